@@ -1,0 +1,75 @@
+//! What travels with one question: what was missed on the way, the trace, and a trial definition.
+
+use std::sync::Arc;
+
+use indexmap::IndexSet;
+
+use crate::diagnostic::Diagnostic;
+use crate::value::trace::Trace;
+use crate::value::{KeyPath, Map, Source, Value};
+
+#[derive(Default)]
+pub struct Cx {
+    /// Why the answer may be incomplete (exit 3).
+    pub gaps: IndexSet<Diagnostic>,
+    /// Worth saying, though the answer is whole.
+    pub warnings: IndexSet<Diagnostic>,
+    trace: Option<Trace>,
+    trial: Option<Trial>,
+}
+
+/// "What if this file set this key?"
+#[derive(Clone)]
+pub struct Trial {
+    pub file: Source,
+    pub path: KeyPath,
+    pub value: Value,
+}
+
+impl Cx {
+    pub fn tracing() -> Self {
+        Self { trace: Some(Trace::default()), ..Self::default() }
+    }
+
+    pub fn trying(trial: Trial) -> Self {
+        Self { trial: Some(trial), ..Self::default() }
+    }
+
+    pub fn gap(&mut self, gap: Diagnostic) {
+        self.gaps.insert(gap);
+    }
+
+    pub fn warn(&mut self, warning: Diagnostic) {
+        self.warnings.insert(warning);
+    }
+
+    /// Takes over the gaps and warnings of another question.
+    pub fn absorb(&mut self, other: &Cx) {
+        self.gaps.extend(other.gaps.iter().cloned());
+        self.warnings.extend(other.warnings.iter().cloned());
+    }
+
+    /// `None` in bulk work, where nobody asks why.
+    pub fn trace(&mut self) -> Option<&mut Trace> {
+        self.trace.as_mut()
+    }
+
+    pub fn take_trace(&mut self) -> Trace {
+        self.trace.take().unwrap_or_default()
+    }
+
+    /// While there is one, results must neither come from nor go to what nodes share.
+    pub fn trial(&self) -> Option<&Trial> {
+        self.trial.as_ref()
+    }
+
+    /// A file's data (`None` if it is absent), with the trial definition if that is in this file.
+    pub fn tried(&self, file: Source, data: Option<Arc<Map>>) -> Option<Arc<Map>> {
+        match &self.trial {
+            Some(trial) if trial.file == file => {
+                Some(trial.path.set(&data.unwrap_or_default(), trial.value.clone()).into())
+            }
+            _ => data,
+        }
+    }
+}

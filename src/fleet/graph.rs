@@ -1,0 +1,37 @@
+//! Groups: of the whole fleet, and of one node.
+
+use super::NodeId;
+use crate::value::Text;
+
+/// Groups (Ansible), levels and their files (Hiera), targets and their files (Salt). Children may
+/// lead round in a loop: SLS files can include each other.
+#[derive(Clone, Debug, Default)]
+pub struct Graph {
+    pub groups: Vec<Group>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Group {
+    pub name: Text,
+    /// Indexes into `Graph::groups`.
+    pub children: Vec<usize>,
+    /// Direct members.
+    pub nodes: Vec<NodeId>,
+    /// A pattern that targets the group's nodes, if the language can say that.
+    pub pattern: Option<String>,
+}
+
+/// One step of a node's order of precedence: a row of the Groups pane. Layers name their rung.
+#[derive(Clone, Debug, Default)]
+pub struct Rung {
+    /// Unique among the node's rungs.
+    pub name: Text,
+    /// Shown after the name: the resolved path, "needs role".
+    pub detail: Option<String>,
+    /// Indexes of weaker rungs: a group's parents. A plain chain names the next rung.
+    pub parents: Vec<usize>,
+    /// False for a level without a file and a target that does not match; those are dimmed.
+    pub applies: bool,
+    /// As in `Group`.
+    pub pattern: Option<String>,
+}

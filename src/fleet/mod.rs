@@ -1,0 +1,151 @@
+//! What every system offers. Rooms below may ask a fleet for a capability, never for its name.
+
+mod cx;
+mod graph;
+mod nodes;
+mod options;
+mod selection;
+mod settings;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+pub use cx::{Cx, Trial};
+pub use graph::{Graph, Group, Rung};
+pub use nodes::{NodeId, Nodes};
+pub use options::{Arity, OptionSpec, Options, Trust};
+pub use selection::{PatternError, Selection, Term};
+pub use settings::{Choice, Setting, SettingKind, SourceState, SourceStatus};
+
+use crate::diagnostic::Result;
+use crate::outside::Outside;
+use crate::project::Snapshot;
+use crate::value::{KeyPath, Map, Source, Text, Value};
+
+/// A configuration tool whose projects whowins can open.
+pub trait System: Send + Sync {
+    /// As `--system` takes it.
+    fn name(&self) -> &'static str;
+
+    /// Its own options. Two systems may declare the same one.
+    fn options(&self) -> &'static [OptionSpec];
+
+    /// What `detect` looks for, for the message that nothing was found.
+    fn looks_for(&self) -> &'static str;
+
+    /// Each way to open this directory, likeliest first; none if it is no project of this system.
+    /// Where the options or the tool's own configuration settle it, there is just one, and finding
+    /// that out must be cheap: this runs before every command.
+    fn detect(&self, files: &Snapshot, options: &Options) -> Vec<Candidate>;
+
+    /// Reads what all nodes share. An error is what the real tool stops at too; whatever else went
+    /// wrong is a gap in `cx`. Data that only some nodes need is read when they are resolved.
+    fn open(&self, files: &Snapshot, options: &Options, outside: &Outside, cx: &mut Cx) -> Result<Arc<dyn Fleet>>;
+}
+
+/// One way to open a directory.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Candidate {
+    /// `inventories/prod`
+    pub label: String,
+    /// The options, as name and value, that choose it.
+    pub options: Vec<(&'static str, String)>,
+    /// The tool's own marker file or the user's options lead to it, so it beats what was merely
+    /// come upon by looking around.
+    pub is_configured: bool,
+}
+
+/// An opened project. It never changes: a reload opens a new one.
+pub trait Fleet: Send + Sync {
+    /// What was opened, for the header: `inventory/`.
+    fn label(&self) -> String;
+
+    /// Every name that can be asked about, which may be more than `select(None)` gives.
+    fn nodes(&self) -> &Nodes;
+
+    /// The nodes that a pattern targets, in the order in which `nodes` prints them; without one,
+    /// the whole fleet.
+    fn select(&self, pattern: Option<&str>, cx: &mut Cx) -> std::result::Result<Selection, PatternError>;
+
+    /// The nodes that `--limit` lets through.
+    fn limit(&self, pattern: &str, cx: &mut Cx) -> std::result::Result<Selection, PatternError> {
+        self.select(Some(pattern), cx)
+    }
+
+    /// A pattern that fits this fleet, for the empty pattern box.
+    fn pattern_example(&self) -> String;
+
+    /// What a pattern can name besides nodes (groups, fact tests), for completion and suggestions.
+    fn pattern_words(&self) -> Vec<Text>;
+
+    /// All groups of the fleet.
+    fn graph(&self, cx: &mut Cx) -> Graph;
+
+    /// One node's groups, levels or targets, strongest first.
+    fn rungs(&self, node: NodeId, cx: &mut Cx) -> Vec<Rung>;
+
+    /// The node's merged data. Its layers and notes go to `cx.trace()`, each unknown value in it is
+    /// a gap in `cx`, and each file's data passes through `cx.tried`.
+    fn resolve(&self, node: NodeId, cx: &mut Cx) -> Result<Arc<Map>>;
+
+    /// One key as the user typed it. The trace and the gaps must cover at least that key.
+    fn lookup(&self, node: NodeId, key: &str, cx: &mut Cx) -> Result<Lookup> {
+        let data = self.resolve(node, cx)?;
+        let path = KeyPath::within(key, &data);
+        Ok(Lookup { value: path.find(&data), path })
+    }
+
+    /// The data files, present or not, in which the key could be set for this node.
+    fn places(&self, node: NodeId, key: &KeyPath, cx: &mut Cx) -> Result<Vec<Place>>;
+
+    /// Which nodes could differ from another opening of this project, given that only these paths
+    /// (as `Snapshot::relative` spells them) were edited, added or removed. Err on the safe side.
+    fn reach(&self, changed: &[PathBuf]) -> Reach;
+
+    /// What the user may choose in the Settings dialog while looking at this node.
+    fn settings(&self, node: Option<NodeId>) -> Vec<Setting>;
+
+    /// Each configuration file, inventory source, backend or external source, in order, and
+    /// everything that was assumed.
+    fn sources(&self) -> Vec<SourceStatus>;
+
+    /// The flag that switches between raw and rendered templates, if there is one.
+    fn render_flag(&self) -> Option<&'static str> {
+        None
+    }
+
+    fn export(&self) -> Option<&dyn Export> {
+        None
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Lookup {
+    /// What the typed key turned out to mean.
+    pub path: KeyPath,
+    /// `None` if it is undefined.
+    pub value: Option<Value>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Place {
+    pub file: Source,
+    pub exists: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Reach {
+    All,
+    Nodes(Vec<NodeId>),
+}
+
+/// The tool's own dump of the whole fleet. The nodes' entries are asked for one by one, so that
+/// output can stream.
+pub trait Export: Sync {
+    /// The document for these nodes, and the path of the empty dictionary in it that is to hold
+    /// their entries.
+    fn frame(&self, nodes: &[NodeId]) -> (Arc<Map>, KeyPath);
+
+    /// `None` leaves the node out.
+    fn entry(&self, node: NodeId, cx: &mut Cx) -> Result<Option<Arc<Map>>>;
+}

@@ -1,0 +1,58 @@
+//! The names of a fleet's nodes. Names survive a reload; ids do not.
+
+use indexmap::IndexSet;
+
+use crate::diagnostic::{Diagnostic, Result};
+use crate::value::Text;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct NodeId(u32);
+
+impl NodeId {
+    /// Ids count from 0 in the order of `Nodes::add`.
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Nodes(IndexSet<Text, foldhash::fast::RandomState>);
+
+impl Nodes {
+    /// A name that is added again keeps its id.
+    pub fn add(&mut self, name: impl Into<Text>) -> NodeId {
+        NodeId(self.0.insert_full(name.into()).0 as u32)
+    }
+
+    pub fn id(&self, name: &str) -> Option<NodeId> {
+        self.0.get_index_of(name).map(|index| NodeId(index as u32))
+    }
+
+    /// Like `id`, for a name that the user typed.
+    pub fn require(&self, name: &str) -> Result<NodeId> {
+        let names = self.0.iter().map(Text::as_str);
+        self.id(name).ok_or_else(|| Diagnostic::new(format!("there is no node {name}")).suggesting(name, names))
+    }
+
+    pub fn name(&self, node: NodeId) -> &Text {
+        &self.0[node.index()]
+    }
+
+    pub fn ids(&self) -> impl DoubleEndedIterator<Item = NodeId> + ExactSizeIterator + use<> {
+        (0..self.0.len() as u32).map(NodeId)
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}
+
+impl<T: Into<Text>> FromIterator<T> for Nodes {
+    fn from_iter<I: IntoIterator<Item = T>>(names: I) -> Self {
+        Self(names.into_iter().map(Into::into).collect())
+    }
+}

@@ -1,0 +1,115 @@
+//! Options as systems declare and receive them. The command line, the settings files and the
+//! Settings dialog all fill the same `Options`; nothing below them reads the environment.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use zeroize::Zeroizing;
+
+use crate::value::Map;
+
+#[derive(Clone, Copy, Debug)]
+pub struct OptionSpec {
+    /// The long name, without dashes.
+    pub name: &'static str,
+    pub short: Option<char>,
+    pub arity: Arity,
+    /// The only values that it takes; empty for any.
+    pub choices: &'static [&'static str],
+    pub trust: Trust,
+    pub help: &'static str,
+}
+
+/// `One` and `Many` hold the value's name in the help: `FILE`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Arity {
+    Flag,
+    One(&'static str),
+    Many(&'static str),
+    /// A flag that asks for a secret on the terminal, with this prompt.
+    Prompt(&'static str),
+}
+
+/// Whether a project's own `.whowins.toml`, which a stranger may have written, may set it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Trust {
+    Project,
+    /// Yes, if the paths in it (after `@` or `=`, or between `:`) stay inside the project.
+    ProjectPath,
+    /// Never: consent, URLs, passwords, keys and tokens.
+    User,
+}
+
+impl OptionSpec {
+    pub const fn new(name: &'static str, arity: Arity, trust: Trust, help: &'static str) -> Self {
+        Self { name, short: None, arity, choices: &[], trust, help }
+    }
+
+    pub const fn short(self, short: char) -> Self {
+        Self { short: Some(short), ..self }
+    }
+
+    pub const fn choices(self, choices: &'static [&'static str]) -> Self {
+        Self { choices, ..self }
+    }
+}
+
+/// Besides its own, a system reads `env`, and `node`: names that the user asked about or made up,
+/// which a system that can answer for any name adds to its nodes.
+#[derive(Clone, Default, PartialEq)]
+pub struct Options {
+    /// A flag that is set has no values.
+    values: IndexMap<&'static str, Vec<String>>,
+    secrets: BTreeMap<&'static str, Zeroizing<String>>,
+    /// The process's environment variables.
+    pub environment: Arc<BTreeMap<String, String>>,
+    /// All of the project's `.whowins.toml`, with its lines.
+    pub project_file: Arc<Map>,
+}
+
+impl Options {
+    pub fn has(&self, name: &str) -> bool {
+        self.values.contains_key(name)
+    }
+
+    /// The last value.
+    pub fn one(&self, name: &str) -> Option<&str> {
+        self.all(name).last().map(String::as_str)
+    }
+
+    pub fn all(&self, name: &str) -> &[String] {
+        self.values.get(name).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn secret(&self, name: &str) -> Option<&str> {
+        self.secrets.get(name).map(|secret| secret.as_str())
+    }
+
+    pub fn variable(&self, name: &str) -> Option<&str> {
+        self.environment.get(name).map(String::as_str)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&'static str, &[String])> {
+        self.values.iter().map(|(name, values)| (*name, values.as_slice()))
+    }
+
+    /// Replaces the option's values; with none, it sets a flag.
+    pub fn set(&mut self, name: &'static str, values: Vec<String>) {
+        self.values.insert(name, values);
+    }
+
+    pub fn add(&mut self, name: &'static str, value: impl Into<String>) {
+        self.values.entry(name).or_default().push(value.into());
+    }
+
+    pub fn set_secret(&mut self, name: &'static str, secret: String) {
+        self.set(name, Vec::new());
+        self.secrets.insert(name, secret.into());
+    }
+
+    pub fn unset(&mut self, name: &str) {
+        self.values.shift_remove(name);
+        self.secrets.remove(name);
+    }
+}

@@ -1,0 +1,9 @@
+//! Text to values with their lines, and values to text. Nothing here reads a file.
+
+pub mod glob;
+pub mod json;
+pub mod regex;
+pub mod yaml;
+
+/// How deep lists and dictionaries may nest in any format.
+pub const MAX_DEPTH: usize = 256;

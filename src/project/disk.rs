@@ -1,0 +1,122 @@
+//! The working tree, perhaps with other checkouts laid over it.
+
+use std::fs::{self, FileType};
+use std::hash::BuildHasher;
+use std::io::{self, Read};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use super::{Contents, Entry, Kind, MAX_FILE_BYTES, Store};
+
+/// File times are coarse: a file this young could be written again and keep its time.
+const TOO_YOUNG_TO_STAMP: Duration = Duration::from_secs(2);
+
+pub struct Disk {
+    /// Strongest first; the last is the project directory.
+    roots: Vec<PathBuf>,
+}
+
+impl Disk {
+    /// A later overlay hides an earlier one.
+    pub fn new(root: &Path, overlays: &[PathBuf]) -> Self {
+        Self { roots: overlays.iter().rev().map(|overlay| root.join(overlay)).chain([root.to_owned()]).collect() }
+    }
+
+    /// The strongest place that has the path, or else its place in the project directory.
+    fn locate(&self, path: &Path) -> PathBuf {
+        let mut places = self.on_disk(path);
+        let own = places.pop().unwrap_or_default();
+        places.into_iter().find(|place| place.exists()).unwrap_or(own)
+    }
+}
+
+impl Store for Disk {
+    fn kind(&self, path: &Path) -> Kind {
+        followed_kind(&self.locate(path))
+    }
+
+    fn list(&self, directory: &Path) -> io::Result<Vec<Entry>> {
+        let mut listings = self.on_disk(directory).into_iter().map(|place| list(&place));
+        let first = listings.next().unwrap_or_else(|| Ok(Vec::new()));
+        listings.fold(first, |stronger, weaker| match (stronger, weaker) {
+            (Ok(mut entries), Ok(weaker)) => {
+                entries.extend(weaker);
+                entries.sort_by_key(|entry| (entry.name.clone(), entry.kind == Kind::Dangling));
+                entries.dedup_by(|later, earlier| later.name == earlier.name);
+                Ok(entries)
+            }
+            (stronger, weaker) => stronger.or(weaker),
+        })
+    }
+
+    fn read(&self, path: &Path) -> io::Result<Contents> {
+        // Without O_NONBLOCK, opening a pipe would wait for a writer.
+        let flags = rustix::fs::OFlags::NONBLOCK | rustix::fs::OFlags::NOCTTY;
+        let file = fs::File::options().read(true).custom_flags(flags.bits() as i32).open(self.locate(path))?;
+        let metadata = file.metadata()?;
+        match kind(metadata.file_type()) {
+            Kind::File if metadata.len() > MAX_FILE_BYTES => Err(too_large()),
+            Kind::File => {
+                let mut bytes = Vec::with_capacity(metadata.len() as usize + 1);
+                file.take(MAX_FILE_BYTES).read_to_end(&mut bytes)?;
+                Ok(Contents { bytes: bytes.into(), is_executable: metadata.mode() & 0o111 != 0 })
+            }
+            Kind::Directory => Err(io::Error::other("it is a directory")),
+            _ => Err(io::Error::other("it is a pipe, socket or device")),
+        }
+    }
+
+    fn stamp(&self, path: &Path) -> Option<u64> {
+        self.on_disk(path).iter().try_fold(0, |stamp, place| {
+            let Ok(found) = fs::metadata(place) else { return Some(stamp) };
+            let is_settled = found.modified().ok()?.elapsed().is_ok_and(|age| age > TOO_YOUNG_TO_STAMP);
+            let facts = (stamp, found.ino(), found.len(), found.ctime(), found.ctime_nsec(), found.mtime_nsec());
+            is_settled.then(|| foldhash::fast::FixedState::default().hash_one(facts))
+        })
+    }
+
+    fn on_disk(&self, path: &Path) -> Vec<PathBuf> {
+        if path.is_absolute() { vec![path.to_owned()] } else { self.roots.iter().map(|root| root.join(path)).collect() }
+    }
+}
+
+fn list(directory: &Path) -> io::Result<Vec<Entry>> {
+    let entries = fs::read_dir(directory)?.filter_map(|entry| {
+        let entry = entry.ok()?;
+        let file_type = entry.file_type().ok()?;
+        let is_link = file_type.is_symlink();
+        let kind = if is_link { followed_kind(&entry.path()) } else { kind(file_type) };
+        Some(Entry { name: entry.file_name().to_string_lossy().as_ref().into(), kind, is_link })
+    });
+    Ok(entries.collect())
+}
+
+fn followed_kind(path: &Path) -> Kind {
+    match fs::metadata(path) {
+        Ok(found) => kind(found.file_type()),
+        Err(_) if path.is_symlink() => Kind::Dangling,
+        Err(_) => Kind::Missing,
+    }
+}
+
+fn kind(file_type: FileType) -> Kind {
+    match (file_type.is_file(), file_type.is_dir()) {
+        (true, _) => Kind::File,
+        (_, true) => Kind::Directory,
+        _ => Kind::Special,
+    }
+}
+
+pub(super) fn too_large() -> io::Error {
+    io::Error::other(format!("it is larger than the limit of {} MiB", MAX_FILE_BYTES >> 20))
+}
+
+/// The cause in words, without the error's number.
+pub(super) fn describe(error: &io::Error) -> String {
+    match error.kind() {
+        io::ErrorKind::NotFound => "no such file".to_owned(),
+        io::ErrorKind::PermissionDenied => "permission denied".to_owned(),
+        _ => error.to_string(),
+    }
+}

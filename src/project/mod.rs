@@ -1,0 +1,279 @@
+//! A read-only snapshot of the project's files: the working tree or a git revision.
+//!
+//! All project data is read here. A file or a listing is read on first use and then never changes,
+//! so the snapshot knows exactly what an answer rests on, absent files included.
+
+mod disk;
+mod memo;
+mod paths;
+mod refresh;
+mod server_paths;
+
+use std::any::Any;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+pub use disk::Disk;
+pub use memo::Memo;
+pub use paths::normalize;
+pub use server_paths::{Located, ServerPaths};
+
+use crate::diagnostic::{Diagnostic, Result};
+use crate::value::{Source, Text};
+
+/// Larger files are refused.
+pub const MAX_FILE_BYTES: u64 = 256 << 20;
+
+/// A clone is the same snapshot. Paths are relative to the project directory, or absolute.
+#[derive(Clone)]
+pub struct Snapshot(Arc<Inner>);
+
+struct Inner {
+    root: PathBuf,
+    store: Arc<dyn Store>,
+    server_paths: ServerPaths,
+    files: Memo<PathBuf, Stamped<Arc<File>>>,
+    listings: Memo<PathBuf, Stamped<Option<Arc<Listing>>>>,
+    /// Paths outside the project, whose directories are not ours to list.
+    probes: Memo<PathBuf, Kind>,
+    /// Files with the same content there are not parsed again.
+    sibling: Option<Snapshot>,
+}
+
+/// Where a snapshot's bytes come from. Paths are normalized; links are followed.
+pub trait Store: Send + Sync {
+    fn kind(&self, path: &Path) -> Kind;
+    fn list(&self, directory: &Path) -> std::io::Result<Vec<Entry>>;
+    fn read(&self, path: &Path) -> std::io::Result<Contents>;
+    /// Equal stamps promise equal contents. `None` promises nothing.
+    fn stamp(&self, path: &Path) -> Option<u64>;
+    /// The places on disk that can give this path.
+    fn on_disk(&self, path: &Path) -> Vec<PathBuf>;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Missing,
+    File,
+    Directory,
+    /// A link that leads nowhere, or round in a loop.
+    Dangling,
+    /// A pipe, socket or device: never opened.
+    Special,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Entry {
+    pub name: Text,
+    pub kind: Kind,
+    pub is_link: bool,
+}
+
+/// A directory's entries in byte order.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Listing(Vec<Entry>);
+
+#[derive(Clone, PartialEq, Eq)]
+pub struct Contents {
+    pub bytes: Arc<[u8]>,
+    pub is_executable: bool,
+}
+
+#[derive(Clone)]
+struct Stamped<T> {
+    stamp: Option<u64>,
+    value: T,
+}
+
+type Parse = Arc<OnceLock<Box<dyn Any + Send + Sync>>>;
+
+struct File {
+    source: Source,
+    contents: std::result::Result<Contents, String>,
+    parses: Mutex<Vec<(&'static str, Parse)>>,
+}
+
+impl Snapshot {
+    /// `root` is the absolute path of the project directory.
+    pub fn new(root: PathBuf, store: Arc<dyn Store>, server_paths: ServerPaths) -> Self {
+        Self(Arc::new(Inner::new(root, store, server_paths)))
+    }
+
+    /// The working tree at the absolute path `root`.
+    pub fn of_directory(root: &Path) -> Self {
+        Self::new(root.to_owned(), Arc::new(Disk::new(root, &[])), ServerPaths::default())
+    }
+
+    /// The same project from another store, sharing the parsed form of equal files.
+    pub fn sibling(&self, store: Arc<dyn Store>) -> Self {
+        let inner = Inner::new(self.0.root.clone(), store, self.0.server_paths.clone());
+        Self(Arc::new(Inner { sibling: Some(self.clone()), ..inner }))
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.0.root
+    }
+
+    pub fn store(&self) -> &Arc<dyn Store> {
+        &self.0.store
+    }
+
+    /// The one spelling of a path: without `.` and `..`, and relative if it is in the project.
+    /// The project directory itself is the empty path.
+    pub fn relative(&self, path: impl AsRef<Path>) -> PathBuf {
+        paths::relative(&self.0.root, path.as_ref())
+    }
+
+    pub fn absolute(&self, path: impl AsRef<Path>) -> PathBuf {
+        normalize(&self.0.root.join(path))
+    }
+
+    /// The name under which this path is shown.
+    pub fn source(&self, path: impl AsRef<Path>) -> Source {
+        let path = self.relative(path);
+        Source::file(&if path.as_os_str().is_empty() { ".".into() } else { path.to_string_lossy() })
+    }
+
+    pub fn kind(&self, path: impl AsRef<Path>) -> Kind {
+        let path = self.relative(path);
+        let (Some(parent), Some(name)) = (path.parent(), path.file_name()) else {
+            return Kind::Directory;
+        };
+        if path.is_relative() {
+            if let Some(listing) = self.list(parent) {
+                return listing.kind(&name.to_string_lossy());
+            }
+            if !self.is_dir(parent) {
+                return Kind::Missing;
+            }
+        }
+        self.0.probes.get_or_make(&path, || self.0.store.kind(&path))
+    }
+
+    pub fn is_file(&self, path: impl AsRef<Path>) -> bool {
+        self.kind(path) == Kind::File
+    }
+
+    pub fn is_dir(&self, path: impl AsRef<Path>) -> bool {
+        self.kind(path) == Kind::Directory
+    }
+
+    pub fn exists(&self, path: impl AsRef<Path>) -> bool {
+        !matches!(self.kind(path), Kind::Missing | Kind::Dangling)
+    }
+
+    /// `None` if it is no directory that can be read. To test many names in one directory, keep
+    /// the listing and ask it.
+    pub fn list(&self, directory: impl AsRef<Path>) -> Option<Arc<Listing>> {
+        let path = self.relative(directory);
+        self.0.listings.get_or_make(&path, || self.0.load_listing(&path)).value
+    }
+
+    pub fn read(&self, path: impl AsRef<Path>) -> Result<Contents> {
+        let file = self.file(path.as_ref());
+        file.contents().cloned()
+    }
+
+    /// The file as UTF-8 text; other bytes are an error at their line.
+    pub fn read_text(&self, path: impl AsRef<Path>) -> Result<Text> {
+        self.parse(path, "text", |bytes, source| utf8(bytes, source).map(Text::from))
+    }
+
+    /// The file as `parse` reads it, computed once for each content and each `format`, and kept
+    /// across reloads. So `parse` must depend on nothing but its arguments and `format`, always
+    /// give the same type for one `format`, and not wait for other threads.
+    pub fn parse<T: Clone + Send + Sync + 'static>(
+        &self,
+        path: impl AsRef<Path>,
+        format: &'static str,
+        parse: impl FnOnce(&[u8], Source) -> Result<T>,
+    ) -> Result<T> {
+        let file = self.file(path.as_ref());
+        let contents = file.contents()?;
+        let slot = file.slot(format);
+        let parsed = slot.get_or_init(|| Box::new(parse(&contents.bytes, file.source)));
+        parsed.downcast_ref::<Result<T>>().expect("a format always parses to the same type").clone()
+    }
+
+    /// The files that were read so far, sorted.
+    pub fn files_read(&self) -> Vec<PathBuf> {
+        let mut paths: Vec<_> = self.0.files.entries().into_iter().map(|(path, _)| path).collect();
+        paths.sort();
+        paths
+    }
+
+    fn file(&self, path: &Path) -> Arc<File> {
+        let path = self.relative(path);
+        let load = || {
+            let twin = self.0.sibling.as_ref().and_then(|sibling| sibling.0.files.get(&path));
+            self.load_file(&path, twin.map(|twin| twin.value))
+        };
+        self.0.files.get_or_make(&path, load).value
+    }
+
+    /// Reads a file from the store. If it equals `twin`, that is used, with all that was parsed.
+    fn load_file(&self, path: &Path, twin: Option<Arc<File>>) -> Stamped<Arc<File>> {
+        let stamp = self.0.store.stamp(path);
+        let contents = self.0.store.read(path).map_err(|error| disk::describe(&error));
+        let value = twin
+            .filter(|twin| twin.contents == contents)
+            .unwrap_or_else(|| Arc::new(File { source: self.source(path), contents, parses: Mutex::default() }));
+        Stamped { stamp, value }
+    }
+}
+
+impl Inner {
+    fn new(root: PathBuf, store: Arc<dyn Store>, server_paths: ServerPaths) -> Self {
+        let (files, listings, probes) = Default::default();
+        Self { root, store, server_paths, files, listings, probes, sibling: None }
+    }
+
+    fn load_listing(&self, path: &Path) -> Stamped<Option<Arc<Listing>>> {
+        let stamp = self.store.stamp(path);
+        let value = self.store.list(path).ok().map(|mut entries| {
+            entries.sort_unstable_by(|a, b| a.name.cmp(&b.name));
+            Arc::new(Listing(entries))
+        });
+        Stamped { stamp, value }
+    }
+}
+
+impl File {
+    fn contents(&self) -> Result<&Contents> {
+        self.contents.as_ref().map_err(|cause| Diagnostic::at(self.source.whole(), format!("cannot be read: {cause}")))
+    }
+
+    fn slot(&self, format: &'static str) -> Parse {
+        let mut parses = self.parses.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, slot)) = parses.iter().find(|(known, _)| *known == format) {
+            return slot.clone();
+        }
+        let slot = Parse::default();
+        parses.reserve_exact(1);
+        parses.push((format, slot.clone()));
+        slot
+    }
+}
+
+impl Listing {
+    pub fn entries(&self) -> &[Entry] {
+        &self.0
+    }
+
+    pub fn kind(&self, name: &str) -> Kind {
+        self.0.binary_search_by(|entry| entry.name.as_str().cmp(name)).map_or(Kind::Missing, |index| self.0[index].kind)
+    }
+}
+
+/// `bytes` as text, or an error at the line of the first byte that is no UTF-8.
+pub fn utf8(bytes: &[u8], source: Source) -> Result<&str> {
+    std::str::from_utf8(bytes).map_err(|error| {
+        let (good, bad) = bytes.split_at(error.valid_up_to());
+        let line = good.iter().filter(|byte| **byte == b'\n').count() + 1;
+        let message = match bytes {
+            [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => "this file is saved as UTF-16".to_owned(),
+            _ => format!("the byte 0x{:02x} is not UTF-8; the file may be saved as Latin-1", bad[0]),
+        };
+        Diagnostic::at(source.line(line as u32), message).with_help("save it as UTF-8")
+    })
+}

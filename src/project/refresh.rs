@@ -1,0 +1,98 @@
+//! Finding out whether what a snapshot read still holds.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::{Inner, Listing, Snapshot};
+
+impl Snapshot {
+    /// A snapshot of the store as it is now, and the paths, sorted, at which it differs from what
+    /// this one read: files with other contents, and names that came or went. Parsed files that
+    /// did not change are kept. Editors' scratch files are not reported.
+    pub fn refreshed(&self) -> (Snapshot, Vec<PathBuf>) {
+        let old = &self.0;
+        let fresh = Snapshot(Arc::new(Inner::new(old.root.clone(), old.store.clone(), old.server_paths.clone())));
+        let holds = |path: &Path, stamp: Option<u64>| stamp.is_some() && stamp == old.store.stamp(path);
+
+        let files = old.files.entries().into_par_iter().filter_map(|(path, before)| {
+            let now = if holds(&path, before.stamp) {
+                before.clone()
+            } else {
+                fresh.load_file(&path, Some(before.value.clone()))
+            };
+            let changed = (!Arc::ptr_eq(&now.value, &before.value)).then(|| path.clone());
+            // A file that is gone is noticed through its directory from now on.
+            if now.value.contents.is_ok() || changed.is_none() {
+                fresh.0.files.keep(path, now);
+            }
+            changed
+        });
+        let mut changed: BTreeSet<PathBuf> = files.collect();
+
+        for (path, before) in old.listings.entries() {
+            // A link's target can come and go while its directory stays as it is.
+            let has_links = before.value.iter().flat_map(|listing| listing.entries()).any(|entry| entry.is_link);
+            let now =
+                if !has_links && holds(&path, before.stamp) { before.clone() } else { fresh.0.load_listing(&path) };
+            if now.value != before.value {
+                let (before, now) = (before.value.as_deref(), now.value.as_deref());
+                changed.extend(lacking(before, now).chain(lacking(now, before)).map(|name| path.join(name)));
+                if before.is_some() != now.is_some() {
+                    changed.insert(path.clone());
+                }
+            }
+            fresh.0.listings.keep(path, now);
+        }
+        for (path, before) in old.probes.entries() {
+            if fresh.0.probes.keep(path.clone(), old.store.kind(&path)) != before {
+                changed.insert(path);
+            }
+        }
+        (fresh, changed.into_iter().collect())
+    }
+
+    /// The real directories in which a change could alter what was read so far: those that were
+    /// read or looked in, those of links' targets, and for one that is missing, the nearest above.
+    pub fn directories_to_watch(&self) -> BTreeSet<PathBuf> {
+        let inner = &self.0;
+        let mut logical = BTreeSet::new();
+        let mut links = Vec::new();
+        for (path, listing) in inner.listings.entries() {
+            let entries = listing.value.iter().flat_map(|listing| listing.entries());
+            links.extend(entries.filter(|entry| entry.is_link).map(|entry| path.join(entry.name.as_str())));
+            logical.insert(path);
+        }
+        let files = inner.files.entries().into_iter().map(|(path, _)| path);
+        for path in files.chain(inner.probes.entries().into_iter().map(|(path, _)| path)) {
+            let Some(parent) = path.parent() else { continue };
+            if inner.listings.get(&parent.to_owned()).is_none() {
+                logical.insert(parent.to_owned());
+                links.push(path);
+            }
+        }
+        let on_disk = |path: &PathBuf| inner.store.on_disk(path);
+        let targets = links.iter().flat_map(on_disk).filter_map(|link| {
+            let target = link.canonicalize().ok().or_else(|| Some(link.parent()?.join(link.read_link().ok()?)))?;
+            target.parent().map(Path::to_owned)
+        });
+        let places = logical.iter().flat_map(on_disk).chain(targets);
+        places.filter_map(|place| place.ancestors().find(|above| above.is_dir())?.canonicalize().ok()).collect()
+    }
+}
+
+/// The names in `listing` that `other` lacks, or has as another kind of thing.
+fn lacking<'a>(listing: Option<&'a Listing>, other: Option<&'a Listing>) -> impl Iterator<Item = &'a str> {
+    let entries = listing.into_iter().flat_map(Listing::entries);
+    entries
+        .filter(move |entry| other.is_none_or(|other| other.kind(&entry.name) != entry.kind))
+        .map(|entry| entry.name.as_str())
+        .filter(|name| !is_scratch_file(name))
+}
+
+fn is_scratch_file(name: &str) -> bool {
+    let is_swap = name.starts_with('.') && [".swp", ".swo", ".swx", ".kate-swp"].iter().any(|end| name.ends_with(end));
+    is_swap || name.ends_with('~') || name.starts_with(".#") || name == "4913"
+}

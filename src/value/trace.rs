@@ -1,0 +1,120 @@
+//! What a system reports while it merges: the layers that it used, in their order, and why they
+//! are in that order. Who won is then read off the origins in the merged value itself, so an
+//! explanation cannot disagree with its value.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use super::{Map, Origin, Source, Text, Value};
+
+#[derive(Clone, Default)]
+pub struct Trace {
+    /// Strongest first.
+    layers: VecDeque<Layer>,
+    notes: Vec<(Option<Text>, Note)>,
+    reason: Option<Arc<Reason>>,
+}
+
+/// Says why the first layer beats the second: "a child group beats its parent: web_eu is in web".
+pub type Reason = dyn Fn(&Layer, &Layer) -> String + Send + Sync;
+
+/// One file, or other source, at one place in a node's order of precedence.
+#[derive(Clone, Debug)]
+pub struct Layer {
+    /// `host_vars`, `group_vars/web`, a Hiera level's name.
+    pub name: Text,
+    pub source: Source,
+    pub content: Content,
+    /// The name of the node's `Rung` that brings this layer in.
+    pub rung: Option<Text>,
+    /// The layer is consulted only for top-level keys that start with this (a Puppet module's).
+    pub key_prefix: Option<Text>,
+    /// Free for the system: its `Reason` can find the layer's standing by it.
+    pub rank: usize,
+    /// It holds defaults for nodes to come (group `all`, role defaults, the last level, `'*'`).
+    pub is_default: bool,
+}
+
+#[derive(Clone, Debug)]
+pub enum Content {
+    /// What the layer sets. Secrets are wrapped as they are in the result.
+    Data(Arc<Map>),
+    NoFile,
+    /// Why it was not read, as `explain` prints it: "needs role", "encrypted", "not allowed".
+    Skipped(Text),
+}
+
+/// More about a key than its layers say.
+#[derive(Clone, Debug)]
+pub enum Note {
+    /// The text as it is written, before rendering or interpolation; its origin says where.
+    Raw(Value),
+    /// A variable, fact or key that the text used, with its winner as the value's origin. `key`
+    /// is set where it is a key of the same node, which the explorer can follow.
+    Used { name: String, value: Option<Value>, key: Option<String> },
+    /// The definition at this place shaped the result, though no piece of it is left (a knockout).
+    TookPart(Origin),
+    /// The merge rule, who takes the key, what could still change it at run time.
+    Remark { text: String, at: Option<Origin> },
+    /// Something that the answer rests on and that nobody stated.
+    Assumed { text: String, at: Option<Origin> },
+}
+
+impl Layer {
+    pub fn new(name: impl Into<Text>, source: Source, content: Content) -> Self {
+        Self { name: name.into(), source, content, rung: None, key_prefix: None, rank: 0, is_default: false }
+    }
+
+    pub fn data(&self) -> Option<&Arc<Map>> {
+        match &self.content {
+            Content::Data(data) => Some(data),
+            _ => None,
+        }
+    }
+
+    pub fn serves(&self, key: &str) -> bool {
+        self.key_prefix.as_ref().is_none_or(|prefix| key.starts_with(prefix.as_str()))
+    }
+}
+
+impl Trace {
+    /// Adds a layer that beats all so far.
+    pub fn add_stronger(&mut self, layer: Layer) {
+        self.layers.push_front(layer);
+    }
+
+    /// Adds a layer that loses to all so far.
+    pub fn add_weaker(&mut self, layer: Layer) {
+        self.layers.push_back(layer);
+    }
+
+    pub fn set_reason(&mut self, reason: impl Fn(&Layer, &Layer) -> String + Send + Sync + 'static) {
+        self.reason = Some(Arc::new(reason));
+    }
+
+    /// A note on one top-level key.
+    pub fn note(&mut self, key: impl Into<Text>, note: Note) {
+        self.notes.push((Some(key.into()), note));
+    }
+
+    /// A note that holds for every key.
+    pub fn note_all(&mut self, note: Note) {
+        self.notes.push((None, note));
+    }
+
+    /// Strongest first.
+    pub fn layers(&self) -> impl DoubleEndedIterator<Item = &Layer> {
+        self.layers.iter()
+    }
+
+    pub fn notes<'a>(&'a self, key: &'a str) -> impl Iterator<Item = &'a Note> {
+        self.notes.iter().filter(move |(of, _)| of.as_ref().is_none_or(|of| of == key)).map(|(_, note)| note)
+    }
+
+    pub fn why(&self, stronger: &Layer, weaker: &Layer) -> String {
+        match &self.reason {
+            Some(reason) => reason(stronger, weaker),
+            None => format!("{} beats {}", stronger.name, weaker.name),
+        }
+    }
+}
