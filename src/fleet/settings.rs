@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use crate::diagnostic::Diagnostic;
+use crate::outside::Failure;
 use crate::value::Origin;
 
 /// One row of the Settings dialog. Choosing changes one option, and the project is opened again.
@@ -93,6 +94,16 @@ pub enum SourceState {
     Assumed {
         offer: Option<(&'static str, String)>,
     },
+}
+
+impl SourceState {
+    /// The state of the source that is configured at `origin` and met with `failure`.
+    pub fn of_failure(failure: &Failure, origin: Origin) -> Self {
+        match failure {
+            Failure::NotAllowed { option, action } => Self::NotAllowed { option, action: action.clone() },
+            Failure::Failed(_) => Self::Failed(failure.at(origin)),
+        }
+    }
 }
 
 impl SourceStatus {

@@ -1,9 +1,42 @@
 //! Programs and servers: behind consent, with timeouts, each distinct request made once.
+//!
+//! The protocols (Vault, Consul, PuppetDB) stay with their systems. Answers are kept in memory only.
 
-/// The only way to run a program or contact a server. A clone shares its remembered answers.
+mod answer;
+mod http;
+mod outages;
+mod program;
+mod tls;
+mod url;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+pub use answer::{Answer, Failure};
+pub use http::{Request, Response};
+pub use program::{Output, Program, Tool};
+pub use tls::Tls;
+pub use url::{escape_segment, without_credentials};
+
+use answer::Answers;
+use outages::Outages;
+
+/// How long a program may run.
+pub const PROGRAM_TIMEOUT: Duration = Duration::from_secs(120);
+/// How long a server may take to accept a connection.
+pub const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+/// How long one request or query may take in all.
+pub const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
+/// The most that a program may print, or a server send in one reply.
+pub const MAX_ANSWER_BYTES: u64 = 256 << 20;
+
+/// The only way to run a program or contact a server. A clone shares its remembered answers; a new
+/// one (`default`) has none.
 #[derive(Clone, Default)]
 pub struct Outside {
     consent: Consent,
+    timeout: Option<Duration>,
+    memory: Arc<Memory>,
 }
 
 /// What the user allowed.
@@ -15,13 +48,34 @@ pub struct Consent {
     pub net: bool,
 }
 
+#[derive(Default)]
+struct Memory {
+    outputs: Answers<Program, Output>,
+    responses: Answers<Request, Response>,
+    agents: http::Agents,
+    outages: Outages,
+}
+
 impl Outside {
     /// The same remembered answers under another consent.
     pub fn with_consent(&self, consent: Consent) -> Self {
-        Self { consent }
+        Self { consent, ..self.clone() }
+    }
+
+    /// The same remembered answers, with one time limit in place of those for programs and requests.
+    pub fn with_timeout(&self, timeout: Option<Duration>) -> Self {
+        Self { timeout, ..self.clone() }
     }
 
     pub fn consent(&self) -> Consent {
         self.consent
+    }
+
+    fn request_timeout(&self) -> Duration {
+        self.timeout.unwrap_or(REQUEST_TIMEOUT)
+    }
+
+    fn connect_timeout(&self) -> Duration {
+        self.request_timeout().min(CONNECT_TIMEOUT)
     }
 }

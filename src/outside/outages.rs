@@ -1,0 +1,61 @@
+//! Servers and commands that were given up on, so that they are not waited for once for each node.
+
+use std::collections::HashMap;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use super::Failure;
+
+/// One slow answer may be down to the question. After this many in a row, it is the server.
+const SLOW_ANSWERS_TO_GIVE_UP: u32 = 2;
+
+#[derive(Default)]
+pub(super) struct Outages(Mutex<HashMap<String, Record>>);
+
+#[derive(Default)]
+struct Record {
+    slow_answers: u32,
+    given_up: Option<Failure>,
+}
+
+/// A failure, by what it says about the next question to the same party.
+pub(super) enum Trouble {
+    Down(Failure),
+    Slow(Failure),
+    Other(Failure),
+}
+
+impl Outages {
+    /// Calls `ask`, unless `party` was given up on: then the failure that led to that is repeated.
+    pub fn guard<T>(&self, party: &str, ask: impl FnOnce() -> Result<T, Trouble>) -> Result<T, Failure> {
+        if let Some(failure) = self.records().get(party).and_then(|record| record.given_up.clone()) {
+            return Err(failure);
+        }
+        let result = ask();
+        let mut records = self.records();
+        let (failure, strikes) = match result {
+            Ok(answer) => {
+                records.remove(party);
+                return Ok(answer);
+            }
+            Err(Trouble::Other(failure)) => return Err(failure),
+            Err(Trouble::Slow(failure)) => (failure, 1),
+            Err(Trouble::Down(failure)) => (failure, SLOW_ANSWERS_TO_GIVE_UP),
+        };
+        let record = records.entry(party.to_owned()).or_default();
+        record.slow_answers += strikes;
+        if record.slow_answers >= SLOW_ANSWERS_TO_GIVE_UP {
+            record.given_up = Some(failure.clone());
+        }
+        Err(failure)
+    }
+
+    fn records(&self) -> MutexGuard<'_, HashMap<String, Record>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl From<Failure> for Trouble {
+    fn from(failure: Failure) -> Self {
+        Self::Other(failure)
+    }
+}

@@ -1,0 +1,242 @@
+//! Running a program to its end, within a time limit and a limit on what it prints.
+
+use std::ffi::OsString;
+use std::hash::BuildHasher;
+use std::io::{self, Read, Write};
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::Arc;
+use std::sync::mpsc::{self, Sender};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use rustix::process::{Pid, Signal, kill_process_group};
+
+use super::outages::Trouble;
+use super::{Answer, Failure, MAX_ANSWER_BYTES, Outside, PROGRAM_TIMEOUT};
+use crate::project::Snapshot;
+
+/// How much of a program's stderr is kept.
+const MAX_STDERR_BYTES: u64 = 64 << 10;
+
+/// One run of a program. Two that are equal are made once. It inherits whowins' environment.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Program {
+    executable: OsString,
+    arguments: Vec<OsString>,
+    directory: PathBuf,
+    /// `None` removes the variable.
+    variables: Vec<(&'static str, Option<OsString>)>,
+    input: Arc<[u8]>,
+    /// Stands for the contents of the files that it depends on.
+    revision: u64,
+    tool: Option<Tool>,
+    /// How messages name it.
+    shown: String,
+}
+
+/// whowins' own tools, which need no consent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Tool {
+    Git,
+    Gpg,
+}
+
+pub struct Output {
+    pub status: ExitStatus,
+    pub stdout: Vec<u8>,
+    pub stderr: Vec<u8>,
+}
+
+impl Outside {
+    /// A program that ends with a bad status has still answered: see `Output::complaint`.
+    pub fn run(&self, program: &Program) -> Answer<Output> {
+        if program.tool.is_none() && !self.consent.exec {
+            return Failure::may_not_run(&program.shown).into();
+        }
+        let timeout = self.timeout.unwrap_or(PROGRAM_TIMEOUT);
+        let party = || format!("{} {}", program.shown, program.revision);
+        self.memory.outputs.once(program, || self.memory.outages.guard(&party(), || program.execute(timeout)))
+    }
+}
+
+impl Program {
+    /// A program on the `PATH`, or at a path, to be run in `directory`.
+    pub fn new(executable: impl Into<OsString>, directory: &Path) -> Self {
+        let executable = executable.into();
+        Self {
+            shown: executable.to_string_lossy().into_owned(),
+            executable,
+            arguments: Vec::new(),
+            directory: directory.to_owned(),
+            variables: Vec::new(),
+            input: Arc::default(),
+            revision: 0,
+            tool: None,
+        }
+    }
+
+    /// An executable file of the project, to be run in the project directory, and run again once
+    /// the file has changed.
+    pub fn script(files: &Snapshot, path: impl AsRef<Path>) -> Self {
+        let path = path.as_ref();
+        let on_disk = files.store().on_disk(&files.relative(path)).into_iter().find(|place| place.exists());
+        Self::new(on_disk.unwrap_or_else(|| files.absolute(path)), files.root())
+            .shown_as(files.source(path).to_string())
+            .depending_on(files, path)
+    }
+
+    pub fn tool(tool: Tool, directory: &Path) -> Self {
+        let executable = match tool {
+            Tool::Git => "git",
+            Tool::Gpg => "gpg",
+        };
+        Self { tool: Some(tool), ..Self::new(executable, directory) }
+    }
+
+    /// Messages show these, unless `shown_as` follows.
+    pub fn arguments(mut self, arguments: impl IntoIterator<Item = impl Into<OsString>>) -> Self {
+        for argument in arguments.into_iter().map(Into::into) {
+            self.shown = format!("{} {}", self.shown, argument.to_string_lossy());
+            self.arguments.push(argument);
+        }
+        self
+    }
+
+    pub fn input(self, input: impl Into<Arc<[u8]>>) -> Self {
+        Self { input: input.into(), ..self }
+    }
+
+    pub fn variable(mut self, name: &'static str, value: impl Into<OsString>) -> Self {
+        self.variables.push((name, Some(value.into())));
+        self
+    }
+
+    pub fn without_variable(mut self, name: &'static str) -> Self {
+        self.variables.push((name, None));
+        self
+    }
+
+    /// It is run again once this file has changed.
+    pub fn depending_on(self, files: &Snapshot, path: impl AsRef<Path>) -> Self {
+        let hasher = foldhash::fast::FixedState::default();
+        let contents = files.read(&path).ok().map(|contents| contents.is_executable);
+        let digest = files.parse(path, "digest", |bytes, _| Ok(hasher.hash_one(bytes))).ok();
+        Self { revision: hasher.hash_one((self.revision, contents, digest)), ..self }
+    }
+
+    /// How messages name it. Runs that are shown alike count as one command, which is given up on
+    /// if it keeps running out of time.
+    pub fn shown_as(self, shown: impl Into<String>) -> Self {
+        Self { shown: shown.into(), ..self }
+    }
+
+    pub fn shown(&self) -> &str {
+        &self.shown
+    }
+
+    fn execute(&self, timeout: Duration) -> Result<Output, Trouble> {
+        let deadline = Instant::now() + timeout;
+        let child = self.spawn().map_err(|error| self.cannot_start(&error))?;
+        let group = Pid::from_child(&child);
+        let (sender, events) = mpsc::channel();
+        attend(child, self.input.clone(), sender);
+
+        let (mut status, mut stdout, mut stderr) = (None, None, None);
+        let trouble = loop {
+            match events.recv_timeout(deadline.saturating_duration_since(Instant::now())) {
+                Ok(Event::Stdout(bytes)) if bytes.len() as u64 > MAX_ANSWER_BYTES => {
+                    break Failure::too_large(&self.shown).into();
+                }
+                Ok(Event::Stdout(bytes)) => stdout = Some(bytes),
+                Ok(Event::Stderr(bytes)) => stderr = Some(bytes),
+                Ok(Event::Ended(Ok(ended))) => status = Some(ended),
+                Ok(Event::Ended(Err(error))) => break Failure::Failed(format!("{}: {error}", self.shown)).into(),
+                Err(_) => {
+                    let cause = format!("{} timed out after {timeout:?} and was stopped", self.shown);
+                    break Trouble::Slow(Failure::Failed(cause));
+                }
+            }
+            if let (Some(status), Some(stdout), Some(stderr)) = (status, &mut stdout, &mut stderr) {
+                return Ok(Output { status, stdout: std::mem::take(stdout), stderr: std::mem::take(stderr) });
+            }
+        };
+        // This fails only if the whole group has just ended by itself.
+        let _ = kill_process_group(group, Signal::KILL);
+        Err(trouble)
+    }
+
+    fn spawn(&self) -> io::Result<Child> {
+        let mut command = Command::new(&self.executable);
+        for (name, value) in &self.variables {
+            match value {
+                Some(value) => command.env(name, value),
+                None => command.env_remove(name),
+            };
+        }
+        // A group of its own, so that what it starts can be stopped with it.
+        command.args(&self.arguments).current_dir(&self.directory).process_group(0);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()
+    }
+
+    fn cannot_start(&self, error: &io::Error) -> Failure {
+        let executable = Path::new(&self.executable);
+        let cause = match error.kind() {
+            io::ErrorKind::NotFound if self.directory.join(executable).is_file() => {
+                "the interpreter on its #! line was not found".to_owned()
+            }
+            io::ErrorKind::NotFound => format!("{} was not found", executable.display()),
+            io::ErrorKind::PermissionDenied => "permission denied".to_owned(),
+            _ => error.to_string(),
+        };
+        Failure::Failed(format!("cannot run {}: {cause}", self.shown))
+    }
+}
+
+impl Output {
+    /// "ended with status 1: the last line of its stderr", unless it succeeded.
+    pub fn complaint(&self) -> Option<String> {
+        let ending = match self.status.code() {
+            Some(0) => return None,
+            Some(code) => format!("ended with status {code}"),
+            None => "was ended by a signal".to_owned(),
+        };
+        let stderr = String::from_utf8_lossy(&self.stderr);
+        Some(match stderr.lines().map(str::trim).rfind(|line| !line.is_empty()) {
+            Some(line) => format!("{ending}: {line:.300}"),
+            None => ending,
+        })
+    }
+}
+
+enum Event {
+    Stdout(Vec<u8>),
+    Stderr(Vec<u8>),
+    Ended(io::Result<ExitStatus>),
+}
+
+/// Serves each pipe from a thread of its own, so that none can block another. The threads are not
+/// joined: a process that left the group could keep a pipe open for ever. A pipe that breaks just
+/// ends early, and the exit status tells the rest.
+fn attend(mut child: Child, input: Arc<[u8]>, events: Sender<Event>) {
+    if let Some(mut stdin) = child.stdin.take().filter(|_| !input.is_empty()) {
+        thread::spawn(move || stdin.write_all(&input));
+    }
+    if let (Some(mut stdout), Some(mut stderr)) = (child.stdout.take(), child.stderr.take()) {
+        let (for_stdout, for_stderr) = (events.clone(), events.clone());
+        thread::spawn(move || for_stdout.send(Event::Stdout(read_up_to(&mut stdout, MAX_ANSWER_BYTES + 1))));
+        thread::spawn(move || {
+            let kept = read_up_to(&mut stderr, MAX_STDERR_BYTES);
+            let _ = io::copy(&mut stderr, &mut io::sink());
+            for_stderr.send(Event::Stderr(kept))
+        });
+    }
+    thread::spawn(move || events.send(Event::Ended(child.wait())));
+}
+
+fn read_up_to(pipe: &mut impl Read, limit: u64) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    let _ = pipe.take(limit).read_to_end(&mut bytes);
+    bytes
+}
