@@ -3,9 +3,13 @@
 //! The protocols (Vault, Consul, PuppetDB) stay with their systems. Answers are kept in memory only.
 
 mod answer;
+mod git;
+mod gpg;
 mod http;
+mod leftovers;
 mod outages;
 mod program;
+pub mod sql;
 mod tls;
 mod url;
 
@@ -13,7 +17,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use answer::{Answer, Failure};
+pub use git::{Fetched, Remote};
+pub use gpg::Keyring;
 pub use http::{Request, Response};
+pub use leftovers::{Janitor, folder_for};
 pub use program::{Output, Program, Tool};
 pub use tls::Tls;
 pub use url::{escape_segment, without_credentials};
@@ -52,6 +59,9 @@ pub struct Consent {
 struct Memory {
     outputs: Answers<Program, Output>,
     responses: Answers<Request, Response>,
+    rows: Answers<sql::Query, sql::Rows>,
+    commits: Answers<Remote, Fetched>,
+    connections: sql::Idle,
     agents: http::Agents,
     outages: Outages,
 }

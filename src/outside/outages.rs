@@ -1,6 +1,7 @@
 //! Servers and commands that were given up on, so that they are not waited for once for each node.
 
 use std::collections::HashMap;
+use std::hash::{BuildHasher, Hash};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::Failure;
@@ -9,7 +10,7 @@ use super::Failure;
 const SLOW_ANSWERS_TO_GIVE_UP: u32 = 2;
 
 #[derive(Default)]
-pub(super) struct Outages(Mutex<HashMap<String, Record>>);
+pub(super) struct Outages(Mutex<HashMap<u64, Record>>);
 
 #[derive(Default)]
 struct Record {
@@ -26,22 +27,23 @@ pub(super) enum Trouble {
 
 impl Outages {
     /// Calls `ask`, unless `party` was given up on: then the failure that led to that is repeated.
-    pub fn guard<T>(&self, party: &str, ask: impl FnOnce() -> Result<T, Trouble>) -> Result<T, Failure> {
-        if let Some(failure) = self.records().get(party).and_then(|record| record.given_up.clone()) {
+    pub fn guard<T>(&self, party: &impl Hash, ask: impl FnOnce() -> Result<T, Trouble>) -> Result<T, Failure> {
+        let party = foldhash::quality::FixedState::default().hash_one(party);
+        if let Some(failure) = self.records().get(&party).and_then(|record| record.given_up.clone()) {
             return Err(failure);
         }
         let result = ask();
         let mut records = self.records();
         let (failure, strikes) = match result {
             Ok(answer) => {
-                records.remove(party);
+                records.remove(&party);
                 return Ok(answer);
             }
             Err(Trouble::Other(failure)) => return Err(failure),
             Err(Trouble::Slow(failure)) => (failure, 1),
             Err(Trouble::Down(failure)) => (failure, SLOW_ANSWERS_TO_GIVE_UP),
         };
-        let record = records.entry(party.to_owned()).or_default();
+        let record = records.entry(party).or_default();
         record.slow_answers += strikes;
         if record.slow_answers >= SLOW_ANSWERS_TO_GIVE_UP {
             record.given_up = Some(failure.clone());
@@ -49,7 +51,7 @@ impl Outages {
         Err(failure)
     }
 
-    fn records(&self) -> MutexGuard<'_, HashMap<String, Record>> {
+    fn records(&self) -> MutexGuard<'_, HashMap<u64, Record>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

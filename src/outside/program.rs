@@ -11,8 +11,9 @@ use std::sync::mpsc::{self, Sender};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use rustix::process::{Pid, Signal, kill_process_group};
+use rustix::process::Pid;
 
+use super::leftovers::Running;
 use super::outages::Trouble;
 use super::{Answer, Failure, MAX_ANSWER_BYTES, Outside, PROGRAM_TIMEOUT};
 use crate::project::Snapshot;
@@ -56,8 +57,8 @@ impl Outside {
             return Failure::may_not_run(&program.shown).into();
         }
         let timeout = self.timeout.unwrap_or(PROGRAM_TIMEOUT);
-        let party = || format!("{} {}", program.shown, program.revision);
-        self.memory.outputs.once(program, || self.memory.outages.guard(&party(), || program.execute(timeout)))
+        let party = (&program.shown, program.revision);
+        self.memory.outputs.once(program, || self.memory.outages.guard(&party, || program.execute(timeout)))
     }
 }
 
@@ -139,7 +140,7 @@ impl Program {
     fn execute(&self, timeout: Duration) -> Result<Output, Trouble> {
         let deadline = Instant::now() + timeout;
         let child = self.spawn().map_err(|error| self.cannot_start(&error))?;
-        let group = Pid::from_child(&child);
+        let group = Running::new(Pid::from_child(&child));
         let (sender, events) = mpsc::channel();
         attend(child, self.input.clone(), sender);
 
@@ -162,8 +163,7 @@ impl Program {
                 return Ok(Output { status, stdout: std::mem::take(stdout), stderr: std::mem::take(stderr) });
             }
         };
-        // This fails only if the whole group has just ended by itself.
-        let _ = kill_process_group(group, Signal::KILL);
+        group.kill();
         Err(trouble)
     }
 

@@ -1,0 +1,50 @@
+//! Opening PGP messages with `gpg`.
+
+use std::io;
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+
+use super::{Answer, Failure, Output, Outside, Program, Tool, leftovers};
+
+const PRIVATE_KEYS: &str = "private-keys-v1.d";
+const KEY_FILES: [&str; 4] = ["pubring.kbx", "pubring.gpg", "secring.gpg", "public-keys.d/pubring.db"];
+
+/// The keys of a GnuPG home directory, linked into a private one. In the original, gpg would leave
+/// sockets and lock files, and obey a `gpg.conf` that can name programs to run.
+pub struct Keyring(PathBuf);
+
+impl Keyring {
+    /// `None` if the directory has no private key.
+    pub fn of(directory: &Path) -> Result<Option<Self>, Failure> {
+        let listing = directory.join(PRIVATE_KEYS).read_dir().into_iter().flatten().flatten();
+        let mut names: Vec<PathBuf> = listing.map(|entry| Path::new(PRIVATE_KEYS).join(entry.file_name())).collect();
+        if names.is_empty() && !directory.join("secring.gpg").exists() {
+            return Ok(None);
+        }
+        names.extend(KEY_FILES.map(PathBuf::from));
+        names.retain(|name| directory.join(name).is_file());
+        let link = |home: &Path| -> io::Result<()> {
+            for name in &names {
+                std::fs::create_dir_all(home.join(name).parent().unwrap_or(home))?;
+                symlink(directory.join(name), home.join(name))?;
+            }
+            if home.join("public-keys.d").exists() {
+                std::fs::write(home.join("common.conf"), "use-keyboxd\n")?;
+            }
+            Ok(())
+        };
+        leftovers::folder_for(&(directory, &names), link).map(|home| Some(Self(home)))
+    }
+}
+
+impl Outside {
+    /// gpg prints nothing if no key opens the message. It never asks for a passphrase, and its
+    /// agent ends when the private home directory is removed.
+    pub fn decrypt(&self, keyring: &Keyring, message: &str) -> Answer<Output> {
+        let gpg = Program::tool(Tool::Gpg, &keyring.0)
+            .variable("GNUPGHOME", &keyring.0)
+            .arguments(["--batch", "--no-tty", "--pinentry-mode", "error", "--trust-model", "always", "--decrypt"])
+            .input(message.as_bytes());
+        self.run(&gpg.shown_as("gpg"))
+    }
+}
