@@ -3,16 +3,30 @@
 //! The library exists for the program: it exports [`run`] and nothing else. `docs/architecture.md`
 //! describes the modules.
 
+mod cli;
 mod diagnostic;
 mod fleet;
 mod format;
+mod insight;
+mod open;
 mod outside;
 mod project;
 mod suggest;
 mod systems;
 mod value;
 
+/// For every thread that reads or resolves a project. All recursion is bounded, and this leaves
+/// room for the deepest that the bounds allow; only the pages that are used take memory.
+const STACK_BYTES: usize = 128 << 20;
+
 /// Runs whowins with the process's arguments, environment and terminal.
 pub fn run() -> std::process::ExitCode {
-    std::process::ExitCode::from(2)
+    // The pool exists already only if `run` is called twice, and then serves as it is.
+    let _ = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build_global();
+    let main = std::thread::Builder::new().name("main".to_owned()).stack_size(STACK_BYTES).spawn(cli::run);
+    match main.map(std::thread::JoinHandle::join) {
+        Ok(Ok(code)) => code,
+        Ok(Err(panic)) => std::panic::resume_unwind(panic),
+        Err(_) => cli::run(),
+    }
 }

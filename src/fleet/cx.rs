@@ -1,6 +1,7 @@
 //! What travels with one question: what was missed on the way, the trace, and a trial definition.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use indexmap::IndexSet;
 
@@ -14,8 +15,17 @@ pub struct Cx {
     pub gaps: IndexSet<Diagnostic>,
     /// Worth saying, though the answer is whole.
     pub warnings: IndexSet<Diagnostic>,
+    pub progress: Arc<Progress>,
     trace: Option<Trace>,
     trial: Option<Trial>,
+}
+
+/// Lets another thread watch work that spans the fleet, and stop it between nodes.
+#[derive(Default)]
+pub struct Progress {
+    pub done: AtomicUsize,
+    pub total: AtomicUsize,
+    pub is_cancelled: AtomicBool,
 }
 
 /// "What if this file set this key?"
@@ -52,6 +62,13 @@ impl Cx {
     /// `None` in bulk work, where nobody asks why.
     pub fn trace(&mut self) -> Option<&mut Trace> {
         self.trace.as_mut()
+    }
+
+    /// Asks one question with a trace of its own, keeping its gaps and warnings here.
+    pub fn traced<T>(&mut self, ask: impl FnOnce(&mut Cx) -> T) -> (T, Trace) {
+        let outer = self.trace.replace(Trace::default());
+        let answer = ask(self);
+        (answer, std::mem::replace(&mut self.trace, outer).unwrap_or_default())
     }
 
     pub fn take_trace(&mut self) -> Trace {

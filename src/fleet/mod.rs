@@ -1,5 +1,6 @@
 //! What every system offers. Rooms below may ask a fleet for a capability, never for its name.
 
+mod assumptions;
 mod cx;
 mod graph;
 mod nodes;
@@ -7,13 +8,14 @@ mod options;
 mod selection;
 mod settings;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub use cx::{Cx, Trial};
+pub use assumptions::{Assumed, Assumptions};
+pub use cx::{Cx, Progress, Trial};
 pub use graph::{Graph, Group, Rung};
 pub use nodes::{NodeId, Nodes};
-pub use options::{Arity, OptionSpec, Options, Trust};
+pub use options::{Arity, OptionSpec, Options, Trust, require_known_keys, strings_of, table_of};
 pub use selection::{PatternError, Selection, Term};
 pub use settings::{Choice, Setting, SettingKind, SourceState, SourceStatus};
 
@@ -29,6 +31,16 @@ pub trait System: Send + Sync {
 
     /// Its own options. Two systems may declare the same one.
     fn options(&self) -> &'static [OptionSpec];
+
+    /// The tool's own settings that a table named after the system in `.whowins.toml` may give.
+    fn file_settings(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// The option that takes this file or directory, when the user types `whowins PATH`.
+    fn option_for(&self, _files: &Snapshot, _path: &Path) -> Option<&'static str> {
+        None
+    }
 
     /// What `detect` looks for, for the message that nothing was found.
     fn looks_for(&self) -> &'static str;

@@ -7,7 +7,8 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use zeroize::Zeroizing;
 
-use crate::value::Map;
+use crate::diagnostic::{Diagnostic, Result};
+use crate::value::{Map, Value};
 
 #[derive(Clone, Copy, Debug)]
 pub struct OptionSpec {
@@ -108,8 +109,40 @@ impl Options {
         self.secrets.insert(name, secret.into());
     }
 
+    /// Each option that `stronger` has replaces this one's.
+    pub fn lay_over(&mut self, stronger: &Options) {
+        self.values.extend(stronger.values.clone());
+        self.secrets.extend(stronger.secrets.clone());
+    }
+
     pub fn unset(&mut self, name: &str) {
         self.values.shift_remove(name);
         self.secrets.remove(name);
     }
+}
+
+/// Refuses a key of a settings table that is not among `valid`, naming the nearest that is.
+pub fn require_known_keys(table: &Map, valid: &[&str]) -> Result<()> {
+    let Some((key, value)) = table.iter().find(|(key, _)| !valid.contains(&key.text().as_ref())) else { return Ok(()) };
+    let unknown = Diagnostic::at(value.origin, format!("there is no setting {key} here"));
+    Err(unknown
+        .with_help(format!("the settings here are {}", valid.join(", ")))
+        .suggesting(&key.text(), valid.iter().copied()))
+}
+
+/// A setting that is a table.
+pub fn table_of(value: &Value) -> Result<&Map> {
+    let wrong = || Diagnostic::at(value.origin, format!("expected a table, not {}", value.type_name()));
+    value.as_map().map(|table| &**table).ok_or_else(wrong)
+}
+
+/// A setting that is one string or a list of them.
+pub fn strings_of(value: &Value) -> Result<Vec<&str>> {
+    let wrong = |item: &Value| Diagnostic::at(item.origin, format!("expected a string, not {}", item.type_name()));
+    value
+        .as_list()
+        .unwrap_or(std::slice::from_ref(value))
+        .iter()
+        .map(|item| item.as_str().ok_or_else(|| wrong(item)))
+        .collect()
 }

@@ -3,6 +3,8 @@
 pub mod glob;
 pub mod json;
 pub mod regex;
+pub mod toml;
+pub mod write;
 pub mod yaml;
 
 /// How deep lists and dictionaries may nest in any format.

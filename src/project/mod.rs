@@ -8,6 +8,7 @@ mod memo;
 mod paths;
 mod refresh;
 mod server_paths;
+mod survey;
 
 use std::any::Any;
 use std::path::{Path, PathBuf};
@@ -17,6 +18,8 @@ pub use disk::Disk;
 pub use memo::Memo;
 pub use paths::normalize;
 pub use server_paths::{Located, ServerPaths};
+use survey::Surveying;
+pub use survey::{MAX_SURVEYED_NAMES, Survey};
 
 use crate::diagnostic::{Diagnostic, Result};
 use crate::value::{Source, Text};
@@ -26,7 +29,7 @@ pub const MAX_FILE_BYTES: u64 = 256 << 20;
 
 /// A clone is the same snapshot. Paths are relative to the project directory, or absolute.
 #[derive(Clone)]
-pub struct Snapshot(Arc<Inner>);
+pub struct Snapshot(Arc<Inner>, Surveying);
 
 struct Inner {
     root: PathBuf,
@@ -38,6 +41,7 @@ struct Inner {
     probes: Memo<PathBuf, Kind>,
     /// Files with the same content there are not parsed again.
     sibling: Option<Snapshot>,
+    survey: OnceLock<Survey>,
 }
 
 /// Where a snapshot's bytes come from. Paths are normalized; links are followed.
@@ -96,7 +100,7 @@ struct File {
 impl Snapshot {
     /// `root` is the absolute path of the project directory.
     pub fn new(root: PathBuf, store: Arc<dyn Store>, server_paths: ServerPaths) -> Self {
-        Self(Arc::new(Inner::new(root, store, server_paths)))
+        Inner::new(root, store, server_paths).into()
     }
 
     /// The working tree at the absolute path `root`.
@@ -107,7 +111,13 @@ impl Snapshot {
     /// The same project from another store, sharing the parsed form of equal files.
     pub fn sibling(&self, store: Arc<dyn Store>) -> Self {
         let inner = Inner::new(self.0.root.clone(), store, self.0.server_paths.clone());
-        Self(Arc::new(Inner { sibling: Some(self.clone()), ..inner }))
+        Inner { sibling: Some(self.clone()), ..inner }.into()
+    }
+
+    /// The same store under other `--map` options. Nothing counts as read yet.
+    pub fn with_server_paths(&self, server_paths: ServerPaths) -> Self {
+        let inner = Inner::new(self.0.root.clone(), self.0.store.clone(), server_paths);
+        Inner { sibling: self.0.sibling.clone(), ..inner }.into()
     }
 
     pub fn root(&self) -> &Path {
@@ -126,6 +136,15 @@ impl Snapshot {
 
     pub fn absolute(&self, path: impl AsRef<Path>) -> PathBuf {
         normalize(&self.0.root.join(path))
+    }
+
+    /// Whether the path stays in the project directory, also when the disk's links are followed.
+    pub fn is_inside(&self, path: &Path) -> bool {
+        let leads_inside = |place: PathBuf| match place.ancestors().find(|above| above.symlink_metadata().is_ok()) {
+            Some(existing) => existing.canonicalize().is_ok_and(|real| real.starts_with(&self.0.root)),
+            None => false,
+        };
+        self.relative(path).is_relative() && leads_inside(self.absolute(path)) && leads_inside(self.0.root.join(path))
     }
 
     /// The name under which this path is shown.
@@ -222,10 +241,16 @@ impl Snapshot {
     }
 }
 
+impl From<Inner> for Snapshot {
+    fn from(inner: Inner) -> Self {
+        Self(Arc::new(inner), Surveying::Allowed)
+    }
+}
+
 impl Inner {
     fn new(root: PathBuf, store: Arc<dyn Store>, server_paths: ServerPaths) -> Self {
-        let (files, listings, probes) = Default::default();
-        Self { root, store, server_paths, files, listings, probes, sibling: None }
+        let (files, listings, probes, survey) = Default::default();
+        Self { root, store, server_paths, files, listings, probes, survey, sibling: None }
     }
 
     fn load_listing(&self, path: &Path) -> Stamped<Option<Arc<Listing>>> {

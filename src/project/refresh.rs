@@ -14,7 +14,7 @@ impl Snapshot {
     /// did not change are kept. Editors' scratch files are not reported.
     pub fn refreshed(&self) -> (Snapshot, Vec<PathBuf>) {
         let old = &self.0;
-        let fresh = Snapshot(Arc::new(Inner::new(old.root.clone(), old.store.clone(), old.server_paths.clone())));
+        let fresh = Snapshot::from(Inner::new(old.root.clone(), old.store.clone(), old.server_paths.clone()));
         let holds = |path: &Path, stamp: Option<u64>| stamp.is_some() && stamp == old.store.stamp(path);
 
         let files = old.files.entries().into_par_iter().filter_map(|(path, before)| {

@@ -1,5 +1,6 @@
 //! The immutable, cheaply shared value tree. Every key and item knows where it was written.
 
+mod build;
 mod key;
 pub mod merge;
 mod origin;
@@ -9,6 +10,7 @@ pub mod trace;
 use std::hash::{BuildHasher, Hash, Hasher};
 use std::sync::Arc;
 
+pub use build::record;
 pub use key::Key;
 pub use origin::{Origin, Source};
 pub use path::KeyPath;

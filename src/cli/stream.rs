@@ -1,0 +1,65 @@
+//! A document with an entry for each node, printed as the nodes are resolved. In JSON each node
+//! is one line.
+
+use std::sync::Arc;
+
+use super::{Session, Stop};
+use crate::diagnostic::Result;
+use crate::fleet::{Cx, Fleet, NodeId};
+use crate::format::write::json::{self, Layout};
+use crate::format::write::yaml;
+use crate::insight::each::for_each;
+use crate::value::{Key, KeyPath, Map, Secrets, Value};
+
+/// Stands in the frame where the nodes go.
+const GAP: &str = "\u{0}nodes\u{0}";
+
+/// `frame` is the document around the nodes' dictionary and the path to it; `None` for none.
+pub fn print(
+    session: &mut Session,
+    fleet: &dyn Fleet,
+    nodes: &[NodeId],
+    frame: Option<(Arc<Map>, KeyPath)>,
+    entry: impl Fn(NodeId, &mut Cx) -> Result<Option<Value>> + Sync,
+) -> std::result::Result<(), Stop> {
+    let Session { out, cx, .. } = session;
+    let (is_yaml, secrets) = (out.format == "yaml", out.secrets);
+    let depth = frame.as_ref().map_or(0, |(_, path)| path.steps().len());
+    let document: Value = frame.map_or_else(|| GAP.into(), |(frame, path)| path.set(&frame, GAP.into()).into());
+    let text = if is_yaml {
+        yaml::to_string(&document, secrets)
+    } else {
+        json::to_string(&document, secrets, Layout::Indented) + "\n"
+    };
+    let gap = json::to_string(&GAP.into(), Secrets::Masked, Layout::Compact);
+    let (before, after) = text.split_once(&gap).expect("the frame holds the gap");
+    let indent = "  ".repeat(depth);
+
+    let render = |node: &NodeId, cx: &mut Cx| {
+        let Some(value) = entry(*node, cx)? else { return Ok(None) };
+        let name = fleet.nodes().name(*node);
+        let mut text = String::with_capacity(value.as_map().map_or(0, |data| data.len() * 64));
+        if is_yaml {
+            yaml::write_entry(&mut text, &Key::Str(name.clone()), &value, secrets, depth);
+        } else {
+            text.extend(["\n  ", &indent]);
+            json::quote(&mut text, name);
+            text.push_str(": ");
+            json::write(&mut text, &value, secrets, Layout::Compact);
+        }
+        Ok(Some(text))
+    };
+    let (opening, joint, closing) = match (is_yaml, depth) {
+        (true, 0) => (String::new(), "", String::new()),
+        (true, _) => (format!("{}\n", before.trim_end()), "", after[1..].to_owned()),
+        (false, _) => (format!("{before}{{"), ",", format!("\n{indent}}}{after}")),
+    };
+    // Nothing is printed before the first node has answered: a fleet that fails prints nothing.
+    let mut is_empty = true;
+    for_each(nodes, cx, render, |_, text| {
+        let Some(text) = text else { return Ok(()) };
+        out.raw(if std::mem::take(&mut is_empty) { &opening } else { joint })?;
+        out.raw(&text).map_err(Stop::from)
+    })?;
+    Ok(out.raw(&if is_empty { format!("{before}{{}}{after}") } else { closing })?)
+}

@@ -1,0 +1,81 @@
+//! Colour and columns for text output. Colour only repeats what the text says.
+
+use anstyle::{AnsiColor, Style};
+use unicode_width::UnicodeWidthStr;
+
+use crate::format::write::text::{inline, printable};
+use crate::value::{Kind, Secrets, Value};
+
+pub const PLAIN: Style = Style::new();
+pub const STRONG: Style = Style::new().bold();
+pub const FAINT: Style = Style::new().dimmed();
+pub const PLACE: Style = AnsiColor::Cyan.on_default();
+pub const GOOD: Style = AnsiColor::Green.on_default().bold();
+pub const DOUBTFUL: Style = AnsiColor::Yellow.on_default().bold();
+pub const BAD: Style = AnsiColor::Red.on_default().bold();
+pub const STRUCK: Style = Style::new().dimmed().strikethrough();
+
+/// A column is no wider than this; a longer cell pushes the rest of its own row.
+const MAX_COLUMN: usize = 56;
+
+#[derive(Clone, Copy)]
+pub struct Paint {
+    has_colour: bool,
+}
+
+/// One piece of a table's row.
+pub type Cell = (Style, String);
+
+impl Paint {
+    /// Heeds pipes, `NO_COLOR` and `CLICOLOR_FORCE`.
+    pub fn for_stream(stream: &impl anstream::stream::RawStream) -> Self {
+        Self { has_colour: anstream::AutoStream::choice(stream) != anstream::ColorChoice::Never }
+    }
+
+    /// The text in that style, with its control characters as escapes.
+    pub fn with(self, style: Style, text: impl AsRef<str>) -> String {
+        let text = printable(text.as_ref());
+        if self.has_colour && !text.is_empty() { format!("{style}{text}{style:#}") } else { text.into_owned() }
+    }
+
+    /// The rows as lines, with their cells in columns.
+    pub fn table(self, rows: &[Vec<Cell>]) -> String {
+        let width = |cell: &Cell| printable(&cell.1).width();
+        let used = |row: &[Cell]| row.iter().rposition(|cell| !cell.1.is_empty()).map_or(0, |last| last + 1);
+        let mut widths = Vec::new();
+        for row in rows {
+            // A row's last cell has nothing after it to line up.
+            for (column, cell) in row[..used(row).saturating_sub(1)].iter().enumerate() {
+                widths.resize(widths.len().max(column + 1), 0);
+                widths[column] =
+                    widths[column].max(Some(width(cell)).filter(|width| *width <= MAX_COLUMN).unwrap_or(0));
+            }
+        }
+        let mut out = String::new();
+        for row in rows {
+            for (column, cell) in row[..used(row)].iter().enumerate() {
+                out += &self.with(cell.0, &cell.1);
+                if column + 1 < used(row) && (widths[column] > 0 || !cell.1.is_empty()) {
+                    out.extend(std::iter::repeat_n(' ', widths[column].saturating_sub(width(cell)) + 2));
+                }
+            }
+            out.push('\n');
+        }
+        out
+    }
+}
+
+/// The value on one line, coloured by its type.
+pub fn value_cell(value: &Value, secrets: Secrets) -> Cell {
+    let style = match value.kind {
+        Kind::Str(_) => AnsiColor::Green.on_default(),
+        Kind::List(_) | Kind::Map(_) => PLAIN,
+        Kind::Unknown(_) | Kind::Encrypted(_) | Kind::Secret(_) => AnsiColor::Yellow.on_default(),
+        _ => AnsiColor::Magenta.on_default(),
+    };
+    (style, inline(value, secrets))
+}
+
+pub fn cell(style: Style, text: impl ToString) -> Cell {
+    (style, text.to_string())
+}

@@ -1,0 +1,123 @@
+//! JSON output. It is written by hand because it is the inner loop of `vars --all`, and because
+//! typed keys, huge integers and terminal-safe escapes are beyond a serializer.
+
+use std::fmt::Write;
+
+use super::{is_unprintable, shown};
+use crate::value::{Key, Kind, Secrets, Value, float_text};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Layout {
+    Compact,
+    Indented,
+}
+
+pub fn to_string(value: &Value, secrets: Secrets, layout: Layout) -> String {
+    let mut out = String::new();
+    write(&mut out, value, secrets, layout);
+    out
+}
+
+pub fn write(out: &mut String, value: &Value, secrets: Secrets, layout: Layout) {
+    Writer { out, secrets, layout }.value(value, 0);
+}
+
+struct Writer<'a> {
+    out: &'a mut String,
+    secrets: Secrets,
+    layout: Layout,
+}
+
+impl Writer<'_> {
+    fn value(&mut self, value: &Value, depth: usize) {
+        match shown(value, self.secrets) {
+            Err(withheld) => self.value(&withheld.marker(), depth),
+            Ok(Kind::Str(text) | Kind::Time(text)) => quote(self.out, text),
+            Ok(Kind::Int(number)) => self.out.push_str(itoa::Buffer::new().format(*number)),
+            Ok(Kind::Bool(flag)) => self.out.push_str(if *flag { "true" } else { "false" }),
+            Ok(Kind::BigInt(digits)) => self.out.push_str(digits),
+            Ok(Kind::Float(number)) if number.is_finite() => self.out.push_str(&float_text(*number)),
+            Ok(Kind::Float(number)) => quote(self.out, &float_text(*number)),
+            Ok(Kind::List(items)) => {
+                self.members(['[', ']'], items.iter(), depth, |this, item| this.value(item, depth + 1))
+            }
+            Ok(Kind::Map(map)) => self.members(['{', '}'], map.iter(), depth, |this, (key, value)| {
+                match key {
+                    Key::Str(text) => quote(this.out, text),
+                    other => quote(this.out, &other.text()),
+                }
+                this.out.push(':');
+                if this.layout == Layout::Indented {
+                    this.out.push(' ');
+                }
+                this.value(value, depth + 1);
+            }),
+            Ok(_) => self.out.push_str("null"),
+        }
+    }
+
+    fn members<T>(
+        &mut self,
+        [open, close]: [char; 2],
+        members: impl Iterator<Item = T>,
+        depth: usize,
+        write: impl Fn(&mut Self, T),
+    ) {
+        self.out.push(open);
+        let mut is_empty = true;
+        for member in members {
+            if !std::mem::take(&mut is_empty) {
+                self.out.push(',');
+            }
+            self.new_line(depth + 1);
+            write(self, member);
+        }
+        if !is_empty {
+            self.new_line(depth);
+        }
+        self.out.push(close);
+    }
+
+    fn new_line(&mut self, depth: usize) {
+        if self.layout == Layout::Indented {
+            self.out.push('\n');
+            self.out.extend(std::iter::repeat_n("  ", depth));
+        }
+    }
+}
+
+/// The bytes that stand for themselves in a string.
+static IS_PLAIN: [bool; 256] = {
+    let (mut table, mut byte) = ([false; 256], b' ');
+    while byte <= b'~' {
+        table[byte as usize] = byte != b'"' && byte != b'\\';
+        byte += 1;
+    }
+    table
+};
+
+/// Appends `text` as a string in double quotes, valid in JSON and in YAML.
+pub fn quote(out: &mut String, text: &str) {
+    out.push('"');
+    if text.bytes().fold(true, |is_plain, byte| is_plain & IS_PLAIN[usize::from(byte)]) {
+        out.push_str(text);
+    } else {
+        for letter in text.chars() {
+            match letter {
+                '"' | '\\' => out.extend(['\\', letter]),
+                _ => push_printable(out, letter),
+            }
+        }
+    }
+    out.push('"');
+}
+
+pub(super) fn push_printable(out: &mut String, letter: char) {
+    match letter {
+        '\n' => out.push_str("\\n"),
+        '\t' => out.push_str("\\t"),
+        '\r' => out.push_str("\\r"),
+        _ if is_unprintable(letter) => write!(out, "\\u{:04x}", u32::from(letter)).expect("a string takes any text"),
+        _ => out.push(letter),
+    }
+}

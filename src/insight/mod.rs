@@ -1,0 +1,6 @@
+//! The questions that are the same for every system, answered once. Each answer is plain data that
+//! the command line and the explorer only render.
+
+pub mod each;
+pub mod explain;
+pub mod leaves;

@@ -1,0 +1,5 @@
+//! Tests of the built program, in one binary so that it is linked once.
+#![allow(clippy::unwrap_used, reason = "a helper of a test fails the test by panicking")]
+
+mod cases;
+mod sandbox;
