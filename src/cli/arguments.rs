@@ -14,7 +14,7 @@ use crate::fleet::{Arity, OptionSpec, Options};
 use crate::open::{Project, options};
 use crate::systems::SYSTEMS;
 
-const EXIT_CODES: &str = "\
+pub const EXIT_CODES: &str = "\
 Exit codes:
   0  answered in full
   1  the key is undefined, or check, diff --exit-code, nodes --fail-if-empty or resources found something
@@ -44,7 +44,7 @@ pub fn definition() -> clap::Command {
         .args_override_self(true)
         .args_conflicts_with_subcommands(true)
         .arg(Arg::new("path").value_name("PATH").help("A directory, an inventory or a configuration file to explore"))
-        .args(options::EXPLORER.iter().map(|spec| option(spec).help_heading("Options for the explorer")))
+        .args(for_explorer())
         .args(general.chain(common).chain(own).map(|argument| argument.global(true)))
         .subcommands(COMMANDS.iter().map(subcommand))
 }
@@ -69,18 +69,23 @@ pub fn parse(mut words: Vec<OsString>) -> std::result::Result<ArgMatches, clap::
 }
 
 /// The project that `-C`, the explorer's `path` or the working directory names.
-pub fn project(matches: &ArgMatches, path: Option<&str>) -> Result<Project> {
+pub fn located(matches: &ArgMatches, path: Option<&str>) -> Result<Project> {
     let chosen = chosen_options(matches);
     let directory = matches.get_one::<String>("directory").map(Path::new);
-    let mut project = match (directory, path) {
+    match (directory, path) {
         (_, Some(typed)) => {
             let path = directory.map_or_else(|| typed.into(), |directory| directory.join(typed));
             let commands = COMMANDS.iter().map(|command| command.name).filter(|_| !path.exists());
-            Project::of_path(&path, chosen).map_err(|error| error.suggesting(typed, commands))?
+            Project::of_path(&path, chosen).map_err(|error| error.suggesting(typed, commands))
         }
-        (Some(directory), None) => Project::at(directory, chosen)?,
-        (None, None) => Project::find(chosen)?,
-    };
+        (Some(directory), None) => Project::at(directory, chosen),
+        (None, None) => Project::find(chosen),
+    }
+}
+
+/// Like `located`, with the secrets that its options ask for on the terminal.
+pub fn project(matches: &ArgMatches, path: Option<&str>) -> Result<Project> {
+    let mut project = located(matches, path)?;
     // A fault in the settings is reported when the project is opened.
     let in_force = project.options().unwrap_or_else(|_| project.chosen.clone());
     for spec in options::all().filter(|spec| in_force.has(spec.name)) {
@@ -91,6 +96,10 @@ pub fn project(matches: &ArgMatches, path: Option<&str>) -> Result<Project> {
         }
     }
     Ok(project)
+}
+
+pub fn for_explorer() -> impl Iterator<Item = Arg> {
+    options::EXPLORER.iter().map(|spec| option(spec).help_heading("Options for the explorer"))
 }
 
 pub fn flag(name: &'static str, help: &'static str) -> Arg {

@@ -1,11 +1,14 @@
 //! The command line: a thin face on `insight`. One file for each command.
 
 mod arguments;
+mod completions;
+mod demo;
 mod diagram;
 mod explain;
 mod export;
 mod graph;
 mod init;
+mod man;
 mod nodes;
 mod output;
 mod progress;
@@ -21,11 +24,22 @@ use std::process::ExitCode;
 use clap::Arg;
 
 use crate::diagnostic::Diagnostic;
+use crate::outside::Janitor;
 use session::Session;
 
 /// In the order of the help.
-static COMMANDS: &[Command] =
-    &[nodes::NODES, vars::VARS, explain::GET, explain::EXPLAIN, graph::GRAPH, export::EXPORT, init::INIT];
+static COMMANDS: &[Command] = &[
+    nodes::NODES,
+    vars::VARS,
+    explain::GET,
+    explain::EXPLAIN,
+    graph::GRAPH,
+    export::EXPORT,
+    init::INIT,
+    demo::DEMO,
+    completions::COMPLETIONS,
+    man::MAN,
+];
 
 struct Command {
     name: &'static str,
@@ -75,11 +89,18 @@ pub fn run() -> ExitCode {
             return ExitCode::from(if error.use_stderr() { 2 } else { 0 });
         }
     };
+    let janitor = Janitor;
     let asked =
         matches.subcommand().and_then(|(name, own)| Some((COMMANDS.iter().find(|command| command.name == name)?, own)));
     let Some((command, own)) = asked else {
-        return exit_code(explore(&matches), Completeness::Whole);
+        return exit_code(
+            explore(&matches, matches.get_one::<String>("path").map(String::as_str)),
+            Completeness::Whole,
+        );
     };
+    if command.name != demo::DEMO.name {
+        janitor.heed_signals();
+    }
     let mut session = Session::new(command, own);
     let outcome = progress::while_showing(session.cx.progress.clone(), || (command.run)(&mut session));
     let outcome = outcome.and_then(|answer| Ok(session.out.flush().map(|()| answer)?));
@@ -87,9 +108,9 @@ pub fn run() -> ExitCode {
     exit_code(outcome, completeness)
 }
 
-fn explore(matches: &clap::ArgMatches) -> Outcome {
+fn explore(matches: &clap::ArgMatches, path: Option<&str>) -> Outcome {
     use std::io::IsTerminal;
-    let project = arguments::project(matches, matches.get_one::<String>("path").map(String::as_str))?;
+    let project = arguments::project(matches, path)?;
     if !io::stdin().is_terminal() || !io::stdout().is_terminal() {
         if project.offers()?.is_empty() {
             project.open(&mut crate::fleet::Cx::default())?;

@@ -1,0 +1,172 @@
+//! What may stand at the cursor: commands and options from the definition, and names from the project.
+
+use std::collections::BTreeSet;
+use std::ffi::OsString;
+use std::time::Duration;
+
+use clap::{Arg, ArgMatches};
+
+use super::line::Line;
+use crate::cli::arguments;
+use crate::fleet::{Cx, Fleet, NodeId};
+use crate::value::{KeyPath, Text, Value};
+
+/// Where the line names no node, keys are taken from this many, spread over the fleet.
+const NODES_FOR_KEYS: usize = 256;
+/// For a script or server that the user's settings file allows.
+const PATIENCE: Duration = Duration::from_secs(2);
+/// A term of a pattern can start after these, in one language or another.
+const TERM_STARTS: [char; 6] = [':', ',', '&', '!', ' ', '('];
+
+pub struct Candidate {
+    pub word: String,
+    pub help: Option<String>,
+}
+
+/// What the finished words amount to.
+struct Position<'a> {
+    definition: &'a clap::Command,
+    command: Option<&'a clap::Command>,
+    positionals: Vec<&'a str>,
+    /// The option whose value comes next.
+    pending: Option<&'a Arg>,
+    /// The words that choose the project: the options that every command takes, and their values.
+    shared: Vec<&'a str>,
+}
+
+/// None leaves the word to the shell, which offers files.
+pub fn of(line: &Line) -> Vec<Candidate> {
+    let definition = arguments::definition();
+    let position = Position::after(&definition, line.before.get(1..).unwrap_or_default());
+    let typed = line.current.as_str();
+    let attached = typed.split_once('=').and_then(|(name, value)| Some((position.option(name)?, value)));
+    let mut found = match (position.pending, attached, position.command) {
+        (Some(option), _, _) => position.values(option, typed, line),
+        (None, Some((option, value)), _) => {
+            let name = &typed[..typed.len() - value.len()];
+            let values = position.values(option, value, line).into_iter();
+            values.map(|found| Candidate { word: name.to_owned() + &found.word, ..found }).collect()
+        }
+        _ if typed.starts_with('-') => {
+            let shown = position.options().filter(|option| !option.is_hide_set());
+            shown.filter_map(|option| Some(described(format!("--{}", option.get_long()?), option.get_help()))).collect()
+        }
+        (_, _, Some(command)) => match command.get_positionals().nth(position.positionals.len()) {
+            Some(argument) => position.values(argument, typed, line),
+            None => Vec::new(),
+        },
+        _ => definition.get_subcommands().map(|it| described(it.get_name().to_owned(), it.get_about())).collect(),
+    };
+    found.retain(|candidate| candidate.word.starts_with(typed));
+    found
+}
+
+fn described(word: String, help: Option<&clap::builder::StyledStr>) -> Candidate {
+    Candidate { word, help: help.and_then(|help| Some(help.to_string().lines().next()?.to_owned())) }
+}
+
+impl<'a> Position<'a> {
+    fn after(definition: &'a clap::Command, words: &'a [String]) -> Self {
+        let mut this = Self { definition, command: None, positionals: Vec::new(), pending: None, shared: Vec::new() };
+        for word in words {
+            if let Some(option) = this.pending.take() {
+                this.shared.extend(option.is_global_set().then_some(word.as_str()));
+            } else if word.starts_with('-') {
+                let option = this.option(word.split('=').next().unwrap_or(word));
+                // A flag is never passed on: one that is typed is not yet consent.
+                let option = option.filter(|option| option.get_action().takes_values());
+                this.shared.extend(option.filter(|option| option.is_global_set()).map(|_| word.as_str()));
+                this.pending = option.filter(|_| !word.contains('='));
+            } else if this.command.is_some() {
+                this.positionals.push(word);
+            } else {
+                this.command = definition.find_subcommand(word);
+            }
+        }
+        this
+    }
+
+    fn options(&self) -> impl Iterator<Item = &'a Arg> {
+        let has_command = self.command.is_some();
+        let general = self.definition.get_arguments().filter(move |option| option.is_global_set() || !has_command);
+        self.command.into_iter().flat_map(clap::Command::get_arguments).chain(general)
+    }
+
+    fn option(&self, word: &str) -> Option<&'a Arg> {
+        self.options().find(|option| match word.strip_prefix("--") {
+            Some(name) => option.get_long() == Some(name),
+            None => option.get_short().is_some_and(|letter| word == format!("-{letter}")),
+        })
+    }
+
+    fn values(&self, argument: &Arg, typed: &str, line: &Line) -> Vec<Candidate> {
+        let choices = argument.get_possible_values();
+        let words = match choices.as_slice() {
+            [] => self.names(argument, typed, line).unwrap_or_default(),
+            choices => choices.iter().map(|choice| choice.get_name().to_owned()).collect(),
+        };
+        words.into_iter().map(|word| Candidate { word, help: None }).collect()
+    }
+
+    /// By the name that the help gives the argument.
+    fn names(&self, argument: &Arg, typed: &str, line: &Line) -> Option<BTreeSet<String>> {
+        let shown = argument.get_value_names().and_then(<[_]>::first).map(|name| name.as_str());
+        let names: fn(&Self, &dyn Fleet, &str) -> BTreeSet<String> = match shown.unwrap_or(argument.get_id().as_str()) {
+            name if name.starts_with("NODE") => |_, fleet, _| node_names(fleet).map(Text::to_string).collect(),
+            "PATTERN" => |_, fleet, typed| patterns(fleet, typed),
+            name if name == "KEY" || argument.get_id() == "key" => Self::keys,
+            _ => return None,
+        };
+        let mut project = arguments::located(&self.choices(line)?, None).ok()?;
+        project.outside = project.outside.with_timeout(Some(PATIENCE));
+        Some(names(self, &*project.open(&mut Cx::default()).ok()?.fleet, typed))
+    }
+
+    /// The options on both sides of the cursor that say which project is meant.
+    fn choices(&self, line: &Line) -> Option<ArgMatches> {
+        let later = Position::after(self.definition, &line.after);
+        let words = ["whowins"].iter().chain(self.finished()).chain(later.finished());
+        arguments::parse(words.map(OsString::from).collect()).ok()
+    }
+
+    /// `shared`, less an option that still lacks its value.
+    fn finished(&self) -> &[&'a str] {
+        &self.shared[..self.shared.len() - usize::from(self.pending.is_some_and(Arg::is_global_set))]
+    }
+
+    /// The keys at the level that is being typed.
+    fn keys(&self, fleet: &dyn Fleet, typed: &str) -> BTreeSet<String> {
+        let nodes: Vec<NodeId> = match self.positionals.first().and_then(|name| fleet.nodes().id(name)) {
+            Some(node) => vec![node],
+            None => fleet.nodes().ids().step_by(fleet.nodes().len() / NODES_FOR_KEYS + 1).collect(),
+        };
+        let parent = KeyPath::parse(typed).parent();
+        let mut keys = BTreeSet::new();
+        for data in nodes.into_iter().filter_map(|node| fleet.resolve(node, &mut Cx::default()).ok()) {
+            if let Some(parent) = &parent
+                && let Some(inner) = parent.find(&data).as_ref().and_then(Value::as_map)
+            {
+                keys.extend(inner.keys().map(|key| parent.child(key.text().as_ref()).to_string()));
+            }
+            keys.extend(data.keys().map(|key| key.text().into_owned()));
+        }
+        keys
+    }
+}
+
+fn node_names(fleet: &dyn Fleet) -> impl Iterator<Item = &Text> {
+    fleet.nodes().ids().map(|node| fleet.nodes().name(node))
+}
+
+/// Completes the last term. A word may hold a separator itself (`G@os:Debian`), so the longest
+/// ending that starts some word is taken.
+fn patterns(fleet: &dyn Fleet, typed: &str) -> BTreeSet<String> {
+    let words = fleet.pattern_words();
+    let completed = |start: usize| -> BTreeSet<String> {
+        let (before, term) = typed.split_at(start);
+        let fitting = words.iter().chain(node_names(fleet)).filter(|word| word.starts_with(term));
+        fitting.map(|word| format!("{before}{word}")).collect()
+    };
+    let starts = typed.match_indices(TERM_STARTS).map(|(index, _)| index + 1);
+    [0].into_iter().chain(starts).map(completed).find(|found| !found.is_empty()).unwrap_or_default()
+}

@@ -1,0 +1,51 @@
+//! `man`: one page for all commands, made from the definition of the command line.
+
+use std::io;
+
+use clap_mangen::Man;
+
+use super::{Answer, Command, Outcome, Session, arguments};
+
+pub const MAN: Command =
+    Command { name: "man", about: "Print the manual page", arguments: Vec::new, formats: &["text"], run };
+
+const FILES: &str = r".SH FILES
+.TP
+.I .whowins.toml
+In the project: the team's usual options. It cannot give consent, or name a URL, password, key or token.
+.TP
+.I ~/.config/whowins/settings.yaml
+Your own options, for every project or for the directories that it names.
+";
+
+type Section = fn(&Man, &mut dyn io::Write) -> io::Result<()>;
+
+fn run(session: &mut Session) -> Outcome {
+    let definition = arguments::definition();
+    let whole = Man::new(definition.clone());
+    let mut page = render(&whole, Man::render_title)?;
+    page += &render(&whole, Man::render_name_section)?;
+    page += ".SH SYNOPSIS\n.B whowins\n[\\fIOPTIONS\\fR] [\\fIPATH\\fR]\n.br\n";
+    page += ".B whowins\n\\fICOMMAND\\fR [\\fIOPTIONS\\fR] [\\fIARGUMENTS\\fR]\n.SH COMMANDS\n";
+    for command in definition.get_subcommands().filter(|command| !command.is_hide_set()) {
+        let own = Man::new(command.clone().bin_name(format!("whowins {}", command.get_name())).disable_help_flag(true));
+        page += &format!(".SS {}\n", command.get_name());
+        for section in [Man::render_synopsis_section, Man::render_description_section, Man::render_options_section] {
+            let text = render(&own, section)?;
+            page.extend(text.split_inclusive('\n').filter(|line| !line.starts_with(".SH")));
+            page += ".sp\n";
+        }
+    }
+    page += &render(&whole, Man::render_options_section)?;
+    page += ".SH \"EXIT STATUS\"\n";
+    let codes = arguments::EXIT_CODES.lines().filter_map(|line| line.trim().split_once("  "));
+    page.extend(codes.map(|(code, meaning)| format!(".TP\n.B {code}\n{}\n", meaning.replace('-', r"\-"))));
+    session.out.raw(&(page + FILES))?;
+    Ok(Answer::Yes)
+}
+
+fn render(man: &Man, section: Section) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    section(man, &mut bytes)?;
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}
