@@ -40,6 +40,8 @@ pub struct Scalar {
     pub text: arcstr::ArcStr,
     /// Neither quoted nor a block.
     pub is_plain: bool,
+    /// Where it is written, with its tag and quotes.
+    pub bytes: std::ops::Range<usize>,
     pub properties: Properties,
 }
 
@@ -102,6 +104,7 @@ impl<'a> Parser<'a> {
                     Some(Event::Scalar(Scalar {
                         text: String::from_utf8_lossy(bytes).as_ref().into(),
                         is_plain: scalar.style == sys::YAML_PLAIN_SCALAR_STYLE,
+                        bytes: raw.start_mark.index as usize..raw.end_mark.index as usize,
                         properties: properties(scalar.anchor, scalar.tag),
                     }))
                 }

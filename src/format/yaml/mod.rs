@@ -1,6 +1,7 @@
 //! YAML to values with lines. The syntax is libyaml's for every tool; typing, `<<`, repeated keys
 //! and tags differ, and are left to a `Dialect`.
 
+pub mod emit;
 pub mod events;
 pub mod python;
 pub mod timestamp;

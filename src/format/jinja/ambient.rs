@@ -1,0 +1,111 @@
+//! The state of the render that runs on this thread: what is left of its budget, and whether a
+//! secret has been looked at. It is not passed around, so that no filter can forget either.
+
+use std::cell::Cell;
+
+use super::{Object, Result, Undefined, fail};
+
+/// How many expressions, turns of a loop and visited values one render may take.
+pub const MAX_STEPS: usize = 10_000_000;
+/// How much text and how many items one render may build, in bytes.
+pub const MAX_BYTES: usize = 128 << 20;
+/// How deep expressions, macros, includes, variables and data may nest while a template runs.
+pub const MAX_NESTING: usize = 300;
+
+thread_local! {
+    static STEPS: Cell<usize> = const { Cell::new(0) };
+    static BYTES: Cell<usize> = const { Cell::new(0) };
+    static DEPTH: Cell<usize> = const { Cell::new(0) };
+    static SAW_SECRET: Cell<bool> = const { Cell::new(false) };
+    static UNDEFINED: Cell<Undefined> = const { Cell::new(Undefined::Strict) };
+}
+
+/// Runs `work` with a whole budget. Only the depth carries over from a render around it.
+pub fn fresh<T>(undefined: Undefined, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    let outer = (STEPS.replace(0), BYTES.replace(0), SAW_SECRET.replace(false), UNDEFINED.replace(undefined));
+    let result = nested(work);
+    STEPS.set(outer.0);
+    BYTES.set(outer.1);
+    SAW_SECRET.set(outer.2);
+    UNDEFINED.set(outer.3);
+    result
+}
+
+pub fn undefined() -> Undefined {
+    UNDEFINED.get()
+}
+
+/// Counts one step, and fails if the budget is used up.
+pub fn step() -> Result<()> {
+    steps(1)
+}
+
+pub fn steps(count: usize) -> Result<()> {
+    STEPS.set(STEPS.get().saturating_add(count));
+    if STEPS.get() > MAX_STEPS {
+        return fail(format!("the template takes more than the limit of {MAX_STEPS} steps"));
+    }
+    reserve(0)
+}
+
+/// Counts memory that has been taken; the next step fails if it was too much.
+pub fn count_bytes(bytes: usize) {
+    BYTES.set(BYTES.get().saturating_add(bytes));
+}
+
+/// Fails unless this much more fits the budget. Call it before building what can be far larger
+/// than its ingredients.
+pub fn reserve(bytes: usize) -> Result<()> {
+    if BYTES.get().saturating_add(bytes) > MAX_BYTES {
+        return fail(format!("the template builds more than the limit of {} MiB", MAX_BYTES >> 20));
+    }
+    Ok(())
+}
+
+/// Runs one level of anything that recurses, as one step.
+pub fn nested<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    step()?;
+    deeper(work).unwrap_or_else(|| fail(format!("the template nests deeper than the limit of {MAX_NESTING}")))
+}
+
+/// Runs `work` one level down; `None` at the limit.
+fn deeper<T>(work: impl FnOnce() -> T) -> Option<T> {
+    struct Level(usize);
+    impl Drop for Level {
+        fn drop(&mut self) {
+            DEPTH.set(self.0);
+        }
+    }
+    let level = Level(DEPTH.get());
+    DEPTH.set(level.0 + 1);
+    (level.0 < MAX_NESTING).then(work)
+}
+
+/// Frees a collection's members. What a loop has nested beyond the limit is leaked instead, since
+/// freeing it would overflow the stack.
+pub fn free<T>(members: T) {
+    let members = std::mem::ManuallyDrop::new(members);
+    deeper(|| drop(std::mem::ManuallyDrop::into_inner(members)));
+}
+
+pub fn note_secret() {
+    SAW_SECRET.set(true);
+}
+
+/// Runs `work`, and says whether it looked at a secret.
+pub fn watch<T>(work: impl FnOnce() -> Result<T>) -> (Result<T>, bool) {
+    let outer = SAW_SECRET.replace(false);
+    let result = work();
+    let saw_secret = SAW_SECRET.replace(outer);
+    (if saw_secret { result.map_err(super::Error::without_secrets) } else { result }, saw_secret)
+}
+
+/// The value of `work`: a secret if it looked at one, unknown or encrypted if it needed such a value.
+pub fn derive(work: impl FnOnce() -> Result<Object>) -> Result<Object> {
+    match watch(work) {
+        (Ok(object), true) => Ok(object.into_secret()),
+        (Err(super::Error::Unknown(reason)), _) => Ok(Object::Unknown(reason)),
+        (Err(super::Error::Encrypted), _) => Ok(Object::Encrypted),
+        (result, _) => result,
+    }
+}

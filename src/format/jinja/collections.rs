@@ -1,0 +1,283 @@
+//! Python's lists and dictionaries: shared when assigned, and changed in place. One that stands for
+//! a `Value` converts its members only as they are used, so handing a template large data is free.
+
+use std::cell::{RefCell, RefMut};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+
+use super::{Error, Object, Result, ambient};
+use crate::value::{Key, Kind, Map, Text, Value};
+
+#[derive(Clone)]
+pub struct List(Rc<ListCell>);
+
+#[derive(Clone, Default)]
+pub struct Dict(Rc<DictCell>);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Shape {
+    List,
+    Tuple,
+    /// The pair that `groupby` makes, with the attributes `grouper` and `list`.
+    Group,
+    /// What `keys`, `values` or `items` gives, with the start of its printed form.
+    View(&'static str),
+}
+
+/// Why something cannot simply be shown.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub enum Veil {
+    #[default]
+    None,
+    Secret,
+    Encrypted,
+    Unknown(Text),
+}
+
+struct ListCell {
+    shape: Shape,
+    /// The items, until they are converted.
+    base: RefCell<Option<Arc<Vec<Value>>>>,
+    items: RefCell<Vec<Object>>,
+    veil: RefCell<Veil>,
+}
+
+type Entries = IndexMap<Key, Object, foldhash::fast::FixedState>;
+
+#[derive(Default)]
+struct DictCell {
+    /// The entries, until all are converted. Till then `entries` has only the collections that
+    /// were handed out, which may have been changed since.
+    base: RefCell<Option<Arc<Map>>>,
+    entries: RefCell<Entries>,
+    veil: RefCell<Veil>,
+}
+
+impl Veil {
+    /// The veil over what meets this error, if a render can go on past it.
+    pub fn of(error: &Error) -> Option<Self> {
+        match error {
+            Error::Unknown(reason) => Some(Self::Unknown(reason.clone())),
+            Error::Encrypted => Some(Self::Encrypted),
+            _ => None,
+        }
+    }
+
+    pub fn is_secret(&self) -> Result<bool> {
+        match self {
+            Self::None => Ok(false),
+            Self::Secret => Ok(true),
+            Self::Encrypted => Err(Error::Encrypted),
+            Self::Unknown(reason) => Err(Error::Unknown(reason.clone())),
+        }
+    }
+
+    /// Becomes `other` if that hides more.
+    pub fn thicken(&mut self, other: &Self) {
+        let thickness = |veil: &Self| match veil {
+            Self::None => 0,
+            Self::Secret => 1,
+            Self::Encrypted => 2,
+            Self::Unknown(_) => 3,
+        };
+        if thickness(other) > thickness(self) {
+            *self = other.clone();
+        }
+    }
+
+    pub fn cover(&self, object: Object) -> Object {
+        match self {
+            Self::None => object,
+            Self::Secret => object.into_secret(),
+            Self::Encrypted => Object::Encrypted,
+            Self::Unknown(reason) => Object::Unknown(reason.clone()),
+        }
+    }
+}
+
+impl List {
+    pub(super) fn new(shape: Shape, items: Vec<Object>) -> Self {
+        ambient::count_bytes(size_of::<ListCell>() + size_of_val(items.as_slice()));
+        Self(Rc::new(ListCell { shape, base: RefCell::new(None), items: items.into(), veil: RefCell::default() }))
+    }
+
+    pub(super) fn over(base: Arc<Vec<Value>>) -> Self {
+        let list = Self::new(Shape::List, Vec::new());
+        list.0.base.replace(Some(base));
+        list
+    }
+
+    pub(super) fn shape(&self) -> Shape {
+        self.0.shape
+    }
+
+    pub fn is_tuple(&self) -> bool {
+        matches!(self.0.shape, Shape::Tuple | Shape::Group)
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.base.borrow().as_ref().map_or_else(|| self.0.items.borrow().len(), |base| base.len())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    pub fn get(&self, index: usize) -> Option<Object> {
+        if let Some(base) = &*self.0.base.borrow()
+            && !is_mutable(base.get(index)?)
+        {
+            return base.get(index).map(Object::from);
+        }
+        self.edit().get(index).cloned()
+    }
+
+    pub fn to_vec(&self) -> Vec<Object> {
+        self.edit().clone()
+    }
+
+    /// The items, to change. Look at no object while holding them: it might be this list.
+    pub fn edit(&self) -> RefMut<'_, Vec<Object>> {
+        let mut items = self.0.items.borrow_mut();
+        if let Some(base) = self.0.base.take() {
+            items.extend(base.iter().map(Object::from));
+        }
+        items
+    }
+
+    /// The data that it stands for, while no item has been converted.
+    pub(super) fn base(&self) -> Option<Arc<Vec<Value>>> {
+        self.0.base.borrow().clone()
+    }
+
+    pub(super) fn veil(&self) -> RefMut<'_, Veil> {
+        self.0.veil.borrow_mut()
+    }
+}
+
+impl Dict {
+    pub fn over(base: Arc<Map>) -> Self {
+        let dict = Self::default();
+        dict.0.base.replace(Some(base));
+        dict
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.base.borrow().as_ref().map_or_else(|| self.0.entries.borrow().len(), |base| base.len())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    pub fn get(&self, key: &Key) -> Option<Object> {
+        self.exact(key).or_else(|| self.exact(&self.other_spelling(key)?))
+    }
+
+    pub fn get_str(&self, key: &str) -> Option<Object> {
+        self.exact(key)
+    }
+
+    fn exact<Q: std::hash::Hash + indexmap::Equivalent<Key> + ?Sized>(&self, key: &Q) -> Option<Object> {
+        let mut entries = self.0.entries.borrow_mut();
+        let base = self.0.base.borrow();
+        let Some(base) = base.as_ref() else { return entries.get(key).cloned() };
+        let (key, value) = base.get_key_value(key)?;
+        Some(if is_mutable(value) {
+            entries.entry(key.clone()).or_insert_with(|| value.into()).clone()
+        } else {
+            value.into()
+        })
+    }
+
+    /// To Python, `1`, `1.0` and `True` are one key.
+    fn other_spelling(&self, key: &Key) -> Option<Key> {
+        let number = match *key {
+            Key::Int(number) => number,
+            Key::Bool(flag) => flag.into(),
+            Key::Float(bits) if f64::from_bits(bits).fract() == 0.0 => f64::from_bits(bits) as i64,
+            _ => return None,
+        };
+        let spellings = [Key::Int(number), Key::Float((number as f64).to_bits())].into_iter();
+        spellings.chain(matches!(number, 0 | 1).then_some(Key::Bool(number == 1))).find(|key| self.exact(key).is_some())
+    }
+
+    pub fn insert(&self, key: Key, value: Object) {
+        ambient::count_bytes(size_of::<(Key, Object)>());
+        let key = self.other_spelling(&key).unwrap_or(key);
+        self.edit().insert(key, value);
+    }
+
+    pub fn remove(&self, key: &Key) -> Option<Object> {
+        let key = self.other_spelling(key).unwrap_or_else(|| key.clone());
+        self.edit().shift_remove(&key)
+    }
+
+    pub fn keys(&self) -> Vec<Key> {
+        match &*self.0.base.borrow() {
+            Some(base) => base.keys().cloned().collect(),
+            None => self.0.entries.borrow().keys().cloned().collect(),
+        }
+    }
+
+    pub fn entries(&self) -> Vec<(Key, Object)> {
+        self.edit().iter().map(|(key, value)| (key.clone(), value.clone())).collect()
+    }
+
+    /// Each key and its value, as a tuple.
+    pub fn pairs(&self) -> Vec<Object> {
+        self.entries().into_iter().map(|(key, value)| Object::tuple(vec![(&key).into(), value])).collect()
+    }
+
+    /// A new dictionary with the same members.
+    pub fn copy(&self) -> Self {
+        self.entries().into_iter().collect()
+    }
+
+    pub(super) fn edit(&self) -> RefMut<'_, Entries> {
+        let mut entries = self.0.entries.borrow_mut();
+        if let Some(base) = self.0.base.take() {
+            let mut handed_out = std::mem::take(&mut *entries);
+            let converted = |(key, value): (&Key, &Value)| {
+                (key.clone(), handed_out.swap_remove(key).unwrap_or_else(|| value.into()))
+            };
+            entries.extend(base.iter().map(converted));
+        }
+        entries
+    }
+
+    /// Whether it still is just the data that it was made from.
+    pub(super) fn is_untouched(&self) -> bool {
+        self.0.base.borrow().is_some() && self.0.entries.borrow().is_empty()
+    }
+
+    pub(super) fn veil(&self) -> RefMut<'_, Veil> {
+        self.0.veil.borrow_mut()
+    }
+}
+
+fn is_mutable(value: &Value) -> bool {
+    matches!(value.exposed().kind, Kind::List(_) | Kind::Map(_))
+}
+
+impl<K: Into<Key>> FromIterator<(K, Object)> for Dict {
+    fn from_iter<I: IntoIterator<Item = (K, Object)>>(entries: I) -> Self {
+        let dict = Self::default();
+        entries.into_iter().for_each(|(key, value)| dict.insert(key.into(), value));
+        dict
+    }
+}
+
+impl Drop for ListCell {
+    fn drop(&mut self) {
+        ambient::free(self.items.take());
+    }
+}
+
+impl Drop for DictCell {
+    fn drop(&mut self) {
+        ambient::free(self.entries.take());
+    }
+}

@@ -1,0 +1,75 @@
+//! Why an expression has no value.
+
+use std::rc::Rc;
+
+use super::Lazy;
+use crate::diagnostic::Diagnostic;
+use crate::value::{Origin, Text};
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+#[derive(Clone, Debug)]
+pub enum Error {
+    /// The real tool stops here too, or a limit is passed.
+    Failed(Box<Diagnostic>),
+    /// Something undefined was used.
+    Undefined(Box<Diagnostic>),
+    /// It cannot be computed here. The expression that meets this is unknown, and the render goes on.
+    Unknown(Text),
+    /// It needs a value that no key opens. The render goes on, as for `Unknown`.
+    Encrypted,
+    /// It needs a lazy value, which the engine fetches before it tries again.
+    Pending(Rc<Lazy>),
+}
+
+pub fn fail<T>(message: impl Into<String>) -> Result<T> {
+    Err(Error::new(message))
+}
+
+impl Error {
+    pub fn new(message: impl Into<String>) -> Self {
+        Diagnostic::new(message).into()
+    }
+
+    pub fn unknown(reason: impl Into<Text>) -> Self {
+        Self::Unknown(reason.into())
+    }
+
+    /// Gives it a place, unless it has one.
+    pub fn or_at(self, origin: Origin) -> Self {
+        match self {
+            Self::Failed(cause) => Self::Failed(Box::new(cause.or_at(origin))),
+            Self::Undefined(cause) => Self::Undefined(Box::new(cause.or_at(origin))),
+            other => other,
+        }
+    }
+
+    /// The same kind of error without its words, which may quote the secret that it arose from.
+    /// One that has a place comes from another expression, and has been through this already.
+    pub(super) fn without_secrets(self) -> Self {
+        let reworded = |message: &str| Box::new(Diagnostic::new(message));
+        match self {
+            Self::Failed(cause) if cause.origin.is_none() => Self::Failed(reworded("this fails on a secret value")),
+            Self::Undefined(_) => Self::Undefined(reworded("what is asked of a secret value is undefined")),
+            Self::Unknown(_) => Self::unknown("it is made from a secret and from something that is not known here"),
+            other => other,
+        }
+    }
+}
+
+impl From<Diagnostic> for Error {
+    fn from(cause: Diagnostic) -> Self {
+        Self::Failed(Box::new(cause))
+    }
+}
+
+impl From<Error> for Diagnostic {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Failed(cause) | Error::Undefined(cause) => *cause,
+            Error::Unknown(reason) => Self::new(reason.as_str()),
+            Error::Encrypted => Self::new("this needs a value that is encrypted"),
+            Error::Pending(lazy) => Self::new(format!("{} cannot be used as a whole here", lazy.name)),
+        }
+    }
+}

@@ -1,0 +1,127 @@
+//! Jinja's filters on text.
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+
+use super::super::python::{self, json, strings};
+use super::super::{Args, Dict, Error, Object, Output, Result, ambient, fail};
+
+const QUOTED_IN_QUERY: &AsciiSet = &NON_ALPHANUMERIC.remove(b'_').remove(b'.').remove(b'-').remove(b'~');
+const QUOTED_IN_PATH: &AsciiSet = &QUOTED_IN_QUERY.remove(b'/');
+
+pub fn filter(name: &str, subject: &Object, args: &Args) -> Option<Result<Object>> {
+    let filter: fn(&str, &Args) -> Result<Object> = match name {
+        // These keep the places and veils of what a macro or another filter has printed.
+        "string" | "safe" => return Some(Output::printing(subject).map(Output::into_object)),
+        "trim" if args.all().next().is_none() => {
+            return Some(Output::printing(subject).map(|out| out.trimmed().into_object()));
+        }
+        "indent" => return Some(indent(subject, args)),
+        "urlencode" => return Some(url_encode(subject)),
+        "trim" => |text, args| strings::method(text, "strip", args),
+        "lower" => |text, _| Ok(text.to_lowercase().into()),
+        "upper" => |text, _| Ok(text.to_uppercase().into()),
+        "capitalize" => |text, _| Ok(strings::capitalized(text).into()),
+        "title" => |text, _| {
+            let words = text.split_inclusive(|letter| strings::is_space(letter) || "-({[<".contains(letter));
+            Ok(words.map(strings::capitalized).collect::<String>().into())
+        },
+        "center" => {
+            |text, args| strings::padded(text, "center", args.bind(["width"])?[0].size(80)?, " ").map(Object::from)
+        }
+        "replace" => |text, args| {
+            let [old, new, count] = args.bind(["old", "new", "count"])?;
+            strings::replace(text, &old.required()?.text()?, &new.required()?.text()?, count).map(Object::from)
+        },
+        "format" => format,
+        "escape" | "e" | "forceescape" => |text, _| {
+            let entities = [('&', "&amp;"), ('<', "&lt;"), ('>', "&gt;"), ('"', "&#34;"), ('\'', "&#39;")];
+            Ok(entities.into_iter().fold(text.to_owned(), |text, (letter, entity)| text.replace(letter, entity)).into())
+        },
+        "truncate" => truncate,
+        "wordcount" => |text, _| {
+            Ok(text.split(|letter| !strings::is_word_letter(letter)).filter(|word| !word.is_empty()).count().into())
+        },
+        "wordwrap" => wrap,
+        _ => return None,
+    };
+    Some(subject.text().and_then(|text| ambient::steps(text.len() / 64).and_then(|()| filter(&text, args))))
+}
+
+fn format(text: &str, args: &Args) -> Result<Object> {
+    match (args.positional.is_empty(), args.named.is_empty()) {
+        (_, true) => python::percent(text, &Object::tuple(args.positional.clone())),
+        (true, _) => python::percent(text, &args.named.iter().cloned().collect::<Dict>().into()),
+        _ => fail("format takes arguments with names or without, not both"),
+    }
+}
+
+fn indent(subject: &Object, args: &Args) -> Result<Object> {
+    let [width, first, blank] = args.bind(["width", "first", "blank"])?;
+    let indentation = json::indentation(&width.or(Object::Int(4)))?.unwrap_or_default();
+    let (first, blank) = (first.flag(false)?, blank.flag(false)?);
+    if !matches!(subject, Object::Printed(_)) {
+        subject.str()?;
+    }
+    let (printed, mut out, mut start) = (Output::printing(subject)?, Output::default(), 0);
+    for (index, (line, whole)) in strings::lines(&format!("{}\n", printed.text())).enumerate() {
+        ambient::step()?;
+        out.push(if index > 0 { "\n" } else { "" });
+        let is_indented = if index == 0 { first } else { blank || !line.is_empty() };
+        out.push(if is_indented { &indentation } else { "" });
+        out.append(&printed, start..start + line.len());
+        start += whole.len();
+    }
+    Ok(out.into_object())
+}
+
+fn truncate(text: &str, args: &Args) -> Result<Object> {
+    let [length, cuts_words, end, leeway] = args.bind(["length", "killwords", "end", "leeway"])?;
+    let (length, end) = (length.size(255)?, end.str("...")?);
+    let Some(room) = length.checked_sub(end.chars().count()) else {
+        return fail("the length is less than the ending's");
+    };
+    if text.chars().count() <= length.saturating_add(leeway.size(5)?) {
+        return Ok(text.into());
+    }
+    let start: String = text.chars().take(room).collect();
+    let kept =
+        if cuts_words.flag(false)? { &start } else { start.rsplit_once(' ').map_or(&*start, |(words, _)| words) };
+    Ok(format!("{kept}{end}").into())
+}
+
+/// `textwrap`, for text in which it would break only at spaces.
+fn wrap(text: &str, args: &Args) -> Result<Object> {
+    let [width, _, joint, _] = args.bind(["width", "break_long_words", "wrapstring", "break_on_hyphens"])?;
+    let (width, mut lines) = (width.size(79)?, Vec::new());
+    for (paragraph, _) in strings::lines(text) {
+        let mut rest = paragraph.trim_end_matches(' ');
+        while let Some((end, letter)) = rest.char_indices().nth(width) {
+            let head =
+                rest[..end + letter.len_utf8()].rsplit_once(' ').map_or("", |(head, _)| head.trim_end_matches(' '));
+            let tail = rest[head.len()..].trim_start_matches(' ');
+            let next = tail.split(' ').next().unwrap_or_default();
+            if head.is_empty() || next.contains(['-', '\t']) || next.chars().count() > width {
+                return Err(Error::unknown("wordwrap inside a word is not supported"));
+            }
+            lines.push(head);
+            rest = tail;
+        }
+        lines.push(rest);
+    }
+    strings::join(&lines, joint.str("\n")?).map(Object::from)
+}
+
+fn url_encode(subject: &Object) -> Result<Object> {
+    let pairs = match subject.open()? {
+        Object::Dict(dict) => dict.pairs(),
+        Object::List(list) => list.to_vec(),
+        other => return Ok(utf8_percent_encode(&other.text()?, QUOTED_IN_PATH).to_string().into()),
+    };
+    let quoted =
+        |part: &Object| Ok(utf8_percent_encode(&part.text()?, QUOTED_IN_QUERY).to_string().replace("%20", "+"));
+    let field = |pair: &Object| match &pair.items()?[..] {
+        [key, value] => Ok([quoted(key), quoted(value)].into_iter().collect::<Result<Vec<_>>>()?.join("=")),
+        _ => fail("urlencode takes pairs"),
+    };
+    Ok(pairs.iter().map(field).collect::<Result<Vec<_>>>()?.join("&").into())
+}

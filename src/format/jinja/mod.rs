@@ -1,0 +1,179 @@
+//! Jinja2 as it behaves on Python, for Ansible and Salt.
+//!
+//! minijinja splits the text into tokens and lays out numbers. The tree is built and run here,
+//! because every operator has to follow Python and has to carry unknown and secret values along.
+//!
+//! A filter or function never deals with those itself. It looks at its arguments through
+//! [`Object::open`] and the accessors built on it, and passes errors up with `?`: an unknown then
+//! makes the result unknown, and a secret makes it a secret.
+
+mod access;
+mod ambient;
+mod args;
+mod collections;
+pub mod common;
+mod error;
+mod filters;
+mod object;
+mod operators;
+mod output;
+pub mod python;
+mod reread;
+mod run;
+mod syntax;
+
+use std::sync::Arc;
+
+pub use access::{attribute, item, settle};
+pub use ambient::{nested, reserve, step};
+pub use args::{Args, Param};
+pub use collections::{Dict, List};
+pub use error::{Error, Result, fail};
+pub use filters::{apply_filter, apply_test, jinja_filter};
+pub use object::{Lazy, Object};
+pub use operators::{compare, contains, equal, sorted};
+pub use output::Output;
+
+use crate::diagnostic;
+use crate::value::{Origin, Source};
+
+/// A compiled template. It is `Send + Sync`: compile it once, and render it for every node.
+pub struct Template {
+    body: Vec<syntax::Statement>,
+    source: Source,
+}
+
+/// How a template's text is read.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Syntax {
+    pub trim_blocks: bool,
+    pub lstrip_blocks: bool,
+    pub keep_trailing_newline: bool,
+    /// Backslashes in string literals inside `{{ }}` stand for themselves, as in Ansible's variables.
+    pub literal_backslashes: bool,
+    /// `import_yaml`, `import_json`, `import_text`, `load_yaml`, `load_json` and `load_text`. Each
+    /// hands its text to the host's filter `load_yaml`, `load_json` or `load_text`.
+    pub data_tags: bool,
+}
+
+/// What using something undefined does.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Undefined {
+    /// It fails.
+    #[default]
+    Strict,
+    /// It fails, but an attribute or item of it is merely undefined too.
+    Chainable,
+    /// It prints as nothing, is false and is empty, as in plain Jinja.
+    Lenient,
+}
+
+/// What `{{ }}` does with its value.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Printing {
+    /// Python's `str`.
+    #[default]
+    Python,
+    /// The same, but `None` prints as nothing.
+    NoneAsNothing,
+    /// Like `NoneAsNothing`, but a template, macro or block that yields one piece keeps its type.
+    Native,
+}
+
+/// The tool around a template. For each `Option`, `None` means "I have no such thing".
+pub trait Host {
+    fn undefined(&self) -> Undefined {
+        Undefined::Strict
+    }
+
+    fn printing(&self) -> Printing {
+        Printing::Python
+    }
+
+    /// A list or dictionary is asked for once in a render, so that changes to it last.
+    fn variable(&mut self, name: &str) -> Result<Option<Object>>;
+
+    /// Asked before Jinja's own filters.
+    fn filter(&mut self, _name: &str, _subject: &Object, _args: &Args) -> Option<Result<Object>> {
+        None
+    }
+
+    /// Asked before Jinja's own tests.
+    fn test(&mut self, _name: &str, _subject: &Object, _args: &Args) -> Option<Result<bool>> {
+        None
+    }
+
+    /// The error for a filter or test (`kind`) that neither the host nor Jinja has.
+    fn lacks(&self, kind: &str, name: &str) -> Error {
+        Error::new(format!("there is no {kind} named {name}"))
+    }
+
+    /// Calls an [`Object::Function`]. Its attributes and items are functions with longer names:
+    /// `salt['a.b']` and `salt.a.b` are both `salt.a.b`, and `x in salt` calls `salt.__contains__`.
+    fn call(&mut self, name: &str, _args: &Args) -> Result<Object> {
+        fail(format!("there is no function named {name}"))
+    }
+
+    /// The template that `import`, `from`, `include` or `extends` names in the file `from`.
+    fn template(&mut self, _name: &str, _from: Source) -> Result<Option<Arc<Template>>> {
+        Ok(None)
+    }
+
+    /// All of an [`Object::Lazy`]. Asked at most once for each, and only when it is needed.
+    fn contents(&mut self, lazy: &Lazy) -> Result<Object> {
+        fail(format!("{} cannot be read", lazy.name))
+    }
+
+    /// One entry of an [`Object::Lazy`] that stands for a dictionary: it serves `x.key`, `x[key]`,
+    /// `x.get(key)` and `key in x`. A missing entry is [`Object::undefined`]; on `None` the entry
+    /// is looked for in the `contents`.
+    fn entry(&mut self, _lazy: &Lazy, _key: &str) -> Option<Result<Object>> {
+        None
+    }
+}
+
+impl Template {
+    /// A whole file, whose lines count from 1.
+    pub fn file(text: &str, source: Source, syntax: Syntax) -> diagnostic::Result<Self> {
+        Ok(Self { body: syntax::template(text, syntax::Place::File(source), syntax)?, source })
+    }
+
+    /// The text of one value: all of it is at `origin`.
+    pub fn value(text: &str, origin: Origin, syntax: Syntax) -> diagnostic::Result<Self> {
+        Ok(Self { body: syntax::template(text, syntax::Place::Value(origin), syntax)?, source: origin.source })
+    }
+
+    /// The name, if the template is `{{ name }}` and nothing else.
+    pub fn bare_name(&self) -> Option<&str> {
+        syntax::bare_name(&self.body)
+    }
+
+    /// The name of the last filter, if the template is one `{{ }}` that ends in a filter.
+    pub fn last_filter(&self) -> Option<&str> {
+        syntax::last_filter(&self.body)
+    }
+
+    /// The text, with the place in a template that each part of it came from.
+    pub fn render(&self, host: &mut dyn Host) -> Result<Output> {
+        ambient::fresh(host.undefined(), || run::Run::new(host).text_of(self))
+    }
+
+    /// The result as one value, with nothing lazy left in it. A branch on an unknown makes it
+    /// unknown, and a branch on a secret makes it a secret.
+    pub fn evaluate(&self, host: &mut dyn Host) -> Result<Object> {
+        ambient::fresh(host.undefined(), || run::Run::new(host).value_of(self))
+    }
+}
+
+/// Whether text has anything that Jinja would act on.
+pub fn is_template(text: &str) -> bool {
+    text.as_bytes().windows(2).any(|pair| matches!(pair, [b'{', b'{' | b'%' | b'#']))
+}
+
+/// Runs work on [`Object`]s outside a template, with a budget of its own.
+pub fn with_budget<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    ambient::fresh(Undefined::Strict, work)
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,206 @@
+//! Python's arithmetic, comparison and membership.
+
+use std::cmp::Ordering;
+
+use super::object::HUGE_INTEGER;
+use super::syntax::{Comparison, Operator};
+use super::{Error, List, Object, Result, ambient, fail, python};
+use crate::value::Kind;
+
+pub fn apply(operator: Operator, left: &Object, right: &Object) -> Result<Object> {
+    use Object::{Bool, Float, Int, Str};
+    if operator == Operator::Concatenate {
+        return Ok([left.text()?.as_str(), right.text()?.as_str()].concat().into());
+    }
+    match (operator, left.open()?, right.open()?) {
+        (Operator::Modulo, Str(format), _) => python::percent(format, right),
+        (_, a @ (Int(_) | Bool(_)), b @ (Int(_) | Bool(_))) => on_integers(operator, a.int()?, b.int()?),
+        (_, a @ (Int(_) | Bool(_) | Float(_)), b @ (Int(_) | Bool(_) | Float(_))) => {
+            on_floats(operator, a.float()?, b.float()?)
+        }
+        (Operator::Add, Str(a), Str(b)) => Ok([a.as_str(), b.as_str()].concat().into()),
+        (Operator::Add, Object::List(a), Object::List(b)) if a.is_tuple() == b.is_tuple() => {
+            Ok(Object::List(List::new(a.shape(), [a.to_vec(), b.to_vec()].concat())))
+        }
+        (Operator::Multiply, part @ (Str(_) | Object::List(_)), count @ (Int(_) | Bool(_)))
+        | (Operator::Multiply, count @ (Int(_) | Bool(_)), part @ (Str(_) | Object::List(_))) => {
+            repeated(part, count.int()?)
+        }
+        (_, Object::Undefined(missing), _) | (_, _, Object::Undefined(missing)) => Err(missing.error()),
+        (Operator::Subtract, Object::Time(_), Object::Time(_)) => {
+            Err(Error::unknown("arithmetic on dates is not supported"))
+        }
+        (_, a, b) => fail(format!("this operator does not take {} and {}", a.type_name(), b.type_name())),
+    }
+}
+
+fn repeated(part: &Object, count: i128) -> Result<Object> {
+    let count = usize::try_from(count.max(0)).unwrap_or(usize::MAX);
+    if let Object::List(list) = part {
+        let length = list.len().saturating_mul(count);
+        ambient::reserve(length.saturating_mul(size_of::<Object>()))?;
+        return Ok(Object::List(List::new(list.shape(), list.to_vec().into_iter().cycle().take(length).collect())));
+    }
+    Ok(python::repeat(part.str()?, count)?.into())
+}
+
+fn on_integers(operator: Operator, a: i128, b: i128) -> Result<Object> {
+    let result = match operator {
+        Operator::Add => a.checked_add(b),
+        Operator::Subtract => a.checked_sub(b),
+        Operator::Multiply => a.checked_mul(b),
+        Operator::FloorDivide if b != 0 => {
+            a.checked_div(b).map(|whole| whole - i128::from(a % b != 0 && (a < 0) != (b < 0)))
+        }
+        Operator::Modulo if b != 0 => {
+            a.checked_rem(b).map(|rest| if rest != 0 && (rest < 0) != (b < 0) { rest + b } else { rest })
+        }
+        Operator::Power if b >= 0 => u32::try_from(b).ok().and_then(|b| a.checked_pow(b)),
+        _ => return on_floats(operator, a as f64, b as f64),
+    };
+    result.map(Object::Int).ok_or_else(|| Error::unknown(HUGE_INTEGER))
+}
+
+fn on_floats(operator: Operator, a: f64, b: f64) -> Result<Object> {
+    let rest = if a % b != 0.0 && (a % b < 0.0) != (b < 0.0) { a % b + b } else { (a % b).copysign(b) };
+    Ok(Object::Float(match operator {
+        Operator::Divide | Operator::FloorDivide | Operator::Modulo if b == 0.0 => return fail("division by zero"),
+        Operator::Power if a == 0.0 && b < 0.0 => return fail("division by zero"),
+        Operator::Power if a < 0.0 && b.fract() != 0.0 => {
+            return Err(Error::unknown("complex numbers are not supported"));
+        }
+        Operator::Add | Operator::Concatenate => a + b,
+        Operator::Subtract => a - b,
+        Operator::Multiply => a * b,
+        Operator::Divide => a / b,
+        Operator::FloorDivide => ((a - rest) / b).round(),
+        Operator::Modulo => rest,
+        Operator::Power => a.powf(b),
+    }))
+}
+
+pub fn negative(number: &Object) -> Result<Object> {
+    match number.open()? {
+        Object::Float(number) => Ok(Object::Float(-number)),
+        other => on_integers(Operator::Subtract, 0, other.int()?),
+    }
+}
+
+pub fn holds(comparison: Comparison, left: &Object, right: &Object) -> Result<bool> {
+    Ok(match comparison {
+        Comparison::Equal => equal(left, right)?,
+        Comparison::NotEqual => !equal(left, right)?,
+        Comparison::In => contains(right, left)?,
+        Comparison::NotIn => !contains(right, left)?,
+        Comparison::Less => order(left, right)?.is_some_and(Ordering::is_lt),
+        Comparison::LessOrEqual => order(left, right)?.is_some_and(Ordering::is_le),
+        Comparison::Greater => order(left, right)?.is_some_and(Ordering::is_gt),
+        Comparison::GreaterOrEqual => order(left, right)?.is_some_and(Ordering::is_ge),
+    })
+}
+
+/// Python's `==`: `1`, `1.0` and `True` are equal, a list and a tuple are not.
+pub fn equal(left: &Object, right: &Object) -> Result<bool> {
+    use Object::{Bool, Dict, Float, Function, Int, Namespace, None, Str, Time, Undefined};
+    let all_equal = |pairs: Vec<(Object, Option<Object>)>| {
+        for (a, b) in &pairs {
+            if !b.as_ref().map_or(Ok(false), |b| ambient::nested(|| equal(a, b)))? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    };
+    match (left.open()?, right.open()?) {
+        (None, None) | (Undefined(_), Undefined(_)) => Ok(true),
+        (Str(a), Str(b)) | (Time(a), Time(b)) | (Function(a), Function(b)) => Ok(a == b),
+        (a @ (Int(_) | Bool(_) | Float(_)), b @ (Int(_) | Bool(_) | Float(_))) => {
+            Ok(order(a, b)? == Some(Ordering::Equal))
+        }
+        (Object::List(a), Object::List(b)) if a.is_tuple() == b.is_tuple() && a.len() == b.len() => {
+            all_equal(a.to_vec().into_iter().zip(b.to_vec().into_iter().map(Some)).collect())
+        }
+        (Dict(a), Dict(b)) | (Namespace(a), Namespace(b)) if a.len() == b.len() => {
+            all_equal(a.entries().into_iter().map(|(key, value)| (value, b.get(&key))).collect())
+        }
+        _ => Ok(false),
+    }
+}
+
+/// Python's ordering, which fails for different types.
+pub fn compare(left: &Object, right: &Object) -> Result<Ordering> {
+    Ok(order(left, right)?.unwrap_or(Ordering::Equal))
+}
+
+fn order(left: &Object, right: &Object) -> Result<Option<Ordering>> {
+    use Object::{Bool, Float, Int, Str, Time};
+    match (left.open()?, right.open()?) {
+        (Str(a), Str(b)) | (Time(a), Time(b)) => Ok(Some(a.cmp(b))),
+        (a @ (Int(_) | Bool(_)), b @ (Int(_) | Bool(_))) => Ok(Some(a.int()?.cmp(&b.int()?))),
+        (a @ (Int(_) | Bool(_) | Float(_)), b @ (Int(_) | Bool(_) | Float(_))) => {
+            Ok(a.float()?.partial_cmp(&b.float()?))
+        }
+        (Object::List(a), Object::List(b)) if a.is_tuple() == b.is_tuple() => ambient::nested(|| {
+            for (a, b) in a.to_vec().iter().zip(&b.to_vec()) {
+                if !equal(a, b)? {
+                    return order(a, b);
+                }
+            }
+            Ok(Some(a.len().cmp(&b.len())))
+        }),
+        (Object::Undefined(missing), _) | (_, Object::Undefined(missing)) => Err(missing.error()),
+        (a, b) => fail(format!("{} and {} cannot be compared", a.type_name(), b.type_name())),
+    }
+}
+
+/// Python's `needle in container`.
+pub fn contains(container: &Object, needle: &Object) -> Result<bool> {
+    match container.open()? {
+        Object::Str(text) => ambient::steps(text.len() / 256).and_then(|()| Ok(text.contains(needle.str()?))),
+        Object::Dict(dict) => Ok(dict.get(&needle.key()?).is_some()),
+        Object::List(list) => {
+            ambient::steps(list.len() / 16)?;
+            // Every host may ask whether it is in a group of all hosts: that converts nothing.
+            if let (Some(items), Object::Str(wanted)) = (list.base(), needle.open()?) {
+                let decides = |kind: &Kind| !matches!(kind, Kind::Str(text) if text != wanted);
+                match items.iter().find(|item| decides(&item.kind)) {
+                    None => return Ok(false),
+                    Some(item) if item.as_str().is_some() => return Ok(true),
+                    Some(_) => {}
+                }
+            }
+            Ok(index_of(&list.to_vec(), needle)?.is_some())
+        }
+        Object::Undefined(_) => Ok(false),
+        other => Err(other.is_not("a list, a dictionary or a string")),
+    }
+}
+
+pub fn index_of(items: &[Object], needle: &Object) -> Result<Option<usize>> {
+    for (index, item) in items.iter().enumerate() {
+        if equal(item, needle)? {
+            return Ok(Some(index));
+        }
+    }
+    Ok(None)
+}
+
+/// The items in the stable order of their keys, as `order` compares those. It is a merge sort of our
+/// own, because a comparison can fail and need not be consistent.
+pub fn sorted<K>(mut keyed: Vec<(K, Object)>, order: &impl Fn(&K, &K) -> Result<Ordering>) -> Result<Vec<(K, Object)>> {
+    if keyed.len() < 2 {
+        return Ok(keyed);
+    }
+    ambient::steps(keyed.len())?;
+    let mut merged = Vec::with_capacity(keyed.len());
+    let mut right = sorted(keyed.split_off(keyed.len() / 2), order)?.into_iter().peekable();
+    for left in sorted(keyed, order)? {
+        while let Some(next) = right.peek()
+            && order(&next.0, &left.0)?.is_lt()
+        {
+            merged.extend(right.next());
+        }
+        merged.push(left);
+    }
+    merged.extend(right);
+    Ok(merged)
+}

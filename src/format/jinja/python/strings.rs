@@ -1,0 +1,213 @@
+//! The methods of strings. Positions count letters, as in Python.
+
+use super::super::{Args, Object, Param, Result, access, ambient, fail};
+use super::repeat;
+
+#[rustfmt::skip]
+pub fn has_method(name: &str) -> bool {
+    matches!(
+        name,
+        "capitalize" | "casefold" | "center" | "count" | "encode" | "endswith" | "expandtabs" | "find" | "format"
+            | "format_map" | "index" | "isalnum" | "isalpha" | "isascii" | "isdecimal" | "isdigit" | "isidentifier"
+            | "islower" | "isnumeric" | "isprintable" | "isspace" | "istitle" | "isupper" | "join" | "ljust" | "lower"
+            | "lstrip" | "maketrans" | "partition" | "removeprefix" | "removesuffix" | "replace" | "rfind" | "rindex"
+            | "rjust" | "rpartition" | "rsplit" | "rstrip" | "split" | "splitlines" | "startswith" | "strip"
+            | "swapcase" | "title" | "translate" | "upper" | "zfill"
+    )
+}
+
+pub fn method(text: &str, name: &str, args: &Args) -> Result<Object> {
+    ambient::steps(text.len() / 64)?;
+    let first = || args.bind(["text"])?[0].required()?.str();
+    let all = |test: fn(char) -> bool| Object::Bool(!text.is_empty() && text.chars().all(test));
+    let has = |test: fn(char) -> bool| text.chars().any(test);
+    Ok(match name {
+        "lower" | "casefold" => text.to_lowercase().into(),
+        "upper" => text.to_uppercase().into(),
+        "capitalize" => capitalized(text).into(),
+        "title" => titled(text).into(),
+        "swapcase" => text.chars().map(|letter| recased(letter, letter.is_lowercase())).collect::<String>().into(),
+        "strip" | "lstrip" | "rstrip" => stripped(text, name, args.bind(["chars"])?[0])?.into(),
+        "removeprefix" => text.strip_prefix(first()?).unwrap_or(text).into(),
+        "removesuffix" => text.strip_suffix(first()?).unwrap_or(text).into(),
+        "split" | "rsplit" => split(text, name == "rsplit", args)?,
+        "splitlines" => {
+            let keeps_ends = args.bind(["keepends"])?[0].flag(false)?;
+            ambient::reserve(text.len() * size_of::<Object>() / 4)?;
+            lines(text).map(|(line, whole)| if keeps_ends { whole } else { line }).collect()
+        }
+        "partition" | "rpartition" => partition(text, name == "rpartition", first()?)?,
+        "join" => {
+            let items = args.bind(["iterable"])?[0].required()?.items()?;
+            join(&items.iter().map(Object::str).collect::<Result<Vec<_>>>()?, text)?.into()
+        }
+        "replace" => {
+            let [old, new, count] = args.bind(["old", "new", "count"])?;
+            replace(text, old.required()?.str()?, new.required()?.str()?, count)?.into()
+        }
+        "startswith" | "endswith" | "count" | "find" | "rfind" | "index" | "rindex" => search(text, name, args)?,
+        "center" | "ljust" | "rjust" | "zfill" => {
+            let [width, fill] = args.bind(["width", "fillchar"])?;
+            padded(text, name, width.size(0)?, fill.str(" ")?)?.into()
+        }
+        "format" => super::format::braces(text, args)?.into(),
+        "isdigit" | "isdecimal" | "isnumeric" => all(char::is_numeric),
+        "isalpha" => all(char::is_alphabetic),
+        "isalnum" => all(char::is_alphanumeric),
+        "isspace" => all(is_space),
+        "isascii" => text.is_ascii().into(),
+        "isprintable" => text.chars().all(super::print::is_printable).into(),
+        "islower" => (has(char::is_lowercase) && !has(char::is_uppercase)).into(),
+        "isupper" => (has(char::is_uppercase) && !has(char::is_lowercase)).into(),
+        "istitle" => (has(char::is_uppercase) && titled(text) == text).into(),
+        "isidentifier" => {
+            (text.starts_with(|first: char| !first.is_numeric()) && text.chars().all(is_word_letter)).into()
+        }
+        _ => return Err(super::unsupported(&"".into(), name)),
+    })
+}
+
+pub fn is_space(letter: char) -> bool {
+    letter.is_whitespace() || matches!(letter, '\x1c'..='\x1f')
+}
+
+/// `\w`
+pub fn is_word_letter(letter: char) -> bool {
+    letter.is_alphanumeric() || letter == '_'
+}
+
+fn recased(letter: char, is_upper: bool) -> String {
+    if is_upper { letter.to_uppercase().collect() } else { letter.to_lowercase().collect() }
+}
+
+pub fn capitalized(text: &str) -> String {
+    text.chars().enumerate().map(|(index, letter)| recased(letter, index == 0)).collect()
+}
+
+fn titled(text: &str) -> String {
+    text.split_inclusive(|letter: char| !letter.is_lowercase() && !letter.is_uppercase()).map(capitalized).collect()
+}
+
+fn stripped<'a>(text: &'a str, method: &str, letters: Param) -> Result<&'a str> {
+    let letters = letters.given()?.map(Object::str).transpose()?;
+    let goes = |letter| letters.map_or_else(|| is_space(letter), |letters| letters.contains(letter));
+    Ok(match method {
+        "lstrip" => text.trim_start_matches(goes),
+        "rstrip" => text.trim_end_matches(goes),
+        _ => text.trim_matches(goes),
+    })
+}
+
+/// Each line, without and with its ending.
+pub fn lines(text: &str) -> impl Iterator<Item = (&str, &str)> {
+    let is_break = |letter| matches!(letter, '\n'..='\r' | '\x1c'..='\x1e' | '\u{85}' | '\u{2028}' | '\u{2029}');
+    let mut rest = text;
+    std::iter::from_fn(move || {
+        let (line, after) = rest.split_at(rest.find(is_break).unwrap_or(rest.len()));
+        let ending = if after.starts_with("\r\n") { 2 } else { after.chars().next().map_or(0, char::len_utf8) };
+        let whole;
+        (whole, rest) = rest.split_at(line.len() + ending);
+        (!whole.is_empty()).then_some((line, whole))
+    })
+}
+
+fn split(text: &str, is_from_end: bool, args: &Args) -> Result<Object> {
+    let [separator, most] = args.bind(["sep", "maxsplit"])?;
+    let most = usize::try_from(most.int(-1)?).map_or(usize::MAX, |cuts| cuts.saturating_add(1));
+    let mut parts: Vec<&str> = match separator.given()?.map(Object::str).transpose()? {
+        Some("") => return fail("the separator is empty"),
+        Some(separator) if is_from_end => text.rsplitn(most, separator).collect(),
+        Some(separator) => text.splitn(most, separator).collect(),
+        None => words(text, is_from_end, most),
+    };
+    ambient::reserve(parts.len() * size_of::<Object>())?;
+    if is_from_end {
+        parts.reverse();
+    }
+    Ok(parts.into_iter().collect())
+}
+
+fn words(mut rest: &str, is_from_end: bool, most: usize) -> Vec<&str> {
+    let mut words = Vec::new();
+    loop {
+        rest = if is_from_end { rest.trim_end_matches(is_space) } else { rest.trim_start_matches(is_space) };
+        let cut = match is_from_end {
+            true => rest.rsplit_once(is_space).map(|(before, word)| (word, before)),
+            false => rest.split_once(is_space),
+        };
+        let Some((word, others)) = cut.filter(|_| words.len() + 1 < most) else {
+            words.extend((!rest.is_empty()).then_some(rest));
+            return words;
+        };
+        words.push(word);
+        rest = others;
+    }
+}
+
+fn partition(text: &str, is_from_end: bool, separator: &str) -> Result<Object> {
+    let parts = match if is_from_end { text.rsplit_once(separator) } else { text.split_once(separator) } {
+        _ if separator.is_empty() => return fail("the separator is empty"),
+        Some((before, after)) => [before, separator, after],
+        None if is_from_end => ["", "", text],
+        None => [text, "", ""],
+    };
+    Ok(Object::tuple(parts.map(Object::from).into()))
+}
+
+pub fn join(parts: &[&str], separator: &str) -> Result<String> {
+    ambient::reserve(parts.iter().map(|part| part.len() + separator.len()).sum())?;
+    Ok(parts.join(separator))
+}
+
+pub fn replace(text: &str, old: &str, new: &str, count: Param) -> Result<String> {
+    let count = usize::try_from(count.int(-1)?).unwrap_or(usize::MAX);
+    ambient::reserve(text.matches(old).take(count).count().saturating_mul(new.len()))?;
+    Ok(text.replacen(old, new, count))
+}
+
+fn search(text: &str, method: &str, args: &Args) -> Result<Object> {
+    let [wanted, start, end] = args.bind(["sub", "start", "end"])?;
+    let (wanted, mut part, mut skipped) = (wanted.required()?, text, 0);
+    let window;
+    if start.value.is_some() {
+        window = access::slice(&text.into(), &[start.or(Object::None), end.or(Object::None), Object::None])?;
+        part = window.str()?;
+        let start = start.int(0)?;
+        skipped = if start < 0 { (start + text.chars().count() as i128).max(0) } else { start };
+    }
+    let found = match method {
+        "startswith" | "endswith" => {
+            let choices = match wanted.open()? {
+                Object::List(list) if list.is_tuple() => list.to_vec(),
+                one => vec![one.clone()],
+            };
+            let fits = |choice| if method == "startswith" { part.starts_with(choice) } else { part.ends_with(choice) };
+            return Ok(choices.iter().map(Object::str).collect::<Result<Vec<_>>>()?.into_iter().any(fits).into());
+        }
+        "count" => return Ok(part.matches(wanted.str()?).count().into()),
+        "find" | "index" => part.find(wanted.str()?),
+        _ => part.rfind(wanted.str()?),
+    };
+    match found {
+        Some(offset) => Ok(Object::Int(skipped.saturating_add(part[..offset].chars().count() as i128))),
+        None if method.ends_with("find") => Ok(Object::Int(-1)),
+        None => fail("the text is not in the string"),
+    }
+}
+
+pub fn padded(text: &str, method: &str, width: usize, fill: &str) -> Result<String> {
+    if fill.chars().count() != 1 {
+        return fail("the filling must be one letter");
+    }
+    let missing = width.saturating_sub(text.chars().count());
+    let before = match method {
+        "zfill" => {
+            let (sign, digits) = text.split_at(usize::from(text.starts_with(['+', '-'])));
+            return Ok([sign, &repeat("0", missing)?, digits].concat());
+        }
+        "center" => missing / 2 + (missing & width & 1),
+        "rjust" => missing,
+        _ => 0,
+    };
+    Ok([&repeat(fill, before)?, text, &repeat(fill, missing - before)?].concat())
+}

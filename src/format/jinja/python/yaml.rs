@@ -1,0 +1,152 @@
+//! `yaml.dump`, as PyYAML's safe dumper does it on top of libyaml.
+
+use super::super::collections::Veil;
+use super::super::output::PLACEHOLDER;
+use super::super::{Args, Error, Object, Output, Result, ambient};
+use super::json::sorted_entries;
+use crate::format::yaml::emit::{self, Piece};
+use crate::format::yaml::events::{Event, Parser};
+use crate::format::yaml::python::plain;
+use crate::value::float_text;
+
+/// The default is that of `yaml.dump`.
+#[derive(Clone)]
+pub struct Style {
+    /// Brackets everywhere or nowhere; `None` has them around what holds only scalars.
+    pub flow: Option<bool>,
+    pub indent: usize,
+    pub width: usize,
+    pub sort_keys: bool,
+    pub allow_unicode: bool,
+    pub explicit_start: bool,
+    pub explicit_end: bool,
+    /// One of `'"|>`, for every scalar.
+    pub default_style: Option<char>,
+}
+
+impl Default for Style {
+    fn default() -> Self {
+        Self {
+            flow: Some(false),
+            indent: 2,
+            width: 80,
+            sort_keys: true,
+            allow_unicode: false,
+            explicit_start: false,
+            explicit_end: false,
+            default_style: None,
+        }
+    }
+}
+
+impl Style {
+    /// With the keyword arguments of `yaml.dump`; others are let be.
+    pub fn with(self, args: &Args) -> Result<Self> {
+        let (flow, width) = (args.keyword("default_flow_style"), args.keyword("width"));
+        Ok(Self {
+            flow: if flow.value.is_some() { flow.given()?.map(Object::is_true).transpose()? } else { self.flow },
+            indent: args.keyword("indent").size(self.indent)?,
+            width: match width.given()?.map(Object::float).transpose()? {
+                Some(width) if width < 0.0 => usize::MAX,
+                width => width.map_or(self.width, |width| width as usize),
+            },
+            sort_keys: args.keyword("sort_keys").flag(self.sort_keys)?,
+            allow_unicode: args.keyword("allow_unicode").flag(self.allow_unicode)?,
+            explicit_start: args.keyword("explicit_start").flag(self.explicit_start)?,
+            explicit_end: args.keyword("explicit_end").flag(self.explicit_end)?,
+            default_style: args.keyword("default_style").str("")?.chars().next().or(self.default_style),
+        })
+    }
+}
+
+/// Each secret or unknown in the data is veiled by itself in the text.
+pub fn dump(object: &Object, style: &Style) -> Result<Output> {
+    let mut document = Document { style, pieces: Vec::new(), veils: Vec::new() };
+    document.add(object)?;
+    let &Style { indent, width, allow_unicode, explicit_start, explicit_end, .. } = style;
+    let layout = emit::Layout { indent, width, allow_unicode, explicit_start, explicit_end };
+    let text = emit::document(&document.pieces, &layout).ok_or_else(|| Error::new("this cannot be written as YAML"))?;
+    let (mut out, mut done) = (Output::default(), 0);
+    if document.veils.iter().any(|veil| *veil != Veil::None) {
+        // Reading the text again tells where each scalar came to lie.
+        let mut parser = Parser::new(text.as_bytes());
+        for veil in document.veils {
+            let bytes = loop {
+                match parser.next_event() {
+                    Ok((Event::Scalar(scalar), _)) => break scalar.bytes,
+                    Ok((Event::StreamEnd, _)) | Err(_) => return Err(Error::unknown("its YAML cannot be read back")),
+                    Ok(_) => {}
+                }
+            };
+            out.push(text.get(done..bytes.start).unwrap_or_default());
+            done = bytes.end;
+            out.push_veiled(text.get(bytes).unwrap_or_default(), veil);
+        }
+    }
+    out.push(text.get(done..).unwrap_or_default());
+    Ok(out)
+}
+
+struct Document<'a> {
+    style: &'a Style,
+    pieces: Vec<Piece>,
+    /// One for each scalar.
+    veils: Vec<Veil>,
+}
+
+impl Document<'_> {
+    fn add(&mut self, object: &Object) -> Result<()> {
+        let (object, veil) = match object.peek() {
+            Ok((scalar, true)) if !is_collection(scalar) => (scalar, Veil::Secret),
+            Ok(_) => (object.open()?, Veil::None),
+            Err(error) => {
+                self.scalar(PLACEHOLDER.to_owned(), "int", Veil::of(&error).ok_or(error)?);
+                return Ok(());
+            }
+        };
+        let (text, tag) = match object {
+            Object::None => ("null".to_owned(), "null"),
+            Object::Bool(flag) => (flag.to_string(), "bool"),
+            Object::Int(number) => (number.to_string(), "int"),
+            Object::Float(number) => (float(*number), "float"),
+            Object::Str(text) => (text.to_string(), "str"),
+            Object::Time(text) => (text.replace('T', " "), "timestamp"),
+            Object::List(list) => return self.collection(false, &list.to_vec()),
+            Object::Dict(dict) => {
+                let sorted = self.style.sort_keys.then(|| sorted_entries(dict).ok()).flatten();
+                let entries = sorted.unwrap_or_else(|| dict.entries()).into_iter();
+                return self
+                    .collection(true, &entries.flat_map(|(key, value)| [(&key).into(), value]).collect::<Vec<_>>());
+            }
+            other => return Err(other.is_not("data that YAML can hold")),
+        };
+        self.scalar(text, tag, veil);
+        Ok(())
+    }
+
+    fn scalar(&mut self, text: String, tag: &'static str, veil: Veil) {
+        ambient::count_bytes(size_of::<Piece>() + text.len());
+        let may_be_plain = tag != "str" || matches!(plain(&text), Ok(None));
+        self.pieces.push(Piece::Scalar { text, tag, may_be_plain, style: self.style.default_style });
+        self.veils.push(veil);
+    }
+
+    fn collection(&mut self, is_map: bool, members: &[Object]) -> Result<()> {
+        let is_simple = |member: &Object| !member.peek().is_ok_and(|(member, _)| is_collection(member));
+        let has_only_plain_scalars = || self.style.default_style.is_none() && members.iter().all(is_simple);
+        self.pieces.push(Piece::Start { is_map, is_flow: self.style.flow.unwrap_or_else(has_only_plain_scalars) });
+        members.iter().try_for_each(|member| ambient::nested(|| self.add(member)))?;
+        self.pieces.push(Piece::End { is_map });
+        Ok(())
+    }
+}
+
+fn is_collection(opened: &Object) -> bool {
+    matches!(opened, Object::List(_) | Object::Dict(_))
+}
+
+/// YAML 1.1 needs a dot in every float.
+fn float(number: f64) -> String {
+    let text = float_text(number).replace("Infinity", ".inf").replace("NaN", ".nan");
+    if text.contains('.') { text } else { text.replace('e', ".0e") }
+}

@@ -1,0 +1,124 @@
+//! Reads a template's output as data. Values get the lines of the template on disk, and each scalar
+//! that has a secret or a placeholder in it is a secret or unknown.
+
+use std::cell::RefCell;
+use std::ops::Range;
+
+use super::Output;
+use super::collections::Veil;
+use crate::diagnostic::{Diagnostic, Result};
+use crate::format::json;
+use crate::format::yaml::events::Scalar;
+use crate::format::yaml::python::PyYaml;
+use crate::format::yaml::{self, Dialect, Entry, Library};
+use crate::value::{Key, Kind, Map, Origin, Source, Text, Value};
+
+impl Output {
+    /// A dictionary with a key that is made from a secret or an unknown is that as a whole. At the
+    /// top level the entry is left out instead, and added to `gaps`.
+    pub fn read_yaml(&mut self, dialect: &impl Dialect) -> Result<Value> {
+        let locate = |mark: yaml::events::Mark| self.origin_at(mark.offset);
+        if self.veils.is_empty() {
+            return yaml::parse_mapped(self.text().as_bytes(), dialect, &locate);
+        }
+        let veiling = Veiling { dialect, output: self, keys: RefCell::default() };
+        let value =
+            yaml::parse_mapped(self.text().as_bytes(), &veiling, &locate).map_err(|error| self.discreet(error))?;
+        let keys = veiling.keys.into_inner();
+        if keys.is_empty() {
+            return Ok(value);
+        }
+        let value = value.map_children(|child| veil_by_keys(child, &keys));
+        let Some(map) = value.as_map() else { return Ok(value) };
+        let mut map = Map::clone(map);
+        for (key, veil) in keys {
+            if let Some(entry) = map.shift_remove(&key) {
+                let secret = || super::Error::new("a top-level key is made from a secret");
+                self.note_gap(entry.origin, veil.is_secret().err().unwrap_or_else(secret));
+            }
+        }
+        Ok(Value::map(map, value.origin))
+    }
+
+    pub fn read_json(&mut self) -> Result<Value> {
+        let ends = self.text().match_indices('\n').map(|(offset, _)| offset + 1);
+        let starts: Vec<usize> = [0].into_iter().chain(ends).collect();
+        let locate = |origin: Origin| {
+            let start = starts.get(origin.line.saturating_sub(1) as usize).copied().unwrap_or(0);
+            self.origin_at(self.text().len() - self.text()[start..].trim_start().len())
+        };
+        let value = json::parse(self.text(), Source::BUILT_IN, json::Flavor::Python)
+            .map_err(|error| self.discreet(Diagnostic { origin: error.origin.map(locate), column: None, ..error }))?;
+        // Only the YAML reader says where each scalar lies, and JSON is YAML.
+        if self.veils.is_empty() { Ok(relocated(&value, &locate)) } else { self.read_yaml(&PyYaml) }
+    }
+
+    /// A parser's message may quote the text.
+    fn discreet(&self, error: Diagnostic) -> Diagnostic {
+        if self.veils.iter().all(|(_, veil)| *veil != Veil::Secret) {
+            return error;
+        }
+        Diagnostic { message: "the rendered text, which holds a secret, is not valid data".into(), help: None, ..error }
+    }
+}
+
+fn relocated(value: &Value, locate: &impl Fn(Origin) -> Origin) -> Value {
+    value.map_children(|child| relocated(child, locate)).at(locate(value.origin))
+}
+
+fn veiled(value: Value, veil: &Veil) -> Value {
+    match veil {
+        Veil::None => value,
+        Veil::Secret => value.into_secret(),
+        Veil::Encrypted => Value::new(Kind::Encrypted(Text::new()), value.origin),
+        Veil::Unknown(reason) => Value::unknown(reason.clone(), value.origin),
+    }
+}
+
+fn veil_by_keys(value: &Value, keys: &[(Key, Veil)]) -> Value {
+    let mut thickest = Veil::None;
+    let own = keys.iter().filter(|(key, _)| value.as_map().is_some_and(|map| map.contains_key(key)));
+    own.for_each(|(_, veil)| thickest.thicken(veil));
+    veiled(value.map_children(|child| veil_by_keys(child, keys)), &thickest)
+}
+
+struct Veiling<'a, D> {
+    dialect: &'a D,
+    output: &'a Output,
+    keys: RefCell<Vec<(Key, Veil)>>,
+}
+
+impl<D: Dialect> Dialect for Veiling<'_, D> {
+    const LIBRARY: Library = D::LIBRARY;
+
+    fn scalar(&self, scalar: &Scalar, origin: Origin) -> Result<Value> {
+        Ok(match self.output.veil_over(scalar.bytes.clone()) {
+            veil @ (Veil::None | Veil::Secret) => veiled(self.dialect.scalar(scalar, origin)?, &veil),
+            veil => veiled(Value::new(Kind::Null, origin), &veil),
+        })
+    }
+
+    /// The keys inside a secret that is printed as a whole stay visible, like those of any secret data.
+    fn key(&self, scalar: &Scalar, origin: Origin) -> Result<Option<Value>> {
+        let Range { start, end } = scalar.bytes;
+        let mut thickest = Veil::None;
+        let inside =
+            self.output.veils_near(start..end).filter(|(veiled, _)| start <= veiled.start && veiled.end <= end);
+        inside.for_each(|(_, veil)| thickest.thicken(veil));
+        let key = match thickest {
+            Veil::None => return self.dialect.key(scalar, origin),
+            Veil::Secret => self.dialect.key(scalar, origin)?,
+            _ => Some(Value::text(format!("<unknown key at byte {start}>"), origin)),
+        };
+        self.keys.borrow_mut().extend(key.as_ref().and_then(Key::from_value).map(|key| (key, thickest)));
+        Ok(key)
+    }
+
+    fn mapping(&self, entries: Vec<Entry>) -> Result<Map> {
+        self.dialect.mapping(entries)
+    }
+
+    fn tagged(&self, tag: &str, collection: Value) -> Result<Value> {
+        self.dialect.tagged(tag, collection)
+    }
+}

@@ -1,0 +1,104 @@
+//! A branch or loop that depends on an unknown is left out. That is reported, and all that it might
+//! have set or changed becomes unknown.
+
+use super::super::collections::Veil;
+use super::super::syntax::{Action, Expr, Node, Statement, Target};
+use super::super::{Error, Object, Result, python};
+use super::{Flow, Run};
+
+/// Whether the names that a body sets are seen after it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Scope {
+    Shared,
+    Own,
+}
+
+impl Run<'_> {
+    /// Goes on past a statement that met `error`, if that is one to go on past.
+    pub(super) fn skip(&mut self, statement: &Statement, error: Error) -> Result<Flow> {
+        let veil = Veil::of(&error).ok_or_else(|| error.clone())?;
+        self.steering.thicken(&veil);
+        self.gaps.note_gap(statement.origin, error);
+        let mut printed = String::new();
+        self.forget(statement, Scope::Shared, &veil, &mut printed)?;
+        // Inside one line, what is left out is a part of a value.
+        let line = self.sink.output.text().rsplit('\n').next().unwrap_or_default();
+        if !printed.trim().is_empty() && !printed.contains('\n') && !line.trim().is_empty() {
+            self.print(veil.cover(Object::None), statement.origin)?;
+        }
+        Ok(Flow::Next)
+    }
+
+    /// Also gathers, roughly, the text that the statement could print.
+    fn forget(&mut self, statement: &Statement, scope: Scope, veil: &Veil, printed: &mut String) -> Result<()> {
+        let (bodies, scope): (Vec<&[Statement]>, _) = match &statement.action {
+            Action::If { branches, otherwise } => {
+                (branches.iter().map(|(_, body)| body).chain([otherwise]).map(Vec::as_slice).collect(), scope)
+            }
+            Action::For(definition) => (vec![&definition.body, &definition.otherwise], Scope::Own),
+            Action::With(_, body) => (vec![body], Scope::Own),
+            Action::Text(text) => {
+                printed.push_str(text);
+                return Ok(());
+            }
+            Action::Print(expr) => {
+                printed.push('_');
+                return self.forget_changed(expr, veil);
+            }
+            Action::Do(expr) => return self.forget_changed(expr, veil),
+            Action::Set(target, expr) => {
+                self.forget_changed(expr, veil)?;
+                return self.forget_target(target, scope, veil);
+            }
+            _ => return Ok(()),
+        };
+        bodies.into_iter().flatten().try_for_each(|statement| self.forget(statement, scope, veil, printed))
+    }
+
+    fn forget_target(&mut self, target: &Target, scope: Scope, veil: &Veil) -> Result<()> {
+        match target {
+            Target::Tuple(targets) => targets.iter().try_for_each(|target| self.forget_target(target, scope, veil)),
+            Target::Attribute(name, _) if self.frames.get(name).is_none() => Ok(()),
+            Target::Name(_) | Target::Imports(_) if scope == Scope::Own => Ok(()),
+            _ => self.assign(target, veil.cover(Object::None)),
+        }
+    }
+
+    /// Veils the collection that `a.b.append(...)` or the like would change.
+    fn forget_changed(&mut self, expr: &Expr, veil: &Veil) -> Result<()> {
+        let mut changed = match &*expr.node {
+            Node::Choice { then, .. } => return self.forget_changed(then, veil),
+            Node::Call(callee, _) => match &*callee.node {
+                Node::Attribute(subject, method) if python::changes_its_object(method) => subject,
+                _ => return Ok(()),
+            },
+            _ => return Ok(()),
+        };
+        loop {
+            let value = if is_path(changed) { self.fetched(changed).ok() } else { None };
+            match (value.as_ref().map(Object::peek), &*changed.node) {
+                (Some(Ok((Object::List(list), _))), _) => list.veil().thicken(veil),
+                (Some(Ok((Object::Dict(dict), _))), _) => dict.veil().thicken(veil),
+                (Some(Err(Error::Unknown(_))), _) => {}
+                (_, Node::Attribute(outer, _) | Node::Item(outer, _) | Node::Call(outer, _)) => {
+                    changed = outer;
+                    continue;
+                }
+                _ => {}
+            }
+            return Ok(());
+        }
+    }
+}
+
+/// Whether it only names something, so that evaluating it has no effects.
+fn is_path(expr: &Expr) -> bool {
+    let mut node = &*expr.node;
+    loop {
+        node = match node {
+            Node::Attribute(outer, _) => &outer.node,
+            Node::Item(outer, key) if matches!(*key.node, Node::Str(_) | Node::Int(_)) => &outer.node,
+            last => return matches!(last, Node::Name(_)),
+        };
+    }
+}
