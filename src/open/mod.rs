@@ -15,7 +15,7 @@ use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::{Candidate, Cx, Fleet, Options, System};
 use crate::format::glob::Glob;
 use crate::outside::{Consent, Outside};
-use crate::project::{Disk, MAX_SURVEYED_NAMES, Snapshot, Store};
+use crate::project::{Disk, MAX_SURVEYED_NAMES, Overlaid, Snapshot, Store};
 use crate::systems::SYSTEMS;
 use crate::value::Secrets;
 
@@ -110,11 +110,13 @@ impl Project {
         (Self { files, ..self.clone() }.remounted(), changed)
     }
 
-    /// The project as another store has it: a git revision, or files with a patch applied.
+    /// The project as another store has it: a git revision, or files with a patch applied. The
+    /// overlays are laid over that store.
     pub fn in_store(&self, store: Arc<dyn Store>) -> Self {
-        let unmounted = Self { files: self.files.sibling(store), ..self.clone() };
+        let unmounted = Self { files: self.files.sibling(store.clone()), ..self.clone() };
         let mounts = unmounted.options().map_or_else(|_| self.mounts.clone(), |options| Mounts::of(&options));
-        Self { files: unmounted.files.with_server_paths(mounts.server_paths()), mounts, ..unmounted }
+        let files = self.files.sibling(Overlaid::over(store, &mounts.overlays));
+        Self { files: files.with_server_paths(mounts.server_paths()), mounts, ..unmounted }
     }
 
     /// The shell command that asks this of the project: `whowins explain web1 port -i prod`.
@@ -137,7 +139,8 @@ impl Project {
             return self;
         };
         let root = self.files.root();
-        let files = Snapshot::new(root.to_owned(), Arc::new(Disk::new(root, &mounts.overlays)), mounts.server_paths());
+        let store = Overlaid::over(Arc::new(Disk::new(root)), &mounts.overlays);
+        let files = Snapshot::new(root.to_owned(), store, mounts.server_paths());
         Self { files, mounts, ..self }
     }
 }

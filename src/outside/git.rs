@@ -5,10 +5,7 @@ use std::sync::Arc;
 
 use super::url::Url;
 use super::{Answer, Failure, Output, Outside, Program, Tool, leftovers, without_credentials};
-
-/// These would point git at another repository than the one it is run in.
-const REPOSITORY_VARIABLES: [&str; 5] =
-    ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR"];
+use crate::project::git::REPOSITORY_VARIABLES;
 
 /// Two that are equal are made once.
 #[derive(Clone, PartialEq, Eq, Hash)]

@@ -1,4 +1,4 @@
-//! The working tree, perhaps with other checkouts laid over it.
+//! The working tree.
 
 use std::fs::{self, FileType};
 use std::hash::BuildHasher;
@@ -13,47 +13,35 @@ use super::{Contents, Entry, Kind, MAX_FILE_BYTES, Store};
 const TOO_YOUNG_TO_STAMP: Duration = Duration::from_secs(2);
 
 pub struct Disk {
-    /// Strongest first; the last is the project directory.
-    roots: Vec<PathBuf>,
+    root: PathBuf,
 }
 
 impl Disk {
-    /// A later overlay hides an earlier one.
-    pub fn new(root: &Path, overlays: &[PathBuf]) -> Self {
-        Self { roots: overlays.iter().rev().map(|overlay| root.join(overlay)).chain([root.to_owned()]).collect() }
-    }
-
-    /// The strongest place that has the path, or else its place in the project directory.
-    fn locate(&self, path: &Path) -> PathBuf {
-        let mut places = self.on_disk(path);
-        let own = places.pop().unwrap_or_default();
-        places.into_iter().find(|place| place.exists()).unwrap_or(own)
+    pub fn new(root: &Path) -> Self {
+        Self { root: root.to_owned() }
     }
 }
 
 impl Store for Disk {
     fn kind(&self, path: &Path) -> Kind {
-        followed_kind(&self.locate(path))
+        followed_kind(&self.root.join(path))
     }
 
     fn list(&self, directory: &Path) -> io::Result<Vec<Entry>> {
-        let mut listings = self.on_disk(directory).into_iter().map(|place| list(&place));
-        let first = listings.next().unwrap_or_else(|| Ok(Vec::new()));
-        listings.fold(first, |stronger, weaker| match (stronger, weaker) {
-            (Ok(mut entries), Ok(weaker)) => {
-                entries.extend(weaker);
-                entries.sort_by_key(|entry| (entry.name.clone(), entry.kind == Kind::Dangling));
-                entries.dedup_by(|later, earlier| later.name == earlier.name);
-                Ok(entries)
-            }
-            (stronger, weaker) => stronger.or(weaker),
-        })
+        let entries = fs::read_dir(self.root.join(directory))?.filter_map(|entry| {
+            let entry = entry.ok()?;
+            let file_type = entry.file_type().ok()?;
+            let is_link = file_type.is_symlink();
+            let kind = if is_link { followed_kind(&entry.path()) } else { kind(file_type) };
+            Some(Entry { name: entry.file_name().to_string_lossy().as_ref().into(), kind, is_link })
+        });
+        Ok(entries.collect())
     }
 
     fn read(&self, path: &Path) -> io::Result<Contents> {
         // Without O_NONBLOCK, opening a pipe would wait for a writer.
         let flags = rustix::fs::OFlags::NONBLOCK | rustix::fs::OFlags::NOCTTY;
-        let file = fs::File::options().read(true).custom_flags(flags.bits() as i32).open(self.locate(path))?;
+        let file = fs::File::options().read(true).custom_flags(flags.bits() as i32).open(self.root.join(path))?;
         let metadata = file.metadata()?;
         match kind(metadata.file_type()) {
             Kind::File if metadata.len() > MAX_FILE_BYTES => Err(too_large()),
@@ -68,28 +56,15 @@ impl Store for Disk {
     }
 
     fn stamp(&self, path: &Path) -> Option<u64> {
-        self.on_disk(path).iter().try_fold(0, |stamp, place| {
-            let Ok(found) = fs::metadata(place) else { return Some(stamp) };
-            let is_settled = found.modified().ok()?.elapsed().is_ok_and(|age| age > TOO_YOUNG_TO_STAMP);
-            let facts = (stamp, found.ino(), found.len(), found.ctime(), found.ctime_nsec(), found.mtime_nsec());
-            is_settled.then(|| foldhash::fast::FixedState::default().hash_one(facts))
-        })
+        let Ok(found) = fs::metadata(self.root.join(path)) else { return Some(0) };
+        let is_settled = found.modified().ok()?.elapsed().is_ok_and(|age| age > TOO_YOUNG_TO_STAMP);
+        let facts = (found.ino(), found.len(), found.ctime(), found.ctime_nsec(), found.mtime_nsec());
+        is_settled.then(|| foldhash::fast::FixedState::default().hash_one(facts))
     }
 
     fn on_disk(&self, path: &Path) -> Vec<PathBuf> {
-        if path.is_absolute() { vec![path.to_owned()] } else { self.roots.iter().map(|root| root.join(path)).collect() }
+        vec![self.root.join(path)]
     }
-}
-
-fn list(directory: &Path) -> io::Result<Vec<Entry>> {
-    let entries = fs::read_dir(directory)?.filter_map(|entry| {
-        let entry = entry.ok()?;
-        let file_type = entry.file_type().ok()?;
-        let is_link = file_type.is_symlink();
-        let kind = if is_link { followed_kind(&entry.path()) } else { kind(file_type) };
-        Some(Entry { name: entry.file_name().to_string_lossy().as_ref().into(), kind, is_link })
-    });
-    Ok(entries.collect())
 }
 
 fn followed_kind(path: &Path) -> Kind {

@@ -4,7 +4,9 @@
 //! so the snapshot knows exactly what an answer rests on, absent files included.
 
 mod disk;
+pub mod git;
 mod memo;
+mod overlay;
 mod paths;
 mod refresh;
 mod server_paths;
@@ -16,6 +18,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 pub use disk::Disk;
 pub use memo::Memo;
+pub use overlay::Overlaid;
 pub use paths::normalize;
 pub use server_paths::{Located, ServerPaths};
 use survey::Surveying;
@@ -49,6 +52,10 @@ pub trait Store: Send + Sync {
     fn kind(&self, path: &Path) -> Kind;
     fn list(&self, directory: &Path) -> std::io::Result<Vec<Entry>>;
     fn read(&self, path: &Path) -> std::io::Result<Contents>;
+    /// Whether the file is known to have these contents, where that is cheaper than reading it.
+    fn holds(&self, _path: &Path, _contents: &Contents) -> bool {
+        false
+    }
     /// Equal stamps promise equal contents. `None` promises nothing.
     fn stamp(&self, path: &Path) -> Option<u64>;
     /// The places on disk that can give this path.
@@ -105,7 +112,7 @@ impl Snapshot {
 
     /// The working tree at the absolute path `root`.
     pub fn of_directory(root: &Path) -> Self {
-        Self::new(root.to_owned(), Arc::new(Disk::new(root, &[])), ServerPaths::default())
+        Self::new(root.to_owned(), Arc::new(Disk::new(root)), ServerPaths::default())
     }
 
     /// The same project from another store, sharing the parsed form of equal files.
@@ -118,6 +125,12 @@ impl Snapshot {
     pub fn with_server_paths(&self, server_paths: ServerPaths) -> Self {
         let inner = Inner::new(self.0.root.clone(), self.0.store.clone(), server_paths);
         Inner { sibling: self.0.sibling.clone(), ..inner }.into()
+    }
+
+    /// The working tree, also when this is a git revision. Passwords and keys are read there: they
+    /// belong to the user, and to no revision.
+    pub fn working_tree(&self) -> &Snapshot {
+        self.0.sibling.as_ref().map_or(self, Snapshot::working_tree)
     }
 
     pub fn root(&self) -> &Path {
@@ -233,6 +246,10 @@ impl Snapshot {
     /// Reads a file from the store. If it equals `twin`, that is used, with all that was parsed.
     fn load_file(&self, path: &Path, twin: Option<Arc<File>>) -> Stamped<Arc<File>> {
         let stamp = self.0.store.stamp(path);
+        let is_held = |twin: &&Arc<File>| twin.contents.as_ref().is_ok_and(|known| self.0.store.holds(path, known));
+        if let Some(twin) = twin.as_ref().filter(is_held) {
+            return Stamped { stamp, value: twin.clone() };
+        }
         let contents = self.0.store.read(path).map_err(|error| disk::describe(&error));
         let value = twin
             .filter(|twin| twin.contents == contents)

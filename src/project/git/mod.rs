@@ -1,0 +1,162 @@
+//! A git revision as a store. It is read from git's objects: nothing is checked out.
+
+mod changes;
+mod repository;
+mod tree;
+
+use std::ffi::OsString;
+use std::io;
+use std::os::unix::ffi::OsStringExt;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+pub use repository::{REPOSITORY_VARIABLES, Repository};
+use tree::{Mode, Object};
+
+use super::{Contents, Disk, Entry, Kind, Store, normalize};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::value::Text;
+
+/// As many as Linux follows.
+const MAX_LINKS: usize = 40;
+
+/// Paths that lead out of the repository are read from the disk.
+pub struct Revision {
+    /// The project directory, which may lie below the repository's top.
+    root: PathBuf,
+    top: PathBuf,
+    tree: Object,
+    disk: Disk,
+    failure: OnceLock<String>,
+}
+
+/// Where a path leads, with all links followed.
+enum Found<'a> {
+    /// With its absolute path.
+    Object(&'a Object, PathBuf),
+    Outside(PathBuf),
+    Missing,
+    Dangling,
+}
+
+impl Revision {
+    /// `commit` is a full id, and `root` the absolute path of the project directory.
+    pub fn new(repository: Arc<Repository>, commit: String, root: &Path) -> Self {
+        Self {
+            root: root.to_owned(),
+            top: repository.top.clone(),
+            tree: Object::new(Mode::Directory, commit, repository),
+            disk: Disk::new(root),
+            failure: OnceLock::new(),
+        }
+    }
+
+    /// Fails if a directory could not be listed. It looked absent, so no answer can be trusted.
+    pub fn check(&self) -> Result<()> {
+        self.failure.get().map_or(Ok(()), |cause| Err(Diagnostic::new(cause)))
+    }
+
+    fn find(&self, path: &Path) -> Found<'_> {
+        let mut path = normalize(&self.root.join(path));
+        let mut unless_found = Found::Missing;
+        'links: for _ in 0..MAX_LINKS {
+            let Ok(inside) = path.strip_prefix(&self.top) else { return Found::Outside(path) };
+            let (mut object, mut reached) = (&self.tree, self.top.clone());
+            let mut names = inside.iter();
+            while let Some(name) = names.next() {
+                let children = self.children(object, &reached);
+                let Ok(index) = children.binary_search_by(|(own, _)| own.as_str().cmp(&name.to_string_lossy())) else {
+                    return unless_found;
+                };
+                object = &children[index].1;
+                if object.mode == Mode::Link {
+                    let Ok(target) = object.contents() else { return Found::Dangling };
+                    if names.as_path().as_os_str().is_empty() {
+                        unless_found = Found::Dangling;
+                    }
+                    path = normalize(&reached.join(OsString::from_vec(target)).join(names.as_path()));
+                    continue 'links;
+                }
+                reached.push(name);
+            }
+            return Found::Object(object, reached);
+        }
+        Found::Dangling
+    }
+
+    /// `place` is the object's absolute path.
+    fn children<'a>(&self, object: &'a Object, place: &Path) -> &'a [(Text, Object)] {
+        let load = || match object.mode {
+            Mode::Directory => tree::children(&object.repository, &object.id).map_err(|error| error.to_string()),
+            // A submodule that is not checked out is an empty directory in the working tree too.
+            Mode::Submodule if place.join(".git").exists() => {
+                let repository = Arc::new(Repository::around(place).map_err(|error| error.message)?);
+                tree::children(&repository, &object.id).map_err(|error| format!("{}: {error}", place.display()))
+            }
+            _ => Ok(Vec::new()),
+        };
+        object.children.get_or_init(load).as_deref().unwrap_or_else(|cause| {
+            self.failure.get_or_init(|| cause.clone());
+            &[]
+        })
+    }
+}
+
+impl Store for Revision {
+    fn kind(&self, path: &Path) -> Kind {
+        match self.find(path) {
+            Found::Object(object, _) if object.is_directory() => Kind::Directory,
+            Found::Object(..) => Kind::File,
+            Found::Outside(place) => self.disk.kind(&place),
+            Found::Missing => Kind::Missing,
+            Found::Dangling => Kind::Dangling,
+        }
+    }
+
+    fn list(&self, directory: &Path) -> io::Result<Vec<Entry>> {
+        let (object, place) = match self.find(directory) {
+            Found::Object(object, place) if object.is_directory() => (object, place),
+            Found::Outside(place) => return self.disk.list(&place),
+            _ => return Err(io::ErrorKind::NotFound.into()),
+        };
+        let entry = |(name, child): &(Text, Object)| {
+            let kind = match child.mode {
+                Mode::Directory | Mode::Submodule => Kind::Directory,
+                Mode::File | Mode::Executable => Kind::File,
+                Mode::Link => match self.kind(&place.join(name.as_str())) {
+                    Kind::Missing => Kind::Dangling,
+                    kind => kind,
+                },
+            };
+            Entry { name: name.clone(), kind, is_link: child.mode == Mode::Link }
+        };
+        Ok(self.children(object, &place).iter().map(entry).collect())
+    }
+
+    fn read(&self, path: &Path) -> io::Result<Contents> {
+        match self.find(path) {
+            Found::Object(object, _) if object.is_directory() => Err(io::Error::other("it is a directory")),
+            Found::Object(object, place) => {
+                // The disk is far quicker than git, and the hash proves that it has the same bytes.
+                let on_disk = self.disk.read(&place).ok().filter(|file| object.holds(&file.bytes));
+                let bytes = on_disk.map_or_else(|| object.contents().map(Arc::from), |file| Ok(file.bytes))?;
+                Ok(Contents { bytes, is_executable: object.mode == Mode::Executable })
+            }
+            Found::Outside(place) => self.disk.read(&place),
+            Found::Missing | Found::Dangling => Err(io::ErrorKind::NotFound.into()),
+        }
+    }
+
+    fn holds(&self, path: &Path, contents: &Contents) -> bool {
+        let mode = if contents.is_executable { Mode::Executable } else { Mode::File };
+        matches!(self.find(path), Found::Object(object, _) if object.mode == mode && object.holds(&contents.bytes))
+    }
+
+    fn stamp(&self, _path: &Path) -> Option<u64> {
+        None
+    }
+
+    fn on_disk(&self, _path: &Path) -> Vec<PathBuf> {
+        Vec::new()
+    }
+}
