@@ -38,6 +38,12 @@ impl Nodes {
         &self.0[node.index()]
     }
 
+    /// The nodes, sorted by name.
+    pub fn by_name(&self, mut nodes: Vec<NodeId>) -> Vec<NodeId> {
+        nodes.sort_unstable_by_key(|node| self.name(*node));
+        nodes
+    }
+
     pub fn ids(&self) -> impl DoubleEndedIterator<Item = NodeId> + ExactSizeIterator + use<> {
         (0..self.0.len() as u32).map(NodeId)
     }

@@ -1,6 +1,12 @@
 //! The questions that are the same for every system, answered once. Each answer is plain data that
 //! the command line and the explorer only render.
 
+pub mod compare;
+pub mod diff;
 pub mod each;
 pub mod explain;
+pub mod groups;
 pub mod leaves;
+pub mod place;
+pub mod secrets;
+pub mod spread;

@@ -1,0 +1,219 @@
+//! What changes on which nodes between two openings of a project.
+
+mod idle;
+mod items;
+mod regrouping;
+mod revisions;
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+
+use indexmap::{IndexMap, IndexSet};
+
+pub use idle::IdleEdit;
+pub use items::ItemChanges;
+pub use regrouping::Regrouping;
+pub use revisions::Revisions;
+
+use super::each::for_each;
+use super::groups::Membership;
+use super::leaves::{Difference, KeyFilter, differences};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::fleet::{Cx, Fleet, NodeId, Reach};
+use crate::value::{Origin, Text, Value};
+
+/// What to compare.
+#[derive(Clone, Copy)]
+pub struct Question<'a> {
+    pub old: &'a dyn Fleet,
+    pub new: &'a dyn Fleet,
+    /// The only paths at which the two differ, where that is known. It spares the nodes out of reach.
+    pub changed: Option<&'a [PathBuf]>,
+    /// Only the nodes that this pattern lets through on either side.
+    pub limit: Option<&'a str>,
+    pub keys: &'a KeyFilter,
+}
+
+/// Every list of nodes in it is sorted by name.
+#[derive(Clone, Debug, Default)]
+pub struct Diff {
+    pub added: Vec<Text>,
+    pub removed: Vec<Text>,
+    pub regroupings: Vec<Regrouping>,
+    /// Equal changes are one. Sorted by key, then most nodes first.
+    pub changes: Vec<Change>,
+    /// Where nothing changes: the edits that lose to something else.
+    pub idle: Vec<IdleEdit>,
+    /// How many nodes are on both sides.
+    pub compared: usize,
+    /// How many of them have a changed value.
+    pub touched: usize,
+}
+
+#[derive(Clone, Debug)]
+pub struct Change {
+    /// `left` is before and `right` after, as the first node has them.
+    pub difference: Difference,
+    pub nodes: Vec<Hit>,
+    /// The group whose members the nodes are, if they are exactly one.
+    pub group: Option<Text>,
+}
+
+/// One node of a change, with the sources that the two values have there.
+#[derive(Clone, Debug)]
+pub struct Hit {
+    pub node: Text,
+    pub before: Option<Origin>,
+    pub after: Option<Origin>,
+}
+
+/// A node that both sides have.
+#[derive(Clone, Copy)]
+pub struct Pair {
+    pub old: NodeId,
+    pub new: NodeId,
+}
+
+impl Diff {
+    pub fn ask(question: Question, cx: &mut Cx) -> Result<Self> {
+        let Question { old, new, keys, .. } = question;
+        let Roll { added, removed, kept } = question.roll(cx)?;
+        let reached = question.reached(&kept);
+        let mut diff = Self { added, removed, compared: kept.len(), ..Self::default() };
+
+        // A secret is kept apart from an equal value in the clear, which would give it away.
+        let mut rows: IndexMap<(Difference, [bool; 2]), Vec<Hit>, foldhash::fast::RandomState> = IndexMap::default();
+        let compare = |pair: &Pair, cx: &mut Cx| {
+            // The new side goes first: the old one takes over the files that it has parsed.
+            let after = new.resolve(pair.new, cx)?;
+            let mut found = differences(&old.resolve(pair.old, cx).map_err(before_the_change)?, &after);
+            found.retain(|difference| keys.passes(&difference.path));
+            Ok(found)
+        };
+        for_each(&reached, cx, compare, |pair, found| {
+            diff.touched += usize::from(!found.is_empty());
+            for difference in found {
+                let sides = [difference.left.as_ref(), difference.right.as_ref()];
+                let [before, after] = sides.map(|side| side.map(|value| value.origin));
+                let secrecy = sides.map(|side| side.is_some_and(Value::has_secret));
+                let hit = Hit { node: new.nodes().name(pair.new).clone(), before, after };
+                rows.entry((difference, secrecy)).or_default().push(hit);
+            }
+            Ok::<_, Diagnostic>(())
+        })?;
+        let changes = rows.into_iter().map(|((difference, _), nodes)| Change { difference, nodes, group: None });
+        diff.changes = changes.collect();
+        diff.changes.sort_by_cached_key(|change| (change.difference.path.to_string(), usize::MAX - change.nodes.len()));
+        Ok(diff)
+    }
+
+    /// Adds what people want to read besides the values: changes of membership, the names of groups,
+    /// and why an edit changes nothing.
+    pub fn described(mut self, question: Question, cx: &mut Cx) -> Result<Self> {
+        let kept = question.roll(cx)?.kept;
+        let reached = question.reached(&kept);
+        if reached.is_empty() {
+            return Ok(self);
+        }
+        let (mut before, mut after) = rayon::join(|| Membership::of(question.old), || Membership::of(question.new));
+        self.regroupings = regrouping::between(&mut before, &mut after, question, &kept);
+        for change in &mut self.changes {
+            let nodes: Vec<NodeId> = change.nodes.iter().filter_map(|hit| question.new.nodes().id(&hit.node)).collect();
+            change.group = after.name_for(&nodes);
+        }
+        if self.changes.is_empty() {
+            self.idle = idle::edits(question, &reached);
+        }
+        Ok(self)
+    }
+
+    /// Whether no node comes, goes or gets another value.
+    pub fn is_empty(&self) -> bool {
+        self.added.is_empty() && self.removed.is_empty() && self.changes.is_empty()
+    }
+
+    /// How many values change, counting each node's.
+    pub fn values(&self) -> usize {
+        self.changes.iter().map(|change| change.nodes.len()).sum()
+    }
+}
+
+impl Change {
+    /// The distinct sources before and after, in the order of the nodes.
+    pub fn sources(&self) -> [Vec<Origin>; 2] {
+        let side = |pick: fn(&Hit) -> Option<Origin>| self.nodes.iter().filter_map(pick).collect::<IndexSet<_>>();
+        [side(|hit| hit.before), side(|hit| hit.after)].map(Vec::from_iter)
+    }
+}
+
+/// Who is on which side.
+pub struct Roll {
+    pub added: Vec<Text>,
+    pub removed: Vec<Text>,
+    pub kept: Vec<Pair>,
+}
+
+impl Question<'_> {
+    pub fn roll(&self, cx: &mut Cx) -> Result<Roll> {
+        let (old, new) = (Listed::of(self.old, self.limit, cx)?, Listed::of(self.new, self.limit, cx)?);
+        let mut roll = Roll { added: Vec::new(), removed: Vec::new(), kept: Vec::new() };
+        for node in &new.nodes {
+            let name = self.new.nodes().name(*node);
+            match old.id(name) {
+                Some(before) if old.lets_through(before) || new.lets_through(*node) => {
+                    roll.kept.push(Pair { old: before, new: *node });
+                }
+                None if new.lets_through(*node) => roll.added.push(name.clone()),
+                _ => {}
+            }
+        }
+        let names = old.nodes.iter().filter(|node| old.lets_through(**node)).map(|node| self.old.nodes().name(*node));
+        roll.removed = names.filter(|name| new.id(name).is_none()).cloned().collect();
+        Ok(roll)
+    }
+
+    /// Those of the pairs that the changed paths could affect.
+    pub fn reached(&self, pairs: &[Pair]) -> Vec<Pair> {
+        match self.changed.map(|changed| (self.old.reach(changed), self.new.reach(changed))) {
+            _ if self.changed.is_some_and(<[PathBuf]>::is_empty) => Vec::new(),
+            Some((Reach::Nodes(old), Reach::Nodes(new))) => {
+                let (old, new) = (HashSet::<NodeId>::from_iter(old), HashSet::<NodeId>::from_iter(new));
+                pairs.iter().filter(|pair| old.contains(&pair.old) || new.contains(&pair.new)).copied().collect()
+            }
+            _ => pairs.to_vec(),
+        }
+    }
+}
+
+/// The nodes of one side.
+struct Listed<'a> {
+    fleet: &'a dyn Fleet,
+    /// Sorted by name.
+    nodes: Vec<NodeId>,
+    is_listed: Vec<bool>,
+    limit: Option<HashSet<NodeId>>,
+}
+
+impl<'a> Listed<'a> {
+    fn of(fleet: &'a dyn Fleet, limit: Option<&str>, cx: &mut Cx) -> Result<Self> {
+        let nodes = fleet.nodes().by_name(fleet.select(None, cx).map_err(|error| error.in_pattern(""))?.nodes);
+        let mut is_listed = vec![false; fleet.nodes().len()];
+        nodes.iter().for_each(|node| is_listed[node.index()] = true);
+        let limit = limit.map(|pattern| fleet.limit(pattern, cx).map_err(|error| error.in_pattern(pattern)));
+        let limit = limit.transpose()?.map(|selection| selection.nodes.into_iter().collect());
+        Ok(Self { fleet, nodes, is_listed, limit })
+    }
+
+    fn id(&self, name: &str) -> Option<NodeId> {
+        self.fleet.nodes().id(name).filter(|node| self.is_listed[node.index()])
+    }
+
+    fn lets_through(&self, node: NodeId) -> bool {
+        self.limit.as_ref().is_none_or(|limit| limit.contains(&node))
+    }
+}
+
+/// A fault on the old side is at a line that the working tree may not have.
+fn before_the_change(error: Diagnostic) -> Diagnostic {
+    Diagnostic { message: format!("before the change: {}", error.message), ..error }
+}
