@@ -1,9 +1,11 @@
 //! The command line: a thin face on `insight`. One file for each command.
 
 mod arguments;
+mod compare;
 mod completions;
 mod demo;
 mod diagram;
+mod diff;
 mod explain;
 mod export;
 mod graph;
@@ -11,9 +13,11 @@ mod init;
 mod man;
 mod nodes;
 mod output;
+mod place;
 mod progress;
 mod report;
 mod session;
+mod spread;
 mod stream;
 mod style;
 mod vars;
@@ -33,6 +37,10 @@ static COMMANDS: &[Command] = &[
     vars::VARS,
     explain::GET,
     explain::EXPLAIN,
+    spread::WHERE,
+    compare::COMPARE,
+    diff::DIFF,
+    place::PLACE_COMMAND,
     graph::GRAPH,
     export::EXPORT,
     init::INIT,

@@ -2,7 +2,6 @@
 
 use clap::Arg;
 
-use super::style::PLAIN;
 use super::{Answer, Command, Outcome, Session, arguments};
 
 pub const NODES: Command = Command {
@@ -22,12 +21,6 @@ pub const NODES: Command = Command {
 fn run(session: &mut Session) -> Outcome {
     let fleet = session.open(&[])?.fleet;
     let nodes = session.targets(&*fleet, session.value("PATTERN"))?;
-    let mut names = nodes.iter().map(|node| fleet.nodes().name(*node));
-    let out = &mut session.out;
-    if out.is_data() {
-        out.data(&names.cloned().collect())?;
-    } else {
-        names.try_for_each(|name| out.line(out.paint.with(PLAIN, name)))?;
-    }
+    session.out.nodes(&*fleet, &nodes)?;
     Ok(if nodes.is_empty() && session.flag("fail-if-empty") { Answer::No } else { Answer::Yes })
 }

@@ -3,9 +3,12 @@
 use std::io::{self, BufWriter, IsTerminal, Write};
 
 use super::style::Paint;
+use crate::fleet::{Fleet, NodeId};
 use crate::format::write::json::{self, Layout};
+use crate::format::write::text::printable;
 use crate::format::write::yaml;
-use crate::value::{Origin, Secrets, Value};
+use crate::insight::leaves::Difference;
+use crate::value::{Map, Origin, Secrets, Value};
 
 pub struct Output {
     /// One of the command's formats.
@@ -42,6 +45,43 @@ impl Output {
         }
     }
 
+    /// Prints a dictionary whose last field is a list, without holding that list. In JSON each
+    /// field and each item is one line.
+    pub fn data_ending_in_list(
+        &mut self,
+        fields: &[(&str, Value)],
+        name: &str,
+        items: impl Iterator<Item = Value>,
+    ) -> io::Result<()> {
+        let (secrets, mut items) = (self.secrets, items.peekable());
+        let mut head: Map = fields.iter().map(|(name, value)| ((*name).into(), value.clone())).collect();
+        if items.peek().is_none() {
+            head.insert(name.into(), items.collect());
+            return self.data(&head.into());
+        }
+        if self.format == "yaml" {
+            self.line(format!("{}{name}:", yaml::to_string(&head.into(), secrets)))?;
+            return items.try_for_each(|item| self.data(&Value::from_iter([item])));
+        }
+        let compact = |value: &Value| json::to_string(value, secrets, Layout::Compact);
+        self.line("{")?;
+        fields.iter().try_for_each(|(name, value)| self.line(format!("  \"{name}\": {},", compact(value))))?;
+        self.raw(&format!("  \"{name}\": ["))?;
+        for (index, item) in items.enumerate() {
+            self.raw(if index == 0 { "\n    " } else { ",\n    " })?;
+            self.raw(&compact(&item))?;
+        }
+        self.line("\n  ]\n}")
+    }
+
+    /// Prints the nodes' names as the whole answer.
+    pub fn nodes(&mut self, fleet: &dyn Fleet, nodes: &[NodeId]) -> io::Result<()> {
+        if self.is_data() {
+            return self.data(&names(fleet, nodes));
+        }
+        nodes.iter().try_for_each(|node| self.line(printable(fleet.nodes().name(*node))))
+    }
+
     /// Text from a project must have gone through `Paint` or `printable`.
     pub fn line(&mut self, text: impl AsRef<str>) -> io::Result<()> {
         self.raw(text.as_ref())?;
@@ -69,4 +109,17 @@ pub fn place_fields(origin: Origin) -> [(&'static str, Option<Value>); 2] {
 
 pub fn place(origin: Origin) -> Value {
     crate::value::record(place_fields(origin))
+}
+
+pub fn names(fleet: &dyn Fleet, nodes: &[NodeId]) -> Value {
+    nodes.iter().map(|node| fleet.nodes().name(*node).clone()).collect()
+}
+
+/// The two values of a difference and their two sources, under these four names.
+pub fn side_fields(
+    names: [&'static str; 4],
+    difference: &Difference,
+    [left, right]: [Option<Origin>; 2],
+) -> impl Iterator<Item = (&'static str, Option<Value>)> + use<> {
+    names.into_iter().zip([difference.left.clone(), difference.right.clone(), left.map(place), right.map(place)])
 }

@@ -65,8 +65,23 @@ impl<'a> Session<'a> {
 
     pub fn open_project(&mut self, project: &Project) -> Result<Opened> {
         let opened = project.open(&mut self.cx)?;
+        self.adopt(&opened);
+        Ok(opened)
+    }
+
+    /// Takes from this opening whether secrets are shown, and which gaps are expected.
+    pub fn adopt(&mut self, opened: &Opened) {
         self.out.secrets = opened.secrets();
-        Ok(self.opened.insert(opened).clone())
+        self.opened = Some(opened.clone());
+    }
+
+    /// The gaps so far that the project does not expect.
+    pub fn gaps(&self) -> impl Iterator<Item = &Diagnostic> {
+        self.cx.gaps.iter().filter(|gap| !self.expects(gap))
+    }
+
+    fn expects(&self, gap: &Diagnostic) -> bool {
+        self.opened.as_ref().is_some_and(|opened| opened.expects(gap))
     }
 
     /// Opens the project for the command's `NODE`.
@@ -105,8 +120,7 @@ impl<'a> Session<'a> {
 
     /// Says on stderr what was missed.
     pub(super) fn report(&self) -> Completeness {
-        let is_expected = |gap: &&Diagnostic| self.opened.as_ref().is_some_and(|opened| opened.expects(gap));
-        let (expected, gaps): (Vec<_>, Vec<_>) = self.cx.gaps.iter().partition(is_expected);
+        let (expected, gaps): (Vec<_>, Vec<_>) = self.cx.gaps.iter().partition(|gap| self.expects(gap));
         let detail = if self.flag("verbose") { report::Detail::Everything } else { report::Detail::Summary };
         report::missed(&self.cx.warnings.iter().collect::<Vec<_>>(), &gaps, &expected, detail);
         if gaps.is_empty() || self.flag("accept-incomplete") { Completeness::Whole } else { Completeness::Incomplete }

@@ -3,7 +3,8 @@
 use anstyle::{AnsiColor, Style};
 use unicode_width::UnicodeWidthStr;
 
-use crate::format::write::text::{inline, printable};
+use crate::fleet::{Fleet, NodeId};
+use crate::format::write::text::{inline, inline_up_to, printable, some_of};
 use crate::value::{Kind, Secrets, Value};
 
 pub const PLAIN: Style = Style::new();
@@ -38,6 +39,15 @@ impl Paint {
         if self.has_colour && !text.is_empty() { format!("{style}{text}{style:#}") } else { text.into_owned() }
     }
 
+    /// The line that follows the first `most` of `count` rows, if that is not all of them.
+    pub fn rest(self, count: usize, most: usize, option: &str) -> String {
+        if count > most {
+            self.with(FAINT, format!("  and {} more ({option} lists them)", count - most)) + "\n"
+        } else {
+            String::new()
+        }
+    }
+
     /// The rows as lines, with their cells in columns.
     pub fn table(self, rows: &[Vec<Cell>]) -> String {
         let width = |cell: &Cell| printable(&cell.1).width();
@@ -67,13 +77,30 @@ impl Paint {
 
 /// The value on one line, coloured by its type.
 pub fn value_cell(value: &Value, secrets: Secrets) -> Cell {
-    let style = match value.kind {
+    (style_of(value), inline(value, secrets))
+}
+
+fn style_of(value: &Value) -> Style {
+    match value.kind {
         Kind::Str(_) => AnsiColor::Green.on_default(),
         Kind::List(_) | Kind::Map(_) => PLAIN,
         Kind::Unknown(_) | Kind::Encrypted(_) | Kind::Secret(_) => AnsiColor::Yellow.on_default(),
         _ => AnsiColor::Magenta.on_default(),
-    };
-    (style, inline(value, secrets))
+    }
+}
+
+/// Like `value_cell`, cut to fit a column.
+pub fn short_value_cell(value: &Value, secrets: Secrets) -> Cell {
+    let mut text = inline_up_to(value, secrets, 4 * MAX_COLUMN);
+    if let Some((end, _)) = text.char_indices().nth(MAX_COLUMN - 1) {
+        text.replace_range(end.., "…");
+    }
+    (style_of(value), text)
+}
+
+/// "web1, web2 and 7 more".
+pub fn some_nodes(fleet: &dyn Fleet, nodes: &[NodeId]) -> String {
+    some_of(nodes.iter().map(|node| fleet.nodes().name(*node)), 2)
 }
 
 pub fn cell(style: Style, text: impl ToString) -> Cell {

@@ -30,5 +30,7 @@ impl Comparison {
 fn groups((fleet, node): Side, cx: &mut Cx) -> Vec<Text> {
     let own_name = fleet.nodes().name(node);
     let rungs = fleet.rungs(node, cx).into_iter().filter(|rung| rung.applies && rung.name != *own_name);
-    rungs.map(|rung| rung.detail.map_or(rung.name.clone(), |detail| format!("{} ({detail})", rung.name).into())).collect()
+    rungs
+        .map(|rung| rung.detail.map_or(rung.name.clone(), |detail| format!("{} ({detail})", rung.name).into()))
+        .collect()
 }

@@ -47,21 +47,31 @@ impl Advice {
         let (path, sample) = sample(fleet, &everyone, key, cx)?;
 
         let mut places: IndexMap<Source, Place> = IndexMap::new();
-        for_each(&wanted, cx, |node, cx| fleet.places(*node, &path, cx), |_, own| {
-            places.extend(own.into_iter().map(|place| (place.file, place)));
-            Ok::<_, Diagnostic>(())
-        })?;
+        for_each(
+            &wanted,
+            cx,
+            |node, cx| fleet.places(*node, &path, cx),
+            |_, own| {
+                places.extend(own.into_iter().map(|place| (place.file, place)));
+                Ok::<_, Diagnostic>(())
+            },
+        )?;
         let blank = |place: &Place| Placement { place: *place, reached: Vec::new(), extra: Vec::new() };
         let mut options: Vec<Placement> = places.values().map(blank).collect();
         let trials = Trials { fleet, key: path.to_string(), path: &path, sample };
         let everyone = fleet.nodes().by_name(everyone.into_iter().collect());
-        for_each(&everyone, cx, |node, cx| trials.that_reach(*node, &places, cx), |node, reaching| {
-            for index in reaching {
-                let Placement { reached, extra, .. } = &mut options[index];
-                if is_wanted.contains(node) { reached } else { extra }.push(*node);
-            }
-            Ok::<_, Diagnostic>(())
-        })?;
+        for_each(
+            &everyone,
+            cx,
+            |node, cx| trials.that_reach(*node, &places, cx),
+            |node, reaching| {
+                for index in reaching {
+                    let Placement { reached, extra, .. } = &mut options[index];
+                    if is_wanted.contains(node) { reached } else { extra }.push(*node);
+                }
+                Ok::<_, Diagnostic>(())
+            },
+        )?;
         options.retain(|option| !option.reached.is_empty());
         options.sort_by_cached_key(|option| {
             (option.extra.len(), wanted.len() - option.reached.len(), !option.place.exists, option.place.file.name())
@@ -71,10 +81,15 @@ impl Advice {
         let mut advice = Self { path: path.clone(), wanted, options, exact, blocked: Vec::new() };
         let missed = advice.options.first().map_or_else(|| advice.wanted.clone(), |best| advice.missed(best));
         let mut blocked: IndexMap<Option<Origin>, Vec<NodeId>> = IndexMap::new();
-        for_each(&missed, cx, |node, cx| fleet.lookup(*node, &trials.key, cx), |node, found| {
-            blocked.entry(found.value.map(|value| value.origin)).or_default().push(*node);
-            Ok::<_, Diagnostic>(())
-        })?;
+        for_each(
+            &missed,
+            cx,
+            |node, cx| fleet.lookup(*node, &trials.key, cx),
+            |node, found| {
+                blocked.entry(found.value.map(|value| value.origin)).or_default().push(*node);
+                Ok::<_, Diagnostic>(())
+            },
+        )?;
         advice.blocked = blocked.into_iter().collect();
         Ok(advice)
     }
@@ -101,7 +116,11 @@ impl Trials<'_> {
         let (_, trace) = cx.traced(|cx| self.fleet.lookup(node, &self.key, cx));
         let own = self.fleet.places(node, self.path, cx)?.into_iter().map(|place| place.file);
         let read: IndexSet<Source> = own.chain(trace.layers().map(|layer| layer.source)).collect();
-        Ok(read.iter().filter(|file| places.contains_key(*file) && self.reaches(node, **file)).filter_map(|file| places.get_index_of(file)).collect())
+        Ok(read
+            .iter()
+            .filter(|file| places.contains_key(*file) && self.reaches(node, **file))
+            .filter_map(|file| places.get_index_of(file))
+            .collect())
     }
 
     fn reaches(&self, node: NodeId, file: Source) -> bool {
@@ -114,7 +133,11 @@ impl Trials<'_> {
 
 fn holds_piece_from(value: &Value, origin: Origin) -> bool {
     let mut children = value.exposed().children().peekable();
-    if children.peek().is_none() { value.origin == origin } else { children.any(|child| holds_piece_from(child, origin)) }
+    if children.peek().is_none() {
+        value.origin == origin
+    } else {
+        children.any(|child| holds_piece_from(child, origin))
+    }
 }
 
 /// What the typed key means, and a new value of the kind that it has, so that it merges as a real
@@ -137,7 +160,8 @@ fn sample(fleet: &dyn Fleet, nodes: &IndexSet<NodeId>, key: &str, cx: &mut Cx) -
 /// Greedy: the option without extra nodes that reaches the most nodes still left, again and again.
 fn cover(options: &[Placement], mut left: HashSet<NodeId>) -> Vec<usize> {
     let clean = options.iter().enumerate().filter(|(_, option)| option.extra.is_empty());
-    let mut queue: BinaryHeap<_> = clean.map(|(index, option)| (option.reached.len(), std::cmp::Reverse(index))).collect();
+    let mut queue: BinaryHeap<_> =
+        clean.map(|(index, option)| (option.reached.len(), std::cmp::Reverse(index))).collect();
     let mut chosen = Vec::new();
     while let Some((counted, rank)) = queue.pop() {
         let reached = &options[rank.0].reached;

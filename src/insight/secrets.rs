@@ -21,8 +21,14 @@ pub fn is_plaintext_secret(key: &str, value: &Value) -> bool {
         return true;
     }
     let is_computed = ["{{", "{%", "%{"].iter().any(|opening| text.contains(opening));
-    let is_encrypted = ["ENC[", "$ANSIBLE_VAULT", "-----BEGIN PGP MESSAGE"].iter().any(|start| text.trim_start().starts_with(start));
-    !text.is_empty() && !is_computed && !is_encrypted && !is_crypt_hash(text) && !text.starts_with('/') && names_a_secret(key)
+    let is_encrypted =
+        ["ENC[", "$ANSIBLE_VAULT", "-----BEGIN PGP MESSAGE"].iter().any(|start| text.trim_start().starts_with(start));
+    !text.is_empty()
+        && !is_computed
+        && !is_encrypted
+        && !is_crypt_hash(text)
+        && !text.starts_with('/')
+        && names_a_secret(key)
 }
 
 /// The value with every plaintext secret in it wrapped as a secret. A list's items go by its key.
@@ -65,7 +71,10 @@ fn names_a_secret(key: &str) -> bool {
 fn is_crypt_hash(text: &str) -> bool {
     let unlocked = text.trim_start_matches(['!', '*']);
     let scheme = unlocked.strip_prefix('$').and_then(|rest| rest.split_once('$')).map(|(scheme, _)| scheme);
-    unlocked.is_empty() || scheme.is_some_and(|scheme| !scheme.is_empty() && scheme.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '-'))
+    unlocked.is_empty()
+        || scheme.is_some_and(|scheme| {
+            !scheme.is_empty() && scheme.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '-')
+        })
 }
 
 #[cfg(test)]
@@ -80,7 +89,9 @@ mod tests {
         for key in ["password_file", "bypass", "key", "tokens"] {
             assert!(!is_plaintext_secret(key, &"hunter2".into()), "{key}");
         }
-        for text in ["", "{{ vault_password }}", "%{lookup('a')}", "$6$salt$hash", "!", "*", "/etc/secret", "ENC[PKCS7,a]"] {
+        for text in
+            ["", "{{ vault_password }}", "%{lookup('a')}", "$6$salt$hash", "!", "*", "/etc/secret", "ENC[PKCS7,a]"]
+        {
             assert!(!is_plaintext_secret("password", &text.into()), "{text}");
         }
         assert!(is_plaintext_secret("host", &"-----BEGIN RSA PRIVATE KEY-----\nabc".into()));

@@ -70,7 +70,8 @@ impl Spread {
             Ok::<_, Diagnostic>(())
         })?;
 
-        let shares = shares.into_iter().map(|((value, _), (nodes, sources))| Share { value, nodes, sources: sorted(sources) });
+        let shares =
+            shares.into_iter().map(|((value, _), (nodes, sources))| Share { value, nodes, sources: sorted(sources) });
         let mut shares: Vec<Share> = shares.collect();
         shares.sort_by_key(|share| std::cmp::Reverse(share.nodes.len()));
         let mut sites: Vec<Site> = sites.into_values().collect();

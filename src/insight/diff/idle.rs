@@ -27,7 +27,8 @@ pub struct IdleEdit {
 pub fn edits(question: Question, reached: &[Pair]) -> Vec<IdleEdit> {
     let mut found: IndexMap<(KeyPath, Origin, Origin), Text> = IndexMap::new();
     for pair in reached.iter().step_by(reached.len().div_ceil(MAX_NODES_ASKED).max(1)) {
-        let Some(((data, after), (_, before))) = traced(question.new, pair.new).zip(traced(question.old, pair.old)) else {
+        let Some(((data, after), (_, before))) = traced(question.new, pair.new).zip(traced(question.old, pair.old))
+        else {
             continue;
         };
         let (old_files, new_files, empty) = (files(&before), files(&after), Arc::default());

@@ -24,6 +24,7 @@ impl ItemChanges {
 fn without<'a>(items: &'a [Value], others: &'a [Value]) -> Vec<Value> {
     let mut counts: HashMap<&Value, usize> = HashMap::new();
     others.iter().for_each(|other| *counts.entry(other).or_default() += 1);
-    let is_left = |item: &&'a Value| counts.get_mut(item).filter(|count| **count > 0).map(|count| *count -= 1).is_none();
+    let is_left =
+        |item: &&'a Value| counts.get_mut(item).filter(|count| **count > 0).map(|count| *count -= 1).is_none();
     items.iter().filter(is_left).cloned().collect()
 }

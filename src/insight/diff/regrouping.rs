@@ -16,7 +16,8 @@ pub struct Regrouping {
 
 /// Sorted by group. Only the `kept` nodes count: those that come or go are listed elsewhere.
 pub fn between(before: &mut Membership, after: &mut Membership, question: Question, kept: &[Pair]) -> Vec<Regrouping> {
-    let (mut old_positions, mut new_positions) = (vec![None; question.old.nodes().len()], vec![None; question.new.nodes().len()]);
+    let (mut old_positions, mut new_positions) =
+        (vec![None; question.old.nodes().len()], vec![None; question.new.nodes().len()]);
     for (position, pair) in kept.iter().enumerate() {
         (old_positions[pair.old.index()], new_positions[pair.new.index()]) = (Some(position), Some(position));
     }
@@ -25,7 +26,11 @@ pub fn between(before: &mut Membership, after: &mut Membership, question: Questi
     let name_at = |position: &usize| question.new.nodes().name(kept[*position].new).clone();
     let regroupings = names.into_iter().map(|group| {
         let (was, is) = (before.members(&group), after.members(&group));
-        Regrouping { group, joined: is.difference(&was).map(name_at).collect(), left: was.difference(&is).map(name_at).collect() }
+        Regrouping {
+            group,
+            joined: is.difference(&was).map(name_at).collect(),
+            left: was.difference(&is).map(name_at).collect(),
+        }
     });
     regroupings.filter(|regrouping| !regrouping.joined.is_empty() || !regrouping.left.is_empty()).collect()
 }

@@ -42,7 +42,9 @@ impl Revisions {
         cx.gaps.extend(old_cx.gaps);
 
         let most_names = NAMES_IN_ANY_CASE + NAMES_PER_NODE * new.fleet.nodes().len();
-        let is_directory = |path: &Path| [&old_project, &new_project].iter().any(|side| side.files.store().kind(path) == Kind::Directory);
+        let is_directory = |path: &Path| {
+            [&old_project, &new_project].iter().any(|side| side.files.store().kind(path) == Kind::Directory)
+        };
         // A fleet is asked about files, under the names by which it reads them.
         let is_beyond_reach = |path: &PathBuf| {
             path == Path::new(PROJECT_FILE) || (is_directory(path) && !path.to_string_lossy().starts_with('.'))
@@ -55,7 +57,12 @@ impl Revisions {
     }
 
     /// Runs `answer` on the question, and refuses its result if git failed on the way.
-    pub fn ask<T>(&self, limit: Option<&str>, keys: &KeyFilter, answer: impl FnOnce(Question) -> Result<T>) -> Result<T> {
+    pub fn ask<T>(
+        &self,
+        limit: Option<&str>,
+        keys: &KeyFilter,
+        answer: impl FnOnce(Question) -> Result<T>,
+    ) -> Result<T> {
         let (old, new) = (&*self.old.fleet, &*self.new.fleet);
         let answer = answer(Question { old, new, changed: self.changed.as_deref(), limit, keys });
         self.stores.iter().try_for_each(|store| store.check())?;
@@ -69,8 +76,12 @@ fn commits(repository: &Repository, first: &str, second: Option<&str>) -> Result
         if name.is_empty() { "HEAD" } else { name }
     }
     let (old, new) = match (first.split_once("..."), first.split_once("..")) {
-        (_, Some(_)) if second.is_some() => return Err(Diagnostic::new(format!("{first} names both revisions already"))),
-        (Some((base, tip)), _) => (repository.merge_base(or_head(base), or_head(tip))?, Some(tip).filter(|tip| !tip.is_empty())),
+        (_, Some(_)) if second.is_some() => {
+            return Err(Diagnostic::new(format!("{first} names both revisions already")));
+        }
+        (Some((base, tip)), _) => {
+            (repository.merge_base(or_head(base), or_head(tip))?, Some(tip).filter(|tip| !tip.is_empty()))
+        }
         (None, Some((old, new))) => (repository.commit(or_head(old))?, Some(or_head(new))),
         (None, None) => (repository.commit(first)?, second),
     };

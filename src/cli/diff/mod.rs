@@ -1,0 +1,76 @@
+//! `diff REV [REV2]`
+
+mod markdown;
+mod text;
+mod wording;
+
+use std::io;
+
+use clap::Arg;
+
+use super::output::{Output, side_fields};
+use super::{Answer, Command, Outcome, Session, arguments};
+use crate::insight::diff::{Change, Diff, Hit, Revisions};
+use crate::value::{Value, record};
+
+pub const DIFF: Command = Command {
+    name: "diff",
+    about: "Show which values change on which nodes between two git revisions",
+    arguments: || {
+        vec![
+            arguments::positional(
+                "REV",
+                "The old side. A...B and A... start at the merge base, as a pull request does",
+            ),
+            Arg::new("REV2").help("The new side; without it, the working tree"),
+            arguments::limit(),
+            arguments::key_filter(),
+            arguments::flag("sources", "In JSON and YAML, give each side's source"),
+            arguments::flag("exit-code", "Exit 1 if anything changes"),
+        ]
+    },
+    formats: &["text", "json", "yaml", "markdown"],
+    run,
+};
+
+fn run(session: &mut Session) -> Outcome {
+    let project = session.project(&[])?;
+    let revisions = Revisions::open(&project, session.required("REV"), session.value("REV2"), &mut session.cx)?;
+    session.adopt(&revisions.new);
+    let (limit, keys) = (session.value("limit"), session.key_filter());
+    if limit.is_some() {
+        // For its warnings about terms that match nothing.
+        session.targets(&*revisions.new.fleet, None)?;
+    }
+    let (is_data, cx) = (session.out.is_data(), &mut session.cx);
+    let diff = revisions.ask(limit, &keys, |question| {
+        let diff = Diff::ask(question, cx)?;
+        if is_data { Ok(diff) } else { diff.described(question, cx) }
+    })?;
+    let (with_sources, is_verbose, gaps) = (session.flag("sources"), session.flag("verbose"), session.gaps().count());
+    let out = &mut session.out;
+    match out.format {
+        "text" => out.raw(&text::render(&diff, is_verbose, out))?,
+        "markdown" => out.raw(&markdown::render(&diff, gaps, out.secrets))?,
+        _ => print_data(&diff, with_sources, out)?,
+    }
+    Ok(if session.flag("exit-code") && !diff.is_empty() { Answer::No } else { Answer::Yes })
+}
+
+fn print_data(diff: &Diff, with_sources: bool, out: &mut Output) -> io::Result<()> {
+    let hits = diff.changes.iter().flat_map(|change| change.nodes.iter().map(move |hit| (hit, change)));
+    let mut hits: Vec<(&Hit, &Change)> = hits.collect();
+    // The changes are in the order of their keys already, and the sort is stable.
+    hits.sort_by_key(|(hit, _)| &hit.node);
+    let rows = hits.into_iter().map(|(hit, Change { difference, .. })| {
+        let head = [("node", Some(hit.node.clone().into())), ("key", Some(difference.path.to_string().into()))];
+        let sources = [hit.before, hit.after].map(|source| source.filter(|_| with_sources));
+        record(head.into_iter().chain(side_fields(
+            ["before", "after", "before_source", "after_source"],
+            difference,
+            sources,
+        )))
+    });
+    let names = |names: &[crate::value::Text]| names.iter().cloned().collect::<Value>();
+    out.data_ending_in_list(&[("added", names(&diff.added)), ("removed", names(&diff.removed))], "changes", rows)
+}
