@@ -59,7 +59,7 @@ impl Diagnostic {
     pub fn place(&self) -> Option<String> {
         let origin = self.origin?;
         Some(match self.column {
-            Some(column) if origin.line > 0 && origin.source.is_file() => format!("{origin}:{column}"),
+            Some(column) if origin.line > 0 && origin.source.has_lines() => format!("{origin}:{column}"),
             _ => origin.to_string(),
         })
     }

@@ -8,6 +8,7 @@ mod user_file;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 pub use project_file::PROJECT_FILE;
 
@@ -18,6 +19,8 @@ use crate::outside::{Consent, Outside};
 use crate::project::{Disk, MAX_SURVEYED_NAMES, Overlaid, Snapshot, Store};
 use crate::systems::SYSTEMS;
 use crate::value::Secrets;
+
+const MAX_TIMEOUT_SECONDS: f64 = 3600.0;
 
 /// A directory and what the user chose for it. To change a choice, change `chosen` and `open` again.
 #[derive(Clone)]
@@ -100,7 +103,11 @@ impl Project {
             several => return Err(too_many(several)),
         };
         let consent = Consent { exec: options.has("allow-exec"), net: options.has("allow-net") };
-        let fleet = system.open(&self.files, &options, &self.outside.with_consent(consent), cx)?;
+        let mut outside = self.outside.with_consent(consent);
+        if let Some(seconds) = options.one("timeout") {
+            outside = outside.with_timeout(timeout(seconds)?);
+        }
+        let fleet = system.open(&self.files, &options, &outside, cx)?;
         Ok(Opened { system, fleet, expected_absent: project_file::expected_absent(&options.project_file)?, options })
     }
 
@@ -186,6 +193,12 @@ impl Mounts {
             None => Ok(()),
         }
     }
+}
+
+fn timeout(seconds: &str) -> Result<Duration> {
+    let allowed = seconds.parse().ok().filter(|seconds| (0.001..=MAX_TIMEOUT_SECONDS).contains(seconds));
+    let wrong = || Diagnostic::new(format!("--timeout takes seconds, up to {MAX_TIMEOUT_SECONDS}, not {seconds}"));
+    allowed.map(Duration::from_secs_f64).ok_or_else(wrong)
 }
 
 /// The systems that the options leave in question.

@@ -13,6 +13,7 @@ pub static COMMON: &[OptionSpec] = &[
     OptionSpec::new("overlay", Many("DIR"), ProjectPath, "Lay a second checkout over the project"),
     OptionSpec::new("allow-exec", Flag, User, "Run the project's own programs"),
     OptionSpec::new("allow-net", Flag, User, "Contact the servers that the project's configuration names"),
+    OptionSpec::new("timeout", One("SECONDS"), Project, "How long one program (120) or request (30) may take"),
     OptionSpec::new("reveal", Flag, User, "Show secrets"),
 ];
 

@@ -73,6 +73,10 @@ impl<Q, T> Default for Answers<Q, T> {
 }
 
 impl<Q: Clone + Eq + Hash, T> Answers<Q, T> {
+    pub fn has(&self, question: &Q) -> bool {
+        self.0.get(question).is_some_and(|slot| slot.get().is_some())
+    }
+
     /// Calls `ask` unless the question was asked before. A thread that has the same question
     /// meanwhile waits for that answer.
     pub fn once(&self, question: &Q, ask: impl FnOnce() -> Result<T, Failure>) -> Answer<T> {

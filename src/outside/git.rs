@@ -18,6 +18,8 @@ pub struct Remote {
 pub struct Fetched {
     pub repository: PathBuf,
     pub commit: String,
+    /// The branch or tag that was found.
+    pub name: String,
 }
 
 impl Outside {
@@ -34,14 +36,19 @@ impl Outside {
             let listing = git(&["ls-remote", "--heads", "--tags", "--", &remote.url])?;
             let listing = String::from_utf8_lossy(&listing.stdout);
             let mut wanted =
-                remote.names.iter().flat_map(|name| ["heads", "tags"].map(|of| format!("refs/{of}/{name}")));
-            let Some(name) = wanted.find(|name| listing.split_whitespace().any(|listed| listed == name)) else {
+                remote.names.iter().flat_map(|name| ["heads", "tags"].map(|of| (name, format!("refs/{of}/{name}"))));
+            let Some((name, full)) = wanted.find(|(_, full)| listing.split_whitespace().any(|listed| listed == full))
+            else {
                 let (url, names) = (without_credentials(&remote.url), remote.names.join(" or "));
                 return Err(Failure::Failed(format!("{url} has no branch or tag {names}")));
             };
-            git(&["fetch", "--quiet", "--depth=1", "--no-tags", "--no-auto-gc", "--", &remote.url, &name])?;
+            git(&["fetch", "--quiet", "--depth=1", "--no-tags", "--no-auto-gc", "--", &remote.url, &full])?;
             let commit = git(&["rev-parse", "FETCH_HEAD^{commit}"])?;
-            Ok(Fetched { commit: String::from_utf8_lossy(&commit.stdout).trim().to_owned(), repository })
+            Ok(Fetched {
+                commit: String::from_utf8_lossy(&commit.stdout).trim().to_owned(),
+                name: name.clone(),
+                repository,
+            })
         })
     }
 

@@ -35,16 +35,24 @@ impl Keyring {
         };
         leftovers::folder_for(&(directory, &names), link).map(|home| Some(Self(home)))
     }
+
+    fn decrypting(&self, message: &str) -> Program {
+        Program::tool(Tool::Gpg, &self.0)
+            .variable("GNUPGHOME", &self.0)
+            .arguments(["--batch", "--no-tty", "--pinentry-mode", "error", "--trust-model", "always", "--decrypt"])
+            .input(message.as_bytes())
+            .shown_as("gpg")
+    }
 }
 
 impl Outside {
     /// gpg prints nothing if no key opens the message. It never asks for a passphrase, and its
     /// agent ends when the private home directory is removed.
     pub fn decrypt(&self, keyring: &Keyring, message: &str) -> Answer<Output> {
-        let gpg = Program::tool(Tool::Gpg, &keyring.0)
-            .variable("GNUPGHOME", &keyring.0)
-            .arguments(["--batch", "--no-tty", "--pinentry-mode", "error", "--trust-model", "always", "--decrypt"])
-            .input(message.as_bytes());
-        self.run(&gpg.shown_as("gpg"))
+        self.run(&keyring.decrypting(message))
+    }
+
+    pub fn has_decrypted(&self, keyring: &Keyring, message: &str) -> bool {
+        self.memory.outputs.has(&keyring.decrypting(message))
     }
 }

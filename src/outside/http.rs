@@ -17,7 +17,7 @@ const IDLE_CONNECTIONS: usize = 32;
 pub struct Request {
     url: String,
     /// Header names and their secret values.
-    credentials: Vec<(&'static str, String)>,
+    credentials: Vec<(String, String)>,
     /// JSON to POST, which is as secret as a credential.
     body: Option<String>,
     tls: Tls,
@@ -104,7 +104,7 @@ impl Outside {
     }
 
     fn prepare<B>(&self, builder: ureq::RequestBuilder<B>, request: &Request, url: &Url) -> ureq::RequestBuilder<B> {
-        let builder = request.credentials.iter().fold(builder, |builder, (name, value)| builder.header(*name, value));
+        let builder = request.credentials.iter().fold(builder, |builder, (name, value)| builder.header(name, value));
         let config =
             builder.config().timeout_connect(Some(self.connect_timeout())).timeout_global(Some(self.request_timeout()));
         // A proxy's loopback is not ours.
@@ -160,8 +160,8 @@ impl Request {
     }
 
     /// A header that goes to this URL's server only, and into no message.
-    pub fn credential(mut self, header: &'static str, value: impl Into<String>) -> Self {
-        self.credentials.push((header, value.into()));
+    pub fn credential(mut self, header: &str, value: impl Into<String>) -> Self {
+        self.credentials.push((header.to_owned(), value.into()));
         self
     }
 

@@ -12,6 +12,7 @@ mod program;
 pub mod sql;
 mod tls;
 mod url;
+mod waiting;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -24,6 +25,7 @@ pub use leftovers::{Janitor, folder_for};
 pub use program::{Output, Program, Tool};
 pub use tls::Tls;
 pub use url::{escape_segment, without_credentials};
+pub use waiting::{MAX_WAITS, side_by_side};
 
 use answer::Answers;
 use outages::Outages;
@@ -73,8 +75,8 @@ impl Outside {
     }
 
     /// The same remembered answers, with one time limit in place of those for programs and requests.
-    pub fn with_timeout(&self, timeout: Option<Duration>) -> Self {
-        Self { timeout, ..self.clone() }
+    pub fn with_timeout(&self, timeout: Duration) -> Self {
+        Self { timeout: Some(timeout), ..self.clone() }
     }
 
     pub fn consent(&self) -> Consent {

@@ -2,12 +2,12 @@
 
 use std::ffi::OsString;
 use std::hash::BuildHasher;
-use std::io::{self, Read, Write};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::Arc;
-use std::sync::mpsc::{self, Sender};
+use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -50,15 +50,27 @@ pub struct Output {
     pub stderr: Vec<u8>,
 }
 
+type Answerer<'a> = &'a mut dyn FnMut(&[u8]) -> Vec<u8>;
+
 impl Outside {
     /// A program that ends with a bad status has still answered: see `Output::complaint`.
     pub fn run(&self, program: &Program) -> Answer<Output> {
+        self.attend(program, None)
+    }
+
+    /// Like `run`, but each line that starts with `?` is a question, and its answer is the program's
+    /// next input. The same input must lead to the same answers.
+    pub fn converse(&self, program: &Program, answer: Answerer) -> Answer<Output> {
+        self.attend(program, Some(answer))
+    }
+
+    fn attend(&self, program: &Program, answer: Option<Answerer>) -> Answer<Output> {
         if program.tool.is_none() && !self.consent.exec {
             return Failure::may_not_run(&program.shown).into();
         }
         let timeout = self.timeout.unwrap_or(PROGRAM_TIMEOUT);
         let party = (&program.shown, program.revision);
-        self.memory.outputs.once(program, || self.memory.outages.guard(&party, || program.execute(timeout)))
+        self.memory.outputs.once(program, || self.memory.outages.guard(&party, || program.execute(timeout, answer)))
     }
 }
 
@@ -137,24 +149,34 @@ impl Program {
         &self.shown
     }
 
-    fn execute(&self, timeout: Duration) -> Result<Output, Trouble> {
+    fn execute(&self, timeout: Duration, mut answer: Option<Answerer>) -> Result<Output, Trouble> {
         let deadline = Instant::now() + timeout;
         let child = self.spawn().map_err(|error| self.cannot_start(&error))?;
         let group = Running::new(Pid::from_child(&child));
         let (sender, events) = mpsc::channel();
-        attend(child, self.input.clone(), sender);
+        let (inputs, to_write) = mpsc::channel();
+        // Input is lost only if the program has stopped reading.
+        let _ = inputs.send(self.input.clone());
+        // Without a sender, its stdin is closed.
+        let inputs = answer.is_some().then_some(inputs);
+        serve(child, to_write, inputs.is_some(), sender);
 
         let (mut status, mut stdout, mut stderr) = (None, None, None);
         let trouble = loop {
-            match events.recv_timeout(deadline.saturating_duration_since(Instant::now())) {
-                Ok(Event::Stdout(bytes)) if bytes.len() as u64 > MAX_ANSWER_BYTES => {
+            match deadline.checked_duration_since(Instant::now()).and_then(|left| events.recv_timeout(left).ok()) {
+                Some(Event::Question(line)) => {
+                    if let Some((inputs, answer)) = inputs.as_ref().zip(answer.as_mut()) {
+                        let _ = inputs.send(answer(&line).into());
+                    }
+                }
+                Some(Event::Stdout(bytes)) if bytes.len() as u64 > MAX_ANSWER_BYTES => {
                     break Failure::too_large(&self.shown).into();
                 }
-                Ok(Event::Stdout(bytes)) => stdout = Some(bytes),
-                Ok(Event::Stderr(bytes)) => stderr = Some(bytes),
-                Ok(Event::Ended(Ok(ended))) => status = Some(ended),
-                Ok(Event::Ended(Err(error))) => break Failure::Failed(format!("{}: {error}", self.shown)).into(),
-                Err(_) => {
+                Some(Event::Stdout(bytes)) => stdout = Some(bytes),
+                Some(Event::Stderr(bytes)) => stderr = Some(bytes),
+                Some(Event::Ended(Ok(ended))) => status = Some(ended),
+                Some(Event::Ended(Err(error))) => break Failure::Failed(format!("{}: {error}", self.shown)).into(),
+                None => {
                     let cause = format!("{} timed out after {timeout:?} and was stopped", self.shown);
                     break Trouble::Slow(Failure::Failed(cause));
                 }
@@ -211,6 +233,7 @@ impl Output {
 }
 
 enum Event {
+    Question(Vec<u8>),
     Stdout(Vec<u8>),
     Stderr(Vec<u8>),
     Ended(io::Result<ExitStatus>),
@@ -219,13 +242,22 @@ enum Event {
 /// Serves each pipe from a thread of its own, so that none can block another. The threads are not
 /// joined: a process that left the group could keep a pipe open for ever. A pipe that breaks just
 /// ends early, and the exit status tells the rest.
-fn attend(mut child: Child, input: Arc<[u8]>, events: Sender<Event>) {
-    if let Some(mut stdin) = child.stdin.take().filter(|_| !input.is_empty()) {
-        thread::spawn(move || stdin.write_all(&input));
+fn serve(mut child: Child, inputs: Receiver<Arc<[u8]>>, asks: bool, events: Sender<Event>) {
+    if let Some(mut stdin) = child.stdin.take() {
+        thread::spawn(move || inputs.iter().try_for_each(|input| stdin.write_all(&input)));
     }
-    if let (Some(mut stdout), Some(mut stderr)) = (child.stdout.take(), child.stderr.take()) {
+    if let (Some(stdout), Some(mut stderr)) = (child.stdout.take(), child.stderr.take()) {
         let (for_stdout, for_stderr) = (events.clone(), events.clone());
-        thread::spawn(move || for_stdout.send(Event::Stdout(read_up_to(&mut stdout, MAX_ANSWER_BYTES + 1))));
+        thread::spawn(move || {
+            let mut stdout = BufReader::new(stdout);
+            while asks && stdout.fill_buf().is_ok_and(|next| next.starts_with(b"?")) {
+                let mut line = Vec::new();
+                stdout.consume(1);
+                let _ = stdout.by_ref().take(MAX_ANSWER_BYTES).read_until(b'\n', &mut line);
+                for_stdout.send(Event::Question(line))?;
+            }
+            for_stdout.send(Event::Stdout(read_up_to(&mut stdout, MAX_ANSWER_BYTES + 1)))
+        });
         thread::spawn(move || {
             let kept = read_up_to(&mut stderr, MAX_STDERR_BYTES);
             let _ = io::copy(&mut stderr, &mut io::sink());

@@ -36,6 +36,8 @@ pub struct Snapshot(Arc<Inner>, Surveying);
 
 struct Inner {
     root: PathBuf,
+    /// Names the repository, where the files are not the project's own.
+    remote: Option<String>,
     store: Arc<dyn Store>,
     server_paths: ServerPaths,
     files: Memo<PathBuf, Stamped<Arc<File>>>,
@@ -115,6 +117,13 @@ impl Snapshot {
         Self::new(root.to_owned(), Arc::new(Disk::new(root)), ServerPaths::default())
     }
 
+    /// One commit of the bare repository that `label` was fetched into.
+    pub fn of_remote(label: &str, repository: &Path, commit: &str) -> Self {
+        let store = git::Revision::new(Arc::new(git::Repository::bare(repository)), commit.to_owned(), repository);
+        let inner = Inner::new(repository.to_owned(), Arc::new(store), ServerPaths::default());
+        Inner { remote: Some(label.to_owned()), ..inner }.into()
+    }
+
     /// The same project from another store, sharing the parsed form of equal files.
     pub fn sibling(&self, store: Arc<dyn Store>) -> Self {
         let inner = Inner::new(self.0.root.clone(), store, self.0.server_paths.clone());
@@ -163,7 +172,8 @@ impl Snapshot {
     /// The name under which this path is shown.
     pub fn source(&self, path: impl AsRef<Path>) -> Source {
         let path = self.relative(path);
-        Source::file(&if path.as_os_str().is_empty() { ".".into() } else { path.to_string_lossy() })
+        let name = if path.as_os_str().is_empty() { ".".into() } else { path.to_string_lossy() };
+        self.0.remote.as_ref().map_or_else(|| Source::file(&name), |label| Source::remote(&format!("{label}:{name}")))
     }
 
     pub fn kind(&self, path: impl AsRef<Path>) -> Kind {
@@ -267,7 +277,7 @@ impl From<Inner> for Snapshot {
 impl Inner {
     fn new(root: PathBuf, store: Arc<dyn Store>, server_paths: ServerPaths) -> Self {
         let (files, listings, probes, survey) = Default::default();
-        Self { root, store, server_paths, files, listings, probes, survey, sibling: None }
+        Self { root, store, server_paths, files, listings, probes, survey, sibling: None, remote: None }
     }
 
     fn load_listing(&self, path: &Path) -> Stamped<Option<Arc<Listing>>> {

@@ -16,7 +16,7 @@ pub struct Source(u32);
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Origin {
     pub source: Source,
-    /// Counts from 1; 0 where there is none. In a source that is no file it is never shown, and
+    /// Counts from 1; 0 where there is none. In a source without lines it is never shown, and
     /// may be used to tell that source's definitions apart.
     pub line: u32,
 }
@@ -25,10 +25,12 @@ pub struct Origin {
 struct Name {
     text: Text,
     is_file: bool,
+    has_lines: bool,
 }
 
-static NAMES: LazyLock<RwLock<IndexSet<Name, foldhash::fast::RandomState>>> =
-    LazyLock::new(|| RwLock::new([Name { text: "built in".into(), is_file: false }].into_iter().collect()));
+static NAMES: LazyLock<RwLock<IndexSet<Name, foldhash::fast::RandomState>>> = LazyLock::new(|| {
+    RwLock::new([Name { text: "built in".into(), is_file: false, has_lines: false }].into_iter().collect())
+});
 
 impl Source {
     /// Stands for the tool itself.
@@ -36,11 +38,16 @@ impl Source {
 
     /// `path` is as it is shown: relative to the project. `Snapshot::source` gives it that form.
     pub fn file(path: &str) -> Self {
-        Self::intern(Name { text: path.into(), is_file: true })
+        Self::intern(Name { text: path.into(), is_file: true, has_lines: true })
     }
 
     pub fn named(label: &str) -> Self {
-        Self::intern(Name { text: label.into(), is_file: false })
+        Self::intern(Name { text: label.into(), is_file: false, has_lines: false })
+    }
+
+    /// A file that is not on this machine: it has lines, but nothing can open it.
+    pub fn remote(label: &str) -> Self {
+        Self::intern(Name { text: label.into(), is_file: false, has_lines: true })
     }
 
     fn intern(name: Name) -> Self {
@@ -58,6 +65,10 @@ impl Source {
 
     pub fn is_file(self) -> bool {
         self.with(|name| name.is_file)
+    }
+
+    pub fn has_lines(self) -> bool {
+        self.with(|name| name.has_lines)
     }
 
     pub fn line(self, line: u32) -> Origin {
@@ -87,7 +98,7 @@ impl fmt::Display for Source {
 
 impl fmt::Display for Origin {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.line > 0 && self.source.is_file() {
+        if self.line > 0 && self.source.has_lines() {
             out.pad(&format!("{}:{}", self.source, self.line))
         } else {
             self.source.fmt(out)

@@ -118,7 +118,7 @@ impl<'a> Position<'a> {
             _ => return None,
         };
         let mut project = arguments::located(&self.choices(line)?, None).ok()?;
-        project.outside = project.outside.with_timeout(Some(PATIENCE));
+        project.outside = project.outside.with_timeout(PATIENCE);
         Some(names(self, &*project.open(&mut Cx::default()).ok()?.fleet, typed))
     }
 
