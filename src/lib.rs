@@ -3,6 +3,7 @@
 //! The library exists for the program: it exports [`run`] and nothing else. `docs/architecture.md`
 //! describes the modules.
 
+mod ansible;
 mod cli;
 mod diagnostic;
 mod fleet;

@@ -169,6 +169,11 @@ impl Snapshot {
         self.relative(path).is_relative() && leads_inside(self.absolute(path)) && leads_inside(self.0.root.join(path))
     }
 
+    /// Whether anyone may write to the project directory.
+    pub fn is_world_writable(&self) -> bool {
+        self.0.root.metadata().is_ok_and(|found| std::os::unix::fs::MetadataExt::mode(&found) & 0o002 != 0)
+    }
+
     /// The name under which this path is shown.
     pub fn source(&self, path: impl AsRef<Path>) -> Source {
         let path = self.relative(path);

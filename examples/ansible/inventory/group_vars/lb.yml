@@ -1,0 +1,2 @@
+balance: leastconn
+backends: "{{ groups['web_' + region] }}"

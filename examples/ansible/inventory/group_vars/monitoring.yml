@@ -1,0 +1,2 @@
+scrape_interval: 15s
+retention_days: 90

@@ -1,0 +1,1 @@
+php_version: "8.3"

@@ -1,0 +1,2 @@
+timezone: UTC
+packages: [chrony, curl, rsync]

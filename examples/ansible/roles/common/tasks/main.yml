@@ -1,0 +1,3 @@
+- name: Install the base packages
+  ansible.builtin.package:
+    name: "{{ packages }}"

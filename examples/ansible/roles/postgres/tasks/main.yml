@@ -1,0 +1,3 @@
+- name: Install PostgreSQL
+  ansible.builtin.package:
+    name: "postgresql-{{ postgres_version }}"

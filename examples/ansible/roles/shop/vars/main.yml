@@ -1,0 +1,2 @@
+# Role vars beat the whole inventory.
+shop_root: "/srv/shop/{{ release }}"

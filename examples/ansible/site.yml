@@ -1,0 +1,18 @@
+- name: Web servers
+  hosts: web
+  vars:
+    deploy_user: shop
+  vars_files:
+    - "{{ stage }}.yml"
+  roles:
+    - shop
+
+- name: Databases
+  hosts: db
+  roles:
+    - postgres
+
+- name: Everything else
+  hosts: all:!web:!db
+  roles:
+    - common

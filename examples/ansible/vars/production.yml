@@ -1,0 +1,1 @@
+payment_gateway: https://pay.example/live

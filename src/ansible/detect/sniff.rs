@@ -1,0 +1,137 @@
+//! Telling an inventory or a playbook from other files by its first lines, without parsing it.
+
+use std::path::Path;
+
+use crate::ansible::sources::{ini, is_program};
+use crate::ansible::vars_dir::extension;
+use crate::ansible::{inventory::address, vault};
+use crate::project::Snapshot;
+
+const SNIFFED_BYTES: usize = 16 << 10;
+const ENVIRONMENTS: [&str; 15] = [
+    "production",
+    "prod",
+    "live",
+    "staging",
+    "stage",
+    "stg",
+    "preprod",
+    "uat",
+    "qa",
+    "testing",
+    "test",
+    "development",
+    "dev",
+    "local",
+    "vagrant",
+];
+
+/// Whether a name says "inventory": `hosts.ini`, `inventory-eu`, `prod_hosts`, `staging`.
+pub fn is_inventory_name(name: &str) -> bool {
+    let mut words = name.split(['.', '_', '-']);
+    is_environment(name) || words.any(|word| matches!(word, "hosts" | "inventory" | "inventories" | "inv"))
+}
+
+pub fn is_environment(name: &str) -> bool {
+    environment_rank(name).is_some()
+}
+
+/// Lower for the environment that is more likely to be meant.
+pub fn environment_rank(name: &str) -> Option<usize> {
+    ENVIRONMENTS.iter().position(|known| name.split('.').next() == Some(known))
+}
+
+pub fn is_inventory(files: &Snapshot, path: &Path) -> bool {
+    let Some((text, is_executable)) = head(files, path) else { return false };
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let mut lines = content(&text);
+    match extension(path) {
+        _ if is_executable && is_program(text.as_bytes()) => text.contains("--list"),
+        _ if vault::is_encrypted(text.as_bytes()) => is_inventory_name(&name) && !is_environment(&name),
+        ".j2" | ".erb" | ".tpl" | ".tmpl" | ".tftpl" | ".md" | ".rst" | ".sls" | ".pp" | ".py" | ".sh" => false,
+        ".toml" => lines.any(|line| line.starts_with('[') && line.contains(".hosts")),
+        ".json" => text.trim_start().starts_with('{') && text.contains("\"hosts\""),
+        ".yml" | ".yaml" | ".config" => is_yaml_inventory(&text),
+        _ => is_yaml_inventory(&text) || is_ini_inventory(&text, is_inventory_name(&name)),
+    }
+}
+
+pub fn is_playbook(files: &Snapshot, path: &Path) -> bool {
+    let is_play = |line: &str| {
+        let key = line.trim_start().strip_prefix("- ").or(line.strip_prefix("  ")).unwrap_or_default();
+        ["hosts:", "import_playbook:", "ansible.builtin.import_playbook:"].iter().any(|known| key.starts_with(known))
+    };
+    matches!(extension(path), ".yml" | ".yaml")
+        && head(files, path).is_some_and(|(text, _)| is_list(&text) && content(&text).any(is_play))
+}
+
+/// It is asked of the store, since what is only looked at need not be watched.
+fn head(files: &Snapshot, path: &Path) -> Option<(String, bool)> {
+    let contents = files.store().read(path).ok()?;
+    let bytes = match contents.bytes.get(..SNIFFED_BYTES) {
+        Some(start) => &start[..start.iter().rposition(|byte| *byte == b'\n').unwrap_or(0)],
+        None => &contents.bytes,
+    };
+    Some((String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}').to_owned(), contents.is_executable))
+}
+
+fn content(text: &str) -> impl Iterator<Item = &str> {
+    text.lines()
+        .map(str::trim_end)
+        .filter(|line| !line.is_empty() && *line != "---" && !line.trim_start().starts_with(['#', ';']))
+}
+
+fn is_list(text: &str) -> bool {
+    content(text).next().is_some_and(|line| line.trim_start().starts_with('-'))
+}
+
+/// A group at the top with `hosts` or `children` that are no list, or a plugin's settings.
+fn is_yaml_inventory(text: &str) -> bool {
+    let lines: Vec<&str> = content(text).collect();
+    let indent = |line: &str| line.len() - line.trim_start().len();
+    let second_level = lines.iter().map(|line| indent(line)).find(|indent| *indent > 0);
+    let is_section = |at: usize| {
+        Some(indent(lines[at])) == second_level
+            && ["hosts:", "children:"].iter().any(|key| lines[at].trim_start().starts_with(key))
+            && lines.get(at + 1).is_none_or(|next| !next.trim_start().starts_with('-'))
+    };
+    !is_list(text) && (lines.iter().any(|line| line.starts_with("plugin:")) || (0..lines.len()).any(is_section))
+}
+
+/// Every line is a header, a host, or stands under `:vars`. Without headers, the name must vouch.
+fn is_ini_inventory(text: &str, has_telling_name: bool) -> bool {
+    let (mut has_header, mut has_lines, mut is_in_vars) = (false, false, false);
+    for line in content(text).map(str::trim) {
+        has_lines = true;
+        if let Some((_, kind)) = ini::header(line) {
+            (has_header, is_in_vars) = (true, kind == "vars");
+            continue;
+        }
+        let mut words = line.split('#').next().unwrap_or_default().split_whitespace();
+        let is_host =
+            words.next().is_some_and(|name| address::parse(name).is_some() || (has_header && !name.contains('=')))
+                && words.next().is_none_or(|word| word.find('=').is_some_and(|at| at > 0));
+        if !is_in_vars && !is_host {
+            return false;
+        }
+    }
+    has_header || (has_lines && has_telling_name)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn other_files_of_the_same_look_are_no_inventories() {
+        assert!(is_ini_inventory("[web]\nweb[1:3] port=80 # all three\n[web:vars]\na = b\n", false));
+        assert!(is_ini_inventory("web1\nweb2:2222\n", true));
+        assert!(!is_ini_inventory("requests\nflask\n", false));
+        assert!(!is_ini_inventory("127.0.0.1 localhost\n", true));
+        assert!(!is_ini_inventory("[tox]\nenvlist = py3\n", false));
+        assert!(!is_ini_inventory("[PHP]\nengine=On\n", false));
+        assert!(is_yaml_inventory("---\nall:\n    hosts:\n        web1:\n"));
+        assert!(!is_yaml_inventory("- name: x\n  hosts: all\n"));
+        assert!(!is_yaml_inventory("ingress:\n  hosts:\n    - example.org\n"));
+    }
+}

@@ -1,0 +1,141 @@
+//! Laying one layer over another. The same steps yield the value and, on request, its trace.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use super::config::HashBehaviour;
+use super::inventory::Assignments;
+use super::loader::VarsFile;
+use super::precedence::Standing;
+use crate::diagnostic::Result;
+use crate::fleet::Cx;
+use crate::value::trace::Content;
+use crate::value::{Map, Source};
+
+pub struct Fold<'a> {
+    pub data: Arc<Map>,
+    pub cx: &'a mut Cx,
+    behaviour: HashBehaviour,
+    /// Weakest first; `None` where nobody asks why.
+    pub steps: Option<Vec<Step>>,
+}
+
+pub struct Step {
+    pub standing: Standing,
+    pub source: Source,
+    pub content: Content,
+}
+
+impl<'a> Fold<'a> {
+    pub fn new(behaviour: HashBehaviour, cx: &'a mut Cx) -> Self {
+        Self { data: Arc::default(), steps: cx.trace().map(|_| Vec::new()), behaviour, cx }
+    }
+
+    /// Whether anyone needs more than the plain result: its reasons, or a trial definition in it.
+    pub fn is_watched(&self) -> bool {
+        self.steps.is_some() || self.cx.trial().is_some()
+    }
+
+    /// Layers that Ansible combines with each other first, and only then with what is below. That
+    /// shows when dictionaries merge: a string between two of them no longer keeps them apart.
+    pub fn part(&mut self, fill: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        if self.behaviour == HashBehaviour::Replace || self.data.is_empty() {
+            return fill(self);
+        }
+        let below = std::mem::take(&mut self.data);
+        fill(self)?;
+        let part = std::mem::replace(&mut self.data, below);
+        self.combine(&part);
+        Ok(())
+    }
+
+    /// Files that make one part.
+    pub fn files(&mut self, standing: &Standing, files: &[VarsFile]) -> Result<()> {
+        self.part(|fold| {
+            files.iter().for_each(|file| fold.file(standing, file));
+            Ok(())
+        })
+    }
+
+    /// Like `files`, for those whose keys replace each other whatever `hash_behaviour` says.
+    pub fn replacing_files(&mut self, standing: &Standing, files: &[VarsFile]) -> Result<()> {
+        self.part(|fold| {
+            let behaviour = std::mem::replace(&mut fold.behaviour, HashBehaviour::Replace);
+            files.iter().for_each(|file| fold.file(standing, file));
+            fold.behaviour = behaviour;
+            Ok(())
+        })
+    }
+
+    pub fn file(&mut self, standing: &Standing, file: &VarsFile) {
+        self.cx.gaps.extend(file.gap.clone());
+        let data = self.cx.tried(file.source, file.data().cloned());
+        if let Some(data) = &data {
+            self.combine(data);
+        }
+        if let Some(steps) = &mut self.steps {
+            let content = data.map_or_else(|| file.content.clone(), Content::Data);
+            steps.push(Step { standing: standing.clone(), source: file.source, content });
+        }
+    }
+
+    pub fn inline(&mut self, standing: &Standing, assignments: &Assignments) -> Result<()> {
+        if assignments.is_empty() {
+            return Ok(());
+        }
+        if let Some(steps) = &mut self.steps {
+            let step = |(source, data): (Source, Map)| Step {
+                standing: standing.clone(),
+                source,
+                content: Content::Data(data.into()),
+            };
+            steps.extend(into_layers(assignments).into_iter().map(step));
+        }
+        self.part(|fold| {
+            let data = writable(&mut fold.data, assignments.len());
+            for (key, value) in assignments {
+                match (fold.behaviour, value.as_map()) {
+                    (HashBehaviour::Merge, Some(_)) => {
+                        fold.behaviour.combine(data, &Map::from_iter([(key.clone(), value.clone())]));
+                    }
+                    _ => drop(data.insert(key.clone(), value.clone())),
+                }
+            }
+            Ok(())
+        })
+    }
+
+    fn combine(&mut self, stronger: &Arc<Map>) {
+        if self.data.is_empty() {
+            self.data = stronger.clone();
+        } else if !stronger.is_empty() {
+            self.behaviour.combine(writable(&mut self.data, stronger.len()), stronger);
+        }
+    }
+}
+
+/// Copies shared data, with room for more, so that the copy need not be moved again at once.
+fn writable(data: &mut Arc<Map>, more: usize) -> &mut Map {
+    if Arc::get_mut(data).is_none() {
+        let mut copy = Map::with_capacity_and_hasher(data.len() + more, data.hasher().clone());
+        copy.clone_from(data);
+        *data = copy.into();
+    }
+    Arc::make_mut(data)
+}
+
+/// A new layer starts with each source, and wherever a variable is set again.
+fn into_layers(assignments: &Assignments) -> Vec<(Source, Map)> {
+    let mut seen = HashSet::new();
+    let distinct: Vec<_> = assignments.iter().rev().filter(|(key, value)| seen.insert((key, value.origin))).collect();
+    let mut layers: Vec<(Source, Map)> = Vec::new();
+    for (key, value) in distinct.into_iter().rev().cloned() {
+        match layers.last_mut() {
+            Some((source, data)) if *source == value.origin.source && !data.contains_key(&key) => {
+                drop(data.insert(key, value))
+            }
+            _ => layers.push((value.origin.source, Map::from_iter([(key, value)]))),
+        }
+    }
+    layers
+}

@@ -1,0 +1,119 @@
+//! Host names as sources write them: `web[01:20].example.org:2222`.
+
+use std::borrow::Cow;
+use std::net::Ipv6Addr;
+
+use super::MAX_HOSTS;
+
+const LETTERS: &str = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
+/// No real name comes near this; it bounds what ranges can multiply.
+const MAX_RANGED_NAME_BYTES: usize = 255;
+
+/// The name and the port, if `text` is a host name or an IP address, perhaps with ranges.
+pub fn parse(text: &str) -> Option<(&str, Option<i64>)> {
+    let with_port = text.rsplit_once(':').and_then(|(name, digits)| {
+        let port = digits.parse().ok().filter(|_| is_number(digits))?;
+        let bracketed = name.strip_prefix('[').and_then(|name| name.strip_suffix(']'));
+        let is_whole = || collapse_ranges(name, |_, _| true).is_some_and(|name| !name.contains(':'));
+        Some((bracketed.or_else(|| is_whole().then_some(name))?, Some(port)))
+    });
+    Some(with_port.unwrap_or((text, None))).filter(|(name, _)| is_host_name(name) || is_ipv6(name))
+}
+
+/// The names that a source's entry stands for, and their port.
+pub fn expand(text: &str) -> Result<(Vec<Cow<'_, str>>, Option<i64>), String> {
+    let (pattern, port) = text.contains(':').then(|| parse(text)).flatten().unwrap_or((text, None));
+    if !pattern.contains('[') {
+        return Ok((vec![pattern.into()], port));
+    }
+    if pattern.len() > MAX_RANGED_NAME_BYTES {
+        return Err(format!("a name with ranges is longer than the limit of {MAX_RANGED_NAME_BYTES} bytes"));
+    }
+    let mut pieces = pattern.split('[');
+    let head = pieces.next().unwrap_or_default();
+    let ranges = pieces.map(|piece| {
+        let (bounds, tail) = piece.split_once(']').ok_or("a host range lacks its ]")?;
+        Ok((range(bounds)?, tail))
+    });
+    let ranges = ranges.collect::<Result<Vec<_>, String>>()?;
+    if ranges.iter().fold(1, |count: usize, (items, _)| count.saturating_mul(items.len().max(1))) > MAX_HOSTS {
+        return Err(too_many());
+    }
+    let names = ranges.iter().fold(vec![head.to_owned()], |names, (items, tail)| {
+        names.iter().flat_map(|name| items.iter().map(move |item| [name, item, *tail].concat())).collect()
+    });
+    Ok((names.into_iter().map(Cow::Owned).collect(), port))
+}
+
+/// What `begin:end` or `begin:end:step` counts through.
+fn range(bounds: &str) -> Result<Vec<String>, String> {
+    let (begin, end, step) = match bounds.split(':').collect::<Vec<_>>()[..] {
+        [begin, end] => (begin, end, "1"),
+        [begin, end, step] => (begin, end, step),
+        _ => return Err("a host range is written [begin:end] or [begin:end:step]".into()),
+    };
+    if end.is_empty() {
+        return Err("a host range needs an end".into());
+    }
+    let begin = if begin.is_empty() { "0" } else { begin };
+    let width = if begin.len() > 1 && begin.starts_with('0') { begin.len() } else { 0 };
+    if width > 0 && end.len() != width {
+        return Err("a host range that is padded with zeros needs a begin and an end of equal length".into());
+    }
+    let number = |text: &str| text.trim().parse::<i64>().map_err(|_| "a host range takes numbers or single letters");
+    let step = Some(number(step)?).filter(|step| *step != 0).ok_or("a host range's step cannot be 0")?;
+    let stride = step.unsigned_abs() as usize;
+    if let (Some(first), Some(last)) = (LETTERS.find(begin), LETTERS.find(end)) {
+        let letters =
+            LETTERS.get(first..=last).filter(|_| first <= last).ok_or("a range of letters cannot run backwards")?;
+        return Ok(letters.chars().step_by(stride).filter(|_| step > 0).map(String::from).collect());
+    }
+    let (begin, end) = (number(begin)?, number(end)?);
+    if (i128::from(end) - i128::from(begin)) / i128::from(step) >= MAX_HOSTS as i128 {
+        return Err(too_many());
+    }
+    let spell = |number: i64| format!("{number:0width$}");
+    // Python counts to one past the end, which going down is two short of it.
+    Ok(match step > 0 {
+        true => (begin..=end).step_by(stride).map(spell).collect(),
+        false => (end.saturating_add(2)..=begin).rev().step_by(stride).map(spell).collect(),
+    })
+}
+
+fn too_many() -> String {
+    format!("this host range gives more than the limit of {MAX_HOSTS} hosts")
+}
+
+fn is_host_name(name: &str) -> bool {
+    let is_letter = |bound: &str| bound.len() == 1 && LETTERS.contains(bound);
+    let is_range =
+        |begin: &str, end: &str| (is_number(begin) && is_number(end)) || (is_letter(begin) && is_letter(end));
+    let is_label = |label: &str| {
+        let has_only_name_letters = label.chars().all(|letter| letter.is_alphanumeric() || matches!(letter, '_' | '-'));
+        has_only_name_letters && !label.starts_with('-') && label.ends_with(char::is_alphanumeric)
+    };
+    collapse_ranges(name, is_range).is_some_and(|name| name.split('.').all(is_label))
+}
+
+fn is_ipv6(name: &str) -> bool {
+    let is_hex = |bound: &str| !bound.is_empty() && bound.bytes().all(|byte| byte.is_ascii_hexdigit());
+    collapse_ranges(name, |begin, end| is_hex(begin) && is_hex(end))
+        .is_some_and(|name| name.parse::<Ipv6Addr>().is_ok())
+}
+
+/// `name` with a `0` for each range; `None` if a bracket holds anything else.
+fn collapse_ranges(name: &str, is_range: impl Fn(&str, &str) -> bool) -> Option<String> {
+    let mut pieces = name.split('[');
+    let mut collapsed = pieces.next()?.to_owned();
+    for piece in pieces {
+        let (bounds, tail) = piece.split_once(']')?;
+        let mut bounds = bounds.splitn(3, ':');
+        (is_range(bounds.next()?, bounds.next()?) && bounds.all(is_number)).then_some(())?;
+        collapsed.extend(["0", tail]);
+    }
+    Some(collapsed)
+}
+
+pub fn is_number(text: &str) -> bool {
+    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
+}

@@ -1,0 +1,226 @@
+//! Roles: their variables, their dependencies, and the order in which a play pools them.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::load::MAX_IMPORT_DEPTH;
+use super::paths::Search;
+use super::run_time::How;
+use super::tasks::{Scope, Walk};
+use crate::ansible::fold::Fold;
+use crate::ansible::loader::VarsFile;
+use crate::ansible::precedence::{Owner, Standing, Tier};
+use crate::ansible::sources::expected;
+use crate::ansible::vars_dir::VarsDir;
+use crate::diagnostic::{Diagnostic, Result};
+use crate::value::{Key, Map, Text, Value};
+
+/// What an entry under `roles:` may say of the role itself. Any other key is a parameter.
+const KEYWORDS: [&str; 28] = [
+    "role",
+    "name",
+    "vars",
+    "when",
+    "tags",
+    "collections",
+    "connection",
+    "port",
+    "remote_user",
+    "module_defaults",
+    "environment",
+    "no_log",
+    "run_once",
+    "ignore_errors",
+    "ignore_unreachable",
+    "check_mode",
+    "diff",
+    "any_errors_fatal",
+    "throttle",
+    "timeout",
+    "debugger",
+    "become",
+    "become_method",
+    "become_user",
+    "become_flags",
+    "become_exe",
+    "delegate_to",
+    "delegate_facts",
+];
+
+/// The roles whose variables the whole play sees, weakest first, each at its strongest place.
+#[derive(Clone, Default)]
+pub struct Roles {
+    pub with_defaults: Vec<Arc<Role>>,
+    /// Ansible passes over a repeated dependency here and not for defaults, so the orders can differ.
+    pub with_vars: Vec<Arc<Role>>,
+    /// As the play names them, without dependencies.
+    pub names: Vec<Text>,
+}
+
+pub struct Role {
+    pub name: Text,
+    pub path: PathBuf,
+    pub defaults: Vec<VarsFile>,
+    pub vars: Vec<VarsFile>,
+}
+
+/// One mention of a role.
+pub struct Use<'a> {
+    pub name: &'a Value,
+    /// The arguments of `import_role` or `include_role`, which can name other files than `main`.
+    pub arguments: Option<&'a Map>,
+    pub depender: Option<&'a Path>,
+}
+
+impl Roles {
+    pub fn append(&mut self, stronger: &Roles) {
+        append(&mut self.with_defaults, &stronger.with_defaults);
+        append(&mut self.with_vars, &stronger.with_vars);
+        self.names.extend(stronger.names.iter().cloned());
+    }
+
+    pub fn fold(&self, tier: Tier, fold: &mut Fold) -> Result<()> {
+        let is_defaults = tier == Tier::RoleDefaults;
+        for role in if is_defaults { &self.with_defaults } else { &self.with_vars } {
+            let standing = Standing::new(tier, Owner::Role(role.name.clone()));
+            fold.files(&standing, if is_defaults { &role.defaults } else { &role.vars })?;
+        }
+        Ok(())
+    }
+}
+
+fn append(roles: &mut Vec<Arc<Role>>, stronger: &[Arc<Role>]) {
+    let sources = |role: &Role| role.defaults.iter().chain(&role.vars).map(|file| file.source).collect::<Vec<_>>();
+    roles.retain(|role| !stronger.iter().any(|again| again.path == role.path && sources(again) == sources(role)));
+    roles.extend(stronger.iter().cloned());
+}
+
+impl Walk<'_> {
+    /// An entry of a play's `roles` or of a role's `dependencies`.
+    pub fn listed_role(&mut self, entry: &Value, depender: Option<&Path>, scope: &Scope) -> Result<Roles> {
+        let named = ["role", "name", "src"].iter().find_map(|key| entry.get(key));
+        let name = named
+            .or(entry.as_map().is_none().then_some(entry))
+            .ok_or_else(|| Diagnostic::at(entry.origin, "this role has no name"))?;
+        let label = Key::from_value(name).map(|name| Text::from(name.text())).unwrap_or_default();
+        let parameters = entry.as_map().into_iter().flat_map(|entry| entry.iter());
+        for (key, value) in parameters.filter(|(key, _)| !KEYWORDS.contains(&key.text().as_ref())) {
+            self.change(key, value.origin, How::Parameter(label.clone()));
+        }
+        self.changes(entry.get("vars"), &How::Parameter(label));
+        self.role(&Use { name, arguments: None, depender }, scope)
+    }
+
+    /// The role with its dependencies; none if it is known to be absent. Its tasks are walked too.
+    pub fn role(&mut self, used: &Use, scope: &Scope) -> Result<Roles> {
+        let at = used.name.origin;
+        self.count_step(at)?;
+        let name = self.render(used.name, scope)?;
+        let name = Key::from_value(&name).ok_or_else(|| expected("the name of a role", &name))?.to_string();
+        let beside = self.play.beside.clone();
+        let search = Search { fleet: self.fleet, directory: &beside.directory, at };
+        let Some(path) = search.role(&name, &scope.collections, used.depender, self.missed(scope)) else {
+            let known = self.fleet.loader.files.list(beside.directory.join("roles"));
+            let known = known.iter().flat_map(|listing| listing.entries()).map(|entry| entry.name.as_str());
+            let absent = search.absent("role", &name, Path::new("roles").join(&name), self.missed(scope));
+            return absent.map(|()| Roles::default()).map_err(|error| {
+                error
+                    .with_help("it was looked for in roles/ beside the playbook, and on roles_path")
+                    .suggesting(&name, known)
+            });
+        };
+        if scope.depth > MAX_IMPORT_DEPTH {
+            let message =
+                format!("the role {name} needs itself, or roles go deeper than the limit of {MAX_IMPORT_DEPTH}");
+            return Err(Diagnostic::at(at, message));
+        }
+        self.note_submodule(&name, &path, at, scope);
+        let defaults = self.role_files(&path, "defaults", used, scope)?;
+        let vars = self.role_files(&path, "vars", used, scope)?;
+        let role = Arc::new(Role { name: name.as_str().into(), path, defaults, vars });
+        let meta =
+            self.role_file(&role.path, "meta", None).map(|path| self.document(&path, scope)).transpose()?.flatten();
+        let own_collection = name.rsplit_once('.').map(|(collection, _)| collection).filter(|name| name.contains('.'));
+        let mut inner = Scope { role: Some(role.clone()), depth: scope.depth + 1, ..scope.clone() };
+        inner
+            .collections
+            .splice(0..0, own_collection.map(str::to_owned).into_iter().chain(strings(meta.as_ref(), "collections")));
+
+        let mut roles = self.dependencies(meta.as_ref(), &role.path, &inner)?;
+        roles.append(&Roles { with_defaults: vec![role.clone()], with_vars: vec![role.clone()], names: Vec::new() });
+        roles.names = vec![role.name.clone()];
+        let from = self.file_argument(used, "tasks", scope)?;
+        match self.role_file(&role.path, "tasks", from.as_deref()) {
+            Some(tasks) => self.task_file(&tasks, &inner)?,
+            None if from.is_some() => {
+                return Err(Diagnostic::at(at, format!("the role {name} lacks the file that tasks_from names")));
+            }
+            None => {}
+        }
+        Ok(roles)
+    }
+
+    fn dependencies(&mut self, meta: Option<&Value>, depender: &Path, scope: &Scope) -> Result<Roles> {
+        let (mut roles, mut seen) = (Roles::default(), Vec::new());
+        let listed =
+            meta.and_then(|meta| meta.get("dependencies")).filter(|listed| !crate::ansible::dialect::is_falsy(listed));
+        let entries =
+            listed.map(|listed| listed.as_list().ok_or_else(|| expected("a list of roles", listed))).transpose()?;
+        for entry in entries.unwrap_or_default() {
+            let mut dependency = self.listed_role(entry, Some(depender), scope)?;
+            let is_bare = entry.as_map().is_none_or(|entry| entry.len() == 1);
+            let is_known = |role: &Arc<Role>| roles.with_vars.iter().any(|known| known.path == role.path);
+            if seen.contains(&entry) || (is_bare && dependency.with_vars.last().is_some_and(is_known)) {
+                dependency.with_vars.clear();
+            }
+            roles.append(&dependency);
+            seen.push(entry);
+        }
+        Ok(roles)
+    }
+
+    fn role_files(&mut self, role: &Path, kind: &str, used: &Use, scope: &Scope) -> Result<Vec<VarsFile>> {
+        let from = self.file_argument(used, kind, scope)?;
+        let directory = VarsDir::new(role.join(kind), &endings(from.as_deref()));
+        let found = directory.load(from.as_deref().unwrap_or("main"), &self.fleet.loader)?;
+        if from.is_some() && found.files.is_empty() {
+            return Err(Diagnostic::at(used.name.origin, format!("the role lacks the file that {kind}_from names")));
+        }
+        self.missed(scope).warnings.extend(found.dangling);
+        Ok(found.files)
+    }
+
+    fn role_file(&self, role: &Path, kind: &str, from: Option<&str>) -> Option<PathBuf> {
+        let spellings = endings(from).map(|ending| role.join(kind).join(format!("{}{ending}", from.unwrap_or("main"))));
+        spellings.into_iter().find(|path| self.fleet.loader.files.is_file(path))
+    }
+
+    /// `tasks_from`, `vars_from` or `defaults_from`.
+    fn file_argument(&self, used: &Use, kind: &str, scope: &Scope) -> Result<Option<String>> {
+        let written = used.arguments.and_then(|arguments| arguments.get(format!("{kind}_from").as_str()));
+        let rendered = written.map(|written| self.render(written, scope)).transpose()?;
+        Ok(rendered.as_ref().and_then(Value::as_str).map(str::to_owned))
+    }
+
+    /// Ansible takes an empty directory for a role without variables.
+    fn note_submodule(&mut self, name: &str, path: &Path, at: crate::value::Origin, scope: &Scope) {
+        let files = &self.fleet.loader.files;
+        let is_empty = files.list(path).is_some_and(|listing| listing.entries().is_empty());
+        if is_empty && files.read_text(".gitmodules").is_ok_and(|listed| listed.contains(&*path.to_string_lossy())) {
+            let gap = Diagnostic::at(at, format!("the role {name} is a git submodule that is not checked out"));
+            let gap = gap.with_help("`git submodule update --init` fetches it").lacking(files.source(path));
+            self.missed(scope).gap(gap);
+        }
+    }
+}
+
+/// A name that was given is tried as it is first; `main` is tried so last.
+fn endings(from: Option<&str>) -> [&'static str; 4] {
+    if from.is_some() { ["", ".yml", ".yaml", ".json"] } else { [".yml", ".yaml", ".json", ""] }
+}
+
+pub fn strings(holder: Option<&Value>, key: &str) -> Vec<String> {
+    let listed = holder.and_then(|holder| holder.get(key));
+    let items = listed.into_iter().flat_map(|listed| listed.as_list().unwrap_or(std::slice::from_ref(listed)));
+    items.filter_map(Value::as_str).map(str::to_owned).collect()
+}

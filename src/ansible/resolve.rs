@@ -1,0 +1,305 @@
+//! A host's variables: climbing the tiers, and telling the trace about it.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use super::config::HashBehaviour;
+use super::fleet::AnsibleFleet;
+use super::fold::{Fold, Step};
+use super::inventory::GroupId;
+use super::loader::VarsFile;
+use super::names::is_template;
+use super::playbook::Play;
+use super::precedence::{self, Owner, Standing, Tier};
+use super::vars_dir::{Beside, Found, VarsDir};
+use crate::diagnostic::Result;
+use crate::fleet::{Cx, NodeId};
+use crate::project::Memo;
+use crate::value::trace::{Content, Layer, Note, Trace};
+use crate::value::{Map, Value};
+
+/// How many variables the shared folds may hold in all. Past that, a fold is redone for each host.
+const MAX_SHARED_VARIABLES: usize = 1_000_000;
+
+/// Ansible sets these itself, over whatever a file says, and leaves them out of its listings.
+const MAGIC_VARIABLES: [&str; 33] = [
+    "ansible_async_path",
+    "ansible_collection_name",
+    "ansible_config_file",
+    "ansible_dependent_role_names",
+    "ansible_diff_mode",
+    "ansible_facts",
+    "ansible_forks",
+    "ansible_inventory_sources",
+    "ansible_limit",
+    "ansible_play_batch",
+    "ansible_play_hosts",
+    "ansible_play_hosts_all",
+    "ansible_play_role_names",
+    "ansible_playbook_python",
+    "ansible_role_name",
+    "ansible_role_names",
+    "ansible_run_tags",
+    "ansible_skip_tags",
+    "ansible_verbosity",
+    "ansible_version",
+    "group_names",
+    "groups",
+    "hostvars",
+    "inventory_dir",
+    "inventory_file",
+    "inventory_hostname",
+    "inventory_hostname_short",
+    "play_hosts",
+    "playbook_dir",
+    "role_name",
+    "role_names",
+    "role_path",
+    "role_uuid",
+];
+
+/// The tiers below the host's own, folded once for each set of groups and each play.
+#[derive(Default)]
+pub struct SharedFolds {
+    folds: Memo<(Vec<GroupId>, Option<usize>), Arc<SharedFold>>,
+    variables: AtomicUsize,
+}
+
+struct SharedFold {
+    data: Arc<Map>,
+    cx: Cx,
+}
+
+/// Whose variables are being folded.
+struct Subject<'a> {
+    node: NodeId,
+    play: Option<&'a Play>,
+    /// Weakest first, without `all`.
+    groups: &'a [GroupId],
+}
+
+impl AnsibleFleet {
+    /// A host's variables before rendering, as a task of `play` sees them; without one, as
+    /// `hostvars` does. `!vault` values are opened where a key fits.
+    pub(super) fn variables(&self, node: NodeId, play: Option<&Play>, cx: &mut Cx) -> Result<Arc<Map>> {
+        self.unopened_variables(node, play, cx).map(|data| self.loader.unlock(data))
+    }
+
+    pub(super) fn unopened_variables(&self, node: NodeId, play: Option<&Play>, cx: &mut Cx) -> Result<Arc<Map>> {
+        let node = self.inventory.actual(node);
+        let mut fold = Fold::new(self.config.hash_behaviour.value, cx);
+        if fold.is_watched() {
+            self.fold_shared_tiers(node, play, &mut fold)?;
+        } else {
+            let shared = self.shared_fold(node, play)?;
+            fold.data = shared.data.clone();
+            fold.cx.absorb(&shared.cx);
+        }
+        let subject = Subject { node, play, groups: &[] };
+        Tier::OF_HOST.into_iter().try_for_each(|tier| self.fold_tier(tier, &subject, &mut fold))?;
+        let Fold { mut data, steps, .. } = fold;
+        if let Some(play) = play {
+            cx.absorb(&play.missed);
+        }
+        if let (Some(steps), Some(trace)) = (steps, cx.trace()) {
+            self.report(node, steps, trace);
+            self.note_assumptions(node, trace);
+            if let Some((playbook, play)) = self.playbook.as_ref().zip(play) {
+                playbook.note_changes(play, node, trace);
+            }
+        }
+        drop_magic_variables(&mut data, cx);
+        Ok(data)
+    }
+
+    /// What a play knows while it loads. A fault in it shows once a host is asked about.
+    pub(super) fn variables_before_hosts(&self, play: Option<&Play>) -> Arc<Map> {
+        let mut unheard = Cx::default();
+        let mut fold = Fold::new(self.config.hash_behaviour.value, &mut unheard);
+        for tier in [Tier::RoleDefaults].into_iter().chain(Tier::OF_HOST) {
+            self.fold_play_tier(tier, None, play, &mut fold).ok();
+        }
+        self.loader.unlock(fold.data)
+    }
+
+    pub(super) fn render_before_hosts(&self, written: &Value, play: Option<&Play>) -> Result<Value> {
+        if !is_template(written) {
+            return Ok(written.clone());
+        }
+        self.render_name(written, None, play, &self.variables_before_hosts(play))
+    }
+
+    fn shared_fold(&self, node: NodeId, play: Option<&Play>) -> Result<Arc<SharedFold>> {
+        let key = (self.inventory.host(node).groups.clone(), play.map(|play| play.number));
+        if let Some(shared) = self.shared.folds.get(&key) {
+            return Ok(shared);
+        }
+        let mut cx = Cx::default();
+        let mut fold = Fold::new(self.config.hash_behaviour.value, &mut cx);
+        self.fold_shared_tiers(node, play, &mut fold)?;
+        let shared = Arc::new(SharedFold { data: fold.data, cx });
+        let has_room =
+            self.shared.variables.fetch_add(shared.data.len() + key.0.len(), Ordering::Relaxed) < MAX_SHARED_VARIABLES;
+        Ok(if has_room { self.shared.folds.keep(key, shared) } else { shared })
+    }
+
+    fn fold_shared_tiers(&self, node: NodeId, play: Option<&Play>, fold: &mut Fold) -> Result<()> {
+        let mut groups = self.inventory.groups_of(node);
+        groups.retain(|group| *group != GroupId::ALL);
+        let subject = Subject { node, play, groups: &groups };
+        Tier::shared(&self.config).try_for_each(|tier| self.fold_tier(tier, &subject, fold))
+    }
+
+    fn fold_tier(&self, tier: Tier, subject: &Subject, fold: &mut Fold) -> Result<()> {
+        let &Subject { node, play, groups } = subject;
+        let plain = Standing::new(tier, Owner::Tier);
+        match tier {
+            Tier::InlineAll => self.fold_inline(tier, &[GroupId::ALL], fold),
+            Tier::InlineGroups => self.fold_inline(tier, groups, fold),
+            Tier::AllBesideInventory | Tier::AllBesidePlaybook => {
+                self.fold_beside(tier, play, fold, |standing, beside, fold| {
+                    self.fold_groups(standing, &[GroupId::ALL], beside, fold)
+                })
+            }
+            Tier::GroupsBesideInventory | Tier::GroupsBesidePlaybook => {
+                self.fold_beside(tier, play, fold, |standing, beside, fold| {
+                    self.fold_groups(standing, groups, beside, fold)
+                })
+            }
+            Tier::InlineHost => fold.inline(&plain, &self.inventory.host(node).variables),
+            Tier::HostBesideInventory | Tier::HostBesidePlaybook => {
+                self.fold_beside(tier, play, fold, |standing, beside, fold| {
+                    let name = self.inventory.nodes.name(node);
+                    self.fold_found(
+                        standing,
+                        name,
+                        &beside.host_vars,
+                        &beside.host_vars.load(name, &self.loader)?,
+                        fold,
+                    );
+                    Ok(())
+                })
+            }
+            Tier::Facts => fold.files(&plain, &self.fact_variables(node)?),
+            _ => self.fold_play_tier(tier, Some(node), play, fold),
+        }
+    }
+
+    fn fold_play_tier(&self, tier: Tier, node: Option<NodeId>, play: Option<&Play>, fold: &mut Fold) -> Result<()> {
+        let plain = Standing::new(tier, Owner::Tier);
+        match (tier, play) {
+            (Tier::ExtraVars, _) => fold.files(&plain, &self.extra_vars),
+            (Tier::PlayVars, Some(play)) => fold.replacing_files(&plain, &play.variables),
+            (Tier::VarsFiles, Some(play)) => self.fold_vars_files(node, play, fold),
+            (Tier::RoleDefaults | Tier::RoleVars, Some(play)) => play.roles.fold(tier, fold),
+            _ => Ok(()),
+        }
+    }
+
+    fn fold_inline(&self, tier: Tier, groups: &[GroupId], fold: &mut Fold) -> Result<()> {
+        let variables = |group: GroupId| &self.inventory.group(group).variables;
+        fold.part(|fold| {
+            groups
+                .iter()
+                .try_for_each(|group| fold.inline(&Standing::new(tier, Owner::Group(*group)), variables(*group)))
+        })
+    }
+
+    /// Calls `add` for each directory of the tier: those of the sources, or the playbook's.
+    fn fold_beside(
+        &self,
+        tier: Tier,
+        play: Option<&Play>,
+        fold: &mut Fold,
+        add: impl Fn(&Standing, &Beside, &mut Fold) -> Result<()>,
+    ) -> Result<()> {
+        if !self.config.reads_vars_directories() {
+            return Ok(());
+        }
+        let directories = if tier.is_beside_playbook() {
+            std::slice::from_ref(self.beside_playbook(play))
+        } else {
+            &self.beside_sources
+        };
+        fold.part(|fold| {
+            directories.iter().enumerate().try_for_each(|(source_number, beside)| {
+                fold.part(|fold| add(&Standing { tier, owner: Owner::Tier, source_number }, beside, fold))
+            })
+        })
+    }
+
+    fn fold_groups(&self, standing: &Standing, groups: &[GroupId], beside: &Beside, fold: &mut Fold) -> Result<()> {
+        for group in groups {
+            let (name, standing) =
+                (&self.inventory.group(*group).name, Standing { owner: Owner::Group(*group), ..*standing });
+            self.fold_found(
+                &standing,
+                name,
+                &beside.group_vars,
+                &*beside.group_vars.load_shared(name, &self.loader)?,
+                fold,
+            );
+        }
+        Ok(())
+    }
+
+    fn fold_found(&self, standing: &Standing, name: &str, directory: &VarsDir, found: &Found, fold: &mut Fold) {
+        fold.cx.warnings.extend(found.dangling.iter().cloned());
+        if let Some(trace) = fold.cx.trace() {
+            found
+                .dangling
+                .iter()
+                .for_each(|link| trace.note_all(Note::Remark { text: link.message.clone(), at: link.origin }));
+        }
+        found.files.iter().for_each(|file| fold.file(standing, file));
+        if found.files.is_empty()
+            && fold.is_watched()
+            && directory.path.parent() == Some(&self.beside_last_source().directory)
+        {
+            fold.file(standing, &VarsFile::absent(directory.new_file(name, &self.loader.files)));
+        }
+    }
+
+    /// A file that applies twice is listed once, at its stronger place.
+    fn report(&self, node: NodeId, steps: Vec<Step>, trace: &mut Trace) {
+        let (mut seen, mut standings) = (HashSet::new(), Vec::new());
+        for Step { standing, source, content } in steps.into_iter().rev() {
+            let first_line = match &content {
+                Content::Data(data) => data.first().map(|(key, value)| (key.clone(), value.origin)),
+                _ => None,
+            };
+            if !standing.tier.is_inline() && !seen.insert((source, first_line)) {
+                continue;
+            }
+            let content = match content {
+                Content::Data(data) => Content::Data(self.loader.unlock(data)),
+                other => other,
+            };
+            trace.add_weaker(Layer {
+                rung: Some(self.rung_name(node, &standing)),
+                rank: standings.len(),
+                is_default: standing.tier == Tier::RoleDefaults || standing.owner == Owner::Group(GroupId::ALL),
+                ..Layer::new(standing.layer_name(&self.inventory), source, content)
+            });
+            standings.push(standing);
+        }
+        let inventory = self.inventory.clone();
+        trace.set_reason(move |stronger, weaker| precedence::why(&inventory, &standings, stronger, weaker));
+        if self.config.hash_behaviour.value == HashBehaviour::Merge {
+            let text = "hash_behaviour is merge: dictionaries merge in depth, lists do not".to_owned();
+            trace.note_all(Note::Remark { text, at: self.config.hash_behaviour.at });
+        }
+    }
+}
+
+fn drop_magic_variables(data: &mut Arc<Map>, cx: &mut Cx) {
+    for name in MAGIC_VARIABLES {
+        if data.contains_key(name) {
+            Arc::make_mut(data).shift_remove(name);
+            if let Some(trace) = cx.trace() {
+                trace.note(name, Note::Remark { text: "Ansible keeps this name for itself".to_owned(), at: None });
+            }
+        }
+    }
+}

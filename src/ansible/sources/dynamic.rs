@@ -1,0 +1,149 @@
+//! Sources that are programs: inventory scripts, and plugins that an installed Ansible runs for us.
+
+use std::path::Path;
+
+use indexmap::IndexSet;
+
+use super::tree::{expected, name_of};
+use super::{Reader, Refusal};
+use crate::ansible::dialect;
+use crate::ansible::inventory::GroupId;
+use crate::diagnostic::{Diagnostic, Result};
+use crate::fleet::NodeId;
+use crate::outside::{Failure, Program};
+use crate::value::{Key, Map, Source, Value};
+
+/// An executable file that the kernel would refuse to run is just a file.
+pub fn is_program(bytes: &[u8]) -> bool {
+    [&b"#!"[..], b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe"].iter().any(|magic| bytes.starts_with(magic))
+}
+
+impl Reader<'_> {
+    pub(super) fn script(&mut self, path: &Path) -> std::result::Result<(), Refusal> {
+        let (script, file) = (Program::script(&self.loader.files, path), self.loader.files.source(path));
+        let listing = self.ask(&script.clone().arguments(["--list"]), file)?;
+        let Some(hosts) = self.groups(&listing)? else { return Ok(()) };
+        for node in hosts {
+            let question = script.clone().arguments(["--host", self.inventory.nodes.name(node)]);
+            let variables = self.ask(&question, file)?;
+            self.host_variables(node, &variables)?;
+        }
+        Ok(())
+    }
+
+    /// `--export` keeps variables on their groups. The vars plugins are off, since the
+    /// project's `group_vars` are ours to read and to explain.
+    pub(super) fn plugin(&mut self, path: &Path) -> std::result::Result<(), Refusal> {
+        let files = &self.loader.files;
+        let file = files.source(path);
+        let mut program = Program::new("ansible-inventory", files.root())
+            .arguments(["--list", "--export", "--inventory"])
+            .arguments([files.absolute(path)])
+            .shown_as(format!("ansible-inventory --list -i {file}"))
+            .variable("ANSIBLE_VARS_ENABLED", "")
+            .variable("ANSIBLE_INVENTORY_UNPARSED_FAILED", "true")
+            .variable("ANSIBLE_INVENTORY_CACHE", "false")
+            .depending_on(files, path);
+        if let Some(config) = &self.config.file {
+            program = program.variable("ANSIBLE_CONFIG", files.absolute(config));
+        }
+        let mut listing = self.ask(&program, file)?.as_map().map(|listing| Map::clone(listing)).unwrap_or_default();
+        // It lists groups without a parent under `all`, which for us is settled after the last source.
+        if let Some(all) = listing.get_mut("all") {
+            let variables = all.get("vars").cloned().unwrap_or_else(|| Value::map(Map::default(), all.origin));
+            *all = Value::map(Map::from_iter([("vars".into(), variables)]), all.origin);
+        }
+        self.groups(&Value::map(listing, file.whole()))?;
+        Ok(())
+    }
+
+    /// What a program prints, as data that has the program for its origin.
+    fn ask(&mut self, program: &Program, file: Source) -> std::result::Result<Value, Refusal> {
+        let answer = self.outside.run(program);
+        self.timing = self.timing.or(answer.timing);
+        let failed = |cause: String| Diagnostic::at(file.whole(), format!("{} {cause}", program.shown()));
+        let output = answer.result.map_err(|failure| match failure {
+            Failure::NotAllowed { .. } => Refusal::NotAllowed(failure),
+            Failure::Failed(_) => failure.at(file.whole()).into(),
+        })?;
+        if let Some(complaint) = output.complaint() {
+            return Err(failed(complaint).into());
+        }
+        let (text, source) = (String::from_utf8_lossy(&output.stdout), Source::named(program.shown()));
+        let text = if text.trim().is_empty() && program.shown().contains(" --host ") { "{}" } else { &text };
+        let value =
+            dialect::parse_json(text, source).map_err(|error| failed(format!("printed no JSON: {}", error.message)))?;
+        Ok(self.loader.noticed(value))
+    }
+
+    /// Adds what `--list` printed. Returns the hosts to ask about, if their variables were not in it.
+    fn groups(&mut self, listing: &Value) -> Result<Option<IndexSet<NodeId>>> {
+        let mut hosts = IndexSet::new();
+        let groups = listing.as_map().ok_or_else(|| expected("a dictionary of groups", listing))?;
+        for (name, body) in groups.iter().filter(|(name, _)| name.as_str() != Some("_meta")) {
+            let group = self.inventory.add_group(name_of(name, body.origin)?);
+            self.group(group, &spelled_out(name, body), &mut hosts)?;
+        }
+        let Some(meta) = listing.get("_meta") else { return Ok(Some(hosts)) };
+        let known = meta.get("hostvars").filter(|known| known.as_map().is_some());
+        let known = known.ok_or_else(|| Diagnostic::at(meta.origin, "_meta lacks the dictionary hostvars"))?;
+        for node in hosts {
+            if let Some(variables) = known.get(self.inventory.nodes.name(node)) {
+                self.host_variables(node, variables)?;
+            }
+        }
+        Ok(None)
+    }
+
+    fn group(&mut self, group: GroupId, body: &Value, hosts: &mut IndexSet<NodeId>) -> Result<()> {
+        for name in names(body.get("hosts"))? {
+            let node = self.inventory.add_host(name, None, body.origin)?;
+            self.inventory.add_member(group, node);
+            hosts.insert(node);
+        }
+        if let Some(variables) = body.get("vars") {
+            for (key, value) in variables.as_map().ok_or_else(|| expected("a dictionary of vars", variables))?.iter() {
+                let value = self.set_apart(value);
+                self.inventory.set_group_variable(group, key, &value)?;
+            }
+        }
+        for name in names(body.get("children"))? {
+            let child = self.inventory.add_group(name);
+            self.inventory.add_child(group, child, body.origin)?;
+        }
+        Ok(())
+    }
+
+    fn host_variables(&mut self, node: NodeId, variables: &Value) -> Result<()> {
+        for (key, value) in variables.as_map().ok_or_else(|| expected("a dictionary of variables", variables))?.iter() {
+            let value = self.set_apart(value);
+            self.inventory.set_host_variable(node, key, &value)?;
+        }
+        Ok(())
+    }
+
+    /// Output is often one long line, but winners are told by their origins, so each gets its own.
+    fn set_apart(&mut self, value: &Value) -> Value {
+        self.printed_values += 1;
+        value.all_at(value.origin.source.line(self.printed_values))
+    }
+}
+
+/// A bare list is a group's hosts. Any other dictionary is the variables of a group with one host.
+fn spelled_out(name: &Key, body: &Value) -> Value {
+    let entries = match body.as_map() {
+        None => vec![("hosts", body.clone())],
+        Some(map) if ["hosts", "vars", "children"].iter().any(|key| map.contains_key(*key)) => return body.clone(),
+        Some(_) => vec![("hosts", Value::list(vec![name.to_value(body.origin)], body.origin)), ("vars", body.clone())],
+    };
+    Value::map(entries.into_iter().map(|(key, value)| (key.into(), value)).collect::<Map>(), body.origin)
+}
+
+fn names(list: Option<&Value>) -> Result<Vec<&str>> {
+    let Some(list) = list else { return Ok(Vec::new()) };
+    let items = list.as_list().ok_or_else(|| expected("a list of names", list))?;
+    items
+        .iter()
+        .map(|item| item.as_str().filter(|name| !name.is_empty()).ok_or_else(|| expected("a name", item)))
+        .collect()
+}

@@ -1,0 +1,297 @@
+//! Filling the inventory: each source goes to the first enabled parser that takes it and succeeds.
+//! As in Ansible, what a parser added before it failed stays.
+
+mod dynamic;
+pub mod ini;
+pub mod literal;
+mod tree;
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+pub use dynamic::is_program;
+pub use tree::expected;
+
+use super::config::{Config, Version, built_in};
+use super::facts::Facts;
+use super::inventory::{GroupId, Inventory, address};
+use super::loader::{Loader, Secrecy};
+use super::vars_dir::WalkLimit;
+use crate::diagnostic::{Diagnostic, Result};
+use crate::fleet::{Cx, Options, SourceState, SourceStatus};
+use crate::format::write::text::counted;
+use crate::outside::{Failure, Outside};
+use crate::project::{Kind, utf8};
+use crate::value::{Source, Value};
+use tree::Syntax;
+
+pub struct Reader<'a> {
+    pub config: &'a Config,
+    pub loader: &'a Loader,
+    pub facts: &'a Facts,
+    pub options: &'a Options,
+    pub outside: &'a Outside,
+    pub cx: &'a mut Cx,
+    pub inventory: Inventory,
+    pub statuses: Vec<SourceStatus>,
+    /// The directories whose `group_vars` and `host_vars` count, one for each source so far.
+    pub directories: Vec<PathBuf>,
+    pub has_plugins: bool,
+    /// Of the program that the present source ran.
+    timing: Option<(Instant, Duration)>,
+    printed_values: u32,
+}
+
+/// One source, as the options or the configuration name it.
+#[derive(Clone, Debug)]
+pub enum Given {
+    Path(PathBuf),
+    /// `web1,web2:2222`
+    Hosts(String),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Parser {
+    Script,
+    /// For a file with a `plugin` key.
+    Plugin,
+    Yaml,
+    Ini,
+    Toml,
+}
+
+enum Refusal {
+    /// The next parser may try.
+    Failed(Diagnostic),
+    NotAllowed(Failure),
+}
+
+impl From<Diagnostic> for Refusal {
+    fn from(error: Diagnostic) -> Self {
+        Self::Failed(error)
+    }
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(
+        config: &'a Config,
+        loader: &'a Loader,
+        facts: &'a Facts,
+        options: &'a Options,
+        outside: &'a Outside,
+        cx: &'a mut Cx,
+    ) -> Self {
+        let (inventory, statuses, directories) = (Inventory::new(config), Vec::new(), Vec::new());
+        Self {
+            config,
+            loader,
+            facts,
+            options,
+            outside,
+            cx,
+            inventory,
+            statuses,
+            directories,
+            has_plugins: false,
+            timing: None,
+            printed_values: 0,
+        }
+    }
+
+    /// Returns whether any source could be read.
+    pub fn read_all(&mut self, sources: &[Given]) -> Result<bool> {
+        let mut has_parsed = false;
+        for source in sources {
+            has_parsed |= match source {
+                Given::Hosts(list) => {
+                    let (source, outcome) = (Source::named(&format!("-i {list}")), self.host_list(list));
+                    self.report(source, 0, outcome)?
+                }
+                Given::Path(path) => {
+                    let beside = if self.loader.files.is_dir(path) { path } else { path.parent().unwrap_or(path) };
+                    self.directories.push(beside.to_owned());
+                    self.path(path, 0, &mut WalkLimit::default())?
+                }
+            };
+        }
+        if !has_parsed && self.config.all_unparsed_is_failed && !self.awaits_consent() {
+            let cause = self.cx.gaps.last().cloned().unwrap_or_else(|| Diagnostic::new("there is no inventory"));
+            return Err(cause.with_help("no source could be read, and unparsed_is_failed makes that fatal"));
+        }
+        Ok(has_parsed)
+    }
+
+    fn path(&mut self, path: &Path, depth: usize, limit: &mut WalkLimit) -> Result<bool> {
+        let files = &self.loader.files;
+        let (source, hosts_before) = (files.source(path), self.inventory.nodes.len());
+        let unusable = |cause: &str| Err(Diagnostic::at(source.whole(), cause).into());
+        let absent = |cause: &str| Err(Diagnostic::at(source.whole(), cause).lacking(source).into());
+        let outcome = match (files.kind(path), files.is_dir(path).then(|| files.list(path)).flatten()) {
+            (_, Some(listing)) => {
+                limit.enter(source, depth)?;
+                let (mut has_parsed, mut is_empty) = (false, true);
+                for entry in listing.entries().iter().filter(|entry| !self.config.ignores(&entry.name)) {
+                    has_parsed |= self.path(&path.join(entry.name.as_str()), depth + 1, limit)?;
+                    is_empty = false;
+                }
+                if !is_empty {
+                    return Ok(has_parsed);
+                }
+                unusable("this directory holds no inventory source")
+            }
+            (Kind::Missing, _) => absent("there is no such inventory source"),
+            (Kind::Dangling, _) => absent("this inventory source is a link that leads nowhere"),
+            _ => self.file(path),
+        };
+        self.report(source, self.inventory.nodes.len() - hosts_before, outcome)
+    }
+
+    /// Returns what the file turned out to be.
+    fn file(&mut self, path: &Path) -> std::result::Result<&'static str, Refusal> {
+        let source = self.loader.files.source(path);
+        let mut failures = Vec::new();
+        for name in &self.config.inventory_plugins {
+            let Some(parser) = self.parser_for(built_in(name), path)? else { continue };
+            self.inventory.reading = (source, Secrecy::Public);
+            match self.parse(parser, path) {
+                Ok(()) => return Ok(parser.describe()),
+                Err(Refusal::Failed(error)) if error.unavailable.is_none() && parser != Parser::Script => {
+                    failures.push((parser, self.inventory.reading.1.hush(error)));
+                }
+                Err(refusal) => return Err(refusal),
+            }
+        }
+        // The failure worth telling is that of the parser for which the file was written.
+        if self.is_meant_as_ini(path) {
+            failures.retain(|(parser, _)| *parser != Parser::Yaml);
+        }
+        let untaken = || Diagnostic::at(source.whole(), "no plugin in enable_plugins takes this source");
+        Err(failures.into_iter().next().map_or_else(untaken, |(_, error)| error).into())
+    }
+
+    /// The parser behind the plugin `name`, if that wants the file.
+    fn parser_for(&self, name: &str, path: &Path) -> Result<Option<Parser>> {
+        let contents = self.loader.files.read(path)?;
+        let extension = super::vars_dir::extension(path);
+        let is_yaml = extension.is_empty() || self.config.yaml_extensions.iter().any(|known| known == extension);
+        let plugin = || Some(self.loader.document(path).ok()?.contents.get("plugin")?.as_str()?.to_owned());
+        let (parser, wants) = match name {
+            "host_list" => return Ok(None),
+            "script" => (Parser::Script, contents.is_executable && is_program(&contents.bytes)),
+            "auto" => (Parser::Plugin, matches!(extension, ".yml" | ".yaml") && plugin().is_some()),
+            "yaml" => (Parser::Yaml, is_yaml),
+            "ini" => (Parser::Ini, extension != ".toml" || self.config.version < Version::DATA_TAGGING),
+            "toml" => (Parser::Toml, extension == ".toml"),
+            _ => {
+                let short = |name: &str| name.rsplit('.').next().map(str::to_owned);
+                let is_named = || plugin().is_some_and(|plugin| short(&plugin) == short(name));
+                (Parser::Plugin, (is_yaml || extension == ".config") && is_named())
+            }
+        };
+        Ok(wants.then_some(parser))
+    }
+
+    fn parse(&mut self, parser: Parser, path: &Path) -> std::result::Result<(), Refusal> {
+        let source = self.inventory.reading.0;
+        let (document, syntax) = match parser {
+            Parser::Script => return self.script(path),
+            Parser::Plugin => {
+                self.has_plugins = true;
+                return self.plugin(path);
+            }
+            Parser::Ini => return Ok(ini::read(&self.bytes(path)?, source, &mut self.inventory, self.cx)?),
+            Parser::Toml => (
+                Value::map(crate::format::toml::parse(utf8(&self.bytes(path)?, source)?, source)?, source.line(1)),
+                Syntax::Toml,
+            ),
+            Parser::Yaml => (self.document(path)?, Syntax::Yaml),
+        };
+        Ok(tree::read(&document, syntax, &mut self.inventory, self.cx)?)
+    }
+
+    fn bytes(&mut self, path: &Path) -> Result<std::sync::Arc<[u8]>> {
+        let opened = self.loader.bytes(path)?;
+        self.inventory.reading.1 = opened.secrecy;
+        Ok(opened.contents)
+    }
+
+    fn document(&mut self, path: &Path) -> Result<Value> {
+        let opened = self.loader.document(path)?;
+        self.inventory.reading.1 = opened.secrecy;
+        Ok(opened.contents)
+    }
+
+    fn host_list(&mut self, list: &str) -> std::result::Result<&'static str, Refusal> {
+        let source = Source::named(&format!("-i {list}"));
+        if !self.config.inventory_plugins.iter().any(|name| built_in(name) == "host_list") {
+            return Err(Diagnostic::at(source.whole(), "enable_plugins leaves out host_list").into());
+        }
+        self.inventory.reading = (source, Secrecy::Public);
+        for entry in list.split(',').map(str::trim).filter(|entry| !entry.is_empty()) {
+            let (name, port) = address::parse(entry).filter(|(name, _)| !name.contains('[')).unwrap_or((entry, None));
+            if self.inventory.listed_host(name).is_none() {
+                let node = self.inventory.add_host(name, port, source.whole())?;
+                self.inventory.add_member(GroupId::UNGROUPED, node);
+            }
+        }
+        Ok("list of hosts")
+    }
+
+    fn is_meant_as_ini(&self, path: &Path) -> bool {
+        let Ok(opened) = self.loader.bytes(path) else { return false };
+        let text = String::from_utf8_lossy(&opened.contents);
+        let first = text.lines().map(str::trim).find(|line| !line.is_empty() && !line.starts_with('#')).unwrap_or("");
+        let is_yaml = first.starts_with(['-', '{']) || first.split(' ').next().is_some_and(|word| word.ends_with(':'));
+        let has_ini = self.config.inventory_plugins.iter().any(|name| built_in(name) == "ini");
+        has_ini && !is_yaml && path.extension().is_none()
+    }
+
+    /// Records how a source fared, and returns whether it was read.
+    fn report(
+        &mut self,
+        source: Source,
+        new_hosts: usize,
+        outcome: std::result::Result<&str, Refusal>,
+    ) -> Result<bool> {
+        let (kind, state) = match outcome {
+            Ok(kind) => (kind, SourceState::Read),
+            Err(Refusal::NotAllowed(failure)) => {
+                self.cx.gap(failure.at(source.whole()).lacking(source));
+                ("dynamic inventory", SourceState::of_failure(&failure, source.whole()))
+            }
+            Err(Refusal::Failed(error)) if self.config.any_unparsed_is_failed && !self.is_locked(&error) => {
+                return Err(error);
+            }
+            Err(Refusal::Failed(error)) => {
+                self.cx.gap(error.clone());
+                ("inventory", SourceState::Failed(error))
+            }
+        };
+        let is_read = matches!(state, SourceState::Read);
+        let detail = if new_hosts > 0 { format!("{kind}, {}", counted(new_hosts, "host")) } else { kind.to_owned() };
+        let status = SourceStatus::new(source.to_string(), detail, state);
+        let origin = source.is_file().then(|| source.line(1));
+        self.statuses.push(SourceStatus { origin, timing: self.timing.take(), ..status });
+        Ok(is_read)
+    }
+
+    fn is_locked(&self, error: &Diagnostic) -> bool {
+        error.unavailable.is_some_and(|source| self.loader.files.is_file(source.name().as_str()))
+    }
+
+    fn awaits_consent(&self) -> bool {
+        self.statuses.iter().any(|status| matches!(status.state, SourceState::NotAllowed { .. }))
+    }
+}
+
+impl Parser {
+    fn describe(self) -> &'static str {
+        match self {
+            Self::Script => "inventory script",
+            Self::Plugin => "inventory plugin",
+            Self::Yaml => "YAML inventory",
+            Self::Ini => "INI inventory",
+            Self::Toml => "TOML inventory",
+        }
+    }
+}
