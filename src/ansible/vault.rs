@@ -83,7 +83,7 @@ impl Keyring {
                 continue;
             }
             let source = files.source(&identity.path);
-            let state = match identity.fetch(files, outside) {
+            let state = match identity.fetch(files.working_tree(), outside) {
                 Ok(password) => {
                     keyring.add(identity.label.as_deref(), &password);
                     SourceState::Read

@@ -9,6 +9,7 @@ mod http;
 mod leftovers;
 mod outages;
 mod program;
+mod revision_copy;
 pub mod sql;
 mod tls;
 mod url;

@@ -15,6 +15,7 @@ use rustix::process::Pid;
 
 use super::leftovers::Running;
 use super::outages::Trouble;
+use super::revision_copy::RevisionCopy;
 use super::{Answer, Failure, MAX_ANSWER_BYTES, Outside, PROGRAM_TIMEOUT};
 use crate::project::Snapshot;
 
@@ -27,6 +28,8 @@ pub struct Program {
     executable: OsString,
     arguments: Vec<OsString>,
     directory: PathBuf,
+    /// Stands in for `directory`, also where the executable or an argument lies in that.
+    copy: Option<RevisionCopy>,
     /// `None` removes the variable.
     variables: Vec<(&'static str, Option<OsString>)>,
     input: Arc<[u8]>,
@@ -83,6 +86,7 @@ impl Program {
             executable,
             arguments: Vec::new(),
             directory: directory.to_owned(),
+            copy: None,
             variables: Vec::new(),
             input: Arc::default(),
             revision: 0,
@@ -90,12 +94,17 @@ impl Program {
         }
     }
 
+    /// Like `new`, to be run in the project directory.
+    pub fn in_project(executable: impl Into<OsString>, files: &Snapshot) -> Self {
+        Self { copy: RevisionCopy::of(files), ..Self::new(executable, files.root()) }
+    }
+
     /// An executable file of the project, to be run in the project directory, and run again once
     /// the file has changed.
     pub fn script(files: &Snapshot, path: impl AsRef<Path>) -> Self {
         let path = path.as_ref();
         let on_disk = files.store().on_disk(&files.relative(path)).into_iter().find(|place| place.exists());
-        Self::new(on_disk.unwrap_or_else(|| files.absolute(path)), files.root())
+        Self::in_project(on_disk.unwrap_or_else(|| files.absolute(path)), files)
             .shown_as(files.source(path).to_string())
             .depending_on(files, path)
     }
@@ -151,7 +160,8 @@ impl Program {
 
     fn execute(&self, timeout: Duration, mut answer: Option<Answerer>) -> Result<Output, Trouble> {
         let deadline = Instant::now() + timeout;
-        let child = self.spawn().map_err(|error| self.cannot_start(&error))?;
+        let copy = self.copy.as_ref().map(RevisionCopy::directory).transpose()?;
+        let child = self.spawn(copy.as_ref().unwrap_or(&self.directory)).map_err(|error| self.cannot_start(&error))?;
         let group = Running::new(Pid::from_child(&child));
         let (sender, events) = mpsc::channel();
         let (inputs, to_write) = mpsc::channel();
@@ -189,8 +199,12 @@ impl Program {
         Err(trouble)
     }
 
-    fn spawn(&self) -> io::Result<Child> {
-        let mut command = Command::new(&self.executable);
+    fn spawn(&self, directory: &Path) -> io::Result<Child> {
+        let moved = |word: &OsString| match Path::new(word).strip_prefix(&self.directory) {
+            Ok(inside) if self.copy.is_some() => directory.join(inside).into_os_string(),
+            _ => word.clone(),
+        };
+        let mut command = Command::new(moved(&self.executable));
         for (name, value) in &self.variables {
             match value {
                 Some(value) => command.env(name, value),
@@ -198,7 +212,7 @@ impl Program {
             };
         }
         // A group of its own, so that what it starts can be stopped with it.
-        command.args(&self.arguments).current_dir(&self.directory).process_group(0);
+        command.args(self.arguments.iter().map(moved)).current_dir(directory).process_group(0);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()
     }
 

@@ -36,7 +36,7 @@ impl Reader<'_> {
     pub(super) fn plugin(&mut self, path: &Path) -> std::result::Result<(), Refusal> {
         let files = &self.loader.files;
         let file = files.source(path);
-        let mut program = Program::new("ansible-inventory", files.root())
+        let mut program = Program::in_project("ansible-inventory", files)
             .arguments(["--list", "--export", "--inventory"])
             .arguments([files.absolute(path)])
             .shown_as(format!("ansible-inventory --list -i {file}"))

@@ -1,0 +1,78 @@
+//! The rules of `docs/architecture.md`, held against the source.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+/// A room may use those on the lines above its own, and none beside it.
+const FLOORS: &[&[&str]] = &[
+    &["suggest", "value"],
+    &["diagnostic"],
+    &["project"],
+    &["outside"],
+    &["format"],
+    &["fleet"],
+    &["ansible", "hiera", "salt"],
+    &["puppet"],
+    &["systems"],
+    &["open"],
+    &["insight"],
+    &["tui"],
+    &["cli"],
+    &["properties", "fuzzing"],
+    &["lib"],
+    &["main"],
+];
+const SYSTEMS: [&str; 4] = ["ansible", "hiera", "salt", "puppet"];
+const BLIND_TO_SYSTEMS: [&str; 4] = ["open", "insight", "cli", "tui"];
+
+/// Each source file's room, path, and code without comments and unit tests.
+fn sources() -> Vec<(String, PathBuf, String)> {
+    fn files(directory: &Path) -> Vec<PathBuf> {
+        let paths = fs::read_dir(directory).unwrap().map(|entry| entry.unwrap().path());
+        paths.flat_map(|path| if path.is_dir() { files(&path) } else { vec![path] }).collect()
+    }
+    let top = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
+    let is_product = |path: &PathBuf| {
+        path.extension().is_some_and(|extension| extension == "rs")
+            && !path.strip_prefix(&top).unwrap().with_extension("").iter().any(|name| name == "tests")
+    };
+    let read = |path: PathBuf| {
+        let room = path.strip_prefix(&top).unwrap().iter().next().unwrap().to_str().unwrap().replace(".rs", "");
+        let text = fs::read_to_string(&path).unwrap();
+        let lines = text.split("#[cfg(test)]\nmod tests {").next().unwrap().lines();
+        (room, path, lines.filter(|line| !line.trim_start().starts_with("//")).collect::<Vec<_>>().join("\n"))
+    };
+    files(&top).into_iter().filter(is_product).map(read).collect()
+}
+
+fn floor(room: &str) -> Option<usize> {
+    FLOORS.iter().position(|rooms| rooms.contains(&room))
+}
+
+#[test]
+fn imports_run_one_way() {
+    for (room, path, code) in sources() {
+        let own = floor(&room).unwrap_or_else(|| panic!("{room} has no floor"));
+        assert!(!code.contains("crate::{"), "{} hides its imports from this test", path.display());
+        let used = code
+            .split("crate::")
+            .skip(1)
+            .filter_map(|rest| rest.split(|letter: char| !letter.is_ascii_lowercase()).next());
+        for other in used.filter(|other| *other != room) {
+            let is_hidden = (BLIND_TO_SYSTEMS.contains(&room.as_str()) && SYSTEMS.contains(&other))
+                || (room == "puppet" && ["ansible", "salt"].contains(&other));
+            assert!(floor(other).is_none_or(|floor| floor < own) && !is_hidden, "{} uses {other}", path.display());
+        }
+    }
+}
+
+#[test]
+fn the_shared_rooms_never_ask_which_system_they_have() {
+    for (_, path, code) in sources().into_iter().filter(|(room, ..)| BLIND_TO_SYSTEMS.contains(&room.as_str())) {
+        for name in SYSTEMS {
+            let tests =
+                [format!("== \"{name}\""), format!("!= \"{name}\""), format!("\"{name}\" =>"), format!("\"{name}\" |")];
+            assert!(!tests.iter().any(|test| code.contains(test)), "{} tests for {name}", path.display());
+        }
+    }
+}
