@@ -54,7 +54,8 @@ impl<'a> Session<'a> {
         let mut project = arguments::project(self.matches, None)?;
         if !named.is_empty() {
             let listed = project.options()?.all("node").to_vec();
-            project.chosen.set("node", listed.into_iter().chain(named.iter().map(|name| (*name).to_owned())).collect());
+            project.chosen.asked = named.iter().map(|name| (*name).to_owned()).collect();
+            project.chosen.set("node", [listed, project.chosen.asked.clone()].concat());
         }
         Ok(project)
     }

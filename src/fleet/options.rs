@@ -67,6 +67,9 @@ pub struct Options {
     pub environment: Arc<BTreeMap<String, String>>,
     /// All of the project's `.whowins.toml`, with its lines.
     pub project_file: Arc<Map>,
+    /// The nodes that a command is about, if it is about no others; they also end `node`. A system
+    /// that finds them all need not list the rest.
+    pub asked: Vec<String>,
 }
 
 impl Options {
@@ -81,6 +84,12 @@ impl Options {
 
     pub fn all(&self, name: &str) -> &[String] {
         self.values.get(name).map_or(&[], Vec::as_slice)
+    }
+
+    /// The names that the user added with `--node`, as opposed to asking about them.
+    pub fn made_up_nodes(&self) -> &[String] {
+        let names = self.all("node");
+        names.strip_suffix(self.asked.as_slice()).unwrap_or(names)
     }
 
     pub fn secret(&self, name: &str) -> Option<&str> {
@@ -113,6 +122,7 @@ impl Options {
     pub fn lay_over(&mut self, stronger: &Options) {
         self.values.extend(stronger.values.clone());
         self.secrets.extend(stronger.secrets.clone());
+        self.asked.extend_from_slice(&stronger.asked);
     }
 
     pub fn unset(&mut self, name: &str) {

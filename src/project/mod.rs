@@ -42,7 +42,7 @@ struct Inner {
     server_paths: ServerPaths,
     files: Memo<PathBuf, Stamped<Arc<File>>>,
     listings: Memo<PathBuf, Stamped<Option<Arc<Listing>>>>,
-    /// Paths outside the project, whose directories are not ours to list.
+    /// Paths whose directories were not listed: those outside the project, and see `probe`.
     probes: Memo<PathBuf, Kind>,
     /// Files with the same content there are not parsed again.
     sibling: Option<Snapshot>,
@@ -194,6 +194,12 @@ impl Snapshot {
                 return Kind::Missing;
             }
         }
+        self.probe(path)
+    }
+
+    /// Like `kind`, without listing the directory: for one name in a directory that may be huge.
+    pub fn probe(&self, path: impl AsRef<Path>) -> Kind {
+        let path = self.relative(path);
         self.0.probes.get_or_make(&path, || self.0.store.kind(&path))
     }
 

@@ -62,6 +62,8 @@ pub enum Tag {
     Aggregate,
     /// A Ruby symbol; the text is its name.
     Symbol,
+    /// Puppet's `Sensitive`, which is a type of its own.
+    Sensitive,
 }
 
 /// Whether secrets are shown.
