@@ -8,6 +8,7 @@ mod cli;
 mod diagnostic;
 mod fleet;
 mod format;
+mod hiera;
 mod insight;
 mod open;
 mod outside;

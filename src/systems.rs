@@ -2,4 +2,4 @@
 
 use crate::fleet::System;
 
-pub static SYSTEMS: &[&dyn System] = &[&crate::ansible::Ansible];
+pub static SYSTEMS: &[&dyn System] = &[&crate::ansible::Ansible, &crate::hiera::Hiera];

@@ -2,6 +2,7 @@
 
 pub mod glob;
 pub mod jinja;
+pub mod hocon;
 pub mod json;
 pub mod regex;
 pub mod toml;

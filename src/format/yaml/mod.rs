@@ -3,6 +3,7 @@
 
 pub mod emit;
 pub mod events;
+pub mod psych;
 pub mod python;
 pub mod timestamp;
 

@@ -220,7 +220,7 @@ fn float(text: &str) -> Option<f64> {
     Some(if negative { -magnitude } else { magnitude })
 }
 
-fn binary(text: &str) -> Kind {
+pub fn binary(text: &str) -> Kind {
     use base64::Engine;
     let bytes = base64::engine::general_purpose::STANDARD.decode(text.split_whitespace().collect::<String>());
     match bytes.ok().and_then(|bytes| String::from_utf8(bytes).ok()) {

@@ -1,0 +1,280 @@
+//! One layer as one node sees it: each path rendered, and what lies there.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use super::Rules;
+use super::config::{Backend, Form, Level, Location};
+use super::data::DataFile;
+use super::hierarchy::{Directory, Hierarchy};
+use super::key::{DottedKey, dig};
+use super::nodes::{Variable, variable_name};
+use super::shape::{MAX_GLOB_LENGTH, Shape, Syntax};
+use super::template::{OPEN, open_variables, shown};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::fleet::{Cx, Trial};
+use crate::project::{Kind, Memo, Snapshot};
+use crate::value::{Key, Source, Value};
+
+/// What nodes have found at the paths that they share.
+pub type Spots = Memo<(Shape, Backend), Result<Arc<[Arc<Spot>]>>>;
+
+/// Gives a variable by its key and its name.
+pub type ValueOf<'a> = dyn FnMut(&DottedKey, &str) -> Result<Variable> + 'a;
+
+/// A layer's levels, strongest first.
+#[derive(Default)]
+pub struct Chain {
+    pub tiers: Vec<Tier>,
+}
+
+pub struct Tier {
+    pub level: Arc<Level>,
+    pub stops: Vec<Stop>,
+    /// The configured directory, and where it was taken to be.
+    pub guess: Option<(String, String)>,
+}
+
+pub struct Stop {
+    /// Indexes the level's locations.
+    pub location: usize,
+    pub spot: Arc<Spot>,
+}
+
+pub struct Spot {
+    /// As it is shown: with `%{name}` for an open variable.
+    pub path: PathBuf,
+    pub state: State,
+    /// Other nodes meet this very spot, so what is worked out from it is worth keeping.
+    pub is_shared: bool,
+}
+
+pub enum State {
+    /// It is read on first use.
+    File(OnceLock<Result<Arc<DataFile>>>),
+    Missing,
+    /// It needs variables that are not known.
+    Open(Candidates),
+    /// What it would give cannot be had here: in a word, and as a gap.
+    Unavailable(&'static str, Diagnostic),
+}
+
+/// The files that a path with open variables could be.
+pub struct Candidates {
+    pub variables: Vec<String>,
+    /// A value for the first variable that leads to a file.
+    pub example: Option<String>,
+    pub keys: HashSet<Key, foldhash::fast::RandomState>,
+    pub lookup_options: Vec<Value>,
+    /// One of them cannot be read, so it may hold anything.
+    pub is_opaque: bool,
+}
+
+impl Chain {
+    pub fn stops(&self) -> impl DoubleEndedIterator<Item = (&Tier, &Stop)> {
+        self.tiers.iter().flat_map(|tier| tier.stops.iter().map(move |stop| (tier, stop)))
+    }
+
+    /// Puts the trial definition into its file, if this chain has that.
+    pub fn try_out(&mut self, trial: &Trial, files: &Snapshot, cx: &Cx) -> Result<()> {
+        let wanted = PathBuf::from(trial.file.name().as_str());
+        for tier in &mut self.tiers {
+            let is_meant = |stop: &&mut Stop| stop.spot.path == wanted && stop.spot.could_be_written();
+            for stop in tier.stops.iter_mut().filter(is_meant) {
+                let own = stop.spot.file(&tier.level, files)?;
+                let data = cx.tried(trial.file, own.map(|file| file.data.clone())).unwrap_or_default();
+                let file = DataFile::new(trial.file, data, own.and_then(|file| file.lookup_options.clone()));
+                let state = State::File(OnceLock::from(Ok(Arc::new(file))));
+                stop.spot = Arc::new(Spot { path: wanted.clone(), state, is_shared: false });
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Tier {
+    pub fn location(&self, stop: &Stop) -> Option<&Location> {
+        self.level.locations.get(stop.location)
+    }
+
+    /// As `explain` names the stop's layer.
+    pub fn name(&self, stop: &Stop) -> &crate::value::Text {
+        self.location(stop).map_or(&self.level.name, |location| &location.name)
+    }
+}
+
+impl Spot {
+    /// `None` if there is no file.
+    pub fn file(&self, level: &Level, files: &Snapshot) -> Result<Option<&Arc<DataFile>>> {
+        let State::File(slot) = &self.state else { return Ok(None) };
+        if let Some(refusal) = &level.refusal {
+            return Err(refusal.clone());
+        }
+        let read = slot.get_or_init(|| DataFile::read(files, &self.path, &level.backend, level.rules));
+        read.as_ref().map(Some).map_err(Diagnostic::clone)
+    }
+
+    pub fn could_be_written(&self) -> bool {
+        matches!(self.state, State::File(_) | State::Missing)
+    }
+
+    pub fn source(&self) -> Source {
+        Source::file(&self.path.to_string_lossy())
+    }
+
+    /// Why it gives nothing, as `explain` prints that.
+    pub fn obstacle(&self) -> Option<String> {
+        match &self.state {
+            State::File(_) | State::Missing => None,
+            State::Open(candidates) => Some(super::nodes::needs(&candidates.variables.join(", "))),
+            State::Unavailable(word, _) => Some((*word).to_owned()),
+        }
+    }
+}
+
+impl Candidates {
+    pub fn may_have(&self, key: &str) -> bool {
+        self.is_opaque || self.keys.contains(&Key::from(key))
+    }
+}
+
+impl Hierarchy {
+    pub fn chain(&self, levels: &[Arc<Level>], value_of: &mut ValueOf) -> Result<Chain> {
+        Ok(Chain { tiers: levels.iter().map(|level| self.tier(level, value_of)).collect::<Result<_>>()? })
+    }
+
+    fn tier(&self, level: &Arc<Level>, mut value_of: &mut ValueOf) -> Result<Tier> {
+        let mut tier = Tier { level: level.clone(), stops: Vec::with_capacity(level.locations.len()), guess: None };
+        let unavailable = |mut tier: Tier, name: &str, word, gap| {
+            let spot = Spot { path: name.into(), state: State::Unavailable(word, gap), is_shared: false };
+            tier.stops.push(Stop { location: usize::MAX, spot: spot.into() });
+            Ok(tier)
+        };
+        if let Backend::Custom(name) = &level.backend {
+            return unavailable(tier, name, "not run", not_run(level));
+        }
+        let configured = level.datadir.render(&mut value_of)?;
+        let directory = match self.directory(level, &configured) {
+            Directory::Here(directory) => directory,
+            Directory::Guessed(directory) => {
+                tier.guess = Some((shown(&configured), shown(&directory)));
+                directory
+            }
+            Directory::Absent => {
+                return unavailable(tier, &shown(&configured), "not here", not_here(level, &configured));
+            }
+        };
+        for (index, location) in level.locations.iter().enumerate() {
+            for path in rendered_paths(level, location, value_of)? {
+                let is_skipped = path.is_empty() || path.starts_with('/') || path.ends_with('/') || path.contains("//");
+                if level.rules == Rules::Hiera3 && is_skipped {
+                    continue;
+                }
+                let key = (level.shape(directory.clone(), path), level.backend.clone());
+                let find = || self.find(&key.0, level, location);
+                let spots = if location.is_personal { find() } else { self.spots.get_or_make(&key, find) }?;
+                tier.stops.extend(spots.iter().map(|spot| Stop { location: index, spot: spot.clone() }));
+            }
+        }
+        Ok(tier)
+    }
+
+    fn find(&self, shape: &Shape, level: &Level, location: &Location) -> Result<Arc<[Arc<Spot>]>> {
+        let spot = |path, state| Arc::new(Spot { path, state, is_shared: !location.is_personal });
+        let at = |path: PathBuf| {
+            let kind = if location.is_personal && self.is_for_few_nodes {
+                self.files.probe(&path)
+            } else {
+                self.files.kind(&path)
+            };
+            let state = match kind {
+                Kind::Missing => State::Missing,
+                Kind::Dangling => State::Unavailable("dangling link", self.dangling(&path)),
+                _ => State::File(OnceLock::new()),
+            };
+            spot(path, state)
+        };
+        let joined = shape.joined();
+        if !joined.contains(OPEN) && shape.syntax == Syntax::Path {
+            return Ok([at(self.files.relative(joined))].into());
+        }
+        let shown_path = self.files.relative(shown(&joined));
+        let found = shape.files(&self.files).map_err(|_| {
+            let message = format!("this path is longer than {MAX_GLOB_LENGTH} bytes, or fits too many names to try");
+            Diagnostic::at(location.path.origin, message)
+        })?;
+        if !joined.contains(OPEN) {
+            return Ok(found.into_iter().map(|found| at(found.path)).collect());
+        }
+        let list = match &level.form {
+            Form::Mapped { list, .. } => variable_name(list),
+            _ => String::new(),
+        };
+        let names = open_variables(&joined).map(|name| if level.is_item(name) { &list } else { name });
+        let variables = names.map(str::to_owned).collect::<indexmap::IndexSet<_>>().into_iter().collect();
+        let (keys, lookup_options) = Default::default();
+        let mut candidates = Candidates { variables, example: None, keys, lookup_options, is_opaque: false };
+        for found in found.into_iter().filter(|found| !self.is_coincidence(location, &found.path)) {
+            candidates.example = candidates.example.or_else(|| Some(found.values.into_iter().next()?.1));
+            match DataFile::read(&self.files, &found.path, &level.backend, level.rules) {
+                Ok(file) => {
+                    candidates.keys.extend(file.data.keys().cloned());
+                    candidates.lookup_options.extend(file.lookup_options.clone());
+                }
+                Err(_) => candidates.is_opaque = true,
+            }
+        }
+        Ok([spot(shown_path, State::Open(candidates))].into())
+    }
+
+    fn dangling(&self, path: &Path) -> Diagnostic {
+        let source = self.files.source(path);
+        Diagnostic::at(source.whole(), "this link leads nowhere, so a weaker level may be winning in its stead")
+            .lacking(source)
+    }
+}
+
+pub fn not_run(level: &Level) -> Diagnostic {
+    let name = level.backend.name();
+    Diagnostic::at(level.origin, format!("the backend {name} is Ruby that whowins does not run"))
+        .lacking(Source::named(name))
+}
+
+pub fn not_here(level: &Level, configured: &str) -> Diagnostic {
+    let configured = shown(configured);
+    Diagnostic::at(level.datadir.origin, format!("the data directory {configured} is not here"))
+        .with_help(format!("--map {configured}=DIR says where it is"))
+        .lacking(Source::named(&configured))
+}
+
+/// One path, or with `mapped_paths` one for each item.
+fn rendered_paths(level: &Level, location: &Location, mut value_of: &mut ValueOf) -> Result<Vec<String>> {
+    let Form::Mapped { list, item } = &level.form else { return Ok(vec![location.path.render(&mut value_of)?]) };
+    let name = variable_name(list);
+    let items = match value_of(list, &name).map_err(|error| Diagnostic::at(level.origin, error.message))? {
+        Variable::Unset => Vec::new(),
+        Variable::NotKnown => vec![None],
+        Variable::Set(value) => match (value.as_list(), value.as_map(), value.as_str()) {
+            (Some(items), ..) => items.iter().cloned().map(Some).collect(),
+            (_, Some(map), _) => map
+                .iter()
+                .map(|(key, entry)| Some([key.to_value(entry.origin), entry.clone()].into_iter().collect()))
+                .collect(),
+            (.., Some("")) => Vec::new(),
+            (.., Some(_)) => vec![Some(value)],
+            _ => {
+                let message = format!("mapped_paths takes a list or a string, and {name} is {}", value.type_name());
+                return Err(Diagnostic::at(level.origin, message));
+            }
+        },
+    };
+    let render = |value: &Option<Value>| {
+        location.path.render(&mut |key, name| match value {
+            _ if key.root != *item => value_of(key, name),
+            Some(value) => dig(value, &key.steps, Rules::Puppet).map(Variable::from),
+            None => Ok(Variable::NotKnown),
+        })
+    };
+    items.iter().map(render).collect()
+}

@@ -1,0 +1,266 @@
+//! An opened Hiera project.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::Rules;
+use super::hierarchy::Hierarchy;
+use super::key::DottedKey;
+use super::lookup::{Run, Scope, Tables, Variables};
+use super::merge::{Deep, Merge};
+use super::nodes::{ENVIRONMENT, Node, Roster, Variable, names_a_node, variable_name};
+use super::pattern::{self, Pattern, Test, Verdict};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::fleet::{
+    Cx, Fleet, Graph, Lookup, NodeId, Nodes, Options, PatternError, Place, Reach, Rung, Selection, Setting,
+    SourceStatus, Term,
+};
+use crate::outside::Outside;
+use crate::project::{Memo, Snapshot};
+use crate::value::trace::Note;
+use crate::value::{KeyPath, Map, Source, Text, Value};
+
+pub struct HieraFleet {
+    pub(super) hierarchy: Hierarchy,
+    pub(super) roster: Roster,
+    pub(super) options: Options,
+    /// `--merge`
+    pub(super) merge: Option<Merge>,
+    tables: Tables,
+    /// A variable of every node, kept so that the next keystroke in a pattern reads no file.
+    columns: Memo<DottedKey, Arc<Column>>,
+}
+
+struct Column {
+    values: Vec<Variable>,
+    /// Facts that could not be read.
+    faults: Vec<Diagnostic>,
+}
+
+impl HieraFleet {
+    pub fn open(files: &Snapshot, options: &Options, outside: &Outside, cx: &mut Cx) -> Result<Self> {
+        let merge = chosen_merge(options)?;
+        let hierarchy = Hierarchy::open(files, options, cx)?;
+        let roster = Roster::open(&hierarchy, options, outside, cx)?;
+        Ok(Self {
+            hierarchy,
+            roster,
+            options: options.clone(),
+            merge,
+            tables: Tables::default(),
+            columns: Memo::default(),
+        })
+    }
+
+    /// The node's facts, trusted data and environment.
+    pub fn node(&self, node: NodeId) -> Result<Node> {
+        self.roster.node(node)
+    }
+
+    /// The directories that hold modules, in order.
+    pub fn module_path(&self) -> &[PathBuf] {
+        &self.hierarchy.module_path
+    }
+
+    /// `--manifest`, or else the environment's main manifest: a file or a directory.
+    pub fn manifest(&self) -> PathBuf {
+        self.options
+            .one("manifest")
+            .map_or_else(|| self.hierarchy.manifest.clone(), |path| self.hierarchy.files.relative(path))
+    }
+
+    /// A lookup as a manifest makes it: `key` may be dotted, `merge` replaces that of
+    /// `lookup_options`, and `variables` are the manifest's. `--merge` plays no part.
+    pub fn lookup_in(
+        &self,
+        node: &Node,
+        key: &str,
+        merge: Option<&Merge>,
+        variables: &Variables,
+        cx: &mut Cx,
+    ) -> Result<Option<Value>> {
+        let key = DottedKey::parse(key, self.hierarchy.rules)?;
+        Run::new(&self.hierarchy, &self.tables, Scope { node, variables: Some(variables) }, cx)?.get(&key, merge)
+    }
+
+    fn run<'a>(&'a self, id: NodeId, node: &'a Node, cx: &'a mut Cx) -> Result<Run<'a>> {
+        if let Some(trace) = cx.trace() {
+            self.assumptions(id, node).into_iter().for_each(|note| trace.note_all(note));
+        }
+        Run::new(&self.hierarchy, &self.tables, Scope { node, variables: None }, cx)
+    }
+
+    /// The variables that choose the node's files, and that neither facts nor an option gave.
+    fn assumptions(&self, id: NodeId, node: &Node) -> Vec<Note> {
+        let is_only_named = self.roster.is_only_named(id);
+        let assumed = self.hierarchy.variables().filter(|name| !names_a_node(name)).filter_map(|name| {
+            let Ok(Variable::Set(value)) = node.variable(&DottedKey::parse(&name, Rules::Puppet).ok()?, Rules::Puppet)
+            else {
+                return None;
+            };
+            let source = value.origin.source;
+            let basis = match source.name().as_str() {
+                _ if source == Source::BUILT_IN && name == ENVIRONMENT => "Puppet's default",
+                ".whowins.toml" => "by the project's settings",
+                _ if is_only_named && source.is_file() && !name.ends_with("domain") => "by a file's name",
+                _ => return None,
+            };
+            let text = format!("{name} is {}, {basis}", super::ruby::text(&value));
+            Some(Note::Assumed { text, at: source.is_file().then_some(value.origin) })
+        });
+        assumed.collect()
+    }
+
+    fn column(&self, key: &DottedKey) -> Arc<Column> {
+        self.columns.get_or_make(key, || {
+            let ids: Vec<NodeId> = self.nodes().ids().collect();
+            // A step into something that has no such entry is a missing fact here.
+            let read = |id: &NodeId| Ok(self.node(*id)?.variable(key, Rules::Puppet).unwrap_or(Variable::Unset));
+            let read: Vec<Result<Variable>> = ids.par_iter().map(read).collect();
+            let faults = read.iter().filter_map(|variable| variable.as_ref().err().cloned()).collect();
+            let values = read.into_iter().map(|variable| variable.unwrap_or(Variable::NotKnown)).collect();
+            Arc::new(Column { values, faults })
+        })
+    }
+
+    fn verdicts(&self, test: &Test) -> Vec<Verdict> {
+        let names = self.nodes().ids().map(|id| self.nodes().name(id));
+        match test {
+            Test::All => vec![Verdict::Yes; self.nodes().len()],
+            Test::Glob(glob) => names.map(|name| glob.matches(name).into()).collect(),
+            Test::Regex(regex) => names.map(|name| pattern::finds(regex, name)).collect(),
+            Test::Fact(key, condition) => {
+                self.column(key).values.iter().map(|value| condition.verdict(value)).collect()
+            }
+        }
+    }
+
+    fn report_undecided(&self, test: &Test, text: &str, cx: &mut Cx) {
+        match test {
+            Test::Fact(key, _) if self.column(key).faults.is_empty() => {
+                let name = variable_name(key);
+                let gap = Diagnostic::new(format!("{text} cannot be told for nodes whose {name} nobody supplied"));
+                cx.gap(gap.with_help("--facts-dir, --puppetdb or --fact supplies it"));
+            }
+            Test::Fact(key, _) => cx.gaps.extend(self.column(key).faults.iter().cloned()),
+            _ => cx.gap(Diagnostic::new(format!("{text} backtracks beyond the limit on some names"))),
+        }
+    }
+}
+
+impl Fleet for HieraFleet {
+    fn label(&self) -> String {
+        self.hierarchy.configs().last().map(|config| config.source.to_string()).unwrap_or_default()
+    }
+
+    fn nodes(&self) -> &Nodes {
+        &self.roster.nodes
+    }
+
+    fn select(&self, text: Option<&str>, cx: &mut Cx) -> std::result::Result<Selection, PatternError> {
+        let Some(text) = text.filter(|text| !text.trim().is_empty()) else {
+            return Ok(Selection { nodes: self.nodes().ids().collect(), ..Selection::default() });
+        };
+        let pattern = Pattern::parse(text)?;
+        let verdicts: Vec<Vec<Verdict>> = pattern.tests.iter().map(|(test, _)| self.verdicts(test)).collect();
+        let mut selection = Selection::default();
+        for id in self.nodes().ids() {
+            match pattern.verdict(&|test| verdicts[test][id.index()]) {
+                Verdict::Yes => selection.nodes.push(id),
+                Verdict::NotKnown => selection.undecided.push(id),
+                Verdict::No => {}
+            }
+        }
+        for ((test, span), verdicts) in pattern.tests.iter().zip(&verdicts) {
+            let text = &text[span.clone()];
+            if selection.undecided.iter().any(|id| verdicts[id.index()] == Verdict::NotKnown) {
+                self.report_undecided(test, text, cx);
+            }
+            let count = verdicts.iter().filter(|verdict| **verdict == Verdict::Yes).count();
+            let matches_nothing = verdicts.iter().all(|verdict| *verdict == Verdict::No);
+            selection.terms.push(Term { text: text.to_owned(), name: span.clone(), count, matches_nothing });
+        }
+        Ok(selection)
+    }
+
+    fn pattern_example(&self) -> String {
+        let first = self.nodes().ids().next().map_or("web", |id| self.nodes().name(id));
+        let stem: String = first.chars().take_while(|letter| letter.is_alphabetic()).collect();
+        let test = self.pattern_words().into_iter().nth(1).unwrap_or_else(|| "os.family=Debian".into());
+        format!("{stem}* and not {test}")
+    }
+
+    fn pattern_words(&self) -> Vec<Text> {
+        let suggested = self.hierarchy.suggested_values().iter();
+        let tests = suggested
+            .flat_map(|(name, values)| values.iter().map(move |value| format!("{name}={}", pattern::spelled(value))));
+        ["all".into()].into_iter().chain(tests.map(Text::from)).collect()
+    }
+
+    fn graph(&self, cx: &mut Cx) -> Graph {
+        self.levels_and_files(cx)
+    }
+
+    fn rungs(&self, node: NodeId, cx: &mut Cx) -> Vec<Rung> {
+        self.rungs_of(node).map_err(|error| cx.gap(error)).unwrap_or_default()
+    }
+
+    fn resolve(&self, id: NodeId, cx: &mut Cx) -> Result<Arc<Map>> {
+        let node = self.node(id)?;
+        let mut run = self.run(id, &node, cx)?;
+        let data = run.all(self.merge.as_ref())?;
+        run.trace_layers(None);
+        Ok(data.into())
+    }
+
+    fn lookup(&self, id: NodeId, text: &str, cx: &mut Cx) -> Result<Lookup> {
+        let node = self.node(id)?;
+        let mut run = self.run(id, &node, cx)?;
+        let merge = self.merge.as_ref();
+        let mut key = DottedKey::top(text);
+        let mut value = run.get(&key, merge)?;
+        if value.is_none() && text.contains(['.', '"', '\'']) {
+            // A path that whowins printed doubles a quote, which Puppet's syntax cannot.
+            key = DottedKey::parse(text, self.hierarchy.rules)
+                .unwrap_or_else(|_| DottedKey::of_path(&KeyPath::parse(text)));
+            value = run.get(&key, merge)?;
+        }
+        run.note_key(&key, merge);
+        run.trace_layers(Some(&key.root));
+        Ok(Lookup { path: key.path(), value })
+    }
+
+    fn places(&self, node: NodeId, _: &KeyPath, _: &mut Cx) -> Result<Vec<Place>> {
+        self.places_of(node)
+    }
+
+    fn reach(&self, changed: &[PathBuf]) -> Reach {
+        self.reach_of(changed)
+    }
+
+    fn settings(&self, node: Option<NodeId>) -> Vec<Setting> {
+        self.what_if(node)
+    }
+
+    fn sources(&self) -> Vec<SourceStatus> {
+        self.statuses()
+    }
+}
+
+fn chosen_merge(options: &Options) -> Result<Option<Merge>> {
+    let merge = options.one("merge").and_then(Merge::named);
+    if let Some(Merge::Deep(_)) = merge {
+        return Ok(Some(Merge::Deep(Deep {
+            knockout_prefix: options.one("knock-out-prefix").map(Text::from),
+            sort_merged_arrays: options.has("sort-merged-arrays"),
+            merge_hash_arrays: options.has("merge-hash-arrays"),
+            ..Deep::default()
+        })));
+    }
+    match super::system::DEEP_OPTIONS.iter().find(|name| options.has(name)) {
+        Some(name) => Err(Diagnostic::new(format!("--{name} needs --merge deep"))),
+        None => Ok(merge),
+    }
+}

@@ -1,0 +1,244 @@
+//! What all nodes share: the layers' configurations, and where their data lies in this checkout.
+
+use std::collections::{BTreeSet, HashSet};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use indexmap::IndexMap;
+
+use super::Rules;
+use super::chain::Spots;
+use super::config::{Backend, Config, Form, Level, Location, Owner};
+use super::eyaml::Keyring;
+use super::nodes::{Variable, variable_name};
+use super::shape::{self, Match, Shape, Syntax};
+use super::template::{OPEN, Template};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::fleet::{Cx, Options};
+use crate::project::{Memo, Snapshot};
+use crate::value::Text;
+
+pub const CONFIG_FILE: &str = "hiera.yaml";
+pub const ENVIRONMENT_FILE: &str = "environment.conf";
+
+pub struct Hierarchy {
+    pub files: Snapshot,
+    pub rules: Rules,
+    pub global: Option<Arc<Config>>,
+    pub environment: Option<Arc<Config>>,
+    pub module_path: Vec<PathBuf>,
+    /// The main manifest, as `environment.conf` has it.
+    pub manifest: PathBuf,
+    pub keyring: Keyring,
+    /// `--eyaml-private-key`
+    pub private_key: Option<PathBuf>,
+    /// So few nodes will be asked about that listing a directory of nodes' files does not pay.
+    pub is_for_few_nodes: bool,
+    pub spots: Spots,
+    modules: Memo<Text, Result<Option<Arc<Config>>>>,
+    directories: Memo<(String, bool), Directory>,
+    named_outright: OnceLock<HashSet<PathBuf>>,
+    suggested: OnceLock<IndexMap<String, BTreeSet<String>>>,
+}
+
+/// Where a rendered `datadir` lies.
+#[derive(Clone)]
+pub enum Directory {
+    Here(String),
+    /// It was found by its tail.
+    Guessed(String),
+    Absent,
+}
+
+/// A file that a path could match, and the values that its name gives the path's variables.
+pub type Reading = Match;
+
+impl Hierarchy {
+    pub fn open(files: &Snapshot, options: &Options, cx: &mut Cx) -> Result<Self> {
+        let read = |path: &str, owner| Config::read(files, Path::new(path), owner).map(Arc::new);
+        let global = options.one("global-config").map(|path| read(path, Owner::Global)).transpose()?;
+        let usual = (global.is_none() || files.exists(CONFIG_FILE)).then_some(CONFIG_FILE);
+        let path = options.one("hiera-config").or(usual);
+        let mut environment = path.map(|path| read(path, Owner::Environment)).transpose()?;
+        if let Some(old) = environment.take_if(|config| config.version == 3 && global.is_some())
+            && global.as_ref().is_some_and(|global| global.source != old.source)
+        {
+            cx.warn(Diagnostic::at(old.source.whole(), "Puppet ignores a version 3 configuration in an environment"));
+        }
+        let is_old = environment.as_ref().is_some_and(|config| config.version == 3);
+        let private_key = options.one("eyaml-private-key").map(|path| files.relative(path));
+        private_key.iter().try_for_each(|path| files.read(path).map(drop))?;
+
+        let setting = |name| environment_setting(files, name);
+        let module_path = options.one("modulepath").map(str::to_owned).or_else(|| setting("modulepath"));
+        let module_path = module_path.as_deref().unwrap_or("modules").split(':').map(str::trim);
+        let module_path = module_path.filter(|entry| !entry.is_empty() && !entry.starts_with('$'));
+        Ok(Self {
+            files: files.clone(),
+            rules: if is_old { Rules::Hiera3 } else { Rules::Puppet },
+            global,
+            environment,
+            module_path: module_path.map(|entry| files.relative(entry)).collect(),
+            manifest: files.relative(setting("manifest").as_deref().unwrap_or("manifests")),
+            keyring: Keyring::default(),
+            private_key,
+            is_for_few_nodes: !options.asked.is_empty(),
+            spots: Spots::default(),
+            modules: Memo::default(),
+            directories: Memo::default(),
+            named_outright: OnceLock::new(),
+            suggested: OnceLock::new(),
+        })
+    }
+
+    /// Those of the global and environment layers.
+    pub fn configs(&self) -> impl Iterator<Item = &Arc<Config>> {
+        self.global.iter().chain(&self.environment)
+    }
+
+    pub fn levels(&self) -> impl Iterator<Item = &Arc<Level>> {
+        self.configs().flat_map(|config| &config.levels)
+    }
+
+    /// The configuration of the first module of that name, if it has one.
+    pub fn module(&self, name: &str) -> Result<Option<Arc<Config>>> {
+        let is_valid = name.starts_with(|first: char| first.is_ascii_lowercase())
+            && name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_'));
+        if !is_valid || self.rules == Rules::Hiera3 {
+            return Ok(None);
+        }
+        let name = Text::from(name);
+        self.modules.get_or_make(&name, || {
+            let directory =
+                self.module_path.iter().map(|above| above.join(name.as_str())).find(|it| self.files.is_dir(it));
+            let path = directory.map(|directory| directory.join(CONFIG_FILE)).filter(|path| self.files.exists(path));
+            let config = path.map(|path| Config::read(&self.files, &path, Owner::Module(name.clone()))).transpose()?;
+            Ok(config.filter(|config| config.version > 3).map(Arc::new))
+        })
+    }
+
+    /// `rendered` is the level's `datadir`, perhaps with open variables.
+    pub fn directory(&self, level: &Level, rendered: &str) -> Directory {
+        if !rendered.starts_with('/') {
+            return Directory::Here(if level.root.is_empty() {
+                rendered.into()
+            } else {
+                format!("{}/{rendered}", level.root)
+            });
+        }
+        self.directories.get_or_make(&(rendered.to_owned(), level.is_default_datadir), || {
+            let text = |path: &Path| path.to_string_lossy().into_owned();
+            match self.files.locate(rendered) {
+                Some(found) if !found.is_guess => Directory::Here(text(&found.path)),
+                _ if rendered.contains(OPEN) && self.could_be(rendered) => Directory::Here(rendered.to_owned()),
+                _ if level.is_default_datadir => Directory::Absent,
+                // A tail that starts with a variable would fit any directory.
+                _ if rendered.contains(OPEN) => (rendered.match_indices('/').map(|(at, _)| &rendered[at + 1..]))
+                    .find(|tail| !tail.is_empty() && !tail.starts_with([OPEN, '/']) && self.could_be(tail))
+                    .map_or(Directory::Absent, |tail| Directory::Guessed(tail.to_owned())),
+                found => found.map_or(Directory::Absent, |found| Directory::Guessed(text(&found.path))),
+            }
+        })
+    }
+
+    /// The path with all its variables open; `None` if its directory is not here.
+    pub fn open_shape(&self, level: &Level, location: &Location) -> Option<Shape> {
+        let directory = self.directory(level, &left_open(&level.datadir)).found()?;
+        Some(level.shape(directory, left_open(&location.path)))
+    }
+
+    /// Every file that the path could match.
+    pub fn matches(&self, level: &Level, location: &Location) -> Vec<Reading> {
+        let is_run = !matches!(level.backend, Backend::Custom(_));
+        let shape = self.open_shape(level, location).filter(|_| is_run);
+        let mut found = shape.and_then(|shape| shape.files(&self.files).ok()).unwrap_or_default();
+        if let Form::Mapped { list, .. } = &level.form {
+            let items = found.iter_mut().flat_map(|found| &mut found.values).filter(|(name, _)| level.is_item(name));
+            items.for_each(|(name, _)| *name = variable_name(list));
+        }
+        found
+    }
+
+    /// What the files say of the paths whose variables pass the test.
+    pub fn readings(&self, is_wanted: impl Fn(&[&str]) -> bool) -> Vec<Reading> {
+        let mut readings = Vec::new();
+        for level in self.levels() {
+            for location in &level.locations {
+                if is_wanted(&location.path.variables().chain(level.datadir.variables()).collect::<Vec<_>>()) {
+                    let found = self.matches(level, location).into_iter();
+                    readings.extend(found.filter(|found| !self.is_coincidence(location, &found.path)));
+                }
+            }
+        }
+        readings
+    }
+
+    /// `%{role}.yaml` matches `common.yaml`, which says nothing about roles.
+    pub fn is_coincidence(&self, location: &Location, path: &Path) -> bool {
+        let is_fixed = |location: &Location| location.path.variables().next().is_none();
+        let named_outright = || {
+            let levels = self.levels().filter(|level| !matches!(level.form, Form::Globs));
+            let fixed =
+                levels.flat_map(|level| level.locations.iter().filter(|it| is_fixed(it)).map(move |it| (level, it)));
+            fixed.flat_map(|(level, location)| self.matches(level, location)).map(|found| found.path).collect()
+        };
+        !is_fixed(location) && self.named_outright.get_or_init(named_outright).contains(path)
+    }
+
+    /// The variables that the global and environment layers use, in their order.
+    pub fn variables(&self) -> impl Iterator<Item = String> {
+        let names = self.levels().flat_map(|level| level.variables());
+        names.collect::<indexmap::IndexSet<_>>().into_iter()
+    }
+
+    /// Each of `variables` that names no node, with the values that the names of files suggest.
+    pub fn suggested_values(&self) -> &IndexMap<String, BTreeSet<String>> {
+        self.suggested.get_or_init(|| {
+            let is_shared = |name: &str| !super::nodes::names_a_node(name);
+            let mut suggested: IndexMap<_, _> =
+                self.variables().filter(|name| is_shared(name)).map(|name| (name, BTreeSet::new())).collect();
+            let readings = self.readings(|variables| variables.iter().any(|name| is_shared(name)));
+            for (name, value) in readings.into_iter().flat_map(|reading| reading.values) {
+                if let Some(values) = suggested.get_mut(&name).filter(|_| !value.is_empty()) {
+                    values.insert(value);
+                }
+            }
+            suggested
+        })
+    }
+
+    fn could_be(&self, directory: &str) -> bool {
+        shape::directories(&self.files, directory).is_ok_and(|found| !found.is_empty())
+    }
+}
+
+impl Directory {
+    pub fn found(self) -> Option<String> {
+        match self {
+            Self::Here(path) | Self::Guessed(path) => Some(path),
+            Self::Absent => None,
+        }
+    }
+}
+
+impl Level {
+    /// `path` is rendered, and `directory` located.
+    pub fn shape(&self, directory: String, mut path: String) -> Shape {
+        match &self.extension {
+            Some(extension) if self.rules == Rules::Hiera3 || !path.ends_with(extension) => path.push_str(extension),
+            _ => {}
+        }
+        Shape { directory, path, syntax: if matches!(self.form, Form::Globs) { Syntax::Glob } else { Syntax::Path } }
+    }
+}
+
+pub fn left_open(template: &Template) -> String {
+    template.render(&mut |_, _| Ok(Variable::NotKnown)).unwrap_or_default()
+}
+
+fn environment_setting(files: &Snapshot, name: &str) -> Option<String> {
+    let contents = files.is_file(ENVIRONMENT_FILE).then(|| files.read(ENVIRONMENT_FILE).ok())??;
+    let text = String::from_utf8_lossy(&contents.bytes);
+    let (_, value) = text.lines().filter_map(|line| line.split_once('=')).rfind(|(key, _)| key.trim() == name)?;
+    Some(value.trim().trim_matches(['"', '\'']).to_owned())
+}

@@ -1,0 +1,274 @@
+//! From a definition as it is written to its value: checked, decrypted and interpolated.
+
+use super::Run;
+use crate::diagnostic::{Diagnostic, Result};
+use crate::format::MAX_DEPTH;
+use crate::hiera::config::{Backend, Level};
+use crate::hiera::eyaml::Opened;
+use crate::hiera::key::DottedKey;
+use crate::hiera::nodes::{Variable, needs, variable_name};
+use crate::hiera::template::{Expression, split};
+use crate::hiera::{Rules, ruby};
+use crate::value::trace::Note;
+use crate::value::{Key, Kind, Map, Origin, Tag, Text, Value};
+
+/// How many keys and variables may be open at once.
+pub const MAX_NESTING: usize = 200;
+/// How many bytes interpolation may bring into one key's value.
+pub const MAX_GROWTH: usize = 16 << 20;
+/// What a value counts as, beside its text.
+const BYTES_PER_VALUE: usize = 32;
+
+/// A string that is being put together, and what its parts make of it.
+#[derive(Default)]
+struct Joined {
+    text: String,
+    is_secret: bool,
+    is_encrypted: bool,
+    unknown: Option<Text>,
+}
+
+impl Run<'_> {
+    pub(super) fn expand(&mut self, value: &Value, level: &Level) -> Result<Value> {
+        if level.rules == Rules::Puppet {
+            check(value)?;
+        }
+        self.interpolate(value, Some(level).filter(|level| level.backend == Backend::Eyaml))
+    }
+
+    /// `eyaml` is the level whose key decrypts the strings first.
+    fn interpolate(&mut self, value: &Value, eyaml: Option<&Level>) -> Result<Value> {
+        let origin = value.origin;
+        match (&value.kind, eyaml) {
+            _ if value.tag == Tag::Sensitive => Ok(value.clone()),
+            (Kind::Str(text), Some(level)) if text.contains("ENC[") => self.decrypt(text, origin, level),
+            (Kind::Str(text), _) if text.contains("%{") => {
+                self.string(text, origin).map_err(|error| error.or_at(origin))
+            }
+            (Kind::Secret(inner), _) => self.secretly(inner),
+            (Kind::List(items), _) => {
+                Ok(Value::list(items.iter().map(|item| self.interpolate(item, eyaml)).collect::<Result<_>>()?, origin))
+            }
+            (Kind::Map(entries), _) => {
+                let mut map = Map::with_capacity_and_hasher(entries.len(), Default::default());
+                for (key, entry) in entries.iter() {
+                    let key = self.interpolate(&key.to_value(entry.origin), None)?;
+                    let Some(name) = Key::from_value(&key) else {
+                        let reason = match &key.kind {
+                            Kind::Unknown(reason) => reason.clone(),
+                            _ => "one of its keys is made from a secret, a list or a hash".into(),
+                        };
+                        return Ok(Value::unknown(reason, entry.origin));
+                    };
+                    map.insert(name, self.interpolate(entry, eyaml)?);
+                }
+                Ok(Value::map(map, origin))
+            }
+            _ => Ok(value.clone()),
+        }
+    }
+
+    fn decrypt(&mut self, text: &Text, origin: Origin, level: &Level) -> Result<Value> {
+        let (files, scope) = (&self.hierarchy.files, self.scope);
+        let configured = match (&self.hierarchy.private_key, &level.private_key) {
+            (None, Some(path)) => files.locate(path.render(&mut |key, _| scope.variable(key, level.rules))?),
+            _ => None,
+        };
+        let configured =
+            configured.map(|found| found.path).filter(|path| files.is_file(path) && files.read(path).is_ok());
+        let key_file = self.hierarchy.private_key.as_ref().or(configured.as_ref());
+        match self.hierarchy.keyring.open(text, origin, key_file, files)? {
+            Opened::Plain(text) => self.interpolate(&Value::text(text, origin), None),
+            Opened::Secret(text) => self.secretly(&Value::text(text, origin)),
+            Opened::Locked => Ok(Value::new(Kind::Encrypted(text.clone()), origin)),
+        }
+    }
+
+    /// Interpolates what must not show in a note, an error or a reason.
+    fn secretly(&mut self, secret: &Value) -> Result<Value> {
+        let notes = self.notes.take();
+        let value = self.interpolate(secret, None);
+        self.notes = notes;
+        let value =
+            value.map_err(|_| Diagnostic::at(secret.origin, "a %{...} in this secret cannot be interpolated"))?;
+        Ok(match value.kind {
+            Kind::Unknown(_) => Value::unknown("a %{...} in this secret is not known", value.origin),
+            _ => value.with_secret_scalars(),
+        })
+    }
+
+    fn string(&mut self, text: &str, origin: Origin) -> Result<Value> {
+        let rules = self.hierarchy.rules;
+        let mut joined = Joined::default();
+        let mut rest = text;
+        while let Some((before, inside, after)) = split(rest) {
+            let expression = Expression::parse(inside, rules)?;
+            let is_whole = inside.len() + 3 == text.len();
+            let stands_in_text =
+                || Diagnostic::new("alias() must be the whole string").with_help("lookup() gives text");
+            let is_alias = matches!(expression, Expression::Alias(_));
+            if is_alias && !is_whole && rules == Rules::Puppet {
+                return Err(stands_in_text());
+            }
+            let value = self.evaluate(expression, inside, origin)?;
+            self.charge(&value, 0)?;
+            match value.exposed().kind {
+                _ if is_alias && is_whole => return Ok(value.all_at(origin)),
+                Kind::Str(_) | Kind::Encrypted(_) | Kind::Unknown(_) => {}
+                _ if is_alias => return Err(stands_in_text()),
+                _ => {}
+            }
+            joined.text.push_str(before);
+            joined.push(&value);
+            rest = after;
+        }
+        joined.text.push_str(rest);
+        Ok(joined.finish(origin))
+    }
+
+    fn evaluate(&mut self, expression: Expression, inside: &str, origin: Origin) -> Result<Value> {
+        let rules = self.hierarchy.rules;
+        let nothing = Value::new(if rules == Rules::Puppet { Kind::Str(Text::new()) } else { Kind::Null }, origin);
+        let (name, value) = match expression {
+            Expression::Empty => return Ok(Value::text("", origin)),
+            Expression::Literal(text) if rules == Rules::Hiera3 => return Ok(Value::text(text, origin)),
+            Expression::Literal(text) => (text.into(), Some(Value::text(text, origin))),
+            Expression::Variable(name) | Expression::Scope(name) => {
+                (format!("%{{{name}}}").into(), self.variable(name)?)
+            }
+            Expression::Alias(key) if rules == Rules::Puppet => return Ok(self.key(key)?.unwrap_or(nothing)),
+            Expression::Alias(key) | Expression::Lookup(key) => (Text::from(key), self.key(key)?),
+        };
+        let value = value.unwrap_or(nothing);
+        if !has_interpolation(&value) {
+            return Ok(value);
+        }
+        let again = match (rules, value.exposed().as_str().and_then(split)) {
+            (Rules::Puppet, _) => self.within(name, |run| run.interpolate(&value, None)),
+            // The gem keeps nothing of such a result but its first `%{...}`.
+            (Rules::Hiera3, Some((_, first, _))) if !value.has_secret() => self
+                .within(format!("%{{{inside}}} again").into(), |run| {
+                    run.evaluate(Expression::parse(first, rules)?, first, origin)
+                }),
+            (Rules::Hiera3, Some(_)) => Ok(Value::unknown("a secret is interpolated twice", origin)),
+            (Rules::Hiera3, None) => Ok(value),
+        };
+        // The text at fault may be a fact, which has no line to show.
+        again.map_err(|error| Diagnostic { origin: error.origin.filter(|at| at.source.is_file()), ..error })
+    }
+
+    fn variable(&mut self, name: &str) -> Result<Option<Value>> {
+        let key = DottedKey::parse(name, self.hierarchy.rules)?;
+        let variable = self.scope.variable(&key, self.hierarchy.rules);
+        let value = match variable.map_err(|error| Diagnostic::new(format!("cannot read {name}: {}", error.message)))? {
+            Variable::Set(value) => Some(value),
+            Variable::Unset => None,
+            Variable::NotKnown => Some(Value::unknown(needs(&variable_name(&key)), Origin::BUILT_IN)),
+        };
+        self.note_use(name, &value, None);
+        Ok(value)
+    }
+
+    fn key(&mut self, name: &str) -> Result<Option<Value>> {
+        let value = match self.known.get(name) {
+            Some(known) => known.clone(),
+            None => {
+                let key = DottedKey::parse(name, self.hierarchy.rules)?;
+                let value = self.lookup(&key, name.into(), None)?;
+                self.known.insert(name.into(), value.clone());
+                value
+            }
+        };
+        self.note_use(name, &value, Some(name));
+        Ok(value)
+    }
+
+    fn note_use(&mut self, name: &str, value: &Option<Value>, key: Option<&str>) {
+        if let Some(notes) = self.notes.as_mut().filter(|_| self.stack.len() == 1)
+            && !notes.iter().any(|note| matches!(note, Note::Used { name: known, .. } if known == name))
+        {
+            notes.push(Note::Used { name: name.to_owned(), value: value.clone(), key: key.map(str::to_owned) });
+        }
+    }
+
+    /// Takes the value's size off the budget.
+    fn charge(&mut self, value: &Value, depth: usize) -> Result<()> {
+        let value = value.exposed();
+        let size = match &value.kind {
+            Kind::Str(text) | Kind::Encrypted(text) => text.len(),
+            Kind::Map(map) => map.keys().filter_map(Key::as_str).map(str::len).sum(),
+            _ => 0,
+        };
+        let too_large =
+            || Diagnostic::new(format!("interpolation adds more than the limit of {} MiB", MAX_GROWTH >> 20));
+        self.budget = self.budget.checked_sub(size + BYTES_PER_VALUE).ok_or_else(too_large)?;
+        if depth > MAX_DEPTH {
+            return Err(Diagnostic::new(format!("aliases nest deeper than the limit of {MAX_DEPTH}")));
+        }
+        value.children().try_for_each(|child| self.charge(child, depth + 1))
+    }
+}
+
+impl Joined {
+    fn push(&mut self, value: &Value) {
+        self.learn(value);
+        ruby::write_text(&mut self.text, value);
+    }
+
+    fn learn(&mut self, value: &Value) {
+        match &value.kind {
+            // It prints as a notice, whatever it holds.
+            _ if value.tag == Tag::Sensitive => {}
+            Kind::Secret(inner) => {
+                self.is_secret = true;
+                self.learn(inner);
+            }
+            Kind::Encrypted(_) => self.is_encrypted = true,
+            Kind::Unknown(reason) => drop(self.unknown.get_or_insert_with(|| reason.clone())),
+            _ => value.children().for_each(|child| self.learn(child)),
+        }
+    }
+
+    fn finish(self, origin: Origin) -> Value {
+        match self.unknown {
+            Some(reason) => Value::unknown(reason, origin),
+            None if self.is_encrypted => {
+                // It only has to differ where the text does, and must not hold what was decrypted.
+                let digest = <sha2::Sha256 as sha2::Digest>::digest(&self.text);
+                Value::new(Kind::Encrypted(hex::encode(digest).into()), origin)
+            }
+            None if self.is_secret => Value::text(self.text, origin).into_secret(),
+            None => Value::text(self.text, origin),
+        }
+    }
+}
+
+fn has_interpolation(value: &Value) -> bool {
+    let value = value.exposed();
+    match &value.kind {
+        Kind::Str(text) => text.contains("%{"),
+        Kind::Map(map) if map.keys().filter_map(Key::as_str).any(|key| key.contains("%{")) => true,
+        _ => value.children().any(has_interpolation),
+    }
+}
+
+/// Refuses what is no `Puppet::LookupValue`.
+fn check(value: &Value) -> Result<()> {
+    let refusal = |at: &Value, what: &str| {
+        Err(Diagnostic::at(at.origin, format!("{what}, which Puppet refuses")).with_help("quote it"))
+    };
+    if value.tag == Tag::Symbol {
+        return refusal(value, "text that starts with a colon reads as a Ruby symbol");
+    }
+    for (key, entry) in value.as_map().into_iter().flat_map(|map| map.iter()) {
+        match (key, &entry.kind) {
+            (Key::Null, Kind::Unknown(reason)) => return Err(Diagnostic::at(entry.origin, reason.as_str())),
+            (Key::Null | Key::Bool(_), _) => {
+                let error = refusal(entry, &format!("the key on line {} reads as {key}", entry.origin.line));
+                return error.map_err(|error| Diagnostic { origin: Some(value.origin), ..error });
+            }
+            _ => {}
+        }
+    }
+    value.children().try_for_each(check)
+}

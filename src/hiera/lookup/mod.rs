@@ -1,0 +1,367 @@
+//! Looking keys up for one node, as Puppet's `LookupAdapter` does.
+
+mod convert;
+mod interpolate;
+mod old;
+mod options;
+mod trace;
+
+use std::collections::HashMap;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+pub use options::Tables;
+use options::{KeyOptions, Table};
+
+use super::Rules;
+use super::chain::{Candidates, Chain, State, Stop, Tier};
+use super::config::Level;
+use super::data::LOOKUP_OPTIONS;
+use super::hierarchy::Hierarchy;
+use super::key::{DottedKey, dig};
+use super::merge::Merge;
+use super::nodes::{Node, Variable, needs};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::fleet::Cx;
+use crate::value::trace::Note;
+use crate::value::{Key, Kind, Map, Origin, Text, Value};
+
+/// Variables that a manifest has set, by their name as `%{...}` spells it. They beat the node's.
+pub type Variables<'a> = dyn Fn(&str) -> Option<Value> + 'a;
+
+/// Where a lookup takes its variables from.
+#[derive(Clone, Copy)]
+pub struct Scope<'a> {
+    pub node: &'a Node,
+    pub variables: Option<&'a Variables<'a>>,
+}
+
+/// Any number of lookups in one scope.
+pub struct Run<'a> {
+    hierarchy: &'a Hierarchy,
+    tables: &'a Tables,
+    scope: Scope<'a>,
+    cx: &'a mut Cx,
+    /// The global and the environment layer.
+    own: Rc<[Chain; 2]>,
+    options: Arc<Table>,
+    modules: IndexMap<Text, Result<Option<Rc<Module>>>>,
+    /// The keys and variables that are being looked up, outermost first.
+    stack: Vec<Text>,
+    /// What interpolation has looked up before.
+    known: HashMap<Text, Option<Value>>,
+    /// How much interpolation may still add to the outermost key's value.
+    budget: usize,
+    /// What the outermost key's texts used; `None` if nobody asks why.
+    notes: Option<Vec<Note>>,
+    knockouts: Vec<Origin>,
+    /// A path that might have had the key, and what it needs.
+    doubt: Option<(Origin, String)>,
+}
+
+struct Module {
+    chain: Chain,
+    options: Arc<Table>,
+    default_hierarchy: Chain,
+}
+
+impl Scope<'_> {
+    pub fn variable(&self, key: &DottedKey, rules: Rules) -> Result<Variable> {
+        match self.variables.and_then(|variables| variables(&key.root)) {
+            Some(value) => dig(&value, &key.steps, rules).map(Variable::from),
+            None => self.node.variable(key, rules),
+        }
+    }
+}
+
+impl<'a> Run<'a> {
+    /// An error is one that fails every key.
+    pub fn new(hierarchy: &'a Hierarchy, tables: &'a Tables, scope: Scope<'a>, cx: &'a mut Cx) -> Result<Self> {
+        let notes = cx.trace().map(|_| Vec::new());
+        let (own, options, modules, stack, known, knockouts) = Default::default();
+        let budget = interpolate::MAX_GROWTH;
+        let mut run = Self {
+            hierarchy,
+            tables,
+            scope,
+            cx,
+            own,
+            options,
+            modules,
+            stack,
+            known,
+            budget,
+            notes,
+            knockouts,
+            doubt: None,
+        };
+        let levels = |config: &'a Option<Arc<super::config::Config>>| config.as_ref().map_or(&[][..], |it| &it.levels);
+        let own =
+            Rc::new([run.chain(levels(&hierarchy.global), true)?, run.chain(levels(&hierarchy.environment), true)?]);
+        run.own = own.clone();
+        if hierarchy.rules == Rules::Puppet {
+            run.options = run.table(&[&own[0], &own[1]], None, &Arc::default())?;
+        }
+        Ok(run)
+    }
+
+    /// `merge` replaces the one that `lookup_options` give.
+    pub fn get(&mut self, key: &DottedKey, merge: Option<&Merge>) -> Result<Option<Value>> {
+        self.budget = interpolate::MAX_GROWTH;
+        self.knockouts.clear();
+        self.notes.iter_mut().for_each(Vec::clear);
+        if merge.is_some() {
+            // Under another merge, what was fine before may lead back to this key.
+            self.known.clear();
+        }
+        let name = if key.steps.is_empty() { key.root.clone() } else { key.to_string().into() };
+        let found = self.lookup(key, name, merge);
+        let found = found.map_err(|error| Diagnostic { message: format!("{key}: {}", error.message), ..error })?;
+        found.iter().for_each(|value| report_unknowns(value, key, self.cx));
+        Ok(found)
+    }
+
+    /// Every key of the global and environment layers. One that fails is unknown.
+    pub fn all(&mut self, merge: Option<&Merge>) -> Result<Map> {
+        let own = self.own.clone();
+        let mut files = Vec::new();
+        let mut has_candidates = false;
+        for (tier, stop) in own.iter().flat_map(Chain::stops) {
+            files.extend(stop.spot.file(&tier.level, &self.hierarchy.files)?.map(|file| (file, stop.spot.is_shared)));
+            has_candidates |= matches!(stop.spot.state, State::Open(_));
+        }
+        // Most keys are their strongest definition as it stands; only the others are looked up.
+        let mut data =
+            Map::with_capacity_and_hasher(files.iter().map(|(file, _)| file.data.len()).sum(), Default::default());
+        files.iter().rev().for_each(|(file, _)| crate::value::merge::replace(&mut data, &file.data));
+        let mut is_special = vec![merge.is_some() || has_candidates || self.notes.is_some(); data.len()];
+        for (file, is_shared) in files {
+            let special = self.options.special_keys(file, is_shared, self.hierarchy);
+            special.iter().filter_map(|key| data.get_index_of(key)).for_each(|index| is_special[index] = true);
+        }
+        for ((key, value), _) in data.iter_mut().zip(is_special).filter(|(_, is_special)| *is_special) {
+            let Key::Str(name) = key else { continue };
+            let key = DottedKey::top(name.clone());
+            match self.get(&key, merge) {
+                Ok(found) => found.into_iter().for_each(|found| *value = found),
+                Err(error) => {
+                    let reason = error.message.strip_prefix(&format!("{key}: ")).unwrap_or(&error.message);
+                    *value = Value::unknown(reason, value.origin);
+                    self.cx.gap(error.or_at(value.origin));
+                }
+            }
+            self.note_key(&key, merge);
+        }
+        for (tier, stop) in own.iter().flat_map(Chain::stops) {
+            if let State::Open(candidates) = &stop.spot.state
+                && (candidates.is_opaque || candidates.keys.iter().any(|key| !data.contains_key(key)))
+            {
+                self.doubt(tier, candidates);
+            }
+        }
+        Ok(data)
+    }
+
+    /// `name` is how the key is told from others that are being looked up.
+    fn lookup(&mut self, key: &DottedKey, name: Text, merge: Option<&Merge>) -> Result<Option<Value>> {
+        let outer = self.doubt.take();
+        let found = self.within(name, |run| match run.hierarchy.rules {
+            Rules::Hiera3 => run.search_as_hiera_3(key, merge),
+            Rules::Puppet if key.root == LOOKUP_OPTIONS => Ok(None),
+            Rules::Puppet => run.search(key, merge),
+        });
+        let doubt = std::mem::replace(&mut self.doubt, outer);
+        Ok(found?.or_else(|| doubt.map(|(origin, reason)| Value::unknown(reason, origin))))
+    }
+
+    fn search(&mut self, key: &DottedKey, merge: Option<&Merge>) -> Result<Option<Value>> {
+        let (own, module) = (self.own.clone(), self.module(key)?);
+        let options = module.as_ref().map_or(&self.options, |module| &module.options).of(&key.root)?;
+        let layers = [Some(&own[0]), Some(&own[1]), module.as_ref().map(|module| &module.chain)];
+        self.doubt_options(&key.root, merge, &options, layers.iter().flatten().copied());
+        let merge = match merge {
+            Some(merge) => merge,
+            None => options.merge()?,
+        };
+        let merged = self.fold(&layers, merge, |run, layer| match layer {
+            Some(chain) => run.in_chain(chain, &key.root, merge),
+            None => Ok(None),
+        })?;
+        let follow = |found: Option<Value>| match found {
+            Some(value) if !key.steps.is_empty() => dig(&value, &key.steps, Rules::Puppet),
+            found => Ok(found),
+        };
+        let mut found = follow(merged)?;
+        if let Some(module) = module.filter(|module| found.is_none() && !module.default_hierarchy.tiers.is_empty()) {
+            let own_options = self.table(&[&module.default_hierarchy], key.module(), &Arc::default())?.of(&key.root)?;
+            found = follow(self.in_chain(&module.default_hierarchy, &key.root, own_options.merge()?)?)?;
+        }
+        match (found, &options.convert_to) {
+            (Some(value), Some(wanted)) => convert::convert(value, wanted).map(Some),
+            (found, _) => Ok(found),
+        }
+    }
+
+    fn in_chain(&mut self, chain: &Chain, key: &str, merge: &Merge) -> Result<Option<Value>> {
+        self.fold(&chain.tiers, merge, |run, tier| {
+            run.fold(&tier.stops, merge, |run, stop| run.at_stop(tier, stop, key))
+        })
+    }
+
+    /// `MergeStrategy#lookup`, which treats a lone member in its own way.
+    fn fold<T>(
+        &mut self,
+        members: &[T],
+        merge: &Merge,
+        mut find: impl FnMut(&mut Self, &T) -> Result<Option<Value>>,
+    ) -> Result<Option<Value>> {
+        if let [only] = members {
+            return Ok(find(self, only)?.map(|value| merge.alone(value)));
+        }
+        let mut sum = None;
+        for member in members {
+            let Some(value) = find(self, member)? else { continue };
+            sum = Some(match sum {
+                None if matches!(merge, Merge::First) => return Ok(Some(value)),
+                None => merge.start(value),
+                Some(sum) => merge.join(sum, value, &mut self.knockouts)?,
+            });
+        }
+        Ok(sum)
+    }
+
+    /// One file's value for a top-level key, decrypted and interpolated.
+    fn at_stop(&mut self, tier: &Tier, stop: &Stop, key: &str) -> Result<Option<Value>> {
+        if let State::Open(candidates) = &stop.spot.state
+            && key != LOOKUP_OPTIONS
+            && candidates.may_have(key)
+        {
+            self.doubt(tier, candidates);
+        }
+        let file = stop.spot.file(&tier.level, &self.hierarchy.files)?;
+        let Some(definition) = file.and_then(|file| file.get(key)) else { return Ok(None) };
+        if definition.is_plain {
+            return Ok(Some(definition.value.clone()));
+        }
+        if self.stack.len() == 1 && key != LOOKUP_OPTIONS {
+            self.note_raw(definition.value);
+        }
+        self.expand(definition.value, &tier.level).map(Some)
+    }
+
+    /// Says that a path which cannot be rendered might have changed the answer.
+    fn doubt(&mut self, tier: &Tier, candidates: &Candidates) {
+        self.doubt.get_or_insert_with(|| (tier.level.origin, needs(&candidates.variables.join(", "))));
+        for name in &candidates.variables {
+            let gap = Diagnostic::new(format!("the hierarchy needs {name}, which nobody supplied"));
+            if self.cx.gaps.iter().all(|known| known.message != gap.message) {
+                let example = candidates.example.as_deref().filter(|_| Some(name) == candidates.variables.first());
+                self.cx.gap(gap.with_help(format!("--fact {name}={}", example.unwrap_or("VALUE"))));
+            }
+        }
+    }
+
+    /// A file that the node might read could set other options for the key.
+    fn doubt_options<'c>(
+        &mut self,
+        key: &str,
+        merge: Option<&Merge>,
+        in_force: &KeyOptions,
+        chains: impl Iterator<Item = &'c Chain> + Clone,
+    ) {
+        let files = &self.hierarchy.files;
+        let sets_key = |(tier, stop): &(&Tier, &Stop)| matches!(stop.spot.file(&tier.level, files), Ok(Some(file)) if file.data.contains_key(key));
+        for (tier, stop) in chains.clone().flat_map(Chain::stops) {
+            let State::Open(candidates) = &stop.spot.state else { continue };
+            let others =
+                candidates.lookup_options.iter().filter_map(|options| options::entry_for(options, key).ok()?);
+            let others: Vec<_> = others.filter(|other| Some(*other) != in_force.written.as_ref()).collect();
+            if others.is_empty() {
+                continue;
+            }
+            let definitions = chains.clone().flat_map(Chain::stops).filter(sets_key).count();
+            let converts = others.iter().any(|other| other.get("convert_to") != in_force.convert_to.as_ref());
+            if (definitions > 1 && merge.is_none()) || (definitions > 0 && converts) {
+                self.doubt(tier, candidates);
+            }
+        }
+    }
+
+    /// Runs `work` with `name` on the stack.
+    fn within<T>(&mut self, name: Text, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        if let Some(start) = self.stack.iter().position(|open| *open == name) {
+            return Err(Diagnostic::new(format!(
+                "interpolation goes round in a loop: {} -> {name}",
+                self.stack[start..].join(" -> ")
+            )));
+        }
+        if self.stack.len() >= interpolate::MAX_NESTING {
+            let limit = interpolate::MAX_NESTING;
+            return Err(Diagnostic::new(format!("interpolation nests deeper than the limit of {limit}")));
+        }
+        self.stack.push(name);
+        let result = work(self);
+        self.stack.pop();
+        result
+    }
+
+    fn module(&mut self, key: &DottedKey) -> Result<Option<Rc<Module>>> {
+        let Some(name) = key.module() else { return Ok(None) };
+        if let Some(known) = self.modules.get(name) {
+            return known.clone();
+        }
+        let module = self.hierarchy.module(name).and_then(|config| {
+            let Some(config) = config else { return Ok(None) };
+            let chain = self.chain(&config.levels, false)?;
+            let options = self.table(&[&chain], Some(name), &self.options.clone())?;
+            Ok(Some(Rc::new(Module {
+                chain,
+                options,
+                default_hierarchy: self.chain(&config.default_hierarchy, false)?,
+            })))
+        });
+        self.modules.insert(name.into(), module.clone());
+        module
+    }
+
+    /// Renders a layer, and reports what it lacks.
+    fn chain(&mut self, levels: &[Arc<Level>], names_unset: bool) -> Result<Chain> {
+        let (scope, mut unset) = (self.scope, Vec::new());
+        let mut chain = self.hierarchy.chain(levels, &mut |key, name| {
+            let variable = scope.variable(key, self.hierarchy.rules)?;
+            if matches!(variable, Variable::Unset) && names_unset && !unset.iter().any(|known| known == name) {
+                unset.push(name.to_owned());
+            }
+            Ok(variable)
+        })?;
+        if scope.variables.is_none() && scope.node.has_all_facts {
+            unset.iter().for_each(|name| self.cx.warn(unset_warning(name)));
+        }
+        for tier in &chain.tiers {
+            if let Some((configured, found)) = &tier.guess {
+                self.cx.warn(Diagnostic::new(format!("{configured} is not here, so {found} is read in its place")));
+            }
+            for stop in &tier.stops {
+                if let State::Unavailable(_, gap) = &stop.spot.state {
+                    self.cx.gap(gap.clone());
+                }
+            }
+        }
+        if let Some(trial) = self.cx.trial() {
+            chain.try_out(trial, &self.hierarchy.files, self.cx)?;
+        }
+        Ok(chain)
+    }
+}
+
+fn unset_warning(variable: &str) -> Diagnostic {
+    Diagnostic::new(format!("the hierarchy uses {variable}, which reads as empty where a node's facts lack it"))
+}
+
+fn report_unknowns(value: &Value, key: &DottedKey, cx: &mut Cx) {
+    match &value.exposed().kind {
+        Kind::Unknown(reason) => cx.gap(Diagnostic::at(value.origin, format!("{key}: {reason}"))),
+        _ => value.exposed().children().for_each(|child| report_unknowns(child, key, cx)),
+    }
+}

@@ -1,0 +1,272 @@
+//! The deep merge, as `DeepMerge.deep_merge!` of the deep_merge 1.1 gem does it.
+
+use std::cmp::Ordering;
+use std::fmt;
+use std::sync::Arc;
+
+use super::{Keep, distinct, is_unknown};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::format::regex::Regex;
+use crate::hiera::ruby;
+use crate::value::{Kind, Map, Origin, Tag, Text, Value};
+
+#[derive(Clone, Debug, Default)]
+pub struct Deep {
+    /// A Ruby regular expression.
+    pub knockout_prefix: Option<Text>,
+    pub sort_merged_arrays: bool,
+    pub merge_hash_arrays: bool,
+    pub conflicts: Conflicts,
+}
+
+/// Who wins where two values cannot be joined.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Conflicts {
+    #[default]
+    Stronger,
+    /// Hiera 3's `:merge_behavior: deep`.
+    Weaker,
+}
+
+/// How the two sides are related in Ruby's memory. An entry that the weaker side lacks is merged
+/// with a shallow copy of itself; below that, both sides are one object, and change together.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Sides {
+    Apart,
+    Copied,
+    Same,
+}
+
+struct Merger<'a> {
+    options: &'a Deep,
+    knockout: Option<Arc<Regex>>,
+    knockouts: &'a mut Vec<Origin>,
+    /// The definition that is blamed for an error.
+    origin: Origin,
+}
+
+impl Deep {
+    pub const OPTIONS: [&str; 4] = ["knockout_prefix", "sort_merged_arrays", "merge_hash_arrays", "merge_debug"];
+
+    pub fn set(&mut self, option: &str, setting: &Value) -> Result<()> {
+        let error = |message: String| Diagnostic::at(setting.origin, message);
+        match (option, &setting.kind) {
+            _ if !Self::OPTIONS.contains(&option) => {
+                return Err(error(format!("a deep merge has no option {option}")).suggesting(option, Self::OPTIONS));
+            }
+            (_, Kind::Null) | ("merge_debug", Kind::Bool(_)) => {}
+            ("knockout_prefix", Kind::Str(prefix)) => self.knockout_prefix = Some(prefix.clone()),
+            ("sort_merged_arrays", Kind::Bool(flag)) => self.sort_merged_arrays = *flag,
+            ("merge_hash_arrays", Kind::Bool(flag)) => self.merge_hash_arrays = *flag,
+            _ => return Err(error(format!("the merge option {option} cannot be {}", setting.type_name()))),
+        }
+        Ok(())
+    }
+
+    pub fn merge(&self, strong: &Value, weak: &Value, knockouts: &mut Vec<Origin>) -> Result<Value> {
+        let knockout = self.knockout().map_err(|cause| Diagnostic::at(strong.origin, cause))?;
+        Merger { options: self, knockout, knockouts, origin: strong.origin }.merge(strong, weak, Sides::Apart)
+    }
+
+    fn knockout(&self) -> std::result::Result<Option<Arc<Regex>>, String> {
+        match &self.knockout_prefix {
+            None => Ok(None),
+            Some(prefix) if prefix.is_empty() => Err("the knockout prefix may not be empty".into()),
+            Some(_) if self.conflicts == Conflicts::Weaker => {
+                Err("a knockout prefix needs :merge_behavior: deeper".into())
+            }
+            Some(prefix) => ruby::regex(&format!("^{prefix}"))
+                .map(Some)
+                .map_err(|cause| format!("the knockout prefix is no regular expression: {cause}")),
+        }
+    }
+}
+
+impl fmt::Display for Deep {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str("deep")?;
+        if let Some(prefix) = &self.knockout_prefix {
+            write!(out, ", knockout prefix {prefix}")?;
+        }
+        let options = [
+            (self.sort_merged_arrays, ", lists sorted"),
+            (self.merge_hash_arrays, ", lists of hashes joined by position"),
+            (self.conflicts == Conflicts::Weaker, ", the weaker level winning conflicts"),
+        ];
+        options.iter().filter(|(is_set, _)| *is_set).try_for_each(|(_, words)| out.write_str(words))
+    }
+}
+
+impl Merger<'_> {
+    fn merge(&mut self, strong: &Value, weak: &Value, sides: Sides) -> Result<Value> {
+        let overwrites = self.options.conflicts == Conflicts::Stronger;
+        match (&strong.kind, &weak.kind) {
+            (Kind::Null, _) | (Kind::Map(_) | Kind::List(_), Kind::Unknown(_)) => Ok(weak.clone()),
+            (Kind::Map(entries), Kind::Map(map)) if !entries.is_empty() => {
+                let below = if sides == Sides::Apart { Sides::Apart } else { Sides::Same };
+                let mut map = Map::clone(map);
+                for (key, entry) in entries.iter() {
+                    let merged = match map.get(key).filter(|held| is_truthy(held)) {
+                        Some(held) => self.merge(entry, held, below)?,
+                        None => self.with_itself(entry, Sides::Copied)?,
+                    };
+                    map.insert(key.clone(), merged);
+                }
+                Ok(Value::map(map, strong.origin))
+            }
+            (Kind::List(items), Kind::List(weaker)) => self.lists(items, weaker, sides, [strong.origin, weak.origin]),
+            (Kind::Unknown(_), _) => Ok(strong.clone()),
+            _ if !overwrites => Ok(weak.clone()),
+            _ if !is_truthy(weak) => Ok(strong.clone()),
+            (Kind::Map(entries), _) if entries.is_empty() => Ok(weak.clone()),
+            // The gem overwrites at the first key, and merges the other entries with themselves.
+            (Kind::Map(entries), _) => {
+                let mut map = Map::clone(entries);
+                for entry in map.values_mut().skip(1) {
+                    *entry = self.with_itself(entry, Sides::Same)?;
+                }
+                Ok(Value::map(map, strong.origin))
+            }
+            (Kind::List(items), _) => {
+                let kept = items.iter().filter(|item| !self.is_bare_prefix(item) && self.target(item).is_none());
+                Ok(Value::list(kept.cloned().collect(), strong.origin))
+            }
+            _ if self.target(strong).is_some() => Ok(Value::text("", strong.origin)),
+            _ => Ok(strong.clone()),
+        }
+    }
+
+    fn with_itself(&mut self, value: &Value, sides: Sides) -> Result<Value> {
+        let could_change = self.knockout.is_some() || value.any(&|inner| inner.as_list().is_some());
+        if could_change { self.merge(value, value, sides) } else { Ok(value.clone()) }
+    }
+
+    fn lists(&mut self, strong: &[Value], weak: &[Value], sides: Sides, origins: [Origin; 2]) -> Result<Value> {
+        let origin = origins[usize::from(strong.is_empty())];
+        let left = self.knockout.is_some().then(|| self.knock_out(strong, weak, sides));
+        let (strong, weak) = left.as_ref().map_or((strong, weak), |(strong, weak)| (strong, weak));
+        let mut items = Vec::new();
+        if self.options.merge_hash_arrays && strong.iter().chain(weak).all(|item| item.as_map().is_some()) {
+            let below = if sides == Sides::Apart { Sides::Apart } else { Sides::Same };
+            for (strong, weak) in strong.iter().zip(weak) {
+                items.push(self.merge(strong, weak, below)?);
+            }
+            let longer = if strong.len() > weak.len() { strong } else { weak };
+            items.extend_from_slice(&longer[items.len()..]);
+        } else {
+            items = distinct(weak.iter().chain(strong), Keep::FirstFrom(weak.len()));
+        }
+        if self.options.sort_merged_arrays { self.sorted(items, origin) } else { Ok(Value::list(items, origin)) }
+    }
+
+    /// What is left of both lists.
+    fn knock_out(&mut self, strong: &[Value], weak: &[Value], sides: Sides) -> (Vec<Value>, Vec<Value>) {
+        if sides == Sides::Same {
+            let left = self.knock_out_in_place(strong);
+            return (left.clone(), left);
+        }
+        let (mut kept, mut weak) = (Vec::new(), weak.to_vec());
+        for item in strong {
+            let count = weak.len();
+            match self.target(item) {
+                _ if self.is_bare_prefix(item) => weak.clear(),
+                Some(target) => weak.retain(|held| *held != target && held != item),
+                None => kept.push(item.clone()),
+            }
+            if weak.len() < count && sides == Sides::Apart {
+                self.knockouts.push(item.origin);
+            }
+        }
+        (kept, weak)
+    }
+
+    /// Ruby's `delete_if`, on a list from which its own block deletes.
+    fn knock_out_in_place(&self, items: &[Value]) -> Vec<Value> {
+        if items.iter().any(|item| self.is_bare_prefix(item)) {
+            return Vec::new();
+        }
+        let mut items = items.to_vec();
+        let (mut read, mut written) = (0, 0);
+        while let Some(item) = items.get(read).cloned() {
+            match self.target(&item) {
+                Some(target) => items.retain(|held| *held != target && *held != item),
+                None => {
+                    items[written] = item;
+                    written += 1;
+                }
+            }
+            read += 1;
+        }
+        items.truncate(written);
+        items
+    }
+
+    fn is_bare_prefix(&self, item: &Value) -> bool {
+        self.options.knockout_prefix.as_ref().is_some_and(|prefix| plain_text(item) == Some(prefix))
+    }
+
+    /// What this item knocks out, if it has the prefix.
+    fn target(&self, item: &Value) -> Option<Value> {
+        let text = plain_text(item)?;
+        let rest = self.knockout.as_ref()?.try_replacen(text, 0, "").ok()?;
+        (rest != text).then(|| Value::text(rest.as_ref(), item.origin))
+    }
+
+    fn sorted(&self, mut items: Vec<Value>, origin: Origin) -> Result<Value> {
+        let is_hidden = |value: &Value| is_unknown(value) || matches!(value.kind, Kind::Encrypted(_));
+        if items.len() > 1 && items.iter().any(|item| item.any(&is_hidden)) {
+            return Ok(Value::unknown("a list is sorted that holds an encrypted or unknown item", origin));
+        }
+        items.sort_by(|a, b| order(a, b).0);
+        match items.windows(2).find(|pair| order(&pair[0], &pair[1]).1 == Comparable::No) {
+            Some(pair) => {
+                let [a, b] = [&pair[0], &pair[1]].map(ruby::type_name);
+                Err(Diagnostic::at(self.origin, format!("the merged list cannot be sorted: it holds {a} and {b}")))
+            }
+            None => Ok(Value::list(items, origin)),
+        }
+    }
+}
+
+fn is_truthy(value: &Value) -> bool {
+    !matches!(value.kind, Kind::Null | Kind::Bool(false))
+}
+
+/// A string, decrypted or not; Sensitive is a type of its own.
+fn plain_text(value: &Value) -> Option<&str> {
+    value.exposed().as_str().filter(|_| value.tag != Tag::Sensitive)
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Comparable {
+    Yes,
+    No,
+}
+
+/// A total order that agrees with Ruby's `<=>` wherever that has an answer.
+fn order(a: &Value, b: &Value) -> (Ordering, Comparable) {
+    let number = |value: &Value| match &value.kind {
+        Kind::Int(number) => Some(*number as f64),
+        Kind::Float(number) => Some(*number),
+        Kind::BigInt(digits) => digits.parse().ok(),
+        _ => None,
+    };
+    if let (Some(x), Some(y)) = (number(a), number(b)) {
+        return (x.total_cmp(&y), Comparable::Yes);
+    }
+    if let (Some(x), Some(y)) = (plain_text(a), plain_text(b)) {
+        return (x.cmp(y), Comparable::Yes);
+    }
+    if let (Some(x), Some(y)) = (a.as_list(), b.as_list()) {
+        let mut so_far = Comparable::Yes;
+        for (order, comparable) in x.iter().zip(y).map(|(x, y)| order(x, y)) {
+            so_far = so_far.max(comparable);
+            if order.is_ne() {
+                return (order, so_far);
+            }
+        }
+        return (x.len().cmp(&y.len()), so_far);
+    }
+    let class = |value| (number(value).is_some(), plain_text(value).is_some(), value.as_list().is_some());
+    (class(a).cmp(&class(b)), if a == b { Comparable::Yes } else { Comparable::No })
+}

@@ -1,0 +1,180 @@
+//! The merge strategies, each over two values. Origins stay with the pieces.
+
+mod deep;
+
+use std::fmt;
+use std::sync::Arc;
+
+pub use deep::{Conflicts, Deep};
+use indexmap::IndexMap;
+
+use super::ruby::type_name;
+use crate::diagnostic::{Diagnostic, Result};
+use crate::value::{Kind, Origin, Tag, Value, merge};
+
+#[derive(Clone, Debug, Default)]
+pub enum Merge {
+    #[default]
+    First,
+    Unique,
+    Hash,
+    Deep(Deep),
+}
+
+impl Merge {
+    pub const NAMES: [&str; 4] = ["first", "unique", "hash", "deep"];
+
+    pub fn named(name: &str) -> Option<Self> {
+        Some(match name {
+            "first" | "default" => Self::First,
+            "unique" => Self::Unique,
+            "hash" => Self::Hash,
+            "deep" => Self::Deep(Deep::default()),
+            _ => return None,
+        })
+    }
+
+    /// A name or a `{strategy, ...}` hash, as `lookup_options` and the `lookup` function take it.
+    pub fn from_value(value: &Value) -> Result<Self> {
+        let error = |message: String| Diagnostic::at(value.origin, message);
+        let strategy = match &value.kind {
+            Kind::Null | Kind::Bool(false) => return Ok(Self::First),
+            Kind::Map(map) => map.get("strategy").ok_or_else(|| error("this merge names no strategy".into()))?,
+            _ => value,
+        };
+        let name = strategy.as_str().ok_or_else(|| error(format!("{} is no merge strategy", type_name(strategy))))?;
+        let mut merge = Self::named(name).ok_or_else(|| {
+            error(format!("there is no merge strategy {name}")).with_help("there are first, unique, hash and deep")
+        })?;
+        let entries = value.as_map().into_iter().flat_map(|map| map.iter());
+        for (option, setting) in entries.filter(|(option, _)| option.as_str() != Some("strategy")) {
+            match &mut merge {
+                Self::Deep(deep) => deep.set(&option.text(), setting)?,
+                _ => return Err(Diagnostic::at(setting.origin, format!("a {name} merge takes no option {option}"))),
+            }
+        }
+        Ok(merge)
+    }
+
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::First => "first",
+            Self::Unique => "unique",
+            Self::Hash => "hash",
+            Self::Deep(_) => "deep",
+        }
+    }
+
+    /// The result of a fold that has only one member.
+    pub(super) fn alone(&self, value: Value) -> Value {
+        match (self, value.as_list()) {
+            (Self::Unique, Some(items)) => Value::list(distinct(items.iter(), Keep::First), value.origin),
+            _ => value,
+        }
+    }
+
+    /// The first value that a fold over several members finds.
+    pub(super) fn start(&self, value: Value) -> Value {
+        match self {
+            Self::Unique => Value::list(flattened(&value).into_iter().cloned().collect(), value.origin),
+            _ => value,
+        }
+    }
+
+    /// `knockouts` gets the places of the items that removed others.
+    pub(super) fn join(&self, strong: Value, weak: Value, knockouts: &mut Vec<Origin>) -> Result<Value> {
+        match self {
+            Self::First => Ok(strong),
+            Self::Deep(deep) => deep.merge(&strong, &weak, knockouts),
+            Self::Unique => {
+                let fits = |value: &Value| !matches!(value.kind, Kind::Null | Kind::Map(_));
+                self.check([&strong, &weak], fits, "lists and scalars")?;
+                Ok(united([&strong, &weak], strong.origin))
+            }
+            Self::Hash => {
+                self.check([&strong, &weak], |value| matches!(value.kind, Kind::Map(_) | Kind::Unknown(_)), "hashes")?;
+                Ok(laid_over(strong, weak))
+            }
+        }
+    }
+
+    fn check(&self, values: [&Value; 2], fits: impl Fn(&Value) -> bool, wanted: &str) -> Result<()> {
+        for value in values {
+            let trouble = if !fits(value) {
+                format!("takes {wanted}, and this is {}", type_name(value))
+            } else if value.any(&|inner| inner.tag == Tag::Sensitive) {
+                "takes no Sensitive value".to_owned()
+            } else if value.any(&|inner| inner.as_map().is_some_and(|map| map.keys().any(|key| key.as_str().is_none())))
+            {
+                "takes only hashes whose keys are strings".to_owned()
+            } else {
+                continue;
+            };
+            return Err(Diagnostic::at(value.origin, format!("a {} merge {trouble}", self.name())));
+        }
+        Ok(())
+    }
+}
+
+/// The name, and a deep merge's options.
+impl fmt::Display for Merge {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Deep(deep) => deep.fmt(out),
+            _ => out.write_str(self.name()),
+        }
+    }
+}
+
+/// The weaker hash with the stronger one's entries; if either is unknown, that.
+pub(super) fn laid_over(strong: Value, weak: Value) -> Value {
+    match (&strong.kind, weak.kind) {
+        (Kind::Map(entries), Kind::Map(mut map)) => {
+            merge::replace(Arc::make_mut(&mut map), entries);
+            Value::map(map, if entries.is_empty() { weak.origin } else { strong.origin })
+        }
+        (Kind::Map(_), unknown) => Value::new(unknown, weak.origin),
+        _ => strong,
+    }
+}
+
+/// One flat list of the values' items, without repeats.
+pub(super) fn united<'a>(values: impl IntoIterator<Item = &'a Value>, origin: Origin) -> Value {
+    Value::list(distinct(values.into_iter().flat_map(flattened), Keep::First), origin)
+}
+
+fn flattened(value: &Value) -> Vec<&Value> {
+    let (mut flat, mut pending) = (Vec::new(), vec![value]);
+    while let Some(value) = pending.pop() {
+        match value.as_list() {
+            Some(items) => pending.extend(items.iter().rev()),
+            None => flat.push(value),
+        }
+    }
+    flat
+}
+
+/// Whose origin an item gets that occurs more than once. It stands where it first occurs.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Keep {
+    First,
+    /// The first of those from this position on, where there is one.
+    FirstFrom(usize),
+}
+
+fn distinct<'a>(items: impl Iterator<Item = &'a Value>, keep: Keep) -> Vec<Value> {
+    let mut seen = IndexMap::<_, _, foldhash::fast::RandomState>::default();
+    for (position, item) in items.enumerate() {
+        // Two values that are unknown for the same reason need not be equal.
+        let apart = item.any(&is_unknown).then_some(position);
+        let kept = seen.entry((item, apart)).or_insert((position, item));
+        if matches!(keep, Keep::FirstFrom(start) if kept.0 < start && position >= start) {
+            *kept = (position, item);
+        }
+    }
+    seen.into_values().map(|(_, item)| item.clone()).collect()
+}
+
+pub(super) fn is_unknown(value: &Value) -> bool {
+    matches!(value.kind, Kind::Unknown(_))
+}

@@ -1,0 +1,36 @@
+//! Hiera 5 as Puppet 7 reads it, and Hiera 3 as its gem does.
+//!
+//! `nodes` knows each node's variables, `hierarchy` turns them into a `chain` of files for each
+//! layer, and `lookup` folds a key over those. `fleet` offers all that through the common traits.
+
+mod chain;
+mod config;
+mod data;
+mod eyaml;
+mod fleet;
+mod graph;
+mod hierarchy;
+mod key;
+mod lookup;
+mod merge;
+mod nodes;
+mod pattern;
+mod ruby;
+mod settings;
+mod shape;
+mod system;
+mod template;
+
+pub use fleet::HieraFleet;
+pub use lookup::Variables;
+pub use merge::Merge;
+pub use nodes::Node;
+pub use system::Hiera;
+
+/// Whose reading of configuration, keys and data applies.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Rules {
+    Puppet,
+    /// The hiera 3 gem's.
+    Hiera3,
+}

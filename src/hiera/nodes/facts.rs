@@ -1,0 +1,155 @@
+//! Facts files in each usual wrapping, and the directory that holds them.
+
+use std::borrow::Cow;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::Given;
+use crate::diagnostic::{Diagnostic, Result};
+use crate::format::json::{self, Flavor};
+use crate::format::yaml::{self, psych::Psych};
+use crate::hiera::data::BYTE_ORDER_MARK;
+use crate::project::{Kind, Snapshot, utf8};
+use crate::value::{Map, Source, Text, Value};
+
+/// Of two files for one node, the earlier extension counts.
+const EXTENSIONS: [&str; 3] = ["json", "yaml", "yml"];
+
+/// In a directory with more files, one whose name has a dot before its extension is taken for a
+/// node's without a look inside, so that listing the nodes does not read them all.
+const MAX_FILES_LOOKED_INTO: usize = 2_000;
+
+/// What one file, or one entry of an inventory, says of a node.
+pub struct Sheet {
+    pub certname: Value,
+    pub facts: Arc<Map>,
+    pub trusted: Option<Arc<Map>>,
+    pub environment: Option<Value>,
+}
+
+pub struct FactsDirectory {
+    pub files: Snapshot,
+    pub path: PathBuf,
+}
+
+impl Sheet {
+    /// `name` is the certname where the document gives none.
+    fn read(document: &Value, name: &str) -> Result<Self> {
+        let inner = ["values", "facts"].into_iter().find_map(|wrapper| document.get(wrapper)?.as_map());
+        let outer = |key| inner.and(document.get(key));
+        let mut facts = inner.or(document.as_map()).cloned().ok_or_else(|| {
+            Diagnostic::at(document.origin, format!("facts must be a hash, not {}", document.type_name()))
+        })?;
+        let among_facts = facts.contains_key("trusted").then(|| Arc::make_mut(&mut facts).shift_remove("trusted"));
+        let trusted =
+            [outer("trusted"), among_facts.flatten().as_ref()].into_iter().flatten().find_map(Value::as_map).cloned();
+        let is_text = |value: &&Value| value.as_str().is_some();
+        let in_trusted = trusted.as_ref().and_then(|trusted| trusted.get("certname"));
+        let certnames = [in_trusted, outer("certname"), outer("name"), facts.get("clientcert")];
+        let certname = certnames.into_iter().flatten().find(is_text).cloned();
+        let certname = certname.unwrap_or_else(|| Value::text(name, document.origin.source.whole()));
+        if !facts.contains_key("clientcert") {
+            Arc::make_mut(&mut facts).insert("clientcert".into(), certname.clone());
+            Arc::make_mut(&mut facts).shrink_to_fit();
+        }
+        Ok(Self { certname, facts, trusted, environment: outer("environment").filter(is_text).cloned() })
+    }
+}
+
+/// The nodes in a list of PuppetDB's inventory entries.
+pub fn inventory(entries: &[Value]) -> Result<Vec<(Text, Given)>> {
+    let nodes = entries.iter().map(|entry| {
+        let name = entry.get("certname").and_then(Value::as_str);
+        let name = name.ok_or_else(|| Diagnostic::at(entry.origin, "this inventory entry has no certname"))?;
+        Ok((name.into(), Given::Sheet(Sheet::read(entry, name)?.into())))
+    });
+    nodes.collect()
+}
+
+impl FactsDirectory {
+    /// Those with a file of their own come first.
+    pub fn nodes(&self) -> Result<Vec<(Text, Given)>> {
+        let listing = self.files.list(&self.path).ok_or_else(|| {
+            Diagnostic::new(format!("--facts-dir: there is no directory {}", self.files.source(&self.path)))
+        })?;
+        let entries = listing.entries().iter().filter(|entry| entry.kind == Kind::File && !entry.name.starts_with('.'));
+        let named = entries.filter_map(|entry| Some((split_name(&entry.name)?, entry.is_link)));
+        let named: Vec<_> = named.collect();
+        let is_small = named.len() <= MAX_FILES_LOOKED_INTO;
+        let (lists, own): (Vec<_>, Vec<_>) = named.into_par_iter().partition(|((name, extension), _)| {
+            (is_small || !name.contains('.')) && self.holds_a_list(&self.file(name, extension))
+        });
+        let own = own.into_iter().map(|((name, extension), is_link)| (name.into(), Given::File { extension, is_link }));
+        let mut nodes: Vec<_> = own.collect();
+        for ((name, extension), _) in lists {
+            let document = self.files.parse(self.file(name, extension), "inventory entries", document)?;
+            nodes.extend(inventory(document.as_list().unwrap_or_default())?);
+        }
+        Ok(nodes)
+    }
+
+    /// The node's own file, found without a listing.
+    pub fn find(&self, name: &str) -> Option<Given> {
+        let is_there = |extension: &&str| self.files.probe(self.file(name, extension)) == Kind::File;
+        let extension =
+            EXTENSIONS.into_iter().filter(|_| !name.contains('/') && !name.starts_with('.')).find(is_there)?;
+        (!self.holds_a_list(&self.file(name, extension))).then_some(Given::File { extension, is_link: true })
+    }
+
+    pub fn file(&self, name: &str, extension: &str) -> PathBuf {
+        self.path.join([name, ".", extension].concat())
+    }
+
+    /// The node that a file of this directory is named for.
+    pub fn owner<'a>(&self, path: &'a Path) -> Option<&'a str> {
+        let name = path.file_name().filter(|_| path.parent() == Some(&self.path))?;
+        Some(split_name(name.to_str()?)?.0)
+    }
+
+    pub fn sheet(&self, name: &str, extension: &str) -> Result<Arc<Sheet>> {
+        self.files.parse(self.file(name, extension), "facts", |bytes, source| match document(bytes, source)? {
+            list if list.as_list().is_some() => {
+                let error = Diagnostic::at(list.origin, "this file is named for one node, but holds a list");
+                Err(error.with_help("give a list of nodes a name without a dot, such as inventory.json"))
+            }
+            document => Sheet::read(&document, name).map(Arc::new),
+        })
+    }
+
+    fn holds_a_list(&self, path: &Path) -> bool {
+        let Ok(contents) = self.files.read(path) else { return false };
+        let text = decoded(&contents.bytes);
+        let lines =
+            text.split(|byte| *byte == b'\n').map(|line| line.strip_prefix(b"---").unwrap_or(line).trim_ascii());
+        let first = lines.into_iter().find(|line| !matches!(line, [] | [b'#' | b'%', ..]));
+        matches!(first, Some([b'[', ..] | [b'-'] | [b'-', b' ', ..]))
+    }
+}
+
+fn split_name(file_name: &str) -> Option<(&str, &'static str)> {
+    let (name, extension) = file_name.rsplit_once('.')?;
+    Some((name, EXTENSIONS.into_iter().find(|known| *known == extension)?))
+}
+
+fn document(bytes: &[u8], source: Source) -> Result<Value> {
+    let bytes = decoded(bytes);
+    let text = utf8(&bytes, source)?;
+    if source.name().ends_with(".json") {
+        json::parse(text, source, Flavor::Ruby)
+    } else {
+        yaml::parse(&bytes, source, &Psych::Facts)
+    }
+}
+
+/// Without a byte-order mark. PowerShell saves the output of `facter` as UTF-16.
+fn decoded(bytes: &[u8]) -> Cow<'_, [u8]> {
+    match bytes {
+        [0xff, 0xfe, rest @ ..] => {
+            let units: Vec<u16> = rest.as_chunks().0.iter().map(|pair| u16::from_le_bytes(*pair)).collect();
+            String::from_utf16_lossy(&units).into_bytes().into()
+        }
+        _ => bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(bytes).into(),
+    }
+}

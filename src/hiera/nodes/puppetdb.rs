@@ -1,0 +1,87 @@
+//! Nodes and facts from PuppetDB's inventory endpoint.
+
+use std::collections::HashSet;
+use std::time::{Duration, Instant};
+
+use super::{Given, facts};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::fleet::Options;
+use crate::format::json::{self, Flavor};
+use crate::outside::{Outside, Request, Tls, without_credentials};
+use crate::project::{Snapshot, utf8};
+use crate::value::{Source, Text};
+
+/// An entry can be 100 kB, and a reply has to come within the time limit.
+const PAGE: usize = 500;
+
+pub struct PuppetDb<'a> {
+    outside: &'a Outside,
+    inventory: Request,
+    pub source: Source,
+    /// When the first page was asked for, and how long all took.
+    pub timing: Option<(Instant, Duration)>,
+}
+
+impl<'a> PuppetDb<'a> {
+    pub fn new(url: &str, files: &Snapshot, options: &Options, outside: &'a Outside) -> Result<Self> {
+        let read = |option| options.one(option).map(|path| files.read(path).map(|contents| contents.bytes)).transpose();
+        let identity = match (read("puppetdb-cert")?, read("puppetdb-key")?) {
+            (Some(certificate), Some(key)) => Some((certificate, key)),
+            (None, None) => None,
+            _ => return Err(Diagnostic::new("--puppetdb-cert and --puppetdb-key go together")),
+        };
+        let mut inventory = Request::get(format!("{}/pdb/query/v4/inventory", url.trim_end_matches('/')))
+            .tls(Tls { authority: read("puppetdb-cacert")?, identity })
+            .typed_by_user();
+        if let Some(token) = read("puppetdb-token-file")? {
+            inventory = inventory.credential("X-Authentication", String::from_utf8_lossy(&token).trim());
+        }
+        let source = Source::named(&format!("PuppetDB {}", without_credentials(url)));
+        Ok(Self { outside, inventory, source, timing: None })
+    }
+
+    /// The nodes of these names; without any, all.
+    pub fn nodes(&mut self, names: &[String]) -> Result<Vec<(Text, Given)>> {
+        let mut request = self.inventory.clone();
+        if !names.is_empty() {
+            request = request.query("query", &serde_json::json!(["in", "certname", ["array", names]]).to_string());
+        }
+        let request = request.query("order_by", r#"[{"field":"certname"}]"#).query("limit", &PAGE.to_string());
+        let (mut nodes, mut seen) = (Vec::new(), HashSet::new());
+        loop {
+            let page = self.page(&request.clone().query("offset", &nodes.len().to_string()))?;
+            let (is_last, known) = (page.len() < PAGE, seen.len());
+            seen.extend(page.iter().map(|(name, _)| name.clone()));
+            nodes.extend(page);
+            if is_last {
+                return Ok(nodes);
+            }
+            if seen.len() == known {
+                return Err(Diagnostic::new(format!("{} sends the same page for every offset", request.shown())));
+            }
+        }
+    }
+
+    fn page(&mut self, request: &Request) -> Result<Vec<(Text, Given)>> {
+        let answer = self.outside.fetch(request);
+        if let Some((asked, took)) = answer.timing {
+            self.timing.get_or_insert((asked, Duration::ZERO)).1 += took;
+        }
+        let help = "port 8081 takes https, --puppetdb-cacert, and --puppetdb-cert with --puppetdb-key or a token";
+        let failed = |cause: String| {
+            let is_about_access =
+                ["TLS", "certificate", "HTTP 401", "HTTP 403"].iter().any(|word| cause.contains(word));
+            Diagnostic {
+                help: is_about_access.then(|| help.to_owned()),
+                ..Diagnostic::new(format!("PuppetDB: {cause}"))
+            }
+        };
+        let response = answer.result.map_err(|failure| failed(failure.to_string()))?;
+        if let Some(complaint) = response.complaint() {
+            return Err(failed(complaint.to_owned()));
+        }
+        let page = utf8(&response.body, self.source).and_then(|text| json::parse(text, self.source, Flavor::Ruby));
+        let entries = page.as_ref().ok().and_then(|page| page.as_list());
+        facts::inventory(entries.ok_or_else(|| failed(format!("{} answered with no JSON list", request.shown())))?)
+    }
+}

@@ -1,0 +1,120 @@
+//! Nodes read back from the names of data files, for a project that holds no facts.
+
+use std::collections::{BTreeMap, HashSet};
+
+use super::node::{ENVIRONMENT, names_a_host, names_a_node};
+use crate::hiera::hierarchy::{Hierarchy, Reading};
+use crate::value::{Origin, Text, Value};
+
+/// What the files that name a node say about it.
+#[derive(Clone)]
+pub struct Sighting {
+    /// The first file, or block, that names it.
+    pub origin: Origin,
+    /// `None` where two files disagree.
+    pub variables: BTreeMap<String, Option<Value>>,
+    /// Nothing gives more of its name than the host's.
+    is_host_name: bool,
+}
+
+#[derive(Default)]
+pub struct Sightings(pub BTreeMap<Text, Sighting>);
+
+/// Variables that options give to every node, and their values.
+pub type Fixed<'a> = [(&'a str, &'a str)];
+
+impl Sighting {
+    pub fn at(origin: Origin) -> Self {
+        Self { origin, variables: BTreeMap::new(), is_host_name: false }
+    }
+
+    fn join(&mut self, other: &Self) {
+        self.is_host_name &= other.is_host_name;
+        for (name, value) in &other.variables {
+            let known = self.variables.entry(name.clone()).or_insert_with(|| value.clone());
+            let is_production = |value: &Option<Value>| value.as_ref().and_then(Value::as_str) == Some("production");
+            match name.as_str() {
+                _ if known == value => {}
+                // A node has to be in some environment.
+                ENVIRONMENT if is_production(value) => known.clone_from(value),
+                ENVIRONMENT => {}
+                _ => *known = None,
+            }
+        }
+    }
+}
+
+impl Sightings {
+    /// The nodes that per-node paths name.
+    pub fn of_node_files(hierarchy: &Hierarchy, fixed: &Fixed) -> Self {
+        let mut sightings = Self::default();
+        for reading in hierarchy.readings(|variables| variables.iter().any(|name| names_a_node(name))) {
+            let names = reading.values.iter().filter(|(variable, _)| names_a_node(variable));
+            let Some((variable, name)) = names.min_by_key(|(variable, _)| names_a_host(variable)) else { continue };
+            let is_host_name = names_a_host(variable);
+            if !name.is_empty() && !(is_host_name && name.contains('.')) && agrees(&reading, fixed) {
+                sightings.add(name, Sighting { is_host_name, ..sighting(hierarchy, &reading) });
+            }
+        }
+        sightings
+    }
+
+    /// One node for each value that the files give `variable`, and for each environment that has a
+    /// file of its own for that value: `web`, `web@staging`.
+    pub fn one_for_each(variable: &str, hierarchy: &Hierarchy, fixed: &Fixed) -> Self {
+        let mut sightings = Self::default();
+        let is_settled =
+            |name: &&str| *name == variable || *name == ENVIRONMENT || fixed.iter().any(|(known, _)| known == name);
+        let mut readings =
+            hierarchy.readings(|variables| variables.contains(&variable) && variables.iter().all(is_settled));
+        if readings.is_empty() {
+            readings = hierarchy.readings(|variables| variables.contains(&variable));
+        }
+        for reading in readings.iter().filter(|reading| agrees(reading, fixed)) {
+            let is_fixed = |name: &str| fixed.iter().any(|(known, _)| *known == name);
+            let value = |name: &str| reading.value(name).filter(|value| !value.is_empty());
+            let Some(role) = value(variable) else { continue };
+            let environment = value(ENVIRONMENT).filter(|_| variable != ENVIRONMENT && !is_fixed(ENVIRONMENT));
+            let name = environment.map_or_else(|| role.to_owned(), |environment| format!("{role}@{environment}"));
+            sightings.add(&name, sighting(hierarchy, reading));
+        }
+        sightings
+    }
+
+    pub fn add(&mut self, name: &str, sighting: Sighting) {
+        self.0.entry(name.into()).and_modify(|known| known.join(&sighting)).or_insert(sighting);
+    }
+
+    /// A host name that is the first label of another node is that node.
+    pub fn fold_host_names(&mut self, kept: &[String]) {
+        let mut folded = HashSet::new();
+        let full_names: Vec<Text> = self.0.keys().filter(|name| name.contains('.')).cloned().collect();
+        for name in full_names {
+            let host = name.split('.').next().unwrap_or_default();
+            if let Some(short) = self.0.get(host).filter(|short| short.is_host_name).cloned() {
+                self.add(&name, short);
+                folded.insert(host.to_owned());
+            }
+        }
+        self.0.retain(|name, _| !folded.contains(name.as_str()) || kept.iter().any(|kept| kept == name.as_str()));
+    }
+}
+
+/// The variable that most likely names a node's role: by its name, or else by its many files.
+pub fn role_variable(hierarchy: &Hierarchy) -> Option<String> {
+    let suggested = hierarchy.suggested_values();
+    let likelihood = |name: &str| ["group", "type", "class", "role"].iter().rposition(|word| name.contains(word));
+    let candidates = suggested.iter().filter(|(name, values)| !values.is_empty() && !names_a_node(name));
+    candidates.rev().max_by_key(|(name, values)| (likelihood(name), values.len())).map(|(name, _)| name.clone())
+}
+
+fn agrees(reading: &Reading, fixed: &Fixed) -> bool {
+    fixed.iter().all(|(name, value)| reading.value(name).is_none_or(|read| read == *value))
+}
+
+fn sighting(hierarchy: &Hierarchy, reading: &Reading) -> Sighting {
+    let origin = hierarchy.files.source(&reading.path).whole();
+    let others = reading.values.iter().filter(|(name, _)| !names_a_node(name));
+    let variables = others.map(|(name, value)| (name.clone(), Some(Value::text(value, origin)))).collect();
+    Sighting { variables, ..Sighting::at(origin) }
+}
