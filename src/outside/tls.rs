@@ -15,10 +15,8 @@ const SYSTEM_BUNDLES: [&str; 4] = [
     "/etc/ssl/cert.pem",
 ];
 
-static SYSTEM_ROOTS: LazyLock<RootCerts> = LazyLock::new(|| {
-    let roots = SYSTEM_BUNDLES.iter().find_map(|path| certificates(&std::fs::read(path).ok()?));
-    roots.map_or(RootCerts::WebPki, |roots| RootCerts::new_with_certs(&roots))
-});
+static SYSTEM_ROOTS: LazyLock<Option<Vec<Certificate<'static>>>> =
+    LazyLock::new(|| SYSTEM_BUNDLES.iter().find_map(|path| certificates(&std::fs::read(path).ok()?)));
 
 /// The contents of PEM files.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
@@ -34,7 +32,7 @@ impl Tls {
         let lacks = |file: &str, item: &str| Failure::Failed(format!("the {file} file holds no {item} in PEM form"));
         let roots = match &self.authority {
             Some(pem) => RootCerts::new_with_certs(&certificates(pem).ok_or_else(|| lacks("CA", "certificate"))?),
-            None => SYSTEM_ROOTS.clone(),
+            None => SYSTEM_ROOTS.as_deref().map_or(RootCerts::WebPki, RootCerts::new_with_certs),
         };
         let client = self.identity.as_ref().map(|(chain, key)| {
             let chain = certificates(chain).ok_or_else(|| lacks("client certificate", "certificate"))?;
@@ -43,6 +41,17 @@ impl Tls {
         });
         Ok(TlsConfig::builder().root_certs(roots).client_cert(client.transpose()?).build())
     }
+}
+
+/// Those in `file`, or else the machine's, in DER form.
+#[cfg(feature = "postgres")]
+pub(super) fn authorities(file: Option<&std::path::Path>) -> Result<Vec<Vec<u8>>, String> {
+    let found = match file {
+        Some(file) => (std::fs::read(file).ok().and_then(|pem| certificates(&pem)))
+            .ok_or_else(|| format!("{} is no file with a certificate in PEM form", file.display()))?,
+        None => SYSTEM_ROOTS.clone().unwrap_or_default(),
+    };
+    Ok(found.iter().map(|certificate| certificate.der().to_vec()).collect())
 }
 
 /// `None` if there is none.
