@@ -4,4 +4,5 @@
 mod architecture;
 mod cases;
 mod diff;
+mod install;
 mod sandbox;

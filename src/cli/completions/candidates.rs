@@ -112,7 +112,7 @@ impl<'a> Position<'a> {
     fn names(&self, argument: &Arg, typed: &str, line: &Line) -> Option<BTreeSet<String>> {
         let shown = argument.get_value_names().and_then(<[_]>::first).map(|name| name.as_str());
         let names: fn(&Self, &dyn Fleet, &str) -> BTreeSet<String> = match shown.unwrap_or(argument.get_id().as_str()) {
-            name if name.starts_with("NODE") => |_, fleet, _| node_names(fleet).map(Text::to_string).collect(),
+            "NODE" | "OTHER" => |_, fleet, _| node_names(fleet).map(Text::to_string).collect(),
             "PATTERN" => |_, fleet, typed| patterns(fleet, typed),
             name if name == "KEY" || argument.get_id() == "key" => Self::keys,
             _ => return None,
@@ -138,7 +138,7 @@ impl<'a> Position<'a> {
     fn keys(&self, fleet: &dyn Fleet, typed: &str) -> BTreeSet<String> {
         let nodes: Vec<NodeId> = match self.positionals.first().and_then(|name| fleet.nodes().id(name)) {
             Some(node) => vec![node],
-            None => fleet.nodes().ids().step_by(fleet.nodes().len() / NODES_FOR_KEYS + 1).collect(),
+            None => all_nodes(fleet).into_iter().step_by(fleet.nodes().len() / NODES_FOR_KEYS + 1).collect(),
         };
         let parent = KeyPath::parse(typed).parent();
         let mut keys = BTreeSet::new();
@@ -155,16 +155,21 @@ impl<'a> Position<'a> {
 }
 
 fn node_names(fleet: &dyn Fleet) -> impl Iterator<Item = &Text> {
-    fleet.nodes().ids().map(|node| fleet.nodes().name(node))
+    all_nodes(fleet).into_iter().map(|node| fleet.nodes().name(node))
+}
+
+fn all_nodes(fleet: &dyn Fleet) -> Vec<NodeId> {
+    fleet.select(None, &mut Cx::default()).map(|all| all.nodes).unwrap_or_default()
 }
 
 /// Completes the last term. A word may hold a separator itself (`G@os:Debian`), so the longest
 /// ending that starts some word is taken.
 fn patterns(fleet: &dyn Fleet, typed: &str) -> BTreeSet<String> {
-    let words = fleet.pattern_words();
+    let mut words = fleet.pattern_words();
+    words.extend(node_names(fleet).cloned());
     let completed = |start: usize| -> BTreeSet<String> {
         let (before, term) = typed.split_at(start);
-        let fitting = words.iter().chain(node_names(fleet)).filter(|word| word.starts_with(term));
+        let fitting = words.iter().filter(|word| word.starts_with(term));
         fitting.map(|word| format!("{before}{word}")).collect()
     };
     let starts = typed.match_indices(TERM_STARTS).map(|(index, _)| index + 1);
