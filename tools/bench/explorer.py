@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fleets import COMMON_FILES
-from measure import MIB, Bench, duration
+from measure import MIB, Bench, Goal, duration, memory_goal, within
 from terminal import Terminal
 
 DOWN, BACKSPACE = "\x1b[B", "\x7f"
@@ -17,6 +17,7 @@ KEY_PRESSES = 100
 BETWEEN_KEYS_SECONDS = 0.015
 IDLE_SECONDS = 2
 TIMED_SAVES = 3
+NOISE_BYTES = 2 * MIB
 PATTERN = "web*.ams1*"
 
 
@@ -36,7 +37,7 @@ class Session:
 
 
 def write_probes(common: Path, original: str, save: int) -> float:
-    """Saves as editors do, by renaming. Every other save changes two keys, so that its count can be told from the last."""
+    """Saves as editors do, by renaming. Every other save changes two keys, so that each count is a new text."""
     draft = common.with_name(f"{common.name}~")
     draft.write_text(f"aa_first: save{save}x\naa_second: {save // 2}\n" + original.removeprefix("---\n"))
     saved = time.perf_counter()
@@ -58,65 +59,85 @@ def session(bench: Bench, system: str, size: int) -> Iterator[Session]:
         common.write_text(original)
 
 
-def first_screen(bench: Bench, system: str, size: int) -> str:
-    def start() -> float:
-        with session(bench, system, size) as opened:
-            return opened.terminal.last_output - opened.terminal.started
+def run(bench: Bench) -> None:
+    few, many = bench.nodes, bench.nodes * 10
+    for system in bench.systems:
+        for size, goal_seconds in [(few, 0.1), (many, 0.6)]:
+            work = f"{system} {size:,}: the first screen, with values"
+            with bench.attempt(work):
+                seconds = statistics.median(first_screen(bench, system, size) for _ in range(3))
+                bench.row(work, duration(seconds), within(goal_seconds, seconds))
+        for size, measure in [(many, keys), (few, saves_and_rest)]:
+            with bench.attempt(f"{system} {size:,}: {measure.__name__}"), session(bench, system, size) as opened:
+                measure(bench, f"{system} {size:,}", opened, size)
 
-    return f"{duration(statistics.median(start() for _ in range(3)))} to the first node's values"
+
+def first_screen(bench: Bench, system: str, size: int) -> float:
+    with session(bench, system, size) as opened:
+        return opened.terminal.last_output - opened.terminal.started
 
 
-def keys(bench: Bench, system: str, size: int) -> str:
-    def slowest(terminal: Terminal, presses: list[str]) -> str:
+def keys(bench: Bench, fleet: str, opened: Session, size: int) -> None:
+    """The keys come at once, while the work that follows opening still runs."""
+    terminal = opened.terminal
+
+    def press_all(place: str, presses: list[str]) -> None:
         times = []
         for key in presses:
+            terminal.drain(BETWEEN_KEYS_SECONDS)
             times.append(terminal.press(key))
-            terminal.settle(BETWEEN_KEYS_SECONDS)
-        return duration(sorted(times)[math.ceil(len(times) * 0.99) - 1])
+        slow = sorted(times)[math.ceil(len(times) * 0.99) - 1]
+        detail = f"median {duration(statistics.median(times))} of {len(times)} keys"
+        bench.row(f"{fleet}: key to frame {place}, 99th percentile", duration(slow), within(0.016, slow), detail)
 
-    with session(bench, system, size) as opened:
-        in_list = slowest(opened.terminal, [DOWN] * min(KEY_PRESSES, size - 1))
-        opened.terminal.press("p")
-        typing = [*PATTERN, *BACKSPACE * len(PATTERN)]
-        in_box = slowest(opened.terminal, typing * (KEY_PRESSES // len(typing)))
-        peak = opened.terminal.memory_bytes("VmHWM") / MIB
-    return f"{in_list} in the list, {in_box} in the pattern box (99th percentile); peak {peak:.0f} MiB"
+    press_all("in the list", [DOWN] * min(KEY_PRESSES, size - 1))
+    terminal.press("p")
+    typing = [*PATTERN, *BACKSPACE * len(PATTERN)]
+    press_all("in the pattern box", typing * (KEY_PRESSES // len(typing)))
+    await_rest(terminal)
+    peak = terminal.memory_bytes("VmHWM")
+    bench.row(f"{fleet}: the explorer's peak memory", f"{peak / MIB:.0f} MiB", memory_goal(peak))
 
 
-def save(bench: Bench, system: str, size: int) -> str:
-    with session(bench, system, size) as opened:
-        terminal, to_value, to_count = opened.terminal, [], []
+def saves_and_rest(bench: Bench, fleet: str, opened: Session, size: int) -> None:
+    terminal, to_value, to_count = opened.terminal, [], []
+    await_rest(terminal)
+    for _ in range(TIMED_SAVES):
+        saved, seconds = opened.save()
+        values = f"{size * (2 - opened.saves % 2):,}".replace(",", ",?")
+        to_value.append(seconds)
+        to_count.append(terminal.await_text(f"changed {values} values", saved))
         await_rest(terminal)
-        for _ in range(TIMED_SAVES):
-            saved, seconds = opened.save()
-            values = f"{size * (2 - opened.saves % 2):,}".replace(",", ",?")
-            to_value.append(seconds)
-            to_count.append(terminal.await_text(f"changed {values} values", saved))
-            await_rest(terminal)
-        before = terminal.cpu_seconds()
-        terminal.settle(IDLE_SECONDS)
-        idle, peak = terminal.cpu_seconds() - before, terminal.memory_bytes("VmHWM") / MIB
-    return (
-        f"{duration(statistics.median(to_value))} to the value, {duration(statistics.median(to_count))} to the fleet's"
-        f" count; then {duration(idle)} of CPU in {IDLE_SECONDS} s idle; peak {peak:.0f} MiB"
-    )
+    for what, times, goal_seconds in [("the open node's value", to_value, 0.1), ("the fleet's count", to_count, 0.5)]:
+        seconds = statistics.median(times)
+        bench.row(f"{fleet}: a save to {what}", duration(seconds), within(goal_seconds, seconds))
+    before = terminal.cpu_seconds()
+    terminal.drain(IDLE_SECONDS)
+    idle = terminal.cpu_seconds() - before
+    bench.row(f"{fleet}: CPU time in {IDLE_SECONDS} idle seconds", duration(idle), Goal("none", idle == 0))
 
 
-def growth(bench: Bench, system: str, size: int, saves: int) -> str:
-    with session(bench, system, size) as opened:
+def growth(bench: Bench, saves: int) -> None:
+    """One system is enough for the explorer's own leaks, and a save takes a while."""
+    system = bench.systems[0]
+    work = f"{system} {bench.nodes:,}: memory over {saves:,} saves"
+    with bench.attempt(work), session(bench, system, bench.nodes) as opened:
         sizes = []
-        for count in (saves // 10, saves - saves // 10):
-            for _ in range(count):
+        for tenth in range(1, 11):
+            while opened.saves < saves * tenth // 10:
                 opened.save()
             await_rest(opened.terminal)
-            sizes.append(f"{opened.terminal.memory_bytes('VmRSS') / MIB:.1f} MiB after {opened.saves:,} saves")
-    return ", ".join(sizes)
+            sizes.append(opened.terminal.memory_bytes("VmRSS"))
+        grown = min(sizes[-3:]) - min(sizes[:3])
+        goal = Goal(f"within {NOISE_BYTES // MIB} MiB", grown <= NOISE_BYTES)
+        detail = f"the least of the last and first three of: {' '.join(f'{size / MIB:.0f}' for size in sizes)} MiB"
+        bench.row(work, f"{grown / MIB:+.1f} MiB", goal, detail)
 
 
 def await_rest(terminal: Terminal) -> None:
     """Waits, for a while at most, until work in the background has ended."""
     for _ in range(100):
         before = terminal.cpu_seconds()
-        terminal.settle(0.2)
+        terminal.drain(0.2)
         if terminal.cpu_seconds() == before:
             return

@@ -1,26 +1,23 @@
-"""Running a command for its time and memory, and printing figures."""
+"""Running a command for its time and memory, and printing figures as the rows of a Markdown table."""
 
 import os
+import signal
 import statistics
 import subprocess
-import sys
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Sequence
-from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import ParamSpec, TypeVar
 
 from fleets import write_fleet
 
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
 Command = Sequence[str | Path]
 NOWHERE = Path(os.devnull)
 TIMEOUT_SECONDS = 300
-REPEAT_SECONDS = 1.0
+REPEAT_SECONDS = 0.5
 MAX_REPEATS = 15
 MIB = 2**20
 
@@ -39,67 +36,95 @@ class Cost:
 
 
 @dataclass
+class Goal:
+    text: str
+    holds: bool
+
+
+@dataclass
 class Bench:
     whowins: Path
     work: Path
     nodes: int
     systems: list[str]
     failures: int = 0
+    goals: list[Goal] = field(default_factory=list)
 
     def fleet(self, system: str, size: int) -> Path:
         directory = self.work / f"{system}_{size}"
         if not directory.exists():
-            unfinished = self.work / "unfinished"
-            apart(write_fleet, system, size, unfinished)
+            unfinished = Path(tempfile.mkdtemp(dir=self.work))
+            write_fleet(system, size, unfinished)
             unfinished.rename(directory)
         return directory
 
-    def ask(self, project: Path, arguments: Command, output: Path = NOWHERE) -> Cost:
-        return median([self.whowins, "-C", project, *arguments, "--json"], output)
+    def ask(self, project: Path, arguments: Command, output: Path = NOWHERE, codes: Collection[int] = (0,)) -> Cost:
+        form = [] if "--format" in arguments else ["--json"]
+        return median([self.whowins, "-C", project, *arguments, *form], output, codes=codes)
 
-    def report(
-        self, title: str, work: Callable[Arguments, str], *args: Arguments.args, **kwargs: Arguments.kwargs
-    ) -> None:
+    def row(self, work: str, figure: str, goal: Goal | None = None, detail: str = "") -> None:
+        self.goals += [goal] if goal else []
+        verdict = [goal.text, "yes" if goal.holds else "**no**"] if goal else ["", ""]
+        cells = (" ".join(cell.replace("|", "/").split()) for cell in [work, figure, *verdict, detail])
+        print(f"| {' | '.join(cells)} |", flush=True)
+
+    @contextmanager
+    def attempt(self, work: str) -> Iterator[None]:
         try:
-            figures = work(*args, **kwargs)
+            yield
         except (Failed, OSError) as error:
             self.failures += 1
-            figures = f"FAILED: {error}"
-        print(f"  {title:<42} {figures}", flush=True)
+            self.row(work, "**failed**", detail=str(error))
 
 
-def once(command: Command, output: Path = NOWHERE, directory: Path | None = None) -> Cost:
+def once(
+    command: Command, output: Path = NOWHERE, directory: Path | None = None, codes: Collection[int] = (0,)
+) -> float:
+    """The seconds that it took."""
     with output.open("wb") as stdout, tempfile.TemporaryFile() as stderr:
-        started = time.perf_counter()
-        process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=stdout, stderr=stderr, cwd=directory)
-        watchdog = threading.Timer(TIMEOUT_SECONDS, process.kill)
+        watchdog = threading.Timer(TIMEOUT_SECONDS, lambda: os.killpg(process.pid, signal.SIGKILL))
         watchdog.start()
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - started
-        watchdog.cancel()
-        process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode != 0:
+        try:
+            started = time.perf_counter()
+            process = subprocess.Popen(
+                command, stdin=subprocess.DEVNULL, stdout=stdout, stderr=stderr, cwd=directory, process_group=0
+            )
+            code = process.wait()
+            seconds = time.perf_counter() - started
+        except KeyboardInterrupt:
+            os.killpg(process.pid, signal.SIGKILL)
+            raise
+        finally:
+            watchdog.cancel()
+        if code not in codes:
             stderr.seek(0)
             complaint = stderr.read().decode(errors="replace").strip()[-300:]
-            raise Failed(
-                f"{Path(command[0]).name} ended with {process.returncode} after {duration(seconds)}: {complaint}"
-            )
-    return Cost(seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024))
+            raise Failed(f"exit {code} after {duration(seconds)}: {complaint}")
+    return seconds
 
 
-def median(command: Command, output: Path = NOWHERE, directory: Path | None = None) -> Cost:
-    """Repeats a quick command; a slow one is run once. Each run is a new process."""
-    costs = [once(command, output, directory)]
-    while len(costs) < MAX_REPEATS and sum(cost.seconds for cost in costs) < REPEAT_SECONDS:
-        costs.append(once(command, output, directory))
-    return Cost(statistics.median(cost.seconds for cost in costs), max(cost.peak_bytes for cost in costs))
+def median(
+    command: Command, output: Path = NOWHERE, directory: Path | None = None, codes: Collection[int] = (0,)
+) -> Cost:
+    """Repeats a quick command; a slow one is run once. Each run is a new process.
 
-
-def apart(work: Callable[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
-    """Does hungry work in another process: a child's peak memory is never reported below its parent's."""
-    with ProcessPoolExecutor(1) as pool:
-        return pool.submit(work, *args, **kwargs).result()
+    The first runs under GNU time, since the peak memory of a child of this script would never be below the script's.
+    """
+    with tempfile.NamedTemporaryFile("r") as report:
+        times = [once(["time", "--format=%M", f"--output={report.name}", *command], output, directory, codes)]
+        peak_bytes = int(report.read().split()[-1]) * 1024
+    while len(times) < MAX_REPEATS and sum(times) < REPEAT_SECONDS:
+        times.append(once(command, output, directory, codes))
+    return Cost(statistics.median(times), peak_bytes)
 
 
 def duration(seconds: float) -> str:
-    return f"{seconds:.2f} s" if seconds >= 1 else f"{seconds * 1000:.3g} ms"
+    return f"{seconds:.2f} s" if seconds >= 0.9995 else f"{seconds * 1000:.3g} ms"
+
+
+def within(limit_seconds: float, seconds: float) -> Goal:
+    return Goal(duration(limit_seconds), seconds <= limit_seconds)
+
+
+def memory_goal(peak_bytes: int) -> Goal:
+    return Goal("400 MiB", peak_bytes <= 400 * MIB)

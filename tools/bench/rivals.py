@@ -6,22 +6,32 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import manifests
 from fleets import FIRST_NODE
-from measure import Bench, Command, Cost, Failed, apart, duration, median, once
+from measure import Bench, Command, Cost, Failed, Goal, duration, median
 
-HERE = Path(__file__).parent
+HERE = Path(__file__).absolute().parent
 HIERA_KEY = "nginx::options"
+CONTAINERS = ("Class[", "Stage[")
+ANSWERED_IN_FULL_OR_NOT = (0, 3)
+
+
+@dataclass
+class Race:
+    ours: Cost
+    theirs: Cost
+    remark: str = ""
 
 
 @dataclass
 class Rivals:
     bench: Bench
+    sample: int
+    salt_python: str
     ansible_inventory: str
     puppet: str
     ruby: str
     salt_call: str
-    salt_python: str
-    sample: int
 
     @property
     def ours(self) -> Path:
@@ -33,75 +43,95 @@ class Rivals:
 
     def run(self) -> None:
         races = [
-            ("ansible", "export : ansible-inventory --list", self.ansible_list),
-            ("ansible", "vars NODE : --host", self.ansible_host),
-            ("hiera", "get : puppet lookup", self.puppet_lookup),
-            ("hiera", "vars --all : lookup in one process", self.puppet_in_process),
-            ("salt", "vars NODE : salt-call pillar.items", self.salt_pillar_items),
-            ("salt", "vars --all : compiler in one process", self.salt_in_process),
+            ("ansible", "`export` : `ansible-inventory --list`", self.ansible_list, 150),
+            ("ansible", "`vars NODE` : `--host`", self.ansible_host, 100),
+            ("hiera", "`get` : `puppet lookup`", self.puppet_lookup, 300),
+            ("hiera", "`vars --all`, all nodes : `puppet lookup` of one key", self.puppet_lookup_against_all, 1),
+            ("hiera", "`vars --all`, each node : Puppet's lookup in one process", self.puppet_in_process, 1500),
+            ("hiera", "`resources` of an Apache node : Puppet's compiler", self.puppet_compile, 50),
+            ("salt", "`vars NODE` : `salt-call --local pillar.items`", self.salt_pillar_items, 30),
+            ("salt", "`vars --all`, each minion : Salt's compiler in one process", self.salt_in_process, 1500),
         ]
-        for system, title, race in races:
+        for system, title, run, goal in races:
             if system in self.bench.systems:
-                self.bench.report(f"{system} {title}", race, self.bench.fleet(system, self.bench.nodes))
+                with self.bench.attempt(f"{system} {title}"):
+                    race = run(self.bench.fleet(system, self.bench.nodes))
+                    ratio = race.theirs.seconds / race.ours.seconds
+                    figure = f"{ratio:,.{0 if ratio >= 10 else 1}f} times faster"
+                    detail = f"{race.ours} : {race.theirs} {race.remark}"
+                    self.bench.row(f"{system} {title}", figure, Goal(f"{goal:,}", ratio >= goal), detail)
 
-    def ansible_list(self, fleet: Path) -> str:
-        return self.race(fleet, ["export"], [self.ansible_inventory, "--list"])
+    def ansible_list(self, fleet: Path) -> Race:
+        race = self.race(fleet, ["export"], [self.ansible_inventory, "--list"])
+        return Race(race.ours, race.theirs, self.version(self.ansible_inventory))
 
-    def ansible_host(self, fleet: Path) -> str:
+    def ansible_host(self, fleet: Path) -> Race:
         return self.race(fleet, ["vars", FIRST_NODE], [self.ansible_inventory, "--host", FIRST_NODE])
 
-    def puppet_lookup(self, fleet: Path) -> str:
+    def puppet_lookup(self, fleet: Path) -> Race:
         with tempfile.TemporaryDirectory() as state:
             command = [self.puppet, "lookup", HIERA_KEY, "--render-as=json", f"--node={FIRST_NODE}"]
             command += [f"--facts=facts/{FIRST_NODE}.json", f"--certname={FIRST_NODE}"]
             command += [f"--environmentpath={fleet.parent}", f"--environment={fleet.name}"]
             command += [f"--{name}={state}" for name in ["confdir", "codedir", "vardir", "logdir", "rundir"]]
-            return self.race(fleet, ["get", FIRST_NODE, HIERA_KEY], command)
+            race = self.race(fleet, ["get", FIRST_NODE, HIERA_KEY], command)
+        return Race(race.ours, race.theirs, self.version(self.puppet))
 
-    def salt_pillar_items(self, fleet: Path) -> str:
+    def puppet_lookup_against_all(self, fleet: Path) -> Race:
+        return Race(self.bench.ask(fleet, ["vars", "--all"]), self.puppet_lookup(fleet).theirs)
+
+    def puppet_compile(self, _: Path) -> Race:
+        """whowins runs no Ruby, so it leaves the text of ERB templates unknown."""
+        project = manifests.environment(self.bench.work)
+        arguments = ["resources", manifests.NODE, "--facts-dir", "facts"]
+        ours = self.bench.ask(project, arguments, self.ours, ANSWERED_IN_FULL_OR_NOT)
+        theirs = median([self.ruby, HERE / "puppet_compile.rb", project, manifests.NODE], self.theirs)
+        found, expected = json.loads(self.ours.read_bytes())["resources"], json.loads(self.theirs.read_bytes())
+        found, expected = ({ref for ref in refs if not ref.startswith(CONTAINERS)} for refs in (found, expected))
+        if lone := found ^ expected:
+            raise Failed(f"only one answer has {', '.join(sorted(lone)[:5])}")
+        return Race(ours, theirs, f"({len(found)} resources)")
+
+    def salt_pillar_items(self, fleet: Path) -> Race:
         grains = json.loads((fleet / f"grains/{FIRST_NODE}.json").read_text())
         with tempfile.TemporaryDirectory() as state:
-            minion = {"id": FIRST_NODE, "root_dir": state, "pillar_roots": {"base": [str(fleet / "pillar")]}}
+            minion: dict[str, Any] = {"id": FIRST_NODE, "root_dir": state, "enable_fqdns_grains": False}
+            minion |= {"pillar_roots": {"base": [str(fleet / "pillar")]}}
             minion |= {"grains": {name: grains[name] for name in ["role", "site", "stage"]}}
             Path(state, "minion").write_text(json.dumps(minion))
             command = [self.salt_call, "--local", "-c", state, "--out=json", "pillar.items", "unmask=True"]
-            return self.race(fleet, ["vars", FIRST_NODE], command, wrapper="local")
+            race = self.race(fleet, ["vars", FIRST_NODE], command, wrapper="local")
+        return Race(race.ours, race.theirs, self.version(self.salt_call))
 
-    def puppet_in_process(self, fleet: Path) -> str:
+    def puppet_in_process(self, fleet: Path) -> Race:
         return self.race_each_node(fleet, "facts", [self.ruby, HERE / "puppet_lookup.rb"])
 
-    def salt_in_process(self, fleet: Path) -> str:
+    def salt_in_process(self, fleet: Path) -> Race:
         return self.race_each_node(fleet, "grains", [self.salt_python, "-B", HERE / "salt_compile.py"])
 
-    def race(self, fleet: Path, arguments: Command, rival: Command, wrapper: str | None = None) -> str:
+    def version(self, program: str) -> str:
+        median([program, "--version"], self.theirs)
+        return f"({self.theirs.read_text().splitlines()[0]})"
+
+    def race(self, fleet: Path, arguments: Command, rival: Command, wrapper: str | None = None) -> Race:
         ours = self.bench.ask(fleet, arguments, self.ours)
         theirs = median(rival, self.theirs, fleet)
-        apart(check_whole, self.ours, self.theirs, wrapper)
-        return f"{theirs.seconds / ours.seconds:6,.0f} times   {ours} : {theirs}"
+        expected = json.loads(self.theirs.read_bytes())
+        check(json.loads(self.ours.read_bytes()), expected[wrapper] if wrapper else expected, "")
+        return Race(ours, theirs)
 
-    def race_each_node(self, fleet: Path, node_files: str, driver: Command) -> str:
+    def race_each_node(self, fleet: Path, node_files: str, driver: Command) -> Race:
         """whowins is charged its whole run; the real tool only its work on the sample, after one node to warm up."""
         names = sorted(path.stem for path in (fleet / node_files).iterdir())
         sample = names[:: max(1, len(names) // self.sample)][: self.sample]
         whole = self.bench.ask(fleet, ["vars", "--all"], self.ours)
-        peak = once([*driver, fleet, FIRST_NODE, *sample], self.theirs).peak_bytes
-        theirs = Cost(apart(check_sample, self.ours, self.theirs, sample) / len(sample), peak)
-        ours = Cost(whole.seconds / len(names), whole.peak_bytes)
-        detail = f"for each node (whowins: {duration(whole.seconds)} in all; sample: {len(sample)})"
-        return f"{theirs.seconds / ours.seconds:6,.0f} times   {ours} : {theirs} {detail}"
-
-
-def check_whole(ours: Path, theirs: Path, wrapper: str | None) -> None:
-    expected = json.loads(theirs.read_bytes())
-    check(json.loads(ours.read_bytes()), expected[wrapper] if wrapper else expected, "")
-
-
-def check_sample(ours: Path, theirs: Path, sample: list[str]) -> float:
-    """Returns the seconds that the driver reported."""
-    ours_all, report = json.loads(ours.read_bytes()), json.loads(theirs.read_bytes())
-    for name in sample:
-        check(ours_all.get(name), report["nodes"][name], name)
-    return float(report["seconds"])
+        peak = median([*driver, fleet, FIRST_NODE, *sample], self.theirs).peak_bytes
+        ours, report = json.loads(self.ours.read_bytes()), json.loads(self.theirs.read_bytes())
+        for name in sample:
+            check(ours.get(name), report["nodes"][name], name)
+        remark = f"(whowins: {duration(whole.seconds)} in all; the real tool: a sample of {len(sample)})"
+        each = Cost(whole.seconds / len(names), whole.peak_bytes)
+        return Race(each, Cost(report["seconds"] / len(sample), peak), remark)
 
 
 def check(ours: Any, theirs: Any, path: str) -> None:

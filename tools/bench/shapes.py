@@ -1,12 +1,14 @@
 """Awkward shapes of project, on which nothing may fall off a cliff. Each has a node `n0`."""
 
 import json
+import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
 from fleets import Files, write_files
+from measure import Bench, Failed
 
 FULL_SIZE = 10_000
 
@@ -96,19 +98,30 @@ def many_targets(scale: Scale) -> Shape:
 
 
 SHAPES = {
-    "5,000 groups": many_groups,
-    "a chain of groups 200 deep": deep_chain,
-    "a lattice of groups, 8 parents each": lattice,
-    "hosts in 500 groups": host_in_many_groups,
-    "one 50 MB file": large_file,
-    "a hash of 100,000 keys, merged": large_hash,
-    "hostvars in a loop, on 2,000 hosts": hostvars_loop,
-    "a top file with 5,000 targets": many_targets,
+    "5,000 groups": ("ansible", many_groups),
+    "a chain of groups 200 deep": ("ansible", deep_chain),
+    "a lattice of groups, 8 parents each": ("ansible", lattice),
+    "hosts in 500 groups": ("ansible", host_in_many_groups),
+    "one 50 MB file": ("ansible", large_file),
+    "a hash of 100,000 keys, merged": ("hiera", large_hash),
+    "hostvars in a loop, on 2,000 hosts": ("ansible", hostvars_loop),
+    "a top file with 5,000 targets": ("salt", many_targets),
 }
 
 
-def write_shape(title: str, size: int, directory: Path) -> object:
-    """Returns what `probe` must be. The counts in the title hold at FULL_SIZE and above."""
-    shape = SHAPES[title](lambda count: max(8, count * min(size, FULL_SIZE) // FULL_SIZE))
-    write_files(shape.files, directory)
-    return shape.probe
+def run(bench: Bench) -> None:
+    """The counts in the titles hold at FULL_SIZE and above."""
+    output = bench.work / "ours.json"
+    for title, (system, make) in SHAPES.items():
+        if system not in bench.systems:
+            continue
+        with bench.attempt(title), tempfile.TemporaryDirectory(dir=bench.work) as directory:
+            project = Path(directory)
+            shape = make(lambda count: max(8, count * min(bench.nodes, FULL_SIZE) // FULL_SIZE))
+            write_files(shape.files, project)
+            one = bench.ask(project, ["get", "n0", "probe"], output)
+            if (found := json.loads(output.read_text())) != shape.probe:
+                raise Failed(f"probe is {found!r:.80}, not {shape.probe!r:.80}")
+            others = ["explain n0 probe", "vars --all", "where probe", "graph", "check"]
+            costs = [f"`{line}` {bench.ask(project, line.split(), codes=(0, 1))}" for line in others]
+            bench.row(f"{system}: {title}", f"`get` {one}", None, "; ".join(costs))

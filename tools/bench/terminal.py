@@ -68,6 +68,12 @@ class Terminal:
             if time.perf_counter() > deadline:
                 raise Failed("the screen never came to rest")
 
+    def drain(self, seconds: float) -> None:
+        """Reads for so long."""
+        deadline = time.perf_counter() + seconds
+        while (left := deadline - time.perf_counter()) > 0:
+            self.read(left)
+
     def cpu_seconds(self) -> float:
         fields = Path(f"/proc/{self.process.pid}/stat").read_text().rpartition(")")[2].split()
         return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
