@@ -15,6 +15,7 @@ mod outside;
 mod project;
 mod suggest;
 mod systems;
+mod tui;
 mod value;
 
 /// For every thread that reads or resolves a project. All recursion is bounded, and this leaves

@@ -119,15 +119,17 @@ pub fn run() -> ExitCode {
 fn explore(matches: &clap::ArgMatches, path: Option<&str>) -> Outcome {
     use std::io::IsTerminal;
     let project = arguments::project(matches, path)?;
+    if project.offers().is_ok_and(|offers| offers.is_empty()) {
+        project.open(&mut crate::fleet::Cx::default())?;
+    }
     if !io::stdin().is_terminal() || !io::stdout().is_terminal() {
-        if project.offers()?.is_empty() {
-            project.open(&mut crate::fleet::Cx::default())?;
-        }
+        project.options()?;
         let names: Vec<_> = COMMANDS.iter().map(|command| command.name).collect();
         let help = format!("in a script, use a command: {}", names.join(", "));
         return Err(Diagnostic::new("the explorer needs a terminal").with_help(help).into());
     }
-    Err(Diagnostic::new("this build has no explorer").into())
+    crate::tui::run(project)?;
+    Ok(Answer::Yes)
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

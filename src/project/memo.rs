@@ -32,6 +32,10 @@ impl<K: Clone + Eq + Hash, V: Clone> Memo<K, V> {
         self.shard(&key).write().unwrap_or_else(PoisonError::into_inner).entry(key).or_insert(value).clone()
     }
 
+    pub fn count(&self) -> usize {
+        self.0.iter().map(|shard| shard.read().unwrap_or_else(PoisonError::into_inner).len()).sum()
+    }
+
     pub fn entries(&self) -> Vec<(K, V)> {
         let mut entries = Vec::new();
         for shard in &self.0 {

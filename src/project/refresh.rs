@@ -54,6 +54,11 @@ impl Snapshot {
         (fresh, changed.into_iter().collect())
     }
 
+    /// How many paths were read, listed or looked for so far. It only grows.
+    pub fn paths_seen(&self) -> usize {
+        self.0.files.count() + self.0.listings.count() + self.0.probes.count()
+    }
+
     /// The real directories in which a change could alter what was read so far: those that were
     /// read or looked in, those of links' targets, and for one that is missing, the nearest above.
     pub fn directories_to_watch(&self) -> BTreeSet<PathBuf> {

@@ -1,0 +1,45 @@
+//! The Why pane: every definition, and in the room that is left, the lines of the chosen one's file.
+
+use ratatui::layout::Rect;
+
+use super::canvas::{Canvas, Frame};
+use super::{has_focus, position};
+use crate::tui::look::{Line, Role};
+use crate::tui::state::layout::split_rows;
+use crate::tui::state::{Pane, State};
+use crate::tui::work::detail::Excerpt;
+
+pub fn draw(canvas: &mut Canvas, state: &State, area: Rect) {
+    let (why, has_focus) = (&state.why, has_focus(state, Pane::Why));
+    let title = Some(why.detail.title.clone()).filter(|title| !title.is_empty()).unwrap_or_else(|| Line::plain("Why"));
+    let overflows = why.lines.len() > area.height.saturating_sub(2).into();
+    let top_right = if overflows { position(why.cursor, why.lines.len()) } else { Line::default() };
+    let bottom_right = Line::muted(why.detail.command.as_deref().unwrap_or_default());
+    let area = canvas.frame(area, Frame { has_focus, title, top_right, bottom_right });
+    if has_focus {
+        canvas.rows(area, why.cursor, why.lines.len(), true, |at| why.lines[at].1.clone());
+    } else {
+        for (y, at) in why.cursor.visible(why.lines.len(), area.height.into()).enumerate() {
+            canvas.put(area, y, Line::plain(" ").then(why.lines[at].1.clone()));
+        }
+    }
+    let (_, rest) = split_rows(area, why.lines.len().min(area.height.into()) as u16);
+    if let Some(excerpt) = why.excerpt().filter(|_| rest.height >= 2) {
+        // The blank line is given up before the file's name, and that before the line itself.
+        draw_excerpt(canvas, excerpt, split_rows(rest, (rest.height > 2).into()).1);
+    }
+}
+
+fn draw_excerpt(canvas: &mut Canvas, excerpt: &Excerpt, area: Rect) {
+    let name = Line::of(excerpt.origin.source.name(), Role::Source).cut_path(area.width.saturating_sub(2).into());
+    canvas.put(area, 0, Line::plain(" ").then(name));
+    let rows = usize::from(area.height - 1);
+    let own = excerpt.origin.line as usize - excerpt.first;
+    let start = own.saturating_sub(rows / 3).min(excerpt.lines.len().saturating_sub(rows));
+    let digits = (excerpt.first + (start + rows).min(excerpt.lines.len()) - 1).to_string().len();
+    for (row, (index, line)) in excerpt.lines.iter().enumerate().skip(start).take(rows).enumerate() {
+        let (mark, role) = if index == own { (" ▸ ", Role::Accent) } else { ("   ", Role::Muted) };
+        let number = Line::of(format!("{mark}{:>digits$}", excerpt.first + index), role).and(" │ ", Role::Border);
+        canvas.put(area, row + 1, number.then(if index == own { line.clone().emphasised() } else { line.clone() }));
+    }
+}

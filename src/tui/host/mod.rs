@@ -1,0 +1,178 @@
+//! The explorer's dealings with the world: one channel brings keys, signals, saves and answers; all
+//! that is waiting is taken in, and then the screen is drawn once.
+
+mod clipboard;
+mod editor;
+mod input;
+mod terminal;
+mod watcher;
+mod workers;
+
+use std::io;
+use std::ops::ControlFlow;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::time::{Duration, Instant};
+
+use signal_hook::consts::{SIGCONT, SIGSTOP, SIGTSTP, SIGWINCH};
+
+use super::draw::draw;
+use super::look::Theme;
+use super::look::glyphs::Glyphs;
+use super::look::theme::Depth;
+use super::state::{Mouse, State, Watching};
+use super::update::{Effect, Event, update};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::fleet::Options;
+use crate::open::Project;
+use crate::outside::Janitor;
+use crate::value::{Origin, Secrets};
+
+/// A frame waits this long for the panes to catch up with a key, so that they change together.
+const GRACE: Duration = Duration::from_millis(8);
+
+enum Message {
+    Event(Event),
+    Signal(i32),
+}
+
+/// `Break` ends the explorer, with the signal that asked for it, if one did.
+type Flow = io::Result<ControlFlow<Option<i32>>>;
+
+struct Host {
+    state: State,
+    terminal: terminal::Terminal,
+    reader: input::Reader,
+    workers: workers::Workers,
+    watcher: watcher::Watcher,
+    messages: Sender<Message>,
+    /// The editor has the terminal.
+    is_lent: Arc<AtomicBool>,
+}
+
+/// Runs the explorer until the user quits. Standard input and output must be a terminal.
+pub fn run(project: Project) -> Result<()> {
+    // A fault in the settings files shows in Problems, and is watched like any other.
+    let options = project.options().unwrap_or_else(|_| project.chosen.clone());
+    let variable = |name: &str| options.variable(name).filter(|value| !value.is_empty());
+    let name = match variable("NO_COLOR") {
+        Some(_) => "mono",
+        None => options.one("theme").unwrap_or("default"),
+    };
+    let theme = Theme::load(name, &project.files, Depth::of(variable("COLORTERM"), variable("TERM")))?;
+    let locale = ["LC_ALL", "LC_CTYPE", "LANG"].into_iter().find_map(variable);
+    let glyphs = if options.has("ascii") { Glyphs::Ascii } else { Glyphs::for_locale(locale) };
+
+    let failed = |error| Diagnostic::new(format!("the explorer cannot go on: {error}"));
+    let (sender, messages) = mpsc::channel();
+    let mut host = Host::start(project, &options, sender).map_err(failed)?;
+    let ending = host.serve(&messages, &theme, glyphs);
+    // The process is about to end, and freeing a large fleet first would only delay the prompt.
+    std::mem::forget(host.state);
+    drop(host.terminal);
+    if let Some(signal) = ending.map_err(failed)? {
+        drop(Janitor);
+        let _ = signal_hook::low_level::emulate_default_handler(signal);
+    }
+    Ok(())
+}
+
+impl Host {
+    fn start(project: Project, options: &Options, messages: Sender<Message>) -> io::Result<Self> {
+        let watching = if options.has("poll") { Watching::Polling } else { Watching::Live };
+        let mouse = if options.has("no-mouse") { Mouse::Off } else { Mouse::On };
+        let secrets = if options.has("reveal") { Secrets::Revealed } else { Secrets::Masked };
+        let is_lent = Arc::new(AtomicBool::new(false));
+        input::forward_signals(messages.clone(), is_lent.clone())?;
+        let _ = messages.send(Message::Event(Event::Resized(terminal::area()?)));
+        let _ = messages.send(Message::Event(Event::Start));
+        Ok(Self {
+            state: State::new(project, watching, mouse, secrets, Instant::now()),
+            terminal: terminal::Terminal::take(mouse)?,
+            reader: input::Reader::start(messages.clone()),
+            workers: workers::Workers::new(messages.clone())?,
+            watcher: watcher::Watcher::start(watching, messages.clone()),
+            messages,
+            is_lent,
+        })
+    }
+
+    fn serve(&mut self, messages: &Receiver<Message>, theme: &Theme, glyphs: Glyphs) -> io::Result<Option<i32>> {
+        let until = |time: Instant| time.saturating_duration_since(Instant::now());
+        loop {
+            let first = messages.recv_timeout(self.state.deadline().map_or(Duration::MAX, until));
+            let mut next = Some(first.unwrap_or(Message::Event(Event::Tick)));
+            let draw_by = Instant::now() + GRACE;
+            while let Some(message) = next {
+                if let ControlFlow::Break(signal) = self.receive(message)? {
+                    return Ok(signal);
+                }
+                let patience = if self.state.requests.is_catching_up() { until(draw_by) } else { Duration::ZERO };
+                next = messages.recv_timeout(patience).ok();
+            }
+            self.terminal.show(draw(&self.state, theme, glyphs))?;
+            self.watcher.follow(&self.state.session.project.files);
+        }
+    }
+
+    fn receive(&mut self, message: Message) -> Flow {
+        match message {
+            Message::Event(event) => self.handle(event),
+            Message::Signal(SIGWINCH) => self.handle(Event::Resized(terminal::area()?)),
+            Message::Signal(SIGCONT) => self.perform(Effect::Redraw),
+            Message::Signal(SIGTSTP) => self.perform(Effect::Suspend),
+            Message::Signal(signal) => Ok(ControlFlow::Break(Some(signal))),
+        }
+    }
+
+    fn handle(&mut self, event: Event) -> Flow {
+        for effect in update(&mut self.state, event, Instant::now()) {
+            if let ending @ ControlFlow::Break(_) = self.perform(effect)? {
+                return Ok(ending);
+            }
+        }
+        Ok(ControlFlow::Continue(()))
+    }
+
+    fn perform(&mut self, effect: Effect) -> Flow {
+        match effect {
+            Effect::Work(job) => self.workers.start(job)?,
+            Effect::Discard(garbage) => self.workers.discard(garbage),
+            Effect::Rewatch => self.watcher.forget(),
+            Effect::Edit(origin) => self.edit(origin)?,
+            Effect::Copy(text) => clipboard::copy(&self.state.session.project.chosen, &text)?,
+            Effect::Mouse(mouse) => self.terminal.set_mouse(mouse)?,
+            Effect::Redraw => {
+                self.terminal.enter()?;
+                return self.handle(Event::Resized(terminal::area()?));
+            }
+            Effect::Suspend => self.lend(|| signal_hook::low_level::raise(SIGSTOP))??,
+            Effect::Quit => return Ok(ControlFlow::Break(None)),
+        }
+        Ok(ControlFlow::Continue(()))
+    }
+
+    fn edit(&mut self, origin: Origin) -> io::Result<()> {
+        let project = self.state.session.project.clone();
+        // With overlays a path has several places, of which the last is the project's own.
+        let places = project.files.store().on_disk(origin.source.name().as_str().as_ref());
+        let Some(file) = places.iter().find(|place| place.exists()).or(places.last()) else { return Ok(()) };
+        let result = self.lend(|| editor::edit(&project.chosen, file, origin.line))?;
+        let _ = self.messages.send(Message::Event(Event::Edited(result)));
+        Ok(())
+    }
+
+    /// Gives the terminal to the editor or the shell, and takes it back at its present size.
+    fn lend<T>(&mut self, borrower: impl FnOnce() -> T) -> io::Result<T> {
+        self.reader.stop();
+        terminal::leave();
+        self.is_lent.store(true, Ordering::SeqCst);
+        let result = borrower();
+        self.is_lent.store(false, Ordering::SeqCst);
+        self.terminal.enter()?;
+        self.reader = input::Reader::start(self.messages.clone());
+        let _ = self.messages.send(Message::Signal(SIGWINCH));
+        Ok(result)
+    }
+}

@@ -1,0 +1,120 @@
+//! Taking the terminal and giving it back. Quitting, a panic, a signal, the editor and `^Z` all
+//! share one pair of `enter` and `leave`.
+
+use std::io::{self, BufWriter, Stdout, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::{panic, thread};
+
+use crossterm::event::{DisableBracketedPaste, EnableBracketedPaste};
+use crossterm::terminal::{self, BeginSynchronizedUpdate, EndSynchronizedUpdate};
+use crossterm::{cursor, execute, queue, style};
+use ratatui::backend::{Backend, CrosstermBackend};
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+
+use crate::tui::draw::Picture;
+use crate::tui::state::Mouse;
+
+/// Buttons and the wheel. crossterm's own command also asks for every movement of the pointer,
+/// which would wake an idle explorer.
+const MOUSE_ON: &str = "\x1b[?1000h\x1b[?1006h";
+const MOUSE_OFF: &str = "\x1b[?1006l\x1b[?1000l";
+
+/// Holds a whole frame, so that the terminal gets it in one write.
+const OUTPUT_BUFFER_BYTES: usize = 1 << 16;
+
+static IS_TAKEN: AtomicBool = AtomicBool::new(false);
+
+/// Dropping it restores the terminal.
+pub struct Terminal {
+    backend: CrosstermBackend<BufWriter<Stdout>>,
+    shown: Picture,
+    mouse: Mouse,
+}
+
+impl Terminal {
+    pub fn take(mouse: Mouse) -> io::Result<Self> {
+        restore_on_panic();
+        let backend = CrosstermBackend::new(BufWriter::with_capacity(OUTPUT_BUFFER_BYTES, io::stdout()));
+        let mut terminal = Self { backend, shown: Picture::default(), mouse };
+        terminal.enter()?;
+        Ok(terminal)
+    }
+
+    /// The next frame is drawn whole.
+    pub fn enter(&mut self) -> io::Result<()> {
+        // After a stop by a signal the shell has reset the mode that crossterm believes to be on.
+        terminal::disable_raw_mode()?;
+        terminal::enable_raw_mode()?;
+        if !IS_TAKEN.swap(true, Ordering::SeqCst) {
+            execute!(io::stdout(), terminal::EnterAlternateScreen)?;
+        }
+        execute!(io::stdout(), EnableBracketedPaste)?;
+        self.shown = Picture::default();
+        self.set_mouse(self.mouse)
+    }
+
+    pub fn set_mouse(&mut self, mouse: Mouse) -> io::Result<()> {
+        self.mouse = mouse;
+        execute!(io::stdout(), style::Print(if mouse == Mouse::On { MOUSE_ON } else { MOUSE_OFF }))
+    }
+
+    /// Sends only the cells that differ, and nothing if none does.
+    pub fn show(&mut self, picture: Picture) -> io::Result<()> {
+        if picture == self.shown {
+            return Ok(());
+        }
+        queue!(self.backend, BeginSynchronizedUpdate, cursor::Hide)?;
+        if self.shown.cells.area != picture.cells.area {
+            queue!(self.backend, terminal::Clear(terminal::ClearType::All))?;
+            self.shown.cells = Buffer::empty(picture.cells.area);
+        }
+        self.backend.draw(self.shown.cells.diff(&picture.cells).into_iter())?;
+        if let Some(caret) = picture.caret {
+            queue!(self.backend, cursor::MoveTo(caret.x, caret.y), cursor::Show)?;
+        }
+        self.shown = picture;
+        execute!(self.backend, EndSynchronizedUpdate)
+    }
+}
+
+impl Drop for Terminal {
+    fn drop(&mut self) {
+        // What is still buffered belongs on the explorer's screen, not on the shell's.
+        let _ = Write::flush(&mut self.backend);
+        leave();
+    }
+}
+
+pub fn area() -> io::Result<Rect> {
+    // A terminal can claim any size, and each cell takes memory.
+    const LARGEST: u16 = 2000;
+    let size = terminal::window_size()?;
+    Ok(Rect::new(0, 0, size.columns.min(LARGEST), size.rows.min(LARGEST)))
+}
+
+/// Errors are ignored: the terminal may be gone, and each step is worth trying.
+pub fn leave() {
+    if IS_TAKEN.swap(false, Ordering::SeqCst) {
+        let _ = execute!(
+            io::stdout(),
+            EndSynchronizedUpdate,
+            style::Print(MOUSE_OFF),
+            DisableBracketedPaste,
+            terminal::LeaveAlternateScreen,
+            cursor::Show
+        );
+        let _ = terminal::disable_raw_mode();
+    }
+}
+
+/// A worker's panic is caught and shown in the status line, so it must print nothing.
+fn restore_on_panic() {
+    let (drawing_thread, report) = (thread::current().id(), panic::take_hook());
+    panic::set_hook(Box::new(move |panic| {
+        if thread::current().id() == drawing_thread {
+            leave();
+            report(panic);
+        }
+    }));
+}

@@ -1,0 +1,225 @@
+//! One line of text in roles, measured and cut by grapheme and display width. All text reaches the
+//! screen through it, and it spells control characters as escapes: a file cannot drive the terminal.
+
+use std::fmt;
+
+use unicode_segmentation::UnicodeSegmentation;
+use unicode_width::UnicodeWidthStr;
+
+use super::Role;
+use crate::format::write::text::printable;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Line(Vec<(String, Role)>);
+
+impl Line {
+    pub fn of(text: impl AsRef<str>, role: Role) -> Self {
+        Self::default().and(text, role)
+    }
+
+    pub fn plain(text: impl AsRef<str>) -> Self {
+        Self::of(text, Role::Text)
+    }
+
+    pub fn muted(text: impl AsRef<str>) -> Self {
+        Self::of(text, Role::Muted)
+    }
+
+    pub fn and(mut self, text: impl AsRef<str>, role: Role) -> Self {
+        self.push(&printable(text.as_ref()), role);
+        self
+    }
+
+    pub fn then(mut self, other: Line) -> Self {
+        self.0.extend(other.0);
+        self
+    }
+
+    pub fn gap(self, width: usize) -> Self {
+        self.and(" ".repeat(width), Role::Text)
+    }
+
+    pub fn joined(lines: impl IntoIterator<Item = Line>, between: &Line) -> Self {
+        lines.into_iter().reduce(|all, next| all.then(between.clone()).then(next)).unwrap_or_default()
+    }
+
+    /// The same text, all in one role.
+    pub fn in_role(self, role: Role) -> Self {
+        Self(self.0.into_iter().map(|(text, _)| (text, role)).collect())
+    }
+
+    /// With its plain text strong.
+    pub fn emphasised(self) -> Self {
+        Self(
+            self.0
+                .into_iter()
+                .map(|(text, role)| (text, if role == Role::Text { Role::Strong } else { role }))
+                .collect(),
+        )
+    }
+
+    pub fn pieces(&self) -> impl Iterator<Item = (&str, Role)> {
+        self.0.iter().map(|(text, role)| (text.as_str(), *role))
+    }
+
+    pub fn width(&self) -> usize {
+        self.pieces().map(|(text, _)| width(text)).sum()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// At most `width` wide; a cut is marked.
+    pub fn cut(self, width: usize) -> Self {
+        match width {
+            _ if self.width() <= width => self,
+            0 => Self::default(),
+            _ => self.columns(0, width - 1).and("…", Role::Muted),
+        }
+    }
+
+    /// Like `cut`, for a path: it loses its middle, and its last name only when nothing else is left.
+    pub fn cut_path(self, width: usize) -> Self {
+        let whole = self.width();
+        if whole <= width || width == 0 {
+            return self.cut(width);
+        }
+        let text = self.to_string();
+        let name = self::width(&text[text.rfind('/').unwrap_or(0)..]);
+        let tail = name.max((width - 1) * 2 / 3).min(width - 1);
+        self.columns(0, width - 1 - tail).and("…", Role::Muted).then(self.columns(whole - tail, whole))
+    }
+
+    /// Exactly `width` wide.
+    pub fn fit(self, width: usize) -> Self {
+        let line = self.cut(width);
+        let spare = width - line.width();
+        line.gap(spare)
+    }
+
+    /// Exactly `width` wide, with the text at the right.
+    pub fn fit_right(self, width: usize) -> Self {
+        let line = self.cut(width);
+        Self::default().gap(width - line.width()).then(line)
+    }
+
+    /// This at the left and `right` at the right of `width` columns. The left gives way.
+    pub fn spread(self, right: Line, width: usize) -> Self {
+        if right.is_empty() {
+            return self.fit(width);
+        }
+        let room = width.saturating_sub(right.width() + 1);
+        self.fit(room).then(right.fit_right(width - room))
+    }
+
+    /// The graphemes that lie wholly between two columns.
+    pub fn columns(&self, from: usize, to: usize) -> Self {
+        let mut part = Self::default();
+        let mut column = 0;
+        for (grapheme, role) in self.graphemes() {
+            let start = column;
+            column += grapheme.width();
+            if column > to {
+                break;
+            }
+            if start >= from {
+                part.push(grapheme, role);
+            }
+        }
+        part
+    }
+
+    /// Lines of at most `width`, broken after spaces where there are any. There is at least one.
+    pub fn wrap(&self, width: usize) -> Vec<Self> {
+        let graphemes: Vec<_> = self.graphemes().collect();
+        let mut rest = graphemes.as_slice();
+        let mut lines = Vec::new();
+        loop {
+            let mut used = 0;
+            let fits = |(grapheme, _): &&(&str, Role)| {
+                used += grapheme.width();
+                used <= width
+            };
+            let mut end = rest.iter().take_while(fits).count().max(1).min(rest.len());
+            let mut next = end;
+            let space = rest.get(..=end).and_then(|head| head.iter().rposition(|(grapheme, _)| *grapheme == " "));
+            if let Some(space) = space.filter(|space| *space > end / 3) {
+                (end, next) = (space, space + 1);
+            }
+            let mut line = Self::default();
+            rest[..end].iter().for_each(|(grapheme, role)| line.push(grapheme, *role));
+            lines.push(line);
+            rest = &rest[next..];
+            if rest.is_empty() {
+                return lines;
+            }
+        }
+    }
+
+    fn graphemes(&self) -> impl Iterator<Item = (&str, Role)> {
+        self.pieces().flat_map(|(text, role)| text.graphemes(true).map(move |grapheme| (grapheme, role)))
+    }
+
+    fn push(&mut self, text: &str, role: Role) {
+        match self.0.last_mut() {
+            _ if text.is_empty() => {}
+            Some((last, last_role)) if *last_role == role => last.push_str(text),
+            _ => self.0.push((text.to_owned(), role)),
+        }
+    }
+}
+
+impl fmt::Display for Line {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.pieces().try_for_each(|(text, _)| out.write_str(text))
+    }
+}
+
+fn width(text: &str) -> usize {
+    if text.is_ascii() { text.len() } else { text.graphemes(true).map(UnicodeWidthStr::width).sum() }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn cuts_are_marked_and_split_no_letter() {
+        assert_eq!(Line::plain("timezone").cut(5).to_string(), "time…");
+        assert_eq!(Line::plain("東京都港区").cut(6).to_string(), "東京…");
+        assert_eq!(Line::plain("e\u{301}te\u{301}s").cut(2).to_string(), "e\u{301}…");
+    }
+
+    #[test]
+    fn a_path_keeps_its_name_and_line() {
+        let path = || Line::plain("inventories/prod/group_vars/webservers.yml:12");
+        assert_eq!(path().cut_path(24).to_string(), "inven…/webservers.yml:12");
+        assert_eq!(path().cut_path(10).to_string(), "…rs.yml:12");
+    }
+
+    #[test]
+    fn wrapping_prefers_spaces() {
+        let lines: Vec<_> = Line::plain("a child beats its_grandparents").wrap(9).iter().map(Line::to_string).collect();
+        assert_eq!(lines, ["a child", "beats", "its_grand", "parents"]);
+    }
+
+    #[test]
+    fn controls_become_escapes() {
+        assert_eq!(Line::plain("a\x1b[2J\n\u{9b}\u{202e}").to_string(), r"a\u001b[2J\n\u009b\u202e");
+    }
+
+    #[test]
+    fn any_text_fits_any_width() {
+        let mut dice = fastrand::Rng::with_seed(3);
+        for _ in 0..2000 {
+            let letters = ["a", " ", "/", "東", "e\u{301}", "\t", "👩‍🔧"];
+            let line = Line::plain((0..dice.usize(..12)).map(|_| letters[dice.usize(..7)]).collect::<String>());
+            let width = dice.usize(..14);
+            assert_eq!(line.clone().fit(width).width(), width);
+            assert_eq!(line.clone().spread(line.clone(), width).width(), width);
+            assert!(line.clone().cut_path(width).width() <= width);
+            assert!(line.wrap(width).iter().all(|part| part.width() <= width.max(2)));
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! The Groups pane: a node's rungs, strongest first, drawn like a commit log.
+
+use super::Cursor;
+use crate::fleet::Rung;
+
+/// With more, the graph becomes a list.
+const MAX_LANES: usize = 4;
+
+#[derive(Default)]
+pub struct GroupsPane {
+    pub rows: Vec<Row>,
+    pub cursor: Cursor,
+    /// There were too many lanes, so each row names its parents.
+    pub is_list: bool,
+}
+
+pub struct Row {
+    /// The lines that pass through this row, with `DOT` where the rung sits.
+    pub lanes: String,
+    /// `None` where lanes only fork or join.
+    pub rung: Option<usize>,
+}
+
+pub const DOT: char = '○';
+
+impl GroupsPane {
+    pub fn show(&mut self, rungs: &[Rung]) {
+        let graph = graph(rungs);
+        self.is_list = graph.is_none();
+        self.rows =
+            graph.unwrap_or_else(|| (0..rungs.len()).map(|rung| Row { lanes: DOT.into(), rung: Some(rung) }).collect());
+    }
+
+    /// A row in which lanes only fork or join is passed over.
+    pub fn select(&mut self, at: usize) {
+        let is_rung = |at: &usize| self.rows.get(*at).is_some_and(|row| row.rung.is_some());
+        let found =
+            if at < self.cursor.at { (0..=at).rev().find(is_rung) } else { (at..self.rows.len()).find(is_rung) };
+        self.cursor.at = found.unwrap_or(self.cursor.at);
+    }
+
+    pub fn rung(&self) -> Option<usize> {
+        self.rows.get(self.cursor.at)?.rung
+    }
+}
+
+fn graph(rungs: &[Rung]) -> Option<Vec<Row>> {
+    // The rung that each lane leads down to.
+    let mut lanes: [Option<usize>; MAX_LANES] = [None; MAX_LANES];
+    let mut rows = Vec::new();
+    for (index, rung) in rungs.iter().enumerate() {
+        let arriving: Vec<_> = (0..MAX_LANES).filter(|lane| lanes[*lane] == Some(index)).collect();
+        let own = arriving.first().copied().or_else(|| lanes.iter().position(Option::is_none))?;
+        if let [_, joining @ ..] = arriving.as_slice() {
+            rows.extend(junction(&lanes, own, joining, ['┴', '╯']));
+            joining.iter().for_each(|lane| lanes[*lane] = None);
+        }
+        let cell = |lane: usize| if lane == own { [DOT, ' '] } else { [passing(lanes[lane]), ' '] };
+        rows.push(Row { lanes: (0..MAX_LANES).flat_map(cell).collect(), rung: Some(index) });
+
+        let mut parents: Vec<_> = rung.parents.iter().copied().filter(|parent| *parent > index).collect();
+        parents.sort_unstable();
+        lanes[own] = parents.first().copied();
+        let mut forks = Vec::new();
+        for parent in parents.iter().skip(1) {
+            let free = (own + 1..MAX_LANES).find(|lane| lanes[*lane].is_none())?;
+            lanes[free] = Some(*parent);
+            forks.push(free);
+        }
+        rows.extend(junction(&lanes, own, &forks, ['┬', '╮']));
+    }
+    let width = rows.iter().map(|row| row.lanes.trim_end().chars().count()).max().unwrap_or(0);
+    rows.iter_mut().for_each(|row| row.lanes = row.lanes.chars().take(width).collect());
+    Some(rows)
+}
+
+/// A row that ties `others`, which lie to the right, to the lane `own`.
+fn junction(lanes: &[Option<usize>], own: usize, others: &[usize], [tee, corner]: [char; 2]) -> Option<Row> {
+    let last = *others.last()?;
+    let cell = |lane: usize| match lane {
+        _ if lane < own || lane > last => [passing(lanes[lane]), ' '],
+        _ if lane == own => ['├', '─'],
+        _ if lane == last => [corner, ' '],
+        _ if others.contains(&lane) => [tee, '─'],
+        _ => [if lanes[lane].is_some() { '┼' } else { '─' }, '─'],
+    };
+    Some(Row { lanes: (0..lanes.len()).flat_map(cell).collect(), rung: None })
+}
+
+fn passing(lane: Option<usize>) -> char {
+    if lane.is_some() { '│' } else { ' ' }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn drawn(parents: &[&[usize]]) -> Vec<String> {
+        let rungs: Vec<_> =
+            parents.iter().map(|parents| Rung { parents: parents.to_vec(), ..Rung::default() }).collect();
+        let mut pane = GroupsPane::default();
+        pane.show(&rungs);
+        pane.rows.iter().map(|row| row.lanes.trim_end().to_owned()).collect()
+    }
+
+    #[test]
+    fn each_parent_gets_a_lane() {
+        let rows = drawn(&[&[1, 3], &[2, 4], &[5], &[5], &[5], &[]]);
+        assert_eq!(rows, ["○", "├─╮", "○ │", "├─┼─╮", "○ │ │", "│ ○ │", "│ │ ○", "├─┴─╯", "○"]);
+    }
+
+    #[test]
+    fn five_lanes_become_a_list() {
+        assert_eq!(drawn(&[&[1, 2, 3, 4, 5], &[], &[], &[], &[], &[]]), ["○"; 6]);
+    }
+}

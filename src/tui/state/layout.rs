@@ -1,0 +1,108 @@
+//! Where everything is on the screen. Drawing, scrolling and the mouse all ask here.
+
+use ratatui::layout::{Margin, Rect};
+
+use super::{Pane, State};
+
+#[derive(Clone, Debug, Default)]
+pub struct Layout {
+    pub size: Size,
+    pub header: Rect,
+    pub pattern: Rect,
+    /// With their borders. A pane that does not show is missing.
+    pub panes: Vec<(Pane, Rect)>,
+    /// What was assumed; empty if nothing was.
+    pub notice: Rect,
+    pub status: Rect,
+    pub hints: Rect,
+    /// The rows that a list's introduction and headings take.
+    above_list: u16,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Size {
+    /// Only the focused pane shows.
+    #[default]
+    Tiny,
+    Compact,
+    Full,
+}
+
+impl Layout {
+    pub fn of(state: &State) -> Self {
+        let size = match (state.area.width, state.area.height) {
+            (100.., 28..) => Size::Full,
+            (60.., 16..) => Size::Compact,
+            _ => Size::Tiny,
+        };
+        let has_notice = size != Size::Tiny && state.session.shown.iter().any(|shown| !shown.assumed.is_empty());
+        let (header, rest) = split_rows(state.area, 1);
+        let (pattern, rest) = split_rows(rest, if size == Size::Full { 3 } else { 1 });
+        let (body, rest) = split_rows(rest, rest.height.saturating_sub(2 + u16::from(has_notice)));
+        let (notice, rest) = split_rows(rest, has_notice.into());
+        let (status, hints) = split_rows(rest, 1);
+        let mut layout =
+            Self { size, header, pattern, panes: panes(state, size, body), notice, status, hints, above_list: 0 };
+        if let Some(listing) = state.list().and_then(|list| list.listing.as_ref()) {
+            let room = layout.inside(Pane::List);
+            let has_rows = !listing.items.is_empty();
+            let wanted = listing.intro_lines(room.width.saturating_sub(2).into()).len()
+                + usize::from(!listing.headings.is_empty());
+            layout.above_list = wanted.min(usize::from(if has_rows { room.height / 2 } else { room.height })) as u16;
+        }
+        layout
+    }
+
+    /// The room for a pane's rows.
+    pub fn inside(&self, pane: Pane) -> Rect {
+        let room = self.panes.iter().find(|(shown, _)| *shown == pane).map_or(Rect::ZERO, |(_, area)| inside(*area));
+        split_rows(room, if pane == Pane::List { self.above_list } else { 0 }).1
+    }
+
+    pub fn why_width(&self) -> usize {
+        self.inside(Pane::Why).width.saturating_sub(2).into()
+    }
+}
+
+fn panes(state: &State, size: Size, body: Rect) -> Vec<(Pane, Rect)> {
+    if size == Size::Tiny || state.is_zoomed || state.panes().len() == 1 {
+        return vec![(state.focus, body)];
+    }
+    let upper = if size == Size::Full { (u32::from(body.height) * 7).div_ceil(13) as u16 } else { body.height / 2 };
+    if state.view.is_some() {
+        let (list, why) = split_rows(body, upper);
+        return vec![(Pane::List, list), (Pane::Why, why)];
+    }
+    let longest = state.session.shown.as_ref().map_or(0, |shown| shown.longest_name.min(200) as u16);
+    let (left, right) = match size {
+        Size::Full => split_columns(body, (longest + 6).clamp(30, (body.width / 10 * 3).max(30))),
+        _ if state.focus == Pane::Groups => split_columns(body, (body.width / 5 * 2).min(40)),
+        _ => split_columns(body, (longest + 6).clamp(20, (body.width / 4).max(20))),
+    };
+    let (variables, why) = split_rows(right, upper);
+    let mut panes = vec![(Pane::Variables, variables), (Pane::Why, why)];
+    match size {
+        Size::Full => {
+            let (nodes, groups) = split_rows(left, upper);
+            panes.extend([(Pane::Nodes, nodes), (Pane::Groups, groups)]);
+        }
+        _ => panes.push((if state.focus == Pane::Groups { Pane::Groups } else { Pane::Nodes }, left)),
+    }
+    panes
+}
+
+/// Without the border.
+pub fn inside(area: Rect) -> Rect {
+    area.inner(Margin::new(1, 1))
+}
+
+/// The first `rows` rows, and the rest.
+pub fn split_rows(area: Rect, rows: u16) -> (Rect, Rect) {
+    let rows = rows.min(area.height);
+    (Rect { height: rows, ..area }, Rect { y: area.y + rows, height: area.height - rows, ..area })
+}
+
+fn split_columns(area: Rect, columns: u16) -> (Rect, Rect) {
+    let columns = columns.min(area.width);
+    (Rect { width: columns, ..area }, Rect { x: area.x + columns, width: area.width - columns, ..area })
+}

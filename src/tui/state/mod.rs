@@ -1,0 +1,235 @@
+//! All that the explorer shows and remembers.
+
+mod cursor;
+pub mod dialog;
+pub mod groups;
+pub mod layout;
+pub mod list;
+pub mod nodes;
+mod requests;
+mod session;
+pub mod tabs;
+pub mod variables;
+mod why;
+
+use std::collections::HashMap;
+use std::time::{Duration, Instant};
+
+use ratatui::layout::Rect;
+use tui_input::Input;
+
+pub use cursor::Cursor;
+pub use session::Watching;
+
+use super::keys::{Action, Context};
+use super::look::Line;
+use super::update::Effect;
+use super::views::View;
+use super::work::Slot;
+use crate::fleet::Setting;
+use crate::open::Project;
+use crate::value::{KeyPath, Origin, Secrets, Text};
+
+/// How often the screen follows the progress of long work.
+const PROGRESS_EVERY: Duration = Duration::from_millis(250);
+
+pub struct State {
+    pub area: Rect,
+    pub layout: layout::Layout,
+    /// When the last event came.
+    pub now: Instant,
+    pub session: session::Session,
+    pub requests: requests::Requests,
+    /// `None` is Explore.
+    pub view: Option<&'static View>,
+    pub focus: Pane,
+    pub is_zoomed: bool,
+    pub mode: Mode,
+    /// The last one is on top and takes the keys.
+    pub dialogs: Vec<dialog::Dialog>,
+    pub pattern: nodes::PatternBox,
+    pub nodes: nodes::NodesPane,
+    pub variables: variables::VariablesPane,
+    pub groups: groups::GroupsPane,
+    pub why: why::WhyPane,
+    /// By the view's key.
+    pub lists: HashMap<&'static str, list::ListPane>,
+    /// Where `Esc` leads back to.
+    pub history: Vec<Step>,
+    /// It lasts until the next key.
+    pub message: Option<Line>,
+    /// It waits for the answers that belong to the keys before it.
+    pub deferred: Option<Action>,
+    /// Problems shows only because nothing else could, and gives way once something can.
+    pub awaits_repair: bool,
+    pub flash_until: Option<Instant>,
+    pub secrets: Secrets,
+    pub mouse: Mouse,
+    pub(super) effects: Vec<Effect>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pane {
+    Nodes,
+    Variables,
+    Groups,
+    Why,
+    /// Of a further view.
+    List,
+}
+
+pub enum Mode {
+    Browsing,
+    Copying,
+    /// `before` is what `Esc` restores.
+    Pattern {
+        before: String,
+    },
+    Find {
+        before: String,
+        input: Input,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mouse {
+    On,
+    Off,
+}
+
+/// Where the user stood before following something.
+pub struct Step {
+    pub view: Option<&'static View>,
+    pub focus: Pane,
+    pub pattern: String,
+    pub node: Option<Text>,
+    pub key: Option<KeyPath>,
+}
+
+/// What `Enter` does on a row.
+#[derive(Clone)]
+pub enum Command {
+    Close,
+    Act(Action),
+    Explore {
+        node: Text,
+        key: Option<KeyPath>,
+    },
+    /// Narrows Nodes to a pattern.
+    Narrow(String),
+    Edit(Origin),
+    /// Asks for a setting's value.
+    Ask(Box<Setting>),
+    /// `None` unsets it.
+    Set(Box<Setting>, Option<String>),
+    /// Asks whether `option` may be set, which would do `action`.
+    Consent {
+        option: &'static str,
+        action: String,
+    },
+    Reveal,
+    Chooser,
+    /// The index of an offer.
+    Choose(usize),
+    Baseline(super::views::changes::Baseline),
+    ResetSettings,
+    CopySettings,
+}
+
+/// Text to find, in any case.
+pub struct Needle(String);
+
+impl State {
+    pub fn new(project: Project, watching: Watching, mouse: Mouse, secrets: Secrets, now: Instant) -> Self {
+        let (layout, requests, dialogs, pattern, nodes, variables, groups, why, lists) = Default::default();
+        Self {
+            area: Rect::ZERO,
+            layout,
+            now,
+            session: session::Session::new(project, watching),
+            requests,
+            view: None,
+            focus: Pane::Nodes,
+            is_zoomed: false,
+            mode: Mode::Browsing,
+            dialogs,
+            pattern,
+            nodes,
+            variables,
+            groups,
+            why,
+            lists,
+            history: Vec::new(),
+            message: None,
+            deferred: None,
+            awaits_repair: false,
+            flash_until: None,
+            secrets,
+            mouse,
+            effects: Vec::new(),
+        }
+    }
+
+    /// Those of the present view, in the order of `Tab`.
+    pub fn panes(&self) -> &'static [Pane] {
+        match self.view {
+            None => &[Pane::Nodes, Pane::Variables, Pane::Why, Pane::Groups],
+            Some(view) if view.has_why => &[Pane::List, Pane::Why],
+            Some(_) => &[Pane::List],
+        }
+    }
+
+    pub fn view_key(&self) -> &'static str {
+        self.view.map_or(super::keys::EXPLORE, |view| view.key)
+    }
+
+    pub fn list(&self) -> Option<&list::ListPane> {
+        self.lists.get(self.view?.key)
+    }
+
+    pub fn list_mut(&mut self) -> &mut list::ListPane {
+        self.lists.entry(self.view_key()).or_default()
+    }
+
+    /// A pane's cursor and its count of rows.
+    pub fn cursor_mut(&mut self, pane: Pane) -> (&mut Cursor, usize) {
+        match pane {
+            Pane::Nodes => {
+                let rows = self.nodes.rows();
+                (&mut self.nodes.cursor, rows)
+            }
+            Pane::Variables => (&mut self.variables.cursor, self.variables.rows.len()),
+            Pane::Groups => (&mut self.groups.cursor, self.groups.rows.len()),
+            Pane::Why => (&mut self.why.cursor, self.why.lines.len()),
+            Pane::List => {
+                let list = self.list_mut();
+                (&mut list.cursor, list.rows.len())
+            }
+        }
+    }
+
+    pub fn context(&self) -> Context {
+        match (self.dialogs.last(), &self.mode) {
+            (Some(dialog), _) if dialog.placeholder().is_none() => Context::Choosing,
+            (Some(_), _) | (None, Mode::Pattern { .. } | Mode::Find { .. }) => Context::Typing,
+            (None, Mode::Copying) => Context::Copying,
+            (None, Mode::Browsing) => Context::Browsing,
+        }
+    }
+
+    /// When the screen changes by itself. An idle explorer has no such time.
+    pub fn deadline(&self) -> Option<Instant> {
+        let is_working = [Slot::Load, Slot::View].into_iter().any(|slot| self.requests.is_pending(slot));
+        self.flash_until.into_iter().chain(is_working.then(|| self.now + PROGRESS_EVERY)).min()
+    }
+}
+
+impl Needle {
+    pub fn new(text: &str) -> Self {
+        Self(text.to_lowercase())
+    }
+
+    pub fn is_in(&self, text: &str) -> bool {
+        text.to_lowercase().contains(&self.0)
+    }
+}

@@ -1,0 +1,89 @@
+//! The project as it is on disk, and the opening of it that the screen shows.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use crate::diagnostic::Diagnostic;
+use crate::fleet::Options;
+use crate::open::{Offer, Project};
+use crate::tui::look::Line;
+use crate::tui::views::changes::Baseline;
+use crate::tui::work::census::Census;
+use crate::tui::work::load::{Cause, Loaded};
+use crate::tui::work::tally::{Tally, Transition};
+
+pub struct Session {
+    /// The newest look at the disk, with the newest settings, whether or not it opens.
+    pub project: Project,
+    /// The last opening that was good.
+    pub shown: Option<Arc<Loaded>>,
+    /// The last save, reload or what-if.
+    pub transition: Option<Transition>,
+    /// What that changed across the fleet, once it is counted.
+    pub tally: Option<Arc<Tally>>,
+    /// The files of the first opening.
+    pub start: Option<Project>,
+    pub baseline: Baseline,
+    /// Why `shown` is stale, or missing.
+    pub fault: Option<Diagnostic>,
+    /// The paths at which `project` differs from `shown`.
+    pub unshown: BTreeSet<PathBuf>,
+    /// It may be that of an earlier opening, until the next one is done.
+    pub census: Arc<Census>,
+    /// The ways to open the directory, if there are several; once it is known, each with its count
+    /// of nodes and that in words.
+    pub offers: Vec<(Offer, Option<(usize, Line)>)>,
+    /// How often `project` was replaced.
+    pub looks: u64,
+    /// Why the newest load was started.
+    pub loading: Cause,
+    /// The options of the command line.
+    pub typed: Options,
+    /// Those, with the chosen offer's. The header shows how the settings differ from them.
+    pub first: Options,
+    pub watching: Watching,
+    /// The disk stirred while a load was under way.
+    pub must_look_again: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Watching {
+    Live,
+    Polling,
+}
+
+impl Session {
+    pub fn new(project: Project, watching: Watching) -> Self {
+        let (shown, transition, tally, start, baseline, fault, unshown, census, offers, must_look_again) =
+            Default::default();
+        let (typed, first) = (project.chosen.clone(), project.chosen.clone());
+        Self {
+            project,
+            shown,
+            transition,
+            tally,
+            start,
+            baseline,
+            fault,
+            unshown,
+            census,
+            offers,
+            looks: 0,
+            loading: Cause::Start,
+            typed,
+            first,
+            watching,
+            must_look_again,
+        }
+    }
+
+    /// The values that a settings file gives an option, if one sets it.
+    pub fn inherited(&self, option: &str) -> Option<&[String]> {
+        self.shown.as_ref().filter(|shown| shown.inherited.has(option)).map(|shown| shown.inherited.all(option))
+    }
+
+    pub fn problem_count(&self) -> usize {
+        self.census.problems.len() + usize::from(self.fault.is_some())
+    }
+}

@@ -1,0 +1,178 @@
+//! The Variables pane: one node's data as a flat list of rows.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use super::{Cursor, Needle};
+use crate::tui::work::inspect::Inspection;
+use crate::value::{KeyPath, Map, Origin, Secrets, Text, Value};
+
+#[derive(Default)]
+pub struct VariablesPane {
+    pub inspection: Option<Arc<Inspection>>,
+    pub rows: Vec<Row>,
+    pub cursor: Cursor,
+    /// The key under the cursor. It stays from node to node, whether or not the node has it.
+    pub key: Option<KeyPath>,
+    pub unfolded: HashSet<KeyPath>,
+    pub filter: String,
+    pub is_contested_only: bool,
+    /// The widest key, with its indentation, and the widest source so far. They only grow, so that
+    /// the columns stand still from node to node.
+    pub key_width: usize,
+    pub source_width: usize,
+}
+
+pub struct Row {
+    pub path: KeyPath,
+    /// How many steps of the path the rows above show. Only a missing key has more than one left.
+    pub depth: usize,
+    pub value: Option<Value>,
+    pub change: Change,
+    pub fold: Fold,
+}
+
+/// Since the last save.
+pub enum Change {
+    None,
+    Added,
+    /// Changed, or removed if the row has no value.
+    Was(Value),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fold {
+    Leaf,
+    Folded,
+    Unfolded,
+}
+
+impl VariablesPane {
+    pub fn row(&self) -> Option<&Row> {
+        self.rows.get(self.cursor.at)
+    }
+
+    pub fn select(&mut self, at: usize) {
+        if let Some(row) = self.rows.get(at) {
+            self.cursor.at = at;
+            self.key = Some(row.path.clone());
+        }
+    }
+
+    /// Puts the cursor on a key, wherever it is folded away. `rebuild` must follow.
+    pub fn go_to(&mut self, key: KeyPath) {
+        self.unfolded.extend(std::iter::successors(key.parent(), KeyPath::parent));
+        self.filter.clear();
+        self.key = Some(key);
+    }
+
+    pub fn rebuild(&mut self, secrets: Secrets) {
+        let Some(inspection) = self.inspection.clone() else { return self.rows.clear() };
+        let whole = |data: &Arc<Map>| Value::map(data.clone(), Origin::BUILT_IN);
+        let now = inspection.data.as_ref().ok().map(whole);
+        let before = inspection.before.as_ref().map(whole).or(now.clone());
+        let mut top = now.as_ref().map_or_else(Vec::new, |now| children(Some(now), before.as_ref(), secrets));
+        top.sort_by(|a, b| a.step.cmp(&b.step));
+        top.retain(|child| !self.is_contested_only || inspection.contests.contains_key(&child.step));
+
+        let mut rows = Vec::new();
+        let needle = (!self.filter.is_empty()).then(|| Needle::new(&self.filter));
+        for child in top {
+            self.add(&mut rows, &KeyPath::default(), child, needle.as_ref(), secrets);
+        }
+        self.rows = rows;
+        let at = self.place_of_key(&inspection, needle.as_ref());
+        self.cursor.carry(at);
+        self.select(at);
+        for row in &self.rows {
+            self.key_width = self.key_width.max(row.depth * 2 + row.label().chars().count());
+        }
+        let sources: HashSet<_> =
+            self.rows.iter().flat_map(|row| &row.value).map(|value| value.origin.source).collect();
+        let widths = sources.into_iter().map(|source| source.name().chars().count() + ":123".len());
+        self.source_width = widths.fold(self.source_width, usize::max);
+    }
+
+    /// With a needle, only what matches is added, and the way to it.
+    fn add(&self, rows: &mut Vec<Row>, parent: &KeyPath, child: Child, needle: Option<&Needle>, secrets: Secrets) {
+        let path = parent.child(child.step);
+        let needle = needle.filter(|needle| !needle.is_in(&path.steps().join(".")));
+        let has_children = child.now.as_ref().is_some_and(|now| opened(now, secrets).children().next().is_some());
+        let fold = match has_children {
+            false => Fold::Leaf,
+            true if needle.is_some() || self.unfolded.contains(&path) => Fold::Unfolded,
+            true => Fold::Folded,
+        };
+        let inner = (fold == Fold::Unfolded).then(|| children(child.now.as_ref(), child.before.as_ref(), secrets));
+        let change = match child.before {
+            before if before == child.now => Change::None,
+            Some(before) => Change::Was(before),
+            None => Change::Added,
+        };
+        let at = rows.len();
+        rows.push(Row { path: path.clone(), depth: parent.steps().len(), value: child.now, change, fold });
+        for child in inner.into_iter().flatten() {
+            self.add(rows, &path, child, needle, secrets);
+        }
+        if needle.is_some() && rows.len() == at + 1 {
+            rows.pop();
+        }
+    }
+
+    /// A key that the node lacks gets a row of its own, so that the cursor can stay on it.
+    fn place_of_key(&mut self, inspection: &Inspection, needle: Option<&Needle>) -> usize {
+        let key = self.key.clone().or_else(|| inspection.most_contested.clone());
+        let found = self.rows.iter().position(|row| Some(&row.path) == key.as_ref());
+        if let Some(needle) = needle {
+            let matches = |at: &usize| needle.is_in(&self.rows[*at].path.steps().join("."));
+            return found.into_iter().chain(0..self.rows.len()).find(matches).unwrap_or(0);
+        }
+        let (None, Some(key), Ok(data)) = (found, key, &inspection.data) else { return found.unwrap_or(0) };
+        let ancestor = self.rows.iter().rposition(|row| key.starts_with(&row.path));
+        let (at, depth) = match ancestor {
+            Some(at) => (at + 1, self.rows[at].depth + 1),
+            None => (self.rows.partition_point(|row| row.path.root() < key.root()), 0),
+        };
+        self.rows.insert(at, Row { value: key.find(data), path: key, depth, change: Change::None, fold: Fold::Leaf });
+        at
+    }
+}
+
+impl Row {
+    pub fn label(&self) -> String {
+        self.path.steps()[self.depth..].join(".")
+    }
+
+    pub fn is_changed(&self) -> bool {
+        !matches!(self.change, Change::None)
+    }
+}
+
+struct Child {
+    step: Text,
+    now: Option<Value>,
+    before: Option<Value>,
+}
+
+/// The entries or items that a value has, then those that it had before and has lost.
+fn children(now: Option<&Value>, before: Option<&Value>, secrets: Secrets) -> Vec<Child> {
+    let [now, before] = [now, before].map(|value| value.map(|value| opened(value, secrets)));
+    let steps = |value: Option<&Value>| -> Vec<Text> {
+        match value.and_then(Value::as_map) {
+            Some(map) => map.keys().map(|key| key.text().as_ref().into()).collect(),
+            None => (0..value.and_then(Value::as_list).map_or(0, <[_]>::len)).map(|at| at.to_string().into()).collect(),
+        }
+    };
+    let child = |step: Text| Child {
+        now: now.and_then(|now| now.step(&step)),
+        before: before.and_then(|before| before.step(&step)),
+        step,
+    };
+    let lost = steps(before.filter(|before| Some(*before) != now)).into_iter().map(child);
+    steps(now).into_iter().map(child).chain(lost.filter(|child| child.now.is_none())).collect()
+}
+
+/// A secret's keys are part of the secret.
+fn opened(value: &Value, secrets: Secrets) -> &Value {
+    if secrets == Secrets::Revealed { value.exposed() } else { value }
+}

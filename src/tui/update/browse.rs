@@ -1,0 +1,215 @@
+//! The keys of the panes: moving, folding, following and going back.
+
+use super::Effect;
+use crate::tui::keys::{self, Action, Direction, Motion};
+use crate::tui::state::variables::Fold;
+use crate::tui::state::{Command, Mode, Mouse, Pane, State, Step};
+use crate::tui::views::tree::TREE;
+use crate::tui::views::{VIEWS, View};
+use crate::tui::work::load::Cause;
+use crate::value::Secrets;
+
+impl State {
+    pub(super) fn browse(&mut self, action: Action) {
+        let was_copying = matches!(std::mem::replace(&mut self.mode, Mode::Browsing), Mode::Copying);
+        match action {
+            Action::Back if was_copying => {}
+            // They act on what the cursor is on, which may not be shown yet.
+            Action::Edit | Action::Copy(_) | Action::Change(_) if self.requests.is_catching_up() => {
+                self.deferred = Some(action)
+            }
+            Action::Move(motion) => self.move_in(self.focus, motion),
+            Action::Unfold => self.unfold(),
+            Action::Fold => self.fold(),
+            Action::Follow => self.follow(),
+            Action::Back => self.go_back(),
+            Action::Pane(direction) => {
+                let panes = self.panes();
+                let at = panes.iter().position(|pane| *pane == self.focus).unwrap_or(0);
+                self.focus = panes[direction.around(at, panes.len())];
+            }
+            Action::Zoom if self.focus == Pane::Groups => self.show_view(Some(&TREE)),
+            Action::Zoom if self.view_key() == TREE.key => self.go_back(),
+            Action::Zoom => self.is_zoomed = !self.is_zoomed,
+            Action::Find if matches!(self.focus, Pane::Variables | Pane::List) => self.start_find(),
+            Action::Find if self.focus != Pane::Nodes => self.refuse("Find works in Nodes, in Variables and in lists."),
+            Action::Find | Action::Pattern => self.start_pattern(),
+            Action::View(key) => self.show_view(VIEWS.iter().copied().find(|view| view.key == key)),
+            Action::Edit => self.edit(),
+            Action::StartCopy => self.mode = Mode::Copying,
+            Action::Copy(part) => self.copy(part),
+            Action::Mark => self.mark_or_compare(),
+            Action::Change(direction) => self.go_to_change(direction),
+            Action::Baseline => self.ask_for_baseline(),
+            Action::Contested => self.toggle_contested(),
+            Action::Render => self.toggle_rendering(),
+            Action::Reload => self.load(Cause::Reload),
+            Action::Reveal if self.secrets == Secrets::Masked => self.ask_to_reveal(),
+            Action::Reveal => self.set_secrets(Secrets::Masked),
+            Action::Settings => self.open_settings(),
+            Action::Help => self.open_help(),
+            Action::Mouse => self.toggle_mouse(),
+            Action::Complete(_) | Action::Redraw | Action::Suspend | Action::Quit => {}
+        }
+    }
+
+    pub(super) fn move_in(&mut self, pane: Pane, motion: Motion) {
+        let height = self.layout.inside(pane).height.into();
+        let (cursor, rows) = self.cursor_mut(pane);
+        let at = cursor.moved(motion, rows, height);
+        self.select(pane, at);
+    }
+
+    pub(super) fn show_view(&mut self, view: Option<&'static View>) {
+        match (view, &self.session.shown) {
+            _ if view.map(|view| view.key) == self.view.map(|view| view.key) => return,
+            (_, None) => return self.refuse("Nothing is open yet."),
+            (Some(view), Some(loaded)) if !(view.exists)(loaded.fleet()) => {
+                return self.refuse(format!("This project has no {} view.", view.name));
+            }
+            _ => {}
+        }
+        // Only Explore is remembered, so that `Esc` leaves the views in one step.
+        match (self.view, view) {
+            (None, _) => self.remember(),
+            (_, None) => self.history.clear(),
+            _ => {}
+        }
+        // What it last showed may be about another key, and must not pass for the answer.
+        let old = view.and_then(|view| self.lists.remove(view.key));
+        self.effects.push(Effect::Discard(Box::new(old)));
+        self.view = view;
+        (self.focus, self.is_zoomed, self.awaits_repair) = (self.panes()[0], false, false);
+    }
+
+    pub(super) fn remember(&mut self) {
+        const MOST_STEPS: usize = 100;
+        if self.history.len() == MOST_STEPS {
+            self.history.remove(0);
+        }
+        self.history.push(Step {
+            view: self.view,
+            focus: self.focus,
+            pattern: self.pattern.input.value().to_owned(),
+            node: self.nodes.current().cloned(),
+            key: self.variables.key.clone(),
+        });
+    }
+
+    fn go_back(&mut self) {
+        if !self.filter().is_empty() {
+            self.set_filter("");
+        } else if self.is_zoomed {
+            self.is_zoomed = false;
+        } else if let Some(step) = self.history.pop() {
+            // A pattern that was typed in a view stays when the view is left.
+            if self.view.is_none() {
+                self.pattern.set(&step.pattern);
+            }
+            (self.view, self.focus) = (step.view, step.focus);
+            if let Some(node) = step.node {
+                self.nodes.go_to(node);
+            }
+            self.variables.key = step.key;
+            self.variables.rebuild(self.secrets);
+        } else if self.view.is_some() {
+            self.show_view(None);
+        } else if self.focus != Pane::Nodes {
+            self.focus = Pane::Nodes;
+        } else if !self.pattern.input.value().is_empty() {
+            self.pattern.set("");
+        } else if self.nodes.marked.take().is_none() && !self.forget_changes() {
+            self.say(format!("There is nothing to go back to. {} quits.", keys::key_for(Action::Quit)));
+        }
+    }
+
+    fn follow(&mut self) {
+        let command = match self.focus {
+            Pane::Nodes => return self.focus = Pane::Variables,
+            Pane::Variables if self.fold_state() == Fold::Leaf => return self.focus = Pane::Why,
+            Pane::Variables => return self.toggle_fold(),
+            Pane::Groups => self.rung().and_then(|rung| rung.pattern.clone()).map(Command::Narrow),
+            Pane::Why => self.why.entry().and_then(|entry| entry.command.clone().or(entry.origin.map(Command::Edit))),
+            Pane::List => self.list().and_then(|list| list.command()),
+        };
+        match command {
+            Some(command) => self.run(command),
+            None if self.fold_state() != Fold::Leaf => self.toggle_fold(),
+            None if self.focus == Pane::Groups => self.refuse("No pattern targets the nodes of this row."),
+            None => self.refuse("This row leads nowhere."),
+        }
+    }
+
+    fn unfold(&mut self) {
+        match (self.focus, self.fold_state()) {
+            (Pane::Nodes, _) => self.focus = Pane::Variables,
+            (Pane::Groups, _) => self.focus = Pane::Why,
+            (_, Fold::Folded) => self.toggle_fold(),
+            (pane, Fold::Unfolded) => self.move_in(pane, Motion::Row(Direction::Forward)),
+            (_, Fold::Leaf) => {}
+        }
+    }
+
+    fn fold(&mut self) {
+        if self.fold_state() == Fold::Unfolded && self.filter().is_empty() {
+            return self.toggle_fold();
+        }
+        let depth = |at: usize| match self.focus {
+            Pane::Variables => self.variables.rows.get(at).map_or(0, |row| row.depth),
+            _ => self.list().map_or(0, |list| list.depth(at)),
+        };
+        let parent = |at: usize| (0..at).rev().find(|above| depth(*above) < depth(at));
+        let parent = match self.focus {
+            Pane::Variables => parent(self.variables.cursor.at),
+            Pane::List => self.list().and_then(|list| parent(list.cursor.at)),
+            _ => None,
+        };
+        match (parent, self.focus) {
+            (Some(at), pane) => self.select(pane, at),
+            (None, Pane::Why) if self.view.is_none() => self.focus = Pane::Variables,
+            (None, _) => self.focus = self.panes()[0],
+        }
+    }
+
+    pub(super) fn fold_state(&self) -> Fold {
+        match self.focus {
+            Pane::Variables => self.variables.row().map_or(Fold::Leaf, |row| row.fold),
+            Pane::List => self.list().map_or(Fold::Leaf, |list| list.fold()),
+            _ => Fold::Leaf,
+        }
+    }
+
+    pub(super) fn toggle_fold(&mut self) {
+        if self.focus == Pane::List {
+            return self.list_mut().toggle();
+        }
+        let Some(path) = self.variables.row().map(|row| row.path.clone()) else { return };
+        if !self.variables.unfolded.remove(&path) {
+            self.variables.unfolded.insert(path);
+        }
+        self.variables.rebuild(self.secrets);
+    }
+
+    fn toggle_contested(&mut self) {
+        if self.view.is_some() {
+            return self.refuse("Only Explore can leave out uncontested keys.");
+        }
+        let variables = &mut self.variables;
+        variables.is_contested_only = !variables.is_contested_only;
+        let contests = variables.inspection.as_ref().map(|inspection| &inspection.contests);
+        let is_left_out = variables.key.as_ref().zip(contests).is_some_and(|(key, all)| !all.contains_key(key.root()));
+        if variables.is_contested_only && is_left_out {
+            variables.key = None;
+        }
+        variables.rebuild(self.secrets);
+    }
+
+    fn toggle_mouse(&mut self) {
+        self.mouse = if self.mouse == Mouse::On { Mouse::Off } else { Mouse::On };
+        self.effects.push(Effect::Mouse(self.mouse));
+        self.say(match self.mouse {
+            Mouse::On => "The mouse now clicks and scrolls.",
+            Mouse::Off => "The mouse now selects text, as usual in your terminal.",
+        });
+    }
+}

@@ -1,0 +1,143 @@
+//! What a row can do: lead somewhere, open the editor, be copied.
+
+use super::Effect;
+use crate::fleet::Rung;
+use crate::format::write::text::{inline, printable};
+use crate::format::write::yaml;
+use crate::tui::keys::Part;
+use crate::tui::look::{Line, Role};
+use crate::tui::state::{Command, Pane, State};
+use crate::tui::work::detail::About;
+use crate::value::{KeyPath, Origin, Secrets, Text, Value};
+
+impl State {
+    pub(super) fn run(&mut self, command: Command) {
+        match command {
+            Command::Close => drop(self.dialogs.pop()),
+            Command::Act(action) => {
+                self.dialogs.clear();
+                self.act(action);
+            }
+            Command::Explore { node, key } => {
+                self.remember();
+                self.explore(node, key);
+            }
+            Command::Narrow(pattern) => {
+                self.remember();
+                self.pattern.set(&pattern);
+                (self.view, self.focus, self.is_zoomed) = (None, Pane::Nodes, false);
+            }
+            Command::Edit(origin) if origin.source.is_file() => self.effects.push(Effect::Edit(origin)),
+            Command::Edit(origin) => self.refuse(format!("This comes from {origin}, which is no file.")),
+            Command::Ask(setting) => self.ask_for_value(*setting),
+            Command::Set(setting, value) => self.set(&setting, value),
+            Command::Consent { option, action } => self.ask_for_consent(option, &action),
+            Command::Reveal => {
+                self.dialogs.clear();
+                self.set_secrets(Secrets::Revealed);
+            }
+            Command::Chooser => self.open_chooser(),
+            Command::Choose(offer) => self.choose(offer),
+            Command::Baseline(baseline) => self.set_baseline(baseline),
+            Command::ResetSettings => self.reset_settings(),
+            Command::CopySettings => self.copy_settings(),
+        }
+    }
+
+    pub(super) fn explore(&mut self, node: Text, key: Option<KeyPath>) {
+        (self.view, self.is_zoomed) = (None, false);
+        self.focus = if key.is_some() { Pane::Variables } else { Pane::Nodes };
+        if !self.nodes.go_to(node) {
+            self.pattern.set("");
+        }
+        if let Some(key) = key {
+            self.variables.go_to(key);
+            self.variables.rebuild(self.secrets);
+        }
+    }
+
+    pub(super) fn set_secrets(&mut self, secrets: Secrets) {
+        self.secrets = secrets;
+        // Nothing that was laid out while secrets showed may stay on the screen.
+        self.why = Default::default();
+        if self.session.shown.is_some() {
+            self.lists.values_mut().for_each(|list| list.clear());
+        }
+        self.variables.rebuild(secrets);
+    }
+
+    pub(super) fn edit(&mut self) {
+        let fault = self.session.fault.as_ref().filter(|_| self.view.is_none()).and_then(|fault| fault.origin);
+        match fault.or_else(|| self.origin()) {
+            Some(origin) => self.run(Command::Edit(origin)),
+            None => self.refuse("There is no source under the cursor."),
+        }
+    }
+
+    pub(super) fn copy(&mut self, part: Part) {
+        let detail = &self.why.detail;
+        let (what, text) = match part {
+            Part::Value => {
+                let own =
+                    self.why.entry().filter(|_| self.focus == Pane::Why).and_then(|entry| entry.definition.as_ref());
+                let value = own.map(|(_, value)| value).or(detail.value.as_ref());
+                ("value", value.map(|value| pasteable(value, self.secrets)))
+            }
+            Part::Key => match &detail.subject {
+                About::Key { key, .. } => ("key", Some(printable(&key.to_string()).into_owned())),
+                _ => ("key", None),
+            },
+            Part::Source => ("source", self.origin().map(|origin| printable(&origin.to_string()).into_owned())),
+            Part::Command => {
+                let listed = self.list().filter(|_| self.focus == Pane::List).and_then(|list| list.listing.as_ref());
+                let command = listed.and_then(|listing| listing.command.as_ref()).or(detail.command.as_ref());
+                ("command", command.map(|command| printable(command).into_owned()))
+            }
+        };
+        match text {
+            Some(text) => self.send_to_clipboard(text),
+            None => self.refuse(format!("There is no {what} under the cursor.")),
+        }
+    }
+
+    pub(super) fn send_to_clipboard(&mut self, text: String) {
+        let shown = Line::of(text.trim_end().chars().take(300).collect::<String>(), Role::Strong);
+        self.message = Some(Line::plain("Sent to the clipboard: ").then(shown));
+        self.effects.push(Effect::Copy(text));
+    }
+
+    /// The rung under the cursor of Groups.
+    pub fn rung(&self) -> Option<&Rung> {
+        self.variables.inspection.as_ref()?.rungs.get(self.groups.rung()?)
+    }
+
+    /// The source under the cursor.
+    fn origin(&self) -> Option<Origin> {
+        let detail = &self.why.detail;
+        let winner = || detail.entries.iter().find_map(|entry| entry.origin);
+        match self.focus {
+            Pane::Nodes | Pane::Variables => {
+                self.variables.row().and_then(|row| Some(row.value.as_ref()?.origin)).or_else(winner)
+            }
+            Pane::Why => self.why.entry()?.origin,
+            Pane::List => self.list()?.origin().or_else(winner),
+            Pane::Groups => {
+                let name = &self.rung()?.name;
+                let layers = self.variables.inspection.as_ref()?.trace.layers();
+                let own = layers.filter(|layer| layer.rung.as_ref() == Some(name) && layer.source.is_file());
+                let file = own.min_by_key(|layer| layer.data().is_none()).map(|layer| layer.source.whole());
+                detail.by_rung.get(name).map(|definition| definition.value.origin).or(file)
+            }
+        }
+    }
+}
+
+/// A string as it is, and a collection as YAML. Pasting it must not drive a terminal either.
+fn pasteable(value: &Value, secrets: Secrets) -> String {
+    let shown = if secrets == Secrets::Revealed { value.exposed() } else { value };
+    match shown.as_str() {
+        Some(text) => text.split('\n').map(printable).collect::<Vec<_>>().join("\n"),
+        None if shown.children().next().is_some() => yaml::to_string(value, secrets),
+        None => inline(value, secrets),
+    }
+}

@@ -1,0 +1,157 @@
+//! Events change the state. Nothing here waits or does I/O: what must be done outside is an effect.
+
+mod answers;
+mod browse;
+mod changes;
+mod commands;
+mod dialogs;
+mod mouse;
+mod questions;
+mod settings;
+mod typing;
+
+use std::any::Any;
+use std::time::Instant;
+
+use crossterm::event::{Event as Input, KeyEventKind};
+use ratatui::layout::Rect;
+
+use super::keys::{self, Action, Context};
+use super::look::{Line, Role};
+use super::state::layout::Layout;
+use super::state::{Mode, Mouse, Pane, State, Watching};
+use super::work::load::Cause;
+use super::work::{Answer, Job, Slot, Ticket};
+use crate::value::Origin;
+
+pub enum Event {
+    Start,
+    Input(Input),
+    Resized(Rect),
+    /// Something on the disk may have changed.
+    Stirred(Watching),
+    Answered(Ticket, Answer),
+    /// The editor has ended, perhaps badly.
+    Edited(Result<(), String>),
+    /// The state's deadline has come.
+    Tick,
+}
+
+pub enum Effect {
+    Work(Job),
+    /// Freeing a large fleet takes longer than a frame.
+    Discard(Box<dyn Any + Send>),
+    /// The directories that the project rests on may be others now.
+    Rewatch,
+    Edit(Origin),
+    Copy(String),
+    Mouse(Mouse),
+    Redraw,
+    Suspend,
+    Quit,
+}
+
+pub fn update(state: &mut State, event: Event, now: Instant) -> Vec<Effect> {
+    state.now = now;
+    state.flash_until = state.flash_until.filter(|until| *until > now);
+    match event {
+        Event::Start => state.load(Cause::Start),
+        Event::Input(input) => state.on_input(&input),
+        Event::Resized(area) => state.area = area,
+        Event::Stirred(watching) => {
+            state.session.watching = watching;
+            state.look_at_disk();
+        }
+        Event::Answered(ticket, answer) if state.requests.accept(ticket) => state.on_answer(ticket.slot, answer),
+        Event::Edited(result) => {
+            result.unwrap_or_else(|cause| state.refuse(cause));
+            state.look_at_disk();
+        }
+        Event::Answered(..) | Event::Tick => {}
+    }
+    state.settle();
+    if let Some(action) = state.deferred.take_if(|_| !state.requests.is_catching_up()) {
+        state.act(action);
+        state.settle();
+    }
+    std::mem::take(&mut state.effects)
+}
+
+impl State {
+    fn on_input(&mut self, input: &Input) {
+        match input {
+            Input::Key(key) if key.kind != KeyEventKind::Release => {
+                let context = self.context();
+                self.message = None;
+                self.awaits_repair &= self.view.is_some();
+                match (keys::action(context, *key), context) {
+                    (Some(action), _) => self.act(action),
+                    (None, Context::Typing) => self.type_key(input),
+                    (None, Context::Copying) => self.mode = Mode::Browsing,
+                    (None, _) => {}
+                }
+            }
+            Input::Paste(text) => self.paste(text),
+            Input::Mouse(event) => self.on_mouse(*event),
+            _ => {}
+        }
+    }
+
+    fn act(&mut self, action: Action) {
+        match action {
+            Action::Quit => self.effects.push(Effect::Quit),
+            Action::Redraw => self.effects.push(Effect::Redraw),
+            Action::Suspend => self.effects.push(Effect::Suspend),
+            _ if !self.dialogs.is_empty() => self.act_in_dialog(action),
+            _ if self.context() == Context::Typing => self.act_while_typing(action),
+            _ => self.browse(action),
+        }
+    }
+
+    fn look_at_disk(&mut self) {
+        // A new load would cancel the one under way, and a busy directory would then starve them all.
+        self.session.must_look_again = self.requests.is_pending(Slot::Load);
+        if !self.session.must_look_again {
+            self.load(Cause::Save);
+        }
+    }
+
+    /// Brings all that follows from the state into line with it: layout, scrolling and questions.
+    fn settle(&mut self) {
+        self.layout = Layout::of(self);
+        self.why.arrange(self.layout.why_width());
+        for (pane, _) in self.layout.panes.clone() {
+            let height = self.layout.inside(pane).height.into();
+            let (cursor, rows) = self.cursor_mut(pane);
+            cursor.scroll_into_view(rows, height);
+        }
+        let area = self.area;
+        if let Some(dialog) = self.dialogs.last_mut() {
+            let height = dialog.parts(area).rows.height.into();
+            dialog.cursor.scroll_into_view(dialog.rows.len(), height);
+        }
+        self.ask_questions();
+    }
+
+    /// Puts a pane's cursor on a row.
+    fn select(&mut self, pane: Pane, at: usize) {
+        match pane {
+            Pane::Nodes => self.nodes.select(at),
+            Pane::Variables => self.variables.select(at),
+            Pane::Groups => self.groups.select(at),
+            Pane::Why | Pane::List => {
+                let (cursor, rows) = self.cursor_mut(pane);
+                cursor.at = at.min(rows.saturating_sub(1));
+            }
+        }
+    }
+
+    fn say(&mut self, text: impl AsRef<str>) {
+        self.message = Some(Line::plain(text));
+    }
+
+    /// Says why a key cannot act.
+    fn refuse(&mut self, text: impl AsRef<str>) {
+        self.message = Some(Line::of(text, Role::Warning));
+    }
+}

@@ -1,0 +1,121 @@
+//! Typing: the pattern, what to find, and a dialog's field.
+
+use crossterm::event::Event as Input;
+use tui_input::InputRequest;
+use tui_input::backend::crossterm::to_input_request;
+
+use crate::tui::keys::{Action, Context, Direction};
+use crate::tui::state::nodes::Completion;
+use crate::tui::state::{Mode, Pane, State};
+use crate::tui::work::select;
+
+/// A longer paste is a slip, and every key would have to lay it out.
+const LONGEST_PASTE: usize = 4096;
+
+impl State {
+    pub(super) fn start_pattern(&mut self) {
+        if self.session.shown.is_none() && self.session.fault.is_some() {
+            return self.refuse("Nothing is open yet.");
+        }
+        self.mode = Mode::Pattern { before: self.pattern.input.value().to_owned() };
+        self.pattern.is_submitted = false;
+        self.focus = self.panes()[0];
+    }
+
+    pub(super) fn start_find(&mut self) {
+        let before = self.filter().to_owned();
+        self.mode = Mode::Find { input: before.as_str().into(), before };
+    }
+
+    /// What was typed to find in the focused pane.
+    pub(super) fn filter(&self) -> &str {
+        match self.focus {
+            Pane::Variables => &self.variables.filter,
+            Pane::List => self.list().map_or("", |list| &list.filter),
+            _ => "",
+        }
+    }
+
+    pub(super) fn set_filter(&mut self, filter: &str) {
+        if self.focus == Pane::List {
+            return self.list_mut().set_filter(filter);
+        }
+        // What was found stays in sight when the filter goes.
+        if let Some(key) = self.variables.key.clone().filter(|_| filter.is_empty()) {
+            self.variables.go_to(key);
+        }
+        filter.clone_into(&mut self.variables.filter);
+        self.variables.rebuild(self.secrets);
+    }
+
+    pub(super) fn type_key(&mut self, input: &Input) {
+        self.edit_text(to_input_request(input));
+    }
+
+    pub(super) fn paste(&mut self, text: &str) {
+        if self.context() != Context::Typing {
+            return self.refuse("There is nowhere to paste into: start a pattern or a search first.");
+        }
+        let letters = text.trim_matches(['\r', '\n']).chars().take(LONGEST_PASTE);
+        self.edit_text(letters.map(|letter| InputRequest::InsertChar(if letter.is_control() { ' ' } else { letter })));
+    }
+
+    fn edit_text(&mut self, requests: impl IntoIterator<Item = InputRequest>) {
+        let apply = |input: &mut tui_input::Input| requests.into_iter().for_each(|request| _ = input.handle(request));
+        if let Some(dialog) = self.dialogs.last_mut() {
+            apply(&mut dialog.input);
+            dialog.filter();
+            dialog.cursor = Default::default();
+        } else if let Mode::Find { input, .. } = &mut self.mode {
+            apply(input);
+            let filter = input.value().to_owned();
+            self.set_filter(&filter);
+        } else {
+            apply(&mut self.pattern.input);
+            (self.pattern.is_submitted, self.pattern.completion) = (false, None);
+        }
+    }
+
+    pub(super) fn act_while_typing(&mut self, action: Action) {
+        let is_pattern = matches!(self.mode, Mode::Pattern { .. });
+        match action {
+            Action::Move(motion) => self.move_in(self.focus, motion),
+            Action::Complete(direction) if is_pattern => self.complete(direction),
+            Action::Follow if is_pattern => {
+                self.pattern.is_submitted = true;
+                // While the answer is still out, a wrong pattern shows as one when it comes.
+                if self.pattern.error.is_none() || self.requests.is_catching_up() {
+                    (self.mode, self.pattern.completion) = (Mode::Browsing, None);
+                }
+            }
+            Action::Follow => self.mode = Mode::Browsing,
+            Action::Back => match std::mem::replace(&mut self.mode, Mode::Browsing) {
+                Mode::Pattern { before } => self.pattern.set(&before),
+                Mode::Find { before, .. } => self.set_filter(&before),
+                Mode::Browsing | Mode::Copying => {}
+            },
+            _ => {}
+        }
+    }
+
+    fn complete(&mut self, direction: Direction) {
+        let completion = match (self.pattern.completion.take(), &self.session.shown) {
+            (Some(old), _) => Completion { at: direction.around(old.at, old.words.len()), ..old },
+            (None, None) => return,
+            (None, Some(loaded)) => {
+                let input = &self.pattern.input;
+                let caret = input.value().char_indices().nth(input.cursor()).map_or(input.value().len(), |(at, _)| at);
+                let (typed, after) = input.value().split_at(caret);
+                let (start, words) = select::completions(loaded, typed);
+                if words.is_empty() {
+                    return self.refuse("No group or node fits.");
+                }
+                Completion { before: typed[..start].to_owned(), after: after.to_owned(), words, at: 0 }
+            }
+        };
+        let head = format!("{}{}", completion.before, completion.words[completion.at]);
+        self.pattern.set(&format!("{head}{}", completion.after));
+        self.pattern.input.handle(InputRequest::SetCursor(head.chars().count()));
+        self.pattern.completion = Some(completion);
+    }
+}

@@ -1,0 +1,228 @@
+//! What the Why pane says about the row under the cursor.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+
+use super::excerpt::Censor;
+pub use super::excerpt::Excerpt;
+use super::inspect::Inspection;
+use super::load::Loaded;
+use crate::diagnostic::Diagnostic;
+use crate::fleet::Cx;
+use crate::format::write::text::some_of;
+use crate::insight::explain::{Definition, Explanation, Outcome, Searched};
+use crate::project::Snapshot;
+use crate::tui::look::{Line, Role, values};
+use crate::tui::state::Command;
+use crate::value::trace::Note;
+use crate::value::{KeyPath, Origin, Secrets, Source, Text, Value};
+
+const MOST_EXCERPTS: usize = 64;
+const MOST_SEARCHED_NAMED: usize = 12;
+
+/// The question that a row stands for.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub enum About {
+    #[default]
+    Nothing,
+    /// One key, on each of these nodes.
+    Key { nodes: Vec<Text>, key: KeyPath },
+    /// Words that need no lookup. Each place among them gets its excerpt.
+    Notes { title: String, notes: Vec<(Line, Option<Origin>)> },
+}
+
+#[derive(Default)]
+pub struct Detail {
+    pub subject: About,
+    pub title: Line,
+    pub entries: Vec<Entry>,
+    pub value: Option<Value>,
+    /// The command that prints the same answer.
+    pub command: Option<String>,
+    /// For each rung that sets the key, its definition that fares best.
+    pub by_rung: HashMap<Text, Definition>,
+    pub secrets: Secrets,
+}
+
+#[derive(Default)]
+pub struct Entry {
+    pub mark: Line,
+    /// Definitions line up in columns: value, place, text.
+    pub definition: Option<(Outcome, Value)>,
+    pub origin: Option<Origin>,
+    pub text: Line,
+    /// What `Enter` does, if not to edit `origin`.
+    pub command: Option<Command>,
+    pub excerpt: Option<Excerpt>,
+}
+
+pub struct Request {
+    pub subject: About,
+    pub files: Snapshot,
+    pub loaded: Option<Arc<Loaded>>,
+    /// The open node, from which the excerpts learn what is secret.
+    pub inspection: Option<Arc<Inspection>>,
+    pub secrets: Secrets,
+}
+
+pub fn detail(request: &Request) -> Detail {
+    let mut detail = Detail { subject: request.subject.clone(), secrets: request.secrets, ..Detail::default() };
+    let mut censor = Censor::new(request.secrets);
+    if let Some(inspection) = &request.inspection {
+        censor.learn(inspection.data.as_deref().ok(), &inspection.trace);
+    }
+    match (&request.subject, &request.loaded) {
+        (About::Key { nodes, key }, Some(loaded)) => {
+            for name in nodes {
+                let is_open = request
+                    .inspection
+                    .as_ref()
+                    .is_some_and(|open| open.name == *name && Arc::ptr_eq(&open.loaded, loaded));
+                if let Some(node) = loaded.fleet().nodes().id(name).filter(|_| !is_open) {
+                    let (data, trace) = Cx::default().traced(|cx| loaded.fleet().resolve(node, cx));
+                    censor.learn(data.as_deref().ok(), &trace);
+                }
+                detail.entries.extend(
+                    (nodes.len() > 1).then(|| Entry::said(Line::default(), Line::of(name, Role::Strong), None)),
+                );
+                detail.explain(loaded, name, key);
+            }
+            match nodes.as_slice() {
+                [_] => {}
+                _ => {
+                    (detail.title, detail.value) =
+                        (Line::plain("Why ").and(key.to_string(), Role::Strong).and(" differs", Role::Text), None)
+                }
+            }
+        }
+        (About::Notes { title, notes }, _) => {
+            detail.title = Line::plain(title);
+            detail
+                .entries
+                .extend(notes.iter().map(|(text, origin)| Entry::said(Line::default(), text.clone(), *origin)));
+        }
+        _ => {}
+    }
+    for entry in detail.entries.iter_mut().take(MOST_EXCERPTS) {
+        entry.excerpt = entry.origin.and_then(|origin| censor.excerpt(&request.files, origin));
+    }
+    detail
+}
+
+impl About {
+    pub fn key(node: &Text, key: &KeyPath) -> Self {
+        Self::Key { nodes: vec![node.clone()], key: key.clone() }
+    }
+
+    pub fn diagnostic(title: &str, diagnostic: &Diagnostic) -> Self {
+        let help = diagnostic.help.iter().flat_map(|help| help.lines()).map(|line| (Line::muted(line), None));
+        let notes = [(Line::plain(&diagnostic.message), diagnostic.origin)].into_iter().chain(help).collect();
+        Self::Notes { title: title.to_owned(), notes }
+    }
+}
+
+impl Detail {
+    fn explain(&mut self, loaded: &Loaded, name: &Text, key: &KeyPath) {
+        let spelled = key.to_string();
+        self.title = Line::plain("Why ").and(&spelled, Role::Strong);
+        self.command = Some(loaded.project.command(&["explain", name, &spelled]));
+        let ask = |node| Explanation::ask(loaded.fleet(), node, &spelled, &mut Cx::default());
+        let explanation = match loaded.fleet().nodes().require(name).and_then(ask) {
+            Ok(explanation) => explanation,
+            Err(fault) => {
+                return self.entries.push(Entry::said(
+                    Line::of("!", Role::Error),
+                    Line::plain(&fault.message),
+                    fault.origin,
+                ));
+            }
+        };
+        let value = values::optional(explanation.value.as_ref(), self.secrets, 40);
+        self.title = std::mem::take(&mut self.title).and(" is ", Role::Text).then(value);
+        self.value = explanation.value;
+        for source in explanation.sources {
+            self.entries.push(Entry::of_definition(&source));
+            let Some(rung) = source.layer.rung.clone() else { continue };
+            let best = self.by_rung.entry(rung).or_insert_with(|| source.clone());
+            if best.outcome == Outcome::Overridden && source.outcome != Outcome::Overridden {
+                *best = source;
+            }
+        }
+        let secrets = self.secrets;
+        self.entries.extend(explanation.notes.iter().filter_map(|note| Entry::of_note(note, name, secrets)));
+        self.entries.extend(searched(&explanation.searched));
+    }
+}
+
+impl Entry {
+    fn said(mark: Line, text: Line, origin: Option<Origin>) -> Self {
+        Self { mark, text, origin: origin.filter(|origin| origin.source != Source::BUILT_IN), ..Self::default() }
+    }
+
+    fn of_definition(source: &Definition) -> Self {
+        let text = match &source.why {
+            Some(why) => Line::plain(why),
+            None => Line::of(source.outcome.word(), values::role_of(source.outcome)),
+        };
+        let definition = Some((source.outcome, source.value.clone()));
+        Self {
+            mark: values::mark(source.outcome),
+            definition,
+            origin: Some(source.value.origin),
+            text,
+            ..Self::default()
+        }
+    }
+
+    fn of_note(note: &Note, node: &Text, secrets: Secrets) -> Option<Self> {
+        const WIDEST_VALUE: usize = 300;
+        Some(match note {
+            Note::Raw(raw) => {
+                let text = Line::muted("written as ").then(values::value(raw, secrets, WIDEST_VALUE));
+                Self::said(Line::muted("="), text, Some(raw.origin))
+            }
+            Note::Used { name, value, key } => {
+                let shown = values::optional(value.as_ref(), secrets, WIDEST_VALUE / 4);
+                let text = Line::muted("uses ").and(name, Role::Strong).and(" = ", Role::Muted).then(shown);
+                let command =
+                    key.as_ref().map(|key| Command::Explore { node: node.clone(), key: Some(KeyPath::parse(key)) });
+                Self {
+                    command,
+                    ..Self::said(Line::of("↪", Role::Accent), text, value.as_ref().map(|value| value.origin))
+                }
+            }
+            Note::Remark { text, at } => Self::said(Line::muted("•"), Line::plain(text), *at),
+            Note::Assumed { text, at } => Self::said(
+                Line::of("?", Role::Warning),
+                Line::of("assumed: ", Role::Warning).and(text, Role::Text),
+                *at,
+            ),
+            Note::TookPart(_) => return None,
+        })
+    }
+}
+
+/// One entry for each result. What could not be read comes first, as it may hide the true winner.
+fn searched(searched: &[Searched]) -> Vec<Entry> {
+    let mut by_result: IndexMap<&str, Vec<Text>> = IndexMap::new();
+    for place in searched {
+        by_result.entry(&place.result).or_default().push(place.source.name());
+    }
+    let order = |result: &str| ["no such key", "no such file"].iter().position(|known| *known == result);
+    by_result.sort_by_key(|result, _| order(result));
+    let entry = |(result, places): (&str, Vec<Text>)| {
+        let places = some_of(places.iter(), MOST_SEARCHED_NAMED);
+        match order(result) {
+            None => Entry::said(
+                Line::of("?", Role::Warning),
+                Line::plain(format!("{result}: ")).and(places, Role::Muted),
+                None,
+            ),
+            Some(0) => Entry::said(Line::muted("·"), Line::muted(format!("not set in {places}")), None),
+            Some(_) => Entry::said(Line::muted("·"), Line::muted(format!("no file {places}")), None),
+        }
+    };
+    by_result.into_iter().map(entry).collect()
+}

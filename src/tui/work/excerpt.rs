@@ -1,0 +1,161 @@
+//! The lines of a file around one place, without the secrets in them.
+
+use std::collections::HashSet;
+use std::sync::LazyLock;
+
+use crate::format::regex::{self, Regex};
+use crate::project::Snapshot;
+use crate::tui::look::{Line, Role};
+use crate::value::trace::Trace;
+use crate::value::{Kind, Map, Origin, Secrets, Source, Value};
+
+/// On each side of the place.
+const CONTEXT: usize = 24;
+const WIDEST: usize = 400;
+
+pub struct Excerpt {
+    pub origin: Origin,
+    /// The number of the first line.
+    pub first: usize,
+    pub lines: Vec<Line>,
+}
+
+/// What an excerpt must not show. A file can hold in the clear what the tool then treats as secret.
+#[derive(Default)]
+pub struct Censor {
+    secrets: Secrets,
+    places: HashSet<Origin>,
+    keys: HashSet<String>,
+    /// Files whose values show in full anyway. Any other may be configuration with credentials.
+    data_files: HashSet<Source>,
+}
+
+impl Censor {
+    pub fn new(secrets: Secrets) -> Self {
+        Self { secrets, ..Self::default() }
+    }
+
+    /// Learns from one node's data, and from its layers, which places and keys hold secrets.
+    pub fn learn(&mut self, data: Option<&Map>, trace: &Trace) {
+        self.data_files.extend(trace.layers().filter(|layer| layer.data().is_some()).map(|layer| layer.source));
+        for (key, value) in trace.layers().filter_map(|layer| layer.data().map(|data| &**data)).chain(data).flatten() {
+            self.learn_value(Some(&key.text()), value);
+        }
+    }
+
+    fn learn_value(&mut self, key: Option<&str>, value: &Value) {
+        match &value.kind {
+            Kind::Secret(_) => {
+                self.places.insert(value.origin);
+                self.keys.extend(key.map(str::to_owned));
+            }
+            Kind::Map(map) => map.iter().for_each(|(key, value)| self.learn_value(Some(&key.text()), value)),
+            Kind::List(items) => items.iter().for_each(|item| self.learn_value(key, item)),
+            _ => {}
+        }
+    }
+
+    pub fn excerpt(&self, files: &Snapshot, origin: Origin) -> Option<Excerpt> {
+        if !origin.source.is_file() || origin.line == 0 || !files.is_file(origin.source.name().as_str()) {
+            return None;
+        }
+        let bytes = files.read(origin.source.name().as_str()).ok()?.bytes;
+        // The line numbers of an encrypted file are those of its clear text; UTF-16 shows as noise.
+        if bytes.starts_with(b"$ANSIBLE_VAULT") || bytes.iter().take(64).any(|byte| *byte == 0) {
+            return None;
+        }
+        let first = (origin.line as usize).saturating_sub(CONTEXT).max(1);
+        let bytes = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&bytes);
+        let mut lines = Vec::new();
+        // The indentation of the key whose value is being withheld.
+        let mut secret_block: Option<usize> = None;
+        let all = bytes.strip_suffix(b"\n").unwrap_or(bytes).split(|byte| *byte == b'\n');
+        for (number, raw) in (1..=origin.line as usize + CONTEXT).zip(all) {
+            let text = String::from_utf8_lossy(&raw[..raw.len().min(WIDEST)]);
+            let text = text.trim_end();
+            let (indent, rest) = text.split_at(text.len() - text.trim_start().len());
+            let goes_on =
+                |key: &usize| rest.is_empty() || indent.len() > *key || indent.len() == *key && rest.starts_with('-');
+            secret_block = secret_block.filter(goes_on);
+            let shown = match secret_block {
+                _ if self.secrets == Secrets::Revealed || rest.is_empty() => None,
+                Some(_) => Some(indent.len()),
+                None => {
+                    let start = self.start_of_secret(origin.source.line(number as u32), rest);
+                    secret_block = start.map(|_| indent.len());
+                    start.map(|start| indent.len() + start)
+                }
+            };
+            if number >= first {
+                lines.push(match shown {
+                    Some(end) if end < text.len() => coloured(&text[..end]).and("<secret>", Role::Masked),
+                    _ => coloured(text),
+                });
+            }
+        }
+        (first + lines.len() > origin.line as usize).then_some(Excerpt { origin, first, lines })
+    }
+
+    /// How much of a line, which has no indentation, may be shown, if not all.
+    fn start_of_secret(&self, place: Origin, line: &str) -> Option<usize> {
+        static CREDENTIAL: LazyLock<Regex> = LazyLock::new(|| {
+            let pattern = r#"(?i)(pass(word|wd|phrase)?|secret(_id)?|token|[_.]key)["']?\s*[:=]\s*|://(?=[^/\s]*@)"#;
+            regex::python(pattern).expect("the pattern is valid")
+        });
+        let (key, value) = split_entry(line);
+        if self.places.contains(&place) || self.keys.contains(key.trim_matches(['"', '\'', ' ', '-'])) {
+            return Some(line.len() - value.len());
+        }
+        // Testing for a separator first spares most lines of a long file the expression.
+        let may_hold_one = !self.data_files.contains(&place.source) && line.contains([':', '=']);
+        may_hold_one.then(|| CREDENTIAL.find(line).ok()?.map(|found| found.end()))?
+    }
+}
+
+/// A line's key, if it has one, and what follows the separator.
+fn split_entry(line: &str) -> (&str, &str) {
+    let separators =
+        [line.find(": "), line.find("\":").map(|at| at + 1), line.find('='), line.strip_suffix(':').map(str::len)];
+    let is_key = |key: &&str| !key.trim_start_matches(['-', ' ']).trim_end().contains([' ', '[']);
+    match separators.into_iter().flatten().min().map(|at| line.split_at(at)) {
+        Some((key, rest)) if is_key(&key) && !line.starts_with("- ") => (key, rest[1..].trim_start()),
+        _ => ("", line.strip_prefix("- ").unwrap_or(line)),
+    }
+}
+
+fn coloured(text: &str) -> Line {
+    let is_comment = text.trim_start().starts_with(['#', ';']);
+    Line::of(text.replace('\t', "    "), if is_comment { Role::Muted } else { Role::Text })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn shown(text: &str, censor: &Censor) -> String {
+        let directory = tempfile::tempdir().unwrap();
+        std::fs::write(directory.path().join("f.yaml"), text).unwrap();
+        let excerpt = censor.excerpt(&Snapshot::of_directory(directory.path()), Source::file("f.yaml").line(1));
+        excerpt.unwrap().lines.iter().map(|line| format!("{line}\n")).collect()
+    }
+
+    #[test]
+    fn a_secret_is_withheld_with_all_its_lines() {
+        let mut censor = Censor::new(Secrets::Masked);
+        censor.data_files.insert(Source::file("f.yaml"));
+        censor.places.insert(Source::file("f.yaml").line(2));
+        censor.keys.insert("db::pins".to_owned());
+        let text = "port: 80\nmotto: |\n  one\n\n  two\ndb::pins:\n- 1234\nuser: ann\n";
+        let masked = "port: 80\nmotto: <secret>\n  <secret>\n\n  <secret>\ndb::pins:\n<secret>\nuser: ann\n";
+        assert_eq!(shown(text, &censor), masked);
+        assert_eq!(shown(text, &Censor { secrets: Secrets::Revealed, ..censor }), text);
+    }
+
+    #[test]
+    fn configuration_keeps_its_credentials() {
+        let text =
+            "vault:\n  token: s.abc\n  url: https://ann:pw@vault/\nmysql.pass: x\n- db: {host: a, password: b}\n";
+        let masked = "vault:\n  token: <secret>\n  url: https://<secret>\nmysql.pass: <secret>\n- db: {host: a, password: <secret>\n";
+        assert_eq!(shown(text, &Censor::new(Secrets::Masked)), masked);
+    }
+}

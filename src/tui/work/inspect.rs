@@ -1,0 +1,70 @@
+//! All about one node: its data, who contests which key, its groups and its settings.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::load::Loaded;
+use crate::diagnostic::{Diagnostic, Result};
+use crate::fleet::{Cx, NodeId, Rung, Setting};
+use crate::insight::explain::{Explanation, Outcome};
+use crate::value::trace::Trace;
+use crate::value::{Key, KeyPath, Kind, Map, Text};
+
+pub struct Inspection {
+    pub loaded: Arc<Loaded>,
+    pub name: Text,
+    pub data: Result<Arc<Map>>,
+    /// The data before the last save or what-if.
+    pub before: Option<Arc<Map>>,
+    pub trace: Trace,
+    pub rungs: Vec<Rung>,
+    pub settings: Vec<Setting>,
+    /// Of the project and of this node, without those that the project expects.
+    pub gaps: Vec<Diagnostic>,
+    /// By top-level key; only the keys that several places set.
+    pub contests: HashMap<Text, Contest>,
+    /// The key that shows best what the explorer is for.
+    pub most_contested: Option<KeyPath>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Contest {
+    pub overridden: usize,
+    pub merged: usize,
+}
+
+pub fn inspect(loaded: Arc<Loaded>, previous: Option<&Loaded>, node: NodeId) -> Inspection {
+    let (fleet, name) = (loaded.fleet(), loaded.name(node).clone());
+    let mut cx = Cx::default();
+    let (data, trace) = cx.traced(|cx| fleet.resolve(node, cx));
+    let before =
+        previous.map(Loaded::fleet).and_then(|old| old.resolve(old.nodes().id(&name)?, &mut Cx::default()).ok());
+    let contests = data.as_ref().map(|data| contests(data, &trace)).unwrap_or_default();
+    let interest = |key: &Text, contest: &Contest| {
+        let value = data.as_ref().ok().and_then(|data| data.get(key.as_str()));
+        let is_shown = value.is_some_and(|value| !matches!(value.kind, Kind::Unknown(_) | Kind::Encrypted(_)));
+        (is_shown, contest.overridden, contest.merged, std::cmp::Reverse(key.clone()))
+    };
+    let most_contested = contests.iter().max_by_key(|(key, contest)| interest(key, contest));
+    let most_contested = most_contested.map(|(key, _)| KeyPath::top(key.clone()));
+    let rungs = fleet.rungs(node, &mut Cx::default());
+    let own_gaps = cx.gaps.into_iter().filter(|gap| !loaded.opened.expects(gap) && !loaded.gaps.contains(gap));
+    let gaps = loaded.gaps.iter().cloned().chain(own_gaps).collect();
+    let settings = fleet.settings(Some(node));
+    Inspection { loaded, name, data, before, trace, rungs, settings, gaps, contests, most_contested }
+}
+
+fn contests(data: &Map, trace: &Trace) -> HashMap<Text, Contest> {
+    let mut setters: HashMap<&Key, usize> = HashMap::new();
+    for key in trace.layers().filter_map(|layer| layer.data()).flat_map(|data| data.keys()) {
+        *setters.entry(key).or_default() += 1;
+    }
+    let contest = |key: &Key| {
+        let key = Text::from(key.text().as_ref());
+        let sources = Explanation::of(data, trace, &KeyPath::top(key.clone())).sources;
+        let count = |outcome| sources.iter().filter(|source| source.outcome == outcome).count();
+        (sources.len() > 1)
+            .then(|| (key, Contest { overridden: count(Outcome::Overridden), merged: count(Outcome::Merged) }))
+    };
+    data.keys().filter(|key| setters.get(key).is_some_and(|count| *count > 1)).filter_map(contest).collect()
+}

@@ -1,0 +1,155 @@
+//! Opening the project, at the start and again after a save or a change of settings.
+
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
+
+use crate::diagnostic::{Diagnostic, Result};
+use crate::fleet::{Cx, Fleet, NodeId, Options, Setting, SourceState, SourceStatus};
+use crate::format::write::text::counted;
+use crate::open::{Offer, Opened, Project};
+use crate::outside::Outside;
+use crate::tui::look::{Line, Role};
+use crate::value::Text;
+
+/// One opening of the project.
+pub struct Loaded {
+    /// Tells openings apart.
+    pub revision: u64,
+    pub project: Project,
+    pub opened: Opened,
+    pub label: String,
+    /// The whole fleet.
+    pub all: Arc<[NodeId]>,
+    pub longest_name: usize,
+    pub pattern_example: String,
+    /// Without those that the project expects.
+    pub gaps: Vec<Diagnostic>,
+    pub warnings: Vec<Diagnostic>,
+    /// The sources that rest on a default or a guess.
+    pub assumed: Vec<SourceStatus>,
+    /// For when no node is open.
+    pub settings: Vec<Setting>,
+    /// The `.whowins.toml` that keeps the choices.
+    pub settings_text: String,
+    /// The options that the settings files give.
+    pub inherited: Options,
+    words: OnceLock<Vec<Text>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cause {
+    Start,
+    /// Something stirred on the disk.
+    Save,
+    /// The user asked, so programs and servers are asked again too.
+    Reload,
+    Settings,
+    /// A setting that alters a node's data and leaves the fleet as it is.
+    WhatIf,
+}
+
+pub struct Request {
+    pub revision: u64,
+    pub cause: Cause,
+    pub project: Project,
+    /// A node that resolves in what is shown. If it no longer does, the project is broken.
+    pub witness: Option<Text>,
+}
+
+pub struct Load {
+    pub cause: Cause,
+    pub project: Project,
+    pub changed: Vec<PathBuf>,
+    pub outcome: Outcome,
+}
+
+pub enum Outcome {
+    Unchanged,
+    Opened(Arc<Loaded>),
+    Several(Vec<Offer>),
+    Broken(Diagnostic),
+}
+
+pub fn load(request: Request) -> Load {
+    let Request { revision, cause, project, witness } = request;
+    let (mut project, changed) = if cause == Cause::Start { (project, Vec::new()) } else { project.refreshed() };
+    if cause == Cause::Reload {
+        project.outside = Outside::default();
+    }
+    let outcome = if cause == Cause::Save && changed.is_empty() {
+        Outcome::Unchanged
+    } else {
+        match Loaded::open(revision, &project, witness.as_deref()) {
+            Ok(loaded) => Outcome::Opened(Arc::new(loaded)),
+            Err(fault) => match project.offers() {
+                Ok(offers) if offers.len() > 1 => Outcome::Several(offers),
+                _ => Outcome::Broken(fault),
+            },
+        }
+    };
+    Load { cause, project, changed, outcome }
+}
+
+/// What an offer holds.
+pub fn describe(project: &Project, offer: &Offer) -> (usize, Line) {
+    let mut project = project.clone();
+    project.choose(offer);
+    match Loaded::open(0, &project, None) {
+        Ok(loaded) if loaded.all.is_empty() => (0, Line::muted("no nodes")),
+        Ok(loaded) => (loaded.all.len(), Line::plain(counted(loaded.all.len(), "node"))),
+        Err(fault) => (0, Line::of(format!("! {}", fault.message), Role::Warning).cut(40)),
+    }
+}
+
+impl Loaded {
+    fn open(revision: u64, project: &Project, witness: Option<&str>) -> Result<Self> {
+        let mut cx = Cx::default();
+        let opened = project.open(&mut cx)?;
+        let fleet = &opened.fleet;
+        if let Some(node) = witness.and_then(|name| fleet.nodes().id(name)) {
+            fleet.resolve(node, &mut Cx::default())?;
+        }
+        let all = fleet.select(None, &mut cx).map_err(|error| Diagnostic::new(error.message))?.nodes;
+        let is_assumed = |source: &SourceStatus| matches!(source.state, SourceState::Assumed { .. });
+        let mut unchosen = project.clone();
+        project.chosen.iter().for_each(|(name, _)| unchosen.chosen.unset(name));
+        Ok(Self {
+            revision,
+            project: project.clone(),
+            label: fleet.label(),
+            longest_name: all.iter().map(|node| fleet.nodes().name(*node).len()).max().unwrap_or(0),
+            all: all.into(),
+            pattern_example: fleet.pattern_example(),
+            gaps: cx.gaps.into_iter().filter(|gap| !opened.expects(gap)).collect(),
+            warnings: cx.warnings.into_iter().collect(),
+            assumed: fleet.sources().into_iter().filter(is_assumed).collect(),
+            settings: fleet.settings(None),
+            settings_text: project.settings_text(&opened),
+            inherited: unchosen.options()?,
+            words: OnceLock::new(),
+            opened,
+        })
+    }
+
+    pub fn fleet(&self) -> &dyn Fleet {
+        &*self.opened.fleet
+    }
+
+    pub fn name(&self, node: NodeId) -> &Text {
+        self.fleet().nodes().name(node)
+    }
+
+    /// All that a pattern can name: groups and fact tests, then nodes.
+    pub fn words(&self) -> impl Iterator<Item = &str> + Clone {
+        let words = self.words.get_or_init(|| self.fleet().pattern_words());
+        words.iter().chain(self.all.iter().map(|node| self.name(*node))).map(Text::as_str)
+    }
+
+    /// Whether every node may be resolved without the user asking. With consent, each node can
+    /// cost a run of a program or a request to a server.
+    pub fn may_survey(&self) -> bool {
+        const MOST_NODES_WITH_CONSENT: usize = 500;
+        let has_consent = ["allow-exec", "allow-net"].iter().any(|option| self.opened.options.has(option));
+        !has_consent || self.all.len() <= MOST_NODES_WITH_CONSENT
+    }
+}

@@ -1,0 +1,75 @@
+//! Everything that asks the fleet, and so may take time. It runs on worker threads, reads only what
+//! it was handed, and gives back plain data.
+
+pub mod census;
+pub mod detail;
+mod excerpt;
+pub mod inspect;
+pub mod load;
+pub mod select;
+pub mod tally;
+
+use std::sync::Arc;
+
+use super::look::Line;
+use super::views::Listing;
+use crate::fleet::{Cx, PatternError, Progress};
+
+/// A kind of work. One job of each kind runs at a time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Slot {
+    Load,
+    Offers,
+    Select,
+    Inspect,
+    Detail,
+    View,
+    Tally,
+    Census,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Ticket {
+    pub slot: Slot,
+    pub number: u64,
+}
+
+pub struct Job {
+    pub ticket: Ticket,
+    pub progress: Arc<Progress>,
+    pub work: Box<dyn FnOnce(&mut Cx) -> Answer + Send>,
+}
+
+pub enum Answer {
+    Load(Box<load::Load>),
+    /// For each offer, its count of nodes and that in words.
+    Offers(Vec<(usize, Line)>),
+    /// The list to show, if there is a new one, and what is wrong with the pattern.
+    Select(Option<Arc<select::Targets>>, Option<PatternError>),
+    Inspect(Arc<inspect::Inspection>),
+    Detail(Box<detail::Detail>),
+    View(&'static str, Box<Listing>),
+    Census(Arc<census::Census>),
+    Tally(crate::diagnostic::Result<tally::Tally>),
+    Crashed(String),
+}
+
+impl Slot {
+    /// It follows the cursor. Its answers take a moment, and a late one is better than none.
+    pub fn is_quick(self) -> bool {
+        matches!(self, Self::Select | Self::Inspect | Self::Detail)
+    }
+
+    /// It may resolve every node.
+    pub fn spans_fleet(self) -> bool {
+        !self.is_quick() && self != Self::Load
+    }
+}
+
+impl Job {
+    pub fn run(self) -> Answer {
+        let mut cx = Cx::default();
+        cx.progress = self.progress;
+        (self.work)(&mut cx)
+    }
+}
