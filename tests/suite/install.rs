@@ -71,7 +71,7 @@ fn bash_completes_commands_options_nodes_groups_and_keys() {
         ("vars e^ --inventory other.yml", "e", &["elsewhere"]),
         ("nodes 'web:!d^", "web:!d", &["web:!db", "web:!db1"]),
         ("vars --all --limit d^", "d", &["db", "db1"]),
-        ("get web1 users.^", "users.", &["users.alice", r#"users.\"bob.smith\""#]),
+        ("get web1 users.^", "users.", &[r#"users.\"bob.smith\""#, "users.alice"]),
         ("get db1 us^", "us", &[]),
         ("where ntp::s^", "s", &["servers"]),
         ("vars -i ^", "", &[]),

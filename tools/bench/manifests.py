@@ -14,6 +14,7 @@ RELEASE = {"full": "12.5", "major": "12", "minor": "5"}
 FACTS = {
     "os": {"name": "Debian", "family": "Debian", "release": RELEASE, "selinux": {"enabled": False}},
     "networking": {"fqdn": NODE, "hostname": "web1", "domain": "example.com"},
+    "clientversion": "7.23.0",
     "fqdn": NODE,
     "hostname": "web1",
     "id": "root",

@@ -1,6 +1,7 @@
 """whowins and the real tools, side by side on one fleet. A ratio is printed only if the answers agree."""
 
 import json
+import re
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Any
 
 import manifests
 from fleets import FIRST_NODE
-from measure import Bench, Command, Cost, Failed, Goal, duration, median
+from measure import Bench, Command, Cost, Failed, Goal, duration, median, once
 
 HERE = Path(__file__).absolute().parent
 HIERA_KEY = "nginx::options"
@@ -62,8 +63,10 @@ class Rivals:
                     self.bench.row(f"{system} {title}", figure, Goal(f"{goal:,}", ratio >= goal), detail)
 
     def ansible_list(self, fleet: Path) -> Race:
-        race = self.race(fleet, ["export"], [self.ansible_inventory, "--list"])
-        return Race(race.ours, race.theirs, self.version(self.ansible_inventory))
+        version = self.version(self.ansible_inventory)
+        series = re.findall(r"\d+\.\d+", version)[0]
+        race = self.race(fleet, ["export", "--ansible-version", series], [self.ansible_inventory, "--list"])
+        return Race(race.ours, race.theirs, version)
 
     def ansible_host(self, fleet: Path) -> Race:
         return self.race(fleet, ["vars", FIRST_NODE], [self.ansible_inventory, "--host", FIRST_NODE])
@@ -110,7 +113,7 @@ class Rivals:
         return self.race_each_node(fleet, "grains", [self.salt_python, "-B", HERE / "salt_compile.py"])
 
     def version(self, program: str) -> str:
-        median([program, "--version"], self.theirs)
+        once([program, "--version"], self.theirs)
         return f"({self.theirs.read_text().splitlines()[0]})"
 
     def race(self, fleet: Path, arguments: Command, rival: Command, wrapper: str | None = None) -> Race:
