@@ -373,7 +373,7 @@ impl Resolver<'_> {
             Some(value) if self.charge(value, 0) => Ok(Some(value.all_at(origin))),
             Some(_) => Err(too_much()),
             None if name.bytes().all(|byte| matches!(byte, b'A'..=b'Z' | b'0'..=b'9' | b'_')) && end.is_none() => {
-                Ok(Some(Value::unknown(format!("needs the server's environment variable {name}"), origin)))
+                Ok(Some(Value::unknown(format!("it reads the server's environment variable {name}"), origin)))
             }
             None if is_optional => Ok(None),
             None => Err(Diagnostic::at(origin, format!("${{{name}}} is not set, or leads round in a loop"))),

@@ -1,8 +1,8 @@
 //! Text to values with their lines, and values to text. Nothing here reads a file.
 
 pub mod glob;
-pub mod jinja;
 pub mod hocon;
+pub mod jinja;
 pub mod json;
 pub mod regex;
 pub mod toml;

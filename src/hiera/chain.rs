@@ -63,8 +63,6 @@ pub enum State {
 /// The files that a path with open variables could be.
 pub struct Candidates {
     pub variables: Vec<String>,
-    /// A value for the first variable that leads to a file.
-    pub example: Option<String>,
     pub keys: HashSet<Key, foldhash::fast::RandomState>,
     pub lookup_options: Vec<Value>,
     /// One of them cannot be read, so it may hold anything.
@@ -196,6 +194,12 @@ impl Hierarchy {
             spot(path, state)
         };
         let joined = shape.joined();
+        if let Some(submodule) = self.absent_submodules.iter().find(|it| self.files.relative(&joined).starts_with(it)) {
+            let source = self.files.source(submodule);
+            let gap = Diagnostic::new(format!("{source} is a git submodule that is not checked out"));
+            let gap = gap.with_help("`git submodule update --init` fetches it").lacking(source);
+            return Ok([spot(self.files.relative(shown(&joined)), State::Unavailable("not checked out", gap))].into());
+        }
         if !joined.contains(OPEN) && shape.syntax == Syntax::Path {
             return Ok([at(self.files.relative(joined))].into());
         }
@@ -214,9 +218,8 @@ impl Hierarchy {
         let names = open_variables(&joined).map(|name| if level.is_item(name) { &list } else { name });
         let variables = names.map(str::to_owned).collect::<indexmap::IndexSet<_>>().into_iter().collect();
         let (keys, lookup_options) = Default::default();
-        let mut candidates = Candidates { variables, example: None, keys, lookup_options, is_opaque: false };
+        let mut candidates = Candidates { variables, keys, lookup_options, is_opaque: false };
         for found in found.into_iter().filter(|found| !self.is_coincidence(location, &found.path)) {
-            candidates.example = candidates.example.or_else(|| Some(found.values.into_iter().next()?.1));
             match DataFile::read(&self.files, &found.path, &level.backend, level.rules) {
                 Ok(file) => {
                     candidates.keys.extend(file.data.keys().cloned());

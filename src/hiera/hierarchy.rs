@@ -12,7 +12,7 @@ use super::config::{Backend, Config, Form, Level, Location, Owner};
 use super::eyaml::Keyring;
 use super::nodes::{Variable, variable_name};
 use super::shape::{self, Match, Shape, Syntax};
-use super::template::{OPEN, Template};
+use super::template::{OPEN, Template, shown};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::{Cx, Options};
 use crate::project::{Memo, Snapshot};
@@ -34,6 +34,7 @@ pub struct Hierarchy {
     pub private_key: Option<PathBuf>,
     /// So few nodes will be asked about that listing a directory of nodes' files does not pay.
     pub is_for_few_nodes: bool,
+    pub absent_submodules: Vec<PathBuf>,
     pub spots: Spots,
     modules: Memo<Text, Result<Option<Arc<Config>>>>,
     directories: Memo<(String, bool), Directory>,
@@ -73,7 +74,7 @@ impl Hierarchy {
         let module_path = options.one("modulepath").map(str::to_owned).or_else(|| setting("modulepath"));
         let module_path = module_path.as_deref().unwrap_or("modules").split(':').map(str::trim);
         let module_path = module_path.filter(|entry| !entry.is_empty() && !entry.starts_with('$'));
-        Ok(Self {
+        let hierarchy = Self {
             files: files.clone(),
             rules: if is_old { Rules::Hiera3 } else { Rules::Puppet },
             global,
@@ -83,12 +84,23 @@ impl Hierarchy {
             keyring: Keyring::default(),
             private_key,
             is_for_few_nodes: !options.asked.is_empty(),
+            absent_submodules: files.absent_submodules(),
             spots: Spots::default(),
             modules: Memo::default(),
             directories: Memo::default(),
             named_outright: OnceLock::new(),
             suggested: OnceLock::new(),
-        })
+        };
+        hierarchy.levels().filter_map(|level| hierarchy.lacks_directory(level)).for_each(|warning| cx.warn(warning));
+        Ok(hierarchy)
+    }
+
+    /// Puppet passes over a data directory that does not exist, and so would a reader.
+    pub fn lacks_directory(&self, level: &Level) -> Option<Diagnostic> {
+        let Directory::Here(path) = self.directory(level, &left_open(&level.datadir)) else { return None };
+        let message = format!("there is no data directory {}", self.files.source(shown(&path)));
+        let is_read = !matches!(level.backend, Backend::Custom(_));
+        (is_read && !path.contains(OPEN) && !self.files.is_dir(&path)).then(|| Diagnostic::new(message))
     }
 
     /// Those of the global and environment layers.
@@ -119,6 +131,9 @@ impl Hierarchy {
 
     /// `rendered` is the level's `datadir`, perhaps with open variables.
     pub fn directory(&self, level: &Level, rendered: &str) -> Directory {
+        if let Some(inside) = self.in_environment(level, rendered) {
+            return Directory::Guessed(inside.to_owned());
+        }
         if !rendered.starts_with('/') {
             return Directory::Here(if level.root.is_empty() {
                 rendered.into()
@@ -139,6 +154,13 @@ impl Hierarchy {
                 found => found.map_or(Directory::Absent, |found| Directory::Guessed(text(&found.path))),
             }
         })
+    }
+
+    /// A server's configuration reaches the project's `hieradata` as `environments/NAME/hieradata`.
+    fn in_environment<'a>(&self, level: &Level, rendered: &'a str) -> Option<&'a str> {
+        let (_, inside) = rendered.trim_start_matches("./").strip_prefix("environments/")?.split_once('/')?;
+        let has_environments = self.files.exists(Path::new(&level.root).join("environments"));
+        (!has_environments && !inside.is_empty() && self.could_be(inside)).then_some(inside)
     }
 
     /// The path with all its variables open; `None` if its directory is not here.

@@ -104,10 +104,14 @@ impl HieraFleet {
             _ if matches!(level.backend, Backend::Custom(_)) => {
                 (format!("the backend {backend}"), SourceState::Failed(not_run(level)))
             }
-            Directory::Here(path) => (format!("{backend} in {}", shown(&path)), SourceState::Read),
+            Directory::Here(path) => {
+                let state = self.hierarchy.lacks_directory(level).map_or(SourceState::Read, SourceState::Failed);
+                (format!("{backend} in {}", self.hierarchy.files.source(shown(&path))), state)
+            }
             Directory::Guessed(path) => {
                 let (configured, path) = (shown(&configured), shown(&path));
-                let offer = (!configured.contains("%{")).then(|| ("map", format!("{configured}={path}")));
+                let offer = (configured.starts_with('/') && !configured.contains("%{"))
+                    .then(|| ("map", format!("{configured}={path}")));
                 (format!("{backend} in {path}, taken for {configured}"), SourceState::Assumed { offer })
             }
             Directory::Absent => {

@@ -96,7 +96,10 @@ pub fn configs(files: &Snapshot) -> Vec<PathBuf> {
                 .any(|name| ["spec", "test", "tests", "fixtures", "examples", "vendor"].iter().any(|it| name == *it))
             || (directory != Path::new("") && files.is_file(directory.join("metadata.json")))
     };
-    let (aside, main): (Vec<_>, Vec<_>) = named.into_iter().cloned().partition(is_aside);
+    let (aside, mut main): (Vec<_>, Vec<_>) = named.into_iter().cloned().partition(is_aside);
+    main.sort_by_key(|path| {
+        ["vagrant", "docker", "test", "local"].iter().any(|word| path.to_string_lossy().contains(word))
+    });
     let real = |paths: Vec<PathBuf>| paths.into_iter().filter(|path| is_config(files, path)).collect::<Vec<_>>();
     Some(real(main)).filter(|main| !main.is_empty()).unwrap_or_else(|| real(aside))
 }

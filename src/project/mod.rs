@@ -10,6 +10,7 @@ mod overlay;
 mod paths;
 mod refresh;
 mod server_paths;
+mod submodules;
 mod survey;
 
 use std::any::Any;

@@ -205,8 +205,7 @@ impl Walk<'_> {
     /// Ansible takes an empty directory for a role without variables.
     fn note_submodule(&mut self, name: &str, path: &Path, at: crate::value::Origin, scope: &Scope) {
         let files = &self.fleet.loader.files;
-        let is_empty = files.list(path).is_some_and(|listing| listing.entries().is_empty());
-        if is_empty && files.read_text(".gitmodules").is_ok_and(|listed| listed.contains(&*path.to_string_lossy())) {
+        if files.absent_submodules().contains(&files.relative(path)) {
             let gap = Diagnostic::at(at, format!("the role {name} is a git submodule that is not checked out"));
             let gap = gap.with_help("`git submodule update --init` fetches it").lacking(files.source(path));
             self.missed(scope).gap(gap);

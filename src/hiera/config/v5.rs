@@ -97,7 +97,10 @@ impl Reader<'_> {
                 Some("json") => (Backend::Json, ".json"),
                 Some("hocon") => (Backend::Hocon, ".conf"),
                 _ => {
-                    return Err(Diagnostic::at(written.origin, format!("{what} needs the backend yaml, json or hocon")));
+                    return Err(Diagnostic::at(
+                        written.origin,
+                        format!("{what} needs the backend yaml, json or hocon"),
+                    ));
                 }
             };
             let datadir = self.datadir([written.get("datadir"), entry(document, "datadir")], "data", written.origin)?;

@@ -6,7 +6,7 @@ mod old;
 mod options;
 mod trace;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -21,7 +21,7 @@ use super::data::LOOKUP_OPTIONS;
 use super::hierarchy::Hierarchy;
 use super::key::{DottedKey, dig};
 use super::merge::Merge;
-use super::nodes::{Node, Variable, needs};
+use super::nodes::{Node, Variable, needed, needs};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::Cx;
 use crate::value::trace::Note;
@@ -58,6 +58,8 @@ pub struct Run<'a> {
     knockouts: Vec<Origin>,
     /// A path that might have had the key, and what it needs.
     doubt: Option<(Origin, String)>,
+    /// The variables that have their gap.
+    lacking: HashSet<String>,
 }
 
 struct Module {
@@ -95,6 +97,7 @@ impl<'a> Run<'a> {
             notes,
             knockouts,
             doubt: None,
+            lacking: HashSet::new(),
         };
         let levels = |config: &'a Option<Arc<super::config::Config>>| config.as_ref().map_or(&[][..], |it| &it.levels);
         let own =
@@ -115,10 +118,15 @@ impl<'a> Run<'a> {
             // Under another merge, what was fine before may lead back to this key.
             self.known.clear();
         }
-        let name = if key.steps.is_empty() { key.root.clone() } else { key.to_string().into() };
+        let name = match self.hierarchy.rules {
+            // The gem watches only the keys that interpolation reaches.
+            Rules::Hiera3 => Text::new(),
+            Rules::Puppet if key.steps.is_empty() => key.root.clone(),
+            Rules::Puppet => key.to_string().into(),
+        };
         let found = self.lookup(key, name, merge);
         let found = found.map_err(|error| Diagnostic { message: format!("{key}: {}", error.message), ..error })?;
-        found.iter().for_each(|value| report_unknowns(value, key, self.cx));
+        found.iter().for_each(|value| self.report_unknowns(value, key));
         Ok(found)
     }
 
@@ -253,12 +261,26 @@ impl<'a> Run<'a> {
     /// Says that a path which cannot be rendered might have changed the answer.
     fn doubt(&mut self, tier: &Tier, candidates: &Candidates) {
         self.doubt.get_or_insert_with(|| (tier.level.origin, needs(&candidates.variables.join(", "))));
-        for name in &candidates.variables {
-            let gap = Diagnostic::new(format!("the hierarchy needs {name}, which nobody supplied"));
-            if self.cx.gaps.iter().all(|known| known.message != gap.message) {
-                let example = candidates.example.as_deref().filter(|_| Some(name) == candidates.variables.first());
-                self.cx.gap(gap.with_help(format!("--fact {name}={}", example.unwrap_or("VALUE"))));
-            }
+        candidates.variables.iter().for_each(|name| self.lack(name));
+    }
+
+    /// One gap for each variable, however many paths and values need it.
+    fn lack(&mut self, variable: &str) {
+        if !self.lacking.insert(variable.to_owned()) {
+            return;
+        }
+        let example = self.hierarchy.suggested_values().get(variable).and_then(|values| values.first());
+        let help = example.map(|value| format!("for example, --fact {variable}={value}"));
+        self.cx.gap(Diagnostic { help, ..Diagnostic::new(format!("nobody supplied the variable {variable}")) });
+    }
+
+    fn report_unknowns(&mut self, value: &Value, key: &DottedKey) {
+        match &value.exposed().kind {
+            Kind::Unknown(reason) => match needed(reason) {
+                Some(variables) => variables.for_each(|name| self.lack(name)),
+                None => self.cx.gap(Diagnostic::at(value.origin, format!("{key}: {reason}"))),
+            },
+            _ => value.exposed().children().for_each(|child| self.report_unknowns(child, key)),
         }
     }
 
@@ -357,11 +379,4 @@ impl<'a> Run<'a> {
 
 fn unset_warning(variable: &str) -> Diagnostic {
     Diagnostic::new(format!("the hierarchy uses {variable}, which reads as empty where a node's facts lack it"))
-}
-
-fn report_unknowns(value: &Value, key: &DottedKey, cx: &mut Cx) {
-    match &value.exposed().kind {
-        Kind::Unknown(reason) => cx.gap(Diagnostic::at(value.origin, format!("{key}: {reason}"))),
-        _ => value.exposed().children().for_each(|child| report_unknowns(child, key, cx)),
-    }
 }

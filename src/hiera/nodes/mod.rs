@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use facts::{FactsDirectory, Sheet};
 use node::GivenFact;
-pub use node::{ENVIRONMENT, Node, Variable, names_a_node, needs, variable_name};
+pub use node::{ENVIRONMENT, Node, Variable, names_a_node, needed, needs, variable_name};
 use puppetdb::PuppetDb;
 use read_back::{Sighting, Sightings};
 

@@ -162,6 +162,11 @@ pub fn needs(variable: &str) -> String {
     format!("needs {variable}")
 }
 
+/// The variables that a reason made by `needs` names.
+pub fn needed(reason: &str) -> Option<impl Iterator<Item = &str>> {
+    Some(reason.strip_prefix("needs ")?.split(", "))
+}
+
 /// One spelling for `::os.family` and `facts.os.family`: `os.family`.
 pub fn variable_name(key: &DottedKey) -> String {
     let path = fact_path(key);
