@@ -1,0 +1,2 @@
+---
+profile::db::max_connections: 500

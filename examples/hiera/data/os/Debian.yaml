@@ -1,0 +1,3 @@
+---
+profile::base::packages: [unattended-upgrades]
+profile::web::user: www-data

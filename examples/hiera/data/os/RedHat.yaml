@@ -1,0 +1,3 @@
+---
+profile::base::packages: [dnf-automatic, "--htop"]
+profile::web::user: nginx

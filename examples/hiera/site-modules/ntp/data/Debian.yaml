@@ -1,0 +1,3 @@
+---
+ntp::config: /etc/chrony/chrony.conf
+ntp::service: chrony

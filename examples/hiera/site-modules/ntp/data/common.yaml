@@ -1,0 +1,5 @@
+---
+ntp::servers: [pool.ntp.org]
+ntp::package: chrony
+ntp::config: /etc/chrony.conf
+ntp::service: chronyd
