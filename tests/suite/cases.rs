@@ -2,7 +2,6 @@
 //! `tests/cases/README.md` has the format. `CASE=text` runs only the files with that in their path.
 
 use std::fs;
-use std::io::Write;
 use std::net::TcpListener;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
@@ -11,7 +10,7 @@ use base64::Engine;
 use rayon::prelude::*;
 use serde_json::Value;
 
-use crate::sandbox::{Run, Sandbox};
+use crate::sandbox::{Run, Sandbox, skip};
 
 #[test]
 fn every_case_passes() {
@@ -49,11 +48,7 @@ fn faults_of(path: &Path) -> Vec<String> {
     if let Some(program) =
         needs.find(|program| Run::of(sandbox.command("sh").args(["-c", "command -v \"$0\"", program])).code != 0)
     {
-        if std::env::var_os("CI").is_some() {
-            return vec![format!("{program} is not installed, and CI skips nothing")];
-        }
-        // Straight to stderr: the test runner hides what a passing test prints.
-        writeln!(std::io::stderr(), "skipped {}: it needs {program}", path.display()).unwrap();
+        skip(&format!("{program} for {}", path.display()));
         return Vec::new();
     }
     files.iter().for_each(|(header, body)| unpack(&sandbox, header, body));

@@ -5,4 +5,5 @@ mod architecture;
 mod cases;
 mod diff;
 mod install;
+mod puppetdb;
 mod sandbox;

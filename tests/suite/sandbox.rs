@@ -1,6 +1,7 @@
 //! A project in a temporary directory, and whowins sealed off from the machine's own settings.
 
 use std::fs;
+use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -103,4 +104,12 @@ impl Run {
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
         Self { code: output.status.code().unwrap_or(-1), stdout: text(&output.stdout), stderr: text(&output.stderr) }
     }
+}
+
+/// Says that the running test is left out. Under `tools/services`, which installs everything, that is a failure.
+pub fn skip(needs: &str) {
+    assert!(std::env::var_os("WHOWINS_TEST_NO_SKIP").is_none(), "this test needs {needs}");
+    // Straight to stderr: the test runner hides what a passing test prints.
+    writeln!(std::io::stderr(), "skipped {}: it needs {needs}", std::thread::current().name().unwrap_or("a test"))
+        .unwrap();
 }
