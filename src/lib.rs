@@ -13,6 +13,7 @@ mod insight;
 mod open;
 mod outside;
 mod project;
+mod salt;
 mod suggest;
 mod systems;
 mod tui;

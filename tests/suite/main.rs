@@ -4,6 +4,7 @@
 mod architecture;
 mod cases;
 mod diff;
+mod external;
 mod install;
 mod puppetdb;
 mod sandbox;

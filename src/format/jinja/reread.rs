@@ -53,6 +53,14 @@ impl Output {
         if self.veils.is_empty() { Ok(relocated(&value, &locate)) } else { self.read_yaml(&PyYaml) }
     }
 
+    /// Each line as a string of its own.
+    pub fn read_lines(&self) -> impl Iterator<Item = Value> {
+        self.text().lines().map(|line| {
+            let start = line.as_ptr().addr() - self.text().as_ptr().addr();
+            veiled(Value::text(line, self.origin_at(start)), &self.veil_over(start..start + line.len()))
+        })
+    }
+
     /// A parser's message may quote the text.
     fn discreet(&self, error: Diagnostic) -> Diagnostic {
         if self.veils.iter().all(|(_, veil)| *veil != Veil::Secret) {

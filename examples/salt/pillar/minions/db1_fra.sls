@@ -1,0 +1,3 @@
+postgres:
+  role: primary
+  max_connections: 500

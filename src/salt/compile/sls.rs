@@ -1,0 +1,70 @@
+//! A rendered SLS file, taken apart into its own data and its includes.
+
+use std::sync::Arc;
+
+use crate::diagnostic::Diagnostic;
+use crate::salt::merge::Part;
+use crate::salt::python;
+use crate::value::{Kind, Origin, Text, Value};
+
+#[derive(Clone, Default)]
+pub struct Sls {
+    pub own: Part,
+    /// An error is one at which the master gives up.
+    pub includes: Vec<Result<Include, Diagnostic>>,
+    /// What the file gave instead of a dictionary.
+    pub stray: Option<Value>,
+    /// Salt reports it, and goes on.
+    pub complaint: Option<Box<Diagnostic>>,
+}
+
+#[derive(Clone)]
+pub struct Include {
+    pub name: Text,
+    pub origin: Origin,
+    /// Where the result is nested: `a:b`.
+    pub key: Option<Text>,
+    /// `None` for a plain name, which keeps the variables of the item before it.
+    pub defaults: Option<Option<Value>>,
+}
+
+impl Sls {
+    pub fn read(document: Value) -> Self {
+        let complaint = |origin, message| Some(Box::new(Diagnostic::at(origin, message)));
+        let Some(data) = document.as_map() else {
+            let message = format!("an SLS file must give a dictionary, not {}", document.type_name());
+            return Self { complaint: complaint(document.origin, message), stray: Some(document), ..Self::default() };
+        };
+        let Some(include) = data.get("include") else {
+            return Self { own: Part::parsed(data.clone()), ..Self::default() };
+        };
+        let items = match &include.kind {
+            Kind::List(items) => items.as_slice(),
+            // That it is unknown is a gap already.
+            Kind::Unknown(_) => &[],
+            _ => {
+                let complaint = complaint(include.origin, format!("include takes a list, not {}", include.type_name()));
+                return Self { own: Part::parsed(data.clone()), complaint, ..Self::default() };
+            }
+        };
+        let includes = items.iter().filter(|item| !matches!(item.kind, Kind::Unknown(_))).map(Include::read).collect();
+        let mut own = data.clone();
+        Arc::make_mut(&mut own).shift_remove("include");
+        Self { own: Part::parsed(own), includes, ..Self::default() }
+    }
+}
+
+impl Include {
+    fn read(item: &Value) -> Result<Self, Diagnostic> {
+        let plain = |name: &str| Self { name: name.into(), origin: item.origin, key: None, defaults: None };
+        let malformed = || Diagnostic::at(item.origin, "an include is a name, or NAME: {key: ..., defaults: ...}");
+        if let Some(name) = item.as_str() {
+            return Ok(plain(name));
+        }
+        let (name, settings) = item.as_map().and_then(|map| map.first()).ok_or_else(malformed)?;
+        let (name, settings) = name.as_str().zip(settings.as_map()).ok_or_else(malformed)?;
+        let given = |setting: &str| settings.get(setting).filter(|value| python::is_true(value));
+        let key = given("key").map(|key| key.as_str().map(Text::from).ok_or_else(malformed)).transpose()?;
+        Ok(Self { key, defaults: Some(given("defaults").cloned()), ..plain(name) })
+    }
+}

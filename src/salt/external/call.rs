@@ -1,0 +1,235 @@
+//! One source being asked about one minion: what it may use, and what it leaves for the report.
+
+use std::any::Any;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::veils::Veils;
+use super::{Arguments, Entry};
+use crate::diagnostic::Diagnostic;
+use crate::fleet::{Cx, SourceState};
+use crate::outside::{Answer, Failure, Output, Program, Request, Response};
+use crate::project::Memo;
+use crate::salt::master::Master;
+use crate::salt::merge::Part;
+use crate::salt::minions::with_grain_help;
+use crate::salt::target::{Target, Verdict};
+use crate::salt::{Job, python};
+use crate::value::trace::{Content, Layer, Note};
+use crate::value::{Kind, Map, Source, Text, Value};
+
+pub type Result<T> = std::result::Result<T, Trouble>;
+
+#[derive(Clone)]
+pub enum Trouble {
+    /// The program or server was not allowed, or did not answer.
+    Outside(Failure),
+    Fault(Diagnostic),
+}
+
+pub fn fail<T>(cause: impl Into<String>) -> Result<T> {
+    Err(Diagnostic::new(cause).into())
+}
+
+pub struct Call<'a> {
+    pub job: Job<'a>,
+    pub master: &'a Master,
+    pub entry: &'a Entry,
+    pub is_tracing: bool,
+    pub reply: Reply,
+}
+
+#[derive(Default)]
+pub struct Reply {
+    pub part: Part,
+    /// The pillar so far, if the source changed it in place.
+    pub changed_pillar: Option<Arc<Map>>,
+    pub cx: Cx,
+    /// Weakest first.
+    pub layers: Vec<Layer>,
+    pub notes: Vec<(Text, Note)>,
+    /// The first thing that went wrong.
+    pub trouble: Option<SourceState>,
+    /// The first thing that was read.
+    pub source: Option<Source>,
+    /// When the first request was made, and how long all took.
+    pub timing: Option<(Instant, Duration)>,
+}
+
+/// The data in each answer, by the answer's address. Holding the answer keeps that from being used again.
+#[derive(Default)]
+pub struct Readings(Memo<(usize, Source), (Arc<dyn Any + Send + Sync>, Result<Part>)>);
+
+impl<'a> Call<'a> {
+    pub fn new(job: Job<'a>, entry: &'a Entry, cx: Cx, is_tracing: bool) -> Self {
+        Self { job, master: job.master, entry, is_tracing, reply: Reply { cx, ..Reply::default() } }
+    }
+
+    pub fn run(mut self) -> Reply {
+        let started = Instant::now();
+        match (self.entry.ask)(&mut self) {
+            Ok(part) => self.reply.part = part,
+            Err(trouble) => {
+                let why = if matches!(trouble, Trouble::Outside(Failure::NotAllowed { .. })) {
+                    "not allowed"
+                } else {
+                    "failed"
+                };
+                self.reply.layers.clear();
+                self.reply.notes.clear();
+                self.add_layer(Layer::new("", self.name(), Content::Skipped(why.into())));
+                self.fail_in_part(trouble);
+            }
+        }
+        self.entry.record.add(&self.reply, started);
+        self.reply
+    }
+
+    /// Reports a failure after which the source goes on.
+    pub fn fail_in_part(&mut self, trouble: Trouble) {
+        let (name, origin) = (self.name(), self.entry.arguments.origin);
+        let mut gap = Diagnostic::from(trouble.clone()).or_at(origin);
+        gap.message = format!("{name}: {}", self.censored(&gap.message));
+        gap = with_grain_help(gap);
+        let state = match trouble {
+            Trouble::Outside(refusal @ Failure::NotAllowed { .. }) => {
+                gap = gap.lacking(name);
+                SourceState::of_failure(&refusal, origin)
+            }
+            _ => SourceState::Failed(gap.clone()),
+        };
+        self.reply.trouble.get_or_insert(state);
+        self.reply.cx.gap(gap);
+    }
+
+    fn name(&self) -> Source {
+        Source::named(&format!("ext_pillar {}", self.entry.name))
+    }
+
+    /// The text without the secrets of the pillar so far, from which it may have been made.
+    pub fn censored(&self, text: &str) -> String {
+        Veils::of(self.job.pillar).censored(text)
+    }
+
+    /// Records what one source gave. Each one beats those before it.
+    pub fn layer(&mut self, source: Source, data: &Arc<Map>) {
+        self.reply.source.get_or_insert(source);
+        if self.is_tracing {
+            self.add_layer(Layer::new("", source, Content::Data(data.clone())));
+        }
+    }
+
+    pub fn add_layer(&mut self, layer: Layer) {
+        let (name, rung) = (self.name().name(), Some(self.entry.rung.clone()));
+        self.reply.layers.push(Layer { name, rung, rank: 0, is_default: false, ..layer });
+    }
+
+    pub fn id(&self) -> &'a str {
+        &self.job.minion.id
+    }
+
+    pub fn arguments(&self, parameters: &'static [&'static str]) -> Result<Arguments<'a>> {
+        Arguments::bind(&self.entry.arguments, parameters)
+    }
+
+    /// `None` if the minion lacks it; an error if nobody knows.
+    pub fn grain(&self, path: &str) -> Result<Option<Value>> {
+        let mut steps = path.split(':');
+        let Some(grain) = steps.next().and_then(|name| self.job.minion.grain(name)) else { return Ok(None) };
+        let holder = Map::from_iter([("grain".into(), grain)]);
+        let found = crate::salt::path::traverse(&holder, ["grain"].into_iter().chain(steps));
+        found.map(|found| known(found, &format!("the grain {path}")).cloned()).transpose()
+    }
+
+    /// As Python prints it. It may hold a secret, so a message that shows it must be `censored`.
+    pub fn text_of(&self, value: &Value, name: &str) -> Result<String> {
+        Ok(python::text(known(value, name)?.exposed()).into_owned())
+    }
+
+    /// The id is one step of a path, so it cannot lead to another minion's data.
+    pub fn with_id_in_path(&self, path: &str, placeholder: &str) -> Result<String> {
+        if path.contains(placeholder) && (self.id().contains('/') || matches!(self.id(), "" | "." | "..")) {
+            return fail(format!("the id {} is not put into a path, since it would lead elsewhere", self.id()));
+        }
+        Ok(path.replace(placeholder, self.id()))
+    }
+
+    pub fn is_targeted(&self, matcher: &str, pattern: &str) -> Result<bool> {
+        match Target::of_matcher(matcher, pattern, ":", &self.master.nodegroups).map(|target| self.job.test(&target)) {
+            Some(Verdict::Yes) => Ok(true),
+            Some(Verdict::Undecided(why)) => fail(format!("whether {pattern} targets the minion is not known: {why}")),
+            _ => Ok(false),
+        }
+    }
+
+    pub fn fetch(&mut self, request: &Request) -> Result<Arc<Response>> {
+        self.timed(self.master.outside.fetch(request))
+    }
+
+    pub fn execute(&mut self, program: &Program) -> Result<Arc<Output>> {
+        self.timed(self.master.outside.run(program))
+    }
+
+    pub fn timed<T>(&mut self, answer: Answer<T>) -> Result<Arc<T>> {
+        if let Some((asked, took)) = answer.timing {
+            let (first, so_far) = self.reply.timing.unwrap_or((asked, Duration::ZERO));
+            self.reply.timing = Some((first.min(asked), so_far + took));
+        }
+        answer.result.map_err(Trouble::Outside)
+    }
+
+    /// The whole answer as this source's data. Minions that get the same answer share one reading.
+    pub fn read_once<T: Any + Send + Sync>(
+        &mut self,
+        answer: &Arc<T>,
+        source: Source,
+        read: impl FnOnce() -> Result<Value>,
+    ) -> Result<Part> {
+        let (readings, key) = (&self.entry.readings.0, (Arc::as_ptr(answer).addr(), source));
+        let part = match readings.get(&key) {
+            Some((_, part)) => part?.shared(),
+            None => {
+                let part = read().and_then(|value| dictionary(&value)).map(Part::parsed);
+                readings.keep(key, (answer.clone(), part)).1?
+            }
+        };
+        self.layer(source, &part.data);
+        Ok(part)
+    }
+}
+
+/// Salt passes over a result that is empty or false.
+pub fn dictionary(value: &Value) -> Result<Arc<Map>> {
+    match value.as_map() {
+        Some(data) => Ok(data.clone()),
+        None if python::is_true(value) => fail(format!("it gave {}, not a dictionary", value.type_name())),
+        None => Ok(Arc::default()),
+    }
+}
+
+fn known<'v>(value: &'v Value, name: &str) -> Result<&'v Value> {
+    match &value.kind {
+        Kind::Unknown(why) => fail(format!("it needs {name}, which is not known: {why}")),
+        Kind::Encrypted(_) => fail(format!("it needs {name}, which is encrypted")),
+        _ => Ok(value),
+    }
+}
+
+/// A place in a reply is no place that the user can go to, so it becomes a part of the cause.
+impl From<Diagnostic> for Trouble {
+    fn from(fault: Diagnostic) -> Self {
+        Self::Fault(match fault.origin {
+            Some(origin) if !origin.source.is_file() => Diagnostic::new(fault.to_string()),
+            _ => fault,
+        })
+    }
+}
+
+impl From<Trouble> for Diagnostic {
+    fn from(trouble: Trouble) -> Self {
+        match trouble {
+            Trouble::Outside(failure) => Self::new(failure.to_string()),
+            Trouble::Fault(fault) => fault,
+        }
+    }
+}

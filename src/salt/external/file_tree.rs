@@ -1,0 +1,154 @@
+//! `file_tree`: directories as dictionaries and files as text, for the minion's groups and for itself.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::{Call, Result, entries_of, fail, nested, nodegroups};
+use crate::diagnostic::Diagnostic;
+use crate::format::glob::Glob;
+use crate::project::Kind;
+use crate::salt::merge::{Lists, Merging, Part};
+use crate::salt::python;
+use crate::value::{Key, Map, Value};
+
+const PARAMETERS: [&str; 8] = [
+    "root_dir",
+    "follow_dir_links",
+    "debug",
+    "keep_newline",
+    "render_default",
+    "renderer_blacklist",
+    "renderer_whitelist",
+    "template",
+];
+/// For one minion. Links that lead round in a loop end at these limits.
+const MAX_NAMES: usize = 100_000;
+const MAX_LEVELS: usize = 32;
+
+struct Walk<'c, 'a> {
+    call: &'c mut Call<'a>,
+    follows_links: bool,
+    /// The paths of the files that keep their last newline.
+    keep_newline: Vec<Glob>,
+    /// `template: true`, and whether `render_default` makes every file one.
+    templates: Option<bool>,
+    names: usize,
+    data: Map,
+}
+
+pub fn ask(call: &mut Call) -> Result<Part> {
+    let arguments = call.arguments(&PARAMETERS)?;
+    let keep_newline = match arguments.get("keep_newline").map(|value| (value.as_bool(), value.as_list())) {
+        None | Some((Some(false), _)) => Vec::new(),
+        Some((Some(true), _)) => vec![Glob::new("*")],
+        Some((_, Some(globs))) => globs.iter().map(|glob| Glob::new(&python::text(glob))).collect(),
+        Some(_) => return fail("keep_newline must be true, false or a list of globs"),
+    };
+    let roots = roots(call, arguments.required_text("root_dir")?)?;
+    let mut walk = Walk {
+        call,
+        follows_links: arguments.given("follow_dir_links").is_some(),
+        keep_newline,
+        templates: arguments.given("template").map(|_| arguments.given("render_default").is_some()),
+        names: 0,
+        data: Map::default(),
+    };
+    roots.iter().try_for_each(|root| walk.root(root))?;
+    Ok(Part::new(Arc::new(walk.data)))
+}
+
+/// Salt takes a relative `root_dir` to be in each root of the pillarenv.
+fn roots(call: &Call, root_dir: &str) -> Result<Vec<PathBuf>> {
+    let master = call.master;
+    if root_dir.starts_with('/') {
+        return Ok(vec![master.locate(root_dir)]);
+    }
+    match master.pillarenv.as_ref().and_then(|name| master.option("pillar_roots")?.get(name)) {
+        Some(roots) => {
+            Ok(roots.children().filter_map(Value::as_str).map(|root| master.locate(root).join(root_dir)).collect())
+        }
+        None => fail(format!("root_dir {root_dir} is relative, which needs a pillarenv (--env) that pillar_roots has")),
+    }
+}
+
+impl Walk<'_, '_> {
+    fn root(&mut self, root: &Path) -> Result<()> {
+        let files = &self.call.master.files;
+        let source = files.source(root);
+        if !files.is_dir(root) {
+            self.call
+                .fail_in_part(Diagnostic::new(format!("root_dir {source} is no directory")).lacking(source).into());
+            return Ok(());
+        }
+        self.call.reply.source.get_or_insert(source);
+        let mut groups = nodegroups::of_minion(self.call, |name| files.is_dir(root.join("nodegroups").join(name)));
+        // Salt takes them in the file system's order, which differs between machines.
+        groups.sort();
+        let own = self.call.with_id_in_path("hosts/ID", "ID")?;
+        for top in groups.iter().map(|name| format!("nodegroups/{name}")).chain([own]).map(|top| root.join(top)) {
+            if files.exists(&top) {
+                self.directory(&top, &mut Vec::new())?;
+            }
+        }
+        Ok(())
+    }
+
+    fn directory(&mut self, directory: &Path, keys: &mut Vec<Key>) -> Result<()> {
+        let files = &self.call.master.files;
+        let Some(listing) = files.list(directory) else {
+            self.call.fail_in_part(
+                Diagnostic::at(files.source(directory).whole(), "this is no directory that can be read").into(),
+            );
+            return Ok(());
+        };
+        self.names += listing.entries().len();
+        if self.names > MAX_NAMES || keys.len() > MAX_LEVELS {
+            let limits = format!("the tree has more than the limit of {MAX_NAMES} names or {MAX_LEVELS} levels");
+            return Err(Diagnostic::at(files.source(directory).whole(), limits).into());
+        }
+        for entry in listing.entries() {
+            let path = directory.join(entry.name.as_str());
+            keys.push(entry.name.clone().into());
+            if entry.kind != Kind::Directory {
+                match self.file(&path, keys) {
+                    Ok(value) => self.add(keys, value),
+                    Err(trouble) => self.call.fail_in_part(trouble),
+                }
+            } else if (entry.is_link && !self.follows_links)
+                || files.list(&path).is_some_and(|it| it.entries().is_empty())
+            {
+                self.add(keys, Value::map(Map::default(), files.source(&path).whole()));
+            } else {
+                self.directory(&path, keys)?;
+            }
+            keys.pop();
+        }
+        Ok(())
+    }
+
+    fn file(&mut self, path: &Path, keys: &[Key]) -> Result<Value> {
+        let files = &self.call.master.files;
+        let (bytes, origin) = (files.read(path)?.bytes, files.source(path).line(1));
+        if self
+            .templates
+            .is_some_and(|is_default| is_default || (bytes.starts_with(b"#!") && !bytes.starts_with(b"#!/")))
+        {
+            let why = "whowins does not render the templates of a file_tree";
+            self.call.fail_in_part(Diagnostic::at(origin, why).into());
+            return Ok(Value::unknown(why, origin));
+        }
+        // Salt's globs see a file at the top as `./name`.
+        let steps = (keys.len() == 1).then_some(".".into()).into_iter().chain(keys.iter().map(Key::text));
+        let name = steps.collect::<Vec<_>>().join("/");
+        let trimmed = bytes.strip_suffix(b"\n").filter(|_| !self.keep_newline.iter().any(|glob| glob.matches(&name)));
+        Ok(Value::text(String::from_utf8_lossy(trimmed.unwrap_or(&bytes)), origin))
+    }
+
+    /// Each file is a layer, so that an explanation names files.
+    fn add(&mut self, keys: &[Key], value: Value) {
+        let source = value.origin.source;
+        let branch = entries_of(&nested(keys.iter().cloned(), value));
+        Merging::Recurse(Lists::Replace).apply(&mut self.data, &branch);
+        self.call.layer(source, &branch);
+    }
+}

@@ -1,0 +1,133 @@
+//! PGP messages in strings: the renderer `gpg`, the source `gpg`, and the option `decrypt_pillar`.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::{Call, Result, entries_of};
+use crate::diagnostic::Diagnostic;
+use crate::fleet::Cx;
+use crate::outside::{Failure, Keyring, side_by_side};
+use crate::salt::master::Master;
+use crate::salt::merge::Part;
+use crate::salt::python;
+use crate::value::{Kind, Map, Value};
+
+const BEGIN: &str = "-----BEGIN PGP MESSAGE-----";
+const END: &str = "-----END PGP MESSAGE-----";
+
+/// A string with a message in it becomes a secret, or stays encrypted if no key opens it.
+pub fn render_gpg(master: &Master, data: &Value, gaps: &mut Vec<Diagnostic>) -> Value {
+    let mut messages = Vec::new();
+    collect(data, &mut messages);
+    if messages.is_empty() {
+        return data.clone();
+    }
+    let directory = match master.option("gpg_keydir").and_then(Value::as_str) {
+        Some(configured) => master.locate(configured),
+        None => master.directory.join("gpgkeys"),
+    };
+    let keyring = Keyring::of(&master.files.absolute(directory));
+    if let Ok(Some(keyring)) = &keyring {
+        messages.retain(|message| !master.outside.has_decrypted(keyring, message));
+        // The first one starts gpg's agent, which the others share.
+        let (first, others) = messages.split_at(messages.len().min(1));
+        for batch in [first, others] {
+            side_by_side(batch, |message| master.outside.decrypt(keyring, message));
+        }
+    }
+    data.map_scalars(&mut |scalar| {
+        let Some(text) = scalar.exposed().as_str().filter(|text| messages_in(text).next().is_some()) else {
+            return scalar.clone();
+        };
+        let opened = keyring.as_ref().map_err(Failure::clone).and_then(|keyring| match keyring {
+            Some(keyring) => decrypted(master, keyring, text),
+            None => Ok(None),
+        });
+        match opened {
+            Ok(Some(plain)) => return Value::text(plain.trim_end_matches('\n'), scalar.origin).into_secret(),
+            Ok(None) => {}
+            Err(failure) => gaps.push(failure.at(scalar.origin)),
+        }
+        // Only the messages are kept, since the text around them may be a secret.
+        let ciphertext: Vec<_> = messages_in(text).map(|range| &text[range]).collect();
+        Value::new(Kind::Encrypted(ciphertext.join("\n").into()), scalar.origin)
+    })
+}
+
+/// The source: all of the pillar so far.
+pub fn ask(call: &mut Call) -> Result<Part> {
+    let mut gaps = Vec::new();
+    call.reply.changed_pillar = Some(entries_of(&render_gpg(call.master, &call.job.pillar.clone().into(), &mut gaps)));
+    gaps.into_iter().for_each(|gap| call.fail_in_part(gap.into()));
+    Ok(Part::default())
+}
+
+/// `decrypt_pillar` is a list of `PATH` and `PATH: RENDERER`, or one dictionary of those.
+pub fn decrypt_listed(master: &Master, mut pillar: Arc<Map>, cx: &mut Cx) -> Arc<Map> {
+    let Some(option) = master.option("decrypt_pillar").filter(|option| python::is_true(option)) else { return pillar };
+    let text_option = |name, default| master.option(name).and_then(Value::as_str).unwrap_or(default);
+    let mut gaps = Vec::new();
+    for item in super::arguments::one_or_many(option) {
+        let named = item.as_map().into_iter().flat_map(|named| named.iter());
+        let named = named.map(|(path, renderer)| (path.text(), renderer.as_str()));
+        for (path, renderer) in named.chain(item.as_map().is_none().then(|| (python::text(item), None))) {
+            let steps: Vec<_> = path.split(text_option("decrypt_pillar_delimiter", ":")).collect();
+            let Some(value) = reach(&mut pillar, &steps) else { continue };
+            match renderer.unwrap_or_else(|| text_option("decrypt_pillar_default", "gpg")) {
+                "gpg" => *value = render_gpg(master, value, &mut gaps),
+                other => gaps.push(Diagnostic::at(
+                    item.origin,
+                    format!("decrypt_pillar: {path} needs the renderer {other}, and whowins has only gpg"),
+                )),
+            }
+        }
+    }
+    cx.gaps.extend(gaps);
+    pillar
+}
+
+/// Through dictionaries only.
+fn reach<'a>(data: &'a mut Arc<Map>, steps: &[&str]) -> Option<&'a mut Value> {
+    let (first, rest) = steps.split_first()?;
+    let index = data.get_index_of(*first)?;
+    let value = &mut Arc::make_mut(data)[index];
+    if rest.is_empty() {
+        return Some(value);
+    }
+    let Kind::Map(inner) = &mut value.kind else { return None };
+    reach(inner, rest)
+}
+
+fn collect(value: &Value, messages: &mut Vec<String>) {
+    match value.exposed().as_str() {
+        Some(text) => messages.extend(messages_in(text).map(|range| armour(&text[range]))),
+        None => value.children().for_each(|child| collect(child, messages)),
+    }
+}
+
+/// `None` if no key opens one of its messages.
+fn decrypted(master: &Master, keyring: &Keyring, text: &str) -> std::result::Result<Option<String>, Failure> {
+    let (mut plain, mut done) = (String::new(), 0);
+    for range in messages_in(text) {
+        let output = master.outside.decrypt(keyring, &armour(&text[range.clone()])).result?;
+        if output.stdout.is_empty() {
+            return Ok(None);
+        }
+        plain = plain + &text[done..range.start] + &String::from_utf8_lossy(&output.stdout);
+        done = range.end;
+    }
+    Ok(Some(plain + &text[done..]))
+}
+
+/// A message may be written on one line, with `\n` for its line ends.
+fn armour(message: &str) -> String {
+    message.replace(r"\n", "\n")
+}
+
+fn messages_in(text: &str) -> impl Iterator<Item = Range<usize>> {
+    let next = |from: usize| {
+        let start = from + text[from..].find(BEGIN)?;
+        Some(start..start + text[start..].find(END)? + END.len())
+    };
+    std::iter::successors(next(0), move |last| next(last.end))
+}

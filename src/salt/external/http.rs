@@ -1,0 +1,96 @@
+//! `http_json` and `http_yaml`: a document from a web server. Also what the other servers' sources share.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+
+use super::{Call, Result, fail, nested};
+use crate::format::json::{self, Flavor};
+use crate::outside::{Request, Response, Tls, escape_segment};
+use crate::salt::merge::Part;
+use crate::salt::{python, yaml};
+use crate::value::{Key, Source, Value};
+
+const PARAMETERS: [&str; 7] = ["url", "with_grains", "header_dict", "auth", "username", "password", "namespace"];
+
+pub fn ask_json(call: &mut Call) -> Result<Part> {
+    let namespace = call.arguments(&PARAMETERS)?.given("namespace").and_then(Key::from_value);
+    ask(call, &PARAMETERS, |response, source| Ok(nested(namespace, json_of(response, source)?)))
+}
+
+pub fn ask_yaml(call: &mut Call) -> Result<Part> {
+    ask(call, &PARAMETERS[..6], |response, source| Ok(yaml::parse(&response.body, source)?))
+}
+
+fn ask(
+    call: &mut Call,
+    parameters: &'static [&'static str],
+    read: impl FnOnce(&Response, Source) -> Result<Value>,
+) -> Result<Part> {
+    let arguments = call.arguments(parameters)?;
+    let mut url = arguments.required_text("url")?.replace("%s", &escape_segment(call.id()));
+    if arguments.given("with_grains").is_some() {
+        url = with_grains(call, &url)?;
+    }
+    let mut request = Request::get(url);
+    for (name, value) in arguments.given("header_dict").and_then(Value::as_map).into_iter().flat_map(|map| map.iter()) {
+        request = request.credential(&name.text(), python::text(value));
+    }
+    let request = logging_in(request, arguments.given("username"), arguments.given("password"));
+    let response = call.fetch(&request)?;
+    let source = Source::named(&format!("{} {}", call.entry.name, request.shown()));
+    call.read_once(&response, source, || read(successful(&response)?, source))
+}
+
+/// Fills in each `<grain>`.
+fn with_grains(call: &Call, mut rest: &str) -> Result<String> {
+    let mut url = String::new();
+    while let Some((before, (name, after))) =
+        rest.split_once('<').and_then(|(before, after)| Some((before, after.split_once('>')?)))
+    {
+        let Some(grain) = call.grain(name)?.filter(python::is_true) else {
+            return fail(format!("its url needs the grain {name}, which {} lacks", call.id()));
+        };
+        url = url + before + &escape_path(&python::text(&grain));
+        rest = after;
+    }
+    Ok(url + rest)
+}
+
+/// Escapes all but the slashes.
+pub fn escape_path(path: &str) -> String {
+    path.split('/').map(escape_segment).collect::<Vec<_>>().join("/")
+}
+
+/// Basic authentication, if both are given.
+pub fn logging_in(request: Request, user: Option<&Value>, password: Option<&Value>) -> Request {
+    let Some((user, password)) = user.zip(password) else { return request };
+    let pair = STANDARD.encode(format!("{}:{}", python::text(user), python::text(password)));
+    request.credential("Authorization", format!("Basic {pair}"))
+}
+
+/// From options that name PEM files. One that is a flag (`verify: false`) changes nothing.
+pub fn tls(call: &Call, authority: Option<&Value>, identity: Option<(&Value, &Value)>) -> Result<Tls> {
+    let read = |file: &Value| -> Result<_> {
+        let file = python::text(file);
+        let is_inline = file.starts_with("-----BEGIN");
+        Ok(if is_inline {
+            file.as_bytes().into()
+        } else {
+            call.master.files.working_tree().read(call.master.locate(&file))?.bytes
+        })
+    };
+    Ok(Tls {
+        authority: authority.filter(|file| file.as_str().is_some()).map(read).transpose()?,
+        identity: identity.map(|(chain, key)| -> Result<_> { Ok((read(chain)?, read(key)?)) }).transpose()?,
+    })
+}
+
+pub fn successful(response: &Response) -> Result<&Response> {
+    response.complaint().map_or(Ok(response), fail)
+}
+
+pub fn json_of(response: &Response, source: Source) -> Result<Value> {
+    let text = String::from_utf8_lossy(&successful(response)?.body);
+    json::parse(&text, source, Flavor::Python)
+        .or_else(|error| fail(format!("the reply of {source} is no JSON: {}", error.message)))
+}

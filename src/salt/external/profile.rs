@@ -1,0 +1,32 @@
+//! The options that say where Consul or etcd is: `consul.host` and the like, under a name or at the top.
+
+use super::{Call, Result, fail};
+use crate::salt::python;
+use crate::value::{Map, Value};
+
+pub struct Profile<'a> {
+    options: &'a Map,
+    server: &'static str,
+}
+
+impl<'a> Profile<'a> {
+    /// Salt goes to its default address if the profile is missing, which would ask the wrong machine here.
+    pub fn of(call: &Call<'a>, server: &'static str, name: Option<&str>) -> Result<Self> {
+        let Some(name) = name else { return Ok(Self { options: &call.master.options, server }) };
+        match call.master.option(name).and_then(Value::as_map) {
+            Some(options) => Ok(Self { options, server }),
+            None => fail(format!("the master's configuration has no profile {name}")),
+        }
+    }
+
+    /// `None` if it is missing, empty or false.
+    pub fn get(&self, name: &str) -> Option<&'a Value> {
+        self.options.get(format!("{}.{name}", self.server).as_str()).filter(|value| python::is_true(value))
+    }
+
+    /// `host:port`
+    pub fn address(&self, default_port: u16) -> String {
+        let host = self.get("host").map_or("127.0.0.1".into(), python::text);
+        format!("{host}:{}", self.get("port").map_or(default_port.to_string().into(), python::text))
+    }
+}

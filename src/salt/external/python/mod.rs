@@ -1,0 +1,209 @@
+//! The project's own Python: modules that are sources, and `#!py` files. `host.py` runs them, and
+//! passes each call of `__salt__` back to be answered here.
+
+mod wire;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::veils::Veils;
+use super::{BUILT_IN, Call, Result, Trouble, call, entries_of, fail};
+use crate::diagnostic::{self, Diagnostic};
+use crate::format::jinja::{self, Args, Object};
+use crate::outside::{Answer, Failure, Output, Program};
+use crate::project::Snapshot;
+use crate::salt::master::Master;
+use crate::salt::merge::Part;
+use crate::salt::tree::File;
+use crate::salt::{Job, render};
+use crate::value::{Kind, Map, Origin, Source, Value, record};
+
+const HOST: &str = include_str!("host.py");
+
+/// One run of `host.py`.
+struct Run<'a> {
+    job: Job<'a>,
+    files: &'a Snapshot,
+    /// The host takes the first that answers to the wanted name.
+    candidates: &'a [PathBuf],
+    veils: Veils,
+}
+
+pub fn has_module(master: &Master, name: &str) -> bool {
+    files_named(master, name).next().is_some()
+}
+
+pub fn ask(call: &mut Call) -> Result<Part> {
+    let (master, name) = (call.master, call.entry.name.as_str());
+    let candidates = candidates(master, name);
+    let Some(likeliest) = candidates.first() else {
+        let unknown = Diagnostic::new("whowins has no such source, and the project has no module for it");
+        return Err(unknown.suggesting(name, BUILT_IN.iter().map(|(known, ..)| *known)).into());
+    };
+    let source = Source::named(&format!("{name} {}", master.files.source(likeliest)));
+    let mut run = Run { job: call.job, files: &master.files, candidates: &candidates, veils: Veils::default() };
+    let output = call.timed(run.start([("name", name.into()), ("arguments", call.entry.arguments.clone())]))?;
+    let (report, gaps) = run.report(&output, source.whole())?;
+    gaps.into_iter().for_each(|gap| call.fail_in_part(gap.into()));
+    let data = report.get("data").map_or(Ok(Arc::default()), call::dictionary)?;
+    if let Some(changed) = report.get("pillar") {
+        let (before, after) = (call.job.pillar, entries_of(changed));
+        call.layer(source, &Arc::new(changes(before, &after)));
+        call.reply.changed_pillar = Some(Arc::new(with_old_origins(before, &after)));
+    }
+    call.layer(source, &data);
+    Ok(Part::new(data))
+}
+
+/// What the file's `run()` returns. All of it is at the line of that function.
+pub fn render_python(
+    job: Job,
+    file: &File,
+    sls: &str,
+    env: &str,
+    gaps: &mut Vec<Diagnostic>,
+) -> diagnostic::Result<Value> {
+    let line = file
+        .files
+        .read_text(&file.path)
+        .ok()
+        .and_then(|text| text.lines().position(|line| line.starts_with("def run")));
+    let origin = file.source.line(line.map_or(1, |index| index as u32 + 1));
+    let candidates = std::slice::from_ref(&file.path);
+    let mut run = Run { job, files: &file.files, candidates, veils: Veils::default() };
+    let output = run.start([("sls", sls.into()), ("saltenv", env.into())]).result.map_err(|failure| match failure {
+        Failure::NotAllowed { .. } => failure.at(file.source.line(1)).lacking(file.source),
+        Failure::Failed(_) => failure.at(file.source.line(1)),
+    })?;
+    let (report, missed) = run.report(&output, origin).map_err(|trouble| Diagnostic::from(trouble).or_at(origin))?;
+    gaps.extend(missed);
+    Ok(report.get("data").cloned().unwrap_or(Value::new(Kind::Null, origin)))
+}
+
+impl Run<'_> {
+    fn start(&mut self, task: [(&str, Value); 2]) -> Answer<Output> {
+        let Job { master, minion, pillar } = self.job;
+        let shown = self.candidates.first().map(|path| self.files.source(path).to_string()).unwrap_or_default();
+        if !master.outside.consent().exec {
+            return Failure::may_not_run(shown).into();
+        }
+        // The code goes by its text, so that a file of a git revision runs like one on disk.
+        let files = self.candidates.iter().map(|path| {
+            let text = self.files.read(path).map(|file| String::from_utf8_lossy(&file.bytes).into_owned());
+            Value::from_iter([self.files.absolute(path).display().to_string(), text.unwrap_or_default()])
+        });
+        let context = [
+            ("files", files.collect()),
+            ("grains", minion.grains.clone().into()),
+            ("has_all_grains", minion.is_complete.into()),
+            ("opts", master.opts(&minion.id).into()),
+            ("pillar", pillar.clone().into()),
+        ];
+        let request = record(task.into_iter().chain(context).map(|(name, value)| (name, Some(value))));
+        let program = Program::in_project("python3", &master.files).arguments(["-B", "-c", HOST]).shown_as(shown);
+        let program = program.input(wire::encode(&self.veils.lifted(&request)));
+        master.outside.converse(&program, &mut |question| wire::encode(&answer(self.job, question)))
+    }
+
+    /// What the host printed, placed at `origin` and veiled again, and what it had to do without.
+    fn report(&self, output: &Output, origin: Origin) -> Result<(Value, Vec<Diagnostic>)> {
+        let Ok(report) = wire::decode(&output.stdout, origin) else {
+            return fail(
+                self.veils.censored(&format!("python3 {}", output.complaint().as_deref().unwrap_or("gave no data"))),
+            );
+        };
+        let place = |at: &Value| {
+            let path = self.candidates.get(usize::try_from(at.get("file")?.as_int()?).ok()?)?;
+            Some(self.files.source(path).line(u32::try_from(at.get("line")?.as_int()?).ok()?))
+        };
+        let fault = |at: &Value| Diagnostic {
+            origin: place(at),
+            ..Diagnostic::new(self.veils.censored(at.get("cause").and_then(Value::as_str).unwrap_or_default()))
+        };
+        if let Some(error) = report.get("error") {
+            return Err(Trouble::Fault(fault(error)));
+        }
+        let mut veils = self.veils.clone();
+        let gaps: Vec<_> = report.get("unknown").into_iter().flat_map(Value::children).map(fault).collect();
+        gaps.iter()
+            .enumerate()
+            .for_each(|(index, gap)| veils.stands_for(format!("<unknown call {index}>"), &gap.message));
+        report.get("secret").into_iter().for_each(|secrets| drop(veils.lifted(&secrets.with_secret_scalars())));
+        Ok((veils.lowered(&report), gaps))
+    }
+}
+
+/// Answers `{name, args, kwargs}` with one of `value`, `secret`, `unknown` and `error`.
+fn answer(job: Job, question: &[u8]) -> Value {
+    let outcome = wire::decode(question, Origin::BUILT_IN).map_err(jinja::Error::from).and_then(|question| {
+        let named = question.get("kwargs").map(entries_of).unwrap_or_default();
+        let args = Args {
+            positional: question.get("args").into_iter().flat_map(Value::children).map(Object::from).collect(),
+            named: named.iter().map(|(name, value)| (name.text().as_ref().into(), value.into())).collect(),
+        };
+        let name = question.get("name").and_then(Value::as_str).unwrap_or_default();
+        jinja::with_budget(|| render::call(job, name, &args)?.to_value(Origin::BUILT_IN))
+    });
+    let (kind, value) = match outcome {
+        Ok(Value { kind: Kind::Unknown(why), .. }) | Err(jinja::Error::Unknown(why)) => ("unknown", why.into()),
+        Ok(value) if value.any(&|part| matches!(part.kind, Kind::Unknown(_) | Kind::Encrypted(_))) => {
+            ("unknown", "a part of what this call gives is unknown or encrypted".into())
+        }
+        Ok(value) => (if value.has_secret() { "secret" } else { "value" }, Veils::default().lifted(&value)),
+        Err(error) => ("error", Diagnostic::from(error).message.into()),
+    };
+    record([(kind, Some(value))])
+}
+
+/// The directories in which Salt's loader looks for sources.
+fn directories(master: &Master) -> impl Iterator<Item = PathBuf> {
+    let paths =
+        |name| master.option(name).into_iter().flat_map(super::arguments::one_or_many).filter_map(Value::as_str);
+    let parents = paths("module_dirs").chain(paths("extension_modules")).map(|path| master.locate(path).join("pillar"));
+    parents.chain(paths("pillar_dirs").map(|path| master.locate(path)))
+}
+
+fn files_named(master: &Master, name: &str) -> impl Iterator<Item = PathBuf> {
+    let names = [format!("{name}.py"), format!("{name}/__init__.py")];
+    let paths = directories(master).flat_map(move |directory| names.clone().map(|name| directory.join(name)));
+    paths.filter(|path| master.files.is_file(path))
+}
+
+/// The file of that name, then those that may take the name in `__virtual__`.
+fn candidates(master: &Master, name: &str) -> Vec<PathBuf> {
+    let mut found: Vec<_> = files_named(master, name).collect();
+    for directory in directories(master) {
+        for entry in master.files.list(&directory).iter().flat_map(|listing| listing.entries()) {
+            let path = directory.join(entry.name.as_str());
+            let may_take_it =
+                || master.files.read_text(&path).is_ok_and(|text| text.contains("__virtual") && text.contains(name));
+            if entry.name.ends_with(".py") && !found.contains(&path) && may_take_it() {
+                found.push(path);
+            }
+        }
+    }
+    found
+}
+
+/// What `after` has that `before` has not.
+fn changes(before: &Map, after: &Map) -> Map {
+    let changed = after.iter().filter(|(key, new)| before.get(*key) != Some(new));
+    let change = |(key, new): (_, &Value)| match before.get(key).and_then(Value::as_map).zip(new.as_map()) {
+        Some((old, inner)) => Value::map(changes(old, inner), new.origin),
+        None => new.clone(),
+    };
+    changed.map(|entry: (&crate::value::Key, _)| (entry.0.clone(), change(entry))).collect()
+}
+
+/// `after`, in which all that is unchanged is still the value of `before`.
+fn with_old_origins(before: &Map, after: &Map) -> Map {
+    let restored = after.iter().map(|(key, new)| {
+        let value = match before.get(key).map(|old| (old, old.as_map().zip(new.as_map()))) {
+            Some((old, _)) if old == new => old.clone(),
+            Some((_, Some((old, inner)))) => Value::map(with_old_origins(old, inner), new.origin),
+            _ => new.clone(),
+        };
+        (key.clone(), value)
+    });
+    restored.collect()
+}

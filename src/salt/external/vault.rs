@@ -1,0 +1,164 @@
+//! `vault`: secrets of a KV store, version 1 or 2, read with the master's own credentials.
+
+use std::sync::{Arc, PoisonError, RwLock};
+
+use super::{Arguments, Call, Result, Trouble, entries_of, fail, http, nested, vault_paths};
+use crate::outside::{Request, Tls};
+use crate::salt::merge::{Lists, Merging, Part};
+use crate::salt::python;
+use crate::value::{Key, Map, Source, Value};
+
+const PARAMETERS: [&str; 6] = ["path", "nesting_key", "merge_strategy", "merge_lists", "extra_minion_data", "conf"];
+
+/// The mounts that the server has named, so that it is not asked again for each minion's path.
+#[derive(Default)]
+pub struct Mounts(RwLock<Vec<Mount>>);
+
+#[derive(Clone)]
+struct Mount {
+    /// With its last slash.
+    path: String,
+    is_version_2: bool,
+}
+
+struct Server {
+    url: String,
+    tls: Tls,
+    headers: Vec<(&'static str, String)>,
+}
+
+pub fn ask(call: &mut Call) -> Result<Part> {
+    let arguments = call.arguments(&PARAMETERS)?;
+    let pattern = pattern(&arguments)?;
+    let nesting_key = arguments.given("nesting_key").and_then(Key::from_value);
+    let merging = merging(call, &arguments);
+    let server = Server::log_in(call)?;
+    let within = |data: Map, source: Source| entries_of(&nested(nesting_key.clone(), Value::map(data, source.whole())));
+
+    let mut secrets = Map::default();
+    let mut source = Source::named(&format!("vault {pattern}"));
+    for path in vault_paths::expand(call, &pattern)? {
+        source = Source::named(&format!("vault {}", call.censored(&path)));
+        match server.read(call, &path, source) {
+            Ok(secret) => {
+                merging.apply(&mut secrets, &secret);
+                call.layer(source, &within(secret, source));
+            }
+            Err(unreachable @ Trouble::Outside(_)) => return Err(unreachable),
+            // Salt keeps what the other paths gave.
+            Err(refusal) => call.fail_in_part(refusal),
+        }
+    }
+    let data = within(secrets, source);
+    if call.reply.source.is_none() {
+        call.layer(source, &data);
+    }
+    Ok(Part::new(data))
+}
+
+fn pattern(arguments: &Arguments) -> Result<String> {
+    let is_conf = arguments.given("conf").is_some();
+    let written = arguments.required_text(if is_conf { "conf" } else { "path" })?;
+    let words: Vec<_> = written.split_whitespace().collect();
+    match (words.iter().find_map(|word| word.strip_prefix("path=")), words.as_slice()) {
+        (Some(path), _) => Ok(path.to_owned()),
+        (None, [path]) if !is_conf => Ok((*path).to_owned()),
+        (None, _) => fail("it has no path=PATH"),
+    }
+}
+
+fn merging(call: &Call, arguments: &Arguments) -> Merging {
+    let strategy = arguments.given("merge_strategy").or_else(|| call.master.option("pillar_source_merging_strategy"));
+    let lists = arguments.get("merge_lists").or_else(|| call.master.option("pillar_merge_lists"));
+    let lists = Lists::extend_if(lists.is_some_and(python::is_true));
+    Merging::named(strategy.and_then(Value::as_str).unwrap_or("smart"), "yaml", lists)
+}
+
+impl Server {
+    fn log_in(call: &mut Call) -> Result<Self> {
+        let options = call.master.option("vault");
+        let server = |name| options?.get(name).or_else(|| options?.get("server")?.get(name)).filter(|it| !it.is_null());
+        let auth = |name| options?.get("auth")?.get(name).filter(|it| !it.is_null()).map(python::text);
+        let required = |name| match auth(name) {
+            Some(text) if text.starts_with("sdb://") => fail(format!("vault:auth:{name} is in sdb, which is not read")),
+            Some(text) => Ok(text.into_owned()),
+            None => fail(format!("the option vault:auth:{name} is missing")),
+        };
+        let Some(url) = server("url").map(python::text) else { return fail("the option vault:server:url is missing") };
+        let mut this = Self {
+            url: url.trim_end_matches('/').to_owned(),
+            tls: http::tls(call, server("verify"), None)?,
+            headers: server("namespace")
+                .map(|name| ("X-Vault-Namespace", python::text(name).into()))
+                .into_iter()
+                .collect(),
+        };
+        let token = match auth("method").as_deref().unwrap_or("token") {
+            "token" => required("token")?,
+            "approle" => {
+                let mount = auth("approle_mount").unwrap_or("approle".into());
+                let secret_id = auth("secret_id").map(|_| required("secret_id")).transpose()?;
+                let ids = serde_json::json!({"role_id": required("role_id")?, "secret_id": secret_id});
+                let login = Request::post(format!("{}/v1/auth/{}/login", this.url, http::escape_path(&mount)), &ids);
+                let reply = http::json_of(&*call.fetch(&this.signed(login))?, Source::named("vault"))?;
+                let token = reply.get("auth").and_then(|auth| auth.get("client_token")?.as_str());
+                token.map_or_else(|| fail("logging in gave no token"), Ok)?.to_owned()
+            }
+            other => return fail(format!("whowins logs in by token or approle, not by {other}")),
+        };
+        this.headers.push(("X-Vault-Token", token));
+        Ok(this)
+    }
+
+    /// A secret that is missing or deleted is empty.
+    fn read(&self, call: &mut Call, path: &str, source: Source) -> Result<Map> {
+        let path = path.trim_matches('/');
+        let versioned = self.mount(call, path, source)?.filter(|mount| mount.is_version_2);
+        let place = versioned.as_ref().map_or_else(
+            || path.to_owned(),
+            |mount| {
+                let inside = path.strip_prefix(&mount.path).unwrap_or_default();
+                let inside = ["data/", "metadata/"].iter().find_map(|part| inside.strip_prefix(part)).unwrap_or(inside);
+                format!("{}data/{inside}", mount.path)
+            },
+        );
+        let response = call.fetch(&self.get(&place))?;
+        if response.status == 404 && response.body.starts_with(b"{") {
+            return Ok(Map::default());
+        }
+        let reply = http::json_of(&response, source)?;
+        let data = reply.get("data").and_then(|data| if versioned.is_some() { data.get("data") } else { Some(data) });
+        match data.map(Value::with_secret_scalars).as_ref().and_then(Value::as_map) {
+            Some(secret) => Ok(Arc::unwrap_or_clone(secret.clone())),
+            None => fail(format!("the reply of {source} has no data")),
+        }
+    }
+
+    /// `None` if the server will not say; reading the path then tells whether it is missing or refused.
+    fn mount(&self, call: &mut Call, path: &str, source: Source) -> Result<Option<Mount>> {
+        let mounts = &call.entry.mounts.0;
+        let holds = |mount: &&Mount| path.starts_with(&mount.path);
+        if let Some(known) = mounts.read().unwrap_or_else(PoisonError::into_inner).iter().find(holds) {
+            return Ok(Some(known.clone()));
+        }
+        let response = call.fetch(&self.get(&format!("sys/internal/ui/mounts/{path}")))?;
+        if matches!(response.status, 400 | 403 | 404) {
+            return Ok(None);
+        }
+        let reply = http::json_of(&response, source)?;
+        let field = |steps: &[&str]| steps.iter().try_fold(reply.get("data")?, |value, step| value.get(step))?.as_str();
+        let is_version_2 = field(&["options", "version"]) == Some("2");
+        let mount = field(&["path"]).map(|path| Mount { path: path.to_owned(), is_version_2 });
+        mounts.write().unwrap_or_else(PoisonError::into_inner).extend(mount.clone());
+        Ok(mount)
+    }
+
+    fn get(&self, path: &str) -> Request {
+        self.signed(Request::get(format!("{}/v1/{}", self.url, http::escape_path(path))))
+    }
+
+    fn signed(&self, request: Request) -> Request {
+        let request = request.tls(self.tls.clone());
+        self.headers.iter().fold(request, |request, (name, value)| request.credential(name, value))
+    }
+}

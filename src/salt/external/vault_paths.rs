@@ -1,0 +1,41 @@
+//! The paths that a pattern such as `secret/{pillar[roles]}/{minion}` stands for.
+
+use super::{Call, Result, fail};
+use crate::value::{Key, Kind, Value};
+
+/// How many paths one pattern may stand for.
+const MAX_PATHS: usize = 10_000;
+
+/// A list or a dictionary gives a path for each item or key. A key that the pillar lacks gives none.
+pub fn expand(call: &Call, pattern: &str) -> Result<Vec<String>> {
+    let mut fields: Vec<&str> = Vec::new();
+    for field in pattern.split('{').skip(1).filter_map(|rest| Some(rest.split_once('}')?.0)) {
+        if !fields.contains(&field) && field != "minion" {
+            fields.push(field);
+        }
+    }
+    let mut paths = vec![call.with_id_in_path(pattern, "{minion}")?];
+    for field in fields {
+        let (placeholder, choices) = (format!("{{{field}}}"), choices(call, field)?);
+        if paths.len() * choices.len() > MAX_PATHS {
+            return fail(format!("{pattern} stands for more than {MAX_PATHS} paths"));
+        }
+        paths = paths.iter().flat_map(|path| choices.iter().map(|choice| path.replace(&placeholder, choice))).collect();
+    }
+    Ok(paths)
+}
+
+fn choices(call: &Call, field: &str) -> Result<Vec<String>> {
+    let Some(steps) = field.strip_prefix("pillar[").and_then(|steps| steps.strip_suffix(']')) else {
+        return Ok(Vec::new());
+    };
+    let pillar = Value::from(call.job.pillar.clone());
+    let found = steps.split("][").try_fold(pillar, |value, step| value.step(step));
+    let items = match found.as_ref().map(|found| (&found.kind, found)) {
+        None => Vec::new(),
+        Some((Kind::List(items), _)) => items.to_vec(),
+        Some((Kind::Map(map), found)) => map.keys().map(|key: &Key| key.to_value(found.origin)).collect(),
+        Some((_, found)) => vec![found.clone()],
+    };
+    items.iter().map(|item| call.text_of(item, field)).collect()
+}

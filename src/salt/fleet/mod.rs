@@ -1,0 +1,201 @@
+//! An opened pillar, as the `Fleet` that the rest of whowins asks.
+
+mod groups;
+mod names;
+mod pillar;
+mod select;
+mod status;
+
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
+
+use super::external::Externals;
+use super::master::{Master, PillarRoot};
+use super::merge::Part;
+use super::minions::{Listed, Minions};
+use super::path;
+use super::top::Entry;
+use super::tree::{Root, Tree, dangling_link};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::fleet::{
+    Cx, Fleet, Graph, Lookup, NodeId, Nodes, Options, PatternError, Place, Reach, Rung, Selection, Setting,
+    SourceStatus,
+};
+use crate::outside::Outside;
+use crate::project::{Kind, Snapshot};
+use crate::value::trace::Content;
+use crate::value::{KeyPath, Map, Source, Text};
+
+pub struct Pillars {
+    master: Master,
+    roots: Vec<PillarRoot>,
+    tree: Tree,
+    externals: Externals,
+    minions: Minions,
+    /// The file, and how many minions it has.
+    roster: Option<(Source, usize)>,
+    /// How many of the minions are made up.
+    samples: usize,
+    common_targets: OnceLock<Vec<(Text, Arc<Entry>)>>,
+    /// An empty pillar.
+    nothing: Part,
+}
+
+impl Pillars {
+    pub fn open(files: &Snapshot, options: &Options, outside: &Outside, cx: &mut Cx) -> Result<Self> {
+        let mut master = Master::read(files, options, outside)?;
+        let roots = master.pillar_roots(options)?;
+        let tree =
+            || Tree::new(roots.iter().map(|root| (root.environment.clone(), vec![Root::new(files, &root.directory)])));
+        let links = roots.iter().filter(|root| files.kind(&root.directory) == Kind::Dangling);
+        cx.gaps.extend(links.map(|root| dangling_link(files.source(&root.directory))));
+
+        let (mut listed, mut roster, mut samples) = (Listed::default(), None, 0);
+        if !options.has("grains-dir") {
+            if options.has("sample-minions") {
+                for (_, entry) in
+                    names::common_targets(&master, &tree()).iter().filter(|(_, entry)| entry.matcher == "nodegroup")
+                {
+                    samples += usize::from(master.nodegroups.assume(&entry.text));
+                }
+            }
+            let tree = tree();
+            if let Some((source, minions)) = names::roster(&master, &tree, cx) {
+                roster = Some((source, minions.len()));
+                listed = minions;
+            }
+            let entries = names::common_targets(&master, &tree);
+            let targets = || entries.iter().filter_map(|(_, entry)| entry.target.as_ref().ok());
+            targets().flat_map(|target| target.named_ids()).for_each(|id| _ = listed.entry(id).or_default());
+            if options.has("sample-minions") {
+                let count = listed.len();
+                targets().filter_map(names::sample).for_each(|(id, grains)| _ = listed.entry(id).or_insert(grains));
+                if listed.is_empty() {
+                    listed.insert("minion".into(), Map::default());
+                }
+                samples += listed.len() - count;
+            }
+        }
+        let minions = Minions::new(&master, options, listed)?;
+        let (tree, externals) = (tree(), Externals::new(&master));
+        let (common_targets, nothing) = Default::default();
+        let pillars = Self { master, roots, tree, externals, minions, roster, samples, common_targets, nothing };
+        pillars.warn_of_doubts(cx);
+        Ok(pillars)
+    }
+
+    fn warn_of_doubts(&self, cx: &mut Cx) {
+        if !self.has_top_file() && self.externals.names().is_empty() {
+            let help = "name the pillar's directory with --pillar-root, or a server's path with --map";
+            cx.warn(Diagnostic::new("no pillar root has a top file, so every pillar is empty").with_help(help));
+        }
+        if self.samples > 0 {
+            cx.warn(Diagnostic::new(format!(
+                "{} of the minions are made up from the top file's targets",
+                self.samples
+            )));
+        }
+        let is_undefined =
+            |entry: &Entry| entry.matcher == "nodegroup" && !self.master.nodegroups.contains(&entry.text);
+        if self.master.option("nodegroups").is_none()
+            && let Some((_, entry)) = self.common_targets().iter().find(|(_, entry)| is_undefined(entry))
+        {
+            let message = format!("no nodegroups are configured, so {} and its like match nobody", entry.text);
+            cx.warn(
+                Diagnostic::at(entry.origin, message)
+                    .with_help("give --salt-config, or [salt.nodegroups] in .whowins.toml"),
+            );
+        }
+    }
+
+    fn has_top_file(&self) -> bool {
+        self.tree.environments().any(|environment| environment.top_file(&self.master).is_ok())
+    }
+
+    fn common_targets(&self) -> &[(Text, Arc<Entry>)] {
+        self.common_targets.get_or_init(|| names::common_targets(&self.master, &self.tree))
+    }
+}
+
+impl Fleet for Pillars {
+    fn label(&self) -> String {
+        let pillarenv = self.master.pillarenv.as_ref();
+        let root = self.roots.iter().find(|root| pillarenv.is_none_or(|name| root.environment == *name));
+        let place = root.map(|root| format!("{}/", self.master.files.source(&root.directory)));
+        let place = place.or_else(|| Some(self.master.file.as_ref()?.display().to_string())).unwrap_or_default();
+        pillarenv.map_or(place.clone(), |name| format!("{place} ({name})"))
+    }
+
+    fn nodes(&self) -> &Nodes {
+        &self.minions.nodes
+    }
+
+    fn select(&self, pattern: Option<&str>, cx: &mut Cx) -> std::result::Result<Selection, PatternError> {
+        match pattern.filter(|pattern| !pattern.trim().is_empty()) {
+            Some(pattern) => self.targeted(pattern, cx),
+            None => Ok(Selection { nodes: self.nodes().ids().collect(), ..Selection::default() }),
+        }
+    }
+
+    fn pattern_example(&self) -> String {
+        let first = self.nodes().ids().next().map_or("web", |node| self.nodes().name(node));
+        let stem = first.split(|letter: char| !letter.is_alphabetic()).next().unwrap_or_default();
+        let test = self.words().into_iter().find(|word| word.starts_with(['G', 'N']));
+        format!("{stem}* and not {}", test.as_deref().unwrap_or("G@os:Debian"))
+    }
+
+    fn pattern_words(&self) -> Vec<Text> {
+        self.words()
+    }
+
+    fn graph(&self, cx: &mut Cx) -> Graph {
+        self.whole_graph(cx)
+    }
+
+    fn rungs(&self, node: NodeId, cx: &mut Cx) -> Vec<Rung> {
+        self.rungs_of(node, cx).map_err(|cause| cx.gap(cause)).unwrap_or_default()
+    }
+
+    fn resolve(&self, node: NodeId, cx: &mut Cx) -> Result<Arc<Map>> {
+        Ok(self.pillar(node, cx)?.part.data)
+    }
+
+    fn lookup(&self, node: NodeId, key: &str, cx: &mut Cx) -> Result<Lookup> {
+        let data = self.resolve(node, cx)?;
+        let path = path::meaning(key, &data);
+        Ok(Lookup { value: path.find(&data), path })
+    }
+
+    fn places(&self, node: NodeId, _key: &KeyPath, cx: &mut Cx) -> Result<Vec<Place>> {
+        let (pillar, trace) = cx.traced(|cx| self.pillar(node, cx));
+        let standings = pillar?.standings;
+        let is_from_top = |rank: usize| {
+            rank.checked_sub(1).and_then(|at| standings.get(at)).is_some_and(|found| found.chain.len() == 1)
+        };
+        let layers =
+            trace.layers().filter(|layer| is_from_top(layer.rank) && !matches!(layer.content, Content::Skipped(_)));
+        let places: indexmap::IndexSet<Place> =
+            layers.map(|layer| Place { file: layer.source, exists: layer.data().is_some() }).collect();
+        Ok(places.into_iter().collect())
+    }
+
+    /// Any other file may be imported by a template, or make a glob match.
+    fn reach(&self, changed: &[PathBuf]) -> Reach {
+        let is_in_a_root = |path: &PathBuf| self.roots.iter().any(|root| path.starts_with(&root.directory));
+        let names = changed.iter().map(|path| self.minions.of_file(path).filter(|_| !is_in_a_root(path)));
+        match names.collect::<Option<Vec<&str>>>() {
+            Some(names) if self.externals.names().is_empty() => {
+                Reach::Nodes(names.into_iter().filter_map(|name| self.nodes().id(name)).collect())
+            }
+            _ => Reach::All,
+        }
+    }
+
+    fn settings(&self, node: Option<NodeId>) -> Vec<Setting> {
+        self.choices(node)
+    }
+
+    fn sources(&self) -> Vec<SourceStatus> {
+        self.statuses()
+    }
+}

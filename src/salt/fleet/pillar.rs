@@ -1,0 +1,109 @@
+//! One minion's whole pillar: the files and the external sources (`Pillar.compile_pillar`).
+
+use std::sync::Arc;
+
+use super::Pillars;
+use crate::diagnostic::{Diagnostic, Result};
+use crate::fleet::{Cx, NodeId};
+use crate::salt::Job;
+use crate::salt::compile::{Compiled, Standing, compile};
+use crate::salt::merge::Part;
+use crate::salt::minions::Minion;
+use crate::salt::top::Top;
+use crate::value::trace::{Content, Layer, Note, Trace};
+use crate::value::{Map, Text, Value};
+
+pub struct Pillar {
+    pub part: Part,
+    pub minion: Arc<Minion>,
+    pub top: Top,
+    /// The pillar that its templates and targets saw.
+    pub seen: Arc<Map>,
+    /// These two are empty unless the question is traced.
+    pub standings: Arc<[Standing]>,
+    pub grains_read: Vec<Text>,
+}
+
+impl Pillars {
+    pub(super) fn pillar(&self, node: NodeId, cx: &mut Cx) -> Result<Pillar> {
+        let (master, minion) = (&self.master, self.minions.get(node)?);
+        let sources_first = master.is_on("ext_pillar_first");
+        let mut seen = self.configured_pillar(cx);
+        if sources_first {
+            seen = self.externals.apply(master, &minion, seen, cx);
+        }
+        let job = Job { master, minion: &minion, pillar: &seen.data };
+        let Compiled { part, top, layers, standings, grains_read } =
+            compile(job, &self.tree, master.pillarenv.as_deref(), cx)?;
+        let standings: Arc<[Standing]> = standings.into();
+        if let Some(trace) = cx.trace() {
+            layers.into_iter().for_each(|layer| trace.add_stronger(layer));
+            self.explain(trace, standings.clone(), &minion, &grains_read);
+        }
+        let mut part = master.folds.merge(vec![seen.clone(), part]);
+        if !sources_first {
+            part = self.externals.apply(master, &minion, part, cx);
+        }
+        if let Some(option) = master.option("pillar_opts").filter(|_| master.is_on("pillar_opts")) {
+            let reason = "pillar_opts adds all of the master's options, and not all are known";
+            cx.gap(Diagnostic::at(option.origin, reason));
+            Arc::make_mut(&mut part.data).insert("master".into(), Value::unknown(reason, option.origin));
+        }
+        let part = part.with_data(self.externals.decrypt(master, part.data.clone(), cx));
+        Ok(Pillar { part, minion, top, seen: seen.data, standings, grains_read })
+    }
+
+    /// The master's own option `pillar`, which lies under all else.
+    fn configured_pillar(&self, cx: &mut Cx) -> Part {
+        let Some((data, origin)) =
+            self.master.option("pillar").and_then(|pillar| Some((pillar.as_map()?, pillar.origin)))
+        else {
+            return self.nothing.clone();
+        };
+        if let Some(trace) = cx.trace() {
+            trace.add_stronger(Layer::new("the master's option pillar", origin.source, Content::Data(data.clone())));
+        }
+        Part::parsed(data.clone()).shared()
+    }
+
+    fn explain(&self, trace: &mut Trace, standings: Arc<[Standing]>, minion: &Minion, grains_read: &[Text]) {
+        let master = &self.master;
+        let options = ["pillar_source_merging_strategy", "pillar_merge_lists"].into_iter();
+        let at = options.filter_map(|name| master.option(name)).map(|option| option.origin).next();
+        let rule = master.merging.describe();
+        trace.note_all(match (&master.file, at) {
+            (None, None) => Note::Assumed { text: format!("no master's configuration was found, so {rule}"), at },
+            _ => Note::Remark { text: rule.to_owned(), at },
+        });
+        let tested = standings
+            .iter()
+            .filter_map(|standing| standing.target.target.as_ref().ok())
+            .flat_map(|target| target.grains());
+        let used: indexmap::IndexSet<&str> = tested.chain(grains_read.iter().map(Text::as_str)).collect();
+        for (name, grain) in used.into_iter().filter_map(|name| Some((name, minion.grains.get(name)?))) {
+            if self.minions.is_assumed(&minion.id, name, grain) {
+                trace.note_all(Note::Assumed {
+                    text: format!("the grain {name} comes from the minion's name"),
+                    at: Some(grain.origin),
+                });
+            }
+        }
+        trace.set_reason(move |stronger, weaker| {
+            let standing = |layer: &Layer| standings.get(layer.rank.checked_sub(1)?);
+            let source =
+                |layer: &Layer| layer.rung.as_ref().and_then(|rung| rung.splitn(3, ':').nth(2)).map(str::to_owned);
+            match (standing(stronger), standing(weaker), source(stronger), source(weaker)) {
+                (Some(stronger), Some(weaker), ..) => stronger.why_it_beats(weaker),
+                (_, _, _, None) | (_, _, None, _) => "the master's option pillar lies under all else".to_owned(),
+                (Some(_), None, _, Some(name)) => {
+                    format!("with ext_pillar_first, SLS files are merged over the external pillar {name}")
+                }
+                (None, Some(_), Some(name), _) => format!("the external pillar {name} is merged over the SLS files"),
+                (.., Some(name), Some(_)) if stronger.rung == weaker.rung => {
+                    format!("the external pillar {name} applies {} after {}", stronger.source, weaker.source)
+                }
+                (.., Some(later), Some(earlier)) => format!("ext_pillar lists {later} after {earlier}"),
+            }
+        });
+    }
+}

@@ -1,0 +1,85 @@
+//! Finding the master's configuration, and reading it with its includes (`salt.config.master_config`).
+
+use std::path::{Path, PathBuf};
+
+use crate::diagnostic::{Diagnostic, Result};
+use crate::project::Snapshot;
+use crate::salt::merge::{Lists, Merging};
+use crate::salt::{wildcards, yaml};
+use crate::value::{Map, Source, Value, merge};
+
+const USUAL_PLACES: [&str; 5] = ["master", "etc/salt/master", "salt/master", "conf/master", "config/master"];
+const MAX_INCLUDE_DEPTH: usize = 20;
+/// How many files one configuration may read, repeats included.
+const MAX_FILES: usize = 10_000;
+
+/// The master's file in a usual place, or in the directory that the `Saltfile` names.
+pub fn find(files: &Snapshot) -> Option<PathBuf> {
+    let by_saltfile = std::iter::once_with(|| Some(saltfile_path(files, "config_dir")?.join("master"))).flatten();
+    let mut places = USUAL_PLACES.into_iter().map(PathBuf::from).chain(by_saltfile);
+    places.find(|place| files.is_file(place) || files.is_dir(place.with_extension("d")))
+}
+
+/// A path that the `Saltfile` gives to `salt-ssh`, or else to any other command.
+pub fn saltfile_path(files: &Snapshot, option: &str) -> Option<PathBuf> {
+    let saltfile = files.is_file("Saltfile").then(|| yaml::read(files, Path::new("Saltfile")))?.ok()?;
+    let mut commands = saltfile.get("salt-ssh").into_iter().chain(saltfile.children());
+    Some(files.locate(commands.find_map(|command| command.get(option)?.as_str())?)?.path)
+}
+
+#[derive(Default)]
+pub struct Configuration {
+    pub options: Map,
+    /// In the order of reading.
+    pub files: Vec<Source>,
+}
+
+pub fn read(files: &Snapshot, path: &Path) -> Result<Configuration> {
+    let mut reader = Reader { files, read: Vec::new() };
+    let mut options = if files.is_file(path) { reader.options_in(path)? } else { Map::default() };
+    let usual = Value::from("master.d/*.conf");
+    let sets = [Some(options.get("default_include").unwrap_or(&usual).clone()), options.get("include").cloned()];
+    for patterns in sets.into_iter().flatten() {
+        merge::replace(&mut options, &reader.included(&patterns, path, 0)?);
+    }
+    Ok(Configuration { options, files: reader.read })
+}
+
+struct Reader<'a> {
+    files: &'a Snapshot,
+    read: Vec<Source>,
+}
+
+impl Reader<'_> {
+    fn options_in(&mut self, path: &Path) -> Result<Map> {
+        self.read.push(self.files.source(path));
+        let document = yaml::read(self.files, path)?;
+        match document.as_map() {
+            Some(options) => Ok(Map::clone(options)),
+            None if document.is_null() => Ok(Map::default()),
+            None => {
+                let message = format!("a master's configuration is a dictionary, not {}", document.type_name());
+                Err(Diagnostic::at(document.origin, message))
+            }
+        }
+    }
+
+    /// The files of one set merge in depth with each other, lists too.
+    fn included(&mut self, patterns: &Value, from: &Path, depth: usize) -> Result<Map> {
+        if depth > MAX_INCLUDE_DEPTH || self.read.len() > MAX_FILES {
+            let message = format!("includes go past the limit of {MAX_INCLUDE_DEPTH} levels or {MAX_FILES} files");
+            return Err(Diagnostic::at(patterns.origin, message).with_help("does a file include itself?"));
+        }
+        let mut merged = Map::default();
+        for pattern in patterns.as_list().unwrap_or(std::slice::from_ref(patterns)).iter().filter_map(Value::as_str) {
+            for path in wildcards::expand(self.files, &from.with_file_name(pattern)) {
+                let mut options = self.options_in(&path)?;
+                if let Some(inner) = options.get("include").cloned() {
+                    merge::replace(&mut options, &self.included(&inner, &path, depth + 1)?);
+                }
+                Merging::Recurse(Lists::Extend).apply(&mut merged, &options);
+            }
+        }
+        Ok(merged)
+    }
+}

@@ -1,0 +1,164 @@
+//! The master's configuration: what holds for every minion.
+
+pub mod file;
+mod roots;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+pub use roots::{ANY_ENVIRONMENT, PillarRoot, usual_root};
+
+use super::merge::{Folds, Lists, Merging};
+use super::python;
+use super::render::Renderers;
+use super::target::Nodegroups;
+use crate::diagnostic::{Diagnostic, Result};
+use crate::fleet::{Options, table_of};
+use crate::outside::Outside;
+use crate::project::{Memo, Snapshot};
+use crate::value::{Kind, Map, Origin, Source, Text, Value, merge};
+
+/// What `[salt]` in `.whowins.toml` may set. All but the last are the master's options.
+pub const FILE_SETTINGS: &[&str] = &[
+    "env_order",
+    "exclude_ext_pillar",
+    "ext_pillar_first",
+    "id",
+    "jinja_env",
+    "jinja_sls_env",
+    "nodegroups",
+    "pillar_includes_override_sls",
+    "pillar_merge_lists",
+    "pillar_source_merging_strategy",
+    "renderer",
+    "state_top",
+    "absent_grains",
+];
+
+/// The names of the options that every master has.
+const OPTION_NAMES: &str = include_str!("option_names.txt");
+
+pub struct Master {
+    pub files: Snapshot,
+    pub outside: Outside,
+    /// As configured, with the server's paths.
+    pub options: Arc<Map>,
+    /// The file that was named or found, which may exist only as its `.d` directory.
+    pub file: Option<PathBuf>,
+    pub files_read: Vec<Source>,
+    /// Where the master's file lies.
+    pub directory: PathBuf,
+    pub version: Version,
+    pub pillarenv: Option<Text>,
+    pub merging: Merging,
+    pub nodegroups: Nodegroups,
+    pub folds: Folds,
+    pub renderers: Renderers,
+    /// The server's paths that were found by their tail.
+    guesses: Memo<Text, Source>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Version {
+    V3007,
+    V3008,
+}
+
+impl Master {
+    pub fn read(files: &Snapshot, chosen: &Options, outside: &Outside) -> Result<Self> {
+        let file = match chosen.one("salt-config") {
+            Some(path) if files.is_file(path) || files.is_dir(format!("{path}.d")) => Some(files.relative(path)),
+            Some(path) => return Err(Diagnostic::new(format!("--salt-config: there is no file {path}"))),
+            None => file::find(files),
+        };
+        let configuration = file.as_deref().map(|path| file::read(files, path)).transpose()?.unwrap_or_default();
+        let mut options = configuration.options;
+        if let Some(settings) = chosen.project_file.get("salt") {
+            merge::replace(&mut options, table_of(settings)?);
+        }
+        let text = |name: &str| options.get(name).and_then(Value::as_str);
+        let merging = Merging::named(
+            text("pillar_source_merging_strategy").filter(|name| !name.is_empty()).unwrap_or("smart"),
+            text("renderer").unwrap_or_default(),
+            Lists::extend_if(options.get("pillar_merge_lists").is_some_and(python::is_true)),
+        );
+        Ok(Self {
+            files: files.clone(),
+            outside: outside.clone(),
+            directory: file.as_deref().and_then(Path::parent).unwrap_or(Path::new("")).to_owned(),
+            file,
+            files_read: configuration.files,
+            version: if chosen.one("salt-version") == Some("3007") { Version::V3007 } else { Version::V3008 },
+            pillarenv: chosen.one("env").or(text("pillarenv")).filter(|name| !name.is_empty()).map(Text::from),
+            merging,
+            nodegroups: Nodegroups::new(options.get("nodegroups")),
+            folds: Folds::new(merging),
+            renderers: Renderers::new(&options),
+            guesses: Memo::default(),
+            options: Arc::new(options),
+        })
+    }
+
+    pub fn option(&self, name: &str) -> Option<&Value> {
+        self.options.get(name)
+    }
+
+    pub fn text(&self, name: &str) -> Option<&str> {
+        self.option(name)?.as_str()
+    }
+
+    pub fn is_on(&self, name: &str) -> bool {
+        self.option(name).is_some_and(python::is_true)
+    }
+
+    /// Where a path of the configuration lies here.
+    pub fn locate(&self, configured: &str) -> PathBuf {
+        let Some(located) = self.files.locate(configured) else { return configured.into() };
+        if located.is_guess {
+            self.guesses.get_or_make(&configured.into(), || self.files.source(&located.path));
+        }
+        located.path
+    }
+
+    /// Each server's path that was found by its tail so far, and where.
+    pub fn guesses(&self) -> Vec<(Text, Source)> {
+        let mut guesses = self.guesses.entries();
+        guesses.sort_by(|a, b| a.0.cmp(&b.0));
+        guesses
+    }
+
+    /// The master's own id. Unless it is configured it is the host's name with `_master`.
+    pub fn id(&self) -> Text {
+        self.option("id").map_or("master_master".into(), |id| python::text(id).as_ref().into())
+    }
+
+    /// `__opts__` while the minion `id` is compiled, as far as it is known.
+    pub fn opts(&self, id: &str) -> Map {
+        let null = || Value::new(Kind::Null, Origin::BUILT_IN);
+        let defaults = [
+            ("__role", "master".into()),
+            ("renderer", "jinja|yaml".into()),
+            ("saltenv", null()),
+            ("pillar_source_merging_strategy", "smart".into()),
+            ("pillar_merge_lists", false.into()),
+            ("pillar_includes_override_sls", false.into()),
+            ("ext_pillar_first", false.into()),
+            ("nodegroups", Map::default().into()),
+        ];
+        let set_by_salt = [
+            ("id", id.into()),
+            ("minion_id", id.into()),
+            ("file_client", "local".into()),
+            ("pillarenv", self.pillarenv.clone().map_or_else(null, Value::from)),
+        ];
+        let mut opts: Map = defaults.into_iter().map(|(name, value)| (name.into(), value)).collect();
+        merge::replace(&mut opts, &self.options);
+        opts.extend(set_by_salt.map(|(name, value)| (name.into(), value)));
+        opts
+    }
+}
+
+/// Whether a master has this option even where its configuration does not set it.
+pub fn has_default(option: &str) -> bool {
+    OPTION_NAMES.split_whitespace().any(|name| name == option)
+}

@@ -1,0 +1,172 @@
+//! Salt's helpers for nested data (`salt.utils.dictupdate`, `salt.utils.data`), on a template's objects.
+
+use crate::format::glob::Glob;
+use crate::format::jinja::{self, Args, Dict, Error, Object, Param, Result, common, fail, python};
+use crate::salt::merge::Lists;
+use crate::salt::yaml::typed_word;
+use crate::value::{Key, Origin};
+
+pub fn deep_copy(object: &Object) -> Result<Object> {
+    Ok(Object::from(&object.to_value(Origin::BUILT_IN)?))
+}
+
+/// The steps of a path: `a:b:0`, a number, or a list.
+pub fn steps(path: &Object, delimiter: Param) -> Result<Vec<Object>> {
+    match (path.open()?, delimiter.str(":")?) {
+        (Object::Str(_), "") => fail("the delimiter is empty"),
+        (Object::Str(path), delimiter) => Ok(path.split(delimiter).map(Object::from).collect()),
+        (Object::Int(_), _) => Ok(vec![path.clone()]),
+        _ => path.items(),
+    }
+}
+
+/// `traverse_dict_and_list`, which `salt::path` does for finished values.
+pub fn traverse(mut object: Object, steps: &[Object]) -> Result<Option<Object>> {
+    for step in steps {
+        let (key, text) = (step.key()?, step.text()?);
+        let found = match object.open()? {
+            Object::Dict(dict) => dict.get(&key).or_else(|| dict.get(&Key::from_value(&typed_word(&text)?)?)),
+            Object::List(list) if !list.is_tuple() => {
+                let number = text.trim().parse::<i64>().ok();
+                let key = number.map_or(key, Key::Int);
+                let in_item = |item: &Object| if let Object::Dict(dict) = item { dict.get(&key) } else { None };
+                let index = number.map(|number| if number < 0 { number + list.len() as i64 } else { number });
+                list.to_vec().iter().find_map(in_item).or_else(|| list.get(usize::try_from(index?).ok()?))
+            }
+            _ => None,
+        };
+        let Some(found) = found else { return Ok(None) };
+        object = found;
+    }
+    Ok(Some(object))
+}
+
+/// Merges `stronger` into `data`, in place and at any depth.
+pub fn update(data: &Object, stronger: &Object, lists: Lists) -> Result<()> {
+    let dict = data.dict()?;
+    let mut merged = Vec::new();
+    match stronger.dict() {
+        Ok(stronger) => {
+            for (key, new) in stronger.entries() {
+                let Some(old) = dict.get(&key) else { continue };
+                merged.extend(jinja::nested(|| meet(&old, &new, lists))?.map(|value| (key, value)));
+            }
+        }
+        Err(Error::Unknown(_) | Error::Encrypted) => {}
+        Err(error) => return Err(error),
+    }
+    // Python's own method marks `data` if `stronger` is unknown or a secret.
+    python::method(data, "update", &Args::of([stronger.clone()]))?;
+    merged.into_iter().for_each(|(key, value)| dict.insert(key, value));
+    Ok(())
+}
+
+/// `None` if `new` simply replaces `old`. It does not look at scalars, so that a secret stays one leaf.
+fn meet(old: &Object, new: &Object, lists: Lists) -> Result<Option<Object>> {
+    let inside =
+        |object: &Object| if let Object::Secret(inner) = object { Object::clone(inner) } else { object.clone() };
+    Ok(match (inside(old), inside(new)) {
+        (Object::Dict(_), Object::Dict(_)) => match update(old, new, lists) {
+            Ok(()) | Err(Error::Unknown(_) | Error::Encrypted) => Some(old.clone()),
+            Err(error) => return Err(error),
+        },
+        (Object::List(_), Object::List(_)) if lists == Lists::Extend => Some(extended(old, new)?),
+        (Object::Unknown(_), Object::Dict(_)) => Some(old.clone()),
+        (Object::Unknown(_), Object::List(_)) if lists == Lists::Extend => Some(old.clone()),
+        _ => None,
+    })
+}
+
+/// The list `old` with the items of `new` that it lacks.
+pub fn extended(old: &Object, new: &Object) -> Result<Object> {
+    let added = common::kept(new.items()?, |item| Ok(!jinja::contains(old, item)?))?;
+    Ok(old.items()?.into_iter().chain(added).collect())
+}
+
+/// `dictupdate.merge`: a new dictionary.
+pub fn merge(weaker: &Object, stronger: &Object, [strategy, renderer, lists]: [Param; 3]) -> Result<Object> {
+    use crate::salt::merge::Merging;
+    let (strategy, lists) = (strategy.str("smart")?, Lists::extend_if(lists.flag(false)?));
+    let merged = deep_copy(weaker)?;
+    match Merging::named(strategy, renderer.str("yaml")?, lists) {
+        Merging::Recurse(lists) if strategy != "list" => update(&merged, stronger, lists)?,
+        Merging::Overwrite => drop(python::method(&merged, "update", &Args::of([stronger.clone()]))?),
+        _ => return Err(Error::unknown(format!("merging by {strategy} in a template is not supported"))),
+    }
+    Ok(merged)
+}
+
+/// The entry of `table` whose key fits `found`, merged over the entry `base` and under `merge`.
+pub fn filter_by(table: &Object, found: Option<Object>, [merge, default, base]: [Param; 3]) -> Result<Object> {
+    let table = table.dict()?;
+    let wanted = match found {
+        Some(found) if matches!(found.open()?, Object::List(_)) => found.items()?,
+        found => found.into_iter().collect(),
+    };
+    let mut chosen = Object::None;
+    for value in wanted {
+        let text = value.text()?;
+        for (key, entry) in table.entries() {
+            let pattern = Object::from(&key).text()?;
+            if pattern == text || Glob::new(&pattern).matches(&text) {
+                chosen = entry;
+                break;
+            }
+        }
+        if !matches!(chosen, Object::None) {
+            break;
+        }
+    }
+    if matches!(chosen, Object::None) {
+        chosen = table.get(&default.or("default").key()?).unwrap_or(Object::None);
+    }
+    if let Some(base) = base.given()?.map(Object::key).transpose()?.and_then(|name| table.get(&name)) {
+        if matches!(chosen, Object::None) {
+            chosen = base;
+        } else if let Object::Dict(_) = base.open()? {
+            let merged = deep_copy(&base)?;
+            update(&merged, &chosen, Lists::Replace)?;
+            chosen = merged;
+        }
+    }
+    merged_over(chosen, merge, Lists::Replace)
+}
+
+/// The `merge` argument of the `filter_by` functions.
+pub fn merged_over(chosen: Object, merge: Param, lists: Lists) -> Result<Object> {
+    if !merge.flag(false)? {
+        return Ok(chosen);
+    }
+    let merge = merge.required()?;
+    merge.dict()?;
+    if matches!(chosen, Object::None) {
+        return Ok(merge.clone());
+    }
+    update(&chosen, &deep_copy(merge)?, lists).map(|()| chosen)
+}
+
+/// The filters `set_dict_key_value` and its kin: `method` changes what is at the path, which starts
+/// as `empty`; without one the value is set.
+pub fn change_at(data: &Object, args: &Args, change: Option<(&str, Object)>) -> Result<Object> {
+    let [path, value, delimiter, _] = args.bind(["keys", "value", "delimiter", "ordered_dict"])?;
+    let (mut steps, value) = (steps(path.required()?, delimiter)?, value.required()?.clone());
+    let last = steps.pop().unwrap_or(Object::None).key()?;
+    let mut holder = data.dict()?.clone();
+    for step in steps {
+        let inner = match holder.get(&step.key()?) {
+            Some(inner) if matches!(inner.open()?, Object::Dict(_)) => inner.dict()?.clone(),
+            _ => Dict::default(),
+        };
+        holder.insert(step.key()?, inner.clone().into());
+        holder = inner;
+    }
+    match change {
+        None => holder.insert(last, value),
+        Some((method, empty)) => {
+            let present = holder.get(&last).filter(|present| !matches!(present, Object::None)).unwrap_or(empty);
+            holder.insert(last, present.clone());
+            python::method(&present, method, &Args::of([value]))?;
+        }
+    }
+    Ok(data.clone())
+}

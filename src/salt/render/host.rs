@@ -1,0 +1,194 @@
+//! Jinja as Salt sets it up for a pillar file (`salt.utils.templates.render_jinja_tmpl`).
+
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use super::inputs::{Inputs, Table};
+use super::{filters, functions, matching};
+use crate::diagnostic;
+use crate::format::jinja::{self, Args, Dict, Error, Lazy, Object, Output, Result, Syntax, Undefined, fail};
+use crate::project::{Memo, normalize};
+use crate::salt::tree::{Environment, File};
+use crate::salt::yaml::SaltYaml;
+use crate::value::{Source, Text, Value};
+
+/// Shorter text is parsed again sooner than it is found.
+const MIN_REMEMBERED_BYTES: usize = 256;
+const MAX_REMEMBERED_BYTES: usize = 16 << 20;
+
+/// What the templates of one environment import.
+#[derive(Default)]
+pub struct Imports {
+    templates: Memo<(String, Syntax), diagnostic::Result<Arc<jinja::Template>>>,
+    /// By their text, which is as a rule the same for many minions.
+    documents: Memo<Text, Value>,
+    remembered_bytes: AtomicUsize,
+}
+
+pub struct Host<'a, 'job> {
+    inputs: &'a mut Inputs<'job>,
+    /// The template that was last looked for in vain.
+    pub missing: Option<Source>,
+    context: Context<'a>,
+    /// What `./` starts from. Salt moves it to each template that is loaded by a full path.
+    directory: Option<String>,
+    loaded: Vec<(String, Arc<jinja::Template>)>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    pub environment: &'a Environment,
+    pub file: &'a File,
+    /// Empty for a top file.
+    pub sls: &'a str,
+    pub defaults: Option<&'a Value>,
+    pub syntax: Syntax,
+}
+
+impl<'a, 'job> Host<'a, 'job> {
+    pub fn new(inputs: &'a mut Inputs<'job>, context: Context<'a>) -> Self {
+        Self { inputs, missing: None, context, directory: None, loaded: Vec::new() }
+    }
+
+    fn load_yaml(&self, subject: &Object) -> Result<Object> {
+        let imports = &self.context.environment.imports;
+        let read = || Ok::<_, Error>(Output::printing(subject)?.read_yaml(&SaltYaml)?);
+        let text = match subject {
+            Object::Printed(printed) => &printed.1,
+            other => other,
+        };
+        // Text with a secret or an unknown in it is no plain `Str`.
+        let document = match text {
+            Object::Str(text) if text.len() >= MIN_REMEMBERED_BYTES => match imports.documents.get(text) {
+                Some(document) => document,
+                None if imports.remembered_bytes.load(Ordering::Relaxed) > MAX_REMEMBERED_BYTES => read()?,
+                None => {
+                    imports.remembered_bytes.fetch_add(text.len(), Ordering::Relaxed);
+                    imports.documents.keep(text.clone(), read()?)
+                }
+            },
+            _ => read()?,
+        };
+        Ok(Object::from(&document))
+    }
+}
+
+impl Context<'_> {
+    /// The file's path as its variables give it.
+    fn name(&self) -> &str {
+        if self.sls.is_empty() { self.file.name.rsplit('/').next().unwrap_or_default() } else { &self.file.name }
+    }
+
+    fn variable(&self, name: &str) -> Option<Object> {
+        let directory = directory_of(self.name());
+        Some(match name {
+            "saltenv" => self.environment.name.clone().into(),
+            "sls" => self.sls.into(),
+            "slspath" => directory.into(),
+            "slsdotpath" => directory.replace('/', ".").into(),
+            "slscolonpath" => directory.replace('/', ":").into(),
+            "sls_path" => directory.replace('/', "_").into(),
+            "tplpath" => Object::Unknown("tplpath is a path on the master".into()),
+            "proxy" => Dict::default().into(),
+            "salt" | "raise" | "ifelse" | "odict" | "show_full_context" => Object::Function(name.into()),
+            _ => return place_variable(name, self.name()),
+        })
+    }
+}
+
+fn directory_of(path: &str) -> &str {
+    path.rsplit_once('/').map_or("", |(directory, _)| directory)
+}
+
+fn place_variable(name: &str, path: &str) -> Option<Object> {
+    Some(match (name, directory_of(path)) {
+        ("tplfile", _) => path.into(),
+        ("tpldir", "") => ".".into(),
+        ("tpldir", directory) => directory.into(),
+        ("tpldot", directory) => directory.replace('/', ".").into(),
+        _ => return None,
+    })
+}
+
+impl jinja::Host for Host<'_, '_> {
+    fn undefined(&self) -> Undefined {
+        if self.inputs.job.master.is_on("allow_undefined") { Undefined::Lenient } else { Undefined::Strict }
+    }
+
+    fn variable(&mut self, name: &str) -> Result<Option<Object>> {
+        let table = || Table::ALL.into_iter().find(|table| table.name() == name).map(Object::from);
+        let default = self.context.defaults.and_then(|defaults| defaults.get(name)).map(Object::from);
+        Ok(default.or_else(table).or_else(|| self.context.variable(name)))
+    }
+
+    fn filter(&mut self, name: &str, subject: &Object, args: &Args) -> Option<Result<Object>> {
+        match filters::filter(name) {
+            Some(filter) => Some(filter(subject, args)),
+            None if name == "load_yaml" => Some(self.load_yaml(subject)),
+            None => None,
+        }
+    }
+
+    fn test(&mut self, name: &str, subject: &Object, args: &Args) -> Option<Result<bool>> {
+        filters::test(name, subject, args)
+    }
+
+    fn lacks(&self, kind: &str, name: &str) -> Error {
+        if kind == "filter" && filters::is_unsupported(name) {
+            return Error::unknown(format!("the filter {name} needs Salt itself"));
+        }
+        Error::new(format!("Salt has no {kind} named {name}"))
+    }
+
+    fn call(&mut self, name: &str, args: &Args) -> Result<Object> {
+        match name {
+            "raise" => fail(args.bind(["msg"])?[0].required()?.text()?.as_str()),
+            "ifelse" => matching::if_else(self.inputs, args),
+            "odict" => {
+                let dict = Object::from(Dict::default());
+                jinja::python::method(&dict, "update", args).map(|_| dict)
+            }
+            _ => functions::call(self.inputs, name.strip_prefix("salt.").unwrap_or(name), args),
+        }
+    }
+
+    fn template(&mut self, name: &str, _from: Source) -> Result<Option<Arc<jinja::Template>>> {
+        if let Some((_, template)) = self.loaded.iter().find(|(loaded, _)| loaded == name) {
+            return Ok(Some(template.clone()));
+        }
+        let Context { environment, syntax, .. } = self.context;
+        let path = if matches!(name.split('/').next(), Some("." | "..")) {
+            let directory = self.directory.as_deref().unwrap_or(directory_of(self.context.name()));
+            normalize(&Path::new(directory).join(name)).to_string_lossy().into_owned()
+        } else {
+            self.directory = Some(directory_of(name).to_owned());
+            normalize(Path::new(name)).to_string_lossy().into_owned()
+        };
+        let key = (path, syntax);
+        let template = match environment.imports.templates.get(&key) {
+            Some(template) => template,
+            None => match environment.file(&key.0) {
+                Ok(file) => {
+                    let text = file.files.read_text(&file.path);
+                    let template = text.and_then(|text| jinja::Template::file(&text, file.source, syntax));
+                    environment.imports.templates.keep(key, template.map(Arc::new))
+                }
+                Err(link) => {
+                    self.missing = link.or_else(|| environment.place_of_file(&key.0));
+                    return Ok(None);
+                }
+            },
+        }?;
+        self.loaded.push((name.to_owned(), template.clone()));
+        Ok(Some(template))
+    }
+
+    fn contents(&mut self, lazy: &Lazy) -> Result<Object> {
+        self.inputs.whole(Table::ALL[lazy.id])
+    }
+
+    fn entry(&mut self, lazy: &Lazy, key: &str) -> Option<Result<Object>> {
+        Some(Ok(self.inputs.entry_of(lazy, key)))
+    }
+}

@@ -1,0 +1,132 @@
+//! Which renderers a file goes through, and how Jinja is set for it (`salt.template`).
+
+use crate::diagnostic::{Diagnostic, Result};
+use crate::format::jinja::Syntax;
+use crate::format::json;
+use crate::salt::python;
+use crate::value::{Map, Origin, Source, Value};
+
+/// Options of Jinja's that change how a template is read, and that whowins does not follow.
+const UNFOLLOWED: [&str; 8] = [
+    "block_start_string",
+    "block_end_string",
+    "variable_start_string",
+    "variable_end_string",
+    "comment_start_string",
+    "comment_end_string",
+    "line_statement_prefix",
+    "line_comment_prefix",
+];
+const USUAL_DELIMITERS: [&str; 6] = ["{%", "%}", "{{", "}}", "{#", "#}"];
+
+/// The master's options that bear on rendering.
+pub struct Renderers {
+    default: Value,
+    blacklist: Vec<Value>,
+    whitelist: Vec<Value>,
+    for_sls: Result<Syntax>,
+    for_top: Result<Syntax>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Pipeline {
+    pub has_jinja: bool,
+    pub format: Format,
+    pub has_gpg: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Format {
+    Yaml,
+    Yamlex,
+    Json,
+    Python,
+}
+
+impl Renderers {
+    pub fn new(options: &Map) -> Self {
+        let list = |name: &str| options.get(name).and_then(Value::as_list).unwrap_or_default().to_vec();
+        let syntax = |table: &str| {
+            let is_on = |name: &str| options.get(name).is_some_and(python::is_true);
+            let mut syntax = switched(Syntax { data_tags: true, ..Syntax::default() }, options.get(table))?;
+            syntax.trim_blocks |= is_on("jinja_trim_blocks");
+            syntax.lstrip_blocks |= is_on("jinja_lstrip_blocks");
+            Ok(syntax)
+        };
+        Self {
+            default: options.get("renderer").cloned().unwrap_or_else(|| "jinja|yaml".into()),
+            blacklist: list("renderer_blacklist"),
+            whitelist: list("renderer_whitelist"),
+            for_sls: syntax("jinja_sls_env"),
+            for_top: syntax("jinja_env"),
+        }
+    }
+
+    /// By the file's `#!` line, or else the option `renderer`.
+    pub fn pipeline(&self, text: &str, source: Source) -> Result<Pipeline> {
+        let (written, origin) = match shebang(text) {
+            Some(line) => (line, source.line(1)),
+            None => (self.default.as_str().unwrap_or_default(), self.default.origin),
+        };
+        let old_style = written.split_once('_').filter(|_| !written.contains('|'));
+        let stages = old_style.map_or_else(|| written.split('|').collect(), |(format, engine)| vec![engine, format]);
+        let lists = |list: &[Value], name: &str| list.iter().any(|listed| listed.as_str() == Some(name));
+        let is_allowed =
+            |name: &&str| !lists(&self.blacklist, name) && (self.whitelist.is_empty() || lists(&self.whitelist, name));
+        let names: Vec<&str> =
+            stages.iter().filter_map(|stage| stage.split_whitespace().next()).filter(is_allowed).collect();
+
+        let (has_jinja, rest) = names.strip_prefix(&["jinja"]).map_or((false, &names[..]), |rest| (true, rest));
+        let (has_gpg, rest) = rest.strip_suffix(&["gpg"]).map_or((false, rest), |rest| (true, rest));
+        let format = match rest {
+            ["yaml"] => Format::Yaml,
+            ["yamlex"] => Format::Yamlex,
+            ["json"] => Format::Json,
+            ["py"] if !has_jinja => Format::Python,
+            _ => return Err(unknown_pipeline(written, &names, origin)),
+        };
+        Ok(Pipeline { has_jinja, format, has_gpg })
+    }
+
+    /// The master's switches, under those of the file's `#jinja2:` line.
+    pub fn syntax(&self, text: &str, source: Source, is_sls: bool) -> Result<Syntax> {
+        let syntax = if is_sls { self.for_sls.clone() } else { self.for_top.clone() }?;
+        let skipped = usize::from(shebang(text).is_some());
+        let header = text.lines().nth(skipped).and_then(|line| line.strip_prefix("#jinja2:"));
+        let switches = header.and_then(|header| json::parse(header, source, json::Flavor::Python).ok());
+        switched(syntax, switches.map(|switches| switches.all_at(source.line(skipped as u32 + 1))).as_ref())
+    }
+}
+
+pub fn shebang(text: &str) -> Option<&str> {
+    text.strip_prefix("#!").filter(|rest| !rest.starts_with('/'))?.lines().next().map(str::trim_end)
+}
+
+fn unknown_pipeline(written: &str, names: &[&str], origin: Origin) -> Diagnostic {
+    let is_known = |name: &&&str| ["jinja", "yaml", "yamlex", "json", "gpg", "py"].contains(name);
+    let message = match names.iter().find(|name| !is_known(name)) {
+        Some(name) => format!("the renderer {name} is not known here"),
+        None => format!("the renderers {written} give no dictionary here"),
+    };
+    Diagnostic::at(origin, message).with_help("whowins runs [jinja|]yaml, yamlex or json, or py; each may end in |gpg")
+}
+
+fn switched(mut syntax: Syntax, switches: Option<&Value>) -> Result<Syntax> {
+    for (name, value) in switches.and_then(Value::as_map).into_iter().flat_map(|switches| switches.iter()) {
+        let name = name.text().to_lowercase();
+        match name.as_str() {
+            "trim_blocks" => syntax.trim_blocks = python::is_true(value),
+            "lstrip_blocks" => syntax.lstrip_blocks = python::is_true(value),
+            "keep_trailing_newline" => syntax.keep_trailing_newline = python::is_true(value),
+            _ => {
+                let position = UNFOLLOWED.iter().position(|unfollowed| *unfollowed == name);
+                if position
+                    .is_some_and(|at| python::is_true(value) && value.as_str() != USUAL_DELIMITERS.get(at).copied())
+                {
+                    return Err(Diagnostic::at(value.origin, format!("Jinja's option {name} is not supported")));
+                }
+            }
+        }
+    }
+    Ok(syntax)
+}

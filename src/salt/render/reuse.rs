@@ -1,0 +1,100 @@
+//! Renderings that minions share. A template that is given the same answers asks the same next
+//! question, so its renderings form a tree of questions and answers.
+
+use std::hash::{Hash, Hasher};
+use std::sync::{Arc, PoisonError, RwLock};
+
+use foldhash::HashMap;
+
+use super::inputs::Read;
+use crate::value::{Kind, Value};
+
+/// Past this many, a template depends on something that minions do not share.
+const MAX_RENDERINGS: usize = 500;
+/// How much rendered text one template may keep, beyond its first rendering.
+const MAX_BYTES: usize = 2 << 20;
+
+pub struct Reuse<R>(RwLock<Known<R>>);
+
+struct Known<R> {
+    root: Option<Node<R>>,
+    count: usize,
+    bytes: usize,
+}
+
+enum Node<R> {
+    Ask(Read, HashMap<Answer, Option<Node<R>>>),
+    Done(Arc<R>),
+}
+
+/// Equal only where no template can tell the two apart.
+struct Answer(Option<Value>);
+
+impl<R> Default for Reuse<R> {
+    fn default() -> Self {
+        Self(RwLock::new(Known { root: None, count: 0, bytes: 0 }))
+    }
+}
+
+impl<R> Reuse<R> {
+    pub fn find(&self, answer: impl Fn(&Read) -> Option<Value>) -> Option<Arc<R>> {
+        let known = self.0.read().unwrap_or_else(PoisonError::into_inner);
+        let mut node = known.root.as_ref()?;
+        loop {
+            match node {
+                Node::Ask(read, next) => node = next.get(&Answer(answer(read)))?.as_ref()?,
+                Node::Done(rendering) => return Some(rendering.clone()),
+            }
+        }
+    }
+
+    /// Remembers a rendering of this size if there is room, and returns the one to use.
+    pub fn keep(&self, reads: &[(Read, Option<Value>)], rendering: &Arc<R>, bytes: usize) -> Arc<R> {
+        let Known { root, count, bytes: kept } = &mut *self.0.write().unwrap_or_else(PoisonError::into_inner);
+        if *count >= MAX_RENDERINGS || *count > 0 && *kept + bytes > MAX_BYTES {
+            return rendering.clone();
+        }
+        let mut slot = root;
+        for (read, answer) in reads {
+            match slot.get_or_insert_with(|| Node::Ask(read.clone(), HashMap::default())) {
+                Node::Ask(asked, next) if asked == read => slot = next.entry(Answer(answer.clone())).or_default(),
+                _ => return rendering.clone(),
+            }
+        }
+        (*count, *kept) = (*count + 1, *kept + bytes);
+        match slot.get_or_insert_with(|| Node::Done(rendering.clone())) {
+            Node::Done(first) => first.clone(),
+            Node::Ask(..) => rendering.clone(),
+        }
+    }
+}
+
+impl PartialEq for Answer {
+    fn eq(&self, other: &Self) -> bool {
+        match (&self.0, &other.0) {
+            (Some(a), Some(b)) => is_same(a, b),
+            (a, b) => a.is_none() && b.is_none(),
+        }
+    }
+}
+
+impl Eq for Answer {}
+
+impl Hash for Answer {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.0.hash(state);
+    }
+}
+
+/// Unlike `==`, it minds the order of keys, and what is secret.
+fn is_same(a: &Value, b: &Value) -> bool {
+    match (&a.kind, &b.kind) {
+        (Kind::Secret(a), Kind::Secret(b)) => is_same(a, b),
+        (Kind::Secret(_), _) | (_, Kind::Secret(_)) => false,
+        (Kind::Map(x), Kind::Map(y)) => {
+            Arc::ptr_eq(x, y) || x.keys().eq(y.keys()) && x.values().zip(y.values()).all(|(a, b)| is_same(a, b))
+        }
+        (Kind::List(x), Kind::List(y)) => x.len() == y.len() && x.iter().zip(y.iter()).all(|(a, b)| is_same(a, b)),
+        _ => a == b,
+    }
+}

@@ -1,0 +1,95 @@
+//! The master's `nodegroups`, and how they are pasted into an expression (`nodegroup_comp`).
+
+use indexmap::IndexMap;
+
+use super::compound::OPERATORS;
+use crate::salt::python;
+use crate::value::{Text, Value};
+
+/// How many words one nodegroup may expand to; past that it matches nobody.
+const MAX_WORDS: usize = 100_000;
+/// How deep nodegroups may name each other.
+const MAX_NESTING: usize = 50;
+
+#[derive(Default)]
+pub struct Nodegroups(IndexMap<Text, Vec<String>>);
+
+impl Nodegroups {
+    /// `option` is a dictionary, or a list of dictionaries with one key each.
+    pub fn new(option: Option<&Value>) -> Self {
+        let maps = option.map(|option| option.as_list().unwrap_or(std::slice::from_ref(option))).unwrap_or_default();
+        let groups = maps.iter().filter_map(Value::as_map).flat_map(|map| map.iter()).filter_map(|(name, group)| {
+            let words = match group.as_str() {
+                Some(text) => text.split_whitespace().map(str::to_owned).collect(),
+                None => group.children().map(|word| python::text(word).into_owned()).collect(),
+            };
+            Some((name.as_str()?.into(), words))
+        });
+        Self(groups.collect())
+    }
+
+    /// Defines a group that holds just the minion of the same name; false if it is defined already.
+    pub fn assume(&mut self, name: &Text) -> bool {
+        !self.contains(name) && self.0.insert(name.clone(), vec![format!("L@{name}")]).is_none()
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.0.keys().map(Text::as_str)
+    }
+
+    pub fn contains(&self, name: &str) -> bool {
+        self.0.contains_key(name)
+    }
+
+    /// The words that stand for `N@name`; none for a group that is not known.
+    pub(super) fn expand(&self, name: &str) -> Vec<String> {
+        let Some(words) = self.0.get(name) else { return Vec::new() };
+        if !words.iter().any(|word| nested_name(word).is_some()) {
+            return as_one_term(words).map_or_else(|| words.clone(), |term| vec![term]);
+        }
+        let (mut pasted, mut budget) = (Vec::new(), MAX_WORDS);
+        self.paste(name, &mut Vec::new(), &mut pasted, &mut budget).map_or_else(Vec::new, |()| pasted)
+    }
+
+    fn paste<'a>(
+        &'a self,
+        name: &'a str,
+        within: &mut Vec<&'a str>,
+        out: &mut Vec<String>,
+        budget: &mut usize,
+    ) -> Option<()> {
+        let Some(words) = self.0.get(name).filter(|_| !within.contains(&name)) else { return Some(()) };
+        *budget = budget.checked_sub(words.len() + 1).filter(|_| within.len() < MAX_NESTING)?;
+        if let Some(term) = as_one_term(words) {
+            out.push(term);
+            return Some(());
+        }
+        let start = out.len();
+        within.push(name);
+        for word in words {
+            match nested_name(word) {
+                Some(inner) => self.paste(inner, within, out, budget)?,
+                None => out.push(word.clone()),
+            }
+        }
+        within.pop();
+        if out.len() > start {
+            out.insert(start, "(".to_owned());
+            out.push(")".to_owned());
+        }
+        Some(())
+    }
+}
+
+fn nested_name(word: &str) -> Option<&str> {
+    word.strip_prefix("N@").filter(|name| !name.is_empty())
+}
+
+/// Words without operators, matchers or `*` are a list of ids, or with brackets one regular expression.
+fn as_one_term(words: &[String]) -> Option<String> {
+    let is_syntax = |word: &String| {
+        OPERATORS.contains(&word.as_str()) || word.contains('*') || matches!(word.as_bytes(), [b'A'..=b'Z', b'@', ..])
+    };
+    let is_regex = words.iter().any(|word| word.contains(['(', '[', '{', '\\', '?', '}', ']', ')']));
+    (!words.iter().any(is_syntax)).then(|| format!("{}@{}", if is_regex { 'E' } else { 'L' }, words.join(",")))
+}

@@ -1,0 +1,200 @@
+//! A pillar tree: environments, their roots, and the files that SLS names stand for.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+
+use super::compile::Sls;
+use super::render::{Imports, Template};
+use super::top::Tops;
+use crate::diagnostic::Diagnostic;
+use crate::format::glob::{Glob, has_wildcards};
+use crate::project::{Kind, Memo, Snapshot};
+use crate::value::{Source, Text};
+
+/// How many directories one glob looks into, so that links that lead round in loops end.
+const MAX_DIRECTORIES: usize = 100_000;
+
+/// It remembers what was found, parsed and rendered, so minions should share one.
+pub struct Tree {
+    /// In the order of `pillar_roots`.
+    environments: IndexMap<Text, Environment>,
+}
+
+pub struct Environment {
+    pub name: Text,
+    pub roots: Vec<Root>,
+    pub(super) tops: Tops,
+    pub(super) imports: Imports,
+    by_name: Memo<Text, Arc<Template<Sls>>>,
+    by_glob: Memo<Text, Arc<[Text]>>,
+}
+
+/// A directory of any snapshot.
+#[derive(Clone)]
+pub struct Root {
+    pub files: Snapshot,
+    pub directory: PathBuf,
+    /// The path at which its files appear in the environment; as a rule empty.
+    pub mountpoint: PathBuf,
+}
+
+/// A file of an environment.
+#[derive(Clone)]
+pub struct File {
+    pub files: Snapshot,
+    pub path: PathBuf,
+    /// Its path in the environment: `users/init.sls`.
+    pub name: String,
+    pub source: Source,
+    /// A link that leads nowhere, and would else have been read in its stead.
+    pub shadowed_by: Option<Source>,
+}
+
+impl Tree {
+    /// An environment that comes again gains further roots.
+    pub fn new(roots: impl IntoIterator<Item = (Text, Vec<Root>)>) -> Self {
+        let mut environments: IndexMap<Text, Environment> = IndexMap::new();
+        // Salt always knows `base`, and looks there first.
+        for (name, roots) in [("base".into(), Vec::new())].into_iter().chain(roots) {
+            let (tops, imports, by_name, by_glob) = Default::default();
+            let empty = Environment { name: Text::clone(&name), roots: Vec::new(), tops, imports, by_name, by_glob };
+            environments.entry(name).or_insert(empty).roots.extend(roots);
+        }
+        Self { environments }
+    }
+
+    pub fn environment(&self, name: &str) -> Option<&Environment> {
+        self.environments.get(name)
+    }
+
+    pub fn environments(&self) -> impl Iterator<Item = &Environment> {
+        self.environments.values()
+    }
+}
+
+impl Root {
+    pub fn new(files: &Snapshot, directory: impl Into<PathBuf>) -> Self {
+        Self { files: files.clone(), directory: directory.into(), mountpoint: PathBuf::new() }
+    }
+
+    /// What lies at a path of the environment, and where; or the link on the way that leads nowhere.
+    fn probe(&self, name: &str) -> (Kind, PathBuf) {
+        let mut path = self.directory.clone();
+        let Ok(inside) = Path::new(name).strip_prefix(&self.mountpoint) else { return (Kind::Missing, path) };
+        let mut kind = Kind::Directory;
+        for step in inside {
+            if kind != Kind::Directory {
+                return (if kind == Kind::Dangling { kind } else { Kind::Missing }, path);
+            }
+            path.push(step);
+            kind = self.files.kind(&path);
+        }
+        (kind, path)
+    }
+}
+
+impl Environment {
+    pub fn sls(&self, name: &Text) -> Result<Arc<Template<Sls>>, Option<Source>> {
+        if let Some(known) = self.by_name.get(name) {
+            return Ok(known);
+        }
+        Ok(self.by_name.keep(name.clone(), Arc::new(Template::new(self.sls_file(name)?, name.clone()))))
+    }
+
+    /// The file of the SLS `a.b`: `a/b.sls` in any root, failing that `a/b/init.sls`.
+    pub fn sls_file(&self, name: &str) -> Result<File, Option<Source>> {
+        let stem = name.replace('.', "/");
+        self.first_of(&[format!("{stem}.sls"), format!("{stem}/init.sls")])
+    }
+
+    /// The file at this path in the first root that has it. The error is a link in the way that
+    /// leads nowhere, if there is one.
+    pub fn file(&self, name: &str) -> Result<File, Option<Source>> {
+        self.first_of(&[name.to_owned()])
+    }
+
+    fn first_of(&self, names: &[String]) -> Result<File, Option<Source>> {
+        let mut dangling = None;
+        for name in names.iter().filter(|name| !name.starts_with('/') && !name.split('/').any(|step| step == "..")) {
+            for root in &self.roots {
+                match root.probe(name) {
+                    (Kind::File, path) => {
+                        let (files, source) = (root.files.clone(), root.files.source(&path));
+                        return Ok(File { files, path, name: name.clone(), source, shadowed_by: dangling });
+                    }
+                    (Kind::Dangling, path) => dangling = dangling.or_else(|| Some(root.files.source(path))),
+                    _ => {}
+                }
+            }
+        }
+        Err(dangling)
+    }
+
+    /// Where a missing SLS file would be made.
+    pub fn place_of(&self, name: &str) -> Option<Source> {
+        self.place_of_file(&format!("{}.sls", name.replace('.', "/")))
+    }
+
+    pub fn place_of_file(&self, name: &str) -> Option<Source> {
+        let root = self.roots.first()?;
+        Some(root.files.source(root.directory.join(name.trim_start_matches('/'))))
+    }
+
+    /// What a name in a top file stands for, if it is a glob that fits any file.
+    pub fn globbed(&self, name: &Text) -> Option<Arc<[Text]>> {
+        has_wildcards(name).then(|| self.names_matching(name)).filter(|names| !names.is_empty())
+    }
+
+    /// Those of the environment's dotted names that fit a name or a glob.
+    pub fn available(&self, name: &Text) -> Vec<Text> {
+        if has_wildcards(name) {
+            return self.names_matching(name).to_vec();
+        }
+        let is_dotted = !name.contains('/') && !name.ends_with(".init") && !name.split('.').any(str::is_empty);
+        if is_dotted && self.sls(name).is_ok() { vec![name.clone()] } else { Vec::new() }
+    }
+
+    /// The dotted names of the SLS files that fit a glob, sorted.
+    pub fn names_matching(&self, pattern: &Text) -> Arc<[Text]> {
+        self.by_glob.get_or_make(pattern, || {
+            let (glob, start) = (Glob::new(pattern), pattern.split(['*', '?', '[']).next().unwrap_or_default());
+            let mut names: Vec<Text> = self.roots.iter().flat_map(|root| sls_names(root, start)).collect();
+            names.retain(|name| glob.matches(name));
+            names.sort();
+            names.dedup();
+            names.into()
+        })
+    }
+}
+
+/// The names in a root, less those in directories that cannot lead to one that begins with `start`.
+fn sls_names(root: &Root, start: &str) -> Vec<Text> {
+    let mounted: String = root.mountpoint.iter().map(|step| format!("{}.", step.to_string_lossy())).collect();
+    let mut waiting = std::collections::VecDeque::from([(root.directory.clone(), mounted)]);
+    let mut names = Vec::new();
+    for _ in 0..MAX_DIRECTORIES {
+        let Some((directory, prefix)) = waiting.pop_front() else { break };
+        let Some(listing) = root.files.list(&directory) else { continue };
+        for entry in listing.entries() {
+            if entry.kind == Kind::Directory {
+                let inner = format!("{prefix}{}.", entry.name);
+                if entry.name != ".git"
+                    && (inner.starts_with(start) || start.starts_with(&inner) || inner.strip_suffix('.') == Some(start))
+                {
+                    waiting.push_back((directory.join(entry.name.as_str()), inner));
+                }
+            } else if let Some(parent) = prefix.strip_suffix('.').filter(|_| entry.name == "init.sls") {
+                names.push(parent.into());
+            } else if let Some(stem) = entry.name.strip_suffix(".sls") {
+                names.push(format!("{prefix}{stem}").into());
+            }
+        }
+    }
+    names
+}
+
+pub fn dangling_link(link: Source) -> Diagnostic {
+    Diagnostic::at(link.whole(), "this link leads nowhere, so Salt passes it over").lacking(link)
+}

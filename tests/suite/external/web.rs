@@ -1,0 +1,189 @@
+//! Requests as a server sees them: how many, with which headers, and what happens when it misbehaves.
+
+use std::io::{BufRead, BufReader, Write};
+use std::net::{TcpListener, TcpStream};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Barrier, Mutex};
+use std::thread;
+
+use serde_json::json;
+
+use super::{assert_fails, project};
+
+struct Server {
+    url: String,
+    /// The head of each request.
+    requests: Arc<Mutex<Vec<String>>>,
+    connections: Arc<AtomicUsize>,
+}
+
+impl Server {
+    /// `reply` makes the whole response from the path.
+    fn start(reply: impl Fn(&str) -> String + Send + Sync + 'static) -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let url = format!("http://{}", listener.local_addr().unwrap());
+        let server = Self { url, requests: Arc::default(), connections: Arc::default() };
+        let (reply, requests, connections) = (Arc::new(reply), server.requests.clone(), server.connections.clone());
+        let serve = move |mut stream: TcpStream| {
+            let mut lines = BufReader::new(stream.try_clone().unwrap()).lines().map_while(Result::ok);
+            loop {
+                let head = lines.by_ref().take_while(|line| !line.is_empty()).collect::<Vec<_>>().join("\n");
+                let Some(path) = head.split(' ').nth(1) else { return };
+                requests.lock().unwrap().push(head.clone());
+                if stream.write_all(reply(path).as_bytes()).is_err() {
+                    return;
+                }
+            }
+        };
+        thread::spawn(move || {
+            for stream in listener.incoming().flatten() {
+                connections.fetch_add(1, Relaxed);
+                let serve = serve.clone();
+                thread::spawn(move || serve(stream));
+            }
+        });
+        server
+    }
+
+    fn paths(&self) -> Vec<String> {
+        self.requests.lock().unwrap().iter().map(|head| head.split(' ').nth(1).unwrap().to_owned()).collect()
+    }
+}
+
+fn response(status: &str, body: &str) -> String {
+    format!("HTTP/1.1 {status}\r\nContent-Length: {}\r\n\r\n{body}", body.len())
+}
+
+fn redirect(location: &str) -> String {
+    response(&format!("307 Temporary Redirect\r\nLocation: {location}"), "")
+}
+
+#[test]
+fn nothing_is_requested_without_consent() {
+    let server = Server::start(|_| response("200 OK", "{}"));
+    let (url, port) = (&server.url, server.url.rsplit(':').next().unwrap());
+    let project = project(&format!(
+        "kv: {{consul.port: {port}, etcd.port: {port}}}
+postgres: {{host: 127.0.0.1, port: {port}}}
+mysql: {{host: 127.0.0.1, port: {port}}}
+vault: {{url: '{url}', auth: {{token: t}}}}
+ext_pillar:
+  - http_json: {{url: '{url}'}}
+  - http_yaml: {{url: '{url}'}}
+  - consul: kv root=a
+  - etcd: kv root=/a
+  - vault: secret/a
+  - postgres: ['SELECT %s']
+  - mysql: ['SELECT %s']
+  - git: ['master {url}/a.git']"
+    ));
+    let run = project.run("vars web1 --allow-exec --verbose");
+    assert_eq!((run.code, run.stderr.matches("--allow-net").count()), (3, 8), "{}", run.stderr);
+    assert_eq!(server.connections.load(Relaxed), 0);
+}
+
+#[test]
+fn each_question_is_asked_once_over_one_connection() {
+    let server = Server::start(|path| response("200 OK", &json!({path: 1}).to_string()));
+    let project = project(&format!("ext_pillar:\n  - http_json: {{url: '{}/<role>', with_grains: true}}", server.url));
+    project.write("grains/db1.yaml", "role: db\n");
+    let all = project.json("vars --all --allow-net");
+    assert_eq!((&all["db1"]["/db"], &all["web1"]["/web"], &all["web2"]["/web"]), (&json!(1), &json!(1), &json!(1)));
+    assert_eq!(server.paths(), ["/db", "/web"]);
+    assert_eq!(server.connections.load(Relaxed), 1);
+}
+
+#[test]
+fn sources_are_asked_side_by_side_and_merged_in_order() {
+    // Neither is answered until both have been asked.
+    let both = Barrier::new(2);
+    let server = Server::start(move |path| {
+        both.wait();
+        response("200 OK", &json!({"last": path}).to_string())
+    });
+    let project = project(&format!("ext_pillar:\n  - http_json: {0}/first\n  - http_yaml: {0}/second", server.url));
+    assert_eq!(project.json("get web1 last --allow-net"), "/second");
+}
+
+#[test]
+fn an_id_is_one_escaped_segment() {
+    let server = Server::start(|_| response("200 OK", "{}"));
+    let project = project(&format!("ext_pillar:\n  - http_json: {}/hosts/%s", server.url));
+    project.write("grains/a b?c#d.yaml", "{}");
+    assert_eq!(project.json("vars 'a b?c#d' --allow-net"), json!({"files": true}));
+    assert_eq!(server.paths(), ["/hosts/a%20b%3Fc%23d"]);
+}
+
+#[test]
+fn a_token_never_follows_a_redirect_to_another_server() {
+    let other = Server::start(|_| response("200 OK", "{}"));
+    let elsewhere = other.url.clone();
+    let server = Server::start(move |path| redirect(&format!("{elsewhere}{path}")));
+    let (url, port) = (&server.url, server.url.rsplit(':').next().unwrap());
+    for source in [
+        format!("vault: {{url: '{url}', auth: {{token: made-up}}}}\next_pillar: [vault: secret/a]"),
+        format!("vault: {{url: '{url}', auth: {{method: approle, role_id: made-up}}}}\next_pillar: [vault: secret/a]"),
+        format!("kv: {{consul.port: {port}, consul.token: made-up}}\next_pillar: [consul: kv]"),
+        format!("ext_pillar: [http_json: {{url: '{url}', header_dict: {{X-Key: made-up}}}}]"),
+    ] {
+        let stderr = assert_fails(&project(&source), "", &["redirects to", &other.url]);
+        assert!(!stderr.contains("made-up"), "{stderr}");
+    }
+    assert_eq!(other.connections.load(Relaxed), 0);
+}
+
+#[test]
+fn a_redirect_within_the_server_is_followed_but_not_for_ever() {
+    let server = Server::start(|path| match path {
+        "/old" => redirect("/new"),
+        "/new" => response("200 OK", r#"{"moved": true}"#),
+        _ => redirect(path),
+    });
+    let source = |path| format!("ext_pillar: [http_json: {{url: '{}{path}', header_dict: {{X-Key: k}}}}]", server.url);
+    assert_eq!(project(&source("/old")).json("get web1 moved --allow-net"), true);
+    assert!(server.requests.lock().unwrap()[1].to_lowercase().contains("x-key: k"));
+    assert_fails(&project(&source("/loop")), "", &["redirects more than"]);
+}
+
+#[test]
+fn a_reply_in_chunks_is_read_whole() {
+    let server = Server::start(|_| {
+        let chunks =
+            (0..2000).map(|index| format!("key{index}: {index}\n")).map(|it| format!("{:x}\r\n{it}\r\n", it.len()));
+        format!("HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n{}0\r\n\r\n", chunks.collect::<String>())
+    });
+    let pillar = project(&format!("ext_pillar: [http_yaml: '{}']", server.url)).json("vars web1 --allow-net");
+    assert_eq!((pillar.as_object().unwrap().len(), &pillar["key1999"]), (2001, &json!(1999)));
+}
+
+#[test]
+fn a_bad_reply_is_a_failure_that_shows_no_credential() {
+    let server = Server::start(|path| match path.split('?').next().unwrap() {
+        "/page" => response("200 OK", "<html>"),
+        "/list" => response("200 OK", "[1]"),
+        "/stalls" => "HTTP/1.1 200 OK\r\nContent-Length: 99\r\n\r\n{}".to_owned(),
+        _ => response("500 Internal Server Error", &format!("cannot serve {path}")),
+    });
+    let address = server.url.strip_prefix("http://").unwrap();
+    for (path, cause) in
+        [("page", "no JSON"), ("list", "not a dictionary"), ("stalls", "timed out"), ("down", "HTTP 500")]
+    {
+        let project = project(&format!("ext_pillar: [http_json: 'http://u:made-up-1@{address}/{path}?key=made-up-2']"));
+        let stderr = assert_fails(
+            &project,
+            if path == "stalls" { "--timeout 1" } else { "" },
+            &["master:3", "http_json", cause],
+        );
+        assert!(!stderr.contains("made-up"), "{stderr}");
+    }
+}
+
+#[test]
+fn a_silent_server_is_not_waited_for_once_for_each_minion() {
+    let server = Server::start(|_| String::new());
+    let project = project(&format!("ext_pillar: [http_json: '{}/%s']", server.url));
+    (0..12).for_each(|index| project.write(&format!("grains/n{index}.yaml"), "{}"));
+    let run = project.run("vars --all --allow-net --timeout 0.5");
+    assert!(run.code == 3 && run.stderr.contains("timed out"), "{run:?}");
+    assert!(server.paths().len() <= 2, "{:?}", server.paths());
+}
