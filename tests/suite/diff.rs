@@ -188,3 +188,19 @@ fn markdown_fits_a_comment_however_much_changes() {
     let text = sandbox.run("diff HEAD --format markdown").stdout;
     assert!(text.len() < 65_000 && text.contains("</details>") && text.contains("rows did not fit"), "{}", text.len());
 }
+
+#[test]
+fn lists_that_gain_the_same_item_are_one_row_at_the_line_of_that_item() {
+    let sandbox = Sandbox::of_example("hiera");
+    sandbox.commit();
+    sandbox.write("data/common.yaml", sandbox.read("data/common.yaml").replace("[22]", "[22, 9100]"));
+    assert_eq!(
+        sandbox.run("diff HEAD").stdout,
+        "profile::base::open_ports  items: +1 -0  data/common.yaml:22  all 8 nodes\n\
+         \x20                          + 9100        data/common.yaml:22\n\
+         1 key changes on 8 of 8 nodes\n"
+    );
+    let changes = sandbox.json("diff HEAD --limit db1*,web1*")["changes"].take();
+    assert_eq!(changes[0]["after"], json!([5432, 22, 9100]));
+    assert_eq!(changes[1]["after"], json!([8443, 80, 443, 22, 9100]));
+}

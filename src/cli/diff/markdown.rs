@@ -80,12 +80,11 @@ fn row(change: &Change, diff: &Diff, secrets: Secrets) -> String {
     let Difference { path, left, right } = &change.difference;
     let key = path.steps().last().map_or("", Text::as_str);
     let shown = |value: &Value| code(&inline_up_to(&secrets::masked(key, value), secrets, MAX_SPAN));
-    let [before, after] =
-        match ItemChanges::of(&change.difference).filter(|items| items.added.len() + items.removed.len() > 0) {
-            Some(items) => [('−', items.removed), ('+', items.added)]
-                .map(|(sign, items)| some_of(items.iter().map(|item| format!("{sign} {}", shown(item))), MAX_LISTED)),
-            None => [left, right].map(|side| side.as_ref().map_or_else(|| "*undefined*".to_owned(), shown)),
-        };
+    let [before, after] = match ItemChanges::of(&change.difference).filter(|items| !items.is_reordering()) {
+        Some(items) => [('−', items.removed), ('+', items.added)]
+            .map(|(sign, items)| some_of(items.iter().map(|item| format!("{sign} {}", shown(item))), MAX_LISTED)),
+        None => [left, right].map(|side| side.as_ref().map_or_else(|| "*undefined*".to_owned(), shown)),
+    };
     let cells =
         [code(&path.to_string()), before, after, code(&wording::nodes(change, diff)), code(&wording::cause(change))];
     // In a table a bar ends the cell even inside a code span.

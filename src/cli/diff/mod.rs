@@ -11,6 +11,7 @@ use clap::Arg;
 use super::output::{Output, side_fields};
 use super::{Answer, Command, Outcome, Session, arguments};
 use crate::insight::diff::{Change, Diff, Hit, Revisions};
+use crate::insight::leaves::Difference;
 use crate::value::{Value, record};
 
 pub const DIFF: Command = Command {
@@ -64,10 +65,11 @@ fn print_data(diff: &Diff, with_sources: bool, out: &mut Output) -> io::Result<(
     hits.sort_by_key(|(hit, _)| &hit.node);
     let rows = hits.into_iter().map(|(hit, Change { difference, .. })| {
         let head = [("node", Some(hit.node.clone().into())), ("key", Some(difference.path.to_string().into()))];
-        let sources = [hit.before, hit.after].map(|source| source.filter(|_| with_sources));
+        let sources = hit.values.each_ref().map(|value| value.as_ref().filter(|_| with_sources).map(|it| it.origin));
+        let [left, right] = hit.values.clone();
         record(head.into_iter().chain(side_fields(
             ["before", "after", "before_source", "after_source"],
-            difference,
+            &Difference { path: difference.path.clone(), left, right },
             sources,
         )))
     });

@@ -52,7 +52,7 @@ fn add_rows(rows: &mut Vec<Vec<Cell>>, change: &Change, diff: &Diff, most: usize
     // Two long values can differ beyond where they are cut.
     let is_unclear = before == after && !difference.right.as_ref().is_some_and(Value::has_secret);
     let values = match &items {
-        Some(items) if items.added.is_empty() && items.removed.is_empty() => format!("reordered: {after}"),
+        Some(items) if items.is_reordering() => format!("reordered: {after}"),
         Some(items) => format!("items: +{} -{}", items.added.len(), items.removed.len()),
         None if is_unclear => format!("{after} (changes further on)"),
         None => format!("{before} → {after}"),

@@ -5,7 +5,6 @@ use std::collections::HashMap;
 use crate::insight::leaves::Difference;
 use crate::value::Value;
 
-/// With neither removed nor added items, only the order changed.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ItemChanges {
     pub removed: Vec<Value>,
@@ -17,6 +16,10 @@ impl ItemChanges {
     pub fn of(difference: &Difference) -> Option<Self> {
         let (before, after) = (difference.left.as_ref()?.as_list()?, difference.right.as_ref()?.as_list()?);
         Some(Self { removed: without(before, after), added: without(after, before) })
+    }
+
+    pub fn is_reordering(&self) -> bool {
+        self.removed.is_empty() && self.added.is_empty()
     }
 }
 

@@ -40,7 +40,7 @@ pub struct Diff {
     pub added: Vec<Text>,
     pub removed: Vec<Text>,
     pub regroupings: Vec<Regrouping>,
-    /// Equal changes are one. Sorted by key, then most nodes first.
+    /// Equal changes are one, and so are lists that gain and lose the same items. Sorted by key, then most nodes first.
     pub changes: Vec<Change>,
     /// Where nothing changes: the edits that lose to something else.
     pub idle: Vec<IdleEdit>,
@@ -59,12 +59,23 @@ pub struct Change {
     pub group: Option<Text>,
 }
 
-/// One node of a change, with the sources that the two values have there.
+/// One node of a change.
 #[derive(Clone, Debug)]
 pub struct Hit {
     pub node: Text,
-    pub before: Option<Origin>,
-    pub after: Option<Origin>,
+    /// Before and after, with the origins that they have on this node.
+    pub values: [Option<Value>; 2],
+    /// Those origins; of a list, those of the first item that goes and the first that comes.
+    causes: [Option<Origin>; 2],
+}
+
+/// What makes two nodes' differences one change. A secret is kept apart from an equal value in the
+/// clear, which would give it away.
+#[derive(PartialEq, Eq, Hash)]
+struct Likeness {
+    difference: Difference,
+    are_items: bool,
+    secrecy: [bool; 2],
 }
 
 /// A node that both sides have.
@@ -81,28 +92,27 @@ impl Diff {
         let reached = question.reached(&kept);
         let mut diff = Self { added, removed, compared: kept.len(), ..Self::default() };
 
-        // A secret is kept apart from an equal value in the clear, which would give it away.
-        let mut rows: IndexMap<(Difference, [bool; 2]), Vec<Hit>, foldhash::fast::RandomState> = IndexMap::default();
+        let mut rows: IndexMap<Likeness, Change, foldhash::fast::RandomState> = IndexMap::default();
         let compare = |pair: &Pair, cx: &mut Cx| {
             // The new side goes first: the old one takes over the files that it has parsed.
             let after = new.resolve(pair.new, cx)?;
             let mut found = differences(&old.resolve(pair.old, cx).map_err(before_the_change)?, &after);
             found.retain(|difference| keys.passes(&difference.path));
-            Ok(found)
+            Ok(found.into_iter().map(|difference| (Likeness::of(&difference), difference)).collect::<Vec<_>>())
         };
         for_each(&reached, cx, compare, |pair, found| {
             diff.touched += usize::from(!found.is_empty());
-            for difference in found {
-                let sides = [difference.left.as_ref(), difference.right.as_ref()];
-                let [before, after] = sides.map(|side| side.map(|value| value.origin));
-                let secrecy = sides.map(|side| side.is_some_and(Value::has_secret));
-                let hit = Hit { node: new.nodes().name(pair.new).clone(), before, after };
-                rows.entry((difference, secrecy)).or_default().push(hit);
+            for ((likeness, causes), difference) in found {
+                let values = [difference.left.clone(), difference.right.clone()];
+                let hit = Hit { node: new.nodes().name(pair.new).clone(), values, causes };
+                rows.entry(likeness)
+                    .or_insert_with(|| Change { difference, nodes: Vec::new(), group: None })
+                    .nodes
+                    .push(hit);
             }
             Ok::<_, Diagnostic>(())
         })?;
-        let changes = rows.into_iter().map(|((difference, _), nodes)| Change { difference, nodes, group: None });
-        diff.changes = changes.collect();
+        diff.changes = rows.into_values().collect();
         diff.changes.sort_by_cached_key(|change| (change.difference.path.to_string(), usize::MAX - change.nodes.len()));
         Ok(diff)
     }
@@ -141,8 +151,28 @@ impl Diff {
 impl Change {
     /// The distinct sources before and after, in the order of the nodes.
     pub fn sources(&self) -> [Vec<Origin>; 2] {
-        let side = |pick: fn(&Hit) -> Option<Origin>| self.nodes.iter().filter_map(pick).collect::<IndexSet<_>>();
-        [side(|hit| hit.before), side(|hit| hit.after)].map(Vec::from_iter)
+        [0, 1]
+            .map(|side| self.nodes.iter().filter_map(|hit| hit.causes[side]).collect::<IndexSet<_>>())
+            .map(Vec::from_iter)
+    }
+}
+
+impl Likeness {
+    /// With the causes of a `Hit`.
+    fn of(difference: &Difference) -> (Self, [Option<Origin>; 2]) {
+        let items = ItemChanges::of(difference).filter(|items| !items.is_reordering());
+        let are_items = items.is_some();
+        let sides = match items {
+            Some(items) => [items.removed, items.added].map(|items| {
+                let origin = items.first()?.origin;
+                Some(Value { origin, ..items.into_iter().collect() })
+            }),
+            None => [difference.left.clone(), difference.right.clone()],
+        };
+        let causes = sides.each_ref().map(|side| side.as_ref().map(|value| value.origin));
+        let secrecy = sides.each_ref().map(|side| side.as_ref().is_some_and(Value::has_secret));
+        let [left, right] = sides;
+        (Self { difference: Difference { path: difference.path.clone(), left, right }, are_items, secrecy }, causes)
     }
 }
 

@@ -98,9 +98,7 @@ fn changed(change: &Change, secrets: Secrets) -> Item {
     let difference = &change.difference;
     let shown = |value: Option<&Value>| values::optional(value, secrets, WIDEST_VALUE / 2);
     let what = match ItemChanges::of(difference) {
-        Some(items) if items.added.is_empty() && items.removed.is_empty() => {
-            Line::muted("reordered ").then(shown(difference.right.as_ref()))
-        }
+        Some(items) if items.is_reordering() => Line::muted("reordered ").then(shown(difference.right.as_ref())),
         Some(items) => {
             let added = items.added.iter().map(|item| Line::of("+", Role::Winner).then(shown(Some(item))));
             let removed = items.removed.iter().map(|item| Line::of("-", Role::Error).then(shown(Some(item))));
