@@ -11,8 +11,8 @@ use crate::insight::explain::{self, Explanation};
 use crate::value::trace::Note;
 use crate::value::{KeyPath, Origin, Secrets, Source, Value, record};
 
-/// A source's value is cut near this length; the first line has the whole result.
-const MAX_SOURCE_VALUE: usize = 200;
+/// A note's value is cut near this length.
+const MAX_NOTED_VALUE: usize = 200;
 
 pub const GET: Command = Command {
     name: "get",
@@ -133,7 +133,7 @@ fn as_text(node: &str, explanation: &Explanation, out: &Output) -> String {
     );
 
     let sources = explanation.sources.iter().map(|source| -> Vec<Cell> {
-        let (value, origin) = (inline_up_to(&source.value, secrets, MAX_SOURCE_VALUE), source.value.origin);
+        let (value, origin) = (style::short_value_cell(&source.value, secrets).1, source.value.origin);
         match source.outcome {
             explain::Outcome::Wins => vec![cell(GOOD, "  ✓"), (STRONG, value), cell(PLACE, origin), cell(GOOD, "wins")],
             explain::Outcome::Merged => {
@@ -154,7 +154,7 @@ fn as_text(node: &str, explanation: &Explanation, out: &Output) -> String {
         .iter()
         .map(|searched| vec![cell(FAINT, "  ·"), cell(FAINT, searched.source), cell(FAINT, &searched.result)]);
     let notes = explanation.notes.iter().filter_map(parts).map(|(kind, text, value, at)| {
-        let value = value.map(|value| inline_up_to(value, secrets, MAX_SOURCE_VALUE));
+        let value = value.map(|value| inline_up_to(value, secrets, MAX_NOTED_VALUE));
         let said = match value {
             Some(value) if !text.is_empty() => format!("{text} = {value}"),
             Some(value) => value,
