@@ -13,6 +13,8 @@ mod insight;
 mod open;
 mod outside;
 mod project;
+#[cfg(test)]
+mod properties;
 mod salt;
 mod suggest;
 mod systems;

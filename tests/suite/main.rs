@@ -8,3 +8,4 @@ mod external;
 mod install;
 mod puppetdb;
 mod sandbox;
+mod settings;
