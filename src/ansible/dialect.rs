@@ -72,7 +72,7 @@ pub fn is_falsy(value: &Value) -> bool {
     }
 }
 
-struct AnsibleYaml(DuplicateKeys);
+pub struct AnsibleYaml(pub DuplicateKeys);
 
 impl Dialect for AnsibleYaml {
     const LIBRARY: Library = Library::PyYaml;

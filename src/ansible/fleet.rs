@@ -14,6 +14,7 @@ use super::resolve::SharedFolds;
 use super::sources::Given;
 use super::vars_dir::{Beside, Besides};
 use crate::diagnostic::Result;
+use crate::fleet::check::Checks;
 use crate::fleet::{
     Cx, Export, Fleet, Graph, NodeId, Nodes, Options, PatternError, Place, Reach, Rung, Selection, Setting,
     SourceStatus,
@@ -173,6 +174,10 @@ impl Fleet for AnsibleFleet {
 
     fn sources(&self) -> Vec<SourceStatus> {
         self.all_statuses()
+    }
+
+    fn checks(&self) -> Option<Box<dyn Checks + '_>> {
+        Some(Box::new(super::rules::AnsibleChecks::new(self)))
     }
 
     fn export(&self) -> Option<&dyn Export> {

@@ -19,6 +19,7 @@ mod places;
 mod playbook;
 mod precedence;
 mod resolve;
+mod rules;
 mod settings;
 mod sources;
 mod vars_dir;
@@ -30,6 +31,7 @@ use std::sync::Arc;
 use crate::diagnostic::Result;
 use crate::fleet::Arity::{Flag, Many, One, Prompt};
 use crate::fleet::Trust::{Project, ProjectPath, User};
+use crate::fleet::check::Rule;
 use crate::fleet::{Candidate, Cx, Fleet, OptionSpec, Options, System};
 use crate::outside::Outside;
 use crate::project::Snapshot;
@@ -67,6 +69,10 @@ impl System for Ansible {
 
     fn option_for(&self, files: &Snapshot, path: &Path) -> Option<&'static str> {
         detect::option_for(files, path)
+    }
+
+    fn rules(&self) -> &'static [&'static Rule] {
+        rules::RULES
     }
 
     fn looks_for(&self) -> &'static str {

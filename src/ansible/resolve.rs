@@ -96,8 +96,7 @@ impl AnsibleFleet {
             fold.data = shared.data.clone();
             fold.cx.absorb(&shared.cx);
         }
-        let subject = Subject { node, play, groups: &[] };
-        Tier::OF_HOST.into_iter().try_for_each(|tier| self.fold_tier(tier, &subject, &mut fold))?;
+        self.fold_own_tiers(node, play, &mut fold)?;
         let Fold { mut data, steps, .. } = fold;
         if let Some(play) = play {
             cx.absorb(&play.missed);
@@ -144,7 +143,12 @@ impl AnsibleFleet {
         Ok(if has_room { self.shared.folds.keep(key, shared) } else { shared })
     }
 
-    fn fold_shared_tiers(&self, node: NodeId, play: Option<&Play>, fold: &mut Fold) -> Result<()> {
+    pub(super) fn fold_own_tiers(&self, node: NodeId, play: Option<&Play>, fold: &mut Fold) -> Result<()> {
+        let subject = Subject { node, play, groups: &[] };
+        Tier::OF_HOST.into_iter().try_for_each(|tier| self.fold_tier(tier, &subject, fold))
+    }
+
+    pub(super) fn fold_shared_tiers(&self, node: NodeId, play: Option<&Play>, fold: &mut Fold) -> Result<()> {
         let mut groups = self.inventory.groups_of(node);
         groups.retain(|group| *group != GroupId::ALL);
         let subject = Subject { node, play, groups: &groups };

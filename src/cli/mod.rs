@@ -1,6 +1,7 @@
 //! The command line: a thin face on `insight`. One file for each command.
 
 mod arguments;
+mod check;
 mod compare;
 mod completions;
 mod demo;
@@ -40,6 +41,7 @@ static COMMANDS: &[Command] = &[
     spread::WHERE,
     compare::COMPARE,
     diff::DIFF,
+    check::CHECK,
     place::PLACE_COMMAND,
     graph::GRAPH,
     export::EXPORT,

@@ -1,6 +1,7 @@
 //! What every system offers. Rooms below may ask a fleet for a capability, never for its name.
 
 mod assumptions;
+pub mod check;
 mod cx;
 mod graph;
 mod nodes;
@@ -40,6 +41,11 @@ pub trait System: Send + Sync {
     /// The option that takes this file or directory, when the user types `whowins PATH`.
     fn option_for(&self, _files: &Snapshot, _path: &Path) -> Option<&'static str> {
         None
+    }
+
+    /// The rules of `check` that only this system has.
+    fn rules(&self) -> &'static [&'static check::Rule] {
+        &[]
     }
 
     /// What `detect` looks for, for the message that nothing was found.
@@ -123,6 +129,10 @@ pub trait Fleet: Send + Sync {
 
     /// The flag that switches between raw and rendered templates, if there is one.
     fn render_flag(&self) -> Option<&'static str> {
+        None
+    }
+
+    fn checks(&self) -> Option<Box<dyn check::Checks + '_>> {
         None
     }
 

@@ -5,14 +5,15 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::Rules;
 use super::hierarchy::Hierarchy;
 use super::key::DottedKey;
 use super::lookup::{Run, Scope, Tables, Variables};
 use super::merge::{Deep, Merge};
 use super::nodes::{ENVIRONMENT, Node, Roster, Variable, names_a_node, variable_name};
 use super::pattern::{self, Pattern, Test, Verdict};
+use super::{HieraChecks, Rules};
 use crate::diagnostic::{Diagnostic, Result};
+use crate::fleet::check::Checks;
 use crate::fleet::{
     Cx, Fleet, Graph, Lookup, NodeId, Nodes, Options, PatternError, Place, Reach, Rung, Selection, Setting,
     SourceStatus, Term,
@@ -85,7 +86,7 @@ impl HieraFleet {
         Run::new(&self.hierarchy, &self.tables, Scope { node, variables: Some(variables) }, cx)?.get(&key, merge)
     }
 
-    fn run<'a>(&'a self, id: NodeId, node: &'a Node, cx: &'a mut Cx) -> Result<Run<'a>> {
+    pub(super) fn run<'a>(&'a self, id: NodeId, node: &'a Node, cx: &'a mut Cx) -> Result<Run<'a>> {
         if let Some(trace) = cx.trace() {
             self.assumptions(id, node).into_iter().for_each(|note| trace.note_all(note));
         }
@@ -246,6 +247,10 @@ impl Fleet for HieraFleet {
 
     fn sources(&self) -> Vec<SourceStatus> {
         self.statuses()
+    }
+
+    fn checks(&self) -> Option<Box<dyn Checks + '_>> {
+        Some(Box::new(HieraChecks::new(self, super::rules::NoCode)))
     }
 }
 

@@ -16,6 +16,7 @@ mod merge;
 mod nodes;
 mod pattern;
 mod ruby;
+mod rules;
 mod settings;
 mod shape;
 mod system;
@@ -25,6 +26,7 @@ pub use fleet::HieraFleet;
 pub use lookup::Variables;
 pub use merge::Merge;
 pub use nodes::Node;
+pub use rules::{Code, HieraChecks, ReadFile};
 pub use system::Hiera;
 
 /// Whose reading of configuration, keys and data applies.

@@ -9,6 +9,7 @@ use super::merge::Merge;
 use crate::diagnostic::Result;
 use crate::fleet::Arity::{Flag, Many, One};
 use crate::fleet::Trust::{Project, ProjectPath, User};
+use crate::fleet::check::Rule;
 use crate::fleet::{Candidate, Cx, Fleet, OptionSpec, Options, System};
 use crate::outside::Outside;
 use crate::project::Snapshot;
@@ -55,6 +56,10 @@ impl System for Hiera {
 
     fn option_for(&self, files: &Snapshot, path: &Path) -> Option<&'static str> {
         (files.is_file(path) && is_config(files, path)).then_some("hiera-config")
+    }
+
+    fn rules(&self) -> &'static [&'static Rule] {
+        super::rules::RULES
     }
 
     fn looks_for(&self) -> &'static str {

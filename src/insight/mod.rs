@@ -1,6 +1,7 @@
 //! The questions that are the same for every system, answered once. Each answer is plain data that
 //! the command line and the explorer only render.
 
+pub mod check;
 pub mod compare;
 pub mod diff;
 pub mod each;

@@ -61,7 +61,7 @@ pub fn words(key: &str) -> Vec<String> {
     words
 }
 
-fn names_a_secret(key: &str) -> bool {
+pub fn names_a_secret(key: &str) -> bool {
     let words = words(key);
     let words: Vec<&str> = words.iter().map(String::as_str).collect();
     SECRET_ENDINGS.iter().any(|ending| words.ends_with(ending))

@@ -4,6 +4,7 @@
 //! so the snapshot knows exactly what an answer rests on, absent files included.
 
 mod disk;
+mod edited;
 pub mod git;
 mod memo;
 mod overlay;
@@ -18,6 +19,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 pub use disk::Disk;
+pub use edited::Edited;
 pub use memo::Memo;
 pub use overlay::Overlaid;
 pub use paths::normalize;

@@ -5,6 +5,7 @@ mod sniff;
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexSet;
+pub use sniff::is_inventory;
 
 use super::config::{self, Config};
 use super::vars_dir::extension;

@@ -10,6 +10,7 @@ mod vars_files;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+pub use paths::installed_name;
 pub use roles::Roles;
 
 use super::config::expand_path;

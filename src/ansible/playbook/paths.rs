@@ -158,7 +158,7 @@ impl Search<'_> {
 }
 
 /// The name under which `ansible-galaxy` installs an entry: its own, or the end of its source.
-fn installed_name(entry: &Value) -> Option<&str> {
+pub fn installed_name(entry: &Value) -> Option<&str> {
     let text = ["name", "role", "src"].iter().find_map(|key| entry.get(key)).unwrap_or(entry).as_str()?;
     let mut parts = text.split(',');
     let source = parts.next()?.trim_end_matches('/').rsplit('/').next()?;

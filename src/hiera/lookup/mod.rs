@@ -5,6 +5,7 @@ mod interpolate;
 mod old;
 mod options;
 mod trace;
+mod written;
 
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;

@@ -36,6 +36,11 @@ impl Repository {
         Ok(Self { top: top.into(), is_bare: false, reader: Mutex::default() })
     }
 
+    /// The way from the top of the repository to `directory`, with a `/` at its end unless it is empty.
+    pub fn prefix_of(directory: &Path) -> Option<String> {
+        run(git(directory).args(["rev-parse", "--show-prefix"])).ok()
+    }
+
     pub fn bare(directory: &Path) -> Self {
         Self { top: directory.to_owned(), is_bare: true, reader: Mutex::default() }
     }

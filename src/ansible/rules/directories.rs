@@ -1,0 +1,246 @@
+//! What lies in `group_vars` and `host_vars`, and never reaches a host.
+
+use std::path::{Path, PathBuf};
+
+use indexmap::IndexMap;
+use rayon::prelude::*;
+
+use super::AnsibleChecks;
+use crate::ansible::fleet::AnsibleFleet;
+use crate::ansible::inventory::LOCALHOST;
+use crate::ansible::vars_dir::{VarsDir, extension};
+use crate::diagnostic::Diagnostic;
+use crate::fleet::check::text::{files_below, link_targets, mentioned};
+use crate::fleet::check::{Audit, Finding, Needs, Rule, Severity, is_meant_to_be_skipped};
+use crate::project::Kind;
+use crate::suggest;
+
+pub static SKIPPED_FILE: Rule = Rule {
+    id: "skipped-file",
+    severity: Severity::Error,
+    needs: Needs::AnyNodes,
+    text: "\
+A file of a real group or host that Ansible never reads.
+
+Of `db/`, `db.yml`, `db.yaml` and `db.json`, Ansible takes the first and passes over the rest without a word. It also
+passes over other extensions, and in an inventory directory over `*.cfg` and, up to 2.18, `*.ini`.
+
+    group_vars/db.yml
+    group_vars/db.yaml     # never read
+    group_vars/web/tls.conf
+
+Move its variables into the file that is read, or rename it. Left alone are hidden files, backups and notes (`~`,
+`.bak`, `.orig`, `.old`, `.disabled`, `.swp`, `.retry`, `.md`, `.txt`, `.example`, `.sample`, `.dist`), and a file that
+a link leads to or whose path the project spells out.",
+};
+
+pub static UNKNOWN_GROUP: Rule = Rule {
+    id: "unknown-group",
+    severity: Severity::Warning,
+    needs: Needs::WholeFleet,
+    text: "\
+A file or directory in `group_vars` whose name is that of no group.
+
+Its variables reach no host. The name has a slip in it, or the group is gone.
+
+    hosts                        [web]
+    group_vars/webservers.yml
+
+Rename or remove it. Groups of the other static inventories that get the same `group_vars` count, and so do declared
+empty groups and any name that a `group_by` or `add_host` could make. A file whose path the project spells out, as
+`vars_files` does, is left alone.",
+};
+
+pub static UNKNOWN_HOST: Rule = Rule {
+    id: "unknown-host",
+    severity: Severity::Warning,
+    needs: Needs::WholeFleet,
+    text: "\
+A file or directory in `host_vars` whose name is that of no host.
+
+Its variables reach no host. The name must be the inventory's, letter for letter.
+
+    hosts                 web[01:03]
+    host_vars/web2.yml    # the host is web02
+
+Rename or remove it. Hosts of the other static inventories that get the same `host_vars` count, and so do `localhost`
+and any name that an `add_host` could make.",
+};
+
+/// After a host's name, any other ending may be the rest of another host's name.
+const DATA_ENDINGS: [&str; 12] =
+    [".yml", ".yaml", ".json", ".ym", ".yam", ".yamll", ".ini", ".conf", ".cfg", ".toml", ".vars", ".vault"];
+
+/// All that is spelled like one name in one `group_vars` or `host_vars`.
+pub struct Entry {
+    /// The directory beside which it lies.
+    home: PathBuf,
+    is_group: bool,
+    name: String,
+    /// Files and directories, directly in `group_vars` or `host_vars`.
+    spellings: Vec<(PathBuf, Kind)>,
+    /// The files that Ansible would read for the name.
+    pub read: Vec<PathBuf>,
+    pub fault: Option<Diagnostic>,
+}
+
+impl AnsibleChecks<'_> {
+    pub(super) fn entries(&self) -> &[Entry] {
+        self.entries.get_or_init(|| {
+            let besides = self.besides().into_iter();
+            let directories = besides.flat_map(|it| [(it, &it.group_vars, true), (it, &it.host_vars, false)]);
+            directories
+                .flat_map(|(beside, directory, is_group)| self.entries_of(&beside.directory, directory, is_group))
+                .collect()
+        })
+    }
+
+    fn entries_of(&self, home: &Path, directory: &VarsDir, is_group: bool) -> Vec<Entry> {
+        let Some(listing) = self.files.list(&directory.path) else { return Vec::new() };
+        let mut by_name: IndexMap<&str, Vec<_>> = IndexMap::new();
+        for entry in listing.entries().iter().filter(|entry| !is_meant_to_be_skipped(&entry.name)) {
+            let path = directory.path.join(entry.name.as_str());
+            let ending = extension(&path);
+            let is_valid = self.fleet.config.yaml_extensions.iter().any(|known| known == ending);
+            let name = entry.name.strip_suffix(ending).filter(|_| is_valid && !has(self.fleet, is_group, &entry.name));
+            by_name.entry(name.unwrap_or(&entry.name)).or_default().push((path, entry.kind));
+        }
+        let entry = |(name, spellings): (&str, _)| {
+            let (read, fault) = match directory.load(name, &self.fleet.loader) {
+                Ok(found) => (found.files.iter().map(|file| file.source.name().as_str().into()).collect(), None),
+                Err(fault) => (Vec::new(), Some(fault)),
+            };
+            Entry { home: home.to_owned(), is_group, name: name.to_owned(), spellings, read, fault }
+        };
+        Vec::from_iter(by_name).into_par_iter().map(entry).collect()
+    }
+
+    pub(super) fn is_named(&self, entry: &Entry) -> bool {
+        self.is_real(entry, &entry.name)
+    }
+
+    fn is_real(&self, entry: &Entry, name: &str) -> bool {
+        let mut companions = self.others().iter().filter(|other| other.shares.contains(&entry.home));
+        has(self.fleet, entry.is_group, name)
+            || companions.any(|other| other.fleet(self.fleet).is_some_and(|fleet| has(fleet, entry.is_group, name)))
+    }
+
+    pub(super) fn stray_files(&self, audit: &mut Audit) {
+        if ![&SKIPPED_FILE, &UNKNOWN_GROUP, &UNKNOWN_HOST].iter().any(|rule| audit.wants(rule)) {
+            return;
+        }
+        let mut found: Vec<_> = self.entries().iter().flat_map(|entry| self.strays_of(entry)).collect();
+        found.retain(|(_, finding)| audit.wants(finding.rule));
+        if !found.is_empty() {
+            let mentioned = mentioned(self.files, found.iter().map(|(path, _)| tail(path)).collect());
+            let targets = link_targets(self.files, self.entries().iter().flat_map(|entry| &entry.read));
+            found.retain(|(path, _)| !mentioned.contains(&tail(path)) && !targets.contains(path));
+        }
+        audit.extend(found.into_iter().map(|(_, finding)| finding));
+        self.ignored_sources(audit);
+    }
+
+    fn strays_of(&self, entry: &Entry) -> Vec<(PathBuf, Finding)> {
+        let Entry { name, is_group, .. } = entry;
+        let is_named = self.is_named(entry);
+        if is_named && (entry.fault.is_some() || matches!(entry.spellings[..], [(_, Kind::File)])) {
+            return Vec::new();
+        }
+        let noun = if *is_group { "group" } else { "host" };
+        let ending = extension(Path::new(name));
+        let is_certain =
+            DATA_ENDINGS.contains(&ending.to_lowercase().as_str()) || (*is_group && self.missing_hosts().is_none());
+        let stem = name.strip_suffix(ending).filter(|stem| !is_named && is_certain && self.is_real(entry, stem));
+        let is_made = || self.code().could_make(*is_group, name);
+        if !is_named && stem.is_none() && (name == "README" || is_made()) {
+            return Vec::new();
+        }
+        let finding = |path: &Path| {
+            let at = self.files.source(path).whole();
+            let is_shadowed =
+                |read: &&PathBuf| entry.spellings.iter().all(|(it, _)| !(read.starts_with(it) && path.starts_with(it)));
+            match (is_named, stem, entry.read.first().filter(is_shadowed)) {
+                (true, _, Some(read)) => {
+                    let problem =
+                        format!("Ansible reads {} for the {noun} {name}, and never this file", read.display());
+                    SKIPPED_FILE
+                        .finding(at, "", problem)
+                        .against(self.files.source(read).whole())
+                        .with_fix("move its variables there")
+                }
+                (true, ..) | (_, Some(_), _) => {
+                    let problem = format!("Ansible never reads this file for the {noun} {}", stem.unwrap_or(name));
+                    SKIPPED_FILE.finding(at, "", problem).with_fix("only .yml, .yaml, .json or no extension will do")
+                }
+                _ => self.unknown_name(entry, at),
+            }
+        };
+        let paths = entry.spellings.iter().flat_map(|(path, kind)| match kind {
+            Kind::Directory => files_below(self.files, path),
+            _ => vec![path.clone()],
+        });
+        let is_aside = |path: &PathBuf| {
+            let inside = path.strip_prefix(&entry.home).unwrap_or(path);
+            !self.files.is_file(path) || inside.iter().any(|name| is_meant_to_be_skipped(&name.to_string_lossy()))
+        };
+        let strays = paths.filter(|path| !is_aside(path) && !(is_named && entry.read.contains(path)));
+        strays.map(|path| (path.clone(), finding(&path))).collect()
+    }
+
+    fn unknown_name(&self, entry: &Entry, at: crate::value::Origin) -> Finding {
+        let (inventory, name) = (&self.fleet.inventory, &entry.name);
+        let (rule, noun, names): (_, _, Vec<&str>) = match entry.is_group {
+            true => (&UNKNOWN_GROUP, "group", inventory.groups().map(|(_, group)| group.name.as_str()).collect()),
+            false => {
+                (&UNKNOWN_HOST, "host", inventory.listed_hosts().map(|it| inventory.nodes.name(it).as_str()).collect())
+            }
+        };
+        let is_alike =
+            |real: &&str| real.len().abs_diff(name.len()) <= 2 && suggest::edits(real, name) <= 2.min(name.len() / 4);
+        let is_longer = |real: &&str| real.strip_prefix(name.as_str()).is_some_and(|rest| rest.starts_with('.'));
+        let fix = match names.into_iter().find(|real| is_longer(real) || is_alike(real)) {
+            Some(real) => format!("rename it (to {real}?) or remove it"),
+            None => "rename or remove it".to_owned(),
+        };
+        let label = crate::fleet::Fleet::label(self.fleet);
+        rule.finding(at, "", format!("{label} has no {noun} {name}, so nothing reads this file")).with_fix(fix)
+    }
+
+    /// Inventories in a directory of sources that are passed over for their endings.
+    fn ignored_sources(&self, audit: &mut Audit) {
+        let config = &self.fleet.config;
+        let directories = self.given_paths().filter(|path| self.files.is_dir(path));
+        let inside = directories.flat_map(|top| files_below(self.files, top).into_iter().map(move |path| (top, path)));
+        for (top, path) in inside.filter(|(_, path)| matches!(extension(path), ".ini" | ".cfg")) {
+            let names: Vec<_> =
+                path.strip_prefix(top).unwrap_or(&path).iter().map(|name| name.to_string_lossy()).collect();
+            let Some((name, above)) = names.split_last() else { continue };
+            let is_by_choice = config.ignored_patterns.iter().any(|pattern| pattern.is_match(&**name).unwrap_or(false));
+            if config.ignores(name)
+                && !is_by_choice
+                && !above.iter().any(|name| config.ignores(name))
+                && !self.given_paths().any(|given| *given == path)
+                && path.parent().is_some_and(|directory| self.inventories_in(directory).contains(&path))
+            {
+                let ending = extension(&path);
+                let problem =
+                    format!("Ansible 2.{} passes over *{ending} in the directory {}", config.version.0, top.display());
+                let finding = SKIPPED_FILE.finding(self.files.source(&path).whole(), "", problem);
+                audit.report(finding.with_fix(format!("drop the {ending}")));
+            }
+        }
+    }
+}
+
+fn has(fleet: &AnsibleFleet, is_group: bool, name: &str) -> bool {
+    match is_group {
+        true => fleet.inventory.group_id(name).is_some(),
+        false => fleet.inventory.listed_host(name).is_some() || LOCALHOST.contains(&name),
+    }
+}
+
+/// The last two steps, which is how a playbook would spell the path: `group_vars/secrets.yml`.
+fn tail(path: &Path) -> String {
+    let above = path.parent().and_then(Path::parent).unwrap_or(Path::new(""));
+    path.strip_prefix(above).unwrap_or(path).to_string_lossy().into_owned()
+}

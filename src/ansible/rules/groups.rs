@@ -1,0 +1,82 @@
+//! The order of groups, where it is not what somebody chose.
+
+use super::AnsibleChecks;
+use super::layers::Mark;
+use crate::ansible::inventory::Group;
+use crate::fleet::check::{Audit, Contest, Finding, Needs, Rule, Severity};
+use crate::value::{Kind, Value};
+
+pub static ALPHABETICAL_TIE: Rule = Rule {
+    id: "alphabetical-tie",
+    severity: Severity::Warning,
+    needs: Needs::AnyNodes,
+    text: "\
+A value that wins only because its group's name sorts last.
+
+Between groups of equal depth and priority Ansible goes by the alphabet, so renaming a group changes the host.
+
+    group_vars/alpha.yml    stack: from-alpha
+    group_vars/zulu.yml     stack: from-zulu     # wins on a host that is in both
+
+Set `ansible_group_priority` on one group in the inventory, or make one a child of the other. Left alone are equal
+values, groups with no host in common, a key that a stronger layer settles, and two files of one group.",
+};
+
+pub static INEFFECTIVE_PRIORITY: Rule = Rule {
+    id: "ineffective-priority",
+    severity: Severity::Error,
+    needs: Needs::AnyNodes,
+    text: "\
+An `ansible_group_priority` in `group_vars`, in `host_vars` or on a host.
+
+Ansible has put the groups in order before it reads those files, so there it is a variable like any other.
+
+    group_vars/canary.yml    ansible_group_priority: 10     # does nothing
+
+Move it to the group's own variables in the inventory: `[canary:vars]`, or `vars:` in YAML.",
+};
+
+const PRIORITY: &str = "ansible_group_priority";
+
+impl AnsibleChecks<'_> {
+    pub(super) fn ties(&self, audit: &mut Audit) {
+        let groups: Vec<&Group> = self.fleet.inventory.groups().map(|(_, group)| group).collect();
+        let own = audit.contests.iter().filter(|contest| !contest.nodes.is_empty());
+        audit.extend(own.filter_map(|contest| tie(contest, &groups)));
+    }
+
+    pub(super) fn late_priorities(&self, audit: &mut Audit) {
+        if !audit.wants(&INEFFECTIVE_PRIORITY) {
+            return;
+        }
+        let (inventory, loader) = (&self.fleet.inventory, &self.fleet.loader);
+        let paths = self.entries().iter().flat_map(|entry| &entry.read);
+        let in_files = paths.filter_map(|path| Some(loader.document(path).ok()?.contents.get(PRIORITY)?.origin));
+        let of_hosts = inventory.listed_hosts().flat_map(|node| &inventory.host(node).variables);
+        let on_hosts = of_hosts.filter(|(key, _)| key.as_str() == Some(PRIORITY)).map(|(_, value)| value.origin);
+        audit.extend(in_files.chain(on_hosts).map(|at| {
+            let finding = INEFFECTIVE_PRIORITY.finding(at, PRIORITY, format!("{PRIORITY} has no effect here"));
+            finding.with_fix("set it among the group's own variables in the inventory")
+        }));
+    }
+}
+
+fn tie(contest: &Contest, groups: &[&Group]) -> Option<Finding> {
+    let (winner, others) = contest.rivals.split_first()?;
+    let mark = Mark::of(winner.mark)?;
+    let rank = |mark: Mark| (mark.shelf, groups[mark.group].depth, groups[mark.group].priority);
+    // Ciphertexts differ even where their secrets do not.
+    let is_locked = |value: &Value| value.any(&|piece| matches!(piece.kind, Kind::Encrypted(_)));
+    let mut seen = vec![mark.group];
+    let (loser, other) = others.iter().find_map(|rival| {
+        let other = Mark::of(rival.mark).filter(|other| rank(*other) == rank(mark) && !seen.contains(&other.group))?;
+        seen.push(other.group);
+        (rival.value != winner.value && !(is_locked(&rival.value) && is_locked(&winner.value)))
+            .then_some((rival, other))
+    })?;
+    let (key, at, (last, first)) =
+        (&contest.path, loser.value.origin, (&groups[mark.group].name, &groups[other.group].name));
+    let problem = format!("{key} beats {at} only because {last} sorts after {first}");
+    let finding = ALPHABETICAL_TIE.finding(winner.value.origin, key, problem).against(at).on(&contest.nodes);
+    Some(finding.with_fix(format!("give one of them an {PRIORITY} in the inventory")))
+}

@@ -1,0 +1,115 @@
+//! A host's layers, from the same fold that gives its variables.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use super::AnsibleChecks;
+use crate::ansible::config::HashBehaviour;
+use crate::ansible::fold::{Fold, Step};
+use crate::ansible::inventory::GroupId;
+use crate::ansible::playbook::Play;
+use crate::ansible::precedence::{Owner, Tier};
+use crate::diagnostic::Result;
+use crate::fleet::check::{Merging, Role, Stack, Stratum};
+use crate::fleet::{Cx, NodeId};
+use crate::project::Memo;
+use crate::value::trace::Content;
+
+/// How many layers are kept for hosts of the same groups. Past that, each host gathers its own.
+const MAX_SHARED_LAYERS: usize = 1_000_000;
+
+/// The layers below the host's own, for each set of groups and each play.
+#[derive(Default)]
+pub struct Shared {
+    layers: Memo<(Vec<GroupId>, Option<usize>), Arc<Layers>>,
+    count: AtomicUsize,
+}
+
+struct Layers {
+    /// Strongest first.
+    strata: Vec<Stratum>,
+    missed: Cx,
+}
+
+/// A group's layer, as its `Stratum::mark` holds it.
+#[derive(Clone, Copy)]
+pub struct Mark {
+    /// Equal for layers of one tier and source, which only their groups put in order.
+    pub shelf: u32,
+    pub group: usize,
+}
+
+impl Mark {
+    pub fn of(mark: u64) -> Option<Self> {
+        (mark > 0).then_some(Self { shelf: (mark >> 32) as u32, group: mark as u32 as usize })
+    }
+}
+
+impl AnsibleChecks<'_> {
+    /// One for each chosen play that targets the host, or else one without a play.
+    pub(super) fn stacks_of(&self, node: NodeId, cx: &mut Cx) -> Result<Vec<Stack<'_>>> {
+        let plays = self.fleet.playbook.iter().flat_map(|playbook| playbook.chosen_plays());
+        let mut plays: Vec<_> = plays.filter(|play| play.hosts.contains(&node)).map(Some).collect();
+        plays.extend(plays.is_empty().then_some(None));
+        plays.into_iter().map(|play| self.stack(node, play, cx)).collect()
+    }
+
+    fn stack(&self, node: NodeId, play: Option<&Play>, cx: &mut Cx) -> Result<Stack<'_>> {
+        let fleet = self.fleet;
+        let merging =
+            if fleet.config.hash_behaviour.value == HashBehaviour::Merge { Merging::Deep } else { Merging::Replace };
+        play.into_iter().for_each(|play| cx.absorb(&play.missed));
+        // The name of a file of `vars_files` may depend on all that is below it.
+        if play.is_some_and(|play| !play.vars_files.is_empty()) {
+            let all = self.layers(|fold| {
+                fleet.fold_shared_tiers(node, play, fold).and_then(|()| fleet.fold_own_tiers(node, play, fold))
+            })?;
+            cx.absorb(&all.missed);
+            return Ok(Stack::new(all.strata, merging));
+        }
+        let key = (fleet.inventory.host(node).groups.clone(), play.map(|play| play.number));
+        let shared = match self.shared.layers.get(&key) {
+            Some(shared) => shared,
+            None => {
+                let shared = Arc::new(self.layers(|fold| fleet.fold_shared_tiers(node, play, fold))?);
+                let has_room = self.shared.count.fetch_add(shared.strata.len(), Ordering::Relaxed) < MAX_SHARED_LAYERS;
+                if has_room { self.shared.layers.keep(key, shared) } else { shared }
+            }
+        };
+        let Layers { mut strata, missed } = self.layers(|fold| fleet.fold_own_tiers(node, play, fold))?;
+        [&shared.missed, &missed].into_iter().for_each(|missed| cx.absorb(missed));
+        strata.extend(shared.strata.iter().cloned());
+        Ok(Stack::new(strata, merging))
+    }
+
+    fn layers(&self, fill: impl FnOnce(&mut Fold) -> Result<()>) -> Result<Layers> {
+        let mut missed = Cx::default();
+        let mut fold = Fold::new(self.fleet.config.hash_behaviour.value, &mut missed);
+        fold.steps = Some(Vec::new());
+        fill(&mut fold)?;
+        let strata = fold.steps.into_iter().flatten().rev().filter_map(stratum).collect();
+        Ok(Layers { strata, missed })
+    }
+}
+
+/// `-e` and facts come with one run, and say nothing about the project.
+fn stratum(Step { standing, source, content }: Step) -> Option<Stratum> {
+    let role = match (standing.tier, &standing.owner) {
+        (Tier::ExtraVars | Tier::Facts, _) => return None,
+        (Tier::RoleDefaults, _) => Role::Packaged,
+        (_, Owner::Group(GroupId::ALL)) => Role::Default,
+        _ => Role::Override,
+    };
+    let data = match content {
+        Content::Data(data) => Some(data),
+        Content::Skipped(_) => None,
+        Content::NoFile => return None,
+    };
+    let mark = match standing.owner {
+        Owner::Group(group) => {
+            (standing.tier as u64) << 56 | (standing.source_number as u64) << 32 | group.index() as u64
+        }
+        _ => 0,
+    };
+    Some(Stratum { mark, ..Stratum::new(source, data, role) })
+}

@@ -1,0 +1,139 @@
+//! Ansible as `check` sees it, and the rules that only Ansible has.
+
+mod directories;
+mod groups;
+mod ini;
+mod inventories;
+mod layers;
+mod playbooks;
+mod targets;
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use directories::Entry;
+use inventories::Other;
+use playbooks::Code;
+use rayon::prelude::*;
+
+use super::config::DuplicateKeys;
+use super::dialect::AnsibleYaml;
+use super::fleet::AnsibleFleet;
+use super::vars_dir::extension;
+use crate::diagnostic::{Diagnostic, Result};
+use crate::fleet::check::text::is_in_submodule;
+use crate::fleet::check::{Audit, Checks, DataFile, Form, Rule, Stack, Taken};
+use crate::fleet::{Cx, Fleet, NodeId};
+use crate::format::yaml::Dialect;
+use crate::format::yaml::events::Scalar;
+use crate::project::Snapshot;
+use crate::value::{Origin, Value};
+
+pub static RULES: &[&Rule] = &[
+    &directories::SKIPPED_FILE,
+    &directories::UNKNOWN_GROUP,
+    &directories::UNKNOWN_HOST,
+    &groups::ALPHABETICAL_TIE,
+    &groups::INEFFECTIVE_PRIORITY,
+    &ini::INI_BOOLEAN,
+    &targets::EMPTY_TARGET,
+];
+
+pub struct AnsibleChecks<'a> {
+    fleet: &'a AnsibleFleet,
+    files: &'a Snapshot,
+    shared: layers::Shared,
+    entries: OnceLock<Vec<Entry>>,
+    others: OnceLock<Vec<Other>>,
+    code: OnceLock<Code>,
+}
+
+impl<'a> AnsibleChecks<'a> {
+    pub fn new(fleet: &'a AnsibleFleet) -> Self {
+        let (shared, entries, others, code) = Default::default();
+        Self { fleet, files: &fleet.loader.files, shared, entries, others, code }
+    }
+
+    /// The defaults and vars of the project's own roles, whether or not a play has them.
+    fn role_files(&self) -> Vec<&PathBuf> {
+        let is_of_role = |path: &&PathBuf| {
+            let home = path.ancestors().find(|above| above.ends_with("defaults") || above.ends_with("vars"));
+            let role = home.and_then(Path::parent).filter(|role| role.iter().any(|name| name == "roles"));
+            role.is_some_and(|role| self.files.is_dir(role.join("tasks")) && !self.is_installed(path))
+        };
+        let is_yaml = |path: &&PathBuf| matches!(extension(path), ".yml" | ".yaml");
+        self.files.survey().files.iter().filter(is_yaml).filter(is_of_role).collect()
+    }
+}
+
+impl Checks for AnsibleChecks<'_> {
+    fn nodes(&self) -> Vec<NodeId> {
+        self.fleet.inventory.listed_hosts().collect()
+    }
+
+    fn data_files(&self) -> Vec<DataFile> {
+        let variables = self.entries().iter().flat_map(|entry| &entry.read).chain(self.role_files());
+        let variables = variables.map(|path| DataFile { path: path.clone(), form: Form::Yaml });
+        variables.chain(self.inventory_files()).collect()
+    }
+
+    fn faults(&self) -> Vec<Diagnostic> {
+        let may_be_read = |entry: &&Entry| self.is_named(entry) || self.doubt().is_some();
+        let faulty = self.entries().iter().filter(|entry| entry.fault.is_some());
+        let mut faults: Vec<_> = faulty.filter(may_be_read).filter_map(|entry| entry.fault.clone()).collect();
+        let of_roles = self.role_files().into_par_iter().filter_map(|path| self.fleet.loader.document(path).err());
+        faults.par_extend(of_roles.filter(|fault| fault.unavailable.is_none()));
+        faults
+    }
+
+    fn typed(&self, scalar: &Scalar) -> Option<Value> {
+        AnsibleYaml(DuplicateKeys::LastWins).scalar(scalar, Origin::BUILT_IN).ok()
+    }
+
+    fn accepts_octal_modes(&self) -> bool {
+        true
+    }
+
+    fn stacks(&self, node: NodeId, cx: &mut Cx) -> Result<Vec<Stack<'_>>> {
+        self.stacks_of(node, cx)
+    }
+
+    fn doubt(&self) -> Option<String> {
+        self.missing_hosts()
+    }
+
+    fn companions(&self) -> Vec<Arc<dyn Fleet>> {
+        let companions = self.others().iter().filter(|other| !other.shares.is_empty());
+        companions.filter_map(|other| Some(other.fleet(self.fleet)?.clone() as Arc<dyn Fleet>)).collect()
+    }
+
+    fn has_all_code(&self) -> bool {
+        self.code().is_whole
+    }
+
+    /// Ansible's own plugins read what starts with `ansible_`.
+    fn takes(&self, key: &str) -> Taken {
+        if key.starts_with("ansible_") { Taken::Perhaps } else { Taken::No }
+    }
+
+    fn is_installed(&self, path: &Path) -> bool {
+        let is_installed = |home: &Path| {
+            home.ends_with("ansible_collections")
+                || (self.files.is_dir(home.join("tasks"))
+                    && (self.files.is_file(home.join("meta/.galaxy_install_info"))
+                        || is_in_submodule(self.files, home)
+                        || self.is_required(home)))
+        };
+        path.ancestors().skip(1).filter(|home| !home.as_os_str().is_empty()).any(is_installed)
+    }
+
+    fn run(&self, audit: &mut Audit) {
+        self.faulty_inventories(audit);
+        self.faulty_playbooks(audit);
+        self.stray_files(audit);
+        self.ties(audit);
+        self.late_priorities(audit);
+        self.ini_values(audit);
+        self.empty_targets(audit);
+    }
+}

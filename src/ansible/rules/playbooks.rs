@@ -1,0 +1,157 @@
+//! What all the project's playbooks and tasks say, read without running or rendering any.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+
+use super::AnsibleChecks;
+use crate::ansible::config::built_in;
+use crate::ansible::extra_vars::key_values;
+use crate::ansible::playbook::installed_name;
+use crate::ansible::vars_dir::extension;
+use crate::fleet::check::{Audit, Checks, LOAD_ERROR, load_error};
+use crate::format::glob::Glob;
+use crate::value::{Kind, Map, Value};
+
+/// A file without any of these holds nothing of interest here.
+const TELLING_WORDS: [&str; 5] = ["group_by", "add_host", "role", "dependencies", "import_playbook"];
+
+#[derive(Default)]
+pub struct Code {
+    /// The names that `group_by` and `add_host` could make.
+    groups: Vec<Glob>,
+    hosts: Vec<Glob>,
+    roles: Vec<String>,
+    /// There are playbooks, and all the roles that anything names are here.
+    pub is_whole: bool,
+}
+
+impl Code {
+    pub fn could_make(&self, is_group: bool, name: &str) -> bool {
+        if is_group { &self.groups } else { &self.hosts }.iter().any(|glob| glob.matches(name))
+    }
+
+    fn read(&mut self, value: &Value) {
+        for (key, inner) in value.as_map().into_iter().flat_map(|map| map.iter()) {
+            match (key.as_str().map(built_in), &inner.kind) {
+                (Some("roles" | "dependencies"), Kind::List(listed)) => {
+                    let is_play_or_meta =
+                        value.get("hosts").is_some() || inner.origin.source.name().contains("meta/main");
+                    self.roles.extend(listed.iter().filter(|_| is_play_or_meta).filter_map(role_name));
+                }
+                (Some("action" | "local_action"), Kind::Str(line)) => {
+                    let (module, rest) = line.split_once(' ').unwrap_or((line, ""));
+                    self.task(built_in(module), &Value::text(rest, inner.origin), value);
+                }
+                (Some("action" | "local_action"), _) => {
+                    self.task(built_in(inner.get("module").and_then(Value::as_str).unwrap_or_default()), inner, value);
+                }
+                (Some(module), _) => self.task(module, inner, value),
+                _ => {}
+            }
+        }
+        value.children().for_each(|child| self.read(child));
+    }
+
+    fn task(&mut self, module: &str, written: &Value, task: &Value) {
+        if !matches!(module, "group_by" | "add_host" | "include_role" | "import_role") {
+            return;
+        }
+        let mut arguments = match written.as_map() {
+            Some(arguments) => Map::clone(arguments),
+            None => key_values(written.as_str().unwrap_or_default(), written.origin).unwrap_or_default(),
+        };
+        arguments.extend(task.get("args").and_then(Value::as_map).into_iter().flat_map(|more| Map::clone(more)));
+        let shapes =
+            |keys: &[&str]| keys.iter().filter_map(|key| arguments.get(*key)).flat_map(shapes).collect::<Vec<_>>();
+        match module {
+            "group_by" => self.groups.extend(shapes(&["key", "parents"])),
+            "add_host" => {
+                self.groups.extend(shapes(&["groups", "group", "groupname"]));
+                self.hosts.extend(shapes(&["name", "host", "hostname"]));
+            }
+            _ => self.roles.extend(role_name(&Value::map(arguments, written.origin))),
+        }
+    }
+}
+
+impl AnsibleChecks<'_> {
+    pub(super) fn code(&self) -> &Code {
+        self.code.get_or_init(|| {
+            let surveyed = &self.files.survey().files;
+            let is_data = |path: &Path| path.iter().any(|name| name == "group_vars" || name == "host_vars");
+            let is_telling = |path: &&PathBuf| {
+                matches!(extension(path), ".yml" | ".yaml")
+                    && !is_data(path)
+                    && self.files.read_text(path).is_ok_and(|text| TELLING_WORDS.iter().any(|word| text.contains(word)))
+            };
+            let mut code = Code::default();
+            for document in surveyed.iter().filter(is_telling).filter_map(|path| self.fleet.loader.document(path).ok())
+            {
+                code.read(&document.contents);
+            }
+            let homes = surveyed.iter().flat_map(|path| path.ancestors().skip(1).filter_map(Path::file_name));
+            let homes: HashSet<_> = homes.filter_map(|name| name.to_str()).collect();
+            let is_here = |role: &String| {
+                let name = role.trim_end_matches('/').rsplit('/').next().unwrap_or(role);
+                let in_collection = name.splitn(3, '.').nth(2).unwrap_or(name);
+                name.contains("{{") || homes.contains(name) || homes.contains(in_collection)
+            };
+            code.is_whole = !self.fleet.surroundings().playbooks.is_empty() && code.roles.iter().all(is_here);
+            code
+        })
+    }
+
+    /// Whether a list for `ansible-galaxy`, beside the role or above it, has the role.
+    pub(super) fn is_required(&self, role: &Path) -> bool {
+        let lists = role
+            .ancestors()
+            .skip(1)
+            .flat_map(|home| ["requirements.yml", "requirements.yaml", "galaxy.yml"].map(|it| home.join(it)));
+        lists.filter(|list| self.files.is_file(list)).filter_map(|list| self.fleet.loader.document(&list).ok()).any(
+            |list| {
+                let listed = list.contents.get("roles").unwrap_or(&list.contents).as_list().unwrap_or_default();
+                listed.iter().filter_map(installed_name).any(|name| role.ends_with(name))
+            },
+        )
+    }
+
+    /// Only their YAML: whether their roles are found depends on how they are run.
+    pub(super) fn faulty_playbooks(&self, audit: &mut Audit) {
+        if audit.wants(&LOAD_ERROR) {
+            let playbooks = self.fleet.surroundings().playbooks.par_iter().filter(|path| !self.is_installed(path));
+            let faults = playbooks.filter_map(|path| self.fleet.loader.document(path).err());
+            audit.extend(
+                faults.filter(|it| it.unavailable.is_none()).filter_map(|it| load_error(&it)).collect::<Vec<_>>(),
+            );
+        }
+    }
+}
+
+fn role_name(entry: &Value) -> Option<String> {
+    ["role", "name"].iter().find_map(|key| entry.get(key)).unwrap_or(entry).as_str().map(str::to_owned)
+}
+
+/// The names that an argument could give: any text in place of a template, and any mark in place of
+/// another, since Ansible replaces some.
+fn shapes(argument: &Value) -> Vec<Glob> {
+    let Some(mut text) = argument.as_str() else { return argument.children().flat_map(shapes).collect() };
+    if text.contains("{%") {
+        return vec![Glob::new("*")];
+    }
+    let mut pattern = String::new();
+    let plain =
+        |text: &str| text.replace(|letter: char| !letter.is_alphanumeric() && !matches!(letter, ',' | ':'), "?");
+    while let Some((before, (_, after))) =
+        text.split_once("{{").and_then(|(before, rest)| Some((before, rest.split_once("}}")?)))
+    {
+        pattern += &(plain(before) + "*");
+        text = after;
+    }
+    pattern += &plain(text);
+    // `add_host` takes `web, db` and `host:port`.
+    let names =
+        pattern.split(',').flat_map(|name| [name, name.trim_matches('?'), name.split(':').next().unwrap_or(name)]);
+    names.map(Glob::new).collect()
+}

@@ -1,0 +1,102 @@
+//! `check`
+
+mod formats;
+
+use clap::ArgAction;
+
+use super::style::{BAD, DOUBTFUL, FAINT, PLACE, PLAIN};
+use super::{Answer, Command, Outcome, Session, arguments, report};
+use crate::diagnostic::Diagnostic;
+use crate::fleet::check::Severity;
+use crate::format::write::text::counted;
+use crate::insight::check::patch::{self, Patch};
+use crate::insight::check::{self, Choice, Problem, Report};
+use crate::open::Project;
+use crate::project::git::Repository;
+
+pub const CHECK: Command = Command {
+    name: "check",
+    about: "Find mistakes in the hierarchy: overrides that never win, files that are never read, and more",
+    arguments: || {
+        vec![
+            arguments::valued("only", "RULE", "Run only this rule").action(ArgAction::Append),
+            arguments::valued("skip", "RULE", "Do not run this rule").action(ArgAction::Append),
+            arguments::valued("fail-on", "SEVERITY", "Exit 1 for a finding of this severity or worse (default: error)")
+                .value_parser(Severity::ALL.map(Severity::word)),
+            arguments::valued("since", "REV", "Only the findings that this git revision did not have"),
+            arguments::valued("explain", "RULE", "Say what a rule (or `all`) finds, why it matters and how to fix it"),
+            arguments::flag("patch", "Print a patch for `git apply` that removes the redundant overrides")
+                .conflicts_with_all(["only", "skip", "fail-on", "explain", "format", "json"]),
+        ]
+    },
+    formats: &["text", "json", "yaml", "github", "gitlab", "sarif", "junit"],
+    run,
+};
+
+fn run(session: &mut Session) -> Outcome {
+    if let Some(rule) = session.value("explain") {
+        session.out.raw(&check::explain(rule)?)?;
+        return Ok(Answer::Yes);
+    }
+    let only = if session.flag("patch") { vec![patch::RULE] } else { session.values("only") };
+    let choice = Choice::new(&only, &session.values("skip"))?;
+    let project = session.project(&[])?;
+    let mut report = check::run(&project, None, &choice, &mut session.cx)?;
+    if let Some(revision) = session.value("since") {
+        report.keep_new(&check::run_at(&project, revision, &choice)?);
+    }
+    report.opened.iter().for_each(|opened| session.adopt(opened));
+    if session.flag("patch") {
+        return print_patch(session, &project, &report);
+    }
+    let problems = report.problems();
+    let bar = session.value("fail-on").and_then(Severity::named).unwrap_or(Severity::Error);
+    let out = &mut session.out;
+    // Forges take paths from the top of the repository, wherever the project lies in it.
+    let top = || Repository::prefix_of(project.files.root()).unwrap_or_default();
+    match out.format {
+        "text" => print_text(session, &problems)?,
+        "github" => out.raw(&formats::github(&problems, &top()))?,
+        "gitlab" => out.data(&formats::gitlab(&problems, &top()))?,
+        "sarif" => out.data(&formats::sarif(&problems, &top()))?,
+        "junit" => out.raw(&formats::junit(&problems))?,
+        _ => out.data(&formats::plain(&problems))?,
+    }
+    Ok(if problems.iter().any(|problem| problem.severity >= bar) { Answer::No } else { Answer::Yes })
+}
+
+fn print_text(session: &mut Session, problems: &[&Problem]) -> std::io::Result<()> {
+    let paint = session.out.paint;
+    for problem in problems {
+        let style = match problem.severity {
+            Severity::Error => BAD,
+            Severity::Warning => DOUBTFUL,
+            Severity::Note => FAINT,
+        };
+        let label = paint.with(style, format!("{}[{}]", problem.severity.word(), problem.rule.id));
+        let place = paint.with(PLACE, problem.at.to_string());
+        session.out.line(format!("{place}: {label}: {}", paint.with(PLAIN, &problem.message)))?;
+    }
+    session.out.flush()?;
+    let count = |severity| problems.iter().filter(|problem| problem.severity == severity).count();
+    let counts = Severity::ALL.into_iter().filter(|severity| count(*severity) > 0);
+    let counts: Vec<_> = counts.map(|severity| counted(count(severity), severity.word())).collect();
+    report::note(&Diagnostic::new(match problems.first() {
+        Some(first) => format!("{}; `whowins check --explain {}` explains a rule", counts.join(", "), first.rule.id),
+        None => "no findings".to_owned(),
+    }));
+    Ok(())
+}
+
+fn print_patch(session: &mut Session, project: &Project, report: &Report) -> Outcome {
+    let patch = Patch::of(project, report, &mut session.cx)?;
+    session.cx.warnings.extend(patch.left);
+    session.out.raw(&patch.text)?;
+    session.out.flush()?;
+    let (removed, nodes) = (counted(patch.removed, "redundant override"), counted(patch.nodes_compared, "node"));
+    report::note(&Diagnostic::new(match patch.removed {
+        0 => "there is nothing to remove".to_owned(),
+        _ => format!("this removes {removed}; the data of {nodes} was resolved again and is the same"),
+    }));
+    Ok(Answer::Yes)
+}

@@ -1,0 +1,89 @@
+//! Rules, and what they find.
+
+use crate::fleet::NodeId;
+use crate::value::Origin;
+
+/// Two systems may each have a rule of the same id, with a text of its own.
+#[derive(Debug)]
+pub struct Rule {
+    pub id: &'static str,
+    pub severity: Severity,
+    pub needs: Needs,
+    /// Markdown, for `check --explain` and the manual. The first line says what the rule finds;
+    /// then come why that matters, an example, the fix, and what it leaves alone.
+    pub text: &'static str,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Severity {
+    /// Harmless clutter.
+    Note,
+    /// Very probably wrong.
+    Warning,
+    /// Certainly wrong.
+    Error,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Needs {
+    /// What it finds is a mistake whichever other nodes there are.
+    AnyNodes,
+    /// One more node could prove it wrong, so it is silent unless all are known.
+    WholeFleet,
+}
+
+/// Its texts never hold a secret.
+#[derive(Clone, Debug)]
+pub struct Finding {
+    pub rule: &'static Rule,
+    pub at: Origin,
+    /// Tells it from the rule's other findings in the file, and stays the same when lines move.
+    pub key: String,
+    pub problem: String,
+    pub fix: Option<String>,
+    /// The second place, which `problem` names.
+    pub other: Option<Origin>,
+    pub nodes: Vec<NodeId>,
+}
+
+impl Rule {
+    pub fn summary(&self) -> &'static str {
+        self.text.lines().next().unwrap_or_default()
+    }
+
+    /// A finding about a whole file is put at its first line.
+    pub fn finding(&'static self, at: Origin, key: impl ToString, problem: impl Into<String>) -> Finding {
+        let at = Origin { line: at.line.max(1), ..at };
+        Finding { rule: self, at, key: key.to_string(), problem: problem.into(), fix: None, other: None, nodes: vec![] }
+    }
+}
+
+impl Finding {
+    pub fn with_fix(self, fix: impl Into<String>) -> Self {
+        Self { fix: Some(fix.into()), ..self }
+    }
+
+    pub fn against(self, other: Origin) -> Self {
+        Self { other: Some(other), ..self }
+    }
+
+    pub fn on(self, nodes: &[NodeId]) -> Self {
+        Self { nodes: nodes.to_vec(), ..self }
+    }
+}
+
+impl Severity {
+    pub const ALL: [Self; 3] = [Self::Error, Self::Warning, Self::Note];
+
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Note => "note",
+            Self::Warning => "warning",
+            Self::Error => "error",
+        }
+    }
+
+    pub fn named(word: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|severity| severity.word() == word)
+    }
+}

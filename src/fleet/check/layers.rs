@@ -1,0 +1,101 @@
+//! A node's layers as the rules see them, and the keys over which they meet.
+
+use std::sync::Arc;
+
+use super::Finding;
+use crate::fleet::NodeId;
+use crate::value::{Key, KeyPath, Map, Source, Text, Value};
+
+pub struct Stack<'a> {
+    /// Strongest first, without what is given on the command line.
+    pub strata: Vec<Stratum>,
+    /// How the definitions of a top-level key combine for this node.
+    pub merging: Box<dyn Fn(&Key) -> Merging + Send + 'a>,
+    /// What the tool would report for this node.
+    pub findings: Vec<Finding>,
+}
+
+/// One file or other source, with its templates as they are written.
+#[derive(Clone)]
+pub struct Stratum {
+    pub source: Source,
+    /// `None` if it cannot be read.
+    pub data: Option<Arc<Map>>,
+    pub role: Role,
+    /// Only the top-level keys that start with this count.
+    pub key_prefix: Option<Text>,
+    /// Free for the system's own rules. It should be the same for all nodes that get the layer.
+    pub mark: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Role {
+    Override,
+    /// Defaults for nodes to come: group `all`, the last level, an SLS under `'*'`.
+    Default,
+    /// The defaults of a role or module, which a project may well pin.
+    Packaged,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Merging {
+    /// The strongest definition is the value.
+    Replace,
+    /// Dictionaries merge at the first level only.
+    Shallow,
+    /// Dictionaries merge at any depth, and all else is replaced.
+    Deep,
+    /// Like `Deep`, but lists are joined.
+    DeepWithLists,
+    /// Some of the code merges in depth and some does not, so that any definition may count.
+    DeepForSome,
+    /// Every definition may add to the value.
+    Joined,
+}
+
+/// The definitions of one key, on the nodes that have just these. Where dictionaries merge in depth
+/// it is about what is inside them.
+pub struct Contest {
+    pub path: KeyPath,
+    /// Two or more, strongest first.
+    pub rivals: Vec<Rival>,
+    pub merging: Merging,
+    /// Empty if only the nodes of a companion fleet have these definitions.
+    pub nodes: Arc<[NodeId]>,
+}
+
+#[derive(Clone)]
+pub struct Rival {
+    /// Its origin is the place of the definition.
+    pub value: Value,
+    pub role: Role,
+    pub mark: u64,
+    /// A layer that cannot be read lies between this rival and the next weaker one.
+    pub is_above_unread: bool,
+}
+
+impl Stack<'_> {
+    /// For a system in which all keys combine alike.
+    pub fn new(strata: Vec<Stratum>, merging: Merging) -> Self {
+        Self { strata, merging: Box::new(move |_| merging), findings: Vec::new() }
+    }
+}
+
+impl Stratum {
+    pub fn new(source: Source, data: Option<Arc<Map>>, role: Role) -> Self {
+        Self { source, data, role, key_prefix: None, mark: 0 }
+    }
+}
+
+impl Merging {
+    pub fn is_deep(self) -> bool {
+        matches!(self, Self::Deep | Self::DeepWithLists | Self::DeepForSome)
+    }
+}
+
+impl Contest {
+    /// The winner and the next weaker definition.
+    pub fn first_two(&self) -> (&Rival, &Rival) {
+        (&self.rivals[0], &self.rivals[1])
+    }
+}

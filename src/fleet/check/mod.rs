@@ -1,0 +1,150 @@
+//! What `check` needs from a system: its data in a form that the shared rules can read, and the
+//! rules that only it has.
+
+mod faults;
+mod finding;
+mod layers;
+pub mod text;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+pub use faults::{DUPLICATE_KEY, LOAD_ERROR, duplicate_key, load_error};
+pub use finding::{Finding, Needs, Rule, Severity};
+pub use layers::{Contest, Merging, Rival, Role, Stack, Stratum};
+
+use super::{Cx, Fleet, NodeId};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::format::yaml::events::Scalar;
+use crate::value::{Key, Value};
+
+/// One run of `check` on one fleet. It may keep what several of its methods need.
+pub trait Checks: Sync {
+    /// The whole fleet, also where an option narrows what the other commands show.
+    fn nodes(&self) -> Vec<NodeId>;
+
+    /// The files in which people write data, whether or not a node gets them.
+    fn data_files(&self) -> Vec<DataFile>;
+
+    /// The faults at which the tool would stop, as far as they show without asking about a node.
+    /// The run then starts again, with those files empty.
+    fn faults(&self) -> Vec<Diagnostic>;
+
+    /// A scalar of a data file as the tool types it; `None` if it refuses it.
+    fn typed(&self, scalar: &Scalar) -> Option<Value>;
+
+    /// Whether the tool's modules take `mode: 0644` as it was meant.
+    fn accepts_octal_modes(&self) -> bool;
+
+    /// A node's layers, once for each setting (a play) in which they differ. An error is what the
+    /// tool stops at.
+    fn stacks(&self, node: NodeId, cx: &mut Cx) -> Result<Vec<Stack<'_>>>;
+
+    /// Whether a data file with this text could say how other files' keys merge.
+    fn may_set_merging(&self, _text: &str) -> bool {
+        false
+    }
+
+    /// Why there may be more nodes than the fleet has: "no facts were given".
+    fn doubt(&self) -> Option<String>;
+
+    /// Other fleets of the project that get some of the same files.
+    fn companions(&self) -> Vec<Arc<dyn Fleet>> {
+        Vec::new()
+    }
+
+    /// Whether all the code that could use the data is in the project.
+    fn has_all_code(&self) -> bool;
+
+    /// Whether a top-level key is used without any code spelling it.
+    fn takes(&self, key: &str) -> Taken;
+
+    /// Whether the file belongs to a role or module that is maintained elsewhere.
+    fn is_installed(&self, path: &Path) -> bool;
+
+    /// Runs those of `System::rules` that the audit wants.
+    fn run(&self, audit: &mut Audit);
+}
+
+#[derive(Clone)]
+pub struct DataFile {
+    pub path: PathBuf,
+    pub form: Form,
+}
+
+#[derive(Clone)]
+pub enum Form {
+    /// JSON counts as YAML.
+    Yaml,
+    /// YAML once Jinja has run.
+    Template,
+    /// Any other syntax, with the variables that it sets.
+    Other(Vec<(Key, Value)>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Taken {
+    Yes,
+    /// By code that cannot be seen from here.
+    Perhaps,
+    No,
+}
+
+/// What a system's own rules read, and where they report.
+pub struct Audit<'a> {
+    /// Every key that two layers of some node set.
+    pub contests: &'a [Contest],
+    /// A file that the tool fails on was read as if it were empty, so what it names is not known.
+    pub has_broken_files: bool,
+    rules: &'a [&'static Rule],
+    findings: Vec<Finding>,
+}
+
+impl<'a> Audit<'a> {
+    pub fn new(rules: &'a [&'static Rule], contests: &'a [Contest], has_broken_files: bool) -> Self {
+        Self { contests, has_broken_files, rules, findings: Vec::new() }
+    }
+
+    /// False for a rule that was not chosen or has to stay silent, which spares its work.
+    pub fn wants(&self, rule: &Rule) -> bool {
+        self.rules.iter().any(|wanted| wanted.id == rule.id)
+    }
+
+    /// The same finding may be reported once for each node.
+    pub fn report(&mut self, finding: Finding) {
+        if self.wants(finding.rule) {
+            self.findings.push(finding);
+        }
+    }
+
+    pub fn into_findings(self) -> Vec<Finding> {
+        self.findings
+    }
+}
+
+impl Extend<Finding> for Audit<'_> {
+    fn extend<I: IntoIterator<Item = Finding>>(&mut self, findings: I) {
+        findings.into_iter().for_each(|finding| self.report(finding));
+    }
+}
+
+/// Whether the name says that the file is hidden, a backup or a note, which no tool should read.
+pub fn is_meant_to_be_skipped(name: &str) -> bool {
+    const ENDINGS: [&str; 14] = [
+        "~",
+        ".bak",
+        ".orig",
+        ".old",
+        ".disabled",
+        ".swp",
+        ".swo",
+        ".retry",
+        ".md",
+        ".rst",
+        ".txt",
+        ".example",
+        ".sample",
+        ".dist",
+    ];
+    name.starts_with('.') || name == "ansible.cfg" || ENDINGS.iter().any(|ending| name.ends_with(ending))
+}

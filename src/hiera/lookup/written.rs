@@ -1,0 +1,71 @@
+//! A node's files as they are written, and their merges, for `check`.
+
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+
+use super::Run;
+use crate::diagnostic::Result;
+use crate::fleet::check::{Role, Stratum};
+use crate::hiera::chain::{Chain, State, Stop, Tier};
+use crate::hiera::key::DottedKey;
+use crate::hiera::merge::Merge;
+use crate::value::{Key, Text};
+
+impl Run<'_> {
+    /// Strongest first, with the data of the modules whose keys the node's own files set.
+    pub fn strata(&mut self) -> Result<Vec<Stratum>> {
+        let (own, mut strata) = (self.own.clone(), Vec::new());
+        let last = own.iter().rposition(|chain| !chain.tiers.is_empty());
+        for (index, chain) in own.iter().enumerate() {
+            for (tier, stop) in chain.stops() {
+                let is_default = Some(index) == last && is_of_last_level(chain, tier, stop);
+                strata.extend(self.stratum(tier, stop, if is_default { Role::Default } else { Role::Override })?);
+                let Some(file) = stop.spot.file(&tier.level, &self.hierarchy.files)? else { continue };
+                for key in self.options.special_keys(file, stop.spot.is_shared, self.hierarchy).iter() {
+                    if let Key::Str(key) = key {
+                        // A fault in a module fails only that module's keys.
+                        self.module(&DottedKey::top(key.clone())).ok();
+                    }
+                }
+            }
+        }
+        for (name, module) in &self.modules {
+            let stops = module.iter().flatten().flat_map(|module| module.chain.stops());
+            let packaged = stops.filter_map(|(tier, stop)| self.stratum(tier, stop, Role::Packaged).ok()?);
+            let key_prefix = Some(Text::from(format!("{name}::")));
+            strata.extend(packaged.map(|stratum| Stratum { key_prefix: key_prefix.clone(), ..stratum }));
+        }
+        Ok(strata)
+    }
+
+    /// What `lookup_options` say of each key; `None` where they are faulty. It comes after `strata`.
+    pub fn merges(&self) -> impl Fn(&Text) -> Option<Merge> + Send + use<> {
+        let modules = self.modules.iter().filter_map(|(name, it)| Some((name, it.as_ref().ok()?.as_ref()?)));
+        let modules: IndexMap<_, _> = modules.map(|(name, module)| (name.clone(), module.options.clone())).collect();
+        let own = Arc::clone(&self.options);
+        move |key| {
+            let module = key.split_once("::").and_then(|(module, _)| modules.get(module));
+            module.unwrap_or(&own).of(key).ok()?.merge().ok().cloned()
+        }
+    }
+
+    /// `None` where there is no file.
+    fn stratum(&self, tier: &Tier, stop: &Stop, role: Role) -> Result<Option<Stratum>> {
+        Ok(match (stop.spot.file(&tier.level, &self.hierarchy.files)?, &stop.spot.state) {
+            (Some(file), _) => Some(Stratum::new(file.source, Some(file.data.clone()), role)),
+            (None, State::Missing) => None,
+            (None, State::Open(candidates)) if !candidates.is_opaque && candidates.keys.is_empty() => None,
+            (None, _) => Some(Stratum::new(stop.spot.source(), None, role)),
+        })
+    }
+}
+
+/// Where all paths stand in one level, or in version 3's list for each backend, each is a level.
+fn is_of_last_level(chain: &Chain, tier: &Tier, stop: &Stop) -> bool {
+    let is_last = |location: usize| location.checked_add(1) == Some(tier.level.locations.len());
+    match chain.tiers.as_slice() {
+        [.., _, last] if tier.level.rules == crate::hiera::Rules::Puppet => Arc::ptr_eq(&last.level, &tier.level),
+        _ => is_last(stop.location),
+    }
+}

@@ -1,0 +1,182 @@
+//! Interpolations that give nothing on any node.
+
+use rayon::prelude::*;
+
+use super::{HieraChecks, ReadFile};
+use crate::fleet::check::{Audit, Finding, Merging, Needs, Rule, Severity, Taken};
+use crate::fleet::{Fleet, NodeId};
+use crate::hiera::Node;
+use crate::hiera::config::Level;
+use crate::hiera::key::DottedKey;
+use crate::hiera::lookup::Run;
+use crate::hiera::nodes::{Variable, variable_name};
+use crate::hiera::template::{Expression, Template, split};
+use crate::suggest;
+use crate::value::{Key, Origin, Text, Value};
+
+pub static EMPTY_INTERPOLATION: Rule = Rule {
+    id: "empty-interpolation",
+    severity: Severity::Warning,
+    needs: Needs::WholeFleet,
+    text: "\
+A `%{...}` that names a variable or a key which no node has, so that it reads as empty text.
+
+In a level's path, no file of that level is ever read. In a value, a piece is missing without a word.
+
+    hiera.yaml          path: \"dc/%{facts.datacentre}.yaml\"     # the fact is datacenter
+    data/common.yaml    url: \"https://%{lookup('app_hots')}/\"
+
+Mend the name. Left alone are a fact that one of the nodes has, `trusted`, `server_facts`, `environment`, variables
+that a manifest or an ENC may set, `%{}` and `literal`. Without manifests, a variable outside `facts` is reported only
+if it is a slip away from a fact.",
+};
+
+/// Puppet sets these itself.
+const BUILT_IN: [&str; 17] = [
+    "trusted",
+    "server_facts",
+    "environment",
+    "settings",
+    "clientcert",
+    "clientversion",
+    "clientnoop",
+    "servername",
+    "serverip",
+    "serverversion",
+    "module_name",
+    "caller_module_name",
+    "calling_module",
+    "calling_class",
+    "calling_class_path",
+    "title",
+    "name",
+];
+
+/// One `%{...}`, until a node shows that it gives something.
+struct Suspect<'a> {
+    at: Origin,
+    written: &'a str,
+    name: DottedKey,
+    is_key: bool,
+    /// The top-level key in whose value it stands.
+    within: Option<&'a Text>,
+    /// Those for which it was evaluated.
+    nodes: Vec<NodeId>,
+}
+
+impl HieraChecks<'_> {
+    pub(super) fn empty_interpolations(&self, files: &[ReadFile], audit: &mut Audit) {
+        if !audit.wants(&EMPTY_INTERPOLATION) {
+            return;
+        }
+        let mut suspects = Vec::new();
+        for level in self.fleet.hierarchy.levels() {
+            let templates = level.locations.iter().map(|location| &location.path).chain([&level.datadir]);
+            templates.for_each(|template| self.gather_from_path(template, level, &mut suspects));
+        }
+        audit.extend(self.confirmed(suspects, None, self.fleet.nodes().ids()));
+        let may_lack_keys = audit.has_broken_files;
+        let in_values = files.par_iter().flat_map_iter(|file| {
+            let mut suspects = Vec::new();
+            for (key, value) in file.data.iter() {
+                if let Key::Str(key) = key {
+                    self.gather_from_value(value, key, &mut suspects);
+                }
+            }
+            suspects.retain(|suspect| !(suspect.is_key && may_lack_keys));
+            self.confirmed(suspects, Some(file), file.nodes.iter().copied())
+        });
+        audit.extend(in_values.collect::<Vec<_>>());
+    }
+
+    fn gather_from_path<'a>(&self, template: &'a Template, level: &Level, suspects: &mut Vec<Suspect<'a>>) {
+        let found = self.suspects_in(&template.written, template.origin, None);
+        suspects.extend(found.into_iter().filter(|suspect| !level.is_item(&suspect.name.root)));
+    }
+
+    fn gather_from_value<'a>(&self, value: &'a Value, key: &'a Text, suspects: &mut Vec<Suspect<'a>>) {
+        suspects.extend(value.as_str().into_iter().flat_map(|text| self.suspects_in(text, value.origin, Some(key))));
+        value.children().for_each(|child| self.gather_from_value(child, key, suspects));
+    }
+
+    fn suspects_in<'a>(&self, mut text: &'a str, at: Origin, within: Option<&'a Text>) -> Vec<Suspect<'a>> {
+        let (rules, mut suspects) = (self.fleet.hierarchy.rules, Vec::new());
+        while let Some((_, written, after)) = split(text) {
+            text = after;
+            let (name, is_key) = match Expression::parse(written, rules) {
+                Ok(Expression::Variable(name) | Expression::Scope(name)) => (name, false),
+                Ok(Expression::Lookup(name) | Expression::Alias(name)) => (name, true),
+                _ => continue,
+            };
+            let Ok(name) = DottedKey::parse(name, rules) else { continue };
+            let root = name.root.trim_start_matches("::");
+            let is_excused = match is_key {
+                true => name.module().is_some_and(|module| self.is_absent(module)),
+                false => {
+                    BUILT_IN.contains(&root.split("::").next().unwrap_or(root))
+                        || (root != "facts" && self.code.sets(root) == Taken::Yes)
+                }
+            };
+            suspects.extend((!is_excused).then_some(Suspect { at, written, name, is_key, within, nodes: Vec::new() }));
+        }
+        suspects
+    }
+
+    /// Whether the module's own data could supply a key, if it were installed.
+    fn is_absent(&self, module: &str) -> bool {
+        let hierarchy = &self.fleet.hierarchy;
+        self.code.fetches(module)
+            && !hierarchy.module_path.iter().any(|above| hierarchy.files.is_dir(above.join(module)))
+    }
+
+    fn confirmed(
+        &self,
+        mut suspects: Vec<Suspect>,
+        file: Option<&ReadFile>,
+        nodes: impl Iterator<Item = NodeId>,
+    ) -> Vec<Finding> {
+        for id in nodes {
+            if suspects.is_empty() {
+                break;
+            }
+            self.on_node(id, |run, node| {
+                let (strata, merges) = (run.strata().unwrap_or_default(), run.merges());
+                let stronger = strata.iter().take_while(|stratum| Some(stratum.source) != file.map(|file| file.source));
+                let is_reached = |key: &Text| {
+                    !stronger.clone().any(|it| it.data.as_ref().is_some_and(|data| data.contains_key(key.as_str())))
+                        || self.merging(key, merges(key).as_ref()) != Merging::Replace
+                };
+                let has_unread = strata.iter().any(|stratum| stratum.data.is_none());
+                suspects.retain_mut(|suspect| {
+                    let is_evaluated = suspect.within.is_none_or(is_reached);
+                    suspect.nodes.extend(is_evaluated.then_some(id));
+                    !is_evaluated || (!(suspect.is_key && has_unread) && self.is_undefined(suspect, run, node))
+                });
+            });
+        }
+        suspects.iter().filter_map(|suspect| self.finding(suspect)).collect()
+    }
+
+    fn is_undefined(&self, suspect: &Suspect, run: &mut Run, node: &Node) -> bool {
+        match suspect.is_key {
+            true => matches!(run.get(&suspect.name, None), Ok(None)),
+            false => matches!(node.variable(&suspect.name, self.fleet.hierarchy.rules), Ok(Variable::Unset)),
+        }
+    }
+
+    fn finding(&self, suspect: &Suspect) -> Option<Finding> {
+        let Suspect { at, written, name, is_key, .. } = suspect;
+        let node = self.fleet.node(*suspect.nodes.first()?).ok()?;
+        let (root, variable) = (name.root.trim_start_matches("::"), variable_name(name));
+        let facts = node.facts.keys().filter_map(Key::as_str).filter(|_| !is_key);
+        let meant = suggest::nearest(&variable, facts).filter(|fact| suggest::edits(fact, &variable) <= 2);
+        let is_of_facts = root == "facts" || node.facts.contains_key(root);
+        if !is_key && !is_of_facts && self.code.sets(root) == Taken::Perhaps && meant.is_none() {
+            return None;
+        }
+        let lacking = if *is_key { format!("the key {name}") } else { variable };
+        let problem = format!("%{{{written}}} reads as empty, since no node has {lacking}");
+        let fix = meant.map_or_else(|| "mend the name, or set it".to_owned(), |fact| format!("did you mean {fact}?"));
+        Some(EMPTY_INTERPOLATION.finding(*at, written, problem).on(&suspect.nodes).with_fix(fix))
+    }
+}

@@ -1,0 +1,134 @@
+//! From what the rules found to what is shown: silenced, sorted, and one for each place and rule.
+
+use std::collections::{HashMap, HashSet};
+use std::path::Path;
+
+use indexmap::IndexMap;
+use sha2::{Digest, Sha256};
+
+use super::Choice;
+use super::silence::Silenced;
+use crate::diagnostic::Diagnostic;
+use crate::fleet::check::{Checks, Finding, LOAD_ERROR, Rule, Severity};
+use crate::format::write::text::{counted, some_of};
+use crate::open::Opened;
+use crate::project::Snapshot;
+use crate::value::{Origin, Source, Text};
+
+const NODES_NAMED: usize = 3;
+
+#[derive(Default)]
+pub struct Report {
+    /// By file, line and rule. A line may have several of one rule, for different keys.
+    pub(super) all: Vec<Problem>,
+    /// `None` if the project does not load.
+    pub opened: Option<Opened>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Problem {
+    pub rule: &'static Rule,
+    pub severity: Severity,
+    pub at: Origin,
+    pub key: String,
+    /// What is wrong, the other place, the nodes and the fix.
+    pub message: String,
+    pub other: Option<Origin>,
+    /// Sorted.
+    pub nodes: Vec<Text>,
+    /// How many before it have the same rule, file and key.
+    repeats: usize,
+}
+
+impl Report {
+    pub(super) fn new(
+        findings: Vec<Finding>,
+        files: &Snapshot,
+        fleet: Option<(&Opened, &dyn Checks)>,
+        choice: &Choice,
+    ) -> Self {
+        let mut silenced: HashMap<Source, Option<Silenced>> = HashMap::new();
+        let of_own_file = |file: Source| {
+            let name = file.name();
+            let path = Path::new(name.as_str());
+            let is_own = file.is_file() && path.is_relative() && !fleet.is_some_and(|fleet| fleet.1.is_installed(path));
+            let read = || files.read(path).map(|contents| Silenced::in_text(&String::from_utf8_lossy(&contents.bytes)));
+            is_own.then(|| read().unwrap_or_default())
+        };
+        let mut all = Vec::new();
+        for finding in united(findings) {
+            let Finding { rule, at, .. } = finding;
+            let comments = silenced.entry(at.source).or_insert_with(|| of_own_file(at.source));
+            let is_heard = comments.as_ref().is_some_and(|comments| !comments.covers(rule.id, at.line));
+            if let Some(severity) =
+                choice.severity(rule).filter(|_| is_heard && !choice.ignores(rule, &at.source.name()))
+            {
+                all.push(Problem::new(finding, severity, fleet.map(|fleet| fleet.0)));
+            }
+        }
+        all.sort_by_cached_key(|problem| (problem.at.sort_key(), problem.rule.id, problem.key.clone()));
+        let mut seen: HashMap<_, usize> = HashMap::new();
+        for problem in &mut all {
+            let count = seen.entry((problem.rule.id, problem.at.source, problem.key.clone())).or_default();
+            problem.repeats = std::mem::replace(count, *count + 1);
+        }
+        Self { all, opened: fleet.map(|fleet| fleet.0.clone()) }
+    }
+
+    /// By file, line and rule.
+    pub fn problems(&self) -> Vec<&Problem> {
+        let mut problems: Vec<_> = self.all.iter().collect();
+        problems.dedup_by_key(|problem| (problem.at, problem.rule.id));
+        problems
+    }
+
+    /// Drops what an earlier report has too, wherever its lines have moved.
+    pub fn keep_new(&mut self, earlier: &Self) {
+        let known: HashSet<_> = earlier.all.iter().map(Problem::fingerprint).collect();
+        self.all.retain(|problem| !known.contains(&problem.fingerprint()));
+    }
+
+    /// Whether an error stands at the place of this gap, which then need not be told twice.
+    pub(super) fn tells_of(&self, gap: &Diagnostic) -> bool {
+        let at = gap.origin.map(|at| Origin { line: at.line.max(1), ..at });
+        self.all.iter().any(|problem| Some(problem.at) == at && problem.severity == Severity::Error)
+    }
+}
+
+impl Problem {
+    fn new(finding: Finding, severity: Severity, opened: Option<&Opened>) -> Self {
+        let Finding { rule, at, key, problem: mut message, fix, other, nodes } = finding;
+        let mut nodes: Vec<Text> =
+            nodes.iter().filter_map(|node| Some(opened?.fleet.nodes().name(*node).clone())).collect();
+        nodes.sort_unstable();
+        if !nodes.is_empty() {
+            message += &format!(" ({}: {})", counted(nodes.len(), "node"), some_of(nodes.iter(), NODES_NAMED));
+        }
+        message.extend(fix.iter().flat_map(|fix| ["; ", fix]));
+        Self { rule, severity, at, key, message, other, nodes, repeats: 0 }
+    }
+
+    /// The same for as long as the rule, the file and the key are.
+    pub fn fingerprint(&self) -> String {
+        let identity = format!("{}\0{}\0{}\0{}", self.rule.id, self.at.source, self.key, self.repeats);
+        hex::encode(&Sha256::digest(identity)[..16])
+    }
+}
+
+/// One for each place, rule and key, with all its nodes. A fault that a rule of its own names is
+/// no `load-error` besides.
+fn united(findings: Vec<Finding>) -> Vec<Finding> {
+    let is_general = |finding: &Finding| finding.rule.id == LOAD_ERROR.id;
+    let named = findings.iter().filter(|finding| finding.rule.severity == Severity::Error && !is_general(finding));
+    let named: HashSet<Origin> = named.map(|finding| finding.at).collect();
+    let mut united: IndexMap<_, Finding> = IndexMap::new();
+    for mut finding in findings.into_iter().filter(|finding| !is_general(finding) || !named.contains(&finding.at)) {
+        let nodes = std::mem::take(&mut finding.nodes);
+        united.entry((finding.at, finding.rule.id, finding.key.clone())).or_insert(finding).nodes.extend(nodes);
+    }
+    for finding in united.values_mut() {
+        finding.nodes.sort_unstable();
+        finding.nodes.dedup();
+    }
+    united.into_values().collect()
+}

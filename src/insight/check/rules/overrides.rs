@@ -1,0 +1,161 @@
+//! Definitions that could go without any node noticing.
+
+use foldhash::HashMap;
+
+use crate::fleet::NodeId;
+use crate::fleet::check::{Audit, Contest, Finding, Merging, Needs, Role, Rule, Severity};
+use crate::insight::check::tally::{Spot, Tally, spot};
+use crate::value::{Kind, Origin, Value};
+
+pub static DEAD_OVERRIDE: Rule = Rule {
+    id: "dead-override",
+    severity: Severity::Warning,
+    needs: Needs::WholeFleet,
+    text: "\
+A definition that loses on every node it applies to, and to a different value.
+
+Whoever reads the line believes it, and whoever edits it changes nothing.
+
+    hosts                 [web:vars]
+                          region=eu       # never wins
+    group_vars/web.yml    region: us
+
+Remove it, or move the value to a layer that wins; `whowins place` finds one. Defaults for nodes to come are left
+alone: group `all`, the defaults of roles and modules, Hiera's last level, an SLS under `'*'`. So are keys that a
+manifest looks up with a merge, and losing to `-e`.",
+};
+
+pub static REDUNDANT_OVERRIDE: Rule = Rule {
+    id: "redundant-override",
+    severity: Severity::Note,
+    needs: Needs::WholeFleet,
+    text: "\
+A definition that repeats the next weaker one on every node it applies to.
+
+It does nothing today, and when the weaker value is changed, these nodes stay behind.
+
+    data/common.yaml    ntp::iburst: true
+    data/dc/eu.yaml     ntp::iburst: true     # adds nothing
+
+Remove it; `whowins check --patch` prints a patch that does. Left alone are a value that restores what a layer in
+between changed, one that any node needs, `80` over `\"80\"`, and pinning the default of a role or module.",
+};
+
+/// How one definition fares in all its contests.
+#[derive(Default)]
+struct Record<'a> {
+    contests: Vec<&'a Contest>,
+    wins: bool,
+    /// Something keeps it from being dead, or from being redundant.
+    is_alive: bool,
+    is_needed: bool,
+    /// A winner with another value.
+    beaten_by: Option<Origin>,
+    /// The next weaker definition, where this one wins.
+    repeats: Option<Origin>,
+}
+
+pub fn run(tally: &Tally, audit: &mut Audit) {
+    if !audit.wants(&DEAD_OVERRIDE) && !audit.wants(&REDUNDANT_OVERRIDE) {
+        return;
+    }
+    let mut records: HashMap<Spot, Record> = HashMap::default();
+    for contest in &tally.contests {
+        let Some(name) = contest.path.steps().last() else { continue };
+        for (position, rival) in contest.rivals.iter().enumerate() {
+            records.entry((rival.value.origin, name.clone())).or_default().add(contest, position);
+        }
+    }
+    records.retain(|spot, record| (!record.is_alive || !record.is_needed) && !tally.merged.contains(spot));
+
+    // What is unopposed on one node is needed, and so is all that is in it.
+    let alone = tally.definitions.iter().filter(|definition| definition.is_ever_alone);
+    let alone = alone.map(|definition| (spot(&tally.keys[definition.key], &definition.value), &definition.value));
+    let sources: foldhash::HashSet<_> = records.keys().map(|(at, _)| at.source).collect();
+    for (spot, value) in alone.chain(tally.unopposed.iter().map(|(spot, value)| (spot.clone(), value))) {
+        if sources.contains(&spot.0.source) {
+            records.remove(&spot);
+            forget_entries(value, &mut records);
+        }
+    }
+    // Where dictionaries meet as wholes, nothing is known of their entries.
+    for rival in tally.contests.iter().flat_map(|contest| &contest.rivals) {
+        if sources.contains(&rival.value.origin.source) {
+            forget_entries(&rival.value, &mut records);
+        }
+    }
+    audit.extend(records.iter().filter_map(|((at, _), record)| record.finding(*at)));
+}
+
+fn forget_entries(value: &Value, records: &mut HashMap<Spot, Record>) {
+    for (key, inner) in value.as_map().into_iter().flat_map(|map| map.iter()) {
+        records.remove(&spot(key, inner));
+        forget_entries(inner, records);
+    }
+}
+
+impl<'a> Record<'a> {
+    fn add(&mut self, contest: &'a Contest, position: usize) {
+        if self.is_alive && self.is_needed {
+            return;
+        }
+        let (own, winner) = (&contest.rivals[position], &contest.rivals[0]);
+        self.contests.push(contest);
+        self.wins |= position == 0;
+        self.is_alive |= position == 0 || own.role != Role::Override || !is_hidden(contest, position);
+        if !self.is_alive && self.beaten_by.is_none() && winner.value != own.value {
+            self.beaten_by = Some(winner.value.origin);
+        }
+        let next = contest.rivals.get(position + 1).filter(|next| {
+            let may_go = own.role != Role::Packaged && next.role != Role::Packaged && !own.is_above_unread;
+            may_go && !self.is_needed && is_repeated_in_vain(contest.merging, &own.value) && own.value == next.value
+        });
+        self.is_needed |= next.is_none();
+        if position == 0 {
+            self.repeats = self.repeats.or(next.map(|next| next.value.origin));
+        }
+    }
+
+    fn finding(&self, at: Origin) -> Option<Finding> {
+        let nodes: Vec<NodeId> = self.contests.iter().flat_map(|contest| contest.nodes.iter().copied()).collect();
+        let key = &self.contests.first().filter(|_| !nodes.is_empty())?.path;
+        let finding = if self.wins {
+            let weaker = self.repeats.filter(|_| !self.is_needed)?;
+            let problem = format!("{key} repeats the value that {weaker} already gives");
+            REDUNDANT_OVERRIDE.finding(at, key, problem).against(weaker).with_fix("remove it")
+        } else {
+            let winner = self.beaten_by.filter(|_| !self.is_alive)?;
+            let problem = format!("{key} never wins: {winner} overrides it with another value");
+            DEAD_OVERRIDE.finding(at, key, problem).against(winner).with_fix("remove it, or set it in a stronger layer")
+        };
+        Some(finding.on(&nodes))
+    }
+}
+
+/// Whether nothing of the rival at `position` is left in the result.
+fn is_hidden(contest: &Contest, position: usize) -> bool {
+    let (own, winner) = (&contest.rivals[position].value, contest.rivals[0].value.exposed());
+    let has_key = |key| {
+        contest.rivals[..position].iter().any(|rival| rival.value.as_map().is_some_and(|map| map.contains_key(key)))
+    };
+    match (contest.merging, &winner.kind) {
+        (_, Kind::Unknown(_)) | (Merging::Joined | Merging::DeepForSome, _) => false,
+        (Merging::Replace, _) => true,
+        (Merging::Shallow, _) => own.as_map().is_some_and(|map| !map.is_empty() && map.keys().all(has_key)),
+        // A template or ciphertext may turn out to be a collection before it is merged.
+        (Merging::DeepWithLists, _) if super::shapes::is_computed(winner) => false,
+        (Merging::DeepWithLists, Kind::List(_) | Kind::Null) => false,
+        (_, Kind::Map(entries)) => !entries.is_empty() && own.as_map().is_none(),
+        _ => true,
+    }
+}
+
+/// Whether the value, laid over an equal one, is known to change nothing.
+fn is_repeated_in_vain(merging: Merging, value: &Value) -> bool {
+    let is_joined = match merging {
+        Merging::Joined | Merging::DeepForSome => true,
+        Merging::DeepWithLists => value.as_list().is_some(),
+        _ => false,
+    };
+    !is_joined && !value.any(&|piece| matches!(piece.kind, Kind::Unknown(_)))
+}
