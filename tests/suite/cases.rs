@@ -175,7 +175,7 @@ fn contradiction(sandbox: &Sandbox, run: &Run, assertion: &str) -> Option<String
             };
             let found = output
                 .and_then(|output| output.pointer(pointer).cloned())
-                .map_or_else(|| "nothing".to_owned(), canonical);
+                .map_or_else(|| r#""<nothing there>""#.to_owned(), canonical);
             (found != canonical(serde_json::from_str(expected).unwrap())).then_some(found)
         }
     }
