@@ -195,6 +195,11 @@ impl<D: Dialect> Builder<'_, D> {
         if mark.line == 0 {
             let lines = self.bytes.iter().take(mark.offset).filter(|byte| **byte == b'\n').count();
             mark = Mark { line: lines as u32 + 1, column: 1, ..mark };
+            if let Err(misencoded) = crate::project::utf8(self.bytes, Source::BUILT_IN)
+                && problem.contains("UTF-8")
+            {
+                return Diagnostic { message: misencoded.message, help: misencoded.help, ..self.error(mark, "") };
+            }
             return self.error(mark, problem).with_help("save the file as UTF-8, without control characters");
         }
         let error = match context {
