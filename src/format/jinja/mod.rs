@@ -119,6 +119,11 @@ pub trait Host {
         Ok(None)
     }
 
+    /// What hides the host's variables from the last `template`, if that runs without context.
+    fn detached_variables(&self) -> Vec<(&'static str, Object)> {
+        Vec::new()
+    }
+
     /// All of an [`Object::Lazy`]. Asked at most once for each, and only when it is needed.
     fn contents(&mut self, lazy: &Lazy) -> Result<Object> {
         fail(format!("{} cannot be read", lazy.name))

@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use super::super::syntax::{Action, Context, Expr, Statement};
 use super::super::{Error, Object, Result, Template, ambient, fail};
-use super::frames::FrameId;
 use super::{Callable, Run};
 use crate::value::Text;
 
@@ -94,7 +93,7 @@ impl Run<'_> {
         context: Context,
     ) -> Result<()> {
         match self.load(name) {
-            Ok(Ok(template)) => self.in_frame(self.frame_for(context), |run| run.whole(&template)),
+            Ok(Ok(template)) => self.in_context(context, |run| run.whole(&template)),
             Ok(Err(missing)) => {
                 if ignores_missing {
                     Ok(())
@@ -113,7 +112,7 @@ impl Run<'_> {
         if let Some((_, module)) = self.modules.iter().find(|(source, _)| is_shared && *source == template.source) {
             return Ok(module.clone());
         }
-        let module = self.in_frame(self.frame_for(context), |run| {
+        let module = self.in_context(context, |run| {
             run.capture(|run| run.whole(&template))?;
             Ok(Object::Namespace(run.frames.exports()))
         })?;
@@ -123,11 +122,18 @@ impl Run<'_> {
 
     pub(super) fn rendering(&mut self, name: &Expr, context: Context) -> Result<Object> {
         let template = self.load(name)??;
-        self.in_frame(self.frame_for(context), |run| run.capture(|run| run.whole(&template)))
+        self.in_context(context, |run| run.capture(|run| run.whole(&template)))
     }
 
-    fn frame_for(&self, context: Context) -> FrameId {
-        self.frames.current().filter(|_| context == Context::With)
+    /// Runs `work` in a frame for the template that was just loaded.
+    fn in_context<T>(&mut self, context: Context, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        self.in_frame(self.frames.current().filter(|_| context == Context::With), |run| {
+            if context == Context::Without {
+                let variables = run.host.detached_variables();
+                variables.into_iter().for_each(|(name, value)| run.frames.set_imported(&name.into(), value));
+            }
+            work(run)
+        })
     }
 
     /// The first that exists of the templates named; the inner error says that none does.
