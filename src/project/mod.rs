@@ -333,6 +333,10 @@ impl Listing {
 
 /// `bytes` as text, or an error at the line of the first byte that is no UTF-8.
 pub fn utf8(bytes: &[u8], source: Source) -> Result<&str> {
+    if bytes.starts_with(b"\0GITCRYPT\0") {
+        let locked = Diagnostic::at(source.whole(), "this file is locked by git-crypt");
+        return Err(locked.with_help("run `git-crypt unlock`").lacking(source));
+    }
     std::str::from_utf8(bytes).map_err(|error| {
         let (good, bad) = bytes.split_at(error.valid_up_to());
         let line = good.iter().filter(|byte| **byte == b'\n').count() + 1;
