@@ -6,7 +6,7 @@ use super::master::{file, usual_root};
 use super::yaml;
 use crate::fleet::{Candidate, Options};
 use crate::project::Snapshot;
-use crate::value::Value;
+use crate::value::{Origin, Value};
 
 /// How many files of a directory are looked into, to tell states from pillar.
 const SAMPLED_FILES: usize = 30;
@@ -45,8 +45,8 @@ pub fn candidates(files: &Snapshot, options: &Options) -> Vec<Candidate> {
     }
     let mut found: Vec<Candidate> = pillar_roots(files).into_iter().map(|roots| by_roots(files, &roots)).collect();
     found.extend(masters_elsewhere(files).into_iter().filter(|master| master.has_roots_here).map(|master| Candidate {
-        label: files.source(&master.path).to_string(),
-        options: vec![("salt-config", master.path.display().to_string())],
+        label: master.origin.source.to_string(),
+        options: vec![("salt-config", master.origin.source.to_string())],
         is_configured: false,
     }));
     found.truncate(MAX_CANDIDATES);
@@ -149,12 +149,19 @@ fn sole_environment(files: &Snapshot, root: &Path) -> Option<String> {
 
 /// A file that looks like a master's configuration, in a place where none is looked for.
 pub struct Elsewhere {
-    pub path: PathBuf,
-    /// The first option in it that bears on the pillar, with its line.
-    pub option: (&'static str, u32),
+    /// The first option in it that bears on the pillar, and its line.
+    pub option: &'static str,
+    pub origin: Origin,
     /// It is no template, so that `--salt-config` can take it.
     pub is_readable: bool,
     has_roots_here: bool,
+}
+
+impl Elsewhere {
+    /// Whether its option could make another value win.
+    pub fn changes_merging(&self) -> bool {
+        !["nodegroups", "pillar_roots"].contains(&self.option)
+    }
 }
 
 pub fn masters_elsewhere(files: &Snapshot) -> Vec<Elsewhere> {
@@ -169,7 +176,8 @@ pub fn masters_elsewhere(files: &Snapshot) -> Vec<Elsewhere> {
     let is_suspect = |path: &&PathBuf| {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let is_dropped_in = path.parent().is_some_and(|parent| parent.ends_with("master.d"));
-        (name.contains("master") || name.starts_with("minion") || is_dropped_in)
+        let is_about_pillar = name.contains("pillar") && name.contains(".conf");
+        (name.contains("master") || name.starts_with("minion") || is_dropped_in || is_about_pillar)
             && !name.ends_with(".sls")
             && !is_for_tests(path)
     };
@@ -179,14 +187,19 @@ pub fn masters_elsewhere(files: &Snapshot) -> Vec<Elsewhere> {
         let line_of = |option: &str| {
             text.lines().position(|line| line.strip_prefix(option).is_some_and(|rest| rest.starts_with(':')))
         };
-        let option = TELLING.into_iter().find_map(|option| Some((option, line_of(option)? as u32 + 1)))?;
+        let (option, line) = TELLING.into_iter().find_map(|option| Some((option, line_of(option)? as u32 + 1)))?;
         let document = yaml::read(files, path).ok().filter(|_| !crate::format::jinja::is_template(&text));
         let environments = document.as_ref().and_then(|document| document.get("pillar_roots")).into_iter();
         let mut roots = environments.flat_map(Value::children).flat_map(Value::children).filter_map(Value::as_str);
         let has_roots_here =
             roots.any(|root| files.locate(root).is_some_and(|root| files.is_file(root.path.join("top.sls"))));
         drop(roots);
-        Some(Elsewhere { path: path.clone(), option, is_readable: document.is_some(), has_roots_here })
+        Some(Elsewhere {
+            option,
+            origin: files.source(path).line(line),
+            is_readable: document.is_some(),
+            has_roots_here,
+        })
     });
     found.collect()
 }

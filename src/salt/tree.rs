@@ -132,6 +132,12 @@ impl Environment {
         Err(dangling)
     }
 
+    /// The path in the environment of a file that lies in one of its roots.
+    pub fn name_of(&self, path: &Path) -> Option<String> {
+        let inside = self.roots.iter().find_map(|root| path.strip_prefix(&root.directory).ok());
+        inside.map(|name| name.to_string_lossy().into_owned())
+    }
+
     /// Where a missing SLS file would be made.
     pub fn place_of(&self, name: &str) -> Option<Source> {
         self.place_of_file(&format!("{}.sls", name.replace('.', "/")))

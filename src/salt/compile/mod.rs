@@ -37,7 +37,8 @@ pub struct Compiled {
 
 /// An error is one at which the master gives up on the minion.
 pub fn compile(job: Job, tree: &Tree, pillarenv: Option<&str>, cx: &mut Cx) -> Result<Compiled> {
-    let top = Top::read(job, tree, pillarenv, cx)?;
+    // Top files are rendered before any source is asked, even with `ext_pillar_first`.
+    let top = Top::read(Job { pillar: &job.master.pillar.data, ..job }, tree, pillarenv, cx)?;
     let mut compiled = Compiled::default();
     let mut parts = Vec::new();
     for section in &top.sections {

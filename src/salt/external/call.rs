@@ -154,8 +154,9 @@ impl<'a> Call<'a> {
         Ok(path.replace(placeholder, self.id()))
     }
 
-    pub fn is_targeted(&self, matcher: &str, pattern: &str) -> Result<bool> {
-        match Target::of_matcher(matcher, pattern, ":", &self.master.nodegroups).map(|target| self.job.test(&target)) {
+    pub fn is_targeted(&self, pattern: &str) -> Result<bool> {
+        match Target::of_matcher("compound", pattern, ":", &self.master.nodegroups).map(|target| self.job.test(&target))
+        {
             Some(Verdict::Yes) => Ok(true),
             Some(Verdict::Undecided(why)) => fail(format!("whether {pattern} targets the minion is not known: {why}")),
             _ => Ok(false),

@@ -22,7 +22,7 @@ struct Settings {
 
 pub fn ask(call: &mut Call) -> Result<Part> {
     let settings = Settings::parse(call.arguments(&["conf"])?.required_text("conf")?);
-    if settings.target.as_ref().map(|target| call.is_targeted("compound", target)).transpose()? == Some(false) {
+    if settings.target.as_ref().map(|target| call.is_targeted(target)).transpose()? == Some(false) {
         return Ok(Part::default());
     }
     let mut root = call.with_id_in_path(&settings.root, "%(minion_id)s")?;

@@ -17,7 +17,7 @@ pub fn ask(call: &mut Call) -> Result<Part> {
 pub fn of_minion(call: &mut Call, wanted: impl Fn(&str) -> bool) -> Vec<Text> {
     let master = call.master;
     let mut is_member = |name: &str| {
-        call.is_targeted("nodegroup", name).unwrap_or_else(|trouble| {
+        call.is_targeted(&master.nodegroups.written(name)).unwrap_or_else(|trouble| {
             call.fail_in_part(trouble);
             false
         })

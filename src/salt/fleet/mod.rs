@@ -3,15 +3,16 @@
 mod groups;
 mod names;
 mod pillar;
+mod reach;
 mod select;
 mod status;
 
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
+use super::detect::{self, Elsewhere};
 use super::external::Externals;
 use super::master::{Master, PillarRoot};
-use super::merge::Part;
 use super::minions::{Listed, Minions};
 use super::path;
 use super::top::Entry;
@@ -21,6 +22,7 @@ use crate::fleet::{
     Cx, Fleet, Graph, Lookup, NodeId, Nodes, Options, PatternError, Place, Reach, Rung, Selection, Setting,
     SourceStatus,
 };
+use crate::format::write::text::counted;
 use crate::outside::Outside;
 use crate::project::{Kind, Snapshot};
 use crate::value::trace::Content;
@@ -37,8 +39,7 @@ pub struct Pillars {
     /// How many of the minions are made up.
     samples: usize,
     common_targets: OnceLock<Vec<(Text, Arc<Entry>)>>,
-    /// An empty pillar.
-    nothing: Part,
+    unread_masters: OnceLock<Vec<Elsewhere>>,
 }
 
 impl Pillars {
@@ -78,8 +79,8 @@ impl Pillars {
         }
         let minions = Minions::new(&master, options, listed)?;
         let (tree, externals) = (tree(), Externals::new(&master));
-        let (common_targets, nothing) = Default::default();
-        let pillars = Self { master, roots, tree, externals, minions, roster, samples, common_targets, nothing };
+        let (common_targets, unread_masters) = Default::default();
+        let pillars = Self { master, roots, tree, externals, minions, roster, samples, common_targets, unread_masters };
         pillars.warn_of_doubts(cx);
         Ok(pillars)
     }
@@ -90,10 +91,12 @@ impl Pillars {
             cx.warn(Diagnostic::new("no pillar root has a top file, so every pillar is empty").with_help(help));
         }
         if self.samples > 0 {
-            cx.warn(Diagnostic::new(format!(
-                "{} of the minions are made up from the top file's targets",
-                self.samples
-            )));
+            let made_up = counted(self.samples, "made-up minion");
+            let warning = Diagnostic::new(format!("the fleet has {made_up}, named after the top file's targets"));
+            cx.warn(warning.with_help("--grains-dir or --node names the real ones"));
+        } else if self.nodes().is_empty() && self.minions.directory.is_none() {
+            let help = "give --grains-dir, name one with --node, or have some made up with --sample-minions";
+            cx.warn(Diagnostic::new("neither a top file nor a roster names a minion").with_help(help));
         }
         let is_undefined =
             |entry: &Entry| entry.matcher == "nodegroup" && !self.master.nodegroups.contains(&entry.text);
@@ -110,6 +113,12 @@ impl Pillars {
 
     fn has_top_file(&self) -> bool {
         self.tree.environments().any(|environment| environment.top_file(&self.master).is_ok())
+    }
+
+    /// Where no master's file was found: those that look like one.
+    fn unread_masters(&self) -> &[Elsewhere] {
+        let look_around = || self.master.file.is_none().then(|| detect::masters_elsewhere(&self.master.files));
+        self.unread_masters.get_or_init(|| look_around().unwrap_or_default())
     }
 
     fn common_targets(&self) -> &[(Text, Arc<Entry>)] {
@@ -179,16 +188,8 @@ impl Fleet for Pillars {
         Ok(places.into_iter().collect())
     }
 
-    /// Any other file may be imported by a template, or make a glob match.
     fn reach(&self, changed: &[PathBuf]) -> Reach {
-        let is_in_a_root = |path: &PathBuf| self.roots.iter().any(|root| path.starts_with(&root.directory));
-        let names = changed.iter().map(|path| self.minions.of_file(path).filter(|_| !is_in_a_root(path)));
-        match names.collect::<Option<Vec<&str>>>() {
-            Some(names) if self.externals.names().is_empty() => {
-                Reach::Nodes(names.into_iter().filter_map(|name| self.nodes().id(name)).collect())
-            }
-            _ => Reach::All,
-        }
+        self.reached_by(changed).map_or(Reach::All, Reach::Nodes)
     }
 
     fn settings(&self, node: Option<NodeId>) -> Vec<Setting> {

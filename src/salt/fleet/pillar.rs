@@ -28,7 +28,11 @@ impl Pillars {
     pub(super) fn pillar(&self, node: NodeId, cx: &mut Cx) -> Result<Pillar> {
         let (master, minion) = (&self.master, self.minions.get(node)?);
         let sources_first = master.is_on("ext_pillar_first");
-        let mut seen = self.configured_pillar(cx);
+        let mut seen = master.pillar.clone();
+        if let Some((trace, option)) = cx.trace().zip(master.option("pillar")) {
+            let content = Content::Data(seen.data.clone());
+            trace.add_stronger(Layer::new("the master's option pillar", option.origin.source, content));
+        }
         if sources_first {
             seen = self.externals.apply(master, &minion, seen, cx);
         }
@@ -53,19 +57,6 @@ impl Pillars {
         Ok(Pillar { part, minion, top, seen: seen.data, standings, grains_read })
     }
 
-    /// The master's own option `pillar`, which lies under all else.
-    fn configured_pillar(&self, cx: &mut Cx) -> Part {
-        let Some((data, origin)) =
-            self.master.option("pillar").and_then(|pillar| Some((pillar.as_map()?, pillar.origin)))
-        else {
-            return self.nothing.clone();
-        };
-        if let Some(trace) = cx.trace() {
-            trace.add_stronger(Layer::new("the master's option pillar", origin.source, Content::Data(data.clone())));
-        }
-        Part::parsed(data.clone()).shared()
-    }
-
     fn explain(&self, trace: &mut Trace, standings: Arc<[Standing]>, minion: &Minion, grains_read: &[Text]) {
         let master = &self.master;
         let options = ["pillar_source_merging_strategy", "pillar_merge_lists"].into_iter();
@@ -75,6 +66,10 @@ impl Pillars {
             (None, None) => Note::Assumed { text: format!("no master's configuration was found, so {rule}"), at },
             _ => Note::Remark { text: rule.to_owned(), at },
         });
+        if let Some(unread) = self.unread_masters().iter().find(|unread| unread.changes_merging()) {
+            let text = format!("this file was not read, but it looks like a master's and sets {}", unread.option);
+            trace.note_all(Note::Assumed { text, at: Some(unread.origin) });
+        }
         let tested = standings
             .iter()
             .filter_map(|standing| standing.target.target.as_ref().ok())

@@ -29,8 +29,8 @@ impl Pillars {
             },
         ];
         if self.master.file.is_none() {
-            let usable = detect::masters_elsewhere(&self.master.files).into_iter().filter(|master| master.is_readable);
-            let choices = usable.map(|master| master.path.display().to_string().into()).collect();
+            let usable = self.unread_masters().iter().filter(|master| master.is_readable);
+            let choices = usable.map(|master| master.origin.source.to_string().into()).collect();
             settings.push(Setting { choices, ..Setting::new("Master's file", "salt-config", SettingKind::Text) });
         }
         if self.minions.directory.is_none() {
@@ -97,13 +97,17 @@ impl Pillars {
             format!("none found: {}", self.master.merging.describe()),
             None,
         )];
-        all.extend(detect::masters_elsewhere(&self.master.files).into_iter().map(|master| {
-            let ((option, line), source) = (master.option, self.master.files.source(&master.path));
-            let next =
-                if master.is_readable { "" } else { "; it is a template, so copy that into [salt] in .whowins.toml" };
+        all.extend(self.unread_masters().iter().map(|master| {
+            let (option, source) = (master.option, master.origin.source);
+            let next = match option {
+                _ if master.is_readable => "",
+                "pillar_roots" => "; it is a template, so give those with --pillar-root",
+                "ext_pillar" => "; it is a template, so give its result with --salt-config",
+                _ => "; it is a template, so copy that into [salt] in .whowins.toml",
+            };
             let detail = format!("not read, but it looks like a master's and sets {option}{next}");
             let offer = master.is_readable.then(|| ("salt-config", source.to_string()));
-            SourceStatus { origin: Some(source.line(line)), ..assumed(&source.name(), detail, offer) }
+            SourceStatus { origin: Some(master.origin), ..assumed(&source.name(), detail, offer) }
         }));
         all
     }

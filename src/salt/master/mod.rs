@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 pub use roots::{ANY_ENVIRONMENT, PillarRoot, usual_root};
 
-use super::merge::{Folds, Lists, Merging};
+use super::merge::{Folds, Lists, Merging, Part};
 use super::python;
 use super::render::Renderers;
 use super::target::Nodegroups;
@@ -50,6 +50,8 @@ pub struct Master {
     pub directory: PathBuf,
     pub version: Version,
     pub pillarenv: Option<Text>,
+    /// The option `pillar`, which lies under all else.
+    pub pillar: Part,
     pub merging: Merging,
     pub nodegroups: Nodegroups,
     pub folds: Folds,
@@ -62,6 +64,13 @@ pub struct Master {
 pub enum Version {
     V3007,
     V3008,
+}
+
+/// Who reads `__opts__`. To a file its `id` is the minion's, and to a source the master's.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Reader {
+    Sls,
+    Source,
 }
 
 impl Master {
@@ -90,6 +99,7 @@ impl Master {
             files_read: configuration.files,
             version: if chosen.one("salt-version") == Some("3007") { Version::V3007 } else { Version::V3008 },
             pillarenv: chosen.one("env").or(text("pillarenv")).filter(|name| !name.is_empty()).map(Text::from),
+            pillar: Part::parsed(options.get("pillar").and_then(Value::as_map).cloned().unwrap_or_default()).shared(),
             merging,
             nodegroups: Nodegroups::new(options.get("nodegroups")),
             folds: Folds::new(merging),
@@ -133,7 +143,7 @@ impl Master {
     }
 
     /// `__opts__` while the minion `id` is compiled, as far as it is known.
-    pub fn opts(&self, id: &str) -> Map {
+    pub fn opts(&self, id: &str, reader: Reader) -> Map {
         let null = || Value::new(Kind::Null, Origin::BUILT_IN);
         let defaults = [
             ("__role", "master".into()),
@@ -146,7 +156,6 @@ impl Master {
             ("nodegroups", Map::default().into()),
         ];
         let set_by_salt = [
-            ("id", id.into()),
             ("minion_id", id.into()),
             ("file_client", "local".into()),
             ("pillarenv", self.pillarenv.clone().map_or_else(null, Value::from)),
@@ -154,6 +163,9 @@ impl Master {
         let mut opts: Map = defaults.into_iter().map(|(name, value)| (name.into(), value)).collect();
         merge::replace(&mut opts, &self.options);
         opts.extend(set_by_salt.map(|(name, value)| (name.into(), value)));
+        if reader == Reader::Sls {
+            opts.insert("id".into(), id.into());
+        }
         opts
     }
 }
@@ -161,4 +173,9 @@ impl Master {
 /// Whether a master has this option even where its configuration does not set it.
 pub fn has_default(option: &str) -> bool {
     OPTION_NAMES.split_whitespace().any(|name| name == option)
+}
+
+/// Why the value of such an option is not known.
+pub fn unset(option: &str) -> String {
+    format!("the master's configuration does not set {option}")
 }

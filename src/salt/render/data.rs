@@ -2,7 +2,8 @@
 
 use crate::format::glob::Glob;
 use crate::format::jinja::{self, Args, Dict, Error, Object, Param, Result, common, fail, python};
-use crate::salt::merge::Lists;
+use crate::salt::master::Version;
+use crate::salt::merge::{Lists, Merging};
 use crate::salt::yaml::typed_word;
 use crate::value::{Key, Origin};
 
@@ -85,19 +86,28 @@ pub fn extended(old: &Object, new: &Object) -> Result<Object> {
 
 /// `dictupdate.merge`: a new dictionary.
 pub fn merge(weaker: &Object, stronger: &Object, [strategy, renderer, lists]: [Param; 3]) -> Result<Object> {
-    use crate::salt::merge::Merging;
     let (strategy, lists) = (strategy.str("smart")?, Lists::extend_if(lists.flag(false)?));
-    let merged = deep_copy(weaker)?;
-    match Merging::named(strategy, renderer.str("yaml")?, lists) {
-        Merging::Recurse(lists) if strategy != "list" => update(&merged, stronger, lists)?,
-        Merging::Overwrite => drop(python::method(&merged, "update", &Args::of([stronger.clone()]))?),
+    let (merged, lists) = match Merging::named(strategy, renderer.str("yaml")?, lists) {
+        Merging::Recurse(lists) if strategy != "list" => (deep_copy(weaker)?, lists),
+        // Salt makes the replacements in the first dictionary itself.
+        Merging::Overwrite => {
+            let old = weaker.dict()?;
+            let shared = stronger.dict()?.entries().into_iter().filter(|(key, _)| old.get(key).is_some());
+            python::method(weaker, "update", &Args::of([shared.collect::<Dict>().into()]))?;
+            (deep_copy(weaker)?, lists)
+        }
         _ => return Err(Error::unknown(format!("merging by {strategy} in a template is not supported"))),
-    }
-    Ok(merged)
+    };
+    update(&merged, stronger, lists).map(|()| merged)
 }
 
 /// The entry of `table` whose key fits `found`, merged over the entry `base` and under `merge`.
-pub fn filter_by(table: &Object, found: Option<Object>, [merge, default, base]: [Param; 3]) -> Result<Object> {
+pub fn filter_by(
+    table: &Object,
+    found: Option<Object>,
+    [merge, default, base]: [Param; 3],
+    version: Version,
+) -> Result<Object> {
     let table = table.dict()?;
     let wanted = match found {
         Some(found) if matches!(found.open()?, Object::List(_)) => found.items()?,
@@ -108,7 +118,7 @@ pub fn filter_by(table: &Object, found: Option<Object>, [merge, default, base]: 
         let text = value.text()?;
         for (key, entry) in table.entries() {
             let pattern = Object::from(&key).text()?;
-            if pattern == text || Glob::new(&pattern).matches(&text) {
+            if Glob::new(&pattern).matches(&text) || version == Version::V3007 && pattern == text {
                 chosen = entry;
                 break;
             }

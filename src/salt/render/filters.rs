@@ -43,7 +43,10 @@ fn serializer(name: &str) -> Option<Filter> {
         "json" => |subject, args| {
             let [sorts, indent] = args.bind(["sort_keys", "indent"])?;
             let indent = json::indentation(&indent.or(Object::None))?;
-            json::dumps(subject, &json::Style { sort_keys: sorts.flag(true)?, indent, ..json::Style::default() })
+            json::dumps(
+                subject,
+                &json::Style { sort_keys: sorts.flag(true)?, indent, ensure_ascii: false, separators: None },
+            )
         },
         "tojson" => |subject, args| {
             let indent = json::indentation(&args.pick(["indent"])[0].or(Object::None))?;
@@ -311,6 +314,11 @@ fn address_filter(name: &str) -> Option<Filter> {
         },
         "ipwrap" => |subject, _| {
             let wrap = |item: &Object| match item.open()? {
+                Object::Str(text)
+                    if text.contains('/') && common::interface(text).is_some_and(|it| it.addr().is_ipv6()) =>
+                {
+                    fail(format!("{text} is a network, and ipwrap takes addresses"))
+                }
                 Object::Str(text) => {
                     Ok(text.parse::<std::net::Ipv6Addr>().map_or(item.clone(), |v6| format!("[{v6}]").into()))
                 }
@@ -343,6 +351,9 @@ fn address(subject: &Object, args: &Args, family: Family) -> Result<Option<Strin
         Object::Int(_) => return Err(Error::unknown("a number as an address is not supported")),
         _ => return Ok(None),
     };
+    if text.contains('%') && text.contains(':') {
+        return Err(Error::unknown("an address with a zone is not supported"));
+    }
     let is_wanted = |address: IpAddr| family == Family::Any || address.is_ipv4() == (family == Family::V4);
     let found = common::interface(text).filter(|found| is_wanted(found.addr()));
     Ok(found.map(|found| if text.contains('/') { found.to_string() } else { found.addr().to_string() }))

@@ -8,6 +8,7 @@ use crate::outside::{Failure, Program};
 use crate::salt::master::Version;
 use crate::salt::merge::Lists;
 use crate::salt::target::network;
+use crate::value::Text;
 
 type Function = fn(&mut Inputs, &Args) -> Result<Object>;
 
@@ -51,6 +52,13 @@ fn function(name: &str) -> Option<Function> {
         },
         "grains.item" => |inputs, args| items(inputs, Table::Grains, args),
         "grains.items" => |inputs, _| deep_copy(&inputs.whole(Table::Grains)?),
+        "grains.ls" => |inputs, _| {
+            let names = inputs.whole(Table::Grains)?.items()?.into_iter().map(|name| Ok((name.text()?, name)));
+            Ok(jinja::sorted(names.collect::<Result<_>>()?, &|a: &Text, b| Ok(a.cmp(b)))?
+                .into_iter()
+                .map(|(_, name)| name)
+                .collect())
+        },
         "grains.filter_by" => |inputs, args| filter_by(inputs, Table::Grains, "grain", args),
         "pillar.get" | "pillar.fetch" => pillar_get,
         "pillar.item" => |inputs, args| items(inputs, Table::Pillar, args),
@@ -143,7 +151,7 @@ fn filter_by(inputs: &mut Inputs, table: Table, by: &'static str, args: &Args) -
     let [entries, path, merge, default, base] = args.bind(["lookup_dict", by, "merge", "default", "base"])?;
     let path = if table == Table::Grains { path.or("os_family") } else { path.required()?.clone() };
     let found = look_up(inputs, table, &path, args.keyword("delimiter"))?;
-    data::filter_by(entries.required()?, found, [merge, default, base])
+    data::filter_by(entries.required()?, found, [merge, default, base], inputs.job.master.version)
 }
 
 fn pillar_get(inputs: &mut Inputs, args: &Args) -> Result<Object> {

@@ -13,6 +13,7 @@ use crate::salt::tree::{Environment, File};
 use crate::salt::yaml::SaltYaml;
 use crate::value::{Source, Text, Value};
 
+pub const BOM: char = '\u{feff}';
 /// Shorter text is parsed again sooner than it is found.
 const MIN_REMEMBERED_BYTES: usize = 256;
 const MAX_REMEMBERED_BYTES: usize = 16 << 20;
@@ -32,8 +33,11 @@ pub struct Host<'a, 'job> {
     pub missing: Option<Source>,
     context: Context<'a>,
     /// What `./` starts from. Salt moves it to each template that is loaded by a full path.
-    directory: Option<String>,
-    loaded: Vec<(String, Arc<jinja::Template>)>,
+    directory: String,
+    /// Each name, its template, and the `directory` once it was loaded.
+    loaded: Vec<(String, Arc<jinja::Template>, String)>,
+    /// The one of those that was last asked for.
+    latest: usize,
 }
 
 #[derive(Clone, Copy)]
@@ -48,7 +52,44 @@ pub struct Context<'a> {
 
 impl<'a, 'job> Host<'a, 'job> {
     pub fn new(inputs: &'a mut Inputs<'job>, context: Context<'a>) -> Self {
-        Self { inputs, missing: None, context, directory: None, loaded: Vec::new() }
+        let directory = directory_of(context.name()).to_owned();
+        Self { inputs, missing: None, context, directory, loaded: Vec::new(), latest: 0 }
+    }
+
+    /// `pillar.file_exists`
+    fn has_file(&mut self, args: &Args) -> Result<Object> {
+        let [path, wanted] = args.bind(["path", "saltenv"])?;
+        let (own, wanted) = (self.context.environment, wanted.str("")?);
+        let is_here = (wanted.is_empty() || own.name == wanted) && own.file(path.required()?.str()?).is_ok();
+        let configured = self.inputs.job.master.option("pillar_roots").and_then(Value::as_map);
+        if is_here || own.name == wanted || configured.is_none_or(|environments| environments.len() == 1) {
+            return Ok(is_here.into());
+        }
+        let reason = "pillar.file_exists in another environment needs Salt itself";
+        Err(self.inputs.lacks("pillar.file_exists", reason.to_owned()))
+    }
+
+    /// The template at a path of the environment, or at a path on the master that lies in a root.
+    fn import(&mut self, path: String) -> Result<Option<Arc<jinja::Template>>> {
+        let Context { environment, syntax, .. } = self.context;
+        let key = (path, syntax);
+        if let Some(known) = environment.imports.templates.get(&key) {
+            return Ok(Some(known?));
+        }
+        let on_master = key.0.starts_with('/').then(|| environment.name_of(&self.inputs.job.master.locate(&key.0)));
+        let file = match environment.file(on_master.flatten().as_ref().unwrap_or(&key.0)) {
+            Ok(file) => file,
+            Err(link) => {
+                self.missing = link.or_else(|| environment.place_of_file(&key.0));
+                return Ok(None);
+            }
+        };
+        let template = file.files.read_text(&file.path).and_then(|text| {
+            // Salt keeps a byte-order mark here. After a comment, so does our Jinja.
+            let text = if text.starts_with(BOM) { format!("{{##}}{text}").into() } else { text };
+            jinja::Template::file(&text, file.source, syntax)
+        });
+        Ok(Some(environment.imports.templates.keep(key, template.map(Arc::new))?))
     }
 
     fn load_yaml(&self, subject: &Object) -> Result<Object> {
@@ -92,7 +133,7 @@ impl Context<'_> {
             "tplpath" => Object::Unknown("tplpath is a path on the master".into()),
             "proxy" => Dict::default().into(),
             "salt" | "raise" | "ifelse" | "odict" | "show_full_context" => Object::Function(name.into()),
-            _ => return place_variable(name, self.name()),
+            _ => return place_variable(name, self.name(), directory),
         })
     }
 }
@@ -101,8 +142,8 @@ fn directory_of(path: &str) -> &str {
     path.rsplit_once('/').map_or("", |(directory, _)| directory)
 }
 
-fn place_variable(name: &str, path: &str) -> Option<Object> {
-    Some(match (name, directory_of(path)) {
+fn place_variable(name: &str, path: &str, directory: &str) -> Option<Object> {
+    Some(match (name, directory) {
         ("tplfile", _) => path.into(),
         ("tpldir", "") => ".".into(),
         ("tpldir", directory) => directory.into(),
@@ -144,6 +185,7 @@ impl jinja::Host for Host<'_, '_> {
     fn call(&mut self, name: &str, args: &Args) -> Result<Object> {
         match name {
             "raise" => fail(args.bind(["msg"])?[0].required()?.text()?.as_str()),
+            "salt.pillar.file_exists" => self.has_file(args),
             "ifelse" => matching::if_else(self.inputs, args),
             "odict" => {
                 let dict = Object::from(Dict::default());
@@ -154,34 +196,25 @@ impl jinja::Host for Host<'_, '_> {
     }
 
     fn template(&mut self, name: &str, _from: Source) -> Result<Option<Arc<jinja::Template>>> {
-        if let Some((_, template)) = self.loaded.iter().find(|(loaded, _)| loaded == name) {
-            return Ok(Some(template.clone()));
+        if let Some(index) = self.loaded.iter().position(|(loaded, ..)| loaded == name) {
+            self.latest = index;
+            return Ok(Some(self.loaded[index].1.clone()));
         }
-        let Context { environment, syntax, .. } = self.context;
-        let path = if matches!(name.split('/').next(), Some("." | "..")) {
-            let directory = self.directory.as_deref().unwrap_or(directory_of(self.context.name()));
-            normalize(&Path::new(directory).join(name)).to_string_lossy().into_owned()
-        } else {
-            self.directory = Some(directory_of(name).to_owned());
-            normalize(Path::new(name)).to_string_lossy().into_owned()
-        };
-        let key = (path, syntax);
-        let template = match environment.imports.templates.get(&key) {
-            Some(template) => template,
-            None => match environment.file(&key.0) {
-                Ok(file) => {
-                    let text = file.files.read_text(&file.path);
-                    let template = text.and_then(|text| jinja::Template::file(&text, file.source, syntax));
-                    environment.imports.templates.keep(key, template.map(Arc::new))
-                }
-                Err(link) => {
-                    self.missing = link.or_else(|| environment.place_of_file(&key.0));
-                    return Ok(None);
-                }
-            },
-        }?;
-        self.loaded.push((name.to_owned(), template.clone()));
+        let is_relative = matches!(name.split('/').next(), Some("." | ".."));
+        let path = normalize(&Path::new(if is_relative { self.directory.as_str() } else { "" }).join(name));
+        if !is_relative {
+            directory_of(name).clone_into(&mut self.directory);
+        }
+        let Some(template) = self.import(path.to_string_lossy().into_owned())? else { return Ok(None) };
+        self.latest = self.loaded.len();
+        self.loaded.push((name.to_owned(), template.clone(), self.directory.clone()));
         Ok(Some(template))
+    }
+
+    fn detached_variables(&self) -> Vec<(&'static str, Object)> {
+        let (name, _, directory) = &self.loaded[self.latest];
+        let own = |variable| Some((variable, place_variable(variable, name, directory)?));
+        ["tplfile", "tpldir", "tpldot"].into_iter().filter_map(own).collect()
     }
 
     fn contents(&mut self, lazy: &Lazy) -> Result<Object> {

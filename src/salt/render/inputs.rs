@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use crate::diagnostic::Diagnostic;
 use crate::format::jinja::{self, Dict, Error, Lazy, Object};
-use crate::salt::{Job, master};
+use crate::salt::Job;
+use crate::salt::master::{self, Reader};
 use crate::value::{Map, Origin, Source, Text, Value};
 
 /// The dictionaries that differ between minions.
@@ -26,6 +27,7 @@ pub enum Read {
 
 pub struct Inputs<'a> {
     pub job: Job<'a>,
+    reader: Reader,
     /// Each once, in the order of asking.
     pub reads: Vec<(Read, Option<Value>)>,
     /// It read what no other minion has: its id, or all its grains.
@@ -58,9 +60,9 @@ impl Read {
 }
 
 impl<'a> Inputs<'a> {
-    pub fn new(job: Job<'a>) -> Self {
+    pub fn new(job: Job<'a>, reader: Reader) -> Self {
         let (reads, lacking, warnings, opened, was_handed_out) = Default::default();
-        Self { job, reads, is_own: false, lacking, warnings, opened, was_handed_out }
+        Self { job, reader, reads, is_own: false, lacking, warnings, opened, was_handed_out }
     }
 
     pub fn note(&mut self, read: Read) {
@@ -82,9 +84,7 @@ impl<'a> Inputs<'a> {
         }
         self.dict(table).get_str(key).or_else(|| match table {
             Table::Grains => self.job.minion.grain(key).as_ref().map(Object::from),
-            Table::Opts if master::has_default(key) => {
-                Some(Object::Unknown(format!("the master's configuration does not set {key}").into()))
-            }
+            Table::Opts if master::has_default(key) => Some(Object::Unknown(master::unset(key).into())),
             _ => None,
         })
     }
@@ -129,12 +129,12 @@ impl<'a> Inputs<'a> {
     }
 
     fn dict(&mut self, table: Table) -> Dict {
-        let Job { master, minion, pillar } = self.job;
+        let (Job { master, minion, pillar }, reader) = (self.job, self.reader);
         let open = || {
             let map = match table {
                 Table::Grains => minion.grains.clone(),
                 Table::Pillar => pillar.clone(),
-                Table::Opts => Arc::new(master.opts(&minion.id)),
+                Table::Opts => Arc::new(master.opts(&minion.id, reader)),
             };
             (map.clone(), Dict::over(map))
         };

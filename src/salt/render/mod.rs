@@ -14,14 +14,14 @@ mod reuse;
 use std::sync::{Arc, OnceLock};
 
 pub use host::Imports;
-use host::{Context, Host};
+use host::{BOM, Context, Host};
 use inputs::{Inputs, Read};
 pub use pipeline::Renderers;
 use pipeline::{Format, Pipeline};
 pub use plain::Plain;
 use reuse::Reuse;
 
-use super::master::Master;
+use super::master::{Master, Reader};
 use super::minions::{Minion, with_grain_help};
 use super::tree::{Environment, File};
 use super::yaml::{self, SaltYaml, Yamlex};
@@ -62,7 +62,7 @@ pub struct Rendering<T> {
 
 /// Calls one of Salt's execution functions, such as `grains.get`, outside an SLS file.
 pub fn call(job: Job, name: &str, args: &Args) -> jinja::Result<Object> {
-    functions::call(&mut Inputs::new(job), name, args)
+    functions::call(&mut Inputs::new(job, Reader::Source), name, args)
 }
 
 impl<T> Template<T> {
@@ -88,7 +88,7 @@ impl<T> Template<T> {
         if let Some(known) = self.renderings.find(|read| read.answer(job, defaults)) {
             return known;
         }
-        let mut run = Run::new(job);
+        let mut run = Run::new(job, Reader::Sls);
         let document = match self.prepared.get_or_init(|| self.prepare(job.master, str::to_owned)) {
             Ok(prepared) => self.document(prepared, environment, defaults, &mut run),
             Err(cause) => Err(cause.clone()),
@@ -175,8 +175,8 @@ struct Run<'a> {
 }
 
 impl<'a> Run<'a> {
-    fn new(job: Job<'a>) -> Self {
-        Self { inputs: Inputs::new(job), gaps: Vec::new(), bytes: 0 }
+    fn new(job: Job<'a>, reader: Reader) -> Self {
+        Self { inputs: Inputs::new(job, reader), gaps: Vec::new(), bytes: 0 }
     }
 
     fn jinja(&mut self, template: &jinja::Template, context: Context, prepared: &Prepared) -> Result<Value> {
@@ -203,7 +203,10 @@ impl<'a> Run<'a> {
             Format::Yaml | Format::Python => output.read_yaml(&SaltYaml),
         };
         self.gaps.append(&mut output.gaps);
-        document
+        let inner_mark = output.text().match_indices(BOM).map(|(at, _)| at).find(|at| *at > 0);
+        let Some(at) = inner_mark.map(|at| output.origin_at(at)) else { return document };
+        let help = format!("{at} has a byte-order mark, which Salt takes as text");
+        document.map_err(|cause| cause.with_help(help))
     }
 
     /// With each unknown value, and each function that could not be called.

@@ -11,6 +11,7 @@ use crate::fleet::Cx;
 use crate::format::jinja::{self, Args, Dict, Lazy, Object, Output, Result, Syntax, Template, Undefined};
 use crate::project::{Snapshot, utf8};
 use crate::salt::Job;
+use crate::salt::master::Reader;
 use crate::salt::yaml::SaltYaml;
 use crate::value::{Map, Source, Value};
 
@@ -40,7 +41,7 @@ impl Plain<'_> {
     ) -> diagnostic::Result<Value> {
         let files = &self.job.master.files;
         let source = files.source(path);
-        let mut run = Run::new(self.job);
+        let mut run = Run::new(self.job, Reader::Source);
         let output = compiled(files, path)?.render(&mut Host { plain: self, inputs: &mut run.inputs });
         let mut output = output.map_err(|error| diagnostic::Diagnostic::from(error).or_at(source.whole()))?;
         let document = read(&mut output)?;
@@ -78,6 +79,10 @@ impl jinja::Host for Host<'_, '_> {
             "ymlpath" => on_master(),
             _ => return Ok(None),
         }))
+    }
+
+    fn detached_variables(&self) -> Vec<(&'static str, Object)> {
+        ["stack", "ymlpath"].map(|name| (name, Object::undefined(format!("{name} is undefined")))).into()
     }
 
     fn filter(&mut self, name: &str, subject: &Object, args: &Args) -> Option<Result<Object>> {

@@ -41,6 +41,11 @@ impl Nodegroups {
         self.0.contains_key(name)
     }
 
+    /// The group's words as one expression. So a list of ids, which only `N@` knows as one, is malformed.
+    pub fn written(&self, name: &str) -> String {
+        self.0.get(name).map(|words| words.join(" ")).unwrap_or_default()
+    }
+
     /// The words that stand for `N@name`; none for a group that is not known.
     pub(super) fn expand(&self, name: &str) -> Vec<String> {
         let Some(words) = self.0.get(name) else { return Vec::new() };

@@ -7,6 +7,7 @@ use std::sync::{Arc, OnceLock};
 
 use block::Block;
 pub use block::Entry;
+use indexmap::IndexMap;
 use runs::Runs;
 
 use super::master::Master;
@@ -155,17 +156,19 @@ fn report(fault: Fault, cx: &mut Cx) -> Result<bool> {
 impl Section {
     /// The targets that match, weakest first.
     pub fn matching(&self, job: Job, cx: &mut Cx) -> Result<Vec<&Arc<Entry>>> {
-        let mut matching = Vec::new();
+        let (mut matching, mut undecided) = (Vec::new(), IndexMap::<String, Vec<&Entry>>::new());
         for entry in self.in_order(|block| block.candidates(job.minion)) {
             match job.test(entry.target.as_ref().map_err(|cause| crash(cause.clone()))?) {
                 Verdict::Yes => matching.push(entry),
                 Verdict::No => {}
-                Verdict::Undecided(why) => {
-                    let message = format!("the target {} is taken not to match: {why}", entry.text);
-                    cx.gap(with_grain_help(Diagnostic::at(entry.origin, message)));
-                }
+                Verdict::Undecided(why) => undecided.entry(why).or_default().push(entry),
                 Verdict::Broken(why) => return Err(crash(Diagnostic::at(entry.origin, why))),
             }
+        }
+        for (why, entries) in undecided {
+            let more = if entries.len() > 1 { " and others like it are" } else { " is" };
+            let message = format!("the target {}{more} taken not to match: {why}", entries[0].text);
+            cx.gap(with_grain_help(Diagnostic::at(entries[0].origin, message)));
         }
         Ok(matching)
     }

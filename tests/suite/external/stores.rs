@@ -94,7 +94,7 @@ fn tls_is_verified_and_a_sealed_vault_says_so() {
     let Some(sealed) = Service::named("SEALED_VAULT") else { return };
     let with = |verify: &str| {
         let server = format!("{{url: 'https://127.0.0.1:{}', verify: {verify}}}", sealed.port);
-        project(&format!("vault: {{server: {server}, auth: {{token: t}}}}\next_pillar: [vault: secret/a]"))
+        project(&format!("vault: {{server: {server}, auth: {{token: made-up}}}}\next_pillar: [vault: secret/a]"))
     };
     assert_fails(&with("null"), "", &["certificate"]);
     assert_fails(&with("false"), "", &["certificate"]);
@@ -139,7 +139,11 @@ fn etcd_gives_text_and_empty_directories() {
 #[test]
 fn another_server_on_etcds_port_is_no_empty_tree() {
     let Some(vault) = Service::named("VAULT") else { return };
-    assert_fails(&project(&format!("kv: {{etcd.port: {}}}\next_pillar: [etcd: kv root=/a]", vault.port)), "", &["404"]);
+    assert_fails(
+        &project(&format!("kv: {{etcd.port: {}}}\next_pillar: [etcd: kv root=/a]", vault.port)),
+        "",
+        &["ext_pillar etcd"],
+    );
 }
 
 #[test]

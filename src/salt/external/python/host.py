@@ -89,6 +89,21 @@ class SomeGrains(dict):  # type: ignore[type-arg]
         return self[name]
 
 
+class SomeOptions(dict):  # type: ignore[type-arg]
+    """Salt has defaults that whowins does not know; for those it answers with a stand-in."""
+
+    def __missing__(self, name: str) -> Any:
+        if stand_in := Functions("__opts__")(name):
+            return stand_in
+        raise KeyError(name)
+
+    def get(self, name: str, default: Any = None) -> Any:
+        try:
+            return self[name]
+        except KeyError:
+            return default
+
+
 def load(path: str, text: str, names: "dict[str, Any]") -> ModuleType:
     directory, name = os.path.split(os.path.splitext(path)[0])
     module = ModuleType(os.path.basename(directory) if name == "__init__" else name)
@@ -122,7 +137,7 @@ def source(names: "dict[str, Any]") -> Callable[..., Any]:
 def run() -> Any:
     grains = REQUEST["grains"] if REQUEST["has_all_grains"] else SomeGrains(REQUEST["grains"])
     pillar, arguments = REQUEST["pillar"], REQUEST.get("arguments")
-    context = {"salt": Functions(), "grains": grains, "opts": REQUEST["opts"], "pillar": pillar}
+    context = {"salt": Functions(), "grains": grains, "opts": SomeOptions(REQUEST["opts"]), "pillar": pillar}
     names = {f"__{name}__": value for name, value in context.items()}
     if "sls" in REQUEST:
         sls, saltenv = REQUEST["sls"], REQUEST["saltenv"]

@@ -12,7 +12,7 @@ use crate::diagnostic::{self, Diagnostic};
 use crate::format::jinja::{self, Args, Object};
 use crate::outside::{Answer, Failure, Output, Program};
 use crate::project::Snapshot;
-use crate::salt::master::Master;
+use crate::salt::master::{self, Master, Reader};
 use crate::salt::merge::Part;
 use crate::salt::tree::File;
 use crate::salt::{Job, render};
@@ -42,7 +42,10 @@ pub fn ask(call: &mut Call) -> Result<Part> {
     };
     let source = Source::named(&format!("{name} {}", master.files.source(likeliest)));
     let mut run = Run { job: call.job, files: &master.files, candidates: &candidates, veils: Veils::default() };
-    let output = call.timed(run.start([("name", name.into()), ("arguments", call.entry.arguments.clone())]))?;
+    let output = call.timed(run.start(
+        Reader::Source,
+        [("name", name.into()), ("arguments", on_this_machine(master, &call.entry.arguments))],
+    ))?;
     let (report, gaps) = run.report(&output, source.whole())?;
     gaps.into_iter().for_each(|gap| call.fail_in_part(gap.into()));
     let data = report.get("data").map_or(Ok(Arc::default()), call::dictionary)?;
@@ -71,17 +74,20 @@ pub fn render_python(
     let origin = file.source.line(line.map_or(1, |index| index as u32 + 1));
     let candidates = std::slice::from_ref(&file.path);
     let mut run = Run { job, files: &file.files, candidates, veils: Veils::default() };
-    let output = run.start([("sls", sls.into()), ("saltenv", env.into())]).result.map_err(|failure| match failure {
-        Failure::NotAllowed { .. } => failure.at(file.source.line(1)).lacking(file.source),
-        Failure::Failed(_) => failure.at(file.source.line(1)),
-    })?;
+    let output =
+        run.start(Reader::Sls, [("sls", sls.into()), ("saltenv", env.into())]).result.map_err(
+            |failure| match failure {
+                Failure::NotAllowed { .. } => failure.at(file.source.line(1)).lacking(file.source),
+                Failure::Failed(_) => failure.at(file.source.line(1)),
+            },
+        )?;
     let (report, missed) = run.report(&output, origin).map_err(|trouble| Diagnostic::from(trouble).or_at(origin))?;
     gaps.extend(missed);
     Ok(report.get("data").cloned().unwrap_or(Value::new(Kind::Null, origin)))
 }
 
 impl Run<'_> {
-    fn start(&mut self, task: [(&str, Value); 2]) -> Answer<Output> {
+    fn start(&mut self, reader: Reader, task: [(&str, Value); 2]) -> Answer<Output> {
         let Job { master, minion, pillar } = self.job;
         let shown = self.candidates.first().map(|path| self.files.source(path).to_string()).unwrap_or_default();
         if !master.outside.consent().exec {
@@ -92,11 +98,15 @@ impl Run<'_> {
             let text = self.files.read(path).map(|file| String::from_utf8_lossy(&file.bytes).into_owned());
             Value::from_iter([self.files.absolute(path).display().to_string(), text.unwrap_or_default()])
         });
+        let mut opts = master.opts(&minion.id, reader);
+        if let Some(roots) = opts.get_mut("pillar_roots") {
+            *roots = on_this_machine(master, roots);
+        }
         let context = [
             ("files", files.collect()),
             ("grains", minion.grains.clone().into()),
             ("has_all_grains", minion.is_complete.into()),
-            ("opts", master.opts(&minion.id).into()),
+            ("opts", opts.into()),
             ("pillar", pillar.clone().into()),
         ];
         let request = record(task.into_iter().chain(context).map(|(name, value)| (name, Some(value))));
@@ -142,6 +152,14 @@ fn answer(job: Job, question: &[u8]) -> Value {
             named: named.iter().map(|(name, value)| (name.text().as_ref().into(), value.into())).collect(),
         };
         let name = question.get("name").and_then(Value::as_str).unwrap_or_default();
+        if name == "__opts__" {
+            let option = args.bind(["name"])?[0].required()?.text()?;
+            return Ok(if master::has_default(&option) {
+                Value::unknown(master::unset(&option), Origin::BUILT_IN)
+            } else {
+                false.into()
+            });
+        }
         jinja::with_budget(|| render::call(job, name, &args)?.to_value(Origin::BUILT_IN))
     });
     let (kind, value) = match outcome {
@@ -153,6 +171,15 @@ fn answer(job: Job, question: &[u8]) -> Value {
         Err(error) => ("error", Diagnostic::from(error).message.into()),
     };
     record([(kind, Some(value))])
+}
+
+/// With each path on the master replaced by its place in the project, if it has one.
+fn on_this_machine(master: &Master, value: &Value) -> Value {
+    value.map_scalars(&mut |scalar| {
+        let here = scalar.as_str().filter(|text| text.starts_with('/')).map(|path| master.locate(path));
+        here.filter(|here| here.is_relative())
+            .map_or_else(|| scalar.clone(), |here| master.files.absolute(here).display().to_string().into())
+    })
 }
 
 /// The directories in which Salt's loader looks for sources.

@@ -11,7 +11,7 @@ use crate::diagnostic::{self, Diagnostic};
 use crate::format::glob::has_wildcards;
 use crate::format::jinja::{self, Output};
 use crate::project::utf8;
-use crate::salt::master::ANY_ENVIRONMENT;
+use crate::salt::master::{ANY_ENVIRONMENT, Reader};
 use crate::salt::merge::Part;
 use crate::salt::render::Plain;
 use crate::salt::yaml::{self, SaltYaml};
@@ -60,7 +60,9 @@ fn configs(call: &Call) -> Result<Vec<PathBuf>> {
         let found = match selector.split_once(':') {
             Some(("grains", steps)) => call.grain(steps)?,
             Some(("pillar", steps)) => path::traverse(call.job.pillar, steps.split(':')).cloned(),
-            Some(("opts", steps)) => path::traverse(&call.master.opts(call.id()), steps.split(':')).cloned(),
+            Some(("opts", steps)) => {
+                path::traverse(&call.master.opts(call.id(), Reader::Source), steps.split(':')).cloned()
+            }
             _ => return fail(format!("{selector} does not start with grains:, pillar: or opts:")),
         };
         let key = found.as_ref().map_or(Ok(Key::Null), |found| Key::from_value(found.exposed()).ok_or(found));
