@@ -13,35 +13,10 @@ use crate::project::Snapshot;
 use crate::value::{Map, Origin, Source, Value};
 
 /// A host must not be able to say how it is reached, so Ansible makes no variables of these facts.
-const CONNECTION_NAMES: [&str; 26] = [
-    "become",
-    "connection",
-    "connection_user",
-    "docker_extra_args",
-    "host",
-    "module_compression",
-    "network_os",
-    "password",
-    "pipelining",
-    "playbook_python",
-    "port",
-    "private_key_file",
-    "scp_extra_args",
-    "sftp_extra_args",
-    "shell_executable",
-    "shell_type",
-    "timeout",
-    "user",
-    "facts",
-    "rsync_path",
-    "ssh",
-    "winrm",
-    "psrp",
-    "paramiko_ssh",
-    "su",
-    "sudo",
-];
-const CONNECTION_PREFIXES: [&str; 6] = ["become_", "local_", "paramiko_ssh_", "psrp_", "ssh_", "winrm_"];
+const CONNECTION_NAMES: &str = "become connection connection_user docker_extra_args facts host module_compression \
+    network_os password pipelining playbook_python port private_key_file scp_extra_args sftp_extra_args \
+    shell_executable shell_type timeout user";
+const CONNECTION_PREFIXES: [&str; 5] = ["become_", "local_", "psrp_", "ssh_", "winrm_"];
 
 pub struct Facts {
     pub directory: Option<VarsDir>,
@@ -95,5 +70,7 @@ fn is_withheld(name: &str) -> bool {
     let is_device = name.ends_with("_bridge") || name.ends_with("_gwbridge");
     let is_of_connection = CONNECTION_PREFIXES.iter().any(|prefix| name.starts_with(prefix)) && !is_device;
     !name.starts_with("ssh_host_key_")
-        && (is_of_connection || CONNECTION_NAMES.contains(&name) || name.ends_with("_interpreter"))
+        && (is_of_connection
+            || CONNECTION_NAMES.split(' ').any(|known| known == name)
+            || name.ends_with("_interpreter"))
 }

@@ -68,14 +68,20 @@ impl<'a> Fold<'a> {
     }
 
     pub fn file(&mut self, standing: &Standing, file: &VarsFile) {
-        self.cx.gaps.extend(file.gap.clone());
-        let data = self.cx.tried(file.source, file.data().cloned());
-        if let Some(data) = &data {
-            self.combine(data);
+        match self.cx.tried(file.source, file.data().cloned()) {
+            Some(data) => {
+                self.combine(&data);
+                self.mention(standing, &VarsFile { gap: file.gap.clone(), ..VarsFile::new(file.source, data) });
+            }
+            None => self.mention(standing, file),
         }
+    }
+
+    /// Accounts for a file whose data has been combined.
+    pub fn mention(&mut self, standing: &Standing, file: &VarsFile) {
+        self.cx.gaps.extend(file.gap.clone());
         if let Some(steps) = &mut self.steps {
-            let content = data.map_or_else(|| file.content.clone(), Content::Data);
-            steps.push(Step { standing: standing.clone(), source: file.source, content });
+            steps.push(Step { standing: standing.clone(), source: file.source, content: file.content.clone() });
         }
     }
 
@@ -105,7 +111,7 @@ impl<'a> Fold<'a> {
         })
     }
 
-    fn combine(&mut self, stronger: &Arc<Map>) {
+    pub fn combine(&mut self, stronger: &Arc<Map>) {
         if self.data.is_empty() {
             self.data = stronger.clone();
         } else if !stronger.is_empty() {

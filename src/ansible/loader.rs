@@ -72,7 +72,7 @@ impl Loader {
         })?;
         if let Some((has_marks, contents)) = public {
             if has_marks {
-                self.has_marks.store(true, Ordering::Relaxed);
+                self.expect_marks();
             }
             return Ok(Opened { contents, secrecy: Secrecy::Public });
         }
@@ -99,10 +99,15 @@ impl Loader {
         dialect::parse(utf8(bytes, source)?, source, self.duplicates)
     }
 
+    /// Says that some variable may hold unsafe text or ciphertext.
+    pub fn expect_marks(&self) {
+        self.has_marks.store(true, Ordering::Relaxed);
+    }
+
     /// Data that comes from no file must pass through here.
     pub fn noticed(&self, value: Value) -> Value {
         if value.any(&is_marked) {
-            self.has_marks.store(true, Ordering::Relaxed);
+            self.expect_marks();
         }
         value
     }

@@ -104,10 +104,12 @@ impl Written<'_> {
             });
         }
         let (name, subscript) = split_subscript(self.text);
-        let (groups, named) = self.matches(name, inventory)?;
+        let (groups, mut named) = self.matches(name, inventory)?;
         if groups.is_empty() && named.is_empty() {
-            let implicit = inventory.nodes.id(name).filter(|_| LOCALHOST.contains(&name));
-            return Ok(implicit.map(|node| vec![inventory.actual(node)]));
+            let Some(implicit) = inventory.nodes.id(name).filter(|_| LOCALHOST.contains(&name)) else {
+                return Ok(None);
+            };
+            named.push(inventory.actual(implicit));
         }
         // Positions count a host once for each group that matched.
         let mut hosts = match subscript {

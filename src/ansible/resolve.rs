@@ -196,7 +196,10 @@ impl AnsibleFleet {
             (Tier::ExtraVars, _) => fold.files(&plain, &self.extra_vars),
             (Tier::PlayVars, Some(play)) => fold.replacing_files(&plain, &play.variables),
             (Tier::VarsFiles, Some(play)) => self.fold_vars_files(node, play, fold),
-            (Tier::RoleDefaults | Tier::RoleVars, Some(play)) => play.roles.fold(tier, fold),
+            (Tier::RoleDefaults | Tier::RoleVars, Some(play)) => {
+                play.roles.fold(tier, fold);
+                Ok(())
+            }
             _ => Ok(()),
         }
     }

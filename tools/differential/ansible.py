@@ -101,7 +101,7 @@ def ask_ansible(project: Project, root: Path) -> tuple[dict[Question, Answer], b
         inventory._inventory.localhost = listed_localhost
         return [host.name for host in inventory.get_hosts(pattern)]
 
-    is_ordered, listed_localhost = has_settled_order(inventory), inventory.localhost
+    is_ordered, listed_localhost = has_settled_order(inventory), inventory._inventory.localhost
     answers: dict[Question, Answer] = {
         ("graph",): attempt(graph),
         ("export",): attempt(lambda: json.loads(cli.dump(cli.json_inventory(inventory.groups["all"])))),

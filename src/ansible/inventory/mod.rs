@@ -26,6 +26,8 @@ pub struct Inventory {
     listed: usize,
     /// The source that is being read, and whether it was encrypted.
     pub reading: (Source, Secrecy),
+    /// Whether templates in TOML sources are rendered; `None` until a variable is set.
+    pub trusts_toml: Option<bool>,
     renames_groups: bool,
     version: Version,
 }
@@ -73,6 +75,7 @@ impl Inventory {
             groups: IndexMap::default(),
             listed: 0,
             reading: (Source::BUILT_IN, Secrecy::Public),
+            trusts_toml: (config.version < Version::DATA_TAGGING).then_some(true),
             renames_groups: config.renames_groups,
             version: config.version,
         };
@@ -182,6 +185,7 @@ impl Inventory {
 
     /// Ansible finds the owner by name, groups first: a group takes what is set for its namesake.
     pub fn set_host_variable(&mut self, node: NodeId, key: &Key, value: &Value) -> Result<()> {
+        self.trusts_toml.get_or_insert(false);
         if let Some(namesake) = self.group_id(self.nodes.name(node)) {
             return self.set_group_variable(namesake, key, value);
         }
@@ -193,6 +197,7 @@ impl Inventory {
     }
 
     pub fn set_group_variable(&mut self, group: GroupId, key: &Key, value: &Value) -> Result<()> {
+        self.trusts_toml.get_or_insert(false);
         let group = &mut self.groups[group.index()];
         if key.as_str() != Some("ansible_group_priority") {
             group.variables.push((key.clone(), self.reading.1.guarded(value)));

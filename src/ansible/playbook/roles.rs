@@ -7,6 +7,7 @@ use super::load::MAX_IMPORT_DEPTH;
 use super::paths::Search;
 use super::run_time::How;
 use super::tasks::{Scope, Walk};
+use crate::ansible::config::HashBehaviour;
 use crate::ansible::fold::Fold;
 use crate::ansible::loader::VarsFile;
 use crate::ansible::precedence::{Owner, Standing, Tier};
@@ -47,14 +48,26 @@ const KEYWORDS: [&str; 28] = [
     "delegate_facts",
 ];
 
-/// The roles whose variables the whole play sees, weakest first, each at its strongest place.
+/// Roles whose variables are pooled: a play's, or one role with its dependencies.
 #[derive(Clone, Default)]
 pub struct Roles {
+    /// Weakest first, each at its strongest place.
     pub with_defaults: Vec<Arc<Role>>,
     /// Ansible passes over a repeated dependency here and not for defaults, so the orders can differ.
-    pub with_vars: Vec<Arc<Role>>,
+    with_vars: Vec<Arc<Role>>,
     /// As the play names them, without dependencies.
     pub names: Vec<Text>,
+    /// What each of those brings, combined with its dependencies'.
+    pools: Vec<Arc<Pool>>,
+}
+
+struct Pool {
+    defaults: Arc<Map>,
+    vars: Arc<Map>,
+    /// Two mentions of a role are one if the path, the parameters, `when`, `tags` and `vars` agree.
+    identity: (PathBuf, Map),
+    /// At any depth, each after its own.
+    dependencies: Vec<Arc<Pool>>,
 }
 
 pub struct Role {
@@ -70,6 +83,8 @@ pub struct Use<'a> {
     /// The arguments of `import_role` or `include_role`, which can name other files than `main`.
     pub arguments: Option<&'a Map>,
     pub depender: Option<&'a Path>,
+    /// The entry under `roles` or `dependencies`, if it is a dictionary.
+    pub entry: Option<&'a Map>,
 }
 
 impl Roles {
@@ -77,16 +92,55 @@ impl Roles {
         append(&mut self.with_defaults, &stronger.with_defaults);
         append(&mut self.with_vars, &stronger.with_vars);
         self.names.extend(stronger.names.iter().cloned());
+        self.pools.extend(stronger.pools.iter().cloned());
     }
 
-    pub fn fold(&self, tier: Tier, fold: &mut Fold) -> Result<()> {
+    pub fn fold(&self, tier: Tier, fold: &mut Fold) {
         let is_defaults = tier == Tier::RoleDefaults;
+        self.pools.iter().for_each(|pool| fold.combine(if is_defaults { &pool.defaults } else { &pool.vars }));
         for role in if is_defaults { &self.with_defaults } else { &self.with_vars } {
             let standing = Standing::new(tier, Owner::Role(role.name.clone()));
-            fold.files(&standing, if is_defaults { &role.defaults } else { &role.vars })?;
+            let files = if is_defaults { &role.defaults } else { &role.vars };
+            files.iter().for_each(|file| fold.mention(&standing, file));
         }
-        Ok(())
     }
+
+    /// These roles as the dependencies of one more.
+    fn under(mut self, role: &Arc<Role>, entry: Option<&Map>, behaviour: HashBehaviour) -> Self {
+        let combined = |layers: &mut dyn Iterator<Item = &Arc<Map>>| {
+            let mut data = Map::default();
+            layers.for_each(|layer| behaviour.combine(&mut data, layer));
+            Arc::new(data)
+        };
+        let [defaults, vars] =
+            [&role.defaults, &role.vars].map(|files| combined(&mut files.iter().filter_map(VarsFile::data)));
+        let dependencies = self.all_pools();
+        let mut distinct: Vec<&Pool> = Vec::new();
+        for pool in &dependencies {
+            if distinct.iter().all(|earlier| earlier.identity != pool.identity) {
+                distinct.push(pool);
+            }
+        }
+        let tells_apart = |key: &Key| matches!(key.as_str(), Some("when" | "tags" | "vars")) || is_parameter(key);
+        let marks = entry.into_iter().flatten().filter(|(key, _)| tells_apart(key));
+        let pool = Pool {
+            defaults: combined(&mut dependencies.iter().map(|pool| &pool.defaults).chain([&defaults])),
+            vars: combined(&mut distinct.iter().map(|pool| &pool.vars).chain([&vars])),
+            identity: (role.path.clone(), marks.map(|(key, value)| (key.clone(), value.clone())).collect()),
+            dependencies: dependencies.clone(),
+        };
+        append(&mut self.with_defaults, std::slice::from_ref(role));
+        append(&mut self.with_vars, std::slice::from_ref(role));
+        Self { names: vec![role.name.clone()], pools: vec![pool.into()], ..self }
+    }
+
+    fn all_pools(&self) -> Vec<Arc<Pool>> {
+        self.pools.iter().flat_map(|pool| pool.dependencies.iter().chain([pool])).cloned().collect()
+    }
+}
+
+fn is_parameter(key: &Key) -> bool {
+    !KEYWORDS.contains(&key.text().as_ref())
 }
 
 fn append(roles: &mut Vec<Arc<Role>>, stronger: &[Arc<Role>]) {
@@ -104,11 +158,11 @@ impl Walk<'_> {
             .ok_or_else(|| Diagnostic::at(entry.origin, "this role has no name"))?;
         let label = Key::from_value(name).map(|name| Text::from(name.text())).unwrap_or_default();
         let parameters = entry.as_map().into_iter().flat_map(|entry| entry.iter());
-        for (key, value) in parameters.filter(|(key, _)| !KEYWORDS.contains(&key.text().as_ref())) {
+        for (key, value) in parameters.filter(|(key, _)| is_parameter(key)) {
             self.change(key, value.origin, How::Parameter(label.clone()));
         }
         self.changes(entry.get("vars"), &How::Parameter(label));
-        self.role(&Use { name, arguments: None, depender }, scope)
+        self.role(&Use { name, arguments: None, depender, entry: entry.as_map().map(Arc::as_ref) }, scope)
     }
 
     /// The role with its dependencies; none if it is known to be absent. Its tasks are walked too.
@@ -146,9 +200,8 @@ impl Walk<'_> {
             .collections
             .splice(0..0, own_collection.map(str::to_owned).into_iter().chain(strings(meta.as_ref(), "collections")));
 
-        let mut roles = self.dependencies(meta.as_ref(), &role.path, &inner)?;
-        roles.append(&Roles { with_defaults: vec![role.clone()], with_vars: vec![role.clone()], names: Vec::new() });
-        roles.names = vec![role.name.clone()];
+        let dependencies = self.dependencies(meta.as_ref(), &role.path, &inner)?;
+        let roles = dependencies.under(&role, used.entry, self.fleet.config.hash_behaviour.value);
         let from = self.file_argument(used, "tasks", scope)?;
         match self.role_file(&role.path, "tasks", from.as_deref()) {
             Some(tasks) => self.task_file(&tasks, &inner)?,
@@ -161,20 +214,21 @@ impl Walk<'_> {
     }
 
     fn dependencies(&mut self, meta: Option<&Value>, depender: &Path, scope: &Scope) -> Result<Roles> {
-        let (mut roles, mut seen) = (Roles::default(), Vec::new());
+        let mut roles = Roles::default();
         let listed =
             meta.and_then(|meta| meta.get("dependencies")).filter(|listed| !crate::ansible::dialect::is_falsy(listed));
         let entries =
             listed.map(|listed| listed.as_list().ok_or_else(|| expected("a list of roles", listed))).transpose()?;
         for entry in entries.unwrap_or_default() {
             let mut dependency = self.listed_role(entry, Some(depender), scope)?;
-            let is_bare = entry.as_map().is_none_or(|entry| entry.len() == 1);
-            let is_known = |role: &Arc<Role>| roles.with_vars.iter().any(|known| known.path == role.path);
-            if seen.contains(&entry) || (is_bare && dependency.with_vars.last().is_some_and(is_known)) {
+            if roles
+                .all_pools()
+                .iter()
+                .any(|earlier| dependency.pools.iter().any(|pool| pool.identity == earlier.identity))
+            {
                 dependency.with_vars.clear();
             }
             roles.append(&dependency);
-            seen.push(entry);
         }
         Ok(roles)
     }

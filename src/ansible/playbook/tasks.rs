@@ -160,14 +160,14 @@ impl<'a> Walk<'a> {
         let dynamic = || Scope { is_dynamic: true, ..scope.clone() };
         match (action, first_of(["name", "role"]), first_of(["file", "_raw_params"])) {
             ("import_role", Some(name), _) if !scope.is_dynamic => {
-                let roles = self.role(&Use { name, arguments: Some(arguments), depender: None }, scope)?;
+                let roles = self.role(&Use { name, arguments: Some(arguments), depender: None, entry: None }, scope)?;
                 if arguments.get("public").map_or(!self.fleet.config.private_role_vars, is_true) {
                     self.imported.append(&roles);
                 }
             }
             ("import_role" | "include_role", Some(name), _) => {
                 let what = format!("{:?} {:?}", name.as_str(), arguments.get("tasks_from").and_then(Value::as_str));
-                let used = Use { name, arguments: Some(arguments), depender: None };
+                let used = Use { name, arguments: Some(arguments), depender: None, entry: None };
                 if let Some(Ok(roles)) = self.included.insert(what).then(|| self.role(&used, &dynamic())) {
                     self.included_roles(&roles);
                 }

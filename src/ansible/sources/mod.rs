@@ -206,6 +206,9 @@ impl<'a> Reader<'a> {
             ),
             Parser::Yaml => (self.document(path)?, Syntax::Yaml),
         };
+        if syntax == Syntax::Toml {
+            self.loader.expect_marks();
+        }
         Ok(tree::read(&document, syntax, &mut self.inventory, self.cx)?)
     }
 

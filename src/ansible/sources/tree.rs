@@ -1,7 +1,8 @@
 //! YAML, JSON and TOML inventories: groups that hold `hosts`, `vars` and `children`.
 
-use crate::ansible::dialect::is_falsy;
+use crate::ansible::dialect::{distrust, is_falsy};
 use crate::ansible::inventory::{GroupId, Inventory, address};
+use crate::ansible::names::is_template;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::Cx;
 use crate::value::{Key, Kind, Map, Origin, Value};
@@ -65,13 +66,33 @@ impl Reader<'_> {
             };
             for (name, value) in self.entries(kind, section)?.iter() {
                 match kind {
-                    "vars" => self.inventory.set_group_variable(group, name, value)?,
+                    "vars" => {
+                        let value = self.as_trusted(value);
+                        self.inventory.set_group_variable(group, name, &value)?;
+                    }
                     "hosts" => self.hosts(group, name, value)?,
                     _ => self.child(group, name, value)?,
                 }
             }
         }
         Ok(Some(group))
+    }
+
+    /// Since 2.19 the first source that sets a variable decides for all whether text is trusted
+    /// by default, which only TOML relies on (`_InventoryDataWrapper`).
+    fn as_trusted(&mut self, value: &Value) -> Value {
+        if self.syntax == Syntax::Yaml || *self.inventory.trusts_toml.get_or_insert(true) {
+            return value.clone();
+        }
+        if is_template(value) {
+            let message =
+                "Ansible never renders this template: a TOML source loses that trust after another source's variables";
+            self.cx.warn(
+                Diagnostic::at(value.origin, message)
+                    .with_help("read this source first, or move the variable to group_vars"),
+            );
+        }
+        distrust(value)
     }
 
     fn entries(&self, kind: &str, section: &Value) -> Result<std::sync::Arc<Map>> {
@@ -92,6 +113,11 @@ impl Reader<'_> {
 
     fn child(&mut self, parent: GroupId, name: &Key, body: &Value) -> Result<()> {
         if let Some(child) = self.group(name, body)?.or_else(|| self.inventory.group_id(name.as_str()?)) {
+            if self.syntax == Syntax::Toml && self.inventory.group(child).name != name.text() {
+                let message =
+                    format!("force_valid_group_names renames {name}, and in TOML Ansible then fails to find it");
+                return Err(Diagnostic::at(body.origin, message));
+            }
             return self.inventory.add_child(parent, child, body.origin);
         }
         // Ansible goes on to link the skipped child by its name, which may also be a host's.
@@ -109,8 +135,10 @@ impl Reader<'_> {
         for name in names {
             let node = self.inventory.add_host(&name, port, at)?;
             self.inventory.add_member(group, node);
-            let mut variables = body.as_map().into_iter().flat_map(|variables| variables.iter());
-            variables.try_for_each(|(key, value)| self.inventory.set_host_variable(node, key, value))?;
+            for (key, value) in body.as_map().into_iter().flat_map(|variables| variables.iter()) {
+                let value = self.as_trusted(value);
+                self.inventory.set_host_variable(node, key, &value)?;
+            }
         }
         Ok(())
     }
