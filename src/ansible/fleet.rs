@@ -16,7 +16,7 @@ use super::vars_dir::{Beside, Besides};
 use crate::diagnostic::Result;
 use crate::fleet::check::Checks;
 use crate::fleet::{
-    Cx, Export, Fleet, Graph, NodeId, Nodes, Options, PatternError, Place, Reach, Rung, Selection, Setting,
+    Cx, Export, Fleet, Graph, Lookup, NodeId, Nodes, Options, PatternError, Place, Reach, Rung, Selection, Setting,
     SourceStatus,
 };
 use crate::outside::Outside;
@@ -43,6 +43,7 @@ pub struct AnsibleFleet {
     pub facts: Facts,
     pub playbook: Option<Playbook>,
     pub shared: SharedFolds,
+    pub rendering: super::render::Shared,
     pub statuses: Vec<SourceStatus>,
     /// Looked for only when a choice is to be offered.
     pub surroundings: OnceLock<Surroundings>,
@@ -157,7 +158,18 @@ impl Fleet for AnsibleFleet {
     }
 
     fn resolve(&self, node: NodeId, cx: &mut Cx) -> Result<Arc<Map>> {
-        self.variables(node, self.play_of(node)?, cx)
+        let raw = self.variables(node, self.play_of(node)?, cx)?;
+        if self.options.has("render") { self.rendered(node, None, &raw, cx) } else { Ok(raw) }
+    }
+
+    /// Only the key that is asked for is rendered, so no other can fail it or run a command.
+    fn lookup(&self, node: NodeId, key: &str, cx: &mut Cx) -> Result<Lookup> {
+        let mut data = self.variables(node, self.play_of(node)?, cx)?;
+        let path = KeyPath::within(key, &data);
+        if self.options.has("render") {
+            data = self.rendered(node, Some(path.root()), &data, cx)?;
+        }
+        Ok(Lookup { value: path.find(&data), path })
     }
 
     fn places(&self, node: NodeId, key: &KeyPath, _cx: &mut Cx) -> Result<Vec<Place>> {
@@ -178,6 +190,10 @@ impl Fleet for AnsibleFleet {
 
     fn checks(&self) -> Option<Box<dyn Checks + '_>> {
         Some(Box::new(super::rules::AnsibleChecks::new(self)))
+    }
+
+    fn render_flag(&self) -> Option<&'static str> {
+        Some("render")
     }
 
     fn export(&self) -> Option<&dyn Export> {

@@ -12,12 +12,12 @@ mod fold;
 mod groups;
 mod inventory;
 mod loader;
-mod names;
 mod open;
 mod pattern;
 mod places;
 mod playbook;
 mod precedence;
+mod render;
 mod resolve;
 mod rules;
 mod settings;
@@ -48,6 +48,7 @@ static OPTIONS: &[OptionSpec] = &[
     OptionSpec::new("playbook-dir", One("DIR"), ProjectPath, "Read group_vars and host_vars as for a playbook in DIR"),
     OptionSpec::new("extra-vars", Many("VARS"), ProjectPath, "Extra variables: key=value, {YAML} or @FILE").short('e'),
     OptionSpec::new("facts-dir", One("DIR"), ProjectPath, "Facts, as one NODE.json or NODE.yaml for each node"),
+    OptionSpec::new("render", Flag, Project, "Fill in the templates, as a task would get the values"),
     OptionSpec::new("made-up-hosts", Flag, Project, "Add a host to each group that has group_vars and no hosts"),
     OptionSpec::new("vault-password-file", Many("FILE"), User, "A file or program that gives a vault password"),
     OptionSpec::new("vault-id", Many("[LABEL@]FILE"), User, "A vault password with its label"),

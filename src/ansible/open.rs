@@ -34,7 +34,7 @@ impl AnsibleFleet {
         let given = inventory_sources(files, &config, options, &mut statuses, cx);
         let playbook_dir = playbook_directory(files, &config, options)?;
 
-        let mut reader = Reader::new(&config, &loader, &facts, options, outside, cx);
+        let mut reader = Reader::new(&config, &loader, &facts, &extra_vars, options, outside, cx);
         let has_parsed = reader.read_all(&given)?;
         let Reader { mut inventory, statuses: read, directories, has_plugins, .. } = reader;
         statuses.extend(read);
@@ -58,6 +58,7 @@ impl AnsibleFleet {
             outside: outside.clone(),
             playbook: None,
             shared: Default::default(),
+            rendering: Default::default(),
             surroundings: Default::default(),
             config,
             loader,

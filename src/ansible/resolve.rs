@@ -9,9 +9,9 @@ use super::fleet::AnsibleFleet;
 use super::fold::{Fold, Step};
 use super::inventory::GroupId;
 use super::loader::VarsFile;
-use super::names::is_template;
 use super::playbook::Play;
 use super::precedence::{self, Owner, Standing, Tier};
+use super::render::has_template;
 use super::vars_dir::{Beside, Found, VarsDir};
 use crate::diagnostic::Result;
 use crate::fleet::{Cx, NodeId};
@@ -123,7 +123,7 @@ impl AnsibleFleet {
     }
 
     pub(super) fn render_before_hosts(&self, written: &Value, play: Option<&Play>) -> Result<Value> {
-        if !is_template(written) {
+        if !has_template(written) {
             return Ok(written.clone());
         }
         self.render_name(written, None, play, &self.variables_before_hosts(play))

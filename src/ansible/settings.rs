@@ -56,6 +56,7 @@ impl AnsibleFleet {
             ["2.18", "2.19", "2.22"].map(Choice::from).into(),
         );
         rows.extend([
+            row("Render templates", "render", SettingKind::Flag, Vec::new()),
             row("Extra vars", "extra-vars", SettingKind::Text, Vec::new()),
             row("Facts directory", "facts-dir", SettingKind::Text, Vec::new()),
             row("Vault password", "ask-vault-pass", SettingKind::Secret, Vec::new()),

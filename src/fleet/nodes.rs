@@ -9,6 +9,11 @@ use crate::value::Text;
 pub struct NodeId(u32);
 
 impl NodeId {
+    /// The inverse of `index`.
+    pub fn from_index(index: usize) -> Self {
+        Self(index as u32)
+    }
+
     /// Ids count from 0 in the order of `Nodes::add`.
     pub fn index(self) -> usize {
         self.0 as usize

@@ -8,6 +8,7 @@ use indexmap::IndexMap;
 use zeroize::Zeroizing;
 
 use crate::diagnostic::{Diagnostic, Result};
+use crate::format::glob::Glob;
 use crate::value::{Map, Value};
 
 #[derive(Clone, Copy, Debug)]
@@ -98,6 +99,13 @@ impl Options {
 
     pub fn variable(&self, name: &str) -> Option<&str> {
         self.environment.get(name).map(String::as_str)
+    }
+
+    /// `[expected] absent`: the sources that are known not to be in the checkout, or to be locked.
+    pub fn expected_absent(&self) -> Result<Vec<Glob>> {
+        let Some(table) = self.project_file.get("expected").map(table_of).transpose()? else { return Ok(Vec::new()) };
+        require_known_keys(table, &["absent"])?;
+        Ok(table.get("absent").map(strings_of).transpose()?.into_iter().flatten().map(Glob::new).collect())
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&'static str, &[String])> {

@@ -108,7 +108,7 @@ impl Project {
             outside = outside.with_timeout(timeout(seconds)?);
         }
         let fleet = system.open(&self.files, &options, &outside, cx)?;
-        Ok(Opened { system, fleet, expected_absent: project_file::expected_absent(&options.project_file)?, options })
+        Ok(Opened { system, fleet, expected_absent: options.expected_absent()?, options })
     }
 
     /// The project as the disk has it now, and the paths that changed.

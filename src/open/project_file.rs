@@ -6,12 +6,11 @@ use std::sync::Arc;
 
 use super::options;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::fleet::{Arity, Assumptions, OptionSpec, Options, Trust, require_known_keys, strings_of, table_of};
-use crate::format::glob::Glob;
+use crate::fleet::{Arity, Assumptions, OptionSpec, Options, Trust, require_known_keys, table_of};
 use crate::format::write::json::quote;
 use crate::project::{Snapshot, utf8};
 use crate::systems::SYSTEMS;
-use crate::value::{Key, Map, Value};
+use crate::value::{Key, Value};
 
 pub const PROJECT_FILE: &str = ".whowins.toml";
 
@@ -49,13 +48,6 @@ pub fn read(files: &Snapshot) -> Result<Options> {
     options.project_file = document;
     Assumptions::read(&options)?;
     Ok(options)
-}
-
-/// `[expected] absent`: the sources that are known not to be in the checkout, or to be locked.
-pub fn expected_absent(document: &Map) -> Result<Vec<Glob>> {
-    let Some(table) = document.get("expected").map(table_of).transpose()? else { return Ok(Vec::new()) };
-    require_known_keys(table, &["absent"])?;
-    Ok(table.get("absent").map(strings_of).transpose()?.into_iter().flatten().map(Glob::new).collect())
 }
 
 /// The present file with `chosen` as its `[options]`. What it may not hold is named in a comment.

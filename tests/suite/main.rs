@@ -1,6 +1,7 @@
 //! Tests of the built program, in one binary so that it is linked once.
 #![allow(clippy::unwrap_used, reason = "a helper of a test fails the test by panicking")]
 
+mod ansible;
 mod architecture;
 mod cases;
 mod diff;

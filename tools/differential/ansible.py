@@ -30,6 +30,7 @@ type Answer = tuple[int, Any]
 
 FAILED, INCOMPLETE = 2, 3
 MODULES = ["cli.inventory", "playbook", "plugins.loader", "utils.display", "constants", "context", "release"]
+MODULES += ["template", "vars.hostvars"]
 core: dict[str, Any] = {name: import_module(f"ansible.{name}") for name in MODULES}
 
 
@@ -76,9 +77,10 @@ def ask_ansible(project: Project, root: Path) -> tuple[dict[Question, Answer], b
     inventory = cli.inventory
     code = INCOMPLETE if any(warning.startswith("Unable to parse") for warning in warnings) else 0
 
-    def attempt(question: Callable[..., Any], *arguments: str) -> Answer:
+    def attempt(question: Callable[..., Any], *arguments: Any) -> Answer:
         try:
-            return code, plain(question(*arguments))
+            answer = plain(question(*arguments))
+            return INCOMPLETE if "$unknown" in json.dumps(answer) else code, answer
         except Exception as error:
             return FAILED, str(error)
 
@@ -89,12 +91,19 @@ def ask_ansible(project: Project, root: Path) -> tuple[dict[Question, Answer], b
 
         return {"groups": {name: members(group) for name, group in inventory.groups.items()}}
 
-    def in_play() -> Any:
+    def rendered(scope: Any, value: Any) -> Any:
+        try:
+            return core["template"].Templar(cli.loader, scope).template(value)
+        except Exception:
+            return {"$unknown": ""}
+
+    def in_play(finish: Callable[[Any, Any], Any]) -> Any:
+        core["vars.hostvars"].HostVars(inventory, cli.vm, cli.loader)
         play = core["playbook"].Playbook.load("site.yml", cli.vm, cli.loader).get_plays()[0]
         cli.loader.set_basedir(str(root / "plays"))
         scopes = {host.name: cli.vm.get_vars(play=play, host=host) for host in inventory.get_hosts("all")}
         magic = {*constants.INTERNAL_STATIC_VARS, "vars", "ansible_play_name"}
-        return {name: {key: scope[key] for key in scope.keys() - magic} for name, scope in scopes.items()}
+        return {name: {key: finish(own, own[key]) for key in own.keys() - magic} for name, own in scopes.items()}
 
     def nodes(pattern: str) -> Any:
         inventory.clear_caches()
@@ -105,7 +114,8 @@ def ask_ansible(project: Project, root: Path) -> tuple[dict[Question, Answer], b
     answers: dict[Question, Answer] = {
         ("graph",): attempt(graph),
         ("export",): attempt(lambda: json.loads(cli.dump(cli.json_inventory(inventory.groups["all"])))),
-        ("vars", "--all", "--playbook", "site.yml"): attempt(in_play),
+        ("vars", "--all", "--playbook", "site.yml"): attempt(in_play, lambda _, value: value),
+        ("vars", "--all", "--playbook", "site.yml", "--render"): attempt(in_play, rendered),
     }
     for pattern in project.patterns:
         if is_ordered or "]" not in pattern:
@@ -115,6 +125,8 @@ def ask_ansible(project: Project, root: Path) -> tuple[dict[Question, Answer], b
 
 def differences(ours: Any, theirs: Any, path: str) -> list[str]:
     if isinstance(ours, dict) and isinstance(theirs, dict):
+        if "$unknown" in ours.keys() & theirs.keys():
+            return []
         keys = sorted(ours.keys() | theirs.keys())
         return [line for key in keys for line in differences(ours.get(key, ...), theirs.get(key, ...), f"{path}/{key}")]
     is_same = ours == theirs and json.dumps(ours, sort_keys=True) == json.dumps(theirs, sort_keys=True)

@@ -16,6 +16,11 @@ PIECES = ["1", "0", "07", "0x1F", "1_0", "1.10", "1e3", ".5", "-", "+", "True", 
 PIECES += ["'", '"', "'q'", '"q"', "[", "]", "(", ")", "{", "}", ":", "#", " #", ";", "=", "\\", "\\n", "é", " ", "."]
 SCALARS = ["yes", "No", "y", "~", "0644", "0o7", "1e3", "1.0e+3", "22:22", "1_000", "2024-01-02", "'5'", "-.5", "089"]
 SCALARS += ["!unsafe '{{ x }}'", "!!str 5", "0b11", "+1", "1.", "null", "''", "2024-01-02 10:00:00", "[]", "{}"]
+TEMPLATES = ["{{ k1 }}", "x{{ k2 | default(k3) }}", "{{ d1 | combine(d2, recursive=true) }}", "{{ [d1.x, k3] }}"]
+TEMPLATES += ["{{ hostvars[groups.all | sort | first].k1 }}", "{{ group_names }}", "{{ d2.y | default(none) }}"]
+EXPRESSIONS = ["k1", "t1", "k2 ~ ''", "d1", "d2.x", "[k3, '']", "inventory_hostname", "group_names", "none", "''"]
+EXPRESSIONS += ["k1 is string", "k1 == k2"]
+EXPRESSIONS += ["'h' in inventory_hostname", "{'a': '', 'b-c': none}", "k2 | default('9')", "1 +", "d1 is defined"]
 BAD_LINES = ["[a b]", "[web:foo]", "h1 word", "[nowhere:vars]", "h1 k1='open", "h[1:", "[prod:children]\nnowhere"]
 
 
@@ -57,6 +62,8 @@ class Generator:
         )
         for number in range(dice.randint(1, 3)):
             self.source(number)
+            if self.chance(0.2):
+                self.constructed(f"built{number}.yml")
         for directory in ["", "one/", "two/", "plays/"]:
             self.vars_directories(directory)
         self.playbook()
@@ -80,7 +87,10 @@ class Generator:
         return self.dice.choice(choices)
 
     def variables(self) -> dict[str, Data]:
-        return {key: self.value(3 if key[0] == "d" else 0) for key in self.some(KEYS, 0.35)}
+        # No template may lead back to itself: Ansible can take hours to notice.
+        made: list[tuple[str, Data]] = [("t1", self.dice.choice(TEMPLATES)), ("t2", {"x": "{{ t1 }}", "y": 1})]
+        plain = {key: self.value(3 if key[0] == "d" else 0) for key in self.some(KEYS, 0.35)}
+        return plain | dict(self.some(made, 0.1))
 
     def yaml(self, variables: dict[str, Data]) -> str:
         lines = [f"{key}: {json.dumps(value)}\n" for key, value in variables.items()]
@@ -96,6 +106,20 @@ class Generator:
             self.project.sources.append(directory)
         else:
             self.project.sources.append(self.inventory(f"{directory}hosts{number}"))
+
+    def constructed(self, name: str) -> None:
+        def keyed() -> Data:
+            options: list[tuple[str, Data]] = [("prefix", "p"), ("separator", "-"), ("default_value", "no")]
+            options += [("trailing_separator", False), ("parent_group", self.dice.choice(["up", "{{ k1 }}", "web"]))]
+            return {"key": self.dice.choice(EXPRESSIONS), **dict(self.some(options, 0.25))}
+
+        settings: dict[str, Data] = {"plugin": "constructed", "leading_separator": self.chance(0.8)}
+        settings |= {flag: True for flag in self.some(["strict", "use_extra_vars"], 0.1)}
+        settings["compose"] = {key: self.dice.choice(EXPRESSIONS) for key in self.some([*KEYS, "made"], 0.2)}
+        settings["groups"] = {group: self.dice.choice(EXPRESSIONS) for group in self.some(GROUPS, 0.15)}
+        settings["keyed_groups"] = [keyed() for _ in range(self.dice.randrange(3))]
+        self.project.files[name] = "".join(f"{key}: {json.dumps(value)}\n" for key, value in settings.items())
+        self.project.sources.append(name)
 
     def inventory(self, stem: str) -> str:
         groups = {name: self.group(name) for name in self.some([*self.groups, "all", "ungrouped"], 0.65)}

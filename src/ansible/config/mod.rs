@@ -34,6 +34,8 @@ pub const FILE_SETTINGS: &[&str] = &[
     "collections_path",
     "private_role_vars",
     "inject_facts_as_vars",
+    "jinja2_native",
+    "jinja2_extensions",
 ];
 
 pub struct Config {
@@ -62,6 +64,13 @@ pub struct Config {
     pub collections_path: Vec<Stated<PathBuf>>,
     pub private_role_vars: bool,
     pub injects_facts: bool,
+    /// `jinja2_native`, which matters up to 2.18.
+    pub has_native_types: bool,
+    pub has_jinja_extensions: bool,
+    /// `ansible_managed`
+    pub managed_text: String,
+    pub plugins_see_extra_vars: bool,
+    pub allows_broken_conditionals: bool,
     pub vault_password_file: Option<Stated<PathBuf>>,
     pub vault_identities: Stated<Vec<String>>,
     pub vault_identity: String,
@@ -133,6 +142,13 @@ impl Config {
             collections_path: raw.get(&collections, "COLLECTIONS_PATH").paths(':', COLLECTIONS_PATH),
             private_role_vars: default("private_role_vars", "PRIVATE_ROLE_VARS").flag(false),
             injects_facts: default("inject_facts_as_vars", "INJECT_FACT_VARS").flag(true),
+            has_native_types: default("jinja2_native", "JINJA2_NATIVE").flag(false),
+            has_jinja_extensions: !default("jinja2_extensions", "JINJA2_EXTENSIONS").text("").is_empty(),
+            managed_text: default("ansible_managed", "MANAGED").text("Ansible managed"),
+            allows_broken_conditionals: default("allow_broken_conditionals", "ALLOW_BROKEN_CONDITIONALS").flag(false),
+            plugins_see_extra_vars: raw
+                .get(&[("inventory_plugins", "use_extra_vars")], "INVENTORY_USE_EXTRA_VARS")
+                .flag(false),
             vault_password_file: default("vault_password_file", "VAULT_PASSWORD_FILE").path(),
             vault_identities: default("vault_identity_list", "VAULT_IDENTITY_LIST").list(""),
             vault_identity: default("vault_identity", "VAULT_IDENTITY").text("default"),

@@ -205,7 +205,11 @@ impl Search<'_> {
         let (directories, plain): (Vec<_>, Vec<_>) =
             entries.take(MAX_SNIFFED_FILES).partition(|entry| entry.kind == Kind::Directory);
         let inside = |entry: &&Entry| path.join(entry.name.as_str());
-        let sources: Vec<_> = plain.iter().map(inside).filter(|path| sniff::is_inventory(self.files, path)).collect();
+        let is_home =
+            path.iter().any(|name| matches!(name.to_str(), Some("inventory" | "inventories" | "hosts" | "inv")));
+        let is_source =
+            |path: &PathBuf| sniff::is_inventory(self.files, path) || (is_home && sniff::is_opaque(self.files, path));
+        let sources: Vec<_> = plain.iter().map(inside).filter(is_source).collect();
         let below = directories.iter().filter(|entry| {
             depth < MAX_NESTING && !entry.is_link && !INSIDE_SOMETHING_ELSE.contains(&entry.name.as_str())
         });

@@ -56,6 +56,13 @@ pub fn is_inventory(files: &Snapshot, path: &Path) -> bool {
     }
 }
 
+/// A program or an encrypted file: only where it lies can say that it is an inventory.
+pub fn is_opaque(files: &Snapshot, path: &Path) -> bool {
+    head(files, path).is_some_and(|(text, is_executable)| {
+        (is_executable && is_program(text.as_bytes())) || vault::is_encrypted(text.as_bytes())
+    })
+}
+
 pub fn is_playbook(files: &Snapshot, path: &Path) -> bool {
     let is_play = |line: &str| {
         let key = line.trim_start().strip_prefix("- ").or(line.strip_prefix("  ")).unwrap_or_default();

@@ -24,6 +24,8 @@ pub struct Inventory {
     hosts: Vec<Host>,
     groups: IndexMap<Text, Group, Hasher>,
     listed: usize,
+    /// Who was put into which group, in order. It is dropped by `finish`.
+    pub history: Vec<(Member, GroupId)>,
     /// The source that is being read, and whether it was encrypted.
     pub reading: (Source, Secrecy),
     /// Whether templates in TOML sources are rendered; `None` until a variable is set.
@@ -34,6 +36,12 @@ pub struct Inventory {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct GroupId(u32);
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Member {
+    Host(NodeId),
+    Group(GroupId),
+}
 
 pub struct Host {
     /// Those that list it themselves.
@@ -74,6 +82,7 @@ impl Inventory {
             hosts: Vec::new(),
             groups: IndexMap::default(),
             listed: 0,
+            history: Vec::new(),
             reading: (Source::BUILT_IN, Secrecy::Public),
             trusts_toml: (config.version < Version::DATA_TAGGING).then_some(true),
             renames_groups: config.renames_groups,
@@ -168,6 +177,7 @@ impl Inventory {
         if !groups.contains(&group) {
             groups.push(group);
             self.groups[group.index()].hosts.push(node);
+            self.history.push((Member::Host(node), group));
         }
     }
 
@@ -235,6 +245,7 @@ impl Inventory {
     /// Nothing is added after this.
     pub fn finish(&mut self) {
         self.measure_depths();
+        self.history = Vec::new();
         for name in LOCALHOST {
             if self.nodes.id(name).is_none() {
                 let connection = Value::text("local", Source::named("the implicit localhost").whole());
@@ -248,6 +259,7 @@ impl Inventory {
     fn link(&mut self, parent: GroupId, child: GroupId) {
         self.groups[parent.index()].children.insert(child);
         self.groups[child.index()].parents.push(parent);
+        self.history.push((Member::Group(child), parent));
     }
 }
 

@@ -97,11 +97,19 @@ impl Search<'_> {
             None if files.relative(name).is_absolute() && Path::new(name).is_absolute() => {
                 ("is not in this checkout", "--map FROM=TO says where a server path is".to_owned())
             }
+            None if self.is_expected_absent(&expected_at) => {
+                ("is not in this checkout", "--overlay DIR lays another checkout over this one".to_owned())
+            }
             None => return Err(Diagnostic::at(self.at, format!("the {kind} {name} was not found"))),
         };
         let gap = Diagnostic::at(self.at, format!("the {kind} {name} {why}")).with_help(help);
         cx.gap(gap.lacking(files.source(expected_at)));
         Ok(())
+    }
+
+    fn is_expected_absent(self, path: &Path) -> bool {
+        let name = self.fleet.loader.files.source(path).name();
+        self.fleet.options.expected_absent().is_ok_and(|globs| globs.iter().any(|glob| glob.matches(&name)))
     }
 
     /// `namespace.collection.name` among a collection's `roles` or `playbooks`.

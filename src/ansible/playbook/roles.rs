@@ -179,7 +179,10 @@ impl Walk<'_> {
             let absent = search.absent("role", &name, Path::new("roles").join(&name), self.missed(scope));
             return absent.map(|()| Roles::default()).map_err(|error| {
                 error
-                    .with_help("it was looked for in roles/ beside the playbook, and on roles_path")
+                    .with_help(format!(
+                        "it is neither beside the playbook nor on roles_path; if only the server has it, list \
+                         roles/{name} under [expected] absent in .whowins.toml"
+                    ))
                     .suggesting(&name, known)
             });
         };

@@ -13,7 +13,7 @@ use crate::ansible::config::built_in;
 use crate::ansible::dialect::is_falsy;
 use crate::ansible::extra_vars::key_values;
 use crate::ansible::fleet::AnsibleFleet;
-use crate::ansible::names::is_template;
+use crate::ansible::render::has_template;
 use crate::ansible::sources::expected;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::Cx;
@@ -120,7 +120,7 @@ impl<'a> Walk<'a> {
 
     /// A name, with what is known before there are hosts: the play's variables and the role's own.
     pub fn render(&self, written: &Value, scope: &Scope) -> Result<Value> {
-        if !is_template(written) {
+        if !has_template(written) {
             return Ok(written.clone());
         }
         let mut data = Map::default();

@@ -8,8 +8,8 @@ use super::paths::Search;
 use crate::ansible::fleet::AnsibleFleet;
 use crate::ansible::fold::Fold;
 use crate::ansible::loader::VarsFile;
-use crate::ansible::names::is_template;
 use crate::ansible::precedence::{Owner, Standing, Tier};
+use crate::ansible::render::has_template;
 use crate::ansible::sources::expected;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::{Cx, NodeId};
@@ -72,7 +72,7 @@ impl AnsibleFleet {
 
     /// The name sees all that is folded so far, and the extra vars.
     fn vars_file_name(&self, written: &Value, node: Option<NodeId>, play: &Play, fold: &Fold) -> Result<Value> {
-        if !is_template(written) {
+        if !has_template(written) {
             return Ok(written.clone());
         }
         let mut data = fold.data.clone();

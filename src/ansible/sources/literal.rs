@@ -8,7 +8,7 @@ use crate::value::{Key, Kind, Map, Origin, Value};
 const MAX_BRACKETS: usize = 200;
 
 pub fn value(text: &str, origin: Origin) -> Result<Value> {
-    let mut reader = Reader { rest: text, origin, is_unhashable: false };
+    let mut reader = Reader { rest: text, origin, is_unhashable: false, takes_json_words: false };
     match reader.sequence(None, 0) {
         Some(_) if reader.is_unhashable => {
             let message =
@@ -20,10 +20,17 @@ pub fn value(text: &str, origin: Origin) -> Result<Value> {
     }
 }
 
+/// The data that a template's text spells, as Ansible reads it back up to 2.18.
+pub fn rendered(text: &str, takes_json_words: bool) -> Option<Value> {
+    let mut reader = Reader { rest: text, origin: Origin::BUILT_IN, is_unhashable: false, takes_json_words };
+    reader.sequence(None, 0).filter(|_| !reader.is_unhashable && !text.starts_with([' ', '\t']))
+}
+
 struct Reader<'a> {
     rest: &'a str,
     origin: Origin,
     is_unhashable: bool,
+    takes_json_words: bool,
 }
 
 impl<'a> Reader<'a> {
@@ -61,6 +68,9 @@ impl<'a> Reader<'a> {
             'T' if self.word("True") => Kind::Bool(true),
             'F' if self.word("False") => Kind::Bool(false),
             'N' if self.word("None") => Kind::Null,
+            't' if self.takes_json_words && self.word("true") => Kind::Bool(true),
+            'f' if self.takes_json_words && self.word("false") => Kind::Bool(false),
+            'n' if self.takes_json_words && self.word("null") => Kind::Null,
             's' if self.word("set()") => Kind::List(Vec::new().into()),
             _ => {
                 let mut text = self.string()?;
@@ -148,7 +158,7 @@ impl<'a> Reader<'a> {
 
     /// The next letter that is no space; a comment is the end.
     fn peek(&mut self) -> Option<char> {
-        self.rest = self.rest.trim_start_matches([' ', '\t']);
+        self.rest = self.rest.trim_start_matches([' ', '\t', '\n']);
         self.rest.chars().next().filter(|letter| *letter != '#')
     }
 

@@ -1,6 +1,7 @@
 //! Filling the inventory: each source goes to the first enabled parser that takes it and succeeds.
 //! As in Ansible, what a parser added before it failed stays.
 
+mod constructed;
 mod dynamic;
 pub mod ini;
 pub mod literal;
@@ -15,7 +16,7 @@ pub use tree::expected;
 use super::config::{Config, Version, built_in};
 use super::facts::Facts;
 use super::inventory::{GroupId, Inventory, address};
-use super::loader::{Loader, Secrecy};
+use super::loader::{Loader, Secrecy, VarsFile};
 use super::vars_dir::WalkLimit;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::{Cx, Options, SourceState, SourceStatus};
@@ -29,6 +30,7 @@ pub struct Reader<'a> {
     pub config: &'a Config,
     pub loader: &'a Loader,
     pub facts: &'a Facts,
+    pub extra_vars: &'a [VarsFile],
     pub options: &'a Options,
     pub outside: &'a Outside,
     pub cx: &'a mut Cx,
@@ -77,6 +79,7 @@ impl<'a> Reader<'a> {
         config: &'a Config,
         loader: &'a Loader,
         facts: &'a Facts,
+        extra_vars: &'a [VarsFile],
         options: &'a Options,
         outside: &'a Outside,
         cx: &'a mut Cx,
@@ -86,6 +89,7 @@ impl<'a> Reader<'a> {
             config,
             loader,
             facts,
+            extra_vars,
             options,
             outside,
             cx,
@@ -161,6 +165,13 @@ impl<'a> Reader<'a> {
                 Err(refusal) => return Err(refusal),
             }
         }
+        if let Some(plugin) =
+            self.plugin_of(path).filter(|_| failures.iter().all(|(parser, _)| *parser != Parser::Plugin))
+        {
+            let untaken =
+                Diagnostic::at(source.line(1), format!("Ansible does not hand this file to its plugin {plugin}"));
+            return Err(untaken.with_help(format!("name it *.yml, or list {plugin} in enable_plugins")).into());
+        }
         // The failure worth telling is that of the parser for which the file was written.
         if self.is_meant_as_ini(path) {
             failures.retain(|(parser, _)| *parser != Parser::Yaml);
@@ -174,7 +185,7 @@ impl<'a> Reader<'a> {
         let contents = self.loader.files.read(path)?;
         let extension = super::vars_dir::extension(path);
         let is_yaml = extension.is_empty() || self.config.yaml_extensions.iter().any(|known| known == extension);
-        let plugin = || Some(self.loader.document(path).ok()?.contents.get("plugin")?.as_str()?.to_owned());
+        let plugin = || self.plugin_of(path);
         let (parser, wants) = match name {
             "host_list" => return Ok(None),
             "script" => (Parser::Script, contents.is_executable && is_program(&contents.bytes)),
@@ -191,13 +202,21 @@ impl<'a> Reader<'a> {
         Ok(wants.then_some(parser))
     }
 
+    fn plugin_of(&self, path: &Path) -> Option<String> {
+        Some(self.loader.document(path).ok()?.contents.get("plugin")?.as_str()?.to_owned())
+    }
+
     fn parse(&mut self, parser: Parser, path: &Path) -> std::result::Result<(), Refusal> {
         let source = self.inventory.reading.0;
         let (document, syntax) = match parser {
             Parser::Script => return self.script(path),
             Parser::Plugin => {
                 self.has_plugins = true;
-                return self.plugin(path);
+                let settings = self.document(path)?;
+                return match settings.get("plugin").and_then(Value::as_str).map(built_in) {
+                    Some("constructed") => Ok(self.constructed(&settings)?),
+                    _ => self.plugin(path),
+                };
             }
             Parser::Ini => return Ok(ini::read(&self.bytes(path)?, source, &mut self.inventory, self.cx)?),
             Parser::Toml => (

@@ -2,7 +2,7 @@
 
 use crate::ansible::dialect::{distrust, is_falsy};
 use crate::ansible::inventory::{GroupId, Inventory, address};
-use crate::ansible::names::is_template;
+use crate::ansible::render::has_template;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::Cx;
 use crate::value::{Key, Kind, Map, Origin, Value};
@@ -84,7 +84,7 @@ impl Reader<'_> {
         if self.syntax == Syntax::Yaml || *self.inventory.trusts_toml.get_or_insert(true) {
             return value.clone();
         }
-        if is_template(value) {
+        if has_template(value) {
             let message =
                 "Ansible never renders this template: a TOML source loses that trust after another source's variables";
             self.cx.warn(

@@ -124,13 +124,10 @@ pub fn fetch_if_lazy(host: &mut dyn Host, object: &Object) {
 /// Fetches all that is lazy in an object. What cannot be fetched fails when it is looked at.
 pub fn settle(host: &mut dyn Host, object: &Object) -> Result<()> {
     fetch_if_lazy(host, object);
-    let members = match object.peek() {
-        Ok((Object::List(list), _)) if list.base().is_none() => list.to_vec(),
-        Ok((Object::Dict(dict), _)) if !dict.is_untouched() => {
-            dict.entries().into_iter().map(|(_, value)| value).collect()
-        }
-        _ => return Ok(()),
-    };
+    let members = object.peek().map(|(opened, _)| opened.changeable_members()).unwrap_or_default();
+    if members.is_empty() {
+        return Ok(());
+    }
     ambient::nested(|| members.iter().try_for_each(|member| settle(host, member)))
 }
 

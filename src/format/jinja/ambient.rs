@@ -15,15 +15,42 @@ pub const MAX_NESTING: usize = 300;
 thread_local! {
     static STEPS: Cell<usize> = const { Cell::new(0) };
     static BYTES: Cell<usize> = const { Cell::new(0) };
+    /// What all renders on this thread have taken, but for the innermost one that is running.
+    static SPENT: Cell<Cost> = const { Cell::new(Cost { steps: 0, bytes: 0 }) };
     static DEPTH: Cell<usize> = const { Cell::new(0) };
     static SAW_SECRET: Cell<bool> = const { Cell::new(false) };
     static UNDEFINED: Cell<Undefined> = const { Cell::new(Undefined::Strict) };
 }
 
+/// A reading of this thread's meter, or the difference of two.
+#[derive(Clone, Copy)]
+pub struct Cost {
+    pub steps: usize,
+    bytes: usize,
+}
+
+impl Cost {
+    pub fn so_far() -> Self {
+        let spent = SPENT.get();
+        Self { steps: spent.steps.wrapping_add(STEPS.get()), bytes: spent.bytes.wrapping_add(BYTES.get()) }
+    }
+
+    pub fn since(self, earlier: Self) -> Self {
+        Self { steps: self.steps.wrapping_sub(earlier.steps), bytes: self.bytes.wrapping_sub(earlier.bytes) }
+    }
+
+    /// Whether it is more than this many renders may take.
+    pub fn exceeds(self, budgets: usize) -> bool {
+        self.steps > budgets * MAX_STEPS || self.bytes > budgets * MAX_BYTES
+    }
+}
+
 /// Runs `work` with a whole budget. Only the depth carries over from a render around it.
 pub fn fresh<T>(undefined: Undefined, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    SPENT.set(Cost::so_far());
     let outer = (STEPS.replace(0), BYTES.replace(0), SAW_SECRET.replace(false), UNDEFINED.replace(undefined));
     let result = nested(work);
+    SPENT.set(Cost::so_far().since(Cost { steps: outer.0, bytes: outer.1 }));
     STEPS.set(outer.0);
     BYTES.set(outer.1);
     SAW_SECRET.set(outer.2);
@@ -41,7 +68,7 @@ pub fn step() -> Result<()> {
 }
 
 pub fn steps(count: usize) -> Result<()> {
-    STEPS.set(STEPS.get().saturating_add(count));
+    STEPS.set(STEPS.get().saturating_add(count.min(MAX_STEPS + 1)));
     if STEPS.get() > MAX_STEPS {
         return fail(format!("the template takes more than the limit of {MAX_STEPS} steps"));
     }
@@ -90,6 +117,11 @@ pub fn free<T>(members: T) {
 
 pub fn note_secret() {
     SAW_SECRET.set(true);
+}
+
+/// Whether the expression in hand has looked at a secret.
+pub fn has_seen_secret() -> bool {
+    SAW_SECRET.get()
 }
 
 /// Runs `work`, and says whether it looked at a secret.

@@ -54,7 +54,7 @@ impl Args {
         Self { positional: self.positional.iter().skip(count).cloned().collect(), named: self.named.clone() }
     }
 
-    pub(super) fn all(&self) -> impl Iterator<Item = &Object> {
+    pub fn all(&self) -> impl Iterator<Item = &Object> {
         self.positional.iter().chain(self.named.iter().map(|(_, value)| value))
     }
 }

@@ -117,6 +117,10 @@ impl List {
         matches!(self.0.shape, Shape::Tuple | Shape::Group)
     }
 
+    pub fn is_view(&self) -> bool {
+        matches!(self.0.shape, Shape::View(_))
+    }
+
     pub fn len(&self) -> usize {
         self.0.base.borrow().as_ref().map_or_else(|| self.0.items.borrow().len(), |base| base.len())
     }

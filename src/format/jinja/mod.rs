@@ -25,11 +25,11 @@ mod syntax;
 use std::sync::Arc;
 
 pub use access::{attribute, item, settle};
-pub use ambient::{nested, reserve, step};
+pub use ambient::{Cost, count_bytes, derive, has_seen_secret, nested, reserve, step, steps};
 pub use args::{Args, Param};
 pub use collections::{Dict, List};
 pub use error::{Error, Result, fail};
-pub use filters::{apply_filter, apply_test, jinja_filter};
+pub use filters::{apply_filter, apply_test, jinja_filter, jinja_test};
 pub use object::{Lazy, Object};
 pub use operators::{compare, contains, equal, sorted};
 pub use output::Output;
@@ -54,6 +54,8 @@ pub struct Syntax {
     /// `import_yaml`, `import_json`, `import_text`, `load_yaml`, `load_json` and `load_text`. Each
     /// hands its text to the host's filter `load_yaml`, `load_json` or `load_text`.
     pub data_tags: bool,
+    /// Without the extensions that bring `do`, `break` and `continue`.
+    pub lacks_extensions: bool,
 }
 
 /// What using something undefined does.
@@ -74,9 +76,8 @@ pub enum Printing {
     /// Python's `str`.
     #[default]
     Python,
-    /// The same, but `None` prints as nothing.
-    NoneAsNothing,
-    /// Like `NoneAsNothing`, but a template, macro or block that yields one piece keeps its type.
+    /// The same, but `None` prints nothing, and a template, macro or block that yields one piece
+    /// keeps its type.
     Native,
 }
 
@@ -88,6 +89,16 @@ pub trait Host {
 
     fn printing(&self) -> Printing {
         Printing::Python
+    }
+
+    /// What is printed in place of a value that becomes part of a text.
+    fn printable(&mut self, value: &Object) -> Result<Object> {
+        Ok(value.clone())
+    }
+
+    /// What becomes of the result of a macro or block.
+    fn captured(&mut self, result: Object) -> Result<Object> {
+        Ok(result)
     }
 
     /// A list or dictionary is asked for once in a render, so that changes to it last.
@@ -151,11 +162,6 @@ impl Template {
     /// The name, if the template is `{{ name }}` and nothing else.
     pub fn bare_name(&self) -> Option<&str> {
         syntax::bare_name(&self.body)
-    }
-
-    /// The name of the last filter, if the template is one `{{ }}` that ends in a filter.
-    pub fn last_filter(&self) -> Option<&str> {
-        syntax::last_filter(&self.body)
     }
 
     /// The text, with the place in a template that each part of it came from.

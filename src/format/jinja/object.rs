@@ -49,6 +49,7 @@ pub struct Lazy {
     /// As messages call it.
     pub name: Text,
     pub id: usize,
+    is_dictionary: bool,
     pub(super) contents: OnceCell<Result<Object>>,
 }
 
@@ -69,7 +70,22 @@ impl Object {
     }
 
     pub fn lazy(name: impl Into<Text>, id: usize) -> Self {
-        Self::Lazy(Rc::new(Lazy { name: name.into(), id, contents: OnceCell::new() }))
+        Self::Lazy(Rc::new(Lazy { name: name.into(), id, is_dictionary: false, contents: OnceCell::new() }))
+    }
+
+    /// Unlike any other lazy value, it is known to be defined without being fetched.
+    pub fn lazy_dictionary(name: impl Into<Text>, id: usize) -> Self {
+        Self::Lazy(Rc::new(Lazy { name: name.into(), id, is_dictionary: true, contents: OnceCell::new() }))
+    }
+
+    /// It fails as soon as it is used, and not before. Its `id` is the largest.
+    pub fn failed(error: Error) -> Self {
+        Self::Lazy(Rc::new(Lazy {
+            name: Text::new(),
+            id: usize::MAX,
+            is_dictionary: false,
+            contents: Err(error).into(),
+        }))
     }
 
     pub fn tuple(items: Vec<Object>) -> Self {
@@ -97,7 +113,7 @@ impl Object {
     }
 
     /// What is inside, and whether it is a secret, for code that keeps track of that itself.
-    pub(super) fn peek(&self) -> Result<(&Object, bool)> {
+    pub fn peek(&self) -> Result<(&Object, bool)> {
         match self {
             Self::Unknown(reason) => Err(Error::Unknown(reason.clone())),
             Self::Encrypted => Err(Error::Encrypted),
@@ -118,7 +134,26 @@ impl Object {
         match self.peek() {
             Ok((object, _)) => Ok(matches!(object, Self::Undefined(_))),
             Err(Error::Encrypted) => Ok(false),
+            Err(Error::Pending(lazy)) if lazy.is_dictionary => Ok(false),
             Err(error) => Err(error),
+        }
+    }
+
+    /// Fails if using it is known to. It fetches nothing, and looks at no secret.
+    pub fn is_defined_or_fail(&self) -> Result<()> {
+        match self.peek() {
+            Ok((Self::Undefined(missing), _)) if !missing.is_lenient => Err(missing.error()),
+            Err(error @ (Error::Failed(_) | Error::Undefined(_))) => Err(error),
+            _ => Ok(()),
+        }
+    }
+
+    /// The members of an opened collection, unless it still is just the data that it was made from.
+    pub fn changeable_members(&self) -> Vec<Object> {
+        match self {
+            Self::List(list) if list.base().is_none() => list.to_vec(),
+            Self::Dict(dict) if !dict.is_untouched() => dict.entries().into_iter().map(|(_, value)| value).collect(),
+            _ => Vec::new(),
         }
     }
 

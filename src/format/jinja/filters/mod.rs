@@ -4,6 +4,8 @@ mod predicates;
 mod sequences;
 mod text;
 
+pub use predicates::test as jinja_test;
+
 use super::access::patiently;
 use super::python::{json, numbers};
 use super::{Args, Error, Host, Object, Result, ambient, attribute, fail, operators, python};

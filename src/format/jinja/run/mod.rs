@@ -77,13 +77,18 @@ impl<'a> Run<'a> {
     }
 
     pub fn value_of(mut self, template: &Template) -> Result<Object> {
-        let value = self.capture(|run| run.template(template))?;
+        let value = self.printed(|run| run.template(template))?;
         settle(self.host, &value)?;
         Ok(self.steering.cover(value))
     }
 
-    /// What `work` prints.
+    /// What `work` prints, as a value for the rest of the template.
     fn capture(&mut self, work: impl FnOnce(&mut Self) -> Result<()>) -> Result<Object> {
+        let printed = self.printed(work)?;
+        self.host.captured(printed)
+    }
+
+    fn printed(&mut self, work: impl FnOnce(&mut Self) -> Result<()>) -> Result<Object> {
         let outer = std::mem::take(&mut self.sink);
         let result = work(self);
         let sink = std::mem::replace(&mut self.sink, outer);
@@ -133,6 +138,12 @@ impl<'a> Run<'a> {
     }
 
     fn print(&mut self, value: Object, origin: Origin) -> Result<()> {
+        if self.host.printing() == Printing::Native {
+            fetch_if_lazy(self.host, &value);
+            if matches!(value.peek(), Ok((Object::None, false))) {
+                return Ok(());
+            }
+        }
         self.print_sole()?;
         self.sink.pieces += 1;
         if self.sink.pieces == 1 && self.host.printing() == Printing::Native {
@@ -151,7 +162,7 @@ impl<'a> Run<'a> {
         if self.host.printing() != Printing::Python && matches!(value.peek(), Ok((Object::None, _))) {
             return Ok(());
         }
-        let output = &mut self.sink.output;
+        let (value, output) = (&self.host.printable(value)?, &mut self.sink.output);
         output.mark(origin);
         let start = output.position();
         patiently(self.host, [value], |_| {

@@ -156,23 +156,7 @@ pub enum Comparison {
     NotIn,
 }
 
-fn sole_expression(body: &[Statement]) -> Option<&Node> {
-    match body {
-        [Statement { action: Action::Print(expr), .. }] => Some(&expr.node),
-        _ => None,
-    }
-}
-
 pub fn bare_name(body: &[Statement]) -> Option<&str> {
-    match sole_expression(body)? {
-        Node::Name(name) => Some(name),
-        _ => None,
-    }
-}
-
-pub fn last_filter(body: &[Statement]) -> Option<&str> {
-    match sole_expression(body)? {
-        Node::Filter(_, name, _) => Some(name),
-        _ => None,
-    }
+    let [Statement { action: Action::Print(expr), .. }] = body else { return None };
+    if let Node::Name(name) = &*expr.node { Some(name) } else { None }
 }

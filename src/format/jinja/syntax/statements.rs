@@ -64,6 +64,9 @@ impl Parser {
             "if" => self.branches()?,
             "for" => self.for_loop()?,
             "set" => self.assignment(origin)?,
+            "do" | "break" | "continue" if self.syntax.lacks_extensions => {
+                return Err(self.error(&format!("{name} needs an extension, and jinja2_extensions names none")));
+            }
             "do" => Action::Do(self.tuple_of(Self::expression)?),
             "print" => Action::Print(self.expression()?),
             "break" | "continue" if self.open_loops == 0 => {

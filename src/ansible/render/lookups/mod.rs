@@ -1,0 +1,190 @@
+//! `lookup` and `query`. Those that only read are answered; a command needs consent, and nothing
+//! is ever written.
+
+mod files;
+
+use super::filters::{collections, product};
+use super::scope::{Scope, Use};
+use crate::ansible::config::built_in;
+use crate::ansible::extra_vars::key_values;
+use crate::ansible::pattern;
+use crate::format::jinja::python::{self, re, strings};
+use crate::format::jinja::{self, Args, Error, Host, Object, Result, fail};
+use crate::outside::{Failure, Program};
+use crate::value::{Origin, Value};
+
+/// An environment variable with one of these in its name is a secret.
+const SECRET_WORDS: [&str; 15] = [
+    "PASS", "PWD_", "_PWD", "_PW", "SECRET", "TOKEN", "KEY", "CRED", "AUTH", "PRIVATE", "SALT", "SESSION", "COOKIE",
+    "DSN", "WEBHOOK",
+];
+/// So is one with a word this long of mixed letters and digits, which is how keys look.
+const KEY_LENGTH: usize = 16;
+
+impl Scope<'_> {
+    pub(super) fn look_up(&mut self, args: &Args, is_query: bool) -> Result<Object> {
+        let name = built_in(args.pick(["name"])[0].required()?.str()?);
+        let terms = args.positional.iter().skip(1).map(|term| self.term(term)).collect::<Result<Vec<_>>>()?;
+        let wants_list = is_query || args.keyword("wantlist").flag(false)?;
+        let found = match self.answer(name, &terms, args) {
+            Err(Error::Failed(_)) if args.keyword("errors").str("strict")? != "strict" => {
+                return Ok(if wants_list { Vec::new().into() } else { Object::None });
+            }
+            other => other?,
+        };
+        match found.as_slice() {
+            _ if wants_list || found.is_empty() => Ok(found.into()),
+            [only] => Ok(only.clone()),
+            several => match several.iter().map(Object::str).collect::<Result<Vec<_>>>() {
+                Ok(texts) => strings::join(&texts, ",").map(Object::from),
+                Err(Error::Failed(_)) => Ok(found.into()),
+                Err(other) => Err(other),
+            },
+        }
+    }
+
+    /// A string literal with a template in it is rendered once more.
+    fn term(&mut self, term: &Object) -> Result<Object> {
+        let (Object::Str(text), Some(leaf)) = (term, self.running.last()) else { return Ok(term.clone()) };
+        let is_literal = || leaf.text.contains(text.as_str()) || !self.world.is_lazy();
+        if !jinja::is_template(text) || !is_literal() {
+            return Ok(term.clone());
+        }
+        let (name, written) = (leaf.variable.clone(), Value::text(text, leaf.origin));
+        let written = if leaf.is_secret { written.into_secret() } else { written };
+        self.object(&name, &written)
+    }
+
+    fn answer(&mut self, name: &str, terms: &[Object], args: &Args) -> Result<Vec<Object>> {
+        let is_lazy = self.world.is_lazy();
+        let mut each = |answer: fn(&mut Self, &str, &Args) -> Result<Vec<Object>>| {
+            let answers = terms.iter().map(|term| answer(self, &term.text()?, args));
+            answers.collect::<Result<Vec<_>>>().map(|answers| answers.concat())
+        };
+        let rows = |rows: Vec<Object>| rows.iter().map(|row| spread(&row.items()?).map(Object::from)).collect();
+        match name {
+            "env" => each(Self::environment),
+            "vars" => each(Self::variable_named),
+            "varnames" => each(Self::variable_names),
+            "file" => each(Self::file),
+            "unvault" => each(|scope, name, _| Ok(vec![scope.text_of(&scope.required("files", name)?)?])),
+            "fileglob" => each(Self::file_glob),
+            "template" => each(Self::template_file),
+            "ini" => each(Self::ini_value),
+            "pipe" => each(|scope, command, _| Ok(vec![scope.output_of(command)?.trim_end().into()])),
+            "lines" => each(|scope, command, _| Ok(scope.output_of(command)?.lines().map(Object::from).collect())),
+            "first_found" => self.first_found(terms, args),
+            "inventory_hostnames" => self.hosts_matching(terms),
+            "list" => Ok(terms.to_vec()),
+            "items" => spread(terms),
+            "indexed_items" => Ok(spread(terms)?
+                .into_iter()
+                .enumerate()
+                .map(|(at, item)| Object::tuple(vec![at.into(), item]))
+                .collect()),
+            "dict" => {
+                let entries = terms.iter().map(|term| collections::to_items(term, &Args::default())?.items());
+                entries.collect::<Result<Vec<_>>>().map(|entries| entries.concat())
+            }
+            "sequence" if terms.is_empty() && is_lazy => sequence("", args),
+            "sequence" => each(|_, term, args| sequence(term, args)),
+            "subelements" if terms.len() == 2 => {
+                collections::subelements(&terms[0], &Args::of([terms[1].clone()]))?.items()
+            }
+            "nested" => rows(product(terms, 1)?),
+            "together" => rows(collections::zip(terms, Some(Object::None))?),
+            "password" => each(Self::stored_password),
+            "random_choice" => Err(Error::unknown("the lookup random_choice gives another value each time")),
+            _ => Err(self.lacks("lookup", name)),
+        }
+    }
+
+    fn environment(&mut self, term: &str, args: &Args) -> Result<Vec<Object>> {
+        let name = term.split_whitespace().next().unwrap_or_default();
+        let found = self.world.options.variable(name).map(|text| {
+            let (name, value) = (name.to_uppercase(), Value::text(text, Origin::BUILT_IN));
+            let is_secret = SECRET_WORDS.iter().any(|word| name.contains(word)) || looks_secret(text);
+            if is_secret { value.into_secret() } else { value }
+        });
+        self.note_use(|| Use::Other(format!("the environment variable {name}"), found.clone()));
+        Ok(vec![found.as_ref().map_or_else(|| args.keyword("default").or(""), Object::from)])
+    }
+
+    fn variable_named(&mut self, name: &str, args: &Args) -> Result<Vec<Object>> {
+        let found = self.read(name)?.or(args.keyword("default").given()?.cloned());
+        let found = found.unwrap_or_else(|| Object::undefined(format!("{name} is undefined")));
+        if !self.world.is_lazy() {
+            found.is_defined_or_fail()?;
+        }
+        Ok(vec![found])
+    }
+
+    fn variable_names(&mut self, pattern: &str, _args: &Args) -> Result<Vec<Object>> {
+        self.depend_on_host();
+        let pattern = re::Pattern::new(pattern, re::Flags::default())?;
+        let names = self.names().into_iter().map(Object::from).collect();
+        jinja::common::kept(names, |name| Ok(pattern.search(name.str()?)?.is_some()))
+    }
+
+    fn hosts_matching(&mut self, terms: &[Object]) -> Result<Vec<Object>> {
+        let patterns = terms.iter().map(Object::str).collect::<Result<Vec<_>>>()?;
+        let terms: Vec<_> = patterns.into_iter().flat_map(pattern::split).collect();
+        let nodes = pattern::select(self.world.inventory, &terms).map(|selection| selection.nodes).unwrap_or_default();
+        Object::from(&self.host_names(&nodes)).items()
+    }
+
+    fn output_of(&mut self, command: &str) -> Result<String> {
+        let directory = std::path::Path::new(".").join(self.base_directory());
+        let program = Program::in_project("/bin/sh", &self.world.loader.files)
+            .arguments(["-c", r#"cd "$1" && exec /bin/sh -c "$2""#, "sh"])
+            .arguments([directory.as_os_str(), command.as_ref()])
+            .shown_as("the command of a pipe or lines lookup");
+        let output = self.world.outside.run(&program).result.map_err(|failure| match failure {
+            Failure::NotAllowed { .. } => Error::unknown(failure.to_string()),
+            Failure::Failed(cause) => Error::new(cause),
+        })?;
+        if !output.status.success() {
+            return fail(format!("the command of a lookup ended with {}", output.status));
+        }
+        Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+    }
+}
+
+/// Numbers as text, from `start=1 end=9 stride=2 format=%02d` in the term or as arguments.
+fn sequence(term: &str, args: &Args) -> Result<Vec<Object>> {
+    let inline = key_values(term, Origin::BUILT_IN).map_err(|error| Error::new(error.message))?;
+    let option = |name| inline.get(name).map(Object::from).or_else(|| args.keyword(name).value.cloned());
+    let number = |name| {
+        let unsupported = |_| Error::unknown("the lookup sequence is supported only with decimal numbers");
+        option(name).map(|given| given.text()?.parse::<i32>().map(i128::from).map_err(unsupported)).transpose()
+    };
+    let (start, stride) = (number("start")?.unwrap_or(1), number("stride")?.unwrap_or(1));
+    let count = match (number("count")?, number("end")?) {
+        _ if inline.contains_key("_raw_params") => {
+            return Err(Error::unknown("the short form of sequence is not supported"));
+        }
+        (Some(count), None) => count,
+        (None, Some(end)) if stride != 0 && (end - start) * stride >= 0 => (end - start) / stride + 1,
+        _ => return fail("sequence takes a count, or an end that its stride leads to"),
+    };
+    let format = option("format").map_or(Ok("%d".into()), |format| format.text())?;
+    let item = |at| jinja::step().and_then(|()| python::percent(&format, &Object::Int(start + at * stride)));
+    (0..count).map(item).collect()
+}
+
+/// A URL with a password, or something like a key.
+fn looks_secret(text: &str) -> bool {
+    let has_login = text.split_once("://").and_then(|(_, rest)| rest.split_once('@')).is_some();
+    let is_key =
+        |word: &str| word.len() >= KEY_LENGTH && word.contains(char::is_numeric) && word.contains(char::is_alphabetic);
+    has_login || text.split(|letter: char| !letter.is_alphanumeric()).any(is_key)
+}
+
+/// The terms, with the items of each list in its place.
+fn spread(terms: &[Object]) -> Result<Vec<Object>> {
+    let parts = terms.iter().map(|term| match term.open()? {
+        Object::List(list) => Ok(list.to_vec()),
+        _ => Ok(vec![term.clone()]),
+    });
+    parts.collect::<Result<Vec<_>>>().map(|parts| parts.concat())
+}

@@ -1,0 +1,3 @@
+//! Ansible, beyond what a case file can say.
+
+mod templates;
