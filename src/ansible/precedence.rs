@@ -161,7 +161,7 @@ fn between_groups(inventory: &Inventory, strong_id: GroupId, weak_id: GroupId) -
     if weak.children.contains(&strong_id) {
         format!("a child group beats its parent: {winner} is in {loser}")
     } else if inventory.contains(weak_id, strong_id) {
-        format!("a group beats those above it: {winner} is inside {loser}")
+        format!("an inner group wins: {winner} is inside {loser}")
     } else if strong.depth != weak.depth {
         format!("a deeper group wins: {winner} is at depth {}, {loser} at {}", strong.depth, weak.depth)
     } else if strong.priority != weak.priority {
