@@ -24,6 +24,12 @@ impl Project {
         if here.chosen.iter().any(names_a_path) { Ok(here) } else { Ok(Self { directory: None, ..here.enclosing() }) }
     }
 
+    /// As if it were the working directory, so that no command on a test's screen names it.
+    #[cfg(test)]
+    pub fn entered(self) -> Self {
+        Self { directory: None, ..self }
+    }
+
     /// The project of `whowins PATH`: a directory, an inventory or a configuration file.
     pub fn of_path(path: &Path, chosen: Options) -> Result<Self> {
         if !path.exists() {

@@ -87,6 +87,24 @@ pub enum Part {
 
 pub const EXPLORE: &str = "1";
 
+/// The keys that are not spelled as the letter that they type.
+pub const NAMED: [(KeyCode, &str); 14] = [
+    (KeyCode::Up, "↑"),
+    (KeyCode::Down, "↓"),
+    (KeyCode::Left, "←"),
+    (KeyCode::Right, "→"),
+    (KeyCode::PageUp, "PgUp"),
+    (KeyCode::PageDown, "PgDn"),
+    (KeyCode::Home, "Home"),
+    (KeyCode::End, "End"),
+    (KeyCode::Enter, "Enter"),
+    (KeyCode::Esc, "Esc"),
+    (KeyCode::Tab, "Tab"),
+    (KeyCode::BackTab, "S-Tab"),
+    (KeyCode::Backspace, "Backspace"),
+    (KeyCode::Char(' '), "Space"),
+];
+
 pub static BINDINGS: LazyLock<Vec<Binding>> = LazyLock::new(|| {
     use self::Pane::{Groups, List, Nodes, Variables, Why};
     use Action::*;
@@ -146,8 +164,8 @@ pub static BINDINGS: LazyLock<Vec<Binding>> = LazyLock::new(|| {
         Choosing.bind("↓ j", Move(Row(Forward)), "Move down").hint("move", &[]),
         Choosing.bind("PgUp", Move(Page(Backward)), "Move up by a page"),
         Choosing.bind("PgDn", Move(Page(Forward)), "Move down by a page"),
-        Choosing.bind("← h", Fold, "Give a setting its previous choice"),
-        Choosing.bind("→ l", Unfold, "Give a setting its next choice"),
+        Choosing.bind("← h", Fold, "Give a setting its previous choice").hint("change", &[Variables]),
+        Choosing.bind("→ l", Unfold, "Give a setting its next choice").hint("change", &[Variables]),
         Choosing.bind("Enter Space", Follow, "Take the row").hint("choose", &[]),
         Choosing.bind("Esc q", Back, "Close the dialog").hint("close", &[]),
         Anywhere.bind("^L", Redraw, "Draw the screen anew"),
@@ -196,26 +214,13 @@ pub fn hints(context: Context, pane: Pane) -> Vec<(String, &'static str)> {
 }
 
 fn name(key: KeyEvent) -> Option<String> {
-    let name = match key.code {
-        _ if key.modifiers.contains(KeyModifiers::ALT) => return None,
-        KeyCode::Char(letter) if key.modifiers.contains(KeyModifiers::CONTROL) => {
-            return Some(format!("^{}", letter.to_ascii_uppercase()));
+    let named = NAMED.iter().find(|(code, _)| *code == key.code);
+    match (key.code, named) {
+        _ if key.modifiers.contains(KeyModifiers::ALT) => None,
+        (KeyCode::Char(letter), _) if key.modifiers.contains(KeyModifiers::CONTROL) => {
+            Some(format!("^{}", letter.to_ascii_uppercase()))
         }
-        KeyCode::Char(' ') => "Space",
-        KeyCode::Char(letter) => return Some(letter.into()),
-        KeyCode::Up => "↑",
-        KeyCode::Down => "↓",
-        KeyCode::Left => "←",
-        KeyCode::Right => "→",
-        KeyCode::PageUp => "PgUp",
-        KeyCode::PageDown => "PgDn",
-        KeyCode::Home => "Home",
-        KeyCode::End => "End",
-        KeyCode::Enter => "Enter",
-        KeyCode::Esc => "Esc",
-        KeyCode::Tab => "Tab",
-        KeyCode::BackTab => "S-Tab",
-        _ => return None,
-    };
-    Some(name.to_owned())
+        (KeyCode::Char(letter), None) => Some(letter.into()),
+        _ => named.map(|(_, name)| (*name).to_owned()),
+    }
 }

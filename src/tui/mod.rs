@@ -13,6 +13,8 @@ mod host;
 mod keys;
 mod look;
 mod state;
+#[cfg(test)]
+mod tests;
 mod update;
 mod views;
 mod work;

@@ -13,3 +13,4 @@ mod manual;
 mod puppetdb;
 mod sandbox;
 mod settings;
+mod terminal;

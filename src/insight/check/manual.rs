@@ -43,8 +43,7 @@ pub fn explain(typed: &str) -> Result<String> {
 fn page() -> String {
     let mut by_id: IndexMap<&str, Vec<_>> = IndexMap::new();
     every_rule().for_each(|(system, rule)| by_id.entry(rule.id).or_default().push((system, rule)));
-    let (mut table, mut sections) =
-        ("| rule | severity, system | finds |\n|---|---|---|\n".to_owned(), String::new());
+    let (mut table, mut sections) = ("| rule | severity, system | finds |\n|---|---|---|\n".to_owned(), String::new());
     for (id, rules) in by_id {
         sections += &format!("\n## {id}\n");
         for (system, rule) in rules {

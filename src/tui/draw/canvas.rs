@@ -2,7 +2,7 @@
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
-use ratatui::style::Modifier;
+use ratatui::style::{Modifier, Style};
 use ratatui::widgets::{Block, BorderType, Clear, Widget};
 use tui_input::Input;
 
@@ -37,6 +37,12 @@ impl<'a> Canvas<'a> {
         let area = area.intersection(self.cells.area);
         Clear.render(area, &mut self.cells);
         self.cells.set_style(area, self.theme.style(Role::Text));
+    }
+
+    /// Puts what was drawn into the background.
+    pub fn fade(&mut self, area: Rect) {
+        let style = self.theme.style(Role::Text).patch(self.theme.style(Role::Border));
+        self.cells.set_style(area, Style::reset().patch(style));
     }
 
     /// Writes in one row of `area`, cut to its width.

@@ -1,6 +1,6 @@
 //! A dialog, over the panes.
 
-use ratatui::layout::Rect;
+use ratatui::layout::{Margin, Rect};
 
 use super::canvas::{Canvas, Frame, padded};
 use super::{paragraph, position};
@@ -10,7 +10,10 @@ use crate::tui::state::layout::inside;
 
 pub fn draw(canvas: &mut Canvas, dialog: &Dialog, screen: Rect) {
     let parts = dialog.parts(screen);
-    canvas.clear(parts.frame);
+    if !dialog.is_live() {
+        canvas.fade(Rect { height: screen.height.saturating_sub(2), ..screen });
+    }
+    canvas.clear(parts.frame.outer(Margin::new(1, 0)));
     let overflows = dialog.rows.len() > parts.rows.height.into();
     let top_right = if overflows { position(dialog.cursor, dialog.rows.len()) } else { Line::default() };
     canvas.frame(

@@ -17,6 +17,9 @@ use crate::value::Secrets;
 /// Shorter work would only flicker.
 const WORTH_MENTIONING: Duration = Duration::from_millis(200);
 
+/// Words, and the keys that go with them.
+type Said = (Line, &'static [(&'static str, &'static str)]);
+
 pub fn header(canvas: &mut Canvas, state: &State) {
     let (area, session) = (state.layout.header, &state.session);
     let tabs = tabs::tabs(state);
@@ -74,35 +77,68 @@ pub fn slow_work(state: &State, slot: Slot) -> Option<Line> {
 pub fn footer(canvas: &mut Canvas, state: &State) {
     let layout = &state.layout;
     let width = usize::from(layout.status.width.saturating_sub(2));
-    if let Some((first, others)) = state.session.shown.as_ref().and_then(|shown| shown.assumed.split_first()) {
-        let more = if others.is_empty() { String::new() } else { format!(" (and {} more)", others.len()) };
-        let text = Line::of("? Assumed", Role::Warning).and(more, Role::Warning).and(": ", Role::Warning);
-        let text = text.and(format!("{}: {}", first.name, first.detail), Role::Text);
-        canvas.put(padded(layout.notice, 1), 0, text.spread(hints(&[("6", "sources")]), width));
-    }
+    canvas.put(padded(layout.notice, 1), 0, with_keys(notice(state), width));
     if let (Mode::Find { input, .. }, true) = (&state.mode, state.dialogs.is_empty()) {
         canvas.put(layout.status, 0, Line::of(" / ", Role::Accent));
         canvas.field(padded(layout.status, 3), input, Line::plain(input.value()));
     } else {
-        let (text, keys) = status(state, width);
-        let keys = Some(hints(keys)).filter(|keys| keys.width() * 3 < width).unwrap_or_default();
-        canvas.put(padded(layout.status, 1), 0, text.spread(keys, width));
+        canvas.put(padded(layout.status, 1), 0, with_keys(status(state, width), width));
     }
 
     let is_browsing = state.context() == Context::Browsing;
     let always = [(keys::key_for(Action::Help), "help"), (keys::key_for(Action::Quit), "quit")];
-    let always = hints(if is_browsing { &always } else { &[] });
-    // Completion belongs to the pattern, whichever pane is under it.
-    let pane = match state.mode {
-        _ if !state.dialogs.is_empty() => Pane::List,
-        Mode::Pattern { .. } => Pane::Nodes,
-        _ => state.focus,
-    };
-    let own = keys::hints(state.context(), pane);
+    let always = hints(if is_browsing { &always } else { &[("^C", "quit")] });
+    let own = own_hints(state);
     let own: Vec<_> = own.iter().map(|(keys, word)| (keys.as_str(), *word)).collect();
     let fitting =
         (0..=own.len()).rev().map(|count| hints(&own[..count])).find(|own| own.width() + always.width() + 3 <= width);
     canvas.put(padded(layout.hints, 1), 0, fitting.unwrap_or_default().spread(always, width));
+}
+
+/// Of several keys, all are given up if that lets the text be read to its end.
+fn with_keys((text, keys): Said, width: usize) -> Line {
+    let shown = Line::default().gap(2).then(hints(keys));
+    let beside = text.clone().squeezed(width.saturating_sub(shown.width() + 1));
+    let is_cut = beside.width() + shown.width() >= width;
+    if keys.is_empty() || is_cut && (keys.len() > 1 || shown.width() * 3 > width) {
+        return text.squeezed(width);
+    }
+    beside.spread(shown, width)
+}
+
+/// What was assumed, or what is missing while the status line is taken by the last save.
+fn notice(state: &State) -> Said {
+    let assumed = state.session.shown.as_ref().and_then(|shown| shown.assumed.split_first());
+    match (missing(state).filter(|_| state.session.transition.is_some()), assumed) {
+        (Some(missing), _) => missing,
+        (None, None) => Said::default(),
+        (None, Some((first, others))) => {
+            let more = if others.is_empty() { String::new() } else { format!(" (and {} more)", others.len()) };
+            let name = if first.detail.contains(&first.name) { String::new() } else { format!("{}: ", first.name) };
+            let text = Line::of(format!("? Assumed{more}: "), Role::Warning).and(name + &first.detail, Role::Text);
+            (text, &[("6", "sources")])
+        }
+    }
+}
+
+/// The keys of the focused pane or dialog, most useful first.
+fn own_hints(state: &State) -> Vec<(String, &'static str)> {
+    // Settings change like Variables fold, and completion belongs to the pattern over any pane.
+    let pane = match (state.dialogs.last(), &state.mode) {
+        (Some(dialog), _) if dialog.is_live() => Pane::Variables,
+        (Some(_), _) => Pane::List,
+        (None, Mode::Pattern { .. }) => Pane::Nodes,
+        (None, _) => state.focus,
+    };
+    let mut own = keys::hints(state.context(), pane);
+    let extra = match (pane, state.view) {
+        _ if state.context() != Context::Browsing => None,
+        (Pane::Nodes, _) => Some((Action::Unfold, "variables")),
+        (Pane::List, Some(view)) => view.hint,
+        _ => None,
+    };
+    own.splice(1..1, extra.map(|(action, word)| (keys::key_for(action).to_owned(), word)));
+    own
 }
 
 fn hints(pairs: &[(&str, &str)]) -> Line {
@@ -110,8 +146,8 @@ fn hints(pairs: &[(&str, &str)]) -> Line {
     Line::joined(pairs.iter().map(hint), &Line::plain("   "))
 }
 
-/// The most pressing thing to say, and the keys that go with it.
-fn status(state: &State, width: usize) -> (Line, &'static [(&'static str, &'static str)]) {
+/// The most pressing thing to say.
+fn status(state: &State, width: usize) -> Said {
     if let Some(message) = &state.message {
         return (message.clone(), &[]);
     }
@@ -134,42 +170,30 @@ fn status(state: &State, width: usize) -> (Line, &'static [(&'static str, &'stat
             &[],
         );
     }
+    let changed = Line::of("* ", Role::Changed);
     match (&state.session.tally, &state.session.transition) {
-        (Some(tally), _) if tally.nodes.is_empty() => {
-            return (Line::of("* ", Role::Changed).then(tally.summary.clone()), &[]);
-        }
-        (Some(tally), _) => {
-            return (
-                Line::of("* ", Role::Changed).then(tally.summary.clone()),
-                &[("n", "next change"), ("4", "see all")],
-            );
-        }
-        (None, Some(transition)) if !transition.saved.is_empty() => {
-            return (Line::of("* ", Role::Changed).then(transition.cause()).and("…", Role::Muted), &[("4", "see all")]);
-        }
-        _ => {}
-    }
-    match missing(state) {
-        missing if missing.is_empty() => (missing, &[]),
-        missing => (missing, &[("5", "problems")]),
+        (Some(tally), _) if tally.nodes.is_empty() => (changed.then(tally.summary.clone()), &[]),
+        (Some(tally), _) => (changed.then(tally.summary.clone()), &[("n", "next change"), ("4", "see all")]),
+        (None, Some(transition)) => (changed.then(transition.cause()).and("…", Role::Muted), &[("4", "see all")]),
+        (None, None) => missing(state).unwrap_or_default(),
     }
 }
 
 /// What the open node's data lacks.
-fn missing(state: &State) -> Line {
+fn missing(state: &State) -> Option<Said> {
     let gaps = match (&state.variables.inspection, &state.session.shown) {
         (Some(inspection), _) => &inspection.gaps,
         (None, Some(shown)) => &shown.gaps,
-        (None, None) => return Line::default(),
+        (None, None) => return None,
     };
     let sources: indexmap::IndexSet<_> = gaps.iter().filter_map(|gap| Some(gap.unavailable?.name())).collect();
     let (count, what) = match gaps.as_slice() {
-        [] => return Line::default(),
+        [] => return None,
         [only] => (String::new(), values::diagnostic(only)),
         _ if sources.len() > 1 => {
             (format!(" ({})", gaps.len()), Line::plain(format!("lacking {}", some_of(sources.iter(), 3))))
         }
         [first, ..] => (format!(" ({})", gaps.len()), values::diagnostic(first)),
     };
-    Line::of(format!("? Incomplete{count}: "), Role::Warning).then(what)
+    Some((Line::of(format!("? Incomplete{count}: "), Role::Warning).then(what), &[("5", "problems")]))
 }

@@ -23,25 +23,32 @@ pub fn draw(canvas: &mut Canvas, state: &State, area: Rect) {
     let area = canvas.frame(area, frame);
     let Some(inspection) = &state.variables.inspection else { return };
     let width = usize::from(area.width.saturating_sub(2));
+    let definition = |rung: &Rung| state.why.detail.by_rung.get(&rung.name);
+    let room = width.saturating_sub(pane.rows.first().map_or(0, |row| row.lanes.chars().count()) + 1);
+    let widest = |counts: &dyn Fn(&Rung) -> bool| {
+        let rungs = inspection.rungs.iter().filter(|rung| counts(rung));
+        rungs.map(|rung| Line::plain(&rung.name).width()).max().unwrap_or(0)
+    };
+    // Marks and values stand in one column, and so do details, as far as the longest name allows.
+    let spare = room.saturating_sub(widest(&|rung| definition(rung).is_some()) + 3);
+    let value = |definition: &Definition| {
+        let value = values::definition(definition.outcome, &definition.value, state.secrets, spare);
+        if spare >= NARROWEST_VALUE || !value.to_string().ends_with('…') { value } else { Line::default() }
+    };
+    let values = state.why.detail.by_rung.values().map(|definition| value(definition).width()).max().unwrap_or(0);
+    let names = widest(&|rung| rung.detail.is_some()).min(room / 3);
     let line = |at: usize| {
         let row = &pane.rows[at];
         let Some(rung) = row.rung.map(|rung| &inspection.rungs[rung]) else {
             return Line::of(&row.lanes, Role::Border);
         };
-        let definition = state.why.detail.by_rung.get(&rung.name);
-        let lanes = lanes(row, definition).gap(1);
-        let room = width.saturating_sub(lanes.width());
         let parents = rung.parents.iter().filter_map(|parent| Some(inspection.rungs.get(*parent)?.name.as_str()));
         let parents = parents.filter(|_| pane.is_list).collect::<Vec<_>>().join(", ");
-        let outcome = definition.map(|definition| {
-            let spare = room.saturating_sub(Line::plain(&rung.name).width() + 3);
-            let value = values::definition(definition.outcome, &definition.value, state.secrets, spare);
-            let fits = spare >= NARROWEST_VALUE || spare > 0 && !value.to_string().ends_with('…');
-            values::mark(definition.outcome).then(if fits { Line::plain(" ").then(value) } else { Line::default() })
-        });
+        let outcome = definition(rung)
+            .map(|definition| values::mark(definition.outcome).gap(values.min(1)).then(value(definition).fit(values)));
         let outcome = outcome.unwrap_or_default();
-        let name = name(rung, &parents, room.saturating_sub(outcome.width() + usize::from(!outcome.is_empty())));
-        lanes.then(name.spread(outcome, room))
+        let for_name = room.saturating_sub(outcome.width() + usize::from(!outcome.is_empty()));
+        lanes(row, definition(rung)).gap(1).then(name(rung, &parents, names, for_name).spread(outcome, room))
     };
     if has_focus {
         return canvas.rows(area, pane.cursor, pane.rows.len(), true, line);
@@ -58,14 +65,16 @@ fn lanes(row: &Row, definition: Option<&Definition>) -> Line {
     Line::of(left, Role::Border).then(dot).and(right, Role::Border)
 }
 
-fn name(rung: &Rung, parents: &str, width: usize) -> Line {
+/// What follows the name starts at `column` if it can.
+fn name(rung: &Rung, parents: &str, column: usize, width: usize) -> Line {
     let name = Line::of(&rung.name, if rung.applies { Role::Text } else { Role::Muted }).cut_path(width);
-    let room = width.saturating_sub(name.width() + 1);
+    let column = column.max(name.width()) + 1;
+    let room = width.saturating_sub(column);
     let after = match &rung.detail {
-        _ if room < 6 => return name,
+        _ if room < 9 => return name,
         _ if !parents.is_empty() => Line::muted(format!("‹ {parents}")).cut(room),
         Some(detail) => Line::muted(detail).cut_path(room),
         None => return name,
     };
-    name.gap(1).then(after)
+    name.fit(column).then(after)
 }

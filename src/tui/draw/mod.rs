@@ -28,8 +28,12 @@ pub struct Picture {
 pub fn draw(state: &State, theme: &Theme, glyphs: Glyphs) -> Picture {
     let canvas = &mut Canvas::new(state.area, theme);
     edges::header(canvas, state);
-    pattern::draw(canvas, state);
-    for (pane, area) in &state.layout.panes {
+    // Before the first choice there is nothing to put behind the chooser.
+    let is_blank = state.session.shown.is_none() && state.session.fault.is_none() && !state.dialogs.is_empty();
+    if !is_blank {
+        pattern::draw(canvas, state);
+    }
+    for (pane, area) in state.layout.panes.iter().filter(|_| !is_blank) {
         let draw = match pane {
             Pane::Nodes => nodes::draw,
             Pane::Variables => variables::draw,

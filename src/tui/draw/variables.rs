@@ -5,16 +5,17 @@ use ratatui::layout::Rect;
 use super::canvas::{Canvas, Frame};
 use super::{fold_mark, has_focus, paragraph, position};
 use crate::insight::explain::Outcome;
-use crate::tui::look::{Line, Role, table, values};
+use crate::tui::look::{Line, Role, values};
 use crate::tui::state::layout::Size;
-use crate::tui::state::variables::{Change, Fold, Row};
+use crate::tui::state::variables::{Change, Fold, Row, Widths};
 use crate::tui::state::{Pane, State};
 use crate::tui::work::inspect::Inspection;
 use crate::value::{Kind, Secrets, Value};
 
 /// The cursor's mark, the mark of a change, a space and the fold's arrow.
 const MARGIN: usize = 5;
-const BEATS: usize = "beats 10 ".len();
+/// After the key, the value and the source.
+const GAPS: usize = 2 + 2 + 1;
 
 pub fn draw(canvas: &mut Canvas, state: &State, area: Rect) {
     let pane = &state.variables;
@@ -40,11 +41,9 @@ pub fn draw(canvas: &mut Canvas, state: &State, area: Rect) {
     };
     paragraph(canvas, area, &text);
 
-    let beats = if state.layout.size == Size::Full { BEATS } else { 0 };
-    let room = usize::from(area.width).saturating_sub(MARGIN + beats + 1);
-    // Keys and sources get what they need, but no more than the value gets.
-    let mut columns = table::fitted(&[pane.key_width.max(12), room, pane.source_width + 2], room);
-    columns[1] = room.saturating_sub(columns[0] + columns[2] + 4);
+    let has_beats = state.layout.size == Size::Full && pane.widths.losers > 0;
+    let beats = if has_beats { format!(" beats {} ", pane.widths.losers).len() } else { 0 };
+    let columns = columns(&pane.widths, usize::from(area.width).saturating_sub(MARGIN + GAPS + beats));
     canvas.rows(area, pane.cursor, pane.rows.len(), has_focus, |at| {
         let row = &pane.rows[at];
         let indent = (row.depth * 2).min(columns[0] / 2);
@@ -74,6 +73,17 @@ pub fn draw(canvas: &mut Canvas, state: &State, area: Rect) {
     }
 }
 
+/// The widths of key, value and source. The value takes what is left, as Why has the whole of it.
+fn columns(widest: &Widths, room: usize) -> [usize; 3] {
+    // `✓ ` and `…/`
+    const MARK: usize = 2;
+    const CUT: usize = 2;
+    let key = widest.key.max(12).min(if room < 60 { room / 3 } else { room * 2 / 5 });
+    let for_name = (MARK + CUT + widest.file_name).min((room - key) * 2 / 3).min(20);
+    let source = (MARK + widest.source.max("merged from 2".len())).min(((room - key) * 5 / 9).max(for_name));
+    [key, room - key - source, source]
+}
+
 fn without_node(state: &State) -> Line {
     match &state.nodes.targets {
         Some(targets) if targets.loaded.all.is_empty() => {
@@ -91,10 +101,11 @@ fn value(row: &Row, secrets: Secrets, width: usize) -> Line {
     };
     match (&row.value, &row.change) {
         (None, Change::Was(old)) => values::definition(Outcome::Overridden, old, secrets, width),
-        (Some(_), Change::Was(old)) if row.fold == Fold::Leaf => {
-            let was =
-                Line::of("  was ", Role::Changed).then(values::value(old, secrets, width / 3).in_role(Role::Changed));
-            now(width.saturating_sub(was.width())).then(was)
+        (Some(_), Change::Was(old)) if row.fold != Fold::Unfolded => {
+            let old = values::value(old, secrets, 2 * width).in_role(Role::Changed);
+            let both = now(2 * width).and("  was ", Role::Changed).then(old);
+            // Two halves say less than one whole, and Why has the old value too.
+            if both.width() <= width { both } else { now(width) }
         }
         (Some(_), Change::Added) if row.depth == 0 => now(width.saturating_sub(5)).and("  new", Role::Changed),
         _ => now(width),

@@ -9,21 +9,28 @@ use crate::tui::state::layout::split_rows;
 use crate::tui::state::{Pane, State};
 use crate::tui::work::detail::Excerpt;
 
+/// A blank line, the name of the file, and two of its lines.
+const EXCERPT_ROWS: usize = 4;
+
 pub fn draw(canvas: &mut Canvas, state: &State, area: Rect) {
     let (why, has_focus) = (&state.why, has_focus(state, Pane::Why));
     let title = Some(why.detail.title.clone()).filter(|title| !title.is_empty()).unwrap_or_else(|| Line::plain("Why"));
-    let overflows = why.lines.len() > area.height.saturating_sub(2).into();
+    let height = usize::from(area.height.saturating_sub(2));
+    let is_brief = !has_focus && why.cursor.at == 0 && why.lines.len() + EXCERPT_ROWS > height;
+    let lines: Vec<_> = match is_brief {
+        true => why.brief().take(height + 1).collect(),
+        false => why.lines.iter().skip(why.cursor.top).take(height + 1).map(|(_, line)| line.clone()).collect(),
+    };
+    let overflows = lines.len() > height || why.cursor.top > 0;
     let top_right = if overflows { position(why.cursor, why.lines.len()) } else { Line::default() };
     let bottom_right = Line::muted(why.detail.command.as_deref().unwrap_or_default());
     let area = canvas.frame(area, Frame { has_focus, title, top_right, bottom_right });
+    let (_, rest) = split_rows(area, lines.len() as u16);
     if has_focus {
         canvas.rows(area, why.cursor, why.lines.len(), true, |at| why.lines[at].1.clone());
     } else {
-        for (y, at) in why.cursor.visible(why.lines.len(), area.height.into()).enumerate() {
-            canvas.put(area, y, Line::plain(" ").then(why.lines[at].1.clone()));
-        }
+        lines.into_iter().enumerate().for_each(|(row, line)| canvas.put(area, row, Line::plain(" ").then(line)));
     }
-    let (_, rest) = split_rows(area, why.lines.len().min(area.height.into()) as u16);
     if let Some(excerpt) = why.excerpt().filter(|_| rest.height >= 2) {
         // The blank line is given up before the file's name, and that before the line itself.
         draw_excerpt(canvas, excerpt, split_rows(rest, (rest.height > 2).into()).1);

@@ -4,6 +4,7 @@
 mod clipboard;
 mod editor;
 mod input;
+mod paint;
 mod terminal;
 mod watcher;
 mod workers;
@@ -108,7 +109,8 @@ impl Host {
                 if let ControlFlow::Break(signal) = self.receive(message)? {
                     return Ok(signal);
                 }
-                let patience = if self.state.requests.is_catching_up() { until(draw_by) } else { Duration::ZERO };
+                let is_due = self.state.requests.is_catching_up() || self.state.awaits_first_listing();
+                let patience = if is_due { until(draw_by) } else { Duration::ZERO };
                 next = messages.recv_timeout(patience).ok();
             }
             self.terminal.show(draw(&self.state, theme, glyphs))?;

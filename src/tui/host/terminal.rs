@@ -8,10 +8,10 @@ use std::{panic, thread};
 use crossterm::event::{DisableBracketedPaste, EnableBracketedPaste};
 use crossterm::terminal::{self, BeginSynchronizedUpdate, EndSynchronizedUpdate};
 use crossterm::{cursor, execute, queue, style};
-use ratatui::backend::{Backend, CrosstermBackend};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
+use super::paint::paint;
 use crate::tui::draw::Picture;
 use crate::tui::state::Mouse;
 
@@ -27,7 +27,7 @@ static IS_TAKEN: AtomicBool = AtomicBool::new(false);
 
 /// Dropping it restores the terminal.
 pub struct Terminal {
-    backend: CrosstermBackend<BufWriter<Stdout>>,
+    out: BufWriter<Stdout>,
     shown: Picture,
     mouse: Mouse,
 }
@@ -35,8 +35,8 @@ pub struct Terminal {
 impl Terminal {
     pub fn take(mouse: Mouse) -> io::Result<Self> {
         restore_on_panic();
-        let backend = CrosstermBackend::new(BufWriter::with_capacity(OUTPUT_BUFFER_BYTES, io::stdout()));
-        let mut terminal = Self { backend, shown: Picture::default(), mouse };
+        let out = BufWriter::with_capacity(OUTPUT_BUFFER_BYTES, io::stdout());
+        let mut terminal = Self { out, shown: Picture::default(), mouse };
         terminal.enter()?;
         Ok(terminal)
     }
@@ -64,24 +64,24 @@ impl Terminal {
         if picture == self.shown {
             return Ok(());
         }
-        queue!(self.backend, BeginSynchronizedUpdate, cursor::Hide)?;
+        queue!(self.out, BeginSynchronizedUpdate, cursor::Hide)?;
         if self.shown.cells.area != picture.cells.area {
-            queue!(self.backend, terminal::Clear(terminal::ClearType::All))?;
+            queue!(self.out, terminal::Clear(terminal::ClearType::All))?;
             self.shown.cells = Buffer::empty(picture.cells.area);
         }
-        self.backend.draw(self.shown.cells.diff(&picture.cells).into_iter())?;
+        paint(&mut self.out, self.shown.cells.diff(&picture.cells))?;
         if let Some(caret) = picture.caret {
-            queue!(self.backend, cursor::MoveTo(caret.x, caret.y), cursor::Show)?;
+            queue!(self.out, cursor::MoveTo(caret.x, caret.y), cursor::Show)?;
         }
         self.shown = picture;
-        execute!(self.backend, EndSynchronizedUpdate)
+        execute!(self.out, EndSynchronizedUpdate)
     }
 }
 
 impl Drop for Terminal {
     fn drop(&mut self) {
         // What is still buffered belongs on the explorer's screen, not on the shell's.
-        let _ = Write::flush(&mut self.backend);
+        let _ = self.out.flush();
         leave();
     }
 }
@@ -117,4 +117,38 @@ fn restore_on_panic() {
             report(panic);
         }
     }));
+}
+
+#[cfg(test)]
+mod tests {
+    use portable_pty::{CommandBuilder, PtySize, native_pty_system};
+
+    use super::*;
+
+    /// It runs itself again in a pseudo-terminal, and there it panics.
+    #[test]
+    fn a_panic_restores_the_terminal_before_its_message() {
+        if std::env::var_os("MUST_PANIC").is_some() {
+            // Only the hook is left to restore it.
+            std::mem::forget(Terminal::take(Mouse::On).unwrap());
+            panic!("on purpose");
+        }
+        let pair = native_pty_system().openpty(PtySize::default()).unwrap();
+        let modes = || pair.master.get_termios().map(|modes| (modes.local_flags, modes.output_flags));
+        let before = modes();
+        let mut command = CommandBuilder::new(std::env::current_exe().unwrap());
+        command.args(["--exact", thread::current().name().unwrap(), "--nocapture"]);
+        command.env("MUST_PANIC", "1");
+        command.env("RUST_BACKTRACE", "0");
+        let mut child = pair.slave.spawn_command(command).unwrap();
+        drop(pair.slave);
+        let mut parser = vt100::Parser::default();
+        // The end of a terminal's output is an error on Linux.
+        let _ = io::copy(&mut pair.master.try_clone_reader().unwrap(), &mut parser);
+        assert!(!child.wait().unwrap().success());
+        let screen = parser.screen();
+        assert!(screen.contents().contains("on purpose"), "{}", screen.contents());
+        assert!(!screen.alternate_screen() && !screen.bracketed_paste() && modes() == before);
+        assert_eq!(screen.mouse_protocol_mode(), vt100::MouseProtocolMode::None);
+    }
 }

@@ -79,16 +79,42 @@ impl Line {
         }
     }
 
-    /// Like `cut`, for a path: it loses its middle, and its last name only when nothing else is left.
+    /// Like `cut`, for a path or a key with `::`: it loses whole folders, the first ones first, and
+    /// the middle of its last name only when nothing else is left. A mark before a source stays.
     pub fn cut_path(self, width: usize) -> Self {
+        const NARROWEST: usize = 6;
         let whole = self.width();
-        if whole <= width || width == 0 {
+        let before_source = self.pieces().position(|(_, role)| role == Role::Source).unwrap_or(0);
+        let lead: usize = self.pieces().take(before_source).map(|(text, _)| self::width(text)).sum();
+        if whole <= width || width < lead + NARROWEST {
             return self.cut(width);
         }
-        let text = self.to_string();
-        let name = self::width(&text[text.rfind('/').unwrap_or(0)..]);
-        let tail = name.max((width - 1) * 2 / 3).min(width - 1);
-        self.columns(0, width - 1 - tail).and("…", Role::Muted).then(self.columns(whole - tail, whole))
+        let (text, room) = (self.to_string(), width - lead - 1);
+        let separator = if text.contains('/') { "/" } else { "::" };
+        // The widths of its ends that start at a separator, longest first.
+        let tails: Vec<_> = text.match_indices(separator).map(|(at, _)| self::width(&text[at..])).collect();
+        let name = tails.last().map_or(whole - lead, |tail| tail.saturating_sub(separator.len()));
+        let part = |from: usize, to: usize| self.columns(whole.saturating_sub(from), whole.saturating_sub(to));
+        let (head, tail) = match tails.iter().find(|tail| **tail <= room) {
+            Some(tail) => (Self::default(), *tail),
+            None if name <= room => (Self::default(), name),
+            None => (part(name, name - room / 2), room - room / 2),
+        };
+        self.columns(0, lead).then(head).and("…", Role::Muted).then(part(tail, 0))
+    }
+
+    /// A sentence whose paths lose their folders, as far as that helps it into `width`.
+    pub fn squeezed(self, width: usize) -> Self {
+        let mut excess = self.width().saturating_sub(width);
+        let squeeze = |line: Self, (text, role): (&str, Role)| {
+            let piece = Self::of(text, role);
+            let Some(at) = text.rfind('/').filter(|_| role == Role::Source) else { return line.then(piece) };
+            let whole = piece.width();
+            let piece = piece.cut_path(whole.saturating_sub(excess).max(self::width(&text[at..]) + 1));
+            excess = excess.saturating_sub(whole - piece.width());
+            line.then(piece)
+        };
+        self.pieces().fold(Self::default(), squeeze)
     }
 
     /// Exactly `width` wide.
@@ -194,8 +220,23 @@ mod tests {
     #[test]
     fn a_path_keeps_its_name_and_line() {
         let path = || Line::plain("inventories/prod/group_vars/webservers.yml:12");
-        assert_eq!(path().cut_path(24).to_string(), "inven…/webservers.yml:12");
-        assert_eq!(path().cut_path(10).to_string(), "…rs.yml:12");
+        assert_eq!(path().cut_path(32).to_string(), "…/group_vars/webservers.yml:12");
+        assert_eq!(path().cut_path(24).to_string(), "…/webservers.yml:12");
+        assert_eq!(path().cut_path(18).to_string(), "…webservers.yml:12");
+        assert_eq!(path().cut_path(15).to_string(), "webserv….yml:12");
+        assert_eq!(
+            Line::plain("+ ").then(path().in_role(Role::Source)).cut_path(24).to_string(),
+            "+ …/webservers.yml:12"
+        );
+        assert_eq!(Line::plain("profile::base::motd").cut_path(16).to_string(), "…::base::motd");
+    }
+
+    #[test]
+    fn a_sentence_gives_up_folders_before_words() {
+        let line = Line::plain("Saving ").and("inventory/group_vars/web.yml", Role::Source).and(" did it", Role::Text);
+        assert_eq!(line.clone().squeezed(42), line);
+        assert_eq!(line.clone().squeezed(40).to_string(), "Saving …/group_vars/web.yml did it");
+        assert_eq!(line.squeezed(5).to_string(), "Saving …/web.yml did it");
     }
 
     #[test]

@@ -82,7 +82,7 @@ fn collection<'a>(
     secrets: Secrets,
     width: usize,
 ) -> Line {
-    const NARROWEST_PART: usize = 6;
+    const NARROWEST_PART: usize = 5;
     let count = parts.len();
     let mut line = Line::muted(open);
     let mut used = open.len() + close.len();

@@ -9,7 +9,7 @@ use crate::fleet::{Setting, SettingKind};
 use crate::tui::look::{Line, Role, table};
 use crate::tui::views::changes::Baseline;
 
-const WIDEST: u16 = 96;
+const WIDEST: u16 = 112;
 const NARROWEST: usize = 54;
 
 pub struct Dialog {
@@ -103,7 +103,12 @@ impl Dialog {
         self.rows = rows;
     }
 
-    /// It sits high on the screen and keeps its width while it is filtered.
+    /// Whether the screen behind it follows each choice.
+    pub fn is_live(&self) -> bool {
+        matches!(self.purpose, Purpose::Settings | Purpose::Value(_))
+    }
+
+    /// It keeps its width while it is filtered. A live one sits low, so that the values stay in sight.
     pub fn parts(&self, screen: Rect) -> Parts {
         let columns = table::natural_widths(self.all.iter().chain(&self.rows).map(|row| &row.cells[..]));
         let intro_width = self.intro.iter().map(Line::width).max().unwrap_or(0).min(70);
@@ -112,9 +117,14 @@ impl Dialog {
         let mut intro: Vec<_> = self.intro.iter().flat_map(|line| line.wrap(width.saturating_sub(6).into())).collect();
         intro.extend((!intro.is_empty()).then(Line::default));
         let field_height = if self.placeholder().is_some() { 2 } else { 0 };
-        let wanted = intro.len() + usize::from(field_height) + self.rows.len().max(1) + 2;
-        let height = wanted.min(screen.height.saturating_sub(3).into()) as u16;
-        let y = (screen.height / 8).min(screen.height.saturating_sub(height + 2));
+        // A field above the rows would jump with each letter if a low dialog shrank.
+        let rows = if self.is_live() { self.all.len() + usize::from(field_height > 0) } else { self.rows.len() };
+        let wanted = intro.len() + usize::from(field_height) + rows.max(1) + 2;
+        let tallest =
+            screen.height.saturating_sub(3).min(if self.is_live() { (screen.height / 2).max(14) } else { u16::MAX });
+        let height = wanted.min(tallest.into()) as u16;
+        let lowest = screen.height.saturating_sub(height + 2);
+        let y = if self.is_live() { lowest } else { lowest.min(screen.height / 8) };
         let frame = Rect::new((screen.width - width) / 2, y, width, height);
         // In a low window the rows matter more than the words.
         intro

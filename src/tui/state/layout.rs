@@ -4,6 +4,10 @@ use ratatui::layout::{Margin, Rect};
 
 use super::{Pane, State};
 
+/// In a tall window the lists get the rest.
+const TALLEST_WHY: u16 = 20;
+const LOWEST_LIST: usize = 8;
+
 #[derive(Clone, Debug, Default)]
 pub struct Layout {
     pub size: Size,
@@ -11,7 +15,7 @@ pub struct Layout {
     pub pattern: Rect,
     /// With their borders. A pane that does not show is missing.
     pub panes: Vec<(Pane, Rect)>,
-    /// What was assumed; empty if nothing was.
+    /// For what was assumed or is missing; empty if there is no need.
     pub notice: Rect,
     pub status: Rect,
     pub hints: Rect,
@@ -35,7 +39,9 @@ impl Layout {
             (60.., 16..) => Size::Compact,
             _ => Size::Tiny,
         };
-        let has_notice = size != Size::Tiny && state.session.shown.iter().any(|shown| !shown.assumed.is_empty());
+        let session = &state.session;
+        let has_assumed = session.shown.iter().any(|shown| !shown.assumed.is_empty());
+        let has_notice = size != Size::Tiny && (has_assumed || session.has_met_gaps && session.transition.is_some());
         let (header, rest) = split_rows(state.area, 1);
         let (pattern, rest) = split_rows(rest, if size == Size::Full { 3 } else { 1 });
         let (body, rest) = split_rows(rest, rest.height.saturating_sub(2 + u16::from(has_notice)));
@@ -46,8 +52,7 @@ impl Layout {
         if let Some(listing) = state.list().and_then(|list| list.listing.as_ref()) {
             let room = layout.inside(Pane::List);
             let has_rows = !listing.items.is_empty();
-            let wanted = listing.intro_lines(room.width.saturating_sub(2).into()).len()
-                + usize::from(!listing.headings.is_empty());
+            let wanted = listing.rows_above(room.width.saturating_sub(2).into());
             layout.above_list = wanted.min(usize::from(if has_rows { room.height / 2 } else { room.height })) as u16;
         }
         layout
@@ -68,10 +73,10 @@ fn panes(state: &State, size: Size, body: Rect) -> Vec<(Pane, Rect)> {
     if size == Size::Tiny || state.is_zoomed || state.panes().len() == 1 {
         return vec![(state.focus, body)];
     }
-    let upper = if size == Size::Full { (u32::from(body.height) * 7).div_ceil(13) as u16 } else { body.height / 2 };
+    let share = if size == Size::Full { (u32::from(body.height) * 7).div_ceil(13) as u16 } else { body.height / 2 };
+    let upper = share.max(body.height.saturating_sub(TALLEST_WHY));
     if state.view.is_some() {
-        let (list, why) = split_rows(body, upper);
-        return vec![(Pane::List, list), (Pane::Why, why)];
+        return list_and_why(state, body, upper);
     }
     let longest = state.session.shown.as_ref().map_or(0, |shown| shown.longest_name.min(200) as u16);
     let (left, right) = match size {
@@ -89,6 +94,17 @@ fn panes(state: &State, size: Size, body: Rect) -> Vec<(Pane, Rect)> {
         _ => panes.push((if state.focus == Pane::Groups { Pane::Groups } else { Pane::Nodes }, left)),
     }
     panes
+}
+
+/// A short list leaves its room to Why, and an empty one has nothing to explain.
+fn list_and_why(state: &State, body: Rect, most: u16) -> Vec<(Pane, Rect)> {
+    let wanted = match state.list().and_then(|list| Some((list.rows.len(), list.listing.as_ref()?))) {
+        Some((0, _)) if state.focus == Pane::List => return vec![(Pane::List, body)],
+        Some((rows, listing)) => 2 + listing.rows_above(body.width.saturating_sub(4).into()) * 2 + rows,
+        None => most.into(),
+    };
+    let (list, why) = split_rows(body, wanted.max(LOWEST_LIST).min(most.into()) as u16);
+    vec![(Pane::List, list), (Pane::Why, why)]
 }
 
 /// Without the border.

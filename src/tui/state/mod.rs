@@ -187,6 +187,10 @@ impl State {
         self.lists.get(self.view?.key)
     }
 
+    pub fn awaits_first_listing(&self) -> bool {
+        self.view.is_some() && self.list().is_none_or(|list| list.listing.is_none())
+    }
+
     pub fn list_mut(&mut self) -> &mut list::ListPane {
         self.lists.entry(self.view_key()).or_default()
     }

@@ -45,6 +45,8 @@ pub struct Session {
     pub watching: Watching,
     /// The disk stirred while a load was under way.
     pub must_look_again: bool,
+    /// A node that was open lacked something. It stays set, so that the panes keep their height.
+    pub has_met_gaps: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -75,6 +77,7 @@ impl Session {
             first,
             watching,
             must_look_again,
+            has_met_gaps: false,
         }
     }
 

@@ -5,8 +5,8 @@ use ratatui::layout::Rect;
 use super::State;
 use crate::tui::keys::EXPLORE;
 use crate::tui::look::{Line, Role};
-use crate::tui::views::VIEWS;
 use crate::tui::views::problems::PROBLEMS;
+use crate::tui::views::{VIEWS, View};
 
 /// For the word at the right end: `live`, `stale`, `polling`.
 pub const STATUS_WIDTH: u16 = 9;
@@ -21,15 +21,18 @@ pub struct Tab {
 
 pub fn tabs(state: &State) -> Vec<Tab> {
     let shown = state.session.shown.as_ref();
+    let is_only_tab = |view: &View| view.key == PROBLEMS.key && state.session.fault.is_some();
     let exists = VIEWS
         .iter()
-        .filter(|view| view.is_tab() && shown.map_or(view.key == PROBLEMS.key, |shown| (view.exists)(shown.fleet())));
+        .filter(|view| view.is_tab() && shown.map_or(is_only_tab(view), |shown| (view.exists)(shown.fleet())));
+    // The views without a tab are reached from Explore, and lead back to it.
+    let active = state.view.filter(|view| view.is_tab()).map_or(EXPLORE, |view| view.key);
     let views: Vec<_> =
         shown.map(|_| (EXPLORE, "Explore")).into_iter().chain(exists.map(|view| (view.key, view.name))).collect();
     let label = |(key, name): &(&str, &str), is_named: bool| {
         let problems = Some(state.session.problem_count()).filter(|count| *key == PROBLEMS.key && *count > 0);
         let count = problems.map(|count| format!("{}({count})", if is_named { " " } else { "" })).unwrap_or_default();
-        match (*key == state.view_key(), is_named) {
+        match (*key == active, is_named) {
             (true, _) => Line::of(
                 format!("[{key} {name}{}{count}]", if is_named || count.is_empty() { "" } else { " " }),
                 Role::Accent,

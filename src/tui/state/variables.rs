@@ -1,11 +1,11 @@
 //! The Variables pane: one node's data as a flat list of rows.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::{Cursor, Needle};
 use crate::tui::work::inspect::Inspection;
-use crate::value::{KeyPath, Map, Origin, Secrets, Text, Value};
+use crate::value::{KeyPath, Map, Origin, Secrets, Source, Text, Value};
 
 #[derive(Default)]
 pub struct VariablesPane {
@@ -17,10 +17,19 @@ pub struct VariablesPane {
     pub unfolded: HashSet<KeyPath>,
     pub filter: String,
     pub is_contested_only: bool,
-    /// The widest key, with its indentation, and the widest source so far. They only grow, so that
-    /// the columns stand still from node to node.
-    pub key_width: usize,
-    pub source_width: usize,
+    pub widths: Widths,
+}
+
+/// The widest so far. They only grow, so that the columns stand still from node to node.
+#[derive(Default)]
+pub struct Widths {
+    /// With its indentation.
+    pub key: usize,
+    pub source: usize,
+    /// Of a source without its folders.
+    pub file_name: usize,
+    /// The most definitions that one key beats.
+    pub losers: usize,
 }
 
 pub struct Row {
@@ -82,15 +91,30 @@ impl VariablesPane {
         }
         self.rows = rows;
         let at = self.place_of_key(&inspection, needle.as_ref());
-        self.cursor.carry(at);
-        self.select(at);
-        for row in &self.rows {
-            self.key_width = self.key_width.max(row.depth * 2 + row.label().chars().count());
+        if self.key.is_some() {
+            self.cursor.carry(at);
+        } else {
+            self.cursor.top = 0;
         }
-        let sources: HashSet<_> =
-            self.rows.iter().flat_map(|row| &row.value).map(|value| value.origin.source).collect();
-        let widths = sources.into_iter().map(|source| source.name().chars().count() + ":123".len());
-        self.source_width = widths.fold(self.source_width, usize::max);
+        self.select(at);
+        self.measure(&inspection);
+    }
+
+    fn measure(&mut self, inspection: &Inspection) {
+        let widths = &mut self.widths;
+        let mut last_lines: HashMap<Source, u32> = HashMap::new();
+        for row in &self.rows {
+            widths.key = widths.key.max(row.depth * 2 + row.label().chars().count());
+            if let Some(Value { origin, .. }) = &row.value {
+                let last = last_lines.entry(origin.source).or_default();
+                *last = origin.line.max(*last);
+            }
+        }
+        for place in last_lines.into_iter().map(|(source, line)| source.line(line).to_string()) {
+            widths.source = widths.source.max(place.chars().count());
+            widths.file_name = widths.file_name.max(place.chars().rev().take_while(|letter| *letter != '/').count());
+        }
+        widths.losers = inspection.contests.values().map(|contest| contest.overridden).fold(widths.losers, usize::max);
     }
 
     /// With a needle, only what matches is added, and the way to it.

@@ -1,12 +1,13 @@
 //! The Why pane: an answer laid out as lines for the pane's width.
 
 use super::Cursor;
+use crate::insight::explain::Outcome;
 use crate::tui::look::{Line, Role, values};
 use crate::tui::work::detail::{Detail, Entry, Excerpt};
 use crate::value::{Kind, Secrets};
 
-/// A reason that would get fewer columns beside its source goes under it.
-const NARROWEST_REASON: usize = 34;
+/// The mark, and the space after the value and after the source.
+const GAPS: usize = 6;
 /// Of a longer value, only the copy is whole.
 const LONGEST_VALUE: usize = 20_000;
 
@@ -34,24 +35,35 @@ impl WhyPane {
         self.entry().into_iter().chain(&self.detail.entries).find(|entry| entry.origin.is_some())?.excerpt.as_ref()
     }
 
+    /// The lines with each lesser entry cut to one, for a glance at a pane that is too small for all.
+    pub fn brief(&self) -> impl Iterator<Item = Line> {
+        let width = self.width.unwrap_or(0);
+        self.lines.chunk_by(|a, b| a.0 == b.0).flat_map(move |lines| {
+            let entry = &self.detail.entries[lines[0].0];
+            let is_cut = entry.is_lesser && lines.len() > 1;
+            let short = is_cut.then(|| entry.mark.clone().fit(2).then(entry.text.clone()).cut(width));
+            short.into_iter().chain(lines.iter().filter(move |_| !is_cut).map(|(_, line)| line.clone()))
+        })
+    }
+
     pub fn arrange(&mut self, width: usize) {
         if self.width.replace(width) == Some(width) {
             return;
         }
         let Detail { entries, secrets, .. } = &self.detail;
         let definitions = || entries.iter().filter_map(|entry| entry.definition.as_ref().map(|(_, value)| value));
-        let origin =
-            definitions().map(|value| values::origin(value.origin).width()).max().unwrap_or(0).min(width * 3 / 5);
         let value_within =
             |room| definitions().map(|value| values::value(value, *secrets, room).width()).max().unwrap_or(0);
-        let beside = value_within(width / 4);
-        let reason = entries.iter().filter(|entry| entry.definition.is_some()).map(|entry| entry.text.width()).max();
-        let reason = reason.unwrap_or(0).min(NARROWEST_REASON);
-        let is_stacked = width < 2 + beside + 2 + origin + 3 + reason;
-        let kept_for_reason =
-            if is_stacked { "wins".len() } else { reason.max(width / 2 * usize::from(reason == NARROWEST_REASON)) };
-        let value = value_within(width.saturating_sub(origin + 7 + kept_for_reason).max(beside));
-        let columns = Columns { value, origin, is_stacked, width, secrets: *secrets };
+        let beside = value_within(width / 3);
+        let reasons = entries.iter().filter(|entry| entry.definition.is_some()).map(|entry| entry.text.width());
+        let reason = reasons.max().unwrap_or(0);
+        let origins: Vec<_> = definitions().map(|value| values::origin(value.origin)).collect();
+        let origin = origin_width(&origins, width.saturating_sub(GAPS + beside + reason), width * 3 / 5);
+        // A reason that has no room beside its source goes under it, and leaves that room to the values.
+        let is_stacked = width < GAPS + beside + origin + reason;
+        let kept_for_reason = if is_stacked { "wins".len() * usize::from(width >= 70) } else { reason };
+        let value = value_within(width.saturating_sub(GAPS + origin + kept_for_reason).max(beside));
+        let columns = Columns { value, origin, width, secrets: *secrets };
 
         let lines =
             entries.iter().enumerate().flat_map(|(index, entry)| std::iter::repeat(index).zip(columns.lines(entry)));
@@ -84,7 +96,6 @@ impl WhyPane {
 struct Columns {
     value: usize,
     origin: usize,
-    is_stacked: bool,
     width: usize,
     secrets: Secrets,
 }
@@ -98,15 +109,29 @@ impl Columns {
             return hanging(mark, &Line::joined(parts, &Line::plain("  ")), self.width);
         };
         let value = values::definition(*outcome, value, self.secrets, self.value).fit(self.value);
-        let head = mark.then(value).gap(2).then(origin.cut_path(self.origin).fit(self.origin)).gap(3);
-        if !self.is_stacked || head.width() + entry.text.width() <= self.width {
+        let head = mark.then(value).gap(2).then(origin.cut_path(self.origin).fit(self.origin)).gap(2);
+        if head.width() + entry.text.width() <= self.width {
             return hanging(head, &entry.text, self.width);
         }
-        [head.columns(0, self.width)]
-            .into_iter()
-            .chain(hanging(Line::default().gap(4), &entry.text, self.width))
-            .collect()
+        // The mark says "wins" too, so that word is not worth a line.
+        let reason =
+            (*outcome == Outcome::Overridden).then(|| hanging(Line::default().gap(4), &entry.text, self.width));
+        [head.columns(0, self.width)].into_iter().chain(reason.into_iter().flatten()).collect()
     }
+}
+
+/// Places that are wider than `wished` lose a first folder that they all share, and those wider than
+/// `most` lose more.
+fn origin_width(origins: &[Line], wished: usize, most: usize) -> usize {
+    let widest = |width: usize| origins.iter().map(|origin| origin.clone().cut_path(width).width()).max().unwrap_or(0);
+    let paths: Vec<_> = origins.iter().map(Line::to_string).collect();
+    let first_folder = paths.first().and_then(|path| path.split_once('/')).map(|(folder, _)| format!("{folder}/"));
+    let is_shared =
+        |folder: &String| paths.iter().all(|path| path.strip_prefix(folder).is_some_and(|rest| rest.contains('/')));
+    let whole = widest(usize::MAX);
+    let spared =
+        first_folder.filter(is_shared).filter(|_| whole > wished).map_or(0, |folder| Line::plain(folder).width());
+    widest((whole + Line::plain("…/").width()).saturating_sub(spared).min(whole).min(most))
 }
 
 /// `text` wrapped beside `head`.

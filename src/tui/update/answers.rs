@@ -28,6 +28,8 @@ impl State {
                 }
             }
             Answer::Inspect(inspection) => self.show_inspection(Some(inspection)),
+            // A late answer must not bring back what was just masked.
+            Answer::Detail(detail) if detail.secrets != self.secrets => {}
             Answer::Detail(detail) => {
                 self.why.show(*detail);
                 if self.focus != Pane::Groups {
@@ -78,15 +80,19 @@ impl State {
         // What a stale view lacks may be a setting too.
         let is_only_saved =
             cause == Cause::Save && old.as_ref().is_some_and(|old| old.project.chosen == session.project.chosen);
-        let transition =
-            old.clone().filter(|_| cause != Cause::Settings).map(|before| Transition { before, saved, is_only_saved });
+        let transition = old.clone().filter(|_| cause != Cause::Settings).map(|before| Transition {
+            before,
+            saved,
+            is_only_saved,
+            is_reload: cause != Cause::WhatIf,
+        });
         self.flash_until = transition.is_some().then(|| self.now + FLASH);
         let garbage = (std::mem::replace(&mut session.transition, transition), session.tally.take(), old);
         self.effects.push(Effect::Discard(Box::new(garbage)));
         session.fault = None;
         [Slot::Tally, Slot::Census].into_iter().for_each(|slot| self.requests.withdraw(slot));
         match cause {
-            Cause::Settings => (self.variables.key_width, self.variables.source_width) = (0, 0),
+            Cause::Settings => self.variables.widths = Default::default(),
             Cause::Save | Cause::Reload => self.message = None,
             Cause::Start | Cause::WhatIf => {}
         }
@@ -115,6 +121,7 @@ impl State {
             Some(true) if std::mem::take(&mut self.awaits_repair) => (self.view, self.focus) = (None, Pane::Nodes),
             _ => {}
         }
+        self.session.has_met_gaps |= inspection.iter().any(|inspection| !inspection.gaps.is_empty());
         self.groups.show(inspection.as_ref().map_or(&[], |inspection| &inspection.rungs));
         let old = std::mem::replace(&mut self.variables.inspection, inspection);
         self.effects.push(Effect::Discard(Box::new(old)));

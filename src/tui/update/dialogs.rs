@@ -58,8 +58,9 @@ impl State {
             ("?", Role::Warning, "unknown"),
         ];
         let marks = marks.map(|(mark, role, meaning)| Line::of(mark, role).and(format!(" {meaning}"), Role::Muted));
-        let legend = Line::joined(marks, &Line::plain("  "));
-        self.dialogs.push(Dialog::new(Purpose::Help, "Keys", vec![legend], rows.collect()));
+        let legend =
+            marks.chunks(4).map(|marks| Line::joined(marks.iter().map(|mark| mark.clone().fit(14)), &Line::plain(" ")));
+        self.dialogs.push(Dialog::new(Purpose::Help, "Keys", legend.collect(), rows.collect()));
     }
 
     pub(super) fn ask_to_reveal(&mut self) {
@@ -101,7 +102,7 @@ impl State {
     }
 
     pub(super) fn open_chooser(&mut self) {
-        let intro = Line::plain("There are several ways to open this directory, and they are never merged.");
+        let intro = Line::plain("This directory can be opened in several ways. They are never merged.");
         self.dialogs.push(Dialog::new(Purpose::Chooser, "Open", vec![intro], self.offer_rows()));
         let mut project = self.session.project.clone();
         project.chosen = self.session.typed.clone();

@@ -13,7 +13,7 @@ mod typing;
 use std::any::Any;
 use std::time::Instant;
 
-use crossterm::event::{Event as Input, KeyEventKind};
+use crossterm::event::{Event as Input, KeyCode, KeyEvent, KeyEventKind, KeyModifiers};
 use ratatui::layout::Rect;
 
 use super::keys::{self, Action, Context};
@@ -80,20 +80,29 @@ pub fn update(state: &mut State, event: Event, now: Instant) -> Vec<Effect> {
 impl State {
     fn on_input(&mut self, input: &Input) {
         match input {
-            Input::Key(key) if key.kind != KeyEventKind::Release => {
-                let context = self.context();
-                self.message = None;
-                self.awaits_repair &= self.view.is_some();
-                match (keys::action(context, *key), context) {
-                    (Some(action), _) => self.act(action),
-                    (None, Context::Typing) => self.type_key(input),
-                    (None, Context::Copying) => self.mode = Mode::Browsing,
-                    (None, _) => {}
-                }
-            }
+            Input::Key(key) if key.kind != KeyEventKind::Release => self.on_key(*key),
             Input::Paste(text) => self.paste(text),
             Input::Mouse(event) => self.on_mouse(*event),
             _ => {}
+        }
+    }
+
+    fn on_key(&mut self, key: KeyEvent) {
+        let context = self.context();
+        // A key that comes hard on the heels of `Esc` arrives as that key with Alt.
+        let edits_text = context == Context::Typing && typing::request(key).is_some();
+        if key.modifiers.contains(KeyModifiers::ALT) && !edits_text {
+            self.on_key(KeyCode::Esc.into());
+            return self.on_key(KeyEvent { modifiers: key.modifiers - KeyModifiers::ALT, ..key });
+        }
+        // What was put off would now act on another row.
+        (self.message, self.deferred) = (None, None);
+        self.awaits_repair &= self.view.is_some();
+        match (keys::action(context, key), context) {
+            (Some(action), _) => self.act(action),
+            (None, Context::Typing) => self.edit_text(typing::request(key)),
+            (None, Context::Copying) => self.mode = Mode::Browsing,
+            (None, _) => {}
         }
     }
 

@@ -88,7 +88,8 @@ impl State {
         let is_of_key = matches!(subject, About::Key { .. });
         let project = loaded.as_ref().filter(|_| is_of_key).map_or(&self.session.project, |loaded| &loaded.project);
         let revision = if is_of_key { loaded.as_ref().map(|loaded| loaded.revision) } else { Some(self.session.looks) };
-        let question = (revision, subject.clone(), self.secrets == crate::value::Secrets::Revealed);
+        let has_past = inspection.as_ref().is_some_and(|open| open.before.is_some());
+        let question = (revision, has_past, subject.clone(), self.secrets == crate::value::Secrets::Revealed);
         let request =
             detail::Request { subject, files: project.files.clone(), loaded, inspection, secrets: self.secrets };
         self.ask(Slot::Detail, question, move |_| Answer::Detail(Box::new(detail::detail(&request))));

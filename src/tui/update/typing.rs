@@ -1,6 +1,6 @@
 //! Typing: the pattern, what to find, and a dialog's field.
 
-use crossterm::event::Event as Input;
+use crossterm::event::{Event as Input, KeyCode, KeyEvent, KeyModifiers};
 use tui_input::InputRequest;
 use tui_input::backend::crossterm::to_input_request;
 
@@ -11,6 +11,18 @@ use crate::tui::work::select;
 
 /// A longer paste is a slip, and every key would have to lay it out.
 const LONGEST_PASTE: usize = 4096;
+
+/// What a key does to a text, as in readline.
+pub(super) fn request(key: KeyEvent) -> Option<InputRequest> {
+    // tui-input awaits the first three with Meta, which terminals report as Alt.
+    match (key.modifiers, key.code) {
+        (KeyModifiers::ALT, KeyCode::Char('b')) => Some(InputRequest::GoToPrevWord),
+        (KeyModifiers::ALT, KeyCode::Char('f')) => Some(InputRequest::GoToNextWord),
+        (KeyModifiers::ALT, KeyCode::Char('d')) => Some(InputRequest::DeleteNextWord),
+        (KeyModifiers::CONTROL, KeyCode::Char('d')) => Some(InputRequest::DeleteNextChar),
+        _ => to_input_request(&Input::Key(key)),
+    }
+}
 
 impl State {
     pub(super) fn start_pattern(&mut self) {
@@ -48,10 +60,6 @@ impl State {
         self.variables.rebuild(self.secrets);
     }
 
-    pub(super) fn type_key(&mut self, input: &Input) {
-        self.edit_text(to_input_request(input));
-    }
-
     pub(super) fn paste(&mut self, text: &str) {
         if self.context() != Context::Typing {
             return self.refuse("There is nowhere to paste into: start a pattern or a search first.");
@@ -60,7 +68,7 @@ impl State {
         self.edit_text(letters.map(|letter| InputRequest::InsertChar(if letter.is_control() { ' ' } else { letter })));
     }
 
-    fn edit_text(&mut self, requests: impl IntoIterator<Item = InputRequest>) {
+    pub(super) fn edit_text(&mut self, requests: impl IntoIterator<Item = InputRequest>) {
         let apply = |input: &mut tui_input::Input| requests.into_iter().for_each(|request| _ = input.handle(request));
         if let Some(dialog) = self.dialogs.last_mut() {
             apply(&mut dialog.input);

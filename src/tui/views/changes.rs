@@ -6,6 +6,7 @@ use crate::fleet::Cx;
 use crate::format::write::text::{counted, some_of};
 use crate::insight::diff::{Change, Diff, IdleEdit, ItemChanges, Question, Revisions};
 use crate::insight::leaves::KeyFilter;
+use crate::tui::keys::Action;
 use crate::tui::look::{Line, Role, values};
 use crate::tui::work::detail::About;
 use crate::tui::work::tally;
@@ -16,6 +17,7 @@ pub static CHANGES: View = View {
     name: "Changes",
     help: "Changes: what differs from the last save, or from a revision",
     list,
+    hint: Some((Action::Baseline, "since…")),
     ..View::PLAIN
 };
 

@@ -13,6 +13,7 @@ pub mod tree;
 use std::hash::Hash;
 use std::sync::Arc;
 
+use super::keys::Action;
 use super::look::{Line, Role, table, values};
 use super::state::Command;
 use super::work::census::Census;
@@ -44,6 +45,8 @@ pub struct View {
     pub has_why: bool,
     /// It is listed again when every node has been looked at, and gets `census` and `fault`.
     pub follows_census: bool,
+    /// A key that matters in this view only, and its word in the hint line.
+    pub hint: Option<(Action, &'static str)>,
 }
 
 /// All that a view may depend on. It is listed again whenever any of it changes.
@@ -108,6 +111,7 @@ impl View {
         list: |_, _| Ok(Listing::default()),
         has_why: true,
         follows_census: false,
+        hint: None,
     };
 
     pub fn is_tab(&self) -> bool {
@@ -170,6 +174,11 @@ impl Listing {
 
     pub fn intro_lines(&self, width: usize) -> Vec<Line> {
         self.intro.iter().flat_map(|line| line.wrap(width)).collect()
+    }
+
+    /// How many rows the introduction and the headings take.
+    pub fn rows_above(&self, width: usize) -> usize {
+        self.intro_lines(width).len() + usize::from(!self.headings.is_empty())
     }
 
     fn measured(mut self) -> Self {

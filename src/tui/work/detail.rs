@@ -21,6 +21,9 @@ use crate::value::{KeyPath, Origin, Secrets, Source, Text, Value};
 
 const MOST_EXCERPTS: usize = 64;
 const MOST_SEARCHED_NAMED: usize = 12;
+const WIDEST_VALUE: usize = 300;
+/// Variables has room for an old value this short beside the new one.
+const SHORT_VALUE: usize = 5;
 
 /// The question that a row stands for.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -56,6 +59,8 @@ pub struct Entry {
     /// What `Enter` does, if not to edit `origin`.
     pub command: Option<Command>,
     pub excerpt: Option<Excerpt>,
+    /// Much the same for every key: where room is short, one line of it will do.
+    pub is_lesser: bool,
 }
 
 pub struct Request {
@@ -87,7 +92,8 @@ pub fn detail(request: &Request) -> Detail {
                 detail.entries.extend(
                     (nodes.len() > 1).then(|| Entry::said(Line::default(), Line::of(name, Role::Strong), None)),
                 );
-                detail.explain(loaded, name, key);
+                let before = request.inspection.as_ref().filter(|_| is_open).and_then(|open| open.before.as_deref());
+                detail.explain(loaded, name, key, before.and_then(|before| key.find(before)));
             }
             match nodes.as_slice() {
                 [_] => {}
@@ -124,7 +130,7 @@ impl About {
 }
 
 impl Detail {
-    fn explain(&mut self, loaded: &Loaded, name: &Text, key: &KeyPath) {
+    fn explain(&mut self, loaded: &Loaded, name: &Text, key: &KeyPath, before: Option<Value>) {
         let spelled = key.to_string();
         self.title = Line::plain("Why ").and(&spelled, Role::Strong);
         self.command = Some(loaded.project.command(&["explain", name, &spelled]));
@@ -151,8 +157,17 @@ impl Detail {
             }
         }
         let secrets = self.secrets;
-        self.entries.extend(explanation.notes.iter().filter_map(|note| Entry::of_note(note, name, secrets)));
-        self.entries.extend(searched(&explanation.searched));
+        let was = before.filter(|before| Some(before) != self.value.as_ref());
+        let was = was.map(|was| values::value(&was, secrets, WIDEST_VALUE)).filter(|was| was.width() > SHORT_VALUE);
+        self.entries
+            .extend(was.map(|was| Entry::said(Line::of("*", Role::Changed), Line::muted("was ").then(was), None)));
+        let mut notes: Vec<_> =
+            explanation.notes.iter().filter_map(|note| Entry::of_note(note, name, secrets)).collect();
+        notes.sort_by_key(|note| note.is_lesser);
+        self.entries.extend(notes);
+        // Beside another node, where a key was looked for matters only if it was not found.
+        let is_alone = matches!(&self.subject, About::Key { nodes, .. } if nodes.len() == 1);
+        self.entries.extend(searched(&explanation.searched).into_iter().filter(|_| is_alone || self.value.is_none()));
     }
 }
 
@@ -177,7 +192,6 @@ impl Entry {
     }
 
     fn of_note(note: &Note, node: &Text, secrets: Secrets) -> Option<Self> {
-        const WIDEST_VALUE: usize = 300;
         Some(match note {
             Note::Raw(raw) => {
                 let text = Line::muted("written as ").then(values::value(raw, secrets, WIDEST_VALUE));
@@ -194,11 +208,10 @@ impl Entry {
                 }
             }
             Note::Remark { text, at } => Self::said(Line::muted("•"), Line::plain(text), *at),
-            Note::Assumed { text, at } => Self::said(
-                Line::of("?", Role::Warning),
-                Line::of("assumed: ", Role::Warning).and(text, Role::Text),
-                *at,
-            ),
+            Note::Assumed { text, at } => {
+                let text = Line::of("assumed: ", Role::Warning).and(text, Role::Text);
+                Self { is_lesser: true, ..Self::said(Line::of("?", Role::Warning), text, *at) }
+            }
             Note::TookPart(_) => return None,
         })
     }
@@ -213,16 +226,27 @@ fn searched(searched: &[Searched]) -> Vec<Entry> {
     let order = |result: &str| ["no such key", "no such file"].iter().position(|known| *known == result);
     by_result.sort_by_key(|result, _| order(result));
     let entry = |(result, places): (&str, Vec<Text>)| {
-        let places = some_of(places.iter(), MOST_SEARCHED_NAMED);
-        match order(result) {
-            None => Entry::said(
-                Line::of("?", Role::Warning),
-                Line::plain(format!("{result}: ")).and(places, Role::Muted),
-                None,
-            ),
-            Some(0) => Entry::said(Line::muted("·"), Line::muted(format!("not set in {places}")), None),
-            Some(_) => Entry::said(Line::muted("·"), Line::muted(format!("no file {places}")), None),
-        }
+        let places = by_folder(&places);
+        let (mark, text) = match order(result) {
+            None => (Line::of("?", Role::Warning), Line::plain(format!("{result}: ")).and(places, Role::Muted)),
+            Some(0) => (Line::muted("·"), Line::muted(format!("not set in {places}"))),
+            Some(_) => (Line::muted("·"), Line::muted(format!("no such file: {places}"))),
+        };
+        Entry { is_lesser: true, ..Entry::said(mark, text, None) }
     };
     by_result.into_iter().map(entry).collect()
+}
+
+/// `hosts.ini, group_vars/{web.yml, eu.yml}`
+fn by_folder(paths: &[Text]) -> String {
+    let mut folders: IndexMap<&str, Vec<&str>> = IndexMap::new();
+    for path in paths {
+        let (folder, name) = path.split_at(path.rfind('/').map_or(0, |at| at + 1));
+        folders.entry(folder).or_default().push(name);
+    }
+    let spell = |(folder, names): (&&str, &Vec<&str>)| match some_of(names.iter(), MOST_SEARCHED_NAMED) {
+        listed if names.len() == 1 || folder.is_empty() => format!("{folder}{listed}"),
+        listed => format!("{folder}{{{listed}}}"),
+    };
+    some_of(folders.iter().map(spell), MOST_SEARCHED_NAMED)
 }

@@ -64,25 +64,31 @@ impl Censor {
         if bytes.starts_with(b"$ANSIBLE_VAULT") || bytes.iter().take(64).any(|byte| *byte == 0) {
             return None;
         }
-        let first = (origin.line as usize).saturating_sub(CONTEXT).max(1);
         let bytes = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&bytes);
         let mut lines = Vec::new();
-        // The indentation of the key whose value is being withheld.
-        let mut secret_block: Option<usize> = None;
+        // The indentation of the key whose value is being withheld, and whether its line ends with it,
+        // so that a list may follow without being indented.
+        let mut secret_block: Option<(usize, bool)> = None;
         let all = bytes.strip_suffix(b"\n").unwrap_or(bytes).split(|byte| *byte == b'\n');
+        // A fault at the end of a file is reported on the line after its last.
+        let origin = origin.source.line(all.clone().take(origin.line as usize).count() as u32);
+        let first = (origin.line as usize).saturating_sub(CONTEXT).max(1);
         for (number, raw) in (1..=origin.line as usize + CONTEXT).zip(all) {
             let text = String::from_utf8_lossy(&raw[..raw.len().min(WIDEST)]);
             let text = text.trim_end();
             let (indent, rest) = text.split_at(text.len() - text.trim_start().len());
-            let goes_on =
-                |key: &usize| rest.is_empty() || indent.len() > *key || indent.len() == *key && rest.starts_with('-');
+            let goes_on = |(key, is_bare): &(usize, bool)| {
+                rest.is_empty() || indent.len() > *key || indent.len() == *key && *is_bare && rest.starts_with('-')
+            };
             secret_block = secret_block.filter(goes_on);
             let shown = match secret_block {
                 _ if self.secrets == Secrets::Revealed || rest.is_empty() => None,
                 Some(_) => Some(indent.len()),
                 None => {
                     let start = self.start_of_secret(origin.source.line(number as u32), rest);
-                    secret_block = start.map(|_| indent.len());
+                    secret_block = start.map(|start| {
+                        (indent.len(), rest[start..].is_empty() || rest[start..].starts_with(['!', '&', '#']))
+                    });
                     start.map(|start| indent.len() + start)
                 }
             };
@@ -93,7 +99,7 @@ impl Censor {
                 });
             }
         }
-        (first + lines.len() > origin.line as usize).then_some(Excerpt { origin, first, lines })
+        Some(Excerpt { origin, first, lines })
     }
 
     /// How much of a line, which has no indentation, may be shown, if not all.

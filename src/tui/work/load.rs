@@ -106,10 +106,11 @@ impl Loaded {
         let mut cx = Cx::default();
         let opened = project.open(&mut cx)?;
         let fleet = &opened.fleet;
-        if let Some(node) = witness.and_then(|name| fleet.nodes().id(name)) {
+        let all = fleet.select(None, &mut cx).map_err(|error| Diagnostic::new(error.message))?.nodes;
+        // A node that the fleet no longer lists, as after choosing a play, proves nothing.
+        if let Some(node) = witness.and_then(|name| fleet.nodes().id(name)).filter(|node| all.contains(node)) {
             fleet.resolve(node, &mut Cx::default())?;
         }
-        let all = fleet.select(None, &mut cx).map_err(|error| Diagnostic::new(error.message))?.nodes;
         let is_assumed = |source: &SourceStatus| matches!(source.state, SourceState::Assumed { .. });
         let mut unchosen = project.clone();
         project.chosen.iter().for_each(|(name, _)| unchosen.chosen.unset(name));

@@ -22,6 +22,7 @@ pub struct Transition {
     pub saved: Arc<[PathBuf]>,
     /// Nothing else differs: no setting, and no answer of a program or a server.
     pub is_only_saved: bool,
+    pub is_reload: bool,
 }
 
 pub struct Tally {
@@ -66,7 +67,11 @@ impl Transition {
     /// `Saving group_vars/web.yml`
     pub fn cause(&self) -> Line {
         let paths = some_of(self.saved.iter().map(|path| path.to_string_lossy()), 1);
-        if paths.is_empty() { Line::plain("That") } else { Line::plain("Saving ").and(paths, Role::Source) }
+        if paths.is_empty() {
+            Line::plain(if self.is_reload { "Reloading" } else { "That setting" })
+        } else {
+            Line::plain("Saving ").and(paths, Role::Source)
+        }
     }
 
     pub fn question<'a>(&'a self, now: &'a Loaded, limit: Option<&'a str>, keys: &'a KeyFilter) -> Question<'a> {

@@ -1,0 +1,50 @@
+//! The further views: each is narrowed by the pattern, follows a save, and leads into Explore.
+
+use super::driver::{Explorer, SHOP};
+
+fn shop() -> Explorer {
+    Explorer::of_files(SHOP)
+}
+
+#[test]
+fn fleet_leads_to_the_odd_one_out_and_back() {
+    let mut it = shop();
+    it.press("w").shows(&["8080", "2 █", "group_vars/web.yml:1"]).shows(&["5432", "1 █", "db1"]);
+    it.press("↓ Enter").shows(&["Variables of db1"]).press("Esc").shows(&["›", "5432"]);
+    it.save("host_vars/web2.yml", "port: 1\n").shows(&["3 values on 3 nodes"]);
+    it.press("p 'web' Enter").lacks("5432").shows(&["whowins where port --limit web"]);
+}
+
+#[test]
+fn fleet_counts_the_nodes_that_lack_the_key() {
+    shop().press("→ ↑ 2").shows(&["undefined", "1 █", "db1"]);
+}
+
+#[test]
+fn compare_shows_only_what_differs() {
+    let mut it = shop();
+    it.press("c ↓ ↓ c").shows(&["Only web1 has web"]).shows(&["port", "8080", "web.yml:1", "5432", "db.yml:1"]);
+    it.lacks("zone").shows(&["whowins compare web1 db1"]);
+}
+
+#[test]
+fn changes_are_against_the_last_save_or_the_start() {
+    let mut it = shop();
+    it.replace("group_vars/web.yml", "8080", "1").replace("hosts.ini", "db1", "db1\ndb2").press("4");
+    it.shows(&["+ added", "db2"]).lacks("8080 → 1").press("b ↓ Enter").shows(&["port", "8080 → 1", "2 nodes: web"]);
+    it.press("b 'nowhere' Enter").shows(&["! "]);
+}
+
+#[test]
+fn the_place_for_a_key_opens_in_the_editor() {
+    let mut it = shop();
+    it.press("p 'web' Enter a").shows(&["One file reaches exactly 2 nodes"]).shows(&["✓ group_vars/web.yml"]);
+    assert_eq!(it.press("Enter").edited, ["group_vars/web.yml:1"]);
+}
+
+#[test]
+fn the_tree_of_groups_opens_each_once() {
+    let mut it = shop();
+    it.replace("hosts.ini", "[db]", "[front:children]\nweb\n[prod:children]\nweb\n[db]");
+    it.press("S-Tab z").shows(&["↪ web (also in", "2 nodes"]).press("z").shows(&["┏ Groups", "strongest first"]);
+}
