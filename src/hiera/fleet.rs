@@ -1,13 +1,13 @@
 //! An opened Hiera project.
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
 
 use super::hierarchy::Hierarchy;
 use super::key::DottedKey;
-use super::lookup::{Run, Scope, Tables, Variables};
+use super::lookup::{Run, Scope, Tables};
 use super::merge::{Deep, Merge};
 use super::nodes::{ENVIRONMENT, Node, Roster, Variable, names_a_node, variable_name};
 use super::pattern::{self, Pattern, Test, Verdict};
@@ -29,7 +29,9 @@ pub struct HieraFleet {
     pub(super) options: Options,
     /// `--merge`
     pub(super) merge: Option<Merge>,
-    tables: Tables,
+    pub(super) tables: Tables,
+    /// A version 3 configuration as Puppet reads it when it compiles: as its global layer.
+    pub(super) as_global: OnceLock<Result<(Hierarchy, Tables)>>,
     /// A variable of every node, kept so that the next keystroke in a pattern reads no file.
     columns: Memo<DottedKey, Arc<Column>>,
 }
@@ -51,6 +53,7 @@ impl HieraFleet {
             options: options.clone(),
             merge,
             tables: Tables::default(),
+            as_global: OnceLock::new(),
             columns: Memo::default(),
         })
     }
@@ -58,32 +61,6 @@ impl HieraFleet {
     /// The node's facts, trusted data and environment.
     pub fn node(&self, node: NodeId) -> Result<Node> {
         self.roster.node(node)
-    }
-
-    /// The directories that hold modules, in order.
-    pub fn module_path(&self) -> &[PathBuf] {
-        &self.hierarchy.module_path
-    }
-
-    /// `--manifest`, or else the environment's main manifest: a file or a directory.
-    pub fn manifest(&self) -> PathBuf {
-        self.options
-            .one("manifest")
-            .map_or_else(|| self.hierarchy.manifest.clone(), |path| self.hierarchy.files.relative(path))
-    }
-
-    /// A lookup as a manifest makes it: `key` may be dotted, `merge` replaces that of
-    /// `lookup_options`, and `variables` are the manifest's. `--merge` plays no part.
-    pub fn lookup_in(
-        &self,
-        node: &Node,
-        key: &str,
-        merge: Option<&Merge>,
-        variables: &Variables,
-        cx: &mut Cx,
-    ) -> Result<Option<Value>> {
-        let key = DottedKey::parse(key, self.hierarchy.rules)?;
-        Run::new(&self.hierarchy, &self.tables, Scope { node, variables: Some(variables) }, cx)?.get(&key, merge)
     }
 
     pub(super) fn run<'a>(&'a self, id: NodeId, node: &'a Node, cx: &'a mut Cx) -> Result<Run<'a>> {
@@ -219,16 +196,16 @@ impl Fleet for HieraFleet {
     fn lookup(&self, id: NodeId, text: &str, cx: &mut Cx) -> Result<Lookup> {
         let node = self.node(id)?;
         let mut run = self.run(id, &node, cx)?;
-        let merge = self.merge.as_ref();
+        let merge = |key: &DottedKey| self.merge.as_ref().or(self.hierarchy.taken_merges.get(&key.root));
         let mut key = DottedKey::top(text);
-        let mut value = run.get(&key, merge)?;
+        let mut value = run.get(&key, merge(&key))?;
         if value.is_none() && text.contains(['.', '"', '\'']) {
             // A path that whowins printed doubles a quote, which Puppet's syntax cannot.
             key = DottedKey::parse(text, self.hierarchy.rules)
                 .unwrap_or_else(|_| DottedKey::of_path(&KeyPath::parse(text)));
-            value = run.get(&key, merge)?;
+            value = run.get(&key, merge(&key))?;
         }
-        run.note_key(&key, merge);
+        run.note_key(&key, merge(&key));
         run.trace_layers(Some(&key.root));
         Ok(Lookup { path: key.path(), value })
     }

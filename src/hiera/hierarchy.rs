@@ -1,5 +1,6 @@
 //! What all nodes share: the layers' configurations, and where their data lies in this checkout.
 
+use std::collections::HashMap;
 use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
@@ -10,6 +11,7 @@ use super::Rules;
 use super::chain::Spots;
 use super::config::{Backend, Config, Form, Level, Location, Owner};
 use super::eyaml::Keyring;
+use super::merge::Merge;
 use super::nodes::{Variable, variable_name};
 use super::shape::{self, Match, Shape, Syntax};
 use super::template::{OPEN, Template, shown};
@@ -34,6 +36,8 @@ pub struct Hierarchy {
     pub private_key: Option<PathBuf>,
     /// So few nodes will be asked about that listing a directory of nodes' files does not pay.
     pub is_for_few_nodes: bool,
+    /// The merges that manifests ask for, where data is to be shown as they take it.
+    pub taken_merges: HashMap<Text, Merge>,
     pub absent_submodules: Vec<PathBuf>,
     pub spots: Spots,
     modules: Memo<Text, Result<Option<Arc<Config>>>>,
@@ -58,7 +62,12 @@ impl Hierarchy {
     pub fn open(files: &Snapshot, options: &Options, cx: &mut Cx) -> Result<Self> {
         let read = |path: &str, owner| Config::read(files, Path::new(path), owner).map(Arc::new);
         let global = options.one("global-config").map(|path| read(path, Owner::Global)).transpose()?;
-        let usual = (global.is_none() || files.exists(CONFIG_FILE)).then_some(CONFIG_FILE);
+        let setting = |name| environment_setting(files, name);
+        let manifest = options.one("manifest").map(str::to_owned).or_else(|| setting("manifest"));
+        let manifest = files.relative(manifest.as_deref().unwrap_or("manifests"));
+        // An environment with code may do without data of its own.
+        let has_code = || options.has("catalog") || options.has("manifest") || files.exists(&manifest);
+        let usual = (files.exists(CONFIG_FILE) || (global.is_none() && !has_code())).then_some(CONFIG_FILE);
         let path = options.one("hiera-config").or(usual);
         let mut environment = path.map(|path| read(path, Owner::Environment)).transpose()?;
         if let Some(old) = environment.take_if(|config| config.version == 3 && global.is_some())
@@ -70,7 +79,6 @@ impl Hierarchy {
         let private_key = options.one("eyaml-private-key").map(|path| files.relative(path));
         private_key.iter().try_for_each(|path| files.read(path).map(drop))?;
 
-        let setting = |name| environment_setting(files, name);
         let module_path = options.one("modulepath").map(str::to_owned).or_else(|| setting("modulepath"));
         let module_path = module_path.as_deref().unwrap_or("modules").split(':').map(str::trim);
         let module_path = module_path.filter(|entry| !entry.is_empty() && !entry.starts_with('$'));
@@ -80,7 +88,8 @@ impl Hierarchy {
             global,
             environment,
             module_path: module_path.map(|entry| files.relative(entry)).collect(),
-            manifest: files.relative(setting("manifest").as_deref().unwrap_or("manifests")),
+            manifest,
+            taken_merges: HashMap::new(),
             keyring: Keyring::default(),
             private_key,
             is_for_few_nodes: !options.asked.is_empty(),

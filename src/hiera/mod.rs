@@ -12,6 +12,7 @@ mod graph;
 mod hierarchy;
 mod key;
 mod lookup;
+mod manifests;
 mod merge;
 mod nodes;
 mod pattern;
@@ -23,7 +24,8 @@ mod system;
 mod template;
 
 pub use fleet::HieraFleet;
-pub use lookup::Variables;
+pub use key::{DottedKey, Step};
+pub use manifests::{Caller, Request};
 pub use merge::Merge;
 pub use nodes::Node;
 pub use rules::{Code, HieraChecks, ReadFile};

@@ -47,6 +47,7 @@ pub struct Run<'a> {
     /// The global and the environment layer.
     own: Rc<[Chain; 2]>,
     options: Arc<Table>,
+    pub reads_modules: bool,
     modules: IndexMap<Text, Result<Option<Rc<Module>>>>,
     /// The keys and variables that are being looked up, outermost first.
     stack: Vec<Text>,
@@ -91,6 +92,7 @@ impl<'a> Run<'a> {
             cx,
             own,
             options,
+            reads_modules: true,
             modules,
             stack,
             known,
@@ -149,9 +151,11 @@ impl<'a> Run<'a> {
             let special = self.options.special_keys(file, is_shared, self.hierarchy);
             special.iter().filter_map(|key| data.get_index_of(key)).for_each(|index| is_special[index] = true);
         }
+        let taken = &self.hierarchy.taken_merges;
+        taken.keys().filter_map(|key| data.get_index_of(key.as_str())).for_each(|index| is_special[index] = true);
         for ((key, value), _) in data.iter_mut().zip(is_special).filter(|(_, is_special)| *is_special) {
             let Key::Str(name) = key else { continue };
-            let key = DottedKey::top(name.clone());
+            let (key, merge) = (DottedKey::top(name.clone()), merge.or(taken.get(name)));
             match self.get(&key, merge) {
                 Ok(found) => found.into_iter().for_each(|found| *value = found),
                 Err(error) => {
@@ -330,7 +334,7 @@ impl<'a> Run<'a> {
     }
 
     fn module(&mut self, key: &DottedKey) -> Result<Option<Rc<Module>>> {
-        let Some(name) = key.module() else { return Ok(None) };
+        let Some(name) = key.module().filter(|_| self.reads_modules) else { return Ok(None) };
         if let Some(known) = self.modules.get(name) {
             return known.clone();
         }

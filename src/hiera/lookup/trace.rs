@@ -35,12 +35,14 @@ impl Run<'_> {
         }
         notes.extend(self.knockouts.iter().copied().map(Note::TookPart));
         let remark = |text, at: Option<&Value>| Note::Remark { text, at: at.map(|value| value.origin) };
+        let by =
+            if self.hierarchy.taken_merges.contains_key(&key.root) { "as the manifests ask" } else { "by --merge" };
         match (merge, self.hierarchy.rules, written.and_then(|written| written.get("merge"))) {
             (Some(merge), Rules::Hiera3, _) => {
                 let how = self.deep_merge_of_hiera_3(merge).map_or_else(|| merge.to_string(), |deep| deep.to_string());
-                notes.push(remark(format!("merge: {how}, by --merge"), None));
+                notes.push(remark(format!("merge: {how}, {by}"), None));
             }
-            (Some(merge), ..) => notes.push(remark(format!("merge: {merge}, by --merge"), None)),
+            (Some(merge), ..) => notes.push(remark(format!("merge: {merge}, {by}"), None)),
             (None, Rules::Hiera3, _) => {
                 let text = "merge: first, as hiera() does; in Hiera 3 the caller chooses (--merge)".to_owned();
                 notes.push(Note::Assumed { text, at: None });

@@ -175,8 +175,7 @@ impl Roster {
         };
         if !self.is_closed {
             sightings = Sightings::of_node_files(hierarchy, &fixed);
-            let manifest = options.one("manifest").map_or(hierarchy.manifest.as_path(), Path::new);
-            for name in blocks::names(&hierarchy.files, manifest) {
+            for name in blocks::names(&hierarchy.files, &hierarchy.manifest) {
                 sightings.add(name.as_str().unwrap_or_default(), Sighting::at(name.origin));
             }
             if !sightings.0.is_empty() {
