@@ -15,6 +15,7 @@ mod outside;
 mod project;
 #[cfg(test)]
 mod properties;
+mod puppet;
 mod salt;
 mod suggest;
 mod systems;

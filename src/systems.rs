@@ -2,4 +2,4 @@
 
 use crate::fleet::System;
 
-pub static SYSTEMS: &[&dyn System] = &[&crate::ansible::Ansible, &crate::hiera::Hiera, &crate::salt::Salt];
+pub static SYSTEMS: &[&dyn System] = &[&crate::ansible::Ansible, &crate::puppet::Puppet, &crate::salt::Salt];

@@ -17,6 +17,7 @@ mod output;
 mod place;
 mod progress;
 mod report;
+mod resources;
 mod session;
 mod spread;
 mod stream;
@@ -45,6 +46,7 @@ static COMMANDS: &[Command] = &[
     place::PLACE_COMMAND,
     graph::GRAPH,
     export::EXPORT,
+    resources::RESOURCES,
     init::INIT,
     demo::DEMO,
     completions::COMPLETIONS,
@@ -120,7 +122,8 @@ pub fn run() -> ExitCode {
 
 fn explore(matches: &clap::ArgMatches, path: Option<&str>) -> Outcome {
     use std::io::IsTerminal;
-    let project = arguments::project(matches, path)?;
+    let mut project = arguments::project(matches, path)?;
+    project.chosen.is_explored = true;
     if project.offers().is_ok_and(|offers| offers.is_empty()) {
         project.open(&mut crate::fleet::Cx::default())?;
     }

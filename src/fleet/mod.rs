@@ -1,6 +1,7 @@
 //! What every system offers. Rooms below may ask a fleet for a capability, never for its name.
 
 mod assumptions;
+pub mod catalog;
 pub mod check;
 mod cx;
 mod graph;
@@ -133,6 +134,15 @@ pub trait Fleet: Send + Sync {
     }
 
     fn checks(&self) -> Option<Box<dyn check::Checks + '_>> {
+        None
+    }
+
+    /// The flag that a command needs to give the answers that the explorer gets by default.
+    fn implied_flag(&self) -> Option<&'static str> {
+        None
+    }
+
+    fn catalogs(&self) -> Option<&dyn catalog::Catalogs> {
         None
     }
 

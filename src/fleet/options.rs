@@ -71,6 +71,8 @@ pub struct Options {
     /// The nodes that a command is about, if it is about no others; they also end `node`. A system
     /// that finds them all need not list the rest.
     pub asked: Vec<String>,
+    /// The explorer asks, whose defaults may differ: see `Fleet::implied_flag`.
+    pub is_explored: bool,
 }
 
 impl Options {
@@ -131,6 +133,7 @@ impl Options {
         self.values.extend(stronger.values.clone());
         self.secrets.extend(stronger.secrets.clone());
         self.asked.extend_from_slice(&stronger.asked);
+        self.is_explored |= stronger.is_explored;
     }
 
     pub fn unset(&mut self, name: &str) {

@@ -30,6 +30,8 @@ pub struct Project {
     pub chosen: Options,
     /// Replace it to forget what programs and servers answered.
     pub outside: Outside,
+    /// What a command needs besides `chosen`: see `Fleet::implied_flag`.
+    pub implied_flag: Option<&'static str>,
     /// What `-C` a command needs to get here from the working directory.
     directory: Option<PathBuf>,
     /// The options that `files` was made with.
@@ -68,7 +70,15 @@ impl Project {
         let root = root.ok_or_else(|| Diagnostic::new(format!("there is no directory {}", directory.display())))?;
         let directory = (directory != Path::new(".")).then(|| directory.to_owned());
         let files = Snapshot::of_directory(&root);
-        Ok(Self { files, chosen, outside: Outside::default(), directory, mounts: Mounts::default() }.remounted())
+        Ok(Self {
+            files,
+            chosen,
+            outside: Outside::default(),
+            implied_flag: None,
+            directory,
+            mounts: Mounts::default(),
+        }
+        .remounted())
     }
 
     /// The options in force: the project's file, under the user's, under what was chosen.
@@ -130,7 +140,8 @@ impl Project {
     pub fn command(&self, words: &[&str]) -> String {
         let directory = self.directory.iter().flat_map(|directory| ["-C".to_owned(), directory.display().to_string()]);
         let words = ["whowins"].iter().chain(words).map(|word| (*word).to_owned());
-        options::shell_line(words.chain(directory).chain(options::words(&self.chosen)))
+        let implied = self.implied_flag.map(|flag| format!("--{flag}"));
+        options::shell_line(words.chain(directory).chain(options::words(&self.chosen)).chain(implied))
     }
 
     /// The `.whowins.toml` that keeps the choices of `opened`.

@@ -112,11 +112,12 @@ impl Loaded {
             fleet.resolve(node, &mut Cx::default())?;
         }
         let is_assumed = |source: &SourceStatus| matches!(source.state, SourceState::Assumed { .. });
-        let mut unchosen = project.clone();
+        let (mut unchosen, mut shown) = (project.clone(), project.clone());
+        shown.implied_flag = fleet.implied_flag();
         project.chosen.iter().for_each(|(name, _)| unchosen.chosen.unset(name));
         Ok(Self {
             revision,
-            project: project.clone(),
+            project: shown,
             label: fleet.label(),
             longest_name: all.iter().map(|node| fleet.nodes().name(*node).len()).max().unwrap_or(0),
             all: all.into(),

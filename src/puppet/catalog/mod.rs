@@ -1,0 +1,275 @@
+//! Resources as they are declared, before any graph is made of them. The evaluator fills a `Table`
+//! from manifests, and `compiled` fills one from a catalog that Puppet compiled.
+
+pub mod compiled;
+pub mod kinds;
+mod reference;
+
+use std::collections::{BTreeSet, HashMap};
+use std::ops::{Index, IndexMut};
+use std::rc::Rc;
+
+use foldhash::fast::RandomState;
+use indexmap::IndexMap;
+
+pub use reference::{Reference, capitalized};
+
+use super::data::{Flow, Secrecy, Val, fail};
+use super::syntax::ast::Form;
+use crate::diagnostic::{Diagnostic, Result};
+use crate::fleet::catalog::{Cause, Making, ResourceId};
+use crate::value::{Origin, Text};
+
+#[derive(Default)]
+pub struct Table {
+    pub resources: Vec<Resource>,
+    /// By type, and title or alias.
+    names: HashMap<(Text, Text), ResourceId, RandomState>,
+}
+
+pub struct Resource {
+    pub reference: Reference,
+    pub class: Class,
+    pub attributes: Attributes,
+    pub at: Option<Origin>,
+    pub form: Form,
+    pub containers: Vec<ResourceId>,
+    pub tags: BTreeSet<Text>,
+    /// What arrows and the function `require` add to its relationship attributes.
+    pub relations: Vec<Relation>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Class {
+    Container,
+    /// Its type is described in `kinds`.
+    Modelled(&'static kinds::Kind),
+    /// Its type is written in Ruby, and has this namevar.
+    Ruby(Text),
+}
+
+pub type Attributes = IndexMap<Text, Attribute, RandomState>;
+
+/// The Hiera keys that a value was made from.
+pub type Keys = Option<Rc<[Text]>>;
+
+#[derive(Clone)]
+pub struct Attribute {
+    pub value: Val,
+    pub at: Origin,
+    pub keys: Keys,
+    pub making: Making,
+    /// The number of the class, defined type or node block that set it.
+    pub author: usize,
+    /// Written with `+>`.
+    pub appends: bool,
+    /// After `+>`, what it was appended to.
+    pub earlier: Option<Rc<Attribute>>,
+}
+
+/// One end of an edge, as the other end names it.
+#[derive(Clone)]
+pub struct Relation {
+    pub other: Reference,
+    pub side: Side,
+    pub cause: Cause,
+}
+
+/// Where the other resource stands.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Side {
+    Earlier,
+    Later,
+}
+
+/// The relationship attributes, each with the side of what it names and whether it refreshes.
+pub const RELATIONSHIPS: [(&str, Side, bool); 4] = [
+    ("require", Side::Earlier, false),
+    ("subscribe", Side::Earlier, true),
+    ("before", Side::Later, false),
+    ("notify", Side::Later, true),
+];
+
+pub fn is_relationship(attribute: &str) -> bool {
+    RELATIONSHIPS.iter().any(|(name, ..)| *name == attribute)
+}
+
+pub fn is_metaparameter(attribute: &str) -> bool {
+    is_relationship(attribute) || kinds::METAPARAMETERS.contains(&attribute)
+}
+
+impl Table {
+    /// Fails if another resource of its type has one of its names.
+    pub fn add(&mut self, resource: Resource) -> Result<ResourceId> {
+        let id = self.resources.len();
+        let Reference { kind, title, .. } = &resource.reference;
+        // Two packages of one name clash, though neither can be referred to by it.
+        let package = (kind == "Package").then(|| {
+            let [name, provider, command] = ["name", "provider", "command"].map(|it| resource.text(it));
+            format!("{}\0{:?}{:?}", name.unwrap_or(title), provider, command).into()
+        });
+        for name in [title.clone()].into_iter().chain(resource.aliases()).chain(package) {
+            let owner = *self.names.entry((kind.clone(), name.clone())).or_insert(id);
+            // A type in Ruby may tell its resources apart by more than their names.
+            let may_share =
+                matches!(resource.class, Class::Ruby(_)) && owner != id && self[owner].reference != resource.reference;
+            if may_share && name == *title {
+                self.names.insert((kind.clone(), name), id);
+            } else if owner != id && !may_share {
+                return Err(clash(&resource, &self[owner]));
+            }
+        }
+        self.resources.push(resource);
+        Ok(id)
+    }
+
+    pub fn find(&self, reference: &Reference) -> Option<ResourceId> {
+        self.find_named(&reference.kind, &reference.title)
+    }
+
+    pub fn find_named(&self, kind: &Text, title: &Text) -> Option<ResourceId> {
+        let named = |title: Text| self.names.get(&(kind.clone(), title)).copied();
+        named(title.clone()).or_else(|| (kind == "File").then(|| named(without_trailing_slashes(title).into()))?)
+    }
+
+    /// The error for a reference that finds nothing.
+    pub fn absent(&self, reference: &Reference, message: String) -> Diagnostic {
+        let peers = self.resources.iter().filter(|it| it.reference.kind == reference.kind);
+        let peers: Vec<String> = peers.map(|it| it.reference.masked()).collect();
+        Diagnostic::new(message).suggesting(&reference.masked(), peers.iter().map(String::as_str))
+    }
+}
+
+fn clash(new: &Resource, old: &Resource) -> Diagnostic {
+    let place = old.at.map(|at| format!(" at {at}")).unwrap_or_default();
+    let (name, old_name) = (new.reference.masked(), old.reference.masked());
+    let message = if new.reference == old.reference {
+        format!("duplicate declaration: {name} is already declared{place}")
+    } else {
+        format!("{name} shares a name with {old_name}, which is already declared{place}")
+    };
+    Diagnostic { origin: new.at, ..Diagnostic::new(message) }
+}
+
+impl Index<ResourceId> for Table {
+    type Output = Resource;
+
+    fn index(&self, id: ResourceId) -> &Resource {
+        &self.resources[id]
+    }
+}
+
+impl IndexMut<ResourceId> for Table {
+    fn index_mut(&mut self, id: ResourceId) -> &mut Resource {
+        &mut self.resources[id]
+    }
+}
+
+impl Resource {
+    pub fn new(reference: Reference, class: Class, at: Option<Origin>) -> Self {
+        let (attributes, containers, tags, relations) = Default::default();
+        Self { reference, class, attributes, at, form: Form::Real, containers, tags, relations }
+    }
+
+    /// An attribute that is not `undef`.
+    pub fn get(&self, name: &str) -> Option<&Val> {
+        self.attributes.get(name).map(|attribute| &attribute.value).filter(|value| !value.is_undef())
+    }
+
+    /// Setting `tag` also adds its tags, for good.
+    pub fn set(&mut self, name: &Text, attribute: Attribute) -> Flow<()> {
+        if name == "tag" {
+            self.tag_with(&attribute.value).map_err(|stop| stop.or_at(attribute.at))?;
+        }
+        self.attributes.insert(name.clone(), attribute);
+        Ok(())
+    }
+
+    pub fn tag_with(&mut self, tags: &Val) -> Flow<()> {
+        let is_usable = |tag: &&Val| !matches!(tag, Val::Undef | Val::Unknown(_)) && tag.secrecy() == Secrecy::Open;
+        match tags.flattened().iter().filter(is_usable).find(|tag| !self.tag(&tag.to_string())) {
+            Some(tag) => fail(format!("{} is no valid tag", tag.describe())),
+            None => Ok(()),
+        }
+    }
+
+    /// The error for an attribute that its type does not have.
+    pub fn lacks(&self, name: &str) -> Diagnostic {
+        let origin = self.attributes.get(name).map(|attribute| attribute.at);
+        let place = self.at.filter(|at| Some(*at) != origin).map(|at| format!(" ({at})")).unwrap_or_default();
+        let message = format!("{}{place} has no parameter named {name}", self.reference.masked());
+        Diagnostic { origin, ..Diagnostic::new(message) }
+    }
+
+    pub fn text(&self, name: &str) -> Option<&Text> {
+        self.get(name)?.unwrapped().as_text()
+    }
+
+    pub fn namevar(&self) -> &str {
+        match &self.class {
+            Class::Container => "name",
+            Class::Modelled(kind) => kind.namevar,
+            Class::Ruby(namevar) => namevar,
+        }
+    }
+
+    /// The value of its namevar, which is the title unless it is set.
+    pub fn name(&self) -> Val {
+        let Reference { kind, title, secrecy } = &self.reference;
+        let title = || Val::Str(if kind == "File" { without_trailing_slashes(title) } else { title }.into(), *secrecy);
+        self.get(self.namevar()).or_else(|| self.get("name")).map_or_else(title, |name| name.unwrapped().clone())
+    }
+
+    /// What it can be referred to by, besides its title.
+    pub fn aliases(&self) -> Vec<Text> {
+        let mut names = self.get("alias").map(Val::flattened).unwrap_or_default();
+        if !matches!(self.reference.kind.as_str(), "Exec" | "Tidy" | "Package" | "Class") {
+            names.push(self.name());
+        }
+        let names = names.iter().filter_map(Val::as_text);
+        let names = names.map(|name| if self.reference.kind == "File" { normal_path(name) } else { name.clone() });
+        names.filter(|name| *name != self.reference.title).collect()
+    }
+
+    /// Adds a tag and its `::` segments, if it is a valid one.
+    pub fn tag(&mut self, tag: &str) -> bool {
+        let is_word = |letter: char| letter.is_alphanumeric() || letter == '_';
+        let is_valid = tag.starts_with(is_word) && tag.chars().all(|letter| is_word(letter) || ":.-".contains(letter));
+        if is_valid {
+            let tag = tag.to_lowercase();
+            self.tags.extend(tag.trim_end_matches("::").split("::").chain([tag.as_str()]).map(Text::from));
+        }
+        is_valid
+    }
+}
+
+impl Attribute {
+    pub fn new(value: Val, at: Origin) -> Self {
+        Self { value, at, keys: None, making: Making::Named, author: 0, appends: false, earlier: None }
+    }
+
+    /// The attribute that added the item at this index of the flattened value.
+    pub fn source_of(&self, index: usize) -> &Self {
+        let history = std::iter::successors(Some(self), |attribute| attribute.earlier.as_deref());
+        history.take_while(|attribute| index < attribute.value.items().len()).last().unwrap_or(self)
+    }
+}
+
+fn without_trailing_slashes(path: &str) -> &str {
+    let trimmed = path.trim_end_matches('/');
+    let is_root = trimmed.is_empty() || trimmed.ends_with(':');
+    &path[..path.len().min(trimmed.len() + usize::from(is_root))]
+}
+
+/// As an agent spells a file's path: without `.`, `..` and doubled or trailing slashes.
+pub fn normal_path(path: &Text) -> Text {
+    if !path.starts_with('/') {
+        return path.clone();
+    }
+    crate::project::normalize(path.as_str().as_ref()).to_string_lossy().into()
+}
+
+/// What is not known of a type that is not modelled.
+pub fn ruby_type_gap(kind: &str) -> String {
+    format!("the type {kind} is written in Ruby, so its attributes, automatic edges and refreshes are not known")
+}

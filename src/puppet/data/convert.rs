@@ -1,0 +1,72 @@
+//! Between the evaluator's values and the data of all other rooms.
+
+use std::rc::Rc;
+
+use super::unknown::{Nature, Unknown};
+use super::{Secrecy, Val};
+use crate::value::{Key, Kind, Map, Origin, Tag, Value};
+
+impl From<&Value> for Val {
+    fn from(value: &Value) -> Self {
+        match &value.kind {
+            Kind::Null => Self::Undef,
+            Kind::Bool(flag) => Self::Bool(*flag),
+            Kind::Int(number) => Self::Int(*number),
+            Kind::Float(number) => Self::Float(*number),
+            Kind::BigInt(_) => Unknown::value("an integer of more than 64 bits"),
+            Kind::Str(text) | Kind::Time(text) => Self::text(text),
+            Kind::List(items) => items.iter().map(Self::from).collect(),
+            Kind::Map(map) => Self::from(&**map),
+            Kind::Unknown(reason) => Unknown::value(reason),
+            Kind::Encrypted(_) => {
+                Self::Unknown(Rc::new(Unknown { reason: "an encrypted value".into(), nature: Nature::Encrypted }))
+            }
+            Kind::Secret(inner) if value.tag == Tag::Sensitive => {
+                Self::Sensitive(Rc::new(Self::from(&Value::clone(inner).tagged(Tag::None))))
+            }
+            Kind::Secret(inner) => Self::from(&**inner).kept(Secrecy::Secret),
+        }
+    }
+}
+
+impl From<&Map> for Val {
+    fn from(map: &Map) -> Self {
+        map.iter().map(|(key, value)| (Self::from(&key.to_value(Origin::BUILT_IN)), Self::from(value))).collect()
+    }
+}
+
+impl Val {
+    /// As a catalog holds it, with everything in it placed at `at`.
+    pub fn to_value(&self, at: Origin) -> Value {
+        let kind = match self {
+            Self::Undef => Kind::Null,
+            Self::Bool(flag) => Kind::Bool(*flag),
+            Self::Int(number) => Kind::Int(*number),
+            Self::Float(number) => Kind::Float(*number),
+            Self::Str(text, _) => Kind::Str(text.clone()),
+            Self::Array(items) => return Value::list(items.iter().map(|item| item.to_value(at)).collect(), at),
+            Self::Hash(entries) => {
+                let map: Map = entries.iter().map(|(key, value)| (key.to_key(), value.to_value(at))).collect();
+                let has_secret_key = entries.keys().any(|key| key.secrecy() == Secrecy::Secret);
+                return if has_secret_key { Value::map(map, at).into_secret() } else { Value::map(map, at) };
+            }
+            Self::Sensitive(inner) => return inner.to_value(at).into_secret(),
+            Self::Unknown(unknown) => match unknown.nature {
+                Nature::Encrypted => Kind::Encrypted(unknown.reason.clone()),
+                _ => Kind::Unknown(unknown.reason.clone()),
+            },
+            Self::Type(of_type) => {
+                Kind::Str(of_type.reference().map_or_else(|| of_type.to_string(), |it| it.to_string()).into())
+            }
+            Self::Default | Self::Regex(_) | Self::Collector(_) => Kind::Str(self.to_string().into()),
+        };
+        match self.secrecy() {
+            Secrecy::Open => Value::new(kind, at),
+            Secrecy::Secret => Value::new(kind, at).into_secret(),
+        }
+    }
+
+    fn to_key(&self) -> Key {
+        Key::from_value(self.to_value(Origin::BUILT_IN).exposed()).unwrap_or_else(|| self.to_string().into())
+    }
+}

@@ -1,0 +1,92 @@
+//! Values as text, in each of the ways that Puppet and its Ruby functions write them.
+
+use std::fmt::{self, Write};
+
+use super::{Secrecy, Val};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Style {
+    /// As in a string: `[a, 1, ]`.
+    Interpolated,
+    /// As in a manifest: `['a', 1, undef]`.
+    Source,
+    /// Ruby's `inspect`: `["a", 1, nil]`.
+    Ruby,
+}
+
+/// The longest string that a message quotes.
+const QUOTED_LETTERS: usize = 60;
+
+impl Val {
+    /// The result holds any secret that the value holds.
+    pub fn shown(&self, style: Style) -> String {
+        let mut text = String::new();
+        self.write(style, &mut text).expect("a string takes any text");
+        text
+    }
+
+    /// Ruby's `to_s`.
+    pub fn ruby_text(&self) -> String {
+        self.shown(if matches!(self, Self::Array(_) | Self::Hash(_)) { Style::Ruby } else { Style::Interpolated })
+    }
+
+    /// For a message: short, and never a secret.
+    pub fn describe(&self) -> String {
+        match self {
+            Self::Str(_, Secrecy::Secret) => "a secret string".to_owned(),
+            Self::Str(text, _) if text.len() > QUOTED_LETTERS => "a long string".to_owned(),
+            Self::Str(..) => format!("the string {}", self.shown(Style::Source)),
+            Self::Int(_) => format!("the integer {self}"),
+            Self::Float(_) => format!("the float {self}"),
+            Self::Array(_) => "an array".to_owned(),
+            Self::Hash(_) => "a hash".to_owned(),
+            Self::Sensitive(_) => "a sensitive value".to_owned(),
+            _ => self.shown(Style::Source),
+        }
+    }
+
+    fn write(&self, style: Style, out: &mut dyn Write) -> fmt::Result {
+        match (self, style) {
+            (Self::Undef, Style::Interpolated) => Ok(()),
+            (Self::Undef, Style::Source) => out.write_str("undef"),
+            (Self::Undef, Style::Ruby) => out.write_str("nil"),
+            (Self::Default, _) => out.write_str("default"),
+            (Self::Bool(flag), _) => write!(out, "{flag}"),
+            (Self::Int(number), _) => write!(out, "{number}"),
+            (Self::Float(number), _) => out.write_str(&float_text(*number)),
+            (Self::Str(text, _), Style::Interpolated) => out.write_str(text),
+            (Self::Str(text, _), Style::Source) if !text.contains(char::is_control) => {
+                write!(out, "'{}'", text.replace("\\'", "\\\\'").replace('\'', "\\'"))
+            }
+            (Self::Str(text, _), _) => write!(out, "{}", serde_json::Value::from(text.as_str())),
+            (Self::Regex(pattern), _) => write!(out, "{pattern}"),
+            (Self::Type(of_type), _) => write!(out, "{of_type}"),
+            (Self::Sensitive(_), Style::Interpolated) => out.write_str("Sensitive [value redacted]"),
+            (Self::Sensitive(_), _) => out.write_str("#<Sensitive [value redacted]>"),
+            (Self::Unknown(unknown), _) => write!(out, "<unknown: {}>", unknown.reason),
+            (Self::Collector(_), _) => out.write_str("a collector"),
+            (Self::Array(items), _) => {
+                let items: Vec<_> = items.iter().map(|item| item.shown(style)).collect();
+                write!(out, "[{}]", items.join(", "))
+            }
+            (Self::Hash(entries), _) => {
+                let arrow = if style == Style::Ruby { "=>" } else { " => " };
+                let entry = |(key, value): (&Val, &Val)| format!("{}{arrow}{}", key.shown(style), value.shown(style));
+                write!(out, "{{{}}}", entries.iter().map(entry).collect::<Vec<_>>().join(", "))
+            }
+        }
+    }
+}
+
+/// As in a string, secrets included.
+impl fmt::Display for Val {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.write(Style::Interpolated, out)
+    }
+}
+
+/// Ruby writes a point even before an exponent: `1.0e+16`.
+fn float_text(number: f64) -> String {
+    let text = crate::value::float_text(number);
+    if text.contains('.') { text } else { text.replace('e', ".0e") }
+}

@@ -1,0 +1,102 @@
+//! What cannot be known without Ruby, an agent or facts, and the ways in which evaluation stops.
+
+use std::rc::Rc;
+
+use super::{Entries, Val};
+use crate::diagnostic::Diagnostic;
+use crate::value::{Origin, Text};
+
+pub type Flow<T> = Result<T, Stop>;
+
+#[derive(Debug)]
+pub enum Stop {
+    Error(Box<Diagnostic>),
+    /// An operand was unknown, so the expression that needed it is the same unknown.
+    Unknown(Rc<Unknown>),
+    /// A function was used in a way that only its Ruby knows.
+    NotModelled,
+    Break,
+    Next(Val),
+    Return(Val),
+}
+
+#[derive(Debug)]
+pub struct Unknown {
+    /// "function is_primary", "fact os"
+    pub reason: Text,
+    pub nature: Nature,
+}
+
+#[derive(Debug)]
+pub enum Nature {
+    Opaque,
+    /// Ciphertext that no key at hand opens.
+    Encrypted,
+    /// A hash of facts of which only these are given. `path` leads to it, and ends with a dot.
+    SomeFacts {
+        path: Text,
+        given: Entries,
+    },
+}
+
+impl Unknown {
+    pub fn value(reason: impl Into<Text>) -> Val {
+        Val::Unknown(Rc::new(Self { reason: reason.into(), nature: Nature::Opaque }))
+    }
+
+    /// For a hash of some facts, its name.
+    pub fn fact_path(&self) -> Option<&str> {
+        let Nature::SomeFacts { path, .. } = &self.nature else { return None };
+        Some(path.strip_suffix('.').unwrap_or("facts"))
+    }
+
+    /// `facts` as all that is known of a hash that has more.
+    pub fn some_facts(path: &str, facts: &Entries) -> Val {
+        let given = facts.iter().map(|(name, value)| match value {
+            Val::Hash(inner) => (name.clone(), Self::some_facts(&format!("{path}{name}."), inner)),
+            _ => (name.clone(), value.clone()),
+        });
+        let reason = path.strip_suffix('.').map_or_else(|| "facts".into(), |name| format!("fact {name}").into());
+        Val::Unknown(Rc::new(Self { reason, nature: Nature::SomeFacts { path: path.into(), given: given.collect() } }))
+    }
+
+    /// For a hash of some facts, the one with this name: `Err` holds the path of one that is not given.
+    pub fn fact(&self, name: &Val) -> Option<Result<Val, String>> {
+        let Nature::SomeFacts { path, given } = &self.nature else { return None };
+        Some(given.get(name).cloned().ok_or_else(|| format!("{path}{name}")))
+    }
+}
+
+/// An error, which the expression being evaluated will give its place.
+pub fn fail<T>(message: impl Into<String>) -> Flow<T> {
+    Err(Diagnostic::new(message).into())
+}
+
+impl Stop {
+    /// Gives an error a place, unless it has one.
+    pub fn or_at(mut self, at: Origin) -> Self {
+        if let Self::Error(error) = &mut self {
+            error.origin.get_or_insert(at);
+        }
+        self
+    }
+}
+
+impl From<Diagnostic> for Stop {
+    fn from(error: Diagnostic) -> Self {
+        Self::Error(Box::new(error))
+    }
+}
+
+impl From<Stop> for Diagnostic {
+    fn from(stop: Stop) -> Self {
+        match stop {
+            Stop::Error(error) => *error,
+            Stop::Unknown(unknown) => Self::new(format!("this depends on what cannot be known: {}", unknown.reason)),
+            Stop::NotModelled => Self::new("this needs Ruby"),
+            Stop::Break => Self::new("break() stands outside an iteration"),
+            Stop::Next(_) => Self::new("next() stands outside a block"),
+            Stop::Return(_) => Self::new("return() stands outside a function, a class or a defined type"),
+        }
+    }
+}

@@ -1,0 +1,148 @@
+//! Where an environment keeps its code: the main manifests, and each module's files.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+
+use super::syntax::ast::{Lambda, Manifest};
+use super::syntax::{self, MAX_NESTING};
+use crate::diagnostic::Result;
+use crate::project::{Kind, Snapshot, utf8};
+use crate::value::Text;
+
+/// A search for manifests enters no more directories than this, since links may lead in circles.
+const MAX_DIRECTORIES: usize = 20_000;
+
+pub struct Environment {
+    pub files: Snapshot,
+    /// A file or a directory.
+    pub manifest: PathBuf,
+    /// The first module of each name.
+    pub modules: IndexMap<Text, PathBuf>,
+    /// The modules that the Puppetfile names, installed or not.
+    wanted: Vec<String>,
+}
+
+impl Environment {
+    pub fn new(files: &Snapshot, manifest: PathBuf, modulepath: &[PathBuf]) -> Self {
+        let mut modules = IndexMap::new();
+        for directory in modulepath {
+            let Some(listing) = files.list(directory) else { continue };
+            for entry in listing.entries().iter().filter(|it| it.kind == Kind::Directory && !it.name.starts_with('.')) {
+                modules.entry(entry.name.clone()).or_insert_with(|| directory.join(entry.name.as_str()));
+            }
+        }
+        let puppetfile = files.is_file("Puppetfile").then(|| files.read("Puppetfile").ok()).flatten();
+        let wanted = puppetfile.map(|file| named_modules(&String::from_utf8_lossy(&file.bytes))).unwrap_or_default();
+        Self { files: files.clone(), manifest, modules, wanted }
+    }
+
+    pub fn has_stdlib(&self) -> bool {
+        self.modules.contains_key("stdlib") || self.lacks("stdlib")
+    }
+
+    /// Whether the Puppetfile names a module that is not on the module path.
+    pub fn lacks(&self, module: &str) -> bool {
+        !self.modules.contains_key(module) && self.wanted.iter().any(|name| name == module)
+    }
+
+    /// In the order in which they run.
+    pub fn main_manifests(&self) -> Vec<PathBuf> {
+        if self.files.is_file(&self.manifest) { vec![self.manifest.clone()] } else { self.code_below(&self.manifest) }
+    }
+
+    /// Every `.pp` and `.epp` file that a compilation could read.
+    pub fn all_code(&self) -> Vec<PathBuf> {
+        let is_template = |path: &PathBuf| path.extension().is_some_and(|extension| extension == "epp");
+        let mut paths = self.main_manifests();
+        for module in self.modules.values() {
+            paths.extend(["manifests", "functions"].iter().flat_map(|part| self.code_below(&module.join(part))));
+            paths.extend(self.files_below(&module.join("templates")).into_iter().filter(is_template));
+        }
+        paths
+    }
+
+    fn code_below(&self, directory: &Path) -> Vec<PathBuf> {
+        let mut paths = self.files_below(directory);
+        paths.retain(|path| path.extension().is_some_and(|extension| extension == "pp"));
+        paths
+    }
+
+    /// Sorted by their whole paths as text, without hidden ones.
+    fn files_below(&self, directory: &Path) -> Vec<PathBuf> {
+        let (mut found, mut waiting) = (Vec::new(), vec![directory.to_owned()]);
+        for _ in 0..MAX_DIRECTORIES {
+            let Some(directory) = waiting.pop() else { break };
+            let Some(listing) = self.files.list(&directory) else { continue };
+            for entry in listing.entries().iter().filter(|entry| !entry.name.starts_with('.')) {
+                let path = directory.join(entry.name.as_str());
+                match entry.kind {
+                    Kind::File => found.push(path),
+                    // Ruby's `**` does not follow links either.
+                    Kind::Directory if !entry.is_link && path.iter().count() < MAX_NESTING => waiting.push(path),
+                    _ => {}
+                }
+            }
+        }
+        found.sort_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
+        found
+    }
+
+    pub fn manifest_at(&self, path: &Path) -> Result<Arc<Manifest>> {
+        self.files.parse(path, "puppet", |bytes, source| syntax::manifest(utf8(bytes, source)?, source).map(Arc::new))
+    }
+
+    pub fn template_at(&self, path: &Path) -> Result<Arc<Lambda>> {
+        self.files
+            .parse(path, "epp", |bytes, source| syntax::template(utf8(bytes, source)?, source.line(1)).map(Arc::new))
+    }
+
+    /// The files that may define a class or a defined type, in the order in which Puppet tries them.
+    pub fn manifests_for(&self, name: &str) -> Vec<PathBuf> {
+        let names = std::iter::successors(Some(name), |name| Some(name.rsplit_once("::")?.0));
+        names.filter_map(|name| self.file_for(name, "manifests")).collect()
+    }
+
+    /// `part` is `manifests`, `functions` or `types`.
+    pub fn file_for(&self, name: &str, part: &str) -> Option<PathBuf> {
+        let (module, rest) = name.split_once("::").unwrap_or((name, "init"));
+        let is_name = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_:-".contains(&byte));
+        let home = if module == "environment" { Path::new("") } else { self.modules.get(module)? };
+        Some(home.join(part).join(rest.replace("::", "/") + ".pp")).filter(|path| is_name && self.files.is_file(path))
+    }
+
+    /// `module/name` below the module's `files` or `templates`. A path on the server is not ours to read.
+    pub fn module_file(&self, name: &str, part: &str) -> Option<PathBuf> {
+        let (module, rest) = name.split_once('/')?;
+        let home = self.modules.get(module)?;
+        let path = crate::project::normalize(&home.join(part).join(rest.trim_start_matches('/')));
+        let homes = self.modules.values().map(|home| crate::project::normalize(home));
+        (homes.into_iter().any(|home| path.starts_with(home)) && self.files.is_file(&path)).then_some(path)
+    }
+
+    pub fn has_ruby_function(&self, name: &str) -> bool {
+        let path = name.replace("::", "/");
+        ["functions", "parser/functions"].iter().any(|part| self.ruby_file(part, &path).is_some())
+    }
+
+    /// The source of a resource type.
+    pub fn ruby_type(&self, name: &str) -> Option<String> {
+        let contents = self.files.read(self.ruby_file("type", name)?).ok()?;
+        Some(String::from_utf8_lossy(&contents.bytes).into_owned())
+    }
+
+    fn ruby_file(&self, part: &str, name: &str) -> Option<PathBuf> {
+        if !name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_/".contains(&byte)) {
+            return None;
+        }
+        let homes = self.modules.values().map(PathBuf::as_path).chain([Path::new("")]);
+        homes.map(|home| home.join(format!("lib/puppet/{part}/{name}.rb"))).find(|path| self.files.is_file(path))
+    }
+}
+
+/// The short name of each `mod 'author/name'`.
+fn named_modules(puppetfile: &str) -> Vec<String> {
+    let names = puppetfile.lines().filter_map(|line| line.trim_start().strip_prefix("mod")?.split(['\'', '"']).nth(1));
+    names.filter_map(|name| name.rsplit(['/', '-']).next()).map(str::to_owned).collect()
+}

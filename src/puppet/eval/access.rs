@@ -1,0 +1,125 @@
+//! Brackets: indexes, slices, keys, references and the parameters of types.
+
+use std::ops::Range;
+
+use super::Compiler;
+use crate::puppet::catalog::{Reference, capitalized};
+use crate::puppet::data::{Flow, Val, fail, flatten};
+use crate::puppet::syntax::Number;
+use crate::puppet::syntax::ast::{Expr, canonical};
+use crate::puppet::types::Type;
+use crate::value::{Origin, Text};
+
+impl Compiler<'_> {
+    pub(super) fn access(&mut self, target: &Expr, keys: &[Expr], at: Origin) -> Flow<Val> {
+        let (target, keys) = (self.eval(target)?, self.eval_all(keys)?);
+        if let [key] = keys.as_slice()
+            && let Some(entry) = entry(&target, key.wholly_known()?)
+        {
+            return Ok(entry.unwrap_or_else(|path| self.unknown_fact(&path, at)));
+        }
+        let Val::Type(of_type) = target.known()? else {
+            return index(&target, &keys)
+                .and_then(|part| if keys.len() > 1 { self.budget.admit(part) } else { Ok(part) });
+        };
+        let made = match &**of_type {
+            Type::Resource(None) => {
+                let Some((kind, titles)) = keys.split_first() else { return fail("Resource[] needs a type") };
+                let kind = self.resource_kind(kind)?;
+                if titles.is_empty() { Type::Resource(Some(kind)).into() } else { references(&kind, titles)? }
+            }
+            Type::Resource(Some(kind)) => references(kind, &keys)?,
+            Type::Reference(reference) => return self.attributes_of(reference, &keys),
+            Type::Alias(alias) if alias.target.get().is_none() => target.clone(),
+            other => other.narrowed(&keys)?.into(),
+        };
+        self.budget.admit(made)
+    }
+
+    /// The capitalized name of a resource type that is given as a string or as a type.
+    pub(super) fn resource_kind(&mut self, value: &Val) -> Flow<Text> {
+        match (value.known()?, value.as_type().map(|it| it.resolved())) {
+            (Val::Str(name, _), _) => Ok(capitalized(name)),
+            (_, Some(Type::Resource(Some(kind)))) => Ok(kind.clone()),
+            _ => fail(format!("expected a resource type, not {}", value.describe())),
+        }
+    }
+
+    /// `File['/a']['mode']`
+    fn attributes_of(&mut self, reference: &Reference, names: &[Val]) -> Flow<Val> {
+        let Some(id) = self.table.find(reference) else {
+            return fail(format!("{} is not declared yet", reference.masked()));
+        };
+        let value = |name: &Val| {
+            let name = name.known()?.to_string();
+            Ok(self.table[id].get(&canonical(&name)).cloned().unwrap_or_default())
+        };
+        match names {
+            [name] if name.as_array().is_none() => value(name),
+            _ => flatten(names).iter().map(value).collect::<Flow<Vec<_>>>().map(Val::array),
+        }
+    }
+}
+
+/// For a hash of which only some facts are known: the entry, or the path of the fact that is not.
+pub fn entry(holder: &Val, key: &Val) -> Option<Result<Val, String>> {
+    match holder {
+        Val::Unknown(unknown) => unknown.fact(key),
+        _ => holder.as_hash()?.get(key).cloned().map(Ok),
+    }
+}
+
+/// One title gives a reference; several, or an array, give an array.
+fn references(kind: &str, titles: &[Val]) -> Flow<Val> {
+    let reference = |title: &Val| match title {
+        Val::Str(title, secrecy) => Ok(Type::Reference(Reference::new(kind, title, *secrecy)).into()),
+        Val::Unknown(_) => Ok(title.clone()),
+        _ => match title.as_type().map(|it| it.resolved()) {
+            Some(Type::Resource(Some(name))) if kind == "Class" => Ok(Type::Reference(Reference::class(name)).into()),
+            _ => fail(format!("a title in {kind}[] must be a string, not {}", title.describe())),
+        },
+    };
+    match titles {
+        [title] if title.as_array().is_none() => reference(title),
+        _ => flatten(titles).iter().map(reference).collect::<Flow<Vec<_>>>().map(Val::array),
+    }
+}
+
+/// `target[keys]` on a string, an array or a hash.
+fn index(target: &Val, keys: &[Val]) -> Flow<Val> {
+    keys.iter().try_for_each(|key| key.wholly_known().map(drop))?;
+    match (target.known()?, keys) {
+        (Val::Hash(entries), [key]) => Ok(entries.get(key).cloned().unwrap_or_default()),
+        (Val::Hash(entries), _) => {
+            Ok(keys.iter().filter_map(|key| entries.get(key)).filter(|value| !value.is_undef()).cloned().collect())
+        }
+        (Val::Array(items), [position]) => {
+            let position = integer(position)?;
+            let position = if position < 0 { position + items.len() as i64 } else { position };
+            Ok(usize::try_from(position).ok().and_then(|position| items.get(position)).cloned().unwrap_or_default())
+        }
+        (Val::Array(items), [start, count]) => Ok(Val::array(items[span(items.len(), start, count)?].to_vec())),
+        (Val::Str(text, secrecy), [start] | [start, _]) => {
+            let span = span(text.chars().count(), start, keys.get(1).unwrap_or(&Val::Int(1)))?;
+            Ok(Val::Str(text.chars().skip(span.start).take(span.len()).collect::<String>().into(), *secrecy))
+        }
+        (Val::Array(_) | Val::Str(..), _) => fail("brackets take an index, or an index and a count"),
+        _ => fail(format!("brackets cannot be applied to {}", target.describe())),
+    }
+}
+
+fn integer(key: &Val) -> Flow<i64> {
+    match key.to_number() {
+        Ok(Number::Int(number)) => Ok(number),
+        _ => fail(format!("an index must be an integer, not {}", key.describe())),
+    }
+}
+
+/// A negative start counts from the end, and a negative count says where to stop.
+fn span(length: usize, start: &Val, count: &Val) -> Flow<Range<usize>> {
+    let (start, count, length) = (i128::from(integer(start)?), i128::from(integer(count)?), length as i128);
+    let start = if start < 0 { start + length } else { start };
+    let end = if count < 0 { length + count + 1 } else { start + count };
+    let start = start.clamp(0, length);
+    Ok(start as usize..end.clamp(start, length) as usize)
+}

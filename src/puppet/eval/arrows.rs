@@ -1,0 +1,109 @@
+//! Chaining arrows. They are resolved last, when every collector knows its resources.
+
+use indexmap::IndexSet;
+
+use super::Compiler;
+use crate::fleet::catalog::{Cause, Making, ResourceId};
+use crate::puppet::catalog::{Reference, Relation, Side};
+use crate::puppet::data::{Flow, Val, fail};
+use crate::puppet::syntax::ast::{Arrow, Expr};
+use crate::puppet::types::Type;
+use crate::value::Origin;
+
+pub struct Chained {
+    sources: Vec<Val>,
+    targets: Vec<Val>,
+    arrow: Arrow,
+    at: Origin,
+}
+
+impl Compiler<'_> {
+    /// Gives what the chain goes on from.
+    pub(super) fn chain(&mut self, arrow: Arrow, left: &Expr, right: &Expr, at: Origin) -> Flow<Val> {
+        let (left, right) = (self.operand(left)?, self.operand(right)?);
+        if let [Val::Collector(index)] = right.as_slice() {
+            self.collectors[*index].stand_in.clone_from(&left);
+        }
+        let next = Val::array(if right.is_empty() { left.clone() } else { right.clone() });
+        let (sources, targets) = if arrow.is_backward { (right, left) } else { (left, right) };
+        self.arrows.push(Chained { sources, targets, arrow, at });
+        Ok(next)
+    }
+
+    /// References, collectors and unknowns, each once.
+    fn operand(&mut self, expr: &Expr) -> Flow<Vec<Val>> {
+        let value = self.eval(expr)?;
+        self.budget.read(&value)?;
+        let member = |item: Val| {
+            let reference = match &item {
+                Val::Collector(_) | Val::Unknown(_) => return Ok(item),
+                Val::Str(text, secrecy) => Reference::parse_quoted(text, *secrecy),
+                _ => Reference::of(&item),
+            };
+            let refusal = || fail(format!("an arrow joins resources and collectors, not {}", item.describe()));
+            reference.map_or_else(refusal, |reference| Ok(Type::Reference(reference).into()))
+        };
+        Ok(value.flattened().into_iter().map(member).collect::<Flow<IndexSet<_>>>()?.into_iter().collect())
+    }
+
+    pub(super) fn resolve_arrows(&mut self) -> Flow<()> {
+        for chained in std::mem::take(&mut self.arrows) {
+            self.resolve_arrow(&chained).map_err(|stop| stop.or_at(chained.at))?;
+        }
+        Ok(())
+    }
+
+    fn resolve_arrow(&mut self, chained: &Chained) -> Flow<()> {
+        let Chained { sources, targets, arrow, at } = chained;
+        let is_named = sources.iter().chain(targets).all(|member| !matches!(member, Val::Collector(_)));
+        let making = if is_named { Making::Named } else { Making::Wholesale };
+        let cause = Cause { how: arrow.spelling(), at: Some(*at), refreshes: arrow.refreshes, making };
+        let sources: Vec<_> = sources.iter().flat_map(|source| self.bridged(source)).collect();
+        let (sources, targets) = (self.members(&sources), self.members(targets));
+        self.budget.spend(sources.len().saturating_mul(targets.len()).saturating_mul(4))?;
+        for (source, target) in sources.iter().flat_map(|source| targets.iter().map(move |target| (source, target))) {
+            if let (Some(source), Some(_)) = (self.end_of_arrow(source)?, self.end_of_arrow(target)?) {
+                self.table[source].relations.push(Relation {
+                    other: target.clone(),
+                    side: Side::Later,
+                    cause: cause.clone(),
+                });
+            }
+        }
+        Ok(())
+    }
+
+    /// An empty collector gives way to the operand on its left (Relationship#leftmost_alternative).
+    fn bridged(&self, source: &Val) -> Vec<Val> {
+        let mut members = std::slice::from_ref(source);
+        for _ in 0..self.collectors.len() {
+            match members {
+                [Val::Collector(index)] if self.collectors[*index].found.is_empty() => {
+                    members = &self.collectors[*index].stand_in;
+                }
+                _ => break,
+            }
+        }
+        members.to_vec()
+    }
+
+    fn members(&self, operand: &[Val]) -> Vec<Reference> {
+        let mut references = Vec::new();
+        for member in operand {
+            if let Val::Collector(index) = member {
+                references.extend(self.collectors[*index].found.iter().map(|id| self.table[*id].reference.clone()));
+            }
+            references.extend(Reference::of(member));
+        }
+        references
+    }
+
+    fn end_of_arrow(&self, reference: &Reference) -> Flow<Option<ResourceId>> {
+        let found = self.table.find(reference);
+        if found.is_none() && !self.missing.may_be(reference) {
+            let message = format!("this arrow names {}, which is not declared", reference.masked());
+            return Err(self.table.absent(reference, message).into());
+        }
+        Ok(found)
+    }
+}

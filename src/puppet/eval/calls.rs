@@ -1,0 +1,190 @@
+//! Calls: which function a name means, and how functions, lambdas and templates get their arguments.
+
+use std::rc::Rc;
+
+use super::expression::Printed;
+use super::scope::{Layer, TOP};
+use super::{Compiler, Space};
+use crate::puppet::catalog::Keys;
+use crate::puppet::data::{Entries, Flow, Stop, Unknown, Val, fail};
+use crate::puppet::functions::{self, Args, Body, Function};
+use crate::puppet::syntax::ast::{Call, Lambda, Parameter, canonical};
+use crate::value::{Origin, Text};
+
+/// Which variables a template sees, besides its arguments.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Sight {
+    Global,
+    Caller,
+}
+
+impl Compiler<'_> {
+    pub(super) fn call(&mut self, call: &Call, at: Origin) -> Flow<Val> {
+        let (values, keys) = self.with_keys(|it| it.eval_all(&call.arguments))?;
+        let name = if call.name.starts_with(':') { canonical(&call.name) } else { call.name.clone() };
+        self.call_named(&Args { name, values, lambda: call.lambda.as_deref(), at, keys })
+    }
+
+    pub fn call_named(&mut self, args: &Args) -> Flow<Val> {
+        if let Some(function) = functions::built_in(&args.name) {
+            return self.call_native(function, args);
+        }
+        if let Some(id) = self.find(Space::Functions, &args.name)? {
+            let function = self.definition(id).clone();
+            let was_in_function = std::mem::replace(&mut self.is_in_function, true);
+            let result = self.in_bare_scope(TOP, |it| it.apply(&function.code, args.values.clone(), args));
+            self.is_in_function = was_in_function;
+            return match result {
+                Err(Stop::Return(value)) => self.check_result(&function.code, value, args),
+                other => other,
+            };
+        }
+        if let Some(function) = functions::of_stdlib(&args.name).filter(|_| self.environment.has_stdlib()) {
+            return self.call_native(function, args);
+        }
+        if !self.is_ruby_function(&args.name) {
+            return Err(self.not_found("function", &args.name).suggesting(&args.name, functions::names()).into());
+        }
+        Ok(self.ruby_function(args))
+    }
+
+    pub fn is_ruby_function(&self, name: &str) -> bool {
+        let is_elsewhere = self.environment.lacks("stdlib") && functions::is_in_stdlib(name);
+        is_elsewhere || self.environment.has_ruby_function(name)
+    }
+
+    pub fn ruby_function(&mut self, args: &Args) -> Val {
+        self.unknown(format!("function {}", args.name), args.at, "needs Ruby, which is not run")
+    }
+
+    fn call_native(&mut self, function: &Function, args: &Args) -> Flow<Val> {
+        function.check_arity(args)?;
+        let result = match function.body {
+            Body::Whole(body) => {
+                args.values.iter().try_for_each(|value| self.budget.read(value.wholly_known()?))?;
+                body(args).map(|value| value.kept(args.secrecy()))
+            }
+            Body::Shape(body) => args.values.iter().try_for_each(|it| self.budget.skim(it)).and_then(|()| body(args)),
+            Body::Compiling(body) | Body::Declaring(body) => body(self, args),
+        };
+        match result {
+            Ok(value) => self.budget.admit(value),
+            Err(Stop::NotModelled) => Ok(self.ruby_function(args)),
+            Err(Stop::Unknown(cause)) if args.lambda.is_some() || matches!(function.body, Body::Declaring(_)) => {
+                Ok(self.skip_call(cause, args))
+            }
+            Err(stop) => Err(stop),
+        }
+    }
+
+    fn skip_call(&mut self, cause: Rc<Unknown>, args: &Args) -> Val {
+        let message = format!("what {} is given depends on {}, so it is left out", args.name, cause.reason);
+        let unknown = self.result_of(cause, args.at);
+        self.left_out(args.at, message);
+        for statement in args.lambda.iter().flat_map(|lambda| &lambda.body) {
+            self.skip(statement, &unknown);
+        }
+        unknown
+    }
+
+    /// Calls the lambda that a function was given.
+    pub fn yield_to(&mut self, args: &Args, values: Vec<Val>) -> Flow<Val> {
+        let lambda = args.block()?;
+        match self.with_keys(|it| it.apply(lambda, values, args)) {
+            Err(Stop::Next(value)) => Ok(value),
+            other => other.map(|(value, _)| value),
+        }
+    }
+
+    fn apply(&mut self, code: &Lambda, values: Vec<Val>, args: &Args) -> Flow<Val> {
+        self.in_layer(Layer::local(), |it| {
+            let (given, mut values) = (values.len(), values.into_iter());
+            for parameter in code.parameters() {
+                let value = match (&parameter.default, values.len()) {
+                    (Some(default), 0) if parameter.takes_rest => Val::array(it.eval(default)?.items().to_vec()),
+                    (Some(default), 0) => it.eval(default)?,
+                    _ if parameter.takes_rest => values.by_ref().collect(),
+                    _ => match values.next() {
+                        Some(value) => value,
+                        None => return fail(format!("{} gets no value for ${}", args.name, parameter.name)),
+                    },
+                };
+                it.bind(parameter, value, args.keys.clone(), &args.name)?;
+            }
+            if values.next().is_some() {
+                return fail(format!(
+                    "{} is given {given} values for {} parameters",
+                    args.name,
+                    code.parameters().len()
+                ));
+            }
+            let result = it.statements(&code.body)?;
+            it.check_result(code, result, args)
+        })
+    }
+
+    fn check_result(&mut self, code: &Lambda, result: Val, args: &Args) -> Flow<Val> {
+        if let Some(returns) = &code.returns {
+            self.annotation(returns)?.require(&result, || format!("the result of {}", args.name))?;
+        }
+        Ok(result)
+    }
+
+    fn bind(&mut self, parameter: &Parameter, value: Val, keys: Keys, owner: &str) -> Flow<()> {
+        self.check_parameter(parameter, &value, &|| format!("the parameter ${} of {owner}", parameter.name))?;
+        self.assign(&parameter.name, value, keys)
+    }
+
+    pub(super) fn check_parameter(
+        &mut self,
+        parameter: &Parameter,
+        value: &Val,
+        subject: &dyn Fn() -> String,
+    ) -> Flow<()> {
+        let Some(annotation) = &parameter.of_type else { return Ok(()) };
+        let of_type = self.annotation(annotation)?;
+        self.budget.read(value)?;
+        let is_for_each = parameter.takes_rest && !of_type.is_for_arrays();
+        let values = if is_for_each { value.items() } else { std::slice::from_ref(value) };
+        values.iter().try_for_each(|value| of_type.require(value, subject))
+    }
+
+    /// Renders EPP with the hash that is the call's second argument.
+    pub fn render_template(&mut self, template: &Lambda, sight: Sight, args: &Args) -> Flow<Val> {
+        let given = if args.get(1).is_undef() { &Entries::default() } else { args.hash(1)? };
+        let render = |it: &mut Self| {
+            it.in_layer(Layer::local(), |it| {
+                it.bind_by_name(template, given, args)?;
+                it.statements(&template.body)
+            })
+        };
+        let outer_keys = std::mem::take(&mut self.printed_keys);
+        self.printed.push(Printed::default());
+        let result =
+            if sight == Sight::Caller { render(self) } else { self.in_bare_scope(self.scope().global, render) };
+        let printed = self.printed.pop().unwrap_or_default();
+        self.keys_used.extend(std::mem::replace(&mut self.printed_keys, outer_keys));
+        result?;
+        printed.into_value()
+    }
+
+    fn bind_by_name(&mut self, template: &Lambda, given: &Entries, args: &Args) -> Flow<()> {
+        for (name, value) in given {
+            let name = Text::from(name.to_string());
+            match &template.parameters {
+                None => self.assign(&name, value.clone(), args.keys.clone())?,
+                Some(declared) if declared.iter().any(|parameter| parameter.name == name) => {}
+                Some(_) => return fail(format!("the template has no parameter ${name}")),
+            }
+        }
+        for parameter in template.parameters() {
+            let value = match (given.get(&Val::text(&parameter.name)), &parameter.default) {
+                (None | Some(Val::Undef), Some(default)) => self.eval(default)?,
+                (Some(value), _) => value.clone(),
+                (None, None) => return fail(format!("the template expects a value for ${}", parameter.name)),
+            };
+            self.bind(parameter, value, args.keys.clone(), "the template")?;
+        }
+        Ok(())
+    }
+}

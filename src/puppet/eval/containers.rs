@@ -1,0 +1,272 @@
+//! Classes, instances of defined types and node blocks: when they are declared, and how they run.
+
+use std::rc::Rc;
+
+use super::Compiler;
+use super::loader::DefinitionId;
+use super::resources::Given;
+use super::scope::{MAIN_CLASS, ScopeId};
+use crate::diagnostic::Diagnostic;
+use crate::fleet::catalog::ResourceId;
+use crate::hiera::{Caller, Request};
+use crate::puppet::catalog::{Attribute, Class, Reference, Resource, is_metaparameter, kinds};
+use crate::puppet::data::{Flow, Secrecy, Stop, Val, fail};
+use crate::puppet::syntax::ast::{Definition, NodeName, Parameter, Role, canonical};
+use crate::value::{Origin, Text};
+
+impl Compiler<'_> {
+    pub(super) fn add_mains(&mut self) -> Flow<()> {
+        let stage = kinds::named("stage").map_or(Class::Container, Class::Modelled);
+        for (kind, class) in [("Stage", stage), ("Class", Class::Container)] {
+            let resource = Resource::new(Reference::new(kind, &"main".into(), Secrecy::Open), class, None);
+            let id = self.add(resource, &Given::default(), None, Origin::BUILT_IN)?;
+            self.table[id].tags.remove("main");
+            self.table[id].set(&"name".into(), Attribute::new(Val::text("main"), Origin::BUILT_IN))?;
+        }
+        for name in ["name", "title"] {
+            self.assign_if_unset(&name.into(), Val::text("main"));
+        }
+        self.add_to_stage(MAIN_CLASS)
+    }
+
+    /// Puts all the classes in the catalog, and then runs those that have not run.
+    pub fn include(&mut self, names: &[Text], at: Origin) -> Flow<Vec<ResourceId>> {
+        let classes = names.iter().map(|name| self.require_class(name)).collect::<Flow<Vec<_>>>()?;
+        let ids = classes.into_iter().map(|class| self.ensure_class(class, at)).collect::<Flow<Vec<_>>>()?;
+        ids.iter().try_for_each(|id| self.run_container(*id))?;
+        Ok(ids)
+    }
+
+    fn require_class(&mut self, name: &Text) -> Flow<DefinitionId> {
+        let name = canonical(name);
+        self.find_class(&name)?.ok_or_else(|| self.not_found("class", &name).into())
+    }
+
+    fn ensure_class(&mut self, class: DefinitionId, at: Origin) -> Flow<ResourceId> {
+        let reference = Reference::class(&self.definition(class).name);
+        if let Some(id) = self.table.find(&reference) {
+            return Ok(id);
+        }
+        self.ensure_parent(class, at)?;
+        self.add(Resource::new(reference, Class::Container, None), &Given::default(), Some(class), at)
+    }
+
+    fn ensure_parent(&mut self, class: DefinitionId, at: Origin) -> Flow<Option<ResourceId>> {
+        let definition = self.definition(class).clone();
+        let Role::Class { parent: Some(parent) } = &definition.role else { return Ok(None) };
+        let ensured = self.budget.enter().and_then(|()| {
+            let ensured = self.require_class(parent).and_then(|parent| self.ensure_class(parent, at));
+            self.budget.leave();
+            ensured
+        });
+        ensured.map(Some).map_err(|stop| stop.or_at(definition.at))
+    }
+
+    pub(super) fn declare_class(&mut self, reference: &Reference, given: &Given, at: Origin) -> Flow<()> {
+        let class = self.require_class(&reference.title)?;
+        if let Some(earlier) = self.table.find(reference) {
+            let message =
+                format!("duplicate declaration: {reference} is already declared at {}", self.standings[earlier].at);
+            return Err(Diagnostic::new(message).with_help("a declaration with parameters must come first").into());
+        }
+        self.ensure_parent(class, at)?;
+        let id = self.add(Resource::new(reference.clone(), Class::Container, Some(at)), given, Some(class), at)?;
+        self.run_container(id)
+    }
+
+    pub(super) fn run_node_block(&mut self) -> Flow<()> {
+        let Some(first) = self.loaded.nodes.first().map(|id| self.definition(*id).at) else { return Ok(()) };
+        let name = self.node.name.to_lowercase();
+        let Some((block, title, captures)) = self.node_block(&name)? else {
+            return Err(Diagnostic::at(first, format!("no node block matches {name}, and there is no default")).into());
+        };
+        let resource = Resource::new(Reference::new("Node", &title, Secrecy::Open), Class::Container, None);
+        let id = self.add(resource, &Given::default(), Some(block), self.definition(block).at)?;
+        self.run_with_captures(id, captures)
+    }
+
+    /// The block for this name, with its title and what its regular expression captures.
+    fn node_block(&self, name: &str) -> Flow<Option<(DefinitionId, Text, Vec<Val>)>> {
+        let mut exact = super::Names::default();
+        let mut patterns = Vec::new();
+        for &id in &self.loaded.nodes {
+            let Definition { role: Role::Node(names), at, .. } = &**self.definition(id) else { continue };
+            for written in names {
+                if let Some(earlier) = exact.insert(written.title(), id).filter(|earlier| *earlier != id) {
+                    let message =
+                        format!("the node {} is already defined at {}", written.title(), self.definition(earlier).at);
+                    return Err(Diagnostic::at(*at, message).into());
+                }
+                if let NodeName::Matching(pattern) = written {
+                    patterns.push((id, written, pattern, *at));
+                }
+            }
+        }
+        let named = |name: &str| exact.get(name).map(|id| (*id, name.into(), Vec::new()));
+        for (id, written, pattern, at) in patterns.into_iter().filter(|_| !exact.contains_key(name)) {
+            if let Some(found) = pattern.find(name, 0).map_err(|error| error.or_at(at))? {
+                let captures = found.groups.into_iter().map(|group| group.map_or(Val::Undef, Val::text));
+                return Ok(Some((id, written.title(), captures.collect())));
+            }
+        }
+        Ok(named(name).or_else(|| named("default")))
+    }
+
+    pub(super) fn run_container(&mut self, id: ResourceId) -> Flow<()> {
+        self.run_with_captures(id, Vec::new())
+    }
+
+    /// Puppet::Resource::Type#evaluate_code
+    fn run_with_captures(&mut self, id: ResourceId, captures: Vec<Val>) -> Flow<()> {
+        let standing = &mut self.standings[id];
+        let (false, Some(of), at) = (std::mem::replace(&mut standing.has_run, true), standing.definition, standing.at)
+        else {
+            return Ok(());
+        };
+        self.inherit_tags(id).map_err(|stop| stop.or_at(at))?;
+        let inherited = self.run_parent(of, at)?;
+        let scope = self.open_scope(id, of, inherited);
+        let definition = self.definition(of).clone();
+        let was_in_function = std::mem::replace(&mut self.is_in_function, false);
+        let keys_so_far = self.keys_used.len();
+        let result = self.in_scope(scope, |it| {
+            it.set_variables(id, &definition).and_then(|()| it.add_to_stage(id)).map_err(|stop| stop.or_at(at))?;
+            if !captures.is_empty() {
+                it.capture(captures);
+            }
+            it.statements(&definition.code.body)
+        });
+        self.is_in_function = was_in_function;
+        self.keys_used.truncate(keys_so_far);
+        match result {
+            Ok(_) | Err(Stop::Return(_) | Stop::Next(_)) => Ok(()),
+            Err(stop) => Err(Diagnostic::from(stop).or_at(at).into()),
+        }
+    }
+
+    fn run_parent(&mut self, class: DefinitionId, at: Origin) -> Flow<Option<ScopeId>> {
+        let Some(parent) = self.ensure_parent(class, at)? else { return Ok(None) };
+        self.run_container(parent)?;
+        let name = canonical(&self.table[parent].reference.title);
+        let scope = self.class_scopes.get(&name).copied();
+        scope.map_or_else(|| fail(format!("the parent class {name} has not begun to run")), |scope| Ok(Some(scope)))
+    }
+
+    pub(super) fn inherit_tags(&mut self, id: ResourceId) -> Flow<()> {
+        let tags = self.table[self.scopes[self.standings[id].scope].resource].tags.clone();
+        self.budget.spend(tags.len() / 2)?;
+        self.table[id].tags.extend(tags);
+        Ok(())
+    }
+
+    fn set_variables(&mut self, id: ResourceId, definition: &Definition) -> Flow<()> {
+        let module_of = |scope: Option<ScopeId>| self.loaded.all[self.scopes[scope?].definition].module.clone();
+        let modules = [("module_name", Some(self.current)), ("caller_module_name", self.scope().parent)];
+        for (name, module) in modules.map(|(name, scope)| (name, module_of(scope))) {
+            module.map_or(Ok(()), |module| self.assign(&name.into(), Val::text(module), None))?;
+        }
+        let is_class = matches!(definition.role, Role::Class { .. });
+        if is_class {
+            definition.code.parameters().iter().try_for_each(|it| self.ask_hiera(id, &definition.name, it))?;
+            self.class_scopes.insert(definition.name.clone(), self.current);
+        }
+        let Reference { title, secrecy, .. } = &self.table[id].reference;
+        let title = if is_class { Val::text(&definition.name) } else { Val::Str(title.clone(), *secrecy) };
+        let name = self.table[id].get("name").cloned().unwrap_or_else(|| title.clone());
+        self.assign(&"title".into(), title, None)?;
+        self.assign(&"name".into(), name, None)?;
+        self.set_parameters(id, definition)
+    }
+
+    fn ask_hiera(&mut self, id: ResourceId, class: &str, parameter: &Parameter) -> Flow<()> {
+        if self.table[id].get(&parameter.name).is_some() {
+            return Ok(());
+        }
+        let key = Text::from(format!("{class}::{}", parameter.name));
+        let Some(found) = self.lookup(&Request { key: &key, merge: None, caller: Caller::Lookup })? else {
+            return Ok(());
+        };
+        if found.is_null() && parameter.default.is_some() {
+            return Ok(());
+        }
+        let attribute = Attribute { keys: Some(Rc::new([key])), ..self.attribute(Val::from(&found), found.origin) };
+        self.table[id].set(&parameter.name, attribute)
+    }
+
+    fn set_parameters(&mut self, id: ResourceId, definition: &Definition) -> Flow<()> {
+        self.check_attributes(id, definition)?;
+        let parameters = definition.code.parameters();
+        let further = self.standings[id].further_attributes.clone();
+        let resource = &self.table[id];
+        let is_open = |it: &&Parameter| {
+            resource.get(&it.name).is_none() && (it.default.is_some() || !resource.attributes.contains_key(&it.name))
+        };
+        let open: Vec<&Parameter> = parameters.iter().filter(is_open).collect();
+        for (name, attribute) in resource.attributes.clone() {
+            if name != "name" && !open.iter().any(|parameter| parameter.name == name) {
+                self.assign(&name, attribute.value, attribute.keys)?;
+            }
+        }
+        self.scope_mut().unassigned = open.iter().map(|parameter| parameter.name.clone()).collect();
+        for parameter in open {
+            let (value, keys) = match (&further, &parameter.default) {
+                (Some(unknown), _) => (unknown.clone(), None),
+                (None, Some(default)) => self.with_keys(|it| it.in_layer(Default::default(), |it| it.eval(default)))?,
+                (None, None) => return Err(self.lacks_parameter(id, definition, parameter).into()),
+            };
+            let attribute = Attribute { keys: keys.clone(), ..self.attribute(value.clone(), parameter.at) };
+            self.table[id].set(&parameter.name, attribute)?;
+            self.assign(&parameter.name, value, keys)?;
+        }
+        self.scope_mut().unassigned.clear();
+        for parameter in parameters {
+            let Some(Attribute { value, at, .. }) = self.table[id].attributes.get(&parameter.name).cloned() else {
+                continue;
+            };
+            let owner = self.table[id].reference.clone();
+            let subject = || format!("the parameter {} of {}, set at {at},", parameter.name, owner.masked());
+            self.check_parameter(parameter, &value, &subject)?;
+        }
+        Ok(())
+    }
+
+    fn lacks_parameter(&self, id: ResourceId, definition: &Definition, parameter: &Parameter) -> Diagnostic {
+        let error =
+            Diagnostic::new(format!("{} expects a value for the parameter {}", self.name_of(id), parameter.name));
+        match definition.role {
+            Role::Class { .. } => error.with_help(format!("set {}::{} in Hiera", definition.name, parameter.name)),
+            _ => error,
+        }
+    }
+
+    pub(super) fn check_attributes(&self, id: ResourceId, definition: &Definition) -> Flow<()> {
+        let declared = definition.code.parameters().iter().map(|parameter| parameter.name.as_str());
+        let is_valid = |name: &str| name == "name" || is_metaparameter(name) || declared.clone().any(|it| it == name);
+        match self.table[id].attributes.keys().find(|name| !is_valid(name)) {
+            Some(name) => Err(self.table[id].lacks(name).suggesting(name, declared).into()),
+            None => Ok(()),
+        }
+    }
+
+    fn add_to_stage(&mut self, id: ResourceId) -> Flow<()> {
+        if !self.table[id].reference.is_class() {
+            return Ok(());
+        }
+        let declarer = self.scopes[self.standings[id].scope].resource;
+        let chosen = [id, declarer].into_iter().find(|id| self.table[*id].get("stage").is_some());
+        let attribute = chosen.and_then(|id| self.table[id].attributes.get("stage")).cloned();
+        let title = match attribute.as_ref().map(|attribute| &attribute.value) {
+            None | Some(Val::Unknown(_)) => "main".into(),
+            Some(value) => Reference::of(value).map_or_else(|| value.to_string().into(), |stage| stage.title),
+        };
+        let reference = Reference::new("Stage", &title, Secrecy::Open);
+        let Some(stage) = self.table.find(&reference).or(self.missing.anything.then_some(0)) else {
+            return Err(self
+                .table
+                .absent(&reference, format!("{} is in {reference}, which is not declared yet", self.name_of(id)))
+                .into());
+        };
+        self.table[id].containers.push(stage);
+        attribute.filter(|_| title != "main").map_or(Ok(()), |attribute| self.table[id].set(&"stage".into(), attribute))
+    }
+}

@@ -1,0 +1,207 @@
+//! Expressions and statements: what each kind is, and where it is evaluated.
+
+use std::rc::Rc;
+
+use super::Compiler;
+use super::budget::MAX_VALUE_BYTES;
+use crate::puppet::catalog::Keys;
+use crate::puppet::data::{Entries, Flow, Secrecy, Stop, Unknown, Val, fail};
+use crate::puppet::syntax::Number;
+use crate::puppet::syntax::ast::{Expr, Kind};
+use crate::value::Origin;
+
+/// Text being put together from values.
+#[derive(Default)]
+pub struct Printed {
+    text: String,
+    secrecy: Secrecy,
+    unknown: Option<Rc<Unknown>>,
+    /// A template that prints a sensitive value is sensitive as a whole.
+    is_sensitive: bool,
+}
+
+impl Printed {
+    fn add(&mut self, value: &Val) -> Flow<()> {
+        match value.wholly_known() {
+            Err(Stop::Unknown(unknown)) => self.spoil(unknown),
+            _ => self.text.push_str(&value.to_string()),
+        }
+        self.secrecy = self.secrecy.max(value.secrecy());
+        if self.text.len() > MAX_VALUE_BYTES {
+            return fail(format!("this text grows beyond {} MiB", MAX_VALUE_BYTES >> 20));
+        }
+        Ok(())
+    }
+
+    pub fn spoil(&mut self, unknown: Rc<Unknown>) {
+        self.unknown.get_or_insert(unknown);
+    }
+
+    pub fn into_value(self) -> Flow<Val> {
+        let text = Val::Str(self.text.into(), self.secrecy);
+        match self.unknown {
+            Some(unknown) => Err(Stop::Unknown(unknown)),
+            None => Ok(if self.is_sensitive { Val::Sensitive(Rc::new(text)) } else { text }),
+        }
+    }
+}
+
+impl Compiler<'_> {
+    /// Never stops for an unknown: that becomes the value.
+    pub fn eval(&mut self, expr: &Expr) -> Flow<Val> {
+        let result = self.budget.enter().and_then(|()| {
+            let result = self.evaluate(expr);
+            self.budget.leave();
+            result
+        });
+        match result {
+            Err(Stop::Unknown(unknown)) => Ok(self.result_of(unknown, expr.at)),
+            other => other.map_err(|stop| stop.or_at(expr.at)),
+        }
+    }
+
+    /// What an expression gives that needed an unknown. Partly known facts become a gap only now.
+    pub(super) fn result_of(&mut self, unknown: Rc<Unknown>, at: Origin) -> Val {
+        match unknown.fact_path() {
+            Some(path) => self.unknown_fact(path, at),
+            None => Val::Unknown(unknown),
+        }
+    }
+
+    /// The value of the last one.
+    pub(super) fn statements(&mut self, block: &[Expr]) -> Flow<Val> {
+        let start = self.keys_used.len();
+        block.iter().try_fold(Val::Undef, |_, statement| {
+            self.keys_used.truncate(start);
+            let value = self.eval(statement)?;
+            // A Ruby function that is called for no value may well be there to declare resources.
+            if let (Kind::Call(call), Val::Unknown(_)) = (&statement.kind, &value) {
+                let is_for_effect = !self.is_in_function && !call.name.contains("validate");
+                self.missing.anything |= is_for_effect && self.is_ruby_function(&call.name);
+            }
+            Ok(value)
+        })
+    }
+
+    fn evaluate(&mut self, expr: &Expr) -> Flow<Val> {
+        let at = expr.at;
+        let made = match &expr.kind {
+            Kind::Undef | Kind::Definition => return Ok(Val::Undef),
+            Kind::Default => return Ok(Val::Default),
+            Kind::Bool(flag) => return Ok(Val::Bool(*flag)),
+            Kind::Number(number) => return Ok((*number).into()),
+            Kind::Text(text) | Kind::Word(text) => return Ok(Val::text(text)),
+            Kind::Regex(pattern) => return Ok(Val::Regex(pattern.clone())),
+            Kind::TypeName(name) => return self.type_named(name),
+            Kind::Variable(name) => return Ok(self.variable(name, at)?.unwrap_or_default()),
+            Kind::Not(inner) => return Ok(Val::Bool(!self.eval(inner)?.is_true()?)),
+            Kind::Negate(inner) => return negated(&self.eval(inner)?),
+            Kind::Assign(target, value) => return self.assignment(target, value),
+            Kind::If(test, then, otherwise) => return self.conditional(test, then, otherwise),
+            Kind::Case(test, choices) => return Ok(self.choose(test, choices)?.unwrap_or_default()),
+            Kind::Selector(test, choices) => return self.select(test, choices),
+            Kind::Call(call) => return self.call(call, at),
+            Kind::Access(target, keys) => return self.access(target, keys, at),
+            Kind::Arrow(arrow, left, right) => return self.chain(*arrow, left, right, at),
+            Kind::Declare(form, kind, bodies) => return self.declaration(*form, kind, bodies, at),
+            Kind::Amend(target, attributes) => return self.amend(target, attributes, at),
+            Kind::Collect(collector) => return self.collector(collector, at),
+            Kind::Render(block) => return self.render(block),
+            Kind::Splat(_) => Val::array(self.eval_all(std::slice::from_ref(expr))?),
+            Kind::Array(items) => Val::array(self.eval_all(items)?),
+            Kind::Hash(entries) => self.hash(entries)?,
+            Kind::Interpolated(pieces) => self.interpolate(pieces)?,
+            Kind::Binary(operator, left, right) => self.binary(*operator, left, right)?,
+        };
+        self.budget.admit(made)
+    }
+
+    /// The items of an array or the arguments of a call, among which `*` unfolds.
+    pub(super) fn eval_all(&mut self, items: &[Expr]) -> Flow<Vec<Val>> {
+        let mut values = Vec::with_capacity(items.len());
+        for item in items {
+            let Kind::Splat(inner) = &item.kind else {
+                values.push(self.eval(item)?);
+                continue;
+            };
+            let folded = self.eval(inner)?;
+            self.budget.read(&folded)?;
+            if !folded.known()?.is_undef() {
+                values.extend(folded.unfolded());
+            }
+        }
+        Ok(values)
+    }
+
+    fn hash(&mut self, pairs: &[(Expr, Expr)]) -> Flow<Val> {
+        let mut entries = Entries::default();
+        for (key, value) in pairs {
+            let key = self.eval(key)?;
+            self.budget.read(key.wholly_known()?)?;
+            entries.insert(key, self.eval(value)?);
+        }
+        Ok(Val::hash(entries))
+    }
+
+    fn interpolate(&mut self, pieces: &[Expr]) -> Flow<Val> {
+        let mut printed = Printed::default();
+        for piece in pieces {
+            match &piece.kind {
+                Kind::Text(text) => printed.text.push_str(text),
+                _ => printed.add(&self.eval(piece)?)?,
+            }
+        }
+        printed.into_value()
+    }
+
+    fn render(&mut self, block: &[Expr]) -> Flow<Val> {
+        let (value, keys) = self.with_keys(|it| it.statements(block))?;
+        self.budget.read(&value)?;
+        self.printed_keys.extend(keys.iter().flat_map(|keys| keys.iter().cloned()));
+        if let Some(printed) = self.printed.last_mut() {
+            printed.is_sensitive |= matches!(value, Val::Sensitive(_));
+            printed.add(value.unwrapped())?;
+        }
+        Ok(Val::Undef)
+    }
+
+    fn assignment(&mut self, target: &Expr, value: &Expr) -> Flow<Val> {
+        let (value, keys) = self.with_keys(|it| it.eval(value))?;
+        self.assign_to(target, &value, &keys)?;
+        Ok(value)
+    }
+
+    /// `[$a, $b] = ...` takes an array's items, a hash's entries or a class's variables.
+    fn assign_to(&mut self, target: &Expr, value: &Val, keys: &Keys) -> Flow<()> {
+        let targets = match &target.kind {
+            Kind::Variable(name) => return self.assign(name, value.clone(), keys.clone()),
+            Kind::Array(targets) => targets,
+            _ => return fail("only a variable can be assigned"),
+        };
+        let class = value.as_type().and_then(|it| it.reference()).filter(|it| it.is_class());
+        for (index, target) in targets.iter().enumerate() {
+            let part = match (value, &target.kind, class) {
+                (Val::Unknown(_), ..) => Some(value.clone()),
+                (Val::Hash(_), Kind::Variable(name), _) => value.get(name).cloned(),
+                (_, Kind::Variable(name), Some(class)) => {
+                    self.variable(&format!("{}::{name}", class.title.to_lowercase()), target.at)?
+                }
+                _ => Some(value.items()).filter(|items| items.len() == targets.len()).map(|items| items[index].clone()),
+            };
+            let Some(part) = part else {
+                return fail(format!("{} has no value for each of these variables", value.describe()));
+            };
+            self.assign_to(target, &part, keys)?;
+        }
+        Ok(())
+    }
+}
+
+fn negated(value: &Val) -> Flow<Val> {
+    match value.to_number()? {
+        Number::Int(number) => {
+            number.checked_neg().map_or_else(|| fail("this integer is too large"), |it| Ok(Val::Int(it)))
+        }
+        Number::Float(number) => Ok(Val::Float(-number)),
+    }
+}

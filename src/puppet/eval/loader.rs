@@ -1,0 +1,231 @@
+//! Finds classes, defined types, functions and types by name, reading a module's file on first use.
+
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use super::scope::TOP;
+use super::{Compiler, Names};
+use crate::diagnostic::Diagnostic;
+use crate::puppet::catalog::kinds::{self, Home};
+use crate::puppet::catalog::{Class, capitalized};
+use crate::puppet::data::{Flow, Val, fail};
+use crate::puppet::syntax;
+use crate::puppet::syntax::ast::{Definition, Expr, Kind, Lambda, Manifest, Role, canonical};
+use crate::puppet::types::{Alias, Type};
+use crate::value::{Origin, Text};
+
+pub type DefinitionId = usize;
+
+/// The code outside all definitions.
+pub const MAIN: DefinitionId = 0;
+
+/// Classes and defined types share their names; functions and types each have their own.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Space {
+    Containers,
+    Functions,
+    Types,
+}
+
+pub struct Loaded {
+    pub all: Vec<Known>,
+    /// The node blocks, in their order.
+    pub nodes: Vec<DefinitionId>,
+    /// `None` for a name that was looked for in vain.
+    names: HashMap<(Space, Text), Option<DefinitionId>>,
+    files: HashSet<PathBuf>,
+    resource_types: Names<Option<ResourceType>>,
+    data_types: Names<Rc<Type>>,
+    /// While an annotation is read, a type that is not found only accepts nothing.
+    is_in_annotation: bool,
+}
+
+pub struct Known {
+    pub definition: Arc<Definition>,
+    pub module: Option<Text>,
+    /// Once a collector of its own has overridden something, Puppet lets all its overrides pass.
+    pub overrides_anything: bool,
+}
+
+#[derive(Clone)]
+pub enum ResourceType {
+    Defined(DefinitionId),
+    Native(Class),
+}
+
+impl Loaded {
+    pub fn new() -> Self {
+        let role = Role::Class { parent: None };
+        let main = Definition { name: Text::new(), role, code: Lambda::default(), at: Origin::BUILT_IN };
+        let all = vec![Known { definition: Arc::new(main), module: None, overrides_anything: false }];
+        let (nodes, names, files, resource_types, data_types) = Default::default();
+        Self { all, nodes, names, files, resource_types, data_types, is_in_annotation: false }
+    }
+}
+
+impl Compiler<'_> {
+    pub fn definition(&self, id: DefinitionId) -> &Arc<Definition> {
+        &self.loaded.all[id].definition
+    }
+
+    pub(super) fn define_all(&mut self, manifest: &Manifest, module: Option<&str>) -> Flow<()> {
+        for definition in &manifest.definitions {
+            let id = self.loaded.all.len();
+            let module = module.map(Text::from);
+            self.loaded.all.push(Known { definition: definition.clone(), module, overrides_anything: false });
+            let space = match definition.role {
+                Role::Node(_) => {
+                    self.loaded.nodes.push(id);
+                    continue;
+                }
+                Role::Class { .. } | Role::DefinedType => Space::Containers,
+                Role::Function => Space::Functions,
+                Role::TypeAlias => Space::Types,
+            };
+            if let Some(Some(earlier)) = self.loaded.names.insert((space, definition.name.clone()), Some(id)) {
+                let message = format!("{} is already defined at {}", definition.name, self.definition(earlier).at);
+                return Err(Diagnostic::at(definition.at, message).into());
+            }
+        }
+        Ok(())
+    }
+
+    /// `name` is canonical.
+    pub fn find(&mut self, space: Space, name: &Text) -> Flow<Option<DefinitionId>> {
+        let key = (space, name.clone());
+        if let Some(found) = self.loaded.names.get(&key) {
+            return Ok(*found);
+        }
+        let paths = match space {
+            Space::Containers => self.environment.manifests_for(name),
+            Space::Functions => self.environment.file_for(name, "functions").into_iter().collect(),
+            Space::Types => self.environment.file_for(name, "types").into_iter().collect(),
+        };
+        for path in paths {
+            if !self.loaded.names.contains_key(&key) && self.loaded.files.insert(path.clone()) {
+                self.load(&path, name.split("::").next().unwrap_or(name))?;
+            }
+        }
+        Ok(*self.loaded.names.entry(key).or_default())
+    }
+
+    fn load(&mut self, path: &Path, module: &str) -> Flow<()> {
+        let manifest = self.environment.manifest_at(path)?;
+        if let Some(statement) = manifest.body.iter().find(|statement| !matches!(statement.kind, Kind::Definition)) {
+            return Err(
+                Diagnostic::at(statement.at, "in a module, only definitions may stand at the top of a file").into()
+            );
+        }
+        if let Some(stray) = manifest.definitions.iter().find(|definition| !definition.name.starts_with(module)) {
+            return Err(Diagnostic::at(stray.at, format!("the module {module} cannot define this")).into());
+        }
+        self.define_all(&manifest, Some(module))
+    }
+
+    pub fn find_class(&mut self, name: &Text) -> Flow<Option<DefinitionId>> {
+        let found = self.find(Space::Containers, name)?;
+        Ok(found.filter(|id| matches!(self.definition(*id).role, Role::Class { .. })))
+    }
+
+    /// The error for a name that nothing defines.
+    pub fn not_found(&self, what: &str, name: &str) -> Diagnostic {
+        let error = Diagnostic::new(format!("there is no {what} {name}"));
+        let module = name.split("::").next().unwrap_or(name).to_lowercase();
+        if self.environment.lacks(&module) {
+            return error
+                .with_help(format!("the Puppetfile names {module}: install it, or add its place to --modulepath"));
+        }
+        let defined = self.loaded.all.iter().map(|known| known.definition.name.as_str());
+        let modules = self.environment.modules.keys().map(Text::as_str).filter(|known| *known != name);
+        error.suggesting(
+            name,
+            defined.chain(modules).chain(kinds::names().map(|it| it as &str).filter(|_| what == "resource type")),
+        )
+    }
+
+    /// `name` is canonical.
+    pub(super) fn resource_type(&mut self, name: &Text) -> Flow<Option<ResourceType>> {
+        if let Some(known) = self.loaded.resource_types.get(name) {
+            return Ok(known.clone());
+        }
+        let modelled = kinds::named(name);
+        let is_built_in = modelled.is_some_and(|kind| kind.home == Home::Puppet);
+        let ruby = if is_built_in || name.contains(':') { None } else { self.environment.ruby_type(name) };
+        let defined = if is_built_in || ruby.is_some() { None } else { self.find(Space::Containers, name)? };
+        let defined = defined.filter(|id| matches!(self.definition(*id).role, Role::DefinedType));
+        let found = match (defined, modelled, ruby) {
+            (Some(id), ..) => Some(ResourceType::Defined(id)),
+            (_, Some(kind), None) if kind.home == Home::Stdlib && !self.environment.has_stdlib() => None,
+            (_, Some(kind), _) => Some(ResourceType::Native(Class::Modelled(kind))),
+            (_, None, Some(source)) => Some(ResourceType::Native(Class::Ruby(kinds::namevar_in(&source).into()))),
+            _ => kinds::BUNDLED.contains(&name.as_str()).then(|| ResourceType::Native(Class::Ruby("name".into()))),
+        };
+        self.loaded.resource_types.insert(name.clone(), found.clone());
+        Ok(found)
+    }
+
+    pub fn has_resource_type(&mut self, name: &Text) -> Flow<bool> {
+        Ok(self.resource_type(name)?.is_some())
+    }
+
+    /// What a capitalized word means.
+    pub(super) fn type_named(&mut self, written: &str) -> Flow<Val> {
+        if let Some(known) = self.loaded.data_types.get(written) {
+            return Ok(Val::Type(known.clone()));
+        }
+        let name = canonical(written);
+        let found = if let Some(built_in) = Type::built_in(&name) {
+            built_in
+        } else if let Some(id) = self.find(Space::Types, &name)? {
+            return self.alias(written, id);
+        } else if self.has_resource_type(&name)? || self.find_class(&name)?.is_some() {
+            Type::Resource(Some(capitalized(&name)))
+        } else if name.starts_with("stdlib::") && self.environment.has_stdlib() {
+            Type::ANY
+        } else if self.loaded.is_in_annotation {
+            let name = format!("{written} (a type that is not found)").into();
+            return Ok(Type::Alias(Alias { name, target: Rc::default() }).into());
+        } else {
+            return Err(self.not_found("type", written).into());
+        };
+        Ok(Val::Type(self.loaded.data_types.entry(written.into()).or_insert(Rc::new(found)).clone()))
+    }
+
+    /// A type, or a string that spells one.
+    pub fn type_from(&mut self, value: &Val, at: Origin) -> Flow<Rc<Type>> {
+        let value = match value.known()? {
+            Val::Str(text, _) => match syntax::manifest(text, at.source).as_ref().map(|it| it.body.as_slice()) {
+                Ok([expr @ Expr { kind: Kind::TypeName(_) | Kind::Access(..), .. }]) => self.eval(expr)?,
+                _ => value.clone(),
+            },
+            other => other.clone(),
+        };
+        value.as_type().cloned().map_or_else(|| fail(format!("expected a type, not {}", value.describe())), Ok)
+    }
+
+    fn alias(&mut self, written: &str, id: DefinitionId) -> Flow<Val> {
+        let alias = Alias { name: written.trim_start_matches("::").into(), target: Rc::default() };
+        let named = Rc::new(Type::Alias(alias.clone()));
+        self.loaded.data_types.insert(written.into(), named.clone());
+        let definition = self.definition(id).clone();
+        for aliased in &definition.code.body {
+            let target = self.in_bare_scope(TOP, |it| it.annotation(aliased))?;
+            alias.target.get_or_init(|| target);
+        }
+        Ok(Val::Type(named))
+    }
+
+    /// The type in front of a parameter, or behind `>>` or `type X =`.
+    pub(super) fn annotation(&mut self, expr: &Expr) -> Flow<Rc<Type>> {
+        let outer = std::mem::replace(&mut self.loaded.is_in_annotation, true);
+        let value = self.eval(expr);
+        self.loaded.is_in_annotation = outer;
+        match value? {
+            Val::Type(of_type) => Ok(of_type),
+            Val::Unknown(_) => Ok(Rc::new(Type::ANY)),
+            other => fail(format!("expected a type, not {}", other.describe())),
+        }
+    }
+}

@@ -1,0 +1,184 @@
+//! Runs manifests as Puppet's compiler does, and gives the resources that they declare.
+//!
+//! One `Compiler` serves one node. Each file here adds the methods for one part of the language.
+
+mod access;
+mod arrows;
+mod branches;
+mod budget;
+mod calls;
+mod collectors;
+mod containers;
+mod expression;
+mod finish;
+mod loader;
+mod operators;
+mod overrides;
+mod query;
+mod resources;
+mod scope;
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use foldhash::fast::RandomState;
+
+pub use access::entry;
+pub use budget::{MAX_ITEMS, MAX_VALUE_BYTES};
+pub use calls::Sight;
+pub use loader::Space;
+pub use query::Query;
+pub use resources::{Declaration, Given};
+
+use super::catalog::{Reference, Table};
+use super::data::{Flow, Unknown, Val};
+use super::environment::Environment;
+use super::graph::Missing;
+use crate::diagnostic::{Diagnostic, Result};
+use crate::fleet::Cx;
+use crate::fleet::catalog::ResourceId;
+use crate::hiera::{HieraFleet, Node, Request};
+use crate::value::{Origin, Text, Value};
+use scope::{Scope, ScopeId};
+
+type Names<T> = HashMap<Text, T, RandomState>;
+
+pub struct Compiler<'a> {
+    pub environment: &'a Environment,
+    pub hiera: &'a HieraFleet,
+    node: &'a Node,
+    pub table: Table,
+    cx: &'a mut Cx,
+    /// One for each resource in the table.
+    standings: Vec<Standing>,
+    /// The resources of each type, in catalog order.
+    by_kind: Names<Vec<ResourceId>>,
+    /// The instances whose bodies have not run.
+    waiting: Vec<ResourceId>,
+    loaded: loader::Loaded,
+    scopes: Vec<Scope>,
+    current: ScopeId,
+    class_scopes: Names<ScopeId>,
+    /// The classes that code which could not be run would have declared.
+    doubtful_classes: Names<Val>,
+    collectors: Vec<collectors::Collection>,
+    arrows: Vec<arrows::Chained>,
+    /// Overrides of resources that were not declared yet.
+    late_overrides: Vec<(Reference, overrides::Override)>,
+    missing: Missing,
+    budget: budget::Budget,
+    /// The Hiera keys that the expressions being evaluated have used so far.
+    keys_used: Vec<Text>,
+    /// What the templates being rendered have printed, the innermost last.
+    printed: Vec<expression::Printed>,
+    /// The Hiera keys that the innermost of them has printed.
+    printed_keys: Vec<Text>,
+    /// Whether `return` would end a function, and not a class.
+    is_in_function: bool,
+}
+
+/// What only the compiler needs to know of a resource.
+struct Standing {
+    /// The scope that declared it.
+    scope: ScopeId,
+    /// The statement that declared it, which an included class has too.
+    at: Origin,
+    /// The class, defined type or node block that it is made from.
+    definition: Option<loader::DefinitionId>,
+    has_run: bool,
+    is_exported: bool,
+    /// Set if attributes came from a hash that is not known.
+    further_attributes: Option<Val>,
+}
+
+/// The declared resources, and what may be missing among them.
+pub fn compile(environment: &Environment, hiera: &HieraFleet, node: &Node, cx: &mut Cx) -> Result<(Table, Missing)> {
+    let mut compiler = Compiler::new(environment, hiera, node, cx);
+    if !environment.files.exists(&environment.manifest) {
+        let error = Diagnostic::new(format!("there is no manifest {}", environment.manifest.display()));
+        return Err(error.with_help("name the main manifest with --manifest"));
+    }
+    compiler.run(&environment.main_manifests())?;
+    Ok((compiler.table, compiler.missing))
+}
+
+impl<'a> Compiler<'a> {
+    pub fn new(environment: &'a Environment, hiera: &'a HieraFleet, node: &'a Node, cx: &'a mut Cx) -> Self {
+        Self {
+            environment,
+            hiera,
+            node,
+            table: Table::default(),
+            budget: budget::Budget::new(cx.progress.clone()),
+            cx,
+            standings: Vec::new(),
+            by_kind: Names::default(),
+            waiting: Vec::new(),
+            loaded: loader::Loaded::new(),
+            scopes: vec![Scope::top(node)],
+            current: scope::TOP,
+            class_scopes: Names::default(),
+            doubtful_classes: Names::default(),
+            collectors: Vec::new(),
+            arrows: Vec::new(),
+            late_overrides: Vec::new(),
+            missing: Missing::default(),
+            keys_used: Vec::new(),
+            printed: Vec::new(),
+            printed_keys: Vec::new(),
+            is_in_function: false,
+        }
+    }
+
+    fn run(&mut self, paths: &[PathBuf]) -> Flow<()> {
+        let manifests = paths.iter().map(|path| self.environment.manifest_at(path)).collect::<Result<Vec<_>>>()?;
+        manifests.iter().try_for_each(|manifest| self.define_all(manifest, None))?;
+        self.add_mains()?;
+        for manifest in &manifests {
+            self.statements(&manifest.body)?;
+        }
+        self.run_node_block()?;
+        self.run_rounds()?;
+        self.finish()
+    }
+
+    /// Reports a gap, and gives the value that stands for it.
+    pub fn unknown(&mut self, reason: String, at: Origin, why: &str) -> Val {
+        self.gap(at, format!("{reason} {why}"));
+        Unknown::value(reason)
+    }
+
+    fn gap(&mut self, at: Origin, message: String) {
+        self.cx.gap(Diagnostic::at(at, message));
+    }
+
+    /// Code that might have declared resources was not run.
+    pub fn left_out(&mut self, at: Origin, message: String) {
+        self.missing.anything = true;
+        self.gap(at, message);
+    }
+
+    /// Counts a walk through all of a value against the limits.
+    pub fn pay_for(&mut self, value: &Val) -> Flow<()> {
+        self.budget.read(value)
+    }
+
+    /// Asks Hiera from the current scope, and notes the key as used.
+    pub fn lookup(&mut self, request: &Request) -> Flow<Option<Value>> {
+        self.budget.spend(budget::LOOKUP_STEPS)?;
+        let (scopes, class_scopes, current) = (&self.scopes, &self.class_scopes, self.current);
+        let class = self.enclosing_class();
+        let variable = |name: &str| match name {
+            "calling_class" => class.clone().map(Value::from),
+            "calling_class_path" => class.as_ref().map(|class| class.replace("::", "/").into()),
+            _ => {
+                let name = if name == "calling_module" { "module_name" } else { name };
+                let variable = scope::find(scopes, class_scopes, current, name).filter(|it| !it.is_given)?;
+                Some(variable.value.to_value(Origin::BUILT_IN))
+            }
+        };
+        let found = self.hiera.lookup_in(self.node, request, &variable, self.cx)?;
+        self.keys_used.extend(found.is_some().then(|| request.key.into()));
+        Ok(found)
+    }
+}

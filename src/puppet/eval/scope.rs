@@ -1,0 +1,290 @@
+//! Variables, and the scopes that they are found in.
+
+use std::rc::Rc;
+
+use super::loader::{DefinitionId, MAIN};
+use super::{Compiler, Names, entry};
+use crate::fleet::catalog::ResourceId;
+use crate::hiera::Node;
+use crate::puppet::catalog::{Attributes, Keys};
+use crate::puppet::data::{Entries, Flow, Unknown, Val, fail};
+use crate::value::{Map, Origin, Text};
+
+pub type ScopeId = usize;
+
+pub const TOP: ScopeId = 0;
+/// `Stage[main]` comes before it.
+pub const MAIN_CLASS: ResourceId = 1;
+
+/// The Puppet whose answers these are.
+const VERSION: &str = "7.23.0";
+
+/// What Facter gives on every node, so that such a name is unknown, and not unset, without facts.
+const STANDARD_FACTS: &str = "aio_agent_version architecture augeas augeasversion bios_vendor bios_version blockdevices \
+    disks dmi domain facterversion filesystems fips_enabled fqdn gid hardwareisa hardwaremodel hostname hypervisors id \
+    identity interfaces ipaddress ipaddress6 is_virtual kernel kernelmajversion kernelrelease kernelversion \
+    load_averages lsbdistcodename lsbdistdescription lsbdistid lsbdistrelease lsbmajdistrelease macaddress manufacturer \
+    memory memoryfree memoryfree_mb memorysize memorysize_mb mountpoints mtu netmask netmask6 network network6 \
+    networking operatingsystem operatingsystemmajrelease operatingsystemrelease os osfamily partitions path \
+    physicalprocessorcount processorcount processors productname puppetversion ruby rubyplatform rubysitedir \
+    rubyversion selinux serialnumber ssh swapsize swapsize_mb system_uptime timezone uptime uptime_days uptime_hours \
+    uptime_seconds uuid virtual";
+
+pub struct Scope {
+    /// The scope that it was opened from, or that of the class that it inherits. Defaults follow it.
+    pub parent: Option<ScopeId>,
+    /// Where a variable is looked for next: the inherited class, the node block or the top.
+    next: Option<ScopeId>,
+    /// The node block's scope, or the top.
+    pub global: ScopeId,
+    pub definition: DefinitionId,
+    pub resource: ResourceId,
+    pub defaults: Names<Attributes>,
+    /// The first holds the scope's own variables; lambdas and branches add more.
+    pub layers: Vec<Layer>,
+    /// Parameters whose defaults have yet to be evaluated.
+    pub unassigned: Vec<Text>,
+}
+
+#[derive(Default)]
+pub struct Layer {
+    /// `None` in a branch, which only has captures of its own.
+    variables: Option<Names<Variable>>,
+    captures: Option<Vec<Val>>,
+}
+
+#[derive(Clone, Default)]
+pub struct Variable {
+    pub value: Val,
+    pub keys: Keys,
+    /// It comes with the node, and no code set it.
+    pub is_given: bool,
+}
+
+impl Scope {
+    pub fn top(node: &Node) -> Self {
+        let variables =
+            given_variables(node).map(|(name, value)| (name, Variable { value, keys: None, is_given: true }));
+        let variables = variables.collect();
+        let layers = vec![Layer { variables: Some(variables), captures: None }];
+        let (defaults, unassigned) = Default::default();
+        Self {
+            parent: None,
+            next: None,
+            global: TOP,
+            definition: MAIN,
+            resource: MAIN_CLASS,
+            defaults,
+            layers,
+            unassigned,
+        }
+    }
+
+    fn own(&self, name: &str) -> Option<&Variable> {
+        self.layers.iter().rev().find_map(|layer| layer.variables.as_ref()?.get(name))
+    }
+}
+
+/// Each fact by itself, `$facts`, `$trusted` and their like. Of two with one name, the later counts.
+fn given_variables(node: &Node) -> impl Iterator<Item = (Text, Val)> {
+    let hash = |entries: &[(&str, Val)]| {
+        entries.iter().map(|(name, value)| (Val::text(*name), value.clone())).collect::<Entries>()
+    };
+    let with = |mut entries: Entries, given: &Map| {
+        entries.extend(Val::from(given).as_hash().cloned().unwrap_or_default());
+        entries
+    };
+    let known = with(hash(&[("clientversion", Val::text(VERSION)), ("clientnoop", Val::Bool(false))]), &node.facts);
+    let facts = if node.has_all_facts { Val::hash(known.clone()) } else { Unknown::some_facts("", &known) };
+    let nothing = || Val::hash(Entries::default());
+    let trusted = [
+        ("authenticated", Val::text("remote")),
+        ("certname", Val::Undef),
+        ("extensions", nothing()),
+        ("hostname", Val::Undef),
+        ("domain", Val::Undef),
+        ("external", nothing()),
+    ];
+    let environment = Val::from(&node.environment);
+    let others = [
+        ("trusted", Val::hash(with(hash(&trusted), &node.trusted))),
+        ("server_facts", Val::hash(hash(&[("environment", environment.clone())]))),
+        ("environment", environment),
+        ("facts", facts.clone()),
+    ];
+    let each_fact =
+        known.into_keys().filter_map(move |name| Some((name.as_text()?.clone(), entry(&facts, &name)?.ok()?)));
+    each_fact.chain(others.map(|(name, value)| (name.into(), value)))
+}
+
+impl Layer {
+    pub fn local() -> Self {
+        Self { variables: Some(Names::default()), captures: None }
+    }
+}
+
+pub fn find<'a>(scopes: &'a [Scope], classes: &Names<ScopeId>, from: ScopeId, name: &str) -> Option<&'a Variable> {
+    let chain = |start: ScopeId| std::iter::successors(Some(&scopes[start]), |scope| Some(&scopes[scope.next?]));
+    match name.rsplit_once("::") {
+        None => chain(from).find_map(|scope| scope.own(name)),
+        Some(("", name)) => scopes[TOP].layers[0].variables.as_ref()?.get(name),
+        Some((class, name)) => {
+            let class = *classes.get(class.trim_start_matches("::"))?;
+            let global = &scopes[scopes[class].global];
+            chain(class).take_while(|scope| !std::ptr::eq(*scope, global)).find_map(|scope| scope.own(name))
+        }
+    }
+}
+
+impl Compiler<'_> {
+    pub(super) fn scope(&self) -> &Scope {
+        &self.scopes[self.current]
+    }
+
+    pub(super) fn scope_mut(&mut self) -> &mut Scope {
+        &mut self.scopes[self.current]
+    }
+
+    /// The class, instance or node whose code is running.
+    pub fn container(&self) -> ResourceId {
+        self.scope().resource
+    }
+
+    /// `inherited` is the scope of the parent class.
+    pub(super) fn open_scope(&mut self, resource: ResourceId, of: DefinitionId, inherited: Option<ScopeId>) -> ScopeId {
+        let id = self.scopes.len();
+        let parent = inherited.unwrap_or(self.standings[resource].scope);
+        let outer = self.scopes[parent].global;
+        self.scopes.push(Scope {
+            parent: Some(parent),
+            next: Some(inherited.unwrap_or(outer)),
+            global: if self.table[resource].reference.kind == "Node" { id } else { outer },
+            definition: of,
+            resource,
+            defaults: Names::default(),
+            layers: vec![Layer::local()],
+            unassigned: Vec::new(),
+        });
+        id
+    }
+
+    /// The scope and those that it was opened from, nearest first.
+    pub(super) fn lineage(&self, scope: ScopeId) -> impl Iterator<Item = &Scope> {
+        std::iter::successors(Some(&self.scopes[scope]), |scope| Some(&self.scopes[scope.parent?]))
+    }
+
+    pub(super) fn enclosing_class(&self) -> Option<Text> {
+        let class = self.lineage(self.current).find(|scope| self.table[scope.resource].reference.is_class())?;
+        Some(self.definition(class.definition).name.clone()).filter(|name| !name.is_empty())
+    }
+
+    pub(super) fn in_scope<T>(&mut self, scope: ScopeId, run: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.current, scope);
+        let result = run(self);
+        self.current = outer;
+        result
+    }
+
+    /// Runs a function or a template, which sees the scope's own variables but not its lambdas'.
+    pub(super) fn in_bare_scope<T>(&mut self, scope: ScopeId, run: impl FnOnce(&mut Self) -> T) -> T {
+        let hidden = self.scopes[scope].layers.split_off(1);
+        let result = self.in_scope(scope, run);
+        self.scopes[scope].layers.extend(hidden);
+        result
+    }
+
+    pub(super) fn in_layer<T>(&mut self, layer: Layer, run: impl FnOnce(&mut Self) -> T) -> T {
+        self.scope_mut().layers.push(layer);
+        let result = run(self);
+        self.scope_mut().layers.pop();
+        result
+    }
+
+    pub(super) fn capture(&mut self, groups: Vec<Val>) {
+        if let Some(layer) = self.scope_mut().layers.last_mut() {
+            layer.captures = Some(groups);
+        }
+    }
+
+    pub(super) fn assign(&mut self, name: &Text, value: Val, keys: Keys) -> Flow<()> {
+        if matches!(name.as_str(), "facts" | "trusted" | "server_facts") {
+            return fail(format!("${name} is reserved, and cannot be assigned"));
+        }
+        let variables = self.scope_mut().layers.iter_mut().rev().find_map(|layer| layer.variables.as_mut());
+        match variables.and_then(|variables| variables.insert(name.clone(), Variable { value, keys, is_given: false }))
+        {
+            Some(_) => fail(format!("cannot reassign the variable ${name}")),
+            None => Ok(()),
+        }
+    }
+
+    /// Like `assign`, where a value that the variable has already is kept.
+    pub(super) fn assign_if_unset(&mut self, name: &Text, value: Val) {
+        if let Some(variables) = self.scope_mut().layers.iter_mut().rev().find_map(|layer| layer.variables.as_mut()) {
+            variables.entry(name.clone()).or_insert(Variable { value, ..Variable::default() });
+        }
+    }
+
+    /// `None` if it is unset.
+    pub fn variable(&mut self, name: &str, at: Origin) -> Flow<Option<Val>> {
+        if let Ok(group) = name.parse::<usize>() {
+            let layers =
+                [self.current, self.scope().global].into_iter().flat_map(|id| self.scopes[id].layers.iter().rev());
+            let captures = layers.into_iter().find_map(|layer| layer.captures.as_ref());
+            return Ok(match captures.map(Vec::as_slice) {
+                Some([unknown @ Val::Unknown(_)]) => Some(unknown.clone()),
+                groups => groups.and_then(|groups| groups.get(group).cloned()),
+            });
+        }
+        if self.scope().unassigned.iter().any(|parameter| parameter == name) && self.scope().own(name).is_none() {
+            return fail(format!("a default uses the parameter ${name}, which has no value yet"));
+        }
+        let Some(Variable { value, keys, .. }) = find(&self.scopes, &self.class_scopes, self.current, name).cloned()
+        else {
+            return Ok(self.unset_variable(name, at));
+        };
+        self.keys_used.extend(keys.iter().flat_map(|keys| keys.iter().cloned()));
+        Ok(Some(value))
+    }
+
+    /// Stops where that cannot be known: at a fact that nobody gave.
+    pub fn is_set(&mut self, name: &str, at: Origin) -> Flow<bool> {
+        let is_there = find(&self.scopes, &self.class_scopes, self.current, name).is_some();
+        Ok(is_there || self.variable(name, at)?.map(|value| value.known().map(drop)).transpose()?.is_some())
+    }
+
+    /// What stands for a variable that no code has set, if it is not simply `undef`.
+    fn unset_variable(&mut self, name: &str, at: Origin) -> Option<Val> {
+        let may_be_fact = match name.trim_start_matches("::").rsplit_once("::") {
+            Some(("settings", setting)) => return Some(self.setting(setting, at)),
+            Some((class, _)) if self.class_scopes.contains_key(class) => return None,
+            Some((class, _)) => return self.doubtful_classes.get(class).cloned(),
+            None => !self.node.has_all_facts && !matches!(name, "::module_name" | "::caller_module_name"),
+        };
+        let is_standard = || STANDARD_FACTS.split(' ').any(|fact| fact == name);
+        (may_be_fact && (name.starts_with("::") || is_standard()))
+            .then(|| self.unknown_fact(name.trim_start_matches("::"), at))
+    }
+
+    pub fn unknown_fact(&mut self, path: &str, at: Origin) -> Val {
+        self.unknown(format!("fact {path}"), at, "is not known: give --facts-dir, --puppetdb or --fact")
+    }
+
+    fn setting(&mut self, name: &str, at: Origin) -> Val {
+        match name {
+            "storeconfigs" | "strict_variables" | "noop" => Val::Bool(false),
+            _ => self.unknown(format!("setting {name}"), at, "is known only to the Puppet server"),
+        }
+    }
+
+    /// Evaluates something, and gives with it the Hiera keys that it used.
+    pub(super) fn with_keys<T>(&mut self, run: impl FnOnce(&mut Self) -> Flow<T>) -> Flow<(T, Keys)> {
+        let start = self.keys_used.len();
+        let result = run(self)?;
+        let mut keys = self.keys_used.split_off(start.min(self.keys_used.len()));
+        keys.sort();
+        keys.dedup();
+        self.keys_used.extend(keys.iter().cloned());
+        Ok((result, (!keys.is_empty()).then(|| Rc::from(keys))))
+    }
+}

@@ -1,0 +1,207 @@
+//! Hiera's fleet, with what the manifests add: catalogs, and notes on who takes each key.
+//!
+//! No manifest is read until a catalog, an explanation or the merges that the code asks for are needed.
+
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
+
+use super::catalog::{Reference, capitalized, compiled};
+use super::data::{Secrecy, Val};
+use super::environment::Environment;
+use super::eval::{self, Compiler};
+use super::graph::{self, Missing, Ordering};
+use super::syntax::{self, ast};
+use super::takers::Takers;
+use crate::diagnostic::{Diagnostic, Result};
+use crate::fleet::catalog::{Catalog, Catalogs, Nature, Resource, ResourceId};
+use crate::fleet::{
+    Cx, Fleet, Graph, Lookup, NodeId, Nodes, Options, PatternError, Place, Reach, Rung, Selection, Setting,
+    SourceStatus,
+};
+use crate::format::json::{self, Flavor};
+use crate::hiera::{HieraFleet, Merge};
+use crate::outside::Outside;
+use crate::project::{Snapshot, utf8};
+use crate::value::{KeyPath, Map, Secrets, Source, Text};
+
+pub const AS_TAKEN: &str = "as-taken";
+
+pub struct PuppetFleet {
+    pub(super) hiera: HieraFleet,
+    files: Snapshot,
+    /// `--catalog`
+    compiled: Option<String>,
+    ordering: Ordering,
+    secrets: Secrets,
+    environment: OnceLock<Environment>,
+    takers: OnceLock<Takers>,
+    implies_flag: bool,
+}
+
+impl PuppetFleet {
+    pub fn open(files: &Snapshot, options: &Options, outside: &Outside, cx: &mut Cx) -> Result<Self> {
+        let mut fleet = Self {
+            hiera: HieraFleet::open(files, options, outside, cx)?,
+            files: files.clone(),
+            compiled: options.one("catalog").map(str::to_owned),
+            ordering: Ordering::named(options.one("ordering")),
+            secrets: if options.has("reveal") { Secrets::Revealed } else { Secrets::Masked },
+            environment: OnceLock::new(),
+            takers: OnceLock::new(),
+            implies_flag: false,
+        };
+        if (options.has(AS_TAKEN) || options.is_explored) && !options.has("merge") {
+            let merges = fleet.takers().merges(fleet.environment());
+            fleet.implies_flag = !options.has(AS_TAKEN) && merges.values().any(|merge| !matches!(merge, Merge::First));
+            fleet.hiera.merge_keys_as(merges);
+        }
+        Ok(fleet)
+    }
+
+    pub(super) fn environment(&self) -> &Environment {
+        self.environment
+            .get_or_init(|| Environment::new(&self.files, self.hiera.manifest().to_owned(), self.hiera.module_path()))
+    }
+
+    pub(super) fn takers(&self) -> &Takers {
+        self.takers.get_or_init(|| Takers::read(self.environment()))
+    }
+}
+
+impl Fleet for PuppetFleet {
+    fn label(&self) -> String {
+        Some(self.hiera.label())
+            .filter(|label| !label.is_empty())
+            .unwrap_or_else(|| self.hiera.manifest().display().to_string())
+    }
+
+    fn nodes(&self) -> &Nodes {
+        self.hiera.nodes()
+    }
+
+    fn select(&self, pattern: Option<&str>, cx: &mut Cx) -> std::result::Result<Selection, PatternError> {
+        self.hiera.select(pattern, cx)
+    }
+
+    fn pattern_example(&self) -> String {
+        self.hiera.pattern_example()
+    }
+
+    fn pattern_words(&self) -> Vec<Text> {
+        self.hiera.pattern_words()
+    }
+
+    fn graph(&self, cx: &mut Cx) -> Graph {
+        self.hiera.graph(cx)
+    }
+
+    fn rungs(&self, node: NodeId, cx: &mut Cx) -> Vec<Rung> {
+        self.hiera.rungs(node, cx)
+    }
+
+    fn resolve(&self, node: NodeId, cx: &mut Cx) -> Result<Arc<Map>> {
+        self.hiera.resolve(node, cx)
+    }
+
+    fn lookup(&self, node: NodeId, key: &str, cx: &mut Cx) -> Result<Lookup> {
+        let found = self.hiera.lookup(node, key, cx)?;
+        if let Some(trace) = cx.trace() {
+            let key = found.path.root();
+            self.takers().notes(key, self.environment()).into_iter().for_each(|note| trace.note(key, note));
+        }
+        Ok(found)
+    }
+
+    fn places(&self, node: NodeId, key: &KeyPath, cx: &mut Cx) -> Result<Vec<Place>> {
+        self.hiera.places(node, key, cx)
+    }
+
+    fn reach(&self, changed: &[PathBuf]) -> Reach {
+        self.hiera.reach(changed)
+    }
+
+    fn settings(&self, node: Option<NodeId>) -> Vec<Setting> {
+        self.hiera.settings(node)
+    }
+
+    fn sources(&self) -> Vec<SourceStatus> {
+        self.hiera.sources()
+    }
+
+    fn implied_flag(&self) -> Option<&'static str> {
+        self.implies_flag.then_some(AS_TAKEN)
+    }
+
+    fn catalogs(&self) -> Option<&dyn Catalogs> {
+        Some(self)
+    }
+}
+
+impl Catalogs for PuppetFleet {
+    fn compile(&self, node: NodeId, cx: &mut Cx) -> Result<Catalog> {
+        let (table, missing) = match &self.compiled {
+            Some(path) => {
+                let document =
+                    self.files.parse(path, "catalog", |bytes, it| json::parse(utf8(bytes, it)?, it, Flavor::Ruby))?;
+                (compiled::read(&document, self.nodes().name(node), cx)?, Missing::default())
+            }
+            None => eval::compile(self.environment(), &self.hiera, &self.hiera.node(node)?, cx)?,
+        };
+        graph::build(table, &missing, self.ordering, self.secrets)
+    }
+
+    fn matching(&self, node: NodeId, catalog: &Catalog, query: &str) -> Result<Vec<ResourceId>> {
+        let refusal =
+            || Diagnostic::new("a query is one collector").with_help("for example: Package <| tag == 'web' |>");
+        let parsed = syntax::manifest(query, Source::named("the query"))?;
+        let [ast::Expr { kind: ast::Kind::Collect(collector), .. }] = parsed.body.as_slice() else {
+            return Err(refusal());
+        };
+        let kind = capitalized(&collector.kind);
+        if collector.form != ast::Form::Virtual || kind == "Class" {
+            return Err(if kind == "Class" { Diagnostic::new("classes cannot be collected") } else { refusal() });
+        }
+        let (node, mut cx) = (self.hiera.node(node)?, Cx::default());
+        let query = Compiler::new(self.environment(), &self.hiera, &node, &mut cx).query(collector.query.as_deref())?;
+        let is_found = |resource: &Resource| {
+            let attribute = |name: &str| match name {
+                "title" => Val::text(&resource.title),
+                _ => {
+                    resource.parameters.iter().find(|it| it.name == name).map_or(Val::Undef, |it| Val::from(&it.value))
+                }
+            };
+            resource.kind == kind
+                && query.matches(&attribute, &|tag| resource.tags.iter().any(|it| it == tag)).unwrap_or(false)
+        };
+        Ok((0..catalog.resources.len()).filter(|id| is_found(&catalog.resources[*id])).collect())
+    }
+
+    fn query_example(&self, catalog: &Catalog) -> String {
+        let kind = catalog.order.first().map_or("File", |id| &catalog.resources[*id].kind);
+        catalog
+            .classes
+            .first()
+            .map_or_else(|| format!("{kind} <| |>"), |class| format!("{kind} <| tag == '{class}' |>"))
+    }
+
+    fn find(&self, catalog: &Catalog, written: &str) -> Result<ResourceId> {
+        let refusal = || Diagnostic::new(format!("{written} is no reference")).with_help("write it as File[/etc/motd]");
+        let Reference { kind, title, .. } = Reference::parse_quoted(written, Secrecy::Open).ok_or_else(refusal)?;
+        let path = if kind == "File" { super::catalog::normal_path(&title) } else { title.clone() };
+        let is_it = |it: &Resource| {
+            it.kind == kind && [&it.title].into_iter().chain(&it.aliases).any(|it| *it == title || *it == path)
+        };
+        let references = catalog.resources.iter().map(|resource| resource.reference.as_str());
+        match catalog.resources.iter().position(is_it) {
+            Some(id) if catalog.resources[id].nature == Nature::Container => {
+                Err(Diagnostic::new(format!("{written} only contains resources; name one of those")))
+            }
+            Some(id) => Ok(id),
+            None => Err(Diagnostic::new(format!("the catalog has no {written}")).suggesting(written, references)),
+        }
+    }
+
+    fn refreshed(&self, catalog: &Catalog, changed: &[ResourceId]) -> Vec<ResourceId> {
+        graph::refreshed(catalog, changed)
+    }
+}

@@ -1,0 +1,88 @@
+//! Templates and files of modules. ERB is Ruby, and is not run.
+
+use std::path::{Path, PathBuf};
+
+use super::{Args, Function, MANY, compiling, shape};
+use crate::puppet::data::{Flow, Secrecy, Stop, Unknown, Val, fail, flatten};
+use crate::puppet::eval::{Compiler, Sight};
+use crate::puppet::syntax;
+
+pub const ALL: &[Function] = &[
+    compiling("epp", 1..=2, epp),
+    compiling("inline_epp", 1..=2, |it, args| {
+        let template = it.pay_for(args.get(0)).and_then(|()| Ok(syntax::template(args.text(0)?, args.at)?))?;
+        Ok(it.render_template(&template, Sight::Caller, args)?.kept(args.get(0).secrecy()))
+    }),
+    compiling("template", 1..=MANY, template),
+    shape("inline_template", 1..=MANY, |_| Err(Stop::NotModelled)),
+    shape("generate", 1..=MANY, |_| Err(Stop::NotModelled)),
+    shape("binary_file", 1..=1, |_| Err(Stop::NotModelled)),
+    compiling("file", 1..=MANY, file),
+    compiling("find_file", 1..=MANY, |it, args| find(it, "files", args)),
+    compiling("find_template", 1..=MANY, |it, args| find(it, "templates", args)),
+    compiling("module_directory", 1..=MANY, |it, args| {
+        let home = flatten(&args.values).iter().find_map(|name| it.environment.modules.get(name.as_text()?));
+        Ok(home.map_or(Val::Undef, |home| absolute(it, home)))
+    }),
+];
+
+/// The first of the names that is a file. One outside the modules could be there only on the server.
+pub fn locate(compiler: &mut Compiler, names: &[Val], part: &str, args: &Args) -> Flow<Option<PathBuf>> {
+    for name in flatten(names) {
+        let Val::Str(name, Secrecy::Open) = name.known()? else { return args.wrong(0, "a file's name") };
+        if let Some(path) = compiler.environment.module_file(name, part) {
+            return Ok(Some(path));
+        }
+        let module = name.split('/').next().unwrap_or_default();
+        if name.starts_with('/') || compiler.environment.lacks(module) {
+            compiler.unknown(format!("file {name}"), args.at, "is not in the project").known()?;
+        }
+    }
+    Ok(None)
+}
+
+pub fn absolute(compiler: &Compiler, path: &Path) -> Val {
+    Val::text(compiler.environment.files.absolute(path).to_string_lossy())
+}
+
+/// `/dev/null` is the usual last resort.
+fn file(compiler: &mut Compiler, args: &Args) -> Flow<Val> {
+    let names = args.values.strip_suffix(&[Val::text("/dev/null")]);
+    match locate(compiler, names.unwrap_or(&args.values), "files", args)? {
+        Some(path) => Ok(match compiler.environment.files.read_text(&path) {
+            Ok(text) => Val::text(text),
+            Err(error) => {
+                compiler.unknown(format!("file {}", path.display()), args.at, &format!("is no text: {}", error.message))
+            }
+        }),
+        None if names.is_some() => Ok(Val::text("")),
+        None => fail(format!("there is no file {}", args.get(0))),
+    }
+}
+
+fn find(compiler: &mut Compiler, part: &str, args: &Args) -> Flow<Val> {
+    Ok(locate(compiler, &args.values, part, args)?.map_or(Val::Undef, |path| absolute(compiler, &path)))
+}
+
+fn epp(compiler: &mut Compiler, args: &Args) -> Flow<Val> {
+    let name = args.text(0)?;
+    let names = [Val::Str(name.clone(), args.get(0).secrecy()), Val::text(format!("{name}.epp"))];
+    let Some(path) = locate(compiler, &names, "templates", args)? else {
+        return fail(format!("there is no template {name}"));
+    };
+    let template = compiler.environment.template_at(&path)?;
+    compiler.render_template(&template, Sight::Global, args)
+}
+
+fn template(compiler: &mut Compiler, args: &Args) -> Flow<Val> {
+    let mut first = None;
+    for name in flatten(&args.values) {
+        let is_elsewhere = name.to_string().starts_with('/');
+        if !is_elsewhere && locate(compiler, std::slice::from_ref(&name), "templates", args)?.is_none() {
+            return fail(format!("there is no template {name}"));
+        }
+        let unknown = compiler.unknown(format!("template {name}"), args.at, "is ERB, which needs Ruby and is not run");
+        first.get_or_insert(unknown);
+    }
+    Ok(first.unwrap_or_else(|| Unknown::value("template")))
+}

@@ -1,0 +1,122 @@
+//! The functions that manifests call: Puppet's own, and the common ones of stdlib.
+//!
+//! Each file holds a table of them. The evaluator checks the count of arguments, and handles
+//! unknowns and secrets by the kind of `Body`.
+
+mod args;
+mod catalog;
+mod collections;
+mod convert;
+mod files;
+mod iterate;
+mod lookup;
+mod numbers;
+mod patterns;
+mod random;
+mod sprintf;
+mod stdlib;
+mod text;
+
+use std::collections::HashMap;
+use std::ops::RangeInclusive;
+use std::sync::LazyLock;
+
+pub use args::Args;
+pub use stdlib::is_in_stdlib;
+
+use super::data::{Flow, Val, fail};
+use super::eval::Compiler;
+
+/// As the upper end of an arity.
+const MANY: usize = usize::MAX;
+
+pub struct Function {
+    name: &'static str,
+    arity: RangeInclusive<usize>,
+    pub body: Body,
+}
+
+type Pure = fn(&Args) -> Flow<Val>;
+type Compiling = fn(&mut Compiler, &Args) -> Flow<Val>;
+
+#[derive(Clone, Copy)]
+pub enum Body {
+    /// It reads all of its arguments: any unknown in them is its result, and any secret makes that secret.
+    Whole(Pure),
+    /// It only moves items about, which stay unknown or secret each by itself.
+    Shape(Pure),
+    /// It calls a lambda, or reads variables, files or data.
+    Compiling(Compiling),
+    /// It adds to the catalog, which is incomplete if an argument is unknown.
+    Declaring(Compiling),
+}
+
+type Index = HashMap<&'static str, &'static Function, foldhash::fast::RandomState>;
+
+static BUILT_IN: LazyLock<Index> = LazyLock::new(|| {
+    index(&[
+        catalog::ALL,
+        collections::ALL,
+        convert::ALL,
+        files::ALL,
+        iterate::ALL,
+        lookup::ALL,
+        numbers::ALL,
+        patterns::ALL,
+        text::ALL,
+    ])
+});
+static STDLIB: LazyLock<Index> = LazyLock::new(|| index(&stdlib::TABLES));
+
+fn index(tables: &[&'static [Function]]) -> Index {
+    tables.iter().copied().flatten().map(|function| (function.name, function)).collect()
+}
+
+pub fn built_in(name: &str) -> Option<&'static Function> {
+    BUILT_IN.get(name).copied()
+}
+
+/// Since version 9, stdlib has many of them under its own name.
+pub fn of_stdlib(name: &str) -> Option<&'static Function> {
+    STDLIB.get(name).or_else(|| STDLIB.get(name.strip_prefix("stdlib::")?)).copied()
+}
+
+pub fn names<'a>() -> impl Iterator<Item = &'a str> {
+    let mut names: Vec<&str> = BUILT_IN.keys().copied().collect();
+    names.sort_unstable();
+    names.into_iter()
+}
+
+impl Function {
+    pub fn check_arity(&self, args: &Args) -> Flow<()> {
+        let (least, most, given) = (*self.arity.start(), *self.arity.end(), args.values.len());
+        let wanted = match most {
+            _ if self.arity.contains(&given) => return Ok(()),
+            MANY => format!("at least {least}"),
+            _ if most == least => least.to_string(),
+            _ => format!("{least} to {most}"),
+        };
+        fail(format!("{} takes {wanted} arguments, not {given}", args.name))
+    }
+}
+
+const fn whole(name: &'static str, arity: RangeInclusive<usize>, body: Pure) -> Function {
+    Function { name, arity, body: Body::Whole(body) }
+}
+
+const fn shape(name: &'static str, arity: RangeInclusive<usize>, body: Pure) -> Function {
+    Function { name, arity, body: Body::Shape(body) }
+}
+
+const fn compiling(name: &'static str, arity: RangeInclusive<usize>, body: Compiling) -> Function {
+    Function { name, arity, body: Body::Compiling(body) }
+}
+
+const fn declaring(name: &'static str, arity: RangeInclusive<usize>, body: Compiling) -> Function {
+    Function { name, arity, body: Body::Declaring(body) }
+}
+
+/// For functions that only write to a log.
+fn nothing(_: &Args) -> Flow<Val> {
+    Ok(Val::Undef)
+}

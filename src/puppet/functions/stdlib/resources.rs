@@ -1,0 +1,121 @@
+//! stdlib's functions that look at the catalog, the facts or the modules.
+
+use super::super::catalog::create;
+use super::super::collections::dig;
+use super::super::{Args, Function, MANY, compiling, declaring, files, nothing, numbers, random, shape};
+use crate::puppet::catalog::Reference;
+use crate::puppet::data::{Entries, Flow, Val, fail};
+use crate::puppet::eval::Compiler;
+
+pub const ALL: &[Function] = &[
+    declaring("ensure_resource", 2..=3, |it, args| {
+        ensure(it, args.text(0)?, args.get(1), &attributes(args, 2)?, args).map(|()| Val::Undef)
+    }),
+    declaring("ensure_resources", 2..=3, |it, args| {
+        ensure_each(it, args.text(0)?, args.hash(1)?, &attributes(args, 2)?, args)
+    }),
+    declaring("ensure_packages", 1..=2, ensure_packages),
+    compiling("defined_with_params", 1..=2, |it, args| {
+        let wanted = if *args.get(1) == Val::text("") { Entries::default() } else { attributes(args, 1)? };
+        exists_with(it, &reference(args)?, &wanted).map(Val::Bool)
+    }),
+    compiling("getparam", 2..=2, |it, args| {
+        let (found, name) = (it.table.find(&reference(args)?), args.text(1)?);
+        Ok(found.and_then(|id| it.table[id].get(name)).cloned().unwrap_or(Val::text("")))
+    }),
+    compiling("assert_private", 0..=1, |it, args| {
+        if it.variable("module_name", args.at)? == it.variable("caller_module_name", args.at)? {
+            return Ok(Val::Undef);
+        }
+        fail(args.text_or(0, &format!("{} is private", it.table[it.container()].reference.masked()))?)
+    }),
+    shape("deprecation", 2..=3, nothing),
+    compiling("fact", 1..=1, |it, args| fact(it, args.text(0)?, args)),
+    compiling("os_version_gte", 2..=2, |it, args| {
+        let (name, major) = (fact(it, "operatingsystem", args)?, fact(it, "operatingsystemmajrelease", args)?);
+        Ok(Val::Bool(
+            name.known()? == args.get(0)
+                && numbers::compare_versions(&major.known()?.to_string(), args.text(1)?).is_ge(),
+        ))
+    }),
+    compiling("get_module_path", 1..=1, |it, args| match it.environment.modules.get(args.text(0)?) {
+        Some(home) => Ok(files::absolute(it, home)),
+        None => Err(it.not_found("module", args.text(0)?).into()),
+    }),
+    compiling("is_function_available", 1..=1, |it, args| {
+        let name = args.text(0)?;
+        Ok(Val::Bool(
+            super::super::built_in(name).or(super::super::of_stdlib(name)).is_some() || it.is_ruby_function(name),
+        ))
+    }),
+    compiling("fqdn_rotate", 1..=MANY, |it, args| {
+        let mut items = super::super::iterate::items(args, 0)?;
+        let name = it.variable("::fqdn", args.at)?.unwrap_or_default();
+        let seed = Val::pair(name, Val::array(args.from(1).to_vec()));
+        let offset =
+            random::below(items.len() as u64, &super::super::collections::joined(seed.wholly_known()?.items(), ":")?);
+        items.rotate_left(offset as usize);
+        Ok(super::super::iterate::like_the_first(args, items))
+    }),
+];
+
+fn reference(args: &Args) -> Flow<Reference> {
+    Reference::of(args.get(0)).map_or_else(|| args.wrong(0, "a reference to a resource"), Ok)
+}
+
+fn attributes(args: &Args, index: usize) -> Flow<Entries> {
+    if args.get(index).is_undef() { Ok(Entries::default()) } else { args.hash(index).cloned() }
+}
+
+/// An unknown attribute may well be equal, and taking it so avoids a false duplicate.
+fn exists_with(compiler: &Compiler, reference: &Reference, wanted: &Entries) -> Flow<bool> {
+    let Some(id) = compiler.table.find(reference).filter(|id| *id != compiler.container()) else { return Ok(false) };
+    Ok(wanted.iter().all(|(name, wanted)| {
+        let value = compiler.table[id].get(&name.to_string()).unwrap_or(&Val::Undef);
+        value == wanted || value.measure().has_unknown || wanted.measure().has_unknown
+    }))
+}
+
+fn ensure(compiler: &mut Compiler, kind: &str, titles: &Val, attributes: &Entries, args: &Args) -> Flow<()> {
+    for title in titles.flattened() {
+        let reference = title.as_text().map(|text| Reference::new(kind, text, title.secrecy()));
+        if !reference.map_or(Ok(false), |reference| exists_with(compiler, &reference, attributes))? {
+            create(compiler, kind, &[title], [&Val::hash(attributes.clone())], args)?;
+        }
+    }
+    Ok(())
+}
+
+fn ensure_each(compiler: &mut Compiler, kind: &str, resources: &Entries, defaults: &Entries, args: &Args) -> Flow<Val> {
+    for (title, own) in resources {
+        let mut attributes = defaults.clone();
+        attributes.extend(own.known()?.as_hash().cloned().unwrap_or_default());
+        ensure(compiler, kind, title, &attributes, args)?;
+    }
+    Ok(Val::Undef)
+}
+
+fn ensure_packages(compiler: &mut Compiler, args: &Args) -> Flow<Val> {
+    let mut defaults = attributes(args, 1)?;
+    let state = defaults.entry(Val::text("ensure")).or_insert(Val::text("present"));
+    if *state == Val::text("present") {
+        *state = Val::text("installed");
+    }
+    match args.get(0) {
+        Val::Hash(packages) => ensure_each(compiler, "package", packages, &defaults, args),
+        names => ensure(compiler, "package", names, &defaults, args).map(|()| Val::Undef),
+    }
+}
+
+/// A step into what is no collection gives `undef`.
+fn fact(compiler: &mut Compiler, dotted: &str, args: &Args) -> Flow<Val> {
+    let mut value = compiler.variable("::facts", args.at)?.unwrap_or_default();
+    for step in super::super::collections::steps(&format!("facts.{dotted}"))?.1 {
+        value = match (&value, &step) {
+            (Val::Array(_), Val::Int(_)) => dig(compiler, &value, &[step], args)?,
+            (Val::Hash(_) | Val::Unknown(_), _) => dig(compiler, &value, &[Val::text(step.to_string())], args)?,
+            _ => Val::Undef,
+        };
+    }
+    Ok(value)
+}

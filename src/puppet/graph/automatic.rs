@@ -1,0 +1,143 @@
+//! The edges that an agent adds by itself: each type's `autorequire` and `autobefore`.
+
+use std::path::Path;
+
+use super::Edges;
+use super::refusals::commands;
+use crate::fleet::catalog::{Cause, Making, ResourceId};
+use crate::puppet::catalog::{Class, Resource, Table, normal_path};
+use crate::puppet::data::Val;
+use crate::value::Text;
+
+pub fn add(table: &Table, edges: &mut Edges) {
+    for (id, resource) in table.resources.iter().enumerate() {
+        let Class::Modelled(kind) = resource.class else { continue };
+        let mut needs = Needs { table, resource, found: Vec::new() };
+        needs.gather(kind.name);
+        let earlier = needs.found.into_iter().map(|(other, how)| ((other, id), how));
+        let later = if kind.name == "mount" { files_below(table, resource) } else { Vec::new() };
+        for ((from, to), how) in earlier.chain(later.into_iter().map(|file| ((id, file), "mount point"))) {
+            if !edges.contains_key(&(to, from)) {
+                let cause = Cause { how, at: resource.at, refreshes: false, making: Making::Automatic };
+                edges.entry((from, to)).or_insert_with(|| vec![cause]);
+            }
+        }
+    }
+}
+
+/// What one resource comes after, and why.
+struct Needs<'a> {
+    table: &'a Table,
+    resource: &'a Resource,
+    found: Vec<(ResourceId, &'static str)>,
+}
+
+impl Needs<'_> {
+    fn gather(&mut self, kind: &str) {
+        match kind {
+            "file" => self.of_file(),
+            "exec" => self.of_exec(),
+            "user" => self.of_user(),
+            "package" => {
+                self.named_by("File", "responsefile");
+                self.named_by("File", "adminfile");
+                if self.resource.text("source").is_some_and(|source| source.starts_with('/')) {
+                    self.named_by("File", "source");
+                }
+            }
+            "cron" | "ssh_authorized_key" => self.named_by("User", "user"),
+            "file_line" => self.named_by("File", "path"),
+            "concat_file" => self.add("File", self.resource.name().as_text(), "path"),
+            "ini_setting" => {
+                let directory = self.resource.text("path").and_then(|path| ancestors(path).into_iter().next());
+                self.add("File", directory, "directory");
+            }
+            "mount" => self.add("Mount", ancestors(&path_of(self.resource)), "parent mount"),
+            _ => {}
+        }
+    }
+
+    fn of_file(&mut self) {
+        let file = Text::from("File");
+        let mut parents = ancestors(&path_of(self.resource)).into_iter();
+        self.add("File", parents.find(|parent| self.table.find_named(&file, parent).is_some()), "parent directory");
+        let linked = self.resource.text("ensure").filter(|ensure| ensure.contains('/'));
+        self.add("File", linked.or(self.resource.text("target")), "link target");
+        self.account("User", "owner");
+        self.account("Group", "group");
+    }
+
+    fn of_exec(&mut self) {
+        self.named_by("File", "cwd");
+        for attribute in ["command", "onlyif", "unless"] {
+            for command in commands(self.resource, attribute) {
+                let programs = command.lines().filter_map(|line| match line.strip_prefix('"') {
+                    Some(quoted) => quoted.split_once('"').map(|it| it.0).filter(|_| attribute == "command"),
+                    None => line.split_whitespace().next().filter(|word| line.starts_with('/') && word.len() > 1),
+                });
+                self.add("File", programs, attribute);
+            }
+        }
+        self.account("User", "user");
+    }
+
+    fn of_user(&mut self) {
+        for gid in self.values("gid") {
+            let Some(number) = numeric(&gid) else {
+                self.add("Group", gid.as_text(), "gid");
+                continue;
+            };
+            let has_it =
+                |it: &Resource| it.reference.kind == "Group" && it.get("gid").and_then(numeric) == Some(number);
+            self.found.extend(self.table.resources.iter().position(has_it).map(|group| (group, "gid")));
+        }
+        for (kind, attribute) in [("Group", "groups"), ("User", "roles")] {
+            let values = self.values(attribute);
+            self.add(kind, values.iter().filter_map(Val::as_text).flat_map(|names| names.split(',')), attribute);
+        }
+    }
+
+    /// A user or a group, unless it is given by number.
+    fn account(&mut self, kind: &str, attribute: &'static str) {
+        let values = self.values(attribute);
+        self.add(kind, values.first().filter(|it| numeric(it).is_none()).and_then(Val::as_text), attribute);
+    }
+
+    fn named_by(&mut self, kind: &str, attribute: &'static str) {
+        self.add(kind, self.resource.text(attribute), attribute);
+    }
+
+    fn values(&self, attribute: &str) -> Vec<Val> {
+        self.resource.get(attribute).map(|value| value.unwrapped().flattened()).unwrap_or_default()
+    }
+
+    fn add(&mut self, kind: &str, titles: impl IntoIterator<Item = impl Into<Text>>, how: &'static str) {
+        let ids = titles.into_iter().filter_map(|title| self.table.find_named(&kind.into(), &title.into()));
+        self.found.extend(ids.map(|id| (id, how)));
+    }
+}
+
+fn numeric(value: &Val) -> Option<i64> {
+    match value {
+        Val::Int(number) => Some(*number),
+        _ => value.as_text().filter(|text| text.bytes().all(|byte| byte.is_ascii_digit()))?.parse().ok(),
+    }
+}
+
+/// Empty if it is unknown.
+fn path_of(resource: &Resource) -> Text {
+    resource.name().as_text().map(normal_path).unwrap_or_default()
+}
+
+/// Nearest first.
+fn ancestors(path: &str) -> Vec<Text> {
+    let parents = Path::new(path).ancestors().skip(1).map(|parent| parent.to_string_lossy());
+    parents.map(|parent| if parent.ends_with(':') { format!("{parent}/").into() } else { parent.into() }).collect()
+}
+
+fn files_below(table: &Table, mount: &Resource) -> Vec<ResourceId> {
+    let point = path_of(mount);
+    let prefix = format!("{point}/");
+    let is_below = |it: &Resource| !point.is_empty() && it.reference.kind == "File" && path_of(it).starts_with(&prefix);
+    table.resources.iter().enumerate().filter(|(_, it)| is_below(it)).map(|(id, _)| id).collect()
+}

@@ -1,0 +1,177 @@
+//! What an agent makes of a catalog: the edges, the order, the cycles, and who is refreshed.
+
+mod automatic;
+mod cycles;
+mod expanded;
+mod refusals;
+
+use std::collections::HashSet;
+
+use foldhash::fast::RandomState;
+use indexmap::IndexMap;
+
+pub use expanded::{Ordering, refreshed};
+pub use refusals::is_absolute;
+
+use super::catalog::{self, Class, RELATIONSHIPS, Reference, Relation, Side, Table, is_relationship};
+use super::data::{Secrecy, Val};
+use super::syntax::ast::Form;
+use crate::diagnostic::{Diagnostic, Result};
+use crate::fleet::catalog::{Catalog, Cause, Edge, Nature, Parameter, Resource, ResourceId};
+use crate::value::{Secrets, Text};
+use expanded::Expanded;
+
+/// The causes of each edge, by its ends.
+type Edges = IndexMap<(ResourceId, ResourceId), Vec<Cause>, RandomState>;
+
+/// What may be missing from a catalog, so that a relationship to it is dropped and is no error.
+#[derive(Default)]
+pub struct Missing {
+    pub anything: bool,
+    /// The types of which other nodes may export resources.
+    pub exported: HashSet<Text>,
+}
+
+impl Missing {
+    pub fn may_be(&self, reference: &Reference) -> bool {
+        self.anything || self.exported.contains(&reference.kind)
+    }
+}
+
+pub fn build(declared: Table, missing: &Missing, ordering: Ordering, secrets: Secrets) -> Result<Catalog> {
+    let (table, unrealized) = realized(declared)?;
+    table.resources.iter().try_for_each(refusals::check)?;
+    let mut edges = declared_edges(&table, &unrealized, missing)?;
+    automatic::add(&table, &mut edges);
+
+    let mut resources: Vec<_> = table.resources.iter().enumerate().map(|it| published(it, secrets)).collect();
+    let names: Vec<Text> = resources.iter().map(|resource| resource.reference.clone()).collect();
+    for resource in &mut resources {
+        resource.containers.sort_by_key(|container| &names[*container]);
+        resource.containers.dedup();
+    }
+    let mut edges: Vec<_> = edges.into_iter().map(|((from, to), causes)| Edge { from, to, causes }).collect();
+    edges.sort_by_key(|edge| (&names[edge.from], &names[edge.to]));
+    let classes = resources.iter().filter(|it| it.kind == "Class" && it.title != "Main");
+    let mut classes: Vec<Text> = classes.map(|class| class.title.to_lowercase().into()).collect();
+    classes.sort();
+
+    let mut catalog = Catalog { classes, resources, edges, ..Catalog::default() };
+    let expanded = Expanded::new(&catalog);
+    match expanded.order(&table, ordering) {
+        Some(order) => catalog.order = order,
+        None => catalog.cycles = cycles::find(&expanded, &catalog),
+    }
+    Ok(catalog)
+}
+
+/// The resources that reach an agent, under the names that they have in the end, and the others.
+fn realized(declared: Table) -> Result<(Table, Vec<Reference>)> {
+    let mut count = 0;
+    let real = declared.resources.iter().map(|resource| resource.form == Form::Real);
+    let new_ids: Vec<_> = real.map(|is_real| is_real.then(|| (count, count += 1).0)).collect();
+    let (mut table, mut unrealized) = (Table::default(), Vec::new());
+    for mut resource in declared.resources {
+        if resource.form != Form::Real {
+            unrealized.push(resource.reference);
+            continue;
+        }
+        resource.containers = resource.containers.iter().filter_map(|old| new_ids[*old]).collect();
+        table.add(resource)?;
+    }
+    Ok((table, unrealized))
+}
+
+fn declared_edges(table: &Table, unrealized: &[Reference], missing: &Missing) -> Result<Edges> {
+    let mut edges = Edges::default();
+    for (id, resource) in table.resources.iter().enumerate() {
+        for Relation { other, side, cause } in relations(resource)? {
+            match table.find(&other) {
+                Some(other) => {
+                    edges.entry(if side == Side::Later { (id, other) } else { (other, id) }).or_default().push(cause);
+                }
+                None if missing.may_be(&other) => {}
+                None => {
+                    let state = if unrealized.contains(&other) { "is never realized" } else { "is not declared" };
+                    let (own, name) = (resource.reference.masked(), other.masked());
+                    let message = format!("{own} has a relationship ({}) to {name}, which {state}", cause.how);
+                    return Err(Diagnostic { origin: cause.at, ..table.absent(&other, message) });
+                }
+            }
+        }
+    }
+    Ok(edges)
+}
+
+fn relations(resource: &catalog::Resource) -> Result<Vec<Relation>> {
+    let mut relations = Vec::new();
+    for (how, side, refreshes) in RELATIONSHIPS {
+        let Some(attribute) = resource.attributes.get(how) else { continue };
+        for (index, item) in attribute.value.flattened().iter().enumerate() {
+            if matches!(item, Val::Undef | Val::Unknown(_)) {
+                continue;
+            }
+            let source = attribute.source_of(index);
+            let other = Reference::of(item).ok_or_else(|| {
+                Diagnostic::at(source.at, format!("{how} takes references to resources, not {}", item.describe()))
+            })?;
+            let cause = Cause { how, at: Some(source.at), refreshes, making: source.making };
+            relations.push(Relation { other, side, cause });
+        }
+    }
+    relations.extend(resource.relations.iter().cloned());
+    Ok(relations)
+}
+
+fn published((id, resource): (ResourceId, &catalog::Resource), secrets: Secrets) -> Resource {
+    let Reference { kind, title, secrecy } = &resource.reference;
+    let is_hidden = *secrecy == Secrecy::Secret && secrets == Secrets::Masked;
+    let title: Text = if is_hidden { format!("<secret {id}>").into() } else { title.clone() };
+    Resource {
+        reference: format!("{kind}[{title}]").into(),
+        kind: kind.clone(),
+        title,
+        aliases: resource.aliases(),
+        parameters: parameters(resource),
+        at: resource.at,
+        containers: resource.containers.clone(),
+        tags: resource.tags.iter().cloned().collect(),
+        nature: nature(resource),
+    }
+}
+
+fn parameters(resource: &catalog::Resource) -> Vec<Parameter> {
+    let (namevar, name) = (resource.namevar(), resource.name());
+    // The two mains are titled by a Ruby symbol, which no name equals.
+    let is_main = matches!(resource.reference.to_string().as_str(), "Stage[main]" | "Class[Main]");
+    let is_title = |value: &Val| !is_main && value.unwrapped().as_text() == Some(&resource.reference.title);
+    let mut parameters = Vec::new();
+    if let Some(at) =
+        resource.at.filter(|_| resource.get(namevar).or(resource.get("name")).is_none() && !is_title(&name))
+    {
+        parameters.push(Parameter { name: namevar.into(), value: name.to_value(at), keys: Vec::new() });
+    }
+    for (name, attribute) in &resource.attributes {
+        let name = if name == "name" { namevar } else { name };
+        if !attribute.value.is_undef() && !is_relationship(name) && !(name == namevar && is_title(&attribute.value)) {
+            let keys = attribute.keys.as_deref().unwrap_or_default().to_vec();
+            parameters.push(Parameter { name: name.into(), value: attribute.value.to_value(attribute.at), keys });
+        }
+    }
+    parameters
+}
+
+fn nature(resource: &catalog::Resource) -> Nature {
+    let is = |name: &str, word: &str| resource.get(name).is_some_and(|value| value.to_string() == word);
+    let nature = match resource.class {
+        Class::Container => Nature::Container,
+        Class::Modelled(kind) => kind.nature,
+        Class::Ruby(_) => Nature::Plain,
+    };
+    match nature {
+        Nature::Container => nature,
+        _ if is("noop", "true") => Nature::DryRun,
+        Nature::SelfRefreshing if is("ensure", "absent") => Nature::Refreshable,
+        _ => nature,
+    }
+}

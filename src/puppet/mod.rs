@@ -1,0 +1,19 @@
+//! Puppet manifests to a graph of resources, on top of Hiera's data.
+//!
+//! `syntax` parses, `eval` runs the code with `functions` and `types` and fills a `catalog` table,
+//! and `graph` makes of that what an agent would. `takers` reads, without running anything, which
+//! code takes which key. `fleet` adds all this to Hiera's fleet.
+
+mod catalog;
+mod data;
+mod environment;
+mod eval;
+mod fleet;
+mod functions;
+mod graph;
+mod syntax;
+mod system;
+mod takers;
+mod types;
+
+pub use system::Puppet;

@@ -1,0 +1,284 @@
+//! The syntax tree. Every expression knows its file and line.
+
+use std::sync::Arc;
+
+use super::{MAX_HEIGHT, Number, Pattern};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::value::{Origin, Text};
+
+/// One file. Its definitions are lifted out of the statements, nested ones too.
+#[derive(Debug, Default)]
+pub struct Manifest {
+    pub body: Block,
+    pub definitions: Vec<Arc<Definition>>,
+}
+
+pub type Block = Vec<Expr>;
+
+#[derive(Debug)]
+pub struct Definition {
+    /// In lower case and in full. A node block's is empty.
+    pub name: Text,
+    pub role: Role,
+    /// The body of a type alias is its one expression.
+    pub code: Lambda,
+    pub at: Origin,
+}
+
+#[derive(Debug)]
+pub enum Role {
+    Class { parent: Option<Text> },
+    DefinedType,
+    Node(Vec<NodeName>),
+    Function,
+    TypeAlias,
+}
+
+#[derive(Debug)]
+pub enum NodeName {
+    /// In lower case; `default` is one too.
+    Exact(Text),
+    Matching(Arc<Pattern>),
+}
+
+#[derive(Debug, Default)]
+pub struct Lambda {
+    /// `None` for a template that declares none, and so takes any.
+    pub parameters: Option<Vec<Parameter>>,
+    pub returns: Option<Expr>,
+    pub body: Block,
+}
+
+#[derive(Debug)]
+pub struct Parameter {
+    pub name: Text,
+    pub of_type: Option<Expr>,
+    pub default: Option<Expr>,
+    pub takes_rest: bool,
+    pub at: Origin,
+}
+
+#[derive(Debug)]
+pub struct Expr {
+    pub kind: Kind,
+    pub at: Origin,
+    height: u16,
+}
+
+#[derive(Debug)]
+pub enum Kind {
+    Undef,
+    Default,
+    Bool(bool),
+    Number(Number),
+    Text(Text),
+    /// An unquoted string.
+    Word(Text),
+    Regex(Arc<Pattern>),
+    TypeName(Text),
+    Variable(Text),
+    Interpolated(Vec<Expr>),
+    Array(Vec<Expr>),
+    Hash(Vec<(Expr, Expr)>),
+    Not(Box<Expr>),
+    Negate(Box<Expr>),
+    Splat(Box<Expr>),
+    Binary(Operator, Box<Expr>, Box<Expr>),
+    Access(Box<Expr>, Vec<Expr>),
+    Assign(Box<Expr>, Box<Expr>),
+    Arrow(Arrow, Box<Expr>, Box<Expr>),
+    If(Box<Expr>, Block, Block),
+    Case(Box<Expr>, Vec<Choice>),
+    Selector(Box<Expr>, Vec<Choice>),
+    Call(Call),
+    /// `file { '/a': ... }`
+    Declare(Form, Box<Expr>, Vec<Body>),
+    /// Defaults for a type, `File { ... }`, or an override of resources, `File['/a'] { ... }`.
+    Amend(Box<Expr>, Vec<Attribute>),
+    Collect(Collector),
+    /// A template prints this.
+    Render(Block),
+    /// Where a definition stood.
+    Definition,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Operator {
+    Or,
+    And,
+    Less,
+    LessOrEqual,
+    Greater,
+    GreaterOrEqual,
+    Equal,
+    Unequal,
+    ShiftLeft,
+    ShiftRight,
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    Modulo,
+    Match,
+    Mismatch,
+    In,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Arrow {
+    pub is_backward: bool,
+    pub refreshes: bool,
+}
+
+#[derive(Debug)]
+pub struct Choice {
+    pub options: Vec<Expr>,
+    pub body: Block,
+}
+
+/// `x.f(y)` is `f(x, y)`, and `Integer(x)` is `new(Integer, x)`.
+#[derive(Debug)]
+pub struct Call {
+    pub name: Text,
+    pub arguments: Vec<Expr>,
+    pub lambda: Option<Box<Lambda>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Form {
+    Real,
+    Virtual,
+    Exported,
+}
+
+#[derive(Debug)]
+pub struct Body {
+    pub title: Expr,
+    pub attributes: Vec<Attribute>,
+}
+
+#[derive(Debug)]
+pub struct Attribute {
+    /// `None` for `* => $hash`.
+    pub name: Option<Text>,
+    pub appends: bool,
+    pub value: Expr,
+    pub at: Origin,
+}
+
+#[derive(Debug)]
+pub struct Collector {
+    pub kind: Text,
+    /// `Virtual` for `<| |>`, `Exported` for `<<| |>>`.
+    pub form: Form,
+    pub query: Option<Box<Expr>>,
+    pub attributes: Vec<Attribute>,
+}
+
+impl Expr {
+    /// Refuses a tree so high that walking it could exhaust the stack.
+    pub fn new(kind: Kind, at: Origin) -> Result<Self> {
+        let mut expr = Self { kind, at, height: 0 };
+        let mut below = 0;
+        expr.each_child(&mut |child| below = below.max(child.height));
+        if below >= MAX_HEIGHT {
+            return Err(Diagnostic::at(at, format!("this expression stacks more than {MAX_HEIGHT} operators")));
+        }
+        expr.height = below + 1;
+        Ok(expr)
+    }
+
+    /// The text of a string without interpolation.
+    pub fn literal(&self) -> Option<&Text> {
+        match &self.kind {
+            Kind::Text(text) | Kind::Word(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    /// Visits this expression and everything in it, outer ones first.
+    pub fn walk<'a>(&'a self, visit: &mut dyn FnMut(&'a Expr)) {
+        visit(self);
+        self.each_child(&mut |child| child.walk(visit));
+    }
+
+    pub fn each_child<'a>(&'a self, visit: &mut dyn FnMut(&'a Expr)) {
+        let values = |attributes: &'a [Attribute]| attributes.iter().map(|attribute| &attribute.value);
+        match &self.kind {
+            Kind::Interpolated(items) | Kind::Array(items) | Kind::Render(items) => items.iter().for_each(visit),
+            Kind::Hash(entries) => entries.iter().flat_map(|(key, value)| [key, value]).for_each(visit),
+            Kind::Not(inner) | Kind::Negate(inner) | Kind::Splat(inner) => visit(inner),
+            Kind::Binary(_, left, right) | Kind::Assign(left, right) | Kind::Arrow(_, left, right) => {
+                [&**left, &**right].into_iter().for_each(visit);
+            }
+            Kind::Access(target, keys) => [&**target].into_iter().chain(keys).for_each(visit),
+            Kind::If(test, then, otherwise) => [&**test].into_iter().chain(then).chain(otherwise).for_each(visit),
+            Kind::Case(test, choices) | Kind::Selector(test, choices) => {
+                let rest = choices.iter().flat_map(|choice| choice.options.iter().chain(&choice.body));
+                [&**test].into_iter().chain(rest).for_each(visit);
+            }
+            Kind::Call(call) => {
+                call.arguments.iter().chain(call.lambda.iter().flat_map(|it| it.expressions())).for_each(visit);
+            }
+            Kind::Declare(_, kind, bodies) => {
+                let rest = bodies.iter().flat_map(|body| [&body.title].into_iter().chain(values(&body.attributes)));
+                [&**kind].into_iter().chain(rest).for_each(visit);
+            }
+            Kind::Amend(target, attributes) => [&**target].into_iter().chain(values(attributes)).for_each(visit),
+            Kind::Collect(it) => it.query.as_deref().into_iter().chain(values(&it.attributes)).for_each(visit),
+            _ => {}
+        }
+    }
+
+    /// Whether it only gives a value, so that as a statement it is a mistake (Checker4_0#idem).
+    pub fn has_no_effect(&self) -> bool {
+        match &self.kind {
+            Kind::Binary(operator, ..) => !matches!(operator, Operator::Match | Operator::Mismatch),
+            Kind::If(..) | Kind::Case(..) => {
+                let mut is_idle = true;
+                self.each_child(&mut |child| is_idle = is_idle && child.has_no_effect());
+                is_idle
+            }
+            Kind::Assign(..) | Kind::Arrow(..) | Kind::Call(_) | Kind::Render(_) | Kind::Definition => false,
+            Kind::Declare(..) | Kind::Amend(..) | Kind::Collect(_) => false,
+            _ => true,
+        }
+    }
+}
+
+impl NodeName {
+    /// The title of the `Node` resource.
+    pub fn title(&self) -> Text {
+        match self {
+            Self::Exact(name) => name.clone(),
+            Self::Matching(pattern) => {
+                let mut kept = pattern.source.to_lowercase();
+                kept.retain(|letter| letter.is_ascii_alphanumeric() || "-_:.".contains(letter));
+                format!("__node_regexp__{}", kept.trim_start_matches('.')).into()
+            }
+        }
+    }
+}
+
+impl Arrow {
+    pub fn spelling(self) -> &'static str {
+        [["->", "~>"], ["<-", "<~"]][usize::from(self.is_backward)][usize::from(self.refreshes)]
+    }
+}
+
+impl Lambda {
+    pub fn parameters(&self) -> &[Parameter] {
+        self.parameters.as_deref().unwrap_or_default()
+    }
+
+    /// Its types, defaults and statements.
+    pub fn expressions(&self) -> impl Iterator<Item = &Expr> {
+        let heads = self.parameters().iter().flat_map(|it| it.of_type.iter().chain(&it.default));
+        heads.chain(&self.returns).chain(&self.body)
+    }
+}
+
+/// A class's or a type's name in the one spelling by which it is found.
+pub fn canonical(name: &str) -> Text {
+    name.strip_prefix("::").unwrap_or(name).to_lowercase().into()
+}

@@ -1,0 +1,80 @@
+//! Regular expressions. Most of those in a module are never tried, so each compiles on first use.
+
+use std::fmt;
+use std::sync::OnceLock;
+
+use crate::diagnostic::{Diagnostic, Result};
+use crate::format::regex::{self, Regex};
+use crate::value::Text;
+
+#[derive(Debug)]
+pub struct Pattern {
+    pub source: Text,
+    compiled: OnceLock<std::result::Result<Regex, String>>,
+}
+
+/// One match: where it lies, and the whole of it followed by each group.
+pub struct Match {
+    pub range: std::ops::Range<usize>,
+    pub groups: Vec<Option<Text>>,
+}
+
+impl Pattern {
+    pub fn new(source: impl Into<Text>) -> Self {
+        Self { source: source.into(), compiled: OnceLock::new() }
+    }
+
+    pub fn is_match(&self, text: &str) -> Result<bool> {
+        self.regex()?.is_match(text).map_err(|error| self.failure(error))
+    }
+
+    /// The first match that starts at or after the byte `from`.
+    pub fn find(&self, text: &str, from: usize) -> Result<Option<Match>> {
+        let captures = self.regex()?.captures_from_pos(text, from).map_err(|error| self.failure(error))?;
+        Ok(captures.and_then(|captures| {
+            let groups = captures.iter().map(|group| group.map(|group| group.as_str().into())).collect();
+            Some(Match { range: captures.get(0)?.range(), groups })
+        }))
+    }
+
+    /// Every match, as Ruby's `scan` finds them: an empty one may follow another directly.
+    pub fn find_all(&self, text: &str) -> Result<Vec<Match>> {
+        let mut matches = Vec::new();
+        let mut from = 0;
+        while from <= text.len()
+            && let Some(found) = self.find(text, from)?
+        {
+            from = found.range.end;
+            if found.range.is_empty() {
+                from += text[from..].chars().next().map_or(1, char::len_utf8);
+            }
+            matches.push(found);
+        }
+        Ok(matches)
+    }
+
+    /// The number of the group with this name.
+    pub fn group_named(&self, name: &str) -> Option<usize> {
+        self.regex().ok()?.capture_names().position(|known| known == Some(name))
+    }
+
+    fn regex(&self) -> Result<&Regex> {
+        self.compiled.get_or_init(|| regex::ruby(&self.source)).as_ref().map_err(|cause| self.failure(cause))
+    }
+
+    fn failure(&self, cause: impl fmt::Display) -> Diagnostic {
+        Diagnostic::new(format!("the regular expression {self} cannot be used: {cause}"))
+    }
+}
+
+impl PartialEq for Pattern {
+    fn eq(&self, other: &Self) -> bool {
+        self.source == other.source
+    }
+}
+
+impl fmt::Display for Pattern {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "/{}/", self.source.replace("\\/", "/").replace('/', "\\/").replace('\n', "\\n"))
+    }
+}

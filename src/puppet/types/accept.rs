@@ -1,0 +1,232 @@
+//! Whether a value, or every value of another type, is of a type. An unknown is of any.
+
+use std::rc::Rc;
+
+use super::{Alias, Bounds, Letters, Member, Plain, Size, Type, Wrapper};
+use crate::diagnostic::Result;
+use crate::puppet::data::{Entries, Flow, Val, fail};
+use crate::value::Text;
+
+impl Type {
+    /// Fails with a message that starts with `subject`, unless the value is of this type.
+    pub fn require(&self, value: &Val, subject: impl FnOnce() -> String) -> Flow<()> {
+        if self.accepts(value)? {
+            return Ok(());
+        }
+        fail(format!("{} expects {self}, but got {}", subject(), value.describe()))
+    }
+
+    /// Only a regular expression that cannot be used is an error.
+    pub fn accepts(&self, value: &Val) -> Result<bool> {
+        self.accepts_unless_tried(value, &mut Vec::new())
+    }
+
+    /// Like `accepts`, for a condition: it stops at an unknown, unless the rest of the value settles it.
+    pub fn decides(&self, value: &Val) -> Flow<bool> {
+        let accepts = self.accepts(value)?;
+        let takes_any_items = match self.resolved() {
+            Self::Array(item, _) | Self::Hash(_, item, _) => **item == Self::ANY,
+            other => matches!(other, Self::Collection(_) | Self::Around(Wrapper::Sensitive | Wrapper::NotUndef, _)),
+        };
+        if accepts {
+            if takes_any_items { value.known() } else { value.wholly_known() }?;
+        }
+        Ok(accepts)
+    }
+
+    pub fn is_for_arrays(&self) -> bool {
+        matches!(self.resolved(), Self::Array(..) | Self::Tuple(..))
+    }
+
+    pub fn accepts_undef(&self) -> bool {
+        self.accepts(&Val::Undef).unwrap_or(false)
+    }
+
+    /// `tried` holds the aliases that were asked about this very value, since one may name itself.
+    fn accepts_unless_tried<'a>(&'a self, value: &Val, tried: &mut Vec<&'a Alias>) -> Result<bool> {
+        let counts = |size: &Size, count: usize| size.holds(count as i64);
+        Ok(match (self, value) {
+            (_, Val::Unknown(_)) => true,
+            (Self::Plain(plain), _) => plain.accepts(value),
+            (Self::Alias(alias), _) if tried.contains(&alias) => false,
+            (Self::Alias(alias), _) => {
+                tried.push(alias);
+                alias.target.get().map_or(Ok(false), |target| target.accepts_unless_tried(value, tried))?
+            }
+            (Self::Variant(types), _) => !all(types, |it| it.accepts_unless_tried(value, tried).map(|yes| !yes))?,
+            (Self::Around(wrapper, _), Val::Undef) => *wrapper == Wrapper::Optional,
+            (Self::Around(Wrapper::Optional | Wrapper::NotUndef, it), _) => it.accepts_unless_tried(value, tried)?,
+            (Self::Around(Wrapper::Sensitive, inner), Val::Sensitive(value)) => inner.accepts(value)?,
+            (Self::Around(Wrapper::Type, inner), Val::Type(other)) => inner.accepts_type(other),
+            (Self::Boolean(only), Val::Bool(flag)) => only.is_none_or(|only| only == *flag),
+            (Self::Integer(bounds), Val::Int(number)) => bounds.holds(*number),
+            (Self::Float(bounds), Val::Float(number)) => bounds.holds(*number),
+            (Self::Numeric(bounds), _) => value.as_float().is_some_and(|number| bounds.holds(number)),
+            (Self::String(size), Val::Str(text, _)) => size.is_open() || counts(size, text.chars().count()),
+            (Self::Enum(words, letters), Val::Str(text, _)) => {
+                let is_it =
+                    |word: &Text| word == text || (*letters == Letters::AnyCase && word.eq_ignore_ascii_case(text));
+                words.is_empty() || words.iter().any(is_it)
+            }
+            (Self::Pattern(patterns), Val::Str(text, _)) => {
+                patterns.is_empty() || !all(patterns, |pattern| pattern.is_match(text).map(|yes| !yes))?
+            }
+            (Self::Regexp(only), Val::Regex(pattern)) => only.as_ref().is_none_or(|only| only == pattern),
+            (Self::Collection(size), Val::Array(_) | Val::Hash(_)) => counts(size, value.children().count()),
+            (Self::Array(item, size), Val::Array(items)) => {
+                counts(size, items.len()) && all(items.iter(), |it| item.accepts(it))?
+            }
+            (Self::Hash(key, item, size), Val::Hash(entries)) => {
+                counts(size, entries.len()) && all(entries.iter(), |it| Ok(key.accepts(it.0)? && item.accepts(it.1)?))?
+            }
+            (Self::Tuple(types, size), Val::Array(items)) => {
+                counts(&tuple_size(types, *size), items.len())
+                    && all(items.iter().zip(stretched(types)), |(item, of_type)| of_type.accepts(item))?
+            }
+            (Self::Struct(members), Val::Hash(entries)) => fits_struct(members, entries)?,
+            _ => false,
+        })
+    }
+
+    /// Whether every value of `other` is of this type. Where that is hard to tell, it is not.
+    pub fn accepts_type(&self, other: &Self) -> bool {
+        self.covers(other, &mut Vec::new())
+    }
+
+    /// `assumed` holds the pairs with an alias that are being decided, and so may be taken as true.
+    fn covers<'a>(&'a self, other: &'a Self, assumed: &mut Vec<(&'a Self, &'a Self)>) -> bool {
+        let from_zero = |size: &Size| Size { min: size.min.or(Some(0)), ..*size };
+        let fits = |size: &Size, other: &Size| size.covers(from_zero(other));
+        match (self, other) {
+            _ if self == other || *self == Self::ANY || assumed.contains(&(self, other)) => true,
+            (Self::Alias(_), _) | (_, Self::Alias(_)) => {
+                assumed.push((self, other));
+                let covers = self.resolved().covers(other.resolved(), assumed);
+                assumed.pop();
+                covers
+            }
+            (_, Self::Variant(types)) => types.iter().all(|it| self.covers(it, assumed)),
+            (_, Self::Around(Wrapper::Optional, inner)) => self.accepts_undef() && self.covers(inner, assumed),
+            (_, Self::Plain(Plain::Undef)) => self.accepts_undef(),
+            (_, Self::Enum(words, _)) if !words.is_empty() => {
+                words.iter().all(|word| self.accepts(&Val::text(word)).unwrap_or(false))
+            }
+            (Self::Variant(types), _) => types.iter().any(|it| it.covers(other, assumed)),
+            (Self::Around(a, inner), Self::Around(b, other)) if a == b => inner.covers(other, assumed),
+            (Self::Around(Wrapper::Optional, inner), _) => inner.covers(other, assumed),
+            (Self::Around(Wrapper::NotUndef, inner), _) => !other.accepts_undef() && inner.covers(other, assumed),
+            (Self::Plain(plain), _) => plain.covers(self, other, assumed),
+            (Self::Boolean(None), Self::Boolean(_)) | (Self::Regexp(None), Self::Regexp(_)) => true,
+            (Self::Integer(a), Self::Integer(b)) => a.covers(*b),
+            (Self::Float(a) | Self::Numeric(a), Self::Float(b)) | (Self::Numeric(a), Self::Numeric(b)) => a.covers(*b),
+            (Self::Numeric(a), Self::Integer(b)) => {
+                a.covers(Bounds { min: b.min.map(|it| it as f64), max: b.max.map(|it| it as f64) })
+            }
+            (Self::String(a), Self::String(b)) => fits(a, b),
+            (Self::String(size), Self::Pattern(_) | Self::Enum(..)) => size.is_open(),
+            (Self::Resource(None), Self::Resource(_) | Self::Reference(_)) => true,
+            (Self::Resource(Some(kind)), Self::Reference(reference)) => *kind == reference.kind,
+            (Self::Collection(size), _) => other.size().is_some_and(|it| fits(size, &it)),
+            (Self::Array(_, size) | Self::Hash(_, _, size), _) if !other.size().is_some_and(|it| fits(size, &it)) => {
+                false
+            }
+            (Self::Array(..), Self::Array(_, size)) | (Self::Hash(..), Self::Hash(_, _, size))
+                if size.max == Some(0) =>
+            {
+                true
+            }
+            (Self::Array(item, _), Self::Array(other, _)) => item.covers(other, assumed),
+            (Self::Array(item, _), Self::Tuple(types, _)) => types.iter().all(|it| item.covers(it, assumed)),
+            (Self::Tuple(types, size), Self::Tuple(others, other_size)) => {
+                fits(&tuple_size(types, *size), &tuple_size(others, *other_size))
+                    && stretched(types).zip(others).all(|(own, other)| own.covers(other, assumed))
+            }
+            (Self::Hash(a, b, _), Self::Hash(c, d, _)) => a.covers(c, assumed) && b.covers(d, assumed),
+            (Self::Hash(key, value, _), Self::Struct(members)) => members.iter().all(|member| {
+                key.accepts(&Val::text(&member.key)).unwrap_or(false) && value.covers(&member.of_type, assumed)
+            }),
+            (Self::Struct(members), Self::Struct(others)) => {
+                others.iter().all(|other| members.iter().any(|own| own.key == other.key))
+                    && members.iter().all(|own| match others.iter().find(|other| other.key == own.key) {
+                        Some(it) => own.is_optional >= it.is_optional && own.of_type.covers(&it.of_type, assumed),
+                        None => own.is_optional,
+                    })
+            }
+            _ => false,
+        }
+    }
+
+    fn size(&self) -> Option<Size> {
+        match self {
+            Self::Collection(size) | Self::Array(_, size) | Self::Hash(_, _, size) => Some(*size),
+            Self::Tuple(types, size) => Some(tuple_size(types, *size)),
+            Self::Struct(members) => {
+                let required = members.iter().filter(|member| !member.is_optional).count();
+                Some(Size { min: Some(required as i64), max: Some(members.len() as i64) })
+            }
+            _ => None,
+        }
+    }
+}
+
+impl Plain {
+    fn accepts(self, value: &Val) -> bool {
+        let is_scalar_data = matches!(value, Val::Bool(_) | Val::Int(_) | Val::Float(_) | Val::Str(..));
+        match (self, value) {
+            (Self::Any | Self::RichData, _) | (_, Val::Unknown(_)) => true,
+            (Self::Undef | Self::Data, Val::Undef) | (Self::Default, Val::Default) => true,
+            (Self::Scalar, Val::Regex(_)) => true,
+            (Self::Data, Val::Array(_) | Val::Hash(_)) => {
+                let mut keys = value.as_hash().into_iter().flat_map(Entries::keys);
+                keys.all(|key| key.as_text().is_some()) && value.children().all(|child| self.accepts(child))
+            }
+            (Self::Scalar | Self::ScalarData | Self::Data, _) => is_scalar_data,
+            (Self::Iterable, Val::Type(it)) => matches!(it.resolved(), Type::Integer(_) | Type::Enum(..)),
+            (Self::Iterable, _) => matches!(value, Val::Array(_) | Val::Hash(_) | Val::Str(..) | Val::Int(0..)),
+            _ => false,
+        }
+    }
+
+    /// `whole` is the type that this is.
+    fn covers<'a>(self, whole: &'a Type, other: &'a Type, assumed: &mut Vec<(&'a Type, &'a Type)>) -> bool {
+        use Type::{Array, Boolean, Enum, Float, Hash, Integer, Numeric, Pattern, Regexp, String, Struct, Tuple};
+        match (self, other) {
+            (Self::RichData, _) => *other != Type::ANY,
+            (Self::CatalogEntry, _) => matches!(other, Type::Resource(_) | Type::Reference(_)),
+            (Self::Iterable, _) => other.size().is_some() || matches!(other, String(_) | Enum(..) | Pattern(_)),
+            (Self::Scalar, Regexp(_)) | (Self::Scalar | Self::Data, Type::Plain(Self::ScalarData)) => true,
+            (Self::Data, Array(item, _)) => whole.covers(item, assumed),
+            (Self::Data, Hash(key, item, _)) => {
+                String(Size::default()).accepts_type(key) && whole.covers(item, assumed)
+            }
+            (Self::Data, Tuple(items, _)) => items.iter().all(|item| whole.covers(item, assumed)),
+            (Self::Data, Struct(members)) => members.iter().all(|member| whole.covers(&member.of_type, assumed)),
+            (Self::Scalar | Self::ScalarData | Self::Data, _) => {
+                matches!(other, Boolean(_) | Integer(_) | Float(_) | Numeric(_) | String(_) | Enum(..) | Pattern(_))
+            }
+            _ => false,
+        }
+    }
+}
+
+fn tuple_size(types: &[Rc<Type>], size: Option<Size>) -> Size {
+    size.unwrap_or(Size::exactly(types.len() as i64))
+}
+
+/// A tuple's last type holds for all further items.
+fn stretched(types: &[Rc<Type>]) -> impl Iterator<Item = &Rc<Type>> {
+    types.iter().chain(types.last().into_iter().cycle())
+}
+
+fn fits_struct(members: &[Member], entries: &Entries) -> Result<bool> {
+    let mut found = 0;
+    let fit = all(members, |member| match entries.get(&Val::text(&member.key)) {
+        Some(value) => member.of_type.accepts(value).inspect(|_| found += 1),
+        None => Ok(member.is_optional),
+    })?;
+    Ok(fit && found == entries.len())
+}
+
+fn all<T>(items: impl IntoIterator<Item = T>, test: impl FnMut(T) -> Result<bool>) -> Result<bool> {
+    items.into_iter().map(test).find(|verdict| *verdict != Ok(true)).unwrap_or(Ok(true))
+}
