@@ -1,10 +1,13 @@
 //! A capability: what a node's data becomes. The resources that the tool would manage, the edges
 //! that order them, and what a change would refresh.
 
-use crate::diagnostic::Result;
+use crate::diagnostic::{Diagnostic, Result};
+use crate::format::write::text::some_of;
 use crate::value::{Origin, Text, Value};
 
 use super::{Cx, NodeId};
+
+const MEMBERS_NAMED: usize = 4;
 
 pub trait Catalogs: Sync {
     /// An error is what the real tool stops at too; what cannot be known is a gap in `cx`.
@@ -21,6 +24,13 @@ pub trait Catalogs: Sync {
 
     /// Who gets a refresh when these change, in the order applied.
     fn refreshed(&self, catalog: &Catalog, changed: &[ResourceId]) -> Vec<ResourceId>;
+
+    /// The resources that are put together from this one, and so change with it.
+    fn assembled_from(&self, catalog: &Catalog, part: &Resource) -> Vec<ResourceId>;
+
+    /// A hash of the project's files that a parameter only points to: a template that cannot be
+    /// rendered here, or a file that is served as it is. It is 0 if there are none.
+    fn fingerprint(&self, value: &Value) -> u64;
 }
 
 /// An index into `Catalog::resources`.
@@ -37,6 +47,8 @@ pub struct Catalog {
     /// What is no container, as it is applied; nothing if there is a cycle.
     pub order: Vec<ResourceId>,
     pub cycles: Vec<Cycle>,
+    /// Code that could not be run might have declared more.
+    pub is_partial: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -147,6 +159,19 @@ impl Catalog {
             next += 1;
         }
         found.into_iter().collect()
+    }
+
+    /// A cycle as an error, at the last line that takes part in it.
+    pub fn fault(&self, cycle: &Cycle) -> Diagnostic {
+        let edges = cycle
+            .steps
+            .iter()
+            .filter_map(|step| if let Link::Edge(it) = step.link { Some(&self.edges[it]) } else { None });
+        let places = edges.filter_map(|edge| Some((!edge.is_automatic(), edge.cause().at?)));
+        let last = places.max_by_key(|(is_declared, at)| (*is_declared, at.sort_key())).map(|(_, at)| at);
+        let origin = last.or_else(|| cycle.members.iter().find_map(|id| self.resources[*id].at));
+        let names = some_of(cycle.members.iter().map(|id| self.reference(*id)), MEMBERS_NAMED);
+        Diagnostic { origin, ..Diagnostic::new(format!("a cycle of resources, so that nothing is applied: {names}")) }
     }
 
     /// How a step of a cycle is drawn, and what made it.

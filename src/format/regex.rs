@@ -51,6 +51,14 @@ fn translate(pattern: &str, language: Language) -> String {
                 (Some('d'), Ruby) => out.push_str("[0-9]"),
                 (Some('w'), Ruby) => out.push_str("[0-9A-Za-z_]"),
                 (Some('h'), Ruby) => out.push_str("[0-9A-Fa-f]"),
+                (Some('s'), Ruby) => out.push_str(r"[\t-\r\x20]"),
+                (Some('D'), Ruby) => out.push_str("[^0-9]"),
+                (Some('W'), Ruby) => out.push_str("[^0-9A-Za-z_]"),
+                (Some('S'), Ruby) => out.push_str(r"[^\t-\r\x20]"),
+                (Some('0'), _) => {
+                    let digits = std::iter::from_fn(|| letters.next_if(|digit| digit.is_digit(8))?.to_digit(8));
+                    out.push_str(&format!(r"\x{:02x}", digits.take(2).fold(0, |code, digit| code * 8 + digit)));
+                }
                 (Some('b'), _) if in_set => out.push_str(r"\x08"),
                 // Here these two are word boundaries; in both languages they are plain letters.
                 (Some(plain @ ('<' | '>')), _) => out.push(plain),
@@ -97,6 +105,13 @@ mod tests {
         assert!(finds(ruby("a$"), "a\nb"));
         assert!(finds(ruby("(?m)a.b"), "a\nb"));
         assert!(!finds(python_at_start("b|c"), "ac"));
+    }
+
+    #[test]
+    fn a_zero_starts_an_octal_escape() {
+        assert!(finds(ruby(r"\A[^\0]+\z"), "/a0"));
+        assert!(!finds(ruby(r"\A[^\0]+\z"), "a\0"));
+        assert!(finds(python(r"a\0401"), "a 1"));
     }
 
     #[test]

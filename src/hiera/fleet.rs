@@ -5,15 +5,14 @@ use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
 
+use super::Rules;
 use super::hierarchy::Hierarchy;
 use super::key::DottedKey;
 use super::lookup::{Run, Scope, Tables};
 use super::merge::{Deep, Merge};
 use super::nodes::{ENVIRONMENT, Node, Roster, Variable, names_a_node, variable_name};
 use super::pattern::{self, Pattern, Test, Verdict};
-use super::{HieraChecks, Rules};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::fleet::check::Checks;
 use crate::fleet::{
     Cx, Fleet, Graph, Lookup, NodeId, Nodes, Options, PatternError, Place, Reach, Rung, Selection, Setting,
     SourceStatus, Term,
@@ -224,10 +223,6 @@ impl Fleet for HieraFleet {
 
     fn sources(&self) -> Vec<SourceStatus> {
         self.statuses()
-    }
-
-    fn checks(&self) -> Option<Box<dyn Checks + '_>> {
-        Some(Box::new(HieraChecks::new(self, super::rules::NoCode)))
     }
 }
 

@@ -1,8 +1,10 @@
 //! Where an environment keeps its code: the main manifests, and each module's files.
 
+use std::hash::BuildHasher;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use foldhash::fast::FixedState;
 use indexmap::IndexMap;
 
 use super::syntax::ast::{Lambda, Manifest};
@@ -44,7 +46,12 @@ impl Environment {
 
     /// Whether the Puppetfile names a module that is not on the module path.
     pub fn lacks(&self, module: &str) -> bool {
-        !self.modules.contains_key(module) && self.wanted.iter().any(|name| name == module)
+        !self.modules.contains_key(module) && self.fetches(module)
+    }
+
+    /// Whether the Puppetfile names the module, installed or not.
+    pub fn fetches(&self, module: &str) -> bool {
+        self.wanted.iter().any(|name| name == module)
     }
 
     /// In the order in which they run.
@@ -57,7 +64,9 @@ impl Environment {
         let is_template = |path: &PathBuf| path.extension().is_some_and(|extension| extension == "epp");
         let mut paths = self.main_manifests();
         for module in self.modules.values() {
-            paths.extend(["manifests", "functions"].iter().flat_map(|part| self.code_below(&module.join(part))));
+            paths.extend(
+                ["manifests", "functions", "types"].iter().flat_map(|part| self.code_below(&module.join(part))),
+            );
             paths.extend(self.files_below(&module.join("templates")).into_iter().filter(is_template));
         }
         paths
@@ -114,11 +123,25 @@ impl Environment {
 
     /// `module/name` below the module's `files` or `templates`. A path on the server is not ours to read.
     pub fn module_file(&self, name: &str, part: &str) -> Option<PathBuf> {
+        self.module_path(name, part).filter(|path| self.files.is_file(path))
+    }
+
+    /// A hash of such a file, or of all that such a directory holds.
+    pub fn fingerprint(&self, name: &str, part: &str) -> u64 {
+        let Some(top) = self.module_path(name, part) else { return 0 };
+        let paths = if self.files.is_file(&top) { vec![top] } else { self.files_below(&top) };
+        let hasher = FixedState::default();
+        let hash = |path: &PathBuf| {
+            self.files.parse(path, "fingerprint", |bytes, _| Ok(FixedState::default().hash_one(bytes)))
+        };
+        paths.iter().map(|path| hasher.hash_one((path, hash(path).ok()))).fold(0, u64::wrapping_add)
+    }
+
+    fn module_path(&self, name: &str, part: &str) -> Option<PathBuf> {
         let (module, rest) = name.split_once('/')?;
         let home = self.modules.get(module)?;
         let path = crate::project::normalize(&home.join(part).join(rest.trim_start_matches('/')));
-        let homes = self.modules.values().map(|home| crate::project::normalize(home));
-        (homes.into_iter().any(|home| path.starts_with(home)) && self.files.is_file(&path)).then_some(path)
+        self.modules.values().any(|home| path.starts_with(home)).then_some(path)
     }
 
     pub fn has_ruby_function(&self, name: &str) -> bool {

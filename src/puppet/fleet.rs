@@ -10,19 +10,21 @@ use super::data::{Secrecy, Val};
 use super::environment::Environment;
 use super::eval::{self, Compiler};
 use super::graph::{self, Missing, Ordering};
+use super::rules::Manifests;
 use super::syntax::{self, ast};
 use super::takers::Takers;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::catalog::{Catalog, Catalogs, Nature, Resource, ResourceId};
+use crate::fleet::check::Checks;
 use crate::fleet::{
     Cx, Fleet, Graph, Lookup, NodeId, Nodes, Options, PatternError, Place, Reach, Rung, Selection, Setting,
     SourceStatus,
 };
 use crate::format::json::{self, Flavor};
-use crate::hiera::{HieraFleet, Merge};
+use crate::hiera::{HieraChecks, HieraFleet, Merge};
 use crate::outside::Outside;
 use crate::project::{Snapshot, utf8};
-use crate::value::{KeyPath, Map, Secrets, Source, Text};
+use crate::value::{KeyPath, Kind, Map, Secrets, Source, Text, Value};
 
 pub const AS_TAKEN: &str = "as-taken";
 
@@ -132,6 +134,10 @@ impl Fleet for PuppetFleet {
         self.implies_flag.then_some(AS_TAKEN)
     }
 
+    fn checks(&self) -> Option<Box<dyn Checks + '_>> {
+        Some(Box::new(HieraChecks::new(&self.hiera, Manifests::new(self))))
+    }
+
     fn catalogs(&self) -> Option<&dyn Catalogs> {
         Some(self)
     }
@@ -203,5 +209,29 @@ impl Catalogs for PuppetFleet {
 
     fn refreshed(&self, catalog: &Catalog, changed: &[ResourceId]) -> Vec<ResourceId> {
         graph::refreshed(catalog, changed)
+    }
+
+    fn assembled_from(&self, catalog: &Catalog, part: &Resource) -> Vec<ResourceId> {
+        let text = |resource: &Resource, name: &str| {
+            resource.parameters.iter().find(|it| it.name == name)?.value.as_str().map(Text::from)
+        };
+        let Some(target) = text(part, "target").filter(|_| part.kind == "Concat_fragment") else { return Vec::new() };
+        let is_named = |file: &Resource| {
+            file.title == target || file.aliases.contains(&target) || text(file, "tag") == Some(target.clone())
+        };
+        (0..catalog.resources.len())
+            .filter(|id| catalog.resources[*id].kind == "Concat_file" && is_named(&catalog.resources[*id]))
+            .collect()
+    }
+
+    fn fingerprint(&self, value: &Value) -> u64 {
+        let named = match &value.kind {
+            Kind::Unknown(reason) => reason.strip_prefix("template ").map(|name| (name, "templates")),
+            Kind::Str(url) => {
+                url.strip_prefix("puppet://").and_then(|it| it.split_once("/modules/")).map(|it| (it.1, "files"))
+            }
+            _ => return value.children().map(|child| self.fingerprint(child)).fold(0, u64::wrapping_add),
+        };
+        named.map_or(0, |(name, part)| self.environment().fingerprint(name, part))
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! `syntax` parses, `eval` runs the code with `functions` and `types` and fills a `catalog` table,
 //! and `graph` makes of that what an agent would. `takers` reads, without running anything, which
-//! code takes which key. `fleet` adds all this to Hiera's fleet.
+//! code takes which key. `rules` are those of `check`. `fleet` adds all this to Hiera's fleet.
 
 mod catalog;
 mod data;
@@ -11,6 +11,7 @@ mod eval;
 mod fleet;
 mod functions;
 mod graph;
+mod rules;
 mod syntax;
 mod system;
 mod takers;

@@ -8,6 +8,7 @@ use super::graph::Ordering;
 use crate::diagnostic::Result;
 use crate::fleet::Arity::{Flag, One};
 use crate::fleet::Trust::{Project, ProjectPath};
+use crate::fleet::check::Rule;
 use crate::fleet::{Candidate, Cx, Fleet, OptionSpec, Options, System};
 use crate::hiera::Hiera;
 use crate::outside::Outside;
@@ -30,6 +31,8 @@ static OPTIONS: LazyLock<Vec<OptionSpec>> = LazyLock::new(|| {
     [Hiera.options(), &own].concat()
 });
 
+static RULES: LazyLock<Vec<&Rule>> = LazyLock::new(|| [Hiera.rules(), super::rules::RULES].concat());
+
 impl System for Puppet {
     fn name(&self) -> &'static str {
         Hiera.name()
@@ -37,6 +40,10 @@ impl System for Puppet {
 
     fn options(&self) -> &'static [OptionSpec] {
         &OPTIONS
+    }
+
+    fn rules(&self) -> &'static [&'static Rule] {
+        &RULES
     }
 
     fn option_for(&self, files: &Snapshot, path: &Path) -> Option<&'static str> {

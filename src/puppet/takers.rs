@@ -25,6 +25,8 @@ pub struct Takers {
     named: HashMap<Text, Vec<Asking>>,
     /// Those that put their key together, with `*` for each part that is computed.
     computed: Vec<(Glob, Asking)>,
+    /// Some call computes all of its key.
+    may_ask_anything: bool,
     classes: Memo<Text, Option<Arc<Definition>>>,
 }
 
@@ -71,10 +73,11 @@ impl Takers {
             let part = |part: &Expr| part.literal().map_or("*".into(), |text| text.replace(['*', '?', '['], "?"));
             match (name.literal(), &name.kind) {
                 (Some(key), _) => self.named.entry(root(key).into()).or_default().push(asking.clone()),
-                (_, Kind::Interpolated(parts)) => {
-                    self.computed.push((Glob::new(root(&parts.iter().map(part).collect::<String>())), asking.clone()));
-                }
-                _ => self.computed.push((Glob::new("*"), asking.clone())),
+                (_, Kind::Interpolated(parts)) => match root(&parts.iter().map(part).collect::<String>()) {
+                    shape if shape.trim_matches('*').is_empty() => self.may_ask_anything = true,
+                    shape => self.computed.push((Glob::new(shape), asking.clone())),
+                },
+                _ => self.may_ask_anything = true,
             }
         }
     }
@@ -97,8 +100,13 @@ impl Takers {
         self.named.get(key).map_or(&[], Vec::as_slice)
     }
 
-    /// The calls whose computed key might be this one.
-    pub fn possible_calls(&self, key: &str) -> impl Iterator<Item = &Asking> {
+    /// Whether any call computes a key that might be this one.
+    pub fn could_compute(&self, key: &str) -> bool {
+        self.may_ask_anything || self.likely_calls(key).next().is_some()
+    }
+
+    /// The calls that put their key together from parts that fit this one.
+    pub fn likely_calls(&self, key: &str) -> impl Iterator<Item = &Asking> {
         self.computed.iter().filter(move |(shape, _)| shape.matches(key)).map(|(_, asking)| asking)
     }
 
@@ -117,7 +125,7 @@ impl Takers {
         let remark = |text, at| Note::Remark { text, at: Some(at) };
         let mut notes = Vec::new();
         if let Some((class, name)) = self.class_of(key, environment) {
-            notes.push(match class.code.parameters().iter().find(|parameter| parameter.name == name) {
+            notes.push(match class.code.parameter(name) {
                 Some(it) => remark(format!("taken by ${name} of class {}, {}", class.name, default(key, it)), it.at),
                 None if self.calls(key).is_empty() => {
                     remark(format!("class {} has no parameter ${name}", class.name), class.at)

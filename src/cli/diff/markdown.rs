@@ -2,9 +2,9 @@
 //! masked too, and a project's text only ever stands in code spans, where it cannot be markup, a
 //! link or a mention.
 
-use super::wording;
+use super::{resources, wording};
 use crate::format::write::text::{counted, inline_up_to, printable, some_of};
-use crate::insight::diff::{Change, Diff, ItemChanges};
+use crate::insight::diff::{Change, Diff, Effect, ItemChanges, ResourceChange};
 use crate::insight::leaves::Difference;
 use crate::insight::secrets;
 use crate::value::{Secrets, Text, Value};
@@ -18,7 +18,7 @@ const MAX_SPAN: usize = 160;
 const HEAD: &str = "| key | before | after | nodes | source |\n|---|---|---|---|---|\n";
 
 /// `gaps` is the count of reasons for which the answer may be incomplete.
-pub fn render(diff: &Diff, gaps: usize, secrets: Secrets) -> String {
+pub fn render(diff: &Diff, resources: Option<&[ResourceChange]>, gaps: usize, secrets: Secrets) -> String {
     let mut page = Page { text: format!("### whowins: {}\n\n", wording::summary(diff)), left_out: 0 };
     if gaps > 0 {
         page.text += &format!(
@@ -58,6 +58,13 @@ pub fn render(diff: &Diff, gaps: usize, secrets: Secrets) -> String {
         folded.iter().for_each(|row| page.add(row));
         page.text += "\n</details>\n";
     }
+    if let Some(changes) = resources {
+        page.text += &format!("\n#### {}\n", resources::summary(changes));
+        if !changes.is_empty() {
+            page.text += "\n| resource | change | nodes | source |\n|---|---|---|---|\n";
+        }
+        changes.iter().for_each(|change| page.add(&resource_row(change, secrets)));
+    }
     if page.left_out > 0 {
         page.text +=
             &format!("\n{} did not fit; `whowins diff --verbose` lists everything.\n", counted(page.left_out, "row"));
@@ -87,7 +94,21 @@ fn row(change: &Change, diff: &Diff, secrets: Secrets) -> String {
     };
     let cells =
         [code(&path.to_string()), before, after, code(&wording::nodes(change, diff)), code(&wording::cause(change))];
-    // In a table a bar ends the cell even inside a code span.
+    table_row(cells)
+}
+
+fn resource_row(change: &ResourceChange, secrets: Secrets) -> String {
+    let is_hidden = matches!(change.effect, Effect::Changed { is_private: true, .. }) && secrets == Secrets::Masked;
+    let shown = |value: &Value| {
+        inline_up_to(&if is_hidden { value.clone().into_secret() } else { value.clone() }, secrets, MAX_SPAN / 2)
+    };
+    let what = resources::wording(&change.effect, shown, secrets);
+    let place = change.at.map(|at| at.to_string()).unwrap_or_default();
+    table_row([change.resource.as_str(), &what, &resources::nodes(change), &place].map(code))
+}
+
+/// In a table a bar ends the cell even inside a code span.
+fn table_row<const N: usize>(cells: [String; N]) -> String {
     format!("| {} |\n", cells.map(|cell| cell.replace('|', "\\|")).join(" | "))
 }
 

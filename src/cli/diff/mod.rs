@@ -1,6 +1,7 @@
 //! `diff REV [REV2]`
 
 mod markdown;
+mod resources;
 mod text;
 mod wording;
 
@@ -10,7 +11,7 @@ use clap::Arg;
 
 use super::output::{Output, side_fields};
 use super::{Answer, Command, Outcome, Session, arguments};
-use crate::insight::diff::{Change, Diff, Hit, Revisions};
+use crate::insight::diff::{Change, Diff, Hit, ResourceChange, Revisions, resource_changes};
 use crate::insight::leaves::Difference;
 use crate::value::{Value, record};
 
@@ -27,6 +28,7 @@ pub const DIFF: Command = Command {
             arguments::limit(),
             arguments::key_filter(),
             arguments::flag("sources", "In JSON and YAML, give each side's source"),
+            arguments::flag("resources", "Also show which Puppet resources change, and what that refreshes"),
             arguments::flag("exit-code", "Exit 1 if anything changes"),
         ]
     },
@@ -48,17 +50,31 @@ fn run(session: &mut Session) -> Outcome {
         let diff = Diff::ask(question, cx)?;
         if is_data { Ok(diff) } else { diff.described(question, cx) }
     })?;
+    let resources = match session.flag("resources") {
+        true => Some(revisions.ask(limit, &keys, |question| resource_changes(question, &mut session.cx))?),
+        false => None,
+    };
+    let resources = resources.as_deref();
     let (with_sources, is_verbose, gaps) = (session.flag("sources"), session.flag("verbose"), session.gaps().count());
     let out = &mut session.out;
     match out.format {
-        "text" => out.raw(&text::render(&diff, is_verbose, out))?,
-        "markdown" => out.raw(&markdown::render(&diff, gaps, out.secrets))?,
-        _ => print_data(&diff, with_sources, out)?,
+        "text" => {
+            let more = resources.map(|changes| resources::as_text(changes, is_verbose, out));
+            out.raw(&(text::render(&diff, is_verbose, out) + &more.unwrap_or_default()))?;
+        }
+        "markdown" => out.raw(&markdown::render(&diff, resources, gaps, out.secrets))?,
+        _ => print_data(&diff, resources, with_sources, out)?,
     }
-    Ok(if session.flag("exit-code") && !diff.is_empty() { Answer::No } else { Answer::Yes })
+    let has_changes = !diff.is_empty() || resources.is_some_and(|changes| !changes.is_empty());
+    Ok(if session.flag("exit-code") && has_changes { Answer::No } else { Answer::Yes })
 }
 
-fn print_data(diff: &Diff, with_sources: bool, out: &mut Output) -> io::Result<()> {
+fn print_data(
+    diff: &Diff,
+    resources: Option<&[ResourceChange]>,
+    with_sources: bool,
+    out: &mut Output,
+) -> io::Result<()> {
     let hits = diff.changes.iter().flat_map(|change| change.nodes.iter().map(move |hit| (hit, change)));
     let mut hits: Vec<(&Hit, &Change)> = hits.collect();
     // The changes are in the order of their keys already, and the sort is stable.
@@ -74,5 +90,7 @@ fn print_data(diff: &Diff, with_sources: bool, out: &mut Output) -> io::Result<(
         )))
     });
     let names = |names: &[crate::value::Text]| names.iter().cloned().collect::<Value>();
-    out.data_ending_in_list(&[("added", names(&diff.added)), ("removed", names(&diff.removed))], "changes", rows)
+    let mut fields = vec![("added", names(&diff.added)), ("removed", names(&diff.removed))];
+    fields.extend(resources.map(|changes| ("resources", resources::as_data(changes))));
+    out.data_ending_in_list(&fields, "changes", rows)
 }

@@ -28,40 +28,26 @@ use crate::value::{Key, Origin, Source, Text, Value};
 pub static RULES: &[&Rule] =
     &[&lookups::MERGE_TYPE_MISMATCH, &unreachable::UNREACHABLE_FILE, &interpolations::EMPTY_INTERPOLATION];
 
-/// What the manifests say about the data. Each default is the answer where there are none.
+/// What the manifests say about the data.
 pub trait Code: Sync {
     /// The merges that calls name for this top-level key; `None` for one that a call computes.
-    fn merges(&self, _key: &str) -> Vec<Option<Merge>> {
-        Vec::new()
-    }
+    fn merges(&self, key: &str) -> Vec<Option<Merge>>;
 
     /// Whether the key sets a class's parameter, or a call asks for it.
-    fn takes(&self, _key: &str) -> Taken {
-        Taken::Perhaps
-    }
+    fn takes(&self, key: &str) -> Taken;
 
     /// Whether a manifest or an ENC sets this variable, which is spelled without a leading `::`.
-    fn sets(&self, _variable: &str) -> Taken {
-        Taken::Perhaps
-    }
+    fn sets(&self, variable: &str) -> Taken;
 
     /// Whether there are manifests, so that `takes` can ever say no.
-    fn exists(&self) -> bool {
-        false
-    }
+    fn exists(&self) -> bool;
 
     /// Whether the Puppetfile names the module, installed or not.
-    fn fetches(&self, _module: &str) -> bool {
-        false
-    }
+    fn fetches(&self, module: &str) -> bool;
 
     /// Runs the rules that need manifests. `files` are the data files that some node reads.
-    fn run(&self, _files: &[ReadFile], _audit: &mut Audit) {}
+    fn run(&self, files: &[ReadFile], audit: &mut Audit);
 }
-
-pub struct NoCode;
-
-impl Code for NoCode {}
 
 /// A data file of the global or the environment layer.
 pub struct ReadFile {

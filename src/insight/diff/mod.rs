@@ -3,6 +3,7 @@
 mod idle;
 mod items;
 mod regrouping;
+mod resources;
 mod revisions;
 
 use std::collections::HashSet;
@@ -13,6 +14,7 @@ use indexmap::{IndexMap, IndexSet};
 pub use idle::IdleEdit;
 pub use items::ItemChanges;
 pub use regrouping::Regrouping;
+pub use resources::{Effect, ResourceChange, resource_changes};
 pub use revisions::Revisions;
 
 use super::each::for_each;

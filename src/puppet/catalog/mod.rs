@@ -103,10 +103,9 @@ impl Table {
     pub fn add(&mut self, resource: Resource) -> Result<ResourceId> {
         let id = self.resources.len();
         let Reference { kind, title, .. } = &resource.reference;
-        // Two packages of one name clash, though neither can be referred to by it.
         let package = (kind == "Package").then(|| {
             let [name, provider, command] = ["name", "provider", "command"].map(|it| resource.text(it));
-            format!("{}\0{:?}{:?}", name.unwrap_or(title), provider, command).into()
+            package_key(name.unwrap_or(title), [provider, command])
         });
         for name in [title.clone()].into_iter().chain(resource.aliases()).chain(package) {
             let owner = *self.names.entry((kind.clone(), name.clone())).or_insert(id);
@@ -123,10 +122,13 @@ impl Table {
         Ok(id)
     }
 
-    pub fn find(&self, reference: &Reference) -> Option<ResourceId> {
-        self.find_named(&reference.kind, &reference.title)
+    /// As the compiler finds it, to which a package without a provider is also known by its `name`.
+    pub fn find(&self, Reference { kind, title, .. }: &Reference) -> Option<ResourceId> {
+        let as_package = || self.find_named(kind, &package_key(title, [None, None]));
+        self.find_named(kind, title).or_else(|| (kind == "Package").then(as_package)?)
     }
 
+    /// As an agent finds it.
     pub fn find_named(&self, kind: &Text, title: &Text) -> Option<ResourceId> {
         let named = |title: Text| self.names.get(&(kind.clone(), title)).copied();
         named(title.clone()).or_else(|| (kind == "File").then(|| named(without_trailing_slashes(title).into()))?)
@@ -138,6 +140,11 @@ impl Table {
         let peers: Vec<String> = peers.map(|it| it.reference.masked()).collect();
         Diagnostic::new(message).suggesting(&reference.masked(), peers.iter().map(String::as_str))
     }
+}
+
+/// What two packages must not share.
+fn package_key(name: &str, provider_and_command: [Option<&Text>; 2]) -> Text {
+    format!("{name}\0{provider_and_command:?}").into()
 }
 
 fn clash(new: &Resource, old: &Resource) -> Diagnostic {
@@ -227,7 +234,8 @@ impl Resource {
             names.push(self.name());
         }
         let names = names.iter().filter_map(Val::as_text);
-        let names = names.map(|name| if self.reference.kind == "File" { normal_path(name) } else { name.clone() });
+        let is_path = matches!(self.reference.kind.as_str(), "File" | "Mount");
+        let names = names.map(|name| if is_path { normal_path(name) } else { name.clone() });
         names.filter(|name| *name != self.reference.title).collect()
     }
 

@@ -18,9 +18,10 @@ impl From<&Value> for Val {
             Kind::List(items) => items.iter().map(Self::from).collect(),
             Kind::Map(map) => Self::from(&**map),
             Kind::Unknown(reason) => Unknown::value(reason),
-            Kind::Encrypted(_) => {
-                Self::Unknown(Rc::new(Unknown { reason: "an encrypted value".into(), nature: Nature::Encrypted }))
-            }
+            Kind::Encrypted(text) => Self::Unknown(Rc::new(Unknown {
+                reason: "an encrypted value".into(),
+                nature: Nature::Encrypted(text.clone()),
+            })),
             Kind::Secret(inner) if value.tag == Tag::Sensitive => {
                 Self::Sensitive(Rc::new(Self::from(&Value::clone(inner).tagged(Tag::None))))
             }
@@ -51,12 +52,12 @@ impl Val {
                 return if has_secret_key { Value::map(map, at).into_secret() } else { Value::map(map, at) };
             }
             Self::Sensitive(inner) => return inner.to_value(at).into_secret(),
-            Self::Unknown(unknown) => match unknown.nature {
-                Nature::Encrypted => Kind::Encrypted(unknown.reason.clone()),
+            Self::Unknown(unknown) => match &unknown.nature {
+                Nature::Encrypted(text) => Kind::Encrypted(text.clone()),
                 _ => Kind::Unknown(unknown.reason.clone()),
             },
             Self::Type(of_type) => {
-                Kind::Str(of_type.reference().map_or_else(|| of_type.to_string(), |it| it.to_string()).into())
+                Kind::Str(of_type.reference().map_or_else(|| self.to_string(), |it| it.to_string()).into())
             }
             Self::Default | Self::Regex(_) | Self::Collector(_) => Kind::Str(self.to_string().into()),
         };
@@ -67,6 +68,6 @@ impl Val {
     }
 
     fn to_key(&self) -> Key {
-        Key::from_value(self.to_value(Origin::BUILT_IN).exposed()).unwrap_or_else(|| self.to_string().into())
+        Key::from_value(self.to_value(Origin::BUILT_IN).exposed()).unwrap_or_else(|| self.ruby_text().into())
     }
 }

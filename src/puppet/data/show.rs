@@ -58,9 +58,15 @@ impl Val {
             (Self::Str(text, _), Style::Source) if !text.contains(char::is_control) => {
                 write!(out, "'{}'", text.replace("\\'", "\\\\'").replace('\'', "\\'"))
             }
-            (Self::Str(text, _), _) => write!(out, "{}", serde_json::Value::from(text.as_str())),
+            (Self::Str(text, _), _) => {
+                let quoted = serde_json::Value::from(text.as_str()).to_string();
+                out.write_str(&if style == Style::Source { quoted.replace('$', "\\$") } else { quoted })
+            }
             (Self::Regex(pattern), _) => write!(out, "{pattern}"),
-            (Self::Type(of_type), _) => write!(out, "{of_type}"),
+            (Self::Type(of_type), _) => match of_type.resolved() {
+                target if target != &**of_type => write!(out, "{of_type} = {target}"),
+                _ => write!(out, "{of_type}"),
+            },
             (Self::Sensitive(_), Style::Interpolated) => out.write_str("Sensitive [value redacted]"),
             (Self::Sensitive(_), _) => out.write_str("#<Sensitive [value redacted]>"),
             (Self::Unknown(unknown), _) => write!(out, "<unknown: {}>", unknown.reason),

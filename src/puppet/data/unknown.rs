@@ -31,7 +31,7 @@ pub struct Unknown {
 pub enum Nature {
     Opaque,
     /// Ciphertext that no key at hand opens.
-    Encrypted,
+    Encrypted(Text),
     /// A hash of facts of which only these are given. `path` leads to it, and ends with a dot.
     SomeFacts {
         path: Text,

@@ -80,8 +80,14 @@ fn references(kind: &str, titles: &[Val]) -> Flow<Val> {
         },
     };
     match titles {
+        [Val::Undef] => Ok(Val::Undef),
         [title] if title.as_array().is_none() => reference(title),
-        _ => flatten(titles).iter().map(reference).collect::<Flow<Vec<_>>>().map(Val::array),
+        _ => flatten(titles)
+            .iter()
+            .filter(|title| !title.is_undef())
+            .map(reference)
+            .collect::<Flow<Vec<_>>>()
+            .map(Val::array),
     }
 }
 

@@ -62,12 +62,9 @@ impl Compiler<'_> {
         let (sources, targets) = (self.members(&sources), self.members(targets));
         self.budget.spend(sources.len().saturating_mul(targets.len()).saturating_mul(4))?;
         for (source, target) in sources.iter().flat_map(|source| targets.iter().map(move |target| (source, target))) {
-            if let (Some(source), Some(_)) = (self.end_of_arrow(source)?, self.end_of_arrow(target)?) {
-                self.table[source].relations.push(Relation {
-                    other: target.clone(),
-                    side: Side::Later,
-                    cause: cause.clone(),
-                });
+            if let (Some(source), Some(target)) = (self.end_of_arrow(source)?, self.end_of_arrow(target)?) {
+                let other = self.table[target].reference.clone();
+                self.table[source].relations.push(Relation { other, side: Side::Later, cause: cause.clone() });
             }
         }
         Ok(())

@@ -23,8 +23,10 @@ impl Compiler<'_> {
             self.table[id].tags.remove("main");
             self.table[id].set(&"name".into(), Attribute::new(Val::text("main"), Origin::BUILT_IN))?;
         }
-        for name in ["name", "title"] {
-            self.assign_if_unset(&name.into(), Val::text("main"));
+        // No collector finds the two.
+        self.by_kind.clear();
+        for (name, value) in [("name", "main"), ("title", "main"), ("module_name", "")] {
+            self.assign_if_unset(&name.into(), Val::text(value));
         }
         self.add_to_stage(MAIN_CLASS)
     }
@@ -163,7 +165,7 @@ impl Compiler<'_> {
         let module_of = |scope: Option<ScopeId>| self.loaded.all[self.scopes[scope?].definition].module.clone();
         let modules = [("module_name", Some(self.current)), ("caller_module_name", self.scope().parent)];
         for (name, module) in modules.map(|(name, scope)| (name, module_of(scope))) {
-            module.map_or(Ok(()), |module| self.assign(&name.into(), Val::text(module), None))?;
+            self.assign(&name.into(), Val::text(module.unwrap_or_default()), None)?;
         }
         let is_class = matches!(definition.role, Role::Class { .. });
         if is_class {
@@ -257,7 +259,7 @@ impl Compiler<'_> {
         let attribute = chosen.and_then(|id| self.table[id].attributes.get("stage")).cloned();
         let title = match attribute.as_ref().map(|attribute| &attribute.value) {
             None | Some(Val::Unknown(_)) => "main".into(),
-            Some(value) => Reference::of(value).map_or_else(|| value.to_string().into(), |stage| stage.title),
+            Some(value) => value.to_string().into(),
         };
         let reference = Reference::new("Stage", &title, Secrecy::Open);
         let Some(stage) = self.table.find(&reference).or(self.missing.anything.then_some(0)) else {

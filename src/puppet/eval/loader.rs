@@ -14,7 +14,7 @@ use crate::puppet::data::{Flow, Val, fail};
 use crate::puppet::syntax;
 use crate::puppet::syntax::ast::{Definition, Expr, Kind, Lambda, Manifest, Role, canonical};
 use crate::puppet::types::{Alias, Type};
-use crate::value::{Origin, Text};
+use crate::value::{Origin, Source, Text};
 
 pub type DefinitionId = usize;
 
@@ -38,8 +38,8 @@ pub struct Loaded {
     files: HashSet<PathBuf>,
     resource_types: Names<Option<ResourceType>>,
     data_types: Names<Rc<Type>>,
-    /// While an annotation is read, a type that is not found only accepts nothing.
-    is_in_annotation: bool,
+    /// While an alias is read, a type that is not found only accepts nothing.
+    is_in_alias: bool,
 }
 
 pub struct Known {
@@ -61,7 +61,7 @@ impl Loaded {
         let main = Definition { name: Text::new(), role, code: Lambda::default(), at: Origin::BUILT_IN };
         let all = vec![Known { definition: Arc::new(main), module: None, overrides_anything: false }];
         let (nodes, names, files, resource_types, data_types) = Default::default();
-        Self { all, nodes, names, files, resource_types, data_types, is_in_annotation: false }
+        Self { all, nodes, names, files, resource_types, data_types, is_in_alias: false }
     }
 }
 
@@ -133,6 +133,9 @@ impl Compiler<'_> {
     pub fn not_found(&self, what: &str, name: &str) -> Diagnostic {
         let error = Diagnostic::new(format!("there is no {what} {name}"));
         let module = name.split("::").next().unwrap_or(name).to_lowercase();
+        // It may well come from a module that only the server has.
+        let is_elsewhere = !self.environment.modules.contains_key(module.as_str());
+        let error = Diagnostic { unavailable: is_elsewhere.then(|| Source::named(&module)), ..error };
         if self.environment.lacks(&module) {
             return error
                 .with_help(format!("the Puppetfile names {module}: install it, or add its place to --modulepath"));
@@ -184,7 +187,7 @@ impl Compiler<'_> {
             Type::Resource(Some(capitalized(&name)))
         } else if name.starts_with("stdlib::") && self.environment.has_stdlib() {
             Type::ANY
-        } else if self.loaded.is_in_annotation {
+        } else if self.loaded.is_in_alias {
             let name = format!("{written} (a type that is not found)").into();
             return Ok(Type::Alias(Alias { name, target: Rc::default() }).into());
         } else {
@@ -211,7 +214,10 @@ impl Compiler<'_> {
         self.loaded.data_types.insert(written.into(), named.clone());
         let definition = self.definition(id).clone();
         for aliased in &definition.code.body {
-            let target = self.in_bare_scope(TOP, |it| it.annotation(aliased))?;
+            let outer = std::mem::replace(&mut self.loaded.is_in_alias, true);
+            let target = self.in_bare_scope(TOP, |it| it.annotation(aliased));
+            self.loaded.is_in_alias = outer;
+            let target = target?;
             alias.target.get_or_init(|| target);
         }
         Ok(Val::Type(named))
@@ -219,10 +225,7 @@ impl Compiler<'_> {
 
     /// The type in front of a parameter, or behind `>>` or `type X =`.
     pub(super) fn annotation(&mut self, expr: &Expr) -> Flow<Rc<Type>> {
-        let outer = std::mem::replace(&mut self.loaded.is_in_annotation, true);
-        let value = self.eval(expr);
-        self.loaded.is_in_annotation = outer;
-        match value? {
+        match self.eval(expr)? {
             Val::Type(of_type) => Ok(of_type),
             Val::Unknown(_) => Ok(Rc::new(Type::ANY)),
             other => fail(format!("expected a type, not {}", other.describe())),

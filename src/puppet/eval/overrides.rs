@@ -23,7 +23,9 @@ impl Compiler<'_> {
     /// Braces after a type set defaults, and after references they override.
     pub(super) fn amend(&mut self, target: &Expr, attributes: &[ast::Attribute], at: Origin) -> Flow<Val> {
         let (target, given) = (self.eval(target)?, self.given(attributes)?);
-        if let Some(Type::Resource(Some(kind))) = target.as_type().map(|it| it.resolved()) {
+        if let Some(Type::Resource(Some(kind))) = target.as_type().map(|it| it.resolved())
+            && kind != "Class"
+        {
             self.set_defaults(kind, given)?;
             return Ok(target);
         }

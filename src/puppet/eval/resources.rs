@@ -41,6 +41,9 @@ impl Compiler<'_> {
             evaluated.push((titles.flattened(), self.given(&body.attributes)?));
         }
         let is_default = |title: &Val| matches!(title, Val::Default);
+        if evaluated.iter().flat_map(|body| &body.0).filter(|title| is_default(title)).count() > 1 {
+            return fail("the title default stands twice in this declaration");
+        }
         let shared = evaluated.iter().find(|body| body.0.iter().any(is_default)).map(|body| body.1.clone());
         let mut references = Vec::new();
         for (titles, own) in evaluated {

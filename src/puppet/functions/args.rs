@@ -25,6 +25,11 @@ impl<'a> Args<'a> {
         self.values.get(index).unwrap_or(&Val::Undef)
     }
 
+    /// The arguments as a function of the old kind gets them: with `''` for `undef`.
+    pub fn blanked(&self) -> Vec<Val> {
+        self.values.iter().map(|value| if value.is_undef() { Val::text("") } else { value.clone() }).collect()
+    }
+
     pub fn from(&self, index: usize) -> &[Val] {
         self.values.get(index..).unwrap_or_default()
     }
@@ -87,9 +92,9 @@ impl<'a> Args<'a> {
         self.lambda.map_or_else(|| fail(format!("{} needs a block: |$x| {{ ... }}", self.name)), Ok)
     }
 
-    /// How many parameters its lambda has.
+    /// How many values its lambda takes, where one that takes the rest counts as two.
     pub fn block_size(&self) -> Flow<usize> {
-        Ok(self.block()?.parameters().len())
+        Ok(self.block()?.parameters().iter().map(|parameter| 1 + usize::from(parameter.takes_rest)).sum())
     }
 
     pub fn secrecy(&self) -> Secrecy {

@@ -122,6 +122,7 @@ fn string(args: &Args) -> Flow<String> {
     let value = args.get(1).wholly_known()?;
     match (value, args.get(2)) {
         (Val::Array(_) | Val::Hash(_), Val::Undef | Val::Default) => Ok(value.shown(Style::Source)),
+        (Val::Float(number), Val::Undef | Val::Default) => Ok(format!("{number:.6}")),
         (Val::Regex(pattern), Val::Undef | Val::Default) => Ok(pattern.source.to_string()),
         (_, Val::Undef | Val::Default) => Ok(value.to_string()),
         (_, Val::Str(format, _)) => match (value, format.chars().last()) {

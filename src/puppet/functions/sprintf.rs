@@ -72,7 +72,7 @@ impl Spec {
             ('d' | 'i' | 'u' | 'x' | 'X' | 'o' | 'b', _) => {
                 return match value.to_number()? {
                     Number::Int(number) => self.integer(letter, number),
-                    Number::Float(number) => self.integer(letter, whole_number(number.floor())?),
+                    Number::Float(number) => self.integer(letter, whole_number(number)?),
                 };
             }
             ('f' | 'e' | 'E', _) => return Ok(self.float(letter, value.to_number()?.as_float())),

@@ -61,7 +61,8 @@ impl Needs<'_> {
         let file = Text::from("File");
         let mut parents = ancestors(&path_of(self.resource)).into_iter();
         self.add("File", parents.find(|parent| self.table.find_named(&file, parent).is_some()), "parent directory");
-        let linked = self.resource.text("ensure").filter(|ensure| ensure.contains('/'));
+        let states = ["absent", "present", "file", "directory", "link", "false"];
+        let linked = self.resource.text("ensure").filter(|ensure| !states.contains(&ensure.as_str()));
         self.add("File", linked.or(self.resource.text("target")), "link target");
         self.account("User", "owner");
         self.account("Group", "group");
@@ -91,7 +92,9 @@ impl Needs<'_> {
                 |it: &Resource| it.reference.kind == "Group" && it.get("gid").and_then(numeric) == Some(number);
             self.found.extend(self.table.resources.iter().position(has_it).map(|group| (group, "gid")));
         }
-        for (kind, attribute) in [("Group", "groups"), ("User", "roles")] {
+        // An agent drops `roles` unless the provider has them, which only that of Solaris does.
+        let has_roles = self.resource.text("provider").is_some_and(|provider| provider == "user_role_add");
+        for (kind, attribute) in [("Group", "groups")].into_iter().chain(has_roles.then_some(("User", "roles"))) {
             let values = self.values(attribute);
             self.add(kind, values.iter().filter_map(Val::as_text).flat_map(|names| names.split(',')), attribute);
         }

@@ -56,7 +56,7 @@ pub fn build(declared: Table, missing: &Missing, ordering: Ordering, secrets: Se
     let mut classes: Vec<Text> = classes.map(|class| class.title.to_lowercase().into()).collect();
     classes.sort();
 
-    let mut catalog = Catalog { classes, resources, edges, ..Catalog::default() };
+    let mut catalog = Catalog { classes, resources, edges, is_partial: missing.anything, ..Catalog::default() };
     let expanded = Expanded::new(&catalog);
     match expanded.order(&table, ordering) {
         Some(order) => catalog.order = order,
@@ -86,7 +86,7 @@ fn declared_edges(table: &Table, unrealized: &[Reference], missing: &Missing) ->
     let mut edges = Edges::default();
     for (id, resource) in table.resources.iter().enumerate() {
         for Relation { other, side, cause } in relations(resource)? {
-            match table.find(&other) {
+            match table.find_named(&other.kind, &other.title) {
                 Some(other) => {
                     edges.entry(if side == Side::Later { (id, other) } else { (other, id) }).or_default().push(cause);
                 }
@@ -155,10 +155,21 @@ fn parameters(resource: &catalog::Resource) -> Vec<Parameter> {
         let name = if name == "name" { namevar } else { name };
         if !attribute.value.is_undef() && !is_relationship(name) && !(name == namevar && is_title(&attribute.value)) {
             let keys = attribute.keys.as_deref().unwrap_or_default().to_vec();
-            parameters.push(Parameter { name: name.into(), value: attribute.value.to_value(attribute.at), keys });
+            parameters.push(Parameter {
+                name: name.into(),
+                value: as_sent(&attribute.value).to_value(attribute.at),
+                keys,
+            });
         }
     }
     parameters
+}
+
+/// Puppet::Resource#initialize flattens an array that holds a reference.
+fn as_sent(value: &Val) -> Val {
+    let flat = value.as_array().map(|_| value.flattened()).unwrap_or_default();
+    let is_reference = |item: &Val| item.as_type().is_some_and(|it| it.reference().is_some());
+    if flat.iter().any(is_reference) { Val::array(flat) } else { value.clone() }
 }
 
 fn nature(resource: &catalog::Resource) -> Nature {

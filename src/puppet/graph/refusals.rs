@@ -1,22 +1,73 @@
 //! What an agent refuses before it applies anything.
 
+use std::sync::LazyLock;
+
 use crate::diagnostic::{Diagnostic, Result};
 use crate::puppet::catalog::Resource;
 use crate::puppet::data::Val;
+use crate::puppet::syntax::Pattern;
+
+/// An attribute, and what is wrong with it.
+type Refusal = (&'static str, String);
 
 pub fn check(resource: &Resource) -> Result<()> {
-    let problem = match resource.reference.kind.as_str() {
-        "File" if resource.name().as_text().is_some_and(|path| !is_absolute(path)) => {
-            Some(("path", "needs an absolute path".to_owned()))
+    let refusal = match resource.reference.kind.as_str() {
+        "File" => of_file(resource),
+        "Exec" => of_exec(resource),
+        "Service" => {
+            let is_state = |it: &Val| ["running", "stopped", "true", "false"].contains(&it.to_string().as_str());
+            require(resource, "ensure", "running or stopped", is_state)
         }
-        "Exec" => unqualified(resource).map(|attribute| {
-            (attribute, format!("needs a path, since its {attribute} does not start with an absolute one"))
-        }),
+        "User" => require(resource, "groups", "an array, without commas,", |it| !it.to_string().contains(',')),
         _ => None,
     };
-    let Some((attribute, problem)) = problem else { return Ok(()) };
+    let Some((attribute, problem)) = refusal else { return Ok(()) };
     let origin = resource.attributes.get(attribute).map(|attribute| attribute.at).or(resource.at);
     Err(Diagnostic { origin, ..Diagnostic::new(format!("{} {problem}", resource.reference.masked())) })
+}
+
+/// Each known item of the attribute must pass the test.
+fn require(resource: &Resource, attribute: &'static str, wanted: &str, test: fn(&Val) -> bool) -> Option<Refusal> {
+    let items = resource.get(attribute)?.unwrapped().flattened();
+    let misfit = items.iter().find(|item| item.known().is_ok() && !item.is_undef() && !test(item))?;
+    let shown =
+        if resource.get(attribute).is_some_and(|it| matches!(it, Val::Sensitive(_))) { None } else { Some(misfit) };
+    let shown = shown.map(|misfit| format!(", not {}", misfit.describe())).unwrap_or_default();
+    Some((attribute, format!("needs {wanted} as its {attribute}{shown}")))
+}
+
+fn of_file(file: &Resource) -> Option<Refusal> {
+    if file.name().as_text().is_some_and(|path| !is_absolute(path)) {
+        return Some(("path", "needs an absolute path".to_owned()));
+    }
+    let is_set = |name: &&str| file.get(name).is_some_and(|it| it.known().is_ok() && *it != Val::Bool(false));
+    if let Some(second) = ["content", "source", "target"].into_iter().filter(is_set).nth(1) {
+        return Some((second, "can have only one of content, source and target".to_owned()));
+    }
+    let is_source = |source: &Val| {
+        let source = source.to_string();
+        is_absolute(&source)
+            || ["puppet:/", "file:/", "http:/", "https:/"].iter().any(|it| source.to_lowercase().starts_with(it))
+    };
+    require(file, "mode", "a string such as '0644'", is_mode)
+        .or_else(|| require(file, "source", "an absolute path or a URL", is_source))
+}
+
+fn is_mode(mode: &Val) -> bool {
+    static SYMBOLIC: LazyLock<Pattern> =
+        LazyLock::new(|| Pattern::new(r"^[ugoa]*[-=+][-=+rstwxXugo]*(,[ugoa]*[-=+][-=+rstwxXugo]*)*$"));
+    mode.as_text().is_some_and(|mode| match u32::from_str_radix(mode, 8) {
+        Ok(bits) => bits <= 0o7777,
+        Err(_) => SYMBOLIC.is_match(mode).unwrap_or(true),
+    })
+}
+
+fn of_exec(exec: &Resource) -> Option<Refusal> {
+    let refusal =
+        |attribute| (attribute, format!("needs a path, since its {attribute} does not start with an absolute one"));
+    unqualified(exec)
+        .map(refusal)
+        .or_else(|| require(exec, "creates", "an absolute path", |it| is_absolute(&it.to_string())))
 }
 
 /// The attribute of an exec whose program could not be found.

@@ -176,8 +176,16 @@ pub struct Collector {
 }
 
 impl Expr {
-    /// Refuses a tree so high that walking it could exhaust the stack.
+    /// Refuses a collector as a value, and a tree so high that walking it could exhaust the stack.
     pub fn new(kind: Kind, at: Origin) -> Result<Self> {
+        let values = match &kind {
+            Kind::Assign(_, value) => std::slice::from_ref(&**value),
+            Kind::Array(items) | Kind::Call(Call { arguments: items, .. }) => items,
+            _ => &[],
+        };
+        if let Some(collector) = values.iter().find(|value| matches!(value.kind, Kind::Collect(_))) {
+            return Err(Diagnostic::at(collector.at, "a collector gives no value: it stands alone or beside an arrow"));
+        }
         let mut expr = Self { kind, at, height: 0 };
         let mut below = 0;
         expr.each_child(&mut |child| below = below.max(child.height));
@@ -269,6 +277,10 @@ impl Arrow {
 impl Lambda {
     pub fn parameters(&self) -> &[Parameter] {
         self.parameters.as_deref().unwrap_or_default()
+    }
+
+    pub fn parameter(&self, name: &str) -> Option<&Parameter> {
+        self.parameters().iter().find(|parameter| parameter.name == name)
     }
 
     /// Its types, defaults and statements.

@@ -9,6 +9,9 @@ use super::token::{self, LONE_PARENTHESIS};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::value::Text;
 
+const RESERVED_NAMES: &str = "any array boolean collection enum float hash init integer numeric object optional pattern \
+    regexp runtime scalar semver semverrange sensitive string struct timespan timestamp tuple typeset unit variant";
+
 impl Parser<'_> {
     pub(super) fn definition(&mut self) -> Result<Expr> {
         let at = self.at();
@@ -98,8 +101,14 @@ impl Parser<'_> {
 
     /// What a class defines is named after it.
     fn nested_name(&mut self) -> Result<Text> {
-        let name = self.name()?;
+        if matches!(self.peek(), token::Kind::TypeName(_)) {
+            return Err(self.unexpected("a name in lower case"));
+        }
+        let (at, name) = (self.at(), self.name()?);
         Ok(match &self.place {
+            Place::Top if RESERVED_NAMES.split(' ').any(|reserved| reserved == name) => {
+                return Err(Diagnostic::at(at, format!("the name {name} belongs to a data type")));
+            }
             Place::Class(outer) => format!("{outer}::{name}").into(),
             _ => name,
         })
@@ -158,6 +167,9 @@ impl Parser<'_> {
         let token::Kind::Variable(name) = self.peek() else {
             return Err(self.unexpected("a parameter"));
         };
+        if name.contains("::") || name.starts_with(|first: char| first.is_ascii_digit()) {
+            return Err(self.unexpected("a parameter with a plain name"));
+        }
         let at = self.take().at;
         let default = if self.eat("=") { Some(self.expression()?) } else { None };
         Ok(Parameter { name: name.clone(), of_type, default, takes_rest, at })

@@ -32,7 +32,7 @@ impl Pattern {
     pub fn find(&self, text: &str, from: usize) -> Result<Option<Match>> {
         let captures = self.regex()?.captures_from_pos(text, from).map_err(|error| self.failure(error))?;
         Ok(captures.and_then(|captures| {
-            let groups = captures.iter().map(|group| group.map(|group| group.as_str().into())).collect();
+            let groups = self.groups().map(|(index, _)| captures.get(index).map(|it| it.as_str().into())).collect();
             Some(Match { range: captures.get(0)?.range(), groups })
         }))
     }
@@ -55,7 +55,14 @@ impl Pattern {
 
     /// The number of the group with this name.
     pub fn group_named(&self, name: &str) -> Option<usize> {
-        self.regex().ok()?.capture_names().position(|known| known == Some(name))
+        self.groups().position(|(_, known)| known == Some(name))
+    }
+
+    /// The whole match and the groups that capture. Where one has a name, Ruby's others do not.
+    fn groups(&self) -> impl Iterator<Item = (usize, Option<&str>)> {
+        let all = || self.regex().into_iter().flat_map(Regex::capture_names).enumerate();
+        let has_names = all().any(|(_, name)| name.is_some());
+        all().filter(move |(index, name)| *index == 0 || name.is_some() == has_names)
     }
 
     fn regex(&self) -> Result<&Regex> {

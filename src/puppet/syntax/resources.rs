@@ -11,6 +11,9 @@ impl Parser<'_> {
         let form = [("@", Form::Virtual), ("@@", Form::Exported)].into_iter().find(|(mark, _)| self.eat(mark));
         let form = form.map_or(Form::Real, |(_, form)| form);
         let head = if self.is_at("class") && self.peek_second().is("{") {
+            if form != Form::Real {
+                return Err(Diagnostic::at(at, "a class cannot be virtual or exported"));
+            }
             Expr::new(Kind::Word("class".into()), self.take().at)?
         } else {
             self.expression()?
@@ -68,7 +71,8 @@ impl Parser<'_> {
                 continue;
             }
             let name = self.peek().word();
-            if name.is_none() && !self.is_at("*") {
+            let is_unfolded = |attribute: &Attribute| attribute.name.is_none();
+            if name.is_none() && (!self.is_at("*") || attributes.iter().any(is_unfolded)) {
                 return Err(self.unexpected("an attribute's name"));
             }
             let at = self.take().at;

@@ -66,7 +66,7 @@ impl Type {
             (Self::Enum(words, letters), Val::Str(text, _)) => {
                 let is_it =
                     |word: &Text| word == text || (*letters == Letters::AnyCase && word.eq_ignore_ascii_case(text));
-                words.is_empty() || words.iter().any(is_it)
+                words.iter().any(is_it)
             }
             (Self::Pattern(patterns), Val::Str(text, _)) => {
                 patterns.is_empty() || !all(patterns, |pattern| pattern.is_match(text).map(|yes| !yes))?
@@ -124,7 +124,8 @@ impl Type {
             }
             (Self::String(a), Self::String(b)) => fits(a, b),
             (Self::String(size), Self::Pattern(_) | Self::Enum(..)) => size.is_open(),
-            (Self::Resource(None), Self::Resource(_) | Self::Reference(_)) => true,
+            (Self::Resource(None), Self::Resource(kind)) => kind.as_ref().is_none_or(|kind| kind != "Class"),
+            (Self::Resource(None), Self::Reference(reference)) => !reference.is_class(),
             (Self::Resource(Some(kind)), Self::Reference(reference)) => *kind == reference.kind,
             (Self::Collection(size), _) => other.size().is_some_and(|it| fits(size, &it)),
             (Self::Array(_, size) | Self::Hash(_, _, size), _) if !other.size().is_some_and(|it| fits(size, &it)) => {

@@ -1,5 +1,6 @@
 //! The built-in types by name, and what brackets make of them.
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -71,12 +72,14 @@ impl Type {
 
     fn narrowed_by(&self, parameters: &[Val]) -> Option<Self> {
         let types = |values: &[Val]| values.iter().map(|value| value.as_type().cloned()).collect::<Option<Vec<_>>>();
-        let words = |values: &[Val]| values.iter().map(|value| value.as_text().cloned()).collect::<Option<Vec<_>>>();
+        let words = |values: &[Val]| {
+            values.iter().map(|value| value.as_text().cloned()).collect::<Option<BTreeSet<_>>>().map(Vec::from_iter)
+        };
         Some(match (self, parameters) {
             (Self::Boolean(_), [Val::Bool(flag)]) => Self::Boolean(Some(*flag)),
             (Self::Integer(_), _) => Self::Integer(size(parameters)?),
             (Self::Float(_), _) => Self::Float(bounds(parameters, Val::as_float)?),
-            (Self::Numeric(_), _) => Self::Numeric(bounds(parameters, Val::as_float)?),
+
             (Self::String(_), _) => Self::String(size(parameters)?),
             (Self::Collection(_), _) => Self::Collection(size(parameters)?),
             (Self::Enum(..), [rest @ .., Val::Bool(true)]) => Self::Enum(words(rest)?, Letters::AnyCase),
@@ -97,6 +100,10 @@ impl Type {
                 Self::Tuple(types(items)?, if rest.is_empty() { None } else { Some(size(rest)?) })
             }
             (Self::Variant(_), _) => Self::Variant(types(parameters)?),
+            // Puppet checks no bounds inside `Sensitive`, since that would tell of the value.
+            (Self::Around(Wrapper::Sensitive, _), [Val::Type(inner)]) if matches!(**inner, Self::String(_)) => {
+                Self::Around(Wrapper::Sensitive, Rc::new(Self::String(Size::default())))
+            }
             (Self::Around(wrapper, _), [Val::Type(inner)]) => Self::Around(*wrapper, inner.clone()),
             (Self::Around(wrapper, _), [Val::Str(word, _)]) => {
                 Self::Around(*wrapper, Rc::new(Self::Enum(vec![word.clone()], Letters::Exact)))

@@ -131,7 +131,16 @@ impl Type {
         let narrowing = |inner: &Type| if *inner == Self::ANY { Vec::new() } else { vec![inner.to_string()] };
         let (name, parameters) = match self {
             Self::Plain(plain) => return (format!("{plain:?}"), Vec::new()),
-            Self::Around(wrapper, inner) => return (format!("{wrapper:?}"), narrowing(inner)),
+            Self::Around(wrapper, inner) => match &**inner {
+                Self::Enum(words, _)
+                    if words.len() == 1 && matches!(wrapper, Wrapper::Optional | Wrapper::NotUndef) =>
+                {
+                    return (format!("{wrapper:?}"), words.iter().map(quoted).collect());
+                }
+                _ => return (format!("{wrapper:?}"), narrowing(inner)),
+            },
+            Self::Array(_, size) if size.max == Some(0) => ("Array", all([0, 0])),
+            Self::Hash(_, _, size) if size.max == Some(0) => ("Hash", all([0, 0])),
             Self::Boolean(flag) => ("Boolean", all(flag)),
             Self::Integer(bounds) => ("Integer", bounds.spelling(Val::Int)),
             Self::Float(bounds) => ("Float", bounds.spelling(Val::Float)),

@@ -16,6 +16,7 @@ pub const ALL: &[Function] = &[
     shape("is_float", 1..=1, |args| is(args, is_float)),
     shape("is_numeric", 1..=1, |args| is(args, is_numeric)),
     shape("is_absolute_path", 1..=1, |args| is(args, is_path)),
+    shape("is_domain_name", 1..=1, |args| is(args, is_domain_name)),
     shape("is_ip_address", 1..=1, |args| is(args, is_address::<IpAddr>)),
     shape("is_ipv4_address", 1..=1, |args| is(args, is_address::<Ipv4Addr>)),
     shape("is_ipv6_address", 1..=1, |args| is(args, is_address::<Ipv6Addr>)),
@@ -121,6 +122,19 @@ fn is_numeric(value: &Val) -> bool {
 
 fn is_path(value: &Val) -> bool {
     value.as_text().is_some_and(|path| is_absolute(path))
+}
+
+fn is_domain_name(value: &Val) -> bool {
+    let Some(text) = value.as_text() else { return false };
+    let name = text.strip_suffix('.').unwrap_or(text);
+    let is_label = |label: &str| {
+        (1..64).contains(&label.len())
+            && label.trim_matches('-') == label
+            && label.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
+    };
+    let ends_in_letters =
+        name.rsplit_once('.').is_none_or(|(_, last)| last.bytes().all(|byte| byte.is_ascii_alphabetic()));
+    text == "." || (name.len() < 256 && ends_in_letters && name.split('.').all(is_label))
 }
 
 /// Ruby's `IPAddr` also takes a network.

@@ -6,15 +6,12 @@ use super::super::iterate::{integers, items, like_the_first, require_few, served
 use super::super::{Args, Function, MANY, compiling, shape, whole};
 use crate::puppet::data::{Entries, Flow, Stop, Val, fail, flatten, pair_up};
 use crate::puppet::eval::{Compiler, entry};
-use crate::puppet::syntax::Number;
 
 pub const ALL: &[Function] = &[
     shape("pick", 1..=MANY, |args| {
         first_given(&args.values)?.map_or_else(|| fail("pick needs a value that is not empty"), Ok)
     }),
-    shape("pick_default", 1..=MANY, |args| {
-        Ok(first_given(&args.values)?.or(args.values.last().cloned()).unwrap_or_default())
-    }),
+    shape("pick_default", 1..=MANY, |args| Ok(first_given(&args.values)?.or(args.blanked().pop()).unwrap_or_default())),
     shape("has_key", 2..=2, |args| match entry(args.get(0), args.get(1).wholly_known()?) {
         Some(Ok(_)) => Ok(Val::Bool(true)),
         _ => args.hash(0).map(|_| Val::Bool(false)),
@@ -31,7 +28,7 @@ pub const ALL: &[Function] = &[
             .collect::<Flow<Vec<_>>>()
             .map(|parts| Val::array(parts.concat()))
     }),
-    shape("any2array", 0..=MANY, |args| match args.values.as_slice() {
+    shape("any2array", 0..=MANY, |args| match args.blanked().as_slice() {
         [Val::Str(text, _)] if text.is_empty() => Ok(Val::array(Vec::new())),
         [Val::Hash(entries)] => Ok(entries.iter().flat_map(|(key, value)| [key.clone(), value.clone()]).collect()),
         [only] => Ok(Val::array(only.known()?.items().to_vec())),
@@ -61,10 +58,8 @@ pub const ALL: &[Function] = &[
     }),
     shape("grep", 2..=2, |args| matching(args, true)),
     shape("reject", 2..=2, |args| matching(args, false)),
-    shape("member", 2..=2, |args| match args.get(1) {
-        wanted @ (Val::Str(..) | Val::Int(_) | Val::Array(_))
-            if *wanted != Val::text("") && !wanted.items().is_empty() =>
-        {
+    shape("member", 2..=2, |args| match &args.blanked()[1] {
+        wanted @ (Val::Str(..) | Val::Int(_) | Val::Array(_)) if !wanted.items().is_empty() => {
             let held = set(args, 0)?;
             Ok(Val::Bool(wanted.wholly_known()?.items().iter().all(|item| held.contains(item))))
         }
@@ -107,10 +102,11 @@ pub const ALL: &[Function] = &[
             .collect())
     }),
     whole("clamp", 1..=3, |args| {
-        let mut three = flatten(&args.values);
-        let size = |value: &Val| value.to_number().map_or(f64::NAN, Number::as_float);
-        three.sort_by(|a, b| size(a).total_cmp(&size(b)));
-        if let [_, middle, _] = three.as_slice() { Ok(middle.clone()) } else { fail("clamp takes three numbers") }
+        let number =
+            |value: &Val| super::super::numbers::whole_number(value.to_string().parse().or(Err(Stop::NotModelled))?);
+        let mut three = flatten(&args.values).iter().map(number).collect::<Flow<Vec<_>>>()?;
+        three.sort_unstable();
+        if let [_, middle, _] = three[..] { Ok(Val::Int(middle)) } else { fail("clamp takes three numbers") }
     }),
 ];
 

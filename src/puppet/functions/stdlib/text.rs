@@ -170,8 +170,8 @@ fn to_bytes(args: &Args) -> Flow<Val> {
 /// Ruby spells empty collections and sensitive values in ways of its own.
 fn as_json(value: &Val, layout: Layout, args: &Args) -> Flow<String> {
     fn is_plain(value: &Val, layout: Layout) -> bool {
-        let is_empty_array = value.as_array().is_some_and(<[Val]>::is_empty);
-        !(matches!(value, Val::Sensitive(_)) || layout == Layout::Indented && is_empty_array)
+        let is_empty = matches!(value, Val::Array(_) | Val::Hash(_)) && value.children().next().is_none();
+        !(matches!(value, Val::Sensitive(_)) || layout == Layout::Indented && is_empty)
             && value.children().all(|it| is_plain(it, layout))
     }
     if is_plain(value, layout) {
