@@ -13,12 +13,15 @@ use crate::ansible::fold::Fold;
 use crate::ansible::inventory::{GroupId, Member, safe_group_name};
 use crate::ansible::loader::VarsFile;
 use crate::ansible::precedence::{Owner, Standing, Tier};
-use crate::ansible::render::{Outcome, Scope, Shared, World};
+use crate::ansible::render::{Outcome, Scope, Shared, World, has_template};
 use crate::ansible::vars_dir::{Beside, Besides};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::{NodeId, SourceState};
 use crate::format::jinja::{self, Object};
-use crate::value::{Key, Kind, Map, Origin, Text, Value};
+use crate::value::{Key, Kind, Map, Origin, Tag, Text, Value};
+
+/// A group's name, and its parent's.
+type Joining = (String, Option<String>);
 
 struct Plugin<'r, 'a> {
     reader: &'r mut Reader<'a>,
@@ -49,31 +52,36 @@ impl Reader<'_> {
 
 impl Plugin<'_, '_> {
     fn visit(&mut self, node: NodeId) -> Result<()> {
-        let settings = self.settings;
-        let entries = |section| settings.get(section).and_then(Value::as_map).into_iter().flat_map(|map| map.iter());
         let mut variables = self.variables(node)?;
         let seen = self.with_extra_vars(&variables);
-        for (name, expression) in entries("compose") {
+        for (name, expression) in entries(self.settings, "compose") {
             if let Some(value) = self.answer(node, &seen, expression, self.as_template(expression))? {
                 let value = self.reader.loader.noticed(self.as_composed(&value, &seen).all_at(expression.origin));
                 self.reader.inventory.set_host_variable(node, name, &value)?;
             }
         }
-        if entries("compose").next().is_some() {
+        if entries(self.settings, "compose").next().is_some() {
             variables = self.variables(node)?;
         }
         // Ansible took `group_names` along with the variables, so new groups do not show in it.
         let mut joining = Vec::new();
-        for (name, condition) in entries("groups") {
-            if self.holds(node, &variables, condition)? {
-                joining.push((safe_group_name(&name.text()), None));
-            }
-        }
-        let seen = self.with_extra_vars(&variables);
-        let mut rules = settings.get("keyed_groups").and_then(Value::as_list).unwrap_or_default().iter();
-        let outcome = rules.try_for_each(|rule| self.keyed(node, &seen, rule).map(|groups| joining.extend(groups)));
+        let outcome = self.find_groups(node, &variables, &mut joining);
         joining.iter().try_for_each(|(name, parent)| self.join(node, name, parent.as_deref()))?;
         outcome
+    }
+
+    /// What was found before a failure counts.
+    fn find_groups(&mut self, node: NodeId, variables: &Arc<Map>, found: &mut Vec<Joining>) -> Result<()> {
+        for (name, condition) in entries(self.settings, "groups") {
+            if self.holds(node, variables, condition)? {
+                found.push((safe_group_name(&name.text()), None));
+            }
+        }
+        let seen = self.with_extra_vars(variables);
+        for rule in self.settings.get("keyed_groups").and_then(Value::as_list).unwrap_or_default() {
+            found.extend(self.keyed(node, &seen, rule)?);
+        }
+        Ok(())
     }
 
     fn join(&mut self, node: NodeId, name: &str, parent: Option<&str>) -> Result<()> {
@@ -111,8 +119,8 @@ impl Plugin<'_, '_> {
         Ok(false)
     }
 
-    /// The groups that one entry of `keyed_groups` gives the host, each with its parent.
-    fn keyed(&mut self, node: NodeId, variables: &Arc<Map>, rule: &Value) -> Result<Vec<(String, Option<String>)>> {
+    /// The groups that one entry of `keyed_groups` gives the host.
+    fn keyed(&mut self, node: NodeId, variables: &Arc<Map>, rule: &Value) -> Result<Vec<Joining>> {
         rule.as_map().filter(|rule| !rule.is_empty()).ok_or_else(|| expected("a dictionary with a key", rule))?;
         let expression = rule.get("key").cloned().unwrap_or(Value::new(Kind::Null, rule.origin));
         let Some(key) = self.answer(node, variables, &expression, self.as_template(&expression))? else {
@@ -125,7 +133,9 @@ impl Plugin<'_, '_> {
         if let Some(written) = rule.get("parent_group").filter(|parent| !is_falsy(parent) && !names.is_empty()) {
             let answer = self.answer(node, variables, written, written.as_str().map(str::to_owned))?;
             let Some(name) = answer.and_then(|name| self.nameable(name)) else { return Ok(Vec::new()) };
-            parent = (!is_falsy(&name)).then(|| python_text(&name)).transpose()?.map(|name| safe_group_name(&name));
+            if !is_falsy(&name) {
+                parent = Some(safe_group_name(name.as_str().ok_or_else(|| expected("a name for the parent", &name))?));
+            }
         }
         let prefix = rule.get("prefix").map_or(Ok(Text::new()), python_text)?;
         let is_bare = prefix.is_empty() && !flag(self.settings, "leading_separator", true);
@@ -171,13 +181,19 @@ impl Plugin<'_, '_> {
         Some(format!("{{{{ {text} }}}}"))
     }
 
-    /// Since 2.19 text that a template made is never rendered again; what it merely passed on may be.
+    /// Since 2.19 text that a template made is unsafe, which `export` shows; what it passed on is not.
     fn as_composed(&self, value: &Value, variables: &Map) -> Value {
+        let is_trusted = self.reader.inventory.trusts_toml == Some(true);
         value.map_scalars(&mut |scalar| {
-            let is_it = |other: &Value| other.as_str().zip(scalar.as_str()).is_some_and(|(a, b)| std::ptr::eq(a, b));
-            match variables.values().any(|variable| variable.any(&is_it)) {
-                false if self.is_recent() => distrust(scalar),
-                _ => scalar.clone(),
+            let text = scalar.exposed().as_str().filter(|text| !text.is_empty());
+            let was_trusted = |old: &Value| {
+                old.tag != Tag::Unsafe && old.exposed().as_str().zip(text).is_some_and(|(a, b)| std::ptr::eq(a, b))
+            };
+            // Text with a template in it was either rendered just now, or is not meant to be.
+            match is_trusted || variables.values().any(|variable| variable.any(&was_trusted)) {
+                true if !has_template(scalar) => scalar.clone(),
+                _ if text.is_some() && scalar.has_secret() => scalar.clone().tagged(Tag::Unsafe),
+                _ => distrust(scalar),
             }
         })
     }
@@ -274,6 +290,10 @@ impl Plugin<'_, '_> {
         groups.sort_by_key(|group| since.get(group).copied());
         groups
     }
+}
+
+fn entries<'a>(settings: &'a Value, section: &str) -> impl Iterator<Item = (&'a Key, &'a Value)> + use<'a> {
+    settings.get(section).and_then(Value::as_map).into_iter().flat_map(|map| map.iter())
 }
 
 fn flag(settings: &Value, name: &str, default: bool) -> bool {
