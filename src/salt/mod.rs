@@ -10,6 +10,7 @@ mod minions;
 mod path;
 mod python;
 mod render;
+mod rules;
 mod target;
 mod top;
 mod tree;
@@ -26,6 +27,7 @@ use target::{Subject, Target, Verdict};
 use crate::diagnostic::Result;
 use crate::fleet::Arity::{Flag, Many, One};
 use crate::fleet::Trust::{Project, ProjectPath};
+use crate::fleet::check::Rule;
 use crate::fleet::{Candidate, Cx, Fleet, OptionSpec, Options, System};
 use crate::outside::Outside;
 use crate::project::Snapshot;
@@ -78,6 +80,10 @@ impl System for Salt {
 
     fn option_for(&self, files: &Snapshot, path: &Path) -> Option<&'static str> {
         detect::option_for(files, path)
+    }
+
+    fn rules(&self) -> &'static [&'static Rule] {
+        rules::RULES
     }
 
     fn looks_for(&self) -> &'static str {

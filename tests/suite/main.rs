@@ -4,6 +4,7 @@
 mod ansible;
 mod architecture;
 mod cases;
+mod check;
 mod diff;
 mod external;
 mod hiera;

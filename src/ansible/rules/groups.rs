@@ -3,7 +3,7 @@
 use super::AnsibleChecks;
 use super::layers::Mark;
 use crate::ansible::inventory::Group;
-use crate::fleet::check::{Audit, Contest, Finding, Needs, Rule, Severity};
+use crate::fleet::check::{Audit, Contest, Finding, Merging, Needs, Rule, Severity};
 use crate::value::{Kind, Value};
 
 pub static ALPHABETICAL_TIE: Rule = Rule {
@@ -63,7 +63,8 @@ impl AnsibleChecks<'_> {
 
 fn tie(contest: &Contest, groups: &[&Group]) -> Option<Finding> {
     let (winner, others) = contest.rivals.split_first()?;
-    let mark = Mark::of(winner.mark)?;
+    let may_merge = contest.merging == Merging::PerhapsDeep && winner.value.as_map().is_some();
+    let mark = Mark::of(winner.mark).filter(|_| !may_merge)?;
     let rank = |mark: Mark| (mark.shelf, groups[mark.group].depth, groups[mark.group].priority);
     // Ciphertexts differ even where their secrets do not.
     let is_locked = |value: &Value| value.any(&|piece| matches!(piece.kind, Kind::Encrypted(_)));

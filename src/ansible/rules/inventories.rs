@@ -78,7 +78,7 @@ impl AnsibleChecks<'_> {
                 Some("YAML") => Form::Yaml,
                 _ => Form::Other(variables.swap_remove(&self.files.source(path))?),
             };
-            Some(DataFile { path: path.to_owned(), form })
+            Some(DataFile::new(path, form))
         };
         self.sources().filter_map(file).collect()
     }

@@ -1,7 +1,7 @@
 //! A host's layers, from the same fold that gives its variables.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use super::AnsibleChecks;
 use crate::ansible::config::HashBehaviour;
@@ -23,6 +23,7 @@ const MAX_SHARED_LAYERS: usize = 1_000_000;
 pub struct Shared {
     layers: Memo<(Vec<GroupId>, Option<usize>), Arc<Layers>>,
     count: AtomicUsize,
+    merging: OnceLock<Merging>,
 }
 
 struct Layers {
@@ -56,8 +57,7 @@ impl AnsibleChecks<'_> {
 
     fn stack(&self, node: NodeId, play: Option<&Play>, cx: &mut Cx) -> Result<Stack<'_>> {
         let fleet = self.fleet;
-        let merging =
-            if fleet.config.hash_behaviour.value == HashBehaviour::Merge { Merging::Deep } else { Merging::Replace };
+        let merging = *self.shared.merging.get_or_init(|| self.merging());
         play.into_iter().for_each(|play| cx.absorb(&play.missed));
         // The name of a file of `vars_files` may depend on all that is below it.
         if play.is_some_and(|play| !play.vars_files.is_empty()) {
@@ -80,6 +80,17 @@ impl AnsibleChecks<'_> {
         [&shared.missed, &missed].into_iter().for_each(|missed| cx.absorb(missed));
         strata.extend(shared.strata.iter().cloned());
         Ok(Stack::new(strata, merging))
+    }
+
+    /// Without a configuration, a template of the server's may say that dictionaries merge there.
+    fn merging(&self) -> Merging {
+        let config = &self.fleet.config;
+        let is_assumed = config.file.is_none() && config.hash_behaviour.at.is_none();
+        match config.hash_behaviour.value {
+            HashBehaviour::Merge => Merging::Deep,
+            _ if is_assumed && self.fleet.default_behaviour().1.is_some() => Merging::PerhapsDeep,
+            HashBehaviour::Replace => Merging::Replace,
+        }
     }
 
     fn layers(&self, fill: impl FnOnce(&mut Fold) -> Result<()>) -> Result<Layers> {

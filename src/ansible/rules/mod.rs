@@ -72,9 +72,12 @@ impl Checks for AnsibleChecks<'_> {
     }
 
     fn data_files(&self) -> Vec<DataFile> {
-        let variables = self.entries().iter().flat_map(|entry| &entry.read).chain(self.role_files());
-        let variables = variables.map(|path| DataFile { path: path.clone(), form: Form::Yaml });
-        variables.chain(self.inventory_files()).collect()
+        let variables = self.entries().iter().flat_map(|entry| &entry.read).map(|path| DataFile::new(path, Form::Yaml));
+        let of_roles = self.role_files().into_iter().map(|path| DataFile {
+            is_packaged: path.iter().any(|name| name == "defaults"),
+            ..DataFile::new(path, Form::Yaml)
+        });
+        variables.chain(of_roles).chain(self.inventory_files()).collect()
     }
 
     fn faults(&self) -> Vec<Diagnostic> {

@@ -21,7 +21,7 @@ pub fn plain(problems: &[&Problem]) -> Value {
             ("severity", problem.severity.word().into()),
             ("file", problem.at.source.name().into()),
             ("line", problem.at.line.into()),
-            ("message", problem.message.as_str().into()),
+            ("message", problem.message().into()),
         ])
     };
     problems.iter().map(row).collect()
@@ -38,7 +38,7 @@ pub fn github(problems: &[&Problem], top: &str) -> String {
             "::{level} file={file},line={},title={}::{}\n",
             problem.at.line,
             problem.rule.id,
-            data(&problem.message)
+            data(&problem.message())
         )
     };
     problems.iter().map(command).collect()
@@ -54,7 +54,7 @@ pub fn gitlab(problems: &[&Problem], top: &str) -> Value {
         };
         let path = format!("{top}{}", problem.at.source);
         object([
-            ("description", problem.message.as_str().into()),
+            ("description", problem.message().into()),
             ("check_name", problem.rule.id.into()),
             ("fingerprint", problem.fingerprint().into()),
             ("severity", severity.into()),
@@ -88,8 +88,7 @@ pub fn sarif(problems: &[&Problem], top: &str) -> Value {
         let is_in_project = |other: &Origin| other.source.is_file() && !other.source.name().starts_with('/');
         // Square brackets would make a link, and braces a placeholder.
         let escapes = [("\\", "\\\\"), ("[", "\\["), ("]", "\\]"), ("{", "{{"), ("}", "}}")];
-        let message =
-            escapes.iter().fold(problem.message.clone(), |text, (plain, escaped)| text.replace(plain, escaped));
+        let message = escapes.iter().fold(problem.message(), |text, (plain, escaped)| text.replace(plain, escaped));
         object([
             ("ruleId", problem.rule.id.into()),
             ("level", problem.severity.word().into()),
@@ -111,8 +110,9 @@ pub fn junit(problems: &[&Problem]) -> String {
     let counts = format!("tests=\"{}\" failures=\"{}\"", problems.len().max(1), problems.len());
     let mut out = "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n".to_owned();
     out += &format!("<testsuites {counts}>\n  <testsuite name=\"whowins check\" {counts}>\n");
-    for Problem { rule, severity, at, message, .. } in problems {
-        let (file, line, message, severity) = (xml(&at.source.name()), at.line, xml(message), severity.word());
+    for problem @ Problem { rule, severity, at, .. } in problems {
+        let (file, line, message, severity) =
+            (xml(&at.source.name()), at.line, xml(&problem.message()), severity.word());
         out += &format!(
             "    <testcase classname=\"{}\" name=\"{file}:{line}\" file=\"{file}\" line=\"{line}\">\n",
             rule.id

@@ -75,7 +75,7 @@ fn print_text(session: &mut Session, problems: &[&Problem]) -> std::io::Result<(
         };
         let label = paint.with(style, format!("{}[{}]", problem.severity.word(), problem.rule.id));
         let place = paint.with(PLACE, problem.at.to_string());
-        session.out.line(format!("{place}: {label}: {}", paint.with(PLAIN, &problem.message)))?;
+        session.out.line(format!("{place}: {label}: {}", paint.with(PLAIN, problem.message())))?;
     }
     session.out.flush()?;
     let count = |severity| problems.iter().filter(|problem| problem.severity == severity).count();

@@ -113,6 +113,7 @@ impl<'a> Position<'a> {
         let shown = argument.get_value_names().and_then(<[_]>::first).map(|name| name.as_str());
         let names: fn(&Self, &dyn Fleet, &str) -> BTreeSet<String> = match shown.unwrap_or(argument.get_id().as_str()) {
             "NODE" | "OTHER" => |_, fleet, _| node_names(fleet).map(Text::to_string).collect(),
+            "RULE" => return Some(crate::insight::check::Choice::ids().map(str::to_owned).collect()),
             "PATTERN" => |_, fleet, typed| patterns(fleet, typed),
             name if name == "KEY" || argument.get_id() == "key" => Self::keys,
             _ => return None,

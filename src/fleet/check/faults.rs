@@ -35,12 +35,14 @@ Ansible and Hiera keep the last value, so an edit to the first does nothing. Sal
 Keep one of the two. Keys that `<<` brings in do not count, nor do Jinja branches that no minion takes together.",
 };
 
-/// `None` if the fault lies in no file.
+/// `None` if the fault lies in no file. A repeated key is reported under its own rule.
 pub fn load_error(fault: &Diagnostic) -> Option<Finding> {
     let at = fault.origin.filter(|at| at.source.is_file())?;
     // A message may name other lines, which move.
     let key: String = fault.message.chars().filter(|letter| !letter.is_ascii_digit()).collect();
-    Some(Finding { fix: fault.help.clone(), ..LOAD_ERROR.finding(at, key, &fault.message) })
+    let is_repeat = fault.message.starts_with("the key ") && fault.message.contains(" is set a second time");
+    let rule = if is_repeat { &DUPLICATE_KEY } else { &LOAD_ERROR };
+    Some(Finding { fix: fault.help.clone(), ..rule.finding(at, key, &fault.message) })
 }
 
 /// `key` is the path of the key that stands at `first` and again at `later`.

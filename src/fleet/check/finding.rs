@@ -1,7 +1,7 @@
 //! Rules, and what they find.
 
 use crate::fleet::NodeId;
-use crate::value::Origin;
+use crate::value::{Origin, Source};
 
 /// Two systems may each have a rule of the same id, with a text of its own.
 #[derive(Debug)]
@@ -44,6 +44,10 @@ pub struct Finding {
     /// The second place, which `problem` names.
     pub other: Option<Origin>,
     pub nodes: Vec<NodeId>,
+    /// It is only a note here, unless the project has set the rule's severity.
+    pub is_minor: bool,
+    /// The file that is missing, which the project may expect.
+    pub lacking: Option<Source>,
 }
 
 impl Rule {
@@ -54,7 +58,17 @@ impl Rule {
     /// A finding about a whole file is put at its first line.
     pub fn finding(&'static self, at: Origin, key: impl ToString, problem: impl Into<String>) -> Finding {
         let at = Origin { line: at.line.max(1), ..at };
-        Finding { rule: self, at, key: key.to_string(), problem: problem.into(), fix: None, other: None, nodes: vec![] }
+        Finding {
+            rule: self,
+            at,
+            key: key.to_string(),
+            problem: problem.into(),
+            fix: None,
+            other: None,
+            nodes: vec![],
+            is_minor: false,
+            lacking: None,
+        }
     }
 }
 

@@ -47,6 +47,8 @@ pub enum Merging {
     Deep,
     /// Like `Deep`, but lists are joined.
     DeepWithLists,
+    /// `Deep` or `Replace`, so that a dictionary is neither taken apart nor taken for replaced.
+    PerhapsDeep,
     /// Some of the code merges in depth and some does not, so that any definition may count.
     DeepForSome,
     /// Every definition may add to the value.

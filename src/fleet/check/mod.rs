@@ -4,6 +4,7 @@
 mod faults;
 mod finding;
 mod layers;
+pub mod skeleton;
 pub mod text;
 
 use std::path::{Path, PathBuf};
@@ -16,7 +17,7 @@ pub use layers::{Contest, Merging, Rival, Role, Stack, Stratum};
 use super::{Cx, Fleet, NodeId};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::format::yaml::events::Scalar;
-use crate::value::{Key, Value};
+use crate::value::{Key, Origin, Text, Value};
 
 /// One run of `check` on one fleet. It may keep what several of its methods need.
 pub trait Checks: Sync {
@@ -39,6 +40,11 @@ pub trait Checks: Sync {
     /// A node's layers, once for each setting (a play) in which they differ. An error is what the
     /// tool stops at.
     fn stacks(&self, node: NodeId, cx: &mut Cx) -> Result<Vec<Stack<'_>>>;
+
+    /// Where the layers hold rendered values: the line at this place, if it is a template.
+    fn template_at(&self, _at: Origin) -> Option<Text> {
+        None
+    }
 
     /// Whether a data file with this text could say how other files' keys merge.
     fn may_set_merging(&self, _text: &str) -> bool {
@@ -70,6 +76,14 @@ pub trait Checks: Sync {
 pub struct DataFile {
     pub path: PathBuf,
     pub form: Form,
+    /// It holds a role's or a module's defaults, where a placeholder for a secret is in order.
+    pub is_packaged: bool,
+}
+
+impl DataFile {
+    pub fn new(path: impl Into<PathBuf>, form: Form) -> Self {
+        Self { path: path.into(), form, is_packaged: false }
+    }
 }
 
 #[derive(Clone)]
@@ -126,6 +140,13 @@ impl Extend<Finding> for Audit<'_> {
     fn extend<I: IntoIterator<Item = Finding>>(&mut self, findings: I) {
         findings.into_iter().for_each(|finding| self.report(finding));
     }
+}
+
+/// Whether so little of what the project describes is met by any node, that the nodes which were
+/// given are probably a sample of its fleet.
+pub fn looks_like_a_sample(unmet: usize, all: usize) -> bool {
+    const FEWEST_UNMET: usize = 8;
+    unmet >= FEWEST_UNMET && unmet * 2 > all
 }
 
 /// Whether the name says that the file is hidden, a backup or a note, which no tool should read.

@@ -50,6 +50,15 @@ impl Run<'_> {
         }
     }
 
+    /// Whether a path that is named for secrets leads to no file: those are often kept elsewhere.
+    pub fn lacks_secrets(&self) -> bool {
+        self.own.iter().flat_map(Chain::stops).any(|(tier, stop)| {
+            let is_named_so = |path: &str| ["secret", "credential", "private"].iter().any(|word| path.contains(word));
+            matches!(stop.spot.state, State::Missing)
+                && tier.location(stop).is_some_and(|it| !it.is_personal && is_named_so(&it.path.written))
+        })
+    }
+
     /// `None` where there is no file.
     fn stratum(&self, tier: &Tier, stop: &Stop, role: Role) -> Result<Option<Stratum>> {
         Ok(match (stop.spot.file(&tier.level, &self.hierarchy.files)?, &stop.spot.state) {

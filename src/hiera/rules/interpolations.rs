@@ -28,7 +28,7 @@ In a level's path, no file of that level is ever read. In a value, a piece is mi
 
 Mend the name. Left alone are a fact that one of the nodes has, `trusted`, `server_facts`, `environment`, variables
 that a manifest or an ENC may set, `%{}` and `literal`. Without manifests, a variable outside `facts` is reported only
-if it is a slip away from a fact.",
+if it is a slip away from a fact. Keys are not judged for a node that lacks a file named for secrets or credentials.",
 };
 
 /// Puppet sets these itself.
@@ -146,7 +146,7 @@ impl HieraChecks<'_> {
                     !stronger.clone().any(|it| it.data.as_ref().is_some_and(|data| data.contains_key(key.as_str())))
                         || self.merging(key, merges(key).as_ref()) != Merging::Replace
                 };
-                let has_unread = strata.iter().any(|stratum| stratum.data.is_none());
+                let has_unread = run.lacks_secrets() || strata.iter().any(|stratum| stratum.data.is_none());
                 suspects.retain_mut(|suspect| {
                     let is_evaluated = suspect.within.is_none_or(is_reached);
                     suspect.nodes.extend(is_evaluated.then_some(id));

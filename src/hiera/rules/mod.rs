@@ -17,7 +17,7 @@ use super::merge::{Conflicts, Merge};
 use super::{HieraFleet, Rules};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::check::text::is_in_submodule;
-use crate::fleet::check::{Audit, Checks, DataFile, Form, Merging, Rule, Stack, Taken};
+use crate::fleet::check::{Audit, Checks, DataFile, Form, Merging, Rule, Stack, Taken, looks_like_a_sample};
 use crate::fleet::{Cx, Fleet, NodeId};
 use crate::format::yaml::Dialect;
 use crate::format::yaml::events::Scalar;
@@ -148,7 +148,12 @@ impl Checks for HieraChecks<'_> {
             }
             _ => Form::Yaml,
         };
-        self.matched().iter().map(|(path, level)| DataFile { path: path.clone(), form: form(path, level) }).collect()
+        let is_packaged = |path: &Path| self.fleet.hierarchy.module_path.iter().any(|above| path.starts_with(above));
+        let file = |(path, level): (&PathBuf, &Arc<Level>)| DataFile {
+            is_packaged: is_packaged(path),
+            ..DataFile::new(path, form(path, level))
+        };
+        self.matched().iter().map(file).collect()
     }
 
     fn faults(&self) -> Vec<Diagnostic> {
@@ -192,10 +197,22 @@ impl Checks for HieraChecks<'_> {
 
     fn doubt(&self) -> Option<String> {
         let ids = || self.fleet.nodes().ids();
-        match ids().find(|id| self.fleet.roster.is_only_named(*id)) {
-            _ if ids().all(|id| self.fleet.roster.is_only_named(id)) => Some("no facts were given".to_owned()),
-            named => named.map(|id| format!("no facts were given for {}", self.fleet.nodes().name(id))),
-        }
+        let roster = &self.fleet.roster;
+        let read = self.read.lock().unwrap_or_else(PoisonError::into_inner);
+        let hierarchy = &self.fleet.hierarchy;
+        let own =
+            self.matched().keys().filter(|path| !hierarchy.module_path.iter().any(|above| path.starts_with(above)));
+        let all = own.count();
+        let unread = all.saturating_sub(read.len());
+        Some(match ids().find(|id| roster.is_only_named(*id)) {
+            _ if ids().all(|id| roster.is_only_named(id)) => "no facts were given".to_owned(),
+            Some(id) => format!("no facts were given for {}", self.fleet.nodes().name(id)),
+            None if !roster.is_closed => "the only facts are those for tests".to_owned(),
+            None if looks_like_a_sample(unread, all) => {
+                format!("no node reads {unread} of the {all} data files, as if the facts were a sample")
+            }
+            None => return None,
+        })
     }
 
     fn has_all_code(&self) -> bool {

@@ -43,6 +43,7 @@ pub fn run(project: &Project, mut opened: Option<Opened>, choice: &Choice, cx: &
         broken: IndexSet::new(),
         is_misshapen: false,
         doubt: None,
+        silence: None,
         findings: Vec::new(),
     };
     let mut mended = project.clone();
@@ -61,7 +62,7 @@ pub fn run(project: &Project, mut opened: Option<Opened>, choice: &Choice, cx: &
                     let report = Report::new(run.findings, &project.files, Some((&opened, &*checks)), &choice);
                     attempt.gaps.retain(|gap| !report.tells_of(gap));
                     cx.absorb(&attempt);
-                    return Ok(report);
+                    return Ok(report.with_silence(run.silence, cx));
                 }
                 Err(faults) => faults,
             },
@@ -74,8 +75,8 @@ pub fn run(project: &Project, mut opened: Option<Opened>, choice: &Choice, cx: &
             _ => mended = run.without_broken_files(),
         }
     }
-    cx.gap(Diagnostic::new("the other rules cannot run until the project loads"));
-    Ok(Report::new(run.findings, &project.files, None, &choice))
+    let silence = Diagnostic::new("the other rules cannot run until the project loads");
+    Ok(Report::new(run.findings, &project.files, None, &choice).with_silence(Some(silence), cx))
 }
 
 /// Checks the project as a git revision has it, with the present settings for `check`.
@@ -102,6 +103,7 @@ struct Run<'a> {
     is_misshapen: bool,
     /// One of them bears on which nodes there are, or on their facts.
     doubt: Option<String>,
+    silence: Option<Diagnostic>,
     findings: Vec<Finding>,
 }
 
@@ -139,7 +141,7 @@ impl Run<'_> {
             tally.contests.clear();
         }
         data_files.extend(unlisted_files(&tally, &data_files));
-        let rules = self.rules_that_can_run(opened, &*checks, cx);
+        let rules = self.rules_that_can_run(opened, &*checks);
         let findings = std::mem::take(&mut tally.findings);
         let mut audit = Audit::new(&rules, &tally.contests, !self.broken.is_empty());
         audit.extend(findings);
@@ -151,12 +153,12 @@ impl Run<'_> {
         Ok(())
     }
 
-    fn rules_that_can_run(&self, opened: &Opened, checks: &dyn Checks, cx: &mut Cx) -> Vec<&'static Rule> {
+    fn rules_that_can_run(&mut self, opened: &Opened, checks: &dyn Checks) -> Vec<&'static Rule> {
         let all = rules::SHARED.iter().chain(opened.system.rules()).copied();
         let mut chosen: Vec<_> = all.filter(|rule| self.choice.severity(rule).is_some()).collect();
         let silent: Vec<_> = chosen.iter().filter(|rule| rule.needs == Needs::WholeFleet).map(|rule| rule.id).collect();
         if let Some(doubt) = (!silent.is_empty()).then(|| self.doubt.clone().or_else(|| checks.doubt())).flatten() {
-            cx.gap(Diagnostic::new(format!("{doubt}, so these rules stay silent: {}", silent.join(", "))));
+            self.silence = Some(Diagnostic::new(format!("{doubt}, so these rules stay silent: {}", silent.join(", "))));
             chosen.retain(|rule| rule.needs != Needs::WholeFleet);
         }
         chosen
@@ -196,7 +198,7 @@ fn unlisted_files(tally: &Tally, listed: &[DataFile]) -> Vec<DataFile> {
     let paths = sources.into_iter().filter(|source| source.is_file()).map(|file| PathBuf::from(file.name().as_str()));
     paths
         .filter(|path| is_yaml(path) && !listed.contains(path.as_path()))
-        .map(|path| DataFile { path, form: Form::Yaml })
+        .map(|path| DataFile::new(path, Form::Yaml))
         .collect()
 }
 

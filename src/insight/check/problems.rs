@@ -9,7 +9,8 @@ use sha2::{Digest, Sha256};
 use super::Choice;
 use super::silence::Silenced;
 use crate::diagnostic::Diagnostic;
-use crate::fleet::check::{Checks, Finding, LOAD_ERROR, Rule, Severity};
+use crate::fleet::Cx;
+use crate::fleet::check::{Checks, DUPLICATE_KEY, Finding, LOAD_ERROR, Rule, Severity};
 use crate::format::write::text::{counted, some_of};
 use crate::open::Opened;
 use crate::project::Snapshot;
@@ -23,6 +24,8 @@ pub struct Report {
     pub(super) all: Vec<Problem>,
     /// `None` if the project does not load.
     pub opened: Option<Opened>,
+    /// Why some rules did not run.
+    pub silence: Option<Diagnostic>,
 }
 
 #[derive(Clone, Debug)]
@@ -31,8 +34,9 @@ pub struct Problem {
     pub severity: Severity,
     pub at: Origin,
     pub key: String,
-    /// What is wrong, the other place, the nodes and the fix.
-    pub message: String,
+    /// What is wrong, with the other place.
+    pub what: String,
+    pub fix: Option<String>,
     pub other: Option<Origin>,
     /// Sorted.
     pub nodes: Vec<Text>,
@@ -56,13 +60,17 @@ impl Report {
             is_own.then(|| read().unwrap_or_default())
         };
         let mut all = Vec::new();
-        for finding in united(findings) {
+        let is_expected = |finding: &Finding| {
+            finding.lacking.zip(fleet).is_some_and(|(file, fleet)| fleet.0.expects(&Diagnostic::new("").lacking(file)))
+        };
+        for finding in united(findings).into_iter().filter(|finding| !is_expected(finding)) {
             let Finding { rule, at, .. } = finding;
             let comments = silenced.entry(at.source).or_insert_with(|| of_own_file(at.source));
             let is_heard = comments.as_ref().is_some_and(|comments| !comments.covers(rule.id, at.line));
             if let Some(severity) =
                 choice.severity(rule).filter(|_| is_heard && !choice.ignores(rule, &at.source.name()))
             {
+                let severity = if finding.is_minor && severity == rule.severity { Severity::Note } else { severity };
                 all.push(Problem::new(finding, severity, fleet.map(|fleet| fleet.0)));
             }
         }
@@ -72,7 +80,12 @@ impl Report {
             let count = seen.entry((problem.rule.id, problem.at.source, problem.key.clone())).or_default();
             problem.repeats = std::mem::replace(count, *count + 1);
         }
-        Self { all, opened: fleet.map(|fleet| fleet.0.clone()) }
+        Self { all, opened: fleet.map(|fleet| fleet.0.clone()), silence: None }
+    }
+
+    pub(super) fn with_silence(self, silence: Option<Diagnostic>, cx: &mut Cx) -> Self {
+        cx.gaps.extend(silence.clone());
+        Self { silence, ..self }
     }
 
     /// By file, line and rule.
@@ -97,15 +110,22 @@ impl Report {
 
 impl Problem {
     fn new(finding: Finding, severity: Severity, opened: Option<&Opened>) -> Self {
-        let Finding { rule, at, key, problem: mut message, fix, other, nodes } = finding;
+        let Finding { rule, at, key, problem: what, fix, other, nodes, .. } = finding;
         let mut nodes: Vec<Text> =
             nodes.iter().filter_map(|node| Some(opened?.fleet.nodes().name(*node).clone())).collect();
         nodes.sort_unstable();
-        if !nodes.is_empty() {
-            message += &format!(" ({}: {})", counted(nodes.len(), "node"), some_of(nodes.iter(), NODES_NAMED));
+        Self { rule, severity, at, key, what, fix, other, nodes, repeats: 0 }
+    }
+
+    /// What is wrong, the nodes and the fix.
+    pub fn message(&self) -> String {
+        let mut message = self.what.clone();
+        if !self.nodes.is_empty() {
+            message +=
+                &format!(" ({}: {})", counted(self.nodes.len(), "node"), some_of(self.nodes.iter(), NODES_NAMED));
         }
-        message.extend(fix.iter().flat_map(|fix| ["; ", fix]));
-        Self { rule, severity, at, key, message, other, nodes, repeats: 0 }
+        message.extend(self.fix.iter().flat_map(|fix| ["; ", fix]));
+        message
     }
 
     /// The same for as long as the rule, the file and the key are.
@@ -116,13 +136,22 @@ impl Problem {
 }
 
 /// One for each place, rule and key, with all its nodes. A fault that a rule of its own names is
-/// no `load-error` besides.
+/// no `load-error` besides, and a repeated key no override of itself.
 fn united(findings: Vec<Finding>) -> Vec<Finding> {
     let is_general = |finding: &Finding| finding.rule.id == LOAD_ERROR.id;
     let named = findings.iter().filter(|finding| finding.rule.severity == Severity::Error && !is_general(finding));
     let named: HashSet<Origin> = named.map(|finding| finding.at).collect();
+    let pair = |finding: &Finding| {
+        Some((finding.at.source, finding.at.line.min(finding.other?.line), finding.at.line.max(finding.other?.line)))
+    };
+    let is_repeat = |finding: &&Finding| finding.rule.id == DUPLICATE_KEY.id;
+    let repeats: HashSet<_> = findings.iter().filter(is_repeat).filter_map(pair).collect();
+    let is_told = |finding: &Finding| match finding.other.filter(|other| other.source == finding.at.source) {
+        Some(_) => !is_repeat(&finding) && pair(finding).is_some_and(|pair| repeats.contains(&pair)),
+        None => is_general(finding) && named.contains(&finding.at),
+    };
     let mut united: IndexMap<_, Finding> = IndexMap::new();
-    for mut finding in findings.into_iter().filter(|finding| !is_general(finding) || !named.contains(&finding.at)) {
+    for mut finding in findings.into_iter().filter(|finding| !is_told(finding)) {
         let nodes = std::mem::take(&mut finding.nodes);
         united.entry((finding.at, finding.rule.id, finding.key.clone())).or_insert(finding).nodes.extend(nodes);
     }

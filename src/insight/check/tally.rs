@@ -83,8 +83,6 @@ impl Tally {
         if !faults.is_empty() {
             return Err(faults.into_iter().collect());
         }
-        // A value that cannot be computed takes nothing from the rules; a source that was not read does.
-        missed.gaps.retain(|gap| gap.unavailable.is_some());
         cx.absorb(&missed);
         for companion in checks.companions() {
             let Some(checks) = companion.checks() else { continue };
@@ -192,6 +190,7 @@ impl Counter {
                     Some(_) => {}
                     None => rivals.push(Rival { value: value.clone(), role: *role, mark: *mark, is_above_unread }),
                 }
+                rivals.last_mut().into_iter().for_each(|last| last.is_above_unread |= is_above_unread);
             }
             let key = &keys[definitions[run[0].0 as usize].key];
             splitter.split(&KeyPath::default(), key, rivals, merging, &nodes.into());

@@ -33,6 +33,13 @@ pub struct Compiled {
     pub standings: Vec<Standing>,
     /// By the templates of those layers.
     pub grains_read: Vec<Text>,
+    pub faults: Vec<Fault>,
+}
+
+/// A gap at which Salt itself reports an error.
+pub enum Fault {
+    Unrendered(Diagnostic),
+    Missing { environment: Text, name: Text, named_at: Origin },
 }
 
 /// An error is one at which the master gives up on the minion.
@@ -126,12 +133,16 @@ impl Walk<'_> {
             Ok(sls) => sls,
             Err(cause) => {
                 self.cx.gap(cause.clone());
+                self.compiled.faults.extend(rendering.is_whole().then(|| Fault::Unrendered(cause.clone())));
                 self.record(name, source, || Content::Skipped("fails to render".into()));
                 self.rendered.insert(name.clone(), Applied::default());
                 return Ok(Applied::default());
             }
         };
         self.cx.gaps.extend(sls.complaint.as_deref().cloned());
+        self.compiled
+            .faults
+            .extend(sls.complaint.as_deref().filter(|_| rendering.is_whole()).cloned().map(Fault::Unrendered));
         let own = self.own_data(name, source, &rendering, sls);
         self.rendered.insert(name.clone(), own.clone());
         if sls.includes.is_empty() {
@@ -237,6 +248,8 @@ impl Walk<'_> {
         if !is_excused {
             let message = format!("there is no SLS {name} in the environment {}", self.environment.name);
             self.cx.gap(Diagnostic::at(named_at, message).lacking(link.unwrap_or(place)));
+            let (environment, name) = (self.environment.name.clone(), name.clone());
+            self.compiled.faults.push(Fault::Missing { environment, name, named_at });
         }
         self.record(name, place, || Content::NoFile);
         Applied::default()

@@ -10,6 +10,8 @@ mod status;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
+pub use names::{ANY_ID, as_any_minion};
+
 use super::detect::{self, Elsewhere};
 use super::external::Externals;
 use super::master::{Master, PillarRoot};
@@ -18,6 +20,7 @@ use super::path;
 use super::top::Entry;
 use super::tree::{Root, Tree, dangling_link};
 use crate::diagnostic::{Diagnostic, Result};
+use crate::fleet::check::Checks;
 use crate::fleet::{
     Cx, Fleet, Graph, Lookup, NodeId, Nodes, Options, PatternError, Place, Reach, Rung, Selection, Setting,
     SourceStatus,
@@ -29,11 +32,11 @@ use crate::value::trace::Content;
 use crate::value::{KeyPath, Map, Source, Text};
 
 pub struct Pillars {
-    master: Master,
-    roots: Vec<PillarRoot>,
-    tree: Tree,
-    externals: Externals,
-    minions: Minions,
+    pub master: Master,
+    pub roots: Vec<PillarRoot>,
+    pub tree: Tree,
+    pub externals: Externals,
+    pub minions: Minions,
     /// The file, and how many minions it has.
     roster: Option<(Source, usize)>,
     /// How many of the minions are made up.
@@ -121,7 +124,7 @@ impl Pillars {
         self.unread_masters.get_or_init(|| look_around().unwrap_or_default())
     }
 
-    fn common_targets(&self) -> &[(Text, Arc<Entry>)] {
+    pub fn common_targets(&self) -> &[(Text, Arc<Entry>)] {
         self.common_targets.get_or_init(|| names::common_targets(&self.master, &self.tree))
     }
 }
@@ -198,5 +201,9 @@ impl Fleet for Pillars {
 
     fn sources(&self) -> Vec<SourceStatus> {
         self.statuses()
+    }
+
+    fn checks(&self) -> Option<Box<dyn Checks + '_>> {
+        Some(Box::new(super::rules::SaltChecks::new(self)))
     }
 }

@@ -14,7 +14,7 @@ use crate::salt::tree::{File, Tree};
 use crate::value::{Map, Source, Text, Value};
 
 /// Stands for any minion where a template asks for the id.
-const ANY_ID: &str = "whowins-any-minion";
+pub const ANY_ID: &str = "whowins-any-minion";
 
 /// Does something as a minion of which nothing is known.
 pub fn as_any_minion<T>(master: &Master, work: impl FnOnce(Job) -> T) -> T {

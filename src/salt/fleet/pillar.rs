@@ -6,7 +6,7 @@ use super::Pillars;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::{Cx, NodeId};
 use crate::salt::Job;
-use crate::salt::compile::{Compiled, Standing, compile};
+use crate::salt::compile::{Compiled, Fault, Standing, compile};
 use crate::salt::merge::Part;
 use crate::salt::minions::Minion;
 use crate::salt::top::Top;
@@ -22,10 +22,11 @@ pub struct Pillar {
     /// These two are empty unless the question is traced.
     pub standings: Arc<[Standing]>,
     pub grains_read: Vec<Text>,
+    pub faults: Vec<Fault>,
 }
 
 impl Pillars {
-    pub(super) fn pillar(&self, node: NodeId, cx: &mut Cx) -> Result<Pillar> {
+    pub fn pillar(&self, node: NodeId, cx: &mut Cx) -> Result<Pillar> {
         let (master, minion) = (&self.master, self.minions.get(node)?);
         let sources_first = master.is_on("ext_pillar_first");
         let mut seen = master.pillar.clone();
@@ -37,7 +38,7 @@ impl Pillars {
             seen = self.externals.apply(master, &minion, seen, cx);
         }
         let job = Job { master, minion: &minion, pillar: &seen.data };
-        let Compiled { part, top, layers, standings, grains_read } =
+        let Compiled { part, top, layers, standings, grains_read, faults } =
             compile(job, &self.tree, master.pillarenv.as_deref(), cx)?;
         let standings: Arc<[Standing]> = standings.into();
         if let Some(trace) = cx.trace() {
@@ -54,7 +55,7 @@ impl Pillars {
             Arc::make_mut(&mut part.data).insert("master".into(), Value::unknown(reason, option.origin));
         }
         let part = part.with_data(self.externals.decrypt(master, part.data.clone(), cx));
-        Ok(Pillar { part, minion, top, seen: seen.data, standings, grains_read })
+        Ok(Pillar { part, minion, top, seen: seen.data, standings, grains_read, faults })
     }
 
     fn explain(&self, trace: &mut Trace, standings: Arc<[Standing]>, minion: &Minion, grains_read: &[Text]) {

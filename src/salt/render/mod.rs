@@ -105,6 +105,11 @@ impl<T> Template<T> {
         if is_own { rendering } else { self.renderings.keep(&rendering.reads, &rendering, run.bytes) }
     }
 
+    /// Whether all minions meet the same fault in it, if any: it has no Jinja, or Jinja that does not parse.
+    pub fn fails_alike(&self, master: &Master) -> bool {
+        !self.prepared.get_or_init(|| self.prepare(master, str::to_owned)).as_ref().is_ok_and(|it| it.jinja.is_some())
+    }
+
     fn prepare(&self, master: &Master, rewrite: impl FnOnce(&str) -> String) -> Result<Prepared> {
         let File { files, path, source, .. } = &self.file;
         let contents = files.read(path)?;
@@ -241,6 +246,11 @@ impl<T> Rendering<T> {
     pub fn report(&self, cx: &mut Cx) {
         self.gaps.iter().for_each(|gap| cx.gap(gap.clone()));
         self.warnings.iter().for_each(|warning| cx.warn(warning.clone()));
+    }
+
+    /// Whether it met nothing that is unknown here, so that a fault in it is Salt's too.
+    pub fn is_whole(&self) -> bool {
+        self.gaps.is_empty()
     }
 
     /// Whether it was made for another minion.

@@ -26,6 +26,10 @@ use crate::value::{Kind, Origin, Source, Text, Value};
 pub struct Top {
     /// In the order in which they are applied.
     pub sections: Vec<Section>,
+    /// Why a top file gives nothing.
+    pub faults: Vec<Diagnostic>,
+    /// A template met something unknown, which may be the cause of those.
+    pub has_gaps: bool,
 }
 
 /// All that the top files say of one environment.
@@ -87,12 +91,12 @@ impl Top {
             let includes = match top.add(main, job, environment, cx) {
                 Ok(includes) => includes,
                 // Salt reads the top files of all environments in one `try`.
-                Err(Fault::Unrendered(cause)) => {
-                    cx.gap(cause);
+                Err(fault @ Fault::Unrendered(_)) => {
+                    top.report(fault, cx)?;
                     break;
                 }
                 Err(fault) => {
-                    is_void |= report(fault, cx)?;
+                    is_void |= top.report(fault, cx)?;
                     continue;
                 }
             };
@@ -100,7 +104,7 @@ impl Top {
                 match environment.included_top(&name, job.master) {
                     Some(included) => {
                         if let Err(fault) = top.add(&included, job, environment, cx) {
-                            is_void |= report(fault, cx)?;
+                            is_void |= top.report(fault, cx)?;
                         }
                     }
                     None => {
@@ -128,6 +132,7 @@ impl Top {
         let read = |document: Value| TopFile::read(&document, &top.runs, &job.master.nodegroups);
         let rendering = top.template.render(job, environment, None, read);
         rendering.report(cx);
+        self.has_gaps |= !rendering.is_whole();
         let file = rendering.data.as_ref().map_err(|cause| Fault::Unrendered(cause.clone()))?;
         let file = file.as_ref().map_err(Fault::clone)?;
         for (environment, blocks) in file.sections.iter().cloned() {
@@ -141,16 +146,18 @@ impl Top {
         }
         Ok(file.includes.clone())
     }
-}
 
-/// Whether the fault voids all top files.
-fn report(fault: Fault, cx: &mut Cx) -> Result<bool> {
-    let is_void = matches!(fault, Fault::Void(_));
-    match fault {
-        Fault::Unrendered(cause) | Fault::Void(cause) => cx.gap(cause),
-        Fault::Crash(cause) => return Err(crash(cause)),
+    /// Whether the fault voids all top files.
+    fn report(&mut self, fault: Fault, cx: &mut Cx) -> Result<bool> {
+        let is_void = matches!(fault, Fault::Void(_));
+        let cause = match fault {
+            Fault::Unrendered(cause) | Fault::Void(cause) => cause,
+            Fault::Crash(cause) => return Err(crash(cause)),
+        };
+        cx.gap(cause.clone());
+        self.faults.push(cause);
+        Ok(is_void)
     }
-    Ok(is_void)
 }
 
 impl Section {

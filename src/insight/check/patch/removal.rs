@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use crate::insight::check::outline::{Node, Shape, without_jinja};
+use crate::fleet::check::skeleton::without_jinja;
+use crate::insight::check::outline::{Node, Shape};
 use crate::value::KeyPath;
 
 pub struct Lines {

@@ -27,8 +27,8 @@ pub static SHARED: &[&Rule] = &[
 ];
 
 pub fn across_files(subject: &Subject, audit: &mut Audit) {
-    overrides::run(subject.tally, audit);
-    shapes::run(audit);
+    overrides::run(subject, audit);
+    shapes::run(subject.checks, audit);
     near_miss::run(subject, audit);
     unused::run(subject, audit);
 }

@@ -3,9 +3,10 @@
 use foldhash::HashMap;
 
 use crate::fleet::NodeId;
-use crate::fleet::check::{Audit, Contest, Finding, Merging, Needs, Role, Rule, Severity};
-use crate::insight::check::tally::{Spot, Tally, spot};
-use crate::value::{Kind, Origin, Value};
+use crate::fleet::check::{Audit, Checks, Contest, Finding, Merging, Needs, Role, Rule, Severity};
+use crate::insight::check::Subject;
+use crate::insight::check::tally::{Spot, spot};
+use crate::value::{Kind, Origin, Text, Value};
 
 pub static DEAD_OVERRIDE: Rule = Rule {
     id: "dead-override",
@@ -51,11 +52,11 @@ struct Record<'a> {
     is_needed: bool,
     /// A winner with another value.
     beaten_by: Option<Origin>,
-    /// The next weaker definition, where this one wins.
-    repeats: Option<Origin>,
+    /// Its value and the next weaker one, where it wins.
+    repeats: Option<(&'a Value, &'a Value)>,
 }
 
-pub fn run(tally: &Tally, audit: &mut Audit) {
+pub fn run(&Subject { tally, checks, .. }: &Subject, audit: &mut Audit) {
     if !audit.wants(&DEAD_OVERRIDE) && !audit.wants(&REDUNDANT_OVERRIDE) {
         return;
     }
@@ -84,7 +85,7 @@ pub fn run(tally: &Tally, audit: &mut Audit) {
             forget_entries(&rival.value, &mut records);
         }
     }
-    audit.extend(records.iter().filter_map(|((at, _), record)| record.finding(*at)));
+    audit.extend(records.iter().filter_map(|((at, _), record)| record.finding(*at, checks)));
 }
 
 fn forget_entries(value: &Value, records: &mut HashMap<Spot, Record>) {
@@ -112,15 +113,16 @@ impl<'a> Record<'a> {
         });
         self.is_needed |= next.is_none();
         if position == 0 {
-            self.repeats = self.repeats.or(next.map(|next| next.value.origin));
+            self.repeats = self.repeats.or(next.map(|next| (&own.value, &next.value)));
         }
     }
 
-    fn finding(&self, at: Origin) -> Option<Finding> {
+    fn finding(&self, at: Origin, checks: &dyn Checks) -> Option<Finding> {
         let nodes: Vec<NodeId> = self.contests.iter().flat_map(|contest| contest.nodes.iter().copied()).collect();
         let key = &self.contests.first().filter(|_| !nodes.is_empty())?.path;
         let finding = if self.wins {
-            let weaker = self.repeats.filter(|_| !self.is_needed)?;
+            let (own, weaker) = self.repeats.filter(|_| !self.is_needed)?;
+            let weaker = (templates_in(own, checks) == templates_in(weaker, checks)).then_some(weaker.origin)?;
             let problem = format!("{key} repeats the value that {weaker} already gives");
             REDUNDANT_OVERRIDE.finding(at, key, problem).against(weaker).with_fix("remove it")
         } else {
@@ -132,6 +134,11 @@ impl<'a> Record<'a> {
     }
 }
 
+fn templates_in(value: &Value, checks: &dyn Checks) -> Vec<Text> {
+    let inner = value.children().flat_map(|child| templates_in(child, checks));
+    checks.template_at(value.origin).into_iter().chain(inner).collect()
+}
+
 /// Whether nothing of the rival at `position` is left in the result.
 fn is_hidden(contest: &Contest, position: usize) -> bool {
     let (own, winner) = (&contest.rivals[position].value, contest.rivals[0].value.exposed());
@@ -141,6 +148,7 @@ fn is_hidden(contest: &Contest, position: usize) -> bool {
     match (contest.merging, &winner.kind) {
         (_, Kind::Unknown(_)) | (Merging::Joined | Merging::DeepForSome, _) => false,
         (Merging::Replace, _) => true,
+        (Merging::PerhapsDeep, _) => own.as_map().is_none(),
         (Merging::Shallow, _) => own.as_map().is_some_and(|map| !map.is_empty() && map.keys().all(has_key)),
         // A template or ciphertext may turn out to be a collection before it is merged.
         (Merging::DeepWithLists, _) if super::shapes::is_computed(winner) => false,

@@ -1,6 +1,6 @@
 //! Winners that do not fit what they replace.
 
-use crate::fleet::check::{Audit, Contest, Finding, Merging, Needs, Rule, Severity};
+use crate::fleet::check::{Audit, Checks, Contest, Finding, Merging, Needs, Rule, Severity};
 use crate::format::write::text::some_of;
 use crate::value::{Kind, Value};
 
@@ -36,9 +36,9 @@ Give both the same kind. Left alone are null, templates, interpolations, encrypt
 and Hiera's `unique` and `hash` merges.",
 };
 
-pub fn run(audit: &mut Audit) {
+pub fn run(checks: &dyn Checks, audit: &mut Audit) {
     for contest in audit.contests.iter().filter(|contest| !contest.nodes.is_empty()) {
-        let found = [hash_replaced(contest), type_change(contest)].into_iter().flatten();
+        let found = [hash_replaced(contest), type_change(contest, checks)].into_iter().flatten();
         audit.extend(found.map(|finding| finding.against(contest.first_two().1.value.origin).on(&contest.nodes)));
     }
 }
@@ -54,10 +54,11 @@ fn hash_replaced(contest: &Contest) -> Option<Finding> {
     })
 }
 
-fn type_change(contest: &Contest) -> Option<Finding> {
+fn type_change(contest: &Contest, checks: &dyn Checks) -> Option<Finding> {
     let (winner, weaker) = contest.first_two();
     let (new, old) = (winner.value.exposed(), weaker.value.exposed());
-    let is_plain = |value: &Value| !value.is_null() && !is_computed(value);
+    let is_plain =
+        |value: &Value| !value.is_null() && !is_computed(value) && checks.template_at(value.origin).is_none();
     let kind = |value: &Value| (value.as_map().is_some(), value.as_list().is_some());
     let is_judged = !matches!(contest.merging, Merging::Shallow | Merging::Joined);
     (is_judged && kind(new) != kind(old) && is_plain(&winner.value) && is_plain(&weaker.value)).then(|| {

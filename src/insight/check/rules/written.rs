@@ -5,12 +5,13 @@ use std::collections::hash_map::Entry;
 use foldhash::HashMap;
 use rayon::prelude::*;
 
+use crate::fleet::check::skeleton::{COMPUTED, without_jinja};
 use crate::fleet::check::{
     Audit, Checks, DUPLICATE_KEY, DataFile, Finding, Form, Needs, Rule, Severity, duplicate_key,
 };
 use crate::format::write::text::inline;
 use crate::format::yaml::events::Scalar;
-use crate::insight::check::outline::{COMPUTED, Node, Shape, without_jinja};
+use crate::insight::check::outline::{Node, Shape};
 use crate::insight::secrets::{is_plaintext_secret, names_a_secret, words};
 use crate::project::Snapshot;
 use crate::value::{Key, KeyPath, Kind, Origin, Secrets, Source, Value, float_text};
@@ -59,8 +60,9 @@ Everyone who can read the repository, or its history, has it.
 
 Change the secret, and keep the new one in ansible-vault, eyaml, gpg or a secret store. The rule looks at keys that end
 in `password`, `passwd`, `pass`, `secret`, `token`, `api_key`, `secret_key` or `private_key`, and at PEM private keys
-under any key. Left alone are encrypted values, templates, interpolations, `\"\"`, crypt hashes, absolute paths and
-what is no string. The finding never shows the value.",
+under any key. Left alone are encrypted values, templates, interpolations, `\"\"`, `\"yes\"`, crypt hashes, absolute
+paths, what is no string, and `changeme` and its like in the defaults of a role or module. In a file or directory for
+development or tests (`dev/`, `vagrant_credentials.yaml`) it is a note. The finding never shows the value.",
 };
 
 pub fn as_written(files: &Snapshot, checks: &dyn Checks, data_files: &[DataFile], audit: &mut Audit) {
@@ -84,7 +86,14 @@ fn read(files: &Snapshot, checks: &dyn Checks, file: &DataFile) -> Vec<Finding> 
     };
     let Some(document) = &document else { return Vec::new() };
     let has_branches = matches!(file.form, Form::Template);
-    let mut reader = Reader { checks, source: files.source(&file.path), has_branches, path: vec![], findings: vec![] };
+    let mut reader = Reader {
+        checks,
+        source: files.source(&file.path),
+        has_branches,
+        is_packaged: file.is_packaged,
+        path: vec![],
+        findings: vec![],
+    };
     reader.node(document, document.mark.line);
     reader.findings
 }
@@ -97,9 +106,12 @@ fn secrets_in(key: &str, value: &Value, findings: &mut Vec<Finding>) {
 }
 
 fn plaintext_secret(key: &str, at: Origin) -> Finding {
-    PLAINTEXT_SECRET
-        .finding(at, key, format!("{key} holds a secret in plain text"))
-        .with_fix("change it, and encrypt the new one")
+    const THROWAWAY: [&str; 8] = ["dev", "development", "vagrant", "test", "tests", "spec", "sample", "molecule"];
+    let finding = PLAINTEXT_SECRET.finding(at, key, format!("{key} holds a secret in plain text"));
+    // A host's name may hold any word, so that only the start of a step counts.
+    let is_throwaway = |step: &str| words(step).first().is_some_and(|word| THROWAWAY.contains(&word.as_str()));
+    let is_minor = at.source.name().split('/').any(is_throwaway);
+    Finding { is_minor, ..finding.with_fix("change it, and encrypt the new one") }
 }
 
 struct Reader<'a> {
@@ -107,6 +119,7 @@ struct Reader<'a> {
     source: Source,
     /// Keys that stand side by side may never be rendered together.
     has_branches: bool,
+    is_packaged: bool,
     /// The keys above, as they are written.
     path: Vec<&'a str>,
     findings: Vec<Finding>,
@@ -157,7 +170,11 @@ impl<'a> Reader<'a> {
             self.boolean(scalar, &value, at);
         }
         self.number(scalar, &value, at, key);
-        if !self.path.is_empty() && is_plaintext_secret(key, &value) {
+        if !self.path.is_empty()
+            && is_plaintext_secret(key, &value)
+            && !(self.is_packaged && is_placeholder(&scalar.text))
+            && !is_a_switch(&scalar.text)
+        {
             self.findings.push(plaintext_secret(&self.key_path(), self.source.line(key_line)));
         }
     }
@@ -191,6 +208,7 @@ impl<'a> Reader<'a> {
         let digits = scalar.text.trim_start_matches(['-', '+']);
         let has_leading_zero = matches!(digits.as_bytes(), [b'0', b'0'..=b'9', ..]);
         let how = match value.kind {
+            _ if digits == "00" => return,
             _ if digits.contains(':') => "in base 60",
             _ if has_leading_zero && self.checks.accepts_octal_modes() && ends_in(key, &["mode", "umask"]) => return,
             Kind::Int(number) if has_leading_zero && digits.parse() != Ok(number.unsigned_abs()) => "in octal",
@@ -219,6 +237,16 @@ impl<'a> Reader<'a> {
     fn key_path(&self) -> String {
         KeyPath::from_iter(self.path.iter().copied()).to_string().replace(COMPUTED, "*")
     }
+}
+
+/// `csrf_enforce_token: "yes"`
+fn is_a_switch(text: &str) -> bool {
+    could_be_switch_word(text) || ["true", "false"].iter().any(|word| text.eq_ignore_ascii_case(word))
+}
+
+fn is_placeholder(text: &str) -> bool {
+    let text = words(text).concat();
+    ["changeme", "changeit", "changethis", "overrideme", "replaceme", "setme", "todo"].contains(&text.as_str())
 }
 
 fn is_bare(scalar: &Scalar) -> bool {

@@ -1,0 +1,199 @@
+//! Salt as `check` sees it, and the rules that only Salt has.
+
+mod conflicts;
+mod faults;
+mod naming;
+mod strays;
+mod targets;
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use indexmap::IndexSet;
+
+use super::fleet::Pillars;
+use super::merge::{self, Lists};
+use super::yaml::SaltYaml;
+use super::{Job, detect, master};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::fleet::check::text::{files_below, is_in_submodule};
+use crate::fleet::check::{Audit, Checks, DataFile, Form, Merging, Role, Rule, Stack, Stratum, Taken};
+use crate::fleet::{Cx, NodeId};
+use crate::format::jinja::is_template;
+use crate::format::yaml::Dialect;
+use crate::format::yaml::events::Scalar;
+use crate::project::{Memo, Snapshot};
+use crate::value::trace::{Content, Layer};
+use crate::value::{Origin, Source, Text, Value};
+
+pub static RULES: &[&Rule] = &[
+    &strays::SKIPPED_FILE,
+    &strays::UNREACHABLE_FILE,
+    &targets::EMPTY_TARGET,
+    &faults::MISSING_SLS,
+    &conflicts::EXT_PILLAR_CONFLICT,
+];
+
+/// The `Stratum::mark` of an external pillar.
+const EXTERNAL: u64 = 1;
+/// Keys that the minion or a module reads by itself.
+const SETTINGS: [&str; 5] = ["mine_functions", "schedule", "beacons", "engines", "proxy"];
+
+pub struct SaltChecks<'a> {
+    fleet: &'a Pillars,
+    files: &'a Snapshot,
+    seen: targets::Seen,
+    /// The files that some minion gets.
+    applied: Memo<Source, ()>,
+    in_roots: OnceLock<IndexSet<PathBuf>>,
+    /// Each line of a file, if it has Jinja that prints or branches.
+    templates: Memo<Source, Arc<[Option<Text>]>>,
+}
+
+impl<'a> SaltChecks<'a> {
+    pub fn new(fleet: &'a Pillars) -> Self {
+        let (seen, applied, in_roots, templates) = Default::default();
+        Self { fleet, files: &fleet.master.files, seen, applied, in_roots, templates }
+    }
+
+    fn in_roots(&self) -> &IndexSet<PathBuf> {
+        let roots = self.fleet.roots.iter();
+        self.in_roots.get_or_init(|| roots.flat_map(|root| files_below(self.files, &root.directory)).collect())
+    }
+
+    fn merging(&self) -> Merging {
+        match self.fleet.master.merging {
+            merge::Merging::Recurse(Lists::Replace) => Merging::Deep,
+            merge::Merging::Recurse(Lists::Extend) => Merging::DeepWithLists,
+            merge::Merging::Overwrite => Merging::Replace,
+            merge::Merging::Aggregate => Merging::Joined,
+        }
+    }
+}
+
+impl Checks for SaltChecks<'_> {
+    fn nodes(&self) -> Vec<NodeId> {
+        self.fleet.minions.nodes.ids().collect()
+    }
+
+    fn data_files(&self) -> Vec<DataFile> {
+        let file = |path: &PathBuf| {
+            let text = self.files.read_text(path).ok()?;
+            let renderers = text.lines().next().filter(|line| line.starts_with("#!")).unwrap_or_default();
+            // yamlex merges a repeated key, so it is as little a fault as one in another branch.
+            let may_repeat = renderers.contains("yamlex") || self.merging() == Merging::Joined;
+            let form = if may_repeat || is_template(&text) { Form::Template } else { Form::Yaml };
+            (renderers.is_empty() || renderers.contains("yaml")).then(|| DataFile::new(path, form))
+        };
+        self.in_roots().iter().filter(|path| is_sls(path)).filter_map(file).collect()
+    }
+
+    /// Salt goes on past a broken file.
+    fn faults(&self) -> Vec<Diagnostic> {
+        Vec::new()
+    }
+
+    fn typed(&self, scalar: &Scalar) -> Option<Value> {
+        SaltYaml.scalar(scalar, Origin::BUILT_IN).ok()
+    }
+
+    fn accepts_octal_modes(&self) -> bool {
+        true
+    }
+
+    fn stacks(&self, node: NodeId, cx: &mut Cx) -> Result<Vec<Stack<'_>>> {
+        let mut missed = Cx::tracing();
+        let pillar = self.fleet.pillar(node, &mut missed)?;
+        let job = Job { master: &self.fleet.master, minion: &pillar.minion, pillar: &pillar.seen };
+        self.seen.add(job, &pillar.top);
+        let findings = self.findings_of(&pillar.top, &pillar.faults);
+        // A fault is a finding, and a value that cannot be computed takes nothing from the rules.
+        let is_in_root = |at: Origin| self.in_roots().contains(Path::new(at.source.name().as_str()));
+        missed.gaps.retain(|gap| {
+            (gap.unavailable.is_some_and(Source::is_file) || !gap.origin.is_some_and(is_in_root))
+                && !findings.iter().any(|finding| Some(finding.at) == gap.origin)
+        });
+        cx.absorb(&missed);
+        let strata: Vec<_> = missed.take_trace().layers().filter_map(stratum).collect();
+        strata.iter().for_each(|stratum| self.applied.get_or_make(&stratum.source, || ()));
+        Ok(vec![Stack { findings, ..Stack::new(strata, self.merging()) }])
+    }
+
+    fn template_at(&self, at: Origin) -> Option<Text> {
+        let lines = self.templates.get_or_make(&at.source, || {
+            let text = at.source.is_file().then(|| self.files.read_text(at.source.name().as_str()).ok()).flatten();
+            let lines = text.iter().filter(|text| is_template(text)).flat_map(|text| text.lines());
+            lines.map(|line| (line.contains("{{") || line.contains("{%")).then(|| line.trim().into())).collect()
+        });
+        lines.get(at.line.checked_sub(1)? as usize)?.clone()
+    }
+
+    fn doubt(&self) -> Option<String> {
+        let minions = &self.fleet.minions;
+        if minions.directory.is_none() || minions.nodes.is_empty() {
+            return Some("no grains were given".to_owned());
+        }
+        self.sample()
+    }
+
+    /// The states are here if a top file of states names nothing that the project lacks.
+    fn has_all_code(&self) -> bool {
+        let surveyed = &self.files.survey().files;
+        let is_of_states = |top: &&PathBuf| {
+            top.ends_with("top.sls")
+                && !self.in_roots().contains(*top)
+                && top.parent().is_some_and(|home| detect::holds_states(self.files, home))
+        };
+        let texts: Vec<_> =
+            surveyed.iter().filter(is_of_states).filter_map(|top| self.files.read_text(top).ok()).collect();
+        let states = surveyed.iter().filter(|path| is_sls(path) && !self.in_roots().contains(*path));
+        let steps: IndexSet<_> =
+            states.flat_map(|path| path.iter().filter_map(|step| step.to_str()?.split('.').next())).collect();
+        let is_here =
+            |name: String| name.contains('*') || name.split('.').next().is_some_and(|first| steps.contains(first));
+        let roots =
+            self.fleet.master.option("file_roots").into_iter().flat_map(Value::children).flat_map(Value::children);
+        let mut roots = roots.filter_map(Value::as_str).filter_map(|root| self.files.locate(root));
+        !texts.is_empty()
+            && self.fleet.master.option("gitfs_remotes").is_none()
+            && roots.all(|root| self.files.list(root.path).is_some_and(|listing| !listing.entries().is_empty()))
+            && texts.iter().all(|text| naming::listed(text, naming::Part::Whole).into_iter().all(is_here))
+    }
+
+    /// `config.get` falls back on the pillar for any option, such as `mysql.host`.
+    fn takes(&self, key: &str) -> Taken {
+        if key.contains('.') || SETTINGS.contains(&key) || master::has_default(key) {
+            Taken::Perhaps
+        } else {
+            Taken::No
+        }
+    }
+
+    fn is_installed(&self, path: &Path) -> bool {
+        is_in_submodule(self.files, path)
+    }
+
+    fn run(&self, audit: &mut Audit) {
+        self.faults_without_minions(audit);
+        self.stray_files(audit);
+        self.empty_targets(audit);
+        conflicts::run(audit);
+    }
+}
+
+/// What an external source gives is not the project's to tidy.
+fn stratum(layer: &Layer) -> Option<Stratum> {
+    let is_external = layer.rank == 0 && layer.rung.is_some();
+    let role = match layer.rank {
+        0 => Role::Packaged,
+        _ if layer.is_default => Role::Default,
+        _ => Role::Override,
+    };
+    let stratum = Stratum::new(layer.source, layer.data().cloned(), role);
+    (!matches!(layer.content, Content::NoFile))
+        .then_some(Stratum { mark: if is_external { EXTERNAL } else { 0 }, ..stratum })
+}
+
+fn is_sls(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == "sls")
+}
