@@ -10,6 +10,7 @@ use crate::open::{Offer, Project};
 use crate::tui::look::Line;
 use crate::tui::views::changes::Baseline;
 use crate::tui::work::census::Census;
+use crate::tui::work::findings::Findings;
 use crate::tui::work::load::{Cause, Loaded};
 use crate::tui::work::tally::{Tally, Transition};
 
@@ -31,6 +32,8 @@ pub struct Session {
     pub unshown: BTreeSet<PathBuf>,
     /// It may be that of an earlier opening, until the next one is done.
     pub census: Arc<Census>,
+    /// So may these.
+    pub findings: Arc<Findings>,
     /// The ways to open the directory, if there are several; once it is known, each with its count
     /// of nodes and that in words.
     pub offers: Vec<(Offer, Option<(usize, Line)>)>,
@@ -70,6 +73,7 @@ impl Session {
             fault,
             unshown,
             census,
+            findings: Arc::default(),
             offers,
             looks: 0,
             loading: Cause::Start,
@@ -86,7 +90,9 @@ impl Session {
         self.shown.as_ref().filter(|shown| shown.inherited.has(option)).map(|shown| shown.inherited.all(option))
     }
 
+    /// Notes are clutter, and ask for no attention.
     pub fn problem_count(&self) -> usize {
-        self.census.problems.len() + usize::from(self.fault.is_some())
+        let faults = self.census.problems.iter().map(|problem| &problem.diagnostic).chain(&self.fault);
+        self.findings.serious + faults.filter(|fault| !self.findings.tell_of(fault)).count()
     }
 }

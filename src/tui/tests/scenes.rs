@@ -100,7 +100,7 @@ fn place() {
 #[test]
 fn problems() {
     scene("problems", "What is broken or suspect", ansible, |it| {
-        it.replace(WEB_EU, "tls_profile: modern", "tls_profile: [modern").press("5")
+        it.replace(WEB_EU, "tls_profile: modern", "tls_profile: modern\nhttp_port: 8444").press("5 ↓")
     });
 }
 

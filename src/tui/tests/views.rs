@@ -48,3 +48,14 @@ fn the_tree_of_groups_opens_each_once() {
     it.replace("hosts.ini", "[db]", "[front:children]\nweb\n[prod:children]\nweb\n[db]");
     it.press("S-Tab z").shows(&["↪ web (also in", "2 nodes"]).press("z").shows(&["┏ Groups", "strongest first"]);
 }
+
+#[test]
+fn problems_lead_to_their_key_and_are_narrowed_by_the_pattern() {
+    let mut it = shop();
+    it.save("host_vars/web2.yml", "port: 8080\n").press("5");
+    it.shows(&["note", "host_vars/web2.yml:1", "port repeats"])
+        .shows(&["redundant-override"])
+        .shows(&["Fix: remove it"]);
+    it.press("Enter").shows(&["Variables of web2"]).shows(&["Why port"]).press("Esc");
+    it.press("p 'db' Enter").lacks("port repeats");
+}

@@ -42,6 +42,10 @@ impl State {
                 self.effects.push(Effect::Discard(Box::new(old)));
             }
             Answer::Census(census) => self.session.census = census,
+            Answer::Findings(findings) => {
+                let old = std::mem::replace(&mut self.session.findings, findings);
+                self.effects.push(Effect::Discard(Box::new(old)));
+            }
             Answer::Tally(tally) => self.on_tally(tally),
             Answer::Crashed(cause) => {
                 let fault = Diagnostic::new(format!("whowins failed, which is a bug worth reporting: {cause}"));
@@ -90,7 +94,7 @@ impl State {
         let garbage = (std::mem::replace(&mut session.transition, transition), session.tally.take(), old);
         self.effects.push(Effect::Discard(Box::new(garbage)));
         session.fault = None;
-        [Slot::Tally, Slot::Census].into_iter().for_each(|slot| self.requests.withdraw(slot));
+        [Slot::Tally, Slot::Census, Slot::Check].into_iter().for_each(|slot| self.requests.withdraw(slot));
         match cause {
             Cause::Settings => self.variables.widths = Default::default(),
             Cause::Save | Cause::Reload => self.message = None,

@@ -153,8 +153,8 @@ impl State {
             self.nodes.targets.take(),
         );
         self.effects.push(Effect::Discard(Box::new(old)));
-        (session.census, session.fault, self.variables.key) = Default::default();
-        [Slot::Offers, Slot::Select, Slot::Inspect, Slot::View, Slot::Tally, Slot::Census]
+        (session.census, session.findings, session.fault, self.variables.key) = Default::default();
+        [Slot::Offers, Slot::Select, Slot::Inspect, Slot::View, Slot::Tally, Slot::Census, Slot::Check]
             .into_iter()
             .for_each(|slot| self.requests.withdraw(slot));
         self.dialogs.clear();

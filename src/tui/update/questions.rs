@@ -10,7 +10,7 @@ use crate::tui::state::State;
 use crate::tui::views::{self, Inputs};
 use crate::tui::work::detail::{self, About};
 use crate::tui::work::load::{self, Cause, Loaded};
-use crate::tui::work::{Answer, Slot, census, inspect, select, tally};
+use crate::tui::work::{Answer, Slot, census, findings, inspect, select, tally};
 
 impl State {
     pub(super) fn load(&mut self, cause: Cause) {
@@ -111,6 +111,7 @@ impl State {
             transition: self.session.transition.clone(),
             start: self.session.start.clone(),
             census: view.follows_census.then(|| self.session.census.clone()).unwrap_or_default(),
+            findings: view.follows_census.then(|| self.session.findings.clone()).unwrap_or_default(),
             fault: self.session.fault.clone().filter(|_| view.follows_census),
             secrets: self.secrets,
         };
@@ -119,7 +120,8 @@ impl State {
         });
     }
 
-    /// The open node comes first, then the count of changes, and the census last.
+    /// The open node comes first, then the count of changes, the census, and `check` last, unless
+    /// its findings are on the screen.
     fn ask_about_fleet(&mut self, loaded: Arc<Loaded>) {
         if self.requests.is_catching_up() {
             return;
@@ -127,6 +129,11 @@ impl State {
         if let Some(transition) = self.session.transition.clone().filter(|_| loaded.may_survey()) {
             let now = loaded.clone();
             self.ask(Slot::Tally, now.revision, move |cx| Answer::Tally(tally::tally(&transition, &now, cx)));
+        }
+        let is_awaited = self.view.is_some_and(|view| view.key == views::problems::PROBLEMS.key);
+        if is_awaited || self.session.census.revision == loaded.revision {
+            let now = loaded.clone();
+            self.ask(Slot::Check, now.revision, move |cx| Answer::Findings(Arc::new(findings::findings(&now, cx))));
         }
         if !self.requests.is_pending(Slot::Tally) {
             self.ask(Slot::Census, loaded.revision, move |cx| Answer::Census(Arc::new(census::census(&loaded, cx))));

@@ -18,6 +18,7 @@ use super::look::{Line, Role, table, values};
 use super::state::Command;
 use super::work::census::Census;
 use super::work::detail::About;
+use super::work::findings::Findings;
 use super::work::load::Loaded;
 use super::work::select::Targets;
 use super::work::tally::Transition;
@@ -43,7 +44,7 @@ pub struct View {
     pub exists: fn(&dyn Fleet) -> bool,
     pub list: fn(&Inputs, &mut Cx) -> Result<Listing>,
     pub has_why: bool,
-    /// It is listed again when every node has been looked at, and gets `census` and `fault`.
+    /// It is listed again when every node has been looked at, and gets `census`, `findings` and `fault`.
     pub follows_census: bool,
     /// A key that matters in this view only, and its word in the hint line.
     pub hint: Option<(Action, &'static str)>,
@@ -63,6 +64,7 @@ pub struct Inputs {
     /// The files as they were when the explorer opened.
     pub start: Option<Project>,
     pub census: Arc<Census>,
+    pub findings: Arc<Findings>,
     pub fault: Option<Diagnostic>,
     pub secrets: Secrets,
 }
@@ -126,7 +128,7 @@ impl Inputs {
             self.loaded.revision,
             cursors,
             self.baseline.clone(),
-            self.census.revision,
+            (self.census.revision, self.findings.revision),
             self.fault.clone(),
             self.secrets == Secrets::Revealed,
         )

@@ -12,8 +12,8 @@ use crate::insight::each::for_each;
 use crate::value::Text;
 
 /// A problem names this many of its nodes, and counts the rest.
-const MOST_NODES_NAMED: usize = 200;
-const MOST_PROBLEMS: usize = 5000;
+pub const MOST_NODES_NAMED: usize = 200;
+pub const MOST_PROBLEMS: usize = 5000;
 
 #[derive(Default)]
 pub struct Census {

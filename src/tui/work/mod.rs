@@ -4,6 +4,7 @@
 pub mod census;
 pub mod detail;
 mod excerpt;
+pub mod findings;
 pub mod inspect;
 pub mod load;
 pub mod select;
@@ -26,6 +27,7 @@ pub enum Slot {
     View,
     Tally,
     Census,
+    Check,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,6 +52,7 @@ pub enum Answer {
     Detail(Box<detail::Detail>),
     View(&'static str, Box<Listing>),
     Census(Arc<census::Census>),
+    Findings(Arc<findings::Findings>),
     Tally(crate::diagnostic::Result<tally::Tally>),
     Crashed(String),
 }

@@ -88,3 +88,18 @@ fn polling() {
     save_by_rename(&sandbox, "group_vars/web.yml", "port: 1\n");
     it.shows(&["Why port is 1 "]).shows(&["polling"]);
 }
+
+#[test]
+fn a_finding_vanishes_as_its_fix_is_saved() {
+    let sandbox = shop();
+    sandbox.write("group_vars/wbe.yml", "version: 1.10\n");
+    let mut it = opened(&sandbox, "");
+    it.shows(&["5 Problems (2)"])
+        .press("5")
+        .shows(&["warning", "wbe.yml:1", "has no group wbe"])
+        .shows(&["1.10 in version"]);
+    save_by_rename(&sandbox, "group_vars/wbe.yml", "version: '1.10'\n");
+    it.shows(&["[5 Problems (1)]"]).lacks("1.10 in version");
+    fs::rename(sandbox.root.join("group_vars/wbe.yml"), sandbox.root.join("group_vars/db.yml")).unwrap();
+    it.shows(&["Nothing is broken, missing or suspect."]);
+}
