@@ -25,6 +25,7 @@ impl AnsibleFleet {
         let node = self.inventory.actual(node);
         let play = self.play_of(node).ok().flatten();
         let rung = |tier, owner, pattern| Rung {
+            label: None,
             name: self.rung_name(node, &Standing::new(tier, owner)),
             applies: true,
             pattern,

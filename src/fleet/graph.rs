@@ -26,6 +26,8 @@ pub struct Group {
 pub struct Rung {
     /// Unique among the node's rungs.
     pub name: Text,
+    /// Shown in place of the name, if that is long for the sake of being unique.
+    pub label: Option<Text>,
     /// Shown after the name: the resolved path, "needs role".
     pub detail: Option<String>,
     /// Indexes of weaker rungs: a group's parents. A plain chain names the next rung.
@@ -34,4 +36,10 @@ pub struct Rung {
     pub applies: bool,
     /// As in `Group`.
     pub pattern: Option<String>,
+}
+
+impl Rung {
+    pub fn shown_name(&self) -> &Text {
+        self.label.as_ref().unwrap_or(&self.name)
+    }
 }

@@ -163,8 +163,8 @@ impl Fleet for HieraFleet {
     }
 
     fn pattern_example(&self) -> String {
-        let first = self.nodes().ids().next().map_or("web", |id| self.nodes().name(id));
-        let stem: String = first.chars().take_while(|letter| letter.is_alphabetic()).collect();
+        let last = self.nodes().ids().next_back().map_or("web", |id| self.nodes().name(id));
+        let stem: String = last.chars().take_while(|letter| letter.is_alphabetic()).collect();
         let test = self.pattern_words().into_iter().nth(1).unwrap_or_else(|| "os.family=Debian".into());
         format!("{stem}* and not {test}")
     }

@@ -93,6 +93,7 @@ impl HieraFleet {
             let other_name = if name == *tier.name(stop) { &path } else { tier.name(stop).as_str() };
             let detail = stop.spot.obstacle().unwrap_or_else(|| other_name.to_owned());
             Rung {
+                label: None,
                 name,
                 detail: Some(detail),
                 parents: (index + 1..count).take(1).collect(),

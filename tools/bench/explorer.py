@@ -13,6 +13,9 @@ from measure import MIB, Bench, Goal, duration, memory_goal, within
 from terminal import Terminal
 
 DOWN, BACKSPACE = "\x1b[B", "\x7f"
+TO_THE_PROBES = "lg\x1b[Z"
+"""Into Variables, to its first row, and back to Nodes."""
+AN_ANSWER = r"Why \S+ is "
 KEY_PRESSES = 100
 BETWEEN_KEYS_SECONDS = 0.015
 IDLE_SECONDS = 2
@@ -27,6 +30,7 @@ class Session:
     common: Path
     """The file that every node reads, so that a save reaches the whole fleet."""
     original: str
+    first_screen_seconds: float
     saves: int = 0
 
     def save(self) -> tuple[float, float]:
@@ -53,8 +57,10 @@ def session(bench: Bench, system: str, size: int) -> Iterator[Session]:
     write_probes(common, original, 0)
     try:
         with closing(Terminal([bench.whowins, "-C", fleet])) as terminal:
-            terminal.await_text("save0x", terminal.started)
-            yield Session(terminal, common, original)
+            seconds = terminal.await_text(AN_ANSWER, terminal.started)
+            terminal.press(TO_THE_PROBES)
+            terminal.await_text("Why aa_first", terminal.started)
+            yield Session(terminal, common, original, seconds)
     finally:
         common.write_text(original)
 
@@ -74,7 +80,7 @@ def run(bench: Bench) -> None:
 
 def first_screen(bench: Bench, system: str, size: int) -> float:
     with session(bench, system, size) as opened:
-        return opened.terminal.last_output - opened.terminal.started
+        return opened.first_screen_seconds
 
 
 def keys(bench: Bench, fleet: str, opened: Session, size: int) -> None:

@@ -150,7 +150,15 @@ impl Pillars {
                     _ => entry.names.iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>().join(", "),
                 };
                 let name = target_name(&section.environment, entry);
-                rungs.push(Rung { name, detail: Some(detail), applies, pattern: entry.pattern(), parents: Vec::new() });
+                let label = (pillar.top.sections.len() == 1).then(|| entry.text.as_str().into());
+                rungs.push(Rung {
+                    name,
+                    label,
+                    detail: Some(detail),
+                    applies,
+                    pattern: entry.pattern(),
+                    parents: Vec::new(),
+                });
             }
         }
         let sources = self.externals.names().into_iter().map(|name| Rung { name, applies: true, ..Rung::default() });

@@ -150,8 +150,8 @@ impl Fleet for Pillars {
     }
 
     fn pattern_example(&self) -> String {
-        let first = self.nodes().ids().next().map_or("web", |node| self.nodes().name(node));
-        let stem = first.split(|letter: char| !letter.is_alphabetic()).next().unwrap_or_default();
+        let last = self.nodes().ids().next_back().map_or("web", |node| self.nodes().name(node));
+        let stem = last.split(|letter: char| !letter.is_alphabetic()).next().unwrap_or_default();
         let test = self.words().into_iter().find(|word| word.starts_with(['G', 'N']));
         format!("{stem}* and not {}", test.as_deref().unwrap_or("G@os:Debian"))
     }

@@ -16,7 +16,8 @@ const NARROWEST_VALUE: usize = 4;
 pub fn draw(canvas: &mut Canvas, state: &State, area: Rect) {
     let (pane, has_focus) = (&state.groups, has_focus(state, Pane::Groups));
     let hidden = pane.rows.iter().skip(pane.cursor.top + usize::from(area.height.saturating_sub(2)));
-    let hidden = Some(hidden.filter(|row| row.rung.is_some()).count()).filter(|count| *count > 0);
+    let hidden = Some(hidden.filter(|row| row.rung.is_some()).map(|row| row.idle.max(1)).sum::<usize>())
+        .filter(|count| *count > 0);
     let bottom_right = Line::muted(hidden.map(|count| format!("↓ {count} more")).unwrap_or_default());
     let frame =
         Frame { has_focus, title: Line::plain("Groups"), top_right: Line::muted("strongest first"), bottom_right };
@@ -27,7 +28,7 @@ pub fn draw(canvas: &mut Canvas, state: &State, area: Rect) {
     let room = width.saturating_sub(pane.rows.first().map_or(0, |row| row.lanes.chars().count()) + 1);
     let widest = |counts: &dyn Fn(&Rung) -> bool| {
         let rungs = inspection.rungs.iter().filter(|rung| counts(rung));
-        rungs.map(|rung| Line::plain(&rung.name).width()).max().unwrap_or(0)
+        rungs.map(|rung| Line::plain(rung.shown_name()).width()).max().unwrap_or(0)
     };
     // Marks and values stand in one column, and so do details, as far as the longest name allows.
     let spare = room.saturating_sub(widest(&|rung| definition(rung).is_some()) + 3);
@@ -42,6 +43,9 @@ pub fn draw(canvas: &mut Canvas, state: &State, area: Rect) {
         let Some(rung) = row.rung.map(|rung| &inspection.rungs[rung]) else {
             return Line::of(&row.lanes, Role::Border);
         };
+        if row.idle > 1 {
+            return lanes(row, None).and(format!(" {} that do not apply", row.idle), Role::Muted);
+        }
         let parents = rung.parents.iter().filter_map(|parent| Some(inspection.rungs.get(*parent)?.name.as_str()));
         let parents = parents.filter(|_| pane.is_list).collect::<Vec<_>>().join(", ");
         let outcome = definition(rung)
@@ -67,13 +71,14 @@ fn lanes(row: &Row, definition: Option<&Definition>) -> Line {
 
 /// What follows the name starts at `column` if it can.
 fn name(rung: &Rung, parents: &str, column: usize, width: usize) -> Line {
-    let name = Line::of(&rung.name, if rung.applies { Role::Text } else { Role::Muted }).cut_path(width);
+    let name = Line::of(rung.shown_name(), if rung.applies { Role::Text } else { Role::Muted }).cut_path(width);
     let column = column.max(name.width()) + 1;
     let room = width.saturating_sub(column);
     let after = match &rung.detail {
         _ if room < 9 => return name,
         _ if !parents.is_empty() => Line::muted(format!("‹ {parents}")).cut(room),
-        Some(detail) => Line::muted(detail).cut_path(room),
+        Some(detail) if detail.contains('/') => Line::muted(detail).cut_path(room),
+        Some(detail) => Line::muted(detail).cut(room),
         None => return name,
     };
     name.fit(column).then(after)

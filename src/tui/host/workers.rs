@@ -24,7 +24,8 @@ pub struct Workers {
 
 impl Workers {
     pub fn new(messages: Sender<Message>) -> io::Result<Self> {
-        let background = ThreadPoolBuilder::new().stack_size(STACK_BYTES).build().map_err(io::Error::other)?;
+        let pool = ThreadPoolBuilder::new().stack_size(STACK_BYTES).start_handler(|_| give_way());
+        let background = pool.build().map_err(io::Error::other)?;
         Ok(Self { messages, slots: HashMap::new(), background: Arc::new(background) })
     }
 
@@ -56,5 +57,12 @@ impl Workers {
         };
         thread::Builder::new().stack_size(STACK_BYTES).spawn(work)?;
         Ok(jobs)
+    }
+}
+
+/// Lets key presses go before this thread. Only Linux keeps a priority for each thread.
+fn give_way() {
+    if cfg!(target_os = "linux") {
+        let _ = rustix::process::nice(10);
     }
 }

@@ -12,13 +12,20 @@ pub struct GroupsPane {
     pub cursor: Cursor,
     /// There were too many lanes, so each row names its parents.
     pub is_list: bool,
+    /// All rows, of which `rows` may leave some out.
+    all: Vec<Row>,
+    /// Whether `rows` does, once that is decided.
+    is_abridged: Option<bool>,
 }
 
+#[derive(Clone)]
 pub struct Row {
     /// The lines that pass through this row, with `DOT` where the rung sits.
     pub lanes: String,
     /// `None` where lanes only fork or join.
     pub rung: Option<usize>,
+    /// How many rungs that do not apply it stands for.
+    pub idle: usize,
 }
 
 pub const DOT: char = '○';
@@ -27,8 +34,21 @@ impl GroupsPane {
     pub fn show(&mut self, rungs: &[Rung]) {
         let graph = graph(rungs);
         self.is_list = graph.is_none();
-        self.rows =
-            graph.unwrap_or_else(|| (0..rungs.len()).map(|rung| Row { lanes: DOT.into(), rung: Some(rung) }).collect());
+        self.all = graph.unwrap_or_else(|| (0..rungs.len()).map(|at| Row::of(DOT.into(), at, &rungs[at])).collect());
+        (self.rows, self.is_abridged) = (self.all.clone(), None);
+    }
+
+    /// Without the focus and without room for all, each run of rungs that do not apply is one row.
+    pub fn arrange(&mut self, height: usize, has_focus: bool) {
+        let is_abridged = !has_focus && self.all.len() > height;
+        if self.is_abridged.replace(is_abridged) == Some(is_abridged) {
+            return;
+        }
+        let rung = self.rung();
+        let runs = self.all.chunk_by(|a, b| is_abridged && a.idle > 0 && b.idle > 0);
+        self.rows = runs.map(|run| Row { idle: run.iter().map(|row| row.idle).sum(), ..run[0].clone() }).collect();
+        let at = self.rows.iter().rposition(|row| row.rung.is_some() && row.rung <= rung);
+        self.cursor.carry(at.unwrap_or(0));
     }
 
     /// A row in which lanes only fork or join is passed over.
@@ -44,6 +64,12 @@ impl GroupsPane {
     }
 }
 
+impl Row {
+    fn of(lanes: String, at: usize, rung: &Rung) -> Self {
+        Self { lanes, rung: Some(at), idle: (!rung.applies).into() }
+    }
+}
+
 fn graph(rungs: &[Rung]) -> Option<Vec<Row>> {
     // The rung that each lane leads down to.
     let mut lanes: [Option<usize>; MAX_LANES] = [None; MAX_LANES];
@@ -56,7 +82,7 @@ fn graph(rungs: &[Rung]) -> Option<Vec<Row>> {
             joining.iter().for_each(|lane| lanes[*lane] = None);
         }
         let cell = |lane: usize| if lane == own { [DOT, ' '] } else { [passing(lanes[lane]), ' '] };
-        rows.push(Row { lanes: (0..MAX_LANES).flat_map(cell).collect(), rung: Some(index) });
+        rows.push(Row::of((0..MAX_LANES).flat_map(cell).collect(), index, rung));
 
         let mut parents: Vec<_> = rung.parents.iter().copied().filter(|parent| *parent > index).collect();
         parents.sort_unstable();
@@ -84,7 +110,7 @@ fn junction(lanes: &[Option<usize>], own: usize, others: &[usize], [tee, corner]
         _ if others.contains(&lane) => [tee, '─'],
         _ => [if lanes[lane].is_some() { '┼' } else { '─' }, '─'],
     };
-    Some(Row { lanes: (0..lanes.len()).flat_map(cell).collect(), rung: None })
+    Some(Row { lanes: (0..lanes.len()).flat_map(cell).collect(), rung: None, idle: 0 })
 }
 
 fn passing(lane: Option<usize>) -> char {
@@ -107,6 +133,18 @@ mod tests {
     fn each_parent_gets_a_lane() {
         let rows = drawn(&[&[1, 3], &[2, 4], &[5], &[5], &[5], &[]]);
         assert_eq!(rows, ["○", "├─╮", "○ │", "├─┼─╮", "○ │ │", "│ ○ │", "│ │ ○", "├─┴─╯", "○"]);
+    }
+
+    #[test]
+    fn rungs_that_do_not_apply_give_way_until_the_pane_has_the_focus() {
+        let rungs = [false, false, false, true, false, true].map(|applies| Rung { applies, ..Rung::default() });
+        let mut pane = GroupsPane::default();
+        pane.show(&rungs);
+        pane.select(3);
+        pane.arrange(5, false);
+        assert_eq!(pane.rows.iter().map(|row| row.idle).collect::<Vec<_>>(), [3, 0, 1, 0]);
+        pane.arrange(5, true);
+        assert_eq!((pane.rows.len(), pane.rung()), (6, Some(3)));
     }
 
     #[test]

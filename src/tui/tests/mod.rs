@@ -13,11 +13,11 @@ mod views;
 
 use std::path::Path;
 
-/// Fails if a generated file of the repository is stale, or with `UPDATE` set, writes it.
+/// Fails if a generated file of the repository is stale, or with `WHOWINS_UPDATE` set, writes it.
 #[track_caller]
 fn expect_file(path: &str, text: &str) {
     let file = Path::new(env!("CARGO_MANIFEST_DIR")).join(path);
-    if std::env::var_os("UPDATE").is_some() {
+    if std::env::var_os("WHOWINS_UPDATE").is_some() {
         std::fs::create_dir_all(file.parent().unwrap()).unwrap();
         std::fs::write(&file, text).unwrap();
     }

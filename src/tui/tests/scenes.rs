@@ -68,7 +68,9 @@ fn groups() {
 
 #[test]
 fn playbook() {
-    scene("playbook", "As a task of site.yml sees it", ansible, |it| it.press("s ↓ → Esc t → / 'site_url' Enter Esc"));
+    scene("playbook", "As a task of site.yml sees it", ansible, |it| {
+        it.press("s ↓ → Esc t ↓ ↓ → / 'site_url' Enter Esc")
+    });
 }
 
 #[test]
@@ -145,7 +147,12 @@ fn merged_in_hiera() {
 
 #[test]
 fn pillar_in_salt() {
-    scene("salt", "whowins demo salt", || Explorer::of_example("salt"), |it| it.press("→"));
+    scene(
+        "salt",
+        "whowins demo salt",
+        || Explorer::of_example("salt"),
+        |it| it.press("p 'G@role:web and G@site:fra' Enter End → / 'nginx' Enter Esc → ↓ ↓"),
+    );
 }
 
 #[test]

@@ -23,6 +23,27 @@ fn another_fact_shows_at_once_and_in_the_command() {
 }
 
 #[test]
+fn another_grain() {
+    let mut it = Explorer::of_files(&[
+        ("pillar/top.sls", "base:\n  'role:db': [{match: grain}, db]\n  'role:web': [{match: grain}, web]\n"),
+        ("pillar/db.sls", "port: 5432\n"),
+        ("pillar/web.sls", "port: 80\n"),
+        ("grains/one.yaml", "role: db\n"),
+        (".whowins.toml", "[options]\ngrains-dir = \"grains\"\n"),
+    ]);
+    it.press("s").choose("--grain role=").choose("web").shows(&["port", "80  was 5432", "pillar/web.sls:1"]);
+    it.press("Esc").shows(&["whowins explain one port --grain role=web"]);
+}
+
+#[test]
+fn a_rendered_template_leads_to_what_it_uses() {
+    let mut it = Explorer::of_files(&[SHOP, &[("group_vars/prod.yml", "url: 'x:{{ port }}'\n")]].concat());
+    it.press("→ ↓").shows(&["Why url is \"x:{{ port }}\""]).press("t").shows(&["Why url is \"x:8080\""]);
+    it.shows(&["written as"]).click("uses port = 8080").press("Enter").shows(&["Why port is 8080"]);
+    it.press("Esc t").shows(&["Why url is \"x:{{ port }}\""]);
+}
+
+#[test]
 fn another_merge() {
     let mut it = Explorer::of_files(LEVELS);
     it.press("s").choose("Merge").press("'uniq' Enter").shows(&["ports", "[5432, 22]", "+ merged from 2"]);

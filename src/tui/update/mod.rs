@@ -129,6 +129,7 @@ impl State {
     fn settle(&mut self) {
         self.layout = Layout::of(self);
         self.why.arrange(self.layout.why_width());
+        self.groups.arrange(self.layout.inside(Pane::Groups).height.into(), self.focus == Pane::Groups);
         for (pane, _) in self.layout.panes.clone() {
             let height = self.layout.inside(pane).height.into();
             let (cursor, rows) = self.cursor_mut(pane);
