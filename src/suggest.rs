@@ -28,6 +28,12 @@ pub fn ranked<'a>(typed: &str, names: impl IntoIterator<Item = &'a str>) -> Vec<
     scored.into_iter().map(|(_, name)| name).collect()
 }
 
+/// Whether two names are so close that a finding may offer one for the other.
+pub fn is_slip(a: &str, b: &str) -> bool {
+    let allowed = if a.len() < 8 { 1 } else { 2 };
+    a.len().abs_diff(b.len()) <= allowed && edits(a, b) <= allowed
+}
+
 /// How many insertions, deletions, replacements and swaps of neighbours turn `a` into `b`.
 pub fn edits(a: &str, b: &str) -> usize {
     strsim::osa_distance(a, b)

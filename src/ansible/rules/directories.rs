@@ -10,6 +10,7 @@ use crate::ansible::fleet::AnsibleFleet;
 use crate::ansible::inventory::LOCALHOST;
 use crate::ansible::vars_dir::{VarsDir, extension};
 use crate::diagnostic::Diagnostic;
+use crate::fleet::Fleet;
 use crate::fleet::check::text::{files_below, link_targets, mentioned};
 use crate::fleet::check::{Audit, Finding, Needs, Rule, Severity, is_meant_to_be_skipped};
 use crate::project::Kind;
@@ -67,6 +68,8 @@ Rename or remove it. Hosts of the other static inventories that get the same `ho
 and any name that an `add_host` could make.",
 };
 
+/// Each suggestion is held against every name of the inventory.
+const MAX_SUGGESTIONS: usize = 100;
 /// After a host's name, any other ending may be the rest of another host's name.
 const DATA_ENDINGS: [&str; 12] =
     [".yml", ".yaml", ".json", ".ym", ".yam", ".yamll", ".ini", ".conf", ".cfg", ".toml", ".vars", ".vault"];
@@ -129,14 +132,30 @@ impl AnsibleChecks<'_> {
         if ![&SKIPPED_FILE, &UNKNOWN_GROUP, &UNKNOWN_HOST].iter().any(|rule| audit.wants(rule)) {
             return;
         }
-        let mut found: Vec<_> = self.entries().iter().flat_map(|entry| self.strays_of(entry)).collect();
-        found.retain(|(_, finding)| audit.wants(finding.rule));
+        let strays =
+            self.entries().iter().flat_map(|entry| self.strays_of(entry).into_iter().map(move |it| (entry, it)));
+        let mut found: Vec<_> = strays.filter(|(_, (_, finding))| audit.wants(finding.rule)).collect();
         if !found.is_empty() {
-            let mentioned = mentioned(self.files, found.iter().map(|(path, _)| tail(path)).collect());
+            // `include_vars` may take a whole directory that is no group's.
+            let tails = |entry: &Entry, path: &Path| {
+                let whole = entry.spellings.iter().filter(|(top, _)| !self.is_named(entry) && path.starts_with(top));
+                whole.map(|(top, _)| tail(top)).chain([tail(path)]).collect::<Vec<_>>()
+            };
+            let mentioned =
+                mentioned(self.files, &found.iter().flat_map(|(entry, (path, _))| tails(entry, path)).collect());
             let targets = link_targets(self.files, self.entries().iter().flat_map(|entry| &entry.read));
-            found.retain(|(path, _)| !mentioned.contains(&tail(path)) && !targets.contains(path));
+            found.retain(|(entry, (path, _))| {
+                !tails(entry, path).iter().any(|it| mentioned.contains(it)) && !targets.contains(path)
+            });
         }
-        audit.extend(found.into_iter().map(|(_, finding)| finding));
+        for (position, (entry, (_, finding))) in found.into_iter().enumerate() {
+            let meant =
+                (finding.rule.id != SKIPPED_FILE.id && position < MAX_SUGGESTIONS).then(|| self.meant(entry)).flatten();
+            audit.report(match meant {
+                Some(meant) => finding.with_fix(format!("did you mean {meant}?")),
+                None => finding,
+            });
+        }
         self.ignored_sources(audit);
     }
 
@@ -172,7 +191,12 @@ impl AnsibleChecks<'_> {
                     let problem = format!("Ansible never reads this file for the {noun} {}", stem.unwrap_or(name));
                     SKIPPED_FILE.finding(at, "", problem).with_fix("only .yml, .yaml, .json or no extension will do")
                 }
-                _ => self.unknown_name(entry, at),
+                _ => {
+                    let problem = format!("{} has no {noun} {name}, so nothing reads this file", self.fleet.label());
+                    if *is_group { &UNKNOWN_GROUP } else { &UNKNOWN_HOST }
+                        .finding(at, "", problem)
+                        .with_fix("rename or remove it")
+                }
             }
         };
         let paths = entry.spellings.iter().flat_map(|(path, kind)| match kind {
@@ -187,23 +211,16 @@ impl AnsibleChecks<'_> {
         strays.map(|path| (path.clone(), finding(&path))).collect()
     }
 
-    fn unknown_name(&self, entry: &Entry, at: crate::value::Origin) -> Finding {
-        let (inventory, name) = (&self.fleet.inventory, &entry.name);
-        let (rule, noun, names): (_, _, Vec<&str>) = match entry.is_group {
-            true => (&UNKNOWN_GROUP, "group", inventory.groups().map(|(_, group)| group.name.as_str()).collect()),
-            false => {
-                (&UNKNOWN_HOST, "host", inventory.listed_hosts().map(|it| inventory.nodes.name(it).as_str()).collect())
-            }
+    /// A real name that is a slip away, or the same with a domain.
+    fn meant(&self, Entry { name, is_group, .. }: &Entry) -> Option<&str> {
+        let inventory = &self.fleet.inventory;
+        let is_meant = |real: &&str| {
+            real.strip_prefix(name.as_str()).is_some_and(|rest| rest.starts_with('.')) || suggest::is_slip(name, real)
         };
-        let is_alike =
-            |real: &&str| real.len().abs_diff(name.len()) <= 2 && suggest::edits(real, name) <= 2.min(name.len() / 4);
-        let is_longer = |real: &&str| real.strip_prefix(name.as_str()).is_some_and(|rest| rest.starts_with('.'));
-        let fix = match names.into_iter().find(|real| is_longer(real) || is_alike(real)) {
-            Some(real) => format!("rename it (to {real}?) or remove it"),
-            None => "rename or remove it".to_owned(),
-        };
-        let label = crate::fleet::Fleet::label(self.fleet);
-        rule.finding(at, "", format!("{label} has no {noun} {name}, so nothing reads this file")).with_fix(fix)
+        match is_group {
+            true => inventory.groups().map(|(_, group)| group.name.as_str()).find(is_meant),
+            false => inventory.listed_hosts().map(|node| inventory.nodes.name(node).as_str()).find(is_meant),
+        }
     }
 
     /// Inventories in a directory of sources that are passed over for their endings.

@@ -1,5 +1,6 @@
 //! A host's layers, from the same fold that gives its variables.
 
+use std::collections::HashSet;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
@@ -24,6 +25,8 @@ pub struct Shared {
     layers: Memo<(Vec<GroupId>, Option<usize>), Arc<Layers>>,
     count: AtomicUsize,
     merging: OnceLock<Merging>,
+    /// For each chosen play, its hosts.
+    targets: OnceLock<Vec<HashSet<NodeId>>>,
 }
 
 struct Layers {
@@ -49,8 +52,11 @@ impl Mark {
 impl AnsibleChecks<'_> {
     /// One for each chosen play that targets the host, or else one without a play.
     pub(super) fn stacks_of(&self, node: NodeId, cx: &mut Cx) -> Result<Vec<Stack<'_>>> {
-        let plays = self.fleet.playbook.iter().flat_map(|playbook| playbook.chosen_plays());
-        let mut plays: Vec<_> = plays.filter(|play| play.hosts.contains(&node)).map(Some).collect();
+        let chosen = || self.fleet.playbook.iter().flat_map(|playbook| playbook.chosen_plays());
+        let targets =
+            self.shared.targets.get_or_init(|| chosen().map(|play| play.hosts.iter().copied().collect()).collect());
+        let mut plays: Vec<_> =
+            chosen().zip(targets).filter(|(_, hosts)| hosts.contains(&node)).map(|(play, _)| Some(play)).collect();
         plays.extend(plays.is_empty().then_some(None));
         plays.into_iter().map(|play| self.stack(node, play, cx)).collect()
     }
@@ -107,7 +113,8 @@ impl AnsibleChecks<'_> {
 fn stratum(Step { standing, source, content }: Step) -> Option<Stratum> {
     let role = match (standing.tier, &standing.owner) {
         (Tier::ExtraVars | Tier::Facts, _) => return None,
-        (Tier::RoleDefaults, _) => Role::Packaged,
+        // In its own tasks, a role's vars beat those of the play's other roles.
+        (Tier::RoleDefaults | Tier::RoleVars, _) => Role::Packaged,
         (_, Owner::Group(GroupId::ALL)) => Role::Default,
         _ => Role::Override,
     };

@@ -119,6 +119,10 @@ impl Checks for AnsibleChecks<'_> {
         if key.starts_with("ansible_") { Taken::Perhaps } else { Taken::No }
     }
 
+    fn is_encrypted(&self, contents: &[u8]) -> bool {
+        super::vault::is_encrypted(contents)
+    }
+
     fn is_installed(&self, path: &Path) -> bool {
         let is_installed = |home: &Path| {
             home.ends_with("ansible_collections")

@@ -19,7 +19,7 @@ const TELLING_WORDS: [&str; 5] = ["group_by", "add_host", "role", "dependencies"
 
 #[derive(Default)]
 pub struct Code {
-    /// The names that `group_by` and `add_host` could make.
+    /// The names that `group_by`, `add_host` and inventory plugins could make.
     groups: Vec<Glob>,
     hosts: Vec<Glob>,
     roles: Vec<String>,
@@ -52,6 +52,17 @@ impl Code {
             }
         }
         value.children().for_each(|child| self.read(child));
+    }
+
+    /// Which of a plugin's groups come to be hangs on facts, which may not be at hand.
+    fn read_plugin(&mut self, settings: &Value) {
+        let conditional = settings.get("groups").and_then(Value::as_map).into_iter().flat_map(|groups| groups.keys());
+        self.groups.extend(conditional.map(|name| Glob::new(&name.text())));
+        for keyed in settings.get("keyed_groups").into_iter().flat_map(Value::children) {
+            self.groups
+                .push(Glob::new(&format!("{}*", keyed.get("prefix").and_then(Value::as_str).unwrap_or_default())));
+            self.groups.extend(keyed.get("parent_group").into_iter().flat_map(shapes));
+        }
     }
 
     fn task(&mut self, module: &str, written: &Value, task: &Value) {
@@ -91,6 +102,11 @@ impl AnsibleChecks<'_> {
             {
                 code.read(&document.contents);
             }
+            let documents = self
+                .sources()
+                .filter(|_| self.fleet.has_plugins)
+                .filter_map(|(path, _)| self.fleet.loader.document(path).ok());
+            documents.for_each(|document| code.read_plugin(&document.contents));
             let homes = surveyed.iter().flat_map(|path| path.ancestors().skip(1).filter_map(Path::file_name));
             let homes: HashSet<_> = homes.filter_map(|name| name.to_str()).collect();
             let is_here = |role: &String| {

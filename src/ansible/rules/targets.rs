@@ -65,8 +65,7 @@ impl AnsibleChecks<'_> {
                 return None;
             }
             let groups = self.fleet.pattern_words();
-            let meant = suggest::nearest(name, groups.iter().map(|group| group.as_str()))
-                .filter(|it| suggest::edits(it, name) <= 2);
+            let meant = groups.iter().find(|group| suggest::is_slip(name, group));
             let fix = meant
                 .map_or_else(|| "mend the name, or declare the group".to_owned(), |it| format!("did you mean {it}?"));
             let problem = format!("{} names no group and no host of {}", term.text, self.fleet.label());

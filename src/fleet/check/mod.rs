@@ -65,6 +65,11 @@ pub trait Checks: Sync {
     /// Whether a top-level key is used without any code spelling it.
     fn takes(&self, key: &str) -> Taken;
 
+    /// Whether the file is encrypted as a whole. CI seldom has the key, so that is no gap in a check.
+    fn is_encrypted(&self, _contents: &[u8]) -> bool {
+        false
+    }
+
     /// Whether the file belongs to a role or module that is maintained elsewhere.
     fn is_installed(&self, path: &Path) -> bool;
 

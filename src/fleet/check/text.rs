@@ -30,14 +30,19 @@ pub fn search<'a, T: Send>(
     Vec::from_iter(paths).into_par_iter().filter_map(read).collect()
 }
 
-/// Those of `needles` that stand anywhere outside a comment.
-pub fn mentioned(files: &Snapshot, needles: Vec<String>) -> IndexSet<String> {
-    if needles.is_empty() {
-        return IndexSet::new();
-    }
+/// Those of `tails`, each the last two steps of a path, that stand in a path outside a comment.
+pub fn mentioned(files: &Snapshot, tails: &HashSet<String>) -> HashSet<String> {
     let find = |_: &Path, text: &str| {
-        let is_there = |needle: &&String| text.contains(*needle) && code_lines(text).any(|line| line.contains(*needle));
-        needles.iter().filter(is_there).cloned().collect::<Vec<_>>()
+        let mut found = Vec::new();
+        let is_part = |letter: char| !letter.is_whitespace() && !"/\"'=,:;@[](){}".contains(letter);
+        for line in code_lines(text) {
+            for (slash, _) in line.match_indices('/') {
+                let start = line[..slash].trim_end_matches(is_part).len();
+                let end = line.len() - line[slash + 1..].trim_start_matches(is_part).len();
+                found.extend(tails.get(&line[start..end]).cloned());
+            }
+        }
+        found
     };
     search(files, [], find).into_iter().flatten().collect()
 }

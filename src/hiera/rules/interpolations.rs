@@ -168,8 +168,8 @@ impl HieraChecks<'_> {
         let Suspect { at, written, name, is_key, .. } = suspect;
         let node = self.fleet.node(*suspect.nodes.first()?).ok()?;
         let (root, variable) = (name.root.trim_start_matches("::"), variable_name(name));
-        let facts = node.facts.keys().filter_map(Key::as_str).filter(|_| !is_key);
-        let meant = suggest::nearest(&variable, facts).filter(|fact| suggest::edits(fact, &variable) <= 2);
+        let mut facts = node.facts.keys().filter_map(Key::as_str).filter(|_| !is_key);
+        let meant = facts.find(|fact| *fact != variable && suggest::is_slip(&variable, fact));
         let is_of_facts = root == "facts" || node.facts.contains_key(root);
         if !is_key && !is_of_facts && self.code.sets(root) == Taken::Perhaps && meant.is_none() {
             return None;
@@ -177,6 +177,21 @@ impl HieraChecks<'_> {
         let lacking = if *is_key { format!("the key {name}") } else { variable };
         let problem = format!("%{{{written}}} reads as empty, since no node has {lacking}");
         let fix = meant.map_or_else(|| "mend the name, or set it".to_owned(), |fact| format!("did you mean {fact}?"));
-        Some(EMPTY_INTERPOLATION.finding(*at, written, problem).on(&suspect.nodes).with_fix(fix))
+        Some(EMPTY_INTERPOLATION.finding(self.line_of(*at, written), written, problem).on(&suspect.nodes).with_fix(fix))
+    }
+
+    /// A value may run over many lines from its key's. One that an alias brings is not there at all.
+    fn line_of(&self, key: Origin, written: &str) -> Origin {
+        let text = self.fleet.hierarchy.files.read_text(key.source.name().as_str()).unwrap_or_default();
+        let indent = |line: &str| line.len() - line.trim_start().len();
+        let mut lines = text.lines().zip(1..).skip((key.line as usize).saturating_sub(1));
+        let Some(first) = lines.next() else { return key };
+        let inside = lines.take_while(|(line, _)| line.trim().is_empty() || indent(line) > indent(first.0));
+        let braced = format!("%{{{written}}}");
+        [first]
+            .into_iter()
+            .chain(inside)
+            .find(|(line, _)| line.contains(&braced))
+            .map_or(key, |(_, line)| key.source.line(line))
     }
 }

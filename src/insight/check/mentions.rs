@@ -9,6 +9,9 @@ use crate::fleet::check::text::{code_lines, is_key, search, words};
 /// A shorter piece of a name could stand for too many keys to mean any.
 const MIN_PIECE: usize = 3;
 
+/// Keys by their first word, each with the offset of that word.
+type Wanted<'a> = HashMap<&'a str, Vec<(usize, &'a str)>>;
+
 #[derive(Default)]
 pub struct Mentions {
     named: HashSet<String>,
@@ -23,7 +26,7 @@ pub struct Mentions {
 impl Mentions {
     /// It can then be asked about `keys`, and no others.
     pub fn of<'a>(subject: &Subject, keys: impl Iterator<Item = &'a str>) -> Self {
-        let wanted: HashSet<&str> = keys.flat_map(words).map(|(_, word)| word).collect();
+        let wanted = by_first_word(keys);
         let read = |_: &_, text: &str| {
             let mut mentions = Self::default();
             code_lines(text).for_each(|line| mentions.read_line(line, &wanted));
@@ -34,7 +37,7 @@ impl Mentions {
     }
 
     pub fn names(&self, key: &str) -> bool {
-        words(key).all(|(_, word)| self.named.contains(word))
+        self.named.contains(key) || words(key).next().is_none()
     }
 
     pub fn could_compute(&self, key: &str) -> bool {
@@ -46,7 +49,7 @@ impl Mentions {
         self.defined.get(key).is_none_or(|count| *count < 2)
     }
 
-    fn read_line(&mut self, line: &str, wanted: &HashSet<&str>) {
+    fn read_line(&mut self, line: &str, wanted: &Wanted) {
         for (at, word) in words(line) {
             let (before, after) = (&line[..at], &line[at + word.len()..]);
             if word.len() >= MIN_PIECE && is_continued(word, after) {
@@ -55,14 +58,18 @@ impl Mentions {
             if word.len() >= MIN_PIECE && is_a_continuation(before, word) {
                 self.ends.insert(word.to_owned());
             }
-            if !wanted.contains(word) {
-                continue;
-            }
-            // An anchored value is used through its aliases.
-            if is_key(before, after) && !after.starts_with(": &") {
-                *self.defined.entry(word.to_owned()).or_default() += 1;
-            } else if !self.named.contains(word) {
-                self.named.insert(word.to_owned());
+            for &(offset, key) in wanted.get(word).into_iter().flatten() {
+                let around = at.checked_sub(offset).and_then(|start| line.split_at_checked(start));
+                let Some((before, after)) = around.and_then(|(before, rest)| Some((before, rest.strip_prefix(key)?)))
+                else {
+                    continue;
+                };
+                // An anchored value is used through its aliases.
+                if is_key(before, after) && !after.starts_with(": &") {
+                    *self.defined.entry(key.to_owned()).or_default() += 1;
+                } else if !self.named.contains(key) && words(after).next().is_none_or(|(at, _)| at > 0) {
+                    self.named.insert(key.to_owned());
+                }
             }
         }
     }
@@ -74,6 +81,14 @@ impl Mentions {
         other.defined.into_iter().for_each(|(word, count)| *self.defined.entry(word).or_default() += count);
         self
     }
+}
+
+fn by_first_word<'a>(keys: impl Iterator<Item = &'a str>) -> Wanted<'a> {
+    let mut wanted = Wanted::default();
+    for key in keys.collect::<HashSet<_>>() {
+        words(key).take(1).for_each(|(offset, word)| wanted.entry(word).or_default().push((offset, key)));
+    }
+    wanted
 }
 
 fn is_continued(word: &str, after: &str) -> bool {
@@ -100,7 +115,7 @@ mod tests {
 
     fn is_used(key: &str, line: &str) -> bool {
         let mut mentions = Mentions::default();
-        code_lines(line).for_each(|line| mentions.read_line(line, &words(key).map(|(_, word)| word).collect()));
+        code_lines(line).for_each(|line| mentions.read_line(line, &by_first_word([key].into_iter())));
         mentions.names(key) || mentions.could_compute(key)
     }
 
@@ -109,6 +124,7 @@ mod tests {
         for (key, line) in [
             ("port", "listen {{ port }};"),
             ("port", "when: port==80"),
+            ("my-app", "{{ pillar['my-app'] }}"),
             ("db", "{{ salt['pillar.get']('db:host') }}"),
             ("ntp::servers", "lookup('ntp::servers')"),
             ("pg_main_port", "{{ vars['pg_' ~ name ~ '_port'] }}"),
@@ -122,5 +138,6 @@ mod tests {
         for line in ["port: 80", "web1 port=80", "# port is old", "{{ http_port }}", "{{ ports }}", "a::port"] {
             assert!(!is_used("port", line), "{line}");
         }
+        assert!(!is_used("my-app", "my-app: my app, my-apple") && !is_used("a:port", "a:port: a::port"));
     }
 }

@@ -25,7 +25,8 @@ use tally::Tally;
 
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::Cx;
-use crate::fleet::check::{Audit, Checks, DataFile, Finding, Form, Needs, Rule, load_error};
+use crate::fleet::check::{Audit, Checks, DataFile, Finding, Form, LOAD_ERROR, Needs, Rule, load_error};
+use crate::format::write::text::some_of;
 use crate::open::{Opened, PROJECT_FILE, Project};
 use crate::project::git::{Repository, Revision};
 use crate::project::{Edited, Snapshot};
@@ -59,6 +60,7 @@ pub fn run(project: &Project, mut opened: Option<Opened>, choice: &Choice, cx: &
             Ok(opened) => match run.on(&mended.files, &opened, &mut attempt) {
                 Ok(()) => {
                     let checks = checks_of(&opened)?;
+                    excuse_encrypted_files(&*checks, project, &mut run.findings, &mut attempt);
                     let report = Report::new(run.findings, &project.files, Some((&opened, &*checks)), &choice);
                     attempt.gaps.retain(|gap| !report.tells_of(gap));
                     cx.absorb(&attempt);
@@ -88,6 +90,24 @@ pub fn run_at(project: &Project, revision: &str, choice: &Choice) -> Result<Repo
     store.check()?;
     // A revision from before the project began has no findings.
     Ok(report.unwrap_or_default())
+}
+
+/// What is in them cannot be told, whether no key opens them or they seem to be damaged.
+fn excuse_encrypted_files(checks: &dyn Checks, project: &Project, findings: &mut Vec<Finding>, cx: &mut Cx) {
+    let is_fault = |finding: &Finding| finding.rule.id == LOAD_ERROR.id;
+    let faulty = findings.iter().filter(|finding| is_fault(finding)).map(|finding| finding.at.source);
+    let unread = cx.gaps.iter().filter_map(|gap| gap.unavailable).chain(faulty).filter(|file| file.is_file());
+    let is_encrypted = |file: &Source| {
+        let (files, name) = (&project.files, file.name());
+        files.is_file(name.as_str()) && files.read(name.as_str()).is_ok_and(|it| checks.is_encrypted(&it.bytes))
+    };
+    let locked: IndexSet<Source> = unread.filter(is_encrypted).collect();
+    if !locked.is_empty() {
+        findings.retain(|finding| !is_fault(finding) || !locked.contains(&finding.at.source));
+        cx.gaps.retain(|gap| gap.unavailable.is_none_or(|file| !locked.contains(&file)));
+        let names = some_of(locked.iter().map(|file| file.name()), 3);
+        cx.warn(Diagnostic::new(format!("what could not be decrypted was not checked: {names}")));
+    }
 }
 
 fn checks_of(opened: &Opened) -> Result<Box<dyn Checks + '_>> {

@@ -59,6 +59,8 @@ impl SaltChecks<'_> {
                     || cause.origin.is_some_and(|at| !self.is_template(at.source))
             };
             audit.extend(top.faults.iter().filter(is_plain).filter_map(|cause| self.unrendered(cause)));
+            let missing = top.missing.iter().filter(|(_, name, _)| !name.contains(ANY_ID));
+            audit.extend(missing.filter_map(|(environment, name, at)| self.missing(environment, name, *at)));
             for section in &top.sections {
                 let entries = section.entries();
                 let faulty = entries.iter().filter_map(|entry| entry.target.as_ref().err());
@@ -122,9 +124,7 @@ impl SaltChecks<'_> {
         }
         let start = name.chars().next().map(|first| format!("{first}*")).unwrap_or_default();
         let names = found.names_matching(&start.into());
-        let meant = names
-            .iter()
-            .find(|it| it.len().abs_diff(name.len()) <= 2 && suggest::edits(it, name) <= 2.min(name.len() / 4));
+        let meant = names.iter().find(|real| suggest::is_slip(name, real));
         let fix =
             meant.map_or_else(|| format!("mend the name, or add {place}"), |meant| format!("did you mean {meant}?"));
         let problem = format!("there is no SLS {name} in the environment {environment}");

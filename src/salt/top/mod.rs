@@ -30,6 +30,8 @@ pub struct Top {
     pub faults: Vec<Diagnostic>,
     /// A template met something unknown, which may be the cause of those.
     pub has_gaps: bool,
+    /// The included top files that do not exist: environment, name and place.
+    pub missing: Vec<(Text, Text, Origin)>,
 }
 
 /// All that the top files say of one environment.
@@ -108,6 +110,7 @@ impl Top {
                         }
                     }
                     None => {
+                        top.missing.push((environment.name.clone(), name.clone(), origin));
                         cx.warn(Diagnostic::at(origin, format!("there is no top file {name}; Salt goes on without it")))
                     }
                 }

@@ -169,3 +169,33 @@ fn a_key_is_unused_only_where_all_the_code_is_here() {
     sandbox.write("roles/app/tasks/main.yml", "# workers is gone\n");
     expect(&sandbox, "-i hosts", 0, &["unused-key group_vars/web.yml:2"]);
 }
+
+#[test]
+fn a_locked_file_is_no_fault_but_may_hold_any_value() {
+    let sandbox = Sandbox::new(&[WEB, ("group_vars/all/main.yml", "port: 80\n"), ("group_vars/web.yml", "port: 80\n")]);
+    let parts = ["ab".repeat(32), "cd".repeat(32), "ef".repeat(16)].join("\n");
+    for body in [hex::encode(parts), "damaged".to_owned()] {
+        sandbox.write("group_vars/all/vault.yml", format!("$ANSIBLE_VAULT;1.1;AES256\n{body}\n"));
+        expect(&sandbox, "-i hosts", 0, &[]);
+        assert!(sandbox.run("check -i hosts").stderr.contains("not checked: group_vars/all/vault.yml"));
+    }
+}
+
+#[test]
+fn a_near_miss_may_differ_in_case_or_marks_unless_something_uses_it() {
+    let sandbox = Sandbox::new(&[
+        WEB,
+        ("group_vars/all.yml", "ntp_server: a\nlog_level: a\ndns_search: a\n"),
+        ("group_vars/web.yml", "ntp-server: b\nLog_Level: b\ndns_serach: b\n"),
+        ("templates/a.j2", "{{ ntp }} {{ server }} {{ dns_serach }}"),
+    ]);
+    expect(&sandbox, "-i hosts", 0, &["near-miss-key group_vars/web.yml:1", "near-miss-key group_vars/web.yml:2"]);
+}
+
+#[test]
+fn a_group_that_the_constructed_plugin_makes_from_facts_is_known() {
+    let plugin = "plugin: constructed\nkeyed_groups:\n  - {prefix: os, key: ansible_distribution}\n";
+    let sandbox =
+        Sandbox::new(&[WEB, ("made.yml", plugin), ("group_vars/os_Debian.yml", ""), ("group_vars/old.yml", "")]);
+    assert_eq!(super::check(&sandbox, "-i hosts -i made.yml").1, ["unknown-group group_vars/old.yml:1"]);
+}

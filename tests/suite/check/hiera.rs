@@ -103,3 +103,9 @@ fn pinning_a_modules_default_is_not_redundant_and_an_installed_module_is_not_rep
     sandbox.write("modules/ntp/metadata.json", "{}");
     expect(&sandbox, FACTS, 0, &found);
 }
+
+#[test]
+fn a_lost_colon_is_a_near_miss_and_an_interpolation_is_found_on_its_own_line() {
+    let sandbox = project("ntp::servers: a\nmotd: |\n  hello\n  %{facts.none}\n", "ntp:servers: b\n");
+    expect(&sandbox, FACTS, 0, &["empty-interpolation data/common.yaml:4", "near-miss-key data/roles/web.yaml:1"]);
+}

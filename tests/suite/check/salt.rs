@@ -103,3 +103,10 @@ fn a_key_is_unused_only_where_the_states_are_here() {
     sandbox.write("salt/formula/init.sls", "");
     expect(&sandbox, GRAINS, 0, &["unused-key pillar/a.sls:3"]);
 }
+
+#[test]
+fn an_included_top_file_names_files_and_may_itself_be_missing() {
+    let files = [("more.sls", "base:\n  'db*':\n    - db\n"), ("db.sls", ""), ("a.sls", "")];
+    let sandbox = project("  '*': [a]\ninclude:\n  - more\n  - gone\n", &files);
+    expect(&sandbox, GRAINS, 1, &["missing-sls pillar/top.sls:5"]);
+}

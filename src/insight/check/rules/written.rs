@@ -174,6 +174,7 @@ impl<'a> Reader<'a> {
             && is_plaintext_secret(key, &value)
             && !(self.is_packaged && is_placeholder(&scalar.text))
             && !is_a_switch(&scalar.text)
+            && !scalar.text.starts_with("sdb://")
         {
             self.findings.push(plaintext_secret(&self.key_path(), self.source.line(key_line)));
         }
