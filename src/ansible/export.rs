@@ -32,7 +32,7 @@ impl Export for AnsibleFleet {
     }
 
     fn entry(&self, node: NodeId, cx: &mut Cx) -> Result<Option<Arc<Map>>> {
-        let data = self.unopened_variables(node, None, cx)?;
+        let data = self.unopened_variables(node, None.into(), cx)?;
         Ok((!data.is_empty()).then(|| self.loader.change_marked(data, is_marked, into_wrappers)))
     }
 }

@@ -158,13 +158,13 @@ impl Fleet for AnsibleFleet {
     }
 
     fn resolve(&self, node: NodeId, cx: &mut Cx) -> Result<Arc<Map>> {
-        let raw = self.variables(node, self.play_of(node)?, cx)?;
+        let raw = self.variables(node, self.play_of(node)?.into(), cx)?;
         if self.options.has("render") { self.rendered(node, None, &raw, cx) } else { Ok(raw) }
     }
 
     /// Only the key that is asked for is rendered, so no other can fail it or run a command.
     fn lookup(&self, node: NodeId, key: &str, cx: &mut Cx) -> Result<Lookup> {
-        let mut data = self.variables(node, self.play_of(node)?, cx)?;
+        let mut data = self.variables(node, self.play_of(node)?.into(), cx)?;
         let path = KeyPath::within(key, &data);
         if self.options.has("render") {
             data = self.rendered(node, Some(path.root()), &data, cx)?;

@@ -62,7 +62,7 @@ const MAGIC_VARIABLES: [&str; 33] = [
 /// The tiers below the host's own, folded once for each set of groups and each play.
 #[derive(Default)]
 pub struct SharedFolds {
-    folds: Memo<(Vec<GroupId>, Option<usize>), Arc<SharedFold>>,
+    folds: Memo<(Vec<GroupId>, VantageId), Arc<SharedFold>>,
     variables: AtomicUsize,
 }
 
@@ -71,40 +71,62 @@ struct SharedFold {
     cx: Cx,
 }
 
+/// From where a host's variables are seen.
+#[derive(Clone, Copy, Default)]
+pub struct Vantage<'a> {
+    /// The play whose own variables and roles count.
+    pub play: Option<&'a Play>,
+    /// The play whose directory is the playbook's. It still counts in `hostvars`.
+    pub home: Option<&'a Play>,
+}
+
+pub type VantageId = [Option<usize>; 2];
+
+impl Vantage<'_> {
+    pub fn id(self) -> VantageId {
+        [self.play, self.home].map(|play| play.map(|play| play.number))
+    }
+}
+
+impl<'a> From<Option<&'a Play>> for Vantage<'a> {
+    fn from(play: Option<&'a Play>) -> Self {
+        Self { play, home: play }
+    }
+}
+
 /// Whose variables are being folded.
 struct Subject<'a> {
     node: NodeId,
-    play: Option<&'a Play>,
+    from: Vantage<'a>,
     /// Weakest first, without `all`.
     groups: &'a [GroupId],
 }
 
 impl AnsibleFleet {
-    /// A host's variables before rendering, as a task of `play` sees them; without one, as
-    /// `hostvars` does. `!vault` values are opened where a key fits.
-    pub(super) fn variables(&self, node: NodeId, play: Option<&Play>, cx: &mut Cx) -> Result<Arc<Map>> {
-        self.unopened_variables(node, play, cx).map(|data| self.loader.unlock(data))
+    /// A host's variables before rendering. `!vault` values are opened where a key fits.
+    pub(super) fn variables(&self, node: NodeId, from: Vantage, cx: &mut Cx) -> Result<Arc<Map>> {
+        self.unopened_variables(node, from, cx).map(|data| self.loader.unlock(data))
     }
 
-    pub(super) fn unopened_variables(&self, node: NodeId, play: Option<&Play>, cx: &mut Cx) -> Result<Arc<Map>> {
+    pub(super) fn unopened_variables(&self, node: NodeId, from: Vantage, cx: &mut Cx) -> Result<Arc<Map>> {
         let node = self.inventory.actual(node);
         let mut fold = Fold::new(self.config.hash_behaviour.value, cx);
         if fold.is_watched() {
-            self.fold_shared_tiers(node, play, &mut fold)?;
+            self.fold_shared_tiers(node, from, &mut fold)?;
         } else {
-            let shared = self.shared_fold(node, play)?;
+            let shared = self.shared_fold(node, from)?;
             fold.data = shared.data.clone();
             fold.cx.absorb(&shared.cx);
         }
-        self.fold_own_tiers(node, play, &mut fold)?;
+        self.fold_own_tiers(node, from, &mut fold)?;
         let Fold { mut data, steps, .. } = fold;
-        if let Some(play) = play {
+        if let Some(play) = from.play {
             cx.absorb(&play.missed);
         }
         if let (Some(steps), Some(trace)) = (steps, cx.trace()) {
             self.report(node, steps, trace);
             self.note_assumptions(node, trace);
-            if let Some((playbook, play)) = self.playbook.as_ref().zip(play) {
+            if let Some((playbook, play)) = self.playbook.as_ref().zip(from.play) {
                 playbook.note_changes(play, node, trace);
             }
         }
@@ -129,51 +151,51 @@ impl AnsibleFleet {
         self.render_name(written, None, play, &self.variables_before_hosts(play))
     }
 
-    fn shared_fold(&self, node: NodeId, play: Option<&Play>) -> Result<Arc<SharedFold>> {
-        let key = (self.inventory.host(node).groups.clone(), play.map(|play| play.number));
+    fn shared_fold(&self, node: NodeId, from: Vantage) -> Result<Arc<SharedFold>> {
+        let key = (self.inventory.host(node).groups.clone(), from.id());
         if let Some(shared) = self.shared.folds.get(&key) {
             return Ok(shared);
         }
         let mut cx = Cx::default();
         let mut fold = Fold::new(self.config.hash_behaviour.value, &mut cx);
-        self.fold_shared_tiers(node, play, &mut fold)?;
+        self.fold_shared_tiers(node, from, &mut fold)?;
         let shared = Arc::new(SharedFold { data: fold.data, cx });
         let has_room =
             self.shared.variables.fetch_add(shared.data.len() + key.0.len(), Ordering::Relaxed) < MAX_SHARED_VARIABLES;
         Ok(if has_room { self.shared.folds.keep(key, shared) } else { shared })
     }
 
-    pub(super) fn fold_own_tiers(&self, node: NodeId, play: Option<&Play>, fold: &mut Fold) -> Result<()> {
-        let subject = Subject { node, play, groups: &[] };
+    pub(super) fn fold_own_tiers(&self, node: NodeId, from: Vantage, fold: &mut Fold) -> Result<()> {
+        let subject = Subject { node, from, groups: &[] };
         Tier::OF_HOST.into_iter().try_for_each(|tier| self.fold_tier(tier, &subject, fold))
     }
 
-    pub(super) fn fold_shared_tiers(&self, node: NodeId, play: Option<&Play>, fold: &mut Fold) -> Result<()> {
+    pub(super) fn fold_shared_tiers(&self, node: NodeId, from: Vantage, fold: &mut Fold) -> Result<()> {
         let mut groups = self.inventory.groups_of(node);
         groups.retain(|group| *group != GroupId::ALL);
-        let subject = Subject { node, play, groups: &groups };
+        let subject = Subject { node, from, groups: &groups };
         Tier::shared(&self.config).try_for_each(|tier| self.fold_tier(tier, &subject, fold))
     }
 
     fn fold_tier(&self, tier: Tier, subject: &Subject, fold: &mut Fold) -> Result<()> {
-        let &Subject { node, play, groups } = subject;
+        let &Subject { node, from, groups } = subject;
         let plain = Standing::new(tier, Owner::Tier);
         match tier {
             Tier::InlineAll => self.fold_inline(tier, &[GroupId::ALL], fold),
             Tier::InlineGroups => self.fold_inline(tier, groups, fold),
             Tier::AllBesideInventory | Tier::AllBesidePlaybook => {
-                self.fold_beside(tier, play, fold, |standing, beside, fold| {
+                self.fold_beside(tier, from.home, fold, |standing, beside, fold| {
                     self.fold_groups(standing, &[GroupId::ALL], beside, fold)
                 })
             }
             Tier::GroupsBesideInventory | Tier::GroupsBesidePlaybook => {
-                self.fold_beside(tier, play, fold, |standing, beside, fold| {
+                self.fold_beside(tier, from.home, fold, |standing, beside, fold| {
                     self.fold_groups(standing, groups, beside, fold)
                 })
             }
             Tier::InlineHost => fold.inline(&plain, &self.inventory.host(node).variables),
             Tier::HostBesideInventory | Tier::HostBesidePlaybook => {
-                self.fold_beside(tier, play, fold, |standing, beside, fold| {
+                self.fold_beside(tier, from.home, fold, |standing, beside, fold| {
                     let name = self.inventory.nodes.name(node);
                     self.fold_found(
                         standing,
@@ -186,7 +208,7 @@ impl AnsibleFleet {
                 })
             }
             Tier::Facts => fold.files(&plain, &self.fact_variables(node)?),
-            _ => self.fold_play_tier(tier, Some(node), play, fold),
+            _ => self.fold_play_tier(tier, Some(node), from.play, fold),
         }
     }
 

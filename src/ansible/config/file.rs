@@ -14,6 +14,7 @@ use crate::value::{Origin, Source};
 #[derive(Default)]
 pub struct ConfigFile {
     ini: Ini,
+    pub warning: Option<Diagnostic>,
     /// Of each section's keys, which rust-ini does not keep.
     origins: HashMap<(String, String), Origin>,
 }
@@ -52,6 +53,10 @@ impl ConfigFile {
         let mut file = Self::default();
         let is_template = path.extension().is_some_and(|extension| extension == "j2");
         let text = String::from_utf8_lossy(&bytes);
+        if text.trim_end().contains('\r') && !text.contains('\n') {
+            let lost = "lines end in a bare carriage return, so Ansible takes this file for one line";
+            file.warning = Some(Diagnostic::at(source.line(1), lost).with_help("save it with LF or CRLF"));
+        }
         let lines = text.lines().map(|line| if is_template && is_jinja(line) { "" } else { line });
         let plain = file.simplify(lines, source)?;
         let literal = ParseOption { enabled_quote: false, enabled_escape: false, ..ParseOption::default() };

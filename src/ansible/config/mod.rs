@@ -42,7 +42,7 @@ pub struct Config {
     pub version: Version,
     /// The one configuration file that counts.
     pub file: Option<PathBuf>,
-    /// Why the project's own `ansible.cfg` is not that file.
+    /// Why the project's own `ansible.cfg` is not that file, or is not read as it was meant.
     pub warning: Option<Diagnostic>,
     pub inventory: Vec<Stated<PathBuf>>,
     pub inventory_plugins: Vec<String>,

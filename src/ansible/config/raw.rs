@@ -38,7 +38,7 @@ impl<'a> Raw<'a> {
     pub fn load(files: &'a Snapshot, options: &'a Options) -> Result<Self> {
         let (path, warning) = file::choose(files, options)?;
         let file = path.as_ref().map(|path| ConfigFile::read(files, path)).transpose()?.unwrap_or_default();
-        Ok(Self { files, options, file, path, warning })
+        Ok(Self { files, options, warning: warning.or(file.warning.clone()), file, path })
     }
 
     /// `ANSIBLE_` and `variable` in the environment, else the `[ansible]` table, else the last of

@@ -6,6 +6,7 @@ use super::host::Later;
 use super::results::Outcome;
 use super::scope::{Done, Scope, Use};
 use crate::ansible::inventory::GroupId;
+use crate::ansible::resolve::{Vantage, VantageId};
 use crate::fleet::{Cx, NodeId};
 use crate::format::jinja::{self, Dict, Error, Object, Result};
 use crate::value::{Origin, Text, Value};
@@ -68,7 +69,8 @@ impl<'a> Scope<'a> {
     fn scope_of(&mut self, node: NodeId) -> Result<Scope<'a>> {
         jinja::steps(FOLDING_STEPS)?;
         let (fleet, mut cx) = (self.world.fleet.ok_or_else(|| Error::new("there are no hostvars yet"))?, Cx::default());
-        let mut scope = self.beside(Some(node), None, fleet.variables(node, None, &mut cx)?);
+        let from = Vantage { play: None, ..self.from };
+        let mut scope = self.beside(Some(node), from, fleet.variables(node, from, &mut cx)?);
         scope.sees_hostvars = false;
         scope.trail.gaps.extend(cx.gaps);
         Ok(scope)
@@ -108,7 +110,7 @@ impl<'a> Scope<'a> {
         if name == "groups" {
             return Ok(Later::Groups.object());
         }
-        let (key, host) = ((node, Text::from(name)), self.world.inventory.nodes.name(node));
+        let (key, host) = ((node, Text::from(name), self.from.id()), self.world.inventory.nodes.name(node));
         let (object, done) = match self.world.shared.of_hosts.get(&key) {
             Some(done) if done.is_exact => (self.revive(&done), done),
             _ => self.render_for(key)?,
@@ -121,7 +123,7 @@ impl<'a> Scope<'a> {
         })
     }
 
-    fn render_for(&mut self, key: (NodeId, Text)) -> Result<(Result<Object>, Arc<Done>)> {
+    fn render_for(&mut self, key: (NodeId, Text, VantageId)) -> Result<(Result<Object>, Arc<Done>)> {
         let (node, name) = (key.0, &key.1);
         let mut scope = self.scope_of(node)?;
         let origin = scope.written(name).map_or(Origin::BUILT_IN, |written| written.origin);

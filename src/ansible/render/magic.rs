@@ -50,7 +50,7 @@ impl Scope<'_> {
         let later = match name {
             "groups" if self.world.fleet.is_some() => Later::Groups,
             "hostvars" if self.sees_hostvars => Later::Hosts,
-            "vars" if self.play.is_some() => Later::OwnVariables,
+            "vars" if self.from.play.is_some() => Later::OwnVariables,
             _ => return None,
         };
         Some(later.object())
@@ -129,7 +129,7 @@ impl Scope<'_> {
                 ("minor", number(fleet.config.version.0.into())),
                 ("revision", Some(unknown())),
             ]),
-            _ if OF_RUN.contains(&name) || (OF_PLAY.contains(&name) && self.play.is_some() && !self.is_in_play) => {
+            _ if OF_RUN.contains(&name) || (OF_PLAY.contains(&name) && self.from.play.is_some() && !self.is_in_play) => {
                 unknown()
             }
             _ => return None,
@@ -137,7 +137,7 @@ impl Scope<'_> {
     }
 
     fn of_play(&self, name: &str) -> Option<Value> {
-        let play = self.play?;
+        let play = self.from.play?;
         Some(match name {
             "ansible_play_name" => text(&play.name),
             "ansible_play_hosts" | "ansible_play_hosts_all" => {
@@ -150,7 +150,7 @@ impl Scope<'_> {
 
     /// Where lookups start.
     pub(super) fn base_directory(&self) -> &Path {
-        self.world.fleet.map_or(Path::new(""), |fleet| &fleet.beside_playbook(self.play).directory)
+        self.world.fleet.map_or(Path::new(""), |fleet| &fleet.beside_playbook(self.from.home).directory)
     }
 }
 

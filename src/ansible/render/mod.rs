@@ -72,7 +72,7 @@ impl AnsibleFleet {
     fn scope<'a>(&'a self, node: Option<NodeId>, play: Option<&'a Play>, data: &Arc<Map>) -> Scope<'a> {
         let Self { config, options, outside, loader, inventory, rendering: shared, .. } = self;
         let world = World { config, options, outside, loader, inventory, shared, fleet: Some(self) };
-        Scope::new(world, node.map(|node| inventory.actual(node)), play, data.clone())
+        Scope::new(world, node.map(|node| inventory.actual(node)), play.into(), data.clone())
     }
 
     /// The host's variables rendered; with `only`, just that one, whose failure is then an error.

@@ -9,7 +9,7 @@ use indexmap::IndexSet;
 use super::results::Outcome;
 use super::shared::{Compiled, Remembered};
 use super::{World, template_text};
-use crate::ansible::playbook::Play;
+use crate::ansible::resolve::{Vantage, VantageId};
 use crate::diagnostic::Diagnostic;
 use crate::fleet::NodeId;
 use crate::format::jinja::{self, Cost, Dict, Error, Object, Result};
@@ -26,7 +26,7 @@ const MAX_USES: usize = 40;
 pub struct Scope<'a> {
     pub(super) world: World<'a>,
     pub(super) node: Option<NodeId>,
-    pub(super) play: Option<&'a Play>,
+    pub(super) from: Vantage<'a>,
     pub(super) variables: Arc<Map>,
     /// Ansible leaves `hostvars` out of the variables that `hostvars` shows.
     pub(super) sees_hostvars: bool,
@@ -122,14 +122,14 @@ impl Leaf {
 }
 
 impl<'a> Scope<'a> {
-    pub fn new(world: World<'a>, node: Option<NodeId>, play: Option<&'a Play>, variables: Arc<Map>) -> Self {
+    pub fn new(world: World<'a>, node: Option<NodeId>, from: Vantage<'a>, variables: Arc<Map>) -> Self {
         Self {
             world,
             node,
-            play,
+            from,
             variables,
             sees_hostvars: world.fleet.is_some(),
-            is_in_play: play.is_some(),
+            is_in_play: from.play.is_some(),
             is_traced: false,
             template_path: Vec::new(),
             deferred: Vec::new(),
@@ -147,9 +147,9 @@ impl<'a> Scope<'a> {
     }
 
     /// Another scope, on this one's budget.
-    pub(super) fn beside(&self, node: Option<NodeId>, play: Option<&'a Play>, variables: Arc<Map>) -> Self {
-        let is_in_play = self.is_in_play && play.is_some();
-        Self { began: self.began, is_in_play, ..Self::new(self.world, node, play, variables) }
+    pub(super) fn beside(&self, node: Option<NodeId>, from: Vantage<'a>, variables: Arc<Map>) -> Self {
+        let is_in_play = self.is_in_play && from.play.is_some();
+        Self { began: self.began, is_in_play, ..Self::new(self.world, node, from, variables) }
     }
 
     /// Why results may be incomplete although they are known: another host's file is locked, say.
@@ -246,21 +246,29 @@ impl<'a> Scope<'a> {
             let message = format!("the template is a loop: {}", names.join(" needs "));
             return Err(Diagnostic::at(leaf.origin, message).into());
         }
-        if Cost::so_far().since(self.began).exceeds(BUDGETS_OF_HOST) {
-            let message = format!("this host's templates take more than the limit of {BUDGETS_OF_HOST} whole budgets");
-            self.depend_on_host();
-            return Err(Diagnostic::at(leaf.origin, message).into());
-        }
+        self.require_budget(leaf.origin)?;
         let compiled = self.world.shared.compiled(&leaf.text, leaf.origin, self.world.syntax());
         self.running.push(leaf.clone());
         let result = compiled.template.as_ref().map_err(|error| error.clone().into());
         let result = result.and_then(|template| self.evaluate(template, &leaf.text));
         self.running.pop();
+        // A chain of variables is entered before any of it has cost anything.
+        let result = result.and_then(|object| self.require_budget(leaf.origin).map(|()| object));
         if leaf.is_secret {
             self.trail.uses.clear();
             return super::results::discreet(result, leaf.origin);
         }
         result.map_err(|error| error.or_at(leaf.origin))
+    }
+
+    /// Each template starts with a budget of its own, so one could go on starting others.
+    pub(super) fn require_budget(&mut self, at: Origin) -> Result<()> {
+        if !Cost::so_far().since(self.began).exceeds(BUDGETS_OF_HOST) {
+            return Ok(());
+        }
+        self.depend_on_host();
+        let message = format!("this host's templates take more than the limit of {BUDGETS_OF_HOST} whole budgets");
+        Err(Diagnostic::at(at, message).into())
     }
 
     /// What this host, or another with the same inputs, has made of the template.
@@ -295,12 +303,12 @@ impl<'a> Scope<'a> {
     }
 
     fn shareable(&self, leaf: &Leaf) -> Option<Arc<Compiled>> {
-        let is_usual = !self.is_traced && self.is_in_play == self.play.is_some() && self.template_path.is_empty();
+        let is_usual = !self.is_traced && self.is_in_play == self.from.play.is_some() && self.template_path.is_empty();
         is_usual.then(|| self.world.shared.compiled(&leaf.text, leaf.origin, self.world.syntax()))
     }
 
-    fn setting(&self) -> (Option<usize>, bool) {
-        (self.play.map(|play| play.number), self.sees_hostvars)
+    fn setting(&self) -> (VantageId, bool) {
+        (self.from.id(), self.sees_hostvars)
     }
 
     /// Keeps the running templates' results from being shared with other hosts.

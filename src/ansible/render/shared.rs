@@ -5,6 +5,7 @@ use std::sync::{Arc, PoisonError, RwLock};
 
 use super::scope::Done;
 use crate::ansible::inventory::GroupId;
+use crate::ansible::resolve::VantageId;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::NodeId;
 use crate::format::jinja::{Syntax, Template};
@@ -27,7 +28,7 @@ pub struct Shared {
     /// By address. The value is held so that no other can take its place.
     surveyed: Memo<usize, (Value, bool)>,
     /// `hostvars[host][name]`
-    pub(super) of_hosts: Memo<(NodeId, Text), Arc<Done>>,
+    pub(super) of_hosts: Memo<(NodeId, Text, VantageId), Arc<Done>>,
     pub(super) members: Memo<GroupId, Value>,
     /// The names of each play's hosts, by its number.
     pub(super) play_hosts: Memo<usize, Value>,
@@ -42,8 +43,8 @@ pub struct Compiled {
 
 /// A result, which holds for each host that has the same inputs.
 pub struct Remembered {
-    /// The number of the play, and whether `hostvars` could be seen.
-    pub setting: (Option<usize>, bool),
+    /// The play, and whether `hostvars` could be seen.
+    pub setting: (VantageId, bool),
     /// Each variable that was read, directly or not, as it is written.
     pub inputs: Vec<(Text, Option<Value>)>,
     pub done: Arc<Done>,

@@ -68,7 +68,7 @@ impl AnsibleChecks<'_> {
         // The name of a file of `vars_files` may depend on all that is below it.
         if play.is_some_and(|play| !play.vars_files.is_empty()) {
             let all = self.layers(|fold| {
-                fleet.fold_shared_tiers(node, play, fold).and_then(|()| fleet.fold_own_tiers(node, play, fold))
+                fleet.fold_shared_tiers(node, play.into(), fold).and_then(|()| fleet.fold_own_tiers(node, play.into(), fold))
             })?;
             cx.absorb(&all.missed);
             return Ok(Stack::new(all.strata, merging));
@@ -77,12 +77,12 @@ impl AnsibleChecks<'_> {
         let shared = match self.shared.layers.get(&key) {
             Some(shared) => shared,
             None => {
-                let shared = Arc::new(self.layers(|fold| fleet.fold_shared_tiers(node, play, fold))?);
+                let shared = Arc::new(self.layers(|fold| fleet.fold_shared_tiers(node, play.into(), fold))?);
                 let has_room = self.shared.count.fetch_add(shared.strata.len(), Ordering::Relaxed) < MAX_SHARED_LAYERS;
                 if has_room { self.shared.layers.keep(key, shared) } else { shared }
             }
         };
-        let Layers { mut strata, missed } = self.layers(|fold| fleet.fold_own_tiers(node, play, fold))?;
+        let Layers { mut strata, missed } = self.layers(|fold| fleet.fold_own_tiers(node, play.into(), fold))?;
         [&shared.missed, &missed].into_iter().for_each(|missed| cx.absorb(missed));
         strata.extend(shared.strata.iter().cloned());
         Ok(Stack::new(strata, merging))

@@ -21,7 +21,7 @@ use crate::format::jinja::{self, Object};
 use crate::value::{Key, Kind, Map, Origin, Tag, Text, Value};
 
 /// A group's name, and its parent's.
-type Joining = (String, Option<String>);
+type Joining = (String, Option<Value>);
 
 struct Plugin<'r, 'a> {
     reader: &'r mut Reader<'a>,
@@ -66,7 +66,7 @@ impl Plugin<'_, '_> {
         // Ansible took `group_names` along with the variables, so new groups do not show in it.
         let mut joining = Vec::new();
         let outcome = self.find_groups(node, &variables, &mut joining);
-        joining.iter().try_for_each(|(name, parent)| self.join(node, name, parent.as_deref()))?;
+        joining.iter().try_for_each(|(name, parent)| self.join(node, name, parent.as_ref()))?;
         outcome
     }
 
@@ -84,11 +84,12 @@ impl Plugin<'_, '_> {
         Ok(())
     }
 
-    fn join(&mut self, node: NodeId, name: &str, parent: Option<&str>) -> Result<()> {
+    fn join(&mut self, node: NodeId, name: &str, parent: Option<&Value>) -> Result<()> {
         let inventory = &mut self.reader.inventory;
         let group = inventory.add_group(name);
         inventory.add_member(group, node);
-        if let Some(parent) = parent.map(|name| inventory.add_group(name))
+        let parent = parent.map(|name| name.as_str().ok_or_else(|| expected("a name for the parent", name))).transpose()?;
+        if let Some(parent) = parent.map(|name| inventory.add_group(&safe_group_name(name)))
             && !inventory.group(parent).children.contains(&group)
         {
             inventory.add_child(parent, group, self.settings.origin)?;
@@ -133,9 +134,7 @@ impl Plugin<'_, '_> {
         if let Some(written) = rule.get("parent_group").filter(|parent| !is_falsy(parent) && !names.is_empty()) {
             let answer = self.answer(node, variables, written, written.as_str().map(str::to_owned))?;
             let Some(name) = answer.and_then(|name| self.nameable(name)) else { return Ok(Vec::new()) };
-            if !is_falsy(&name) {
-                parent = Some(safe_group_name(name.as_str().ok_or_else(|| expected("a name for the parent", &name))?));
-            }
+            parent = Some(name).filter(|name| !is_falsy(name));
         }
         let prefix = rule.get("prefix").map_or(Ok(Text::new()), python_text)?;
         let is_bare = prefix.is_empty() && !flag(self.settings, "leading_separator", true);
@@ -212,7 +211,7 @@ impl Plugin<'_, '_> {
         let Reader { config, options, outside, loader, ref inventory, .. } = *self.reader;
         let world = World { config, options, outside, loader, inventory, shared: &self.rendering, fleet: None };
         let template = inventory.reading.1.guarded(&Value::text(template, written.origin));
-        match Scope::new(world, Some(node), None, variables.clone()).finished(&"this expression".into(), &template) {
+        match Scope::new(world, Some(node), None.into(), variables.clone()).finished(&"this expression".into(), &template) {
             outcome @ Outcome::Data(_) => Ok(Some(outcome.known().unwrap_or_else(|cause| {
                 self.note_gap(written.origin, &cause.message);
                 Value::unknown(cause.message, written.origin)

@@ -8,7 +8,6 @@ use super::literal;
 use crate::ansible::inventory::{GroupId, Inventory, address};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::Cx;
-use crate::project::utf8;
 use crate::value::{Key, Origin, Source, Text, Value};
 
 /// Besides `\n`, Python ends a line at these.
@@ -17,14 +16,7 @@ const BYTE_ORDER_MARK: &str = "this file starts with a byte-order mark, which An
 
 /// Messages do not quote a line, since it may hold a password.
 pub fn read(bytes: &[u8], source: Source, inventory: &mut Inventory, cx: &mut Cx) -> Result<()> {
-    let text = match utf8(bytes, source) {
-        Ok(text) => Cow::Borrowed(text),
-        Err(error) if bytes.contains(&0) => return Err(error),
-        Err(warning) => {
-            cx.warn(warning);
-            String::from_utf8_lossy(bytes)
-        }
-    };
+    let text = super::lenient_text(bytes, source, cx)?;
     let marked = text.starts_with('\u{feff}').then(|| Diagnostic::at(source.line(1), BYTE_ORDER_MARK));
     let marked = marked.map(|marked| marked.with_help("save it as UTF-8 without the mark"));
     let mut reader = Reader {

@@ -7,6 +7,7 @@ pub mod ini;
 pub mod literal;
 mod tree;
 
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -219,16 +220,22 @@ impl<'a> Reader<'a> {
                 };
             }
             Parser::Ini => return Ok(ini::read(&self.bytes(path)?, source, &mut self.inventory, self.cx)?),
-            Parser::Toml => (
-                Value::map(crate::format::toml::parse(utf8(&self.bytes(path)?, source)?, source)?, source.line(1)),
-                Syntax::Toml,
-            ),
+            Parser::Toml => (self.toml(path)?, Syntax::Toml),
             Parser::Yaml => (self.document(path)?, Syntax::Yaml),
         };
-        if syntax == Syntax::Toml {
-            self.loader.expect_marks();
-        }
         Ok(tree::read(&document, syntax, &mut self.inventory, self.cx)?)
+    }
+
+    fn toml(&mut self, path: &Path) -> Result<Value> {
+        let (bytes, source) = (self.bytes(path)?, self.inventory.reading.0);
+        let text = lenient_text(&bytes, source, self.cx)?;
+        if text.starts_with('\u{feff}') {
+            let marked =
+                Diagnostic::at(source.line(1), "this file starts with a byte-order mark, which Ansible refuses here");
+            return Err(marked.with_help("save it as UTF-8 without the mark"));
+        }
+        self.loader.expect_marks();
+        Ok(Value::map(crate::format::toml::parse(&text, source)?, source.line(1)))
     }
 
     fn bytes(&mut self, path: &Path) -> Result<std::sync::Arc<[u8]>> {
@@ -303,6 +310,18 @@ impl<'a> Reader<'a> {
 
     fn awaits_consent(&self) -> bool {
         self.statuses.iter().any(|status| matches!(status.state, SourceState::NotAllowed { .. }))
+    }
+}
+
+/// INI and TOML inventories are read on past bytes that are no UTF-8.
+fn lenient_text<'b>(bytes: &'b [u8], source: Source, cx: &mut Cx) -> Result<Cow<'b, str>> {
+    match utf8(bytes, source) {
+        Ok(text) => Ok(text.into()),
+        Err(error) if bytes.contains(&0) => Err(error),
+        Err(warning) => {
+            cx.warn(warning);
+            Ok(String::from_utf8_lossy(bytes))
+        }
     }
 }
 

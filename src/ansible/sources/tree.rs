@@ -19,9 +19,7 @@ pub fn read(document: &Value, syntax: Syntax, inventory: &mut Inventory, cx: &mu
     let groups = document.as_map().filter(|groups| !groups.is_empty());
     let groups = groups.ok_or_else(|| expected("a dictionary of groups", document))?;
     if let Some(plugin) = document.get("plugin").filter(|plugin| !is_falsy(plugin)) {
-        let error =
-            Diagnostic::at(plugin.origin, "this file configures an inventory plugin, but none is enabled for it");
-        return Err(error.with_help("end its name in .yml, or list the plugin in enable_plugins"));
+        return Err(Diagnostic::at(plugin.origin, "this file configures an inventory plugin"));
     }
     let mut reader = Reader { syntax, inventory, cx };
     groups.iter().try_for_each(|(name, body)| reader.group(name, body).map(drop))
@@ -34,7 +32,9 @@ pub fn name_of(key: &Key, at: Origin) -> Result<&str> {
 }
 
 pub fn expected(what: &str, found: &Value) -> Diagnostic {
-    Diagnostic::at(found.origin, format!("expected {what}, found {}", found.type_name()))
+    let is_empty = (found.as_map().is_some() || found.as_list().is_some()) && is_falsy(found);
+    let which = if is_empty { " that is empty" } else { "" };
+    Diagnostic::at(found.origin, format!("expected {what}, found {}{which}", found.type_name()))
 }
 
 struct Reader<'a> {

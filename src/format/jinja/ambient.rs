@@ -49,7 +49,8 @@ impl Cost {
 pub fn fresh<T>(undefined: Undefined, work: impl FnOnce() -> Result<T>) -> Result<T> {
     SPENT.set(Cost::so_far());
     let outer = (STEPS.replace(0), BYTES.replace(0), SAW_SECRET.replace(false), UNDEFINED.replace(undefined));
-    let result = nested(work);
+    // No step follows the last one, to notice what that has built.
+    let result = nested(work).and_then(|result| reserve(0).map(|()| result));
     SPENT.set(Cost::so_far().since(Cost { steps: outer.0, bytes: outer.1 }));
     STEPS.set(outer.0);
     BYTES.set(outer.1);
@@ -134,7 +135,10 @@ pub fn watch<T>(work: impl FnOnce() -> Result<T>) -> (Result<T>, bool) {
 
 /// The value of `work`: a secret if it looked at one, unknown or encrypted if it needed such a value.
 pub fn derive(work: impl FnOnce() -> Result<Object>) -> Result<Object> {
-    match watch(work) {
+    let (result, saw_secret) = watch(work);
+    // The expression around may have handed on a secret that it has opened.
+    let is_risky = |error: &super::Error| has_seen_secret() && matches!(error, super::Error::Unknown(_));
+    match (result.map_err(|error| if is_risky(&error) { error.without_secrets() } else { error }), saw_secret) {
         (Ok(object), true) => Ok(object.into_secret()),
         (Err(super::Error::Unknown(reason)), _) => Ok(Object::Unknown(reason)),
         (Err(super::Error::Encrypted), _) => Ok(Object::Encrypted),

@@ -10,7 +10,7 @@ use crate::value::Kind;
 pub fn apply(operator: Operator, left: &Object, right: &Object) -> Result<Object> {
     use Object::{Bool, Float, Int, Str};
     if operator == Operator::Concatenate {
-        return Ok([left.text()?.as_str(), right.text()?.as_str()].concat().into());
+        return joined(&left.text()?, &right.text()?);
     }
     match (operator, left.open()?, right.open()?) {
         (Operator::Modulo, Str(format), _) => python::percent(format, right),
@@ -18,7 +18,7 @@ pub fn apply(operator: Operator, left: &Object, right: &Object) -> Result<Object
         (_, a @ (Int(_) | Bool(_) | Float(_)), b @ (Int(_) | Bool(_) | Float(_))) => {
             on_floats(operator, a.float()?, b.float()?)
         }
-        (Operator::Add, Str(a), Str(b)) => Ok([a.as_str(), b.as_str()].concat().into()),
+        (Operator::Add, Str(a), Str(b)) => joined(a, b),
         (Operator::Add, Object::List(a), Object::List(b)) if a.is_tuple() == b.is_tuple() => {
             Ok(Object::List(List::new(a.shape(), [a.to_vec(), b.to_vec()].concat())))
         }
@@ -32,6 +32,10 @@ pub fn apply(operator: Operator, left: &Object, right: &Object) -> Result<Object
         }
         (_, a, b) => fail(format!("this operator does not take {} and {}", a.type_name(), b.type_name())),
     }
+}
+
+fn joined(a: &str, b: &str) -> Result<Object> {
+    ambient::reserve(a.len() + b.len()).map(|()| [a, b].concat().into())
 }
 
 fn repeated(part: &Object, count: i128) -> Result<Object> {

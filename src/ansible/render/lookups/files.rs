@@ -51,12 +51,18 @@ impl Scope<'_> {
         })?;
         jinja::count_bytes(opened.contents.len());
         let text = utf8(&opened.contents, source).map_err(|_| Error::unknown(format!("{source} is not UTF-8 text")))?;
-        Ok((text.into(), opened.secrecy == Secrecy::Decrypted || !loader.files.is_inside(path)))
+        let is_password = loader.keyring.statuses.iter().any(|password| password.name == source.name().as_str());
+        Ok((text.into(), opened.secrecy == Secrecy::Decrypted || is_password || !loader.files.is_inside(path)))
+    }
+
+    /// A secret file gets no line, so that nothing shows an excerpt of it.
+    fn start_of(&self, path: &Path, is_secret: bool) -> Origin {
+        self.world.loader.files.source(path).line((!is_secret).into())
     }
 
     pub(super) fn text_of(&mut self, path: &Path) -> Result<Object> {
         let (text, is_secret) = self.read_file(path)?;
-        let value = Value::text(text, self.world.loader.files.source(path).line(1));
+        let value = Value::text(text, self.start_of(path, is_secret));
         let value = if is_secret { value.into_secret() } else { value };
         self.note_use(|| Use::Other("a file".to_owned(), Some(value.clone())));
         Ok(Object::from(&value))
@@ -174,9 +180,11 @@ impl Scope<'_> {
             return Err(Error::unknown(format!("the lookup template is not supported with {option}")));
         }
         let path = self.required("templates", name)?;
-        let ((text, is_secret), origin) = (self.read_file(&path)?, self.world.loader.files.source(&path).line(1));
+        let (text, is_secret) = self.read_file(&path)?;
+        let origin = self.start_of(&path, is_secret);
+        self.require_budget(origin)?;
         self.note_use(|| Use::Other("a template".to_owned(), Some(Value::text(origin.source.name(), origin))));
-        let mut scope = self.beside(self.node, self.play, self.template_variables(name, &path, args)?.into());
+        let mut scope = self.beside(self.node, self.from, self.template_variables(name, &path, args)?.into());
         scope.sees_hostvars = self.sees_hostvars;
         scope.template_path = vec![path.parent().unwrap_or(&path).to_owned()];
         let result = compile(&text, origin.source, self.world.syntax()).and_then(|template| {
