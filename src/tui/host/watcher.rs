@@ -20,6 +20,8 @@ const QUIET: Duration = Duration::from_millis(30);
 /// A directory that never goes quiet is still looked at this often.
 const LONGEST_BURST: Duration = Duration::from_millis(500);
 const POLL_EVERY: Duration = Duration::from_secs(1);
+/// Times as long as it took. In a large fleet each key press reads a file, and following visits all.
+const REST_AFTER_FOLLOWING: u32 = 20;
 
 pub struct Watcher {
     notices: Sender<Notice>,
@@ -72,19 +74,23 @@ impl Watch {
     fn run(&mut self, notices: &Receiver<Notice>) {
         let mut burst: Option<Instant> = None;
         let mut next_look: Option<Instant> = None;
-        let mut newest = None;
+        let (mut newest, mut next_follow) = (None, Instant::now());
         loop {
-            let wait = next_look.map_or(Duration::MAX, |at| at.saturating_duration_since(Instant::now()));
-            match notices.recv_timeout(if newest.is_some() { Duration::ZERO } else { wait }) {
+            let next = next_look.into_iter().chain(newest.is_some().then_some(next_follow)).min();
+            match notices.recv_timeout(next.map_or(Duration::MAX, |at| at.saturating_duration_since(Instant::now()))) {
                 Ok(Notice::Follow(files)) => newest = Some(files),
                 Ok(Notice::Stirred) => {
                     let began = *burst.get_or_insert_with(Instant::now);
                     next_look = Some((Instant::now() + QUIET).min(began + LONGEST_BURST));
                 }
                 Err(RecvTimeoutError::Timeout) => {
-                    // A save may have slipped in between reading a directory and watching it.
-                    if newest.take().is_some_and(|files| self.follow(&files)) {
-                        next_look.get_or_insert_with(Instant::now);
+                    let began = Instant::now();
+                    if let Some(files) = newest.take_if(|_| next_follow <= began) {
+                        // A save may have slipped in between reading a directory and watching it.
+                        if self.follow(&files) {
+                            next_look.get_or_insert(began);
+                        }
+                        next_follow = Instant::now() + (began.elapsed() * REST_AFTER_FOLLOWING).min(POLL_EVERY);
                     }
                 }
                 Err(RecvTimeoutError::Disconnected) => return,

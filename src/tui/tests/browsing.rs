@@ -37,6 +37,11 @@ fn arrows_fold_and_lead_back_to_nodes() {
 }
 
 #[test]
+fn finding_in_groups_and_in_why_moves_the_cursor() {
+    shop().press("S-Tab / 'pro' Enter").shows(&["┃›", "prod"]).press("S-Tab / 'all.y' Enter").shows(&["›✗ 80"]);
+}
+
+#[test]
 fn only_contested_keys() {
     shop().press("o").lacks("nginx  ").shows(&["contested only"]).press("o").shows(&["▸ nginx"]);
 }

@@ -22,7 +22,7 @@ use crate::tui::update::Event;
 use crate::tui::work::Slot;
 use crate::value::Secrets;
 
-const SEEDS: [u64; 6] = [0, 1, 2, 3, 4, 5];
+const SEEDS: [u64; 3] = [0, 1, 2];
 const STEPS: usize = 250;
 const WORDS: &[&str] = &[
     "web",

@@ -151,7 +151,7 @@ fn pillar_in_salt() {
         "salt",
         "whowins demo salt",
         || Explorer::of_example("salt"),
-        |it| it.press("p 'G@role:web and G@site:fra' Enter End → / 'nginx' Enter Esc → ↓ ↓"),
+        |it| it.press("p 'G@role:web and G@site:fra' Enter End → / 'log_level' Enter Esc"),
     );
 }
 

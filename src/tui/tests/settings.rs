@@ -39,7 +39,7 @@ fn another_grain() {
 fn a_rendered_template_leads_to_what_it_uses() {
     let mut it = Explorer::of_files(&[SHOP, &[("group_vars/prod.yml", "url: 'x:{{ port }}'\n")]].concat());
     it.press("→ ↓").shows(&["Why url is \"x:{{ port }}\""]).press("t").shows(&["Why url is \"x:8080\""]);
-    it.shows(&["written as"]).click("uses port = 8080").press("Enter").shows(&["Why port is 8080"]);
+    it.shows(&["✓ \"x:{{ port }}\""]).click("uses port = 8080").press("Enter").shows(&["Why port is 8080"]);
     it.press("Esc t").shows(&["Why url is \"x:{{ port }}\""]);
 }
 

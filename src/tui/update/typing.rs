@@ -4,9 +4,10 @@ use crossterm::event::{Event as Input, KeyCode, KeyEvent, KeyModifiers};
 use tui_input::InputRequest;
 use tui_input::backend::crossterm::to_input_request;
 
+use crate::fleet::Rung;
 use crate::tui::keys::{Action, Context, Direction};
 use crate::tui::state::nodes::Completion;
-use crate::tui::state::{Mode, Pane, State};
+use crate::tui::state::{Mode, Needle, Pane, State};
 use crate::tui::work::select;
 
 /// A longer paste is a slip, and every key would have to lay it out.
@@ -49,8 +50,10 @@ impl State {
     }
 
     pub(super) fn set_filter(&mut self, filter: &str) {
-        if self.focus == Pane::List {
-            return self.list_mut().set_filter(filter);
+        match self.focus {
+            Pane::List => return self.list_mut().set_filter(filter),
+            Pane::Groups | Pane::Why => return self.go_to_match(filter),
+            Pane::Nodes | Pane::Variables => {}
         }
         // What was found stays in sight when the filter goes.
         if let Some(key) = self.variables.key.clone().filter(|_| filter.is_empty()) {
@@ -58,6 +61,20 @@ impl State {
         }
         filter.clone_into(&mut self.variables.filter);
         self.variables.rebuild(self.secrets);
+    }
+
+    /// The rows of Groups and of Why make sense only together, so none is left out.
+    fn go_to_match(&mut self, text: &str) {
+        let needle = Needle::new(text);
+        let is_rung = |rung: &Rung| needle.is_in(&rung.name) || rung.detail.iter().any(|detail| needle.is_in(detail));
+        let found = match (self.focus, &self.variables.inspection) {
+            (Pane::Groups, Some(open)) => self.groups.rows.iter().position(|row| row.rung.is_some_and(|at| is_rung(&open.rungs[at]))),
+            (Pane::Why, _) => self.why.lines.iter().position(|(_, line)| needle.is_in(&line.to_string())),
+            _ => None,
+        };
+        if let Some(at) = found.filter(|_| !text.is_empty()) {
+            self.select(self.focus, at);
+        }
     }
 
     pub(super) fn paste(&mut self, text: &str) {

@@ -24,6 +24,7 @@ const MOST_SEARCHED_NAMED: usize = 12;
 const WIDEST_VALUE: usize = 300;
 /// Variables has room for an old value this short beside the new one.
 const SHORT_VALUE: usize = 5;
+const SHORT_TEMPLATE: usize = 40;
 
 /// The question that a row stands for.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -135,7 +136,7 @@ impl Detail {
         self.title = Line::plain("Why ").and(&spelled, Role::Strong);
         self.command = Some(loaded.project.command(&["explain", name, &spelled]));
         let ask = |node| Explanation::ask(loaded.fleet(), node, &spelled, &mut Cx::default());
-        let explanation = match loaded.fleet().nodes().require(name).and_then(ask) {
+        let mut explanation = match loaded.fleet().nodes().require(name).and_then(ask) {
             Ok(explanation) => explanation,
             Err(fault) => {
                 return self.entries.push(Entry::said(
@@ -148,6 +149,10 @@ impl Detail {
         let value = values::optional(explanation.value.as_ref(), self.secrets, 40);
         self.title = std::mem::take(&mut self.title).and(" is ", Role::Text).then(value);
         self.value = explanation.value;
+        // The line of a definition shows a short template whole already.
+        let is_defined = |raw: &Value| explanation.sources.iter().any(|source| source.value == *raw);
+        let is_short = |raw: &Value| raw.as_str().is_some_and(|text| text.len() <= SHORT_TEMPLATE);
+        explanation.notes.retain(|note| !matches!(note, Note::Raw(raw) if is_defined(raw) && is_short(raw)));
         for source in explanation.sources {
             self.entries.push(Entry::of_definition(&source));
             let Some(rung) = source.layer.rung.clone() else { continue };
