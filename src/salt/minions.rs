@@ -79,7 +79,8 @@ pub fn with_grain_help(gap: Diagnostic) -> Diagnostic {
 }
 
 impl Minions {
-    /// With `--grains-dir` its files name the fleet; else `listed` and `--node` do.
+    /// With `--grains-dir` its files name the fleet; else `listed` and the names asked about do.
+    /// `--node` adds to either.
     pub fn new(master: &Master, options: &Options, listed: Listed) -> Result<Self> {
         let files = &master.files;
         let directory = options.one("grains-dir").map(|directory| files.relative(directory));
@@ -87,6 +88,7 @@ impl Minions {
             Some(directory) => names_in(files, directory)?,
             None => listed.keys().cloned().chain(options.all("node").iter().map(Text::from)).collect(),
         };
+        names.extend(options.made_up_nodes().iter().map(Text::from));
         names.sort();
         let nodes: Nodes = names.into_iter().collect();
         let absent = master.option("absent_grains").map(strings_of).transpose()?.unwrap_or_default();
@@ -130,6 +132,7 @@ impl Minions {
         let id = self.nodes.name(node);
         let mut grains = self.assumptions.of(id).facts;
         let from_file = self.grains_file(id)?;
+        let is_complete = from_file.is_some();
         match from_file {
             Some(from_file) if grains.is_empty() && self.listed.is_empty() => grains = Arc::unwrap_or_clone(from_file),
             _ => {
@@ -141,7 +144,6 @@ impl Minions {
         if grains.get("id").and_then(Value::as_str) != Some(id) {
             grains.insert("id".into(), id.clone().into());
         }
-        let is_complete = self.directory.is_some();
         let absent = (!self.absent.is_empty()).then(|| self.absent.clone());
         Ok(Arc::new(Minion { id: id.clone(), grains: Arc::new(grains), is_complete, absent }))
     }
@@ -151,7 +153,7 @@ impl Minions {
         let listing = self.files.list(directory);
         let mut names = EXTENSIONS.iter().map(|extension| format!("{id}.{extension}"));
         let name = names.find(|name| listing.as_ref().is_some_and(|listing| listing.kind(name) == Kind::File));
-        let path = directory.join(name.unwrap_or_default());
+        let Some(path) = name.map(|name| directory.join(name)) else { return Ok(None) };
         let document = yaml::parse(&self.files.read(&path)?.bytes, self.files.source(&path))?;
         // `salt-call` and `salt` print the grains under `local` and under the id.
         let is_wrapped = document.as_map().is_some_and(|map| map.len() == 1);
@@ -159,7 +161,7 @@ impl Minions {
         if grains.as_map().is_none() && !grains.is_null() {
             return Err(Diagnostic::at(grains.origin, format!("grains are a dictionary, not {}", grains.type_name())));
         }
-        Ok(grains.as_map().cloned())
+        Ok(Some(grains.as_map().cloned().unwrap_or_default()))
     }
 }
 

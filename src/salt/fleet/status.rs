@@ -37,7 +37,8 @@ impl Pillars {
             let current = (self.samples > 0).then(|| "true".to_owned());
             settings.push(Setting { current, ..Setting::new("Sample minions", "sample-minions", SettingKind::Flag) });
         }
-        settings.extend(node.into_iter().flat_map(|node| self.grain_settings(node)));
+        settings.push(Setting::new("Make up a node", "node", SettingKind::Text));
+        settings.splice(..0, node.into_iter().flat_map(|node| self.grain_settings(node)));
         settings
     }
 
