@@ -33,6 +33,11 @@ fn another_grain() {
     ]);
     it.press("s").choose("--grain role=").choose("web").shows(&["port", "80  was 5432", "pillar/web.sls:1"]);
     it.press("Esc").shows(&["whowins explain one port --grain role=web"]);
+    it.press("s")
+        .choose("Make up a node")
+        .press("'two' Enter Esc")
+        .shows(&["Variables of two"])
+        .shows(&["Why port is 80"]);
 }
 
 #[test]

@@ -68,7 +68,9 @@ impl State {
         let needle = Needle::new(text);
         let is_rung = |rung: &Rung| needle.is_in(&rung.name) || rung.detail.iter().any(|detail| needle.is_in(detail));
         let found = match (self.focus, &self.variables.inspection) {
-            (Pane::Groups, Some(open)) => self.groups.rows.iter().position(|row| row.rung.is_some_and(|at| is_rung(&open.rungs[at]))),
+            (Pane::Groups, Some(open)) => {
+                self.groups.rows.iter().position(|row| row.rung.is_some_and(|at| is_rung(&open.rungs[at])))
+            }
             (Pane::Why, _) => self.why.lines.iter().position(|(_, line)| needle.is_in(&line.to_string())),
             _ => None,
         };
