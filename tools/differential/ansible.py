@@ -42,7 +42,7 @@ def plain(value: Any) -> Any:
         return [plain(item) for item in value]
     if isinstance(value, datetime.date):
         return value.isoformat()
-    return json.loads(json.dumps(value))
+    return json.loads(json.dumps(value), parse_constant=str)
 
 
 def has_settled_order(inventory: Any) -> bool:

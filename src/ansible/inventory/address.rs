@@ -97,8 +97,9 @@ fn is_host_name(name: &str) -> bool {
 
 fn is_ipv6(name: &str) -> bool {
     let is_hex = |bound: &str| !bound.is_empty() && bound.bytes().all(|byte| byte.is_ascii_hexdigit());
-    collapse_ranges(name, |begin, end| is_hex(begin) && is_hex(end))
-        .is_some_and(|name| name.parse::<Ipv6Addr>().is_ok())
+    // Ansible knows a dotted end only after zeros, with or without `ffff`.
+    let address = |name: &str| name.parse::<Ipv6Addr>().ok().filter(|ip| !name.contains('.') || ip.to_ipv4().is_some());
+    collapse_ranges(name, |begin, end| is_hex(begin) && is_hex(end)).is_some_and(|name| address(&name).is_some())
 }
 
 /// `name` with a `0` for each range; `None` if a bracket holds anything else.

@@ -136,7 +136,7 @@ impl Search<'_> {
     }
 
     /// The list for `ansible-galaxy` that has this role, or the collection that it is in.
-    fn requirements_naming(self, name: &str) -> Option<PathBuf> {
+    pub fn requirements_naming(self, name: &str) -> Option<PathBuf> {
         let files = &self.fleet.loader.files;
         let homes = self.directory.ancestors().filter(|home| home.is_relative());
         let directories = homes.flat_map(|home| ["", "roles", "collections", "meta"].map(|below| home.join(below)));

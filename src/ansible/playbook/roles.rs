@@ -176,7 +176,9 @@ impl Walk<'_> {
         let Some(path) = search.role(&name, &scope.collections, used.depender, self.missed(scope)) else {
             let known = self.fleet.loader.files.list(beside.directory.join("roles"));
             let known = known.iter().flat_map(|listing| listing.entries()).map(|entry| entry.name.as_str());
-            let absent = search.absent("role", &name, Path::new("roles").join(&name), self.missed(scope));
+            let mut in_collections = scope.collections.iter().map(|collection| format!("{collection}.{name}"));
+            let wanted = in_collections.find(|name| search.requirements_naming(name).is_some()).unwrap_or(name.clone());
+            let absent = search.absent("role", &wanted, Path::new("roles").join(&name), self.missed(scope));
             return absent.map(|()| Roles::default()).map_err(|error| {
                 error
                     .with_help(format!(

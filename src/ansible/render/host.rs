@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::results::{OMIT, without_omitted};
-use super::scope::{Leaf, Scope};
+use super::scope::{Leaf, Scope, Use};
 use super::{filters, predicates};
 use crate::ansible::config::built_in;
 use crate::fleet::NodeId;
@@ -16,6 +16,7 @@ pub enum Later {
     Groups,
     Hosts,
     OwnVariables,
+    Facts,
     VariablesOf(NodeId),
     /// A position in `Scope::deferred`.
     Member(usize),
@@ -28,6 +29,7 @@ impl Later {
             Self::Hosts => (arcstr::literal!("hostvars"), 1, 0),
             Self::OwnVariables => (arcstr::literal!("vars"), 2, 0),
             Self::VariablesOf(node) => (arcstr::literal!("another host's variables"), 3, node.index()),
+            Self::Facts => (arcstr::literal!("ansible_facts"), 5, 0),
             Self::Member(position) => (arcstr::literal!("a member with a template"), 4, position),
         };
         let make = if matches!(self, Self::Member(_)) { Object::lazy } else { Object::lazy_dictionary };
@@ -40,6 +42,7 @@ impl Later {
             (1, _) => Self::Hosts,
             (2, _) => Self::OwnVariables,
             (3, number) => Self::VariablesOf(NodeId::from_index(number)),
+            (5, _) => Self::Facts,
             (_, number) => Self::Member(number),
         }
     }
@@ -92,7 +95,7 @@ impl Host for Scope<'_> {
         let is_function = matches!(name, "lookup" | "query" | "q" | "now" | "undef" | "lipsum" | OMIT);
         let found = self.read(name)?.or_else(|| is_function.then(|| Object::Function(name.into())));
         if found.is_none() && !matches!(name, "range" | "dict" | "namespace" | "joiner" | "cycler") {
-            self.note_use(|| super::scope::Use::Variable(name.into()));
+            self.note_use(|| Use::Variable(name.into()));
         }
         Ok(found)
     }
@@ -154,6 +157,7 @@ impl Host for Scope<'_> {
             Later::Groups => self.all_groups(),
             Later::Hosts => Ok(self.all_hosts()),
             Later::OwnVariables => self.all_variables(),
+            Later::Facts => Ok(self.written("ansible_facts").as_ref().map(Object::from).into()),
             Later::VariablesOf(node) => self.all_variables_of(node),
             Later::Member(position) => {
                 let leaf =
@@ -175,6 +179,13 @@ impl Host for Scope<'_> {
             }),
             Later::OwnVariables => self.own_variable(key).map(|found| found.unwrap_or_else(|| missing("variable"))),
             Later::VariablesOf(node) => self.variable_of(node, key),
+            Later::Facts => {
+                let fact = self.written("ansible_facts")?.step(key);
+                self.note_use(|| Use::Other(format!("ansible_facts.{key}"), fact.clone()));
+                Ok(fact
+                    .as_ref()
+                    .map_or_else(|| Object::undefined(format!("ansible_facts.{key} is undefined")), Object::from))
+            }
             Later::Member(_) => return None,
         })
     }

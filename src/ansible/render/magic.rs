@@ -49,6 +49,7 @@ impl Scope<'_> {
     pub(super) fn special(&self, name: &str) -> Option<Object> {
         let later = match name {
             "groups" if self.world.fleet.is_some() => Later::Groups,
+            "ansible_facts" if self.world.fleet.is_some() && self.node.is_some() => Later::Facts,
             "hostvars" if self.sees_hostvars => Later::Hosts,
             "vars" if self.from.play.is_some() => Later::OwnVariables,
             _ => return None,
@@ -129,7 +130,9 @@ impl Scope<'_> {
                 ("minor", number(fleet.config.version.0.into())),
                 ("revision", Some(unknown())),
             ]),
-            _ if OF_RUN.contains(&name) || (OF_PLAY.contains(&name) && self.from.play.is_some() && !self.is_in_play) => {
+            _ if OF_RUN.contains(&name)
+                || (OF_PLAY.contains(&name) && self.from.play.is_some() && !self.is_in_play) =>
+            {
                 unknown()
             }
             _ => return None,

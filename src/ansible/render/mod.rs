@@ -97,7 +97,9 @@ impl AnsibleFleet {
                 return Err(Diagnostic { message, ..cause.clone().or_at(written.origin) });
             }
             Arc::make_mut(&mut data)[index] = outcome.known().unwrap_or_else(|cause| {
-                cx.gap(Diagnostic::at(written.origin, format!("{name} is unknown: {}", cause.message)));
+                let gap = Diagnostic::at(written.origin, format!("{name} is unknown: {}", cause.message));
+                let is_fact = cause.message.starts_with("ansible_") && cause.message.ends_with("is undefined");
+                cx.gap(if is_fact { gap.with_help("if that is a fact, --facts-dir DIR supplies it") } else { gap });
                 Value::unknown(cause.message, written.origin)
             });
         }

@@ -68,7 +68,9 @@ impl AnsibleChecks<'_> {
         // The name of a file of `vars_files` may depend on all that is below it.
         if play.is_some_and(|play| !play.vars_files.is_empty()) {
             let all = self.layers(|fold| {
-                fleet.fold_shared_tiers(node, play.into(), fold).and_then(|()| fleet.fold_own_tiers(node, play.into(), fold))
+                fleet
+                    .fold_shared_tiers(node, play.into(), fold)
+                    .and_then(|()| fleet.fold_own_tiers(node, play.into(), fold))
             })?;
             cx.absorb(&all.missed);
             return Ok(Stack::new(all.strata, merging));

@@ -88,7 +88,8 @@ impl Plugin<'_, '_> {
         let inventory = &mut self.reader.inventory;
         let group = inventory.add_group(name);
         inventory.add_member(group, node);
-        let parent = parent.map(|name| name.as_str().ok_or_else(|| expected("a name for the parent", name))).transpose()?;
+        let parent =
+            parent.map(|name| name.as_str().ok_or_else(|| expected("a name for the parent", name))).transpose()?;
         if let Some(parent) = parent.map(|name| inventory.add_group(&safe_group_name(name)))
             && !inventory.group(parent).children.contains(&group)
         {
@@ -211,7 +212,9 @@ impl Plugin<'_, '_> {
         let Reader { config, options, outside, loader, ref inventory, .. } = *self.reader;
         let world = World { config, options, outside, loader, inventory, shared: &self.rendering, fleet: None };
         let template = inventory.reading.1.guarded(&Value::text(template, written.origin));
-        match Scope::new(world, Some(node), None.into(), variables.clone()).finished(&"this expression".into(), &template) {
+        match Scope::new(world, Some(node), None.into(), variables.clone())
+            .finished(&"this expression".into(), &template)
+        {
             outcome @ Outcome::Data(_) => Ok(Some(outcome.known().unwrap_or_else(|cause| {
                 self.note_gap(written.origin, &cause.message);
                 Value::unknown(cause.message, written.origin)

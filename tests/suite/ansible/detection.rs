@@ -35,6 +35,15 @@ fn a_plugins_file_that_ansible_would_not_take_says_why() {
 }
 
 #[test]
+fn a_role_may_be_in_a_collection_that_is_not_installed() {
+    let play = "- hosts: all\n  collections: [vendor.base]\n  roles: [ntp]\n";
+    let sandbox =
+        Sandbox::new(&[("hosts", "a\n"), ("site.yml", play), ("requirements.yml", "collections: [vendor.base]")]);
+    let run = sandbox.run("vars a --playbook site.yml");
+    assert!(run.code == 3 && run.stderr.contains("vendor.base.ntp is not installed"), "{run:?}");
+}
+
+#[test]
 fn a_missing_role_is_an_error_unless_the_project_accounts_for_it() {
     let sandbox = Sandbox::new(&[("hosts", "a k=1\n"), ("site.yml", "- hosts: all\n  roles: [vendor.ntp]\n")]);
     let code = || sandbox.run("get a k --playbook site.yml").code;

@@ -17,6 +17,8 @@ pub enum Place {
 }
 
 pub fn template(text: &str, place: Place, syntax: Syntax) -> Result<Vec<Statement>> {
+    // Jinja does not notice a comment that opens at the very end.
+    let text = text.strip_suffix("{#").unwrap_or(text);
     tokens::Parser::new(text, place, syntax)?.body(&[]).map(|(body, _)| body)
 }
 
