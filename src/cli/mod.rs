@@ -122,8 +122,7 @@ pub fn run() -> ExitCode {
 
 fn explore(matches: &clap::ArgMatches, path: Option<&str>) -> Outcome {
     use std::io::IsTerminal;
-    let mut project = arguments::project(matches, path)?;
-    project.chosen.is_explored = true;
+    let project = arguments::project(matches, path)?;
     if project.offers().is_ok_and(|offers| offers.is_empty()) {
         project.open(&mut crate::fleet::Cx::default())?;
     }

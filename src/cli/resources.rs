@@ -32,7 +32,7 @@ pub const RESOURCES: Command = Command {
     run,
 };
 
-pub fn catalogs(fleet: &dyn Fleet) -> Result<&dyn Catalogs> {
+fn catalogs(fleet: &dyn Fleet) -> Result<&dyn Catalogs> {
     fleet.catalogs().ok_or_else(|| Diagnostic::new("only a Puppet project has resources"))
 }
 
@@ -48,7 +48,7 @@ fn run(session: &mut Session) -> Outcome {
             found.sort_by_key(|id| catalog.reference(*id));
             Some(found)
         }
-        None => (!changed.is_empty()).then(|| catalogs.refreshed(&catalog, &changed)),
+        None => (!changed.is_empty()).then(|| catalogs.refreshes(&catalog)(&changed)),
     };
     let has_cycle = !catalog.cycles.is_empty() && session.value("QUERY").is_none();
     let page = Page { catalog: &catalog, has_parameters: session.flag("parameters") };

@@ -10,6 +10,9 @@ use super::{Cx, NodeId};
 const MEMBERS_NAMED: usize = 4;
 
 pub trait Catalogs: Sync {
+    /// Whether the project has anything to compile.
+    fn has_code(&self) -> bool;
+
     /// An error is what the real tool stops at too; what cannot be known is a gap in `cx`.
     fn compile(&self, node: NodeId, cx: &mut Cx) -> Result<Catalog>;
 
@@ -22,8 +25,7 @@ pub trait Catalogs: Sync {
     /// The resource that the user means, by any of its names.
     fn find(&self, catalog: &Catalog, reference: &str) -> Result<ResourceId>;
 
-    /// Who gets a refresh when these change, in the order applied.
-    fn refreshed(&self, catalog: &Catalog, changed: &[ResourceId]) -> Vec<ResourceId>;
+    fn refreshes<'a>(&self, catalog: &'a Catalog) -> Box<Refreshes<'a>>;
 
     /// The resources that are put together from this one, and so change with it.
     fn assembled_from(&self, catalog: &Catalog, part: &Resource) -> Vec<ResourceId>;
@@ -32,6 +34,9 @@ pub trait Catalogs: Sync {
     /// rendered here, or a file that is served as it is. It is 0 if there are none.
     fn fingerprint(&self, value: &Value) -> u64;
 }
+
+/// Who gets a refresh when these change, in the order applied.
+pub type Refreshes<'a> = dyn Fn(&[ResourceId]) -> Vec<ResourceId> + 'a;
 
 /// An index into `Catalog::resources`.
 pub type ResourceId = usize;

@@ -20,7 +20,7 @@ use crate::fleet::{
 use crate::outside::Outside;
 use crate::project::{Memo, Snapshot};
 use crate::value::trace::Note;
-use crate::value::{KeyPath, Map, Source, Text, Value};
+use crate::value::{KeyPath, Map, Source, Text};
 
 pub struct HieraFleet {
     pub(super) hierarchy: Hierarchy,

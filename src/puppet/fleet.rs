@@ -14,11 +14,11 @@ use super::rules::Manifests;
 use super::syntax::{self, ast};
 use super::takers::Takers;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::fleet::catalog::{Catalog, Catalogs, Nature, Resource, ResourceId};
+use crate::fleet::catalog::{Catalog, Catalogs, Nature, Refreshes, Resource, ResourceId};
 use crate::fleet::check::Checks;
 use crate::fleet::{
     Cx, Fleet, Graph, Lookup, NodeId, Nodes, Options, PatternError, Place, Reach, Rung, Selection, Setting,
-    SourceStatus,
+    SettingKind, SourceStatus,
 };
 use crate::format::json::{self, Flavor};
 use crate::hiera::{HieraChecks, HieraFleet, Merge};
@@ -123,7 +123,13 @@ impl Fleet for PuppetFleet {
     }
 
     fn settings(&self, node: Option<NodeId>) -> Vec<Setting> {
-        self.hiera.settings(node)
+        let mut settings = self.hiera.settings(node);
+        settings.extend(self.has_code().then(|| Setting {
+            current: Some(Ordering::NAMES[self.ordering as usize].to_owned()),
+            choices: Ordering::NAMES.map(Into::into).into(),
+            ..Setting::new("Order of resources", "ordering", SettingKind::Pick)
+        }));
+        settings
     }
 
     fn sources(&self) -> Vec<SourceStatus> {
@@ -144,6 +150,10 @@ impl Fleet for PuppetFleet {
 }
 
 impl Catalogs for PuppetFleet {
+    fn has_code(&self) -> bool {
+        self.compiled.is_some() || self.files.exists(self.hiera.manifest())
+    }
+
     fn compile(&self, node: NodeId, cx: &mut Cx) -> Result<Catalog> {
         let (table, missing) = match &self.compiled {
             Some(path) => {
@@ -183,11 +193,10 @@ impl Catalogs for PuppetFleet {
     }
 
     fn query_example(&self, catalog: &Catalog) -> String {
-        let kind = catalog.order.first().map_or("File", |id| &catalog.resources[*id].kind);
-        catalog
-            .classes
-            .first()
-            .map_or_else(|| format!("{kind} <| |>"), |class| format!("{kind} <| tag == '{class}' |>"))
+        let last = catalog.order.last().map(|id| &catalog.resources[*id]);
+        let class = last.and_then(|it| it.tags.iter().find(|tag| catalog.classes.contains(tag)));
+        let test = class.map(|class| format!("tag == '{class}' ")).unwrap_or_default();
+        format!("{} <| {test}|>", last.map_or("File", |it| &it.kind))
     }
 
     fn find(&self, catalog: &Catalog, written: &str) -> Result<ResourceId> {
@@ -207,8 +216,8 @@ impl Catalogs for PuppetFleet {
         }
     }
 
-    fn refreshed(&self, catalog: &Catalog, changed: &[ResourceId]) -> Vec<ResourceId> {
-        graph::refreshed(catalog, changed)
+    fn refreshes<'a>(&self, catalog: &'a Catalog) -> Box<Refreshes<'a>> {
+        Box::new(graph::refreshes(catalog))
     }
 
     fn assembled_from(&self, catalog: &Catalog, part: &Resource) -> Vec<ResourceId> {

@@ -11,6 +11,7 @@ mod hiera;
 mod hostile;
 mod install;
 mod manual;
+mod puppet;
 mod puppetdb;
 mod sandbox;
 mod settings;

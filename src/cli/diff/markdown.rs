@@ -2,9 +2,10 @@
 //! masked too, and a project's text only ever stands in code spans, where it cannot be markup, a
 //! link or a mention.
 
-use super::{resources, wording};
+use super::resources::{self, Row, Shown};
+use super::wording;
 use crate::format::write::text::{counted, inline_up_to, printable, some_of};
-use crate::insight::diff::{Change, Diff, Effect, ItemChanges, ResourceChange};
+use crate::insight::diff::{Change, Diff, ItemChanges, ResourceChange};
 use crate::insight::leaves::Difference;
 use crate::insight::secrets;
 use crate::value::{Secrets, Text, Value};
@@ -63,7 +64,7 @@ pub fn render(diff: &Diff, resources: Option<&[ResourceChange]>, gaps: usize, se
         if !changes.is_empty() {
             page.text += "\n| resource | change | nodes | source |\n|---|---|---|---|\n";
         }
-        changes.iter().for_each(|change| page.add(&resource_row(change, secrets)));
+        resource_rows(changes, secrets).iter().for_each(|row| page.add(row));
     }
     if page.left_out > 0 {
         page.text +=
@@ -97,14 +98,24 @@ fn row(change: &Change, diff: &Diff, secrets: Secrets) -> String {
     table_row(cells)
 }
 
-fn resource_row(change: &ResourceChange, secrets: Secrets) -> String {
-    let is_hidden = matches!(change.effect, Effect::Changed { is_private: true, .. }) && secrets == Secrets::Masked;
-    let shown = |value: &Value| {
-        inline_up_to(&if is_hidden { value.clone().into_secret() } else { value.clone() }, secrets, MAX_SPAN / 2)
+fn resource_rows(changes: &[ResourceChange], secrets: Secrets) -> Vec<String> {
+    let shown = |value: &Value, is_private| {
+        Shown::new(&if is_private { value.clone().into_secret() } else { value.clone() }, secrets)
     };
-    let what = resources::wording(&change.effect, shown, secrets);
-    let place = change.at.map(|at| at.to_string()).unwrap_or_default();
-    table_row([change.resource.as_str(), &what, &resources::nodes(change), &place].map(code))
+    let row = |Row { change, what, lines, nodes }| {
+        let signed = ['−', '+']
+            .into_iter()
+            .zip(&lines)
+            .flat_map(|(sign, lines)| lines.iter().take(MAX_LISTED).map(move |it| format!("{sign} {it}")));
+        let what = [what].into_iter().chain(signed).map(|part| code(&part)).collect::<Vec<_>>().join("<br>");
+        table_row([
+            code(&change.resource),
+            what,
+            code(&nodes),
+            code(&change.at.map(|at| at.to_string()).unwrap_or_default()),
+        ])
+    };
+    resources::rows(changes, shown).into_iter().map(row).collect()
 }
 
 /// In a table a bar ends the cell even inside a code span.

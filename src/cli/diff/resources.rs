@@ -1,22 +1,26 @@
 //! What `--resources` adds to a diff, in each format.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
+
+use indexmap::IndexMap;
 
 use crate::cli::output::{self, Output};
 use crate::cli::style::{self, BAD, Cell, DOUBTFUL, FAINT, GOOD, PLACE, PLAIN, STRONG, cell};
 use crate::format::write::text::{counted, some_of};
 use crate::insight::diff::{Effect, ResourceChange};
-use crate::value::{Secrets, Value, record};
+use crate::value::{Secrets, Text, Value, record};
 
 /// Without `--verbose`, this many rows of changes are shown, and as many of refreshes.
 const MAX_ROWS: usize = 40;
+/// And this many rows of one resource, or lines of one text.
+const MAX_OF_ONE: usize = 6;
 
 /// A row for each node and change, by node.
 pub fn as_data(changes: &[ResourceChange]) -> Value {
     let mut rows: Vec<_> =
         changes.iter().flat_map(|change| change.nodes.iter().map(move |node| (node, change))).collect();
     rows.sort_by_key(|(node, _)| *node);
-    let row = |(node, change): (&crate::value::Text, &ResourceChange)| {
+    let row = |(node, change): (&Text, &ResourceChange)| {
         let [before, after] =
             if let Effect::Changed { values, .. } = &change.effect { values.clone() } else { [None, None] };
         let fields = [
@@ -32,57 +36,103 @@ pub fn as_data(changes: &[ResourceChange]) -> Value {
     rows.into_iter().map(row).collect()
 }
 
-pub fn as_text(changes: &[ResourceChange], is_verbose: bool, out: &Output) -> String {
-    let (paint, most) = (out.paint, if is_verbose { usize::MAX } else { MAX_ROWS });
-    let row = |change: &ResourceChange| -> Vec<Cell> {
-        let (style, mark) = match change.effect {
-            Effect::Added => (GOOD, "+"),
-            Effect::Removed => (BAD, "-"),
-            Effect::Refreshed => (DOUBTFUL, "~>"),
-            Effect::MayChange { .. } | Effect::MayBeRefreshed => (FAINT, "?"),
-            Effect::Changed { .. } | Effect::FileEdited { .. } => (PLAIN, "*"),
-        };
-        let what = wording(&change.effect, |value| style::short_value_cell(value, out.secrets).1, out.secrets);
-        let place = change.at.map(|at| at.to_string()).unwrap_or_default();
-        vec![cell(style, mark), cell(STRONG, &change.resource), (PLAIN, what), (PLACE, place), (PLAIN, nodes(change))]
-    };
-    let parts = || changes.chunk_by(|a, b| a.effect.is_refresh() == b.effect.is_refresh());
-    let rows: Vec<_> = parts().flat_map(|part| part.iter().take(most).map(row)).collect();
-    let rest = paint.rest(changes.len(), rows.len(), "--verbose");
-    format!("\n{}{rest}{}\n", paint.table(&rows), paint.with(STRONG, summary(changes)))
+/// The changes that read alike, on all their nodes.
+pub struct Row<'a> {
+    pub change: &'a ResourceChange,
+    /// "mode: "0644" → "0600"", "refreshed"
+    pub what: String,
+    /// The lines that a text loses, and those that it gains.
+    pub lines: [Vec<String>; 2],
+    pub nodes: String,
 }
 
-/// "content: "80" → "8080"", "refreshed". Of a text, only the lines that differ are given.
-pub fn wording(effect: &Effect, shown: impl Fn(&Value) -> String, secrets: Secrets) -> String {
-    let Effect::Changed { parameter, values: [before, after], .. } = effect else {
-        return effect.parameter().map(|name| format!("{name}: ")).unwrap_or_default() + effect.word();
-    };
-    let [before, after] = [(before, after), (after, before)].map(|(own, other)| match own {
-        Some(own) => {
-            shown(&other.as_ref().and_then(|other| own_lines(own, other, secrets)).unwrap_or_else(|| own.clone()))
-        }
-        None => "undefined".to_owned(),
-    });
-    format!("{parameter}: {before} → {after}")
-}
-
-/// The lines of a text between the start and the end that it shares with the other.
-fn own_lines(own: &Value, other: &Value, secrets: Secrets) -> Option<Value> {
-    let lines = |value: &Value| {
-        let text = if secrets == Secrets::Revealed { value.exposed() } else { value }.as_str()?;
-        Some(text.split_inclusive('\n').map(str::to_owned).collect::<Vec<_>>())
-    };
-    let (own, other) = (lines(own)?, lines(other)?);
-    let start = own.iter().zip(&other).take_while(|(a, b)| a == b).count();
-    let end = own[start..].iter().rev().zip(other[start..].iter().rev()).take_while(|(a, b)| a == b).count();
-    (start + end > 0).then(|| own[start..own.len() - end].concat().trim().into())
-}
-
-pub fn nodes(change: &ResourceChange) -> String {
-    match change.nodes.len() {
-        ..=2 => some_of(change.nodes.iter(), 2),
-        count => format!("{count} nodes: {}", some_of(change.nodes.iter(), 1)),
+/// `shown` spells a value, and is told whether it is private.
+pub fn rows<'a>(changes: &'a [ResourceChange], shown: impl Fn(&Value, bool) -> Shown) -> Vec<Row<'a>> {
+    let mut alike: IndexMap<_, (&ResourceChange, BTreeSet<&Text>)> = IndexMap::new();
+    for change in changes {
+        let (what, lines) = wording(&change.effect, &shown);
+        let (_, nodes) = alike.entry((&change.resource, change.at, what, lines)).or_insert((change, BTreeSet::new()));
+        nodes.extend(&change.nodes);
     }
+    let row = |((_, _, what, lines), (change, nodes)): (_, (_, BTreeSet<_>))| {
+        let nodes = match nodes.len() {
+            ..=2 => some_of(nodes.iter(), 2),
+            count => format!("{count} nodes: {}", some_of(nodes.iter(), 1)),
+        };
+        Row { change, what, lines, nodes }
+    };
+    alike.into_iter().map(row).collect()
+}
+
+/// A value on one line, and its text if that may be shown.
+pub struct Shown {
+    pub inline: String,
+    pub text: Option<Text>,
+}
+
+impl Shown {
+    pub fn new(value: &Value, secrets: Secrets) -> Self {
+        let text = if secrets == Secrets::Revealed { value.exposed() } else { value }.as_str().map(Text::from);
+        Self { inline: style::short_value_cell(value, secrets).1, text }
+    }
+}
+
+fn wording(effect: &Effect, shown: impl Fn(&Value, bool) -> Shown) -> (String, [Vec<String>; 2]) {
+    let Effect::Changed { parameter, values, is_private, .. } = effect else {
+        return (
+            effect.parameter().map(|name| format!("{name}: ")).unwrap_or_default() + effect.word(),
+            Default::default(),
+        );
+    };
+    let undefined = || Shown { inline: "undefined".to_owned(), text: None };
+    let [before, after] =
+        values.each_ref().map(|value| value.as_ref().map_or_else(undefined, |it| shown(it, *is_private)));
+    let texts = before.text.zip(after.text).filter(|(old, new)| old.contains('\n') || new.contains('\n'));
+    match texts.map(|(old, new)| [own_lines(&old, &new), own_lines(&new, &old)]) {
+        Some(lines) if lines.iter().any(|side| !side.is_empty()) => (parameter.to_string(), lines),
+        _ => (format!("{parameter}: {} → {}", before.inline, after.inline), Default::default()),
+    }
+}
+
+fn own_lines(own: &str, other: &str) -> Vec<String> {
+    let shared: HashSet<&str> = other.lines().collect();
+    own.lines().filter(|line| !shared.contains(line)).map(|line| line.trim().to_owned()).collect()
+}
+
+pub fn as_text(changes: &[ResourceChange], is_verbose: bool, out: &Output) -> String {
+    let (paint, all) = (out.paint, rows(changes, |value, _| Shown::new(value, out.secrets)));
+    let most = |most: usize| if is_verbose { usize::MAX } else { most };
+    let (mut table, mut count) = (Vec::<Vec<Cell>>::new(), 0);
+    for part in all.chunk_by(|a, b| a.change.effect.is_refresh() == b.change.effect.is_refresh()) {
+        let resources = part.chunk_by(|a, b| a.change.resource == b.change.resource);
+        for Row { change, what, lines, nodes } in
+            resources.flat_map(|it| it.iter().take(most(MAX_OF_ONE))).take(most(MAX_ROWS))
+        {
+            let (style, mark) = match change.effect {
+                Effect::Added => (GOOD, "+"),
+                Effect::Removed => (BAD, "-"),
+                Effect::Refreshed => (DOUBTFUL, "~>"),
+                Effect::MayChange { .. } | Effect::MayBeRefreshed => (FAINT, "?"),
+                Effect::Changed { .. } | Effect::FileEdited { .. } => (PLAIN, "*"),
+            };
+            let place = change.at.map(|at| at.to_string()).unwrap_or_default();
+            table.push(vec![
+                cell(style, mark),
+                cell(STRONG, &change.resource),
+                cell(PLAIN, what),
+                (PLACE, place),
+                cell(PLAIN, nodes),
+            ]);
+            for ((style, sign), lines) in [(BAD, '-'), (GOOD, '+')].into_iter().zip(lines) {
+                let rest = lines.get(most(MAX_OF_ONE)).map(|_| format!("and {} more", lines.len() - MAX_OF_ONE));
+                let shown = lines.iter().take(most(MAX_OF_ONE)).chain(&rest);
+                table.extend(shown.map(|line| vec![cell(PLAIN, ""), (style, format!("  {sign} {line}"))]));
+            }
+            count += 1;
+        }
+    }
+    let rest = paint.rest(all.len(), count, "--verbose");
+    format!("\n{}{rest}{}\n", paint.table(&table), paint.with(STRONG, summary(changes)))
 }
 
 pub fn summary(changes: &[ResourceChange]) -> String {

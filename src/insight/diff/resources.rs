@@ -64,7 +64,7 @@ pub fn resource_changes(question: Question, cx: &mut Cx) -> Result<Vec<ResourceC
     let pairs = if is_unchanged { Vec::new() } else { question.roll(cx)?.kept };
     let compare = |pair: &Pair, cx: &mut Cx| {
         let after = Side::compile(question.new, new, pair.new, cx);
-        let before = Side::compile(question.old, old, pair.old, &mut Cx::default());
+        let before = Side::compile(question.old, old, pair.old, cx);
         let name = question.new.nodes().name(pair.new);
         match (before, after) {
             (Ok(before), Ok(after)) => return Ok(between(&before, &after)),
@@ -168,11 +168,12 @@ fn between(before: &Side, after: &Side) -> Found {
     let removed: Vec<_> = earlier.into_values().filter(|it| it.nature != Nature::Container).collect();
     found.extend(removed.iter().map(|it| (it.reference.clone(), Effect::Removed, it.at)));
 
-    let refreshed = after.catalogs.refreshed(&after.catalog, &after.with_assembled(&changed, &removed));
-    let perhaps = after.catalogs.refreshed(&after.catalog, &after.with_assembled(&doubtful, &[]));
+    let refreshes = after.catalogs.refreshes(&after.catalog);
+    let refreshed = refreshes(&after.with_assembled(&changed, &removed));
+    let perhaps = refreshes(&after.with_assembled(&doubtful, &[]));
     let perhaps = perhaps.iter().filter(|id| !refreshed.contains(id)).map(|id| (id, Effect::MayBeRefreshed));
-    let refreshes = refreshed.iter().map(|id| (id, Effect::Refreshed)).chain(perhaps);
-    found.extend(refreshes.map(|(id, effect)| (resources[*id].reference.clone(), effect, resources[*id].at)));
+    let all = refreshed.iter().map(|id| (id, Effect::Refreshed)).chain(perhaps);
+    found.extend(all.map(|(id, effect)| (resources[*id].reference.clone(), effect, resources[*id].at)));
     found
 }
 

@@ -7,6 +7,10 @@ use super::{Flow, Val, fail};
 impl Val {
     /// `==`. It stops at an unknown only if the answer hangs on it.
     pub fn equals(&self, other: &Val) -> Flow<bool> {
+        let is_no_text = |value: &Val| !matches!(value, Self::Str(..) | Self::Unknown(_));
+        if (self.is_unknown_text() && is_no_text(other)) || (other.is_unknown_text() && is_no_text(self)) {
+            return Ok(false);
+        }
         Ok(match (self.known()?, other.known()?) {
             (Self::Str(a, _), Self::Str(b, _)) => a.eq_ignore_ascii_case(b),
             (Self::Int(_), Self::Float(_)) | (Self::Float(_), Self::Int(_)) => self.as_float() == other.as_float(),

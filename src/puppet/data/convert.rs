@@ -20,6 +20,7 @@ impl From<&Value> for Val {
             Kind::Unknown(reason) => Unknown::value(reason),
             Kind::Encrypted(text) => Self::Unknown(Rc::new(Unknown {
                 reason: "an encrypted value".into(),
+                is_text: true,
                 nature: Nature::Encrypted(text.clone()),
             })),
             Kind::Secret(inner) if value.tag == Tag::Sensitive => {

@@ -143,7 +143,16 @@ impl Val {
     }
 
     pub fn is_true(&self) -> Flow<bool> {
-        Ok(!matches!(self.known()?, Self::Undef | Self::Bool(false)))
+        Ok(self.is_unknown_text() || !matches!(self.known()?, Self::Undef | Self::Bool(false)))
+    }
+
+    pub fn is_unknown_text(&self) -> bool {
+        matches!(self, Self::Unknown(unknown) if unknown.is_text)
+    }
+
+    /// An unknown as one that is known to be a string.
+    pub fn into_text(self) -> Self {
+        if let Self::Unknown(unknown) = &self { unknown.text() } else { self }
     }
 
     pub fn is_undef(&self) -> bool {

@@ -20,14 +20,16 @@ pub enum Stop {
     Return(Val),
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Unknown {
     /// "function is_primary", "fact os"
     pub reason: Text,
     pub nature: Nature,
+    /// It is known to be a string, and so is true and not `undef`.
+    pub is_text: bool,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Nature {
     Opaque,
     /// Ciphertext that no key at hand opens.
@@ -41,7 +43,17 @@ pub enum Nature {
 
 impl Unknown {
     pub fn value(reason: impl Into<Text>) -> Val {
-        Val::Unknown(Rc::new(Self { reason: reason.into(), nature: Nature::Opaque }))
+        Val::Unknown(Rc::new(Self { reason: reason.into(), nature: Nature::Opaque, is_text: false }))
+    }
+
+    /// A string that is made from this.
+    pub fn text(&self) -> Val {
+        Val::Unknown(Rc::new(Self { is_text: true, ..self.clone() }))
+    }
+
+    /// Any value that is made from this.
+    pub fn anything(self: Rc<Self>) -> Val {
+        Val::Unknown(if self.is_text { Rc::new(Self { is_text: false, ..(*self).clone() }) } else { self })
     }
 
     /// For a hash of some facts, its name.
@@ -57,7 +69,11 @@ impl Unknown {
             _ => (name.clone(), value.clone()),
         });
         let reason = path.strip_suffix('.').map_or_else(|| "facts".into(), |name| format!("fact {name}").into());
-        Val::Unknown(Rc::new(Self { reason, nature: Nature::SomeFacts { path: path.into(), given: given.collect() } }))
+        Val::Unknown(Rc::new(Self {
+            reason,
+            is_text: false,
+            nature: Nature::SomeFacts { path: path.into(), given: given.collect() },
+        }))
     }
 
     /// For a hash of some facts, the one with this name: `Err` holds the path of one that is not given.

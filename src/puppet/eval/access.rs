@@ -73,7 +73,7 @@ pub fn entry(holder: &Val, key: &Val) -> Option<Result<Val, String>> {
 fn references(kind: &str, titles: &[Val]) -> Flow<Val> {
     let reference = |title: &Val| match title {
         Val::Str(title, secrecy) => Ok(Type::Reference(Reference::new(kind, title, *secrecy)).into()),
-        Val::Unknown(_) => Ok(title.clone()),
+        Val::Unknown(unknown) => Ok(unknown.clone().anything()),
         _ => match title.as_type().map(|it| it.resolved()) {
             Some(Type::Resource(Some(name))) if kind == "Class" => Ok(Type::Reference(Reference::class(name)).into()),
             _ => fail(format!("a title in {kind}[] must be a string, not {}", title.describe())),

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
+use super::Compiler;
 use crate::fleet::Progress;
 use crate::format::MAX_DEPTH;
 use crate::puppet::data::{Flow, Val, fail};
@@ -22,6 +23,7 @@ pub const MAX_ITEMS: usize = 1_000_000;
 pub const MAX_VALUE_BYTES: usize = 32 << 20;
 
 pub const LOOKUP_STEPS: usize = 20;
+pub const YIELD_STEPS: usize = 4;
 pub const RESOURCE_STEPS: usize = 10;
 pub const BYTES_PER_STEP: usize = 128;
 const STEPS_BETWEEN_CLOCK_READINGS: usize = 256;
@@ -81,18 +83,18 @@ impl Budget {
             _ => 0,
         })
     }
+}
 
-    /// If it succeeds, `leave` must follow.
-    pub fn enter(&mut self) -> Flow<()> {
-        if self.depth >= MAX_EVALUATION_DEPTH {
+impl Compiler<'_> {
+    /// Runs something one level deeper.
+    pub(super) fn nested<T>(&mut self, run: impl FnOnce(&mut Self) -> Flow<T>) -> Flow<T> {
+        if self.budget.depth >= MAX_EVALUATION_DEPTH {
             return fail(format!("calls nest more than {MAX_EVALUATION_DEPTH} deep; this recursion may never end"));
         }
-        self.spend(1)?;
-        self.depth += 1;
-        Ok(())
-    }
-
-    pub fn leave(&mut self) {
-        self.depth -= 1;
+        self.budget.spend(1)?;
+        self.budget.depth += 1;
+        let result = run(self);
+        self.budget.depth -= 1;
+        result
     }
 }

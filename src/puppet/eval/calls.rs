@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use super::budget::YIELD_STEPS;
 use super::expression::Printed;
 use super::scope::{Layer, TOP};
 use super::{Compiler, Space};
@@ -26,6 +27,11 @@ impl Compiler<'_> {
     }
 
     pub fn call_named(&mut self, args: &Args) -> Flow<Val> {
+        self.budget.spend(args.values.len() / 16)?;
+        self.nested(|it| it.dispatch(args))
+    }
+
+    fn dispatch(&mut self, args: &Args) -> Flow<Val> {
         if let Some(function) = functions::built_in(&args.name) {
             return self.call_native(function, args);
         }
@@ -90,6 +96,7 @@ impl Compiler<'_> {
     /// Calls the lambda that a function was given.
     pub fn yield_to(&mut self, args: &Args, values: Vec<Val>) -> Flow<Val> {
         let lambda = args.block()?;
+        self.budget.spend(YIELD_STEPS)?;
         match self.with_keys(|it| it.apply(lambda, values, args)) {
             Err(Stop::Next(value)) => Ok(value),
             other => other.map(|(value, _)| value),

@@ -56,11 +56,7 @@ impl Compiler<'_> {
     fn ensure_parent(&mut self, class: DefinitionId, at: Origin) -> Flow<Option<ResourceId>> {
         let definition = self.definition(class).clone();
         let Role::Class { parent: Some(parent) } = &definition.role else { return Ok(None) };
-        let ensured = self.budget.enter().and_then(|()| {
-            let ensured = self.require_class(parent).and_then(|parent| self.ensure_class(parent, at));
-            self.budget.leave();
-            ensured
-        });
+        let ensured = self.nested(|it| it.require_class(parent).and_then(|parent| it.ensure_class(parent, at)));
         ensured.map(Some).map_err(|stop| stop.or_at(definition.at))
     }
 
@@ -172,8 +168,7 @@ impl Compiler<'_> {
             definition.code.parameters().iter().try_for_each(|it| self.ask_hiera(id, &definition.name, it))?;
             self.class_scopes.insert(definition.name.clone(), self.current);
         }
-        let Reference { title, secrecy, .. } = &self.table[id].reference;
-        let title = if is_class { Val::text(&definition.name) } else { Val::Str(title.clone(), *secrecy) };
+        let title = if is_class { Val::text(&definition.name) } else { self.standings[id].title.clone() };
         let name = self.table[id].get("name").cloned().unwrap_or_else(|| title.clone());
         self.assign(&"title".into(), title, None)?;
         self.assign(&"name".into(), name, None)?;

@@ -40,7 +40,9 @@ impl Printed {
     pub fn into_value(self) -> Flow<Val> {
         let text = Val::Str(self.text.into(), self.secrecy);
         match self.unknown {
-            Some(unknown) => Err(Stop::Unknown(unknown)),
+            // Facts that are known in part have yet to be reported as a gap.
+            Some(unknown) if unknown.fact_path().is_some() => Err(Stop::Unknown(unknown)),
+            Some(unknown) => Ok(unknown.text()),
             None => Ok(if self.is_sensitive { Val::Sensitive(Rc::new(text)) } else { text }),
         }
     }
@@ -49,12 +51,7 @@ impl Printed {
 impl Compiler<'_> {
     /// Never stops for an unknown: that becomes the value.
     pub fn eval(&mut self, expr: &Expr) -> Flow<Val> {
-        let result = self.budget.enter().and_then(|()| {
-            let result = self.evaluate(expr);
-            self.budget.leave();
-            result
-        });
-        match result {
+        match self.nested(|it| it.evaluate(expr)) {
             Err(Stop::Unknown(unknown)) => Ok(self.result_of(unknown, expr.at)),
             other => other.map_err(|stop| stop.or_at(expr.at)),
         }
@@ -64,7 +61,7 @@ impl Compiler<'_> {
     pub(super) fn result_of(&mut self, unknown: Rc<Unknown>, at: Origin) -> Val {
         match unknown.fact_path() {
             Some(path) => self.unknown_fact(path, at),
-            None => Val::Unknown(unknown),
+            None => unknown.anything(),
         }
     }
 
@@ -181,7 +178,7 @@ impl Compiler<'_> {
         let class = value.as_type().and_then(|it| it.reference()).filter(|it| it.is_class());
         for (index, target) in targets.iter().enumerate() {
             let part = match (value, &target.kind, class) {
-                (Val::Unknown(_), ..) => Some(value.clone()),
+                (Val::Unknown(unknown), ..) => Some(unknown.clone().anything()),
                 (Val::Hash(_), Kind::Variable(name), _) => value.get(name).cloned(),
                 (_, Kind::Variable(name), Some(class)) => {
                     self.variable(&format!("{}::{name}", class.title.to_lowercase()), target.at)?

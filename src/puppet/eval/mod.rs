@@ -85,6 +85,8 @@ struct Standing {
     at: Origin,
     /// The class, defined type or node block that it is made from.
     definition: Option<loader::DefinitionId>,
+    /// What `$title` is, unless it is a class.
+    title: Val,
     has_run: bool,
     is_exported: bool,
     /// Set if attributes came from a hash that is not known.

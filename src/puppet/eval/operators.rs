@@ -52,7 +52,7 @@ impl Compiler<'_> {
     pub(super) fn match_capturing(&mut self, subject: &Val, pattern: &Pattern) -> Flow<bool> {
         match subject {
             Val::Unknown(unknown) => {
-                self.capture(vec![subject.clone()]);
+                self.capture(vec![unknown.clone().anything()]);
                 Err(Stop::Unknown(unknown.clone()))
             }
             Val::Str(text, secrecy) => {

@@ -56,6 +56,7 @@ impl Compiler<'_> {
             return Err(Diagnostic::at(change.at, message).into());
         }
         for (name, new) in &change.attributes {
+            self.budget.read(&new.value)?;
             let mut new = new.clone();
             if let Some(old) = self.table[id].attributes.get(name).cloned() {
                 if self.is_default(id, name, &new.value) {

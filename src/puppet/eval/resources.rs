@@ -38,6 +38,9 @@ impl Compiler<'_> {
         for body in bodies {
             let titles = self.eval(&body.title)?;
             self.budget.read(&titles)?;
+            if let Some(number) = titles.flattened().iter().find(|title| matches!(title, Val::Int(_))) {
+                return fail(format!("a title is a string, not {}", number.describe()));
+            }
             evaluated.push((titles.flattened(), self.given(&body.attributes)?));
         }
         let is_default = |title: &Val| matches!(title, Val::Default);
@@ -94,11 +97,12 @@ impl Compiler<'_> {
         }
     }
 
-    /// Declares one resource, and gives its reference.
+    /// Declares one resource, and gives its reference. A function may give a number as the title.
     pub fn declare(&mut self, declaration: &Declaration, title: &Val) -> Flow<Val> {
         let Declaration { kind, form, given, at } = declaration;
         let reference = match title {
             Val::Unknown(_) => return Ok(self.undeclared(title, *at)),
+            Val::Int(number) => Reference::new(kind, &number.to_string().into(), Secrecy::Open),
             Val::Str(title, secrecy) if !title.is_empty() => Reference::new(kind, title, *secrecy),
             _ => return fail(format!("a title is a string that is not empty, not {}", title.describe())),
         };
@@ -123,6 +127,11 @@ impl Compiler<'_> {
         if self.table[id].get("stage").is_some() {
             return fail(format!("only a class can have a stage, not {}", reference.masked()));
         }
+        if let Val::Int(_) = title {
+            // Only a string is a tag.
+            self.table[id].tags.remove(&reference.title);
+        }
+        self.standings[id].title = title.clone();
         self.waiting.extend(definition.map(|_| id));
         Ok(Type::Reference(reference).into())
     }
@@ -153,9 +162,11 @@ impl Compiler<'_> {
         let defaults = self.defaults(self.current, &kind);
         let defaults = defaults.iter().filter(|(name, _)| !given.attributes.contains_key(*name));
         for (name, attribute) in given.attributes.iter().chain(defaults) {
+            // Each copy will be written out.
+            self.budget.read(&attribute.value)?;
             resource.set(name, attribute.clone())?;
         }
-        self.budget.spend(RESOURCE_STEPS + resource.attributes.len() + title.len() / 16)?;
+        self.budget.spend(RESOURCE_STEPS + title.len() / 16)?;
         if kind != "Class" && kind != "Stage" {
             resource.containers.push(self.container());
         }
@@ -169,6 +180,7 @@ impl Compiler<'_> {
             has_run: false,
             is_exported,
             further_attributes,
+            title: Val::Str(title, secrecy),
         });
         self.by_kind.entry(kind).or_default().push(id);
         Ok(id)

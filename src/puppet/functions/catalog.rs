@@ -84,10 +84,7 @@ fn create_resources(compiler: &mut Compiler, args: &Args) -> Flow<Val> {
     let defaults = if args.values.len() > 2 { args.get(2).clone() } else { Val::hash(Default::default()) };
     args.text(0)?;
     for (titles, attributes) in args.hash(1)? {
-        // The keys of a hash from Hiera may well be numbers.
-        let as_title = |key: &Val| if matches!(key, Val::Int(_)) { Val::text(key.to_string()) } else { key.clone() };
-        let titles: Vec<Val> = titles.items().iter().map(as_title).collect();
-        references.extend(create(compiler, args.text(0)?, &titles, [&defaults, attributes], args)?);
+        references.extend(create(compiler, args.text(0)?, titles.items(), [&defaults, attributes], args)?);
     }
     Ok(Val::array(references))
 }

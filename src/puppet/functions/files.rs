@@ -14,8 +14,8 @@ pub const ALL: &[Function] = &[
         Ok(it.render_template(&template, Sight::Caller, args)?.kept(args.get(0).secrecy()))
     }),
     compiling("template", 1..=MANY, template),
-    shape("inline_template", 1..=MANY, |_| Err(Stop::NotModelled)),
-    shape("generate", 1..=MANY, |_| Err(Stop::NotModelled)),
+    compiling("inline_template", 1..=MANY, |it, args| Ok(it.ruby_function(args).into_text())),
+    compiling("generate", 1..=MANY, |it, args| Ok(it.ruby_function(args).into_text())),
     shape("binary_file", 1..=1, |_| Err(Stop::NotModelled)),
     compiling("file", 1..=MANY, file),
     compiling("find_file", 1..=MANY, |it, args| find(it, "files", args)),
@@ -84,5 +84,5 @@ fn template(compiler: &mut Compiler, args: &Args) -> Flow<Val> {
         let unknown = compiler.unknown(format!("template {name}"), args.at, "is ERB, which needs Ruby and is not run");
         first.get_or_insert(unknown);
     }
-    Ok(first.unwrap_or_else(|| Unknown::value("template")))
+    Ok(first.unwrap_or_else(|| Unknown::value("template")).into_text())
 }

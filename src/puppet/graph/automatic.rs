@@ -1,5 +1,6 @@
 //! The edges that an agent adds by itself: each type's `autorequire` and `autobefore`.
 
+use std::collections::HashMap;
 use std::path::Path;
 
 use super::Edges;
@@ -10,12 +11,20 @@ use crate::puppet::data::Val;
 use crate::value::Text;
 
 pub fn add(table: &Table, edges: &mut Edges) {
+    let of_kind =
+        |kind: &'static str| table.resources.iter().enumerate().filter(move |(_, it)| it.reference.kind == kind);
+    let groups = of_kind("Group").rev().filter_map(|(id, group)| Some((numeric(group.get("gid")?)?, id))).collect();
+    let mut files = Vec::new();
+    if of_kind("Mount").next().is_some() {
+        files.extend(of_kind("File").map(|(id, file)| (path_of(file), id)));
+        files.sort();
+    }
     for (id, resource) in table.resources.iter().enumerate() {
         let Class::Modelled(kind) = resource.class else { continue };
-        let mut needs = Needs { table, resource, found: Vec::new() };
+        let mut needs = Needs { table, groups: &groups, resource, found: Vec::new() };
         needs.gather(kind.name);
         let earlier = needs.found.into_iter().map(|(other, how)| ((other, id), how));
-        let later = if kind.name == "mount" { files_below(table, resource) } else { Vec::new() };
+        let later = if kind.name == "mount" { files_below(&files, resource) } else { Vec::new() };
         for ((from, to), how) in earlier.chain(later.into_iter().map(|file| ((id, file), "mount point"))) {
             if !edges.contains_key(&(to, from)) {
                 let cause = Cause { how, at: resource.at, refreshes: false, making: Making::Automatic };
@@ -28,6 +37,8 @@ pub fn add(table: &Table, edges: &mut Edges) {
 /// What one resource comes after, and why.
 struct Needs<'a> {
     table: &'a Table,
+    /// The first group of each number.
+    groups: &'a HashMap<i64, ResourceId>,
     resource: &'a Resource,
     found: Vec<(ResourceId, &'static str)>,
 }
@@ -88,9 +99,7 @@ impl Needs<'_> {
                 self.add("Group", gid.as_text(), "gid");
                 continue;
             };
-            let has_it =
-                |it: &Resource| it.reference.kind == "Group" && it.get("gid").and_then(numeric) == Some(number);
-            self.found.extend(self.table.resources.iter().position(has_it).map(|group| (group, "gid")));
+            self.found.extend(self.groups.get(&number).map(|group| (*group, "gid")));
         }
         // An agent drops `roles` unless the provider has them, which only that of Solaris does.
         let has_roles = self.resource.text("provider").is_some_and(|provider| provider == "user_role_add");
@@ -138,9 +147,10 @@ fn ancestors(path: &str) -> Vec<Text> {
     parents.map(|parent| if parent.ends_with(':') { format!("{parent}/").into() } else { parent.into() }).collect()
 }
 
-fn files_below(table: &Table, mount: &Resource) -> Vec<ResourceId> {
+/// `files` are sorted by their paths.
+fn files_below(files: &[(Text, ResourceId)], mount: &Resource) -> Vec<ResourceId> {
     let point = path_of(mount);
     let prefix = format!("{point}/");
-    let is_below = |it: &Resource| !point.is_empty() && it.reference.kind == "File" && path_of(it).starts_with(&prefix);
-    table.resources.iter().enumerate().filter(|(_, it)| is_below(it)).map(|(id, _)| id).collect()
+    let from_there = files[files.partition_point(|(path, _)| **path < *prefix)..].iter();
+    from_there.take_while(|(path, _)| !point.is_empty() && path.starts_with(&prefix)).map(|(_, id)| *id).collect()
 }

@@ -1,7 +1,7 @@
 //! The graph that an agent walks, in which each container has become a start and an end.
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::collections::{BinaryHeap, HashSet};
 
 use sha1::{Digest, Sha1};
 
@@ -113,21 +113,24 @@ fn title_hash(reference: &Reference, half: Option<usize>) -> u128 {
     digest.iter().take(size_of::<u128>()).fold(0, |key, byte| key << 8 | u128::from(*byte))
 }
 
-/// Who gets a refresh when these change, in the order applied.
-pub fn refreshed(catalog: &Catalog, changed: &[ResourceId]) -> Vec<ResourceId> {
+/// Tells who gets a refresh when some resources change, in the order applied.
+pub fn refreshes(catalog: &Catalog) -> impl Fn(&[ResourceId]) -> Vec<ResourceId> {
     let graph = Expanded::new(catalog);
-    let nature = |id: ResourceId| catalog.resources[id].nature;
-    let mut is_refreshed = vec![false; graph.arcs.len()];
-    let mut senders: Vec<Vertex> =
-        changed.iter().filter(|id| nature(**id) != Nature::DryRun).map(|id| 2 * id).collect();
-    senders.iter().for_each(|sender| is_refreshed[*sender] = nature(resource_of(*sender)) == Nature::SelfRefreshing);
-    while let Some(sender) = senders.pop() {
-        for arc in graph.arcs[sender].iter().filter(|arc| arc.refreshes) {
-            let takes_it = !matches!(nature(resource_of(arc.to)), Nature::Plain | Nature::DryRun);
-            if takes_it && !std::mem::replace(&mut is_refreshed[arc.to], true) {
-                senders.push(arc.to);
-            }
+    let mut ranks = vec![None; catalog.resources.len()];
+    catalog.order.iter().enumerate().for_each(|(rank, id)| ranks[*id] = Some(rank));
+    move |changed| {
+        let nature = |vertex: &Vertex| catalog.resources[resource_of(*vertex)].nature;
+        let mut senders: Vec<Vertex> =
+            changed.iter().map(|id| 2 * id).filter(|it| nature(it) != Nature::DryRun).collect();
+        let mut reached: HashSet<Vertex> =
+            senders.iter().copied().filter(|it| nature(it) == Nature::SelfRefreshing).collect();
+        while let Some(sender) = senders.pop() {
+            let takers = graph.arcs[sender].iter().filter(|arc| arc.refreshes).map(|arc| arc.to);
+            let takers = takers.filter(|taker| !matches!(nature(taker), Nature::Plain | Nature::DryRun));
+            senders.extend(takers.filter(|taker| reached.insert(*taker)));
         }
+        let mut refreshed: Vec<_> = reached.into_iter().map(resource_of).filter(|id| ranks[*id].is_some()).collect();
+        refreshed.sort_by_key(|id| ranks[*id]);
+        refreshed
     }
-    catalog.order.iter().copied().filter(|id| is_refreshed[2 * id]).collect()
 }

@@ -10,7 +10,7 @@ use std::collections::HashSet;
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 
-pub use expanded::{Ordering, refreshed};
+pub use expanded::{Ordering, refreshes};
 pub use refusals::is_absolute;
 
 use super::catalog::{self, Class, RELATIONSHIPS, Reference, Relation, Side, Table, is_relationship};

@@ -7,6 +7,8 @@ use crate::diagnostic::{Diagnostic, Result};
 use crate::format::regex::{self, Regex};
 use crate::value::Text;
 
+const MAX_MATCHES: usize = 1_000_000;
+
 #[derive(Debug)]
 pub struct Pattern {
     pub source: Text,
@@ -49,6 +51,9 @@ impl Pattern {
                 from += text[from..].chars().next().map_or(1, char::len_utf8);
             }
             matches.push(found);
+            if matches.len() > MAX_MATCHES {
+                return Err(self.failure(format!("it matches more than {MAX_MATCHES} times")));
+            }
         }
         Ok(matches)
     }

@@ -3,9 +3,36 @@
 use std::rc::Rc;
 
 use super::{Alias, Bounds, Letters, Member, Plain, Size, Type, Wrapper};
-use crate::diagnostic::Result;
+use crate::diagnostic::{Diagnostic, Result};
 use crate::puppet::data::{Entries, Flow, Val, fail};
 use crate::value::Text;
+
+/// Aliases that name each other can branch at every level of a value.
+const MAX_ALIASES_FOLLOWED: usize = 1_000_000;
+
+/// One value against one type.
+#[derive(Default)]
+struct Trial<'a> {
+    /// The aliases that were asked about the present part of the value, since one may name itself.
+    tried: Vec<&'a Alias>,
+    followed: usize,
+}
+
+/// Whether one type covers another, for the pairs with an alias. One that is still being decided does.
+type Verdicts<'a> = Vec<((&'a Type, &'a Type), bool)>;
+
+impl<'a> Trial<'a> {
+    fn enter(&mut self, alias: &'a Alias) -> Result<()> {
+        self.tried.push(alias);
+        self.followed += 1;
+        if self.followed > MAX_ALIASES_FOLLOWED {
+            return Err(Diagnostic::new(format!(
+                "checking this value follows more than {MAX_ALIASES_FOLLOWED} type aliases"
+            )));
+        }
+        Ok(())
+    }
+}
 
 impl Type {
     /// Fails with a message that starts with `subject`, unless the value is of this type.
@@ -16,9 +43,9 @@ impl Type {
         fail(format!("{} expects {self}, but got {}", subject(), value.describe()))
     }
 
-    /// Only a regular expression that cannot be used is an error.
+    /// Only a regular expression that cannot be used, or aliases that branch without end, are errors.
     pub fn accepts(&self, value: &Val) -> Result<bool> {
-        self.accepts_unless_tried(value, &mut Vec::new())
+        self.accepts_unless_tried(value, &mut Trial::default())
     }
 
     /// Like `accepts`, for a condition: it stops at an unknown, unless the rest of the value settles it.
@@ -42,21 +69,20 @@ impl Type {
         self.accepts(&Val::Undef).unwrap_or(false)
     }
 
-    /// `tried` holds the aliases that were asked about this very value, since one may name itself.
-    fn accepts_unless_tried<'a>(&'a self, value: &Val, tried: &mut Vec<&'a Alias>) -> Result<bool> {
+    fn accepts_unless_tried<'a>(&'a self, value: &Val, trial: &mut Trial<'a>) -> Result<bool> {
         let counts = |size: &Size, count: usize| size.holds(count as i64);
         Ok(match (self, value) {
             (_, Val::Unknown(_)) => true,
             (Self::Plain(plain), _) => plain.accepts(value),
-            (Self::Alias(alias), _) if tried.contains(&alias) => false,
+            (Self::Alias(alias), _) if trial.tried.contains(&alias) => false,
             (Self::Alias(alias), _) => {
-                tried.push(alias);
-                alias.target.get().map_or(Ok(false), |target| target.accepts_unless_tried(value, tried))?
+                trial.enter(alias)?;
+                alias.target.get().map_or(Ok(false), |target| target.accepts_unless_tried(value, trial))?
             }
-            (Self::Variant(types), _) => !all(types, |it| it.accepts_unless_tried(value, tried).map(|yes| !yes))?,
+            (Self::Variant(types), _) => !all(types, |it| it.accepts_unless_tried(value, trial).map(|yes| !yes))?,
             (Self::Around(wrapper, _), Val::Undef) => *wrapper == Wrapper::Optional,
-            (Self::Around(Wrapper::Optional | Wrapper::NotUndef, it), _) => it.accepts_unless_tried(value, tried)?,
-            (Self::Around(Wrapper::Sensitive, inner), Val::Sensitive(value)) => inner.accepts(value)?,
+            (Self::Around(Wrapper::Optional | Wrapper::NotUndef, it), _) => it.accepts_unless_tried(value, trial)?,
+            (Self::Around(Wrapper::Sensitive, inner), Val::Sensitive(value)) => inner.accepts_part(value, trial)?,
             (Self::Around(Wrapper::Type, inner), Val::Type(other)) => inner.accepts_type(other),
             (Self::Boolean(only), Val::Bool(flag)) => only.is_none_or(|only| only == *flag),
             (Self::Integer(bounds), Val::Int(number)) => bounds.holds(*number),
@@ -74,18 +100,26 @@ impl Type {
             (Self::Regexp(only), Val::Regex(pattern)) => only.as_ref().is_none_or(|only| only == pattern),
             (Self::Collection(size), Val::Array(_) | Val::Hash(_)) => counts(size, value.children().count()),
             (Self::Array(item, size), Val::Array(items)) => {
-                counts(size, items.len()) && all(items.iter(), |it| item.accepts(it))?
+                counts(size, items.len()) && all(items.iter(), |it| item.accepts_part(it, trial))?
             }
             (Self::Hash(key, item, size), Val::Hash(entries)) => {
-                counts(size, entries.len()) && all(entries.iter(), |it| Ok(key.accepts(it.0)? && item.accepts(it.1)?))?
+                counts(size, entries.len())
+                    && all(entries.iter(), |it| Ok(key.accepts_part(it.0, trial)? && item.accepts_part(it.1, trial)?))?
             }
             (Self::Tuple(types, size), Val::Array(items)) => {
                 counts(&tuple_size(types, *size), items.len())
-                    && all(items.iter().zip(stretched(types)), |(item, of_type)| of_type.accepts(item))?
+                    && all(items.iter().zip(stretched(types)), |(item, of_type)| of_type.accepts_part(item, trial))?
             }
-            (Self::Struct(members), Val::Hash(entries)) => fits_struct(members, entries)?,
+            (Self::Struct(members), Val::Hash(entries)) => fits_struct(members, entries, trial)?,
             _ => false,
         })
+    }
+
+    fn accepts_part<'a>(&'a self, part: &Val, trial: &mut Trial<'a>) -> Result<bool> {
+        let outer = std::mem::take(&mut trial.tried);
+        let verdict = self.accepts_unless_tried(part, trial);
+        trial.tried = outer;
+        verdict
     }
 
     /// Whether every value of `other` is of this type. Where that is hard to tell, it is not.
@@ -93,29 +127,30 @@ impl Type {
         self.covers(other, &mut Vec::new())
     }
 
-    /// `assumed` holds the pairs with an alias that are being decided, and so may be taken as true.
-    fn covers<'a>(&'a self, other: &'a Self, assumed: &mut Vec<(&'a Self, &'a Self)>) -> bool {
+    fn covers<'a>(&'a self, other: &'a Self, known: &mut Verdicts<'a>) -> bool {
         let from_zero = |size: &Size| Size { min: size.min.or(Some(0)), ..*size };
         let fits = |size: &Size, other: &Size| size.covers(from_zero(other));
         match (self, other) {
-            _ if self == other || *self == Self::ANY || assumed.contains(&(self, other)) => true,
+            _ if self == other || *self == Self::ANY => true,
             (Self::Alias(_), _) | (_, Self::Alias(_)) => {
-                assumed.push((self, other));
-                let covers = self.resolved().covers(other.resolved(), assumed);
-                assumed.pop();
-                covers
+                let index = known.iter().position(|(pair, _)| *pair == (self, other)).unwrap_or(known.len());
+                if index == known.len() {
+                    known.push(((self, other), true));
+                    known[index].1 = self.resolved().covers(other.resolved(), known);
+                }
+                known[index].1
             }
-            (_, Self::Variant(types)) => types.iter().all(|it| self.covers(it, assumed)),
-            (_, Self::Around(Wrapper::Optional, inner)) => self.accepts_undef() && self.covers(inner, assumed),
+            (_, Self::Variant(types)) => types.iter().all(|it| self.covers(it, known)),
+            (_, Self::Around(Wrapper::Optional, inner)) => self.accepts_undef() && self.covers(inner, known),
             (_, Self::Plain(Plain::Undef)) => self.accepts_undef(),
             (_, Self::Enum(words, _)) if !words.is_empty() => {
                 words.iter().all(|word| self.accepts(&Val::text(word)).unwrap_or(false))
             }
-            (Self::Variant(types), _) => types.iter().any(|it| it.covers(other, assumed)),
-            (Self::Around(a, inner), Self::Around(b, other)) if a == b => inner.covers(other, assumed),
-            (Self::Around(Wrapper::Optional, inner), _) => inner.covers(other, assumed),
-            (Self::Around(Wrapper::NotUndef, inner), _) => !other.accepts_undef() && inner.covers(other, assumed),
-            (Self::Plain(plain), _) => plain.covers(self, other, assumed),
+            (Self::Variant(types), _) => types.iter().any(|it| it.covers(other, known)),
+            (Self::Around(a, inner), Self::Around(b, other)) if a == b => inner.covers(other, known),
+            (Self::Around(Wrapper::Optional, inner), _) => inner.covers(other, known),
+            (Self::Around(Wrapper::NotUndef, inner), _) => !other.accepts_undef() && inner.covers(other, known),
+            (Self::Plain(plain), _) => plain.covers(self, other, known),
             (Self::Boolean(None), Self::Boolean(_)) | (Self::Regexp(None), Self::Regexp(_)) => true,
             (Self::Integer(a), Self::Integer(b)) => a.covers(*b),
             (Self::Float(a) | Self::Numeric(a), Self::Float(b)) | (Self::Numeric(a), Self::Numeric(b)) => a.covers(*b),
@@ -136,20 +171,20 @@ impl Type {
             {
                 true
             }
-            (Self::Array(item, _), Self::Array(other, _)) => item.covers(other, assumed),
-            (Self::Array(item, _), Self::Tuple(types, _)) => types.iter().all(|it| item.covers(it, assumed)),
+            (Self::Array(item, _), Self::Array(other, _)) => item.covers(other, known),
+            (Self::Array(item, _), Self::Tuple(types, _)) => types.iter().all(|it| item.covers(it, known)),
             (Self::Tuple(types, size), Self::Tuple(others, other_size)) => {
                 fits(&tuple_size(types, *size), &tuple_size(others, *other_size))
-                    && stretched(types).zip(others).all(|(own, other)| own.covers(other, assumed))
+                    && stretched(types).zip(others).all(|(own, other)| own.covers(other, known))
             }
-            (Self::Hash(a, b, _), Self::Hash(c, d, _)) => a.covers(c, assumed) && b.covers(d, assumed),
+            (Self::Hash(a, b, _), Self::Hash(c, d, _)) => a.covers(c, known) && b.covers(d, known),
             (Self::Hash(key, value, _), Self::Struct(members)) => members.iter().all(|member| {
-                key.accepts(&Val::text(&member.key)).unwrap_or(false) && value.covers(&member.of_type, assumed)
+                key.accepts(&Val::text(&member.key)).unwrap_or(false) && value.covers(&member.of_type, known)
             }),
             (Self::Struct(members), Self::Struct(others)) => {
                 others.iter().all(|other| members.iter().any(|own| own.key == other.key))
                     && members.iter().all(|own| match others.iter().find(|other| other.key == own.key) {
-                        Some(it) => own.is_optional >= it.is_optional && own.of_type.covers(&it.of_type, assumed),
+                        Some(it) => own.is_optional >= it.is_optional && own.of_type.covers(&it.of_type, known),
                         None => own.is_optional,
                     })
             }
@@ -189,19 +224,17 @@ impl Plain {
     }
 
     /// `whole` is the type that this is.
-    fn covers<'a>(self, whole: &'a Type, other: &'a Type, assumed: &mut Vec<(&'a Type, &'a Type)>) -> bool {
+    fn covers<'a>(self, whole: &'a Type, other: &'a Type, known: &mut Verdicts<'a>) -> bool {
         use Type::{Array, Boolean, Enum, Float, Hash, Integer, Numeric, Pattern, Regexp, String, Struct, Tuple};
         match (self, other) {
             (Self::RichData, _) => *other != Type::ANY,
             (Self::CatalogEntry, _) => matches!(other, Type::Resource(_) | Type::Reference(_)),
             (Self::Iterable, _) => other.size().is_some() || matches!(other, String(_) | Enum(..) | Pattern(_)),
             (Self::Scalar, Regexp(_)) | (Self::Scalar | Self::Data, Type::Plain(Self::ScalarData)) => true,
-            (Self::Data, Array(item, _)) => whole.covers(item, assumed),
-            (Self::Data, Hash(key, item, _)) => {
-                String(Size::default()).accepts_type(key) && whole.covers(item, assumed)
-            }
-            (Self::Data, Tuple(items, _)) => items.iter().all(|item| whole.covers(item, assumed)),
-            (Self::Data, Struct(members)) => members.iter().all(|member| whole.covers(&member.of_type, assumed)),
+            (Self::Data, Array(item, _)) => whole.covers(item, known),
+            (Self::Data, Hash(key, item, _)) => String(Size::default()).accepts_type(key) && whole.covers(item, known),
+            (Self::Data, Tuple(items, _)) => items.iter().all(|item| whole.covers(item, known)),
+            (Self::Data, Struct(members)) => members.iter().all(|member| whole.covers(&member.of_type, known)),
             (Self::Scalar | Self::ScalarData | Self::Data, _) => {
                 matches!(other, Boolean(_) | Integer(_) | Float(_) | Numeric(_) | String(_) | Enum(..) | Pattern(_))
             }
@@ -219,10 +252,10 @@ fn stretched(types: &[Rc<Type>]) -> impl Iterator<Item = &Rc<Type>> {
     types.iter().chain(types.last().into_iter().cycle())
 }
 
-fn fits_struct(members: &[Member], entries: &Entries) -> Result<bool> {
+fn fits_struct<'a>(members: &'a [Member], entries: &Entries, trial: &mut Trial<'a>) -> Result<bool> {
     let mut found = 0;
     let fit = all(members, |member| match entries.get(&Val::text(&member.key)) {
-        Some(value) => member.of_type.accepts(value).inspect(|_| found += 1),
+        Some(value) => member.of_type.accepts_part(value, trial).inspect(|_| found += 1),
         None => Ok(member.is_optional),
     })?;
     Ok(fit && found == entries.len())

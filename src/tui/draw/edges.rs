@@ -127,7 +127,7 @@ fn own_hints(state: &State) -> Vec<(String, &'static str)> {
     let pane = match (state.dialogs.last(), &state.mode) {
         (Some(dialog), _) if dialog.is_live() => Pane::Variables,
         (Some(_), _) => Pane::List,
-        (None, Mode::Pattern { .. }) => Pane::Nodes,
+        (None, Mode::Pattern { .. }) if !state.has_query() => Pane::Nodes,
         (None, _) => state.focus,
     };
     let mut own = keys::hints(state.context(), pane);

@@ -11,16 +11,19 @@ use crate::tui::work::select::Targets;
 
 pub fn draw(canvas: &mut Canvas, state: &State) {
     let is_typing = matches!(state.mode, Mode::Pattern { .. }) && state.dialogs.is_empty();
-    let (pattern, targets) = (&state.pattern, state.nodes.targets.as_deref());
-    let count = targets.filter(|_| pattern.error.is_none()).map(count).unwrap_or_default();
+    let (pattern, targets) = (state.in_box(), state.nodes.targets.as_deref().filter(|_| !state.has_query()));
+    let queried = state.list().and_then(|list| Some(&list.listing.as_ref()?.queried)).filter(|_| state.has_query());
+    let count = targets.map(count).or_else(|| Some(queried?.count.clone()));
+    let count = count.filter(|_| pattern.error.is_none()).unwrap_or_default();
+    let (title, everything) = if state.has_query() { ("Query", "every resource") } else { ("Pattern", "every node") };
     let mut area = state.layout.pattern;
     let remark = remark(state, is_typing);
     let right = if state.layout.size == Size::Full {
-        let frame = Frame { has_focus: is_typing, title: Line::plain("Pattern"), top_right: count, ..Frame::default() };
+        let frame = Frame { has_focus: is_typing, title: Line::plain(title), top_right: count, ..Frame::default() };
         area = padded(canvas.frame(area, frame), 1);
         remark.or_else(|| targets.map(terms)).unwrap_or_default()
     } else {
-        canvas.put(area, 0, Line::of(" Pattern ", if is_typing { Role::Accent } else { Role::Muted }));
+        canvas.put(area, 0, Line::of(format!(" {title} "), if is_typing { Role::Accent } else { Role::Muted }));
         let label = area.width.min(9);
         area = Rect { x: area.x + label, width: area.width.saturating_sub(label + 1), ..area };
         let room = usize::from(area.width).saturating_sub(pattern.input.value().len() + count.width() + 6);
@@ -33,9 +36,10 @@ pub fn draw(canvas: &mut Canvas, state: &State) {
     canvas.put(area, 0, right.clone().fit_right(width));
     let field = Rect { width: area.width.saturating_sub(right.width() as u16 + 1), ..area };
     if pattern.input.value().is_empty() {
-        let example =
-            state.session.shown.as_ref().map(|shown| &shown.pattern_example).filter(|example| !example.is_empty());
-        let lead = if is_typing { "for example" } else { "every node; press p and type one like" };
+        let of_nodes = state.session.shown.as_ref().filter(|_| !state.has_query()).map(|shown| &shown.pattern_example);
+        let example = of_nodes.or(queried.map(|queried| &queried.example)).filter(|example| !example.is_empty());
+        let invitation = format!("{everything}; press p and type one like");
+        let lead = if is_typing { "for example" } else { &invitation };
         let lead = if lead.len() + example.map_or(0, String::len) < field.width.into() { lead } else { "e.g." };
         canvas.put(field, 0, Line::muted(example.map(|example| format!("{lead} {example}")).unwrap_or_default()));
     }
@@ -55,20 +59,24 @@ pub fn draw(canvas: &mut Canvas, state: &State) {
 }
 
 fn is_wrong(state: &State, is_typing: bool) -> bool {
-    state.pattern.is_submitted || !is_typing
+    state.in_box().is_submitted || !is_typing
 }
 
 /// The targets, if they are those of the text in the box.
 fn current(state: &State) -> Option<&Targets> {
-    state.nodes.targets.as_deref().filter(|targets| targets.pattern == state.pattern.input.value())
+    state
+        .nodes
+        .targets
+        .as_deref()
+        .filter(|targets| !state.has_query() && targets.pattern == state.pattern.input.value())
 }
 
 /// With a term that matches nothing underlined, and the place of an error marked.
 fn text(state: &State, is_typing: bool) -> Line {
-    let text = state.pattern.input.value();
+    let text = state.in_box().input.value();
     let terms = current(state).into_iter().flat_map(|targets| &targets.terms);
     let idle: Vec<_> = terms.filter(|term| term.matches_nothing).map(|term| &term.name).collect();
-    let fault = state.pattern.error.as_ref().filter(|_| is_wrong(state, is_typing)).map(|error| error.at);
+    let fault = state.in_box().error.as_ref().filter(|_| is_wrong(state, is_typing)).map(|error| error.at);
     let role = |at: usize| match at {
         _ if fault.is_some_and(|fault| at >= fault) => Role::Error,
         _ if idle.iter().any(|name| name.contains(&at)) => Role::Unmatched,
@@ -78,7 +86,7 @@ fn text(state: &State, is_typing: bool) -> Line {
 }
 
 fn remark(state: &State, is_typing: bool) -> Option<Line> {
-    match &state.pattern.error {
+    match &state.in_box().error {
         Some(error) if is_wrong(state, is_typing) => Some(Line::of(format!("! {}", error.message), Role::Error)),
         Some(error) => Some(Line::muted(&error.message)),
         None => Some(Line::of(current(state)?.remark.as_ref()?, if is_typing { Role::Muted } else { Role::Warning })),

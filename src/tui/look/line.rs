@@ -170,7 +170,9 @@ impl Line {
             let mut end = rest.iter().take_while(fits).count().max(1).min(rest.len());
             let mut next = end;
             let space = rest.get(..=end).and_then(|head| head.iter().rposition(|(grapheme, _)| *grapheme == " "));
-            if let Some(space) = space.filter(|space| *space > end / 3) {
+            let word_fits =
+                |space: usize| rest[space + 1..].iter().take_while(|it| it.0 != " ").take(width + 1).count() <= width;
+            if let Some(space) = space.filter(|space| *space > end / 3 || (*space > 0 && word_fits(*space))) {
                 (end, next) = (space, space + 1);
             }
             let mut line = Self::default();

@@ -48,6 +48,8 @@ pub struct State {
     /// The last one is on top and takes the keys.
     pub dialogs: Vec<dialog::Dialog>,
     pub pattern: nodes::PatternBox,
+    /// It takes the place of the pattern in a view that has queries.
+    pub query: nodes::PatternBox,
     pub nodes: nodes::NodesPane,
     pub variables: variables::VariablesPane,
     pub groups: groups::GroupsPane,
@@ -154,6 +156,7 @@ impl State {
             mode: Mode::Browsing,
             dialogs,
             pattern,
+            query: nodes::PatternBox::default(),
             nodes,
             variables,
             groups,
@@ -181,6 +184,19 @@ impl State {
 
     pub fn view_key(&self) -> &'static str {
         self.view.map_or(super::keys::EXPLORE, |view| view.key)
+    }
+
+    pub fn has_query(&self) -> bool {
+        self.view.is_some_and(|view| view.takes_query)
+    }
+
+    /// What the pattern box shows, and typing there changes.
+    pub fn in_box(&self) -> &nodes::PatternBox {
+        if self.has_query() { &self.query } else { &self.pattern }
+    }
+
+    pub fn in_box_mut(&mut self) -> &mut nodes::PatternBox {
+        if self.has_query() { &mut self.query } else { &mut self.pattern }
     }
 
     pub fn list(&self) -> Option<&list::ListPane> {

@@ -59,7 +59,8 @@ pub enum Watching {
 }
 
 impl Session {
-    pub fn new(project: Project, watching: Watching) -> Self {
+    pub fn new(mut project: Project, watching: Watching) -> Self {
+        project.chosen.is_explored = true;
         let (shown, transition, tally, start, baseline, fault, unshown, census, offers, must_look_again) =
             Default::default();
         let (typed, first) = (project.chosen.clone(), project.chosen.clone());

@@ -102,7 +102,7 @@ struct Columns {
 
 impl Columns {
     fn lines(&self, entry: &Entry) -> Vec<Line> {
-        let mark = if entry.mark.is_empty() { Line::default() } else { entry.mark.clone().fit(2) };
+        let mark = if entry.mark.is_empty() { Line::default() } else { entry.mark.clone().gap(1) };
         let origin = entry.origin.map(values::origin).unwrap_or_default();
         let Some((outcome, value)) = &entry.definition else {
             let parts = [entry.text.clone(), origin].into_iter().filter(|part| !part.is_empty());

@@ -146,6 +146,11 @@ fn merged_in_hiera() {
 }
 
 #[test]
+fn resources() {
+    scene("resources", "What the data becomes, and what restarts", hiera, |it| it.press("↓ ↓ ↓ 7 End ↑ ↑ →"));
+}
+
+#[test]
 fn pillar_in_salt() {
     scene(
         "salt",

@@ -59,3 +59,44 @@ fn problems_lead_to_their_key_and_are_narrowed_by_the_pattern() {
     it.press("Enter").shows(&["Variables of web2"]).shows(&["Why port"]).press("Esc");
     it.press("p 'db' Enter").lacks("port repeats");
 }
+
+const WEB_PP: &str = "site-modules/profile/manifests/web.pp";
+
+fn resources_of_web1() -> Explorer {
+    let mut it = Explorer::of_example("hiera");
+    it.press("↓ ↓ ↓ 7").shows(&["Resources of web1.fra.example.com"]);
+    it
+}
+
+#[test]
+fn a_collector_narrows_the_resources_and_leaves_the_nodes_alone() {
+    let mut it = resources_of_web1();
+    it.press("p 'Service <| title == nginx'").shows(&["waiting for '|>'"]).shows(&["Package[chrony]"]);
+    it.press("' |>' Enter").shows(&["1 found"]).lacks("Package[chrony]");
+    it.shows(&["~> refreshed by", "File[/etc/nginx/nginx.conf]", "web.pp:21"]);
+    it.press("Esc").shows(&["22 resources"]).press("Esc").shows(&["8 nodes"]);
+}
+
+#[test]
+fn a_parameter_leads_to_the_why_of_its_key() {
+    let mut it = resources_of_web1();
+    it.press("p 'File <| group == www |>' Enter → ↓").shows(&["content", "↪ profile::web::database_url"]);
+    it.shows(&["taken by $database_url of class profile::web"]);
+    it.press("Enter").shows(&["Variables of web1.fra.example.com"]).shows(&["›", "profile::web::database_url"]);
+}
+
+#[test]
+fn a_saved_cycle_shows_first_and_goes_when_it_is_mended() {
+    let mut it = resources_of_web1();
+    it.replace(WEB_PP, "require => Package", "require => Service").press("Home").shows(&["›", "a cycle"]);
+    it.shows(&["~> Service[nginx]", "web.pp:21 (notify)"]).shows(&["-> File[/etc/nginx/nginx.conf]", "web.pp:20"]);
+    it.replace(WEB_PP, "require => Service", "require => Package").lacks("a cycle");
+}
+
+#[test]
+fn a_key_shows_under_the_merge_that_a_manifest_asks_for() {
+    let mut it = Explorer::of_example("hiera");
+    it.replace("manifests/site.pp", "node default", "$all = hiera_array('ntp::servers')\nnode default");
+    it.press("→ / 'ntp::servers' Enter Tab z").shows(&["+", "0.pool.ntp.org", "merged"]);
+    it.shows(&["merge: unique, as the manifests ask"]).shows(&["ntp::servers --as-taken"]);
+}

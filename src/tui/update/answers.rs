@@ -37,6 +37,7 @@ impl State {
                 }
             }
             Answer::View(key, listing) => {
+                self.query.error.clone_from(&listing.queried.error);
                 let list = self.lists.entry(key).or_default();
                 let old = list.show(*listing);
                 self.effects.push(Effect::Discard(Box::new(old)));

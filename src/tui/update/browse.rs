@@ -100,6 +100,8 @@ impl State {
             self.set_filter("");
         } else if self.is_zoomed {
             self.is_zoomed = false;
+        } else if self.has_query() && !self.query.input.value().is_empty() {
+            self.query.set("");
         } else if let Some(step) = self.history.pop() {
             // A pattern that was typed in a view stays when the view is left.
             if self.view.is_none() {

@@ -107,6 +107,7 @@ impl State {
             node: self.nodes.current().cloned(),
             key: self.variables.key.clone(),
             marked: self.nodes.marked.clone(),
+            query: self.query.input.value().to_owned(),
             baseline: self.session.baseline.clone(),
             transition: self.session.transition.clone(),
             start: self.session.start.clone(),

@@ -30,8 +30,8 @@ impl State {
         if self.session.shown.is_none() && self.session.fault.is_some() {
             return self.refuse("Nothing is open yet.");
         }
-        self.mode = Mode::Pattern { before: self.pattern.input.value().to_owned() };
-        self.pattern.is_submitted = false;
+        self.mode = Mode::Pattern { before: self.in_box().input.value().to_owned() };
+        self.in_box_mut().is_submitted = false;
         self.focus = self.panes()[0];
     }
 
@@ -98,8 +98,9 @@ impl State {
             let filter = input.value().to_owned();
             self.set_filter(&filter);
         } else {
-            apply(&mut self.pattern.input);
-            (self.pattern.is_submitted, self.pattern.completion) = (false, None);
+            let typed = self.in_box_mut();
+            apply(&mut typed.input);
+            (typed.is_submitted, typed.completion) = (false, None);
         }
     }
 
@@ -107,17 +108,17 @@ impl State {
         let is_pattern = matches!(self.mode, Mode::Pattern { .. });
         match action {
             Action::Move(motion) => self.move_in(self.focus, motion),
-            Action::Complete(direction) if is_pattern => self.complete(direction),
+            Action::Complete(direction) if is_pattern && !self.has_query() => self.complete(direction),
             Action::Follow if is_pattern => {
-                self.pattern.is_submitted = true;
+                self.in_box_mut().is_submitted = true;
                 // While the answer is still out, a wrong pattern shows as one when it comes.
-                if self.pattern.error.is_none() || self.requests.is_catching_up() {
+                if self.in_box().error.is_none() || self.requests.is_catching_up() {
                     (self.mode, self.pattern.completion) = (Mode::Browsing, None);
                 }
             }
             Action::Follow => self.mode = Mode::Browsing,
             Action::Back => match std::mem::replace(&mut self.mode, Mode::Browsing) {
-                Mode::Pattern { before } => self.pattern.set(&before),
+                Mode::Pattern { before } => self.in_box_mut().set(&before),
                 Mode::Find { before, .. } => self.set_filter(&before),
                 Mode::Browsing | Mode::Copying => {}
             },

@@ -7,6 +7,7 @@ pub mod compare;
 pub mod fleet;
 mod place;
 pub mod problems;
+mod resources;
 mod sources;
 pub mod tree;
 
@@ -23,13 +24,20 @@ use super::work::load::Loaded;
 use super::work::select::Targets;
 use super::work::tally::Transition;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::fleet::{Cx, Fleet, NodeId};
+use crate::fleet::{Cx, Fleet, NodeId, PatternError};
 use crate::open::Project;
 use crate::value::{KeyPath, Origin, Secrets, Text};
 
 /// In the order of the header and the help.
-pub static VIEWS: &[&View] =
-    &[&fleet::FLEET, &compare::COMPARE, &changes::CHANGES, &problems::PROBLEMS, &sources::SOURCES, &place::PLACE];
+pub static VIEWS: &[&View] = &[
+    &fleet::FLEET,
+    &compare::COMPARE,
+    &changes::CHANGES,
+    &problems::PROBLEMS,
+    &sources::SOURCES,
+    &resources::RESOURCES,
+    &place::PLACE,
+];
 
 /// In a cell. Why has the whole value.
 const WIDEST_VALUE: usize = 60;
@@ -46,6 +54,8 @@ pub struct View {
     pub has_why: bool,
     /// It is listed again when every node has been looked at, and gets `census`, `findings` and `fault`.
     pub follows_census: bool,
+    /// In this view the pattern box holds a query on its rows, and not a pattern of nodes.
+    pub takes_query: bool,
     /// A key that matters in this view only, and its word in the hint line.
     pub hint: Option<(Action, &'static str)>,
 }
@@ -59,6 +69,7 @@ pub struct Inputs {
     pub node: Option<Text>,
     pub key: Option<KeyPath>,
     pub marked: Option<Text>,
+    pub query: String,
     pub baseline: changes::Baseline,
     pub transition: Option<Transition>,
     /// The files as they were when the explorer opened.
@@ -83,6 +94,16 @@ pub struct Listing {
     pub command: Option<String>,
     /// The width that each column would like. `listing` fills it in.
     pub columns: Vec<usize>,
+    pub queried: Queried,
+}
+
+/// What the pattern box shows beside a query.
+#[derive(Default)]
+pub struct Queried {
+    pub example: String,
+    pub count: Line,
+    /// While there is one, all rows are listed.
+    pub error: Option<PatternError>,
 }
 
 /// A row. The deeper items that follow it are its children, and fold under it.
@@ -113,6 +134,7 @@ impl View {
         list: |_, _| Ok(Listing::default()),
         has_why: true,
         follows_census: false,
+        takes_query: false,
         hint: None,
     };
 
@@ -123,7 +145,13 @@ impl View {
 
 impl Inputs {
     pub fn identity(&self) -> impl Hash + use<> {
-        let cursors = (self.targets.pattern.clone(), self.node.clone(), self.key.clone(), self.marked.clone());
+        let cursors = (
+            self.targets.pattern.clone(),
+            self.node.clone(),
+            self.key.clone(),
+            self.marked.clone(),
+            self.query.clone(),
+        );
         (
             self.loaded.revision,
             cursors,

@@ -35,6 +35,8 @@ pub enum About {
     Key { nodes: Vec<Text>, key: KeyPath },
     /// Words that need no lookup. Each place among them gets its excerpt.
     Notes { title: String, notes: Vec<(Line, Option<Origin>)> },
+    /// Like `Notes`, each with a label that its text hangs beside.
+    Labelled { title: String, notes: Vec<(Line, Line, Option<Origin>)> },
 }
 
 #[derive(Default)]
@@ -103,6 +105,12 @@ pub fn detail(request: &Request) -> Detail {
                         (Line::plain("Why ").and(key.to_string(), Role::Strong).and(" differs", Role::Text), None)
                 }
             }
+        }
+        (About::Labelled { title, notes }, _) => {
+            detail.title = Line::plain(title);
+            detail
+                .entries
+                .extend(notes.iter().map(|(label, text, origin)| Entry::said(label.clone(), text.clone(), *origin)));
         }
         (About::Notes { title, notes }, _) => {
             detail.title = Line::plain(title);

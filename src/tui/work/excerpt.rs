@@ -105,7 +105,7 @@ impl Censor {
     /// How much of a line, which has no indentation, may be shown, if not all.
     fn start_of_secret(&self, place: Origin, line: &str) -> Option<usize> {
         static CREDENTIAL: LazyLock<Regex> = LazyLock::new(|| {
-            let pattern = r#"(?i)(pass(word|wd|phrase)?|secret(_id)?|token|(api|[_.-])key|authorization|credentials?)["']?\s*[:=]\s*|://(?=[^/\s]*@)"#;
+            let pattern = r#"(?i)(pass(word|wd|phrase)?|secret(_id)?|token|(api|[_.-])key|authorization|credentials?)["']?\s*(=>|[:=])\s*|Sensitive\(|://(?=[^/\s]*@)"#;
             regex::python(pattern).expect("the pattern is valid")
         });
         let (key, value) = split_entry(line);

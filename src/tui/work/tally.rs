@@ -44,7 +44,14 @@ pub fn tally(transition: &Transition, now: &Loaded, cx: &mut Cx) -> Result<Tally
             nodes.entry(hit.node.clone()).or_insert_with(|| Some(change.difference.path.clone()));
         }
     }
-    Ok(Tally { summary: transition.cause().gap(1).then(outcome(&diff)).and(".", Role::Text), nodes })
+    // An edit to code may change resources, which are not compared here.
+    let has_code = now.fleet().catalogs().is_some_and(|catalogs| catalogs.has_code());
+    let outcome = if has_code && diff.is_empty() && diff.idle.is_empty() {
+        Line::plain("changed no value")
+    } else {
+        outcome(&diff)
+    };
+    Ok(Tally { summary: transition.cause().gap(1).then(outcome).and(".", Role::Text), nodes })
 }
 
 /// `changed 9 values on 9 nodes`

@@ -22,7 +22,7 @@ pub const ALL: &[Function] = &[
     }),
     shape("concat", 2..=MANY, |args| {
         args.array(0)?;
-        args.values
+        args.blanked()
             .iter()
             .map(|value| Ok(value.known()?.items()))
             .collect::<Flow<Vec<_>>>()

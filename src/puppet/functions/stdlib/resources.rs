@@ -78,7 +78,7 @@ fn exists_with(compiler: &Compiler, reference: &Reference, wanted: &Entries) -> 
 
 fn ensure(compiler: &mut Compiler, kind: &str, titles: &Val, attributes: &Entries, args: &Args) -> Flow<()> {
     for title in titles.flattened() {
-        let reference = title.as_text().map(|text| Reference::new(kind, text, title.secrecy()));
+        let reference = title.known().ok().map(|it| Reference::new(kind, &it.to_string().into(), it.secrecy()));
         if !reference.map_or(Ok(false), |reference| exists_with(compiler, &reference, attributes))? {
             create(compiler, kind, &[title], [&Val::hash(attributes.clone())], args)?;
         }
