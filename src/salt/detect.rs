@@ -112,9 +112,13 @@ fn lenders(files: &Snapshot, root: &Path) -> Vec<PathBuf> {
         files.is_file(root.join(format!("{name}.sls"))) || files.is_file(root.join(name).join("init.sls"))
     };
     let text = files.read_text(root.join("top.sls")).unwrap_or_default();
-    let names = text.lines().filter_map(|line| line.trim().strip_prefix("- ")).map(|name| name.replace('.', "/"));
-    let lacking: Vec<String> =
-        names.take(MAX_SUSPECTS).filter(|name| !name.starts_with('/') && !has(root, name)).collect();
+    let items =
+        text.lines().filter_map(|line| line.trim().strip_prefix("- ").or_else(|| Some(line.split_once(": [")?.1)));
+    let names = items.flat_map(|item| item.split([',', ']'])).map(|name| name.trim().replace('.', "/"));
+    let lacking: Vec<String> = names
+        .take(MAX_SUSPECTS)
+        .filter(|name| !name.is_empty() && !name.starts_with('/') && !has(root, name))
+        .collect();
     let Some(parent) = root.parent().filter(|parent| parent.to_string_lossy().contains("pillar")) else {
         return Vec::new();
     };

@@ -1,7 +1,8 @@
 //! A pillar tree: environments, their roots, and the files that SLS names stand for.
 
+use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use indexmap::IndexMap;
 
@@ -13,8 +14,8 @@ use crate::format::glob::{Glob, has_wildcards};
 use crate::project::{Kind, Memo, Snapshot};
 use crate::value::{Source, Text};
 
-/// How many directories one glob looks into, so that links that lead round in loops end.
-const MAX_DIRECTORIES: usize = 100_000;
+/// How many directories one glob may come to through links, which can lead round in loops.
+const MAX_LINKED_DIRECTORIES: usize = 2000;
 
 /// It remembers what was found, parsed and rendered, so minions should share one.
 pub struct Tree {
@@ -29,6 +30,8 @@ pub struct Environment {
     pub(super) imports: Imports,
     by_name: Memo<Text, Arc<Template<Sls>>>,
     by_glob: Memo<Text, Arc<[Text]>>,
+    /// Set once a glob has been cut short.
+    pub(super) overgrown: OnceLock<Diagnostic>,
 }
 
 /// A directory of any snapshot.
@@ -58,8 +61,9 @@ impl Tree {
         let mut environments: IndexMap<Text, Environment> = IndexMap::new();
         // Salt always knows `base`, and looks there first.
         for (name, roots) in [("base".into(), Vec::new())].into_iter().chain(roots) {
-            let (tops, imports, by_name, by_glob) = Default::default();
-            let empty = Environment { name: Text::clone(&name), roots: Vec::new(), tops, imports, by_name, by_glob };
+            let (tops, imports, by_name, by_glob, overgrown) = Default::default();
+            let empty =
+                Environment { name: Text::clone(&name), roots: Vec::new(), tops, imports, by_name, by_glob, overgrown };
             environments.entry(name).or_insert(empty).roots.extend(roots);
         }
         Self { environments }
@@ -166,7 +170,8 @@ impl Environment {
     pub fn names_matching(&self, pattern: &Text) -> Arc<[Text]> {
         self.by_glob.get_or_make(pattern, || {
             let (glob, start) = (Glob::new(pattern), pattern.split(['*', '?', '[']).next().unwrap_or_default());
-            let mut names: Vec<Text> = self.roots.iter().flat_map(|root| sls_names(root, start)).collect();
+            let mut names: Vec<Text> =
+                self.roots.iter().flat_map(|root| sls_names(root, start, &self.overgrown)).collect();
             names.retain(|name| glob.matches(name));
             names.sort();
             names.dedup();
@@ -176,12 +181,18 @@ impl Environment {
 }
 
 /// The names in a root, less those in directories that cannot lead to one that begins with `start`.
-fn sls_names(root: &Root, start: &str) -> Vec<Text> {
+fn sls_names(root: &Root, start: &str, overgrown: &OnceLock<Diagnostic>) -> Vec<Text> {
     let mounted: String = root.mountpoint.iter().map(|step| format!("{}.", step.to_string_lossy())).collect();
-    let mut waiting = std::collections::VecDeque::from([(root.directory.clone(), mounted)]);
-    let mut names = Vec::new();
-    for _ in 0..MAX_DIRECTORIES {
-        let Some((directory, prefix)) = waiting.pop_front() else { break };
+    let mut waiting = VecDeque::from([(root.directory.clone(), mounted, false)]);
+    let (mut names, mut linked) = (Vec::new(), 0);
+    while let Some((directory, prefix, is_linked)) = waiting.pop_front() {
+        linked += usize::from(is_linked);
+        if linked > MAX_LINKED_DIRECTORIES {
+            let message = format!("links lead a glob past the limit of {MAX_LINKED_DIRECTORIES} directories");
+            let cut = Diagnostic::at(root.files.source(&root.directory).whole(), message);
+            overgrown.get_or_init(|| cut.with_help("does one lead round in a loop?"));
+            break;
+        }
         let Some(listing) = root.files.list(&directory) else { continue };
         for entry in listing.entries() {
             if entry.kind == Kind::Directory {
@@ -189,7 +200,7 @@ fn sls_names(root: &Root, start: &str) -> Vec<Text> {
                 if entry.name != ".git"
                     && (inner.starts_with(start) || start.starts_with(&inner) || inner.strip_suffix('.') == Some(start))
                 {
-                    waiting.push_back((directory.join(entry.name.as_str()), inner));
+                    waiting.push_back((directory.join(entry.name.as_str()), inner, is_linked || entry.is_link));
                 }
             } else if let Some(parent) = prefix.strip_suffix('.').filter(|_| entry.name == "init.sls") {
                 names.push(parent.into());

@@ -13,6 +13,7 @@ mod install;
 mod manual;
 mod puppet;
 mod puppetdb;
+mod salt;
 mod sandbox;
 mod settings;
 mod terminal;

@@ -68,6 +68,7 @@ pub fn compile(job: Job, tree: &Tree, pillarenv: Option<&str>, cx: &mut Cx) -> R
                 }
             }
         }
+        cx.gaps.extend(environment.overgrown.get().cloned());
     }
     Ok(Compiled { part: job.master.folds.merge(parts), top, ..compiled })
 }
@@ -134,7 +135,8 @@ impl Walk<'_> {
             Err(cause) => {
                 self.cx.gap(cause.clone());
                 self.compiled.faults.extend(rendering.is_whole().then(|| Fault::Unrendered(cause.clone())));
-                self.record(name, source, || Content::Skipped("fails to render".into()));
+                let why = if cause.unavailable == Some(source) { "locked or not allowed" } else { "fails to render" };
+                self.record(name, source, || Content::Skipped(why.into()));
                 self.rendered.insert(name.clone(), Applied::default());
                 return Ok(Applied::default());
             }

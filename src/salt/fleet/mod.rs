@@ -153,7 +153,7 @@ impl Fleet for Pillars {
         let last = self.nodes().ids().next_back().map_or("web", |node| self.nodes().name(node));
         let stem = last.split(|letter: char| !letter.is_alphabetic()).next().unwrap_or_default();
         let test = self.words().into_iter().find(|word| word.starts_with(['G', 'N']));
-        format!("{stem}* and not {}", test.as_deref().unwrap_or("G@os:Debian"))
+        format!("{stem}* and not {}", test.as_deref().unwrap_or("*test*"))
     }
 
     fn pattern_words(&self) -> Vec<Text> {

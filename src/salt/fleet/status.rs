@@ -95,7 +95,7 @@ impl Pillars {
         }
         let mut all = vec![assumed(
             "the master's configuration",
-            format!("none found: {}", self.master.merging.describe()),
+            format!("none found, so {}", self.master.merging.describe()),
             None,
         )];
         all.extend(self.unread_masters().iter().map(|master| {

@@ -101,7 +101,7 @@ impl Master {
             pillarenv: chosen.one("env").or(text("pillarenv")).filter(|name| !name.is_empty()).map(Text::from),
             pillar: Part::parsed(options.get("pillar").and_then(Value::as_map).cloned().unwrap_or_default()).shared(),
             merging,
-            nodegroups: Nodegroups::new(options.get("nodegroups")),
+            nodegroups: Nodegroups::new(options.get("nodegroups"))?,
             folds: Folds::new(merging),
             renderers: Renderers::new(&options),
             guesses: Memo::default(),

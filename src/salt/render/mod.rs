@@ -48,6 +48,8 @@ struct Prepared {
     /// `None` if Jinja has nothing to do.
     jinja: Option<(jinja::Template, Syntax)>,
     ends_in_newline: bool,
+    /// Salt hands such a file to no renderer, so it may even have tabs.
+    is_blank: bool,
 }
 
 pub struct Rendering<T> {
@@ -124,7 +126,12 @@ impl<T> Template<T> {
             };
             Ok::<_, Diagnostic>((jinja::Template::file(text, *source, syntax)?, syntax))
         });
-        Ok(Prepared { pipeline, jinja: jinja.transpose()?, ends_in_newline: text.ends_with('\n') })
+        Ok(Prepared {
+            pipeline,
+            jinja: jinja.transpose()?,
+            ends_in_newline: text.ends_with('\n'),
+            is_blank: text.trim().is_empty(),
+        })
     }
 
     fn document(
@@ -141,6 +148,7 @@ impl<T> Template<T> {
                 let context = Context { environment, file, sls: &self.sls, defaults, syntax: *syntax };
                 run.jinja(template, context, prepared)?
             }
+            (None, _) if prepared.is_blank => Value::map(Map::default(), file.source.line(1)),
             (None, Format::Yaml) => yaml::read(&file.files, &file.path)?,
             (None, Format::Yamlex) => file
                 .files

@@ -3,10 +3,11 @@
 use indexmap::IndexMap;
 
 use super::compound::OPERATORS;
+use crate::diagnostic::{Diagnostic, Result};
 use crate::salt::python;
 use crate::value::{Text, Value};
 
-/// How many words one nodegroup may expand to; past that it matches nobody.
+/// How many words one nodegroup may expand to.
 const MAX_WORDS: usize = 100_000;
 /// How deep nodegroups may name each other.
 const MAX_NESTING: usize = 50;
@@ -16,16 +17,19 @@ pub struct Nodegroups(IndexMap<Text, Vec<String>>);
 
 impl Nodegroups {
     /// `option` is a dictionary, or a list of dictionaries with one key each.
-    pub fn new(option: Option<&Value>) -> Self {
+    pub fn new(option: Option<&Value>) -> Result<Self> {
         let maps = option.map(|option| option.as_list().unwrap_or(std::slice::from_ref(option))).unwrap_or_default();
-        let groups = maps.iter().filter_map(Value::as_map).flat_map(|map| map.iter()).filter_map(|(name, group)| {
-            let words = match group.as_str() {
-                Some(text) => text.split_whitespace().map(str::to_owned).collect(),
-                None => group.children().map(|word| python::text(word).into_owned()).collect(),
-            };
-            Some((name.as_str()?.into(), words))
-        });
-        Self(groups.collect())
+        let entries = maps.iter().filter_map(Value::as_map).flat_map(|map| map.iter());
+        let mut named = entries.filter_map(|(name, group)| Some((name.as_str()?, group)));
+        let words = |group: &Value| match group.as_str() {
+            Some(text) => text.split_whitespace().map(str::to_owned).collect(),
+            None => group.children().map(|word| python::text(word).into_owned()).collect(),
+        };
+        let this = Self(named.clone().map(|(name, group)| (name.into(), words(group))).collect());
+        let Some((name, group)) = named.find(|(name, _)| this.within_limits(name).is_none()) else { return Ok(this) };
+        let message =
+            format!("the nodegroup {name} expands past the limit of {MAX_WORDS} words or {MAX_NESTING} levels");
+        Err(Diagnostic::at(group.origin, message))
     }
 
     /// Defines a group that holds just the minion of the same name; false if it is defined already.
@@ -48,12 +52,16 @@ impl Nodegroups {
 
     /// The words that stand for `N@name`; none for a group that is not known.
     pub(super) fn expand(&self, name: &str) -> Vec<String> {
-        let Some(words) = self.0.get(name) else { return Vec::new() };
+        self.within_limits(name).unwrap_or_default()
+    }
+
+    fn within_limits(&self, name: &str) -> Option<Vec<String>> {
+        let Some(words) = self.0.get(name) else { return Some(Vec::new()) };
         if !words.iter().any(|word| nested_name(word).is_some()) {
-            return as_one_term(words).map_or_else(|| words.clone(), |term| vec![term]);
+            return Some(as_one_term(words).map_or_else(|| words.clone(), |term| vec![term]));
         }
         let (mut pasted, mut budget) = (Vec::new(), MAX_WORDS);
-        self.paste(name, &mut Vec::new(), &mut pasted, &mut budget).map_or_else(Vec::new, |()| pasted)
+        self.paste(name, &mut Vec::new(), &mut pasted, &mut budget).map(|()| pasted)
     }
 
     fn paste<'a>(

@@ -47,7 +47,7 @@ impl Service {
         let variable = |name: &str| std::env::var(format!("WHOWINS_TEST_{name}")).ok();
         let found = variable(&format!("{name}_PORT")).zip(variable("SECRET"));
         if found.is_none() {
-            assert!(variable("NO_SKIP").is_none(), "there is no {name} server");
+            assert!(variable("NO_SKIP").is_none() && std::env::var_os("CI").is_none(), "there is no {name} server");
             let thread = std::thread::current();
             // Straight to stderr: the test runner hides what a passing test prints.
             let test = thread.name().unwrap_or_default();
