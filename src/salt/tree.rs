@@ -30,6 +30,8 @@ pub struct Environment {
     pub(super) imports: Imports,
     by_name: Memo<Text, Arc<Template<Sls>>>,
     by_glob: Memo<Text, Arc<[Text]>>,
+    /// The files that were found for another use than as an SLS: top files and imports.
+    consulted: Memo<Source, ()>,
     /// Set once a glob has been cut short.
     pub(super) overgrown: OnceLock<Diagnostic>,
 }
@@ -61,9 +63,17 @@ impl Tree {
         let mut environments: IndexMap<Text, Environment> = IndexMap::new();
         // Salt always knows `base`, and looks there first.
         for (name, roots) in [("base".into(), Vec::new())].into_iter().chain(roots) {
-            let (tops, imports, by_name, by_glob, overgrown) = Default::default();
-            let empty =
-                Environment { name: Text::clone(&name), roots: Vec::new(), tops, imports, by_name, by_glob, overgrown };
+            let (tops, imports, by_name, by_glob, consulted, overgrown) = Default::default();
+            let empty = Environment {
+                name: Text::clone(&name),
+                roots: Vec::new(),
+                tops,
+                imports,
+                by_name,
+                by_glob,
+                consulted,
+                overgrown,
+            };
             environments.entry(name).or_insert(empty).roots.extend(roots);
         }
         Self { environments }
@@ -116,7 +126,16 @@ impl Environment {
     /// The file at this path in the first root that has it. The error is a link in the way that
     /// leads nowhere, if there is one.
     pub fn file(&self, name: &str) -> Result<File, Option<Source>> {
-        self.first_of(&[name.to_owned()])
+        self.first_of(&[name.to_owned()]).inspect(|file| self.consult(file))
+    }
+
+    pub(super) fn consult(&self, file: &File) {
+        self.consulted.get_or_make(&file.source, || ());
+    }
+
+    /// Whether any minion so far has used this file otherwise than as an SLS.
+    pub fn has_consulted(&self, file: Source) -> bool {
+        self.consulted.get(&file).is_some()
     }
 
     fn first_of(&self, names: &[String]) -> Result<File, Option<Source>> {

@@ -34,6 +34,7 @@ pub struct Compiled {
     /// By the templates of those layers.
     pub grains_read: Vec<Text>,
     pub faults: Vec<Fault>,
+    files: Vec<Source>,
 }
 
 /// A gap at which Salt itself reports an error.
@@ -44,6 +45,17 @@ pub enum Fault {
 
 /// An error is one at which the master gives up on the minion.
 pub fn compile(job: Job, tree: &Tree, pillarenv: Option<&str>, cx: &mut Cx) -> Result<Compiled> {
+    let (compiled, parts) = gather(job, tree, pillarenv, cx)?;
+    Ok(Compiled { part: job.master.folds.merge(parts), ..compiled })
+}
+
+/// The SLS files that the minion gets, without the work of merging them.
+pub fn files_of(job: Job, tree: &Tree, pillarenv: Option<&str>) -> Result<Vec<Source>> {
+    gather(job, tree, pillarenv, &mut Cx::default()).map(|(compiled, _)| compiled.files)
+}
+
+/// All but the last merge, and the parts for that.
+fn gather(job: Job, tree: &Tree, pillarenv: Option<&str>, cx: &mut Cx) -> Result<(Compiled, Vec<Part>)> {
     // Top files are rendered before any source is asked, even with `ext_pillar_first`.
     let top = Top::read(Job { pillar: &job.master.pillar.data, ..job }, tree, pillarenv, cx)?;
     let mut compiled = Compiled::default();
@@ -70,7 +82,7 @@ pub fn compile(job: Job, tree: &Tree, pillarenv: Option<&str>, cx: &mut Cx) -> R
         }
         cx.gaps.extend(environment.overgrown.get().cloned());
     }
-    Ok(Compiled { part: job.master.folds.merge(parts), top, ..compiled })
+    Ok((Compiled { top, ..compiled }, parts))
 }
 
 /// The names that an include stands for. Salt looks for a name both as it is and relative to the
@@ -127,6 +139,7 @@ impl Walk<'_> {
             Err(link) => return Ok(self.missing(name, named_at, link)),
         };
         let source = template.file.source;
+        self.compiled.files.push(source);
         self.cx.gaps.extend(template.file.shadowed_by.map(dangling_link));
         let rendering = template.render(self.job, self.environment, defaults, Sls::read);
         rendering.report(self.cx);

@@ -38,7 +38,7 @@ impl Pillars {
             seen = self.externals.apply(master, &minion, seen, cx);
         }
         let job = Job { master, minion: &minion, pillar: &seen.data };
-        let Compiled { part, top, layers, standings, grains_read, faults } =
+        let Compiled { part, top, layers, standings, grains_read, faults, .. } =
             compile(job, &self.tree, master.pillarenv.as_deref(), cx)?;
         let standings: Arc<[Standing]> = standings.into();
         if let Some(trace) = cx.trace() {

@@ -5,8 +5,17 @@
 
 use std::path::{Path, PathBuf};
 
+use foldhash::HashSet;
+use rayon::prelude::*;
+
 use super::Pillars;
 use crate::fleet::NodeId;
+use crate::salt::Job;
+use crate::salt::compile::files_of;
+use crate::value::Source;
+
+/// How many minions are tried first. If over a quarter get an edited file, all count as reached.
+const SAMPLE: usize = 64;
 
 impl Pillars {
     /// `None` if it can be any of them.
@@ -15,16 +24,43 @@ impl Pillars {
         if self.master.outside.consent().exec || !self.externals.names().is_empty() {
             return None;
         }
-        let mut nodes = Vec::new();
+        let (files, mut nodes, mut edited) = (&self.master.files, Vec::new(), HashSet::default());
         for path in changed {
             let in_grains = self.minions.directory.as_ref().is_some_and(|directory| directory.starts_with(path));
             let in_root = self.roots.iter().any(|root| overlap(&root.directory, path));
-            if in_grains || in_root || self.is_configuration(path) {
+            let is_sls = || path.extension() == Some("sls".as_ref()) && !files.is_dir(path);
+            if in_grains || self.is_configuration(path) || in_root && !is_sls() {
                 return None;
             }
+            edited.extend(in_root.then(|| files.source(path)));
             nodes.extend(self.minions.of_file(path).and_then(|name| self.minions.nodes.id(name)));
         }
+        if !edited.is_empty() {
+            nodes.extend(self.readers(&edited)?);
+        }
         Some(nodes)
+    }
+
+    /// The minions that get any of these SLS files; `None` if they are too many to be worth finding,
+    /// or if one of the files has another use too.
+    fn readers(&self, files: &HashSet<Source>) -> Option<Vec<NodeId>> {
+        let master = &self.master;
+        let reads = |node: &NodeId| {
+            let own = self.minions.get(*node).and_then(|minion| {
+                let job = Job { master, minion: &minion, pillar: &master.pillar.data };
+                files_of(job, &self.tree, master.pillarenv.as_deref())
+            });
+            own.map_or(true, |own| own.iter().any(|file| files.contains(file)))
+        };
+        let has_other_use =
+            || self.tree.environments().any(|environment| files.iter().any(|file| environment.has_consulted(*file)));
+        let nodes: Vec<NodeId> = self.minions.nodes.ids().collect();
+        let sample = nodes.iter().copied().step_by(nodes.len().div_ceil(SAMPLE).max(1));
+        if sample.filter(reads).count() > SAMPLE / 4 || has_other_use() {
+            return None;
+        }
+        let readers = nodes.into_par_iter().filter(reads).collect();
+        (!has_other_use()).then_some(readers)
     }
 
     /// Whether this is, or holds, a file that says how to read the others.
@@ -37,4 +73,41 @@ impl Pillars {
 
 fn overlap(a: &Path, b: &Path) -> bool {
     a.starts_with(b) || b.starts_with(a)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fleet::{Cx, Options};
+    use crate::outside::Outside;
+    use crate::project::Snapshot;
+
+    #[test]
+    fn an_edit_reaches_only_the_minions_that_get_the_file() {
+        let directory = tempfile::tempdir().unwrap();
+        for (name, text) in [
+            ("top.sls", "base:\n  web1: [web]\n  db1: [db]\n"),
+            ("web.sls", "include: [inner]\n"),
+            ("inner.sls", "a: 1\n"),
+            ("db.sls", "{% include 'pasted.sls' %}\n"),
+            ("pasted.sls", "b: 1\n"),
+            ("unused.sls", "c: 1\n"),
+        ] {
+            std::fs::create_dir_all(directory.path().join("pillar")).unwrap();
+            std::fs::write(directory.path().join("pillar").join(name), text).unwrap();
+        }
+        let files = Snapshot::of_directory(directory.path());
+        let reached = |path: &str| {
+            let fleet = Pillars::open(&files, &Options::default(), &Outside::default(), &mut Cx::default()).unwrap();
+            let nodes = fleet.reached_by(&[path.into()])?;
+            Some(nodes.iter().map(|node| fleet.minions.nodes.name(*node).as_str()).collect::<Vec<_>>().join(" "))
+        };
+        assert_eq!(reached("pillar/inner.sls").as_deref(), Some("web1"));
+        assert_eq!(reached("pillar/db.sls").as_deref(), Some("db1"));
+        assert_eq!(reached("pillar/unused.sls").as_deref(), Some(""));
+        assert_eq!(reached("states/web.sls").as_deref(), Some(""));
+        for path in ["pillar/pasted.sls", "pillar/top.sls", "pillar/data.yaml", "pillar", ".whowins.toml"] {
+            assert_eq!(reached(path), None, "{path}");
+        }
+    }
 }

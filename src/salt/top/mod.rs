@@ -230,7 +230,9 @@ impl Environment {
     }
 
     fn included_top(&self, name: &Text, master: &Master) -> Option<Arc<TopTemplate>> {
-        self.tops.included.get_or_make(name, || Some(Arc::new(TopTemplate::new(self.sls_file(name).ok()?, master))))
+        self.tops.included.get_or_make(name, || {
+            Some(Arc::new(TopTemplate::new(self.sls_file(name).ok().inspect(|file| self.consult(file))?, master)))
+        })
     }
 }
 
