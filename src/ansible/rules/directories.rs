@@ -207,7 +207,7 @@ impl AnsibleChecks<'_> {
             let inside = path.strip_prefix(&entry.home).unwrap_or(path);
             !self.files.is_file(path) || inside.iter().any(|name| is_meant_to_be_skipped(&name.to_string_lossy()))
         };
-        let strays = paths.filter(|path| !is_aside(path) && !(is_named && entry.read.contains(path)));
+        let strays = paths.filter(|path| !is_aside(path)).filter(|path| !is_named || !entry.read.contains(path));
         strays.map(|path| (path.clone(), finding(&path))).collect()
     }
 

@@ -54,13 +54,16 @@ pub struct Definition {
 /// Definitions of one key, strongest first, each with `Rival::is_above_unread`.
 type Run = Vec<(u32, bool)>;
 
+/// Where a stratum's data lies in memory, with its role, mark and key prefix.
+type Address = (usize, Role, u64, Option<Text>);
+
 #[derive(Default)]
 struct Counter {
     keys: IndexSet<Key, Hasher>,
     definitions: Vec<Definition>,
     numbers: HashMap<(usize, Origin, Value, Role, u64), u32>,
     layers: IndexSet<Vec<u32>, Hasher>,
-    by_address: HashMap<(usize, Role, u64, Option<Text>), (Arc<Map>, u32)>,
+    by_address: HashMap<Address, (Arc<Map>, u32)>,
     remembered_keys: usize,
     stacks: Vec<(NodeId, Vec<u32>)>,
     runs: IndexMap<(Run, Merging), Vec<NodeId>, Hasher>,

@@ -34,6 +34,8 @@ elsewhere: in a git pillar that was not read, a pillar root or submodule that is
 leads nowhere, or at a path that `.gitignore` or `[expected] absent` names.",
 };
 
+/// For a suggestion. A name that is computed can be missing in another way for every minion.
+const MAX_NAMES_TRIED: usize = 200;
 /// The words of a fault that is whowins's, and not Salt's.
 const OWN_LIMITS: [&str; 6] =
     ["the renderer", "the tag profile", "is not supported", "the limit of", "opts has no key", "needs Salt itself"];
@@ -124,7 +126,7 @@ impl SaltChecks<'_> {
         }
         let start = name.chars().next().map(|first| format!("{first}*")).unwrap_or_default();
         let names = found.names_matching(&start.into());
-        let meant = names.iter().find(|real| suggest::is_slip(name, real));
+        let meant = names.iter().take(MAX_NAMES_TRIED).find(|real| suggest::is_slip(name, real));
         let fix =
             meant.map_or_else(|| format!("mend the name, or add {place}"), |meant| format!("did you mean {meant}?"));
         let problem = format!("there is no SLS {name} in the environment {environment}");

@@ -170,12 +170,12 @@ impl<'a> Reader<'a> {
             self.boolean(scalar, &value, at);
         }
         self.number(scalar, &value, at, key);
-        if !self.path.is_empty()
-            && is_plaintext_secret(key, &value)
-            && !(self.is_packaged && is_placeholder(&scalar.text))
-            && !is_a_switch(&scalar.text)
-            && !scalar.text.starts_with("sdb://")
-        {
+        let is_no_secret = || {
+            is_a_switch(&scalar.text)
+                || scalar.text.starts_with("sdb://")
+                || (self.is_packaged && is_placeholder(&scalar.text))
+        };
+        if !self.path.is_empty() && is_plaintext_secret(key, &value) && !is_no_secret() {
             self.findings.push(plaintext_secret(&self.key_path(), self.source.line(key_line)));
         }
     }
