@@ -1,8 +1,9 @@
 //! Binary operators.
 
 use std::cmp::Ordering;
-use std::collections::HashSet;
 use std::sync::Arc;
+
+use indexmap::IndexSet;
 
 use super::Compiler;
 use crate::puppet::data::{Flow, Stop, Val, fail, pair_up};
@@ -115,8 +116,9 @@ fn calculate(operator: Operator, left: &Val, right: &Val) -> Flow<Val> {
         (Operator::ShiftLeft, Val::Array(items)) => Ok(items.iter().chain([right]).cloned().collect()),
         (Operator::Add, Val::Array(items)) => Ok(items.iter().cloned().chain(right.known()?.unfolded()).collect()),
         (Operator::Subtract, Val::Array(items)) => {
-            let dropped: HashSet<Val> = left.wholly_known().and(right.wholly_known())?.unfolded().into_iter().collect();
-            Ok(items.iter().filter(|item| !dropped.contains(item)).cloned().collect())
+            let dropped: IndexSet<Val> =
+                left.wholly_known().and(right.wholly_known())?.unfolded().into_iter().collect();
+            Ok(items.iter().filter(|item| !dropped.contains(*item)).cloned().collect())
         }
         (Operator::Add, Val::Hash(entries)) => {
             let mut sum = (**entries).clone();
@@ -128,7 +130,7 @@ fn calculate(operator: Operator, left: &Val, right: &Val) -> Flow<Val> {
             Ok(Val::hash(sum))
         }
         (Operator::Subtract, Val::Hash(entries)) => {
-            let dropped: HashSet<&Val> = match right {
+            let dropped: IndexSet<&Val> = match right {
                 Val::Hash(other) => other.keys().collect(),
                 _ => right.wholly_known()?.items().iter().collect(),
             };

@@ -20,15 +20,15 @@ pub const MAIN_CLASS: ResourceId = 1;
 const VERSION: &str = "7.23.0";
 
 /// What Facter gives on every node, so that such a name is unknown, and not unset, without facts.
-const STANDARD_FACTS: &str = "aio_agent_version architecture augeas augeasversion bios_vendor bios_version blockdevices \
-    disks dmi domain facterversion filesystems fips_enabled fqdn gid hardwareisa hardwaremodel hostname hypervisors id \
-    identity interfaces ipaddress ipaddress6 is_virtual kernel kernelmajversion kernelrelease kernelversion \
-    load_averages lsbdistcodename lsbdistdescription lsbdistid lsbdistrelease lsbmajdistrelease macaddress manufacturer \
-    memory memoryfree memoryfree_mb memorysize memorysize_mb mountpoints mtu netmask netmask6 network network6 \
-    networking operatingsystem operatingsystemmajrelease operatingsystemrelease os osfamily partitions path \
-    physicalprocessorcount processorcount processors productname puppetversion ruby rubyplatform rubysitedir \
-    rubyversion selinux serialnumber ssh swapsize swapsize_mb system_uptime timezone uptime uptime_days uptime_hours \
-    uptime_seconds uuid virtual";
+const STANDARD_FACTS: &str = "aio_agent_version architecture augeas augeasversion bios_vendor bios_version \
+    blockdevices disks dmi domain facterversion filesystems fips_enabled fqdn gid hardwareisa hardwaremodel hostname \
+    hypervisors id identity interfaces ipaddress ipaddress6 is_virtual kernel kernelmajversion kernelrelease \
+    kernelversion load_averages lsbdistcodename lsbdistdescription lsbdistid lsbdistrelease lsbmajdistrelease \
+    macaddress manufacturer memory memoryfree memoryfree_mb memorysize memorysize_mb mountpoints mtu netmask netmask6 \
+    network network6 networking operatingsystem operatingsystemmajrelease operatingsystemrelease os osfamily \
+    partitions path physicalprocessorcount processorcount processors productname puppetversion ruby rubyplatform \
+    rubysitedir rubyversion selinux serialnumber ssh swapsize swapsize_mb system_uptime timezone uptime uptime_days \
+    uptime_hours uptime_seconds uuid virtual";
 
 pub struct Scope {
     /// The scope that it was opened from, or that of the class that it inherits. Defaults follow it.

@@ -85,7 +85,7 @@ impl Expanded {
         };
         let mut waiting_for = vec![0_usize; self.arcs.len()];
         self.arcs.iter().flatten().for_each(|arc| waiting_for[arc.to] += 1);
-        let exists = |vertex: &Vertex| vertex % 2 == 0 || self.is_container[resource_of(*vertex)];
+        let exists = |vertex: &Vertex| vertex.is_multiple_of(2) || self.is_container[resource_of(*vertex)];
         let mut ready: BinaryHeap<_> =
             (0..self.arcs.len()).filter(exists).filter(|vertex| waiting_for[*vertex] == 0).map(entry).collect();
         let mut order = Vec::new();

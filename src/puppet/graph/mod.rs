@@ -153,7 +153,8 @@ fn parameters(resource: &catalog::Resource) -> Vec<Parameter> {
     }
     for (name, attribute) in &resource.attributes {
         let name = if name == "name" { namevar } else { name };
-        if !attribute.value.is_undef() && !is_relationship(name) && !(name == namevar && is_title(&attribute.value)) {
+        let is_implied = name == namevar && is_title(&attribute.value);
+        if !attribute.value.is_undef() && !is_relationship(name) && !is_implied {
             let keys = attribute.keys.as_deref().unwrap_or_default().to_vec();
             parameters.push(Parameter {
                 name: name.into(),

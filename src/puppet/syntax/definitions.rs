@@ -9,8 +9,9 @@ use super::token::{self, LONE_PARENTHESIS};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::value::Text;
 
-const RESERVED_NAMES: &str = "any array boolean collection enum float hash init integer numeric object optional pattern \
-    regexp runtime scalar semver semverrange sensitive string struct timespan timestamp tuple typeset unit variant";
+const RESERVED_NAMES: &str = "any array boolean collection enum float hash init integer numeric object optional \
+    pattern regexp runtime scalar semver semverrange sensitive string struct timespan timestamp tuple typeset unit \
+    variant";
 
 impl Parser<'_> {
     pub(super) fn definition(&mut self) -> Result<Expr> {
