@@ -15,7 +15,7 @@ styles:
   string: green
   number: cyan
   constant: magenta
-  source: blue
+  source: lightblue    # plain blue is too dark to read on many black backgrounds
   winner: green bold
   merged: cyan bold
   overridden: dim strike

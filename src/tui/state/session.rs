@@ -7,11 +7,10 @@ use std::sync::Arc;
 use crate::diagnostic::Diagnostic;
 use crate::fleet::Options;
 use crate::open::{Offer, Project};
-use crate::tui::look::Line;
 use crate::tui::views::changes::Baseline;
 use crate::tui::work::census::Census;
 use crate::tui::work::findings::Findings;
-use crate::tui::work::load::{Cause, Loaded};
+use crate::tui::work::load::{Cause, Holding, Loaded};
 use crate::tui::work::tally::{Tally, Transition};
 
 pub struct Session {
@@ -34,9 +33,8 @@ pub struct Session {
     pub census: Arc<Census>,
     /// So may these.
     pub findings: Arc<Findings>,
-    /// The ways to open the directory, if there are several; once it is known, each with its count
-    /// of nodes and that in words.
-    pub offers: Vec<(Offer, Option<(usize, Line)>)>,
+    /// The ways to open the directory, if there are several; each with what it holds once that is known.
+    pub offers: Vec<(Offer, Option<Holding>)>,
     /// How often `project` was replaced.
     pub looks: u64,
     /// Why the newest load was started.

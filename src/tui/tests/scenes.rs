@@ -178,10 +178,11 @@ fn animation() {
     for keys in ["Enter Home", "↓"] {
         frames.push(frame(explorer.press(keys), "The cursor stays on the key from node to node", 1100));
     }
-    for (path, old, new) in [(WEB_EU, "8443", "9443"), ("inventory/group_vars/prod.yml", "443", "444")] {
-        let caption = format!("In another window, {path} is saved with http_port: {new}");
+    let edits = [("8443", "9443", "gets http_port: 9443"), ("http_port: 9443\n", "", "loses its http_port")];
+    for (old, new, words) in edits {
+        let caption = format!("In another window, {WEB_EU} {words}");
         frames.push(frame(&explorer, &caption, 1300));
-        frames.push(frame(explorer.replace(path, old, new), &caption, 350));
+        frames.push(frame(explorer.replace(WEB_EU, old, new), &caption, 350));
         frames.push(frame(explorer.wait(), &caption, 3200));
     }
     expect_file("screenshots/live.svg", &svg::of(&frames));

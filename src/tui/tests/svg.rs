@@ -42,7 +42,7 @@ pub fn of(frames: &[Frame]) -> String {
     let cells = &frames[0].picture.cells;
     let (columns, rows) = (usize::from(cells.area.width), usize::from(cells.area.height));
     let (width, height) = (columns * CELL_WIDTH + 2 * MARGIN, rows * CELL_HEIGHT + MARGIN + TITLE_HEIGHT);
-    let (ink, paper) = colours(&cells.content[0]);
+    let (ink, paper) = colours(cells.content.last().unwrap());
     let title = |frame: &Frame| {
         let (x, caption) = (columns * CELL_WIDTH / 2, escaped(&frame.caption));
         format!(
@@ -152,7 +152,7 @@ fn colours(cell: &Cell) -> (String, String) {
         Color::Red => "#f14c4c".to_owned(),
         Color::Green => "#23d18b".to_owned(),
         Color::Yellow => "#e5e510".to_owned(),
-        Color::Blue => "#3b8eea".to_owned(),
+        Color::LightBlue => "#3b8eea".to_owned(),
         Color::Magenta => "#d670d6".to_owned(),
         Color::Cyan => "#29b8db".to_owned(),
         _ => String::from(terminal_own),

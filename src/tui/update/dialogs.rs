@@ -9,7 +9,7 @@ use crate::tui::keys::{self, Action, BINDINGS, Context, Direction, Motion};
 use crate::tui::look::{Line, Role};
 use crate::tui::state::dialog::{Dialog, Purpose, Row};
 use crate::tui::state::{Command, Pane, State};
-use crate::tui::work::load::{self, Cause};
+use crate::tui::work::load::{self, Cause, Holding};
 use crate::tui::work::{Answer, Slot};
 
 /// Each is opened to count its nodes.
@@ -114,11 +114,10 @@ impl State {
         });
     }
 
-    pub(super) fn describe_offers(&mut self, holdings: Vec<(usize, Line)>) {
+    pub(super) fn describe_offers(&mut self, holdings: Vec<Holding>) {
         self.session.offers.iter_mut().zip(holdings).for_each(|((_, own), holding)| *own = Some(holding));
         let rows = self.offer_rows();
-        let has_nodes =
-            |(_, holding): &(Offer, Option<(usize, Line)>)| holding.as_ref().is_some_and(|(nodes, _)| *nodes > 0);
+        let has_nodes = |(_, holding): &(Offer, Option<Holding>)| holding.as_ref().is_some_and(|(nodes, _)| *nodes > 0);
         let first_with_nodes = self.session.offers.iter().position(has_nodes);
         let Some(dialog) = self.dialogs.last_mut().filter(|dialog| matches!(dialog.purpose, Purpose::Chooser)) else {
             return;
@@ -130,7 +129,7 @@ impl State {
     }
 
     fn offer_rows(&self) -> Vec<Row> {
-        let row = |(index, (offer, holding)): (usize, &(Offer, Option<(usize, Line)>))| {
+        let row = |(index, (offer, holding)): (usize, &(Offer, Option<Holding>))| {
             let holding = holding.as_ref().map_or_else(|| Line::muted("…"), |(_, words)| words.clone());
             let cells = vec![Line::of(&offer.candidate.label, Role::Source), Line::muted(offer.system.name()), holding];
             Row { cells, command: Command::Choose(index) }

@@ -111,8 +111,8 @@ impl State {
             baseline: self.session.baseline.clone(),
             transition: self.session.transition.clone(),
             start: self.session.start.clone(),
-            census: view.follows_census.then(|| self.session.census.clone()).unwrap_or_default(),
-            findings: view.follows_census.then(|| self.session.findings.clone()).unwrap_or_default(),
+            census: if view.follows_census { self.session.census.clone() } else { Arc::default() },
+            findings: if view.follows_census { self.session.findings.clone() } else { Arc::default() },
             fault: self.session.fault.clone().filter(|_| view.follows_census),
             secrets: self.secrets,
         };

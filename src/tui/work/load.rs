@@ -90,8 +90,10 @@ pub fn load(request: Request) -> Load {
     Load { cause, project, changed, outcome }
 }
 
-/// What an offer holds.
-pub fn describe(project: &Project, offer: &Offer) -> (usize, Line) {
+/// An offer's count of nodes, and that in words.
+pub type Holding = (usize, Line);
+
+pub fn describe(project: &Project, offer: &Offer) -> Holding {
     let mut project = project.clone();
     project.choose(offer);
     match Loaded::open(0, &project, None) {

@@ -12,7 +12,6 @@ pub mod tally;
 
 use std::sync::Arc;
 
-use super::look::Line;
 use super::views::Listing;
 use crate::fleet::{Cx, PatternError, Progress};
 
@@ -44,8 +43,7 @@ pub struct Job {
 
 pub enum Answer {
     Load(Box<load::Load>),
-    /// For each offer, its count of nodes and that in words.
-    Offers(Vec<(usize, Line)>),
+    Offers(Vec<load::Holding>),
     /// The list to show, if there is a new one, and what is wrong with the pattern.
     Select(Option<Arc<select::Targets>>, Option<PatternError>),
     Inspect(Arc<inspect::Inspection>),

@@ -88,8 +88,8 @@ fn colours_are_those_that_the_terminal_has() {
     };
     holds("COLORTERM=truecolor --theme light", |colour| matches!(colour, Color::Rgb(..)));
     holds("--theme light", |colour| matches!(colour, Color::Idx(16..)));
-    holds("TERM=linux --theme light", |colour| matches!(colour, Color::Idx(1..=6)));
-    holds("COLORTERM=truecolor", |colour| matches!(colour, Color::Idx(1..=6)));
+    holds("TERM=linux --theme light", |colour| matches!(colour, Color::Idx(..16)));
+    holds("COLORTERM=truecolor", |colour| matches!(colour, Color::Idx(..16)));
     assert!(!opened(&sandbox, "TERM=linux").has_written("38;5;"), "a terminal of 16 colours lacks that sequence");
 }
 
