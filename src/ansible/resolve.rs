@@ -62,7 +62,7 @@ const MAGIC_VARIABLES: [&str; 33] = [
 /// The tiers below the host's own, folded once for each set of groups and each play.
 #[derive(Default)]
 pub struct SharedFolds {
-    folds: Memo<(Vec<GroupId>, VantageId), Arc<SharedFold>>,
+    folds: Memo<(Vec<GroupId>, bool, VantageId), Arc<SharedFold>>,
     variables: AtomicUsize,
 }
 
@@ -152,7 +152,8 @@ impl AnsibleFleet {
     }
 
     fn shared_fold(&self, node: NodeId, from: Vantage) -> Result<Arc<SharedFold>> {
-        let key = (self.inventory.host(node).groups.clone(), from.id());
+        let host = self.inventory.host(node);
+        let key = (host.groups.clone(), host.has_left_ungrouped, from.id());
         if let Some(shared) = self.shared.folds.get(&key) {
             return Ok(shared);
         }

@@ -49,6 +49,8 @@ pub struct Host {
     pub variables: Assignments,
     /// The source that listed it first: its `inventory_file`.
     pub source: Source,
+    /// It was taken out of `ungrouped`, which then does not count even if it is above one of its groups.
+    pub has_left_ungrouped: bool,
 }
 
 pub struct Group {
@@ -167,7 +169,7 @@ impl Inventory {
         }
         let port = port.filter(|port| *port != 0).map(|port| Value::new(Kind::Int(port), at));
         let variables = port.into_iter().map(|port| ("ansible_port".into(), self.reading.1.guarded(&port))).collect();
-        self.hosts.push(Host { groups: Vec::new(), variables, source: self.reading.0 });
+        self.hosts.push(Host { groups: Vec::new(), variables, source: self.reading.0, has_left_ungrouped: false });
         self.listed += 1;
         Ok(self.nodes.add(name))
     }
@@ -229,9 +231,10 @@ impl Inventory {
         }
         let brings_others = self.group(GroupId::UNGROUPED).parents.len() > 1;
         for node in self.listed_hosts() {
-            let groups = &mut self.hosts[node.index()].groups;
+            let Host { groups, has_left_ungrouped, .. } = &mut self.hosts[node.index()];
             let is_other = |group: &GroupId| *group != GroupId::ALL && (brings_others || *group != GroupId::UNGROUPED);
             if groups.iter().any(is_other) {
+                *has_left_ungrouped = groups.contains(&GroupId::UNGROUPED);
                 groups.retain(|group| *group != GroupId::UNGROUPED);
             } else {
                 self.add_member(GroupId::UNGROUPED, node);
@@ -250,7 +253,12 @@ impl Inventory {
             if self.nodes.id(name).is_none() {
                 let connection = Value::text("local", Source::named("the implicit localhost").whole());
                 let variables = vec![("ansible_connection".into(), connection)];
-                self.hosts.push(Host { groups: Vec::new(), variables, source: Source::BUILT_IN });
+                self.hosts.push(Host {
+                    groups: Vec::new(),
+                    variables,
+                    source: Source::BUILT_IN,
+                    has_left_ungrouped: false,
+                });
                 self.nodes.add(name);
             }
         }

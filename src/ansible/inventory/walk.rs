@@ -10,6 +10,7 @@ impl Inventory {
     pub fn groups_of(&self, node: NodeId) -> Vec<GroupId> {
         let direct = self.host(node).groups.iter().copied();
         let mut groups = self.spread(direct, &mut HashSet::default(), |group| group.parents.iter());
+        groups.retain(|group| *group != GroupId::UNGROUPED || !self.host(node).has_left_ungrouped);
         groups.sort_unstable_by_key(|id| {
             let group = self.group(*id);
             (group.depth, group.priority, &group.name)

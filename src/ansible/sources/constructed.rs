@@ -128,11 +128,16 @@ impl Plugin<'_, '_> {
         let Some(key) = self.answer(node, variables, &expression, self.as_template(&expression))? else {
             return Ok(Vec::new());
         };
-        let Some(names) = self.nameable(key).map(|key| self.names(node, &key, rule)).transpose()? else {
-            return Ok(Vec::new());
-        };
+        let [default, trailing] = fallbacks(rule);
+        if default.is_some() && trailing.is_some() {
+            return Err(Diagnostic::at(rule.origin, "default_value and trailing_separator exclude each other"));
+        }
+        let Some(key) = self.nameable(key) else { return Ok(Vec::new()) };
+        // A parent that cannot be rendered skips the entry before a key of the wrong type fails it.
+        let names = self.names(node, &key, rule);
+        let has_names = !names.as_ref().is_ok_and(Vec::is_empty);
         let mut parent = None;
-        if let Some(written) = rule.get("parent_group").filter(|parent| !is_falsy(parent) && !names.is_empty()) {
+        if let Some(written) = rule.get("parent_group").filter(|parent| !is_falsy(parent) && has_names) {
             let answer = self.answer(node, variables, written, written.as_str().map(str::to_owned))?;
             let Some(name) = answer.and_then(|name| self.nameable(name)) else { return Ok(Vec::new()) };
             parent = Some(name).filter(|name| !is_falsy(name));
@@ -140,15 +145,11 @@ impl Plugin<'_, '_> {
         let prefix = rule.get("prefix").map_or(Ok(Text::new()), python_text)?;
         let is_bare = prefix.is_empty() && !flag(self.settings, "leading_separator", true);
         let separator = if is_bare { Text::new() } else { separator(rule)? };
-        Ok(names.iter().map(|name| (safe_group_name(&format!("{prefix}{separator}{name}")), parent.clone())).collect())
+        Ok(names?.iter().map(|name| (safe_group_name(&format!("{prefix}{separator}{name}")), parent.clone())).collect())
     }
 
     fn names(&self, node: NodeId, key: &Value, rule: &Value) -> Result<Vec<Text>> {
-        let [default, trailing] =
-            ["default_value", "trailing_separator"].map(|name| rule.get(name).filter(|value| !value.is_null()));
-        if default.is_some() && trailing.is_some() {
-            return Err(Diagnostic::at(rule.origin, "default_value and trailing_separator exclude each other"));
-        }
+        let [default, trailing] = fallbacks(rule);
         let is_empty = |value: &Value| value.as_str() == Some("") || (value.is_null() && self.is_recent());
         let name = |value: &Value| python_text(default.filter(|_| is_empty(value)).unwrap_or(value));
         let pair = |(key, value): (&Key, &Value)| {
@@ -301,6 +302,11 @@ fn entries<'a>(settings: &'a Value, section: &str) -> impl Iterator<Item = (&'a 
 fn flag(settings: &Value, name: &str, default: bool) -> bool {
     let given = settings.get(name).filter(|value| !value.is_null());
     given.map_or(default, |value| value.as_str().map_or(!is_falsy(value), is_true))
+}
+
+/// What an entry of `keyed_groups` says about empty values.
+fn fallbacks(rule: &Value) -> [Option<&Value>; 2] {
+    ["default_value", "trailing_separator"].map(|name| rule.get(name).filter(|value| !value.is_null()))
 }
 
 fn separator(rule: &Value) -> Result<Text> {
