@@ -22,10 +22,12 @@ static SYSTEM_ROOTS: LazyLock<Option<Vec<Certificate<'static>>>> =
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub struct Tls {
     /// Trusted in place of the machine's authorities.
-    pub authority: Option<Arc<[u8]>>,
+    pub authority: Option<Pem>,
     /// The client's certificate, and its private key.
-    pub identity: Option<(Arc<[u8]>, Arc<[u8]>)>,
+    pub identity: Option<(Pem, Pem)>,
 }
+
+type Pem = Arc<[u8]>;
 
 impl Tls {
     pub(super) fn config(&self) -> Result<TlsConfig, Failure> {

@@ -5,7 +5,7 @@ use crate::format::yaml::python::same_key;
 use crate::value::{Key, KeyPath, Kind, Map, Text, Value};
 
 /// The value at the end of `steps`. A step into something unknown or encrypted gives that thing.
-pub fn traverse<'a>(data: &'a Map, steps: impl IntoIterator<Item = impl AsRef<str>>) -> Option<&'a Value> {
+pub fn traverse(data: &Map, steps: impl IntoIterator<Item = impl AsRef<str>>) -> Option<&Value> {
     let mut steps = steps.into_iter();
     let (_, first) = entry(data, steps.next()?.as_ref())?;
     steps.try_fold(first, |value, step| descend(value, step.as_ref(), &mut |_| {}))

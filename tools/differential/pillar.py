@@ -27,7 +27,7 @@ GRAINS: dict[str, dict[str, Any]] = {
 }
 TERMS = """* web* db* Db?.[a-c] E@w.b E@.*\\.a$ L@web1,x L@Db2.a S@10.0.0.0/16 S@10.1.0.1 G@os:debian G@OS:Debian
     G@os:*at G@roles:db G@roles:db:main G@roles:0:web G@live:true G@mac:a:b G|@mac|a:b G@disk:sda G@disk:*:gb:80
-    G@disk:80:none G@disk:* G@*:debian G@os P@os:(deb|red) P@roles:w I@a:* N@one N@either N@ids N@nested""".split()
+    G@disk:80:none G@disk:* G@*:debian G@os P@os:(deb|red) P@roles:w I@a:* N@one N@either N@ids N@nested"""
 MATCHERS = {"E@": "pcre", "L@": "list", "S@": "ipcidr", "G@": "grain", "P@": "grain_pcre", "N@": "nodegroup"}
 NODEGROUPS = {"one": "web*", "either": "G@os:RedHat or web1", "ids": ["web1", "x"], "nested": "N@either and not N@one"}
 FILES = ["a", "b", "c", "d/init", "d/a", "d/e", "a/init"]
@@ -69,7 +69,7 @@ class Generator:
         dice = self.dice
         items: list[Any] = dice.choices(NAMES, k=dice.randint(1, 2))
         items += dice.choice([[], [], [], [{"order": dice.choice([-1, 1, "2"])}], [{"ignore_missing": True}]])
-        a, b, c = dice.choices(TERMS, k=3)
+        a, b, c = dice.choices(TERMS.split(), k=3)
         # Under yamlex, Salt reads a network with quotes around it. docs/salt.md lists that as not modelled.
         if dice.random() < 0.3 and a[:2] in MATCHERS and not (a[0] == "S" and "yamlex" in self.options["renderer"]):
             return a[2:], [{"match": MATCHERS[a[:2]]}, *items]
@@ -109,7 +109,7 @@ def theirs(defaults: dict[str, Any], options: dict[str, Any], root: Path, minion
         pillar = salt.pillar.Pillar(opts, GRAINS[minion] | {"id": minion}, minion, None).compile_pillar()
         pillar.pop("_errors", None)
         return json.loads(json.dumps(pillar))
-    except Exception:
+    except Exception:  # noqa: BLE001 (the master gives up on whatever is raised)
         return None
 
 

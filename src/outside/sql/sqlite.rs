@@ -33,7 +33,7 @@ impl Connection for rusqlite::Connection {
         if !statement.readonly() || statement.column_count() == 0 {
             return Err(query.database.refuses(NOT_A_READER));
         }
-        let columns: Vec<String> = statement.column_names().into_iter().map(str::to_owned).collect();
+        let columns: Vec<String> = statement.column_names().map(str::to_owned).collect();
         let mut rows = statement.query([query.parameter.as_str()]).map_err(refuses)?;
         let cells = |row: &Row| (0..columns.len()).map(|index| row.get_ref(index).map(cell)).collect();
         query.gather(columns.iter().map(String::as_str), || {

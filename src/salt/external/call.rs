@@ -58,7 +58,9 @@ pub struct Reply {
 
 /// The data in each answer, by the answer's address. Holding the answer keeps that from being used again.
 #[derive(Default)]
-pub struct Readings(Memo<(usize, Source), (Arc<dyn Any + Send + Sync>, Result<Part>)>);
+pub struct Readings(Memo<(usize, Source), (HeldAnswer, Result<Part>)>);
+
+type HeldAnswer = Arc<dyn Any + Send + Sync>;
 
 impl<'a> Call<'a> {
     pub fn new(job: Job<'a>, entry: &'a Entry, cx: Cx, is_tracing: bool) -> Self {

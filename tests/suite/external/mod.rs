@@ -5,11 +5,9 @@ mod programs;
 mod stores;
 mod web;
 
-use std::io::Write;
-
 use serde_json::{Value, json};
 
-use crate::sandbox::{Run, Sandbox};
+use crate::sandbox::{Run, Sandbox, skip};
 
 /// Two minions, whose files give `{"files": true}`, under a master with these options.
 fn project(options: &str) -> Sandbox {
@@ -47,11 +45,7 @@ impl Service {
         let variable = |name: &str| std::env::var(format!("WHOWINS_TEST_{name}")).ok();
         let found = variable(&format!("{name}_PORT")).zip(variable("SECRET"));
         if found.is_none() {
-            assert!(variable("NO_SKIP").is_none() && std::env::var_os("CI").is_none(), "there is no {name} server");
-            let thread = std::thread::current();
-            // Straight to stderr: the test runner hides what a passing test prints.
-            let test = thread.name().unwrap_or_default();
-            writeln!(std::io::stderr(), "skipped {test}: it needs servers; run `tools/services cargo test`").unwrap();
+            skip("servers; run `tools/services cargo test`");
         }
         found.map(|(port, secret)| Self { port, secret })
     }
