@@ -12,6 +12,9 @@ use crate::tui::work::detail::{self, About};
 use crate::tui::work::load::{self, Cause, Loaded};
 use crate::tui::work::{Answer, Slot, census, findings, inspect, select, tally};
 
+/// In a larger fleet `check` takes much time and memory, and waits until Problems is opened.
+const MOST_NODES_CHECKED_UNASKED: usize = 20_000;
+
 impl State {
     pub(super) fn load(&mut self, cause: Cause) {
         let inspection = self.variables.inspection.as_ref().filter(|inspection| inspection.data.is_ok());
@@ -132,7 +135,9 @@ impl State {
             self.ask(Slot::Tally, now.revision, move |cx| Answer::Tally(tally::tally(&transition, &now, cx)));
         }
         let is_awaited = self.view.is_some_and(|view| view.key == views::problems::PROBLEMS.key);
-        if is_awaited || self.session.census.revision == loaded.revision {
+        // Findings that were once asked for are kept fresh, since the header counts them.
+        let is_wanted = loaded.all.len() <= MOST_NODES_CHECKED_UNASKED || self.session.findings.revision > 0;
+        if is_awaited || is_wanted && self.session.census.revision == loaded.revision {
             let now = loaded.clone();
             self.ask(Slot::Check, now.revision, move |cx| Answer::Findings(Arc::new(findings::findings(&now, cx))));
         }
