@@ -184,7 +184,8 @@ class Generator:
         owners = [f"group_vars/{name}" for name in self.some([*self.groups, "all", "ungrouped"], 0.35)]
         for owner in owners + [f"host_vars/{name}" for name in self.some(self.hosts, 0.2)]:
             endings = self.some([".yml", ".yaml", ".json", ".txt"], 0.4)
-            endings += self.some(["/a.yml", "/B", "/c/d.yaml", "/e.d/f.yml", "/.g", "/h~"], 0.15) or self.some([""], 0.2)
+            inside = self.some(["/a.yml", "/B", "/c/d.yaml", "/e.d/f.yml", "/.g", "/h~"], 0.15)
+            endings += inside or self.some([""], 0.2)
             for ending in endings:
                 self.project.files[directory + owner + ending] = self.yaml(self.variables())
 
@@ -192,7 +193,8 @@ class Generator:
         files, roles = self.project.files, ["r1", "r2", "r3", "r4", "r5"]
         for index, role in enumerate(roles):
             for kind in self.some(["defaults", "vars"], 0.8):
-                for name in self.dice.choice([["main.yml"], ["main"], ["main/a.yml", "main/b.yml"], ["main.yaml", "main"]]):
+                layouts = [["main.yml"], ["main"], ["main/a.yml", "main/b.yml"], ["main.yaml", "main"]]
+                for name in self.dice.choice(layouts):
                     files[f"plays/roles/{role}/{kind}/{name}"] = self.yaml(self.variables())
             needs = self.role_entries(roles[index + 1 :], 0.4)
             files[f"plays/roles/{role}/meta/main.yml"] = json.dumps({"dependencies": needs})
@@ -228,7 +230,9 @@ class Generator:
         names += ["127.0.0.1", "[hw]*", "h[!1]"]
         subscripts = ["[0]", "[-1]", "[1]", "[0:1]", "[1:]", "[1:0]", "[1-2]", "[5]"]
         terms = [
-            self.dice.choice(["", "", "", "&", "!"]) + self.dice.choice(names) + "".join(self.some(subscripts, 0.02)[:1])
+            self.dice.choice(["", "", "", "&", "!"])
+            + self.dice.choice(names)
+            + "".join(self.some(subscripts, 0.02)[:1])
             for _ in range(self.dice.randint(1, 4))
         ]
         return self.dice.choice([":", ":", ",", ", ", " "]).join(terms)
