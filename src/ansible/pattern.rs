@@ -8,6 +8,9 @@ use crate::fleet::{NodeId, PatternError, Selection, Term};
 use crate::format::glob::{self, Glob};
 use crate::format::regex;
 
+/// Whether a group's or a host's name fits a term.
+type NameTest<'a> = Box<dyn Fn(&str) -> Result<bool> + 'a>;
+
 type Result<T> = std::result::Result<T, PatternError>;
 
 /// One term, and the byte of the pattern at which it starts.
@@ -139,7 +142,7 @@ impl Written<'_> {
 
     /// The groups that `name` matches, and the hosts, where Ansible looks at those too.
     fn matches(self, name: &str, inventory: &Inventory) -> Result<(Vec<GroupId>, Vec<NodeId>)> {
-        let test: Box<dyn Fn(&str) -> Result<bool>> = if let Some(expression) = name.strip_prefix('~') {
+        let test: NameTest<'_> = if let Some(expression) = name.strip_prefix('~') {
             let regex = regex::python_at_start(expression).map_err(|cause| self.regex_error(&cause))?;
             Box::new(move |text| regex.is_match(text).map_err(|cause| self.regex_error(&cause.to_string())))
         } else if glob::has_wildcards(name) {

@@ -213,7 +213,7 @@ impl Search<'_> {
         let below = directories.iter().filter(|entry| {
             depth < MAX_NESTING && !entry.is_link && !INSIDE_SOMETHING_ELSE.contains(&entry.name.as_str())
         });
-        let below: Vec<_> = below.flat_map(|entry| self.inventories_at(&inside(&entry), depth + 1)).collect();
+        let below: Vec<_> = below.flat_map(|entry| self.inventories_at(&inside(entry), depth + 1)).collect();
         let environments = sources.iter().filter(|path| sniff::is_environment(name_of(path))).count();
         let is_whole = !sources.is_empty()
             && below.is_empty()
