@@ -27,7 +27,7 @@ impl Compiler<'_> {
     }
 
     pub fn call_named(&mut self, args: &Args) -> Flow<Val> {
-        self.budget.spend(args.values.len() / 16)?;
+        self.budget.spend(args.values.len() / 4)?;
         self.nested(|it| it.dispatch(args))
     }
 
