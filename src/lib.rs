@@ -8,6 +8,11 @@ mod cli;
 mod diagnostic;
 mod fleet;
 mod format;
+#[cfg(any(test, feature = "fuzzing"))]
+#[doc(hidden)]
+pub mod fuzzing;
+#[cfg(test)]
+mod generated;
 mod hiera;
 mod insight;
 mod open;

@@ -17,7 +17,7 @@ use crate::systems::SYSTEMS;
 pub const EXIT_CODES: &str = "\
 Exit codes:
   0  answered in full
-  1  the key is undefined, or check, diff --exit-code, nodes --fail-if-empty or resources found something
+  1  an undefined key; errors, changes, no nodes or a cycle, for commands that look for them
   2  no answer: bad usage, an unknown node, or input on which the real tool stops too
   3  an answer was printed, but a source was unreadable, unreachable or not allowed";
 

@@ -16,6 +16,8 @@ mod nodes;
 mod output;
 mod place;
 mod progress;
+#[cfg(test)]
+mod reference;
 mod report;
 mod resources;
 mod session;

@@ -106,7 +106,7 @@ impl Run {
     }
 }
 
-/// Says that the running test is left out. Under `tools/services`, which installs everything, that is a failure.
+/// Says that the running test is left out. Under `.ci/run`, which installs everything, that is a failure.
 pub fn skip(needs: &str) {
     assert!(std::env::var_os("WHOWINS_TEST_NO_SKIP").is_none(), "this test needs {needs}");
     // Straight to stderr: the test runner hides what a passing test prints.

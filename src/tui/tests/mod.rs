@@ -11,17 +11,4 @@ mod settings;
 mod svg;
 mod views;
 
-use std::path::Path;
-
-/// Fails if a generated file of the repository is stale, or with `WHOWINS_UPDATE` set, writes it.
-#[track_caller]
-fn expect_file(path: &str, text: &str) {
-    let file = Path::new(env!("CARGO_MANIFEST_DIR")).join(path);
-    if std::env::var_os("WHOWINS_UPDATE").is_some() {
-        std::fs::create_dir_all(file.parent().unwrap()).unwrap();
-        std::fs::write(&file, text).unwrap();
-    }
-    let kept = std::fs::read_to_string(file).unwrap_or_default();
-    let (old, new) = kept.lines().zip(text.lines()).find(|(old, new)| old != new).unwrap_or_default();
-    assert!(kept == text, "{path} is stale: run tools/screenshots, and look at what changed\n-{old:.400}\n+{new:.400}");
-}
+use crate::generated::expect_file;
