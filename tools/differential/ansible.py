@@ -24,8 +24,8 @@ if not TYPE_CHECKING:
 
 from ansible_projects import Generator, Project
 
-type Question = tuple[str, ...]
-type Answer = tuple[int, Any]
+Question = tuple[str, ...]
+Answer = tuple[int, Any]
 """whowins' exit code, and the JSON."""
 
 FAILED, INCOMPLETE = 2, 3
@@ -81,7 +81,7 @@ def ask_ansible(project: Project, root: Path) -> tuple[dict[Question, Answer], b
         try:
             answer = plain(question(*arguments))
             return INCOMPLETE if "$unknown" in json.dumps(answer) else code, answer
-        except Exception as error:
+        except Exception as error:  # noqa: BLE001 (however Ansible fails, it is compared as a failure)
             return FAILED, str(error)
 
     def graph() -> Any:
@@ -94,7 +94,7 @@ def ask_ansible(project: Project, root: Path) -> tuple[dict[Question, Answer], b
     def rendered(scope: Any, value: Any) -> Any:
         try:
             return core["template"].Templar(cli.loader, scope).template(value)
-        except Exception:
+        except Exception:  # noqa: BLE001
             return {"$unknown": ""}
 
     def in_play(finish: Callable[[Any, Any], Any]) -> Any:

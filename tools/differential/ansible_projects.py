@@ -3,8 +3,10 @@
 import json
 import random
 from dataclasses import dataclass, field
+from typing import TypeAlias, TypeVar
 
-type Data = None | bool | int | float | str | list[Data] | dict[str, Data]
+Data: TypeAlias = "None | bool | int | float | str | list[Data] | dict[str, Data]"
+T = TypeVar("T")
 
 GROUPS = ["web", "db", "eu", "prod", "Zone", "a", "a1", "b-2", "web_eu", "9x", "x.y", "été"]
 HOSTS = ["h1", "h2", "h3", "h10", "web1", "web2", "db1.example.org", "10.0.0.1", "localhost", "db", "H1", "fe80::1"]
@@ -75,7 +77,7 @@ class Generator:
     def chance(self, probability: float) -> bool:
         return self.dice.random() < probability
 
-    def some[T](self, items: list[T], probability: float) -> list[T]:
+    def some(self, items: list[T], probability: float) -> list[T]:
         return [item for item in self.dice.sample(items, len(items)) if self.chance(probability)]
 
     def value(self, depth: int) -> Data:

@@ -18,8 +18,11 @@ from hiera_projects import KEYS, Generator
 
 Answer = dict[str, Any]
 Merge = dict[str, Any] | None
-FLAGS = {"knockout_prefix": "--knock-out-prefix=--", "sort_merged_arrays": "--sort-merged-arrays",
-         "merge_hash_arrays": "--merge-hash-arrays"}
+FLAGS = {
+    "knockout_prefix": "--knock-out-prefix=--",
+    "sort_merged_arrays": "--sort-merged-arrays",
+    "merge_hash_arrays": "--merge-hash-arrays",
+}
 
 
 def whowins(program: str, root: Path, merge: Merge, *words: str) -> tuple[int, Any]:
@@ -59,8 +62,11 @@ def compare(program: str, ruby: "subprocess.Popen[str]", seed: int, root: Path) 
     whole = [(key, merge) for key in KEYS for merge in merges]
     dotted = [(key, generator.dice.choice(merges)) for key in (generator.key() for _ in range(4)) if key != "p.q"]
     questions = [(f'"{key}"' if "." in key else key, merge) for key, merge in whole] + dotted
-    print(json.dumps({"root": str(root), "version": project.version, "nodes": project.nodes, "questions": questions}),
-          file=ruby.stdin, flush=True)
+    print(
+        json.dumps({"root": str(root), "version": project.version, "nodes": project.nodes, "questions": questions}),
+        file=ruby.stdin,
+        flush=True,
+    )
     answers = json.loads(ruby.stdout.readline())
     fleets = {json.dumps(merge): whowins(program, root, merge, "vars", "--all") for merge in merges}
 
