@@ -121,6 +121,12 @@ pub trait Fleet: Send + Sync {
     /// (as `Snapshot::relative` spells them) were edited, added or removed. Err on the safe side.
     fn reach(&self, changed: &[PathBuf]) -> Reach;
 
+    /// Whether this is a file whose text has no bearing on `graph`. Asked after nodes were resolved;
+    /// it spares `diff` the graphs of both sides.
+    fn holds_only_values(&self, _path: &Path) -> bool {
+        false
+    }
+
     /// What the user may choose in the Settings dialog while looking at this node.
     fn settings(&self, node: Option<NodeId>) -> Vec<Setting>;
 

@@ -1,6 +1,6 @@
 //! An opened Hiera project.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
@@ -215,6 +215,10 @@ impl Fleet for HieraFleet {
 
     fn reach(&self, changed: &[PathBuf]) -> Reach {
         self.reach_of(changed)
+    }
+
+    fn holds_only_values(&self, path: &Path) -> bool {
+        self.is_data(path) && self.hierarchy.files.is_file(path)
     }
 
     fn settings(&self, node: Option<NodeId>) -> Vec<Setting> {

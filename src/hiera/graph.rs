@@ -115,22 +115,11 @@ impl HieraFleet {
 
     pub(super) fn reach_of(&self, changed: &[PathBuf]) -> Reach {
         let hierarchy = &self.hierarchy;
-        let directories: Vec<PathBuf> = hierarchy.levels().filter_map(|level| self.data_directory(level)).collect();
-        let is_data = |path: &Path| {
-            let is_key_or_code =
-                path.extension().is_some_and(|it| ["pem", "key", "pp", "toml"].iter().any(|end| it == *end));
-            directories.iter().any(|directory| path.starts_with(directory) && path != directory)
-                && !is_key_or_code
-                && !self.roster.holds_facts(path)
-                && !hierarchy.module_path.iter().any(|modules| path.starts_with(modules))
-                && hierarchy.configs().all(|config| path != Path::new(config.source.name().as_str()))
-                && !path.ends_with(super::hierarchy::ENVIRONMENT_FILE)
-        };
         let owners: HashSet<NodeId> = changed.iter().filter_map(|path| self.roster.owner(path)).collect();
         let data: HashSet<&Path> =
             changed.iter().map(PathBuf::as_path).filter(|path| self.roster.owner(path).is_none()).collect();
         // Without facts, the names of data files say which nodes there are and what is known of them.
-        if !self.roster.is_closed || self.roster.made_up_for.is_some() || !data.iter().all(|path| is_data(path)) {
+        if !self.roster.is_closed || self.roster.made_up_for.is_some() || !data.iter().all(|path| self.is_data(path)) {
             return if changed.is_empty() { Reach::Nodes(Vec::new()) } else { Reach::All };
         }
         let touches = |spot: &Spot| match spot.state {
@@ -151,6 +140,20 @@ impl HieraFleet {
             return Reach::All;
         }
         Reach::Nodes(self.nodes().ids().collect::<Vec<_>>().into_par_iter().filter(is_reached).collect())
+    }
+
+    /// Whether a file at this path could only be read as a level's data.
+    pub(super) fn is_data(&self, path: &Path) -> bool {
+        let hierarchy = &self.hierarchy;
+        let mut directories = hierarchy.levels().filter_map(|level| self.data_directory(level));
+        let is_key_or_code =
+            path.extension().is_some_and(|it| ["pem", "key", "pp", "toml"].iter().any(|end| it == *end));
+        directories.any(|directory| path.starts_with(&directory) && path != directory)
+            && !is_key_or_code
+            && !self.roster.holds_facts(path)
+            && !hierarchy.module_path.iter().any(|modules| path.starts_with(modules))
+            && hierarchy.configs().all(|config| path != Path::new(config.source.name().as_str()))
+            && !path.ends_with(super::hierarchy::ENVIRONMENT_FILE)
     }
 
     /// The part of a level's directory that no variable changes.

@@ -2,7 +2,7 @@
 //!
 //! No manifest is read until a catalog, an explanation or the merges that the code asks for are needed.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use super::catalog::{Reference, capitalized, compiled};
@@ -120,6 +120,10 @@ impl Fleet for PuppetFleet {
 
     fn reach(&self, changed: &[PathBuf]) -> Reach {
         self.hiera.reach(changed)
+    }
+
+    fn holds_only_values(&self, path: &Path) -> bool {
+        self.hiera.holds_only_values(path)
     }
 
     fn settings(&self, node: Option<NodeId>) -> Vec<Setting> {

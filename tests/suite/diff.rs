@@ -204,3 +204,20 @@ fn lists_that_gain_the_same_item_are_one_row_at_the_line_of_that_item() {
     assert_eq!(changes[0]["after"], json!([5432, 22, 9100]));
     assert_eq!(changes[1]["after"], json!([8443, 80, 443, 22, 9100]));
 }
+
+#[test]
+fn a_new_target_in_a_top_file_is_a_change_of_groups_and_an_edited_value_is_none() {
+    let sandbox = Sandbox::new(&[
+        ("master", "pillar_roots: {base: [pillar]}\n"),
+        ("pillar/top.sls", "base:\n  a: [one]\n"),
+        ("pillar/one.sls", "port: 1\n"),
+        ("grains/a.yaml", "{}"),
+        ("grains/b.yaml", "{}"),
+    ]);
+    sandbox.commit();
+    let text = || sandbox.run("diff HEAD --grains-dir grains").stdout;
+    sandbox.write("pillar/one.sls", "port: 2\n");
+    assert!(text().starts_with("port  1 → 2"), "{}", text());
+    sandbox.write("pillar/top.sls", "base:\n  a: [one]\n  b: [one]\n");
+    assert!(text().starts_with("+ joins"), "{}", text());
+}

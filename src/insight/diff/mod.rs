@@ -50,6 +50,8 @@ pub struct Diff {
     pub compared: usize,
     /// How many of them have a changed value.
     pub touched: usize,
+    /// The nodes that the edit could have changed.
+    reached: Vec<Pair>,
 }
 
 #[derive(Clone, Debug)]
@@ -57,7 +59,7 @@ pub struct Change {
     /// `left` is before and `right` after, as the first node has them.
     pub difference: Difference,
     pub nodes: Vec<Hit>,
-    /// The group whose members the nodes are, if they are exactly one.
+    /// The group whose members the nodes are, if they are exactly one and not the whole fleet.
     pub group: Option<Text>,
 }
 
@@ -81,7 +83,7 @@ struct Likeness {
 }
 
 /// A node that both sides have.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct Pair {
     pub old: NodeId,
     pub new: NodeId,
@@ -114,7 +116,7 @@ impl Diff {
             }
             Ok::<_, Diagnostic>(())
         })?;
-        diff.changes = rows.into_values().collect();
+        (diff.changes, diff.reached) = (rows.into_values().collect(), reached);
         diff.changes.sort_by_cached_key(|change| (change.difference.path.to_string(), usize::MAX - change.nodes.len()));
         Ok(diff)
     }
@@ -122,19 +124,23 @@ impl Diff {
     /// Adds what people want to read besides the values: changes of membership, the names of groups,
     /// and why an edit changes nothing.
     pub fn described(mut self, question: Question, cx: &mut Cx) -> Result<Self> {
-        let kept = question.roll(cx)?.kept;
-        let reached = question.reached(&kept);
-        if reached.is_empty() {
+        if self.reached.is_empty() {
             return Ok(self);
         }
-        let (mut before, mut after) = rayon::join(|| Membership::of(question.old), || Membership::of(question.new));
-        self.regroupings = regrouping::between(&mut before, &mut after, question, &kept);
-        for change in &mut self.changes {
-            let nodes: Vec<NodeId> = change.nodes.iter().filter_map(|hit| question.new.nodes().id(&hit.node)).collect();
-            change.group = after.name_for(&nodes);
+        let Question { old, new, changed, .. } = question;
+        let is_plain = |path: &PathBuf| old.holds_only_values(path) && new.holds_only_values(path);
+        let mut groups = None;
+        if !changed.is_some_and(|changed| changed.iter().all(is_plain)) {
+            let (mut before, mut after) = rayon::join(|| Membership::of(old), || Membership::of(new));
+            self.regroupings = regrouping::between(&mut before, &mut after, question, &question.roll(cx)?.kept);
+            groups = Some(after);
+        }
+        for change in self.changes.iter_mut().filter(|change| (2..self.compared).contains(&change.nodes.len())) {
+            let nodes: Vec<NodeId> = change.nodes.iter().filter_map(|hit| new.nodes().id(&hit.node)).collect();
+            change.group = groups.get_or_insert_with(|| Membership::of(new)).name_for(&nodes);
         }
         if self.changes.is_empty() {
-            self.idle = idle::edits(question, &reached);
+            self.idle = idle::edits(question, &self.reached);
         }
         Ok(self)
     }

@@ -7,7 +7,7 @@ mod reach;
 mod select;
 mod status;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 pub use names::{ANY_ID, as_any_minion};
@@ -193,6 +193,10 @@ impl Fleet for Pillars {
 
     fn reach(&self, changed: &[PathBuf]) -> Reach {
         self.reached_by(changed).map_or(Reach::All, Reach::Nodes)
+    }
+
+    fn holds_only_values(&self, path: &Path) -> bool {
+        self.is_plain_sls(path)
     }
 
     fn settings(&self, node: Option<NodeId>) -> Vec<Setting> {

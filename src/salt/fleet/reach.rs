@@ -20,8 +20,7 @@ const SAMPLE: usize = 64;
 impl Pillars {
     /// `None` if it can be any of them.
     pub(super) fn reached_by(&self, changed: &[PathBuf]) -> Option<Vec<NodeId>> {
-        // A program or a source may read any file.
-        if self.master.outside.consent().exec || !self.externals.names().is_empty() {
+        if self.may_read_any_file() {
             return None;
         }
         let (files, mut nodes, mut edited) = (&self.master.files, Vec::new(), HashSet::default());
@@ -52,8 +51,7 @@ impl Pillars {
             });
             own.map_or(true, |own| own.iter().any(|file| files.contains(file)))
         };
-        let has_other_use =
-            || self.tree.environments().any(|environment| files.iter().any(|file| environment.has_consulted(*file)));
+        let has_other_use = || files.iter().any(|file| self.has_other_use(*file));
         let nodes: Vec<NodeId> = self.minions.nodes.ids().collect();
         let sample = nodes.iter().copied().step_by(nodes.len().div_ceil(SAMPLE).max(1));
         if sample.filter(reads).count() > SAMPLE / 4 || has_other_use() {
@@ -61,6 +59,24 @@ impl Pillars {
         }
         let readers = nodes.into_par_iter().filter(reads).collect();
         (!has_other_use()).then_some(readers)
+    }
+
+    /// Whether this is an SLS file that is only given to minions, and brings in no other.
+    pub(super) fn is_plain_sls(&self, path: &Path) -> bool {
+        let files = &self.master.files;
+        !self.may_read_any_file()
+            && path.extension() == Some("sls".as_ref())
+            && files.read_text(path).is_ok_and(|text| !text.contains("include") && !text.contains("import"))
+            && !self.has_other_use(files.source(path))
+    }
+
+    /// Programs and sources may.
+    fn may_read_any_file(&self) -> bool {
+        self.master.outside.consent().exec || !self.externals.names().is_empty()
+    }
+
+    fn has_other_use(&self, file: Source) -> bool {
+        self.tree.environments().any(|environment| environment.has_consulted(file))
     }
 
     /// Whether this is, or holds, a file that says how to read the others.
