@@ -70,7 +70,6 @@ impl AnsibleFleet {
             Some(term) => Err(PatternError {
                 message: format!("{} matches nothing, and host_pattern_mismatch makes that an error", term.text),
                 at: term.name.start,
-                is_unfinished: true,
             }),
             None => Ok(selection),
         }
@@ -113,11 +112,8 @@ impl Fleet for AnsibleFleet {
         let mut lists = Vec::new();
         for term in &typed {
             let read = |path| self.loader.files.read_text(expand_path(path, &self.options));
-            let unreadable = |error: crate::diagnostic::Diagnostic| PatternError {
-                message: error.to_string(),
-                at: term.at,
-                is_unfinished: false,
-            };
+            let unreadable =
+                |error: crate::diagnostic::Diagnostic| PatternError { message: error.to_string(), at: term.at };
             lists.push(term.text.strip_prefix('@').map(read).transpose().map_err(unreadable)?);
         }
         let mut terms = Vec::new();

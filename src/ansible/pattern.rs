@@ -100,11 +100,7 @@ impl Written<'_> {
     /// `None` if the term names no group and no host.
     fn hosts(self, inventory: &Inventory) -> Result<Option<Vec<NodeId>>> {
         if self.text.is_empty() {
-            return Err(PatternError {
-                message: "waiting for a group or host".into(),
-                at: self.at,
-                is_unfinished: true,
-            });
+            return Err(PatternError { message: "waiting for a group or host".into(), at: self.at });
         }
         let (name, subscript) = split_subscript(self.text);
         let (groups, mut named) = self.matches(name, inventory)?;
@@ -133,7 +129,6 @@ impl Written<'_> {
                         hosts.len()
                     ),
                     at: self.at + name.len(),
-                    is_unfinished: false,
                 })?;
                 Ok(Some(vec![*host]))
             }
@@ -160,12 +155,8 @@ impl Written<'_> {
 
     fn regex_error(self, cause: &str) -> PatternError {
         match awaited(self.text) {
-            Some(what) => {
-                PatternError { message: format!("waiting for {what}"), at: self.span().end, is_unfinished: true }
-            }
-            None => {
-                PatternError { message: format!("bad regular expression: {cause}"), at: self.at, is_unfinished: false }
-            }
+            Some(what) => PatternError { message: format!("waiting for {what}"), at: self.span().end },
+            None => PatternError { message: format!("bad regular expression: {cause}"), at: self.at },
         }
     }
 }

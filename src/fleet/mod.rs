@@ -13,7 +13,7 @@ mod settings;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub use assumptions::{Assumed, Assumptions};
+pub use assumptions::Assumptions;
 pub use cx::{Cx, Progress, Trial};
 pub use graph::{Graph, Group, Rung};
 pub use nodes::{NodeId, Nodes};

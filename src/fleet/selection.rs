@@ -32,8 +32,6 @@ pub struct PatternError {
     pub message: String,
     /// The byte of the pattern at fault.
     pub at: usize,
-    /// More typing could mend it.
-    pub is_unfinished: bool,
 }
 
 impl PatternError {

@@ -282,10 +282,10 @@ impl<'a> Parser<'a> {
     }
 
     fn error(&self, message: impl Into<String>) -> PatternError {
-        PatternError { message: message.into(), at: self.at, is_unfinished: false }
+        PatternError { message: message.into(), at: self.at }
     }
 
     fn waiting_for(&self, what: &str) -> PatternError {
-        PatternError { message: format!("waiting for {what}"), at: self.text.len(), is_unfinished: true }
+        PatternError { message: format!("waiting for {what}"), at: self.text.len() }
     }
 }

@@ -32,7 +32,8 @@ fn ends_in_order(sandbox: &Sandbox, what: &str) {
 #[test]
 fn pipes_devices_and_looping_links_in_the_place_of_files_neither_hang_nor_panic() {
     let pipe = |path: &Path| assert!(std::process::Command::new("mkfifo").arg(path).status().unwrap().success());
-    let makers: [(&str, &dyn Fn(&Path)); 5] = [
+    type Maker<'a> = &'a dyn Fn(&Path);
+    let makers: [(&str, Maker); 5] = [
         ("a pipe", &pipe),
         ("a device", &|path| symlink("/dev/zero", path).unwrap()),
         ("a link to itself", &|path| symlink(path, path).unwrap()),

@@ -110,6 +110,6 @@ impl Run {
 pub fn skip(needs: &str) {
     assert!(std::env::var_os("WHOWINS_TEST_NO_SKIP").is_none(), "this test needs {needs}");
     // Straight to stderr: the test runner hides what a passing test prints.
-    writeln!(std::io::stderr(), "skipped {}: it needs {needs}", std::thread::current().name().unwrap_or("a test"))
-        .unwrap();
+    let line = format!("skipped {}: it needs {needs}\n", std::thread::current().name().unwrap_or("a test"));
+    std::io::stderr().write_all(line.as_bytes()).unwrap();
 }

@@ -14,7 +14,9 @@ use crate::value::{Key, Kind, Source, Text, Value};
 
 /// The tables that nodes share: by the files that make them, and the module that they are for.
 #[derive(Default)]
-pub struct Tables(Memo<(Vec<Source>, Option<Text>), Result<Arc<Table>>>);
+pub struct Tables(Memo<TableKey, Result<Arc<Table>>>);
+
+type TableKey = (Vec<Source>, Option<Text>);
 
 /// The merged options of some layers.
 #[derive(Default)]

@@ -52,7 +52,8 @@ impl Sightings {
             let names = reading.values.iter().filter(|(variable, _)| names_a_node(variable));
             let Some((variable, name)) = names.min_by_key(|(variable, _)| names_a_host(variable)) else { continue };
             let is_host_name = names_a_host(variable);
-            if !name.is_empty() && !(is_host_name && name.contains('.')) && agrees(&reading, fixed) {
+            let is_no_name = name.is_empty() || (is_host_name && name.contains('.'));
+            if !is_no_name && agrees(&reading, fixed) {
                 sightings.add(name, Sighting { is_host_name, ..sighting(hierarchy, &reading) });
             }
         }

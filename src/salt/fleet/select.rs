@@ -39,7 +39,7 @@ impl Pillars {
         let mut selection = Selection::default();
         for tally in &tallies {
             if let Some(message) = tally.broken.clone() {
-                return Err(PatternError { message, at: 0, is_unfinished: false });
+                return Err(PatternError { message, at: 0 });
             }
             cx.absorb(&tally.cx);
             selection.nodes.extend(&tally.selection.nodes);

@@ -57,9 +57,7 @@ pub(super) fn parse(pattern: &str, nodegroups: &Nodegroups, slips: Slips) -> Res
         Some((at, name)) => {
             let nearest = crate::suggest::nearest(name, nodegroups.names());
             let hint = nearest.map(|nearest| format!("; did you mean {nearest}?")).unwrap_or_default();
-            let is_unfinished = at + "N@".len() + name.len() == pattern.len()
-                && nodegroups.names().any(|known| known.starts_with(name));
-            PatternError { message: format!("there is no nodegroup {name}{hint}"), at, is_unfinished }
+            PatternError { message: format!("there is no nodegroup {name}{hint}"), at }
         }
         None => error,
     })
@@ -145,7 +143,7 @@ impl Parser<'_> {
             _ => None,
         };
         match slip {
-            Some(message) => Err(PatternError { message, at, is_unfinished: at + word.len() == self.end }),
+            Some(message) => Err(PatternError { message, at }),
             None => Ok(target),
         }
     }
@@ -168,31 +166,31 @@ impl Parser<'_> {
     }
 
     fn unfinished(&self, message: &str) -> PatternError {
-        PatternError { message: message.to_owned(), at: self.end, is_unfinished: true }
+        PatternError { message: message.to_owned(), at: self.end }
     }
 }
 
 fn malformed(at: usize, message: String) -> PatternError {
-    PatternError { message, at, is_unfinished: false }
+    PatternError { message, at }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn fault(pattern: &str) -> Option<(usize, bool)> {
-        Target::compound(pattern, &Nodegroups::default()).err().map(|error| (error.at, error.is_unfinished))
+    fn fault(pattern: &str) -> Option<usize> {
+        Target::compound(pattern, &Nodegroups::default()).err().map(|error| error.at)
     }
 
     #[test]
-    fn unfinished_patterns_are_told_from_malformed_ones() {
-        assert_eq!(fault("web* and"), Some((8, true)));
-        assert_eq!(fault("web* an"), Some((5, true)));
-        assert_eq!(fault("( a or b"), Some((8, true)));
-        assert_eq!(fault("E@web(1"), Some((0, true)));
-        assert_eq!(fault("a b"), Some((2, false)));
-        assert_eq!(fault("not not a"), Some((4, false)));
-        assert_eq!(fault("a )"), Some((2, false)));
+    fn a_fault_points_at_its_word_or_at_the_end() {
+        assert_eq!(fault("web* and"), Some(8));
+        assert_eq!(fault("web* an"), Some(5));
+        assert_eq!(fault("( a or b"), Some(8));
+        assert_eq!(fault("E@web(1"), Some(0));
+        assert_eq!(fault("a b"), Some(2));
+        assert_eq!(fault("not not a"), Some(4));
+        assert_eq!(fault("a )"), Some(2));
         assert_eq!(fault("a not ( b or G@ )"), None);
     }
 
@@ -202,7 +200,7 @@ mod tests {
         let mut dice = fastrand::Rng::with_seed(2);
         for _ in 0..3000 {
             let pattern: String = (0..dice.usize(..9)).map(|_| pieces[dice.usize(..pieces.len())]).collect();
-            assert!(fault(&pattern).is_none_or(|(at, _)| pattern.is_char_boundary(at)), "{pattern}");
+            assert!(fault(&pattern).is_none_or(|at| pattern.is_char_boundary(at)), "{pattern}");
         }
     }
 }

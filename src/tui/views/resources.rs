@@ -83,7 +83,7 @@ fn query_error(fault: Diagnostic, query: &str) -> PatternError {
     let is_unfinished = at >= query.trim_end().len();
     let awaited =
         fault.message.split_once("expected ").filter(|_| is_unfinished).map(|(_, it)| format!("waiting for {it}"));
-    PatternError { message: awaited.unwrap_or(fault.message), at, is_unfinished }
+    PatternError { message: awaited.unwrap_or(fault.message), at }
 }
 
 fn of_gaps(gaps: &[&Diagnostic]) -> Vec<Item> {
