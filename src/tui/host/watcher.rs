@@ -32,7 +32,8 @@ pub struct Watcher {
 enum Notice {
     /// Watch what this snapshot has read.
     Follow(Snapshot),
-    Stirred,
+    /// With the paths that the event names.
+    Stirred(Vec<PathBuf>),
 }
 
 struct Watch {
@@ -48,7 +49,9 @@ impl Watcher {
         let stirred = sender.clone();
         thread::spawn(move || {
             // An error or an overflow is a reason to look, like any event. Our own reads are none.
-            let on_event = move |_| drop(stirred.send(Notice::Stirred));
+            let on_event = move |event: notify::Result<notify::Event>| {
+                drop(stirred.send(Notice::Stirred(event.map(|event| event.paths).unwrap_or_default())))
+            };
             let config = Config::default().with_event_kinds(EventKindMask::CORE);
             let notifier = (watching == Watching::Live).then(|| RecommendedWatcher::new(on_event, config).ok());
             Watch { notifier: notifier.flatten(), directories: BTreeSet::new(), messages }.run(&notices);
@@ -79,7 +82,9 @@ impl Watch {
             let next = next_look.into_iter().chain(newest.is_some().then_some(next_follow)).min();
             match notices.recv_timeout(next.map_or(Duration::MAX, |at| at.saturating_duration_since(Instant::now()))) {
                 Ok(Notice::Follow(files)) => newest = Some(files),
-                Ok(Notice::Stirred) => {
+                Ok(Notice::Stirred(paths)) => {
+                    // A directory that was replaced has lost its watch, so it counts as new when it is next followed.
+                    paths.iter().for_each(|path| _ = self.directories.remove(path));
                     let began = *burst.get_or_insert_with(Instant::now);
                     next_look = Some((Instant::now() + QUIET).min(began + LONGEST_BURST));
                 }
