@@ -28,7 +28,9 @@ fn run(session: &mut Session) -> Outcome {
     page += ".SH SYNOPSIS\n.B whowins\n[\\fIOPTIONS\\fR] [\\fIPATH\\fR]\n.br\n";
     page += ".B whowins\n\\fICOMMAND\\fR [\\fIOPTIONS\\fR] [\\fIARGUMENTS\\fR]\n.SH COMMANDS\n";
     for command in definition.get_subcommands().filter(|command| !command.is_hide_set()) {
-        let own = Man::new(command.clone().bin_name(format!("whowins {}", command.get_name())).disable_help_flag(true));
+        // A command's own options may conflict with this global one, which it lacks when taken alone.
+        let alone = command.clone().arg(arguments::flag("json", "").hide(true));
+        let own = Man::new(alone.bin_name(format!("whowins {}", command.get_name())).disable_help_flag(true));
         page += &format!(".SS {}\n", command.get_name());
         for section in [Man::render_synopsis_section, Man::render_description_section, Man::render_options_section] {
             let text = render(&own, section)?;
