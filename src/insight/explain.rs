@@ -38,6 +38,13 @@ pub enum Outcome {
     Overridden,
 }
 
+/// Whether to say why each loser lost. In a deep graph of groups, that costs far more than the rest.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Reasons {
+    Given,
+    Spared,
+}
+
 /// A layer that does not set the key.
 #[derive(Clone, Debug)]
 pub struct Searched {
@@ -50,6 +57,10 @@ pub struct Searched {
 impl Explanation {
     /// Asks the fleet about one key, as the user typed it.
     pub fn ask(fleet: &dyn Fleet, node: NodeId, key: &str, cx: &mut Cx) -> Result<Self> {
+        Self::ask_with(Reasons::Given, fleet, node, key, cx)
+    }
+
+    pub fn ask_with(reasons: Reasons, fleet: &dyn Fleet, node: NodeId, key: &str, cx: &mut Cx) -> Result<Self> {
         let (found, trace) = cx.traced(|cx| fleet.lookup(node, key, cx));
         let found = found?;
         let top = KeyPath::top(found.path.root());
@@ -58,12 +69,12 @@ impl Explanation {
         } else {
             fleet.lookup(node, &top.to_string(), &mut Cx::default()).ok().and_then(|whole| whole.value)
         };
-        Ok(Self::new(&trace, found.path, found.value, whole.as_ref()))
+        Ok(Self::new(reasons, &trace, found.path, found.value, whole.as_ref()))
     }
 
     /// Explains one key of a node that was resolved with this trace.
     pub fn of(data: &Map, trace: &Trace, path: &KeyPath) -> Self {
-        Self::new(trace, path.clone(), path.find(data), KeyPath::top(path.root()).find(data).as_ref())
+        Self::new(Reasons::Given, trace, path.clone(), path.find(data), KeyPath::top(path.root()).find(data).as_ref())
     }
 
     /// The places that win or merge, strongest first.
@@ -72,7 +83,7 @@ impl Explanation {
     }
 
     /// `whole` is the merged value of the path's top-level key.
-    fn new(trace: &Trace, path: KeyPath, value: Option<Value>, whole: Option<&Value>) -> Self {
+    fn new(reasons: Reasons, trace: &Trace, path: KeyPath, value: Option<Value>, whole: Option<&Value>) -> Self {
         let layers: Vec<&Layer> = trace.layers().filter(|layer| layer.serves(path.root())).collect();
         let top = KeyPath::top(path.root());
         let top_values: Vec<Option<Value>> = layers.iter().map(|layer| top.find(layer.data()?)).collect();
@@ -111,7 +122,7 @@ impl Explanation {
                     (true, 1) => Outcome::Wins,
                     (true, _) => Outcome::Merged,
                 };
-                let why = (outcome == Outcome::Overridden).then(|| why(*index));
+                let why = (outcome == Outcome::Overridden && reasons == Reasons::Given).then(|| why(*index));
                 Definition { value: own.clone(), layer: layers[*index].clone(), outcome, why }
             })
             .collect();

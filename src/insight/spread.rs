@@ -3,7 +3,7 @@
 use indexmap::{IndexMap, IndexSet};
 
 use super::each::for_each;
-use super::explain::{Explanation, Outcome};
+use super::explain::{Explanation, Outcome, Reasons};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::{Cx, Fleet, NodeId};
 use crate::value::{Origin, Value};
@@ -46,7 +46,7 @@ impl Spread {
         let mut sites: IndexMap<Origin, Site> = IndexMap::new();
         let mut undefined = Vec::new();
         let ask = |node: &NodeId, cx: &mut Cx| {
-            let Explanation { value, sources, .. } = Explanation::ask(fleet, *node, key, cx)?;
+            let Explanation { value, sources, .. } = Explanation::ask_with(Reasons::Spared, fleet, *node, key, cx)?;
             let sources = sources.into_iter().map(|source| (source.value, source.outcome != Outcome::Overridden));
             Ok((value, sources.collect::<Vec<_>>()))
         };
