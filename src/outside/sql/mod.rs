@@ -1,4 +1,8 @@
 //! Read-only SQL queries with one bound parameter. Each kind of database is a cargo feature.
+#![cfg_attr(
+    not(any(feature = "mysql", feature = "postgres", feature = "sqlite")),
+    allow(unused, reason = "only the drivers use most of this")
+)]
 
 #[cfg(feature = "mysql")]
 mod mysql;
