@@ -45,9 +45,7 @@ fn faults_of(path: &Path) -> Vec<String> {
         .take_while(|line| !line.starts_with("$ "))
         .filter_map(|line| line.strip_prefix("needs "))
         .flat_map(str::split_whitespace);
-    if let Some(program) =
-        needs.find(|program| Run::of(sandbox.command("sh").args(["-c", "command -v \"$0\"", program])).code != 0)
-    {
+    if let Some(program) = needs.find(|program| !sandbox.has_program(program)) {
         skip(&format!("{program} for {}", path.display()));
         return Vec::new();
     }

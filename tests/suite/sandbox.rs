@@ -70,6 +70,10 @@ impl Sandbox {
         command
     }
 
+    pub fn has_program(&self, name: &str) -> bool {
+        Run::of(self.command("sh").args(["-c", "command -v \"$0\"", name])).code == 0
+    }
+
     /// Runs whowins. `line` is split like a shell's, and may start with `NAME=value` words.
     pub fn run(&self, line: &str) -> Run {
         let words = shlex::split(line).unwrap();

@@ -27,6 +27,9 @@ fn a_program_that_hangs_or_floods_is_stopped() {
     assert_fails(&project("ext_pillar: [cmd_yaml: sleep 600]"), "--allow-exec --timeout 0.3", &["timed out"]);
     assert_fails(&project("ext_pillar: [cmd_json: cat /dev/zero]"), "--allow-exec", &["limit of 256 MiB"]);
     let project = project("extension_modules: ext\next_pillar: [asks: {}]");
+    if !project.has_program("python3") {
+        return crate::sandbox::skip("python3");
+    }
     project.write("ext/pillar/asks.py", "while True:\n    __salt__['grains.get']('id')\n");
     assert_fails(&project, "--allow-exec --timeout 1", &["timed out"]);
 }
