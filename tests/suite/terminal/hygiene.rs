@@ -3,7 +3,7 @@
 use rustix::process::Signal;
 use vt100::Color;
 
-use super::pty::{DOWN, Terminal};
+use super::pty::{DOWN, Terminal, UP};
 use super::{opened, shop};
 use crate::sandbox::{PROGRAM, Sandbox};
 
@@ -53,6 +53,13 @@ fn resizing_down_to_nothing_and_back() {
         it.resize(columns, rows);
     }
     it.press(DOWN).resize(120, 32).shows(&["Variables of web2"]).shows(&["Groups"]);
+}
+
+#[test]
+fn no_key_of_a_burst_is_left_waiting() {
+    let sandbox = shop();
+    let mut it = opened(&sandbox, "");
+    it.press(&(UP.repeat(1000) + DOWN)).shows(&["Variables of web2"]);
 }
 
 #[test]
