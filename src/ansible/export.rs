@@ -8,7 +8,7 @@ use super::fleet::AnsibleFleet;
 use super::inventory::GroupId;
 use crate::diagnostic::Result;
 use crate::fleet::{Cx, Export, NodeId};
-use crate::value::{KeyPath, Map, Value, record};
+use crate::value::{KeyPath, Map, Patched, Value, record};
 
 impl Export for AnsibleFleet {
     fn frame(&self, nodes: &[NodeId]) -> (Arc<Map>, KeyPath) {
@@ -31,7 +31,7 @@ impl Export for AnsibleFleet {
         (document.into(), KeyPath::from_iter(["_meta", "hostvars"]))
     }
 
-    fn entry(&self, node: NodeId, cx: &mut Cx) -> Result<Option<Arc<Map>>> {
+    fn entry(&self, node: NodeId, cx: &mut Cx) -> Result<Option<Patched>> {
         let data = self.unopened_variables(node, None.into(), cx)?;
         Ok((!data.is_empty()).then(|| self.loader.change_marked(data, is_marked, into_wrappers)))
     }

@@ -20,7 +20,7 @@ use crate::fleet::{
     SourceStatus,
 };
 use crate::outside::Outside;
-use crate::value::{KeyPath, Map, Text};
+use crate::value::{KeyPath, Patched, Text};
 
 type Selected = std::result::Result<Selection, PatternError>;
 
@@ -153,14 +153,14 @@ impl Fleet for AnsibleFleet {
         self.ladder(node)
     }
 
-    fn resolve(&self, node: NodeId, cx: &mut Cx) -> Result<Arc<Map>> {
+    fn data(&self, node: NodeId, cx: &mut Cx) -> Result<Patched> {
         let raw = self.variables(node, self.play_of(node)?.into(), cx)?;
-        if self.options.has("render") { self.rendered(node, None, &raw, cx) } else { Ok(raw) }
+        if self.options.has("render") { self.rendered(node, None, &raw.whole(), cx).map(Patched::from) } else { Ok(raw) }
     }
 
     /// Only the key that is asked for is rendered, so no other can fail it or run a command.
     fn lookup(&self, node: NodeId, key: &str, cx: &mut Cx) -> Result<Lookup> {
-        let mut data = self.variables(node, self.play_of(node)?.into(), cx)?;
+        let mut data = self.variables(node, self.play_of(node)?.into(), cx)?.whole();
         let path = KeyPath::within(key, &data);
         if self.options.has("render") {
             data = self.rendered(node, Some(path.root()), &data, cx)?;

@@ -10,10 +10,10 @@ use super::precedence::Standing;
 use crate::diagnostic::Result;
 use crate::fleet::Cx;
 use crate::value::trace::Content;
-use crate::value::{Map, Source};
+use crate::value::{Map, Patched, Source};
 
 pub struct Fold<'a> {
-    pub data: Arc<Map>,
+    pub data: Patched,
     pub cx: &'a mut Cx,
     behaviour: HashBehaviour,
     /// Weakest first; `None` where nobody asks why.
@@ -28,7 +28,7 @@ pub struct Step {
 
 impl<'a> Fold<'a> {
     pub fn new(behaviour: HashBehaviour, cx: &'a mut Cx) -> Self {
-        Self { data: Arc::default(), steps: cx.trace().map(|_| Vec::new()), behaviour, cx }
+        Self { data: Patched::default(), steps: cx.trace().map(|_| Vec::new()), behaviour, cx }
     }
 
     /// Whether anyone needs more than the plain result: its reasons, or a trial definition in it.
@@ -45,7 +45,7 @@ impl<'a> Fold<'a> {
         let below = std::mem::take(&mut self.data);
         fill(self)?;
         let part = std::mem::replace(&mut self.data, below);
-        self.combine(&part);
+        self.combine(&part.whole());
         Ok(())
     }
 
@@ -98,13 +98,12 @@ impl<'a> Fold<'a> {
             steps.extend(into_layers(assignments).into_iter().map(step));
         }
         self.part(|fold| {
-            let data = writable(&mut fold.data, assignments.len());
             for (key, value) in assignments {
                 match (fold.behaviour, value.as_map()) {
                     (HashBehaviour::Merge, Some(_)) => {
-                        fold.behaviour.combine(data, &Map::from_iter([(key.clone(), value.clone())]));
+                        fold.combine(&Map::from_iter([(key.clone(), value.clone())]).into());
                     }
-                    _ => drop(data.insert(key.clone(), value.clone())),
+                    _ => fold.data.insert(key.clone(), value.clone()),
                 }
             }
             Ok(())
@@ -113,21 +112,11 @@ impl<'a> Fold<'a> {
 
     pub fn combine(&mut self, stronger: &Arc<Map>) {
         if self.data.is_empty() {
-            self.data = stronger.clone();
+            self.data = stronger.clone().into();
         } else if !stronger.is_empty() {
-            self.behaviour.combine(writable(&mut self.data, stronger.len()), stronger);
+            self.data.merge(stronger, |data, stronger| self.behaviour.combine(data, stronger));
         }
     }
-}
-
-/// Copies shared data, with room for more, so that the copy need not be moved again at once.
-fn writable(data: &mut Arc<Map>, more: usize) -> &mut Map {
-    if Arc::get_mut(data).is_none() {
-        let mut copy = Map::with_capacity_and_hasher(data.len() + more, data.hasher().clone());
-        copy.clone_from(data);
-        *data = copy.into();
-    }
-    Arc::make_mut(data)
 }
 
 /// A new layer starts with each source, and wherever a variable is set again.

@@ -10,7 +10,7 @@ use super::vault::{self, Keyring};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::project::{Memo, Snapshot, utf8};
 use crate::value::trace::Content;
-use crate::value::{Kind, Map, Source, Value};
+use crate::value::{Kind, Map, Patched, Source, Value};
 
 pub struct Loader {
     pub files: Snapshot,
@@ -116,14 +116,15 @@ impl Loader {
     /// test for unsafe text or ciphertext.
     pub fn change_marked(
         &self,
-        mut data: Arc<Map>,
+        mut data: Patched,
         test: impl Fn(&Value) -> bool,
         change: impl Fn(&Value) -> Value,
-    ) -> Arc<Map> {
+    ) -> Patched {
         if self.has_marks.load(Ordering::Relaxed) {
-            for index in 0..data.len() {
-                if data[index].any(&test) {
-                    Arc::make_mut(&mut data)[index] = change(&data[index]);
+            let keys = data.base().iter().filter(|(_, value)| value.any(&test)).map(|(key, _)| key);
+            for key in keys.chain(data.own_keys()).cloned().collect::<indexmap::IndexSet<_>>() {
+                if let Some(changed) = data.get(&key).filter(|value| value.any(&test)).map(&change) {
+                    data.insert(key, changed);
                 }
             }
         }
@@ -132,6 +133,10 @@ impl Loader {
 
     /// `data` with each `!vault` value that a key opens as a secret.
     pub fn unlock(&self, data: Arc<Map>) -> Arc<Map> {
+        self.unlock_patched(data.into()).whole()
+    }
+
+    pub fn unlock_patched(&self, data: Patched) -> Patched {
         if self.keyring.is_empty() {
             return data;
         }

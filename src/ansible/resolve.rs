@@ -2,7 +2,6 @@
 
 use std::collections::HashSet;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::config::HashBehaviour;
 use super::fleet::AnsibleFleet;
@@ -15,9 +14,9 @@ use super::render::has_template;
 use super::vars_dir::{Beside, Found, VarsDir};
 use crate::diagnostic::Result;
 use crate::fleet::{Cx, NodeId};
-use crate::project::Memo;
+use crate::project::Shelf;
 use crate::value::trace::{Content, Layer, Note, Trace};
-use crate::value::{Map, Value};
+use crate::value::{Map, Patched, Value};
 
 /// How many variables the shared folds may hold in all. Past that, a fold is redone for each host.
 const MAX_SHARED_VARIABLES: usize = 1_000_000;
@@ -60,13 +59,9 @@ const MAGIC_VARIABLES: [&str; 33] = [
 ];
 
 /// The tiers below the host's own, folded once for each set of groups and each play.
-#[derive(Default)]
-pub struct SharedFolds {
-    folds: Memo<(Vec<GroupId>, bool, VantageId), Arc<SharedFold>>,
-    variables: AtomicUsize,
-}
+pub type SharedFolds = Shelf<(Vec<GroupId>, bool, VantageId), Arc<SharedFold>, MAX_SHARED_VARIABLES>;
 
-struct SharedFold {
+pub struct SharedFold {
     data: Arc<Map>,
     cx: Cx,
 }
@@ -104,18 +99,18 @@ struct Subject<'a> {
 
 impl AnsibleFleet {
     /// A host's variables before rendering. `!vault` values are opened where a key fits.
-    pub(super) fn variables(&self, node: NodeId, from: Vantage, cx: &mut Cx) -> Result<Arc<Map>> {
-        self.unopened_variables(node, from, cx).map(|data| self.loader.unlock(data))
+    pub(super) fn variables(&self, node: NodeId, from: Vantage, cx: &mut Cx) -> Result<Patched> {
+        self.unopened_variables(node, from, cx).map(|data| self.loader.unlock_patched(data))
     }
 
-    pub(super) fn unopened_variables(&self, node: NodeId, from: Vantage, cx: &mut Cx) -> Result<Arc<Map>> {
+    pub(super) fn unopened_variables(&self, node: NodeId, from: Vantage, cx: &mut Cx) -> Result<Patched> {
         let node = self.inventory.actual(node);
         let mut fold = Fold::new(self.config.hash_behaviour.value, cx);
         if fold.is_watched() {
             self.fold_shared_tiers(node, from, &mut fold)?;
         } else {
-            let shared = self.shared_fold(node, from)?;
-            fold.data = shared.data.clone();
+            let (shared, is_kept) = self.shared_fold(node, from)?;
+            fold.data = if is_kept { Patched::over(shared.data.clone()) } else { shared.data.clone().into() };
             fold.cx.absorb(&shared.cx);
         }
         self.fold_own_tiers(node, from, &mut fold)?;
@@ -141,7 +136,7 @@ impl AnsibleFleet {
         for tier in [Tier::RoleDefaults].into_iter().chain(Tier::OF_HOST) {
             self.fold_play_tier(tier, None, play, &mut fold).ok();
         }
-        self.loader.unlock(fold.data)
+        self.loader.unlock(fold.data.whole())
     }
 
     pub(super) fn render_before_hosts(&self, written: &Value, play: Option<&Play>) -> Result<Value> {
@@ -151,19 +146,18 @@ impl AnsibleFleet {
         self.render_name(written, None, play, &self.variables_before_hosts(play))
     }
 
-    fn shared_fold(&self, node: NodeId, from: Vantage) -> Result<Arc<SharedFold>> {
+    fn shared_fold(&self, node: NodeId, from: Vantage) -> Result<(Arc<SharedFold>, bool)> {
         let host = self.inventory.host(node);
         let key = (host.groups.clone(), host.has_left_ungrouped, from.id());
-        if let Some(shared) = self.shared.folds.get(&key) {
-            return Ok(shared);
+        if let Some(shared) = self.shared.get(&key) {
+            return Ok((shared, true));
         }
         let mut cx = Cx::default();
         let mut fold = Fold::new(self.config.hash_behaviour.value, &mut cx);
         self.fold_shared_tiers(node, from, &mut fold)?;
-        let shared = Arc::new(SharedFold { data: fold.data, cx });
-        let has_room =
-            self.shared.variables.fetch_add(shared.data.len() + key.0.len(), Ordering::Relaxed) < MAX_SHARED_VARIABLES;
-        Ok(if has_room { self.shared.folds.keep(key, shared) } else { shared })
+        let data = fold.data.whole();
+        let size = data.len() + key.0.len();
+        Ok(self.shared.offer(key, Arc::new(SharedFold { data, cx }), size))
     }
 
     pub(super) fn fold_own_tiers(&self, node: NodeId, from: Vantage, fold: &mut Fold) -> Result<()> {
@@ -323,10 +317,12 @@ impl AnsibleFleet {
     }
 }
 
-fn drop_magic_variables(data: &mut Arc<Map>, cx: &mut Cx) {
+fn drop_magic_variables(data: &mut Patched, cx: &mut Cx) {
     for name in MAGIC_VARIABLES {
-        if data.contains_key(name) {
-            Arc::make_mut(data).shift_remove(name);
+        if data.get(name).is_some() {
+            let mut whole = data.whole();
+            Arc::make_mut(&mut whole).shift_remove(name);
+            *data = whole.into();
             if let Some(trace) = cx.trace() {
                 trace.note(name, Note::Remark { text: "Ansible keeps this name for itself".to_owned(), at: None });
             }

@@ -208,7 +208,7 @@ impl<'a> Envelope<'a> {
 
     fn open(&self, password: &[u8]) -> Option<Vec<u8>> {
         let digest = Sha256::new().chain_update(Sha256::digest(password)).chain_update(&self.salt).finalize();
-        let derived = DERIVED.get_or_make(&digest.into(), || {
+        let derived = DERIVED.get_or_make(&<[u8; 32]>::from(digest), || {
             let mut derived = Zeroizing::new([0; 80]);
             pbkdf2::pbkdf2_hmac::<Sha256>(password, &self.salt, ROUNDS, derived.as_mut());
             derived

@@ -22,6 +22,10 @@ Exit codes:
   3  an answer was printed, but a source was unreadable, unreachable or not allowed";
 
 pub fn definition() -> clap::Command {
+    without_commands().subcommands(COMMANDS.iter().map(subcommand))
+}
+
+fn without_commands() -> clap::Command {
     let mut seen = HashSet::new();
     let common = options::COMMON.iter().map(|spec| option(spec).help_heading("Options for every system"));
     let own = SYSTEMS.iter().flat_map(|system| system.options().iter().map(move |spec| (system, spec)));
@@ -46,13 +50,12 @@ pub fn definition() -> clap::Command {
         .arg(Arg::new("path").value_name("PATH").help("A directory, an inventory or a configuration file to explore"))
         .args(for_explorer())
         .args(general.chain(common).chain(own).map(|argument| argument.global(true)))
-        .subcommands(COMMANDS.iter().map(subcommand))
 }
 
 /// Options may come before or after the command.
 pub fn parse(mut words: Vec<OsString>) -> std::result::Result<ArgMatches, clap::Error> {
-    let definition = definition();
-    let everywhere = definition.get_subcommands().chain([&definition]).flat_map(clap::Command::get_arguments);
+    let (definition, mut commands) = (without_commands(), Vec::from_iter(COMMANDS.iter().map(subcommand)));
+    let everywhere = commands.iter().chain([&definition]).flat_map(clap::Command::get_arguments);
     let with_value = everywhere.filter(|argument| argument.get_action().takes_values());
     let spellings = |argument: &Arg| {
         [argument.get_long().map(|name| format!("--{name}")), argument.get_short().map(|letter| format!("-{letter}"))]
@@ -64,8 +67,10 @@ pub fn parse(mut words: Vec<OsString>) -> std::result::Result<ArgMatches, clap::
     }
     if words.get(position).is_some_and(|word| COMMANDS.iter().any(|command| *word == *command.name)) {
         words[1..=position].rotate_right(1);
+        // Each command gets its own copy of every global option.
+        commands.retain(|command| words[1] == command.get_name());
     }
-    definition.try_get_matches_from(words)
+    definition.subcommands(commands).try_get_matches_from(words)
 }
 
 /// The project that `-C`, the explorer's `path` or the working directory names.

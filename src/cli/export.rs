@@ -2,7 +2,6 @@
 
 use super::{Answer, Command, Outcome, Session, arguments, stream};
 use crate::diagnostic::Diagnostic;
-use crate::value::Value;
 
 pub const EXPORT: Command = Command {
     name: "export",
@@ -20,8 +19,6 @@ fn run(session: &mut Session) -> Outcome {
         || Diagnostic::new(format!("{} has no export format", opened.system.name())).with_help("use vars --all");
     let export = fleet.export().ok_or_else(lacking)?;
     let nodes = session.targets(fleet, None)?;
-    stream::print(session, fleet, &nodes, Some(export.frame(&nodes)), |node, cx| {
-        Ok(export.entry(node, cx)?.map(Value::from))
-    })?;
+    stream::print(session, fleet, &nodes, Some(export.frame(&nodes)), |node, cx| export.entry(node, cx))?;
     Ok(Answer::Yes)
 }

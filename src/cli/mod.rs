@@ -119,6 +119,7 @@ pub fn run() -> ExitCode {
     let outcome = progress::while_showing(session.cx.progress.clone(), || (command.run)(&mut session));
     let outcome = outcome.and_then(|answer| Ok(session.out.flush().map(|()| answer)?));
     let completeness = session.report();
+    session.end();
     exit_code(outcome, completeness)
 }
 

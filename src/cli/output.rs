@@ -1,6 +1,7 @@
 //! Standard output: the chosen format, masking, and colour where it is wanted.
 
 use std::io::{self, BufWriter, IsTerminal, Write};
+use std::os::fd::AsFd;
 
 use super::style::Paint;
 use crate::fleet::{Fleet, NodeId};
@@ -16,19 +17,25 @@ pub struct Output {
     pub secrets: Secrets,
     pub paint: Paint,
     is_terminal: bool,
-    stdout: BufWriter<io::Stdout>,
+    stdout: BufWriter<Box<dyn Write>>,
 }
 
 impl Output {
     pub fn new(format: &'static str) -> Self {
         let stdout = io::stdout();
         let paint = Paint::for_stream(&stdout);
+        let is_terminal = stdout.is_terminal();
+        // The standard handle would cut each write in two at its last line end.
+        let unbuffered: Box<dyn Write> = match stdout.as_fd().try_clone_to_owned() {
+            Ok(handle) => Box::new(std::fs::File::from(handle)),
+            Err(_) => Box::new(stdout),
+        };
         Self {
             format,
             secrets: Secrets::Masked,
             paint,
-            is_terminal: stdout.is_terminal(),
-            stdout: BufWriter::with_capacity(1 << 16, stdout),
+            is_terminal,
+            stdout: BufWriter::with_capacity(1 << 18, unbuffered),
         }
     }
 

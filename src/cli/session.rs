@@ -119,6 +119,11 @@ impl<'a> Session<'a> {
         }
     }
 
+    /// The process is about to end, and freeing a large fleet first would only delay the prompt.
+    pub(super) fn end(self) {
+        std::mem::forget(self.opened);
+    }
+
     /// Says on stderr what was missed.
     pub(super) fn report(&self) -> Completeness {
         let (expected, gaps): (Vec<_>, Vec<_>) = self.cx.gaps.iter().partition(|gap| self.expects(gap));

@@ -7,9 +7,10 @@ use super::{Session, Stop};
 use crate::diagnostic::Result;
 use crate::fleet::{Cx, Fleet, NodeId};
 use crate::format::write::json::{self, Layout};
+use crate::format::write::nodes::NodeWriter;
 use crate::format::write::yaml;
 use crate::insight::each::for_each;
-use crate::value::{Key, KeyPath, Map, Secrets, Value};
+use crate::value::{Key, KeyPath, Map, Patched, Secrets, Value};
 
 /// Stands in the frame where the nodes go.
 const GAP: &str = "\u{0}nodes\u{0}";
@@ -20,7 +21,7 @@ pub fn print(
     fleet: &dyn Fleet,
     nodes: &[NodeId],
     frame: Option<(Arc<Map>, KeyPath)>,
-    entry: impl Fn(NodeId, &mut Cx) -> Result<Option<Value>> + Sync,
+    entry: impl Fn(NodeId, &mut Cx) -> Result<Option<Patched>> + Sync,
 ) -> std::result::Result<(), Stop> {
     let Session { out, cx, .. } = session;
     let (is_yaml, secrets) = (out.format == "yaml", out.secrets);
@@ -35,17 +36,18 @@ pub fn print(
     let (before, after) = text.split_once(&gap).expect("the frame holds the gap");
     let indent = "  ".repeat(depth);
 
+    let writer = NodeWriter::new(secrets);
     let render = |node: &NodeId, cx: &mut Cx| {
-        let Some(value) = entry(*node, cx)? else { return Ok(None) };
+        let Some(data) = entry(*node, cx)? else { return Ok(None) };
         let name = fleet.nodes().name(*node);
-        let mut text = String::with_capacity(value.as_map().map_or(0, |data| data.len() * 64));
+        let mut text = String::with_capacity(name.len() + 32);
         if is_yaml {
-            yaml::write_entry(&mut text, &Key::Str(name.clone()), &value, secrets, depth);
+            yaml::write_entry(&mut text, &Key::Str(name.clone()), &data.whole().into(), secrets, depth);
         } else {
             text.extend(["\n  ", &indent]);
             json::quote(&mut text, name);
             text.push_str(": ");
-            json::write(&mut text, &value, secrets, Layout::Compact);
+            writer.write(&mut text, &data);
         }
         Ok(Some(text))
     };

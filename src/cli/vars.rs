@@ -7,7 +7,7 @@ use crate::fleet::{Cx, Fleet, NodeId};
 use crate::insight::each::for_each;
 use crate::insight::explain::Explanation;
 use crate::insight::leaves::KeyFilter;
-use crate::value::{KeyPath, Kind, Map, Secrets, Value, record};
+use crate::value::{KeyPath, Kind, Map, Patched, Secrets, Value, record};
 
 /// A longer list or dictionary gets a row for each member.
 const MAX_INLINE: usize = 48;
@@ -35,7 +35,7 @@ fn run(session: &mut Session) -> Outcome {
         let (opened, node) = session.open_node()?;
         let Session { out, cx, .. } = session;
         if out.is_data() {
-            out.data(&shape(&*opened.fleet, node, &filter, cx)?)?;
+            out.data(&shape(&*opened.fleet, node, &filter, cx)?.whole().into())?;
         } else {
             out.raw(&text(&filter.apply(opened.fleet.resolve(node, cx)?), 0, out.paint, out.secrets))?;
         }
@@ -57,11 +57,12 @@ fn run(session: &mut Session) -> Outcome {
     Ok(Answer::Yes)
 }
 
-fn plain(fleet: &dyn Fleet, node: NodeId, filter: &KeyFilter, cx: &mut Cx) -> Result<Value> {
-    Ok(filter.apply(fleet.resolve(node, cx)?).into())
+fn plain(fleet: &dyn Fleet, node: NodeId, filter: &KeyFilter, cx: &mut Cx) -> Result<Patched> {
+    let data = fleet.data(node, cx)?;
+    Ok(if filter.is_empty() { data } else { filter.apply(data.whole()).into() })
 }
 
-fn with_sources(fleet: &dyn Fleet, node: NodeId, filter: &KeyFilter, cx: &mut Cx) -> Result<Value> {
+fn with_sources(fleet: &dyn Fleet, node: NodeId, filter: &KeyFilter, cx: &mut Cx) -> Result<Patched> {
     let (data, trace) = cx.traced(|cx| fleet.resolve(node, cx));
     let data = filter.apply(data?);
     let entries = data.iter().map(|(key, value)| {
@@ -69,7 +70,7 @@ fn with_sources(fleet: &dyn Fleet, node: NodeId, filter: &KeyFilter, cx: &mut Cx
             Explanation::of(&data, &trace, &KeyPath::top(key.text().as_ref())).winners().map(output::place).collect();
         (key.clone(), record([("value", Some(value.clone())), ("sources", Some(sources))]))
     });
-    Ok(entries.collect::<Map>().into())
+    Ok(std::sync::Arc::new(entries.collect::<Map>()).into())
 }
 
 /// A row for each key, in alphabetical order, with the place that its value comes from.

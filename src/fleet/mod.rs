@@ -24,7 +24,7 @@ pub use settings::{Choice, Setting, SettingKind, SourceState, SourceStatus};
 use crate::diagnostic::Result;
 use crate::outside::Outside;
 use crate::project::Snapshot;
-use crate::value::{KeyPath, Map, Source, Text, Value};
+use crate::value::{KeyPath, Map, Patched, Source, Text, Value};
 
 /// A configuration tool whose projects whowins can open.
 pub trait System: Send + Sync {
@@ -105,7 +105,12 @@ pub trait Fleet: Send + Sync {
 
     /// The node's merged data. Its layers and notes go to `cx.trace()`, each unknown value in it is
     /// a gap in `cx`, and each file's data passes through `cx.tried`.
-    fn resolve(&self, node: NodeId, cx: &mut Cx) -> Result<Arc<Map>>;
+    fn data(&self, node: NodeId, cx: &mut Cx) -> Result<Patched>;
+
+    /// `data` as one dictionary, which costs a copy.
+    fn resolve(&self, node: NodeId, cx: &mut Cx) -> Result<Arc<Map>> {
+        Ok(self.data(node, cx)?.whole())
+    }
 
     /// One key as the user typed it. The trace and the gaps must cover at least that key.
     fn lookup(&self, node: NodeId, key: &str, cx: &mut Cx) -> Result<Lookup> {
@@ -185,5 +190,5 @@ pub trait Export: Sync {
     fn frame(&self, nodes: &[NodeId]) -> (Arc<Map>, KeyPath);
 
     /// `None` leaves the node out.
-    fn entry(&self, node: NodeId, cx: &mut Cx) -> Result<Option<Arc<Map>>>;
+    fn entry(&self, node: NodeId, cx: &mut Cx) -> Result<Option<Patched>>;
 }

@@ -15,7 +15,7 @@ pub enum Flavor {
 
 /// The last of two equal keys wins.
 pub fn parse(text: &str, source: Source, flavor: Flavor) -> Result<Value> {
-    let mut reader = Reader { text, at: 0, line: 1, source, flavor };
+    let mut reader = Reader { text, at: 0, line: 1, source, flavor, entries: Vec::with_capacity(16) };
     let value = reader.value(0)?;
     match reader.peek() {
         None => Ok(value),
@@ -29,6 +29,8 @@ struct Reader<'a> {
     line: u32,
     source: Source,
     flavor: Flavor,
+    /// Of the dictionaries that are open, so that each is made at its final size.
+    entries: Vec<(Key, Value)>,
 }
 
 impl<'a> Reader<'a> {
@@ -40,7 +42,7 @@ impl<'a> Reader<'a> {
         let origin = self.origin();
         let kind = match first {
             Some(b'{') => {
-                let mut map = Map::default();
+                let first = self.entries.len();
                 self.members(b'}', |reader| {
                     if reader.peek() != Some(b'"') {
                         return Err(reader.error("expected a key in double quotes"));
@@ -49,11 +51,11 @@ impl<'a> Reader<'a> {
                     if !reader.take(b':') {
                         return Err(reader.error("expected `:` after the key"));
                     }
-                    map.insert(Key::Str(key), reader.value(depth + 1)?.at(origin));
+                    let value = reader.value(depth + 1)?.at(origin);
+                    reader.entries.push((Key::Str(key), value));
                     Ok(())
                 })?;
-                map.shrink_to_fit();
-                Kind::Map(map.into())
+                Kind::Map(self.entries.drain(first..).collect::<Map>().into())
             }
             Some(b'[') => {
                 let mut items = Vec::new();
@@ -152,9 +154,12 @@ impl<'a> Reader<'a> {
     /// The next byte that is neither space nor comment.
     fn peek(&mut self) -> Option<u8> {
         loop {
+            while let Some(space @ (b' ' | b'\t' | b'\r' | b'\n')) = self.text.as_bytes().get(self.at) {
+                self.line += u32::from(*space == b'\n');
+                self.at += 1;
+            }
             let rest = self.rest();
             let length = match rest.as_bytes() {
-                [b' ' | b'\t' | b'\r' | b'\n', ..] => 1,
                 [b'/', b'/', ..] if self.flavor == Flavor::Ruby => rest.find('\n').unwrap_or(rest.len()),
                 [b'/', b'*', ..] if self.flavor == Flavor::Ruby => match rest[2..].find("*/") {
                     Some(end) => end + 4,

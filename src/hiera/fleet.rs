@@ -20,7 +20,7 @@ use crate::fleet::{
 use crate::outside::Outside;
 use crate::project::{Memo, Snapshot};
 use crate::value::trace::Note;
-use crate::value::{KeyPath, Map, Source, Text};
+use crate::value::{KeyPath, Patched, Source, Text};
 
 pub struct HieraFleet {
     pub(super) hierarchy: Hierarchy,
@@ -184,12 +184,12 @@ impl Fleet for HieraFleet {
         self.rungs_of(node).map_err(|error| cx.gap(error)).unwrap_or_default()
     }
 
-    fn resolve(&self, id: NodeId, cx: &mut Cx) -> Result<Arc<Map>> {
+    fn data(&self, id: NodeId, cx: &mut Cx) -> Result<Patched> {
         let node = self.node(id)?;
         let mut run = self.run(id, &node, cx)?;
         let data = run.all(self.merge.as_ref())?;
         run.trace_layers(None);
-        Ok(data.into())
+        Ok(data)
     }
 
     fn lookup(&self, id: NodeId, text: &str, cx: &mut Cx) -> Result<Lookup> {

@@ -128,6 +128,9 @@ impl Hierarchy {
         if !is_valid || self.rules == Rules::Hiera3 {
             return Ok(None);
         }
+        if let Some(known) = self.modules.get(name) {
+            return known;
+        }
         let name = Text::from(name);
         self.modules.get_or_make(&name, || {
             let directory =
@@ -136,6 +139,11 @@ impl Hierarchy {
             let config = path.map(|path| Config::read(&self.files, &path, Owner::Module(name.clone()))).transpose()?;
             Ok(config.filter(|config| config.version > 3).map(Arc::new))
         })
+    }
+
+    /// Whether a module's data may have a say in this key.
+    pub fn may_have_module(&self, key: &str) -> bool {
+        key.split_once("::").is_some_and(|(module, _)| !matches!(self.module(module), Ok(None)))
     }
 
     /// `rendered` is the level's `datadir`, perhaps with open variables.

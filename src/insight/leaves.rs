@@ -2,8 +2,14 @@
 
 use std::sync::Arc;
 
+use foldhash::fast::RandomState;
+use indexmap::IndexSet;
+
 use crate::format::glob::Glob;
-use crate::value::{KeyPath, Map, Value};
+use crate::project::Shelf;
+use crate::value::{Key, KeyPath, Map, Patched, Value};
+
+const MAX_KEPT_KEYS: usize = 1_000_000;
 
 /// One leaf on which two nodes, or two revisions, differ. `None` is undefined.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -23,7 +29,47 @@ pub fn differences(left: &Arc<Map>, right: &Arc<Map>) -> Vec<Difference> {
     found
 }
 
+/// Compares many pairs of nodes. What both nodes of a pair share with others is compared once.
+#[derive(Default)]
+pub struct Comparer(Shelf<[usize; 2], Arc<Unlike>, MAX_KEPT_KEYS>);
+
+/// The top-level keys at which two dictionaries differ.
+struct Unlike {
+    keys: Vec<Key>,
+    /// Keeps their addresses from being used again.
+    _maps: [Arc<Map>; 2],
+}
+
+impl Comparer {
+    /// As `differences` gives them.
+    pub fn differences(&self, left: &Patched, right: &Patched) -> Vec<Difference> {
+        let maps = [left.base(), right.base()];
+        let compare_bases = || {
+            let mut keys = Vec::new();
+            each_unlike(maps[0], maps[1], |key, _, _| keys.push(key.clone()));
+            let size = keys.len();
+            (Arc::new(Unlike { keys, _maps: maps.map(Arc::clone) }), size)
+        };
+        let unlike = if left.has_shared_base() && right.has_shared_base() {
+            self.0.get_or_make(maps.map(|map| Arc::as_ptr(map).addr()), compare_bases).0
+        } else {
+            compare_bases().0
+        };
+        let keys: IndexSet<_, RandomState> = unlike.keys.iter().chain(left.own_keys()).chain(right.own_keys()).collect();
+        let mut found = Vec::new();
+        for key in keys.into_iter().filter(|key| left.get(*key) != right.get(*key)) {
+            compare(left.get(key), right.get(key), KeyPath::top(key.text().as_ref()), &mut found);
+        }
+        found.sort_by_cached_key(|difference| difference.path.to_string());
+        found
+    }
+}
+
 fn compare_maps(left: &Map, right: &Map, path: &KeyPath, found: &mut Vec<Difference>) {
+    each_unlike(left, right, |key, own, other| compare(own, other, path.child(key.text().as_ref()), found));
+}
+
+fn each_unlike(left: &Map, right: &Map, mut take: impl FnMut(&Key, Option<&Value>, Option<&Value>)) {
     let mut shared = 0;
     for (position, (key, own)) in left.iter().enumerate() {
         // The keys are mostly in the same order on both sides.
@@ -31,12 +77,12 @@ fn compare_maps(left: &Map, right: &Map, path: &KeyPath, found: &mut Vec<Differe
         let other = aligned.map(|(_, other)| other).or_else(|| right.get(key));
         shared += usize::from(other.is_some());
         if other != Some(own) {
-            compare(Some(own), other, path.child(key.text().as_ref()), found);
+            take(key, Some(own), other);
         }
     }
     if shared < right.len() {
         for (key, other) in right.iter().filter(|(key, _)| !left.contains_key(*key)) {
-            compare(None, Some(other), path.child(key.text().as_ref()), found);
+            take(key, None, Some(other));
         }
     }
 }
@@ -69,6 +115,10 @@ impl KeyFilter {
         Self(globs.iter().map(|glob| Glob::new(glob)).collect())
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     /// Whether the path, or a parent of it, matches.
     pub fn passes(&self, path: &KeyPath) -> bool {
         self.0.is_empty() || self.matches(path) || path.parent().is_some_and(|parent| self.passes(&parent))
@@ -94,5 +144,21 @@ impl KeyFilter {
             (!inner.is_empty()).then(|| (key.clone(), Value::map(inner, value.origin)))
         });
         kept.collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::value::patched::tests::{random_map, random_patched};
+
+    #[test]
+    fn sharing_changes_no_difference() {
+        let (mut dice, comparer) = (fastrand::Rng::with_seed(6), Comparer::default());
+        let bases: Vec<_> = (0..8).map(|_| Arc::new(random_map(&mut dice, 2))).collect();
+        for _ in 0..1000 {
+            let [left, right] = [(); 2].map(|()| random_patched(&mut dice, &bases));
+            assert_eq!(comparer.differences(&left, &right), differences(&left.whole(), &right.whole()));
+        }
     }
 }

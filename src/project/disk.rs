@@ -1,6 +1,6 @@
 //! The working tree.
 
-use std::fs::{self, FileType};
+use std::fs::{self, FileType, Metadata};
 use std::hash::BuildHasher;
 use std::io::{self, Read};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
@@ -39,32 +39,51 @@ impl Store for Disk {
     }
 
     fn read(&self, path: &Path) -> io::Result<Contents> {
-        // Without O_NONBLOCK, opening a pipe would wait for a writer.
-        let flags = rustix::fs::OFlags::NONBLOCK | rustix::fs::OFlags::NOCTTY;
-        let file = fs::File::options().read(true).custom_flags(flags.bits() as i32).open(self.root.join(path))?;
-        let metadata = file.metadata()?;
-        match kind(metadata.file_type()) {
-            Kind::File if metadata.len() > MAX_FILE_BYTES => Err(too_large()),
-            Kind::File => {
-                let mut bytes = Vec::with_capacity(metadata.len() as usize + 1);
-                file.take(MAX_FILE_BYTES).read_to_end(&mut bytes)?;
-                Ok(Contents { bytes: bytes.into(), is_executable: metadata.mode() & 0o111 != 0 })
-            }
-            Kind::Directory => Err(io::Error::other("it is a directory")),
-            _ => Err(io::Error::other("it is a pipe, socket or device")),
-        }
+        self.read_stamped(path).1
     }
 
     fn stamp(&self, path: &Path) -> Option<u64> {
-        let Ok(found) = fs::metadata(self.root.join(path)) else { return Some(0) };
-        let is_settled = found.modified().ok()?.elapsed().is_ok_and(|age| age > TOO_YOUNG_TO_STAMP);
-        let facts = (found.ino(), found.len(), found.ctime(), found.ctime_nsec(), found.mtime_nsec());
-        is_settled.then(|| foldhash::fast::FixedState::default().hash_one(facts))
+        fs::metadata(self.root.join(path)).map_or(Some(0), |found| stamp(&found))
+    }
+
+    fn read_stamped(&self, path: &Path) -> (Option<u64>, io::Result<Contents>) {
+        // Without O_NONBLOCK, opening a pipe would wait for a writer.
+        let flags = rustix::fs::OFlags::NONBLOCK | rustix::fs::OFlags::NOCTTY;
+        let file = fs::File::options().read(true).custom_flags(flags.bits() as i32).open(self.root.join(path));
+        match file.and_then(|file| Ok((file.metadata()?, file))) {
+            Ok((metadata, file)) => (stamp(&metadata), contents(file, &metadata)),
+            // It may have come since, so its stamp of now could hide that.
+            Err(error) => ((error.kind() == io::ErrorKind::NotFound).then_some(0), Err(error)),
+        }
     }
 
     fn on_disk(&self, path: &Path) -> Vec<PathBuf> {
         vec![self.root.join(path)]
     }
+}
+
+fn contents(mut file: fs::File, metadata: &Metadata) -> io::Result<Contents> {
+    match kind(metadata.file_type()) {
+        Kind::File if metadata.len() > MAX_FILE_BYTES => Err(too_large()),
+        Kind::File => {
+            // With a byte to spare, one call both reads the file and shows that it ends there.
+            let mut bytes = vec![0; metadata.len() as usize + 1];
+            let count = file.read(&mut bytes)?;
+            bytes.truncate(count);
+            if count as u64 != metadata.len() {
+                file.take(MAX_FILE_BYTES).read_to_end(&mut bytes)?;
+            }
+            Ok(Contents { bytes: bytes.into(), is_executable: metadata.mode() & 0o111 != 0 })
+        }
+        Kind::Directory => Err(io::Error::other("it is a directory")),
+        _ => Err(io::Error::other("it is a pipe, socket or device")),
+    }
+}
+
+fn stamp(found: &Metadata) -> Option<u64> {
+    let is_settled = found.modified().ok()?.elapsed().is_ok_and(|age| age > TOO_YOUNG_TO_STAMP);
+    let facts = (found.ino(), found.len(), found.ctime(), found.ctime_nsec(), found.mtime_nsec());
+    is_settled.then(|| foldhash::fast::FixedState::default().hash_one(facts))
 }
 
 fn followed_kind(path: &Path) -> Kind {

@@ -6,6 +6,7 @@
 mod disk;
 mod edited;
 pub mod git;
+mod listing;
 mod memo;
 mod overlay;
 mod paths;
@@ -15,12 +16,15 @@ mod submodules;
 mod survey;
 
 use std::any::Any;
+use std::borrow::Cow;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 pub use disk::Disk;
 pub use edited::Edited;
-pub use memo::Memo;
+pub use listing::{Entry, Kind, Listing};
+pub use memo::{Memo, Shelf};
 pub use overlay::Overlaid;
 pub use paths::normalize;
 pub use server_paths::{Located, ServerPaths};
@@ -43,10 +47,11 @@ struct Inner {
     remote: Option<String>,
     store: Arc<dyn Store>,
     server_paths: ServerPaths,
-    files: Memo<PathBuf, Stamped<Arc<File>>>,
-    listings: Memo<PathBuf, Stamped<Option<Arc<Listing>>>>,
+    /// Paths have one spelling here, so they are compared as bytes, which is quicker.
+    files: Memo<OsString, Stamped<Arc<File>>>,
+    listings: Memo<OsString, Stamped<Option<Arc<Listing>>>>,
     /// Paths whose directories were not listed: those outside the project, and see `probe`.
-    probes: Memo<PathBuf, Kind>,
+    probes: Memo<OsString, Kind>,
     /// Files with the same content there are not parsed again.
     sibling: Option<Snapshot>,
     survey: OnceLock<Survey>,
@@ -63,31 +68,13 @@ pub trait Store: Send + Sync {
     }
     /// Equal stamps promise equal contents. `None` promises nothing.
     fn stamp(&self, path: &Path) -> Option<u64>;
+    /// With the stamp from before the reading.
+    fn read_stamped(&self, path: &Path) -> (Option<u64>, std::io::Result<Contents>) {
+        (self.stamp(path), self.read(path))
+    }
     /// The places on disk that can give this path.
     fn on_disk(&self, path: &Path) -> Vec<PathBuf>;
 }
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
-    Missing,
-    File,
-    Directory,
-    /// A link that leads nowhere, or round in a loop.
-    Dangling,
-    /// A pipe, socket or device: never opened.
-    Special,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Entry {
-    pub name: Text,
-    pub kind: Kind,
-    pub is_link: bool,
-}
-
-/// A directory's entries in byte order.
-#[derive(Debug, PartialEq, Eq)]
-pub struct Listing(Vec<Entry>);
 
 #[derive(Clone, PartialEq, Eq)]
 pub struct Contents {
@@ -156,7 +143,11 @@ impl Snapshot {
     /// The one spelling of a path: without `.` and `..`, and relative if it is in the project.
     /// The project directory itself is the empty path.
     pub fn relative(&self, path: impl AsRef<Path>) -> PathBuf {
-        paths::relative(&self.0.root, path.as_ref())
+        self.spelled(path.as_ref()).into_owned()
+    }
+
+    fn spelled<'a>(&self, path: &'a Path) -> Cow<'a, Path> {
+        paths::relative(&self.0.root, path)
     }
 
     pub fn absolute(&self, path: impl AsRef<Path>) -> PathBuf {
@@ -179,13 +170,13 @@ impl Snapshot {
 
     /// The name under which this path is shown.
     pub fn source(&self, path: impl AsRef<Path>) -> Source {
-        let path = self.relative(path);
+        let path = self.spelled(path.as_ref());
         let name = if path.as_os_str().is_empty() { ".".into() } else { path.to_string_lossy() };
         self.0.remote.as_ref().map_or_else(|| Source::file(&name), |label| Source::remote(&format!("{label}:{name}")))
     }
 
     pub fn kind(&self, path: impl AsRef<Path>) -> Kind {
-        let path = self.relative(path);
+        let path = self.spelled(path.as_ref());
         let (Some(parent), Some(name)) = (path.parent(), path.file_name()) else {
             return Kind::Directory;
         };
@@ -202,8 +193,8 @@ impl Snapshot {
 
     /// Like `kind`, without listing the directory: for one name in a directory that may be huge.
     pub fn probe(&self, path: impl AsRef<Path>) -> Kind {
-        let path = self.relative(path);
-        self.0.probes.get_or_make(&path, || self.0.store.kind(&path))
+        let path = self.spelled(path.as_ref());
+        self.0.probes.get_or_make(path.as_os_str(), || self.0.store.kind(&path))
     }
 
     pub fn is_file(&self, path: impl AsRef<Path>) -> bool {
@@ -221,13 +212,19 @@ impl Snapshot {
     /// `None` if it is no directory that can be read. To test many names in one directory, keep
     /// the listing and ask it.
     pub fn list(&self, directory: impl AsRef<Path>) -> Option<Arc<Listing>> {
-        let path = self.relative(directory);
-        self.0.listings.get_or_make(&path, || self.0.load_listing(&path)).value
+        let path = self.spelled(directory.as_ref());
+        self.0.listings.get_or_make(path.as_os_str(), || self.0.load_listing(&path)).value
     }
 
     pub fn read(&self, path: impl AsRef<Path>) -> Result<Contents> {
         let file = self.file(path.as_ref());
         file.contents().cloned()
+    }
+
+    /// With the name under which the file is shown.
+    pub fn bytes(&self, path: impl AsRef<Path>) -> Result<(Arc<[u8]>, Source)> {
+        let file = self.file(path.as_ref());
+        Ok((file.contents()?.bytes.clone(), file.source))
     }
 
     /// The file as UTF-8 text; other bytes are an error at their line.
@@ -253,28 +250,28 @@ impl Snapshot {
 
     /// The files that were read so far, sorted.
     pub fn files_read(&self) -> Vec<PathBuf> {
-        let mut paths: Vec<_> = self.0.files.entries().into_iter().map(|(path, _)| path).collect();
+        let mut paths: Vec<_> = self.0.files.entries().into_iter().map(|(path, _)| PathBuf::from(path)).collect();
         paths.sort();
         paths
     }
 
     fn file(&self, path: &Path) -> Arc<File> {
-        let path = self.relative(path);
+        let path = self.spelled(path);
         let load = || {
-            let twin = self.0.sibling.as_ref().and_then(|sibling| sibling.0.files.get(&path));
+            let twin = self.0.sibling.as_ref().and_then(|sibling| sibling.0.files.get(path.as_os_str()));
             self.load_file(&path, twin.map(|twin| twin.value))
         };
-        self.0.files.get_or_make(&path, load).value
+        self.0.files.get_or_make(path.as_os_str(), load).value
     }
 
     /// Reads a file from the store. If it equals `twin`, that is used, with all that was parsed.
     fn load_file(&self, path: &Path, twin: Option<Arc<File>>) -> Stamped<Arc<File>> {
-        let stamp = self.0.store.stamp(path);
         let is_held = |twin: &&Arc<File>| twin.contents.as_ref().is_ok_and(|known| self.0.store.holds(path, known));
         if let Some(twin) = twin.as_ref().filter(is_held) {
-            return Stamped { stamp, value: twin.clone() };
+            return Stamped { stamp: self.0.store.stamp(path), value: twin.clone() };
         }
-        let contents = self.0.store.read(path).map_err(|error| disk::describe(&error));
+        let (stamp, contents) = self.0.store.read_stamped(path);
+        let contents = contents.map_err(|error| disk::describe(&error));
         let value = twin
             .filter(|twin| twin.contents == contents)
             .unwrap_or_else(|| Arc::new(File { source: self.source(path), contents, parses: Mutex::default() }));
@@ -296,10 +293,7 @@ impl Inner {
 
     fn load_listing(&self, path: &Path) -> Stamped<Option<Arc<Listing>>> {
         let stamp = self.store.stamp(path);
-        let value = self.store.list(path).ok().map(|mut entries| {
-            entries.sort_unstable_by(|a, b| a.name.cmp(&b.name));
-            Arc::new(Listing(entries))
-        });
+        let value = self.store.list(path).ok().map(|entries| Arc::new(Listing::new(entries)));
         Stamped { stamp, value }
     }
 }
@@ -318,16 +312,6 @@ impl File {
         parses.reserve_exact(1);
         parses.push((format, slot.clone()));
         slot
-    }
-}
-
-impl Listing {
-    pub fn entries(&self) -> &[Entry] {
-        &self.0
-    }
-
-    pub fn kind(&self, name: &str) -> Kind {
-        self.0.binary_search_by(|entry| entry.name.as_str().cmp(name)).map_or(Kind::Missing, |index| self.0[index].kind)
     }
 }
 

@@ -1,5 +1,6 @@
 //! Spelling paths one way, without asking the disk.
 
+use std::borrow::Cow;
 use std::path::{Component, Path, PathBuf};
 
 /// Drops `.`, and `..` with the name before it.
@@ -16,13 +17,17 @@ pub fn normalize(path: &Path) -> PathBuf {
 }
 
 /// Relative to `root` if it lies in it, else absolute.
-pub fn relative(root: &Path, path: &Path) -> PathBuf {
+pub fn relative<'a>(root: &Path, path: &'a Path) -> Cow<'a, Path> {
+    let mut names = path.as_os_str().as_encoded_bytes().split(|byte| *byte == b'/');
+    if names.all(|name| !matches!(name, b"" | b"." | b"..")) {
+        return path.into();
+    }
     let path = normalize(path);
     if path.is_relative() && !path.starts_with("..") {
-        return path;
+        return path.into();
     }
     let path = normalize(&root.join(path));
-    path.strip_prefix(root).map_or_else(|_| path.clone(), Path::to_owned)
+    path.strip_prefix(root).map_or_else(|_| path.clone(), Path::to_owned).into()
 }
 
 #[cfg(test)]

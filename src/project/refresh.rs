@@ -18,6 +18,7 @@ impl Snapshot {
         let holds = |path: &Path, stamp: Option<u64>| stamp.is_some() && stamp == old.store.stamp(path);
 
         let files = old.files.entries().into_par_iter().filter_map(|(path, before)| {
+            let path = PathBuf::from(path);
             let now = if holds(&path, before.stamp) {
                 before.clone()
             } else {
@@ -26,13 +27,14 @@ impl Snapshot {
             let changed = (!Arc::ptr_eq(&now.value, &before.value)).then(|| path.clone());
             // A file that is gone is noticed through its directory from now on.
             if now.value.contents.is_ok() || changed.is_none() {
-                fresh.0.files.keep(path, now);
+                fresh.0.files.keep(path.into(), now);
             }
             changed
         });
         let mut changed: BTreeSet<PathBuf> = files.collect();
 
         for (path, before) in old.listings.entries() {
+            let path = PathBuf::from(path);
             // A link's target can come and go while its directory stays as it is.
             let has_links = before.value.iter().flat_map(|listing| listing.entries()).any(|entry| entry.is_link);
             let now =
@@ -44,11 +46,11 @@ impl Snapshot {
                     changed.insert(path.clone());
                 }
             }
-            fresh.0.listings.keep(path, now);
+            fresh.0.listings.keep(path.into(), now);
         }
         for (path, before) in old.probes.entries() {
-            if fresh.0.probes.keep(path.clone(), old.store.kind(&path)) != before {
-                changed.insert(path);
+            if fresh.0.probes.keep(path.clone(), old.store.kind(path.as_ref())) != before {
+                changed.insert(path.into());
             }
         }
         (fresh, changed.into_iter().collect())
@@ -66,14 +68,15 @@ impl Snapshot {
         let mut logical = BTreeSet::new();
         let mut links = Vec::new();
         for (path, listing) in inner.listings.entries() {
+            let path = PathBuf::from(path);
             let entries = listing.value.iter().flat_map(|listing| listing.entries());
             links.extend(entries.filter(|entry| entry.is_link).map(|entry| path.join(entry.name.as_str())));
             logical.insert(path);
         }
         let files = inner.files.entries().into_iter().map(|(path, _)| path);
-        for path in files.chain(inner.probes.entries().into_iter().map(|(path, _)| path)) {
+        for path in files.chain(inner.probes.entries().into_iter().map(|(path, _)| path)).map(PathBuf::from) {
             let Some(parent) = path.parent() else { continue };
-            if inner.listings.get(&parent.to_owned()).is_none() {
+            if inner.listings.get(parent.as_os_str()).is_none() {
                 logical.insert(parent.to_owned());
                 links.push(path);
             }

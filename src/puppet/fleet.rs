@@ -3,7 +3,7 @@
 //! No manifest is read until a catalog, an explanation or the merges that the code asks for are needed.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 
 use super::catalog::{Reference, capitalized, compiled};
 use super::data::{Secrecy, Val};
@@ -24,7 +24,7 @@ use crate::format::json::{self, Flavor};
 use crate::hiera::{HieraChecks, HieraFleet, Merge};
 use crate::outside::Outside;
 use crate::project::{Snapshot, utf8};
-use crate::value::{KeyPath, Kind, Map, Secrets, Source, Text, Value};
+use crate::value::{KeyPath, Kind, Patched, Secrets, Source, Text, Value};
 
 pub const AS_TAKEN: &str = "as-taken";
 
@@ -101,8 +101,8 @@ impl Fleet for PuppetFleet {
         self.hiera.rungs(node, cx)
     }
 
-    fn resolve(&self, node: NodeId, cx: &mut Cx) -> Result<Arc<Map>> {
-        self.hiera.resolve(node, cx)
+    fn data(&self, node: NodeId, cx: &mut Cx) -> Result<Patched> {
+        self.hiera.data(node, cx)
     }
 
     fn lookup(&self, node: NodeId, key: &str, cx: &mut Cx) -> Result<Lookup> {

@@ -118,7 +118,7 @@ impl Takers {
             let mut definitions = manifests.flat_map(|manifest| manifest.definitions.clone());
             definitions.find(|it| it.name == name && matches!(it.role, Role::Class { .. }))
         };
-        Some((self.classes.get_or_make(&name.into(), find)?, parameter))
+        Some((self.classes.get_or_make(&Text::from(name), find)?, parameter))
     }
 
     pub fn notes(&self, key: &str, environment: &Environment) -> Vec<Note> {

@@ -154,7 +154,8 @@ impl Minions {
         let mut names = EXTENSIONS.iter().map(|extension| format!("{id}.{extension}"));
         let name = names.find(|name| listing.as_ref().is_some_and(|listing| listing.kind(name) == Kind::File));
         let Some(path) = name.map(|name| directory.join(name)) else { return Ok(None) };
-        let document = yaml::parse(&self.files.read(&path)?.bytes, self.files.source(&path))?;
+        let (bytes, source) = self.files.bytes(path)?;
+        let document = yaml::parse(&bytes, source)?;
         // `salt-call` and `salt` print the grains under `local` and under the id.
         let is_wrapped = document.as_map().is_some_and(|map| map.len() == 1);
         let grains = document.get(id).or(document.get("local")).filter(|_| is_wrapped).unwrap_or(&document);

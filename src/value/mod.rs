@@ -4,6 +4,7 @@ mod build;
 mod key;
 pub mod merge;
 mod origin;
+pub mod patched;
 mod path;
 pub mod trace;
 
@@ -13,6 +14,7 @@ use std::sync::Arc;
 pub use build::record;
 pub use key::Key;
 pub use origin::{Origin, Source};
+pub use patched::{Patched, Piece};
 pub use path::KeyPath;
 
 /// Shared text: a clone copies a pointer.

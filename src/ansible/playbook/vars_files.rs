@@ -75,7 +75,7 @@ impl AnsibleFleet {
         if !has_template(written) {
             return Ok(written.clone());
         }
-        let mut data = fold.data.clone();
+        let mut data = fold.data.whole();
         for extra in self.extra_vars.iter().filter_map(VarsFile::data) {
             self.config.hash_behaviour.value.combine(Arc::make_mut(&mut data), extra);
         }

@@ -70,7 +70,7 @@ impl<'a> Scope<'a> {
         jinja::steps(FOLDING_STEPS)?;
         let (fleet, mut cx) = (self.world.fleet.ok_or_else(|| Error::new("there are no hostvars yet"))?, Cx::default());
         let from = Vantage { play: None, ..self.from };
-        let mut scope = self.beside(Some(node), from, fleet.variables(node, from, &mut cx)?);
+        let mut scope = self.beside(Some(node), from, fleet.variables(node, from, &mut cx)?.whole());
         scope.sees_hostvars = false;
         scope.trail.gaps.extend(cx.gaps);
         Ok(scope)

@@ -261,7 +261,7 @@ impl Plugin<'_, '_> {
             fold.files(&standing, &beside.host_vars.load(host, loader)?.files)?;
         }
         fold.files(&standing, &facts.of(host, loader)?)?;
-        Ok(loader.unlock(fold.data))
+        Ok(loader.unlock(fold.data.whole()))
     }
 
     fn with_extra_vars(&self, variables: &Arc<Map>) -> Arc<Map> {

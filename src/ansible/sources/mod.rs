@@ -191,7 +191,7 @@ impl<'a> Reader<'a> {
             "host_list" => return Ok(None),
             "script" => (Parser::Script, contents.is_executable && is_program(&contents.bytes)),
             "auto" => (Parser::Plugin, matches!(extension, ".yml" | ".yaml") && plugin().is_some()),
-            "yaml" => (Parser::Yaml, is_yaml),
+            "yaml" => (Parser::Yaml, is_yaml && !self.can_only_be_ini(path)),
             "ini" => (Parser::Ini, extension != ".toml" || self.config.version < Version::DATA_TAGGING),
             "toml" => (Parser::Toml, extension == ".toml"),
             _ => {
@@ -267,12 +267,26 @@ impl<'a> Reader<'a> {
     }
 
     fn is_meant_as_ini(&self, path: &Path) -> bool {
-        let Ok(opened) = self.loader.bytes(path) else { return false };
-        let text = String::from_utf8_lossy(&opened.contents);
-        let first = text.lines().map(str::trim).find(|line| !line.is_empty() && !line.starts_with('#')).unwrap_or("");
+        let Some(first) = self.first_line(path) else { return false };
         let is_yaml = first.starts_with(['-', '{']) || first.split(' ').next().is_some_and(|word| word.ends_with(':'));
         let has_ini = self.config.inventory_plugins.iter().any(|name| built_in(name) == "ini");
         has_ini && !is_yaml && path.extension().is_none()
+    }
+
+    /// YAML would read the whole file as one text or list, only to find that it is no dictionary.
+    fn can_only_be_ini(&self, path: &Path) -> bool {
+        let starts_no_dictionary = |first: String| {
+            first.starts_with('[') || first.starts_with(|it: char| it.is_ascii_alphanumeric()) && !first.contains(':')
+        };
+        self.is_meant_as_ini(path) && self.first_line(path).is_some_and(starts_no_dictionary)
+    }
+
+    /// The first that is neither empty nor a comment.
+    fn first_line(&self, path: &Path) -> Option<String> {
+        let bytes = self.loader.bytes(path).ok()?.contents;
+        let mut lines = bytes.split(|byte| matches!(byte, b'\n' | b'\r')).map(<[u8]>::trim_ascii);
+        let first = lines.find(|line| !line.is_empty() && !line.starts_with(b"#")).unwrap_or_default();
+        Some(String::from_utf8_lossy(first).into_owned())
     }
 
     /// Records how a source fared, and returns whether it was read.

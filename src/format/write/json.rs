@@ -22,6 +22,11 @@ pub fn write(out: &mut String, value: &Value, secrets: Secrets, layout: Layout) 
     Writer { out, secrets, layout }.value(value, 0);
 }
 
+/// `"key":value`, in the compact layout.
+pub(super) fn write_entry(out: &mut String, key: &Key, value: &Value, secrets: Secrets) {
+    Writer { out, secrets, layout: Layout::Compact }.entry(key, value, 0);
+}
+
 struct Writer<'a> {
     out: &'a mut String,
     secrets: Secrets,
@@ -41,19 +46,23 @@ impl Writer<'_> {
             Ok(Kind::List(items)) => {
                 self.members(['[', ']'], items.iter(), depth, |this, item| this.value(item, depth + 1))
             }
-            Ok(Kind::Map(map)) => self.members(['{', '}'], map.iter(), depth, |this, (key, value)| {
-                match key {
-                    Key::Str(text) => quote(this.out, text),
-                    other => quote(this.out, &other.text()),
-                }
-                this.out.push(':');
-                if this.layout == Layout::Indented {
-                    this.out.push(' ');
-                }
-                this.value(value, depth + 1);
-            }),
+            Ok(Kind::Map(map)) => {
+                self.members(['{', '}'], map.iter(), depth, |this, (key, value)| this.entry(key, value, depth + 1))
+            }
             Ok(_) => self.out.push_str("null"),
         }
+    }
+
+    fn entry(&mut self, key: &Key, value: &Value, depth: usize) {
+        match key {
+            Key::Str(text) => quote(self.out, text),
+            other => quote(self.out, &other.text()),
+        }
+        self.out.push(':');
+        if self.layout == Layout::Indented {
+            self.out.push(' ');
+        }
+        self.value(value, depth);
     }
 
     fn members<T>(

@@ -1,6 +1,7 @@
 //! Values to text. Every way out takes `Secrets`, and none lets a control character through.
 
 pub mod json;
+pub mod nodes;
 pub mod text;
 pub mod yaml;
 

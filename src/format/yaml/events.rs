@@ -102,7 +102,7 @@ impl<'a> Parser<'a> {
                     let scalar = &raw.data.scalar;
                     let bytes = std::slice::from_raw_parts(scalar.value, scalar.length as usize);
                     Some(Event::Scalar(Scalar {
-                        text: String::from_utf8_lossy(bytes).as_ref().into(),
+                        text: str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes).into(), Into::into),
                         is_plain: scalar.style == sys::YAML_PLAIN_SCALAR_STYLE,
                         bytes: raw.start_mark.index as usize..raw.end_mark.index as usize,
                         properties: properties(scalar.anchor, scalar.tag),

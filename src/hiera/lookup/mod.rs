@@ -1,5 +1,6 @@
 //! Looking keys up for one node, as Puppet's `LookupAdapter` does.
 
+mod all;
 mod convert;
 mod interpolate;
 mod old;
@@ -7,10 +8,10 @@ mod options;
 mod trace;
 mod written;
 
-use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 use std::sync::Arc;
 
+use foldhash::{HashMap, HashSet};
 use indexmap::IndexMap;
 pub use options::Tables;
 use options::{KeyOptions, Table};
@@ -26,7 +27,7 @@ use super::nodes::{Node, Variable, needed, needs};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::Cx;
 use crate::value::trace::Note;
-use crate::value::{Key, Kind, Map, Origin, Text, Value};
+use crate::value::{Kind, Origin, Text, Value};
 
 /// Variables that a manifest has set, by their name as `%{...}` spells it. They beat the node's.
 pub type Variables<'a> = dyn Fn(&str) -> Option<Value> + 'a;
@@ -48,7 +49,7 @@ pub struct Run<'a> {
     own: Rc<[Chain; 2]>,
     options: Arc<Table>,
     pub reads_modules: bool,
-    modules: IndexMap<Text, Result<Option<Rc<Module>>>>,
+    modules: IndexMap<Text, Result<Option<Rc<Module>>>, foldhash::fast::RandomState>,
     /// The keys and variables that are being looked up, outermost first.
     stack: Vec<Text>,
     /// What interpolation has looked up before.
@@ -83,7 +84,7 @@ impl<'a> Run<'a> {
     /// An error is one that fails every key.
     pub fn new(hierarchy: &'a Hierarchy, tables: &'a Tables, scope: Scope<'a>, cx: &'a mut Cx) -> Result<Self> {
         let notes = cx.trace().map(|_| Vec::new());
-        let (own, options, modules, stack, known, knockouts) = Default::default();
+        let (own, modules, stack, known, knockouts) = Default::default();
         let budget = interpolate::MAX_GROWTH;
         let mut run = Self {
             hierarchy,
@@ -91,7 +92,7 @@ impl<'a> Run<'a> {
             scope,
             cx,
             own,
-            options,
+            options: tables.empty.clone(),
             reads_modules: true,
             modules,
             stack,
@@ -100,20 +101,27 @@ impl<'a> Run<'a> {
             notes,
             knockouts,
             doubt: None,
-            lacking: HashSet::new(),
+            lacking: HashSet::default(),
         };
         let levels = |config: &'a Option<Arc<super::config::Config>>| config.as_ref().map_or(&[][..], |it| &it.levels);
         let own =
             Rc::new([run.chain(levels(&hierarchy.global), true)?, run.chain(levels(&hierarchy.environment), true)?]);
         run.own = own.clone();
         if hierarchy.rules == Rules::Puppet {
-            run.options = run.table(&[&own[0], &own[1]], None, &Arc::default())?;
+            run.options = run.table(&[&own[0], &own[1]], None, &tables.empty)?;
         }
         Ok(run)
     }
 
     /// `merge` replaces the one that `lookup_options` give.
     pub fn get(&mut self, key: &DottedKey, merge: Option<&Merge>) -> Result<Option<Value>> {
+        let found = self.find(key, merge);
+        let found = found.map_err(|error| Diagnostic { message: format!("{key}: {}", error.message), ..error })?;
+        found.iter().for_each(|value| self.report_unknowns(value, key));
+        Ok(found)
+    }
+
+    fn find(&mut self, key: &DottedKey, merge: Option<&Merge>) -> Result<Option<Value>> {
         self.budget = interpolate::MAX_GROWTH;
         self.knockouts.clear();
         self.notes.iter_mut().for_each(Vec::clear);
@@ -127,53 +135,7 @@ impl<'a> Run<'a> {
             Rules::Puppet if key.steps.is_empty() => key.root.clone(),
             Rules::Puppet => key.to_string().into(),
         };
-        let found = self.lookup(key, name, merge);
-        let found = found.map_err(|error| Diagnostic { message: format!("{key}: {}", error.message), ..error })?;
-        found.iter().for_each(|value| self.report_unknowns(value, key));
-        Ok(found)
-    }
-
-    /// Every key of the global and environment layers. One that fails is unknown.
-    pub fn all(&mut self, merge: Option<&Merge>) -> Result<Map> {
-        let own = self.own.clone();
-        let mut files = Vec::new();
-        let mut has_candidates = false;
-        for (tier, stop) in own.iter().flat_map(Chain::stops) {
-            files.extend(stop.spot.file(&tier.level, &self.hierarchy.files)?.map(|file| (file, stop.spot.is_shared)));
-            has_candidates |= matches!(stop.spot.state, State::Open(_));
-        }
-        // Most keys are their strongest definition as it stands; only the others are looked up.
-        let mut data =
-            Map::with_capacity_and_hasher(files.iter().map(|(file, _)| file.data.len()).sum(), Default::default());
-        files.iter().rev().for_each(|(file, _)| crate::value::merge::replace(&mut data, &file.data));
-        let mut is_special = vec![merge.is_some() || has_candidates || self.notes.is_some(); data.len()];
-        for (file, is_shared) in files {
-            let special = self.options.special_keys(file, is_shared, self.hierarchy);
-            special.iter().filter_map(|key| data.get_index_of(key)).for_each(|index| is_special[index] = true);
-        }
-        let taken = &self.hierarchy.taken_merges;
-        taken.keys().filter_map(|key| data.get_index_of(key.as_str())).for_each(|index| is_special[index] = true);
-        for ((key, value), _) in data.iter_mut().zip(is_special).filter(|(_, is_special)| *is_special) {
-            let Key::Str(name) = key else { continue };
-            let (key, merge) = (DottedKey::top(name.clone()), merge.or(taken.get(name)));
-            match self.get(&key, merge) {
-                Ok(found) => found.into_iter().for_each(|found| *value = found),
-                Err(error) => {
-                    let reason = error.message.strip_prefix(&format!("{key}: ")).unwrap_or(&error.message);
-                    *value = Value::unknown(reason, value.origin);
-                    self.cx.gap(error.or_at(value.origin));
-                }
-            }
-            self.note_key(&key, merge);
-        }
-        for (tier, stop) in own.iter().flat_map(Chain::stops) {
-            if let State::Open(candidates) = &stop.spot.state
-                && (candidates.is_opaque || candidates.keys.iter().any(|key| !data.contains_key(key)))
-            {
-                self.doubt(tier, candidates);
-            }
-        }
-        Ok(data)
+        self.lookup(key, name, merge)
     }
 
     /// `name` is how the key is told from others that are being looked up.
@@ -207,7 +169,7 @@ impl<'a> Run<'a> {
         };
         let mut found = follow(merged)?;
         if let Some(module) = module.filter(|module| found.is_none() && !module.default_hierarchy.tiers.is_empty()) {
-            let own_options = self.table(&[&module.default_hierarchy], key.module(), &Arc::default())?.of(&key.root)?;
+            let own_options = self.table(&[&module.default_hierarchy], key.module(), &self.tables.empty)?.of(&key.root)?;
             found = follow(self.in_chain(&module.default_hierarchy, &key.root, own_options.merge()?)?)?;
         }
         match (found, &options.convert_to) {

@@ -3,6 +3,7 @@
 use std::sync::{Arc, LazyLock};
 
 use super::Run;
+use super::all::Folds;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::hiera::chain::Chain;
 use crate::hiera::data::{DataFile, LOOKUP_OPTIONS};
@@ -13,8 +14,17 @@ use crate::project::Memo;
 use crate::value::{Key, Kind, Source, Text, Value};
 
 /// The tables that nodes share: by the files that make them, and the module that they are for.
-#[derive(Default)]
-pub struct Tables(Memo<TableKey, Result<Arc<Table>>>);
+pub struct Tables {
+    known: Memo<TableKey, Result<Arc<Table>>>,
+    /// That of no files.
+    pub(super) empty: Arc<Table>,
+}
+
+impl Default for Tables {
+    fn default() -> Self {
+        Self { known: Memo::default(), empty: Arc::new(Table { sources: Some(Vec::new()), ..Table::default() }) }
+    }
+}
 
 type TableKey = (Vec<Source>, Option<Text>);
 
@@ -26,6 +36,7 @@ pub struct Table {
     sources: Option<Vec<Source>>,
     by_key: Memo<Text, Result<Arc<KeyOptions>>>,
     special: Memo<(Source, usize), Arc<[Key]>>,
+    pub(super) folds: Folds,
 }
 
 pub struct KeyOptions {
@@ -66,22 +77,25 @@ impl Table {
         }
     }
 
-    /// The file's keys whose result may be more than their definition as it stands.
-    pub fn special_keys(&self, file: &Arc<DataFile>, is_shared: bool, hierarchy: &Hierarchy) -> Arc<[Key]> {
+    /// Whether other nodes have this very table.
+    pub fn is_shared(&self) -> bool {
+        self.sources.is_some()
+    }
+
+    /// A shared file's keys whose result may be more than their definition as it stands.
+    pub fn special_keys(&self, file: &Arc<DataFile>, hierarchy: &Hierarchy) -> Arc<[Key]> {
         let has_options = |key: &Text| {
             self.of(key)
                 .map_or(true, |options| options.convert_to.is_some() || !matches!(options.merge, Ok(Merge::First)))
         };
-        let has_module =
-            |key: &Text| key.split_once("::").is_some_and(|(module, _)| !matches!(hierarchy.module(module), Ok(None)));
         let find = || {
             let special = file.definitions().filter(|(key, definition)| {
-                !definition.is_plain || matches!(key, Key::Str(key) if has_options(key) || has_module(key))
+                !definition.is_plain || matches!(key, Key::Str(key) if has_options(key) || hierarchy.may_have_module(key))
             });
             special.map(|(key, _)| key.clone()).collect()
         };
         // Two backends may read one file in two ways, and the snapshot keeps both alive.
-        if is_shared { self.special.get_or_make(&(file.source, Arc::as_ptr(file).addr()), find) } else { find() }
+        self.special.get_or_make(&(file.source, Arc::as_ptr(file).addr()), find)
     }
 }
 
@@ -138,7 +152,7 @@ impl Run<'_> {
             Ok(Arc::new(Table { merged, sources: sources.clone(), ..Table::default() }))
         };
         match &sources {
-            Some(sources) => tables.0.get_or_make(&(sources.clone(), module.map(Text::from)), make),
+            Some(sources) => tables.known.get_or_make(&(sources.clone(), module.map(Text::from)), make),
             None => make(),
         }
     }

@@ -22,7 +22,8 @@ impl Run<'_> {
                 let is_default = Some(index) == last && is_of_last_level(chain, tier, stop);
                 strata.extend(self.stratum(tier, stop, if is_default { Role::Default } else { Role::Override })?);
                 let Some(file) = stop.spot.file(&tier.level, &self.hierarchy.files)? else { continue };
-                for key in self.options.special_keys(file, stop.spot.is_shared, self.hierarchy).iter() {
+                let special = stop.spot.is_shared.then(|| self.options.special_keys(file, self.hierarchy));
+                for key in special.unwrap_or_else(|| file.data.keys().cloned().collect()).iter() {
                     if let Key::Str(key) = key {
                         // A fault in a module fails only that module's keys.
                         self.module(&DottedKey::top(key.clone())).ok();

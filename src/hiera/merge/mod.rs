@@ -175,6 +175,6 @@ fn distinct<'a>(items: impl Iterator<Item = &'a Value>, keep: Keep) -> Vec<Value
     seen.into_values().map(|(_, item)| item.clone()).collect()
 }
 
-pub(super) fn is_unknown(value: &Value) -> bool {
+pub fn is_unknown(value: &Value) -> bool {
     matches!(value.kind, Kind::Unknown(_))
 }

@@ -36,25 +36,27 @@ pub struct FactsDirectory {
 
 impl Sheet {
     /// `name` is the certname where the document gives none.
-    fn read(document: &Value, name: &str) -> Result<Self> {
+    fn read(document: Value, name: &str) -> Result<Self> {
         let inner = ["values", "facts"].into_iter().find_map(|wrapper| document.get(wrapper)?.as_map());
-        let outer = |key| inner.and(document.get(key));
+        let [outer_trusted, outer_certname, outer_name, environment] =
+            ["trusted", "certname", "name", "environment"].map(|key| inner.and_then(|_| document.get(key)).cloned());
         let mut facts = inner.or(document.as_map()).cloned().ok_or_else(|| {
             Diagnostic::at(document.origin, format!("facts must be a hash, not {}", document.type_name()))
         })?;
+        let source = document.origin.source;
+        // The facts can then be changed without a copy.
+        drop(document);
         let among_facts = facts.contains_key("trusted").then(|| Arc::make_mut(&mut facts).shift_remove("trusted"));
-        let trusted =
-            [outer("trusted"), among_facts.flatten().as_ref()].into_iter().flatten().find_map(Value::as_map).cloned();
-        let is_text = |value: &&Value| value.as_str().is_some();
+        let trusted = [outer_trusted, among_facts.flatten()].iter().flatten().find_map(Value::as_map).cloned();
+        let is_text = |value: &Value| value.as_str().is_some();
         let in_trusted = trusted.as_ref().and_then(|trusted| trusted.get("certname"));
-        let certnames = [in_trusted, outer("certname"), outer("name"), facts.get("clientcert")];
-        let certname = certnames.into_iter().flatten().find(is_text).cloned();
-        let certname = certname.unwrap_or_else(|| Value::text(name, document.origin.source.whole()));
+        let certnames = [in_trusted, outer_certname.as_ref(), outer_name.as_ref(), facts.get("clientcert")];
+        let certname = certnames.into_iter().flatten().find(|name| is_text(name)).cloned();
+        let certname = certname.unwrap_or_else(|| Value::text(name, source.whole()));
         if !facts.contains_key("clientcert") {
-            Arc::make_mut(&mut facts).insert("clientcert".into(), certname.clone());
-            Arc::make_mut(&mut facts).shrink_to_fit();
+            Arc::make_mut(&mut facts).insert(arcstr::literal!("clientcert").into(), certname.clone());
         }
-        Ok(Self { certname, facts, trusted, environment: outer("environment").filter(is_text).cloned() })
+        Ok(Self { certname, facts, trusted, environment: environment.filter(is_text) })
     }
 }
 
@@ -63,7 +65,7 @@ pub fn inventory(entries: &[Value]) -> Result<Vec<(Text, Given)>> {
     let nodes = entries.iter().map(|entry| {
         let name = entry.get("certname").and_then(Value::as_str);
         let name = name.ok_or_else(|| Diagnostic::at(entry.origin, "this inventory entry has no certname"))?;
-        Ok((name.into(), Given::Sheet(Sheet::read(entry, name)?.into())))
+        Ok((name.into(), Given::Sheet(Sheet::read(entry.clone(), name)?.into())))
     });
     nodes.collect()
 }
@@ -84,7 +86,7 @@ impl FactsDirectory {
         let own = own.into_iter().map(|((name, extension), is_link)| (name.into(), Given::File { extension, is_link }));
         let mut nodes: Vec<_> = own.collect();
         for ((name, extension), _) in lists {
-            let document = self.files.parse(self.file(name, extension), "inventory entries", document)?;
+            let document = self.files.parse(self.file(name, extension), "inventory entries", |bytes, source| document(bytes, source, extension))?;
             nodes.extend(inventory(document.as_list().unwrap_or_default())?);
         }
         Ok(nodes)
@@ -108,14 +110,16 @@ impl FactsDirectory {
         Some(split_name(name.to_str()?)?.0)
     }
 
-    pub fn sheet(&self, name: &str, extension: &str) -> Result<Arc<Sheet>> {
-        self.files.parse(self.file(name, extension), "facts", |bytes, source| match document(bytes, source)? {
+    /// It is parsed anew each time, so that a large fleet's facts take no more memory than their text.
+    pub fn sheet(&self, name: &str, extension: &str) -> Result<Sheet> {
+        let (bytes, source) = self.files.bytes(self.file(name, extension))?;
+        match document(&bytes, source, extension)? {
             list if list.as_list().is_some() => {
                 let error = Diagnostic::at(list.origin, "this file is named for one node, but holds a list");
                 Err(error.with_help("give a list of nodes a name without a dot, such as inventory.json"))
             }
-            document => Sheet::read(&document, name).map(Arc::new),
-        })
+            document => Sheet::read(document, name),
+        }
     }
 
     fn holds_a_list(&self, path: &Path) -> bool {
@@ -133,10 +137,10 @@ fn split_name(file_name: &str) -> Option<(&str, &'static str)> {
     Some((name, EXTENSIONS.into_iter().find(|known| *known == extension)?))
 }
 
-fn document(bytes: &[u8], source: Source) -> Result<Value> {
+fn document(bytes: &[u8], source: Source, extension: &str) -> Result<Value> {
     let bytes = decoded(bytes);
     let text = utf8(&bytes, source)?;
-    if source.name().ends_with(".json") {
+    if extension == "json" {
         json::parse(text, source, Flavor::Ruby)
     } else {
         yaml::parse(&bytes, source, &Psych::Facts)

@@ -19,7 +19,7 @@ pub use revisions::Revisions;
 
 use super::each::for_each;
 use super::groups::Membership;
-use super::leaves::{Difference, KeyFilter, differences};
+use super::leaves::{Comparer, Difference, KeyFilter};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::{Cx, Fleet, NodeId, Reach};
 use crate::value::{Origin, Text, Value};
@@ -97,10 +97,11 @@ impl Diff {
         let mut diff = Self { added, removed, compared: kept.len(), ..Self::default() };
 
         let mut rows: IndexMap<Likeness, Change, foldhash::fast::RandomState> = IndexMap::default();
+        let comparer = Comparer::default();
         let compare = |pair: &Pair, cx: &mut Cx| {
             // The new side goes first: the old one takes over the files that it has parsed.
-            let after = new.resolve(pair.new, cx)?;
-            let mut found = differences(&old.resolve(pair.old, cx).map_err(before_the_change)?, &after);
+            let after = new.data(pair.new, cx)?;
+            let mut found = comparer.differences(&old.data(pair.old, cx).map_err(before_the_change)?, &after);
             found.retain(|difference| keys.passes(&difference.path));
             Ok(found.into_iter().map(|difference| (Likeness::of(&difference), difference)).collect::<Vec<_>>())
         };

@@ -46,7 +46,7 @@ impl Revision {
         if targets.iter().any(is_aliased) {
             return None;
         }
-        Some(changed.iter().map(|path| paths::relative(&self.root, path)).collect())
+        Some(changed.iter().map(|path| paths::relative(&self.root, path).into_owned()).collect())
     }
 }
 

@@ -57,7 +57,7 @@ pub fn files_of(job: Job, tree: &Tree, pillarenv: Option<&str>) -> Result<Vec<So
 /// All but the last merge, and the parts for that.
 fn gather(job: Job, tree: &Tree, pillarenv: Option<&str>, cx: &mut Cx) -> Result<(Compiled, Vec<Part>)> {
     // Top files are rendered before any source is asked, even with `ext_pillar_first`.
-    let top = Top::read(Job { pillar: &job.master.pillar.data, ..job }, tree, pillarenv, cx)?;
+    let top = Top::read(Job { pillar: job.master.pillar.data.base(), ..job }, tree, pillarenv, cx)?;
     let mut compiled = Compiled::default();
     let mut parts = Vec::new();
     for section in &top.sections {
@@ -221,28 +221,28 @@ impl Walk<'_> {
         if self.job.master.merging == Merging::Overwrite
             && let [Applied { own_of: Some(name), .. }, second, ..] = parts
             && let Some(Applied { part, .. }) = self.rendered.get_mut(name)
-            && !Arc::ptr_eq(&part.data, &second.part.data)
+            && let (first, second) = (part.data.whole(), second.part.data.whole())
+            && !Arc::ptr_eq(&first, &second)
         {
-            let entries =
-                part.data.iter().map(|(key, own)| (key.clone(), second.part.data.get(key).unwrap_or(own).clone()));
+            let entries = first.iter().map(|(key, own)| (key.clone(), second.get(key).unwrap_or(own).clone()));
             *part = part.with_data(Arc::new(entries.collect()));
         }
     }
 
     fn own_data(&mut self, name: &Text, source: Source, rendering: &Rendering<Sls>, sls: &Sls) -> Applied {
         let part = if rendering.is_shared_with(self.job.minion) { sls.own.clone().shared() } else { sls.own.clone() };
-        let part = part.with_data(self.cx.tried(source, Some(part.data.clone())).unwrap_or_default());
+        let data = self.cx.tried(source, Some(part.data.whole())).unwrap_or_default();
         if let Some(trace) = self.cx.trace() {
-            let own_keys = part.data.keys().map(|key| key.text().as_ref().into());
+            let own_keys = data.keys().map(|key| key.text().as_ref().into());
             let keys: Vec<Text> = self.keys.first().map_or_else(|| own_keys.collect(), |key| vec![key.clone()]);
             self.compiled.grains_read.extend(rendering.grains_read().cloned());
             let notes: Vec<Note> = rendering.notes(self.job).collect();
             keys.iter().for_each(|key| notes.iter().for_each(|note| trace.note(key.clone(), note.clone())));
         }
-        let first = part.data.values().next().map(|value| value.origin).filter(|origin| origin.source == source);
+        let first = data.values().next().map(|value| value.origin).filter(|origin| origin.source == source);
         Applied {
             origin: Some(first.unwrap_or(source.line(1))),
-            part,
+            part: part.with_data(data),
             stray: sls.stray.clone(),
             own_of: Some(name.clone()),
         }
@@ -310,7 +310,7 @@ impl Applied {
             return Arc::default();
         }
         let origin = self.origin.unwrap_or(Origin::BUILT_IN);
-        let inner = self.stray.clone().unwrap_or_else(|| Value::map(self.part.data.clone(), origin));
+        let inner = self.stray.clone().unwrap_or_else(|| Value::map(self.part.data.whole(), origin));
         let wrap = |inner: Value, key: &Text| Value::map(Map::from_iter([(key.clone().into(), inner)]), origin);
         keys.iter().rev().fold(inner, wrap).as_map().cloned().unwrap_or_default()
     }

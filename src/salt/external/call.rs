@@ -196,7 +196,7 @@ impl<'a> Call<'a> {
                 readings.keep(key, (answer.clone(), part)).1?
             }
         };
-        self.layer(source, &part.data);
+        self.layer(source, part.data.base());
         Ok(part)
     }
 }

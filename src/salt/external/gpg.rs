@@ -10,7 +10,7 @@ use crate::outside::{Failure, Keyring, side_by_side};
 use crate::salt::master::Master;
 use crate::salt::merge::Part;
 use crate::salt::python;
-use crate::value::{Kind, Map, Value};
+use crate::value::{Kind, Map, Patched, Value};
 
 const BEGIN: &str = "-----BEGIN PGP MESSAGE-----";
 const END: &str = "-----END PGP MESSAGE-----";
@@ -63,8 +63,9 @@ pub fn ask(call: &mut Call) -> Result<Part> {
 }
 
 /// `decrypt_pillar` is a list of `PATH` and `PATH: RENDERER`, or one dictionary of those.
-pub fn decrypt_listed(master: &Master, mut pillar: Arc<Map>, cx: &mut Cx) -> Arc<Map> {
+pub fn decrypt_listed(master: &Master, pillar: Patched, cx: &mut Cx) -> Patched {
     let Some(option) = master.option("decrypt_pillar").filter(|option| python::is_true(option)) else { return pillar };
+    let mut pillar = pillar.whole();
     let text_option = |name, default| master.option(name).and_then(Value::as_str).unwrap_or(default);
     let mut gaps = Vec::new();
     for item in super::arguments::one_or_many(option) {
@@ -83,7 +84,7 @@ pub fn decrypt_listed(master: &Master, mut pillar: Arc<Map>, cx: &mut Cx) -> Arc
         }
     }
     cx.gaps.extend(gaps);
-    pillar
+    pillar.into()
 }
 
 /// Through dictionaries only.

@@ -37,7 +37,7 @@ use super::minions::Minion;
 use crate::diagnostic::Diagnostic;
 use crate::fleet::{Cx, SourceState, SourceStatus};
 use crate::outside::side_by_side;
-use crate::value::{Key, Map, Text, Value};
+use crate::value::{Key, Map, Patched, Text, Value};
 
 type Ask = fn(&mut Call) -> Result<Part>;
 
@@ -125,11 +125,12 @@ impl Externals {
         };
         let is_early = |entry: &&Entry| entry.turn == Turn::Any && entry.record.may_wait();
         let early: Vec<&Entry> = self.entries.iter().filter(is_early).collect();
-        let replies = side_by_side(&early, |entry| ask(entry, &so_far.data));
+        let at_first = if early.is_empty() { Arc::default() } else { so_far.data.whole() };
+        let replies = side_by_side(&early, |entry| ask(entry, &at_first));
         let mut early = early.into_iter().zip(replies).peekable();
         for entry in &self.entries {
             let ready = early.next_if(|(asked, _)| std::ptr::eq(*asked, entry));
-            let reply: Reply = ready.map_or_else(|| ask(entry, &so_far.data), |(_, reply)| reply);
+            let reply: Reply = ready.map_or_else(|| ask(entry, &so_far.data.whole()), |(_, reply)| reply);
             cx.absorb(&reply.cx);
             if let Some(trace) = cx.trace() {
                 reply.layers.into_iter().for_each(|layer| trace.add_stronger(layer));
@@ -144,7 +145,7 @@ impl Externals {
     }
 
     /// `decrypt_pillar`, which comes after all merging.
-    pub fn decrypt(&self, master: &Master, pillar: Arc<Map>, cx: &mut Cx) -> Arc<Map> {
+    pub fn decrypt(&self, master: &Master, pillar: Patched, cx: &mut Cx) -> Patched {
         gpg::decrypt_listed(master, pillar, cx)
     }
 

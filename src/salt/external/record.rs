@@ -32,7 +32,7 @@ impl Record {
         }
         facts.has_other_sources |= facts.source.zip(reply.source).is_some_and(|(first, own)| first != own);
         facts.source = facts.source.or(reply.source);
-        facts.keys = facts.keys.max(reply.part.data.len());
+        facts.keys = facts.keys.max(reply.part.data.whole().len());
         facts.was_at_hand = Some(reply.timing.is_none() || started.elapsed() < Duration::from_micros(300));
         if let Some((asked, took)) = reply.timing {
             let (oldest, slowest) = facts.timing.unwrap_or((asked, took));

@@ -29,7 +29,7 @@ use crate::format::write::text::counted;
 use crate::outside::Outside;
 use crate::project::{Kind, Snapshot};
 use crate::value::trace::Content;
-use crate::value::{KeyPath, Map, Source, Text};
+use crate::value::{KeyPath, Map, Patched, Source, Text};
 
 pub struct Pillars {
     pub master: Master,
@@ -168,7 +168,7 @@ impl Fleet for Pillars {
         self.rungs_of(node, cx).map_err(|cause| cx.gap(cause)).unwrap_or_default()
     }
 
-    fn resolve(&self, node: NodeId, cx: &mut Cx) -> Result<Arc<Map>> {
+    fn data(&self, node: NodeId, cx: &mut Cx) -> Result<Patched> {
         Ok(self.pillar(node, cx)?.part.data)
     }
 

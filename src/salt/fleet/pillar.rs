@@ -31,13 +31,14 @@ impl Pillars {
         let sources_first = master.is_on("ext_pillar_first");
         let mut seen = master.pillar.clone();
         if let Some((trace, option)) = cx.trace().zip(master.option("pillar")) {
-            let content = Content::Data(seen.data.clone());
+            let content = Content::Data(seen.data.whole());
             trace.add_stronger(Layer::new("the master's option pillar", option.origin.source, content));
         }
         if sources_first {
             seen = self.externals.apply(master, &minion, seen, cx);
         }
-        let job = Job { master, minion: &minion, pillar: &seen.data };
+        let pillar = seen.data.whole();
+        let job = Job { master, minion: &minion, pillar: &pillar };
         let Compiled { part, top, layers, standings, grains_read, faults, .. } =
             compile(job, &self.tree, master.pillarenv.as_deref(), cx)?;
         let standings: Arc<[Standing]> = standings.into();
@@ -45,17 +46,17 @@ impl Pillars {
             layers.into_iter().for_each(|layer| trace.add_stronger(layer));
             self.explain(trace, standings.clone(), &minion, &grains_read);
         }
-        let mut part = master.folds.merge(vec![seen.clone(), part]);
+        let mut part = master.folds.merge(vec![seen, part]);
         if !sources_first {
             part = self.externals.apply(master, &minion, part, cx);
         }
         if let Some(option) = master.option("pillar_opts").filter(|_| master.is_on("pillar_opts")) {
             let reason = "pillar_opts adds all of the master's options, and not all are known";
             cx.gap(Diagnostic::at(option.origin, reason));
-            Arc::make_mut(&mut part.data).insert("master".into(), Value::unknown(reason, option.origin));
+            part.data.insert("master".into(), Value::unknown(reason, option.origin));
         }
-        let part = part.with_data(self.externals.decrypt(master, part.data.clone(), cx));
-        Ok(Pillar { part, minion, top, seen: seen.data, standings, grains_read, faults })
+        part.data = self.externals.decrypt(master, part.data, cx);
+        Ok(Pillar { part, minion, top, seen: pillar, standings, grains_read, faults })
     }
 
     fn explain(&self, trace: &mut Trace, standings: Arc<[Standing]>, minion: &Minion, grains_read: &[Text]) {

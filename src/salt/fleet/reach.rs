@@ -46,7 +46,7 @@ impl Pillars {
         let master = &self.master;
         let reads = |node: &NodeId| {
             let own = self.minions.get(*node).and_then(|minion| {
-                let job = Job { master, minion: &minion, pillar: &master.pillar.data };
+                let job = Job { master, minion: &minion, pillar: master.pillar.data.base() };
                 files_of(job, &self.tree, master.pillarenv.as_deref())
             });
             own.map_or(true, |own| own.iter().any(|file| files.contains(file)))

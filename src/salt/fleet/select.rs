@@ -60,7 +60,7 @@ impl Pillars {
         for node in nodes {
             let mut read = || -> Result<_> {
                 let minion = reads_grains.then(|| self.minions.keep(*node)).transpose()?;
-                Ok((minion, reads_pillar.then(|| self.pillar(*node, &mut tally.cx)).transpose()?))
+                Ok((minion, reads_pillar.then(|| self.pillar(*node, &mut tally.cx).map(|it| it.part.data.whole())).transpose()?))
             };
             let (minion, pillar) = match read() {
                 Ok(read) => read,
@@ -73,7 +73,7 @@ impl Pillars {
             let subject = Subject {
                 id: self.minions.nodes.name(*node),
                 minion: minion.as_deref().unwrap_or(&bare),
-                pillar: pillar.as_ref().map_or(&no_pillar, |pillar| &pillar.part.data),
+                pillar: pillar.as_ref().unwrap_or(&no_pillar),
             };
             for (term, count) in terms.iter().zip(&mut tally.counts) {
                 *count += usize::from(term.test(subject) == Verdict::Yes);

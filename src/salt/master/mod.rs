@@ -125,7 +125,7 @@ impl Master {
     pub fn locate(&self, configured: &str) -> PathBuf {
         let Some(located) = self.files.locate(configured) else { return configured.into() };
         if located.is_guess {
-            self.guesses.get_or_make(&configured.into(), || self.files.source(&located.path));
+            self.guesses.get_or_make(&Text::from(configured), || self.files.source(&located.path));
         }
         located.path
     }

@@ -23,7 +23,7 @@ pub fn found_in(data: &Map) -> bool {
 pub fn merge(parts: &[Part], lists: Lists) -> Arc<Map> {
     let mut heap = Heap { dictionaries: vec![IndexMap::new()], lists };
     for part in parts {
-        let stronger = heap.load(&part.data, &mut part.has_aliases.then(HashMap::default));
+        let stronger = heap.load(&part.data.whole(), &mut part.has_aliases.then(HashMap::default));
         heap.update(0, stronger, 0);
     }
     heap.store(0, &mut HashMap::default()).unwrap_or_default()

@@ -4,11 +4,10 @@
 //! and only the keys that a minion's own parts set are merged again.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::{Merging, aliases};
-use crate::project::Memo;
-use crate::value::Map;
+use crate::project::Shelf;
+use crate::value::{Map, Patched};
 
 /// How many top-level keys the remembered merges may hold together.
 const MAX_REMEMBERED_KEYS: usize = 1_000_000;
@@ -16,38 +15,37 @@ const MAX_REMEMBERED_KEYS: usize = 1_000_000;
 /// Data on its way into a pillar.
 #[derive(Clone, Default)]
 pub struct Part {
-    pub data: Arc<Map>,
+    pub data: Patched,
     pub(super) has_aliases: bool,
-    is_shared: bool,
 }
 
 impl Part {
     /// Data in which a dictionary that stands in two places counts as two.
     pub fn new(data: Arc<Map>) -> Self {
-        Self { data, has_aliases: false, is_shared: false }
+        Self { data: data.into(), has_aliases: false }
     }
 
     /// Data as YAML gave it: a dictionary that stands in two places is an anchor and its alias.
     pub fn parsed(data: Arc<Map>) -> Self {
-        Self { has_aliases: aliases::found_in(&data), data, is_shared: false }
+        Self { has_aliases: aliases::found_in(&data), data: data.into() }
     }
 
     /// Marks it as data that other minions get too, by the same pointer.
     pub fn shared(self) -> Self {
-        Self { is_shared: true, ..self }
+        Self { data: Patched::over(self.data.whole()), ..self }
     }
 
     /// Other data that was made from this, and keeps its aliases.
     pub fn with_data(&self, data: Arc<Map>) -> Self {
-        if Arc::ptr_eq(&data, &self.data) { self.clone() } else { Self { data, is_shared: false, ..*self } }
+        let is_same = self.data.own_keys().len() == 0 && Arc::ptr_eq(&data, self.data.base());
+        if is_same { self.clone() } else { Self { data: data.into(), ..*self } }
     }
 }
 
 pub struct Folds {
     merging: Merging,
     /// By the addresses of the parts.
-    known: Memo<Vec<usize>, Arc<Fold>>,
-    remembered_keys: AtomicUsize,
+    known: Shelf<Vec<usize>, Arc<Fold>, MAX_REMEMBERED_KEYS>,
 }
 
 struct Fold {
@@ -58,7 +56,7 @@ struct Fold {
 
 impl Folds {
     pub fn new(merging: Merging) -> Self {
-        Self { merging, known: Memo::default(), remembered_keys: AtomicUsize::new(0) }
+        Self { merging, known: Shelf::default() }
     }
 
     /// The parts merged, weakest first.
@@ -70,57 +68,52 @@ impl Folds {
         if let Merging::Recurse(lists) = self.merging
             && parts.iter().any(|part| part.has_aliases)
         {
-            return Part { data: aliases::merge(&parts, lists), has_aliases: true, is_shared: false };
+            return Part { data: aliases::merge(&parts, lists).into(), has_aliases: true };
         }
+        let mut parts: Vec<Patched> = parts.into_iter().map(|part| part.data).collect();
+        parts.iter_mut().filter(|part| part.own_keys().len() > 0).for_each(|part| *part = part.whole().into());
         let (fold, is_remembered) = self.shared_fold(&parts);
-        if parts.iter().all(|part| part.is_shared) {
-            return Part { data: fold.data.clone(), has_aliases: false, is_shared: is_remembered };
-        }
-        Part::new(Arc::new(self.with_own_parts(&fold, &parts)))
+        let data = self.with_own_parts(&fold, &parts);
+        let is_worth_sharing = is_remembered && !fold.data.is_empty();
+        Part { data: if is_worth_sharing { data } else { data.whole().into() }, has_aliases: false }
     }
 
-    fn shared_fold(&self, parts: &[Part]) -> (Arc<Fold>, bool) {
-        let shared = || parts.iter().filter(|part| part.is_shared).map(|part| &part.data);
-        let addresses: Vec<usize> = shared().map(|data| Arc::as_ptr(data).addr()).collect();
-        if let Some(fold) = self.known.get(&addresses) {
-            return (fold, true);
-        }
-        let mut data = Map::default();
-        let steps = shared().map(|part| {
-            self.merging.apply(&mut data, part);
-            (part.clone(), data.len())
-        });
-        let fold = Arc::new(Fold { steps: steps.collect(), data: Arc::new(data) });
-        if self.remembered_keys.fetch_add(fold.data.len() + 1, Ordering::Relaxed) > MAX_REMEMBERED_KEYS {
-            return (fold, false);
-        }
-        (self.known.keep(addresses, fold), true)
+    /// No part is patched.
+    fn shared_fold(&self, parts: &[Patched]) -> (Arc<Fold>, bool) {
+        let shared = || parts.iter().filter(|part| part.has_shared_base()).map(Patched::base);
+        self.known.get_or_make(shared().map(|data| Arc::as_ptr(data).addr()).collect(), || {
+            let mut data = Map::default();
+            let steps = shared().map(|part| {
+                if data.is_empty() { data.clone_from(part) } else { self.merging.apply(&mut data, part) }
+                (part.clone(), data.len())
+            });
+            let fold = Fold { steps: steps.collect(), data: Arc::new(data) };
+            let size = fold.data.len();
+            (Arc::new(fold), size)
+        })
     }
 
-    fn with_own_parts(&self, fold: &Fold, parts: &[Part]) -> Map {
-        let own = || parts.iter().filter(|part| !part.is_shared).flat_map(|part| part.data.keys());
-        let own_count = own().count();
+    fn with_own_parts(&self, fold: &Fold, parts: &[Patched]) -> Patched {
+        let own: Vec<_> = parts.iter().filter(|part| !part.has_shared_base()).flat_map(|it| it.base().keys()).collect();
         let mut redone = Map::default();
         for part in parts {
-            if !part.is_shared {
-                self.merging.apply(&mut redone, &part.data);
-            } else if own_count > 0 {
-                let met = own().filter_map(|key| Some((key.clone(), part.data.get(key)?.clone())));
+            if part.has_shared_base() {
+                let met = own.iter().filter_map(|key| Some(((*key).clone(), part.get(*key)?.clone())));
                 self.merging.apply(&mut redone, &met.collect());
+            } else {
+                self.merging.apply(&mut redone, part.base());
             }
         }
         // Keys stand in the order in which the parts first set them.
-        let mut data = Map::with_capacity_and_hasher(fold.data.len() + own_count, Default::default());
-        let (mut steps, mut taken) = (fold.steps.iter(), 0);
+        let (mut data, mut steps, mut taken) = (Patched::over(fold.data.clone()), fold.steps.iter(), 0);
         for part in parts {
-            let step = if part.is_shared { steps.next() } else { None };
-            let entries = match step {
-                Some((_, count)) => &fold.data[std::mem::replace(&mut taken, *count)..*count],
-                None => part.data.as_slice(),
-            };
-            data.extend(entries.iter().map(|(key, value)| (key.clone(), value.clone())));
+            if part.has_shared_base() {
+                taken = steps.next().map_or(taken, |(_, count)| *count);
+            } else {
+                let entries = part.base().keys().filter_map(|key| redone.swap_remove_entry(key));
+                entries.for_each(|(key, value)| data.insert_by(taken, key, value));
+            }
         }
-        data.extend(redone);
         data
     }
 }
@@ -159,8 +152,8 @@ mod tests {
                 });
                 let parts: Vec<_> = parts.collect();
                 let mut plain = Map::default();
-                parts.iter().for_each(|part| merging.apply(&mut plain, &part.data));
-                assert_eq!(format!("{:?}", folds.merge(parts).data), format!("{plain:?}"));
+                parts.iter().for_each(|part| merging.apply(&mut plain, part.data.base()));
+                assert_eq!(format!("{:?}", folds.merge(parts).data.whole()), format!("{plain:?}"));
             }
         }
     }
