@@ -155,7 +155,11 @@ impl Fleet for AnsibleFleet {
 
     fn data(&self, node: NodeId, cx: &mut Cx) -> Result<Patched> {
         let raw = self.variables(node, self.play_of(node)?.into(), cx)?;
-        if self.options.has("render") { self.rendered(node, None, &raw.whole(), cx).map(Patched::from) } else { Ok(raw) }
+        if self.options.has("render") {
+            self.rendered(node, None, &raw.whole(), cx).map(Patched::from)
+        } else {
+            Ok(raw)
+        }
     }
 
     /// Only the key that is asked for is rendered, so no other can fail it or run a command.

@@ -20,6 +20,7 @@ pub struct Fold<'a> {
     pub steps: Option<Vec<Step>>,
 }
 
+#[derive(Clone)]
 pub struct Step {
     pub standing: Standing,
     pub source: Source,

@@ -1,12 +1,11 @@
 //! A host's variables: climbing the tiers, and telling the trace about it.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::config::HashBehaviour;
 use super::fleet::AnsibleFleet;
 use super::fold::{Fold, Step};
-use super::inventory::GroupId;
+use super::inventory::{DirectGroups, GroupId};
 use super::loader::VarsFile;
 use super::playbook::Play;
 use super::precedence::{self, Owner, Standing, Tier};
@@ -59,10 +58,21 @@ const MAGIC_VARIABLES: [&str; 33] = [
 ];
 
 /// The tiers below the host's own, folded once for each set of groups and each play.
-pub type SharedFolds = Shelf<(Vec<GroupId>, bool, VantageId), Arc<SharedFold>, MAX_SHARED_VARIABLES>;
+pub type SharedFolds = Shelf<FoldKey, Arc<SharedFold>, MAX_SHARED_VARIABLES>;
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct FoldKey {
+    groups: DirectGroups,
+    has_left_ungrouped: bool,
+    from: VantageId,
+    is_traced: bool,
+}
 
 pub struct SharedFold {
     data: Arc<Map>,
+    /// The magic variables that were dropped from it.
+    dropped: Vec<&'static str>,
+    steps: Option<Vec<Step>>,
     cx: Cx,
 }
 
@@ -106,12 +116,15 @@ impl AnsibleFleet {
     pub(super) fn unopened_variables(&self, node: NodeId, from: Vantage, cx: &mut Cx) -> Result<Patched> {
         let node = self.inventory.actual(node);
         let mut fold = Fold::new(self.config.hash_behaviour.value, cx);
-        if fold.is_watched() {
+        let mut dropped = Vec::new();
+        if fold.cx.trial().is_some() {
             self.fold_shared_tiers(node, from, &mut fold)?;
         } else {
-            let (shared, is_kept) = self.shared_fold(node, from)?;
+            let (shared, is_kept) = self.shared_fold(node, from, fold.steps.is_some())?;
             fold.data = if is_kept { Patched::over(shared.data.clone()) } else { shared.data.clone().into() };
-            fold.cx.absorb(&shared.cx);
+            fold.steps.clone_from(&shared.steps);
+            fold.cx.absorb_with_notes(&shared.cx);
+            dropped.clone_from(&shared.dropped);
         }
         self.fold_own_tiers(node, from, &mut fold)?;
         let Fold { mut data, steps, .. } = fold;
@@ -125,7 +138,12 @@ impl AnsibleFleet {
                 playbook.note_changes(play, node, trace);
             }
         }
-        drop_magic_variables(&mut data, cx);
+        dropped.extend(drop_magic_variables(&mut data));
+        if let Some(trace) = cx.trace() {
+            for name in MAGIC_VARIABLES.into_iter().filter(|name| dropped.contains(name)) {
+                trace.note(name, Note::Remark { text: "Ansible keeps this name for itself".to_owned(), at: None });
+            }
+        }
         Ok(data)
     }
 
@@ -146,18 +164,25 @@ impl AnsibleFleet {
         self.render_name(written, None, play, &self.variables_before_hosts(play))
     }
 
-    fn shared_fold(&self, node: NodeId, from: Vantage) -> Result<(Arc<SharedFold>, bool)> {
+    fn shared_fold(&self, node: NodeId, from: Vantage, is_traced: bool) -> Result<(Arc<SharedFold>, bool)> {
         let host = self.inventory.host(node);
-        let key = (host.groups.clone(), host.has_left_ungrouped, from.id());
+        let key = FoldKey {
+            groups: host.groups.clone(),
+            has_left_ungrouped: host.has_left_ungrouped,
+            from: from.id(),
+            is_traced,
+        };
         if let Some(shared) = self.shared.get(&key) {
             return Ok((shared, true));
         }
-        let mut cx = Cx::default();
+        let mut cx = if is_traced { Cx::tracing() } else { Cx::default() };
         let mut fold = Fold::new(self.config.hash_behaviour.value, &mut cx);
         self.fold_shared_tiers(node, from, &mut fold)?;
-        let data = fold.data.whole();
-        let size = data.len() + key.0.len();
-        Ok(self.shared.offer(key, Arc::new(SharedFold { data, cx }), size))
+        let Fold { mut data, steps, .. } = fold;
+        let dropped = drop_magic_variables(&mut data);
+        let data = data.into_compact();
+        let size = data.len() + key.groups.len() + 2 * steps.as_ref().map_or(0, Vec::len);
+        Ok(self.shared.offer(key, Arc::new(SharedFold { data, dropped, steps, cx }), size))
     }
 
     pub(super) fn fold_own_tiers(&self, node: NodeId, from: Vantage, fold: &mut Fold) -> Result<()> {
@@ -287,7 +312,7 @@ impl AnsibleFleet {
 
     /// A file that applies twice is listed once, at its stronger place.
     fn report(&self, node: NodeId, steps: Vec<Step>, trace: &mut Trace) {
-        let (mut seen, mut standings) = (HashSet::new(), Vec::new());
+        let (mut seen, mut standings) = (foldhash::HashSet::default(), Vec::new());
         for Step { standing, source, content } in steps.into_iter().rev() {
             let first_line = match &content {
                 Content::Data(data) => data.first().map(|(key, value)| (key.clone(), value.origin)),
@@ -317,15 +342,18 @@ impl AnsibleFleet {
     }
 }
 
-fn drop_magic_variables(data: &mut Patched, cx: &mut Cx) {
-    for name in MAGIC_VARIABLES {
-        if data.get(name).is_some() {
-            let mut whole = data.whole();
-            Arc::make_mut(&mut whole).shift_remove(name);
-            *data = whole.into();
-            if let Some(trace) = cx.trace() {
-                trace.note(name, Note::Remark { text: "Ansible keeps this name for itself".to_owned(), at: None });
-            }
-        }
+/// Returns those that it had. A shared base has none left.
+fn drop_magic_variables(data: &mut Patched) -> Vec<&'static str> {
+    let found: Vec<_> = if data.has_shared_base() {
+        let own = data.own_keys().filter_map(|key| MAGIC_VARIABLES.into_iter().find(|name| key.as_str() == Some(name)));
+        own.collect()
+    } else {
+        MAGIC_VARIABLES.into_iter().filter(|name| data.get(*name).is_some()).collect()
+    };
+    if !found.is_empty() {
+        let mut whole = data.whole();
+        found.iter().for_each(|name| _ = Arc::make_mut(&mut whole).shift_remove(*name));
+        *data = whole.into();
     }
+    found
 }

@@ -1,6 +1,6 @@
 //! Standard output: the chosen format, masking, and colour where it is wanted.
 
-use std::io::{self, BufWriter, IsTerminal, Write};
+use std::io::{self, BufWriter, IoSlice, IsTerminal, Write};
 use std::os::fd::AsFd;
 
 use super::style::Paint;
@@ -35,7 +35,7 @@ impl Output {
             secrets: Secrets::Masked,
             paint,
             is_terminal,
-            stdout: BufWriter::with_capacity(1 << 18, unbuffered),
+            stdout: BufWriter::with_capacity(1 << 16, unbuffered),
         }
     }
 
@@ -100,6 +100,22 @@ impl Output {
             super::progress::retire();
         }
         self.stdout.write_all(text.as_bytes())
+    }
+
+    /// Like `raw` for each of some texts that are not empty, without copying them.
+    pub fn raw_all(&mut self, texts: &[String]) -> io::Result<()> {
+        self.raw("")?;
+        let mut slices: Vec<_> = texts.iter().map(|text| IoSlice::new(text.as_bytes())).collect();
+        let mut rest = slices.as_mut_slice();
+        while !rest.is_empty() {
+            match self.stdout.write_vectored(rest) {
+                Ok(0) => return Err(io::ErrorKind::WriteZero.into()),
+                Ok(count) => IoSlice::advance_slices(&mut rest, count),
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(())
     }
 
     pub fn flush(&mut self) -> io::Result<()> {

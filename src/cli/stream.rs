@@ -15,6 +15,8 @@ use crate::value::{Key, KeyPath, Map, Patched, Secrets, Value};
 /// Stands in the frame where the nodes go.
 const GAP: &str = "\u{0}nodes\u{0}";
 
+const BYTES_PER_WRITE: usize = 256 << 10;
+
 /// `frame` is the document around the nodes' dictionary and the path to it; `None` for none.
 pub fn print(
     session: &mut Session,
@@ -44,24 +46,34 @@ pub fn print(
         if is_yaml {
             yaml::write_entry(&mut text, &Key::Str(name.clone()), &data.whole().into(), secrets, depth);
         } else {
-            text.extend(["\n  ", &indent]);
+            text.extend([",\n  ", &indent]);
             json::quote(&mut text, name);
             text.push_str(": ");
             writer.write(&mut text, &data);
         }
         Ok(Some(text))
     };
-    let (opening, joint, closing) = match (is_yaml, depth) {
-        (true, 0) => (String::new(), "", String::new()),
-        (true, _) => (format!("{}\n", before.trim_end()), "", after[1..].to_owned()),
-        (false, _) => (format!("{before}{{"), ",", format!("\n{indent}}}{after}")),
+    let (opening, closing) = match (is_yaml, depth) {
+        (true, 0) => (String::new(), String::new()),
+        (true, _) => (format!("{}\n", before.trim_end()), after[1..].to_owned()),
+        (false, _) => (format!("{before}{{"), format!("\n{indent}}}{after}")),
     };
     // Nothing is printed before the first node has answered: a fleet that fails prints nothing.
-    let mut is_empty = true;
-    for_each(nodes, cx, render, |_, text| {
-        let Some(text) = text else { return Ok(()) };
-        out.raw(if std::mem::take(&mut is_empty) { &opening } else { joint })?;
-        out.raw(&text).map_err(Stop::from)
-    })?;
+    let (mut is_empty, mut waiting, mut bytes) = (true, Vec::new(), 0);
+    let outcome = for_each(nodes, cx, render, |_, text| {
+        let Some(mut text) = text else { return Ok(()) };
+        if std::mem::take(&mut is_empty) {
+            text.replace_range(..usize::from(!is_yaml), &opening);
+        }
+        bytes += text.len();
+        waiting.push(text);
+        if bytes >= BYTES_PER_WRITE {
+            bytes = 0;
+            out.raw_all(&std::mem::take(&mut waiting))?;
+        }
+        Ok::<_, Stop>(())
+    });
+    let rest = out.raw_all(&waiting);
+    outcome.and(rest.map_err(Stop::from))?;
     Ok(out.raw(&if is_empty { format!("{before}{{}}{after}") } else { closing })?)
 }

@@ -59,6 +59,12 @@ impl Cx {
         self.warnings.extend(other.warnings.iter().cloned());
     }
 
+    /// Like `absorb`, with the notes of its trace.
+    pub fn absorb_with_notes(&mut self, other: &Cx) {
+        self.absorb(other);
+        self.trace.iter_mut().zip(&other.trace).for_each(|(own, other)| own.add_notes_of(other));
+    }
+
     /// `None` in bulk work, where nobody asks why.
     pub fn trace(&mut self) -> Option<&mut Trace> {
         self.trace.as_mut()

@@ -182,6 +182,16 @@ pub enum Reach {
     Nodes(Vec<NodeId>),
 }
 
+impl Reach {
+    /// How many nodes to try first, where finding the reach costs nearly as much as resolving.
+    pub const SAMPLE: usize = 64;
+
+    /// Whether so many of the sample are reached that all may as well count.
+    pub fn is_too_wide(reached: usize) -> bool {
+        reached > Self::SAMPLE / 4
+    }
+}
+
 /// The tool's own dump of the whole fleet. The nodes' entries are asked for one by one, so that
 /// output can stream.
 pub trait Export: Sync {

@@ -165,8 +165,7 @@ impl Hierarchy {
         };
         for (index, location) in level.locations.iter().enumerate() {
             for path in rendered_paths(level, location, value_of)? {
-                let is_skipped = path.is_empty() || path.starts_with('/') || path.ends_with('/') || path.contains("//");
-                if level.rules == Rules::Hiera3 && is_skipped {
+                if level.rules == Rules::Hiera3 && path.split('/').any(str::is_empty) {
                     continue;
                 }
                 let key = (level.shape(directory.clone(), path), level.backend.clone());

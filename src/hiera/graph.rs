@@ -139,6 +139,10 @@ impl HieraFleet {
         if has_globs && data.iter().any(|path| !hierarchy.files.is_file(path)) {
             return Reach::All;
         }
+        let sample = self.nodes().ids().step_by(self.nodes().len().div_ceil(Reach::SAMPLE).max(1));
+        if Reach::is_too_wide(sample.filter(is_reached).count()) {
+            return Reach::All;
+        }
         Reach::Nodes(self.nodes().ids().collect::<Vec<_>>().into_par_iter().filter(is_reached).collect())
     }
 

@@ -41,6 +41,7 @@ pub struct Hierarchy {
     pub absent_submodules: Vec<PathBuf>,
     pub spots: Spots,
     modules: Memo<Text, Result<Option<Arc<Config>>>>,
+    has_modules: OnceLock<bool>,
     directories: Memo<(String, bool), Directory>,
     named_outright: OnceLock<HashSet<PathBuf>>,
     suggested: OnceLock<IndexMap<String, BTreeSet<String>>>,
@@ -96,6 +97,7 @@ impl Hierarchy {
             absent_submodules: files.absent_submodules(),
             spots: Spots::default(),
             modules: Memo::default(),
+            has_modules: OnceLock::new(),
             directories: Memo::default(),
             named_outright: OnceLock::new(),
             suggested: OnceLock::new(),
@@ -139,6 +141,10 @@ impl Hierarchy {
             let config = path.map(|path| Config::read(&self.files, &path, Owner::Module(name.clone()))).transpose()?;
             Ok(config.filter(|config| config.version > 3).map(Arc::new))
         })
+    }
+
+    pub fn has_modules(&self) -> bool {
+        *self.has_modules.get_or_init(|| self.module_path.iter().any(|directory| self.files.is_dir(directory)))
     }
 
     /// Whether a module's data may have a say in this key.

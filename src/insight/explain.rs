@@ -1,7 +1,7 @@
 //! Who wins, who lost and why. A definition takes part if a piece of the merged value has its
 //! origin, so the outcome is read off the value and not worked out a second way.
 
-use std::collections::{HashMap, HashSet};
+use foldhash::{HashMap, HashMapExt, HashSet, HashSetExt};
 
 use crate::diagnostic::Result;
 use crate::fleet::{Cx, Fleet, NodeId};
@@ -72,9 +72,9 @@ impl Explanation {
         Ok(Self::new(reasons, &trace, found.path, found.value, whole.as_ref()))
     }
 
-    /// Explains one key of a node that was resolved with this trace.
+    /// Explains one key of a node that was resolved with this trace, without the reasons.
     pub fn of(data: &Map, trace: &Trace, path: &KeyPath) -> Self {
-        Self::new(Reasons::Given, trace, path.clone(), path.find(data), KeyPath::top(path.root()).find(data).as_ref())
+        Self::new(Reasons::Spared, trace, path.clone(), path.find(data), KeyPath::top(path.root()).find(data).as_ref())
     }
 
     /// The places that win or merge, strongest first.

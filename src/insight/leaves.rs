@@ -55,7 +55,8 @@ impl Comparer {
         } else {
             compare_bases().0
         };
-        let keys: IndexSet<_, RandomState> = unlike.keys.iter().chain(left.own_keys()).chain(right.own_keys()).collect();
+        let keys: IndexSet<_, RandomState> =
+            unlike.keys.iter().chain(left.own_keys()).chain(right.own_keys()).collect();
         let mut found = Vec::new();
         for key in keys.into_iter().filter(|key| left.get(*key) != right.get(*key)) {
             compare(left.get(key), right.get(key), KeyPath::top(key.text().as_ref()), &mut found);

@@ -8,6 +8,7 @@ pub mod each;
 pub mod explain;
 pub mod groups;
 pub mod leaves;
+pub mod memory;
 pub mod place;
 pub mod secrets;
 pub mod spread;

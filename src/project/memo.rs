@@ -52,11 +52,15 @@ impl<K: Clone + Eq + Hash, V: Clone> Memo<K, V> {
 
     pub fn entries(&self) -> Vec<(K, V)> {
         let mut entries = Vec::new();
-        for shard in &self.0 {
-            let shard = shard.read().unwrap_or_else(PoisonError::into_inner);
-            entries.extend(shard.iter().map(|(key, value)| (key.clone(), value.clone())));
-        }
+        self.visit(|key, value| entries.push((key.clone(), value.clone())));
         entries
+    }
+
+    /// `each` must not use the table.
+    pub fn visit(&self, mut each: impl FnMut(&K, &V)) {
+        for shard in &self.0 {
+            shard.read().unwrap_or_else(PoisonError::into_inner).iter().for_each(|(key, value)| each(key, value));
+        }
     }
 
     fn shard(&self, key: &(impl Hash + ?Sized)) -> &RwLock<HashMap<K, V, RandomState>> {
@@ -77,7 +81,8 @@ impl<K: Clone + Eq + Hash, V: Clone, const ROOM: usize> Shelf<K, V, ROOM> {
 
     /// Like `Memo::keep` while there is room. Returns whether others will get that value too.
     pub fn offer(&self, key: K, value: V, size: usize) -> (V, bool) {
-        let has_room = self.used.fetch_add(size + 1, Ordering::Relaxed) < ROOM;
+        let has_room = self.used.load(Ordering::Relaxed) < ROOM;
+        self.used.fetch_add(if has_room { size + 1 } else { 0 }, Ordering::Relaxed);
         (if has_room { self.kept.keep(key, value) } else { value }, has_room)
     }
 

@@ -1,6 +1,7 @@
 //! Finding out whether what a snapshot read still holds.
 
 use std::collections::BTreeSet;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -65,22 +66,24 @@ impl Snapshot {
     /// read or looked in, those of links' targets, and for one that is missing, the nearest above.
     pub fn directories_to_watch(&self) -> BTreeSet<PathBuf> {
         let inner = &self.0;
-        let mut logical = BTreeSet::new();
-        let mut links = Vec::new();
-        for (path, listing) in inner.listings.entries() {
-            let path = PathBuf::from(path);
+        let (mut logical, mut links) = (foldhash::HashSet::default(), Vec::new());
+        inner.listings.visit(|path, listing| {
             let entries = listing.value.iter().flat_map(|listing| listing.entries());
-            links.extend(entries.filter(|entry| entry.is_link).map(|entry| path.join(entry.name.as_str())));
-            logical.insert(path);
-        }
-        let files = inner.files.entries().into_iter().map(|(path, _)| path);
-        for path in files.chain(inner.probes.entries().into_iter().map(|(path, _)| path)).map(PathBuf::from) {
-            let Some(parent) = path.parent() else { continue };
-            if inner.listings.get(parent.as_os_str()).is_none() {
-                logical.insert(parent.to_owned());
-                links.push(path);
+            links.extend(entries.filter(|entry| entry.is_link).map(|entry| Path::new(path).join(entry.name.as_str())));
+            logical.insert(path.clone());
+        });
+        // The listing says which of a directory's files are links; of the others, any could be.
+        let mut unlisted = Vec::new();
+        let mut note = |path: &OsString| {
+            if Path::new(path).parent().is_some_and(|parent| !logical.contains(parent.as_os_str())) {
+                unlisted.push(PathBuf::from(path));
             }
-        }
+        };
+        inner.files.visit(|path, _| note(path));
+        inner.probes.visit(|path, _| note(path));
+        let parents = unlisted.iter().filter_map(|path| path.parent().map(Path::to_owned));
+        let logical: BTreeSet<PathBuf> = logical.into_iter().map(PathBuf::from).chain(parents).collect();
+        links.extend(unlisted);
         let on_disk = |path: &PathBuf| inner.store.on_disk(path);
         let targets = links.iter().flat_map(on_disk).filter_map(|link| {
             let target = link.canonicalize().ok().or_else(|| Some(link.parent()?.join(link.read_link().ok()?)))?;

@@ -108,6 +108,7 @@ fn a_reloaded_project_equals_a_fresh_one_and_changes_only_the_nodes_in_reach() {
                 changed: Some(&changed),
                 limit: None,
                 keys: &keys,
+                memories: None,
             };
             let diff = Diff::ask(question, &mut Cx::default()).unwrap();
             assert_eq!(rows(&diff), expected_rows(&before, &after, &diff), "{name}, step {step}, {changed:?}");

@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 use indexmap::IndexMap;
 
 use super::master::Master;
+use super::recent::Recent;
 use super::target::Verdict;
 use super::yaml;
 use crate::diagnostic::{Diagnostic, Result};
@@ -15,6 +16,10 @@ use crate::project::{Kind, Snapshot};
 use crate::value::{Map, Origin, Source, Text, Value, merge};
 
 const EXTENSIONS: [&str; 3] = ["yaml", "json", "yml"];
+
+thread_local! {
+    static FILES: Recent<(Arc<[u8]>, Source)> = const { Recent::new() };
+}
 
 pub struct Minion {
     pub id: Text,
@@ -130,32 +135,34 @@ impl Minions {
 
     fn read(&self, node: NodeId) -> Result<Arc<Minion>> {
         let id = self.nodes.name(node);
-        let mut grains = self.assumptions.of(id).facts;
+        let mut grains = Arc::new(self.assumptions.of(id).facts);
         let from_file = self.grains_file(id)?;
         let is_complete = from_file.is_some();
         match from_file {
-            Some(from_file) if grains.is_empty() && self.listed.is_empty() => grains = Arc::unwrap_or_clone(from_file),
+            Some(from_file) if grains.is_empty() && self.listed.is_empty() => grains = from_file,
             _ => {
                 let stronger = from_file.as_deref().into_iter().chain(self.listed.get(id));
-                stronger.for_each(|stronger| merge::replace(&mut grains, stronger));
+                stronger.for_each(|stronger| merge::replace(Arc::make_mut(&mut grains), stronger));
             }
         }
-        merge::replace(&mut grains, &self.given);
+        if !self.given.is_empty() {
+            merge::replace(Arc::make_mut(&mut grains), &self.given);
+        }
         if grains.get("id").and_then(Value::as_str) != Some(id) {
-            grains.insert("id".into(), id.clone().into());
+            Arc::make_mut(&mut grains).insert("id".into(), id.clone().into());
         }
         let absent = (!self.absent.is_empty()).then(|| self.absent.clone());
-        Ok(Arc::new(Minion { id: id.clone(), grains: Arc::new(grains), is_complete, absent }))
+        Ok(Arc::new(Minion { id: id.clone(), grains, is_complete, absent }))
     }
 
     fn grains_file(&self, id: &str) -> Result<Option<Arc<Map>>> {
         let Some(directory) = &self.directory else { return Ok(None) };
         let listing = self.files.list(directory);
-        let mut names = EXTENSIONS.iter().map(|extension| format!("{id}.{extension}"));
+        let mut names = EXTENSIONS.iter().map(|extension| [id, ".", extension].concat());
         let name = names.find(|name| listing.as_ref().is_some_and(|listing| listing.kind(name) == Kind::File));
         let Some(path) = name.map(|name| directory.join(name)) else { return Ok(None) };
-        let (bytes, source) = self.files.bytes(path)?;
-        let document = yaml::parse(&bytes, source)?;
+        let file = self.files.bytes(path)?;
+        let document = FILES.with(|recent| recent.get_or_read(file, |(bytes, source)| yaml::parse(bytes, *source)))?;
         // `salt-call` and `salt` print the grains under `local` and under the id.
         let is_wrapped = document.as_map().is_some_and(|map| map.len() == 1);
         let grains = document.get(id).or(document.get("local")).filter(|_| is_wrapped).unwrap_or(&document);

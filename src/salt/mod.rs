@@ -9,6 +9,7 @@ mod merge;
 mod minions;
 mod path;
 mod python;
+mod recent;
 mod render;
 mod rules;
 mod target;

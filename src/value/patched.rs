@@ -50,6 +50,14 @@ impl Patched {
         self.own.keys()
     }
 
+    /// How many values its own entries hold, at any depth.
+    pub fn own_size(&self) -> usize {
+        fn size(value: &Value) -> usize {
+            1 + value.exposed().children().map(size).sum::<usize>()
+        }
+        self.own.values().map(|own| size(&own.value)).sum()
+    }
+
     pub fn is_empty(&self) -> bool {
         self.base.is_empty() && self.own.is_empty()
     }
@@ -106,6 +114,14 @@ impl Patched {
         pieces
     }
 
+    /// Like `whole`, without spare room, for keeping.
+    pub fn into_compact(self) -> Arc<Map> {
+        let mut whole = self.whole();
+        drop(self);
+        Arc::get_mut(&mut whole).into_iter().for_each(Map::shrink_to_fit);
+        whole
+    }
+
     /// As one dictionary. That is a copy only if something is patched.
     pub fn whole(&self) -> Arc<Map> {
         if self.own.is_empty() {
@@ -136,7 +152,8 @@ pub mod tests {
 
     pub fn random_map(dice: &mut fastrand::Rng, depth: usize) -> Map {
         let entries = (0..dice.usize(..5)).map(|_| {
-            let value = if depth > 0 && dice.bool() { random_map(dice, depth - 1).into() } else { dice.u32(..3).into() };
+            let value =
+                if depth > 0 && dice.bool() { random_map(dice, depth - 1).into() } else { dice.u32(..3).into() };
             (dice.char('a'..='f').to_string().into(), value)
         });
         entries.collect()

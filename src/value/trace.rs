@@ -102,6 +102,10 @@ impl Trace {
         self.notes.push((None, note));
     }
 
+    pub fn add_notes_of(&mut self, other: &Trace) {
+        self.notes.extend_from_slice(&other.notes);
+    }
+
     /// Strongest first.
     pub fn layers(&self) -> impl DoubleEndedIterator<Item = &Layer> {
         self.layers.iter()

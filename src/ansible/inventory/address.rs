@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::net::Ipv6Addr;
 
+use smallvec::{SmallVec, smallvec};
+
 use super::MAX_HOSTS;
 
 const LETTERS: &str = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
@@ -21,10 +23,11 @@ pub fn parse(text: &str) -> Option<(&str, Option<i64>)> {
 }
 
 /// The names that a source's entry stands for, and their port.
-pub fn expand(text: &str) -> Result<(Vec<Cow<'_, str>>, Option<i64>), String> {
-    let (pattern, port) = text.contains(':').then(|| parse(text)).flatten().unwrap_or((text, None));
-    if !pattern.contains('[') {
-        return Ok((vec![pattern.into()], port));
+pub fn expand(text: &str) -> Result<(SmallVec<[Cow<'_, str>; 1]>, Option<i64>), String> {
+    let is_special = text.bytes().fold(false, |is_special, byte| is_special | matches!(byte, b':' | b'['));
+    let (pattern, port) = (is_special && text.contains(':')).then(|| parse(text)).flatten().unwrap_or((text, None));
+    if !is_special || !pattern.contains('[') {
+        return Ok((smallvec![pattern.into()], port));
     }
     if pattern.len() > MAX_RANGED_NAME_BYTES {
         return Err(format!("a name with ranges is longer than the limit of {MAX_RANGED_NAME_BYTES} bytes"));

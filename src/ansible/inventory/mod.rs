@@ -43,9 +43,13 @@ pub enum Member {
     Group(GroupId),
 }
 
+pub type DirectGroups = smallvec::SmallVec<[GroupId; 4]>;
+
 pub struct Host {
     /// Those that list it themselves.
-    pub groups: Vec<GroupId>,
+    pub groups: DirectGroups,
+    /// No later one has listed it yet.
+    latest_group: GroupId,
     pub variables: Assignments,
     /// The source that listed it first: its `inventory_file`.
     pub source: Source,
@@ -67,6 +71,12 @@ pub struct Group {
 /// Inline variables in the order in which they were set. Those that were overwritten stay, so
 /// that they can be shown as losers.
 pub type Assignments = Vec<(Key, Value)>;
+
+impl Host {
+    fn new(variables: Assignments, source: Source) -> Self {
+        Self { groups: DirectGroups::new(), latest_group: GroupId::ALL, variables, source, has_left_ungrouped: false }
+    }
+}
 
 impl GroupId {
     pub const ALL: Self = Self(0);
@@ -169,14 +179,15 @@ impl Inventory {
         }
         let port = port.filter(|port| *port != 0).map(|port| Value::new(Kind::Int(port), at));
         let variables = port.into_iter().map(|port| ("ansible_port".into(), self.reading.1.guarded(&port))).collect();
-        self.hosts.push(Host { groups: Vec::new(), variables, source: self.reading.0, has_left_ungrouped: false });
+        self.hosts.push(Host::new(variables, self.reading.0));
         self.listed += 1;
         Ok(self.nodes.add(name))
     }
 
     pub fn add_member(&mut self, group: GroupId, node: NodeId) {
-        let groups = &mut self.hosts[node.index()].groups;
-        if !groups.contains(&group) {
+        let Host { groups, latest_group, .. } = &mut self.hosts[node.index()];
+        if group > *latest_group || !groups.contains(&group) {
+            *latest_group = group.max(*latest_group);
             groups.push(group);
             self.groups[group.index()].hosts.push(node);
             self.history.push((Member::Host(node), group));
@@ -253,12 +264,7 @@ impl Inventory {
             if self.nodes.id(name).is_none() {
                 let connection = Value::text("local", Source::named("the implicit localhost").whole());
                 let variables = vec![("ansible_connection".into(), connection)];
-                self.hosts.push(Host {
-                    groups: Vec::new(),
-                    variables,
-                    source: Source::BUILT_IN,
-                    has_left_ungrouped: false,
-                });
+                self.hosts.push(Host::new(variables, Source::BUILT_IN));
                 self.nodes.add(name);
             }
         }

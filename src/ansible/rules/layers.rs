@@ -75,7 +75,7 @@ impl AnsibleChecks<'_> {
             cx.absorb(&all.missed);
             return Ok(Stack::new(all.strata, merging));
         }
-        let key = (fleet.inventory.host(node).groups.clone(), play.map(|play| play.number));
+        let key = (fleet.inventory.host(node).groups.to_vec(), play.map(|play| play.number));
         let shared = match self.shared.layers.get(&key) {
             Some(shared) => shared,
             None => {

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use indexmap::IndexMap;
+use smallvec::SmallVec;
 
 use super::literal;
 use crate::ansible::inventory::{GroupId, Inventory, address};
@@ -26,9 +27,11 @@ pub fn read(bytes: &[u8], source: Source, inventory: &mut Inventory, cx: &mut Cx
         awaited: IndexMap::new(),
         key: Key::Null,
     };
+    // A loop over bytes that has no early end can take many at a step.
+    let is_plain = text.bytes().fold(true, |is_plain, byte| is_plain & matches!(byte, b' '..=b'~' | b'\n'));
     for (line, number) in text.split('\n').zip(1..) {
         let origin = source.line(number);
-        let read = match line.bytes().all(|byte| (b' '..=b'~').contains(&byte)) {
+        let read = match is_plain || line.bytes().all(|byte| (b' '..=b'~').contains(&byte)) {
             true => reader.line(line.trim_ascii(), origin),
             false => line.split(OTHER_LINE_ENDS).try_for_each(|line| reader.line(line.trim(), origin)),
         };
@@ -113,7 +116,7 @@ impl Reader<'_> {
         if pattern.ends_with(':') || pattern == "---" {
             return Err(Diagnostic::new("this looks like YAML, but the file is read as an INI inventory"));
         }
-        let mut variables: Vec<(Key, Value)> = Vec::new();
+        let mut variables: SmallVec<[(Key, Value); 2]> = SmallVec::new();
         for (word, position) in assignments.iter().zip(2..) {
             let Some((key, text)) = word.split_once('=') else {
                 let error = Diagnostic::new(format!("word {position} of this host line is not key=value"));
@@ -178,11 +181,11 @@ fn is_comment(rest: &str) -> bool {
 }
 
 /// As Python's `shlex` splits, for which a `#` starts a comment even inside a word.
-fn words(line: &str) -> Result<Vec<Cow<'_, str>>> {
-    if !line.bytes().any(|byte| matches!(byte, b'"' | b'\'' | b'\\' | b'#')) {
+fn words(line: &str) -> Result<SmallVec<[Cow<'_, str>; 4]>> {
+    if !line.bytes().fold(false, |is_special, byte| is_special | matches!(byte, b'"' | b'\'' | b'\\' | b'#')) {
         return Ok(line.split_ascii_whitespace().map(Cow::Borrowed).collect());
     }
-    let (mut words, mut word, mut quote) = (Vec::new(), None::<String>, None);
+    let (mut words, mut word, mut quote) = (SmallVec::new(), None::<String>, None);
     let mut letters = line.chars();
     while let Some(letter) = letters.next() {
         match (letter, quote) {

@@ -117,6 +117,8 @@ impl<'a> Reader<'a> {
                 || (follows_exponent && matches!(letter, '+' | '-')))
         });
         let word = self.advance(end.unwrap_or(self.rest.len()));
+        // The commonest value of all is an IP address.
+        (word.bytes().filter(|byte| *byte == b'.').count() <= 1).then_some(())?;
         let (radix, digits) = match word.get(..2) {
             Some("0x" | "0X") => (16, &word[2..]),
             Some("0o" | "0O") => (8, &word[2..]),

@@ -22,13 +22,25 @@ pub struct Output {
     pub gaps: Vec<Diagnostic>,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 struct Part {
     start: usize,
     origin: Origin,
 }
 
+/// Equal outputs read as equal data, with equal origins.
+impl PartialEq for Output {
+    fn eq(&self, other: &Self) -> bool {
+        self.text == other.text && self.parts == other.parts && self.veils == other.veils
+    }
+}
+
 impl Output {
+    /// Whether it holds neither a secret nor an unknown.
+    pub fn is_clear(&self) -> bool {
+        self.veils.is_empty()
+    }
+
     /// The text itself. It has secrets in the clear and placeholders for unknowns: `read_yaml`
     /// and `read_json` veil them again, and `into_object` does.
     pub fn text(&self) -> &str {

@@ -29,12 +29,17 @@ impl NodeWriter {
     }
 
     pub fn write(&self, out: &mut String, data: &Patched) {
-        let base = self.base_of(data);
+        if !data.has_shared_base() {
+            return json::write(out, &data.whole().into(), self.secrets, json::Layout::Compact);
+        }
+        let base = self.written(data.base());
         out.reserve(base.text.len() + 128 * data.own_keys().len() + 2);
         out.push('{');
         for piece in data.pieces() {
             match piece {
-                Piece::Base(entries) => out.push_str(&base.text[base.offsets[entries.start]..base.offsets[entries.end]]),
+                Piece::Base(entries) => {
+                    out.push_str(&base.text[base.offsets[entries.start]..base.offsets[entries.end]])
+                }
                 Piece::Own(key, value) => {
                     json::write_entry(out, key, value, self.secrets);
                     out.push(',');
@@ -45,8 +50,7 @@ impl NodeWriter {
         out.push('}');
     }
 
-    fn base_of(&self, data: &Patched) -> Arc<Written> {
-        let map = data.base();
+    fn written(&self, map: &Arc<Map>) -> Arc<Written> {
         let write = || {
             let (mut text, mut offsets) = (String::with_capacity(map.len() * 48), Vec::with_capacity(map.len() + 1));
             offsets.push(0);
@@ -55,10 +59,11 @@ impl NodeWriter {
                 text.push(',');
                 offsets.push(text.len());
             }
-            let size = text.capacity();
+            text.shrink_to_fit();
+            let size = text.len() + size_of_val(offsets.as_slice());
             (Arc::new(Written { _map: map.clone(), text, offsets }), size)
         };
-        if data.has_shared_base() { self.written.get_or_make(Arc::as_ptr(map).addr(), write).0 } else { write().0 }
+        self.written.get_or_make(Arc::as_ptr(map).addr(), write).0
     }
 }
 

@@ -125,6 +125,7 @@ impl Run<'_> {
                 _ => unsettled.push(key.clone()),
             }
         }
+        data.shrink_to_fit();
         Fold { data: data.into(), unsettled }
     }
 

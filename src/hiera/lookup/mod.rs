@@ -169,7 +169,8 @@ impl<'a> Run<'a> {
         };
         let mut found = follow(merged)?;
         if let Some(module) = module.filter(|module| found.is_none() && !module.default_hierarchy.tiers.is_empty()) {
-            let own_options = self.table(&[&module.default_hierarchy], key.module(), &self.tables.empty)?.of(&key.root)?;
+            let own_options =
+                self.table(&[&module.default_hierarchy], key.module(), &self.tables.empty)?.of(&key.root)?;
             found = follow(self.in_chain(&module.default_hierarchy, &key.root, own_options.merge()?)?)?;
         }
         match (found, &options.convert_to) {
@@ -296,7 +297,9 @@ impl<'a> Run<'a> {
     }
 
     fn module(&mut self, key: &DottedKey) -> Result<Option<Rc<Module>>> {
-        let Some(name) = key.module().filter(|_| self.reads_modules) else { return Ok(None) };
+        let Some(name) = key.module().filter(|_| self.reads_modules && self.hierarchy.has_modules()) else {
+            return Ok(None);
+        };
         if let Some(known) = self.modules.get(name) {
             return known.clone();
         }

@@ -90,7 +90,8 @@ impl Table {
         };
         let find = || {
             let special = file.definitions().filter(|(key, definition)| {
-                !definition.is_plain || matches!(key, Key::Str(key) if has_options(key) || hierarchy.may_have_module(key))
+                !definition.is_plain
+                    || matches!(key, Key::Str(key) if has_options(key) || hierarchy.may_have_module(key))
             });
             special.map(|(key, _)| key.clone()).collect()
         };

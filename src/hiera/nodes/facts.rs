@@ -86,7 +86,9 @@ impl FactsDirectory {
         let own = own.into_iter().map(|((name, extension), is_link)| (name.into(), Given::File { extension, is_link }));
         let mut nodes: Vec<_> = own.collect();
         for ((name, extension), _) in lists {
-            let document = self.files.parse(self.file(name, extension), "inventory entries", |bytes, source| document(bytes, source, extension))?;
+            let document = self.files.parse(self.file(name, extension), "inventory entries", |bytes, source| {
+                document(bytes, source, extension)
+            })?;
             nodes.extend(inventory(document.as_list().unwrap_or_default())?);
         }
         Ok(nodes)

@@ -20,6 +20,7 @@ pub use revisions::Revisions;
 use super::each::for_each;
 use super::groups::Membership;
 use super::leaves::{Comparer, Difference, KeyFilter};
+use super::memory::Memory;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::{Cx, Fleet, NodeId, Reach};
 use crate::value::{Origin, Text, Value};
@@ -34,6 +35,8 @@ pub struct Question<'a> {
     /// Only the nodes that this pattern lets through on either side.
     pub limit: Option<&'a str>,
     pub keys: &'a KeyFilter,
+    /// Of the old and the new side, where they will be asked again.
+    pub memories: Option<[&'a Memory; 2]>,
 }
 
 /// Every list of nodes in it is sorted by name.
@@ -91,17 +94,21 @@ pub struct Pair {
 
 impl Diff {
     pub fn ask(question: Question, cx: &mut Cx) -> Result<Self> {
-        let Question { old, new, keys, .. } = question;
+        let Question { old, new, keys, memories, .. } = question;
         let Roll { added, removed, kept } = question.roll(cx)?;
         let reached = question.reached(&kept);
         let mut diff = Self { added, removed, compared: kept.len(), ..Self::default() };
 
         let mut rows: IndexMap<Likeness, Change, foldhash::fast::RandomState> = IndexMap::default();
         let comparer = Comparer::default();
+        let data = |side: usize, node, cx: &mut Cx| match memories {
+            Some(memories) => memories[side].data([old, new][side], node, cx),
+            None => [old, new][side].data(node, cx),
+        };
         let compare = |pair: &Pair, cx: &mut Cx| {
             // The new side goes first: the old one takes over the files that it has parsed.
-            let after = new.data(pair.new, cx)?;
-            let mut found = comparer.differences(&old.data(pair.old, cx).map_err(before_the_change)?, &after);
+            let after = data(1, pair.new, cx)?;
+            let mut found = comparer.differences(&data(0, pair.old, cx).map_err(before_the_change)?, &after);
             found.retain(|difference| keys.passes(&difference.path));
             Ok(found.into_iter().map(|difference| (Likeness::of(&difference), difference)).collect::<Vec<_>>())
         };

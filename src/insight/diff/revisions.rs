@@ -64,7 +64,7 @@ impl Revisions {
         answer: impl FnOnce(Question) -> Result<T>,
     ) -> Result<T> {
         let (old, new) = (&*self.old.fleet, &*self.new.fleet);
-        let answer = answer(Question { old, new, changed: self.changed.as_deref(), limit, keys });
+        let answer = answer(Question { old, new, changed: self.changed.as_deref(), limit, keys, memories: None });
         self.stores.iter().try_for_each(|store| store.check())?;
         answer
     }

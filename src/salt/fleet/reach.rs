@@ -9,13 +9,10 @@ use foldhash::HashSet;
 use rayon::prelude::*;
 
 use super::Pillars;
-use crate::fleet::NodeId;
+use crate::fleet::{NodeId, Reach};
 use crate::salt::Job;
 use crate::salt::compile::files_of;
 use crate::value::Source;
-
-/// How many minions are tried first. If over a quarter get an edited file, all count as reached.
-const SAMPLE: usize = 64;
 
 impl Pillars {
     /// `None` if it can be any of them.
@@ -53,8 +50,8 @@ impl Pillars {
         };
         let has_other_use = || files.iter().any(|file| self.has_other_use(*file));
         let nodes: Vec<NodeId> = self.minions.nodes.ids().collect();
-        let sample = nodes.iter().copied().step_by(nodes.len().div_ceil(SAMPLE).max(1));
-        if sample.filter(reads).count() > SAMPLE / 4 || has_other_use() {
+        let sample = nodes.iter().copied().step_by(nodes.len().div_ceil(Reach::SAMPLE).max(1));
+        if Reach::is_too_wide(sample.filter(reads).count()) || has_other_use() {
             return None;
         }
         let readers = nodes.into_par_iter().filter(reads).collect();

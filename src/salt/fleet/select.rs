@@ -60,7 +60,12 @@ impl Pillars {
         for node in nodes {
             let mut read = || -> Result<_> {
                 let minion = reads_grains.then(|| self.minions.keep(*node)).transpose()?;
-                Ok((minion, reads_pillar.then(|| self.pillar(*node, &mut tally.cx).map(|it| it.part.data.whole())).transpose()?))
+                Ok((
+                    minion,
+                    reads_pillar
+                        .then(|| self.pillar(*node, &mut tally.cx).map(|it| it.part.data.whole()))
+                        .transpose()?,
+                ))
             };
             let (minion, pillar) = match read() {
                 Ok(read) => read,

@@ -84,12 +84,16 @@ impl Folds {
         self.known.get_or_make(shared().map(|data| Arc::as_ptr(data).addr()).collect(), || {
             let mut data = Map::default();
             let steps = shared().map(|part| {
-                if data.is_empty() { data.clone_from(part) } else { self.merging.apply(&mut data, part) }
+                if data.is_empty() {
+                    data.clone_from(part)
+                } else {
+                    self.merging.apply(&mut data, part)
+                }
                 (part.clone(), data.len())
             });
-            let fold = Fold { steps: steps.collect(), data: Arc::new(data) };
-            let size = fold.data.len();
-            (Arc::new(fold), size)
+            let (steps, size) = (steps.collect(), data.len());
+            data.shrink_to_fit();
+            (Arc::new(Fold { steps, data: Arc::new(data) }), size)
         })
     }
 

@@ -23,6 +23,7 @@ use reuse::Reuse;
 
 use super::master::{Master, Reader};
 use super::minions::{Minion, with_grain_help};
+use super::recent::{self, Recent};
 use super::tree::{Environment, File};
 use super::yaml::{self, SaltYaml, Yamlex};
 use super::{Job, external, python};
@@ -33,6 +34,10 @@ use crate::format::json;
 use crate::project::utf8;
 use crate::value::trace::Note;
 use crate::value::{Kind, Map, Source, Text, Value};
+
+thread_local! {
+    static OUTPUTS: Recent<jinja::Output> = const { Recent::new() };
+}
 
 /// A file that gives a `T` once it is rendered.
 pub struct Template<T> {
@@ -213,13 +218,16 @@ impl<'a> Run<'a> {
             Format::Json if output.text().trim().is_empty() => Ok(Map::default().into()),
             Format::Json => output.read_json(),
             Format::Yamlex => output.read_yaml(&Yamlex),
+            Format::Yaml if output.is_clear() && self.bytes <= recent::MAX_BYTES => {
+                OUTPUTS.with(|recent| recent.get_or_read(output.clone(), |output| output.read_yaml(&SaltYaml)))
+            }
             Format::Yaml | Format::Python => output.read_yaml(&SaltYaml),
         };
         self.gaps.append(&mut output.gaps);
+        let Err(cause) = document else { return document };
         let inner_mark = output.text().match_indices(BOM).map(|(at, _)| at).find(|at| *at > 0);
-        let Some(at) = inner_mark.map(|at| output.origin_at(at)) else { return document };
-        let help = format!("{at} has a byte-order mark, which Salt takes as text");
-        document.map_err(|cause| cause.with_help(help))
+        let Some(at) = inner_mark.map(|at| output.origin_at(at)) else { return Err(cause) };
+        Err(cause.with_help(format!("{at} has a byte-order mark, which Salt takes as text")))
     }
 
     /// With each unknown value, and each function that could not be called.

@@ -13,6 +13,8 @@ use crate::salt::yaml::SaltYaml;
 use crate::value::{Key, Source};
 
 const MIN_TARGETS: usize = 4;
+/// No line that starts a target starts with one of these.
+const NO_TARGETS: [char; 5] = ['-', '?', ':', ']', '}'];
 /// Text before any of these may be captured, and so be changed before it is printed.
 const ENDS_OF_CAPTURES: [&str; 7] = ["endmacro", "endcall", "endfilter", "endset", "endload", "endblock", "endraw"];
 
@@ -60,26 +62,30 @@ fn read(run: &str, source: Source, lines_before: u32, nodegroups: &Nodegroups) -
     entries.collect::<Option<_>>().map(Block::new)
 }
 
-/// Stretches of whole targets. The first and the last target between two tags are left out, since
-/// a tag may strip the space beside it, or add to a list.
+/// Stretches of whole targets. One that follows a tag is left out, since the tag may strip the space
+/// before it; so is the last, unless another target surely follows, since a tag may add to its list.
 fn plain_runs(text: &str) -> Vec<Range<usize>> {
-    let uncaptured = ENDS_OF_CAPTURES.iter().filter_map(|end| text.rfind(end)).max().unwrap_or(0);
+    let uncaptured = ENDS_OF_CAPTURES.iter().filter_map(|end| text.rfind(end)).max();
     let mut runs = Vec::new();
     let mut end_run = |targets: &mut Vec<usize>| {
-        if let [_, second, .., last] = targets[..]
-            && targets.len() >= MIN_TARGETS + 2
+        if let [first, .., last] = targets[..]
+            && targets.len() > MIN_TARGETS
         {
-            runs.push(second..last);
+            runs.push(first..last);
         }
         targets.clear();
     };
     let (mut targets, mut depth) = (Vec::new(), 0);
-    let (mut start, mut awaited) = (0, None);
+    let (mut start, mut awaited, mut follows_tag) = (0, None, false);
     for line in text.split_inclusive('\n') {
-        let is_plain = !has_tag(line, &mut awaited) && start > uncaptured;
+        let is_within_tag = awaited.is_some();
+        let is_plain = !has_tag(line, &mut awaited) && uncaptured.is_none_or(|end| start > end);
         let content = line.trim();
+        let is_target = |depth| depth > 0 && indentation(line) == depth && !content.starts_with(NO_TARGETS);
         if !is_plain {
+            targets.extend((!is_within_tag && is_target(depth) && !content.starts_with(['{', '#'])).then_some(start));
             end_run(&mut targets);
+            follows_tag = true;
         } else if !content.is_empty() && !content.starts_with('#') {
             if indentation(line) < depth {
                 end_run(&mut targets);
@@ -87,9 +93,7 @@ fn plain_runs(text: &str) -> Vec<Range<usize>> {
             if targets.is_empty() {
                 depth = indentation(line);
             }
-            if depth > 0 && indentation(line) == depth && !content.starts_with(['-', '?', ':', ']', '}']) {
-                targets.push(start);
-            }
+            targets.extend((!std::mem::take(&mut follows_tag) && is_target(depth)).then_some(start));
         }
         start += line.len();
     }
@@ -134,12 +138,20 @@ mod tests {
     }
 
     #[test]
-    fn a_run_leaves_its_outer_targets_and_all_line_numbers() {
+    fn a_run_leaves_the_targets_beside_a_tag_and_all_line_numbers() {
         let text = format!("base:\n{}    - {{{{ x }}}}\n{}", targets(0..6), targets(6..12));
         let (runs, rest) = lift(&text);
-        assert_eq!(runs, [["n1:4", "n2:6", "n3:8", "n4:10"], ["n7:17", "n8:19", "n9:21", "n10:23"]]);
+        assert_eq!(runs, [&["n0:2", "n1:4", "n2:6", "n3:8", "n4:10"][..], &["n7:17", "n8:19", "n9:21", "n10:23"]]);
         assert_eq!(rest.lines().count(), text.lines().count());
         assert_eq!(rest.lines().nth(13), Some("    - {{ x }}"));
+    }
+
+    #[test]
+    fn the_last_target_is_lifted_only_before_the_start_of_another() {
+        for (line, last) in [("  '{{ x }}': []", "n5:12"), ("  {{ x }}: []", "n4:10"), ("  # {{ x }}", "n4:10")] {
+            let (runs, _) = lift(&format!("base:\n{}{line}\n", targets(0..6)));
+            assert_eq!(runs[0].last().unwrap(), last, "{line}");
+        }
     }
 
     #[test]

@@ -31,7 +31,7 @@ use crate::outside::Janitor;
 use crate::value::{Origin, Secrets};
 
 /// A frame waits this long for the panes to catch up with a key, so that they change together.
-const GRACE: Duration = Duration::from_millis(8);
+const GRACE: Duration = Duration::from_millis(6);
 
 enum Message {
     Event(Event),

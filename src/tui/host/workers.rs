@@ -20,19 +20,26 @@ pub struct Workers {
     slots: HashMap<Slot, Sender<Job>>,
     /// For work that spans the fleet, so that a reload never queues behind it.
     background: Arc<ThreadPool>,
+    /// It leaves a core free. A low priority is not enough: a key press passes through several
+    /// threads, and each would wait for a time slice to end.
+    unhurried: Arc<ThreadPool>,
 }
 
 impl Workers {
     pub fn new(messages: Sender<Message>) -> io::Result<Self> {
-        let pool = ThreadPoolBuilder::new().stack_size(STACK_BYTES).start_handler(|_| give_way());
-        let background = pool.build().map_err(io::Error::other)?;
-        Ok(Self { messages, slots: HashMap::new(), background: Arc::new(background) })
+        let pool = |threads| {
+            let pool = ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES);
+            pool.start_handler(|_| give_way()).build().map(Arc::new).map_err(io::Error::other)
+        };
+        let background = pool(0)?;
+        let unhurried = pool(background.current_num_threads().max(2) - 1)?;
+        Ok(Self { messages, slots: HashMap::new(), background, unhurried })
     }
 
     pub fn start(&mut self, job: Job) -> io::Result<()> {
         let slot = job.ticket.slot;
         if !self.slots.contains_key(&slot) {
-            self.slots.insert(slot, self.spawn()?);
+            self.slots.insert(slot, self.spawn(slot)?);
         }
         self.slots[&slot].send(job).map_err(|_| io::Error::other("a worker has ended"))
     }
@@ -41,13 +48,14 @@ impl Workers {
         self.background.spawn(move || drop(garbage));
     }
 
-    fn spawn(&self) -> io::Result<Sender<Job>> {
+    fn spawn(&self, slot: Slot) -> io::Result<Sender<Job>> {
         let (jobs, waiting) = mpsc::channel::<Job>();
-        let (messages, background) = (self.messages.clone(), self.background.clone());
+        let messages = self.messages.clone();
+        let pool = if slot.is_unhurried() { &self.unhurried } else { &self.background }.clone();
         let work = move || {
             for job in waiting.into_iter().filter(|job| !job.progress.is_cancelled.load(Relaxed)) {
                 let ticket = job.ticket;
-                let run = || if ticket.slot.spans_fleet() { background.install(|| job.run()) } else { job.run() };
+                let run = || if slot.spans_fleet() { pool.install(|| job.run()) } else { job.run() };
                 let answer = panic::catch_unwind(AssertUnwindSafe(run)).unwrap_or_else(|panic| {
                     let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
                     Answer::Crashed(text.unwrap_or("no message").to_owned())

@@ -60,7 +60,8 @@ fn list(inputs: &Inputs, cx: &mut Cx) -> Result<Listing> {
             let mut start = inputs.start.clone().unwrap_or_else(|| loaded.project.clone());
             start.chosen = loaded.project.chosen.clone();
             let old = start.open(cx)?.fleet;
-            let question = Question { old: &*old, new: loaded.fleet(), changed: None, limit, keys: &keys };
+            let question =
+                Question { old: &*old, new: loaded.fleet(), changed: None, limit, keys: &keys, memories: None };
             Ok(of(&ask(question, cx)?, "the start", inputs.secrets))
         }
     }

@@ -50,7 +50,7 @@ pub fn census(loaded: &Loaded, cx: &mut Cx) -> Census {
     let mut met: Vec<(NodeId, usize)> = Vec::new();
     let look = |node: &NodeId, _: &mut Cx| {
         let mut own = Cx::default();
-        let fault = loaded.fleet().data(*node, &mut own).err().map(|fault| (Level::Error, fault));
+        let fault = loaded.memory.data(loaded.fleet(), *node, &mut own).err().map(|fault| (Level::Error, fault));
         let gaps = own.gaps.into_iter().filter(|gap| !loaded.opened.expects(gap));
         Ok(fault.into_iter().chain(levelled(gaps, own.warnings.into_iter())).collect::<Vec<_>>())
     };

@@ -61,6 +61,11 @@ impl Slot {
         matches!(self, Self::Select | Self::Inspect | Self::Detail)
     }
 
+    /// It runs unasked, and nobody waits for it.
+    pub fn is_unhurried(self) -> bool {
+        self == Self::Census
+    }
+
     /// It may resolve every node.
     pub fn spans_fleet(self) -> bool {
         !self.is_quick() && self != Self::Load

@@ -87,6 +87,7 @@ impl Transition {
             path != Path::new(PROJECT_FILE) && [&*self.before, now].iter().all(|side| !side.project.files.is_dir(path))
         };
         let changed = (self.is_only_saved && self.saved.iter().all(is_file)).then_some(&*self.saved);
-        Question { old: self.before.fleet(), new: now.fleet(), changed, limit, keys }
+        let memories = Some([&self.before.memory, &now.memory]);
+        Question { old: self.before.fleet(), new: now.fleet(), changed, limit, keys, memories }
     }
 }

@@ -1,0 +1,32 @@
+//! The last few documents that a thread has read. A minion is often compiled several times in a
+//! row (both sides of a change, each trial of `place`), and most of its own texts stay the same.
+
+use std::cell::RefCell;
+use std::collections::VecDeque;
+
+use crate::diagnostic::Result;
+use crate::value::Value;
+
+const COUNT: usize = 8;
+/// Longer texts are not worth holding on to.
+pub const MAX_BYTES: usize = 64 << 10;
+
+/// `K` is all that the reading depends on.
+pub struct Recent<K>(RefCell<VecDeque<(K, Value)>>);
+
+impl<K: PartialEq> Recent<K> {
+    pub const fn new() -> Self {
+        Self(RefCell::new(VecDeque::new()))
+    }
+
+    pub fn get_or_read(&self, mut key: K, read: impl FnOnce(&mut K) -> Result<Value>) -> Result<Value> {
+        if let Some((_, known)) = self.0.borrow().iter().find(|(own, _)| *own == key) {
+            return Ok(known.clone());
+        }
+        let document = read(&mut key)?;
+        let mut recent = self.0.borrow_mut();
+        recent.truncate(COUNT - 1);
+        recent.push_front((key, document.clone()));
+        Ok(document)
+    }
+}
