@@ -102,10 +102,11 @@ impl Output {
         self.stdout.write_all(text.as_bytes())
     }
 
-    /// Like `raw` for each of some texts that are not empty, without copying them.
-    pub fn raw_all(&mut self, texts: &[String]) -> io::Result<()> {
+    /// Like `raw` for each, without copying them.
+    pub fn raw_all<'a>(&mut self, texts: impl Iterator<Item = &'a str>) -> io::Result<()> {
         self.raw("")?;
-        let mut slices: Vec<_> = texts.iter().map(|text| IoSlice::new(text.as_bytes())).collect();
+        let mut slices: Vec<_> =
+            texts.filter(|text| !text.is_empty()).map(|text| IoSlice::new(text.as_bytes())).collect();
         let mut rest = slices.as_mut_slice();
         while !rest.is_empty() {
             match self.stdout.write_vectored(rest) {

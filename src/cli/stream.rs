@@ -7,7 +7,7 @@ use super::{Session, Stop};
 use crate::diagnostic::Result;
 use crate::fleet::{Cx, Fleet, NodeId};
 use crate::format::write::json::{self, Layout};
-use crate::format::write::nodes::NodeWriter;
+use crate::format::write::nodes::{NodeText, NodeWriter};
 use crate::format::write::yaml;
 use crate::insight::each::for_each;
 use crate::value::{Key, KeyPath, Map, Patched, Secrets, Value};
@@ -15,7 +15,7 @@ use crate::value::{Key, KeyPath, Map, Patched, Secrets, Value};
 /// Stands in the frame where the nodes go.
 const GAP: &str = "\u{0}nodes\u{0}";
 
-const BYTES_PER_WRITE: usize = 256 << 10;
+const NODES_PER_WRITE: usize = 64;
 
 /// `frame` is the document around the nodes' dictionary and the path to it; `None` for none.
 pub fn print(
@@ -42,38 +42,32 @@ pub fn print(
     let render = |node: &NodeId, cx: &mut Cx| {
         let Some(data) = entry(*node, cx)? else { return Ok(None) };
         let name = fleet.nodes().name(*node);
-        let mut text = String::with_capacity(name.len() + 32);
+        let mut text = String::with_capacity(256);
         if is_yaml {
             yaml::write_entry(&mut text, &Key::Str(name.clone()), &data.whole().into(), secrets, depth);
-        } else {
-            text.extend([",\n  ", &indent]);
-            json::quote(&mut text, name);
-            text.push_str(": ");
-            writer.write(&mut text, &data);
+            return Ok(Some(text.into()));
         }
-        Ok(Some(text))
+        text.extend(["\n  ", &indent]);
+        json::quote(&mut text, name);
+        text.push_str(": ");
+        Ok(Some(writer.write(text, &data)))
     };
-    let (opening, closing) = match (is_yaml, depth) {
-        (true, 0) => (String::new(), String::new()),
-        (true, _) => (format!("{}\n", before.trim_end()), after[1..].to_owned()),
-        (false, _) => (format!("{before}{{"), format!("\n{indent}}}{after}")),
+    let (opening, joint, closing) = match (is_yaml, depth) {
+        (true, 0) => (String::new(), "", String::new()),
+        (true, _) => (format!("{}\n", before.trim_end()), "", after[1..].to_owned()),
+        (false, _) => (format!("{before}{{"), ",", format!("\n{indent}}}{after}")),
     };
     // Nothing is printed before the first node has answered: a fleet that fails prints nothing.
-    let (mut is_empty, mut waiting, mut bytes) = (true, Vec::new(), 0);
-    let outcome = for_each(nodes, cx, render, |_, text| {
-        let Some(mut text) = text else { return Ok(()) };
-        if std::mem::take(&mut is_empty) {
-            text.replace_range(..usize::from(!is_yaml), &opening);
-        }
-        bytes += text.len();
-        waiting.push(text);
-        if bytes >= BYTES_PER_WRITE {
-            bytes = 0;
-            out.raw_all(&std::mem::take(&mut waiting))?;
-        }
-        Ok::<_, Stop>(())
+    let (mut is_empty, mut waiting) = (true, Vec::new());
+    let mut print = |waiting: Vec<NodeText>| {
+        let lead = || if std::mem::take(&mut is_empty) { opening.as_str() } else { joint };
+        let texts = waiting.iter().zip(std::iter::repeat_with(lead));
+        out.raw_all(texts.flat_map(|(text, lead)| [lead].into_iter().chain(text.slices())))
+    };
+    let outcome = for_each(nodes, cx, render, |_, text: Option<NodeText>| {
+        waiting.extend(text);
+        if waiting.len() == NODES_PER_WRITE { print(std::mem::take(&mut waiting)).map_err(Stop::from) } else { Ok(()) }
     });
-    let rest = out.raw_all(&waiting);
-    outcome.and(rest.map_err(Stop::from))?;
+    outcome.and(print(waiting).map_err(Stop::from))?;
     Ok(out.raw(&if is_empty { format!("{before}{{}}{after}") } else { closing })?)
 }

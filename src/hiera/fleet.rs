@@ -31,6 +31,8 @@ pub struct HieraFleet {
     pub(super) tables: Tables,
     /// A version 3 configuration as Puppet reads it when it compiles: as its global layer.
     pub(super) as_global: OnceLock<Result<(Hierarchy, Tables)>>,
+    /// The configurations that could be chosen.
+    pub(super) configs: OnceLock<Vec<PathBuf>>,
     /// A variable of every node, kept so that the next keystroke in a pattern reads no file.
     columns: Memo<DottedKey, Arc<Column>>,
 }
@@ -53,6 +55,7 @@ impl HieraFleet {
             merge,
             tables: Tables::default(),
             as_global: OnceLock::new(),
+            configs: OnceLock::new(),
             columns: Memo::default(),
         })
     }

@@ -76,8 +76,11 @@ impl HieraFleet {
             settings.push(flag("Other facts are unset", "assume-unset"));
         }
         settings.push(plain("Facts directory", "facts-dir", SettingKind::Text));
-        let configs =
-            system::configs(&self.hierarchy.files).into_iter().map(|path| path.to_string_lossy().into_owned().into());
+        let configs = self
+            .configs
+            .get_or_init(|| system::configs(&self.hierarchy.files))
+            .iter()
+            .map(|path| path.to_string_lossy().into_owned().into());
         let current = self.hierarchy.environment.as_ref().map(|config| config.source.to_string());
         settings.push(Setting {
             current,

@@ -8,7 +8,7 @@ use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::{Cx, Progress};
 
 /// Results wait in memory for at most two batches.
-const BATCH: usize = 256;
+const BATCH: usize = 512;
 const CHUNK: usize = 16;
 
 /// Runs `work` for each item on the thread pool, and hands the results to `take` in order, while

@@ -43,6 +43,8 @@ pub struct Minions {
     /// From `--grain`.
     given: Map,
     absent: Arc<[Glob]>,
+    /// The explorer asks again after each save.
+    keeps_parses: bool,
     kept: Vec<OnceLock<Result<Arc<Minion>>>>,
 }
 
@@ -98,6 +100,7 @@ impl Minions {
         let nodes: Nodes = names.into_iter().collect();
         let absent = master.option("absent_grains").map(strings_of).transpose()?.unwrap_or_default();
         Ok(Self {
+            keeps_parses: options.is_explored,
             kept: nodes.ids().map(|_| OnceLock::new()).collect(),
             nodes,
             directory,
@@ -161,8 +164,12 @@ impl Minions {
         let mut names = EXTENSIONS.iter().map(|extension| [id, ".", extension].concat());
         let name = names.find(|name| listing.as_ref().is_some_and(|listing| listing.kind(name) == Kind::File));
         let Some(path) = name.map(|name| directory.join(name)) else { return Ok(None) };
-        let file = self.files.bytes(path)?;
-        let document = FILES.with(|recent| recent.get_or_read(file, |(bytes, source)| yaml::parse(bytes, *source)))?;
+        let document = if self.keeps_parses {
+            yaml::read(&self.files, &path)?
+        } else {
+            let file = self.files.bytes(path)?;
+            FILES.with(|recent| recent.get_or_read(file, |(bytes, source)| yaml::parse(bytes, *source)))?
+        };
         // `salt-call` and `salt` print the grains under `local` and under the id.
         let is_wrapped = document.as_map().is_some_and(|map| map.len() == 1);
         let grains = document.get(id).or(document.get("local")).filter(|_| is_wrapped).unwrap_or(&document);

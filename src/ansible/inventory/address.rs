@@ -11,6 +11,8 @@ const LETTERS: &str = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
 /// No real name comes near this; it bounds what ranges can multiply.
 const MAX_RANGED_NAME_BYTES: usize = 255;
 
+type Names<'a> = SmallVec<[Cow<'a, str>; 1]>;
+
 /// The name and the port, if `text` is a host name or an IP address, perhaps with ranges.
 pub fn parse(text: &str) -> Option<(&str, Option<i64>)> {
     let with_port = text.rsplit_once(':').and_then(|(name, digits)| {
@@ -23,7 +25,7 @@ pub fn parse(text: &str) -> Option<(&str, Option<i64>)> {
 }
 
 /// The names that a source's entry stands for, and their port.
-pub fn expand(text: &str) -> Result<(SmallVec<[Cow<'_, str>; 1]>, Option<i64>), String> {
+pub fn expand(text: &str) -> Result<(Names<'_>, Option<i64>), String> {
     let is_special = text.bytes().fold(false, |is_special, byte| is_special | matches!(byte, b':' | b'['));
     let (pattern, port) = (is_special && text.contains(':')).then(|| parse(text)).flatten().unwrap_or((text, None));
     if !is_special || !pattern.contains('[') {

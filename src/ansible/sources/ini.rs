@@ -1,41 +1,53 @@
 //! INI inventories, which are no INI files: host lines are shell words, and values Python literals.
 
-use std::borrow::Cow;
-
 use indexmap::IndexMap;
-use smallvec::SmallVec;
+use rayon::prelude::*;
 
+use super::host_line::HostLine;
 use super::literal;
 use crate::ansible::inventory::{GroupId, Inventory, address};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::Cx;
-use crate::value::{Key, Origin, Source, Text, Value};
+use crate::value::{Key, Origin, Source, Text};
 
 /// Besides `\n`, Python ends a line at these.
 const OTHER_LINE_ENDS: [char; 9] = ['\r', '\x0b', '\x0c', '\x1c', '\x1d', '\x1e', '\u{85}', '\u{2028}', '\u{2029}'];
 const BYTE_ORDER_MARK: &str = "this file starts with a byte-order mark, which Ansible takes as part of the first name";
+
+/// Lines that are read side by side, and the fewest that are worth a thread.
+const BATCH: usize = 4096;
+const MIN_TASK: usize = 512;
+
+/// What a line is, if it turns out to stand in a section of hosts.
+type AsHosts<'a> = std::result::Result<Option<HostLine<'a>>, Box<Diagnostic>>;
 
 /// Messages do not quote a line, since it may hold a password.
 pub fn read(bytes: &[u8], source: Source, inventory: &mut Inventory, cx: &mut Cx) -> Result<()> {
     let text = super::lenient_text(bytes, source, cx)?;
     let marked = text.starts_with('\u{feff}').then(|| Diagnostic::at(source.line(1), BYTE_ORDER_MARK));
     let marked = marked.map(|marked| marked.with_help("save it as UTF-8 without the mark"));
-    let mut reader = Reader {
-        inventory,
-        group: GroupId::UNGROUPED,
-        section: Section::Hosts,
-        awaited: IndexMap::new(),
-        key: Key::Null,
-    };
-    // A loop over bytes that has no early end can take many at a step.
-    let is_plain = text.bytes().fold(true, |is_plain, byte| is_plain & matches!(byte, b' '..=b'~' | b'\n'));
-    for (line, number) in text.split('\n').zip(1..) {
-        let origin = source.line(number);
-        let read = match is_plain || line.bytes().all(|byte| (b' '..=b'~').contains(&byte)) {
-            true => reader.line(line.trim_ascii(), origin),
-            false => line.split(OTHER_LINE_ENDS).try_for_each(|line| reader.line(line.trim(), origin)),
-        };
-        read.map_err(|error| marked.clone().filter(|_| number == 1).unwrap_or(error.or_at(origin)))?;
+    let mut reader = Reader { inventory, group: GroupId::UNGROUPED, section: Section::Hosts, awaited: IndexMap::new() };
+    let mut lines = text.split('\n').zip(1..).flat_map(|(line, number)| {
+        // A loop over bytes that has no early end can take many at a step.
+        let is_plain = line.bytes().fold(true, |is_plain, byte| is_plain & matches!(byte, b' '..=b'~'));
+        let others = (!is_plain).then(|| line.split(OTHER_LINE_ENDS).map(str::trim)).into_iter().flatten();
+        is_plain.then(|| line.trim_ascii()).into_iter().chain(others).map(move |line| (line, source.line(number)))
+    });
+    loop {
+        let batch: Vec<_> = lines.by_ref().filter(|(line, _)| !is_blank(line)).take(BATCH).collect();
+        if batch.is_empty() {
+            break;
+        }
+        let known = &reader.inventory.nodes;
+        let as_hosts: Vec<_> = batch
+            .par_iter()
+            .with_min_len(MIN_TASK)
+            .map_init(|| Key::Null, |key, (line, origin)| HostLine::read(line, *origin, known, key).map_err(Box::new))
+            .collect();
+        for ((line, origin), as_hosts) in batch.into_iter().zip(as_hosts) {
+            let read = reader.line(line, origin, as_hosts);
+            read.map_err(|error| marked.clone().filter(|_| origin.line == 1).unwrap_or(error.or_at(origin)))?;
+        }
     }
     cx.warnings.extend(marked);
     reader.finish()
@@ -47,8 +59,6 @@ struct Reader<'a> {
     section: Section,
     /// Groups that were used before their own section, which has to come in this file.
     awaited: IndexMap<Text, Awaited>,
-    /// The last variable's name, which line after line tends to repeat.
-    key: Key,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -65,10 +75,7 @@ struct Awaited {
 }
 
 impl Reader<'_> {
-    fn line(&mut self, line: &str, origin: Origin) -> Result<()> {
-        if line.is_empty() || line.starts_with(['#', ';']) {
-            return Ok(());
-        }
+    fn line(&mut self, line: &str, origin: Origin, as_hosts: AsHosts) -> Result<()> {
         if let Some((name, kind)) = header(line) {
             return self.enter(name, kind, origin);
         }
@@ -78,7 +85,7 @@ impl Reader<'_> {
             ));
         }
         match self.section {
-            Section::Hosts => self.hosts(line, origin),
+            Section::Hosts => as_hosts.map_err(|error| *error)?.map_or(Ok(()), |hosts| self.hosts(hosts, origin)),
             Section::Children => self.child(line, origin),
             Section::Vars => {
                 let (key, text) = line.split_once('=').ok_or_else(|| Diagnostic::new("expected key=value"))?;
@@ -109,27 +116,15 @@ impl Reader<'_> {
         parents.try_for_each(|(parent, at)| self.inventory.add_child(parent, self.group, at))
     }
 
-    fn hosts(&mut self, line: &str, origin: Origin) -> Result<()> {
-        let words = words(line)?;
-        let Some((pattern, assignments)) = words.split_first() else { return Ok(()) };
-        let (names, port) = address::expand(pattern).map_err(Diagnostic::new)?;
+    fn hosts(&mut self, HostLine { pattern, namesake, variables }: HostLine, origin: Origin) -> Result<()> {
+        let (names, port) = address::expand(&pattern).map_err(Diagnostic::new)?;
         if pattern.ends_with(':') || pattern == "---" {
             return Err(Diagnostic::new("this looks like YAML, but the file is read as an INI inventory"));
         }
-        let mut variables: SmallVec<[(Key, Value); 2]> = SmallVec::new();
-        for (word, position) in assignments.iter().zip(2..) {
-            let Some((key, text)) = word.split_once('=') else {
-                let error = Diagnostic::new(format!("word {position} of this host line is not key=value"));
-                return Err(error.with_help("quote a value that has spaces, and put none around ="));
-            };
-            if self.key.as_str() != Some(key) {
-                self.key = key.into();
-            }
-            variables.retain(|(earlier, _)| *earlier != self.key);
-            variables.push((self.key.clone(), literal::value(text, origin)?));
-        }
+        let variables = variables.map_err(|error| *error)?;
         for name in names {
-            let node = self.inventory.add_host(&name, port, origin)?;
+            let known = namesake.filter(|_| name == pattern);
+            let node = known.map_or_else(|| self.inventory.add_host(&name, port, origin), Ok)?;
             self.inventory.add_member(self.group, node);
             variables.iter().try_for_each(|(key, value)| self.inventory.set_host_variable(node, key, value))?;
         }
@@ -176,35 +171,10 @@ fn split_name(text: &str) -> (&str, &str) {
     text.split_at(text.find(|letter: char| matches!(letter, ':' | ']') || letter.is_whitespace()).unwrap_or(text.len()))
 }
 
-fn is_comment(rest: &str) -> bool {
-    rest.trim_start().chars().next().is_none_or(|first| first == '#')
+fn is_blank(line: &str) -> bool {
+    line.is_empty() || line.starts_with(['#', ';'])
 }
 
-/// As Python's `shlex` splits, for which a `#` starts a comment even inside a word.
-fn words(line: &str) -> Result<SmallVec<[Cow<'_, str>; 4]>> {
-    if !line.bytes().fold(false, |is_special, byte| is_special | matches!(byte, b'"' | b'\'' | b'\\' | b'#')) {
-        return Ok(line.split_ascii_whitespace().map(Cow::Borrowed).collect());
-    }
-    let (mut words, mut word, mut quote) = (SmallVec::new(), None::<String>, None);
-    let mut letters = line.chars();
-    while let Some(letter) = letters.next() {
-        match (letter, quote) {
-            ('#', None) => break,
-            (' ' | '\t', None) => words.extend(word.take().map(Cow::Owned)),
-            ('"' | '\'', None) => {
-                word.get_or_insert_default();
-                quote = Some(letter);
-            }
-            _ if quote == Some(letter) => quote = None,
-            ('\\', None | Some('"')) => {
-                let escaped =
-                    letters.next().ok_or_else(|| Diagnostic::new("a host line cannot be continued with \\"))?;
-                let is_kept = quote.is_some() && !matches!(escaped, '"' | '\\');
-                word.get_or_insert_default().extend(is_kept.then_some('\\').into_iter().chain([escaped]));
-            }
-            _ => word.get_or_insert_default().push(letter),
-        }
-    }
-    words.extend(word.map(Cow::Owned));
-    quote.map_or(Ok(words), |quote| Err(Diagnostic::new(format!("the quote {quote} is not closed"))))
+fn is_comment(rest: &str) -> bool {
+    rest.trim_start().chars().next().is_none_or(|first| first == '#')
 }

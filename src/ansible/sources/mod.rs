@@ -3,6 +3,7 @@
 
 mod constructed;
 mod dynamic;
+mod host_line;
 pub mod ini;
 pub mod literal;
 mod tree;

@@ -1,5 +1,6 @@
-//! Many nodes' data as compact JSON. What they share is written once, and then copied.
+//! Many nodes' data as compact JSON. What they share is written once, and then pointed to.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::json;
@@ -23,31 +24,54 @@ struct Written {
     offsets: Vec<usize>,
 }
 
+/// Text in which stretches of a shared text are left out, until it is printed.
+pub struct NodeText {
+    own: String,
+    shared: Option<Arc<Written>>,
+    /// Where in `own` each stretch belongs.
+    stretches: Vec<(usize, Range<usize>)>,
+}
+
+impl From<String> for NodeText {
+    fn from(own: String) -> Self {
+        Self { own, shared: None, stretches: Vec::new() }
+    }
+}
+
+impl NodeText {
+    pub fn slices(&self) -> impl Iterator<Item = &str> {
+        let (shared, mut done) = (self.shared.as_ref().map_or("", |shared| &shared.text), 0);
+        let stretches = self.stretches.iter().cloned().chain([(self.own.len(), 0..0)]);
+        let pairs =
+            stretches.map(move |(at, stretch)| [&self.own[std::mem::replace(&mut done, at)..at], &shared[stretch]]);
+        pairs.flatten()
+    }
+}
+
 impl NodeWriter {
     pub fn new(secrets: Secrets) -> Self {
         Self { secrets, written: Shelf::default() }
     }
 
-    pub fn write(&self, out: &mut String, data: &Patched) {
+    /// `own` is the text before the data.
+    pub fn write(&self, mut own: String, data: &Patched) -> NodeText {
         if !data.has_shared_base() {
-            return json::write(out, &data.whole().into(), self.secrets, json::Layout::Compact);
+            json::write(&mut own, &data.whole().into(), self.secrets, json::Layout::Compact);
+            return own.into();
         }
-        let base = self.written(data.base());
-        out.reserve(base.text.len() + 128 * data.own_keys().len() + 2);
-        out.push('{');
-        for piece in data.pieces() {
+        let (base, mut stretches) = (self.written(data.base()), Vec::new());
+        own.push('{');
+        for (index, piece) in data.pieces().into_iter().enumerate() {
+            own.extend((index > 0).then_some(','));
             match piece {
                 Piece::Base(entries) => {
-                    out.push_str(&base.text[base.offsets[entries.start]..base.offsets[entries.end]])
+                    stretches.push((own.len(), base.offsets[entries.start]..base.offsets[entries.end] - 1));
                 }
-                Piece::Own(key, value) => {
-                    json::write_entry(out, key, value, self.secrets);
-                    out.push(',');
-                }
+                Piece::Own(key, value) => json::write_entry(&mut own, key, value, self.secrets),
             }
         }
-        out.truncate(out.len() - usize::from(!data.is_empty()));
-        out.push('}');
+        own.push('}');
+        NodeText { own, shared: Some(base), stretches }
     }
 
     fn written(&self, map: &Arc<Map>) -> Arc<Written> {
@@ -73,12 +97,12 @@ mod tests {
     use crate::value::patched::tests::{random_map, random_patched};
 
     #[test]
-    fn copying_gives_the_text_of_writing() {
+    fn sharing_changes_no_text() {
         let (mut dice, writer) = (fastrand::Rng::with_seed(4), NodeWriter::new(Secrets::Masked));
         let bases: Vec<_> = (0..20).map(|_| Arc::new(random_map(&mut dice, 2))).collect();
         for _ in 0..1000 {
-            let (data, mut text) = (random_patched(&mut dice, &bases), String::new());
-            writer.write(&mut text, &data);
+            let data = random_patched(&mut dice, &bases);
+            let text: String = writer.write(String::new(), &data).slices().collect();
             assert_eq!(text, json::to_string(&data.whole().into(), Secrets::Masked, json::Layout::Compact));
         }
     }

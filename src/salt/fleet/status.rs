@@ -53,7 +53,7 @@ impl Pillars {
         names.retain(|name| name != "id" && name != "*");
         let step = self.minions.nodes.len().div_ceil(SAMPLED_MINIONS).max(1);
         let others: Vec<_> =
-            self.minions.nodes.ids().step_by(step).filter_map(|other| self.minions.get(other).ok()).collect();
+            self.minions.nodes.ids().step_by(step).filter_map(|other| self.minions.keep(other).ok()).collect();
         let shown = |value: &crate::value::Value| match &value.kind {
             Kind::Str(text) if crate::salt::yaml::typed_word(text).is_none() => text.to_string(),
             _ => inline(value, Secrets::Masked),
