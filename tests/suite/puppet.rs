@@ -62,6 +62,18 @@ fn a_manifest_that_is_cut_anywhere_gives_an_answer_or_a_place() {
 }
 
 #[test]
+fn an_array_that_a_template_changes_in_place_is_unknown() {
+    let site =
+        "define d ($a = [1], $b = [2]) { $t = template('m/t.erb') notify { x: message => [$a, $b] } } d { one: }";
+    let run =
+        project(site, &[("modules/m/templates/t.erb", "<% all = @a; all << 3 %><%= @b %>")]).run("resources n --json");
+    let resources = &serde_json::from_str::<Value>(&run.stdout).unwrap()["resources"];
+    let unknown = json!({"$unknown": "template m/t.erb"});
+    assert_eq!(resources["D[one]"]["parameters"], json!({"a": unknown, "b": [2]}), "{run:?}");
+    assert_eq!(run.code, 3);
+}
+
+#[test]
 fn data_commands_read_no_manifest() {
     let sandbox = project("class {", &[("data/common.yaml", "port: 80\n")]);
     assert_eq!(sandbox.json("vars n"), json!({"port": 80}));

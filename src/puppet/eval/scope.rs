@@ -225,6 +225,21 @@ impl Compiler<'_> {
         }
     }
 
+    /// Ruby may have changed this variable in place, and with it the parameter that it stands for.
+    pub fn lose_collection(&mut self, name: &Text, reason: String) {
+        let mut chain = std::iter::successors(Some(self.current), |id| self.scopes[*id].next);
+        let Some(owner) = chain.find(|id| self.scopes[*id].own(name).is_some()) else { return };
+        let Scope { layers, resource, .. } = &mut self.scopes[owner];
+        let mut layers = layers.iter_mut().enumerate().rev();
+        let variable = layers.find_map(|(depth, layer)| Some((depth, layer.variables.as_mut()?.get_mut(name)?)));
+        if let Some((depth, Variable { value: value @ (Val::Array(_) | Val::Hash(_)), .. })) = variable {
+            *value = Unknown::value(reason);
+            if let Some(parameter) = self.table[*resource].attributes.get_mut(name).filter(|_| depth == 0) {
+                parameter.value = value.clone();
+            }
+        }
+    }
+
     /// `None` if it is unset.
     pub fn variable(&mut self, name: &str, at: Origin) -> Flow<Option<Val>> {
         if let Ok(group) = name.parse::<usize>() {

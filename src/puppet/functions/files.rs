@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Args, Function, MANY, compiling, shape};
+use super::{Args, Function, MANY, compiling, erb, shape};
 use crate::puppet::data::{Flow, Secrecy, Stop, Unknown, Val, fail, flatten};
 use crate::puppet::eval::{Compiler, Sight};
 use crate::puppet::syntax;
@@ -14,7 +14,13 @@ pub const ALL: &[Function] = &[
         Ok(it.render_template(&template, Sight::Caller, args)?.kept(args.get(0).secrecy()))
     }),
     compiling("template", 1..=MANY, template),
-    compiling("inline_template", 1..=MANY, |it, args| Ok(it.ruby_function(args).into_text())),
+    compiling("inline_template", 1..=MANY, |it, args| {
+        for text in args.values.iter().filter_map(Val::as_text) {
+            it.pay_for(&Val::text(text.clone()))?;
+            erb::changed_variables(text).iter().for_each(|name| it.lose_collection(name, "inline_template".into()));
+        }
+        Ok(it.ruby_function(args).into_text())
+    }),
     compiling("generate", 1..=MANY, |it, args| Ok(it.ruby_function(args).into_text())),
     shape("binary_file", 1..=1, |_| Err(Stop::NotModelled)),
     compiling("file", 1..=MANY, file),
@@ -78,8 +84,14 @@ fn template(compiler: &mut Compiler, args: &Args) -> Flow<Val> {
     let mut first = None;
     for name in flatten(&args.values) {
         let is_elsewhere = name.to_string().starts_with('/');
-        if !is_elsewhere && locate(compiler, std::slice::from_ref(&name), "templates", args)?.is_none() {
-            return fail(format!("there is no template {name}"));
+        if !is_elsewhere {
+            let Some(path) = locate(compiler, std::slice::from_ref(&name), "templates", args)? else {
+                return fail(format!("there is no template {name}"));
+            };
+            let read = |bytes: &[u8], _| Ok(erb::changed_variables(&String::from_utf8_lossy(bytes)));
+            for variable in compiler.environment.files.parse(path, "erb", read).unwrap_or_default() {
+                compiler.lose_collection(&variable, format!("template {name}"));
+            }
         }
         let unknown = compiler.unknown(format!("template {name}"), args.at, "is ERB, which needs Ruby and is not run");
         first.get_or_insert(unknown);
