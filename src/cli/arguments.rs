@@ -95,8 +95,10 @@ pub fn project(matches: &ArgMatches, path: Option<&str>) -> Result<Project> {
     let in_force = project.options().unwrap_or_else(|_| project.chosen.clone());
     for spec in options::all().filter(|spec| in_force.has(spec.name)) {
         if let Arity::Prompt(prompt) = spec.arity {
-            let secret = rpassword::prompt_password(format!("{}: ", prompt.trim_end_matches([':', ' '])))
-                .map_err(|error| Diagnostic::new(format!("--{} needs a terminal: {error}", spec.name)))?;
+            let secret = super::progress::without(|| {
+                rpassword::prompt_password(format!("{}: ", prompt.trim_end_matches([':', ' '])))
+            })
+            .map_err(|error| Diagnostic::new(format!("--{} needs a terminal: {error}", spec.name)))?;
             project.chosen.set_secret(spec.name, secret);
         }
     }

@@ -135,6 +135,7 @@ fn explore(matches: &clap::ArgMatches, path: Option<&str>) -> Outcome {
         let help = format!("in a script, use a command: {}", names.join(", "));
         return Err(Diagnostic::new("the explorer needs a terminal").with_help(help).into());
     }
+    progress::retire();
     crate::tui::run(project)?;
     Ok(Answer::Yes)
 }

@@ -1,10 +1,10 @@
-//! A count of nodes on a terminal, for work that takes over a second.
+//! A count of nodes, or else of seconds, on a terminal, for work that takes over a second.
 
 use std::io::{IsTerminal, Write, stderr};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, Mutex, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crate::fleet::Progress;
 
@@ -28,11 +28,15 @@ pub fn while_showing<T>(progress: Arc<Progress>, work: impl FnOnce() -> T) -> T 
     }
     let (finish, finished) = mpsc::channel::<()>();
     std::thread::spawn(move || {
-        let mut wait = PATIENCE;
+        let (mut wait, started) = (PATIENCE, Instant::now());
         while finished.recv_timeout(wait) == Err(RecvTimeoutError::Timeout) {
             let mut line = LINE.lock().unwrap_or_else(PoisonError::into_inner);
             let (done, total) = (progress.done.load(Relaxed), progress.total.load(Relaxed));
-            if *line != Line::Retired && total > 0 && write!(stderr(), "{ERASE_LINE}{done} of {total} nodes").is_ok() {
+            let text = match total {
+                0 => format!("reading the project, {} s", started.elapsed().as_secs()),
+                _ => format!("{done} of {total} nodes"),
+            };
+            if *line != Line::Retired && write!(stderr(), "{ERASE_LINE}{text}").is_ok() {
                 *line = Line::Shown;
             }
             wait = INTERVAL;
@@ -42,6 +46,15 @@ pub fn while_showing<T>(progress: Arc<Progress>, work: impl FnOnce() -> T) -> T 
     retire();
     drop(finish);
     result
+}
+
+/// Keeps the count off the terminal while the user is asked something.
+pub fn without<T>(ask: impl FnOnce() -> T) -> T {
+    let mut line = LINE.lock().unwrap_or_else(PoisonError::into_inner);
+    if *line == Line::Shown && stderr().write_all(ERASE_LINE.as_bytes()).is_ok() {
+        *line = Line::Blank;
+    }
+    ask()
 }
 
 /// Clears the count for good, before something else is printed on the terminal.

@@ -2,6 +2,7 @@
 
 mod hygiene;
 mod keys;
+mod progress;
 pub mod pty;
 mod reload;
 
