@@ -17,6 +17,9 @@ use crate::value::{Map, Origin, Source, Text, Value, merge};
 
 const EXTENSIONS: [&str; 3] = ["yaml", "json", "yml"];
 
+/// Parsed grains take a few kB a minion, so a larger fleet's are parsed anew after each save.
+const MAX_KEPT_PARSES: usize = 30_000;
+
 thread_local! {
     static FILES: Recent<(Arc<[u8]>, Source)> = const { Recent::new() };
 }
@@ -100,7 +103,7 @@ impl Minions {
         let nodes: Nodes = names.into_iter().collect();
         let absent = master.option("absent_grains").map(strings_of).transpose()?.unwrap_or_default();
         Ok(Self {
-            keeps_parses: options.is_explored,
+            keeps_parses: options.is_explored && nodes.len() <= MAX_KEPT_PARSES,
             kept: nodes.ids().map(|_| OnceLock::new()).collect(),
             nodes,
             directory,
