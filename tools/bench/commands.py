@@ -1,6 +1,9 @@
 """The commands against the floor, against each other, and on a fleet ten times the size."""
 
 import json
+import os
+import statistics
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,6 +13,7 @@ from measure import MIB, Bench, Command, Cost, Failed, Goal, duration, median, m
 
 SECOND_NODE = "api00002.fra1.example.com"
 SCREEN_LINES = 24
+FLOOR_REPEATS = 5
 FOUND_NOTHING_OR_ERRORS = (0, 1)
 
 
@@ -21,11 +25,22 @@ def floor(bench: Bench) -> None:
             fleet, output = bench.fleet(system, bench.nodes), bench.work / "ours.json"
             ours = bench.ask(fleet, arguments, output).seconds
             size = output.stat().st_size
-            files: Command = ["find", fleet, "-name", ".git", "-prune", "-o", "-type", "f"]
-            reading = median([*files, "-exec", "cat", "{}", "+"]).seconds
+            files = [bytes(path) for path in fleet.rglob("*") if path.is_file() and ".git" not in path.parts]
+            reading = statistics.median(seconds_to_read(files) for _ in range(FLOOR_REPEATS))
             writing = median(["dd", "if=/dev/zero", f"bs={size // 256 + 1}", "count=256"], output).seconds
             parts = f"{duration(reading)} to read + {duration(writing)} to write {size / MIB:.0f} MiB"
             bench.row(work, f"{ours / (reading + writing):.1f} times the floor", None, f"{duration(ours)} : {parts}")
+
+
+def seconds_to_read(files: list[bytes]) -> float:
+    """With as few system calls as can be; `cat` makes twice as many."""
+    buffer, started = [bytearray(MIB)], time.perf_counter()
+    for file in files:
+        descriptor = os.open(file, os.O_RDONLY)
+        while os.readv(descriptor, buffer) == MIB:
+            pass
+        os.close(descriptor)
+    return time.perf_counter() - started
 
 
 @contextmanager
@@ -94,9 +109,10 @@ def scaling(bench: Bench) -> None:
                 with bench.attempt(work):
                     words = [*command.split(), *arguments]
                     before, after = (bench.ask(fleet, words, codes=codes) for fleet in (small, large))
-                    time, memory = after.seconds / before.seconds, after.peak_bytes / before.peak_bytes
-                    goal = Goal("at most 12", max(time, memory) <= 12)
-                    bench.row(work, f"{time:.1f} times the time, {memory:.1f} the memory", goal, f"{before} to {after}")
+                    growth, memory = after.seconds / before.seconds, after.peak_bytes / before.peak_bytes
+                    goal = Goal("at most 12", max(growth, memory) <= 12)
+                    figure = f"{growth:.1f} times the time, {memory:.1f} the memory"
+                    bench.row(work, figure, goal, f"{before} to {after}")
                     if command == "vars --all":
                         peak = after.peak_bytes
                         bench.row(f"{work}, peak at {many:,}", f"{peak / MIB:.0f} MiB", memory_goal(peak))

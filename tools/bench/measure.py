@@ -17,8 +17,8 @@ from fleets import write_fleet
 Command = Sequence[str | Path]
 NOWHERE = Path(os.devnull)
 TIMEOUT_SECONDS = 300
-REPEAT_SECONDS = 0.5
-MAX_REPEATS = 15
+REPEAT_SECONDS = 5
+MAX_REPEATS = 11
 MIB = 2**20
 
 
