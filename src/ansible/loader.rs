@@ -15,6 +15,8 @@ use crate::value::{Kind, Map, Patched, Source, Value};
 pub struct Loader {
     pub files: Snapshot,
     pub keyring: Keyring,
+    /// The hosts that the command is about, if it is about no others.
+    pub asked: Vec<String>,
     duplicates: DuplicateKeys,
     /// Clear text depends on the keys, so the snapshot cannot keep it.
     decrypted: Memo<Source, Result<Value>>,
@@ -46,8 +48,8 @@ pub struct VarsFile {
 }
 
 impl Loader {
-    pub fn new(files: Snapshot, keyring: Keyring, duplicates: DuplicateKeys) -> Self {
-        Self { files, keyring, duplicates, decrypted: Memo::default(), has_marks: AtomicBool::new(false) }
+    pub fn new(files: Snapshot, keyring: Keyring, asked: Vec<String>, duplicates: DuplicateKeys) -> Self {
+        Self { files, keyring, asked, duplicates, decrypted: Memo::default(), has_marks: AtomicBool::new(false) }
     }
 
     /// An error that is `lacking` its source says that no key opens the file.

@@ -28,7 +28,7 @@ impl AnsibleFleet {
         cx.warnings.extend(config.warning.clone());
         let keyring = Keyring::gather(files, &config, options, outside, cx)?;
         let mut statuses = keyring.statuses.clone();
-        let loader = Loader::new(files.clone(), keyring, config.duplicate_keys);
+        let loader = Loader::new(files.clone(), keyring, options.asked.clone(), config.duplicate_keys);
         let facts = Facts::open(files, options)?;
         let extra_vars = extra_vars::read(&loader, options)?;
         let given = inventory_sources(files, &config, options, &mut statuses, cx);

@@ -1,4 +1,4 @@
-//! `group_vars` and `host_vars`: which files belong to a name. Each is listed once.
+//! `group_vars` and `host_vars`: which files belong to a name. Each is listed at most once.
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
@@ -69,17 +69,20 @@ impl VarsDir {
     pub fn load(&self, name: &str, loader: &Loader) -> Result<Found> {
         let mut found = Found::default();
         let files = &loader.files;
-        let Some(listing) = self.listing(files).filter(|_| !name.starts_with('/')) else {
+        // There may be a file for each host, and listing them does not pay for one.
+        let is_probed = name.contains('/') || loader.asked.iter().any(|asked| asked == name);
+        let listing = if is_probed { None } else { self.listing(files) };
+        if name.starts_with('/') || !(listing.is_some() || is_probed && files.is_dir(&self.path)) {
             if files.kind(&self.path) == Kind::Dangling {
                 found.dangling.push(dangling(files.source(&self.path)));
             }
             return Ok(found);
-        };
+        }
         let mut spelling = name.to_owned();
         for ending in &self.endings {
             spelling.replace_range(name.len().., ending);
             let path = || self.path.join(&spelling);
-            match if name.contains('/') { files.kind(path()) } else { listing.kind(&spelling) } {
+            match listing.map_or_else(|| files.probe(path()), |listing| listing.kind(&spelling)) {
                 Kind::Missing => continue,
                 Kind::Dangling => {
                     found.dangling.push(dangling(files.source(path())));

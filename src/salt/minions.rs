@@ -6,13 +6,12 @@ use std::sync::{Arc, OnceLock};
 use indexmap::IndexMap;
 
 use super::master::Master;
-use super::recent::Recent;
 use super::target::Verdict;
 use super::yaml;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::{Assumptions, NodeId, Nodes, Options, strings_of};
 use crate::format::glob::Glob;
-use crate::project::{Kind, Snapshot};
+use crate::project::{Kind, Recent, Snapshot};
 use crate::value::{Map, Origin, Source, Text, Value, merge};
 
 const EXTENSIONS: [&str; 3] = ["yaml", "json", "yml"];
@@ -21,7 +20,7 @@ const EXTENSIONS: [&str; 3] = ["yaml", "json", "yml"];
 const MAX_KEPT_PARSES: usize = 30_000;
 
 thread_local! {
-    static FILES: Recent<(Arc<[u8]>, Source)> = const { Recent::new() };
+    static FILES: Recent<(Arc<[u8]>, Source), Value> = const { Recent::new() };
 }
 
 pub struct Minion {

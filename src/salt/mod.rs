@@ -9,7 +9,6 @@ mod merge;
 mod minions;
 mod path;
 mod python;
-mod recent;
 mod render;
 mod rules;
 mod target;

@@ -18,7 +18,7 @@ Command = Sequence[str | Path]
 NOWHERE = Path(os.devnull)
 TIMEOUT_SECONDS = 300
 REPEAT_SECONDS = 5
-MAX_REPEATS = 11
+MAX_REPEATS = 101
 MIB = 2**20
 
 

@@ -11,7 +11,7 @@ use crate::diagnostic::{Diagnostic, Result};
 use crate::format::json::{self, Flavor};
 use crate::format::yaml::{self, psych::Psych};
 use crate::hiera::data::BYTE_ORDER_MARK;
-use crate::project::{Kind, Snapshot, utf8};
+use crate::project::{Kind, Recent, Snapshot, utf8};
 use crate::value::{Map, Source, Text, Value};
 
 /// Of two files for one node, the earlier extension counts.
@@ -20,6 +20,10 @@ const EXTENSIONS: [&str; 3] = ["json", "yaml", "yml"];
 /// In a directory with more files, one whose name has a dot before its extension is taken for a
 /// node's without a look inside, so that listing the nodes does not read them all.
 const MAX_FILES_LOOKED_INTO: usize = 2_000;
+
+thread_local! {
+    static SHEETS: Recent<(Arc<[u8]>, Source), Arc<Sheet>> = const { Recent::new() };
+}
 
 /// What one file, or one entry of an inventory, says of a node.
 pub struct Sheet {
@@ -112,16 +116,17 @@ impl FactsDirectory {
         Some(split_name(name.to_str()?)?.0)
     }
 
-    /// It is parsed anew each time, so that a large fleet's facts take no more memory than their text.
-    pub fn sheet(&self, name: &str, extension: &str) -> Result<Sheet> {
-        let (bytes, source) = self.files.bytes(self.file(name, extension))?;
-        match document(&bytes, source, extension)? {
+    /// Only the last few are kept, so that a large fleet's facts take no more memory than their text.
+    pub fn sheet(&self, name: &str, extension: &str) -> Result<Arc<Sheet>> {
+        let file = self.files.bytes(self.file(name, extension))?;
+        let read = |(bytes, source): &mut (Arc<[u8]>, Source)| match document(bytes, *source, extension)? {
             list if list.as_list().is_some() => {
                 let error = Diagnostic::at(list.origin, "this file is named for one node, but holds a list");
                 Err(error.with_help("give a list of nodes a name without a dot, such as inventory.json"))
             }
-            document => Sheet::read(document, name),
-        }
+            document => Sheet::read(document, name).map(Arc::new),
+        };
+        SHEETS.with(|recent| recent.get_or_read(file, read))
     }
 
     fn holds_a_list(&self, path: &Path) -> bool {

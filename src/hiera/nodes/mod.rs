@@ -92,7 +92,7 @@ impl Roster {
         let name = self.nodes.name(id).clone();
         let (mut node, sighting) = match &self.given[id.index()] {
             Given::File { extension, .. } => {
-                (Node::of_sheet(name.clone(), &self.directory.sheet(&name, extension)?), None)
+                (Node::of_sheet(name.clone(), &*self.directory.sheet(&name, extension)?), None)
             }
             Given::Sheet(sheet) => (Node::of_sheet(name, sheet), None),
             Given::Name(sighting) => (Node::named(name, sighting.origin), Some(sighting)),

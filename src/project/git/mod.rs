@@ -65,7 +65,8 @@ impl Revision {
             let mut names = inside.iter();
             while let Some(name) = names.next() {
                 let children = self.children(object, &reached);
-                let Ok(index) = children.binary_search_by(|(own, _)| own.as_str().cmp(&name.to_string_lossy())) else {
+                let text = name.to_string_lossy();
+                let Ok(index) = children.binary_search_by(|(own, _)| own.as_str().cmp(&text)) else {
                     return unless_found;
                 };
                 object = &children[index].1;

@@ -23,7 +23,6 @@ use reuse::Reuse;
 
 use super::master::{Master, Reader};
 use super::minions::{Minion, with_grain_help};
-use super::recent::{self, Recent};
 use super::tree::{Environment, File};
 use super::yaml::{self, SaltYaml, Yamlex};
 use super::{Job, external, python};
@@ -31,12 +30,15 @@ use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::Cx;
 use crate::format::jinja::{self, Args, Object, Syntax};
 use crate::format::json;
-use crate::project::utf8;
+use crate::project::{Recent, utf8};
 use crate::value::trace::Note;
 use crate::value::{Kind, Map, Source, Text, Value};
 
+/// Longer outputs are not worth holding on to.
+const MAX_RECENT_BYTES: usize = 64 << 10;
+
 thread_local! {
-    static OUTPUTS: Recent<jinja::Output> = const { Recent::new() };
+    static OUTPUTS: Recent<jinja::Output, Value> = const { Recent::new() };
 }
 
 /// A file that gives a `T` once it is rendered.
@@ -218,7 +220,7 @@ impl<'a> Run<'a> {
             Format::Json if output.text().trim().is_empty() => Ok(Map::default().into()),
             Format::Json => output.read_json(),
             Format::Yamlex => output.read_yaml(&Yamlex),
-            Format::Yaml if output.is_clear() && self.bytes <= recent::MAX_BYTES => {
+            Format::Yaml if output.is_clear() && self.bytes <= MAX_RECENT_BYTES => {
                 OUTPUTS.with(|recent| recent.get_or_read(output.clone(), |output| output.read_yaml(&SaltYaml)))
             }
             Format::Yaml | Format::Python => output.read_yaml(&SaltYaml),

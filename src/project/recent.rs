@@ -1,25 +1,22 @@
-//! The last few documents that a thread has read. A minion is often compiled several times in a
+//! The last few documents that a thread has read. A node is often resolved several times in a
 //! row (both sides of a change, each trial of `place`), and most of its own texts stay the same.
 
 use std::cell::RefCell;
 use std::collections::VecDeque;
 
 use crate::diagnostic::Result;
-use crate::value::Value;
 
 const COUNT: usize = 8;
-/// Longer texts are not worth holding on to.
-pub const MAX_BYTES: usize = 64 << 10;
 
 /// `K` is all that the reading depends on.
-pub struct Recent<K>(RefCell<VecDeque<(K, Value)>>);
+pub struct Recent<K, V>(RefCell<VecDeque<(K, V)>>);
 
-impl<K: PartialEq> Recent<K> {
+impl<K: PartialEq, V: Clone> Recent<K, V> {
     pub const fn new() -> Self {
         Self(RefCell::new(VecDeque::new()))
     }
 
-    pub fn get_or_read(&self, mut key: K, read: impl FnOnce(&mut K) -> Result<Value>) -> Result<Value> {
+    pub fn get_or_read(&self, mut key: K, read: impl FnOnce(&mut K) -> Result<V>) -> Result<V> {
         if let Some((_, known)) = self.0.borrow().iter().find(|(own, _)| *own == key) {
             return Ok(known.clone());
         }
