@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from fleets import COMMON_FILES, FIRST_NODE
-from measure import MIB, Bench, Command, Cost, Failed, Goal, duration, median, memory_goal, once
+from measure import MIB, Bench, Command, Cost, Failed, Goal, Run, duration, medians, memory_goal, once
 
 SECOND_NODE = "api00002.fra1.example.com"
 SCREEN_LINES = 24
@@ -23,13 +23,13 @@ def floor(bench: Bench) -> None:
         work = f"{system} `{' '.join(arguments)}`"
         with bench.attempt(work):
             fleet, output = bench.fleet(system, bench.nodes), bench.work / "ours.json"
-            ours = bench.ask(fleet, arguments, output).seconds
+            [ours] = medians(bench.asking(fleet, arguments, output))
             size = output.stat().st_size
             files = [bytes(path) for path in fleet.rglob("*") if path.is_file() and ".git" not in path.parts]
             reading = statistics.median(seconds_to_read(files) for _ in range(FLOOR_REPEATS))
-            writing = median(["dd", "if=/dev/zero", f"bs={size // 256 + 1}", "count=256"], output).seconds
+            writing = medians(Run(["dd", "if=/dev/zero", f"bs={size // 256 + 1}", "count=256"], output))[0].seconds
             parts = f"{duration(reading)} to read + {duration(writing)} to write {size / MIB:.0f} MiB"
-            bench.row(work, f"{ours / (reading + writing):.1f} times the floor", None, f"{duration(ours)} : {parts}")
+            bench.row(work, f"{ours.seconds / (reading + writing):.1f} times the floor", None, f"{ours} : {parts}")
 
 
 def seconds_to_read(files: list[bytes]) -> float:
@@ -66,15 +66,18 @@ def against_vars(bench: Bench) -> None:
     output = bench.work / "ours.json"
     for system in bench.systems:
         with bench.attempt(f"{system} `diff` and `check`"), edited(bench, system, bench.nodes) as fleet:
-            whole = bench.ask(fleet, ["vars", "--all"])
-            bench.ask(fleet, ["diff", "HEAD"], output)
+            once(bench.asking(fleet, ["diff", "HEAD"]).command, output)
             if (changes := len(json.loads(output.read_bytes())["changes"])) != bench.nodes:
                 raise Failed(f"diff found {changes} changes, not {bench.nodes}")
-            diff = bench.ask(fleet, ["diff", "HEAD", "--format", "text"], output)
+            whole, diff, check = medians(
+                bench.asking(fleet, ["vars", "--all"]),
+                bench.asking(fleet, ["diff", "HEAD", "--format", "text"], output),
+                bench.asking(fleet, ["check"], codes=FOUND_NOTHING_OR_ERRORS),
+            )
             compare(bench, f"{system} `diff` of a line that every node reads", diff, whole, 2)
             lines = len(output.read_text().splitlines())
             bench.row(f"{system} `diff`, its text", f"{lines} lines", Goal(f"{SCREEN_LINES}", lines <= SCREEN_LINES))
-            compare(bench, f"{system} `check`", bench.ask(fleet, ["check"], codes=FOUND_NOTHING_OR_ERRORS), whole, 4)
+            compare(bench, f"{system} `check`", check, whole, 4)
 
 
 def compare(bench: Bench, work: str, cost: Cost, whole: Cost, most: int) -> None:
@@ -108,7 +111,7 @@ def scaling(bench: Bench) -> None:
                 work, codes = f"{system} `{command}`", FOUND_NOTHING_OR_ERRORS if command == "check" else (0,)
                 with bench.attempt(work):
                     words = [*command.split(), *arguments]
-                    before, after = (bench.ask(fleet, words, codes=codes) for fleet in (small, large))
+                    before, after = medians(*(bench.asking(fleet, words, codes=codes) for fleet in (small, large)))
                     growth, memory = after.seconds / before.seconds, after.peak_bytes / before.peak_bytes
                     goal = Goal("at most 12", max(growth, memory) <= 12)
                     figure = f"{growth:.1f} times the time, {memory:.1f} the memory"

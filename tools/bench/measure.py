@@ -36,6 +36,14 @@ class Cost:
 
 
 @dataclass
+class Run:
+    command: Command
+    output: Path = NOWHERE
+    directory: Path | None = None
+    codes: Collection[int] = (0,)
+
+
+@dataclass
 class Goal:
     text: str
     holds: bool
@@ -58,9 +66,9 @@ class Bench:
             unfinished.rename(directory)
         return directory
 
-    def ask(self, project: Path, arguments: Command, output: Path = NOWHERE, codes: Collection[int] = (0,)) -> Cost:
+    def asking(self, project: Path, arguments: Command, output: Path = NOWHERE, codes: Collection[int] = (0,)) -> Run:
         form = [] if "--format" in arguments else ["--json"]
-        return median([self.whowins, "-C", project, *arguments, *form], output, codes=codes)
+        return Run([self.whowins, "-C", project, *arguments, *form], output, codes=codes)
 
     def row(self, work: str, figure: str, goal: Goal | None = None, detail: str = "") -> None:
         self.goals += [goal] if goal else []
@@ -103,19 +111,26 @@ def once(
     return seconds
 
 
-def median(
-    command: Command, output: Path = NOWHERE, directory: Path | None = None, codes: Collection[int] = (0,)
-) -> Cost:
-    """Repeats a quick command; a slow one is run once. Each run is a new process.
+def medians(*runs: Run) -> list[Cost]:
+    """Repeats each run as a new process, by turns, so that a machine whose speed drifts slows them all alike."""
+    firsts = [with_peak(run) for run in runs]
+    times = [[first.seconds] for first in firsts]
 
-    The first runs under GNU time, since the peak memory of a child of this script would never be below the script's.
-    """
+    def progress(index: int) -> float:
+        return max(len(times[index]) / MAX_REPEATS, sum(times[index]) / REPEAT_SECONDS)
+
+    while progress(behind := min(range(len(runs)), key=progress)) < 1:
+        run = runs[behind]
+        times[behind].append(once(run.command, run.output, run.directory, run.codes))
+    return [Cost(statistics.median(own), first.peak_bytes) for own, first in zip(times, firsts, strict=True)]
+
+
+def with_peak(run: Run) -> Cost:
+    """Under GNU time, since the peak memory of a child of this script would never be below the script's."""
     with tempfile.NamedTemporaryFile("r") as report:
-        times = [once(["time", "--format=%M", f"--output={report.name}", *command], output, directory, codes)]
-        peak_bytes = int(report.read().split()[-1]) * 1024
-    while len(times) < MAX_REPEATS and sum(times) < REPEAT_SECONDS:
-        times.append(once(command, output, directory, codes))
-    return Cost(statistics.median(times), peak_bytes)
+        command = ["time", "--format=%M", f"--output={report.name}", *run.command]
+        seconds = once(command, run.output, run.directory, run.codes)
+        return Cost(seconds, int(report.read().split()[-1]) * 1024)
 
 
 def duration(seconds: float) -> str:

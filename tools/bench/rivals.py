@@ -9,7 +9,7 @@ from typing import Any
 
 import manifests
 from fleets import FIRST_NODE
-from measure import Bench, Command, Cost, Failed, Goal, duration, median, once
+from measure import Bench, Command, Cost, Failed, Goal, Run, duration, medians, once
 
 HERE = Path(__file__).absolute().parent
 HIERA_KEY = "nginx::options"
@@ -81,14 +81,16 @@ class Rivals:
         return Race(race.ours, race.theirs, self.version(self.puppet))
 
     def puppet_lookup_against_all(self, fleet: Path) -> Race:
-        return Race(self.bench.ask(fleet, ["vars", "--all"]), self.puppet_lookup(fleet).theirs)
+        return Race(medians(self.bench.asking(fleet, ["vars", "--all"]))[0], self.puppet_lookup(fleet).theirs)
 
     def puppet_compile(self, _: Path) -> Race:
         """whowins runs no Ruby, so it leaves the text of ERB templates unknown."""
         project = manifests.environment(self.bench.work)
         arguments = ["resources", manifests.NODE, "--facts-dir", "facts"]
-        ours = self.bench.ask(project, arguments, self.ours, ANSWERED_IN_FULL_OR_NOT)
-        theirs = median([self.ruby, HERE / "puppet_compile.rb", project, manifests.NODE], self.theirs)
+        ours, theirs = medians(
+            self.bench.asking(project, arguments, self.ours, ANSWERED_IN_FULL_OR_NOT),
+            Run([self.ruby, HERE / "puppet_compile.rb", project, manifests.NODE], self.theirs),
+        )
         found, expected = json.loads(self.ours.read_bytes())["resources"], json.loads(self.theirs.read_bytes())
         found, expected = ({ref for ref in refs if not ref.startswith(CONTAINERS)} for refs in (found, expected))
         if lone := found ^ expected:
@@ -117,8 +119,7 @@ class Rivals:
         return f"({self.theirs.read_text().splitlines()[0]})"
 
     def race(self, fleet: Path, arguments: Command, rival: Command, wrapper: str | None = None) -> Race:
-        ours = self.bench.ask(fleet, arguments, self.ours)
-        theirs = median(rival, self.theirs, fleet)
+        ours, theirs = medians(self.bench.asking(fleet, arguments, self.ours), Run(rival, self.theirs, fleet))
         expected = json.loads(self.theirs.read_bytes())
         check(json.loads(self.ours.read_bytes()), expected[wrapper] if wrapper else expected, "")
         return Race(ours, theirs)
@@ -127,14 +128,16 @@ class Rivals:
         """whowins is charged its whole run; the real tool only its work on the sample, after one node to warm up."""
         names = sorted(path.stem for path in (fleet / node_files).iterdir())
         sample = names[:: max(1, len(names) // self.sample)][: self.sample]
-        whole = self.bench.ask(fleet, ["vars", "--all"], self.ours)
-        peak = median([*driver, fleet, FIRST_NODE, *sample], self.theirs).peak_bytes
+        whole, theirs = medians(
+            self.bench.asking(fleet, ["vars", "--all"], self.ours),
+            Run([*driver, fleet, FIRST_NODE, *sample], self.theirs),
+        )
         ours, report = json.loads(self.ours.read_bytes()), json.loads(self.theirs.read_bytes())
         for name in sample:
             check(ours.get(name), report["nodes"][name], name)
         remark = f"(whowins: {duration(whole.seconds)} in all; the real tool: a sample of {len(sample)})"
         each = Cost(whole.seconds / len(names), whole.peak_bytes)
-        return Race(each, Cost(report["seconds"] / len(sample), peak), remark)
+        return Race(each, Cost(report["seconds"] / len(sample), theirs.peak_bytes), remark)
 
 
 def check(ours: Any, theirs: Any, path: str) -> None:

@@ -8,7 +8,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from fleets import Files, write_files
-from measure import Bench, Failed
+from measure import Bench, Failed, medians
 
 FULL_SIZE = 10_000
 
@@ -119,9 +119,10 @@ def run(bench: Bench) -> None:
             project = Path(directory)
             shape = make(lambda count: max(8, count * min(bench.nodes, FULL_SIZE) // FULL_SIZE))
             write_files(shape.files, project)
-            one = bench.ask(project, ["get", "n0", "probe"], output)
+            [one] = medians(bench.asking(project, ["get", "n0", "probe"], output))
             if (found := json.loads(output.read_text())) != shape.probe:
                 raise Failed(f"probe is {found!r:.80}, not {shape.probe!r:.80}")
             others = ["explain n0 probe", "vars --all", "where probe", "graph", "check"]
-            costs = [f"`{line}` {bench.ask(project, line.split(), codes=(0, 1))}" for line in others]
+            found = medians(*(bench.asking(project, line.split(), codes=(0, 1)) for line in others))
+            costs = [f"`{line}` {cost}" for line, cost in zip(others, found, strict=True)]
             bench.row(f"{system}: {title}", f"`get` {one}", None, "; ".join(costs))
