@@ -94,7 +94,7 @@ impl Fleet for AnsibleFleet {
 
     fn select(&self, pattern: Option<&str>, cx: &mut Cx) -> Selected {
         let pattern = pattern.unwrap_or_default();
-        let terms = pattern::split(pattern);
+        let terms = pattern::split(pattern, self.config.version);
         if pattern::has_unclosed_bracket(pattern) && !terms.iter().any(|term| self.nodes().id(term.text).is_some()) {
             cx.warn(crate::diagnostic::Diagnostic::new("a [ in the pattern is never closed"));
         }
@@ -108,7 +108,7 @@ impl Fleet for AnsibleFleet {
     }
 
     fn limit(&self, pattern: &str, _cx: &mut Cx) -> Selected {
-        let typed = pattern::split(pattern);
+        let typed = pattern::split(pattern, self.config.version);
         let mut lists = Vec::new();
         for term in &typed {
             let read = |path| self.loader.files.read_text(expand_path(path, &self.options));

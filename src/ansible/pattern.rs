@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::config::Version;
 use super::inventory::address::{self, is_number};
 use super::inventory::{GroupId, Inventory, LOCALHOST};
 use crate::fleet::{NodeId, PatternError, Selection, Term};
@@ -35,8 +36,10 @@ enum Subscript {
 }
 
 /// Splits at commas; without any, and unless it is one address, at colons and spaces outside brackets.
-pub fn split(pattern: &str) -> Vec<Written<'_>> {
-    let pieces: Vec<&str> = if pattern.contains(',') || address::parse(pattern).is_some() {
+pub fn split(pattern: &str, version: Version) -> Vec<Written<'_>> {
+    let is_address =
+        address::parse(pattern).is_some() || (version < Version::DATA_TAGGING && address::starts_like_ipv6(pattern));
+    let pieces: Vec<&str> = if pattern.contains(',') || is_address {
         pattern.split(',').collect()
     } else {
         let last_close = pattern.rfind(']');
@@ -206,5 +209,5 @@ pub fn has_unclosed_bracket(pattern: &str) -> bool {
 /// A pattern for the group or host of this name, unless its letters would mean something else.
 pub fn naming(name: &str) -> Option<String> {
     let is_plain = !name.starts_with(['&', '!', '~']) && !name.contains([',', '*', '?', '[', ']']);
-    is_plain.then(|| if split(name).len() == 1 { name.to_owned() } else { format!("{name},") })
+    is_plain.then(|| if split(name, Version::LATEST).len() == 1 { name.to_owned() } else { format!("{name},") })
 }

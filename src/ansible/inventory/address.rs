@@ -107,6 +107,17 @@ fn is_ipv6(name: &str) -> bool {
     collapse_ranges(name, |begin, end| is_hex(begin) && is_hex(end)).is_some_and(|name| address(&name).is_some())
 }
 
+/// Up to 2.18, Ansible takes text for an address whatever follows such a start.
+pub fn starts_like_ipv6(text: &str) -> bool {
+    let is_hex = |part: &&str| (1..=4).contains(&part.len()) && part.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let parts: Vec<_> = text.splitn(9, ':').collect();
+    match parts.iter().take_while(|part| is_hex(part)).count() {
+        0 => text.starts_with("::"),
+        7.. => parts.get(7).is_some_and(|last| last.starts_with(|first: char| first.is_ascii_hexdigit())),
+        count => matches!(parts[count..], ["", _, ..]),
+    }
+}
+
 /// `name` with a `0` for each range; `None` if a bracket holds anything else.
 fn collapse_ranges(name: &str, is_range: impl Fn(&str, &str) -> bool) -> Option<String> {
     let mut pieces = name.split('[');

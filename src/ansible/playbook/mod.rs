@@ -116,7 +116,7 @@ impl Play {
             let items = rendered.as_list().unwrap_or(std::slice::from_ref(&rendered));
             patterns.extend(items.iter().filter_map(Key::from_value).map(|pattern| pattern.to_string()));
         }
-        let terms: Vec<_> = patterns.iter().flat_map(|pattern| pattern::split(pattern)).collect();
+        let terms: Vec<_> = patterns.iter().flat_map(|pattern| pattern::split(pattern, fleet.config.version)).collect();
         if terms.is_empty() {
             return Ok(Vec::new());
         }

@@ -71,7 +71,11 @@ impl AnsibleChecks<'_> {
             let problem = format!("{} names no group and no host of {}", term.text, self.fleet.label());
             Some(EMPTY_TARGET.finding(written.origin, term.text, problem).with_fix(fix))
         };
-        pattern::split(text).into_iter().filter(|term| is_empty(self.fleet, *term)).filter_map(finding).collect()
+        pattern::split(text, self.fleet.config.version)
+            .into_iter()
+            .filter(|term| is_empty(self.fleet, *term))
+            .filter_map(finding)
+            .collect()
     }
 
     /// The nearest directory above the playbook that has an inventory somewhere in it.

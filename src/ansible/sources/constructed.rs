@@ -20,8 +20,12 @@ use crate::fleet::{NodeId, SourceState};
 use crate::format::jinja::{self, Object};
 use crate::value::{Key, Kind, Map, Origin, Tag, Text, Value};
 
-/// A group's name, and its parent's.
-type Joining = (String, Option<Value>);
+/// A group that a host comes to be in.
+enum Joining {
+    Conditional(String),
+    /// With its parent's name.
+    Keyed(String, Option<Value>),
+}
 
 struct Plugin<'r, 'a> {
     reader: &'r mut Reader<'a>,
@@ -66,7 +70,7 @@ impl Plugin<'_, '_> {
         // Ansible took `group_names` along with the variables, so new groups do not show in it.
         let mut joining = Vec::new();
         let outcome = self.find_groups(node, &variables, &mut joining);
-        joining.iter().try_for_each(|(name, parent)| self.join(node, name, parent.as_ref()))?;
+        joining.iter().try_for_each(|joining| self.join(node, joining))?;
         outcome
     }
 
@@ -74,7 +78,7 @@ impl Plugin<'_, '_> {
     fn find_groups(&mut self, node: NodeId, variables: &Arc<Map>, found: &mut Vec<Joining>) -> Result<()> {
         for (name, condition) in entries(self.settings, "groups") {
             if self.holds(node, variables, condition)? {
-                found.push((safe_group_name(&name.text()), None));
+                found.push(Joining::Conditional(safe_group_name(&name.text())));
             }
         }
         let seen = self.with_extra_vars(variables);
@@ -84,15 +88,28 @@ impl Plugin<'_, '_> {
         Ok(())
     }
 
-    fn join(&mut self, node: NodeId, name: &str, parent: Option<&Value>) -> Result<()> {
+    fn join(&mut self, node: NodeId, joining: &Joining) -> Result<()> {
+        let (Joining::Conditional(name) | Joining::Keyed(name, _)) = joining;
         let inventory = &mut self.reader.inventory;
+        if name.is_empty() {
+            let message = format!("this gives {} a group with an empty name", inventory.nodes.name(node));
+            return Err(Diagnostic::at(self.settings.origin, message));
+        }
         let group = inventory.add_group(name);
+        // A condition adds its member by name, and Ansible looks among the groups first.
+        if let (Joining::Conditional(_), Some(namesake)) = (joining, inventory.group_id(inventory.nodes.name(node))) {
+            return self.link(group, namesake);
+        }
         inventory.add_member(group, node);
-        let parent =
-            parent.map(|name| name.as_str().ok_or_else(|| expected("a name for the parent", name))).transpose()?;
-        if let Some(parent) = parent.map(|name| inventory.add_group(&safe_group_name(name)))
-            && !inventory.group(parent).children.contains(&group)
-        {
+        let Joining::Keyed(_, Some(parent)) = joining else { return Ok(()) };
+        let parent = parent.as_str().ok_or_else(|| expected("a name for the parent", parent))?;
+        let parent = inventory.add_group(&safe_group_name(parent));
+        self.link(parent, group)
+    }
+
+    fn link(&mut self, parent: GroupId, group: GroupId) -> Result<()> {
+        let inventory = &mut self.reader.inventory;
+        if !inventory.group(parent).children.contains(&group) {
             inventory.add_child(parent, group, self.settings.origin)?;
             // Depth decides only between groups that have something to say.
             let child = inventory.group(group);
@@ -145,7 +162,8 @@ impl Plugin<'_, '_> {
         let prefix = rule.get("prefix").map_or(Ok(Text::new()), python_text)?;
         let is_bare = prefix.is_empty() && !flag(self.settings, "leading_separator", true);
         let separator = if is_bare { Text::new() } else { separator(rule)? };
-        Ok(names?.iter().map(|name| (safe_group_name(&format!("{prefix}{separator}{name}")), parent.clone())).collect())
+        let names = names?.into_iter().map(|name| safe_group_name(&format!("{prefix}{separator}{name}")));
+        Ok(names.map(|name| Joining::Keyed(name, parent.clone())).collect())
     }
 
     fn names(&self, node: NodeId, key: &Value, rule: &Value) -> Result<Vec<Text>> {

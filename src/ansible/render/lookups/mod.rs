@@ -128,7 +128,7 @@ impl Scope<'_> {
 
     fn hosts_matching(&mut self, terms: &[Object]) -> Result<Vec<Object>> {
         let patterns = terms.iter().map(Object::str).collect::<Result<Vec<_>>>()?;
-        let terms: Vec<_> = patterns.into_iter().flat_map(pattern::split).collect();
+        let terms: Vec<_> = patterns.iter().flat_map(|it| pattern::split(it, self.world.config.version)).collect();
         let nodes = pattern::select(self.world.inventory, &terms).map(|selection| selection.nodes).unwrap_or_default();
         Object::from(&self.host_names(&nodes)).items()
     }
