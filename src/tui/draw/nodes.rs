@@ -38,6 +38,10 @@ pub fn draw(canvas: &mut Canvas, state: &State, area: Rect) {
             .filter(|(applies, ..)| *applies)
             .fold(Line::default(), |line, (_, mark, role)| line.and(mark, role));
         let role = if is_doubtful || state.pattern.error.is_some() { Role::Muted } else { Role::Text };
-        Line::plain(" ").and(name, role).spread(marks, width)
+        // A name that is cut should still differ from those beside it.
+        let beside = [at.checked_sub(1), Some(at + 1)].into_iter().filter_map(|row| nodes.name(row?));
+        let alike = beside.map(|other| name.chars().zip(other.chars()).take_while(|(a, b)| a == b).count()).max();
+        let room = width.saturating_sub(marks.width() + usize::from(!marks.is_empty()));
+        Line::plain(" ").and(name, role).cut_keeping(1 + alike.unwrap_or(0), room).spread(marks, width)
     });
 }

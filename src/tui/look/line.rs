@@ -79,6 +79,17 @@ impl Line {
         }
     }
 
+    /// Like `cut`, but it loses its middle if it would else lose the letters at `column`.
+    pub fn cut_keeping(self, column: usize, width: usize) -> Self {
+        const AROUND: usize = 3;
+        let (whole, kept) = (self.width(), 2 * AROUND + 1);
+        if whole <= width || column + 1 < width || width < 2 * kept {
+            return self.cut(width);
+        }
+        let rest = self.columns((column - AROUND).min(whole - kept), whole);
+        self.columns(0, width - kept - 1).and("…", Role::Muted).then(rest).cut(width)
+    }
+
     /// Like `cut`, for a path or a key with `::`: it loses whole folders, the first ones first, and
     /// the middle of its last name only when nothing else is left. A mark before a source stays.
     pub fn cut_path(self, width: usize) -> Self {
@@ -217,6 +228,12 @@ mod tests {
         assert_eq!(Line::plain("timezone").cut(5).to_string(), "time…");
         assert_eq!(Line::plain("東京都港区").cut(6).to_string(), "東京…");
         assert_eq!(Line::plain("e\u{301}te\u{301}s").cut(2).to_string(), "e\u{301}…");
+    }
+
+    #[test]
+    fn a_name_keeps_the_letters_that_tell_it_apart() {
+        let cut = |column| Line::plain("auxtel-archiver.cp.example.org").cut_keeping(column, 16).to_string();
+        assert_eq!([cut(14), cut(16), cut(30)], ["auxtel-archiver…", "auxtel-a…er.cp.…", "auxtel-a…ple.org"]);
     }
 
     #[test]

@@ -22,13 +22,30 @@ pub fn fitted(natural: &[usize], width: usize) -> Vec<usize> {
     natural.iter().map(|width| cap.min(*width)).collect()
 }
 
+/// Text that is too wide takes the room of an empty one before it.
 pub fn row(cells: &[Line], widths: &[usize]) -> Line {
     if let [only] = cells {
         return only.clone();
     }
-    let fit = |(cell, width): (&Line, &usize)| {
-        let is_path = cell.pieces().any(|(_, role)| role == Role::Source);
-        if is_path { cell.clone().cut_path(*width) } else { cell.clone() }.fit(*width)
+    let is_path = |cell: &Line| cell.pieces().any(|(_, role)| role == Role::Source);
+    let mut columns: Vec<(&Line, usize)> = Vec::new();
+    for (cell, width) in cells.iter().zip(widths) {
+        let lent = columns.pop_if(|(before, _)| before.is_empty() && cell.width() > *width && !is_path(cell));
+        columns.push((cell, width + lent.map_or(0, |(_, room)| room + GAP)));
+    }
+    let fit = |(cell, width): (&Line, usize)| {
+        if is_path(cell) { cell.clone().cut_path(width) } else { cell.clone() }.fit(width)
     };
-    Line::joined(cells.iter().zip(widths).map(fit), &Line::default().gap(GAP))
+    Line::joined(columns.into_iter().map(fit), &Line::default().gap(GAP))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_cell_that_needs_it_takes_an_empty_neighbours_room() {
+        let shown = |text| row(&["", text, "z"].map(Line::plain), &[3, 4, 1]).to_string();
+        assert_eq!([shown("abcd"), shown("abcdefgh")], ["     abcd  z", "abcdefgh   z"]);
+    }
 }
