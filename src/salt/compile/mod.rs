@@ -185,7 +185,7 @@ impl Walk<'_> {
             self.record_data(name, &own);
             parts.push(own);
         }
-        self.overwrite_in_place(&parts);
+        self.overwrite_in_place(&mut parts);
         let part = self.job.master.folds.merge(parts.into_iter().map(|applied| applied.part).collect());
         Ok(Applied { part, origin, ..Applied::default() })
     }
@@ -217,15 +217,16 @@ impl Walk<'_> {
 
     /// Salt's `overwrite` changes its first operand, which is the very dictionary that a later
     /// include of that file applies.
-    fn overwrite_in_place(&mut self, parts: &[Applied]) {
+    fn overwrite_in_place(&mut self, parts: &mut [Applied]) {
         if self.job.master.merging == Merging::Overwrite
-            && let [Applied { own_of: Some(name), .. }, second, ..] = parts
+            && let [Applied { own_of: Some(name), .. }, second, later @ ..] = parts
             && let Some(Applied { part, .. }) = self.rendered.get_mut(name)
             && let (first, second) = (part.data.whole(), second.part.data.whole())
             && !Arc::ptr_eq(&first, &second)
         {
             let entries = first.iter().map(|(key, own)| (key.clone(), second.get(key).unwrap_or(own).clone()));
             *part = part.with_data(Arc::new(entries.collect()));
+            later.iter_mut().filter(|it| it.own_of.as_ref() == Some(name)).for_each(|it| it.part = part.clone());
         }
     }
 

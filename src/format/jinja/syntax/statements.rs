@@ -113,6 +113,12 @@ impl Parser {
                 let target = self.target()?;
                 Action::Set(target, self.filtered_body(origin, vec![(name, Vec::new())], "endload")?)
             }
+            // Salt only logs how long the body took.
+            "profile" if self.syntax.data_tags => {
+                self.expect("as")?;
+                self.expression()?;
+                Action::If { branches: Vec::new(), otherwise: self.block_until("endprofile")? }
+            }
             _ => return Err(self.error(&format!("the tag {name} is not known here"))),
         })
     }
