@@ -82,6 +82,13 @@ impl System for Hiera {
 /// The project's configurations, likeliest first. Those of modules and tests count only if there
 /// is no other.
 pub fn configs(files: &Snapshot) -> Vec<PathBuf> {
+    let real = |paths: Vec<PathBuf>| paths.into_iter().filter(|path| is_config(files, path)).collect::<Vec<_>>();
+    let [main, aside] = named_like_configs(files);
+    Some(real(main)).filter(|main| !main.is_empty()).unwrap_or_else(|| real(aside))
+}
+
+/// The main ones, and those of modules and tests.
+pub fn named_like_configs(files: &Snapshot) -> [Vec<PathBuf>; 2] {
     let is_named_so = |path: &&PathBuf| {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         name.starts_with("hiera") && (name.ends_with(".yaml") || name.ends_with(".yml"))
@@ -105,12 +112,11 @@ pub fn configs(files: &Snapshot) -> Vec<PathBuf> {
     main.sort_by_key(|path| {
         ["vagrant", "docker", "test", "local"].iter().any(|word| path.to_string_lossy().contains(word))
     });
-    let real = |paths: Vec<PathBuf>| paths.into_iter().filter(|path| is_config(files, path)).collect::<Vec<_>>();
-    Some(real(main)).filter(|main| !main.is_empty()).unwrap_or_else(|| real(aside))
+    [main, aside]
 }
 
 /// By its looks, so that a configuration with a fault is still found.
-fn is_config(files: &Snapshot, path: &Path) -> bool {
+pub fn is_config(files: &Snapshot, path: &Path) -> bool {
     let has_key =
         |text: &str, key: &str| text.lines().any(|line| line.trim_start_matches([':', '\u{feff}']).starts_with(key));
     path.ends_with(CONFIG_FILE) && path.parent() == Some(Path::new(""))

@@ -20,6 +20,7 @@ fn what_would_never_end_stops_at_its_line() {
         ("define d { d { \"x ${title}\": } } d { a: }".to_owned(), "after 1000 rounds"),
         ("define d { d { \"${title} ${title}\": } } d { a: }".to_owned(), "beyond 32 MiB"),
         ("class a inherits b {} class b inherits a {} include a".to_owned(), "recursion may never end"),
+        ("type A = B type B = Variant[A, B] notice(1 =~ A)".to_owned(), "leads to no type but itself"),
         (format!("$a = call({}'abs', 1)", "'call', ".repeat(4000)), "recursion may never end"),
         ("Integer[1, 9999999999].each |$x| { }".to_owned(), "more than 1000000 items"),
         ("2000.each |$i| { notify { \"a${i}\": } } Notify <| |> -> Notify <| |>".to_owned(), "5000000 steps"),

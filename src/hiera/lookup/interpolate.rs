@@ -16,6 +16,8 @@ use crate::value::{Key, Kind, Map, Origin, Tag, Text, Value};
 pub const MAX_NESTING: usize = 200;
 /// How many bytes interpolation may bring into one key's value.
 pub const MAX_GROWTH: usize = 16 << 20;
+/// Starts the reason of a value whose gap is that of a backend.
+pub const FROM_CUSTOM_BACKEND: &str = "it looks up a key that may come from the backend ";
 /// What a value counts as, beside its text.
 const BYTES_PER_VALUE: usize = 32;
 
@@ -174,13 +176,20 @@ impl Run<'_> {
             Some(known) => known.clone(),
             None => {
                 let key = DottedKey::parse(name, self.hierarchy.rules)?;
-                let value = self.lookup(&key, name.into(), None)?;
+                let value = self.lookup(&key, name.into(), None)?.or_else(|| self.behind_custom_backend());
                 self.known.insert(name.into(), value.clone());
                 value
             }
         };
         self.note_use(name, &value, Some(name));
         Ok(value)
+    }
+
+    /// Stands for a key that no file has, where a backend that is not run may have it.
+    fn behind_custom_backend(&self) -> Option<Value> {
+        let mut levels = self.hierarchy.levels();
+        let level = levels.find(|level| matches!(level.backend, Backend::Custom(_)))?;
+        Some(Value::unknown(format!("{FROM_CUSTOM_BACKEND}{}", level.backend.name()), level.origin))
     }
 
     fn note_use(&mut self, name: &str, value: &Option<Value>, key: Option<&str>) {

@@ -244,6 +244,7 @@ impl<'a> Run<'a> {
 
     fn report_unknowns(&mut self, value: &Value, key: &DottedKey) {
         match &value.exposed().kind {
+            Kind::Unknown(reason) if reason.starts_with(interpolate::FROM_CUSTOM_BACKEND) => {}
             Kind::Unknown(reason) => match needed(reason) {
                 Some(variables) => variables.for_each(|name| self.lack(name)),
                 None => self.cx.gap(Diagnostic::at(value.origin, format!("{key}: {reason}"))),

@@ -14,7 +14,7 @@ use crate::hiera::config::{Backend, Level};
 use crate::hiera::hierarchy::{Hierarchy, left_open};
 use crate::hiera::nodes::names_a_node;
 use crate::hiera::shape::directories;
-use crate::hiera::system::configs;
+use crate::hiera::system::{is_config, named_like_configs};
 use crate::hiera::template::OPEN;
 
 pub static UNREACHABLE_FILE: Rule = Rule {
@@ -79,7 +79,7 @@ impl HieraChecks<'_> {
         let targets = link_targets(files, &all);
         left.retain(|path| !path.ancestors().any(|above| targets.contains(above)));
         levels.iter().for_each(|level| drop_reachable(hierarchy, level, &mut left));
-        for config in configs(files) {
+        for config in named_like_configs(files).iter().flatten().filter(|path| is_config(files, path)) {
             let mut options = Options::default();
             options.add("hiera-config", config.to_string_lossy());
             if let Ok(other) = Hierarchy::open(files, &options, &mut Cx::default()) {

@@ -220,6 +220,9 @@ impl Compiler<'_> {
             let target = target?;
             alias.target.get_or_init(|| target);
         }
+        if named.is_circular() {
+            return fail(format!("the type alias {} leads to no type but itself", alias.name));
+        }
         Ok(Val::Type(named))
     }
 

@@ -58,7 +58,9 @@ impl Manifests<'_> {
             return None;
         }
         if class.code.parameter(name).is_none() {
-            let meant = suggest::nearest(name, class.code.parameters().iter().map(|parameter| parameter.name.as_str()));
+            let names = class.code.parameters().iter().map(|parameter| parameter.name.as_str());
+            // `redis_url` is a few edits from `redis_port`, and another thing.
+            let meant = suggest::nearest(name, names.filter(|own| suggest::is_slip(name, own) || own.contains(name)));
             let fix = meant.map_or_else(|| "remove it".to_owned(), |it| format!("did you mean {}::{it}?", class.name));
             let problem = format!("the class {} ({}) has no parameter {name}", class.name, class.at);
             return Some(UNKNOWN_PARAMETER.finding(at, key, problem).against(class.at).with_fix(fix));

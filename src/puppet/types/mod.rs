@@ -104,7 +104,25 @@ impl Type {
         }
     }
 
-    /// What an alias stands for. One that only names itself stays as it is.
+    /// Whether it leads only to aliases, and to variants of them. One that is still being defined may yet lead on.
+    pub fn is_circular(&self) -> bool {
+        let (mut waiting, mut seen) = (vec![self], Vec::new());
+        while let Some(next) = waiting.pop() {
+            match next {
+                Self::Alias(alias) if seen.contains(&alias) => {}
+                Self::Alias(alias) if seen.len() < super::syntax::MAX_NESTING => {
+                    let Some(target) = alias.target.get() else { return false };
+                    seen.push(alias);
+                    waiting.push(target);
+                }
+                Self::Variant(types) if !types.is_empty() => waiting.extend(types.iter().map(|it| &**it)),
+                _ => return false,
+            }
+        }
+        true
+    }
+
+    /// What an alias stands for.
     pub fn resolved(&self) -> &Self {
         let targets = std::iter::successors(Some(self), |it| match it {
             Self::Alias(alias) => alias.target.get().map(|target| &**target),

@@ -106,7 +106,8 @@ fn secrets_in(key: &str, value: &Value, findings: &mut Vec<Finding>) {
 }
 
 fn plaintext_secret(key: &str, at: Origin) -> Finding {
-    const THROWAWAY: [&str; 8] = ["dev", "development", "vagrant", "test", "tests", "spec", "sample", "molecule"];
+    const THROWAWAY: [&str; 9] =
+        ["dev", "dummy", "development", "vagrant", "test", "tests", "spec", "sample", "molecule"];
     let finding = PLAINTEXT_SECRET.finding(at, key, format!("{key} holds a secret in plain text"));
     // A host's name may hold any word, so that only the start of a step counts.
     let is_throwaway = |step: &str| words(step).first().is_some_and(|word| THROWAWAY.contains(&word.as_str()));
