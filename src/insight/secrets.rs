@@ -27,7 +27,7 @@ pub fn is_plaintext_secret(key: &str, value: &Value) -> bool {
         && !is_computed
         && !is_encrypted
         && !is_crypt_hash(text)
-        && !text.starts_with('/')
+        && !text.strip_prefix('~').unwrap_or(text).starts_with('/')
         && names_a_secret(key)
 }
 

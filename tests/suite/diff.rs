@@ -27,6 +27,15 @@ fn changed_keys(sandbox: &Sandbox, line: &str) -> Vec<String> {
 }
 
 #[test]
+fn a_revision_from_before_the_settings_file_is_named_as_lacking_it() {
+    let sandbox = committed();
+    sandbox.write(".whowins.toml", "[ansible]\nhash_behaviour = \"merge\"\n");
+    assert!(sandbox.run("diff HEAD").stderr.contains("the old side has no .whowins.toml"));
+    sandbox.commit();
+    assert_eq!(sandbox.run("diff HEAD").stderr, "");
+}
+
+#[test]
 fn equal_changes_are_one_row_named_by_their_group() {
     let sandbox = committed();
     sandbox.write("group_vars/web.yml", "port: 8443\n");

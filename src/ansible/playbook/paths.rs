@@ -80,10 +80,14 @@ impl Search<'_> {
     fn role_for_the_server(self, name: &str, cx: &mut Cx) -> Option<PathBuf> {
         let config = &self.fleet.config;
         let path = Path::new("roles").join(name);
-        let is_unconfigured = config.file.is_none() && config.roles_path.iter().all(|path| path.at.is_none());
-        let has_template = || !self.fleet.surroundings().configurations.is_empty();
+        let is_unconfigured = config.roles_path.iter().all(|path| path.at.is_none());
+        let has_template = || match &config.file {
+            Some(file) => file.extension().is_some_and(|ending| ending != "cfg"),
+            None => !self.fleet.surroundings().configurations.is_empty(),
+        };
         (is_unconfigured && self.fleet.loader.files.is_dir(&path) && has_template()).then(|| {
-            let guess = Diagnostic::new("no ansible.cfg was found, so the server's roles_path is taken to hold roles/");
+            let cause = config.file.as_ref().map_or("no ansible.cfg was found", |_| "the configuration is a template");
+            let guess = Diagnostic::new(format!("{cause}, so the server's roles_path is taken to hold roles/"));
             cx.warn(guess.with_help("roles_path under [ansible] in .whowins.toml settles it"));
             path
         })

@@ -115,8 +115,10 @@ impl AnsibleFleet {
         play: Option<&Play>,
         data: &Arc<Map>,
     ) -> Result<Value> {
-        let name = self.scope(node, play, data).before_play().finished(&"this name".into(), written).known();
-        let name = name.map_err(|cause| Diagnostic::at(written.origin, cause.message))?;
+        let name = match self.scope(node, play, data).before_play().finished(&"this name".into(), written) {
+            Outcome::Omitted => Value::new(Kind::Null, written.origin),
+            other => other.known().map_err(|cause| Diagnostic::at(written.origin, cause.message))?,
+        };
         if name.any(&|piece| matches!(piece.kind, Kind::Secret(_) | Kind::Encrypted(_))) {
             return Err(Diagnostic::at(written.origin, "this name is made from a secret, and would show it"));
         }

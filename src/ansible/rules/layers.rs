@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use super::AnsibleChecks;
+use super::playbooks::Code;
 use crate::ansible::config::HashBehaviour;
 use crate::ansible::fold::{Fold, Step};
 use crate::ansible::inventory::GroupId;
@@ -106,17 +107,19 @@ impl AnsibleChecks<'_> {
         let mut fold = Fold::new(self.fleet.config.hash_behaviour.value, &mut missed);
         fold.steps = Some(Vec::new());
         fill(&mut fold)?;
-        let strata = fold.steps.into_iter().flatten().rev().filter_map(stratum).collect();
+        let strata = fold.steps.into_iter().flatten().rev().filter_map(|step| stratum(step, self.code())).collect();
         Ok(Layers { strata, missed })
     }
 }
 
 /// `-e` and facts come with one run, and say nothing about the project.
-fn stratum(Step { standing, source, content }: Step) -> Option<Stratum> {
+fn stratum(Step { standing, source, content }: Step, code: &Code) -> Option<Stratum> {
     let role = match (standing.tier, &standing.owner) {
         (Tier::ExtraVars | Tier::Facts, _) => return None,
         // In its own tasks, a role's vars beat those of the play's other roles.
         (Tier::RoleDefaults | Tier::RoleVars, _) => Role::Packaged,
+        // A play that loads the file puts it above all of the inventory.
+        _ if code.could_load(source) => Role::Packaged,
         (_, Owner::Group(GroupId::ALL)) => Role::Default,
         _ => Role::Override,
     };

@@ -12,10 +12,10 @@ use crate::ansible::playbook::installed_name;
 use crate::ansible::vars_dir::extension;
 use crate::fleet::check::{Audit, Checks, LOAD_ERROR, load_error};
 use crate::format::glob::Glob;
-use crate::value::{Kind, Map, Value};
+use crate::value::{Kind, Map, Source, Value};
 
 /// A file without any of these holds nothing of interest here.
-const TELLING_WORDS: [&str; 5] = ["group_by", "add_host", "role", "dependencies", "import_playbook"];
+const TELLING_WORDS: [&str; 6] = ["group_by", "add_host", "role", "dependencies", "import_playbook", "_vars/"];
 
 #[derive(Default)]
 pub struct Code {
@@ -23,6 +23,8 @@ pub struct Code {
     groups: Vec<Glob>,
     hosts: Vec<Glob>,
     roles: Vec<String>,
+    /// What `vars_files` and `include_vars` could name in `group_vars` and `host_vars`.
+    loaded: Vec<Glob>,
     /// There are playbooks, and all the roles that anything names are here.
     pub is_whole: bool,
 }
@@ -30,6 +32,11 @@ pub struct Code {
 impl Code {
     pub fn could_make(&self, is_group: bool, name: &str) -> bool {
         if is_group { &self.groups } else { &self.hosts }.iter().any(|glob| glob.matches(name))
+    }
+
+    pub fn could_load(&self, source: Source) -> bool {
+        !self.loaded.is_empty()
+            && from_vars_directory(&source.name()).is_some_and(|tail| self.loaded.iter().any(|glob| glob.matches(tail)))
     }
 
     fn read(&mut self, value: &Value) {
@@ -40,6 +47,7 @@ impl Code {
                         value.get("hosts").is_some() || inner.origin.source.name().contains("meta/main");
                     self.roles.extend(listed.iter().filter(|_| is_play_or_meta).filter_map(role_name));
                 }
+                (Some("vars_files" | "include_vars"), _) => self.read_paths(inner),
                 (Some("action" | "local_action"), Kind::Str(line)) => {
                     let (module, rest) = line.split_once(' ').unwrap_or((line, ""));
                     self.task(built_in(module), &Value::text(rest, inner.origin), value);
@@ -52,6 +60,12 @@ impl Code {
             }
         }
         value.children().for_each(|child| self.read(child));
+    }
+
+    fn read_paths(&mut self, paths: &Value) {
+        let tail = paths.as_str().and_then(from_vars_directory);
+        self.loaded.extend(tail.into_iter().flat_map(|tail| shapes(&tail.into())));
+        paths.children().for_each(|child| self.read_paths(child));
     }
 
     /// Which of a plugin's groups come to be hangs on facts, which may not be at hand.
@@ -143,6 +157,11 @@ impl AnsibleChecks<'_> {
             );
         }
     }
+}
+
+/// The end of a path, from `group_vars` or `host_vars` on.
+fn from_vars_directory(path: &str) -> Option<&str> {
+    path.rfind("group_vars/").or_else(|| path.rfind("host_vars/")).map(|start| &path[start..])
 }
 
 fn role_name(entry: &Value) -> Option<String> {

@@ -40,6 +40,10 @@ impl Revisions {
         stores.iter().try_for_each(|store| store.check())?;
         let (new, old) = (new?, old.map_err(before_the_change)?);
         cx.gaps.extend(old_cx.gaps);
+        if project.files.is_file(PROJECT_FILE) && !old_project.files.is_file(PROJECT_FILE) {
+            let warning = Diagnostic::new(format!("the old side has no {PROJECT_FILE}, and is read without it"));
+            cx.warn(warning.with_help("options on the command line hold for both sides"));
+        }
 
         let most_names = NAMES_IN_ANY_CASE + NAMES_PER_NODE * new.fleet.nodes().len();
         let is_directory = |path: &Path| {

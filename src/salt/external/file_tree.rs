@@ -30,8 +30,7 @@ struct Walk<'c, 'a> {
     follows_links: bool,
     /// The paths of the files that keep their last newline.
     keep_newline: Vec<Glob>,
-    /// `template: true`, and whether `render_default` makes every file one.
-    templates: Option<bool>,
+    holds_templates: bool,
     names: usize,
     data: Map,
 }
@@ -49,7 +48,7 @@ pub fn ask(call: &mut Call) -> Result<Part> {
         call,
         follows_links: arguments.given("follow_dir_links").is_some(),
         keep_newline,
-        templates: arguments.given("template").map(|_| arguments.given("render_default").is_some()),
+        holds_templates: arguments.given("template").is_some(),
         names: 0,
         data: Map::default(),
     };
@@ -129,10 +128,7 @@ impl Walk<'_, '_> {
     fn file(&mut self, path: &Path, keys: &[Key]) -> Result<Value> {
         let files = &self.call.master.files;
         let (bytes, origin) = (files.read(path)?.bytes, files.source(path).line(1));
-        if self
-            .templates
-            .is_some_and(|is_default| is_default || (bytes.starts_with(b"#!") && !bytes.starts_with(b"#!/")))
-        {
+        if self.holds_templates {
             let why = "whowins does not render the templates of a file_tree";
             self.call.fail_in_part(Diagnostic::at(origin, why).into());
             return Ok(Value::unknown(why, origin));

@@ -101,12 +101,11 @@ impl Pillars {
             let help = "give --grains-dir, name one with --node, or have some made up with --sample-minions";
             cx.warn(Diagnostic::new("neither a top file nor a roster names a minion").with_help(help));
         }
-        let is_undefined =
-            |entry: &Entry| entry.matcher == "nodegroup" && !self.master.nodegroups.contains(&entry.text);
         if self.master.option("nodegroups").is_none()
-            && let Some((_, entry)) = self.common_targets().iter().find(|(_, entry)| is_undefined(entry))
+            && let Some((_, entry)) = self.common_targets().iter().find(|(_, entry)| entry.matcher == "nodegroup")
         {
-            let message = format!("no nodegroups are configured, so {} and its like match nobody", entry.text);
+            let whom = if self.master.nodegroups.contains(&entry.text) { "only a made-up minion" } else { "nobody" };
+            let message = format!("no nodegroups are configured, so {} and its like match {whom}", entry.text);
             cx.warn(
                 Diagnostic::at(entry.origin, message)
                     .with_help("give --salt-config, or [salt.nodegroups] in .whowins.toml"),

@@ -164,8 +164,10 @@ impl SaltChecks<'_> {
         let paths = options.flat_map(words).filter_map(|word| self.files.locate(word.split(['*', '{', '%']).next()?));
         let paths =
             paths.map(|found| found.path).filter(|path| !path.as_os_str().is_empty() && self.files.exists(path));
-        // A stack's configuration names files beside it.
-        let home = |path: PathBuf| match path.extension().is_some_and(|extension| extension == "cfg") {
+        // The configuration of a stack or a tower names files beside it.
+        let is_tower = |path: &Path| path.ends_with("tower.sls");
+        let paths = paths.chain(self.in_roots().iter().filter(|path| is_tower(path)).cloned());
+        let home = |path: PathBuf| match is_tower(&path) || path.extension().is_some_and(|ending| ending == "cfg") {
             true => path.parent().map(Path::to_owned).unwrap_or_default(),
             false => path,
         };

@@ -23,7 +23,7 @@ Whoever reads the line believes it, and whoever edits it changes nothing.
 
 Remove it, or move the value to a layer that wins; `whowins place` finds one. Defaults for nodes to come are left
 alone: group `all`, the defaults of roles and modules, Hiera's last level, an SLS under `'*'`. So are keys that a
-manifest looks up with a merge, and losing to `-e`.",
+manifest looks up with a merge, losing to `-e`, and a file of `group_vars` that a play also loads by name.",
 };
 
 pub static REDUNDANT_OVERRIDE: Rule = Rule {
@@ -124,7 +124,9 @@ impl<'a> Record<'a> {
             let (own, weaker) = self.repeats.filter(|_| !self.is_needed)?;
             let weaker = (templates_in(own, checks) == templates_in(weaker, checks)).then_some(weaker.origin)?;
             let problem = format!("{key} repeats the value that {weaker} already gives");
-            REDUNDANT_OVERRIDE.finding(at, key, problem).against(weaker).with_fix("remove it")
+            // A key with nothing left under it is null, which would replace the whole dictionary.
+            let fix = if key.steps().len() > 1 { "remove it, with any key that it leaves empty" } else { "remove it" };
+            REDUNDANT_OVERRIDE.finding(at, key, problem).against(weaker).with_fix(fix)
         } else {
             let winner = self.beaten_by.filter(|_| !self.is_alive)?;
             let problem = format!("{key} never wins: {winner} overrides it with another value");

@@ -60,9 +60,10 @@ Everyone who can read the repository, or its history, has it.
 
 Change the secret, and keep the new one in ansible-vault, eyaml, gpg or a secret store. The rule looks at keys that end
 in `password`, `passwd`, `pass`, `secret`, `token`, `api_key`, `secret_key` or `private_key`, and at PEM private keys
-under any key. Left alone are encrypted values, templates, interpolations, `\"\"`, `\"yes\"`, crypt hashes, absolute
-paths, what is no string, and `changeme` and its like in the defaults of a role or module. In a file or directory for
-development or tests (`dev/`, `vagrant_credentials.yaml`) it is a note. The finding never shows the value.",
+under any key. Left alone are encrypted values, templates, interpolations, `\"\"`, `\"yes\"`, crypt hashes, paths
+on disk or in a secret store, the address in a `proxy_pass`, what is no string, and `changeme` and its like in the
+defaults of a role or module. In a file or directory for development or tests (`dev/`, `vagrant_credentials.yaml`) it
+is a note. The finding never shows the value.",
 };
 
 pub fn as_written(files: &Snapshot, checks: &dyn Checks, data_files: &[DataFile], audit: &mut Audit) {
@@ -173,7 +174,7 @@ impl<'a> Reader<'a> {
         self.number(scalar, &value, at, key);
         let is_no_secret = || {
             is_a_switch(&scalar.text)
-                || scalar.text.starts_with("sdb://")
+                || is_reference(key, &scalar.text)
                 || (self.is_packaged && is_placeholder(&scalar.text))
         };
         if !self.path.is_empty() && is_plaintext_secret(key, &value) && !is_no_secret() {
@@ -244,6 +245,17 @@ impl<'a> Reader<'a> {
 /// `csrf_enforce_token: "yes"`
 fn is_a_switch(text: &str) -> bool {
     could_be_switch_word(text) || ["true", "false"].iter().any(|word| text.eq_ignore_ascii_case(word))
+}
+
+/// It says where something is: a secret in a store, or the server behind nginx's `proxy_pass`.
+fn is_reference(key: &str, text: &str) -> bool {
+    let is_word = |step: &&str| step.len() > 2 && step.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'_' | b'-'));
+    let steps: Vec<_> = text.split('/').collect();
+    let is_upstream = matches!(words(key).as_slice(), [.., kind, last]
+        if last == "pass" && ["proxy", "uwsgi", "fastcgi", "scgi", "grpc"].contains(&kind.as_str()));
+    ["sdb://", "__vault__:"].iter().any(|start| text.starts_with(start))
+        || matches!(steps.as_slice(), [first, _, .., last] if is_word(first) && is_word(last))
+        || (is_upstream && text.contains(':') && !text.contains('@'))
 }
 
 fn is_placeholder(text: &str) -> bool {

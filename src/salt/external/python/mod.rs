@@ -38,7 +38,11 @@ pub fn ask(call: &mut Call) -> Result<Part> {
     let candidates = candidates(master, name);
     let Some(likeliest) = candidates.first() else {
         let unknown = Diagnostic::new("whowins has no such source, and the project has no module for it");
-        return Err(unknown.suggesting(name, BUILT_IN.iter().map(|(known, ..)| *known)).into());
+        let unknown = match directories(master).find(|directory| !master.files.is_dir(directory)) {
+            Some(absent) => unknown.with_help(format!("{} is not here; --map says where it is", absent.display())),
+            None => unknown.suggesting(name, BUILT_IN.iter().map(|(known, ..)| *known)),
+        };
+        return Err(unknown.into());
     };
     let source = Source::named(&format!("{name} {}", master.files.source(likeliest)));
     let mut run = Run { job: call.job, files: &master.files, candidates: &candidates, veils: Veils::default() };
