@@ -175,7 +175,7 @@ impl<'a> Reader<'a> {
         let is_no_secret = || {
             is_a_switch(&scalar.text)
                 || is_reference(key, &scalar.text)
-                || (self.is_packaged && is_placeholder(&scalar.text))
+                || (self.is_packaged && is_placeholder(key, &scalar.text))
         };
         if !self.path.is_empty() && is_plaintext_secret(key, &value) && !is_no_secret() {
             self.findings.push(plaintext_secret(&self.key_path(), self.source.line(key_line)));
@@ -258,9 +258,11 @@ fn is_reference(key: &str, text: &str) -> bool {
         || (is_upstream && text.contains(':') && !text.contains('@'))
 }
 
-fn is_placeholder(text: &str) -> bool {
+/// `changeme`, or a word of its own key, as in `zabbix_db_pass: zabbix`.
+fn is_placeholder(key: &str, text: &str) -> bool {
     let text = words(text).concat();
     ["changeme", "changeit", "changethis", "overrideme", "replaceme", "setme", "todo"].contains(&text.as_str())
+        || words(key).contains(&text)
 }
 
 fn is_bare(scalar: &Scalar) -> bool {
