@@ -247,8 +247,12 @@ impl Inventory {
             if groups.iter().any(is_other) {
                 *has_left_ungrouped = groups.contains(&GroupId::UNGROUPED);
                 groups.retain(|group| *group != GroupId::UNGROUPED);
-            } else {
-                self.add_member(GroupId::UNGROUPED, node);
+            } else if !groups.contains(&GroupId::UNGROUPED) {
+                // Ansible adds it by name, and looks among the groups first.
+                match self.group_id(self.nodes.name(node)) {
+                    Some(namesake) => self.add_child(GroupId::UNGROUPED, namesake, self.reading.0.whole())?,
+                    None => self.add_member(GroupId::UNGROUPED, node),
+                }
             }
         }
         let is_ungrouped = |node: &NodeId| self.hosts[node.index()].groups.contains(&GroupId::UNGROUPED);
