@@ -19,6 +19,8 @@ NOWHERE = Path(os.devnull)
 TIMEOUT_SECONDS = 300
 REPEAT_SECONDS = 5
 MAX_REPEATS = 101
+# The first run may have to fill the page cache.
+MIN_REPEATS = 3
 MIB = 2**20
 
 
@@ -117,7 +119,8 @@ def medians(*runs: Run) -> list[Cost]:
     times = [[first.seconds] for first in firsts]
 
     def progress(index: int) -> float:
-        return max(len(times[index]) / MAX_REPEATS, sum(times[index]) / REPEAT_SECONDS)
+        count, seconds = len(times[index]), sum(times[index])
+        return min(count / MIN_REPEATS, max(count / MAX_REPEATS, seconds / REPEAT_SECONDS))
 
     while progress(behind := min(range(len(runs)), key=progress)) < 1:
         run = runs[behind]
