@@ -3,6 +3,7 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::pty::{DOWN, ENTER, ESCAPE, LEFT, RIGHT, Terminal, UP};
+use super::reload::save_by_rename;
 use super::{opened, shop};
 use crate::sandbox::Sandbox;
 
@@ -63,7 +64,7 @@ fn a_script_runs_only_once_it_is_allowed_in_sources_and_not_again_on_a_save() {
     it.press(DOWN).press(ENTER).shows(&["Use --allow-exec?"]).press(ENTER).lacks("Use --allow-exec?");
     assert_eq!(runs(), "");
     it.press(ENTER).press(DOWN).press(ENTER).shows(&["✓ read", "cloud.sh"]).press("1").shows(&["vm1"]);
-    sandbox.write("inventory/hosts", "[web]\nweb1 port=2\n");
+    save_by_rename(&sandbox, "inventory/hosts", "[web]\nweb1 port=2\n");
     it.shows(&["changed 1 value"]);
     assert_eq!(runs(), "run\n");
     it.press("r").shows(&["changed nothing"]);

@@ -6,7 +6,7 @@ use super::{opened, shop};
 use crate::sandbox::Sandbox;
 
 /// Whole or not at all, so that the explorer never meets half a save and counts from that.
-fn save_by_rename(sandbox: &Sandbox, path: &str, text: &str) {
+pub fn save_by_rename(sandbox: &Sandbox, path: &str, text: &str) {
     sandbox.write(&format!("{path}~"), text);
     fs::rename(sandbox.root.join(format!("{path}~")), sandbox.root.join(path)).unwrap();
 }
