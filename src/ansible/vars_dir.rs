@@ -72,7 +72,8 @@ impl VarsDir {
         // There may be a file for each host, and listing them does not pay for one.
         let is_probed = name.contains('/') || loader.asked.iter().any(|asked| asked == name);
         let listing = if is_probed { None } else { self.listing(files) };
-        if name.starts_with('/') || !(listing.is_some() || is_probed && files.is_dir(&self.path)) {
+        let is_there = if is_probed { files.is_dir(&self.path) } else { listing.is_some() };
+        if !is_there || name.starts_with('/') {
             if files.kind(&self.path) == Kind::Dangling {
                 found.dangling.push(dangling(files.source(&self.path)));
             }

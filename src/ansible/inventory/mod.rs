@@ -138,6 +138,11 @@ impl Inventory {
         self.groups.get_index_of(name).map(|index| GroupId(index as u32))
     }
 
+    /// The group with the host's name. Where Ansible goes by name, it finds that one first.
+    pub fn namesake(&self, node: NodeId) -> Option<GroupId> {
+        self.group_id(self.nodes.name(node))
+    }
+
     /// In the order in which they were declared.
     pub fn groups(&self) -> impl ExactSizeIterator<Item = (GroupId, &Group)> {
         self.groups.values().enumerate().map(|(index, group)| (GroupId(index as u32), group))
@@ -206,10 +211,10 @@ impl Inventory {
         Ok(())
     }
 
-    /// Ansible finds the owner by name, groups first: a group takes what is set for its namesake.
+    /// A group takes what is set for its namesake.
     pub fn set_host_variable(&mut self, node: NodeId, key: &Key, value: &Value) -> Result<()> {
         self.trusts_toml.get_or_insert(false);
-        if let Some(namesake) = self.group_id(self.nodes.name(node)) {
+        if let Some(namesake) = self.namesake(node) {
             return self.set_group_variable(namesake, key, value);
         }
         let variables = &mut self.hosts[node.index()].variables;
@@ -248,8 +253,7 @@ impl Inventory {
                 *has_left_ungrouped = groups.contains(&GroupId::UNGROUPED);
                 groups.retain(|group| *group != GroupId::UNGROUPED);
             } else if !groups.contains(&GroupId::UNGROUPED) {
-                // Ansible adds it by name, and looks among the groups first.
-                match self.group_id(self.nodes.name(node)) {
+                match self.namesake(node) {
                     Some(namesake) => self.add_child(GroupId::UNGROUPED, namesake, self.reading.0.whole())?,
                     None => self.add_member(GroupId::UNGROUPED, node),
                 }

@@ -96,8 +96,8 @@ impl Plugin<'_, '_> {
             return Err(Diagnostic::at(self.settings.origin, message));
         }
         let group = inventory.add_group(name);
-        // A condition adds its member by name, and Ansible looks among the groups first.
-        if let (Joining::Conditional(_), Some(namesake)) = (joining, inventory.group_id(inventory.nodes.name(node))) {
+        // A condition adds its member by name, and a key does not.
+        if let (Joining::Conditional(_), Some(namesake)) = (joining, inventory.namesake(node)) {
             return self.link(group, namesake);
         }
         inventory.add_member(group, node);

@@ -22,7 +22,7 @@ pub fn fitted(natural: &[usize], width: usize) -> Vec<usize> {
     natural.iter().map(|width| cap.min(*width)).collect()
 }
 
-/// Text that is too wide takes the room of an empty one before it.
+/// Text that is too wide takes the room of an empty cell before it.
 pub fn row(cells: &[Line], widths: &[usize]) -> Line {
     if let [only] = cells {
         return only.clone();
