@@ -17,6 +17,7 @@ mod hiera;
 mod insight;
 mod open;
 mod outside;
+mod parallel;
 mod project;
 #[cfg(test)]
 mod properties;
@@ -34,11 +35,9 @@ const STACK_BYTES: usize = 128 << 20;
 /// Runs whowins with the process's arguments, environment and terminal.
 pub fn run() -> std::process::ExitCode {
     // Nodes that wait for a program or a server need more threads than there are cores.
-    let waits = std::env::args_os().any(|word| word == "--allow-net" || word == "--allow-exec");
-    let threads =
-        if waits { std::thread::available_parallelism().map_or(1, usize::from).max(outside::MAX_WAITS) } else { 0 };
-    // The pool exists already only if `run` is called twice, and then serves as it is.
-    let _ = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build_global();
+    if std::env::args_os().any(|word| word == "--allow-net" || word == "--allow-exec") {
+        parallel::widen_to(outside::MAX_WAITS);
+    }
     let main = std::thread::Builder::new().name("main".to_owned()).stack_size(STACK_BYTES).spawn(cli::run);
     match main.map(std::thread::JoinHandle::join) {
         Ok(Ok(code)) => code,

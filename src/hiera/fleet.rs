@@ -3,8 +3,6 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use rayon::prelude::*;
-
 use super::Rules;
 use super::hierarchy::Hierarchy;
 use super::key::DottedKey;
@@ -18,6 +16,7 @@ use crate::fleet::{
     SourceStatus, Term,
 };
 use crate::outside::Outside;
+use crate::parallel::{self, ParallelIterator};
 use crate::project::{Memo, Snapshot};
 use crate::value::trace::Note;
 use crate::value::{KeyPath, Patched, Source, Text};
@@ -98,7 +97,7 @@ impl HieraFleet {
             let ids: Vec<NodeId> = self.nodes().ids().collect();
             // A step into something that has no such entry is a missing fact here.
             let read = |id: &NodeId| Ok(self.node(*id)?.variable(key, Rules::Puppet).unwrap_or(Variable::Unset));
-            let read: Vec<Result<Variable>> = ids.par_iter().map(read).collect();
+            let read: Vec<Result<Variable>> = parallel::over(&ids).map(read).collect();
             let faults = read.iter().filter_map(|variable| variable.as_ref().err().cloned()).collect();
             let values = read.into_iter().map(|variable| variable.unwrap_or(Variable::NotKnown)).collect();
             Arc::new(Column { values, faults })

@@ -4,7 +4,6 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
-use rayon::prelude::*;
 
 use super::HieraFleet;
 use super::chain::{Chain, Spot, State};
@@ -17,6 +16,7 @@ use super::template::OPEN;
 use super::{Rules, ruby};
 use crate::diagnostic::Result;
 use crate::fleet::{Cx, Fleet, Graph, Group, NodeId, Place, Reach, Rung};
+use crate::parallel::{self, ParallelIterator};
 use crate::value::Text;
 
 impl HieraFleet {
@@ -56,7 +56,7 @@ impl HieraFleet {
         }
         let ids: Vec<NodeId> = self.nodes().ids().collect();
         for batch in ids.chunks(4096) {
-            let chains: Vec<_> = batch.par_iter().map(|id| self.chains(&self.node(*id)?)).collect();
+            let chains: Vec<_> = parallel::over(batch).map(|id| self.chains(&self.node(*id)?)).collect();
             for (id, chains) in batch.iter().zip(chains) {
                 let chains = chains.map_err(|error| cx.gap(error)).unwrap_or_default();
                 for (tier, stop) in chains.iter().flat_map(Chain::stops) {
@@ -143,7 +143,7 @@ impl HieraFleet {
         if Reach::is_too_wide(sample.filter(is_reached).count()) {
             return Reach::All;
         }
-        Reach::Nodes(self.nodes().ids().collect::<Vec<_>>().into_par_iter().filter(is_reached).collect())
+        Reach::Nodes(parallel::over(Vec::from_iter(self.nodes().ids())).filter(is_reached).collect())
     }
 
     /// Whether a file at this path could only be read as a level's data.

@@ -2,10 +2,9 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use rayon::prelude::*;
-
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::{Cx, Progress};
+use crate::parallel::{self, ParallelIterator};
 
 /// Results wait in memory for at most two batches.
 const BATCH: usize = 512;
@@ -24,8 +23,8 @@ pub fn for_each<I: Sync, T: Send, E: From<Diagnostic>>(
     let mut ready: Vec<Chunk<I, T>> = Vec::new();
     for batch in items.chunks(BATCH).chain([&items[..0]]) {
         let mut next = Vec::new();
-        rayon::in_place_scope(|scope| {
-            scope.spawn(|_| next = batch.par_chunks(CHUNK).map(|items| Chunk::run(items, &progress, &work)).collect());
+        let run = || next = parallel::chunks(batch, CHUNK).map(|items| Chunk::run(items, &progress, &work)).collect();
+        parallel::meanwhile(run, || {
             ready.drain(..).try_for_each(|chunk| {
                 cx.absorb(&chunk.cx);
                 chunk.items.iter().zip(chunk.results?).try_for_each(|(item, result)| take(item, result))

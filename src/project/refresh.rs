@@ -5,9 +5,8 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use rayon::prelude::*;
-
 use super::{Inner, Listing, Snapshot};
+use crate::parallel::{self, ParallelIterator};
 
 impl Snapshot {
     /// A snapshot of the store as it is now, and the paths, sorted, at which it differs from what
@@ -18,7 +17,7 @@ impl Snapshot {
         let fresh = Snapshot::from(Inner::new(old.root.clone(), old.store.clone(), old.server_paths.clone()));
         let holds = |path: &Path, stamp: Option<u64>| stamp.is_some() && stamp == old.store.stamp(path);
 
-        let files = old.files.entries().into_par_iter().filter_map(|(path, before)| {
+        let files = parallel::over(old.files.entries()).filter_map(|(path, before)| {
             let path = PathBuf::from(path);
             let now = if holds(&path, before.stamp) {
                 before.clone()

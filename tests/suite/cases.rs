@@ -24,6 +24,7 @@ fn every_case_passes() {
         .filter(|path| path.extension().is_some_and(|end| end == "case") && path.to_string_lossy().contains(&wanted))
         .collect();
     assert!(!paths.is_empty(), "there are no such cases");
+    #[expect(clippy::disallowed_methods, reason = "these threads only wait for the program")]
     let faults: Vec<String> = paths
         .par_iter()
         .flat_map_iter(|path| faults_of(path).into_iter().map(move |fault| format!("{}: {fault}", path.display())))

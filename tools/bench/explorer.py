@@ -19,6 +19,7 @@ AN_ANSWER = r"Why \S+ is "
 KEY_PRESSES = 100
 BETWEEN_KEYS_SECONDS = 0.015
 IDLE_SECONDS = 2
+REST_SECONDS = 0.4
 TIMED_SAVES = 3
 NOISE_BYTES = 2 * MIB
 PATTERN = "web*.ams1*"
@@ -144,6 +145,6 @@ def await_rest(terminal: Terminal) -> None:
     """Waits, for a while at most, until work in the background has ended."""
     for _ in range(100):
         before = terminal.cpu_seconds()
-        terminal.drain(0.2)
+        terminal.drain(REST_SECONDS)
         if terminal.cpu_seconds() == before:
             return

@@ -3,7 +3,6 @@
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
-use rayon::prelude::*;
 
 use super::AnsibleChecks;
 use crate::ansible::fleet::AnsibleFleet;
@@ -13,6 +12,7 @@ use crate::diagnostic::Diagnostic;
 use crate::fleet::Fleet;
 use crate::fleet::check::text::{files_below, link_targets, mentioned};
 use crate::fleet::check::{Audit, Finding, Needs, Rule, Severity, is_meant_to_be_skipped};
+use crate::parallel::{self, ParallelIterator};
 use crate::project::Kind;
 use crate::suggest;
 
@@ -115,7 +115,7 @@ impl AnsibleChecks<'_> {
             };
             Entry { home: home.to_owned(), is_group, name: name.to_owned(), spellings, read, fault }
         };
-        Vec::from_iter(by_name).into_par_iter().map(entry).collect()
+        parallel::over(Vec::from_iter(by_name)).map(entry).collect()
     }
 
     pub(super) fn is_named(&self, entry: &Entry) -> bool {

@@ -14,7 +14,6 @@ use std::sync::{Arc, OnceLock};
 use directories::Entry;
 use inventories::Other;
 use playbooks::Code;
-use rayon::prelude::*;
 
 use super::config::DuplicateKeys;
 use super::dialect::AnsibleYaml;
@@ -26,6 +25,7 @@ use crate::fleet::check::{Audit, Checks, DataFile, Form, Rule, Stack, Taken};
 use crate::fleet::{Cx, Fleet, NodeId};
 use crate::format::yaml::Dialect;
 use crate::format::yaml::events::Scalar;
+use crate::parallel::{self, ParallelExtend, ParallelIterator};
 use crate::project::Snapshot;
 use crate::value::{Origin, Value};
 
@@ -84,7 +84,7 @@ impl Checks for AnsibleChecks<'_> {
         let may_be_read = |entry: &&Entry| self.is_named(entry) || self.doubt().is_some();
         let faulty = self.entries().iter().filter(|entry| entry.fault.is_some());
         let mut faults: Vec<_> = faulty.filter(may_be_read).filter_map(|entry| entry.fault.clone()).collect();
-        let of_roles = self.role_files().into_par_iter().filter_map(|path| self.fleet.loader.document(path).err());
+        let of_roles = parallel::over(self.role_files()).filter_map(|path| self.fleet.loader.document(path).err());
         faults.par_extend(of_roles.filter(|fault| fault.unavailable.is_none()));
         faults
     }

@@ -3,8 +3,6 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use rayon::prelude::*;
-
 use super::AnsibleChecks;
 use crate::ansible::config::built_in;
 use crate::ansible::extra_vars::key_values;
@@ -12,6 +10,7 @@ use crate::ansible::playbook::installed_name;
 use crate::ansible::vars_dir::extension;
 use crate::fleet::check::{Audit, Checks, LOAD_ERROR, load_error};
 use crate::format::glob::Glob;
+use crate::parallel::{self, ParallelIterator};
 use crate::value::{Kind, Map, Source, Value};
 
 /// A file without any of these holds nothing of interest here.
@@ -150,7 +149,8 @@ impl AnsibleChecks<'_> {
     /// Only their YAML: whether their roles are found depends on how they are run.
     pub(super) fn faulty_playbooks(&self, audit: &mut Audit) {
         if audit.wants(&LOAD_ERROR) {
-            let playbooks = self.fleet.surroundings().playbooks.par_iter().filter(|path| !self.is_installed(path));
+            let playbooks =
+                parallel::over(&self.fleet.surroundings().playbooks).filter(|path| !self.is_installed(path));
             let faults = playbooks.filter_map(|path| self.fleet.loader.document(path).err());
             audit.extend(
                 faults.filter(|it| it.unavailable.is_none()).filter_map(|it| load_error(&it)).collect::<Vec<_>>(),

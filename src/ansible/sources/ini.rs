@@ -1,13 +1,13 @@
 //! INI inventories, which are no INI files: host lines are shell words, and values Python literals.
 
 use indexmap::IndexMap;
-use rayon::prelude::*;
 
 use super::host_line::HostLine;
 use super::literal;
 use crate::ansible::inventory::{GroupId, Inventory, address};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::Cx;
+use crate::parallel::{self, IndexedParallelIterator, ParallelIterator};
 use crate::value::{Key, Origin, Source, Text};
 
 /// Besides `\n`, Python ends a line at these.
@@ -39,8 +39,7 @@ pub fn read(bytes: &[u8], source: Source, inventory: &mut Inventory, cx: &mut Cx
             break;
         }
         let known = &reader.inventory.nodes;
-        let as_hosts: Vec<_> = batch
-            .par_iter()
+        let as_hosts: Vec<_> = parallel::over(&batch)
             .with_min_len(MIN_TASK)
             .map_init(|| Key::Null, |key, (line, origin)| HostLine::read(line, *origin, known, key).map_err(Box::new))
             .collect();

@@ -4,9 +4,9 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexSet;
-use rayon::prelude::*;
 
 use crate::format::glob::Glob;
+use crate::parallel::{self, ParallelIterator};
 use crate::project::{Kind, Snapshot};
 
 /// What is in these uses no data.
@@ -27,7 +27,7 @@ pub fn search<'a, T: Send>(
         let contents = files.read(path).ok().filter(|contents| !contents.bytes.contains(&0))?;
         Some(find(path, &String::from_utf8_lossy(&contents.bytes)))
     };
-    Vec::from_iter(paths).into_par_iter().filter_map(read).collect()
+    parallel::over(Vec::from_iter(paths)).filter_map(read).collect()
 }
 
 /// Those of `tails`, each the last two steps of a path, that stand in a path outside a comment.

@@ -4,13 +4,12 @@ use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use rayon::prelude::*;
-
 use super::Given;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::format::json::{self, Flavor};
 use crate::format::yaml::{self, psych::Psych};
 use crate::hiera::data::BYTE_ORDER_MARK;
+use crate::parallel::{self, ParallelIterator};
 use crate::project::{Kind, Recent, Snapshot, utf8};
 use crate::value::{Map, Source, Text, Value};
 
@@ -22,7 +21,7 @@ const EXTENSIONS: [&str; 3] = ["json", "yaml", "yml"];
 const MAX_FILES_LOOKED_INTO: usize = 2_000;
 
 thread_local! {
-    static SHEETS: Recent<(Arc<[u8]>, Source), Arc<Sheet>> = const { Recent::new() };
+    static SHEETS: Recent<(Source, Arc<[u8]>), Arc<Sheet>> = const { Recent::new() };
 }
 
 /// What one file, or one entry of an inventory, says of a node.
@@ -84,7 +83,7 @@ impl FactsDirectory {
         let named = entries.filter_map(|entry| Some((split_name(&entry.name)?, entry.is_link)));
         let named: Vec<_> = named.collect();
         let is_small = named.len() <= MAX_FILES_LOOKED_INTO;
-        let (lists, own): (Vec<_>, Vec<_>) = named.into_par_iter().partition(|((name, extension), _)| {
+        let (lists, own): (Vec<_>, Vec<_>) = parallel::over(named).partition(|((name, extension), _)| {
             (is_small || !name.contains('.')) && self.holds_a_list(&self.file(name, extension))
         });
         let own = own.into_iter().map(|((name, extension), is_link)| (name.into(), Given::File { extension, is_link }));
@@ -118,15 +117,15 @@ impl FactsDirectory {
 
     /// Only the last few are kept, so that a large fleet's facts take no more memory than their text.
     pub fn sheet(&self, name: &str, extension: &str) -> Result<Arc<Sheet>> {
-        let file = self.files.bytes(self.file(name, extension))?;
-        let read = |(bytes, source): &mut (Arc<[u8]>, Source)| match document(bytes, *source, extension)? {
+        let (bytes, source) = self.files.bytes(self.file(name, extension))?;
+        let read = |(source, bytes): &mut (Source, Arc<[u8]>)| match document(bytes, *source, extension)? {
             list if list.as_list().is_some() => {
                 let error = Diagnostic::at(list.origin, "this file is named for one node, but holds a list");
                 Err(error.with_help("give a list of nodes a name without a dot, such as inventory.json"))
             }
             document => Sheet::read(document, name).map(Arc::new),
         };
-        SHEETS.with(|recent| recent.get_or_read(file, read))
+        SHEETS.with(|recent| recent.get_or_read((source, bytes), read))
     }
 
     fn holds_a_list(&self, path: &Path) -> bool {

@@ -1,7 +1,5 @@
 //! Interpolations that give nothing on any node.
 
-use rayon::prelude::*;
-
 use super::{HieraChecks, ReadFile};
 use crate::fleet::check::{Audit, Finding, Merging, Needs, Rule, Severity, Taken};
 use crate::fleet::{Fleet, NodeId};
@@ -11,6 +9,7 @@ use crate::hiera::key::DottedKey;
 use crate::hiera::lookup::Run;
 use crate::hiera::nodes::{Variable, variable_name};
 use crate::hiera::template::{Expression, Template, split};
+use crate::parallel::{self, ParallelIterator};
 use crate::suggest;
 use crate::value::{Key, Origin, Text, Value};
 
@@ -76,7 +75,7 @@ impl HieraChecks<'_> {
         }
         audit.extend(self.confirmed(suspects, None, self.fleet.nodes().ids()));
         let may_lack_keys = audit.has_broken_files;
-        let in_values = files.par_iter().flat_map_iter(|file| {
+        let in_values = parallel::over(files).flat_map_iter(|file| {
             let mut suspects = Vec::new();
             for (key, value) in file.data.iter() {
                 if let Key::Str(key) = key {

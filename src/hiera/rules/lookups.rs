@@ -1,7 +1,5 @@
 //! Lookups that fail. Each suspect is really looked up, so that no error is a guess.
 
-use rayon::prelude::*;
-
 use super::{HieraChecks, ReadFile};
 use crate::diagnostic::Diagnostic;
 use crate::fleet::check::{Audit, Contest, Finding, LOAD_ERROR, Merging, Needs, Rule, Severity, load_error};
@@ -10,6 +8,7 @@ use crate::hiera::data::is_plain;
 use crate::hiera::key::DottedKey;
 use crate::hiera::merge::Merge;
 use crate::hiera::ruby::type_name;
+use crate::parallel::{self, ParallelIterator};
 use crate::value::{Key, Text, Value};
 
 pub static MERGE_TYPE_MISMATCH: Rule = Rule {
@@ -32,12 +31,12 @@ Under `deep` the stronger value wins, which `type-change` reports.",
 impl HieraChecks<'_> {
     pub(super) fn failing_lookups(&self, files: &[ReadFile], audit: &mut Audit) {
         if audit.wants(&MERGE_TYPE_MISMATCH) {
-            let suspects = audit.contests.par_iter().filter(|contest| is_suspect(contest));
+            let suspects = parallel::over(audit.contests).filter(|contest| is_suspect(contest));
             audit.extend(suspects.flat_map_iter(|contest| self.mismatches(contest)).collect::<Vec<_>>());
         }
         // What the Hiera 3 gem refuses, the Puppet that reads the same configuration may well take.
         if audit.wants(&LOAD_ERROR) && self.fleet.hierarchy.rules == Rules::Puppet {
-            audit.extend(files.par_iter().flat_map_iter(|file| self.refused_values(file)).collect::<Vec<_>>());
+            audit.extend(parallel::over(files).flat_map_iter(|file| self.refused_values(file)).collect::<Vec<_>>());
         }
     }
 

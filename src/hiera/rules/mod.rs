@@ -8,7 +8,6 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use indexmap::IndexMap;
-use rayon::prelude::*;
 
 use super::config::{Backend, Config, Level};
 use super::data::{self, LOOKUP_OPTIONS};
@@ -22,6 +21,7 @@ use crate::fleet::{Cx, Fleet, NodeId};
 use crate::format::yaml::Dialect;
 use crate::format::yaml::events::Scalar;
 use crate::format::yaml::psych::Psych;
+use crate::parallel::{self, ParallelIterator};
 use crate::project::Memo;
 use crate::value::{Key, Origin, Source, Text, Value};
 
@@ -157,7 +157,7 @@ impl Checks for HieraChecks<'_> {
     }
 
     fn faults(&self) -> Vec<Diagnostic> {
-        let files = Vec::from_iter(self.matched()).into_par_iter();
+        let files = parallel::over(Vec::from_iter(self.matched()));
         let mut faults: Vec<_> = files.filter_map(|(path, level)| self.read(path, level).err()).collect();
         faults.extend(self.module_configs().into_iter().filter_map(Result::err));
         faults

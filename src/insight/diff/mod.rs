@@ -23,6 +23,7 @@ use super::leaves::{Comparer, Difference, KeyFilter};
 use super::memory::Memory;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::{Cx, Fleet, NodeId, Reach};
+use crate::parallel;
 use crate::value::{Origin, Text, Value};
 
 /// What to compare.
@@ -139,7 +140,7 @@ impl Diff {
         let is_plain = |path: &PathBuf| old.holds_only_values(path) && new.holds_only_values(path);
         let mut groups = None;
         if !changed.is_some_and(|changed| changed.iter().all(is_plain)) {
-            let (mut before, mut after) = rayon::join(|| Membership::of(old), || Membership::of(new));
+            let (mut before, mut after) = parallel::join(|| Membership::of(old), || Membership::of(new));
             self.regroupings = regrouping::between(&mut before, &mut after, question, &question.roll(cx)?.kept);
             groups = Some(after);
         }

@@ -8,6 +8,7 @@ use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::Cx;
 use crate::insight::leaves::KeyFilter;
 use crate::open::{Opened, PROJECT_FILE, Project};
+use crate::parallel;
 use crate::project::Kind;
 use crate::project::git::{Repository, Revision};
 
@@ -36,7 +37,7 @@ impl Revisions {
         let stores: Vec<_> = new_store.iter().chain([&old_store]).cloned().collect();
 
         let mut old_cx = Cx::default();
-        let (new, old) = rayon::join(|| new_project.open(cx), || old_project.open(&mut old_cx));
+        let (new, old) = parallel::join(|| new_project.open(cx), || old_project.open(&mut old_cx));
         stores.iter().try_for_each(|store| store.check())?;
         let (new, old) = (new?, old.map_err(before_the_change)?);
         cx.gaps.extend(old_cx.gaps);

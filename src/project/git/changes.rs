@@ -5,10 +5,9 @@
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use rayon::prelude::*;
-
 use super::tree::{Mode, Object};
 use super::{Found, Revision};
+use crate::parallel::{self, ParallelIterator};
 use crate::project::{Entry, Kind, Store, paths};
 
 struct Walk<'a> {
@@ -60,7 +59,7 @@ impl Walk<'_> {
         if self.names_seen.fetch_add(before.len(), Relaxed) + before.len() > self.most_names {
             return None;
         }
-        let notes = before.par_iter().map(|(name, child)| {
+        let notes = parallel::over(before).map(|(name, child)| {
             let entry = now.binary_search_by(|entry| entry.name.cmp(name)).ok().map(|index| &now[index]);
             self.entry(child, entry, place.join(name.as_str()))
         });

@@ -4,13 +4,13 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
-use rayon::prelude::*;
 
 use super::Manifests;
 use super::parameters::UNDECLARED_CLASS;
 use crate::fleet::catalog::{Catalog, Catalogs, Edge, Making};
 use crate::fleet::check::{Audit, Finding, LOAD_ERROR, Needs, Rule, Severity, load_error};
 use crate::fleet::{Cx, Fleet, NodeId};
+use crate::parallel::{self, ParallelIterator};
 use crate::value::Text;
 
 pub static REDUNDANT_RELATIONSHIP: Rule = Rule {
@@ -45,7 +45,7 @@ impl Manifests<'_> {
         }
         let mut findings: IndexMap<_, Finding> = IndexMap::new();
         for batch in self.fleet.nodes().ids().collect::<Vec<_>>().chunks(BATCH) {
-            let compiled: Vec<_> = batch.par_iter().map(|node| self.compile(*node)).collect();
+            let compiled: Vec<_> = parallel::over(batch).map(|node| self.compile(*node)).collect();
             for (node, (declared, found)) in batch.iter().zip(compiled) {
                 classes.extend(declared.map(|declared| (*node, declared)));
                 for finding in found {

@@ -6,8 +6,6 @@ mod parameters;
 use std::collections::HashSet;
 use std::sync::OnceLock;
 
-use rayon::prelude::*;
-
 use super::environment::Environment;
 use super::fleet::PuppetFleet;
 use super::syntax::ast::{Expr, Kind};
@@ -15,6 +13,7 @@ use super::takers::{Asked, Takers, walk_file};
 use crate::fleet::check::text::{code_lines, search};
 use crate::fleet::check::{Audit, LOAD_ERROR, Rule, Taken, load_error};
 use crate::hiera::{Code, Merge, ReadFile};
+use crate::parallel::{self, ParallelIterator};
 use crate::value::Text;
 
 pub static RULES: &[&Rule] =
@@ -56,7 +55,7 @@ impl<'a> Manifests<'a> {
 
     fn syntax_errors(&self, audit: &mut Audit) {
         let faults =
-            self.environment.all_code().into_par_iter().filter_map(|path| match path.extension()?.to_str()? {
+            parallel::over(self.environment.all_code()).filter_map(|path| match path.extension()?.to_str()? {
                 "epp" => self.environment.template_at(&path).err(),
                 _ => self.environment.manifest_at(&path).err(),
             });

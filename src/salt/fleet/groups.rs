@@ -4,11 +4,11 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use indexmap::{IndexMap, IndexSet};
-use rayon::prelude::*;
 
 use super::{Pillars, names};
 use crate::diagnostic::Result;
 use crate::fleet::{Cx, Graph, Group, NodeId, Rung};
+use crate::parallel::{self, ParallelIterator};
 use crate::salt::Job;
 use crate::salt::compile::{Sls, included_names, target_name};
 use crate::salt::target::Verdict;
@@ -50,7 +50,7 @@ impl Pillars {
         let (progress, mut seen) = (cx.progress.clone(), IndexSet::new());
         progress.total.fetch_add(nodes.len(), Relaxed);
         for batch in nodes.chunks(BATCH).take_while(|_| !progress.is_cancelled.load(Relaxed)) {
-            let all: Vec<_> = batch.par_iter().map(|node| self.findings(*node)).collect();
+            let all: Vec<_> = parallel::over(batch).map(|node| self.findings(*node)).collect();
             for (node, findings) in batch.iter().zip(all) {
                 let Ok(findings) = findings.map_err(|cause| cx.gap(cause)) else { continue };
                 cx.absorb(&findings.cx);

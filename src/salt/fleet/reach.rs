@@ -6,10 +6,10 @@
 use std::path::{Path, PathBuf};
 
 use foldhash::HashSet;
-use rayon::prelude::*;
 
 use super::Pillars;
 use crate::fleet::{NodeId, Reach};
+use crate::parallel::{self, ParallelIterator};
 use crate::salt::Job;
 use crate::salt::compile::files_of;
 use crate::value::Source;
@@ -54,7 +54,7 @@ impl Pillars {
         if Reach::is_too_wide(sample.filter(reads).count()) || has_other_use() {
             return None;
         }
-        let readers = nodes.into_par_iter().filter(reads).collect();
+        let readers = parallel::over(nodes).filter(reads).collect();
         (!has_other_use()).then_some(readers)
     }
 

@@ -3,11 +3,10 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use rayon::prelude::*;
-
 use super::Pillars;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::{Cx, NodeId, PatternError, Selection, Term};
+use crate::parallel::{self, ParallelIterator};
 use crate::salt::minions::{Minion, with_grain_help};
 use crate::salt::target::{Subject, Target, Verdict, words};
 use crate::value::Text;
@@ -33,7 +32,7 @@ impl Pillars {
             terms.iter().map(|(_, word)| Target::compound(word, nodegroups).unwrap_or(Target::Nobody)).collect();
         let nodes: Vec<NodeId> = self.minions.nodes.ids().collect();
         let is_cancelled = &cx.progress.is_cancelled;
-        let chunks = nodes.par_chunks(CHUNK).filter(|_| !is_cancelled.load(Relaxed));
+        let chunks = parallel::chunks(&nodes, CHUNK).filter(|_| !is_cancelled.load(Relaxed));
         let tallies: Vec<Tally> = chunks.map(|nodes| self.tally(nodes, &target, &tests)).collect();
 
         let mut selection = Selection::default();

@@ -4,6 +4,7 @@
 mod clipboard;
 mod editor;
 mod input;
+mod memory;
 mod paint;
 mod terminal;
 mod watcher;

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{self, Sender};
 use std::thread;
+use std::time::Duration;
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
@@ -14,6 +15,9 @@ use super::Message;
 use crate::STACK_BYTES;
 use crate::tui::update::Event;
 use crate::tui::work::{Answer, Job, Slot};
+
+/// A worker that has had no job for so long gives back the memory that it has freed.
+const REST: Duration = Duration::from_millis(250);
 
 pub struct Workers {
     messages: Sender<Message>,
@@ -53,7 +57,12 @@ impl Workers {
         let messages = self.messages.clone();
         let pool = if slot.is_unhurried() { &self.unhurried } else { &self.background }.clone();
         let work = move || {
-            for job in waiting.into_iter().filter(|job| !job.progress.is_cancelled.load(Relaxed)) {
+            let after_rest = || {
+                super::memory::give_back(&pool);
+                waiting.recv().ok()
+            };
+            let jobs = std::iter::from_fn(|| waiting.recv_timeout(REST).ok().or_else(after_rest));
+            for job in jobs.filter(|job| !job.progress.is_cancelled.load(Relaxed)) {
                 let ticket = job.ticket;
                 let run = || if slot.spans_fleet() { pool.install(|| job.run()) } else { job.run() };
                 let answer = panic::catch_unwind(AssertUnwindSafe(run)).unwrap_or_else(|panic| {

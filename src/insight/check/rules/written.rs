@@ -3,7 +3,6 @@
 use std::collections::hash_map::Entry;
 
 use foldhash::HashMap;
-use rayon::prelude::*;
 
 use crate::fleet::check::skeleton::{COMPUTED, without_jinja};
 use crate::fleet::check::{
@@ -13,6 +12,7 @@ use crate::format::write::text::inline;
 use crate::format::yaml::events::Scalar;
 use crate::insight::check::outline::{Node, Shape};
 use crate::insight::secrets::{is_plaintext_secret, names_a_secret, words};
+use crate::parallel::{self, ParallelIterator};
 use crate::project::Snapshot;
 use crate::value::{Key, KeyPath, Kind, Origin, Secrets, Source, Value, float_text};
 
@@ -68,7 +68,7 @@ is a note. The finding never shows the value.",
 
 pub fn as_written(files: &Snapshot, checks: &dyn Checks, data_files: &[DataFile], audit: &mut Audit) {
     if [&DUPLICATE_KEY, &YAML_BOOLEAN, &YAML_NUMBER, &PLAINTEXT_SECRET].iter().any(|rule| audit.wants(rule)) {
-        audit.extend(data_files.par_iter().flat_map_iter(|file| read(files, checks, file)).collect::<Vec<_>>());
+        audit.extend(parallel::over(data_files).flat_map_iter(|file| read(files, checks, file)).collect::<Vec<_>>());
     }
 }
 
