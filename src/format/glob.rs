@@ -16,7 +16,7 @@ impl Glob {
     pub fn new(pattern: &str) -> Self {
         let letters: Vec<char> = pattern.chars().collect();
         let mut rest = letters.as_slice();
-        let mut parts = Vec::new();
+        let mut parts = Vec::with_capacity(letters.len());
         while let Some((&first, after)) = rest.split_first() {
             let (part, after) = match first {
                 '*' => (Part::AnyRun, after),

@@ -154,22 +154,27 @@ impl<'a> Reader<'a> {
     /// The next byte that is neither space nor comment.
     fn peek(&mut self) -> Option<u8> {
         loop {
-            while let Some(space @ (b' ' | b'\t' | b'\r' | b'\n')) = self.text.as_bytes().get(self.at) {
-                self.line += u32::from(*space == b'\n');
-                self.at += 1;
+            match *self.text.as_bytes().get(self.at)? {
+                b' ' | b'\t' | b'\r' => self.at += 1,
+                b'\n' => (self.at, self.line) = (self.at + 1, self.line + 1),
+                b'/' if self.flavor == Flavor::Ruby && self.skip_comment() => {}
+                byte => return Some(byte),
             }
-            let rest = self.rest();
-            let length = match rest.as_bytes() {
-                [b'/', b'/', ..] if self.flavor == Flavor::Ruby => rest.find('\n').unwrap_or(rest.len()),
-                [b'/', b'*', ..] if self.flavor == Flavor::Ruby => match rest[2..].find("*/") {
-                    Some(end) => end + 4,
-                    None => return Some(b'/'),
-                },
-                other => return other.first().copied(),
-            };
-            self.line += rest[..length].bytes().filter(|byte| *byte == b'\n').count() as u32;
-            self.at += length;
         }
+    }
+
+    /// Whether there was one.
+    #[cold]
+    fn skip_comment(&mut self) -> bool {
+        let rest = self.rest();
+        let length = match rest.as_bytes() {
+            [b'/', b'/', ..] => rest.find('\n').unwrap_or(rest.len()),
+            [b'/', b'*', ..] => rest[2..].find("*/").map_or(0, |end| end + 4),
+            _ => 0,
+        };
+        self.line += rest[..length].bytes().filter(|byte| *byte == b'\n').count() as u32;
+        self.at += length;
+        length > 0
     }
 
     fn take(&mut self, byte: u8) -> bool {

@@ -4,6 +4,8 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
+use smallvec::SmallVec;
+
 use super::Rules;
 use super::config::{Backend, Form, Level, Location};
 use super::data::DataFile;
@@ -11,14 +13,18 @@ use super::hierarchy::{Directory, Hierarchy};
 use super::key::{DottedKey, dig};
 use super::nodes::{Variable, variable_name};
 use super::shape::{MAX_GLOB_LENGTH, Shape, Syntax};
-use super::template::{OPEN, open_variables, shown};
+use super::template::{OPEN, Template, open_variables, shown};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::{Cx, Trial};
 use crate::project::{Kind, Memo, Snapshot};
-use crate::value::{Key, Source, Value};
+use crate::value::{Key, Source, Tag, Text, Value};
 
 /// What nodes have found at the paths that they share.
 pub type Spots = Memo<(Shape, Backend), Result<Arc<[Arc<Spot>]>>>;
+
+/// The levels without a personal path, by their address and the texts of their variables.
+pub type Tiers = Memo<(usize, Texts), Result<Arc<Tier>>>;
+type Texts = SmallVec<[Text; 2]>;
 
 /// Gives a variable by its key and its name.
 pub type ValueOf<'a> = dyn FnMut(&DottedKey, &str) -> Result<Variable> + 'a;
@@ -26,9 +32,10 @@ pub type ValueOf<'a> = dyn FnMut(&DottedKey, &str) -> Result<Variable> + 'a;
 /// A layer's levels, strongest first.
 #[derive(Default)]
 pub struct Chain {
-    pub tiers: Vec<Tier>,
+    pub tiers: Vec<Arc<Tier>>,
 }
 
+#[derive(Clone)]
 pub struct Tier {
     pub level: Arc<Level>,
     pub stops: Vec<Stop>,
@@ -36,6 +43,7 @@ pub struct Tier {
     pub guess: Option<(String, String)>,
 }
 
+#[derive(Clone)]
 pub struct Stop {
     /// Indexes the level's locations.
     pub location: usize,
@@ -71,15 +79,15 @@ pub struct Candidates {
 
 impl Chain {
     pub fn stops(&self) -> impl DoubleEndedIterator<Item = (&Tier, &Stop)> {
-        self.tiers.iter().flat_map(|tier| tier.stops.iter().map(move |stop| (tier, stop)))
+        self.tiers.iter().flat_map(|tier| tier.stops.iter().map(move |stop| (&**tier, stop)))
     }
 
     /// Puts the trial definition into its file, if this chain has that.
     pub fn try_out(&mut self, trial: &Trial, files: &Snapshot, cx: &Cx) -> Result<()> {
         let wanted = PathBuf::from(trial.file.name().as_str());
-        for tier in &mut self.tiers {
-            let is_meant = |stop: &&mut Stop| stop.spot.path == wanted && stop.spot.could_be_written();
-            for stop in tier.stops.iter_mut().filter(is_meant) {
+        let is_meant = |stop: &Stop| stop.spot.path == wanted && stop.spot.could_be_written();
+        for tier in self.tiers.iter_mut().filter(|tier| tier.stops.iter().any(is_meant)).map(Arc::make_mut) {
+            for stop in tier.stops.iter_mut().filter(|stop| is_meant(stop)) {
                 let own = stop.spot.file(&tier.level, files)?;
                 let data = cx.tried(trial.file, own.map(|file| file.data.clone())).unwrap_or_default();
                 let file = DataFile::new(trial.file, data, own.and_then(|file| file.lookup_options.clone()));
@@ -97,7 +105,7 @@ impl Tier {
     }
 
     /// As `explain` names the stop's layer.
-    pub fn name(&self, stop: &Stop) -> &crate::value::Text {
+    pub fn name(&self, stop: &Stop) -> &Text {
         self.location(stop).map_or(&self.level.name, |location| &location.name)
     }
 }
@@ -139,7 +147,16 @@ impl Candidates {
 
 impl Hierarchy {
     pub fn chain(&self, levels: &[Arc<Level>], value_of: &mut ValueOf) -> Result<Chain> {
-        Ok(Chain { tiers: levels.iter().map(|level| self.tier(level, value_of)).collect::<Result<_>>()? })
+        let mut tiers = Vec::with_capacity(levels.len());
+        for level in levels {
+            let key = shared_texts(level, value_of).map(|texts| (Arc::as_ptr(level).addr(), texts));
+            let mut render = || self.tier(level, value_of).map(Arc::new);
+            tiers.push(match key {
+                Some(key) => self.tiers.get_or_make(&key, render)?,
+                None => render()?,
+            });
+        }
+        Ok(Chain { tiers })
     }
 
     fn tier(&self, level: &Arc<Level>, mut value_of: &mut ValueOf) -> Result<Tier> {
@@ -248,6 +265,23 @@ pub fn not_here(level: &Level, configured: &str) -> Diagnostic {
     Diagnostic::at(level.datadir.origin, format!("the data directory {configured} is not here"))
         .with_help(format!("--map {configured}=DIR says where it is"))
         .lacking(Source::named(&configured))
+}
+
+/// All that the level's paths depend on, where that is some plain texts that many nodes have.
+fn shared_texts(level: &Level, value_of: &mut ValueOf) -> Option<Texts> {
+    let is_unusual = matches!(level.form, Form::Mapped { .. }) || matches!(level.backend, Backend::Custom(_));
+    if is_unusual || level.locations.iter().any(|location| location.is_personal) {
+        return None;
+    }
+    let mut texts = Texts::new();
+    for (key, name) in level.templates().flat_map(Template::keyed_variables) {
+        texts.push(match value_of(key, name).ok()? {
+            Variable::Set(Value { kind: crate::value::Kind::Str(text), tag: Tag::None, .. }) => text,
+            Variable::Unset => Text::new(),
+            _ => return None,
+        });
+    }
+    Some(texts)
 }
 
 /// One path, or with `mapped_paths` one for each item.

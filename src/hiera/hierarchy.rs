@@ -8,7 +8,7 @@ use std::sync::{Arc, OnceLock};
 use indexmap::IndexMap;
 
 use super::Rules;
-use super::chain::Spots;
+use super::chain::{Spots, Tiers};
 use super::config::{Backend, Config, Form, Level, Location, Owner};
 use super::eyaml::Keyring;
 use super::merge::Merge;
@@ -40,6 +40,7 @@ pub struct Hierarchy {
     pub taken_merges: HashMap<Text, Merge>,
     pub absent_submodules: Vec<PathBuf>,
     pub spots: Spots,
+    pub tiers: Tiers,
     modules: Memo<Text, Result<Option<Arc<Config>>>>,
     has_modules: OnceLock<bool>,
     directories: Memo<(String, bool), Directory>,
@@ -96,6 +97,7 @@ impl Hierarchy {
             is_for_few_nodes: !options.asked.is_empty(),
             absent_submodules: files.absent_submodules(),
             spots: Spots::default(),
+            tiers: Tiers::default(),
             modules: Memo::default(),
             has_modules: OnceLock::new(),
             directories: Memo::default(),
@@ -149,7 +151,7 @@ impl Hierarchy {
 
     /// Whether a module's data may have a say in this key.
     pub fn may_have_module(&self, key: &str) -> bool {
-        key.split_once("::").is_some_and(|(module, _)| !matches!(self.module(module), Ok(None)))
+        self.has_modules() && key.split_once("::").is_some_and(|(module, _)| !matches!(self.module(module), Ok(None)))
     }
 
     /// `rendered` is the level's `datadir`, perhaps with open variables.

@@ -81,7 +81,10 @@ impl Shape {
 
     /// The whole path, with its open variables.
     pub fn joined(&self) -> String {
-        Path::new(&self.directory).join(&self.path).to_string_lossy().into_owned()
+        match (self.directory.as_str(), self.path.as_str()) {
+            (directory, path) if directory.is_empty() || path.starts_with('/') => path.to_owned(),
+            (directory, path) => [directory, if directory.ends_with('/') { "" } else { "/" }, path].concat(),
+        }
     }
 }
 

@@ -39,9 +39,9 @@ pub enum Expression<'a> {
 
 /// The text before the first `%{...}`, what is between its braces, and the text after it.
 pub fn split(text: &str) -> Option<(&str, &str, &str)> {
-    let (before, rest) = text.split_once("%{")?;
-    let (inside, after) = rest.split_once('}')?;
-    Some((before, inside, after))
+    let start = text.as_bytes().windows(2).position(|pair| pair == b"%{")?;
+    let (inside, after) = text[start + 2..].split_once('}')?;
+    Some((&text[..start], inside, after))
 }
 
 impl<'a> Expression<'a> {
@@ -87,8 +87,12 @@ impl Template {
 
     /// The names of its variables, as `--fact` takes them.
     pub fn variables(&self) -> impl Iterator<Item = &str> {
+        self.keyed_variables().map(|(_, name)| name)
+    }
+
+    pub fn keyed_variables(&self) -> impl Iterator<Item = (&DottedKey, &str)> {
         self.parts.iter().filter_map(|part| match part {
-            Part::Variable(_, name) => Some(name.as_str()),
+            Part::Variable(key, name) => Some((key, name.as_str())),
             _ => None,
         })
     }

@@ -7,7 +7,7 @@ use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::{Contents, Entry, Kind, MAX_FILE_BYTES, Store};
+use super::{Contents, Entry, Kind, MAX_FILE_BYTES, Store, paths};
 
 /// File times are coarse: a file this young could be written again and keep its time.
 const TOO_YOUNG_TO_STAMP: Duration = Duration::from_secs(2);
@@ -33,7 +33,7 @@ impl Store for Disk {
             let file_type = entry.file_type().ok()?;
             let is_link = file_type.is_symlink();
             let kind = if is_link { followed_kind(&entry.path()) } else { kind(file_type) };
-            Some(Entry { name: entry.file_name().to_string_lossy().as_ref().into(), kind, is_link })
+            Some(Entry { name: paths::text(&entry.file_name()).as_ref().into(), kind, is_link })
         });
         Ok(entries.collect())
     }

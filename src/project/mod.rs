@@ -158,11 +158,12 @@ impl Snapshot {
 
     /// Whether the path stays in the project directory, also when the disk's links are followed.
     pub fn is_inside(&self, path: &Path) -> bool {
-        let leads_inside = |place: PathBuf| match place.ancestors().find(|above| above.symlink_metadata().is_ok()) {
+        let leads_inside = |place: &Path| match place.ancestors().find(|above| above.symlink_metadata().is_ok()) {
             Some(existing) => existing.canonicalize().is_ok_and(|real| real.starts_with(&self.0.root)),
             None => false,
         };
-        self.relative(path).is_relative() && leads_inside(self.absolute(path)) && leads_inside(self.0.root.join(path))
+        let (tidy, as_written) = (self.absolute(path), self.0.root.join(path));
+        self.relative(path).is_relative() && leads_inside(&tidy) && (tidy == as_written || leads_inside(&as_written))
     }
 
     /// Whether anyone may write to the project directory.
@@ -173,7 +174,7 @@ impl Snapshot {
     /// The name under which this path is shown.
     pub fn source(&self, path: impl AsRef<Path>) -> Source {
         let path = self.spelled(path.as_ref());
-        let name = if path.as_os_str().is_empty() { ".".into() } else { path.to_string_lossy() };
+        let name = if path.as_os_str().is_empty() { ".".into() } else { paths::text(path.as_os_str()) };
         self.0.remote.as_ref().map_or_else(|| Source::file(&name), |label| Source::remote(&format!("{label}:{name}")))
     }
 
@@ -184,7 +185,7 @@ impl Snapshot {
         };
         if path.is_relative() {
             if let Some(listing) = self.list(parent) {
-                return listing.kind(&name.to_string_lossy());
+                return listing.kind(&paths::text(name));
             }
             if !self.is_dir(parent) {
                 return Kind::Missing;

@@ -1,6 +1,7 @@
 //! Spelling paths one way, without asking the disk.
 
 use std::borrow::Cow;
+use std::ffi::OsStr;
 use std::path::{Component, Path, PathBuf};
 
 /// Drops `.`, and `..` with the name before it.
@@ -18,8 +19,7 @@ pub fn normalize(path: &Path) -> PathBuf {
 
 /// Relative to `root` if it lies in it, else absolute.
 pub fn relative<'a>(root: &Path, path: &'a Path) -> Cow<'a, Path> {
-    let mut names = path.as_os_str().as_encoded_bytes().split(|byte| *byte == b'/');
-    if names.all(|name| !matches!(name, b"" | b"." | b"..")) {
+    if is_plain(path.as_os_str().as_encoded_bytes()) {
         return path.into();
     }
     let path = normalize(path);
@@ -28,6 +28,19 @@ pub fn relative<'a>(root: &Path, path: &'a Path) -> Cow<'a, Path> {
     }
     let path = normalize(&root.join(path));
     path.strip_prefix(root).map_or_else(|_| path.clone(), Path::to_owned).into()
+}
+
+/// No name in it is empty or starts with a dot. A loop that has no early end can take many bytes at a step.
+fn is_plain(path: &[u8]) -> bool {
+    let [first, rest @ ..] = path else { return true };
+    let is_odd = |start: &u8| (*start == b'/') | (*start == b'.');
+    let has_odd_name = path.iter().zip(rest).fold(false, |has, (before, byte)| has | (*before == b'/') & is_odd(byte));
+    !(has_odd_name || is_odd(first) || path.ends_with(b"/"))
+}
+
+/// Like `to_string_lossy`, which is slow.
+pub fn text(path: &OsStr) -> Cow<'_, str> {
+    path.to_str().map_or_else(|| path.to_string_lossy(), Cow::Borrowed)
 }
 
 #[cfg(test)]

@@ -1,5 +1,6 @@
 //! What must hold for every system, tried on seeded random projects.
 
+mod hiera_folds;
 mod projects;
 
 use std::collections::{BTreeMap, BTreeSet};

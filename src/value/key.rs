@@ -67,6 +67,7 @@ impl Key {
 
 /// A text key hashes like its `str`, so that a map can be asked with a plain `&str`.
 impl Hash for Key {
+    #[inline]
     fn hash<H: Hasher>(&self, state: &mut H) {
         match self {
             Self::Str(text) | Self::BigInt(text) | Self::Time(text) => text.as_str().hash(state),
@@ -79,6 +80,7 @@ impl Hash for Key {
 }
 
 impl indexmap::Equivalent<Key> for str {
+    #[inline]
     fn equivalent(&self, key: &Key) -> bool {
         key.as_str() == Some(self)
     }

@@ -6,7 +6,10 @@ use super::{Kind, Map, Value};
 
 /// Each top-level entry of `stronger` replaces that of `data`, whole.
 pub fn replace(data: &mut Map, stronger: &Map) {
-    data.extend(stronger.iter().map(|(key, value)| (key.clone(), value.clone())));
+    // `extend` would make room for keys that are there already.
+    for (key, value) in stronger {
+        data.insert(key.clone(), value.clone());
+    }
 }
 
 /// Dictionaries merge at any depth; where any other two values meet, `other(weak, strong)` decides.

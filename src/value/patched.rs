@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
+use indexmap::map::Entry;
 
 use super::{Key, Map, Value};
 
@@ -77,11 +78,12 @@ impl Patched {
 
     /// Like `insert`, but the key stands no later than before this entry of the base, which must be shared.
     pub fn insert_by(&mut self, position: usize, key: Key, value: Value) {
-        if let Some(own) = self.own.get_mut(&key) {
-            own.value = value;
-        } else {
-            let hides = self.base.get_index_of(&key);
-            self.own.insert(key, Own { value, position: hides.map_or(position, |at| at.min(position)), hides });
+        match self.own.entry(key) {
+            Entry::Occupied(own) => own.into_mut().value = value,
+            Entry::Vacant(room) => {
+                let hides = self.base.get_index_of(room.key());
+                room.insert(Own { value, position: hides.map_or(position, |at| at.min(position)), hides });
+            }
         }
     }
 

@@ -130,10 +130,13 @@ impl Config {
 }
 
 impl Level {
+    pub fn templates(&self) -> impl Iterator<Item = &Template> {
+        [&self.datadir].into_iter().chain(self.locations.iter().map(|location| &location.path))
+    }
+
     /// The node's variables that choose its files.
     pub fn variables(&self) -> impl Iterator<Item = String> {
-        let templates = [&self.datadir].into_iter().chain(self.locations.iter().map(|location| &location.path));
-        templates.flat_map(Template::variables).map(|name| match &self.form {
+        self.templates().flat_map(Template::variables).map(|name| match &self.form {
             Form::Mapped { list, .. } if self.is_item(name) => variable_name(list),
             _ => name.to_owned(),
         })

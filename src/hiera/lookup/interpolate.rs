@@ -72,6 +72,7 @@ impl Run<'_> {
 
     fn decrypt(&mut self, text: &Text, origin: Origin, level: &Level) -> Result<Value> {
         let (files, scope) = (&self.hierarchy.files, self.scope);
+        self.leave_to_each_node()?;
         let configured = match (&self.hierarchy.private_key, &level.private_key) {
             (None, Some(path)) => files.locate(path.render(&mut |key, _| scope.variable(key, level.rules))?),
             _ => None,
@@ -101,7 +102,7 @@ impl Run<'_> {
 
     fn string(&mut self, text: &str, origin: Origin) -> Result<Value> {
         let rules = self.hierarchy.rules;
-        let mut joined = Joined::default();
+        let mut joined = Joined { text: String::with_capacity(text.len() + 32), ..Joined::default() };
         let mut rest = text;
         while let Some((before, inside, after)) = split(rest) {
             let expression = Expression::parse(inside, rules)?;
@@ -131,20 +132,23 @@ impl Run<'_> {
     fn evaluate(&mut self, expression: Expression, inside: &str, origin: Origin) -> Result<Value> {
         let rules = self.hierarchy.rules;
         let nothing = Value::new(if rules == Rules::Puppet { Kind::Str(Text::new()) } else { Kind::Null }, origin);
-        let (name, value) = match expression {
+        let value = match expression {
             Expression::Empty => return Ok(Value::text("", origin)),
             Expression::Literal(text) if rules == Rules::Hiera3 => return Ok(Value::text(text, origin)),
-            Expression::Literal(text) => (text.into(), Some(Value::text(text, origin))),
-            Expression::Variable(name) | Expression::Scope(name) => {
-                (format!("%{{{name}}}").into(), self.variable(name)?)
-            }
+            Expression::Literal(text) => Some(Value::text(text, origin)),
+            Expression::Variable(name) | Expression::Scope(name) => self.variable(name)?,
             Expression::Alias(key) if rules == Rules::Puppet => return Ok(self.key(key)?.unwrap_or(nothing)),
-            Expression::Alias(key) | Expression::Lookup(key) => (Text::from(key), self.key(key)?),
+            Expression::Alias(key) | Expression::Lookup(key) => self.key(key)?,
         };
         let value = value.unwrap_or(nothing);
         if !has_interpolation(&value) {
             return Ok(value);
         }
+        let name = match expression {
+            Expression::Variable(name) | Expression::Scope(name) => format!("%{{{name}}}").into(),
+            Expression::Literal(name) | Expression::Alias(name) | Expression::Lookup(name) => name.into(),
+            Expression::Empty => Text::new(),
+        };
         let again = match (rules, value.exposed().as_str().and_then(split)) {
             (Rules::Puppet, _) => self.within(name, |run| run.interpolate(&value, None)),
             // The gem keeps nothing of such a result but its first `%{...}`.
@@ -161,6 +165,7 @@ impl Run<'_> {
 
     fn variable(&mut self, name: &str) -> Result<Option<Value>> {
         let key = DottedKey::parse(name, self.hierarchy.rules)?;
+        self.leave_to_each_node()?;
         let variable = self.scope.variable(&key, self.hierarchy.rules);
         let value = match variable.map_err(|error| Diagnostic::new(format!("cannot read {name}: {}", error.message)))? {
             Variable::Set(value) => Some(value),
@@ -178,6 +183,7 @@ impl Run<'_> {
                 let key = DottedKey::parse(name, self.hierarchy.rules)?;
                 let value = self.lookup(&key, name.into(), None)?.or_else(|| self.behind_custom_backend());
                 self.known.insert(name.into(), value.clone());
+                self.interpolated.iter_mut().for_each(|keys| _ = keys.insert(key.root.clone()));
                 value
             }
         };

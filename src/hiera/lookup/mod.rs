@@ -2,6 +2,7 @@
 
 mod all;
 mod convert;
+mod fold;
 mod interpolate;
 mod old;
 mod options;
@@ -54,6 +55,8 @@ pub struct Run<'a> {
     stack: Vec<Text>,
     /// What interpolation has looked up before.
     known: HashMap<Text, Option<Value>>,
+    /// The top-level keys that it has asked for, while a fold is made for other nodes too.
+    interpolated: Option<HashSet<Text>>,
     /// How much interpolation may still add to the outermost key's value.
     budget: usize,
     /// What the outermost key's texts used; `None` if nobody asks why.
@@ -97,6 +100,7 @@ impl<'a> Run<'a> {
             modules,
             stack,
             known,
+            interpolated: None,
             budget,
             notes,
             knockouts,
@@ -151,6 +155,9 @@ impl<'a> Run<'a> {
     }
 
     fn search(&mut self, key: &DottedKey, merge: Option<&Merge>) -> Result<Option<Value>> {
+        if self.interpolated.is_some() && self.hierarchy.may_have_module(&key.root) {
+            self.leave_to_each_node()?;
+        }
         let (own, module) = (self.own.clone(), self.module(key)?);
         let options = module.as_ref().map_or(&self.options, |module| &module.options).of(&key.root)?;
         let layers = [Some(&own[0]), Some(&own[1]), module.as_ref().map(|module| &module.chain)];
@@ -217,6 +224,9 @@ impl<'a> Run<'a> {
         }
         let file = stop.spot.file(&tier.level, &self.hierarchy.files)?;
         let Some(definition) = file.and_then(|file| file.get(key)) else { return Ok(None) };
+        if !stop.spot.is_shared {
+            self.leave_to_each_node()?;
+        }
         if definition.is_plain {
             return Ok(Some(definition.value.clone()));
         }
@@ -298,7 +308,7 @@ impl<'a> Run<'a> {
     }
 
     fn module(&mut self, key: &DottedKey) -> Result<Option<Rc<Module>>> {
-        let Some(name) = key.module().filter(|_| self.reads_modules && self.hierarchy.has_modules()) else {
+        let Some(name) = (self.reads_modules && self.hierarchy.has_modules()).then(|| key.module()).flatten() else {
             return Ok(None);
         };
         if let Some(known) = self.modules.get(name) {

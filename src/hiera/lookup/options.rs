@@ -3,7 +3,7 @@
 use std::sync::{Arc, LazyLock};
 
 use super::Run;
-use super::all::Folds;
+use super::fold::Folds;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::hiera::chain::Chain;
 use crate::hiera::data::{DataFile, LOOKUP_OPTIONS};

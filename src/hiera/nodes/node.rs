@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use arcstr::literal;
+
 use super::facts::Sheet;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::format::json::{self, Flavor};
@@ -11,7 +13,8 @@ use crate::hiera::template::{Template, open_variables};
 use crate::value::{Key, KeyPath, Kind, Map, Origin, Source, Text, Value, merge};
 
 pub const ENVIRONMENT: &str = "environment";
-const DEFAULT_ENVIRONMENT: &str = "production";
+const DEFAULT_ENVIRONMENT: Text = literal!("production");
+const CERTNAME: Text = literal!("certname");
 
 #[derive(Clone, Debug)]
 pub struct Node {
@@ -43,8 +46,8 @@ pub struct GivenFact {
 impl Node {
     pub(super) fn of_sheet(name: Text, sheet: &Sheet) -> Self {
         let origin = sheet.certname.origin;
-        let mut trusted = host_names("certname", sheet.certname.as_str().unwrap_or_default(), origin);
-        trusted.insert("extensions".into(), Value::map(Map::default(), origin));
+        let mut trusted = host_names(CERTNAME, sheet.certname.as_str().unwrap_or_default(), origin);
+        trusted.insert(literal!("extensions").into(), Value::map(Map::default(), origin));
         sheet.trusted.iter().for_each(|given| merge::replace(&mut trusted, given));
         let environment = sheet.environment.clone().unwrap_or_else(|| DEFAULT_ENVIRONMENT.into());
         Self { name, facts: sheet.facts.clone(), trusted: trusted.into(), environment, has_all_facts: true }
@@ -52,23 +55,22 @@ impl Node {
 
     /// A node of which only the name is known.
     pub(super) fn named(name: Text, origin: Origin) -> Self {
-        let mut facts = host_names("fqdn", &name, origin);
+        let mut facts = host_names(literal!("fqdn"), &name, origin);
         facts.insert("networking".into(), Value::map(facts.clone(), origin));
         facts.insert("clientcert".into(), Value::text(name.clone(), origin));
-        let trusted = host_names("certname", &name, origin).into();
+        let trusted = host_names(CERTNAME, &name, origin).into();
         Self { name, facts: facts.into(), trusted, environment: DEFAULT_ENVIRONMENT.into(), has_all_facts: false }
     }
 
     pub fn variable(&self, key: &DottedKey, rules: Rules) -> Result<Variable> {
-        let whole = |map: &Arc<Map>| Value::from(map.clone());
-        let root = match key.root.strip_prefix("::").unwrap_or(&key.root) {
-            "facts" => Some(whole(&self.facts)),
-            "trusted" => Some(whole(&self.trusted)),
-            ENVIRONMENT => Some(self.environment.clone()),
-            "server_facts" => Some(Map::from_iter([(ENVIRONMENT.into(), self.environment.clone())]).into()),
-            name => self.facts.get(name).cloned(),
-        };
-        let found = root.map(|root| dig(&root, &key.steps, rules)).transpose()?.flatten();
+        let follow = |root: &Value| dig(root, &key.steps, rules);
+        let found = match key.root.strip_prefix("::").unwrap_or(&key.root) {
+            "facts" => follow(&self.facts.clone().into()),
+            "trusted" => follow(&self.trusted.clone().into()),
+            ENVIRONMENT => follow(&self.environment),
+            "server_facts" => follow(&Map::from_iter([(ENVIRONMENT.into(), self.environment.clone())]).into()),
+            name => self.facts.get(name).map_or(Ok(None), follow),
+        }?;
         Ok(match found {
             Some(Value { kind: Kind::Map(_), .. }) | None if !self.has_all_facts && self.lacks(key, &found) => {
                 Variable::NotKnown
@@ -194,9 +196,12 @@ pub fn names_a_host(variable: &str) -> bool {
 }
 
 /// The name under the key `whole`, with its `hostname` and `domain`.
-fn host_names(whole: &str, name: &str, origin: Origin) -> Map {
+fn host_names(whole: Text, name: &str, origin: Origin) -> Map {
     let (hostname, domain) = name.split_once('.').map_or((name, None), |(host, domain)| (host, Some(domain)));
     let value = |text: Option<&str>| Value::new(text.map_or(Kind::Null, |text| Kind::Str(text.into())), origin);
-    let names = [(whole, Some(name)), ("hostname", Some(hostname)), ("domain", domain)];
-    names.into_iter().map(|(key, text)| (Key::from(key), value(text))).collect()
+    let names = [(whole, Some(name)), (literal!("hostname"), Some(hostname)), (literal!("domain"), domain)];
+    // Each caller adds a key or two.
+    let mut map = Map::with_capacity_and_hasher(names.len() + 2, Default::default());
+    map.extend(names.map(|(key, text)| (Key::from(key), value(text))));
+    map
 }
