@@ -38,6 +38,8 @@ use crate::value::{Source, Text};
 
 /// Larger files are refused.
 pub const MAX_FILE_BYTES: u64 = 256 << 20;
+/// A larger file that no system has asked for may well be no data, and is not held in memory.
+const MAX_UNASKED_BYTES: usize = 64 << 10;
 
 /// A clone is the same snapshot. Paths are relative to the project directory, or absolute.
 #[derive(Clone)]
@@ -256,6 +258,19 @@ impl Snapshot {
         let mut paths: Vec<_> = self.0.files.entries().into_iter().map(|(path, _)| PathBuf::from(path)).collect();
         paths.sort();
         paths
+    }
+
+    /// Whether the working tree's file passes `is_same`. Then both snapshots have it, and need not read it again.
+    fn share_with_working_tree(&self, path: &Path, is_same: impl FnOnce(&Contents) -> bool) -> bool {
+        let (other, path) = (self.working_tree(), self.relative(path));
+        let file = other.0.files.get(path.as_os_str()).unwrap_or_else(|| other.load_file(&path, None));
+        let Ok(contents) = &file.value.contents else { return false };
+        let is_same = is_same(contents);
+        if is_same && contents.bytes.len() <= MAX_UNASKED_BYTES {
+            self.0.files.keep(path.clone().into(), Stamped { stamp: None, value: file.value.clone() });
+            other.0.files.keep(path.into(), file);
+        }
+        is_same
     }
 
     fn file(&self, path: &Path) -> Arc<File> {

@@ -7,7 +7,7 @@ import subprocess
 import tempfile
 import threading
 import time
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -43,6 +43,11 @@ class Run:
     output: Path = NOWHERE
     directory: Path | None = None
     codes: Collection[int] = (0,)
+    own_clock: Callable[[], float] | None = None
+    """Reads the seconds that count, where the command times itself."""
+
+    def counted(self, wall_seconds: float) -> float:
+        return self.own_clock() if self.own_clock else wall_seconds
 
 
 @dataclass
@@ -124,7 +129,7 @@ def medians(*runs: Run) -> list[Cost]:
 
     while progress(behind := min(range(len(runs)), key=progress)) < 1:
         run = runs[behind]
-        times[behind].append(once(run.command, run.output, run.directory, run.codes))
+        times[behind].append(run.counted(once(run.command, run.output, run.directory, run.codes)))
     return [Cost(statistics.median(own), first.peak_bytes) for own, first in zip(times, firsts, strict=True)]
 
 
@@ -133,7 +138,7 @@ def with_peak(run: Run) -> Cost:
     with tempfile.NamedTemporaryFile("r") as report:
         command = ["time", "--format=%M", f"--output={report.name}", *run.command]
         seconds = once(command, run.output, run.directory, run.codes)
-        return Cost(seconds, int(report.read().split()[-1]) * 1024)
+        return Cost(run.counted(seconds), int(report.read().split()[-1]) * 1024)
 
 
 def duration(seconds: float) -> str:

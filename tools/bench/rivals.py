@@ -73,15 +73,20 @@ class Rivals:
 
     def puppet_lookup(self, fleet: Path) -> Race:
         with tempfile.TemporaryDirectory() as state:
-            command = [self.puppet, "lookup", HIERA_KEY, "--render-as=json", f"--node={FIRST_NODE}"]
-            command += [f"--facts=facts/{FIRST_NODE}.json", f"--certname={FIRST_NODE}"]
-            command += [f"--environmentpath={fleet.parent}", f"--environment={fleet.name}"]
-            command += [f"--{name}={state}" for name in ["confdir", "codedir", "vardir", "logdir", "rundir"]]
-            race = self.race(fleet, ["get", FIRST_NODE, HIERA_KEY], command)
+            race = self.race(fleet, ["get", FIRST_NODE, HIERA_KEY], self.lookup_command(fleet, state))
         return Race(race.ours, race.theirs, self.version(self.puppet))
 
     def puppet_lookup_against_all(self, fleet: Path) -> Race:
-        return Race(medians(self.bench.asking(fleet, ["vars", "--all"]))[0], self.puppet_lookup(fleet).theirs)
+        with tempfile.TemporaryDirectory() as state:
+            theirs = Run(self.lookup_command(fleet, state), directory=fleet)
+            whole, one = medians(self.bench.asking(fleet, ["vars", "--all"], self.ours), theirs)
+        return Race(whole, one)
+
+    def lookup_command(self, fleet: Path, state: str) -> Command:
+        command = [self.puppet, "lookup", HIERA_KEY, "--render-as=json", f"--node={FIRST_NODE}"]
+        command += [f"--facts=facts/{FIRST_NODE}.json", f"--certname={FIRST_NODE}"]
+        command += [f"--environmentpath={fleet.parent}", f"--environment={fleet.name}"]
+        return command + [f"--{name}={state}" for name in ["confdir", "codedir", "vardir", "logdir", "rundir"]]
 
     def puppet_compile(self, _: Path) -> Race:
         """whowins runs no Ruby, so it leaves the text of ERB templates unknown."""
@@ -130,14 +135,17 @@ class Rivals:
         sample = names[:: max(1, len(names) // self.sample)][: self.sample]
         whole, theirs = medians(
             self.bench.asking(fleet, ["vars", "--all"], self.ours),
-            Run([*driver, fleet, FIRST_NODE, *sample], self.theirs),
+            Run([*driver, fleet, FIRST_NODE, *sample], self.theirs, own_clock=self.reported_seconds),
         )
         ours, report = json.loads(self.ours.read_bytes()), json.loads(self.theirs.read_bytes())
         for name in sample:
             check(ours.get(name), report["nodes"][name], name)
         remark = f"(whowins: {duration(whole.seconds)} in all; the real tool: a sample of {len(sample)})"
         each = Cost(whole.seconds / len(names), whole.peak_bytes)
-        return Race(each, Cost(report["seconds"] / len(sample), theirs.peak_bytes), remark)
+        return Race(each, Cost(theirs.seconds / len(sample), theirs.peak_bytes), remark)
+
+    def reported_seconds(self) -> float:
+        return float(json.loads(self.theirs.read_bytes())["seconds"])
 
 
 def check(ours: Any, theirs: Any, path: str) -> None:

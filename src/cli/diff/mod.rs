@@ -39,6 +39,8 @@ pub const DIFF: Command = Command {
 fn run(session: &mut Session) -> Outcome {
     let project = session.project(&[])?;
     let revisions = Revisions::open(&project, session.required("REV"), session.value("REV2"), &mut session.cx)?;
+    // As in `Session::end`.
+    let revisions = std::mem::ManuallyDrop::new(revisions);
     session.adopt(&revisions.new);
     let (limit, keys) = (session.value("limit"), session.key_filter());
     if limit.is_some() {

@@ -54,8 +54,10 @@ impl Revisions {
         let is_beyond_reach = |path: &PathBuf| {
             path == Path::new(PROJECT_FILE) || (is_directory(path) && !path.to_string_lossy().starts_with('.'))
         };
+        // The explorer would follow each file that its snapshot has.
+        let keeper = Some(&old_project.files).filter(|_| !project.chosen.is_explored);
         let changed = (!old.options.has("overlay") && !new.options.has("overlay"))
-            .then(|| old_store.changes_to(new_store.as_deref(), most_names))
+            .then(|| old_store.changes_to(new_store.as_deref(), keeper, most_names))
             .flatten()
             .filter(|changed| !changed.iter().any(is_beyond_reach));
         Ok(Self { old, new, changed, stores })

@@ -8,10 +8,11 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use super::tree::{Mode, Object};
 use super::{Found, Revision};
 use crate::parallel::{self, ParallelIterator};
-use crate::project::{Entry, Kind, Store, paths};
+use crate::project::{Contents, Entry, Kind, Snapshot, Store, paths};
 
 struct Walk<'a> {
     old: &'a Revision,
+    keeper: Option<&'a Snapshot>,
     /// `None` is the working tree.
     new: Option<&'a Revision>,
     names_seen: AtomicUsize,
@@ -28,8 +29,14 @@ impl Revision {
     /// The files with other contents in `new` (`None` is the working tree) and the names that came
     /// or went, as `Snapshot::relative` spells them. `None` if that takes looking at more than
     /// `most_names` names, or if a change can also be reached under another name, through a link.
-    pub fn changes_to(&self, new: Option<&Revision>, most_names: usize) -> Option<Vec<PathBuf>> {
-        let walk = Walk { old: self, new, names_seen: AtomicUsize::new(0), most_names };
+    /// `keeper` is this revision's snapshot, if it and the working tree's are to keep what is read.
+    pub fn changes_to(
+        &self,
+        new: Option<&Revision>,
+        keeper: Option<&Snapshot>,
+        most_names: usize,
+    ) -> Option<Vec<PathBuf>> {
+        let walk = Walk { old: self, keeper, new, names_seen: AtomicUsize::new(0), most_names };
         let (mut changed, mut targets) = (Vec::new(), Vec::new());
         for note in walk.directory(&self.tree, &self.top)? {
             match note {
@@ -78,9 +85,7 @@ impl Walk<'_> {
                 Some(new) => {
                     matches!(new.find(&place), Found::Object(own, _) if (own.mode, &own.id) == (object.mode, &object.id))
                 }
-                None => self.old.disk.read(&place).is_ok_and(|file| {
-                    file.is_executable == (object.mode == Mode::Executable) && object.holds(&file.bytes)
-                }),
+                None => self.is_on_disk(object, &place),
             },
             (Mode::Link, Some((_, true))) => {
                 let after = self.new.map_or_else(|| place.canonicalize().ok(), |new| new.target(&place));
@@ -92,6 +97,15 @@ impl Walk<'_> {
             _ => false,
         };
         Some(if is_same { Vec::new() } else { vec![Note::Changed(place)] })
+    }
+
+    fn is_on_disk(&self, object: &Object, place: &Path) -> bool {
+        let is_same =
+            |file: &Contents| file.is_executable == (object.mode == Mode::Executable) && object.holds(&file.bytes);
+        match self.keeper {
+            Some(keeper) => keeper.share_with_working_tree(place, is_same),
+            None => self.old.disk.read(place).is_ok_and(|file| is_same(&file)),
+        }
     }
 
     fn store(&self) -> &dyn Store {
