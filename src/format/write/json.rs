@@ -95,26 +95,20 @@ impl Writer<'_> {
     }
 }
 
-/// Whether each byte stands for itself in a string.
-fn is_plain(bytes: &[u8]) -> bool {
-    match bytes.last_chunk() {
-        Some(last) => is_plain_word(last) && bytes.as_chunks().0.iter().all(is_plain_word),
-        None => bytes.iter().all(|byte| matches!(byte, b' ' | b'!' | b'#'..=b'[' | b']'..=b'~')),
+/// The bytes that stand for themselves in a string.
+static IS_PLAIN: [bool; 256] = {
+    let (mut table, mut byte) = ([false; 256], b' ');
+    while byte <= b'~' {
+        table[byte as usize] = byte != b'"' && byte != b'\\';
+        byte += 1;
     }
-}
-
-/// Eight bytes in one step. Each term sets the top bit of the first byte that fails its test.
-fn is_plain_word(bytes: &[u8; 8]) -> bool {
-    let (word, each) = (u64::from_le_bytes(*bytes), |byte| u64::from_le_bytes([byte; 8]));
-    let equal_to = |byte| (word ^ each(byte)).wrapping_sub(each(1));
-    let (control, delete) = (word.wrapping_sub(each(b' ')), word.wrapping_add(each(1)));
-    (word | control | delete | equal_to(b'"') | equal_to(b'\\')) & each(0x80) == 0
-}
+    table
+};
 
 /// Appends `text` as a string in double quotes, valid in JSON and in YAML.
 pub fn quote(out: &mut String, text: &str) {
     out.push('"');
-    if is_plain(text.as_bytes()) {
+    if text.bytes().fold(true, |is_plain, byte| is_plain & IS_PLAIN[usize::from(byte)]) {
         out.push_str(text);
     } else {
         for letter in text.chars() {
@@ -134,21 +128,5 @@ pub(super) fn push_printable(out: &mut String, letter: char) {
         '\r' => out.push_str("\\r"),
         _ if is_unprintable(letter) => write!(out, "\\u{:04x}", u32::from(letter)).expect("a string takes any text"),
         _ => out.push(letter),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_byte_that_needs_care_is_found_at_any_place() {
-        for (length, byte) in (1..20).flat_map(|length| (0..=u8::MAX).map(move |byte| (length, byte))) {
-            for (at, filler) in (0..length).flat_map(|at| b" #]~".map(|filler| (at, filler))) {
-                let mut bytes = vec![filler; length];
-                bytes[at] = byte;
-                assert_eq!(is_plain(&bytes), (b' '..=b'~').contains(&byte) && !b"\"\\".contains(&byte), "{bytes:?}");
-            }
-        }
     }
 }
