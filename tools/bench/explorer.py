@@ -19,7 +19,8 @@ AN_ANSWER = r"Why \S+ is "
 KEY_PRESSES = 100
 BETWEEN_KEYS_SECONDS = 0.015
 IDLE_SECONDS = 2
-REST_SECONDS = 0.4
+REST_SECONDS = 0.6
+"""Longer than the explorer waits before it gives memory back."""
 TIMED_SAVES = 3
 NOISE_BYTES = 2 * MIB
 PATTERN = "web*.ams1*"

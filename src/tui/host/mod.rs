@@ -33,6 +33,8 @@ use crate::value::{Origin, Secrets};
 
 /// A frame waits this long for the panes to catch up with a key, so that they change together.
 const GRACE: Duration = Duration::from_millis(6);
+/// After so long without a key or any work, freed memory goes back to the system.
+const REST: Duration = Duration::from_millis(250);
 
 enum Message {
     Event(Event),
@@ -80,6 +82,10 @@ pub fn run(project: Project) -> Result<()> {
     Ok(())
 }
 
+fn until(time: Instant) -> Duration {
+    time.saturating_duration_since(Instant::now())
+}
+
 impl Host {
     fn start(project: Project, options: &Options, messages: Sender<Message>) -> io::Result<Self> {
         let watching = if options.has("poll") { Watching::Polling } else { Watching::Live };
@@ -101,10 +107,8 @@ impl Host {
     }
 
     fn serve(&mut self, messages: &Receiver<Message>, theme: &Theme, glyphs: Glyphs) -> io::Result<Option<i32>> {
-        let until = |time: Instant| time.saturating_duration_since(Instant::now());
         loop {
-            let first = messages.recv_timeout(self.state.deadline().map_or(Duration::MAX, until));
-            let mut next = Some(first.unwrap_or(Message::Event(Event::Tick)));
+            let mut next = Some(self.await_message(messages));
             let draw_by = Instant::now() + GRACE;
             while let Some(message) = next {
                 if let ControlFlow::Break(signal) = self.receive(message)? {
@@ -117,6 +121,18 @@ impl Host {
             self.terminal.show(draw(&self.state, theme, glyphs))?;
             self.watcher.follow(&self.state.session.project.files);
         }
+    }
+
+    fn await_message(&mut self, messages: &Receiver<Message>) -> Message {
+        let deadline = self.state.deadline();
+        let patience = || deadline.map_or(Duration::MAX, until);
+        if self.workers.has_freed && self.state.requests.are_answered() && patience() > REST {
+            match messages.recv_timeout(REST) {
+                Ok(message) => return message,
+                Err(_) => self.workers.give_back_memory(),
+            }
+        }
+        messages.recv_timeout(patience()).unwrap_or(Message::Event(Event::Tick))
     }
 
     fn receive(&mut self, message: Message) -> Flow {

@@ -72,6 +72,10 @@ impl Requests {
         self.asked.get(&slot).and_then(|asked| Some((asked.since?, &*asked.progress)))
     }
 
+    pub fn are_answered(&self) -> bool {
+        self.asked.values().all(|asked| asked.since.is_none())
+    }
+
     /// Whether a pane has yet to catch up with the cursor.
     pub fn is_catching_up(&self) -> bool {
         self.asked.iter().any(|(slot, asked)| slot.is_quick() && asked.since.is_some())
