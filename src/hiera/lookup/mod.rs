@@ -136,7 +136,7 @@ impl<'a> Run<'a> {
         let name = match self.hierarchy.rules {
             // The gem watches only the keys that interpolation reaches.
             Rules::Hiera3 => Text::new(),
-            Rules::Puppet if key.steps.is_empty() => key.root.clone(),
+            Rules::Puppet if key.steps.is_empty() && !key.root.contains('.') => key.root.clone(),
             Rules::Puppet => key.to_string().into(),
         };
         self.lookup(key, name, merge)
