@@ -58,7 +58,7 @@ fn where_puppet_trips_over_a_file_the_cause_is_named() {
 #[test]
 fn a_key_with_a_dot_may_interpolate_the_path_of_the_same_spelling() {
     let run = vars(CONFIG, "p: {q: 1}\np.q: is %{lookup('p.q')}\n");
-    assert_eq!(run.json(), json!({"p": {"q": 1}, "p.q": "is 1"}));
+    assert_eq!(serde_json::from_str::<serde_json::Value>(&run.stdout).unwrap(), json!({"p": {"q": 1}, "p.q": "is 1"}));
     assert_says(vars(CONFIG, "p.q: is %{lookup('\"p.q\"')}\n"), 3, "goes round in a loop");
 }
 
