@@ -4,8 +4,8 @@
 use std::sync::Once;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-pub use rayon::iter::{IndexedParallelIterator, ParallelExtend, ParallelIterator};
-use rayon::prelude::{IntoParallelIterator, ParallelSlice};
+pub use rayon::iter::{ParallelExtend, ParallelIterator};
+use rayon::prelude::{IndexedParallelIterator, IntoParallelIterator, ParallelSlice};
 
 /// 0 leaves it to rayon: one for each core.
 static THREADS: AtomicUsize = AtomicUsize::new(0);

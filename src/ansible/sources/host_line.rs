@@ -18,12 +18,24 @@ pub struct HostLine<'a> {
     pub variables: std::result::Result<Vec<(Key, Value)>, Box<Diagnostic>>,
 }
 
+/// What a line is, if it turns out to stand in a section of hosts. `None` if it has no word.
+pub type AsHosts<'a> = std::result::Result<Option<HostLine<'a>>, Box<Diagnostic>>;
+
 impl<'a> HostLine<'a> {
-    /// `None` if it has no word. `key` is the last variable's name, which line after line tends to repeat.
-    pub fn read(line: &'a str, origin: Origin, known: &Nodes, key: &mut Key) -> Result<Option<Self>> {
+    pub fn read_all(lines: &[(&'a str, Origin)], known: &Nodes) -> Vec<AsHosts<'a>> {
+        let mut key = Key::Null;
+        let read = |(line, origin): &(&'a str, Origin)| Self::read(line, *origin, &mut key).map_err(Box::new);
+        let mut readings: Vec<_> = lines.iter().map(read).collect();
+        // In a loop of their own, the lookups wait for memory side by side.
+        readings.iter_mut().flatten().flatten().for_each(|line| line.namesake = known.id(&line.pattern));
+        readings
+    }
+
+    /// `key` is the last variable's name, which line after line tends to repeat.
+    fn read(line: &'a str, origin: Origin, key: &mut Key) -> Result<Option<Self>> {
         let mut words = words(line)?.into_iter();
         Ok(words.next().map(|pattern| Self {
-            namesake: known.id(&pattern),
+            namesake: None,
             pattern,
             variables: variables(words.as_slice(), origin, key).map_err(Box::new),
         }))

@@ -2,24 +2,21 @@
 
 use indexmap::IndexMap;
 
-use super::host_line::HostLine;
+use super::host_line::{AsHosts, HostLine};
 use super::literal;
 use crate::ansible::inventory::{GroupId, Inventory, address};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::Cx;
-use crate::parallel::{self, IndexedParallelIterator, ParallelIterator};
-use crate::value::{Key, Origin, Source, Text};
+use crate::parallel::{self, ParallelIterator};
+use crate::value::{Origin, Source, Text};
 
 /// Besides `\n`, Python ends a line at these.
 const OTHER_LINE_ENDS: [char; 9] = ['\r', '\x0b', '\x0c', '\x1c', '\x1d', '\x1e', '\u{85}', '\u{2028}', '\u{2029}'];
 const BYTE_ORDER_MARK: &str = "this file starts with a byte-order mark, which Ansible takes as part of the first name";
 
-/// Lines that are read side by side, and the fewest that are worth a thread.
+/// Lines that are read side by side, and those that one thread takes at a time.
 const BATCH: usize = 4096;
-const MIN_TASK: usize = 512;
-
-/// What a line is, if it turns out to stand in a section of hosts.
-type AsHosts<'a> = std::result::Result<Option<HostLine<'a>>, Box<Diagnostic>>;
+const TASK: usize = 512;
 
 /// Messages do not quote a line, since it may hold a password.
 pub fn read(bytes: &[u8], source: Source, inventory: &mut Inventory, cx: &mut Cx) -> Result<()> {
@@ -39,11 +36,8 @@ pub fn read(bytes: &[u8], source: Source, inventory: &mut Inventory, cx: &mut Cx
             break;
         }
         let known = &reader.inventory.nodes;
-        let as_hosts: Vec<_> = parallel::over(&batch)
-            .with_min_len(MIN_TASK)
-            .map_init(|| Key::Null, |key, (line, origin)| HostLine::read(line, *origin, known, key).map_err(Box::new))
-            .collect();
-        for ((line, origin), as_hosts) in batch.into_iter().zip(as_hosts) {
+        let as_hosts: Vec<_> = parallel::chunks(&batch, TASK).map(|lines| HostLine::read_all(lines, known)).collect();
+        for ((line, origin), as_hosts) in batch.into_iter().zip(as_hosts.into_iter().flatten()) {
             let read = reader.line(line, origin, as_hosts);
             read.map_err(|error| marked.clone().filter(|_| origin.line == 1).unwrap_or(error.or_at(origin)))?;
         }
