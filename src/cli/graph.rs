@@ -23,9 +23,9 @@ fn run(session: &mut Session) -> Outcome {
     let graph = fleet.graph(&mut session.cx);
     let out = &mut session.out;
     match out.format {
-        "text" => tree(&graph, fleet.nodes(), out)?,
+        "text" => tree(&graph, &Roll::of(fleet.nodes()), out)?,
         "dot" | "mermaid" => out.raw(&super::diagram::draw(out.format, &diagram(&graph)))?,
-        _ => out.data(&as_data(&graph, fleet.nodes()))?,
+        _ => out.data(&as_data(&graph, &Roll::of(fleet.nodes())))?,
     }
     Ok(Answer::Yes)
 }
@@ -37,15 +37,34 @@ fn sorted(names: impl Iterator<Item = Text>) -> Vec<Text> {
     names
 }
 
-fn members(group: &Group, nodes: &Nodes) -> Vec<Text> {
-    sorted(group.nodes.iter().map(|node| nodes.name(*node).clone()))
+/// The nodes' names, sorted once however many groups each is in.
+struct Roll<'a> {
+    names: Vec<&'a Text>,
+    /// For each node, its index in `names`.
+    ranks: Vec<usize>,
 }
 
-fn as_data(graph: &Graph, nodes: &Nodes) -> Value {
+impl<'a> Roll<'a> {
+    fn of(nodes: &'a Nodes) -> Self {
+        let order = nodes.by_name(nodes.ids().collect());
+        let mut ranks = vec![0; order.len()];
+        order.iter().enumerate().for_each(|(rank, node)| ranks[node.index()] = rank);
+        Self { names: order.into_iter().map(|node| nodes.name(node)).collect(), ranks }
+    }
+
+    fn members(&self, group: &Group) -> impl ExactSizeIterator<Item = &'a Text> {
+        let mut ranks: Vec<usize> = group.nodes.iter().map(|node| self.ranks[node.index()]).collect();
+        ranks.sort_unstable();
+        ranks.dedup();
+        ranks.into_iter().map(|rank| self.names[rank])
+    }
+}
+
+fn as_data(graph: &Graph, roll: &Roll) -> Value {
     let groups = graph.groups.iter().map(|group| {
         let children = sorted(group.children.iter().map(|child| graph.groups[*child].name.clone()));
-        let fields = [("children", children), ("nodes", members(group, nodes))];
-        (group.name.clone().into(), record(fields.map(|(name, list)| (name, Some(list.into_iter().collect())))))
+        let (children, nodes) = (children.into_iter().collect(), roll.members(group).cloned().collect());
+        (group.name.clone().into(), record([("children", Some(children)), ("nodes", Some(nodes))]))
     });
     record([("groups", Some(groups.collect::<Map>().into()))])
 }
@@ -64,7 +83,7 @@ fn diagram(graph: &Graph) -> super::diagram::Diagram {
 }
 
 /// A group with several parents opens under the first.
-fn tree(graph: &Graph, nodes: &Nodes, out: &mut Output) -> std::io::Result<()> {
+fn tree(graph: &Graph, roll: &Roll, out: &mut Output) -> std::io::Result<()> {
     let mut is_child = vec![false; graph.groups.len()];
     graph.groups.iter().flat_map(|group| &group.children).for_each(|child| is_child[*child] = true);
     let mut is_shown = vec![false; graph.groups.len()];
@@ -79,7 +98,7 @@ fn tree(graph: &Graph, nodes: &Nodes, out: &mut Output) -> std::io::Result<()> {
                 out.line(format!("{lines}{}", paint.with(FAINT, format!("{} (see above)", group.name))))?;
                 continue;
             }
-            let names = some_of(members(group, nodes).iter(), MAX_NAMES);
+            let names = some_of(roll.members(group), MAX_NAMES);
             let names = if names.is_empty() { names } else { format!("  {}", paint.with(PLAIN, names)) };
             out.line(format!("{lines}{}{names}", paint.with(STRONG, &group.name)))?;
             for (position, child) in group.children.iter().rev().enumerate() {

@@ -45,7 +45,7 @@ impl Nodes {
 
     /// The nodes, sorted by name.
     pub fn by_name(&self, mut nodes: Vec<NodeId>) -> Vec<NodeId> {
-        nodes.sort_unstable_by_key(|node| self.name(*node));
+        nodes.sort_by_cached_key(|node| (head(self.name(*node)), self.name(*node)));
         nodes
     }
 
@@ -62,8 +62,31 @@ impl Nodes {
     }
 }
 
+/// The start of a name, as a number that sorts alike. It settles most comparisons without fetching
+/// the names, which in a large fleet do not fit the processor's cache.
+fn head(name: &str) -> u128 {
+    u128::from_be_bytes(std::array::from_fn(|index| name.as_bytes().get(index).copied().unwrap_or(0)))
+}
+
 impl<T: Into<Text>> FromIterator<T> for Nodes {
     fn from_iter<I: IntoIterator<Item = T>>(names: I) -> Self {
         Self(names.into_iter().map(Into::into).collect())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_sort_as_text_whatever_they_have_in_common() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let pieces = ["", "\0", "a", "b", "é", "web0001", "a-start-that-is-longer-than-the-head"];
+        let name = |_| (0..4).map(|_| pieces[random.usize(..pieces.len())]).collect::<String>();
+        let nodes: Nodes = (0..2000).map(name).collect();
+        let mut expected: Vec<&Text> = nodes.ids().map(|node| nodes.name(node)).collect();
+        expected.sort();
+        let sorted = nodes.by_name(nodes.ids().collect());
+        assert_eq!(Vec::from_iter(sorted.into_iter().map(|node| nodes.name(node))), expected);
     }
 }
