@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
+use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 
 use super::HieraFleet;
@@ -29,8 +30,8 @@ impl HieraFleet {
 
     pub(super) fn levels_and_files(&self, cx: &mut Cx) -> Graph {
         let mut levels: IndexMap<Text, Vec<usize>> = IndexMap::new();
-        let mut files: IndexMap<PathBuf, Group> = IndexMap::new();
-        let mut add = |files: &mut IndexMap<PathBuf, Group>, level: &Text, path: &Path, pattern| {
+        let mut files: IndexMap<PathBuf, Group, RandomState> = IndexMap::default();
+        let mut add = |files: &mut IndexMap<PathBuf, Group, _>, level: &Text, path: &Path, pattern| {
             let entry = files.entry(path.to_owned());
             levels.entry(level.clone()).or_default().extend((!path.as_os_str().is_empty()).then(|| entry.index()));
             if !path.as_os_str().is_empty() {
@@ -77,7 +78,8 @@ impl HieraFleet {
         }
         let first_file = levels.len();
         let levels = levels.into_iter().map(|(name, children)| {
-            let children: indexmap::IndexSet<_> = children.into_iter().map(|file| first_file + file).collect();
+            let children: indexmap::IndexSet<_, RandomState> =
+                children.into_iter().map(|file| first_file + file).collect();
             Group { name, children: children.into_iter().collect(), ..Group::default() }
         });
         Graph { groups: levels.chain(files.into_values()).collect() }

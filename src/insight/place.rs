@@ -1,8 +1,10 @@
 //! In which file to set a key so that it wins on the wanted nodes. Each file is tried: the ordinary
 //! merge runs with a definition put into it, so precedence is not worked out a second way.
 
-use std::collections::{BinaryHeap, HashSet};
+use std::collections::BinaryHeap;
 
+use foldhash::HashSet;
+use foldhash::fast::RandomState;
 use indexmap::{IndexMap, IndexSet};
 
 use super::each::for_each;
@@ -13,6 +15,8 @@ use crate::value::{KeyPath, Kind, Map, Origin, Source, Value};
 /// No file has this line, so a piece of a result that has it came from the trial.
 const TRIAL_LINE: u32 = u32::MAX;
 const TRIAL_TEXT: &str = "whowins-trial-value";
+
+type Places = IndexMap<Source, Place, RandomState>;
 
 /// Every list of nodes in it is sorted by name.
 #[derive(Clone, Debug)]
@@ -43,10 +47,10 @@ impl Advice {
         let wanted = fleet.nodes().by_name(wanted.to_vec());
         let is_wanted: HashSet<NodeId> = wanted.iter().copied().collect();
         let everyone = fleet.select(None, cx).map_err(|error| error.in_pattern(""))?.nodes;
-        let everyone: IndexSet<NodeId> = wanted.iter().copied().chain(everyone).collect();
+        let everyone: IndexSet<NodeId, RandomState> = wanted.iter().copied().chain(everyone).collect();
         let (path, sample) = sample(fleet, &everyone, key, cx)?;
 
-        let mut places: IndexMap<Source, Place> = IndexMap::new();
+        let mut places: Places = IndexMap::default();
         for_each(
             &wanted,
             cx,
@@ -111,11 +115,11 @@ struct Trials<'a> {
 
 impl Trials<'_> {
     /// The indexes of the places from which a definition would reach the node.
-    fn that_reach(&self, node: NodeId, places: &IndexMap<Source, Place>, cx: &mut Cx) -> Result<Vec<usize>> {
+    fn that_reach(&self, node: NodeId, places: &Places, cx: &mut Cx) -> Result<Vec<usize>> {
         // A node also reads files that are no place of its own: an SLS that another includes.
         let (_, trace) = cx.traced(|cx| self.fleet.lookup(node, &self.key, cx));
         let own = self.fleet.places(node, self.path, cx)?.into_iter().map(|place| place.file);
-        let read: IndexSet<Source> = own.chain(trace.layers().map(|layer| layer.source)).collect();
+        let read: IndexSet<Source, RandomState> = own.chain(trace.layers().map(|layer| layer.source)).collect();
         Ok(read
             .iter()
             .filter(|file| places.contains_key(*file) && self.reaches(node, **file))
@@ -142,7 +146,12 @@ fn holds_piece_from(value: &Value, origin: Origin) -> bool {
 
 /// What the typed key means, and a new value of the kind that it has, so that it merges as a real
 /// one would.
-fn sample(fleet: &dyn Fleet, nodes: &IndexSet<NodeId>, key: &str, cx: &mut Cx) -> Result<(KeyPath, Value)> {
+fn sample(
+    fleet: &dyn Fleet,
+    nodes: &IndexSet<NodeId, RandomState>,
+    key: &str,
+    cx: &mut Cx,
+) -> Result<(KeyPath, Value)> {
     let mut path = KeyPath::parse(key);
     for node in nodes {
         let found = fleet.lookup(*node, key, cx)?;

@@ -1,5 +1,6 @@
 //! One key across the fleet: its distinct values, and where each definition wins and loses.
 
+use foldhash::fast::RandomState;
 use indexmap::{IndexMap, IndexSet};
 
 use super::each::for_each;
@@ -7,6 +8,8 @@ use super::explain::{Explanation, Outcome, Reasons};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::{Cx, Fleet, NodeId};
 use crate::value::{Origin, Value};
+
+type Origins = IndexSet<Origin, RandomState>;
 
 /// Every list of nodes in it is sorted by name.
 #[derive(Clone, Debug, Default)]
@@ -42,8 +45,8 @@ impl Spread {
     pub fn of(fleet: &dyn Fleet, nodes: &[NodeId], key: &str, cx: &mut Cx) -> Result<Self> {
         let nodes = fleet.nodes().by_name(nodes.to_vec());
         // A secret is kept apart from an equal value in the clear, which would give it away.
-        let mut shares: IndexMap<(Value, bool), (Vec<NodeId>, IndexSet<Origin>)> = IndexMap::new();
-        let mut sites: IndexMap<Origin, Site> = IndexMap::new();
+        let mut shares: IndexMap<(Value, bool), (Vec<NodeId>, Origins), RandomState> = IndexMap::default();
+        let mut sites: IndexMap<Origin, Site, RandomState> = IndexMap::default();
         let mut undefined = Vec::new();
         let ask = |node: &NodeId, cx: &mut Cx| {
             let Explanation { value, sources, .. } = Explanation::ask_with(Reasons::Spared, fleet, *node, key, cx)?;
@@ -80,7 +83,7 @@ impl Spread {
     }
 }
 
-fn sorted(origins: IndexSet<Origin>) -> Vec<Origin> {
+fn sorted(origins: Origins) -> Vec<Origin> {
     let mut origins = Vec::from_iter(origins);
     origins.sort_by_cached_key(|origin| origin.sort_key());
     origins
