@@ -17,6 +17,7 @@ mod hiera;
 mod insight;
 mod open;
 mod outside;
+mod pages;
 mod parallel;
 mod project;
 #[cfg(test)]
@@ -34,6 +35,7 @@ const STACK_BYTES: usize = 128 << 20;
 
 /// Runs whowins with the process's arguments, environment and terminal.
 pub fn run() -> std::process::ExitCode {
+    pages::start_small();
     // Nodes that wait for a program or a server need more threads than there are cores.
     if std::env::args_os().any(|word| word == "--allow-net" || word == "--allow-exec") {
         parallel::widen_to(outside::MAX_WAITS);

@@ -48,6 +48,7 @@ pub fn on_each_thread(work: fn()) {
 fn start() {
     static STARTED: Once = Once::new();
     STARTED.call_once(|| {
+        crate::pages::expect_large_work();
         let pool = rayon::ThreadPoolBuilder::new().num_threads(THREADS.load(Relaxed)).stack_size(crate::STACK_BYTES);
         // Where a program that calls `run` has a pool already, that serves as it is.
         let _ = pool.build_global();

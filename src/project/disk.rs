@@ -11,6 +11,8 @@ use super::{Contents, Entry, Kind, MAX_FILE_BYTES, Store, paths};
 
 /// File times are coarse: a file this young could be written again and keep its time.
 const TOO_YOUNG_TO_STAMP: Duration = Duration::from_secs(2);
+/// What is parsed from more than this fills a huge page.
+const LARGE_FILE_BYTES: u64 = 128 << 10;
 
 pub struct Disk {
     root: PathBuf,
@@ -66,6 +68,9 @@ fn contents(mut file: fs::File, metadata: &Metadata) -> io::Result<Contents> {
     match kind(metadata.file_type()) {
         Kind::File if metadata.len() > MAX_FILE_BYTES => Err(too_large()),
         Kind::File => {
+            if metadata.len() > LARGE_FILE_BYTES {
+                crate::pages::expect_large_work();
+            }
             // With a byte to spare, one call both reads the file and shows that it ends there.
             let mut bytes = vec![0; metadata.len() as usize + 1];
             let count = file.read(&mut bytes)?;

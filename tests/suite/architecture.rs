@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 /// A room may use those on the lines above its own, and none beside it.
 const FLOORS: &[&[&str]] = &[
+    &["pages"],
     &["generated", "parallel", "suggest", "value"],
     &["diagnostic"],
     &["project"],

@@ -5,10 +5,3 @@
 pub fn give_back() {
     mimalloc::collect(true);
 }
-
-/// They speed up the first load, but later one value that is kept would hold on to 2 MiB.
-pub fn leave_huge_pages() {
-    mimalloc::option_set_enabled(mimalloc::sys::mi_option_allow_thp, false);
-    #[cfg(target_os = "linux")]
-    let _ = rustix::thread::disable_transparent_huge_pages(true);
-}

@@ -59,7 +59,7 @@ impl Workers {
     /// On every thread, this one too. It would hold up a frame, so it is for when nothing else goes on.
     pub fn give_back_memory(&mut self) {
         self.has_freed = false;
-        memory::leave_huge_pages();
+        crate::pages::stay_small();
         memory::give_back();
         self.slots.values().for_each(|slot| _ = slot.send(Task::GiveBackMemory));
         [&self.background, &self.unhurried].iter().for_each(|pool| pool.spawn_broadcast(|_| memory::give_back()));
