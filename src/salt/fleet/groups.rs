@@ -3,6 +3,8 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
+use foldhash::HashMap;
+use foldhash::fast::RandomState;
 use indexmap::{IndexMap, IndexSet};
 
 use super::{Pillars, names};
@@ -35,7 +37,9 @@ struct Findings {
 
 #[derive(Default)]
 struct Builder {
-    groups: IndexMap<Text, (Group, IndexSet<usize>)>,
+    groups: IndexMap<Text, (Group, IndexSet<usize>), RandomState>,
+    /// By group, the entry that it was last filled from. Most minions bring the same one again.
+    entries: HashMap<usize, Arc<Entry>>,
     /// The files that no minion has been seen to get, by group.
     unseen: IndexMap<usize, (Text, Text)>,
 }
@@ -119,8 +123,11 @@ impl Pillars {
         Ok(findings)
     }
 
-    fn add_target(&self, graph: &mut Builder, environment: &Text, entry: &Entry) -> usize {
+    fn add_target(&self, graph: &mut Builder, environment: &Text, entry: &Arc<Entry>) -> usize {
         let index = graph.group(target_name(environment, entry));
+        if graph.entries.insert(index, entry.clone()).is_some_and(|last| Arc::ptr_eq(&last, entry)) {
+            return index;
+        }
         graph.groups[index].0.pattern = entry.pattern();
         let Some(environment) = self.tree.environment(environment) else { return index };
         for (pattern, _) in &entry.names {
