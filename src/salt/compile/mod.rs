@@ -236,9 +236,11 @@ impl Walk<'_> {
         if let Some(trace) = self.cx.trace() {
             self.compiled.grains_read.extend(rendering.grains_read().cloned());
             let notes: Vec<Note> = rendering.notes(self.job).collect();
-            let own_keys = data.keys().take_while(|_| !notes.is_empty()).map(|key| key.text().as_ref().into());
-            let keys: Vec<Text> = self.keys.first().map_or_else(|| own_keys.collect(), |key| vec![key.clone()]);
-            keys.iter().for_each(|key| notes.iter().for_each(|note| trace.note(key.clone(), note.clone())));
+            if !notes.is_empty() {
+                let own_keys = data.keys().map(|key| key.text().as_ref().into());
+                let keys: Vec<Text> = self.keys.first().map_or_else(|| own_keys.collect(), |key| vec![key.clone()]);
+                keys.iter().for_each(|key| notes.iter().for_each(|note| trace.note(key.clone(), note.clone())));
+            }
         }
         let first = data.values().next().map(|value| value.origin).filter(|origin| origin.source == source);
         Applied {
