@@ -1,8 +1,11 @@
 //! JSON data, with the line of every key and item.
 
 use super::MAX_DEPTH;
+use super::scan::Stops;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::value::{Key, Kind, Map, Origin, Source, Text, Value};
+
+const STRING_STOPS: Stops<2> = Stops { bytes: *b"\"\\", with_high: false };
 
 /// What each language's reader takes beyond strict JSON.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -107,7 +110,7 @@ impl<'a> Reader<'a> {
         let mut text = String::new();
         loop {
             let rest = self.rest();
-            let end = rest.bytes().position(|byte| matches!(byte, b'"' | b'\\' | 0..0x20)).unwrap_or(rest.len());
+            let end = STRING_STOPS.until(rest);
             self.at += end;
             let stop = rest.as_bytes().get(end);
             if !matches!(stop, Some(b'"' | b'\\')) {
@@ -153,12 +156,18 @@ impl<'a> Reader<'a> {
 
     /// The next byte that is neither space nor comment.
     fn peek(&mut self) -> Option<u8> {
+        let (bytes, mut at) = (self.text.as_bytes(), self.at);
         loop {
-            match *self.text.as_bytes().get(self.at)? {
-                b' ' | b'\t' | b'\r' => self.at += 1,
-                b'\n' => (self.at, self.line) = (self.at + 1, self.line + 1),
-                b'/' if self.flavor == Flavor::Ruby && self.skip_comment() => {}
-                byte => return Some(byte),
+            match bytes.get(at) {
+                Some(b' ' | b'\t' | b'\r') => at += 1,
+                Some(b'\n') => (at, self.line) = (at + 1, self.line + 1),
+                byte => {
+                    self.at = at;
+                    if byte != Some(&b'/') || self.flavor != Flavor::Ruby || !self.skip_comment() {
+                        return byte.copied();
+                    }
+                    at = self.at;
+                }
             }
         }
     }

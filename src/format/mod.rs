@@ -5,6 +5,7 @@ pub mod hocon;
 pub mod jinja;
 pub mod json;
 pub mod regex;
+pub mod scan;
 pub mod toml;
 pub mod write;
 pub mod yaml;

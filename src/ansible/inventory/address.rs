@@ -6,10 +6,12 @@ use std::net::Ipv6Addr;
 use smallvec::{SmallVec, smallvec};
 
 use super::MAX_HOSTS;
+use crate::format::scan::Stops;
 
 const LETTERS: &str = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
 /// No real name comes near this; it bounds what ranges can multiply.
 const MAX_RANGED_NAME_BYTES: usize = 255;
+const PORT_OR_RANGE: Stops<2> = Stops { bytes: *b":[", with_high: false };
 
 type Names<'a> = SmallVec<[Cow<'a, str>; 1]>;
 
@@ -26,7 +28,7 @@ pub fn parse(text: &str) -> Option<(&str, Option<i64>)> {
 
 /// The names that a source's entry stands for, and their port.
 pub fn expand(text: &str) -> Result<(Names<'_>, Option<i64>), String> {
-    let is_special = text.bytes().fold(false, |is_special, byte| is_special | matches!(byte, b':' | b'['));
+    let is_special = PORT_OR_RANGE.are_in(text);
     let (pattern, port) = (is_special && text.contains(':')).then(|| parse(text)).flatten().unwrap_or((text, None));
     if !is_special || !pattern.contains('[') {
         return Ok((smallvec![pattern.into()], port));

@@ -1,69 +1,82 @@
-//! One line of an INI inventory, taken as a line of hosts. That needs no other line, so many can be
-//! read at once.
+//! The words of an INI inventory's line of hosts.
 
 use std::borrow::Cow;
 
-use smallvec::SmallVec;
-
 use super::literal;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::fleet::{NodeId, Nodes};
+use crate::fleet::NodeId;
+use crate::format::scan::Stops;
 use crate::value::{Key, Origin, Value};
 
-pub struct HostLine<'a> {
-    pub pattern: Cow<'a, str>,
-    /// The host that has the pattern for its name, if there is one yet.
+const ENDS_A_PLAIN_WORD: Stops<5> = Stops { bytes: *b" \"'\\#", with_high: false };
+
+/// A line in a section of any kind.
+pub struct Line<'a> {
+    pub text: &'a str,
+    pub origin: Origin,
+    /// The text up to the first space, quote or the like.
+    pub start: &'a str,
+    /// The host that has `start` for its name, if one is known.
     pub namesake: Option<NodeId>,
-    /// A fault in the pattern goes before one in these.
-    pub variables: std::result::Result<Vec<(Key, Value)>, Box<Diagnostic>>,
 }
 
-/// What a line is, if it turns out to stand in a section of hosts. `None` if it has no word.
-pub type AsHosts<'a> = std::result::Result<Option<HostLine<'a>>, Box<Diagnostic>>;
+/// One serves line after line, since they tend to set the same names.
+#[derive(Default)]
+pub struct HostLine<'a> {
+    /// Those after the hosts' pattern.
+    words: Vec<Cow<'a, str>>,
+    variables: Vec<(Key, Value)>,
+}
+
+impl<'a> Line<'a> {
+    pub fn new(text: &'a str, origin: Origin) -> Self {
+        Self { text, origin, start: &text[..ENDS_A_PLAIN_WORD.until(text)], namesake: None }
+    }
+}
 
 impl<'a> HostLine<'a> {
-    pub fn read_all(lines: &[(&'a str, Origin)], known: &Nodes) -> Vec<AsHosts<'a>> {
-        let mut key = Key::Null;
-        let read = |(line, origin): &(&'a str, Origin)| Self::read(line, *origin, &mut key).map_err(Box::new);
-        let mut readings: Vec<_> = lines.iter().map(read).collect();
-        // In a loop of their own, the lookups wait for memory side by side.
-        readings.iter_mut().flatten().flatten().for_each(|line| line.namesake = known.id(&line.pattern));
-        readings
-    }
-
-    /// `key` is the last variable's name, which line after line tends to repeat.
-    fn read(line: &'a str, origin: Origin, key: &mut Key) -> Result<Option<Self>> {
-        let mut words = words(line)?.into_iter();
-        Ok(words.next().map(|pattern| Self {
-            namesake: None,
-            pattern,
-            variables: variables(words.as_slice(), origin, key).map_err(Box::new),
-        }))
-    }
-}
-
-fn variables(words: &[Cow<str>], origin: Origin, key: &mut Key) -> Result<Vec<(Key, Value)>> {
-    let mut variables: Vec<(Key, Value)> = Vec::with_capacity(words.len());
-    for (word, position) in words.iter().zip(2..) {
-        let Some((name, text)) = word.split_once('=') else {
-            let error = Diagnostic::new(format!("word {position} of this host line is not key=value"));
-            return Err(error.with_help("quote a value that has spaces, and put none around ="));
-        };
-        if key.as_str() != Some(name) {
-            *key = name.into();
+    /// Moves on to this line, and returns its first word.
+    pub fn split(&mut self, line: &Line<'a>) -> Result<Option<Cow<'a, str>>> {
+        self.words.clear();
+        let (mut word, mut rest) = (line.start, line.text);
+        while let [] | [b' ' | b'\t', ..] = rest.as_bytes()[word.len()..] {
+            self.words.push(word.into());
+            rest = rest[word.len()..].trim_ascii_start();
+            if rest.is_empty() {
+                break;
+            }
+            word = &rest[..ENDS_A_PLAIN_WORD.until(rest)];
         }
-        variables.retain(|(earlier, _)| earlier != key);
-        variables.push((key.clone(), literal::value(text, origin)?));
+        split_quoted(rest, &mut self.words)?;
+        Ok((!self.words.is_empty()).then(|| self.words.remove(0)))
     }
-    Ok(variables)
+
+    pub fn variables(&mut self, origin: Origin) -> Result<&[(Key, Value)]> {
+        let mut count = 0;
+        for (word, position) in self.words.iter().zip(2..) {
+            let Some(at) = word.bytes().position(|byte| byte == b'=') else {
+                let error = Diagnostic::new(format!("word {position} of this host line is not key=value"));
+                return Err(error.with_help("quote a value that has spaces, and put none around ="));
+            };
+            let (name, value) = (&word[..at], literal::value(&word[at + 1..], origin)?);
+            if let Some(earlier) = self.variables[..count].iter().position(|(key, _)| key.as_str() == Some(name)) {
+                self.variables.remove(earlier);
+                count -= 1;
+            }
+            match self.variables.get_mut(count) {
+                Some((key, old)) if key.as_str() == Some(name) => *old = value,
+                Some(other) => *other = (name.into(), value),
+                None => self.variables.push((name.into(), value)),
+            }
+            count += 1;
+        }
+        Ok(&self.variables[..count])
+    }
 }
 
 /// As Python's `shlex` splits, for which a `#` starts a comment even inside a word.
-fn words(line: &str) -> Result<SmallVec<[Cow<'_, str>; 4]>> {
-    if !line.bytes().fold(false, |is_special, byte| is_special | matches!(byte, b'"' | b'\'' | b'\\' | b'#')) {
-        return Ok(line.split_ascii_whitespace().map(Cow::Borrowed).collect());
-    }
-    let (mut words, mut word, mut quote) = (SmallVec::new(), None::<String>, None);
+fn split_quoted(line: &str, words: &mut Vec<Cow<str>>) -> Result<()> {
+    let (mut word, mut quote) = (None::<String>, None);
     let mut letters = line.chars();
     while let Some(letter) = letters.next() {
         match (letter, quote) {
@@ -84,5 +97,5 @@ fn words(line: &str) -> Result<SmallVec<[Cow<'_, str>; 4]>> {
         }
     }
     words.extend(word.map(Cow::Owned));
-    quote.map_or(Ok(words), |quote| Err(Diagnostic::new(format!("the quote {quote} is not closed"))))
+    quote.map_or(Ok(()), |quote| Err(Diagnostic::new(format!("the quote {quote} is not closed"))))
 }

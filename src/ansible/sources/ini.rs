@@ -2,48 +2,55 @@
 
 use indexmap::IndexMap;
 
-use super::host_line::{AsHosts, HostLine};
+use super::host_line::{HostLine, Line};
 use super::literal;
 use crate::ansible::inventory::{GroupId, Inventory, address};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::Cx;
-use crate::parallel::{self, ParallelIterator};
+use crate::format::scan::Stops;
 use crate::value::{Origin, Source, Text};
 
-/// Besides `\n`, Python ends a line at these.
-const OTHER_LINE_ENDS: [char; 9] = ['\r', '\x0b', '\x0c', '\x1c', '\x1d', '\x1e', '\u{85}', '\u{2028}', '\u{2029}'];
+/// Python ends a line at each of these.
+const LINE_ENDS: [char; 10] = ['\n', '\r', '\x0b', '\x0c', '\x1c', '\x1d', '\x1e', '\u{85}', '\u{2028}', '\u{2029}'];
+const MAY_END_A_LINE: Stops<0> = Stops { bytes: [], with_high: true };
 const BYTE_ORDER_MARK: &str = "this file starts with a byte-order mark, which Ansible takes as part of the first name";
 
-/// Lines that are read side by side, and those that one thread takes at a time.
-const BATCH: usize = 4096;
-const TASK: usize = 512;
+const LINES_PER_BATCH: usize = 64;
 
 /// Messages do not quote a line, since it may hold a password.
 pub fn read(bytes: &[u8], source: Source, inventory: &mut Inventory, cx: &mut Cx) -> Result<()> {
     let text = super::lenient_text(bytes, source, cx)?;
     let marked = text.starts_with('\u{feff}').then(|| Diagnostic::at(source.line(1), BYTE_ORDER_MARK));
     let marked = marked.map(|marked| marked.with_help("save it as UTF-8 without the mark"));
-    let mut reader = Reader { inventory, group: GroupId::UNGROUPED, section: Section::Hosts, awaited: IndexMap::new() };
-    let mut lines = text.split('\n').zip(1..).flat_map(|(line, number)| {
-        // A loop over bytes that has no early end can take many at a step.
-        let is_plain = line.bytes().fold(true, |is_plain, byte| is_plain & matches!(byte, b' '..=b'~'));
-        let others = (!is_plain).then(|| line.split(OTHER_LINE_ENDS).map(str::trim)).into_iter().flatten();
-        is_plain.then(|| line.trim_ascii()).into_iter().chain(others).map(move |line| (line, source.line(number)))
-    });
-    loop {
-        let batch: Vec<_> = lines.by_ref().filter(|(line, _)| !is_blank(line)).take(BATCH).collect();
-        if batch.is_empty() {
-            break;
-        }
-        let known = &reader.inventory.nodes;
-        let as_hosts: Vec<_> = parallel::chunks(&batch, TASK).map(|lines| HostLine::read_all(lines, known)).collect();
-        for ((line, origin), as_hosts) in batch.into_iter().zip(as_hosts.into_iter().flatten()) {
-            let read = reader.line(line, origin, as_hosts);
+    let (awaited, host_line) = Default::default();
+    let mut reader = Reader { inventory, group: GroupId::UNGROUPED, section: Section::Hosts, awaited, host_line };
+    let mut lines = lines(&text, source).filter(|(line, _)| !is_blank(line)).peekable();
+    let mut batch = Vec::with_capacity(LINES_PER_BATCH);
+    while lines.peek().is_some() {
+        batch.extend(lines.by_ref().take(LINES_PER_BATCH).map(|(line, origin)| Line::new(line, origin)));
+        // In a loop of their own, the lookups wait for memory side by side.
+        batch.iter_mut().for_each(|line| line.namesake = reader.inventory.nodes.id(line.start));
+        for line in batch.drain(..) {
+            let (read, origin) = (reader.line(&line), line.origin);
             read.map_err(|error| marked.clone().filter(|_| origin.line == 1).unwrap_or(error.or_at(origin)))?;
         }
     }
     cx.warnings.extend(marked);
     reader.finish()
+}
+
+/// Each line, trimmed. Only `\n` counts towards its number, as in an editor.
+fn lines(text: &str, source: Source) -> impl Iterator<Item = (&str, Origin)> {
+    let (mut rest, mut number) = (text, 1);
+    std::iter::from_fn(move || {
+        let start = MAY_END_A_LINE.until(rest);
+        let end = rest[start..].find(LINE_ENDS).map_or(rest.len(), |at| start + at);
+        let ((line, after), origin) = (Some(rest).filter(|rest| !rest.is_empty())?.split_at(end), source.line(number));
+        let mut after = after.chars();
+        number += u32::from(after.next() == Some('\n'));
+        rest = after.as_str();
+        Some((line.trim(), origin))
+    })
 }
 
 struct Reader<'a> {
@@ -52,6 +59,7 @@ struct Reader<'a> {
     section: Section,
     /// Groups that were used before their own section, which has to come in this file.
     awaited: IndexMap<Text, Awaited>,
+    host_line: HostLine<'a>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -67,8 +75,9 @@ struct Awaited {
     parents: Vec<(GroupId, Origin)>,
 }
 
-impl Reader<'_> {
-    fn line(&mut self, line: &str, origin: Origin, as_hosts: AsHosts) -> Result<()> {
+impl<'a> Reader<'a> {
+    fn line(&mut self, whole: &Line<'a>) -> Result<()> {
+        let &Line { text: line, origin, .. } = whole;
         if let Some((name, kind)) = header(line) {
             return self.enter(name, kind, origin);
         }
@@ -78,7 +87,7 @@ impl Reader<'_> {
             ));
         }
         match self.section {
-            Section::Hosts => as_hosts.map_err(|error| *error)?.map_or(Ok(()), |hosts| self.hosts(hosts, origin)),
+            Section::Hosts => self.hosts(whole),
             Section::Children => self.child(line, origin),
             Section::Vars => {
                 let (key, text) = line.split_once('=').ok_or_else(|| Diagnostic::new("expected key=value"))?;
@@ -109,15 +118,16 @@ impl Reader<'_> {
         parents.try_for_each(|(parent, at)| self.inventory.add_child(parent, self.group, at))
     }
 
-    fn hosts(&mut self, HostLine { pattern, namesake, variables }: HostLine, origin: Origin) -> Result<()> {
+    fn hosts(&mut self, line: &Line<'a>) -> Result<()> {
+        let (Some(pattern), origin) = (self.host_line.split(line)?, line.origin) else { return Ok(()) };
         let (names, port) = address::expand(&pattern).map_err(Diagnostic::new)?;
         if pattern.ends_with(':') || pattern == "---" {
             return Err(Diagnostic::new("this looks like YAML, but the file is read as an INI inventory"));
         }
-        let variables = variables.map_err(|error| *error)?;
-        for name in names {
-            let known = namesake.filter(|_| name == pattern);
-            let node = known.map_or_else(|| self.inventory.add_host(&name, port, origin), Ok)?;
+        let variables = self.host_line.variables(origin)?;
+        for name in &names {
+            let known = line.namesake.filter(|_| name == line.start);
+            let node = known.map_or_else(|| self.inventory.add_host(name, port, origin), Ok)?;
             self.inventory.add_member(self.group, node);
             variables.iter().try_for_each(|(key, value)| self.inventory.set_host_variable(node, key, value))?;
         }

@@ -4,6 +4,7 @@
 use std::fmt::Write;
 
 use super::{is_unprintable, shown};
+use crate::format::scan::Stops;
 use crate::value::{Key, Kind, Secrets, Value, float_text};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -95,30 +96,27 @@ impl Writer<'_> {
     }
 }
 
-/// The bytes that stand for themselves in a string.
-static IS_PLAIN: [bool; 256] = {
-    let (mut table, mut byte) = ([false; 256], b' ');
-    while byte <= b'~' {
-        table[byte as usize] = byte != b'"' && byte != b'\\';
-        byte += 1;
-    }
-    table
-};
+const MAY_NEED_ESCAPE: Stops<2> = Stops { bytes: *b"\"\\", with_high: true };
 
 /// Appends `text` as a string in double quotes, valid in JSON and in YAML.
 pub fn quote(out: &mut String, text: &str) {
     out.push('"');
-    if text.bytes().fold(true, |is_plain, byte| is_plain & IS_PLAIN[usize::from(byte)]) {
-        out.push_str(text);
+    if MAY_NEED_ESCAPE.are_in(text) {
+        push_escaped(out, text);
     } else {
-        for letter in text.chars() {
-            match letter {
-                '"' | '\\' => out.extend(['\\', letter]),
-                _ => push_printable(out, letter),
-            }
-        }
+        out.push_str(text);
     }
     out.push('"');
+}
+
+#[cold]
+fn push_escaped(out: &mut String, text: &str) {
+    for letter in text.chars() {
+        match letter {
+            '"' | '\\' => out.extend(['\\', letter]),
+            _ => push_printable(out, letter),
+        }
+    }
 }
 
 pub(super) fn push_printable(out: &mut String, letter: char) {
