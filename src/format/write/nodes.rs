@@ -1,19 +1,28 @@
 //! Many nodes' data as compact JSON. What they share is written once, and then pointed to.
 
+use std::mem::Discriminant;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, PoisonError, RwLock};
 
 use super::json;
 use crate::project::Shelf;
-use crate::value::{Map, Patched, Piece, Secrets};
+use crate::value::{Key, Kind, Map, Patched, Piece, Secrets, Value};
 
 const MAX_KEPT_BYTES: usize = 32 << 20;
+const MAX_KEPT_ENTRIES: usize = 50_000;
 
 pub struct NodeWriter {
     secrets: Secrets,
     /// By the address of the dictionary.
     written: Shelf<usize, Arc<Written>, MAX_KEPT_BYTES>,
+    /// Dictionaries that come from the same files have most entries in common.
+    entries: RwLock<foldhash::HashMap<Identity, Stretch>>,
 }
+
+/// The addresses of a key and its value, or the value's bits. Equal ones are written alike, while they live.
+type Identity = (usize, Discriminant<Kind>, u64);
+
+type Stretch = (Arc<Written>, Range<usize>);
 
 struct Written {
     /// Keeps its address from being used again.
@@ -50,7 +59,7 @@ impl NodeText {
 
 impl NodeWriter {
     pub fn new(secrets: Secrets) -> Self {
-        Self { secrets, written: Shelf::default() }
+        Self { secrets, written: Shelf::default(), entries: RwLock::default() }
     }
 
     /// `own` is the text before the data.
@@ -75,20 +84,45 @@ impl NodeWriter {
     }
 
     fn written(&self, map: &Arc<Map>) -> Arc<Written> {
-        let write = || {
+        let mut new = Vec::new();
+        let (written, is_kept) = self.written.get_or_make(Arc::as_ptr(map).addr(), || {
             let (mut text, mut offsets) = (String::with_capacity(map.len() * 48), Vec::with_capacity(map.len() + 1));
+            let known = self.entries.read().unwrap_or_else(PoisonError::into_inner);
             offsets.push(0);
             for (key, value) in map.iter() {
-                json::write_entry(&mut text, key, value, self.secrets);
-                text.push(',');
+                let (identity, start) = (identity(key, value), text.len());
+                if let Some((other, range)) = identity.and_then(|identity| known.get(&identity)) {
+                    text.push_str(&other.text[range.clone()]);
+                } else {
+                    json::write_entry(&mut text, key, value, self.secrets);
+                    text.push(',');
+                    new.extend(identity.map(|identity| (identity, start..text.len())));
+                }
                 offsets.push(text.len());
             }
+            new.truncate(MAX_KEPT_ENTRIES.saturating_sub(known.len()));
             text.shrink_to_fit();
             let size = text.len() + size_of_val(offsets.as_slice());
             (Arc::new(Written { _map: map.clone(), text, offsets }), size)
-        };
-        self.written.get_or_make(Arc::as_ptr(map).addr(), write).0
+        });
+        // What is left out while another thread reads is only written once more.
+        if let Some(Ok(mut known)) = (is_kept && !new.is_empty()).then(|| self.entries.try_write()) {
+            known.extend(new.into_iter().map(|(identity, range)| (identity, (written.clone(), range))));
+        }
+        written
     }
+}
+
+fn identity(key: &Key, value: &Value) -> Option<Identity> {
+    let bits = match &value.kind {
+        Kind::Bool(flag) => u64::from(*flag),
+        Kind::Int(number) => number.cast_unsigned(),
+        Kind::Str(text) => text.as_ptr().addr() as u64,
+        Kind::List(items) => Arc::as_ptr(items).addr() as u64,
+        Kind::Map(map) => Arc::as_ptr(map).addr() as u64,
+        _ => return None,
+    };
+    Some((key.as_str()?.as_ptr().addr(), std::mem::discriminant(&value.kind), bits))
 }
 
 #[cfg(test)]
@@ -99,7 +133,10 @@ mod tests {
     #[test]
     fn sharing_changes_no_text() {
         let (mut dice, writer) = (fastrand::Rng::with_seed(4), NodeWriter::new(Secrets::Masked));
-        let bases: Vec<_> = (0..20).map(|_| Arc::new(random_map(&mut dice, 2))).collect();
+        let files: Vec<_> = (0..20).map(|_| random_map(&mut dice, 2)).collect();
+        let bases: Vec<Arc<Map>> = (0..100)
+            .map(|_| Arc::new((0..2).flat_map(|_| files[dice.usize(..files.len())].clone()).collect()))
+            .collect();
         for _ in 0..1000 {
             let data = random_patched(&mut dice, &bases);
             let text: String = writer.write(String::new(), &data).slices().collect();
