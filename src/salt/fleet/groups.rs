@@ -1,7 +1,7 @@
 //! Targets, files and sources as groups: of the whole fleet, and of one minion.
 
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Weak};
 
 use foldhash::HashMap;
 use foldhash::fast::RandomState;
@@ -39,7 +39,7 @@ struct Findings {
 struct Builder {
     groups: IndexMap<Text, (Group, IndexSet<usize>), RandomState>,
     /// By group, the entry that it was last filled from. Most minions bring the same one again.
-    entries: HashMap<usize, Arc<Entry>>,
+    entries: HashMap<usize, Weak<Entry>>,
     /// The files that no minion has been seen to get, by group.
     unseen: IndexMap<usize, (Text, Text)>,
 }
@@ -125,7 +125,7 @@ impl Pillars {
 
     fn add_target(&self, graph: &mut Builder, environment: &Text, entry: &Arc<Entry>) -> usize {
         let index = graph.group(target_name(environment, entry));
-        if graph.entries.insert(index, entry.clone()).is_some_and(|last| Arc::ptr_eq(&last, entry)) {
+        if graph.entries.insert(index, Arc::downgrade(entry)).is_some_and(|last| last.as_ptr() == Arc::as_ptr(entry)) {
             return index;
         }
         graph.groups[index].0.pattern = entry.pattern();
