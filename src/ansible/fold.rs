@@ -112,10 +112,11 @@ impl<'a> Fold<'a> {
     }
 
     pub fn combine(&mut self, stronger: &Arc<Map>) {
-        if self.data.is_empty() {
-            self.data = stronger.clone().into();
-        } else if !stronger.is_empty() {
-            self.data.merge(stronger, |data, stronger| self.behaviour.combine(data, stronger));
+        match self.behaviour {
+            _ if self.data.is_empty() => self.data = stronger.clone().into(),
+            _ if stronger.is_empty() => {}
+            HashBehaviour::Replace => self.data.replace(stronger),
+            merging => self.data.merge(stronger, |data, stronger| merging.combine(data, stronger)),
         }
     }
 }

@@ -90,9 +90,8 @@ impl Loader {
 
     /// A file that holds a dictionary of variables, or nothing.
     pub fn variables(&self, path: &Path) -> Result<VarsFile> {
-        let source = self.files.source(path);
         match self.document(path) {
-            Ok(document) => VarsFile::of(source, &document.secrecy.guarded(&document.contents)),
+            Ok(document) => VarsFile::of(self.files.bytes(path)?.1, &document.secrecy.guarded(&document.contents)),
             Err(error) => VarsFile::locked(error),
         }
     }

@@ -1,5 +1,6 @@
 //! One layer as one node sees it: each path rendered, and what lies there.
 
+use std::borrow::Cow;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
@@ -20,10 +21,11 @@ use crate::project::{Kind, Memo, Snapshot};
 use crate::value::{Key, Source, Tag, Text, Value};
 
 /// What nodes have found at the paths that they share.
-pub type Spots = Memo<(Shape, Backend), Result<Arc<[Arc<Spot>]>>>;
+pub type Spots = Memo<(Shape, Backend), Result<Found>>;
+type Found = SmallVec<[Arc<Spot>; 1]>;
 
 /// The levels without a personal path, by their address and the texts of their variables.
-pub type Tiers = Memo<(usize, Texts), Result<Arc<Tier>>>;
+pub type Tiers = Memo<(usize, Texts), Result<Tier>>;
 type Texts = SmallVec<[Text; 2]>;
 
 /// Gives a variable by its key and its name.
@@ -31,8 +33,8 @@ pub type ValueOf<'a> = dyn FnMut(&DottedKey, &str) -> Result<Variable> + 'a;
 
 /// A layer's levels, strongest first.
 #[derive(Default)]
-pub struct Chain {
-    pub tiers: Vec<Arc<Tier>>,
+pub struct Chain<'a> {
+    pub tiers: Vec<Cow<'a, Tier>>,
 }
 
 #[derive(Clone)]
@@ -77,7 +79,7 @@ pub struct Candidates {
     pub is_opaque: bool,
 }
 
-impl Chain {
+impl Chain<'_> {
     pub fn stops(&self) -> impl DoubleEndedIterator<Item = (&Tier, &Stop)> {
         self.tiers.iter().flat_map(|tier| tier.stops.iter().map(move |stop| (&**tier, stop)))
     }
@@ -86,7 +88,7 @@ impl Chain {
     pub fn try_out(&mut self, trial: &Trial, files: &Snapshot, cx: &Cx) -> Result<()> {
         let wanted = PathBuf::from(trial.file.name().as_str());
         let is_meant = |stop: &Stop| stop.spot.path == wanted && stop.spot.could_be_written();
-        for tier in self.tiers.iter_mut().filter(|tier| tier.stops.iter().any(is_meant)).map(Arc::make_mut) {
+        for tier in self.tiers.iter_mut().filter(|tier| tier.stops.iter().any(is_meant)).map(Cow::to_mut) {
             for stop in tier.stops.iter_mut().filter(|stop| is_meant(stop)) {
                 let own = stop.spot.file(&tier.level, files)?;
                 let data = cx.tried(trial.file, own.map(|file| file.data.clone())).unwrap_or_default();
@@ -146,14 +148,14 @@ impl Candidates {
 }
 
 impl Hierarchy {
-    pub fn chain(&self, levels: &[Arc<Level>], value_of: &mut ValueOf) -> Result<Chain> {
+    pub fn chain(&self, levels: &[Arc<Level>], value_of: &mut ValueOf) -> Result<Chain<'_>> {
         let mut tiers = Vec::with_capacity(levels.len());
         for level in levels {
             let key = shared_texts(level, value_of).map(|texts| (Arc::as_ptr(level).addr(), texts));
-            let mut render = || self.tier(level, value_of).map(Arc::new);
+            let mut render = || self.tier(level, value_of);
             tiers.push(match key {
-                Some(key) => self.tiers.get_or_make(&key, render)?,
-                None => render()?,
+                Some(key) => Cow::Borrowed(self.tiers.find_or_make(&key, render).as_ref().map_err(Diagnostic::clone)?),
+                None => Cow::Owned(render()?),
             });
         }
         Ok(Chain { tiers })
@@ -188,13 +190,13 @@ impl Hierarchy {
                 let key = (level.shape(directory.clone(), path), level.backend.clone());
                 let find = || self.find(&key.0, level, location);
                 let spots = if location.is_personal { find() } else { self.spots.get_or_make(&key, find) }?;
-                tier.stops.extend(spots.iter().map(|spot| Stop { location: index, spot: spot.clone() }));
+                tier.stops.extend(spots.into_iter().map(|spot| Stop { location: index, spot }));
             }
         }
         Ok(tier)
     }
 
-    fn find(&self, shape: &Shape, level: &Level, location: &Location) -> Result<Arc<[Arc<Spot>]>> {
+    fn find(&self, shape: &Shape, level: &Level, location: &Location) -> Result<Found> {
         let spot = |path, state| Arc::new(Spot { path, state, is_shared: !location.is_personal });
         let at = |path: PathBuf| {
             let kind = if location.is_personal && self.is_for_few_nodes {

@@ -22,7 +22,7 @@ use crate::value::Text;
 
 impl HieraFleet {
     /// The global and the environment layer, without reading a data file.
-    fn chains(&self, node: &Node) -> Result<Vec<Chain>> {
+    fn chains(&self, node: &Node) -> Result<Vec<Chain<'_>>> {
         let hierarchy = &self.hierarchy;
         let chain = |levels| hierarchy.chain(levels, &mut |key, _| node.variable(key, hierarchy.rules));
         hierarchy.configs().map(|config| chain(&config.levels)).collect()

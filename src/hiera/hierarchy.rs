@@ -11,6 +11,7 @@ use super::Rules;
 use super::chain::{Spots, Tiers};
 use super::config::{Backend, Config, Form, Level, Location, Owner};
 use super::eyaml::Keyring;
+use super::key::DottedKey;
 use super::merge::Merge;
 use super::nodes::{Variable, variable_name};
 use super::shape::{self, Match, Shape, Syntax};
@@ -42,6 +43,7 @@ pub struct Hierarchy {
     pub spots: Spots,
     pub tiers: Tiers,
     modules: Memo<Text, Result<Option<Arc<Config>>>>,
+    keys: Memo<String, Result<DottedKey>>,
     has_modules: OnceLock<bool>,
     directories: Memo<(String, bool), Directory>,
     named_outright: OnceLock<HashSet<PathBuf>>,
@@ -99,6 +101,7 @@ impl Hierarchy {
             spots: Spots::default(),
             tiers: Tiers::default(),
             modules: Memo::default(),
+            keys: Memo::default(),
             has_modules: OnceLock::new(),
             directories: Memo::default(),
             named_outright: OnceLock::new(),
@@ -143,6 +146,11 @@ impl Hierarchy {
             let config = path.map(|path| Config::read(&self.files, &path, Owner::Module(name.clone()))).transpose()?;
             Ok(config.filter(|config| config.version > 3).map(Arc::new))
         })
+    }
+
+    /// A key or a variable as an interpolation spells it.
+    pub fn dotted_key(&self, text: &str) -> Result<&DottedKey> {
+        self.keys.find_or_make(text, || DottedKey::parse(text, self.rules)).as_ref().map_err(Diagnostic::clone)
     }
 
     pub fn has_modules(&self) -> bool {

@@ -46,10 +46,11 @@ pub fn split(text: &str) -> Option<(&str, &str, &str)> {
 
 impl<'a> Expression<'a> {
     pub fn parse(inside: &'a str, rules: Rules) -> Result<Self> {
-        if matches!(inside.trim(), "" | "::" | "\"\"" | "''" | "\"::\"" | "'::'") {
+        let trimmed = inside.trim();
+        if matches!(trimmed, "" | "::" | "\"\"" | "''" | "\"::\"" | "'::'") {
             return Ok(Self::Empty);
         }
-        let text = if rules == Rules::Puppet { inside.trim() } else { inside };
+        let text = if rules == Rules::Puppet { trimmed } else { inside };
         let is_word =
             |word: &str| !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
         let call = text.strip_suffix(')').and_then(|call| call.split_once('(')).filter(|(name, _)| is_word(name));

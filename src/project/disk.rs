@@ -2,9 +2,10 @@
 
 use std::fs::{self, FileType, Metadata};
 use std::hash::BuildHasher;
-use std::io::{self, Read};
+use std::io::{self, IoSliceMut, Read};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::{Contents, Entry, Kind, MAX_FILE_BYTES, Store, paths};
@@ -51,7 +52,7 @@ impl Store for Disk {
     fn read_stamped(&self, path: &Path) -> (Option<u64>, io::Result<Contents>) {
         // Without O_NONBLOCK, opening a pipe would wait for a writer.
         let flags = rustix::fs::OFlags::NONBLOCK | rustix::fs::OFlags::NOCTTY;
-        let file = fs::File::options().read(true).custom_flags(flags.bits() as i32).open(self.root.join(path));
+        let file = fs::File::options().read(true).custom_flags(flags.bits() as i32).open(paths::join(&self.root, path));
         match file.and_then(|file| Ok((file.metadata()?, file))) {
             Ok((metadata, file)) => (stamp(&metadata), contents(file, &metadata)),
             // It may have come since, so its stamp of now could hide that.
@@ -72,13 +73,15 @@ fn contents(mut file: fs::File, metadata: &Metadata) -> io::Result<Contents> {
                 crate::pages::expect_large_work();
             }
             // With a byte to spare, one call both reads the file and shows that it ends there.
-            let mut bytes = vec![0; metadata.len() as usize + 1];
-            let count = file.read(&mut bytes)?;
-            bytes.truncate(count);
-            if count as u64 != metadata.len() {
-                file.take(MAX_FILE_BYTES).read_to_end(&mut bytes)?;
+            let (mut bytes, mut spare): (Arc<[u8]>, _) =
+                (std::iter::repeat_n(0, metadata.len() as usize).collect(), [0]);
+            let count = file.read_vectored(&mut [Arc::make_mut(&mut bytes), &mut spare].map(IoSliceMut::new))?;
+            if count != bytes.len() {
+                let mut all: Vec<u8> = bytes.iter().chain(&spare).take(count).copied().collect();
+                file.take(MAX_FILE_BYTES).read_to_end(&mut all)?;
+                bytes = all.into();
             }
-            Ok(Contents { bytes: bytes.into(), is_executable: metadata.mode() & 0o111 != 0 })
+            Ok(Contents { bytes, is_executable: metadata.mode() & 0o111 != 0 })
         }
         Kind::Directory => Err(io::Error::other("it is a directory")),
         _ => Err(io::Error::other("it is a pipe, socket or device")),

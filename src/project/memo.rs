@@ -1,16 +1,31 @@
 //! Tables that many threads fill and none changes.
 
 use std::borrow::Borrow;
-use std::collections::HashMap;
 use std::hash::{BuildHasher, Hash};
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{PoisonError, RwLock};
 
-use foldhash::fast::{FixedState, RandomState};
+use foldhash::quality::RandomState;
 
-const SHARDS: usize = 16;
+const ROOTS: usize = 64;
+const BRANCHES: usize = 4;
 
-pub struct Memo<K, V>([RwLock<HashMap<K, V, RandomState>>; SHARDS]);
+/// A tree in which the bits of a key's hash lead to its entry. Entries never move, so reading
+/// takes no lock, and threads do not slow each other.
+pub struct Memo<K, V> {
+    roots: Box<[Slot<K, V>; ROOTS]>,
+    hasher: RandomState,
+    count: AtomicUsize,
+}
+
+type Slot<K, V> = OnceLock<Box<Entry<K, V>>>;
+
+struct Entry<K, V> {
+    hash: u64,
+    branches: [Slot<K, V>; BRANCHES],
+    key: K,
+    value: V,
+}
 
 /// A `Memo` that keeps nothing more once the sizes of its values add up to `ROOM`.
 pub struct Shelf<K, V, const ROOM: usize> {
@@ -20,51 +35,90 @@ pub struct Shelf<K, V, const ROOM: usize> {
 
 impl<K, V> Default for Memo<K, V> {
     fn default() -> Self {
-        Self(std::array::from_fn(|_| RwLock::default()))
+        let roots = Box::new([const { OnceLock::new() }; ROOTS]);
+        Self { roots, hasher: RandomState::default(), count: AtomicUsize::new(0) }
     }
 }
 
-impl<K: Clone + Eq + Hash, V: Clone> Memo<K, V> {
+impl<K: Eq + Hash, V> Memo<K, V> {
+    pub fn find<Q: Eq + Hash + ?Sized>(&self, key: &Q) -> Option<&V>
+    where
+        K: Borrow<Q>,
+    {
+        self.search(self.hasher.hash_one(key), key).ok()
+    }
+
+    /// `make` may use the table. Two threads may both make a value; both get the one that was stored first.
+    pub fn find_or_make<Q: Eq + Hash + ToOwned<Owned = K> + ?Sized>(&self, key: &Q, make: impl FnOnce() -> V) -> &V
+    where
+        K: Borrow<Q>,
+    {
+        self.find(key).unwrap_or_else(|| self.keep(key.to_owned(), make()))
+    }
+
+    /// Stores `value` unless the key has one, and returns what the key then has.
+    pub fn keep(&self, key: K, value: V) -> &V {
+        let hash = self.hasher.hash_one(&key);
+        let mut entry = Box::new(Entry { hash, branches: Default::default(), key, value });
+        loop {
+            let free = match self.search(hash, &entry.key) {
+                Ok(known) => return known,
+                Err(free) => free,
+            };
+            let mut offered = Some(entry);
+            let stored = free.get_or_init(|| offered.take().expect("this runs at most once"));
+            let Some(refused) = offered else {
+                self.count.fetch_add(1, Ordering::Relaxed);
+                return &stored.value;
+            };
+            entry = refused;
+        }
+    }
+
+    pub fn count(&self) -> usize {
+        self.count.load(Ordering::Relaxed)
+    }
+
+    /// In no order.
+    pub fn iter(&self) -> impl Iterator<Item = (&K, &V)> {
+        let mut waiting: Vec<_> = self.roots.iter().filter_map(OnceLock::get).collect();
+        std::iter::from_fn(move || {
+            let entry = waiting.pop()?;
+            waiting.extend(entry.branches.iter().filter_map(OnceLock::get));
+            Some((&entry.key, &entry.value))
+        })
+    }
+
+    /// The key's value, or where its entry belongs.
+    fn search<Q: Eq + ?Sized>(&self, hash: u64, key: &Q) -> Result<&V, &Slot<K, V>>
+    where
+        K: Borrow<Q>,
+    {
+        let (mut slot, mut way) = (&self.roots[hash as usize % ROOTS], hash as usize / ROOTS);
+        while let Some(entry) = slot.get() {
+            if entry.hash == hash && entry.key.borrow() == key {
+                return Ok(&entry.value);
+            }
+            (slot, way) = (&entry.branches[way % BRANCHES], way / BRANCHES);
+        }
+        Err(slot)
+    }
+}
+
+/// The same, giving copies.
+impl<K: Eq + Hash, V: Clone> Memo<K, V> {
     pub fn get<Q: Eq + Hash + ?Sized>(&self, key: &Q) -> Option<V>
     where
         K: Borrow<Q>,
     {
-        self.shard(key).read().unwrap_or_else(PoisonError::into_inner).get(key).cloned()
+        self.find(key).cloned()
     }
 
-    /// No lock is held while `make` runs, so it may use the table. Two threads may both make a
-    /// value; both get the one that was stored first.
     pub fn get_or_make<Q: Eq + Hash + ToOwned<Owned = K> + ?Sized>(&self, key: &Q, make: impl FnOnce() -> V) -> V
     where
         K: Borrow<Q>,
     {
-        self.get(key).unwrap_or_else(|| self.keep(key.to_owned(), make()))
-    }
-
-    /// Stores `value` unless the key has one, and returns what the key then has.
-    pub fn keep(&self, key: K, value: V) -> V {
-        self.shard(&key).write().unwrap_or_else(PoisonError::into_inner).entry(key).or_insert(value).clone()
-    }
-
-    pub fn count(&self) -> usize {
-        self.0.iter().map(|shard| shard.read().unwrap_or_else(PoisonError::into_inner).len()).sum()
-    }
-
-    pub fn entries(&self) -> Vec<(K, V)> {
-        let mut entries = Vec::new();
-        self.visit(|key, value| entries.push((key.clone(), value.clone())));
-        entries
-    }
-
-    /// `each` must not use the table.
-    pub fn visit(&self, mut each: impl FnMut(&K, &V)) {
-        for shard in &self.0 {
-            shard.read().unwrap_or_else(PoisonError::into_inner).iter().for_each(|(key, value)| each(key, value));
-        }
-    }
-
-    fn shard(&self, key: &(impl Hash + ?Sized)) -> &RwLock<HashMap<K, V, RandomState>> {
-        &self.0[FixedState::default().hash_one(key) as usize % SHARDS]
+        self.find_or_make(key, make).clone()
     }
 }
 
@@ -83,7 +137,7 @@ impl<K: Clone + Eq + Hash, V: Clone, const ROOM: usize> Shelf<K, V, ROOM> {
     pub fn offer(&self, key: K, value: V, size: usize) -> (V, bool) {
         let has_room = self.used.load(Ordering::Relaxed) < ROOM;
         self.used.fetch_add(if has_room { size + 1 } else { 0 }, Ordering::Relaxed);
-        (if has_room { self.kept.keep(key, value) } else { value }, has_room)
+        (if has_room { self.kept.keep(key, value).clone() } else { value }, has_room)
     }
 
     /// `make` gives a value and its size. Returns what `offer` does.
@@ -98,6 +152,20 @@ impl<K: Clone + Eq + Hash, V: Clone, const ROOM: usize> Shelf<K, V, ROOM> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn threads_that_race_agree_on_each_value() {
+        let memo = Memo::<u32, u32>::default();
+        let fill = |thread| (0..20_000).map(|key| *memo.find_or_make(&key, || key * 4 + thread)).collect::<Vec<_>>();
+        let seen = std::thread::scope(|scope| {
+            [0, 1, 2, 3].map(|thread| scope.spawn(move || fill(thread))).map(|thread| thread.join().unwrap())
+        });
+        let mut kept: Vec<_> = memo.iter().map(|(_, value)| *value).collect();
+        kept.sort_unstable();
+        assert!(seen.iter().all(|values| *values == kept));
+        assert!(kept.iter().map(|value| value / 4).eq(0..20_000));
+        assert_eq!(memo.count(), 20_000);
+    }
 
     #[test]
     fn a_full_shelf_still_answers() {

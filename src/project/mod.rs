@@ -182,11 +182,9 @@ impl Snapshot {
 
     pub fn kind(&self, path: impl AsRef<Path>) -> Kind {
         let path = self.spelled(path.as_ref());
-        let (Some(parent), Some(name)) = (path.parent(), path.file_name()) else {
-            return Kind::Directory;
-        };
+        let Some((parent, name)) = paths::split(&path) else { return Kind::Directory };
         if path.is_relative() {
-            if let Some(listing) = self.list(parent) {
+            if let Some(listing) = self.listing(parent) {
                 return listing.kind(&paths::text(name));
             }
             if !self.is_dir(parent) {
@@ -217,13 +215,15 @@ impl Snapshot {
     /// `None` if it is no directory that can be read. To test many names in one directory, keep
     /// the listing and ask it.
     pub fn list(&self, directory: impl AsRef<Path>) -> Option<Arc<Listing>> {
-        let path = self.spelled(directory.as_ref());
-        self.0.listings.get_or_make(path.as_os_str(), || self.0.load_listing(&path)).value
+        self.listing(&self.spelled(directory.as_ref())).cloned()
+    }
+
+    fn listing(&self, spelled: &Path) -> Option<&Arc<Listing>> {
+        self.0.listings.find_or_make(spelled.as_os_str(), || self.0.load_listing(spelled)).value.as_ref()
     }
 
     pub fn read(&self, path: impl AsRef<Path>) -> Result<Contents> {
-        let file = self.file(path.as_ref());
-        file.contents().cloned()
+        self.file(path.as_ref()).contents().cloned()
     }
 
     /// With the name under which the file is shown.
@@ -255,7 +255,7 @@ impl Snapshot {
 
     /// The files that were read so far, sorted.
     pub fn files_read(&self) -> Vec<PathBuf> {
-        let mut paths: Vec<_> = self.0.files.entries().into_iter().map(|(path, _)| PathBuf::from(path)).collect();
+        let mut paths: Vec<_> = self.0.files.iter().map(|(path, _)| PathBuf::from(path)).collect();
         paths.sort();
         paths
     }
@@ -273,13 +273,13 @@ impl Snapshot {
         is_same
     }
 
-    fn file(&self, path: &Path) -> Arc<File> {
+    fn file(&self, path: &Path) -> &File {
         let path = self.spelled(path);
         let load = || {
             let twin = self.0.sibling.as_ref().and_then(|sibling| sibling.0.files.get(path.as_os_str()));
             self.load_file(&path, twin.map(|twin| twin.value))
         };
-        self.0.files.get_or_make(path.as_os_str(), load).value
+        &self.0.files.find_or_make(path.as_os_str(), load).value
     }
 
     /// Reads a file from the store. If it equals `twin`, that is used, with all that was parsed.

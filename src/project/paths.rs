@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
 
 /// Drops `.`, and `..` with the name before it.
@@ -38,6 +39,21 @@ fn is_plain(path: &[u8]) -> bool {
     !(has_odd_name || is_odd(first) || path.ends_with(b"/"))
 }
 
+/// Like `Path::join`, which allocates twice.
+pub fn join(directory: &Path, path: &Path) -> PathBuf {
+    let mut joined = PathBuf::with_capacity(directory.as_os_str().len() + 1 + path.as_os_str().len());
+    joined.extend([directory, path]);
+    joined
+}
+
+/// The directory and the name, of a path that has its one spelling. The general way is slow.
+pub fn split(path: &Path) -> Option<(&Path, &OsStr)> {
+    let bytes = path.as_os_str().as_bytes();
+    let start = bytes.iter().rposition(|byte| *byte == b'/').map_or(0, |slash| slash + 1);
+    let directory = OsStr::from_bytes(&bytes[..start - usize::from(start > 1)]);
+    (start < bytes.len()).then(|| (directory.as_ref(), OsStr::from_bytes(&bytes[start..])))
+}
+
 /// Like `to_string_lossy`, which is slow.
 pub fn text(path: &OsStr) -> Cow<'_, str> {
     path.to_str().map_or_else(|| path.to_string_lossy(), Cow::Borrowed)
@@ -55,5 +71,12 @@ mod tests {
         assert_eq!(spell("../infra"), Path::new(""));
         assert_eq!(spell("../private/a"), Path::new("/srv/private/a"));
         assert_eq!(spell("/../etc"), Path::new("/etc"));
+    }
+
+    #[test]
+    fn a_path_splits_as_the_library_splits_it() {
+        for path in ["", "/", "a", "/a", "a/b", "/a/b.c", "a/b/.c"].map(Path::new) {
+            assert_eq!(split(path), path.parent().zip(path.file_name()), "{path:?}");
+        }
     }
 }

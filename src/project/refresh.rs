@@ -17,7 +17,7 @@ impl Snapshot {
         let fresh = Snapshot::from(Inner::new(old.root.clone(), old.store.clone(), old.server_paths.clone()));
         let holds = |path: &Path, stamp: Option<u64>| stamp.is_some() && stamp == old.store.stamp(path);
 
-        let files = parallel::over(old.files.entries()).filter_map(|(path, before)| {
+        let files = parallel::over(Vec::from_iter(old.files.iter())).filter_map(|(path, before)| {
             let path = PathBuf::from(path);
             let now = if holds(&path, before.stamp) {
                 before.clone()
@@ -33,7 +33,7 @@ impl Snapshot {
         });
         let mut changed: BTreeSet<PathBuf> = files.collect();
 
-        for (path, before) in old.listings.entries() {
+        for (path, before) in old.listings.iter() {
             let path = PathBuf::from(path);
             // A link's target can come and go while its directory stays as it is.
             let has_links = before.value.iter().flat_map(|listing| listing.entries()).any(|entry| entry.is_link);
@@ -48,7 +48,7 @@ impl Snapshot {
             }
             fresh.0.listings.keep(path.into(), now);
         }
-        for (path, before) in old.probes.entries() {
+        for (path, before) in old.probes.iter() {
             if fresh.0.probes.keep(path.clone(), old.store.kind(path.as_ref())) != before {
                 changed.insert(path.into());
             }
@@ -66,11 +66,11 @@ impl Snapshot {
     pub fn directories_to_watch(&self) -> BTreeSet<PathBuf> {
         let inner = &self.0;
         let (mut logical, mut links) = (foldhash::HashSet::default(), Vec::new());
-        inner.listings.visit(|path, listing| {
+        for (path, listing) in inner.listings.iter() {
             let entries = listing.value.iter().flat_map(|listing| listing.entries());
             links.extend(entries.filter(|entry| entry.is_link).map(|entry| Path::new(path).join(entry.name.as_str())));
             logical.insert(path.clone());
-        });
+        }
         // The listing says which of a directory's files are links; of the others, any could be.
         let mut unlisted = Vec::new();
         let mut note = |path: &OsString| {
@@ -78,8 +78,8 @@ impl Snapshot {
                 unlisted.push(PathBuf::from(path));
             }
         };
-        inner.files.visit(|path, _| note(path));
-        inner.probes.visit(|path, _| note(path));
+        inner.files.iter().for_each(|(path, _)| note(path));
+        inner.probes.iter().for_each(|(path, _)| note(path));
         let parents = unlisted.iter().filter_map(|path| path.parent().map(Path::to_owned));
         let logical: BTreeSet<PathBuf> = logical.into_iter().map(PathBuf::from).chain(parents).collect();
         links.extend(unlisted);

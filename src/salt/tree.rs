@@ -114,7 +114,7 @@ impl Environment {
         if let Some(known) = self.by_name.get(name) {
             return Ok(known);
         }
-        Ok(self.by_name.keep(name.clone(), Arc::new(Template::new(self.sls_file(name)?, name.clone()))))
+        Ok(self.by_name.keep(name.clone(), Arc::new(Template::new(self.sls_file(name)?, name.clone()))).clone())
     }
 
     /// The file of the SLS `a.b`: `a/b.sls` in any root, failing that `a/b/init.sls`.

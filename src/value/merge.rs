@@ -1,14 +1,21 @@
 //! The merge rules that more than one system has. Values keep their origins through them.
 
+use std::hash::BuildHasher;
 use std::sync::Arc;
+
+use indexmap::map::raw_entry_v1::{RawEntryApiV1, RawEntryMut};
 
 use super::{Kind, Map, Value};
 
 /// Each top-level entry of `stronger` replaces that of `data`, whole.
 pub fn replace(data: &mut Map, stronger: &Map) {
-    // `extend` would make room for keys that are there already.
+    // `insert` would copy keys that are there already, and `extend` would make room for them.
     for (key, value) in stronger {
-        data.insert(key.clone(), value.clone());
+        let hash = data.hasher().hash_one(key);
+        match data.raw_entry_mut_v1().from_key_hashed_nocheck(hash, key) {
+            RawEntryMut::Occupied(weak) => *weak.into_mut() = value.clone(),
+            RawEntryMut::Vacant(room) => _ = room.insert_hashed_nocheck(hash, key.clone(), value.clone()),
+        }
     }
 }
 

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use indexmap::map::Entry;
 
-use super::{Key, Map, Value};
+use super::{Key, Map, Value, merge};
 
 #[derive(Clone, Debug, Default)]
 pub struct Patched {
@@ -87,6 +87,15 @@ impl Patched {
         }
     }
 
+    /// Like `insert`, for each entry.
+    pub fn replace(&mut self, stronger: &Map) {
+        if !self.is_shared {
+            return merge::replace(Arc::make_mut(&mut self.base), stronger);
+        }
+        self.own.reserve(stronger.len());
+        stronger.iter().for_each(|(key, value)| self.insert(key.clone(), value.clone()));
+    }
+
     /// Merges `stronger` over it by a rule under which each top-level key merges on its own.
     pub fn merge(&mut self, stronger: &Map, rule: impl FnOnce(&mut Map, &Map)) {
         if !self.is_shared {
@@ -150,7 +159,6 @@ impl From<Arc<Map>> for Patched {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::value::merge;
 
     pub fn random_map(dice: &mut fastrand::Rng, depth: usize) -> Map {
         let entries = (0..dice.usize(..5)).map(|_| {
@@ -179,8 +187,13 @@ pub mod tests {
             let mut patched = Patched::over(plain.clone().into());
             for _ in 0..dice.usize(..4) {
                 let stronger = random_map(&mut dice, 2);
-                rule(&mut plain, &stronger);
-                patched.merge(&stronger, rule);
+                if dice.bool() {
+                    rule(&mut plain, &stronger);
+                    patched.merge(&stronger, rule);
+                } else {
+                    plain.extend(stronger.clone());
+                    patched.replace(&stronger);
+                }
             }
             assert_eq!(format!("{:?}", patched.whole()), format!("{plain:?}"));
             assert!(plain.iter().all(|(key, value)| patched.get(key) == Some(value)));

@@ -63,7 +63,7 @@ impl Shared {
                 without_header(text, syntax, origin).and_then(|(text, syntax)| Template::value(text, origin, syntax));
             let compiled = Arc::new(Compiled { template, results: RwLock::default() });
             let has_room = take_room(&self.template_bytes, 512 + text.len() * 16);
-            if has_room { self.compiled.keep(key, compiled) } else { compiled }
+            if has_room { self.compiled.keep(key, compiled).clone() } else { compiled }
         })
     }
 

@@ -82,7 +82,7 @@ impl AnsibleChecks<'_> {
             None => {
                 let shared = Arc::new(self.layers(|fold| fleet.fold_shared_tiers(node, play.into(), fold))?);
                 let has_room = self.shared.count.fetch_add(shared.strata.len(), Ordering::Relaxed) < MAX_SHARED_LAYERS;
-                if has_room { self.shared.layers.keep(key, shared) } else { shared }
+                if has_room { self.shared.layers.keep(key, shared).clone() } else { shared }
             }
         };
         let Layers { mut strata, missed } = self.layers(|fold| fleet.fold_own_tiers(node, play.into(), fold))?;

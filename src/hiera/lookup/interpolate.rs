@@ -5,7 +5,6 @@ use crate::diagnostic::{Diagnostic, Result};
 use crate::format::MAX_DEPTH;
 use crate::hiera::config::{Backend, Level};
 use crate::hiera::eyaml::Opened;
-use crate::hiera::key::DottedKey;
 use crate::hiera::nodes::{Variable, needs, variable_name};
 use crate::hiera::template::{Expression, split};
 use crate::hiera::{Rules, ruby};
@@ -164,13 +163,13 @@ impl Run<'_> {
     }
 
     fn variable(&mut self, name: &str) -> Result<Option<Value>> {
-        let key = DottedKey::parse(name, self.hierarchy.rules)?;
+        let key = self.hierarchy.dotted_key(name)?;
         self.leave_to_each_node()?;
-        let variable = self.scope.variable(&key, self.hierarchy.rules);
+        let variable = self.scope.variable(key, self.hierarchy.rules);
         let value = match variable.map_err(|error| Diagnostic::new(format!("cannot read {name}: {}", error.message)))? {
             Variable::Set(value) => Some(value),
             Variable::Unset => None,
-            Variable::NotKnown => Some(Value::unknown(needs(&variable_name(&key)), Origin::BUILT_IN)),
+            Variable::NotKnown => Some(Value::unknown(needs(&variable_name(key)), Origin::BUILT_IN)),
         };
         self.note_use(name, &value, None);
         Ok(value)
@@ -180,8 +179,8 @@ impl Run<'_> {
         let value = match self.known.get(name) {
             Some(known) => known.clone(),
             None => {
-                let key = DottedKey::parse(name, self.hierarchy.rules)?;
-                let value = self.lookup(&key, name.into(), None)?.or_else(|| self.behind_custom_backend());
+                let key = self.hierarchy.dotted_key(name)?;
+                let value = self.lookup(key, name.into(), None)?.or_else(|| self.behind_custom_backend());
                 self.known.insert(name.into(), value.clone());
                 self.interpolated.iter_mut().for_each(|keys| _ = keys.insert(key.root.clone()));
                 value

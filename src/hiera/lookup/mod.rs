@@ -47,10 +47,10 @@ pub struct Run<'a> {
     scope: Scope<'a>,
     cx: &'a mut Cx,
     /// The global and the environment layer.
-    own: Rc<[Chain; 2]>,
+    own: Rc<[Chain<'a>; 2]>,
     options: Arc<Table>,
     pub reads_modules: bool,
-    modules: IndexMap<Text, Result<Option<Rc<Module>>>, foldhash::fast::RandomState>,
+    modules: IndexMap<Text, Result<Option<Rc<Module<'a>>>>, foldhash::fast::RandomState>,
     /// The keys and variables that are being looked up, outermost first.
     stack: Vec<Text>,
     /// What interpolation has looked up before.
@@ -68,10 +68,10 @@ pub struct Run<'a> {
     lacking: HashSet<String>,
 }
 
-struct Module {
-    chain: Chain,
+struct Module<'a> {
+    chain: Chain<'a>,
     options: Arc<Table>,
-    default_hierarchy: Chain,
+    default_hierarchy: Chain<'a>,
 }
 
 impl Scope<'_> {
@@ -269,7 +269,7 @@ impl<'a> Run<'a> {
         key: &str,
         merge: Option<&Merge>,
         in_force: &KeyOptions,
-        chains: impl Iterator<Item = &'c Chain> + Clone,
+        chains: impl Iterator<Item = &'c Chain<'c>> + Clone,
     ) {
         let files = &self.hierarchy.files;
         let sets_key = |(tier, stop): &(&Tier, &Stop)| matches!(stop.spot.file(&tier.level, files), Ok(Some(file)) if file.data.contains_key(key));
@@ -307,7 +307,7 @@ impl<'a> Run<'a> {
         result
     }
 
-    fn module(&mut self, key: &DottedKey) -> Result<Option<Rc<Module>>> {
+    fn module(&mut self, key: &DottedKey) -> Result<Option<Rc<Module<'a>>>> {
         let Some(name) = (self.reads_modules && self.hierarchy.has_modules()).then(|| key.module()).flatten() else {
             return Ok(None);
         };
@@ -329,7 +329,7 @@ impl<'a> Run<'a> {
     }
 
     /// Renders a layer, and reports what it lacks.
-    fn chain(&mut self, levels: &[Arc<Level>], names_unset: bool) -> Result<Chain> {
+    fn chain(&mut self, levels: &[Arc<Level>], names_unset: bool) -> Result<Chain<'a>> {
         let (scope, mut unset) = (self.scope, Vec::new());
         let mut chain = self.hierarchy.chain(levels, &mut |key, name| {
             let variable = scope.variable(key, self.hierarchy.rules)?;

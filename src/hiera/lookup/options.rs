@@ -1,6 +1,6 @@
 //! `lookup_options`: which merge and conversion each key has.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use super::Run;
 use super::fold::Folds;
@@ -34,11 +34,12 @@ pub struct Table {
     merged: Option<Value>,
     /// The files that it is made of, unless it also depends on the node.
     sources: Option<Vec<Source>>,
-    by_key: Memo<Text, Result<Arc<KeyOptions>>>,
+    by_key: Memo<Text, Result<KeyOptions>>,
     special: Memo<(Source, usize), Arc<[Key]>>,
     pub(super) folds: Folds,
 }
 
+#[derive(Clone)]
 pub struct KeyOptions {
     /// The key's entry.
     pub written: Option<Value>,
@@ -52,10 +53,8 @@ impl KeyOptions {
         self.merge.as_ref().map_err(Diagnostic::clone)
     }
 
-    fn read(entry: Option<&Value>) -> Result<Arc<Self>> {
-        static NONE: LazyLock<Arc<KeyOptions>> =
-            LazyLock::new(|| Arc::new(KeyOptions { written: None, merge: Ok(Merge::First), convert_to: None }));
-        let Some(entry) = entry else { return Ok(NONE.clone()) };
+    fn read(entry: Option<&Value>) -> Result<Self> {
+        let Some(entry) = entry else { return Ok(Self { written: None, merge: Ok(Merge::First), convert_to: None }) };
         // Ruby indexes a string too, and finds nothing in it.
         if !matches!(entry.kind, Kind::Map(_) | Kind::Str(_) | Kind::Null | Kind::Bool(false)) {
             return Err(Diagnostic::at(
@@ -65,12 +64,12 @@ impl KeyOptions {
         }
         let merge = entry.get("merge").map_or(Ok(Merge::First), Merge::from_value);
         let convert_to = entry.get("convert_to").filter(|wanted| !wanted.is_null()).cloned();
-        Ok(Arc::new(Self { written: Some(entry.clone()), merge, convert_to }))
+        Ok(Self { written: Some(entry.clone()), merge, convert_to })
     }
 }
 
 impl Table {
-    pub fn of(&self, key: &Text) -> Result<Arc<KeyOptions>> {
+    pub fn of(&self, key: &Text) -> Result<KeyOptions> {
         match &self.merged {
             Some(merged) => self.by_key.get_or_make(key, || KeyOptions::read(entry_for(merged, key)?)),
             None => KeyOptions::read(None),

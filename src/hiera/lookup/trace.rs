@@ -147,7 +147,7 @@ impl Run<'_> {
         self.options_of(key).is_some_and(|options| options.convert_to.as_ref().is_some_and(is_sensitive))
     }
 
-    fn options_of(&mut self, key: &Text) -> Option<Arc<KeyOptions>> {
+    fn options_of(&mut self, key: &Text) -> Option<KeyOptions> {
         let module = self.module(&DottedKey::top(key.clone())).ok().flatten();
         module.as_ref().map_or(&self.options, |module| &module.options).of(key).ok()
     }

@@ -193,7 +193,7 @@ impl<'a> Call<'a> {
             Some((_, part)) => part?.shared(),
             None => {
                 let part = read().and_then(|value| dictionary(&value)).map(Part::parsed);
-                readings.keep(key, (answer.clone(), part)).1?
+                readings.keep(key, (answer.clone(), part)).1.clone()?
             }
         };
         self.layer(source, part.data.base());

@@ -132,7 +132,7 @@ impl Master {
 
     /// Each server's path that was found by its tail so far, and where.
     pub fn guesses(&self) -> Vec<(Text, Source)> {
-        let mut guesses = self.guesses.entries();
+        let mut guesses = Vec::from_iter(self.guesses.iter().map(|(path, found)| (path.clone(), *found)));
         guesses.sort_by(|a, b| a.0.cmp(&b.0));
         guesses
     }

@@ -89,7 +89,7 @@ impl<'a, 'job> Host<'a, 'job> {
             let text = if text.starts_with(BOM) { format!("{{##}}{text}").into() } else { text };
             jinja::Template::file(&text, file.source, syntax)
         });
-        Ok(Some(environment.imports.templates.keep(key, template.map(Arc::new))?))
+        Ok(Some(environment.imports.templates.keep(key, template.map(Arc::new)).clone()?))
     }
 
     fn load_yaml(&self, subject: &Object) -> Result<Object> {
@@ -106,7 +106,7 @@ impl<'a, 'job> Host<'a, 'job> {
                 None if imports.remembered_bytes.load(Ordering::Relaxed) > MAX_REMEMBERED_BYTES => read()?,
                 None => {
                     imports.remembered_bytes.fetch_add(text.len(), Ordering::Relaxed);
-                    imports.documents.keep(text.clone(), read()?)
+                    imports.documents.keep(text.clone(), read()?).clone()
                 }
             },
             _ => read()?,

@@ -83,7 +83,8 @@ impl SaltChecks<'_> {
     /// With the count of all targets.
     fn unmatched(&self) -> (Vec<Arc<Entry>>, usize) {
         let common = self.fleet.common_targets().iter().map(|(_, entry)| (entry.origin, entry.clone()));
-        let all: IndexMap<_, _> = common.chain(self.seen.targets.entries()).collect();
+        let all: IndexMap<_, _> =
+            common.chain(self.seen.targets.iter().map(|(at, entry)| (*at, entry.clone()))).collect();
         let count = all.len();
         let unmatched = all.into_values().filter(|entry| self.seen.matched.get(&entry.origin).is_none());
         (unmatched.filter(|entry| self.can_be_told(entry)).collect(), count)
