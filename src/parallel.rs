@@ -1,8 +1,10 @@
 //! The thread pool. It starts on first use, since a question about one node is answered sooner without it.
 #![allow(clippy::disallowed_methods)]
 
+use std::collections::VecDeque;
 use std::sync::Once;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::mpsc::{Receiver, sync_channel};
 
 pub use rayon::iter::{ParallelExtend, ParallelIterator};
 use rayon::prelude::{IndexedParallelIterator, IntoParallelIterator, ParallelSlice};
@@ -30,13 +32,40 @@ pub fn join<A: Send, B: Send>(first: impl FnOnce() -> A + Send, second: impl FnO
     rayon::join(first, second)
 }
 
-/// Like `join`, where `here` has to stay on this thread.
-pub fn meanwhile<T>(in_pool: impl FnOnce() + Send, here: impl FnOnce() -> T) -> T {
+/// Hands the results of `work` to `take`, on this thread and in order, while the pool goes on with up to
+/// `ahead` further items. The first error ends it.
+pub fn in_order<I: Send, T: Send, E>(
+    items: impl Iterator<Item = I>,
+    ahead: usize,
+    work: impl Fn(I) -> T + Sync,
+    mut take: impl FnMut(T) -> Result<(), E>,
+) -> Result<(), E> {
     start();
-    rayon::in_place_scope(|scope| {
-        scope.spawn(|_| in_pool());
-        here()
+    let (work, is_over) = (&work, &AtomicBool::new(false));
+    rayon::in_place_scope_fifo(|scope| {
+        let mut begun = items.map(|item| {
+            let (sender, receiver) = sync_channel(1);
+            scope.spawn_fifo(move |_| _ = (!is_over.load(Relaxed)).then(|| sender.send(work(item))));
+            receiver
+        });
+        let mut waiting: VecDeque<_> = begun.by_ref().take(ahead).collect();
+        while let Some(result) = waiting.pop_front().and_then(awaited) {
+            waiting.extend(begun.next());
+            take(result).inspect_err(|_| is_over.store(true, Relaxed))?;
+        }
+        Ok(())
     })
+}
+
+/// `None` if the work panicked, which its scope passes on. A thread of the pool lends a hand meanwhile.
+fn awaited<T>(receiver: Receiver<T>) -> Option<T> {
+    loop {
+        match receiver.try_recv() {
+            Ok(result) => return Some(result),
+            Err(_) if rayon::yield_now() == Some(rayon::Yield::Executed) => {}
+            Err(_) => return receiver.recv().ok(),
+        }
+    }
 }
 
 /// It does not wait for the work.
@@ -53,4 +82,25 @@ fn start() {
         // Where a program that calls `run` has a pool already, that serves as it is.
         let _ = pool.build_global();
     });
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn results_come_in_order_even_where_all_threads_of_the_pool_wait_for_some() {
+        over(0..32).for_each(|_| {
+            let mut taken = Vec::new();
+            let take = |square| if square < 400 { Ok(taken.push(square)) } else { Err(square) };
+            assert_eq!(in_order(0.., 4, |number: usize| number * number, take), Err(400));
+            assert!(taken.into_iter().eq((0..20).map(|number| number * number)));
+        });
+    }
+
+    #[test]
+    #[should_panic(expected = "at the fifth")]
+    fn a_panic_is_no_short_answer() {
+        let _ = in_order(0..100, 4, |number| assert_ne!(number, 5, "at the fifth"), Ok::<(), ()>);
+    }
 }

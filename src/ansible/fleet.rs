@@ -164,10 +164,11 @@ impl Fleet for AnsibleFleet {
 
     /// Only the key that is asked for is rendered, so no other can fail it or run a command.
     fn lookup(&self, node: NodeId, key: &str, cx: &mut Cx) -> Result<Lookup> {
-        let mut data = self.variables(node, self.play_of(node)?.into(), cx)?.whole();
+        let raw = self.variables(node, self.play_of(node)?.into(), cx)?;
+        let mut data = raw.whole_for(key);
         let path = KeyPath::within(key, &data);
         if self.options.has("render") {
-            data = self.rendered(node, Some(path.root()), &data, cx)?;
+            data = self.rendered(node, Some(path.root()), &raw.whole(), cx)?;
         }
         Ok(Lookup { value: path.find(&data), path })
     }

@@ -4,14 +4,14 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::{Cx, Progress};
-use crate::parallel::{self, ParallelIterator};
+use crate::parallel;
 
-/// Results wait in memory for at most two batches.
-const BATCH: usize = 512;
 const CHUNK: usize = 16;
+/// How many may wait in memory.
+const CHUNKS_AHEAD: usize = 64;
 
 /// Runs `work` for each item on the thread pool, and hands the results to `take` in order, while
-/// the next batch is being worked on. The first error, or cancellation, ends it.
+/// later ones are being worked on. The first error, or cancellation, ends it.
 pub fn for_each<I: Sync, T: Send, E: From<Diagnostic>>(
     items: &[I],
     cx: &mut Cx,
@@ -20,19 +20,11 @@ pub fn for_each<I: Sync, T: Send, E: From<Diagnostic>>(
 ) -> std::result::Result<(), E> {
     let progress = cx.progress.clone();
     progress.total.fetch_add(items.len(), Relaxed);
-    let mut ready: Vec<Chunk<I, T>> = Vec::new();
-    for batch in items.chunks(BATCH).chain([&items[..0]]) {
-        let mut next = Vec::new();
-        let run = || next = parallel::chunks(batch, CHUNK).map(|items| Chunk::run(items, &progress, &work)).collect();
-        parallel::meanwhile(run, || {
-            ready.drain(..).try_for_each(|chunk| {
-                cx.absorb(&chunk.cx);
-                chunk.items.iter().zip(chunk.results?).try_for_each(|(item, result)| take(item, result))
-            })
-        })?;
-        ready = next;
-    }
-    Ok(())
+    let run = |items| Chunk::run(items, &progress, &work);
+    parallel::in_order(items.chunks(CHUNK), CHUNKS_AHEAD, run, |chunk| {
+        cx.absorb(&chunk.cx);
+        chunk.items.iter().zip(chunk.results?).try_for_each(|(item, result)| take(item, result))
+    })
 }
 
 struct Chunk<'a, I, T> {

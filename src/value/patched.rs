@@ -125,6 +125,13 @@ impl Patched {
         pieces
     }
 
+    /// Like `whole`, but right only at the top-level keys that this typed path could start with. That seldom takes a copy.
+    pub fn whole_for(&self, typed: &str) -> Arc<Map> {
+        let is_literal = typed.chars().all(|letter| letter.is_alphanumeric() || "_-.:/".contains(letter));
+        let is_apart = |key: &Key| key.as_str().is_some_and(|key| !typed.contains(key));
+        if is_literal && self.own.keys().all(is_apart) { self.base.clone() } else { self.whole() }
+    }
+
     /// Like `whole`, without spare room, for keeping.
     pub fn into_compact(self) -> Arc<Map> {
         let mut whole = self.whole();
@@ -159,6 +166,7 @@ impl From<Arc<Map>> for Patched {
 #[cfg(test)]
 pub mod tests {
     use super::*;
+    use crate::value::KeyPath;
 
     pub fn random_map(dice: &mut fastrand::Rng, depth: usize) -> Map {
         let entries = (0..dice.usize(..5)).map(|_| {
@@ -176,6 +184,17 @@ pub mod tests {
             data.insert_by(dice.usize(..=data.base.len()), key, value);
         }
         data
+    }
+
+    #[test]
+    fn a_typed_path_finds_an_own_entry_however_it_is_spelled() {
+        let keys = [("port".into(), "port"), ("a.b".into(), "a.b"), ("it's".into(), "'it''s'"), (Key::Int(80), "80")];
+        for (key, typed) in keys {
+            let mut data = Patched::over(Map::from_iter([(key.clone(), 1.into()), ("x".into(), 3.into())]).into());
+            data.insert(key, 2.into());
+            let find = |typed| KeyPath::within(typed, &data.whole_for(typed)).find(&data.whole_for(typed));
+            assert_eq!([find(typed), find("x")], [Some(2.into()), Some(3.into())], "{typed}");
+        }
     }
 
     #[test]

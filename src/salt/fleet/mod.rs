@@ -172,7 +172,7 @@ impl Fleet for Pillars {
     }
 
     fn lookup(&self, node: NodeId, key: &str, cx: &mut Cx) -> Result<Lookup> {
-        let data = self.resolve(node, cx)?;
+        let data = self.data(node, cx)?.whole_for(key);
         let path = path::meaning(key, &data);
         Ok(Lookup { value: path.find(&data), path })
     }
