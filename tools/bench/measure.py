@@ -19,7 +19,6 @@ NOWHERE = Path(os.devnull)
 TIMEOUT_SECONDS = 300
 REPEAT_SECONDS = 5
 MAX_REPEATS = 101
-# The first run may have to fill the page cache.
 MIN_REPEATS = 3
 MIB = 2**20
 
@@ -119,9 +118,12 @@ def once(
 
 
 def medians(*runs: Run) -> list[Cost]:
-    """Repeats each run as a new process, by turns, so that a machine whose speed drifts slows them all alike."""
-    firsts = [with_peak(run) for run in runs]
-    times = [[first.seconds] for first in firsts]
+    """Repeats each run as a new process, by turns, so that a machine whose speed drifts slows them all alike.
+
+    A first run, which is not timed, fills the page cache and gives the peak memory.
+    """
+    peaks = [peak_bytes(run) for run in runs]
+    times: list[list[float]] = [[] for _ in runs]
 
     def progress(index: int) -> float:
         count, seconds = len(times[index]), sum(times[index])
@@ -130,15 +132,15 @@ def medians(*runs: Run) -> list[Cost]:
     while progress(behind := min(range(len(runs)), key=progress)) < 1:
         run = runs[behind]
         times[behind].append(run.counted(once(run.command, run.output, run.directory, run.codes)))
-    return [Cost(statistics.median(own), first.peak_bytes) for own, first in zip(times, firsts, strict=True)]
+    return [Cost(statistics.median(own), peak) for own, peak in zip(times, peaks, strict=True)]
 
 
-def with_peak(run: Run) -> Cost:
+def peak_bytes(run: Run) -> int:
     """Under GNU time, since the peak memory of a child of this script would never be below the script's."""
     with tempfile.NamedTemporaryFile("r") as report:
         command = ["time", "--format=%M", f"--output={report.name}", *run.command]
-        seconds = once(command, run.output, run.directory, run.codes)
-        return Cost(run.counted(seconds), int(report.read().split()[-1]) * 1024)
+        once(command, run.output, run.directory, run.codes)
+        return int(report.read().split()[-1]) * 1024
 
 
 def duration(seconds: float) -> str:
