@@ -35,3 +35,34 @@ fn forbid_huge(is_forbidden: bool) -> bool {
 fn forbid_huge(_: bool) -> bool {
     false
 }
+
+#[cfg(test)]
+#[cfg(target_os = "linux")]
+mod tests {
+    use rustix::thread::transparent_huge_pages_are_disabled as are_forbidden;
+
+    use super::*;
+
+    /// The setting is the process's, and other tests change it.
+    #[test]
+    fn only_what_was_postponed_is_switched_on() {
+        const ALONE: &str = "WHOWINS_TEST_ALONE";
+        if std::env::var_os(ALONE).is_none() {
+            let name = std::thread::current().name().unwrap().to_owned();
+            let mut again = std::process::Command::new(std::env::current_exe().unwrap());
+            let said = again.args(["--exact", &name]).env(ALONE, "1").output().unwrap().stdout;
+            let said = String::from_utf8_lossy(&said);
+            return assert!(said.contains("ok. 1 passed"), "{said}");
+        }
+        let after = |steps: &[fn()]| {
+            steps.iter().for_each(|step| step());
+            are_forbidden().unwrap()
+        };
+        forbid_huge(false);
+        assert!(after(&[start_small]));
+        assert!(!after(&[expect_large_work]));
+        assert!(after(&[start_small, stay_small, expect_large_work]));
+        // It was off before this start.
+        assert!(after(&[start_small, expect_large_work]));
+    }
+}

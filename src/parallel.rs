@@ -92,7 +92,7 @@ mod tests {
     fn results_come_in_order_even_where_all_threads_of_the_pool_wait_for_some() {
         over(0..32).for_each(|_| {
             let mut taken = Vec::new();
-            let take = |square| if square < 400 { Ok(taken.push(square)) } else { Err(square) };
+            let take = |square| (square < 400).then(|| taken.push(square)).ok_or(square);
             assert_eq!(in_order(0.., 4, |number: usize| number * number, take), Err(400));
             assert!(taken.into_iter().eq((0..20).map(|number| number * number)));
         });

@@ -1,9 +1,7 @@
 //! The names of a fleet's nodes. Names survive a reload; ids do not.
 
-use indexmap::IndexSet;
-
 use crate::diagnostic::{Diagnostic, Result};
-use crate::value::Text;
+use crate::value::{OrderedSet, Text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct NodeId(u32);
@@ -21,7 +19,7 @@ impl NodeId {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Nodes(IndexSet<Text, foldhash::fast::RandomState>);
+pub struct Nodes(OrderedSet<Text>);
 
 impl Nodes {
     /// A name that is added again keeps its id.

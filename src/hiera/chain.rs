@@ -1,7 +1,6 @@
 //! One layer as one node sees it: each path rendered, and what lies there.
 
 use std::borrow::Cow;
-use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
@@ -73,7 +72,7 @@ pub enum State {
 /// The files that a path with open variables could be.
 pub struct Candidates {
     pub variables: Vec<String>,
-    pub keys: HashSet<Key, foldhash::fast::RandomState>,
+    pub keys: foldhash::HashSet<Key>,
     pub lookup_options: Vec<Value>,
     /// One of them cannot be read, so it may hold anything.
     pub is_opaque: bool,

@@ -3,7 +3,6 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 
 use super::HieraFleet;
@@ -18,7 +17,7 @@ use super::{Rules, ruby};
 use crate::diagnostic::Result;
 use crate::fleet::{Cx, Fleet, Graph, Group, NodeId, Place, Reach, Rung};
 use crate::parallel::{self, ParallelIterator};
-use crate::value::Text;
+use crate::value::{OrderedMap, OrderedSet, Text};
 
 impl HieraFleet {
     /// The global and the environment layer, without reading a data file.
@@ -30,7 +29,7 @@ impl HieraFleet {
 
     pub(super) fn levels_and_files(&self, cx: &mut Cx) -> Graph {
         let mut levels: IndexMap<Text, Vec<usize>> = IndexMap::new();
-        let mut files: IndexMap<PathBuf, Group, RandomState> = IndexMap::default();
+        let mut files: OrderedMap<PathBuf, Group> = IndexMap::default();
         let mut add = |files: &mut IndexMap<PathBuf, Group, _>, level: &Text, path: &Path, pattern| {
             let entry = files.entry(path.to_owned());
             levels.entry(level.clone()).or_default().extend((!path.as_os_str().is_empty()).then(|| entry.index()));
@@ -78,8 +77,7 @@ impl HieraFleet {
         }
         let first_file = levels.len();
         let levels = levels.into_iter().map(|(name, children)| {
-            let children: indexmap::IndexSet<_, RandomState> =
-                children.into_iter().map(|file| first_file + file).collect();
+            let children: OrderedSet<_> = children.into_iter().map(|file| first_file + file).collect();
             Group { name, children: children.into_iter().collect(), ..Group::default() }
         });
         Graph { groups: levels.chain(files.into_values()).collect() }

@@ -2,12 +2,9 @@
 
 use std::sync::Arc;
 
-use foldhash::fast::RandomState;
-use indexmap::IndexSet;
-
 use crate::format::glob::Glob;
 use crate::project::Shelf;
-use crate::value::{Key, KeyPath, Map, Patched, Value};
+use crate::value::{Key, KeyPath, Map, OrderedSet, Patched, Value};
 
 const MAX_KEPT_KEYS: usize = 1_000_000;
 
@@ -55,8 +52,7 @@ impl Comparer {
         } else {
             compare_bases().0
         };
-        let keys: IndexSet<_, RandomState> =
-            unlike.keys.iter().chain(left.own_keys()).chain(right.own_keys()).collect();
+        let keys: OrderedSet<_> = unlike.keys.iter().chain(left.own_keys()).chain(right.own_keys()).collect();
         let mut found = Vec::new();
         for key in keys.into_iter().filter(|key| left.get(*key) != right.get(*key)) {
             compare(left.get(key), right.get(key), KeyPath::top(key.text().as_ref()), &mut found);

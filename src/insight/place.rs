@@ -4,19 +4,18 @@
 use std::collections::BinaryHeap;
 
 use foldhash::HashSet;
-use foldhash::fast::RandomState;
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexMap;
 
 use super::each::for_each;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::{Cx, Fleet, NodeId, Place, Trial};
-use crate::value::{KeyPath, Kind, Map, Origin, Source, Value};
+use crate::value::{KeyPath, Kind, Map, OrderedMap, OrderedSet, Origin, Source, Value};
 
 /// No file has this line, so a piece of a result that has it came from the trial.
 const TRIAL_LINE: u32 = u32::MAX;
 const TRIAL_TEXT: &str = "whowins-trial-value";
 
-type Places = IndexMap<Source, Place, RandomState>;
+type Places = OrderedMap<Source, Place>;
 
 /// Every list of nodes in it is sorted by name.
 #[derive(Clone, Debug)]
@@ -47,7 +46,7 @@ impl Advice {
         let wanted = fleet.nodes().by_name(wanted.to_vec());
         let is_wanted: HashSet<NodeId> = wanted.iter().copied().collect();
         let everyone = fleet.select(None, cx).map_err(|error| error.in_pattern(""))?.nodes;
-        let everyone: IndexSet<NodeId, RandomState> = wanted.iter().copied().chain(everyone).collect();
+        let everyone: OrderedSet<NodeId> = wanted.iter().copied().chain(everyone).collect();
         let (path, sample) = sample(fleet, &everyone, key, cx)?;
 
         let mut places: Places = IndexMap::default();
@@ -119,7 +118,7 @@ impl Trials<'_> {
         // A node also reads files that are no place of its own: an SLS that another includes.
         let (_, trace) = cx.traced(|cx| self.fleet.lookup(node, &self.key, cx));
         let own = self.fleet.places(node, self.path, cx)?.into_iter().map(|place| place.file);
-        let read: IndexSet<Source, RandomState> = own.chain(trace.layers().map(|layer| layer.source)).collect();
+        let read: OrderedSet<Source> = own.chain(trace.layers().map(|layer| layer.source)).collect();
         Ok(read
             .iter()
             .filter(|file| places.contains_key(*file) && self.reaches(node, **file))
@@ -146,12 +145,7 @@ fn holds_piece_from(value: &Value, origin: Origin) -> bool {
 
 /// What the typed key means, and a new value of the kind that it has, so that it merges as a real
 /// one would.
-fn sample(
-    fleet: &dyn Fleet,
-    nodes: &IndexSet<NodeId, RandomState>,
-    key: &str,
-    cx: &mut Cx,
-) -> Result<(KeyPath, Value)> {
+fn sample(fleet: &dyn Fleet, nodes: &OrderedSet<NodeId>, key: &str, cx: &mut Cx) -> Result<(KeyPath, Value)> {
     let mut path = KeyPath::parse(key);
     for node in nodes {
         let found = fleet.lookup(*node, key, cx)?;

@@ -1,15 +1,14 @@
 //! One key across the fleet: its distinct values, and where each definition wins and loses.
 
-use foldhash::fast::RandomState;
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexMap;
 
 use super::each::for_each;
 use super::explain::{Explanation, Outcome, Reasons};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::{Cx, Fleet, NodeId};
-use crate::value::{Origin, Value};
+use crate::value::{OrderedMap, OrderedSet, Origin, Value};
 
-type Origins = IndexSet<Origin, RandomState>;
+type Origins = OrderedSet<Origin>;
 
 /// Every list of nodes in it is sorted by name.
 #[derive(Clone, Debug, Default)]
@@ -45,8 +44,8 @@ impl Spread {
     pub fn of(fleet: &dyn Fleet, nodes: &[NodeId], key: &str, cx: &mut Cx) -> Result<Self> {
         let nodes = fleet.nodes().by_name(nodes.to_vec());
         // A secret is kept apart from an equal value in the clear, which would give it away.
-        let mut shares: IndexMap<(Value, bool), (Vec<NodeId>, Origins), RandomState> = IndexMap::default();
-        let mut sites: IndexMap<Origin, Site, RandomState> = IndexMap::default();
+        let mut shares: OrderedMap<(Value, bool), (Vec<NodeId>, Origins)> = IndexMap::default();
+        let mut sites: OrderedMap<Origin, Site> = IndexMap::default();
         let mut undefined = Vec::new();
         let ask = |node: &NodeId, cx: &mut Cx| {
             let Explanation { value, sources, .. } = Explanation::ask_with(Reasons::Spared, fleet, *node, key, cx)?;

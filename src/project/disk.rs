@@ -122,3 +122,17 @@ pub(super) fn describe(error: &io::Error) -> String {
         _ => error.to_string(),
     }
 }
+
+#[cfg(test)]
+#[cfg(target_os = "linux")]
+mod tests {
+    use super::*;
+
+    /// As with one that grows while it is read.
+    #[test]
+    fn a_file_is_read_to_its_end_whatever_size_it_claims() {
+        let path = Path::new("/proc/self/cmdline");
+        assert_eq!(path.metadata().unwrap().len(), 0);
+        assert_eq!(*Disk::new(Path::new("/")).read(path).unwrap().bytes, fs::read(path).unwrap());
+    }
+}

@@ -20,8 +20,12 @@ pub use path::KeyPath;
 /// Shared text: a clone copies a pointer.
 pub type Text = arcstr::ArcStr;
 
+/// These two keep the order of insertion, and have a fast hasher.
+pub type OrderedMap<K, V> = indexmap::IndexMap<K, V, foldhash::fast::RandomState>;
+pub type OrderedSet<T> = indexmap::IndexSet<T, foldhash::fast::RandomState>;
+
 /// A dictionary that keeps the order of its keys. `map.get("name")` finds a text key.
-pub type Map = indexmap::IndexMap<Key, Value, foldhash::fast::RandomState>;
+pub type Map = OrderedMap<Key, Value>;
 
 /// A piece of data and where it was written. Equality and hashing look at the data alone.
 #[derive(Clone, Debug)]

@@ -5,9 +5,7 @@
 use std::fmt;
 use std::sync::{LazyLock, PoisonError, RwLock};
 
-use indexmap::IndexSet;
-
-use super::Text;
+use super::{OrderedSet, Text};
 
 /// A file, or something else that gives data (`--extra-vars`, `vault secret/db`).
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -28,7 +26,7 @@ struct Name {
     has_lines: bool,
 }
 
-static NAMES: LazyLock<RwLock<IndexSet<Name, foldhash::fast::RandomState>>> = LazyLock::new(|| {
+static NAMES: LazyLock<RwLock<OrderedSet<Name>>> = LazyLock::new(|| {
     RwLock::new([Name { text: "built in".into(), is_file: false, has_lines: false }].into_iter().collect())
 });
 

@@ -7,14 +7,14 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use indexmap::map::Entry;
 
-use super::{Key, Map, Value, merge};
+use super::{Key, Map, OrderedMap, Value, merge};
 
 #[derive(Clone, Debug, Default)]
 pub struct Patched {
     base: Arc<Map>,
     /// If not, the base itself takes the changes, and `own` stays empty.
     is_shared: bool,
-    own: IndexMap<Key, Own, foldhash::fast::RandomState>,
+    own: OrderedMap<Key, Own>,
 }
 
 #[derive(Clone, Debug)]

@@ -9,20 +9,18 @@ use super::config::{Config, Version};
 use super::loader::Secrecy;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::{NodeId, Nodes};
-use crate::value::{Key, Kind, Origin, Source, Text, Value};
+use crate::value::{Key, Kind, OrderedMap, OrderedSet, Origin, Source, Text, Value};
 
 /// The names under which Ansible knows its own machine without being told.
 pub const LOCALHOST: [&str; 3] = ["localhost", "127.0.0.1", "::1"];
 /// Ranges multiply, so a slip of the finger could ask for more hosts than memory holds.
 pub const MAX_HOSTS: usize = 1_000_000;
 
-type Hasher = foldhash::fast::RandomState;
-
 pub struct Inventory {
     /// The hosts that sources list, then after `finish` the names of the implicit localhost.
     pub nodes: Nodes,
     hosts: Vec<Host>,
-    groups: IndexMap<Text, Group, Hasher>,
+    groups: OrderedMap<Text, Group>,
     listed: usize,
     /// Who was put into which group, in order. It is dropped by `finish`.
     pub history: Vec<(Member, GroupId)>,
@@ -60,7 +58,7 @@ pub struct Host {
 pub struct Group {
     pub name: Text,
     pub hosts: Vec<NodeId>,
-    pub children: IndexSet<GroupId, Hasher>,
+    pub children: OrderedSet<GroupId>,
     pub parents: Vec<GroupId>,
     pub variables: Assignments,
     pub priority: i64,

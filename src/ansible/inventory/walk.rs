@@ -1,8 +1,8 @@
 //! Walks over the graph of groups. None recurses, and each visits a group once.
 
-use std::collections::HashSet;
+use foldhash::HashSet;
 
-use super::{Group, GroupId, Hasher, Inventory};
+use super::{Group, GroupId, Inventory};
 use crate::fleet::NodeId;
 
 impl Inventory {
@@ -69,7 +69,7 @@ impl Inventory {
     fn spread<'a, I: Iterator<Item = &'a GroupId>>(
         &'a self,
         start: impl IntoIterator<Item = GroupId>,
-        visited: &mut HashSet<GroupId, Hasher>,
+        visited: &mut HashSet<GroupId>,
         next: impl Fn(&'a Group) -> I,
     ) -> Vec<GroupId> {
         let mut found: Vec<GroupId> = start.into_iter().filter(|group| visited.insert(*group)).collect();

@@ -99,3 +99,26 @@ fn split_quoted(line: &str, words: &mut Vec<Cow<str>>) -> Result<()> {
     words.extend(word.map(Cow::Owned));
     quote.map_or(Ok(()), |quote| Err(Diagnostic::new(format!("the quote {quote} is not closed"))))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::format::write::text::inline;
+    use crate::value::Secrets;
+
+    #[test]
+    fn a_line_keeps_nothing_of_the_one_before() {
+        let mut reader = HostLine::default();
+        for (text, expected) in [
+            ("web1 a=1 b=2\tc=3", "web1 a=1 b=2 c=3"),
+            ("web2  b=4 a=5 b=6", "web2 a=5 b=6"),
+            ("web3", "web3"),
+            ("we'b'4 a=\"x y\" d=7#8 e=9", "web4 a=\"x y\" d=7"),
+        ] {
+            let pattern = reader.split(&Line::new(text, Origin::BUILT_IN)).unwrap().unwrap();
+            let variables = reader.variables(Origin::BUILT_IN).unwrap().iter();
+            let shown: String = variables.map(|(key, it)| format!(" {key}={}", inline(it, Secrets::Masked))).collect();
+            assert_eq!(format!("{pattern}{shown}"), expected);
+        }
+    }
+}

@@ -13,7 +13,6 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
-use indexmap::IndexMap;
 pub use options::Tables;
 use options::{KeyOptions, Table};
 
@@ -28,7 +27,7 @@ use super::nodes::{Node, Variable, needed, needs};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::Cx;
 use crate::value::trace::Note;
-use crate::value::{Kind, Origin, Text, Value};
+use crate::value::{Kind, OrderedMap, Origin, Text, Value};
 
 /// Variables that a manifest has set, by their name as `%{...}` spells it. They beat the node's.
 pub type Variables<'a> = dyn Fn(&str) -> Option<Value> + 'a;
@@ -50,7 +49,7 @@ pub struct Run<'a> {
     own: Rc<[Chain<'a>; 2]>,
     options: Arc<Table>,
     pub reads_modules: bool,
-    modules: IndexMap<Text, Result<Option<Rc<Module<'a>>>>, foldhash::fast::RandomState>,
+    modules: OrderedMap<Text, Result<Option<Rc<Module<'a>>>>>,
     /// The keys and variables that are being looked up, outermost first.
     stack: Vec<Text>,
     /// What interpolation has looked up before.

@@ -6,11 +6,10 @@ use std::fmt;
 use std::sync::Arc;
 
 pub use deep::{Conflicts, Deep};
-use indexmap::IndexMap;
 
 use super::ruby::type_name;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::value::{Kind, Origin, Tag, Value, merge};
+use crate::value::{Kind, OrderedMap, Origin, Tag, Value, merge};
 
 #[derive(Clone, Debug, Default)]
 pub enum Merge {
@@ -163,7 +162,7 @@ enum Keep {
 }
 
 fn distinct<'a>(items: impl Iterator<Item = &'a Value>, keep: Keep) -> Vec<Value> {
-    let mut seen = IndexMap::<_, _, foldhash::fast::RandomState>::default();
+    let mut seen = OrderedMap::<_, _>::default();
     for (position, item) in items.enumerate() {
         // Two values that are unknown for the same reason need not be equal.
         let apart = item.any(&is_unknown).then_some(position);

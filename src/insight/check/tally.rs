@@ -6,15 +6,13 @@
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexSet;
 
 use crate::diagnostic::Diagnostic;
 use crate::fleet::check::{Checks, Contest, Finding, Merging, Rival, Role, Stack, Stratum};
 use crate::fleet::{Cx, NodeId};
 use crate::insight::each::for_each;
-use crate::value::{Key, KeyPath, Map, Origin, Source, Text, Value};
-
-type Hasher = foldhash::fast::RandomState;
+use crate::value::{Key, KeyPath, Map, OrderedMap, OrderedSet, Origin, Source, Text, Value};
 
 /// The layers that are remembered by their address are kept alive, up to this many keys in all.
 const MAX_REMEMBERED_KEYS: usize = 1_000_000;
@@ -23,10 +21,10 @@ const MAX_REMEMBERED_KEYS: usize = 1_000_000;
 pub type Spot = (Origin, Text);
 
 pub struct Tally {
-    pub keys: IndexSet<Key, Hasher>,
+    pub keys: OrderedSet<Key>,
     pub definitions: Vec<Definition>,
     /// Each distinct layer, as indexes into `definitions`.
-    pub layers: IndexSet<Vec<u32>, Hasher>,
+    pub layers: OrderedSet<Vec<u32>>,
     /// Each node's layers, strongest first.
     pub stacks: Vec<(NodeId, Vec<u32>)>,
     pub contests: Vec<Contest>,
@@ -59,14 +57,14 @@ type Address = (usize, Role, u64, Option<Text>);
 
 #[derive(Default)]
 struct Counter {
-    keys: IndexSet<Key, Hasher>,
+    keys: OrderedSet<Key>,
     definitions: Vec<Definition>,
     numbers: HashMap<(usize, Origin, Value, Role, u64), u32>,
-    layers: IndexSet<Vec<u32>, Hasher>,
+    layers: OrderedSet<Vec<u32>>,
     by_address: HashMap<Address, (Arc<Map>, u32)>,
     remembered_keys: usize,
     stacks: Vec<(NodeId, Vec<u32>)>,
-    runs: IndexMap<(Run, Merging), Vec<NodeId>, Hasher>,
+    runs: OrderedMap<(Run, Merging), Vec<NodeId>>,
     /// For each key: the present node's run, and how many unread layers were above its last member.
     present: Vec<(Run, usize)>,
     findings: Vec<Finding>,

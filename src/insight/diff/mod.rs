@@ -24,7 +24,7 @@ use super::memory::Memory;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::{Cx, Fleet, NodeId, Reach};
 use crate::parallel;
-use crate::value::{Origin, Text, Value};
+use crate::value::{OrderedMap, Origin, Text, Value};
 
 /// What to compare.
 #[derive(Clone, Copy)]
@@ -100,7 +100,7 @@ impl Diff {
         let reached = question.reached(&kept);
         let mut diff = Self { added, removed, compared: kept.len(), ..Self::default() };
 
-        let mut rows: IndexMap<Likeness, Change, foldhash::fast::RandomState> = IndexMap::default();
+        let mut rows: OrderedMap<Likeness, Change> = IndexMap::default();
         let comparer = Comparer::default();
         let data = |side: usize, node, cx: &mut Cx| match memories {
             Some(memories) => memories[side].data([old, new][side], node, cx),

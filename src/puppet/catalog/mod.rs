@@ -5,12 +5,9 @@ pub mod compiled;
 pub mod kinds;
 mod reference;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::ops::{Index, IndexMut};
 use std::rc::Rc;
-
-use foldhash::fast::RandomState;
-use indexmap::IndexMap;
 
 pub use reference::{Reference, capitalized};
 
@@ -18,13 +15,13 @@ use super::data::{Flow, Secrecy, Val, fail};
 use super::syntax::ast::Form;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::catalog::{Cause, Making, ResourceId};
-use crate::value::{Origin, Text};
+use crate::value::{OrderedMap, Origin, Text};
 
 #[derive(Default)]
 pub struct Table {
     pub resources: Vec<Resource>,
     /// By type, and title or alias.
-    names: HashMap<(Text, Text), ResourceId, RandomState>,
+    names: foldhash::HashMap<(Text, Text), ResourceId>,
 }
 
 pub struct Resource {
@@ -48,7 +45,7 @@ pub enum Class {
     Ruby(Text),
 }
 
-pub type Attributes = IndexMap<Text, Attribute, RandomState>;
+pub type Attributes = OrderedMap<Text, Attribute>;
 
 /// The Hiera keys that a value was made from.
 pub type Keys = Option<Rc<[Text]>>;

@@ -16,9 +16,9 @@ pub use unknown::{Flow, Stop, Unknown, fail};
 
 use super::syntax::{Number, Pattern};
 use super::types::Type;
-use crate::value::Text;
+use crate::value::{OrderedMap, Text};
 
-pub type Entries = indexmap::IndexMap<Val, Val, foldhash::fast::RandomState>;
+pub type Entries = OrderedMap<Val, Val>;
 
 /// `==` on these is Ruby's `eql?`, by which keys and items are told apart. The language's own
 /// `==` is `Val::equals`.

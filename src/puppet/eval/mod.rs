@@ -18,10 +18,7 @@ mod query;
 mod resources;
 mod scope;
 
-use std::collections::HashMap;
 use std::path::PathBuf;
-
-use foldhash::fast::RandomState;
 
 pub use access::entry;
 pub use budget::{MAX_ITEMS, MAX_VALUE_BYTES};
@@ -41,7 +38,7 @@ use crate::hiera::{HieraFleet, Node, Request};
 use crate::value::{Origin, Text, Value};
 use scope::{Scope, ScopeId};
 
-type Names<T> = HashMap<Text, T, RandomState>;
+type Names<T> = foldhash::HashMap<Text, T>;
 
 pub struct Compiler<'a> {
     pub environment: &'a Environment,

@@ -18,7 +18,6 @@ mod sprintf;
 mod stdlib;
 mod text;
 
-use std::collections::HashMap;
 use std::ops::RangeInclusive;
 use std::sync::LazyLock;
 
@@ -52,7 +51,7 @@ pub enum Body {
     Declaring(Compiling),
 }
 
-type Index = HashMap<&'static str, &'static Function, foldhash::fast::RandomState>;
+type Index = foldhash::HashMap<&'static str, &'static Function>;
 
 static BUILT_IN: LazyLock<Index> = LazyLock::new(|| {
     index(&[

@@ -7,9 +7,6 @@ mod refusals;
 
 use std::collections::HashSet;
 
-use foldhash::fast::RandomState;
-use indexmap::IndexMap;
-
 pub use expanded::{Ordering, refreshes};
 pub use refusals::is_absolute;
 
@@ -18,11 +15,11 @@ use super::data::{Secrecy, Val};
 use super::syntax::ast::Form;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::catalog::{Catalog, Cause, Edge, Nature, Parameter, Resource, ResourceId};
-use crate::value::{Secrets, Text};
+use crate::value::{OrderedMap, Secrets, Text};
 use expanded::Expanded;
 
 /// The causes of each edge, by its ends.
-type Edges = IndexMap<(ResourceId, ResourceId), Vec<Cause>, RandomState>;
+type Edges = OrderedMap<(ResourceId, ResourceId), Vec<Cause>>;
 
 /// What may be missing from a catalog, so that a relationship to it is dropped and is no error.
 #[derive(Default)]

@@ -4,7 +4,6 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
 
 use foldhash::HashMap;
-use foldhash::fast::RandomState;
 use indexmap::{IndexMap, IndexSet};
 
 use super::{Pillars, names};
@@ -16,7 +15,7 @@ use crate::salt::compile::{Sls, included_names, target_name};
 use crate::salt::target::Verdict;
 use crate::salt::top::Entry;
 use crate::salt::tree::Environment;
-use crate::value::Text;
+use crate::value::{OrderedMap, Text};
 
 /// Minions whose findings are held at once.
 const BATCH: usize = 1024;
@@ -37,7 +36,7 @@ struct Findings {
 
 #[derive(Default)]
 struct Builder {
-    groups: IndexMap<Text, (Group, IndexSet<usize>), RandomState>,
+    groups: OrderedMap<Text, (Group, IndexSet<usize>)>,
     /// By group, the entry that it was last filled from. Most minions bring the same one again.
     entries: HashMap<usize, Weak<Entry>>,
     /// The files that no minion has been seen to get, by group.

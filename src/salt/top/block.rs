@@ -3,14 +3,13 @@
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
-use indexmap::IndexMap;
 
 use super::Fault;
 use crate::diagnostic::Diagnostic;
 use crate::salt::minions::Minion;
 use crate::salt::target::{Clue, MATCHERS, Nodegroups, Target, Verdict};
 use crate::salt::{path, python};
-use crate::value::{Key, Kind, Origin, Text, Value};
+use crate::value::{Key, Kind, OrderedMap, Origin, Text, Value};
 
 /// Fewer targets are simply all tested.
 const MIN_INDEXED: usize = 8;
@@ -28,7 +27,7 @@ pub struct Entry {
 }
 
 pub struct Block {
-    pub entries: IndexMap<Text, Arc<Entry>, foldhash::fast::RandomState>,
+    pub entries: OrderedMap<Text, Arc<Entry>>,
     /// The names under `ignore_missing`.
     excused: HashSet<Text>,
     index: Option<Box<Index>>,
