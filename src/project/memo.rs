@@ -129,8 +129,12 @@ impl<K, V, const ROOM: usize> Default for Shelf<K, V, ROOM> {
 }
 
 impl<K: Clone + Eq + Hash, V: Clone, const ROOM: usize> Shelf<K, V, ROOM> {
+    pub fn find(&self, key: &K) -> Option<&V> {
+        self.kept.find(key)
+    }
+
     pub fn get(&self, key: &K) -> Option<V> {
-        self.kept.get(key)
+        self.find(key).cloned()
     }
 
     /// Like `Memo::keep` while there is room. Returns whether others will get that value too.

@@ -2,7 +2,7 @@
 
 use std::mem::Discriminant;
 use std::ops::Range;
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::Arc;
 
 use super::json;
 use crate::project::Shelf;
@@ -16,7 +16,7 @@ pub struct NodeWriter {
     /// By the address of the dictionary.
     written: Shelf<usize, Arc<Written>, MAX_KEPT_BYTES>,
     /// Dictionaries that come from the same files have most entries in common.
-    entries: RwLock<foldhash::HashMap<Identity, Stretch>>,
+    entries: Shelf<Identity, Stretch, MAX_KEPT_ENTRIES>,
 }
 
 /// The addresses of a key and its value, or the value's bits. Equal ones are written alike, while they live.
@@ -59,7 +59,7 @@ impl NodeText {
 
 impl NodeWriter {
     pub fn new(secrets: Secrets) -> Self {
-        Self { secrets, written: Shelf::default(), entries: RwLock::default() }
+        Self { secrets, written: Shelf::default(), entries: Shelf::default() }
     }
 
     /// `own` is the text before the data.
@@ -87,11 +87,10 @@ impl NodeWriter {
         let mut new = Vec::new();
         let (written, is_kept) = self.written.get_or_make(Arc::as_ptr(map).addr(), || {
             let (mut text, mut offsets) = (String::with_capacity(map.len() * 48), Vec::with_capacity(map.len() + 1));
-            let known = self.entries.read().unwrap_or_else(PoisonError::into_inner);
             offsets.push(0);
             for (key, value) in map.iter() {
                 let (identity, start) = (identity(key, value), text.len());
-                if let Some((other, range)) = identity.and_then(|identity| known.get(&identity)) {
+                if let Some((other, range)) = identity.and_then(|identity| self.entries.find(&identity)) {
                     text.push_str(&other.text[range.clone()]);
                 } else {
                     json::write_entry(&mut text, key, value, self.secrets);
@@ -100,14 +99,14 @@ impl NodeWriter {
                 }
                 offsets.push(text.len());
             }
-            new.truncate(MAX_KEPT_ENTRIES.saturating_sub(known.len()));
             text.shrink_to_fit();
             let size = text.len() + size_of_val(offsets.as_slice());
             (Arc::new(Written { _map: map.clone(), text, offsets }), size)
         });
-        // What is left out while another thread reads is only written once more.
-        if let Some(Ok(mut known)) = (is_kept && !new.is_empty()).then(|| self.entries.try_write()) {
-            known.extend(new.into_iter().map(|(identity, range)| (identity, (written.clone(), range))));
+        if is_kept {
+            for (identity, range) in new {
+                self.entries.offer(identity, (written.clone(), range), 0);
+            }
         }
         written
     }
