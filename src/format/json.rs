@@ -156,18 +156,12 @@ impl<'a> Reader<'a> {
 
     /// The next byte that is neither space nor comment.
     fn peek(&mut self) -> Option<u8> {
-        let (bytes, mut at) = (self.text.as_bytes(), self.at);
         loop {
-            match bytes.get(at) {
-                Some(b' ' | b'\t' | b'\r') => at += 1,
-                Some(b'\n') => (at, self.line) = (at + 1, self.line + 1),
-                byte => {
-                    self.at = at;
-                    if byte != Some(&b'/') || self.flavor != Flavor::Ruby || !self.skip_comment() {
-                        return byte.copied();
-                    }
-                    at = self.at;
-                }
+            match *self.text.as_bytes().get(self.at)? {
+                b' ' | b'\t' | b'\r' => self.at += 1,
+                b'\n' => (self.at, self.line) = (self.at + 1, self.line + 1),
+                b'/' if self.flavor == Flavor::Ruby && self.skip_comment() => {}
+                byte => return Some(byte),
             }
         }
     }

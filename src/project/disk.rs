@@ -52,7 +52,7 @@ impl Store for Disk {
     fn read_stamped(&self, path: &Path) -> (Option<u64>, io::Result<Contents>) {
         // Without O_NONBLOCK, opening a pipe would wait for a writer.
         let flags = rustix::fs::OFlags::NONBLOCK | rustix::fs::OFlags::NOCTTY;
-        let file = fs::File::options().read(true).custom_flags(flags.bits() as i32).open(paths::join(&self.root, path));
+        let file = fs::File::options().read(true).custom_flags(flags.bits() as i32).open(self.root.join(path));
         match file.and_then(|file| Ok((file.metadata()?, file))) {
             Ok((metadata, file)) => (stamp(&metadata), contents(file, &metadata)),
             // It may have come since, so its stamp of now could hide that.

@@ -39,13 +39,6 @@ fn is_plain(path: &[u8]) -> bool {
     !(has_odd_name || is_odd(first) || path.ends_with(b"/"))
 }
 
-/// Like `Path::join`, which allocates twice.
-pub fn join(directory: &Path, path: &Path) -> PathBuf {
-    let mut joined = PathBuf::with_capacity(directory.as_os_str().len() + 1 + path.as_os_str().len());
-    joined.extend([directory, path]);
-    joined
-}
-
 /// The directory and the name, of a path that has its one spelling. The general way is slow.
 pub fn split(path: &Path) -> Option<(&Path, &OsStr)> {
     let bytes = path.as_os_str().as_bytes();

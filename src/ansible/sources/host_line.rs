@@ -6,7 +6,7 @@ use super::literal;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::NodeId;
 use crate::format::scan::Stops;
-use crate::value::{Key, Origin, Value};
+use crate::value::{Key, Origin, Text, Value};
 
 const ENDS_A_PLAIN_WORD: Stops<5> = Stops { bytes: *b" \"'\\#", with_high: false };
 
@@ -20,12 +20,14 @@ pub struct Line<'a> {
     pub namesake: Option<NodeId>,
 }
 
-/// One serves line after line, since they tend to set the same names.
+/// One serves line after line.
 #[derive(Default)]
 pub struct HostLine<'a> {
     /// Those after the hosts' pattern.
     words: Vec<Cow<'a, str>>,
     variables: Vec<(Key, Value)>,
+    /// The last variable's, which line after line tends to repeat.
+    name: Text,
 }
 
 impl<'a> Line<'a> {
@@ -52,25 +54,19 @@ impl<'a> HostLine<'a> {
     }
 
     pub fn variables(&mut self, origin: Origin) -> Result<&[(Key, Value)]> {
-        let mut count = 0;
+        self.variables.clear();
         for (word, position) in self.words.iter().zip(2..) {
-            let Some(at) = word.bytes().position(|byte| byte == b'=') else {
+            let Some((name, text)) = word.split_once('=') else {
                 let error = Diagnostic::new(format!("word {position} of this host line is not key=value"));
                 return Err(error.with_help("quote a value that has spaces, and put none around ="));
             };
-            let (name, value) = (&word[..at], literal::value(&word[at + 1..], origin)?);
-            if let Some(earlier) = self.variables[..count].iter().position(|(key, _)| key.as_str() == Some(name)) {
-                self.variables.remove(earlier);
-                count -= 1;
+            if self.name != name {
+                self.name = name.into();
             }
-            match self.variables.get_mut(count) {
-                Some((key, old)) if key.as_str() == Some(name) => *old = value,
-                Some(other) => *other = (name.into(), value),
-                None => self.variables.push((name.into(), value)),
-            }
-            count += 1;
+            self.variables.retain(|(earlier, _)| earlier.as_str() != Some(name));
+            self.variables.push((self.name.clone().into(), literal::value(text, origin)?));
         }
-        Ok(&self.variables[..count])
+        Ok(&self.variables)
     }
 }
 

@@ -43,10 +43,12 @@ pub fn read(bytes: &[u8], source: Source, inventory: &mut Inventory, cx: &mut Cx
 fn lines(text: &str, source: Source) -> impl Iterator<Item = (&str, Origin)> {
     let (mut rest, mut number) = (text, 1);
     std::iter::from_fn(move || {
+        if rest.is_empty() {
+            return None;
+        }
         let start = MAY_END_A_LINE.until(rest);
         let end = rest[start..].find(LINE_ENDS).map_or(rest.len(), |at| start + at);
-        let ((line, after), origin) = (Some(rest).filter(|rest| !rest.is_empty())?.split_at(end), source.line(number));
-        let mut after = after.chars();
+        let (line, origin, mut after) = (&rest[..end], source.line(number), rest[end..].chars());
         number += u32::from(after.next() == Some('\n'));
         rest = after.as_str();
         Some((line.trim(), origin))
