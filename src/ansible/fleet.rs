@@ -165,10 +165,11 @@ impl Fleet for AnsibleFleet {
     /// Only the key that is asked for is rendered, so no other can fail it or run a command.
     fn lookup(&self, node: NodeId, key: &str, cx: &mut Cx) -> Result<Lookup> {
         let raw = self.variables(node, self.play_of(node)?.into(), cx)?;
-        let mut data = raw.whole_for(key);
+        let is_rendered = self.options.has("render");
+        let mut data = if is_rendered { raw.whole() } else { raw.whole_for(key) };
         let path = KeyPath::within(key, &data);
-        if self.options.has("render") {
-            data = self.rendered(node, Some(path.root()), &raw.whole(), cx)?;
+        if is_rendered {
+            data = self.rendered(node, Some(path.root()), &data, cx)?;
         }
         Ok(Lookup { value: path.find(&data), path })
     }

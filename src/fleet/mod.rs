@@ -113,11 +113,7 @@ pub trait Fleet: Send + Sync {
     }
 
     /// One key as the user typed it. The trace and the gaps must cover at least that key.
-    fn lookup(&self, node: NodeId, key: &str, cx: &mut Cx) -> Result<Lookup> {
-        let data = self.resolve(node, cx)?;
-        let path = KeyPath::within(key, &data);
-        Ok(Lookup { value: path.find(&data), path })
-    }
+    fn lookup(&self, node: NodeId, key: &str, cx: &mut Cx) -> Result<Lookup>;
 
     /// The data files, present or not, in which the key could be set for this node.
     fn places(&self, node: NodeId, key: &KeyPath, cx: &mut Cx) -> Result<Vec<Place>>;
