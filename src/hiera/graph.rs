@@ -29,8 +29,8 @@ impl HieraFleet {
 
     pub(super) fn levels_and_files(&self, cx: &mut Cx) -> Graph {
         let mut levels: IndexMap<Text, Vec<usize>> = IndexMap::new();
-        let mut files: OrderedMap<PathBuf, Group> = IndexMap::default();
-        let mut add = |files: &mut IndexMap<PathBuf, Group, _>, level: &Text, path: &Path, pattern| {
+        let mut files: OrderedMap<PathBuf, Group> = OrderedMap::default();
+        let mut add = |files: &mut OrderedMap<PathBuf, Group>, level: &Text, path: &Path, pattern| {
             let entry = files.entry(path.to_owned());
             levels.entry(level.clone()).or_default().extend((!path.as_os_str().is_empty()).then(|| entry.index()));
             if !path.as_os_str().is_empty() {

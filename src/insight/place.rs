@@ -15,8 +15,6 @@ use crate::value::{KeyPath, Kind, Map, OrderedMap, OrderedSet, Origin, Source, V
 const TRIAL_LINE: u32 = u32::MAX;
 const TRIAL_TEXT: &str = "whowins-trial-value";
 
-type Places = OrderedMap<Source, Place>;
-
 /// Every list of nodes in it is sorted by name.
 #[derive(Clone, Debug)]
 pub struct Advice {
@@ -49,7 +47,7 @@ impl Advice {
         let everyone: OrderedSet<NodeId> = wanted.iter().copied().chain(everyone).collect();
         let (path, sample) = sample(fleet, &everyone, key, cx)?;
 
-        let mut places: Places = IndexMap::default();
+        let mut places = OrderedMap::default();
         for_each(
             &wanted,
             cx,
@@ -114,7 +112,7 @@ struct Trials<'a> {
 
 impl Trials<'_> {
     /// The indexes of the places from which a definition would reach the node.
-    fn that_reach(&self, node: NodeId, places: &Places, cx: &mut Cx) -> Result<Vec<usize>> {
+    fn that_reach(&self, node: NodeId, places: &OrderedMap<Source, Place>, cx: &mut Cx) -> Result<Vec<usize>> {
         // A node also reads files that are no place of its own: an SLS that another includes.
         let (_, trace) = cx.traced(|cx| self.fleet.lookup(node, &self.key, cx));
         let own = self.fleet.places(node, self.path, cx)?.into_iter().map(|place| place.file);

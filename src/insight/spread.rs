@@ -1,14 +1,10 @@
 //! One key across the fleet: its distinct values, and where each definition wins and loses.
 
-use indexmap::IndexMap;
-
 use super::each::for_each;
 use super::explain::{Explanation, Outcome, Reasons};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::{Cx, Fleet, NodeId};
 use crate::value::{OrderedMap, OrderedSet, Origin, Value};
-
-type Origins = OrderedSet<Origin>;
 
 /// Every list of nodes in it is sorted by name.
 #[derive(Clone, Debug, Default)]
@@ -44,8 +40,8 @@ impl Spread {
     pub fn of(fleet: &dyn Fleet, nodes: &[NodeId], key: &str, cx: &mut Cx) -> Result<Self> {
         let nodes = fleet.nodes().by_name(nodes.to_vec());
         // A secret is kept apart from an equal value in the clear, which would give it away.
-        let mut shares: OrderedMap<(Value, bool), (Vec<NodeId>, Origins)> = IndexMap::default();
-        let mut sites: OrderedMap<Origin, Site> = IndexMap::default();
+        let mut shares: OrderedMap<(Value, bool), (Vec<NodeId>, OrderedSet<Origin>)> = OrderedMap::default();
+        let mut sites: OrderedMap<Origin, Site> = OrderedMap::default();
         let mut undefined = Vec::new();
         let ask = |node: &NodeId, cx: &mut Cx| {
             let Explanation { value, sources, .. } = Explanation::ask_with(Reasons::Spared, fleet, *node, key, cx)?;
@@ -82,7 +78,7 @@ impl Spread {
     }
 }
 
-fn sorted(origins: Origins) -> Vec<Origin> {
+fn sorted(origins: OrderedSet<Origin>) -> Vec<Origin> {
     let mut origins = Vec::from_iter(origins);
     origins.sort_by_cached_key(|origin| origin.sort_key());
     origins

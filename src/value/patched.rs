@@ -4,7 +4,6 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use indexmap::IndexMap;
 use indexmap::map::Entry;
 
 use super::{Key, Map, OrderedMap, Value, merge};
@@ -35,7 +34,7 @@ pub enum Piece<'a> {
 impl Patched {
     /// `base` is one that other nodes get too, by the same pointer.
     pub fn over(base: Arc<Map>) -> Self {
-        Self { base, is_shared: true, own: IndexMap::default() }
+        Self { base, is_shared: true, own: OrderedMap::default() }
     }
 
     pub fn base(&self) -> &Arc<Map> {
@@ -159,7 +158,7 @@ impl Patched {
 /// Data that is one node's alone.
 impl From<Arc<Map>> for Patched {
     fn from(base: Arc<Map>) -> Self {
-        Self { base, is_shared: false, own: IndexMap::default() }
+        Self { base, is_shared: false, own: OrderedMap::default() }
     }
 }
 

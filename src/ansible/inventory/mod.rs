@@ -3,8 +3,6 @@
 pub mod address;
 mod walk;
 
-use indexmap::{IndexMap, IndexSet};
-
 use super::config::{Config, Version};
 use super::loader::Secrecy;
 use crate::diagnostic::{Diagnostic, Result};
@@ -90,7 +88,7 @@ impl Inventory {
         let mut inventory = Self {
             nodes: Nodes::default(),
             hosts: Vec::new(),
-            groups: IndexMap::default(),
+            groups: OrderedMap::default(),
             listed: 0,
             history: Vec::new(),
             reading: (Source::BUILT_IN, Secrecy::Public),
@@ -159,7 +157,7 @@ impl Inventory {
             entry.or_insert_with_key(|name| Group {
                 name: name.clone(),
                 hosts: Vec::new(),
-                children: IndexSet::default(),
+                children: OrderedSet::default(),
                 parents: Vec::new(),
                 variables: Vec::new(),
                 priority: 1,

@@ -162,7 +162,7 @@ enum Keep {
 }
 
 fn distinct<'a>(items: impl Iterator<Item = &'a Value>, keep: Keep) -> Vec<Value> {
-    let mut seen = OrderedMap::<_, _>::default();
+    let mut seen = OrderedMap::default();
     for (position, item) in items.enumerate() {
         // Two values that are unknown for the same reason need not be equal.
         let apart = item.any(&is_unknown).then_some(position);

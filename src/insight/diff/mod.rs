@@ -9,7 +9,7 @@ mod revisions;
 use std::collections::HashSet;
 use std::path::PathBuf;
 
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexSet;
 
 pub use idle::IdleEdit;
 pub use items::ItemChanges;
@@ -100,7 +100,7 @@ impl Diff {
         let reached = question.reached(&kept);
         let mut diff = Self { added, removed, compared: kept.len(), ..Self::default() };
 
-        let mut rows: OrderedMap<Likeness, Change> = IndexMap::default();
+        let mut rows: OrderedMap<Likeness, Change> = OrderedMap::default();
         let comparer = Comparer::default();
         let data = |side: usize, node, cx: &mut Cx| match memories {
             Some(memories) => memories[side].data([old, new][side], node, cx),
