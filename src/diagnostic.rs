@@ -10,20 +10,33 @@ pub type Result<T> = std::result::Result<T, Diagnostic>;
 /// Its texts never hold a secret.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Diagnostic {
+    pub kind: DiagnosticKind,
     pub message: String,
     pub origin: Option<Origin>,
     /// Counts from 1.
     pub column: Option<u32>,
     /// The next step: the nearest name, the missing option.
     pub help: Option<String>,
-    /// The source that is absent, locked or not allowed, where that is the trouble. A project can
-    /// declare such sources as expected.
-    pub unavailable: Option<Source>,
+}
+
+/// What sort of trouble a diagnostic tells of. Code decides on this, and never on the message.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum DiagnosticKind {
+    /// The real tool fails here too, or the user's own input is wrong.
+    Fails,
+    /// The real tool fails because a mapping has a key twice.
+    RepeatedKey,
+    /// The real tool may well succeed, but whowins cannot compute what it gets.
+    CannotKnow,
+    /// Reading this source takes the user's consent.
+    NotAllowed(Source),
+    /// This source is not in the checkout, or is locked.
+    Absent(Source),
 }
 
 impl Diagnostic {
     pub fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), origin: None, column: None, help: None, unavailable: None }
+        Self { kind: DiagnosticKind::Fails, message: message.into(), origin: None, column: None, help: None }
     }
 
     pub fn at(origin: Origin, message: impl Into<String>) -> Self {
@@ -46,8 +59,32 @@ impl Diagnostic {
         }
     }
 
+    pub fn with_kind(self, kind: DiagnosticKind) -> Self {
+        Self { kind, ..self }
+    }
+
+    /// Marks it as a limit of whowins, and no fault of the project.
+    pub fn cannot_know(self) -> Self {
+        self.with_kind(DiagnosticKind::CannotKnow)
+    }
+
+    /// Names the source that is absent or locked.
     pub fn lacking(self, source: Source) -> Self {
-        Self { unavailable: Some(source), ..self }
+        self.with_kind(DiagnosticKind::Absent(source))
+    }
+
+    /// Whether the real tool fails here too.
+    pub fn is_failure(&self) -> bool {
+        matches!(self.kind, DiagnosticKind::Fails | DiagnosticKind::RepeatedKey)
+    }
+
+    /// The source that is absent, locked or not allowed, where that is the trouble. A project can
+    /// declare such sources as expected.
+    pub fn unavailable(&self) -> Option<Source> {
+        match self.kind {
+            DiagnosticKind::NotAllowed(source) | DiagnosticKind::Absent(source) => Some(source),
+            DiagnosticKind::Fails | DiagnosticKind::RepeatedKey | DiagnosticKind::CannotKnow => None,
+        }
     }
 
     /// Gives it a place, unless it has one.

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::config::DuplicateKeys;
-use crate::diagnostic::{Diagnostic, Result};
+use crate::diagnostic::{Diagnostic, DiagnosticKind, Result};
 use crate::format::json::{self, Flavor};
 use crate::format::yaml::events::{Properties, Scalar};
 use crate::format::yaml::python::{PyYaml, hashable, merged_maps};
@@ -126,7 +126,7 @@ fn refuse_duplicates(entries: &[Entry]) -> Result<()> {
         };
         if let Some(key) = keys.into_iter().find(|key| !seen.insert(key.clone())) {
             let message = format!("the key {key} is set a second time, and duplicate_dict_key is `error`");
-            return Err(Diagnostic::at(value.origin, message));
+            return Err(Diagnostic::at(value.origin, message).with_kind(DiagnosticKind::RepeatedKey));
         }
     }
     Ok(())

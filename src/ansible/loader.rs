@@ -180,7 +180,7 @@ impl VarsFile {
 
     /// The file that a loader's error says no key opens. Any other error stays one.
     pub fn locked(error: Diagnostic) -> Result<Self> {
-        match error.unavailable {
+        match error.unavailable() {
             Some(source) => Ok(Self::skipped(source, "encrypted", error)),
             None => Err(error),
         }

@@ -73,7 +73,7 @@ impl AnsibleFleet {
         };
         fleet.playbook = Playbook::chosen(&fleet)?;
         for gap in fleet.unrun_vars_plugins() {
-            let name = gap.unavailable.map(|source| source.to_string()).unwrap_or_default();
+            let name = gap.unavailable().map(|source| source.to_string()).unwrap_or_default();
             let status = SourceStatus::new(name, "vars plugin", SourceState::Failed(gap.clone()));
             fleet.statuses.push(SourceStatus { origin: gap.origin, ..status });
             cx.gap(gap);

@@ -93,7 +93,7 @@ impl AnsibleFleet {
             ));
             let gaps: indexmap::IndexSet<_> = playbook.chosen_plays().flat_map(|play| &play.missed.gaps).collect();
             statuses.extend(gaps.into_iter().map(|gap| {
-                let name = gap.unavailable.unwrap_or(files.source(&playbook.path)).to_string();
+                let name = gap.unavailable().unwrap_or(files.source(&playbook.path)).to_string();
                 SourceStatus {
                     origin: gap.origin,
                     ..SourceStatus::new(name, "part of a play", SourceState::Failed(gap.clone()))

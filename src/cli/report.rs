@@ -30,13 +30,13 @@ pub fn note(diagnostic: &Diagnostic) {
 
 pub fn missed(warnings: &[&Diagnostic], gaps: &[&Diagnostic], expected: &[&Diagnostic], detail: Detail) {
     list(DOUBTFUL, "warning", warnings, detail);
-    let missing: IndexSet<_> = gaps.iter().filter_map(|gap| Some(gap.unavailable?.name())).collect();
+    let missing: IndexSet<_> = gaps.iter().filter_map(|gap| Some(gap.unavailable()?.name())).collect();
     if detail == Detail::Summary && missing.len() > MAX_MISSING_SOURCES {
         let names = some_of(missing.iter(), MAX_MISSING_SOURCES);
         let summary =
             format!("{} sources are missing, locked or not allowed: {names} (--verbose lists them)", missing.len());
         say(DOUBTFUL, "incomplete", &Diagnostic::new(summary));
-        let others: Vec<_> = gaps.iter().copied().filter(|gap| gap.unavailable.is_none()).collect();
+        let others: Vec<_> = gaps.iter().copied().filter(|gap| gap.unavailable().is_none()).collect();
         list(DOUBTFUL, "incomplete", &others, detail);
     } else {
         list(DOUBTFUL, "incomplete", gaps, detail);

@@ -170,7 +170,7 @@ impl Opened {
 
     /// Whether `.whowins.toml` says that the source behind this gap is not in the checkout.
     pub fn expects(&self, gap: &Diagnostic) -> bool {
-        gap.unavailable.is_some_and(|source| self.expected_absent.iter().any(|glob| glob.matches(&source.name())))
+        gap.unavailable().is_some_and(|source| self.expected_absent.iter().any(|glob| glob.matches(&source.name())))
     }
 }
 

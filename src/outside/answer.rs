@@ -5,7 +5,7 @@ use std::hash::Hash;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, DiagnosticKind};
 use crate::project::Memo;
 use crate::value::Origin;
 
@@ -51,7 +51,11 @@ impl Failure {
 
     /// As a gap or an error of the source that is configured at `origin`.
     pub fn at(&self, origin: Origin) -> Diagnostic {
-        Diagnostic::at(origin, self.to_string())
+        let kind = match self {
+            Self::NotAllowed { .. } => DiagnosticKind::CannotKnow,
+            Self::Failed(_) => DiagnosticKind::Fails,
+        };
+        Diagnostic::at(origin, self.to_string()).with_kind(kind)
     }
 }
 

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::merge::aggregate;
-use crate::diagnostic::{Diagnostic, Result};
+use crate::diagnostic::{Diagnostic, DiagnosticKind, Result};
 use crate::format::yaml::events::Scalar;
 use crate::format::yaml::python::{self, CORE_TAGS, PyYaml};
 use crate::format::yaml::timestamp::Timestamp;
@@ -29,6 +29,7 @@ pub fn read(files: &Snapshot, path: &Path) -> Result<Value> {
 
 pub fn repeated_key(key: &Key, first: Origin, second: Origin) -> Diagnostic {
     Diagnostic::at(second, format!("the key {key} is set a second time (first at {first})"))
+        .with_kind(DiagnosticKind::RepeatedKey)
         .with_help("Salt refuses the whole file for a repeated key")
 }
 

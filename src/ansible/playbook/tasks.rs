@@ -100,7 +100,7 @@ impl<'a> Walk<'a> {
     pub fn document(&mut self, path: &Path, scope: &Scope) -> Result<Option<Value>> {
         match self.fleet.loader.document(path) {
             Ok(document) => Ok(Some(document.contents)),
-            Err(locked) if locked.unavailable.is_some() => {
+            Err(locked) if locked.unavailable().is_some() => {
                 self.missed(scope).gap(locked);
                 Ok(None)
             }

@@ -100,7 +100,7 @@ impl AnsibleChecks<'_> {
         for (path, status) in self.sources() {
             // A program that fails here, or a plugin that is not enabled, may work on the server.
             if let SourceState::Failed(fault) = &status.state
-                && fault.unavailable.is_none()
+                && fault.unavailable().is_none()
                 && self.is_static(path)
             {
                 audit.extend(load_error(fault));

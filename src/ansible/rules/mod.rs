@@ -85,7 +85,7 @@ impl Checks for AnsibleChecks<'_> {
         let faulty = self.entries().iter().filter(|entry| entry.fault.is_some());
         let mut faults: Vec<_> = faulty.filter(may_be_read).filter_map(|entry| entry.fault.clone()).collect();
         let of_roles = parallel::over(self.role_files()).filter_map(|path| self.fleet.loader.document(path).err());
-        faults.par_extend(of_roles.filter(|fault| fault.unavailable.is_none()));
+        faults.par_extend(of_roles.filter(|fault| fault.unavailable().is_none()));
         faults
     }
 

@@ -153,7 +153,7 @@ impl AnsibleChecks<'_> {
                 parallel::over(&self.fleet.surroundings().playbooks).filter(|path| !self.is_installed(path));
             let faults = playbooks.filter_map(|path| self.fleet.loader.document(path).err());
             audit.extend(
-                faults.filter(|it| it.unavailable.is_none()).filter_map(|it| load_error(&it)).collect::<Vec<_>>(),
+                faults.filter(|it| it.unavailable().is_none()).filter_map(|it| load_error(&it)).collect::<Vec<_>>(),
             );
         }
     }

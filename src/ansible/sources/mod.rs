@@ -161,7 +161,7 @@ impl<'a> Reader<'a> {
             self.inventory.reading = (source, Secrecy::Public);
             match self.parse(parser, path) {
                 Ok(()) => return Ok(parser.describe()),
-                Err(Refusal::Failed(error)) if error.unavailable.is_none() && parser != Parser::Script => {
+                Err(Refusal::Failed(error)) if error.unavailable().is_none() && parser != Parser::Script => {
                     failures.push((parser, self.inventory.reading.1.hush(error)));
                 }
                 Err(refusal) => return Err(refusal),
@@ -320,7 +320,7 @@ impl<'a> Reader<'a> {
     }
 
     fn is_locked(&self, error: &Diagnostic) -> bool {
-        error.unavailable.is_some_and(|source| self.loader.files.is_file(source.name().as_str()))
+        error.unavailable().is_some_and(|source| self.loader.files.is_file(source.name().as_str()))
     }
 
     fn awaits_consent(&self) -> bool {

@@ -1,7 +1,7 @@
 //! The two rules that both the shared code and the systems report under.
 
 use super::{Finding, Needs, Rule, Severity};
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, DiagnosticKind};
 use crate::value::Origin;
 
 pub static LOAD_ERROR: Rule = Rule {
@@ -40,8 +40,7 @@ pub fn load_error(fault: &Diagnostic) -> Option<Finding> {
     let at = fault.origin.filter(|at| at.source.is_file())?;
     // A message may name other lines, which move.
     let key: String = fault.message.chars().filter(|letter| !letter.is_ascii_digit()).collect();
-    let is_repeat = fault.message.starts_with("the key ") && fault.message.contains(" is set a second time");
-    let rule = if is_repeat { &DUPLICATE_KEY } else { &LOAD_ERROR };
+    let rule = if fault.kind == DiagnosticKind::RepeatedKey { &DUPLICATE_KEY } else { &LOAD_ERROR };
     Some(Finding { fix: fault.help.clone(), ..rule.finding(at, key, &fault.message) })
 }
 

@@ -67,9 +67,9 @@ impl From<Error> for Diagnostic {
     fn from(error: Error) -> Self {
         match error {
             Error::Failed(cause) | Error::Undefined(cause) => *cause,
-            Error::Unknown(reason) => Self::new(reason.as_str()),
-            Error::Encrypted => Self::new("this needs a value that is encrypted"),
-            Error::Pending(lazy) => Self::new(format!("{} cannot be used as a whole here", lazy.name)),
+            Error::Unknown(reason) => Self::new(reason.as_str()).cannot_know(),
+            Error::Encrypted => Self::new("this needs a value that is encrypted").cannot_know(),
+            Error::Pending(lazy) => Self::new(format!("{} cannot be used as a whole here", lazy.name)).cannot_know(),
         }
     }
 }

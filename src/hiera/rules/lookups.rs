@@ -83,7 +83,7 @@ impl HieraChecks<'_> {
                 Key::Str(key) => Some(run.get(&DottedKey::top(key.clone()), None).err()?.or_at(value.origin)),
                 _ => None,
             });
-            let errors = errors.filter(|error| !is_mismatch(error) && error.unavailable.is_none());
+            let errors = errors.filter(|error| !is_mismatch(error) && error.unavailable().is_none());
             errors.filter_map(|error| load_error(&error)).collect()
         };
         self.on_node(*node, look_up).unwrap_or_default()

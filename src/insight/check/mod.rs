@@ -96,7 +96,7 @@ pub fn run_at(project: &Project, revision: &str, choice: &Choice) -> Result<Repo
 fn excuse_encrypted_files(checks: &dyn Checks, project: &Project, findings: &mut Vec<Finding>, cx: &mut Cx) {
     let is_fault = |finding: &Finding| finding.rule.id == LOAD_ERROR.id;
     let faulty = findings.iter().filter(|finding| is_fault(finding)).map(|finding| finding.at.source);
-    let unread = cx.gaps.iter().filter_map(|gap| gap.unavailable).chain(faulty).filter(|file| file.is_file());
+    let unread = cx.gaps.iter().filter_map(|gap| gap.unavailable()).chain(faulty).filter(|file| file.is_file());
     let is_encrypted = |file: &Source| {
         let (files, name) = (&project.files, file.name());
         files.is_file(name.as_str()) && files.read(name.as_str()).is_ok_and(|it| checks.is_encrypted(&it.bytes))
@@ -104,7 +104,7 @@ fn excuse_encrypted_files(checks: &dyn Checks, project: &Project, findings: &mut
     let locked: IndexSet<Source> = unread.filter(is_encrypted).collect();
     if !locked.is_empty() {
         findings.retain(|finding| !is_fault(finding) || !locked.contains(&finding.at.source));
-        cx.gaps.retain(|gap| gap.unavailable.is_none_or(|file| !locked.contains(&file)));
+        cx.gaps.retain(|gap| gap.unavailable().is_none_or(|file| !locked.contains(&file)));
         let names = some_of(locked.iter().map(|file| file.name()), 3);
         cx.warn(Diagnostic::new(format!("what could not be decrypted was not checked: {names}")));
     }
@@ -139,7 +139,7 @@ impl Run<'_> {
     /// Runs the rules, unless the tool would stop at some faults first.
     fn on(&mut self, files: &Snapshot, opened: &Opened, cx: &mut Cx) -> std::result::Result<(), Vec<Diagnostic>> {
         let checks = checks_of(opened).map_err(|error| vec![error])?;
-        let (locked, faults): (Vec<_>, Vec<_>) = checks.faults().into_iter().partition(|it| it.unavailable.is_some());
+        let (locked, faults): (Vec<_>, Vec<_>) = checks.faults().into_iter().partition(|it| it.unavailable().is_some());
         if !faults.is_empty() {
             return Err(faults);
         }
@@ -194,7 +194,7 @@ impl Run<'_> {
             let name = finding.at.source.name();
             name != PROJECT_FILE && self.project.files.is_file(name.as_str())
         };
-        if let Some(finding) = load_error(fault).filter(is_data).filter(|_| fault.unavailable.is_none()) {
+        if let Some(finding) = load_error(fault).filter(is_data).filter(|_| fault.is_failure()) {
             self.broken.insert(finding.at.source);
             self.findings.push(finding);
         }

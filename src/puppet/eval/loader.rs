@@ -135,7 +135,7 @@ impl Compiler<'_> {
         let module = name.split("::").next().unwrap_or(name).to_lowercase();
         // It may well come from a module that only the server has.
         let is_elsewhere = !self.environment.modules.contains_key(module.as_str());
-        let error = Diagnostic { unavailable: is_elsewhere.then(|| Source::named(&module)), ..error };
+        let error = if is_elsewhere { error.lacking(Source::named(&module)) } else { error };
         if self.environment.lacks(&module) {
             return error
                 .with_help(format!("the Puppetfile names {module}: install it, or add its place to --modulepath"));

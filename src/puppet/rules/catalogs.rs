@@ -70,7 +70,7 @@ impl Manifests<'_> {
                 ((!catalog.is_partial).then(|| catalog.classes.into()), findings)
             }
             // The server may have what is lacking here: a module, data, facts, or a classifier's answer.
-            Err(error) if error.unavailable.is_some() || !cx.gaps.is_empty() || self.has_classifier => {
+            Err(error) if error.unavailable().is_some() || !cx.gaps.is_empty() || self.has_classifier => {
                 (None, Vec::new())
             }
             Err(_) if !self.fleet.hiera.node(node).is_ok_and(|node| node.has_all_facts) => (None, Vec::new()),

@@ -148,7 +148,7 @@ impl Walk<'_> {
             Err(cause) => {
                 self.cx.gap(cause.clone());
                 self.compiled.faults.extend(rendering.is_whole().then(|| Fault::Unrendered(cause.clone())));
-                let why = if cause.unavailable == Some(source) { "locked or not allowed" } else { "fails to render" };
+                let why = if cause.unavailable() == Some(source) { "locked or not allowed" } else { "fails to render" };
                 self.record(name, source, || Content::Skipped(why.into()));
                 self.rendered.insert(name.clone(), Applied::default());
                 return Ok(Applied::default());

@@ -26,7 +26,7 @@ use super::minions::{Minion, with_grain_help};
 use super::tree::{Environment, File};
 use super::yaml::{self, SaltYaml, Yamlex};
 use super::{Job, external, python};
-use crate::diagnostic::{Diagnostic, Result};
+use crate::diagnostic::{Diagnostic, DiagnosticKind, Result};
 use crate::fleet::Cx;
 use crate::format::jinja::{self, Args, Object, Syntax};
 use crate::format::json;
@@ -211,7 +211,10 @@ impl<'a> Run<'a> {
         let mut output = template.render(&mut host).map_err(|error| {
             let cause = Diagnostic::from(error).or_at(context.file.source.whole());
             let is_missing_template = cause.message.starts_with("there is no template");
-            Diagnostic { unavailable: host.missing.filter(|_| is_missing_template), ..cause }
+            match host.missing {
+                Some(template) if is_missing_template => cause.lacking(template),
+                _ => cause,
+            }
         })?;
         // Jinja drops the last newline, and Salt puts it back.
         output.push(if prepared.ends_in_newline { "\n" } else { "" });
@@ -242,7 +245,7 @@ impl<'a> Run<'a> {
             }
             gaps.iter_mut()
                 .filter(|gap| gap.message.contains(reason.as_str()))
-                .for_each(|gap| gap.unavailable = Some(*source));
+                .for_each(|gap| gap.kind = DiagnosticKind::Absent(*source));
         }
         gaps.extend(self.inputs.changed().map(|table| {
             let message = format!("this template changes {}, which Salt may let later files see", table.name());

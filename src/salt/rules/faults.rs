@@ -104,12 +104,12 @@ impl SaltChecks<'_> {
     }
 
     fn unrendered(&self, cause: &Diagnostic) -> Option<Finding> {
-        let is_certain = match cause.unavailable {
+        let is_certain = match cause.unavailable() {
             Some(file) => cause.message.starts_with("there is no template") && !self.may_be_elsewhere(file),
             None if cause.message.starts_with("Salt has no ") => !self.has_own_python(),
             None => !OWN_LIMITS.iter().any(|words| cause.message.contains(words)),
         };
-        load_error(cause).filter(|_| is_certain).map(|finding| Finding { lacking: cause.unavailable, ..finding })
+        load_error(cause).filter(|_| is_certain).map(|finding| Finding { lacking: cause.unavailable(), ..finding })
     }
 
     fn missing(&self, environment: &Text, name: &Text, named_at: Origin) -> Option<Finding> {

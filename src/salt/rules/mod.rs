@@ -110,7 +110,7 @@ impl Checks for SaltChecks<'_> {
         // A fault is a finding, and a value that cannot be computed takes nothing from the rules.
         let is_in_root = |at: Origin| self.in_roots().contains(Path::new(at.source.name().as_str()));
         missed.gaps.retain(|gap| {
-            (gap.unavailable.is_some_and(Source::is_file) || !gap.origin.is_some_and(is_in_root))
+            (gap.unavailable().is_some_and(Source::is_file) || !gap.origin.is_some_and(is_in_root))
                 && !findings.iter().any(|finding| Some(finding.at) == gap.origin)
         });
         cx.absorb(&missed);

@@ -186,7 +186,7 @@ fn missing(state: &State) -> Option<Said> {
         (None, Some(shown)) => &shown.gaps,
         (None, None) => return None,
     };
-    let sources: indexmap::IndexSet<_> = gaps.iter().filter_map(|gap| Some(gap.unavailable?.name())).collect();
+    let sources: indexmap::IndexSet<_> = gaps.iter().filter_map(|gap| Some(gap.unavailable()?.name())).collect();
     let (count, what) = match gaps.as_slice() {
         [] => return None,
         [only] => (String::new(), values::diagnostic(only)),

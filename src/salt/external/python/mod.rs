@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use super::veils::Veils;
 use super::{BUILT_IN, Call, Result, Trouble, call, entries_of, fail};
-use crate::diagnostic::{self, Diagnostic};
+use crate::diagnostic::{self, Diagnostic, DiagnosticKind};
 use crate::format::jinja::{self, Args, Object};
 use crate::outside::{Answer, Failure, Output, Program};
 use crate::project::Snapshot;
@@ -81,7 +81,9 @@ pub fn render_python(
     let output =
         run.start(Reader::Sls, [("sls", sls.into()), ("saltenv", env.into())]).result.map_err(
             |failure| match failure {
-                Failure::NotAllowed { .. } => failure.at(file.source.line(1)).lacking(file.source),
+                Failure::NotAllowed { .. } => {
+                    failure.at(file.source.line(1)).with_kind(DiagnosticKind::NotAllowed(file.source))
+                }
                 Failure::Failed(_) => failure.at(file.source.line(1)),
             },
         )?;
