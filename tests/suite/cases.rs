@@ -127,10 +127,11 @@ fn check_faults(sandbox: &Sandbox, check: &str) -> Vec<String> {
     let mut lines = check.lines().filter(|line| !line.trim().is_empty() && !line.starts_with('#'));
     let command = lines.next().unwrap();
     let assertions: Vec<&str> = lines.collect();
-    let run = sandbox.run(&format!("{command} --json"));
-    let code = assertions.iter().find_map(|line| line.strip_prefix("exit ")).map_or(0, |code| code.parse().unwrap());
-    let faults = if run.code != code {
-        vec![format!("exit {}, expected {code}: {}", run.code, run.stderr)]
+    let chooses_its_format = command.split(' ').any(|word| ["--format", "--patch"].contains(&word));
+    let run = if chooses_its_format { sandbox.run(command) } else { sandbox.run(&format!("{command} --json")) };
+    let codes = assertions.iter().find_map(|line| line.strip_prefix("exit ")).unwrap_or("0");
+    let faults = if !codes.split(' ').any(|code| code == run.code.to_string()) {
+        vec![format!("exit {}, expected {codes}: {}", run.code, run.stderr)]
     } else if assertions.is_empty() {
         vec!["the check asserts nothing".to_owned()]
     } else {
@@ -149,6 +150,8 @@ fn contradiction(sandbox: &Sandbox, run: &Run, assertion: &str) -> Option<String
     match word {
         "exit" => None,
         "stderr" => (!run.stderr.to_lowercase().contains(&rest.to_lowercase())).then(|| run.stderr.clone()),
+        "stdout" => (!run.stdout.contains(rest)).then(|| run.stdout.clone()),
+        "hides" => [&run.stdout, &run.stderr].into_iter().find(|text| text.contains(rest)).cloned(),
         "no-file" => sandbox.root.join(rest).exists().then(|| "the file".to_owned()),
         "winners" => {
             let sources = output.as_ref().and_then(|output| output["sources"].as_array()).into_iter().flatten();
