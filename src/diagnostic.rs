@@ -26,6 +26,14 @@ pub enum DiagnosticKind {
     Fails,
     /// The real tool fails because a mapping has a key twice.
     RepeatedKey,
+    /// The real tool fails because a template cannot be parsed, whichever node it is for.
+    BadSyntax,
+    /// The real tool fails because a template uses something that is undefined.
+    Undefined,
+    /// The real tool fails because a template imports, includes or extends one that was not found.
+    MissingTemplate,
+    /// The real tool fails because a template names a filter or a test that it does not have.
+    MissingFilter,
     /// The real tool may well succeed, but whowins cannot compute what it gets.
     CannotKnow,
     /// Reading this source takes the user's consent.
@@ -75,7 +83,7 @@ impl Diagnostic {
 
     /// Whether the real tool fails here too.
     pub fn is_failure(&self) -> bool {
-        matches!(self.kind, DiagnosticKind::Fails | DiagnosticKind::RepeatedKey)
+        !matches!(self.kind, DiagnosticKind::CannotKnow | DiagnosticKind::NotAllowed(_) | DiagnosticKind::Absent(_))
     }
 
     /// The source that is absent, locked or not allowed, where that is the trouble. A project can
@@ -83,7 +91,7 @@ impl Diagnostic {
     pub fn unavailable(&self) -> Option<Source> {
         match self.kind {
             DiagnosticKind::NotAllowed(source) | DiagnosticKind::Absent(source) => Some(source),
-            DiagnosticKind::Fails | DiagnosticKind::RepeatedKey | DiagnosticKind::CannotKnow => None,
+            _ => None,
         }
     }
 

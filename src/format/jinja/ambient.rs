@@ -3,7 +3,7 @@
 
 use std::cell::Cell;
 
-use super::{Object, Result, Undefined, fail};
+use super::{Error, Object, Result, Undefined};
 
 /// How many expressions, turns of a loop and visited values one render may take.
 pub const MAX_STEPS: usize = 10_000_000;
@@ -71,7 +71,7 @@ pub fn step() -> Result<()> {
 pub fn steps(count: usize) -> Result<()> {
     STEPS.set(STEPS.get().saturating_add(count.min(MAX_STEPS + 1)));
     if STEPS.get() > MAX_STEPS {
-        return fail(format!("the template takes more than the limit of {MAX_STEPS} steps"));
+        return Err(Error::past_limit(format!("the template takes more than the limit of {MAX_STEPS} steps")));
     }
     reserve(0)
 }
@@ -85,7 +85,7 @@ pub fn count_bytes(bytes: usize) {
 /// than its ingredients.
 pub fn reserve(bytes: usize) -> Result<()> {
     if BYTES.get().saturating_add(bytes) > MAX_BYTES {
-        return fail(format!("the template builds more than the limit of {} MiB", MAX_BYTES >> 20));
+        return Err(Error::past_limit(format!("the template builds more than the limit of {} MiB", MAX_BYTES >> 20)));
     }
     Ok(())
 }
@@ -93,7 +93,8 @@ pub fn reserve(bytes: usize) -> Result<()> {
 /// Runs one level of anything that recurses, as one step.
 pub fn nested<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     step()?;
-    deeper(work).unwrap_or_else(|| fail(format!("the template nests deeper than the limit of {MAX_NESTING}")))
+    let too_deep = || Err(Error::past_limit(format!("the template nests deeper than the limit of {MAX_NESTING}")));
+    deeper(work).unwrap_or_else(too_deep)
 }
 
 /// Runs `work` one level down; `None` at the limit.
@@ -130,18 +131,18 @@ pub fn watch<T>(work: impl FnOnce() -> Result<T>) -> (Result<T>, bool) {
     let outer = SAW_SECRET.replace(false);
     let result = work();
     let saw_secret = SAW_SECRET.replace(outer);
-    (if saw_secret { result.map_err(super::Error::without_secrets) } else { result }, saw_secret)
+    (if saw_secret { result.map_err(Error::without_secrets) } else { result }, saw_secret)
 }
 
 /// The value of `work`: a secret if it looked at one, unknown or encrypted if it needed such a value.
 pub fn derive(work: impl FnOnce() -> Result<Object>) -> Result<Object> {
     let (result, saw_secret) = watch(work);
     // The expression around may have handed on a secret that it has opened.
-    let is_risky = |error: &super::Error| has_seen_secret() && matches!(error, super::Error::Unknown(_));
+    let is_risky = |error: &Error| has_seen_secret() && matches!(error, Error::Unknown(_));
     match (result.map_err(|error| if is_risky(&error) { error.without_secrets() } else { error }), saw_secret) {
         (Ok(object), true) => Ok(object.into_secret()),
-        (Err(super::Error::Unknown(reason)), _) => Ok(Object::Unknown(reason)),
-        (Err(super::Error::Encrypted), _) => Ok(Object::Encrypted),
+        (Err(Error::Unknown(reason)), _) => Ok(Object::Unknown(reason)),
+        (Err(Error::Encrypted), _) => Ok(Object::Encrypted),
         (result, _) => result,
     }
 }

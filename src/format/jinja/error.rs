@@ -3,14 +3,14 @@
 use std::rc::Rc;
 
 use super::Lazy;
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, DiagnosticKind};
 use crate::value::{Origin, Text};
 
 pub type Result<T> = std::result::Result<T, Error>;
 
 #[derive(Clone, Debug)]
 pub enum Error {
-    /// The real tool stops here too, or a limit is passed.
+    /// The render stops. The kind of the diagnostic says whether the real tool stops here too.
     Failed(Box<Diagnostic>),
     /// Something undefined was used.
     Undefined(Box<Diagnostic>),
@@ -31,6 +31,16 @@ impl Error {
         Diagnostic::new(message).into()
     }
 
+    /// The render stops for a reason that callers can tell by its kind.
+    pub fn of_kind(kind: DiagnosticKind, message: impl Into<String>) -> Self {
+        Diagnostic::new(message).with_kind(kind).into()
+    }
+
+    /// The render stops at a limit that the real tool does not have.
+    pub fn past_limit(message: impl Into<String>) -> Self {
+        Self::of_kind(DiagnosticKind::CannotKnow, message)
+    }
+
     pub fn unknown(reason: impl Into<Text>) -> Self {
         Self::Unknown(reason.into())
     }
@@ -47,10 +57,12 @@ impl Error {
     /// The same kind of error without its words, which may quote the secret that it arose from.
     /// One that has a place comes from another expression, and has been through this already.
     pub(super) fn without_secrets(self) -> Self {
-        let reworded = |message: &str| Box::new(Diagnostic::new(message));
+        let reworded = |cause: &Diagnostic, message: &str| Box::new(Diagnostic::new(message).with_kind(cause.kind));
         match self {
-            Self::Failed(cause) if cause.origin.is_none() => Self::Failed(reworded("this fails on a secret value")),
-            Self::Undefined(_) => Self::Undefined(reworded("what is asked of a secret value is undefined")),
+            Self::Failed(cause) if cause.origin.is_none() => {
+                Self::Failed(reworded(&cause, "this fails on a secret value"))
+            }
+            Self::Undefined(cause) => Self::Undefined(reworded(&cause, "what is asked of a secret value is undefined")),
             Self::Unknown(_) => Self::unknown("it is made from a secret and from something that is not known here"),
             other => other,
         }

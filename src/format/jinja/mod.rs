@@ -34,7 +34,7 @@ pub use object::{Lazy, Object};
 pub use operators::{compare, contains, equal, sorted};
 pub use output::Output;
 
-use crate::diagnostic;
+use crate::diagnostic::{self, DiagnosticKind};
 use crate::value::{Origin, Source};
 
 /// A compiled template. It is `Send + Sync`: compile it once, and render it for every node.
@@ -116,7 +116,7 @@ pub trait Host {
 
     /// The error for a filter or test (`kind`) that neither the host nor Jinja has.
     fn lacks(&self, kind: &str, name: &str) -> Error {
-        Error::new(format!("there is no {kind} named {name}"))
+        Error::of_kind(DiagnosticKind::MissingFilter, format!("there is no {kind} named {name}"))
     }
 
     /// Calls an [`Object::Function`]. Its attributes and items are functions with longer names:

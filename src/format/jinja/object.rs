@@ -7,7 +7,7 @@ use std::rc::Rc;
 use super::collections::Shape;
 use super::run::Callable;
 use super::{Dict, Error, List, Output, Result, Undefined, ambient};
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, DiagnosticKind};
 use crate::value::{Key, Kind, Map, Origin, Text, Value};
 
 /// Match on what [`Object::open`] gives, never on an object as it comes.
@@ -56,7 +56,7 @@ pub struct Lazy {
 impl Object {
     /// `message` says what is missing: "port is undefined".
     pub fn undefined(message: impl Into<String>) -> Self {
-        Self::undefined_by(Diagnostic::new(message))
+        Self::undefined_by(Diagnostic::new(message).with_kind(DiagnosticKind::Undefined))
     }
 
     pub fn undefined_by(cause: Diagnostic) -> Self {
@@ -65,7 +65,7 @@ impl Object {
 
     /// What `a if false` gives, however strict the host is.
     pub(super) fn nothing() -> Self {
-        let cause = Diagnostic::new("an inline if is false and has no else");
+        let cause = Diagnostic::new("an inline if is false and has no else").with_kind(DiagnosticKind::Undefined);
         Self::Undefined(Rc::new(Missing { cause, is_lenient: true }))
     }
 

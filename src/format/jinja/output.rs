@@ -181,7 +181,7 @@ impl Output {
     /// Notes a statement that was left out for this reason.
     pub(super) fn note_gap(&mut self, origin: Origin, cause: Error) {
         let cause = Diagnostic::from(cause).message;
-        let gap = Diagnostic::at(origin, format!("this part of the template is left out: {cause}"));
+        let gap = Diagnostic::at(origin, format!("this part of the template is left out: {cause}")).cannot_know();
         if !self.gaps.contains(&gap) {
             self.gaps.push(gap);
         }

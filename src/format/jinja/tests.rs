@@ -115,7 +115,24 @@ fn limits_refuse_with_a_line() {
         &brackets,
         &chain,
     ] {
-        let error = render(text).err().unwrap().to_string();
+        let error = render(text).err().unwrap();
+        assert_eq!(error.kind, DiagnosticKind::CannotKnow, "{error}");
+        let error = error.to_string();
         assert!(error.contains(":1: ") && error.contains("the limit of"), "{error}");
+    }
+}
+
+#[test]
+fn each_failure_has_its_kind() {
+    for (text, kind) in [
+        ("{% if %}", DiagnosticKind::BadSyntax),
+        ("{{ nothing }}", DiagnosticKind::Undefined),
+        ("{{ password.nothing }}", DiagnosticKind::Undefined),
+        ("{% include 'nowhere' %}", DiagnosticKind::MissingTemplate),
+        ("{{ 1 | nonesuch }}", DiagnosticKind::MissingFilter),
+        ("{{ 1 is nonesuch }}", DiagnosticKind::MissingFilter),
+        ("{{ 1 + 'a' }}", DiagnosticKind::Fails),
+    ] {
+        assert_eq!(render(text).err().unwrap().kind, kind, "{text}");
     }
 }

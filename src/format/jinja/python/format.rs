@@ -70,7 +70,7 @@ fn letter(code: &Object) -> Result<String> {
 fn laid_out(style: FormatStyle, field: &str, number: minijinja::Value) -> Result<String> {
     let mut sizes = field.split(|letter: char| !letter.is_ascii_digit()).filter(|digits| !digits.is_empty());
     if sizes.any(|digits| !digits.parse().is_ok_and(|size: usize| size <= MAX_WIDTH_OF_NUMBER)) {
-        return fail(format!("a number's format is wider than the limit of {MAX_WIDTH_OF_NUMBER}"));
+        return Err(Error::past_limit(format!("a number's format is wider than the limit of {MAX_WIDTH_OF_NUMBER}")));
     }
     format(style, field, &[number]).map_err(|_| Error::unknown(format!("the format {field} is not supported")))
 }

@@ -146,7 +146,8 @@ impl Pattern {
 fn search_from<'t>(regex: &Regex, text: &'t str, offset: usize) -> Result<Option<Match<'t>>> {
     ambient::steps(SEARCH_STEPS)?;
     let too_long = |_| {
-        Error::new(format!("a regular expression backtracks more than the limit of {} steps", regex::MAX_BACKTRACKING))
+        let limit = regex::MAX_BACKTRACKING;
+        Error::past_limit(format!("a regular expression backtracks more than the limit of {limit} steps"))
     };
     Ok(regex.captures_from_pos(text, offset).map_err(too_long)?.map(Match))
 }

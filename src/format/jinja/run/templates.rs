@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::super::syntax::{Action, Context, Expr, Statement};
 use super::super::{Error, Object, Result, Template, ambient, fail};
 use super::{Callable, Run};
+use crate::diagnostic::DiagnosticKind;
 use crate::value::Text;
 
 impl Run<'_> {
@@ -146,6 +147,6 @@ impl Run<'_> {
             }
         }
         let names = candidates.iter().map(Object::str).collect::<Result<Vec<_>>>()?;
-        Ok(Err(Error::new(format!("there is no template {}", names.join(" or ")))))
+        Ok(Err(Error::of_kind(DiagnosticKind::MissingTemplate, format!("there is no template {}", names.join(" or ")))))
     }
 }

@@ -4,7 +4,7 @@ use minijinja::machinery::{self, Token as Raw};
 use minijinja::syntax::SyntaxConfig;
 
 use super::{Expr, Node, Place};
-use crate::diagnostic::{Diagnostic, Result};
+use crate::diagnostic::{Diagnostic, DiagnosticKind, Result};
 use crate::format::jinja::Syntax;
 use crate::format::jinja::object::HUGE_INTEGER;
 use crate::value::{Origin, Text};
@@ -126,7 +126,7 @@ impl Parser {
 
     pub fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         if self.depth == MAX_SYNTAX_DEPTH {
-            return Err(self.error(&format!("it nests deeper than the limit of {MAX_SYNTAX_DEPTH}")));
+            return Err(self.error(&format!("it nests deeper than the limit of {MAX_SYNTAX_DEPTH}")).cannot_know());
         }
         self.depth += 1;
         let parsed = parse(self);
@@ -138,7 +138,9 @@ impl Parser {
     pub fn link(&mut self, origin: Origin, node: Node) -> Result<Expr> {
         self.operators += 1;
         if self.operators > MAX_OPERATORS {
-            return Err(self.error(&format!("one tag has more than the limit of {MAX_OPERATORS} operators")));
+            return Err(self
+                .error(&format!("one tag has more than the limit of {MAX_OPERATORS} operators"))
+                .cannot_know());
         }
         Ok(Expr::new(origin, node))
     }
@@ -167,7 +169,7 @@ impl Token {
 }
 
 fn syntax_error(origin: Origin, cause: &str) -> Diagnostic {
-    Diagnostic::at(origin, format!("bad template syntax: {cause}"))
+    Diagnostic::at(origin, format!("bad template syntax: {cause}")).with_kind(DiagnosticKind::BadSyntax)
 }
 
 fn tokenize(text: &str, place: Place, syntax: Syntax) -> Result<Vec<(Token, Origin)>> {
