@@ -9,8 +9,10 @@ use smallvec::SmallVec;
 use super::Rules;
 use super::config::{Backend, Form, Level, Location};
 use super::data::DataFile;
-use super::hierarchy::{Directory, Hierarchy};
+use super::datadir::Directory;
+use super::hierarchy::Hierarchy;
 use super::key::{DottedKey, dig};
+use super::near_miss;
 use super::nodes::{Variable, variable_name};
 use super::shape::{MAX_GLOB_LENGTH, Shape, Syntax};
 use super::template::{OPEN, Template, open_variables, shown};
@@ -62,7 +64,8 @@ pub struct Spot {
 pub enum State {
     /// It is read on first use.
     File(OnceLock<Result<Arc<DataFile>>>),
-    Missing,
+    /// With a file beside it whose name is nearly the same.
+    Missing(Option<PathBuf>),
     /// It needs variables that are not known.
     Open(Candidates),
     /// What it would give cannot be had here: in a word, and as a gap.
@@ -81,6 +84,18 @@ pub struct Candidates {
 impl Chain<'_> {
     pub fn stops(&self) -> impl DoubleEndedIterator<Item = (&Tier, &Stop)> {
         self.tiers.iter().flat_map(|tier| tier.stops.iter().map(move |stop| (&**tier, stop)))
+    }
+
+    /// A warning for each file that no path leads to, and that has nearly the name of a missing one.
+    pub fn near_misses(&self) -> impl Iterator<Item = Diagnostic> {
+        self.stops().filter_map(|(_, stop)| {
+            let State::Missing(Some(other)) = &stop.spot.state else { return None };
+            if self.stops().any(|(_, stop)| stop.spot.path == *other) {
+                return None;
+            }
+            let message = format!("Hiera does not read this file, since it looks for {}", stop.spot.source());
+            Some(Diagnostic::at(Source::file(&other.to_string_lossy()).whole(), message).with_help("rename it"))
+        })
     }
 
     /// Puts the trial definition into its file, if this chain has that.
@@ -123,7 +138,7 @@ impl Spot {
     }
 
     pub fn could_be_written(&self) -> bool {
-        matches!(self.state, State::File(_) | State::Missing)
+        matches!(self.state, State::File(_) | State::Missing(_))
     }
 
     pub fn source(&self) -> Source {
@@ -133,7 +148,7 @@ impl Spot {
     /// Why it gives nothing, as `explain` prints that.
     pub fn obstacle(&self) -> Option<String> {
         match &self.state {
-            State::File(_) | State::Missing => None,
+            State::File(_) | State::Missing(_) => None,
             State::Open(candidates) => Some(super::nodes::needs(&candidates.variables.join(", "))),
             State::Unavailable(word, _) => Some((*word).to_owned()),
         }
@@ -171,7 +186,7 @@ impl Hierarchy {
             return unavailable(tier, name, "not run", not_run(level));
         }
         let configured = level.datadir.render(&mut value_of)?;
-        let directory = match self.directory(level, &configured) {
+        let directory = match self.directory(level, &configured, value_of) {
             Directory::Here(directory) => directory,
             Directory::Guessed(directory) => {
                 tier.guess = Some((shown(&configured), shown(&directory)));
@@ -198,13 +213,11 @@ impl Hierarchy {
     fn find(&self, shape: &Shape, level: &Level, location: &Location) -> Result<Found> {
         let spot = |path, state| Arc::new(Spot { path, state, is_shared: !location.is_personal });
         let at = |path: PathBuf| {
-            let kind = if location.is_personal && self.is_for_few_nodes {
-                self.files.probe(&path)
-            } else {
-                self.files.kind(&path)
-            };
+            let spares_listing = location.is_personal && self.is_for_few_nodes;
+            let kind = if spares_listing { self.files.probe(&path) } else { self.files.kind(&path) };
             let state = match kind {
-                Kind::Missing => State::Missing,
+                Kind::Missing if spares_listing => State::Missing(near_miss::by_ending(&path, &self.files)),
+                Kind::Missing => State::Missing(self.near_misses.beside(&path, &self.files)),
                 Kind::Dangling => State::Unavailable("dangling link", self.dangling(&path)),
                 _ => State::File(OnceLock::new()),
             };

@@ -8,7 +8,6 @@ use indexmap::IndexMap;
 use super::HieraFleet;
 use super::chain::{Chain, Spot, State};
 use super::config::{Form, Level, Location};
-use super::hierarchy::{Directory, left_open};
 use super::key::DottedKey;
 use super::nodes::{Node, Variable};
 use super::pattern::spelled;
@@ -70,7 +69,7 @@ impl HieraFleet {
                             readers.extend((readers.last() != Some(id)).then_some(*id));
                         }
                         State::Unavailable(_, gap) => cx.gap(gap.clone()),
-                        State::Open(_) | State::Missing => {}
+                        State::Open(_) | State::Missing(_) => {}
                     }
                 }
             }
@@ -162,11 +161,7 @@ impl HieraFleet {
 
     /// The part of a level's directory that no variable changes.
     fn data_directory(&self, level: &Level) -> Option<PathBuf> {
-        let (Directory::Here(path) | Directory::Guessed(path)) =
-            self.hierarchy.directory(level, &left_open(&level.datadir))
-        else {
-            return None;
-        };
+        let path = self.hierarchy.open_directory(level).found()?;
         let fixed: PathBuf =
             Path::new(&path).iter().take_while(|name| !name.to_string_lossy().contains(OPEN)).collect();
         Some(self.hierarchy.files.relative(fixed))

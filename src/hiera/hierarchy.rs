@@ -10,12 +10,14 @@ use indexmap::IndexMap;
 use super::Rules;
 use super::chain::{Spots, Tiers};
 use super::config::{Backend, Config, Form, Level, Location, Owner};
+use super::datadir::Directory;
 use super::eyaml::Keyring;
 use super::key::DottedKey;
 use super::merge::Merge;
+use super::near_miss::NearMisses;
 use super::nodes::{Variable, variable_name};
-use super::shape::{self, Match, Shape, Syntax};
-use super::template::{OPEN, Template, shown};
+use super::shape::{Match, Shape, Syntax};
+use super::template::Template;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::{Cx, Options};
 use crate::project::{Memo, Snapshot};
@@ -42,21 +44,14 @@ pub struct Hierarchy {
     pub absent_submodules: Vec<PathBuf>,
     pub spots: Spots,
     pub tiers: Tiers,
+    /// Where each absolute `datadir` lies, by the address of its level and its rendered path.
+    pub directories: Memo<(usize, String), Directory>,
+    pub near_misses: NearMisses,
     modules: Memo<Text, Result<Option<Arc<Config>>>>,
     keys: Memo<String, Result<DottedKey>>,
     has_modules: OnceLock<bool>,
-    directories: Memo<(String, bool), Directory>,
     named_outright: OnceLock<HashSet<PathBuf>>,
     suggested: OnceLock<IndexMap<String, BTreeSet<String>>>,
-}
-
-/// Where a rendered `datadir` lies.
-#[derive(Clone)]
-pub enum Directory {
-    Here(String),
-    /// It was found by its tail.
-    Guessed(String),
-    Absent,
 }
 
 /// A file that a path could match, and the values that its name gives the path's variables.
@@ -104,19 +99,12 @@ impl Hierarchy {
             keys: Memo::default(),
             has_modules: OnceLock::new(),
             directories: Memo::default(),
+            near_misses: NearMisses::default(),
             named_outright: OnceLock::new(),
             suggested: OnceLock::new(),
         };
         hierarchy.levels().filter_map(|level| hierarchy.lacks_directory(level)).for_each(|warning| cx.warn(warning));
         Ok(hierarchy)
-    }
-
-    /// Puppet passes over a data directory that does not exist, and so would a reader.
-    pub fn lacks_directory(&self, level: &Level) -> Option<Diagnostic> {
-        let Directory::Here(path) = self.directory(level, &left_open(&level.datadir)) else { return None };
-        let message = format!("there is no data directory {}", self.files.source(shown(&path)));
-        let is_read = !matches!(level.backend, Backend::Custom(_));
-        (is_read && !path.contains(OPEN) && !self.files.is_dir(&path)).then(|| Diagnostic::new(message))
     }
 
     /// Those of the global and environment layers.
@@ -162,43 +150,9 @@ impl Hierarchy {
         self.has_modules() && key.split_once("::").is_some_and(|(module, _)| !matches!(self.module(module), Ok(None)))
     }
 
-    /// `rendered` is the level's `datadir`, perhaps with open variables.
-    pub fn directory(&self, level: &Level, rendered: &str) -> Directory {
-        if let Some(inside) = self.in_environment(level, rendered) {
-            return Directory::Guessed(inside.to_owned());
-        }
-        if !rendered.starts_with('/') {
-            return Directory::Here(if level.root.is_empty() {
-                rendered.into()
-            } else {
-                format!("{}/{rendered}", level.root)
-            });
-        }
-        self.directories.get_or_make(&(rendered.to_owned(), level.is_default_datadir), || {
-            let text = |path: &Path| path.to_string_lossy().into_owned();
-            match self.files.locate(rendered) {
-                Some(found) if !found.is_guess => Directory::Here(text(&found.path)),
-                _ if rendered.contains(OPEN) && self.could_be(rendered) => Directory::Here(rendered.to_owned()),
-                _ if level.is_default_datadir => Directory::Absent,
-                // A tail that starts with a variable would fit any directory.
-                _ if rendered.contains(OPEN) => (rendered.match_indices('/').map(|(at, _)| &rendered[at + 1..]))
-                    .find(|tail| !tail.is_empty() && !tail.starts_with([OPEN, '/']) && self.could_be(tail))
-                    .map_or(Directory::Absent, |tail| Directory::Guessed(tail.to_owned())),
-                found => found.map_or(Directory::Absent, |found| Directory::Guessed(text(&found.path))),
-            }
-        })
-    }
-
-    /// A server's configuration reaches the project's `hieradata` as `environments/NAME/hieradata`.
-    fn in_environment<'a>(&self, level: &Level, rendered: &'a str) -> Option<&'a str> {
-        let (_, inside) = rendered.trim_start_matches("./").strip_prefix("environments/")?.split_once('/')?;
-        let has_environments = self.files.exists(Path::new(&level.root).join("environments"));
-        (!has_environments && !inside.is_empty() && self.could_be(inside)).then_some(inside)
-    }
-
     /// The path with all its variables open; `None` if its directory is not here.
     pub fn open_shape(&self, level: &Level, location: &Location) -> Option<Shape> {
-        let directory = self.directory(level, &left_open(&level.datadir)).found()?;
+        let directory = self.open_directory(level).found()?;
         Some(level.shape(directory, left_open(&location.path)))
     }
 
@@ -260,19 +214,6 @@ impl Hierarchy {
             }
             suggested
         })
-    }
-
-    fn could_be(&self, directory: &str) -> bool {
-        shape::directories(&self.files, directory).is_ok_and(|found| !found.is_empty())
-    }
-}
-
-impl Directory {
-    pub fn found(self) -> Option<String> {
-        match self {
-            Self::Here(path) | Self::Guessed(path) => Some(path),
-            Self::Absent => None,
-        }
     }
 }
 

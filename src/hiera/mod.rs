@@ -6,6 +6,7 @@
 mod chain;
 mod config;
 mod data;
+mod datadir;
 mod eyaml;
 mod fleet;
 mod graph;
@@ -14,6 +15,7 @@ mod key;
 mod lookup;
 mod manifests;
 mod merge;
+mod near_miss;
 mod nodes;
 mod pattern;
 mod ruby;

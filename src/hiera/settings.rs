@@ -2,7 +2,8 @@
 
 use super::chain::{not_here, not_run};
 use super::config::{Backend, Config, Level, Owner};
-use super::hierarchy::{Directory, left_open};
+use super::datadir::Directory;
+use super::hierarchy::left_open;
 use super::key::DottedKey;
 use super::merge::Merge;
 use super::nodes::{ENVIRONMENT, Variable};
@@ -103,7 +104,7 @@ impl HieraFleet {
     fn level_status(&self, level: &Level) -> SourceStatus {
         let backend = level.backend.name();
         let configured = left_open(&level.datadir);
-        let (detail, state) = match self.hierarchy.directory(level, &configured) {
+        let (detail, state) = match self.hierarchy.open_directory(level) {
             _ if matches!(level.backend, Backend::Custom(_)) => {
                 (format!("the backend {backend}"), SourceState::Failed(not_run(level)))
             }

@@ -170,7 +170,12 @@ impl Opened {
 
     /// Whether `.whowins.toml` says that the source behind this gap is not in the checkout.
     pub fn expects(&self, gap: &Diagnostic) -> bool {
-        gap.unavailable().is_some_and(|source| self.expected_absent.iter().any(|glob| glob.matches(&source.name())))
+        let Some(source) = gap.unavailable() else { return false };
+        let name = source.name();
+        // `DIR/*` also covers a directory that is absent whole.
+        let as_directory = format!("{}/", name.trim_end_matches('/'));
+        let as_file = name.trim_end_matches('/');
+        self.expected_absent.iter().any(|glob| glob.matches(as_file) || glob.matches(&as_directory))
     }
 }
 

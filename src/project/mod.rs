@@ -29,7 +29,7 @@ pub use memo::{Memo, Shelf};
 pub use overlay::Overlaid;
 pub use paths::normalize;
 pub use recent::Recent;
-pub use server_paths::{Located, ServerPaths};
+pub use server_paths::{Claim, Located, ServerPaths};
 use survey::Surveying;
 pub use survey::{MAX_SURVEYED_NAMES, Survey};
 

@@ -350,6 +350,9 @@ impl<'a> Run<'a> {
                 }
             }
         }
+        for warning in chain.near_misses() {
+            self.cx.warn(warning);
+        }
         if let Some(trial) = self.cx.trial() {
             chain.try_out(trial, &self.hierarchy.files, self.cx)?;
         }

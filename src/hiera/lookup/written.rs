@@ -55,7 +55,7 @@ impl Run<'_> {
     pub fn lacks_secrets(&self) -> bool {
         self.own.iter().flat_map(Chain::stops).any(|(tier, stop)| {
             let is_named_so = |path: &str| ["secret", "credential", "private"].iter().any(|word| path.contains(word));
-            matches!(stop.spot.state, State::Missing)
+            matches!(stop.spot.state, State::Missing(_))
                 && tier.location(stop).is_some_and(|it| !it.is_personal && is_named_so(&it.path.written))
         })
     }
@@ -64,7 +64,7 @@ impl Run<'_> {
     fn stratum(&self, tier: &Tier, stop: &Stop, role: Role) -> Result<Option<Stratum>> {
         Ok(match (stop.spot.file(&tier.level, &self.hierarchy.files)?, &stop.spot.state) {
             (Some(file), _) => Some(Stratum::new(file.source, Some(file.data.clone()), role)),
-            (None, State::Missing) => None,
+            (None, State::Missing(_)) => None,
             (None, State::Open(candidates)) if !candidates.is_opaque && candidates.keys.is_empty() => None,
             (None, _) => Some(Stratum::new(stop.spot.source(), None, role)),
         })

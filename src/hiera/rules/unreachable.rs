@@ -69,7 +69,9 @@ impl HieraChecks<'_> {
 
         let all: Vec<_> = homes.iter().flat_map(|home| files_below(files, home)).collect();
         let read: HashSet<_> = read.iter().map(|file| PathBuf::from(file.source.name().as_str())).collect();
-        let is_data = |path: &Path| path.extension().is_some_and(|ending| ENDINGS.iter().any(|it| ending == *it));
+        let is_data = |path: &Path| {
+            path.extension().is_some_and(|ending| ENDINGS.iter().any(|it| ending.eq_ignore_ascii_case(it)))
+        };
         let mut left: Vec<&PathBuf> = all.iter().filter(|path| is_data(path)).collect();
         left.retain(|path| !self.matched().contains_key(*path) && !read.contains(*path));
         left.retain(|path| !self.fleet.roster.holds_facts(path) && !path.ends_with("hiera.yaml"));
@@ -101,7 +103,7 @@ impl HieraChecks<'_> {
 }
 
 fn data_directories(hierarchy: &Hierarchy, level: &Level) -> Vec<PathBuf> {
-    let directory = hierarchy.directory(level, &left_open(&level.datadir)).found();
+    let directory = hierarchy.open_directory(level).found();
     let found = directory.and_then(|directory| directories(&hierarchy.files, &directory).ok());
     found.into_iter().flatten().map(|found| found.path).collect()
 }

@@ -56,7 +56,14 @@ impl Master {
                     true => (served.into(), path.replace(ANY_ENVIRONMENT, served)),
                     false => (name.text().as_ref().into(), path.to_owned()),
                 };
-                roots.push(PillarRoot { environment, directory: self.locate(&path), origin: Some(directory.origin) });
+                roots.push(PillarRoot { environment, directory: path.into(), origin: Some(directory.origin) });
+            }
+        }
+        let written: Vec<_> = roots.iter().map(|root| root.directory.clone()).collect();
+        let places = self.files.locate_together(&written, |index, _| usize::from(roots[index].environment == served));
+        for (root, place) in roots.iter_mut().zip(places) {
+            if place.is_some() {
+                root.directory = self.locate(&root.directory.to_string_lossy());
             }
         }
         Ok(roots)

@@ -1,0 +1,149 @@
+//! Where a level's `datadir` lies in this checkout, when it is written for the server.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use super::chain::ValueOf;
+use super::config::{Backend, Level};
+use super::hierarchy::{Hierarchy, left_open};
+use super::key::DottedKey;
+use super::nodes::{ENVIRONMENT, Variable};
+use super::shape;
+use super::template::{OPEN, shown};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::project::{Claim, Located};
+
+/// Where a rendered `datadir` lies. A path may have open variables.
+#[derive(Clone)]
+pub enum Directory {
+    Here(String),
+    /// It was found by its tail.
+    Guessed(String),
+    Absent,
+}
+
+impl Directory {
+    pub fn found(self) -> Option<String> {
+        match self {
+            Self::Here(path) | Self::Guessed(path) => Some(path),
+            Self::Absent => None,
+        }
+    }
+}
+
+impl Hierarchy {
+    /// Where the level's directory lies while all its variables are open.
+    pub fn open_directory(&self, level: &Level) -> Directory {
+        self.directory(level, &left_open(&level.datadir), &mut |_, _| Ok(Variable::NotKnown))
+    }
+
+    /// `rendered` is the level's `datadir` with the variables that `value_of` gives.
+    pub fn directory(&self, level: &Level, rendered: &str, value_of: &mut ValueOf) -> Directory {
+        if !rendered.starts_with('/') && !rendered.contains("environments/") {
+            return self.directory_alone(level, rendered);
+        }
+        let key = (std::ptr::from_ref(level).addr(), rendered.to_owned());
+        self.directories.get_or_make(&key, || match self.directory_alone(level, rendered) {
+            Directory::Guessed(place) if !self.is_own_place(level, rendered, &place, value_of) => Directory::Absent,
+            directory => directory,
+        })
+    }
+
+    /// Puppet passes over a data directory that does not exist, and so would a reader.
+    pub fn lacks_directory(&self, level: &Level) -> Option<Diagnostic> {
+        let Directory::Here(path) = self.open_directory(level) else { return None };
+        let message = format!("there is no data directory {}", self.files.source(shown(&path)));
+        let is_read = !matches!(level.backend, Backend::Custom(_));
+        (is_read && !path.contains(OPEN) && !self.files.is_dir(&path)).then(|| Diagnostic::new(message))
+    }
+
+    /// Where the directory would be taken to lie if no other level had a say.
+    fn directory_alone(&self, level: &Level, rendered: &str) -> Directory {
+        if let Some(inside) = self.in_environment(level, rendered) {
+            return Directory::Guessed(inside.to_owned());
+        }
+        if !rendered.starts_with('/') {
+            let path = if level.root.is_empty() { rendered.into() } else { format!("{}/{rendered}", level.root) };
+            return Directory::Here(path);
+        }
+        let text = |path: &Path| path.to_string_lossy().into_owned();
+        match self.files.locate(rendered) {
+            Some(found) if !found.is_guess => Directory::Here(text(&found.path)),
+            _ if rendered.contains(OPEN) && self.could_be(rendered) => Directory::Here(rendered.to_owned()),
+            _ if level.is_default_datadir => Directory::Absent,
+            _ if rendered.contains(OPEN) => {
+                let mut tails = rendered.match_indices('/').map(|(at, _)| &rendered[at + 1..]);
+                // A tail that starts with a variable would fit any directory.
+                let tail = tails.find(|tail| !tail.is_empty() && !tail.starts_with([OPEN, '/']) && self.could_be(tail));
+                tail.map_or(Directory::Absent, |tail| Directory::Guessed(tail.to_owned()))
+            }
+            found => found.map_or(Directory::Absent, |found| Directory::Guessed(text(&found.path))),
+        }
+    }
+
+    /// Whether a guessed place is this level's, and not that of another level's directory.
+    fn is_own_place(&self, level: &Level, rendered: &str, place: &str, value_of: &mut ValueOf) -> bool {
+        // Only this level's variables are filled in, since the answer is kept for all nodes that share them.
+        let mut own_variables = |key: &DottedKey, name: &str| -> Result<Variable> {
+            let is_own = level.datadir.variables().any(|own| own == name);
+            if is_own { value_of(key, name) } else { Ok(Variable::NotKnown) }
+        };
+        let own_directories = self.directories_at(place);
+        let mut claims: Vec<(Claim, HashSet<PathBuf>)> = Vec::new();
+        let others = self.levels().map(|other| &**other).filter(|other| !matches!(other.backend, Backend::Custom(_)));
+        let is_of_module = self.levels().all(|other| !std::ptr::eq(&**other, level));
+        for other in others.chain(is_of_module.then_some(level)) {
+            let Ok(configured) = other.datadir.render(&mut own_variables) else { continue };
+            let directory = self.directory_alone(other, &configured);
+            let claim = claim(other, &configured, directory.clone());
+            let Some((claim, path)) = claim.zip(directory.found()) else { continue };
+            if self.directories_at(&path).is_disjoint(&own_directories) {
+                continue;
+            }
+            // Levels that share a directory pool their evidence.
+            let files = self.files_of(other, &path);
+            match claims.iter_mut().find(|(known, _)| known.configured == claim.configured) {
+                Some((_, known)) => known.extend(files),
+                None => claims.push((claim, files)),
+            }
+        }
+        let claims: Vec<Claim> =
+            claims.into_iter().map(|(claim, files)| Claim { evidence: files.len(), ..claim }).collect();
+        let own = claims.iter().find(|claim| claim.configured == Path::new(rendered));
+        own.is_some_and(|own| self.files.upholds(own, &Vec::from_iter(&claims)))
+    }
+
+    /// The files that the level's paths could match in this directory.
+    fn files_of(&self, level: &Level, directory: &str) -> HashSet<PathBuf> {
+        let shapes = level.locations.iter().map(|it| level.shape(directory.to_owned(), left_open(&it.path)));
+        shapes.flat_map(|shape| shape.files(&self.files).unwrap_or_default()).map(|found| found.path).collect()
+    }
+
+    /// A server's configuration reaches the project's `hieradata` as `environments/NAME/hieradata`.
+    fn in_environment<'a>(&self, level: &Level, rendered: &'a str) -> Option<&'a str> {
+        let (_, inside) = rendered.trim_start_matches("./").strip_prefix("environments/")?.split_once('/')?;
+        let has_environments = self.files.exists(Path::new(&level.root).join("environments"));
+        (!has_environments && !inside.is_empty() && self.could_be(inside)).then_some(inside)
+    }
+
+    fn could_be(&self, directory: &str) -> bool {
+        !self.directories_at(directory).is_empty()
+    }
+
+    /// The directories that a path with open variables could be.
+    fn directories_at(&self, path: &str) -> HashSet<PathBuf> {
+        shape::directories(&self.files, path).unwrap_or_default().into_iter().map(|found| found.path).collect()
+    }
+}
+
+/// The claim of a level to the place where its directory was found, as yet without evidence.
+fn claim(level: &Level, configured: &str, directory: Directory) -> Option<Claim> {
+    // The project is the environment, so a path through the node's own environment is known to lead into it.
+    let is_in_environment = |place: &str| {
+        let through = format!("environments/{OPEN}{ENVIRONMENT}{OPEN}/{place}");
+        Path::new(&left_open(&level.datadir)).ends_with(through)
+    };
+    let is_guess = matches!(&directory, Directory::Guessed(place) if !is_in_environment(place));
+    let located = Located { path: directory.found()?.into(), is_guess };
+    Some(Claim { configured: configured.into(), located, evidence: 0 })
+}
