@@ -89,15 +89,10 @@ fn next_block(text: &str) -> Option<Block<'_>> {
 
 impl PrivateKey {
     fn read(files: &Snapshot, path: &PathBuf) -> Result<Arc<Self>> {
-        let pem = files.read_text(path)?;
-        let pem = pem.trim();
-        let rsa =
-            rsa::PrivateKey::from_pkcs1_pem(pem).or_else(|_| rsa::PrivateKey::from_pkcs8_pem(pem)).map_err(|_| {
-                Diagnostic::at(
-                    files.source(path).whole(),
-                    "this is no RSA private key in PEM form, without a passphrase",
-                )
-            })?;
+        let text = files.read_text(path)?;
+        let rsa = private_key_in(&text).ok_or_else(|| {
+            Diagnostic::at(files.source(path).whole(), "this is no RSA private key in PEM form, without a passphrase")
+        })?;
         Ok(Arc::new(Self { rsa, opened: Memo::default() }))
     }
 
@@ -121,6 +116,16 @@ impl PrivateKey {
             }
         })
     }
+}
+
+/// The first private key in the text. Like OpenSSL, this passes over what stands around it, such as
+/// "Bag Attributes" or a certificate, and takes lines of any length.
+fn private_key_in(text: &str) -> Option<rsa::PrivateKey> {
+    let mut lines = text.lines().map(|line| line.trim_start_matches('\u{feff}').trim());
+    lines.find(|line| line.starts_with("-----BEGIN ") && line.ends_with("PRIVATE KEY-----"))?;
+    let base64: Zeroizing<String> = Zeroizing::new(lines.take_while(|line| !line.starts_with("-----END ")).collect());
+    let der = Zeroizing::new(STANDARD_NO_PAD.decode(base64.trim_end_matches('=')).ok()?);
+    rsa::PrivateKey::from_pkcs1_der(&der).ok().or_else(|| rsa::PrivateKey::from_pkcs8_der(&der).ok())
 }
 
 fn unseal<C: BlockCipherDecrypt + KeyInit>(key: &[u8], vector: &[u8], sealed: &[u8]) -> Option<Text> {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use super::catalog::{Reference, capitalized, compiled};
-use super::data::{Secrecy, Val};
+use super::data::Val;
 use super::environment::Environment;
 use super::eval::{self, Compiler};
 use super::graph::{self, Missing, Ordering};
@@ -34,6 +34,7 @@ pub struct PuppetFleet {
     /// `--catalog`
     compiled: Option<String>,
     ordering: Ordering,
+    /// Whether manifests may read the text of secrets.
     secrets: Secrets,
     environment: OnceLock<Environment>,
     takers: OnceLock<Takers>,
@@ -47,7 +48,8 @@ impl PuppetFleet {
             files: files.clone(),
             compiled: options.one("catalog").map(str::to_owned),
             ordering: Ordering::named(options.one("ordering")),
-            secrets: if options.has("reveal") { Secrets::Revealed } else { Secrets::Masked },
+            // The explorer can mask secrets again at any time, without a new opening.
+            secrets: if options.has("reveal") && !options.is_explored { Secrets::Revealed } else { Secrets::Masked },
             environment: OnceLock::new(),
             takers: OnceLock::new(),
             implies_flag: false,
@@ -165,9 +167,9 @@ impl Catalogs for PuppetFleet {
                     self.files.parse(path, "catalog", |bytes, it| json::parse(utf8(bytes, it)?, it, Flavor::Ruby))?;
                 (compiled::read(&document, self.nodes().name(node), cx)?, Missing::default())
             }
-            None => eval::compile(self.environment(), &self.hiera, &self.hiera.node(node)?, cx)?,
+            None => eval::compile(self.environment(), &self.hiera, &self.hiera.node(node)?, self.secrets, cx)?,
         };
-        graph::build(table, &missing, self.ordering, self.secrets)
+        graph::build(table, &missing, self.ordering)
     }
 
     fn matching(&self, node: NodeId, catalog: &Catalog, query: &str) -> Result<Vec<ResourceId>> {
@@ -205,7 +207,7 @@ impl Catalogs for PuppetFleet {
 
     fn find(&self, catalog: &Catalog, written: &str) -> Result<ResourceId> {
         let refusal = || Diagnostic::new(format!("{written} is no reference")).with_help("write it as File[/etc/motd]");
-        let Reference { kind, title, .. } = Reference::parse_quoted(written, Secrecy::Open).ok_or_else(refusal)?;
+        let Reference { kind, title } = Reference::parse_quoted(written).ok_or_else(refusal)?;
         let path = if kind == "File" { super::catalog::normal_path(&title) } else { title.clone() };
         let is_it = |it: &Resource| {
             it.kind == kind && [&it.title].into_iter().chain(&it.aliases).any(|it| *it == title || *it == path)

@@ -220,7 +220,7 @@ fn default(key: &str, parameter: &Parameter) -> String {
     let may_be_secret = ["pass", "secret", "token", "key"].iter().any(|word| key.contains(word));
     let shown = match (&expr.kind, constant(expr)) {
         (Kind::Variable(name), _) => Some(format!("${name}")),
-        (_, Some(Val::Str(..) | Val::Array(_) | Val::Hash(_))) if may_be_secret => None,
+        (_, Some(Val::Str(_) | Val::Array(_) | Val::Hash(_))) if may_be_secret => None,
         (_, value) => value.map(|value| value.shown(Style::Source)).filter(|text| text.len() <= MAX_DEFAULT_LENGTH),
     };
     shown.map_or_else(|| "which has a default".to_owned(), |shown| format!("whose default is {shown}"))

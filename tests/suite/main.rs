@@ -12,6 +12,7 @@ mod hostile;
 mod install;
 mod manual;
 mod puppet;
+mod puppet_secrets;
 mod puppetdb;
 mod salt;
 mod sandbox;

@@ -13,7 +13,13 @@ pub fn is_sensitive(wanted: &Value) -> bool {
 }
 
 pub fn sensitive(value: Value) -> Value {
-    value.into_secret().tagged(Tag::Sensitive)
+    match value.kind {
+        // A decrypted value is wrapped once more, so that it is still a secret when a manifest unwraps it.
+        Kind::Secret(_) if value.tag != Tag::Sensitive => {
+            Value { origin: value.origin, tag: Tag::Sensitive, kind: Kind::Secret(value.into()) }
+        }
+        _ => value.into_secret().tagged(Tag::Sensitive),
+    }
 }
 
 pub fn convert(value: Value, wanted: &Value) -> Result<Value> {

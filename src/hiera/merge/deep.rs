@@ -65,7 +65,15 @@ impl Deep {
 
     pub fn merge(&self, strong: &Value, weak: &Value, knockouts: &mut Vec<Origin>) -> Result<Value> {
         let knockout = self.knockout().map_err(|cause| Diagnostic::at(strong.origin, cause))?;
+        if self.could_probe_secrets() && (strong.has_secret() || weak.has_secret()) {
+            return Ok(Value::unknown("this knockout prefix could tell the text of a secret", strong.origin));
+        }
         Merger { options: self, knockout, knockouts, origin: strong.origin }.merge(strong, weak, Sides::Apart)
+    }
+
+    /// A prefix is a regular expression. The usual ones, such as `--`, ask nothing of a secret that matters.
+    fn could_probe_secrets(&self) -> bool {
+        self.knockout_prefix.as_ref().is_some_and(|prefix| !prefix.chars().all(|letter| "-!~_#".contains(letter)))
     }
 
     fn knockout(&self) -> std::result::Result<Option<Arc<Regex>>, String> {
@@ -223,6 +231,8 @@ impl Merger<'_> {
                 let [a, b] = [&pair[0], &pair[1]].map(ruby::type_name);
                 Err(Diagnostic::at(self.origin, format!("the merged list cannot be sorted: it holds {a} and {b}")))
             }
+            // Its place among known texts would spell a secret out.
+            None if items.iter().any(Value::has_secret) => Ok(Value::list(items, origin).with_secret_scalars()),
             None => Ok(Value::list(items, origin)),
         }
     }

@@ -183,7 +183,9 @@ fn parameter_changes(sides: [(&Side, &Resource); 2]) -> Vec<(Effect, Option<Orig
         let [old, new] = sides.map(|(side, it)| Some((side, it.parameters.iter().find(|it| it.name == *name)?)));
         let (parameter, at) = (name.clone(), new.or(old).map(|(_, it)| it.value.origin));
         let values = [old, new].map(|side| side.map(|(_, it)| it.value.clone()));
-        if values[0] != values[1] {
+        // Were a secret called equal to text in the clear, that would give it away.
+        let are_masked_alike = matches!(&values, [Some(old), Some(new)] if has_secrets_in_same_places(old, new));
+        if !are_masked_alike || values[0] != values[1] {
             // Equal values are one row, and a secret must not share one with its equal in the clear.
             let is_secret = values.iter().flatten().any(Value::has_secret);
             let is_private = [old, new].into_iter().flatten().any(|(side, it)| side.is_private(it));
@@ -193,4 +195,15 @@ fn parameter_changes(sides: [(&Side, &Resource); 2]) -> Vec<(Effect, Option<Orig
         (old != new).then_some((Effect::FileEdited { parameter }, at))
     };
     names.into_iter().filter_map(change).collect()
+}
+
+fn has_secrets_in_same_places(old: &Value, new: &Value) -> bool {
+    match (&old.kind, &new.kind) {
+        (Kind::Secret(_), Kind::Secret(_)) => true,
+        (Kind::Secret(_), _) | (_, Kind::Secret(_)) => false,
+        (Kind::Map(old), Kind::Map(new)) => {
+            old.iter().all(|(key, old)| new.get(key).is_none_or(|new| has_secrets_in_same_places(old, new)))
+        }
+        _ => old.children().zip(new.children()).all(|(old, new)| has_secrets_in_same_places(old, new)),
+    }
 }

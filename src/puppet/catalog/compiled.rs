@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::{Attribute, Class, Reference, Resource, Table, kinds};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::Cx;
-use crate::puppet::data::{Secrecy, Unknown, Val, pair_up};
+use crate::puppet::data::{Unknown, Val, pair_up};
 use crate::value::{Origin, Source, Text, Value};
 
 /// The catalog itself, which a server's answer wraps in `data`.
@@ -30,7 +30,7 @@ pub fn read(document: &Value, node: &str, cx: &mut Cx) -> Result<Table> {
     for edge in list(catalog, "edges") {
         let end = |side: &str| {
             let written = text(edge, side)?;
-            let reference = Reference::parse(&written, Secrecy::Open);
+            let reference = Reference::parse(&written);
             match reference.as_ref().and_then(|reference| table.find(reference)) {
                 None if reference.as_ref() != Some(&settings) => {
                     Err(Diagnostic::at(edge.origin, format!("this edge names {written}, which the catalog lacks")))
@@ -46,7 +46,7 @@ pub fn read(document: &Value, node: &str, cx: &mut Cx) -> Result<Table> {
 }
 
 fn resource(entry: &Value, cx: &mut Cx) -> Result<Resource> {
-    let reference = Reference::new(&text(entry, "type")?, &text(entry, "title")?, Secrecy::Open);
+    let reference = Reference::new(&text(entry, "type")?, &text(entry, "title")?);
     let line = entry.get("line").and_then(Value::as_int).and_then(|line| u32::try_from(line).ok());
     let at = entry.get("file").and_then(Value::as_str).map(|file| Source::file(file).line(line.unwrap_or(0)));
     let class = match (kinds::named(&reference.kind), entry.get("kind").and_then(Value::as_str)) {

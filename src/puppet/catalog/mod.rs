@@ -11,7 +11,7 @@ use std::rc::Rc;
 
 pub use reference::{Reference, capitalized};
 
-use super::data::{Flow, Secrecy, Val, fail};
+use super::data::{Flow, Val, fail};
 use super::syntax::ast::Form;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::catalog::{Cause, Making, ResourceId};
@@ -134,8 +134,8 @@ impl Table {
     /// The error for a reference that finds nothing.
     pub fn absent(&self, reference: &Reference, message: String) -> Diagnostic {
         let peers = self.resources.iter().filter(|it| it.reference.kind == reference.kind);
-        let peers: Vec<String> = peers.map(|it| it.reference.masked()).collect();
-        Diagnostic::new(message).suggesting(&reference.masked(), peers.iter().map(String::as_str))
+        let peers: Vec<String> = peers.map(|it| it.reference.to_string()).collect();
+        Diagnostic::new(message).suggesting(&reference.to_string(), peers.iter().map(String::as_str))
     }
 }
 
@@ -146,7 +146,8 @@ fn package_key(name: &str, provider_and_command: [Option<&Text>; 2]) -> Text {
 
 fn clash(new: &Resource, old: &Resource) -> Diagnostic {
     let place = old.at.map(|at| format!(" at {at}")).unwrap_or_default();
-    let (name, old_name) = (new.reference.masked(), old.reference.masked());
+    let name = &new.reference;
+    let old_name = &old.reference;
     let message = if new.reference == old.reference {
         format!("duplicate declaration: {name} is already declared{place}")
     } else {
@@ -190,7 +191,7 @@ impl Resource {
     }
 
     pub fn tag_with(&mut self, tags: &Val) -> Flow<()> {
-        let is_usable = |tag: &&Val| !matches!(tag, Val::Undef | Val::Unknown(_)) && tag.secrecy() == Secrecy::Open;
+        let is_usable = |tag: &&Val| !matches!(tag, Val::Undef | Val::Unknown(_));
         match tags.flattened().iter().filter(is_usable).find(|tag| !self.tag(&tag.to_string())) {
             Some(tag) => fail(format!("{} is no valid tag", tag.describe())),
             None => Ok(()),
@@ -201,7 +202,7 @@ impl Resource {
     pub fn lacks(&self, name: &str) -> Diagnostic {
         let origin = self.attributes.get(name).map(|attribute| attribute.at);
         let place = self.at.filter(|at| Some(*at) != origin).map(|at| format!(" ({at})")).unwrap_or_default();
-        let message = format!("{}{place} has no parameter named {name}", self.reference.masked());
+        let message = format!("{}{place} has no parameter named {name}", self.reference);
         Diagnostic { origin, ..Diagnostic::new(message) }
     }
 
@@ -219,8 +220,8 @@ impl Resource {
 
     /// The value of its namevar, which is the title unless it is set.
     pub fn name(&self) -> Val {
-        let Reference { kind, title, secrecy } = &self.reference;
-        let title = || Val::Str(if kind == "File" { without_trailing_slashes(title) } else { title }.into(), *secrecy);
+        let Reference { kind, title } = &self.reference;
+        let title = || Val::text(if kind == "File" { without_trailing_slashes(title) } else { title });
         self.get(self.namevar()).or_else(|| self.get("name")).map_or_else(title, |name| name.unwrapped().clone())
     }
 

@@ -2,66 +2,50 @@
 
 use std::fmt;
 
-use crate::puppet::data::{Secrecy, Val};
+use crate::puppet::data::Val;
 use crate::value::Text;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Reference {
     /// Each segment capitalized, as is a class's title.
     pub kind: Text,
     pub title: Text,
-    /// Whether the title is made from a secret.
-    pub secrecy: Secrecy,
 }
 
 impl Reference {
-    pub fn new(kind: &str, title: &Text, secrecy: Secrecy) -> Self {
+    pub fn new(kind: &str, title: &Text) -> Self {
         let kind = capitalized(kind);
         let title = if kind == "Class" { capitalized(title) } else { title.clone() };
-        Self { kind, title, secrecy }
+        Self { kind, title }
     }
 
     pub fn class(name: &Text) -> Self {
-        Self::new("Class", name, Secrecy::Open)
+        Self::new("Class", name)
     }
 
     /// Reads `File[/etc/motd]`.
-    pub fn parse(text: &str, secrecy: Secrecy) -> Option<Self> {
+    pub fn parse(text: &str) -> Option<Self> {
         let (kind, title) = text.strip_suffix(']')?.split_once('[')?;
-        (!kind.is_empty() && !title.is_empty()).then(|| Self::new(kind, &title.into(), secrecy))
+        (!kind.is_empty() && !title.is_empty()).then(|| Self::new(kind, &title.into()))
     }
 
     /// Like `parse`, but quotes round the title are dropped, as in a manifest.
-    pub fn parse_quoted(text: &str, secrecy: Secrecy) -> Option<Self> {
-        let Self { kind, title, .. } = Self::parse(text, secrecy)?;
+    pub fn parse_quoted(text: &str) -> Option<Self> {
+        let Self { kind, title } = Self::parse(text)?;
         let inside = ['\'', '"'].into_iter().find_map(|quote| title.strip_prefix(quote)?.strip_suffix(quote));
-        Some(Self::new(&kind, &inside.unwrap_or(&title).into(), secrecy))
+        Some(Self::new(&kind, &inside.unwrap_or(&title).into()))
     }
 
     /// A reference, or a string that spells one.
     pub fn of(value: &Val) -> Option<Self> {
         match value {
-            Val::Str(text, secrecy) => Self::parse(text, *secrecy),
+            Val::Str(text) => Self::parse(text),
             _ => value.as_type()?.reference().cloned(),
         }
     }
 
     pub fn is_class(&self) -> bool {
         self.kind == "Class"
-    }
-
-    /// For a message.
-    pub fn masked(&self) -> String {
-        match self.secrecy {
-            Secrecy::Open => self.to_string(),
-            Secrecy::Secret => format!("{}[<secret>]", self.kind),
-        }
-    }
-}
-
-impl PartialEq for Reference {
-    fn eq(&self, other: &Self) -> bool {
-        self.kind == other.kind && self.title == other.title
     }
 }
 

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::unknown::{Nature, Unknown};
-use super::{Secrecy, Val};
+use super::{Secret, Val, secret};
 use crate::value::{Key, Kind, Map, Origin, Tag, Value};
 
 impl From<&Value> for Val {
@@ -18,15 +18,14 @@ impl From<&Value> for Val {
             Kind::List(items) => items.iter().map(Self::from).collect(),
             Kind::Map(map) => Self::from(&**map),
             Kind::Unknown(reason) => Unknown::value(reason),
-            Kind::Encrypted(text) => Self::Unknown(Rc::new(Unknown {
-                reason: "an encrypted value".into(),
-                is_text: true,
-                nature: Nature::Encrypted(text.clone()),
-            })),
+            Kind::Encrypted(text) if value.tag == Tag::Sensitive => {
+                Self::Sensitive(Rc::new(secret::encrypted(text.clone())))
+            }
+            Kind::Encrypted(text) => secret::encrypted(text.clone()),
             Kind::Secret(inner) if value.tag == Tag::Sensitive => {
                 Self::Sensitive(Rc::new(Self::from(&Value::clone(inner).tagged(Tag::None))))
             }
-            Kind::Secret(inner) => Self::from(&**inner).kept(Secrecy::Secret),
+            Kind::Secret(inner) => Secret::decrypted(Self::from(inner.exposed())),
         }
     }
 }
@@ -45,16 +44,16 @@ impl Val {
             Self::Bool(flag) => Kind::Bool(*flag),
             Self::Int(number) => Kind::Int(*number),
             Self::Float(number) => Kind::Float(*number),
-            Self::Str(text, _) => Kind::Str(text.clone()),
+            Self::Str(text) => Kind::Str(text.clone()),
             Self::Array(items) => return Value::list(items.iter().map(|item| item.to_value(at)).collect(), at),
             Self::Hash(entries) => {
                 let map: Map = entries.iter().map(|(key, value)| (key.to_key(), value.to_value(at))).collect();
-                let has_secret_key = entries.keys().any(|key| key.secrecy() == Secrecy::Secret);
-                return if has_secret_key { Value::map(map, at).into_secret() } else { Value::map(map, at) };
+                return Value::map(map, at);
             }
             Self::Sensitive(inner) => return inner.to_value(at).into_secret(),
             Self::Unknown(unknown) => match &unknown.nature {
                 Nature::Encrypted(text) => Kind::Encrypted(text.clone()),
+                Nature::Secret(secret) => return secret.to_value(at),
                 _ => Kind::Unknown(unknown.reason.clone()),
             },
             Self::Type(of_type) => {
@@ -62,10 +61,7 @@ impl Val {
             }
             Self::Default | Self::Regex(_) | Self::Collector(_) => Kind::Str(self.to_string().into()),
         };
-        match self.secrecy() {
-            Secrecy::Open => Value::new(kind, at),
-            Secrecy::Secret => Value::new(kind, at).into_secret(),
-        }
+        Value::new(kind, at)
     }
 
     fn to_key(&self) -> Key {

@@ -3,6 +3,7 @@
 
 mod compare;
 mod convert;
+pub mod secret;
 mod show;
 mod unknown;
 
@@ -11,8 +12,9 @@ use std::ops::Deref;
 use std::rc::Rc;
 use std::sync::Arc;
 
+pub use secret::Secret;
 pub use show::Style;
-pub use unknown::{Flow, Stop, Unknown, fail};
+pub use unknown::{Flow, Stop, Unknown, fail, give_up};
 
 use super::syntax::{Number, Pattern};
 use super::types::Type;
@@ -30,7 +32,7 @@ pub enum Val {
     Bool(bool),
     Int(i64),
     Float(f64),
-    Str(Text, Secrecy),
+    Str(Text),
     Regex(Arc<Pattern>),
     Array(Rc<Measured<Vec<Val>>>),
     Hash(Rc<Measured<Entries>>),
@@ -39,14 +41,6 @@ pub enum Val {
     Unknown(Rc<Unknown>),
     /// The number of a collector, as an arrow's operand.
     Collector(usize),
-}
-
-/// Decrypted data is a plain string to Puppet. Here it, and all text made from it, stays marked.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Secrecy {
-    #[default]
-    Open,
-    Secret,
 }
 
 /// A collection, with what would otherwise take a walk through it to find out.
@@ -61,7 +55,6 @@ pub struct Measure {
     /// About the bytes that it takes when written out, shared parts counting each time.
     pub weight: usize,
     pub depth: usize,
-    pub secrecy: Secrecy,
     pub has_unknown: bool,
 }
 
@@ -70,7 +63,7 @@ pub const ITEM_WEIGHT: usize = 16;
 
 impl Val {
     pub fn text(text: impl Into<Text>) -> Self {
-        Self::Str(text.into(), Secrecy::Open)
+        Self::Str(text.into())
     }
 
     pub fn array(items: Vec<Val>) -> Self {
@@ -96,26 +89,21 @@ impl Val {
             Self::Array(items) => items.measure,
             Self::Hash(entries) => entries.measure,
             Self::Sensitive(inner) => Measure::around([&**inner]),
-            Self::Str(text, secrecy) => Measure { weight: ITEM_WEIGHT + text.len(), secrecy: *secrecy, ..leaf },
+            Self::Str(text) => Measure { weight: ITEM_WEIGHT + text.len(), ..leaf },
             Self::Type(of_type) => of_type.measure(),
-            Self::Unknown(_) => Measure { has_unknown: true, ..leaf },
+            Self::Unknown(unknown) => {
+                let weight = unknown.secret().map_or(ITEM_WEIGHT, |secret| secret.weight);
+                Measure { weight, has_unknown: true, ..leaf }
+            }
             _ => leaf,
         }
     }
 
-    pub fn secrecy(&self) -> Secrecy {
-        self.measure().secrecy
-    }
-
-    /// The same value with every string in it at least this secret. Keys stay as they are.
-    pub fn kept(self, secrecy: Secrecy) -> Self {
+    /// Whether this value is, or holds, an unknown that passes the test.
+    pub fn any_unknown(&self, test: &impl Fn(&Unknown) -> bool) -> bool {
         match self {
-            _ if secrecy == Secrecy::Open => self,
-            Self::Str(text, _) => Self::Str(text, secrecy),
-            Self::Array(items) => items.iter().map(|item| item.clone().kept(secrecy)).collect(),
-            Self::Hash(entries) => entries.iter().map(|(key, it)| (key.clone(), it.clone().kept(secrecy))).collect(),
-            Self::Sensitive(inner) => Self::Sensitive(Rc::new((*inner).clone().kept(secrecy))),
-            other => other,
+            Self::Unknown(unknown) => test(unknown),
+            _ => self.measure().has_unknown && self.children().any(|child| child.any_unknown(test)),
         }
     }
 
@@ -161,7 +149,7 @@ impl Val {
 
     pub fn as_text(&self) -> Option<&Text> {
         match self {
-            Self::Str(text, _) => Some(text),
+            Self::Str(text) => Some(text),
             _ => None,
         }
     }
@@ -200,7 +188,7 @@ impl Val {
         let number = match self.known()? {
             Self::Int(number) => Some(Number::Int(*number)),
             Self::Float(number) => Some(Number::Float(*number)),
-            Self::Str(text, _) => super::syntax::number(text),
+            Self::Str(text) => super::syntax::number(text),
             _ => None,
         };
         number.map_or_else(|| fail(format!("{} is no number", self.describe())), Ok)
@@ -268,7 +256,6 @@ impl Measure {
         parts.into_iter().fold(Self { weight: ITEM_WEIGHT, depth: 1, ..Self::default() }, |sum, part| Self {
             weight: sum.weight.saturating_add(part.weight),
             depth: sum.depth.max(part.depth + 1),
-            secrecy: sum.secrecy.max(part.secrecy),
             has_unknown: sum.has_unknown || part.has_unknown,
         })
     }
@@ -289,7 +276,7 @@ impl PartialEq for Val {
             (Self::Bool(a), Self::Bool(b)) => a == b,
             (Self::Int(a), Self::Int(b)) => a == b,
             (Self::Float(a), Self::Float(b)) => a.to_bits() == b.to_bits(),
-            (Self::Str(a, _), Self::Str(b, _)) => a == b,
+            (Self::Str(a), Self::Str(b)) => a == b,
             (Self::Regex(a), Self::Regex(b)) => a == b,
             (Self::Array(a), Self::Array(b)) => a.contents == b.contents,
             (Self::Hash(a), Self::Hash(b)) => a.contents == b.contents,
@@ -309,7 +296,7 @@ impl Hash for Val {
         match self {
             Self::Int(number) => number.hash(state),
             Self::Float(number) => number.to_bits().hash(state),
-            Self::Str(text, _) => text.hash(state),
+            Self::Str(text) => text.hash(state),
             Self::Array(items) => items.contents.hash(state),
             Self::Type(of_type) => of_type.to_string().hash(state),
             other => other.measure().weight.hash(state),

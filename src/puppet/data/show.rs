@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Write};
 
-use super::{Secrecy, Val};
+use super::Val;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Style {
@@ -18,7 +18,6 @@ pub enum Style {
 const QUOTED_LETTERS: usize = 60;
 
 impl Val {
-    /// The result holds any secret that the value holds.
     pub fn shown(&self, style: Style) -> String {
         let mut text = String::new();
         self.write(style, &mut text).expect("a string takes any text");
@@ -30,12 +29,12 @@ impl Val {
         self.shown(if matches!(self, Self::Array(_) | Self::Hash(_)) { Style::Ruby } else { Style::Interpolated })
     }
 
-    /// For a message: short, and never a secret.
+    /// For a message: short, and on one line.
     pub fn describe(&self) -> String {
         match self {
-            Self::Str(_, Secrecy::Secret) => "a secret string".to_owned(),
-            Self::Str(text, _) if text.len() > QUOTED_LETTERS => "a long string".to_owned(),
-            Self::Str(..) => format!("the string {}", self.shown(Style::Source)),
+            Self::Unknown(unknown) if unknown.is_hidden() => unknown.reason.to_string(),
+            Self::Str(text) if text.len() > QUOTED_LETTERS => "a long string".to_owned(),
+            Self::Str(_) => format!("the string {}", self.shown(Style::Source)),
             Self::Int(_) => format!("the integer {self}"),
             Self::Float(_) => format!("the float {self}"),
             Self::Array(_) => "an array".to_owned(),
@@ -54,11 +53,11 @@ impl Val {
             (Self::Bool(flag), _) => write!(out, "{flag}"),
             (Self::Int(number), _) => write!(out, "{number}"),
             (Self::Float(number), _) => out.write_str(&float_text(*number)),
-            (Self::Str(text, _), Style::Interpolated) => out.write_str(text),
-            (Self::Str(text, _), Style::Source) if !text.contains(char::is_control) => {
+            (Self::Str(text), Style::Interpolated) => out.write_str(text),
+            (Self::Str(text), Style::Source) if !text.contains(char::is_control) => {
                 write!(out, "'{}'", text.replace("\\'", "\\\\'").replace('\'', "\\'"))
             }
-            (Self::Str(text, _), _) => {
+            (Self::Str(text), _) => {
                 let quoted = serde_json::Value::from(text.as_str()).to_string();
                 out.write_str(&if style == Style::Source { quoted.replace('$', "\\$") } else { quoted })
             }
@@ -69,7 +68,10 @@ impl Val {
             },
             (Self::Sensitive(_), Style::Interpolated) => out.write_str("Sensitive [value redacted]"),
             (Self::Sensitive(_), _) => out.write_str("#<Sensitive [value redacted]>"),
-            (Self::Unknown(unknown), _) => write!(out, "<unknown: {}>", unknown.reason),
+            (Self::Unknown(unknown), _) => match unknown.secret() {
+                Some(secret) => out.write_str(&secret.outline),
+                None => write!(out, "<unknown: {}>", unknown.reason),
+            },
             (Self::Collector(_), _) => out.write_str("a collector"),
             (Self::Array(items), _) => {
                 let items: Vec<_> = items.iter().map(|item| item.shown(style)).collect();
@@ -84,7 +86,7 @@ impl Val {
     }
 }
 
-/// As in a string, secrets included.
+/// As in a string.
 impl fmt::Display for Val {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.write(Style::Interpolated, out)

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::{Entries, Val};
+use super::{Entries, Secret, Val};
 use crate::diagnostic::Diagnostic;
 use crate::value::{Origin, Text};
 
@@ -34,6 +34,10 @@ pub enum Nature {
     Opaque,
     /// Ciphertext that no key at hand opens.
     Encrypted(Text),
+    /// What Hiera has decrypted, and text that is made from that.
+    Secret(Secret),
+    /// It hangs on the text of a secret or encrypted value. That is a gap once a catalog holds it.
+    FromHidden,
     /// A hash of facts of which only these are given. `path` leads to it, and ends with a dot.
     SomeFacts {
         path: Text,
@@ -48,12 +52,33 @@ impl Unknown {
 
     /// A string that is made from this.
     pub fn text(&self) -> Val {
-        Val::Unknown(Rc::new(Self { is_text: true, ..self.clone() }))
+        Val::Unknown(Rc::new(Self { is_text: true, ..self.made_from() }))
     }
 
     /// Any value that is made from this.
     pub fn anything(self: Rc<Self>) -> Val {
-        Val::Unknown(if self.is_text { Rc::new(Self { is_text: false, ..(*self).clone() }) } else { self })
+        if !self.is_text && !self.is_hidden() {
+            return Val::Unknown(self);
+        }
+        Val::Unknown(Rc::new(Self { is_text: false, ..self.made_from() }))
+    }
+
+    fn made_from(&self) -> Self {
+        let nature = if self.is_hidden() { Nature::FromHidden } else { self.nature.clone() };
+        Self { reason: self.reason.clone(), nature, is_text: self.is_text }
+    }
+
+    /// Whether it is a secret or an encrypted value, which a catalog may hold without a gap.
+    pub fn is_hidden(&self) -> bool {
+        matches!(self.nature, Nature::Encrypted(_) | Nature::Secret(_))
+    }
+
+    pub fn is_from_hidden(&self) -> bool {
+        matches!(self.nature, Nature::FromHidden)
+    }
+
+    pub fn secret(&self) -> Option<&Secret> {
+        if let Nature::Secret(secret) = &self.nature { Some(secret) } else { None }
     }
 
     /// For a hash of some facts, its name.
@@ -88,6 +113,11 @@ pub fn fail<T>(message: impl Into<String>) -> Flow<T> {
     Err(Diagnostic::new(message).into())
 }
 
+/// Like `fail`, where whowins gives up and Puppet may well go on.
+pub fn give_up<T>(message: impl Into<String>) -> Flow<T> {
+    Err(Diagnostic::new(message).cannot_know().into())
+}
+
 impl Stop {
     /// Gives an error a place, unless it has one.
     pub fn or_at(mut self, at: Origin) -> Self {
@@ -108,8 +138,10 @@ impl From<Stop> for Diagnostic {
     fn from(stop: Stop) -> Self {
         match stop {
             Stop::Error(error) => *error,
-            Stop::Unknown(unknown) => Self::new(format!("this depends on what cannot be known: {}", unknown.reason)),
-            Stop::NotModelled => Self::new("this needs Ruby"),
+            Stop::Unknown(unknown) => {
+                Self::new(format!("this depends on what cannot be known: {}", unknown.reason)).cannot_know()
+            }
+            Stop::NotModelled => Self::new("this needs Ruby").cannot_know(),
             Stop::Break => Self::new("break() stands outside an iteration"),
             Stop::Next(_) => Self::new("next() stands outside a block"),
             Stop::Return(_) => Self::new("return() stands outside a function, a class or a defined type"),

@@ -39,7 +39,7 @@ impl Compiler<'_> {
     /// The capitalized name of a resource type that is given as a string or as a type.
     pub(super) fn resource_kind(&mut self, value: &Val) -> Flow<Text> {
         match (value.known()?, value.as_type().map(|it| it.resolved())) {
-            (Val::Str(name, _), _) => Ok(capitalized(name)),
+            (Val::Str(name), _) => Ok(capitalized(name)),
             (_, Some(Type::Resource(Some(kind)))) => Ok(kind.clone()),
             _ => fail(format!("expected a resource type, not {}", value.describe())),
         }
@@ -48,7 +48,7 @@ impl Compiler<'_> {
     /// `File['/a']['mode']`
     fn attributes_of(&mut self, reference: &Reference, names: &[Val]) -> Flow<Val> {
         let Some(id) = self.table.find(reference) else {
-            return fail(format!("{} is not declared yet", reference.masked()));
+            return fail(format!("{} is not declared yet", reference));
         };
         let value = |name: &Val| {
             let name = name.known()?.to_string();
@@ -72,7 +72,7 @@ pub fn entry(holder: &Val, key: &Val) -> Option<Result<Val, String>> {
 /// One title gives a reference; several, or an array, give an array.
 fn references(kind: &str, titles: &[Val]) -> Flow<Val> {
     let reference = |title: &Val| match title {
-        Val::Str(title, secrecy) => Ok(Type::Reference(Reference::new(kind, title, *secrecy)).into()),
+        Val::Str(title) => Ok(Type::Reference(Reference::new(kind, title)).into()),
         Val::Unknown(unknown) => Ok(unknown.clone().anything()),
         _ => match title.as_type().map(|it| it.resolved()) {
             Some(Type::Resource(Some(name))) if kind == "Class" => Ok(Type::Reference(Reference::class(name)).into()),
@@ -105,11 +105,11 @@ fn index(target: &Val, keys: &[Val]) -> Flow<Val> {
             Ok(usize::try_from(position).ok().and_then(|position| items.get(position)).cloned().unwrap_or_default())
         }
         (Val::Array(items), [start, count]) => Ok(Val::array(items[span(items.len(), start, count)?].to_vec())),
-        (Val::Str(text, secrecy), [start] | [start, _]) => {
+        (Val::Str(text), [start] | [start, _]) => {
             let span = span(text.chars().count(), start, keys.get(1).unwrap_or(&Val::Int(1)))?;
-            Ok(Val::Str(text.chars().skip(span.start).take(span.len()).collect::<String>().into(), *secrecy))
+            Ok(Val::text(text.chars().skip(span.start).take(span.len()).collect::<String>()))
         }
-        (Val::Array(_) | Val::Str(..), _) => fail("brackets take an index, or an index and a count"),
+        (Val::Array(_) | Val::Str(_), _) => fail("brackets take an index, or an index and a count"),
         _ => fail(format!("brackets cannot be applied to {}", target.describe())),
     }
 }

@@ -34,10 +34,13 @@ impl Compiler<'_> {
     fn operand(&mut self, expr: &Expr) -> Flow<Vec<Val>> {
         let value = self.eval(expr)?;
         self.budget.read(&value)?;
+        if value.any_unknown(&|unknown| unknown.is_hidden() || unknown.is_from_hidden()) {
+            self.unread_secret(expr.at, "this arrow");
+        }
         let member = |item: Val| {
             let reference = match &item {
                 Val::Collector(_) | Val::Unknown(_) => return Ok(item),
-                Val::Str(text, secrecy) => Reference::parse_quoted(text, *secrecy),
+                Val::Str(text) => Reference::parse_quoted(text),
                 _ => Reference::of(&item),
             };
             let refusal = || fail(format!("an arrow joins resources and collectors, not {}", item.describe()));
@@ -98,7 +101,7 @@ impl Compiler<'_> {
     fn end_of_arrow(&self, reference: &Reference) -> Flow<Option<ResourceId>> {
         let found = self.table.find(reference);
         if found.is_none() && !self.missing.may_be(reference) {
-            let message = format!("this arrow names {}, which is not declared", reference.masked());
+            let message = format!("this arrow names {}, which is not declared", reference);
             return Err(self.table.absent(reference, message).into());
         }
         Ok(found)

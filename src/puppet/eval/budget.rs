@@ -79,7 +79,7 @@ impl Budget {
         self.spend(match value {
             Val::Array(items) => items.len() / 16,
             Val::Hash(entries) => entries.len() / 8,
-            Val::Str(text, _) => text.len() / BYTES_PER_STEP,
+            Val::Str(text) => text.len() / BYTES_PER_STEP,
             _ => 0,
         })
     }

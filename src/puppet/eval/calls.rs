@@ -65,10 +65,13 @@ impl Compiler<'_> {
 
     fn call_native(&mut self, function: &Function, args: &Args) -> Flow<Val> {
         function.check_arity(args)?;
+        if function.validates_text() && args.get(0).any_unknown(&|unknown| unknown.secret().is_some()) {
+            self.unread_secret(args.at, &format!("whether {} passes", args.name));
+        }
         let result = match function.body {
             Body::Whole(body) => {
-                args.values.iter().try_for_each(|value| self.budget.read(value.wholly_known()?))?;
-                body(args).map(|value| value.kept(args.secrecy()))
+                args.values.iter().try_for_each(|value| self.budget.read(value))?;
+                args.read_whole(body)
             }
             Body::Shape(body) => args.values.iter().try_for_each(|it| self.budget.skim(it)).and_then(|()| body(args)),
             Body::Compiling(body) | Body::Declaring(body) => body(self, args),
@@ -132,7 +135,8 @@ impl Compiler<'_> {
 
     fn check_result(&mut self, code: &Lambda, result: Val, args: &Args) -> Flow<Val> {
         if let Some(returns) = &code.returns {
-            self.annotation(returns)?.require(&result, || format!("the result of {}", args.name))?;
+            let of_type = self.annotation(returns)?;
+            self.require_type(&of_type, &result, returns.at, || format!("the result of {}", args.name))?;
         }
         Ok(result)
     }
@@ -153,7 +157,7 @@ impl Compiler<'_> {
         self.budget.read(value)?;
         let is_for_each = parameter.takes_rest && !of_type.is_for_arrays();
         let values = if is_for_each { value.items() } else { std::slice::from_ref(value) };
-        values.iter().try_for_each(|value| of_type.require(value, subject))
+        values.iter().try_for_each(|value| self.require_type(&of_type, value, parameter.at, subject))
     }
 
     /// Renders EPP with the hash that is the call's second argument.

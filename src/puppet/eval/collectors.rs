@@ -141,7 +141,7 @@ impl Compiler<'_> {
         for Collection { wanted, at, .. } in &self.collectors {
             let Wanted::Named(references) = wanted else { continue };
             if let Some(reference) = references.iter().find(|reference| !self.missing.may_be(reference)) {
-                let message = format!("{} cannot be realized, since it is not declared", reference.masked());
+                let message = format!("{} cannot be realized, since it is not declared", reference);
                 return Err(self.table.absent(reference, message).or_at(*at).into());
             }
         }

@@ -10,7 +10,7 @@ use crate::diagnostic::Diagnostic;
 use crate::fleet::catalog::ResourceId;
 use crate::hiera::{Caller, Request};
 use crate::puppet::catalog::{Attribute, Class, Reference, Resource, is_metaparameter, kinds};
-use crate::puppet::data::{Flow, Secrecy, Stop, Val, fail};
+use crate::puppet::data::{Flow, Stop, Val, fail};
 use crate::puppet::syntax::ast::{Definition, NodeName, Parameter, Role, canonical};
 use crate::value::{Origin, Text};
 
@@ -18,7 +18,7 @@ impl Compiler<'_> {
     pub(super) fn add_mains(&mut self) -> Flow<()> {
         let stage = kinds::named("stage").map_or(Class::Container, Class::Modelled);
         for (kind, class) in [("Stage", stage), ("Class", Class::Container)] {
-            let resource = Resource::new(Reference::new(kind, &"main".into(), Secrecy::Open), class, None);
+            let resource = Resource::new(Reference::new(kind, &"main".into()), class, None);
             let id = self.add(resource, &Given::default(), None, Origin::BUILT_IN)?;
             self.table[id].tags.remove("main");
             self.table[id].set(&"name".into(), Attribute::new(Val::text("main"), Origin::BUILT_IN))?;
@@ -78,7 +78,7 @@ impl Compiler<'_> {
         let Some((block, title, captures)) = self.node_block(&name)? else {
             return Err(Diagnostic::at(first, format!("no node block matches {name}, and there is no default")).into());
         };
-        let resource = Resource::new(Reference::new("Node", &title, Secrecy::Open), Class::Container, None);
+        let resource = Resource::new(Reference::new("Node", &title), Class::Container, None);
         let id = self.add(resource, &Given::default(), Some(block), self.definition(block).at)?;
         self.run_with_captures(id, captures)
     }
@@ -221,7 +221,7 @@ impl Compiler<'_> {
                 continue;
             };
             let owner = self.table[id].reference.clone();
-            let subject = || format!("the parameter {} of {}, set at {at},", parameter.name, owner.masked());
+            let subject = || format!("the parameter {} of {}, set at {at},", parameter.name, owner);
             self.check_parameter(parameter, &value, &subject)?;
         }
         Ok(())
@@ -256,7 +256,7 @@ impl Compiler<'_> {
             None | Some(Val::Unknown(_)) => "main".into(),
             Some(value) => value.to_string().into(),
         };
-        let reference = Reference::new("Stage", &title, Secrecy::Open);
+        let reference = Reference::new("Stage", &title);
         let Some(stage) = self.table.find(&reference).or(self.missing.anything.then_some(0)) else {
             return Err(self
                 .table

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::Compiler;
 use super::budget::MAX_VALUE_BYTES;
 use crate::puppet::catalog::Keys;
-use crate::puppet::data::{Entries, Flow, Secrecy, Stop, Unknown, Val, fail};
+use crate::puppet::data::{Entries, Flow, Stop, Unknown, Val, fail, give_up, secret};
 use crate::puppet::syntax::Number;
 use crate::puppet::syntax::ast::{Expr, Kind};
 use crate::value::Origin;
@@ -13,8 +13,10 @@ use crate::value::Origin;
 /// Text being put together from values.
 #[derive(Default)]
 pub struct Printed {
+    /// All up to the last secret or encrypted value, if there is one.
+    parts: Vec<Val>,
+    /// What follows those.
     text: String,
-    secrecy: Secrecy,
     unknown: Option<Rc<Unknown>>,
     /// A template that prints a sensitive value is sensitive as a whole.
     is_sensitive: bool,
@@ -22,13 +24,13 @@ pub struct Printed {
 
 impl Printed {
     fn add(&mut self, value: &Val) -> Flow<()> {
-        match value.wholly_known() {
+        match value.known_but_for_hidden() {
             Err(Stop::Unknown(unknown)) => self.spoil(unknown),
+            _ if value.has_hidden() => self.parts.extend([Val::text(std::mem::take(&mut self.text)), value.clone()]),
             _ => self.text.push_str(&value.to_string()),
         }
-        self.secrecy = self.secrecy.max(value.secrecy());
         if self.text.len() > MAX_VALUE_BYTES {
-            return fail(format!("this text grows beyond {} MiB", MAX_VALUE_BYTES >> 20));
+            return too_long();
         }
         Ok(())
     }
@@ -37,8 +39,15 @@ impl Printed {
         self.unknown.get_or_insert(unknown);
     }
 
-    pub fn into_value(self) -> Flow<Val> {
-        let text = Val::Str(self.text.into(), self.secrecy);
+    pub fn into_value(mut self) -> Flow<Val> {
+        let mut text = Val::text(self.text);
+        if !self.parts.is_empty() {
+            self.parts.push(text);
+            if self.parts.iter().map(|part| part.measure().weight).sum::<usize>() > MAX_VALUE_BYTES {
+                return too_long();
+            }
+            text = secret::joined(&self.parts);
+        }
         match self.unknown {
             // Facts that are known in part have yet to be reported as a gap.
             Some(unknown) if unknown.fact_path().is_some() => Err(Stop::Unknown(unknown)),
@@ -192,6 +201,10 @@ impl Compiler<'_> {
         }
         Ok(())
     }
+}
+
+fn too_long<T>() -> Flow<T> {
+    give_up(format!("this text grows beyond {} MiB", MAX_VALUE_BYTES >> 20))
 }
 
 fn negated(value: &Val) -> Flow<Val> {

@@ -41,6 +41,7 @@ impl Compiler<'_> {
         if !self.standings[id].has_run {
             self.inherit_tags(id)?;
         }
+        self.report_unread_secrets(id);
         if let Some(definition) = self.standings[id].definition {
             return self.check_attributes(id, self.definition(definition));
         }

@@ -199,7 +199,7 @@ impl Compiler<'_> {
     /// A type, or a string that spells one.
     pub fn type_from(&mut self, value: &Val, at: Origin) -> Flow<Rc<Type>> {
         let value = match value.known()? {
-            Val::Str(text, _) => match syntax::manifest(text, at.source).as_ref().map(|it| it.body.as_slice()) {
+            Val::Str(text) => match syntax::manifest(text, at.source).as_ref().map(|it| it.body.as_slice()) {
                 Ok([expr @ Expr { kind: Kind::TypeName(_) | Kind::Access(..), .. }]) => self.eval(expr)?,
                 _ => value.clone(),
             },

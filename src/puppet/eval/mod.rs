@@ -17,6 +17,7 @@ mod overrides;
 mod query;
 mod resources;
 mod scope;
+mod secrets;
 
 use std::path::PathBuf;
 
@@ -35,7 +36,7 @@ use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::Cx;
 use crate::fleet::catalog::ResourceId;
 use crate::hiera::{HieraFleet, Node, Request};
-use crate::value::{Origin, Text, Value};
+use crate::value::{Origin, Secrets, Text, Value};
 use scope::{Scope, ScopeId};
 
 type Names<T> = foldhash::HashMap<Text, T>;
@@ -44,6 +45,8 @@ pub struct Compiler<'a> {
     pub environment: &'a Environment,
     pub hiera: &'a HieraFleet,
     node: &'a Node,
+    /// Whether the code may read the text of what Hiera decrypts.
+    secrets: Secrets,
     pub table: Table,
     cx: &'a mut Cx,
     /// One for each resource in the table.
@@ -91,8 +94,14 @@ struct Standing {
 }
 
 /// The declared resources, and what may be missing among them.
-pub fn compile(environment: &Environment, hiera: &HieraFleet, node: &Node, cx: &mut Cx) -> Result<(Table, Missing)> {
-    let mut compiler = Compiler::new(environment, hiera, node, cx);
+pub fn compile(
+    environment: &Environment,
+    hiera: &HieraFleet,
+    node: &Node,
+    secrets: Secrets,
+    cx: &mut Cx,
+) -> Result<(Table, Missing)> {
+    let mut compiler = Compiler { secrets, ..Compiler::new(environment, hiera, node, cx) };
     if !environment.files.exists(&environment.manifest) {
         let error = Diagnostic::new(format!("there is no manifest {}", environment.manifest.display()));
         return Err(error.with_help("name the main manifest with --manifest"));
@@ -107,6 +116,7 @@ impl<'a> Compiler<'a> {
             environment,
             hiera,
             node,
+            secrets: Secrets::Masked,
             table: Table::default(),
             budget: budget::Budget::new(cx.progress.clone()),
             cx,
@@ -148,7 +158,7 @@ impl<'a> Compiler<'a> {
     }
 
     fn gap(&mut self, at: Origin, message: String) {
-        self.cx.gap(Diagnostic::at(at, message));
+        self.cx.gap(Diagnostic::at(at, message).cannot_know());
     }
 
     /// Code that might have declared resources was not run.
@@ -173,11 +183,13 @@ impl<'a> Compiler<'a> {
             _ => {
                 let name = if name == "calling_module" { "module_name" } else { name };
                 let variable = scope::find(scopes, class_scopes, current, name).filter(|it| !it.is_given)?;
-                Some(variable.value.to_value(Origin::BUILT_IN))
+                // Hiera would put a secret into a path, or hand it back as one whose emptiness may be told.
+                let value = if variable.value.has_hidden() { &Unknown::value("a secret") } else { &variable.value };
+                Some(value.to_value(Origin::BUILT_IN))
             }
         };
         let found = self.hiera.lookup_in(self.node, request, &variable, self.cx)?;
         self.keys_used.extend(found.is_some().then(|| request.key.into()));
-        Ok(found)
+        Ok(if self.secrets == Secrets::Revealed { found.as_ref().map(secrets::revealed) } else { found })
     }
 }

@@ -38,12 +38,12 @@ impl Compiler<'_> {
         let pattern = match pattern.known()? {
             Val::Type(of_type) => return of_type.decides(subject),
             Val::Regex(pattern) => pattern.clone(),
-            Val::Str(source, _) => Arc::new(Pattern::new(source)),
+            Val::Str(source) => Arc::new(Pattern::new(source)),
             other => {
                 return fail(format!("=~ takes a regular expression, a string or a type, not {}", other.describe()));
             }
         };
-        if !matches!(subject, Val::Str(..) | Val::Unknown(_)) {
+        if !matches!(subject, Val::Str(_) | Val::Unknown(_)) {
             return fail(format!("only a string can match a regular expression, not {}", subject.describe()));
         }
         self.match_capturing(subject, &pattern)
@@ -56,9 +56,9 @@ impl Compiler<'_> {
                 self.capture(vec![unknown.clone().anything()]);
                 Err(Stop::Unknown(unknown.clone()))
             }
-            Val::Str(text, secrecy) => {
+            Val::Str(text) => {
                 let Some(found) = pattern.find(text, 0)? else { return Ok(false) };
-                let group = |group: Option<_>| group.map_or(Val::Undef, |text| Val::Str(text, *secrecy));
+                let group = |group: Option<_>| group.map_or(Val::Undef, Val::Str);
                 self.capture(found.groups.into_iter().map(group).collect());
                 Ok(true)
             }
@@ -71,8 +71,8 @@ impl Compiler<'_> {
             return Ok(true);
         }
         let items: Vec<&Val> = match (wanted.known()?, holder.known()?) {
-            (Val::Str(part, _), Val::Str(text, _)) => return Ok(text.to_lowercase().contains(&part.to_lowercase())),
-            (Val::Regex(_), Val::Str(..)) => vec![holder],
+            (Val::Str(part), Val::Str(text)) => return Ok(text.to_lowercase().contains(&part.to_lowercase())),
+            (Val::Regex(_), Val::Str(_)) => vec![holder],
             (_, Val::Array(items)) => items.iter().collect(),
             (_, Val::Hash(entries)) => entries.keys().collect(),
             _ => return Ok(false),
@@ -114,7 +114,9 @@ fn is_ordered(operator: Operator, left: &Val, right: &Val) -> Flow<bool> {
 fn calculate(operator: Operator, left: &Val, right: &Val) -> Flow<Val> {
     match (operator, left) {
         (Operator::ShiftLeft, Val::Array(items)) => Ok(items.iter().chain([right]).cloned().collect()),
-        (Operator::Add, Val::Array(items)) => Ok(items.iter().cloned().chain(right.known()?.unfolded()).collect()),
+        (Operator::Add, Val::Array(items)) => {
+            Ok(items.iter().cloned().chain(right.known_or_hidden()?.unfolded()).collect())
+        }
         (Operator::Subtract, Val::Array(items)) => {
             let dropped: IndexSet<Val> =
                 left.wholly_known().and(right.wholly_known())?.unfolded().into_iter().collect();

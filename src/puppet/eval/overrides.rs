@@ -81,7 +81,7 @@ impl Compiler<'_> {
     }
 
     pub(super) fn name_of(&self, id: ResourceId) -> String {
-        self.table[id].reference.masked()
+        self.table[id].reference.to_string()
     }
 
     /// Whether any scope above the resource has this value as a default.
@@ -111,7 +111,7 @@ impl Compiler<'_> {
                 Some(id) => self.apply_override(id, &change)?,
                 None if self.missing.may_be(&reference) => {}
                 None => {
-                    let message = format!("{} is overridden, but not declared", reference.masked());
+                    let message = format!("{} is overridden, but not declared", reference);
                     return Err(self.table.absent(&reference, message).or_at(change.at).into());
                 }
             }

@@ -7,7 +7,7 @@ use super::{Compiler, Standing};
 use crate::diagnostic::Diagnostic;
 use crate::fleet::catalog::{Making, ResourceId};
 use crate::puppet::catalog::{Attribute, Attributes, Class, Reference, Resource, ruby_type_gap};
-use crate::puppet::data::{Flow, Secrecy, Stop, Val, fail};
+use crate::puppet::data::{Flow, Stop, Val, fail};
 use crate::puppet::syntax::ast::{self, Body, Expr, Form, canonical};
 use crate::puppet::types::Type;
 use crate::value::{Origin, Text};
@@ -88,9 +88,9 @@ impl Compiler<'_> {
             Val::Hash(entries) => entries.iter().try_for_each(|(name, value)| {
                 given.add(&name.to_string().into(), Attribute { value: value.clone(), ..holder.clone() })
             }),
-            Val::Unknown(cause) => {
+            Val::Unknown(cause) if holder.value.as_secret_text().is_none() => {
                 self.left_out(holder.at, format!("these attributes depend on {}, so they are left out", cause.reason));
-                given.further = Some(holder.value.clone());
+                given.further = Some(cause.clone().anything());
                 Ok(())
             }
             other => fail(format!("attributes come in a hash, not in {}", other.describe())),
@@ -102,8 +102,8 @@ impl Compiler<'_> {
         let Declaration { kind, form, given, at } = declaration;
         let reference = match title {
             Val::Unknown(_) => return Ok(self.undeclared(title, *at)),
-            Val::Int(number) => Reference::new(kind, &number.to_string().into(), Secrecy::Open),
-            Val::Str(title, secrecy) if !title.is_empty() => Reference::new(kind, title, *secrecy),
+            Val::Int(number) => Reference::new(kind, &number.to_string().into()),
+            Val::Str(title) if !title.is_empty() => Reference::new(kind, title),
             _ => return fail(format!("a title is a string that is not empty, not {}", title.describe())),
         };
         if reference.is_class() {
@@ -125,7 +125,7 @@ impl Compiler<'_> {
         let resource = Resource { form: *form, ..Resource::new(reference.clone(), class, Some(*at)) };
         let id = self.add(resource, given, definition, *at)?;
         if self.table[id].get("stage").is_some() {
-            return fail(format!("only a class can have a stage, not {}", reference.masked()));
+            return fail(format!("only a class can have a stage, not {}", reference));
         }
         if let Val::Int(_) = title {
             // Only a string is a tag.
@@ -137,10 +137,9 @@ impl Compiler<'_> {
     }
 
     fn undeclared(&mut self, unknown: &Val, at: Origin) -> Val {
-        if let Val::Unknown(cause) = unknown {
-            self.left_out(at, format!("this resource's name depends on {}, so it is left out", cause.reason));
-        }
-        unknown.clone()
+        let Val::Unknown(cause) = unknown else { return unknown.clone() };
+        self.left_out(at, format!("this resource's name depends on {}, so it is left out", cause.reason));
+        cause.clone().anything()
     }
 
     /// Puts a resource in the catalog, with the defaults of the current scope.
@@ -154,11 +153,9 @@ impl Compiler<'_> {
         if self.standings.len() >= MAX_RESOURCES {
             return fail(format!("more than {MAX_RESOURCES} resources are declared; this may never end"));
         }
-        let Reference { kind, title, secrecy } = resource.reference.clone();
+        let Reference { kind, title } = resource.reference.clone();
         resource.tag(&kind);
-        if secrecy == Secrecy::Open {
-            resource.tag(&title);
-        }
+        resource.tag(&title);
         let defaults = self.defaults(self.current, &kind);
         let defaults = defaults.iter().filter(|(name, _)| !given.attributes.contains_key(*name));
         for (name, attribute) in given.attributes.iter().chain(defaults) {
@@ -180,7 +177,7 @@ impl Compiler<'_> {
             has_run: false,
             is_exported,
             further_attributes,
-            title: Val::Str(title, secrecy),
+            title: Val::Str(title),
         });
         self.by_kind.entry(kind).or_default().push(id);
         Ok(id)

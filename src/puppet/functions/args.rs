@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::puppet::catalog::Keys;
-use crate::puppet::data::{Entries, Flow, Secrecy, Val, fail};
+use crate::puppet::data::{Entries, Flow, Val, fail, secret};
 use crate::puppet::syntax::Pattern;
 use crate::puppet::syntax::ast::Lambda;
 use crate::puppet::types::Type;
@@ -97,7 +97,13 @@ impl<'a> Args<'a> {
         Ok(self.block()?.parameters().iter().map(|parameter| 1 + usize::from(parameter.takes_rest)).sum())
     }
 
-    pub fn secrecy(&self) -> Secrecy {
-        self.values.iter().map(Val::secrecy).max().unwrap_or_default()
+    /// Runs a function that reads all of its arguments. An unknown in them stops it, and a secret makes its result one.
+    pub fn read_whole(&self, function: impl Fn(&Args) -> Flow<Val>) -> Flow<Val> {
+        if self.values.iter().any(Val::has_hidden) {
+            let with_values = |values: &[Val]| function(&Args { values: values.to_vec(), ..self.clone() });
+            return secret::computed(&self.name, &self.values, with_values);
+        }
+        self.values.iter().try_for_each(|value| value.wholly_known().map(drop))?;
+        function(self)
     }
 }

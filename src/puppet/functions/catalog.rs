@@ -3,7 +3,7 @@
 use super::{Args, Function, MANY, compiling, declaring, nothing, shape};
 use crate::fleet::catalog::{Cause, Making, ResourceId};
 use crate::puppet::catalog::{Attribute, Reference, Relation, Side, capitalized};
-use crate::puppet::data::{Flow, Secrecy, Val, fail, flatten};
+use crate::puppet::data::{Flow, Val, fail, flatten};
 use crate::puppet::eval::{Compiler, Declaration, Given};
 use crate::puppet::syntax::ast::{Form, canonical};
 use crate::puppet::types::{Type, Wrapper};
@@ -25,8 +25,7 @@ pub const ALL: &[Function] = &[
     }),
     compiling("tagged", 1..=MANY, tagged),
     shape("fail", 0..=MANY, |args| {
-        let word = |value: &Val| if value.secrecy() == Secrecy::Secret { "<secret>".into() } else { value.ruby_text() };
-        fail(flatten(&args.values).iter().map(word).collect::<Vec<_>>().join(" "))
+        fail(flatten(&args.values).iter().map(Val::ruby_text).collect::<Vec<_>>().join(" "))
     }),
     shape("import", 0..=MANY, |_| fail("Puppet 4 removed import: a manifest directory is read as a whole")),
     shape("debug", 0..=MANY, nothing),
@@ -44,8 +43,7 @@ pub fn include(compiler: &mut Compiler, classes: &[Val], args: &Args) -> Flow<Ve
     let mut names = Vec::new();
     for class in flatten(classes) {
         match (&class, class.as_type().and_then(|it| it.reference())) {
-            (Val::Str(_, Secrecy::Secret), _) => return fail("a class cannot be named by a secret here"),
-            (Val::Str(name, _), _) if !name.is_empty() => names.push(name.clone()),
+            (Val::Str(name), _) if !name.is_empty() => names.push(name.clone()),
             (_, Some(reference)) if reference.is_class() => names.push(reference.title.clone()),
             (Val::Unknown(cause), _) => {
                 compiler.left_out(args.at, format!("a class's name depends on {}, so it is left out", cause.reason));

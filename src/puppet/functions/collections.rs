@@ -11,13 +11,14 @@ pub const ALL: &[Function] = &[
     shape("empty", 1..=1, |args| match args.get(0).unwrapped() {
         Val::Undef => Ok(Val::Bool(true)),
         Val::Int(_) | Val::Float(_) => Ok(Val::Bool(false)),
-        Val::Str(text, _) => Ok(Val::Bool(text.is_empty())),
+        Val::Str(text) => Ok(Val::Bool(text.is_empty())),
+        secret if secret.is_filled_secret() => Ok(Val::Bool(false)),
         other => Ok(Val::Bool(other.known().and_then(|_| length(args))? == Val::Int(0))),
     }),
     shape("keys", 1..=1, |args| Ok(args.hash(0)?.keys().cloned().collect())),
     shape("values", 1..=1, |args| Ok(args.hash(0)?.values().cloned().collect())),
     shape("flatten", 0..=MANY, |args| {
-        args.values.iter().try_for_each(|value| value.known().map(drop))?;
+        args.values.iter().try_for_each(|value| value.known_or_hidden().map(drop))?;
         Ok(Val::array(flatten(&args.values)))
     }),
     whole("join", 1..=2, |args| Ok(Val::text(joined(args.array(0)?, args.text_or(1, "")?)?))),
@@ -35,7 +36,7 @@ pub const ALL: &[Function] = &[
 
 fn length(args: &Args) -> Flow<Val> {
     match args.get(0) {
-        Val::Str(text, _) => Ok(Val::count(text.chars().count())),
+        Val::Str(text) => Ok(Val::count(text.chars().count())),
         Val::Array(items) => Ok(Val::count(items.len())),
         Val::Hash(entries) => Ok(Val::count(entries.len())),
         _ => args.wrong(0, "a string, an array or a hash"),

@@ -35,7 +35,7 @@ fn assert_type(compiler: &mut Compiler, args: &Args) -> Flow<Val> {
     if args.lambda.is_some() && !expected.accepts(value)? {
         return compiler.yield_to(args, vec![Val::Type(expected), Type::of(value, Detail::Full).into()]);
     }
-    expected.require(value, || "assert_type".to_owned()).map(|()| value.clone())
+    compiler.require_type(&expected, value, args.at, || "assert_type".to_owned()).map(|()| value.clone())
 }
 
 fn new(compiler: &mut Compiler, args: &Args) -> Flow<Val> {
@@ -50,7 +50,7 @@ fn new(compiler: &mut Compiler, args: &Args) -> Flow<Val> {
             make(resolved, args)?
         }
     };
-    of_type.require(&made, || format!("{of_type}.new"))?;
+    compiler.require_type(of_type, &made, args.at, || format!("{of_type}.new"))?;
     then_block(compiler, args, made)
 }
 
@@ -60,9 +60,7 @@ fn make(of_type: &Type, args: &Args) -> Flow<Val> {
     match (of_type, value) {
         (Type::Around(Wrapper::Sensitive, _), _) => Ok(Val::Sensitive(Rc::new(value.clone()))),
         (Type::Around(Wrapper::Optional | Wrapper::NotUndef, inner), _) => make(inner.resolved(), args),
-        (Type::String(_) | Type::Enum(..) | Type::Pattern(_), _) => {
-            string(args).map(|text| Val::text(text).kept(args.secrecy()))
-        }
+        (Type::String(_) | Type::Enum(..) | Type::Pattern(_), _) => args.read_whole(|args| string(args).map(Val::text)),
         (Type::Integer(_) | Type::Float(_) | Type::Numeric(_), _) => {
             let Some(number) = number(args, of_type)? else { return refusal() };
             let is_absolute = args.from(2).contains(&Val::Bool(true));
@@ -78,19 +76,19 @@ fn make(of_type: &Type, args: &Args) -> Flow<Val> {
         }
         (Type::Boolean(_), Val::Bool(_)) => Ok(value.clone()),
         (Type::Boolean(_), Val::Int(_) | Val::Float(_)) => Ok(Val::Bool(value.as_float() != Some(0.0))),
-        (Type::Boolean(_), Val::Str(text, _)) => match text.to_lowercase().as_str() {
+        (Type::Boolean(_), Val::Str(text)) => match text.to_lowercase().as_str() {
             "true" | "yes" | "y" => Ok(Val::Bool(true)),
             "false" | "no" | "n" => Ok(Val::Bool(false)),
             _ => refusal(),
         },
         (Type::Array(..) | Type::Tuple(..), _) if args.flag_or(2, false)? => {
-            Ok(Val::array(value.known()?.items().to_vec()))
+            Ok(Val::array(value.known_or_hidden()?.items().to_vec()))
         }
         (Type::Array(..) | Type::Tuple(..), _) => iterate::items(args, 1).map(Val::array),
         (Type::Hash(..) | Type::Struct(_), _) if args.values.len() > 2 => Err(Stop::NotModelled),
         (Type::Hash(..) | Type::Struct(_), Val::Hash(_)) => Ok(value.clone()),
         (Type::Hash(..) | Type::Struct(_), Val::Array(items)) => pair_up(items).map(Val::hash),
-        (Type::Regexp(_), Val::Str(..)) if args.values.len() == 2 => args.pattern(1).map(Val::Regex),
+        (Type::Regexp(_), Val::Str(_)) if args.values.len() == 2 => args.pattern(1).map(Val::Regex),
         (Type::Boolean(_) | Type::Hash(..) | Type::Struct(_), _) => refusal(),
         _ => Err(Stop::NotModelled),
     }
@@ -100,7 +98,7 @@ fn number(args: &Args, of_type: &Type) -> Flow<Option<Number>> {
     Ok(match (args.get(1).known()?, of_type, args.get(2)) {
         (Val::Bool(flag), ..) => Some(Number::Int((*flag).into())),
         (Val::Hash(_), ..) => return Err(Stop::NotModelled),
-        (Val::Str(text, _), Type::Integer(_), Val::Int(radix @ (2 | 8 | 10 | 16))) => {
+        (Val::Str(text), Type::Integer(_), Val::Int(radix @ (2 | 8 | 10 | 16))) => {
             let prefix = match radix {
                 2 => "0b",
                 16 => "0x",
@@ -108,9 +106,9 @@ fn number(args: &Args, of_type: &Type) -> Flow<Option<Number>> {
             };
             i64::from_str_radix(&text.to_lowercase().replacen(prefix, "", 1), *radix as u32).ok().map(Number::Int)
         }
-        (Val::Str(text, _), ..) if text.starts_with("0b") => i64::from_str_radix(&text[2..], 2).ok().map(Number::Int),
-        (text @ Val::Str(..), Type::Integer(_), _) => text.to_number().ok().filter(|it| matches!(it, Number::Int(_))),
-        (Val::Str(text, _), Type::Float(_), _) if text.bytes().all(|byte| byte.is_ascii_digit()) => {
+        (Val::Str(text), ..) if text.starts_with("0b") => i64::from_str_radix(&text[2..], 2).ok().map(Number::Int),
+        (text @ Val::Str(_), Type::Integer(_), _) => text.to_number().ok().filter(|it| matches!(it, Number::Int(_))),
+        (Val::Str(text), Type::Float(_), _) if text.bytes().all(|byte| byte.is_ascii_digit()) => {
             text.parse().ok().map(Number::Float)
         }
         (other, ..) => other.to_number().ok(),
@@ -125,11 +123,11 @@ fn string(args: &Args) -> Flow<String> {
         (Val::Float(number), Val::Undef | Val::Default) => Ok(format!("{number:.6}")),
         (Val::Regex(pattern), Val::Undef | Val::Default) => Ok(pattern.source.to_string()),
         (_, Val::Undef | Val::Default) => Ok(value.to_string()),
-        (_, Val::Str(format, _)) => match (value, format.chars().last()) {
+        (_, Val::Str(format)) => match (value, format.chars().last()) {
             _ if format == "%p" => Ok(value.shown(Style::Source)),
             (Val::Int(_), Some('d' | 'x' | 'X' | 'o' | 'b' | 'e' | 'f' | 's'))
             | (Val::Float(_), Some('e' | 'E' | 'f'))
-            | (Val::Str(..), Some('s')) => sprintf::format(format, std::slice::from_ref(value)),
+            | (Val::Str(_), Some('s')) => sprintf::format(format, std::slice::from_ref(value)),
             _ => Err(Stop::NotModelled),
         },
         _ => Err(Stop::NotModelled),

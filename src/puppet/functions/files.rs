@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::{Args, Function, MANY, compiling, erb, shape};
-use crate::puppet::data::{Flow, Secrecy, Stop, Unknown, Val, fail, flatten};
+use crate::puppet::data::{Flow, Stop, Unknown, Val, fail, flatten};
 use crate::puppet::eval::{Compiler, Sight};
 use crate::puppet::syntax;
 
@@ -11,7 +11,7 @@ pub const ALL: &[Function] = &[
     compiling("epp", 1..=2, epp),
     compiling("inline_epp", 1..=2, |it, args| {
         let template = it.pay_for(args.get(0)).and_then(|()| Ok(syntax::template(args.text(0)?, args.at)?))?;
-        Ok(it.render_template(&template, Sight::Caller, args)?.kept(args.get(0).secrecy()))
+        it.render_template(&template, Sight::Caller, args)
     }),
     compiling("template", 1..=MANY, template),
     compiling("inline_template", 1..=MANY, |it, args| {
@@ -35,7 +35,7 @@ pub const ALL: &[Function] = &[
 /// The first of the names that is a file. One outside the modules could be there only on the server.
 pub fn locate(compiler: &mut Compiler, names: &[Val], part: &str, args: &Args) -> Flow<Option<PathBuf>> {
     for name in flatten(names) {
-        let Val::Str(name, Secrecy::Open) = name.known()? else { return args.wrong(0, "a file's name") };
+        let Val::Str(name) = name.known()? else { return args.wrong(0, "a file's name") };
         if let Some(path) = compiler.environment.module_file(name, part) {
             return Ok(Some(path));
         }
@@ -72,7 +72,7 @@ fn find(compiler: &mut Compiler, part: &str, args: &Args) -> Flow<Val> {
 
 fn epp(compiler: &mut Compiler, args: &Args) -> Flow<Val> {
     let name = args.text(0)?;
-    let names = [Val::Str(name.clone(), args.get(0).secrecy()), Val::text(format!("{name}.epp"))];
+    let names = [Val::text(name), Val::text(format!("{name}.epp"))];
     let Some(path) = locate(compiler, &names, "templates", args)? else {
         return fail(format!("there is no template {name}"));
     };

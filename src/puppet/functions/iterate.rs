@@ -35,11 +35,11 @@ pub const ALL: &[Function] = &[
     compiling("min", 1..=MANY, |it, args| extreme(it, args, Ordering::Less)),
     compiling("max", 1..=MANY, |it, args| extreme(it, args, Ordering::Greater)),
     compiling("with", 0..=MANY, |it, args| it.yield_to(args, args.values.clone())),
-    compiling("then", 1..=1, |it, args| match args.get(0).known()? {
+    compiling("then", 1..=1, |it, args| match args.get(0).known_or_hidden()? {
         Val::Undef => Ok(Val::Undef),
         value => it.yield_to(args, vec![value.clone()]),
     }),
-    compiling("lest", 1..=1, |it, args| match args.get(0).known()? {
+    compiling("lest", 1..=1, |it, args| match args.get(0).known_or_hidden()? {
         Val::Undef => it.yield_to(args, Vec::new()),
         value => Ok(value.clone()),
     }),
@@ -58,9 +58,9 @@ pub fn items(args: &Args, index: usize) -> Flow<Vec<Val>> {
     let value = args.get(index);
     match (value, value.as_type().map(|it| it.resolved())) {
         (Val::Array(_) | Val::Hash(_), _) => Ok(value.unfolded()),
-        (Val::Str(text, secrecy), _) => {
+        (Val::Str(text), _) => {
             require_few(text.len() as i128)?;
-            Ok(text.chars().map(|letter| Val::Str(letter.to_string().into(), *secrecy)).collect())
+            Ok(text.chars().map(|letter| Val::text(letter.to_string())).collect())
         }
         (Val::Int(count @ 0..), _) => integers(0, count - 1, 1),
         (_, Some(Type::Integer(Bounds { min: Some(min), max: Some(max) }))) => integers(*min, *max, 1),
@@ -117,9 +117,9 @@ fn first_where(compiler: &mut Compiler, args: &Args, wanted: bool) -> Flow<Optio
 }
 
 fn index(compiler: &mut Compiler, args: &Args) -> Flow<Val> {
-    if let (Val::Str(text, _), None) = (args.get(0), args.lambda) {
+    if let (Val::Str(text), None) = (args.get(0), args.lambda) {
         let start = match args.get(1) {
-            Val::Str(part, _) => text.find(part.as_str()),
+            Val::Str(part) => text.find(part.as_str()),
             _ => args.pattern(1)?.find(text, 0)?.map(|found| found.range.start),
         };
         return Ok(start.map_or(Val::Undef, |start| Val::count(text[..start].chars().count())));
@@ -217,13 +217,13 @@ fn unique(compiler: &mut Compiler, args: &Args) -> Flow<Val> {
 /// The items as a string, if that is what the first argument is.
 pub fn like_the_first(args: &Args, items: Vec<Val>) -> Val {
     match args.get(0) {
-        Val::Str(_, secrecy) => Val::Str(items.iter().map(Val::to_string).collect::<String>().into(), *secrecy),
+        Val::Str(_) => Val::text(items.iter().map(Val::to_string).collect::<String>()),
         _ => Val::array(items),
     }
 }
 
 fn sort(compiler: &mut Compiler, args: &Args) -> Flow<Val> {
-    if !matches!(args.get(0), Val::Array(_) | Val::Str(..)) {
+    if !matches!(args.get(0), Val::Array(_) | Val::Str(_)) {
         return args.wrong(0, "an array or a string");
     }
     compiler.pay_for(args.get(0))?;

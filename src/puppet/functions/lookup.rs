@@ -2,7 +2,7 @@
 
 use super::{Args, Function, compiling, declaring};
 use crate::hiera::{Caller, Merge, Request};
-use crate::puppet::data::{Flow, Secrecy, Val, fail};
+use crate::puppet::data::{Flow, Val, fail};
 use crate::puppet::eval::Compiler;
 
 pub const ALL: &[Function] = &[
@@ -67,9 +67,8 @@ fn lookup(compiler: &mut Compiler, args: &Args) -> Flow<Val> {
         found.or_else(|| question.names.items().iter().find_map(|it| question.listed("default_values_hash", it)));
     let value = found.map_or_else(|| fall_back(compiler, args, question.names, question.default), Ok)?;
     match question.of_type {
-        Some(Val::Type(of_type)) => {
-            of_type.require(&value, || format!("the lookup of {}", question.names.describe()))?
-        }
+        Some(Val::Type(of_type)) => compiler
+            .require_type(of_type, &value, args.at, || format!("the lookup of {}", question.names.describe()))?,
         None | Some(Val::Undef | Val::Unknown(_)) => {}
         Some(_) => return args.wrong(1, "a type"),
     }
@@ -88,7 +87,7 @@ fn legacy(compiler: &mut Compiler, args: &Args, merge: &Merge) -> Flow<Val> {
 
 fn ask(compiler: &mut Compiler, name: &Val, merge: Option<&Merge>, args: &Args) -> Flow<Option<Val>> {
     match name.known()? {
-        Val::Str(key, Secrecy::Open) => {
+        Val::Str(key) => {
             let caller = if args.name == "lookup" { Caller::Lookup } else { Caller::HieraFunction };
             Ok(compiler.lookup(&Request { key, merge, caller })?.as_ref().map(Val::from))
         }

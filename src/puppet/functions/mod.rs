@@ -41,7 +41,7 @@ type Compiling = fn(&mut Compiler, &Args) -> Flow<Val>;
 
 #[derive(Clone, Copy)]
 pub enum Body {
-    /// It reads all of its arguments: any unknown in them is its result, and any secret makes that secret.
+    /// It reads all of its arguments: any unknown in them is its result, and any secret makes that a secret.
     Whole(Pure),
     /// It only moves items about, which stay unknown or secret each by itself.
     Shape(Pure),
@@ -88,6 +88,12 @@ pub fn names<'a>() -> impl Iterator<Item = &'a str> {
 }
 
 impl Function {
+    /// Whether it fails on some strings and lets others pass, and does nothing else.
+    pub fn validates_text(&self) -> bool {
+        self.name.starts_with("validate_")
+            && !matches!(self.name, "validate_string" | "validate_array" | "validate_hash" | "validate_legacy")
+    }
+
     pub fn check_arity(&self, args: &Args) -> Flow<()> {
         let (least, most, given) = (*self.arity.start(), *self.arity.end(), args.values.len());
         let wanted = match most {

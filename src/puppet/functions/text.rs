@@ -43,7 +43,7 @@ pub fn require_room(bytes: usize) -> Flow<()> {
 pub fn changed(args: &Args, change: &dyn Fn(&str) -> String) -> Flow<Val> {
     fn apply(value: &Val, change: &dyn Fn(&str) -> String) -> Option<Val> {
         match value {
-            Val::Str(text, _) => Some(Val::text(change(text))),
+            Val::Str(text) => Some(Val::text(change(text))),
             Val::Int(_) | Val::Float(_) => Some(value.clone()),
             Val::Array(items) => items.iter().map(|item| apply(item, change)).collect(),
             Val::Hash(entries) => entries.iter().map(|it| Some((apply(it.0, change)?, apply(it.1, change)?))).collect(),

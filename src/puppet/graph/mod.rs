@@ -11,11 +11,11 @@ pub use expanded::{Ordering, refreshes};
 pub use refusals::is_absolute;
 
 use super::catalog::{self, Class, RELATIONSHIPS, Reference, Relation, Side, Table, is_relationship};
-use super::data::{Secrecy, Val};
+use super::data::Val;
 use super::syntax::ast::Form;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::catalog::{Catalog, Cause, Edge, Nature, Parameter, Resource, ResourceId};
-use crate::value::{OrderedMap, Secrets, Text};
+use crate::value::{OrderedMap, Text};
 use expanded::Expanded;
 
 /// The causes of each edge, by its ends.
@@ -35,13 +35,13 @@ impl Missing {
     }
 }
 
-pub fn build(declared: Table, missing: &Missing, ordering: Ordering, secrets: Secrets) -> Result<Catalog> {
+pub fn build(declared: Table, missing: &Missing, ordering: Ordering) -> Result<Catalog> {
     let (table, unrealized) = realized(declared)?;
     table.resources.iter().try_for_each(refusals::check)?;
     let mut edges = declared_edges(&table, &unrealized, missing)?;
     automatic::add(&table, &mut edges);
 
-    let mut resources: Vec<_> = table.resources.iter().enumerate().map(|it| published(it, secrets)).collect();
+    let mut resources: Vec<_> = table.resources.iter().map(published).collect();
     let names: Vec<Text> = resources.iter().map(|resource| resource.reference.clone()).collect();
     for resource in &mut resources {
         resource.containers.sort_by_key(|container| &names[*container]);
@@ -90,8 +90,8 @@ fn declared_edges(table: &Table, unrealized: &[Reference], missing: &Missing) ->
                 None if missing.may_be(&other) => {}
                 None => {
                     let state = if unrealized.contains(&other) { "is never realized" } else { "is not declared" };
-                    let (own, name) = (resource.reference.masked(), other.masked());
-                    let message = format!("{own} has a relationship ({}) to {name}, which {state}", cause.how);
+                    let own = &resource.reference;
+                    let message = format!("{own} has a relationship ({}) to {other}, which {state}", cause.how);
                     return Err(Diagnostic { origin: cause.at, ..table.absent(&other, message) });
                 }
             }
@@ -120,14 +120,12 @@ fn relations(resource: &catalog::Resource) -> Result<Vec<Relation>> {
     Ok(relations)
 }
 
-fn published((id, resource): (ResourceId, &catalog::Resource), secrets: Secrets) -> Resource {
-    let Reference { kind, title, secrecy } = &resource.reference;
-    let is_hidden = *secrecy == Secrecy::Secret && secrets == Secrets::Masked;
-    let title: Text = if is_hidden { format!("<secret {id}>").into() } else { title.clone() };
+fn published(resource: &catalog::Resource) -> Resource {
+    let Reference { kind, title } = &resource.reference;
     Resource {
         reference: format!("{kind}[{title}]").into(),
         kind: kind.clone(),
-        title,
+        title: title.clone(),
         aliases: resource.aliases(),
         parameters: parameters(resource),
         at: resource.at,

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::puppet::catalog::Resource;
 use crate::puppet::data::Val;
+use crate::puppet::data::secret::PLACEHOLDER;
 use crate::puppet::syntax::Pattern;
 
 /// An attribute, and what is wrong with it.
@@ -23,7 +24,7 @@ pub fn check(resource: &Resource) -> Result<()> {
     };
     let Some((attribute, problem)) = refusal else { return Ok(()) };
     let origin = resource.attributes.get(attribute).map(|attribute| attribute.at).or(resource.at);
-    Err(Diagnostic { origin, ..Diagnostic::new(format!("{} {problem}", resource.reference.masked())) })
+    Err(Diagnostic { origin, ..Diagnostic::new(format!("{} {problem}", resource.reference)) })
 }
 
 /// Each known item of the attribute must pass the test.
@@ -87,8 +88,14 @@ pub fn commands(exec: &Resource, attribute: &str) -> Vec<String> {
         "command" => vec![exec.name()],
         _ => exec.get(attribute).map(|value| value.unwrapped().items().to_vec()).unwrap_or_default(),
     };
-    let text = |command: &Val| Some(command.unwrapped().items().first()?.as_text()?.to_string());
-    commands.iter().filter_map(text).collect()
+    commands.iter().filter_map(|command| public_text(command.unwrapped().items().first()?)).collect()
+}
+
+/// Of a command with a secret in it, the outline will do if that shows the program.
+fn public_text(command: &Val) -> Option<String> {
+    let Some(secret) = command.as_secret_text() else { return command.as_text().map(ToString::to_string) };
+    let program = secret.outline.split_whitespace().next()?;
+    (!program.contains(PLACEHOLDER)).then(|| secret.outline.to_string())
 }
 
 /// On any platform, since the node's is not asked for.

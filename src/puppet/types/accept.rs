@@ -1,4 +1,4 @@
-//! Whether a value, or every value of another type, is of a type. An unknown is of any.
+//! Whether a value, or every value of another type, is of a type. An unknown is of any, unless it is secret text.
 
 use std::rc::Rc;
 
@@ -16,6 +16,8 @@ struct Trial<'a> {
     /// The aliases that were asked about the present part of the value, since one may name itself.
     tried: Vec<&'a Alias>,
     followed: usize,
+    /// A secret fits only a type that takes any text. Otherwise it fits each that takes some.
+    doubts_secrets: bool,
 }
 
 /// Whether one type covers another, for the pairs with an alias. One that is still being decided does.
@@ -48,6 +50,11 @@ impl Type {
         self.accepts_unless_tried(value, &mut Trial::default())
     }
 
+    /// Like `accepts`, whatever the text of the secrets in the value is.
+    pub fn accepts_any_secret_in(&self, value: &Val) -> Result<bool> {
+        self.accepts_unless_tried(value, &mut Trial { doubts_secrets: true, ..Trial::default() })
+    }
+
     /// Like `accepts`, for a condition: it stops at an unknown, unless the rest of the value settles it.
     pub fn decides(&self, value: &Val) -> Flow<bool> {
         let accepts = self.accepts(value)?;
@@ -55,6 +62,10 @@ impl Type {
             Self::Array(item, _) | Self::Hash(_, item, _) => **item == Self::ANY,
             other => matches!(other, Self::Collection(_) | Self::Around(Wrapper::Sensitive | Wrapper::NotUndef, _)),
         };
+        let has_only_secrets = || !value.any_unknown(&|unknown| !unknown.is_text || unknown.secret().is_none());
+        if accepts && value.measure().has_unknown && has_only_secrets() && self.accepts_any_secret_in(value)? {
+            return Ok(true);
+        }
         if accepts {
             if takes_any_items { value.known() } else { value.wholly_known() }?;
         }
@@ -72,7 +83,13 @@ impl Type {
     fn accepts_unless_tried<'a>(&'a self, value: &Val, trial: &mut Trial<'a>) -> Result<bool> {
         let counts = |size: &Size, count: usize| size.holds(count as i64);
         Ok(match (self, value) {
-            (_, Val::Unknown(_)) => true,
+            (_, Val::Unknown(_)) if value.as_secret_text().is_none() => true,
+            (Self::Plain(plain), Val::Unknown(_)) => plain.accepts(&Val::text("")),
+            (Self::String(size), Val::Unknown(_)) => {
+                let least = i64::from(value.is_filled_secret());
+                !trial.doubts_secrets || (size.max.is_none() && size.holds(least))
+            }
+            (Self::Enum(..) | Self::Pattern(_), Val::Unknown(_)) => !trial.doubts_secrets,
             (Self::Plain(plain), _) => plain.accepts(value),
             (Self::Alias(alias), _) if trial.tried.contains(&alias) => false,
             (Self::Alias(alias), _) => {
@@ -88,13 +105,13 @@ impl Type {
             (Self::Integer(bounds), Val::Int(number)) => bounds.holds(*number),
             (Self::Float(bounds), Val::Float(number)) => bounds.holds(*number),
             (Self::Numeric(bounds), _) => value.as_float().is_some_and(|number| bounds.holds(number)),
-            (Self::String(size), Val::Str(text, _)) => size.is_open() || counts(size, text.chars().count()),
-            (Self::Enum(words, letters), Val::Str(text, _)) => {
+            (Self::String(size), Val::Str(text)) => size.is_open() || counts(size, text.chars().count()),
+            (Self::Enum(words, letters), Val::Str(text)) => {
                 let is_it =
                     |word: &Text| word == text || (*letters == Letters::AnyCase && word.eq_ignore_ascii_case(text));
                 words.iter().any(is_it)
             }
-            (Self::Pattern(patterns), Val::Str(text, _)) => {
+            (Self::Pattern(patterns), Val::Str(text)) => {
                 patterns.is_empty() || !all(patterns, |pattern| pattern.is_match(text).map(|yes| !yes))?
             }
             (Self::Regexp(only), Val::Regex(pattern)) => only.as_ref().is_none_or(|only| only == pattern),
@@ -207,7 +224,7 @@ impl Type {
 
 impl Plain {
     fn accepts(self, value: &Val) -> bool {
-        let is_scalar_data = matches!(value, Val::Bool(_) | Val::Int(_) | Val::Float(_) | Val::Str(..));
+        let is_scalar_data = matches!(value, Val::Bool(_) | Val::Int(_) | Val::Float(_) | Val::Str(_));
         match (self, value) {
             (Self::Any | Self::RichData, _) | (_, Val::Unknown(_)) => true,
             (Self::Undef | Self::Data, Val::Undef) | (Self::Default, Val::Default) => true,
@@ -218,7 +235,7 @@ impl Plain {
             }
             (Self::Scalar | Self::ScalarData | Self::Data, _) => is_scalar_data,
             (Self::Iterable, Val::Type(it)) => matches!(it.resolved(), Type::Integer(_) | Type::Enum(..)),
-            (Self::Iterable, _) => matches!(value, Val::Array(_) | Val::Hash(_) | Val::Str(..) | Val::Int(0..)),
+            (Self::Iterable, _) => matches!(value, Val::Array(_) | Val::Hash(_) | Val::Str(_) | Val::Int(0..)),
             _ => false,
         }
     }

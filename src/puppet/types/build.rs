@@ -105,7 +105,7 @@ impl Type {
                 Self::Around(Wrapper::Sensitive, Rc::new(Self::String(Size::default())))
             }
             (Self::Around(wrapper, _), [Val::Type(inner)]) => Self::Around(*wrapper, inner.clone()),
-            (Self::Around(wrapper, _), [Val::Str(word, _)]) => {
+            (Self::Around(wrapper, _), [Val::Str(word)]) => {
                 Self::Around(*wrapper, Rc::new(Self::Enum(vec![word.clone()], Letters::Exact)))
             }
             (Self::Foreign(_) | Self::Plain(Plain::Iterable), _) => self.clone(),
@@ -134,7 +134,7 @@ fn bounds<T: PartialOrd>(parameters: &[Val], read: fn(&Val) -> Option<T>) -> Opt
 pub fn patterns(parameter: &Val) -> Option<Vec<Arc<Pattern>>> {
     match parameter {
         Val::Regex(pattern) => Some(vec![pattern.clone()]),
-        Val::Str(source, _) => Some(vec![Arc::new(Pattern::new(source))]),
+        Val::Str(source) => Some(vec![Arc::new(Pattern::new(source))]),
         _ => match parameter.as_type()?.resolved() {
             Type::Pattern(patterns) => Some(patterns.clone()),
             Type::Regexp(pattern) => Some(pattern.iter().cloned().collect()),

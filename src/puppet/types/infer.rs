@@ -25,7 +25,7 @@ impl Type {
             Val::Bool(_) => Self::Boolean(None),
             Val::Int(number) => Self::Integer(bounds(*number, detail)),
             Val::Float(number) => Self::Float(bounds(*number, detail)),
-            Val::Str(..) => Self::String(Size::default()),
+            Val::Str(_) => Self::String(Size::default()),
             Val::Regex(pattern) => Self::Regexp((detail == Detail::Full).then(|| pattern.clone())),
             Val::Type(inner) => Self::Around(Wrapper::Type, inner.clone()),
             Val::Sensitive(inner) => Self::Around(Wrapper::Sensitive, Rc::new(Self::of(inner, Detail::General))),

@@ -133,7 +133,7 @@ impl Type {
 
     pub fn measure(&self) -> Measure {
         let parts: Vec<&Rc<Type>> = match self {
-            Self::Reference(reference) => return Val::Str(reference.title.clone(), reference.secrecy).measure(),
+            Self::Reference(reference) => return Val::text(&reference.title).measure(),
             Self::Array(inner, _) | Self::Around(_, inner) => vec![inner],
             Self::Hash(key, value, _) => vec![key, value],
             Self::Tuple(parts, _) | Self::Variant(parts) => parts.iter().collect(),

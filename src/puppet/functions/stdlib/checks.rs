@@ -49,7 +49,7 @@ pub const ALL: &[Function] = &[
             }
         }
         let plain = format!("validate_re: {} does not match {}", args.get(0).describe(), args.get(1));
-        fail(args.get(2).as_text().filter(|_| args.secrecy() == Default::default()).map_or(plain, ToString::to_string))
+        fail(args.get(2).as_text().map_or(plain, ToString::to_string))
     }),
     compiling("validate_legacy", 3..=MANY, |it, args| {
         // It fails only where the type and the old function both refuse the value.
@@ -97,12 +97,12 @@ fn is_bool(value: &Val) -> bool {
 }
 
 fn is_string(value: &Val) -> bool {
-    matches!(value, Val::Str(..) | Val::Undef)
+    matches!(value, Val::Str(_) | Val::Undef)
 }
 
 /// A number, or a string that spells it just as it prints.
 fn spells(value: &Val, number: Option<Val>) -> bool {
-    matches!(value, Val::Int(_) | Val::Float(_) | Val::Str(..))
+    matches!(value, Val::Int(_) | Val::Float(_) | Val::Str(_))
         && number.is_some_and(|it| it.to_string() == value.to_string())
 }
 

@@ -4,7 +4,7 @@ use indexmap::IndexSet;
 
 use super::super::iterate::{integers, items, like_the_first, require_few, served};
 use super::super::{Args, Function, MANY, compiling, shape, whole};
-use crate::puppet::data::{Entries, Flow, Stop, Val, fail, flatten, pair_up};
+use crate::puppet::data::{Entries, Flow, Stop, Val, fail, flatten, pair_up, secret};
 use crate::puppet::eval::{Compiler, entry};
 
 pub const ALL: &[Function] = &[
@@ -24,13 +24,14 @@ pub const ALL: &[Function] = &[
         args.array(0)?;
         args.blanked()
             .iter()
-            .map(|value| Ok(value.known()?.items()))
+            .map(|value| Ok(value.known_or_hidden()?.items()))
             .collect::<Flow<Vec<_>>>()
             .map(|parts| Val::array(parts.concat()))
     }),
     shape("any2array", 0..=MANY, |args| match args.blanked().as_slice() {
-        [Val::Str(text, _)] if text.is_empty() => Ok(Val::array(Vec::new())),
+        [Val::Str(text)] if text.is_empty() => Ok(Val::array(Vec::new())),
         [Val::Hash(entries)] => Ok(entries.iter().flat_map(|(key, value)| [key.clone(), value.clone()]).collect()),
+        [only] if only.is_filled_secret() => Ok(Val::array(vec![only.clone()])),
         [only] => Ok(Val::array(only.known()?.items().to_vec())),
         all => Ok(Val::array(all.to_vec())),
     }),
@@ -59,7 +60,7 @@ pub const ALL: &[Function] = &[
     shape("grep", 2..=2, |args| matching(args, true)),
     shape("reject", 2..=2, |args| matching(args, false)),
     shape("member", 2..=2, |args| match &args.blanked()[1] {
-        wanted @ (Val::Str(..) | Val::Int(_) | Val::Array(_)) if !wanted.items().is_empty() => {
+        wanted @ (Val::Str(_) | Val::Int(_) | Val::Array(_)) if !wanted.items().is_empty() => {
             let held = set(args, 0)?;
             Ok(Val::Bool(wanted.wholly_known()?.items().iter().all(|item| held.contains(item))))
         }
@@ -115,7 +116,11 @@ fn is_empty(value: &Val) -> bool {
 }
 
 fn first_given(values: &[Val]) -> Flow<Option<Val>> {
-    values.iter().find(|value| !is_empty(value)).map(|value| value.known().cloned()).transpose()
+    match values.iter().find(|value| !is_empty(value)) {
+        // An encrypted value is taken not to be empty, since nobody encrypts nothing.
+        Some(value) if value.is_filled_secret() || value.is_encrypted() => Ok(Some(value.clone())),
+        found => found.map(|value| value.known().cloned()).transpose(),
+    }
 }
 
 fn set<'a>(args: &'a Args, index: usize) -> Flow<IndexSet<&'a Val>> {
@@ -125,7 +130,7 @@ fn set<'a>(args: &'a Args, index: usize) -> Flow<IndexSet<&'a Val>> {
 
 fn whole_part(args: &Args, index: usize) -> Flow<i64> {
     match args.get(index) {
-        Val::Str(text, _) => text.parse().or_else(|_| args.wrong(index, "an integer")),
+        Val::Str(text) => text.parse().or_else(|_| args.wrong(index, "an integer")),
         _ => args.int(index),
     }
 }
@@ -157,7 +162,7 @@ fn merged_deeply(mut weaker: Entries, stronger: &Entries) -> Entries {
     for (key, strong) in stronger {
         let merged = match (weaker.get(key), strong) {
             (Some(Val::Hash(weak)), Val::Hash(strong)) => Val::hash(merged_deeply((***weak).clone(), strong)),
-            (Some(unknown @ Val::Unknown(_)), Val::Hash(_)) => unknown.clone(),
+            (Some(Val::Unknown(unknown)), Val::Hash(_)) if !unknown.is_text => unknown.clone().anything(),
             _ => strong.clone(),
         };
         weaker.insert(key.clone(), merged);
@@ -188,9 +193,9 @@ fn delete(args: &Args) -> Flow<Val> {
         .flatten()
         .collect();
     match args.get(0) {
-        Val::Str(text, _) => {
+        Val::Str(text) => {
             let rest = dropped.iter().fold(text.to_string(), |text, part| text.replace(&part.to_string(), ""));
-            Ok(Val::Str(rest.into(), args.secrecy()))
+            Ok(Val::text(rest))
         }
         _ => without(args, |key, _| Ok(dropped.contains(key.wholly_known()?))),
     }
@@ -205,11 +210,9 @@ fn matching(args: &Args, wanted: bool) -> Flow<Val> {
 fn relabelled(args: &Args, before: &str, after: &str) -> Flow<Val> {
     super::super::text::require_room((before.len() + after.len()).saturating_mul(args.get(0).children().count()))?;
     let label = |item: &Val| match item {
+        _ if item.is_hidden() => Ok(secret::joined(&[Val::text(before), item.clone(), Val::text(after)])),
         Val::Unknown(_) => Ok(item.clone()),
-        _ => Ok(Val::Str(
-            format!("{before}{}{after}", item.wholly_known()?.ruby_text()).into(),
-            item.secrecy().max(args.get(1).secrecy()),
-        )),
+        _ => Ok(Val::text(format!("{before}{}{after}", item.wholly_known()?.ruby_text()))),
     };
     match args.get(0) {
         Val::Hash(entries) => entries.iter().map(|(key, value)| Ok((label(key)?, value.clone()))).collect(),

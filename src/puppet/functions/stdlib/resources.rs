@@ -27,7 +27,7 @@ pub const ALL: &[Function] = &[
         if it.variable("module_name", args.at)? == it.variable("caller_module_name", args.at)? {
             return Ok(Val::Undef);
         }
-        fail(args.text_or(0, &format!("{} is private", it.table[it.container()].reference.masked()))?)
+        fail(args.text_or(0, &format!("{} is private", it.table[it.container()].reference))?)
     }),
     shape("deprecation", 2..=3, nothing),
     compiling("fact", 1..=1, |it, args| fact(it, args.text(0)?, args)),
@@ -78,7 +78,7 @@ fn exists_with(compiler: &Compiler, reference: &Reference, wanted: &Entries) -> 
 
 fn ensure(compiler: &mut Compiler, kind: &str, titles: &Val, attributes: &Entries, args: &Args) -> Flow<()> {
     for title in titles.flattened() {
-        let reference = title.known().ok().map(|it| Reference::new(kind, &it.to_string().into(), it.secrecy()));
+        let reference = title.known().ok().map(|it| Reference::new(kind, &it.to_string().into()));
         if !reference.map_or(Ok(false), |reference| exists_with(compiler, &reference, attributes))? {
             create(compiler, kind, &[title], [&Val::hash(attributes.clone())], args)?;
         }

@@ -17,7 +17,7 @@ pub const ALL: &[Function] = &[
     whole("num2bool", 1..=1, |args| Ok(Val::Bool(args.get(0).to_number()?.as_float() >= 1.0))),
     whole("any2bool", 1..=1, |args| match (args.get(0), args.get(0).to_number()) {
         (_, Ok(number)) => Ok(Val::Bool(number.as_float() >= 1.0)),
-        (Val::Str(..), _) => truth(args, 0).map(Val::Bool),
+        (Val::Str(_), _) => truth(args, 0).map(Val::Bool),
         (other, _) => other.is_true().map(Val::Bool),
     }),
     whole("bool2str", 1..=3, |args| match args.get(0) {
@@ -156,7 +156,7 @@ fn base64(args: &Args) -> Flow<Val> {
 }
 
 fn to_bytes(args: &Args) -> Flow<Val> {
-    let Val::Str(text, _) = args.get(0) else { return Ok(args.get(0).clone()) };
+    let Val::Str(text) = args.get(0) else { return Ok(args.get(0).clone()) };
     let (number, unit) =
         text.split_at(text.find(|it: char| !it.is_ascii_digit() && !".e+-".contains(it)).unwrap_or(text.len()));
     let power = match unit.trim_start().chars().next() {
