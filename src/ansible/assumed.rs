@@ -63,10 +63,14 @@ pub fn join_groups(inventory: &mut Inventory, assumptions: &Assumptions) -> Resu
 }
 
 impl AnsibleFleet {
+    pub fn is_made_up(&self, node: NodeId) -> bool {
+        self.options.has("made-up-hosts") && self.inventory.host(node).source == Source::named(MADE_UP)
+    }
+
     /// Adds a note to each key for which an assumption matters.
     pub fn note_assumptions(&self, node: NodeId, trace: &mut Trace) {
         let name = self.inventory.nodes.name(node);
-        if self.inventory.host(node).source == Source::named(MADE_UP) {
+        if self.is_made_up(node) {
             trace.note_all(Note::Assumed { text: format!("{name} is a made-up host, in this one group"), at: None });
         }
         let assumed = self.facts.assumptions.of(name);

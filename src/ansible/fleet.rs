@@ -11,7 +11,7 @@ use super::loader::{Loader, VarsFile};
 use super::pattern::{self, Written};
 use super::playbook::{Play, Playbook};
 use super::resolve::SharedFolds;
-use super::sources::Given;
+use super::sources::{Given, SourceOutcome};
 use super::vars_dir::{Beside, Besides};
 use crate::diagnostic::Result;
 use crate::fleet::check::Checks;
@@ -30,6 +30,8 @@ pub struct AnsibleFleet {
     pub outside: Outside,
     pub loader: Loader,
     pub given: Vec<Given>,
+    /// How each file among the sources fared.
+    pub outcomes: Vec<SourceOutcome>,
     pub inventory: Arc<Inventory>,
     /// An inventory plugin ran, so that groups may depend on any variable or fact.
     pub has_plugins: bool,
@@ -50,9 +52,16 @@ pub struct AnsibleFleet {
 }
 
 impl AnsibleFleet {
-    /// The play in which a node is shown; `None` without a playbook.
+    /// The play in which a node is shown. A host that no chosen play targets still reads the
+    /// inventory's files, so it is seen without a play, unless the user asked for it by name.
     pub fn play_of(&self, node: NodeId) -> Result<Option<&Play>> {
-        self.playbook.as_ref().map(|playbook| playbook.play_of(node, &self.inventory)).transpose()
+        let Some(playbook) = &self.playbook else { return Ok(None) };
+        let play = playbook.play_of(self.inventory.actual(node));
+        let name = self.inventory.nodes.name(node);
+        if play.is_none() && self.options.asked.iter().any(|asked| asked == name.as_str()) {
+            return Err(playbook.leaves_out(node, name));
+        }
+        Ok(play)
     }
 
     pub fn beside_playbook<'a>(&'a self, play: Option<&'a Play>) -> &'a Arc<Beside> {
@@ -105,6 +114,12 @@ impl Fleet for AnsibleFleet {
             selection.nodes = playbook.hosts.iter().copied().filter(|node| is_selected[node.index()]).collect();
         }
         Ok(selection)
+    }
+
+    fn everyone(&self, _cx: &mut Cx) -> std::result::Result<Vec<NodeId>, PatternError> {
+        let targeted = self.playbook.iter().flat_map(|playbook| &playbook.hosts).copied();
+        let implicit = targeted.filter(|node| self.inventory.is_implicit(*node));
+        Ok(self.inventory.listed_hosts().chain(implicit).collect())
     }
 
     fn limit(&self, pattern: &str, _cx: &mut Cx) -> Selected {

@@ -159,7 +159,8 @@ impl Secrecy {
         match self {
             Self::Public => error,
             Self::Decrypted => {
-                Diagnostic { origin: error.origin, ..Diagnostic::new("the decrypted text is malformed at this line") }
+                let hushed = Diagnostic::new("the decrypted text is malformed at this line").with_kind(error.kind);
+                Diagnostic { origin: error.origin, ..hushed }
             }
         }
     }

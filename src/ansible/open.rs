@@ -36,7 +36,7 @@ impl AnsibleFleet {
 
         let mut reader = Reader::new(&config, &loader, &facts, &extra_vars, options, outside, cx);
         let has_parsed = reader.read_all(&given)?;
-        let Reader { mut inventory, statuses: read, directories, has_plugins, .. } = reader;
+        let Reader { mut inventory, statuses: read, outcomes, directories, has_plugins, .. } = reader;
         statuses.extend(read);
         let besides = Besides::default();
         let beside_sources: Vec<_> = directories.iter().map(|directory| besides.of(directory, &config)).collect();
@@ -63,6 +63,7 @@ impl AnsibleFleet {
             config,
             loader,
             given,
+            outcomes,
             besides,
             beside_sources,
             beside_project,

@@ -13,21 +13,25 @@ use crate::value::KeyPath;
 
 impl AnsibleFleet {
     pub fn places_for(&self, node: NodeId, key: &KeyPath) -> Result<Vec<Place>> {
-        let (node, beside) = (self.inventory.actual(node), self.beside_last_source());
+        let node = self.inventory.actual(node);
+        let beside = self.beside_last_source();
         let mut groups = self.inventory.groups_of(node);
         groups.retain(|group| *group != GroupId::ALL);
         let groups = [GroupId::ALL].into_iter().chain(groups);
-        let owners = groups.map(|group| (&beside.group_vars, &self.inventory.group(group).name));
+        let of_groups = groups.map(|group| (&beside.group_vars, &self.inventory.group(group).name));
+        // No real host would read the file of a made-up one.
+        let of_host = (!self.is_made_up(node)).then(|| (&beside.host_vars, self.inventory.nodes.name(node)));
         let top = KeyPath::top(key.root());
         let sets_key = |file: &&VarsFile| file.data().is_some_and(|data| top.find(data).is_some());
         let mut places = Vec::new();
-        for (directory, name) in owners.chain([(&beside.host_vars, self.inventory.nodes.name(node))]) {
+        for (directory, name) in of_groups.chain(of_host) {
             let files = directory.load(name, &self.loader)?.files;
             let readable = || files.iter().rfind(|file| file.data().is_some());
-            places.push(match files.iter().rfind(sets_key).or_else(readable).or(files.last()) {
-                Some(file) => Place { file: file.source, exists: true },
-                None => Place { file: directory.new_file(name, &self.loader.files), exists: false },
-            });
+            if let Some(file) = files.iter().rfind(sets_key).or_else(readable).or(files.last()) {
+                places.push(Place { file: file.source, exists: true });
+            } else if let Some(file) = directory.new_file(name, &self.loader.files) {
+                places.push(Place { file, exists: false });
+            }
         }
         Ok(places)
     }

@@ -305,8 +305,9 @@ impl AnsibleFleet {
         if found.files.is_empty()
             && fold.is_watched()
             && directory.path.parent() == Some(&self.beside_last_source().directory)
+            && let Some(file) = directory.new_file(name, &self.loader.files)
         {
-            fold.file(standing, &VarsFile::absent(directory.new_file(name, &self.loader.files)));
+            fold.file(standing, &VarsFile::absent(file));
         }
     }
 

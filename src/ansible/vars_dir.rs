@@ -28,6 +28,8 @@ pub struct VarsDir {
     pub path: PathBuf,
     /// The endings to try, in order.
     endings: Vec<String>,
+    /// The endings of the files that are read inside a name's directory.
+    inner_endings: Vec<String>,
     listing: OnceLock<Option<Arc<Listing>>>,
     shared: Memo<Text, Result<Arc<Found>>>,
 }
@@ -51,18 +53,35 @@ impl Besides {
 
 impl Beside {
     fn new(directory: &Path, config: &Config) -> Self {
-        let dotted = |ending: &String| if ending.contains('.') { ending.clone() } else { format!(".{ending}") };
-        let endings: Vec<_> = [String::new()].into_iter().chain(config.yaml_extensions.iter().map(dotted)).collect();
-        let [group_vars, host_vars] =
-            ["group_vars", "host_vars"].map(|name| VarsDir::new(directory.join(name), &endings));
-        Self { directory: directory.to_owned(), group_vars, host_vars }
+        let endings: Vec<String> = [String::new()].into_iter().chain(config.yaml_extensions.clone()).collect();
+        Self {
+            directory: directory.to_owned(),
+            group_vars: VarsDir::new(directory.join("group_vars"), &endings),
+            host_vars: VarsDir::new(directory.join("host_vars"), &endings),
+        }
     }
 }
 
 impl VarsDir {
-    pub fn new(path: PathBuf, endings: &[impl ToString]) -> Self {
-        let endings = endings.iter().map(ToString::to_string).collect();
-        Self { path, endings, listing: OnceLock::new(), shared: Memo::default() }
+    /// Ansible adds the dot that an ending lacks after a name, but not inside a name's directory.
+    pub fn new(path: PathBuf, written: &[impl AsRef<str>]) -> Self {
+        let mut endings = Vec::new();
+        let mut inner_endings = Vec::new();
+        for ending in written.iter().map(AsRef::as_ref) {
+            if ending.is_empty() || ending.contains('.') {
+                endings.push(ending.to_owned());
+                inner_endings.push(ending.to_owned());
+            } else {
+                endings.push(format!(".{ending}"));
+            }
+        }
+        Self { path, endings, inner_endings, listing: OnceLock::new(), shared: Memo::default() }
+    }
+
+    /// The name without its ending, if that is one of those that are tried.
+    pub fn stem<'a>(&self, file_name: &'a str) -> Option<&'a str> {
+        let mut endings = self.endings.iter().filter(|ending| !ending.is_empty());
+        endings.find_map(|ending| file_name.strip_suffix(ending.as_str()))
     }
 
     /// The first spelling of the name that exists, or the files in it if that is a directory.
@@ -102,24 +121,26 @@ impl VarsDir {
         self.shared.get_or_make(name, || self.load(name, loader).map(Arc::new))
     }
 
-    /// The file to create for a name that has none.
-    pub fn new_file(&self, name: &str, files: &Snapshot) -> Source {
-        let ending = self.endings.iter().find(|ending| !ending.is_empty()).map_or("", String::as_str);
-        let own = self.path.join(name);
-        files.source(if files.is_dir(&own) {
-            own.join(format!("main{ending}"))
-        } else {
-            self.path.join(format!("{name}{ending}"))
-        })
+    /// The file to create for a name that has none, if Ansible would read one.
+    pub fn new_file(&self, name: &str, files: &Snapshot) -> Option<Source> {
+        // A name that starts with a slash is the path of a chroot, for which Ansible reads no file.
+        if name.starts_with('/') || files.is_file(&self.path) {
+            return None;
+        }
+        let mut spellings = self.endings.iter().map(|ending| self.path.join(format!("{name}{ending}")));
+        let path = match spellings.find(|path| files.is_dir(path)) {
+            Some(directory) => directory.join(format!("main{}", first_ending(&self.inner_endings))),
+            None => self.path.join(format!("{name}{}", first_ending(&self.endings))),
+        };
+        Some(files.source(path))
     }
 
     /// The names that have a file or a directory here.
     pub fn names(&self, files: &Snapshot) -> Vec<String> {
         let entries = self.listing(files).into_iter().flat_map(Listing::entries);
         let names = entries.filter(|entry| !entry.name.starts_with('.')).filter_map(|entry| {
-            let mut endings = self.endings.iter().filter(|ending| !ending.is_empty());
             let is_bare = entry.kind == Kind::Directory || !entry.name.contains(['.', '~']);
-            endings.find_map(|ending| entry.name.strip_suffix(ending.as_str())).or(is_bare.then_some(&entry.name))
+            self.stem(&entry.name).or(is_bare.then_some(&entry.name))
         });
         names.map(str::to_owned).collect()
     }
@@ -170,7 +191,7 @@ impl VarsDir {
             let ending = extension(&path);
             match entry.kind {
                 Kind::Directory if ending.is_empty() => self.walk(&path, depth + 1, limit, loader, found)?,
-                _ if !self.endings.iter().any(|known| known == ending) => {}
+                _ if !self.inner_endings.iter().any(|known| known == ending) => {}
                 Kind::File => found.files.push(loader.variables(&path)?),
                 Kind::Dangling => found.dangling.push(dangling(loader.files.source(&path))),
                 _ => {}
@@ -189,8 +210,13 @@ impl WalkLimit {
         let message =
             format!("directories go past the limit of {MAX_WALK_DEPTH} levels or {MAX_WALK_DIRECTORIES} in all");
         Err(Diagnostic::at(directory.whole(), message)
-            .with_help("a link here probably leads back to a directory above it"))
+            .with_help("a link here probably leads back to a directory above it")
+            .cannot_know())
     }
+}
+
+fn first_ending(endings: &[String]) -> &str {
+    endings.iter().find(|ending| !ending.is_empty()).map_or("", String::as_str)
 }
 
 /// With its dot; empty if there is none.

@@ -86,6 +86,12 @@ pub trait Fleet: Send + Sync {
     /// the whole fleet.
     fn select(&self, pattern: Option<&str>, cx: &mut Cx) -> std::result::Result<Selection, PatternError>;
 
+    /// Every node that reads the project's files. That is more than `select(None)` gives where an
+    /// option narrows the view, as a playbook does. `data`, `lookup` and `places` answer for each.
+    fn everyone(&self, cx: &mut Cx) -> std::result::Result<Vec<NodeId>, PatternError> {
+        Ok(self.select(None, cx)?.nodes)
+    }
+
     /// The nodes that `--limit` lets through.
     fn limit(&self, pattern: &str, cx: &mut Cx) -> std::result::Result<Selection, PatternError> {
         self.select(Some(pattern), cx)

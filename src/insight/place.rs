@@ -43,7 +43,7 @@ impl Advice {
     pub fn ask(fleet: &dyn Fleet, wanted: &[NodeId], key: &str, cx: &mut Cx) -> Result<Self> {
         let wanted = fleet.nodes().by_name(wanted.to_vec());
         let is_wanted: HashSet<NodeId> = wanted.iter().copied().collect();
-        let everyone = fleet.select(None, cx).map_err(|error| error.in_pattern(""))?.nodes;
+        let everyone = fleet.everyone(cx).map_err(|error| error.in_pattern(""))?;
         let everyone: OrderedSet<NodeId> = wanted.iter().copied().chain(everyone).collect();
         let (path, sample) = sample(fleet, &everyone, key, cx)?;
 

@@ -6,6 +6,7 @@ use std::net::Ipv6Addr;
 use smallvec::{SmallVec, smallvec};
 
 use super::MAX_HOSTS;
+use crate::diagnostic::{Diagnostic, Result};
 use crate::format::scan::Stops;
 
 const LETTERS: &str = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
@@ -27,22 +28,23 @@ pub fn parse(text: &str) -> Option<(&str, Option<i64>)> {
 }
 
 /// The names that a source's entry stands for, and their port.
-pub fn expand(text: &str) -> Result<(Names<'_>, Option<i64>), String> {
+pub fn expand(text: &str) -> Result<(Names<'_>, Option<i64>)> {
     let is_special = PORT_OR_RANGE.are_in(text);
     let (pattern, port) = (is_special && text.contains(':')).then(|| parse(text)).flatten().unwrap_or((text, None));
     if !is_special || !pattern.contains('[') {
         return Ok((smallvec![pattern.into()], port));
     }
     if pattern.len() > MAX_RANGED_NAME_BYTES {
-        return Err(format!("a name with ranges is longer than the limit of {MAX_RANGED_NAME_BYTES} bytes"));
+        let message = format!("a name with ranges is longer than the limit of {MAX_RANGED_NAME_BYTES} bytes");
+        return Err(Diagnostic::new(message).cannot_know());
     }
     let mut pieces = pattern.split('[');
     let head = pieces.next().unwrap_or_default();
     let ranges = pieces.map(|piece| {
-        let (bounds, tail) = piece.split_once(']').ok_or("a host range lacks its ]")?;
+        let (bounds, tail) = piece.split_once(']').ok_or_else(|| Diagnostic::new("a host range lacks its ]"))?;
         Ok((range(bounds)?, tail))
     });
-    let ranges = ranges.collect::<Result<Vec<_>, String>>()?;
+    let ranges = ranges.collect::<Result<Vec<_>>>()?;
     if ranges.iter().fold(1, |count: usize, (items, _)| count.saturating_mul(items.len().max(1))) > MAX_HOSTS {
         return Err(too_many());
     }
@@ -53,26 +55,32 @@ pub fn expand(text: &str) -> Result<(Names<'_>, Option<i64>), String> {
 }
 
 /// What `begin:end` or `begin:end:step` counts through.
-fn range(bounds: &str) -> Result<Vec<String>, String> {
+fn range(bounds: &str) -> Result<Vec<String>> {
     let (begin, end, step) = match bounds.split(':').collect::<Vec<_>>()[..] {
         [begin, end] => (begin, end, "1"),
         [begin, end, step] => (begin, end, step),
-        _ => return Err("a host range is written [begin:end] or [begin:end:step]".into()),
+        _ => return Err(Diagnostic::new("a host range is written [begin:end] or [begin:end:step]")),
     };
     if end.is_empty() {
-        return Err("a host range needs an end".into());
+        return Err(Diagnostic::new("a host range needs an end"));
     }
     let begin = if begin.is_empty() { "0" } else { begin };
     let width = if begin.len() > 1 && begin.starts_with('0') { begin.len() } else { 0 };
     if width > 0 && end.len() != width {
-        return Err("a host range that is padded with zeros needs a begin and an end of equal length".into());
+        return Err(Diagnostic::new("a host range that is padded with zeros needs a begin and an end of equal length"));
     }
-    let number = |text: &str| text.trim().parse::<i64>().map_err(|_| "a host range takes numbers or single letters");
-    let step = Some(number(step)?).filter(|step| *step != 0).ok_or("a host range's step cannot be 0")?;
+    let number = |text: &str| {
+        text.trim().parse::<i64>().map_err(|_| Diagnostic::new("a host range takes numbers or single letters"))
+    };
+    let step = Some(number(step)?)
+        .filter(|step| *step != 0)
+        .ok_or_else(|| Diagnostic::new("a host range's step cannot be 0"))?;
     let stride = step.unsigned_abs() as usize;
     if let (Some(first), Some(last)) = (LETTERS.find(begin), LETTERS.find(end)) {
-        let letters =
-            LETTERS.get(first..=last).filter(|_| first <= last).ok_or("a range of letters cannot run backwards")?;
+        let letters = LETTERS
+            .get(first..=last)
+            .filter(|_| first <= last)
+            .ok_or_else(|| Diagnostic::new("a range of letters cannot run backwards"))?;
         return Ok(letters.chars().step_by(stride).filter(|_| step > 0).map(String::from).collect());
     }
     let (begin, end) = (number(begin)?, number(end)?);
@@ -87,8 +95,8 @@ fn range(bounds: &str) -> Result<Vec<String>, String> {
     })
 }
 
-fn too_many() -> String {
-    format!("this host range gives more than the limit of {MAX_HOSTS} hosts")
+fn too_many() -> Diagnostic {
+    Diagnostic::new(format!("this host range gives more than the limit of {MAX_HOSTS} hosts")).cannot_know()
 }
 
 fn is_host_name(name: &str) -> bool {

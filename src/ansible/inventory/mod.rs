@@ -176,7 +176,7 @@ impl Inventory {
             return Err(Diagnostic::at(at, "a host's name cannot be empty"));
         }
         if self.listed == MAX_HOSTS {
-            return Err(Diagnostic::at(at, format!("there are more hosts than the limit of {MAX_HOSTS}")));
+            return Err(Diagnostic::at(at, format!("there are more hosts than the limit of {MAX_HOSTS}")).cannot_know());
         }
         let port = port.filter(|port| *port != 0).map(|port| Value::new(Kind::Int(port), at));
         let variables = port.into_iter().map(|port| ("ansible_port".into(), self.reading.1.guarded(&port))).collect();

@@ -59,7 +59,8 @@ impl Reader<'_> {
                 return Err(Diagnostic::at(
                     entry.origin,
                     format!("there are more plays than the limit of {MAX_PLAYS}"),
-                ));
+                )
+                .cannot_know());
             }
             let directory = path.parent().unwrap_or(Path::new(""));
             match action_of(entry, &["import_playbook"]) {

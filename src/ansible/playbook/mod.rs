@@ -15,7 +15,6 @@ pub use roles::Roles;
 
 use super::config::expand_path;
 use super::fleet::AnsibleFleet;
-use super::inventory::Inventory;
 use super::loader::VarsFile;
 use super::pattern;
 use super::vars_dir::Beside;
@@ -88,21 +87,21 @@ impl Playbook {
         self.plays.iter().filter(|play| self.only.is_none_or(|only| only + 1 == play.number))
     }
 
-    pub fn play_of(&self, node: NodeId, inventory: &Inventory) -> Result<&Play> {
-        let position = self.shown_in[inventory.actual(node).index()];
-        position.map(|position| &self.plays[position]).ok_or_else(|| {
-            let name = inventory.nodes.name(node);
-            let error = match self.only {
-                Some(only) => {
-                    Diagnostic::at(self.plays[only].origin, format!("play {} does not target {name}", only + 1))
-                }
-                None => Diagnostic::new(format!("no play of {} targets {name}", self.path.display())),
-            };
-            match self.plays.iter().find(|play| play.hosts.contains(&node)) {
-                Some(play) => error.with_help(format!("--play {} does: {}", play.number, play.name)),
-                None => error,
-            }
-        })
+    /// The first chosen play that targets the host.
+    pub fn play_of(&self, node: NodeId) -> Option<&Play> {
+        self.shown_in[node.index()].map(|position| &self.plays[position])
+    }
+
+    /// The error for a host that no chosen play targets.
+    pub fn leaves_out(&self, node: NodeId, name: &str) -> Diagnostic {
+        let error = match self.only {
+            Some(only) => Diagnostic::at(self.plays[only].origin, format!("play {} does not target {name}", only + 1)),
+            None => Diagnostic::new(format!("no play of {} targets {name}", self.path.display())),
+        };
+        match self.plays.iter().find(|play| play.hosts.contains(&node)) {
+            Some(play) => error.with_help(format!("--play {} does: {}", play.number, play.name)),
+            None => error,
+        }
     }
 }
 

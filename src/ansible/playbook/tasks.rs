@@ -115,7 +115,7 @@ impl<'a> Walk<'a> {
     pub fn count_step(&mut self, at: Origin) -> Result<()> {
         self.steps += 1;
         let message = || format!("the play loads more roles and task files than the limit of {MAX_STEPS}");
-        if self.steps > MAX_STEPS { Err(Diagnostic::at(at, message())) } else { Ok(()) }
+        if self.steps > MAX_STEPS { Err(Diagnostic::at(at, message()).cannot_know()) } else { Ok(()) }
     }
 
     /// A name, with what is known before there are hosts: the play's variables and the role's own.
@@ -195,7 +195,9 @@ impl<'a> Walk<'a> {
             Ok(name) => name,
             Err(cause) => {
                 let message = format!("these tasks may import roles, and their file is unknown: {}", cause.message);
-                self.play.missed.gap(Diagnostic::at(written.origin, message).with_help("give it with -e"));
+                self.play
+                    .missed
+                    .gap(Diagnostic::at(written.origin, message).with_help("give it with -e").cannot_know());
                 return Ok(());
             }
         };

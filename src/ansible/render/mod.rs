@@ -117,10 +117,14 @@ impl AnsibleFleet {
     ) -> Result<Value> {
         let name = match self.scope(node, play, data).before_play().finished(&"this name".into(), written) {
             Outcome::Omitted => Value::new(Kind::Null, written.origin),
-            other => other.known().map_err(|cause| Diagnostic::at(written.origin, cause.message))?,
+            other => {
+                other.known().map_err(|cause| Diagnostic::at(written.origin, cause.message).with_kind(cause.kind))?
+            }
         };
         if name.any(&|piece| matches!(piece.kind, Kind::Secret(_) | Kind::Encrypted(_))) {
-            return Err(Diagnostic::at(written.origin, "this name is made from a secret, and would show it"));
+            return Err(
+                Diagnostic::at(written.origin, "this name is made from a secret, and would show it").cannot_know()
+            );
         }
         Ok(name)
     }

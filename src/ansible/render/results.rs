@@ -58,8 +58,11 @@ impl Outcome {
             }
         }
         match self {
-            Self::Data(value) => reason(&value).map(Diagnostic::new).map_or(Ok(value), Err),
-            Self::Omitted => Err(Diagnostic::new("it is omit, which only a task's argument can be")),
+            Self::Data(value) => match reason(&value) {
+                Some(reason) => Err(Diagnostic::new(reason).cannot_know()),
+                None => Ok(value),
+            },
+            Self::Omitted => Err(Diagnostic::new("it is omit, which only a task's argument can be").cannot_know()),
             Self::Undefined(cause) | Self::Failed(cause) => Err(cause),
         }
     }
@@ -116,13 +119,14 @@ pub fn without_omitted(object: &Object) -> Result<Object> {
 
 /// The result of a template that is itself a secret, so that no message may quote it.
 pub fn discreet(result: Result<Object>, origin: Origin) -> Result<Object> {
-    let cause = |what: &str| Box::new(Diagnostic::at(origin, format!("a template in an encrypted file {what}")));
+    let message = |what: &str| format!("a template in an encrypted file {what}");
+    let reworded = |kind, what| Box::new(Diagnostic::at(origin, message(what)).with_kind(kind));
     match result.and_then(|object| object.peek().and_then(|_| object.is_defined_or_fail()).map(|()| object)) {
         Ok(object) => Ok(object.into_secret()),
         Err(Error::Encrypted) => Err(Error::Encrypted),
-        Err(Error::Undefined(_)) => Err(Error::Undefined(cause("needs something undefined"))),
-        Err(Error::Unknown(_)) => Err(Error::unknown(cause("needs something unknown").message)),
-        Err(_) => Err(Error::Failed(cause("fails"))),
+        Err(Error::Undefined(cause)) => Err(Error::Undefined(reworded(cause.kind, "needs something undefined"))),
+        Err(Error::Unknown(_)) => Err(Error::unknown(message("needs something unknown"))),
+        Err(other) => Err(Error::Failed(reworded(Diagnostic::from(other).kind, "fails"))),
     }
 }
 

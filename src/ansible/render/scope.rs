@@ -268,7 +268,7 @@ impl<'a> Scope<'a> {
         }
         self.depend_on_host();
         let message = format!("this host's templates take more than the limit of {BUDGETS_OF_HOST} whole budgets");
-        Err(Diagnostic::at(at, message).into())
+        Err(Error::past_limit(message).or_at(at))
     }
 
     /// What this host, or another with the same inputs, has made of the template.

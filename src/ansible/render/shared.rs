@@ -118,7 +118,10 @@ pub fn without_header(text: &str, mut syntax: Syntax, at: Origin) -> Result<(&st
             "trim_blocks" => syntax.trim_blocks = is_on,
             "lstrip_blocks" => syntax.lstrip_blocks = is_on,
             "keep_trailing_newline" => syntax.keep_trailing_newline = is_on,
-            other => return Err(Diagnostic::at(at, format!("the setting {other} of {HEADER} is not supported"))),
+            other => {
+                let message = format!("the setting {other} of {HEADER} is not supported");
+                return Err(Diagnostic::at(at, message).cannot_know());
+            }
         }
     }
     Ok((body, syntax))

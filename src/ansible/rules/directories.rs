@@ -1,5 +1,6 @@
 //! What lies in `group_vars` and `host_vars`, and never reaches a host.
 
+use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
@@ -31,8 +32,8 @@ passes over other extensions, and in an inventory directory over `*.cfg` and, up
     group_vars/web/tls.conf
 
 Move its variables into the file that is read, or rename it. Left alone are hidden files, backups and notes (`~`,
-`.bak`, `.orig`, `.old`, `.disabled`, `.swp`, `.retry`, `.md`, `.txt`, `.example`, `.sample`, `.dist`), and a file that
-a link leads to or whose path the project spells out.",
+`.bak`, `.orig`, `.old`, `.disabled`, `.swp`, `.retry`, `.md`, `.txt`, `.license`, `.example`, `.sample`, `.dist`), and a
+file that a link leads to or whose path the project spells out.",
 };
 
 pub static UNKNOWN_GROUP: Rule = Rule {
@@ -74,6 +75,9 @@ const MAX_SUGGESTIONS: usize = 100;
 const DATA_ENDINGS: [&str; 12] =
     [".yml", ".yaml", ".json", ".ym", ".yam", ".yamll", ".ini", ".conf", ".cfg", ".toml", ".vars", ".vault"];
 
+/// Files that explain a directory.
+const NOTES: [&str; 5] = ["README", "LICENSE", "COPYING", "NOTICE", "TODO"];
+
 /// All that is spelled like one name in one `group_vars` or `host_vars`.
 pub struct Entry {
     /// The directory beside which it lies.
@@ -103,9 +107,7 @@ impl AnsibleChecks<'_> {
         let mut by_name: IndexMap<&str, Vec<_>> = IndexMap::new();
         for entry in listing.entries().iter().filter(|entry| !is_meant_to_be_skipped(&entry.name)) {
             let path = directory.path.join(entry.name.as_str());
-            let ending = extension(&path);
-            let is_valid = self.fleet.config.yaml_extensions.iter().any(|known| known == ending);
-            let name = entry.name.strip_suffix(ending).filter(|_| is_valid && !has(self.fleet, is_group, &entry.name));
+            let name = directory.stem(&entry.name).filter(|_| !has(self.fleet, is_group, &entry.name));
             by_name.entry(name.unwrap_or(&entry.name)).or_default().push((path, entry.kind));
         }
         let entry = |(name, spellings): (&str, _)| {
@@ -120,6 +122,46 @@ impl AnsibleChecks<'_> {
 
     pub(super) fn is_named(&self, entry: &Entry) -> bool {
         self.is_real(entry, &entry.name)
+    }
+
+    /// The entry's files that hold variables. Without a YAML extension, only the name of a group or
+    /// host tells a file of variables from a licence or a certificate.
+    pub(super) fn variables_of<'e>(&self, entry: &'e Entry) -> impl Iterator<Item = &'e PathBuf> {
+        let has_readers = OnceCell::new();
+        entry.read.iter().filter(move |path| {
+            self.has_yaml_extension(path) || *has_readers.get_or_init(|| self.may_have_readers(entry))
+        })
+    }
+
+    /// The entry's fault, if Ansible could come upon it.
+    pub(super) fn fault_of<'e>(&self, entry: &'e Entry) -> Option<&'e Diagnostic> {
+        let fault = entry.fault.as_ref()?;
+        let is_yaml = || entry.spellings.iter().any(|(path, _)| self.has_yaml_extension(path));
+        let may_be_read =
+            self.is_named(entry) || (self.missing_hosts().is_some() && (is_yaml() || self.could_be_a_name(entry)));
+        may_be_read.then_some(fault)
+    }
+
+    fn has_yaml_extension(&self, path: &Path) -> bool {
+        self.fleet.beside_project.group_vars.stem(&path.to_string_lossy()).is_some()
+    }
+
+    fn may_have_readers(&self, entry: &Entry) -> bool {
+        if self.is_named(entry) {
+            return true;
+        }
+        let is_loaded = entry.read.iter().any(|path| self.code().could_load(self.files.source(path)));
+        let may_come = self.missing_hosts().is_some() || self.code().could_make(entry.is_group, &entry.name);
+        is_loaded || (may_come && self.could_be_a_name(entry))
+    }
+
+    /// Whether a group or host that is not known here could have the entry's name. `web.license`
+    /// and `web1.crt` are files about another name, and `README` is about none.
+    fn could_be_a_name(&self, entry: &Entry) -> bool {
+        let ending = extension(Path::new(&entry.name));
+        let stem = entry.name.strip_suffix(ending).unwrap_or(&entry.name);
+        let is_about_another = !ending.is_empty() && (entry.is_group || self.is_real(entry, stem));
+        !is_about_another && !NOTES.contains(&stem)
     }
 
     fn is_real(&self, entry: &Entry, name: &str) -> bool {
@@ -171,7 +213,7 @@ impl AnsibleChecks<'_> {
             DATA_ENDINGS.contains(&ending.to_lowercase().as_str()) || (*is_group && self.missing_hosts().is_none());
         let stem = name.strip_suffix(ending).filter(|stem| !is_named && is_certain && self.is_real(entry, stem));
         let is_made = || self.code().could_make(*is_group, name);
-        if !is_named && stem.is_none() && (name == "README" || is_made()) {
+        if !is_named && stem.is_none() && (NOTES.contains(&name.as_str()) || is_made()) {
             return Vec::new();
         }
         let finding = |path: &Path| {

@@ -8,10 +8,10 @@ use indexmap::{IndexMap, IndexSet};
 use super::AnsibleChecks;
 use crate::ansible::detect::{has_variables, is_inventory};
 use crate::ansible::fleet::AnsibleFleet;
-use crate::ansible::sources::{Given, is_program};
+use crate::ansible::sources::{Given, Parser, SourceOutcome, is_program};
 use crate::ansible::vars_dir::Beside;
 use crate::fleet::check::{Audit, DataFile, Form, is_meant_to_be_skipped, load_error};
-use crate::fleet::{Cx, SourceState, SourceStatus};
+use crate::fleet::{Cx, SourceState};
 use crate::outside::Consent;
 use crate::project::Kind;
 use crate::value::{Key, Source, Value};
@@ -48,16 +48,9 @@ impl AnsibleChecks<'_> {
         })
     }
 
-    /// How each file among the sources fared.
-    pub(super) fn sources(&self) -> impl Iterator<Item = (&Path, &SourceStatus)> {
-        let statuses = self.fleet.statuses.iter().map(|status| (Path::new(&status.name), status));
-        statuses.filter(|(path, status)| {
-            status.detail.contains("inventory") && self.given_paths().any(|given| path.starts_with(given))
-        })
-    }
-
     pub(super) fn ini_files(&self) -> impl Iterator<Item = &Path> {
-        self.sources().filter(|(_, status)| status.detail.starts_with("INI")).map(|(path, _)| path)
+        let read = self.fleet.outcomes.iter().filter(|source| source.parser == Some(Parser::Ini));
+        read.map(|source| source.path.as_path())
     }
 
     /// The variables that the sources set, for each source. A range sets one for each host.
@@ -73,14 +66,14 @@ impl AnsibleChecks<'_> {
 
     pub(super) fn inventory_files(&self) -> Vec<DataFile> {
         let mut variables = self.inline_variables();
-        let file = |(path, status): (&Path, &SourceStatus)| {
-            let form = match status.detail.split(' ').next() {
-                Some("YAML") => Form::Yaml,
-                _ => Form::Other(variables.swap_remove(&self.files.source(path))?),
+        let file = |source: &SourceOutcome| {
+            let form = match source.parser {
+                Some(Parser::Yaml) => Form::Yaml,
+                _ => Form::Other(variables.swap_remove(&self.files.source(&source.path))?),
             };
-            Some(DataFile::new(path, form))
+            Some(DataFile::new(&source.path, form))
         };
-        self.sources().filter_map(file).collect()
+        self.fleet.outcomes.iter().filter_map(file).collect()
     }
 
     /// Why there may be more hosts than those that were read.
@@ -88,20 +81,20 @@ impl AnsibleChecks<'_> {
         if self.fleet.options.has("made-up-hosts") {
             return Some("the hosts are made up".to_owned());
         }
-        self.sources().find_map(|(_, status)| match status.state {
-            SourceState::NotAllowed { .. } => Some(format!("{} was not run", status.name)),
-            SourceState::Failed(_) => Some(format!("{} was not read", status.name)),
+        self.fleet.outcomes.iter().find_map(|source| match source.state {
+            SourceState::NotAllowed { .. } => Some(format!("{} was not run", self.files.source(&source.path))),
+            SourceState::Failed(_) => Some(format!("{} was not read", self.files.source(&source.path))),
             _ => None,
         })
     }
 
     /// Ansible warns of a source that it cannot parse, and goes on without its hosts.
     pub(super) fn faulty_inventories(&self, audit: &mut Audit) {
-        for (path, status) in self.sources() {
+        for source in &self.fleet.outcomes {
             // A program that fails here, or a plugin that is not enabled, may work on the server.
-            if let SourceState::Failed(fault) = &status.state
-                && fault.unavailable().is_none()
-                && self.is_static(path)
+            if let SourceState::Failed(fault) = &source.state
+                && fault.is_failure()
+                && self.is_static(&source.path)
             {
                 audit.extend(load_error(fault));
             }
@@ -123,7 +116,7 @@ impl AnsibleChecks<'_> {
             let besides = self.besides();
             let siblings = besides.iter().flat_map(|beside| self.inventories_in(&beside.directory));
             let around = self.fleet.surroundings().inventories.iter().cloned();
-            let is_own = |path: &PathBuf| self.sources().any(|(own, _)| own.starts_with(path));
+            let is_own = |path: &PathBuf| self.fleet.outcomes.iter().any(|own| own.path.starts_with(path));
             let paths: IndexSet<_> = siblings.chain(around).filter(|path| !is_own(path)).collect();
             let paths = paths.into_iter().filter(|path| self.files.is_dir(path) || self.is_static(path));
             let other = |path: PathBuf| {

@@ -72,7 +72,8 @@ impl Checks for AnsibleChecks<'_> {
     }
 
     fn data_files(&self) -> Vec<DataFile> {
-        let variables = self.entries().iter().flat_map(|entry| &entry.read).map(|path| DataFile::new(path, Form::Yaml));
+        let variables = self.entries().iter().flat_map(|entry| self.variables_of(entry));
+        let variables = variables.map(|path| DataFile::new(path, Form::Yaml));
         let of_roles = self.role_files().into_iter().map(|path| DataFile {
             is_packaged: path.iter().any(|name| name == "defaults"),
             ..DataFile::new(path, Form::Yaml)
@@ -81,11 +82,9 @@ impl Checks for AnsibleChecks<'_> {
     }
 
     fn faults(&self) -> Vec<Diagnostic> {
-        let may_be_read = |entry: &&Entry| self.is_named(entry) || self.doubt().is_some();
-        let faulty = self.entries().iter().filter(|entry| entry.fault.is_some());
-        let mut faults: Vec<_> = faulty.filter(may_be_read).filter_map(|entry| entry.fault.clone()).collect();
+        let mut faults: Vec<_> = self.entries().iter().filter_map(|entry| self.fault_of(entry)).cloned().collect();
         let of_roles = parallel::over(self.role_files()).filter_map(|path| self.fleet.loader.document(path).err());
-        faults.par_extend(of_roles.filter(|fault| fault.unavailable().is_none()));
+        faults.par_extend(of_roles.filter(|fault| fault.is_failure()));
         faults
     }
 

@@ -8,6 +8,7 @@ use crate::ansible::config::built_in;
 use crate::ansible::extra_vars::key_values;
 use crate::ansible::playbook::installed_name;
 use crate::ansible::vars_dir::extension;
+use crate::diagnostic::Diagnostic;
 use crate::fleet::check::{Audit, Checks, LOAD_ERROR, load_error};
 use crate::format::glob::Glob;
 use crate::parallel::{self, ParallelIterator};
@@ -115,11 +116,11 @@ impl AnsibleChecks<'_> {
             {
                 code.read(&document.contents);
             }
-            let documents = self
-                .sources()
-                .filter(|_| self.fleet.has_plugins)
-                .filter_map(|(path, _)| self.fleet.loader.document(path).ok());
-            documents.for_each(|document| code.read_plugin(&document.contents));
+            for source in self.fleet.outcomes.iter().filter(|_| self.fleet.has_plugins) {
+                if let Ok(document) = self.fleet.loader.document(&source.path) {
+                    code.read_plugin(&document.contents);
+                }
+            }
             let homes = surveyed.iter().flat_map(|path| path.ancestors().skip(1).filter_map(Path::file_name));
             let homes: HashSet<_> = homes.filter_map(|name| name.to_str()).collect();
             let is_here = |role: &String| {
@@ -152,9 +153,7 @@ impl AnsibleChecks<'_> {
             let playbooks =
                 parallel::over(&self.fleet.surroundings().playbooks).filter(|path| !self.is_installed(path));
             let faults = playbooks.filter_map(|path| self.fleet.loader.document(path).err());
-            audit.extend(
-                faults.filter(|it| it.unavailable().is_none()).filter_map(|it| load_error(&it)).collect::<Vec<_>>(),
-            );
+            audit.extend(faults.filter(Diagnostic::is_failure).filter_map(|it| load_error(&it)).collect::<Vec<_>>());
         }
     }
 }

@@ -16,7 +16,7 @@ use crate::ansible::precedence::{Owner, Standing, Tier};
 use crate::ansible::render::{Outcome, Scope, Shared, World, has_template};
 use crate::ansible::vars_dir::{Beside, Besides};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::fleet::{NodeId, SourceState};
+use crate::fleet::NodeId;
 use crate::format::jinja::{self, Object};
 use crate::value::{Key, Kind, Map, Origin, Tag, Text, Value};
 
@@ -42,9 +42,8 @@ impl Reader<'_> {
         self.inventory.measure_depths();
         let mut besides = Vec::new();
         if flag(settings, "use_vars_plugins", false) && self.config.reads_vars_directories() {
-            let read = self.statuses.iter().filter(|status| matches!(status.state, SourceState::Read));
-            let files = read.filter(|status| status.origin.is_some()).map(|status| Path::new(&status.name));
-            let directories: IndexSet<&Path> = files.rev().filter_map(Path::parent).collect();
+            let read = self.outcomes.iter().filter(|source| source.parser.is_some());
+            let directories: IndexSet<&Path> = read.rev().filter_map(|source| source.path.parent()).collect();
             besides.extend(directories.into_iter().rev().map(|path| Besides::default().of(path, self.config)));
         }
         let mut hosts = self.inventory.listed_hosts();
@@ -255,7 +254,9 @@ impl Plugin<'_, '_> {
     }
 
     fn note_gap(&mut self, at: Origin, cause: &str) {
-        self.reader.cx.gap(Diagnostic::at(at, format!("what this adds to the inventory is unknown: {cause}")));
+        self.reader
+            .cx
+            .gap(Diagnostic::at(at, format!("what this adds to the inventory is unknown: {cause}")).cannot_know());
     }
 
     fn is_recent(&self) -> bool {

@@ -122,7 +122,7 @@ impl<'a> Reader<'a> {
 
     fn hosts(&mut self, line: &Line<'a>) -> Result<()> {
         let (Some(pattern), origin) = (self.host_line.split(line)?, line.origin) else { return Ok(()) };
-        let (names, port) = address::expand(&pattern).map_err(Diagnostic::new)?;
+        let (names, port) = address::expand(&pattern)?;
         if pattern.ends_with(':') || pattern == "---" {
             return Err(Diagnostic::new("this looks like YAML, but the file is read as an INI inventory"));
         }

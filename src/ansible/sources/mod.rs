@@ -13,6 +13,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 pub use dynamic::is_program;
+use smallvec::smallvec;
 pub use tree::expected;
 
 use super::config::{Config, Version, built_in};
@@ -20,7 +21,7 @@ use super::facts::Facts;
 use super::inventory::{GroupId, Inventory, address};
 use super::loader::{Loader, Secrecy, VarsFile};
 use super::vars_dir::WalkLimit;
-use crate::diagnostic::{Diagnostic, Result};
+use crate::diagnostic::{Diagnostic, DiagnosticKind, Result};
 use crate::fleet::{Cx, Options, SourceState, SourceStatus};
 use crate::format::write::text::counted;
 use crate::outside::{Failure, Outside};
@@ -38,6 +39,8 @@ pub struct Reader<'a> {
     pub cx: &'a mut Cx,
     pub inventory: Inventory,
     pub statuses: Vec<SourceStatus>,
+    /// How each source that is a path fared.
+    pub outcomes: Vec<SourceOutcome>,
     /// The directories whose `group_vars` and `host_vars` count, one for each source so far.
     pub directories: Vec<PathBuf>,
     pub has_plugins: bool,
@@ -54,8 +57,17 @@ pub enum Given {
     Hosts(String),
 }
 
+/// A file among the sources, or a path that should have been one.
+pub struct SourceOutcome {
+    pub path: PathBuf,
+    /// The parser that read it to its end.
+    pub parser: Option<Parser>,
+    pub state: SourceState,
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Parser {
+pub enum Parser {
+    HostList,
     Script,
     /// For a file with a `plugin` key.
     Plugin,
@@ -86,7 +98,6 @@ impl<'a> Reader<'a> {
         outside: &'a Outside,
         cx: &'a mut Cx,
     ) -> Self {
-        let (inventory, statuses, directories) = (Inventory::new(config), Vec::new(), Vec::new());
         Self {
             config,
             loader,
@@ -95,9 +106,10 @@ impl<'a> Reader<'a> {
             options,
             outside,
             cx,
-            inventory,
-            statuses,
-            directories,
+            inventory: Inventory::new(config),
+            statuses: Vec::new(),
+            outcomes: Vec::new(),
+            directories: Vec::new(),
             has_plugins: false,
             timing: None,
             printed_values: 0,
@@ -110,8 +122,9 @@ impl<'a> Reader<'a> {
         for source in sources {
             has_parsed |= match source {
                 Given::Hosts(list) => {
-                    let (source, outcome) = (Source::named(&format!("-i {list}")), self.host_list(list));
-                    self.report(source, 0, outcome)?
+                    let source = Source::named(&format!("-i {list}"));
+                    let outcome = self.host_list(list, source).map(|()| Parser::HostList).map_err(Refusal::from);
+                    matches!(self.report(source, 0, outcome)?, SourceState::Read)
                 }
                 Given::Path(path) => {
                     let beside = if self.loader.files.is_dir(path) { path } else { path.parent().unwrap_or(path) };
@@ -149,19 +162,22 @@ impl<'a> Reader<'a> {
             (Kind::Dangling, _) => absent("this inventory source is a link that leads nowhere"),
             _ => self.file(path),
         };
-        self.report(source, self.inventory.nodes.len() - hosts_before, outcome)
+        let parser = outcome.as_ref().ok().copied();
+        let state = self.report(source, self.inventory.nodes.len() - hosts_before, outcome)?;
+        self.outcomes.push(SourceOutcome { path: path.to_owned(), parser, state });
+        Ok(parser.is_some())
     }
 
     /// Returns what the file turned out to be.
-    fn file(&mut self, path: &Path) -> std::result::Result<&'static str, Refusal> {
+    fn file(&mut self, path: &Path) -> std::result::Result<Parser, Refusal> {
         let source = self.loader.files.source(path);
         let mut failures = Vec::new();
         for name in &self.config.inventory_plugins {
             let Some(parser) = self.parser_for(built_in(name), path)? else { continue };
             self.inventory.reading = (source, Secrecy::Public);
             match self.parse(parser, path) {
-                Ok(()) => return Ok(parser.describe()),
-                Err(Refusal::Failed(error)) if error.unavailable().is_none() && parser != Parser::Script => {
+                Ok(()) => return Ok(parser),
+                Err(Refusal::Failed(error)) if error.is_failure() && parser != Parser::Script => {
                     failures.push((parser, self.inventory.reading.1.hush(error)));
                 }
                 Err(refusal) => return Err(refusal),
@@ -189,7 +205,7 @@ impl<'a> Reader<'a> {
         let is_yaml = extension.is_empty() || self.config.yaml_extensions.iter().any(|known| known == extension);
         let plugin = || self.plugin_of(path);
         let (parser, wants) = match name {
-            "host_list" => return Ok(None),
+            "host_list" | "advanced_host_list" => return Ok(None),
             "script" => (Parser::Script, contents.is_executable && is_program(&contents.bytes)),
             "auto" => (Parser::Plugin, matches!(extension, ".yml" | ".yaml") && plugin().is_some()),
             "yaml" => (Parser::Yaml, is_yaml && !self.can_only_be_ini(path)),
@@ -211,6 +227,7 @@ impl<'a> Reader<'a> {
     fn parse(&mut self, parser: Parser, path: &Path) -> std::result::Result<(), Refusal> {
         let source = self.inventory.reading.0;
         let (document, syntax) = match parser {
+            Parser::HostList => return Err(Diagnostic::at(source.whole(), "a file is no list of hosts").into()),
             Parser::Script => return self.script(path),
             Parser::Plugin => {
                 self.has_plugins = true;
@@ -251,20 +268,29 @@ impl<'a> Reader<'a> {
         Ok(opened.contents)
     }
 
-    fn host_list(&mut self, list: &str) -> std::result::Result<&'static str, Refusal> {
-        let source = Source::named(&format!("-i {list}"));
-        if !self.config.inventory_plugins.iter().any(|name| built_in(name) == "host_list") {
-            return Err(Diagnostic::at(source.whole(), "enable_plugins leaves out host_list").into());
-        }
+    /// `host_list` takes each entry for one name, and `advanced_host_list` expands its ranges.
+    fn host_list(&mut self, list: &str, source: Source) -> Result<()> {
+        let at = source.whole();
+        let mut plugins = self.config.inventory_plugins.iter().map(|name| built_in(name));
+        let plugin = plugins.find(|name| matches!(*name, "host_list" | "advanced_host_list"));
+        let plugin = plugin.ok_or_else(|| Diagnostic::at(at, "enable_plugins leaves out host_list"))?;
         self.inventory.reading = (source, Secrecy::Public);
         for entry in list.split(',').map(str::trim).filter(|entry| !entry.is_empty()) {
-            let (name, port) = address::parse(entry).filter(|(name, _)| !name.contains('[')).unwrap_or((entry, None));
-            if self.inventory.listed_host(name).is_none() {
-                let node = self.inventory.add_host(name, port, source.whole())?;
-                self.inventory.add_member(GroupId::UNGROUPED, node);
+            let (names, port) = if plugin == "advanced_host_list" {
+                address::expand(entry).map_err(|error| error.or_at(at))?
+            } else {
+                let plain = address::parse(entry).filter(|(name, _)| !name.contains('['));
+                let (name, port) = plain.unwrap_or((entry, None));
+                (smallvec![name.into()], port)
+            };
+            for name in names {
+                if self.inventory.listed_host(&name).is_none() {
+                    let node = self.inventory.add_host(&name, port, at)?;
+                    self.inventory.add_member(GroupId::UNGROUPED, node);
+                }
             }
         }
-        Ok("list of hosts")
+        Ok(())
     }
 
     fn is_meant_as_ini(&self, path: &Path) -> bool {
@@ -290,17 +316,17 @@ impl<'a> Reader<'a> {
         Some(String::from_utf8_lossy(first).into_owned())
     }
 
-    /// Records how a source fared, and returns whether it was read.
+    /// Records how a source fared, and returns that.
     fn report(
         &mut self,
         source: Source,
         new_hosts: usize,
-        outcome: std::result::Result<&str, Refusal>,
-    ) -> Result<bool> {
+        outcome: std::result::Result<Parser, Refusal>,
+    ) -> Result<SourceState> {
         let (kind, state) = match outcome {
-            Ok(kind) => (kind, SourceState::Read),
+            Ok(parser) => (parser.describe(), SourceState::Read),
             Err(Refusal::NotAllowed(failure)) => {
-                self.cx.gap(failure.at(source.whole()).lacking(source));
+                self.cx.gap(failure.at(source.whole()).with_kind(DiagnosticKind::NotAllowed(source)));
                 ("dynamic inventory", SourceState::of_failure(&failure, source.whole()))
             }
             Err(Refusal::Failed(error)) if self.config.any_unparsed_is_failed && !self.is_locked(&error) => {
@@ -311,12 +337,11 @@ impl<'a> Reader<'a> {
                 ("inventory", SourceState::Failed(error))
             }
         };
-        let is_read = matches!(state, SourceState::Read);
         let detail = if new_hosts > 0 { format!("{kind}, {}", counted(new_hosts, "host")) } else { kind.to_owned() };
-        let status = SourceStatus::new(source.to_string(), detail, state);
+        let status = SourceStatus::new(source.to_string(), detail, state.clone());
         let origin = source.is_file().then(|| source.line(1));
         self.statuses.push(SourceStatus { origin, timing: self.timing.take(), ..status });
-        Ok(is_read)
+        Ok(state)
     }
 
     fn is_locked(&self, error: &Diagnostic) -> bool {
@@ -343,6 +368,7 @@ fn lenient_text<'b>(bytes: &'b [u8], source: Source, cx: &mut Cx) -> Result<Cow<
 impl Parser {
     fn describe(self) -> &'static str {
         match self {
+            Self::HostList => "list of hosts",
             Self::Script => "inventory script",
             Self::Plugin => "inventory plugin",
             Self::Yaml => "YAML inventory",

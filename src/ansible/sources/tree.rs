@@ -128,7 +128,7 @@ impl Reader<'_> {
 
     fn hosts(&mut self, group: GroupId, pattern: &Key, body: &Value) -> Result<()> {
         let at = body.origin;
-        let (names, port) = address::expand(name_of(pattern, at)?).map_err(|cause| Diagnostic::at(at, cause))?;
+        let (names, port) = address::expand(name_of(pattern, at)?).map_err(|error| error.or_at(at))?;
         if body.as_map().is_none() && (self.syntax == Syntax::Toml || !is_falsy(body)) {
             return Err(expected("a dictionary of the host's variables", body));
         }

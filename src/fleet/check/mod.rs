@@ -156,7 +156,7 @@ pub fn looks_like_a_sample(unmet: usize, all: usize) -> bool {
 
 /// Whether the name says that the file is hidden, a backup or a note, which no tool should read.
 pub fn is_meant_to_be_skipped(name: &str) -> bool {
-    const ENDINGS: [&str; 14] = [
+    const ENDINGS: [&str; 15] = [
         "~",
         ".bak",
         ".orig",
@@ -168,6 +168,7 @@ pub fn is_meant_to_be_skipped(name: &str) -> bool {
         ".md",
         ".rst",
         ".txt",
+        ".license",
         ".example",
         ".sample",
         ".dist",

@@ -10,7 +10,7 @@ use crate::ansible::extra_vars::key_values;
 use crate::ansible::pattern;
 use crate::format::jinja::python::{self, re, strings};
 use crate::format::jinja::{self, Args, Error, Host, Object, Result, fail};
-use crate::outside::{Failure, Program};
+use crate::outside::Program;
 use crate::value::{Origin, Value};
 
 /// An environment variable with one of these in its name is a secret.
@@ -27,7 +27,8 @@ impl Scope<'_> {
         let terms = args.positional.iter().skip(1).map(|term| self.term(term)).collect::<Result<Vec<_>>>()?;
         let wants_list = is_query || args.keyword("wantlist").flag(false)?;
         let found = match self.answer(name, &terms, args) {
-            Err(Error::Failed(_)) if args.keyword("errors").str("strict")? != "strict" => {
+            // Ansible would not have met a limit of whowins, and so has no error to ignore.
+            Err(Error::Failed(cause)) if cause.is_failure() && args.keyword("errors").str("strict")? != "strict" => {
                 return Ok(if wants_list { Vec::new().into() } else { Object::None });
             }
             other => other?,
@@ -139,10 +140,7 @@ impl Scope<'_> {
             .arguments(["-c", r#"cd "$1" && exec /bin/sh -c "$2""#, "sh"])
             .arguments([directory.as_os_str(), command.as_ref()])
             .shown_as("the command of a pipe or lines lookup");
-        let output = self.world.outside.run(&program).result.map_err(|failure| match failure {
-            Failure::NotAllowed { .. } => Error::unknown(failure.to_string()),
-            Failure::Failed(cause) => Error::new(cause),
-        })?;
+        let output = self.world.outside.run(&program).result.map_err(|failure| Error::unknown(failure.to_string()))?;
         if !output.status.success() {
             return fail(format!("the command of a lookup ended with {}", output.status));
         }

@@ -212,7 +212,9 @@ fn tokenize(text: &str, place: Place, syntax: Syntax) -> Result<Vec<(Token, Orig
                 Token::Str(text.ok_or_else(|| syntax_error(origin, "a string has a malformed escape"))?.into())
             }
             Raw::Int(number) => Token::Int(number.into()),
-            Raw::Int128(number) => Token::Int((*number).try_into().map_err(|_| syntax_error(origin, HUGE_INTEGER))?),
+            Raw::Int128(number) => {
+                Token::Int((*number).try_into().map_err(|_| syntax_error(origin, HUGE_INTEGER).cannot_know())?)
+            }
             Raw::Float(number) => Token::Float(number),
             _ => Token::Word(written.into()),
         };
