@@ -14,7 +14,7 @@ use super::vars_dir::{Beside, Found, VarsDir};
 use crate::diagnostic::Result;
 use crate::fleet::{Cx, NodeId};
 use crate::project::Shelf;
-use crate::value::trace::{Content, Layer, Note, Trace};
+use crate::value::trace::{Content, Layer, Note, Trace, stage};
 use crate::value::{Map, Patched, Value};
 
 /// How many variables the shared folds may hold in all. Past that, a fold is redone for each host.
@@ -329,6 +329,7 @@ impl AnsibleFleet {
             trace.add_weaker(Layer {
                 rung: Some(self.rung_name(node, &standing)),
                 rank: standings.len(),
+                stage: stage((standing.tier as u8, standing.source_number)),
                 is_default: standing.tier == Tier::RoleDefaults || standing.owner == Owner::Group(GroupId::ALL),
                 ..Layer::new(standing.layer_name(&self.inventory), source, content)
             });

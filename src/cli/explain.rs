@@ -13,6 +13,8 @@ use crate::value::{KeyPath, Origin, Secrets, Source, Value, record};
 
 /// A note's value is cut near this length.
 const MAX_NOTED_VALUE: usize = 200;
+/// Without `--verbose`, more files than this that do not exist are one line.
+const MAX_ABSENT_FILES: usize = 3;
 
 pub const GET: Command = Command {
     name: "get",
@@ -66,11 +68,12 @@ fn explain(session: &mut Session) -> Outcome {
     let (opened, node) = session.open_node()?;
     let (name, key) = (session.required("NODE"), session.required("KEY"));
     let explanation = Explanation::ask(&*opened.fleet, node, key, &mut session.cx)?;
+    let is_verbose = session.flag("verbose");
     let out = &mut session.out;
     if out.is_data() {
         out.data(&as_data(name, key, &explanation))?;
     } else {
-        out.raw(&as_text(name, &explanation, out))?;
+        out.raw(&as_text(name, &explanation, is_verbose, out))?;
         out.flush()?;
     }
     Ok(if explanation.value.is_some() { Answer::Yes } else { undefined(&*opened.fleet, node, &explanation.path) })
@@ -119,7 +122,7 @@ fn parts(note: &Note) -> Option<(&'static str, &str, Option<&Value>, Option<Orig
     })
 }
 
-fn as_text(node: &str, explanation: &Explanation, out: &Output) -> String {
+fn as_text(node: &str, explanation: &Explanation, is_verbose: bool, out: &Output) -> String {
     let (paint, secrets) = (out.paint, out.secrets);
     let (style, value) = explanation
         .value
@@ -149,10 +152,16 @@ fn as_text(node: &str, explanation: &Explanation, out: &Output) -> String {
             }
         }
     });
-    let searched = explanation
-        .searched
-        .iter()
-        .map(|searched| vec![cell(FAINT, "  ·"), cell(FAINT, searched.source), cell(FAINT, &searched.result)]);
+    let absent = explanation.searched.iter().filter(|searched| searched.is_absent).count();
+    let folds_absent = absent > MAX_ABSENT_FILES && !is_verbose;
+    let mut searched = Vec::new();
+    for place in explanation.searched.iter().filter(|place| !(folds_absent && place.is_absent)) {
+        searched.push(vec![cell(FAINT, "  ·"), cell(FAINT, place.source), cell(FAINT, &place.result)]);
+    }
+    if folds_absent {
+        searched
+            .push(vec![cell(FAINT, "  ·"), cell(FAINT, format!("{absent} files do not exist (--verbose lists them)"))]);
+    }
     let notes = explanation.notes.iter().filter_map(parts).map(|(kind, text, value, at)| {
         let value = value.map(|value| inline_up_to(value, secrets, MAX_NOTED_VALUE));
         let said = match value {
@@ -167,6 +176,6 @@ fn as_text(node: &str, explanation: &Explanation, out: &Output) -> String {
             cell(PLACE, at.map(|at| at.to_string()).unwrap_or_default()),
         ]
     });
-    let tables = [sources.collect::<Vec<_>>(), searched.collect(), notes.collect()].map(|rows| paint.table(&rows));
+    let tables = [sources.collect::<Vec<_>>(), searched, notes.collect()].map(|rows| paint.table(&rows));
     format!("{title}\n{}", tables.concat())
 }

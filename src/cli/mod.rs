@@ -25,6 +25,7 @@ mod spread;
 mod stream;
 mod style;
 mod vars;
+mod vars_text;
 
 use std::io;
 use std::process::ExitCode;

@@ -27,13 +27,14 @@ pub const PLACE_COMMAND: Command = Command {
 };
 
 fn run(session: &mut Session) -> Outcome {
-    let fleet = &*session.open(&[])?.fleet;
+    let project = session.project(&[])?;
+    let fleet = &*session.open_project(&project)?.fleet;
     let pattern = session.required("PATTERN");
     let wanted = session.targets(fleet, Some(pattern))?;
     if wanted.is_empty() {
         return Err(Diagnostic::new(format!("{pattern} targets no node")).into());
     }
-    let advice = Advice::ask(fleet, &wanted, session.required("KEY"), &mut session.cx)?;
+    let advice = Advice::ask(fleet, &project.files, pattern, &wanted, session.required("KEY"), &mut session.cx)?;
     let most = if session.flag("all") { usize::MAX } else { MAX_PLACES };
     let out = &mut session.out;
     if out.is_data() {

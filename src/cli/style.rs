@@ -48,31 +48,53 @@ impl Paint {
         }
     }
 
+    pub fn cell(self, (style, text): &Cell) -> PaintedCell {
+        PaintedCell { width: printable(text).width(), text: self.with(*style, text) }
+    }
+
     /// The rows as lines, with their cells in columns.
     pub fn table(self, rows: &[Vec<Cell>]) -> String {
-        let width = |cell: &Cell| printable(&cell.1).width();
-        let used = |row: &[Cell]| row.iter().rposition(|cell| !cell.1.is_empty()).map_or(0, |last| last + 1);
-        let mut widths = Vec::new();
-        for row in rows {
-            // A row's last cell has nothing after it to line up.
-            for (column, cell) in row[..used(row).saturating_sub(1)].iter().enumerate() {
-                widths.resize(widths.len().max(column + 1), 0);
-                widths[column] =
-                    widths[column].max(Some(width(cell)).filter(|width| *width <= MAX_COLUMN).unwrap_or(0));
+        let rows: Vec<Vec<_>> = rows.iter().map(|row| row.iter().map(|cell| self.cell(cell)).collect()).collect();
+        lined_up(rows.iter().map(Vec::as_slice))
+    }
+}
+
+/// A cell as it is printed.
+pub struct PaintedCell {
+    text: String,
+    /// In columns of the terminal.
+    width: usize,
+}
+
+/// The rows as lines, with their cells in columns.
+pub fn lined_up<'a>(rows: impl Iterator<Item = &'a [PaintedCell]> + Clone) -> String {
+    // A row's last cell has nothing after it to line up.
+    let rows = rows
+        .map(|row| row[..row.iter().rposition(|cell| !cell.text.is_empty()).map_or(0, |last| last + 1)].split_last());
+    let mut widths: Vec<usize> = Vec::new();
+    for (_, leading) in rows.clone().flatten() {
+        widths.resize(widths.len().max(leading.len()), 0);
+        for (width, cell) in widths.iter_mut().zip(leading) {
+            if cell.width <= MAX_COLUMN {
+                *width = cell.width.max(*width);
             }
         }
-        let mut out = String::new();
-        for row in rows {
-            for (column, cell) in row[..used(row)].iter().enumerate() {
-                out += &self.with(cell.0, &cell.1);
-                if column + 1 < used(row) && (widths[column] > 0 || !cell.1.is_empty()) {
-                    out.extend(std::iter::repeat_n(' ', widths[column].saturating_sub(width(cell)) + 2));
+    }
+    let spaces = " ".repeat(MAX_COLUMN + 2);
+    let mut out = String::new();
+    for row in rows {
+        if let Some((last, leading)) = row {
+            for (cell, width) in leading.iter().zip(&widths) {
+                out += &cell.text;
+                if *width > 0 || !cell.text.is_empty() {
+                    out += &spaces[..width.saturating_sub(cell.width) + 2];
                 }
             }
-            out.push('\n');
+            out += &last.text;
         }
-        out
+        out.push('\n');
     }
+    out
 }
 
 /// The value on one line, coloured by its type.

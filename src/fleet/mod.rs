@@ -23,7 +23,7 @@ pub use settings::{Choice, Setting, SettingKind, SourceState, SourceStatus};
 
 use crate::diagnostic::Result;
 use crate::outside::Outside;
-use crate::project::Snapshot;
+use crate::project::{Admission, Snapshot};
 use crate::value::{KeyPath, Map, Patched, Source, Text, Value};
 
 /// A configuration tool whose projects whowins can open.
@@ -47,6 +47,13 @@ pub trait System: Send + Sync {
     /// The rules of `check` that only this system has.
     fn rules(&self) -> &'static [&'static check::Rule] {
         &[]
+    }
+
+    /// What `diff` and `check` may read besides the project and the paths in the user's options:
+    /// where the tool installs roles or modules, and what the user's own configuration names.
+    /// `of_user` are those of `options` that the project did not set.
+    fn admissions(&self, _files: &Snapshot, _options: &Options, _of_user: &Options) -> Vec<Admission> {
+        Vec::new()
     }
 
     /// What `detect` looks for, for the message that nothing was found.

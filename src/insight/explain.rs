@@ -52,6 +52,8 @@ pub struct Searched {
     pub layer: Text,
     /// `no such key`, `no such file`, or why it was skipped.
     pub result: Text,
+    /// There is no such file.
+    pub is_absent: bool,
 }
 
 impl Explanation {
@@ -241,7 +243,12 @@ fn searched(layers: &[&Layer], sources: &[Definition]) -> Vec<Searched> {
                 Content::NoFile => arcstr::literal!("no such file"),
                 Content::Skipped(why) => why.clone(),
             };
-            Searched { source: layer.source, layer: layer.name.clone(), result }
+            Searched {
+                source: layer.source,
+                layer: layer.name.clone(),
+                result,
+                is_absent: matches!(layer.content, Content::NoFile),
+            }
         })
         .collect()
 }

@@ -10,5 +10,5 @@ pub mod groups;
 pub mod leaves;
 pub mod memory;
 pub mod place;
-pub mod secrets;
+pub mod redaction;
 pub mod spread;

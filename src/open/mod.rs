@@ -5,12 +5,14 @@ pub mod options;
 mod project_file;
 mod root;
 mod user_file;
+mod versions;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 pub use project_file::PROJECT_FILE;
+pub use versions::{Version, Versions};
 
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::{Candidate, Cx, Fleet, Options, System};

@@ -1,5 +1,7 @@
 //! The options that do not belong to one system, and spelling options as words.
 
+use std::path::PathBuf;
+
 use crate::fleet::Arity::{Flag, Many, One, Prompt};
 use crate::fleet::Trust::{Project, ProjectPath, User};
 use crate::fleet::{OptionSpec, Options};
@@ -32,6 +34,21 @@ pub fn all() -> impl Iterator<Item = &'static OptionSpec> {
 
 pub fn spec(name: &str) -> Option<&'static OptionSpec> {
     all().find(|spec| spec.name == name)
+}
+
+/// The paths that a value of this option names, going by how its help spells the value.
+pub fn paths_in(name: &str, value: &str) -> Vec<PathBuf> {
+    let Some(One(form) | Many(form)) = spec(name).map(|spec| spec.arity) else { return Vec::new() };
+    let after = |separator| value.split_once(separator).map_or(value, |(_, path)| path);
+    let paths = match form {
+        "FROM=TO" | "[ENV=]DIR" => vec![after('=')],
+        "[LABEL@]FILE" => vec![after('@')],
+        "VARS" => value.strip_prefix('@').into_iter().collect(),
+        "DIRS" => value.split(':').collect(),
+        "URL" => Vec::new(),
+        _ => vec![value],
+    };
+    paths.into_iter().map(PathBuf::from).collect()
 }
 
 /// The options that bear on an answer, as command-line words. A prompt's secret is not among them.

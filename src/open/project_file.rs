@@ -19,6 +19,7 @@ const VERSION: i64 = 1;
 
 /// The file's options, and the whole file in `project_file`.
 pub fn read(files: &Snapshot) -> Result<Options> {
+    let files = files.for_settings(PROJECT_FILE);
     let mut options = Options::default();
     if !files.exists(PROJECT_FILE) {
         return Ok(options);

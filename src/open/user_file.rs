@@ -18,11 +18,18 @@ use crate::project::Snapshot;
 
 const VERSION: u32 = 1;
 
+/// The version is read first and alone, since a later version may have other fields.
+#[derive(Deserialize)]
+struct Versioned {
+    /// A file without it is version 1.
+    version: Option<u32>,
+}
+
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct UserFile {
-    /// A file without it is version 1.
-    version: Option<u32>,
+    #[serde(rename = "version")]
+    _version: Option<u32>,
     /// For every project, so without consent or credentials.
     #[serde(default)]
     options: Table,
@@ -61,14 +68,16 @@ pub fn read(process: &Options, root: &Path) -> Result<Options> {
         return Ok(options);
     }
     let source = files.source(&path);
-    let file: Option<UserFile> = serde_yaml::from_str(&files.read_text(&path)?).map_err(|error| {
+    let text = files.read_text(&path)?;
+    let malformed = |error: serde_yaml::Error| {
         Diagnostic::at(source.line(error.location().map_or(0, |at| at.line() as u32)), error.to_string())
-    })?;
-    let Some(file) = file else { return Ok(options) };
+    };
     let wrong = |message: String| Diagnostic::at(source.whole(), message);
-    if file.version.is_some_and(|version| version != VERSION) {
+    let Some(Versioned { version }) = serde_yaml::from_str(&text).map_err(malformed)? else { return Ok(options) };
+    if version.is_some_and(|version| version != VERSION) {
         return Err(wrong(format!("this whowins reads version {VERSION} of the file")).with_help("upgrade whowins"));
     }
+    let file: UserFile = serde_yaml::from_str(&text).map_err(malformed)?;
     let expand = |text: &str| match (text.strip_prefix("~/"), home) {
         (Some(rest), Some(home)) => home.join(rest).display().to_string(),
         _ => text.to_owned(),

@@ -1,5 +1,6 @@
 //! The working tree.
 
+use std::ffi::OsString;
 use std::fs::{self, FileType, Metadata};
 use std::hash::BuildHasher;
 use std::io::{self, IoSliceMut, Read};
@@ -8,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Contents, Entry, Kind, MAX_FILE_BYTES, Store, paths};
+use super::{Contents, Entry, Kind, MAX_FILE_BYTES, Memo, Store, paths};
 
 /// File times are coarse: a file this young could be written again and keep its time.
 const TOO_YOUNG_TO_STAMP: Duration = Duration::from_secs(2);
@@ -17,11 +18,13 @@ const LARGE_FILE_BYTES: u64 = 128 << 10;
 
 pub struct Disk {
     root: PathBuf,
+    /// For `real_place`, which is only asked within one run of a command.
+    real_directories: Memo<OsString, Option<PathBuf>>,
 }
 
 impl Disk {
     pub fn new(root: &Path) -> Self {
-        Self { root: root.to_owned() }
+        Self { root: root.to_owned(), real_directories: Memo::default() }
     }
 }
 
@@ -62,6 +65,16 @@ impl Store for Disk {
 
     fn on_disk(&self, path: &Path) -> Vec<PathBuf> {
         vec![self.root.join(path)]
+    }
+
+    fn real_place(&self, path: &Path) -> Option<PathBuf> {
+        let place = self.root.join(path);
+        let is_link = place.symlink_metadata().ok()?.is_symlink();
+        let Some((directory, name)) = place.parent().zip(place.file_name()).filter(|_| !is_link) else {
+            return place.canonicalize().ok();
+        };
+        let directory = self.real_directories.find_or_make(directory.as_os_str(), || directory.canonicalize().ok());
+        Some(directory.as_ref()?.join(name))
     }
 }
 

@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::{Contents, Entry, Kind, Store};
+use super::{Confinement, Contents, Entry, Kind, Store};
 
 pub struct Edited {
     pub base: Arc<dyn Store>,
@@ -39,5 +39,9 @@ impl Store for Edited {
 
     fn on_disk(&self, path: &Path) -> Vec<PathBuf> {
         self.base.on_disk(path)
+    }
+
+    fn confinement(&self) -> Option<&Confinement> {
+        self.base.confinement()
     }
 }

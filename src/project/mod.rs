@@ -3,6 +3,8 @@
 //! All project data is read here. A file or a listing is read on first use and then never changes,
 //! so the snapshot knows exactly what an answer rests on, absent files included.
 
+mod boundary;
+mod confined;
 mod disk;
 mod edited;
 pub mod git;
@@ -22,6 +24,8 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
+pub use boundary::{Admission, Boundary, Exclusion, PackageDirectory, Packages};
+pub use confined::{Audience, Confinement};
 pub use disk::Disk;
 pub use edited::Edited;
 pub use listing::{Entry, Kind, Listing};
@@ -78,6 +82,16 @@ pub trait Store: Send + Sync {
     }
     /// The places on disk that can give this path.
     fn on_disk(&self, path: &Path) -> Vec<PathBuf>;
+
+    /// The place on the disk that this path is read from, with all links followed. `None` if it is
+    /// missing, or comes from git's objects.
+    fn real_place(&self, _path: &Path) -> Option<PathBuf> {
+        None
+    }
+
+    fn confinement(&self) -> Option<&Confinement> {
+        None
+    }
 }
 
 #[derive(Clone, PartialEq, Eq)]
@@ -96,7 +110,7 @@ type Parse = Arc<OnceLock<Box<dyn Any + Send + Sync>>>;
 
 struct File {
     source: Source,
-    contents: std::result::Result<Contents, String>,
+    contents: Result<Contents>,
     parses: Mutex<Vec<(&'static str, Parse)>>,
 }
 
@@ -134,6 +148,29 @@ impl Snapshot {
     /// belong to the user, and to no revision.
     pub fn working_tree(&self) -> &Snapshot {
         self.0.sibling.as_ref().map_or(self, Snapshot::working_tree)
+    }
+
+    /// The snapshot to read one of the tools' own settings files from. One that git ignores is the
+    /// user's, like a password, so it is not left out.
+    pub fn for_settings(&self, path: impl AsRef<Path>) -> &Snapshot {
+        let is_ignored = |confinement: &Confinement| confinement.is_ignored(&self.spelled(path.as_ref()));
+        if self.0.store.confinement().is_some_and(is_ignored) { self.working_tree() } else { self }
+    }
+
+    /// Who gets to see the answer. Only the user may be shown what the environment holds.
+    pub fn audience(&self) -> Audience {
+        self.0.store.confinement().map_or(Audience::User, Confinement::audience)
+    }
+
+    /// Whether nothing can be read at or below the path, because it must not be published.
+    pub fn leaves_out(&self, path: &Path) -> bool {
+        self.0.store.confinement().is_some_and(|confinement| confinement.leaves_out(&self.spelled(path)))
+    }
+
+    /// Fails if the path is left out. For what is not read through the snapshot: a database, a git remote.
+    pub fn require_not_left_out(&self, path: &Path) -> Result<()> {
+        let Some(confinement) = self.0.store.confinement() else { return Ok(()) };
+        confinement.require_readable(&self.spelled(path)).map_err(|why| confined::LeftOut(why).of(self.source(path)))
     }
 
     pub fn root(&self) -> &Path {
@@ -262,7 +299,8 @@ impl Snapshot {
 
     /// Whether the working tree's file passes `is_same`. Then both snapshots have it, and need not read it again.
     fn share_with_working_tree(&self, path: &Path, is_same: impl FnOnce(&Contents) -> bool) -> bool {
-        let (other, path) = (self.working_tree(), self.relative(path));
+        let path = self.relative(path);
+        let Some(other) = self.0.sibling.as_ref().filter(|_| !self.leaves_out(&path)) else { return false };
         let file = other.0.files.get(path.as_os_str()).unwrap_or_else(|| other.load_file(&path, None));
         let Ok(contents) = &file.value.contents else { return false };
         let is_same = is_same(contents);
@@ -289,10 +327,14 @@ impl Snapshot {
             return Stamped { stamp: self.0.store.stamp(path), value: twin.clone() };
         }
         let (stamp, contents) = self.0.store.read_stamped(path);
-        let contents = contents.map_err(|error| disk::describe(&error));
+        let source = twin.as_ref().map_or_else(|| self.source(path), |twin| twin.source);
+        let contents = match contents {
+            Ok(contents) => placeholder(&contents.bytes, source).map_or(Ok(contents), Err),
+            Err(error) => Err(unreadable(source, &error)),
+        };
         let value = twin
             .filter(|twin| twin.contents == contents)
-            .unwrap_or_else(|| Arc::new(File { source: self.source(path), contents, parses: Mutex::default() }));
+            .unwrap_or_else(|| Arc::new(File { source, contents, parses: Mutex::default() }));
         Stamped { stamp, value }
     }
 }
@@ -318,7 +360,7 @@ impl Inner {
 
 impl File {
     fn contents(&self) -> Result<&Contents> {
-        self.contents.as_ref().map_err(|cause| Diagnostic::at(self.source.whole(), format!("cannot be read: {cause}")))
+        self.contents.as_ref().map_err(Diagnostic::clone)
     }
 
     fn slot(&self, format: &'static str) -> Parse {
@@ -333,12 +375,27 @@ impl File {
     }
 }
 
+fn unreadable(source: Source, error: &std::io::Error) -> Diagnostic {
+    match error.get_ref().and_then(|cause| cause.downcast_ref::<confined::LeftOut>()) {
+        Some(left_out) => left_out.of(source),
+        None => Diagnostic::at(source.whole(), format!("cannot be read: {}", disk::describe(error))),
+    }
+}
+
+/// The error for a file that only stands in for its contents: it is locked, or not fetched.
+fn placeholder(bytes: &[u8], source: Source) -> Option<Diagnostic> {
+    let (message, help) = if bytes.starts_with(b"\0GITCRYPT\0") {
+        ("this file is locked by git-crypt", "run `git-crypt unlock`")
+    } else if git::Pointer::parse(bytes).is_some() {
+        ("this file is only a pointer of Git LFS", "run `git lfs pull`")
+    } else {
+        return None;
+    };
+    Some(Diagnostic::at(source.whole(), message).with_help(help).lacking(source))
+}
+
 /// `bytes` as text, or an error at the line of the first byte that is no UTF-8.
 pub fn utf8(bytes: &[u8], source: Source) -> Result<&str> {
-    if bytes.starts_with(b"\0GITCRYPT\0") {
-        let locked = Diagnostic::at(source.whole(), "this file is locked by git-crypt");
-        return Err(locked.with_help("run `git-crypt unlock`").lacking(source));
-    }
     std::str::from_utf8(bytes).map_err(|error| {
         let (good, bad) = bytes.split_at(error.valid_up_to());
         let line = good.iter().filter(|byte| **byte == b'\n').count() + 1;

@@ -4,7 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::{Contents, Entry, Kind, Store};
+use super::{Confinement, Contents, Entry, Kind, Store};
 
 pub struct Overlaid {
     base: Arc<dyn Store>,
@@ -65,5 +65,9 @@ impl Store for Overlaid {
 
     fn on_disk(&self, path: &Path) -> Vec<PathBuf> {
         self.places(path).iter().flat_map(|place| self.base.on_disk(place)).collect()
+    }
+
+    fn confinement(&self) -> Option<&Confinement> {
+        self.base.confinement()
     }
 }

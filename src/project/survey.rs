@@ -47,6 +47,7 @@ impl Snapshot {
                 for entry in listing.entries().iter().filter(|entry| !entry.name.starts_with('.')) {
                     let path = directory.join(entry.name.as_str());
                     match entry.kind {
+                        _ if self.leaves_out(&path) => {}
                         Kind::File => survey.files.push(path),
                         Kind::Directory if entry.is_link || NEVER_PROJECT_DATA.contains(&entry.name.as_str()) => {}
                         Kind::Directory if depth < MAX_SURVEY_DEPTH => waiting.push_back((path, depth + 1)),

@@ -14,6 +14,7 @@ use crate::insight::explain::{Explanation, Outcome};
 use crate::insight::leaves::KeyFilter;
 use crate::insight::place::Advice;
 use crate::open::Project;
+use crate::project::Audience;
 use crate::value::{KeyPath, Map, Value};
 
 const SEEDS: u64 = 12;
@@ -156,8 +157,8 @@ fn diff_equals_the_difference_of_two_full_runs_though_it_spares_nodes() {
                 sample.edit();
             }
             let cx = &mut Cx::default();
-            let revisions = Revisions::open(&sample.project(), first, second, cx).unwrap();
-            let ask = revisions.ask(None, &KeyFilter::default(), |question| {
+            let revisions = Revisions::open(&sample.project(), first, second, Audience::Job, cx).unwrap();
+            let ask = revisions.ask(None, &KeyFilter::default(), cx, |question, cx| {
                 let kept = question.roll(cx)?.kept;
                 spared += usize::from(question.reached(&kept).len() < kept.len());
                 Diff::ask(question, cx)
@@ -188,7 +189,7 @@ fn writing_where_place_says_changes_exactly_the_nodes_that_it_says() {
             let nodes = fleet.select(None, &mut Cx::default()).unwrap().nodes;
             let count = sample.dice.usize(1..4);
             let wanted = sample.dice.choose_multiple(nodes, count);
-            let advice = Advice::ask(&*fleet, &wanted, key, &mut Cx::default()).unwrap();
+            let advice = Advice::ask(&*fleet, &sample.project().files, "", &wanted, key, &mut Cx::default()).unwrap();
             for option in &advice.options {
                 let file = option.place.file.name();
                 let present = sample.read(&file);

@@ -9,6 +9,7 @@ use super::data::{Style, Val};
 use super::environment::Environment;
 use super::syntax::ast::{Call, Definition, Expr, Kind, Parameter, Role};
 use crate::format::glob::Glob;
+use crate::format::write::text::counted;
 use crate::hiera::Merge;
 use crate::project::Memo;
 use crate::value::trace::Note;
@@ -130,10 +131,20 @@ impl Takers {
                 None if self.calls(key).is_empty() => {
                     remark(format!("class {} has no parameter ${name}", class.name), class.at)
                 }
-                None => return self.calls(key).iter().take(MAX_CALLS_NAMED).map(Asking::note).collect(),
+                None => return self.notes_on_calls(key),
             });
         }
-        notes.extend(self.calls(key).iter().take(MAX_CALLS_NAMED).map(Asking::note));
+        notes.extend(self.notes_on_calls(key));
+        notes
+    }
+
+    fn notes_on_calls(&self, key: &str) -> Vec<Note> {
+        let calls = self.calls(key);
+        let mut notes: Vec<Note> = calls.iter().take(MAX_CALLS_NAMED).map(Asking::note).collect();
+        if calls.len() > MAX_CALLS_NAMED {
+            let text = format!("taken by {}", counted(calls.len() - MAX_CALLS_NAMED, "more call"));
+            notes.push(Note::Remark { text, at: None });
+        }
         notes
     }
 }

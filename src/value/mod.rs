@@ -1,6 +1,7 @@
 //! The immutable, cheaply shared value tree. Every key and item knows where it was written.
 
 mod build;
+pub mod credentials;
 mod key;
 pub mod merge;
 mod origin;

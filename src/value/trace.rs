@@ -3,6 +3,7 @@
 //! explanation cannot disagree with its value.
 
 use std::collections::VecDeque;
+use std::hash::{BuildHasher, Hash};
 use std::sync::Arc;
 
 use super::{Map, Origin, Source, Text, Value};
@@ -33,6 +34,9 @@ pub struct Layer {
     pub rank: usize,
     /// It holds defaults for nodes to come (group `all`, role defaults, the last level, `'*'`).
     pub is_default: bool,
+    /// Equal for the layers of one step of the merge, on any node: a tier, a level, a depth of
+    /// includes. Within a stage, only their order tells layers apart.
+    pub stage: u64,
 }
 
 #[derive(Clone, Debug)]
@@ -60,9 +64,14 @@ pub enum Note {
     Assumed { text: String, at: Option<Origin> },
 }
 
+/// A number for `Layer::stage`, from whatever tells a system's stages apart.
+pub fn stage(identity: impl Hash) -> u64 {
+    foldhash::quality::FixedState::default().hash_one(identity)
+}
+
 impl Layer {
     pub fn new(name: impl Into<Text>, source: Source, content: Content) -> Self {
-        Self { name: name.into(), source, content, rung: None, key_prefix: None, rank: 0, is_default: false }
+        Self { name: name.into(), source, content, rung: None, key_prefix: None, rank: 0, is_default: false, stage: 0 }
     }
 
     pub fn data(&self) -> Option<&Arc<Map>> {

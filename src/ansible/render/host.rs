@@ -8,6 +8,7 @@ use super::{filters, predicates};
 use crate::ansible::config::built_in;
 use crate::fleet::NodeId;
 use crate::format::jinja::{self, Args, Error, Host, Lazy, Object, Printing, Result, Template, Undefined};
+use crate::project::Audience;
 use crate::value::Source;
 
 /// What an [`Object::Lazy`] stands for.
@@ -70,6 +71,10 @@ impl Scope<'_> {
 }
 
 impl Host for Scope<'_> {
+    fn masks_credentials(&self) -> bool {
+        self.world.loader.files.audience() == Audience::Public
+    }
+
     fn undefined(&self) -> Undefined {
         Undefined::Chainable
     }

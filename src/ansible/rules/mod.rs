@@ -74,10 +74,7 @@ impl Checks for AnsibleChecks<'_> {
     fn data_files(&self) -> Vec<DataFile> {
         let variables = self.entries().iter().flat_map(|entry| self.variables_of(entry));
         let variables = variables.map(|path| DataFile::new(path, Form::Yaml));
-        let of_roles = self.role_files().into_iter().map(|path| DataFile {
-            is_packaged: path.iter().any(|name| name == "defaults"),
-            ..DataFile::new(path, Form::Yaml)
-        });
+        let of_roles = self.role_files().into_iter().map(|path| DataFile::new(path, Form::Yaml));
         variables.chain(of_roles).chain(self.inventory_files()).collect()
     }
 

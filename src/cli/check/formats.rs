@@ -34,12 +34,9 @@ pub fn github(problems: &[&Problem], top: &str) -> String {
     let command = |problem: &&Problem| {
         let level = if problem.severity == Severity::Note { "notice" } else { problem.severity.word() };
         let file = property(&format!("{top}{}", problem.at.source));
-        format!(
-            "::{level} file={file},line={},title={}::{}\n",
-            problem.at.line,
-            problem.rule.id,
-            data(&problem.message())
-        )
+        // The job's log shows only the message, and so does a pull request that does not touch the line.
+        let message = format!("{top}{}: {}", problem.at, problem.message());
+        format!("::{level} file={file},line={},title={}::{}\n", problem.at.line, problem.rule.id, data(&message))
     };
     problems.iter().map(command).collect()
 }
@@ -56,7 +53,7 @@ pub fn gitlab(problems: &[&Problem], top: &str) -> Value {
         object([
             ("description", problem.message().into()),
             ("check_name", problem.rule.id.into()),
-            ("fingerprint", problem.fingerprint().into()),
+            ("fingerprint", problem.fingerprint(top).into()),
             ("severity", severity.into()),
             ("location", object([("path", path.into()), ("lines", object([("begin", problem.at.line.into())]))])),
         ])
@@ -95,7 +92,7 @@ pub fn sarif(problems: &[&Problem], top: &str) -> Value {
             ("message", text(&message)),
             ("locations", Value::from_iter([location(problem.at)])),
             ("relatedLocations", problem.other.filter(is_in_project).map(location).into_iter().collect()),
-            ("partialFingerprints", object([("whowins/v1", problem.fingerprint().into())])),
+            ("partialFingerprints", object([("whowins/v1", problem.fingerprint(top).into())])),
         ])
     });
     let driver =

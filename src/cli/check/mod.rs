@@ -11,7 +11,8 @@ use crate::fleet::check::Severity;
 use crate::format::write::text::counted;
 use crate::insight::check::patch::{self, Patch};
 use crate::insight::check::{self, Choice, Problem, Report};
-use crate::open::Project;
+use crate::open::{Project, Version};
+use crate::project::Audience;
 use crate::project::git::Repository;
 
 pub const CHECK: Command = Command {
@@ -41,13 +42,17 @@ fn run(session: &mut Session) -> Outcome {
     let only = if session.flag("patch") { vec![patch::RULE] } else { session.values("only") };
     let choice = Choice::new(&only, &session.values("skip"))?;
     let project = session.project(&[])?;
-    let mut report = check::run(&project, None, &choice, &mut session.cx)?;
+    let versions = project.versions(None, &[Version::WorkingTree], Audience::Job)?;
+    let published = &versions.sides[0].project;
+    let report = check::run(published, None, &choice, &mut session.cx);
+    session.cx.gaps.extend(versions.left_out());
+    let mut report = report?;
     if let Some(revision) = session.value("since") {
         report.keep_new(&check::run_at(&project, revision, &choice)?);
     }
     report.opened.iter().for_each(|opened| session.adopt(opened));
     if session.flag("patch") {
-        return print_patch(session, &project, &report);
+        return print_patch(session, published, &report);
     }
     let problems = report.problems();
     let bar = session.value("fail-on").and_then(Severity::named).unwrap_or(Severity::Error);

@@ -2,75 +2,45 @@
 //! masked too, and a project's text only ever stands in code spans, where it cannot be markup, a
 //! link or a mention.
 
+use std::collections::BTreeSet;
+
+use super::contrast::cut_apart;
 use super::resources::{self, Row, Shown};
 use super::wording;
-use crate::format::write::text::{counted, inline_up_to, printable, some_of};
+use crate::diagnostic::Diagnostic;
+use crate::format::write::text::{counted, inline, printable, some_of};
 use crate::insight::diff::{Change, Diff, ItemChanges, ResourceChange};
-use crate::insight::leaves::Difference;
-use crate::insight::secrets;
-use crate::value::{Secrets, Text, Value};
+use crate::insight::redaction::Redactor;
+use crate::value::{KeyPath, Secrets, Text, Value};
 
 /// GitHub takes 65,536 characters; this leaves room for the headings and the last lines.
 const MAX_BYTES: usize = 60_000;
+/// No more rows than this can fit.
+const MAX_ROWS: usize = 2_000;
 /// Later rows are folded.
 const OPEN_ROWS: usize = 15;
 const MAX_LISTED: usize = 12;
-const MAX_SPAN: usize = 160;
+/// In characters.
+const MAX_VALUE: usize = 160;
+const MAX_SPAN: usize = 2 * MAX_VALUE + 100;
 const HEAD: &str = "| key | before | after | nodes | source |\n|---|---|---|---|---|\n";
 
-/// `gaps` is the count of reasons for which the answer may be incomplete.
-pub fn render(diff: &Diff, resources: Option<&[ResourceChange]>, gaps: usize, secrets: Secrets) -> String {
-    let mut page = Page { text: format!("### whowins: {}\n\n", wording::summary(diff)), left_out: 0 };
-    if gaps > 0 {
-        page.text += &format!(
-            "> **Incomplete:** {} could not be read or computed; the job's log names them.\n\n",
-            counted(gaps, "part")
-        );
-    }
-    let mut moved = |verb: String, nodes: &[Text]| {
-        if !nodes.is_empty() {
-            page.add(&format!("- {verb}: {}\n", some_of(nodes.iter().map(|node| code(node)), MAX_LISTED)));
-        }
-    };
-    moved("**Added**".into(), &diff.added);
-    moved("**Removed**".into(), &diff.removed);
-    for moves in diff.regroupings.iter().take(MAX_LISTED) {
-        moved(format!("Joins {}", code(&moves.group)), &moves.joined);
-        moved(format!("Leaves {}", code(&moves.group)), &moves.left);
-    }
-    for edit in diff.idle.iter().take(MAX_LISTED) {
-        let [at, path, winner] =
-            [edit.at.to_string(), edit.path.to_string(), edit.winner.to_string()].map(|text| code(&text));
-        page.add(&format!("- {path} is edited at {at}, but {winner} still wins on {}\n", code(&edit.node)));
-    }
-    page.left_out += diff.regroupings.len().saturating_sub(MAX_LISTED) + diff.idle.len().saturating_sub(MAX_LISTED);
+pub struct Comment<'a> {
+    pub diff: &'a Diff,
+    pub resources: Option<&'a [ResourceChange]>,
+    /// Why the answer may be incomplete.
+    pub gaps: &'a [Diagnostic],
+    pub secrets: Secrets,
+    /// It knows the credentials of the `sample_nodes`.
+    pub redactor: Redactor,
+}
 
-    let rows = wording::by_key(diff, false).flat_map(|(changes, rest)| {
-        changes.iter().map(|change| row(change, diff, secrets)).chain(rest.map(|rest| format!("| | | | {rest} | |\n")))
-    });
-    let rows: Vec<String> = rows.collect();
-    let (open, folded) = rows.split_at(rows.len().min(OPEN_ROWS));
-    if !open.is_empty() {
-        page.text += &format!("\n{HEAD}");
-        open.iter().for_each(|row| page.add(row));
-    }
-    if !folded.is_empty() {
-        page.text += &format!("\n<details><summary>{}</summary>\n\n{HEAD}", counted(folded.len(), "more row"));
-        folded.iter().for_each(|row| page.add(row));
-        page.text += "\n</details>\n";
-    }
-    if let Some(changes) = resources {
-        page.text += &format!("\n#### {}\n", resources::summary(changes));
-        if !changes.is_empty() {
-            page.text += "\n| resource | change | nodes | source |\n|---|---|---|---|\n";
-        }
-        resource_rows(changes, secrets).iter().for_each(|row| page.add(row));
-    }
-    if page.left_out > 0 {
-        page.text +=
-            &format!("\n{} did not fit; `whowins diff --verbose` lists everything.\n", counted(page.left_out, "row"));
-    }
-    page.text.replace("\n\n\n", "\n\n")
+/// For each row of the comment, a node that has the row's values.
+pub fn sample_nodes<'a>(diff: &'a Diff, resources: Option<&'a [ResourceChange]>) -> BTreeSet<&'a Text> {
+    let changes = wording::by_key(diff, false).flat_map(|(changes, _)| changes).take(MAX_ROWS);
+    let of_values = changes.filter_map(|change| Some(&change.nodes.first()?.node));
+    let of_resources = resources.into_iter().flatten().filter_map(|change| change.nodes.first());
+    of_values.chain(of_resources).collect()
 }
 
 struct Page {
@@ -84,38 +54,139 @@ impl Page {
     }
 }
 
-fn row(change: &Change, diff: &Diff, secrets: Secrets) -> String {
-    let Difference { path, left, right } = &change.difference;
-    let key = path.steps().last().map_or("", Text::as_str);
-    let shown = |value: &Value| code(&inline_up_to(&secrets::masked(key, value), secrets, MAX_SPAN));
-    let [before, after] = match ItemChanges::of(&change.difference).filter(|items| !items.is_reordering()) {
-        Some(items) => [('−', items.removed), ('+', items.added)]
-            .map(|(sign, items)| some_of(items.iter().map(|item| format!("{sign} {}", shown(item))), MAX_LISTED)),
-        None => [left, right].map(|side| side.as_ref().map_or_else(|| "*undefined*".to_owned(), shown)),
-    };
-    let cells =
-        [code(&path.to_string()), before, after, code(&wording::nodes(change, diff)), code(&wording::cause(change))];
-    table_row(cells)
-}
+impl Comment<'_> {
+    pub fn render(&self) -> String {
+        let headline = wording::summary(self.diff, self.gaps.is_empty());
+        let mut page = Page { text: format!("### whowins: {headline}\n\n"), left_out: 0 };
+        self.add_gaps(&mut page);
+        self.add_moves(&mut page);
+        self.add_changes(&mut page);
+        if let Some(changes) = self.resources {
+            self.add_resources(changes, &mut page);
+        }
+        if page.left_out > 0 {
+            page.text += &format!(
+                "\n{} did not fit; `whowins diff --verbose` lists everything.\n",
+                counted(page.left_out, "row")
+            );
+        }
+        page.text.replace("\n\n\n", "\n\n")
+    }
 
-fn resource_rows(changes: &[ResourceChange], secrets: Secrets) -> Vec<String> {
-    let shown = |value: &Value, is_private| {
-        Shown::new(&if is_private { value.clone().into_secret() } else { value.clone() }, secrets)
-    };
-    let row = |Row { change, what, lines, nodes }| {
-        let signed = ['−', '+']
-            .into_iter()
-            .zip(&lines)
-            .flat_map(|(sign, lines)| lines.iter().take(MAX_LISTED).map(move |it| format!("{sign} {it}")));
-        let what = [what].into_iter().chain(signed).map(|part| code(&part)).collect::<Vec<_>>().join("<br>");
+    fn add_gaps(&self, page: &mut Page) {
+        if self.gaps.is_empty() {
+            return;
+        }
+        let parts = counted(self.gaps.len(), "part");
+        page.text += &format!("> **Incomplete:** {parts} could not be read or computed; the job's log says why.\n");
+        let sources: BTreeSet<Text> = self.gaps.iter().filter_map(|gap| Some(gap.unavailable()?.name())).collect();
+        if !sources.is_empty() {
+            page.text += &format!("> Left out: {}\n", some_of(sources.iter().map(|name| self.code(name)), MAX_LISTED));
+        }
+        page.text.push('\n');
+    }
+
+    /// The nodes that come, go or change groups, and the edits that change nothing.
+    fn add_moves(&self, page: &mut Page) {
+        let diff = self.diff;
+        let mut moved = |verb: String, nodes: &[Text]| {
+            if !nodes.is_empty() {
+                page.add(&format!("- {verb}: {}\n", some_of(nodes.iter().map(|node| self.code(node)), MAX_LISTED)));
+            }
+        };
+        moved("**Added**".into(), &diff.added);
+        moved("**Removed**".into(), &diff.removed);
+        for moves in diff.regroupings.iter().take(MAX_LISTED) {
+            moved(format!("Joins {}", self.code(&moves.group)), &moves.joined);
+            moved(format!("Leaves {}", self.code(&moves.group)), &moves.left);
+        }
+        for edit in diff.idle.iter().take(MAX_LISTED) {
+            let path = self.code(&edit.path.to_string());
+            let at = self.code(&edit.at.to_string());
+            let winner = self.code(&edit.winner.to_string());
+            page.add(&format!("- {path} is edited at {at}, but {winner} still wins on {}\n", self.code(&edit.node)));
+        }
+        page.left_out += diff.regroupings.len().saturating_sub(MAX_LISTED) + diff.idle.len().saturating_sub(MAX_LISTED);
+    }
+
+    fn add_changes(&self, page: &mut Page) {
+        let mut rows = Vec::new();
+        for (changes, rest) in wording::by_key(self.diff, false) {
+            if rows.len() + changes.len() > MAX_ROWS {
+                page.left_out += changes.len();
+                continue;
+            }
+            rows.extend(changes.iter().map(|change| self.row(change)));
+            rows.extend(rest.map(|rest| format!("| | | | {rest} | |\n")));
+        }
+        let (open, folded) = rows.split_at(rows.len().min(OPEN_ROWS));
+        if !open.is_empty() {
+            page.text += &format!("\n{HEAD}");
+            for row in open {
+                page.add(row);
+            }
+        }
+        if !folded.is_empty() {
+            page.text += &format!("\n<details><summary>{}</summary>\n\n{HEAD}", counted(folded.len(), "more row"));
+            for row in folded {
+                page.add(row);
+            }
+            page.text += "\n</details>\n";
+        }
+    }
+
+    fn row(&self, change: &Change) -> String {
+        let difference = &change.difference;
+        let items = ItemChanges::of(difference).filter(|items| !items.is_reordering());
+        let (before, after) = match &items {
+            Some(items) => (items.removed.as_slice(), items.added.as_slice()),
+            None => (difference.left.as_slice(), difference.right.as_slice()),
+        };
+        let spelled = |value: &Value| inline(&self.redactor.value(&difference.path, value), self.secrets);
+        let texts = cut_apart(&before.iter().chain(after).map(spelled).collect::<Vec<_>>(), MAX_VALUE);
+        let side = |sign: char, texts: &[String]| match texts {
+            _ if items.is_some() => some_of(texts.iter().map(|text| format!("{sign} {}", self.code(text))), MAX_LISTED),
+            [text] => self.code(text),
+            _ => "*undefined*".to_owned(),
+        };
+        let (before, after) = texts.split_at(before.len());
         table_row([
-            code(&change.resource),
-            what,
-            code(&nodes),
-            code(&change.at.map(|at| at.to_string()).unwrap_or_default()),
+            self.code(&difference.path.to_string()),
+            side('−', before),
+            side('+', after),
+            self.code(&wording::nodes(change, self.diff)),
+            self.code(&wording::cause(change)),
         ])
-    };
-    resources::rows(changes, shown).into_iter().map(row).collect()
+    }
+
+    fn add_resources(&self, changes: &[ResourceChange], page: &mut Page) {
+        page.text += &format!("\n#### {}\n", resources::summary(changes));
+        if !changes.is_empty() {
+            page.text += "\n| resource | change | nodes | source |\n|---|---|---|---|\n";
+        }
+        let shown = |value: &Value, is_private| {
+            let value =
+                if is_private { value.clone().into_secret() } else { self.redactor.value(&KeyPath::default(), value) };
+            Shown::new(&value, self.secrets)
+        };
+        for Row { change, what, lines, nodes } in resources::rows(changes, shown) {
+            let mut parts = vec![self.code(&what)];
+            for (sign, lines) in ['−', '+'].into_iter().zip(&lines) {
+                parts.extend(lines.iter().take(MAX_LISTED).map(|line| self.code(&format!("{sign} {line}"))));
+            }
+            let place = change.at.map(|at| at.to_string()).unwrap_or_default();
+            page.add(&table_row([
+                self.code(&change.resource),
+                parts.join("<br>"),
+                self.code(&nodes),
+                self.code(&place),
+            ]));
+        }
+    }
+
+    fn code(&self, text: &str) -> String {
+        code_span(&self.redactor.text(text))
+    }
 }
 
 /// In a table a bar ends the cell even inside a code span.
@@ -124,7 +195,7 @@ fn table_row<const N: usize>(cells: [String; N]) -> String {
 }
 
 /// A code span on one line, fenced by more backticks than it holds in a row.
-fn code(text: &str) -> String {
+fn code_span(text: &str) -> String {
     let mut text = printable(text).into_owned();
     if let Some((end, _)) = text.char_indices().nth(MAX_SPAN) {
         text.replace_range(end.., "…");

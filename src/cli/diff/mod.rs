@@ -1,5 +1,6 @@
 //! `diff REV [REV2]`
 
+mod contrast;
 mod markdown;
 mod resources;
 mod text;
@@ -11,9 +12,13 @@ use clap::Arg;
 
 use super::output::{Output, side_fields};
 use super::{Answer, Command, Outcome, Session, arguments};
+use crate::diagnostic::Diagnostic;
 use crate::insight::diff::{Change, Diff, Hit, ResourceChange, Revisions, resource_changes};
 use crate::insight::leaves::Difference;
-use crate::value::{Value, record};
+use crate::insight::redaction::Redactor;
+use crate::project::Audience;
+use crate::value::{Secrets, Value, record};
+use markdown::Comment;
 
 pub const DIFF: Command = Command {
     name: "diff",
@@ -38,7 +43,9 @@ pub const DIFF: Command = Command {
 
 fn run(session: &mut Session) -> Outcome {
     let project = session.project(&[])?;
-    let revisions = Revisions::open(&project, session.required("REV"), session.value("REV2"), &mut session.cx)?;
+    let audience = if session.out.format == "markdown" { Audience::Public } else { Audience::Job };
+    let revisions =
+        Revisions::open(&project, session.required("REV"), session.value("REV2"), audience, &mut session.cx)?;
     // As in `Session::end`.
     let revisions = std::mem::ManuallyDrop::new(revisions);
     session.adopt(&revisions.new);
@@ -47,24 +54,33 @@ fn run(session: &mut Session) -> Outcome {
         // For its warnings about terms that match nothing.
         session.targets(&*revisions.new.fleet, None)?;
     }
-    let (is_data, cx) = (session.out.is_data(), &mut session.cx);
-    let diff = revisions.ask(limit, &keys, |question| {
+    let is_data = session.out.is_data();
+    let diff = revisions.ask(limit, &keys, &mut session.cx, |question, cx| {
         let diff = Diff::ask(question, cx)?;
         if is_data { Ok(diff) } else { diff.described(question, cx) }
     })?;
     let resources = match session.flag("resources") {
-        true => Some(revisions.ask(limit, &keys, |question| resource_changes(question, &mut session.cx))?),
+        true => Some(revisions.ask(limit, &keys, &mut session.cx, resource_changes)?),
         false => None,
     };
     let resources = resources.as_deref();
-    let (with_sources, is_verbose, gaps) = (session.flag("sources"), session.flag("verbose"), session.gaps().count());
+    let with_sources = session.flag("sources");
+    let is_verbose = session.flag("verbose");
+    let gaps: Vec<Diagnostic> = session.gaps().cloned().collect();
     let out = &mut session.out;
     match out.format {
         "text" => {
             let more = resources.map(|changes| resources::as_text(changes, is_verbose, out));
-            out.raw(&(text::render(&diff, is_verbose, out) + &more.unwrap_or_default()))?;
+            out.raw(&(text::render(&diff, gaps.is_empty(), is_verbose, out) + &more.unwrap_or_default()))?;
         }
-        "markdown" => out.raw(&markdown::render(&diff, resources, gaps, out.secrets))?,
+        "markdown" => {
+            let redactor = match out.secrets {
+                Secrets::Masked => revisions.credentials_of(markdown::sample_nodes(&diff, resources)),
+                Secrets::Revealed => Redactor::default(),
+            };
+            redactor.diagnostics(&mut session.cx);
+            out.raw(&Comment { diff: &diff, resources, gaps: &gaps, secrets: out.secrets, redactor }.render())?;
+        }
         _ => print_data(&diff, resources, with_sources, out)?,
     }
     let has_changes = !diff.is_empty() || resources.is_some_and(|changes| !changes.is_empty());

@@ -4,9 +4,10 @@ use std::collections::{BTreeSet, HashSet};
 
 use indexmap::IndexMap;
 
+use super::contrast::cut_apart;
 use crate::cli::output::{self, Output};
-use crate::cli::style::{self, BAD, Cell, DOUBTFUL, FAINT, GOOD, PLACE, PLAIN, STRONG, cell};
-use crate::format::write::text::{counted, some_of};
+use crate::cli::style::{BAD, Cell, DOUBTFUL, FAINT, GOOD, PLACE, PLAIN, STRONG, cell};
+use crate::format::write::text::{counted, inline, some_of};
 use crate::insight::diff::{Effect, ResourceChange};
 use crate::value::{Secrets, Text, Value, record};
 
@@ -14,6 +15,9 @@ use crate::value::{Secrets, Text, Value, record};
 const MAX_ROWS: usize = 40;
 /// And this many rows of one resource, or lines of one text.
 const MAX_OF_ONE: usize = 6;
+/// A value, and a line of a text, is cut to so many characters.
+const MAX_VALUE: usize = 56;
+const MAX_LINE: usize = 160;
 
 /// A row for each node and change, by node.
 pub fn as_data(changes: &[ResourceChange]) -> Value {
@@ -73,7 +77,7 @@ pub struct Shown {
 impl Shown {
     pub fn new(value: &Value, secrets: Secrets) -> Self {
         let text = if secrets == Secrets::Revealed { value.exposed() } else { value }.as_str().map(Text::from);
-        Self { inline: style::short_value_cell(value, secrets).1, text }
+        Self { inline: inline(value, secrets), text }
     }
 }
 
@@ -89,14 +93,24 @@ fn wording(effect: &Effect, shown: impl Fn(&Value, bool) -> Shown) -> (String, [
         values.each_ref().map(|value| value.as_ref().map_or_else(undefined, |it| shown(it, *is_private)));
     let texts = before.text.zip(after.text).filter(|(old, new)| old.contains('\n') || new.contains('\n'));
     match texts.map(|(old, new)| [own_lines(&old, &new), own_lines(&new, &old)]) {
-        Some(lines) if lines.iter().any(|side| !side.is_empty()) => (parameter.to_string(), lines),
-        _ => (format!("{parameter}: {} → {}", before.inline, after.inline), Default::default()),
+        Some([lost, gained]) if !lost.is_empty() || !gained.is_empty() => {
+            let mut lines = cut_apart(&[lost.as_slice(), &gained].concat(), MAX_LINE);
+            let gained = lines.split_off(lost.len());
+            (parameter.to_string(), [lines, gained])
+        }
+        _ => {
+            let sides = cut_apart(&[before.inline, after.inline], MAX_VALUE);
+            (format!("{parameter}: {}", sides.join(" → ")), Default::default())
+        }
     }
 }
 
 fn own_lines(own: &str, other: &str) -> Vec<String> {
     let shared: HashSet<&str> = other.lines().collect();
-    own.lines().filter(|line| !shared.contains(line)).map(|line| line.trim().to_owned()).collect()
+    let trimmed: HashSet<&str> = other.lines().map(str::trim).collect();
+    // A line that differs only in its white space is quoted, or the difference would not show.
+    let shown = |line: &str| if trimmed.contains(line.trim()) { format!("{line:?}") } else { line.trim().to_owned() };
+    own.lines().filter(|line| !shared.contains(line)).map(shown).collect()
 }
 
 pub fn as_text(changes: &[ResourceChange], is_verbose: bool, out: &Output) -> String {

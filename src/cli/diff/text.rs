@@ -1,16 +1,19 @@
 //! A diff for the terminal: who comes, goes and moves, then a row for each change.
 
+use super::contrast::cut_apart;
 use super::wording;
 use crate::cli::output::Output;
-use crate::cli::style::{self, BAD, Cell, FAINT, GOOD, PLACE, PLAIN, STRONG, cell};
-use crate::format::write::text::some_of;
+use crate::cli::style::{BAD, Cell, FAINT, GOOD, PLACE, PLAIN, STRONG, cell};
+use crate::format::write::text::{inline, some_of};
 use crate::insight::diff::{Change, Diff, ItemChanges};
 use crate::value::{Secrets, Text, Value};
 
 /// Without `--verbose`, lists of names, items and groups end after this many.
 const MAX_LISTED: usize = 6;
+/// A value is cut to this many characters.
+const MAX_VALUE: usize = 56;
 
-pub fn render(diff: &Diff, is_verbose: bool, out: &Output) -> String {
+pub fn render(diff: &Diff, is_whole: bool, is_verbose: bool, out: &Output) -> String {
     let (paint, most) = (out.paint, if is_verbose { usize::MAX - 1 } else { MAX_LISTED });
     let moved = |style, verb: String, nodes: &[Text]| {
         (!nodes.is_empty()).then(|| vec![(style, verb), (PLAIN, some_of(nodes.iter(), most))])
@@ -36,7 +39,7 @@ pub fn render(diff: &Diff, is_verbose: bool, out: &Output) -> String {
     [
         paint.table(&moves) + &paint.rest(diff.regroupings.len(), most, "--verbose"),
         paint.table(&rows),
-        paint.with(STRONG, wording::summary(diff)) + "\n",
+        paint.with(STRONG, wording::summary(diff, is_whole)) + "\n",
         paint.table(&idle.collect::<Vec<_>>()) + &paint.rest(diff.idle.len(), most, "--verbose"),
     ]
     .concat()
@@ -44,18 +47,15 @@ pub fn render(diff: &Diff, is_verbose: bool, out: &Output) -> String {
 
 fn add_rows(rows: &mut Vec<Vec<Cell>>, change: &Change, diff: &Diff, most: usize, secrets: Secrets) {
     let difference = &change.difference;
-    let shown = |value: &Option<Value>| {
-        value.as_ref().map_or_else(|| "undefined".into(), |value| style::short_value_cell(value, secrets).1)
-    };
-    let (before, after) = (shown(&difference.left), shown(&difference.right));
     let items = ItemChanges::of(difference);
-    // Two long values can differ beyond where they are cut.
-    let is_unclear = before == after && !difference.right.as_ref().is_some_and(Value::has_secret);
     let values = match &items {
-        Some(items) if items.is_reordering() => format!("reordered: {after}"),
-        Some(items) => format!("items: +{} -{}", items.added.len(), items.removed.len()),
-        None if is_unclear => format!("{after} (changes further on)"),
-        None => format!("{before} → {after}"),
+        Some(items) if !items.is_reordering() => format!("items: +{} -{}", items.added.len(), items.removed.len()),
+        _ => {
+            let shown =
+                |value: &Option<Value>| value.as_ref().map_or_else(|| "undefined".into(), |it| inline(it, secrets));
+            let sides = cut_apart(&[shown(&difference.left), shown(&difference.right)], MAX_VALUE);
+            if items.is_some() { format!("reordered: {}", sides[1]) } else { sides.join(" → ") }
+        }
     };
     rows.push(vec![
         cell(STRONG, &difference.path),
@@ -64,10 +64,11 @@ fn add_rows(rows: &mut Vec<Vec<Cell>>, change: &Change, diff: &Diff, most: usize
         (PLAIN, wording::nodes(change, diff)),
     ]);
     let Some(items) = items else { return };
+    let listed = items.removed.iter().take(most).chain(items.added.iter().take(most));
+    let mut texts = cut_apart(&listed.map(|item| inline(item, secrets)).collect::<Vec<_>>(), MAX_VALUE).into_iter();
     for (style, sign, items) in [(BAD, '-', &items.removed), (GOOD, '+', &items.added)] {
-        for item in items.iter().take(most) {
-            let text = format!("{sign} {}", style::short_value_cell(item, secrets).1);
-            rows.push(vec![cell(PLAIN, ""), (style, text), cell(PLACE, item.origin)]);
+        for (item, text) in items.iter().take(most).zip(&mut texts) {
+            rows.push(vec![cell(PLAIN, ""), (style, format!("{sign} {text}")), cell(PLACE, item.origin)]);
         }
         if items.len() > most {
             rows.push(vec![cell(PLAIN, ""), cell(FAINT, format!("{sign} and {} more", items.len() - most))]);

@@ -19,13 +19,16 @@ pub fn by_key(diff: &Diff, is_verbose: bool) -> impl Iterator<Item = (&[Change],
     })
 }
 
-pub fn summary(diff: &Diff) -> String {
+/// `is_whole` unless some source could not be read, or some value not be computed.
+pub fn summary(diff: &Diff, is_whole: bool) -> String {
     let keys = diff.changes.chunk_by(|a, b| a.difference.path == b.difference.path).count();
     let values = match keys {
+        0 if !is_whole => format!("no change is known on {}", counted(diff.compared, "node")),
         0 => format!("No value changes on {}", counted(diff.compared, "node")),
         1 => format!("1 key changes on {} of {}", diff.touched, counted(diff.compared, "node")),
         _ => format!("{keys} keys change on {} of {}", diff.touched, counted(diff.compared, "node")),
     };
+    let values = if is_whole { values } else { format!("Incomplete: {values}") };
     let moves =
         [(diff.added.len(), "added"), (diff.removed.len(), "removed")].into_iter().filter(|(count, _)| *count > 0);
     moves.fold(values, |text, (count, verb)| format!("{text}; {} {verb}", counted(count, "node")))

@@ -81,13 +81,11 @@ pub trait Checks: Sync {
 pub struct DataFile {
     pub path: PathBuf,
     pub form: Form,
-    /// It holds a role's or a module's defaults, where a placeholder for a secret is in order.
-    pub is_packaged: bool,
 }
 
 impl DataFile {
     pub fn new(path: impl Into<PathBuf>, form: Form) -> Self {
-        Self { path: path.into(), form, is_packaged: false }
+        Self { path: path.into(), form }
     }
 }
 

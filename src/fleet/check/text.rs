@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use indexmap::IndexSet;
 
-use crate::format::glob::Glob;
 use crate::parallel::{self, ParallelIterator};
+use crate::project::git::IgnoreRules;
 use crate::project::{Kind, Snapshot};
 
 /// What is in these uses no data.
@@ -109,17 +109,8 @@ pub fn is_in_submodule(files: &Snapshot, path: &Path) -> bool {
     settings.any(|(name, value)| name.trim() == "path" && path.starts_with(value.trim()))
 }
 
-/// Whether a `.gitignore` above the path keeps it out of the repository. A line with `!` is not followed.
+/// Whether a rule of git keeps the path out of the repository.
 pub fn is_ignored(files: &Snapshot, path: &Path) -> bool {
-    path.ancestors().skip(1).any(|home| {
-        let list = home.join(".gitignore");
-        let text = files.is_file(&list).then(|| files.read_text(&list).ok()).flatten().unwrap_or_default();
-        let inside = path.strip_prefix(home).unwrap_or(path);
-        text.lines().map(|line| line.trim().trim_end_matches('/')).filter(|line| !line.is_empty()).any(|line| {
-            let glob = Glob::new(line.trim_start_matches('/'));
-            let is_anchored = line.contains('/');
-            let spelling = |above| if is_anchored { Some(Path::as_os_str(above)) } else { Path::file_name(above) };
-            inside.ancestors().filter_map(spelling).any(|name| glob.matches(&name.to_string_lossy()))
-        })
-    })
+    let from = IgnoreRules::around(files.root()).first_match(&files.absolute(path));
+    from.is_some_and(|from| !files.root().starts_with(from))
 }

@@ -91,6 +91,11 @@ pub trait Host {
         Printing::Python
     }
 
+    /// Whether a plain-text credential counts as a secret, so that what is made from it is one too.
+    fn masks_credentials(&self) -> bool {
+        false
+    }
+
     /// What is printed in place of a value that becomes part of a text.
     fn printable(&mut self, value: &Object) -> Result<Object> {
         Ok(value.clone())

@@ -8,8 +8,9 @@ use crate::hiera::eyaml::Opened;
 use crate::hiera::nodes::{Variable, needs, variable_name};
 use crate::hiera::template::{Expression, split};
 use crate::hiera::{Rules, ruby};
+use crate::project::Audience;
 use crate::value::trace::Note;
-use crate::value::{Key, Kind, Map, Origin, Tag, Text, Value};
+use crate::value::{Key, Kind, Map, Origin, Tag, Text, Value, credentials};
 
 /// How many keys and variables may be open at once.
 pub const MAX_NESTING: usize = 200;
@@ -131,13 +132,17 @@ impl Run<'_> {
     fn evaluate(&mut self, expression: Expression, inside: &str, origin: Origin) -> Result<Value> {
         let rules = self.hierarchy.rules;
         let nothing = Value::new(if rules == Rules::Puppet { Kind::Str(Text::new()) } else { Kind::Null }, origin);
+        let is_public = self.hierarchy.files.audience() == Audience::Public;
+        let shown = |name: &str, value: Value| if is_public { credentials::masked(name, &value) } else { value };
         let value = match expression {
             Expression::Empty => return Ok(Value::text("", origin)),
             Expression::Literal(text) if rules == Rules::Hiera3 => return Ok(Value::text(text, origin)),
             Expression::Literal(text) => Some(Value::text(text, origin)),
-            Expression::Variable(name) | Expression::Scope(name) => self.variable(name)?,
-            Expression::Alias(key) if rules == Rules::Puppet => return Ok(self.key(key)?.unwrap_or(nothing)),
-            Expression::Alias(key) | Expression::Lookup(key) => self.key(key)?,
+            Expression::Variable(name) | Expression::Scope(name) => self.variable(name)?.map(|it| shown(name, it)),
+            Expression::Alias(key) if rules == Rules::Puppet => {
+                return Ok(self.key(key)?.map_or(nothing, |it| shown(key, it)));
+            }
+            Expression::Alias(key) | Expression::Lookup(key) => self.key(key)?.map(|it| shown(key, it)),
         };
         let value = value.unwrap_or(nothing);
         if !has_interpolation(&value) {

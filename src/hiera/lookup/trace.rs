@@ -121,7 +121,13 @@ impl Run<'_> {
                 };
                 let plain = Layer::new(tier.name(stop).clone(), stop.spot.source(), content);
                 let rank = layer * RANKS_PER_LAYER + index;
-                layers.push(Layer { key_prefix: prefix.cloned(), rank, is_default: prefix.is_some(), ..plain });
+                layers.push(Layer {
+                    key_prefix: prefix.cloned(),
+                    rank,
+                    stage: rank as u64,
+                    is_default: prefix.is_some(),
+                    ..plain
+                });
             }
         }
         layers

@@ -148,11 +148,7 @@ impl Checks for HieraChecks<'_> {
             }
             _ => Form::Yaml,
         };
-        let is_packaged = |path: &Path| self.fleet.hierarchy.module_path.iter().any(|above| path.starts_with(above));
-        let file = |(path, level): (&PathBuf, &Arc<Level>)| DataFile {
-            is_packaged: is_packaged(path),
-            ..DataFile::new(path, form(path, level))
-        };
+        let file = |(path, level): (&PathBuf, &Arc<Level>)| DataFile::new(path, form(path, level));
         self.matched().iter().map(file).collect()
     }
 

@@ -27,9 +27,10 @@ use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::Cx;
 use crate::fleet::check::{Audit, Checks, DataFile, Finding, Form, LOAD_ERROR, Needs, Rule, load_error};
 use crate::format::write::text::some_of;
-use crate::open::{Opened, PROJECT_FILE, Project};
-use crate::project::git::{Repository, Revision};
-use crate::project::{Edited, Snapshot};
+use crate::insight::redaction::Redactor;
+use crate::open::{Opened, PROJECT_FILE, Project, Version};
+use crate::project::git::Repository;
+use crate::project::{Audience, Edited, Snapshot};
 use crate::value::Source;
 
 /// How often a project is opened again because more of its files turned out to be broken.
@@ -46,6 +47,7 @@ pub fn run(project: &Project, mut opened: Option<Opened>, choice: &Choice, cx: &
         doubt: None,
         silence: None,
         findings: Vec::new(),
+        redactor: Redactor::default(),
     };
     let mut mended = project.clone();
     for _ in 0..MAX_REOPENINGS {
@@ -61,7 +63,9 @@ pub fn run(project: &Project, mut opened: Option<Opened>, choice: &Choice, cx: &
                 Ok(()) => {
                     let checks = checks_of(&opened)?;
                     excuse_encrypted_files(&*checks, project, &mut run.findings, &mut attempt);
-                    let report = Report::new(run.findings, &project.files, Some((&opened, &*checks)), &choice);
+                    let mut report = Report::new(run.findings, &project.files, Some((&opened, &*checks)), &choice);
+                    report.redact(&run.redactor);
+                    run.redactor.diagnostics(&mut attempt);
                     attempt.gaps.retain(|gap| !report.tells_of(gap));
                     cx.absorb(&attempt);
                     return Ok(report.with_silence(run.silence, cx));
@@ -83,11 +87,11 @@ pub fn run(project: &Project, mut opened: Option<Opened>, choice: &Choice, cx: &
 
 /// Checks the project as a git revision has it, with the present settings for `check`.
 pub fn run_at(project: &Project, revision: &str, choice: &Choice) -> Result<Report> {
-    let root = project.files.root();
-    let repository = Arc::new(Repository::around(root)?);
-    let store = Arc::new(Revision::new(repository.clone(), repository.commit(revision)?, root));
-    let report = run(&project.in_store(store.clone()), None, choice, &mut Cx::default());
-    store.check()?;
+    let repository = Arc::new(Repository::around(project.files.root())?);
+    let commit = Version::Commit(repository.commit(revision)?);
+    let versions = project.versions(Some(repository), &[commit], Audience::Job)?;
+    let report = run(&versions.sides[0].project, None, choice, &mut Cx::default());
+    versions.check()?;
     // A revision from before the project began has no findings.
     Ok(report.unwrap_or_default())
 }
@@ -125,6 +129,8 @@ struct Run<'a> {
     doubt: Option<String>,
     silence: Option<Diagnostic>,
     findings: Vec<Finding>,
+    /// The plain-text credentials of the data, which no message may quote.
+    redactor: Redactor,
 }
 
 /// What the shared rules look at.
@@ -153,6 +159,9 @@ impl Run<'_> {
         let mut tally = Tally::of(&*checks, &self.broken, cx).inspect_err(|faults| {
             faults.iter().find(|fault| !is_data(fault)).into_iter().for_each(|fault| self.doubt_over(fault));
         })?;
+        for definition in &tally.definitions {
+            self.redactor.learn(&tally.keys[definition.key], &definition.value);
+        }
         let sets_merging = |file: &Source| {
             let contents = self.project.files.read(file.name().as_str());
             contents.is_ok_and(|contents| checks.may_set_merging(&String::from_utf8_lossy(&contents.bytes)))

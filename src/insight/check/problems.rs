@@ -12,6 +12,7 @@ use crate::diagnostic::Diagnostic;
 use crate::fleet::Cx;
 use crate::fleet::check::{Checks, DUPLICATE_KEY, Finding, LOAD_ERROR, Rule, Severity};
 use crate::format::write::text::{counted, some_of};
+use crate::insight::redaction::Redactor;
 use crate::open::Opened;
 use crate::project::Snapshot;
 use crate::value::{Origin, Source, Text};
@@ -88,6 +89,14 @@ impl Report {
         Self { silence, ..self }
     }
 
+    /// Takes the credentials out of every message.
+    pub(super) fn redact(&mut self, redactor: &Redactor) {
+        for problem in &mut self.all {
+            problem.what = redactor.text(&problem.what);
+            problem.fix = problem.fix.as_deref().map(|fix| redactor.text(fix));
+        }
+    }
+
     /// By file, line and rule.
     pub fn problems(&self) -> Vec<&Problem> {
         let mut problems: Vec<_> = self.all.iter().collect();
@@ -97,8 +106,8 @@ impl Report {
 
     /// Drops what an earlier report has too, wherever its lines have moved.
     pub fn keep_new(&mut self, earlier: &Self) {
-        let known: HashSet<_> = earlier.all.iter().map(Problem::fingerprint).collect();
-        self.all.retain(|problem| !known.contains(&problem.fingerprint()));
+        let known: HashSet<_> = earlier.all.iter().map(|problem| problem.fingerprint("")).collect();
+        self.all.retain(|problem| !known.contains(&problem.fingerprint("")));
     }
 
     /// Whether an error stands at the place of this gap, which then need not be told twice.
@@ -128,9 +137,10 @@ impl Problem {
         message
     }
 
-    /// The same for as long as the rule, the file and the key are.
-    pub fn fingerprint(&self) -> String {
-        let identity = format!("{}\0{}\0{}\0{}", self.rule.id, self.at.source, self.key, self.repeats);
+    /// The same for as long as the rule, the file and the key are. `top` leads from the top of the
+    /// repository to the project, and tells two projects of one repository apart.
+    pub fn fingerprint(&self, top: &str) -> String {
+        let identity = format!("{}\0{top}{}\0{}\0{}", self.rule.id, self.at.source, self.key, self.repeats);
         hex::encode(&Sha256::digest(identity)[..16])
     }
 }

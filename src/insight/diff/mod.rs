@@ -97,6 +97,10 @@ impl Diff {
     pub fn ask(question: Question, cx: &mut Cx) -> Result<Self> {
         let Question { old, new, keys, memories, .. } = question;
         let Roll { added, removed, kept } = question.roll(cx)?;
+        if kept.is_empty() && added.is_empty() && removed.is_empty() && question.limit.is_none() {
+            let gap = Diagnostic::new("the project has no nodes, so nothing was compared").cannot_know();
+            cx.gap(gap.with_help("name the inventory, or a folder of facts or grains"));
+        }
         let reached = question.reached(&kept);
         let mut diff = Self { added, removed, compared: kept.len(), ..Self::default() };
 

@@ -9,8 +9,7 @@ use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::catalog::{Catalog, Catalogs, Nature, Parameter, Resource, ResourceId};
 use crate::fleet::{Cx, Fleet, NodeId};
 use crate::insight::each::for_each;
-use crate::insight::secrets;
-use crate::value::{Kind, Origin, Text, Value};
+use crate::value::{Kind, Origin, Text, Value, credentials};
 
 /// One thing that happens to one resource, on all these nodes.
 pub struct ResourceChange {
@@ -128,7 +127,7 @@ impl<'a> Side<'a> {
     }
 
     fn is_private(&self, parameter: &Parameter) -> bool {
-        let hides = |key: &str, value: &Value| secrets::masked(key, value).has_secret();
+        let hides = |key: &str, value: &Value| credentials::masked(key, value).has_secret();
         let data = |key: &str| self.fleet.lookup(self.node, key, &mut Cx::default()).ok()?.value;
         hides(&parameter.name, &parameter.value)
             || parameter.keys.iter().any(|key| data(key).is_none_or(|value| hides(key, &value)))

@@ -7,10 +7,12 @@ use super::{Question, before_the_change};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::Cx;
 use crate::insight::leaves::KeyFilter;
-use crate::open::{Opened, PROJECT_FILE, Project};
+use crate::insight::redaction::Redactor;
+use crate::open::{Opened, PROJECT_FILE, Project, Version, Versions};
 use crate::parallel;
-use crate::project::Kind;
-use crate::project::git::{Repository, Revision};
+use crate::project::git::Repository;
+use crate::project::{Audience, Kind};
+use crate::value::Text;
 
 /// Finding the changed files must cost less than comparing every node would.
 const NAMES_PER_NODE: usize = 8;
@@ -20,47 +22,85 @@ pub struct Revisions {
     pub old: Opened,
     pub new: Opened,
     changed: Option<Vec<PathBuf>>,
-    stores: Vec<Arc<Revision>>,
+    /// The new side, and then the old.
+    versions: Versions,
 }
 
 impl Revisions {
     /// `first` is `A`, `A..B`, `A...B` or `A...`. Without a second revision the new side is the
     /// working tree.
-    pub fn open(project: &Project, first: &str, second: Option<&str>, cx: &mut Cx) -> Result<Self> {
-        let root = project.files.root();
-        let repository = Arc::new(Repository::around(root)?);
-        let store = |commit: String| Arc::new(Revision::new(repository.clone(), commit, root));
-        let (old, new) = commits(&repository, first, second)?;
-        let (old_store, new_store) = (store(old), new.map(store));
-        let new_project = new_store.clone().map_or_else(|| project.clone(), |store| project.in_store(store));
-        let old_project = new_project.in_store(old_store.clone());
-        let stores: Vec<_> = new_store.iter().chain([&old_store]).cloned().collect();
+    pub fn open(project: &Project, first: &str, second: Option<&str>, audience: Audience, cx: &mut Cx) -> Result<Self> {
+        let repository = Arc::new(Repository::around(project.files.root())?);
+        let (old_commit, new_commit) = commits(&repository, first, second)?;
+        let wanted =
+            [new_commit.clone().map_or(Version::WorkingTree, Version::Commit), Version::Commit(old_commit.clone())];
+        let (versions, moved) = parallel::join(
+            || project.versions(Some(repository.clone()), &wanted, audience),
+            || repository.absent_submodules_moved(&old_commit, new_commit.as_deref()),
+        );
+        let versions = versions?;
+        for submodule in moved?.iter().filter(|place| place.starts_with(project.files.root())) {
+            let source = project.files.source(submodule);
+            let gap = Diagnostic::at(source.whole(), "this submodule moved, and is not checked out");
+            cx.gap(gap.with_help("`git submodule update --init` fetches it").lacking(source));
+        }
 
+        let new_project = &versions.sides[0].project;
+        let old_project = &versions.sides[1].project;
         let mut old_cx = Cx::default();
         let (new, old) = parallel::join(|| new_project.open(cx), || old_project.open(&mut old_cx));
-        stores.iter().try_for_each(|store| store.check())?;
-        let (new, old) = (new?, old.map_err(before_the_change)?);
+        versions.check()?;
+        cx.gaps.extend(versions.left_out());
+        let new = new?;
+        let old = old.map_err(before_the_change)?;
         cx.gaps.extend(old_cx.gaps);
         if project.files.is_file(PROJECT_FILE) && !old_project.files.is_file(PROJECT_FILE) {
             let warning = Diagnostic::new(format!("the old side has no {PROJECT_FILE}, and is read without it"));
             cx.warn(warning.with_help("options on the command line hold for both sides"));
         }
 
-        let most_names = NAMES_IN_ANY_CASE + NAMES_PER_NODE * new.fleet.nodes().len();
-        let is_directory = |path: &Path| {
-            [&old_project, &new_project].iter().any(|side| side.files.store().kind(path) == Kind::Directory)
-        };
+        if project.chosen.is_explored {
+            repository.follow_head(&project.files);
+        }
+
+        let mut revisions = Self { old, new, changed: None, versions };
+        revisions.changed = revisions.changed_files();
+        Ok(revisions)
+    }
+
+    /// The files in which the sides differ, if that is quick to find and tells which nodes they reach.
+    fn changed_files(&self) -> Option<Vec<PathBuf>> {
+        if self.old.options.has("overlay") || self.new.options.has("overlay") {
+            return None;
+        }
+        let new = &self.versions.sides[0];
+        let old = &self.versions.sides[1];
+        // The explorer would follow each file that its snapshot has.
+        let keeper = Some(&old.project.files).filter(|_| !old.project.chosen.is_explored);
+        let most_names = NAMES_IN_ANY_CASE + NAMES_PER_NODE * self.new.fleet.nodes().len();
+        let changed = old.revision.as_ref()?.changes_to(new.revision.as_deref(), keeper, most_names)?;
+
         // A fleet is asked about files, under the names by which it reads them.
+        let is_directory = |path: &Path| {
+            [old, new].iter().any(|side| {
+                let files = &side.project.files;
+                files.leaves_out(path) || files.store().kind(path) == Kind::Directory
+            })
+        };
         let is_beyond_reach = |path: &PathBuf| {
             path == Path::new(PROJECT_FILE) || (is_directory(path) && !path.to_string_lossy().starts_with('.'))
         };
-        // The explorer would follow each file that its snapshot has.
-        let keeper = Some(&old_project.files).filter(|_| !project.chosen.is_explored);
-        let changed = (!old.options.has("overlay") && !new.options.has("overlay"))
-            .then(|| old_store.changes_to(new_store.as_deref(), keeper, most_names))
-            .flatten()
-            .filter(|changed| !changed.iter().any(is_beyond_reach));
-        Ok(Self { old, new, changed, stores })
+        (!changed.iter().any(is_beyond_reach)).then_some(changed)
+    }
+
+    /// The plain-text credentials that these nodes have, on either side.
+    pub fn credentials_of<'a>(&self, nodes: impl IntoIterator<Item = &'a Text>) -> Redactor {
+        let mut redactor = Redactor::default();
+        for name in nodes {
+            redactor.learn_from_node(&*self.old.fleet, name);
+            redactor.learn_from_node(&*self.new.fleet, name);
+        }
+        redactor
     }
 
     /// Runs `answer` on the question, and refuses its result if git failed on the way.
@@ -68,11 +108,20 @@ impl Revisions {
         &self,
         limit: Option<&str>,
         keys: &KeyFilter,
-        answer: impl FnOnce(Question) -> Result<T>,
+        cx: &mut Cx,
+        answer: impl FnOnce(Question, &mut Cx) -> Result<T>,
     ) -> Result<T> {
-        let (old, new) = (&*self.old.fleet, &*self.new.fleet);
-        let answer = answer(Question { old, new, changed: self.changed.as_deref(), limit, keys, memories: None });
-        self.stores.iter().try_for_each(|store| store.check())?;
+        let question = Question {
+            old: &*self.old.fleet,
+            new: &*self.new.fleet,
+            changed: self.changed.as_deref(),
+            limit,
+            keys,
+            memories: None,
+        };
+        let answer = answer(question, cx);
+        self.versions.check()?;
+        cx.gaps.extend(self.versions.left_out());
         answer
     }
 }

@@ -72,7 +72,8 @@ impl Walk<'_> {
         });
         let mut notes: Vec<Note> = notes.collect::<Option<Vec<_>>>()?.into_iter().flatten().collect();
         let added = now.iter().filter(|entry| before.binary_search_by(|(name, _)| name.cmp(&entry.name)).is_err());
-        notes.extend(added.map(|entry| Note::Changed(place.join(entry.name.as_str()))));
+        let added = added.map(|entry| place.join(entry.name.as_str())).filter(|place| !self.old.is_ignored(place));
+        notes.extend(added.map(Note::Changed));
         Some(notes)
     }
 
@@ -114,10 +115,10 @@ impl Walk<'_> {
 }
 
 impl Revision {
-    fn target(&self, link: &Path) -> Option<PathBuf> {
+    pub(super) fn target(&self, link: &Path) -> Option<PathBuf> {
         match self.find(link) {
             Found::Object(_, place) => Some(place),
-            Found::Outside(place) => place.canonicalize().ok(),
+            Found::Outside(place) | Found::Borrowed(place) => place.canonicalize().ok(),
             Found::Missing | Found::Dangling => None,
         }
     }

@@ -1,7 +1,11 @@
 //! A git revision as a store. It is read from git's objects: nothing is checked out.
 
 mod changes;
+mod checkout;
+mod ignore;
+mod lfs;
 mod repository;
+mod sparse;
 mod tree;
 
 use std::ffi::OsString;
@@ -10,10 +14,14 @@ use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
+pub use checkout::{Checkout, Filter};
+pub use ignore::IgnoreRules;
+pub use lfs::Pointer;
 pub use repository::{REPOSITORY_VARIABLES, Repository};
+pub use sparse::Sparse;
 use tree::{Mode, Object};
 
-use super::{Contents, Disk, Entry, Kind, Store, normalize};
+use super::{Boundary, Contents, Disk, Entry, Kind, Store, normalize};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::value::Text;
 
@@ -28,6 +36,15 @@ pub struct Revision {
     tree: Object,
     disk: Disk,
     failure: OnceLock<String>,
+    ignored: Option<IgnoredFiles>,
+}
+
+/// A file that git ignores is in no revision, and is never a change: every revision borrows it
+/// from the disk.
+struct IgnoredFiles {
+    boundary: Arc<Boundary>,
+    /// If not, only those that the boundary admits are borrowed: installed roles, named facts.
+    borrows_all: bool,
 }
 
 /// Where a path leads, with all links followed.
@@ -35,6 +52,8 @@ enum Found<'a> {
     /// With its absolute path.
     Object(&'a Object, PathBuf),
     Outside(PathBuf),
+    /// In the repository, and ignored by git.
+    Borrowed(PathBuf),
     Missing,
     Dangling,
 }
@@ -44,11 +63,49 @@ impl Revision {
     pub fn new(repository: Arc<Repository>, commit: String, root: &Path) -> Self {
         Self {
             root: root.to_owned(),
-            top: repository.top.clone(),
+            top: repository.top().to_owned(),
             tree: Object::new(Mode::Directory, commit, repository),
             disk: Disk::new(root),
             failure: OnceLock::new(),
+            ignored: None,
         }
+    }
+
+    /// The revision with the ignored files of the disk: all of them, or those that are admitted.
+    pub fn with_ignored_files(self, boundary: Arc<Boundary>, borrows_all: bool) -> Self {
+        Self { ignored: Some(IgnoredFiles { boundary, borrows_all }), ..self }
+    }
+
+    /// Whether an absolute path that the revision lacks is taken from the disk.
+    fn borrows(&self, place: &Path) -> bool {
+        let Some(IgnoredFiles { boundary, borrows_all }) = &self.ignored else { return false };
+        boundary.checkout().is_some_and(|checkout| checkout.holds_ignored(place))
+            && (*borrows_all || boundary.exclusion(place).is_none() || boundary.leads_to_admitted(place))
+    }
+
+    fn is_ignored(&self, place: &Path) -> bool {
+        let checkout = self.ignored.as_ref().and_then(|ignored| ignored.boundary.checkout());
+        checkout.is_some_and(|checkout| checkout.ignored_from(place).is_some())
+    }
+
+    /// The entries of a directory on the disk that the revision borrows, but for those in `own`.
+    fn borrowed_entries(&self, place: &Path, own: &[(Text, Object)]) -> Vec<Entry> {
+        if self.ignored.is_none() {
+            return Vec::new();
+        }
+        let mut entries = self.disk.list(place).unwrap_or_default();
+        entries.retain(|entry| {
+            own.binary_search_by(|(name, _)| name.cmp(&entry.name)).is_err()
+                && self.borrows(&place.join(entry.name.as_str()))
+        });
+        entries
+    }
+
+    /// The contents that a pointer of Git LFS stands for, if this clone has them.
+    fn large_file(&self, pointer: &Pointer, object: &Object, place: &Path) -> Option<Arc<[u8]>> {
+        let fetched = object.repository.git_directory().join(pointer.path_in_git_directory());
+        let copies = [place, &fetched].into_iter().filter_map(|copy| self.disk.read(copy).ok());
+        copies.map(|copy| copy.bytes).find(|bytes| pointer.points_to(bytes))
     }
 
     /// Fails if a directory could not be listed. It looked absent, so no answer can be trusted.
@@ -67,7 +124,7 @@ impl Revision {
                 let children = self.children(object, &reached);
                 let text = name.to_string_lossy();
                 let Ok(index) = children.binary_search_by(|(own, _)| own.as_str().cmp(&text)) else {
-                    return unless_found;
+                    return if self.borrows(&path) { Found::Borrowed(path) } else { unless_found };
                 };
                 object = &children[index].1;
                 if object.mode == Mode::Link {
@@ -108,7 +165,7 @@ impl Store for Revision {
         match self.find(path) {
             Found::Object(object, _) if object.is_directory() => Kind::Directory,
             Found::Object(..) => Kind::File,
-            Found::Outside(place) => self.disk.kind(&place),
+            Found::Outside(place) | Found::Borrowed(place) => self.disk.kind(&place),
             Found::Missing => Kind::Missing,
             Found::Dangling => Kind::Dangling,
         }
@@ -118,6 +175,8 @@ impl Store for Revision {
         let (object, place) = match self.find(directory) {
             Found::Object(object, place) if object.is_directory() => (object, place),
             Found::Outside(place) => return self.disk.list(&place),
+            Found::Borrowed(place) if place.is_symlink() => return self.disk.list(&place),
+            Found::Borrowed(place) if place.is_dir() => return Ok(self.borrowed_entries(&place, &[])),
             _ => return Err(io::ErrorKind::NotFound.into()),
         };
         let entry = |(name, child): &(Text, Object)| {
@@ -131,7 +190,8 @@ impl Store for Revision {
             };
             Entry { name: name.clone(), kind, is_link: child.mode == Mode::Link }
         };
-        Ok(self.children(object, &place).iter().map(entry).collect())
+        let own = self.children(object, &place);
+        Ok(own.iter().map(entry).chain(self.borrowed_entries(&place, own)).collect())
     }
 
     fn read(&self, path: &Path) -> io::Result<Contents> {
@@ -141,9 +201,10 @@ impl Store for Revision {
                 // The disk is far quicker than git, and the hash proves that it has the same bytes.
                 let on_disk = self.disk.read(&place).ok().filter(|file| object.holds(&file.bytes));
                 let bytes = on_disk.map_or_else(|| object.contents().map(Arc::from), |file| Ok(file.bytes))?;
-                Ok(Contents { bytes, is_executable: object.mode == Mode::Executable })
+                let large = Pointer::parse(&bytes).and_then(|pointer| self.large_file(&pointer, object, &place));
+                Ok(Contents { bytes: large.unwrap_or(bytes), is_executable: object.mode == Mode::Executable })
             }
-            Found::Outside(place) => self.disk.read(&place),
+            Found::Outside(place) | Found::Borrowed(place) => self.disk.read(&place),
             Found::Missing | Found::Dangling => Err(io::ErrorKind::NotFound.into()),
         }
     }
@@ -160,4 +221,16 @@ impl Store for Revision {
     fn on_disk(&self, _path: &Path) -> Vec<PathBuf> {
         Vec::new()
     }
+
+    fn real_place(&self, path: &Path) -> Option<PathBuf> {
+        match self.find(path) {
+            Found::Outside(place) | Found::Borrowed(place) => self.disk.real_place(&place),
+            Found::Object(..) | Found::Missing | Found::Dangling => None,
+        }
+    }
+}
+
+/// The nearest of a directory and those above it that has a `.git`.
+fn top_above(directory: &Path) -> Option<&Path> {
+    directory.ancestors().find(|above| above.join(".git").exists())
 }

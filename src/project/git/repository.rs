@@ -1,13 +1,15 @@
 //! Asking git for commits and objects. Only plumbing that reads the object database is run, so no
 //! hook, filter, pager or transport that a repository's configuration names can start.
 
+use std::ffi::OsStr;
 use std::io::{self, BufRead, BufReader, Read, Write};
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
+use std::process::{Child, ChildStdin, ChildStdout, Command, Output, Stdio};
 use std::sync::{Mutex, PoisonError};
 
 use crate::diagnostic::{Diagnostic, Result};
-use crate::project::{MAX_FILE_BYTES, disk};
+use crate::project::{MAX_FILE_BYTES, Snapshot, disk, normalize};
 
 /// These would point git at another repository than the one it is run in.
 pub const REPOSITORY_VARIABLES: [&str; 5] =
@@ -15,7 +17,9 @@ pub const REPOSITORY_VARIABLES: [&str; 5] =
 
 pub struct Repository {
     /// The top of the working tree, or the directory of a bare repository.
-    pub(super) top: PathBuf,
+    top: PathBuf,
+    /// The `.git` that all of the repository's working trees share.
+    git_directory: PathBuf,
     is_bare: bool,
     reader: Mutex<Option<Reader>>,
 }
@@ -30,10 +34,27 @@ struct Reader {
 impl Repository {
     /// The repository whose working tree holds `directory`.
     pub fn around(directory: &Path) -> Result<Self> {
-        let top = run(git(directory).args(["rev-parse", "--show-toplevel"])).map_err(|cause| {
+        let unreadable = |cause: String| {
             Diagnostic::new(format!("{} is in no git repository that can be read: {cause}", directory.display()))
-        })?;
-        Ok(Self { top: top.into(), is_bare: false, reader: Mutex::default() })
+        };
+        let places =
+            run(git(directory).args(["rev-parse", "--show-toplevel", "--git-common-dir"])).map_err(unreadable)?;
+        let (top, git_directory) = places.split_once('\n').unwrap_or((&places, ".git"));
+        let git_directory = normalize(&directory.join(git_directory));
+        Ok(Self { top: top.into(), git_directory, is_bare: false, reader: Mutex::default() })
+    }
+
+    /// The repository at the top of a working tree, without asking git.
+    pub(super) fn at(top: &Path) -> Self {
+        Self { top: top.to_owned(), git_directory: top.join(".git"), is_bare: false, reader: Mutex::default() }
+    }
+
+    pub fn top(&self) -> &Path {
+        &self.top
+    }
+
+    pub fn git_directory(&self) -> &Path {
+        &self.git_directory
     }
 
     /// The way from the top of the repository to `directory`, with a `/` at its end unless it is empty.
@@ -42,7 +63,19 @@ impl Repository {
     }
 
     pub fn bare(directory: &Path) -> Self {
-        Self { top: directory.to_owned(), is_bare: true, reader: Mutex::default() }
+        Self { top: directory.to_owned(), git_directory: directory.to_owned(), is_bare: true, reader: Mutex::default() }
+    }
+
+    /// Makes the snapshot read the files that change when `HEAD` moves, so that they are watched.
+    pub fn follow_head(&self, files: &Snapshot) {
+        let Ok(own_directory) = run(self.git().args(["rev-parse", "--absolute-git-dir"])) else { return };
+        let head = Path::new(&own_directory).join("HEAD");
+        let text = files.read_text(&head).unwrap_or_default();
+        let branch = text.strip_prefix("ref: ").map(str::trim);
+        for name in branch.into_iter().chain(["packed-refs", "reftable/tables.list"]) {
+            // One that is absent is watched all the same.
+            let _ = files.read(self.git_directory.join(name));
+        }
     }
 
     /// The id of the commit that a revision names.
@@ -57,6 +90,35 @@ impl Repository {
             Diagnostic::new(format!("{one} and {other} have no commit in common"))
                 .with_help("a shallow clone may lack it: git fetch --unshallow")
         })
+    }
+
+    /// The absolute paths of the submodules that are at another commit in `new` (`None` is the
+    /// index) than in `old`, and that are not checked out.
+    pub fn absent_submodules_moved(&self, old: &str, new: Option<&str>) -> Result<Vec<PathBuf>> {
+        let mut arguments = match new {
+            Some(new) => vec!["diff-tree", "-r", old, new],
+            None => vec!["diff-index", "--cached", old],
+        };
+        arguments.splice(1..1, ["-z", "--raw", "--no-renames", "--ignore-submodules=none"]);
+        let changes = self.start(&arguments)?.output()?;
+        let fields: Vec<&[u8]> = changes.split(|byte| *byte == 0).collect();
+        let mut moved = Vec::new();
+        // Each change is `:OLD_MODE NEW_MODE ...`, and then its path.
+        for [modes, name] in fields.as_chunks().0 {
+            let is_submodule = modes.starts_with(b":160000") || modes.get(8..14) == Some(b"160000");
+            let place = self.top.join(OsStr::from_bytes(name));
+            if is_submodule && !place.join(".git").exists() {
+                moved.push(place);
+            }
+        }
+        Ok(moved)
+    }
+
+    /// Starts a command, so that other work can go on while it runs.
+    pub(super) fn start(&self, arguments: &[&str]) -> Result<Running> {
+        let mut git = self.git();
+        git.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        git.spawn().map(Running).map_err(|error| Diagnostic::new(cannot_run(&error)))
     }
 
     /// The contents of the object with this name.
@@ -75,6 +137,23 @@ impl Repository {
             command.env("GIT_DIR", &self.top);
         }
         command
+    }
+}
+
+pub(super) struct Running(Child);
+
+impl Running {
+    /// What the command prints.
+    pub fn output(self) -> Result<Vec<u8>> {
+        printed(self.0.wait_with_output()).map_err(|cause| Diagnostic::new(format!("git fails: {cause}")))
+    }
+
+    /// What the command prints, given this input.
+    pub fn output_for(mut self, input: Vec<u8>) -> Result<Vec<u8>> {
+        let mut pipe = self.0.stdin.take().expect("the pipe was asked for");
+        // If git stops reading, its exit code says why.
+        std::thread::spawn(move || pipe.write_all(&input));
+        self.output()
     }
 }
 
@@ -121,13 +200,21 @@ fn git(directory: &Path) -> Command {
     command
 }
 
-/// The line that git printed, or its complaint.
+/// The text that git printed, without its last line break, or its complaint.
 fn run(git: &mut Command) -> std::result::Result<String, String> {
-    let output = git.output().map_err(|error| format!("git cannot be run: {}", disk::describe(&error)))?;
-    let first_line = |bytes: &[u8]| String::from_utf8_lossy(bytes).lines().next().unwrap_or_default().to_owned();
+    let bytes = printed(git.output())?;
+    Ok(String::from_utf8_lossy(&bytes).trim_end_matches('\n').to_owned())
+}
+
+fn printed(output: io::Result<Output>) -> std::result::Result<Vec<u8>, String> {
+    let output = output.map_err(|error| cannot_run(&error))?;
     if output.status.success() {
-        Ok(first_line(&output.stdout))
-    } else {
-        Err(first_line(&output.stderr).trim_start_matches("fatal: ").to_owned())
+        return Ok(output.stdout);
     }
+    let complaint = String::from_utf8_lossy(&output.stderr);
+    Err(complaint.lines().next().unwrap_or_default().trim_start_matches("fatal: ").to_owned())
+}
+
+fn cannot_run(error: &io::Error) -> String {
+    format!("git cannot be run: {}", disk::describe(error))
 }

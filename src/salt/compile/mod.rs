@@ -18,7 +18,7 @@ use super::tree::{Environment, Tree, dangling_link};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::Cx;
 use crate::format::MAX_DEPTH;
-use crate::value::trace::{Content, Layer, Note};
+use crate::value::trace::{Content, Layer, Note, stage};
 use crate::value::{Map, Origin, Source, Text, Value};
 
 /// How deep includes may nest.
@@ -299,6 +299,7 @@ impl Walk<'_> {
         layers.push(Layer {
             rung: Some(target_name(&environment, self.target)),
             rank: standings.len() + 1,
+            stage: stage((self.chain.len(), &self.keys)),
             is_default: self.target.text == "*",
             ..Layer::new(format!("{environment}:{name}"), source, content)
         });

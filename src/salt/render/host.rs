@@ -8,6 +8,7 @@ use super::inputs::{Inputs, Table};
 use super::{filters, functions, matching};
 use crate::diagnostic;
 use crate::format::jinja::{self, Args, Dict, Error, Lazy, Object, Output, Result, Syntax, Undefined, fail};
+use crate::project::Audience;
 use crate::project::{Memo, normalize};
 use crate::salt::tree::{Environment, File};
 use crate::salt::yaml::SaltYaml;
@@ -153,6 +154,10 @@ fn place_variable(name: &str, path: &str, directory: &str) -> Option<Object> {
 }
 
 impl jinja::Host for Host<'_, '_> {
+    fn masks_credentials(&self) -> bool {
+        self.inputs.job.master.files.audience() == Audience::Public
+    }
+
     fn undefined(&self) -> Undefined {
         if self.inputs.job.master.is_on("allow_undefined") { Undefined::Lenient } else { Undefined::Strict }
     }

@@ -9,6 +9,7 @@ use super::{Run, filters, functions};
 use crate::diagnostic;
 use crate::fleet::Cx;
 use crate::format::jinja::{self, Args, Dict, Lazy, Object, Output, Result, Syntax, Template, Undefined};
+use crate::project::Audience;
 use crate::project::{Snapshot, utf8};
 use crate::salt::Job;
 use crate::salt::master::Reader;
@@ -59,6 +60,10 @@ fn compiled(files: &Snapshot, path: &Path) -> diagnostic::Result<Arc<Template>> 
 }
 
 impl jinja::Host for Host<'_, '_> {
+    fn masks_credentials(&self) -> bool {
+        self.inputs.job.master.files.audience() == Audience::Public
+    }
+
     fn undefined(&self) -> Undefined {
         Undefined::Lenient
     }

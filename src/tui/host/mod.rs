@@ -17,7 +17,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, Instant};
 
-use signal_hook::consts::{SIGCONT, SIGSTOP, SIGTSTP, SIGWINCH};
+use signal_hook::consts::{SIGCONT, SIGTSTP, SIGWINCH};
 
 use super::draw::draw;
 use super::look::Theme;
@@ -60,10 +60,14 @@ pub fn run(project: Project) -> Result<()> {
     // A fault in the settings files shows in Problems, and is watched like any other.
     let options = project.options().unwrap_or_else(|_| project.chosen.clone());
     let variable = |name: &str| options.variable(name).filter(|value| !value.is_empty());
-    let name = match variable("NO_COLOR") {
-        Some(_) => "mono",
-        None => options.one("theme").unwrap_or("default"),
+    // As no-color.org asks, an option on the command line beats the variable.
+    let name = match (project.chosen.one("theme"), variable("NO_COLOR")) {
+        (Some(typed), _) => typed,
+        (None, Some(_)) => "mono",
+        (None, None) => options.one("theme").unwrap_or("default"),
     };
+    // The theme has settled it, so crossterm must not heed NO_COLOR on its own.
+    crossterm::style::force_color_output(true);
     let theme = Theme::load(name, &project.files, Depth::of(variable("COLORTERM"), variable("TERM")))?;
     let locale = ["LC_ALL", "LC_CTYPE", "LANG"].into_iter().find_map(variable);
     let glyphs = if options.has("ascii") { Glyphs::Ascii } else { Glyphs::for_locale(locale) };
@@ -79,6 +83,16 @@ pub fn run(project: Project) -> Result<()> {
         drop(Janitor);
         let _ = signal_hook::low_level::emulate_default_handler(signal);
     }
+    Ok(())
+}
+
+/// Stops the whole process group, as the terminal does for `^Z`. Under a wrapper script, the shell
+/// waits for the script, and would not notice if only the explorer stopped.
+fn stop_job() -> io::Result<()> {
+    // Another thread may be the one to take the signal, so this one waits to be continued.
+    let mut continued = signal_hook::iterator::Signals::new([SIGCONT])?;
+    rustix::process::kill_current_process_group(rustix::process::Signal::STOP)?;
+    continued.forever().next();
     Ok(())
 }
 
@@ -166,7 +180,7 @@ impl Host {
                 self.terminal.enter()?;
                 return self.handle(Event::Resized(terminal::area()?));
             }
-            Effect::Suspend => self.lend(|| signal_hook::low_level::raise(SIGSTOP))??,
+            Effect::Suspend => self.lend(stop_job)??,
             Effect::Quit => return Ok(ControlFlow::Break(None)),
         }
         Ok(ControlFlow::Continue(()))

@@ -130,7 +130,9 @@ fn parse_file(text: &str) -> std::result::Result<ThemeFile, String> {
     }
     match serde_yaml::from_str::<Versioned>(text).map_err(|error| error.to_string())?.version {
         FORMAT_VERSION => serde_yaml::from_str(text).map_err(|error| error.to_string()),
-        other => Err(format!("it has format version {other}, and this whowins reads version {FORMAT_VERSION}")),
+        other => Err(format!(
+            "it has format version {other}, and this whowins reads version {FORMAT_VERSION}; upgrade whowins"
+        )),
     }
 }
 

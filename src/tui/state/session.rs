@@ -35,6 +35,8 @@ pub struct Session {
     pub findings: Arc<Findings>,
     /// The ways to open the directory, if there are several; each with what it holds once that is known.
     pub offers: Vec<(Offer, Option<Holding>)>,
+    /// It changes when `HEAD` moves, once Changes has compared with a revision.
+    pub head: Option<u64>,
     /// How often `project` was replaced.
     pub looks: u64,
     /// Why the newest load was started.
@@ -74,6 +76,7 @@ impl Session {
             census,
             findings: Arc::default(),
             offers,
+            head: None,
             looks: 0,
             loading: Cause::Start,
             typed,

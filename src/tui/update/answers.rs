@@ -58,7 +58,8 @@ impl State {
         }
     }
 
-    fn on_load(&mut self, Load { cause, project, changed, outcome }: Load) {
+    fn on_load(&mut self, Load { cause, project, changed, head, outcome }: Load) {
+        self.session.head = head;
         if !matches!(outcome, Outcome::Unchanged) {
             let old = std::mem::replace(&mut self.session.project, project);
             self.effects.push(Effect::Discard(Box::new(old)));

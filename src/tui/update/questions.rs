@@ -112,6 +112,7 @@ impl State {
             marked: self.nodes.marked.clone(),
             query: self.query.input.value().to_owned(),
             baseline: self.session.baseline.clone(),
+            head: self.session.head,
             transition: self.session.transition.clone(),
             start: self.session.start.clone(),
             census: if view.follows_census { self.session.census.clone() } else { Arc::default() },

@@ -6,6 +6,7 @@ use crate::fleet::Cx;
 use crate::format::write::text::{counted, some_of};
 use crate::insight::diff::{Change, Diff, IdleEdit, ItemChanges, Question, Revisions};
 use crate::insight::leaves::KeyFilter;
+use crate::project::Audience;
 use crate::tui::keys::Action;
 use crate::tui::look::{Line, Role, values};
 use crate::tui::work::detail::About;
@@ -35,19 +36,19 @@ fn list(inputs: &Inputs, cx: &mut Cx) -> Result<Listing> {
     let (loaded, keys) = (&inputs.loaded, KeyFilter::default());
     let limit = Some(inputs.targets.pattern.trim()).filter(|pattern| !pattern.is_empty());
     let ask = |question: Question, cx: &mut Cx| Diff::ask(question, cx)?.described(question, cx);
+    let of = |diff: &Diff, since: &str, cx: &Cx| {
+        let is_whole = cx.gaps.iter().all(|gap| loaded.opened.expects(gap));
+        listing(diff, since, is_whole, inputs.secrets)
+    };
     let against = |revision: &str, cx: &mut Cx| {
-        let diff =
-            Revisions::open(&loaded.project, revision, None, cx)?.ask(limit, &keys, |question| ask(question, cx))?;
-        Ok(Listing {
-            command: Some(inputs.limited_command(&["diff", revision])),
-            ..of(&diff, revision, inputs.secrets)
-        })
+        let diff = Revisions::open(&loaded.project, revision, None, Audience::User, cx)?.ask(limit, &keys, cx, ask)?;
+        Ok(Listing { command: Some(inputs.limited_command(&["diff", revision])), ..of(&diff, revision, cx) })
     };
     match (&inputs.baseline, &inputs.transition) {
         (Baseline::Revision(revision), _) => against(revision, cx),
         (Baseline::LastSave, Some(transition)) => {
             let since = if transition.saved.is_empty() { "just before" } else { "the last save" };
-            Ok(of(&ask(transition.question(loaded, limit, &keys), cx)?, since, inputs.secrets))
+            Ok(of(&ask(transition.question(loaded, limit, &keys), cx)?, since, cx))
         }
         (Baseline::LastSave, None) => against("HEAD", cx).or_else(|_| {
             Ok(Listing::saying(
@@ -62,12 +63,12 @@ fn list(inputs: &Inputs, cx: &mut Cx) -> Result<Listing> {
             let old = start.open(cx)?.fleet;
             let question =
                 Question { old: &*old, new: loaded.fleet(), changed: None, limit, keys: &keys, memories: None };
-            Ok(of(&ask(question, cx)?, "the start", inputs.secrets))
+            Ok(of(&ask(question, cx)?, "the start", cx))
         }
     }
 }
 
-fn of(diff: &Diff, since: &str, secrets: Secrets) -> Listing {
+fn listing(diff: &Diff, since: &str, is_whole: bool, secrets: Secrets) -> Listing {
     let regrouped = diff.regroupings.iter().flat_map(|moves| {
         [
             moved('+', format!("joined {}", moves.group), &moves.joined),
@@ -78,7 +79,14 @@ fn of(diff: &Diff, since: &str, secrets: Secrets) -> Listing {
     let changes = diff.changes.iter().map(|change| changed(change, secrets));
     let items: Vec<_> =
         moves.into_iter().chain(regrouped).flatten().chain(changes).chain(diff.idle.iter().map(idle)).collect();
-    let same = format!("No value differs on {}. b compares with something else.", counted(diff.compared, "node"));
+    let nodes = counted(diff.compared, "node");
+    let same = if is_whole {
+        format!("No value differs on {nodes}. b compares with something else.")
+    } else {
+        format!(
+            "No difference is known on {nodes}, but some sources could not be read. b compares with something else."
+        )
+    };
     Listing {
         title: Line::plain("Changes since ").and(since, Role::Strong),
         summary: if diff.is_empty() { Line::default() } else { tally::outcome(diff).in_role(Role::Muted) },

@@ -71,6 +71,8 @@ pub struct Inputs {
     pub marked: Option<Text>,
     pub query: String,
     pub baseline: changes::Baseline,
+    /// It changes when `HEAD` moves.
+    pub head: Option<u64>,
     pub transition: Option<Transition>,
     /// The files as they were when the explorer opened.
     pub start: Option<Project>,
@@ -155,7 +157,7 @@ impl Inputs {
         (
             self.loaded.revision,
             cursors,
-            self.baseline.clone(),
+            (self.baseline.clone(), self.head),
             (self.census.revision, self.findings.revision),
             self.fault.clone(),
             self.secrets == Secrets::Revealed,

@@ -27,7 +27,7 @@ fn list(inputs: &Inputs, cx: &mut Cx) -> Result<Listing> {
     if targets.nodes.is_empty() {
         return Ok(Listing::saying(PLACE.name, "The pattern targets no node."));
     }
-    let advice = Advice::ask(loaded.fleet(), &targets.nodes, &key, cx)?;
+    let advice = Advice::ask(loaded.fleet(), &loaded.project.files, &targets.pattern, &targets.nodes, &key, cx)?;
     let wanted = counted(advice.wanted.len(), "node");
     let verdict = match advice.exact.len() {
         _ if advice.options.is_empty() => Line::of("✗ No file can make it win there.", Role::Warning),

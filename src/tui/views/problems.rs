@@ -119,7 +119,7 @@ impl Row<'_> {
                 ..Item::default()
             },
             Self::Finding(finding @ Finding { at, what, nodes, .. }, node) => Item {
-                id: finding.fingerprint(),
+                id: finding.fingerprint(""),
                 cells: cells(at.to_string(), what, nodes.len()),
                 members: nodes.iter().take(MOST_NODES_NAMED).cloned().collect(),
                 about: about(finding),

@@ -1,5 +1,6 @@
 //! Opening the project, at the start and again after a save or a change of settings.
 
+use std::hash::BuildHasher;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
@@ -62,6 +63,8 @@ pub struct Load {
     pub cause: Cause,
     pub project: Project,
     pub changed: Vec<PathBuf>,
+    /// What git's own files hold, as far as they changed: a commit was made, or another checked out.
+    pub head: Option<u64>,
     pub outcome: Outcome,
 }
 
@@ -75,6 +78,10 @@ pub enum Outcome {
 pub fn load(request: Request) -> Load {
     let Request { revision, cause, project, witness } = request;
     let (mut project, changed) = if cause == Cause::Start { (project, Vec::new()) } else { project.refreshed() };
+    let (of_git, changed): (Vec<_>, Vec<_>) =
+        changed.into_iter().partition(|path| path.iter().any(|name| name == ".git"));
+    let contents: Vec<_> = of_git.iter().map(|path| project.files.read(path).ok().map(|file| file.bytes)).collect();
+    let head = (!of_git.is_empty()).then(|| foldhash::fast::FixedState::default().hash_one(contents));
     if cause == Cause::Reload {
         project.outside = Outside::default();
     }
@@ -89,7 +96,7 @@ pub fn load(request: Request) -> Load {
             },
         }
     };
-    Load { cause, project, changed, outcome }
+    Load { cause, project, changed, head, outcome }
 }
 
 /// An offer's count of nodes, and that in words.

@@ -63,7 +63,8 @@ fn no_format_shows_a_secret() {
 
 #[test]
 fn a_secret_for_development_is_a_note() {
-    let sandbox = Sandbox::new(&[("hosts", "[dev]\nweb1\n"), ("group_vars/dev.yml", "password: a\nuse_token: 'no'\n")]);
+    let sandbox =
+        Sandbox::new(&[("hosts", "[dev]\nweb1\n"), ("group_vars/dev.yml", "password: hunter2\nuse_token: 'no'\n")]);
     expect(&sandbox, "--fail-on warning", 0, &["plaintext-secret group_vars/dev.yml:1"]);
 }
 

@@ -37,11 +37,15 @@ fn a_signal_restores_the_terminal() {
 
 #[test]
 fn a_shell_gets_the_terminal_while_the_explorer_is_stopped() {
-    let sandbox = shop();
-    let mut it = Terminal::run(&sandbox, "sh", &["-c", "set -m; \"$0\"; echo stopped; read -r _; fg", PROGRAM]);
-    assert!(it.shows(&["Why port"]).press("\x1a").shows(&["stopped"]).is_restored());
-    it.press("\r").shows(&["Why port"]).press(DOWN).shows(&["Variables of web2"]);
-    assert!(it.press("q").ending().success() && it.is_restored());
+    let under_a_wrapper_script = "sh -c '\"$0\"; exit' \"$0\"";
+    for command in ["\"$0\"", under_a_wrapper_script] {
+        let sandbox = shop();
+        let script = format!("set -m; {command}; echo stopped; read -r _; fg");
+        let mut it = Terminal::run(&sandbox, "sh", &["-c", &script, PROGRAM]);
+        assert!(it.shows(&["Why port"]).press("\x1a").shows(&["stopped"]).is_restored());
+        it.press("\r").shows(&["Why port"]).press(DOWN).shows(&["Variables of web2"]);
+        assert!(it.press("q").ending().success() && it.is_restored());
+    }
 }
 
 #[test]
@@ -80,10 +84,16 @@ fn no_control_character_of_a_file_reaches_the_terminal() {
 #[test]
 fn no_color_keeps_the_cursor_and_nothing_else() {
     let sandbox = shop();
-    let it = opened(&sandbox, "NO_COLOR=1 --theme dark");
+    sandbox.write(".whowins.toml", "[options]\ntheme = 'dark'\n");
+    let it = opened(&sandbox, "NO_COLOR=1");
     assert_eq!(colours(&it), []);
     let reversed: String = cells(&it).filter(|cell| cell.inverse()).map(|cell| cell.contents()).collect();
     assert_eq!(reversed.trim(), "› web1");
+}
+
+#[test]
+fn a_typed_theme_beats_no_color() {
+    assert_ne!(colours(&opened(&shop(), "NO_COLOR=1 --theme dark")), []);
 }
 
 #[test]

@@ -5,12 +5,18 @@ use std::rc::Rc;
 use super::super::access::{self, fetch_if_lazy, patiently};
 use super::super::syntax::{Argument, Comparison, Expr, Node, Operator};
 use super::super::{Args, Dict, Object, Result, ambient, apply_filter, apply_test, operators};
-use super::{Callable, Run};
+use super::{Callable, Run, credentials};
 use crate::value::Text;
 
 impl Run<'_> {
     pub(super) fn eval(&mut self, expr: &Expr) -> Result<Object> {
-        ambient::derive(|| ambient::nested(|| self.node(&expr.node))).map_err(|error| error.or_at(expr.origin))
+        let value = ambient::derive(|| ambient::nested(|| self.node(&expr.node)));
+        let value = value.map_err(|error| error.or_at(expr.origin))?;
+        Ok(if self.host.masks_credentials() {
+            credentials::masked_by_name(self.host, &expr.node, value)
+        } else {
+            value
+        })
     }
 
     pub(super) fn is_true(&mut self, expr: &Expr) -> Result<bool> {
@@ -107,7 +113,12 @@ impl Run<'_> {
         apply: impl FnOnce(&mut Self, &Object, &Args) -> Result<Object>,
     ) -> Result<Object> {
         let (subject, args) = (self.eval(subject)?, self.arguments(arguments)?);
-        apply(self, &subject, &args)
+        let result = apply(self, &subject, &args)?;
+        Ok(if self.host.masks_credentials() {
+            credentials::masked_by_subject(&subject, arguments, result)
+        } else {
+            result
+        })
     }
 
     pub(super) fn arguments(&mut self, arguments: &[Argument]) -> Result<Args> {

@@ -1,6 +1,7 @@
 //! Runs a template's statements.
 
 mod calls;
+mod credentials;
 mod expressions;
 mod frames;
 mod loops;

@@ -52,13 +52,18 @@ impl Patch {
         let mut prover = Prover { project, before, gaps, proved: Vec::new(), proofs: 0, left: Vec::new() };
         let linked = linked_files(project);
         let mut removable = Vec::new();
-        for problem in report.all.iter().filter(|problem| problem.rule.id == RULE) {
-            if linked.contains(&problem.at.source) {
-                prover.leave(problem, "a link gives this file a second name");
-            } else if prover.lines(problem.at.source, &[problem]).is_none() {
-                prover.leave(problem, "it is not written in a way that can be removed safely");
-            } else {
-                removable.push(problem);
+        let redundant: Vec<&Problem> = report.all.iter().filter(|problem| problem.rule.id == RULE).collect();
+        for of_file in redundant.chunk_by(|one, next| one.at.source == next.at.source) {
+            let file = of_file[0].at.source;
+            let are_removed = prover.lines(file, of_file).map_or_else(|| vec![false; of_file.len()], |(_, are)| are);
+            for (problem, is_removed) in of_file.iter().zip(are_removed) {
+                if linked.contains(&file) {
+                    prover.leave(problem, "a link gives this file a second name");
+                } else if !is_removed {
+                    prover.leave(problem, "it is not written in a way that can be removed safely");
+                } else {
+                    removable.push(*problem);
+                }
             }
         }
         prover.prove(&removable, cx);
@@ -103,13 +108,13 @@ impl<'a> Prover<'a> {
     fn edits(&self, removals: &[&Problem]) -> Option<Vec<(Source, Lines)>> {
         let mut by_file: IndexMap<Source, Vec<&Problem>> = IndexMap::new();
         removals.iter().for_each(|problem| by_file.entry(problem.at.source).or_default().push(problem));
-        by_file.into_iter().map(|(file, removals)| Some((file, self.lines(file, &removals)?))).collect()
+        by_file.into_iter().map(|(file, removals)| Some((file, self.lines(file, &removals)?.0))).collect()
     }
 
-    fn lines(&self, file: Source, removals: &[&Problem]) -> Option<Lines> {
+    fn lines(&self, file: Source, removals: &[&Problem]) -> Option<(Lines, Vec<bool>)> {
         let text = self.project.files.read_text(file.name().as_str()).ok()?;
         let keys: Vec<_> = removals.iter().map(|problem| (problem.at.line, KeyPath::parse(&problem.key))).collect();
-        Lines::without(&text, &keys)
+        Some(Lines::without(&text, &keys))
     }
 
     fn leave(&mut self, problem: &Problem, why: &str) {

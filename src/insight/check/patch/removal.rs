@@ -1,11 +1,11 @@
 //! Taking keys out of a file's text, and leaving its comments, its order and its line ends.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 
 use crate::fleet::check::skeleton::without_jinja;
 use crate::insight::check::outline::{Node, Shape};
-use crate::value::KeyPath;
+use crate::value::{KeyPath, Text};
 
 pub struct Lines {
     /// Each with its line end.
@@ -18,21 +18,33 @@ pub struct Lines {
 type Wanted = (u32, KeyPath);
 
 impl Lines {
-    /// `None` unless every key can be taken out.
-    pub fn without(text: &str, keys: &[Wanted]) -> Option<Self> {
+    /// The text without those of the keys that can be taken out, and for each key whether it can.
+    pub fn without(text: &str, keys: &[Wanted]) -> (Self, Vec<bool>) {
         let mut lines =
             Self { before: text.split_inclusive('\n').map(str::to_owned).collect(), changed: BTreeMap::new() };
         let plain = if text.contains("{%") || text.contains("{#") { without_jinja(text) } else { text.to_owned() };
         let document = Node::parse(plain.as_bytes()).filter(|document| matches!(document.shape, Shape::Map(_)));
-        let is_done = match document {
-            Some(document) => {
-                let mut yaml = Yaml { lines: &mut lines, plain: &plain, keys, found: 0 };
-                yaml.mapping(&document, u32::MAX);
-                yaml.found == keys.len()
-            }
-            None => keys.iter().all(|(line, path)| lines.remove_assignment(*line as usize - 1, path).is_some()),
+        let Some(document) = document else {
+            let are_removed =
+                keys.iter().map(|(line, path)| lines.remove_assignment(*line as usize - 1, path).is_some());
+            let are_removed = are_removed.collect();
+            return (lines, are_removed);
         };
-        is_done.then_some(lines)
+        let mut by_place = HashMap::new();
+        for (index, (line, path)) in keys.iter().enumerate() {
+            by_place.entry((*line, path.steps().last().map(Text::as_str))).or_insert(index);
+        }
+        // The parser does not count a byte-order mark.
+        let mut plain_lines = Vec::new();
+        let mut start = 0;
+        for line in plain.trim_start_matches('\u{feff}').split_inclusive('\n') {
+            plain_lines.push((start, line));
+            start += line.len();
+        }
+        let mut yaml = Yaml { lines: &mut lines, plain_lines, keys, by_place, are_removed: vec![false; keys.len()] };
+        yaml.mapping(&document, u32::MAX);
+        let are_removed = yaml.are_removed;
+        (lines, are_removed)
     }
 
     pub fn after(&self) -> String {
@@ -57,10 +69,12 @@ impl Lines {
 
 struct Yaml<'a> {
     lines: &'a mut Lines,
-    /// The text that was parsed.
-    plain: &'a str,
+    /// The lines of the text that was parsed, each with its offset.
+    plain_lines: Vec<(usize, &'a str)>,
     keys: &'a [Wanted],
-    found: usize,
+    /// Indexes into `keys`, by the line and the last step.
+    by_place: HashMap<(u32, Option<&'a str>), usize>,
+    are_removed: Vec<bool>,
 }
 
 impl Yaml<'_> {
@@ -72,13 +86,10 @@ impl Yaml<'_> {
         for (position, (key, value)) in entries.iter().enumerate() {
             let end = entries.get(position + 1).map_or(end, |(next, _)| next.mark.line);
             let name = key.scalar().map(|scalar| scalar.text.as_str());
-            let is_here = |(line, path): &&Wanted| {
-                *line == key.mark.line && path.steps().last().map(|step| step.as_str()) == name
-            };
-            let above = match self.keys.iter().find(is_here) {
-                Some((_, path)) if self.starts_its_line(key) && end > key.mark.line => {
-                    self.found += 1;
-                    Some(path.steps().len() - 1)
+            let above = match self.by_place.get(&(key.mark.line, name)).copied() {
+                Some(index) if self.starts_its_line(key) && end > key.mark.line => {
+                    self.are_removed[index] = true;
+                    Some(self.keys[index].1.steps().len() - 1)
                 }
                 _ if self.starts_its_line(key) => self.mapping(value, end),
                 _ => None,
@@ -115,12 +126,14 @@ impl Yaml<'_> {
         let mut scalars = Vec::new();
         [key, value].iter().for_each(|node| scalars_in(node, &mut scalars));
         let first = key.mark.line as usize - 1;
-        // The parser does not count a byte-order mark.
-        let plain = self.plain.trim_start_matches('\u{feff}');
-        let mut start: usize = plain.split_inclusive('\n').take(first).map(str::len).sum();
+        let last = (end as usize - 1).min(self.plain_lines.len());
         let mut blanks = Vec::new();
-        for (index, line) in plain.split_inclusive('\n').enumerate().take(end as usize - 1).skip(first) {
-            let is_in_scalar = |at: usize| scalars.iter().any(|scalar| scalar.contains(&(start + at)));
+        for index in first..last {
+            let (start, line) = self.plain_lines[index];
+            let is_in_scalar = |at: usize| {
+                let next = scalars.partition_point(|scalar| scalar.end <= start + at);
+                scalars.get(next).is_some_and(|scalar| scalar.contains(&(start + at)))
+            };
             let is_comment = |at: &usize| !is_in_scalar(*at) && (*at == 0 || line[..*at].ends_with([' ', '\t']));
             let comment = line.match_indices('#').map(|(at, _)| at).find(is_comment);
             let code = &line[..comment.unwrap_or(line.len())];
@@ -135,7 +148,6 @@ impl Yaml<'_> {
                 self.lines.changed.insert(index, new);
                 self.lines.changed.extend(blanks.drain(..).map(|blank| (blank, String::new())));
             }
-            start += line.len();
         }
     }
 }
@@ -182,7 +194,8 @@ mod tests {
 
     fn without(text: &str, keys: &[(u32, &str)]) -> Option<String> {
         let keys: Vec<_> = keys.iter().map(|(line, key)| (*line, KeyPath::parse(key))).collect();
-        Lines::without(text, &keys).map(|lines| lines.after())
+        let (lines, are_removed) = Lines::without(text, &keys);
+        (!are_removed.contains(&false)).then(|| lines.after())
     }
 
     #[test]

@@ -11,9 +11,9 @@ use crate::fleet::check::{
 use crate::format::write::text::inline;
 use crate::format::yaml::events::Scalar;
 use crate::insight::check::outline::{Node, Shape};
-use crate::insight::secrets::{is_plaintext_secret, names_a_secret, words};
 use crate::parallel::{self, ParallelIterator};
 use crate::project::Snapshot;
+use crate::value::credentials::{is_credential, may_name_credential, words};
 use crate::value::{Key, KeyPath, Kind, Origin, Secrets, Source, Value, float_text};
 
 pub static YAML_BOOLEAN: Rule = Rule {
@@ -58,12 +58,12 @@ Everyone who can read the repository, or its history, has it.
 
     db_password: hunter2
 
-Change the secret, and keep the new one in ansible-vault, eyaml, gpg or a secret store. The rule looks at keys that end
-in `password`, `passwd`, `pass`, `secret`, `token`, `api_key`, `secret_key` or `private_key`, and at PEM private keys
-under any key. Left alone are encrypted values, templates, interpolations, `\"\"`, `\"yes\"`, crypt hashes, paths
-on disk or in a secret store, the address in a `proxy_pass`, what is no string, and `changeme` and its like in the
-defaults of a role or module. In a file or directory for development or tests (`dev/`, `vagrant_credentials.yaml`) it
-is a note. The finding never shows the value.",
+Change the secret, and keep the new one in ansible-vault, eyaml, gpg or a secret store. The rule looks at keys whose
+names say so in any common spelling (`db_pass`, `PGPASSWORD`, `apikey`, `token_prod`), at the entries of a dictionary
+such as `passwords`, and at private keys and URLs with a password under any key. Left alone are encrypted values,
+templates, interpolations, switches, placeholders (`changeme`, `some-password`, a word of the key itself), crypt hashes,
+addresses, and paths on disk or in a secret store. In a file or directory for development or tests (`dev/`,
+`vagrant_credentials.yaml`) it is a note. The finding never shows the value.",
 };
 
 pub fn as_written(files: &Snapshot, checks: &dyn Checks, data_files: &[DataFile], audit: &mut Audit) {
@@ -87,20 +87,13 @@ fn read(files: &Snapshot, checks: &dyn Checks, file: &DataFile) -> Vec<Finding> 
     };
     let Some(document) = &document else { return Vec::new() };
     let has_branches = matches!(file.form, Form::Template);
-    let mut reader = Reader {
-        checks,
-        source: files.source(&file.path),
-        has_branches,
-        is_packaged: file.is_packaged,
-        path: vec![],
-        findings: vec![],
-    };
+    let mut reader = Reader { checks, source: files.source(&file.path), has_branches, path: vec![], findings: vec![] };
     reader.node(document, document.mark.line);
     reader.findings
 }
 
 fn secrets_in(key: &str, value: &Value, findings: &mut Vec<Finding>) {
-    findings.extend(is_plaintext_secret(key, value).then(|| plaintext_secret(key, value.origin)));
+    findings.extend(is_credential(key, false, value).then(|| plaintext_secret(key, value.origin)));
     for (key, inner) in value.as_map().into_iter().flat_map(|map| map.iter()) {
         secrets_in(&key.text(), inner, findings);
     }
@@ -121,7 +114,6 @@ struct Reader<'a> {
     source: Source,
     /// Keys that stand side by side may never be rendered together.
     has_branches: bool,
-    is_packaged: bool,
     /// The keys above, as they are written.
     path: Vec<&'a str>,
     findings: Vec<Finding>,
@@ -172,12 +164,9 @@ impl<'a> Reader<'a> {
             self.boolean(scalar, &value, at);
         }
         self.number(scalar, &value, at, key);
-        let is_no_secret = || {
-            is_a_switch(&scalar.text)
-                || is_reference(key, &scalar.text)
-                || (self.is_packaged && is_placeholder(key, &scalar.text))
-        };
-        if !self.path.is_empty() && is_plaintext_secret(key, &value) && !is_no_secret() {
+        let is_among_credentials =
+            matches!(self.path[..], [.., above, _] if ends_in(above, &["passwords", "tokens", "apikeys"]));
+        if !self.path.is_empty() && is_credential(key, is_among_credentials, &value) {
             self.findings.push(plaintext_secret(&self.key_path(), self.source.line(key_line)));
         }
     }
@@ -226,7 +215,7 @@ impl<'a> Reader<'a> {
             _ => return,
         };
         let path = self.key_path();
-        let problem = match self.path.iter().any(|key| names_a_secret(key)) {
+        let problem = match self.path.iter().any(|key| may_name_credential(key)) {
             true => format!("the value of {path} is read as a number, {how}"),
             false => format!("{} in {path} is read as {}, {how}", scalar.text, inline(value, Secrets::Masked)),
         };
@@ -240,29 +229,6 @@ impl<'a> Reader<'a> {
     fn key_path(&self) -> String {
         KeyPath::from_iter(self.path.iter().copied()).to_string().replace(COMPUTED, "*")
     }
-}
-
-/// `csrf_enforce_token: "yes"`
-fn is_a_switch(text: &str) -> bool {
-    could_be_switch_word(text) || ["true", "false"].iter().any(|word| text.eq_ignore_ascii_case(word))
-}
-
-/// It says where something is: a secret in a store, or the server behind nginx's `proxy_pass`.
-fn is_reference(key: &str, text: &str) -> bool {
-    let is_word = |step: &&str| step.len() > 2 && step.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'_' | b'-'));
-    let steps: Vec<_> = text.split('/').collect();
-    let is_upstream = matches!(words(key).as_slice(), [.., kind, last]
-        if last == "pass" && ["proxy", "uwsgi", "fastcgi", "scgi", "grpc"].contains(&kind.as_str()));
-    ["sdb://", "__vault__:"].iter().any(|start| text.starts_with(start))
-        || matches!(steps.as_slice(), [first, _, .., last] if is_word(first) && is_word(last))
-        || (is_upstream && text.contains(':') && !text.contains('@'))
-}
-
-/// `changeme`, or a word of its own key, as in `zabbix_db_pass: zabbix`.
-fn is_placeholder(key: &str, text: &str) -> bool {
-    let text = words(text).concat();
-    ["changeme", "changeit", "changethis", "overrideme", "replaceme", "setme", "todo"].contains(&text.as_str())
-        || words(key).contains(&text)
 }
 
 fn is_bare(scalar: &Scalar) -> bool {

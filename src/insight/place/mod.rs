@@ -1,18 +1,22 @@
-//! In which file to set a key so that it wins on the wanted nodes. Each file is tried: the ordinary
-//! merge runs with a definition put into it, so precedence is not worked out a second way.
+//! In which file to set a key so that it wins on the wanted nodes.
+
+mod trials;
 
 use std::collections::BinaryHeap;
+use std::path::Path;
 
 use foldhash::HashSet;
 use indexmap::IndexMap;
 
+use trials::Trials;
+
 use super::each::for_each;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::fleet::{Cx, Fleet, NodeId, Place, Trial};
+use crate::fleet::{Cx, Fleet, NodeId, Place};
+use crate::project::Snapshot;
+use crate::project::git::{Checkout, IgnoreRules};
 use crate::value::{KeyPath, Kind, Map, OrderedMap, OrderedSet, Origin, Source, Value};
 
-/// No file has this line, so a piece of a result that has it came from the trial.
-const TRIAL_LINE: u32 = u32::MAX;
 const TRIAL_TEXT: &str = "whowins-trial-value";
 
 /// Every list of nodes in it is sorted by name.
@@ -39,8 +43,15 @@ pub struct Placement {
 }
 
 impl Advice {
-    /// `key` is as the user typed it.
-    pub fn ask(fleet: &dyn Fleet, wanted: &[NodeId], key: &str, cx: &mut Cx) -> Result<Self> {
+    /// `key` is as the user typed it, and so is the `pattern` that targets the `wanted` nodes.
+    pub fn ask(
+        fleet: &dyn Fleet,
+        files: &Snapshot,
+        pattern: &str,
+        wanted: &[NodeId],
+        key: &str,
+        cx: &mut Cx,
+    ) -> Result<Self> {
         let wanted = fleet.nodes().by_name(wanted.to_vec());
         let is_wanted: HashSet<NodeId> = wanted.iter().copied().collect();
         let everyone = fleet.everyone(cx).map_err(|error| error.in_pattern(""))?;
@@ -57,14 +68,15 @@ impl Advice {
                 Ok::<_, Diagnostic>(())
             },
         )?;
+        remove_ignored(&mut places, files)?;
         let blank = |place: &Place| Placement { place: *place, reached: Vec::new(), extra: Vec::new() };
         let mut options: Vec<Placement> = places.values().map(blank).collect();
-        let trials = Trials { fleet, key: path.to_string(), path: &path, sample };
+        let trials = Trials::new(fleet, &path, sample, &places);
         let everyone = fleet.nodes().by_name(everyone.into_iter().collect());
         for_each(
             &everyone,
             cx,
-            |node, cx| trials.that_reach(*node, &places, cx),
+            |node, cx| trials.that_reach(*node, cx),
             |node, reaching| {
                 for index in reaching {
                     let Placement { reached, extra, .. } = &mut options[index];
@@ -75,7 +87,9 @@ impl Advice {
         )?;
         options.retain(|option| !option.reached.is_empty());
         options.sort_by_cached_key(|option| {
-            (option.extra.len(), wanted.len() - option.reached.len(), !option.place.exists, option.place.file.name())
+            let Place { file, exists } = option.place;
+            let missed = wanted.len() - option.reached.len();
+            (option.extra.len(), missed, !is_named(fleet, file, pattern), !exists, file.name())
         });
 
         let exact = cover(&options, is_wanted);
@@ -85,7 +99,7 @@ impl Advice {
         for_each(
             &missed,
             cx,
-            |node, cx| fleet.lookup(*node, &trials.key, cx),
+            |node, cx| fleet.lookup(*node, &path.to_string(), cx),
             |node, found| {
                 blocked.entry(found.value.map(|value| value.origin)).or_default().push(*node);
                 Ok::<_, Diagnostic>(())
@@ -102,43 +116,30 @@ impl Advice {
     }
 }
 
-struct Trials<'a> {
-    fleet: &'a dyn Fleet,
-    path: &'a KeyPath,
-    key: String,
-    /// A value that no node has.
-    sample: Value,
+/// Whether the file is that of a group which the pattern names: `group_vars/web.yml` for `web:&eu`.
+fn is_named(fleet: &dyn Fleet, file: Source, pattern: &str) -> bool {
+    let name = file.name();
+    let stems = || Path::new(name.as_str()).ancestors().filter_map(Path::file_stem);
+    let mut terms = pattern.split([':', ',', '&', ' ']);
+    terms.any(|term| stems().any(|stem| stem == term) && fleet.nodes().id(term).is_none())
 }
 
-impl Trials<'_> {
-    /// The indexes of the places from which a definition would reach the node.
-    fn that_reach(&self, node: NodeId, places: &OrderedMap<Source, Place>, cx: &mut Cx) -> Result<Vec<usize>> {
-        // A node also reads files that are no place of its own: an SLS that another includes.
-        let (_, trace) = cx.traced(|cx| self.fleet.lookup(node, &self.key, cx));
-        let own = self.fleet.places(node, self.path, cx)?.into_iter().map(|place| place.file);
-        let read: OrderedSet<Source> = own.chain(trace.layers().map(|layer| layer.source)).collect();
-        Ok(read
-            .iter()
-            .filter(|file| places.contains_key(*file) && self.reaches(node, **file))
-            .filter_map(|file| places.get_index_of(file))
-            .collect())
+/// A file that git ignores would reach nobody else's checkout.
+fn remove_ignored(places: &mut OrderedMap<Source, Place>, files: &Snapshot) -> Result<()> {
+    let rules = IgnoreRules::around(files.root());
+    let is_matched = |file: &Source| {
+        let found = rules.first_match(&files.absolute(file.name().as_str()));
+        found.is_some_and(|from| !files.root().starts_with(from))
+    };
+    let matched: Vec<Source> = places.keys().copied().filter(is_matched).collect();
+    if !matched.is_empty() {
+        let checkout = Checkout::around(files.root())?;
+        let is_tracked =
+            |file: &Source| checkout.as_ref().is_some_and(|own| own.tracks(&files.absolute(file.name().as_str())));
+        let ignored: HashSet<Source> = matched.into_iter().filter(|file| !is_tracked(file)).collect();
+        places.retain(|file, _| !ignored.contains(file));
     }
-
-    fn reaches(&self, node: NodeId, file: Source) -> bool {
-        let origin = file.line(TRIAL_LINE);
-        let trial = Trial { file, path: self.path.clone(), value: self.sample.all_at(origin) };
-        let found = self.fleet.lookup(node, &self.key, &mut Cx::trying(trial));
-        found.ok().and_then(|found| found.value).is_some_and(|value| holds_piece_from(&value, origin))
-    }
-}
-
-fn holds_piece_from(value: &Value, origin: Origin) -> bool {
-    let mut children = value.exposed().children().peekable();
-    if children.peek().is_none() {
-        value.origin == origin
-    } else {
-        children.any(|child| holds_piece_from(child, origin))
-    }
+    Ok(())
 }
 
 /// What the typed key means, and a new value of the kind that it has, so that it merges as a real

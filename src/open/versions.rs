@@ -1,0 +1,129 @@
+//! The project as `diff` and `check` read it: one or two versions of it, as git sees them, and
+//! without what must not be published.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::{Project, options, systems_meant, user_file};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::fleet::{Options, Trust};
+use crate::project::git::{Checkout, Repository, Revision, Sparse};
+use crate::project::{Admission, Audience, Boundary, Confinement, Disk, Store};
+
+#[derive(Clone, PartialEq, Eq)]
+pub enum Version {
+    WorkingTree,
+    /// By its full id.
+    Commit(String),
+}
+
+pub struct Versions {
+    /// In the order in which they were asked for.
+    pub sides: Vec<Side>,
+    confinement: Arc<Confinement>,
+}
+
+pub struct Side {
+    pub project: Project,
+    /// `None` for the working tree.
+    pub revision: Option<Arc<Revision>>,
+}
+
+impl Project {
+    /// Each side takes over the files that the one before it has parsed.
+    /// `repository` is the one that the commits are in, if any is wanted.
+    pub fn versions(
+        &self,
+        repository: Option<Arc<Repository>>,
+        wanted: &[Version],
+        audience: Audience,
+    ) -> Result<Versions> {
+        let root = self.files.root();
+        let audience = if self.users_options()?.has("reveal") { Audience::User } else { audience };
+        let checkout = match repository {
+            Some(repository) => Some(Checkout::of(repository)?),
+            None => Checkout::around(root)?,
+        };
+        let checkout = checkout.map(Arc::new);
+        let boundary = Arc::new(Boundary::new(root, checkout.clone(), self.admissions()?));
+        let has_working_tree = wanted.contains(&Version::WorkingTree);
+
+        let mut stores: Vec<Arc<dyn Store>> = Vec::new();
+        let mut revisions = Vec::new();
+        for version in wanted {
+            match (version, &checkout) {
+                (Version::Commit(id), Some(checkout)) => {
+                    let revision = Revision::new(checkout.repository().clone(), id.clone(), root);
+                    let revision = Arc::new(revision.with_ignored_files(boundary.clone(), has_working_tree));
+                    stores.push(revision.clone());
+                    revisions.push(Some(revision));
+                }
+                _ => {
+                    stores.push(working_tree(root, checkout.as_ref())?);
+                    revisions.push(None);
+                }
+            }
+        }
+
+        let confinement = Confinement::new(root, boundary, audience, stores.clone());
+        let is_as_on_disk = audience == Audience::User && checkout.is_none_or(|checkout| checkout.is_plain());
+        let mut sides: Vec<Side> = Vec::new();
+        for (store, revision) in stores.into_iter().zip(revisions) {
+            let earlier = sides.last().map_or(self, |side| &side.project);
+            // The explorer watches what its own snapshot has read, so that one is used if it can be.
+            let project = if is_as_on_disk && revision.is_none() {
+                self.clone()
+            } else {
+                earlier.in_store(confinement.confine(store))
+            };
+            sides.push(Side { project, revision });
+        }
+        Ok(Versions { sides, confinement })
+    }
+
+    /// The options that no change to the project can have set.
+    fn users_options(&self) -> Result<Options> {
+        let mut options = user_file::read(&self.chosen, self.files.root())?;
+        options.lay_over(&self.chosen);
+        Ok(options)
+    }
+
+    fn admissions(&self) -> Result<Vec<Admission>> {
+        let mut admissions = vec![Admission::Place(PathBuf::new())];
+        let of_user = self.users_options()?;
+        for (name, values) in of_user.iter() {
+            let admit = match options::spec(name).map(|spec| spec.trust) {
+                Some(Trust::ProjectPath) => Admission::Place,
+                Some(Trust::User) => Admission::Credential,
+                Some(Trust::Project) | None => continue,
+            };
+            admissions.extend(values.iter().flat_map(|value| options::paths_in(name, value)).map(admit));
+        }
+        // A fault in the project's settings is reported when a side is opened.
+        let options = self.options().unwrap_or_else(|_| of_user.clone());
+        for system in systems_meant(&options) {
+            admissions.extend(system.admissions(&self.files, &options, &of_user));
+        }
+        Ok(admissions)
+    }
+}
+
+impl Versions {
+    /// What the sides were asked for so far, and had to leave out.
+    pub fn left_out(&self) -> Vec<Diagnostic> {
+        self.confinement.gaps()
+    }
+
+    /// Fails if git did. A directory then looked absent, so no answer can be trusted.
+    pub fn check(&self) -> Result<()> {
+        self.sides.iter().filter_map(|side| side.revision.as_ref()).try_for_each(|revision| revision.check())
+    }
+}
+
+fn working_tree(root: &Path, checkout: Option<&Arc<Checkout>>) -> Result<Arc<dyn Store>> {
+    let disk = Arc::new(Disk::new(root));
+    let Some(checkout) = checkout.filter(|checkout| !checkout.skipped().is_empty()) else { return Ok(disk) };
+    let repository = checkout.repository();
+    let head = Revision::new(repository.clone(), repository.commit("HEAD")?, root);
+    Ok(Arc::new(Sparse { root: root.to_owned(), disk, head, checkout: checkout.clone() }))
+}

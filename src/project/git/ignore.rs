@@ -1,0 +1,90 @@
+//! The rules of `.gitignore` files, read as they are needed.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use ignore::Match;
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+
+use crate::project::Memo;
+
+/// It knows the rules alone. git does not ignore a file that it tracks, whatever they say.
+pub struct IgnoreRules {
+    top: PathBuf,
+    directories: Memo<OsString, Directory>,
+    /// `.git/info/exclude` and the user's own list, strongest first.
+    general: OnceLock<[Gitignore; 2]>,
+}
+
+struct Directory {
+    /// The directory itself, or the one above it, that a rule names.
+    first_match: Option<PathBuf>,
+    rules: Gitignore,
+}
+
+impl IgnoreRules {
+    /// `top` is the absolute path of the top of the working tree.
+    pub fn below(top: &Path) -> Self {
+        Self { top: top.to_owned(), directories: Memo::default(), general: OnceLock::new() }
+    }
+
+    /// The rules that hold in a directory, which need not be in a repository.
+    pub fn around(directory: &Path) -> Self {
+        Self::below(super::top_above(directory).unwrap_or(directory))
+    }
+
+    /// The highest of an absolute path and the directories above it that a rule names. The path
+    /// need not exist.
+    pub fn first_match(&self, place: &Path) -> Option<PathBuf> {
+        let as_file = self.first_match_as(place, false);
+        let as_directory = self.first_match_as(place, true);
+        // Few rules tell the two apart, so the disk is seldom asked.
+        let is_directory = || place.symlink_metadata().is_ok_and(|found| found.is_dir());
+        if as_file != as_directory && is_directory() { as_directory } else { as_file }
+    }
+
+    fn first_match_as(&self, place: &Path, is_directory: bool) -> Option<PathBuf> {
+        let parent = place.parent().filter(|parent| parent.starts_with(&self.top))?;
+        if let Some(above) = &self.directory(parent).first_match {
+            return Some(above.clone());
+        }
+        let homes = parent.ancestors().take_while(|home| home.starts_with(&self.top));
+        let lists = homes.map(|home| &self.directory(home).rules).chain(self.general());
+        for rules in lists {
+            match rules.matched(place, is_directory) {
+                Match::Ignore(_) => return Some(place.to_owned()),
+                Match::Whitelist(_) => return None,
+                Match::None => {}
+            }
+        }
+        None
+    }
+
+    fn directory(&self, place: &Path) -> &Directory {
+        self.directories.find_or_make(place.as_os_str(), || Directory {
+            first_match: self.first_match_as(place, true),
+            rules: read(place, &place.join(".gitignore")),
+        })
+    }
+
+    fn general(&self) -> &[Gitignore; 2] {
+        self.general.get_or_init(|| {
+            let of_user = GitignoreBuilder::new(&self.top).build_global().0;
+            [read(&self.top, &self.top.join(".git/info/exclude")), of_user]
+        })
+    }
+}
+
+/// As in git, a bad line is passed over, and a list that is a link is not read.
+fn read(home: &Path, list: &Path) -> Gitignore {
+    if !list.symlink_metadata().is_ok_and(|found| found.is_file()) {
+        return Gitignore::empty();
+    }
+    let text = std::fs::read(list).unwrap_or_default();
+    let mut builder = GitignoreBuilder::new(home);
+    for line in String::from_utf8_lossy(&text).trim_start_matches('\u{feff}').lines() {
+        let _ = builder.add_line(None, line);
+    }
+    builder.build().unwrap_or_else(|_| Gitignore::empty())
+}
