@@ -34,6 +34,10 @@ pub enum DiagnosticKind {
     MissingTemplate,
     /// The real tool fails because a template names a filter or a test that it does not have.
     MissingFilter,
+    /// The real tool fails because a merge meets a value of a type that it does not take.
+    MergeMismatch,
+    /// The text ends where more must follow. The help says what.
+    Unfinished,
     /// The real tool may well succeed, but whowins cannot compute what it gets.
     CannotKnow,
     /// Reading this source takes the user's consent.

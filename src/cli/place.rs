@@ -27,7 +27,8 @@ pub const PLACE_COMMAND: Command = Command {
 };
 
 fn run(session: &mut Session) -> Outcome {
-    let project = session.project(&[])?;
+    let mut project = session.project(&[])?;
+    project.chosen.is_about_edits = true;
     let fleet = &*session.open_project(&project)?.fleet;
     let pattern = session.required("PATTERN");
     let wanted = session.targets(fleet, Some(pattern))?;

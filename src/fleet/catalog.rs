@@ -32,7 +32,7 @@ pub trait Catalogs: Sync {
 
     /// A hash of the project's files that a parameter only points to: a template that cannot be
     /// rendered here, or a file that is served as it is. It is 0 if there are none.
-    fn fingerprint(&self, value: &Value) -> u64;
+    fn fingerprint(&self, parameter: &Parameter) -> u64;
 }
 
 /// Who gets a refresh when these change, in the order applied.
@@ -81,6 +81,8 @@ pub struct Parameter {
     pub value: Value,
     /// The keys of the node's data that it is, or is made from.
     pub keys: Vec<Text>,
+    /// The templates that it is made from, and that cannot be rendered here.
+    pub templates: Vec<Text>,
 }
 
 /// What a resource does with changes and refreshes.

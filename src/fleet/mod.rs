@@ -7,6 +7,7 @@ mod cx;
 mod graph;
 mod nodes;
 mod options;
+mod readings;
 mod selection;
 mod settings;
 
@@ -18,6 +19,7 @@ pub use cx::{Cx, Progress, Trial};
 pub use graph::{Graph, Group, Rung};
 pub use nodes::{NodeId, Nodes};
 pub use options::{Arity, OptionSpec, Options, Trust, require_known_keys, strings_of, table_of};
+pub use readings::{Reading, UnlistedFile};
 pub use selection::{PatternError, Selection, Term};
 pub use settings::{Choice, Setting, SettingKind, SourceState, SourceStatus};
 
@@ -134,6 +136,16 @@ pub trait Fleet: Send + Sync {
     /// Which nodes could differ from another opening of this project, given that only these paths
     /// (as `Snapshot::relative` spells them) were edited, added or removed. Err on the safe side.
     fn reach(&self, changed: &[PathBuf]) -> Reach;
+
+    /// The ways in which the project's code takes some keys otherwise than `data` shows them.
+    fn other_readings(&self) -> Vec<Box<dyn Reading + '_>> {
+        Vec::new()
+    }
+
+    /// The data files whose edits `data` may not show. It may leave out those that `changed` does not name.
+    fn unlisted_files(&self, _changed: Option<&[PathBuf]>) -> Vec<UnlistedFile> {
+        Vec::new()
+    }
 
     /// Whether this is a file whose text has no bearing on `graph`. Asked after nodes were resolved;
     /// it spares `diff` the graphs of both sides.

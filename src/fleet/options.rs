@@ -73,6 +73,8 @@ pub struct Options {
     pub asked: Vec<String>,
     /// The explorer asks, whose defaults may differ: see `Fleet::implied_flag`.
     pub is_explored: bool,
+    /// The question is what an edit does, so data counts as the project's code takes it.
+    pub is_about_edits: bool,
 }
 
 impl Options {
@@ -134,6 +136,7 @@ impl Options {
         self.secrets.extend(stronger.secrets.clone());
         self.asked.extend_from_slice(&stronger.asked);
         self.is_explored |= stronger.is_explored;
+        self.is_about_edits |= stronger.is_about_edits;
     }
 
     pub fn unset(&mut self, name: &str) {

@@ -236,7 +236,7 @@ impl Hierarchy {
         let shown_path = self.files.relative(shown(&joined));
         let found = shape.files(&self.files).map_err(|_| {
             let message = format!("this path is longer than {MAX_GLOB_LENGTH} bytes, or fits too many names to try");
-            Diagnostic::at(location.path.origin, message)
+            Diagnostic::at(location.path.origin, message).cannot_know()
         })?;
         if !joined.contains(OPEN) {
             return Ok(found.into_iter().map(|found| at(found.path)).collect());

@@ -10,10 +10,12 @@ use super::lookup::{Run, Scope, Tables};
 use super::merge::{Deep, Merge};
 use super::nodes::{ENVIRONMENT, Node, Roster, Variable, names_a_node, variable_name};
 use super::pattern::{self, Pattern, Test, Verdict};
+use super::taken::{Alternative, TakenMerges};
+use super::variables::MainManifest;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::{
-    Cx, Fleet, Graph, Lookup, NodeId, Nodes, Options, PatternError, Place, Reach, Rung, Selection, Setting,
-    SourceStatus, Term,
+    Cx, Fleet, Graph, Lookup, NodeId, Nodes, Options, PatternError, Place, Reach, Reading, Rung, Selection, Setting,
+    SourceStatus, Term, UnlistedFile,
 };
 use crate::outside::Outside;
 use crate::parallel::{self, ParallelIterator};
@@ -28,6 +30,8 @@ pub struct HieraFleet {
     /// `--merge`
     pub(super) merge: Option<Merge>,
     pub(super) tables: Tables,
+    pub(super) alternatives: Vec<Alternative>,
+    pub(super) main_manifest: Option<Arc<dyn MainManifest>>,
     /// A version 3 configuration as Puppet reads it when it compiles: as its global layer.
     pub(super) as_global: OnceLock<Result<(Hierarchy, Tables)>>,
     /// The configurations that could be chosen.
@@ -52,7 +56,9 @@ impl HieraFleet {
             roster,
             options: options.clone(),
             merge,
-            tables: Tables::default(),
+            tables: Tables::new(TakenMerges::default()),
+            alternatives: Vec::new(),
+            main_manifest: None,
             as_global: OnceLock::new(),
             configs: OnceLock::new(),
             columns: Memo::default(),
@@ -68,25 +74,27 @@ impl HieraFleet {
         if let Some(trace) = cx.trace() {
             self.assumptions(id, node).into_iter().for_each(|note| trace.note_all(note));
         }
-        Run::new(&self.hierarchy, &self.tables, Scope { node, variables: None }, cx)
+        Run::new(&self.hierarchy, &self.tables, Scope { fleet: self, node, variables: None }, cx)
     }
 
     /// The variables that choose the node's files, and that neither facts nor an option gave.
     fn assumptions(&self, id: NodeId, node: &Node) -> Vec<Note> {
         let is_only_named = self.roster.is_only_named(id);
         let assumed = self.hierarchy.variables().filter(|name| !names_a_node(name)).filter_map(|name| {
-            let Ok(Variable::Set(value)) = node.variable(&DottedKey::parse(&name, Rules::Puppet).ok()?, Rules::Puppet)
-            else {
-                return None;
-            };
+            let key = DottedKey::parse(&name, Rules::Puppet).ok()?;
+            let Ok(Variable::Set(value)) = self.variable(node, &key, Rules::Puppet) else { return None };
             let source = value.origin.source;
             let basis = match source.name().as_str() {
+                _ if self.set_by_manifest(node, &key).is_some() => "by the main manifest",
                 _ if source == Source::BUILT_IN && name == ENVIRONMENT => "Puppet's default",
                 ".whowins.toml" => "by the project's settings",
                 _ if is_only_named && source.is_file() && !name.ends_with("domain") => "by a file's name",
                 _ => return None,
             };
-            let text = format!("{name} is {}, {basis}", super::ruby::text(&value));
+            let text = format!(
+                "{name} is {}, {basis}",
+                if value.has_secret() { "sensitive".to_owned() } else { super::ruby::text(&value) }
+            );
             Some(Note::Assumed { text, at: source.is_file().then_some(value.origin) })
         });
         assumed.collect()
@@ -96,7 +104,7 @@ impl HieraFleet {
         self.columns.get_or_make(key, || {
             let ids: Vec<NodeId> = self.nodes().ids().collect();
             // A step into something that has no such entry is a missing fact here.
-            let read = |id: &NodeId| Ok(self.node(*id)?.variable(key, Rules::Puppet).unwrap_or(Variable::Unset));
+            let read = |id: &NodeId| Ok(self.variable(&self.node(*id)?, key, Rules::Puppet).unwrap_or(Variable::Unset));
             let read: Vec<Result<Variable>> = parallel::over(&ids).map(read).collect();
             let faults = read.iter().filter_map(|variable| variable.as_ref().err().cloned()).collect();
             let values = read.into_iter().map(|variable| variable.unwrap_or(Variable::NotKnown)).collect();
@@ -121,10 +129,10 @@ impl HieraFleet {
             Test::Fact(key, _) if self.column(key).faults.is_empty() => {
                 let name = variable_name(key);
                 let gap = Diagnostic::new(format!("{text} cannot be told for nodes whose {name} nobody supplied"));
-                cx.gap(gap.with_help("--facts-dir, --puppetdb or --fact supplies it"));
+                cx.gap(gap.with_help("--facts-dir, --puppetdb or --fact supplies it").cannot_know());
             }
             Test::Fact(key, _) => cx.gaps.extend(self.column(key).faults.iter().cloned()),
-            _ => cx.gap(Diagnostic::new(format!("{text} backtracks beyond the limit on some names"))),
+            _ => cx.gap(Diagnostic::new(format!("{text} backtracks beyond the limit on some names")).cannot_know()),
         }
     }
 }
@@ -197,7 +205,7 @@ impl Fleet for HieraFleet {
     fn lookup(&self, id: NodeId, text: &str, cx: &mut Cx) -> Result<Lookup> {
         let node = self.node(id)?;
         let mut run = self.run(id, &node, cx)?;
-        let merge = |key: &DottedKey| self.merge.as_ref().or(self.hierarchy.taken_merges.get(&key.root));
+        let merge = |key: &DottedKey| self.merge.as_ref().or(self.tables.taken.of(&key.root));
         let mut key = DottedKey::top(text);
         let mut value = run.get(&key, merge(&key))?;
         if value.is_none() && text.contains(['.', '"', '\'']) {
@@ -211,12 +219,21 @@ impl Fleet for HieraFleet {
         Ok(Lookup { path: key.path(), value })
     }
 
-    fn places(&self, node: NodeId, _: &KeyPath, _: &mut Cx) -> Result<Vec<Place>> {
+    fn places(&self, node: NodeId, key: &KeyPath, cx: &mut Cx) -> Result<Vec<Place>> {
+        cx.gaps.extend(self.disputed(key.root()));
         self.places_of(node)
     }
 
     fn reach(&self, changed: &[PathBuf]) -> Reach {
         self.reach_of(changed)
+    }
+
+    fn other_readings(&self) -> Vec<Box<dyn Reading + '_>> {
+        self.alternative_readings()
+    }
+
+    fn unlisted_files(&self, changed: Option<&[PathBuf]>) -> Vec<UnlistedFile> {
+        self.unlisted_among(changed)
     }
 
     fn holds_only_values(&self, path: &Path) -> bool {

@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 use indexmap::IndexMap;
 
 use super::HieraFleet;
-use super::chain::{Chain, Spot, State};
+use super::chain::{Chain, Spot, State, Stop, Tier};
 use super::config::{Form, Level, Location};
 use super::key::DottedKey;
 use super::nodes::{Node, Variable};
 use super::pattern::spelled;
-use super::template::OPEN;
+use super::template::{OPEN, Template};
 use super::{Rules, ruby};
 use crate::diagnostic::Result;
 use crate::fleet::{Cx, Fleet, Graph, Group, NodeId, Place, Reach, Rung};
@@ -22,7 +22,7 @@ impl HieraFleet {
     /// The global and the environment layer, without reading a data file.
     fn chains(&self, node: &Node) -> Result<Vec<Chain<'_>>> {
         let hierarchy = &self.hierarchy;
-        let chain = |levels| hierarchy.chain(levels, &mut |key, _| node.variable(key, hierarchy.rules));
+        let chain = |levels| hierarchy.chain(levels, &mut |key, _| self.variable(node, key, hierarchy.rules));
         hierarchy.configs().map(|config| chain(&config.levels)).collect()
     }
 
@@ -97,16 +97,27 @@ impl HieraFleet {
                 detail: Some(detail),
                 parents: (index + 1..count).take(1).collect(),
                 applies: matches!(stop.spot.state, State::File(_)),
-                pattern: tier.location(stop).and_then(|location| fellows(&node, &tier.level, location)),
+                pattern: tier.location(stop).and_then(|location| fellows(self, &node, &tier.level, location)),
             }
         });
         Ok(rungs.collect())
     }
 
     pub(super) fn places_of(&self, id: NodeId) -> Result<Vec<Place>> {
-        let chains = self.chains(&self.node(id)?)?;
+        let node = self.node(id)?;
+        let chains = self.chains(&node)?;
         let own = chains.last().filter(|_| self.hierarchy.environment.is_some());
+        // `roles/.yaml` is read, but only by accident.
+        let is_meant = |(tier, stop): &(&Tier, &Stop)| {
+            let templates = tier.location(stop).map(|location| &location.path).into_iter().chain([&tier.level.datadir]);
+            let mut variables = templates.flat_map(Template::keyed_variables).filter(|it| !tier.level.is_item(it.1));
+            variables.all(|(key, _)| match self.variable(&node, key, self.hierarchy.rules) {
+                Ok(Variable::Set(value)) => value.as_str() != Some(""),
+                _ => false,
+            })
+        };
         let stops = own.into_iter().flat_map(Chain::stops).filter(|(_, stop)| stop.spot.could_be_written());
+        let stops = stops.filter(is_meant);
         let places = stops
             .map(|(_, stop)| Place { file: stop.spot.source(), exists: matches!(stop.spot.state, State::File(_)) });
         Ok(places.collect::<indexmap::IndexSet<_>>().into_iter().collect())
@@ -150,17 +161,18 @@ impl HieraFleet {
         let hierarchy = &self.hierarchy;
         let mut directories = hierarchy.levels().filter_map(|level| self.data_directory(level));
         let is_key_or_code =
-            path.extension().is_some_and(|it| ["pem", "key", "pp", "toml"].iter().any(|end| it == *end));
+            path.extension().is_some_and(|it| ["pem", "key", "pp", "toml"].iter().any(|end| it == *end))
+                || path.ends_with("puppet.conf");
         directories.any(|directory| path.starts_with(&directory) && path != directory)
             && !is_key_or_code
             && !self.roster.holds_facts(path)
             && !hierarchy.module_path.iter().any(|modules| path.starts_with(modules))
             && hierarchy.configs().all(|config| path != Path::new(config.source.name().as_str()))
-            && !path.ends_with(super::hierarchy::ENVIRONMENT_FILE)
+            && !path.ends_with(super::server::ENVIRONMENT_FILE)
     }
 
     /// The part of a level's directory that no variable changes.
-    fn data_directory(&self, level: &Level) -> Option<PathBuf> {
+    pub(super) fn data_directory(&self, level: &Level) -> Option<PathBuf> {
         let path = self.hierarchy.open_directory(level).found()?;
         let fixed: PathBuf =
             Path::new(&path).iter().take_while(|name| !name.to_string_lossy().contains(OPEN)).collect();
@@ -196,12 +208,13 @@ pub fn rung_names(chains: &[Chain]) -> Vec<Text> {
 }
 
 /// A pattern for the nodes for which this path is the same as for `node`.
-fn fellows(node: &Node, level: &Level, location: &Location) -> Option<String> {
+fn fellows(fleet: &HieraFleet, node: &Node, level: &Level, location: &Location) -> Option<String> {
     let names = level.datadir.variables().chain(location.path.variables());
-    let values = names.map(|name| match node.variable(&DottedKey::parse(name, Rules::Puppet).ok()?, Rules::Puppet) {
-        Ok(Variable::Set(value)) if !level.is_item(name) => Some((name.to_owned(), ruby::text(&value))),
-        _ => None,
-    });
+    let values =
+        names.map(|name| match fleet.variable(node, &DottedKey::parse(name, Rules::Puppet).ok()?, Rules::Puppet) {
+            Ok(Variable::Set(value)) if !level.is_item(name) => Some((name.to_owned(), ruby::text(&value))),
+            _ => None,
+        });
     Some(tests(values.collect::<Option<indexmap::IndexSet<_>>>()?.into_iter()))
 }
 

@@ -1,6 +1,5 @@
 //! What all nodes share: the layers' configurations, and where their data lies in this checkout.
 
-use std::collections::HashMap;
 use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
@@ -13,9 +12,9 @@ use super::config::{Backend, Config, Form, Level, Location, Owner};
 use super::datadir::Directory;
 use super::eyaml::Keyring;
 use super::key::DottedKey;
-use super::merge::Merge;
 use super::near_miss::NearMisses;
 use super::nodes::{Variable, variable_name};
+use super::server::ServerSettings;
 use super::shape::{Match, Shape, Syntax};
 use super::template::Template;
 use crate::diagnostic::{Diagnostic, Result};
@@ -24,7 +23,6 @@ use crate::project::{Memo, Snapshot};
 use crate::value::Text;
 
 pub const CONFIG_FILE: &str = "hiera.yaml";
-pub const ENVIRONMENT_FILE: &str = "environment.conf";
 
 pub struct Hierarchy {
     pub files: Snapshot,
@@ -34,13 +32,12 @@ pub struct Hierarchy {
     pub module_path: Vec<PathBuf>,
     /// The main manifest, as `environment.conf` has it.
     pub manifest: PathBuf,
+    pub server: ServerSettings,
     pub keyring: Keyring,
     /// `--eyaml-private-key`
     pub private_key: Option<PathBuf>,
     /// So few nodes will be asked about that listing a directory of nodes' files does not pay.
     pub is_for_few_nodes: bool,
-    /// The merges that manifests ask for, where data is to be shown as they take it.
-    pub taken_merges: HashMap<Text, Merge>,
     pub absent_submodules: Vec<PathBuf>,
     pub spots: Spots,
     pub tiers: Tiers,
@@ -61,9 +58,9 @@ impl Hierarchy {
     pub fn open(files: &Snapshot, options: &Options, cx: &mut Cx) -> Result<Self> {
         let read = |path: &str, owner| Config::read(files, Path::new(path), owner).map(Arc::new);
         let global = options.one("global-config").map(|path| read(path, Owner::Global)).transpose()?;
-        let setting = |name| environment_setting(files, name);
-        let manifest = options.one("manifest").map(str::to_owned).or_else(|| setting("manifest"));
-        let manifest = files.relative(manifest.as_deref().unwrap_or("manifests"));
+        let server = ServerSettings::read(files, Path::new(""));
+        let manifest = files.relative(options.one("manifest").unwrap_or(server.manifest()));
+        let manifest = files.locate(&manifest).map_or(manifest, |located| located.path);
         // An environment with code may do without data of its own.
         let has_code = || options.has("catalog") || options.has("manifest") || files.exists(&manifest);
         let usual = (files.exists(CONFIG_FILE) || (global.is_none() && !has_code())).then_some(CONFIG_FILE);
@@ -78,17 +75,23 @@ impl Hierarchy {
         let private_key = options.one("eyaml-private-key").map(|path| files.relative(path));
         private_key.iter().try_for_each(|path| files.read(path).map(drop))?;
 
-        let module_path = options.one("modulepath").map(str::to_owned).or_else(|| setting("modulepath"));
-        let module_path = module_path.as_deref().unwrap_or("modules").split(':').map(str::trim);
-        let module_path = module_path.filter(|entry| !entry.is_empty() && !entry.starts_with('$'));
+        let module_path = match options.one("modulepath") {
+            Some(typed) => {
+                let entries = typed.split(':').map(str::trim).filter(|it| !it.is_empty() && !it.starts_with('$'));
+                entries.map(|entry| files.relative(entry)).collect()
+            }
+            None => server.module_path(files, Path::new("")),
+        };
+        let configs: Vec<_> = global.iter().chain(&environment).map(|config| config.source).collect();
+        cx.gaps.extend(server.unread_sources(files, &configs, global.is_some()));
         let hierarchy = Self {
             files: files.clone(),
             rules: if is_old { Rules::Hiera3 } else { Rules::Puppet },
             global,
             environment,
-            module_path: module_path.map(|entry| files.relative(entry)).collect(),
+            module_path,
+            server,
             manifest,
-            taken_merges: HashMap::new(),
             keyring: Keyring::default(),
             private_key,
             is_for_few_nodes: !options.asked.is_empty(),
@@ -103,7 +106,7 @@ impl Hierarchy {
             named_outright: OnceLock::new(),
             suggested: OnceLock::new(),
         };
-        hierarchy.levels().filter_map(|level| hierarchy.lacks_directory(level)).for_each(|warning| cx.warn(warning));
+        cx.warnings.extend(hierarchy.levels().filter_map(|level| hierarchy.lacks_directory(level)));
         Ok(hierarchy)
     }
 
@@ -130,8 +133,12 @@ impl Hierarchy {
         self.modules.get_or_make(&name, || {
             let directory =
                 self.module_path.iter().map(|above| above.join(name.as_str())).find(|it| self.files.is_dir(it));
-            let path = directory.map(|directory| directory.join(CONFIG_FILE)).filter(|path| self.files.exists(path));
-            let config = path.map(|path| Config::read(&self.files, &path, Owner::Module(name.clone()))).transpose()?;
+            let Some(directory) = directory else { return Ok(None) };
+            let path = directory.join(CONFIG_FILE);
+            let config = match self.files.exists(&path) {
+                true => Some(Config::read(&self.files, &path, Owner::Module(name.clone()))?),
+                false => Config::of_data_function(&self.files, &directory, &name)?,
+            };
             Ok(config.filter(|config| config.version > 3).map(Arc::new))
         })
     }
@@ -230,11 +237,4 @@ impl Level {
 
 pub fn left_open(template: &Template) -> String {
     template.render(&mut |_, _| Ok(Variable::NotKnown)).unwrap_or_default()
-}
-
-fn environment_setting(files: &Snapshot, name: &str) -> Option<String> {
-    let contents = files.is_file(ENVIRONMENT_FILE).then(|| files.read(ENVIRONMENT_FILE).ok())??;
-    let text = String::from_utf8_lossy(&contents.bytes);
-    let (_, value) = text.lines().filter_map(|line| line.split_once('=')).rfind(|(key, _)| key.trim() == name)?;
-    Some(value.trim().trim_matches(['"', '\'']).to_owned())
 }

@@ -1,15 +1,16 @@
 //! What Hiera offers to the code that compiles manifests.
 
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::hierarchy::Hierarchy;
 use super::key::DottedKey;
 use super::lookup::{Run, Scope, Tables, Variables};
-use super::{HieraFleet, Merge, Node, Rules};
+use super::taken::TakenMerges;
+use super::{HieraFleet, MainManifest, Merge, Node, Rules, ServerSettings};
 use crate::diagnostic::Result;
 use crate::fleet::Cx;
-use crate::value::{Text, Value};
+use crate::value::Value;
 
 /// A lookup as a manifest makes it. `--merge` plays no part.
 pub struct Request<'a> {
@@ -18,6 +19,8 @@ pub struct Request<'a> {
     /// It replaces that of `lookup_options`.
     pub merge: Option<&'a Merge>,
     pub caller: Caller,
+    /// The caller fails without a value. A key that only an unread source could have is then unknown.
+    pub is_required: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -39,9 +42,13 @@ impl HieraFleet {
         &self.hierarchy.manifest
     }
 
-    /// From now on, these top-level keys are shown under these merges.
-    pub fn merge_keys_as(&mut self, merges: HashMap<Text, Merge>) {
-        self.hierarchy.taken_merges = merges;
+    pub fn server(&self) -> &ServerSettings {
+        &self.hierarchy.server
+    }
+
+    /// From now on, a variable that nobody supplied is taken from this.
+    pub fn take_variables_from(&mut self, manifest: Arc<dyn MainManifest>) {
+        self.main_manifest = Some(manifest);
     }
 
     pub fn has_version_3(&self) -> bool {
@@ -58,15 +65,16 @@ impl HieraFleet {
     ) -> Result<Option<Value>> {
         let (hierarchy, tables) = self.as_puppet_reads_it()?;
         let key = DottedKey::parse(request.key, Rules::Puppet)?;
-        let mut run = Run::new(hierarchy, tables, Scope { node, variables: Some(variables) }, cx)?;
-        if request.caller == Caller::Lookup {
-            return run.get(&key, request.merge);
+        let mut run = Run::new(hierarchy, tables, Scope { fleet: self, node, variables: Some(variables) }, cx)?;
+        let mut behavior = None;
+        if request.caller == Caller::HieraFunction {
+            // GlobalDataProvider#unchecked_key_lookup lets only `hiera_hash` have version 3's `:merge_behavior`.
+            let global = hierarchy.global.as_ref().filter(|_| matches!(request.merge, Some(Merge::Hash)));
+            behavior = global.and_then(|config| config.hash_merge.clone()).map(Merge::Deep);
+            run.reads_modules = hierarchy.environment.is_some();
         }
-        // GlobalDataProvider#unchecked_key_lookup lets only `hiera_hash` have version 3's `:merge_behavior`.
-        let behavior = hierarchy.global.as_ref().filter(|_| matches!(request.merge, Some(Merge::Hash)));
-        let behavior = behavior.and_then(|config| config.hash_merge.clone()).map(Merge::Deep);
-        run.reads_modules = hierarchy.environment.is_some();
-        run.get(&key, behavior.as_ref().or(request.merge))
+        let found = run.get(&key, behavior.as_ref().or(request.merge))?;
+        Ok(if found.is_none() && request.is_required { run.in_unread_source(&key) } else { found })
     }
 
     fn as_puppet_reads_it(&self) -> Result<(&Hierarchy, &Tables)> {
@@ -77,7 +85,10 @@ impl HieraFleet {
             let mut options = self.options.clone();
             options.set("global-config", vec![old.source.to_string()]);
             // Its warnings were given when the project was opened.
-            Ok((Hierarchy::open(&self.hierarchy.files, &options, &mut Cx::default())?, Tables::default()))
+            Ok((
+                Hierarchy::open(&self.hierarchy.files, &options, &mut Cx::default())?,
+                Tables::new(TakenMerges::default()),
+            ))
         });
         opened.as_ref().map(|(hierarchy, tables)| (hierarchy, tables)).map_err(Clone::clone)
     }

@@ -20,10 +20,14 @@ mod nodes;
 mod pattern;
 mod ruby;
 mod rules;
+mod server;
 mod settings;
 mod shape;
 mod system;
+mod taken;
 mod template;
+mod unlisted;
+mod variables;
 
 pub use fleet::HieraFleet;
 pub use key::{DottedKey, Step};
@@ -31,7 +35,10 @@ pub use manifests::{Caller, Request};
 pub use merge::Merge;
 pub use nodes::Node;
 pub use rules::{Code, HieraChecks, ReadFile};
+pub use server::{SERVER_VARIABLES, ServerSettings};
 pub use system::Hiera;
+pub use taken::OtherMerge;
+pub use variables::{MainManifest, ManifestVariables};
 
 /// Whose reading of configuration, keys and data applies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

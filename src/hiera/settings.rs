@@ -19,16 +19,19 @@ impl HieraFleet {
         let suggested = self.hierarchy.suggested_values();
         let choices =
             |name: &str| suggested.get(name).into_iter().flatten().map(|value| value.as_str().into()).collect();
-        let current =
-            |name: &str| match node.as_ref()?.variable(&DottedKey::parse(name, Rules::Puppet).ok()?, Rules::Puppet) {
-                Ok(Variable::Set(value)) if value.as_str().is_none() => Some(crate::format::write::json::to_string(
-                    &value,
-                    Default::default(),
-                    crate::format::write::json::Layout::Compact,
-                )),
-                Ok(Variable::Set(value)) => Some(ruby::text(&value)),
-                _ => None,
-            };
+        let current = |name: &str| match self.variable(
+            node.as_ref()?,
+            &DottedKey::parse(name, Rules::Puppet).ok()?,
+            Rules::Puppet,
+        ) {
+            Ok(Variable::Set(value)) if value.as_str().is_none() => Some(crate::format::write::json::to_string(
+                &value,
+                Default::default(),
+                crate::format::write::json::Layout::Compact,
+            )),
+            Ok(Variable::Set(value)) => Some(ruby::text(&value)),
+            _ => None,
+        };
         let plain = |label: &str, option, kind| Setting {
             current: self.options.one(option).map(str::to_owned),
             ..Setting::new(label, option, kind)

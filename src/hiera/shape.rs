@@ -64,6 +64,14 @@ struct Walk<'a> {
 
 impl Shape {
     pub fn files(&self, files: &Snapshot) -> Result<Vec<Match>, TooWide> {
+        self.matches(files, &[Kind::File, Kind::Dangling])
+    }
+
+    pub fn directories(&self, files: &Snapshot) -> Result<Vec<Match>, TooWide> {
+        self.matches(files, &[Kind::Directory])
+    }
+
+    fn matches(&self, files: &Snapshot, kinds: &[Kind]) -> Result<Vec<Match>, TooWide> {
         if self.directory.len() + self.path.len() > MAX_GLOB_LENGTH {
             return Err(TooWide);
         }
@@ -75,7 +83,7 @@ impl Shape {
         for start in starts {
             walk.enter(&start.path, &self.path, self.syntax, &start.values)?;
         }
-        walk.found.retain(|found| matches!(files.kind(&found.path), Kind::File | Kind::Dangling));
+        walk.found.retain(|found| kinds.contains(&files.kind(&found.path)));
         Ok(walk.found)
     }
 

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::HieraFleet;
 use super::hierarchy::CONFIG_FILE;
 use super::merge::Merge;
+use super::server::ServerSettings;
 use crate::diagnostic::Result;
 use crate::fleet::Arity::{Flag, Many, One};
 use crate::fleet::Trust::{Project, ProjectPath, User};
@@ -135,7 +136,13 @@ fn candidate(files: &Snapshot, path: &Path, chosen: &Options) -> Candidate {
             let found = names.iter().map(|name| directory.join(name)).filter(|path| files.is_dir(path));
             found.map(|path| text(&path)).collect::<Vec<_>>().join(":")
         };
-        let own = [("modulepath", beside(&["site-modules", "site", "modules"])), ("manifest", beside(&["manifests"]))];
+        let settings = ServerSettings::read(files, directory);
+        let modules = match settings.of_environment("modulepath") {
+            Some(_) => settings.module_path(files, directory).iter().map(|it| text(it)).collect::<Vec<_>>().join(":"),
+            None => beside(&["site-modules", "site", "modules"]),
+        };
+        let manifest = settings.of_environment("manifest").map(|setting| text(&directory.join(&setting.value)));
+        let own = [("modulepath", modules), ("manifest", manifest.unwrap_or_else(|| beside(&["manifests"])))];
         options.extend(own.into_iter().filter(|(name, value)| !value.is_empty() && !chosen.has(name)));
     }
     Candidate { label: text(path), options, is_configured: false }

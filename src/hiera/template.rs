@@ -123,7 +123,7 @@ impl Template {
     }
 }
 
-/// Paths are shown, so a secret that a manifest puts into a variable reads as if it were Sensitive.
+/// Paths are shown, and Puppet does not put what is Sensitive into one either.
 fn without_secrets(value: Value) -> Value {
     if value.has_secret() { value.tagged(crate::value::Tag::Sensitive) } else { value }
 }

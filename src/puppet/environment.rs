@@ -2,11 +2,12 @@
 
 use std::hash::BuildHasher;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use foldhash::fast::FixedState;
 use indexmap::IndexMap;
 
+use super::main_manifest::Main;
 use super::syntax::ast::{Lambda, Manifest};
 use super::syntax::{self, MAX_NESTING};
 use crate::diagnostic::Result;
@@ -24,6 +25,7 @@ pub struct Environment {
     pub modules: IndexMap<Text, PathBuf>,
     /// The modules that the Puppetfile names, installed or not.
     wanted: Vec<String>,
+    main: OnceLock<Result<Main>>,
 }
 
 impl Environment {
@@ -37,7 +39,7 @@ impl Environment {
         }
         let puppetfile = files.is_file("Puppetfile").then(|| files.read("Puppetfile").ok()).flatten();
         let wanted = puppetfile.map(|file| named_modules(&String::from_utf8_lossy(&file.bytes))).unwrap_or_default();
-        Self { files: files.clone(), manifest, modules, wanted }
+        Self { files: files.clone(), manifest, modules, wanted, main: OnceLock::new() }
     }
 
     pub fn has_stdlib(&self) -> bool {
@@ -52,6 +54,10 @@ impl Environment {
     /// Whether the Puppetfile names the module, installed or not.
     pub fn fetches(&self, module: &str) -> bool {
         self.wanted.iter().any(|name| name == module)
+    }
+
+    pub fn main(&self) -> Result<&Main> {
+        self.main.get_or_init(|| Main::read(self)).as_ref().map_err(Clone::clone)
     }
 
     /// In the order in which they run.

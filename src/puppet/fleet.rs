@@ -1,9 +1,10 @@
 //! Hiera's fleet, with what the manifests add: catalogs, and notes on who takes each key.
 //!
-//! No manifest is read until a catalog, an explanation or the merges that the code asks for are needed.
+//! No manifest is read until a catalog, an explanation, the merges that the code asks for, or a variable
+//! that nobody supplied is needed.
 
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use super::catalog::{Reference, capitalized, compiled};
 use super::data::Val;
@@ -12,19 +13,20 @@ use super::eval::{self, Compiler};
 use super::graph::{self, Missing, Ordering};
 use super::rules::Manifests;
 use super::syntax::{self, ast};
-use super::takers::Takers;
+use super::takers::{Disagreement, Takers};
+use super::top_scope::LazyEnvironment;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::fleet::catalog::{Catalog, Catalogs, Nature, Refreshes, Resource, ResourceId};
+use crate::fleet::catalog::{Catalog, Catalogs, Nature, Parameter, Refreshes, Resource, ResourceId};
 use crate::fleet::check::Checks;
 use crate::fleet::{
-    Cx, Fleet, Graph, Lookup, NodeId, Nodes, Options, PatternError, Place, Reach, Rung, Selection, Setting,
-    SettingKind, SourceStatus,
+    Cx, Fleet, Graph, Lookup, NodeId, Nodes, Options, PatternError, Place, Reach, Reading, Rung, Selection, Setting,
+    SettingKind, SourceStatus, UnlistedFile,
 };
 use crate::format::json::{self, Flavor};
 use crate::hiera::{HieraChecks, HieraFleet, Merge};
 use crate::outside::Outside;
 use crate::project::{Snapshot, utf8};
-use crate::value::{KeyPath, Kind, Patched, Secrets, Source, Text, Value};
+use crate::value::{KeyPath, Patched, Secrets, Source, Text, Value};
 
 pub const AS_TAKEN: &str = "as-taken";
 
@@ -36,35 +38,49 @@ pub struct PuppetFleet {
     ordering: Ordering,
     /// Whether manifests may read the text of secrets.
     secrets: Secrets,
-    environment: OnceLock<Environment>,
+    code: Arc<LazyEnvironment>,
     takers: OnceLock<Takers>,
     implies_flag: bool,
 }
 
 impl PuppetFleet {
     pub fn open(files: &Snapshot, options: &Options, outside: &Outside, cx: &mut Cx) -> Result<Self> {
+        let mut hiera = HieraFleet::open(files, options, outside, cx)?;
+        let code = Arc::new(LazyEnvironment::new(files, hiera.manifest(), hiera.module_path()));
+        hiera.take_variables_from(code.clone());
+        let configured_ordering = hiera.server().of_server("ordering").map(|setting| setting.value.as_str());
+        let ordering = Ordering::named(options.one("ordering").or(configured_ordering));
         let mut fleet = Self {
-            hiera: HieraFleet::open(files, options, outside, cx)?,
+            hiera,
             files: files.clone(),
             compiled: options.one("catalog").map(str::to_owned),
-            ordering: Ordering::named(options.one("ordering")),
+            ordering,
             // The explorer can mask secrets again at any time, without a new opening.
             secrets: if options.has("reveal") && !options.is_explored { Secrets::Revealed } else { Secrets::Masked },
-            environment: OnceLock::new(),
+            code,
             takers: OnceLock::new(),
             implies_flag: false,
         };
-        if (options.has(AS_TAKEN) || options.is_explored) && !options.has("merge") {
-            let merges = fleet.takers().merges(fleet.environment());
+        if (options.has(AS_TAKEN) || options.is_explored || options.is_about_edits) && !options.has("merge") {
+            let is_for_edits_alone = options.is_about_edits && !options.is_explored;
+            let rule = if is_for_edits_alone { Disagreement::Widest } else { Disagreement::AsConfigured };
+            let (merges, others) = fleet.takers().merges(fleet.environment(), rule);
             fleet.implies_flag = !options.has(AS_TAKEN) && merges.values().any(|merge| !matches!(merge, Merge::First));
-            fleet.hiera.merge_keys_as(merges);
+            fleet.hiera.merge_keys_as(merges, others);
         }
         Ok(fleet)
     }
 
     pub(super) fn environment(&self) -> &Environment {
-        self.environment
-            .get_or_init(|| Environment::new(&self.files, self.hiera.manifest().to_owned(), self.hiera.module_path()))
+        self.code.get()
+    }
+
+    /// Of the files that `puppet:///modules/` addresses in the value point to.
+    fn fingerprint_of_served_files(&self, value: &Value) -> u64 {
+        match value.as_str().and_then(|url| url.strip_prefix("puppet://")?.split_once("/modules/")) {
+            Some((_, name)) => self.environment().fingerprint(name, "files"),
+            None => value.children().map(|child| self.fingerprint_of_served_files(child)).fold(0, u64::wrapping_add),
+        }
     }
 
     pub(super) fn takers(&self) -> &Takers {
@@ -124,8 +140,17 @@ impl Fleet for PuppetFleet {
         self.hiera.reach(changed)
     }
 
+    fn other_readings(&self) -> Vec<Box<dyn Reading + '_>> {
+        self.hiera.other_readings()
+    }
+
+    fn unlisted_files(&self, changed: Option<&[PathBuf]>) -> Vec<UnlistedFile> {
+        self.hiera.unlisted_files(changed)
+    }
+
     fn holds_only_values(&self, path: &Path) -> bool {
-        self.hiera.holds_only_values(path)
+        // The main manifest may look up the variable that chooses a node's files.
+        self.hiera.holds_only_values(path) && !self.code.has_run()
     }
 
     fn settings(&self, node: Option<NodeId>) -> Vec<Setting> {
@@ -239,14 +264,8 @@ impl Catalogs for PuppetFleet {
             .collect()
     }
 
-    fn fingerprint(&self, value: &Value) -> u64 {
-        let named = match &value.kind {
-            Kind::Unknown(reason) => reason.strip_prefix("template ").map(|name| (name, "templates")),
-            Kind::Str(url) => {
-                url.strip_prefix("puppet://").and_then(|it| it.split_once("/modules/")).map(|it| (it.1, "files"))
-            }
-            _ => return value.children().map(|child| self.fingerprint(child)).fold(0, u64::wrapping_add),
-        };
-        named.map_or(0, |(name, part)| self.environment().fingerprint(name, part))
+    fn fingerprint(&self, parameter: &Parameter) -> u64 {
+        let templates = parameter.templates.iter().map(|name| self.environment().fingerprint(name, "templates"));
+        templates.fold(self.fingerprint_of_served_files(&parameter.value), u64::wrapping_add)
     }
 }

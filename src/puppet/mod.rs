@@ -11,10 +11,12 @@ mod eval;
 mod fleet;
 mod functions;
 mod graph;
+mod main_manifest;
 mod rules;
 mod syntax;
 mod system;
 mod takers;
+mod top_scope;
 mod types;
 
 pub use system::Puppet;

@@ -210,3 +210,29 @@ fn a_password_in_the_clear_stays_out_of_markdown_also_inside_a_file() {
     let page = sandbox.run("diff HEAD --resources --format markdown").stdout;
     assert!(page.contains("File[/secret]") && page.contains("`+ port 81`") && !page.contains("hunter"), "{page}");
 }
+
+#[test]
+fn check_goes_by_what_kind_a_fault_is_and_not_by_its_words() {
+    // A limit of whowins is no fault of the manifest.
+    let sandbox = project("Integer[1, 9999999999].each |$x| { }\n", &[]);
+    assert_eq!(sandbox.run("check --json").stdout.trim(), "[]");
+    sandbox.write(SITE, "");
+    sandbox.write("data/common.yaml", "a type mismatch: \"%{nothing('a')}\"\n");
+    assert!(sandbox.run("check").stdout.starts_with("data/common.yaml:1: error[load-error]"));
+}
+
+#[test]
+fn diff_sees_an_edit_to_each_template_of_a_call() {
+    let site = "file { '/a': content => template('m/a.erb', 'm/b.erb') }";
+    let sandbox = project(site, &[("modules/m/templates/a.erb", "a"), ("modules/m/templates/b.erb", "b")]);
+    sandbox.commit();
+    sandbox.write("modules/m/templates/b.erb", "c");
+    assert_eq!(sandbox.json("diff HEAD --resources --accept-incomplete")["resources"][0]["change"], "file edited");
+}
+
+#[test]
+fn what_a_certificate_or_the_server_would_tell_is_unknown_without_them() {
+    let site = "notify { a: message => [$trusted['extensions']['pp_role'], $servername, $server_facts['serverip']] }";
+    let run = Sandbox::new(&[(SITE, site)]).run("resources n --json");
+    assert_eq!((run.code, run.stdout.matches("$unknown").count()), (3, 3), "{run:?}");
+}

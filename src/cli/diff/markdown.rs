@@ -160,7 +160,7 @@ impl Comment<'_> {
     }
 
     fn add_resources(&self, changes: &[ResourceChange], page: &mut Page) {
-        page.text += &format!("\n#### {}\n", resources::summary(changes));
+        page.text += &format!("\n#### {}\n", resources::summary(changes, self.gaps.is_empty()));
         if !changes.is_empty() {
             page.text += "\n| resource | change | nodes | source |\n|---|---|---|---|\n";
         }

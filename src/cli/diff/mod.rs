@@ -42,7 +42,8 @@ pub const DIFF: Command = Command {
 };
 
 fn run(session: &mut Session) -> Outcome {
-    let project = session.project(&[])?;
+    let mut project = session.project(&[])?;
+    project.chosen.is_about_edits = true;
     let audience = if session.out.format == "markdown" { Audience::Public } else { Audience::Job };
     let revisions =
         Revisions::open(&project, session.required("REV"), session.value("REV2"), audience, &mut session.cx)?;
@@ -70,7 +71,7 @@ fn run(session: &mut Session) -> Outcome {
     let out = &mut session.out;
     match out.format {
         "text" => {
-            let more = resources.map(|changes| resources::as_text(changes, is_verbose, out));
+            let more = resources.map(|changes| resources::as_text(changes, gaps.is_empty(), is_verbose, out));
             out.raw(&(text::render(&diff, gaps.is_empty(), is_verbose, out) + &more.unwrap_or_default()))?;
         }
         "markdown" => {

@@ -113,7 +113,7 @@ fn own_lines(own: &str, other: &str) -> Vec<String> {
     own.lines().filter(|line| !shared.contains(line)).map(shown).collect()
 }
 
-pub fn as_text(changes: &[ResourceChange], is_verbose: bool, out: &Output) -> String {
+pub fn as_text(changes: &[ResourceChange], is_complete: bool, is_verbose: bool, out: &Output) -> String {
     let (paint, all) = (out.paint, rows(changes, |value, _| Shown::new(value, out.secrets)));
     let most = |most: usize| if is_verbose { usize::MAX } else { most };
     let (mut table, mut count) = (Vec::<Vec<Cell>>::new(), 0);
@@ -146,10 +146,10 @@ pub fn as_text(changes: &[ResourceChange], is_verbose: bool, out: &Output) -> St
         }
     }
     let rest = paint.rest(all.len(), count, "--verbose");
-    format!("\n{}{rest}{}\n", paint.table(&table), paint.with(STRONG, summary(changes)))
+    format!("\n{}{rest}{}\n", paint.table(&table), paint.with(STRONG, summary(changes, is_complete)))
 }
 
-pub fn summary(changes: &[ResourceChange]) -> String {
+pub fn summary(changes: &[ResourceChange], is_complete: bool) -> String {
     let count = |test: fn(&Effect) -> bool| {
         changes
             .iter()
@@ -162,7 +162,8 @@ pub fn summary(changes: &[ResourceChange]) -> String {
     let perhaps = count(|effect| matches!(effect, Effect::MayChange { .. }));
     let changed = count(|effect| !effect.is_refresh() && !matches!(effect, Effect::MayChange { .. }));
     let head = match (changed, perhaps) {
-        (0, 0) => return "No resource changes".to_owned(),
+        (0, 0) if is_complete => return "No resource changes".to_owned(),
+        (0, 0) => return "Incomplete: it is not known whether any resource changes".to_owned(),
         (0, _) => format!("{} may change", counted(perhaps, "resource")),
         (1, 0) => "1 resource changes".to_owned(),
         (_, 0) => format!("{changed} resources change"),

@@ -12,8 +12,9 @@ use super::merge::Deep;
 use super::nodes::{names_a_node, variable_name};
 use super::template::Template;
 use crate::diagnostic::{Diagnostic, Result};
+use crate::format::json::{self, Flavor};
 use crate::format::yaml::{self, psych::Psych};
-use crate::project::Snapshot;
+use crate::project::{Snapshot, utf8};
 use crate::value::{Kind, Origin, Source, Text, Value};
 
 #[derive(Debug)]
@@ -45,6 +46,8 @@ pub struct Level {
     pub origin: Origin,
     pub backend: Backend,
     pub rules: Rules,
+    /// Only such a level has the variables `calling_class` and its like.
+    pub is_of_version_3: bool,
     /// The directory at which a relative `datadir` starts.
     pub root: String,
     pub datadir: Template,
@@ -122,6 +125,25 @@ impl Config {
         Ok(config)
     }
 
+    /// The layer of an old module whose `metadata.json` names the function `MODULE::data` as its data.
+    pub fn of_data_function(files: &Snapshot, directory: &Path, module: &Text) -> Result<Option<Self>> {
+        let functions = ["functions/data.pp".to_owned(), format!("lib/puppet/functions/{module}/data.rb")];
+        if !functions.iter().any(|function| files.is_file(directory.join(function))) {
+            return Ok(None);
+        }
+        let parse = |bytes: &[u8], source| json::parse(utf8(bytes, source)?, source, Flavor::Ruby);
+        let metadata = files.parse(directory.join("metadata.json"), "module metadata", parse).ok();
+        let provider = metadata.as_ref().and_then(|metadata| metadata.get("data_provider"));
+        let Some(&Value { origin, .. }) = provider.filter(|provider| provider.as_str() == Some("function")) else {
+            return Ok(None);
+        };
+        let owner = Owner::Module(module.clone());
+        let reader = Reader { owner: &owner, rules: Rules::Puppet, root: String::new() };
+        let backend = Backend::Custom(format!("{module}::data").into());
+        let level = reader.level("data", origin, backend, Template::parse("", origin, Rules::Puppet)?);
+        Ok(Some(Self { levels: vec![Arc::new(level)], ..Self::empty(origin.source, owner) }))
+    }
+
     /// A layer without data.
     fn empty(source: Source, owner: Owner) -> Self {
         let (levels, default_hierarchy, hash_merge, deep_options) = Default::default();
@@ -179,6 +201,7 @@ impl Reader<'_> {
             origin,
             backend,
             rules: self.rules,
+            is_of_version_3: false,
             root: self.root.clone(),
             datadir,
             is_default_datadir: false,

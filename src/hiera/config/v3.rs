@@ -58,6 +58,7 @@ impl Reader<'_> {
         };
         let datadir = self.datadir([setting("datadir"), None], DEFAULT_DATADIR, origin)?;
         let mut level = self.level(name, origin, backend, datadir);
+        level.is_of_version_3 = true;
         level.is_default_datadir = setting("datadir").is_none();
         level.extension = Some(format!(".{extension}"));
         level.private_key = self.private_key(&level, settings)?;

@@ -5,7 +5,7 @@ use crate::diagnostic::Result;
 use crate::hiera::chain::{Chain, State};
 use crate::hiera::key::DottedKey;
 use crate::hiera::merge::Merge;
-use crate::value::{Key, Patched, Value};
+use crate::value::{Key, OrderedSet, Patched, Value};
 
 impl Run<'_> {
     /// Every key of the global and environment layers. One that fails is unknown.
@@ -14,13 +14,10 @@ impl Run<'_> {
         let files = self.files(&own)?;
         let (fold, is_kept) = self.shared_fold(&files, merge);
         let mut data = if is_kept { Patched::over(fold.data.clone()) } else { fold.data.clone().into() };
-        let personal = files.personal.iter().enumerate().rev().flat_map(|(rank, file)| {
-            let weaker = &files.personal[rank + 1..];
-            file.data.keys().filter(move |key| !weaker.iter().any(|file| file.data.contains_key(*key)))
-        });
-        let is_upset = personal.clone().filter_map(Key::as_str).any(|key| fold.interpolated.contains(key));
+        let personal: OrderedSet<&Key> = files.personal.iter().rev().flat_map(|file| file.data.keys()).collect();
+        let is_upset = personal.iter().filter_map(|key| key.as_str()).any(|key| fold.interpolated.contains(key));
         let shared = fold.unsettled.iter().chain(fold.interpolating.iter().filter(|_| is_upset));
-        for key in shared.filter(|key| !files.is_personal(key)).chain(personal) {
+        for key in shared.filter(|key| !personal.contains(key)).chain(personal.iter().copied()) {
             if let Some(value) = self.entry(key, merge) {
                 data.insert(key.clone(), value);
             }
@@ -37,14 +34,16 @@ impl Run<'_> {
 
     fn entry(&mut self, key: &Key, merge: Option<&Merge>) -> Option<Value> {
         let Key::Str(name) = key else { return self.strongest_definition(key) };
-        let (dotted, merge) = (DottedKey::top(name.clone()), merge.or(self.hierarchy.taken_merges.get(name)));
-        let value = self.get(&dotted, merge).unwrap_or_else(|error| {
-            let origin = self.strongest_definition(key)?.origin;
-            let reason = error.message.strip_prefix(&format!("{dotted}: ")).unwrap_or(&error.message);
-            let unknown = Value::unknown(reason, origin);
-            self.cx.gap(error.or_at(origin));
-            Some(unknown)
-        });
+        let dotted = DottedKey::top(name.clone());
+        let merge = merge.or(self.tables.taken.of(name));
+        let value = match self.find(&dotted, merge) {
+            Ok(found) => found.inspect(|value| self.report_unknowns(value, &dotted)),
+            Err(error) => self.strongest_definition(key).map(|written| {
+                let unknown = Value::unknown(&error.message, written.origin);
+                self.cx.gap(super::about(&dotted, error).or_at(written.origin));
+                unknown
+            }),
+        };
         self.note_key(&dotted, merge);
         value.or_else(|| self.strongest_definition(key))
     }

@@ -51,10 +51,6 @@ pub struct Files<'a> {
 }
 
 impl<'a> Files<'a> {
-    pub fn is_personal(&self, key: &Key) -> bool {
-        self.personal.iter().any(|file| file.data.contains_key(key))
-    }
-
     fn shared(&self) -> impl DoubleEndedIterator<Item = &'a Arc<DataFile>> {
         self.places.iter().flatten().flatten().copied()
     }
@@ -116,13 +112,14 @@ impl Run<'_> {
 
     /// Looks up the keys whose result is more than their definition.
     fn settle(&mut self, files: &Files, merge: Option<&Merge>) -> Fold {
-        let (mut data, taken) = (files.stacked(), &self.hierarchy.taken_merges);
-        let mut is_special = vec![merge.is_some(); data.len()];
+        let mut data = files.stacked();
+        let taken = &self.tables.taken;
+        let is_taken = |key: &Key| key.as_str().is_some_and(|key| taken.of(key).is_some());
+        let mut is_special: Vec<bool> = data.keys().map(|key| merge.is_some() || is_taken(key)).collect();
         for file in files.shared() {
             let special = self.options.special_keys(file, self.hierarchy);
             special.iter().filter_map(|key| data.get_index_of(key)).for_each(|index| is_special[index] = true);
         }
-        taken.keys().filter_map(|key| data.get_index_of(key.as_str())).for_each(|index| is_special[index] = true);
         let mut fold = Fold::default();
         self.known.clear();
         self.interpolated = Some(HashSet::default());
@@ -133,7 +130,7 @@ impl Run<'_> {
                 *value = merged;
                 continue;
             }
-            let found = self.find(&DottedKey::top(name.clone()), merge.or(taken.get(name))).ok();
+            let found = self.find(&DottedKey::top(name.clone()), merge.or(taken.of(name))).ok();
             let Some(found) = found.flatten().filter(|it| !it.exposed().any(&|it| is_unknown(it.exposed()))) else {
                 fold.unsettled.push(key.clone());
                 continue;

@@ -5,7 +5,7 @@ use crate::diagnostic::{Diagnostic, Result};
 use crate::format::MAX_DEPTH;
 use crate::hiera::config::{Backend, Level};
 use crate::hiera::eyaml::Opened;
-use crate::hiera::nodes::{Variable, needs, variable_name};
+use crate::hiera::nodes::{Variable, variable_name};
 use crate::hiera::template::{Expression, split};
 use crate::hiera::{Rules, ruby};
 use crate::project::Audience;
@@ -16,8 +16,6 @@ use crate::value::{Key, Kind, Map, Origin, Tag, Text, Value, credentials};
 pub const MAX_NESTING: usize = 200;
 /// How many bytes interpolation may bring into one key's value.
 pub const MAX_GROWTH: usize = 16 << 20;
-/// Starts the reason of a value whose gap is that of a backend.
-pub const FROM_CUSTOM_BACKEND: &str = "it looks up a key that may come from the backend ";
 /// What a value counts as, beside its text.
 const BYTES_PER_VALUE: usize = 32;
 
@@ -35,7 +33,10 @@ impl Run<'_> {
         if level.rules == Rules::Puppet {
             check(value)?;
         }
-        self.interpolate(value, Some(level).filter(|level| level.backend == Backend::Eyaml))
+        let outer = std::mem::replace(&mut self.is_in_version_3, level.is_of_version_3);
+        let expanded = self.interpolate(value, Some(level).filter(|level| level.backend == Backend::Eyaml));
+        self.is_in_version_3 = outer;
+        expanded
     }
 
     /// `eyaml` is the level whose key decrypts the strings first.
@@ -74,7 +75,9 @@ impl Run<'_> {
         let (files, scope) = (&self.hierarchy.files, self.scope);
         self.leave_to_each_node()?;
         let configured = match (&self.hierarchy.private_key, &level.private_key) {
-            (None, Some(path)) => files.locate(path.render(&mut |key, _| scope.variable(key, level.rules))?),
+            (None, Some(path)) => {
+                files.locate(path.render(&mut |key, _| scope.variable(key, level.rules, level.is_of_version_3))?)
+            }
             _ => None,
         };
         let configured =
@@ -92,8 +95,9 @@ impl Run<'_> {
         let notes = self.notes.take();
         let value = self.interpolate(secret, None);
         self.notes = notes;
-        let value =
-            value.map_err(|_| Diagnostic::at(secret.origin, "a %{...} in this secret cannot be interpolated"))?;
+        let value = value.map_err(|error| {
+            Diagnostic::at(secret.origin, "a %{...} in this secret cannot be interpolated").with_kind(error.kind)
+        })?;
         Ok(match value.kind {
             Kind::Unknown(_) => Value::unknown("a %{...} in this secret is not known", value.origin),
             _ => value.with_secret_scalars(),
@@ -170,11 +174,14 @@ impl Run<'_> {
     fn variable(&mut self, name: &str) -> Result<Option<Value>> {
         let key = self.hierarchy.dotted_key(name)?;
         self.leave_to_each_node()?;
-        let variable = self.scope.variable(key, self.hierarchy.rules);
+        let variable = self.scope.variable(key, self.hierarchy.rules, self.is_in_version_3);
         let value = match variable.map_err(|error| Diagnostic::new(format!("cannot read {name}: {}", error.message)))? {
             Variable::Set(value) => Some(value),
-            Variable::Unset => None,
-            Variable::NotKnown => Some(Value::unknown(needs(&variable_name(key)), Origin::BUILT_IN)),
+            Variable::Unset => {
+                self.cx.gaps.extend(self.hierarchy.server.unset_variable(name).filter(|_| key.steps.is_empty()));
+                None
+            }
+            Variable::NotKnown => Some(self.needing(vec![variable_name(key)], Origin::BUILT_IN)),
         };
         self.note_use(name, &value, None);
         Ok(value)
@@ -185,7 +192,7 @@ impl Run<'_> {
             Some(known) => known.clone(),
             None => {
                 let key = self.hierarchy.dotted_key(name)?;
-                let value = self.lookup(key, name.into(), None)?.or_else(|| self.behind_custom_backend());
+                let value = self.lookup(key, name.into(), None)?.or_else(|| self.in_unread_source(key));
                 self.known.insert(name.into(), value.clone());
                 self.interpolated.iter_mut().for_each(|keys| _ = keys.insert(key.root.clone()));
                 value
@@ -193,13 +200,6 @@ impl Run<'_> {
         };
         self.note_use(name, &value, Some(name));
         Ok(value)
-    }
-
-    /// Stands for a key that no file has, where a backend that is not run may have it.
-    fn behind_custom_backend(&self) -> Option<Value> {
-        let mut levels = self.hierarchy.levels();
-        let level = levels.find(|level| matches!(level.backend, Backend::Custom(_)))?;
-        Some(Value::unknown(format!("{FROM_CUSTOM_BACKEND}{}", level.backend.name()), level.origin))
     }
 
     fn note_use(&mut self, name: &str, value: &Option<Value>, key: Option<&str>) {
@@ -218,11 +218,12 @@ impl Run<'_> {
             Kind::Map(map) => map.keys().filter_map(Key::as_str).map(str::len).sum(),
             _ => 0,
         };
-        let too_large =
-            || Diagnostic::new(format!("interpolation adds more than the limit of {} MiB", MAX_GROWTH >> 20));
+        let too_large = || {
+            Diagnostic::new(format!("interpolation adds more than the limit of {} MiB", MAX_GROWTH >> 20)).cannot_know()
+        };
         self.budget = self.budget.checked_sub(size + BYTES_PER_VALUE).ok_or_else(too_large)?;
         if depth > MAX_DEPTH {
-            return Err(Diagnostic::new(format!("aliases nest deeper than the limit of {MAX_DEPTH}")));
+            return Err(Diagnostic::new(format!("aliases nest deeper than the limit of {MAX_DEPTH}")).cannot_know());
         }
         value.children().try_for_each(|child| self.charge(child, depth + 1))
     }

@@ -7,6 +7,7 @@ mod interpolate;
 mod old;
 mod options;
 mod trace;
+mod unknowns;
 mod written;
 
 use std::rc::Rc;
@@ -15,27 +16,34 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 pub use options::Tables;
 use options::{KeyOptions, Table};
+use smallvec::SmallVec;
+use unknowns::Cause;
 
-use super::Rules;
-use super::chain::{Candidates, Chain, State, Stop, Tier};
+use super::chain::{Chain, State, Stop, Tier};
 use super::config::Level;
 use super::data::LOOKUP_OPTIONS;
 use super::hierarchy::Hierarchy;
 use super::key::{DottedKey, dig};
 use super::merge::Merge;
-use super::nodes::{Node, Variable, needed, needs};
+use super::nodes::{Node, Variable};
+use super::{HieraFleet, Rules};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::Cx;
 use crate::value::trace::Note;
-use crate::value::{Kind, OrderedMap, Origin, Text, Value};
+use crate::value::{OrderedMap, Origin, Text, Value};
 
 /// Variables that a manifest has set, by their name as `%{...}` spells it. They beat the node's.
 pub type Variables<'a> = dyn Fn(&str) -> Option<Value> + 'a;
 
+/// Only a configuration of version 3 has these.
+const VERSION_3_VARIABLES: [&str; 3] = ["calling_class", "calling_class_path", "calling_module"];
+
 /// Where a lookup takes its variables from.
 #[derive(Clone, Copy)]
 pub struct Scope<'a> {
+    pub fleet: &'a HieraFleet,
     pub node: &'a Node,
+    /// `None` outside a compilation.
     pub variables: Option<&'a Variables<'a>>,
 }
 
@@ -61,8 +69,12 @@ pub struct Run<'a> {
     /// What the outermost key's texts used; `None` if nobody asks why.
     notes: Option<Vec<Note>>,
     knockouts: Vec<Origin>,
-    /// A path that might have had the key, and what it needs.
-    doubt: Option<(Origin, String)>,
+    /// What stands for the key if no file has it, since a path that cannot be rendered might.
+    doubt: Option<Value>,
+    /// Why each unknown value that this run made is unknown, by the reason that it shows.
+    causes: HashMap<Text, Cause>,
+    /// The value that is being interpolated stands in a file of a version 3 configuration.
+    is_in_version_3: bool,
     /// The variables that have their gap.
     lacking: HashSet<String>,
 }
@@ -74,10 +86,12 @@ struct Module<'a> {
 }
 
 impl Scope<'_> {
-    pub fn variable(&self, key: &DottedKey, rules: Rules) -> Result<Variable> {
-        match self.variables.and_then(|variables| variables(&key.root)) {
+    pub fn variable(&self, key: &DottedKey, rules: Rules, is_in_version_3: bool) -> Result<Variable> {
+        let Some(variables) = self.variables else { return self.fleet.variable(self.node, key, rules) };
+        let is_visible = is_in_version_3 || !VERSION_3_VARIABLES.contains(&key.root.as_str());
+        match variables(&key.root).filter(|_| is_visible) {
             Some(value) => dig(&value, &key.steps, rules).map(Variable::from),
-            None => self.node.variable(key, rules),
+            None => self.fleet.given_variable(self.node, key, rules),
         }
     }
 }
@@ -104,6 +118,8 @@ impl<'a> Run<'a> {
             notes,
             knockouts,
             doubt: None,
+            causes: HashMap::default(),
+            is_in_version_3: false,
             lacking: HashSet::default(),
         };
         let levels = |config: &'a Option<Arc<super::config::Config>>| config.as_ref().map_or(&[][..], |it| &it.levels);
@@ -118,10 +134,8 @@ impl<'a> Run<'a> {
 
     /// `merge` replaces the one that `lookup_options` give.
     pub fn get(&mut self, key: &DottedKey, merge: Option<&Merge>) -> Result<Option<Value>> {
-        let found = self.find(key, merge);
-        let found = found.map_err(|error| Diagnostic { message: format!("{key}: {}", error.message), ..error })?;
-        found.iter().for_each(|value| self.report_unknowns(value, key));
-        Ok(found)
+        let found = self.find(key, merge).map_err(|error| about(key, error))?;
+        Ok(found.inspect(|value| self.report_unknowns(value, key)))
     }
 
     fn find(&mut self, key: &DottedKey, merge: Option<&Merge>) -> Result<Option<Value>> {
@@ -150,7 +164,7 @@ impl<'a> Run<'a> {
             Rules::Puppet => run.search(key, merge),
         });
         let doubt = std::mem::replace(&mut self.doubt, outer);
-        Ok(found?.or_else(|| doubt.map(|(origin, reason)| Value::unknown(reason, origin))))
+        Ok(found?.or(doubt))
     }
 
     fn search(&mut self, key: &DottedKey, merge: Option<&Merge>) -> Result<Option<Value>> {
@@ -169,20 +183,31 @@ impl<'a> Run<'a> {
             Some(chain) => run.in_chain(chain, &key.root, merge),
             None => Ok(None),
         })?;
-        let follow = |found: Option<Value>| match found {
-            Some(value) if !key.steps.is_empty() => dig(&value, &key.steps, Rules::Puppet),
+        let follow = |run: &Self, found: Option<Value>| match found {
+            Some(value) if !key.steps.is_empty() => run.follow(&value, key),
             found => Ok(found),
         };
-        let mut found = follow(merged)?;
+        let mut found = follow(self, merged)?;
         if let Some(module) = module.filter(|module| found.is_none() && !module.default_hierarchy.tiers.is_empty()) {
             let own_options =
                 self.table(&[&module.default_hierarchy], key.module(), &self.tables.empty)?.of(&key.root)?;
-            found = follow(self.in_chain(&module.default_hierarchy, &key.root, own_options.merge()?)?)?;
+            let default = self.in_chain(&module.default_hierarchy, &key.root, own_options.merge()?)?;
+            found = follow(self, default)?;
         }
         match (found, &options.convert_to) {
             (Some(value), Some(wanted)) => convert::convert(value, wanted).map(Some),
             (found, _) => Ok(found),
         }
+    }
+
+    /// Takes the key's steps into its value. A step that cannot be taken is the fault of the text or
+    /// the code that asks for it, which gives the error its place.
+    fn follow(&self, value: &Value, key: &DottedKey) -> Result<Option<Value>> {
+        let is_typed = self.stack.len() == 1 && self.scope.variables.is_none();
+        dig(value, &key.steps, self.hierarchy.rules).map_err(|error| match error.origin {
+            Some(at) if !is_typed => Diagnostic::new(format!("cannot follow {key}: {} (at {at})", error.message)),
+            _ => error,
+        })
     }
 
     fn in_chain(&mut self, chain: &Chain, key: &str, merge: &Merge) -> Result<Option<Value>> {
@@ -201,16 +226,14 @@ impl<'a> Run<'a> {
         if let [only] = members {
             return Ok(find(self, only)?.map(|value| merge.alone(value)));
         }
-        let mut sum = None;
+        let mut values = SmallVec::<[Value; 4]>::new();
         for member in members {
-            let Some(value) = find(self, member)? else { continue };
-            sum = Some(match sum {
-                None if matches!(merge, Merge::First) => return Ok(Some(value)),
-                None => merge.start(value),
-                Some(sum) => merge.join(sum, value, &mut self.knockouts)?,
-            });
+            match find(self, member)? {
+                Some(value) if matches!(merge, Merge::First) => return Ok(Some(value)),
+                found => values.extend(found),
+            }
         }
-        Ok(sum)
+        merge.fold(&values, &mut self.knockouts)
     }
 
     /// One file's value for a top-level key, decrypted and interpolated.
@@ -233,33 +256,6 @@ impl<'a> Run<'a> {
             self.note_raw(definition.value);
         }
         self.expand(definition.value, &tier.level).map(Some)
-    }
-
-    /// Says that a path which cannot be rendered might have changed the answer.
-    fn doubt(&mut self, tier: &Tier, candidates: &Candidates) {
-        self.doubt.get_or_insert_with(|| (tier.level.origin, needs(&candidates.variables.join(", "))));
-        candidates.variables.iter().for_each(|name| self.lack(name));
-    }
-
-    /// One gap for each variable, however many paths and values need it.
-    fn lack(&mut self, variable: &str) {
-        if !self.lacking.insert(variable.to_owned()) {
-            return;
-        }
-        let example = self.hierarchy.suggested_values().get(variable).and_then(|values| values.first());
-        let help = example.map(|value| format!("for example, --fact {variable}={value}"));
-        self.cx.gap(Diagnostic { help, ..Diagnostic::new(format!("nobody supplied the variable {variable}")) });
-    }
-
-    fn report_unknowns(&mut self, value: &Value, key: &DottedKey) {
-        match &value.exposed().kind {
-            Kind::Unknown(reason) if reason.starts_with(interpolate::FROM_CUSTOM_BACKEND) => {}
-            Kind::Unknown(reason) => match needed(reason) {
-                Some(variables) => variables.for_each(|name| self.lack(name)),
-                None => self.cx.gap(Diagnostic::at(value.origin, format!("{key}: {reason}"))),
-            },
-            _ => value.exposed().children().for_each(|child| self.report_unknowns(child, key)),
-        }
     }
 
     /// A file that the node might read could set other options for the key.
@@ -298,7 +294,7 @@ impl<'a> Run<'a> {
         }
         if self.stack.len() >= interpolate::MAX_NESTING {
             let limit = interpolate::MAX_NESTING;
-            return Err(Diagnostic::new(format!("interpolation nests deeper than the limit of {limit}")));
+            return Err(Diagnostic::new(format!("interpolation nests deeper than the limit of {limit}")).cannot_know());
         }
         self.stack.push(name);
         let result = work(self);
@@ -329,16 +325,18 @@ impl<'a> Run<'a> {
 
     /// Renders a layer, and reports what it lacks.
     fn chain(&mut self, levels: &[Arc<Level>], names_unset: bool) -> Result<Chain<'a>> {
-        let (scope, mut unset) = (self.scope, Vec::new());
+        let scope = self.scope;
+        let is_version_3 = levels.first().is_some_and(|level| level.is_of_version_3);
+        let mut unset = Vec::new();
         let mut chain = self.hierarchy.chain(levels, &mut |key, name| {
-            let variable = scope.variable(key, self.hierarchy.rules)?;
+            let variable = scope.variable(key, self.hierarchy.rules, is_version_3)?;
             if matches!(variable, Variable::Unset) && names_unset && !unset.iter().any(|known| known == name) {
                 unset.push(name.to_owned());
             }
             Ok(variable)
         })?;
         if scope.variables.is_none() && scope.node.has_all_facts {
-            unset.iter().for_each(|name| self.cx.warn(unset_warning(name)));
+            self.cx.warnings.extend(unset.iter().map(|name| unset_warning(name)));
         }
         for tier in &chain.tiers {
             if let Some((configured, found)) = &tier.guess {
@@ -358,6 +356,11 @@ impl<'a> Run<'a> {
         }
         Ok(chain)
     }
+}
+
+/// Puts the key in front of an error's message.
+fn about(key: &DottedKey, error: Diagnostic) -> Diagnostic {
+    Diagnostic { message: format!("{key}: {}", error.message), ..error }
 }
 
 fn unset_warning(variable: &str) -> Diagnostic {

@@ -1,9 +1,8 @@
 //! Lookups as the hiera 3 gem does them (`Hiera::Backend.lookup`): backend by backend.
 
 use super::Run;
-use crate::diagnostic::{Diagnostic, Result};
-use crate::hiera::Rules;
-use crate::hiera::key::{DottedKey, dig};
+use crate::diagnostic::{Diagnostic, DiagnosticKind, Result};
+use crate::hiera::key::DottedKey;
 use crate::hiera::merge::{Deep, Merge, is_unknown, laid_over, united};
 use crate::hiera::ruby::type_name;
 use crate::value::{Kind, Value};
@@ -27,7 +26,7 @@ impl Run<'_> {
                     break;
                 }
             }
-            let Some(share) = share.map(|share| dig(&share, &key.steps, Rules::Hiera3)).transpose()?.flatten() else {
+            let Some(share) = share.map(|share| self.follow(&share, key)).transpose()?.flatten() else {
                 continue;
             };
             answer = Some(self.join(answer, share, merge, deep.as_ref())?);
@@ -75,5 +74,6 @@ fn check(value: &Value, merge: &Merge) -> Result<()> {
         (Merge::Unique, _) => "an array lookup takes lists and strings",
         _ => "a hash lookup takes hashes",
     };
-    Err(Diagnostic::at(value.origin, format!("type mismatch: {wanted}, and this is {}", type_name(value))))
+    let error = Diagnostic::at(value.origin, format!("type mismatch: {wanted}, and this is {}", type_name(value)));
+    Err(error.with_kind(DiagnosticKind::MergeMismatch))
 }

@@ -10,6 +10,7 @@ use crate::hiera::data::{DataFile, LOOKUP_OPTIONS};
 use crate::hiera::hierarchy::Hierarchy;
 use crate::hiera::merge::{Merge, laid_over};
 use crate::hiera::ruby::{self, type_name};
+use crate::hiera::taken::TakenMerges;
 use crate::project::Memo;
 use crate::value::{Key, Kind, Source, Text, Value};
 
@@ -18,11 +19,14 @@ pub struct Tables {
     known: Memo<TableKey, Result<Arc<Table>>>,
     /// That of no files.
     pub(super) empty: Arc<Table>,
+    /// The merges that replace those of `lookup_options`. What nodes share depends on them too.
+    pub taken: TakenMerges,
 }
 
-impl Default for Tables {
-    fn default() -> Self {
-        Self { known: Memo::default(), empty: Arc::new(Table { sources: Some(Vec::new()), ..Table::default() }) }
+impl Tables {
+    pub fn new(taken: TakenMerges) -> Self {
+        let empty = Arc::new(Table { sources: Some(Vec::new()), ..Table::default() });
+        Self { known: Memo::default(), empty, taken }
     }
 }
 
@@ -105,7 +109,9 @@ pub fn entry_for<'a>(options: &'a Value, key: &str) -> Result<Option<&'a Value>>
         return Ok(Some(exact));
     }
     for (pattern, entry) in patterns(options) {
-        let too_hard = |_| Diagnostic::at(entry.origin, format!("the pattern {pattern} backtracks beyond the limit"));
+        let too_hard = |_| {
+            Diagnostic::at(entry.origin, format!("the pattern {pattern} backtracks beyond the limit")).cannot_know()
+        };
         if compiled(pattern, entry)?.is_match(key).map_err(too_hard)? {
             return Ok(Some(entry));
         }
@@ -171,7 +177,8 @@ impl Run<'_> {
                 // Puppet 7 loses all options of a module's keys to a null in that module.
                 Some(own) if own.is_null() => merged = merged.filter(|_| module.is_none()),
                 Some(own) if own.as_map().is_none() && crate::hiera::merge::is_unknown(&own) => {
-                    self.cx.gap(Diagnostic::at(own.origin, "these lookup_options need a variable that is not known"));
+                    let gap = Diagnostic::at(own.origin, "these lookup_options need a variable that is not known");
+                    self.cx.gap(gap.cannot_know());
                 }
                 Some(own) => {
                     validate(&own, module)?;

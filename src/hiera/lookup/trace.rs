@@ -35,8 +35,7 @@ impl Run<'_> {
         }
         notes.extend(self.knockouts.iter().copied().map(Note::TookPart));
         let remark = |text, at: Option<&Value>| Note::Remark { text, at: at.map(|value| value.origin) };
-        let by =
-            if self.hierarchy.taken_merges.contains_key(&key.root) { "as the manifests ask" } else { "by --merge" };
+        let by = if self.tables.taken.of(&key.root).is_some() { "as the manifests ask" } else { "by --merge" };
         match (merge, self.hierarchy.rules, written.and_then(|written| written.get("merge"))) {
             (Some(merge), Rules::Hiera3, _) => {
                 let how = self.deep_merge_of_hiera_3(merge).map_or_else(|| merge.to_string(), |deep| deep.to_string());

@@ -1,6 +1,7 @@
 //! The merge strategies, each over two values. Origins stay with the pieces.
 
 mod deep;
+mod many;
 
 use std::fmt;
 use std::sync::Arc;
@@ -8,7 +9,7 @@ use std::sync::Arc;
 pub use deep::{Conflicts, Deep};
 
 use super::ruby::type_name;
-use crate::diagnostic::{Diagnostic, Result};
+use crate::diagnostic::{Diagnostic, DiagnosticKind, Result};
 use crate::value::{Kind, OrderedMap, Origin, Tag, Value, merge};
 
 #[derive(Clone, Debug, Default)]
@@ -73,7 +74,7 @@ impl Merge {
     }
 
     /// The first value that a fold over several members finds.
-    pub(super) fn start(&self, value: Value) -> Value {
+    fn start(&self, value: Value) -> Value {
         match self {
             Self::Unique => Value::list(flattened(&value).into_iter().cloned().collect(), value.origin),
             _ => value,
@@ -81,7 +82,7 @@ impl Merge {
     }
 
     /// `knockouts` gets the places of the items that removed others.
-    pub(super) fn join(&self, strong: Value, weak: Value, knockouts: &mut Vec<Origin>) -> Result<Value> {
+    fn join(&self, strong: Value, weak: Value, knockouts: &mut Vec<Origin>) -> Result<Value> {
         match self {
             Self::First => Ok(strong),
             Self::Deep(deep) => deep.merge(&strong, &weak, knockouts),
@@ -109,7 +110,8 @@ impl Merge {
             } else {
                 continue;
             };
-            return Err(Diagnostic::at(value.origin, format!("a {} merge {trouble}", self.name())));
+            let error = Diagnostic::at(value.origin, format!("a {} merge {trouble}", self.name()));
+            return Err(error.with_kind(DiagnosticKind::MergeMismatch));
         }
         Ok(())
     }

@@ -5,13 +5,14 @@ mod facts;
 mod node;
 mod puppetdb;
 mod read_back;
+mod unsupplied;
 
 use std::path::Path;
 use std::sync::Arc;
 
 use facts::{FactsDirectory, Sheet};
 use node::GivenFact;
-pub use node::{ENVIRONMENT, Node, Variable, names_a_node, needed, needs, variable_name};
+pub use node::{ENVIRONMENT, Node, Variable, names_a_node, needs, variable_name};
 use puppetdb::PuppetDb;
 use read_back::{Sighting, Sightings};
 
@@ -40,6 +41,8 @@ pub struct Roster {
     assumptions: Assumptions,
     facts: Vec<GivenFact>,
     environment: Option<Value>,
+    /// That of `puppet.conf`.
+    default_environment: Option<Value>,
     assumes_unset: bool,
 }
 
@@ -67,6 +70,7 @@ impl Roster {
             assumptions: Assumptions::read(options)?,
             facts: options.all("fact").iter().map(|pair| GivenFact::parse(pair)).collect::<Result<_>>()?,
             environment: options.one("env").map(|name| Value::text(name, Source::named("--env").whole())),
+            default_environment: hierarchy.server.of_server(ENVIRONMENT).map(|it| Value::text(&it.value, it.origin)),
             assumes_unset: options.has("assume-unset"),
         };
         let mut found = Vec::new();
@@ -106,6 +110,9 @@ impl Roster {
         }
         // An environment is assumed only once.
         environment.into_iter().for_each(|(name, value)| node.assume(name, value));
+        if let Some(environment) = &self.default_environment {
+            node.assume(ENVIRONMENT, environment);
+        }
         node.has_all_facts |= self.assumes_unset;
         if let Some(environment) = &self.environment {
             node.environment = environment.clone();

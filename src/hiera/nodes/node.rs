@@ -1,6 +1,6 @@
 //! One node's variables.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use arcstr::literal;
 
@@ -10,6 +10,7 @@ use crate::format::json::{self, Flavor};
 use crate::hiera::Rules;
 use crate::hiera::key::{DottedKey, dig};
 use crate::hiera::template::{Template, open_variables};
+use crate::hiera::variables::ManifestVariables;
 use crate::value::{Key, KeyPath, Kind, Map, Origin, Source, Text, Value, merge};
 
 pub const ENVIRONMENT: &str = "environment";
@@ -26,6 +27,8 @@ pub struct Node {
     pub environment: Value,
     /// If not, a variable that is not here is not known, rather than unset.
     pub has_all_facts: bool,
+    /// The main manifest runs when one of its variables is first needed.
+    pub(in crate::hiera) from_manifest: OnceLock<Box<ManifestVariables>>,
 }
 
 #[derive(Clone, Debug)]
@@ -50,7 +53,14 @@ impl Node {
         trusted.insert(literal!("extensions").into(), Value::map(Map::default(), origin));
         sheet.trusted.iter().for_each(|given| merge::replace(&mut trusted, given));
         let environment = sheet.environment.clone().unwrap_or_else(|| DEFAULT_ENVIRONMENT.into());
-        Self { name, facts: sheet.facts.clone(), trusted: trusted.into(), environment, has_all_facts: true }
+        Self {
+            name,
+            facts: sheet.facts.clone(),
+            trusted: trusted.into(),
+            environment,
+            has_all_facts: true,
+            from_manifest: OnceLock::new(),
+        }
     }
 
     /// A node of which only the name is known.
@@ -59,7 +69,14 @@ impl Node {
         facts.insert("networking".into(), Value::map(facts.clone(), origin));
         facts.insert("clientcert".into(), Value::text(name.clone(), origin));
         let trusted = host_names(CERTNAME, &name, origin).into();
-        Self { name, facts: facts.into(), trusted, environment: DEFAULT_ENVIRONMENT.into(), has_all_facts: false }
+        Self {
+            name,
+            facts: facts.into(),
+            trusted,
+            environment: DEFAULT_ENVIRONMENT.into(),
+            has_all_facts: false,
+            from_manifest: OnceLock::new(),
+        }
     }
 
     pub fn variable(&self, key: &DottedKey, rules: Rules) -> Result<Variable> {
@@ -77,6 +94,11 @@ impl Node {
             }
             found => Variable::from(found),
         })
+    }
+
+    /// Whether this variable comes with the node, so that no manifest or classifier has a say in it.
+    pub fn is_given(&self, name: &str) -> bool {
+        matches!(name, "facts" | "trusted" | "server_facts" | ENVIRONMENT) || self.facts.contains_key(name)
     }
 
     /// Of a node without facts, the hashes that its name fills are known only in part.
@@ -162,11 +184,6 @@ impl GivenFact {
 /// Why something that uses a variable which is not known has no value.
 pub fn needs(variable: &str) -> String {
     format!("needs {variable}")
-}
-
-/// The variables that a reason made by `needs` names.
-pub fn needed(reason: &str) -> Option<impl Iterator<Item = &str>> {
-    Some(reason.strip_prefix("needs ")?.split(", "))
 }
 
 /// One spelling for `::os.family` and `facts.os.family`: `os.family`.

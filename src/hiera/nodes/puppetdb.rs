@@ -68,17 +68,11 @@ impl<'a> PuppetDb<'a> {
             self.timing.get_or_insert((asked, Duration::ZERO)).1 += took;
         }
         let help = "port 8081 takes https, --puppetdb-cacert, and --puppetdb-cert with --puppetdb-key or a token";
-        let failed = |cause: String| {
-            let is_about_access =
-                ["TLS", "certificate", "HTTP 401", "HTTP 403"].iter().any(|word| cause.contains(word));
-            Diagnostic {
-                help: is_about_access.then(|| help.to_owned()),
-                ..Diagnostic::new(format!("PuppetDB: {cause}"))
-            }
-        };
-        let response = answer.result.map_err(|failure| failed(failure.to_string()))?;
+        let failed = |cause: String| Diagnostic::new(format!("PuppetDB: {cause}"));
+        let response = answer.result.map_err(|failure| failed(failure.to_string()).with_help(help))?;
         if let Some(complaint) = response.complaint() {
-            return Err(failed(complaint.to_owned()));
+            let error = failed(complaint.to_owned());
+            return Err(if matches!(response.status, 401 | 403) { error.with_help(help) } else { error });
         }
         let page = utf8(&response.body, self.source).and_then(|text| json::parse(text, self.source, Flavor::Ruby));
         let entries = page.as_ref().ok().and_then(|page| page.as_list());

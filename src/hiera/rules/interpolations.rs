@@ -159,7 +159,9 @@ impl HieraChecks<'_> {
     fn is_undefined(&self, suspect: &Suspect, run: &mut Run, node: &Node) -> bool {
         match suspect.is_key {
             true => matches!(run.get(&suspect.name, None), Ok(None)),
-            false => matches!(node.variable(&suspect.name, self.fleet.hierarchy.rules), Ok(Variable::Unset)),
+            false => {
+                matches!(self.fleet.variable(node, &suspect.name, self.fleet.hierarchy.rules), Ok(Variable::Unset))
+            }
         }
     }
 

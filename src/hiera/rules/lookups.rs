@@ -1,7 +1,7 @@
 //! Lookups that fail. Each suspect is really looked up, so that no error is a guess.
 
 use super::{HieraChecks, ReadFile};
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, DiagnosticKind};
 use crate::fleet::check::{Audit, Contest, Finding, LOAD_ERROR, Merging, Needs, Rule, Severity, load_error};
 use crate::hiera::Rules;
 use crate::hiera::data::is_plain;
@@ -83,7 +83,7 @@ impl HieraChecks<'_> {
                 Key::Str(key) => Some(run.get(&DottedKey::top(key.clone()), None).err()?.or_at(value.origin)),
                 _ => None,
             });
-            let errors = errors.filter(|error| !is_mismatch(error) && error.unavailable().is_none());
+            let errors = errors.filter(|error| !is_mismatch(error) && error.is_failure());
             errors.filter_map(|error| load_error(&error)).collect()
         };
         self.on_node(*node, look_up).unwrap_or_default()
@@ -101,6 +101,5 @@ fn is_suspect(contest: &Contest) -> bool {
 }
 
 fn is_mismatch(error: &Diagnostic) -> bool {
-    [" merge takes ", "type mismatch"].iter().any(|words| error.message.contains(words))
-        && !error.message.contains("takes no option")
+    error.kind == DiagnosticKind::MergeMismatch
 }

@@ -204,10 +204,13 @@ impl Checks for HieraChecks<'_> {
             _ if ids().all(|id| roster.is_only_named(id)) => "no facts were given".to_owned(),
             Some(id) => format!("no facts were given for {}", self.fleet.nodes().name(id)),
             None if !roster.is_closed => "the only facts are those for tests".to_owned(),
-            None if looks_like_a_sample(unread, all) => {
-                format!("no node reads {unread} of the {all} data files, as if the facts were a sample")
-            }
-            None => return None,
+            None => match roster.unsupplied(hierarchy, |file| read.contains_key(&file)) {
+                Some((name, at)) => format!("no facts were given for {name}, which {at} names"),
+                None if looks_like_a_sample(unread, all) => {
+                    format!("no node reads {unread} of the {all} data files, as if the facts were a sample")
+                }
+                None => return None,
+            },
         })
     }
 

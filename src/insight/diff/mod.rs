@@ -1,5 +1,6 @@
 //! What changes on which nodes between two openings of a project.
 
+mod beyond;
 mod idle;
 mod items;
 mod regrouping;
@@ -11,6 +12,7 @@ use std::path::PathBuf;
 
 use indexmap::IndexSet;
 
+use beyond::Beyond;
 pub use idle::IdleEdit;
 pub use items::ItemChanges;
 pub use regrouping::Regrouping;
@@ -106,6 +108,7 @@ impl Diff {
 
         let mut rows: OrderedMap<Likeness, Change> = OrderedMap::default();
         let comparer = Comparer::default();
+        let beyond = Beyond::new(question, cx);
         let data = |side: usize, node, cx: &mut Cx| match memories {
             Some(memories) => memories[side].data([old, new][side], node, cx),
             None => [old, new][side].data(node, cx),
@@ -114,6 +117,7 @@ impl Diff {
             // The new side goes first: the old one takes over the files that it has parsed.
             let after = data(1, pair.new, cx)?;
             let mut found = comparer.differences(&data(0, pair.old, cx).map_err(before_the_change)?, &after);
+            beyond.add_to(&mut found, *pair, cx)?;
             found.retain(|difference| keys.passes(&difference.path));
             Ok(found.into_iter().map(|difference| (Likeness::of(&difference), difference)).collect::<Vec<_>>())
         };

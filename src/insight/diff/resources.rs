@@ -66,22 +66,28 @@ pub fn resource_changes(question: Question, cx: &mut Cx) -> Result<Vec<ResourceC
         let before = Side::compile(question.old, old, pair.old, cx);
         let name = question.new.nodes().name(pair.new);
         match (before, after) {
-            (Ok(before), Ok(after)) => return Ok(between(&before, &after)),
+            (Ok(before), Ok(after)) => return Ok(Some(between(&before, &after))),
             (Ok(_), Err(error)) => {
                 return Err(Diagnostic { message: format!("on {name}: {}", error.message), ..error });
             }
             (Err(error), Ok(_)) => cx.gap(before_the_change(error)),
             (Err(_), Err(error)) => cx.gap(error),
         }
-        Ok(Found::new())
+        Ok(None)
     };
     let mut rows: IndexMap<_, Vec<Text>> = IndexMap::new();
+    let mut compiled = 0;
     for_each(&pairs, cx, compare, |pair, found| {
-        for row in found {
+        compiled += usize::from(found.is_some());
+        for row in found.into_iter().flatten() {
             rows.entry(row).or_default().push(question.new.nodes().name(pair.new).clone());
         }
         Ok::<_, Diagnostic>(())
     })?;
+    // A project may expect the gaps that kept each node from compiling, but never this one.
+    if compiled == 0 && !pairs.is_empty() {
+        cx.gap(Diagnostic::new("no node's catalog compiles on both sides, so no resource was compared").cannot_know());
+    }
     let changes =
         rows.into_iter().map(|((resource, effect, at), nodes)| ResourceChange { resource, effect, at, nodes });
     let mut changes: Vec<_> = changes.collect();
@@ -190,7 +196,7 @@ fn parameter_changes(sides: [(&Side, &Resource); 2]) -> Vec<(Effect, Option<Orig
             let is_private = [old, new].into_iter().flatten().any(|(side, it)| side.is_private(it));
             return Some((Effect::Changed { parameter, values, is_secret, is_private }, at));
         }
-        let [old, new] = [old, new].map(|side| side.map(|(side, it)| side.catalogs.fingerprint(&it.value)));
+        let [old, new] = [old, new].map(|side| side.map(|(side, it)| side.catalogs.fingerprint(it)));
         (old != new).then_some((Effect::FileEdited { parameter }, at))
     };
     names.into_iter().filter_map(change).collect()

@@ -55,7 +55,7 @@ fn resource(entry: &Value, cx: &mut Cx) -> Result<Resource> {
         _ => Class::Container,
     };
     if matches!(class, Class::Ruby(_)) {
-        cx.gap(Diagnostic::at(entry.origin.source.whole(), super::ruby_type_gap(&reference.kind)));
+        cx.gap(Diagnostic::at(entry.origin.source.whole(), super::ruby_type_gap(&reference.kind)).cannot_know());
     }
     let mut resource = Resource::new(reference, class, at);
     resource.tags = list(entry, "tags").iter().filter_map(Value::as_str).map(Text::from).collect();
@@ -84,7 +84,7 @@ fn rich(value: &Val, at: Origin, cx: &mut Cx) -> Val {
         Some("Default") => Val::Default,
         Some("Deferred") => {
             let reason = format!("deferred {}", value.get("name").unwrap_or(&Val::Undef));
-            cx.gap(Diagnostic::at(at, format!("{reason}: only the agent knows its value")));
+            cx.gap(Diagnostic::at(at, format!("{reason}: only the agent knows its value")).cannot_know());
             Unknown::value(reason)
         }
         Some(_) if !inner.is_undef() => inner,

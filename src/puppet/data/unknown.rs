@@ -32,6 +32,8 @@ pub struct Unknown {
 #[derive(Clone, Debug)]
 pub enum Nature {
     Opaque,
+    /// It is made from these ERB templates.
+    Templates(Vec<Text>),
     /// Ciphertext that no key at hand opens.
     Encrypted(Text),
     /// What Hiera has decrypted, and text that is made from that.
@@ -48,6 +50,16 @@ pub enum Nature {
 impl Unknown {
     pub fn value(reason: impl Into<Text>) -> Val {
         Val::Unknown(Rc::new(Self { reason: reason.into(), nature: Nature::Opaque, is_text: false }))
+    }
+
+    /// The text that these ERB templates give together.
+    pub fn of_templates(names: Vec<Text>) -> Val {
+        let reason = names.first().map_or_else(|| "template".into(), |first| format!("template {first}").into());
+        Val::Unknown(Rc::new(Self { reason, nature: Nature::Templates(names), is_text: true }))
+    }
+
+    pub fn templates(&self) -> &[Text] {
+        if let Nature::Templates(names) = &self.nature { names } else { &[] }
     }
 
     /// A string that is made from this.

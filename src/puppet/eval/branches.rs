@@ -89,18 +89,10 @@ impl Compiler<'_> {
     }
 
     /// Gives the unknown to the variables that this code would have assigned.
-    fn assign_skipped(&mut self, code: &Expr, unknown: &Val) {
-        match &code.kind {
-            Kind::Assign(target, value) => {
-                target.walk(&mut |part| {
-                    if let Kind::Variable(name) = &part.kind {
-                        self.assign_if_unset(name, unknown.clone());
-                    }
-                });
-                self.assign_skipped(value, unknown);
-            }
-            Kind::Call(_) => {}
-            _ => code.each_child(&mut |child| self.assign_skipped(child, unknown)),
+    pub(super) fn assign_skipped(&mut self, code: &Expr, unknown: &Val) {
+        for name in code.assigned_variables() {
+            self.assign_if_unset(name, unknown.clone());
+            self.note_assignment(name, code.at);
         }
     }
 

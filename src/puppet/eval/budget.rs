@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use super::Compiler;
 use crate::fleet::Progress;
 use crate::format::MAX_DEPTH;
-use crate::puppet::data::{Flow, Val, fail};
+use crate::puppet::data::{Flow, Val, fail, give_up};
 
 /// A step is about the work of evaluating one expression.
 const MAX_STEPS: usize = 5_000_000;
@@ -48,12 +48,12 @@ impl Budget {
         }
         self.next_reading = self.steps.saturating_add(STEPS_BETWEEN_CLOCK_READINGS);
         if self.steps > MAX_STEPS {
-            return fail(format!("compiling takes more than {MAX_STEPS} steps; this may never end"));
+            return give_up(format!("compiling takes more than {MAX_STEPS} steps; this may never end"));
         }
         if self.start.elapsed() > MAX_TIME {
-            return fail(format!("compiling takes more than {} seconds", MAX_TIME.as_secs()));
+            return give_up(format!("compiling takes more than {} seconds", MAX_TIME.as_secs()));
         }
-        if self.progress.is_cancelled.load(Ordering::Relaxed) { fail("compiling was cancelled") } else { Ok(()) }
+        if self.progress.is_cancelled.load(Ordering::Relaxed) { give_up("compiling was cancelled") } else { Ok(()) }
     }
 
     /// Pays for a walk through all of a value.
@@ -65,10 +65,10 @@ impl Budget {
     pub fn admit(&mut self, value: Val) -> Flow<Val> {
         let measure = value.measure();
         if measure.weight > MAX_VALUE_BYTES {
-            return fail(format!("this value grows beyond {} MiB", MAX_VALUE_BYTES >> 20));
+            return give_up(format!("this value grows beyond {} MiB", MAX_VALUE_BYTES >> 20));
         }
         if measure.depth > MAX_DEPTH {
-            return fail(format!("this value is nested more than {MAX_DEPTH} deep"));
+            return give_up(format!("this value is nested more than {MAX_DEPTH} deep"));
         }
         self.skim(&value)?;
         Ok(value)

@@ -11,7 +11,7 @@ use crate::fleet::catalog::ResourceId;
 use crate::hiera::{Caller, Request};
 use crate::puppet::catalog::{Attribute, Class, Reference, Resource, is_metaparameter, kinds};
 use crate::puppet::data::{Flow, Stop, Val, fail};
-use crate::puppet::syntax::ast::{Definition, NodeName, Parameter, Role, canonical};
+use crate::puppet::syntax::ast::{Definition, Parameter, Role, canonical};
 use crate::value::{Origin, Text};
 
 impl Compiler<'_> {
@@ -73,41 +73,12 @@ impl Compiler<'_> {
     }
 
     pub(super) fn run_node_block(&mut self) -> Flow<()> {
-        let Some(first) = self.loaded.nodes.first().map(|id| self.definition(*id).at) else { return Ok(()) };
-        let name = self.node.name.to_lowercase();
-        let Some((block, title, captures)) = self.node_block(&name)? else {
-            return Err(Diagnostic::at(first, format!("no node block matches {name}, and there is no default")).into());
-        };
-        let resource = Resource::new(Reference::new("Node", &title), Class::Container, None);
-        let id = self.add(resource, &Given::default(), Some(block), self.definition(block).at)?;
-        self.run_with_captures(id, captures)
-    }
-
-    /// The block for this name, with its title and what its regular expression captures.
-    fn node_block(&self, name: &str) -> Flow<Option<(DefinitionId, Text, Vec<Val>)>> {
-        let mut exact = super::Names::default();
-        let mut patterns = Vec::new();
-        for &id in &self.loaded.nodes {
-            let Definition { role: Role::Node(names), at, .. } = &**self.definition(id) else { continue };
-            for written in names {
-                if let Some(earlier) = exact.insert(written.title(), id).filter(|earlier| *earlier != id) {
-                    let message =
-                        format!("the node {} is already defined at {}", written.title(), self.definition(earlier).at);
-                    return Err(Diagnostic::at(*at, message).into());
-                }
-                if let NodeName::Matching(pattern) = written {
-                    patterns.push((id, written, pattern, *at));
-                }
-            }
-        }
-        let named = |name: &str| exact.get(name).map(|id| (*id, name.into(), Vec::new()));
-        for (id, written, pattern, at) in patterns.into_iter().filter(|_| !exact.contains_key(name)) {
-            if let Some(found) = pattern.find(name, 0).map_err(|error| error.or_at(at))? {
-                let captures = found.groups.into_iter().map(|group| group.map_or(Val::Undef, Val::text));
-                return Ok(Some((id, written.title(), captures.collect())));
-            }
-        }
-        Ok(named(name).or_else(|| named("default")))
+        let Some(block) = self.environment.main()?.block_for(&self.node.name)? else { return Ok(()) };
+        let definition = self.loaded.add(&block.definition, None);
+        let resource = Resource::new(Reference::new("Node", &block.title), Class::Container, None);
+        let id = self.add(resource, &Given::default(), Some(definition), block.definition.at)?;
+        let captures = block.captures.into_iter().map(|group| group.map_or(Val::Undef, Val::text));
+        self.run_with_captures(id, captures.collect())
     }
 
     pub(super) fn run_container(&mut self, id: ResourceId) -> Flow<()> {
@@ -132,12 +103,15 @@ impl Compiler<'_> {
             if !captures.is_empty() {
                 it.capture(captures);
             }
-            it.statements(&definition.code.body)
+            match definition.role {
+                Role::Node(_) => it.main_statements(definition.code.body.iter()),
+                _ => it.statements(&definition.code.body).map(drop),
+            }
         });
         self.is_in_function = was_in_function;
         self.keys_used.truncate(keys_so_far);
         match result {
-            Ok(_) | Err(Stop::Return(_) | Stop::Next(_)) => Ok(()),
+            Ok(()) | Err(Stop::Return(_) | Stop::Next(_)) => Ok(()),
             Err(stop) => Err(Diagnostic::from(stop).or_at(at).into()),
         }
     }
@@ -180,7 +154,9 @@ impl Compiler<'_> {
             return Ok(());
         }
         let key = Text::from(format!("{class}::{}", parameter.name));
-        let Some(found) = self.lookup(&Request { key: &key, merge: None, caller: Caller::Lookup })? else {
+        let request =
+            Request { key: &key, merge: None, caller: Caller::Lookup, is_required: parameter.default.is_none() };
+        let Some(found) = self.lookup(&request)? else {
             return Ok(());
         };
         if found.is_null() && parameter.default.is_some() {

@@ -90,6 +90,9 @@ impl Compiler<'_> {
     }
 
     fn evaluate(&mut self, expr: &Expr) -> Flow<Val> {
+        if self.skips_for_variables(expr) {
+            return Ok(Val::array(Vec::new()));
+        }
         let at = expr.at;
         let made = match &expr.kind {
             Kind::Undef | Kind::Definition => return Ok(Val::Undef),
@@ -99,7 +102,7 @@ impl Compiler<'_> {
             Kind::Text(text) | Kind::Word(text) => return Ok(Val::text(text)),
             Kind::Regex(pattern) => return Ok(Val::Regex(pattern.clone())),
             Kind::TypeName(name) => return self.type_named(name),
-            Kind::Variable(name) => return Ok(self.variable(name, at)?.unwrap_or_default()),
+            Kind::Variable(name) => return self.read_variable(name, at),
             Kind::Not(inner) => return Ok(Val::Bool(!self.eval(inner)?.is_true()?)),
             Kind::Negate(inner) => return negated(&self.eval(inner)?),
             Kind::Assign(target, value) => return self.assignment(target, value),
@@ -180,7 +183,10 @@ impl Compiler<'_> {
     /// `[$a, $b] = ...` takes an array's items, a hash's entries or a class's variables.
     fn assign_to(&mut self, target: &Expr, value: &Val, keys: &Keys) -> Flow<()> {
         let targets = match &target.kind {
-            Kind::Variable(name) => return self.assign(name, value.clone(), keys.clone()),
+            Kind::Variable(name) => {
+                self.note_assignment(name, target.at);
+                return self.assign(name, value.clone(), keys.clone());
+            }
             Kind::Array(targets) => targets,
             _ => return fail("only a variable can be assigned"),
         };

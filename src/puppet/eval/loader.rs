@@ -11,6 +11,7 @@ use crate::diagnostic::Diagnostic;
 use crate::puppet::catalog::kinds::{self, Home};
 use crate::puppet::catalog::{Class, capitalized};
 use crate::puppet::data::{Flow, Val, fail};
+use crate::puppet::main_manifest::defined_twice;
 use crate::puppet::syntax;
 use crate::puppet::syntax::ast::{Definition, Expr, Kind, Lambda, Manifest, Role, canonical};
 use crate::puppet::types::{Alias, Type};
@@ -29,10 +30,18 @@ pub enum Space {
     Types,
 }
 
+impl Space {
+    pub fn of(role: &Role) -> Self {
+        match role {
+            Role::Class { .. } | Role::DefinedType | Role::Node(_) => Self::Containers,
+            Role::Function => Self::Functions,
+            Role::TypeAlias => Self::Types,
+        }
+    }
+}
+
 pub struct Loaded {
     pub all: Vec<Known>,
-    /// The node blocks, in their order.
-    pub nodes: Vec<DefinitionId>,
     /// `None` for a name that was looked for in vain.
     names: HashMap<(Space, Text), Option<DefinitionId>>,
     files: HashSet<PathBuf>,
@@ -60,8 +69,20 @@ impl Loaded {
         let role = Role::Class { parent: None };
         let main = Definition { name: Text::new(), role, code: Lambda::default(), at: Origin::BUILT_IN };
         let all = vec![Known { definition: Arc::new(main), module: None, overrides_anything: false }];
-        let (nodes, names, files, resource_types, data_types) = Default::default();
-        Self { all, nodes, names, files, resource_types, data_types, is_in_alias: false }
+        Self {
+            all,
+            names: HashMap::new(),
+            files: HashSet::new(),
+            resource_types: Names::default(),
+            data_types: Names::default(),
+            is_in_alias: false,
+        }
+    }
+
+    pub fn add(&mut self, definition: &Arc<Definition>, module: Option<&str>) -> DefinitionId {
+        let module = module.map(Text::from);
+        self.all.push(Known { definition: definition.clone(), module, overrides_anything: false });
+        self.all.len() - 1
     }
 }
 
@@ -70,26 +91,21 @@ impl Compiler<'_> {
         &self.loaded.all[id].definition
     }
 
-    pub(super) fn define_all(&mut self, manifest: &Manifest, module: Option<&str>) -> Flow<()> {
+    fn define_all(&mut self, manifest: &Manifest, module: &str) -> Flow<()> {
         for definition in &manifest.definitions {
-            let id = self.loaded.all.len();
-            let module = module.map(Text::from);
-            self.loaded.all.push(Known { definition: definition.clone(), module, overrides_anything: false });
-            let space = match definition.role {
-                Role::Node(_) => {
-                    self.loaded.nodes.push(id);
-                    continue;
-                }
-                Role::Class { .. } | Role::DefinedType => Space::Containers,
-                Role::Function => Space::Functions,
-                Role::TypeAlias => Space::Types,
-            };
-            if let Some(Some(earlier)) = self.loaded.names.insert((space, definition.name.clone()), Some(id)) {
-                let message = format!("{} is already defined at {}", definition.name, self.definition(earlier).at);
-                return Err(Diagnostic::at(definition.at, message).into());
+            let key = (Space::of(&definition.role), definition.name.clone());
+            let of_module = self.loaded.names.get(&key).copied().flatten().map(|id| self.definition(id));
+            if let Some(earlier) = of_module.or(self.in_main_manifest(&key)) {
+                return Err(defined_twice(&definition.name, definition, earlier).into());
             }
+            let id = self.loaded.add(definition, Some(module));
+            self.loaded.names.insert(key, Some(id));
         }
         Ok(())
+    }
+
+    fn in_main_manifest(&self, key: &(Space, Text)) -> Option<&Arc<Definition>> {
+        self.environment.main().ok()?.definitions.get(key)
     }
 
     /// `name` is canonical.
@@ -97,6 +113,11 @@ impl Compiler<'_> {
         let key = (space, name.clone());
         if let Some(found) = self.loaded.names.get(&key) {
             return Ok(*found);
+        }
+        if let Some(definition) = self.in_main_manifest(&key).cloned() {
+            let id = self.loaded.add(&definition, None);
+            self.loaded.names.insert(key, Some(id));
+            return Ok(Some(id));
         }
         let paths = match space {
             Space::Containers => self.environment.manifests_for(name),
@@ -121,7 +142,7 @@ impl Compiler<'_> {
         if let Some(stray) = manifest.definitions.iter().find(|definition| !definition.name.starts_with(module)) {
             return Err(Diagnostic::at(stray.at, format!("the module {module} cannot define this")).into());
         }
-        self.define_all(&manifest, Some(module))
+        self.define_all(&manifest, module)
     }
 
     pub fn find_class(&mut self, name: &Text) -> Flow<Option<DefinitionId>> {
@@ -140,7 +161,8 @@ impl Compiler<'_> {
             return error
                 .with_help(format!("the Puppetfile names {module}: install it, or add its place to --modulepath"));
         }
-        let defined = self.loaded.all.iter().map(|known| known.definition.name.as_str());
+        let in_main = self.environment.main().into_iter().flat_map(|main| main.definitions.values());
+        let defined = self.loaded.all.iter().map(|known| &known.definition).chain(in_main).map(|it| it.name.as_str());
         let modules = self.environment.modules.keys().map(Text::as_str).filter(|known| *known != name);
         error.suggesting(
             name,

@@ -18,8 +18,7 @@ mod query;
 mod resources;
 mod scope;
 mod secrets;
-
-use std::path::PathBuf;
+mod variables;
 
 pub use access::entry;
 pub use budget::{MAX_ITEMS, MAX_VALUE_BYTES};
@@ -27,6 +26,7 @@ pub use calls::Sight;
 pub use loader::Space;
 pub use query::Query;
 pub use resources::{Declaration, Given};
+pub use variables::variables;
 
 use super::catalog::{Reference, Table};
 use super::data::{Flow, Unknown, Val};
@@ -75,6 +75,8 @@ pub struct Compiler<'a> {
     printed_keys: Vec<Text>,
     /// Whether `return` would end a function, and not a class.
     is_in_function: bool,
+    /// Set while the main manifest runs only for its variables.
+    for_variables: Option<variables::Search>,
 }
 
 /// What only the compiler needs to know of a resource.
@@ -106,7 +108,12 @@ pub fn compile(
         let error = Diagnostic::new(format!("there is no manifest {}", environment.manifest.display()));
         return Err(error.with_help("name the main manifest with --manifest"));
     }
-    compiler.run(&environment.main_manifests())?;
+    if let Some(at) = hiera.server().classifier() {
+        compiler.left_out(at, "the classes and variables of the external node classifier are not known".to_owned());
+    }
+    compiler.run_main()?;
+    compiler.run_rounds()?;
+    compiler.finish()?;
     Ok((compiler.table, compiler.missing))
 }
 
@@ -124,7 +131,7 @@ impl<'a> Compiler<'a> {
             by_kind: Names::default(),
             waiting: Vec::new(),
             loaded: loader::Loaded::new(),
-            scopes: vec![Scope::top(node)],
+            scopes: vec![Scope::top(node, hiera.server())],
             current: scope::TOP,
             class_scopes: Names::default(),
             doubtful_classes: Names::default(),
@@ -136,19 +143,16 @@ impl<'a> Compiler<'a> {
             printed: Vec::new(),
             printed_keys: Vec::new(),
             is_in_function: false,
+            for_variables: None,
         }
     }
 
-    fn run(&mut self, paths: &[PathBuf]) -> Flow<()> {
-        let manifests = paths.iter().map(|path| self.environment.manifest_at(path)).collect::<Result<Vec<_>>>()?;
-        manifests.iter().try_for_each(|manifest| self.define_all(manifest, None))?;
+    /// Runs the code at top scope, and then the node's block.
+    fn run_main(&mut self) -> Flow<()> {
+        let main = self.environment.main()?;
         self.add_mains()?;
-        for manifest in &manifests {
-            self.statements(&manifest.body)?;
-        }
-        self.run_node_block()?;
-        self.run_rounds()?;
-        self.finish()
+        self.main_statements(main.statements())?;
+        self.run_node_block()
     }
 
     /// Reports a gap, and gives the value that stands for it.

@@ -7,7 +7,7 @@ use super::{Compiler, Standing};
 use crate::diagnostic::Diagnostic;
 use crate::fleet::catalog::{Making, ResourceId};
 use crate::puppet::catalog::{Attribute, Attributes, Class, Reference, Resource, ruby_type_gap};
-use crate::puppet::data::{Flow, Stop, Val, fail};
+use crate::puppet::data::{Flow, Stop, Val, fail, give_up};
 use crate::puppet::syntax::ast::{self, Body, Expr, Form, canonical};
 use crate::puppet::types::Type;
 use crate::value::{Origin, Text};
@@ -151,7 +151,7 @@ impl Compiler<'_> {
         at: Origin,
     ) -> Flow<ResourceId> {
         if self.standings.len() >= MAX_RESOURCES {
-            return fail(format!("more than {MAX_RESOURCES} resources are declared; this may never end"));
+            return give_up(format!("more than {MAX_RESOURCES} resources are declared; this may never end"));
         }
         let Reference { kind, title } = resource.reference.clone();
         resource.tag(&kind);

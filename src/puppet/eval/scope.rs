@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::loader::{DefinitionId, MAIN};
 use super::{Compiler, Names, entry};
 use crate::fleet::catalog::ResourceId;
-use crate::hiera::Node;
+use crate::hiera::{Node, SERVER_VARIABLES, ServerSettings};
 use crate::puppet::catalog::{Attributes, Keys};
 use crate::puppet::data::{Entries, Flow, Unknown, Val, fail};
 use crate::value::{Map, Origin, Text};
@@ -62,9 +62,9 @@ pub struct Variable {
 }
 
 impl Scope {
-    pub fn top(node: &Node) -> Self {
+    pub fn top(node: &Node, server: &ServerSettings) -> Self {
         let variables =
-            given_variables(node).map(|(name, value)| (name, Variable { value, keys: None, is_given: true }));
+            given_variables(node, server).map(|(name, value)| (name, Variable { value, keys: None, is_given: true }));
         let variables = variables.collect();
         let layers = vec![Layer { variables: Some(variables), captures: None }];
         let (defaults, unassigned) = Default::default();
@@ -80,13 +80,13 @@ impl Scope {
         }
     }
 
-    fn own(&self, name: &str) -> Option<&Variable> {
+    pub fn own(&self, name: &str) -> Option<&Variable> {
         self.layers.iter().rev().find_map(|layer| layer.variables.as_ref()?.get(name))
     }
 }
 
 /// Each fact by itself, `$facts`, `$trusted` and their like. Of two with one name, the later counts.
-fn given_variables(node: &Node) -> impl Iterator<Item = (Text, Val)> {
+fn given_variables(node: &Node, server: &ServerSettings) -> impl Iterator<Item = (Text, Val)> {
     let hash = |entries: &[(&str, Val)]| {
         entries.iter().map(|(name, value)| (Val::text(*name), value.clone())).collect::<Entries>()
     };
@@ -106,9 +106,21 @@ fn given_variables(node: &Node) -> impl Iterator<Item = (Text, Val)> {
         ("external", nothing()),
     ];
     let environment = Val::from(&node.environment);
+    let mut trusted = with(hash(&trusted), &node.trusted);
+    let has_command = server.of_server("trusted_external_command").is_some();
+    let is_partial =
+        [("extensions", !node.has_all_facts), ("external", has_command && !node.trusted.contains_key("external"))];
+    for (name, _) in is_partial.into_iter().filter(|(_, is_partial)| *is_partial) {
+        let given = trusted.get(&Val::text(name)).and_then(Val::as_hash).cloned().unwrap_or_default();
+        trusted.insert(Val::text(name), Unknown::some_facts(&format!("trusted.{name}."), &given));
+    }
+    let mut server_facts = hash(&[("environment", environment.clone())]);
+    server_facts.extend(
+        SERVER_VARIABLES.map(Val::text).into_iter().filter_map(|name| Some((name.clone(), known.get(&name)?.clone()))),
+    );
     let others = [
-        ("trusted", Val::hash(with(hash(&trusted), &node.trusted))),
-        ("server_facts", Val::hash(hash(&[("environment", environment.clone())]))),
+        ("trusted", Val::hash(trusted)),
+        ("server_facts", Unknown::some_facts("server_facts.", &server_facts)),
         ("environment", environment),
         ("facts", facts.clone()),
     ];
@@ -262,6 +274,19 @@ impl Compiler<'_> {
         Ok(Some(value))
     }
 
+    /// A variable as `$name` gives it.
+    pub(super) fn read_variable(&mut self, name: &str, at: Origin) -> Flow<Val> {
+        let value = self.variable(name, at)?;
+        if value.is_none() && name.parse::<usize>().is_err() {
+            self.cx.gaps.extend(self.hiera.server().unset_variable(name));
+        }
+        Ok(value.unwrap_or_default())
+    }
+
+    pub(super) fn is_in_lambda(&self) -> bool {
+        self.scope().layers[1..].iter().any(|layer| layer.variables.is_some())
+    }
+
     /// Stops where that cannot be known: at a fact that nobody gave.
     pub fn is_set(&mut self, name: &str, at: Origin) -> Flow<bool> {
         let is_there = find(&self.scopes, &self.class_scopes, self.current, name).is_some();
@@ -273,7 +298,20 @@ impl Compiler<'_> {
         let may_be_fact = match name.trim_start_matches("::").rsplit_once("::") {
             Some(("settings", setting)) => return Some(self.setting(setting, at)),
             Some((class, _)) if self.class_scopes.contains_key(class) => return None,
-            Some((class, _)) => return self.doubtful_classes.get(class).cloned(),
+            Some((class, _)) => {
+                self.note_class_variable();
+                return self.doubtful_classes.get(class).cloned();
+            }
+            None if SERVER_VARIABLES.contains(&name.trim_start_matches("::")) => {
+                return Some(self.unknown(format!("variable {name}"), at, "is known only to the Puppet server"));
+            }
+            None if self.hiera.server().classifier().is_some() => {
+                return Some(self.unknown(
+                    format!("variable {name}"),
+                    at,
+                    "may come from the external node classifier",
+                ));
+            }
             None => !self.node.has_all_facts && !matches!(name, "::module_name" | "::caller_module_name"),
         };
         let is_standard = || STANDARD_FACTS.split(' ').any(|fact| fact == name);
@@ -286,9 +324,14 @@ impl Compiler<'_> {
     }
 
     fn setting(&mut self, name: &str, at: Origin) -> Val {
-        match name {
-            "storeconfigs" | "strict_variables" | "noop" => Val::Bool(false),
-            _ => self.unknown(format!("setting {name}"), at, "is known only to the Puppet server"),
+        let server = self.hiera.server();
+        match server.variable(name) {
+            Some(value) => Val::from(&value),
+            // It is the server's own environment, which `puppet lookup` and `puppet apply` set to the node's.
+            None if name == "environment" && self.node.environment.as_str() == Some("production") => {
+                Val::from(&self.node.environment)
+            }
+            None => self.unknown(format!("setting {name}"), at, "is known only to the Puppet server"),
         }
     }
 

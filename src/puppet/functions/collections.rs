@@ -64,7 +64,9 @@ pub fn steps(dotted: &str) -> Flow<(String, Vec<Val>)> {
 fn navigate(compiler: &mut Compiler, value: &Val, path: &[Val], default: &Val, args: &Args) -> Flow<Val> {
     match dig(compiler, value, path, args) {
         Ok(Val::Undef) => Ok(default.clone()),
-        Err(Stop::Error(error)) if args.lambda.is_some() => compiler.yield_to(args, vec![Val::text(error.message)]),
+        Err(Stop::Error(error)) if args.lambda.is_some() && error.is_failure() => {
+            compiler.yield_to(args, vec![Val::text(error.message)])
+        }
         other => other,
     }
 }

@@ -81,7 +81,7 @@ fn epp(compiler: &mut Compiler, args: &Args) -> Flow<Val> {
 }
 
 fn template(compiler: &mut Compiler, args: &Args) -> Flow<Val> {
-    let mut first = None;
+    let mut names = Vec::new();
     for name in flatten(&args.values) {
         let is_elsewhere = name.to_string().starts_with('/');
         if !is_elsewhere {
@@ -93,8 +93,8 @@ fn template(compiler: &mut Compiler, args: &Args) -> Flow<Val> {
                 compiler.lose_collection(&variable, format!("template {name}"));
             }
         }
-        let unknown = compiler.unknown(format!("template {name}"), args.at, "is ERB, which needs Ruby and is not run");
-        first.get_or_insert(unknown);
+        compiler.unknown(format!("template {name}"), args.at, "is ERB, which needs Ruby and is not run");
+        names.push(name.to_string().into());
     }
-    Ok(first.unwrap_or_else(|| Unknown::value("template")).into_text())
+    Ok(Unknown::of_templates(names))
 }

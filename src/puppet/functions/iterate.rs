@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use indexmap::IndexMap;
 
 use super::{Args, Function, MANY, compiling, shape};
-use crate::puppet::data::{Flow, Stop, Val, fail};
+use crate::puppet::data::{Flow, Stop, Val, fail, give_up};
 use crate::puppet::eval::{Compiler, MAX_ITEMS};
 use crate::puppet::types::{Bounds, Type};
 
@@ -75,7 +75,7 @@ pub fn integers(first: i64, last: i64, step: usize) -> Flow<Vec<Val>> {
 }
 
 pub fn require_few(count: i128) -> Flow<()> {
-    if count > MAX_ITEMS as i128 { fail(format!("this range has more than {MAX_ITEMS} items")) } else { Ok(()) }
+    if count > MAX_ITEMS as i128 { give_up(format!("this range has more than {MAX_ITEMS} items")) } else { Ok(()) }
 }
 
 /// What a lambda of `size` parameters gets: the item, or its index or key and then its value.

@@ -56,10 +56,12 @@ fn lookup(compiler: &mut Compiler, args: &Args) -> Flow<Val> {
         Some(merge) => Some(Merge::from_value(&merge.wholly_known()?.to_value(args.at))?),
         None => None,
     };
+    let has_default = question.default.is_some() || question.options.get("default_values_hash").is_some();
+    let is_required = !has_default && args.lambda.is_none() && question.names.items().len() == 1;
     let mut found = None;
     for name in question.names.items() {
         found = match found.or_else(|| question.listed("override", name)) {
-            None => ask(compiler, name, merge.as_ref(), args)?,
+            None => ask(compiler, name, merge.as_ref(), is_required, args)?,
             found => found,
         };
     }
@@ -82,14 +84,22 @@ fn legacy(compiler: &mut Compiler, args: &Args, merge: &Merge) -> Flow<Val> {
     if compiler.hiera.has_version_3() && values.get(2).is_some_and(|level| !level.is_undef()) {
         return Ok(compiler.unknown(format!("the level that {} puts first", args.name), args.at, "is not modelled"));
     }
-    ask(compiler, name, Some(merge), args)?.map_or_else(|| fall_back(compiler, args, name, values.get(1)), Ok)
+    let is_required = values.len() < 2 && args.lambda.is_none();
+    ask(compiler, name, Some(merge), is_required, args)?
+        .map_or_else(|| fall_back(compiler, args, name, values.get(1)), Ok)
 }
 
-fn ask(compiler: &mut Compiler, name: &Val, merge: Option<&Merge>, args: &Args) -> Flow<Option<Val>> {
+fn ask(
+    compiler: &mut Compiler,
+    name: &Val,
+    merge: Option<&Merge>,
+    is_required: bool,
+    args: &Args,
+) -> Flow<Option<Val>> {
     match name.known()? {
         Val::Str(key) => {
             let caller = if args.name == "lookup" { Caller::Lookup } else { Caller::HieraFunction };
-            Ok(compiler.lookup(&Request { key, merge, caller })?.as_ref().map(Val::from))
+            Ok(compiler.lookup(&Request { key, merge, caller, is_required })?.as_ref().map(Val::from))
         }
         other => fail(format!("{} takes the name of a key, not {}", args.name, other.describe())),
     }

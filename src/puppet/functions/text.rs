@@ -5,7 +5,7 @@ use sha1::Sha1;
 use sha2::{Digest, Sha256};
 
 use super::{Args, Function, MANY, shape, sprintf, whole};
-use crate::puppet::data::{Flow, Stop, Val, fail, flatten};
+use crate::puppet::data::{Flow, Stop, Val, flatten, give_up};
 use crate::puppet::eval::MAX_VALUE_BYTES;
 
 pub const ALL: &[Function] = &[
@@ -36,7 +36,11 @@ pub const ALL: &[Function] = &[
 
 /// Refuses to make a text of this length.
 pub fn require_room(bytes: usize) -> Flow<()> {
-    if bytes > MAX_VALUE_BYTES { fail(format!("this text grows beyond {} MiB", MAX_VALUE_BYTES >> 20)) } else { Ok(()) }
+    if bytes > MAX_VALUE_BYTES {
+        give_up(format!("this text grows beyond {} MiB", MAX_VALUE_BYTES >> 20))
+    } else {
+        Ok(())
+    }
 }
 
 /// The first argument with every string in it changed. Numbers stay as they are.

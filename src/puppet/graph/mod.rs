@@ -144,7 +144,12 @@ fn parameters(resource: &catalog::Resource) -> Vec<Parameter> {
     if let Some(at) =
         resource.at.filter(|_| resource.get(namevar).or(resource.get("name")).is_none() && !is_title(&name))
     {
-        parameters.push(Parameter { name: namevar.into(), value: name.to_value(at), keys: Vec::new() });
+        parameters.push(Parameter {
+            name: namevar.into(),
+            value: name.to_value(at),
+            keys: Vec::new(),
+            templates: Vec::new(),
+        });
     }
     for (name, attribute) in &resource.attributes {
         let name = if name == "name" { namevar } else { name };
@@ -155,10 +160,19 @@ fn parameters(resource: &catalog::Resource) -> Vec<Parameter> {
                 name: name.into(),
                 value: as_sent(&attribute.value).to_value(attribute.at),
                 keys,
+                templates: templates_in(&attribute.value),
             });
         }
     }
     parameters
+}
+
+fn templates_in(value: &Val) -> Vec<Text> {
+    match value {
+        Val::Unknown(unknown) => unknown.templates().to_vec(),
+        _ if value.measure().has_unknown => value.children().flat_map(templates_in).collect(),
+        _ => Vec::new(),
+    }
 }
 
 /// Puppet::Resource#initialize flattens an array that holds a reference.

@@ -70,9 +70,7 @@ impl Manifests<'_> {
                 ((!catalog.is_partial).then(|| catalog.classes.into()), findings)
             }
             // The server may have what is lacking here: a module, data, facts, or a classifier's answer.
-            Err(error) if error.unavailable().is_some() || !cx.gaps.is_empty() || self.has_classifier => {
-                (None, Vec::new())
-            }
+            Err(error) if !error.is_failure() || !cx.gaps.is_empty() || self.has_classifier => (None, Vec::new()),
             Err(_) if !self.fleet.hiera.node(node).is_ok_and(|node| node.has_all_facts) => (None, Vec::new()),
             Err(error) => (None, load_error(&error).into_iter().collect()),
         }

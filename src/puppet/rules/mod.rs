@@ -10,6 +10,7 @@ use super::environment::Environment;
 use super::fleet::PuppetFleet;
 use super::syntax::ast::{Expr, Kind};
 use super::takers::{Asked, Takers, walk_file};
+use crate::diagnostic::Diagnostic;
 use crate::fleet::check::text::{code_lines, search};
 use crate::fleet::check::{Audit, LOAD_ERROR, Rule, Taken, load_error};
 use crate::hiera::{Code, Merge, ReadFile};
@@ -59,7 +60,7 @@ impl<'a> Manifests<'a> {
                 "epp" => self.environment.template_at(&path).err(),
                 _ => self.environment.manifest_at(&path).err(),
             });
-        audit.extend(faults.filter_map(|fault| load_error(&fault)).collect::<Vec<_>>());
+        audit.extend(faults.filter(Diagnostic::is_failure).filter_map(|fault| load_error(&fault)).collect::<Vec<_>>());
     }
 }
 

@@ -190,7 +190,9 @@ impl Expr {
         let mut below = 0;
         expr.each_child(&mut |child| below = below.max(child.height));
         if below >= MAX_HEIGHT {
-            return Err(Diagnostic::at(at, format!("this expression stacks more than {MAX_HEIGHT} operators")));
+            return Err(
+                Diagnostic::at(at, format!("this expression stacks more than {MAX_HEIGHT} operators")).cannot_know()
+            );
         }
         expr.height = below + 1;
         Ok(expr)
@@ -236,6 +238,24 @@ impl Expr {
             Kind::Collect(it) => it.query.as_deref().into_iter().chain(values(&it.attributes)).for_each(visit),
             _ => {}
         }
+    }
+
+    /// The variables that it may assign in its own scope, which a lambda's are not.
+    pub fn assigned_variables(&self) -> Vec<&Text> {
+        let mut names = Vec::new();
+        match &self.kind {
+            Kind::Assign(target, value) => {
+                target.walk(&mut |part| {
+                    if let Kind::Variable(name) = &part.kind {
+                        names.push(name);
+                    }
+                });
+                names.extend(value.assigned_variables());
+            }
+            Kind::Call(call) => names.extend(call.arguments.iter().flat_map(Expr::assigned_variables)),
+            _ => self.each_child(&mut |child| names.extend(child.assigned_variables())),
+        }
+        names
     }
 
     /// Whether it only gives a value, so that as a statement it is a mistake (Checker4_0#idem).

@@ -46,5 +46,5 @@ fn refuse_byte_order_mark(text: &str, start: Origin) -> Result<()> {
 }
 
 fn too_deep(at: Origin) -> Diagnostic {
-    Diagnostic::at(at, format!("this is nested more than {MAX_NESTING} deep"))
+    Diagnostic::at(at, format!("this is nested more than {MAX_NESTING} deep")).cannot_know()
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::ast::{Arrow, Block, Call, Definition, Expr, Kind, Lambda, Manifest};
 use super::token::{self, Token};
 use super::{MAX_NESTING, too_deep};
-use crate::diagnostic::{Diagnostic, Result};
+use crate::diagnostic::{Diagnostic, DiagnosticKind, Result};
 use crate::value::{Origin, Text};
 
 /// The functions that a statement may call without parentheses.
@@ -183,6 +183,10 @@ impl<'a> Parser<'a> {
 
     pub(super) fn unexpected(&self, wanted: &str) -> Diagnostic {
         let Token { kind, at, column } = &self.tokens[0];
+        if self.tokens.len() == 1 {
+            let error = Diagnostic::at(*at, format!("syntax error at {kind}")).with_column(*column);
+            return error.with_kind(DiagnosticKind::Unfinished).with_help(format!("waiting for {wanted}"));
+        }
         Diagnostic::at(*at, format!("syntax error at {kind}: expected {wanted}")).with_column(*column)
     }
 }

@@ -27,12 +27,13 @@ impl Pattern {
     }
 
     pub fn is_match(&self, text: &str) -> Result<bool> {
-        self.regex()?.is_match(text).map_err(|error| self.failure(error))
+        self.regex()?.is_match(text).map_err(|error| self.failure(error).cannot_know())
     }
 
     /// The first match that starts at or after the byte `from`.
     pub fn find(&self, text: &str, from: usize) -> Result<Option<Match>> {
-        let captures = self.regex()?.captures_from_pos(text, from).map_err(|error| self.failure(error))?;
+        let captures =
+            self.regex()?.captures_from_pos(text, from).map_err(|error| self.failure(error).cannot_know())?;
         Ok(captures.and_then(|captures| {
             let groups = self.groups().map(|(index, _)| captures.get(index).map(|it| it.as_str().into())).collect();
             Some(Match { range: captures.get(0)?.range(), groups })
@@ -52,7 +53,7 @@ impl Pattern {
             }
             matches.push(found);
             if matches.len() > MAX_MATCHES {
-                return Err(self.failure(format!("it matches more than {MAX_MATCHES} times")));
+                return Err(self.failure(format!("it matches more than {MAX_MATCHES} times")).cannot_know());
             }
         }
         Ok(matches)

@@ -30,7 +30,8 @@ impl<'a> Trial<'a> {
         if self.followed > MAX_ALIASES_FOLLOWED {
             return Err(Diagnostic::new(format!(
                 "checking this value follows more than {MAX_ALIASES_FOLLOWED} type aliases"
-            )));
+            ))
+            .cannot_know());
         }
         Ok(())
     }

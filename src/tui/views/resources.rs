@@ -1,7 +1,7 @@
 //! Resources: what the open node's data becomes, in the order applied. A cycle comes first, as a loop.
 
 use super::{Inputs, Item, Listing, Queried, View, WIDEST_VALUE};
-use crate::diagnostic::{Diagnostic, Result};
+use crate::diagnostic::{Diagnostic, DiagnosticKind, Result};
 use crate::fleet::catalog::{Catalog, Cycle, Edge, Link, Nature, Parameter, Refreshes, ResourceId};
 use crate::fleet::{Cx, PatternError};
 use crate::format::write::text::{counted, some_of};
@@ -80,9 +80,7 @@ fn applied(catalog: &Catalog) -> Vec<ResourceId> {
 
 fn query_error(fault: Diagnostic, query: &str) -> PatternError {
     let at = fault.column.map_or(query.len(), |column| column as usize - 1);
-    let is_unfinished = at >= query.trim_end().len();
-    let awaited =
-        fault.message.split_once("expected ").filter(|_| is_unfinished).map(|(_, it)| format!("waiting for {it}"));
+    let awaited = fault.help.filter(|_| fault.kind == DiagnosticKind::Unfinished);
     PatternError { message: awaited.unwrap_or(fault.message), at }
 }
 
@@ -181,7 +179,7 @@ impl<'a> Rows<'a> {
     }
 
     /// One that is made from a key leads to that key's Why; from several, it has a row for each.
-    fn of_parameter(&self, owner: &str, Parameter { name, value, keys }: &Parameter) -> Vec<Item> {
+    fn of_parameter(&self, owner: &str, Parameter { name, value, keys, .. }: &Parameter) -> Vec<Item> {
         let why = |key: &Text| About::key(self.node, &KeyPath::parse(key));
         let lead = |text: &str| Line::of("↪ ", Role::Accent).and(text, Role::Key);
         let own = || About::Labelled { title: format!("{name} of {owner}"), notes: whole(value, self.secrets) };

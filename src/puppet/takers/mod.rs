@@ -1,9 +1,13 @@
 //! Which code takes which Hiera key, as far as reading it tells. Nothing is run, so this also works
 //! where modules or facts are lacking and no catalog could be compiled.
 
+mod merges;
+
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
+
+pub use merges::Disagreement;
 
 use super::data::{Style, Val};
 use super::environment::Environment;
@@ -11,6 +15,7 @@ use super::syntax::ast::{Call, Definition, Expr, Kind, Parameter, Role};
 use crate::format::glob::Glob;
 use crate::format::write::text::counted;
 use crate::hiera::Merge;
+use crate::parallel::{self, ParallelIterator};
 use crate::project::Memo;
 use crate::value::trace::Note;
 use crate::value::{Origin, Text};
@@ -26,8 +31,8 @@ pub struct Takers {
     named: HashMap<Text, Vec<Asking>>,
     /// Those that put their key together, with `*` for each part that is computed.
     computed: Vec<(Glob, Asking)>,
-    /// Some call computes all of its key.
-    may_ask_anything: bool,
+    /// Those that compute all of their key.
+    unnamed: Vec<Asking>,
     classes: Memo<Text, Option<Arc<Definition>>>,
 }
 
@@ -51,11 +56,17 @@ impl Takers {
     /// A file that does not parse is passed over; compiling reports it.
     pub fn read(environment: &Environment) -> Self {
         let mut takers = Self::default();
-        for path in environment.all_code() {
-            let Ok(text) = environment.files.read_text(&path) else { continue };
-            if ["lookup", "hiera"].iter().any(|word| text.contains(word)) {
-                walk_file(environment, &path, &mut |expr| takers.add(expr));
+        let may_ask = |path: &PathBuf| {
+            let text = environment.files.read_text(path).unwrap_or_default();
+            // Parsing here spreads that work over the threads.
+            let may_ask = ["lookup", "hiera"].iter().any(|word| text.contains(word));
+            if may_ask {
+                walk_file(environment, path, &mut |_| {});
             }
+            may_ask
+        };
+        for path in parallel::over(environment.all_code()).filter(may_ask).collect::<Vec<_>>() {
+            walk_file(environment, &path, &mut |expr| takers.add(expr));
         }
         for manifest in environment.main_manifests().iter().flat_map(|path| environment.manifest_at(path)) {
             for class in manifest.definitions.iter().filter(|it| matches!(it.role, Role::Class { .. })) {
@@ -75,25 +86,12 @@ impl Takers {
             match (name.literal(), &name.kind) {
                 (Some(key), _) => self.named.entry(root(key).into()).or_default().push(asking.clone()),
                 (_, Kind::Interpolated(parts)) => match root(&parts.iter().map(part).collect::<String>()) {
-                    shape if shape.trim_matches('*').is_empty() => self.may_ask_anything = true,
+                    shape if shape.trim_matches('*').is_empty() => self.unnamed.push(asking.clone()),
                     shape => self.computed.push((Glob::new(shape), asking.clone())),
                 },
-                _ => self.may_ask_anything = true,
+                _ => self.unnamed.push(asking.clone()),
             }
         }
-    }
-
-    /// The merge of each key for which all calls name the same one.
-    pub fn merges(&self, environment: &Environment) -> HashMap<Text, Merge> {
-        let agreed = |(key, calls): (&Text, &Vec<Asking>)| {
-            let Asked::Merge(merge) = &calls.first()?.merge else { return None };
-            let is_same =
-                |call: &Asking| matches!(&call.merge, Asked::Merge(it) if it.to_string() == merge.to_string());
-            // A parameter gets the merge of `lookup_options`, which then says more than a plain `hiera`.
-            let is_moot = matches!(merge, Merge::First) && self.class_of(key, environment).is_some();
-            (calls.iter().all(is_same) && !is_moot).then(|| (key.clone(), merge.clone()))
-        };
-        self.named.iter().filter_map(agreed).collect()
     }
 
     /// The calls that name this key.
@@ -103,7 +101,7 @@ impl Takers {
 
     /// Whether any call computes a key that might be this one.
     pub fn could_compute(&self, key: &str) -> bool {
-        self.may_ask_anything || self.likely_calls(key).next().is_some()
+        !self.unnamed.is_empty() || self.likely_calls(key).next().is_some()
     }
 
     /// The calls that put their key together from parts that fit this one.
@@ -193,6 +191,10 @@ fn question(call: &Call) -> Option<(&Expr, Asked)> {
         "hiera" => Asked::Merge(Merge::First),
         "hiera_array" | "hiera_include" => Asked::Merge(Merge::Unique),
         "hiera_hash" => Asked::Merge(Merge::Hash),
+        // A second argument that is computed may be a hash of options.
+        "lookup" if matches!(&call.arguments[..], [_, Expr { kind: Kind::Variable(_) | Kind::Call(_), .. }]) => {
+            Asked::Computed
+        }
         "lookup" => match entry(0, "merge").or(entry(1, "merge")).or(call.arguments.get(2)).map(constant) {
             None | Some(Some(Val::Undef)) => Asked::AsConfigured,
             Some(written) => {

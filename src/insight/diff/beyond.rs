@@ -1,0 +1,92 @@
+//! The changes that the nodes' data does not show: those under another reading, and in unlisted files.
+
+use indexmap::IndexSet;
+
+use super::{Pair, Question};
+use crate::diagnostic::Result;
+use crate::fleet::{Cx, Fleet, NodeId, Reading, UnlistedFile};
+use crate::insight::leaves::{Comparer, Difference, differences};
+use crate::value::{Key, Map, OrderedMap};
+
+pub struct Beyond<'a> {
+    question: Question<'a>,
+    /// Those that both sides have, the old one first.
+    readings: Vec<[Box<dyn Reading + 'a>; 2]>,
+    /// The top-level keys whose definition in an unlisted file is edited.
+    edited_keys: IndexSet<Key>,
+    comparer: Comparer,
+}
+
+impl<'a> Beyond<'a> {
+    /// An edited file whose readers are not known is a gap at once.
+    pub fn new(question: Question<'a>, cx: &mut Cx) -> Self {
+        let mut old_readings = question.old.other_readings();
+        let mut readings = Vec::new();
+        for new in question.new.other_readings() {
+            if let Some(index) = old_readings.iter().position(|old| old.name() == new.name()) {
+                readings.push([old_readings.swap_remove(index), new]);
+            }
+        }
+
+        let by_source = |fleet: &dyn Fleet| -> OrderedMap<_, UnlistedFile> {
+            fleet.unlisted_files(question.changed).into_iter().map(|file| (file.source, file)).collect()
+        };
+        let old_files = by_source(question.old);
+        let new_files = by_source(question.new);
+        let mut edited_keys = IndexSet::new();
+        for (own, others) in [(&new_files, &old_files), (&old_files, &new_files)] {
+            for file in own.values() {
+                let keys = edited_in(file, others.get(&file.source));
+                match &file.doubt {
+                    Some(doubt) if !keys.is_empty() => cx.gap(doubt.clone()),
+                    _ => edited_keys.extend(keys.into_iter().cloned()),
+                }
+            }
+        }
+        Self { question, readings, edited_keys, comparer: Comparer::default() }
+    }
+
+    /// Adds what else changes on a node to `found`, which holds the differences of its data.
+    pub fn add_to(&self, found: &mut Vec<Difference>, pair: Pair, cx: &mut Cx) -> Result<()> {
+        if !self.edited_keys.is_empty() {
+            let before = self.edited_values(self.question.old, pair.old, cx);
+            let after = self.edited_values(self.question.new, pair.new, cx);
+            // Where only one side's data has the key, the value that stands in for it tells more.
+            found.retain(|difference| !self.edited_keys.contains(&Key::from(difference.path.root())));
+            found.extend(differences(&before.into(), &after.into()));
+        }
+        for [old, new] in &self.readings {
+            let mut others = self.comparer.differences(&old.data(pair.old)?, &new.data(pair.new)?);
+            others.retain(|other| new.covers(other.path.root()) && self.question.keys.passes(&other.path));
+            let listed_paths: foldhash::HashSet<_> = found.iter().map(|listed| listed.path.clone()).collect();
+            let listed_keys: foldhash::HashSet<_> = listed_paths.iter().map(|path| path.root()).collect();
+            for other in others.into_iter().filter(|other| !listed_paths.contains(&other.path)) {
+                match new.doubt(other.path.root()) {
+                    Some(_) if listed_keys.contains(other.path.root()) => {}
+                    Some(doubt) => cx.gap(doubt),
+                    None => found.push(other),
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// A key that fails is a gap, as it is in a node's data.
+    fn edited_values(&self, fleet: &dyn Fleet, node: NodeId, cx: &mut Cx) -> Map {
+        let mut values = Map::default();
+        for key in &self.edited_keys {
+            match fleet.lookup(node, &key.text(), cx) {
+                Ok(found) => values.extend(found.value.map(|value| (key.clone(), value))),
+                Err(error) => cx.gap(error),
+            }
+        }
+        values
+    }
+}
+
+/// The keys of a file that the other side's version of it does not give alike.
+fn edited_in<'f>(file: &'f UnlistedFile, other: Option<&UnlistedFile>) -> Vec<&'f Key> {
+    let comparable = other.filter(|other| other.options == file.options && other.setup == file.setup);
+    let is_edited = |key: &&Key| comparable.is_none_or(|other| other.data.get(*key) != file.data.get(*key));
+    file.data.keys().filter(is_edited).collect()
+}
