@@ -17,6 +17,7 @@ pub trait Reading: Sync {
     /// Where it is not sure that any code does, the gap that stands for a change of the key.
     fn doubt(&self, key: &str) -> Option<Diagnostic>;
 
+    /// It has at least the keys that the reading covers.
     fn data(&self, node: NodeId) -> Result<Patched>;
 }
 

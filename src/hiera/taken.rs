@@ -1,13 +1,18 @@
 //! Data under the merges that manifests ask for, which may differ from call to call.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
+use super::key::DottedKey;
 use super::lookup::{Run, Scope, Tables};
 use super::{HieraFleet, Merge};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::{Cx, NodeId, Reading};
 use crate::format::glob::Glob;
-use crate::value::{Origin, Patched, Text};
+use crate::value::{Map, Origin, Patched, Text, Value};
+
+/// More keys than this are quicker to take from a node's whole data, most of which it shares with others.
+const MAX_KEYS_ASKED_SINGLY: usize = 32;
 
 /// The merges of top-level keys.
 #[derive(Default)]
@@ -101,6 +106,19 @@ impl Reading for AlternativeReading<'_> {
     fn data(&self, id: NodeId) -> Result<Patched> {
         let node = self.fleet.node(id)?;
         let scope = Scope { fleet: self.fleet, node: &node, variables: None };
-        Run::new(&self.fleet.hierarchy, &self.alternative.tables, scope, &mut Cx::default())?.all(None)
+        let Alternative { asked, tables } = self.alternative;
+        let mut unheard = Cx::default();
+        let mut run = Run::new(&self.fleet.hierarchy, tables, scope, &mut unheard)?;
+        if !asked.patterns.is_empty() || asked.keys.len() > MAX_KEYS_ASKED_SINGLY {
+            return run.all(None);
+        }
+        let mut data = Map::default();
+        for key in &asked.keys {
+            let found = run.get(&DottedKey::top(key.clone()), asked.merge.as_ref());
+            let failed =
+                |error: Diagnostic| Some(Value::unknown(error.message, error.origin.unwrap_or(Origin::BUILT_IN)));
+            data.extend(found.unwrap_or_else(failed).map(|value| (key.clone().into(), value)));
+        }
+        Ok(Arc::new(data).into())
     }
 }

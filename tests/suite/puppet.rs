@@ -75,7 +75,7 @@ fn an_array_that_a_template_changes_in_place_is_unknown() {
 }
 
 #[test]
-fn data_commands_read_no_manifest() {
+fn data_commands_need_no_manifest_that_sets_none_of_their_variables() {
     let sandbox = project("class {", &[("data/common.yaml", "port: 80\n")]);
     assert_eq!(sandbox.json("vars n"), json!({"port": 80}));
     assert_eq!(sandbox.json("explain n port")["value"], 80);

@@ -57,7 +57,8 @@ impl<'a> Beyond<'a> {
         }
         for [old, new] in &self.readings {
             let mut others = self.comparer.differences(&old.data(pair.old)?, &new.data(pair.new)?);
-            others.retain(|other| new.covers(other.path.root()) && self.question.keys.passes(&other.path));
+            let is_covered = |key: &str| old.covers(key) && new.covers(key);
+            others.retain(|other| is_covered(other.path.root()) && self.question.keys.passes(&other.path));
             let listed_paths: foldhash::HashSet<_> = found.iter().map(|listed| listed.path.clone()).collect();
             let listed_keys: foldhash::HashSet<_> = listed_paths.iter().map(|path| path.root()).collect();
             for other in others.into_iter().filter(|other| !listed_paths.contains(&other.path)) {

@@ -13,7 +13,7 @@ use crate::value::{Origin, Text};
 /// How to show a key for which calls ask with different merges.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Disagreement {
-    /// As `lookup_options` say.
+    /// As `lookup_options` say, unless only a class's parameter takes it so.
     AsConfigured,
     /// Under the merge that takes the most from weaker levels.
     Widest,
@@ -37,7 +37,7 @@ impl Takers {
             let computed = calls.iter().find(is_computed);
             let chosen = match (&asked[..], rule) {
                 ([only], _) if computed.is_none() => *only,
-                (_, Disagreement::AsConfigured) => None,
+                (_, Disagreement::AsConfigured) => agreed(calls),
                 (_, Disagreement::Widest) => asked.iter().copied().max_by_key(|merge| width(*merge)).flatten(),
             };
             shown.extend(chosen.map(|merge| (key.clone(), merge.clone())));
@@ -92,6 +92,13 @@ impl Others {
         let new = || OtherMerge { merge: merge.cloned(), keys: HashSet::new(), patterns: Vec::new(), guessed_from };
         self.0.entry((text_of(merge), guessed_from.is_some())).or_insert_with(new)
     }
+}
+
+/// The merge that all calls name. A plain `hiera` says less than the `lookup_options` that a parameter gets.
+fn agreed(calls: &[Asking]) -> Option<&Merge> {
+    let Asked::Merge(merge) = &calls.first()?.merge else { return None };
+    let is_same = |call: &Asking| matches!(&call.merge, Asked::Merge(other) if other.to_string() == merge.to_string());
+    (!matches!(merge, Merge::First) && calls.iter().all(is_same)).then_some(merge)
 }
 
 /// Between them, these see every edit that any merge does.
