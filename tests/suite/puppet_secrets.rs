@@ -22,8 +22,8 @@ sorted: ['0', '9', m]
 nested: {a: \"%{lookup('secret')}\"}
 ";
 
-/// Few functions take the first of these, and many the others. Each is a name that the manifests know.
-const CANARIES: [&str; 4] = ["(Kq7%[zv-canary", "7", "true", "notify"];
+/// Few functions take the first of these, and many the others. The last is a resource type.
+const CANARIES: [&str; 4] = ["(Kq7%[zv-canary", "7", "true", "user"];
 
 /// Expressions for the secret, and for what is made from it.
 const SECRETS: [&str; 8] = [

@@ -88,9 +88,10 @@ fn a_file_is_unreachable_only_for_any_facts() {
         "unreachable-file data/role/web.yaml:1",
         "unreachable-file data/roles/db.yml:1",
     ];
-    expect(&sandbox, FACTS, 0, &found);
+    // The facts lack the node `new`, so the rules about the whole fleet stay silent.
+    expect(&sandbox, FACTS, 3, &found);
     sandbox.write("hiera-ci.yaml", "version: 5\nhierarchy:\n  - {name: all, glob: '*/*.y*ml'}\n");
-    expect(&sandbox, FACTS, 0, &found[..1]);
+    expect(&sandbox, FACTS, 3, &found[..1]);
 }
 
 #[test]
