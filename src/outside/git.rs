@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::url::Url;
+use super::url::{ESCAPE_HINT, Url};
 use super::{Answer, Failure, Output, Outside, Program, Tool, leftovers, without_credentials};
 use crate::project::git::REPOSITORY_VARIABLES;
 
@@ -73,6 +73,10 @@ impl Outside {
         let stderr = String::from_utf8_lossy(&output.stderr);
         let cause = stderr.lines().next().unwrap_or("git failed").trim_start_matches("fatal: ");
         let parts = Url::split(&remote.url);
+        if parts.is_ambiguous() {
+            // git would quote a piece of the password as the host or the path.
+            return Err(Failure::Failed(format!("cannot fetch {url}; {ESCAPE_HINT}")));
+        }
         let secrets = [parts.user, parts.query].into_iter().filter(|secret| secret.len() > "git".len());
         Err(Failure::Failed(format!(
             "cannot fetch {url}: {}",

@@ -1,16 +1,20 @@
 //! HTTP requests, over connections that are kept and shared.
 
 use std::io::{self, Read};
+use std::time::Duration;
 
+use percent_encoding::percent_decode_str;
+use ureq::http::HeaderMap;
 use ureq::{Agent, Timeout};
 
 use super::outages::Trouble;
-use super::url::Url;
-use super::{Answer, Failure, MAX_ANSWER_BYTES, Outside, Tls, escape_segment, without_credentials};
+use super::url::{ESCAPE_HINT, Url, shown_server};
+use super::{Answer, Failure, MAX_ANSWER_BYTES, Outside, Tls, connection, escape_segment, without_credentials};
 use crate::project::Memo;
 
 const MAX_REDIRECTS: usize = 5;
 const IDLE_CONNECTIONS: usize = 32;
+const SHORTEST_TELLING_VALUE: usize = 5;
 
 /// Two that are equal are made once.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -27,6 +31,7 @@ pub struct Request {
 pub struct Response {
     pub status: u16,
     pub body: Vec<u8>,
+    headers: HeaderMap,
     complaint: Option<String>,
 }
 
@@ -37,7 +42,7 @@ impl Outside {
     /// A server that sends an error status has still answered: see `Response::complaint`.
     pub fn fetch(&self, request: &Request) -> Answer<Response> {
         if !request.is_typed_by_user && !self.consent.net {
-            return Failure::may_not_contact(Url::split(&request.url).server()).into();
+            return Failure::may_not_contact(shown_server(&request.url)).into();
         }
         self.memory.responses.once(request, || self.follow(request))
     }
@@ -49,10 +54,13 @@ impl Outside {
         for _ in 0..=MAX_REDIRECTS {
             let server = Url::split(&url).server();
             if server != home && (!request.credentials.is_empty() || request.body.is_some()) {
-                let cause = format!("{} redirects to {server}, which is not sent the credentials", request.shown());
+                let elsewhere = shown_server(&url);
+                let cause = format!("{} redirects to {elsewhere}, which is not sent the credentials", request.shown());
                 return Err(Failure::Failed(cause));
             }
-            match self.memory.outages.guard(&server, || self.exchange(request, &url))? {
+            let ask = |time_left| self.exchange(request, &url, time_left);
+            let persist = || self.memory.retries.persist(&server, self.request_timeout(), ask);
+            match self.memory.outages.guard(&server, persist)? {
                 Reply::Final(response) => return Ok(response),
                 Reply::Redirect(location) => url = Url::split(&url).join(&location),
             }
@@ -60,13 +68,23 @@ impl Outside {
         Err(Failure::Failed(format!("{} redirects more than {MAX_REDIRECTS} times", request.shown())))
     }
 
-    fn exchange(&self, request: &Request, url: &str) -> Result<Reply, Trouble> {
+    fn exchange(&self, request: &Request, url: &str, time_left: Duration) -> Result<Reply, Trouble> {
+        let server = shown_server(url);
         let parts = Url::split(url);
-        let agent = self.agent(&parts, &request.tls)?;
-        let trouble = |error| self.trouble(error, &parts.server());
+        let is_secure = parts.scheme.eq_ignore_ascii_case("https://");
+        if !is_secure && !parts.scheme.eq_ignore_ascii_case("http://") {
+            return Err(Failure::Failed(format!("{server} does not start with http:// or https://")).into());
+        }
+        if !parts.has_valid_port() {
+            return Err(Failure::Failed(format!("the URL of {server} has no valid port; {ESCAPE_HINT}")).into());
+        }
+        let agent = self.agent(is_secure.then(|| request.tls.clone()))?;
+        let trouble = |error| self.trouble(error, &server);
         let sent = match &request.body {
-            Some(json) => self.prepare(agent.post(url), request, &parts).content_type("application/json").send(json),
-            None => self.prepare(agent.get(url), request, &parts).call(),
+            Some(json) => {
+                self.prepare(agent.post(url), request, &parts, time_left).content_type("application/json").send(json)
+            }
+            None => self.prepare(agent.get(url), request, &parts, time_left).call(),
         };
         let mut reply = sent.map_err(trouble)?;
         let location = reply.headers().get("location").and_then(|location| location.to_str().ok());
@@ -82,31 +100,33 @@ impl Outside {
         let status = reply.status();
         let complaint = (!status.is_success())
             .then(|| format!("{} answered HTTP {status}{}", request.shown(), request.quote(&body)));
-        Ok(Reply::Final(Response { status: status.as_u16(), body, complaint }))
+        Ok(Reply::Final(Response { status: status.as_u16(), body, headers: reply.headers().clone(), complaint }))
     }
 
-    fn agent(&self, url: &Url, tls: &Tls) -> Result<Agent, Failure> {
-        let tls = match url.scheme.to_ascii_lowercase().as_str() {
-            "https://" => Some(tls.clone()),
-            "http://" => None,
-            _ => return Err(Failure::Failed(format!("{} does not start with http:// or https://", url.server()))),
-        };
+    fn agent(&self, tls: Option<Tls>) -> Result<Agent, Failure> {
         self.memory.agents.get_or_make(&tls, || {
             let config = Agent::config_builder()
                 .http_status_as_error(false)
                 .max_redirects(0)
                 .max_idle_connections(IDLE_CONNECTIONS)
                 .max_idle_connections_per_host(IDLE_CONNECTIONS)
-                .user_agent(concat!("whowins/", env!("CARGO_PKG_VERSION")))
-                .tls_config(tls.as_ref().map(Tls::config).transpose()?.unwrap_or_default());
-            Ok(config.build().into())
+                .user_agent(concat!("whowins/", env!("CARGO_PKG_VERSION")));
+            let tls = tls.as_ref().map(Tls::config).transpose()?;
+            Ok(connection::agent(config.build(), tls))
         })
     }
 
-    fn prepare<B>(&self, builder: ureq::RequestBuilder<B>, request: &Request, url: &Url) -> ureq::RequestBuilder<B> {
-        let builder = request.credentials.iter().fold(builder, |builder, (name, value)| builder.header(name, value));
-        let config =
-            builder.config().timeout_connect(Some(self.connect_timeout())).timeout_global(Some(self.request_timeout()));
+    fn prepare<B>(
+        &self,
+        mut builder: ureq::RequestBuilder<B>,
+        request: &Request,
+        url: &Url,
+        time_left: Duration,
+    ) -> ureq::RequestBuilder<B> {
+        for (name, value) in &request.credentials {
+            builder = builder.header(name, value);
+        }
+        let config = builder.config().timeout_connect(Some(self.connect_timeout())).timeout_global(Some(time_left));
         // A proxy's loopback is not ours.
         if url.is_loopback() { config.proxy(None).build() } else { config.build() }
     }
@@ -127,8 +147,6 @@ impl Outside {
             ureq::Error::Io(error) => match error.kind() {
                 ConnectionRefused | HostUnreachable | NetworkUnreachable => down(&error.kind().to_string()),
                 InvalidData => other(&format!("TLS: {error}")),
-                // The resolver's errors have no kind of their own.
-                _ if error.to_string().contains("lookup address") => down("no such host"),
                 _ => other(&error.to_string()),
             },
             // Their texts may repeat the URL or a header.
@@ -138,7 +156,7 @@ impl Outside {
     }
 }
 
-enum Reply {
+pub(super) enum Reply {
     Final(Response),
     Redirect(String),
 }
@@ -184,12 +202,23 @@ impl Request {
     fn quote(&self, body: &[u8]) -> String {
         let body = String::from_utf8_lossy(&body[..body.len().min(4096)]);
         let url = Url::split(&self.url);
-        let in_url = url.query.split('&').filter_map(|pair| Some(pair.split_once('=')?.1)).filter(|it| it.len() > 7);
+        if url.is_ambiguous() {
+            return String::new();
+        }
+        // A short value such as `1` is found in any text, so it is looked for with its name.
+        let in_url = url.query.split(['&', '#']).map(|pair| match pair.split_once('=') {
+            Some((_, value)) if value.len() >= SHORTEST_TELLING_VALUE => value,
+            _ => pair,
+        });
         let in_body = self.body.iter().flat_map(|json| json.split('"').skip(3).step_by(4));
         let in_headers = self.credentials.iter().filter_map(|(_, value)| value.rsplit(' ').next());
         let mut secrets = in_url.chain(url.user.split(':')).chain(in_body).chain(in_headers);
         let words = body.split_whitespace().collect::<Vec<_>>().join(" ");
-        if words.is_empty() || words.starts_with('<') || secrets.any(|it| !it.is_empty() && body.contains(it)) {
+        let is_repeated = |secret: &str| {
+            !secret.is_empty()
+                && (body.contains(secret) || body.contains(&*percent_decode_str(secret).decode_utf8_lossy()))
+        };
+        if words.is_empty() || words.starts_with('<') || secrets.any(is_repeated) {
             return String::new();
         }
         format!(": {words:.200}")
@@ -197,6 +226,10 @@ impl Request {
 }
 
 impl Response {
+    pub fn header(&self, name: &str) -> Option<&str> {
+        self.headers.get(name)?.to_str().ok()
+    }
+
     /// "URL answered HTTP 403 Forbidden: the start of the body", unless the status is 2xx.
     pub fn complaint(&self) -> Option<&str> {
         self.complaint.as_deref()

@@ -3,15 +3,18 @@
 //! The protocols (Vault, Consul, PuppetDB) stay with their systems. Answers are kept in memory only.
 
 mod answer;
+mod connection;
 mod git;
 mod gpg;
 mod http;
 mod leftovers;
 mod outages;
 mod program;
+mod retries;
 mod revision_copy;
 pub mod sql;
 mod tls;
+mod trust;
 mod url;
 mod waiting;
 
@@ -67,6 +70,7 @@ struct Memory {
     connections: sql::Idle,
     agents: http::Agents,
     outages: Outages,
+    retries: retries::Retries,
 }
 
 impl Outside {

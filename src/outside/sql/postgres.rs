@@ -1,41 +1,23 @@
 //! The PostgreSQL driver. The server turns each cell into JSON, so every type that it has can be read.
 
 use std::error::Error;
-use std::path::Path;
 use std::time::Duration;
 
-use postgres::config::SslMode;
 use postgres::fallible_iterator::FallibleIterator;
 use postgres::types::private::BytesMut;
 use postgres::types::{Format, IsNull, ToSql, Type, to_sql_checked};
-use postgres::{Client, Column, NoTls, Row};
+use postgres::{Client, Column, Row};
 
-use super::postgres_tls::Connector;
-use super::{Cell, Connection, Login, NOT_A_READER, Query, Rows, Trouble};
-use crate::outside::tls;
+use super::{Cell, Connection, Login, NOT_A_READER, Query, Rows, Trouble, postgres_tls};
 use crate::value::Kind;
 
 pub(super) fn connect(login: &Login, timeout: Duration) -> Result<Box<dyn Connection>, String> {
     let mut config = Client::configure();
     config.host(&login.host).port(login.port).user(&login.user).password(&login.password).dbname(&login.database);
     config.application_name("whowins").connect_timeout(timeout);
-    // Salt has no options for TLS here; its driver, libpq, heeds these variables.
-    let (mode, authority) = (std::env::var("PGSSLMODE").unwrap_or_default(), std::env::var_os("PGSSLROOTCERT"));
-    let insists = mode != "disable" && (authority.is_some() || mode == "require" || mode.starts_with("verify"));
-    config.ssl_mode(match (insists, mode.as_str()) {
-        (true, _) => SslMode::Require,
-        (_, "disable") => SslMode::Disable,
-        _ => SslMode::Prefer,
-    });
-    let authorities = tls::authorities(authority.filter(|file| file != "system").as_deref().map(Path::new))?;
-    let client = match config.connect(Connector::trusting(authorities)?) {
-        // Unless it is told to insist, libpq goes on in the clear too.
-        Err(untrusted) if !insists && untrusted.to_string().contains("TLS handshake") => {
-            config.connect(NoTls).map_err(|error| format!("{}; with TLS: {}", describe(&error), describe(&untrusted)))
-        }
-        client => client.map_err(|error| describe(&error)),
-    };
-    Ok(Box::new(client?))
+    let (mode, connector) = postgres_tls::settings()?;
+    let client = config.ssl_mode(mode).connect(connector).map_err(|error| describe(&error))?;
+    Ok(Box::new(client))
 }
 
 impl Connection for Client {

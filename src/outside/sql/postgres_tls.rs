@@ -1,17 +1,51 @@
 //! Lets the PostgreSQL driver speak TLS through rustls.
 
 use std::io;
+use std::path::{Path, PathBuf};
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 
 use postgres::Socket;
+use postgres::config::SslMode;
 use postgres::tls::{ChannelBinding, MakeTlsConnect, TlsConnect, TlsStream};
+use rustls::pki_types::ServerName;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
-use tokio_rustls::rustls::crypto::aws_lc_rs;
-use tokio_rustls::rustls::pki_types::ServerName;
-use tokio_rustls::rustls::{ClientConfig, RootCertStore};
 use tokio_rustls::{TlsConnector, client};
+
+use crate::outside::trust::{Authorities, Proof};
+
+/// How libpq would protect the connection, by `PGSSLMODE` and `PGSSLROOTCERT`. Salt has no options for that.
+///
+/// Where a handshake fails, libpq's `prefer` tries again in the clear. whowins never does.
+pub fn settings() -> Result<(SslMode, Connector), String> {
+    let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
+    let named_root = variable("PGSSLROOTCERT");
+    let mode = variable("PGSSLMODE").unwrap_or_else(|| {
+        let is_required = variable("PGREQUIRESSL").is_some_and(|value| value.starts_with('1'));
+        if is_required { "require" } else { "prefer" }.to_owned()
+    });
+    let insistence = match mode.as_str() {
+        "disable" => return Ok((SslMode::Disable, Connector::asking_for(Proof::Nothing)?)),
+        "allow" | "prefer" if named_root.is_none() => SslMode::Prefer,
+        "allow" | "prefer" | "require" | "verify-ca" | "verify-full" => SslMode::Require,
+        _ => return Err(format!("PGSSLMODE is {mode}, which is no mode of libpq")),
+    };
+    let usual_root = variable("HOME").map(|home| Path::new(&home).join(".postgresql/root.crt"));
+    let root = named_root.map(PathBuf::from).or(usual_root.filter(|file| file.exists()));
+    let proof = match root {
+        // Anybody can get a certificate from a public authority, so there the name always counts.
+        Some(file) if file == Path::new("system") => Proof::Identity(Authorities::of_machine()),
+        None if mode.starts_with("verify") => Proof::Identity(Authorities::of_machine()),
+        None => Proof::Nothing,
+        Some(file) => {
+            let authorities = Authorities::in_pem(&std::fs::read(&file).unwrap_or_default())
+                .ok_or_else(|| format!("{} is no file with a certificate in PEM form", file.display()))?;
+            if mode == "verify-full" { Proof::Identity(authorities) } else { Proof::Authority(authorities) }
+        }
+    };
+    Ok((insistence, Connector::asking_for(proof)?))
+}
 
 #[derive(Clone)]
 pub struct Connector {
@@ -22,13 +56,8 @@ pub struct Connector {
 pub struct Stream(client::TlsStream<Socket>);
 
 impl Connector {
-    /// `authorities` are certificates in DER form.
-    pub fn trusting(authorities: Vec<Vec<u8>>) -> Result<Self, String> {
-        let mut roots = RootCertStore::empty();
-        roots.add_parsable_certificates(authorities.into_iter().map(Into::into));
-        let versions = ClientConfig::builder_with_provider(aws_lc_rs::default_provider().into())
-            .with_safe_default_protocol_versions();
-        let config = versions.map_err(|error| error.to_string())?.with_root_certificates(roots).with_no_client_auth();
+    fn asking_for(proof: Proof) -> Result<Self, String> {
+        let config = proof.client().map_err(|error| error.to_string())?.with_no_client_auth();
         Ok(Self { inner: Arc::new(config).into(), host: String::new() })
     }
 }
