@@ -23,7 +23,7 @@ pub use readings::{Reading, UnlistedFile};
 pub use selection::{PatternError, Selection, Term};
 pub use settings::{Choice, Setting, SettingKind, SourceState, SourceStatus};
 
-use crate::diagnostic::Result;
+use crate::diagnostic::{Diagnostic, Result};
 use crate::outside::Outside;
 use crate::project::{Admission, Snapshot};
 use crate::value::{KeyPath, Map, Patched, Source, Text, Value};
@@ -145,6 +145,11 @@ pub trait Fleet: Send + Sync {
     /// The data files whose edits `data` may not show. It may leave out those that `changed` does not name.
     fn unlisted_files(&self, _changed: Option<&[PathBuf]>) -> Vec<UnlistedFile> {
         Vec::new()
+    }
+
+    /// A fault that every node which reads this file meets in it, where the tool goes on without the file.
+    fn fault_in(&self, _path: &Path) -> Option<Diagnostic> {
+        None
     }
 
     /// Whether this is a file whose text has no bearing on `graph`. Asked after nodes were resolved;

@@ -39,7 +39,9 @@ struct Reader<'a> {
 impl<'a> Reader<'a> {
     fn value(&mut self, depth: usize) -> Result<Value> {
         if depth > MAX_DEPTH {
-            return Err(self.error(format!("lists and dictionaries nest deeper than the limit of {MAX_DEPTH}")));
+            return Err(self
+                .error(format!("lists and dictionaries nest deeper than the limit of {MAX_DEPTH}"))
+                .cannot_know());
         }
         let first = self.peek();
         let origin = self.origin();

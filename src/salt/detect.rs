@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::master::{file, usual_root};
+use super::master::{file, misspelled_root, usual_root};
 use super::yaml;
 use crate::fleet::{Candidate, Options};
 use crate::project::Snapshot;
@@ -52,6 +52,9 @@ pub fn candidates(files: &Snapshot, options: &Options) -> Vec<Candidate> {
     found.truncate(MAX_CANDIDATES);
     if !options.has("grains-dir") && options.made_up_nodes().is_empty() {
         found.iter_mut().for_each(|candidate| candidate.options.push(("sample-minions", String::new())));
+    }
+    if let Some(root) = misspelled_root(files).filter(|_| found.is_empty()) {
+        found.push(Candidate { label: format!("{}/", files.source(root)), options: Vec::new(), is_configured: false });
     }
     if let Some(master) = master.filter(|_| found.is_empty()) {
         found.push(Candidate { label: files.source(master).to_string(), options: Vec::new(), is_configured: false });

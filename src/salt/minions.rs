@@ -5,11 +5,12 @@ use std::sync::{Arc, OnceLock};
 
 use indexmap::IndexMap;
 
+use super::doubt::Doubt;
 use super::master::Master;
 use super::target::Verdict;
 use super::yaml;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::fleet::{Assumptions, NodeId, Nodes, Options, strings_of};
+use crate::fleet::{Assumptions, Cx, NodeId, Nodes, Options, strings_of};
 use crate::format::glob::Glob;
 use crate::project::{Kind, Recent, Snapshot};
 use crate::value::{Map, Origin, Source, Text, Value, merge};
@@ -59,32 +60,19 @@ impl Minion {
 
     /// `None` if it is absent, and an unknown value if nobody supplied it.
     pub fn grain(&self, name: &str) -> Option<Value> {
-        let unknown = || self.may_have(name).then(|| Value::unknown(unsupplied(name), Origin::BUILT_IN));
+        let unknown =
+            || self.may_have(name).then(|| Value::unknown(Doubt::Grain(name.into()).reason(), Origin::BUILT_IN));
         self.grains.get(name).cloned().or_else(unknown)
     }
 
     /// The outcome of a test on a grain that is not among `grains`.
     pub fn lacking(&self, name: &str) -> Verdict {
-        if self.may_have(name) { Verdict::Undecided(unsupplied(name)) } else { Verdict::No }
+        if self.may_have(name) { Verdict::Undecided(Doubt::Grain(name.into())) } else { Verdict::No }
     }
 
     fn may_have(&self, name: &str) -> bool {
         !self.is_complete && !self.absent.as_deref().unwrap_or_default().iter().any(|glob| glob.matches(name))
     }
-}
-
-const UNSUPPLIED: &str = "nobody supplied the grain ";
-
-fn unsupplied(name: &str) -> String {
-    format!("{UNSUPPLIED}{name}")
-}
-
-/// Adds the next step to a gap that an unknown grain left.
-pub fn with_grain_help(gap: Diagnostic) -> Diagnostic {
-    let Some((_, name)) = gap.message.split_once(UNSUPPLIED) else { return gap };
-    let (source, help) =
-        (Source::named(&format!("grain {name}")), format!("give --grains-dir, or --grain {name}=VALUE"));
-    gap.with_help(help).lacking(source)
 }
 
 impl Minions {
@@ -129,6 +117,18 @@ impl Minions {
         (path.parent() == self.directory.as_deref()).then(|| minion_name(path.file_name()?.to_str()?))?
     }
 
+    /// Warns of each file among the grains that is passed over only for the case of its extension.
+    pub fn warn_of_unread_files(&self, cx: &mut Cx) {
+        let Some(directory) = &self.directory else { return };
+        for entry in self.files.list(directory).iter().flat_map(|listing| listing.entries()) {
+            if minion_name(&entry.name).is_none() && minion_name(&entry.name.to_lowercase()).is_some() {
+                let file = self.files.source(directory.join(entry.name.as_str()));
+                let warning = Diagnostic::at(file.whole(), "this file is not read as grains");
+                cx.warn(warning.with_help("write its extension in lower case"));
+            }
+        }
+    }
+
     /// Whether a minion has this grain only from `.whowins.toml`.
     pub fn is_assumed(&self, id: &str, name: &str, grain: &Value) -> bool {
         self.assumptions.of(id).facts.get(name).is_some_and(|assumed| assumed.origin == grain.origin)
@@ -160,12 +160,15 @@ impl Minions {
         Ok(Arc::new(Minion { id: id.clone(), grains, is_complete, absent }))
     }
 
-    fn grains_file(&self, id: &str) -> Result<Option<Arc<Map>>> {
-        let Some(directory) = &self.directory else { return Ok(None) };
-        let listing = self.files.list(directory);
+    fn grains_path(&self, id: &str) -> Option<PathBuf> {
+        let directory = self.directory.as_ref()?;
+        let listing = self.files.list(directory)?;
         let mut names = EXTENSIONS.iter().map(|extension| [id, ".", extension].concat());
-        let name = names.find(|name| listing.as_ref().is_some_and(|listing| listing.kind(name) == Kind::File));
-        let Some(path) = name.map(|name| directory.join(name)) else { return Ok(None) };
+        names.find(|name| listing.kind(name) == Kind::File).map(|name| directory.join(name))
+    }
+
+    fn grains_file(&self, id: &str) -> Result<Option<Arc<Map>>> {
+        let Some(path) = self.grains_path(id) else { return Ok(None) };
         let document = if self.keeps_parses {
             yaml::read(&self.files, &path)?
         } else {

@@ -2,11 +2,13 @@
 
 mod compile;
 mod detect;
+mod doubt;
 mod external;
 mod fleet;
 mod master;
 mod merge;
 mod minions;
+mod near_miss;
 mod path;
 mod python;
 mod render;

@@ -7,12 +7,16 @@ use std::sync::{Arc, OnceLock};
 use indexmap::IndexMap;
 
 use super::compile::Sls;
+use super::fleet::ANY_ID;
+use super::master::Master;
+use super::near_miss;
 use super::render::{Imports, Template};
 use super::top::Tops;
 use crate::diagnostic::Diagnostic;
 use crate::format::glob::{Glob, has_wildcards};
+use crate::format::regex::{self, Regex};
 use crate::project::{Kind, Memo, Snapshot};
-use crate::value::{Source, Text};
+use crate::value::{Source, Text, Value};
 
 /// How many directories one glob may come to through links, which can lead round in loops.
 const MAX_LINKED_DIRECTORIES: usize = 2000;
@@ -32,8 +36,17 @@ pub struct Environment {
     by_glob: Memo<Text, Arc<[Text]>>,
     /// The files that were found for another use than as an SLS: top files and imports.
     consulted: Memo<Source, ()>,
+    /// The paths that were looked for under the id that stands for any minion.
+    per_minion: Memo<String, ()>,
+    ignored: Arc<Ignored>,
     /// Set once a glob has been cut short.
     pub(super) overgrown: OnceLock<Diagnostic>,
+}
+
+/// The directories that globs do not look into: `file_ignore_regex` and `file_ignore_glob`.
+struct Ignored {
+    regexes: Vec<Regex>,
+    globs: Vec<Glob>,
 }
 
 /// A directory of any snapshot.
@@ -43,6 +56,8 @@ pub struct Root {
     pub directory: PathBuf,
     /// The path at which its files appear in the environment; as a rule empty.
     pub mountpoint: PathBuf,
+    /// The glob in `pillar_roots` that found it.
+    pub glob: Option<Text>,
 }
 
 /// A file of an environment.
@@ -53,26 +68,28 @@ pub struct File {
     /// Its path in the environment: `users/init.sls`.
     pub name: String,
     pub source: Source,
-    /// A link that leads nowhere, and would else have been read in its stead.
-    pub shadowed_by: Option<Source>,
+    /// Why the master may read another file in its stead.
+    pub doubt: Option<Diagnostic>,
 }
 
 impl Tree {
     /// An environment that comes again gains further roots.
-    pub fn new(roots: impl IntoIterator<Item = (Text, Vec<Root>)>) -> Self {
+    pub fn new(master: &Master, roots: impl IntoIterator<Item = (Text, Vec<Root>)>) -> Self {
+        let ignored = Arc::new(Ignored::new(master));
         let mut environments: IndexMap<Text, Environment> = IndexMap::new();
         // Salt always knows `base`, and looks there first.
         for (name, roots) in [("base".into(), Vec::new())].into_iter().chain(roots) {
-            let (tops, imports, by_name, by_glob, consulted, overgrown) = Default::default();
             let empty = Environment {
                 name: Text::clone(&name),
                 roots: Vec::new(),
-                tops,
-                imports,
-                by_name,
-                by_glob,
-                consulted,
-                overgrown,
+                tops: Tops::default(),
+                imports: Imports::default(),
+                by_name: Memo::default(),
+                by_glob: Memo::default(),
+                consulted: Memo::default(),
+                per_minion: Memo::default(),
+                ignored: ignored.clone(),
+                overgrown: OnceLock::new(),
             };
             environments.entry(name).or_insert(empty).roots.extend(roots);
         }
@@ -88,9 +105,30 @@ impl Tree {
     }
 }
 
+impl Ignored {
+    fn new(master: &Master) -> Self {
+        let patterns = |name| {
+            let option = master.option(name).map(|option| option.as_list().unwrap_or(std::slice::from_ref(option)));
+            option.unwrap_or_default().iter().filter_map(Value::as_str).filter(|pattern| !pattern.is_empty())
+        };
+        Self {
+            // Salt drops a regular expression that is malformed.
+            regexes: patterns("file_ignore_regex").filter_map(|pattern| regex::python(pattern).ok()).collect(),
+            globs: patterns("file_ignore_glob").map(Glob::new).collect(),
+        }
+    }
+
+    /// Salt tests only the name of each directory, and neither its path nor any file.
+    fn has(&self, name: &str) -> bool {
+        name == ".git"
+            || self.regexes.iter().any(|regex| regex.is_match(name).unwrap_or(false))
+            || self.globs.iter().any(|glob| glob.matches(name))
+    }
+}
+
 impl Root {
     pub fn new(files: &Snapshot, directory: impl Into<PathBuf>) -> Self {
-        Self { files: files.clone(), directory: directory.into(), mountpoint: PathBuf::new() }
+        Self { files: files.clone(), directory: directory.into(), mountpoint: PathBuf::new(), glob: None }
     }
 
     /// What lies at a path of the environment, and where; or the link on the way that leads nowhere.
@@ -141,11 +179,15 @@ impl Environment {
     fn first_of(&self, names: &[String]) -> Result<File, Option<Source>> {
         let mut dangling = None;
         for name in names.iter().filter(|name| !name.starts_with('/') && !name.split('/').any(|step| step == "..")) {
+            if name.contains(ANY_ID) {
+                self.per_minion.get_or_make(name, || ());
+            }
             for root in &self.roots {
                 match root.probe(name) {
                     (Kind::File, path) => {
                         let (files, source) = (root.files.clone(), root.files.source(&path));
-                        return Ok(File { files, path, name: name.clone(), source, shadowed_by: dangling });
+                        let doubt = dangling.map(dangling_link).or_else(|| self.rival(root, name, source));
+                        return Ok(File { files, path, name: name.clone(), source, doubt });
                     }
                     (Kind::Dangling, path) => dangling = dangling.or_else(|| Some(root.files.source(path))),
                     _ => {}
@@ -153,6 +195,38 @@ impl Environment {
             }
         }
         Err(dangling)
+    }
+
+    /// A gap if another match of the root's glob has the file too.
+    fn rival(&self, root: &Root, name: &str, file: Source) -> Option<Diagnostic> {
+        let glob = root.glob.as_ref()?;
+        let others = self.roots.iter().filter(|other| other.glob == root.glob && other.directory != root.directory);
+        let (_, path) = others.map(|other| other.probe(name)).find(|(kind, _)| *kind == Kind::File)?;
+        let rival = root.files.source(path);
+        let message = format!("Salt may read {rival} in its stead, since it takes the roots {glob} in no fixed order");
+        Some(Diagnostic::at(file.whole(), message).cannot_know())
+    }
+
+    /// A file in some root that was surely meant to be the one at this path.
+    pub fn near_miss(&self, name: &str) -> Option<Source> {
+        self.roots
+            .iter()
+            .find_map(|root| Some(root.files.source(near_miss::of(&root.files, &root.directory.join(name))?)))
+    }
+
+    /// Adds to what is said of a missing SLS the file that was meant, if there is one.
+    pub fn with_near_miss(&self, absent: Diagnostic, sls: &str) -> Diagnostic {
+        let stem = sls.replace('.', "/");
+        let names = [format!("{stem}.sls"), format!("{stem}/init.sls")];
+        match names.iter().find_map(|name| Some((name, self.near_miss(name)?))) {
+            Some((name, file)) => absent.with_help(format!("Salt looks for {name}, and never reads {file}")),
+            None => absent,
+        }
+    }
+
+    /// Globs for the files that templates have picked by the id of the minion that stands for any.
+    pub fn per_minion_globs(&self) -> Vec<String> {
+        self.per_minion.iter().map(|(name, ())| name.replace(ANY_ID, "*")).collect()
     }
 
     /// The path in the environment of a file that lies in one of its roots.
@@ -189,8 +263,7 @@ impl Environment {
     pub fn names_matching(&self, pattern: &Text) -> Arc<[Text]> {
         self.by_glob.get_or_make(pattern, || {
             let (glob, start) = (Glob::new(pattern), pattern.split(['*', '?', '[']).next().unwrap_or_default());
-            let mut names: Vec<Text> =
-                self.roots.iter().flat_map(|root| sls_names(root, start, &self.overgrown)).collect();
+            let mut names: Vec<Text> = self.roots.iter().flat_map(|root| sls_names(root, start, self)).collect();
             names.retain(|name| glob.matches(name));
             names.sort();
             names.dedup();
@@ -200,7 +273,7 @@ impl Environment {
 }
 
 /// The names in a root, less those in directories that cannot lead to one that begins with `start`.
-fn sls_names(root: &Root, start: &str, overgrown: &OnceLock<Diagnostic>) -> Vec<Text> {
+fn sls_names(root: &Root, start: &str, environment: &Environment) -> Vec<Text> {
     let mounted: String = root.mountpoint.iter().map(|step| format!("{}.", step.to_string_lossy())).collect();
     let mut waiting = VecDeque::from([(root.directory.clone(), mounted, false)]);
     let (mut names, mut linked) = (Vec::new(), 0);
@@ -209,14 +282,14 @@ fn sls_names(root: &Root, start: &str, overgrown: &OnceLock<Diagnostic>) -> Vec<
         if linked > MAX_LINKED_DIRECTORIES {
             let message = format!("links lead a glob past the limit of {MAX_LINKED_DIRECTORIES} directories");
             let cut = Diagnostic::at(root.files.source(&root.directory).whole(), message);
-            overgrown.get_or_init(|| cut.with_help("does one lead round in a loop?"));
+            environment.overgrown.get_or_init(|| cut.with_help("does one lead round in a loop?").cannot_know());
             break;
         }
         let Some(listing) = root.files.list(&directory) else { continue };
         for entry in listing.entries() {
             if entry.kind == Kind::Directory {
                 let inner = format!("{prefix}{}.", entry.name);
-                if entry.name != ".git"
+                if !environment.ignored.has(&entry.name)
                     && (inner.starts_with(start) || start.starts_with(&inner) || inner.strip_suffix('.') == Some(start))
                 {
                     waiting.push_back((directory.join(entry.name.as_str()), inner, is_linked || entry.is_link));

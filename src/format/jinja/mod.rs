@@ -15,6 +15,7 @@ pub mod common;
 mod error;
 mod filters;
 mod object;
+mod omissions;
 mod operators;
 mod output;
 pub mod python;
@@ -31,6 +32,7 @@ pub use collections::{Dict, List};
 pub use error::{Error, Result, fail};
 pub use filters::{apply_filter, apply_test, jinja_filter, jinja_test};
 pub use object::{Lazy, Object};
+pub use omissions::Omission;
 pub use operators::{compare, contains, equal, sorted};
 pub use output::Output;
 
@@ -99,6 +101,11 @@ pub trait Host {
     /// What is printed in place of a value that becomes part of a text.
     fn printable(&mut self, value: &Object) -> Result<Object> {
         Ok(value.clone())
+    }
+
+    /// How `{{ }}` writes a string that is the value of a dictionary, where that is not by `repr`.
+    fn entry_quoting(&self) -> python::Quoting {
+        |_| None
     }
 
     /// What becomes of the result of a macro or block.

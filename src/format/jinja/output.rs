@@ -4,10 +4,11 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use super::collections::Veil;
+use super::python::Quoting;
 use super::python::strings::is_space;
-use super::{Error, Object, Result, ambient};
+use super::{Error, Object, Omission, Result, ambient};
 use crate::diagnostic::Diagnostic;
-use crate::value::{Origin, Text};
+use crate::value::{Origin, Source, Text};
 
 /// Printed for an unknown or encrypted value, and found again by its position. It is a digit
 /// because that is valid nearly anywhere in YAML and JSON, inside quotes and out.
@@ -19,7 +20,7 @@ pub struct Output {
     parts: Vec<Part>,
     pub(super) veils: Vec<(Range<usize>, Veil)>,
     /// The branches and loops that were left out because they depend on an unknown.
-    pub gaps: Vec<Diagnostic>,
+    pub gaps: Vec<Omission>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -64,6 +65,30 @@ impl Output {
     pub fn of(write: impl FnOnce(&mut Self) -> Result<()>) -> Result<Self> {
         let mut out = Self::default();
         write(&mut out)?;
+        Ok(out)
+    }
+
+    /// The text of a file that is no template.
+    pub fn of_file(text: &str, source: Source) -> Self {
+        let mut out = Self::default();
+        for (line, number) in text.split_inclusive('\n').zip(1..) {
+            out.mark(source.line(number));
+            out.push(line);
+        }
+        out
+    }
+
+    /// The same output, with an object printed in place of each range. The ranges are in order.
+    pub fn replaced(&self, replacements: impl IntoIterator<Item = (Range<usize>, Object)>) -> Result<Self> {
+        let mut out = Self { gaps: self.gaps.clone(), ..Self::default() };
+        let mut copied = 0;
+        for (range, object) in replacements {
+            out.append(self, copied..range.start);
+            out.mark(self.origin_at(range.start));
+            out.print(&object)?;
+            copied = range.end;
+        }
+        out.append(self, copied..self.text.len());
         Ok(out)
     }
 
@@ -125,9 +150,13 @@ impl Output {
     }
 
     pub(super) fn print(&mut self, object: &Object) -> Result<()> {
+        self.print_quoting(object, |_| None)
+    }
+
+    pub(super) fn print_quoting(&mut self, object: &Object, quoting: Quoting) -> Result<()> {
         match object {
             Object::Printed(printed) => self.append(&printed.0, 0..printed.0.text.len()),
-            _ => self.write(object, |out, opened| super::python::write_str(opened, out))?,
+            _ => self.write(object, |out, opened| super::python::write_quoting(opened, quoting, out))?,
         }
         Ok(())
     }
@@ -180,8 +209,7 @@ impl Output {
 
     /// Notes a statement that was left out for this reason.
     pub(super) fn note_gap(&mut self, origin: Origin, cause: Error) {
-        let cause = Diagnostic::from(cause).message;
-        let gap = Diagnostic::at(origin, format!("this part of the template is left out: {cause}")).cannot_know();
+        let gap = Omission { origin, reason: Diagnostic::from(cause).message.into() };
         if !self.gaps.contains(&gap) {
             self.gaps.push(gap);
         }

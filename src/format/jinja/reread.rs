@@ -6,6 +6,7 @@ use std::ops::Range;
 
 use super::Output;
 use super::collections::Veil;
+use super::omissions::{MARK, StandIns};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::format::json;
 use crate::format::yaml::events::Scalar;
@@ -16,15 +17,43 @@ use crate::value::{Key, Kind, Map, Origin, Source, Text, Value};
 impl Output {
     /// A dictionary with a key that is made from a secret or an unknown is that as a whole. At the
     /// top level the entry is left out instead, and added to `gaps`.
+    ///
+    /// A list or dictionary that an omitted statement could have added to is unknown.
     pub fn read_yaml(&mut self, dialect: &impl Dialect) -> Result<Value> {
+        let error = match self.read_with_stand_ins(dialect) {
+            Ok(value) => return Ok(value),
+            Err(error) => error,
+        };
+        let Some(veil) = self.omitted().cloned() else { return Err(error) };
+        // The stand-ins do not fit in, so there is no telling which values they bear on.
+        let mut rest = super::with_budget(|| self.without_stand_ins())?;
+        let value = rest.read_with_stand_ins(dialect)?;
+        self.gaps = rest.gaps;
+        Ok(match value.as_map() {
+            Some(_) => value.map_children(|child| veiled(child.clone(), &veil)),
+            None => veiled(value, &veil),
+        })
+    }
+
+    fn read_with_stand_ins(&mut self, dialect: &impl Dialect) -> Result<Value> {
         let locate = |mark: yaml::events::Mark| self.origin_at(mark.offset);
         if self.veils.is_empty() {
             return yaml::parse_mapped(self.text().as_bytes(), dialect, &locate);
         }
-        let veiling = Veiling { dialect, output: self, keys: RefCell::default() };
-        let value =
+        let veiling = Veiling { dialect, output: self, keys: RefCell::default(), stand_ins: RefCell::default() };
+        let mut value =
             yaml::parse_mapped(self.text().as_bytes(), &veiling, &locate).map_err(|error| self.discreet(error))?;
         let keys = veiling.keys.into_inner();
+        let stand_ins = veiling.stand_ins.into_inner();
+        if !stand_ins.is_empty() {
+            if stand_ins.hides_keys(&value)
+                && let Some(error) = self.omitted().and_then(|veil| veil.is_secret().err())
+                && self.gaps.is_empty()
+            {
+                self.note_gap(value.origin, error);
+            }
+            value = stand_ins.settle_document(&value);
+        }
         if keys.is_empty() {
             return Ok(value);
         }
@@ -47,6 +76,10 @@ impl Output {
             let start = starts.get(origin.line.saturating_sub(1) as usize).copied().unwrap_or(0);
             self.origin_at(self.text().len() - self.text()[start..].trim_start().len())
         };
+        // Stand-ins are no JSON.
+        if self.omitted().is_some() {
+            return self.read_yaml(&PyYaml);
+        }
         let value = json::parse(self.text(), Source::BUILT_IN, json::Flavor::Python)
             .map_err(|error| self.discreet(Diagnostic { origin: error.origin.map(locate), column: None, ..error }))?;
         // Only the YAML reader says where each scalar lies, and JSON is YAML.
@@ -94,12 +127,24 @@ struct Veiling<'a, D> {
     dialect: &'a D,
     output: &'a Output,
     keys: RefCell<Vec<(Key, Veil)>>,
+    stand_ins: RefCell<StandIns>,
+}
+
+impl<D> Veiling<'_, D> {
+    fn stand_in(&self, scalar: &Scalar, origin: Origin) -> Option<Value> {
+        let veil = (scalar.is_plain && scalar.text.contains(MARK)).then(|| self.output.veil_over(scalar.bytes.clone()));
+        let veil = veil.filter(|veil| veil.is_secret().is_err())?;
+        Some(self.stand_ins.borrow_mut().add(&scalar.text, veiled(Value::new(Kind::Null, origin), &veil)))
+    }
 }
 
 impl<D: Dialect> Dialect for Veiling<'_, D> {
     const LIBRARY: Library = D::LIBRARY;
 
     fn scalar(&self, scalar: &Scalar, origin: Origin) -> Result<Value> {
+        if let Some(stand_in) = self.stand_in(scalar, origin) {
+            return Ok(stand_in);
+        }
         Ok(match self.output.veil_over(scalar.bytes.clone()) {
             veil @ (Veil::None | Veil::Secret) => veiled(self.dialect.scalar(scalar, origin)?, &veil),
             veil => veiled(Value::new(Kind::Null, origin), &veil),
@@ -108,6 +153,9 @@ impl<D: Dialect> Dialect for Veiling<'_, D> {
 
     /// The keys inside a secret that is printed as a whole stay visible, like those of any secret data.
     fn key(&self, scalar: &Scalar, origin: Origin) -> Result<Option<Value>> {
+        if let Some(stand_in) = self.stand_in(scalar, origin) {
+            return Ok(Some(stand_in));
+        }
         let Range { start, end } = scalar.bytes;
         let mut thickest = Veil::None;
         let inside =

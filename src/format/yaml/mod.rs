@@ -161,9 +161,8 @@ impl<D: Dialect> Builder<'_, D> {
         self.values += values;
         self.aliased += values;
         if self.aliased > MAX_ALIASED_VALUES {
-            return Err(
-                self.error(mark, format!("aliases expand to more than the limit of {MAX_ALIASED_VALUES} values"))
-            );
+            let message = format!("aliases expand to more than the limit of {MAX_ALIASED_VALUES} values");
+            return Err(self.error(mark, message).cannot_know());
         }
         Ok(value)
     }
@@ -171,7 +170,9 @@ impl<D: Dialect> Builder<'_, D> {
     fn descend(&mut self, depth: usize, mark: Mark) -> Result<()> {
         self.deepest = self.deepest.max(depth);
         if depth > MAX_DEPTH {
-            return Err(self.error(mark, format!("lists and dictionaries nest deeper than the limit of {MAX_DEPTH}")));
+            return Err(self
+                .error(mark, format!("lists and dictionaries nest deeper than the limit of {MAX_DEPTH}"))
+                .cannot_know());
         }
         Ok(())
     }

@@ -49,8 +49,21 @@ pub struct Login {
     pub user: String,
     pub password: String,
     pub database: String,
-    /// The file of the authority to trust; with it, the connection is TLS (MySQL only).
-    pub authority: Option<PathBuf>,
+    /// Only MySQL has this option. PostgreSQL's comes from the environment.
+    pub encryption: Encryption,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub enum Encryption {
+    Off,
+    /// Wherever the server offers it.
+    Preferred,
+    Required {
+        /// The file of the authority that must have signed the server's certificate.
+        authority: Option<PathBuf>,
+        /// The files of the client's certificate and of its key.
+        identity: Option<(PathBuf, PathBuf)>,
+    },
 }
 
 #[derive(Default)]

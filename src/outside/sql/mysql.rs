@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use mysql::consts::ColumnType;
 use mysql::prelude::Queryable;
-use mysql::{AccessMode, Column, Conn, OptsBuilder, Row, SslOpts, TxOpts, Value};
+use mysql::{AccessMode, ClientIdentity, Column, Conn, DriverError, OptsBuilder, Row, SslOpts, TxOpts, Value};
 
-use super::{Cell, Connection, Login, NOT_A_READER, Query, Rows, Trouble};
+use super::{Cell, Connection, Encryption, Login, NOT_A_READER, Query, Rows, Trouble};
 use crate::value::Kind;
 
 pub(super) fn connect(login: &Login, timeout: Duration) -> Result<Box<dyn Connection>, String> {
@@ -16,11 +16,31 @@ pub(super) fn connect(login: &Login, timeout: Duration) -> Result<Box<dyn Connec
         .user(Some(&login.user))
         .pass(Some(&login.password))
         .db_name(Some(&login.database))
-        .ssl_opts(login.authority.clone().map(|file| SslOpts::default().with_root_cert_path(Some(file))))
         .tcp_connect_timeout(Some(timeout))
         .prefer_socket(false)
         .init(vec!["SET SESSION TRANSACTION READ ONLY"]);
-    Ok(Box::new(Conn::new(options).map_err(|error| describe(&error))?))
+    let connection = match Conn::new(options.clone().ssl_opts(tls_options(&login.encryption))) {
+        // The server says so in its greeting, before anything is sent to it.
+        Err(mysql::Error::DriverError(DriverError::TlsNotSupported)) if login.encryption == Encryption::Preferred => {
+            Conn::new(options)
+        }
+        connection => connection,
+    };
+    Ok(Box::new(connection.map_err(|error| describe(&error))?))
+}
+
+/// Like MySQL's own client, it verifies the server only where it is given an authority.
+fn tls_options(encryption: &Encryption) -> Option<SslOpts> {
+    let (authority, identity) = match encryption.clone() {
+        Encryption::Off => return None,
+        Encryption::Preferred => (None, None),
+        Encryption::Required { authority, identity } => (authority, identity),
+    };
+    let options = SslOpts::default()
+        .with_danger_accept_invalid_certs(authority.is_none())
+        .with_root_cert_path(authority)
+        .with_client_identity(identity.map(|(certificate, key)| ClientIdentity::new(certificate, key)));
+    Some(options)
 }
 
 impl Connection for Conn {

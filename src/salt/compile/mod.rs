@@ -40,7 +40,16 @@ pub struct Compiled {
 /// A gap at which Salt itself reports an error.
 pub enum Fault {
     Unrendered(Diagnostic),
-    Missing { environment: Text, name: Text, named_at: Origin },
+    /// A template imports a file that is not here.
+    MissingImport {
+        cause: Diagnostic,
+        file: Source,
+    },
+    Missing {
+        environment: Text,
+        name: Text,
+        named_at: Origin,
+    },
 }
 
 /// An error is one at which the master gives up on the minion.
@@ -124,14 +133,16 @@ struct Applied {
     stray: Option<Value>,
     /// The name of the file, if this is just its own data.
     own_of: Option<Text>,
+    /// The keys under which that data is nested.
+    own_keys: Vec<Text>,
 }
 
 impl Walk<'_> {
     /// Renders a file afresh, and merges it with its includes.
     fn apply(&mut self, name: &Text, named_at: Origin, defaults: Option<&Value>) -> Result<Applied> {
         if self.chain.len() > MAX_INCLUDE_DEPTH {
-            self.cx
-                .gap(Diagnostic::at(named_at, format!("includes nest deeper than the limit of {MAX_INCLUDE_DEPTH}")));
+            let message = format!("includes nest deeper than the limit of {MAX_INCLUDE_DEPTH}");
+            self.cx.gap(Diagnostic::at(named_at, message).cannot_know());
             return Ok(Applied::default());
         }
         let template = match self.environment.sls(name) {
@@ -140,14 +151,17 @@ impl Walk<'_> {
         };
         let source = template.file.source;
         self.compiled.files.push(source);
-        self.cx.gaps.extend(template.file.shadowed_by.map(dangling_link));
+        self.cx.gaps.extend(template.file.doubt.clone());
         let rendering = template.render(self.job, self.environment, defaults, Sls::read);
         rendering.report(self.cx);
         let sls = match &rendering.data {
             Ok(sls) => sls,
             Err(cause) => {
                 self.cx.gap(cause.clone());
-                self.compiled.faults.extend(rendering.is_whole().then(|| Fault::Unrendered(cause.clone())));
+                self.compiled.faults.push(match rendering.missing_import.filter(|_| rendering.is_whole()) {
+                    Some(file) => Fault::MissingImport { cause: cause.clone(), file },
+                    None => Fault::Unrendered(cause.clone()),
+                });
                 let why = if cause.unavailable() == Some(source) { "locked or not allowed" } else { "fails to render" };
                 self.record(name, source, || Content::Skipped(why.into()));
                 self.rendered.insert(name.clone(), Applied::default());
@@ -178,14 +192,24 @@ impl Walk<'_> {
             defaults = include.defaults.as_ref().map_or(defaults, Option::as_ref);
             for included in included_names(self.environment, &template, &include.name) {
                 parts.extend(self.include(&included, include, defaults)?);
+                // Salt merges each include into the file's data before it renders the next.
+                if includes_win && let [own, first] = parts.as_slice() {
+                    self.overwrite_in_place(own, first);
+                }
             }
         }
         self.chain.pop();
         if !includes_win {
             self.record_data(name, &own);
             parts.push(own);
+            if let [first, second, ..] = parts.as_slice() {
+                self.overwrite_in_place(&self.as_it_is_now(first), &self.as_it_is_now(second));
+            }
+            parts = parts.iter().map(|applied| self.as_it_is_now(applied)).collect();
         }
-        self.overwrite_in_place(&mut parts);
+        if let [own] = parts.as_slice() {
+            return Ok(own.clone());
+        }
         let part = self.job.master.folds.merge(parts.into_iter().map(|applied| applied.part).collect());
         Ok(Applied { part, origin, ..Applied::default() })
     }
@@ -195,10 +219,20 @@ impl Walk<'_> {
         let depth = self.keys.len();
         self.keys.extend(include.key.iter().flat_map(|key| key.split(':')).map(Text::from));
         if self.keys.len() > MAX_DEPTH {
-            return Err(Diagnostic::at(include.origin, format!("keys nest deeper than the limit of {MAX_DEPTH}")));
+            return Err(
+                Diagnostic::at(include.origin, format!("keys nest deeper than the limit of {MAX_DEPTH}")).cannot_know()
+            );
         }
         let applied = match self.rendered.get(name).cloned() {
             Some(first_result) => {
+                let master = self.job.master;
+                let is_still_changing = master.merging == Merging::Overwrite
+                    && master.is_on("pillar_includes_override_sls")
+                    && self.chain.contains(name);
+                if is_still_changing && include.key.is_some() {
+                    let message = format!("{name} includes itself under a key, where overwrite may change it later");
+                    self.cx.gap(Diagnostic::at(include.origin, message).cannot_know());
+                }
                 self.record_data(name, &first_result);
                 first_result
             }
@@ -211,22 +245,33 @@ impl Walk<'_> {
             }
             None if applied.part.data.is_empty() => None,
             None if keys.is_empty() => Some(applied),
-            _ => Some(Applied { part: applied.part.with_data(applied.under(&keys)), ..Applied::default() }),
+            _ => Some(applied.nested(keys)),
         })
     }
 
     /// Salt's `overwrite` changes its first operand, which is the very dictionary that a later
     /// include of that file applies.
-    fn overwrite_in_place(&mut self, parts: &mut [Applied]) {
+    fn overwrite_in_place(&mut self, first: &Applied, second: &Applied) {
         if self.job.master.merging == Merging::Overwrite
-            && let [Applied { own_of: Some(name), .. }, second, later @ ..] = parts
-            && let Some(Applied { part, .. }) = self.rendered.get_mut(name)
-            && let (first, second) = (part.data.whole(), second.part.data.whole())
-            && !Arc::ptr_eq(&first, &second)
+            && first.own_keys.is_empty()
+            && let Some(Applied { part, .. }) = first.own_of.as_ref().and_then(|name| self.rendered.get_mut(name))
         {
-            let entries = first.iter().map(|(key, own)| (key.clone(), second.get(key).unwrap_or(own).clone()));
-            *part = part.with_data(Arc::new(entries.collect()));
-            later.iter_mut().filter(|it| it.own_of.as_ref() == Some(name)).for_each(|it| it.part = part.clone());
+            let old = part.data.whole();
+            let new = second.part.data.whole();
+            if !Arc::ptr_eq(&old, &new) {
+                let entries = old.iter().map(|(key, own)| (key.clone(), new.get(key).unwrap_or(own).clone()));
+                *part = part.with_data(Arc::new(entries.collect()));
+            }
+        }
+    }
+
+    /// With the changes that `overwrite` has made to it since it was included.
+    fn as_it_is_now(&self, applied: &Applied) -> Applied {
+        let name = applied.own_of.as_ref().filter(|_| self.job.master.merging == Merging::Overwrite);
+        match name.and_then(|name| self.rendered.get(name)) {
+            Some(now) if applied.own_keys.is_empty() => now.clone(),
+            Some(now) => now.nested(applied.own_keys.clone()),
+            None => applied.clone(),
         }
     }
 
@@ -248,6 +293,7 @@ impl Walk<'_> {
             part: part.with_data(data),
             stray: sls.stray.clone(),
             own_of: Some(name.clone()),
+            own_keys: Vec::new(),
         }
     }
 
@@ -265,7 +311,8 @@ impl Walk<'_> {
         }
         if !is_excused {
             let message = format!("there is no SLS {name} in the environment {}", self.environment.name);
-            self.cx.gap(Diagnostic::at(named_at, message).lacking(link.unwrap_or(place)));
+            let gap = Diagnostic::at(named_at, message).lacking(link.unwrap_or(place));
+            self.cx.gap(self.environment.with_near_miss(gap, name));
             let (environment, name) = (self.environment.name.clone(), name.clone());
             self.compiled.faults.push(Fault::Missing { environment, name, named_at });
         }
@@ -308,6 +355,11 @@ impl Walk<'_> {
 }
 
 impl Applied {
+    fn nested(&self, keys: Vec<Text>) -> Self {
+        let part = self.part.with_data(self.under(&keys));
+        Self { part, own_of: self.own_of.clone(), own_keys: keys, ..Self::default() }
+    }
+
     /// Its data, nested under these keys.
     fn under(&self, keys: &[Text]) -> Arc<Map> {
         if self.stray.is_none() && self.part.data.is_empty() {

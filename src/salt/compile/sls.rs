@@ -31,6 +31,14 @@ pub struct Include {
 impl Sls {
     pub fn read(document: Value) -> Self {
         let complaint = |origin, message| Some(Box::new(Diagnostic::at(origin, message)));
+        // That it is unknown is a gap already.
+        if matches!(document.kind, Kind::Unknown(_)) {
+            return Self::default();
+        }
+        if matches!(document.kind, Kind::Encrypted(_)) {
+            let locked = Diagnostic::at(document.origin, "all of this file is encrypted, and no key opens it");
+            return Self { complaint: Some(Box::new(locked.lacking(document.origin.source))), ..Self::default() };
+        }
         let Some(data) = document.as_map() else {
             let message = format!("an SLS file must give a dictionary, not {}", document.type_name());
             return Self { complaint: complaint(document.origin, message), stray: Some(document), ..Self::default() };

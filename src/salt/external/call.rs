@@ -6,13 +6,13 @@ use std::time::{Duration, Instant};
 
 use super::veils::Veils;
 use super::{Arguments, Entry};
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, DiagnosticKind};
 use crate::fleet::{Cx, SourceState};
 use crate::outside::{Answer, Failure, Output, Program, Request, Response};
 use crate::project::Memo;
+use crate::salt::doubt::{Doubt, unknown_parts};
 use crate::salt::master::Master;
 use crate::salt::merge::Part;
-use crate::salt::minions::with_grain_help;
 use crate::salt::target::{Target, Verdict};
 use crate::salt::{Job, python};
 use crate::value::trace::{Content, Layer, Note};
@@ -29,6 +29,11 @@ pub enum Trouble {
 
 pub fn fail<T>(cause: impl Into<String>) -> Result<T> {
     Err(Diagnostic::new(cause).into())
+}
+
+/// Like `fail`, where the master may well get an answer.
+pub fn cannot_know<T>(cause: impl Into<String>) -> Result<T> {
+    Err(Diagnostic::new(cause).cannot_know().into())
 }
 
 pub struct Call<'a> {
@@ -69,7 +74,7 @@ impl<'a> Call<'a> {
 
     pub fn run(mut self) -> Reply {
         let started = Instant::now();
-        match (self.entry.ask)(&mut self) {
+        match wholly_known(&self.entry.arguments).and_then(|_| (self.entry.ask)(&mut self)) {
             Ok(part) => self.reply.part = part,
             Err(trouble) => {
                 let why = if matches!(trouble, Trouble::Outside(Failure::NotAllowed { .. })) {
@@ -92,10 +97,9 @@ impl<'a> Call<'a> {
         let (name, origin) = (self.name(), self.entry.arguments.origin);
         let mut gap = Diagnostic::from(trouble.clone()).or_at(origin);
         gap.message = format!("{name}: {}", self.censored(&gap.message));
-        gap = with_grain_help(gap);
         let state = match trouble {
             Trouble::Outside(refusal @ Failure::NotAllowed { .. }) => {
-                gap = gap.lacking(name);
+                gap.kind = DiagnosticKind::NotAllowed(name);
                 SourceState::of_failure(&refusal, origin)
             }
             _ => SourceState::Failed(gap.clone()),
@@ -134,13 +138,22 @@ impl<'a> Call<'a> {
         Arguments::bind(&self.entry.arguments, parameters)
     }
 
+    /// An option of the master; an error if any part of it is unknown.
+    pub fn option(&self, name: &str) -> Result<Option<&'a Value>> {
+        self.master.option(name).map(wholly_known).transpose()
+    }
+
     /// `None` if the minion lacks it; an error if nobody knows.
     pub fn grain(&self, path: &str) -> Result<Option<Value>> {
         let mut steps = path.split(':');
-        let Some(grain) = steps.next().and_then(|name| self.job.minion.grain(name)) else { return Ok(None) };
+        let name = steps.next().unwrap_or_default();
+        let Some(grain) = self.job.minion.grain(name) else { return Ok(None) };
+        if matches!(grain.kind, Kind::Unknown(_)) {
+            return Err(Doubt::Grain(name.into()).gap(&format!("it needs the grain {path}")).into());
+        }
         let holder = Map::from_iter([("grain".into(), grain)]);
         let found = crate::salt::path::traverse(&holder, ["grain"].into_iter().chain(steps));
-        found.map(|found| known(found, &format!("the grain {path}")).cloned()).transpose()
+        Ok(found.cloned())
     }
 
     /// As Python prints it. It may hold a secret, so a message that shows it must be `censored`.
@@ -151,7 +164,7 @@ impl<'a> Call<'a> {
     /// The id is one step of a path, so it cannot lead to another minion's data.
     pub fn with_id_in_path(&self, path: &str, placeholder: &str) -> Result<String> {
         if path.contains(placeholder) && (self.id().contains('/') || matches!(self.id(), "" | "." | "..")) {
-            return fail(format!("the id {} is not put into a path, since it would lead elsewhere", self.id()));
+            return cannot_know(format!("the id {} is not put into a path, since it would lead elsewhere", self.id()));
         }
         Ok(path.replace(placeholder, self.id()))
     }
@@ -160,7 +173,9 @@ impl<'a> Call<'a> {
         match Target::of_matcher("compound", pattern, ":", &self.master.nodegroups).map(|target| self.job.test(&target))
         {
             Some(Verdict::Yes) => Ok(true),
-            Some(Verdict::Undecided(why)) => fail(format!("whether {pattern} targets the minion is not known: {why}")),
+            Some(Verdict::Undecided(why)) => {
+                Err(why.gap(&format!("whether {pattern} targets the minion is not known")).into())
+            }
             _ => Ok(false),
         }
     }
@@ -210,10 +225,17 @@ pub fn dictionary(value: &Value) -> Result<Arc<Map>> {
     }
 }
 
+fn wholly_known(setting: &Value) -> Result<&Value> {
+    match unknown_parts(setting).first() {
+        Some(unknown) => Err(unknown.gap("it needs a setting that is not known", &[]).into()),
+        None => Ok(setting),
+    }
+}
+
 fn known<'v>(value: &'v Value, name: &str) -> Result<&'v Value> {
     match &value.kind {
-        Kind::Unknown(why) => fail(format!("it needs {name}, which is not known: {why}")),
-        Kind::Encrypted(_) => fail(format!("it needs {name}, which is encrypted")),
+        Kind::Unknown(why) => cannot_know(format!("it needs {name}, which is not known: {why}")),
+        Kind::Encrypted(_) => cannot_know(format!("it needs {name}, which is encrypted")),
         _ => Ok(value),
     }
 }
@@ -222,7 +244,7 @@ fn known<'v>(value: &'v Value, name: &str) -> Result<&'v Value> {
 impl From<Diagnostic> for Trouble {
     fn from(fault: Diagnostic) -> Self {
         Self::Fault(match fault.origin {
-            Some(origin) if !origin.source.is_file() => Diagnostic::new(fault.to_string()),
+            Some(origin) if !origin.source.is_file() => Diagnostic::new(fault.to_string()).with_kind(fault.kind),
             _ => fault,
         })
     }
@@ -231,7 +253,8 @@ impl From<Diagnostic> for Trouble {
 impl From<Trouble> for Diagnostic {
     fn from(trouble: Trouble) -> Self {
         match trouble {
-            Trouble::Outside(failure) => Self::new(failure.to_string()),
+            // What cannot be reached from here may be in reach of the master.
+            Trouble::Outside(failure) => Self::new(failure.to_string()).cannot_know(),
             Trouble::Fault(fault) => fault,
         }
     }

@@ -1,6 +1,6 @@
 //! `cmd_yaml` and `cmd_json`: what a command prints.
 
-use super::{Call, Result, fail};
+use super::{Call, Result, cannot_know, fail};
 use crate::diagnostic::Diagnostic;
 use crate::format::json::{self, Flavor};
 use crate::outside::Program;
@@ -50,7 +50,7 @@ pub fn ask_json(call: &mut Call) -> Result<Part> {
 fn command(call: &Call) -> Result<(String, String)> {
     let written = call.arguments(&["command"])?.required_text("command")?;
     if written.contains("%s") && !is_inert(call.id()) {
-        return fail(format!("the id {} is not put into a command, since it holds shell syntax", call.id()));
+        return cannot_know(format!("the id {} is not put into a command, since it holds shell syntax", call.id()));
     }
     let mut words = written.split_whitespace().skip_while(|word| word.contains('='));
     let executable = words.next().unwrap_or_default();

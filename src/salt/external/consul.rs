@@ -4,7 +4,8 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
 use super::profile::Profile;
-use super::{Call, Result, fail, http, nested};
+use super::{Call, Result, cannot_know, certificates, fail, http, nested};
+use crate::diagnostic::Diagnostic;
 use crate::outside::{Request, Response};
 use crate::salt::merge::{Lists, Merging, Part};
 use crate::salt::{python, yaml};
@@ -34,22 +35,48 @@ pub fn ask(call: &mut Call) -> Result<Part> {
     }
     let prefix = if root.is_empty() { String::new() } else { format!("{root}/") };
     let profile = Profile::of(call, "consul", settings.profile.as_deref())?;
-    let scheme = profile.get("scheme").map_or("http".into(), python::text);
-    let url = format!("{scheme}://{}/v1/kv/{}", profile.address(8500), http::escape_path(&prefix));
-    let identity = profile.get("cert").and_then(Value::as_list).and_then(|files| files.first().zip(files.get(1)));
-    let mut request = Request::get(url).query("recurse", "1").tls(http::tls(call, profile.get("verify"), identity)?);
-    if let Some(token) = profile.get("token") {
-        request = request.credential("X-Consul-Token", python::text(token));
+    let response = call.fetch(&request(call, &profile, &prefix)?.query("recurse", "1"))?;
+    if is_filtered(call, &profile, &prefix, &response)? {
+        let cause = format!("Consul's ACLs hide keys below /{prefix} from this token");
+        call.fail_in_part(Diagnostic::new(cause).cannot_know().into());
+        if response.status == 404 {
+            return Ok(Part::default());
+        }
     }
-    if let Some(datacenter) = profile.get("dc") {
-        request = request.query("dc", datacenter.as_str().map_or_else(|| fail("consul.dc must be one name"), Ok)?);
-    }
-    let response = call.fetch(&request)?;
     let source = Source::named(format!("consul {root}").trim_end());
     call.read_once(&response, source, || {
         let steps = settings.pillar_root.split('/').filter(|_| !settings.pillar_root.is_empty());
         Ok(nested(steps.map(Key::from), Value::map(settings.tree(&response, &prefix, source)?, source.whole())))
     })
+}
+
+fn request(call: &Call, profile: &Profile, key: &str) -> Result<Request> {
+    let scheme = profile.get("scheme").map_or("http".into(), python::text);
+    let url = format!("{scheme}://{}/v1/kv/{}", profile.address(8500), http::escape_path(key));
+    let mut request =
+        Request::get(url).tls(certificates::of_requests(call, profile.get("verify"), profile.get("cert"))?);
+    if let Some(token) = profile.get("token") {
+        request = request.credential("X-Consul-Token", python::text(token));
+    }
+    if let Some(datacenter) = profile.get("dc") {
+        let Some(name) = datacenter.as_str() else { return cannot_know("whowins takes only one name as consul.dc") };
+        request = request.query("dc", name);
+    }
+    Ok(request)
+}
+
+/// Whether Consul has left out keys that the token may not read.
+fn is_filtered(call: &mut Call, profile: &Profile, prefix: &str, listing: &Response) -> Result<bool> {
+    if listing.header("X-Consul-Results-Filtered-By-ACLs") == Some("true") {
+        return Ok(true);
+    }
+    // Consul sends that header only since version 1.11, and never to a client without a token. But
+    // it does refuse to look for a single key, which tells a forbidden path from an empty one.
+    if listing.status != 404 || listing.header("X-Consul-Index").is_none() {
+        return Ok(false);
+    }
+    let any_key = request(call, profile, &format!("{prefix}-"))?;
+    Ok(call.fetch(&any_key)?.status == 403)
 }
 
 impl Settings {

@@ -3,11 +3,13 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::{Call, Result, entries_of, fail, nested, nodegroups};
+use super::{Arguments, Call, Result, entries_of, fail, nested, nodegroups};
 use crate::diagnostic::Diagnostic;
 use crate::format::glob::Glob;
 use crate::project::Kind;
+use crate::salt::master::Master;
 use crate::salt::merge::{Lists, Merging, Part};
+use crate::salt::minions::Minions;
 use crate::salt::python;
 use crate::value::{Key, Map, Value};
 
@@ -43,7 +45,7 @@ pub fn ask(call: &mut Call) -> Result<Part> {
         Some((_, Some(globs))) => globs.iter().map(|glob| Glob::new(&python::text(glob))).collect(),
         Some(_) => return fail("keep_newline must be true, false or a list of globs"),
     };
-    let roots = roots(call, arguments.required_text("root_dir")?)?;
+    let roots = roots(call.master, arguments.required_text("root_dir")?)?;
     let mut walk = Walk {
         call,
         follows_links: arguments.given("follow_dir_links").is_some(),
@@ -56,9 +58,23 @@ pub fn ask(call: &mut Call) -> Result<Part> {
     Ok(Part::new(Arc::new(walk.data)))
 }
 
+/// The directories under `hosts` that are for none of these minions.
+pub fn other_hosts(master: &Master, arguments: &Value, minions: &Minions) -> Vec<PathBuf> {
+    let root_dir = Arguments::bind(arguments, &PARAMETERS).and_then(|arguments| arguments.required_text("root_dir"));
+    let mut others = Vec::new();
+    for root in root_dir.and_then(|root_dir| roots(master, root_dir)).unwrap_or_default() {
+        let hosts = root.join("hosts");
+        for entry in master.files.list(&hosts).iter().flat_map(|listing| listing.entries()) {
+            if entry.kind == Kind::Directory && minions.nodes.id(&entry.name).is_none() {
+                others.push(hosts.join(entry.name.as_str()));
+            }
+        }
+    }
+    others
+}
+
 /// Salt takes a relative `root_dir` to be in each root of the pillarenv.
-fn roots(call: &Call, root_dir: &str) -> Result<Vec<PathBuf>> {
-    let master = call.master;
+fn roots(master: &Master, root_dir: &str) -> Result<Vec<PathBuf>> {
     if root_dir.starts_with('/') {
         return Ok(vec![master.locate(root_dir)]);
     }
@@ -103,7 +119,7 @@ impl Walk<'_, '_> {
         self.names += listing.entries().len();
         if self.names > MAX_NAMES || keys.len() > MAX_LEVELS {
             let limits = format!("the tree has more than the limit of {MAX_NAMES} names or {MAX_LEVELS} levels");
-            return Err(Diagnostic::at(files.source(directory).whole(), limits).into());
+            return Err(Diagnostic::at(files.source(directory).whole(), limits).cannot_know().into());
         }
         for entry in listing.entries() {
             let path = directory.join(entry.name.as_str());
@@ -130,7 +146,7 @@ impl Walk<'_, '_> {
         let (bytes, origin) = (files.read(path)?.bytes, files.source(path).line(1));
         if self.holds_templates {
             let why = "whowins does not render the templates of a file_tree";
-            self.call.fail_in_part(Diagnostic::at(origin, why).into());
+            self.call.fail_in_part(Diagnostic::at(origin, why).cannot_know().into());
             return Ok(Value::unknown(why, origin));
         }
         // Salt's globs see a file at the top as `./name`.

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use super::{Call, Result, Trouble, arguments, fail};
+use super::{Call, Result, Trouble, arguments, cannot_know, fail};
 use crate::outside::{Fetched, Remote, side_by_side, without_credentials};
 use crate::project::Snapshot;
 use crate::salt::compile::compile;
@@ -13,6 +13,8 @@ use crate::salt::merge::Part;
 use crate::salt::tree::{Root, Tree};
 use crate::salt::{Job, python};
 use crate::value::{Source, Text, Value};
+
+const USUAL_REFSPECS: [&str; 2] = ["+refs/heads/*:refs/remotes/origin/*", "+refs/tags/*:refs/tags/*"];
 
 /// Fetched for the first minion that asks, and shared by all.
 #[derive(Default)]
@@ -82,7 +84,7 @@ impl Checkouts {
             let others =
                 roots.iter().enumerate().filter(|(other, (_, its, _))| lends && *other != index && its == environment);
             let roots = [own].into_iter().chain(others.map(|(_, (_, _, root))| root)).cloned().collect();
-            (*source, Text::clone(environment), Tree::new([(Text::clone(environment), roots)]))
+            (*source, Text::clone(environment), Tree::new(master, [(Text::clone(environment), roots)]))
         });
         Self { trees: trees.collect(), troubles, timing }
     }
@@ -106,8 +108,15 @@ impl Repository {
             Some((branch, url)) => (branch.to_owned(), url.trim_start()),
             None => (setting("branch").unwrap_or_else(|| "master".to_owned()), name.trim()),
         };
+        let list = |name: &str| own(name).or_else(|| master.option(&format!("git_pillar_{name}")));
+        for (name, usual) in [("ref_types", ["branch", "tag"]), ("refspecs", USUAL_REFSPECS)] {
+            let has = |list: &Value, wanted| list.children().any(|item| item.as_str() == Some(wanted));
+            if list(name).is_some_and(|list| !usual.into_iter().all(|wanted| has(list, wanted))) {
+                return cannot_know(format!("whowins does not follow the setting {name}"));
+            }
+        }
         let base = setting("base").unwrap_or_else(|| "master".to_owned());
-        let asked = master.pillarenv.as_deref().unwrap_or("base");
+        let asked = master.served_environment();
         let fixed_target = setting("all_saltenvs").filter(|_| branch == "__env__");
         let target = match branch.as_str() {
             "__env__" if asked == "base" => base.clone(),
@@ -116,7 +125,9 @@ impl Repository {
         };
         let environment = match setting("env") {
             _ if fixed_target.is_some() => asked.to_owned(),
-            Some(name) if name == "__env__" => master.pillarenv.as_deref().unwrap_or(&base).to_owned(),
+            Some(name) if name == "__env__" => {
+                master.pillarenv.as_deref().or(master.saltenv()).unwrap_or(&base).to_owned()
+            }
             Some(name) => name,
             None if target == base => "base".to_owned(),
             None => target.clone(),

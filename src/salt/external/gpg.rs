@@ -4,8 +4,9 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::{Call, Result, entries_of};
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{self, Diagnostic};
 use crate::fleet::Cx;
+use crate::format::jinja::{self, Object, Output};
 use crate::outside::{Failure, Keyring, side_by_side};
 use crate::salt::master::Master;
 use crate::salt::merge::Part;
@@ -22,11 +23,7 @@ pub fn render_gpg(master: &Master, data: &Value, gaps: &mut Vec<Diagnostic>) -> 
     if messages.is_empty() {
         return data.clone();
     }
-    let directory = match master.option("gpg_keydir").and_then(Value::as_str) {
-        Some(configured) => master.locate(configured),
-        None => master.directory.join("gpgkeys"),
-    };
-    let keyring = Keyring::of(&master.files.absolute(directory));
+    let keyring = keyring(master);
     if let Ok(Some(keyring)) = &keyring {
         messages.retain(|message| !master.outside.has_decrypted(keyring, message));
         // The first one starts gpg's agent, which the others share.
@@ -36,7 +33,7 @@ pub fn render_gpg(master: &Master, data: &Value, gaps: &mut Vec<Diagnostic>) -> 
         }
     }
     data.map_scalars(&mut |scalar| {
-        let Some(text) = scalar.exposed().as_str().filter(|text| messages_in(text).next().is_some()) else {
+        let Some(text) = scalar.exposed().as_str().filter(|text| has_message(text)) else {
             return scalar.clone();
         };
         let opened = keyring.as_ref().map_err(Failure::clone).and_then(|keyring| match keyring {
@@ -46,12 +43,54 @@ pub fn render_gpg(master: &Master, data: &Value, gaps: &mut Vec<Diagnostic>) -> 
         match opened {
             Ok(Some(plain)) => return Value::text(plain.trim_end_matches('\n'), scalar.origin).into_secret(),
             Ok(None) => {}
-            Err(failure) => gaps.push(failure.at(scalar.origin)),
+            Err(failure) => gaps.push(failure.at(scalar.origin).cannot_know()),
         }
         // Only the messages are kept, since the text around them may be a secret.
         let ciphertext: Vec<_> = messages_in(text).map(|range| &text[range]).collect();
         Value::new(Kind::Encrypted(ciphertext.join("\n").into()), scalar.origin)
     })
+}
+
+/// The renderer, where it comes before the one that makes data. Each message in the text becomes a
+/// secret, or stays encrypted if no key opens it.
+pub fn decrypt_text(master: &Master, output: &Output, gaps: &mut Vec<Diagnostic>) -> diagnostic::Result<Output> {
+    let text = output.text();
+    if !has_message(text) {
+        return Ok(output.clone());
+    }
+    let keyring = keyring(master);
+    let end = text.trim_end_matches('\n').len();
+    let mut replacements = Vec::new();
+    for range in messages_in(text) {
+        let origin = output.origin_at(range.start);
+        let message = &text[range.clone()];
+        let opened = keyring.as_ref().map_err(Failure::clone).and_then(|keyring| match keyring {
+            Some(keyring) => decrypted(master, keyring, message),
+            None => Ok(None),
+        });
+        gaps.extend(opened.as_ref().err().map(|failure| failure.at(origin).cannot_know()));
+        let value = match opened {
+            Ok(Some(plain)) if range.end == end => Value::text(plain.trim_end_matches('\n'), origin).into_secret(),
+            Ok(Some(plain)) => Value::text(plain, origin).into_secret(),
+            _ => Value::new(Kind::Encrypted(message.into()), origin),
+        };
+        replacements.push((range, Object::from(&value)));
+    }
+    // Salt drops the last newlines of a text that had a message.
+    replacements.push((end..text.len(), "".into()));
+    Ok(jinja::with_budget(|| output.replaced(replacements))?)
+}
+
+pub fn has_message(text: &str) -> bool {
+    messages_in(text).next().is_some()
+}
+
+fn keyring(master: &Master) -> std::result::Result<Option<Keyring>, Failure> {
+    let directory = match master.text("gpg_keydir") {
+        Some(configured) => master.locate(configured),
+        None => master.directory.join("gpgkeys"),
+    };
+    Keyring::of(&master.files.absolute(directory))
 }
 
 /// The source: all of the pillar so far.
@@ -67,6 +106,10 @@ pub fn decrypt_listed(master: &Master, pillar: Patched, cx: &mut Cx) -> Patched 
     let Some(option) = master.option("decrypt_pillar").filter(|option| python::is_true(option)) else { return pillar };
     let mut pillar = pillar.whole();
     let text_option = |name, default| master.option(name).and_then(Value::as_str).unwrap_or(default);
+    let is_permitted = |name: &str| match master.option("decrypt_pillar_renderers") {
+        Some(names) => names.children().any(|listed| listed.as_str() == Some(name)),
+        None => name == "gpg",
+    };
     let mut gaps = Vec::new();
     for item in super::arguments::one_or_many(option) {
         let named = item.as_map().into_iter().flat_map(|named| named.iter());
@@ -75,11 +118,16 @@ pub fn decrypt_listed(master: &Master, pillar: Patched, cx: &mut Cx) -> Patched 
             let steps: Vec<_> = path.split(text_option("decrypt_pillar_delimiter", ":")).collect();
             let Some(value) = reach(&mut pillar, &steps) else { continue };
             match renderer.unwrap_or_else(|| text_option("decrypt_pillar_default", "gpg")) {
+                name if !is_permitted(name) => {
+                    let message = format!("decrypt_pillar: {path} needs {name}, which decrypt_pillar_renderers lacks");
+                    gaps.push(Diagnostic::at(item.origin, message));
+                }
                 "gpg" => *value = render_gpg(master, value, &mut gaps),
-                other => gaps.push(Diagnostic::at(
-                    item.origin,
-                    format!("decrypt_pillar: {path} needs the renderer {other}, and whowins has only gpg"),
-                )),
+                name => {
+                    let message = format!("decrypt_pillar: {path} needs the renderer {name}, and whowins has only gpg");
+                    *value = Value::unknown(message.as_str(), value.origin);
+                    gaps.push(Diagnostic::at(item.origin, message).cannot_know());
+                }
             }
         }
     }

@@ -3,9 +3,9 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
-use super::{Call, Result, fail, nested};
+use super::{Call, Result, certificates, fail, nested};
 use crate::format::json::{self, Flavor};
-use crate::outside::{Request, Response, Tls, escape_segment};
+use crate::outside::{Request, Response, escape_segment};
 use crate::salt::merge::Part;
 use crate::salt::{python, yaml};
 use crate::value::{Key, Source, Value};
@@ -31,7 +31,11 @@ fn ask(
     if arguments.given("with_grains").is_some() {
         url = with_grains(call, &url)?;
     }
+    let is_secure = url.get(.."https:".len()).is_some_and(|scheme| scheme.eq_ignore_ascii_case("https:"));
     let mut request = Request::get(url);
+    if is_secure {
+        request = request.tls(certificates::of_salt(call)?);
+    }
     for (name, value) in arguments.given("header_dict").and_then(Value::as_map).into_iter().flat_map(|map| map.iter()) {
         request = request.credential(&name.text(), python::text(value));
     }
@@ -68,25 +72,13 @@ pub fn logging_in(request: Request, user: Option<&Value>, password: Option<&Valu
     request.credential("Authorization", format!("Basic {pair}"))
 }
 
-/// From options that name PEM files. One that is a flag (`verify: false`) changes nothing.
-pub fn tls(call: &Call, authority: Option<&Value>, identity: Option<(&Value, &Value)>) -> Result<Tls> {
-    let read = |file: &Value| -> Result<_> {
-        let file = python::text(file);
-        let is_inline = file.starts_with("-----BEGIN");
-        Ok(if is_inline {
-            file.as_bytes().into()
-        } else {
-            call.master.files.working_tree().read(call.master.locate(&file))?.bytes
-        })
-    };
-    Ok(Tls {
-        authority: authority.filter(|file| file.as_str().is_some()).map(read).transpose()?,
-        identity: identity.map(|(chain, key)| -> Result<_> { Ok((read(chain)?, read(key)?)) }).transpose()?,
-    })
-}
-
 pub fn successful(response: &Response) -> Result<&Response> {
     response.complaint().map_or(Ok(response), fail)
+}
+
+/// The JSON that came with an error status, if any did.
+pub fn error_of(response: &Response) -> Option<Value> {
+    json::parse(&String::from_utf8_lossy(&response.body), Source::BUILT_IN, Flavor::Python).ok()
 }
 
 pub fn json_of(response: &Response, source: Source) -> Result<Value> {

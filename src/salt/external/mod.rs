@@ -5,6 +5,7 @@
 
 mod arguments;
 mod call;
+mod certificates;
 mod command;
 mod consul;
 mod etcd;
@@ -22,18 +23,19 @@ mod vault;
 mod vault_paths;
 mod veils;
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use arguments::Arguments;
-use call::{Call, Reply, Result, Trouble, fail};
-pub use gpg::render_gpg;
+use call::{Call, Reply, Result, Trouble, cannot_know, fail};
+pub use gpg::{decrypt_text, has_message, render_gpg};
 pub use python::render_python;
 use record::Record;
 
 use super::Job;
 use super::master::Master;
 use super::merge::Part;
-use super::minions::Minion;
+use super::minions::{Minion, Minions};
 use crate::diagnostic::Diagnostic;
 use crate::fleet::{Cx, SourceState, SourceStatus};
 use crate::outside::side_by_side;
@@ -147,6 +149,20 @@ impl Externals {
     /// `decrypt_pillar`, which comes after all merging.
     pub fn decrypt(&self, master: &Master, pillar: Patched, cx: &mut Cx) -> Patched {
         gpg::decrypt_listed(master, pillar, cx)
+    }
+
+    /// What the sources keep for single minions: each file of a stack that is picked by an id, and each
+    /// directory of a `file_tree` whose minion is not among these.
+    pub fn per_minion_files(&self, master: &Master, minions: &Minions) -> Vec<PathBuf> {
+        let mut paths = Vec::new();
+        for entry in &self.entries {
+            match entry.name.as_str() {
+                "stack" => paths.extend(stack::per_minion_files(master, &entry.arguments)),
+                "file_tree" => paths.extend(file_tree::other_hosts(master, &entry.arguments, minions)),
+                _ => {}
+            }
+        }
+        paths
     }
 
     /// `ext:1:vault`, in order.

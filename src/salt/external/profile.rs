@@ -1,6 +1,6 @@
 //! The options that say where Consul or etcd is: `consul.host` and the like, under a name or at the top.
 
-use super::{Call, Result, fail};
+use super::{Call, Result, cannot_know};
 use crate::salt::python;
 use crate::value::{Map, Value};
 
@@ -12,16 +12,25 @@ pub struct Profile<'a> {
 impl<'a> Profile<'a> {
     /// Salt goes to its default address if the profile is missing, which would ask the wrong machine here.
     pub fn of(call: &Call<'a>, server: &'static str, name: Option<&str>) -> Result<Self> {
-        let Some(name) = name else { return Ok(Self { options: &call.master.options, server }) };
-        match call.master.option(name).and_then(Value::as_map) {
+        let Some(name) = name else {
+            for name in call.master.options.keys().filter(|name| name.text().starts_with(&format!("{server}."))) {
+                call.option(&name.text())?;
+            }
+            return Ok(Self { options: &call.master.options, server });
+        };
+        match call.option(name)?.and_then(Value::as_map) {
             Some(options) => Ok(Self { options, server }),
-            None => fail(format!("the master's configuration has no profile {name}")),
+            None => cannot_know(format!("the master's configuration has no profile {name}")),
         }
     }
 
     /// `None` if it is missing, empty or false.
     pub fn get(&self, name: &str) -> Option<&'a Value> {
         self.options.get(format!("{}.{name}", self.server).as_str()).filter(|value| python::is_true(value))
+    }
+
+    pub fn is_turned_off(&self, name: &str) -> bool {
+        self.options.get(format!("{}.{name}", self.server).as_str()).is_some_and(|value| !python::is_true(value))
     }
 
     /// `host:port`

@@ -2,13 +2,16 @@
 
 use std::sync::{Arc, PoisonError, RwLock};
 
-use super::{Arguments, Call, Result, Trouble, entries_of, fail, http, nested, vault_paths};
-use crate::outside::{Request, Tls};
+use super::{Arguments, Call, Result, Trouble, cannot_know, certificates, entries_of, fail, http, nested, vault_paths};
+use crate::outside::{Request, Response, Tls};
+use crate::salt::master::Version;
 use crate::salt::merge::{Lists, Merging, Part};
 use crate::salt::python;
 use crate::value::{Key, Map, Source, Value};
 
 const PARAMETERS: [&str; 6] = ["path", "nesting_key", "merge_strategy", "merge_lists", "extra_minion_data", "conf"];
+/// Salt 3007 has a source of its own, where 3008 has the extension's.
+const PARAMETERS_3007: [&str; 5] = ["conf", "nesting_key", "merge_strategy", "merge_lists", "extra_minion_data"];
 
 /// The mounts that the server has named, so that it is not asked again for each minion's path.
 #[derive(Default)]
@@ -28,8 +31,9 @@ struct Server {
 }
 
 pub fn ask(call: &mut Call) -> Result<Part> {
-    let arguments = call.arguments(&PARAMETERS)?;
-    let pattern = pattern(&arguments)?;
+    let version = call.master.version;
+    let arguments = call.arguments(if version == Version::V3007 { &PARAMETERS_3007 } else { &PARAMETERS })?;
+    let pattern = pattern(&arguments, version)?;
     let nesting_key = arguments.given("nesting_key").and_then(Key::from_value);
     let merging = merging(call, &arguments);
     let server = Server::log_in(call)?;
@@ -56,8 +60,8 @@ pub fn ask(call: &mut Call) -> Result<Part> {
     Ok(Part::new(data))
 }
 
-fn pattern(arguments: &Arguments) -> Result<String> {
-    let is_conf = arguments.given("conf").is_some();
+fn pattern(arguments: &Arguments, version: Version) -> Result<String> {
+    let is_conf = version == Version::V3007 || arguments.given("conf").is_some();
     let written = arguments.required_text(if is_conf { "conf" } else { "path" })?;
     let words: Vec<_> = written.split_whitespace().collect();
     match (words.iter().find_map(|word| word.strip_prefix("path=")), words.as_slice()) {
@@ -69,25 +73,29 @@ fn pattern(arguments: &Arguments) -> Result<String> {
 
 fn merging(call: &Call, arguments: &Arguments) -> Merging {
     let strategy = arguments.given("merge_strategy").or_else(|| call.master.option("pillar_source_merging_strategy"));
-    let lists = arguments.get("merge_lists").or_else(|| call.master.option("pillar_merge_lists"));
+    let own_lists = match call.master.version {
+        // There, `merge_lists: false` counts as not given.
+        Version::V3007 => arguments.given("merge_lists"),
+        Version::V3008 => arguments.get("merge_lists"),
+    };
+    let lists = own_lists.or_else(|| call.master.option("pillar_merge_lists"));
     let lists = Lists::extend_if(lists.is_some_and(python::is_true));
     Merging::named(strategy.and_then(Value::as_str).unwrap_or("smart"), "yaml", lists)
 }
 
 impl Server {
     fn log_in(call: &mut Call) -> Result<Self> {
-        let options = call.master.option("vault");
+        let options = call.option("vault")?;
         let server = |name| options?.get(name).or_else(|| options?.get("server")?.get(name)).filter(|it| !it.is_null());
         let auth = |name| options?.get("auth")?.get(name).filter(|it| !it.is_null()).map(python::text);
         let required = |name| match auth(name) {
-            Some(text) if text.starts_with("sdb://") => fail(format!("vault:auth:{name} is in sdb, which is not read")),
             Some(text) => Ok(text.into_owned()),
             None => fail(format!("the option vault:auth:{name} is missing")),
         };
         let Some(url) = server("url").map(python::text) else { return fail("the option vault:server:url is missing") };
         let mut this = Self {
             url: url.trim_end_matches('/').to_owned(),
-            tls: http::tls(call, server("verify"), None)?,
+            tls: certificates::of_requests(call, server("verify"), None)?,
             headers: server("namespace")
                 .map(|name| ("X-Vault-Namespace", python::text(name).into()))
                 .into_iter()
@@ -104,7 +112,7 @@ impl Server {
                 let token = reply.get("auth").and_then(|auth| auth.get("client_token")?.as_str());
                 token.map_or_else(|| fail("logging in gave no token"), Ok)?.to_owned()
             }
-            other => return fail(format!("whowins logs in by token or approle, not by {other}")),
+            other => return cannot_know(format!("whowins logs in by token or approle, not by {other}")),
         };
         this.headers.push(("X-Vault-Token", token));
         Ok(this)
@@ -113,8 +121,9 @@ impl Server {
     /// A secret that is missing or deleted is empty.
     fn read(&self, call: &mut Call, path: &str, source: Source) -> Result<Map> {
         let path = path.trim_matches('/');
-        let versioned = self.mount(call, path, source)?.filter(|mount| mount.is_version_2);
-        let place = versioned.as_ref().map_or_else(
+        let mount = self.mount(call, path, source)?;
+        let versioned = mount.as_ref().filter(|mount| mount.is_version_2);
+        let place = versioned.map_or_else(
             || path.to_owned(),
             |mount| {
                 let inside = path.strip_prefix(&mount.path).unwrap_or_default();
@@ -123,8 +132,11 @@ impl Server {
             },
         );
         let response = call.fetch(&self.get(&place))?;
-        if response.status == 404 && response.body.starts_with(b"{") {
+        if is_missing_secret(&response) {
             return Ok(Map::default());
+        }
+        if let Some(complaint) = response.complaint().filter(|_| response.status == 404 && mount.is_none()) {
+            return fail(format!("the token finds no mount for {source}: {complaint}"));
         }
         let reply = http::json_of(&response, source)?;
         let data = reply.get("data").and_then(|data| if versioned.is_some() { data.get("data") } else { Some(data) });
@@ -161,4 +173,13 @@ impl Server {
         let request = request.tls(self.tls.clone());
         self.headers.iter().fold(request, |request, (name, value)| request.credential(name, value))
     }
+}
+
+/// Vault also answers 404 where there is no such mount, or the path does not suit its version. Then
+/// it gives an error or a warning, and for a secret that is missing or deleted it gives neither.
+fn is_missing_secret(response: &Response) -> bool {
+    let has_none = |reply: &Value, name| reply.get(name).is_none_or(|items| items.children().next().is_none());
+    response.status == 404
+        && http::error_of(response)
+            .is_some_and(|reply| reply.as_map().is_some() && has_none(&reply, "errors") && has_none(&reply, "warnings"))
 }

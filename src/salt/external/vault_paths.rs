@@ -1,6 +1,7 @@
 //! The paths that a pattern such as `secret/{pillar[roles]}/{minion}` stands for.
 
-use super::{Call, Result, fail};
+use super::{Call, Result, cannot_know};
+use crate::salt::master::Version;
 use crate::value::{Key, Kind, Value};
 
 /// How many paths one pattern may stand for.
@@ -18,7 +19,7 @@ pub fn expand(call: &Call, pattern: &str) -> Result<Vec<String>> {
     for field in fields {
         let (placeholder, choices) = (format!("{{{field}}}"), choices(call, field)?);
         if paths.len() * choices.len() > MAX_PATHS {
-            return fail(format!("{pattern} stands for more than {MAX_PATHS} paths"));
+            return cannot_know(format!("{pattern} stands for more than {MAX_PATHS} paths"));
         }
         paths = paths.iter().flat_map(|path| choices.iter().map(|choice| path.replace(&placeholder, choice))).collect();
     }
@@ -30,11 +31,16 @@ fn choices(call: &Call, field: &str) -> Result<Vec<String>> {
         return Ok(Vec::new());
     };
     let pillar = Value::from(call.job.pillar.clone());
-    let found = steps.split("][").try_fold(pillar, |value, step| value.step(step));
+    // A step into something unknown gives that thing.
+    let into = |value: Value, step| if matches!(value.kind, Kind::Unknown(_)) { Some(value) } else { value.step(step) };
+    let found = steps.split("][").try_fold(pillar, into);
     let items = match found.as_ref().map(|found| (&found.kind, found)) {
         None => Vec::new(),
         Some((Kind::List(items), _)) => items.to_vec(),
-        Some((Kind::Map(map), found)) => map.keys().map(|key: &Key| key.to_value(found.origin)).collect(),
+        // Salt 3007 pastes a dictionary in as Python prints it.
+        Some((Kind::Map(map), found)) if call.master.version == Version::V3008 => {
+            map.keys().map(|key: &Key| key.to_value(found.origin)).collect()
+        }
         Some((_, found)) => vec![found.clone()],
     };
     items.iter().map(|item| call.text_of(item, field)).collect()

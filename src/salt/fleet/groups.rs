@@ -152,7 +152,7 @@ impl Pillars {
                 let applies = verdict == Verdict::Yes;
                 let detail = match verdict {
                     Verdict::No if !lists_all => continue,
-                    Verdict::Undecided(why) => why,
+                    Verdict::Undecided(why) => why.reason().to_string(),
                     _ => entry.names.iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>().join(", "),
                 };
                 let name = target_name(&section.environment, entry);

@@ -1,5 +1,6 @@
 //! An opened pillar, as the `Fleet` that the rest of whowins asks.
 
+mod faults;
 mod groups;
 mod names;
 mod pillar;
@@ -10,14 +11,15 @@ mod status;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-pub use names::{ANY_ID, as_any_minion};
+pub use names::{ANY_ID, as_any_minion, roster};
 
 use super::detect::{self, Elsewhere};
+use super::doubt::unknown_parts;
 use super::external::Externals;
 use super::master::{Master, PillarRoot};
 use super::minions::{Listed, Minions};
 use super::path;
-use super::top::Entry;
+use super::top::{Entry, Top};
 use super::tree::{Root, Tree, dangling_link};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::check::Checks;
@@ -47,23 +49,27 @@ pub struct Pillars {
 
 impl Pillars {
     pub fn open(files: &Snapshot, options: &Options, outside: &Outside, cx: &mut Cx) -> Result<Self> {
-        let mut master = Master::read(files, options, outside)?;
-        let roots = master.pillar_roots(options)?;
-        let tree =
-            || Tree::new(roots.iter().map(|root| (root.environment.clone(), vec![Root::new(files, &root.directory)])));
+        let mut master = Master::read(files, options, outside, cx)?;
+        cx.gaps.extend(master.unfollowed_options());
+        let roots = master.pillar_roots(options, cx)?;
+        let tree = |master: &Master| {
+            let root = |root: &PillarRoot| Root { glob: root.glob.clone(), ..Root::new(files, &root.directory) };
+            Tree::new(master, roots.iter().map(|it| (it.environment.clone(), vec![root(it)])))
+        };
         let links = roots.iter().filter(|root| files.kind(&root.directory) == Kind::Dangling);
         cx.gaps.extend(links.map(|root| dangling_link(files.source(&root.directory))));
 
         let (mut listed, mut roster, mut samples) = (Listed::default(), None, 0);
         if !options.has("grains-dir") {
             if options.has("sample-minions") {
-                for (_, entry) in
-                    names::common_targets(&master, &tree()).iter().filter(|(_, entry)| entry.matcher == "nodegroup")
+                for (_, entry) in names::common_targets(&master, &tree(&master))
+                    .iter()
+                    .filter(|(_, entry)| entry.matcher == "nodegroup")
                 {
                     samples += usize::from(master.nodegroups.assume(&entry.text));
                 }
             }
-            let tree = tree();
+            let tree = tree(&master);
             if let Some((source, minions)) = names::roster(&master, &tree, cx) {
                 roster = Some((source, minions.len()));
                 listed = minions;
@@ -81,18 +87,57 @@ impl Pillars {
             }
         }
         let minions = Minions::new(&master, options, listed)?;
-        let (tree, externals) = (tree(), Externals::new(&master));
+        let tree = tree(&master);
+        let externals = Externals::new(&master);
         let (common_targets, unread_masters) = Default::default();
         let pillars = Self { master, roots, tree, externals, minions, roster, samples, common_targets, unread_masters };
+        pillars.report_missing_tops(options, cx);
         pillars.warn_of_doubts(cx);
         Ok(pillars)
     }
 
-    fn warn_of_doubts(&self, cx: &mut Cx) {
-        if !self.has_top_file() && self.externals.names().is_empty() {
-            let help = "name the pillar's directory with --pillar-root, or a server's path with --map";
-            cx.warn(Diagnostic::new("no pillar root has a top file, so every pillar is empty").with_help(help));
+    /// Says why a pillar is empty, where that is for want of a root or a top file.
+    fn report_missing_tops(&self, options: &Options, cx: &mut Cx) {
+        let master = &self.master;
+        for environment in self.tree.environments().filter(|environment| environment.top_file(master).is_err()) {
+            if let Some(file) = environment.near_miss(master.top_name()) {
+                let message = format!("Salt looks for {}, and never reads this file", master.top_name());
+                cx.warn(Diagnostic::at(file.whole(), message).with_help("rename it"));
+            }
         }
+        let has_sources = !self.externals.names().is_empty();
+        if !self.has_top_file() && !has_sources {
+            let help = "name the pillar's directory with --pillar-root, or a server's path with --map";
+            let empty = Diagnostic::new("no pillar root has a top file, so every pillar is empty").with_help(help);
+            // The master has a root by default, and it was not found here.
+            if self.roots.is_empty() && master.option("pillar_roots").is_none() {
+                cx.gap(empty.cannot_know());
+            } else {
+                cx.warn(empty);
+            }
+            return;
+        }
+        let Some(name) = master.pillarenv.as_ref().filter(|_| !has_sources) else { return };
+        let has_root = self.roots.iter().any(|root| root.environment == *name);
+        let are_roots_configured = master.option("pillar_roots").is_some() && !options.has("pillar-root");
+        let help = format!("name its directory with --pillar-root {name}=DIR");
+        if !has_root {
+            let rootless = Diagnostic::new(format!("the environment {name} has no pillar root")).with_help(help);
+            if are_roots_configured { cx.warn(rootless) } else { cx.gap(rootless.cannot_know()) }
+        } else if !are_roots_configured && !self.has_section_for(name) {
+            let message = format!("the top file has no section for {name}, which may have another root on the master");
+            cx.gap(Diagnostic::new(message).with_help(help).cannot_know());
+        }
+    }
+
+    /// Errs towards yes where the top file cannot be read without a minion.
+    fn has_section_for(&self, environment: &str) -> bool {
+        let top = as_any_minion(&self.master, |job| Top::read(job, &self.tree, Some(environment), &mut Cx::default()));
+        top.map_or(true, |top| !top.sections.is_empty() || top.has_gaps || !top.faults.is_empty())
+    }
+
+    fn warn_of_doubts(&self, cx: &mut Cx) {
+        self.minions.warn_of_unread_files(cx);
         if self.samples > 0 {
             let made_up = counted(self.samples, "made-up minion");
             let warning = Diagnostic::new(format!("the fleet has {made_up}, named after the top file's targets"));
@@ -168,13 +213,18 @@ impl Fleet for Pillars {
     }
 
     fn data(&self, node: NodeId, cx: &mut Cx) -> Result<Patched> {
+        cx.gaps.extend(self.gap_in_master_options());
         Ok(self.pillar(node, cx)?.part.data)
     }
 
     fn lookup(&self, node: NodeId, key: &str, cx: &mut Cx) -> Result<Lookup> {
-        let data = self.data(node, cx)?.whole_for(key);
+        let data = self.pillar(node, cx)?.part.data.whole_for(key);
         let path = path::meaning(key, &data);
-        Ok(Lookup { value: path.find(&data), path })
+        let value = path.find(&data);
+        if path.root() == pillar::MASTER_KEY && value.as_ref().is_none_or(|value| !unknown_parts(value).is_empty()) {
+            cx.gaps.extend(self.gap_in_master_options());
+        }
+        Ok(Lookup { value, path })
     }
 
     fn places(&self, node: NodeId, _key: &KeyPath, cx: &mut Cx) -> Result<Vec<Place>> {
@@ -192,6 +242,10 @@ impl Fleet for Pillars {
 
     fn reach(&self, changed: &[PathBuf]) -> Reach {
         self.reached_by(changed).map_or(Reach::All, Reach::Nodes)
+    }
+
+    fn fault_in(&self, path: &Path) -> Option<Diagnostic> {
+        self.fault_of_top(path).or_else(|| self.fault_of_sls(path))
     }
 
     fn holds_only_values(&self, path: &Path) -> bool {

@@ -13,8 +13,8 @@ use crate::salt::top::{Entry, Top};
 use crate::salt::tree::{File, Tree};
 use crate::value::{Map, Source, Text, Value};
 
-/// Stands for any minion where a template asks for the id.
-pub const ANY_ID: &str = "whowins-any-minion";
+/// Stands for any minion where a template asks for the id. It has nothing that `replace` or `split` would act on.
+pub const ANY_ID: &str = "whowinsanyminion";
 
 /// Does something as a minion of which nothing is known.
 pub fn as_any_minion<T>(master: &Master, work: impl FnOnce(Job) -> T) -> T {
@@ -39,8 +39,8 @@ pub fn roster(master: &Master, tree: &Tree, cx: &mut Cx) -> Option<(Source, List
     let mut places = configured.into_iter().chain([master.directory.join("roster"), PathBuf::from("roster")]);
     let path = places.find(|path| files.is_file(path))?;
     let source = files.source(&path);
-    let file = File { files: files.clone(), path, name: "roster".to_owned(), source, shadowed_by: None };
-    let (template, base) = (Template::new(file, Text::new()), tree.environment("base")?);
+    let file = File { files: files.clone(), path, name: "roster".to_owned(), source, doubt: None };
+    let (template, base) = (Template::roster(file), tree.environment("base")?);
     let rendering = as_any_minion(master, |job| template.render(job, base, None, |document| document));
     let entries = rendering.data.as_ref().map_err(|cause| cx.warn(cause.clone())).ok()?.as_map()?;
     let minions = entries.iter().map(|(id, entry)| {

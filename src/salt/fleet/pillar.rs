@@ -5,13 +5,18 @@ use std::sync::Arc;
 use super::Pillars;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::{Cx, NodeId};
-use crate::salt::Job;
 use crate::salt::compile::{Compiled, Fault, Standing, compile};
+use crate::salt::master::Version;
 use crate::salt::merge::Part;
 use crate::salt::minions::Minion;
 use crate::salt::top::Top;
+use crate::salt::{Job, python};
 use crate::value::trace::{Content, Layer, Note, Trace};
-use crate::value::{Map, Text, Value};
+use crate::value::{Map, Text, Value, merge};
+
+/// Where `pillar_opts` puts the master's options.
+pub const MASTER_KEY: &str = "master";
+const PILLAR_OPTS: &str = "pillar_opts";
 
 pub struct Pillar {
     pub part: Part,
@@ -29,14 +34,22 @@ impl Pillars {
     pub fn pillar(&self, node: NodeId, cx: &mut Cx) -> Result<Pillar> {
         let (master, minion) = (&self.master, self.minions.get(node)?);
         let sources_first = master.is_on("ext_pillar_first");
-        let mut seen = master.pillar.clone();
-        if let Some((trace, option)) = cx.trace().zip(master.option("pillar")) {
-            let content = Content::Data(seen.data.whole());
+        // Salt 3007 shows the option `pillar` to templates, and then leaves it out.
+        let keeps_option = master.version == Version::V3008;
+        let merges_option = master.is_on("ssh_merge_pillar") && (keeps_option || !sources_first);
+        if let Some((trace, option)) = cx.trace().zip(master.option("pillar")).filter(|_| keeps_option || merges_option)
+        {
+            let content = Content::Data(master.pillar.data.whole());
             trace.add_stronger(Layer::new("the master's option pillar", option.origin.source, content));
         }
-        if sources_first {
-            seen = self.externals.apply(master, &minion, seen, cx);
-        }
+        let over_option = |part: Part| match keeps_option && !master.pillar.data.is_empty() {
+            true => with_keys_replaced(&master.pillar, &part),
+            false => part,
+        };
+        let seen = match sources_first {
+            true => over_option(self.externals.apply(master, &minion, Part::default(), cx)),
+            false => master.pillar.clone(),
+        };
         let pillar = seen.data.whole();
         let job = Job { master, minion: &minion, pillar: &pillar };
         let Compiled { part, top, layers, standings, grains_read, faults, .. } =
@@ -46,17 +59,33 @@ impl Pillars {
             layers.into_iter().for_each(|layer| trace.add_stronger(layer));
             self.explain(trace, standings.clone(), &minion, &grains_read);
         }
-        let mut part = master.folds.merge(vec![seen, part]);
-        if !sources_first {
-            part = self.externals.apply(master, &minion, part, cx);
+        let mut part = match sources_first {
+            true => master.folds.merge(vec![seen, part]),
+            false => self.externals.apply(master, &minion, over_option(part), cx),
+        };
+        if let Some(option) = self.pillar_opts() {
+            let options = master.options_as_pillar(&minion.id, option.origin);
+            if let Some(trace) = cx.trace() {
+                let data = Arc::new(Map::from_iter([(MASTER_KEY.into(), options.clone())]));
+                trace.add_stronger(Layer::new(PILLAR_OPTS, option.origin.source, Content::Data(data)));
+            }
+            part.data.insert(MASTER_KEY.into(), options);
         }
-        if let Some(option) = master.option("pillar_opts").filter(|_| master.is_on("pillar_opts")) {
-            let reason = "pillar_opts adds all of the master's options, and not all are known";
-            cx.gap(Diagnostic::at(option.origin, reason));
-            part.data.insert("master".into(), Value::unknown(reason, option.origin));
+        if merges_option {
+            part = master.folds.merge(vec![master.pillar.clone(), part]);
         }
         part.data = self.externals.decrypt(master, part.data, cx);
         Ok(Pillar { part, minion, top, seen: pillar, standings, grains_read, faults })
+    }
+
+    fn pillar_opts(&self) -> Option<&Value> {
+        self.master.option(PILLAR_OPTS).filter(|option| python::is_true(option))
+    }
+
+    /// For an answer that shows more of `pillar_opts` than the configuration sets.
+    pub(super) fn gap_in_master_options(&self) -> Option<Diagnostic> {
+        let message = "pillar_opts adds all of the master's options, and not all are known";
+        Some(Diagnostic::at(self.pillar_opts()?.origin, message).cannot_know())
     }
 
     fn explain(&self, trace: &mut Trace, standings: Arc<[Standing]>, minion: &Minion, grains_read: &[Text]) {
@@ -86,6 +115,9 @@ impl Pillars {
             }
         }
         trace.set_reason(move |stronger, weaker| {
+            if stronger.name == PILLAR_OPTS {
+                return "pillar_opts replaces the key master, after all merging".to_owned();
+            }
             let standing = |layer: &Layer| standings.get(layer.rank.checked_sub(1)?);
             let source =
                 |layer: &Layer| layer.rung.as_ref().and_then(|rung| rung.splitn(3, ':').nth(2)).map(str::to_owned);
@@ -103,4 +135,11 @@ impl Pillars {
             }
         });
     }
+}
+
+/// Python's `update`: each top-level key of `stronger` replaces that of `weaker` whole.
+fn with_keys_replaced(weaker: &Part, stronger: &Part) -> Part {
+    let mut data = Map::clone(&weaker.data.whole());
+    merge::replace(&mut data, &stronger.data.whole());
+    stronger.with_data(Arc::new(data))
 }

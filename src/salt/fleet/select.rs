@@ -4,10 +4,10 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::Pillars;
-use crate::diagnostic::{Diagnostic, Result};
+use crate::diagnostic::Result;
 use crate::fleet::{Cx, NodeId, PatternError, Selection, Term};
 use crate::parallel::{self, ParallelIterator};
-use crate::salt::minions::{Minion, with_grain_help};
+use crate::salt::minions::Minion;
 use crate::salt::target::{Subject, Target, Verdict, words};
 use crate::value::Text;
 
@@ -87,9 +87,7 @@ impl Pillars {
                 Verdict::No => {}
                 Verdict::Undecided(why) => {
                     tally.selection.undecided.push(*node);
-                    tally
-                        .cx
-                        .gap(with_grain_help(Diagnostic::new(format!("some minions are taken not to match: {why}"))));
+                    tally.cx.gap(why.gap("some minions are taken not to match"));
                 }
                 Verdict::Broken(why) => tally.broken = Some(why),
             }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::project::Snapshot;
 use crate::salt::merge::{Lists, Merging};
-use crate::salt::{wildcards, yaml};
+use crate::salt::{near_miss, wildcards, yaml};
 use crate::value::{Map, Source, Value, merge};
 
 const USUAL_PLACES: [&str; 5] = ["master", "etc/salt/master", "salt/master", "conf/master", "config/master"];
@@ -32,25 +32,43 @@ pub struct Configuration {
     pub options: Map,
     /// In the order of reading.
     pub files: Vec<Source>,
+    /// The includes that are on the master, and not here.
+    pub gaps: Vec<Diagnostic>,
+    /// The files that seem meant to be included, and are not.
+    pub warnings: Vec<Diagnostic>,
 }
 
 pub fn read(files: &Snapshot, path: &Path) -> Result<Configuration> {
-    let mut reader = Reader { files, read: Vec::new() };
+    let mut reader = Reader { files, read: Vec::new(), gaps: Vec::new() };
     let mut options = if files.is_file(path) { reader.options_in(path)? } else { Map::default() };
     let usual = Value::from("master.d/*.conf");
     let sets = [Some(options.get("default_include").unwrap_or(&usual).clone()), options.get("include").cloned()];
     for patterns in sets.into_iter().flatten() {
         merge::replace(&mut options, &reader.included(&patterns, path, 0)?);
     }
-    Ok(Configuration { options, files: reader.read })
+    let warnings = reader.passed_over(&path.with_file_name("master.d"));
+    Ok(Configuration { options, files: reader.read, gaps: reader.gaps, warnings })
 }
 
 struct Reader<'a> {
     files: &'a Snapshot,
     read: Vec<Source>,
+    gaps: Vec<Diagnostic>,
 }
 
 impl Reader<'_> {
+    fn passed_over(&self, directory: &Path) -> Vec<Diagnostic> {
+        let mut warnings = Vec::new();
+        for entry in self.files.list(directory).iter().flat_map(|listing| listing.entries()) {
+            let path = directory.join(entry.name.as_str());
+            let file = self.files.source(&path);
+            if near_miss::has_extension_like(&path, "conf") && !self.read.contains(&file) {
+                warnings.push(Diagnostic::at(file.whole(), "Salt reads only *.conf here, and never this file"));
+            }
+        }
+        warnings
+    }
+
     fn options_in(&mut self, path: &Path) -> Result<Map> {
         self.read.push(self.files.source(path));
         let document = yaml::read(self.files, path)?;
@@ -72,7 +90,14 @@ impl Reader<'_> {
         }
         let mut merged = Map::default();
         for pattern in patterns.as_list().unwrap_or(std::slice::from_ref(patterns)).iter().filter_map(Value::as_str) {
-            for path in wildcards::expand(self.files, &from.with_file_name(pattern)) {
+            let is_server_path = pattern.starts_with('/');
+            let pattern = from.with_file_name(pattern);
+            if is_server_path && wildcards::is_only_on_master(self.files, &pattern) {
+                let absent = self.files.source(&pattern);
+                let gap = Diagnostic::at(patterns.origin, format!("the master includes {absent}, which is not here"));
+                self.gaps.push(gap.with_help("--map says where it is").lacking(absent));
+            }
+            for path in wildcards::expand(self.files, &pattern) {
                 let mut options = self.options_in(&path)?;
                 if let Some(inner) = options.get("include").cloned() {
                     merge::replace(&mut options, &self.included(&inner, &path, depth + 1)?);

@@ -1,19 +1,22 @@
 //! The master's configuration: what holds for every minion.
 
 pub mod file;
+mod pillar_opts;
 mod roots;
+mod unfollowed;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub use roots::{ANY_ENVIRONMENT, PillarRoot, usual_root};
+pub use roots::{ANY_ENVIRONMENT, PillarRoot, misspelled_root, usual_root};
 
+use super::doubt::Doubt;
 use super::merge::{Folds, Lists, Merging, Part};
 use super::python;
 use super::render::Renderers;
 use super::target::Nodegroups;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::fleet::{Options, table_of};
+use crate::fleet::{Cx, Options, table_of};
 use crate::outside::Outside;
 use crate::project::{Memo, Snapshot};
 use crate::value::{Kind, Map, Origin, Source, Text, Value, merge};
@@ -50,7 +53,7 @@ pub struct Master {
     pub directory: PathBuf,
     pub version: Version,
     pub pillarenv: Option<Text>,
-    /// The option `pillar`, which lies under all else.
+    /// The option `pillar`, which templates see.
     pub pillar: Part,
     pub merging: Merging,
     pub nodegroups: Nodegroups,
@@ -74,14 +77,22 @@ pub enum Reader {
 }
 
 impl Master {
-    pub fn read(files: &Snapshot, chosen: &Options, outside: &Outside) -> Result<Self> {
+    pub fn read(files: &Snapshot, chosen: &Options, outside: &Outside, cx: &mut Cx) -> Result<Self> {
         let file = match chosen.one("salt-config") {
             Some(path) if files.is_file(path) || files.is_dir(format!("{path}.d")) => Some(files.relative(path)),
             Some(path) => return Err(Diagnostic::new(format!("--salt-config: there is no file {path}"))),
             None => file::find(files),
         };
         let configuration = file.as_deref().map(|path| file::read(files, path)).transpose()?.unwrap_or_default();
+        cx.gaps.extend(configuration.gaps);
+        cx.warnings.extend(configuration.warnings);
         let mut options = configuration.options;
+        for option in options.values_mut().filter(|option| option.any(&is_sdb_address)) {
+            *option = option.map_scalars(&mut |scalar| match is_sdb_address(scalar) {
+                true => Value::unknown(Doubt::of_sdb().reason(), scalar.origin),
+                false => scalar.clone(),
+            });
+        }
         if let Some(settings) = chosen.project_file.get("salt") {
             merge::replace(&mut options, table_of(settings)?);
         }
@@ -91,6 +102,9 @@ impl Master {
             text("renderer").unwrap_or_default(),
             Lists::extend_if(options.get("pillar_merge_lists").is_some_and(python::is_true)),
         );
+        // The minion's saltenv then takes the place of the option, and as a rule it has none.
+        let follows_minion = options.get("pillarenv_from_saltenv").is_some_and(python::is_true);
+        let pillarenv = chosen.one("env").or(text("pillarenv").filter(|_| !follows_minion));
         Ok(Self {
             files: files.clone(),
             outside: outside.clone(),
@@ -98,7 +112,7 @@ impl Master {
             file,
             files_read: configuration.files,
             version: if chosen.one("salt-version") == Some("3007") { Version::V3007 } else { Version::V3008 },
-            pillarenv: chosen.one("env").or(text("pillarenv")).filter(|name| !name.is_empty()).map(Text::from),
+            pillarenv: pillarenv.filter(|name| !name.is_empty()).map(Text::from),
             pillar: Part::parsed(options.get("pillar").and_then(Value::as_map).cloned().unwrap_or_default()).shared(),
             merging,
             nodegroups: Nodegroups::new(options.get("nodegroups"))?,
@@ -137,9 +151,30 @@ impl Master {
         guesses
     }
 
-    /// The master's own id. Unless it is configured it is the host's name with `_master`.
-    pub fn id(&self) -> Text {
-        self.option("id").map_or("master_master".into(), |id| python::text(id).as_ref().into())
+    /// The master's own id, if it is configured.
+    pub fn id(&self) -> Option<Text> {
+        let id = self.option("id").filter(|id| python::is_true(id) && !matches!(id.kind, Kind::Unknown(_)))?;
+        let id = python::text(id);
+        Some(match self.text("append_domain") {
+            Some(domain) if !id.ends_with(domain) && !id.ends_with('.') => format!("{id}.{domain}").into(),
+            _ => id.as_ref().into(),
+        })
+    }
+
+    /// The option `saltenv`, or else `environment`, which is its old name.
+    pub fn saltenv(&self) -> Option<&str> {
+        self.text("saltenv").or(self.text("environment")).filter(|name| !name.is_empty())
+    }
+
+    /// The environment for which `__env__` stands.
+    pub fn served_environment(&self) -> &str {
+        self.pillarenv.as_deref().or(self.saltenv()).unwrap_or("base")
+    }
+
+    /// The path of the top file in a root.
+    pub fn top_name(&self) -> &str {
+        let name = self.text("state_top").unwrap_or("top.sls");
+        name.strip_prefix("salt://").unwrap_or(name).trim_start_matches('/')
     }
 
     /// `__opts__` while the minion `id` is compiled, as far as it is known.
@@ -148,7 +183,7 @@ impl Master {
         let defaults = [
             ("__role", "master".into()),
             ("renderer", "jinja|yaml".into()),
-            ("saltenv", null()),
+            ("saltenv", self.saltenv().map_or_else(null, Value::from)),
             ("pillar_source_merging_strategy", "smart".into()),
             ("pillar_merge_lists", false.into()),
             ("pillar_includes_override_sls", false.into()),
@@ -163,11 +198,18 @@ impl Master {
         let mut opts: Map = defaults.into_iter().map(|(name, value)| (name.into(), value)).collect();
         merge::replace(&mut opts, &self.options);
         opts.extend(set_by_salt.map(|(name, value)| (name.into(), value)));
-        if reader == Reader::Sls {
-            opts.insert("id".into(), id.into());
-        }
+        let own_id = match reader {
+            Reader::Sls => Some(id.into()),
+            Reader::Source => self.id(),
+        };
+        opts.extend(own_id.map(|id| ("id".into(), id.into())));
         opts
     }
+}
+
+/// Salt replaces such an address in its configuration by what a store holds there.
+fn is_sdb_address(value: &Value) -> bool {
+    value.as_str().is_some_and(|text| text.starts_with("sdb://"))
 }
 
 /// Whether a master has this option even where its configuration does not set it.

@@ -69,7 +69,10 @@ impl Heap {
                     self.update(old, new, depth + 1);
                     strong.dictionary = Some(old);
                 }
-                (Some(weak), None) => strong.value = meet(&weak.value, &strong.value, self.lists),
+                (Some(weak), None) => {
+                    strong.value = meet(&weak.value, &strong.value, self.lists);
+                    strong.dictionary = strong.dictionary.filter(|_| strong.value.as_map().is_some());
+                }
                 (None, None) => {}
             }
             self.dictionaries[weaker].insert(key, strong);

@@ -70,6 +70,11 @@ impl Merging {
 
 /// What `recurse` makes of two values that are not both dictionaries.
 fn meet(weak: &Value, strong: &Value, lists: Lists) -> Value {
+    // Something unknown may be of the same kind, and then a part of it stays.
+    let would_join = strong.as_map().is_some() || lists == Lists::Extend && strong.as_list().is_some();
+    if would_join && matches!(weak.kind, Kind::Unknown(_)) {
+        return weak.clone();
+    }
     match lists {
         Lists::Extend => extended(weak, strong).unwrap_or_else(|| strong.clone()),
         Lists::Replace => strong.clone(),
@@ -106,6 +111,7 @@ pub fn aggregate(weak: &Value, strong: &Value) -> Value {
             }
             Value { kind: Kind::Map(Arc::new(map)), ..*strong }
         }
+        (Kind::Unknown(_), _) if strong.tag == Tag::Aggregate => weak.clone(),
         _ if both_tagged => extended(weak, strong).unwrap_or_else(|| strong.clone()),
         _ => strong.clone(),
     }

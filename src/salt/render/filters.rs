@@ -5,9 +5,11 @@ use std::net::IpAddr;
 use sha1::{Digest, Sha1};
 
 use super::data::{change_at, steps, traverse};
+use crate::diagnostic;
 use crate::format::jinja::python::re::{self, Flags, Match, Pattern};
 use crate::format::jinja::python::{self, json, yaml};
 use crate::format::jinja::{self, Args, Dict, Error, Object, Output, Param, Result, common, fail};
+use crate::value::Value;
 
 type Filter = fn(&Object, &Args) -> Result<Object>;
 
@@ -64,10 +66,17 @@ fn serializer(name: &str) -> Option<Filter> {
             Object::List(_) | Object::Dict(_) => fail("yaml_encode takes only a scalar"),
             _ => to_yaml(subject, Args::default().keyword("flow_style"), true),
         },
-        "load_json" => |subject, _| Ok(Object::from(&Output::printing(subject)?.read_json()?)),
+        "load_json" => |subject, _| loaded(subject, Output::read_json).map(|document| Object::from(&document)),
         "load_text" => |subject, _| Ok(subject.clone()),
         _ => return None,
     })
+}
+
+/// The data in a text. It is unknown if some of its keys are.
+pub fn loaded(text: &Object, read: impl FnOnce(&mut Output) -> diagnostic::Result<Value>) -> Result<Value> {
+    let mut output = Output::printing(text)?;
+    let document = read(&mut output)?;
+    output.gaps.pop().map_or(Ok(document), |gap| Err(Error::Unknown(gap.reason)))
 }
 
 fn to_yaml(subject: &Object, flow: Param, by_default: bool) -> Result<Object> {
@@ -77,6 +86,11 @@ fn to_yaml(subject: &Object, flow: Param, by_default: bool) -> Result<Object> {
     };
     let text = yaml::dump(subject, &yaml::Style { flow, allow_unicode: true, ..yaml::Style::default() })?;
     Ok(text.trimmed().into_object())
+}
+
+/// A printed dictionary has its strings with line breaks in double quotes, so that YAML reads them back.
+pub fn entry_quoting(text: &str) -> Option<String> {
+    text.contains(['\n', '\r', '\t']).then(|| double_quoted(text))
 }
 
 /// As PyYAML's emitter writes it, with escapes for all but printable ASCII.

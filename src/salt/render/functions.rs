@@ -5,6 +5,7 @@ use super::inputs::{Inputs, Table};
 use super::matching;
 use crate::format::jinja::{self, Args, Dict, Error, Object, Param, Result, common, fail};
 use crate::outside::{Failure, Program};
+use crate::salt::doubt::Doubt;
 use crate::salt::master::Version;
 use crate::salt::merge::Lists;
 use crate::salt::target::network;
@@ -158,7 +159,7 @@ fn pillar_get(inputs: &mut Inputs, args: &Args) -> Result<Object> {
     let [key, default, merges, lists, delimiter, pillarenv, saltenv, _] =
         args.bind(["key", "default", "merge", "merge_nested_lists", "delimiter", "pillarenv", "saltenv", "unmask"])?;
     if pillarenv.given()?.or(saltenv.given()?).is_some() {
-        return Err(inputs.lacks("pillar.get", "pillar.get of another environment needs Salt itself".to_owned()));
+        return Err(inputs.lacks("pillar.get", "pillar.get of another environment needs Salt itself"));
     }
     let master = inputs.job.master;
     let Some(found) = look_up(inputs, Table::Pillar, key.required()?, delimiter)? else {
@@ -185,19 +186,19 @@ fn config_get(inputs: &mut Inputs, args: &Args) -> Result<Object> {
     let [key, default, delimiter, merge, omit_opts, omit_pillar, _, omit_grains] =
         args.bind(["key", "default", "delimiter", "merge", "omit_opts", "omit_pillar", "omit_master", "omit_grains"])?;
     if merge.given()?.is_some() {
-        return Err(inputs.lacks("config.get", "config.get with merge needs Salt itself".to_owned()));
+        return Err(inputs.lacks("config.get", "config.get with merge needs Salt itself"));
     }
     let (key, master) = (key.required()?, inputs.job.master);
     if master.version == Version::V3008 && key.str()? == "id" && !omit_opts.flag(false)? {
         let unset = || Error::unknown("config.get gives the master's id, which its configuration does not set");
-        return master.option("id").map(|_| master.id().into()).ok_or_else(unset);
+        return master.id().map(Object::from).ok_or_else(unset);
     }
     for (table, is_omitted) in [(Table::Opts, omit_opts), (Table::Grains, omit_grains), (Table::Pillar, omit_pillar)] {
         if !is_omitted.flag(false)?
             && let Some(found) = look_up(inputs, table, key, delimiter)?
         {
             if matches!(&found, Object::Str(text) if text.starts_with("sdb://")) {
-                return Err(inputs.lacks("sdb.get", "an sdb:// address needs Salt itself".to_owned()));
+                return Err(inputs.doubts(Doubt::of_sdb()));
             }
             return Ok(found);
         }
@@ -263,7 +264,10 @@ fn command(inputs: &mut Inputs, name: &str, args: &Args) -> Result<Object> {
             let stderr = if name == "cmd.run_stdout" { &[][..] } else { &output.stderr };
             Ok(String::from_utf8_lossy(&[&output.stdout, stderr].concat()).trim_end().into())
         }
-        Err(failure @ Failure::NotAllowed { .. }) => Err(inputs.lacks(name, failure.to_string())),
-        Err(failure) => fail(failure.to_string()),
+        Err(failure @ Failure::NotAllowed { .. }) => {
+            Err(inputs.doubts(Doubt::Forbidden { name: name.into(), reason: failure.to_string().into() }))
+        }
+        // The master may have a program that this machine lacks.
+        Err(failure) => Err(Error::unknown(failure.to_string())),
     }
 }

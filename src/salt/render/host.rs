@@ -5,11 +5,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::inputs::{Inputs, Table};
-use super::{filters, functions, matching};
-use crate::diagnostic;
-use crate::format::jinja::{self, Args, Dict, Error, Lazy, Object, Output, Result, Syntax, Undefined, fail};
-use crate::project::Audience;
-use crate::project::{Memo, normalize};
+use super::{Role, Template, filters, functions, matching, nested};
+use crate::diagnostic::{self, DiagnosticKind};
+use crate::format::jinja::python::Quoting;
+use crate::format::jinja::{self, Args, Dict, Error, Lazy, Object, Result, Syntax, Undefined, fail};
+use crate::project::{Audience, Memo, normalize};
 use crate::salt::tree::{Environment, File};
 use crate::salt::yaml::SaltYaml;
 use crate::value::{Source, Text, Value};
@@ -26,6 +26,8 @@ pub struct Imports {
     /// By their text, which is as a rule the same for many minions.
     documents: Memo<Text, Value>,
     remembered_bytes: AtomicUsize,
+    /// The files that `slsutil.renderer` was called for, by their paths in the environment.
+    pub(super) rendered: Memo<String, Arc<Template<Value>>>,
 }
 
 pub struct Host<'a, 'job> {
@@ -47,6 +49,7 @@ pub struct Context<'a> {
     pub file: &'a File,
     /// Empty for a top file.
     pub sls: &'a str,
+    pub role: Role,
     pub defaults: Option<&'a Value>,
     pub syntax: Syntax,
 }
@@ -67,12 +70,15 @@ impl<'a, 'job> Host<'a, 'job> {
             return Ok(is_here.into());
         }
         let reason = "pillar.file_exists in another environment needs Salt itself";
-        Err(self.inputs.lacks("pillar.file_exists", reason.to_owned()))
+        Err(self.inputs.lacks("pillar.file_exists", reason))
     }
 
     /// The template at a path of the environment, or at a path on the master that lies in a root.
     fn import(&mut self, path: String) -> Result<Option<Arc<jinja::Template>>> {
-        let Context { environment, syntax, .. } = self.context;
+        let Context { environment, syntax, role, .. } = self.context;
+        if role == Role::Nested {
+            return Ok(None);
+        }
         let key = (path, syntax);
         if let Some(known) = environment.imports.templates.get(&key) {
             return Ok(Some(known?));
@@ -95,7 +101,7 @@ impl<'a, 'job> Host<'a, 'job> {
 
     fn load_yaml(&self, subject: &Object) -> Result<Object> {
         let imports = &self.context.environment.imports;
-        let read = || Ok::<_, Error>(Output::printing(subject)?.read_yaml(&SaltYaml)?);
+        let read = || filters::loaded(subject, |text| text.read_yaml(&SaltYaml));
         let text = match subject {
             Object::Printed(printed) => &printed.1,
             other => other,
@@ -125,6 +131,10 @@ impl Context<'_> {
     fn variable(&self, name: &str) -> Option<Object> {
         let directory = directory_of(self.name());
         Some(match name {
+            "saltenv" if self.role == Role::Nested => "base".into(),
+            "tplfile" | "tpldir" | "tpldot" if self.role == Role::Nested => {
+                Object::Unknown(format!("{name} is not known under slsutil.renderer").into())
+            }
             "saltenv" => self.environment.name.clone().into(),
             "sls" => self.sls.into(),
             "slspath" => directory.into(),
@@ -162,6 +172,10 @@ impl jinja::Host for Host<'_, '_> {
         if self.inputs.job.master.is_on("allow_undefined") { Undefined::Lenient } else { Undefined::Strict }
     }
 
+    fn entry_quoting(&self) -> Quoting {
+        filters::entry_quoting
+    }
+
     fn variable(&mut self, name: &str) -> Result<Option<Object>> {
         let table = || Table::ALL.into_iter().find(|table| table.name() == name).map(Object::from);
         let default = self.context.defaults.and_then(|defaults| defaults.get(name)).map(Object::from);
@@ -184,13 +198,14 @@ impl jinja::Host for Host<'_, '_> {
         if kind == "filter" && filters::is_unsupported(name) {
             return Error::unknown(format!("the filter {name} needs Salt itself"));
         }
-        Error::new(format!("Salt has no {kind} named {name}"))
+        Error::of_kind(DiagnosticKind::MissingFilter, format!("Salt has no {kind} named {name}"))
     }
 
     fn call(&mut self, name: &str, args: &Args) -> Result<Object> {
         match name {
             "raise" => fail(args.bind(["msg"])?[0].required()?.text()?.as_str()),
             "salt.pillar.file_exists" => self.has_file(args),
+            "salt.slsutil.renderer" => nested::render(self.inputs, self.context.environment, args),
             "ifelse" => matching::if_else(self.inputs, args),
             "odict" => {
                 let dict = Object::from(Dict::default());

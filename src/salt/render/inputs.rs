@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, DiagnosticKind};
 use crate::format::jinja::{self, Dict, Error, Lazy, Object};
 use crate::salt::Job;
+use crate::salt::doubt::Doubt;
 use crate::salt::master::{self, Reader};
-use crate::value::{Map, Origin, Source, Text, Value};
+use crate::value::{Kind, Map, Origin, Text, Value};
 
 /// The dictionaries that differ between minions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,12 +33,15 @@ pub struct Inputs<'a> {
     pub reads: Vec<(Read, Option<Value>)>,
     /// It read what no other minion has: its id, or all its grains.
     pub is_own: bool,
-    /// What could not be called: why the result is unknown, and the name by which a project can expect that.
-    pub lacking: Vec<(Text, Source)>,
+    /// The functions that could not be called.
+    pub lacking: Vec<Doubt>,
+    /// What the files that the template had rendered left open.
+    pub gaps: Vec<Diagnostic>,
     pub warnings: Vec<Diagnostic>,
     /// The tables as the template has them, which it may change.
     opened: [Option<(Arc<Map>, Dict)>; 3],
-    was_handed_out: [bool; 3],
+    /// The lists and dictionaries of the tables that the template got, each with what it held then.
+    handed_out: Vec<(Table, Object, Value)>,
 }
 
 impl Table {
@@ -61,8 +65,17 @@ impl Read {
 
 impl<'a> Inputs<'a> {
     pub fn new(job: Job<'a>, reader: Reader) -> Self {
-        let (reads, lacking, warnings, opened, was_handed_out) = Default::default();
-        Self { job, reader, reads, is_own: false, lacking, warnings, opened, was_handed_out }
+        Self {
+            job,
+            reader,
+            reads: Vec::new(),
+            is_own: false,
+            lacking: Vec::new(),
+            gaps: Vec::new(),
+            warnings: Vec::new(),
+            opened: Default::default(),
+            handed_out: Vec::new(),
+        }
     }
 
     pub fn note(&mut self, read: Read) {
@@ -82,7 +95,12 @@ impl<'a> Inputs<'a> {
             (Table::Opts, "grains") => return Some(Table::Grains.into()),
             (Table::Opts, _) => {}
         }
-        self.dict(table).get_str(key).or_else(|| match table {
+        let (original, dict) = self.open(table);
+        let entry = dict.get_str(key);
+        if let Some((entry @ (Object::List(_) | Object::Dict(_)), original)) = entry.as_ref().zip(original.get(key)) {
+            self.hand_out(table, entry, original);
+        }
+        entry.or_else(|| match table {
             Table::Grains => self.job.minion.grain(key).as_ref().map(Object::from),
             Table::Opts if master::has_default(key) => Some(Object::Unknown(master::unset(key).into())),
             _ => None,
@@ -92,7 +110,14 @@ impl<'a> Inputs<'a> {
     /// An entry of a table that a template holds.
     pub fn entry_of(&mut self, table: &Lazy, key: &str) -> Object {
         let entry = self.entry(Table::ALL[table.id], key);
-        entry.unwrap_or_else(|| Object::undefined(format!("{} has no key {key}", table.name)))
+        entry.unwrap_or_else(|| {
+            // A running master has more options than its configuration shows.
+            let kind = match Table::ALL[table.id] {
+                Table::Opts => DiagnosticKind::CannotKnow,
+                Table::Grains | Table::Pillar => DiagnosticKind::Undefined,
+            };
+            Object::undefined_by(Diagnostic::new(format!("{} has no key {key}", table.name)).with_kind(kind))
+        })
     }
 
     pub fn whole(&mut self, table: Table) -> jinja::Result<Object> {
@@ -104,31 +129,58 @@ impl<'a> Inputs<'a> {
         if table == Table::Grains && !self.job.minion.is_complete {
             return Err(Error::unknown("not all of the minion's grains are known"));
         }
-        self.was_handed_out[table as usize] = true;
-        Ok(self.dict(table).into())
+        let (original, dict) = self.open(table);
+        let whole = Object::from(dict);
+        self.hand_out(table, &whole, &original.into());
+        Ok(whole)
+    }
+
+    fn hand_out(&mut self, table: Table, object: &Object, original: &Value) {
+        let is_same = |known: &Value| match (&known.kind, &original.kind) {
+            (Kind::Map(known), Kind::Map(original)) => Arc::ptr_eq(known, original),
+            (Kind::List(known), Kind::List(original)) => Arc::ptr_eq(known, original),
+            _ => false,
+        };
+        if !self.handed_out.iter().any(|(_, _, known)| is_same(known)) {
+            self.handed_out.push((table, object.clone(), original.clone()));
+        }
     }
 
     /// The tables that the template has changed. In Salt, later files would see that.
     pub fn changed(&self) -> impl Iterator<Item = Table> {
-        Table::ALL.into_iter().filter(|table| match &self.opened[*table as usize] {
-            Some((original, dict)) if self.was_handed_out[*table as usize] => {
-                let now = jinja::with_budget(|| Object::from(dict.clone()).to_value(Origin::BUILT_IN));
-                now.ok() != Some(original.clone().into())
-            }
-            _ => false,
-        })
+        let is_changed = |object: &Object, original: &Value| {
+            jinja::with_budget(|| object.to_value(Origin::BUILT_IN)).ok().as_ref() != Some(original)
+        };
+        let changed = self.handed_out.iter().filter(move |(_, object, original)| is_changed(object, original));
+        changed.map(|(table, ..)| *table)
     }
 
-    /// The error for a function or filter that whowins cannot call.
-    pub fn lacks(&mut self, name: &str, reason: String) -> Error {
-        let reason = Text::from(reason);
-        if self.lacking.iter().all(|(known, _)| *known != reason) {
-            self.lacking.push((reason.clone(), Source::named(name)));
+    /// The error for a function that whowins cannot call.
+    pub fn lacks(&mut self, name: &str, reason: impl Into<Text>) -> Error {
+        self.doubts(Doubt::Function { name: name.into(), reason: reason.into() })
+    }
+
+    pub fn doubts(&mut self, doubt: Doubt) -> Error {
+        let error = Error::Unknown(doubt.reason());
+        if !self.lacking.contains(&doubt) {
+            self.lacking.push(doubt);
         }
-        Error::Unknown(reason)
+        error
     }
 
-    fn dict(&mut self, table: Table) -> Dict {
+    /// The functions that could not be called, and the grains that were read and are unknown.
+    pub fn doubts_met(&self) -> Vec<Doubt> {
+        let mut met = self.lacking.clone();
+        for (read, answer) in &self.reads {
+            if let (Read::Grain(name), Some(Value { kind: Kind::Unknown(_), .. })) = (read, answer) {
+                met.push(Doubt::Grain(name.clone()));
+            }
+        }
+        met
+    }
+
+    /// A table as it was given, and as the template has it.
+    fn open(&mut self, table: Table) -> (Arc<Map>, Dict) {
         let (Job { master, minion, pillar }, reader) = (self.job, self.reader);
         let open = || {
             let map = match table {
@@ -138,7 +190,7 @@ impl<'a> Inputs<'a> {
             };
             (map.clone(), Dict::over(map))
         };
-        self.opened[table as usize].get_or_insert_with(open).1.clone()
+        self.opened[table as usize].get_or_insert_with(open).clone()
     }
 }
 

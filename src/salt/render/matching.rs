@@ -9,6 +9,9 @@ use crate::salt::merge::Lists;
 use crate::salt::target::{MATCHERS, Subject, Target, Verdict};
 use crate::salt::{Job, yaml};
 
+/// Unless it is configured, a master's id is the name of its host with this added.
+const MASTER_ID_ENDING: &str = "_master";
+
 pub fn is_known(function: &str) -> bool {
     ["filter_by", "search_by"].contains(&function) || MATCHERS.contains(&function) && function != "nodegroup"
 }
@@ -97,11 +100,18 @@ fn test(inputs: &mut Inputs, matcher: &str, target: &Object, delimiter: &str, id
             inputs
                 .warnings
                 .push(Diagnostic::new(message).with_help("pass minion_id=grains.id, or --salt-version 3007"));
-            master.id()
+            match master.id() {
+                Some(id) => id,
+                None if target.may_match_id_ending(MASTER_ID_ENDING) => {
+                    let reason = format!("match.{matcher} tests the master's id, which its configuration does not set");
+                    return Err(Error::unknown(reason));
+                }
+                None => MASTER_ID_ENDING.into(),
+            }
         }
     };
     match target.test(Subject { id: &id, minion, pillar }) {
-        Verdict::Undecided(why) => Err(Error::unknown(why)),
+        Verdict::Undecided(why) => Err(Error::unknown(why.reason())),
         verdict => Ok(verdict == Verdict::Yes),
     }
 }

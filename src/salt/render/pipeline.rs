@@ -1,9 +1,10 @@
 //! Which renderers a file goes through, and how Jinja is set for it (`salt.template`).
 
+use super::Role;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::format::jinja::Syntax;
 use crate::format::json;
-use crate::salt::python;
+use crate::salt::{external, python};
 use crate::value::{Map, Origin, Source, Value};
 
 /// Options of Jinja's that change how a template is read, and that whowins does not follow.
@@ -19,6 +20,8 @@ const UNFOLLOWED: [&str; 8] = [
 ];
 const USUAL_DELIMITERS: [&str; 6] = ["{%", "%}", "{{", "}}", "{#", "#}"];
 
+pub const USUAL_RENDERERS: &str = "jinja|yaml";
+
 /// The master's options that bear on rendering.
 pub struct Renderers {
     default: Value,
@@ -32,7 +35,10 @@ pub struct Renderers {
 pub struct Pipeline {
     pub has_jinja: bool,
     pub format: Format,
-    pub has_gpg: bool,
+    /// `gpg` opens the messages in the text, before that is read as data.
+    pub decrypts_text: bool,
+    /// `gpg` opens the messages in the strings of the data.
+    pub decrypts_data: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -54,7 +60,7 @@ impl Renderers {
             Ok(syntax)
         };
         Self {
-            default: options.get("renderer").cloned().unwrap_or_else(|| "jinja|yaml".into()),
+            default: options.get("renderer").cloned().unwrap_or_else(|| USUAL_RENDERERS.into()),
             blacklist: list("renderer_blacklist"),
             whitelist: list("renderer_whitelist"),
             for_sls: syntax("jinja_sls_env"),
@@ -63,9 +69,10 @@ impl Renderers {
     }
 
     /// By the file's `#!` line, or else the option `renderer`.
-    pub fn pipeline(&self, text: &str, source: Source) -> Result<Pipeline> {
+    pub(super) fn pipeline(&self, text: &str, source: Source, role: Role) -> Result<Pipeline> {
         let (written, origin) = match shebang(text) {
             Some(line) => (line, source.line(1)),
+            None if role == Role::Nested => (USUAL_RENDERERS, source.whole()),
             None => (self.default.as_str().unwrap_or_default(), self.default.origin),
         };
         let old_style = written.split_once('_').filter(|_| !written.contains('|'));
@@ -76,16 +83,22 @@ impl Renderers {
         let names: Vec<&str> =
             stages.iter().filter_map(|stage| stage.split_whitespace().next()).filter(is_allowed).collect();
 
-        let (has_jinja, rest) = names.strip_prefix(&["jinja"]).map_or((false, &names[..]), |rest| (true, rest));
-        let (has_gpg, rest) = rest.strip_suffix(&["gpg"]).map_or((false, rest), |rest| (true, rest));
+        // Before Jinja, gpg has nothing to do in a file without messages.
+        let stages = match names.as_slice() {
+            ["gpg", rest @ ..] if rest.first() == Some(&"jinja") && !external::has_message(text) => rest,
+            all => all,
+        };
+        let (has_jinja, rest) = stages.strip_prefix(&["jinja"]).map_or((false, stages), |rest| (true, rest));
+        let (decrypts_text, rest) = rest.strip_prefix(&["gpg"]).map_or((false, rest), |rest| (true, rest));
+        let (decrypts_data, rest) = rest.strip_suffix(&["gpg"]).map_or((false, rest), |rest| (true, rest));
         let format = match rest {
             ["yaml"] => Format::Yaml,
             ["yamlex"] => Format::Yamlex,
             ["json"] => Format::Json,
-            ["py"] if !has_jinja => Format::Python,
+            ["py"] if !has_jinja && !decrypts_text => Format::Python,
             _ => return Err(unknown_pipeline(written, &names, origin)),
         };
-        Ok(Pipeline { has_jinja, format, has_gpg })
+        Ok(Pipeline { has_jinja, format, decrypts_text, decrypts_data })
     }
 
     /// The master's switches, under those of the file's `#jinja2:` line.
@@ -108,7 +121,8 @@ fn unknown_pipeline(written: &str, names: &[&str], origin: Origin) -> Diagnostic
         Some(name) => format!("the renderer {name} is not known here"),
         None => format!("the renderers {written} give no dictionary here"),
     };
-    Diagnostic::at(origin, message).with_help("whowins runs [jinja|]yaml, yamlex or json, or py; each may end in |gpg")
+    let help = "whowins runs [jinja|][gpg|]yaml, yamlex or json, or py; each may end in |gpg";
+    Diagnostic::at(origin, message).with_help(help).cannot_know()
 }
 
 fn switched(mut syntax: Syntax, switches: Option<&Value>) -> Result<Syntax> {
@@ -123,7 +137,9 @@ fn switched(mut syntax: Syntax, switches: Option<&Value>) -> Result<Syntax> {
                 if position
                     .is_some_and(|at| python::is_true(value) && value.as_str() != USUAL_DELIMITERS.get(at).copied())
                 {
-                    return Err(Diagnostic::at(value.origin, format!("Jinja's option {name} is not supported")));
+                    return Err(
+                        Diagnostic::at(value.origin, format!("Jinja's option {name} is not supported")).cannot_know()
+                    );
                 }
             }
         }

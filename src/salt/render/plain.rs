@@ -8,6 +8,7 @@ use super::inputs::{Inputs, Table};
 use super::{Run, filters, functions};
 use crate::diagnostic;
 use crate::fleet::Cx;
+use crate::format::jinja::python::Quoting;
 use crate::format::jinja::{self, Args, Dict, Lazy, Object, Output, Result, Syntax, Template, Undefined};
 use crate::project::Audience;
 use crate::project::{Snapshot, utf8};
@@ -46,7 +47,7 @@ impl Plain<'_> {
         let output = compiled(files, path)?.render(&mut Host { plain: self, inputs: &mut run.inputs });
         let mut output = output.map_err(|error| diagnostic::Diagnostic::from(error).or_at(source.whole()))?;
         let document = read(&mut output)?;
-        run.gaps = output.gaps;
+        run.omissions = output.gaps;
         cx.gaps.extend(run.all_gaps(Some(&document), source));
         cx.warnings.extend(run.inputs.warnings.into_iter().map(|warning| warning.or_at(source.whole())));
         Ok(document)
@@ -66,6 +67,10 @@ impl jinja::Host for Host<'_, '_> {
 
     fn undefined(&self) -> Undefined {
         Undefined::Lenient
+    }
+
+    fn entry_quoting(&self) -> Quoting {
+        filters::entry_quoting
     }
 
     fn variable(&mut self, name: &str) -> Result<Option<Object>> {
@@ -92,7 +97,7 @@ impl jinja::Host for Host<'_, '_> {
 
     fn filter(&mut self, name: &str, subject: &Object, args: &Args) -> Option<Result<Object>> {
         if name == "load_yaml" {
-            let document = Output::printing(subject).and_then(|mut text| Ok(text.read_yaml(&SaltYaml)?));
+            let document = filters::loaded(subject, |text| text.read_yaml(&SaltYaml));
             return Some(document.map(|document| Object::from(&document)));
         }
         filters::filter(name).filter(|_| SERIALIZERS.contains(&name)).map(|filter| filter(subject, args))

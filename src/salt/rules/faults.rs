@@ -5,7 +5,7 @@ use std::path::Path;
 use foldhash::HashSet;
 
 use super::SaltChecks;
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, DiagnosticKind};
 use crate::fleet::check::text::{is_ignored, is_in_submodule};
 use crate::fleet::check::{Audit, Finding, Needs, Rule, Severity, load_error};
 use crate::fleet::{Cx, SourceState};
@@ -36,17 +36,19 @@ leads nowhere, or at a path that `.gitignore` or `[expected] absent` names.",
 
 /// For a suggestion. A name that is computed can be missing in another way for every minion.
 const MAX_NAMES_TRIED: usize = 200;
-/// The words of a fault that is whowins's, and not Salt's.
-const OWN_LIMITS: [&str; 6] =
-    ["the renderer", "the tag profile", "is not supported", "the limit of", "opts has no key", "needs Salt itself"];
 
 impl SaltChecks<'_> {
     pub(super) fn findings_of(&self, top: &Top, faults: &[Fault]) -> Vec<Finding> {
         let of_files = faults.iter().filter_map(|fault| match fault {
             Fault::Unrendered(cause) => self.unrendered(cause),
+            Fault::MissingImport { cause, file } => self.missing_import(cause, *file),
             Fault::Missing { environment, name, named_at } => self.missing(environment, name, *named_at),
         });
-        top.faults.iter().filter(|_| !top.has_gaps).filter_map(|cause| self.unrendered(cause)).chain(of_files).collect()
+        let of_top = top.faults.iter().filter(|_| !top.has_gaps).filter_map(|cause| match cause.unavailable() {
+            Some(file) if top.missing_imports.contains(&file) => self.missing_import(cause, file),
+            _ => self.unrendered(cause),
+        });
+        of_top.chain(of_files).collect()
     }
 
     /// Follows the targets that all minions have, also those that none of the known ones matches.
@@ -57,8 +59,7 @@ impl SaltChecks<'_> {
             let top = top.unwrap_or_else(|crash| Top { faults: vec![crash], ..Top::default() });
             // A template may fail for want of the grains that a real minion has.
             let is_plain = |cause: &&Diagnostic| {
-                cause.message.starts_with("bad template syntax")
-                    || cause.origin.is_some_and(|at| !self.is_template(at.source))
+                cause.kind == DiagnosticKind::BadSyntax || cause.origin.is_some_and(|at| !self.is_template(at.source))
             };
             audit.extend(top.faults.iter().filter(is_plain).filter_map(|cause| self.unrendered(cause)));
             let missing = top.missing.iter().filter(|(_, name, _)| !name.contains(ANY_ID));
@@ -104,12 +105,16 @@ impl SaltChecks<'_> {
     }
 
     fn unrendered(&self, cause: &Diagnostic) -> Option<Finding> {
-        let is_certain = match cause.unavailable() {
-            Some(file) => cause.message.starts_with("there is no template") && !self.may_be_elsewhere(file),
-            None if cause.message.starts_with("Salt has no ") => !self.has_own_python(),
-            None => !OWN_LIMITS.iter().any(|words| cause.message.contains(words)),
+        let is_certain = match cause.kind {
+            DiagnosticKind::MissingFilter => !self.has_own_python(),
+            _ => cause.is_failure(),
         };
-        load_error(cause).filter(|_| is_certain).map(|finding| Finding { lacking: cause.unavailable(), ..finding })
+        load_error(cause).filter(|_| is_certain)
+    }
+
+    fn missing_import(&self, cause: &Diagnostic, file: Source) -> Option<Finding> {
+        let finding = load_error(cause).filter(|_| !self.may_be_elsewhere(file))?;
+        Some(Finding { lacking: Some(file), ..finding })
     }
 
     fn missing(&self, environment: &Text, name: &Text, named_at: Origin) -> Option<Finding> {

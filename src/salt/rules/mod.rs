@@ -2,6 +2,7 @@
 
 mod conflicts;
 mod faults;
+mod named_minions;
 mod naming;
 mod strays;
 mod targets;
@@ -133,7 +134,7 @@ impl Checks for SaltChecks<'_> {
         if minions.directory.is_none() || minions.nodes.is_empty() {
             return Some("no grains were given".to_owned());
         }
-        self.sample()
+        self.minion_without_grains().or_else(|| self.sample())
     }
 
     /// The states are here if a top file of states names nothing that the project lacks.

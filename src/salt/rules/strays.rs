@@ -10,7 +10,8 @@ use super::{SaltChecks, is_sls};
 use crate::fleet::check::text::{files_below, link_targets};
 use crate::fleet::check::{Audit, Finding, Needs, Rule, Severity, is_meant_to_be_skipped};
 use crate::format::glob::{Glob, has_wildcards};
-use crate::salt::detect;
+use crate::salt::tree::Environment;
+use crate::salt::{detect, near_miss};
 use crate::value::Value;
 
 pub static SKIPPED_FILE: Rule = Rule {
@@ -71,7 +72,7 @@ impl SaltChecks<'_> {
         let others = self.other_directories();
         let is_candidate = |path: &&PathBuf| {
             self.applied.get(&self.files.source(path)).is_none()
-                && path.extension().is_some_and(|ending| ["sls", "yml", "yaml"].iter().any(|it| ending == *it))
+                && near_miss::has_extension_like(path, "sls")
                 && !path.iter().any(|name| is_meant_to_be_skipped(&name.to_string_lossy()))
                 && !others.iter().any(|other| path.starts_with(other))
                 && !self.is_top(path)
@@ -99,10 +100,23 @@ impl SaltChecks<'_> {
         let spelled: Vec<String> = inside.map(dotted).collect();
         let names = || spelled.iter().map(|name| name.strip_suffix(".init").unwrap_or(name));
         let name = names().min_by_key(|name| name.len())?;
+        let is_meant_as_top = |environment: &Environment| {
+            environment.near_miss(self.fleet.master.top_name()) == Some(at.source)
+                && (environment.top_file(&self.fleet.master).is_err() || is_sls_in_any_case(path))
+        };
+        if self.fleet.tree.environments().any(is_meant_as_top) {
+            let problem = "Salt never reads this file as a top file";
+            return Some(
+                SKIPPED_FILE.finding(at, "", problem).with_fix(format!("name it {}", self.fleet.master.top_name())),
+            );
+        }
         if !is_sls(path) {
             let problem = format!("Salt never reads this file for the SLS {name}");
             let finding = SKIPPED_FILE.finding(at, "", problem).with_fix("only .sls will do");
-            return names().any(|name| named.exact.contains(name)).then_some(finding);
+            // A glob that fits a YAML file may be meant for the SLS files beside it.
+            let is_named =
+                |name: &str| if is_sls_in_any_case(path) { named.has(name) } else { named.exact.contains(name) };
+            return names().any(is_named).then_some(finding);
         }
         let twin = path.parent().filter(|_| path.ends_with("init.sls")).map(|home| home.with_added_extension("sls"));
         match twin.filter(|twin| self.in_roots().contains(twin) && !spelled.iter().any(|it| named.exact.contains(it))) {
@@ -175,6 +189,10 @@ impl SaltChecks<'_> {
             |path: &PathBuf| self.fleet.roots.iter().any(|it| it.directory.starts_with(path) && it.directory != *path);
         paths.map(home).filter(|path| !is_above_a_root(path)).collect()
     }
+}
+
+fn is_sls_in_any_case(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("sls"))
 }
 
 /// `users/init.sls` is `users.init`.

@@ -82,12 +82,18 @@ impl SaltChecks<'_> {
 
     /// With the count of all targets.
     fn unmatched(&self) -> (Vec<Arc<Entry>>, usize) {
+        let all = self.all_targets();
+        let count = all.len();
+        let unmatched = all.into_iter().filter(|entry| self.seen.matched.get(&entry.origin).is_none());
+        (unmatched.filter(|entry| self.can_be_told(entry)).collect(), count)
+    }
+
+    /// Those that the top files have for every minion, and those that some minion has met.
+    pub(super) fn all_targets(&self) -> Vec<Arc<Entry>> {
         let common = self.fleet.common_targets().iter().map(|(_, entry)| (entry.origin, entry.clone()));
         let all: IndexMap<_, _> =
             common.chain(self.seen.targets.iter().map(|(at, entry)| (*at, entry.clone()))).collect();
-        let count = all.len();
-        let unmatched = all.into_values().filter(|entry| self.seen.matched.get(&entry.origin).is_none());
-        (unmatched.filter(|entry| self.can_be_told(entry)).collect(), count)
+        all.into_values().collect()
     }
 
     fn can_be_told(&self, entry: &Entry) -> bool {

@@ -12,6 +12,7 @@ use ipnet::IpNet;
 use nested::{Nested, Style};
 pub use nodegroups::Nodegroups;
 
+use super::doubt::Doubt;
 use super::minions::Minion;
 use crate::fleet::PatternError;
 use crate::format::glob::{Glob, has_wildcards};
@@ -41,8 +42,8 @@ pub struct IdRegex {
 pub enum Verdict {
     Yes,
     No,
-    /// Why nobody can tell: "nobody supplied the grain os".
-    Undecided(String),
+    /// Nobody can tell.
+    Undecided(Doubt),
     /// Salt stops with an error here.
     Broken(String),
 }
@@ -169,6 +170,19 @@ impl Target {
         self.tests().iter().any(|test| matches!(test, Self::Glob(..) | Self::Regex(_) | Self::List(_)))
     }
 
+    /// Whether one of its tests could hold for an id that ends like this.
+    pub fn may_match_id_ending(&self, ending: &str) -> bool {
+        self.tests().iter().any(|test| match test {
+            Self::Glob(text, _) => {
+                let end = text.rsplit(['*', '?', '[', ']']).next().unwrap_or_default();
+                end.ends_with(ending) || has_wildcards(text) && ending.ends_with(end)
+            }
+            Self::List(ids) => ids.iter().any(|id| id.ends_with(ending)),
+            Self::Regex(_) => true,
+            _ => false,
+        })
+    }
+
     pub fn reads_pillar(&self) -> bool {
         self.tests().iter().any(|test| matches!(test, Self::Pillar(_)))
     }
@@ -232,7 +246,8 @@ impl IdRegex {
 }
 
 fn too_much_backtracking() -> Verdict {
-    Verdict::Undecided(format!("a regular expression takes more than the limit of {} steps", regex::MAX_BACKTRACKING))
+    let reason = format!("a regular expression takes more than the limit of {} steps", regex::MAX_BACKTRACKING);
+    Verdict::Undecided(Doubt::Other(reason.into()))
 }
 
 impl From<bool> for Verdict {

@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 use super::{Verdict, too_much_backtracking};
 use crate::format::glob::{Glob, has_wildcards};
 use crate::format::regex::{self, Regex};
+use crate::salt::doubt::Doubt;
 use crate::salt::{path, python};
 use crate::value::{Kind, Map, Origin, Value};
 
@@ -112,8 +113,8 @@ impl Nested {
 
     fn test_value(&self, value: &Value) -> Verdict {
         match &value.kind {
-            Kind::Unknown(reason) => return Verdict::Undecided(reason.to_string()),
-            Kind::Encrypted(_) => return Verdict::Undecided("the value is encrypted".to_owned()),
+            Kind::Unknown(reason) => return Verdict::Undecided(Doubt::Other(reason.clone())),
+            Kind::Encrypted(_) => return Verdict::Undecided(Doubt::Other("the value is encrypted".into())),
             _ => {}
         }
         let text = python::text(value).to_lowercase();

@@ -10,10 +10,10 @@ pub use block::Entry;
 use indexmap::IndexMap;
 use runs::Runs;
 
+use super::doubt::Doubt;
 use super::master::Master;
-use super::minions::with_grain_help;
 use super::render::Template;
-use super::target::{Nodegroups, Verdict};
+use super::target::{Nodegroups, Target, Verdict};
 use super::tree::{Environment, File, Tree, dangling_link};
 use super::{Job, python};
 use crate::diagnostic::{Diagnostic, Result};
@@ -28,6 +28,8 @@ pub struct Top {
     pub sections: Vec<Section>,
     /// Why a top file gives nothing.
     pub faults: Vec<Diagnostic>,
+    /// The files that top files import, and that are not here.
+    pub missing_imports: Vec<Source>,
     /// A template met something unknown, which may be the cause of those.
     pub has_gaps: bool,
     /// The included top files that do not exist: environment, name and place.
@@ -111,7 +113,9 @@ impl Top {
                     }
                     None => {
                         top.missing.push((environment.name.clone(), name.clone(), origin));
-                        cx.warn(Diagnostic::at(origin, format!("there is no top file {name}; Salt goes on without it")))
+                        let absent =
+                            Diagnostic::at(origin, format!("there is no top file {name}; Salt goes on without it"));
+                        cx.warn(environment.with_near_miss(absent, &name));
                     }
                 }
             }
@@ -132,9 +136,10 @@ impl Top {
         environment: &Environment,
         cx: &mut Cx,
     ) -> std::result::Result<Vec<(Text, Origin)>, Fault> {
-        let read = |document: Value| TopFile::read(&document, &top.runs, &job.master.nodegroups);
+        let read = |document: Value| TopFile::read(&document, top, &job.master.nodegroups);
         let rendering = top.template.render(job, environment, None, read);
         rendering.report(cx);
+        self.missing_imports.extend(rendering.missing_import);
         self.has_gaps |= !rendering.is_whole();
         let file = rendering.data.as_ref().map_err(|cause| Fault::Unrendered(cause.clone()))?;
         let file = file.as_ref().map_err(Fault::clone)?;
@@ -166,7 +171,7 @@ impl Top {
 impl Section {
     /// The targets that match, weakest first.
     pub fn matching(&self, job: Job, cx: &mut Cx) -> Result<Vec<&Arc<Entry>>> {
-        let (mut matching, mut undecided) = (Vec::new(), IndexMap::<String, Vec<&Entry>>::new());
+        let (mut matching, mut undecided) = (Vec::new(), IndexMap::<Doubt, Vec<&Entry>>::new());
         for entry in self.in_order(|block| block.candidates(job.minion)) {
             match job.test(entry.target.as_ref().map_err(|cause| crash(cause.clone()))?) {
                 Verdict::Yes => matching.push(entry),
@@ -177,8 +182,8 @@ impl Section {
         }
         for (why, entries) in undecided {
             let more = if entries.len() > 1 { " and others like it are" } else { " is" };
-            let message = format!("the target {}{more} taken not to match: {why}", entries[0].text);
-            cx.gap(with_grain_help(Diagnostic::at(entries[0].origin, message)));
+            let consequence = format!("the target {}{more} taken not to match", entries[0].text);
+            cx.gap(why.gap(&consequence).or_at(entries[0].origin));
         }
         Ok(matching)
     }
@@ -219,14 +224,15 @@ impl Section {
 impl Environment {
     fn main_top(&self, master: &Master, cx: &mut Cx) -> Option<&TopTemplate> {
         let found = self.tops.main.get_or_init(|| self.top_file(master).map(|file| TopTemplate::new(file, master)));
-        let dangling = found.as_ref().map_or_else(|link| *link, |top| top.template.file.shadowed_by);
-        cx.gaps.extend(dangling.map(dangling_link));
+        match found {
+            Ok(top) => cx.gaps.extend(top.template.file.doubt.clone()),
+            Err(link) => cx.gaps.extend(link.map(dangling_link)),
+        }
         found.as_ref().ok()
     }
 
     pub fn top_file(&self, master: &Master) -> std::result::Result<File, Option<Source>> {
-        let name = master.text("state_top").unwrap_or("top.sls");
-        self.file(name.strip_prefix("salt://").unwrap_or(name).trim_start_matches('/'))
+        self.file(master.top_name())
     }
 
     fn included_top(&self, name: &Text, master: &Master) -> Option<Arc<TopTemplate>> {
@@ -249,7 +255,11 @@ impl TopTemplate {
 }
 
 impl TopFile {
-    fn read(document: &Value, runs: &Runs, nodegroups: &Nodegroups) -> std::result::Result<Self, Fault> {
+    fn read(document: &Value, top: &TopTemplate, nodegroups: &Nodegroups) -> std::result::Result<Self, Fault> {
+        // That it is unknown is a gap already.
+        if matches!(document.kind, Kind::Unknown(_)) {
+            return Ok(Self::default());
+        }
         let Some(sections) = document.as_map() else {
             let message = format!("a top file is a dictionary, not {}", document.type_name());
             return Err(Fault::Crash(Diagnostic::at(document.origin, message)));
@@ -264,7 +274,7 @@ impl TopFile {
                 }
                 continue;
             }
-            let blocks = blocks_of(body, runs, nodegroups)?;
+            let blocks = blocks_of(body, top, nodegroups)?;
             if !blocks.is_empty() {
                 file.sections.push((name.text().as_ref().into(), blocks));
             }
@@ -273,7 +283,12 @@ impl TopFile {
     }
 }
 
-fn blocks_of(section: &Value, runs: &Runs, nodegroups: &Nodegroups) -> std::result::Result<Vec<Arc<Block>>, Fault> {
+fn blocks_of(
+    section: &Value,
+    top: &TopTemplate,
+    nodegroups: &Nodegroups,
+) -> std::result::Result<Vec<Arc<Block>>, Fault> {
+    let runs = &top.runs;
     let targets = match &section.kind {
         Kind::Map(targets) => targets,
         _ if python::members(section).is_some_and(|members| members.is_empty()) => return Ok(Vec::new()),
@@ -291,7 +306,11 @@ fn blocks_of(section: &Value, runs: &Runs, nodegroups: &Nodegroups) -> std::resu
             blocks.extend([Arc::new(Block::new(std::mem::take(&mut entries))), run.clone()]);
             continue;
         }
-        let entry = Entry::read(target, list, nodegroups)?;
+        let mut entry = Entry::read(target, list, nodegroups)?;
+        // yamlex's strings turn into text with quotes around them, which is no address.
+        if entry.matcher == "ipcidr" && top.template.is_yamlex() {
+            entry.target = Ok(Target::Nobody);
+        }
         if let Some(twin) = lifted.iter().find_map(|run| run.entries.get(&entry.text)) {
             let (first, second) = if twin.origin.line < list.origin.line {
                 (twin.origin, list.origin)

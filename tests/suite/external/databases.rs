@@ -7,6 +7,9 @@ use serde_json::json;
 use super::{Service, assert_fails, project, succeed};
 use crate::sandbox::Sandbox;
 
+const MYSQL_CIPHER: &str = "[\"SELECT 'cipher', variable_value FROM information_schema.session_status \
+    WHERE variable_name = 'ssl_cipher' AND %s > ''\"]";
+
 struct Database {
     service: Service,
     /// Salt's name for it.
@@ -119,9 +122,8 @@ fn a_slow_query_is_given_up() {
 #[test]
 fn mysql_trusts_the_configured_authority_only() {
     let Some(database) = Database::named("mysql") else { return };
-    let cipher = "[\"SELECT 'cipher', variable_value FROM information_schema.session_status WHERE variable_name = 'ssl_cipher' AND %s > ''\"]";
     let with = |authority: &str| {
-        database.project_with(&format!("pass: {}, ssl: {{ca: {authority}}}", database.service.secret), cipher)
+        database.project_with(&format!("pass: {}, ssl: {{ca: {authority}}}", database.service.secret), MYSQL_CIPHER)
     };
     let trusted = with(&std::env::var("WHOWINS_TEST_DATABASE_CA").unwrap());
     assert_ne!(trusted.json("get web1 cipher --allow-net"), "");
@@ -129,15 +131,41 @@ fn mysql_trusts_the_configured_authority_only() {
 }
 
 #[test]
-fn postgres_uses_tls_where_it_can_be_verified_and_insists_when_told_to() {
+fn mysql_is_encrypted_unless_told_otherwise() {
+    let Some(database) = Database::named("mysql") else { return };
+    let cipher = |options: &str| {
+        let project = database.project_with(&format!("pass: {}, {options}", database.service.secret), MYSQL_CIPHER);
+        project.json("get web1 cipher --allow-net")
+    };
+    assert_ne!(cipher(""), "");
+    assert_eq!(cipher("ssl: false"), "");
+}
+
+#[test]
+fn postgres_follows_the_modes_of_libpq_and_never_falls_back_to_the_clear() {
     let Some(database) = Database::named("postgres") else { return };
     let project = database.project("[\"SELECT 'tls', ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid() AND %s > ''\"]");
-    let [authority, other] =
-        ["DATABASE_CA", "SEALED_VAULT_CA"].map(|name| std::env::var(format!("WHOWINS_TEST_{name}")).unwrap());
-    assert_eq!(project.json(&format!("PGSSLROOTCERT={authority} get web1 tls --allow-net")), true);
-    assert_eq!(project.json("get web1 tls --allow-net"), false);
-    for variable in ["PGSSLMODE=require".to_owned(), format!("PGSSLROOTCERT={other}")] {
-        let run = project.run(&format!("{variable} get web1 tls --allow-net"));
-        assert!(run.code == 3 && run.stderr.contains("certificate"), "{run:?}");
-    }
+    let authority = std::env::var("WHOWINS_TEST_DATABASE_CA").unwrap();
+    let other = std::env::var("WHOWINS_TEST_SEALED_VAULT_CA").unwrap();
+    let is_encrypted = |variables: &str| project.json(&format!("{variables} get web1 tls --allow-net"));
+    let assert_refuses = |variables: &str, cause: &str| {
+        let run = project.run(&format!("{variables} get web1 tls --allow-net"));
+        assert!(run.code == 3 && run.stderr.contains(cause), "{variables}: {run:?}");
+    };
+    assert_eq!(is_encrypted(""), true);
+    assert_eq!(is_encrypted("PGSSLMODE=require"), true);
+    assert_eq!(is_encrypted(&format!("PGSSLMODE=verify-full PGSSLROOTCERT={authority}")), true);
+    assert_eq!(is_encrypted(&format!("PGSSLROOTCERT=system SSL_CERT_FILE={authority}")), true);
+    assert_eq!(is_encrypted("PGSSLMODE=disable"), false);
+    assert_refuses("PGSSLMODE=verify-ca", "certificate");
+    assert_refuses(&format!("PGSSLROOTCERT={other}"), "certificate");
+    assert_refuses("PGSSLMODE=required", "no mode");
+
+    // The certificate is for 127.0.0.1.
+    project.write("master", project.read("master").replace("127.0.0.1", "localhost"));
+    assert_eq!(is_encrypted(&format!("PGSSLMODE=verify-ca PGSSLROOTCERT={authority}")), true);
+    assert_refuses(&format!("PGSSLMODE=verify-full PGSSLROOTCERT={authority}"), "certificate");
+
+    project.write("user/.postgresql/root.crt", std::fs::read(other).unwrap());
+    assert_refuses("HOME=user", "certificate");
 }

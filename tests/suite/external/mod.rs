@@ -1,5 +1,6 @@
 //! Salt's external sources where a case file cannot follow: real servers, and what goes over the wire.
 
+mod certificates;
 mod databases;
 mod programs;
 mod stores;

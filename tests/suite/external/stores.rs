@@ -167,3 +167,44 @@ fn each_server_may_be_down_or_silent() {
         }
     }
 }
+
+#[test]
+fn a_vault_mount_that_does_not_exist_is_no_missing_secret() {
+    let Some(vault) = Service::named("VAULT") else { return };
+    assert_fails(&vault.vault(&vault.root_token(), "unmounted/web1"), "", &["no mount", "unmounted/web1"]);
+}
+
+#[test]
+fn salt_3007_has_a_vault_source_of_its_own() {
+    let Some(vault) = Service::named("VAULT") else { return };
+    for name in ["one", "two"] {
+        vault.send("POST", &format!("/v1/secret/data/3007/{name}"), &json!({"data": {"list": [name]}}).to_string());
+    }
+    for source in ["secret/3007/one", "{path: secret/3007/one}"] {
+        assert_fails(&vault.vault(&vault.root_token(), source), "--salt-version 3007", &["path"]);
+    }
+    let source = "{conf: 'path=secret/3007/{pillar[names]}', merge_lists: false}\npillar_merge_lists: true";
+    let project = vault.vault(&vault.root_token(), source);
+    let list = |version| project.run(&format!("get web1 list --allow-net --reveal --salt-version {version}"));
+    project.write("pillar/a.sls", "names: [one, two]");
+    assert_eq!(list(3007).stdout.trim(), r#"list=["one", "two"]"#);
+    assert_eq!(list(3008).stdout.trim(), r#"list=["two"]"#);
+    project.write("pillar/a.sls", "names: {one: 1}");
+    assert_eq!([list(3007).code, list(3008).code], [1, 0]);
+}
+
+#[test]
+fn a_path_that_consul_hides_is_no_empty_one() {
+    let Some(consul) = Service::named("CONSUL") else { return };
+    consul.send("PUT", "/v1/kv/hidden/port", "80");
+    let project = project(&format!("kv: {{consul.port: {}}}\next_pillar: [consul: kv root=hidden]", consul.port));
+    assert_fails(&project, "", &["ACLs", "/hidden/"]);
+}
+
+#[test]
+fn etcd_version_2_does_not_answer_for_version_3() {
+    let Some(etcd) = Service::named("ETCD") else { return };
+    etcd.send("PUT", "/v2/keys/stale/port", "value=80");
+    let profile = format!("kv: {{etcd.port: {}, etcd.require_v2: false}}", etcd.port);
+    assert_fails(&project(&format!("{profile}\next_pillar: [etcd: kv root=/stale]")), "", &["require_v2"]);
+}

@@ -187,3 +187,64 @@ fn a_silent_server_is_not_waited_for_once_for_each_minion() {
     assert!(run.code == 3 && run.stderr.contains("timed out"), "{run:?}");
     assert!(server.paths().len() <= 2, "{:?}", server.paths());
 }
+
+#[test]
+fn a_password_is_not_shown_whatever_it_holds() {
+    let server = Server::start(|path| response("500 Internal Server Error", &format!("cannot serve {path}")));
+    let address = server.url.strip_prefix("http://").unwrap();
+    let mut urls = Vec::from(["/", "?", "#", "@"].map(|mark| format!("http://me:left{mark}right@{address}/a")));
+    urls.extend(["key=left", "key=left@right", "left"].map(|query| format!("http://{address}/a?{query}")));
+    for url in urls {
+        let project = project(&format!(
+            "vault: {{url: '{url}', auth: {{token: t}}}}\next_pillar: [http_json: '{url}', vault: secret/a]"
+        ));
+        for line in ["vars web1 --verbose", "explain web1 files --allow-net --verbose", "check --allow-net"] {
+            let run = project.run(line);
+            let printed = run.stdout + &run.stderr;
+            assert!(run.code == 3 && !printed.contains("left") && !printed.contains("right"), "{url}: {printed}");
+        }
+    }
+    let stderr =
+        assert_fails(&project(&format!("ext_pillar: [git: ['master http://{address}/left@right/a']]")), "", &["git"]);
+    assert!(!stderr.contains("left"), "{stderr}");
+}
+
+#[test]
+fn a_busy_server_is_asked_again() {
+    let asked = AtomicUsize::new(0);
+    let server = Server::start(move |_| match asked.fetch_add(1, Relaxed) {
+        0 => response("429 Too Many Requests\r\nRetry-After: 0", ""),
+        1 => response("503 Service Unavailable", ""),
+        _ => response("200 OK", r#"{"port": 80}"#),
+    });
+    assert_eq!(project(&format!("ext_pillar: [http_json: '{}']", server.url)).json("get web1 port --allow-net"), 80);
+    assert_eq!(server.paths().len(), 3);
+}
+
+#[test]
+fn a_server_that_stays_busy_is_not_waited_for_once_for_each_minion() {
+    let server = Server::start(|_| response("503 Service Unavailable", ""));
+    let run = project(&format!("ext_pillar: [http_json: '{}/%s']", server.url)).run("vars --all --allow-net");
+    assert!(run.code == 3 && run.stderr.contains("HTTP 503"), "{run:?}");
+    assert_eq!(server.paths(), [vec!["/web1"; 6], vec!["/web2"]].concat());
+}
+
+#[test]
+fn a_pause_that_is_longer_than_the_timeout_is_not_begun() {
+    for pause in ["3600", "Fri, 01 Jan 2100 00:00:00 GMT"] {
+        let server = Server::start(move |_| response(&format!("429 Too Many Requests\r\nRetry-After: {pause}"), ""));
+        assert_fails(&project(&format!("ext_pillar: [http_json: '{}']", server.url)), "", &["HTTP 429"]);
+        assert_eq!(server.paths().len(), 1);
+    }
+}
+
+/// Only Consul 1.11 and later sends this header.
+#[test]
+fn keys_that_consul_says_it_has_filtered_are_a_gap() {
+    let listing = r#"[{"Key": "app/port", "Value": "ODA="}]"#;
+    let server = Server::start(|_| response("200 OK\r\nX-Consul-Results-Filtered-By-ACLs: true", listing));
+    let port = server.url.rsplit(':').next().unwrap();
+    let project = project(&format!("kv: {{consul.port: {port}}}\next_pillar: [consul: kv root=app]"));
+    let run = project.run("get web1 port --allow-net");
+    assert!(run.code == 3 && run.stdout.trim() == "port=80" && run.stderr.contains("ACLs"), "{run:?}");
+}

@@ -11,7 +11,7 @@ pub mod yaml;
 
 pub use containers::dictionary;
 pub use format::percent;
-pub use print::{repr, write_str};
+pub use print::{Quoting, repr, write_quoting, write_str};
 
 use super::collections::Veil;
 use super::{Args, Error, Object, Result, ambient};

@@ -4,23 +4,40 @@ use super::super::collections::Shape;
 use super::super::{Error, Object, Output, Result};
 use crate::value::{Text, float_text};
 
+/// The quoted form of a string; `None` leaves it to `repr`.
+pub type Quoting = fn(&str) -> Option<String>;
+
 /// Writes Python's `str` of an opened object.
 pub fn write_str(object: &Object, out: &mut Output) -> Result<()> {
+    write_quoting(object, |_| None, out)
+}
+
+/// Like `write_str`, with a quoting of its own for the strings that are values of dictionaries.
+pub fn write_quoting(object: &Object, quoting: Quoting, out: &mut Output) -> Result<()> {
     match object {
         Object::Str(text) => out.push(text),
         Object::Time(text) => out.push(&text.replace('T', " ")),
         Object::Undefined(_) => {}
-        other => return write_repr(other, out),
+        other => return write_repr(other, quoting, out),
     }
     Ok(())
 }
 
 pub fn repr(object: &Object) -> Result<Text> {
-    Output::of(|out| write_repr(object.open()?, out))?.plain_text()
+    Output::of(|out| write_repr(object.open()?, |_| None, out))?.plain_text()
 }
 
-fn write_repr(object: &Object, out: &mut Output) -> Result<()> {
-    let member = |out: &mut Output, member: &Object| out.write(member, |out, opened| write_repr(opened, out));
+fn write_repr(object: &Object, quoting: Quoting, out: &mut Output) -> Result<()> {
+    let member = |out: &mut Output, member: &Object| out.write(member, |out, opened| write_repr(opened, quoting, out));
+    let entry = |out: &mut Output, opened: &Object| {
+        if let Object::Str(text) = opened
+            && let Some(quoted) = quoting(text)
+        {
+            out.push(&quoted);
+            return Ok(());
+        }
+        write_repr(opened, quoting, out)
+    };
     match object {
         Object::None => out.push("None"),
         Object::Bool(flag) => out.push(if *flag { "True" } else { "False" }),
@@ -50,9 +67,9 @@ fn write_repr(object: &Object, out: &mut Output) -> Result<()> {
             out.push("{");
             for (index, (key, value)) in dict.entries().iter().enumerate() {
                 out.push(if index > 0 { ", " } else { "" });
-                write_repr(Object::from(key).open()?, out)?;
+                write_repr(Object::from(key).open()?, quoting, out)?;
                 out.push(": ");
-                member(out, value)?;
+                out.write(value, entry)?;
             }
             out.push("}");
         }

@@ -62,7 +62,12 @@ impl Run<'_> {
     pub(super) fn for_loop(&mut self, statement: &Statement, definition: &Arc<Loop>) -> Result<Flow> {
         let over = self.eval(&definition.over)?;
         let frame = if definition.is_recursive { self.frames.keep() } else { self.frames.current() };
-        self.round(definition, frame, 0, &over).or_else(|error| self.skip(statement, error))
+        let start = self.sink.output.position();
+        self.round(definition, frame, 0, &over).or_else(|error| {
+            // The turns that were done are left out with the others.
+            self.sink.output.rewind(start);
+            self.skip(statement, error)
+        })
     }
 
     /// `loop(items)` in a recursive loop.

@@ -163,12 +163,13 @@ impl<'a> Run<'a> {
         if self.host.printing() != Printing::Python && matches!(value.peek(), Ok((Object::None, _))) {
             return Ok(());
         }
+        let quoting = self.host.entry_quoting();
         let (value, output) = (&self.host.printable(value)?, &mut self.sink.output);
         output.mark(origin);
         let start = output.position();
         patiently(self.host, [value], |_| {
             output.rewind(start);
-            output.print(value)
+            output.print_quoting(value, quoting)
         })
     }
 

@@ -2,6 +2,7 @@
 //! have set or changed becomes unknown.
 
 use super::super::collections::Veil;
+use super::super::omissions::MARK;
 use super::super::syntax::{Action, Expr, Node, Statement, Target};
 use super::super::{Error, Object, Result, python};
 use super::{Flow, Run};
@@ -17,15 +18,19 @@ impl Run<'_> {
     /// Goes on past a statement that met `error`, if that is one to go on past.
     pub(super) fn skip(&mut self, statement: &Statement, error: Error) -> Result<Flow> {
         let veil = Veil::of(&error).ok_or_else(|| error.clone())?;
+        // Whether the rest of the loop runs is unknown too, so the loop is left out as a whole.
+        if may_leave_loop(statement) {
+            return Err(error);
+        }
         self.steering.thicken(&veil);
         self.gaps.note_gap(statement.origin, error);
-        let mut printed = String::new();
-        self.forget(statement, Scope::Shared, &veil, &mut printed)?;
-        // Inside one line, what is left out is a part of a value.
-        let line = self.sink.output.text().rsplit('\n').next().unwrap_or_default();
-        if !printed.trim().is_empty() && !printed.contains('\n') && !line.trim().is_empty() {
-            self.print(veil.cover(Object::None), statement.origin)?;
-        }
+        self.print_sole()?;
+        let mut sketch = self.sink.output.open_line().to_owned();
+        self.forget(statement, Scope::Shared, &veil, &mut sketch)?;
+        self.sink.output.mark(statement.origin);
+        let before = self.sink.output.position();
+        self.sink.output.stand_in_for(&sketch, &veil);
+        self.sink.pieces += usize::from(self.sink.output.position() != before);
         Ok(Flow::Next)
     }
 
@@ -42,8 +47,12 @@ impl Run<'_> {
                 return Ok(());
             }
             Action::Print(expr) => {
-                printed.push('_');
+                printed.push(MARK);
                 return self.forget_changed(expr, veil);
+            }
+            Action::Include { .. } | Action::Block(..) => {
+                printed.push(MARK);
+                return Ok(());
             }
             Action::Do(expr) => return self.forget_changed(expr, veil),
             Action::Set(target, expr) => {
@@ -52,7 +61,19 @@ impl Run<'_> {
             }
             _ => return Ok(()),
         };
-        bodies.into_iter().flatten().try_for_each(|statement| self.forget(statement, scope, veil, printed))
+        let line = printed.rsplit('\n').next().unwrap_or_default();
+        let indentation = line.trim().is_empty().then(|| line.to_owned());
+        for (index, body) in bodies.into_iter().filter(|body| !body.is_empty()).enumerate() {
+            // Where the statement starts a line, so does each of its branches.
+            if let Some(indentation) = indentation.as_ref().filter(|_| index > 0) {
+                printed.push('\n');
+                printed.push_str(indentation);
+            }
+            for statement in body {
+                self.forget(statement, scope, veil, printed)?;
+            }
+        }
+        Ok(())
     }
 
     fn forget_target(&mut self, target: &Target, scope: Scope, veil: &Veil) -> Result<()> {
@@ -88,6 +109,18 @@ impl Run<'_> {
             }
             return Ok(());
         }
+    }
+}
+
+/// Whether it holds a `break` or `continue` of the loop around it.
+fn may_leave_loop(statement: &Statement) -> bool {
+    match &statement.action {
+        Action::Break | Action::Continue => true,
+        Action::If { branches, otherwise } => {
+            branches.iter().flat_map(|(_, body)| body).chain(otherwise).any(may_leave_loop)
+        }
+        Action::With(_, body) => body.iter().any(may_leave_loop),
+        _ => false,
     }
 }
 

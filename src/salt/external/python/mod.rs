@@ -1,22 +1,26 @@
 //! The project's own Python: modules that are sources, and `#!py` files. `host.py` runs them, and
 //! passes each call of `__salt__` back to be answered here.
 
+mod secrets;
 mod wire;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use secrets::{Harmless, paths_of_secrets};
+
 use super::veils::Veils;
-use super::{BUILT_IN, Call, Result, Trouble, call, entries_of, fail};
+use super::{BUILT_IN, Call, Result, Trouble, call, cannot_know, entries_of};
 use crate::diagnostic::{self, Diagnostic, DiagnosticKind};
 use crate::format::jinja::{self, Args, Object};
 use crate::outside::{Answer, Failure, Output, Program};
 use crate::project::Snapshot;
+use crate::salt::doubt::{Doubt, unknown_parts};
 use crate::salt::master::{self, Master, Reader};
 use crate::salt::merge::Part;
 use crate::salt::tree::File;
-use crate::salt::{Job, render};
-use crate::value::{Kind, Map, Origin, Source, Value, record};
+use crate::salt::{Job, python, render};
+use crate::value::{Kind, Map, Origin, Source, Text, Value, record};
 
 const HOST: &str = include_str!("host.py");
 
@@ -27,6 +31,8 @@ struct Run<'a> {
     /// The host takes the first that answers to the wanted name.
     candidates: &'a [PathBuf],
     veils: Veils,
+    /// What the host was given.
+    request: Value,
 }
 
 pub fn has_module(master: &Master, name: &str) -> bool {
@@ -37,7 +43,7 @@ pub fn ask(call: &mut Call) -> Result<Part> {
     let (master, name) = (call.master, call.entry.name.as_str());
     let candidates = candidates(master, name);
     let Some(likeliest) = candidates.first() else {
-        let unknown = Diagnostic::new("whowins has no such source, and the project has no module for it");
+        let unknown = Diagnostic::new("whowins has no such source, and the project has no module for it").cannot_know();
         let unknown = match directories(master).find(|directory| !master.files.is_dir(directory)) {
             Some(absent) => unknown.with_help(format!("{} is not here; --map says where it is", absent.display())),
             None => unknown.suggesting(name, BUILT_IN.iter().map(|(known, ..)| *known)),
@@ -45,7 +51,7 @@ pub fn ask(call: &mut Call) -> Result<Part> {
         return Err(unknown.into());
     };
     let source = Source::named(&format!("{name} {}", master.files.source(likeliest)));
-    let mut run = Run { job: call.job, files: &master.files, candidates: &candidates, veils: Veils::default() };
+    let mut run = Run::new(call.job, &master.files, &candidates);
     let output = call.timed(run.start(
         Reader::Source,
         [("name", name.into()), ("arguments", on_this_machine(master, &call.entry.arguments))],
@@ -77,14 +83,14 @@ pub fn render_python(
         .and_then(|text| text.lines().position(|line| line.starts_with("def run")));
     let origin = file.source.line(line.map_or(1, |index| index as u32 + 1));
     let candidates = std::slice::from_ref(&file.path);
-    let mut run = Run { job, files: &file.files, candidates, veils: Veils::default() };
+    let mut run = Run::new(job, &file.files, candidates);
     let output =
         run.start(Reader::Sls, [("sls", sls.into()), ("saltenv", env.into())]).result.map_err(
             |failure| match failure {
                 Failure::NotAllowed { .. } => {
                     failure.at(file.source.line(1)).with_kind(DiagnosticKind::NotAllowed(file.source))
                 }
-                Failure::Failed(_) => failure.at(file.source.line(1)),
+                Failure::Failed(_) => failure.at(file.source.line(1)).cannot_know(),
             },
         )?;
     let (report, missed) = run.report(&output, origin).map_err(|trouble| Diagnostic::from(trouble).or_at(origin))?;
@@ -92,7 +98,11 @@ pub fn render_python(
     Ok(report.get("data").cloned().unwrap_or(Value::new(Kind::Null, origin)))
 }
 
-impl Run<'_> {
+impl<'a> Run<'a> {
+    fn new(job: Job<'a>, files: &'a Snapshot, candidates: &'a [PathBuf]) -> Self {
+        Self { job, files, candidates, veils: Veils::default(), request: Map::default().into() }
+    }
+
     fn start(&mut self, reader: Reader, task: [(&str, Value); 2]) -> Answer<Output> {
         let Job { master, minion, pillar } = self.job;
         let shown = self.candidates.first().map(|path| self.files.source(path).to_string()).unwrap_or_default();
@@ -116,6 +126,9 @@ impl Run<'_> {
             ("pillar", pillar.clone().into()),
         ];
         let request = record(task.into_iter().chain(context).map(|(name, value)| (name, Some(value))));
+        self.request = request.clone();
+        let secret_keys = Value::from_iter(paths_of_secrets(&pillar.clone().into()));
+        let request = record([("task", Some(request)), ("secrets", Some(secret_keys))]);
         let program = Program::in_project("python3", &master.files).arguments(["-B", "-c", HOST]).shown_as(shown);
         let program = program.input(wire::encode(&self.veils.lifted(&request)));
         master.outside.converse(&program, &mut |question| wire::encode(&answer(self.job, question)))
@@ -124,7 +137,7 @@ impl Run<'_> {
     /// What the host printed, placed at `origin` and veiled again, and what it had to do without.
     fn report(&self, output: &Output, origin: Origin) -> Result<(Value, Vec<Diagnostic>)> {
         let Ok(report) = wire::decode(&output.stdout, origin) else {
-            return fail(
+            return cannot_know(
                 self.veils.censored(&format!("python3 {}", output.complaint().as_deref().unwrap_or("gave no data"))),
             );
         };
@@ -132,25 +145,45 @@ impl Run<'_> {
             let path = self.candidates.get(usize::try_from(at.get("file")?.as_int()?).ok()?)?;
             Some(self.files.source(path).line(u32::try_from(at.get("line")?.as_int()?).ok()?))
         };
-        let fault = |at: &Value| Diagnostic {
-            origin: place(at),
-            ..Diagnostic::new(self.veils.censored(at.get("cause").and_then(Value::as_str).unwrap_or_default()))
-        };
         if let Some(error) = report.get("error") {
-            return Err(Trouble::Fault(fault(error)));
+            let text = |name| error.get(name).and_then(Value::as_str).unwrap_or_default();
+            let cause = match report.get("constants") {
+                Some(_) => format!("{}, in code that has read a secret", text("type")),
+                None => self.veils.censored(text("cause")),
+            };
+            // This machine may lack a library that the master has.
+            let is_certain =
+                error.get("lacks_import").is_none() && report.get("unknown").is_none_or(|it| !python::is_true(it));
+            let kind = if is_certain { DiagnosticKind::Fails } else { DiagnosticKind::CannotKnow };
+            return Err(Trouble::Fault(Diagnostic { origin: place(error), ..Diagnostic::new(cause).with_kind(kind) }));
         }
         let mut veils = self.veils.clone();
-        let gaps: Vec<_> = report.get("unknown").into_iter().flat_map(Value::children).map(fault).collect();
-        gaps.iter()
-            .enumerate()
-            .for_each(|(index, gap)| veils.stands_for(format!("<unknown call {index}>"), &gap.message));
-        report.get("secret").into_iter().for_each(|secrets| drop(veils.lifted(&secrets.with_secret_scalars())));
-        Ok((veils.lowered(&report), gaps))
+        let mut gaps = Vec::new();
+        for (index, call) in report.get("unknown").into_iter().flat_map(Value::children).enumerate() {
+            let text = |name| call.get(name).and_then(Value::as_str);
+            let doubt = match text("grain") {
+                Some(name) => Doubt::Grain(name.into()),
+                None => Doubt::Other(self.veils.censored(text("reason").unwrap_or_default()).into()),
+            };
+            veils.stands_for(format!("<unknown call {index}>"), &doubt.reason());
+            gaps.push(Diagnostic { origin: place(call), ..doubt.gap("a call is left out") });
+        }
+        if let Some(secrets) = report.get("secret") {
+            veils.lifted(&secrets.with_secret_scalars());
+        }
+        let mut report = veils.lowered(&report);
+        if let Some(constants) = report.get("constants") {
+            report = Harmless::new(&self.request, constants).veil_report(&report, &mut gaps);
+        }
+        let from_options = unknown_parts(&report).into_iter().filter(|part| part.reason == Doubt::of_sdb().reason());
+        gaps.extend(from_options.map(|part| part.gap("this value is unknown", &[])));
+        Ok((report, gaps))
     }
 }
 
 /// Answers `{name, args, kwargs}` with one of `value`, `secret`, `unknown` and `error`.
 fn answer(job: Job, question: &[u8]) -> Value {
+    let mut doubts = Vec::new();
     let outcome = wire::decode(question, Origin::BUILT_IN).map_err(jinja::Error::from).and_then(|question| {
         let named = question.get("kwargs").map(entries_of).unwrap_or_default();
         let args = Args {
@@ -166,12 +199,19 @@ fn answer(job: Job, question: &[u8]) -> Value {
                 false.into()
             });
         }
-        jinja::with_budget(|| render::call(job, name, &args)?.to_value(Origin::BUILT_IN))
+        jinja::with_budget(|| render::call(job, name, &args, &mut doubts)?.to_value(Origin::BUILT_IN))
     });
+    let unknown = |reason: Text| {
+        let grain = doubts.iter().find_map(|doubt| match doubt {
+            Doubt::Grain(name) if doubt.reason() == reason => Some(name.clone().into()),
+            _ => None,
+        });
+        ("unknown", record([("grain", grain), ("reason", Some(reason.into()))]))
+    };
     let (kind, value) = match outcome {
-        Ok(Value { kind: Kind::Unknown(why), .. }) | Err(jinja::Error::Unknown(why)) => ("unknown", why.into()),
+        Ok(Value { kind: Kind::Unknown(why), .. }) | Err(jinja::Error::Unknown(why)) => unknown(why),
         Ok(value) if value.any(&|part| matches!(part.kind, Kind::Unknown(_) | Kind::Encrypted(_))) => {
-            ("unknown", "a part of what this call gives is unknown or encrypted".into())
+            unknown("a part of what this call gives is unknown or encrypted".into())
         }
         Ok(value) => (if value.has_secret() { "secret" } else { "value" }, Veils::default().lifted(&value)),
         Err(error) => ("error", Diagnostic::from(error).message.into()),
@@ -190,10 +230,7 @@ fn on_this_machine(master: &Master, value: &Value) -> Value {
 
 /// The directories in which Salt's loader looks for sources.
 fn directories(master: &Master) -> impl Iterator<Item = PathBuf> {
-    let paths =
-        |name| master.option(name).into_iter().flat_map(super::arguments::one_or_many).filter_map(Value::as_str);
-    let parents = paths("module_dirs").chain(paths("extension_modules")).map(|path| master.locate(path).join("pillar"));
-    parents.chain(paths("pillar_dirs").map(|path| master.locate(path)))
+    master.module_directories("pillar", Some("pillar_dirs")).into_iter()
 }
 
 fn files_named(master: &Master, name: &str) -> impl Iterator<Item = PathBuf> {

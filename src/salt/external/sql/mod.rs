@@ -8,13 +8,13 @@ use shape::{Shape, Shaper};
 
 use super::{Call, Result, Trouble, fail};
 use crate::format::json::{self, Flavor};
-use crate::outside::sql::{Cell, Database, Login, Query};
+use crate::outside::sql::{Cell, Database, Encryption, Login, Query};
 use crate::salt::merge::Part;
 use crate::salt::python;
 use crate::value::{Key, Source, Text, Value};
 
 pub fn ask_sqlite(call: &mut Call) -> Result<Part> {
-    let Some(file) = call.master.option("sqlite3").and_then(|options| options.get("database")?.as_str()) else {
+    let Some(file) = call.option("sqlite3")?.and_then(|options| options.get("database")?.as_str()) else {
         return fail("the option sqlite3:database is missing");
     };
     let database = Database::sqlite(&call.master.files, &call.master.locate(file))?;
@@ -30,7 +30,8 @@ pub fn ask_mysql(call: &mut Call) -> Result<Part> {
 }
 
 fn login(call: &Call, default_port: u16) -> Result<Login> {
-    let get = |name| call.master.option(&call.entry.name)?.get(name);
+    let options = call.option(&call.entry.name)?;
+    let get = |name| options?.get(name);
     let text = |name, default: &str| get(name).map_or(default.into(), python::text).into_owned();
     let port = text("port", &default_port.to_string());
     Ok(Login {
@@ -39,9 +40,20 @@ fn login(call: &Call, default_port: u16) -> Result<Login> {
         user: text("user", "salt"),
         password: text("pass", "salt"),
         database: text("db", "salt"),
-        authority: get("ssl")
-            .and_then(|ssl| Some(call.master.files.absolute(call.master.locate(ssl.get("ca")?.as_str()?)))),
+        encryption: encryption(call, get("ssl")),
     })
+}
+
+/// By MySQL's option `ssl`, which is a flag or names files.
+fn encryption(call: &Call, option: Option<&Value>) -> Encryption {
+    let file = |name| Some(call.master.files.absolute(call.master.locate(option?.get(name)?.as_str()?)));
+    match option {
+        Some(option) if python::is_true(option) => {
+            Encryption::Required { authority: file("ca"), identity: file("cert").zip(file("key")) }
+        }
+        Some(option) if option.as_bool() == Some(false) => Encryption::Off,
+        _ => Encryption::Preferred,
+    }
 }
 
 fn ask(call: &mut Call, database: &Database) -> Result<Part> {

@@ -52,6 +52,8 @@ fn meet(old: &mut Value, new: &Value, removals: &mut Vec<Origin>) -> Result<()> 
                 Strategy::Remove => old.retain(|item| !new.iter().any(|unwanted| python::equal(item, unwanted))),
             }
         }
+        // What is joined to something unknown is unknown too.
+        (Kind::Unknown(_), Kind::Map(_) | Kind::List(_)) => {}
         _ => *old = without_markers(new),
     }
     old.origin = new.origin;

@@ -8,10 +8,11 @@ use std::sync::Arc;
 use super::arguments::{one_or_many, positional};
 use super::{Call, Result, entries_of, fail};
 use crate::diagnostic::{self, Diagnostic};
+use crate::fleet::check::skeleton::{COMPUTED, without_jinja};
 use crate::format::glob::has_wildcards;
 use crate::format::jinja::{self, Output};
 use crate::project::utf8;
-use crate::salt::master::{ANY_ENVIRONMENT, Reader};
+use crate::salt::master::{self, ANY_ENVIRONMENT, Master, Reader};
 use crate::salt::merge::Part;
 use crate::salt::render::Plain;
 use crate::salt::yaml::{self, SaltYaml};
@@ -19,13 +20,20 @@ use crate::salt::{path, wildcards};
 use crate::value::trace::{Content, Layer, Note};
 use crate::value::{Key, Kind, Map, Value};
 
+const ID_SPELLINGS: [&str; 4] = ["minion_id", "__grains__.id", "__grains__['id']", "__grains__[\"id\"]"];
+
 pub fn ask(call: &mut Call) -> Result<Part> {
     let (files, mut stack) = (&call.master.files, Arc::default());
     for config in configs(call)? {
         let source = files.source(&config);
         if !files.is_file(&config) {
-            let absent = format!("ext_pillar stack: there is no file {source}; Salt goes on without it");
-            call.reply.cx.warn(Diagnostic::at(call.entry.arguments.origin, absent));
+            if config.is_absolute() {
+                let absent = Diagnostic::new(format!("the master's file {source} is not here")).lacking(source);
+                call.fail_in_part(absent.with_help("--map says where it is").into());
+            } else {
+                let absent = format!("ext_pillar stack: there is no file {source}; Salt goes on without it");
+                call.reply.cx.warn(Diagnostic::at(call.entry.arguments.origin, absent));
+            }
             continue;
         }
         call.reply.source.get_or_insert(source);
@@ -47,9 +55,28 @@ pub fn ask(call: &mut Call) -> Result<Part> {
     Ok(Part::new(stack))
 }
 
+/// The files that a line of some configuration picks by a minion's id, whichever branch it is in.
+pub fn per_minion_files(master: &Master, arguments: &Value) -> Vec<PathBuf> {
+    fn configs_in(value: &Value) -> Vec<&str> {
+        value.as_str().into_iter().chain(value.children().flat_map(configs_in)).collect()
+    }
+    let mut paths = Vec::new();
+    for config in configs_in(arguments).into_iter().map(|config| master.locate(config)) {
+        let Ok(text) = master.files.read_text(&config) else { continue };
+        for line in text.lines().filter(|line| ID_SPELLINGS.iter().any(|id| line.contains(id))) {
+            let glob = without_jinja(line).replace(COMPUTED, "*");
+            let glob = glob.trim().trim_start_matches("- ").trim_matches(['"', '\'']);
+            if glob.contains('*') {
+                paths.extend(wildcards::expand(&master.files, &config.with_file_name(glob)));
+            }
+        }
+    }
+    paths
+}
+
 /// Those that are listed, or those that `{grains:PATH: {VALUE: files}}` picks.
 fn configs(call: &Call) -> Result<Vec<PathBuf>> {
-    let environment = call.master.pillarenv.as_deref().unwrap_or("base");
+    let environment = call.master.served_environment();
     let name = |config: &Value| match config.as_str() {
         Some(path) => Ok(path.to_owned()),
         None => fail(format!("expected the name of a file, not {}", config.type_name())),
@@ -61,10 +88,14 @@ fn configs(call: &Call) -> Result<Vec<PathBuf>> {
             Some(("grains", steps)) => call.grain(steps)?,
             Some(("pillar", steps)) => path::traverse(call.job.pillar, steps.split(':')).cloned(),
             Some(("opts", steps)) => {
-                path::traverse(&call.master.opts(call.id(), Reader::Source), steps.split(':')).cloned()
+                let unset = || master::has_default(steps).then(|| Value::unknown(master::unset(steps), choices.origin));
+                path::traverse(&call.master.opts(call.id(), Reader::Source), steps.split(':')).cloned().or_else(unset)
             }
             _ => return fail(format!("{selector} does not start with grains:, pillar: or opts:")),
         };
+        if let Some(found) = &found {
+            call.text_of(found, &selector)?;
+        }
         let key = found.as_ref().map_or(Ok(Key::Null), |found| Key::from_value(found.exposed()).ok_or(found));
         let key = key.or_else(|found| fail(format!("{selector} is {}, which picks no files", found.type_name())))?;
         let Some(choices) = choices.as_map() else { return fail(format!("{selector} takes a dictionary")) };
