@@ -60,3 +60,25 @@ fn broken_at_the_start_it_opens_on_problems_and_goes_on_watching() {
     it.shows(&["[5 Problems"]).shows(&["group_vars/all.yml:2"]);
     it.save("group_vars/all.yml", "a: 1\n").shows(&["[1 Explore]"]).shows(&["Variables of web1"]);
 }
+
+const PILLAR: &[(&str, &str)] = &[
+    ("pillar/top.sls", "base:\n  app1: [app]\n  db1: [db]\n"),
+    ("pillar/app.sls", "port: {{ 8000 + 80 }}\n"),
+    ("pillar/db.sls", "port: 5432\n"),
+];
+
+#[test]
+fn a_save_that_breaks_a_salt_file_keeps_the_last_good_view() {
+    let mut it = Explorer::of_files(PILLAR);
+    it.save("pillar/app.sls", "port: {{ nothing }}\n").shows(&["stale"]).shows(&["! pillar/app.sls:1"]);
+    it.shows(&["port", "8080"]).save("pillar/db.sls", "port: [1\n").shows(&["stale"]);
+    it.save("pillar/app.sls", "port: 81\n").shows(&["stale"]).shows(&["! pillar/db.sls:"]);
+    it.save("pillar/db.sls", "port: 5432\n").shows(&["live"]).shows(&["81  was 8080"]);
+    it.save("pillar/top.sls", "base: [\n").shows(&["stale"]).shows(&["! pillar/top.sls:"]);
+}
+
+#[test]
+fn a_salt_file_that_was_broken_from_the_start_holds_no_save_back() {
+    let mut it = Explorer::of_files(&[PILLAR, &[("pillar/db.sls", "port: [1\n")]].concat());
+    it.save("pillar/db.sls", "port: [2\n").save("pillar/app.sls", "port: 81\n").shows(&["live"]).shows(&["81"]);
+}

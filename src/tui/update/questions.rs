@@ -23,6 +23,8 @@ impl State {
             cause,
             project: self.session.project.clone(),
             witness: inspection.map(|inspection| inspection.name.clone()),
+            shown: self.session.shown.clone(),
+            unshown: self.session.unshown.iter().cloned().collect(),
         };
         self.session.loading = cause;
         self.ask(Slot::Load, request.revision, move |_| Answer::Load(Box::new(load::load(request))));

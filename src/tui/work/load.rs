@@ -11,7 +11,7 @@ use crate::insight::memory::Memory;
 use crate::open::{Offer, Opened, Project};
 use crate::outside::Outside;
 use crate::tui::look::{Line, Role};
-use crate::value::Text;
+use crate::value::{Source, Text};
 
 /// One opening of the project.
 pub struct Loaded {
@@ -57,6 +57,9 @@ pub struct Request {
     pub project: Project,
     /// A node that resolves in what is shown. If it no longer does, the project is broken.
     pub witness: Option<Text>,
+    pub shown: Option<Arc<Loaded>>,
+    /// The paths that have changed since that was opened, as far as they are known.
+    pub unshown: Vec<PathBuf>,
 }
 
 pub struct Load {
@@ -76,7 +79,7 @@ pub enum Outcome {
 }
 
 pub fn load(request: Request) -> Load {
-    let Request { revision, cause, project, witness } = request;
+    let Request { revision, cause, project, witness, shown, mut unshown } = request;
     let (mut project, changed) = if cause == Cause::Start { (project, Vec::new()) } else { project.refreshed() };
     let (of_git, changed): (Vec<_>, Vec<_>) =
         changed.into_iter().partition(|path| path.iter().any(|name| name == ".git"));
@@ -89,7 +92,13 @@ pub fn load(request: Request) -> Load {
         Outcome::Unchanged
     } else {
         match Loaded::open(revision, &project, witness.as_deref()) {
-            Ok(loaded) => Outcome::Opened(Arc::new(loaded)),
+            Ok(loaded) => {
+                unshown.extend(changed.iter().cloned());
+                match shown.and_then(|shown| loaded.new_fault(&shown, &unshown, witness.as_deref())) {
+                    Some(fault) => Outcome::Broken(fault),
+                    None => Outcome::Opened(Arc::new(loaded)),
+                }
+            }
             Err(fault) => match project.offers() {
                 Ok(offers) if offers.len() > 1 => Outcome::Several(offers),
                 _ => Outcome::Broken(fault),
@@ -143,6 +152,31 @@ impl Loaded {
             words: OnceLock::new(),
             opened,
         })
+    }
+
+    /// A fault that a save has put into a file, where the tool goes on without that file. It breaks the
+    /// project just as one at which the tool stops.
+    fn new_fault(&self, shown: &Self, saved: &[PathBuf], witness: Option<&str>) -> Option<Diagnostic> {
+        let faults = self.faults_in(saved, witness);
+        if faults.is_empty() {
+            return None;
+        }
+        let file_of = |fault: &Diagnostic| fault.origin.map(|origin| origin.source);
+        let broken_before: Vec<_> = shown.faults_in(saved, witness).iter().map(file_of).collect();
+        faults.into_iter().find(|fault| !broken_before.contains(&file_of(fault)))
+    }
+
+    fn faults_in(&self, saved: &[PathBuf], witness: Option<&str>) -> Vec<Diagnostic> {
+        let fleet = self.fleet();
+        let mut cx = Cx::default();
+        if let Some(node) = witness.and_then(|name| fleet.nodes().id(name)).filter(|_| !saved.is_empty()) {
+            // An error here has kept the project from opening.
+            _ = fleet.data(node, &mut cx);
+        }
+        let sources: Vec<Source> = saved.iter().map(|path| self.project.files.source(path)).collect();
+        let is_in_saved = |gap: &Diagnostic| gap.origin.is_some_and(|origin| sources.contains(&origin.source));
+        let met = cx.gaps.into_iter().filter(|gap| gap.is_failure() && is_in_saved(gap));
+        met.chain(saved.iter().filter_map(|path| fleet.fault_in(path))).collect()
     }
 
     pub fn fleet(&self) -> &dyn Fleet {
