@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use super::config::Version;
+use super::config::{Concern, Version};
 use super::dialect::{into_wrappers, is_marked};
 use super::fleet::AnsibleFleet;
 use super::inventory::GroupId;
+use super::resolve::Vantage;
 use crate::diagnostic::Result;
 use crate::fleet::{Cx, Export, NodeId};
 use crate::value::{KeyPath, Map, Patched, Value, record};
@@ -32,7 +33,10 @@ impl Export for AnsibleFleet {
     }
 
     fn entry(&self, node: NodeId, cx: &mut Cx) -> Result<Option<Patched>> {
-        let data = self.unopened_variables(node, None.into(), cx)?;
+        for setting in self.config.unfollowed.iter().filter(|setting| setting.concern == Concern::Export) {
+            cx.gap(setting.gap.clone());
+        }
+        let data = self.unopened_variables(node, Vantage::default(), cx)?;
         Ok((!data.is_empty()).then(|| self.loader.change_marked(data, is_marked, into_wrappers)))
     }
 }

@@ -10,6 +10,7 @@ use super::inventory::{GroupId, Inventory};
 use super::loader::{Loader, VarsFile};
 use super::pattern::{self, Written};
 use super::playbook::{Play, Playbook};
+use super::plugins::Plugins;
 use super::resolve::SharedFolds;
 use super::sources::{Given, SourceOutcome};
 use super::vars_dir::{Beside, Besides};
@@ -35,6 +36,7 @@ pub struct AnsibleFleet {
     pub inventory: Arc<Inventory>,
     /// An inventory plugin ran, so that groups may depend on any variable or fact.
     pub has_plugins: bool,
+    pub plugins: Plugins,
     pub besides: Besides,
     /// One for each source that is a path, in order.
     pub beside_sources: Vec<Arc<Beside>>,
@@ -169,7 +171,7 @@ impl Fleet for AnsibleFleet {
     }
 
     fn data(&self, node: NodeId, cx: &mut Cx) -> Result<Patched> {
-        let raw = self.variables(node, self.play_of(node)?.into(), cx)?;
+        let raw = self.variables(node, self.vantage(self.play_of(node)?), cx)?;
         if self.options.has("render") {
             self.rendered(node, None, &raw.whole(), cx).map(Patched::from)
         } else {
@@ -179,7 +181,7 @@ impl Fleet for AnsibleFleet {
 
     /// Only the key that is asked for is rendered, so no other can fail it or run a command.
     fn lookup(&self, node: NodeId, key: &str, cx: &mut Cx) -> Result<Lookup> {
-        let raw = self.variables(node, self.play_of(node)?.into(), cx)?;
+        let raw = self.variables(node, self.vantage(self.play_of(node)?), cx)?;
         let is_rendered = self.options.has("render");
         let mut data = if is_rendered { raw.whole() } else { raw.whole_for(key) };
         let path = KeyPath::within(key, &data);

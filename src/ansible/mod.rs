@@ -16,6 +16,7 @@ mod open;
 mod pattern;
 mod places;
 mod playbook;
+mod plugins;
 mod precedence;
 mod render;
 mod resolve;

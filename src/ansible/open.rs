@@ -4,20 +4,21 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::assumed;
-use super::config::{Config, built_in, expand_path};
+use super::config::{Concern, Config, Unfollowed, expand_path};
 use super::extra_vars;
 use super::facts::Facts;
 use super::fleet::AnsibleFleet;
 use super::loader::Loader;
 use super::playbook::Playbook;
-use super::sources::{Given, Reader};
+use super::plugins::Plugins;
+use super::sources::{Given, Reader, Setup};
 use super::vars_dir::Besides;
 use super::vault::Keyring;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::{Cx, Options, SourceState, SourceStatus};
 use crate::outside::Outside;
 use crate::project::{Located, Snapshot};
-use crate::value::{Origin, Source};
+use crate::value::Origin;
 
 /// What Ansible reads where nothing names an inventory.
 const DEFAULT_INVENTORY: &str = "/etc/ansible/hosts";
@@ -33,8 +34,19 @@ impl AnsibleFleet {
         let extra_vars = extra_vars::read(&loader, options)?;
         let given = inventory_sources(files, &config, options, &mut statuses, cx);
         let playbook_dir = playbook_directory(files, &config, options)?;
+        let plugins = Plugins::new(files, &config, [playbook_dir.clone()]);
 
-        let mut reader = Reader::new(&config, &loader, &facts, &extra_vars, options, outside, cx);
+        let setup = Setup {
+            config: &config,
+            loader: &loader,
+            facts: &facts,
+            extra_vars: &extra_vars,
+            plugins: &plugins,
+            playbook_dir: &playbook_dir,
+            options,
+            outside,
+        };
+        let mut reader = Reader::new(setup, cx);
         let has_parsed = reader.read_all(&given)?;
         let Reader { mut inventory, statuses: read, outcomes, directories, has_plugins, .. } = reader;
         statuses.extend(read);
@@ -70,45 +82,47 @@ impl AnsibleFleet {
             extra_vars,
             facts,
             has_plugins,
+            plugins,
             statuses,
         };
         fleet.playbook = Playbook::chosen(&fleet)?;
-        for gap in fleet.unrun_vars_plugins() {
+        fleet.plugins = Plugins::new(files, &fleet.config, fleet.plugin_homes());
+        for gap in fleet.plugins.vars_gaps(&fleet.config) {
             let name = gap.unavailable().map(|source| source.to_string()).unwrap_or_default();
-            let status = SourceStatus::new(name, "vars plugin", SourceState::Failed(gap.clone()));
-            fleet.statuses.push(SourceStatus { origin: gap.origin, ..status });
-            cx.gap(gap);
+            fleet.leave_out(name, "vars plugin", gap, cx);
+        }
+        for gap in fleet.unfollowed_settings() {
+            let name = gap.origin.map(|at| at.source.to_string()).unwrap_or_default();
+            fleet.leave_out(name, "setting", gap, cx);
         }
         Ok(fleet)
     }
 
-    /// Python that could add variables to any host.
-    fn unrun_vars_plugins(&self) -> Vec<Diagnostic> {
-        let files = &self.loader.files;
-        let plays = self.playbook.iter().flat_map(Playbook::chosen_plays);
-        let homes = plays.flat_map(|play| {
-            [&play.beside.directory].into_iter().chain(play.roles.with_defaults.iter().map(|role| &role.path))
-        });
-        let own = homes.chain([&self.beside_project.directory]).map(|home| home.join("vars_plugins"));
-        let mut directories: Vec<_> =
-            own.chain(self.config.vars_plugin_path.iter().map(|path| path.value.clone())).collect();
-        directories.sort();
-        directories.dedup();
-        let has_python = |directory: &&PathBuf| {
-            files.is_dir(directory)
-                && files
-                    .list(directory)
-                    .is_some_and(|found| found.entries().iter().any(|entry| entry.name.ends_with(".py")))
+    fn leave_out(&mut self, name: String, what: &str, gap: Diagnostic, cx: &mut Cx) {
+        let status = SourceStatus::new(name, what, SourceState::Failed(gap.clone()));
+        self.statuses.push(SourceStatus { origin: gap.origin, ..status });
+        cx.gap(gap);
+    }
+
+    /// The directories beside which Ansible looks for plugins.
+    fn plugin_homes(&self) -> Vec<PathBuf> {
+        let mut homes = vec![self.beside_project.directory.clone()];
+        for play in self.playbook.iter().flat_map(Playbook::chosen_plays) {
+            homes.push(play.beside.directory.clone());
+            homes.extend(play.roles.with_defaults.iter().map(|role| role.path.clone()));
+        }
+        homes
+    }
+
+    /// The gaps of the settings that are not followed, and that bear on what this opening shows.
+    fn unfollowed_settings(&self) -> Vec<Diagnostic> {
+        let plays = || self.playbook.iter().flat_map(Playbook::chosen_plays);
+        let matters = |setting: &&Unfollowed| match setting.concern {
+            Concern::Templates => self.options.has("render") || self.has_plugins,
+            Concern::TasksElsewhere => plays().any(|play| play.has_tasks_elsewhere),
+            Concern::Export => false,
         };
-        let found = directories.iter().filter(has_python).map(|directory| files.source(directory)).map(|source| {
-            Diagnostic::at(source.whole(), "Python plugins are not run, and these may add variables").lacking(source)
-        });
-        let enabled = &self.config.vars_plugins;
-        let named = enabled.value.iter().filter(|name| built_in(name) != "host_group_vars").map(|name| {
-            let gap = Diagnostic::new(format!("the vars plugin {name} is not run, and may add variables"));
-            Diagnostic { origin: enabled.at, ..gap }.lacking(Source::named(name))
-        });
-        found.chain(named).collect()
+        self.config.unfollowed.iter().filter(matters).map(|setting| setting.gap.clone()).collect()
     }
 }
 
@@ -132,8 +146,8 @@ fn inventory_sources(
         return typed.collect();
     }
     let mut given = Vec::new();
-    for source in &config.inventory {
-        let located = files.locate(&source.value);
+    let configured: Vec<&PathBuf> = config.inventory.iter().map(|source| &source.value).collect();
+    for (source, located) in config.inventory.iter().zip(files.locate_together(&configured, |_, _| 0)) {
         if let Some(guess) = located.as_ref().and_then(|located| guess_of(files, &source.value, located, source.at)) {
             let status = SourceStatus::new("inventory", &guess.message, SourceState::Assumed { offer: None });
             statuses.push(SourceStatus { origin: source.at, ..status });

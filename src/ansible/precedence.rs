@@ -32,6 +32,8 @@ pub struct Standing {
     pub owner: Owner,
     /// Which inventory source's directory it lies in.
     pub source_number: usize,
+    /// It is a file that was read with the inventory, and so ranks with the inline variables.
+    pub joins_inline: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -103,16 +105,21 @@ impl Tier {
 
 impl Standing {
     pub fn new(tier: Tier, owner: Owner) -> Self {
-        Self { tier, owner, source_number: 0 }
+        Self { tier, owner, source_number: 0, joins_inline: false }
+    }
+
+    /// Whether the layer is written in an inventory source.
+    pub fn is_inline(&self) -> bool {
+        self.tier.is_inline() && !self.joins_inline
     }
 
     pub fn layer_name(&self, inventory: &Inventory) -> Text {
         match (&self.owner, self.tier) {
-            (Owner::Group(group), tier) if tier.is_inline() => format!("group {}", inventory.group(*group).name).into(),
+            (Owner::Group(group), _) if self.is_inline() => format!("group {}", inventory.group(*group).name).into(),
             (Owner::Group(group), _) => format!("group_vars/{}", inventory.group(*group).name).into(),
             (Owner::Role(role), Tier::RoleDefaults) => format!("role {role} defaults").into(),
             (Owner::Role(role), _) => format!("role {role} vars").into(),
-            (Owner::Tier, Tier::InlineHost) => "host".into(),
+            (Owner::Tier, _) if self.is_inline() => "host".into(),
             (Owner::Tier, tier) if tier.is_of_host() => "host_vars".into(),
             (Owner::Tier, tier) => tier.noun().into(),
         }
@@ -136,6 +143,9 @@ pub fn why(inventory: &Inventory, standings: &[Standing], stronger: &Layer, weak
         (Owner::Group(strong), Owner::Group(weak)) if strong != weak => between_groups(inventory, *strong, *weak),
         (Owner::Role(strong), Owner::Role(weak)) if strong != weak => {
             format!("a later role wins, and a role beats its dependencies: {strong} comes after {weak}")
+        }
+        _ if strong.joins_inline => {
+            "these files are read with the inventory, after its sources, and the later one wins".to_owned()
         }
         _ => between_files(strong.tier, stronger.source, weaker.source),
     }

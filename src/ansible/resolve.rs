@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::config::HashBehaviour;
+use super::config::{HashBehaviour, Stage};
 use super::fleet::AnsibleFleet;
 use super::fold::{Fold, Step};
 use super::inventory::{DirectGroups, GroupId};
@@ -83,19 +83,20 @@ pub struct Vantage<'a> {
     pub play: Option<&'a Play>,
     /// The play whose directory is the playbook's. It still counts in `hostvars`.
     pub home: Option<&'a Play>,
+    /// Who asks: a task, or `ansible-inventory`.
+    pub stage: Stage,
 }
 
-pub type VantageId = [Option<usize>; 2];
+/// The numbers of a vantage's plays, and its stage.
+pub type VantageId = ([Option<usize>; 2], Stage);
 
-impl Vantage<'_> {
-    pub fn id(self) -> VantageId {
-        [self.play, self.home].map(|play| play.map(|play| play.number))
+impl<'a> Vantage<'a> {
+    pub fn of_task(play: Option<&'a Play>) -> Self {
+        Self { play, home: play, stage: Stage::Task }
     }
-}
 
-impl<'a> From<Option<&'a Play>> for Vantage<'a> {
-    fn from(play: Option<&'a Play>) -> Self {
-        Self { play, home: play }
+    pub fn id(self) -> VantageId {
+        ([self.play, self.home].map(|play| play.map(|play| play.number)), self.stage)
     }
 }
 
@@ -108,6 +109,11 @@ struct Subject<'a> {
 }
 
 impl AnsibleFleet {
+    /// The view that the options choose, for a host that is shown in this play.
+    pub(super) fn vantage<'a>(&self, play: Option<&'a Play>) -> Vantage<'a> {
+        if self.options.has("playbook") { Vantage::of_task(play) } else { Vantage::default() }
+    }
+
     /// A host's variables before rendering. `!vault` values are opened where a key fits.
     pub(super) fn variables(&self, node: NodeId, from: Vantage, cx: &mut Cx) -> Result<Patched> {
         self.unopened_variables(node, from, cx).map(|data| self.loader.unlock_patched(data))
@@ -204,27 +210,28 @@ impl AnsibleFleet {
             Tier::InlineAll => self.fold_inline(tier, &[GroupId::ALL], fold),
             Tier::InlineGroups => self.fold_inline(tier, groups, fold),
             Tier::AllBesideInventory | Tier::AllBesidePlaybook => {
-                self.fold_beside(tier, from.home, fold, |standing, beside, fold| {
+                self.fold_beside(tier, from, fold, |standing, beside, fold| {
                     self.fold_groups(standing, &[GroupId::ALL], beside, fold)
                 })
             }
             Tier::GroupsBesideInventory | Tier::GroupsBesidePlaybook => {
-                self.fold_beside(tier, from.home, fold, |standing, beside, fold| {
+                self.fold_beside(tier, from, fold, |standing, beside, fold| {
                     self.fold_groups(standing, groups, beside, fold)
                 })
             }
-            Tier::InlineHost => fold.inline(&plain, &self.inventory.host(node).variables),
+            Tier::InlineHost => fold.part(|fold| {
+                fold.inline(&plain, &self.inventory.host(node).variables)?;
+                // The implicit localhost does not exist yet when the inventory is read.
+                if self.inventory.is_implicit(node) {
+                    return Ok(());
+                }
+                self.fold_with_inventory(&plain, fold, |standing, beside, fold| {
+                    self.fold_host(standing, node, beside, fold)
+                })
+            }),
             Tier::HostBesideInventory | Tier::HostBesidePlaybook => {
-                self.fold_beside(tier, from.home, fold, |standing, beside, fold| {
-                    let name = self.inventory.nodes.name(node);
-                    self.fold_found(
-                        standing,
-                        name,
-                        &beside.host_vars,
-                        &beside.host_vars.load(name, &self.loader)?,
-                        fold,
-                    );
-                    Ok(())
+                self.fold_beside(tier, from, fold, |standing, beside, fold| {
+                    self.fold_host(standing, node, beside, fold)
                 })
             }
             Tier::Facts => fold.files(&plain, &self.fact_variables(node)?),
@@ -247,33 +254,70 @@ impl AnsibleFleet {
     }
 
     fn fold_inline(&self, tier: Tier, groups: &[GroupId], fold: &mut Fold) -> Result<()> {
-        let variables = |group: GroupId| &self.inventory.group(group).variables;
         fold.part(|fold| {
-            groups
-                .iter()
-                .try_for_each(|group| fold.inline(&Standing::new(tier, Owner::Group(*group)), variables(*group)))
+            for group in groups {
+                let standing = Standing::new(tier, Owner::Group(*group));
+                let inline = &self.inventory.group(*group).variables;
+                if !self.config.stages.has(Stage::Inventory) {
+                    fold.inline(&standing, inline)?;
+                    continue;
+                }
+                fold.part(|fold| {
+                    fold.inline(&standing, inline)?;
+                    self.fold_with_inventory(&standing, fold, |standing, beside, fold| {
+                        self.fold_groups(standing, &[*group], beside, fold)
+                    })
+                })?;
+            }
+            Ok(())
         })
+    }
+
+    /// Calls `add` for each source's directory, if its files join the inline variables that stand
+    /// at `inline`.
+    fn fold_with_inventory(
+        &self,
+        inline: &Standing,
+        fold: &mut Fold,
+        add: impl Fn(&Standing, &Beside, &mut Fold) -> Result<()>,
+    ) -> Result<()> {
+        if !self.config.stages.has(Stage::Inventory) {
+            return Ok(());
+        }
+        let standing = Standing { joins_inline: true, ..inline.clone() };
+        fold.part(|fold| {
+            for beside in &self.beside_sources {
+                fold.part(|fold| add(&standing, beside, fold))?;
+            }
+            Ok(())
+        })
+    }
+
+    fn fold_host(&self, standing: &Standing, node: NodeId, beside: &Beside, fold: &mut Fold) -> Result<()> {
+        let name = self.inventory.nodes.name(node);
+        self.fold_found(standing, name, &beside.host_vars, &beside.host_vars.load(name, &self.loader)?, fold);
+        Ok(())
     }
 
     /// Calls `add` for each directory of the tier: those of the sources, or the playbook's.
     fn fold_beside(
         &self,
         tier: Tier,
-        play: Option<&Play>,
+        from: Vantage,
         fold: &mut Fold,
         add: impl Fn(&Standing, &Beside, &mut Fold) -> Result<()>,
     ) -> Result<()> {
-        if !self.config.reads_vars_directories() {
+        if !self.config.stages.has(from.stage) {
             return Ok(());
         }
         let directories = if tier.is_beside_playbook() {
-            std::slice::from_ref(self.beside_playbook(play))
+            std::slice::from_ref(self.beside_playbook(from.home))
         } else {
             &self.beside_sources
         };
         fold.part(|fold| {
             directories.iter().enumerate().try_for_each(|(source_number, beside)| {
-                fold.part(|fold| add(&Standing { tier, owner: Owner::Tier, source_number }, beside, fold))
+                fold.part(|fold| add(&Standing { source_number, ..Standing::new(tier, Owner::Tier) }, beside, fold))
             })
         })
     }
@@ -319,7 +363,7 @@ impl AnsibleFleet {
                 Content::Data(data) => data.first().map(|(key, value)| (key.clone(), value.origin)),
                 _ => None,
             };
-            if !standing.tier.is_inline() && !seen.insert((source, first_line)) {
+            if !standing.is_inline() && !seen.insert((source, first_line)) {
                 continue;
             }
             let content = match content {

@@ -28,7 +28,7 @@ pub struct Stated<T> {
 /// One setting before it has a type.
 pub struct Untyped<'a> {
     raw: &'a Raw<'a>,
-    key: &'static str,
+    pub key: &'static str,
     found: Option<(String, Origin)>,
     /// What a relative path in it starts from.
     base: &'a Path,
@@ -41,22 +41,30 @@ impl<'a> Raw<'a> {
         Ok(Self { files, options, warning: warning.or(file.warning.clone()), file, path })
     }
 
-    /// `ANSIBLE_` and `variable` in the environment, else the `[ansible]` table, else the last of
-    /// `keys` (section and key) that the file has.
-    pub fn get(&self, keys: &[(&str, &'static str)], variable: &str) -> Untyped<'_> {
+    /// A setting of `[defaults]`, or the variable of this name after `ANSIBLE_`.
+    pub fn default(&self, key: &'static str, variable: &str) -> Untyped<'_> {
+        self.get(&[("defaults", key)], &[variable])
+    }
+
+    /// One of `variables` after `ANSIBLE_` in the environment, else the `[ansible]` table, else one
+    /// of `keys` (section and key) in the file. Of several spellings, the last one counts.
+    pub fn get(&self, keys: &[(&str, &'static str)], variables: &[&str]) -> Untyped<'_> {
         let key = keys[0].1;
-        let variable = format!("ANSIBLE_{variable}");
-        let from_environment =
-            self.options.variable(&variable).map(|text| (text.to_owned(), Source::named(&variable).whole()));
-        let from_table = || {
-            let value = self.options.project_file.get("ansible")?.get(key)?;
-            Some((table_text(value, if key.ends_with("_path") { ":" } else { "," }), value.origin))
-        };
-        if let Some(found) = from_environment.or_else(from_table) {
+        let from_environment = variables.iter().rev().find_map(|variable| {
+            let variable = format!("ANSIBLE_{variable}");
+            Some((self.options.variable(&variable)?.to_owned(), Source::named(&variable).whole()))
+        });
+        if let Some(found) = from_environment.or_else(|| keys.iter().find_map(|(_, key)| self.in_table(key))) {
             return Untyped { raw: self, key, found: Some(found), base: Path::new("") };
         }
         let found = keys.iter().rev().find_map(|(section, key)| self.file.get(section, key));
         Untyped { raw: self, key, found, base: self.path.as_deref().and_then(Path::parent).unwrap_or(Path::new("")) }
+    }
+
+    /// What the `[ansible]` table says, as `ansible.cfg` would spell it.
+    pub fn in_table(&self, key: &str) -> Option<(String, Origin)> {
+        let value = self.options.project_file.get("ansible")?.get(key)?;
+        Some((table_text(value, if key.ends_with("_path") { ":" } else { "," }), value.origin))
     }
 }
 
@@ -69,6 +77,11 @@ impl<T> Stated<T> {
 impl Untyped<'_> {
     pub fn text(&self, default: &str) -> String {
         unquote(self.or(default)).to_owned()
+    }
+
+    /// Where it is set, unless it is not, or is empty.
+    pub fn origin(&self) -> Option<Origin> {
+        self.found.as_ref().filter(|(text, _)| !text.is_empty()).map(|(_, origin)| *origin)
     }
 
     pub fn flag(&self, default: bool) -> bool {
@@ -98,6 +111,16 @@ impl Untyped<'_> {
     pub fn paths(&self, separator: char, default: &str) -> Vec<Stated<PathBuf>> {
         let items = self.or(default).split(separator).map(str::trim).filter(|item| !item.is_empty());
         items.map(|item| self.resolve(item)).collect()
+    }
+
+    /// A search path. Unless it is set, it is `below` Ansible's home, and then the `shared` places.
+    pub fn search_path(&self, home: &Stated<PathBuf>, below: &str, shared: &str) -> Vec<Stated<PathBuf>> {
+        let own = self.found.is_none().then(|| home.clone().map(|home| home.join(below)));
+        own.into_iter().chain(self.paths(':', shared)).collect()
+    }
+
+    pub fn path_or(&self, default: &str) -> Stated<PathBuf> {
+        self.resolve(self.or(default))
     }
 
     fn resolve(&self, text: &str) -> Stated<PathBuf> {

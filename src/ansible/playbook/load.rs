@@ -2,10 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use super::Play;
+use super::invocation::action_of;
 use super::paths;
-use super::tasks::{Walk, action_of};
-use crate::ansible::config::Version;
+use super::tasks::Walk;
+use super::{Gathers, Play};
+use crate::ansible::config::{CONNECTION_SETTINGS, Version};
 use crate::ansible::fleet::AnsibleFleet;
 use crate::ansible::loader::{Secrecy, VarsFile};
 use crate::ansible::sources::expected;
@@ -121,6 +122,9 @@ impl Reader<'_> {
                 .map(|files| files.as_list().unwrap_or(std::slice::from_ref(files)).to_vec())
                 .unwrap_or_default(),
             roles: Default::default(),
+            has_tasks_elsewhere: false,
+            gathers: Gathers::Nobody,
+            connection_variables: connection_variables(entry),
             changes: Vec::new(),
             missed: Cx::default(),
         };
@@ -138,4 +142,9 @@ impl Reader<'_> {
         };
         parts.iter().map(|part| VarsFile::of(entry.origin.source, &secrecy.guarded(part))).collect()
     }
+}
+
+fn connection_variables(play: &Value) -> Vec<&'static str> {
+    let given = CONNECTION_SETTINGS.iter().filter(|setting| setting.keywords.iter().any(|it| play.get(it).is_some()));
+    given.flat_map(|setting| setting.variables).collect()
 }

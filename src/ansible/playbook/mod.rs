@@ -1,5 +1,6 @@
 //! Playbooks: their plays with imports flattened, and what each play adds to a host's variables.
 
+mod invocation;
 mod load;
 mod paths;
 mod roles;
@@ -10,6 +11,7 @@ mod vars_files;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+pub use invocation::Invocation;
 pub use paths::installed_name;
 pub use roles::Roles;
 
@@ -33,6 +35,8 @@ pub struct Playbook {
     pub hosts: Vec<NodeId>,
     /// For each node, the position of the first chosen play that targets it.
     shown_in: Vec<Option<usize>>,
+    /// For each node, the number of the first play that may gather its facts.
+    gathered_in: Vec<Option<usize>>,
 }
 
 pub struct Play {
@@ -51,9 +55,23 @@ pub struct Play {
     pub variables: Vec<VarsFile>,
     pub vars_files: Vec<Value>,
     pub roles: Roles,
+    /// It has roles, or tasks in other files.
+    pub has_tasks_elsewhere: bool,
+    gathers: Gathers,
+    /// The variables that its keywords give a task by way of the connection.
+    pub connection_variables: Vec<&'static str>,
     changes: Vec<Change>,
     /// What could not be loaded, and what was guessed.
     pub missed: Cx,
+}
+
+/// Whose facts a play gathers.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Gathers {
+    Nobody,
+    OwnHosts,
+    /// A task delegates it, or the play's hosts are not known.
+    Anyone,
 }
 
 impl Playbook {
@@ -69,7 +87,11 @@ impl Playbook {
         let (mut hosts, mut shown_in) = (Vec::new(), vec![None; fleet.inventory.nodes.len()]);
         for (position, play) in plays.iter_mut().enumerate() {
             if only.is_some_and(|only| only != position) {
-                play.hosts = play.targets(fleet).unwrap_or_default();
+                match play.targets(fleet) {
+                    Ok(hosts) => play.hosts = hosts,
+                    Err(_) if play.gathers == Gathers::OwnHosts => play.gathers = Gathers::Anyone,
+                    Err(_) => {}
+                }
                 continue;
             }
             play.hosts = play.targets(fleet)?;
@@ -80,7 +102,13 @@ impl Playbook {
                 }
             }
         }
-        Ok(Some(Self { path, plays, only, hosts, shown_in }))
+        let gathered_in = first_gatherings(&plays, shown_in.len());
+        Ok(Some(Self { path, plays, only, hosts, shown_in, gathered_in }))
+    }
+
+    /// Whether this play, or one before it, may have gathered the host's facts.
+    pub fn may_have_gathered(&self, node: NodeId, play: &Play) -> bool {
+        self.gathered_in[node.index()].is_some_and(|first| first <= play.number)
     }
 
     pub fn chosen_plays(&self) -> impl Iterator<Item = &Play> {
@@ -123,6 +151,19 @@ impl Play {
             fleet.select_terms(&terms).map_err(|error| Diagnostic::at(self.pattern.origin, error.message))?;
         Ok(selection.nodes)
     }
+}
+
+/// For each of `count` nodes, the number of the first play that may gather its facts.
+fn first_gatherings(plays: &[Play], count: usize) -> Vec<Option<usize>> {
+    let for_anyone = plays.iter().find(|play| play.gathers == Gathers::Anyone).map(|play| play.number);
+    let mut first = vec![for_anyone; count];
+    let earlier = plays.iter().take(for_anyone.unwrap_or(plays.len()));
+    for play in earlier.rev().filter(|play| play.gathers == Gathers::OwnHosts) {
+        for node in &play.hosts {
+            first[node.index()] = Some(play.number);
+        }
+    }
+    first
 }
 
 fn position_of(typed: &str, plays: &[Play]) -> Result<usize> {

@@ -46,7 +46,8 @@ impl Search<'_> {
                 .map(|directory| files.relative(directory.join(&written)))
                 .find(|path| files.exists(path));
         }
-        let located = files.locate(&written).filter(|located| files.exists(&located.path))?;
+        let located =
+            files.locate_together(&[&written], |_, _| 0).pop()?.filter(|located| files.exists(&located.path))?;
         cx.warnings.extend(guess_of(files, &written, &located, Some(self.at)));
         Some(located.path)
     }
@@ -62,8 +63,12 @@ impl Search<'_> {
         }
         let mut guesses = Vec::new();
         let mut directories = vec![self.directory.join("roles")];
-        for configured in &self.fleet.config.roles_path {
-            let located = configured.at.and_then(|_| files.locate(&configured.value));
+        let roles_path = &self.fleet.config.roles_path;
+        let stated: Vec<&PathBuf> =
+            roles_path.iter().filter(|path| path.at.is_some()).map(|path| &path.value).collect();
+        let mut places = files.locate_together(&stated, |_, _| 0).into_iter();
+        for configured in roles_path {
+            let located = configured.at.and_then(|_| places.next()?);
             let guess = located.as_ref().and_then(|located| guess_of(files, &configured.value, located, configured.at));
             directories.push(located.map_or_else(|| configured.value.clone(), |located| located.path));
             guesses.extend(guess.zip(directories.last().cloned()));

@@ -200,7 +200,11 @@ impl Walk<'_> {
         let meta =
             self.role_file(&role.path, "meta", None).map(|path| self.document(&path, scope)).transpose()?.flatten();
         let own_collection = name.rsplit_once('.').map(|(collection, _)| collection).filter(|name| name.contains('.'));
-        let mut inner = Scope { role: Some(role.clone()), depth: scope.depth + 1, ..scope.clone() };
+        let mut inner = scope.with_vars(used.entry.and_then(|entry| entry.get("vars"))).into_owned();
+        inner.role = Some(role.clone());
+        inner.depth += 1;
+        let parameters = used.entry.into_iter().flatten().filter(|(key, _)| is_parameter(key));
+        inner.parameters.push(Arc::new(parameters.map(|(key, value)| (key.clone(), value.clone())).collect()));
         inner
             .collections
             .splice(0..0, own_collection.map(str::to_owned).into_iter().chain(strings(meta.as_ref(), "collections")));

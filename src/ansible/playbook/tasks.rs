@@ -1,28 +1,37 @@
 //! Walking a play's tasks, for the roles that they import and for what they set when they run.
 
+use std::borrow::Cow;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::Play;
+use super::invocation::Invocation;
 use super::load::MAX_IMPORT_DEPTH;
 use super::paths::Search;
 use super::roles::{Role, Roles, Use, strings};
 use super::run_time::How;
-use crate::ansible::config::built_in;
+use super::{Gathers, Play};
 use crate::ansible::dialect::is_falsy;
-use crate::ansible::extra_vars::key_values;
 use crate::ansible::fleet::AnsibleFleet;
 use crate::ansible::render::has_template;
 use crate::ansible::sources::expected;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::Cx;
-use crate::value::{Kind, Map, Origin, Value};
+use crate::value::{Map, Origin, Value};
 
 /// How many roles and task files one play may load. Imports can multiply.
 const MAX_STEPS: usize = 20_000;
-const ACTIONS: [&str; 7] =
-    ["import_role", "include_role", "import_tasks", "include_tasks", "include", "set_fact", "include_vars"];
+const ACTIONS: [&str; 9] = [
+    "import_role",
+    "include_role",
+    "import_tasks",
+    "include_tasks",
+    "include",
+    "set_fact",
+    "include_vars",
+    "setup",
+    "gather_facts",
+];
 
 pub struct Walk<'a> {
     pub fleet: &'a AnsibleFleet,
@@ -43,15 +52,23 @@ pub struct Scope {
     pub collections: Vec<String>,
     /// Those of the task files that led here, innermost first.
     pub directories: Vec<PathBuf>,
+    /// The `vars` of the roles' entries, blocks and tasks that led here, weakest first.
+    pub task_vars: Vec<Arc<Map>>,
+    /// The parameters of the roles that led here, weakest first.
+    pub parameters: Vec<Arc<Map>>,
     pub depth: usize,
     /// It is loaded only at run time, if at all.
     pub is_dynamic: bool,
 }
 
-/// The first of these built-in actions that the task has, and its arguments.
-pub fn action_of<'a>(task: &'a Value, actions: &[&str]) -> Option<(&'a str, &'a Value)> {
-    let mut entries = task.as_map()?.iter().filter_map(|(key, value)| Some((built_in(key.as_str()?), value)));
-    entries.find(|(key, _)| actions.contains(key))
+impl Scope {
+    /// The scope inside a task, a block or a role's entry that has these `vars`.
+    pub fn with_vars(&self, variables: Option<&Value>) -> Cow<'_, Self> {
+        let Some(variables) = variables.and_then(Value::as_map) else { return Cow::Borrowed(self) };
+        let mut inner = self.clone();
+        inner.task_vars.push(variables.clone());
+        Cow::Owned(inner)
+    }
 }
 
 impl<'a> Walk<'a> {
@@ -78,7 +95,19 @@ impl<'a> Walk<'a> {
             self.tasks(entry.get(section), &scope)?;
         }
         self.play.roles.append(&self.imported);
+        self.play.has_tasks_elsewhere = self.steps > 0;
+        if self.gathers_first(entry) {
+            self.play.gathers = self.play.gathers.max(Gathers::OwnHosts);
+        }
         Ok(())
+    }
+
+    /// Whether the play gathers facts before its first task. A switch that cannot be known is on.
+    fn gathers_first(&self, entry: &Value) -> bool {
+        let Some(written) = entry.get("gather_facts").filter(|switch| !switch.is_null()) else {
+            return !self.fleet.config.gathers_only_on_request;
+        };
+        self.render(written, &Scope::default()).ok().is_none_or(|switch| is_true(&switch))
     }
 
     pub fn task_file(&mut self, path: &Path, scope: &Scope) -> Result<()> {
@@ -118,7 +147,8 @@ impl<'a> Walk<'a> {
         if self.steps > MAX_STEPS { Err(Diagnostic::at(at, message()).cannot_know()) } else { Ok(()) }
     }
 
-    /// A name, with what is known before there are hosts: the play's variables and the role's own.
+    /// A name, with what is known before there are hosts: the variables of the play, of the role
+    /// and of the tasks around it.
     pub fn render(&self, written: &Value, scope: &Scope) -> Result<Value> {
         if !has_template(written) {
             return Ok(written.clone());
@@ -127,8 +157,11 @@ impl<'a> Walk<'a> {
         let shared = self.fleet.variables_before_hosts(Some(self.play));
         let (weak, strong) = scope.role.as_ref().map_or((&[][..], &[][..]), |role| (&role.defaults, &role.vars));
         let layers = weak.iter().filter_map(|file| file.data()).chain([&shared]);
-        let layers = layers.chain(strong.iter().chain(&self.fleet.extra_vars).filter_map(|file| file.data()));
-        layers.for_each(|layer| self.fleet.config.hash_behaviour.value.combine(&mut data, layer));
+        let layers = layers.chain(strong.iter().filter_map(|file| file.data()));
+        let layers = layers.chain(&scope.task_vars).chain(&scope.parameters);
+        for layer in layers.chain(self.fleet.extra_vars.iter().filter_map(|file| file.data())) {
+            self.fleet.config.hash_behaviour.value.combine(&mut data, layer);
+        }
         if let Some(role) = &scope.role {
             data.insert("role_path".into(), self.fleet.loader.files.absolute(&role.path).display().to_string().into());
         }
@@ -141,16 +174,19 @@ impl<'a> Walk<'a> {
                 self.change(&name.as_str().unwrap_or_default().into(), name.origin, How::Register);
             }
             self.changes(task.get("vars"), &How::TaskVars);
+            let scope = scope.with_vars(task.get("vars"));
             for section in ["block", "rescue", "always"].into_iter().filter(|_| task.get("block").is_some()) {
-                self.tasks(task.get(section), scope)?;
+                self.tasks(task.get(section), &scope)?;
             }
-            let Some((action, written)) = action_of(task, &ACTIONS) else { continue };
-            let mut arguments = match &written.kind {
-                Kind::Map(arguments) => Map::clone(arguments),
-                _ => key_values(written.as_str().unwrap_or_default(), written.origin).unwrap_or_default(),
-            };
-            arguments.extend(task.get("args").and_then(Value::as_map).into_iter().flat_map(|more| Map::clone(more)));
-            self.action(action, &arguments, written.origin, scope)?;
+            match Invocation::of(task, &ACTIONS) {
+                Some(Invocation { module: "setup" | "gather_facts", .. }) => {
+                    let is_delegated = task.get("delegate_facts").is_some_and(|it| has_template(it) || is_true(it));
+                    let gathers = if is_delegated { Gathers::Anyone } else { Gathers::OwnHosts };
+                    self.play.gathers = self.play.gathers.max(gathers);
+                }
+                Some(call) => self.action(call.module, &call.arguments, call.origin, &scope)?,
+                None => {}
+            }
         }
         Ok(())
     }

@@ -1,6 +1,6 @@
 //! A play's `vars_files`, whose names can differ from host to host.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::Play;
@@ -14,22 +14,50 @@ use crate::ansible::sources::expected;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::{Cx, NodeId};
 use crate::value::trace::Note;
-use crate::value::{Source, Value};
+use crate::value::{Origin, Source, Value};
+
+/// An entry of `vars_files`, and the file that was found for it.
+struct Located {
+    name: String,
+    at: Origin,
+    path: PathBuf,
+    is_guess: bool,
+}
 
 impl AnsibleFleet {
     pub fn fold_vars_files(&self, node: Option<NodeId>, play: &Play, fold: &mut Fold) -> Result<()> {
+        let mut read = Vec::new();
         for item in &play.vars_files {
             for written in item.as_list().unwrap_or(std::slice::from_ref(item)) {
-                if self.fold_vars_file(written, node, play, fold)? {
+                if self.fold_vars_file(written, node, play, &mut read, fold)? {
                     break;
                 }
+            }
+        }
+        // Two files on the server are never one here, so the guess for one of them is wrong.
+        for guessed in read.iter().filter(|file| file.is_guess) {
+            if read.iter().any(|other| other.path == guessed.path && other.name != guessed.name) {
+                fold.cx.gap(self.only_on_the_server(&guessed.name, guessed.at));
             }
         }
         Ok(())
     }
 
+    fn only_on_the_server(&self, name: &str, at: Origin) -> Diagnostic {
+        Diagnostic::at(at, format!("{name} is not in this checkout, and may set variables on the server"))
+            .with_help("--map FROM=TO says where a server path is")
+            .lacking(self.loader.files.source(name))
+    }
+
     /// Returns whether this settles its item, so that no alternative is tried.
-    fn fold_vars_file(&self, written: &Value, node: Option<NodeId>, play: &Play, fold: &mut Fold) -> Result<bool> {
+    fn fold_vars_file(
+        &self,
+        written: &Value,
+        node: Option<NodeId>,
+        play: &Play,
+        read: &mut Vec<Located>,
+        fold: &mut Fold,
+    ) -> Result<bool> {
         let (standing, files) = (Standing::new(Tier::VarsFiles, Owner::Tier), &self.loader.files);
         let name = match self.vars_file_name(written, node, play, fold) {
             Ok(name) => name,
@@ -49,16 +77,14 @@ impl AnsibleFleet {
         let Some(path) = search.first(under_vars.into_iter().chain([directory.clone()]), name, &mut guessed) else {
             let source = files.source(directory.join(name));
             if Path::new(source.name().as_str()).is_absolute() {
-                let absent = Diagnostic::at(
-                    written.origin,
-                    format!("{name} is not in this checkout, and may set variables on the server"),
-                );
-                fold.cx.warn(absent.with_help("--map FROM=TO says where a server path is").lacking(source));
+                fold.cx.gap(self.only_on_the_server(name, written.origin));
             }
             fold.file(&standing, &VarsFile::absent(source));
             return Ok(false);
         };
         fold.cx.absorb(&guessed);
+        let is_guess = !guessed.warnings.is_empty();
+        read.push(Located { name: name.to_owned(), at: written.origin, path: path.clone(), is_guess });
         for file in self.variables_or_list_of_them(&path)? {
             if let (Some(trace), Some(guess)) = (fold.cx.trace(), guessed.warnings.first()) {
                 for key in file.data().into_iter().flat_map(|data| data.keys()) {

@@ -2,10 +2,13 @@
 
 use std::sync::Arc;
 
-use super::results::{OMIT, without_omitted};
+use super::facts::undefined_fact;
+use super::results::{OMIT, is_range, with_range_as_list, without_omitted};
 use super::scope::{Leaf, Scope, Use};
 use super::{filters, predicates};
 use crate::ansible::config::built_in;
+use crate::ansible::facts::could_be_fact;
+use crate::ansible::plugins::PluginKind;
 use crate::fleet::NodeId;
 use crate::format::jinja::{self, Args, Error, Host, Lazy, Object, Printing, Result, Template, Undefined};
 use crate::project::Audience;
@@ -17,7 +20,7 @@ pub enum Later {
     Groups,
     Hosts,
     OwnVariables,
-    Facts,
+    FactsOf(NodeId),
     VariablesOf(NodeId),
     /// A position in `Scope::deferred`.
     Member(usize),
@@ -30,7 +33,7 @@ impl Later {
             Self::Hosts => (arcstr::literal!("hostvars"), 1, 0),
             Self::OwnVariables => (arcstr::literal!("vars"), 2, 0),
             Self::VariablesOf(node) => (arcstr::literal!("another host's variables"), 3, node.index()),
-            Self::Facts => (arcstr::literal!("ansible_facts"), 5, 0),
+            Self::FactsOf(node) => (arcstr::literal!("ansible_facts"), 5, node.index()),
             Self::Member(position) => (arcstr::literal!("a member with a template"), 4, position),
         };
         let make = if matches!(self, Self::Member(_)) { Object::lazy } else { Object::lazy_dictionary };
@@ -43,7 +46,7 @@ impl Later {
             (1, _) => Self::Hosts,
             (2, _) => Self::OwnVariables,
             (3, number) => Self::VariablesOf(NodeId::from_index(number)),
-            (5, _) => Self::Facts,
+            (5, number) => Self::FactsOf(NodeId::from_index(number)),
             (_, number) => Self::Member(number),
         }
     }
@@ -54,6 +57,14 @@ impl Scope<'_> {
         jinja::count_bytes(size_of::<Leaf>());
         self.deferred.push(leaf);
         Later::Member(self.deferred.len() - 1).object()
+    }
+
+    /// What a Python plugin computes is unknown, also if it has the name of a built-in one.
+    pub(super) fn require_built_in(&self, kind: PluginKind, name: &str) -> Result<()> {
+        if self.world.plugins.defines(kind, name) {
+            return Err(Error::unknown(format!("the {} {name} is a Python plugin, which is not run", kind.name())));
+        }
+        Ok(())
     }
 
     /// Since 2.19 a plugin is not called with an undefined argument, and gives that instead.
@@ -91,7 +102,7 @@ impl Host for Scope<'_> {
         jinja::settle(self, value)?;
         match value.peek() {
             _ if self.world.is_lazy() => without_omitted(value),
-            Ok((Object::List(list), false)) if list.is_view() => Ok(list.to_vec().into()),
+            Ok((Object::List(list), false)) if list.is_view() || list.is_range() => Ok(list.to_vec().into()),
             _ => Ok(value.clone()),
         }
     }
@@ -102,28 +113,37 @@ impl Host for Scope<'_> {
         if found.is_none() && !matches!(name, "range" | "dict" | "namespace" | "joiner" | "cycler") {
             self.note_use(|| Use::Variable(name.into()));
         }
-        Ok(found)
+        Ok(found.or_else(|| could_be_fact(name).then(|| undefined_fact(name))))
     }
 
     fn filter(&mut self, name: &str, subject: &Object, args: &Args) -> Option<Result<Object>> {
+        if let Err(error) = self.require_built_in(PluginKind::Filter, name) {
+            return Some(Err(error));
+        }
         let name = built_in(name);
         let takes_undefined = matches!(name, "default" | "d" | "mandatory" | "ternary" | "type_debug");
         let checked = if takes_undefined { Ok(()) } else { self.unless_undefined(args.all().chain([subject])) };
         let result = checked.and_then(|()| {
+            if !self.world.is_lazy() && matches!(name, "to_json" | "to_nice_json") && is_range(subject) {
+                return jinja::fail("a range cannot be written as JSON");
+            }
             let own = filters::apply(self, name, subject, args);
             own.or_else(|| jinja::jinja_filter(self, name, subject, args))
                 .unwrap_or_else(|| Err(self.lacks("filter", name)))
         });
         if let Ok(text) = &result
             && !self.world.is_lazy()
-            && matches!(name, "string" | "to_json" | "to_nice_json" | "to_yaml" | "to_nice_yaml" | "ppretty" | "json")
+            && self.world.config.text_filters.iter().any(|filter| filter == name)
         {
             self.verbatim.add(text);
         }
-        Some(self.passing_undefined(result))
+        Some(self.passing_undefined(result.map(with_range_as_list)))
     }
 
     fn test(&mut self, name: &str, subject: &Object, args: &Args) -> Option<Result<bool>> {
+        if let Err(error) = self.require_built_in(PluginKind::Test, name) {
+            return Some(Err(error));
+        }
         let name = built_in(name);
         if !matches!(name, "defined" | "undefined")
             && let Err(error) = self.unless_undefined(args.all().chain([subject]))
@@ -162,7 +182,7 @@ impl Host for Scope<'_> {
             Later::Groups => self.all_groups(),
             Later::Hosts => Ok(self.all_hosts()),
             Later::OwnVariables => self.all_variables(),
-            Later::Facts => Ok(self.written("ansible_facts").as_ref().map(Object::from).into()),
+            Later::FactsOf(node) => Ok(Object::from(&self.all_facts(node))),
             Later::VariablesOf(node) => self.all_variables_of(node),
             Later::Member(position) => {
                 let leaf =
@@ -184,13 +204,7 @@ impl Host for Scope<'_> {
             }),
             Later::OwnVariables => self.own_variable(key).map(|found| found.unwrap_or_else(|| missing("variable"))),
             Later::VariablesOf(node) => self.variable_of(node, key),
-            Later::Facts => {
-                let fact = self.written("ansible_facts")?.step(key);
-                self.note_use(|| Use::Other(format!("ansible_facts.{key}"), fact.clone()));
-                Ok(fact
-                    .as_ref()
-                    .map_or_else(|| Object::undefined(format!("ansible_facts.{key} is undefined")), Object::from))
-            }
+            Later::FactsOf(node) => Ok(self.fact(node, key)),
             Later::Member(_) => return None,
         })
     }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::host::Later;
 use super::results::Outcome;
 use super::scope::{Done, Scope, Use};
+use crate::ansible::config::Stage;
 use crate::ansible::inventory::GroupId;
 use crate::ansible::resolve::{Vantage, VantageId};
 use crate::fleet::{Cx, NodeId};
@@ -56,6 +57,9 @@ impl<'a> Scope<'a> {
 
     pub(super) fn all_variables(&mut self) -> Result<Object> {
         self.depend_on_host();
+        if self.has_unknown_fact_variables() {
+            return Ok(Object::from(&self.ungathered("a part of vars")));
+        }
         let mut names = self.names();
         names.retain(|name| name != "vars");
         let entries = names.into_iter().map(|name| {
@@ -69,7 +73,7 @@ impl<'a> Scope<'a> {
     fn scope_of(&mut self, node: NodeId) -> Result<Scope<'a>> {
         jinja::steps(FOLDING_STEPS)?;
         let (fleet, mut cx) = (self.world.fleet.ok_or_else(|| Error::new("there are no hostvars yet"))?, Cx::default());
-        let from = Vantage { play: None, ..self.from };
+        let from = Vantage { play: None, stage: Stage::Task, ..self.from };
         let mut scope = self.beside(Some(node), from, fleet.variables(node, from, &mut cx)?.whole());
         scope.sees_hostvars = false;
         scope.trail.gaps.extend(cx.gaps);
@@ -91,6 +95,9 @@ impl<'a> Scope<'a> {
     }
 
     pub(super) fn all_variables_of(&mut self, node: NodeId) -> Result<Object> {
+        if self.world.config.injects_facts && self.has_unknown_facts(node) {
+            return Ok(Object::from(&self.ungathered("a part of a host's variables")));
+        }
         let mut scope = self.scope_of(node)?;
         let entries = scope.names().into_iter().map(|name| {
             let value = Object::from(scope.read_for_another(&name).unwrap_or_else(|error| Some(Object::failed(error))));
@@ -109,6 +116,9 @@ impl<'a> Scope<'a> {
     pub(super) fn variable_of(&mut self, node: NodeId, name: &str) -> Result<Object> {
         if name == "groups" {
             return Ok(Later::Groups.object());
+        }
+        if name == "ansible_facts" && self.has_unknown_facts(node) {
+            return Ok(Later::FactsOf(node).object());
         }
         let (key, host) = ((node, Text::from(name), self.from.id()), self.world.inventory.nodes.name(node));
         let (object, done) = match self.world.shared.of_hosts.get(&key) {

@@ -8,7 +8,7 @@ use super::scope::Scope;
 use crate::ansible::dialect::distrust;
 use crate::ansible::inventory::GroupId;
 use crate::format::jinja::Object;
-use crate::value::{Key, Kind, Map, Origin, Text, Value, record};
+use crate::value::{Kind, Origin, Text, Value, record};
 
 const HERE: Origin = Origin::BUILT_IN;
 
@@ -49,7 +49,7 @@ impl Scope<'_> {
     pub(super) fn special(&self, name: &str) -> Option<Object> {
         let later = match name {
             "groups" if self.world.fleet.is_some() => Later::Groups,
-            "ansible_facts" if self.world.fleet.is_some() && self.node.is_some() => Later::Facts,
+            "ansible_facts" if self.world.fleet.is_some() => Later::FactsOf(self.node?),
             "hostvars" if self.sees_hostvars => Later::Hosts,
             "vars" if self.from.play.is_some() => Later::OwnVariables,
             _ => return None,
@@ -63,10 +63,14 @@ impl Scope<'_> {
         if let Some(value) = self.variables.get(name)
             && !is_stronger(&OF_PROJECT)
         {
-            return Some(value.clone());
+            // An empty `ansible_local` stands in for the local facts of a host that has none yet.
+            let is_stand_in = name == "ansible_local" && value.origin == Origin::BUILT_IN;
+            return is_stand_in.then(|| self.unknown_fact_variable(name)).flatten().or(Some(value.clone()));
         }
         let all: [&[&'static str]; 4] = [&OF_HOST, &OF_PROJECT, &OF_PLAY, &OF_RUN];
-        let name = *all.into_iter().flatten().find(|magic| **magic == name)?;
+        let Some(&name) = all.into_iter().flatten().find(|magic| **magic == name) else {
+            return self.unknown_fact_variable(name).or_else(|| self.of_connection(name));
+        };
         if let Some(value) = self.magic.get(name) {
             return Some(value.clone());
         }
@@ -104,14 +108,7 @@ impl Scope<'_> {
                 names.sort();
                 Value::list(names.into_iter().map(text).collect(), HERE)
             }
-            "ansible_facts" => match self.world.fleet?.facts.of(host, self.world.loader) {
-                Ok(files) => {
-                    let facts = files.iter().filter_map(|file| file.data()).flat_map(|facts| facts.iter());
-                    let origin = files.last().map_or(HERE, |file| file.source.whole());
-                    Value::map(facts.map(|(name, fact)| (without_prefix(name), fact.clone())).collect::<Map>(), origin)
-                }
-                Err(error) => Value::unknown(error.to_string(), HERE),
-            },
+            "ansible_facts" if self.world.fleet.is_some() => self.all_facts(node),
             _ => return None,
         })
     }
@@ -151,6 +148,14 @@ impl Scope<'_> {
         })
     }
 
+    /// A task gets these from its connection, which the command line can change once more.
+    fn of_connection(&self, name: &str) -> Option<Value> {
+        let play = self.from.play.filter(|_| self.is_in_play)?;
+        let is_set =
+            play.connection_variables.contains(&name) || self.world.config.connection_variables.contains(&name);
+        is_set.then(|| Value::unknown(format!("{name} comes from the connection's settings when a task runs"), HERE))
+    }
+
     /// Where lookups start.
     pub(super) fn base_directory(&self) -> &Path {
         self.world.fleet.map_or(Path::new(""), |fleet| &fleet.beside_playbook(self.from.home).directory)
@@ -164,9 +169,4 @@ fn text(text: impl Into<Text>) -> Value {
 fn path(path: Option<&Path>) -> Value {
     let tidy = |path: &Path| text(path.components().as_path().to_string_lossy().as_ref());
     path.map_or(Value::new(Kind::Null, HERE), tidy)
-}
-
-fn without_prefix(name: &Key) -> Key {
-    let short = name.as_str().filter(|name| *name != "ansible_local").and_then(|name| name.strip_prefix("ansible_"));
-    short.map_or_else(|| name.clone(), Key::from)
 }

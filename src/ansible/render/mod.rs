@@ -1,5 +1,6 @@
 //! `--render`: a host's variables with their templates filled in, as a task would get them.
 
+mod facts;
 mod filters;
 mod host;
 mod hostvars;
@@ -18,11 +19,13 @@ pub use scope::Scope;
 pub use shared::Shared;
 
 use super::config::{Config, Version};
+use super::facts::Facts;
 use super::fleet::AnsibleFleet;
 use super::inventory::Inventory;
 use super::loader::Loader;
 use super::playbook::Play;
-use crate::diagnostic::{Diagnostic, Result};
+use super::plugins::Plugins;
+use crate::diagnostic::{Diagnostic, DiagnosticKind, Result};
 use crate::fleet::{Cx, NodeId, Options};
 use crate::format::jinja::{self, Syntax};
 use crate::outside::Outside;
@@ -36,6 +39,8 @@ pub struct World<'a> {
     pub options: &'a Options,
     pub outside: &'a Outside,
     pub loader: &'a Loader,
+    pub facts: &'a Facts,
+    pub plugins: &'a Plugins,
     pub inventory: &'a Inventory,
     pub shared: &'a Shared,
     /// `None` while the sources are being read, when there are no `groups` and no `hostvars` yet.
@@ -50,7 +55,12 @@ impl World<'_> {
     }
 
     fn syntax(&self) -> Syntax {
-        Syntax { trim_blocks: true, lacks_extensions: !self.config.has_jinja_extensions, ..Syntax::default() }
+        Syntax {
+            trim_blocks: true,
+            lacks_do: !self.config.has_jinja_extension("jinja2.ext.do"),
+            lacks_loop_controls: !self.config.has_jinja_extension("jinja2.ext.loopcontrols"),
+            ..Syntax::default()
+        }
     }
 }
 
@@ -70,9 +80,9 @@ pub fn has_template(value: &Value) -> bool {
 
 impl AnsibleFleet {
     fn scope<'a>(&'a self, node: Option<NodeId>, play: Option<&'a Play>, data: &Arc<Map>) -> Scope<'a> {
-        let Self { config, options, outside, loader, inventory, rendering: shared, .. } = self;
-        let world = World { config, options, outside, loader, inventory, shared, fleet: Some(self) };
-        Scope::new(world, node.map(|node| inventory.actual(node)), play.into(), data.clone())
+        let Self { config, options, outside, loader, facts, plugins, inventory, rendering: shared, .. } = self;
+        let world = World { config, options, outside, loader, facts, plugins, inventory, shared, fleet: Some(self) };
+        Scope::new(world, node.map(|node| inventory.actual(node)), self.vantage(play), data.clone())
     }
 
     /// The host's variables rendered; with `only`, just that one, whose failure is then an error.
@@ -98,8 +108,10 @@ impl AnsibleFleet {
             }
             Arc::make_mut(&mut data)[index] = outcome.known().unwrap_or_else(|cause| {
                 let gap = Diagnostic::at(written.origin, format!("{name} is unknown: {}", cause.message));
-                let is_fact = cause.message.starts_with("ansible_") && cause.message.ends_with("is undefined");
-                cx.gap(if is_fact { gap.with_help("if that is a fact, --facts-dir DIR supplies it") } else { gap });
+                // A task may yet define what is undefined here.
+                let kind =
+                    if cause.kind == DiagnosticKind::Undefined { DiagnosticKind::CannotKnow } else { cause.kind };
+                cx.gap(Diagnostic { help: cause.help, ..gap.with_kind(kind) });
                 Value::unknown(cause.message, written.origin)
             });
         }

@@ -76,11 +76,13 @@ fn is_omit(object: &Object) -> bool {
     matches!(object.peek(), Ok((Object::Function(name), _)) if name == OMIT)
 }
 
-/// Whether it holds no tuple, and nothing that is still to be rendered.
+/// Whether it holds no tuple or range, and nothing that is still to be rendered.
 fn is_plain(object: &Object) -> Result<bool> {
     let members = match object.peek() {
         Err(Error::Pending(_)) => return Ok(false),
-        Ok((Object::List(list), _)) if list.is_tuple() => return Ok(false),
+        // Single entries of it may still be known.
+        Err(Error::Unknown(_)) if matches!(object, Object::Lazy(_)) => return Ok(false),
+        Ok((Object::List(list), _)) if list.is_tuple() || list.is_range() => return Ok(false),
         Ok((Object::Undefined(_), _)) => return Ok(false),
         Ok((opened, _)) => opened.changeable_members(),
         Err(_) => return Ok(true),
@@ -93,12 +95,40 @@ pub fn is_void(object: &Object) -> bool {
     matches!(object.peek(), Ok((Object::Undefined(_), _))) && object.is_defined_or_fail().is_ok()
 }
 
-fn refuse_void(object: &Object) -> Result<()> {
+pub fn is_range(object: &Object) -> bool {
+    matches!(object.peek(), Ok((Object::List(list), _)) if list.is_range())
+}
+
+/// Ansible makes a list of a range that a filter gives, and up to 2.18 of one that a template gives.
+pub fn with_range_as_list(object: Object) -> Object {
+    match object.peek() {
+        Ok((Object::List(list), true)) if list.is_range() => Object::from(list.to_vec()).into_secret(),
+        Ok((Object::List(list), false)) if list.is_range() => list.to_vec().into(),
+        _ => object,
+    }
+}
+
+/// Up to 2.18 a range inside a result is printed as Python's own text.
+fn refuse_inner_ranges(object: &Object) -> Result<()> {
+    for member in object.peek().map(|(opened, _)| opened.changeable_members()).unwrap_or_default() {
+        if is_range(&member) {
+            return Err(Error::unknown("a range is printed as Python's own text"));
+        }
+        jinja::nested(|| refuse_inner_ranges(&member))?;
+    }
+    Ok(())
+}
+
+/// Since 2.19 only data can be the value of a variable.
+fn require_data(object: &Object) -> Result<()> {
+    if is_range(object) {
+        return jinja::fail("since 2.19 a range is no value, unless `| list` follows it");
+    }
     if is_void(object) {
         return jinja::fail("an inline if is false and has no else, which since 2.19 is no value");
     }
     let members = object.peek().map(|(opened, _)| opened.changeable_members()).unwrap_or_default();
-    jinja::nested(|| members.iter().try_for_each(refuse_void))
+    jinja::nested(|| members.iter().try_for_each(require_data))
 }
 
 /// With lists for tuples, and without the members that are `omit`.
@@ -146,6 +176,9 @@ impl Scope<'_> {
     /// Runs a template whose source is `text`.
     pub(super) fn evaluate(&mut self, template: &Template, text: &str) -> Result<Object> {
         let is_textual = !self.world.is_lazy() && !self.world.config.has_native_types;
+        if !self.world.is_lazy() {
+            self.fetch_first(template)?;
+        }
         let object = template.evaluate(self)?;
         if is_textual && template.bare_name().and_then(|name| self.written(name)).is_some_and(|value| is_kept(&value)) {
             return Ok(object);
@@ -158,11 +191,26 @@ impl Scope<'_> {
         Ok(with_newlines_of(text, object))
     }
 
+    /// Up to 2.18 a variable is rendered when Jinja fetches it, so that one which is broken fails the
+    /// template even from a branch that is not taken.
+    fn fetch_first(&mut self, template: &Template) -> Result<()> {
+        let used = self.trail.uses.len();
+        for name in template.names_fetched_first() {
+            if let Err(Error::Failed(cause)) = jinja::with_budget(|| self.read(name)) {
+                return Err(Error::Failed(cause));
+            }
+        }
+        self.trail.uses.truncate(used);
+        Ok(())
+    }
+
     /// Up to 2.18 a result is printed, and what then looks like a collection or a boolean is read back.
     /// With `jinja2_native`, only text is read back, and any literal counts.
     pub(super) fn read_back(&mut self, object: &Object) -> Result<Object> {
         let is_textual = !self.world.config.has_native_types;
         jinja::settle(self, object)?;
+        refuse_inner_ranges(object)?;
+        let object = &with_range_as_list(object.clone());
         let text = match object.open()? {
             Object::List(list) if list.is_tuple() && is_textual => return Ok(Output::printing(object)?.into_object()),
             // This fails if anything in it is undefined.
@@ -189,7 +237,7 @@ impl Scope<'_> {
                 settled.and_then(|()| {
                     jinja::with_budget(|| {
                         if self.world.is_lazy() {
-                            refuse_void(&object)?;
+                            require_data(&object)?;
                         }
                         if let Ok(data) = object.to_value(origin) {
                             done.is_exact = is_plain(&object)?;

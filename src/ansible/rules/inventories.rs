@@ -106,8 +106,7 @@ impl AnsibleChecks<'_> {
         let fleet = self.fleet;
         let of_plays = fleet.playbook.iter().flat_map(|playbook| playbook.chosen_plays()).map(|play| &play.beside);
         let all = fleet.beside_sources.iter().chain([&fleet.beside_project]).chain(of_plays);
-        let all =
-            all.filter(|beside| fleet.config.reads_vars_directories() && has_variables(self.files, &beside.directory));
+        let all = all.filter(|beside| !fleet.config.stages.is_empty() && has_variables(self.files, &beside.directory));
         all.map(|beside| (&beside.directory, &**beside)).collect::<IndexMap<_, _>>().into_values().collect()
     }
 

@@ -11,6 +11,7 @@ use crate::ansible::fold::{Fold, Step};
 use crate::ansible::inventory::GroupId;
 use crate::ansible::playbook::Play;
 use crate::ansible::precedence::{Owner, Tier};
+use crate::ansible::resolve::Vantage;
 use crate::diagnostic::Result;
 use crate::fleet::check::{Merging, Role, Stack, Stratum};
 use crate::fleet::{Cx, NodeId};
@@ -70,8 +71,8 @@ impl AnsibleChecks<'_> {
         if play.is_some_and(|play| !play.vars_files.is_empty()) {
             let all = self.layers(|fold| {
                 fleet
-                    .fold_shared_tiers(node, play.into(), fold)
-                    .and_then(|()| fleet.fold_own_tiers(node, play.into(), fold))
+                    .fold_shared_tiers(node, Vantage::of_task(play), fold)
+                    .and_then(|()| fleet.fold_own_tiers(node, Vantage::of_task(play), fold))
             })?;
             cx.absorb(&all.missed);
             return Ok(Stack::new(all.strata, merging));
@@ -80,12 +81,13 @@ impl AnsibleChecks<'_> {
         let shared = match self.shared.layers.get(&key) {
             Some(shared) => shared,
             None => {
-                let shared = Arc::new(self.layers(|fold| fleet.fold_shared_tiers(node, play.into(), fold))?);
+                let shared = Arc::new(self.layers(|fold| fleet.fold_shared_tiers(node, Vantage::of_task(play), fold))?);
                 let has_room = self.shared.count.fetch_add(shared.strata.len(), Ordering::Relaxed) < MAX_SHARED_LAYERS;
                 if has_room { self.shared.layers.keep(key, shared).clone() } else { shared }
             }
         };
-        let Layers { mut strata, missed } = self.layers(|fold| fleet.fold_own_tiers(node, play.into(), fold))?;
+        let Layers { mut strata, missed } =
+            self.layers(|fold| fleet.fold_own_tiers(node, Vantage::of_task(play), fold))?;
         [&shared.missed, &missed].into_iter().for_each(|missed| cx.absorb(missed));
         strata.extend(shared.strata.iter().cloned());
         Ok(Stack::new(strata, merging))

@@ -5,14 +5,13 @@ use std::path::{Path, PathBuf};
 
 use super::AnsibleChecks;
 use crate::ansible::config::built_in;
-use crate::ansible::extra_vars::key_values;
-use crate::ansible::playbook::installed_name;
+use crate::ansible::playbook::{Invocation, installed_name};
 use crate::ansible::vars_dir::extension;
 use crate::diagnostic::Diagnostic;
 use crate::fleet::check::{Audit, Checks, LOAD_ERROR, load_error};
 use crate::format::glob::Glob;
 use crate::parallel::{self, ParallelIterator};
-use crate::value::{Kind, Map, Source, Value};
+use crate::value::{Kind, Source, Value};
 
 /// A file without any of these holds nothing of interest here.
 const TELLING_WORDS: [&str; 6] = ["group_by", "add_host", "role", "dependencies", "import_playbook", "_vars/"];
@@ -48,18 +47,15 @@ impl Code {
                     self.roles.extend(listed.iter().filter(|_| is_play_or_meta).filter_map(role_name));
                 }
                 (Some("vars_files" | "include_vars"), _) => self.read_paths(inner),
-                (Some("action" | "local_action"), Kind::Str(line)) => {
-                    let (module, rest) = line.split_once(' ').unwrap_or((line, ""));
-                    self.task(built_in(module), &Value::text(rest, inner.origin), value);
-                }
-                (Some("action" | "local_action"), _) => {
-                    self.task(built_in(inner.get("module").and_then(Value::as_str).unwrap_or_default()), inner, value);
-                }
-                (Some(module), _) => self.task(module, inner, value),
                 _ => {}
             }
         }
-        value.children().for_each(|child| self.read(child));
+        if let Some(call) = Invocation::of(value, &["group_by", "add_host", "include_role", "import_role"]) {
+            self.task(call);
+        }
+        for child in value.children() {
+            self.read(child);
+        }
     }
 
     fn read_paths(&mut self, paths: &Value) {
@@ -79,15 +75,7 @@ impl Code {
         }
     }
 
-    fn task(&mut self, module: &str, written: &Value, task: &Value) {
-        if !matches!(module, "group_by" | "add_host" | "include_role" | "import_role") {
-            return;
-        }
-        let mut arguments = match written.as_map() {
-            Some(arguments) => Map::clone(arguments),
-            None => key_values(written.as_str().unwrap_or_default(), written.origin).unwrap_or_default(),
-        };
-        arguments.extend(task.get("args").and_then(Value::as_map).into_iter().flat_map(|more| Map::clone(more)));
+    fn task(&mut self, Invocation { module, arguments, origin }: Invocation) {
         let shapes =
             |keys: &[&str]| keys.iter().filter_map(|key| arguments.get(*key)).flat_map(shapes).collect::<Vec<_>>();
         match module {
@@ -96,7 +84,7 @@ impl Code {
                 self.groups.extend(shapes(&["groups", "group", "groupname"]));
                 self.hosts.extend(shapes(&["name", "host", "hostname"]));
             }
-            _ => self.roles.extend(role_name(&Value::map(arguments, written.origin))),
+            _ => self.roles.extend(role_name(&Value::map(arguments, origin))),
         }
     }
 }

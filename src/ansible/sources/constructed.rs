@@ -6,14 +6,15 @@ use std::sync::Arc;
 
 use indexmap::IndexSet;
 
-use super::{Reader, expected};
-use crate::ansible::config::{Version, is_true};
+use super::{Reader, Setup, expected};
+use crate::ansible::config::{Stage, Version, is_true};
 use crate::ansible::dialect::{distrust, is_falsy};
 use crate::ansible::fold::Fold;
 use crate::ansible::inventory::{GroupId, Member, safe_group_name};
 use crate::ansible::loader::VarsFile;
 use crate::ansible::precedence::{Owner, Standing, Tier};
 use crate::ansible::render::{Outcome, Scope, Shared, World, has_template};
+use crate::ansible::resolve::Vantage;
 use crate::ansible::vars_dir::{Beside, Besides};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::NodeId;
@@ -41,10 +42,10 @@ impl Reader<'_> {
     pub(super) fn constructed(&mut self, settings: &Value) -> Result<()> {
         self.inventory.measure_depths();
         let mut besides = Vec::new();
-        if flag(settings, "use_vars_plugins", false) && self.config.reads_vars_directories() {
+        if flag(settings, "use_vars_plugins", false) && self.setup.config.stages.has(Stage::Listing) {
             let read = self.outcomes.iter().filter(|source| source.parser.is_some());
             let directories: IndexSet<&Path> = read.rev().filter_map(|source| source.path.parent()).collect();
-            besides.extend(directories.into_iter().rev().map(|path| Besides::default().of(path, self.config)));
+            besides.extend(directories.into_iter().rev().map(|path| Besides::default().of(path, self.setup.config)));
         }
         let mut hosts = self.inventory.listed_hosts();
         let mut plugin =
@@ -59,7 +60,7 @@ impl Plugin<'_, '_> {
         let seen = self.with_extra_vars(&variables);
         for (name, expression) in entries(self.settings, "compose") {
             if let Some(value) = self.answer(node, &seen, expression, self.as_template(expression))? {
-                let value = self.reader.loader.noticed(self.as_composed(&value, &seen).all_at(expression.origin));
+                let value = self.reader.setup.loader.noticed(self.as_composed(&value, &seen).all_at(expression.origin));
                 self.reader.inventory.set_host_variable(node, name, &value)?;
             }
         }
@@ -131,7 +132,7 @@ impl Plugin<'_, '_> {
             Kind::Bool(holds) => return Ok(holds),
             Kind::Unknown(_) => {}
             Kind::Encrypted(_) => self.note_gap(condition.origin, "it needs a value that is encrypted"),
-            _ if self.reader.config.allows_broken_conditionals => return Ok(!is_falsy(answer.exposed())),
+            _ if self.reader.setup.config.allows_broken_conditionals => return Ok(!is_falsy(answer.exposed())),
             _ => self.refuse(node, condition.origin, "since 2.19 a condition must give true or false")?,
         }
         Ok(false)
@@ -227,10 +228,12 @@ impl Plugin<'_, '_> {
         let Some(template) = template else {
             return self.refuse(node, written.origin, "an expression must be a string").map(|()| None);
         };
-        let Reader { config, options, outside, loader, ref inventory, .. } = *self.reader;
-        let world = World { config, options, outside, loader, inventory, shared: &self.rendering, fleet: None };
+        let Setup { config, options, outside, loader, facts, plugins, .. } = self.reader.setup;
+        let inventory = &self.reader.inventory;
+        let shared = &self.rendering;
+        let world = World { config, options, outside, loader, facts, plugins, inventory, shared, fleet: None };
         let template = inventory.reading.1.guarded(&Value::text(template, written.origin));
-        match Scope::new(world, Some(node), None.into(), variables.clone())
+        match Scope::new(world, Some(node), Vantage::default(), variables.clone())
             .finished(&"this expression".into(), &template)
         {
             outcome @ Outcome::Data(_) => Ok(Some(outcome.known().unwrap_or_else(|cause| {
@@ -260,13 +263,14 @@ impl Plugin<'_, '_> {
     }
 
     fn is_recent(&self) -> bool {
-        self.reader.config.version >= Version::DATA_TAGGING
+        self.reader.setup.config.version >= Version::DATA_TAGGING
     }
 
     /// Inline variables of the groups, their files, the host's own, its files, then facts.
     fn variables(&mut self, node: NodeId) -> Result<Arc<Map>> {
         let joined = if self.besides.is_empty() { Vec::new() } else { self.groups_as_joined(node) };
-        let Reader { config, loader, facts, ref inventory, ref mut cx, .. } = *self.reader;
+        let Setup { config, loader, facts, .. } = self.reader.setup;
+        let Reader { ref inventory, ref mut cx, .. } = *self.reader;
         let (host, standing) = (inventory.nodes.name(node), Standing::new(Tier::InlineHost, Owner::Tier));
         let mut fold = Fold::new(config.hash_behaviour.value, cx);
         for group in inventory.groups_of(node) {
@@ -284,7 +288,7 @@ impl Plugin<'_, '_> {
     }
 
     fn with_extra_vars(&self, variables: &Arc<Map>) -> Arc<Map> {
-        let Reader { config, loader, extra_vars, .. } = *self.reader;
+        let Setup { config, loader, extra_vars, .. } = self.reader.setup;
         let mut variables = variables.clone();
         if flag(self.settings, "use_extra_vars", config.plugins_see_extra_vars) {
             for extra in extra_vars.iter().filter_map(VarsFile::data) {

@@ -20,7 +20,7 @@ pub fn is_program(bytes: &[u8]) -> bool {
 
 impl Reader<'_> {
     pub(super) fn script(&mut self, path: &Path) -> std::result::Result<(), Refusal> {
-        let (script, file) = (Program::script(&self.loader.files, path), self.loader.files.source(path));
+        let (script, file) = (Program::script(&self.setup.loader.files, path), self.setup.loader.files.source(path));
         let listing = self.ask(&script.clone().arguments(["--list"]), file)?;
         let Some(hosts) = self.groups(&listing)? else { return Ok(()) };
         for node in hosts {
@@ -34,7 +34,7 @@ impl Reader<'_> {
     /// `--export` keeps variables on their groups. The vars plugins are off, since the
     /// project's `group_vars` are ours to read and to explain.
     pub(super) fn plugin(&mut self, path: &Path) -> std::result::Result<(), Refusal> {
-        let files = &self.loader.files;
+        let files = &self.setup.loader.files;
         let file = files.source(path);
         let mut program = Program::in_project("ansible-inventory", files)
             .arguments(["--list", "--export", "--inventory"])
@@ -44,7 +44,7 @@ impl Reader<'_> {
             .variable("ANSIBLE_INVENTORY_UNPARSED_FAILED", "true")
             .variable("ANSIBLE_INVENTORY_CACHE", "false")
             .depending_on(files, path);
-        if let Some(config) = &self.config.file {
+        if let Some(config) = &self.setup.config.file {
             program = program.variable("ANSIBLE_CONFIG", files.absolute(config));
         }
         let mut listing = self.ask(&program, file)?.as_map().map(|listing| Map::clone(listing)).unwrap_or_default();
@@ -59,7 +59,7 @@ impl Reader<'_> {
 
     /// What a program prints, as data that has the program for its origin.
     fn ask(&mut self, program: &Program, file: Source) -> std::result::Result<Value, Refusal> {
-        let answer = self.outside.run(program);
+        let answer = self.setup.outside.run(program);
         self.timing = self.timing.or(answer.timing);
         let failed = |cause: String| Diagnostic::at(file.whole(), format!("{} {cause}", program.shown()));
         let output = answer.result.map_err(|failure| match failure {
@@ -73,7 +73,7 @@ impl Reader<'_> {
         let text = if text.trim().is_empty() && program.shown().contains(" --host ") { "{}" } else { &text };
         let value =
             dialect::parse_json(text, source).map_err(|error| failed(format!("printed no JSON: {}", error.message)))?;
-        Ok(self.loader.noticed(value))
+        Ok(self.setup.loader.noticed(value))
     }
 
     /// Adds what `--list` printed. Returns the hosts to ask about, if their variables were not in it.

@@ -20,6 +20,7 @@ use super::config::{Config, Version, built_in};
 use super::facts::Facts;
 use super::inventory::{GroupId, Inventory, address};
 use super::loader::{Loader, Secrecy, VarsFile};
+use super::plugins::{PluginKind, Plugins};
 use super::vars_dir::WalkLimit;
 use crate::diagnostic::{Diagnostic, DiagnosticKind, Result};
 use crate::fleet::{Cx, Options, SourceState, SourceStatus};
@@ -29,13 +30,21 @@ use crate::project::{Kind, utf8};
 use crate::value::{Source, Value};
 use tree::Syntax;
 
-pub struct Reader<'a> {
+/// What is settled before the first source is read.
+#[derive(Clone, Copy)]
+pub struct Setup<'a> {
     pub config: &'a Config,
     pub loader: &'a Loader,
     pub facts: &'a Facts,
     pub extra_vars: &'a [VarsFile],
+    pub plugins: &'a Plugins,
+    pub playbook_dir: &'a Path,
     pub options: &'a Options,
     pub outside: &'a Outside,
+}
+
+pub struct Reader<'a> {
+    setup: Setup<'a>,
     pub cx: &'a mut Cx,
     pub inventory: Inventory,
     pub statuses: Vec<SourceStatus>,
@@ -89,24 +98,11 @@ impl From<Diagnostic> for Refusal {
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(
-        config: &'a Config,
-        loader: &'a Loader,
-        facts: &'a Facts,
-        extra_vars: &'a [VarsFile],
-        options: &'a Options,
-        outside: &'a Outside,
-        cx: &'a mut Cx,
-    ) -> Self {
+    pub fn new(setup: Setup<'a>, cx: &'a mut Cx) -> Self {
         Self {
-            config,
-            loader,
-            facts,
-            extra_vars,
-            options,
-            outside,
+            setup,
             cx,
-            inventory: Inventory::new(config),
+            inventory: Inventory::new(setup.config),
             statuses: Vec::new(),
             outcomes: Vec::new(),
             directories: Vec::new(),
@@ -127,13 +123,14 @@ impl<'a> Reader<'a> {
                     matches!(self.report(source, 0, outcome)?, SourceState::Read)
                 }
                 Given::Path(path) => {
-                    let beside = if self.loader.files.is_dir(path) { path } else { path.parent().unwrap_or(path) };
+                    let beside =
+                        if self.setup.loader.files.is_dir(path) { path } else { path.parent().unwrap_or(path) };
                     self.directories.push(beside.to_owned());
                     self.path(path, 0, &mut WalkLimit::default())?
                 }
             };
         }
-        if !has_parsed && self.config.all_unparsed_is_failed && !self.awaits_consent() {
+        if !has_parsed && self.setup.config.all_unparsed_is_failed && !self.awaits_consent() {
             let cause = self.cx.gaps.last().cloned().unwrap_or_else(|| Diagnostic::new("there is no inventory"));
             return Err(cause.with_help("no source could be read, and unparsed_is_failed makes that fatal"));
         }
@@ -141,7 +138,7 @@ impl<'a> Reader<'a> {
     }
 
     fn path(&mut self, path: &Path, depth: usize, limit: &mut WalkLimit) -> Result<bool> {
-        let files = &self.loader.files;
+        let files = &self.setup.loader.files;
         let (source, hosts_before) = (files.source(path), self.inventory.nodes.len());
         let unusable = |cause: &str| Err(Diagnostic::at(source.whole(), cause).into());
         let absent = |cause: &str| Err(Diagnostic::at(source.whole(), cause).lacking(source).into());
@@ -149,7 +146,7 @@ impl<'a> Reader<'a> {
             (_, Some(listing)) => {
                 limit.enter(source, depth)?;
                 let (mut has_parsed, mut is_empty) = (false, true);
-                for entry in listing.entries().iter().filter(|entry| !self.config.ignores(&entry.name)) {
+                for entry in listing.entries().iter().filter(|entry| !self.setup.config.ignores(&entry.name)) {
                     has_parsed |= self.path(&path.join(entry.name.as_str()), depth + 1, limit)?;
                     is_empty = false;
                 }
@@ -170,10 +167,10 @@ impl<'a> Reader<'a> {
 
     /// Returns what the file turned out to be.
     fn file(&mut self, path: &Path) -> std::result::Result<Parser, Refusal> {
-        let source = self.loader.files.source(path);
+        let source = self.setup.loader.files.source(path);
         let mut failures = Vec::new();
-        for name in &self.config.inventory_plugins {
-            let Some(parser) = self.parser_for(built_in(name), path)? else { continue };
+        for name in &self.setup.config.inventory_plugins {
+            let Some(parser) = self.parser_for(name, path)? else { continue };
             self.inventory.reading = (source, Secrecy::Public);
             match self.parse(parser, path) {
                 Ok(()) => return Ok(parser),
@@ -200,28 +197,34 @@ impl<'a> Reader<'a> {
 
     /// The parser behind the plugin `name`, if that wants the file.
     fn parser_for(&self, name: &str, path: &Path) -> Result<Option<Parser>> {
-        let contents = self.loader.files.read(path)?;
+        let contents = self.setup.loader.files.read(path)?;
         let extension = super::vars_dir::extension(path);
-        let is_yaml = extension.is_empty() || self.config.yaml_extensions.iter().any(|known| known == extension);
+        let is_among = |known: &[String]| extension.is_empty() || known.iter().any(|known| known == extension);
+        let is_own = self.setup.plugins.defines(PluginKind::Inventory, name);
         let plugin = || self.plugin_of(path);
-        let (parser, wants) = match name {
+        let (parser, wants) = match built_in(name) {
             "host_list" | "advanced_host_list" => return Ok(None),
             "script" => (Parser::Script, contents.is_executable && is_program(&contents.bytes)),
             "auto" => (Parser::Plugin, matches!(extension, ".yml" | ".yaml") && plugin().is_some()),
-            "yaml" => (Parser::Yaml, is_yaml && !self.can_only_be_ini(path)),
-            "ini" => (Parser::Ini, extension != ".toml" || self.config.version < Version::DATA_TAGGING),
+            "yaml" => {
+                (Parser::Yaml, is_among(&self.setup.config.yaml_inventory_extensions) && !self.can_only_be_ini(path))
+            }
+            "ini" => (Parser::Ini, extension != ".toml" || self.setup.config.version < Version::DATA_TAGGING),
             "toml" => (Parser::Toml, extension == ".toml"),
             _ => {
                 let short = |name: &str| name.rsplit('.').next().map(str::to_owned);
                 let is_named = || plugin().is_some_and(|plugin| short(&plugin) == short(name));
-                (Parser::Plugin, (is_yaml || extension == ".config") && is_named())
+                let is_yaml = is_among(&self.setup.config.yaml_extensions) || extension == ".config";
+                // A plugin of the project's own may be there to read a format of its own.
+                let is_foreign = !is_yaml && !matches!(extension, ".ini" | ".toml") && !contents.is_executable;
+                (Parser::Plugin, (is_yaml && is_named()) || (is_own && is_foreign))
             }
         };
-        Ok(wants.then_some(parser))
+        Ok(wants.then_some(if is_own { Parser::Plugin } else { parser }))
     }
 
     fn plugin_of(&self, path: &Path) -> Option<String> {
-        Some(self.loader.document(path).ok()?.contents.get("plugin")?.as_str()?.to_owned())
+        Some(self.setup.loader.document(path).ok()?.contents.get("plugin")?.as_str()?.to_owned())
     }
 
     fn parse(&mut self, parser: Parser, path: &Path) -> std::result::Result<(), Refusal> {
@@ -231,11 +234,12 @@ impl<'a> Reader<'a> {
             Parser::Script => return self.script(path),
             Parser::Plugin => {
                 self.has_plugins = true;
-                let settings = self.document(path)?;
-                return match settings.get("plugin").and_then(Value::as_str).map(built_in) {
-                    Some("constructed") => Ok(self.constructed(&settings)?),
-                    _ => self.plugin(path),
-                };
+                let is_own = |name: &str| self.setup.plugins.defines(PluginKind::Inventory, name);
+                if self.plugin_of(path).is_some_and(|name| built_in(&name) == "constructed" && !is_own(&name)) {
+                    let settings = self.document(path)?;
+                    return Ok(self.constructed(&settings)?);
+                }
+                return self.plugin(path);
             }
             Parser::Ini => return Ok(ini::read(&self.bytes(path)?, source, &mut self.inventory, self.cx)?),
             Parser::Toml => (self.toml(path)?, Syntax::Toml),
@@ -252,18 +256,18 @@ impl<'a> Reader<'a> {
                 Diagnostic::at(source.line(1), "this file starts with a byte-order mark, which Ansible refuses here");
             return Err(marked.with_help("save it as UTF-8 without the mark"));
         }
-        self.loader.expect_marks();
+        self.setup.loader.expect_marks();
         Ok(Value::map(crate::format::toml::parse(&text, source)?, source.line(1)))
     }
 
     fn bytes(&mut self, path: &Path) -> Result<std::sync::Arc<[u8]>> {
-        let opened = self.loader.bytes(path)?;
+        let opened = self.setup.loader.bytes(path)?;
         self.inventory.reading.1 = opened.secrecy;
         Ok(opened.contents)
     }
 
     fn document(&mut self, path: &Path) -> Result<Value> {
-        let opened = self.loader.document(path)?;
+        let opened = self.setup.loader.document(path)?;
         self.inventory.reading.1 = opened.secrecy;
         Ok(opened.contents)
     }
@@ -271,7 +275,7 @@ impl<'a> Reader<'a> {
     /// `host_list` takes each entry for one name, and `advanced_host_list` expands its ranges.
     fn host_list(&mut self, list: &str, source: Source) -> Result<()> {
         let at = source.whole();
-        let mut plugins = self.config.inventory_plugins.iter().map(|name| built_in(name));
+        let mut plugins = self.setup.config.inventory_plugins.iter().map(|name| built_in(name));
         let plugin = plugins.find(|name| matches!(*name, "host_list" | "advanced_host_list"));
         let plugin = plugin.ok_or_else(|| Diagnostic::at(at, "enable_plugins leaves out host_list"))?;
         self.inventory.reading = (source, Secrecy::Public);
@@ -296,7 +300,7 @@ impl<'a> Reader<'a> {
     fn is_meant_as_ini(&self, path: &Path) -> bool {
         let Some(first) = self.first_line(path) else { return false };
         let is_yaml = first.starts_with(['-', '{']) || first.split(' ').next().is_some_and(|word| word.ends_with(':'));
-        let has_ini = self.config.inventory_plugins.iter().any(|name| built_in(name) == "ini");
+        let has_ini = self.setup.config.inventory_plugins.iter().any(|name| built_in(name) == "ini");
         has_ini && !is_yaml && path.extension().is_none()
     }
 
@@ -310,7 +314,7 @@ impl<'a> Reader<'a> {
 
     /// The first that is neither empty nor a comment.
     fn first_line(&self, path: &Path) -> Option<String> {
-        let bytes = self.loader.bytes(path).ok()?.contents;
+        let bytes = self.setup.loader.bytes(path).ok()?.contents;
         let mut lines = bytes.split(|byte| matches!(byte, b'\n' | b'\r')).map(<[u8]>::trim_ascii);
         let first = lines.find(|line| !line.is_empty() && !line.starts_with(b"#")).unwrap_or_default();
         Some(String::from_utf8_lossy(first).into_owned())
@@ -329,7 +333,7 @@ impl<'a> Reader<'a> {
                 self.cx.gap(failure.at(source.whole()).with_kind(DiagnosticKind::NotAllowed(source)));
                 ("dynamic inventory", SourceState::of_failure(&failure, source.whole()))
             }
-            Err(Refusal::Failed(error)) if self.config.any_unparsed_is_failed && !self.is_locked(&error) => {
+            Err(Refusal::Failed(error)) if self.setup.config.any_unparsed_is_failed && !self.is_locked(&error) => {
                 return Err(error);
             }
             Err(Refusal::Failed(error)) => {
@@ -345,7 +349,7 @@ impl<'a> Reader<'a> {
     }
 
     fn is_locked(&self, error: &Diagnostic) -> bool {
-        error.unavailable().is_some_and(|source| self.loader.files.is_file(source.name().as_str()))
+        error.unavailable().is_some_and(|source| self.setup.loader.files.is_file(source.name().as_str()))
     }
 
     fn awaits_consent(&self) -> bool {

@@ -89,7 +89,12 @@ pub fn slice(object: &Object, bounds: &[Object; 3]) -> Result<Object> {
         }
         Object::List(list) => {
             let items = positions(bounds, list.len())?.filter_map(|at| list.get(at)).collect();
-            Ok(Object::List(List::new(if list.is_tuple() { Shape::Tuple } else { Shape::List }, items)))
+            let shape = match list.shape() {
+                Shape::Tuple | Shape::Group => Shape::Tuple,
+                Shape::Range => Shape::Range,
+                Shape::List | Shape::View(_) => Shape::List,
+            };
+            Ok(Object::List(List::new(shape, items)))
         }
         other => Err(other.is_not("a list or a string")),
     }

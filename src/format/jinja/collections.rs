@@ -22,6 +22,8 @@ pub enum Shape {
     Tuple,
     /// The pair that `groupby` makes, with the attributes `grouper` and `list`.
     Group,
+    /// What `range` gives, which can be looped over and indexed, but is no list.
+    Range,
     /// What `keys`, `values` or `items` gives, with the start of its printed form.
     View(&'static str),
 }
@@ -115,6 +117,15 @@ impl List {
 
     pub fn is_tuple(&self) -> bool {
         matches!(self.0.shape, Shape::Tuple | Shape::Group)
+    }
+
+    pub fn is_range(&self) -> bool {
+        self.0.shape == Shape::Range
+    }
+
+    /// Whether both are lists, tuples or ranges, which Python never mixes.
+    pub(super) fn has_type_of(&self, other: &List) -> bool {
+        self.is_tuple() == other.is_tuple() && self.is_range() == other.is_range()
     }
 
     pub fn is_view(&self) -> bool {

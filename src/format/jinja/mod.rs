@@ -23,7 +23,7 @@ mod reread;
 mod run;
 mod syntax;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 pub use access::{attribute, item, settle};
 pub use ambient::{Cost, count_bytes, derive, has_seen_secret, nested, reserve, step, steps};
@@ -37,12 +37,13 @@ pub use operators::{compare, contains, equal, sorted};
 pub use output::Output;
 
 use crate::diagnostic::{self, DiagnosticKind};
-use crate::value::{Origin, Source};
+use crate::value::{Origin, Source, Text};
 
 /// A compiled template. It is `Send + Sync`: compile it once, and render it for every node.
 pub struct Template {
     body: Vec<syntax::Statement>,
     source: Source,
+    fetched_first: OnceLock<Vec<Text>>,
 }
 
 /// How a template's text is read.
@@ -56,8 +57,10 @@ pub struct Syntax {
     /// `import_yaml`, `import_json`, `import_text`, `load_yaml`, `load_json` and `load_text`. Each
     /// hands its text to the host's filter `load_yaml`, `load_json` or `load_text`.
     pub data_tags: bool,
-    /// Without the extensions that bring `do`, `break` and `continue`.
-    pub lacks_extensions: bool,
+    /// Without the extension that brings `do`.
+    pub lacks_do: bool,
+    /// Without the extension that brings `break` and `continue`.
+    pub lacks_loop_controls: bool,
 }
 
 /// What using something undefined does.
@@ -163,17 +166,24 @@ pub trait Host {
 impl Template {
     /// A whole file, whose lines count from 1.
     pub fn file(text: &str, source: Source, syntax: Syntax) -> diagnostic::Result<Self> {
-        Ok(Self { body: syntax::template(text, syntax::Place::File(source), syntax)?, source })
+        let body = syntax::template(text, syntax::Place::File(source), syntax)?;
+        Ok(Self { body, source, fetched_first: OnceLock::new() })
     }
 
     /// The text of one value: all of it is at `origin`.
     pub fn value(text: &str, origin: Origin, syntax: Syntax) -> diagnostic::Result<Self> {
-        Ok(Self { body: syntax::template(text, syntax::Place::Value(origin), syntax)?, source: origin.source })
+        let body = syntax::template(text, syntax::Place::Value(origin), syntax)?;
+        Ok(Self { body, source: origin.source, fetched_first: OnceLock::new() })
     }
 
     /// The name, if the template is `{{ name }}` and nothing else.
     pub fn bare_name(&self) -> Option<&str> {
         syntax::bare_name(&self.body)
+    }
+
+    /// The variables that Jinja fetches before it runs the template, whether or not they are used.
+    pub fn names_fetched_first(&self) -> &[Text] {
+        self.fetched_first.get_or_init(|| syntax::fetched_first(&self.body))
     }
 
     /// The text, with the place in a template that each part of it came from.

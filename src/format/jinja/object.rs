@@ -285,6 +285,7 @@ impl Object {
             Self::Time(text) if text.contains('T') => "datetime",
             Self::Time(_) => "date",
             Self::List(list) if list.is_tuple() => "tuple",
+            Self::List(list) if list.is_range() => "range",
             Self::List(_) => "list",
             Self::Dict(_) => "dict",
             Self::Function(_) | Self::Callable(_) => "function",

@@ -19,7 +19,13 @@ pub fn apply(operator: Operator, left: &Object, right: &Object) -> Result<Object
             on_floats(operator, a.float()?, b.float()?)
         }
         (Operator::Add, Str(a), Str(b)) => joined(a, b),
-        (Operator::Add, Object::List(a), Object::List(b)) if a.is_tuple() == b.is_tuple() => {
+        (Operator::Add | Operator::Multiply, Object::List(list), _)
+        | (Operator::Add | Operator::Multiply, _, Object::List(list))
+            if list.is_range() =>
+        {
+            fail("this operator does not take a range")
+        }
+        (Operator::Add, Object::List(a), Object::List(b)) if a.has_type_of(b) => {
             Ok(Object::List(List::new(a.shape(), [a.to_vec(), b.to_vec()].concat())))
         }
         (Operator::Multiply, part @ (Str(_) | Object::List(_)), count @ (Int(_) | Bool(_)))
@@ -120,7 +126,7 @@ pub fn equal(left: &Object, right: &Object) -> Result<bool> {
         (a @ (Int(_) | Bool(_) | Float(_)), b @ (Int(_) | Bool(_) | Float(_))) => {
             Ok(order(a, b)? == Some(Ordering::Equal))
         }
-        (Object::List(a), Object::List(b)) if a.is_tuple() == b.is_tuple() && a.len() == b.len() => {
+        (Object::List(a), Object::List(b)) if a.has_type_of(b) && a.len() == b.len() => {
             all_equal(a.to_vec().into_iter().zip(b.to_vec().into_iter().map(Some)).collect())
         }
         (Dict(a), Dict(b)) | (Namespace(a), Namespace(b)) if a.len() == b.len() => {
@@ -143,7 +149,7 @@ fn order(left: &Object, right: &Object) -> Result<Option<Ordering>> {
         (a @ (Int(_) | Bool(_) | Float(_)), b @ (Int(_) | Bool(_) | Float(_))) => {
             Ok(a.float()?.partial_cmp(&b.float()?))
         }
-        (Object::List(a), Object::List(b)) if a.is_tuple() == b.is_tuple() => ambient::nested(|| {
+        (Object::List(a), Object::List(b)) if a.has_type_of(b) => ambient::nested(|| {
             for (a, b) in a.to_vec().iter().zip(&b.to_vec()) {
                 if !equal(a, b)? {
                     return order(a, b);

@@ -7,7 +7,9 @@ use super::filters::{collections, product};
 use super::scope::{Scope, Use};
 use crate::ansible::config::built_in;
 use crate::ansible::extra_vars::key_values;
+use crate::ansible::facts::usual_facts;
 use crate::ansible::pattern;
+use crate::ansible::plugins::PluginKind;
 use crate::format::jinja::python::{self, re, strings};
 use crate::format::jinja::{self, Args, Error, Host, Object, Result, fail};
 use crate::outside::Program;
@@ -23,7 +25,9 @@ const KEY_LENGTH: usize = 16;
 
 impl Scope<'_> {
     pub(super) fn look_up(&mut self, args: &Args, is_query: bool) -> Result<Object> {
-        let name = built_in(args.pick(["name"])[0].required()?.str()?);
+        let name = args.pick(["name"])[0].required()?.str()?;
+        self.require_built_in(PluginKind::Lookup, name)?;
+        let name = built_in(name);
         let terms = args.positional.iter().skip(1).map(|term| self.term(term)).collect::<Result<Vec<_>>>()?;
         let wants_list = is_query || args.keyword("wantlist").flag(false)?;
         let found = match self.answer(name, &terms, args) {
@@ -48,7 +52,7 @@ impl Scope<'_> {
     fn term(&mut self, term: &Object) -> Result<Object> {
         let (Object::Str(text), Some(leaf)) = (term, self.running.last()) else { return Ok(term.clone()) };
         let is_literal = || leaf.text.contains(text.as_str()) || !self.world.is_lazy();
-        if !jinja::is_template(text) || !is_literal() {
+        if !jinja::is_template(text) || !is_literal() || !self.world.config.allows_embedded_templates {
             return Ok(term.clone());
         }
         let (name, written) = (leaf.variable.clone(), Value::text(text, leaf.origin));
@@ -122,7 +126,15 @@ impl Scope<'_> {
 
     fn variable_names(&mut self, pattern: &str, _args: &Args) -> Result<Vec<Object>> {
         self.depend_on_host();
+        let names_facts = pattern.contains("ansible_");
         let pattern = re::Pattern::new(pattern, re::Flags::default())?;
+        if self.has_unknown_fact_variables() {
+            for fact in usual_facts() {
+                if names_facts || pattern.search(&fact)?.is_some() {
+                    return Err(Error::unknown("varnames may find facts here, and no --facts-dir supplies them"));
+                }
+            }
+        }
         let names = self.names().into_iter().map(Object::from).collect();
         jinja::common::kept(names, |name| Ok(pattern.search(name.str()?)?.is_some()))
     }

@@ -53,6 +53,7 @@ fn write_repr(object: &Object, quoting: Quoting, out: &mut Output) -> Result<()>
         Object::List(list) => {
             let (open, close) = match list.shape() {
                 Shape::List => ("[", "]"),
+                Shape::Range => return Err(Error::unknown("a range is printed as Python's own text")),
                 Shape::View(opening) => (opening, "])"),
                 Shape::Tuple | Shape::Group => ("(", if list.len() == 1 { ",)" } else { ")" }),
             };

@@ -5,8 +5,9 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::super::access::{lazy_entry, patiently};
+use super::super::collections::Shape;
 use super::super::syntax::{Argument, Expr, Macro};
-use super::super::{Args, Dict, Object, Result, ambient, fail, python};
+use super::super::{Args, Dict, List, Object, Result, ambient, fail, python};
 use super::Run;
 use super::frames::FrameId;
 use super::loops::Turn;
@@ -19,6 +20,8 @@ pub enum Callable {
     Loop(Turn),
     /// `super` inside a block: the index of the running version.
     Super(usize),
+    /// `self.NAME`: the index of that block's most derived version.
+    Block(usize),
     Joiner(Object, Cell<bool>),
     Cycler(Vec<Object>, Cell<usize>),
 }
@@ -88,7 +91,8 @@ fn range(args: &Args) -> Result<Object> {
     };
     let count = usize::try_from(count).unwrap_or(usize::MAX);
     ambient::reserve(count.saturating_mul(size_of::<Object>()))?;
-    Ok(std::iter::successors(Some(start), |number| number.checked_add(step)).take(count).map(Object::Int).collect())
+    let numbers = std::iter::successors(Some(start), |number| number.checked_add(step));
+    Ok(Object::List(List::new(Shape::Range, numbers.take(count).map(Object::Int).collect())))
 }
 
 impl Run<'_> {
@@ -105,6 +109,7 @@ impl Run<'_> {
             Callable::Global(function) => patiently(self.host, args.all(), |_| function(&args)),
             Callable::Loop(turn) => self.recurse(turn, &args),
             Callable::Super(version) => self.capture(|run| run.block_after(*version)),
+            Callable::Block(version) => self.capture(|run| run.block_version(*version)),
             Callable::Joiner(separator, is_used) => {
                 Ok(if is_used.replace(true) { separator.clone() } else { "".into() })
             }

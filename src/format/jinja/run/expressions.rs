@@ -77,6 +77,9 @@ impl Run<'_> {
         if let Some(value) = self.frames.get(name).or_else(global) {
             return Ok(value.clone());
         }
+        if name == "self" {
+            return Ok(self.own_blocks());
+        }
         let Some(value) = self.host.variable(name)?.or_else(|| Callable::global(name)) else {
             return Ok(Object::undefined(format!("{name} is undefined")));
         };

@@ -70,8 +70,16 @@ impl Run<'_> {
         }
     }
 
-    fn block_version(&mut self, version: usize) -> Result<()> {
-        let body = self.blocks[version].1.clone();
+    /// `self`, whose attributes print the blocks again.
+    pub(super) fn own_blocks(&self) -> Object {
+        let versions = self.blocks.iter().enumerate().rev();
+        Object::Namespace(versions.map(|(at, (name, _))| (name.clone(), Object::from(Callable::Block(at)))).collect())
+    }
+
+    pub(super) fn block_version(&mut self, version: usize) -> Result<()> {
+        let Some((_, body)) = self.blocks.get(version).cloned() else {
+            return Err(Error::unknown("a block is called from outside its template"));
+        };
         self.in_frame(self.frames.current(), |run| {
             run.frames.set(&"super".into(), Callable::Super(version).into());
             run.statements(&body).map(drop)

@@ -1,10 +1,13 @@
 //! The tree of a template, and the parser that builds it.
 
 mod expressions;
+mod names;
 mod statements;
 mod tokens;
 
 use std::sync::Arc;
+
+pub use names::fetched_first;
 
 use super::Syntax;
 use crate::diagnostic::Result;

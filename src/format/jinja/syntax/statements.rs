@@ -64,8 +64,9 @@ impl Parser {
             "if" => self.branches()?,
             "for" => self.for_loop()?,
             "set" => self.assignment(origin)?,
-            "do" | "break" | "continue" if self.syntax.lacks_extensions => {
-                return Err(self.error(&format!("{name} needs an extension, and jinja2_extensions names none")));
+            "do" if self.syntax.lacks_do => return Err(self.error("do needs jinja2.ext.do in jinja2_extensions")),
+            "break" | "continue" if self.syntax.lacks_loop_controls => {
+                return Err(self.error(&format!("{name} needs jinja2.ext.loopcontrols in jinja2_extensions")));
             }
             "do" => Action::Do(self.tuple_of(Self::expression)?),
             "print" => Action::Print(self.expression()?),

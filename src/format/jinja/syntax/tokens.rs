@@ -190,7 +190,10 @@ fn tokenize(text: &str, place: Place, syntax: Syntax) -> Result<Vec<(Token, Orig
     let (mut tokens, mut end, mut is_printing) = (Vec::new(), 0, false);
     for token in machinery::tokenize(&masked, false, config) {
         let (token, span) = token.map_err(|error| failure(end, error))?;
-        let start = span.start_offset as usize;
+        let mut start = span.start_offset as usize;
+        if syntax.trim_blocks && matches!(token, Raw::TemplateData(_)) {
+            start -= line_break_after_raw(text.get(..start).unwrap_or_default()).unwrap_or(0);
+        }
         end = span.end_offset as usize;
         let (written, origin) = (text.get(start..end).unwrap_or_default(), origin_at(start));
         is_printing = matches!(token, Raw::VariableStart) || (is_printing && !matches!(token, Raw::VariableEnd));
@@ -222,6 +225,15 @@ fn tokenize(text: &str, place: Place, syntax: Syntax) -> Result<Vec<(Token, Orig
     }
     tokens.push((Token::End, origin_at(end)));
     Ok(tokens)
+}
+
+/// The length of the line break that ends the text, if it follows `{% raw %}`. minijinja lets
+/// `trim_blocks` remove that one, and Jinja keeps it.
+fn line_break_after_raw(text: &str) -> Option<usize> {
+    let line = text.strip_suffix('\n')?;
+    let line = line.strip_suffix('\r').unwrap_or(line);
+    let opening = line.strip_suffix("%}")?.trim_end().strip_suffix("raw")?.trim_end();
+    opening.trim_end_matches(['-', '+']).ends_with("{%").then_some(text.len() - line.len())
 }
 
 /// The text with each escape, and each letter beyond ASCII, replaced by as many harmless bytes.

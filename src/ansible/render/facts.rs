@@ -1,0 +1,88 @@
+//! Facts in templates. One that nobody supplied is undefined only where Ansible has none either.
+//! Where Ansible has gathered them, it is unknown, and no `default` or `is defined` can tell.
+
+use super::scope::{Scope, Use};
+use crate::ansible::facts::could_be_fact;
+use crate::diagnostic::{Diagnostic, DiagnosticKind};
+use crate::fleet::NodeId;
+use crate::format::jinja::Object;
+use crate::value::{Key, Map, Origin, Value};
+
+impl Scope<'_> {
+    /// Whether the host may have facts that are not known here.
+    pub(super) fn has_unknown_facts(&self, node: NodeId) -> bool {
+        let world = self.world;
+        let playbook = world.fleet.and_then(|fleet| fleet.playbook.as_ref());
+        let is_gathered =
+            playbook.zip(self.from.home).is_some_and(|(playbook, play)| playbook.may_have_gathered(node, play));
+        (is_gathered || world.config.caches_facts)
+            && !world.facts.are_supplied(world.inventory.nodes.name(node), world.loader)
+    }
+
+    /// Whether this scope's host may have variables that are not known here, made from its facts.
+    pub(super) fn has_unknown_fact_variables(&self) -> bool {
+        self.world.config.injects_facts && self.node.is_some_and(|node| self.has_unknown_facts(node))
+    }
+
+    /// The value of a variable that nothing sets, if it may be a fact that is not known here.
+    pub(super) fn unknown_fact_variable(&self, name: &str) -> Option<Value> {
+        // Ansible makes a variable of the local facts whatever `inject_facts_as_vars` says.
+        let is_injected = self.world.config.injects_facts || name == "ansible_local";
+        let is_unknown = is_injected && could_be_fact(name) && self.has_unknown_facts(self.node?);
+        is_unknown.then(|| self.ungathered(&format!("the fact {name}")))
+    }
+
+    /// `ansible_facts` as a whole.
+    pub(super) fn all_facts(&self, node: NodeId) -> Value {
+        if self.has_unknown_facts(node) { self.ungathered("ansible_facts") } else { self.known_facts(node) }
+    }
+
+    /// `ansible_facts[name]`
+    pub(super) fn fact(&mut self, node: NodeId, name: &str) -> Object {
+        let own = self.written("ansible_facts").filter(|facts| self.node == Some(node) && facts.as_map().is_some());
+        let is_whole = own.is_some();
+        if !is_whole {
+            // Other hosts have the same unknown `ansible_facts`, and may be assumed to have other facts.
+            self.depend_on_host();
+        }
+        let facts = own.unwrap_or_else(|| self.known_facts(node));
+        let path = format!("ansible_facts.{name}");
+        let fact = match facts.step(name) {
+            _ if facts.as_map().is_none() => Some(facts),
+            None if !is_whole && self.has_unknown_facts(node) => Some(self.ungathered(&path)),
+            found => found,
+        };
+        self.note_use(|| Use::Other(path.clone(), fact.clone()));
+        fact.as_ref().map_or_else(|| undefined_fact(&path), Object::from)
+    }
+
+    /// The facts that are supplied or assumed, under their names in `ansible_facts`.
+    fn known_facts(&self, node: NodeId) -> Value {
+        let files = match self.world.facts.of(self.world.inventory.nodes.name(node), self.world.loader) {
+            Ok(files) => files,
+            Err(error) => return Value::unknown(error.to_string(), Origin::BUILT_IN),
+        };
+        let facts = files.iter().filter_map(|file| file.data()).flat_map(|facts| facts.iter());
+        let origin = files.last().map_or(Origin::BUILT_IN, |file| file.source.whole());
+        Value::map(facts.map(|(name, fact)| (without_prefix(name), fact.clone())).collect::<Map>(), origin)
+    }
+
+    pub(super) fn ungathered(&self, what: &str) -> Value {
+        let source = if self.world.config.caches_facts { "gathered or cached" } else { "gathered" };
+        Value::unknown(
+            format!("{what} is {source} when Ansible runs, and no --facts-dir supplies it"),
+            Origin::BUILT_IN,
+        )
+    }
+}
+
+/// What stands for a name that is not set, and that may be meant as a fact.
+pub fn undefined_fact(name: &str) -> Object {
+    let cause = Diagnostic::new(format!("{name} is undefined")).with_kind(DiagnosticKind::Undefined);
+    Object::undefined_by(cause.with_help("if that is a fact, --facts-dir DIR supplies it"))
+}
+
+fn without_prefix(name: &Key) -> Key {
+    let short = name.as_str().filter(|name| *name != "ansible_local").and_then(|name| name.strip_prefix("ansible_"));
+    short.map_or_else(|| name.clone(), Key::from)
+}
