@@ -10,6 +10,7 @@ mod facts;
 mod fleet;
 mod fold;
 mod groups;
+mod identity;
 mod inventory;
 mod loader;
 mod open;

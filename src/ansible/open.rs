@@ -56,7 +56,14 @@ impl AnsibleFleet {
         let has_made_up = options.has("made-up-hosts");
         if has_made_up {
             let directories = beside_sources.iter().chain([&beside_project]).map(|beside| &beside.group_vars);
-            statuses.push(assumed::make_up_hosts(&mut inventory, directories, files)?);
+            let status = assumed::make_up_hosts(&mut inventory, directories, files)?;
+            // The explorer says so in its header.
+            if !options.is_explored {
+                cx.warn(
+                    Diagnostic::new(format!("this answer has {}", status.detail)).with_help("-i names an inventory"),
+                );
+            }
+            statuses.push(status);
         }
         statuses.extend(assumed::join_groups(&mut inventory, &facts.assumptions)?);
         if has_parsed || has_made_up {

@@ -1,6 +1,5 @@
 //! Ansible Vault: gathering passwords, and opening files and `!vault` values with them.
 
-use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use aes::Aes256;
@@ -9,12 +8,13 @@ use hmac::{Hmac, KeyInit, Mac};
 use sha2::{Digest, Sha256};
 use zeroize::Zeroizing;
 
-use super::config::{Config, expand_path};
-use crate::diagnostic::{Diagnostic, Result};
+use super::config::Config;
+use super::identity::Identity;
+use crate::diagnostic::{Diagnostic, DiagnosticKind, Result};
 use crate::fleet::{Cx, Options, SourceState, SourceStatus};
-use crate::outside::{Outside, Program};
+use crate::outside::{Failure, Outside};
 use crate::project::{Memo, Snapshot};
-use crate::value::{Kind, Origin, Source, Tag, Value};
+use crate::value::{Kind, Source, Tag, Value};
 
 const ROUNDS: u32 = 10_000;
 
@@ -39,14 +39,6 @@ struct Password {
     bytes: Zeroizing<Vec<u8>>,
 }
 
-/// A password that is to be fetched.
-struct Identity {
-    label: Option<String>,
-    path: PathBuf,
-    /// `None` if an option names it.
-    configured_at: Option<Origin>,
-}
-
 struct Envelope<'a> {
     label: Option<&'a str>,
     salt: Vec<u8>,
@@ -67,15 +59,15 @@ impl Keyring {
         outside: &Outside,
         cx: &mut Cx,
     ) -> Result<Self> {
-        let (default_label, labels_must_match) = (config.vault_identity.clone(), config.vault_id_match);
-        let mut keyring = Self { default_label, labels_must_match, ..Self::default() };
+        let mut keyring = Self {
+            default_label: config.vault_identity.clone(),
+            labels_must_match: config.vault_id_match,
+            ..Self::default()
+        };
         let typed = options.secret("ask-vault-pass").map(|typed| typed.trim().as_bytes());
-        if let Some(typed) = typed {
-            keyring.add(None, typed);
-        }
         let mut refusals = Vec::new();
-        for identity in identities(files, config, options) {
-            if identity.path == Path::new("prompt") {
+        for identity in Identity::all(files, config, options) {
+            if identity.is_prompt() {
                 match typed {
                     Some(typed) => keyring.add(identity.label.as_deref(), typed),
                     None => cx.warn(Diagnostic::new("a vault id `prompt` takes its password from --ask-vault-pass")),
@@ -83,23 +75,29 @@ impl Keyring {
                 continue;
             }
             let source = files.source(&identity.path);
-            let state = match identity.fetch(files.working_tree(), outside) {
+            let state = match identity.fetch(files.working_tree(), &keyring, outside) {
                 Ok(password) => {
                     keyring.add(identity.label.as_deref(), &password);
                     SourceState::Read
                 }
-                Err((state, cause)) => {
-                    let message = format!("no vault password from {source}: {cause}");
-                    let failure = Diagnostic { origin: identity.configured_at, ..Diagnostic::new(message) };
-                    match (&state, identity.configured_at) {
-                        (None, None) => refusals.push(failure.clone()),
-                        _ => cx.gap(failure.clone().lacking(source)),
+                Err(failure @ Failure::NotAllowed { .. }) => {
+                    cx.gap(identity.gave_none(source, &failure, options).with_kind(DiagnosticKind::NotAllowed(source)));
+                    SourceState::of_failure(&failure, source.whole())
+                }
+                Err(failure) => {
+                    let error = identity.gave_none(source, &failure, options);
+                    match identity.configured_at {
+                        Some(_) => cx.gap(error.clone().lacking(source)),
+                        None => refusals.push(error.clone()),
                     }
-                    state.unwrap_or(SourceState::Failed(failure))
+                    SourceState::Failed(error)
                 }
             };
             let status = SourceStatus::new(source.to_string(), "vault password", state);
             keyring.statuses.push(SourceStatus { origin: identity.configured_at, ..status });
+        }
+        if let Some(typed) = typed {
+            keyring.add(None, typed);
         }
         for refusal in refusals {
             if keyring.is_empty() {
@@ -108,6 +106,11 @@ impl Keyring {
             cx.warn(refusal);
         }
         Ok(keyring)
+    }
+
+    /// Each password with its label, in the order in which they were gathered.
+    pub fn passwords(&self) -> impl ExactSizeIterator<Item = (&str, &[u8])> {
+        self.passwords.iter().map(|password| (password.label.as_str(), password.bytes.as_slice()))
     }
 
     pub fn is_empty(&self) -> bool {
@@ -144,52 +147,6 @@ impl Keyring {
     fn add(&mut self, label: Option<&str>, bytes: &[u8]) {
         let label = label.unwrap_or(&self.default_label).to_owned();
         self.passwords.push(Password { label, bytes: bytes.to_vec().into() });
-    }
-}
-
-fn identities(files: &Snapshot, config: &Config, options: &Options) -> Vec<Identity> {
-    let path = |text: &str| files.relative(expand_path(text, options));
-    let labelled = |id: &String, configured_at| {
-        let (label, file) = id.split_once('@').unwrap_or(("", id));
-        Identity { label: Some(label.to_owned()).filter(|label| !label.is_empty()), path: path(file), configured_at }
-    };
-    let plain = |path, configured_at| Identity { label: None, path, configured_at };
-    let listed = config.vault_identities.value.iter().map(|id| labelled(id, config.vault_identities.at));
-    listed
-        .chain(options.all("vault-id").iter().map(|id| labelled(id, None)))
-        .chain(options.all("vault-password-file").iter().map(|file| plain(path(file), None)))
-        .chain(config.vault_password_file.iter().map(|file| plain(file.value.clone(), file.at)))
-        .collect()
-}
-
-impl Identity {
-    /// The error is the cause, with the state of a program that was not allowed.
-    fn fetch(
-        &self,
-        files: &Snapshot,
-        outside: &Outside,
-    ) -> std::result::Result<Zeroizing<Vec<u8>>, (Option<SourceState>, String)> {
-        let contents = files.read(&self.path).map_err(|error| (None, format!("it {}", error.message)))?;
-        let password = if contents.is_executable {
-            let is_client = self.path.file_stem().is_some_and(|stem| stem.to_string_lossy().ends_with("-client"));
-            let label = self.label.as_deref().filter(|_| is_client);
-            let program =
-                Program::script(files, &self.path).arguments(label.into_iter().flat_map(|label| ["--vault-id", label]));
-            let output = outside.run(&program).result.map_err(|failure| {
-                let state = SourceState::of_failure(&failure, files.source(&self.path).whole());
-                (Some(state).filter(|state| matches!(state, SourceState::NotAllowed { .. })), failure.to_string())
-            })?;
-            // What it printed is not repeated, since that may be the password.
-            if !output.status.success() {
-                return Err((None, format!("it ended with {}", output.status)));
-            }
-            let is_text = |byte: &u8| !matches!(byte, b'\r' | b'\n');
-            let (first, last) = (output.stdout.iter().position(is_text), output.stdout.iter().rposition(is_text));
-            first.zip(last).map(|(first, last)| output.stdout[first..=last].to_vec()).unwrap_or_default()
-        } else {
-            contents.bytes.trim_ascii().to_vec()
-        };
-        if password.is_empty() { Err((None, "it is empty".to_owned())) } else { Ok(password.into()) }
     }
 }
 

@@ -115,6 +115,7 @@ pub fn run() -> ExitCode {
     };
     if command.name != demo::DEMO.name {
         janitor.heed_signals();
+        crate::outside::terminal::share();
     }
     let mut session = Session::new(command, own);
     let outcome = progress::while_showing(session.cx.progress.clone(), || (command.run)(&mut session));

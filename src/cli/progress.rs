@@ -36,7 +36,10 @@ pub fn while_showing<T>(progress: Arc<Progress>, work: impl FnOnce() -> T) -> T 
                 0 => format!("reading the project, {} s", started.elapsed().as_secs()),
                 _ => format!("{done} of {total} nodes"),
             };
-            if *line != Line::Retired && write!(stderr(), "{ERASE_LINE}{text}").is_ok() {
+            if *line != Line::Retired && crate::outside::terminal::is_asking() {
+                // The line now belongs to a program's prompt.
+                *line = Line::Blank;
+            } else if *line != Line::Retired && write!(stderr(), "{ERASE_LINE}{text}").is_ok() {
                 *line = Line::Shown;
             }
             wait = INTERVAL;

@@ -2,8 +2,8 @@
 
 use std::ffi::OsString;
 use std::hash::BuildHasher;
-use std::io::{self, BufRead, BufReader, Read, Write};
-use std::os::unix::process::CommandExt;
+use std::io::{self, BufRead, BufReader, IsTerminal, Read, Write};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::Arc;
@@ -11,11 +11,14 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use rustix::process::Pid;
+use rustix::io::retry_on_intr;
+use rustix::process::{Pid, WaitOptions, waitpid};
+use signal_hook::consts::{SIGTSTP, SIGTTIN, SIGTTOU};
 
 use super::leftovers::Running;
 use super::outages::Trouble;
 use super::revision_copy::RevisionCopy;
+use super::terminal::{self, User, resume};
 use super::{Answer, Failure, MAX_ANSWER_BYTES, Outside, PROGRAM_TIMEOUT};
 use crate::project::Snapshot;
 
@@ -31,11 +34,12 @@ pub struct Program {
     /// Stands in for `directory`, also where the executable or an argument lies in that.
     copy: Option<RevisionCopy>,
     /// `None` removes the variable.
-    variables: Vec<(&'static str, Option<OsString>)>,
+    variables: Vec<(String, Option<OsString>)>,
     input: Arc<[u8]>,
     /// Stands for the contents of the files that it depends on.
     revision: u64,
     tool: Option<Tool>,
+    manner: Manner,
     /// How messages name it.
     shown: String,
 }
@@ -45,6 +49,18 @@ pub struct Program {
 pub enum Tool {
     Git,
     Gpg,
+}
+
+/// How far a program is meant to deal with the user. On the command line, any program that opens
+/// the terminal gets it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Manner {
+    /// It reads the input that it is given.
+    Unattended,
+    /// It reads whowins' own input, if that is a terminal.
+    MayAsk,
+    /// It reads whowins' own input, and its stderr shows on a terminal.
+    Asks,
 }
 
 pub struct Output {
@@ -91,6 +107,7 @@ impl Program {
             input: Arc::default(),
             revision: 0,
             tool: None,
+            manner: Manner::Unattended,
         }
     }
 
@@ -130,13 +147,17 @@ impl Program {
         Self { input: input.into(), ..self }
     }
 
-    pub fn variable(mut self, name: &'static str, value: impl Into<OsString>) -> Self {
-        self.variables.push((name, Some(value.into())));
+    pub fn manner(self, manner: Manner) -> Self {
+        Self { manner, ..self }
+    }
+
+    pub fn variable(mut self, name: &str, value: impl Into<OsString>) -> Self {
+        self.variables.push((name.to_owned(), Some(value.into())));
         self
     }
 
-    pub fn without_variable(mut self, name: &'static str) -> Self {
-        self.variables.push((name, None));
+    pub fn without_variable(mut self, name: &str) -> Self {
+        self.variables.push((name.to_owned(), None));
         self
     }
 
@@ -159,10 +180,12 @@ impl Program {
     }
 
     fn execute(&self, timeout: Duration, mut answer: Option<Answerer>) -> Result<Output, Trouble> {
-        let deadline = Instant::now() + timeout;
+        let mut deadline = Instant::now() + timeout;
         let copy = self.copy.as_ref().map(RevisionCopy::directory).transpose()?;
+        let mut user = User::new(self.manner);
         let child = self.spawn(copy.as_ref().unwrap_or(&self.directory)).map_err(|error| self.cannot_start(&error))?;
-        let group = Running::new(Pid::from_child(&child));
+        let leader = Pid::from_child(&child);
+        let group = Running::new(leader);
         let (sender, events) = mpsc::channel();
         let (inputs, to_write) = mpsc::channel();
         // Input is lost only if the program has stopped reading.
@@ -171,7 +194,10 @@ impl Program {
         let inputs = answer.is_some().then_some(inputs);
         serve(child, to_write, inputs.is_some(), sender);
 
-        let (mut status, mut stdout, mut stderr) = (None, None, None);
+        let mut status = None;
+        let mut stdout = None;
+        let mut stderr = Vec::new();
+        let mut has_stderr_ended = false;
         let trouble = loop {
             match deadline.checked_duration_since(Instant::now()).and_then(|left| events.recv_timeout(left).ok()) {
                 Some(Event::Question(line)) => {
@@ -183,19 +209,34 @@ impl Program {
                     break Failure::too_large(&self.shown).into();
                 }
                 Some(Event::Stdout(bytes)) => stdout = Some(bytes),
-                Some(Event::Stderr(bytes)) => stderr = Some(bytes),
-                Some(Event::Ended(Ok(ended))) => status = Some(ended),
+                Some(Event::Stderr(bytes)) => stderr.extend(bytes),
+                Some(Event::StderrEnded) => has_stderr_ended = true,
+                Some(Event::Stopped(SIGTTIN | SIGTTOU)) => {
+                    if !user.hand_over(leader, &stderr) {
+                        break self.cannot_ask().into();
+                    }
+                    deadline = Instant::now() + timeout;
+                }
+                // The shell knows nothing of this group, and so could never continue it.
+                Some(Event::Stopped(SIGTSTP)) => resume(leader),
+                Some(Event::Stopped(_)) => {}
+                Some(Event::Ended(Ok(ended))) => {
+                    user.take_back(ended);
+                    status = Some(ended);
+                }
                 Some(Event::Ended(Err(error))) => break Failure::Failed(format!("{}: {error}", self.shown)).into(),
                 None => {
                     let cause = format!("{} timed out after {timeout:?} and was stopped", self.shown);
                     break Trouble::Slow(Failure::Failed(cause));
                 }
             }
-            if let (Some(status), Some(stdout), Some(stderr)) = (status, &mut stdout, &mut stderr) {
-                return Ok(Output { status, stdout: std::mem::take(stdout), stderr: std::mem::take(stderr) });
+            user.show(&stderr);
+            if let (Some(status), Some(stdout), true) = (status, &mut stdout, has_stderr_ended) {
+                return Ok(Output { status, stdout: std::mem::take(stdout), stderr });
             }
         };
         group.kill();
+        user.discard_input();
         Err(trouble)
     }
 
@@ -211,9 +252,25 @@ impl Program {
                 None => command.env_remove(name),
             };
         }
+        if !terminal::is_shared() {
+            // GnuPG's agent opens this terminal by name, where the kernel would not stop it.
+            command.env_remove("GPG_TTY");
+        }
+        let shares_input = terminal::is_shared()
+            && match self.manner {
+                Manner::Unattended => false,
+                Manner::MayAsk => io::stdin().is_terminal(),
+                Manner::Asks => true,
+            };
+        command.stdin(if shares_input { Stdio::inherit() } else { Stdio::piped() });
         // A group of its own, so that what it starts can be stopped with it.
         command.args(self.arguments.iter().map(moved)).current_dir(directory).process_group(0);
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()
+        command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()
+    }
+
+    fn cannot_ask(&self) -> Failure {
+        let place = if terminal::is_shared() { "from the background" } else { "in the explorer" };
+        Failure::Failed(format!("{} asks on the terminal, which it cannot do {place}", self.shown))
     }
 
     fn cannot_start(&self, error: &io::Error) -> Failure {
@@ -249,7 +306,11 @@ impl Output {
 enum Event {
     Question(Vec<u8>),
     Stdout(Vec<u8>),
+    /// The next piece of it.
     Stderr(Vec<u8>),
+    StderrEnded,
+    /// With the signal that stopped it.
+    Stopped(i32),
     Ended(io::Result<ExitStatus>),
 }
 
@@ -273,12 +334,29 @@ fn serve(mut child: Child, inputs: Receiver<Arc<[u8]>>, asks: bool, events: Send
             for_stdout.send(Event::Stdout(read_up_to(&mut stdout, MAX_ANSWER_BYTES + 1)))
         });
         thread::spawn(move || {
-            let kept = read_up_to(&mut stderr, MAX_STDERR_BYTES);
+            let mut kept = stderr.by_ref().take(MAX_STDERR_BYTES);
+            let mut piece = [0; 4096];
+            while let Ok(length @ 1..) = kept.read(&mut piece) {
+                for_stderr.send(Event::Stderr(piece[..length].to_vec()))?;
+            }
             let _ = io::copy(&mut stderr, &mut io::sink());
-            for_stderr.send(Event::Stderr(kept))
+            for_stderr.send(Event::StderrEnded)
         });
     }
-    thread::spawn(move || events.send(Event::Ended(child.wait())));
+    thread::spawn(move || events.send(Event::Ended(wait(&child, &events))));
+}
+
+/// Waits for the program's end, and tells of each time that it stops on the way.
+fn wait(child: &Child, events: &Sender<Event>) -> io::Result<ExitStatus> {
+    loop {
+        let changed = retry_on_intr(|| waitpid(Some(Pid::from_child(child)), WaitOptions::UNTRACED))?;
+        let Some((_, status)) = changed else { continue };
+        match status.stopping_signal() {
+            // Even if nobody listens any more, the program has to be reaped.
+            Some(signal) => _ = events.send(Event::Stopped(signal)),
+            None => return Ok(ExitStatus::from_raw(status.as_raw())),
+        }
+    }
 }
 
 fn read_up_to(pipe: &mut impl Read, limit: u64) -> Vec<u8> {

@@ -1,5 +1,6 @@
 //! Finding a project's inventories, playbooks and configuration where nothing names them.
 
+mod rivals;
 mod sniff;
 
 use std::path::{Path, PathBuf};
@@ -75,7 +76,12 @@ pub fn candidates(files: &Snapshot, options: &Options) -> Vec<Candidate> {
         found = search.anywhere();
     }
     if found.is_empty() {
-        return made_up(files, options);
+        let made_up = made_up(files, options);
+        // No hosts are made up over a broken inventory. Opening it says what is wrong with it.
+        found = if made_up.is_empty() { Vec::new() } else { search.broken() };
+        if found.is_empty() {
+            return made_up;
+        }
     }
     let candidate = |path: PathBuf| {
         let name = files.source(&path).to_string();
@@ -194,8 +200,20 @@ impl Search<'_> {
         )
     }
 
+    /// The files that only their names tell as inventories.
+    fn broken(&self) -> Vec<PathBuf> {
+        let outside = self.files.survey().files.iter().filter(|path| !is_inside_something_else(path));
+        let is_near = |path: &&PathBuf| {
+            let directory = path.parent().unwrap_or(path);
+            directory.as_os_str().is_empty() || sniff::is_home(directory) || has_variables(self.files, directory)
+        };
+        let named = outside.filter(|path| sniff::is_meant_as_inventory(self.files, path));
+        likeliest_first(named.filter(is_near).cloned().collect())
+    }
+
     /// A directory is one inventory if its files are the parts of one. It is several if they are
-    /// named after environments, or lie in directories of their own.
+    /// named after environments, or lie in directories of their own. Where its files could be
+    /// either, each is offered, and so is the whole.
     fn inventories_at(&self, path: &Path, depth: usize) -> Vec<PathBuf> {
         let Some(listing) = self.files.is_dir(path).then(|| self.files.list(path)).flatten() else {
             return Vec::from_iter(sniff::is_inventory(self.files, path).then(|| path.to_owned()));
@@ -205,8 +223,7 @@ impl Search<'_> {
         let (directories, plain): (Vec<_>, Vec<_>) =
             entries.take(MAX_SNIFFED_FILES).partition(|entry| entry.kind == Kind::Directory);
         let inside = |entry: &&Entry| path.join(entry.name.as_str());
-        let is_home =
-            path.iter().any(|name| matches!(name.to_str(), Some("inventory" | "inventories" | "hosts" | "inv")));
+        let is_home = sniff::is_home(path);
         let is_source =
             |path: &PathBuf| sniff::is_inventory(self.files, path) || (is_home && sniff::is_opaque(self.files, path));
         let sources: Vec<_> = plain.iter().map(inside).filter(is_source).collect();
@@ -214,14 +231,19 @@ impl Search<'_> {
             depth < MAX_NESTING && !entry.is_link && !INSIDE_SOMETHING_ELSE.contains(&entry.name.as_str())
         });
         let below: Vec<_> = below.flat_map(|entry| self.inventories_at(&inside(entry), depth + 1)).collect();
-        let environments = sources.iter().filter(|path| sniff::is_environment(name_of(path))).count();
+        let environments: IndexSet<_> =
+            sources.iter().filter_map(|path| sniff::environment_in(name_of(path))).collect();
         let is_whole = !sources.is_empty()
             && below.is_empty()
-            && environments < 2
+            && environments.len() < 2
             && (sources.len() == plain.len() + directories.len()
                 || (sources.len() > 1 && sources.len() * 2 > plain.len()))
             && !sources.iter().any(|path| self.config.ignores(name_of(path)) || is_sample(name_of(path)));
-        if is_whole { vec![path.to_owned()] } else { sources.into_iter().chain(below).collect() }
+        if !is_whole {
+            return sources.into_iter().chain(below).collect();
+        }
+        let has_rivals = rivals::could_be_alternatives(self.files, self.config, &sources);
+        sources.into_iter().filter(|_| has_rivals).chain([path.to_owned()]).collect()
     }
 }
 

@@ -1,11 +1,14 @@
-//! Telling an inventory or a playbook from other files by its first lines, without parsing it.
+//! Telling an inventory or a playbook from other files, where possible by its first lines alone.
 
 use std::path::Path;
 
+use crate::ansible::config::DuplicateKeys;
 use crate::ansible::sources::{ini, is_program};
 use crate::ansible::vars_dir::extension;
-use crate::ansible::{inventory::address, vault};
+use crate::ansible::{dialect, inventory::address, vault};
+use crate::format::toml;
 use crate::project::Snapshot;
+use crate::value::{Source, Value};
 
 const SNIFFED_BYTES: usize = 16 << 10;
 const ENVIRONMENTS: [&str; 15] = [
@@ -32,8 +35,24 @@ pub fn is_inventory_name(name: &str) -> bool {
     is_environment(name) || words.any(|word| matches!(word, "hosts" | "inventory" | "inventories" | "inv"))
 }
 
+/// Whether the name is that of an environment, and nothing more: `staging`, `prod.yml`.
 pub fn is_environment(name: &str) -> bool {
     environment_rank(name).is_some()
+}
+
+/// The environment that is one of the name's words: `hosts.prod`, `staging_hosts`.
+pub fn environment_in(name: &str) -> Option<&str> {
+    name.split(['.', '_', '-']).find(|word| ENVIRONMENTS.contains(word))
+}
+
+/// Whether the file has something in it, under a name that only an inventory has. It may be broken.
+pub fn is_meant_as_inventory(files: &Snapshot, path: &Path) -> bool {
+    let is_named = path.file_stem().is_some_and(|stem| stem == "hosts" || stem == "inventory");
+    let has_format = matches!(extension(path), "" | ".ini" | ".yml" | ".yaml" | ".json" | ".toml");
+    is_named
+        && (has_format || is_opaque(files, path))
+        && !is_playbook(files, path)
+        && head(files, path).is_some_and(|(text, _)| content(&text).next().is_some())
 }
 
 /// Lower for the environment that is more likely to be meant.
@@ -49,10 +68,49 @@ pub fn is_inventory(files: &Snapshot, path: &Path) -> bool {
         _ if is_executable && is_program(text.as_bytes()) => text.contains("--list"),
         _ if vault::is_encrypted(text.as_bytes()) => is_inventory_name(&name) && !is_environment(&name),
         ".j2" | ".erb" | ".tpl" | ".tmpl" | ".tftpl" | ".md" | ".rst" | ".sls" | ".pp" | ".py" | ".sh" => false,
-        ".toml" => lines.any(|line| line.starts_with('[') && line.contains(".hosts")),
-        ".json" => text.trim_start().starts_with('{') && text.contains("\"hosts\""),
-        ".yml" | ".yaml" | ".config" => is_yaml_inventory(&text),
-        _ => is_yaml_inventory(&text) || is_ini_inventory(&text, is_inventory_name(&name)),
+        ".toml" => lines.any(|line| line.starts_with('[') && line.contains(".hosts")) || parses_as_groups(files, path),
+        ".json" => (text.trim_start().starts_with('{') && text.contains("\"hosts\"")) || parses_as_groups(files, path),
+        ".yml" | ".yaml" | ".config" => is_yaml_inventory(&text) || parses_as_groups(files, path),
+        ending => {
+            let is_vouched_for = is_inventory_name(&name) || (matches!(ending, "" | ".ini") && lies_at_home(path));
+            is_yaml_inventory(&text)
+                || is_ini_inventory(&text, is_vouched_for)
+                || (ending.is_empty() && parses_as_groups(files, path))
+        }
+    }
+}
+
+/// Whether the path leads through a directory that is named for holding inventories.
+pub fn is_home(path: &Path) -> bool {
+    path.iter().any(|name| matches!(name.to_str(), Some("inventory" | "inventories" | "hosts" | "inv")))
+}
+
+/// Names in capitals, such as `README` and `VERSION`, are notes wherever they lie.
+fn lies_at_home(path: &Path) -> bool {
+    let is_note = path.file_name().is_some_and(|name| !name.to_string_lossy().contains(char::is_lowercase));
+    !is_note && path.parent().is_some_and(is_home)
+}
+
+/// Finds what the first lines do not tell: flow style, quoted keys, or hosts after long variables.
+fn parses_as_groups(files: &Snapshot, path: &Path) -> bool {
+    let Ok(contents) = files.store().read(path) else { return false };
+    let Ok(text) = std::str::from_utf8(&contents.bytes) else { return false };
+    if !["hosts", "children", "plugin"].iter().any(|word| text.contains(word)) {
+        return false;
+    }
+    let Some(document) = parse_tree(text, path) else { return false };
+    let has_members =
+        |group: &Value| ["hosts", "children"].iter().any(|key| group.get(key).and_then(Value::as_map).is_some());
+    document.as_map().is_some()
+        && (document.get("plugin").and_then(Value::as_str).is_some() || document.children().any(has_members))
+}
+
+/// A TOML, YAML or JSON file.
+pub fn parse_tree(text: &str, path: &Path) -> Option<Value> {
+    let source = Source::BUILT_IN;
+    match extension(path) {
+        ".toml" => toml::parse(text, source).ok().map(|table| Value::map(table, source.whole())),
+        _ => dialect::parse(text, source, DuplicateKeys::LastWins).ok(),
     }
 }
 

@@ -1,4 +1,4 @@
-//! Sources that are programs: inventory scripts, and plugins that an installed Ansible runs for us.
+//! Sources that are programs: running one, and adding the groups and hosts that it prints.
 
 use std::path::Path;
 
@@ -6,11 +6,12 @@ use indexmap::IndexSet;
 
 use super::tree::{expected, name_of};
 use super::{Reader, Refusal};
+use crate::ansible::config::Version;
 use crate::ansible::dialect;
 use crate::ansible::inventory::GroupId;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::NodeId;
-use crate::outside::{Failure, Program};
+use crate::outside::{Failure, Manner, Program};
 use crate::value::{Key, Map, Source, Value};
 
 /// An executable file that the kernel would refuse to run is just a file.
@@ -20,73 +21,64 @@ pub fn is_program(bytes: &[u8]) -> bool {
 
 impl Reader<'_> {
     pub(super) fn script(&mut self, path: &Path) -> std::result::Result<(), Refusal> {
-        let (script, file) = (Program::script(&self.setup.loader.files, path), self.setup.loader.files.source(path));
-        let listing = self.ask(&script.clone().arguments(["--list"]), file)?;
+        let files = &self.setup.loader.files;
+        let file = files.source(path);
+        let script = Program::script(files, path).manner(Manner::MayAsk);
+        let listing = self.ask(&script.clone().arguments(["--list"]), file, None)?;
         let Some(hosts) = self.groups(&listing)? else { return Ok(()) };
         for node in hosts {
             let question = script.clone().arguments(["--host", self.inventory.nodes.name(node)]);
-            let variables = self.ask(&question, file)?;
+            let variables = self.ask(&question, file, Some("{}"))?;
             self.host_variables(node, &variables)?;
         }
         Ok(())
     }
 
-    /// `--export` keeps variables on their groups. The vars plugins are off, since the
-    /// project's `group_vars` are ours to read and to explain.
-    pub(super) fn plugin(&mut self, path: &Path) -> std::result::Result<(), Refusal> {
-        let files = &self.setup.loader.files;
-        let file = files.source(path);
-        let mut program = Program::in_project("ansible-inventory", files)
-            .arguments(["--list", "--export", "--inventory"])
-            .arguments([files.absolute(path)])
-            .shown_as(format!("ansible-inventory --list -i {file}"))
-            .variable("ANSIBLE_VARS_ENABLED", "")
-            .variable("ANSIBLE_INVENTORY_UNPARSED_FAILED", "true")
-            .variable("ANSIBLE_INVENTORY_CACHE", "false")
-            .depending_on(files, path);
-        if let Some(config) = &self.setup.config.file {
-            program = program.variable("ANSIBLE_CONFIG", files.absolute(config));
-        }
-        let mut listing = self.ask(&program, file)?.as_map().map(|listing| Map::clone(listing)).unwrap_or_default();
-        // It lists groups without a parent under `all`, which for us is settled after the last source.
-        if let Some(all) = listing.get_mut("all") {
-            let variables = all.get("vars").cloned().unwrap_or_else(|| Value::map(Map::default(), all.origin));
-            *all = Value::map(Map::from_iter([("vars".into(), variables)]), all.origin);
-        }
-        self.groups(&Value::map(listing, file.whole()))?;
-        Ok(())
-    }
-
-    /// What a program prints, as data that has the program for its origin.
-    fn ask(&mut self, program: &Program, file: Source) -> std::result::Result<Value, Refusal> {
+    /// What a program prints, as data that has the program for its origin. `if_silent` stands in
+    /// where it prints nothing.
+    pub(super) fn ask(
+        &mut self,
+        program: &Program,
+        file: Source,
+        if_silent: Option<&str>,
+    ) -> std::result::Result<Value, Refusal> {
         let answer = self.setup.outside.run(program);
         self.timing = self.timing.or(answer.timing);
         let failed = |cause: String| Diagnostic::at(file.whole(), format!("{} {cause}", program.shown()));
         let output = answer.result.map_err(|failure| match failure {
             Failure::NotAllowed { .. } => Refusal::NotAllowed(failure),
-            Failure::Failed(_) => failure.at(file.whole()).into(),
+            // It was not found or ran out of time here, which says nothing about the server.
+            Failure::Failed(_) => failure.at(file.whole()).cannot_know().into(),
         })?;
         if let Some(complaint) = output.complaint() {
             return Err(failed(complaint).into());
         }
-        let (text, source) = (String::from_utf8_lossy(&output.stdout), Source::named(program.shown()));
-        let text = if text.trim().is_empty() && program.shown().contains(" --host ") { "{}" } else { &text };
-        let value =
-            dialect::parse_json(text, source).map_err(|error| failed(format!("printed no JSON: {}", error.message)))?;
+        let printed = String::from_utf8_lossy(&output.stdout);
+        let text = if_silent.filter(|_| printed.trim().is_empty()).unwrap_or(&printed);
+        let value = dialect::parse_json(text, Source::named(program.shown()))
+            .map_err(|error| failed(format!("printed no JSON: {}", error.message)))?;
         Ok(self.setup.loader.noticed(value))
     }
 
     /// Adds what `--list` printed. Returns the hosts to ask about, if their variables were not in it.
-    fn groups(&mut self, listing: &Value) -> Result<Option<IndexSet<NodeId>>> {
+    pub(super) fn groups(&mut self, listing: &Value) -> Result<Option<IndexSet<NodeId>>> {
         let mut hosts = IndexSet::new();
+        let mut known = None;
         let groups = listing.as_map().ok_or_else(|| expected("a dictionary of groups", listing))?;
-        for (name, body) in groups.iter().filter(|(name, _)| name.as_str() != Some("_meta")) {
-            let group = self.inventory.add_group(name_of(name, body.origin)?);
-            self.group(group, &spelled_out(name, body), &mut hosts)?;
+        for (name, body) in groups.iter() {
+            if name.as_str() != Some("_meta") {
+                let group = self.inventory.add_group(name_of(name, body.origin)?);
+                self.group(group, &spelled_out(name, body), &mut hosts)?;
+                continue;
+            }
+            known = body.get("hostvars").filter(|known| !known.is_null());
+            // Up to 2.18, a `_meta` without `hostvars` is as good as none.
+            let may_lack = self.setup.config.version < Version::DATA_TAGGING;
+            if known.map_or(!may_lack, |known| known.as_map().is_none()) {
+                return Err(Diagnostic::at(body.origin, "_meta lacks the dictionary hostvars"));
+            }
         }
-        let Some(meta) = listing.get("_meta") else { return Ok(Some(hosts)) };
-        let known = meta.get("hostvars").filter(|known| known.as_map().is_some());
-        let known = known.ok_or_else(|| Diagnostic::at(meta.origin, "_meta lacks the dictionary hostvars"))?;
+        let Some(known) = known else { return Ok(Some(hosts)) };
         for node in hosts {
             if let Some(variables) = known.get(self.inventory.nodes.name(node)) {
                 self.host_variables(node, variables)?;

@@ -6,7 +6,8 @@ mod dynamic;
 mod host_line;
 pub mod ini;
 pub mod literal;
-mod tree;
+mod plugin;
+pub mod tree;
 
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};

@@ -132,6 +132,9 @@ impl Host {
                 let patience = if is_due { until(draw_by) } else { Duration::ZERO };
                 next = messages.recv_timeout(patience).ok();
             }
+            if crate::outside::terminal::take_disturbance() {
+                let _ = self.perform(Effect::Redraw)?;
+            }
             self.terminal.show(draw(&self.state, theme, glyphs))?;
             self.watcher.follow(&self.state.session.project.files);
         }

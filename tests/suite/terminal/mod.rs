@@ -3,6 +3,7 @@
 mod hygiene;
 mod keys;
 mod progress;
+mod prompts;
 pub mod pty;
 mod reload;
 
