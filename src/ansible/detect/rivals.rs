@@ -9,6 +9,7 @@ use crate::ansible::inventory::{GroupId, Inventory};
 use crate::ansible::sources::ini;
 use crate::ansible::sources::tree::{self, Syntax};
 use crate::ansible::vars_dir::extension;
+use crate::ansible::vault;
 use crate::fleet::Cx;
 use crate::project::Snapshot;
 use crate::value::{Key, Source, Text, Value};
@@ -21,8 +22,8 @@ enum Subject {
     HostVariable(Text, Key),
     /// The hosts that this plugin finds.
     Plugin(String),
-    /// Whatever a program prints, or an encrypted file holds.
-    Unseen,
+    /// Whatever an encrypted file holds.
+    Encrypted,
 }
 
 /// Whether the files could each stand for the whole, so that reading them together would be a guess.
@@ -44,10 +45,14 @@ pub fn could_be_alternatives(files: &Snapshot, config: &Config, sources: &[PathB
 }
 
 fn subjects(files: &Snapshot, config: &Config, path: &Path) -> HashSet<Subject> {
-    if sniff::is_opaque(files, path) {
-        return HashSet::from([Subject::Unseen]);
-    }
     let Ok(contents) = files.store().read(path) else { return HashSet::new() };
+    if vault::is_encrypted(&contents.bytes) {
+        return HashSet::from([Subject::Encrypted]);
+    }
+    // Scripts lie beside other sources to add to them, and each is named before it may run.
+    if sniff::is_opaque(files, path) {
+        return HashSet::new();
+    }
     let may_be_tree = extension(path) != ".ini";
     let document = may_be_tree.then(|| sniff::parse_tree(&String::from_utf8_lossy(&contents.bytes), path)).flatten();
     let mut inventory = Inventory::new(config);

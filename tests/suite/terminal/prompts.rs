@@ -88,15 +88,15 @@ fn a_password_may_come_through_a_pipe_and_is_read_once() {
     let sandbox = project("#!/bin/sh\ncat\n");
     sandbox.commit();
     sandbox.write("host_vars/h.yml", "b: 1\n");
-    for (line, code, shown) in [
-        ("\"$0\" get h a -i hosts --reveal --vault-password-file <(echo second)", 0, "opened"),
-        ("echo second | \"$0\" get h a -i hosts --reveal --vault-id own@/dev/stdin", 0, "opened"),
-        (&format!("echo second | \"$0\" {GET}"), 0, "opened"),
+    for (line, shown) in [
+        ("\"$0\" get h a -i hosts --reveal --vault-password-file <(echo second)", "opened"),
+        ("echo second | \"$0\" get h a -i hosts --reveal --vault-id own@/dev/stdin", "opened"),
+        (&format!("echo second | \"$0\" {GET}"), "opened"),
         // Both revisions need the password.
-        ("\"$0\" diff HEAD -i hosts --vault-password-file <(echo second)", 1, "host_vars/h.yml"),
+        ("\"$0\" diff HEAD -i hosts --vault-password-file <(echo second)", "host_vars/h.yml"),
     ] {
         let run = Run::of(sandbox.command("bash").args(["-c", line, PROGRAM]));
-        assert!(run.code == code && run.stdout.contains(shown), "{line}: {run:?}");
+        assert!(run.code == 0 && run.stdout.contains(shown), "{line}: {run:?}");
     }
 }
 
