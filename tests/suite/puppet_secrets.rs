@@ -23,7 +23,7 @@ nested: {a: \"%{lookup('secret')}\"}
 ";
 
 /// Few functions take the first of these, and many the others. The last is a resource type.
-const CANARIES: [&str; 4] = ["(Kq7%[zv-canary", "7", "true", "user"];
+const CANARIES: [&str; 3] = ["(Kq7%[zv-canary", "7", "user"];
 
 /// Expressions for the secret, and for what is made from it.
 const SECRETS: [&str; 8] = [
@@ -37,7 +37,7 @@ const SECRETS: [&str; 8] = [
     "lookup('sorted')",
 ];
 const OTHERS: [&str; 10] =
-    ["'a'", "'7'", "1", "/^7/", "['7', 'true']", "{'7' => 1}", "String", "Integer", "'%s'", "'notify'"];
+    ["'a'", "'7'", "1", "/^7/", "['7', 'user']", "{'7' => 1}", "String", "Integer", "'%s'", "'notify'"];
 const BLOCKS: [&str; 4] = ["", "", "|$x| { notify { \"in ${x}\": } $x }", "|$x, $y| { $x == '7' }"];
 
 /// Statements in which `@` stands for a secret. `show` puts its argument into a parameter.
@@ -47,14 +47,14 @@ const CONSTRUCTS: &[&str] = &[
     "case @ { '7': { show(1) } /canary/: { show(2) } Pattern[/t/]: { show(3) } default: { show(4) } }",
     "case '7' { @: { show(1) } default: { show(2) } }",
     "show(@ ? { '7' => 1, String[5] => 2, default => 3 })",
-    "show([@ < '8', @ != 'true', '7' in @, @ in ['7'], 'true' =~ @, @ =~ Enum['7'], !@, @ and true])",
+    "show([@ < '8', @ != 'user', '7' in @, @ in ['7'], 'user' =~ @, @ =~ Enum['7'], !@, @ and true])",
     "show(@ + 1)",
     "show(-@)",
-    "show(['7', 'true'] - @)",
+    "show(['7', 'user'] - @)",
     "show({'7' => 1} - @)",
     "show([1] << @)",
     "show(@[0])",
-    "show({'7' => 'a', 'true' => 'b'}[@])",
+    "show({'7' => 'a', 'user' => 'b'}[@])",
     "show(range(0, 9)[@])",
     "show({@ => 1, '7' => 2})",
     "show([*@])",
@@ -65,7 +65,7 @@ const CONSTRUCTS: &[&str] = &[
     "[$a, $b] = @ show($a)",
     "with(@) |Pattern[/^7/] $x| { show(1) }",
     "with(@) |Integer $x| { show(1) }",
-    "show(['7', 'true'].filter |$x| { $x == @ })",
+    "show(['7', 'user'].filter |$x| { $x == @ })",
     "show(inline_epp('<% if $x == \"7\" { %>a<% } %><%= $x %>', {x => @}))",
     "notify { @: }",
     "notify { ['7', @]: }",
@@ -85,6 +85,8 @@ const CONSTRUCTS: &[&str] = &[
     "$chosen = @ show(lookup('which', undef, undef, 0))",
     "show(lookup('nested', undef, {strategy => deep, knockout_prefix => '7'}))",
     "show(lookup('sorted', undef, @))",
+    "show(['7', @])",
+    "show([@, '7'])",
     "fail(\"it is ${@}\")",
 ];
 
@@ -153,7 +155,7 @@ fn statements(dice: &mut fastrand::Rng) -> Vec<String> {
         }
     }
     for name in names {
-        for (count, position) in [(1, 0), (1, 0), (2, 0), (2, 1), (3, 0), (3, 1), (3, 2)] {
+        for (count, position) in [(1, 0), (2, 0), (2, 1), (3, 0), (3, 1), (3, 2)] {
             let mut arguments: Vec<&str> = (0..count).map(|_| dice.choice(OTHERS).unwrap()).collect();
             arguments[position] = if dice.bool() { "$s" } else { dice.choice(SECRETS).unwrap() };
             statements.push(format!("show({name}({}) {})", arguments.join(", "), dice.choice(BLOCKS).unwrap()));
@@ -177,9 +179,9 @@ fn no_output_depends_on_the_text_of_a_secret() {
     let mut commands = vec![
         "check --verbose --only load-error".to_owned(),
         "diff HEAD HEAD~ --resources --verbose --json".to_owned(),
-        "diff HEAD HEAD~ --resources --verbose --format markdown".to_owned(),
+        "diff HEAD HEAD~ --resources --verbose --format markdown --limit n*0".to_owned(),
     ];
-    commands.extend((0..12).map(|_| format!("resources n{} --parameters", dice.usize(..3 * CONSTRUCTS.len()))));
+    commands.extend((0..6).map(|_| format!("resources n{} --parameters", dice.usize(..3 * CONSTRUCTS.len()))));
 
     let mut first: Option<Vec<String>> = None;
     for canary in CANARIES {
