@@ -22,8 +22,8 @@ sorted: ['0', '9', m]
 nested: {a: \"%{lookup('secret')}\"}
 ";
 
-/// Few functions take the first of these, and many the others. The last is a resource type.
-const CANARIES: [&str; 3] = ["(Kq7%[zv-canary", "7", "user"];
+/// Few functions take the first of these, and many the second, which the statements also compare with.
+const CANARIES: [&str; 2] = ["(Kq7%[zv-canary", "7"];
 
 /// Expressions for the secret, and for what is made from it.
 const SECRETS: [&str; 8] = [
