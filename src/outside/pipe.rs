@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, LazyLock, mpsc};
+use std::sync::{Arc, LazyLock, OnceLock, mpsc};
 use std::thread;
 
 use super::terminal::Question;
@@ -15,14 +15,15 @@ const MAX_PIPE_BYTES: u64 = 1 << 20;
 
 type Drained = Result<Arc<[u8]>, Failure>;
 
-/// A pipe gives its contents once, but a project may be opened many times.
-static DRAINED: LazyLock<Memo<PathBuf, Drained>> = LazyLock::new(Memo::default);
+/// A pipe gives its contents once, but a project may be opened many times, and by two threads at once.
+static DRAINED: LazyLock<Memo<PathBuf, Arc<OnceLock<Drained>>>> = LazyLock::new(Memo::default);
 
 impl Outside {
     /// All that is written to the pipe at this absolute path.
     pub fn drain(&self, path: &Path) -> Drained {
         let timeout = self.timeout.unwrap_or(PROGRAM_TIMEOUT);
-        DRAINED.get_or_make(&path.to_owned(), || {
+        let slot = DRAINED.get_or_make(&path.to_owned(), Arc::default);
+        let drained = slot.get_or_init(|| {
             // The writer may be asking the user for what it is to write.
             let _question = Question::begin();
             let (sender, receiver) = mpsc::channel();
@@ -32,7 +33,8 @@ impl Outside {
                 Ok(read) => read.map(Arc::from).map_err(|error| Failure::Failed(error.to_string())),
                 Err(_) => Err(Failure::Failed(format!("the pipe did not end within {timeout:?}"))),
             }
-        })
+        });
+        drained.clone()
     }
 }
 
