@@ -8,15 +8,13 @@ use indexmap::IndexMap;
 
 use super::compile::Sls;
 use super::fleet::ANY_ID;
-use super::master::Master;
 use super::near_miss;
 use super::render::{Imports, Template};
 use super::top::Tops;
 use crate::diagnostic::Diagnostic;
 use crate::format::glob::{Glob, has_wildcards};
-use crate::format::regex::{self, Regex};
 use crate::project::{Kind, Memo, Snapshot};
-use crate::value::{Source, Text, Value};
+use crate::value::{Source, Text};
 
 /// How many directories one glob may come to through links, which can lead round in loops.
 const MAX_LINKED_DIRECTORIES: usize = 2000;
@@ -38,15 +36,8 @@ pub struct Environment {
     consulted: Memo<Source, ()>,
     /// The paths that were looked for under the id that stands for any minion.
     per_minion: Memo<String, ()>,
-    ignored: Arc<Ignored>,
     /// Set once a glob has been cut short.
     pub(super) overgrown: OnceLock<Diagnostic>,
-}
-
-/// The directories that globs do not look into: `file_ignore_regex` and `file_ignore_glob`.
-struct Ignored {
-    regexes: Vec<Regex>,
-    globs: Vec<Glob>,
 }
 
 /// A directory of any snapshot.
@@ -74,8 +65,7 @@ pub struct File {
 
 impl Tree {
     /// An environment that comes again gains further roots.
-    pub fn new(master: &Master, roots: impl IntoIterator<Item = (Text, Vec<Root>)>) -> Self {
-        let ignored = Arc::new(Ignored::new(master));
+    pub fn new(roots: impl IntoIterator<Item = (Text, Vec<Root>)>) -> Self {
         let mut environments: IndexMap<Text, Environment> = IndexMap::new();
         // Salt always knows `base`, and looks there first.
         for (name, roots) in [("base".into(), Vec::new())].into_iter().chain(roots) {
@@ -88,7 +78,6 @@ impl Tree {
                 by_glob: Memo::default(),
                 consulted: Memo::default(),
                 per_minion: Memo::default(),
-                ignored: ignored.clone(),
                 overgrown: OnceLock::new(),
             };
             environments.entry(name).or_insert(empty).roots.extend(roots);
@@ -102,27 +91,6 @@ impl Tree {
 
     pub fn environments(&self) -> impl Iterator<Item = &Environment> {
         self.environments.values()
-    }
-}
-
-impl Ignored {
-    fn new(master: &Master) -> Self {
-        let patterns = |name| {
-            let option = master.option(name).map(|option| option.as_list().unwrap_or(std::slice::from_ref(option)));
-            option.unwrap_or_default().iter().filter_map(Value::as_str).filter(|pattern| !pattern.is_empty())
-        };
-        Self {
-            // Salt drops a regular expression that is malformed.
-            regexes: patterns("file_ignore_regex").filter_map(|pattern| regex::python(pattern).ok()).collect(),
-            globs: patterns("file_ignore_glob").map(Glob::new).collect(),
-        }
-    }
-
-    /// Salt tests only the name of each directory, and neither its path nor any file.
-    fn has(&self, name: &str) -> bool {
-        name == ".git"
-            || self.regexes.iter().any(|regex| regex.is_match(name).unwrap_or(false))
-            || self.globs.iter().any(|glob| glob.matches(name))
     }
 }
 
@@ -263,7 +231,8 @@ impl Environment {
     pub fn names_matching(&self, pattern: &Text) -> Arc<[Text]> {
         self.by_glob.get_or_make(pattern, || {
             let (glob, start) = (Glob::new(pattern), pattern.split(['*', '?', '[']).next().unwrap_or_default());
-            let mut names: Vec<Text> = self.roots.iter().flat_map(|root| sls_names(root, start, self)).collect();
+            let mut names: Vec<Text> =
+                self.roots.iter().flat_map(|root| sls_names(root, start, &self.overgrown)).collect();
             names.retain(|name| glob.matches(name));
             names.sort();
             names.dedup();
@@ -273,7 +242,7 @@ impl Environment {
 }
 
 /// The names in a root, less those in directories that cannot lead to one that begins with `start`.
-fn sls_names(root: &Root, start: &str, environment: &Environment) -> Vec<Text> {
+fn sls_names(root: &Root, start: &str, overgrown: &OnceLock<Diagnostic>) -> Vec<Text> {
     let mounted: String = root.mountpoint.iter().map(|step| format!("{}.", step.to_string_lossy())).collect();
     let mut waiting = VecDeque::from([(root.directory.clone(), mounted, false)]);
     let (mut names, mut linked) = (Vec::new(), 0);
@@ -282,14 +251,14 @@ fn sls_names(root: &Root, start: &str, environment: &Environment) -> Vec<Text> {
         if linked > MAX_LINKED_DIRECTORIES {
             let message = format!("links lead a glob past the limit of {MAX_LINKED_DIRECTORIES} directories");
             let cut = Diagnostic::at(root.files.source(&root.directory).whole(), message);
-            environment.overgrown.get_or_init(|| cut.with_help("does one lead round in a loop?").cannot_know());
+            overgrown.get_or_init(|| cut.with_help("does one lead round in a loop?").cannot_know());
             break;
         }
         let Some(listing) = root.files.list(&directory) else { continue };
         for entry in listing.entries() {
             if entry.kind == Kind::Directory {
                 let inner = format!("{prefix}{}.", entry.name);
-                if !environment.ignored.has(&entry.name)
+                if entry.name != ".git"
                     && (inner.starts_with(start) || start.starts_with(&inner) || inner.strip_suffix('.') == Some(start))
                 {
                     waiting.push_back((directory.join(entry.name.as_str()), inner, is_linked || entry.is_link));

@@ -140,6 +140,11 @@ pub trait Host {
         fail(format!("there is no function named {name}"))
     }
 
+    /// Whether the function or filter of this name changes its first argument in place.
+    fn changes_first_argument(&self, _name: &str) -> bool {
+        false
+    }
+
     /// The template that `import`, `from`, `include` or `extends` names in the file `from`.
     fn template(&mut self, _name: &str, _from: Source) -> Result<Option<Arc<Template>>> {
         Ok(None)

@@ -84,7 +84,7 @@ impl Checkouts {
             let others =
                 roots.iter().enumerate().filter(|(other, (_, its, _))| lends && *other != index && its == environment);
             let roots = [own].into_iter().chain(others.map(|(_, (_, _, root))| root)).cloned().collect();
-            (*source, Text::clone(environment), Tree::new(master, [(Text::clone(environment), roots)]))
+            (*source, Text::clone(environment), Tree::new([(Text::clone(environment), roots)]))
         });
         Self { trees: trees.collect(), troubles, timing }
     }

@@ -52,9 +52,9 @@ impl Pillars {
         let mut master = Master::read(files, options, outside, cx)?;
         cx.gaps.extend(master.unfollowed_options());
         let roots = master.pillar_roots(options, cx)?;
-        let tree = |master: &Master| {
+        let tree = || {
             let root = |root: &PillarRoot| Root { glob: root.glob.clone(), ..Root::new(files, &root.directory) };
-            Tree::new(master, roots.iter().map(|it| (it.environment.clone(), vec![root(it)])))
+            Tree::new(roots.iter().map(|it| (it.environment.clone(), vec![root(it)])))
         };
         let links = roots.iter().filter(|root| files.kind(&root.directory) == Kind::Dangling);
         cx.gaps.extend(links.map(|root| dangling_link(files.source(&root.directory))));
@@ -62,14 +62,13 @@ impl Pillars {
         let (mut listed, mut roster, mut samples) = (Listed::default(), None, 0);
         if !options.has("grains-dir") {
             if options.has("sample-minions") {
-                for (_, entry) in names::common_targets(&master, &tree(&master))
-                    .iter()
-                    .filter(|(_, entry)| entry.matcher == "nodegroup")
+                for (_, entry) in
+                    names::common_targets(&master, &tree()).iter().filter(|(_, entry)| entry.matcher == "nodegroup")
                 {
                     samples += usize::from(master.nodegroups.assume(&entry.text));
                 }
             }
-            let tree = tree(&master);
+            let tree = tree();
             if let Some((source, minions)) = names::roster(&master, &tree, cx) {
                 roster = Some((source, minions.len()));
                 listed = minions;
@@ -87,7 +86,7 @@ impl Pillars {
             }
         }
         let minions = Minions::new(&master, options, listed)?;
-        let tree = tree(&master);
+        let tree = tree();
         let externals = Externals::new(&master);
         let (common_targets, unread_masters) = Default::default();
         let pillars = Self { master, roots, tree, externals, minions, roster, samples, common_targets, unread_masters };

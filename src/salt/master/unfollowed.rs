@@ -19,7 +19,7 @@ const UNFOLLOWED: [(&str, &str); 5] = [
 
 /// The options that bear on all of a pillar, so that it is incomplete where one of them is unknown.
 const DECISIVE: &str = "allow_undefined decrypt_pillar decrypt_pillar_default decrypt_pillar_delimiter env_order \
-    environment exclude_ext_pillar ext_pillar_first extension_modules file_ignore_glob file_ignore_regex gpg_keydir \
+    environment exclude_ext_pillar ext_pillar_first extension_modules gpg_keydir \
     jinja_env jinja_lstrip_blocks jinja_sls_env jinja_trim_blocks module_dirs nodegroups pillar pillar_dirs \
     pillar_includes_override_sls pillar_merge_lists pillar_opts pillar_roots pillar_source_merging_strategy pillarenv \
     pillarenv_from_saltenv renderer renderer_blacklist renderer_whitelist saltenv ssh_merge_pillar state_top";

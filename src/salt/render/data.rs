@@ -7,6 +7,12 @@ use crate::salt::merge::{Lists, Merging};
 use crate::salt::yaml::typed_word;
 use crate::value::{Key, Origin};
 
+/// Whether the filter or function of this name changes its first argument in place.
+pub fn changes_first_argument(name: &str) -> bool {
+    name.ends_with("_dict_key_value")
+        || ["salt.defaults.merge", "salt.defaults.update", "salt.slsutil.update"].contains(&name)
+}
+
 pub fn deep_copy(object: &Object) -> Result<Object> {
     Ok(Object::from(&object.to_value(Origin::BUILT_IN)?))
 }

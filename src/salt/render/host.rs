@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::inputs::{Inputs, Table};
-use super::{Role, Template, filters, functions, matching, nested};
+use super::{Role, Template, data, filters, functions, matching, nested};
 use crate::diagnostic::{self, DiagnosticKind};
 use crate::format::jinja::python::Quoting;
 use crate::format::jinja::{self, Args, Dict, Error, Lazy, Object, Result, Syntax, Undefined, fail};
@@ -213,6 +213,10 @@ impl jinja::Host for Host<'_, '_> {
             }
             _ => functions::call(self.inputs, name.strip_prefix("salt.").unwrap_or(name), args),
         }
+    }
+
+    fn changes_first_argument(&self, name: &str) -> bool {
+        data::changes_first_argument(name)
     }
 
     fn template(&mut self, name: &str, _from: Source) -> Result<Option<Arc<jinja::Template>>> {

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::inputs::{Inputs, Table};
-use super::{Run, filters, functions};
+use super::{Run, data, filters, functions};
 use crate::diagnostic;
 use crate::fleet::Cx;
 use crate::format::jinja::python::Quoting;
@@ -108,6 +108,10 @@ impl jinja::Host for Host<'_, '_> {
             "traverse" => filters::at_path(args.pick(["data"])[0].required()?, &args.after(1)),
             _ => functions::call(self.inputs, name.strip_prefix("salt.").unwrap_or(name), args),
         }
+    }
+
+    fn changes_first_argument(&self, name: &str) -> bool {
+        data::changes_first_argument(name)
     }
 
     fn template(&mut self, name: &str, _from: Source) -> Result<Option<Arc<Template>>> {

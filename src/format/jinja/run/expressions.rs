@@ -148,11 +148,17 @@ impl Run<'_> {
     /// The left value if its truth is `decisive`, else the right one.
     fn short_circuit(&mut self, left: &Expr, decisive: bool, right: &Expr) -> Result<Object> {
         let left = self.fetched(left)?;
-        if left.is_true()? == decisive { Ok(left) } else { self.eval(right) }
+        let holds = left.is_true().inspect_err(|error| self.leave_out(right, error))?;
+        if holds == decisive { Ok(left) } else { self.eval(right) }
     }
 
     fn choice(&mut self, test: &Expr, then: &Expr, otherwise: Option<&Expr>) -> Result<Object> {
-        let chosen = if self.is_true(test)? { Some(then) } else { otherwise };
+        let holds = self.is_true(test).inspect_err(|error| {
+            for branch in [then].into_iter().chain(otherwise) {
+                self.leave_out(branch, error);
+            }
+        })?;
+        let chosen = if holds { Some(then) } else { otherwise };
         chosen.map_or_else(|| Ok(Object::nothing()), |chosen| self.eval(chosen))
     }
 

@@ -1,6 +1,7 @@
 //! Runs a template's statements.
 
 mod calls;
+mod changes;
 mod credentials;
 mod expressions;
 mod frames;

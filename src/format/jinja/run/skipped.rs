@@ -3,8 +3,9 @@
 
 use super::super::collections::Veil;
 use super::super::omissions::MARK;
-use super::super::syntax::{Action, Expr, Node, Statement, Target};
-use super::super::{Error, Object, Result, python};
+use super::super::syntax::{Action, Expr, Statement, Target};
+use super::super::{Error, Object, Result};
+use super::changes::Changes;
 use super::{Flow, Run};
 
 /// Whether the names that a body sets are seen after it.
@@ -25,6 +26,7 @@ impl Run<'_> {
         self.steering.thicken(&veil);
         self.gaps.note_gap(statement.origin, error);
         self.print_sole()?;
+        Changes::new(self, &veil).of_statement(statement);
         let mut sketch = self.sink.output.open_line().to_owned();
         self.forget(statement, Scope::Shared, &veil, &mut sketch)?;
         self.sink.output.mark(statement.origin);
@@ -34,7 +36,14 @@ impl Run<'_> {
         Ok(Flow::Next)
     }
 
-    /// Also gathers, roughly, the text that the statement could print.
+    /// For a part of an expression that is not evaluated, since the test before it met `error`.
+    pub(super) fn leave_out(&mut self, expr: &Expr, error: &Error) {
+        if let Some(veil) = Veil::of(error) {
+            Changes::new(self, &veil).of_expression(expr);
+        }
+    }
+
+    /// Makes the names that the statement sets unknown, and gathers, roughly, the text that the statement could print.
     fn forget(&mut self, statement: &Statement, scope: Scope, veil: &Veil, printed: &mut String) -> Result<()> {
         let (bodies, scope): (Vec<&[Statement]>, _) = match &statement.action {
             Action::If { branches, otherwise } => {
@@ -46,19 +55,11 @@ impl Run<'_> {
                 printed.push_str(text);
                 return Ok(());
             }
-            Action::Print(expr) => {
-                printed.push(MARK);
-                return self.forget_changed(expr, veil);
-            }
-            Action::Include { .. } | Action::Block(..) => {
+            Action::Print(_) | Action::Include { .. } | Action::Block(..) => {
                 printed.push(MARK);
                 return Ok(());
             }
-            Action::Do(expr) => return self.forget_changed(expr, veil),
-            Action::Set(target, expr) => {
-                self.forget_changed(expr, veil)?;
-                return self.forget_target(target, scope, veil);
-            }
+            Action::Set(target, _) => return self.forget_target(target, scope, veil),
             _ => return Ok(()),
         };
         let line = printed.rsplit('\n').next().unwrap_or_default();
@@ -84,32 +85,6 @@ impl Run<'_> {
             _ => self.assign(target, veil.cover(Object::None)),
         }
     }
-
-    /// Veils the collection that `a.b.append(...)` or the like would change.
-    fn forget_changed(&mut self, expr: &Expr, veil: &Veil) -> Result<()> {
-        let mut changed = match &*expr.node {
-            Node::Choice { then, .. } => return self.forget_changed(then, veil),
-            Node::Call(callee, _) => match &*callee.node {
-                Node::Attribute(subject, method) if python::changes_its_object(method) => subject,
-                _ => return Ok(()),
-            },
-            _ => return Ok(()),
-        };
-        loop {
-            let value = if is_path(changed) { self.fetched(changed).ok() } else { None };
-            match (value.as_ref().map(Object::peek), &*changed.node) {
-                (Some(Ok((Object::List(list), _))), _) => list.veil().thicken(veil),
-                (Some(Ok((Object::Dict(dict), _))), _) => dict.veil().thicken(veil),
-                (Some(Err(Error::Unknown(_))), _) => {}
-                (_, Node::Attribute(outer, _) | Node::Item(outer, _) | Node::Call(outer, _)) => {
-                    changed = outer;
-                    continue;
-                }
-                _ => {}
-            }
-            return Ok(());
-        }
-    }
 }
 
 /// Whether it holds a `break` or `continue` of the loop around it.
@@ -121,17 +96,5 @@ fn may_leave_loop(statement: &Statement) -> bool {
         }
         Action::With(_, body) => body.iter().any(may_leave_loop),
         _ => false,
-    }
-}
-
-/// Whether it only names something, so that evaluating it has no effects.
-fn is_path(expr: &Expr) -> bool {
-    let mut node = &*expr.node;
-    loop {
-        node = match node {
-            Node::Attribute(outer, _) => &outer.node,
-            Node::Item(outer, key) if matches!(*key.node, Node::Str(_) | Node::Int(_)) => &outer.node,
-            last => return matches!(last, Node::Name(_)),
-        };
     }
 }
