@@ -1,5 +1,6 @@
 //! Ansible: inventories, `group_vars` and `host_vars`, playbooks with their roles, and the vault.
 
+mod admissions;
 mod assumed;
 mod config;
 mod detect;
@@ -36,7 +37,7 @@ use crate::fleet::Trust::{Project, ProjectPath, User};
 use crate::fleet::check::Rule;
 use crate::fleet::{Candidate, Cx, Fleet, OptionSpec, Options, System};
 use crate::outside::Outside;
-use crate::project::Snapshot;
+use crate::project::{Admission, Snapshot};
 
 pub struct Ansible;
 
@@ -76,6 +77,10 @@ impl System for Ansible {
 
     fn rules(&self) -> &'static [&'static Rule] {
         rules::RULES
+    }
+
+    fn admissions(&self, files: &Snapshot, options: &Options, of_user: &Options) -> Vec<Admission> {
+        admissions::admissions(files, options, of_user)
     }
 
     fn looks_for(&self) -> &'static str {

@@ -21,7 +21,7 @@ use crate::project::{Located, Snapshot};
 use crate::value::Origin;
 
 /// What Ansible reads where nothing names an inventory.
-const DEFAULT_INVENTORY: &str = "/etc/ansible/hosts";
+pub const DEFAULT_INVENTORY: &str = "/etc/ansible/hosts";
 
 impl AnsibleFleet {
     pub fn open(files: &Snapshot, options: &Options, outside: &Outside, cx: &mut Cx) -> Result<Self> {

@@ -18,7 +18,7 @@ pub use assumptions::Assumptions;
 pub use cx::{Cx, Progress, Trial};
 pub use graph::{Graph, Group, Rung};
 pub use nodes::{NodeId, Nodes};
-pub use options::{Arity, OptionSpec, Options, Trust, require_known_keys, strings_of, table_of};
+pub use options::{Arity, OptionSpec, Options, Trust, WithheldVariables, require_known_keys, strings_of, table_of};
 pub use readings::{Reading, UnlistedFile};
 pub use selection::{PatternError, Selection, Term};
 pub use settings::{Choice, Setting, SettingKind, SourceState, SourceStatus};

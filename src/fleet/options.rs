@@ -1,15 +1,15 @@
 //! Options as systems declare and receive them. The command line, the settings files and the
 //! Settings dialog all fill the same `Options`; nothing below them reads the environment.
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use indexmap::IndexMap;
 use zeroize::Zeroizing;
 
 use crate::diagnostic::{Diagnostic, Result};
 use crate::format::glob::Glob;
-use crate::value::{Map, Value};
+use crate::value::{Map, Source, Value};
 
 #[derive(Clone, Copy, Debug)]
 pub struct OptionSpec {
@@ -66,6 +66,8 @@ pub struct Options {
     secrets: BTreeMap<&'static str, Zeroizing<String>>,
     /// The process's environment variables.
     pub environment: Arc<BTreeMap<String, String>>,
+    /// Set where the answer may be published, so that the project must not read the environment.
+    pub withheld_variables: Option<WithheldVariables>,
     /// All of the project's `.whowins.toml`, with its lines.
     pub project_file: Arc<Map>,
     /// The nodes that a command is about, if it is about no others; they also end `node`. A system
@@ -77,7 +79,36 @@ pub struct Options {
     pub is_about_edits: bool,
 }
 
+/// The environment variables that a project asked for in vain. A clone shares them.
+#[derive(Clone, Default)]
+pub struct WithheldVariables(Arc<Mutex<BTreeSet<String>>>);
+
+impl WithheldVariables {
+    pub fn gaps(&self) -> Vec<Diagnostic> {
+        let names = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let gap = |name: &String| {
+            let source = Source::named(&format!("the environment variable {name}"));
+            let gap = Diagnostic::at(source.whole(), "this is left out, because the answer may be published");
+            gap.with_help("--reveal reads it").lacking(source)
+        };
+        names.iter().map(gap).collect()
+    }
+}
+
+impl PartialEq for WithheldVariables {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
 impl Options {
+    /// Whether a variable that the project's own text names must stay unread. The reader is told if so.
+    pub fn withholds_variable(&self, name: &str) -> bool {
+        let Some(withheld) = &self.withheld_variables else { return false };
+        withheld.0.lock().unwrap_or_else(PoisonError::into_inner).insert(name.to_owned());
+        true
+    }
+
     pub fn has(&self, name: &str) -> bool {
         self.values.contains_key(name)
     }

@@ -219,7 +219,10 @@ impl Hierarchy {
                 Kind::Missing if spares_listing => State::Missing(near_miss::by_ending(&path, &self.files)),
                 Kind::Missing => State::Missing(self.near_misses.beside(&path, &self.files)),
                 Kind::Dangling => State::Unavailable("dangling link", self.dangling(&path)),
-                _ => State::File(OnceLock::new()),
+                _ => match self.files.require_not_left_out(&path) {
+                    Ok(()) => State::File(OnceLock::new()),
+                    Err(gap) => State::Unavailable("left out", gap),
+                },
             };
             spot(path, state)
         };

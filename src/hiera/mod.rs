@@ -3,6 +3,7 @@
 //! `nodes` knows each node's variables, `hierarchy` turns them into a `chain` of files for each
 //! layer, and `lookup` folds a key over those. `fleet` offers all that through the common traits.
 
+mod admissions;
 mod chain;
 mod config;
 mod data;

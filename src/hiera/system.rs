@@ -13,7 +13,7 @@ use crate::fleet::Trust::{Project, ProjectPath, User};
 use crate::fleet::check::Rule;
 use crate::fleet::{Candidate, Cx, Fleet, OptionSpec, Options, System};
 use crate::outside::Outside;
-use crate::project::Snapshot;
+use crate::project::{Admission, Snapshot};
 
 pub struct Hiera;
 
@@ -61,6 +61,10 @@ impl System for Hiera {
 
     fn rules(&self) -> &'static [&'static Rule] {
         super::rules::RULES
+    }
+
+    fn admissions(&self, files: &Snapshot, options: &Options, _of_user: &Options) -> Vec<Admission> {
+        super::admissions::admissions(files, options)
     }
 
     fn looks_for(&self) -> &'static str {

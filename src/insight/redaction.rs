@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::diagnostic::Diagnostic;
 use crate::fleet::{Cx, Fleet};
-use crate::value::credentials::{self, is_placeholder};
+use crate::value::credentials::{self, is_placeholder, names_credential};
 use crate::value::{Key, KeyPath, Kind, Value};
 
 /// A shorter text stands in too many values by chance.
@@ -41,7 +41,9 @@ impl Redactor {
         let Some(text) = Key::from_value(masked.exposed()).map(|text| text.text().trim().to_ascii_lowercase()) else {
             return;
         };
-        if text.len() >= SHORTEST && !is_placeholder(key, &text) {
+        // Under a name such as `key`, a plain word is more likely a setting than a credential.
+        let is_likely = names_credential(key) || !is_word(&text);
+        if text.len() >= SHORTEST && is_likely && !is_placeholder(key, &text) {
             self.known.insert(text);
         }
     }
@@ -75,9 +77,19 @@ impl Redactor {
         for credential in self.known.iter().rev() {
             let lower = text.to_ascii_lowercase();
             for (at, _) in lower.rmatch_indices(credential) {
-                text.replace_range(at..at + credential.len(), "<secret>");
+                let end = at + credential.len();
+                let is_in_name = |letter: char| letter.is_alphanumeric() || "_-./".contains(letter);
+                let is_part_of_name = lower[..at].ends_with(is_in_name) || lower[end..].starts_with(is_in_name);
+                // A password that is a plain word is also a part of keys and paths, by chance.
+                if !(is_word(credential) && is_part_of_name) {
+                    text.replace_range(at..end, "<secret>");
+                }
             }
         }
         text
     }
+}
+
+fn is_word(text: &str) -> bool {
+    text.bytes().all(|byte| byte.is_ascii_alphabetic())
 }

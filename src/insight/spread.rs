@@ -40,7 +40,7 @@ impl Spread {
     pub fn of(fleet: &dyn Fleet, nodes: &[NodeId], key: &str, cx: &mut Cx) -> Result<Self> {
         let nodes = fleet.nodes().by_name(nodes.to_vec());
         // A secret is kept apart from an equal value in the clear, which would give it away.
-        let mut shares: OrderedMap<(Value, bool), (Vec<NodeId>, OrderedSet<Origin>)> = OrderedMap::default();
+        let mut shares: OrderedMap<_, (Vec<NodeId>, OrderedSet<Origin>)> = OrderedMap::default();
         let mut sites: OrderedMap<Origin, Site> = OrderedMap::default();
         let mut undefined = Vec::new();
         let ask = |node: &NodeId, cx: &mut Cx| {
@@ -52,8 +52,8 @@ impl Spread {
             let winners = sources.iter().filter(|(_, wins)| *wins).map(|(value, _)| value.origin);
             match value {
                 Some(value) => {
-                    let is_secret = value.has_secret();
-                    let (nodes, origins) = shares.entry((value, is_secret)).or_default();
+                    let secrecy = value.secrecy();
+                    let (nodes, origins) = shares.entry((value, secrecy)).or_default();
                     nodes.push(*node);
                     origins.extend(winners);
                 }

@@ -87,6 +87,7 @@ impl Project {
     pub fn options(&self) -> Result<Options> {
         let mut options = project_file::read(&self.files)?;
         options.environment = self.chosen.environment.clone();
+        options.withheld_variables = self.chosen.withheld_variables.clone();
         options.lay_over(&user_file::read(&self.chosen, self.files.root())?);
         options.lay_over(&self.chosen);
         Ok(options)

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::{Project, options, systems_meant, user_file};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::fleet::{Options, Trust};
+use crate::fleet::{Options, Trust, WithheldVariables};
 use crate::project::git::{Checkout, Repository, Revision, Sparse};
 use crate::project::{Admission, Audience, Boundary, Confinement, Disk, Store};
 
@@ -21,6 +21,7 @@ pub struct Versions {
     /// In the order in which they were asked for.
     pub sides: Vec<Side>,
     confinement: Arc<Confinement>,
+    withheld_variables: WithheldVariables,
 }
 
 pub struct Side {
@@ -67,18 +68,20 @@ impl Project {
 
         let confinement = Confinement::new(root, boundary, audience, stores.clone());
         let is_as_on_disk = audience == Audience::User && checkout.is_none_or(|checkout| checkout.is_plain());
+        let withheld_variables = WithheldVariables::default();
         let mut sides: Vec<Side> = Vec::new();
         for (store, revision) in stores.into_iter().zip(revisions) {
             let earlier = sides.last().map_or(self, |side| &side.project);
             // The explorer watches what its own snapshot has read, so that one is used if it can be.
-            let project = if is_as_on_disk && revision.is_none() {
+            let mut project = if is_as_on_disk && revision.is_none() {
                 self.clone()
             } else {
                 earlier.in_store(confinement.confine(store))
             };
+            project.chosen.withheld_variables = (audience != Audience::User).then(|| withheld_variables.clone());
             sides.push(Side { project, revision });
         }
-        Ok(Versions { sides, confinement })
+        Ok(Versions { sides, confinement, withheld_variables })
     }
 
     /// The options that no change to the project can have set.
@@ -100,7 +103,8 @@ impl Project {
             admissions.extend(values.iter().flat_map(|value| options::paths_in(name, value)).map(admit));
         }
         // A fault in the project's settings is reported when a side is opened.
-        let options = self.options().unwrap_or_else(|_| of_user.clone());
+        let mut options = self.options().unwrap_or_else(|_| of_user.clone());
+        options.withheld_variables = Some(WithheldVariables::default());
         for system in systems_meant(&options) {
             admissions.extend(system.admissions(&self.files, &options, &of_user));
         }
@@ -111,7 +115,7 @@ impl Project {
 impl Versions {
     /// What the sides were asked for so far, and had to leave out.
     pub fn left_out(&self) -> Vec<Diagnostic> {
-        self.confinement.gaps()
+        [self.confinement.gaps(), self.withheld_variables.gaps()].concat()
     }
 
     /// Fails if git did. A directory then looked absent, so no answer can be trusted.

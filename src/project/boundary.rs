@@ -99,14 +99,22 @@ impl Boundary {
 
     /// Whether something that is admitted lies below this directory, which must then be passable.
     pub fn leads_to_admitted(&self, directory: &Path) -> bool {
-        let leads_to_packages = |packages: &Packages| {
-            let is_home = |place: &Path| self.is_home_of(packages, place);
-            let is_package = || packages.parts.iter().any(|part| directory.join(part).exists());
-            matches!(&packages.directory, PackageDirectory::At(home) if home.starts_with(directory))
-                || is_home(directory)
-                || (directory.parent().is_some_and(is_home) && is_package())
+        let leads_to_home = |packages: &Packages| match &packages.directory {
+            PackageDirectory::At(home) => home.starts_with(directory),
+            PackageDirectory::Named(_) => false,
         };
-        self.places.iter().any(|place| place.starts_with(directory)) || self.packages.iter().any(leads_to_packages)
+        self.places.iter().any(|place| place.starts_with(directory))
+            || self.packages.iter().any(leads_to_home)
+            || self.is_about_packages(directory)
+    }
+
+    /// Whether the directory is one in which packages are installed, or a package in such a one.
+    pub fn is_about_packages(&self, directory: &Path) -> bool {
+        self.packages.iter().any(|packages| {
+            let is_home = |place: &Path| self.is_home_of(packages, place);
+            let has_a_part = || packages.parts.iter().any(|part| directory.join(part).exists());
+            is_home(directory) || (directory.parent().is_some_and(is_home) && has_a_part())
+        })
     }
 
     /// The deepest named place, or package, that holds this place.

@@ -154,7 +154,13 @@ impl Store for Confined {
             entries.clear();
             self.confinement.note(barrier, why);
         } else if why != Exclusion::Ignored {
+            let count = entries.len();
             entries.retain(|entry| self.confinement.is_passable(&directory.join(entry.name.as_str())));
+            // Among roles and modules, what has no package's shape is not missed.
+            let holds_packages = |place: PathBuf| self.confinement.boundary.is_about_packages(&place);
+            if entries.len() < count && !self.own.real_place(directory).is_some_and(holds_packages) {
+                self.confinement.note(barrier, why);
+            }
         }
         Ok(entries)
     }

@@ -17,6 +17,7 @@ mod refresh;
 mod server_paths;
 mod submodules;
 mod survey;
+mod trust;
 
 use std::any::Any;
 use std::borrow::Cow;
@@ -63,6 +64,8 @@ struct Inner {
     /// Files with the same content there are not parsed again.
     sibling: Option<Snapshot>,
     survey: OnceLock<Survey>,
+    ignore_rules: OnceLock<git::IgnoreRules>,
+    checkout: OnceLock<Option<git::Checkout>>,
 }
 
 /// Where a snapshot's bytes come from. Paths are normalized; links are followed.
@@ -148,29 +151,6 @@ impl Snapshot {
     /// belong to the user, and to no revision.
     pub fn working_tree(&self) -> &Snapshot {
         self.0.sibling.as_ref().map_or(self, Snapshot::working_tree)
-    }
-
-    /// The snapshot to read one of the tools' own settings files from. One that git ignores is the
-    /// user's, like a password, so it is not left out.
-    pub fn for_settings(&self, path: impl AsRef<Path>) -> &Snapshot {
-        let is_ignored = |confinement: &Confinement| confinement.is_ignored(&self.spelled(path.as_ref()));
-        if self.0.store.confinement().is_some_and(is_ignored) { self.working_tree() } else { self }
-    }
-
-    /// Who gets to see the answer. Only the user may be shown what the environment holds.
-    pub fn audience(&self) -> Audience {
-        self.0.store.confinement().map_or(Audience::User, Confinement::audience)
-    }
-
-    /// Whether nothing can be read at or below the path, because it must not be published.
-    pub fn leaves_out(&self, path: &Path) -> bool {
-        self.0.store.confinement().is_some_and(|confinement| confinement.leaves_out(&self.spelled(path)))
-    }
-
-    /// Fails if the path is left out. For what is not read through the snapshot: a database, a git remote.
-    pub fn require_not_left_out(&self, path: &Path) -> Result<()> {
-        let Some(confinement) = self.0.store.confinement() else { return Ok(()) };
-        confinement.require_readable(&self.spelled(path)).map_err(|why| confined::LeftOut(why).of(self.source(path)))
     }
 
     pub fn root(&self) -> &Path {
@@ -347,8 +327,19 @@ impl From<Inner> for Snapshot {
 
 impl Inner {
     fn new(root: PathBuf, store: Arc<dyn Store>, server_paths: ServerPaths) -> Self {
-        let (files, listings, probes, survey) = Default::default();
-        Self { root, store, server_paths, files, listings, probes, survey, sibling: None, remote: None }
+        Self {
+            root,
+            remote: None,
+            store,
+            server_paths,
+            files: Memo::default(),
+            listings: Memo::default(),
+            probes: Memo::default(),
+            sibling: None,
+            survey: OnceLock::new(),
+            ignore_rules: OnceLock::new(),
+            checkout: OnceLock::new(),
+        }
     }
 
     fn load_listing(&self, path: &Path) -> Stamped<Option<Arc<Listing>>> {

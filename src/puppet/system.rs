@@ -12,7 +12,7 @@ use crate::fleet::check::Rule;
 use crate::fleet::{Candidate, Cx, Fleet, OptionSpec, Options, System};
 use crate::hiera::Hiera;
 use crate::outside::Outside;
-use crate::project::Snapshot;
+use crate::project::{Admission, Snapshot};
 
 pub struct Puppet;
 
@@ -49,6 +49,10 @@ impl System for Puppet {
     fn option_for(&self, files: &Snapshot, path: &Path) -> Option<&'static str> {
         let is_manifest = path.extension().is_some_and(|extension| extension == "pp");
         if is_manifest { Some("manifest") } else { Hiera.option_for(files, path) }
+    }
+
+    fn admissions(&self, files: &Snapshot, options: &Options, of_user: &Options) -> Vec<Admission> {
+        Hiera.admissions(files, options, of_user)
     }
 
     fn looks_for(&self) -> &'static str {

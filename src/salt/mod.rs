@@ -32,7 +32,7 @@ use crate::fleet::Trust::{Project, ProjectPath};
 use crate::fleet::check::Rule;
 use crate::fleet::{Candidate, Cx, Fleet, OptionSpec, Options, System};
 use crate::outside::Outside;
-use crate::project::Snapshot;
+use crate::project::{Admission, Snapshot};
 use crate::value::Map;
 
 pub struct Salt;
@@ -86,6 +86,10 @@ impl System for Salt {
 
     fn rules(&self) -> &'static [&'static Rule] {
         rules::RULES
+    }
+
+    fn admissions(&self, files: &Snapshot, options: &Options, _of_user: &Options) -> Vec<Admission> {
+        master::admissions(files, options)
     }
 
     fn looks_for(&self) -> &'static str {

@@ -177,6 +177,16 @@ impl Value {
         self.any(&|value| matches!(value.kind, Kind::Secret(_)))
     }
 
+    /// Where in the value its secrets are. Equality ignores secrecy, so whatever groups equal
+    /// values must add this: a secret that is grouped with its equal in the clear is given away.
+    pub fn secrecy(&self) -> Vec<bool> {
+        match &self.kind {
+            _ if !self.has_secret() => Vec::new(),
+            Kind::Secret(_) => vec![true],
+            _ => self.children().flat_map(|child| [vec![false], child.secrecy()].concat()).collect(),
+        }
+    }
+
     pub fn as_str(&self) -> Option<&str> {
         match &self.kind {
             Kind::Str(text) => Some(text),

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::sandbox::{Run, Sandbox};
+use crate::sandbox::Sandbox;
 
 fn committed() -> Sandbox {
     let sandbox = Sandbox::new(&[
@@ -13,12 +13,6 @@ fn committed() -> Sandbox {
     ]);
     sandbox.commit();
     sandbox
-}
-
-fn shell(sandbox: &Sandbox, script: &str) {
-    let git = "git() { command git -c user.name=t -c user.email=t@example.com -c protocol.file.allow=always \"$@\"; }";
-    let run = Run::of(sandbox.command("sh").args(["-ec", &format!("{git}; {script}")]));
-    assert_eq!(run.code, 0, "{}", run.stderr);
 }
 
 fn changed_keys(sandbox: &Sandbox, line: &str) -> Vec<String> {
@@ -90,8 +84,8 @@ fn limit_key_and_sources_refine_the_answer() {
 #[test]
 fn three_dots_start_at_the_merge_base() {
     let sandbox = committed();
-    shell(&sandbox, "git branch -M main; git checkout -qb topic; echo 'a: 1' >> host_vars/db1.yml; git commit -qam a");
-    shell(&sandbox, "git checkout -q main; echo 'b: 1' >> host_vars/db1.yml; git commit -qam b; git checkout -q topic");
+    sandbox.shell("git branch -M main; git checkout -qb topic; echo 'a: 1' >> host_vars/db1.yml; git commit -qam a");
+    sandbox.shell("git checkout -q main; echo 'b: 1' >> host_vars/db1.yml; git commit -qam b; git checkout -q topic");
     sandbox.write("host_vars/web1.yml", "c: 1\n");
     assert_eq!(changed_keys(&sandbox, "diff main topic"), ["db1 a", "db1 b"]);
     assert_eq!(changed_keys(&sandbox, "diff main..topic"), ["db1 a", "db1 b"]);
@@ -102,7 +96,7 @@ fn three_dots_start_at_the_merge_base() {
 #[test]
 fn a_project_below_the_top_follows_links_to_the_rest_of_the_repository() {
     let sandbox = Sandbox::new(&[("infra/hosts", "[web]\nweb1\n"), ("common/web.yml", "port: 80\n")]);
-    shell(&sandbox, "ln -s ../common infra/group_vars");
+    sandbox.shell("ln -s ../common infra/group_vars");
     sandbox.commit();
     sandbox.write("common/web.yml", "port: 81\n");
     assert_eq!(changed_keys(&sandbox, "diff HEAD -C infra"), ["web1 port"]);
@@ -113,8 +107,8 @@ fn a_project_below_the_top_follows_links_to_the_rest_of_the_repository() {
 #[test]
 fn a_submodule_is_read_at_its_recorded_commit() {
     let sandbox = Sandbox::new(&[("hosts", "[web]\nweb1\n")]);
-    shell(&sandbox, "cd; git init -q vars; cd vars; echo 'port: 80' > web.yml; git add .; git commit -qm a");
-    shell(&sandbox, "git init -q; git submodule -q add ~/vars group_vars");
+    sandbox.shell("cd; git init -q vars; cd vars; echo 'port: 80' > web.yml; git add .; git commit -qm a");
+    sandbox.shell("git init -q; git submodule -q add ~/vars group_vars");
     sandbox.commit();
     assert_eq!(changed_keys(&sandbox, "diff HEAD"), [""; 0]);
     sandbox.write("group_vars/web.yml", "port: 81\n");
@@ -159,7 +153,7 @@ fn nothing_that_the_git_configuration_names_is_run() {
     sandbox.make_executable("../trap");
     sandbox.write(".gitattributes", "* filter=trap diff=trap\n");
     let settings = "core.fsmonitor core.pager core.sshCommand filter.trap.clean filter.trap.smudge diff.trap.textconv diff.external pager.cat-file";
-    shell(&sandbox, &format!("for name in {settings}; do git config $name \"$PWD/../trap\"; done"));
+    sandbox.shell(&format!("for name in {settings}; do git config $name \"$PWD/../trap\"; done"));
     sandbox.write("group_vars/web.yml", "port: 81\n");
     assert_eq!(changed_keys(&sandbox, "diff HEAD").len(), 2);
     assert_eq!(sandbox.run("diff :hosts").code, 2);
@@ -169,7 +163,7 @@ fn nothing_that_the_git_configuration_names_is_run() {
 #[test]
 fn a_missing_object_is_an_error_and_no_empty_side() {
     let sandbox = committed();
-    shell(&sandbox, "rm .git/objects/$(git rev-parse HEAD:group_vars | sed 's|..|&/|')");
+    sandbox.shell("rm .git/objects/$(git rev-parse HEAD:group_vars | sed 's|..|&/|')");
     let run = sandbox.run("diff HEAD");
     assert_eq!((run.code, run.stdout.as_str()), (2, ""));
     assert!(run.stderr.contains("lacks the git object"), "{run:?}");

@@ -99,3 +99,23 @@ fn a_pattern_that_backtracks_without_end_is_given_up() {
     let sandbox = Sandbox::new(&[("hiera.yaml", "version: 5\n"), ("data/common.yaml", "")]);
     assert_says(sandbox.run(&format!(r"nodes --node {} '/^(a|a?)+(?=b)\1$/'", "a".repeat(60))), 3, "backtracks");
 }
+
+#[test]
+fn explain_folds_many_absent_files_unless_it_is_verbose() {
+    let config = "version: 5\nhierarchy:\n  - {name: all, paths: [a.yaml, b.yaml, c.yaml, d.yaml, common.yaml]}\n";
+    let sandbox = Sandbox::new(&[("hiera.yaml", config), ("data/common.yaml", "port: 1\n")]);
+    let folded = sandbox.run("explain n1 port").stdout;
+    assert!(folded.contains("4 files do not exist") && !folded.contains("a.yaml"), "{folded}");
+    assert_eq!(sandbox.run("explain n1 port --verbose").stdout.matches("no such file").count(), 4);
+}
+
+#[test]
+fn explain_counts_the_calls_that_it_does_not_name() {
+    let calls = "notice(lookup('port'))\n".repeat(8);
+    let sandbox = Sandbox::new(&[
+        ("hiera.yaml", "version: 5\n"),
+        ("data/common.yaml", "port: 1\n"),
+        ("manifests/site.pp", &calls),
+    ]);
+    assert!(sandbox.run("explain n1 port").stdout.contains("taken by 3 more calls"));
+}

@@ -11,6 +11,7 @@ mod hiera;
 mod hostile;
 mod install;
 mod manual;
+mod published;
 mod puppet;
 mod puppet_secrets;
 mod puppetdb;

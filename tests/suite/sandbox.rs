@@ -94,11 +94,17 @@ impl Sandbox {
         serde_json::from_str(&run.stdout).unwrap()
     }
 
+    /// Runs a script, in which git needs no set-up.
+    pub fn shell(&self, script: &str) {
+        let git =
+            "git() { command git -c user.name=t -c user.email=t@example.com -c protocol.file.allow=always \"$@\"; }";
+        let run = Run::of(self.command("sh").args(["-ec", &format!("{git}; {script}")]));
+        assert_eq!(run.code, 0, "{}", run.stderr);
+    }
+
     /// Commits everything, making a repository first if there is none.
     pub fn commit(&self) {
-        let script = "git init -q && git add -A && git -c user.name=t -c user.email=t@example.com commit -q --allow-empty -m step";
-        let run = Run::of(self.command("sh").args(["-c", script]));
-        assert_eq!(run.code, 0, "{}", run.stderr);
+        self.shell("git init -q && git add -A && git commit -q --allow-empty -m step");
     }
 }
 

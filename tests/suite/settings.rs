@@ -134,3 +134,11 @@ fn an_overlay_hides_and_adds_files() {
     sandbox.write("../private/host_vars/web1.yml", "c: 3\n");
     assert_eq!(sandbox.json("vars web1 --overlay ../private"), json!({"a": 1, "b": 2, "c": 3}));
 }
+
+#[test]
+fn a_newer_settings_file_asks_for_an_upgrade_before_it_complains_of_a_field() {
+    let sandbox =
+        Sandbox::new(&[("hosts", "web1\n"), ("../home/.config/whowins/settings.yaml", "colours: 1\nversion: 2\n")]);
+    let run = sandbox.run("nodes");
+    assert!(run.code == 2 && run.stderr.contains("upgrade whowins"), "{run:?}");
+}

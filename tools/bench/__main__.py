@@ -7,7 +7,9 @@ Sections (default: all):
   floor     against just reading the input files and writing as many bytes
   fleet     diff and check, against vars --all
   scaling   each command, on NODES nodes and on ten times as many
+  place     place, and vars --all as text, against vars --all --json on ten times as many nodes
   shapes    awkward projects
+  growth    awkward projects, and the same with ten times the input
   explorer  the first screen, key presses, saves and idling, in a pseudo-terminal
   saves     the explorer's memory over many saves
 
@@ -26,6 +28,7 @@ from pathlib import Path
 
 import commands
 import explorer
+import growth
 import shapes
 from fleets import SYSTEMS
 from measure import Bench
@@ -65,6 +68,8 @@ def main() -> int:
             "floor": lambda: commands.floor(bench),
             "fleet": lambda: commands.against_vars(bench),
             "scaling": lambda: commands.scaling(bench),
+            "place": lambda: commands.place_and_text(bench),
+            "growth": lambda: growth.run(bench),
             "shapes": lambda: shapes.run(bench),
             "explorer": lambda: explorer.run(bench),
             "saves": lambda: explorer.growth(bench, options.saves),

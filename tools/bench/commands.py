@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from fleets import COMMON_FILES, FIRST_NODE
-from measure import MIB, Bench, Command, Cost, Failed, Goal, Run, duration, medians, memory_goal, once
+from measure import MIB, Bench, Command, Cost, Failed, Goal, Run, commit, duration, medians, memory_goal, once
 
 SECOND_NODE = "api00002.fra1.example.com"
 SCREEN_LINES = 24
@@ -48,11 +48,7 @@ def edited(bench: Bench, system: str, size: int) -> Iterator[Path]:
     """The fleet as a git repository, with one line added to the file that every node reads."""
     fleet = bench.fleet(system, size)
     if not (fleet / ".git").exists():
-        # The threshold sends every file into one pack, as after a clone.
-        settings = ["core.bigFileThreshold=1", "gc.auto=0", "user.name=bench", "user.email=bench@example.com"]
-        git = ["git", *(word for setting in settings for word in ["-c", setting])]
-        for step in [["init", "-q"], ["add", "-A"], ["commit", "-q", "--no-gpg-sign", "-m", "fleet"]]:
-            once([*git, *step], directory=fleet)
+        commit(fleet)
     common = fleet / COMMON_FILES[system]
     original = common.read_text()
     common.write_text(original + "added: 1\n")
@@ -78,6 +74,20 @@ def against_vars(bench: Bench) -> None:
             lines = len(output.read_text().splitlines())
             bench.row(f"{system} `diff`, its text", f"{lines} lines", Goal(f"{SCREEN_LINES}", lines <= SCREEN_LINES))
             compare(bench, f"{system} `check`", check, whole, 4)
+
+
+def place_and_text(bench: Bench) -> None:
+    """Two commands that do more for each node than `vars --all --json`, on ten times as many nodes."""
+    for system in bench.systems:
+        with bench.attempt(f"{system} `place`"):
+            fleet = bench.fleet(system, bench.nodes * 10)
+            whole, place, text = medians(
+                bench.asking(fleet, ["vars", "--all"]),
+                bench.asking(fleet, ["place", *questions(system)["place"]]),
+                bench.asking(fleet, ["vars", "--all", "--format", "text"]),
+            )
+            compare(bench, f"{system} `place` on {bench.nodes * 10:,} nodes", place, whole, 3)
+            compare(bench, f"{system} `vars --all` as text", text, whole, 5)
 
 
 def compare(bench: Bench, work: str, cost: Cost, whole: Cost, most: int) -> None:

@@ -117,6 +117,15 @@ def once(
     return seconds
 
 
+def commit(directory: Path) -> None:
+    """Makes the directory a git repository with one commit."""
+    # The threshold sends every file into one pack, as after a clone.
+    settings = ["core.bigFileThreshold=1", "gc.auto=0", "user.name=bench", "user.email=bench@example.com"]
+    git = ["git", *(word for setting in settings for word in ["-c", setting])]
+    for step in [["init", "-q"], ["add", "-A"], ["commit", "-q", "--no-gpg-sign", "-m", "fleet"]]:
+        once([*git, *step], directory=directory)
+
+
 def medians(*runs: Run) -> list[Cost]:
     """Repeats each run as a new process, by turns, so that a machine whose speed drifts slows them all alike.
 

@@ -37,7 +37,12 @@ pub struct Untyped<'a> {
 impl<'a> Raw<'a> {
     pub fn load(files: &'a Snapshot, options: &'a Options) -> Result<Self> {
         let (path, warning) = file::choose(files, options)?;
-        let file = path.as_ref().map(|path| ConfigFile::read(files, path)).transpose()?.unwrap_or_default();
+        let read = |path: &PathBuf| {
+            // Nothing in the project can choose a file outside it, so such a file is the user's own.
+            let files = if path.is_absolute() { files.working_tree() } else { files.for_settings(path) };
+            ConfigFile::read(files, path)
+        };
+        let file = path.as_ref().map(read).transpose()?.unwrap_or_default();
         Ok(Self { files, options, warning: warning.or(file.warning.clone()), file, path })
     }
 
@@ -146,7 +151,8 @@ pub fn expand_path(text: &str, options: &Options) -> PathBuf {
         let end = piece.find(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_').unwrap_or(piece.len());
         let (name, rest) =
             piece.strip_prefix('{').and_then(|braced| braced.split_once('}')).unwrap_or(piece.split_at(end));
-        match options.variable(name) {
+        let may_be_shown = |_: &&str| name == "HOME" || !options.withholds_variable(name);
+        match options.variable(name).filter(may_be_shown) {
             Some(value) => expanded.extend([value, rest]),
             None => expanded.extend(["$", piece]),
         }

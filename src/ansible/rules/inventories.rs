@@ -131,7 +131,10 @@ impl AnsibleChecks<'_> {
         let listing = self.files.list(directory);
         let entries = listing.iter().flat_map(|listing| listing.entries());
         let plain = entries.filter(|entry| entry.kind == Kind::File && !is_meant_to_be_skipped(&entry.name));
-        plain.map(|entry| directory.join(entry.name.as_str())).filter(|path| is_inventory(self.files, path)).collect()
+        plain
+            .map(|entry| directory.join(entry.name.as_str()))
+            .filter(|path| !self.files.leaves_out(path) && is_inventory(self.files, path))
+            .collect()
     }
 
     /// What lies beside the playbooks applies to every inventory below them.

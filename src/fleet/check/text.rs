@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 use indexmap::IndexSet;
 
 use crate::parallel::{self, ParallelIterator};
-use crate::project::git::IgnoreRules;
 use crate::project::{Kind, Snapshot};
 
 /// What is in these uses no data.
@@ -107,10 +106,4 @@ pub fn is_in_submodule(files: &Snapshot, path: &Path) -> bool {
         files.is_file(".gitmodules").then(|| files.read_text(".gitmodules").ok()).flatten().unwrap_or_default();
     let mut settings = listed.lines().filter_map(|line| line.split_once('='));
     settings.any(|(name, value)| name.trim() == "path" && path.starts_with(value.trim()))
-}
-
-/// Whether a rule of git keeps the path out of the repository.
-pub fn is_ignored(files: &Snapshot, path: &Path) -> bool {
-    let from = IgnoreRules::around(files.root()).first_match(&files.absolute(path));
-    from.is_some_and(|from| !files.root().starts_with(from))
 }

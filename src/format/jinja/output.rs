@@ -21,6 +21,8 @@ pub struct Output {
     pub(super) veils: Vec<(Range<usize>, Veil)>,
     /// The branches and loops that were left out because they depend on an unknown.
     pub gaps: Vec<Omission>,
+    /// Its secrets are whole documents, as a decrypted file is. The keys in them stay visible.
+    pub has_secret_documents: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -32,7 +34,10 @@ struct Part {
 /// Equal outputs read as equal data, with equal origins.
 impl PartialEq for Output {
     fn eq(&self, other: &Self) -> bool {
-        self.text == other.text && self.parts == other.parts && self.veils == other.veils
+        self.text == other.text
+            && self.parts == other.parts
+            && self.veils == other.veils
+            && self.has_secret_documents == other.has_secret_documents
     }
 }
 
@@ -80,7 +85,8 @@ impl Output {
 
     /// The same output, with an object printed in place of each range. The ranges are in order.
     pub fn replaced(&self, replacements: impl IntoIterator<Item = (Range<usize>, Object)>) -> Result<Self> {
-        let mut out = Self { gaps: self.gaps.clone(), ..Self::default() };
+        let mut out =
+            Self { gaps: self.gaps.clone(), has_secret_documents: self.has_secret_documents, ..Self::default() };
         let mut copied = 0;
         for (range, object) in replacements {
             out.append(self, copied..range.start);

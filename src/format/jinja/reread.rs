@@ -151,16 +151,20 @@ impl<D: Dialect> Dialect for Veiling<'_, D> {
         })
     }
 
-    /// The keys inside a secret that is printed as a whole stay visible, like those of any secret data.
+    /// A key is a secret also where it is only a part of one: `{{ {password: 1} | json }}`.
     fn key(&self, scalar: &Scalar, origin: Origin) -> Result<Option<Value>> {
         if let Some(stand_in) = self.stand_in(scalar, origin) {
             return Ok(Some(stand_in));
         }
         let Range { start, end } = scalar.bytes;
         let mut thickest = Veil::None;
-        let inside =
-            self.output.veils_near(start..end).filter(|(veiled, _)| start <= veiled.start && veiled.end <= end);
-        inside.for_each(|(_, veil)| thickest.thicken(veil));
+        for (veiled, veil) in self.output.veils_near(start..end) {
+            if (*veil == Veil::Secret && !self.output.has_secret_documents)
+                || (start <= veiled.start && veiled.end <= end)
+            {
+                thickest.thicken(veil);
+            }
+        }
         let key = match thickest {
             Veil::None => return self.dialect.key(scalar, origin),
             Veil::Secret => self.dialect.key(scalar, origin)?,

@@ -85,7 +85,7 @@ pub struct Hit {
 struct Likeness {
     difference: Difference,
     are_items: bool,
-    secrecy: [bool; 2],
+    secrecy: [Vec<bool>; 2],
 }
 
 /// A node that both sides have.
@@ -195,7 +195,7 @@ impl Likeness {
             None => [difference.left.clone(), difference.right.clone()],
         };
         let causes = sides.each_ref().map(|side| side.as_ref().map(|value| value.origin));
-        let secrecy = sides.each_ref().map(|side| side.as_ref().is_some_and(Value::has_secret));
+        let secrecy = sides.each_ref().map(|side| side.as_ref().map(Value::secrecy).unwrap_or_default());
         let [left, right] = sides;
         (Self { difference: Difference { path: difference.path.clone(), left, right }, are_items, secrecy }, causes)
     }

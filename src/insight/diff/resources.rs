@@ -28,8 +28,8 @@ pub enum Effect {
     Changed {
         parameter: Text,
         values: [Option<Value>; 2],
-        /// For each leaf of the values, whether it is a secret.
-        secret_leaves: Vec<bool>,
+        /// `Value::secrecy` of each.
+        secrecy: [Vec<bool>; 2],
         is_private: bool,
     },
     /// The file that the parameter points to is edited.
@@ -193,9 +193,9 @@ fn parameter_changes(sides: [(&Side, &Resource); 2]) -> Vec<(Effect, Option<Orig
         let are_masked_alike = matches!(&values, [Some(old), Some(new)] if has_secrets_in_same_places(old, new));
         if !are_masked_alike || values[0] != values[1] {
             // Equal values are one row, and a secret must not share one with its equal in the clear.
-            let secret_leaves = values.iter().flatten().flat_map(secret_leaves).collect();
+            let secrecy = values.each_ref().map(|side| side.as_ref().map(Value::secrecy).unwrap_or_default());
             let is_private = [old, new].into_iter().flatten().any(|(side, it)| side.is_private(it));
-            return Some((Effect::Changed { parameter, values, secret_leaves, is_private }, at));
+            return Some((Effect::Changed { parameter, values, secrecy, is_private }, at));
         }
         let [old, new] = [old, new].map(|side| side.map(|(side, it)| side.catalogs.fingerprint(it)));
         (old != new).then_some((Effect::FileEdited { parameter }, at))
@@ -211,12 +211,5 @@ fn has_secrets_in_same_places(old: &Value, new: &Value) -> bool {
             old.iter().all(|(key, old)| new.get(key).is_none_or(|new| has_secrets_in_same_places(old, new)))
         }
         _ => old.children().zip(new.children()).all(|(old, new)| has_secrets_in_same_places(old, new)),
-    }
-}
-
-fn secret_leaves(value: &Value) -> Vec<bool> {
-    match &value.kind {
-        Kind::List(_) | Kind::Map(_) => value.children().flat_map(secret_leaves).collect(),
-        kind => vec![matches!(kind, Kind::Secret(_))],
     }
 }

@@ -14,7 +14,6 @@ use super::each::for_each;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::{Cx, Fleet, NodeId, Place};
 use crate::project::Snapshot;
-use crate::project::git::{Checkout, IgnoreRules};
 use crate::value::{KeyPath, Kind, Map, OrderedMap, OrderedSet, Origin, Source, Value};
 
 const TRIAL_TEXT: &str = "whowins-trial-value";
@@ -68,7 +67,8 @@ impl Advice {
                 Ok::<_, Diagnostic>(())
             },
         )?;
-        remove_ignored(&mut places, files)?;
+        // A file that git ignores would reach nobody else's checkout.
+        places.retain(|file, _| !files.is_ignored(file.name().as_str().as_ref()));
         let blank = |place: &Place| Placement { place: *place, reached: Vec::new(), extra: Vec::new() };
         let mut options: Vec<Placement> = places.values().map(blank).collect();
         let trials = Trials::new(fleet, &path, sample, &places);
@@ -122,24 +122,6 @@ fn is_named(fleet: &dyn Fleet, file: Source, pattern: &str) -> bool {
     let stems = || Path::new(name.as_str()).ancestors().filter_map(Path::file_stem);
     let mut terms = pattern.split([':', ',', '&', ' ']);
     terms.any(|term| stems().any(|stem| stem == term) && fleet.nodes().id(term).is_none())
-}
-
-/// A file that git ignores would reach nobody else's checkout.
-fn remove_ignored(places: &mut OrderedMap<Source, Place>, files: &Snapshot) -> Result<()> {
-    let rules = IgnoreRules::around(files.root());
-    let is_matched = |file: &Source| {
-        let found = rules.first_match(&files.absolute(file.name().as_str()));
-        found.is_some_and(|from| !files.root().starts_with(from))
-    };
-    let matched: Vec<Source> = places.keys().copied().filter(is_matched).collect();
-    if !matched.is_empty() {
-        let checkout = Checkout::around(files.root())?;
-        let is_tracked =
-            |file: &Source| checkout.as_ref().is_some_and(|own| own.tracks(&files.absolute(file.name().as_str())));
-        let ignored: HashSet<Source> = matched.into_iter().filter(|file| !is_tracked(file)).collect();
-        places.retain(|file, _| !ignored.contains(file));
-    }
-    Ok(())
 }
 
 /// What the typed key means, and a new value of the kind that it has, so that it merges as a real

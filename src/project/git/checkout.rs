@@ -39,11 +39,9 @@ struct Submodule {
 impl Checkout {
     pub fn of(repository: Arc<Repository>) -> Result<Self> {
         let top = repository.top();
-        let index = repository.start(&["ls-files", "-z", "-t", "--stage"])?;
-        let filtered = filtered_files(&repository)?;
-        let index = index.output()?;
+        let index = repository.start(&["ls-files", "-z", "-t", "--stage"])?.output()?;
 
-        let mut tracked = Vec::new();
+        let mut tracked: Vec<Box<[u8]>> = Vec::new();
         let mut skipped = BTreeSet::new();
         let mut submodules = Vec::new();
         // Each record is `TAG MODE ID STAGE\tPATH`.
@@ -59,6 +57,10 @@ impl Checkout {
             }
             tracked.push(name.into());
         }
+        let has_attributes = tracked.iter().any(|name| name.ends_with(b".gitattributes"))
+            || top.join(".gitattributes").exists()
+            || repository.git_directory().join("info/attributes").exists();
+        let filtered = if has_attributes { filtered_files(&repository)? } else { foldhash::HashMap::default() };
         let rules = IgnoreRules::below(top);
         Ok(Self { repository, rules, tracked, skipped, filtered, submodules })
     }
@@ -140,11 +142,12 @@ impl Checkout {
     }
 }
 
-/// Neither command runs a filter: they only read the attributes.
+/// None of these commands runs a filter: they only read the attributes.
 fn filtered_files(repository: &Repository) -> Result<foldhash::HashMap<PathBuf, Filter>> {
     let mut filtered = foldhash::HashMap::default();
-    let with_any_filter = ["ls-files", "-z", "--cached", "--others", "--exclude-standard", ":(exclude,attr:!filter)"];
-    let names = repository.start(&with_any_filter)?.output()?;
+    let untracked = repository.start(&["ls-files", "-z", "--others", "--exclude-standard"])?;
+    let mut names = repository.start(&["ls-files", "-z", ":(exclude,attr:!filter)"])?.output()?;
+    names.extend(untracked.output()?);
     if names.is_empty() {
         return Ok(filtered);
     }

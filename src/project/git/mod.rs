@@ -117,7 +117,10 @@ impl Revision {
         let mut path = normalize(&self.root.join(path));
         let mut unless_found = Found::Missing;
         'links: for _ in 0..MAX_LINKS {
-            let Ok(inside) = path.strip_prefix(&self.top) else { return Found::Outside(path) };
+            let Ok(inside) = path.strip_prefix(&self.top) else {
+                // A link in a fetched repository was not written for this machine.
+                return if self.tree.repository.is_bare { Found::Dangling } else { Found::Outside(path) };
+            };
             let (mut object, mut reached) = (&self.tree, self.top.clone());
             let mut names = inside.iter();
             while let Some(name) = names.next() {

@@ -20,7 +20,7 @@ pub struct Repository {
     top: PathBuf,
     /// The `.git` that all of the repository's working trees share.
     git_directory: PathBuf,
-    is_bare: bool,
+    pub(super) is_bare: bool,
     reader: Mutex<Option<Reader>>,
 }
 

@@ -135,6 +135,9 @@ impl Repository {
         let path = |name| setting(name).unwrap_or_default().trim_start_matches("salt://").trim_matches('/').into();
         let names = [fixed_target.unwrap_or(target)].into_iter().chain(setting("fallback")).collect();
         let remote = Remote { url: located(master, url), names };
+        if remote.url.starts_with('/') {
+            master.files.require_not_left_out(remote.url.as_ref())?;
+        }
         Ok(Self { remote, environment: environment.into(), root: path("root"), mountpoint: path("mountpoint") })
     }
 

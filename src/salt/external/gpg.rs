@@ -78,7 +78,9 @@ pub fn decrypt_text(master: &Master, output: &Output, gaps: &mut Vec<Diagnostic>
     }
     // Salt drops the last newlines of a text that had a message.
     replacements.push((end..text.len(), "".into()));
-    Ok(jinja::with_budget(|| output.replaced(replacements))?)
+    let mut decrypted = jinja::with_budget(|| output.replaced(replacements))?;
+    decrypted.has_secret_documents = output.is_clear();
+    Ok(decrypted)
 }
 
 pub fn has_message(text: &str) -> bool {

@@ -1,5 +1,6 @@
 //! The master's configuration: what holds for every minion.
 
+mod admissions;
 pub mod file;
 mod pillar_opts;
 mod roots;
@@ -15,6 +16,8 @@ use super::merge::{Folds, Lists, Merging, Part};
 use super::python;
 use super::render::Renderers;
 use super::target::Nodegroups;
+pub use admissions::admissions;
+
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::{Cx, Options, table_of};
 use crate::outside::Outside;

@@ -70,6 +70,9 @@ impl Merging {
 
 /// What `recurse` makes of two values that are not both dictionaries.
 fn meet(weak: &Value, strong: &Value, lists: Lists) -> Value {
+    if let Some(merged) = secret_dictionaries(weak, strong, Merging::Recurse(lists)) {
+        return merged;
+    }
     // Something unknown may be of the same kind, and then a part of it stays.
     let would_join = strong.as_map().is_some() || lists == Lists::Extend && strong.as_list().is_some();
     if would_join && matches!(weak.kind, Kind::Unknown(_)) {
@@ -79,6 +82,14 @@ fn meet(weak: &Value, strong: &Value, lists: Lists) -> Value {
         Lists::Extend => extended(weak, strong).unwrap_or_else(|| strong.clone()),
         Lists::Replace => strong.clone(),
     }
+}
+
+/// Two dictionaries of which one is a secret as a whole, because a key of it is: they merge like any
+/// others, and the result is a secret.
+fn secret_dictionaries(weak: &Value, strong: &Value, merging: Merging) -> Option<Value> {
+    let mut merged = Map::clone(weak.exposed().as_map()?);
+    merging.apply(&mut merged, strong.exposed().as_map()?);
+    Some(Value::map(merged, strong.origin).into_secret())
 }
 
 /// The list `weak` with the items of the list `strong` that it lacks.
@@ -110,6 +121,9 @@ pub fn aggregate(weak: &Value, strong: &Value) -> Value {
                 map.sort_by_cached_key(|key, _| new.get_index_of(key));
             }
             Value { kind: Kind::Map(Arc::new(map)), ..*strong }
+        }
+        (Kind::Secret(_), _) | (_, Kind::Secret(_)) if strong.exposed().as_map().is_some() => {
+            aggregate(weak.exposed(), strong.exposed()).into_secret()
         }
         (Kind::Unknown(_), _) if strong.tag == Tag::Aggregate => weak.clone(),
         _ if both_tagged => extended(weak, strong).unwrap_or_else(|| strong.clone()),

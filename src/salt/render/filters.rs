@@ -75,7 +75,10 @@ fn serializer(name: &str) -> Option<Filter> {
 /// The data in a text. It is unknown if some of its keys are.
 pub fn loaded(text: &Object, read: impl FnOnce(&mut Output) -> diagnostic::Result<Value>) -> Result<Value> {
     let mut output = Output::printing(text)?;
+    // What is read from a secret is a secret as a whole, so its keys need no hiding of their own.
+    output.has_secret_documents = matches!(text, Object::Secret(_));
     let document = read(&mut output)?;
+    let document = if output.has_secret_documents { document.into_secret() } else { document };
     output.gaps.pop().map_or(Ok(document), |gap| Err(Error::Unknown(gap.reason)))
 }
 

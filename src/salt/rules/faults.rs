@@ -6,7 +6,7 @@ use foldhash::HashSet;
 
 use super::SaltChecks;
 use crate::diagnostic::{Diagnostic, DiagnosticKind};
-use crate::fleet::check::text::{is_ignored, is_in_submodule};
+use crate::fleet::check::text::is_in_submodule;
 use crate::fleet::check::{Audit, Finding, Needs, Rule, Severity, load_error};
 use crate::fleet::{Cx, SourceState};
 use crate::salt::Job;
@@ -144,7 +144,7 @@ impl SaltChecks<'_> {
         self.fleet.roots.iter().any(|root| !self.files.is_dir(&root.directory))
             || self.has_git_pillar(|state| !matches!(state, SourceState::Read))
             || is_in_submodule(self.files, path)
-            || is_ignored(self.files, path)
+            || self.files.is_ignored(path)
     }
 
     /// It may add filters and tests to Jinja.

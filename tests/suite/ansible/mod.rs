@@ -4,5 +4,5 @@ mod consent;
 mod detection;
 mod limits;
 mod saved;
-mod secrets;
+pub mod secrets;
 mod templates;

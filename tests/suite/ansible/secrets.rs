@@ -9,7 +9,7 @@ use crate::sandbox::Sandbox;
 
 /// Every secret here has this in it, the vault's password too.
 const WORD: &str = "zebra";
-const PASSWORD: &str = "zebra-opens";
+pub const PASSWORD: &str = "zebra-opens";
 
 const USES: &str = r#"
 - "{{ S }}"
@@ -48,7 +48,7 @@ const USES: &str = r#"
 - "{{ S | from_json }}"
 "#;
 
-fn encrypted(text: &str) -> String {
+pub fn encrypted(text: &str) -> String {
     let (salt, mut keys) = ([7; 32], [0; 80]);
     pbkdf2::pbkdf2_hmac::<Sha256>(PASSWORD.as_bytes(), &salt, 10_000, &mut keys);
     let padding = 16 - text.len() % 16;
@@ -59,7 +59,7 @@ fn encrypted(text: &str) -> String {
     format!("$ANSIBLE_VAULT;1.1;AES256\n{}\n", hex::encode(body))
 }
 
-fn inline(key: &str, text: &str) -> String {
+pub fn inline(key: &str, text: &str) -> String {
     format!("{key}: !vault |\n  {}\n", encrypted(text).trim_end().replace('\n', "\n  "))
 }
 

@@ -112,3 +112,25 @@ fn the_page_of_rules_is_what_explain_prints() {
     let one = sandbox.run("check --explain dead-override").stdout;
     assert!(one.lines().count() > 5 && page.contains(one.split_once("\n\n").unwrap().1), "{one}");
 }
+
+#[test]
+fn an_annotation_names_its_place_in_its_message() {
+    let run = project("a_version: 1.10\n").run("check --format github");
+    assert!(run.stdout.contains("title=yaml-number::group_vars/web.yml:1: 1.10 in a_version"), "{run:?}");
+}
+
+#[test]
+fn two_projects_of_one_repository_have_different_fingerprints() {
+    let sandbox = Sandbox::new(&[]);
+    for name in ["a", "b"] {
+        sandbox.write(&format!("{name}/hosts"), "[web]\nweb1\n");
+        sandbox.write(&format!("{name}/group_vars/web.yml"), "a_version: 1.10\n");
+    }
+    sandbox.commit();
+    let fingerprint = |name: &str| {
+        let report: Value =
+            serde_json::from_str(&sandbox.run(&format!("-C {name} check --format gitlab")).stdout).unwrap();
+        report[0]["fingerprint"].as_str().unwrap().to_owned()
+    };
+    assert_ne!(fingerprint("a"), fingerprint("b"));
+}

@@ -103,3 +103,16 @@ fn a_finding_vanishes_as_its_fix_is_saved() {
     fs::rename(sandbox.root.join("group_vars/wbe.yml"), sandbox.root.join("group_vars/db.yml")).unwrap();
     it.shows(&["Nothing is broken, missing or suspect."]);
 }
+
+#[test]
+fn changes_follows_a_commit() {
+    let sandbox = shop();
+    sandbox.commit();
+    sandbox.write("group_vars/all.yml", "port: 81\n");
+    let mut it = opened(&sandbox, "");
+    it.press("4").shows(&["80 → 81"]);
+    sandbox.commit();
+    it.shows(&["No value differs on 3 nodes"]);
+    sandbox.shell("git reset -q --soft HEAD~");
+    it.shows(&["80 → 81"]);
+}

@@ -46,6 +46,7 @@ impl Scope<'_> {
     fn read_file(&self, path: &Path) -> Result<(Text, bool)> {
         let (loader, source) = (self.world.loader, self.world.loader.files.source(path));
         let opened = loader.bytes(path).map_err(|error| match error.unavailable() {
+            Some(_) if loader.files.leaves_out(path) => Error::unknown(error.to_string()),
             Some(_) if loader.files.is_file(path) => Error::Encrypted,
             _ => Error::new(error.to_string()),
         })?;

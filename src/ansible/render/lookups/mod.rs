@@ -106,6 +106,9 @@ impl Scope<'_> {
 
     fn environment(&mut self, term: &str, args: &Args) -> Result<Vec<Object>> {
         let name = term.split_whitespace().next().unwrap_or_default();
+        if self.world.options.withholds_variable(name) {
+            return Err(Error::unknown(format!("the environment variable {name} is left out")));
+        }
         let found = self.world.options.variable(name).map(|text| {
             let (name, value) = (name.to_uppercase(), Value::text(text, Origin::BUILT_IN));
             let is_secret = SECRET_WORDS.iter().any(|word| name.contains(word)) || looks_secret(text);

@@ -40,6 +40,13 @@ pub fn merge(stack: &mut Map, new: &Map, removals: &mut Vec<Origin>) -> Result<(
 }
 
 fn meet(old: &mut Value, new: &Value, removals: &mut Vec<Origin>) -> Result<()> {
+    let is_secret = matches!(old.kind, Kind::Secret(_)) || matches!(new.kind, Kind::Secret(_));
+    if is_secret && old.exposed().as_map().is_some() && new.exposed().as_map().is_some() {
+        let mut merged = old.exposed().clone();
+        meet(&mut merged, new.exposed(), removals)?;
+        *old = merged.into_secret();
+        return Ok(());
+    }
     match (&mut old.kind, &new.kind) {
         (Kind::Map(old), Kind::Map(new)) => merge(Arc::make_mut(old), new, removals)?,
         (Kind::List(old), Kind::List(new)) => {
