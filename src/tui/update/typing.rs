@@ -1,8 +1,7 @@
 //! Typing: the pattern, what to find, and a dialog's field.
 
-use crossterm::event::{Event as Input, KeyCode, KeyEvent, KeyModifiers};
+use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use tui_input::InputRequest;
-use tui_input::backend::crossterm::to_input_request;
 
 use crate::fleet::Rung;
 use crate::tui::keys::{Action, Context, Direction};
@@ -15,14 +14,28 @@ const LONGEST_PASTE: usize = 4096;
 
 /// What a key does to a text, as in readline.
 pub(super) fn request(key: KeyEvent) -> Option<InputRequest> {
-    // tui-input awaits the first three with Meta, which terminals report as Alt.
-    match (key.modifiers, key.code) {
-        (KeyModifiers::ALT, KeyCode::Char('b')) => Some(InputRequest::GoToPrevWord),
-        (KeyModifiers::ALT, KeyCode::Char('f')) => Some(InputRequest::GoToNextWord),
-        (KeyModifiers::ALT, KeyCode::Char('d')) => Some(InputRequest::DeleteNextWord),
-        (KeyModifiers::CONTROL, KeyCode::Char('d')) => Some(InputRequest::DeleteNextChar),
-        _ => to_input_request(&Input::Key(key)),
-    }
+    const PLAIN: KeyModifiers = KeyModifiers::NONE;
+    const CONTROL: KeyModifiers = KeyModifiers::CONTROL;
+    const ALT: KeyModifiers = KeyModifiers::ALT;
+    Some(match (key.modifiers, key.code) {
+        (PLAIN, KeyCode::Left) | (CONTROL, KeyCode::Char('b')) => InputRequest::GoToPrevChar,
+        (PLAIN, KeyCode::Right) | (CONTROL, KeyCode::Char('f')) => InputRequest::GoToNextChar,
+        (CONTROL, KeyCode::Left) | (ALT, KeyCode::Char('b')) => InputRequest::GoToPrevWord,
+        (CONTROL, KeyCode::Right) | (ALT, KeyCode::Char('f')) => InputRequest::GoToNextWord,
+        (PLAIN, KeyCode::Home) | (CONTROL, KeyCode::Char('a')) => InputRequest::GoToStart,
+        (PLAIN, KeyCode::End) | (CONTROL, KeyCode::Char('e')) => InputRequest::GoToEnd,
+        (PLAIN, KeyCode::Backspace) | (CONTROL, KeyCode::Char('h')) => InputRequest::DeletePrevChar,
+        (PLAIN, KeyCode::Delete) | (CONTROL, KeyCode::Char('d')) => InputRequest::DeleteNextChar,
+        (ALT, KeyCode::Backspace) | (CONTROL, KeyCode::Char('w')) => InputRequest::DeletePrevWord,
+        (CONTROL, KeyCode::Delete) | (ALT, KeyCode::Char('d')) => InputRequest::DeleteNextWord,
+        (CONTROL, KeyCode::Char('u')) => InputRequest::DeleteLine,
+        (CONTROL, KeyCode::Char('k')) => InputRequest::DeleteTillEnd,
+        (CONTROL, KeyCode::Char('y')) => InputRequest::Yank,
+        (PLAIN | KeyModifiers::SHIFT, KeyCode::Char(letter)) => InputRequest::InsertChar(letter),
+        // Some keyboards send AltGr as both.
+        (both, KeyCode::Char(letter)) if both == CONTROL | ALT => InputRequest::InsertChar(letter),
+        _ => return None,
+    })
 }
 
 impl State {
