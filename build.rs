@@ -10,8 +10,12 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("cargo::rerun-if-changed=examples");
     let mut rows = String::new();
     for path in files_in(&examples)? {
-        let (name, is_executable) = (path.strip_prefix(&examples)?, path.metadata()?.permissions().mode() & 0o100 != 0);
-        writeln!(rows, "File {{ path: {name:?}, is_executable: {is_executable}, bytes: include_bytes!({path:?}) }},")?;
+        let (name, is_executable) =
+            (path.strip_prefix(&examples)?, path.metadata()?.permissions().mode() & 0o100 != 0);
+        writeln!(
+            rows,
+            "File {{ path: {name:?}, is_executable: {is_executable}, bytes: include_bytes!({path:?}) }},"
+        )?;
     }
     Ok(fs::write(Path::new(&env::var("OUT_DIR")?).join("examples.rs"), format!("&[\n{rows}]\n"))?)
 }

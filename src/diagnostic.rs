@@ -48,7 +48,13 @@ pub enum DiagnosticKind {
 
 impl Diagnostic {
     pub fn new(message: impl Into<String>) -> Self {
-        Self { kind: DiagnosticKind::Fails, message: message.into(), origin: None, column: None, help: None }
+        Self {
+            kind: DiagnosticKind::Fails,
+            message: message.into(),
+            origin: None,
+            column: None,
+            help: None,
+        }
     }
 
     pub fn at(origin: Origin, message: impl Into<String>) -> Self {
@@ -87,7 +93,10 @@ impl Diagnostic {
 
     /// Whether the real tool fails here too.
     pub fn is_failure(&self) -> bool {
-        !matches!(self.kind, DiagnosticKind::CannotKnow | DiagnosticKind::NotAllowed(_) | DiagnosticKind::Absent(_))
+        !matches!(
+            self.kind,
+            DiagnosticKind::CannotKnow | DiagnosticKind::NotAllowed(_) | DiagnosticKind::Absent(_)
+        )
     }
 
     /// The source that is absent, locked or not allowed, where that is the trouble. A project can
@@ -108,7 +117,9 @@ impl Diagnostic {
     pub fn place(&self) -> Option<String> {
         let origin = self.origin?;
         Some(match self.column {
-            Some(column) if origin.line > 0 && origin.source.has_lines() => format!("{origin}:{column}"),
+            Some(column) if origin.line > 0 && origin.source.has_lines() => {
+                format!("{origin}:{column}")
+            }
             _ => origin.to_string(),
         })
     }

@@ -11,7 +11,8 @@ pub fn expect_file(path: &str, text: &str) {
         std::fs::write(&file, text).unwrap();
     }
     let kept = std::fs::read_to_string(file).unwrap_or_default();
-    let (old, new) = kept.lines().zip(text.lines()).find(|(old, new)| old != new).unwrap_or_default();
+    let (old, new) =
+        kept.lines().zip(text.lines()).find(|(old, new)| old != new).unwrap_or_default();
     assert!(
         kept == text,
         "{path} is stale: run `WHOWINS_UPDATE=1 cargo test`, and look at what changed\n-{old:.400}\n+{new:.400}"

@@ -40,7 +40,8 @@ pub fn run() -> std::process::ExitCode {
     if std::env::args_os().any(|word| word == "--allow-net" || word == "--allow-exec") {
         parallel::widen_to(outside::MAX_WAITS);
     }
-    let main = std::thread::Builder::new().name("main".to_owned()).stack_size(STACK_BYTES).spawn(cli::run);
+    let main =
+        std::thread::Builder::new().name("main".to_owned()).stack_size(STACK_BYTES).spawn(cli::run);
     match main.map(std::thread::JoinHandle::join) {
         Ok(Ok(code)) => code,
         Ok(Err(panic)) => std::panic::resume_unwind(panic),

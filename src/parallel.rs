@@ -14,7 +14,8 @@ static THREADS: AtomicUsize = AtomicUsize::new(0);
 
 /// Has the pool start with so many threads, however few cores there are.
 pub fn widen_to(threads: usize) {
-    THREADS.store(std::thread::available_parallelism().map_or(1, usize::from).max(threads), Relaxed);
+    THREADS
+        .store(std::thread::available_parallelism().map_or(1, usize::from).max(threads), Relaxed);
 }
 
 pub fn over<I: IntoParallelIterator>(items: I) -> I::Iter {
@@ -27,7 +28,10 @@ pub fn chunks<T: Sync>(items: &[T], size: usize) -> impl IndexedParallelIterator
     items.par_chunks(size)
 }
 
-pub fn join<A: Send, B: Send>(first: impl FnOnce() -> A + Send, second: impl FnOnce() -> B + Send) -> (A, B) {
+pub fn join<A: Send, B: Send>(
+    first: impl FnOnce() -> A + Send,
+    second: impl FnOnce() -> B + Send,
+) -> (A, B) {
     start();
     rayon::join(first, second)
 }
@@ -45,7 +49,8 @@ pub fn in_order<I: Send, T: Send, E>(
     rayon::in_place_scope_fifo(|scope| {
         let mut begun = items.map(|item| {
             let (sender, receiver) = sync_channel(1);
-            scope.spawn_fifo(move |_| _ = (!is_over.load(Relaxed)).then(|| sender.send(work(item))));
+            scope
+                .spawn_fifo(move |_| _ = (!is_over.load(Relaxed)).then(|| sender.send(work(item))));
             receiver
         });
         let mut waiting: VecDeque<_> = begun.by_ref().take(ahead).collect();
@@ -78,7 +83,9 @@ fn start() {
     static STARTED: Once = Once::new();
     STARTED.call_once(|| {
         crate::pages::expect_large_work();
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(THREADS.load(Relaxed)).stack_size(crate::STACK_BYTES);
+        let pool = rayon::ThreadPoolBuilder::new()
+            .num_threads(THREADS.load(Relaxed))
+            .stack_size(crate::STACK_BYTES);
         // Where a program that calls `run` has a pool already, that serves as it is.
         let _ = pool.build_global();
     });

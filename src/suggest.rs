@@ -16,14 +16,18 @@ pub fn nearest<'a>(wrong: &str, names: impl IntoIterator<Item = &'a str>) -> Opt
         .map(|name| (edits(&wrong_folded, &name.to_lowercase()), *name))
         .filter(|(edits, _)| *edits <= allowed)
         .min_by_key(|(edits, _)| *edits);
-    close.map(|(_, name)| name).or_else(|| (wrong.len() > 1).then(|| ranked(wrong, names).first().copied())?)
+    close
+        .map(|(_, name)| name)
+        .or_else(|| (wrong.len() > 1).then(|| ranked(wrong, names).first().copied())?)
 }
 
 /// The names that hold the letters of `typed` in order, best first.
 pub fn ranked<'a>(typed: &str, names: impl IntoIterator<Item = &'a str>) -> Vec<&'a str> {
     let matcher = SkimMatcherV2::default().smart_case();
-    let mut scored: Vec<_> =
-        names.into_iter().filter_map(|name| Some((matcher.fuzzy_match(name, typed)?, name))).collect();
+    let mut scored: Vec<_> = names
+        .into_iter()
+        .filter_map(|name| Some((matcher.fuzzy_match(name, typed)?, name)))
+        .collect();
     scored.sort_by_key(|(score, name)| (!name.starts_with(typed), Reverse(*score), name.len()));
     scored.into_iter().map(|(_, name)| name).collect()
 }

@@ -2,4 +2,5 @@
 
 use crate::fleet::System;
 
-pub static SYSTEMS: &[&dyn System] = &[&crate::ansible::Ansible, &crate::puppet::Puppet, &crate::salt::Salt];
+pub static SYSTEMS: &[&dyn System] =
+    &[&crate::ansible::Ansible, &crate::puppet::Puppet, &crate::salt::Salt];

@@ -28,20 +28,28 @@ pub fn make_up_hosts<'a>(
         inventory.add_host("any-host", None, source.whole())?;
     }
     names.retain(|name| {
-        name != "all" && inventory.group_id(name).is_none_or(|group| inventory.members(group).is_empty())
+        name != "all"
+            && inventory.group_id(name).is_none_or(|group| inventory.members(group).is_empty())
     });
     for name in names {
-        let (group, node) =
-            (inventory.add_group(&name), inventory.add_host(&format!("any-{name}"), None, source.whole())?);
+        let (group, node) = (
+            inventory.add_group(&name),
+            inventory.add_host(&format!("any-{name}"), None, source.whole())?,
+        );
         inventory.add_member(group, node);
     }
-    let detail =
-        format!("{}, one for each group that has none", counted(inventory.nodes.len() - before, "made-up host"));
+    let detail = format!(
+        "{}, one for each group that has none",
+        counted(inventory.nodes.len() - before, "made-up host")
+    );
     Ok(SourceStatus::new(MADE_UP, detail, SourceState::Assumed { offer: None }))
 }
 
 /// Puts hosts into the groups that `.whowins.toml` gives them, as `group_by` would.
-pub fn join_groups(inventory: &mut Inventory, assumptions: &Assumptions) -> Result<Option<SourceStatus>> {
+pub fn join_groups(
+    inventory: &mut Inventory,
+    assumptions: &Assumptions,
+) -> Result<Option<SourceStatus>> {
     let (mut hosts, mut origin) = (0, None);
     for node in inventory.listed_hosts().filter(|_| !assumptions.is_empty()) {
         let assumed = assumptions.of(inventory.nodes.name(node));
@@ -49,7 +57,12 @@ pub fn join_groups(inventory: &mut Inventory, assumptions: &Assumptions) -> Resu
             let group = inventory.add_group(name);
             inventory.add_member(group, node);
         }
-        let at = assumed.groups.iter().map(|(_, at)| *at).chain(assumed.facts.values().map(|fact| fact.origin)).next();
+        let at = assumed
+            .groups
+            .iter()
+            .map(|(_, at)| *at)
+            .chain(assumed.facts.values().map(|fact| fact.origin))
+            .next();
         hosts += usize::from(at.is_some());
         origin = origin.or(at);
     }
@@ -64,26 +77,34 @@ pub fn join_groups(inventory: &mut Inventory, assumptions: &Assumptions) -> Resu
 
 impl AnsibleFleet {
     pub fn is_made_up(&self, node: NodeId) -> bool {
-        self.options.has("made-up-hosts") && self.inventory.host(node).source == Source::named(MADE_UP)
+        self.options.has("made-up-hosts")
+            && self.inventory.host(node).source == Source::named(MADE_UP)
     }
 
     /// Adds a note to each key for which an assumption matters.
     pub fn note_assumptions(&self, node: NodeId, trace: &mut Trace) {
         let name = self.inventory.nodes.name(node);
         if self.is_made_up(node) {
-            trace.note_all(Note::Assumed { text: format!("{name} is a made-up host, in this one group"), at: None });
+            trace.note_all(Note::Assumed {
+                text: format!("{name} is a made-up host, in this one group"),
+                at: None,
+            });
         }
         let assumed = self.facts.assumptions.of(name);
         for (key, fact) in &assumed.facts {
             let text = "this fact is assumed, unless a file of facts has it".to_owned();
             trace.note(key.text().as_ref(), Note::Assumed { text, at: Some(fact.origin) });
         }
-        for (group, at) in
-            assumed.groups.iter().filter(|(group, _)| self.inventory.group_id(group) != Some(GroupId::ALL))
+        for (group, at) in assumed
+            .groups
+            .iter()
+            .filter(|(group, _)| self.inventory.group_id(group) != Some(GroupId::ALL))
         {
             let layers = trace.layers().filter(|layer| layer.rung.as_ref() == Some(group));
-            let keys: HashSet<_> =
-                layers.filter_map(|layer| layer.data()).flat_map(|data| data.keys().cloned()).collect();
+            let keys: HashSet<_> = layers
+                .filter_map(|layer| layer.data())
+                .flat_map(|data| data.keys().cloned())
+                .collect();
             for key in keys {
                 let text = format!("{name} is assumed to be in {group}");
                 trace.note(key.text().as_ref(), Note::Assumed { text, at: Some(*at) });
@@ -109,8 +130,16 @@ impl AnsibleFleet {
     /// What having no configuration means, and where the server's own seems to say otherwise.
     pub fn default_behaviour(&self) -> (String, Option<Origin>) {
         let assumed = "no ansible.cfg was found, so a dictionary replaces a weaker one whole";
-        match self.surroundings().configurations.iter().find_map(|found| Some((&found.path, found.merges_at?))) {
-            Some((path, at)) => (format!("{assumed}; with --ansible-config {} they merge", path.display()), Some(at)),
+        match self
+            .surroundings()
+            .configurations
+            .iter()
+            .find_map(|found| Some((&found.path, found.merges_at?)))
+        {
+            Some((path, at)) => (
+                format!("{assumed}; with --ansible-config {} they merge", path.display()),
+                Some(at),
+            ),
             None => (assumed.to_owned(), None),
         }
     }

@@ -80,12 +80,18 @@ impl Dialect for AnsibleYaml {
     fn scalar(&self, scalar: &Scalar, origin: Origin) -> Result<Value> {
         match scalar.properties.tag.as_deref() {
             None => PyYaml.scalar(scalar, origin),
-            Some("!vault" | "!vault-encrypted") => Ok(Value::new(Kind::Encrypted(scalar.text.clone()), origin)),
+            Some("!vault" | "!vault-encrypted") => {
+                Ok(Value::new(Kind::Encrypted(scalar.text.clone()), origin))
+            }
             // The text is typed as if it had neither the tag nor quotes: `!unsafe "5"` is a number.
             Some("!unsafe") => {
                 let properties = Properties { anchor: None, tag: None };
-                let plain =
-                    Scalar { text: scalar.text.clone(), bytes: scalar.bytes.clone(), is_plain: true, properties };
+                let plain = Scalar {
+                    text: scalar.text.clone(),
+                    bytes: scalar.bytes.clone(),
+                    is_plain: true,
+                    properties,
+                };
                 PyYaml.scalar(&plain, origin).map(|value| distrust(&value))
             }
             Some("tag:yaml.org,2002:python/unicode") => Ok(Value::text(&scalar.text, origin)),
@@ -125,8 +131,11 @@ fn refuse_duplicates(entries: &[Entry]) -> Result<()> {
             None => merged_maps(value)?.into_iter().flat_map(Map::keys).cloned().collect(),
         };
         if let Some(key) = keys.into_iter().find(|key| !seen.insert(key.clone())) {
-            let message = format!("the key {key} is set a second time, and duplicate_dict_key is `error`");
-            return Err(Diagnostic::at(value.origin, message).with_kind(DiagnosticKind::RepeatedKey));
+            let message =
+                format!("the key {key} is set a second time, and duplicate_dict_key is `error`");
+            return Err(
+                Diagnostic::at(value.origin, message).with_kind(DiagnosticKind::RepeatedKey)
+            );
         }
     }
     Ok(())

@@ -22,7 +22,9 @@ pub fn read(loader: &Loader, options: &Options) -> Result<Vec<VarsFile>> {
             b'{' | b'[' => loader.noticed(loader.parse_bytes(text.as_bytes(), typed)?.all_at(at)),
             _ => Value::map(key_values(text, at)?, at),
         };
-        let data = value.as_map().ok_or_else(|| super::sources::expected("a dictionary of variables", &value))?;
+        let data = value
+            .as_map()
+            .ok_or_else(|| super::sources::expected("a dictionary of variables", &value))?;
         Ok(VarsFile::new(typed, data.clone()))
     };
     options.all("extra-vars").iter().filter(|text| !text.is_empty()).zip(1..).map(one).collect()
@@ -45,11 +47,13 @@ pub fn key_values(text: &str, at: Origin) -> Result<Map> {
     let (mut map, mut loose) = (Map::default(), Vec::new());
     for word in words(text).ok_or_else(|| Diagnostic::at(at, "a quote or a {{ is not closed"))? {
         let plain = unescaped(word);
-        let sign = plain.match_indices('=').find(|(at, _)| *at > 0 && !plain[..*at].ends_with('\\'));
+        let sign =
+            plain.match_indices('=').find(|(at, _)| *at > 0 && !plain[..*at].ends_with('\\'));
         match sign {
-            Some((sign, _)) => {
-                drop(map.insert(plain[..sign].trim().into(), Value::text(unquote(plain[sign + 1..].trim()), at)))
-            }
+            Some((sign, _)) => drop(map.insert(
+                plain[..sign].trim().into(),
+                Value::text(unquote(plain[sign + 1..].trim()), at),
+            )),
             None => loose.push(word.replace("\\=", "=")),
         }
     }

@@ -27,7 +27,8 @@ const OTHER_PREFIXES: &str = "aws_ssm_ doas_ docker_ httpapi_ kubectl_ libssh_ n
     persistent_ podman_ runas_ su_ sudo terminal_";
 
 /// What gathering sets besides the names that start with `ansible_`.
-const UNPREFIXED_FACTS: [&str; 3] = ["discovered_interpreter_python", "gather_subset", "module_setup"];
+const UNPREFIXED_FACTS: [&str; 3] =
+    ["discovered_interpreter_python", "gather_subset", "module_setup"];
 
 /// What `setup` reports on any Linux host, without `ansible_`. Each network interface adds its name.
 const USUAL_FACTS: &str = "all_ipv4_addresses all_ipv6_addresses apparmor architecture bios_date bios_vendor \
@@ -47,9 +48,13 @@ pub struct Facts {
 
 impl Facts {
     pub fn open(files: &Snapshot, options: &Options) -> Result<Self> {
-        let path = options.one("facts-dir").map(|typed| files.relative(expand_path(typed, options)));
+        let path =
+            options.one("facts-dir").map(|typed| files.relative(expand_path(typed, options)));
         if let Some(path) = path.as_ref().filter(|path| !files.is_dir(path)) {
-            return Err(Diagnostic::new(format!("--facts-dir: there is no directory {}", path.display())));
+            return Err(Diagnostic::new(format!(
+                "--facts-dir: there is no directory {}",
+                path.display()
+            )));
         }
         let directory = path.map(|path| VarsDir::new(path, &[".json", ".yaml", ".yml", ""]));
         Ok(Self { directory, assumptions: Assumptions::read(options)? })
@@ -58,12 +63,17 @@ impl Facts {
     /// A host's facts as `setup` prints them, weakest first. Their text is never rendered.
     pub fn of(&self, host: &str, loader: &Loader) -> Result<Vec<VarsFile>> {
         let assumed = Some(self.assumptions.of(host).facts).filter(|facts| !facts.is_empty());
-        let assumed = assumed.and_then(|facts| Some(VarsFile::new(facts.first()?.1.origin.source, facts.into())));
-        let found = self.directory.as_ref().map(|directory| directory.load(host, loader)).transpose()?;
+        let assumed = assumed
+            .and_then(|facts| Some(VarsFile::new(facts.first()?.1.origin.source, facts.into())));
+        let found =
+            self.directory.as_ref().map(|directory| directory.load(host, loader)).transpose()?;
         let files = assumed.into_iter().chain(found.into_iter().flat_map(|found| found.files));
         let unwrapped = |data: &Arc<Map>| {
             let facts = data.get("ansible_facts").and_then(Value::as_map).unwrap_or(data);
-            facts.iter().map(|(name, value)| (name.clone(), loader.noticed(distrust(value)))).collect()
+            facts
+                .iter()
+                .map(|(name, value)| (name.clone(), loader.noticed(distrust(value))))
+                .collect()
         };
         Ok(files.map(|file| file.changed(unwrapped)).collect())
     }
@@ -71,11 +81,14 @@ impl Facts {
     /// Whether a file has all of the host's facts, so that one which it lacks is undefined. For a
     /// host that it could not reach, `setup --tree` writes a file that says only that.
     pub fn are_supplied(&self, host: &str, loader: &Loader) -> bool {
-        let Some(Ok(found)) = self.directory.as_ref().map(|directory| directory.load(host, loader)) else {
+        let Some(Ok(found)) = self.directory.as_ref().map(|directory| directory.load(host, loader))
+        else {
             return false;
         };
         let tells_of_failure = |data: &Map| {
-            ["unreachable", "failed"].iter().any(|key| data.get(*key).and_then(Value::as_bool) == Some(true))
+            ["unreachable", "failed"]
+                .iter()
+                .any(|key| data.get(*key).and_then(Value::as_bool) == Some(true))
         };
         found.files.iter().filter_map(VarsFile::data).any(|data| !tells_of_failure(data))
     }
@@ -91,11 +104,17 @@ impl AnsibleFleet {
             kept.map(|(name, value)| (name.clone(), value.clone())).collect()
         };
         let no_local_facts = (!injects).then(|| {
-            let empty = Map::from_iter([("ansible_local".into(), Value::map(Map::default(), Origin::BUILT_IN))]);
+            let empty = Map::from_iter([(
+                "ansible_local".into(),
+                Value::map(Map::default(), Origin::BUILT_IN),
+            )]);
             VarsFile::new(Source::BUILT_IN, empty.into())
         });
         let files = self.facts.of(self.inventory.nodes.name(node), &self.loader)?;
-        Ok(no_local_facts.into_iter().chain(files.into_iter().map(|file| file.changed(variables))).collect())
+        Ok(no_local_facts
+            .into_iter()
+            .chain(files.into_iter().map(|file| file.changed(variables)))
+            .collect())
     }
 }
 
@@ -103,7 +122,9 @@ impl AnsibleFleet {
 /// a network interface, so this goes by what is known to be none.
 pub fn could_be_fact(name: &str) -> bool {
     let Some(rest) = name.strip_prefix("ansible_") else {
-        return UNPREFIXED_FACTS.contains(&name) || name.starts_with("facter_") || name.starts_with("ohai_");
+        return UNPREFIXED_FACTS.contains(&name)
+            || name.starts_with("facter_")
+            || name.starts_with("ohai_");
     };
     !is_withheld(name)
         && !OTHER_NAMES.split(' ').any(|known| known == rest)
@@ -112,13 +133,17 @@ pub fn could_be_fact(name: &str) -> bool {
 
 /// The variables that gathering makes on most hosts.
 pub fn usual_facts() -> impl Iterator<Item = String> {
-    USUAL_FACTS.split(' ').map(|name| format!("ansible_{name}")).chain(UNPREFIXED_FACTS.map(str::to_owned))
+    USUAL_FACTS
+        .split(' ')
+        .map(|name| format!("ansible_{name}"))
+        .chain(UNPREFIXED_FACTS.map(str::to_owned))
 }
 
 fn is_withheld(name: &str) -> bool {
     let Some(name) = name.strip_prefix("ansible_") else { return name.starts_with("_ansible_") };
     let is_device = name.ends_with("_bridge") || name.ends_with("_gwbridge");
-    let is_of_connection = CONNECTION_PREFIXES.iter().any(|prefix| name.starts_with(prefix)) && !is_device;
+    let is_of_connection =
+        CONNECTION_PREFIXES.iter().any(|prefix| name.starts_with(prefix)) && !is_device;
     !name.starts_with("ssh_host_key_")
         && (is_of_connection
             || CONNECTION_NAMES.split(' ').any(|known| known == name)

@@ -17,8 +17,8 @@ use super::vars_dir::{Beside, Besides};
 use crate::diagnostic::Result;
 use crate::fleet::check::Checks;
 use crate::fleet::{
-    Cx, Export, Fleet, Graph, Lookup, NodeId, Nodes, Options, PatternError, Place, Reach, Rung, Selection, Setting,
-    SourceStatus,
+    Cx, Export, Fleet, Graph, Lookup, NodeId, Nodes, Options, PatternError, Place, Reach, Rung,
+    Selection, Setting, SourceStatus,
 };
 use crate::outside::Outside;
 use crate::value::{KeyPath, Patched, Text};
@@ -77,9 +77,16 @@ impl AnsibleFleet {
 
     pub fn select_terms(&self, terms: &[Written]) -> Selected {
         let selection = pattern::select(&self.inventory, terms)?;
-        match selection.terms.iter().find(|term| term.matches_nothing && self.config.mismatch_is_error) {
+        match selection
+            .terms
+            .iter()
+            .find(|term| term.matches_nothing && self.config.mismatch_is_error)
+        {
             Some(term) => Err(PatternError {
-                message: format!("{} matches nothing, and host_pattern_mismatch makes that an error", term.text),
+                message: format!(
+                    "{} matches nothing, and host_pattern_mismatch makes that an error",
+                    term.text
+                ),
                 at: term.name.start,
             }),
             None => Ok(selection),
@@ -106,14 +113,17 @@ impl Fleet for AnsibleFleet {
     fn select(&self, pattern: Option<&str>, cx: &mut Cx) -> Selected {
         let pattern = pattern.unwrap_or_default();
         let terms = pattern::split(pattern, self.config.version);
-        if pattern::has_unclosed_bracket(pattern) && !terms.iter().any(|term| self.nodes().id(term.text).is_some()) {
+        if pattern::has_unclosed_bracket(pattern)
+            && !terms.iter().any(|term| self.nodes().id(term.text).is_some())
+        {
             cx.warn(crate::diagnostic::Diagnostic::new("a [ in the pattern is never closed"));
         }
         let mut selection = self.select_terms(&terms)?;
         if let Some(playbook) = &self.playbook {
             let mut is_selected = vec![matches!(pattern, "" | "all"); self.nodes().len()];
             selection.nodes.iter().for_each(|node| is_selected[node.index()] = true);
-            selection.nodes = playbook.hosts.iter().copied().filter(|node| is_selected[node.index()]).collect();
+            selection.nodes =
+                playbook.hosts.iter().copied().filter(|node| is_selected[node.index()]).collect();
         }
         Ok(selection)
     }
@@ -129,27 +139,42 @@ impl Fleet for AnsibleFleet {
         let mut lists = Vec::new();
         for term in &typed {
             let read = |path| self.loader.files.read_text(expand_path(path, &self.options));
-            let unreadable =
-                |error: crate::diagnostic::Diagnostic| PatternError { message: error.to_string(), at: term.at };
+            let unreadable = |error: crate::diagnostic::Diagnostic| PatternError {
+                message: error.to_string(),
+                at: term.at,
+            };
             lists.push(term.text.strip_prefix('@').map(read).transpose().map_err(unreadable)?);
         }
         let mut terms = Vec::new();
         for (term, list) in typed.iter().zip(&lists) {
-            let lines = list.as_deref().unwrap_or(term.text).lines().map(str::trim).filter(|line| !line.is_empty());
+            let lines = list
+                .as_deref()
+                .unwrap_or(term.text)
+                .lines()
+                .map(str::trim)
+                .filter(|line| !line.is_empty());
             terms.extend(lines.map(|text| Written { text, at: term.at }));
         }
         self.select_terms(&terms)
     }
 
     fn pattern_example(&self) -> String {
-        let named = self.inventory.groups().filter(|(id, _)| ![GroupId::ALL, GroupId::UNGROUPED].contains(id));
-        let mut named: Vec<_> =
-            named.filter(|(_, group)| !group.hosts.is_empty()).map(|(_, group)| group).take(200).collect();
+        let named = self
+            .inventory
+            .groups()
+            .filter(|(id, _)| ![GroupId::ALL, GroupId::UNGROUPED].contains(id));
+        let mut named: Vec<_> = named
+            .filter(|(_, group)| !group.hosts.is_empty())
+            .map(|(_, group)| group)
+            .take(200)
+            .collect();
         named.sort_by_key(|group| std::cmp::Reverse(group.hosts.len()));
         let Some(first) = named.first() else { return "all".to_owned() };
         let shared = |other: &&&super::inventory::Group| {
             let id = self.inventory.group_id(&other.name);
-            let is_in = |node: &NodeId| self.inventory.host(*node).groups.iter().any(|group| Some(*group) == id);
+            let is_in = |node: &NodeId| {
+                self.inventory.host(*node).groups.iter().any(|group| Some(*group) == id)
+            };
             first.hosts.iter().any(is_in) && !first.hosts.iter().all(is_in)
         };
         match named.iter().skip(1).find(shared) {

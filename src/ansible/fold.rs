@@ -72,7 +72,10 @@ impl<'a> Fold<'a> {
         match self.cx.tried(file.source, file.data().cloned()) {
             Some(data) => {
                 self.combine(&data);
-                self.mention(standing, &VarsFile { gap: file.gap.clone(), ..VarsFile::new(file.source, data) });
+                self.mention(
+                    standing,
+                    &VarsFile { gap: file.gap.clone(), ..VarsFile::new(file.source, data) },
+                );
             }
             None => self.mention(standing, file),
         }
@@ -82,7 +85,11 @@ impl<'a> Fold<'a> {
     pub fn mention(&mut self, standing: &Standing, file: &VarsFile) {
         self.cx.gaps.extend(file.gap.clone());
         if let Some(steps) = &mut self.steps {
-            steps.push(Step { standing: standing.clone(), source: file.source, content: file.content.clone() });
+            steps.push(Step {
+                standing: standing.clone(),
+                source: file.source,
+                content: file.content.clone(),
+            });
         }
     }
 
@@ -124,7 +131,8 @@ impl<'a> Fold<'a> {
 /// A new layer starts with each source, and wherever a variable is set again.
 fn into_layers(assignments: &Assignments) -> Vec<(Source, Map)> {
     let mut seen = HashSet::new();
-    let distinct: Vec<_> = assignments.iter().rev().filter(|(key, value)| seen.insert((key, value.origin))).collect();
+    let distinct: Vec<_> =
+        assignments.iter().rev().filter(|(key, value)| seen.insert((key, value.origin))).collect();
     let mut layers: Vec<(Source, Map)> = Vec::new();
     for (key, value) in distinct.into_iter().rev().cloned() {
         match layers.last_mut() {

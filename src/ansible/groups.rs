@@ -40,14 +40,16 @@ impl AnsibleFleet {
             (Tier::Facts, self.fact_variables(node).is_ok_and(|facts| !facts.is_empty())),
         ];
         let above = above.into_iter().filter(|(_, is_present)| *is_present).zip(1..);
-        let mut rungs: Vec<Rung> =
-            above.map(|((tier, _), next)| Rung { parents: vec![next], ..rung(tier, Owner::Tier, None) }).collect();
+        let mut rungs: Vec<Rung> = above
+            .map(|((tier, _), next)| Rung { parents: vec![next], ..rung(tier, Owner::Tier, None) })
+            .collect();
 
         let mut groups = self.inventory.groups_of(node);
         groups.retain(|group| *group != GroupId::ALL);
         groups.reverse();
         groups.push(GroupId::ALL);
-        let position: HashMap<GroupId, usize> = groups.iter().copied().zip(rungs.len() + 1..).collect();
+        let position: HashMap<GroupId, usize> =
+            groups.iter().copied().zip(rungs.len() + 1..).collect();
         // A line straight to `all` says nothing where another leads there too.
         let lines_to = |parents: &[GroupId]| {
             let mut lines: Vec<usize> = parents
@@ -58,7 +60,8 @@ impl AnsibleFleet {
             lines.sort_unstable();
             if lines.is_empty() { vec![position[&GroupId::ALL]] } else { lines }
         };
-        let host = rung(Tier::InlineHost, Owner::Tier, pattern::naming(self.inventory.nodes.name(node)));
+        let host =
+            rung(Tier::InlineHost, Owner::Tier, pattern::naming(self.inventory.nodes.name(node)));
         rungs.push(Rung { parents: lines_to(&self.inventory.host(node).groups), ..host });
         let assumed = self.facts.assumptions.of(self.inventory.nodes.name(node)).groups;
         for id in &groups {
@@ -88,6 +91,10 @@ impl AnsibleFleet {
             _ => standing.tier.noun().into(),
         };
         let kind = if standing.tier.is_of_host() { "host" } else { "no group" };
-        if self.inventory.group_id(&name).is_some() { format!("{name} ({kind})").into() } else { name }
+        if self.inventory.group_id(&name).is_some() {
+            format!("{name} ({kind})").into()
+        } else {
+            name
+        }
     }
 }

@@ -28,11 +28,20 @@ impl Identity {
         let path = |text: &str| files.relative(expand_path(text, options));
         let labelled = |id: &String, configured_at| {
             let (label, file) = id.split_once('@').unwrap_or(("", id));
-            Self { label: Some(label.to_owned()).filter(|label| !label.is_empty()), path: path(file), configured_at }
+            Self {
+                label: Some(label.to_owned()).filter(|label| !label.is_empty()),
+                path: path(file),
+                configured_at,
+            }
         };
         // A password file has the default label, which a client script is told. A bare id has none.
-        let plain = |path, configured_at| Self { label: Some(config.vault_identity.clone()), path, configured_at };
-        let listed = config.vault_identities.value.iter().map(|id| labelled(id, config.vault_identities.at));
+        let plain = |path, configured_at| Self {
+            label: Some(config.vault_identity.clone()),
+            path,
+            configured_at,
+        };
+        let listed =
+            config.vault_identities.value.iter().map(|id| labelled(id, config.vault_identities.at));
         listed
             .chain(options.all("vault-id").iter().map(|id| labelled(id, None)))
             .chain(options.all("vault-password-file").iter().map(|file| plain(path(file), None)))
@@ -63,13 +72,15 @@ impl Identity {
             return without_line_breaks(text);
         }
         let clear = earlier.open_file(text, files.source(&self.path));
-        let locked = |_| Failure::Failed("it is encrypted, and no password before it opens it".to_owned());
+        let locked =
+            |_| Failure::Failed("it is encrypted, and no password before it opens it".to_owned());
         without_line_breaks(&Zeroizing::new(clear.map_err(locked)?))
     }
 
     fn run(&self, files: &Snapshot, outside: &Outside) -> Fetched {
         let mut program = Program::script(files, &self.path).manner(Manner::Asks);
-        let is_client = self.path.file_stem().is_some_and(|stem| stem.to_string_lossy().ends_with("-client"));
+        let is_client =
+            self.path.file_stem().is_some_and(|stem| stem.to_string_lossy().ends_with("-client"));
         if let Some(label) = self.label.as_deref().filter(|_| is_client) {
             program = program.arguments(["--vault-id", label]);
         }
@@ -86,7 +97,8 @@ impl Identity {
         let error = Diagnostic::new(format!("no vault password from {source}: {failure}"));
         let error = Diagnostic { origin: self.configured_at, ..error };
         if options.is_explored && matches!(failure, Failure::Failed(_)) {
-            return error.with_help("type the password in Settings, or start with --ask-vault-pass");
+            return error
+                .with_help("type the password in Settings, or start with --ask-vault-pass");
         }
         error
     }

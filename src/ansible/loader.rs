@@ -48,8 +48,20 @@ pub struct VarsFile {
 }
 
 impl Loader {
-    pub fn new(files: Snapshot, keyring: Keyring, asked: Vec<String>, duplicates: DuplicateKeys) -> Self {
-        Self { files, keyring, asked, duplicates, decrypted: Memo::default(), has_marks: AtomicBool::new(false) }
+    pub fn new(
+        files: Snapshot,
+        keyring: Keyring,
+        asked: Vec<String>,
+        duplicates: DuplicateKeys,
+    ) -> Self {
+        Self {
+            files,
+            keyring,
+            asked,
+            duplicates,
+            decrypted: Memo::default(),
+            has_marks: AtomicBool::new(false),
+        }
     }
 
     /// An error that is `lacking` its source says that no key opens the file.
@@ -69,7 +81,8 @@ impl Loader {
             DuplicateKeys::Refused => "ansible without duplicates",
         };
         let public = self.files.parse(path, format, |bytes, source| {
-            let parse = || self.parse_bytes(bytes, source).map(|value| (value.any(&is_marked), value));
+            let parse =
+                || self.parse_bytes(bytes, source).map(|value| (value.any(&is_marked), value));
             (!vault::is_encrypted(bytes)).then(parse).transpose()
         })?;
         if let Some((has_marks, contents)) = public {
@@ -91,7 +104,10 @@ impl Loader {
     /// A file that holds a dictionary of variables, or nothing.
     pub fn variables(&self, path: &Path) -> Result<VarsFile> {
         match self.document(path) {
-            Ok(document) => VarsFile::of(self.files.bytes(path)?.1, &document.secrecy.guarded(&document.contents)),
+            Ok(document) => VarsFile::of(
+                self.files.bytes(path)?.1,
+                &document.secrecy.guarded(&document.contents),
+            ),
             Err(error) => VarsFile::locked(error),
         }
     }
@@ -124,7 +140,8 @@ impl Loader {
         if self.has_marks.load(Ordering::Relaxed) {
             let keys = data.base().iter().filter(|(_, value)| value.any(&test)).map(|(key, _)| key);
             for key in keys.chain(data.own_keys()).cloned().collect::<indexmap::IndexSet<_>>() {
-                if let Some(changed) = data.get(&key).filter(|value| value.any(&test)).map(&change) {
+                if let Some(changed) = data.get(&key).filter(|value| value.any(&test)).map(&change)
+                {
                     data.insert(key, changed);
                 }
             }
@@ -142,7 +159,9 @@ impl Loader {
             return data;
         }
         let is_encrypted = |value: &Value| matches!(value.kind, Kind::Encrypted(_));
-        self.change_marked(data, is_encrypted, |value| value.map_scalars(&mut |scalar| self.keyring.open_value(scalar)))
+        self.change_marked(data, is_encrypted, |value| {
+            value.map_scalars(&mut |scalar| self.keyring.open_value(scalar))
+        })
     }
 }
 
@@ -159,7 +178,8 @@ impl Secrecy {
         match self {
             Self::Public => error,
             Self::Decrypted => {
-                let hushed = Diagnostic::new("the decrypted text is malformed at this line").with_kind(error.kind);
+                let hushed = Diagnostic::new("the decrypted text is malformed at this line")
+                    .with_kind(error.kind);
                 Diagnostic { origin: error.origin, ..hushed }
             }
         }
@@ -192,10 +212,15 @@ impl VarsFile {
             Some(data) => Ok(Self::new(source, data.clone())),
             None if is_falsy(document.exposed()) => Ok(Self::new(source, Arc::default())),
             None => {
-                let message = format!("expected a dictionary of variables, found {}", document.type_name());
+                let message =
+                    format!("expected a dictionary of variables, found {}", document.type_name());
                 let error = Diagnostic::at(document.origin, message);
                 let is_ini = document.as_str().is_some_and(|text| text.contains('='));
-                Err(if is_ini { error.with_help("this is YAML: write `key: value`, not `key=value`") } else { error })
+                Err(if is_ini {
+                    error.with_help("this is YAML: write `key: value`, not `key=value`")
+                } else {
+                    error
+                })
             }
         }
     }

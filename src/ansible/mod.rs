@@ -42,18 +42,74 @@ use crate::project::{Admission, Snapshot};
 pub struct Ansible;
 
 static OPTIONS: &[OptionSpec] = &[
-    OptionSpec::new("inventory", Many("SOURCE"), ProjectPath, "An inventory file or directory, or hosts with commas")
-        .short('i'),
-    OptionSpec::new("ansible-config", One("FILE"), ProjectPath, "The ansible.cfg to use, or a template of it"),
-    OptionSpec::new("ansible-version", One("X.Y"), Project, "The ansible-core to answer like (default 2.22)"),
-    OptionSpec::new("playbook", One("FILE"), ProjectPath, "Show what the tasks of this playbook see"),
-    OptionSpec::new("play", One("N|NAME"), Project, "Only this play of the playbook, counted from 1"),
-    OptionSpec::new("playbook-dir", One("DIR"), ProjectPath, "Read group_vars and host_vars as for a playbook in DIR"),
-    OptionSpec::new("extra-vars", Many("VARS"), ProjectPath, "Extra variables: key=value, {YAML} or @FILE").short('e'),
-    OptionSpec::new("facts-dir", One("DIR"), ProjectPath, "Facts, as one NODE.json or NODE.yaml for each node"),
-    OptionSpec::new("render", Flag, Project, "Fill in the templates, as a task would get the values"),
-    OptionSpec::new("made-up-hosts", Flag, Project, "Add a host to each group that has group_vars and no hosts"),
-    OptionSpec::new("vault-password-file", Many("FILE"), User, "A file or program that gives a vault password"),
+    OptionSpec::new(
+        "inventory",
+        Many("SOURCE"),
+        ProjectPath,
+        "An inventory file or directory, or hosts with commas",
+    )
+    .short('i'),
+    OptionSpec::new(
+        "ansible-config",
+        One("FILE"),
+        ProjectPath,
+        "The ansible.cfg to use, or a template of it",
+    ),
+    OptionSpec::new(
+        "ansible-version",
+        One("X.Y"),
+        Project,
+        "The ansible-core to answer like (default 2.22)",
+    ),
+    OptionSpec::new(
+        "playbook",
+        One("FILE"),
+        ProjectPath,
+        "Show what the tasks of this playbook see",
+    ),
+    OptionSpec::new(
+        "play",
+        One("N|NAME"),
+        Project,
+        "Only this play of the playbook, counted from 1",
+    ),
+    OptionSpec::new(
+        "playbook-dir",
+        One("DIR"),
+        ProjectPath,
+        "Read group_vars and host_vars as for a playbook in DIR",
+    ),
+    OptionSpec::new(
+        "extra-vars",
+        Many("VARS"),
+        ProjectPath,
+        "Extra variables: key=value, {YAML} or @FILE",
+    )
+    .short('e'),
+    OptionSpec::new(
+        "facts-dir",
+        One("DIR"),
+        ProjectPath,
+        "Facts, as one NODE.json or NODE.yaml for each node",
+    ),
+    OptionSpec::new(
+        "render",
+        Flag,
+        Project,
+        "Fill in the templates, as a task would get the values",
+    ),
+    OptionSpec::new(
+        "made-up-hosts",
+        Flag,
+        Project,
+        "Add a host to each group that has group_vars and no hosts",
+    ),
+    OptionSpec::new(
+        "vault-password-file",
+        Many("FILE"),
+        User,
+        "A file or program that gives a vault password",
+    ),
     OptionSpec::new("vault-id", Many("[LABEL@]FILE"), User, "A vault password with its label"),
     OptionSpec::new("ask-vault-pass", Prompt("Vault password: "), User, "Ask for a vault password"),
 ];
@@ -91,7 +147,13 @@ impl System for Ansible {
         detect::candidates(files, options)
     }
 
-    fn open(&self, files: &Snapshot, options: &Options, outside: &Outside, cx: &mut Cx) -> Result<Arc<dyn Fleet>> {
+    fn open(
+        &self,
+        files: &Snapshot,
+        options: &Options,
+        outside: &Outside,
+        cx: &mut Cx,
+    ) -> Result<Arc<dyn Fleet>> {
         Ok(Arc::new(fleet::AnsibleFleet::open(files, options, outside, cx)?))
     }
 }

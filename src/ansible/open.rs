@@ -24,12 +24,18 @@ use crate::value::Origin;
 pub const DEFAULT_INVENTORY: &str = "/etc/ansible/hosts";
 
 impl AnsibleFleet {
-    pub fn open(files: &Snapshot, options: &Options, outside: &Outside, cx: &mut Cx) -> Result<Self> {
+    pub fn open(
+        files: &Snapshot,
+        options: &Options,
+        outside: &Outside,
+        cx: &mut Cx,
+    ) -> Result<Self> {
         let config = Config::load(files, options)?;
         cx.warnings.extend(config.warning.clone());
         let keyring = Keyring::gather(files, &config, options, outside, cx)?;
         let mut statuses = keyring.statuses.clone();
-        let loader = Loader::new(files.clone(), keyring, options.asked.clone(), config.duplicate_keys);
+        let loader =
+            Loader::new(files.clone(), keyring, options.asked.clone(), config.duplicate_keys);
         let facts = Facts::open(files, options)?;
         let extra_vars = extra_vars::read(&loader, options)?;
         let given = inventory_sources(files, &config, options, &mut statuses, cx);
@@ -48,19 +54,23 @@ impl AnsibleFleet {
         };
         let mut reader = Reader::new(setup, cx);
         let has_parsed = reader.read_all(&given)?;
-        let Reader { mut inventory, statuses: read, outcomes, directories, has_plugins, .. } = reader;
+        let Reader { mut inventory, statuses: read, outcomes, directories, has_plugins, .. } =
+            reader;
         statuses.extend(read);
         let besides = Besides::default();
-        let beside_sources: Vec<_> = directories.iter().map(|directory| besides.of(directory, &config)).collect();
+        let beside_sources: Vec<_> =
+            directories.iter().map(|directory| besides.of(directory, &config)).collect();
         let beside_project = besides.of(&playbook_dir, &config);
         let has_made_up = options.has("made-up-hosts");
         if has_made_up {
-            let directories = beside_sources.iter().chain([&beside_project]).map(|beside| &beside.group_vars);
+            let directories =
+                beside_sources.iter().chain([&beside_project]).map(|beside| &beside.group_vars);
             let status = assumed::make_up_hosts(&mut inventory, directories, files)?;
             // The explorer says so in its header.
             if !options.is_explored {
                 cx.warn(
-                    Diagnostic::new(format!("this answer has {}", status.detail)).with_help("-i names an inventory"),
+                    Diagnostic::new(format!("this answer has {}", status.detail))
+                        .with_help("-i names an inventory"),
                 );
             }
             statuses.push(status);
@@ -154,13 +164,23 @@ fn inventory_sources(
     }
     let mut given = Vec::new();
     let configured: Vec<&PathBuf> = config.inventory.iter().map(|source| &source.value).collect();
-    for (source, located) in config.inventory.iter().zip(files.locate_together(&configured, |_, _| 0)) {
-        if let Some(guess) = located.as_ref().and_then(|located| guess_of(files, &source.value, located, source.at)) {
-            let status = SourceStatus::new("inventory", &guess.message, SourceState::Assumed { offer: None });
+    for (source, located) in
+        config.inventory.iter().zip(files.locate_together(&configured, |_, _| 0))
+    {
+        if let Some(guess) =
+            located.as_ref().and_then(|located| guess_of(files, &source.value, located, source.at))
+        {
+            let status = SourceStatus::new(
+                "inventory",
+                &guess.message,
+                SourceState::Assumed { offer: None },
+            );
             statuses.push(SourceStatus { origin: source.at, ..status });
             cx.warn(guess);
         }
-        given.push(Given::Path(located.map_or_else(|| source.value.clone(), |located| located.path)));
+        given.push(Given::Path(
+            located.map_or_else(|| source.value.clone(), |located| located.path),
+        ));
     }
     if given.is_empty() && !options.has("made-up-hosts") {
         given.push(Given::Path(DEFAULT_INVENTORY.into()));
@@ -172,19 +192,32 @@ fn inventory_sources(
 }
 
 /// What the user is told where a server's path was found by its tail.
-pub fn guess_of(files: &Snapshot, written: &Path, located: &Located, at: Option<Origin>) -> Option<Diagnostic> {
+pub fn guess_of(
+    files: &Snapshot,
+    written: &Path,
+    located: &Located,
+    at: Option<Origin>,
+) -> Option<Diagnostic> {
     let message = format!("{} is taken to be {}", written.display(), files.source(&located.path));
-    let guess =
-        Diagnostic { origin: at, ..Diagnostic::new(message) }.with_help("--map FROM=TO settles where a server path is");
+    let guess = Diagnostic { origin: at, ..Diagnostic::new(message) }
+        .with_help("--map FROM=TO settles where a server path is");
     located.is_guess.then_some(guess)
 }
 
 fn playbook_directory(files: &Snapshot, config: &Config, options: &Options) -> Result<PathBuf> {
     if let Some(playbook) = options.one("playbook") {
-        return Ok(files.relative(expand_path(playbook, options)).parent().map(Path::to_owned).unwrap_or_default());
+        return Ok(files
+            .relative(expand_path(playbook, options))
+            .parent()
+            .map(Path::to_owned)
+            .unwrap_or_default());
     }
     let Some(typed) = options.one("playbook-dir") else {
-        return Ok(config.playbook_dir.as_ref().map(|directory| directory.value.clone()).unwrap_or_default());
+        return Ok(config
+            .playbook_dir
+            .as_ref()
+            .map(|directory| directory.value.clone())
+            .unwrap_or_default());
     };
     let directory = files.relative(expand_path(typed, options));
     if files.is_dir(&directory) {

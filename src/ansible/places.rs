@@ -20,7 +20,8 @@ impl AnsibleFleet {
         let groups = [GroupId::ALL].into_iter().chain(groups);
         let of_groups = groups.map(|group| (&beside.group_vars, &self.inventory.group(group).name));
         // No real host would read the file of a made-up one.
-        let of_host = (!self.is_made_up(node)).then(|| (&beside.host_vars, self.inventory.nodes.name(node)));
+        let of_host =
+            (!self.is_made_up(node)).then(|| (&beside.host_vars, self.inventory.nodes.name(node)));
         let top = KeyPath::top(key.root());
         let sets_key = |file: &&VarsFile| file.data().is_some_and(|data| top.find(data).is_some());
         let mut places = Vec::new();
@@ -48,18 +49,26 @@ impl AnsibleFleet {
         }
         let besides = || self.beside_sources.iter().chain([&self.beside_project]);
         let of_groups: Vec<&VarsDir> = besides().map(|beside| &beside.group_vars).collect();
-        let of_hosts: Vec<&VarsDir> = besides().map(|beside| &beside.host_vars).chain(&self.facts.directory).collect();
+        let of_hosts: Vec<&VarsDir> =
+            besides().map(|beside| &beside.host_vars).chain(&self.facts.directory).collect();
         let (mut groups, mut nodes) = (Vec::new(), Vec::new());
         for path in changed {
             let names_in = |directories: &[&VarsDir]| {
-                directories.iter().filter_map(|directory| directory.names_at(path)).collect::<Vec<_>>()
+                directories
+                    .iter()
+                    .filter_map(|directory| directory.names_at(path))
+                    .collect::<Vec<_>>()
             };
             let (group_names, host_names) = (names_in(&of_groups), names_in(&of_hosts));
             if (group_names.is_empty() && host_names.is_empty()) || self.is_read_by_name(path) {
                 return None;
             }
-            groups.extend(group_names.iter().flatten().filter_map(|name| self.inventory.group_id(name)));
-            nodes.extend(host_names.iter().flatten().filter_map(|name| self.inventory.nodes.id(name)));
+            groups.extend(
+                group_names.iter().flatten().filter_map(|name| self.inventory.group_id(name)),
+            );
+            nodes.extend(
+                host_names.iter().flatten().filter_map(|name| self.inventory.nodes.id(name)),
+            );
         }
         if groups.contains(&GroupId::ALL)
             || of_groups.iter().chain(&of_hosts).any(|directory| directory.has_links(files))

@@ -30,7 +30,8 @@ pub struct Plugins {
 }
 
 impl PluginKind {
-    pub const ALL: [Self; 5] = [Self::Vars, Self::Inventory, Self::Filter, Self::Test, Self::Lookup];
+    pub const ALL: [Self; 5] =
+        [Self::Vars, Self::Inventory, Self::Filter, Self::Test, Self::Lookup];
 
     pub fn name(self) -> &'static str {
         self.directory_name().trim_end_matches("_plugins")
@@ -49,10 +50,18 @@ impl PluginKind {
 }
 
 impl Plugins {
-    pub fn new(files: &Snapshot, config: &Config, homes: impl IntoIterator<Item = PathBuf>) -> Self {
+    pub fn new(
+        files: &Snapshot,
+        config: &Config,
+        homes: impl IntoIterator<Item = PathBuf>,
+    ) -> Self {
         Self {
             files: files.clone(),
-            configured: config.plugin_paths.iter().map(|(kind, path)| (*kind, path.value.clone())).collect(),
+            configured: config
+                .plugin_paths
+                .iter()
+                .map(|(kind, path)| (*kind, path.value.clone()))
+                .collect(),
             homes: homes.into_iter().collect(),
             names: Default::default(),
         }
@@ -71,13 +80,18 @@ impl Plugins {
         for directory in self.directories(PluginKind::Vars) {
             if !self.python_files(&directory).is_empty() {
                 let source = self.files.source(directory);
-                let gap = Diagnostic::at(source.whole(), "Python plugins are not run, and these may add variables");
+                let gap = Diagnostic::at(
+                    source.whole(),
+                    "Python plugins are not run, and these may add variables",
+                );
                 gaps.push(gap.lacking(source));
             }
         }
         let enabled = &config.vars_plugins;
         for name in enabled.value.iter().filter(|name| built_in(name) != "host_group_vars") {
-            let gap = Diagnostic::new(format!("the vars plugin {name} is not run, and may add variables"));
+            let gap = Diagnostic::new(format!(
+                "the vars plugin {name} is not run, and may add variables"
+            ));
             gaps.push(Diagnostic { origin: enabled.at, ..gap }.lacking(Source::named(name)));
         }
         gaps
@@ -85,19 +99,22 @@ impl Plugins {
 
     fn directories(&self, kind: PluginKind) -> IndexSet<PathBuf> {
         let beside = self.homes.iter().map(|home| home.join(kind.directory_name()));
-        let configured = self.configured.iter().filter(|(own, _)| *own == kind).map(|(_, path)| path.clone());
+        let configured =
+            self.configured.iter().filter(|(own, _)| *own == kind).map(|(_, path)| path.clone());
         beside.chain(configured).collect()
     }
 
     fn python_files(&self, directory: &std::path::Path) -> Vec<PathBuf> {
         let listing = self.files.is_dir(directory).then(|| self.files.list(directory)).flatten();
-        let names = listing.iter().flat_map(|listing| listing.entries()).map(|entry| entry.name.as_str());
+        let names =
+            listing.iter().flat_map(|listing| listing.entries()).map(|entry| entry.name.as_str());
         names.filter(|name| name.ends_with(".py")).map(|name| directory.join(name)).collect()
     }
 
     fn names_of(&self, kind: PluginKind) -> Vec<String> {
         let mut names = Vec::new();
-        for path in self.directories(kind).iter().flat_map(|directory| self.python_files(directory)) {
+        for path in self.directories(kind).iter().flat_map(|directory| self.python_files(directory))
+        {
             let code = || self.files.read_text(&path).unwrap_or_default();
             match kind {
                 PluginKind::Filter => names.extend(keys_in_method(&code(), "def filters(")),
@@ -112,15 +129,22 @@ impl Plugins {
 /// The keys of the dictionary that a method returns, written as `'key': value` or as `key=value`.
 fn keys_in_method(code: &str, opening: &str) -> Vec<String> {
     let Some((_, rest)) = code.split_once(opening) else { return Vec::new() };
-    let is_definition = |line: &&str| ["def ", "class "].iter().any(|word| line.trim_start().starts_with(word));
+    let is_definition =
+        |line: &&str| ["def ", "class "].iter().any(|word| line.trim_start().starts_with(word));
     let mut keys = Vec::new();
     for line in rest.lines().take_while(|line| !is_definition(line)) {
         let code = line.split('#').next().unwrap_or_default();
         for (at, sign) in code.match_indices([':', '=']) {
             let before = &code[..at];
-            let key = if sign == ":" { before.trim_end().strip_suffix(['\'', '"']) } else { Some(before) };
+            let key = if sign == ":" {
+                before.trim_end().strip_suffix(['\'', '"'])
+            } else {
+                Some(before)
+            };
             let is_boundary = |letter: char| !letter.is_alphanumeric() && letter != '_';
-            keys.extend(key.and_then(|key| key.rsplit(is_boundary).next()).filter(|key| !key.is_empty()));
+            keys.extend(
+                key.and_then(|key| key.rsplit(is_boundary).next()).filter(|key| !key.is_empty()),
+            );
         }
     }
     keys.into_iter().map(str::to_owned).collect()

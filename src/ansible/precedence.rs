@@ -81,7 +81,10 @@ impl Tier {
     }
 
     pub fn is_beside_playbook(self) -> bool {
-        matches!(self, Self::AllBesidePlaybook | Self::GroupsBesidePlaybook | Self::HostBesidePlaybook)
+        matches!(
+            self,
+            Self::AllBesidePlaybook | Self::GroupsBesidePlaybook | Self::HostBesidePlaybook
+        )
     }
 
     pub fn is_of_host(self) -> bool {
@@ -92,7 +95,9 @@ impl Tier {
     pub fn noun(self) -> &'static str {
         match self {
             Self::RoleDefaults => "role defaults",
-            Self::InlineHost | Self::HostBesideInventory | Self::HostBesidePlaybook => "host variables",
+            Self::InlineHost | Self::HostBesideInventory | Self::HostBesidePlaybook => {
+                "host variables"
+            }
             Self::Facts => "facts",
             Self::PlayVars => "play vars",
             Self::VarsFiles => "vars_files",
@@ -115,8 +120,12 @@ impl Standing {
 
     pub fn layer_name(&self, inventory: &Inventory) -> Text {
         match (&self.owner, self.tier) {
-            (Owner::Group(group), _) if self.is_inline() => format!("group {}", inventory.group(*group).name).into(),
-            (Owner::Group(group), _) => format!("group_vars/{}", inventory.group(*group).name).into(),
+            (Owner::Group(group), _) if self.is_inline() => {
+                format!("group {}", inventory.group(*group).name).into()
+            }
+            (Owner::Group(group), _) => {
+                format!("group_vars/{}", inventory.group(*group).name).into()
+            }
             (Owner::Role(role), Tier::RoleDefaults) => format!("role {role} defaults").into(),
             (Owner::Role(role), _) => format!("role {role} vars").into(),
             (Owner::Tier, _) if self.is_inline() => "host".into(),
@@ -127,11 +136,22 @@ impl Standing {
 }
 
 /// Why the first layer beats the second. Each layer's rank indexes `standings`.
-pub fn why(inventory: &Inventory, standings: &[Standing], stronger: &Layer, weaker: &Layer) -> String {
+pub fn why(
+    inventory: &Inventory,
+    standings: &[Standing],
+    stronger: &Layer,
+    weaker: &Layer,
+) -> String {
     let (strong, weak) = (&standings[stronger.rank], &standings[weaker.rank]);
     if strong.tier < weak.tier {
-        let name = |tier| Tier::OF_GROUPS.iter().find(|(_, known)| *known == tier).map_or("", |(name, _)| name);
-        return format!("the precedence setting puts {} above {}", name(strong.tier), name(weak.tier));
+        let name = |tier| {
+            Tier::OF_GROUPS.iter().find(|(_, known)| *known == tier).map_or("", |(name, _)| name)
+        };
+        return format!(
+            "the precedence setting puts {} above {}",
+            name(strong.tier),
+            name(weak.tier)
+        );
     }
     if strong.tier != weak.tier {
         return between_tiers(strong, weak);
@@ -140,12 +160,17 @@ pub fn why(inventory: &Inventory, standings: &[Standing], stronger: &Layer, weak
         return "the files beside a later inventory source win".to_owned();
     }
     match (&strong.owner, &weak.owner) {
-        (Owner::Group(strong), Owner::Group(weak)) if strong != weak => between_groups(inventory, *strong, *weak),
+        (Owner::Group(strong), Owner::Group(weak)) if strong != weak => {
+            between_groups(inventory, *strong, *weak)
+        }
         (Owner::Role(strong), Owner::Role(weak)) if strong != weak => {
-            format!("a later role wins, and a role beats its dependencies: {strong} comes after {weak}")
+            format!(
+                "a later role wins, and a role beats its dependencies: {strong} comes after {weak}"
+            )
         }
         _ if strong.joins_inline => {
-            "these files are read with the inventory, after its sources, and the later one wins".to_owned()
+            "these files are read with the inventory, after its sources, and the later one wins"
+                .to_owned()
         }
         _ => between_files(strong.tier, stronger.source, weaker.source),
     }
@@ -157,9 +182,15 @@ fn between_tiers(strong: &Standing, weak: &Standing) -> String {
         _ if strong.tier == Tier::ExtraVars => "extra vars beat everything",
         _ if weak.tier == Tier::RoleDefaults => "role defaults lose to everything",
         _ if !is_one_kind => return format!("{} beat {}", strong.tier.noun(), weak.tier.noun()),
-        (Owner::Group(strong), Owner::Group(GroupId::ALL)) if *strong != GroupId::ALL => "every group beats all",
-        _ if weak.tier == Tier::InlineHost => "host_vars beats a host's variables in the inventory file",
-        _ if weak.tier.is_inline() => "any group_vars file beats a group's variables in the inventory file",
+        (Owner::Group(strong), Owner::Group(GroupId::ALL)) if *strong != GroupId::ALL => {
+            "every group beats all"
+        }
+        _ if weak.tier == Tier::InlineHost => {
+            "host_vars beats a host's variables in the inventory file"
+        }
+        _ if weak.tier.is_inline() => {
+            "any group_vars file beats a group's variables in the inventory file"
+        }
         _ => "files beside the playbook beat those beside the inventory",
     };
     reason.to_owned()
@@ -173,9 +204,15 @@ fn between_groups(inventory: &Inventory, strong_id: GroupId, weak_id: GroupId) -
     } else if inventory.contains(weak_id, strong_id) {
         format!("an inner group wins: {winner} is inside {loser}")
     } else if strong.depth != weak.depth {
-        format!("a deeper group wins: {winner} is at depth {}, {loser} at {}", strong.depth, weak.depth)
+        format!(
+            "a deeper group wins: {winner} is at depth {}, {loser} at {}",
+            strong.depth, weak.depth
+        )
     } else if strong.priority != weak.priority {
-        format!("the higher ansible_group_priority wins: {winner} has {}, {loser} {}", strong.priority, weak.priority)
+        format!(
+            "the higher ansible_group_priority wins: {winner} has {}, {loser} {}",
+            strong.priority, weak.priority
+        )
     } else {
         format!("at equal depth and priority the last name wins: {winner} sorts after {loser}")
     }
@@ -187,7 +224,9 @@ fn between_files(tier: Tier, stronger: Source, weaker: Source) -> String {
         Tier::VarsFiles => "the later entry of vars_files wins",
         Tier::PlayVars => "the vars of import_playbook beat those of the plays that it imports",
         _ if stronger == weaker => "it is set again further down in the same source",
-        _ if tier.is_inline() => return format!("a later inventory source wins: {stronger} is read after {weaker}"),
+        _ if tier.is_inline() => {
+            return format!("a later inventory source wins: {stronger} is read after {weaker}");
+        }
         _ => "in one directory, the file whose name sorts last wins",
     };
     reason.to_owned()

@@ -119,7 +119,12 @@ impl AnsibleFleet {
         self.unopened_variables(node, from, cx).map(|data| self.loader.unlock_patched(data))
     }
 
-    pub(super) fn unopened_variables(&self, node: NodeId, from: Vantage, cx: &mut Cx) -> Result<Patched> {
+    pub(super) fn unopened_variables(
+        &self,
+        node: NodeId,
+        from: Vantage,
+        cx: &mut Cx,
+    ) -> Result<Patched> {
         let node = self.inventory.actual(node);
         let mut fold = Fold::new(self.config.hash_behaviour.value, cx);
         let mut dropped = Vec::new();
@@ -127,7 +132,11 @@ impl AnsibleFleet {
             self.fold_shared_tiers(node, from, &mut fold)?;
         } else {
             let (shared, is_kept) = self.shared_fold(node, from, fold.steps.is_some())?;
-            fold.data = if is_kept { Patched::over(shared.data.clone()) } else { shared.data.clone().into() };
+            fold.data = if is_kept {
+                Patched::over(shared.data.clone())
+            } else {
+                shared.data.clone().into()
+            };
             fold.steps.clone_from(&shared.steps);
             fold.cx.absorb_with_notes(&shared.cx);
             dropped.clone_from(&shared.dropped);
@@ -147,7 +156,13 @@ impl AnsibleFleet {
         dropped.extend(drop_magic_variables(&mut data));
         if let Some(trace) = cx.trace() {
             for name in MAGIC_VARIABLES.into_iter().filter(|name| dropped.contains(name)) {
-                trace.note(name, Note::Remark { text: "Ansible keeps this name for itself".to_owned(), at: None });
+                trace.note(
+                    name,
+                    Note::Remark {
+                        text: "Ansible keeps this name for itself".to_owned(),
+                        at: None,
+                    },
+                );
             }
         }
         Ok(data)
@@ -163,14 +178,23 @@ impl AnsibleFleet {
         self.loader.unlock(fold.data.whole())
     }
 
-    pub(super) fn render_before_hosts(&self, written: &Value, play: Option<&Play>) -> Result<Value> {
+    pub(super) fn render_before_hosts(
+        &self,
+        written: &Value,
+        play: Option<&Play>,
+    ) -> Result<Value> {
         if !has_template(written) {
             return Ok(written.clone());
         }
         self.render_name(written, None, play, &self.variables_before_hosts(play))
     }
 
-    fn shared_fold(&self, node: NodeId, from: Vantage, is_traced: bool) -> Result<(Arc<SharedFold>, bool)> {
+    fn shared_fold(
+        &self,
+        node: NodeId,
+        from: Vantage,
+        is_traced: bool,
+    ) -> Result<(Arc<SharedFold>, bool)> {
         let host = self.inventory.host(node);
         let key = FoldKey {
             groups: host.groups.clone(),
@@ -191,12 +215,22 @@ impl AnsibleFleet {
         Ok(self.shared.offer(key, Arc::new(SharedFold { data, dropped, steps, cx }), size))
     }
 
-    pub(super) fn fold_own_tiers(&self, node: NodeId, from: Vantage, fold: &mut Fold) -> Result<()> {
+    pub(super) fn fold_own_tiers(
+        &self,
+        node: NodeId,
+        from: Vantage,
+        fold: &mut Fold,
+    ) -> Result<()> {
         let subject = Subject { node, from, groups: &[] };
         Tier::OF_HOST.into_iter().try_for_each(|tier| self.fold_tier(tier, &subject, fold))
     }
 
-    pub(super) fn fold_shared_tiers(&self, node: NodeId, from: Vantage, fold: &mut Fold) -> Result<()> {
+    pub(super) fn fold_shared_tiers(
+        &self,
+        node: NodeId,
+        from: Vantage,
+        fold: &mut Fold,
+    ) -> Result<()> {
         let mut groups = self.inventory.groups_of(node);
         groups.retain(|group| *group != GroupId::ALL);
         let subject = Subject { node, from, groups: &groups };
@@ -239,7 +273,13 @@ impl AnsibleFleet {
         }
     }
 
-    fn fold_play_tier(&self, tier: Tier, node: Option<NodeId>, play: Option<&Play>, fold: &mut Fold) -> Result<()> {
+    fn fold_play_tier(
+        &self,
+        tier: Tier,
+        node: Option<NodeId>,
+        play: Option<&Play>,
+        fold: &mut Fold,
+    ) -> Result<()> {
         let plain = Standing::new(tier, Owner::Tier);
         match (tier, play) {
             (Tier::ExtraVars, _) => fold.files(&plain, &self.extra_vars),
@@ -293,9 +333,21 @@ impl AnsibleFleet {
         })
     }
 
-    fn fold_host(&self, standing: &Standing, node: NodeId, beside: &Beside, fold: &mut Fold) -> Result<()> {
+    fn fold_host(
+        &self,
+        standing: &Standing,
+        node: NodeId,
+        beside: &Beside,
+        fold: &mut Fold,
+    ) -> Result<()> {
         let name = self.inventory.nodes.name(node);
-        self.fold_found(standing, name, &beside.host_vars, &beside.host_vars.load(name, &self.loader)?, fold);
+        self.fold_found(
+            standing,
+            name,
+            &beside.host_vars,
+            &beside.host_vars.load(name, &self.loader)?,
+            fold,
+        );
         Ok(())
     }
 
@@ -317,15 +369,29 @@ impl AnsibleFleet {
         };
         fold.part(|fold| {
             directories.iter().enumerate().try_for_each(|(source_number, beside)| {
-                fold.part(|fold| add(&Standing { source_number, ..Standing::new(tier, Owner::Tier) }, beside, fold))
+                fold.part(|fold| {
+                    add(
+                        &Standing { source_number, ..Standing::new(tier, Owner::Tier) },
+                        beside,
+                        fold,
+                    )
+                })
             })
         })
     }
 
-    fn fold_groups(&self, standing: &Standing, groups: &[GroupId], beside: &Beside, fold: &mut Fold) -> Result<()> {
+    fn fold_groups(
+        &self,
+        standing: &Standing,
+        groups: &[GroupId],
+        beside: &Beside,
+        fold: &mut Fold,
+    ) -> Result<()> {
         for group in groups {
-            let (name, standing) =
-                (&self.inventory.group(*group).name, Standing { owner: Owner::Group(*group), ..*standing });
+            let (name, standing) = (
+                &self.inventory.group(*group).name,
+                Standing { owner: Owner::Group(*group), ..*standing },
+            );
             self.fold_found(
                 &standing,
                 name,
@@ -337,13 +403,19 @@ impl AnsibleFleet {
         Ok(())
     }
 
-    fn fold_found(&self, standing: &Standing, name: &str, directory: &VarsDir, found: &Found, fold: &mut Fold) {
+    fn fold_found(
+        &self,
+        standing: &Standing,
+        name: &str,
+        directory: &VarsDir,
+        found: &Found,
+        fold: &mut Fold,
+    ) {
         fold.cx.warnings.extend(found.dangling.iter().cloned());
         if let Some(trace) = fold.cx.trace() {
-            found
-                .dangling
-                .iter()
-                .for_each(|link| trace.note_all(Note::Remark { text: link.message.clone(), at: link.origin }));
+            found.dangling.iter().for_each(|link| {
+                trace.note_all(Note::Remark { text: link.message.clone(), at: link.origin })
+            });
         }
         found.files.iter().for_each(|file| fold.file(standing, file));
         if found.files.is_empty()
@@ -374,15 +446,19 @@ impl AnsibleFleet {
                 rung: Some(self.rung_name(node, &standing)),
                 rank: standings.len(),
                 stage: stage((standing.tier as u8, standing.source_number)),
-                is_default: standing.tier == Tier::RoleDefaults || standing.owner == Owner::Group(GroupId::ALL),
+                is_default: standing.tier == Tier::RoleDefaults
+                    || standing.owner == Owner::Group(GroupId::ALL),
                 ..Layer::new(standing.layer_name(&self.inventory), source, content)
             });
             standings.push(standing);
         }
         let inventory = self.inventory.clone();
-        trace.set_reason(move |stronger, weaker| precedence::why(&inventory, &standings, stronger, weaker));
+        trace.set_reason(move |stronger, weaker| {
+            precedence::why(&inventory, &standings, stronger, weaker)
+        });
         if self.config.hash_behaviour.value == HashBehaviour::Merge {
-            let text = "hash_behaviour is merge: dictionaries merge in depth, lists do not".to_owned();
+            let text =
+                "hash_behaviour is merge: dictionaries merge in depth, lists do not".to_owned();
             trace.note_all(Note::Remark { text, at: self.config.hash_behaviour.at });
         }
     }
@@ -391,7 +467,9 @@ impl AnsibleFleet {
 /// Returns those that it had. A shared base has none left.
 fn drop_magic_variables(data: &mut Patched) -> Vec<&'static str> {
     let found: Vec<_> = if data.has_shared_base() {
-        let own = data.own_keys().filter_map(|key| MAGIC_VARIABLES.into_iter().find(|name| key.as_str() == Some(name)));
+        let own = data
+            .own_keys()
+            .filter_map(|key| MAGIC_VARIABLES.into_iter().find(|name| key.as_str() == Some(name)));
         own.collect()
     } else {
         MAGIC_VARIABLES.into_iter().filter(|name| data.get(*name).is_some()).collect()

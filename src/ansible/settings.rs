@@ -21,7 +21,8 @@ impl AnsibleFleet {
             let current = self.options.has(option).then(|| self.options.all(option).join(" "));
             Setting { current, choices, ..Setting::new(label, option, kind) }
         };
-        let paths = |paths: &[std::path::PathBuf]| paths.iter().map(|path| shown(path).into()).collect();
+        let paths =
+            |paths: &[std::path::PathBuf]| paths.iter().map(|path| shown(path).into()).collect();
         let given = self.given.iter().map(|source| match source {
             Given::Path(path) => shown(path),
             Given::Hosts(list) => list.clone(),
@@ -32,23 +33,32 @@ impl AnsibleFleet {
                 current: inventory,
                 ..row("Inventory", "inventory", SettingKind::Pick, paths(&around.inventories))
             },
-            Setting { resets: &["play"], ..row("Playbook", "playbook", SettingKind::Pick, paths(&around.playbooks)) },
+            Setting {
+                resets: &["play"],
+                ..row("Playbook", "playbook", SettingKind::Pick, paths(&around.playbooks))
+            },
         ];
         rows.push(match &self.playbook {
             Some(playbook) => {
-                let plays = playbook
-                    .plays
-                    .iter()
-                    .map(|play| Choice { value: play.number.to_string(), detail: Some(play.name.to_string()) });
+                let plays = playbook.plays.iter().map(|play| Choice {
+                    value: play.number.to_string(),
+                    detail: Some(play.name.to_string()),
+                });
                 row("Play", "play", SettingKind::Pick, plays.collect())
             }
-            None => row("Playbook directory", "playbook-dir", SettingKind::Text, paths(&around.playbook_directories)),
+            None => row(
+                "Playbook directory",
+                "playbook-dir",
+                SettingKind::Text,
+                paths(&around.playbook_directories),
+            ),
         });
         let configurations = around.configurations.iter().map(|found| Choice {
             value: shown(&found.path),
             detail: found.merges_at.map(|_| "hash_behaviour = merge".to_owned()),
         });
-        let configuration = row("Configuration", "ansible-config", SettingKind::Pick, configurations.collect());
+        let configuration =
+            row("Configuration", "ansible-config", SettingKind::Pick, configurations.collect());
         let version = row(
             "ansible-core",
             "ansible-version",
@@ -91,7 +101,8 @@ impl AnsibleFleet {
                 files.source(&playbook.path),
                 format!("playbook, {}", counted(playbook.plays.len(), "play")),
             ));
-            let gaps: indexmap::IndexSet<_> = playbook.chosen_plays().flat_map(|play| &play.missed.gaps).collect();
+            let gaps: indexmap::IndexSet<_> =
+                playbook.chosen_plays().flat_map(|play| &play.missed.gaps).collect();
             statuses.extend(gaps.into_iter().map(|gap| {
                 let name = gap.unavailable().unwrap_or(files.source(&playbook.path)).to_string();
                 SourceStatus {
@@ -110,27 +121,40 @@ impl AnsibleFleet {
 
     fn default_configuration(&self) -> SourceStatus {
         if let Some(at) = self.config.hash_behaviour.at {
-            let status =
-                SourceStatus::new(at.source.to_string(), "settings, without an ansible.cfg", SourceState::Read);
+            let status = SourceStatus::new(
+                at.source.to_string(),
+                "settings, without an ansible.cfg",
+                SourceState::Read,
+            );
             return SourceStatus { origin: Some(at), ..status };
         }
         let (detail, origin) = self.default_behaviour();
-        let offered =
-            self.surroundings().configurations.iter().find(|found| origin.is_none() || found.merges_at == origin);
+        let offered = self
+            .surroundings()
+            .configurations
+            .iter()
+            .find(|found| origin.is_none() || found.merges_at == origin);
         let offer = offered.map(|found| ("ansible-config", found.path.display().to_string()));
-        SourceStatus { origin, ..SourceStatus::new("ansible.cfg", detail, SourceState::Assumed { offer }) }
+        SourceStatus {
+            origin,
+            ..SourceStatus::new("ansible.cfg", detail, SourceState::Assumed { offer })
+        }
     }
 
     /// Variables beside a playbook count only when it runs, which is easy to overlook.
     fn unread_playbook_directory(&self) -> Option<SourceStatus> {
-        if self.playbook.is_some() || self.options.has("playbook-dir") || self.config.playbook_dir.is_some() {
+        if self.playbook.is_some()
+            || self.options.has("playbook-dir")
+            || self.config.playbook_dir.is_some()
+        {
             return None;
         }
         let directory = ["playbooks", "plays"].into_iter().find(|directory| {
             self.beside_sources.iter().all(|beside| beside.directory != Path::new(directory))
                 && super::detect::has_variables(&self.loader.files, Path::new(directory))
         })?;
-        let detail = format!("no playbook is chosen, so the variables in {directory}/ are left out");
+        let detail =
+            format!("no playbook is chosen, so the variables in {directory}/ are left out");
         Some(SourceStatus::new(
             directory,
             detail,

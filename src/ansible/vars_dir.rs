@@ -53,7 +53,8 @@ impl Besides {
 
 impl Beside {
     fn new(directory: &Path, config: &Config) -> Self {
-        let endings: Vec<String> = [String::new()].into_iter().chain(config.yaml_extensions.clone()).collect();
+        let endings: Vec<String> =
+            [String::new()].into_iter().chain(config.yaml_extensions.clone()).collect();
         Self {
             directory: directory.to_owned(),
             group_vars: VarsDir::new(directory.join("group_vars"), &endings),
@@ -108,7 +109,9 @@ impl VarsDir {
                     found.dangling.push(dangling(files.source(path())));
                     continue;
                 }
-                Kind::Directory => self.walk(&path(), 0, &mut WalkLimit::default(), loader, &mut found)?,
+                Kind::Directory => {
+                    self.walk(&path(), 0, &mut WalkLimit::default(), loader, &mut found)?
+                }
                 Kind::File | Kind::Special => found.files.push(loader.variables(&path())?),
             }
             break;
@@ -127,7 +130,8 @@ impl VarsDir {
         if name.starts_with('/') || files.is_file(&self.path) {
             return None;
         }
-        let mut spellings = self.endings.iter().map(|ending| self.path.join(format!("{name}{ending}")));
+        let mut spellings =
+            self.endings.iter().map(|ending| self.path.join(format!("{name}{ending}")));
         let path = match spellings.find(|path| files.is_dir(path)) {
             Some(directory) => directory.join(format!("main{}", first_ending(&self.inner_endings))),
             None => self.path.join(format!("{name}{}", first_ending(&self.endings))),
@@ -147,10 +151,12 @@ impl VarsDir {
 
     /// The names whose variables a change at `path` could alter; `None` if it is not in here.
     pub fn names_at(&self, path: &Path) -> Option<Vec<String>> {
-        let inside = path.strip_prefix(&self.path).ok().filter(|inside| !inside.as_os_str().is_empty())?;
+        let inside =
+            path.strip_prefix(&self.path).ok().filter(|inside| !inside.as_os_str().is_empty())?;
         let spellings = inside.ancestors().map(Path::to_string_lossy);
         let names = spellings.flat_map(|spelling| {
-            let names = self.endings.iter().filter_map(|ending| spelling.strip_suffix(ending.as_str()));
+            let names =
+                self.endings.iter().filter_map(|ending| spelling.strip_suffix(ending.as_str()));
             names.map(str::to_owned).collect::<Vec<_>>()
         });
         Some(names.collect())
@@ -164,7 +170,9 @@ impl VarsDir {
                 if entry.is_link {
                     return true;
                 }
-                waiting.extend((entry.kind == Kind::Directory).then(|| directory.join(entry.name.as_str())));
+                waiting.extend(
+                    (entry.kind == Kind::Directory).then(|| directory.join(entry.name.as_str())),
+                );
             }
         }
         false
@@ -184,13 +192,21 @@ impl VarsDir {
     ) -> Result<()> {
         let source = loader.files.source(directory);
         limit.enter(source, depth)?;
-        let listing = loader.files.list(directory).ok_or_else(|| Diagnostic::at(source.whole(), "cannot be listed"))?;
-        for entry in listing.entries().iter().filter(|entry| !entry.name.starts_with('.') && !entry.name.ends_with('~'))
+        let listing = loader
+            .files
+            .list(directory)
+            .ok_or_else(|| Diagnostic::at(source.whole(), "cannot be listed"))?;
+        for entry in listing
+            .entries()
+            .iter()
+            .filter(|entry| !entry.name.starts_with('.') && !entry.name.ends_with('~'))
         {
             let path = directory.join(entry.name.as_str());
             let ending = extension(&path);
             match entry.kind {
-                Kind::Directory if ending.is_empty() => self.walk(&path, depth + 1, limit, loader, found)?,
+                Kind::Directory if ending.is_empty() => {
+                    self.walk(&path, depth + 1, limit, loader, found)?
+                }
                 _ if !self.inner_endings.iter().any(|known| known == ending) => {}
                 Kind::File => found.files.push(loader.variables(&path)?),
                 Kind::Dangling => found.dangling.push(dangling(loader.files.source(&path))),
@@ -207,8 +223,9 @@ impl WalkLimit {
         if depth <= MAX_WALK_DEPTH && self.0 <= MAX_WALK_DIRECTORIES {
             return Ok(());
         }
-        let message =
-            format!("directories go past the limit of {MAX_WALK_DEPTH} levels or {MAX_WALK_DIRECTORIES} in all");
+        let message = format!(
+            "directories go past the limit of {MAX_WALK_DEPTH} levels or {MAX_WALK_DIRECTORIES} in all"
+        );
         Err(Diagnostic::at(directory.whole(), message)
             .with_help("a link here probably leads back to a directory above it")
             .cannot_know())
@@ -221,10 +238,12 @@ fn first_ending(endings: &[String]) -> &str {
 
 /// With its dot; empty if there is none.
 pub fn extension(path: &Path) -> &str {
-    let name = path.file_name().and_then(|name| name.to_str()).unwrap_or_default().trim_start_matches('.');
+    let name =
+        path.file_name().and_then(|name| name.to_str()).unwrap_or_default().trim_start_matches('.');
     name.rfind('.').map_or("", |dot| &name[dot..])
 }
 
 fn dangling(link: Source) -> Diagnostic {
-    Diagnostic::at(link.whole(), "this link leads nowhere, so a weaker value may win in its stead").lacking(link)
+    Diagnostic::at(link.whole(), "this link leads nowhere, so a weaker value may win in its stead")
+        .lacking(link)
 }

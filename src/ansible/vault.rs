@@ -70,7 +70,9 @@ impl Keyring {
             if identity.is_prompt() {
                 match typed {
                     Some(typed) => keyring.add(identity.label.as_deref(), typed),
-                    None => cx.warn(Diagnostic::new("a vault id `prompt` takes its password from --ask-vault-pass")),
+                    None => cx.warn(Diagnostic::new(
+                        "a vault id `prompt` takes its password from --ask-vault-pass",
+                    )),
                 }
                 continue;
             }
@@ -81,7 +83,11 @@ impl Keyring {
                     SourceState::Read
                 }
                 Err(failure @ Failure::NotAllowed { .. }) => {
-                    cx.gap(identity.gave_none(source, &failure, options).with_kind(DiagnosticKind::NotAllowed(source)));
+                    cx.gap(
+                        identity
+                            .gave_none(source, &failure, options)
+                            .with_kind(DiagnosticKind::NotAllowed(source)),
+                    );
                     SourceState::of_failure(&failure, source.whole())
                 }
                 Err(failure) => {
@@ -119,9 +125,14 @@ impl Keyring {
 
     pub fn open_file(&self, bytes: &[u8], source: Source) -> Result<Vec<u8>> {
         let envelope = std::str::from_utf8(bytes).ok().and_then(Envelope::read);
-        let envelope = envelope.ok_or_else(|| Diagnostic::at(source.line(1), "this vault file is damaged"))?;
+        let envelope =
+            envelope.ok_or_else(|| Diagnostic::at(source.line(1), "this vault file is damaged"))?;
         self.open(&envelope).ok_or_else(|| {
-            let cause = if self.is_empty() { "no vault password was given" } else { "no vault password opens it" };
+            let cause = if self.is_empty() {
+                "no vault password was given"
+            } else {
+                "no vault password opens it"
+            };
             Diagnostic::at(source.whole(), format!("is encrypted, and {cause}"))
                 .with_help("--vault-password-file FILE or --ask-vault-pass opens it")
                 .lacking(source)
@@ -132,14 +143,17 @@ impl Keyring {
     pub fn open_value(&self, value: &Value) -> Value {
         let Kind::Encrypted(text) = &value.kind else { return value.clone() };
         match Envelope::read(text).and_then(|envelope| self.open(&envelope)) {
-            Some(clear) => Value::text(String::from_utf8_lossy(&clear), value.origin).tagged(Tag::Unsafe).into_secret(),
+            Some(clear) => Value::text(String::from_utf8_lossy(&clear), value.origin)
+                .tagged(Tag::Unsafe)
+                .into_secret(),
             None => value.clone(),
         }
     }
 
     fn open(&self, envelope: &Envelope) -> Option<Vec<u8>> {
         let label = envelope.label.unwrap_or(&self.default_label);
-        let (matching, others): (Vec<_>, Vec<_>) = self.passwords.iter().partition(|password| password.label == label);
+        let (matching, others): (Vec<_>, Vec<_>) =
+            self.passwords.iter().partition(|password| password.label == label);
         let others = others.into_iter().filter(|_| !self.labels_must_match);
         matching.into_iter().chain(others).find_map(|password| envelope.open(&password.bytes))
     }
@@ -160,11 +174,19 @@ impl<'a> Envelope<'a> {
         };
         let lines = hex::decode(body.split_whitespace().collect::<String>()).ok()?;
         let mut parts = lines.splitn(3, |byte| *byte == b'\n').map(|line| hex::decode(line).ok());
-        Some(Self { label, salt: parts.next()??, signature: parts.next()??, ciphertext: parts.next()?? })
+        Some(Self {
+            label,
+            salt: parts.next()??,
+            signature: parts.next()??,
+            ciphertext: parts.next()??,
+        })
     }
 
     fn open(&self, password: &[u8]) -> Option<Vec<u8>> {
-        let digest = Sha256::new().chain_update(Sha256::digest(password)).chain_update(&self.salt).finalize();
+        let digest = Sha256::new()
+            .chain_update(Sha256::digest(password))
+            .chain_update(&self.salt)
+            .finalize();
         let derived = DERIVED.get_or_make(&<[u8; 32]>::from(digest), || {
             let mut derived = Zeroizing::new([0; 80]);
             pbkdf2::pbkdf2_hmac::<Sha256>(password, &self.salt, ROUNDS, derived.as_mut());
@@ -174,7 +196,9 @@ impl<'a> Envelope<'a> {
         signer.update(&self.ciphertext);
         signer.verify_slice(&self.signature).ok()?;
         let mut text = self.ciphertext.clone();
-        ctr::Ctr128BE::<Aes256>::new_from_slices(&derived[..32], &derived[64..]).ok()?.apply_keystream(&mut text);
+        ctr::Ctr128BE::<Aes256>::new_from_slices(&derived[..32], &derived[64..])
+            .ok()?
+            .apply_keystream(&mut text);
         text.truncate(text.len().checked_sub(usize::from(*text.last()?))?);
         Some(text)
     }

@@ -27,20 +27,27 @@ pub fn definition() -> clap::Command {
 
 fn without_commands() -> clap::Command {
     let mut seen = HashSet::new();
-    let common = options::COMMON.iter().map(|spec| option(spec).help_heading("Options for every system"));
-    let own = SYSTEMS.iter().flat_map(|system| system.options().iter().map(move |spec| (system, spec)));
+    let common =
+        options::COMMON.iter().map(|spec| option(spec).help_heading("Options for every system"));
+    let own =
+        SYSTEMS.iter().flat_map(|system| system.options().iter().map(move |spec| (system, spec)));
     let own = own.filter(|(_, spec)| seen.insert(spec.name));
-    let own = own.map(|(system, spec)| option(spec).help_heading(format!("Options for {}", system.name())));
+    let own = own
+        .map(|(system, spec)| option(spec).help_heading(format!("Options for {}", system.name())));
     let general = [
         Arg::new("directory")
             .short('C')
             .value_name("DIR")
             .help("The project directory; other paths are relative to it"),
         flag("json", "Print JSON and nothing else on stdout"),
-        flag("accept-incomplete", "Exit as if the answer were complete; stderr still says what is missing"),
+        flag(
+            "accept-incomplete",
+            "Exit as if the answer were complete; stderr still says what is missing",
+        ),
         flag("verbose", "List every missing source and warning, however many"),
     ];
-    let general = general.into_iter().map(|argument| argument.help_heading("Options for every system"));
+    let general =
+        general.into_iter().map(|argument| argument.help_heading("Options for every system"));
     clap::Command::new("whowins")
         .version(env!("CARGO_PKG_VERSION"))
         .about("See which layer wins in Ansible, Hiera and Salt data. Without a command, opens the explorer.")
@@ -54,18 +61,25 @@ fn without_commands() -> clap::Command {
 
 /// Options may come before or after the command.
 pub fn parse(mut words: Vec<OsString>) -> std::result::Result<ArgMatches, clap::Error> {
-    let (definition, mut commands) = (without_commands(), Vec::from_iter(COMMANDS.iter().map(subcommand)));
+    let (definition, mut commands) =
+        (without_commands(), Vec::from_iter(COMMANDS.iter().map(subcommand)));
     let everywhere = commands.iter().chain([&definition]).flat_map(clap::Command::get_arguments);
     let with_value = everywhere.filter(|argument| argument.get_action().takes_values());
     let spellings = |argument: &Arg| {
-        [argument.get_long().map(|name| format!("--{name}")), argument.get_short().map(|letter| format!("-{letter}"))]
+        [
+            argument.get_long().map(|name| format!("--{name}")),
+            argument.get_short().map(|letter| format!("-{letter}")),
+        ]
     };
     let with_value: HashSet<String> = with_value.flat_map(spellings).flatten().collect();
     let mut position = 1;
-    while let Some(word) = words.get(position).and_then(|word| word.to_str()).filter(|word| word.starts_with('-')) {
+    while let Some(word) =
+        words.get(position).and_then(|word| word.to_str()).filter(|word| word.starts_with('-'))
+    {
         position += if with_value.contains(word) { 2 } else { 1 };
     }
-    if words.get(position).is_some_and(|word| COMMANDS.iter().any(|command| *word == *command.name)) {
+    if words.get(position).is_some_and(|word| COMMANDS.iter().any(|command| *word == *command.name))
+    {
         words[1..=position].rotate_right(1);
         // Each command gets its own copy of every global option.
         commands.retain(|command| words[1] == command.get_name());
@@ -98,7 +112,9 @@ pub fn project(matches: &ArgMatches, path: Option<&str>) -> Result<Project> {
             let secret = super::progress::without(|| {
                 rpassword::prompt_password(format!("{}: ", prompt.trim_end_matches([':', ' '])))
             })
-            .map_err(|error| Diagnostic::new(format!("--{} needs a terminal: {error}", spec.name)))?;
+            .map_err(|error| {
+                Diagnostic::new(format!("--{} needs a terminal: {error}", spec.name))
+            })?;
             project.chosen.set_secret(spec.name, secret);
         }
     }
@@ -135,12 +151,13 @@ pub fn limit() -> Arg {
 }
 
 pub fn key_filter() -> Arg {
-    valued("key", "GLOB", "Only the keys whose path, or a parent of it, matches").action(ArgAction::Append)
+    valued("key", "GLOB", "Only the keys whose path, or a parent of it, matches")
+        .action(ArgAction::Append)
 }
 
 fn subcommand(command: &Command) -> clap::Command {
-    let format =
-        valued("format", "FORMAT", "How to print the answer").value_parser(PossibleValuesParser::new(command.formats));
+    let format = valued("format", "FORMAT", "How to print the answer")
+        .value_parser(PossibleValuesParser::new(command.formats));
     clap::Command::new(command.name)
         .about(command.about)
         .args((command.arguments)())
@@ -151,7 +168,9 @@ fn option(spec: &OptionSpec) -> Arg {
     let argument = match spec.arity {
         Arity::Flag | Arity::Prompt(_) => flag(spec.name, spec.help),
         Arity::One(value_name) => valued(spec.name, value_name, spec.help),
-        Arity::Many(value_name) => valued(spec.name, value_name, spec.help).action(ArgAction::Append),
+        Arity::Many(value_name) => {
+            valued(spec.name, value_name, spec.help).action(ArgAction::Append)
+        }
     };
     match options::choices(spec) {
         choices if choices.is_empty() => argument.short(spec.short),
@@ -161,8 +180,8 @@ fn option(spec: &OptionSpec) -> Arg {
 
 fn chosen_options(matches: &ArgMatches) -> Options {
     let mut chosen = Options::default();
-    let variables =
-        std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
+    let variables = std::env::vars_os()
+        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
     chosen.environment = Arc::new(variables.collect());
     for spec in options::all() {
         if let Ok(Some(true)) = matches.try_get_one::<bool>(spec.name) {

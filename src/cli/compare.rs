@@ -20,14 +20,21 @@ pub const COMPARE: Command = Command {
     arguments: || {
         vec![
             arguments::node(),
-            arguments::positional("OTHER", "The second node; with a --right option it may be left out")
-                .required(false)
-                .required_unless_present_any(RIGHT_OPTIONS.map(|(name, _)| name)),
+            arguments::positional(
+                "OTHER",
+                "The second node; with a --right option it may be left out",
+            )
+            .required(false)
+            .required_unless_present_any(RIGHT_OPTIONS.map(|(name, _)| name)),
             arguments::key_filter(),
             arguments::flag("sources", "In JSON and YAML, give each side's source"),
             arguments::valued("right-env", "NAME", "Read the second node from this environment"),
-            arguments::valued("right-inventory", "SOURCE", "Read the second node from this inventory")
-                .action(ArgAction::Append),
+            arguments::valued(
+                "right-inventory",
+                "SOURCE",
+                "Read the second node from this inventory",
+            )
+            .action(ArgAction::Append),
         ]
     },
     formats: &["text", "json", "yaml"],
@@ -35,7 +42,8 @@ pub const COMPARE: Command = Command {
 };
 
 fn run(session: &mut Session) -> Outcome {
-    let names = [session.required("NODE"), session.value("OTHER").unwrap_or(session.required("NODE"))];
+    let names =
+        [session.required("NODE"), session.value("OTHER").unwrap_or(session.required("NODE"))];
     let project = session.project(&names)?;
     let left = session.open_project(&project)?;
     let right = match right_project(session, &project, &left)? {
@@ -43,19 +51,26 @@ fn run(session: &mut Session) -> Outcome {
         None => left.clone(),
     };
     let (left, right) = (&*left.fleet, &*right.fleet);
-    let sides = ((left, left.nodes().require(names[0])?), (right, right.nodes().require(names[1])?));
+    let sides =
+        ((left, left.nodes().require(names[0])?), (right, right.nodes().require(names[1])?));
     let comparison = Comparison::of(sides.0, sides.1, &session.key_filter(), &mut session.cx)?;
 
     let with_sources = session.flag("sources");
-    let elsewhere: Vec<&str> = RIGHT_OPTIONS.iter().flat_map(|(name, _)| session.values(name)).collect();
-    let right_name =
-        if elsewhere.is_empty() { names[1].to_owned() } else { format!("{} in {}", names[1], elsewhere.join(", ")) };
+    let elsewhere: Vec<&str> =
+        RIGHT_OPTIONS.iter().flat_map(|(name, _)| session.values(name)).collect();
+    let right_name = if elsewhere.is_empty() {
+        names[1].to_owned()
+    } else {
+        format!("{} in {}", names[1], elsewhere.join(", "))
+    };
     let out = &mut session.out;
     if out.is_data() {
         let rows = comparison.differences.iter().map(|difference| {
             let sides = [&difference.left, &difference.right];
-            let sources = sides.map(|side| side.as_ref().filter(|_| with_sources).map(|value| value.origin));
-            let fields = side_fields(["left", "right", "left_source", "right_source"], difference, sources);
+            let sources =
+                sides.map(|side| side.as_ref().filter(|_| with_sources).map(|value| value.origin));
+            let fields =
+                side_fields(["left", "right", "left_source", "right_source"], difference, sources);
             record([("key", Some(difference.path.to_string().into()))].into_iter().chain(fields))
         });
         out.data(&rows.collect())?;
@@ -88,17 +103,22 @@ fn right_project(session: &Session, left: &Project, opened: &Opened) -> Result<O
 fn as_text(names: [&str; 2], comparison: &Comparison, out: &Output) -> String {
     let paint = out.paint;
     let own_groups = |(name, groups): (&str, &Vec<Text>)| {
-        (!groups.is_empty()).then(|| vec![cell(FAINT, format!("only {name}:")), cell(PLAIN, groups.join(", "))])
+        (!groups.is_empty())
+            .then(|| vec![cell(FAINT, format!("only {name}:")), cell(PLAIN, groups.join(", "))])
     };
-    let groups: Vec<_> =
-        names.into_iter().zip([&comparison.only_left, &comparison.only_right]).filter_map(own_groups).collect();
+    let groups: Vec<_> = names
+        .into_iter()
+        .zip([&comparison.only_left, &comparison.only_right])
+        .filter_map(own_groups)
+        .collect();
     let side = |value: &Option<Value>| -> [Cell; 2] {
         match value {
             Some(value) => [style::short_value_cell(value, out.secrets), cell(PLACE, value.origin)],
             None => [cell(FAINT, "undefined"), cell(PLAIN, "")],
         }
     };
-    let head = vec![cell(PLAIN, ""), cell(STRONG, names[0]), cell(PLAIN, ""), cell(STRONG, names[1])];
+    let head =
+        vec![cell(PLAIN, ""), cell(STRONG, names[0]), cell(PLAIN, ""), cell(STRONG, names[1])];
     let rows = comparison.differences.iter().map(|difference| {
         [cell(PLAIN, &difference.path)]
             .into_iter()
@@ -108,7 +128,10 @@ fn as_text(names: [&str; 2], comparison: &Comparison, out: &Output) -> String {
     });
     let (table, verdict) = match comparison.differences.len() {
         0 => (String::new(), "the same data".to_owned()),
-        count => (paint.table(&[head].into_iter().chain(rows).collect::<Vec<_>>()), counted(count, "difference")),
+        count => (
+            paint.table(&[head].into_iter().chain(rows).collect::<Vec<_>>()),
+            counted(count, "difference"),
+        ),
     };
     let [left, right] = names.map(|name| paint.with(STRONG, name));
     format!("{left} and {right} have {verdict}\n{}{table}", paint.table(&groups))

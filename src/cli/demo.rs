@@ -47,7 +47,8 @@ fn run(session: &mut Session) -> Outcome {
             .map_err(|error| Diagnostic::new(format!("cannot unpack into {directory}: {error}")))?;
         let command = options::shell_line(["whowins".to_owned(), directory.to_owned()]);
         report::note(
-            &Diagnostic::new(format!("the example is in {directory}")).with_help(format!("open it: {command}")),
+            &Diagnostic::new(format!("the example is in {directory}"))
+                .with_help(format!("open it: {command}")),
         );
         return Ok(Answer::Yes);
     }
@@ -64,7 +65,12 @@ fn unpack(system: &str, directory: &Path) -> io::Result<()> {
         let path = directory.join(inside);
         fs::create_dir_all(path.parent().unwrap_or(directory))?;
         let mode = if file.is_executable { 0o777 } else { 0o666 };
-        fs::File::options().write(true).create_new(true).mode(mode).open(path)?.write_all(file.bytes)?;
+        fs::File::options()
+            .write(true)
+            .create_new(true)
+            .mode(mode)
+            .open(path)?
+            .write_all(file.bytes)?;
     }
     Ok(())
 }

@@ -24,8 +24,12 @@ pub const GET: Command = Command {
     run: get,
 };
 
-pub const EXPLAIN: Command =
-    Command { name: "explain", about: "Say who wins a key, who lost, and why", run: explain, ..GET };
+pub const EXPLAIN: Command = Command {
+    name: "explain",
+    about: "Say who wins a key, who lost, and why",
+    run: explain,
+    ..GET
+};
 
 fn get(session: &mut Session) -> Outcome {
     let (opened, node) = session.open_node()?;
@@ -55,7 +59,8 @@ fn bare(value: &Value, secrets: Secrets) -> String {
 
 /// Says that the key is undefined, with the nearest that is not.
 fn undefined(fleet: &dyn Fleet, node: NodeId, path: &KeyPath) -> Answer {
-    let mut error = Diagnostic::new(format!("{path} is undefined for {}", fleet.nodes().name(node)));
+    let mut error =
+        Diagnostic::new(format!("{path} is undefined for {}", fleet.nodes().name(node)));
     let data = fleet.resolve(node, &mut Cx::default()).unwrap_or_default();
     if let Some(near) = explain::nearest_key(&data, path) {
         error = error.with_help(format!("did you mean {near}?"));
@@ -76,7 +81,11 @@ fn explain(session: &mut Session) -> Outcome {
         out.raw(&as_text(name, &explanation, is_verbose, out))?;
         out.flush()?;
     }
-    Ok(if explanation.value.is_some() { Answer::Yes } else { undefined(&*opened.fleet, node, &explanation.path) })
+    Ok(if explanation.value.is_some() {
+        Answer::Yes
+    } else {
+        undefined(&*opened.fleet, node, &explanation.path)
+    })
 }
 
 fn as_data(node: &str, key: &str, explanation: &Explanation) -> Value {
@@ -89,7 +98,10 @@ fn as_data(node: &str, key: &str, explanation: &Explanation) -> Value {
         ]))
     });
     let searched = explanation.searched.iter().map(|searched| {
-        let fields = [("layer", Some(searched.layer.clone().into())), ("result", Some(searched.result.clone().into()))];
+        let fields = [
+            ("layer", Some(searched.layer.clone().into())),
+            ("result", Some(searched.result.clone().into())),
+        ];
         record(output::place_fields(searched.source.whole()).into_iter().chain(fields))
     });
     let notes: Vec<Value> = explanation.notes.iter().filter_map(note_as_data).collect();
@@ -112,10 +124,13 @@ fn note_as_data(note: &Note) -> Option<Value> {
 
 /// A note's kind, text, value and place.
 fn parts(note: &Note) -> Option<(&'static str, &str, Option<&Value>, Option<Origin>)> {
-    let place = |value: &Value| Some(value.origin).filter(|origin| origin.source != Source::BUILT_IN);
+    let place =
+        |value: &Value| Some(value.origin).filter(|origin| origin.source != Source::BUILT_IN);
     Some(match note {
         Note::Raw(value) => ("raw", "", Some(value), place(value)),
-        Note::Used { name, value, .. } => ("uses", name, value.as_ref(), value.as_ref().and_then(place)),
+        Note::Used { name, value, .. } => {
+            ("uses", name, value.as_ref(), value.as_ref().and_then(place))
+        }
         Note::Remark { text, at } => ("note", text, None, *at),
         Note::Assumed { text, at } => ("assumed", text, None, *at),
         Note::TookPart(_) => return None,
@@ -136,9 +151,12 @@ fn as_text(node: &str, explanation: &Explanation, is_verbose: bool, out: &Output
     );
 
     let sources = explanation.sources.iter().map(|source| -> Vec<Cell> {
-        let (value, origin) = (style::short_value_cell(&source.value, secrets).1, source.value.origin);
+        let (value, origin) =
+            (style::short_value_cell(&source.value, secrets).1, source.value.origin);
         match source.outcome {
-            explain::Outcome::Wins => vec![cell(GOOD, "  ✓"), (STRONG, value), cell(PLACE, origin), cell(GOOD, "wins")],
+            explain::Outcome::Wins => {
+                vec![cell(GOOD, "  ✓"), (STRONG, value), cell(PLACE, origin), cell(GOOD, "wins")]
+            }
             explain::Outcome::Merged => {
                 vec![cell(GOOD, "  +"), (PLAIN, value), cell(PLACE, origin), cell(GOOD, "merged")]
             }
@@ -156,11 +174,17 @@ fn as_text(node: &str, explanation: &Explanation, is_verbose: bool, out: &Output
     let folds_absent = absent > MAX_ABSENT_FILES && !is_verbose;
     let mut searched = Vec::new();
     for place in explanation.searched.iter().filter(|place| !(folds_absent && place.is_absent)) {
-        searched.push(vec![cell(FAINT, "  ·"), cell(FAINT, place.source), cell(FAINT, &place.result)]);
+        searched.push(vec![
+            cell(FAINT, "  ·"),
+            cell(FAINT, place.source),
+            cell(FAINT, &place.result),
+        ]);
     }
     if folds_absent {
-        searched
-            .push(vec![cell(FAINT, "  ·"), cell(FAINT, format!("{absent} files do not exist (--verbose lists them)"))]);
+        searched.push(vec![
+            cell(FAINT, "  ·"),
+            cell(FAINT, format!("{absent} files do not exist (--verbose lists them)")),
+        ]);
     }
     let notes = explanation.notes.iter().filter_map(parts).map(|(kind, text, value, at)| {
         let value = value.map(|value| inline_up_to(value, secrets, MAX_NOTED_VALUE));
@@ -176,6 +200,7 @@ fn as_text(node: &str, explanation: &Explanation, is_verbose: bool, out: &Output
             cell(PLACE, at.map(|at| at.to_string()).unwrap_or_default()),
         ]
     });
-    let tables = [sources.collect::<Vec<_>>(), searched, notes.collect()].map(|rows| paint.table(&rows));
+    let tables =
+        [sources.collect::<Vec<_>>(), searched, notes.collect()].map(|rows| paint.table(&rows));
     format!("{title}\n{}", tables.concat())
 }

@@ -15,10 +15,14 @@ pub const EXPORT: Command = Command {
 fn run(session: &mut Session) -> Outcome {
     let opened = session.open(&[])?;
     let fleet = &*opened.fleet;
-    let lacking =
-        || Diagnostic::new(format!("{} has no export format", opened.system.name())).with_help("use vars --all");
+    let lacking = || {
+        Diagnostic::new(format!("{} has no export format", opened.system.name()))
+            .with_help("use vars --all")
+    };
     let export = fleet.export().ok_or_else(lacking)?;
     let nodes = session.targets(fleet, None)?;
-    stream::print(session, fleet, &nodes, Some(export.frame(&nodes)), |node, cx| export.entry(node, cx))?;
+    stream::print(session, fleet, &nodes, Some(export.frame(&nodes)), |node, cx| {
+        export.entry(node, cx)
+    })?;
     Ok(Answer::Yes)
 }

@@ -53,7 +53,8 @@ impl<'a> Roll<'a> {
     }
 
     fn members(&self, group: &Group) -> impl ExactSizeIterator<Item = &'a Text> {
-        let mut ranks: Vec<usize> = group.nodes.iter().map(|node| self.ranks[node.index()]).collect();
+        let mut ranks: Vec<usize> =
+            group.nodes.iter().map(|node| self.ranks[node.index()]).collect();
         ranks.sort_unstable();
         ranks.dedup();
         ranks.into_iter().map(|rank| self.names[rank])
@@ -63,7 +64,8 @@ impl<'a> Roll<'a> {
 fn as_data(graph: &Graph, roll: &Roll) -> Value {
     let groups = graph.groups.iter().map(|group| {
         let children = sorted(group.children.iter().map(|child| graph.groups[*child].name.clone()));
-        let (children, nodes) = (children.into_iter().collect(), roll.members(group).cloned().collect());
+        let (children, nodes) =
+            (children.into_iter().collect(), roll.members(group).cloned().collect());
         (group.name.clone().into(), record([("children", Some(children)), ("nodes", Some(nodes))]))
     });
     record([("groups", Some(groups.collect::<Map>().into()))])
@@ -79,7 +81,10 @@ fn diagram(graph: &Graph) -> super::diagram::Diagram {
         .iter()
         .enumerate()
         .flat_map(|(from, group)| group.children.iter().map(move |to| (from, *to, None)));
-    super::diagram::Diagram { labels: graph.groups.iter().map(label).collect(), edges: edges.collect() }
+    super::diagram::Diagram {
+        labels: graph.groups.iter().map(label).collect(),
+        edges: edges.collect(),
+    }
 }
 
 /// A group with several parents opens under the first.
@@ -88,22 +93,33 @@ fn tree(graph: &Graph, roll: &Roll, out: &mut Output) -> std::io::Result<()> {
     graph.groups.iter().flat_map(|group| &group.children).for_each(|child| is_child[*child] = true);
     let mut is_shown = vec![false; graph.groups.len()];
     // Groups in a loop have no root above them, and come last.
-    let (children, roots): (Vec<usize>, Vec<usize>) = (0..graph.groups.len()).partition(|group| is_child[*group]);
+    let (children, roots): (Vec<usize>, Vec<usize>) =
+        (0..graph.groups.len()).partition(|group| is_child[*group]);
     for root in roots.into_iter().chain(children) {
-        let mut waiting = if is_shown[root] { Vec::new() } else { vec![(root, String::new(), String::new())] };
+        let mut waiting =
+            if is_shown[root] { Vec::new() } else { vec![(root, String::new(), String::new())] };
         while let Some((index, own_lines, lines_below)) = waiting.pop() {
             let (group, paint) = (&graph.groups[index], out.paint);
             let lines = paint.with(FAINT, own_lines);
             if std::mem::replace(&mut is_shown[index], true) {
-                out.line(format!("{lines}{}", paint.with(FAINT, format!("{} (see above)", group.name))))?;
+                out.line(format!(
+                    "{lines}{}",
+                    paint.with(FAINT, format!("{} (see above)", group.name))
+                ))?;
                 continue;
             }
             let names = some_of(roll.members(group), MAX_NAMES);
-            let names = if names.is_empty() { names } else { format!("  {}", paint.with(PLAIN, names)) };
+            let names =
+                if names.is_empty() { names } else { format!("  {}", paint.with(PLAIN, names)) };
             out.line(format!("{lines}{}{names}", paint.with(STRONG, &group.name)))?;
             for (position, child) in group.children.iter().rev().enumerate() {
-                let (branch, trunk) = if position == 0 { ("└─ ", "   ") } else { ("├─ ", "│  ") };
-                waiting.push((*child, format!("{lines_below}{branch}"), format!("{lines_below}{trunk}")));
+                let (branch, trunk) =
+                    if position == 0 { ("└─ ", "   ") } else { ("├─ ", "│  ") };
+                waiting.push((
+                    *child,
+                    format!("{lines_below}{branch}"),
+                    format!("{lines_below}{trunk}"),
+                ));
             }
         }
     }

@@ -6,8 +6,13 @@ use clap_mangen::Man;
 
 use super::{Answer, Command, Outcome, Session, arguments};
 
-pub const MAN: Command =
-    Command { name: "man", about: "Print the manual page", arguments: Vec::new, formats: &["text"], run };
+pub const MAN: Command = Command {
+    name: "man",
+    about: "Print the manual page",
+    arguments: Vec::new,
+    formats: &["text"],
+    run,
+};
 
 const FILES: &str = r".SH FILES
 .TP
@@ -30,9 +35,15 @@ fn run(session: &mut Session) -> Outcome {
     for command in definition.get_subcommands().filter(|command| !command.is_hide_set()) {
         // A command's own options may conflict with this global one, which it lacks when taken alone.
         let alone = command.clone().arg(arguments::flag("json", "").hide(true));
-        let own = Man::new(alone.bin_name(format!("whowins {}", command.get_name())).disable_help_flag(true));
+        let own = Man::new(
+            alone.bin_name(format!("whowins {}", command.get_name())).disable_help_flag(true),
+        );
         page += &format!(".SS {}\n", command.get_name());
-        for section in [Man::render_synopsis_section, Man::render_description_section, Man::render_options_section] {
+        for section in [
+            Man::render_synopsis_section,
+            Man::render_description_section,
+            Man::render_options_section,
+        ] {
             let text = render(&own, section)?;
             page.extend(text.split_inclusive('\n').filter(|line| !line.starts_with(".SH")));
             page += ".sp\n";
@@ -41,7 +52,9 @@ fn run(session: &mut Session) -> Outcome {
     page += &render(&whole, Man::render_options_section)?;
     page += ".SH \"EXIT STATUS\"\n";
     let codes = arguments::EXIT_CODES.lines().filter_map(|line| line.trim().split_once("  "));
-    page.extend(codes.map(|(code, meaning)| format!(".TP\n.B {code}\n{}\n", meaning.replace('-', r"\-"))));
+    page.extend(
+        codes.map(|(code, meaning)| format!(".TP\n.B {code}\n{}\n", meaning.replace('-', r"\-"))),
+    );
     session.out.raw(&(page + FILES))?;
     Ok(Answer::Yes)
 }

@@ -105,8 +105,9 @@ pub fn run() -> ExitCode {
         }
     };
     let janitor = Janitor;
-    let asked =
-        matches.subcommand().and_then(|(name, own)| Some((COMMANDS.iter().find(|command| command.name == name)?, own)));
+    let asked = matches
+        .subcommand()
+        .and_then(|(name, own)| Some((COMMANDS.iter().find(|command| command.name == name)?, own)));
     let Some((command, own)) = asked else {
         return exit_code(
             explore(&matches, matches.get_one::<String>("path").map(String::as_str)),
@@ -118,7 +119,8 @@ pub fn run() -> ExitCode {
         crate::outside::terminal::share();
     }
     let mut session = Session::new(command, own);
-    let outcome = progress::while_showing(session.cx.progress.clone(), || (command.run)(&mut session));
+    let outcome =
+        progress::while_showing(session.cx.progress.clone(), || (command.run)(&mut session));
     let outcome = outcome.and_then(|answer| Ok(session.out.flush().map(|()| answer)?));
     let completeness = session.report();
     session.end();

@@ -61,7 +61,8 @@ impl Output {
         items: impl Iterator<Item = Value>,
     ) -> io::Result<()> {
         let (secrets, mut items) = (self.secrets, items.peekable());
-        let mut head: Map = fields.iter().map(|(name, value)| ((*name).into(), value.clone())).collect();
+        let mut head: Map =
+            fields.iter().map(|(name, value)| ((*name).into(), value.clone())).collect();
         if items.peek().is_none() {
             head.insert(name.into(), items.collect());
             return self.data(&head.into());
@@ -72,7 +73,9 @@ impl Output {
         }
         let compact = |value: &Value| json::to_string(value, secrets, Layout::Compact);
         self.line("{")?;
-        fields.iter().try_for_each(|(name, value)| self.line(format!("  \"{name}\": {},", compact(value))))?;
+        fields.iter().try_for_each(|(name, value)| {
+            self.line(format!("  \"{name}\": {},", compact(value)))
+        })?;
         self.raw(&format!("  \"{name}\": ["))?;
         for (index, item) in items.enumerate() {
             self.raw(if index == 0 { "\n    " } else { ",\n    " })?;
@@ -105,8 +108,10 @@ impl Output {
     /// Like `raw` for each, without copying them.
     pub fn raw_all<'a>(&mut self, texts: impl Iterator<Item = &'a str>) -> io::Result<()> {
         self.raw("")?;
-        let mut slices: Vec<_> =
-            texts.filter(|text| !text.is_empty()).map(|text| IoSlice::new(text.as_bytes())).collect();
+        let mut slices: Vec<_> = texts
+            .filter(|text| !text.is_empty())
+            .map(|text| IoSlice::new(text.as_bytes()))
+            .collect();
         let mut rest = slices.as_mut_slice();
         while !rest.is_empty() {
             match self.stdout.write_vectored(rest) {
@@ -145,5 +150,10 @@ pub fn side_fields(
     difference: &Difference,
     [left, right]: [Option<Origin>; 2],
 ) -> impl Iterator<Item = (&'static str, Option<Value>)> + use<> {
-    names.into_iter().zip([difference.left.clone(), difference.right.clone(), left.map(place), right.map(place)])
+    names.into_iter().zip([
+        difference.left.clone(),
+        difference.right.clone(),
+        left.map(place),
+        right.map(place),
+    ])
 }

@@ -35,15 +35,33 @@ fn run(session: &mut Session) -> Outcome {
     if wanted.is_empty() {
         return Err(Diagnostic::new(format!("{pattern} targets no node")).into());
     }
-    let advice = Advice::ask(fleet, &project.files, pattern, &wanted, session.required("KEY"), &mut session.cx)?;
+    let advice = Advice::ask(
+        fleet,
+        &project.files,
+        pattern,
+        &wanted,
+        session.required("KEY"),
+        &mut session.cx,
+    )?;
     let most = if session.flag("all") { usize::MAX } else { MAX_PLACES };
     let out = &mut session.out;
     if out.is_data() {
-        out.data(&advice.options.iter().take(most).map(|option| as_data(fleet, &advice, option)).collect())?;
+        out.data(
+            &advice
+                .options
+                .iter()
+                .take(most)
+                .map(|option| as_data(fleet, &advice, option))
+                .collect(),
+        )?;
     } else {
         out.raw(
-            &[verdict(fleet, &advice, out), options(fleet, &advice, most, out), blocked(fleet, &advice, most, out)]
-                .concat(),
+            &[
+                verdict(fleet, &advice, out),
+                options(fleet, &advice, most, out),
+                blocked(fleet, &advice, most, out),
+            ]
+            .concat(),
         )?;
     }
     Ok(Answer::Yes)
@@ -64,11 +82,22 @@ fn verdict(fleet: &dyn Fleet, advice: &Advice, out: &Output) -> String {
         [only] => paint.with(PLAIN, fleet.nodes().name(*only)),
         nodes => format!("the {} nodes", nodes.len()),
     };
-    let files = advice.exact.iter().map(|index| paint.with(PLACE, advice.options[*index].place.file.name()));
+    let files = advice
+        .exact
+        .iter()
+        .map(|index| paint.with(PLACE, advice.options[*index].place.file.name()));
     let (mark, text) = match (advice.exact.len(), advice.options.is_empty()) {
-        (_, true) => (paint.with(DOUBTFUL, "✗"), format!("No file can make {key} win on {wanted}.")),
-        (0, _) => (paint.with(DOUBTFUL, "✗"), format!("No set of files makes {key} win on {wanted} and no others.")),
-        (1, _) => (paint.with(GOOD, "✓"), format!("Set {key} in {}: it reaches exactly {wanted}.", some_of(files, 1))),
+        (_, true) => {
+            (paint.with(DOUBTFUL, "✗"), format!("No file can make {key} win on {wanted}."))
+        }
+        (0, _) => (
+            paint.with(DOUBTFUL, "✗"),
+            format!("No set of files makes {key} win on {wanted} and no others."),
+        ),
+        (1, _) => (
+            paint.with(GOOD, "✓"),
+            format!("Set {key} in {}: it reaches exactly {wanted}.", some_of(files, 1)),
+        ),
         (count, _) => (
             paint.with(GOOD, "✓"),
             format!(
@@ -93,7 +122,8 @@ fn options(fleet: &dyn Fleet, advice: &Advice, most: usize, out: &Output) -> Str
             extra,
         ]
     });
-    out.paint.table(&rows.collect::<Vec<_>>()) + &out.paint.rest(advice.options.len(), most, "--all")
+    out.paint.table(&rows.collect::<Vec<_>>())
+        + &out.paint.rest(advice.options.len(), most, "--all")
 }
 
 fn blocked(fleet: &dyn Fleet, advice: &Advice, most: usize, out: &Output) -> String {
@@ -101,7 +131,11 @@ fn blocked(fleet: &dyn Fleet, advice: &Advice, most: usize, out: &Output) -> Str
     let title = match advice.options.first() {
         _ if missed == 0 => return String::new(),
         Some(best) => {
-            format!("{} misses {}:\n", out.paint.with(PLACE, best.place.file.name()), counted(missed, "node"))
+            format!(
+                "{} misses {}:\n",
+                out.paint.with(PLACE, best.place.file.name()),
+                counted(missed, "node")
+            )
         }
         None => String::new(),
     };
@@ -112,5 +146,7 @@ fn blocked(fleet: &dyn Fleet, advice: &Advice, most: usize, out: &Output) -> Str
             None => vec![nodes, cell(FAINT, "still undefined")],
         }
     });
-    title + &out.paint.table(&rows.collect::<Vec<_>>()) + &out.paint.rest(advice.blocked.len(), most, "--all")
+    title
+        + &out.paint.table(&rows.collect::<Vec<_>>())
+        + &out.paint.rest(advice.blocked.len(), most, "--all")
 }

@@ -36,10 +36,14 @@ of `compare` or `diff` is left out. Dates print as ISO 8601, and keys that are n
 "#;
 
 fn row(argument: &Arg) -> String {
-    let value =
-        argument.get_value_names().filter(|_| argument.get_action().takes_values()).map(|names| names[0].to_string());
-    let flags =
-        [argument.get_short().map(|letter| format!("-{letter}")), argument.get_long().map(|name| format!("--{name}"))];
+    let value = argument
+        .get_value_names()
+        .filter(|_| argument.get_action().takes_values())
+        .map(|names| names[0].to_string());
+    let flags = [
+        argument.get_short().map(|letter| format!("-{letter}")),
+        argument.get_long().map(|name| format!("--{name}")),
+    ];
     let flags = flags.into_iter().flatten().collect::<Vec<_>>().join(", ");
     let name = match value {
         _ if argument.is_positional() => argument.get_id().to_string(),
@@ -47,8 +51,11 @@ fn row(argument: &Arg) -> String {
         None => flags,
     };
     let mut help = argument.get_help().map(ToString::to_string).unwrap_or_default();
-    let choices: Vec<_> =
-        argument.get_possible_values().iter().map(|choice| format!("`{}`", choice.get_name())).collect();
+    let choices: Vec<_> = argument
+        .get_possible_values()
+        .iter()
+        .map(|choice| format!("`{}`", choice.get_name()))
+        .collect();
     if !choices.is_empty() {
         help += &format!(": {}", choices.join(", "));
     }
@@ -64,10 +71,21 @@ fn page() -> String {
     let definition = arguments::definition();
     let mut page = HEAD.to_owned();
     for (command, defined) in COMMANDS.iter().zip(definition.get_subcommands()) {
-        page += &format!("\n## {}\n\n{}.\n{}", command.name, command.about, table(defined.get_arguments()));
+        page += &format!(
+            "\n## {}\n\n{}.\n{}",
+            command.name,
+            command.about,
+            table(defined.get_arguments())
+        );
     }
-    for heading in definition.get_arguments().filter_map(Arg::get_help_heading).collect::<indexmap::IndexSet<_>>() {
-        let under = definition.get_arguments().filter(|argument| argument.get_help_heading() == Some(heading));
+    for heading in definition
+        .get_arguments()
+        .filter_map(Arg::get_help_heading)
+        .collect::<indexmap::IndexSet<_>>()
+    {
+        let under = definition
+            .get_arguments()
+            .filter(|argument| argument.get_help_heading() == Some(heading));
         page += &format!("\n## {heading}\n{}", table(under));
     }
     page += "\n## Exit codes\n\n| code | meaning |\n|---|---|\n";

@@ -28,15 +28,24 @@ pub fn note(diagnostic: &Diagnostic) {
     say(STRONG, "note", diagnostic);
 }
 
-pub fn missed(warnings: &[&Diagnostic], gaps: &[&Diagnostic], expected: &[&Diagnostic], detail: Detail) {
+pub fn missed(
+    warnings: &[&Diagnostic],
+    gaps: &[&Diagnostic],
+    expected: &[&Diagnostic],
+    detail: Detail,
+) {
     list(DOUBTFUL, "warning", warnings, detail);
-    let missing: IndexSet<_> = gaps.iter().filter_map(|gap| Some(gap.unavailable()?.name())).collect();
+    let missing: IndexSet<_> =
+        gaps.iter().filter_map(|gap| Some(gap.unavailable()?.name())).collect();
     if detail == Detail::Summary && missing.len() > MAX_MISSING_SOURCES {
         let names = some_of(missing.iter(), MAX_MISSING_SOURCES);
-        let summary =
-            format!("{} sources are missing, locked or not allowed: {names} (--verbose lists them)", missing.len());
+        let summary = format!(
+            "{} sources are missing, locked or not allowed: {names} (--verbose lists them)",
+            missing.len()
+        );
         say(DOUBTFUL, "incomplete", &Diagnostic::new(summary));
-        let others: Vec<_> = gaps.iter().copied().filter(|gap| gap.unavailable().is_none()).collect();
+        let others: Vec<_> =
+            gaps.iter().copied().filter(|gap| gap.unavailable().is_none()).collect();
         list(DOUBTFUL, "incomplete", &others, detail);
     } else {
         list(DOUBTFUL, "incomplete", gaps, detail);
@@ -47,10 +56,21 @@ pub fn missed(warnings: &[&Diagnostic], gaps: &[&Diagnostic], expected: &[&Diagn
 }
 
 fn list(style: Style, label: &str, diagnostics: &[&Diagnostic], detail: Detail) {
-    let shown = if detail == Detail::Everything { diagnostics.len() } else { diagnostics.len().min(MAX_LINES) };
+    let shown = if detail == Detail::Everything {
+        diagnostics.len()
+    } else {
+        diagnostics.len().min(MAX_LINES)
+    };
     diagnostics[..shown].iter().for_each(|diagnostic| say(style, label, diagnostic));
     if shown < diagnostics.len() {
-        say(style, label, &Diagnostic::new(format!("and {} more (--verbose lists them)", diagnostics.len() - shown)));
+        say(
+            style,
+            label,
+            &Diagnostic::new(format!(
+                "and {} more (--verbose lists them)",
+                diagnostics.len() - shown
+            )),
+        );
     }
 }
 
@@ -58,8 +78,11 @@ fn say(style: Style, label: &str, diagnostic: &Diagnostic) {
     let mut stderr = std::io::stderr();
     let paint = Paint::for_stream(&stderr);
     let place = diagnostic.place().map(|place| paint.with(PLACE, place) + ": ").unwrap_or_default();
-    let mut text =
-        format!("{} {place}{}\n", paint.with(style, format!("{label}:")), paint.with(PLAIN, &diagnostic.message));
+    let mut text = format!(
+        "{} {place}{}\n",
+        paint.with(style, format!("{label}:")),
+        paint.with(PLAIN, &diagnostic.message)
+    );
     for (index, line) in diagnostic.help.iter().flat_map(|help| help.lines()).enumerate() {
         let label = if index == 0 { paint.with(STRONG, "help: ") } else { String::new() };
         text += &format!("  {label}{}\n", paint.with(PLAIN, line));

@@ -21,10 +21,15 @@ pub const RESOURCES: Command = Command {
     arguments: || {
         vec![
             arguments::node(),
-            Arg::new("QUERY").help("A collector, to list only what it matches: \"Package <| tag == 'web' |>\""),
-            arguments::valued("changed", "REF", "List what is refreshed when this changes: File[/etc/motd]")
-                .action(ArgAction::Append)
-                .conflicts_with("QUERY"),
+            Arg::new("QUERY")
+                .help("A collector, to list only what it matches: \"Package <| tag == 'web' |>\""),
+            arguments::valued(
+                "changed",
+                "REF",
+                "List what is refreshed when this changes: File[/etc/motd]",
+            )
+            .action(ArgAction::Append)
+            .conflicts_with("QUERY"),
             arguments::flag("parameters", "In text, also print each resource's parameters"),
         ]
     },
@@ -40,8 +45,11 @@ fn run(session: &mut Session) -> Outcome {
     let (opened, node) = session.open_node()?;
     let catalogs = catalogs(&*opened.fleet)?;
     let catalog = catalogs.compile(node, &mut session.cx)?;
-    let changed =
-        session.values("changed").into_iter().map(|it| catalogs.find(&catalog, it)).collect::<Result<Vec<_>>>()?;
+    let changed = session
+        .values("changed")
+        .into_iter()
+        .map(|it| catalogs.find(&catalog, it))
+        .collect::<Result<Vec<_>>>()?;
     let chosen = match session.value("QUERY") {
         Some(query) => {
             let mut found = catalogs.matching(node, &catalog, query)?;
@@ -58,7 +66,9 @@ fn run(session: &mut Session) -> Outcome {
             let shown = chosen.map(|chosen| [changed, chosen].concat());
             out.raw(&diagram::draw(out.format, &as_diagram(&catalog, shown)))?;
         }
-        ("text", Some(chosen)) if !has_cycle => out.raw(&out.paint.table(&page.list(chosen, out)))?,
+        ("text", Some(chosen)) if !has_cycle => {
+            out.raw(&out.paint.table(&page.list(chosen, out)))?
+        }
         ("text", _) => page.print(out)?,
         (_, Some(chosen)) => out.data(&references(&catalog, chosen))?,
         (_, None) => out.data(&as_data(&catalog))?,
@@ -72,7 +82,11 @@ fn references(catalog: &Catalog, ids: &[ResourceId]) -> Value {
 
 fn as_data(catalog: &Catalog) -> Value {
     let resource = |resource: &Resource| {
-        let parameters: Map = resource.parameters.iter().map(|it| (it.name.clone().into(), it.value.clone())).collect();
+        let parameters: Map = resource
+            .parameters
+            .iter()
+            .map(|it| (it.name.clone().into(), it.value.clone()))
+            .collect();
         let place = resource.at.into_iter().flat_map(output::place_fields);
         let rest = [
             ("containers", Some(references(catalog, &resource.containers))),
@@ -86,14 +100,22 @@ fn as_data(catalog: &Catalog) -> Value {
     let edge = |edge: &Edge| {
         let [from, to] = [edge.from, edge.to].map(|id| Some(catalog.reference(id).clone().into()));
         let automatic = edge.is_automatic().then_some(true.into());
-        record([("from", from), ("to", to), ("refresh", Some(edge.refreshes().into())), ("auto", automatic)])
+        record([
+            ("from", from),
+            ("to", to),
+            ("refresh", Some(edge.refreshes().into())),
+            ("auto", automatic),
+        ])
     };
     record([
         ("classes", Some(catalog.classes.iter().cloned().collect())),
         ("resources", Some(catalog.resources.iter().map(resource).collect::<Map>().into())),
         ("edges", Some(catalog.edges.iter().map(edge).collect())),
         ("order", Some(references(catalog, &catalog.order))),
-        ("cycles", Some(catalog.cycles.iter().map(|cycle| references(catalog, &cycle.members)).collect())),
+        (
+            "cycles",
+            Some(catalog.cycles.iter().map(|cycle| references(catalog, &cycle.members)).collect()),
+        ),
     ])
 }
 
@@ -102,22 +124,30 @@ fn as_diagram(catalog: &Catalog, chosen: Option<Vec<ResourceId>>) -> Diagram {
     let mut is_end = vec![false; catalog.resources.len()];
     catalog.edges.iter().for_each(|edge| (is_end[edge.from], is_end[edge.to]) = (true, true));
     let matters = |id: &ResourceId| {
-        catalog.resources[*id].nature != Nature::Container || catalog.enclosing(*id).iter().any(|it| is_end[*it])
+        catalog.resources[*id].nature != Nature::Container
+            || catalog.enclosing(*id).iter().any(|it| is_end[*it])
     };
     let shown: indexmap::IndexSet<ResourceId> = match chosen {
         Some(chosen) => chosen.into_iter().collect(),
         None => (0..catalog.resources.len()).filter(matters).collect(),
     };
     let label = |edge: &Edge| {
-        [(edge.refreshes(), "refresh"), (edge.is_automatic(), "auto")].into_iter().find(|it| it.0).map(|it| it.1)
+        [(edge.refreshes(), "refresh"), (edge.is_automatic(), "auto")]
+            .into_iter()
+            .find(|it| it.0)
+            .map(|it| it.1)
     };
     let ordering = catalog.edges.iter().map(|edge| (edge.from, edge.to, label(edge)));
-    let containing =
-        shown.iter().flat_map(|id| catalog.resources[*id].containers.iter().map(|it| (*it, *id, Some("contains"))));
-    let edges = ordering
-        .chain(containing)
-        .filter_map(|(from, to, label)| Some((shown.get_index_of(&from)?, shown.get_index_of(&to)?, label)));
-    Diagram { edges: edges.collect(), labels: shown.iter().map(|id| catalog.reference(*id).to_string()).collect() }
+    let containing = shown.iter().flat_map(|id| {
+        catalog.resources[*id].containers.iter().map(|it| (*it, *id, Some("contains")))
+    });
+    let edges = ordering.chain(containing).filter_map(|(from, to, label)| {
+        Some((shown.get_index_of(&from)?, shown.get_index_of(&to)?, label))
+    });
+    Diagram {
+        edges: edges.collect(),
+        labels: shown.iter().map(|id| catalog.reference(*id).to_string()).collect(),
+    }
 }
 
 /// The catalog as text.
@@ -137,10 +167,18 @@ impl Page<'_> {
             return Ok(());
         }
         let summary = format!("{} in the order applied", counted(catalog.order.len(), "resource"));
-        out.raw(&format!("{}\n{}", paint.with(STRONG, summary), paint.table(&self.list(&catalog.order, out))))?;
+        out.raw(&format!(
+            "{}\n{}",
+            paint.with(STRONG, summary),
+            paint.table(&self.list(&catalog.order, out))
+        ))?;
         if !catalog.edges.is_empty() {
             let rows: Vec<_> = catalog.edges.iter().map(|edge| self.edge(edge)).collect();
-            out.raw(&format!("\n{}\n{}", paint.with(STRONG, counted(rows.len(), "edge")), paint.table(&rows)))?;
+            out.raw(&format!(
+                "\n{}\n{}",
+                paint.with(STRONG, counted(rows.len(), "edge")),
+                paint.table(&rows)
+            ))?;
         }
         Ok(())
     }
@@ -148,7 +186,8 @@ impl Page<'_> {
     fn list(&self, ids: &[ResourceId], out: &Output) -> Vec<Vec<Cell>> {
         let mut rows = Vec::new();
         for resource in ids.iter().map(|id| &self.catalog.resources[*id]) {
-            let container = resource.containers.first().map(|id| self.catalog.reference(*id).to_string());
+            let container =
+                resource.containers.first().map(|id| self.catalog.reference(*id).to_string());
             let place = resource.at.map(|at| at.to_string()).unwrap_or_default();
             rows.push(vec![
                 cell(PLAIN, &resource.reference),
@@ -179,11 +218,17 @@ impl Page<'_> {
     }
 
     fn cycle(&self, cycle: &Cycle) -> Vec<Vec<Cell>> {
-        let start =
-            cycle.steps.first().map(|step| vec![cell(PLAIN, ""), cell(PLAIN, self.catalog.reference(step.from))]);
+        let start = cycle
+            .steps
+            .first()
+            .map(|step| vec![cell(PLAIN, ""), cell(PLAIN, self.catalog.reference(step.from))]);
         let steps = cycle.steps.iter().map(|step| {
             let (arrow, cause) = self.catalog.describe(*step);
-            vec![cell(BAD, format!("  {arrow}")), cell(PLAIN, self.catalog.reference(step.to)), cell(PLACE, cause)]
+            vec![
+                cell(BAD, format!("  {arrow}")),
+                cell(PLAIN, self.catalog.reference(step.to)),
+                cell(PLACE, cause),
+            ]
         });
         start.into_iter().chain(steps).collect()
     }

@@ -24,7 +24,11 @@ impl<'a> Session<'a> {
         } else {
             matches.get_one::<String>("format").map(String::as_str)
         };
-        let format = command.formats.iter().find(|format| Some(**format) == typed).unwrap_or(&command.formats[0]);
+        let format = command
+            .formats
+            .iter()
+            .find(|format| Some(**format) == typed)
+            .unwrap_or(&command.formats[0]);
         Self { matches, out: Output::new(format), cx: Cx::default(), opened: None }
     }
 
@@ -95,12 +99,14 @@ impl<'a> Session<'a> {
 
     /// The nodes that the pattern targets and `--limit`, if the command has it, lets through.
     pub fn targets(&mut self, fleet: &dyn Fleet, pattern: Option<&str>) -> Result<Vec<NodeId>> {
-        let selection =
-            fleet.select(pattern, &mut self.cx).map_err(|error| error.in_pattern(pattern.unwrap_or_default()))?;
+        let selection = fleet
+            .select(pattern, &mut self.cx)
+            .map_err(|error| error.in_pattern(pattern.unwrap_or_default()))?;
         self.warn_of_empty_terms(fleet, pattern.unwrap_or_default(), &selection);
         let mut nodes = selection.nodes;
         if let Ok(Some(limit)) = self.matches.try_get_one::<String>("limit") {
-            let selection = fleet.limit(limit, &mut self.cx).map_err(|error| error.in_pattern(limit))?;
+            let selection =
+                fleet.limit(limit, &mut self.cx).map_err(|error| error.in_pattern(limit))?;
             self.warn_of_empty_terms(fleet, limit, &selection);
             let mut is_let_through = vec![false; fleet.nodes().len()];
             selection.nodes.iter().for_each(|node| is_let_through[node.index()] = true);
@@ -112,10 +118,17 @@ impl<'a> Session<'a> {
     fn warn_of_empty_terms(&mut self, fleet: &dyn Fleet, pattern: &str, selection: &Selection) {
         for term in selection.terms.iter().filter(|term| term.matches_nothing) {
             let words = fleet.pattern_words();
-            let names =
-                words.iter().chain(fleet.nodes().ids().map(|node| fleet.nodes().name(node))).map(|name| name.as_str());
-            let name = pattern.get(term.name.clone()).filter(|name| term.text.contains(name)).unwrap_or(&term.text);
-            self.cx.warn(Diagnostic::new(format!("{} matches nothing", term.text)).suggesting(name, names));
+            let names = words
+                .iter()
+                .chain(fleet.nodes().ids().map(|node| fleet.nodes().name(node)))
+                .map(|name| name.as_str());
+            let name = pattern
+                .get(term.name.clone())
+                .filter(|name| term.text.contains(name))
+                .unwrap_or(&term.text);
+            self.cx.warn(
+                Diagnostic::new(format!("{} matches nothing", term.text)).suggesting(name, names),
+            );
         }
     }
 
@@ -126,9 +139,15 @@ impl<'a> Session<'a> {
 
     /// Says on stderr what was missed.
     pub(super) fn report(&self) -> Completeness {
-        let (expected, gaps): (Vec<_>, Vec<_>) = self.cx.gaps.iter().partition(|gap| self.expects(gap));
-        let detail = if self.flag("verbose") { report::Detail::Everything } else { report::Detail::Summary };
+        let (expected, gaps): (Vec<_>, Vec<_>) =
+            self.cx.gaps.iter().partition(|gap| self.expects(gap));
+        let detail =
+            if self.flag("verbose") { report::Detail::Everything } else { report::Detail::Summary };
         report::missed(&self.cx.warnings.iter().collect::<Vec<_>>(), &gaps, &expected, detail);
-        if gaps.is_empty() || self.flag("accept-incomplete") { Completeness::Whole } else { Completeness::Incomplete }
+        if gaps.is_empty() || self.flag("accept-incomplete") {
+            Completeness::Whole
+        } else {
+            Completeness::Incomplete
+        }
     }
 }

@@ -23,8 +23,12 @@ pub const WHERE: Command = Command {
         vec![
             arguments::key(),
             arguments::limit(),
-            arguments::flag("all-definitions", "Instead, every place that sets the key, with where it wins and loses"),
-            arguments::flag("undefined", "Instead, the nodes that lack the key").conflicts_with("all-definitions"),
+            arguments::flag(
+                "all-definitions",
+                "Instead, every place that sets the key, with where it wins and loses",
+            ),
+            arguments::flag("undefined", "Instead, the nodes that lack the key")
+                .conflicts_with("all-definitions"),
         ]
     },
     formats: &["text", "json", "yaml"],
@@ -35,7 +39,8 @@ fn run(session: &mut Session) -> Outcome {
     let fleet = &*session.open(&[])?.fleet;
     let (nodes, key) = (session.targets(fleet, None)?, session.required("KEY"));
     let spread = Spread::of(fleet, &nodes, key, &mut session.cx)?;
-    let (wants_sites, wants_undefined) = (session.flag("all-definitions"), session.flag("undefined"));
+    let (wants_sites, wants_undefined) =
+        (session.flag("all-definitions"), session.flag("undefined"));
     let most = if session.flag("verbose") { usize::MAX } else { MAX_ROWS };
     let out = &mut session.out;
     if wants_undefined {
@@ -54,7 +59,8 @@ fn run(session: &mut Session) -> Outcome {
     }
     let path = KeyPath::parse(key);
     let mut some = nodes.iter().step_by(nodes.len().div_ceil(NODES_FOR_SUGGESTION).max(1));
-    let near = some.find_map(|node| nearest_key(&*fleet.resolve(*node, &mut Cx::default()).ok()?, &path));
+    let near =
+        some.find_map(|node| nearest_key(&*fleet.resolve(*node, &mut Cx::default()).ok()?, &path));
     let help = near.map(|near| format!("did you mean {near}?"));
     report::note(&Diagnostic { help, ..Diagnostic::new(format!("no node has {key}")) });
     Ok(Answer::Undefined)
@@ -82,7 +88,13 @@ fn sites_as_data(fleet: &dyn Fleet, spread: &Spread) -> Value {
     sites.collect()
 }
 
-fn shares_as_text(fleet: &dyn Fleet, key: &str, spread: &Spread, most: usize, out: &Output) -> String {
+fn shares_as_text(
+    fleet: &dyn Fleet,
+    key: &str,
+    spread: &Spread,
+    most: usize,
+    out: &Output,
+) -> String {
     let mut membership = Membership::of(fleet);
     let mut row = |value: Cell, nodes: &[NodeId], sources: String| {
         let who = membership
@@ -105,7 +117,11 @@ fn shares_as_text(fleet: &dyn Fleet, key: &str, spread: &Spread, most: usize, ou
         counted(spread.shares.len(), "value"),
         counted(nodes, "node")
     );
-    format!("{title}\n{}{}", out.paint.table(&rows), out.paint.rest(spread.shares.len(), most, "--verbose"))
+    format!(
+        "{title}\n{}{}",
+        out.paint.table(&rows),
+        out.paint.rest(spread.shares.len(), most, "--verbose")
+    )
 }
 
 fn sites_as_text(fleet: &dyn Fleet, spread: &Spread, most: usize, out: &Output) -> String {
@@ -123,5 +139,6 @@ fn sites_as_text(fleet: &dyn Fleet, spread: &Spread, most: usize, out: &Output) 
             outcome(PLAIN, "loses", &site.loses),
         ]
     });
-    out.paint.table(&rows.collect::<Vec<_>>()) + &out.paint.rest(spread.sites.len(), most, "--verbose")
+    out.paint.table(&rows.collect::<Vec<_>>())
+        + &out.paint.rest(spread.sites.len(), most, "--verbose")
 }

@@ -28,7 +28,8 @@ pub fn print(
     let Session { out, cx, .. } = session;
     let (is_yaml, secrets) = (out.format == "yaml", out.secrets);
     let depth = frame.as_ref().map_or(0, |(_, path)| path.steps().len());
-    let document: Value = frame.map_or_else(|| GAP.into(), |(frame, path)| path.set(&frame, GAP.into()).into());
+    let document: Value =
+        frame.map_or_else(|| GAP.into(), |(frame, path)| path.set(&frame, GAP.into()).into());
     let text = if is_yaml {
         yaml::to_string(&document, secrets)
     } else {
@@ -44,7 +45,13 @@ pub fn print(
         let name = fleet.nodes().name(*node);
         let mut text = String::with_capacity(256);
         if is_yaml {
-            yaml::write_entry(&mut text, &Key::Str(name.clone()), &data.whole().into(), secrets, depth);
+            yaml::write_entry(
+                &mut text,
+                &Key::Str(name.clone()),
+                &data.whole().into(),
+                secrets,
+                depth,
+            );
             return Ok(Some(text.into()));
         }
         text.extend(["\n  ", &indent]);
@@ -66,7 +73,11 @@ pub fn print(
     };
     let outcome = for_each(nodes, cx, render, |_, text: Option<NodeText>| {
         waiting.extend(text);
-        if waiting.len() == NODES_PER_WRITE { print(std::mem::take(&mut waiting)).map_err(Stop::from) } else { Ok(()) }
+        if waiting.len() == NODES_PER_WRITE {
+            print(std::mem::take(&mut waiting)).map_err(Stop::from)
+        } else {
+            Ok(())
+        }
     });
     outcome.and(print(waiting).map_err(Stop::from))?;
     Ok(out.raw(&if is_empty { format!("{before}{{}}{after}") } else { closing })?)

@@ -36,7 +36,11 @@ impl Paint {
     /// The text in that style, with its control characters as escapes.
     pub fn with(self, style: Style, text: impl AsRef<str>) -> String {
         let text = printable(text.as_ref());
-        if self.has_colour && !text.is_empty() { format!("{style}{text}{style:#}") } else { text.into_owned() }
+        if self.has_colour && !text.is_empty() {
+            format!("{style}{text}{style:#}")
+        } else {
+            text.into_owned()
+        }
     }
 
     /// The line that follows the first `most` of `count` rows, if that is not all of them.
@@ -54,7 +58,8 @@ impl Paint {
 
     /// The rows as lines, with their cells in columns.
     pub fn table(self, rows: &[Vec<Cell>]) -> String {
-        let rows: Vec<Vec<_>> = rows.iter().map(|row| row.iter().map(|cell| self.cell(cell)).collect()).collect();
+        let rows: Vec<Vec<_>> =
+            rows.iter().map(|row| row.iter().map(|cell| self.cell(cell)).collect()).collect();
         lined_up(rows.iter().map(Vec::as_slice))
     }
 }
@@ -69,8 +74,10 @@ pub struct PaintedCell {
 /// The rows as lines, with their cells in columns.
 pub fn lined_up<'a>(rows: impl Iterator<Item = &'a [PaintedCell]> + Clone) -> String {
     // A row's last cell has nothing after it to line up.
-    let rows = rows
-        .map(|row| row[..row.iter().rposition(|cell| !cell.text.is_empty()).map_or(0, |last| last + 1)].split_last());
+    let rows = rows.map(|row| {
+        row[..row.iter().rposition(|cell| !cell.text.is_empty()).map_or(0, |last| last + 1)]
+            .split_last()
+    });
     let mut widths: Vec<usize> = Vec::new();
     for (_, leading) in rows.clone().flatten() {
         widths.resize(widths.len().max(leading.len()), 0);

@@ -17,7 +17,10 @@ pub const VARS: Command = Command {
         vec![
             arguments::node().required(false).required_unless_present("all").conflicts_with("all"),
             arguments::flag("all", "Every node's"),
-            arguments::flag("sources", "In JSON and YAML, give each top-level value with the places that win or merge"),
+            arguments::flag(
+                "sources",
+                "In JSON and YAML, give each top-level value with the places that win or merge",
+            ),
             arguments::limit(),
             arguments::key_filter(),
         ]
@@ -35,14 +38,21 @@ fn run(session: &mut Session) -> Outcome {
         if out.is_data() {
             out.data(&shape(&*opened.fleet, node, &filter, cx)?.whole().into())?;
         } else {
-            out.raw(&VarsWriter::new(out.paint, out.secrets, 0).write(&plain(&*opened.fleet, node, &filter, cx)?))?;
+            out.raw(&VarsWriter::new(out.paint, out.secrets, 0).write(&plain(
+                &*opened.fleet,
+                node,
+                &filter,
+                cx,
+            )?))?;
         }
         return Ok(Answer::Yes);
     }
     let fleet = &*session.open(&[])?.fleet;
     let nodes = session.targets(fleet, None)?;
     if session.out.is_data() {
-        stream::print(session, fleet, &nodes, None, |node, cx| shape(fleet, node, &filter, cx).map(Some))?;
+        stream::print(session, fleet, &nodes, None, |node, cx| {
+            shape(fleet, node, &filter, cx).map(Some)
+        })?;
         return Ok(Answer::Yes);
     }
     let Session { out, cx, .. } = session;
@@ -61,12 +71,19 @@ fn plain(fleet: &dyn Fleet, node: NodeId, filter: &KeyFilter, cx: &mut Cx) -> Re
     Ok(if filter.is_empty() { data } else { filter.apply(data.whole()).into() })
 }
 
-fn with_sources(fleet: &dyn Fleet, node: NodeId, filter: &KeyFilter, cx: &mut Cx) -> Result<Patched> {
+fn with_sources(
+    fleet: &dyn Fleet,
+    node: NodeId,
+    filter: &KeyFilter,
+    cx: &mut Cx,
+) -> Result<Patched> {
     let (data, trace) = cx.traced(|cx| fleet.resolve(node, cx));
     let data = filter.apply(data?);
     let entries = data.iter().map(|(key, value)| {
-        let sources =
-            Explanation::of(&data, &trace, &KeyPath::top(key.text().as_ref())).winners().map(output::place).collect();
+        let sources = Explanation::of(&data, &trace, &KeyPath::top(key.text().as_ref()))
+            .winners()
+            .map(output::place)
+            .collect();
         (key.clone(), record([("value", Some(value.clone())), ("sources", Some(sources))]))
     });
     Ok(std::sync::Arc::new(entries.collect::<Map>()).into())

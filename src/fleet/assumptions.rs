@@ -33,8 +33,16 @@ struct Rule {
 impl Assumptions {
     pub fn read(options: &Options) -> Result<Self> {
         let Some(rules) = options.project_file.get("nodes") else { return Ok(Self::default()) };
-        let not_a_list = || Diagnostic::at(rules.origin, "nodes is a list of tables").with_help("write [[nodes]]");
-        rules.as_list().ok_or_else(not_a_list)?.iter().map(Rule::read).collect::<Result<_>>().map(Self)
+        let not_a_list = || {
+            Diagnostic::at(rules.origin, "nodes is a list of tables").with_help("write [[nodes]]")
+        };
+        rules
+            .as_list()
+            .ok_or_else(not_a_list)?
+            .iter()
+            .map(Rule::read)
+            .collect::<Result<_>>()
+            .map(Self)
     }
 
     pub fn is_empty(&self) -> bool {
@@ -50,9 +58,15 @@ impl Assumptions {
                 Some(text) => Value::text(expand(text, &captures), value.origin),
                 None => value.clone(),
             };
-            let facts = rule.facts.iter().map(|(name, value)| (name.clone(), value.map_scalars(fill))).collect();
+            let facts = rule
+                .facts
+                .iter()
+                .map(|(name, value)| (name.clone(), value.map_scalars(fill)))
+                .collect();
             merge::recurse(&mut assumed.facts, &facts, &merge::stronger_wins);
-            assumed.groups.extend(rule.groups.iter().map(|(name, origin)| (expand(name, &captures).into(), *origin)));
+            assumed.groups.extend(
+                rule.groups.iter().map(|(name, origin)| (expand(name, &captures).into(), *origin)),
+            );
         }
         assumed
     }
@@ -62,22 +76,31 @@ impl Rule {
     fn read(rule: &Value) -> Result<Self> {
         let table = table_of(rule)?;
         require_known_keys(table, &["match", "facts", "grains", "groups"])?;
-        let Some((pattern, at)) = table.get("match").and_then(|pattern| Some((pattern.as_str()?, pattern.origin)))
+        let Some((pattern, at)) =
+            table.get("match").and_then(|pattern| Some((pattern.as_str()?, pattern.origin)))
         else {
-            return Err(Diagnostic::at(rule.origin, "this rule needs a match: a glob, or a /regular expression/"));
+            return Err(Diagnostic::at(
+                rule.origin,
+                "this rule needs a match: a glob, or a /regular expression/",
+            ));
         };
         let source = match pattern.strip_prefix('/').and_then(|rest| rest.strip_suffix('/')) {
             Some(expression) => expression.to_owned(),
-            None => format!("^{}$", fancy_regex::escape(pattern).replace(r"\*", "(.*)").replace(r"\?", ".")),
+            None => format!(
+                "^{}$",
+                fancy_regex::escape(pattern).replace(r"\*", "(.*)").replace(r"\?", ".")
+            ),
         };
-        let names =
-            regex::python(&source).map_err(|cause| Diagnostic::at(at, format!("bad regular expression: {cause}")))?;
+        let names = regex::python(&source)
+            .map_err(|cause| Diagnostic::at(at, format!("bad regular expression: {cause}")))?;
         let mut facts = Map::default();
         for given in ["facts", "grains"].into_iter().filter_map(|name| table.get(name)) {
             merge::replace(&mut facts, table_of(given)?);
         }
         let groups = match table.get("groups") {
-            Some(groups) => strings_of(groups)?.into_iter().map(|name| (name.into(), groups.origin)).collect(),
+            Some(groups) => {
+                strings_of(groups)?.into_iter().map(|name| (name.into(), groups.origin)).collect()
+            }
             None => Vec::new(),
         };
         Ok(Self { names, facts, groups })

@@ -170,15 +170,18 @@ impl Catalog {
 
     /// A cycle as an error, at the last line that takes part in it.
     pub fn fault(&self, cycle: &Cycle) -> Diagnostic {
-        let edges = cycle
-            .steps
-            .iter()
-            .filter_map(|step| if let Link::Edge(it) = step.link { Some(&self.edges[it]) } else { None });
+        let edges = cycle.steps.iter().filter_map(|step| {
+            if let Link::Edge(it) = step.link { Some(&self.edges[it]) } else { None }
+        });
         let places = edges.filter_map(|edge| Some((!edge.is_automatic(), edge.cause().at?)));
-        let last = places.max_by_key(|(is_declared, at)| (*is_declared, at.sort_key())).map(|(_, at)| at);
+        let last =
+            places.max_by_key(|(is_declared, at)| (*is_declared, at.sort_key())).map(|(_, at)| at);
         let origin = last.or_else(|| cycle.members.iter().find_map(|id| self.resources[*id].at));
         let names = some_of(cycle.members.iter().map(|id| self.reference(*id)), MEMBERS_NAMED);
-        Diagnostic { origin, ..Diagnostic::new(format!("a cycle of resources, so that nothing is applied: {names}")) }
+        Diagnostic {
+            origin,
+            ..Diagnostic::new(format!("a cycle of resources, so that nothing is applied: {names}"))
+        }
     }
 
     /// How a step of a cycle is drawn, and what made it.

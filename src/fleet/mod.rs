@@ -18,7 +18,9 @@ pub use assumptions::Assumptions;
 pub use cx::{Cx, Progress, Trial};
 pub use graph::{Graph, Group, Rung};
 pub use nodes::{NodeId, Nodes};
-pub use options::{Arity, OptionSpec, Options, Trust, WithheldVariables, require_known_keys, strings_of, table_of};
+pub use options::{
+    Arity, OptionSpec, Options, Trust, WithheldVariables, require_known_keys, strings_of, table_of,
+};
 pub use readings::{Reading, UnlistedFile};
 pub use selection::{PatternError, Selection, Term};
 pub use settings::{Choice, Setting, SettingKind, SourceState, SourceStatus};
@@ -54,7 +56,12 @@ pub trait System: Send + Sync {
     /// What `diff` and `check` may read besides the project and the paths in the user's options:
     /// where the tool installs roles or modules, and what the user's own configuration names.
     /// `of_user` are those of `options` that the project did not set.
-    fn admissions(&self, _files: &Snapshot, _options: &Options, _of_user: &Options) -> Vec<Admission> {
+    fn admissions(
+        &self,
+        _files: &Snapshot,
+        _options: &Options,
+        _of_user: &Options,
+    ) -> Vec<Admission> {
         Vec::new()
     }
 
@@ -68,7 +75,13 @@ pub trait System: Send + Sync {
 
     /// Reads what all nodes share. An error is what the real tool stops at too; whatever else went
     /// wrong is a gap in `cx`. Data that only some nodes need is read when they are resolved.
-    fn open(&self, files: &Snapshot, options: &Options, outside: &Outside, cx: &mut Cx) -> Result<Arc<dyn Fleet>>;
+    fn open(
+        &self,
+        files: &Snapshot,
+        options: &Options,
+        outside: &Outside,
+        cx: &mut Cx,
+    ) -> Result<Arc<dyn Fleet>>;
 }
 
 /// One way to open a directory.
@@ -93,7 +106,11 @@ pub trait Fleet: Send + Sync {
 
     /// The nodes that a pattern targets, in the order in which `nodes` prints them; without one,
     /// the whole fleet.
-    fn select(&self, pattern: Option<&str>, cx: &mut Cx) -> std::result::Result<Selection, PatternError>;
+    fn select(
+        &self,
+        pattern: Option<&str>,
+        cx: &mut Cx,
+    ) -> std::result::Result<Selection, PatternError>;
 
     /// Every node that reads the project's files. That is more than `select(None)` gives where an
     /// option narrows the view, as a playbook does. `data`, `lookup` and `places` answer for each.

@@ -34,7 +34,9 @@ impl Nodes {
     /// Like `id`, for a name that the user typed.
     pub fn require(&self, name: &str) -> Result<NodeId> {
         let names = self.0.iter().map(Text::as_str);
-        self.id(name).ok_or_else(|| Diagnostic::new(format!("there is no node {name}")).suggesting(name, names))
+        self.id(name).ok_or_else(|| {
+            Diagnostic::new(format!("there is no node {name}")).suggesting(name, names)
+        })
     }
 
     pub fn name(&self, node: NodeId) -> &Text {
@@ -63,7 +65,9 @@ impl Nodes {
 /// The start of a name, as a number that sorts alike. It settles most comparisons without fetching
 /// the names, which in a large fleet do not fit the processor's cache.
 fn head(name: &str) -> u128 {
-    u128::from_be_bytes(std::array::from_fn(|index| name.as_bytes().get(index).copied().unwrap_or(0)))
+    u128::from_be_bytes(std::array::from_fn(|index| {
+        name.as_bytes().get(index).copied().unwrap_or(0)
+    }))
 }
 
 impl<T: Into<Text>> FromIterator<T> for Nodes {

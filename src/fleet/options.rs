@@ -88,7 +88,10 @@ impl WithheldVariables {
         let names = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let gap = |name: &String| {
             let source = Source::named(&format!("the environment variable {name}"));
-            let gap = Diagnostic::at(source.whole(), "this is left out, because the answer may be published");
+            let gap = Diagnostic::at(
+                source.whole(),
+                "this is left out, because the answer may be published",
+            );
             gap.with_help("--reveal reads it").lacking(source)
         };
         names.iter().map(gap).collect()
@@ -138,9 +141,18 @@ impl Options {
 
     /// `[expected] absent`: the sources that are known not to be in the checkout, or to be locked.
     pub fn expected_absent(&self) -> Result<Vec<Glob>> {
-        let Some(table) = self.project_file.get("expected").map(table_of).transpose()? else { return Ok(Vec::new()) };
+        let Some(table) = self.project_file.get("expected").map(table_of).transpose()? else {
+            return Ok(Vec::new());
+        };
         require_known_keys(table, &["absent"])?;
-        Ok(table.get("absent").map(strings_of).transpose()?.into_iter().flatten().map(Glob::new).collect())
+        Ok(table
+            .get("absent")
+            .map(strings_of)
+            .transpose()?
+            .into_iter()
+            .flatten()
+            .map(Glob::new)
+            .collect())
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&'static str, &[String])> {
@@ -178,7 +190,10 @@ impl Options {
 
 /// Refuses a key of a settings table that is not among `valid`, naming the nearest that is.
 pub fn require_known_keys(table: &Map, valid: &[&str]) -> Result<()> {
-    let Some((key, value)) = table.iter().find(|(key, _)| !valid.contains(&key.text().as_ref())) else { return Ok(()) };
+    let Some((key, value)) = table.iter().find(|(key, _)| !valid.contains(&key.text().as_ref()))
+    else {
+        return Ok(());
+    };
     let unknown = Diagnostic::at(value.origin, format!("there is no setting {key} here"));
     Err(unknown
         .with_help(format!("the settings here are {}", valid.join(", ")))
@@ -187,13 +202,16 @@ pub fn require_known_keys(table: &Map, valid: &[&str]) -> Result<()> {
 
 /// A setting that is a table.
 pub fn table_of(value: &Value) -> Result<&Map> {
-    let wrong = || Diagnostic::at(value.origin, format!("expected a table, not {}", value.type_name()));
+    let wrong =
+        || Diagnostic::at(value.origin, format!("expected a table, not {}", value.type_name()));
     value.as_map().map(|table| &**table).ok_or_else(wrong)
 }
 
 /// A setting that is one string or a list of them.
 pub fn strings_of(value: &Value) -> Result<Vec<&str>> {
-    let wrong = |item: &Value| Diagnostic::at(item.origin, format!("expected a string, not {}", item.type_name()));
+    let wrong = |item: &Value| {
+        Diagnostic::at(item.origin, format!("expected a string, not {}", item.type_name()))
+    };
     value
         .as_list()
         .unwrap_or(std::slice::from_ref(value))

@@ -100,7 +100,9 @@ impl SourceState {
     /// The state of the source that is configured at `origin` and met with `failure`.
     pub fn of_failure(failure: &Failure, origin: Origin) -> Self {
         match failure {
-            Failure::NotAllowed { option, action } => Self::NotAllowed { option, action: action.clone() },
+            Failure::NotAllowed { option, action } => {
+                Self::NotAllowed { option, action: action.clone() }
+            }
             Failure::Failed(_) => Self::Failed(failure.at(origin)),
         }
     }
@@ -108,6 +110,13 @@ impl SourceState {
 
 impl SourceStatus {
     pub fn new(name: impl Into<String>, detail: impl Into<String>, state: SourceState) -> Self {
-        Self { name: name.into(), detail: detail.into(), state, origin: None, keys: None, timing: None }
+        Self {
+            name: name.into(),
+            detail: detail.into(),
+            state,
+            origin: None,
+            keys: None,
+            timing: None,
+        }
     }
 }

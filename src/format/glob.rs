@@ -39,8 +39,12 @@ impl Glob {
             let mut after = text.clone();
             match (parts.split_first(), after.next()) {
                 (Some((Part::AnyRun, [])), _) | (None, None) => return true,
-                (Some((Part::AnyRun, rest)), _) => (parts, retry) = (rest, Some((rest, text.clone()))),
-                (Some((part, rest)), Some(letter)) if part.takes(letter) => (parts, text) = (rest, after),
+                (Some((Part::AnyRun, rest)), _) => {
+                    (parts, retry) = (rest, Some((rest, text.clone())))
+                }
+                (Some((part, rest)), Some(letter)) if part.takes(letter) => {
+                    (parts, text) = (rest, after)
+                }
                 _ => match &mut retry {
                     Some((rest, from)) if !from.as_str().is_empty() => {
                         from.next();

@@ -25,7 +25,8 @@ pub fn parse(text: &str, source: Source) -> Result<Value> {
     if !parser.rest.is_empty() {
         return Err(parser.error("there is more text after the closing }"));
     }
-    let mut resolver = Resolver { all: &all, values: vec![None; all.len()], open: Vec::new(), steps: 0 };
+    let mut resolver =
+        Resolver { all: &all, values: vec![None; all.len()], open: Vec::new(), steps: 0 };
     Ok(Value::map(resolver.replay(&[], all.len())?, source.line(1)))
 }
 
@@ -57,10 +58,16 @@ struct Parser<'a> {
 }
 
 impl<'a> Parser<'a> {
-    fn fields(&mut self, close: Option<&str>, all: &mut Vec<Assignment>, depth: usize) -> Result<()> {
+    fn fields(
+        &mut self,
+        close: Option<&str>,
+        all: &mut Vec<Assignment>,
+        depth: usize,
+    ) -> Result<()> {
         while !self.ends(close)? {
             if self.rest.strip_prefix("include").is_some_and(|rest| {
-                rest.starts_with([' ', '\t']) && !rest.trim_start().starts_with(['=', ':', '{', '+'])
+                rest.starts_with([' ', '\t'])
+                    && !rest.trim_start().starts_with(['=', ':', '{', '+'])
             }) {
                 return Err(self.error("whowins does not follow a HOCON include"));
             }
@@ -94,16 +101,23 @@ impl<'a> Parser<'a> {
     fn path(&mut self) -> Result<Vec<Text>> {
         let mut steps = vec![None::<String>];
         loop {
-            let (quoted, word) = (self.rest.starts_with('"').then(|| self.quoted()).transpose()?, self.word());
+            let (quoted, word) =
+                (self.rest.starts_with('"').then(|| self.quoted()).transpose()?, self.word());
             let space = self.space();
-            let goes_on = !self.rest.starts_with(|next| RESERVED.contains(next) && next != '"' || next == '\n');
+            let goes_on = !self
+                .rest
+                .starts_with(|next| RESERVED.contains(next) && next != '"' || next == '\n');
             let goes_on = goes_on && !self.rest.is_empty() && !self.rest.starts_with("//");
             let mut add = |text: &str, is_new_step| {
                 steps.extend(if is_new_step { Some(None) } else { None });
-                steps.last_mut().into_iter().for_each(|step| step.get_or_insert_default().push_str(text));
+                steps
+                    .last_mut()
+                    .into_iter()
+                    .for_each(|step| step.get_or_insert_default().push_str(text));
             };
             quoted.iter().for_each(|text| add(text, false));
-            let parts = word.split('.').enumerate().filter(|(index, part)| *index > 0 || !part.is_empty());
+            let parts =
+                word.split('.').enumerate().filter(|(index, part)| *index > 0 || !part.is_empty());
             parts.for_each(|(index, part)| add(part, index > 0));
             if !goes_on {
                 let steps: Option<_> = steps.into_iter().map(|step| step.map(Text::from)).collect();
@@ -117,14 +131,22 @@ impl<'a> Parser<'a> {
     /// The parts of one value, up to the end of its line.
     fn pieces(&mut self, depth: usize) -> Result<Vec<Piece>> {
         if depth > MAX_DEPTH {
-            return Err(self.error(format!("lists and objects nest deeper than the limit of {MAX_DEPTH}")));
+            return Err(
+                self.error(format!("lists and objects nest deeper than the limit of {MAX_DEPTH}"))
+            );
         }
         let mut pieces = Vec::new();
         loop {
             let space = self.space();
-            if self.rest.is_empty() || self.rest.starts_with(['\n', ',', '}', ']', '#']) || self.rest.starts_with("//")
+            if self.rest.is_empty()
+                || self.rest.starts_with(['\n', ',', '}', ']', '#'])
+                || self.rest.starts_with("//")
             {
-                return if pieces.is_empty() { Err(self.error("expected a value")) } else { Ok(pieces) };
+                return if pieces.is_empty() {
+                    Err(self.error("expected a value"))
+                } else {
+                    Ok(pieces)
+                };
             }
             if !space.is_empty() {
                 pieces.push(Piece::Space(space.into()));
@@ -159,7 +181,9 @@ impl<'a> Parser<'a> {
             let text = self.quoted()?;
             Ok(Piece::Scalar(Value::text(text.clone(), origin), text))
         } else {
-            let exponent = self.rest.find(|letter: char| !letter.is_ascii_digit() && !"+-.eE".contains(letter));
+            let exponent = self
+                .rest
+                .find(|letter: char| !letter.is_ascii_digit() && !"+-.eE".contains(letter));
             let number = &self.rest[..exponent.unwrap_or(self.rest.len())];
             let word = if number.contains('+') && number.parse::<f64>().is_ok() {
                 self.advance(number.len())
@@ -190,7 +214,11 @@ impl<'a> Parser<'a> {
         };
         let (origin, end) = (self.origin(), self.rest[1..].find(closes).ok_or(unclosed)?);
         let text = json::parse(self.advance(end + 2), self.source, Flavor::Python);
-        Ok(text.map_err(|error| Diagnostic::at(origin, error.message))?.as_str().unwrap_or_default().into())
+        Ok(text
+            .map_err(|error| Diagnostic::at(origin, error.message))?
+            .as_str()
+            .unwrap_or_default()
+            .into())
     }
 
     fn word(&mut self) -> &'a str {
@@ -204,7 +232,9 @@ impl<'a> Parser<'a> {
     fn ends(&mut self, close: Option<&str>) -> Result<bool> {
         self.skip();
         match close {
-            Some(close) if self.rest.is_empty() => Err(self.error(format!("the file ends before its {close}"))),
+            Some(close) if self.rest.is_empty() => {
+                Err(self.error(format!("the file ends before its {close}")))
+            }
             Some(close) => Ok(self.take(close)),
             None => Ok(self.rest.is_empty()),
         }
@@ -228,7 +258,10 @@ impl<'a> Parser<'a> {
 
     /// White space within the line.
     fn space(&mut self) -> &'a str {
-        self.advance(self.rest.len() - self.rest.trim_start_matches(|letter| is_space(letter) && letter != '\n').len())
+        self.advance(
+            self.rest.len()
+                - self.rest.trim_start_matches(|letter| is_space(letter) && letter != '\n').len(),
+        )
     }
 
     fn take(&mut self, symbol: &str) -> bool {
@@ -257,14 +290,19 @@ fn is_space(letter: char) -> bool {
 
 fn typed(word: &str) -> Kind {
     let digits = word.strip_prefix('-').unwrap_or(word);
-    let is_numeric = digits.starts_with(|first: char| first.is_ascii_digit()) && !digits.ends_with('.');
+    let is_numeric =
+        digits.starts_with(|first: char| first.is_ascii_digit()) && !digits.ends_with('.');
     let number = match word {
         "true" | "false" => return Kind::Bool(word == "true"),
         "null" => return Kind::Null,
         _ if !is_numeric => None,
         _ if word.contains(['.', 'e', 'E']) => word.parse().ok().map(|number: f64| {
             // The gem makes an integer of a float that is whole.
-            if number.fract() == 0.0 && number.abs() < 1e18 { Kind::Int(number as i64) } else { Kind::Float(number) }
+            if number.fract() == 0.0 && number.abs() < 1e18 {
+                Kind::Int(number as i64)
+            } else {
+                Kind::Float(number)
+            }
         }),
         _ => {
             let radix = if digits.starts_with('0') { 8 } else { 10 };
@@ -288,7 +326,9 @@ impl Resolver<'_> {
     /// What the assignments before `end` make of `path`, from the root down.
     fn replay(&mut self, path: &[Text], end: usize) -> Result<Map> {
         let mut root = Map::default();
-        for (index, assignment) in self.all.iter().enumerate().take(end).filter(|(_, it)| it.bears_on(path)) {
+        for (index, assignment) in
+            self.all.iter().enumerate().take(end).filter(|(_, it)| it.bears_on(path))
+        {
             if self.values[index].is_none() {
                 self.open.push(index);
                 self.values[index] = Some(self.joined(&assignment.pieces, assignment.origin())?);
@@ -304,23 +344,31 @@ impl Resolver<'_> {
         for piece in pieces {
             parts.extend(self.value(piece, origin)?.map(|value| (value, piece)));
         }
-        if let Some((unknown, _)) = parts.iter().find(|(value, _)| matches!(value.kind, Kind::Unknown(_))) {
+        if let Some((unknown, _)) =
+            parts.iter().find(|(value, _)| matches!(value.kind, Kind::Unknown(_)))
+        {
             return Ok(Some(unknown.clone()));
         }
         let is_collection = |value: &Value| value.as_list().is_some() || value.as_map().is_some();
         if parts.len() > 1 && !parts.iter().any(|(value, _)| is_collection(value)) {
             let spelled = parts.iter().map(|part| match part {
                 (_, Piece::Scalar(_, text)) => text.to_string(),
-                (value, _) => Key::from_value(value).map(|text| text.to_string()).unwrap_or_default(),
+                (value, _) => {
+                    Key::from_value(value).map(|text| text.to_string()).unwrap_or_default()
+                }
             });
             return Ok(Some(Value::text(spelled.collect::<String>(), origin)));
         }
-        let mut values =
-            parts.into_iter().filter(|(_, piece)| !matches!(piece, Piece::Space(_))).map(|(value, _)| value);
+        let mut values = parts
+            .into_iter()
+            .filter(|(_, piece)| !matches!(piece, Piece::Space(_)))
+            .map(|(value, _)| value);
         let Some(first) = values.next() else { return Ok(None) };
         let join = |mut sum: Value, next: Value| {
             match (&mut sum.kind, &next.kind) {
-                (Kind::List(items), Kind::List(more)) => std::sync::Arc::make_mut(items).extend_from_slice(more),
+                (Kind::List(items), Kind::List(more)) => {
+                    std::sync::Arc::make_mut(items).extend_from_slice(more)
+                }
                 (Kind::Map(map), Kind::Map(more)) => {
                     merge::recurse(std::sync::Arc::make_mut(map), more, &merge::stronger_wins)
                 }
@@ -341,26 +389,40 @@ impl Resolver<'_> {
             Piece::Scalar(value, _) => value.clone(),
             Piece::Space(text) => Value::text(text.clone(), origin),
             Piece::List(items) => {
-                let items = items.iter().filter_map(|(origin, pieces)| self.joined(pieces, *origin).transpose());
+                let items = items
+                    .iter()
+                    .filter_map(|(origin, pieces)| self.joined(pieces, *origin).transpose());
                 Value::list(items.collect::<Result<_>>()?, origin)
             }
             Piece::Object(fields) => {
                 let mut map = Map::default();
                 for field in fields.iter() {
-                    self.joined(&field.pieces, field.origin())?.inspect(|value| field.lay(value, &mut map));
+                    self.joined(&field.pieces, field.origin())?
+                        .inspect(|value| field.lay(value, &mut map));
                 }
                 Value::map(map, origin)
             }
             Piece::Previous => {
                 let own = self.open.last().into_iter().flat_map(|index| &self.all[*index].path);
-                return self.substitute(&own.map(|(step, _)| step.clone()).collect::<Vec<_>>(), true, origin);
+                return self.substitute(
+                    &own.map(|(step, _)| step.clone()).collect::<Vec<_>>(),
+                    true,
+                    origin,
+                );
             }
-            Piece::Substitution { path, is_optional } => return self.substitute(path, *is_optional, origin),
+            Piece::Substitution { path, is_optional } => {
+                return self.substitute(path, *is_optional, origin);
+            }
         }))
     }
 
     /// A path that is being set stands for what it was before.
-    fn substitute(&mut self, path: &[Text], is_optional: bool, origin: Origin) -> Result<Option<Value>> {
+    fn substitute(
+        &mut self,
+        path: &[Text],
+        is_optional: bool,
+        origin: Origin,
+    ) -> Result<Option<Value>> {
         let too_much = || Diagnostic::at(origin, "substitutions grow or nest beyond the limit");
         self.steps += self.all.len();
         if self.steps > MAX_STEPS || self.open.len() > MAX_DEPTH {
@@ -372,18 +434,28 @@ impl Resolver<'_> {
         match path.iter().try_fold(&root, |value, step| value.get(step)) {
             Some(value) if self.charge(value, 0) => Ok(Some(value.all_at(origin))),
             Some(_) => Err(too_much()),
-            None if name.bytes().all(|byte| matches!(byte, b'A'..=b'Z' | b'0'..=b'9' | b'_')) && end.is_none() => {
-                Ok(Some(Value::unknown(format!("it reads the server's environment variable {name}"), origin)))
+            None if name.bytes().all(|byte| matches!(byte, b'A'..=b'Z' | b'0'..=b'9' | b'_'))
+                && end.is_none() =>
+            {
+                Ok(Some(Value::unknown(
+                    format!("it reads the server's environment variable {name}"),
+                    origin,
+                )))
             }
             None if is_optional => Ok(None),
-            None => Err(Diagnostic::at(origin, format!("${{{name}}} is not set, or leads round in a loop"))),
+            None => Err(Diagnostic::at(
+                origin,
+                format!("${{{name}}} is not set, or leads round in a loop"),
+            )),
         }
     }
 
     /// Counts the value's size, and says whether that is still within the limits.
     fn charge(&mut self, value: &Value, depth: usize) -> bool {
         self.steps += 32 + value.as_str().map_or(0, str::len);
-        self.steps <= MAX_STEPS && depth <= MAX_DEPTH && value.children().all(|child| self.charge(child, depth + 1))
+        self.steps <= MAX_STEPS
+            && depth <= MAX_DEPTH
+            && value.children().all(|child| self.charge(child, depth + 1))
     }
 }
 

@@ -18,7 +18,8 @@ pub enum Flavor {
 
 /// The last of two equal keys wins.
 pub fn parse(text: &str, source: Source, flavor: Flavor) -> Result<Value> {
-    let mut reader = Reader { text, at: 0, line: 1, source, flavor, entries: Vec::with_capacity(16) };
+    let mut reader =
+        Reader { text, at: 0, line: 1, source, flavor, entries: Vec::with_capacity(16) };
     let value = reader.value(0)?;
     match reader.peek() {
         None => Ok(value),
@@ -73,7 +74,11 @@ impl<'a> Reader<'a> {
         Ok(Value::new(kind, origin))
     }
 
-    fn members(&mut self, close: u8, mut member: impl FnMut(&mut Self) -> Result<()>) -> Result<()> {
+    fn members(
+        &mut self,
+        close: u8,
+        mut member: impl FnMut(&mut Self) -> Result<()>,
+    ) -> Result<()> {
         self.at += 1;
         if self.take(close) {
             return Ok(());
@@ -91,7 +96,8 @@ impl<'a> Reader<'a> {
 
     fn word(&mut self) -> Result<Kind> {
         let rest = self.rest();
-        let end = rest.find(|letter: char| !letter.is_ascii_alphanumeric() && !"+-.".contains(letter));
+        let end =
+            rest.find(|letter: char| !letter.is_ascii_alphanumeric() && !"+-.".contains(letter));
         let word = &rest[..end.unwrap_or(rest.len())];
         let kind = match (word, self.flavor) {
             ("true", _) => Kind::Bool(true),
@@ -100,7 +106,9 @@ impl<'a> Reader<'a> {
             ("NaN", Flavor::Python) => Kind::Float(f64::NAN),
             ("Infinity", Flavor::Python) => Kind::Float(f64::INFINITY),
             ("-Infinity", Flavor::Python) => Kind::Float(f64::NEG_INFINITY),
-            _ if rest.starts_with('\u{feff}') => return Err(self.error("JSON may not start with a byte-order mark")),
+            _ if rest.starts_with('\u{feff}') => {
+                return Err(self.error("JSON may not start with a byte-order mark"));
+            }
             _ => number(word).ok_or_else(|| self.error("expected a JSON value"))?,
         };
         self.at += word.len();
@@ -120,7 +128,11 @@ impl<'a> Reader<'a> {
             }
             self.at += 1;
             if stop == Some(&b'"') {
-                return Ok(if text.is_empty() { rest[..end].into() } else { (text + &rest[..end]).into() });
+                return Ok(if text.is_empty() {
+                    rest[..end].into()
+                } else {
+                    (text + &rest[..end]).into()
+                });
             }
             text.push_str(&rest[..end]);
             text.push(self.escape().ok_or_else(|| self.error("this escape is not valid in JSON"))?);
@@ -197,7 +209,8 @@ impl<'a> Reader<'a> {
     }
 
     fn error(&self, message: impl Into<String>) -> Diagnostic {
-        let column = self.text[..self.at].chars().rev().take_while(|letter| *letter != '\n').count() + 1;
+        let column =
+            self.text[..self.at].chars().rev().take_while(|letter| *letter != '\n').count() + 1;
         Diagnostic::at(self.origin(), message).with_column(column as u32)
     }
 }
@@ -240,6 +253,9 @@ mod tests {
             assert!(read(text, Flavor::Python).is_err(), "{text}");
         }
         assert!(read("// c\n1", Flavor::Ruby).is_ok());
-        assert_eq!(read("{\n  \"a\" 1}", Flavor::Python).unwrap_err().place().unwrap(), "a.json:2:7");
+        assert_eq!(
+            read("{\n  \"a\" 1}", Flavor::Python).unwrap_err().place().unwrap(),
+            "a.json:2:7"
+        );
     }
 }

@@ -28,10 +28,12 @@ pub fn ruby(pattern: &str) -> Result<Regex, String> {
 }
 
 fn compile(pattern: &str) -> Result<Regex, String> {
-    fancy_regex::RegexBuilder::new(pattern).backtrack_limit(MAX_BACKTRACKING).build().map_err(|error| match error {
-        fancy_regex::Error::ParseError(_, cause) => cause.to_string().to_lowercase(),
-        other => other.to_string(),
-    })
+    fancy_regex::RegexBuilder::new(pattern).backtrack_limit(MAX_BACKTRACKING).build().map_err(
+        |error| match error {
+            fancy_regex::Error::ParseError(_, cause) => cause.to_string().to_lowercase(),
+            other => other.to_string(),
+        },
+    )
 }
 
 fn translate(pattern: &str, language: Language) -> String {
@@ -56,15 +58,22 @@ fn translate(pattern: &str, language: Language) -> String {
                 (Some('W'), Ruby) => out.push_str("[^0-9A-Za-z_]"),
                 (Some('S'), Ruby) => out.push_str(r"[^\t-\r\x20]"),
                 (Some('0'), _) => {
-                    let digits = std::iter::from_fn(|| letters.next_if(|digit| digit.is_digit(8))?.to_digit(8));
-                    out.push_str(&format!(r"\x{:02x}", digits.take(2).fold(0, |code, digit| code * 8 + digit)));
+                    let digits = std::iter::from_fn(|| {
+                        letters.next_if(|digit| digit.is_digit(8))?.to_digit(8)
+                    });
+                    out.push_str(&format!(
+                        r"\x{:02x}",
+                        digits.take(2).fold(0, |code, digit| code * 8 + digit)
+                    ));
                 }
                 (Some('b'), _) if in_set => out.push_str(r"\x08"),
                 // Here these two are word boundaries; in both languages they are plain letters.
                 (Some(plain @ ('<' | '>')), _) => out.push(plain),
                 (escaped, _) => out.extend(['\\'].into_iter().chain(escaped)),
             },
-            ('[', Python, true) | ('&', Python, true) | ('~', _, true) => out.extend(['\\', letter]),
+            ('[', Python, true) | ('&', Python, true) | ('~', _, true) => {
+                out.extend(['\\', letter])
+            }
             ('[', ..) => {
                 open_sets += 1;
                 out.push('[');
@@ -80,7 +89,8 @@ fn translate(pattern: &str, language: Language) -> String {
             ('$', Python, false) if !has_multiline_flag => out.push_str(r"(?=\n?\z)"),
             ('(', Ruby, false) if letters.next_if_eq(&'?').is_some() => {
                 out.push_str("(?");
-                while let Some(flag) = letters.next_if(|flag| matches!(flag, 'i' | 'm' | 'x' | '-')) {
+                while let Some(flag) = letters.next_if(|flag| matches!(flag, 'i' | 'm' | 'x' | '-'))
+                {
                     out.push(if flag == 'm' { 's' } else { flag });
                 }
             }

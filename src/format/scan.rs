@@ -35,7 +35,10 @@ impl<const N: usize> Stops<N> {
     fn first(&self, word: u64) -> Option<usize> {
         let below = |word: u64, limit: u8| word.wrapping_sub(ONES * u64::from(limit)) & !word;
         let high = if self.with_high { word | word.wrapping_add(ONES) } else { 0 };
-        let listed = self.bytes.iter().fold(0, |marks, byte| marks | below(word ^ (ONES * u64::from(*byte)), 1));
+        let listed = self
+            .bytes
+            .iter()
+            .fold(0, |marks, byte| marks | below(word ^ (ONES * u64::from(*byte)), 1));
         let marks = (below(word, b' ') | high | listed) & (ONES << 7);
         (marks != 0).then(|| marks.trailing_zeros() as usize / 8)
     }
@@ -48,12 +51,30 @@ mod tests {
     #[test]
     fn eight_bytes_at_a_step_find_what_one_does() {
         let mut dice = fastrand::Rng::with_seed(1);
-        let rare = ['\0', '\x1f', ' ', '!', '"', '#', '[', '\\', ']', '~', '\x7f', '\u{80}', 'ÿ', '¢', '\u{10ffff}'];
+        let rare = [
+            '\0',
+            '\x1f',
+            ' ',
+            '!',
+            '"',
+            '#',
+            '[',
+            '\\',
+            ']',
+            '~',
+            '\x7f',
+            '\u{80}',
+            'ÿ',
+            '¢',
+            '\u{10ffff}',
+        ];
         for _ in 0..20_000 {
             let length = dice.usize(..30);
-            let text: String = (0..length).map(|_| *rare.get(dice.usize(..100)).unwrap_or(&'a')).collect();
+            let text: String =
+                (0..length).map(|_| *rare.get(dice.usize(..100)).unwrap_or(&'a')).collect();
             let stops = Stops { bytes: *b"\"\\", with_high: dice.bool() };
-            let expected = text.find(|it| matches!(it, ..' ' | '"' | '\\') || (stops.with_high && it > '~'));
+            let expected =
+                text.find(|it| matches!(it, ..' ' | '"' | '\\') || (stops.with_high && it > '~'));
             assert_eq!(stops.until(&text), expected.unwrap_or(text.len()), "{text:?}");
         }
     }

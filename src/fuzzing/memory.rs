@@ -10,7 +10,8 @@ pub struct Memory(BTreeMap<PathBuf, Contents>);
 
 impl Memory {
     pub fn new(files: &[(&str, &str)]) -> Self {
-        let contents = |text: &str| Contents { bytes: text.as_bytes().into(), is_executable: false };
+        let contents =
+            |text: &str| Contents { bytes: text.as_bytes().into(), is_executable: false };
         Self(files.iter().map(|(path, text)| (path.into(), contents(text))).collect())
     }
 }
@@ -25,7 +26,8 @@ impl Store for Memory {
     }
 
     fn list(&self, directory: &Path) -> io::Result<Vec<Entry>> {
-        let names = self.0.keys().filter_map(|file| file.strip_prefix(directory).ok()?.iter().next());
+        let names =
+            self.0.keys().filter_map(|file| file.strip_prefix(directory).ok()?.iter().next());
         let entry = |name: &std::ffi::OsStr| Entry {
             name: name.to_string_lossy().as_ref().into(),
             kind: self.kind(&directory.join(name)),

@@ -20,21 +20,29 @@ use crate::value::{KeyPath, Secrets, Source, Value};
 pub type Target = fn(&str) -> Option<()>;
 
 pub const TARGETS: &[(&str, Target)] = &[
-    ("ini", |text| answer(&*open("ansible", &[("inventory", "hosts.ini")], &[("hosts.ini", text)])?)),
+    ("ini", |text| {
+        answer(&*open("ansible", &[("inventory", "hosts.ini")], &[("hosts.ini", text)])?)
+    }),
     ("ansible-pattern", |text| select(&*ansible(DATA)?, text)),
     ("hiera-pattern", |text| select(&*hiera(DATA, "")?, text)),
     ("salt-pattern", |text| select(&*salt(DATA)?, text)),
     ("key-path", key_path),
     ("interpolation", |text| answer(&*hiera(&data_with(text), "")?)),
-    ("json", |text| json::parse(text, Source::file("a.json"), json::Flavor::Ruby).ok().map(reads_back)),
+    ("json", |text| {
+        json::parse(text, Source::file("a.json"), json::Flavor::Ruby).ok().map(reads_back)
+    }),
     ("hocon", |text| hocon::parse(text, Source::file("a.conf")).ok().map(reads_back)),
     ("puppet", puppet),
-    ("jinja", |text| ansible(&data_with(text)).and_then(|fleet| answer(&*fleet)).or(answer(&*salt(text)?))),
+    ("jinja", |text| {
+        ansible(&data_with(text)).and_then(|fleet| answer(&*fleet)).or(answer(&*salt(text)?))
+    }),
 ];
 
 const NODE: &str = "web1.example.com";
-const FACTS: &str = "{role: web, os: {family: Debian, release: 12}, tags: [a, b], ipv4: [10.0.0.1]}";
-const DATA: &str = "port: 80\nname: web\nlist: [1, two, 3.5]\nusers: {alice: {uid: 1}, 'b.c': [x], 80: null}\n";
+const FACTS: &str =
+    "{role: web, os: {family: Debian, release: 12}, tags: [a, b], ipv4: [10.0.0.1]}";
+const DATA: &str =
+    "port: 80\nname: web\nlist: [1, two, 3.5]\nusers: {alice: {uid: 1}, 'b.c': [x], 80: null}\n";
 
 /// Each line of the text as the value of a key: `k0`, `k1` and so on.
 fn data_with(text: &str) -> String {
@@ -47,8 +55,13 @@ fn data_with(text: &str) -> String {
     data
 }
 
-fn open(system: &str, chosen: &[(&'static str, &str)], files: &[(&str, &str)]) -> Option<Arc<dyn Fleet>> {
-    let files = Snapshot::new("/fuzzing".into(), Arc::new(Memory::new(files)), ServerPaths::default());
+fn open(
+    system: &str,
+    chosen: &[(&'static str, &str)],
+    files: &[(&str, &str)],
+) -> Option<Arc<dyn Fleet>> {
+    let files =
+        Snapshot::new("/fuzzing".into(), Arc::new(Memory::new(files)), ServerPaths::default());
     let mut options = Options::default();
     chosen.iter().for_each(|(name, value)| options.add(name, *value));
     let system = SYSTEMS.iter().find(|known| known.name() == system)?;
@@ -57,19 +70,29 @@ fn open(system: &str, chosen: &[(&'static str, &str)], files: &[(&str, &str)]) -
 
 fn ansible(data: &str) -> Option<Arc<dyn Fleet>> {
     let hosts = "[web]\nweb[1:2].example.com\n[db]\n10.0.0.1\n[prod:children]\nweb\ndb\n";
-    open("ansible", &[("inventory", "hosts"), ("render", "true")], &[("hosts", hosts), ("group_vars/web.yml", data)])
+    open(
+        "ansible",
+        &[("inventory", "hosts"), ("render", "true")],
+        &[("hosts", hosts), ("group_vars/web.yml", data)],
+    )
 }
 
 fn hiera(data: &str, manifest: &str) -> Option<Arc<dyn Fleet>> {
     let facts = format!("facts/{NODE}.yaml");
-    let files = [("hiera.yaml", "version: 5"), ("data/common.yaml", data), ("manifests/site.pp", manifest)];
+    let files =
+        [("hiera.yaml", "version: 5"), ("data/common.yaml", data), ("manifests/site.pp", manifest)];
     open("hiera", &[("facts-dir", "facts")], &[&files[..], &[(&facts, FACTS)]].concat())
 }
 
 fn salt(data: &str) -> Option<Arc<dyn Fleet>> {
     let grains = format!("grains/{NODE}.yaml");
     let master = "{pillar_roots: {base: [pillar]}, nodegroups: {web: 'web* or N@db', db: [db1]}}";
-    let files = [("master", master), ("pillar/top.sls", "base: {'*': [a]}"), ("pillar/a.sls", data), (&grains, FACTS)];
+    let files = [
+        ("master", master),
+        ("pillar/top.sls", "base: {'*': [a]}"),
+        ("pillar/a.sls", data),
+        (&grains, FACTS),
+    ];
     open("salt", &[("salt-config", "master"), ("grains-dir", "grains")], &files)
 }
 
@@ -97,7 +120,10 @@ fn key_path(text: &str) -> Option<()> {
     assert_eq!(KeyPath::parse(&path.to_string()), path);
     let ask = |fleet: Option<Arc<dyn Fleet>>| {
         let fleet = fleet?;
-        Explanation::ask(&*fleet, fleet.nodes().id(NODE)?, text, &mut Cx::default()).ok()?.value.map(drop)
+        Explanation::ask(&*fleet, fleet.nodes().id(NODE)?, text, &mut Cx::default())
+            .ok()?
+            .value
+            .map(drop)
     };
     ask(ansible(DATA)).or(ask(hiera(DATA, ""))).or(ask(salt(DATA)))
 }
@@ -128,10 +154,19 @@ mod tests {
                 let inputs = Path::new(env!("CARGO_MANIFEST_DIR")).join("fuzz/seeds").join(name);
                 for input in fs::read_dir(inputs).unwrap().map(|entry| entry.unwrap().path()) {
                     let is_answered = target(&fs::read_to_string(&input).unwrap()).is_some();
-                    assert!(is_answered || input.extension().is_some_and(|it| it == "finding"), "{}", input.display());
+                    assert!(
+                        is_answered || input.extension().is_some_and(|it| it == "finding"),
+                        "{}",
+                        input.display()
+                    );
                 }
             }
         };
-        std::thread::Builder::new().stack_size(crate::STACK_BYTES).spawn(run).unwrap().join().unwrap();
+        std::thread::Builder::new()
+            .stack_size(crate::STACK_BYTES)
+            .spawn(run)
+            .unwrap()
+            .join()
+            .unwrap();
     }
 }

@@ -21,7 +21,9 @@ const PARTS_OF_A_MODULE: &[&str] = &[
 ];
 
 pub fn admissions(files: &Snapshot, options: &Options) -> Vec<Admission> {
-    let Ok(hierarchy) = Hierarchy::open(files, options, &mut Cx::default()) else { return Vec::new() };
+    let Ok(hierarchy) = Hierarchy::open(files, options, &mut Cx::default()) else {
+        return Vec::new();
+    };
     let mut admissions = Vec::new();
     for home in &hierarchy.module_path {
         let directory = PackageDirectory::At(home.clone());
@@ -33,9 +35,13 @@ pub fn admissions(files: &Snapshot, options: &Options) -> Vec<Admission> {
             continue;
         }
         admissions.push(Admission::Place(name.as_str().into()));
-        for directory in config.levels.iter().filter_map(|level| hierarchy.open_directory(level).found()) {
+        for directory in
+            config.levels.iter().filter_map(|level| hierarchy.open_directory(level).found())
+        {
             // A directory with variables stands for all below its last fixed part.
-            let fixed = Path::new(&directory).iter().take_while(|name| !name.to_string_lossy().contains(OPEN));
+            let fixed = Path::new(&directory)
+                .iter()
+                .take_while(|name| !name.to_string_lossy().contains(OPEN));
             admissions.push(Admission::Place(fixed.collect()));
         }
     }

@@ -93,8 +93,12 @@ impl Chain<'_> {
             if self.stops().any(|(_, stop)| stop.spot.path == *other) {
                 return None;
             }
-            let message = format!("Hiera does not read this file, since it looks for {}", stop.spot.source());
-            Some(Diagnostic::at(Source::file(&other.to_string_lossy()).whole(), message).with_help("rename it"))
+            let message =
+                format!("Hiera does not read this file, since it looks for {}", stop.spot.source());
+            Some(
+                Diagnostic::at(Source::file(&other.to_string_lossy()).whole(), message)
+                    .with_help("rename it"),
+            )
         })
     }
 
@@ -102,11 +106,18 @@ impl Chain<'_> {
     pub fn try_out(&mut self, trial: &Trial, files: &Snapshot, cx: &Cx) -> Result<()> {
         let wanted = PathBuf::from(trial.file.name().as_str());
         let is_meant = |stop: &Stop| stop.spot.path == wanted && stop.spot.could_be_written();
-        for tier in self.tiers.iter_mut().filter(|tier| tier.stops.iter().any(is_meant)).map(Cow::to_mut) {
+        for tier in
+            self.tiers.iter_mut().filter(|tier| tier.stops.iter().any(is_meant)).map(Cow::to_mut)
+        {
             for stop in tier.stops.iter_mut().filter(|stop| is_meant(stop)) {
                 let own = stop.spot.file(&tier.level, files)?;
-                let data = cx.tried(trial.file, own.map(|file| file.data.clone())).unwrap_or_default();
-                let file = DataFile::new(trial.file, data, own.and_then(|file| file.lookup_options.clone()));
+                let data =
+                    cx.tried(trial.file, own.map(|file| file.data.clone())).unwrap_or_default();
+                let file = DataFile::new(
+                    trial.file,
+                    data,
+                    own.and_then(|file| file.lookup_options.clone()),
+                );
                 let state = State::File(OnceLock::from(Ok(Arc::new(file))));
                 stop.spot = Arc::new(Spot { path: wanted.clone(), state, is_shared: false });
             }
@@ -133,7 +144,8 @@ impl Spot {
         if let Some(refusal) = &level.refusal {
             return Err(refusal.clone());
         }
-        let read = slot.get_or_init(|| DataFile::read(files, &self.path, &level.backend, level.rules));
+        let read =
+            slot.get_or_init(|| DataFile::read(files, &self.path, &level.backend, level.rules));
         read.as_ref().map(Some).map_err(Diagnostic::clone)
     }
 
@@ -168,7 +180,9 @@ impl Hierarchy {
             let key = shared_texts(level, value_of).map(|texts| (Arc::as_ptr(level).addr(), texts));
             let mut render = || self.tier(level, value_of);
             tiers.push(match key {
-                Some(key) => Cow::Borrowed(self.tiers.find_or_make(&key, render).as_ref().map_err(Diagnostic::clone)?),
+                Some(key) => Cow::Borrowed(
+                    self.tiers.find_or_make(&key, render).as_ref().map_err(Diagnostic::clone)?,
+                ),
                 None => Cow::Owned(render()?),
             });
         }
@@ -176,9 +190,14 @@ impl Hierarchy {
     }
 
     fn tier(&self, level: &Arc<Level>, mut value_of: &mut ValueOf) -> Result<Tier> {
-        let mut tier = Tier { level: level.clone(), stops: Vec::with_capacity(level.locations.len()), guess: None };
+        let mut tier = Tier {
+            level: level.clone(),
+            stops: Vec::with_capacity(level.locations.len()),
+            guess: None,
+        };
         let unavailable = |mut tier: Tier, name: &str, word, gap| {
-            let spot = Spot { path: name.into(), state: State::Unavailable(word, gap), is_shared: false };
+            let spot =
+                Spot { path: name.into(), state: State::Unavailable(word, gap), is_shared: false };
             tier.stops.push(Stop { location: usize::MAX, spot: spot.into() });
             Ok(tier)
         };
@@ -193,7 +212,12 @@ impl Hierarchy {
                 directory
             }
             Directory::Absent => {
-                return unavailable(tier, &shown(&configured), "not here", not_here(level, &configured));
+                return unavailable(
+                    tier,
+                    &shown(&configured),
+                    "not here",
+                    not_here(level, &configured),
+                );
             }
         };
         for (index, location) in level.locations.iter().enumerate() {
@@ -203,7 +227,8 @@ impl Hierarchy {
                 }
                 let key = (level.shape(directory.clone(), path), level.backend.clone());
                 let find = || self.find(&key.0, level, location);
-                let spots = if location.is_personal { find() } else { self.spots.get_or_make(&key, find) }?;
+                let spots =
+                    if location.is_personal { find() } else { self.spots.get_or_make(&key, find) }?;
                 tier.stops.extend(spots.into_iter().map(|spot| Stop { location: index, spot }));
             }
         }
@@ -214,9 +239,12 @@ impl Hierarchy {
         let spot = |path, state| Arc::new(Spot { path, state, is_shared: !location.is_personal });
         let at = |path: PathBuf| {
             let spares_listing = location.is_personal && self.is_for_few_nodes;
-            let kind = if spares_listing { self.files.probe(&path) } else { self.files.kind(&path) };
+            let kind =
+                if spares_listing { self.files.probe(&path) } else { self.files.kind(&path) };
             let state = match kind {
-                Kind::Missing if spares_listing => State::Missing(near_miss::by_ending(&path, &self.files)),
+                Kind::Missing if spares_listing => {
+                    State::Missing(near_miss::by_ending(&path, &self.files))
+                }
                 Kind::Missing => State::Missing(self.near_misses.beside(&path, &self.files)),
                 Kind::Dangling => State::Unavailable("dangling link", self.dangling(&path)),
                 _ => match self.files.require_not_left_out(&path) {
@@ -227,18 +255,27 @@ impl Hierarchy {
             spot(path, state)
         };
         let joined = shape.joined();
-        if let Some(submodule) = self.absent_submodules.iter().find(|it| self.files.relative(&joined).starts_with(it)) {
+        if let Some(submodule) =
+            self.absent_submodules.iter().find(|it| self.files.relative(&joined).starts_with(it))
+        {
             let source = self.files.source(submodule);
-            let gap = Diagnostic::new(format!("{source} is a git submodule that is not checked out"));
+            let gap =
+                Diagnostic::new(format!("{source} is a git submodule that is not checked out"));
             let gap = gap.with_help("`git submodule update --init` fetches it").lacking(source);
-            return Ok([spot(self.files.relative(shown(&joined)), State::Unavailable("not checked out", gap))].into());
+            return Ok([spot(
+                self.files.relative(shown(&joined)),
+                State::Unavailable("not checked out", gap),
+            )]
+            .into());
         }
         if !joined.contains(OPEN) && shape.syntax == Syntax::Path {
             return Ok([at(self.files.relative(joined))].into());
         }
         let shown_path = self.files.relative(shown(&joined));
         let found = shape.files(&self.files).map_err(|_| {
-            let message = format!("this path is longer than {MAX_GLOB_LENGTH} bytes, or fits too many names to try");
+            let message = format!(
+                "this path is longer than {MAX_GLOB_LENGTH} bytes, or fits too many names to try"
+            );
             Diagnostic::at(location.path.origin, message).cannot_know()
         })?;
         if !joined.contains(OPEN) {
@@ -248,8 +285,10 @@ impl Hierarchy {
             Form::Mapped { list, .. } => variable_name(list),
             _ => String::new(),
         };
-        let names = open_variables(&joined).map(|name| if level.is_item(name) { &list } else { name });
-        let variables = names.map(str::to_owned).collect::<indexmap::IndexSet<_>>().into_iter().collect();
+        let names =
+            open_variables(&joined).map(|name| if level.is_item(name) { &list } else { name });
+        let variables =
+            names.map(str::to_owned).collect::<indexmap::IndexSet<_>>().into_iter().collect();
         let (keys, lookup_options) = Default::default();
         let mut candidates = Candidates { variables, keys, lookup_options, is_opaque: false };
         for found in found.into_iter().filter(|found| !self.is_coincidence(location, &found.path)) {
@@ -266,8 +305,11 @@ impl Hierarchy {
 
     fn dangling(&self, path: &Path) -> Diagnostic {
         let source = self.files.source(path);
-        Diagnostic::at(source.whole(), "this link leads nowhere, so a weaker level may be winning in its stead")
-            .lacking(source)
+        Diagnostic::at(
+            source.whole(),
+            "this link leads nowhere, so a weaker level may be winning in its stead",
+        )
+        .lacking(source)
     }
 }
 
@@ -286,14 +328,17 @@ pub fn not_here(level: &Level, configured: &str) -> Diagnostic {
 
 /// All that the level's paths depend on, where that is some plain texts that many nodes have.
 fn shared_texts(level: &Level, value_of: &mut ValueOf) -> Option<Texts> {
-    let is_unusual = matches!(level.form, Form::Mapped { .. }) || matches!(level.backend, Backend::Custom(_));
+    let is_unusual =
+        matches!(level.form, Form::Mapped { .. }) || matches!(level.backend, Backend::Custom(_));
     if is_unusual || level.locations.iter().any(|location| location.is_personal) {
         return None;
     }
     let mut texts = Texts::new();
     for (key, name) in level.templates().flat_map(Template::keyed_variables) {
         texts.push(match value_of(key, name).ok()? {
-            Variable::Set(Value { kind: crate::value::Kind::Str(text), tag: Tag::None, .. }) => text,
+            Variable::Set(Value {
+                kind: crate::value::Kind::Str(text), tag: Tag::None, ..
+            }) => text,
             Variable::Unset => Text::new(),
             _ => return None,
         });
@@ -302,26 +347,38 @@ fn shared_texts(level: &Level, value_of: &mut ValueOf) -> Option<Texts> {
 }
 
 /// One path, or with `mapped_paths` one for each item.
-fn rendered_paths(level: &Level, location: &Location, mut value_of: &mut ValueOf) -> Result<Vec<String>> {
-    let Form::Mapped { list, item } = &level.form else { return Ok(vec![location.path.render(&mut value_of)?]) };
-    let name = variable_name(list);
-    let items = match value_of(list, &name).map_err(|error| Diagnostic::at(level.origin, error.message))? {
-        Variable::Unset => Vec::new(),
-        Variable::NotKnown => vec![None],
-        Variable::Set(value) => match (value.as_list(), value.as_map(), value.as_str()) {
-            (Some(items), ..) => items.iter().cloned().map(Some).collect(),
-            (_, Some(map), _) => map
-                .iter()
-                .map(|(key, entry)| Some([key.to_value(entry.origin), entry.clone()].into_iter().collect()))
-                .collect(),
-            (.., Some("")) => Vec::new(),
-            (.., Some(_)) => vec![Some(value)],
-            _ => {
-                let message = format!("mapped_paths takes a list or a string, and {name} is {}", value.type_name());
-                return Err(Diagnostic::at(level.origin, message));
-            }
-        },
+fn rendered_paths(
+    level: &Level,
+    location: &Location,
+    mut value_of: &mut ValueOf,
+) -> Result<Vec<String>> {
+    let Form::Mapped { list, item } = &level.form else {
+        return Ok(vec![location.path.render(&mut value_of)?]);
     };
+    let name = variable_name(list);
+    let items =
+        match value_of(list, &name).map_err(|error| Diagnostic::at(level.origin, error.message))? {
+            Variable::Unset => Vec::new(),
+            Variable::NotKnown => vec![None],
+            Variable::Set(value) => match (value.as_list(), value.as_map(), value.as_str()) {
+                (Some(items), ..) => items.iter().cloned().map(Some).collect(),
+                (_, Some(map), _) => map
+                    .iter()
+                    .map(|(key, entry)| {
+                        Some([key.to_value(entry.origin), entry.clone()].into_iter().collect())
+                    })
+                    .collect(),
+                (.., Some("")) => Vec::new(),
+                (.., Some(_)) => vec![Some(value)],
+                _ => {
+                    let message = format!(
+                        "mapped_paths takes a list or a string, and {name} is {}",
+                        value.type_name()
+                    );
+                    return Err(Diagnostic::at(level.origin, message));
+                }
+            },
+        };
     let render = |value: &Option<Value>| {
         location.path.render(&mut |key, name| match value {
             _ if key.root != *item => value_of(key, name),

@@ -36,7 +36,12 @@ pub struct Definition<'a> {
 }
 
 impl DataFile {
-    pub fn read(files: &Snapshot, path: &Path, backend: &Backend, rules: Rules) -> Result<Arc<Self>> {
+    pub fn read(
+        files: &Snapshot,
+        path: &Path,
+        backend: &Backend,
+        rules: Rules,
+    ) -> Result<Arc<Self>> {
         let format = match (backend, rules) {
             (Backend::Json, Rules::Puppet) => "json_data",
             (Backend::Json, Rules::Hiera3) => "hiera 3 json",
@@ -44,7 +49,9 @@ impl DataFile {
             (_, Rules::Puppet) => "yaml_data",
             (_, Rules::Hiera3) => "hiera 3 yaml",
         };
-        files.parse(path, format, |bytes, source| Self::parse(bytes, source, backend, rules).map(Arc::new))
+        files.parse(path, format, |bytes, source| {
+            Self::parse(bytes, source, backend, rules).map(Arc::new)
+        })
     }
 
     fn parse(bytes: &[u8], source: Source, backend: &Backend, rules: Rules) -> Result<Self> {
@@ -59,7 +66,8 @@ impl DataFile {
         };
         let is_yaml = matches!(backend, Backend::Yaml | Backend::Eyaml);
         let no_hash = |consequence: &str| {
-            let message = format!("this file holds {} rather than a hash{consequence}", document.type_name());
+            let message =
+                format!("this file holds {} rather than a hash{consequence}", document.type_name());
             Diagnostic::at(document.origin, message)
         };
         let (mut map, warning) = match &document.kind {
@@ -68,11 +76,15 @@ impl DataFile {
             }
             Kind::Map(map) => (map.clone(), None),
             Kind::Null | Kind::Bool(false) if is_yaml => (Arc::default(), None),
-            _ if is_yaml && rules == Rules::Puppet => (Arc::default(), Some(no_hash(", so it counts as empty"))),
+            _ if is_yaml && rules == Rules::Puppet => {
+                (Arc::default(), Some(no_hash(", so it counts as empty")))
+            }
             _ => return Err(no_hash("")),
         };
         drop(document);
-        let is_reachable = |key: &Key| key.as_str().is_some_and(|key| rules == Rules::Puppet || !key.starts_with(':'));
+        let is_reachable = |key: &Key| {
+            key.as_str().is_some_and(|key| rules == Rules::Puppet || !key.starts_with(':'))
+        };
         let entries = Arc::make_mut(&mut map);
         entries.retain(|key, _| is_reachable(key));
         let lookup_options = entries.shift_remove(LOOKUP_OPTIONS);
@@ -87,7 +99,10 @@ impl DataFile {
 
     pub fn get(&self, key: &str) -> Option<Definition<'_>> {
         if key == LOOKUP_OPTIONS {
-            return self.lookup_options.as_ref().map(|value| Definition { value, is_plain: self.has_plain_options });
+            return self
+                .lookup_options
+                .as_ref()
+                .map(|value| Definition { value, is_plain: self.has_plain_options });
         }
         let (index, _, value) = self.data.get_full(key)?;
         Some(Definition { value, is_plain: self.is_plain[index] })
@@ -113,8 +128,10 @@ pub fn is_plain(value: &Value) -> bool {
 
 /// A byte-order mark indents the first line for Psych, so that the document ends at the next key.
 fn lost_keys(text: &str, source: Source, read: &Map) -> Option<Diagnostic> {
-    let meant = yaml::parse(&text.as_bytes()[BYTE_ORDER_MARK.len()..], source, &Psych::Puppet).ok()?;
+    let meant =
+        yaml::parse(&text.as_bytes()[BYTE_ORDER_MARK.len()..], source, &Psych::Puppet).ok()?;
     let (_, lost) = meant.as_map()?.iter().find(|(key, _)| !read.contains_key(*key))?;
-    let message = "this file starts with a byte-order mark, so Puppet reads no key from this line on";
+    let message =
+        "this file starts with a byte-order mark, so Puppet reads no key from this line on";
     Some(Diagnostic::at(lost.origin, message).with_help("save it as UTF-8 without the mark"))
 }

@@ -44,7 +44,9 @@ impl Hierarchy {
         }
         let key = (std::ptr::from_ref(level).addr(), rendered.to_owned());
         self.directories.get_or_make(&key, || match self.directory_alone(level, rendered) {
-            Directory::Guessed(place) if !self.is_own_place(level, rendered, &place, value_of) => Directory::Absent,
+            Directory::Guessed(place) if !self.is_own_place(level, rendered, &place, value_of) => {
+                Directory::Absent
+            }
             directory => directory,
         })
     }
@@ -54,7 +56,8 @@ impl Hierarchy {
         let Directory::Here(path) = self.open_directory(level) else { return None };
         let message = format!("there is no data directory {}", self.files.source(shown(&path)));
         let is_read = !matches!(level.backend, Backend::Custom(_));
-        (is_read && !path.contains(OPEN) && !self.files.is_dir(&path)).then(|| Diagnostic::new(message))
+        (is_read && !path.contains(OPEN) && !self.files.is_dir(&path))
+            .then(|| Diagnostic::new(message))
     }
 
     /// Where the directory would be taken to lie if no other level had a say.
@@ -63,18 +66,26 @@ impl Hierarchy {
             return Directory::Guessed(inside.to_owned());
         }
         if !rendered.starts_with('/') {
-            let path = if level.root.is_empty() { rendered.into() } else { format!("{}/{rendered}", level.root) };
+            let path = if level.root.is_empty() {
+                rendered.into()
+            } else {
+                format!("{}/{rendered}", level.root)
+            };
             return Directory::Here(path);
         }
         let text = |path: &Path| path.to_string_lossy().into_owned();
         match self.files.locate(rendered) {
             Some(found) if !found.is_guess => Directory::Here(text(&found.path)),
-            _ if rendered.contains(OPEN) && self.could_be(rendered) => Directory::Here(rendered.to_owned()),
+            _ if rendered.contains(OPEN) && self.could_be(rendered) => {
+                Directory::Here(rendered.to_owned())
+            }
             _ if level.is_default_datadir => Directory::Absent,
             _ if rendered.contains(OPEN) => {
                 let mut tails = rendered.match_indices('/').map(|(at, _)| &rendered[at + 1..]);
                 // A tail that starts with a variable would fit any directory.
-                let tail = tails.find(|tail| !tail.is_empty() && !tail.starts_with([OPEN, '/']) && self.could_be(tail));
+                let tail = tails.find(|tail| {
+                    !tail.is_empty() && !tail.starts_with([OPEN, '/']) && self.could_be(tail)
+                });
                 tail.map_or(Directory::Absent, |tail| Directory::Guessed(tail.to_owned()))
             }
             found => found.map_or(Directory::Absent, |found| Directory::Guessed(text(&found.path))),
@@ -82,7 +93,13 @@ impl Hierarchy {
     }
 
     /// Whether a guessed place is this level's, and not that of another level's directory.
-    fn is_own_place(&self, level: &Level, rendered: &str, place: &str, value_of: &mut ValueOf) -> bool {
+    fn is_own_place(
+        &self,
+        level: &Level,
+        rendered: &str,
+        place: &str,
+        value_of: &mut ValueOf,
+    ) -> bool {
         // Only this level's variables are filled in, since the answer is kept for all nodes that share them.
         let mut own_variables = |key: &DottedKey, name: &str| -> Result<Variable> {
             let is_own = level.datadir.variables().any(|own| own == name);
@@ -90,7 +107,10 @@ impl Hierarchy {
         };
         let own_directories = self.directories_at(place);
         let mut claims: Vec<(Claim, HashSet<PathBuf>)> = Vec::new();
-        let others = self.levels().map(|other| &**other).filter(|other| !matches!(other.backend, Backend::Custom(_)));
+        let others = self
+            .levels()
+            .map(|other| &**other)
+            .filter(|other| !matches!(other.backend, Backend::Custom(_)));
         let is_of_module = self.levels().all(|other| !std::ptr::eq(&**other, level));
         for other in others.chain(is_of_module.then_some(level)) {
             let Ok(configured) = other.datadir.render(&mut own_variables) else { continue };
@@ -107,21 +127,28 @@ impl Hierarchy {
                 None => claims.push((claim, files)),
             }
         }
-        let claims: Vec<Claim> =
-            claims.into_iter().map(|(claim, files)| Claim { evidence: files.len(), ..claim }).collect();
+        let claims: Vec<Claim> = claims
+            .into_iter()
+            .map(|(claim, files)| Claim { evidence: files.len(), ..claim })
+            .collect();
         let own = claims.iter().find(|claim| claim.configured == Path::new(rendered));
         own.is_some_and(|own| self.files.upholds(own, &Vec::from_iter(&claims)))
     }
 
     /// The files that the level's paths could match in this directory.
     fn files_of(&self, level: &Level, directory: &str) -> HashSet<PathBuf> {
-        let shapes = level.locations.iter().map(|it| level.shape(directory.to_owned(), left_open(&it.path)));
-        shapes.flat_map(|shape| shape.files(&self.files).unwrap_or_default()).map(|found| found.path).collect()
+        let shapes =
+            level.locations.iter().map(|it| level.shape(directory.to_owned(), left_open(&it.path)));
+        shapes
+            .flat_map(|shape| shape.files(&self.files).unwrap_or_default())
+            .map(|found| found.path)
+            .collect()
     }
 
     /// A server's configuration reaches the project's `hieradata` as `environments/NAME/hieradata`.
     fn in_environment<'a>(&self, level: &Level, rendered: &'a str) -> Option<&'a str> {
-        let (_, inside) = rendered.trim_start_matches("./").strip_prefix("environments/")?.split_once('/')?;
+        let (_, inside) =
+            rendered.trim_start_matches("./").strip_prefix("environments/")?.split_once('/')?;
         let has_environments = self.files.exists(Path::new(&level.root).join("environments"));
         (!has_environments && !inside.is_empty() && self.could_be(inside)).then_some(inside)
     }
@@ -132,7 +159,11 @@ impl Hierarchy {
 
     /// The directories that a path with open variables could be.
     fn directories_at(&self, path: &str) -> HashSet<PathBuf> {
-        shape::directories(&self.files, path).unwrap_or_default().into_iter().map(|found| found.path).collect()
+        shape::directories(&self.files, path)
+            .unwrap_or_default()
+            .into_iter()
+            .map(|found| found.path)
+            .collect()
     }
 }
 

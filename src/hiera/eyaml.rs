@@ -46,9 +46,18 @@ struct Block<'a> {
 
 impl Keyring {
     /// `key_file` is a file that exists, if there is one.
-    pub fn open(&self, text: &Text, origin: Origin, key_file: Option<&PathBuf>, files: &Snapshot) -> Result<Opened> {
+    pub fn open(
+        &self,
+        text: &Text,
+        origin: Origin,
+        key_file: Option<&PathBuf>,
+        files: &Snapshot,
+    ) -> Result<Opened> {
         // eyaml first looks for a block on one line, and leaves the string alone without one.
-        if !text.lines().any(|line| line.split_once("ENC[").is_some_and(|(_, rest)| rest.contains(']'))) {
+        if !text
+            .lines()
+            .any(|line| line.split_once("ENC[").is_some_and(|(_, rest)| rest.contains(']')))
+        {
             return Ok(Opened::Plain(text.clone()));
         }
         let mut plain = Zeroizing::new(String::new());
@@ -59,7 +68,10 @@ impl Keyring {
             };
             let key = self.0.get_or_make(path, || PrivateKey::read(files, path))?;
             let opened = key.decrypt(block.base64).ok_or_else(|| {
-                let message = format!("this value is damaged, or was not encrypted for {}", files.source(path));
+                let message = format!(
+                    "this value is damaged, or was not encrypted for {}",
+                    files.source(path)
+                );
                 Diagnostic::at(origin, message).with_help("--eyaml-private-key names another key")
             })?;
             plain.extend([block.before, &opened]);
@@ -75,12 +87,15 @@ impl Keyring {
 fn next_block(text: &str) -> Option<Block<'_>> {
     text.match_indices("ENC[").find_map(|(start, opening)| {
         let inside = &text[start + opening.len()..];
-        let word = inside.trim_start_matches(|letter: char| letter.is_ascii_alphanumeric() || letter == '_');
+        let word = inside
+            .trim_start_matches(|letter: char| letter.is_ascii_alphanumeric() || letter == '_');
         let (scheme, body) = match word.strip_prefix(',') {
             Some(body) => (&inside[..inside.len() - word.len()], body),
             None => ("PKCS7", inside),
         };
-        let end = body.trim_start_matches(|letter: char| letter.is_ascii_alphanumeric() || "+/= \n".contains(letter));
+        let end = body.trim_start_matches(|letter: char| {
+            letter.is_ascii_alphanumeric() || "+/= \n".contains(letter)
+        });
         let base64 = &body[..body.len() - end.len()];
         let after = end.strip_prefix(']').filter(|_| !scheme.is_empty() && !base64.is_empty())?;
         Some(Block { before: &text[..start], scheme, base64, after })
@@ -91,14 +106,18 @@ impl PrivateKey {
     fn read(files: &Snapshot, path: &PathBuf) -> Result<Arc<Self>> {
         let text = files.read_text(path)?;
         let rsa = private_key_in(&text).ok_or_else(|| {
-            Diagnostic::at(files.source(path).whole(), "this is no RSA private key in PEM form, without a passphrase")
+            Diagnostic::at(
+                files.source(path).whole(),
+                "this is no RSA private key in PEM form, without a passphrase",
+            )
         })?;
         Ok(Arc::new(Self { rsa, opened: Memo::default() }))
     }
 
     fn decrypt(&self, base64: &str) -> Option<Text> {
         let base64 = base64.replace([' ', '\n', '='], "");
-        self.opened.get_or_make(&base64, || self.open_envelope(&STANDARD_NO_PAD.decode(&base64).ok()?))
+        self.opened
+            .get_or_make(&base64, || self.open_envelope(&STANDARD_NO_PAD.decode(&base64).ok()?))
     }
 
     fn open_envelope(&self, der: &[u8]) -> Option<Text> {
@@ -108,7 +127,9 @@ impl PrivateKey {
         let sealed = content.encrypted_content.as_ref()?.as_bytes();
         envelope.recip_infos.0.iter().find_map(|recipient| {
             let RecipientInfo::Ktri(recipient) = recipient else { return None };
-            let key = Zeroizing::new(self.rsa.decrypt(Pkcs1v15Encrypt, recipient.enc_key.as_bytes()).ok()?);
+            let key = Zeroizing::new(
+                self.rsa.decrypt(Pkcs1v15Encrypt, recipient.enc_key.as_bytes()).ok()?,
+            );
             match key.len() {
                 16 => unseal::<aes::Aes128>(&key, vector, sealed),
                 24 => unseal::<aes::Aes192>(&key, vector, sealed),
@@ -123,13 +144,23 @@ impl PrivateKey {
 fn private_key_in(text: &str) -> Option<rsa::PrivateKey> {
     let mut lines = text.lines().map(|line| line.trim_start_matches('\u{feff}').trim());
     lines.find(|line| line.starts_with("-----BEGIN ") && line.ends_with("PRIVATE KEY-----"))?;
-    let base64: Zeroizing<String> = Zeroizing::new(lines.take_while(|line| !line.starts_with("-----END ")).collect());
+    let base64: Zeroizing<String> =
+        Zeroizing::new(lines.take_while(|line| !line.starts_with("-----END ")).collect());
     let der = Zeroizing::new(STANDARD_NO_PAD.decode(base64.trim_end_matches('=')).ok()?);
-    rsa::PrivateKey::from_pkcs1_der(&der).ok().or_else(|| rsa::PrivateKey::from_pkcs8_der(&der).ok())
+    rsa::PrivateKey::from_pkcs1_der(&der)
+        .ok()
+        .or_else(|| rsa::PrivateKey::from_pkcs8_der(&der).ok())
 }
 
-fn unseal<C: BlockCipherDecrypt + KeyInit>(key: &[u8], vector: &[u8], sealed: &[u8]) -> Option<Text> {
+fn unseal<C: BlockCipherDecrypt + KeyInit>(
+    key: &[u8],
+    vector: &[u8],
+    sealed: &[u8],
+) -> Option<Text> {
     let mut buffer = Zeroizing::new(sealed.to_vec());
-    let plain = cbc::Decryptor::<C>::new_from_slices(key, vector).ok()?.decrypt_padded::<Pkcs7>(&mut buffer).ok()?;
+    let plain = cbc::Decryptor::<C>::new_from_slices(key, vector)
+        .ok()?
+        .decrypt_padded::<Pkcs7>(&mut buffer)
+        .ok()?;
     Some(String::from_utf8_lossy(plain).as_ref().into())
 }

@@ -14,8 +14,8 @@ use super::taken::{Alternative, TakenMerges};
 use super::variables::MainManifest;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::{
-    Cx, Fleet, Graph, Lookup, NodeId, Nodes, Options, PatternError, Place, Reach, Reading, Rung, Selection, Setting,
-    SourceStatus, Term, UnlistedFile,
+    Cx, Fleet, Graph, Lookup, NodeId, Nodes, Options, PatternError, Place, Reach, Reading, Rung,
+    Selection, Setting, SourceStatus, Term, UnlistedFile,
 };
 use crate::outside::Outside;
 use crate::parallel::{self, ParallelIterator};
@@ -47,7 +47,12 @@ struct Column {
 }
 
 impl HieraFleet {
-    pub fn open(files: &Snapshot, options: &Options, outside: &Outside, cx: &mut Cx) -> Result<Self> {
+    pub fn open(
+        files: &Snapshot,
+        options: &Options,
+        outside: &Outside,
+        cx: &mut Cx,
+    ) -> Result<Self> {
         let merge = chosen_merge(options)?;
         let hierarchy = Hierarchy::open(files, options, cx)?;
         let roster = Roster::open(&hierarchy, options, outside, cx)?;
@@ -80,23 +85,32 @@ impl HieraFleet {
     /// The variables that choose the node's files, and that neither facts nor an option gave.
     fn assumptions(&self, id: NodeId, node: &Node) -> Vec<Note> {
         let is_only_named = self.roster.is_only_named(id);
-        let assumed = self.hierarchy.variables().filter(|name| !names_a_node(name)).filter_map(|name| {
-            let key = DottedKey::parse(&name, Rules::Puppet).ok()?;
-            let Ok(Variable::Set(value)) = self.variable(node, &key, Rules::Puppet) else { return None };
-            let source = value.origin.source;
-            let basis = match source.name().as_str() {
-                _ if self.set_by_manifest(node, &key).is_some() => "by the main manifest",
-                _ if source == Source::BUILT_IN && name == ENVIRONMENT => "Puppet's default",
-                ".whowins.toml" => "by the project's settings",
-                _ if is_only_named && source.is_file() && !name.ends_with("domain") => "by a file's name",
-                _ => return None,
-            };
-            let text = format!(
-                "{name} is {}, {basis}",
-                if value.has_secret() { "sensitive".to_owned() } else { super::ruby::text(&value) }
-            );
-            Some(Note::Assumed { text, at: source.is_file().then_some(value.origin) })
-        });
+        let assumed =
+            self.hierarchy.variables().filter(|name| !names_a_node(name)).filter_map(|name| {
+                let key = DottedKey::parse(&name, Rules::Puppet).ok()?;
+                let Ok(Variable::Set(value)) = self.variable(node, &key, Rules::Puppet) else {
+                    return None;
+                };
+                let source = value.origin.source;
+                let basis = match source.name().as_str() {
+                    _ if self.set_by_manifest(node, &key).is_some() => "by the main manifest",
+                    _ if source == Source::BUILT_IN && name == ENVIRONMENT => "Puppet's default",
+                    ".whowins.toml" => "by the project's settings",
+                    _ if is_only_named && source.is_file() && !name.ends_with("domain") => {
+                        "by a file's name"
+                    }
+                    _ => return None,
+                };
+                let text = format!(
+                    "{name} is {}, {basis}",
+                    if value.has_secret() {
+                        "sensitive".to_owned()
+                    } else {
+                        super::ruby::text(&value)
+                    }
+                );
+                Some(Note::Assumed { text, at: source.is_file().then_some(value.origin) })
+            });
         assumed.collect()
     }
 
@@ -104,10 +118,14 @@ impl HieraFleet {
         self.columns.get_or_make(key, || {
             let ids: Vec<NodeId> = self.nodes().ids().collect();
             // A step into something that has no such entry is a missing fact here.
-            let read = |id: &NodeId| Ok(self.variable(&self.node(*id)?, key, Rules::Puppet).unwrap_or(Variable::Unset));
+            let read = |id: &NodeId| {
+                Ok(self.variable(&self.node(*id)?, key, Rules::Puppet).unwrap_or(Variable::Unset))
+            };
             let read: Vec<Result<Variable>> = parallel::over(&ids).map(read).collect();
-            let faults = read.iter().filter_map(|variable| variable.as_ref().err().cloned()).collect();
-            let values = read.into_iter().map(|variable| variable.unwrap_or(Variable::NotKnown)).collect();
+            let faults =
+                read.iter().filter_map(|variable| variable.as_ref().err().cloned()).collect();
+            let values =
+                read.into_iter().map(|variable| variable.unwrap_or(Variable::NotKnown)).collect();
             Arc::new(Column { values, faults })
         })
     }
@@ -128,11 +146,18 @@ impl HieraFleet {
         match test {
             Test::Fact(key, _) if self.column(key).faults.is_empty() => {
                 let name = variable_name(key);
-                let gap = Diagnostic::new(format!("{text} cannot be told for nodes whose {name} nobody supplied"));
-                cx.gap(gap.with_help("--facts-dir, --puppetdb or --fact supplies it").cannot_know());
+                let gap = Diagnostic::new(format!(
+                    "{text} cannot be told for nodes whose {name} nobody supplied"
+                ));
+                cx.gap(
+                    gap.with_help("--facts-dir, --puppetdb or --fact supplies it").cannot_know(),
+                );
             }
             Test::Fact(key, _) => cx.gaps.extend(self.column(key).faults.iter().cloned()),
-            _ => cx.gap(Diagnostic::new(format!("{text} backtracks beyond the limit on some names")).cannot_know()),
+            _ => cx.gap(
+                Diagnostic::new(format!("{text} backtracks beyond the limit on some names"))
+                    .cannot_know(),
+            ),
         }
     }
 }
@@ -146,12 +171,17 @@ impl Fleet for HieraFleet {
         &self.roster.nodes
     }
 
-    fn select(&self, text: Option<&str>, cx: &mut Cx) -> std::result::Result<Selection, PatternError> {
+    fn select(
+        &self,
+        text: Option<&str>,
+        cx: &mut Cx,
+    ) -> std::result::Result<Selection, PatternError> {
         let Some(text) = text.filter(|text| !text.trim().is_empty()) else {
             return Ok(Selection { nodes: self.nodes().ids().collect(), ..Selection::default() });
         };
         let pattern = Pattern::parse(text)?;
-        let verdicts: Vec<Vec<Verdict>> = pattern.tests.iter().map(|(test, _)| self.verdicts(test)).collect();
+        let verdicts: Vec<Vec<Verdict>> =
+            pattern.tests.iter().map(|(test, _)| self.verdicts(test)).collect();
         let mut selection = Selection::default();
         for id in self.nodes().ids() {
             match pattern.verdict(&|test| verdicts[test][id.index()]) {
@@ -167,7 +197,12 @@ impl Fleet for HieraFleet {
             }
             let count = verdicts.iter().filter(|verdict| **verdict == Verdict::Yes).count();
             let matches_nothing = verdicts.iter().all(|verdict| *verdict == Verdict::No);
-            selection.terms.push(Term { text: text.to_owned(), name: span.clone(), count, matches_nothing });
+            selection.terms.push(Term {
+                text: text.to_owned(),
+                name: span.clone(),
+                count,
+                matches_nothing,
+            });
         }
         Ok(selection)
     }
@@ -175,14 +210,16 @@ impl Fleet for HieraFleet {
     fn pattern_example(&self) -> String {
         let last = self.nodes().ids().next_back().map_or("web", |id| self.nodes().name(id));
         let stem: String = last.chars().take_while(|letter| letter.is_alphabetic()).collect();
-        let test = self.pattern_words().into_iter().nth(1).unwrap_or_else(|| "os.family=Debian".into());
+        let test =
+            self.pattern_words().into_iter().nth(1).unwrap_or_else(|| "os.family=Debian".into());
         format!("{stem}* and not {test}")
     }
 
     fn pattern_words(&self) -> Vec<Text> {
         let suggested = self.hierarchy.suggested_values().iter();
-        let tests = suggested
-            .flat_map(|(name, values)| values.iter().map(move |value| format!("{name}={}", pattern::spelled(value))));
+        let tests = suggested.flat_map(|(name, values)| {
+            values.iter().map(move |value| format!("{name}={}", pattern::spelled(value)))
+        });
         ["all".into()].into_iter().chain(tests.map(Text::from)).collect()
     }
 

@@ -57,19 +57,25 @@ pub type Reading = Match;
 impl Hierarchy {
     pub fn open(files: &Snapshot, options: &Options, cx: &mut Cx) -> Result<Self> {
         let read = |path: &str, owner| Config::read(files, Path::new(path), owner).map(Arc::new);
-        let global = options.one("global-config").map(|path| read(path, Owner::Global)).transpose()?;
+        let global =
+            options.one("global-config").map(|path| read(path, Owner::Global)).transpose()?;
         let server = ServerSettings::read(files, Path::new(""));
         let manifest = files.relative(options.one("manifest").unwrap_or(server.manifest()));
         let manifest = files.locate(&manifest).map_or(manifest, |located| located.path);
         // An environment with code may do without data of its own.
-        let has_code = || options.has("catalog") || options.has("manifest") || files.exists(&manifest);
-        let usual = (files.exists(CONFIG_FILE) || (global.is_none() && !has_code())).then_some(CONFIG_FILE);
+        let has_code =
+            || options.has("catalog") || options.has("manifest") || files.exists(&manifest);
+        let usual =
+            (files.exists(CONFIG_FILE) || (global.is_none() && !has_code())).then_some(CONFIG_FILE);
         let path = options.one("hiera-config").or(usual);
         let mut environment = path.map(|path| read(path, Owner::Environment)).transpose()?;
         if let Some(old) = environment.take_if(|config| config.version == 3 && global.is_some())
             && global.as_ref().is_some_and(|global| global.source != old.source)
         {
-            cx.warn(Diagnostic::at(old.source.whole(), "Puppet ignores a version 3 configuration in an environment"));
+            cx.warn(Diagnostic::at(
+                old.source.whole(),
+                "Puppet ignores a version 3 configuration in an environment",
+            ));
         }
         let is_old = environment.as_ref().is_some_and(|config| config.version == 3);
         let private_key = options.one("eyaml-private-key").map(|path| files.relative(path));
@@ -77,12 +83,16 @@ impl Hierarchy {
 
         let module_path = match options.one("modulepath") {
             Some(typed) => {
-                let entries = typed.split(':').map(str::trim).filter(|it| !it.is_empty() && !it.starts_with('$'));
+                let entries = typed
+                    .split(':')
+                    .map(str::trim)
+                    .filter(|it| !it.is_empty() && !it.starts_with('$'));
                 entries.map(|entry| files.relative(entry)).collect()
             }
             None => server.module_path(files, Path::new("")),
         };
-        let configs: Vec<_> = global.iter().chain(&environment).map(|config| config.source).collect();
+        let configs: Vec<_> =
+            global.iter().chain(&environment).map(|config| config.source).collect();
         cx.gaps.extend(server.unread_sources(files, &configs, global.is_some()));
         let hierarchy = Self {
             files: files.clone(),
@@ -131,8 +141,11 @@ impl Hierarchy {
         }
         let name = Text::from(name);
         self.modules.get_or_make(&name, || {
-            let directory =
-                self.module_path.iter().map(|above| above.join(name.as_str())).find(|it| self.files.is_dir(it));
+            let directory = self
+                .module_path
+                .iter()
+                .map(|above| above.join(name.as_str()))
+                .find(|it| self.files.is_dir(it));
             let Some(directory) = directory else { return Ok(None) };
             let path = directory.join(CONFIG_FILE);
             let config = match self.files.exists(&path) {
@@ -145,16 +158,24 @@ impl Hierarchy {
 
     /// A key or a variable as an interpolation spells it.
     pub fn dotted_key(&self, text: &str) -> Result<&DottedKey> {
-        self.keys.find_or_make(text, || DottedKey::parse(text, self.rules)).as_ref().map_err(Diagnostic::clone)
+        self.keys
+            .find_or_make(text, || DottedKey::parse(text, self.rules))
+            .as_ref()
+            .map_err(Diagnostic::clone)
     }
 
     pub fn has_modules(&self) -> bool {
-        *self.has_modules.get_or_init(|| self.module_path.iter().any(|directory| self.files.is_dir(directory)))
+        *self
+            .has_modules
+            .get_or_init(|| self.module_path.iter().any(|directory| self.files.is_dir(directory)))
     }
 
     /// Whether a module's data may have a say in this key.
     pub fn may_have_module(&self, key: &str) -> bool {
-        self.has_modules() && key.split_once("::").is_some_and(|(module, _)| !matches!(self.module(module), Ok(None)))
+        self.has_modules()
+            && key
+                .split_once("::")
+                .is_some_and(|(module, _)| !matches!(self.module(module), Ok(None)))
     }
 
     /// The path with all its variables open; `None` if its directory is not here.
@@ -169,7 +190,10 @@ impl Hierarchy {
         let shape = self.open_shape(level, location).filter(|_| is_run);
         let mut found = shape.and_then(|shape| shape.files(&self.files).ok()).unwrap_or_default();
         if let Form::Mapped { list, .. } = &level.form {
-            let items = found.iter_mut().flat_map(|found| &mut found.values).filter(|(name, _)| level.is_item(name));
+            let items = found
+                .iter_mut()
+                .flat_map(|found| &mut found.values)
+                .filter(|(name, _)| level.is_item(name));
             items.for_each(|(name, _)| *name = variable_name(list));
         }
         found
@@ -180,9 +204,12 @@ impl Hierarchy {
         let mut readings = Vec::new();
         for level in self.levels() {
             for location in &level.locations {
-                if is_wanted(&location.path.variables().chain(level.datadir.variables()).collect::<Vec<_>>()) {
+                if is_wanted(
+                    &location.path.variables().chain(level.datadir.variables()).collect::<Vec<_>>(),
+                ) {
                     let found = self.matches(level, location).into_iter();
-                    readings.extend(found.filter(|found| !self.is_coincidence(location, &found.path)));
+                    readings
+                        .extend(found.filter(|found| !self.is_coincidence(location, &found.path)));
                 }
             }
         }
@@ -194,9 +221,13 @@ impl Hierarchy {
         let is_fixed = |location: &Location| location.path.variables().next().is_none();
         let named_outright = || {
             let levels = self.levels().filter(|level| !matches!(level.form, Form::Globs));
-            let fixed =
-                levels.flat_map(|level| level.locations.iter().filter(|it| is_fixed(it)).map(move |it| (level, it)));
-            fixed.flat_map(|(level, location)| self.matches(level, location)).map(|found| found.path).collect()
+            let fixed = levels.flat_map(|level| {
+                level.locations.iter().filter(|it| is_fixed(it)).map(move |it| (level, it))
+            });
+            fixed
+                .flat_map(|(level, location)| self.matches(level, location))
+                .map(|found| found.path)
+                .collect()
         };
         !is_fixed(location) && self.named_outright.get_or_init(named_outright).contains(path)
     }
@@ -211,8 +242,11 @@ impl Hierarchy {
     pub fn suggested_values(&self) -> &IndexMap<String, BTreeSet<String>> {
         self.suggested.get_or_init(|| {
             let is_shared = |name: &str| !super::nodes::names_a_node(name);
-            let mut suggested: IndexMap<_, _> =
-                self.variables().filter(|name| is_shared(name)).map(|name| (name, BTreeSet::new())).collect();
+            let mut suggested: IndexMap<_, _> = self
+                .variables()
+                .filter(|name| is_shared(name))
+                .map(|name| (name, BTreeSet::new()))
+                .collect();
             let readings = self.readings(|variables| variables.iter().any(|name| is_shared(name)));
             for (name, value) in readings.into_iter().flat_map(|reading| reading.values) {
                 if let Some(values) = suggested.get_mut(&name).filter(|_| !value.is_empty()) {
@@ -228,10 +262,16 @@ impl Level {
     /// `path` is rendered, and `directory` located.
     pub fn shape(&self, directory: String, mut path: String) -> Shape {
         match &self.extension {
-            Some(extension) if self.rules == Rules::Hiera3 || !path.ends_with(extension) => path.push_str(extension),
+            Some(extension) if self.rules == Rules::Hiera3 || !path.ends_with(extension) => {
+                path.push_str(extension)
+            }
             _ => {}
         }
-        Shape { directory, path, syntax: if matches!(self.form, Form::Globs) { Syntax::Glob } else { Syntax::Path } }
+        Shape {
+            directory,
+            path,
+            syntax: if matches!(self.form, Form::Globs) { Syntax::Glob } else { Syntax::Path },
+        }
     }
 }
 

@@ -32,8 +32,9 @@ impl DottedKey {
         let mut segments = Vec::new();
         let mut rest = Some(text);
         while let Some(text_left) = rest {
-            let (segment, after) = segment(text_left, rules)
-                .ok_or_else(|| Diagnostic::new(format!("{text} is no key: a dot or a quote is out of place")))?;
+            let (segment, after) = segment(text_left, rules).ok_or_else(|| {
+                Diagnostic::new(format!("{text} is no key: a dot or a quote is out of place"))
+            })?;
             segments.push(segment);
             rest = after;
         }
@@ -41,7 +42,10 @@ impl DottedKey {
     }
 
     pub fn of_path(path: &KeyPath) -> Self {
-        Self { root: path.root().into(), steps: path.steps().iter().skip(1).cloned().map(Step::Word).collect() }
+        Self {
+            root: path.root().into(),
+            steps: path.steps().iter().skip(1).cloned().map(Step::Word).collect(),
+        }
     }
 
     /// The module whose data may hold it.
@@ -74,7 +78,9 @@ fn segment(text: &str, rules: Rules) -> Option<(Step, Option<&str>)> {
     let trim = |text| if rules == Rules::Puppet { str::trim(text) } else { text };
     let quote = trim(text).chars().next().filter(|first| matches!(first, '"' | '\''));
     let (word, after) = match quote {
-        Some(quote) => trim(text)[1..].split_once(quote).map(|(word, after)| (word, trim(after)))?,
+        Some(quote) => {
+            trim(text)[1..].split_once(quote).map(|(word, after)| (word, trim(after)))?
+        }
         None => text.split_at(text.find(['.', '"', '\'']).unwrap_or(text.len())),
     };
     if word.is_empty() {
@@ -85,7 +91,11 @@ fn segment(text: &str, rules: Rules) -> Option<(Step, Option<&str>)> {
         Rules::Puppet => quote.is_none(),
         Rules::Hiera3 => !word.starts_with(['+', '-']),
     };
-    let step = word.parse().ok().filter(|_| may_be_number).map_or_else(|| Step::Word(word.into()), Step::Number);
+    let step = word
+        .parse()
+        .ok()
+        .filter(|_| may_be_number)
+        .map_or_else(|| Step::Word(word.into()), Step::Number);
     Some((step, if after.is_empty() { None } else { Some(after.strip_prefix('.')?) }))
 }
 
@@ -97,10 +107,15 @@ pub fn dig(value: &Value, steps: &[Step], rules: Rules) -> Result<Option<Value>>
             (Kind::Null, _) => None,
             (Kind::Unknown(_), _) if value.tag != Tag::Sensitive => Some(value),
             (Kind::Map(map), Step::Word(word)) => map.get(word.as_str()),
-            (Kind::Map(map), Step::Number(number)) if rules == Rules::Puppet => map.get(&Key::Int(*number)),
-            (Kind::List(items), Step::Number(index)) => usize::try_from(*index).ok().and_then(|index| items.get(index)),
+            (Kind::Map(map), Step::Number(number)) if rules == Rules::Puppet => {
+                map.get(&Key::Int(*number))
+            }
+            (Kind::List(items), Step::Number(index)) => {
+                usize::try_from(*index).ok().and_then(|index| items.get(index))
+            }
             _ => {
-                let message = format!("{} has no entry {}", super::ruby::type_name(value), step.text());
+                let message =
+                    format!("{} has no entry {}", super::ruby::type_name(value), step.text());
                 return Err(Diagnostic::at(value.origin, message));
             }
         };

@@ -65,11 +65,17 @@ impl HieraFleet {
     ) -> Result<Option<Value>> {
         let (hierarchy, tables) = self.as_puppet_reads_it()?;
         let key = DottedKey::parse(request.key, Rules::Puppet)?;
-        let mut run = Run::new(hierarchy, tables, Scope { fleet: self, node, variables: Some(variables) }, cx)?;
+        let mut run = Run::new(
+            hierarchy,
+            tables,
+            Scope { fleet: self, node, variables: Some(variables) },
+            cx,
+        )?;
         let mut behavior = None;
         if request.caller == Caller::HieraFunction {
             // GlobalDataProvider#unchecked_key_lookup lets only `hiera_hash` have version 3's `:merge_behavior`.
-            let global = hierarchy.global.as_ref().filter(|_| matches!(request.merge, Some(Merge::Hash)));
+            let global =
+                hierarchy.global.as_ref().filter(|_| matches!(request.merge, Some(Merge::Hash)));
             behavior = global.and_then(|config| config.hash_merge.clone()).map(Merge::Deep);
             run.reads_modules = hierarchy.environment.is_some();
         }
@@ -78,7 +84,9 @@ impl HieraFleet {
     }
 
     fn as_puppet_reads_it(&self) -> Result<(&Hierarchy, &Tables)> {
-        let Some(old) = self.hierarchy.environment.as_ref().filter(|_| self.hierarchy.rules == Rules::Hiera3) else {
+        let Some(old) =
+            self.hierarchy.environment.as_ref().filter(|_| self.hierarchy.rules == Rules::Hiera3)
+        else {
             return Ok((&self.hierarchy, &self.tables));
         };
         let opened = self.as_global.get_or_init(|| {

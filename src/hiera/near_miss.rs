@@ -33,12 +33,16 @@ pub fn by_ending(missing: &Path, files: &Snapshot) -> Option<PathBuf> {
         "yaml" | "yml" => &["yaml", "yml", "YAML", "YML"],
         _ => &[&ending.to_uppercase()],
     };
-    endings.iter().map(|ending| missing.with_extension(ending)).find(|other| files.probe(other) == Kind::File)
+    endings
+        .iter()
+        .map(|ending| missing.with_extension(ending))
+        .find(|other| files.probe(other) == Kind::File)
 }
 
 fn odd_names(directory: &Path, files: &Snapshot) -> HashMap<String, Text> {
     let Some(listing) = files.list(directory) else { return HashMap::default() };
-    let odd = listing.entries().iter().filter(|entry| entry.kind == Kind::File && !is_plain(&entry.name));
+    let odd =
+        listing.entries().iter().filter(|entry| entry.kind == Kind::File && !is_plain(&entry.name));
     odd.map(|entry| (plain_spelling(&entry.name), entry.name.clone())).collect()
 }
 

@@ -69,7 +69,9 @@ impl Pattern {
         match parser.rest() {
             "" => Ok(Self { tests: parser.tests, logic }),
             rest if rest.starts_with(')') => Err(parser.error("this ) closes nothing")),
-            rest if "and".starts_with(rest) || "or".starts_with(rest) => Err(parser.waiting_for("and or or")),
+            rest if "and".starts_with(rest) || "or".starts_with(rest) => {
+                Err(parser.waiting_for("and or or"))
+            }
             _ => Err(parser.error("expected and, or, or a comma")),
         }
     }
@@ -89,8 +91,12 @@ impl Logic {
                 Verdict::NotKnown => Verdict::NotKnown,
                 Verdict::Yes => Verdict::No,
             },
-            Self::And(parts) => parts.iter().map(|part| part.verdict(of_test)).min().unwrap_or(Verdict::Yes),
-            Self::Or(parts) => parts.iter().map(|part| part.verdict(of_test)).max().unwrap_or(Verdict::No),
+            Self::And(parts) => {
+                parts.iter().map(|part| part.verdict(of_test)).min().unwrap_or(Verdict::Yes)
+            }
+            Self::Or(parts) => {
+                parts.iter().map(|part| part.verdict(of_test)).max().unwrap_or(Verdict::No)
+            }
         }
     }
 }
@@ -123,7 +129,8 @@ impl Condition {
         match self {
             Self::Matches(regex) => finds(regex, &text),
             Self::Compares(passing, wanted) => {
-                let as_numbers = number(wanted).and_then(|wanted| number(&text)?.partial_cmp(&wanted));
+                let as_numbers =
+                    number(wanted).and_then(|wanted| number(&text)?.partial_cmp(&wanted));
                 passing.contains(&as_numbers.unwrap_or_else(|| text.as_ref().cmp(wanted))).into()
             }
         }
@@ -131,13 +138,18 @@ impl Condition {
 }
 
 fn number(text: &str) -> Option<f64> {
-    text.bytes().all(|byte| byte.is_ascii_digit() || b"+-.".contains(&byte)).then(|| text.parse().ok())?
+    text.bytes()
+        .all(|byte| byte.is_ascii_digit() || b"+-.".contains(&byte))
+        .then(|| text.parse().ok())?
 }
 
 /// `text` as the right side of a test.
 pub fn spelled(text: &str) -> String {
     match text {
-        _ if !text.is_empty() && !text.starts_with(['/', '"', '\'', '=', '~']) && !text.contains(ends_word) => {
+        _ if !text.is_empty()
+            && !text.starts_with(['/', '"', '\'', '=', '~'])
+            && !text.contains(ends_word) =>
+        {
             text.to_owned()
         }
         _ if text.contains('"') => format!("'{text}'"),
@@ -202,7 +214,8 @@ impl<'a> Parser<'a> {
         let mut in_set = false;
         let ends_name = |(at, letter): &(usize, char)| {
             in_set = (in_set || *letter == '[') && *letter != ']';
-            ends_word(*letter) || (!in_set && (rest[*at..].starts_with("!=") || "=<>".contains(*letter)))
+            ends_word(*letter)
+                || (!in_set && (rest[*at..].starts_with("!=") || "=<>".contains(*letter)))
         };
         let word = &rest[..rest.char_indices().find(ends_name).map_or(rest.len(), |(at, _)| at)];
         match word {
@@ -212,7 +225,9 @@ impl<'a> Parser<'a> {
         }
         let (start, end) = (self.at, self.at + word.len());
         self.at = end;
-        let Some((operator, passing)) = OPERATORS.into_iter().find(|(operator, _)| self.take(operator)) else {
+        let Some((operator, passing)) =
+            OPERATORS.into_iter().find(|(operator, _)| self.take(operator))
+        else {
             return Ok((if word == "all" { Test::All } else { Test::Glob(Glob::new(word)) }, end));
         };
         let key = DottedKey::parse(word, Rules::Puppet)
@@ -233,11 +248,15 @@ impl<'a> Parser<'a> {
         let (text, length) = match rest.chars().next() {
             None => return Err(self.waiting_for("a value")),
             Some(quote @ ('"' | '\'')) => {
-                let (text, _) = rest[1..].split_once(quote).ok_or_else(|| self.waiting_for(&quote.to_string()))?;
+                let (text, _) = rest[1..]
+                    .split_once(quote)
+                    .ok_or_else(|| self.waiting_for(&quote.to_string()))?;
                 (text, text.len() + 2)
             }
             Some(first) if ends_word(first) => return Err(self.error("expected a value")),
-            Some(_) => rest.split(ends_word).next().map(|word| (word, word.len())).unwrap_or_default(),
+            Some(_) => {
+                rest.split(ends_word).next().map(|word| (word, word.len())).unwrap_or_default()
+            }
         };
         self.at += length;
         Ok(text)
@@ -259,7 +278,9 @@ impl<'a> Parser<'a> {
     }
 
     fn compiled(&self, source: &str) -> Parsed<Arc<Regex>> {
-        regex::ruby(source).map(Arc::new).map_err(|cause| self.error(format!("bad regular expression: {cause}")))
+        regex::ruby(source)
+            .map(Arc::new)
+            .map_err(|cause| self.error(format!("bad regular expression: {cause}")))
     }
 
     /// Skips white space.
@@ -277,8 +298,9 @@ impl<'a> Parser<'a> {
 
     fn take_word(&mut self, word: &str) -> bool {
         let after = self.rest().strip_prefix(word);
-        after.is_some_and(|after| after.is_empty() || after.starts_with(ends_word) || after.starts_with('!'))
-            && self.take(word)
+        after.is_some_and(|after| {
+            after.is_empty() || after.starts_with(ends_word) || after.starts_with('!')
+        }) && self.take(word)
     }
 
     fn error(&self, message: impl Into<String>) -> PatternError {

@@ -35,7 +35,8 @@ pub fn type_name(value: &Value) -> &'static str {
 
 /// Each pattern is compiled once.
 pub fn regex(pattern: &str) -> Result<Arc<Regex>, String> {
-    static COMPILED: LazyLock<Memo<String, Result<Arc<Regex>, String>>> = LazyLock::new(Memo::default);
+    static COMPILED: LazyLock<Memo<String, Result<Arc<Regex>, String>>> =
+        LazyLock::new(Memo::default);
     COMPILED.get_or_make(&pattern.to_owned(), || regex::ruby(pattern).map(Arc::new))
 }
 
@@ -49,7 +50,9 @@ fn inspect(out: &mut String, value: &Value) {
         Kind::Int(number) => out.push_str(itoa::Buffer::new().format(*number)),
         Kind::BigInt(digits) => out.push_str(digits),
         Kind::Float(number) => out.push_str(&float(*number)),
-        Kind::Str(text) | Kind::Time(text) | Kind::Unknown(text) | Kind::Encrypted(text) => quote(out, text),
+        Kind::Str(text) | Kind::Time(text) | Kind::Unknown(text) | Kind::Encrypted(text) => {
+            quote(out, text)
+        }
         Kind::Secret(inner) => inspect(out, inner),
         Kind::List(items) => {
             out.push('[');
@@ -74,7 +77,11 @@ fn inspect(out: &mut String, value: &Value) {
 
 fn float(number: f64) -> String {
     let is_long_and_whole = number.is_finite() && number.abs() >= 1e15 && number.fract() == 0.0;
-    let text = if is_long_and_whole { format!("{number:e}").replace('e', "e+") } else { float_text(number) };
+    let text = if is_long_and_whole {
+        format!("{number:e}").replace('e', "e+")
+    } else {
+        float_text(number)
+    };
     if text.contains('.') { text } else { text.replace('e', ".0e") }
 }
 
@@ -86,7 +93,9 @@ fn quote(out: &mut String, text: &str) {
             '#' if text[at + 1..].starts_with(['{', '$', '@']) => out.push_str("\\#"),
             '\x07'..='\r' => out.extend(['\\', char::from(b"abtnvfr"[letter as usize - 7])]),
             '\x1b' => out.push_str("\\e"),
-            _ if letter.is_control() => write!(out, "\\u{:04X}", u32::from(letter)).unwrap_or_default(),
+            _ if letter.is_control() => {
+                write!(out, "\\u{:04X}", u32::from(letter)).unwrap_or_default()
+            }
             _ => out.push(letter),
         }
     }

@@ -32,12 +32,15 @@ pub struct Setting {
 impl ServerSettings {
     /// `home` is the environment's directory.
     pub fn read(files: &Snapshot, home: &Path) -> Self {
-        let mut places = SERVER_DIRECTORIES.iter().map(|directory| Path::new(directory).join(SERVER_FILE));
-        let server_file = places.find(|path| path.parent().is_some_and(|it| files.is_dir(it)) && files.is_file(path));
+        let mut places =
+            SERVER_DIRECTORIES.iter().map(|directory| Path::new(directory).join(SERVER_FILE));
+        let server_file = places
+            .find(|path| path.parent().is_some_and(|it| files.is_dir(it)) && files.is_file(path));
         Self {
             of_environment: settings_in(files, &home.join(ENVIRONMENT_FILE), &["main"]),
-            of_server: server_file
-                .map_or_else(Vec::new, |path| settings_in(files, &path, &["server", "master", "main"])),
+            of_server: server_file.map_or_else(Vec::new, |path| {
+                settings_in(files, &path, &["server", "master", "main"])
+            }),
         }
     }
 
@@ -64,14 +67,18 @@ impl ServerSettings {
 
     /// The directories of modules. An entry that starts with a variable names a place on the server, and is dropped.
     pub fn module_path(&self, files: &Snapshot, home: &Path) -> Vec<PathBuf> {
-        let written = self.of_environment("modulepath").map_or("modules:$basemodulepath", |setting| &setting.value);
+        let written = self
+            .of_environment("modulepath")
+            .map_or("modules:$basemodulepath", |setting| &setting.value);
         let base = self.of_server("basemodulepath").map_or("", |setting| &setting.value);
         let mut directories = Vec::new();
         for entry in written.replace("$basemodulepath", base).split(':').map(str::trim) {
             if entry.contains(['*', '?', '[', '{']) {
                 let directory = home.to_string_lossy().into_owned();
                 let glob = Shape { directory, path: entry.to_owned(), syntax: Syntax::Glob };
-                directories.extend(glob.directories(files).unwrap_or_default().into_iter().map(|found| found.path));
+                directories.extend(
+                    glob.directories(files).unwrap_or_default().into_iter().map(|found| found.path),
+                );
             } else if !entry.is_empty() && !entry.starts_with('$') {
                 // A guess could take the server's own modules for the environment's.
                 let located = files.locate(home.join(entry)).filter(|located| !located.is_guess);
@@ -90,7 +97,10 @@ impl ServerSettings {
     pub fn unset_variable(&self, variable: &str) -> Option<Diagnostic> {
         let strict = self.of_server("strict").filter(|setting| setting.value == "error");
         let setting = self.other_than("strict_variables", "false").or(strict)?;
-        let message = format!("{variable} is not set and reads as empty, but under {} Puppet may fail", setting.name);
+        let message = format!(
+            "{variable} is not set and reads as empty, but under {} Puppet may fail",
+            setting.name
+        );
         Some(Diagnostic::at(setting.origin, message).cannot_know())
     }
 
@@ -107,24 +117,41 @@ impl ServerSettings {
     }
 
     /// A gap for each setting that gives keys a source which is not read. `configs` are those that are.
-    pub fn unread_sources(&self, files: &Snapshot, configs: &[Source], has_global: bool) -> Vec<Diagnostic> {
+    pub fn unread_sources(
+        &self,
+        files: &Snapshot,
+        configs: &[Source],
+        has_global: bool,
+    ) -> Vec<Diagnostic> {
         let mut gaps = Vec::new();
         if let Some(setting) = self.of_server("hiera_config").filter(|_| !has_global) {
             let (_, below_variable) = setting.value.split_once('/').unwrap_or_default();
-            let path = files.locate(Path::new("/").join(below_variable)).map(|located| located.path);
+            let path =
+                files.locate(Path::new("/").join(below_variable)).map(|located| located.path);
             if path.is_none_or(|path| !configs.contains(&files.source(path))) {
-                let gap = Diagnostic::at(setting.origin, format!("the global layer {} is not read", setting.value));
-                gaps.push(gap.with_help("--global-config names it").lacking(Source::named(&setting.value)));
+                let gap = Diagnostic::at(
+                    setting.origin,
+                    format!("the global layer {} is not read", setting.value),
+                );
+                gaps.push(
+                    gap.with_help("--global-config names it")
+                        .lacking(Source::named(&setting.value)),
+                );
             }
         }
-        let provider = self.of_environment("environment_data_provider").or(self.of_server("environment_data_provider"));
+        let provider = self
+            .of_environment("environment_data_provider")
+            .or(self.of_server("environment_data_provider"));
         let in_ruby = [
             provider.filter(|setting| !matches!(setting.value.as_str(), "none" | "hiera")),
             self.other_than("data_binding_terminus", "hiera"),
             self.other_than("code", ""),
         ];
         for Setting { name, origin, .. } in in_ruby.into_iter().flatten() {
-            gaps.push(Diagnostic::at(*origin, format!("whowins does not follow the setting {name}")).cannot_know());
+            gaps.push(
+                Diagnostic::at(*origin, format!("whowins does not follow the setting {name}"))
+                    .cannot_know(),
+            );
         }
         gaps
     }
@@ -132,7 +159,8 @@ impl ServerSettings {
 
 /// The settings of these sections, in the order of the sections. What stands before the first is `main`.
 fn settings_in(files: &Snapshot, path: &Path, sections: &[&str]) -> Vec<Setting> {
-    let Some((bytes, source)) = files.is_file(path).then(|| files.bytes(path).ok()).flatten() else {
+    let Some((bytes, source)) = files.is_file(path).then(|| files.bytes(path).ok()).flatten()
+    else {
         return Vec::new();
     };
     let text = String::from_utf8_lossy(&bytes);
@@ -145,7 +173,10 @@ fn settings_in(files: &Snapshot, path: &Path, sections: &[&str]) -> Vec<Setting>
             && let Some(rank) = sections.iter().position(|wanted| *wanted == section)
         {
             let value = value.trim().trim_matches(['"', '\'']).to_owned();
-            found.push((rank, Setting { name: name.trim().to_owned(), value, origin: source.line(number) }));
+            found.push((
+                rank,
+                Setting { name: name.trim().to_owned(), value, origin: source.line(number) },
+            ));
         }
     }
     found.sort_by_key(|(rank, _)| *rank);

@@ -17,18 +17,21 @@ impl HieraFleet {
     pub(super) fn what_if(&self, node: Option<NodeId>) -> Vec<Setting> {
         let node = node.and_then(|id| self.node(id).ok());
         let suggested = self.hierarchy.suggested_values();
-        let choices =
-            |name: &str| suggested.get(name).into_iter().flatten().map(|value| value.as_str().into()).collect();
+        let choices = |name: &str| {
+            suggested.get(name).into_iter().flatten().map(|value| value.as_str().into()).collect()
+        };
         let current = |name: &str| match self.variable(
             node.as_ref()?,
             &DottedKey::parse(name, Rules::Puppet).ok()?,
             Rules::Puppet,
         ) {
-            Ok(Variable::Set(value)) if value.as_str().is_none() => Some(crate::format::write::json::to_string(
-                &value,
-                Default::default(),
-                crate::format::write::json::Layout::Compact,
-            )),
+            Ok(Variable::Set(value)) if value.as_str().is_none() => {
+                Some(crate::format::write::json::to_string(
+                    &value,
+                    Default::default(),
+                    crate::format::write::json::Layout::Compact,
+                ))
+            }
             Ok(Variable::Set(value)) => Some(ruby::text(&value)),
             _ => None,
         };
@@ -41,22 +44,30 @@ impl HieraFleet {
             ..Setting::new(label, option, SettingKind::Flag)
         };
 
-        let facts = suggested.keys().filter(|name| *name != ENVIRONMENT && !name.contains('(')).map(|name| Setting {
-            prefix: format!("{name}="),
-            current: current(name),
-            choices: choices(name),
-            ..Setting::new(name, "fact", SettingKind::Text)
-        });
+        let facts = suggested
+            .keys()
+            .filter(|name| *name != ENVIRONMENT && !name.contains('('))
+            .map(|name| Setting {
+                prefix: format!("{name}="),
+                current: current(name),
+                choices: choices(name),
+                ..Setting::new(name, "fact", SettingKind::Text)
+            });
         let mut settings: Vec<Setting> = facts.collect();
         let environment = plain("Environment", "env", SettingKind::Text);
-        settings.push(Setting { current: current(ENVIRONMENT), choices: choices(ENVIRONMENT), ..environment });
+        settings.push(Setting {
+            current: current(ENVIRONMENT),
+            choices: choices(ENVIRONMENT),
+            ..environment
+        });
         let merges = Merge::NAMES.into_iter().zip([
             "the strongest value",
             "the items of all lists",
             "the top-level entries of all hashes",
             "hashes and lists at every depth",
         ]);
-        let merges = merges.map(|(name, detail)| Choice { value: name.into(), detail: Some(detail.into()) });
+        let merges =
+            merges.map(|(name, detail)| Choice { value: name.into(), detail: Some(detail.into()) });
         settings.push(Setting {
             choices: merges.collect(),
             resets: &DEEP_OPTIONS,
@@ -73,10 +84,16 @@ impl HieraFleet {
         settings.push(plain("Make up a node", "node", SettingKind::Text));
         if !self.roster.is_closed {
             let variables = suggested.iter().filter(|(_, values)| !values.is_empty());
-            let choices = variables
-                .map(|(name, values)| Choice { value: name.clone(), detail: Some(counted(values.len(), "value")) });
+            let choices = variables.map(|(name, values)| Choice {
+                value: name.clone(),
+                detail: Some(counted(values.len(), "value")),
+            });
             let setting = Setting::new("Make up a node for each", "node-per", SettingKind::Pick);
-            settings.push(Setting { current: self.roster.made_up_for.clone(), choices: choices.collect(), ..setting });
+            settings.push(Setting {
+                current: self.roster.made_up_for.clone(),
+                choices: choices.collect(),
+                ..setting
+            });
             settings.push(flag("Other facts are unset", "assume-unset"));
         }
         settings.push(plain("Facts directory", "facts-dir", SettingKind::Text));
@@ -112,20 +129,30 @@ impl HieraFleet {
                 (format!("the backend {backend}"), SourceState::Failed(not_run(level)))
             }
             Directory::Here(path) => {
-                let state = self.hierarchy.lacks_directory(level).map_or(SourceState::Read, SourceState::Failed);
+                let state = self
+                    .hierarchy
+                    .lacks_directory(level)
+                    .map_or(SourceState::Read, SourceState::Failed);
                 (format!("{backend} in {}", self.hierarchy.files.source(shown(&path))), state)
             }
             Directory::Guessed(path) => {
                 let (configured, path) = (shown(&configured), shown(&path));
                 let offer = (configured.starts_with('/') && !configured.contains("%{"))
                     .then(|| ("map", format!("{configured}={path}")));
-                (format!("{backend} in {path}, taken for {configured}"), SourceState::Assumed { offer })
+                (
+                    format!("{backend} in {path}, taken for {configured}"),
+                    SourceState::Assumed { offer },
+                )
             }
-            Directory::Absent => {
-                (format!("{backend} in {}", shown(&configured)), SourceState::Failed(not_here(level, &configured)))
-            }
+            Directory::Absent => (
+                format!("{backend} in {}", shown(&configured)),
+                SourceState::Failed(not_here(level, &configured)),
+            ),
         };
-        SourceStatus { origin: Some(level.origin), ..SourceStatus::new(level.name.as_str(), detail, state) }
+        SourceStatus {
+            origin: Some(level.origin),
+            ..SourceStatus::new(level.name.as_str(), detail, state)
+        }
     }
 }
 

@@ -91,7 +91,9 @@ impl Shape {
     pub fn joined(&self) -> String {
         match (self.directory.as_str(), self.path.as_str()) {
             (directory, path) if directory.is_empty() || path.starts_with('/') => path.to_owned(),
-            (directory, path) => [directory, if directory.ends_with('/') { "" } else { "/" }, path].concat(),
+            (directory, path) => {
+                [directory, if directory.ends_with('/') { "" } else { "/" }, path].concat()
+            }
         }
     }
 }
@@ -99,7 +101,12 @@ impl Shape {
 /// The directories that a rendered path could be.
 pub fn directories(files: &Snapshot, path: &str) -> Result<Vec<Match>, TooWide> {
     let mut walk = Walk { files, steps: 0, directories: 0, found: Vec::new() };
-    walk.enter(Path::new(if path.starts_with('/') { "/" } else { "" }), path, Syntax::Path, &Values::new())?;
+    walk.enter(
+        Path::new(if path.starts_with('/') { "/" } else { "" }),
+        path,
+        Syntax::Path,
+        &Values::new(),
+    )?;
     walk.found.retain(|found| files.is_dir(&found.path));
     Ok(walk.found)
 }
@@ -123,7 +130,9 @@ impl Walk<'_> {
             return Ok(());
         }
         if syntax == Syntax::Glob && name.contains('{') {
-            return alternatives(pattern).iter().try_for_each(|pattern| self.enter(at, pattern, syntax, values));
+            return alternatives(pattern)
+                .iter()
+                .try_for_each(|pattern| self.enter(at, pattern, syntax, values));
         }
         let pieces = pieces(name, syntax);
         if let [Piece::Text(name)] = pieces[..] {
@@ -147,7 +156,10 @@ impl Walk<'_> {
     fn descend(&mut self, at: &Path, rest: &str, values: &Values) -> Walked {
         self.enter(at, rest, Syntax::Glob, values)?;
         let Some(listing) = self.list(at)? else { return Ok(()) };
-        let below = listing.entries().iter().filter(|entry| entry.kind == Kind::Directory && !entry.is_link);
+        let below = listing
+            .entries()
+            .iter()
+            .filter(|entry| entry.kind == Kind::Directory && !entry.is_link);
         for entry in below.filter(|entry| !entry.name.starts_with('.')) {
             self.descend(&at.join(entry.name.as_str()), rest, values)?;
         }
@@ -160,11 +172,15 @@ impl Walk<'_> {
         let Some((piece, rest)) = pieces.split_first() else { return Ok(text.is_empty()) };
         let fixed = match piece {
             Piece::Text(fixed) => Some(*fixed),
-            Piece::Variable(name) => values.iter().find(|(known, _)| known == name).map(|(_, value)| value.as_str()),
+            Piece::Variable(name) => {
+                values.iter().find(|(known, _)| known == name).map(|(_, value)| value.as_str())
+            }
             Piece::Wild(_) => None,
         };
         if let Some(fixed) = fixed {
-            return text.strip_prefix(fixed).map_or(Ok(false), |after| self.fits(rest, after, values));
+            return text
+                .strip_prefix(fixed)
+                .map_or(Ok(false), |after| self.fits(rest, after, values));
         }
         for end in (0..=text.len()).filter(|end| text.is_char_boundary(*end)) {
             let (taken, after) = text.split_at(end);
@@ -184,9 +200,16 @@ impl Walk<'_> {
         Ok(false)
     }
 
-    fn list(&mut self, directory: &Path) -> Result<Option<std::sync::Arc<crate::project::Listing>>, TooWide> {
+    fn list(
+        &mut self,
+        directory: &Path,
+    ) -> Result<Option<std::sync::Arc<crate::project::Listing>>, TooWide> {
         self.directories += 1;
-        if self.directories > MAX_GLOB_DIRECTORIES { Err(TooWide) } else { Ok(self.files.list(directory)) }
+        if self.directories > MAX_GLOB_DIRECTORIES {
+            Err(TooWide)
+        } else {
+            Ok(self.files.list(directory))
+        }
     }
 
     fn step(&mut self) -> Walked {
@@ -199,7 +222,9 @@ fn pieces(name: &str, syntax: Syntax) -> Vec<Piece<'_>> {
     let parts = name.split(OPEN).enumerate().filter(|(_, part)| !part.is_empty());
     let piece = |(index, part): (usize, _)| match part {
         _ if index % 2 == 1 => Piece::Variable(part),
-        _ if syntax == Syntax::Glob && str::contains(part, ['*', '?', '[', '\\']) => Piece::Wild(wildcards(part)),
+        _ if syntax == Syntax::Glob && str::contains(part, ['*', '?', '[', '\\']) => {
+            Piece::Wild(wildcards(part))
+        }
         _ => Piece::Text(part),
     };
     parts.map(piece).collect()
@@ -233,7 +258,12 @@ fn alternatives(pattern: &str) -> Vec<String> {
             _ => {}
         }
         match (letter, depth) {
-            ('}', 0) => return choices.iter().map(|choice| format!("{before}{choice}{}", &inside[at + 1..])).collect(),
+            ('}', 0) => {
+                return choices
+                    .iter()
+                    .map(|choice| format!("{before}{choice}{}", &inside[at + 1..]))
+                    .collect();
+            }
             ('}', _) => depth -= 1,
             _ => {}
         }

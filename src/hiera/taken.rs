@@ -46,7 +46,9 @@ struct AlternativeReading<'a> {
 
 impl TakenMerges {
     pub fn of(&self, key: &str) -> Option<&Merge> {
-        let by_pattern = || self.by_pattern.iter().find(|(pattern, _)| pattern.matches(key)).map(|(_, merge)| merge);
+        let by_pattern = || {
+            self.by_pattern.iter().find(|(pattern, _)| pattern.matches(key)).map(|(_, merge)| merge)
+        };
         self.by_key.get(key).or_else(by_pattern)
     }
 }
@@ -65,7 +67,9 @@ impl HieraFleet {
             let mut taken = TakenMerges::default();
             if let Some(merge) = &asked.merge {
                 taken.by_key.extend(asked.keys.iter().map(|key| (key.clone(), merge.clone())));
-                taken.by_pattern.extend(asked.patterns.iter().map(|pattern| (pattern.clone(), merge.clone())));
+                taken
+                    .by_pattern
+                    .extend(asked.patterns.iter().map(|pattern| (pattern.clone(), merge.clone())));
             }
             Alternative { asked, tables: Tables::new(taken) }
         };
@@ -73,7 +77,9 @@ impl HieraFleet {
     }
 
     pub(super) fn alternative_readings(&self) -> Vec<Box<dyn Reading + '_>> {
-        let reading = |alternative| Box::new(AlternativeReading { fleet: self, alternative }) as Box<dyn Reading>;
+        let reading = |alternative| {
+            Box::new(AlternativeReading { fleet: self, alternative }) as Box<dyn Reading>
+        };
         self.alternatives.iter().map(reading).collect()
     }
 
@@ -115,8 +121,9 @@ impl Reading for AlternativeReading<'_> {
         let mut data = Map::default();
         for key in &asked.keys {
             let found = run.get(&DottedKey::top(key.clone()), asked.merge.as_ref());
-            let failed =
-                |error: Diagnostic| Some(Value::unknown(error.message, error.origin.unwrap_or(Origin::BUILT_IN)));
+            let failed = |error: Diagnostic| {
+                Some(Value::unknown(error.message, error.origin.unwrap_or(Origin::BUILT_IN)))
+            };
             data.extend(found.unwrap_or_else(failed).map(|value| (key.clone().into(), value)));
         }
         Ok(Arc::new(data).into())

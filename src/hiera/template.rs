@@ -51,9 +51,14 @@ impl<'a> Expression<'a> {
             return Ok(Self::Empty);
         }
         let text = if rules == Rules::Puppet { trimmed } else { inside };
-        let is_word =
-            |word: &str| !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
-        let call = text.strip_suffix(')').and_then(|call| call.split_once('(')).filter(|(name, _)| is_word(name));
+        let is_word = |word: &str| {
+            !word.is_empty()
+                && word.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+        };
+        let call = text
+            .strip_suffix(')')
+            .and_then(|call| call.split_once('('))
+            .filter(|(name, _)| is_word(name));
         let Some((function, argument)) = call else { return Ok(Self::Variable(text)) };
         let unquoted = ['"', '\''].into_iter().find_map(|quote| {
             let inner = argument.strip_prefix(quote)?.strip_suffix(quote)?;
@@ -61,12 +66,16 @@ impl<'a> Expression<'a> {
         });
         match (function, unquoted, rules) {
             (_, None, Rules::Puppet) => Ok(Self::Variable(text)),
-            (_, None, Rules::Hiera3) => Err(Diagnostic::new(format!("the argument of {function}() must be quoted"))),
+            (_, None, Rules::Hiera3) => {
+                Err(Diagnostic::new(format!("the argument of {function}() must be quoted")))
+            }
             ("scope", Some(name), _) => Ok(Self::Scope(name)),
             ("literal", Some(text), _) => Ok(Self::Literal(text)),
             ("alias", Some(key), _) => Ok(Self::Alias(key)),
             ("hiera", Some(key), _) | ("lookup", Some(key), Rules::Puppet) => Ok(Self::Lookup(key)),
-            ("lookup", ..) => Err(Diagnostic::new("Hiera 3 has no function lookup()").with_help("use hiera()")),
+            ("lookup", ..) => {
+                Err(Diagnostic::new("Hiera 3 has no function lookup()").with_help("use hiera()"))
+            }
             _ => Err(Diagnostic::new(format!("there is no interpolation function {function}()"))
                 .with_help("there are lookup, hiera, alias, scope and literal")),
         }
@@ -100,26 +109,35 @@ impl Template {
 
     /// `value_of` is given each variable and its name. One that is not known is left in the result
     /// between two `OPEN`s.
-    pub fn render(&self, value_of: &mut impl FnMut(&DottedKey, &str) -> Result<Variable>) -> Result<String> {
+    pub fn render(
+        &self,
+        value_of: &mut impl FnMut(&DottedKey, &str) -> Result<Variable>,
+    ) -> Result<String> {
         let mut out = String::with_capacity(self.written.len() + 32);
-        let leave_open =
-            |out: &mut String, name: &str| out.extend([OPEN].into_iter().chain(name.chars()).chain([OPEN]));
+        let leave_open = |out: &mut String, name: &str| {
+            out.extend([OPEN].into_iter().chain(name.chars()).chain([OPEN]))
+        };
         for part in &self.parts {
             match part {
                 Part::Text(text) => out.push_str(text),
                 Part::Lookup(call) => leave_open(&mut out, call),
-                Part::Variable(key, name) => match value_of(key, name).map_err(|error| self.blame(name, error))? {
-                    Variable::Set(value) => ruby::write_text(&mut out, &without_secrets(value)),
-                    Variable::Unset => {}
-                    Variable::NotKnown => leave_open(&mut out, name),
-                },
+                Part::Variable(key, name) => {
+                    match value_of(key, name).map_err(|error| self.blame(name, error))? {
+                        Variable::Set(value) => ruby::write_text(&mut out, &without_secrets(value)),
+                        Variable::Unset => {}
+                        Variable::NotKnown => leave_open(&mut out, name),
+                    }
+                }
             }
         }
         Ok(out)
     }
 
     fn blame(&self, variable: &str, error: Diagnostic) -> Diagnostic {
-        Diagnostic::at(self.origin, format!("cannot read the variable {variable}: {}", error.message))
+        Diagnostic::at(
+            self.origin,
+            format!("cannot read the variable {variable}: {}", error.message),
+        )
     }
 }
 
@@ -139,7 +157,9 @@ impl Part {
             }
             (Expression::Literal(text), Rules::Hiera3) => Self::Text(text.to_owned()),
             (_, Rules::Hiera3) => Self::Lookup(inside.to_owned()),
-            (_, Rules::Puppet) => return Err(Diagnostic::new("a configuration may use variables, but no functions")),
+            (_, Rules::Puppet) => {
+                return Err(Diagnostic::new("a configuration may use variables, but no functions"));
+            }
         })
     }
 }
@@ -152,5 +172,11 @@ pub fn open_variables(rendered: &str) -> impl Iterator<Item = &str> {
 /// A rendered template as it is shown: `roles/%{role}.yaml`.
 pub fn shown(rendered: &str) -> String {
     let pieces = rendered.split(OPEN).enumerate();
-    pieces.map(|(index, piece)| if index % 2 == 0 { piece.to_owned() } else { format!("%{{{piece}}}") }).collect()
+    pieces
+        .map(
+            |(index, piece)| {
+                if index % 2 == 0 { piece.to_owned() } else { format!("%{{{piece}}}") }
+            },
+        )
+        .collect()
 }

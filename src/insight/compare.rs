@@ -18,10 +18,13 @@ pub type Side<'a> = (&'a dyn Fleet, NodeId);
 
 impl Comparison {
     pub fn of(left: Side, right: Side, keys: &KeyFilter, cx: &mut Cx) -> Result<Self> {
-        let mut differences = differences(&left.0.resolve(left.1, cx)?, &right.0.resolve(right.1, cx)?);
+        let mut differences =
+            differences(&left.0.resolve(left.1, cx)?, &right.0.resolve(right.1, cx)?);
         differences.retain(|difference| keys.passes(&difference.path));
         let (left, right) = (groups(left, cx), groups(right, cx));
-        let only = |own: &[Text], other: &[Text]| own.iter().filter(|name| !other.contains(name)).cloned().collect();
+        let only = |own: &[Text], other: &[Text]| {
+            own.iter().filter(|name| !other.contains(name)).cloned().collect()
+        };
         Ok(Self { only_left: only(&left, &right), only_right: only(&right, &left), differences })
     }
 }
@@ -29,8 +32,12 @@ impl Comparison {
 /// A Hiera level has one name for all nodes, so its detail, the path, tells them apart.
 fn groups((fleet, node): Side, cx: &mut Cx) -> Vec<Text> {
     let own_name = fleet.nodes().name(node);
-    let rungs = fleet.rungs(node, cx).into_iter().filter(|rung| rung.applies && rung.name != *own_name);
+    let rungs =
+        fleet.rungs(node, cx).into_iter().filter(|rung| rung.applies && rung.name != *own_name);
     rungs
-        .map(|rung| rung.detail.map_or(rung.name.clone(), |detail| format!("{} ({detail})", rung.name).into()))
+        .map(|rung| {
+            rung.detail
+                .map_or(rung.name.clone(), |detail| format!("{} ({detail})", rung.name).into())
+        })
         .collect()
 }

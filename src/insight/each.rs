@@ -37,7 +37,11 @@ impl<'a, I, T> Chunk<'a, I, T> {
     fn run(items: &'a [I], progress: &Progress, work: &impl Fn(&I, &mut Cx) -> Result<T>) -> Self {
         let mut cx = Cx::default();
         let one = |item| {
-            if progress.is_cancelled.load(Relaxed) { Err(Diagnostic::new("cancelled")) } else { work(item, &mut cx) }
+            if progress.is_cancelled.load(Relaxed) {
+                Err(Diagnostic::new("cancelled"))
+            } else {
+                work(item, &mut cx)
+            }
         };
         let results = items.iter().map(one).collect();
         progress.done.fetch_add(items.len(), Relaxed);

@@ -62,36 +62,64 @@ impl Explanation {
         Self::ask_with(Reasons::Given, fleet, node, key, cx)
     }
 
-    pub fn ask_with(reasons: Reasons, fleet: &dyn Fleet, node: NodeId, key: &str, cx: &mut Cx) -> Result<Self> {
+    pub fn ask_with(
+        reasons: Reasons,
+        fleet: &dyn Fleet,
+        node: NodeId,
+        key: &str,
+        cx: &mut Cx,
+    ) -> Result<Self> {
         let (found, trace) = cx.traced(|cx| fleet.lookup(node, key, cx));
         let found = found?;
         let top = KeyPath::top(found.path.root());
         let whole = if top == found.path {
             found.value.clone()
         } else {
-            fleet.lookup(node, &top.to_string(), &mut Cx::default()).ok().and_then(|whole| whole.value)
+            fleet
+                .lookup(node, &top.to_string(), &mut Cx::default())
+                .ok()
+                .and_then(|whole| whole.value)
         };
         Ok(Self::new(reasons, &trace, found.path, found.value, whole.as_ref()))
     }
 
     /// Explains one key of a node that was resolved with this trace, without the reasons.
     pub fn of(data: &Map, trace: &Trace, path: &KeyPath) -> Self {
-        Self::new(Reasons::Spared, trace, path.clone(), path.find(data), KeyPath::top(path.root()).find(data).as_ref())
+        Self::new(
+            Reasons::Spared,
+            trace,
+            path.clone(),
+            path.find(data),
+            KeyPath::top(path.root()).find(data).as_ref(),
+        )
     }
 
     /// The places that win or merge, strongest first.
     pub fn winners(&self) -> impl Iterator<Item = Origin> {
-        self.sources.iter().filter(|source| source.outcome != Outcome::Overridden).map(|source| source.value.origin)
+        self.sources
+            .iter()
+            .filter(|source| source.outcome != Outcome::Overridden)
+            .map(|source| source.value.origin)
     }
 
     /// `whole` is the merged value of the path's top-level key.
-    fn new(reasons: Reasons, trace: &Trace, path: KeyPath, value: Option<Value>, whole: Option<&Value>) -> Self {
-        let layers: Vec<&Layer> = trace.layers().filter(|layer| layer.serves(path.root())).collect();
+    fn new(
+        reasons: Reasons,
+        trace: &Trace,
+        path: KeyPath,
+        value: Option<Value>,
+        whole: Option<&Value>,
+    ) -> Self {
+        let layers: Vec<&Layer> =
+            trace.layers().filter(|layer| layer.serves(path.root())).collect();
         let top = KeyPath::top(path.root());
-        let top_values: Vec<Option<Value>> = layers.iter().map(|layer| top.find(layer.data()?)).collect();
+        let top_values: Vec<Option<Value>> =
+            layers.iter().map(|layer| top.find(layer.data()?)).collect();
         let mut set: Vec<(usize, Value)> = Vec::new();
         for (index, top_value) in top_values.iter().enumerate() {
-            let Some(own) = top_value.clone().and_then(|own| dig(own, whole.cloned(), &path.steps()[1..])) else {
+            let Some(own) =
+                top_value.clone().and_then(|own| dig(own, whole.cloned(), &path.steps()[1..]))
+            else {
                 continue;
             };
             if !set.iter().any(|(_, stronger)| stronger.origin == own.origin && *stronger == own) {
@@ -105,7 +133,11 @@ impl Explanation {
             Some((winner, _)) if winner < loser => trace.why(layers[winner], layers[loser]),
             Some((_, kept)) => format!("the merge keeps the value of {}", kept.origin),
             None => {
-                match top_values[..loser].iter().enumerate().find_map(|(index, own)| Some((index, own.as_ref()?))) {
+                match top_values[..loser]
+                    .iter()
+                    .enumerate()
+                    .find_map(|(index, own)| Some((index, own.as_ref()?)))
+                {
                     Some((winner, own)) if top != path => {
                         format!(
                             "{} replaces it along with what holds it: {}",
@@ -124,7 +156,8 @@ impl Explanation {
                     (true, 1) => Outcome::Wins,
                     (true, _) => Outcome::Merged,
                 };
-                let why = (outcome == Outcome::Overridden && reasons == Reasons::Given).then(|| why(*index));
+                let why = (outcome == Outcome::Overridden && reasons == Reasons::Given)
+                    .then(|| why(*index));
                 Definition { value: own.clone(), layer: layers[*index].clone(), outcome, why }
             })
             .collect();
@@ -167,8 +200,10 @@ fn dig(own: Value, result: Option<Value>, steps: &[Text]) -> Option<Value> {
     let plain = own.exposed();
     if plain.as_map().is_none() && plain.as_list().is_none() {
         // A template that made the collection, or a scalar that a merge took as an item.
-        let made_it =
-            rest.iter().fold(next, |value, step| value?.step(step)).is_some_and(|made| made.origin == own.origin);
+        let made_it = rest
+            .iter()
+            .fold(next, |value, step| value?.step(step))
+            .is_some_and(|made| made.origin == own.origin);
         return made_it.then_some(own);
     }
     // In a joined list positions have moved: look for the item itself.
@@ -177,7 +212,8 @@ fn dig(own: Value, result: Option<Value>, steps: &[Text]) -> Option<Value> {
     {
         let is_here = |one: &Value| items.iter().any(|own| own.origin == one.origin);
         if joined.iter().any(is_here)
-            && (joined.len() != items.len() || !joined.iter().zip(items).all(|(a, b)| a.origin == b.origin))
+            && (joined.len() != items.len()
+                || !joined.iter().zip(items).all(|(a, b)| a.origin == b.origin))
         {
             let position = (items.iter().position(|own| own == item))
                 .or_else(|| items.iter().position(|own| own.origin == item.origin))?;
@@ -209,7 +245,12 @@ fn takers(set: &[(usize, Value)], value: Option<&Value>, notes: &[Note]) -> Vec<
     let mut takers = HashSet::new();
     visit(value, &mut |piece| {
         if is_leaf(piece) {
-            takers.extend(by_value.get(&(piece.origin, piece)).or_else(|| by_origin.get(&piece.origin)).copied());
+            takers.extend(
+                by_value
+                    .get(&(piece.origin, piece))
+                    .or_else(|| by_origin.get(&piece.origin))
+                    .copied(),
+            );
         }
     });
     for note in notes {

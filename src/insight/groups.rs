@@ -31,7 +31,8 @@ impl Membership {
         let groups = &self.graph.groups;
         self.members.entry(group).or_insert_with(|| {
             let below = closure([group], |index| &groups[index].children);
-            let mut nodes: Vec<NodeId> = below.into_iter().flat_map(|index| &groups[index].nodes).copied().collect();
+            let mut nodes: Vec<NodeId> =
+                below.into_iter().flat_map(|index| &groups[index].nodes).copied().collect();
             nodes.sort_unstable();
             nodes.dedup();
             nodes
@@ -54,7 +55,10 @@ impl Membership {
     }
 }
 
-fn closure<'a>(start: impl IntoIterator<Item = usize>, next: impl Fn(usize) -> &'a [usize]) -> Vec<usize> {
+fn closure<'a>(
+    start: impl IntoIterator<Item = usize>,
+    next: impl Fn(usize) -> &'a [usize],
+) -> Vec<usize> {
     let mut seen = HashSet::new();
     let mut found: Vec<usize> = start.into_iter().filter(|index| seen.insert(*index)).collect();
     let mut position = 0;

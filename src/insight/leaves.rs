@@ -52,7 +52,8 @@ impl Comparer {
         } else {
             compare_bases().0
         };
-        let keys: OrderedSet<_> = unlike.keys.iter().chain(left.own_keys()).chain(right.own_keys()).collect();
+        let keys: OrderedSet<_> =
+            unlike.keys.iter().chain(left.own_keys()).chain(right.own_keys()).collect();
         let mut found = Vec::new();
         for key in keys.into_iter().filter(|key| left.get(*key) != right.get(*key)) {
             compare(left.get(key), right.get(key), KeyPath::top(key.text().as_ref()), &mut found);
@@ -63,10 +64,16 @@ impl Comparer {
 }
 
 fn compare_maps(left: &Map, right: &Map, path: &KeyPath, found: &mut Vec<Difference>) {
-    each_unlike(left, right, |key, own, other| compare(own, other, path.child(key.text().as_ref()), found));
+    each_unlike(left, right, |key, own, other| {
+        compare(own, other, path.child(key.text().as_ref()), found)
+    });
 }
 
-fn each_unlike(left: &Map, right: &Map, mut take: impl FnMut(&Key, Option<&Value>, Option<&Value>)) {
+fn each_unlike(
+    left: &Map,
+    right: &Map,
+    mut take: impl FnMut(&Key, Option<&Value>, Option<&Value>),
+) {
     let mut shared = 0;
     for (position, (key, own)) in left.iter().enumerate() {
         // The keys are mostly in the same order on both sides.
@@ -84,7 +91,12 @@ fn each_unlike(left: &Map, right: &Map, mut take: impl FnMut(&Key, Option<&Value
     }
 }
 
-fn compare(left: Option<&Value>, right: Option<&Value>, path: KeyPath, found: &mut Vec<Difference>) {
+fn compare(
+    left: Option<&Value>,
+    right: Option<&Value>,
+    path: KeyPath,
+    found: &mut Vec<Difference>,
+) {
     let ((left_leaf, left_map), (right_leaf, right_map)) = (split(left), split(right));
     if left_map.is_some() || right_map.is_some() {
         let empty = Map::default();
@@ -118,7 +130,9 @@ impl KeyFilter {
 
     /// Whether the path, or a parent of it, matches.
     pub fn passes(&self, path: &KeyPath) -> bool {
-        self.0.is_empty() || self.matches(path) || path.parent().is_some_and(|parent| self.passes(&parent))
+        self.0.is_empty()
+            || self.matches(path)
+            || path.parent().is_some_and(|parent| self.passes(&parent))
     }
 
     /// The part of the data that passes.
@@ -155,7 +169,10 @@ mod tests {
         let bases: Vec<_> = (0..8).map(|_| Arc::new(random_map(&mut dice, 2))).collect();
         for _ in 0..1000 {
             let [left, right] = [(); 2].map(|()| random_patched(&mut dice, &bases));
-            assert_eq!(comparer.differences(&left, &right), differences(&left.whole(), &right.whole()));
+            assert_eq!(
+                comparer.differences(&left, &right),
+                differences(&left.whole(), &right.whole())
+            );
         }
     }
 }

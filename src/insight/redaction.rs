@@ -20,7 +20,8 @@ pub struct Redactor {
 impl Redactor {
     /// With those of the node of this name, if the fleet has one.
     pub fn learn_from_node(&mut self, fleet: &dyn Fleet, name: &str) {
-        let data = fleet.nodes().id(name).and_then(|node| fleet.resolve(node, &mut Cx::default()).ok());
+        let data =
+            fleet.nodes().id(name).and_then(|node| fleet.resolve(node, &mut Cx::default()).ok());
         for (key, value) in data.iter().flat_map(|data| data.iter()) {
             self.learn(key, value);
         }
@@ -38,7 +39,9 @@ impl Redactor {
             }
             return;
         }
-        let Some(text) = Key::from_value(masked.exposed()).map(|text| text.text().trim().to_ascii_lowercase()) else {
+        let Some(text) =
+            Key::from_value(masked.exposed()).map(|text| text.text().trim().to_ascii_lowercase())
+        else {
             return;
         };
         // Under a name such as `key`, a plain word is more likely a setting than a credential.
@@ -61,7 +64,10 @@ impl Redactor {
     /// Takes the credentials out of the gaps and warnings.
     pub fn diagnostics(&self, cx: &mut Cx) {
         for list in [&mut cx.gaps, &mut cx.warnings] {
-            *list = list.drain(..).map(|it| Diagnostic { message: self.text(&it.message), ..it }).collect();
+            *list = list
+                .drain(..)
+                .map(|it| Diagnostic { message: self.text(&it.message), ..it })
+                .collect();
         }
     }
 
@@ -79,7 +85,8 @@ impl Redactor {
             for (at, _) in lower.rmatch_indices(credential) {
                 let end = at + credential.len();
                 let is_in_name = |letter: char| letter.is_alphanumeric() || "_-./".contains(letter);
-                let is_part_of_name = lower[..at].ends_with(is_in_name) || lower[end..].starts_with(is_in_name);
+                let is_part_of_name =
+                    lower[..at].ends_with(is_in_name) || lower[end..].starts_with(is_in_name);
                 // A password that is a plain word is also a part of keys and paths, by chance.
                 if !(is_word(credential) && is_part_of_name) {
                     text.replace_range(at..end, "<secret>");

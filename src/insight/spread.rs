@@ -44,8 +44,11 @@ impl Spread {
         let mut sites: OrderedMap<Origin, Site> = OrderedMap::default();
         let mut undefined = Vec::new();
         let ask = |node: &NodeId, cx: &mut Cx| {
-            let Explanation { value, sources, .. } = Explanation::ask_with(Reasons::Spared, fleet, *node, key, cx)?;
-            let sources = sources.into_iter().map(|source| (source.value, source.outcome != Outcome::Overridden));
+            let Explanation { value, sources, .. } =
+                Explanation::ask_with(Reasons::Spared, fleet, *node, key, cx)?;
+            let sources = sources
+                .into_iter()
+                .map(|source| (source.value, source.outcome != Outcome::Overridden));
             Ok((value, sources.collect::<Vec<_>>()))
         };
         for_each(&nodes, cx, ask, |node, (value, sources)| {
@@ -60,7 +63,11 @@ impl Spread {
                 None => undefined.push(*node),
             }
             for (value, wins) in sources {
-                let site = sites.entry(value.origin).or_insert(Site { value, wins: Vec::new(), loses: Vec::new() });
+                let site = sites.entry(value.origin).or_insert(Site {
+                    value,
+                    wins: Vec::new(),
+                    loses: Vec::new(),
+                });
                 if site.wins.last() != Some(node) && site.loses.last() != Some(node) {
                     if wins { &mut site.wins } else { &mut site.loses }.push(*node);
                 }
@@ -68,8 +75,11 @@ impl Spread {
             Ok::<_, Diagnostic>(())
         })?;
 
-        let shares =
-            shares.into_iter().map(|((value, _), (nodes, sources))| Share { value, nodes, sources: sorted(sources) });
+        let shares = shares.into_iter().map(|((value, _), (nodes, sources))| Share {
+            value,
+            nodes,
+            sources: sorted(sources),
+        });
         let mut shares: Vec<Share> = shares.collect();
         shares.sort_by_key(|share| std::cmp::Reverse(share.nodes.len()));
         let mut sites: Vec<Site> = sites.into_values().collect();

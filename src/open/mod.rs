@@ -69,7 +69,9 @@ impl Project {
     /// The project in exactly this directory.
     pub fn at(directory: &Path, chosen: Options) -> Result<Self> {
         let root = directory.canonicalize().ok().filter(|root| root.is_dir());
-        let root = root.ok_or_else(|| Diagnostic::new(format!("there is no directory {}", directory.display())))?;
+        let root = root.ok_or_else(|| {
+            Diagnostic::new(format!("there is no directory {}", directory.display()))
+        })?;
         let directory = (directory != Path::new(".")).then(|| directory.to_owned());
         let files = Snapshot::of_directory(&root);
         Ok(Self {
@@ -134,17 +136,24 @@ impl Project {
     /// overlays are laid over that store.
     pub fn in_store(&self, store: Arc<dyn Store>) -> Self {
         let unmounted = Self { files: self.files.sibling(store.clone()), ..self.clone() };
-        let mounts = unmounted.options().map_or_else(|_| self.mounts.clone(), |options| Mounts::of(&options));
+        let mounts = unmounted
+            .options()
+            .map_or_else(|_| self.mounts.clone(), |options| Mounts::of(&options));
         let files = self.files.sibling(Overlaid::over(store, &mounts.overlays));
         Self { files: files.with_server_paths(mounts.server_paths()), mounts, ..unmounted }
     }
 
     /// The shell command that asks this of the project: `whowins explain web1 port -i prod`.
     pub fn command(&self, words: &[&str]) -> String {
-        let directory = self.directory.iter().flat_map(|directory| ["-C".to_owned(), directory.display().to_string()]);
+        let directory = self
+            .directory
+            .iter()
+            .flat_map(|directory| ["-C".to_owned(), directory.display().to_string()]);
         let words = ["whowins"].iter().chain(words).map(|word| (*word).to_owned());
         let implied = self.implied_flag.map(|flag| format!("--{flag}"));
-        options::shell_line(words.chain(directory).chain(options::words(&self.chosen)).chain(implied))
+        options::shell_line(
+            words.chain(directory).chain(options::words(&self.chosen)).chain(implied),
+        )
     }
 
     /// The `.whowins.toml` that keeps the choices of `opened`.
@@ -154,8 +163,11 @@ impl Project {
 
     /// Follows a change of `--map` or `--overlay`. A fault in the settings is left for `open`.
     fn remounted(self) -> Self {
-        let Some(mounts) =
-            self.options().ok().map(|options| Mounts::of(&options)).filter(|mounts| *mounts != self.mounts)
+        let Some(mounts) = self
+            .options()
+            .ok()
+            .map(|options| Mounts::of(&options))
+            .filter(|mounts| *mounts != self.mounts)
         else {
             return self;
         };
@@ -196,27 +208,44 @@ impl Offer {
 
 impl Mounts {
     fn of(options: &Options) -> Self {
-        Self { maps: options.all("map").to_vec(), overlays: options.all("overlay").iter().map(PathBuf::from).collect() }
+        Self {
+            maps: options.all("map").to_vec(),
+            overlays: options.all("overlay").iter().map(PathBuf::from).collect(),
+        }
     }
 
     fn server_paths(&self) -> crate::project::ServerPaths {
-        self.maps.iter().filter_map(|map| map.split_once('=')).map(|(from, to)| (from.into(), to.into())).collect()
+        self.maps
+            .iter()
+            .filter_map(|map| map.split_once('='))
+            .map(|(from, to)| (from.into(), to.into()))
+            .collect()
     }
 
     fn check(&self, files: &Snapshot) -> Result<()> {
-        if let Some(map) = self.maps.iter().find(|map| map.split_once('=').is_none_or(|(from, _)| from.is_empty())) {
+        if let Some(map) =
+            self.maps.iter().find(|map| map.split_once('=').is_none_or(|(from, _)| from.is_empty()))
+        {
             return Err(Diagnostic::new(format!("--map takes FROM=TO, not {map}")));
         }
         match self.overlays.iter().find(|overlay| !files.is_dir(overlay)) {
-            Some(overlay) => Err(Diagnostic::new(format!("--overlay: there is no directory {}", overlay.display()))),
+            Some(overlay) => Err(Diagnostic::new(format!(
+                "--overlay: there is no directory {}",
+                overlay.display()
+            ))),
             None => Ok(()),
         }
     }
 }
 
 fn timeout(seconds: &str) -> Result<Duration> {
-    let allowed = seconds.parse().ok().filter(|seconds| (0.001..=MAX_TIMEOUT_SECONDS).contains(seconds));
-    let wrong = || Diagnostic::new(format!("--timeout takes seconds, up to {MAX_TIMEOUT_SECONDS}, not {seconds}"));
+    let allowed =
+        seconds.parse().ok().filter(|seconds| (0.001..=MAX_TIMEOUT_SECONDS).contains(seconds));
+    let wrong = || {
+        Diagnostic::new(format!(
+            "--timeout takes seconds, up to {MAX_TIMEOUT_SECONDS}, not {seconds}"
+        ))
+    };
     allowed.map(Duration::from_secs_f64).ok_or_else(wrong)
 }
 
@@ -225,7 +254,8 @@ fn systems_meant(options: &Options) -> Vec<&'static dyn System> {
     if let Some(name) = options.one("system") {
         return SYSTEMS.iter().copied().filter(|system| system.name() == name).collect();
     }
-    let own_options = |system: &dyn System| system.options().iter().filter(|spec| options.has(spec.name)).count();
+    let own_options =
+        |system: &dyn System| system.options().iter().filter(|spec| options.has(spec.name)).count();
     let most = SYSTEMS.iter().map(|system| own_options(*system)).max();
     SYSTEMS.iter().copied().filter(|system| Some(own_options(*system)) == most).collect()
 }
@@ -235,7 +265,9 @@ fn offers(files: &Snapshot, options: &Options) -> Vec<Offer> {
     let detect = |files: &Snapshot| -> Vec<(&'static dyn System, Candidate)> {
         systems
             .iter()
-            .flat_map(|system| system.detect(files, options).into_iter().map(|found| (*system, found)))
+            .flat_map(|system| {
+                system.detect(files, options).into_iter().map(|found| (*system, found))
+            })
             .collect()
     };
     // One system's marker file settles it, and spares the others their look around.
@@ -248,15 +280,19 @@ fn offers(files: &Snapshot, options: &Options) -> Vec<Offer> {
         && only.options().iter().any(|spec| options.has(spec.name))
     {
         // Let the system say what is wrong with its options, or make do with them.
-        found.push((*only, Candidate { label: String::new(), options: Vec::new(), is_configured: false }));
+        found.push((
+            *only,
+            Candidate { label: String::new(), options: Vec::new(), is_configured: false },
+        ));
     }
     let names_system = found.iter().any(|(system, _)| system.name() != found[0].0.name());
     found.into_iter().map(|(system, candidate)| Offer { system, candidate, names_system }).collect()
 }
 
 fn nothing_found(files: &Snapshot, options: &Options) -> Diagnostic {
-    let looked_for =
-        systems_meant(options).into_iter().map(|system| format!("\n  {}: {}", system.name(), system.looks_for()));
+    let looked_for = systems_meant(options)
+        .into_iter()
+        .map(|system| format!("\n  {}: {}", system.name(), system.looks_for()));
     let bound = if files.survey().is_cut_short {
         format!(" among the first {MAX_SURVEYED_NAMES} names")
     } else {
@@ -267,10 +303,14 @@ fn nothing_found(files: &Snapshot, options: &Options) -> Diagnostic {
 }
 
 fn too_many(offers: &[Offer]) -> Diagnostic {
-    let lines = offers.iter().map(|offer| match options::shell_line(options::words(&offer.options())) {
-        words if words.is_empty() => format!("\n  {}", offer.candidate.label),
-        words => format!("\n  {words}"),
-    });
-    Diagnostic::new(format!("there are {} ways to open this directory, and they are never merged", offers.len()))
-        .with_help(format!("choose one, and keep it with `whowins init`:{}", lines.collect::<String>()))
+    let lines =
+        offers.iter().map(|offer| match options::shell_line(options::words(&offer.options())) {
+            words if words.is_empty() => format!("\n  {}", offer.candidate.label),
+            words => format!("\n  {words}"),
+        });
+    Diagnostic::new(format!(
+        "there are {} ways to open this directory, and they are never merged",
+        offers.len()
+    ))
+    .with_help(format!("choose one, and keep it with `whowins init`:{}", lines.collect::<String>()))
 }

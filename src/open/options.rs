@@ -8,14 +8,34 @@ use crate::fleet::{OptionSpec, Options};
 use crate::systems::SYSTEMS;
 
 pub static COMMON: &[OptionSpec] = &[
-    OptionSpec::new("system", One("NAME"), Project, "Which system, where the directory holds several"),
+    OptionSpec::new(
+        "system",
+        One("NAME"),
+        Project,
+        "Which system, where the directory holds several",
+    ),
     OptionSpec::new("env", One("NAME"), Project, "The Puppet environment or Salt pillarenv"),
-    OptionSpec::new("node", Many("NAME"), Project, "Add a node that the project does not list (Hiera, Salt)"),
+    OptionSpec::new(
+        "node",
+        Many("NAME"),
+        Project,
+        "Add a node that the project does not list (Hiera, Salt)",
+    ),
     OptionSpec::new("map", Many("FROM=TO"), ProjectPath, "Read the server path FROM at TO"),
     OptionSpec::new("overlay", Many("DIR"), ProjectPath, "Lay a second checkout over the project"),
     OptionSpec::new("allow-exec", Flag, User, "Run the project's own programs"),
-    OptionSpec::new("allow-net", Flag, User, "Contact the servers that the project's configuration names"),
-    OptionSpec::new("timeout", One("SECONDS"), Project, "How long one program (120) or request (30) may take"),
+    OptionSpec::new(
+        "allow-net",
+        Flag,
+        User,
+        "Contact the servers that the project's configuration names",
+    ),
+    OptionSpec::new(
+        "timeout",
+        One("SECONDS"),
+        Project,
+        "How long one program (120) or request (30) may take",
+    ),
     OptionSpec::new("reveal", Flag, User, "Show secrets"),
 ];
 
@@ -24,7 +44,12 @@ pub static EXPLORER: &[OptionSpec] = &[
     OptionSpec::new("theme", One("NAME|FILE"), ProjectPath, "The explorer's colours"),
     OptionSpec::new("ascii", Flag, Project, "Draw with ASCII only"),
     OptionSpec::new("no-mouse", Flag, Project, "Leave the mouse to the terminal"),
-    OptionSpec::new("poll", Flag, Project, "Look for changes each second, where they are not announced"),
+    OptionSpec::new(
+        "poll",
+        Flag,
+        Project,
+        "Look for changes each second, where they are not announced",
+    ),
 ];
 
 /// An option that two systems declare comes twice.
@@ -54,12 +79,16 @@ pub fn paths_in(name: &str, value: &str) -> Vec<PathBuf> {
 /// The options that bear on an answer, as command-line words. A prompt's secret is not among them.
 pub fn words(options: &Options) -> Vec<String> {
     let mut words = Vec::new();
-    for (name, values) in options.iter().filter(|(name, _)| EXPLORER.iter().all(|spec| spec.name != *name)) {
+    for (name, values) in
+        options.iter().filter(|(name, _)| EXPLORER.iter().all(|spec| spec.name != *name))
+    {
         let Some(spec) = spec(name) else { continue };
         let flag = spec.short.map_or_else(|| format!("--{name}"), |letter| format!("-{letter}"));
         match spec.arity {
             Flag | Prompt(_) => words.push(flag),
-            One(_) | Many(_) => words.extend(values.iter().flat_map(|value| [flag.clone(), value.clone()])),
+            One(_) | Many(_) => {
+                words.extend(values.iter().flat_map(|value| [flag.clone(), value.clone()]))
+            }
         }
     }
     words
@@ -67,18 +96,25 @@ pub fn words(options: &Options) -> Vec<String> {
 
 pub fn shell_line(words: impl IntoIterator<Item = String>) -> String {
     let is_plain = |word: &str| {
-        !word.is_empty() && word.chars().all(|letter| letter.is_alphanumeric() || "_-./:=@,+%".contains(letter))
+        !word.is_empty()
+            && word.chars().all(|letter| letter.is_alphanumeric() || "_-./:=@,+%".contains(letter))
     };
-    let quoted =
-        words.into_iter().map(|word| if is_plain(&word) { word } else { format!("'{}'", word.replace('\'', r"'\''")) });
+    let quoted = words.into_iter().map(|word| {
+        if is_plain(&word) { word } else { format!("'{}'", word.replace('\'', r"'\''")) }
+    });
     quoted.collect::<Vec<_>>().join(" ")
 }
 
 /// Sets an option from a settings file, where a flag is `true` or `false` and values are text.
-pub(super) fn set_from_file(options: &mut Options, spec: &OptionSpec, values: Vec<String>) -> Result<(), String> {
+pub(super) fn set_from_file(
+    options: &mut Options,
+    spec: &OptionSpec,
+    values: Vec<String>,
+) -> Result<(), String> {
     let name = spec.name;
-    if let Some(wrong) =
-        values.iter().find(|value| !choices(spec).is_empty() && !choices(spec).contains(&value.as_str()))
+    if let Some(wrong) = values
+        .iter()
+        .find(|value| !choices(spec).is_empty() && !choices(spec).contains(&value.as_str()))
     {
         return Err(format!("{name} is one of {}, not {wrong}", choices(spec).join(", ")));
     }
@@ -95,5 +131,9 @@ pub(super) fn set_from_file(options: &mut Options, spec: &OptionSpec, values: Ve
 
 /// The only values that the option takes; empty for any.
 pub fn choices(spec: &OptionSpec) -> Vec<&'static str> {
-    if spec.name == "system" { SYSTEMS.iter().map(|system| system.name()).collect() } else { spec.choices.to_vec() }
+    if spec.name == "system" {
+        SYSTEMS.iter().map(|system| system.name()).collect()
+    } else {
+        spec.choices.to_vec()
+    }
 }

@@ -25,14 +25,22 @@ pub fn read(files: &Snapshot) -> Result<Options> {
         return Ok(options);
     }
     if !files.is_inside(Path::new(PROJECT_FILE)) {
-        return Err(Diagnostic::at(files.source(PROJECT_FILE).whole(), "this is a link that leads out of the project"));
+        return Err(Diagnostic::at(
+            files.source(PROJECT_FILE).whole(),
+            "this is a link that leads out of the project",
+        ));
     }
     let document = files.parse(PROJECT_FILE, "whowins.toml", |bytes, source| {
         crate::format::toml::parse(utf8(bytes, source)?, source).map(Arc::new)
     })?;
-    if let Some(version) = document.get("version").filter(|version| version.as_int() != Some(VERSION)) {
-        return Err(Diagnostic::at(version.origin, format!("this whowins reads version {VERSION} of the file"))
-            .with_help("upgrade whowins"));
+    if let Some(version) =
+        document.get("version").filter(|version| version.as_int() != Some(VERSION))
+    {
+        return Err(Diagnostic::at(
+            version.origin,
+            format!("this whowins reads version {VERSION} of the file"),
+        )
+        .with_help("upgrade whowins"));
     }
     let tables = ["version", "options", "nodes", "expected", "check"]
         .into_iter()
@@ -55,7 +63,9 @@ pub fn read(files: &Snapshot) -> Result<Options> {
 pub fn write(files: &Snapshot, chosen: &Options) -> String {
     let mut table = String::from("[options]\n");
     let mut left_out = Vec::new();
-    for (spec, values) in chosen.iter().filter_map(|(name, values)| Some((options::spec(name)?, values))) {
+    for (spec, values) in
+        chosen.iter().filter_map(|(name, values)| Some((options::spec(name)?, values)))
+    {
         if check(files, spec, values).is_err() {
             left_out.push(spec.name);
             continue;
@@ -75,8 +85,11 @@ pub fn write(files: &Snapshot, chosen: &Options) -> String {
     if !left_out.is_empty() {
         table += &format!("# Only for your own settings file: {}\n", left_out.join(", "));
     }
-    let present =
-        if files.exists(PROJECT_FILE) { files.read_text(PROJECT_FILE).unwrap_or_default() } else { Default::default() };
+    let present = if files.exists(PROJECT_FILE) {
+        files.read_text(PROJECT_FILE).unwrap_or_default()
+    } else {
+        Default::default()
+    };
     let mut is_in_options = false;
     let others = present.lines().filter(|line| {
         if line.starts_with('[') {
@@ -94,11 +107,16 @@ fn set(options: &mut Options, files: &Snapshot, name: &str, value: &Value) -> Re
         return Err(Diagnostic::new(format!("there is no option {name}")).suggesting(name, allowed));
     };
     let as_text = |item: &Value| {
-        let wrong = || Diagnostic::at(item.origin, format!("{name} does not take {}", item.type_name()));
+        let wrong =
+            || Diagnostic::at(item.origin, format!("{name} does not take {}", item.type_name()));
         Key::from_value(item).map(|text| text.to_string()).ok_or_else(wrong)
     };
-    let values =
-        value.as_list().unwrap_or(std::slice::from_ref(value)).iter().map(as_text).collect::<Result<Vec<_>>>()?;
+    let values = value
+        .as_list()
+        .unwrap_or(std::slice::from_ref(value))
+        .iter()
+        .map(as_text)
+        .collect::<Result<Vec<_>>>()?;
     check(files, spec, &values)?;
     options::set_from_file(options, spec, values).map_err(Diagnostic::new)
 }
@@ -106,8 +124,7 @@ fn set(options: &mut Options, files: &Snapshot, name: &str, value: &Value) -> Re
 /// Whether a stranger may set the option to these values.
 fn check(files: &Snapshot, spec: &OptionSpec, values: &[String]) -> Result<()> {
     let refuse = |what: String| {
-        let help =
-            "a repository's own file is not trusted with that: type the option, or put it in your own settings file";
+        let help = "a repository's own file is not trusted with that: type the option, or put it in your own settings file";
         Err(Diagnostic::new(format!("{PROJECT_FILE} may not {what}")).with_help(help))
     };
     if spec.trust == Trust::User {
@@ -118,9 +135,14 @@ fn check(files: &Snapshot, spec: &OptionSpec, values: &[String]) -> Result<()> {
             return refuse(format!("name a URL, as {} does", spec.name));
         }
         // The left side of a map is the server's path, which is never read.
-        let paths = value.split_once('=').filter(|_| spec.name == "map").map_or(value.as_str(), |(_, to)| to);
+        let paths = value
+            .split_once('=')
+            .filter(|_| spec.name == "map")
+            .map_or(value.as_str(), |(_, to)| to);
         let mut parts = paths.split(['@', '=', ':', ',']).map(str::trim).chain([paths]);
-        let is_outside = |part: &str| part.starts_with('~') || part.contains('$') || !files.is_inside(Path::new(part));
+        let is_outside = |part: &str| {
+            part.starts_with('~') || part.contains('$') || !files.is_inside(Path::new(part))
+        };
         if spec.trust == Trust::ProjectPath && parts.any(is_outside) {
             return refuse(format!("lead out of the project, as {value} does"));
         }

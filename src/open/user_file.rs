@@ -48,7 +48,10 @@ impl TryFrom<String> for OptionName {
     type Error = String;
 
     fn try_from(name: String) -> std::result::Result<Self, String> {
-        match (options::spec(&name), crate::suggest::nearest(&name, options::all().map(|spec| spec.name))) {
+        match (
+            options::spec(&name),
+            crate::suggest::nearest(&name, options::all().map(|spec| spec.name)),
+        ) {
             (Some(_), _) => Ok(Self(name)),
             (None, Some(near)) => Err(format!("there is no option {name} (did you mean {near}?)")),
             (None, None) => Err(format!("there is no option {name}")),
@@ -60,8 +63,13 @@ impl TryFrom<String> for OptionName {
 pub fn read(process: &Options, root: &Path) -> Result<Options> {
     let mut options = Options::default();
     let home = process.variable("HOME").map(Path::new);
-    let configured = process.variable("XDG_CONFIG_HOME").map(PathBuf::from).filter(|directory| directory.is_absolute());
-    let Some(directory) = configured.or_else(|| Some(home?.join(".config"))) else { return Ok(options) };
+    let configured = process
+        .variable("XDG_CONFIG_HOME")
+        .map(PathBuf::from)
+        .filter(|directory| directory.is_absolute());
+    let Some(directory) = configured.or_else(|| Some(home?.join(".config"))) else {
+        return Ok(options);
+    };
     // A snapshot of its own, so that it is neither read from a revision nor watched.
     let (files, path) = (Snapshot::of_directory(root), directory.join("whowins/settings.yaml"));
     if !files.is_file(&path) {
@@ -70,12 +78,18 @@ pub fn read(process: &Options, root: &Path) -> Result<Options> {
     let source = files.source(&path);
     let text = files.read_text(&path)?;
     let malformed = |error: serde_yaml::Error| {
-        Diagnostic::at(source.line(error.location().map_or(0, |at| at.line() as u32)), error.to_string())
+        Diagnostic::at(
+            source.line(error.location().map_or(0, |at| at.line() as u32)),
+            error.to_string(),
+        )
     };
     let wrong = |message: String| Diagnostic::at(source.whole(), message);
-    let Some(Versioned { version }) = serde_yaml::from_str(&text).map_err(malformed)? else { return Ok(options) };
+    let Some(Versioned { version }) = serde_yaml::from_str(&text).map_err(malformed)? else {
+        return Ok(options);
+    };
     if version.is_some_and(|version| version != VERSION) {
-        return Err(wrong(format!("this whowins reads version {VERSION} of the file")).with_help("upgrade whowins"));
+        return Err(wrong(format!("this whowins reads version {VERSION} of the file"))
+            .with_help("upgrade whowins"));
     }
     let file: UserFile = serde_yaml::from_str(&text).map_err(malformed)?;
     let expand = |text: &str| match (text.strip_prefix("~/"), home) {
@@ -86,13 +100,16 @@ pub fn read(process: &Options, root: &Path) -> Result<Options> {
         let directory = PathBuf::from(expand(directory));
         directory.is_absolute() && directory.canonicalize().is_ok_and(|directory| directory == root)
     };
-    let own = file.projects.iter().filter(|(directory, _)| is_this_project(directory)).flat_map(|(_, table)| table);
+    let own = file
+        .projects
+        .iter()
+        .filter(|(directory, _)| is_this_project(directory))
+        .flat_map(|(_, table)| table);
     for (OptionName(name), value) in file.options.iter().chain(own) {
         let Some(spec) = options::spec(name) else { continue };
         if spec.trust == Trust::User && file.options.contains_key(&OptionName(name.clone())) {
-            return Err(
-                wrong(format!("{name} cannot be set for all projects")).with_help("put it under projects: DIRECTORY")
-            );
+            return Err(wrong(format!("{name} cannot be set for all projects"))
+                .with_help("put it under projects: DIRECTORY"));
         }
         let items = value.as_sequence().map_or(std::slice::from_ref(value), Vec::as_slice);
         let values = items.iter().map(|item| match item {
@@ -101,7 +118,8 @@ pub fn read(process: &Options, root: &Path) -> Result<Options> {
             serde_yaml::Value::Number(number) => Ok(number.to_string()),
             _ => Err(wrong(format!("{name} takes text, or a list of texts"))),
         });
-        options::set_from_file(&mut options, spec, values.collect::<Result<_>>()?).map_err(wrong)?;
+        options::set_from_file(&mut options, spec, values.collect::<Result<_>>()?)
+            .map_err(wrong)?;
     }
     Ok(options)
 }

@@ -55,7 +55,8 @@ impl Project {
             match (version, &checkout) {
                 (Version::Commit(id), Some(checkout)) => {
                     let revision = Revision::new(checkout.repository().clone(), id.clone(), root);
-                    let revision = Arc::new(revision.with_ignored_files(boundary.clone(), has_working_tree));
+                    let revision =
+                        Arc::new(revision.with_ignored_files(boundary.clone(), has_working_tree));
                     stores.push(revision.clone());
                     revisions.push(Some(revision));
                 }
@@ -67,7 +68,8 @@ impl Project {
         }
 
         let confinement = Confinement::new(root, boundary, audience, stores.clone());
-        let is_as_on_disk = audience == Audience::User && checkout.is_none_or(|checkout| checkout.is_plain());
+        let is_as_on_disk =
+            audience == Audience::User && checkout.is_none_or(|checkout| checkout.is_plain());
         let withheld_variables = WithheldVariables::default();
         let mut sides: Vec<Side> = Vec::new();
         for (store, revision) in stores.into_iter().zip(revisions) {
@@ -78,7 +80,8 @@ impl Project {
             } else {
                 earlier.in_store(confinement.confine(store))
             };
-            project.chosen.withheld_variables = (audience != Audience::User).then(|| withheld_variables.clone());
+            project.chosen.withheld_variables =
+                (audience != Audience::User).then(|| withheld_variables.clone());
             sides.push(Side { project, revision });
         }
         Ok(Versions { sides, confinement, withheld_variables })
@@ -100,7 +103,8 @@ impl Project {
                 Some(Trust::User) => Admission::Credential,
                 Some(Trust::Project) | None => continue,
             };
-            admissions.extend(values.iter().flat_map(|value| options::paths_in(name, value)).map(admit));
+            admissions
+                .extend(values.iter().flat_map(|value| options::paths_in(name, value)).map(admit));
         }
         // A fault in the project's settings is reported when a side is opened.
         let mut options = self.options().unwrap_or_else(|_| of_user.clone());
@@ -120,13 +124,18 @@ impl Versions {
 
     /// Fails if git did. A directory then looked absent, so no answer can be trusted.
     pub fn check(&self) -> Result<()> {
-        self.sides.iter().filter_map(|side| side.revision.as_ref()).try_for_each(|revision| revision.check())
+        self.sides
+            .iter()
+            .filter_map(|side| side.revision.as_ref())
+            .try_for_each(|revision| revision.check())
     }
 }
 
 fn working_tree(root: &Path, checkout: Option<&Arc<Checkout>>) -> Result<Arc<dyn Store>> {
     let disk = Arc::new(Disk::new(root));
-    let Some(checkout) = checkout.filter(|checkout| !checkout.skipped().is_empty()) else { return Ok(disk) };
+    let Some(checkout) = checkout.filter(|checkout| !checkout.skipped().is_empty()) else {
+        return Ok(disk);
+    };
     let repository = checkout.repository();
     let head = Revision::new(repository.clone(), repository.commit("HEAD")?, root);
     Ok(Arc::new(Sparse { root: root.to_owned(), disk, head, checkout: checkout.clone() }))

@@ -46,7 +46,10 @@ impl Failure {
     }
 
     pub(super) fn too_large(what: impl fmt::Display) -> Self {
-        Self::Failed(format!("{what} gave more than the limit of {} MiB", super::MAX_ANSWER_BYTES >> 20))
+        Self::Failed(format!(
+            "{what} gave more than the limit of {} MiB",
+            super::MAX_ANSWER_BYTES >> 20
+        ))
     }
 
     /// As a gap or an error of the source that is configured at `origin`.

@@ -9,14 +9,16 @@ use ureq::config::Config;
 use ureq::http::Uri;
 use ureq::unversioned::resolver::{DefaultResolver, ResolvedSocketAddrs, Resolver};
 use ureq::unversioned::transport::{
-    Buffers, ConnectProxyConnector, ConnectionDetails, Connector, DefaultConnector, Either, LazyBuffers, NextTimeout,
-    TcpConnector, Transport, TransportAdapter,
+    Buffers, ConnectProxyConnector, ConnectionDetails, Connector, DefaultConnector, Either,
+    LazyBuffers, NextTimeout, TcpConnector, Transport, TransportAdapter,
 };
 use ureq::{Agent, Error};
 
 /// A pool of connections: for HTTPS with these settings, or else for plain HTTP.
 pub(super) fn agent(config: Config, tls: Option<ClientConfig>) -> Agent {
-    let Some(tls) = tls else { return Agent::with_parts(config, DefaultConnector::default(), NameResolver) };
+    let Some(tls) = tls else {
+        return Agent::with_parts(config, DefaultConnector::default(), NameResolver);
+    };
     let plain = ().chain(ConnectProxyConnector::default()).chain(TcpConnector::default());
     Agent::with_parts(config, plain.chain(TlsConnector(tls.into())), NameResolver)
 }
@@ -26,7 +28,12 @@ pub(super) fn agent(config: Config, tls: Option<ClientConfig>) -> Agent {
 struct NameResolver;
 
 impl Resolver for NameResolver {
-    fn resolve(&self, uri: &Uri, config: &Config, timeout: NextTimeout) -> Result<ResolvedSocketAddrs, Error> {
+    fn resolve(
+        &self,
+        uri: &Uri,
+        config: &Config,
+        timeout: NextTimeout,
+    ) -> Result<ResolvedSocketAddrs, Error> {
         match DefaultResolver::default().resolve(uri, config, timeout) {
             Err(Error::Io(_)) => Err(Error::HostNotFound),
             outcome => outcome,
@@ -40,20 +47,28 @@ struct TlsConnector(Arc<ClientConfig>);
 impl<Plain: Transport> Connector<Plain> for TlsConnector {
     type Out = Either<Plain, TlsTransport>;
 
-    fn connect(&self, details: &ConnectionDetails, plain: Option<Plain>) -> Result<Option<Self::Out>, Error> {
+    fn connect(
+        &self,
+        details: &ConnectionDetails,
+        plain: Option<Plain>,
+    ) -> Result<Option<Self::Out>, Error> {
         let Some(plain) = plain else { return Ok(None) };
         if !details.needs_tls() || plain.is_tls() {
             return Ok(Some(Either::A(plain)));
         }
         let host = details.uri.host().unwrap_or_default().trim_matches(['[', ']']);
-        let name = ServerName::try_from(host.to_owned()).map_err(|_| Error::Tls("the host's name is malformed"))?;
+        let name = ServerName::try_from(host.to_owned())
+            .map_err(|_| Error::Tls("the host's name is malformed"))?;
         let mut session = ClientConnection::new(self.0.clone(), name)?;
         let mut socket = TransportAdapter::new(plain.boxed(), details.current_time.clone());
         socket.set_timeout(details.timeout);
         session.complete_io(&mut socket)?;
         Ok(Some(Either::B(TlsTransport {
             stream: Box::new(StreamOwned::new(session, socket)),
-            buffers: LazyBuffers::new(details.config.input_buffer_size(), details.config.output_buffer_size()),
+            buffers: LazyBuffers::new(
+                details.config.input_buffer_size(),
+                details.config.output_buffer_size(),
+            ),
         })))
     }
 }

@@ -35,14 +35,26 @@ impl Outside {
             git(&["init", "--quiet", "--bare", "--template="])?;
             let listing = git(&["ls-remote", "--heads", "--tags", "--", &remote.url])?;
             let listing = String::from_utf8_lossy(&listing.stdout);
-            let mut wanted =
-                remote.names.iter().flat_map(|name| ["heads", "tags"].map(|of| (name, format!("refs/{of}/{name}"))));
-            let Some((name, full)) = wanted.find(|(_, full)| listing.split_whitespace().any(|listed| listed == full))
+            let mut wanted = remote
+                .names
+                .iter()
+                .flat_map(|name| ["heads", "tags"].map(|of| (name, format!("refs/{of}/{name}"))));
+            let Some((name, full)) =
+                wanted.find(|(_, full)| listing.split_whitespace().any(|listed| listed == full))
             else {
                 let (url, names) = (without_credentials(&remote.url), remote.names.join(" or "));
                 return Err(Failure::Failed(format!("{url} has no branch or tag {names}")));
             };
-            git(&["fetch", "--quiet", "--depth=1", "--no-tags", "--no-auto-gc", "--", &remote.url, &full])?;
+            git(&[
+                "fetch",
+                "--quiet",
+                "--depth=1",
+                "--no-tags",
+                "--no-auto-gc",
+                "--",
+                &remote.url,
+                &full,
+            ])?;
             let commit = git(&["rev-parse", "FETCH_HEAD^{commit}"])?;
             Ok(Fetched {
                 commit: String::from_utf8_lossy(&commit.stdout).trim().to_owned(),
@@ -52,7 +64,12 @@ impl Outside {
         })
     }
 
-    fn git(&self, remote: &Remote, repository: &Path, arguments: &[&str]) -> Result<Arc<Output>, Failure> {
+    fn git(
+        &self,
+        remote: &Remote,
+        repository: &Path,
+        arguments: &[&str],
+    ) -> Result<Arc<Output>, Failure> {
         let url = without_credentials(&remote.url);
         let git = REPOSITORY_VARIABLES
             .into_iter()
@@ -77,7 +94,8 @@ impl Outside {
             // git would quote a piece of the password as the host or the path.
             return Err(Failure::Failed(format!("cannot fetch {url}; {ESCAPE_HINT}")));
         }
-        let secrets = [parts.user, parts.query].into_iter().filter(|secret| secret.len() > "git".len());
+        let secrets =
+            [parts.user, parts.query].into_iter().filter(|secret| secret.len() > "git".len());
         Err(Failure::Failed(format!(
             "cannot fetch {url}: {}",
             secrets.fold(cause.to_owned(), |cause, secret| cause.replace(secret, "***"))

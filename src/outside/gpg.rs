@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use super::{Answer, Failure, Output, Outside, Program, Tool, leftovers};
 
 const PRIVATE_KEYS: &str = "private-keys-v1.d";
-const KEY_FILES: [&str; 4] = ["pubring.kbx", "pubring.gpg", "secring.gpg", "public-keys.d/pubring.db"];
+const KEY_FILES: [&str; 4] =
+    ["pubring.kbx", "pubring.gpg", "secring.gpg", "public-keys.d/pubring.db"];
 
 /// The keys of a GnuPG home directory, linked into a private one. In the original, gpg would leave
 /// sockets and lock files, and obey a `gpg.conf` that can name programs to run.
@@ -17,7 +18,8 @@ impl Keyring {
     /// `None` if the directory has no private key.
     pub fn of(directory: &Path) -> Result<Option<Self>, Failure> {
         let listing = directory.join(PRIVATE_KEYS).read_dir().into_iter().flatten().flatten();
-        let mut names: Vec<PathBuf> = listing.map(|entry| Path::new(PRIVATE_KEYS).join(entry.file_name())).collect();
+        let mut names: Vec<PathBuf> =
+            listing.map(|entry| Path::new(PRIVATE_KEYS).join(entry.file_name())).collect();
         if names.is_empty() && !directory.join("secring.gpg").exists() {
             return Ok(None);
         }
@@ -39,7 +41,15 @@ impl Keyring {
     fn decrypting(&self, message: &str) -> Program {
         Program::tool(Tool::Gpg, &self.0)
             .variable("GNUPGHOME", &self.0)
-            .arguments(["--batch", "--no-tty", "--pinentry-mode", "error", "--trust-model", "always", "--decrypt"])
+            .arguments([
+                "--batch",
+                "--no-tty",
+                "--pinentry-mode",
+                "error",
+                "--trust-model",
+                "always",
+                "--decrypt",
+            ])
             .input(message.as_bytes())
             .shown_as("gpg")
     }

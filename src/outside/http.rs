@@ -9,7 +9,10 @@ use ureq::{Agent, Timeout};
 
 use super::outages::Trouble;
 use super::url::{ESCAPE_HINT, Url, shown_server};
-use super::{Answer, Failure, MAX_ANSWER_BYTES, Outside, Tls, connection, escape_segment, without_credentials};
+use super::{
+    Answer, Failure, MAX_ANSWER_BYTES, Outside, Tls, connection, escape_segment,
+    without_credentials,
+};
 use crate::project::Memo;
 
 const MAX_REDIRECTS: usize = 5;
@@ -55,7 +58,10 @@ impl Outside {
             let server = Url::split(&url).server();
             if server != home && (!request.credentials.is_empty() || request.body.is_some()) {
                 let elsewhere = shown_server(&url);
-                let cause = format!("{} redirects to {elsewhere}, which is not sent the credentials", request.shown());
+                let cause = format!(
+                    "{} redirects to {elsewhere}, which is not sent the credentials",
+                    request.shown()
+                );
                 return Err(Failure::Failed(cause));
             }
             let ask = |time_left| self.exchange(request, &url, time_left);
@@ -65,25 +71,40 @@ impl Outside {
                 Reply::Redirect(location) => url = Url::split(&url).join(&location),
             }
         }
-        Err(Failure::Failed(format!("{} redirects more than {MAX_REDIRECTS} times", request.shown())))
+        Err(Failure::Failed(format!(
+            "{} redirects more than {MAX_REDIRECTS} times",
+            request.shown()
+        )))
     }
 
-    fn exchange(&self, request: &Request, url: &str, time_left: Duration) -> Result<Reply, Trouble> {
+    fn exchange(
+        &self,
+        request: &Request,
+        url: &str,
+        time_left: Duration,
+    ) -> Result<Reply, Trouble> {
         let server = shown_server(url);
         let parts = Url::split(url);
         let is_secure = parts.scheme.eq_ignore_ascii_case("https://");
         if !is_secure && !parts.scheme.eq_ignore_ascii_case("http://") {
-            return Err(Failure::Failed(format!("{server} does not start with http:// or https://")).into());
+            return Err(Failure::Failed(format!(
+                "{server} does not start with http:// or https://"
+            ))
+            .into());
         }
         if !parts.has_valid_port() {
-            return Err(Failure::Failed(format!("the URL of {server} has no valid port; {ESCAPE_HINT}")).into());
+            return Err(Failure::Failed(format!(
+                "the URL of {server} has no valid port; {ESCAPE_HINT}"
+            ))
+            .into());
         }
         let agent = self.agent(is_secure.then(|| request.tls.clone()))?;
         let trouble = |error| self.trouble(error, &server);
         let sent = match &request.body {
-            Some(json) => {
-                self.prepare(agent.post(url), request, &parts, time_left).content_type("application/json").send(json)
-            }
+            Some(json) => self
+                .prepare(agent.post(url), request, &parts, time_left)
+                .content_type("application/json")
+                .send(json),
             None => self.prepare(agent.get(url), request, &parts, time_left).call(),
         };
         let mut reply = sent.map_err(trouble)?;
@@ -100,7 +121,12 @@ impl Outside {
         let status = reply.status();
         let complaint = (!status.is_success())
             .then(|| format!("{} answered HTTP {status}{}", request.shown(), request.quote(&body)));
-        Ok(Reply::Final(Response { status: status.as_u16(), body, headers: reply.headers().clone(), complaint }))
+        Ok(Reply::Final(Response {
+            status: status.as_u16(),
+            body,
+            headers: reply.headers().clone(),
+            complaint,
+        }))
     }
 
     fn agent(&self, tls: Option<Tls>) -> Result<Agent, Failure> {
@@ -126,31 +152,42 @@ impl Outside {
         for (name, value) in &request.credentials {
             builder = builder.header(name, value);
         }
-        let config = builder.config().timeout_connect(Some(self.connect_timeout())).timeout_global(Some(time_left));
+        let config = builder
+            .config()
+            .timeout_connect(Some(self.connect_timeout()))
+            .timeout_global(Some(time_left));
         // A proxy's loopback is not ours.
         if url.is_loopback() { config.proxy(None).build() } else { config.build() }
     }
 
     fn trouble(&self, error: ureq::Error, server: &str) -> Trouble {
         use io::ErrorKind::{ConnectionRefused, HostUnreachable, InvalidData, NetworkUnreachable};
-        let down = |cause: &str| Trouble::Down(Failure::Failed(format!("cannot reach {server}: {cause}")));
-        let other = |cause: &str| Trouble::Other(Failure::Failed(format!("the request to {server} failed: {cause}")));
+        let down =
+            |cause: &str| Trouble::Down(Failure::Failed(format!("cannot reach {server}: {cause}")));
+        let other = |cause: &str| {
+            Trouble::Other(Failure::Failed(format!("the request to {server} failed: {cause}")))
+        };
         match error {
             ureq::Error::Timeout(Timeout::Connect | Timeout::Resolve) => {
                 down(&format!("connecting timed out after {:?}", self.connect_timeout()))
             }
-            ureq::Error::Timeout(_) => {
-                Trouble::Slow(Failure::Failed(format!("{server} timed out after {:?}", self.request_timeout())))
-            }
+            ureq::Error::Timeout(_) => Trouble::Slow(Failure::Failed(format!(
+                "{server} timed out after {:?}",
+                self.request_timeout()
+            ))),
             ureq::Error::HostNotFound => down("no such host"),
             ureq::Error::ConnectionFailed => down("connection failed"),
             ureq::Error::Io(error) => match error.kind() {
-                ConnectionRefused | HostUnreachable | NetworkUnreachable => down(&error.kind().to_string()),
+                ConnectionRefused | HostUnreachable | NetworkUnreachable => {
+                    down(&error.kind().to_string())
+                }
                 InvalidData => other(&format!("TLS: {error}")),
                 _ => other(&error.to_string()),
             },
             // Their texts may repeat the URL or a header.
-            ureq::Error::BadUri(_) | ureq::Error::Http(_) => other("the URL or a header is malformed"),
+            ureq::Error::BadUri(_) | ureq::Error::Http(_) => {
+                other("the URL or a header is malformed")
+            }
             error => other(&error.to_string()),
         }
     }
@@ -163,7 +200,13 @@ pub(super) enum Reply {
 
 impl Request {
     pub fn get(url: impl Into<String>) -> Self {
-        Self { url: url.into(), credentials: Vec::new(), body: None, tls: Tls::default(), is_typed_by_user: false }
+        Self {
+            url: url.into(),
+            credentials: Vec::new(),
+            body: None,
+            tls: Tls::default(),
+            is_typed_by_user: false,
+        }
     }
 
     /// For logging in: whowins changes nothing on a server.
@@ -216,7 +259,8 @@ impl Request {
         let words = body.split_whitespace().collect::<Vec<_>>().join(" ");
         let is_repeated = |secret: &str| {
             !secret.is_empty()
-                && (body.contains(secret) || body.contains(&*percent_decode_str(secret).decode_utf8_lossy()))
+                && (body.contains(secret)
+                    || body.contains(&*percent_decode_str(secret).decode_utf8_lossy()))
         };
         if words.is_empty() || words.starts_with('<') || secrets.any(is_repeated) {
             return String::new();

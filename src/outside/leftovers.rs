@@ -15,7 +15,8 @@ use tempfile::TempDir;
 
 use super::Failure;
 
-static LEFTOVERS: Mutex<Leftovers> = Mutex::new(Leftovers { folder: None, groups: Vec::new(), wants_watcher: false });
+static LEFTOVERS: Mutex<Leftovers> =
+    Mutex::new(Leftovers { folder: None, groups: Vec::new(), wants_watcher: false });
 
 struct Leftovers {
     folder: Option<TempDir>,
@@ -41,7 +42,10 @@ impl Drop for Janitor {
 
 /// A private folder that `fill` has filled: the same one whenever `contents`, which stands for what
 /// it puts there, is the same.
-pub fn folder_for(contents: &impl Hash, fill: impl FnOnce(&Path) -> io::Result<()>) -> Result<PathBuf, Failure> {
+pub fn folder_for(
+    contents: &impl Hash,
+    fill: impl FnOnce(&Path) -> io::Result<()>,
+) -> Result<PathBuf, Failure> {
     let name = format!("{:x}", foldhash::quality::FixedState::default().hash_one(contents));
     let made = leftovers().folder().and_then(|top| {
         let folder = top.join(name);

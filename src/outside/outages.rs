@@ -27,9 +27,14 @@ pub(super) enum Trouble {
 
 impl Outages {
     /// Calls `ask`, unless `party` was given up on: then the failure that led to that is repeated.
-    pub fn guard<T>(&self, party: &impl Hash, ask: impl FnOnce() -> Result<T, Trouble>) -> Result<T, Failure> {
+    pub fn guard<T>(
+        &self,
+        party: &impl Hash,
+        ask: impl FnOnce() -> Result<T, Trouble>,
+    ) -> Result<T, Failure> {
         let party = foldhash::quality::FixedState::default().hash_one(party);
-        if let Some(failure) = self.records().get(&party).and_then(|record| record.given_up.clone()) {
+        if let Some(failure) = self.records().get(&party).and_then(|record| record.given_up.clone())
+        {
             return Err(failure);
         }
         let result = ask();

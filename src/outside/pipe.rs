@@ -45,7 +45,10 @@ fn read(path: &Path) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     File::open(path)?.take(MAX_PIPE_BYTES + 1).read_to_end(&mut bytes)?;
     if bytes.len() as u64 > MAX_PIPE_BYTES {
-        return Err(io::Error::other(format!("it gave more than the limit of {} MiB", MAX_PIPE_BYTES >> 20)));
+        return Err(io::Error::other(format!(
+            "it gave more than the limit of {} MiB",
+            MAX_PIPE_BYTES >> 20
+        )));
     }
     Ok(bytes)
 }

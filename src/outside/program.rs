@@ -89,7 +89,9 @@ impl Outside {
         }
         let timeout = self.timeout.unwrap_or(PROGRAM_TIMEOUT);
         let party = (&program.shown, program.revision);
-        self.memory.outputs.once(program, || self.memory.outages.guard(&party, || program.execute(timeout, answer)))
+        self.memory.outputs.once(program, || {
+            self.memory.outages.guard(&party, || program.execute(timeout, answer))
+        })
     }
 }
 
@@ -120,7 +122,8 @@ impl Program {
     /// the file has changed.
     pub fn script(files: &Snapshot, path: impl AsRef<Path>) -> Self {
         let path = path.as_ref();
-        let on_disk = files.store().on_disk(&files.relative(path)).into_iter().find(|place| place.exists());
+        let on_disk =
+            files.store().on_disk(&files.relative(path)).into_iter().find(|place| place.exists());
         Self::in_project(on_disk.unwrap_or_else(|| files.absolute(path)), files)
             .shown_as(files.source(path).to_string())
             .depending_on(files, path)
@@ -183,7 +186,9 @@ impl Program {
         let mut deadline = Instant::now() + timeout;
         let copy = self.copy.as_ref().map(RevisionCopy::directory).transpose()?;
         let mut user = User::new(self.manner);
-        let child = self.spawn(copy.as_ref().unwrap_or(&self.directory)).map_err(|error| self.cannot_start(&error))?;
+        let child = self
+            .spawn(copy.as_ref().unwrap_or(&self.directory))
+            .map_err(|error| self.cannot_start(&error))?;
         let leader = Pid::from_child(&child);
         let group = Running::new(leader);
         let (sender, events) = mpsc::channel();
@@ -199,7 +204,10 @@ impl Program {
         let mut stderr = Vec::new();
         let mut has_stderr_ended = false;
         let trouble = loop {
-            match deadline.checked_duration_since(Instant::now()).and_then(|left| events.recv_timeout(left).ok()) {
+            match deadline
+                .checked_duration_since(Instant::now())
+                .and_then(|left| events.recv_timeout(left).ok())
+            {
                 Some(Event::Question(line)) => {
                     if let Some((inputs, answer)) = inputs.as_ref().zip(answer.as_mut()) {
                         let _ = inputs.send(answer(&line).into());
@@ -224,9 +232,12 @@ impl Program {
                     user.take_back(ended);
                     status = Some(ended);
                 }
-                Some(Event::Ended(Err(error))) => break Failure::Failed(format!("{}: {error}", self.shown)).into(),
+                Some(Event::Ended(Err(error))) => {
+                    break Failure::Failed(format!("{}: {error}", self.shown)).into();
+                }
                 None => {
-                    let cause = format!("{} timed out after {timeout:?} and was stopped", self.shown);
+                    let cause =
+                        format!("{} timed out after {timeout:?} and was stopped", self.shown);
                     break Trouble::Slow(Failure::Failed(cause));
                 }
             }
@@ -349,7 +360,8 @@ fn serve(mut child: Child, inputs: Receiver<Arc<[u8]>>, asks: bool, events: Send
 /// Waits for the program's end, and tells of each time that it stops on the way.
 fn wait(child: &Child, events: &Sender<Event>) -> io::Result<ExitStatus> {
     loop {
-        let changed = retry_on_intr(|| waitpid(Some(Pid::from_child(child)), WaitOptions::UNTRACED))?;
+        let changed =
+            retry_on_intr(|| waitpid(Some(Pid::from_child(child)), WaitOptions::UNTRACED))?;
         let Some((_, status)) = changed else { continue };
         match status.stopping_signal() {
             // Even if nobody listens any more, the program has to be reaped.

@@ -39,7 +39,8 @@ impl Retries {
                     return Ok(reply);
                 }
             };
-            let pause = requested_pause(&response).unwrap_or_default().max(FIRST_PAUSE * (1 << retries));
+            let pause =
+                requested_pause(&response).unwrap_or_default().max(FIRST_PAUSE * (1 << retries));
             if retries == MAX_RETRIES || pause >= time_left() || self.hopeless().contains(server) {
                 self.hopeless().insert(server.to_owned());
                 return Ok(Reply::Final(response));

@@ -31,7 +31,10 @@ impl RevisionCopy {
             match entry.kind {
                 // A crafted tree could hold such a name, to write outside the copy.
                 _ if name.contains('/') || matches!(name, "" | "." | "..") => {}
-                _ if self.0.confinement().is_some_and(|confinement| confinement.leaves_out(&path)) => {}
+                _ if self
+                    .0
+                    .confinement()
+                    .is_some_and(|confinement| confinement.leaves_out(&path)) => {}
                 // What git ignores belongs to no revision, and may be huge.
                 _ if !entry.is_link && self.0.real_place(&path).is_some() => {}
                 Kind::Directory if follows_links || !entry.is_link => {

@@ -14,7 +14,9 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use nix::sys::signal::{SigSet, SigmaskHow, Signal::SIGTTOU};
 use rustix::process::{Pid, Signal, getpgrp, kill_current_process_group, kill_process_group};
-use rustix::termios::{OptionalActions, QueueSelector, Termios, tcflush, tcgetattr, tcgetpgrp, tcsetattr, tcsetpgrp};
+use rustix::termios::{
+    OptionalActions, QueueSelector, Termios, tcflush, tcgetattr, tcgetpgrp, tcsetattr, tcsetpgrp,
+};
 use signal_hook::consts::SIGINT;
 
 use super::Manner;
@@ -74,7 +76,9 @@ impl User {
     }
 
     pub fn show(&mut self, stderr: &[u8]) {
-        if let Some(seen) = self.seen.filter(|seen| *seen < stderr.len() && io::stderr().is_terminal()) {
+        if let Some(seen) =
+            self.seen.filter(|seen| *seen < stderr.len() && io::stderr().is_terminal())
+        {
             let _ = io::stderr().write_all(&stderr[seen..]);
             self.seen = Some(stderr.len());
         }

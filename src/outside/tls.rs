@@ -22,7 +22,9 @@ type Pem = Arc<[u8]>;
 
 impl Tls {
     pub(super) fn config(&self) -> Result<ClientConfig, Failure> {
-        let lacks = |file: &str, item: &str| Failure::Failed(format!("the {file} file holds no {item} in PEM form"));
+        let lacks = |file: &str, item: &str| {
+            Failure::Failed(format!("the {file} file holds no {item} in PEM form"))
+        };
         let unusable = |error| Failure::Failed(format!("TLS cannot be set up: {error}"));
         let authorities = match &self.authority {
             Some(pem) => Authorities::in_pem(pem).ok_or_else(|| lacks("CA", "certificate"))?,
@@ -34,7 +36,8 @@ impl Tls {
         if chain.is_empty() {
             return Err(lacks("client certificate", "certificate"));
         }
-        let key = PrivateKeyDer::from_pem_slice(key).map_err(|_| lacks("client key", "private key"))?;
+        let key =
+            PrivateKeyDer::from_pem_slice(key).map_err(|_| lacks("client key", "private key"))?;
         client.with_client_auth_cert(chain, key).map_err(unusable)
     }
 }

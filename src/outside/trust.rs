@@ -5,13 +5,18 @@ use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
-use rustls::client::{WantsClientCert, verify_server_cert_signed_by_trust_anchor, verify_server_name};
-use rustls::crypto::{WebPkiSupportedAlgorithms, aws_lc_rs, verify_tls12_signature, verify_tls13_signature};
+use rustls::client::{
+    WantsClientCert, verify_server_cert_signed_by_trust_anchor, verify_server_name,
+};
+use rustls::crypto::{
+    WebPkiSupportedAlgorithms, aws_lc_rs, verify_tls12_signature, verify_tls13_signature,
+};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
 use rustls::{
-    CertificateError, ClientConfig, ConfigBuilder, DigitallySignedStruct, Error, RootCertStore, SignatureScheme,
+    CertificateError, ClientConfig, ConfigBuilder, DigitallySignedStruct, Error, RootCertStore,
+    SignatureScheme,
 };
 use x509_cert::Certificate;
 use x509_cert::der::Decode;
@@ -101,8 +106,10 @@ impl Proof {
     /// The settings of a client that asks for this proof.
     pub fn client(self) -> Result<ConfigBuilder<ClientConfig, WantsClientCert>, Error> {
         let provider = aws_lc_rs::default_provider();
-        let verifier = Verifier { proof: self, algorithms: provider.signature_verification_algorithms };
-        let builder = ClientConfig::builder_with_provider(provider.into()).with_safe_default_protocol_versions()?;
+        let verifier =
+            Verifier { proof: self, algorithms: provider.signature_verification_algorithms };
+        let builder = ClientConfig::builder_with_provider(provider.into())
+            .with_safe_default_protocol_versions()?;
         Ok(builder.dangerous().with_custom_certificate_verifier(Arc::new(verifier)))
     }
 }
@@ -128,12 +135,19 @@ impl ServerCertVerifier for Verifier {
         // server's own if it is itself trusted, and rustls does not.
         let is_itself_trusted = authorities.certificates.iter().any(|trusted| trusted == presented);
         let is_named_by_subject = if is_itself_trusted {
-            let certificate = Certificate::from_der(presented).map_err(|_| CertificateError::BadEncoding)?;
+            let certificate =
+                Certificate::from_der(presented).map_err(|_| CertificateError::BadEncoding)?;
             check_dates(&certificate, now)?;
             name.is_some_and(|name| has_only_common_name(&certificate, name))
         } else {
             let algorithms = self.algorithms.all;
-            verify_server_cert_signed_by_trust_anchor(&parsed, &authorities.roots, intermediates, now, algorithms)?;
+            verify_server_cert_signed_by_trust_anchor(
+                &parsed,
+                &authorities.roots,
+                intermediates,
+                now,
+                algorithms,
+            )?;
             false
         };
         if let Some(name) = name.filter(|_| !is_named_by_subject) {
@@ -148,7 +162,9 @@ impl ServerCertVerifier for Verifier {
         certificate: &CertificateDer,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        self.unless_unproven(|| verify_tls12_signature(message, certificate, signature, &self.algorithms))
+        self.unless_unproven(|| {
+            verify_tls12_signature(message, certificate, signature, &self.algorithms)
+        })
     }
 
     fn verify_tls13_signature(
@@ -157,7 +173,9 @@ impl ServerCertVerifier for Verifier {
         certificate: &CertificateDer,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        self.unless_unproven(|| verify_tls13_signature(message, certificate, signature, &self.algorithms))
+        self.unless_unproven(|| {
+            verify_tls13_signature(message, certificate, signature, &self.algorithms)
+        })
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
@@ -197,5 +215,6 @@ fn has_only_common_name(certificate: &Certificate, name: &ServerName) -> bool {
     let contents = certificate.tbs_certificate();
     let common_name = contents.subject().common_name().ok().flatten();
     matches!(contents.get_extension::<SubjectAltName>(), Ok(None))
-        && common_name.is_some_and(|common_name| common_name.value().eq_ignore_ascii_case(&name.to_str()))
+        && common_name
+            .is_some_and(|common_name| common_name.value().eq_ignore_ascii_case(&name.to_str()))
 }

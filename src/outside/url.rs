@@ -3,7 +3,8 @@
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
-pub(super) const ESCAPE_HINT: &str = "in a password, write / as %2F, ? as %3F, # as %23 and @ as %40";
+pub(super) const ESCAPE_HINT: &str =
+    "in a password, write / as %2F, ? as %3F, # as %23 and @ as %40";
 const ENDS_OF_HOST: [char; 3] = ['/', '?', '#'];
 
 /// `text` as one segment of a path, or one value of a query, whatever it holds.
@@ -21,7 +22,8 @@ pub fn escape_segment(text: &str) -> String {
 pub fn without_credentials(url: &str) -> String {
     let (scheme, rest) = split_scheme(url);
     let (before, address) = rest.rsplit_once('@').unwrap_or(("", rest));
-    let may_end_in_query = before.split_once(['?', '#']).is_some_and(|(_, query)| query.contains('='));
+    let may_end_in_query =
+        before.split_once(['?', '#']).is_some_and(|(_, query)| query.contains('='));
     if may_end_in_query {
         return format!("{scheme}***");
     }
@@ -38,7 +40,9 @@ pub(super) fn shown_server(url: &str) -> String {
 }
 
 fn split_scheme(url: &str) -> (&str, &str) {
-    let is_scheme = |name: &str| name.chars().all(|letter| letter.is_ascii_alphanumeric() || "+-.".contains(letter));
+    let is_scheme = |name: &str| {
+        name.chars().all(|letter| letter.is_ascii_alphanumeric() || "+-.".contains(letter))
+    };
     match url.split_once("://") {
         Some((name, _)) if is_scheme(name) => url.split_at(name.len() + "://".len()),
         _ => ("", url),
@@ -90,7 +94,11 @@ impl<'a> Url<'a> {
 
     pub fn is_loopback(&self) -> bool {
         let (name, _) = self.name_and_port();
-        name == "localhost" || name.trim_matches(['[', ']']).parse().is_ok_and(|ip: std::net::IpAddr| ip.is_loopback())
+        name == "localhost"
+            || name
+                .trim_matches(['[', ']'])
+                .parse()
+                .is_ok_and(|ip: std::net::IpAddr| ip.is_loopback())
     }
 
     /// Where a `Location` header leads from here.

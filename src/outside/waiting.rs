@@ -15,7 +15,12 @@ pub fn side_by_side<I: Sync, T: Send>(items: &[I], work: impl Fn(&I) -> T + Sync
     }
     thread::scope(|scope| {
         let start = |share| {
-            (share, thread::Builder::new().stack_size(crate::STACK_BYTES).spawn_scoped(scope, move || run(share)))
+            (
+                share,
+                thread::Builder::new()
+                    .stack_size(crate::STACK_BYTES)
+                    .spawn_scoped(scope, move || run(share)),
+            )
         };
         let started: Vec<_> = items.chunks(items.len().div_ceil(MAX_WAITS)).map(start).collect();
         let finished = started.into_iter().map(|(share, thread)| match thread {

@@ -54,12 +54,19 @@ pub enum Exclusion {
 
 impl Boundary {
     pub fn new(root: &Path, checkout: Option<Arc<Checkout>>, admissions: Vec<Admission>) -> Self {
-        let mut boundary =
-            Self { root: root.to_owned(), checkout, places: Vec::new(), packages: Vec::new(), credentials: Vec::new() };
+        let mut boundary = Self {
+            root: root.to_owned(),
+            checkout,
+            places: Vec::new(),
+            packages: Vec::new(),
+            credentials: Vec::new(),
+        };
         for admission in admissions {
             match admission {
                 Admission::Place(path) => boundary.places.push(boundary.meant_place(&path)),
-                Admission::Credential(path) => boundary.credentials.push(boundary.meant_place(&path)),
+                Admission::Credential(path) => {
+                    boundary.credentials.push(boundary.meant_place(&path))
+                }
                 Admission::Packages(mut packages) => {
                     if let PackageDirectory::At(path) = &mut packages.directory {
                         *path = boundary.meant_place(path);
@@ -87,13 +94,15 @@ impl Boundary {
         if checkout.and_then(|checkout| checkout.filter(place)) == Some(Filter::Encryption) {
             return Some(Exclusion::Encrypted);
         }
-        let is_in_project = place.starts_with(&self.root) || checkout.is_some_and(|checkout| checkout.tracks(place));
+        let is_in_project = place.starts_with(&self.root)
+            || checkout.is_some_and(|checkout| checkout.tracks(place));
         if !is_in_project {
             return self.admitted_from(place).is_none().then_some(Exclusion::Outside);
         }
         // Naming a directory admits it if it is ignored itself, but not what is ignored inside it.
         let ignored_from = checkout?.ignored_from(place)?;
-        let is_admitted = self.admitted_from(place).is_some_and(|admitted| admitted.starts_with(&ignored_from));
+        let is_admitted =
+            self.admitted_from(place).is_some_and(|admitted| admitted.starts_with(&ignored_from));
         (!is_admitted).then_some(Exclusion::Ignored)
     }
 
@@ -126,7 +135,9 @@ impl Boundary {
                 part.is_some_and(|part| packages.parts.iter().any(|known| part == *known))
                     && above.parent().is_some_and(|home| self.is_home_of(packages, home))
             };
-            if self.places.iter().any(|named| named == above) || self.packages.iter().any(is_package) {
+            if self.places.iter().any(|named| named == above)
+                || self.packages.iter().any(is_package)
+            {
                 return Some(above);
             }
             below = Some(above);
@@ -137,24 +148,31 @@ impl Boundary {
     fn is_home_of(&self, packages: &Packages, directory: &Path) -> bool {
         match &packages.directory {
             PackageDirectory::At(home) => home == directory,
-            PackageDirectory::Named(name) => directory.starts_with(&self.root) && directory.ends_with(name),
+            PackageDirectory::Named(name) => {
+                directory.starts_with(&self.root) && directory.ends_with(name)
+            }
         }
     }
 
     fn is_in_git_directory(&self, place: &Path) -> bool {
         let inside = place.strip_prefix(&self.root).unwrap_or(place);
         inside.iter().any(|name| name.eq_ignore_ascii_case(".git"))
-            || self.checkout.as_ref().is_some_and(|checkout| place.starts_with(checkout.repository().git_directory()))
+            || self
+                .checkout
+                .as_ref()
+                .is_some_and(|checkout| place.starts_with(checkout.repository().git_directory()))
     }
 
     /// Where a named path leads. A link that came with the repository is not followed, or a change
     /// could turn a path that the user names into a way to any other.
     fn meant_place(&self, path: &Path) -> PathBuf {
-        let top = self.checkout.as_ref().map_or(&*self.root, |checkout| checkout.repository().top());
+        let top =
+            self.checkout.as_ref().map_or(&*self.root, |checkout| checkout.repository().top());
         let mut place = PathBuf::new();
         for name in &normalize(&self.root.join(path)) {
             place.push(name);
-            let is_ignored = || self.checkout.as_ref().is_some_and(|own| own.ignored_from(&place).is_some());
+            let is_ignored =
+                || self.checkout.as_ref().is_some_and(|own| own.ignored_from(&place).is_some());
             if place.is_symlink() && (!place.starts_with(top) || is_ignored()) {
                 place = place.canonicalize().unwrap_or(place);
             }

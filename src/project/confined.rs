@@ -45,8 +45,19 @@ pub enum Audience {
 pub(super) struct LeftOut(pub Exclusion);
 
 impl Confinement {
-    pub fn new(root: &Path, boundary: Arc<Boundary>, audience: Audience, sides: Vec<Arc<dyn Store>>) -> Arc<Self> {
-        Arc::new(Self { root: root.to_owned(), boundary, audience, sides, left_out: Mutex::default() })
+    pub fn new(
+        root: &Path,
+        boundary: Arc<Boundary>,
+        audience: Audience,
+        sides: Vec<Arc<dyn Store>>,
+    ) -> Arc<Self> {
+        Arc::new(Self {
+            root: root.to_owned(),
+            boundary,
+            audience,
+            sides,
+            left_out: Mutex::default(),
+        })
     }
 
     /// One of the sides, confined.
@@ -57,7 +68,10 @@ impl Confinement {
     /// What was asked for in vain so far.
     pub fn gaps(&self) -> Vec<Diagnostic> {
         let left_out = self.left_out.lock().unwrap_or_else(PoisonError::into_inner);
-        left_out.iter().map(|(path, why)| LeftOut(*why).of(Source::file(&path.to_string_lossy()))).collect()
+        left_out
+            .iter()
+            .map(|(path, why)| LeftOut(*why).of(Source::file(&path.to_string_lossy())))
+            .collect()
     }
 
     /// Notes the path if it is left out.
@@ -90,7 +104,9 @@ impl Confinement {
             is_in_lfs |= filter(&place) == Some(Filter::LargeFile);
             let exclusion = match self.audience {
                 Audience::Job | Audience::Public => self.boundary.exclusion(&place),
-                Audience::User if self.sides.len() > 1 && filter(&place) == Some(Filter::Encryption) => {
+                Audience::User
+                    if self.sides.len() > 1 && filter(&place) == Some(Filter::Encryption) =>
+                {
                     Some(Exclusion::Encrypted)
                 }
                 Audience::User => None,
@@ -99,15 +115,18 @@ impl Confinement {
                 return exclusion;
             }
         }
-        let has_only_the_pointer =
-            |side: &Arc<dyn Store>| side.read(path).is_ok_and(|file| Pointer::parse(&file.bytes).is_some());
+        let has_only_the_pointer = |side: &Arc<dyn Store>| {
+            side.read(path).is_ok_and(|file| Pointer::parse(&file.bytes).is_some())
+        };
         (is_in_lfs && self.sides.iter().any(has_only_the_pointer)).then_some(Exclusion::NotFetched)
     }
 
     /// Whether the path is a directory that is left out itself, but has admitted places below it.
     fn is_passable(&self, path: &Path) -> bool {
         let mut places = self.sides.iter().filter_map(|side| side.real_place(path));
-        places.all(|place| self.boundary.exclusion(&place).is_none() || self.boundary.leads_to_admitted(&place))
+        places.all(|place| {
+            self.boundary.exclusion(&place).is_none() || self.boundary.leads_to_admitted(&place)
+        })
     }
 
     /// The highest of the path and the directories above it that cannot be entered or read.
@@ -155,10 +174,13 @@ impl Store for Confined {
             self.confinement.note(barrier, why);
         } else if why != Exclusion::Ignored {
             let count = entries.len();
-            entries.retain(|entry| self.confinement.is_passable(&directory.join(entry.name.as_str())));
+            entries
+                .retain(|entry| self.confinement.is_passable(&directory.join(entry.name.as_str())));
             // Among roles and modules, what has no package's shape is not missed.
-            let holds_packages = |place: PathBuf| self.confinement.boundary.is_about_packages(&place);
-            if entries.len() < count && !self.own.real_place(directory).is_some_and(holds_packages) {
+            let holds_packages =
+                |place: PathBuf| self.confinement.boundary.is_about_packages(&place);
+            if entries.len() < count && !self.own.real_place(directory).is_some_and(holds_packages)
+            {
                 self.confinement.note(barrier, why);
             }
         }

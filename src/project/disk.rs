@@ -55,7 +55,10 @@ impl Store for Disk {
     fn read_stamped(&self, path: &Path) -> (Option<u64>, io::Result<Contents>) {
         // Without O_NONBLOCK, opening a pipe would wait for a writer.
         let flags = rustix::fs::OFlags::NONBLOCK | rustix::fs::OFlags::NOCTTY;
-        let file = fs::File::options().read(true).custom_flags(flags.bits() as i32).open(self.root.join(path));
+        let file = fs::File::options()
+            .read(true)
+            .custom_flags(flags.bits() as i32)
+            .open(self.root.join(path));
         match file.and_then(|file| Ok((file.metadata()?, file))) {
             Ok((metadata, file)) => (stamp(&metadata), contents(file, &metadata)),
             // It may have come since, so its stamp of now could hide that.
@@ -70,10 +73,13 @@ impl Store for Disk {
     fn real_place(&self, path: &Path) -> Option<PathBuf> {
         let place = self.root.join(path);
         let is_link = place.symlink_metadata().ok()?.is_symlink();
-        let Some((directory, name)) = place.parent().zip(place.file_name()).filter(|_| !is_link) else {
+        let Some((directory, name)) = place.parent().zip(place.file_name()).filter(|_| !is_link)
+        else {
             return place.canonicalize().ok();
         };
-        let directory = self.real_directories.find_or_make(directory.as_os_str(), || directory.canonicalize().ok());
+        let directory = self
+            .real_directories
+            .find_or_make(directory.as_os_str(), || directory.canonicalize().ok());
         Some(directory.as_ref()?.join(name))
     }
 }
@@ -88,7 +94,8 @@ fn contents(mut file: fs::File, metadata: &Metadata) -> io::Result<Contents> {
             // With a byte to spare, one call both reads the file and shows that it ends there.
             let (mut bytes, mut spare): (Arc<[u8]>, _) =
                 (std::iter::repeat_n(0, metadata.len() as usize).collect(), [0]);
-            let count = file.read_vectored(&mut [Arc::make_mut(&mut bytes), &mut spare].map(IoSliceMut::new))?;
+            let count = file
+                .read_vectored(&mut [Arc::make_mut(&mut bytes), &mut spare].map(IoSliceMut::new))?;
             if count != bytes.len() {
                 let mut all: Vec<u8> = bytes.iter().chain(&spare).take(count).copied().collect();
                 file.take(MAX_FILE_BYTES).read_to_end(&mut all)?;

@@ -49,7 +49,11 @@ impl<K: Eq + Hash, V> Memo<K, V> {
     }
 
     /// `make` may use the table. Two threads may both make a value; both get the one that was stored first.
-    pub fn find_or_make<Q: Eq + Hash + ToOwned<Owned = K> + ?Sized>(&self, key: &Q, make: impl FnOnce() -> V) -> &V
+    pub fn find_or_make<Q: Eq + Hash + ToOwned<Owned = K> + ?Sized>(
+        &self,
+        key: &Q,
+        make: impl FnOnce() -> V,
+    ) -> &V
     where
         K: Borrow<Q>,
     {
@@ -114,7 +118,11 @@ impl<K: Eq + Hash, V: Clone> Memo<K, V> {
         self.find(key).cloned()
     }
 
-    pub fn get_or_make<Q: Eq + Hash + ToOwned<Owned = K> + ?Sized>(&self, key: &Q, make: impl FnOnce() -> V) -> V
+    pub fn get_or_make<Q: Eq + Hash + ToOwned<Owned = K> + ?Sized>(
+        &self,
+        key: &Q,
+        make: impl FnOnce() -> V,
+    ) -> V
     where
         K: Borrow<Q>,
     {
@@ -160,9 +168,13 @@ mod tests {
     #[test]
     fn threads_that_race_agree_on_each_value() {
         let memo = Memo::<u32, u32>::default();
-        let fill = |thread| (0..20_000).map(|key| *memo.find_or_make(&key, || key * 4 + thread)).collect::<Vec<_>>();
+        let fill = |thread| {
+            (0..20_000).map(|key| *memo.find_or_make(&key, || key * 4 + thread)).collect::<Vec<_>>()
+        };
         let seen = std::thread::scope(|scope| {
-            [0, 1, 2, 3].map(|thread| scope.spawn(move || fill(thread))).map(|thread| thread.join().unwrap())
+            [0, 1, 2, 3]
+                .map(|thread| scope.spawn(move || fill(thread)))
+                .map(|thread| thread.join().unwrap())
         });
         let mut kept: Vec<_> = memo.iter().map(|(_, value)| *value).collect();
         kept.sort_unstable();

@@ -130,7 +130,11 @@ impl Snapshot {
 
     /// One commit of the bare repository that `label` was fetched into.
     pub fn of_remote(label: &str, repository: &Path, commit: &str) -> Self {
-        let store = git::Revision::new(Arc::new(git::Repository::bare(repository)), commit.to_owned(), repository);
+        let store = git::Revision::new(
+            Arc::new(git::Repository::bare(repository)),
+            commit.to_owned(),
+            repository,
+        );
         let inner = Inner::new(repository.to_owned(), Arc::new(store), ServerPaths::default());
         Inner { remote: Some(label.to_owned()), ..inner }.into()
     }
@@ -177,24 +181,36 @@ impl Snapshot {
 
     /// Whether the path stays in the project directory, also when the disk's links are followed.
     pub fn is_inside(&self, path: &Path) -> bool {
-        let leads_inside = |place: &Path| match place.ancestors().find(|above| above.symlink_metadata().is_ok()) {
-            Some(existing) => existing.canonicalize().is_ok_and(|real| real.starts_with(&self.0.root)),
-            None => false,
-        };
+        let leads_inside =
+            |place: &Path| match place.ancestors().find(|above| above.symlink_metadata().is_ok()) {
+                Some(existing) => {
+                    existing.canonicalize().is_ok_and(|real| real.starts_with(&self.0.root))
+                }
+                None => false,
+            };
         let (tidy, as_written) = (self.absolute(path), self.0.root.join(path));
-        self.relative(path).is_relative() && leads_inside(&tidy) && (tidy == as_written || leads_inside(&as_written))
+        self.relative(path).is_relative()
+            && leads_inside(&tidy)
+            && (tidy == as_written || leads_inside(&as_written))
     }
 
     /// Whether anyone may write to the project directory.
     pub fn is_world_writable(&self) -> bool {
-        self.0.root.metadata().is_ok_and(|found| std::os::unix::fs::MetadataExt::mode(&found) & 0o002 != 0)
+        self.0
+            .root
+            .metadata()
+            .is_ok_and(|found| std::os::unix::fs::MetadataExt::mode(&found) & 0o002 != 0)
     }
 
     /// The name under which this path is shown.
     pub fn source(&self, path: impl AsRef<Path>) -> Source {
         let path = self.spelled(path.as_ref());
-        let name = if path.as_os_str().is_empty() { ".".into() } else { paths::text(path.as_os_str()) };
-        self.0.remote.as_ref().map_or_else(|| Source::file(&name), |label| Source::remote(&format!("{label}:{name}")))
+        let name =
+            if path.as_os_str().is_empty() { ".".into() } else { paths::text(path.as_os_str()) };
+        self.0
+            .remote
+            .as_ref()
+            .map_or_else(|| Source::file(&name), |label| Source::remote(&format!("{label}:{name}")))
     }
 
     pub fn kind(&self, path: impl AsRef<Path>) -> Kind {
@@ -236,7 +252,11 @@ impl Snapshot {
     }
 
     fn listing(&self, spelled: &Path) -> Option<&Arc<Listing>> {
-        self.0.listings.find_or_make(spelled.as_os_str(), || self.0.load_listing(spelled)).value.as_ref()
+        self.0
+            .listings
+            .find_or_make(spelled.as_os_str(), || self.0.load_listing(spelled))
+            .value
+            .as_ref()
     }
 
     pub fn read(&self, path: impl AsRef<Path>) -> Result<Contents> {
@@ -278,14 +298,23 @@ impl Snapshot {
     }
 
     /// Whether the working tree's file passes `is_same`. Then both snapshots have it, and need not read it again.
-    fn share_with_working_tree(&self, path: &Path, is_same: impl FnOnce(&Contents) -> bool) -> bool {
+    fn share_with_working_tree(
+        &self,
+        path: &Path,
+        is_same: impl FnOnce(&Contents) -> bool,
+    ) -> bool {
         let path = self.relative(path);
-        let Some(other) = self.0.sibling.as_ref().filter(|_| !self.leaves_out(&path)) else { return false };
-        let file = other.0.files.get(path.as_os_str()).unwrap_or_else(|| other.load_file(&path, None));
+        let Some(other) = self.0.sibling.as_ref().filter(|_| !self.leaves_out(&path)) else {
+            return false;
+        };
+        let file =
+            other.0.files.get(path.as_os_str()).unwrap_or_else(|| other.load_file(&path, None));
         let Ok(contents) = &file.value.contents else { return false };
         let is_same = is_same(contents);
         if is_same && contents.bytes.len() <= MAX_UNASKED_BYTES {
-            self.0.files.keep(path.clone().into(), Stamped { stamp: None, value: file.value.clone() });
+            self.0
+                .files
+                .keep(path.clone().into(), Stamped { stamp: None, value: file.value.clone() });
             other.0.files.keep(path.into(), file);
         }
         is_same
@@ -294,7 +323,8 @@ impl Snapshot {
     fn file(&self, path: &Path) -> &File {
         let path = self.spelled(path);
         let load = || {
-            let twin = self.0.sibling.as_ref().and_then(|sibling| sibling.0.files.get(path.as_os_str()));
+            let twin =
+                self.0.sibling.as_ref().and_then(|sibling| sibling.0.files.get(path.as_os_str()));
             self.load_file(&path, twin.map(|twin| twin.value))
         };
         &self.0.files.find_or_make(path.as_os_str(), load).value
@@ -302,7 +332,9 @@ impl Snapshot {
 
     /// Reads a file from the store. If it equals `twin`, that is used, with all that was parsed.
     fn load_file(&self, path: &Path, twin: Option<Arc<File>>) -> Stamped<Arc<File>> {
-        let is_held = |twin: &&Arc<File>| twin.contents.as_ref().is_ok_and(|known| self.0.store.holds(path, known));
+        let is_held = |twin: &&Arc<File>| {
+            twin.contents.as_ref().is_ok_and(|known| self.0.store.holds(path, known))
+        };
         if let Some(twin) = twin.as_ref().filter(is_held) {
             return Stamped { stamp: self.0.store.stamp(path), value: twin.clone() };
         }
@@ -369,7 +401,9 @@ impl File {
 fn unreadable(source: Source, error: &std::io::Error) -> Diagnostic {
     match error.get_ref().and_then(|cause| cause.downcast_ref::<confined::LeftOut>()) {
         Some(left_out) => left_out.of(source),
-        None => Diagnostic::at(source.whole(), format!("cannot be read: {}", disk::describe(error))),
+        None => {
+            Diagnostic::at(source.whole(), format!("cannot be read: {}", disk::describe(error)))
+        }
     }
 }
 
@@ -392,7 +426,9 @@ pub fn utf8(bytes: &[u8], source: Source) -> Result<&str> {
         let line = good.iter().filter(|byte| **byte == b'\n').count() + 1;
         let message = match bytes {
             [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => "this file is saved as UTF-16".to_owned(),
-            _ => format!("the byte 0x{:02x} is not UTF-8; the file may be saved as Latin-1", bad[0]),
+            _ => {
+                format!("the byte 0x{:02x} is not UTF-8; the file may be saved as Latin-1", bad[0])
+            }
         };
         Diagnostic::at(source.line(line as u32), message).with_help("save it as UTF-8")
     })

@@ -30,7 +30,8 @@ impl Overlaid {
 
     /// The strongest place that has the path, or else the path itself.
     fn locate(&self, path: &Path) -> PathBuf {
-        let exists = |place: &PathBuf| !matches!(self.base.kind(place), Kind::Missing | Kind::Dangling);
+        let exists =
+            |place: &PathBuf| !matches!(self.base.kind(place), Kind::Missing | Kind::Dangling);
         self.places(path).into_iter().find(exists).unwrap_or_else(|| path.to_owned())
     }
 }

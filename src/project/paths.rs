@@ -35,7 +35,10 @@ pub fn relative<'a>(root: &Path, path: &'a Path) -> Cow<'a, Path> {
 fn is_plain(path: &[u8]) -> bool {
     let [first, rest @ ..] = path else { return true };
     let is_odd = |start: &u8| (*start == b'/') | (*start == b'.');
-    let has_odd_name = path.iter().zip(rest).fold(false, |has, (before, byte)| has | (*before == b'/') & is_odd(byte));
+    let has_odd_name = path
+        .iter()
+        .zip(rest)
+        .fold(false, |has, (before, byte)| has | (*before == b'/') & is_odd(byte));
     !(has_odd_name || is_odd(first) || path.ends_with(b"/"))
 }
 

@@ -14,34 +14,49 @@ impl Snapshot {
     /// did not change are kept. Editors' scratch files are not reported.
     pub fn refreshed(&self) -> (Snapshot, Vec<PathBuf>) {
         let old = &self.0;
-        let fresh = Snapshot::from(Inner::new(old.root.clone(), old.store.clone(), old.server_paths.clone()));
-        let holds = |path: &Path, stamp: Option<u64>| stamp.is_some() && stamp == old.store.stamp(path);
+        let fresh = Snapshot::from(Inner::new(
+            old.root.clone(),
+            old.store.clone(),
+            old.server_paths.clone(),
+        ));
+        let holds =
+            |path: &Path, stamp: Option<u64>| stamp.is_some() && stamp == old.store.stamp(path);
 
-        let files = parallel::over(Vec::from_iter(old.files.iter())).filter_map(|(path, before)| {
-            let path = PathBuf::from(path);
-            let now = if holds(&path, before.stamp) {
-                before.clone()
-            } else {
-                fresh.load_file(&path, Some(before.value.clone()))
-            };
-            let changed = (!Arc::ptr_eq(&now.value, &before.value)).then(|| path.clone());
-            // A file that is gone is noticed through its directory from now on.
-            if now.value.contents.is_ok() || changed.is_none() {
-                fresh.0.files.keep(path.into(), now);
-            }
-            changed
-        });
+        let files =
+            parallel::over(Vec::from_iter(old.files.iter())).filter_map(|(path, before)| {
+                let path = PathBuf::from(path);
+                let now = if holds(&path, before.stamp) {
+                    before.clone()
+                } else {
+                    fresh.load_file(&path, Some(before.value.clone()))
+                };
+                let changed = (!Arc::ptr_eq(&now.value, &before.value)).then(|| path.clone());
+                // A file that is gone is noticed through its directory from now on.
+                if now.value.contents.is_ok() || changed.is_none() {
+                    fresh.0.files.keep(path.into(), now);
+                }
+                changed
+            });
         let mut changed: BTreeSet<PathBuf> = files.collect();
 
         for (path, before) in old.listings.iter() {
             let path = PathBuf::from(path);
             // A link's target can come and go while its directory stays as it is.
-            let has_links = before.value.iter().flat_map(|listing| listing.entries()).any(|entry| entry.is_link);
-            let now =
-                if !has_links && holds(&path, before.stamp) { before.clone() } else { fresh.0.load_listing(&path) };
+            let has_links = before
+                .value
+                .iter()
+                .flat_map(|listing| listing.entries())
+                .any(|entry| entry.is_link);
+            let now = if !has_links && holds(&path, before.stamp) {
+                before.clone()
+            } else {
+                fresh.0.load_listing(&path)
+            };
             if now.value != before.value {
                 let (before, now) = (before.value.as_deref(), now.value.as_deref());
-                changed.extend(lacking(before, now).chain(lacking(now, before)).map(|name| path.join(name)));
+                changed.extend(
+                    lacking(before, now).chain(lacking(now, before)).map(|name| path.join(name)),
+                );
                 if before.is_some() != now.is_some() {
                     changed.insert(path.clone());
                 }
@@ -68,33 +83,47 @@ impl Snapshot {
         let (mut logical, mut links) = (foldhash::HashSet::default(), Vec::new());
         for (path, listing) in inner.listings.iter() {
             let entries = listing.value.iter().flat_map(|listing| listing.entries());
-            links.extend(entries.filter(|entry| entry.is_link).map(|entry| Path::new(path).join(entry.name.as_str())));
+            links.extend(
+                entries
+                    .filter(|entry| entry.is_link)
+                    .map(|entry| Path::new(path).join(entry.name.as_str())),
+            );
             logical.insert(path.clone());
         }
         // The listing says which of a directory's files are links; of the others, any could be.
         let mut unlisted = Vec::new();
         let mut note = |path: &OsString| {
-            if Path::new(path).parent().is_some_and(|parent| !logical.contains(parent.as_os_str())) {
+            if Path::new(path).parent().is_some_and(|parent| !logical.contains(parent.as_os_str()))
+            {
                 unlisted.push(PathBuf::from(path));
             }
         };
         inner.files.iter().for_each(|(path, _)| note(path));
         inner.probes.iter().for_each(|(path, _)| note(path));
         let parents = unlisted.iter().filter_map(|path| path.parent().map(Path::to_owned));
-        let logical: BTreeSet<PathBuf> = logical.into_iter().map(PathBuf::from).chain(parents).collect();
+        let logical: BTreeSet<PathBuf> =
+            logical.into_iter().map(PathBuf::from).chain(parents).collect();
         links.extend(unlisted);
         let on_disk = |path: &PathBuf| inner.store.on_disk(path);
         let targets = links.iter().flat_map(on_disk).filter_map(|link| {
-            let target = link.canonicalize().ok().or_else(|| Some(link.parent()?.join(link.read_link().ok()?)))?;
+            let target = link
+                .canonicalize()
+                .ok()
+                .or_else(|| Some(link.parent()?.join(link.read_link().ok()?)))?;
             target.parent().map(Path::to_owned)
         });
         let places = logical.iter().flat_map(on_disk).chain(targets);
-        places.filter_map(|place| place.ancestors().find(|above| above.is_dir())?.canonicalize().ok()).collect()
+        places
+            .filter_map(|place| place.ancestors().find(|above| above.is_dir())?.canonicalize().ok())
+            .collect()
     }
 }
 
 /// The names in `listing` that `other` lacks, or has as another kind of thing.
-fn lacking<'a>(listing: Option<&'a Listing>, other: Option<&'a Listing>) -> impl Iterator<Item = &'a str> {
+fn lacking<'a>(
+    listing: Option<&'a Listing>,
+    other: Option<&'a Listing>,
+) -> impl Iterator<Item = &'a str> {
     let entries = listing.into_iter().flat_map(Listing::entries);
     entries
         .filter(move |entry| other.is_none_or(|other| other.kind(&entry.name) != entry.kind))
@@ -103,6 +132,7 @@ fn lacking<'a>(listing: Option<&'a Listing>, other: Option<&'a Listing>) -> impl
 }
 
 fn is_scratch_file(name: &str) -> bool {
-    let is_swap = name.starts_with('.') && [".swp", ".swo", ".swx", ".kate-swp"].iter().any(|end| name.ends_with(end));
+    let is_swap = name.starts_with('.')
+        && [".swp", ".swo", ".swx", ".kate-swp"].iter().any(|end| name.ends_with(end));
     is_swap || name.ends_with('~') || name.starts_with(".#") || name == "4913"
 }

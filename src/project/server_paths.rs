@@ -26,8 +26,17 @@ pub struct Claim {
 }
 
 /// A directory with one of these words in its path is kept apart from the repository on purpose.
-const PRIVATE_WORDS: [&str; 9] =
-    ["private", "secret", "secrets", "secure", "sensitive", "confidential", "credentials", "passwords", "vault"];
+const PRIVATE_WORDS: [&str; 9] = [
+    "private",
+    "secret",
+    "secrets",
+    "secure",
+    "sensitive",
+    "confidential",
+    "credentials",
+    "passwords",
+    "vault",
+];
 
 impl FromIterator<(PathBuf, PathBuf)> for ServerPaths {
     fn from_iter<I: IntoIterator<Item = (PathBuf, PathBuf)>>(pairs: I) -> Self {
@@ -42,7 +51,8 @@ impl Snapshot {
     pub fn locate(&self, configured: impl AsRef<Path>) -> Option<Located> {
         let configured = configured.as_ref();
         let maps = self.0.server_paths.0.iter();
-        let mapped = maps.filter_map(|(from, to)| Some((from, to.join(configured.strip_prefix(from).ok()?))));
+        let mapped = maps
+            .filter_map(|(from, to)| Some((from, to.join(configured.strip_prefix(from).ok()?))));
         if let Some((_, path)) = mapped.max_by_key(|(from, _)| from.components().count()) {
             return Some(Located { path: self.relative(path), is_guess: false });
         }
@@ -50,7 +60,8 @@ impl Snapshot {
         if configured.is_relative() || path.is_relative() || self.exists(&path) {
             return Some(Located { path, is_guess: false });
         }
-        let names: Vec<_> = path.components().filter(|part| matches!(part, Component::Normal(_))).collect();
+        let names: Vec<_> =
+            path.components().filter(|part| matches!(part, Component::Normal(_))).collect();
         let mut tails = (0..names.len()).map(|start| names[start..].iter().collect::<PathBuf>());
         tails.find(|tail| self.exists(tail)).map(|path| Located { path, is_guess: true })
     }
@@ -65,11 +76,17 @@ impl Snapshot {
     ) -> Vec<Option<Located>> {
         let claim = |(index, path): (usize, &Path)| {
             let located = self.locate(path)?;
-            Some(Claim { configured: path.to_owned(), evidence: evidence(index, &located.path), located })
+            Some(Claim {
+                configured: path.to_owned(),
+                evidence: evidence(index, &located.path),
+                located,
+            })
         };
-        let claims: Vec<Option<Claim>> = configured.iter().map(AsRef::as_ref).enumerate().map(claim).collect();
+        let claims: Vec<Option<Claim>> =
+            configured.iter().map(AsRef::as_ref).enumerate().map(claim).collect();
         let settle = |claim: &Claim| {
-            let rivals = claims.iter().flatten().filter(|other| other.located.path == claim.located.path);
+            let rivals =
+                claims.iter().flatten().filter(|other| other.located.path == claim.located.path);
             self.upholds(claim, &Vec::from_iter(rivals)).then(|| claim.located.clone())
         };
         claims.iter().map(|claim| settle(claim.as_ref()?)).collect()
@@ -88,8 +105,10 @@ impl Snapshot {
         if all.iter().any(|other| !other.located.is_guess) {
             return false;
         }
-        let is_private_checkout = self.root().file_name().is_some_and(|name| sounds_private(name.as_ref()));
-        let fitting = || all.iter().filter(|other| is_private_checkout || !sounds_private(&other.head()));
+        let is_private_checkout =
+            self.root().file_name().is_some_and(|name| sounds_private(name.as_ref()));
+        let fitting =
+            || all.iter().filter(|other| is_private_checkout || !sounds_private(&other.head()));
         let lies_below_another = |one: &Claim| {
             let head = one.head();
             fitting().any(|other| other.head() != head && head.starts_with(other.head()))
@@ -138,6 +157,9 @@ mod tests {
     #[test]
     fn a_private_directory_is_not_guessed_at() {
         assert_eq!(found(&["/no/private/pillar"], &[9]), [false]);
-        assert_eq!(found(&["/no/public/pillar", "/no/site-secrets/pillar"], &[1, 9]), [true, false]);
+        assert_eq!(
+            found(&["/no/public/pillar", "/no/site-secrets/pillar"], &[1, 9]),
+            [true, false]
+        );
     }
 }

@@ -9,7 +9,8 @@ use super::{Kind, Snapshot};
 pub const MAX_SURVEYED_NAMES: usize = 50_000;
 pub const MAX_SURVEY_DEPTH: usize = 8;
 
-const NEVER_PROJECT_DATA: [&str; 6] = ["node_modules", "__pycache__", "site-packages", "venv", "target", "proc"];
+const NEVER_PROJECT_DATA: [&str; 6] =
+    ["node_modules", "__pycache__", "site-packages", "venv", "target", "proc"];
 
 #[derive(Debug, Default)]
 pub struct Survey {
@@ -49,8 +50,12 @@ impl Snapshot {
                     match entry.kind {
                         _ if self.leaves_out(&path) => {}
                         Kind::File => survey.files.push(path),
-                        Kind::Directory if entry.is_link || NEVER_PROJECT_DATA.contains(&entry.name.as_str()) => {}
-                        Kind::Directory if depth < MAX_SURVEY_DEPTH => waiting.push_back((path, depth + 1)),
+                        Kind::Directory
+                            if entry.is_link
+                                || NEVER_PROJECT_DATA.contains(&entry.name.as_str()) => {}
+                        Kind::Directory if depth < MAX_SURVEY_DEPTH => {
+                            waiting.push_back((path, depth + 1))
+                        }
                         _ => {}
                     }
                 }

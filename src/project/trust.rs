@@ -13,14 +13,19 @@ impl Snapshot {
     pub fn is_ignored(&self, path: &Path) -> bool {
         let place = self.absolute(path);
         let rules = self.0.ignore_rules.get_or_init(|| IgnoreRules::around(self.root()));
-        let is_matched = rules.first_match(&place).is_some_and(|from| !self.root().starts_with(from));
+        let is_matched =
+            rules.first_match(&place).is_some_and(|from| !self.root().starts_with(from));
         is_matched && !self.is_tracked(&place)
     }
 
     /// Whether no change to the repository can have written the file.
     pub fn is_users_own(&self, path: &Path) -> bool {
         let place = self.absolute(path);
-        if place.starts_with(self.root()) { self.is_ignored(path) } else { !self.is_tracked(&place) }
+        if place.starts_with(self.root()) {
+            self.is_ignored(path)
+        } else {
+            !self.is_tracked(&place)
+        }
     }
 
     fn is_tracked(&self, place: &Path) -> bool {
@@ -31,7 +36,8 @@ impl Snapshot {
     /// The snapshot to read one of the tools' own settings files from. One that git ignores is the
     /// user's, like a password, so it is not left out.
     pub fn for_settings(&self, path: impl AsRef<Path>) -> &Snapshot {
-        let is_ignored = |confinement: &Confinement| confinement.is_ignored(&self.spelled(path.as_ref()));
+        let is_ignored =
+            |confinement: &Confinement| confinement.is_ignored(&self.spelled(path.as_ref()));
         if self.0.store.confinement().is_some_and(is_ignored) { self.working_tree() } else { self }
     }
 
@@ -42,12 +48,17 @@ impl Snapshot {
 
     /// Whether nothing can be read at or below the path, because it must not be published.
     pub fn leaves_out(&self, path: &Path) -> bool {
-        self.0.store.confinement().is_some_and(|confinement| confinement.leaves_out(&self.spelled(path)))
+        self.0
+            .store
+            .confinement()
+            .is_some_and(|confinement| confinement.leaves_out(&self.spelled(path)))
     }
 
     /// Fails if the path is left out. For what is not read through the snapshot: a database, a git remote.
     pub fn require_not_left_out(&self, path: &Path) -> Result<()> {
         let Some(confinement) = self.0.store.confinement() else { return Ok(()) };
-        confinement.require_readable(&self.spelled(path)).map_err(|why| LeftOut(why).of(self.source(path)))
+        confinement
+            .require_readable(&self.spelled(path))
+            .map_err(|why| LeftOut(why).of(self.source(path)))
     }
 }

@@ -40,23 +40,37 @@ fn write_project(root: &Path, dice: &mut Rng) {
         fs::create_dir_all(root.join(name).parent().unwrap()).unwrap();
         fs::write(root.join(name), text).unwrap();
     };
-    let mut paths = ["node/%{trusted.certname}", "role/%{facts.role}", "site/%{facts.site}", "common"];
+    let mut paths =
+        ["node/%{trusted.certname}", "role/%{facts.role}", "site/%{facts.site}", "common"];
     dice.shuffle(&mut paths);
     let levels = paths.chunks(dice.usize(1..4)).enumerate();
-    let levels: String = levels.map(|(index, paths)| format!("- {{name: l{index}, paths: {paths:?}}}\n")).collect();
+    let levels: String =
+        levels.map(|(index, paths)| format!("- {{name: l{index}, paths: {paths:?}}}\n")).collect();
     write("hiera.yaml", format!("version: 5\nhierarchy:\n{levels}"));
     write(".whowins.toml", "[options]\nfacts-dir = 'facts'\n".into());
-    write("data/common", data(dice, &KEYS, 1) + "lookup_options: {list: {merge: unique}, hash: {merge: deep}}\n");
+    write(
+        "data/common",
+        data(dice, &KEYS, 1) + "lookup_options: {list: {merge: unique}, hash: {merge: deep}}\n",
+    );
     ["role/0", "role/1", "site/0", "site/1"]
         .iter()
         .for_each(|name| write(&format!("data/{name}"), data(dice, &KEYS, 4)));
     if dice.bool() {
-        write("modules/app/hiera.yaml", "version: 5\nhierarchy: [{name: own, path: '%{facts.serial}'}]\n".into());
-        write("modules/app/data/1", "app::y: [1]\nlookup_options: {app::y: {merge: unique}}\n".into());
+        write(
+            "modules/app/hiera.yaml",
+            "version: 5\nhierarchy: [{name: own, path: '%{facts.serial}'}]\n".into(),
+        );
+        write(
+            "modules/app/data/1",
+            "app::y: [1]\nlookup_options: {app::y: {merge: unique}}\n".into(),
+        );
     }
     for node in 0..NODES {
         let [role, site, serial] = [(); 3].map(|()| dice.u32(..2));
-        write(&format!("facts/n{node}.yaml"), format!("{{role: '{role}', site: '{site}', serial: '{serial}'}}"));
+        write(
+            &format!("facts/n{node}.yaml"),
+            format!("{{role: '{role}', site: '{site}', serial: '{serial}'}}"),
+        );
         if dice.bool() {
             write(&format!("data/node/n{node}"), data(dice, &KEYS, 6));
         }
@@ -72,9 +86,14 @@ fn sharing_changes_neither_values_nor_origins_nor_gaps() {
         for node in fleet.nodes().ids() {
             // Under a trace, each key is looked up.
             let (mut in_bulk, mut traced) = (Cx::default(), Cx::tracing());
-            let [shared, alone] = [&mut in_bulk, &mut traced].map(|cx| fleet.data(node, cx).unwrap());
+            let [shared, alone] =
+                [&mut in_bulk, &mut traced].map(|cx| fleet.data(node, cx).unwrap());
             assert!(shared.has_shared_base() && !alone.has_shared_base());
-            assert_eq!(format!("{:?}", shared.whole()), format!("{:?}", alone.whole()), "seed {seed}");
+            assert_eq!(
+                format!("{:?}", shared.whole()),
+                format!("{:?}", alone.whole()),
+                "seed {seed}"
+            );
             assert_eq!(in_bulk.gaps, traced.gaps, "seed {seed}");
         }
     }

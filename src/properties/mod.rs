@@ -21,7 +21,9 @@ const SEEDS: u64 = 12;
 
 fn for_samples(mut test: impl FnMut(&mut Sample, &str) -> usize) {
     for tool in [Tool::Ansible, Tool::Hiera, Tool::Salt] {
-        let cases: usize = (0..SEEDS).map(|seed| test(&mut Sample::new(tool, seed), &format!("{tool:?} {seed}"))).sum();
+        let cases: usize = (0..SEEDS)
+            .map(|seed| test(&mut Sample::new(tool, seed), &format!("{tool:?} {seed}")))
+            .sum();
         assert!(cases >= SEEDS as usize, "{tool:?} met only {cases} telling cases");
     }
 }
@@ -34,7 +36,10 @@ fn open(project: &Project) -> Arc<dyn Fleet> {
 fn everything(fleet: &dyn Fleet) -> BTreeMap<String, Arc<Map>> {
     let cx = &mut Cx::default();
     let nodes = fleet.select(None, cx).unwrap().nodes;
-    nodes.iter().map(|node| (fleet.nodes().name(*node).to_string(), fleet.resolve(*node, cx).unwrap())).collect()
+    nodes
+        .iter()
+        .map(|node| (fleet.nodes().name(*node).to_string(), fleet.resolve(*node, cx).unwrap()))
+        .collect()
 }
 
 /// Every leaf of every node, by node and key.
@@ -49,7 +54,9 @@ fn leaves(fleet: &dyn Fleet) -> BTreeMap<(String, String), Value> {
         }
     }
     let mut all = BTreeMap::new();
-    everything(fleet).iter().for_each(|(node, data)| add(&mut all, node, &KeyPath::default(), data));
+    everything(fleet)
+        .iter()
+        .for_each(|(node, data)| add(&mut all, node, &KeyPath::default(), data));
     all
 }
 
@@ -59,12 +66,14 @@ fn editing_the_winner_changes_the_value_and_editing_a_loser_does_not() {
         let fleet = open(&sample.project());
         let node = format!("n{}", sample.dice.usize(..5));
         let ask = |fleet: &dyn Fleet, key| {
-            Explanation::ask(fleet, fleet.nodes().require(&node).unwrap(), key, &mut Cx::default()).unwrap()
+            Explanation::ask(fleet, fleet.nodes().require(&node).unwrap(), key, &mut Cx::default())
+                .unwrap()
         };
         let mut losers = 0;
         for key in SCALAR_KEYS {
             let before = ask(&*fleet, key);
-            let winners = before.sources.iter().filter(|source| source.outcome == Outcome::Wins).count();
+            let winners =
+                before.sources.iter().filter(|source| source.outcome == Outcome::Wins).count();
             assert_eq!(winners, usize::from(before.value.is_some()), "{name}: {key}");
             for source in &before.sources {
                 let (at, number) = (source.value.origin, sample.new_number());
@@ -73,7 +82,11 @@ fn editing_the_winner_changes_the_value_and_editing_a_loser_does_not() {
                 let line = &mut lines[at.line as usize - 1];
                 *line = format!("{}: {number}", line.split_once(':').unwrap().0);
                 sample.write(&at.source.name(), Some(&lines.join("\n")));
-                let expected = if source.outcome == Outcome::Wins { Some(number.into()) } else { before.value.clone() };
+                let expected = if source.outcome == Outcome::Wins {
+                    Some(number.into())
+                } else {
+                    before.value.clone()
+                };
                 assert_eq!(
                     ask(&*open(&sample.project()), key).value,
                     expected,
@@ -99,7 +112,9 @@ fn a_reloaded_project_equals_a_fresh_one_and_changes_only_the_nodes_in_reach() {
             let new = open(&reloaded);
             let (after, fresh) = (leaves(&*new), leaves(&*open(&sample.project())));
             let with_origins = |all: &BTreeMap<(String, String), Value>| {
-                all.iter().map(|(key, value)| (key.clone(), value.clone(), value.origin)).collect::<Vec<_>>()
+                all.iter()
+                    .map(|(key, value)| (key.clone(), value.clone(), value.origin))
+                    .collect::<Vec<_>>()
             };
             assert_eq!(with_origins(&after), with_origins(&fresh), "{name}, step {step}");
 
@@ -113,7 +128,11 @@ fn a_reloaded_project_equals_a_fresh_one_and_changes_only_the_nodes_in_reach() {
                 memories: None,
             };
             let diff = Diff::ask(question, &mut Cx::default()).unwrap();
-            assert_eq!(rows(&diff), expected_rows(&before, &after, &diff), "{name}, step {step}, {changed:?}");
+            assert_eq!(
+                rows(&diff),
+                expected_rows(&before, &after, &diff),
+                "{name}, step {step}, {changed:?}"
+            );
             changes += diff.values();
             (project, fleet, before) = (reloaded, new, after);
         }
@@ -124,8 +143,12 @@ fn a_reloaded_project_equals_a_fresh_one_and_changes_only_the_nodes_in_reach() {
 type Rows = BTreeMap<(String, String), (Option<Value>, Option<Value>)>;
 
 fn rows(diff: &Diff) -> Rows {
-    let hits = diff.changes.iter().flat_map(|change| change.nodes.iter().map(move |hit| (hit, &change.difference)));
-    hits.map(|(hit, of)| ((hit.node.to_string(), of.path.to_string()), hit.values.clone().into())).collect()
+    let hits = diff
+        .changes
+        .iter()
+        .flat_map(|change| change.nodes.iter().map(move |hit| (hit, &change.difference)));
+    hits.map(|(hit, of)| ((hit.node.to_string(), of.path.to_string()), hit.values.clone().into()))
+        .collect()
 }
 
 /// The difference of two full runs, on the nodes that neither came nor went.
@@ -134,8 +157,12 @@ fn expected_rows(
     after: &BTreeMap<(String, String), Value>,
     diff: &Diff,
 ) -> Rows {
-    let is_kept = |node: &String| !diff.added.iter().chain(&diff.removed).any(|moved| moved == node);
-    let keys = before.keys().chain(after.keys()).filter(|key| is_kept(&key.0) && before.get(key) != after.get(key));
+    let is_kept =
+        |node: &String| !diff.added.iter().chain(&diff.removed).any(|moved| moved == node);
+    let keys = before
+        .keys()
+        .chain(after.keys())
+        .filter(|key| is_kept(&key.0) && before.get(key) != after.get(key));
     keys.map(|key| (key.clone(), (before.get(key).cloned(), after.get(key).cloned()))).collect()
 }
 
@@ -146,18 +173,22 @@ fn diff_equals_the_difference_of_two_full_runs_though_it_spares_nodes() {
         for step in 0..4 {
             sample.commit();
             let old = open(&sample.project());
-            let (before, old_nodes) = (leaves(&*old), everything(&*old).into_keys().collect::<BTreeSet<_>>());
+            let (before, old_nodes) =
+                (leaves(&*old), everything(&*old).into_keys().collect::<BTreeSet<_>>());
             (0..sample.dice.usize(1..3)).for_each(|_| sample.edit());
             let new = open(&sample.project());
-            let (after, new_nodes) = (leaves(&*new), everything(&*new).into_keys().collect::<BTreeSet<_>>());
-            let (first, second) = if step % 2 == 0 { ("HEAD", None) } else { ("HEAD~", Some("HEAD")) };
+            let (after, new_nodes) =
+                (leaves(&*new), everything(&*new).into_keys().collect::<BTreeSet<_>>());
+            let (first, second) =
+                if step % 2 == 0 { ("HEAD", None) } else { ("HEAD~", Some("HEAD")) };
             if second.is_some() {
                 sample.commit();
                 // Nothing of this may show between two commits.
                 sample.edit();
             }
             let cx = &mut Cx::default();
-            let revisions = Revisions::open(&sample.project(), first, second, Audience::Job, cx).unwrap();
+            let revisions =
+                Revisions::open(&sample.project(), first, second, Audience::Job, cx).unwrap();
             let ask = revisions.ask(None, &KeyFilter::default(), cx, |question, cx| {
                 let kept = question.roll(cx)?.kept;
                 spared += usize::from(question.reached(&kept).len() < kept.len());
@@ -189,7 +220,9 @@ fn writing_where_place_says_changes_exactly_the_nodes_that_it_says() {
             let nodes = fleet.select(None, &mut Cx::default()).unwrap().nodes;
             let count = sample.dice.usize(1..4);
             let wanted = sample.dice.choose_multiple(nodes, count);
-            let advice = Advice::ask(&*fleet, &sample.project().files, "", &wanted, key, &mut Cx::default()).unwrap();
+            let advice =
+                Advice::ask(&*fleet, &sample.project().files, "", &wanted, key, &mut Cx::default())
+                    .unwrap();
             for option in &advice.options {
                 let file = option.place.file.name();
                 let present = sample.read(&file);
@@ -201,14 +234,24 @@ fn writing_where_place_says_changes_exactly_the_nodes_that_it_says() {
                 sample.write(&file, Some(&text));
                 let after = everything(&*open(&sample.project()));
                 sample.write(&file, present.as_deref());
-                let changed: BTreeSet<&str> =
-                    after.keys().filter(|node| after[*node] != before[*node]).map(String::as_str).collect();
-                let said = option.reached.iter().chain(&option.extra).map(|node| fleet.nodes().name(*node).as_str());
+                let changed: BTreeSet<&str> = after
+                    .keys()
+                    .filter(|node| after[*node] != before[*node])
+                    .map(String::as_str)
+                    .collect();
+                let said = option
+                    .reached
+                    .iter()
+                    .chain(&option.extra)
+                    .map(|node| fleet.nodes().name(*node).as_str());
                 assert_eq!(changed, said.collect(), "{name}: {key} in {file}");
                 with_extra += usize::from(!option.extra.is_empty());
             }
-            let covered =
-                advice.exact.iter().flat_map(|index| &advice.options[*index].reached).collect::<BTreeSet<_>>();
+            let covered = advice
+                .exact
+                .iter()
+                .flat_map(|index| &advice.options[*index].reached)
+                .collect::<BTreeSet<_>>();
             assert!(advice.exact.is_empty() || covered == wanted.iter().collect(), "{name}: {key}");
         }
         with_extra

@@ -75,7 +75,11 @@ impl Sample {
     pub fn commit(&self) {
         let script = "git init -q && git add -A && git -c user.name=t -c user.email=t@example.com commit -q --allow-empty -m step";
         let mut shell = Command::new("sh");
-        shell.args(["-c", script]).current_dir(&self.root).env_clear().env("PATH", std::env::var("PATH").unwrap());
+        shell
+            .args(["-c", script])
+            .current_dir(&self.root)
+            .env_clear()
+            .env("PATH", std::env::var("PATH").unwrap());
         assert!(shell.status().unwrap().success());
     }
 
@@ -139,7 +143,12 @@ impl Sample {
             Tool::Ansible => (
                 "host_vars/n#.yml",
                 "group_vars/g#.yml",
-                &["group_vars/all.yml", "group_vars/g1/a.yml", "group_vars/g1/b.yml", "host_vars/n2/a.yml"],
+                &[
+                    "group_vars/all.yml",
+                    "group_vars/g1/a.yml",
+                    "group_vars/g1/b.yml",
+                    "host_vars/n2/a.yml",
+                ],
             ),
             Tool::Hiera => (
                 "data/nodes/n#.yaml",
@@ -148,8 +157,9 @@ impl Sample {
             ),
             Tool::Salt => ("pillar/nodes/n#.sls", "pillar/g#.sls", &["pillar/common.sls"]),
         };
-        let numbered =
-            |name: &'static str, count| (0..count).map(move |index: usize| name.replace('#', &index.to_string()));
+        let numbered = |name: &'static str, count| {
+            (0..count).map(move |index: usize| name.replace('#', &index.to_string()))
+        };
         numbered(of_node, NODES)
             .chain(numbered(of_group, GROUPS))
             .chain(others.iter().map(|name| (*name).to_owned()))
@@ -163,17 +173,24 @@ impl Sample {
             Tool::Hiera => hiera(&mut self.dice),
             Tool::Salt => salt(&mut self.dice),
         };
-        files.iter().filter(|(file, _)| passes(file)).for_each(|(file, text)| self.write(file, Some(text)));
+        files
+            .iter()
+            .filter(|(file, _)| passes(file))
+            .for_each(|(file, text)| self.write(file, Some(text)));
     }
 }
 
 fn ansible(dice: &mut Rng) -> Vec<(String, String)> {
-    let mut hosts: String = (0..dice.usize(NODES - 1..=NODES)).map(|node| format!("n{node}\n")).collect();
+    let mut hosts: String =
+        (0..dice.usize(NODES - 1..=NODES)).map(|node| format!("n{node}\n")).collect();
     for group in 0..GROUPS {
         hosts += &format!("[g{group}]\n");
-        hosts.extend((0..NODES - 1).filter(|_| dice.usize(..3) == 0).map(|node| format!("n{node}\n")));
+        hosts.extend(
+            (0..NODES - 1).filter(|_| dice.usize(..3) == 0).map(|node| format!("n{node}\n")),
+        );
         hosts += &format!("[g{group}:children]\n");
-        hosts.extend((0..group).filter(|_| dice.usize(..3) == 0).map(|child| format!("g{child}\n")));
+        hosts
+            .extend((0..group).filter(|_| dice.usize(..3) == 0).map(|child| format!("g{child}\n")));
     }
     let behaviour = ["replace", "merge"][dice.usize(..2)];
     let config = format!("[defaults]\ninventory = hosts\nhash_behaviour = {behaviour}\n");
@@ -184,9 +201,14 @@ fn hiera(dice: &mut Rng) -> Vec<(String, String)> {
     let mut paths = ["nodes/%{trusted.certname}", "role/%{facts.role}", "site/%{facts.site}"];
     dice.shuffle(&mut paths);
     let levels = paths.iter().chain(&["common", "merges"]).enumerate();
-    let levels: String = levels.map(|(index, path)| format!("  - {{name: l{index}, path: '{path}.yaml'}}\n")).collect();
-    let (of_hash, of_list) = (["first", "hash", "deep"][dice.usize(..3)], ["first", "unique"][dice.usize(..2)]);
-    let merges = format!("lookup_options:\n  conf: {{merge: {of_hash}}}\n  {LIST_KEY}: {{merge: {of_list}}}\n");
+    let levels: String = levels
+        .map(|(index, path)| format!("  - {{name: l{index}, path: '{path}.yaml'}}\n"))
+        .collect();
+    let (of_hash, of_list) =
+        (["first", "hash", "deep"][dice.usize(..3)], ["first", "unique"][dice.usize(..2)]);
+    let merges = format!(
+        "lookup_options:\n  conf: {{merge: {of_hash}}}\n  {LIST_KEY}: {{merge: {of_list}}}\n"
+    );
     let mut files = facts("facts", dice);
     files.push(("hiera.yaml".into(), format!("version: 5\nhierarchy:\n{levels}")));
     files.push(("data/merges.yaml".into(), merges));
@@ -195,7 +217,8 @@ fn hiera(dice: &mut Rng) -> Vec<(String, String)> {
 }
 
 fn salt(dice: &mut Rng) -> Vec<(String, String)> {
-    let mut targets: Vec<String> = (0..NODES).map(|node| format!("  n{node}: [nodes.n{node}]\n")).collect();
+    let mut targets: Vec<String> =
+        (0..NODES).map(|node| format!("  n{node}: [nodes.n{node}]\n")).collect();
     targets.extend((0..GROUPS - 1).map(|group| format!("  'G@role:g{group}': [g{group}]\n")));
     targets.extend(["  '*': [common]\n".to_owned(), "  'G@site:s0': [bundle]\n".to_owned()]);
     dice.shuffle(&mut targets);
@@ -207,13 +230,19 @@ fn salt(dice: &mut Rng) -> Vec<(String, String)> {
     let mut files = facts("grains", dice);
     files.push(("pillar/top.sls".into(), format!("base:\n{}", targets.concat())));
     files.extend([("master".into(), master), ("pillar/bundle.sls".into(), bundle)]);
-    files.push((".whowins.toml".into(), "[options]\nsalt-config = 'master'\ngrains-dir = 'grains'\n".into()));
+    files.push((
+        ".whowins.toml".into(),
+        "[options]\nsalt-config = 'master'\ngrains-dir = 'grains'\n".into(),
+    ));
     files
 }
 
 fn facts(folder: &str, dice: &mut Rng) -> Vec<(String, String)> {
     let of = |node| {
-        (format!("{folder}/n{node}.yaml"), format!("role: g{}\nsite: s{}\n", dice.usize(..GROUPS), dice.usize(..2)))
+        (
+            format!("{folder}/n{node}.yaml"),
+            format!("role: g{}\nsite: s{}\n", dice.usize(..GROUPS), dice.usize(..2)),
+        )
     };
     (0..NODES).map(of).collect()
 }

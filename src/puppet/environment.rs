@@ -33,12 +33,21 @@ impl Environment {
         let mut modules = IndexMap::new();
         for directory in modulepath {
             let Some(listing) = files.list(directory) else { continue };
-            for entry in listing.entries().iter().filter(|it| it.kind == Kind::Directory && !it.name.starts_with('.')) {
-                modules.entry(entry.name.clone()).or_insert_with(|| directory.join(entry.name.as_str()));
+            for entry in listing
+                .entries()
+                .iter()
+                .filter(|it| it.kind == Kind::Directory && !it.name.starts_with('.'))
+            {
+                modules
+                    .entry(entry.name.clone())
+                    .or_insert_with(|| directory.join(entry.name.as_str()));
             }
         }
-        let puppetfile = files.is_file("Puppetfile").then(|| files.read("Puppetfile").ok()).flatten();
-        let wanted = puppetfile.map(|file| named_modules(&String::from_utf8_lossy(&file.bytes))).unwrap_or_default();
+        let puppetfile =
+            files.is_file("Puppetfile").then(|| files.read("Puppetfile").ok()).flatten();
+        let wanted = puppetfile
+            .map(|file| named_modules(&String::from_utf8_lossy(&file.bytes)))
+            .unwrap_or_default();
         Self { files: files.clone(), manifest, modules, wanted, main: OnceLock::new() }
     }
 
@@ -62,18 +71,27 @@ impl Environment {
 
     /// In the order in which they run.
     pub fn main_manifests(&self) -> Vec<PathBuf> {
-        if self.files.is_file(&self.manifest) { vec![self.manifest.clone()] } else { self.code_below(&self.manifest) }
+        if self.files.is_file(&self.manifest) {
+            vec![self.manifest.clone()]
+        } else {
+            self.code_below(&self.manifest)
+        }
     }
 
     /// Every `.pp` and `.epp` file that a compilation could read.
     pub fn all_code(&self) -> Vec<PathBuf> {
-        let is_template = |path: &PathBuf| path.extension().is_some_and(|extension| extension == "epp");
+        let is_template =
+            |path: &PathBuf| path.extension().is_some_and(|extension| extension == "epp");
         let mut paths = self.main_manifests();
         for module in self.modules.values() {
             paths.extend(
-                ["manifests", "functions", "types"].iter().flat_map(|part| self.code_below(&module.join(part))),
+                ["manifests", "functions", "types"]
+                    .iter()
+                    .flat_map(|part| self.code_below(&module.join(part))),
             );
-            paths.extend(self.files_below(&module.join("templates")).into_iter().filter(is_template));
+            paths.extend(
+                self.files_below(&module.join("templates")).into_iter().filter(is_template),
+            );
         }
         paths
     }
@@ -95,7 +113,9 @@ impl Environment {
                 match entry.kind {
                     Kind::File => found.push(path),
                     // Ruby's `**` does not follow links either.
-                    Kind::Directory if !entry.is_link && path.iter().count() < MAX_NESTING => waiting.push(path),
+                    Kind::Directory if !entry.is_link && path.iter().count() < MAX_NESTING => {
+                        waiting.push(path)
+                    }
                     _ => {}
                 }
             }
@@ -105,12 +125,15 @@ impl Environment {
     }
 
     pub fn manifest_at(&self, path: &Path) -> Result<Arc<Manifest>> {
-        self.files.parse(path, "puppet", |bytes, source| syntax::manifest(utf8(bytes, source)?, source).map(Arc::new))
+        self.files.parse(path, "puppet", |bytes, source| {
+            syntax::manifest(utf8(bytes, source)?, source).map(Arc::new)
+        })
     }
 
     pub fn template_at(&self, path: &Path) -> Result<Arc<Lambda>> {
-        self.files
-            .parse(path, "epp", |bytes, source| syntax::template(utf8(bytes, source)?, source.line(1)).map(Arc::new))
+        self.files.parse(path, "epp", |bytes, source| {
+            syntax::template(utf8(bytes, source)?, source.line(1)).map(Arc::new)
+        })
     }
 
     /// The files that may define a class or a defined type, in the order in which Puppet tries them.
@@ -122,9 +145,12 @@ impl Environment {
     /// `part` is `manifests`, `functions` or `types`.
     pub fn file_for(&self, name: &str, part: &str) -> Option<PathBuf> {
         let (module, rest) = name.split_once("::").unwrap_or((name, "init"));
-        let is_name = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_:-".contains(&byte));
-        let home = if module == "environment" { Path::new("") } else { self.modules.get(module)? };
-        Some(home.join(part).join(rest.replace("::", "/") + ".pp")).filter(|path| is_name && self.files.is_file(path))
+        let is_name =
+            name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_:-".contains(&byte));
+        let home =
+            if module == "environment" { Path::new("") } else { self.modules.get(module)? };
+        Some(home.join(part).join(rest.replace("::", "/") + ".pp"))
+            .filter(|path| is_name && self.files.is_file(path))
     }
 
     /// `module/name` below the module's `files` or `templates`. A path on the server is not ours to read.
@@ -138,7 +164,8 @@ impl Environment {
         let paths = if self.files.is_file(&top) { vec![top] } else { self.files_below(&top) };
         let hasher = FixedState::default();
         let hash = |path: &PathBuf| {
-            self.files.parse(path, "fingerprint", |bytes, _| Ok(FixedState::default().hash_one(bytes)))
+            self.files
+                .parse(path, "fingerprint", |bytes, _| Ok(FixedState::default().hash_one(bytes)))
         };
         paths.iter().map(|path| hasher.hash_one((path, hash(path).ok()))).fold(0, u64::wrapping_add)
     }
@@ -166,12 +193,16 @@ impl Environment {
             return None;
         }
         let homes = self.modules.values().map(PathBuf::as_path).chain([Path::new("")]);
-        homes.map(|home| home.join(format!("lib/puppet/{part}/{name}.rb"))).find(|path| self.files.is_file(path))
+        homes
+            .map(|home| home.join(format!("lib/puppet/{part}/{name}.rb")))
+            .find(|path| self.files.is_file(path))
     }
 }
 
 /// The short name of each `mod 'author/name'`.
 fn named_modules(puppetfile: &str) -> Vec<String> {
-    let names = puppetfile.lines().filter_map(|line| line.trim_start().strip_prefix("mod")?.split(['\'', '"']).nth(1));
+    let names = puppetfile
+        .lines()
+        .filter_map(|line| line.trim_start().strip_prefix("mod")?.split(['\'', '"']).nth(1));
     names.filter_map(|name| name.rsplit(['/', '-']).next()).map(str::to_owned).collect()
 }

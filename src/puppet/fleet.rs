@@ -16,11 +16,13 @@ use super::syntax::{self, ast};
 use super::takers::{Disagreement, Takers};
 use super::top_scope::LazyEnvironment;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::fleet::catalog::{Catalog, Catalogs, Nature, Parameter, Refreshes, Resource, ResourceId};
+use crate::fleet::catalog::{
+    Catalog, Catalogs, Nature, Parameter, Refreshes, Resource, ResourceId,
+};
 use crate::fleet::check::Checks;
 use crate::fleet::{
-    Cx, Fleet, Graph, Lookup, NodeId, Nodes, Options, PatternError, Place, Reach, Reading, Rung, Selection, Setting,
-    SettingKind, SourceStatus, UnlistedFile,
+    Cx, Fleet, Graph, Lookup, NodeId, Nodes, Options, PatternError, Place, Reach, Reading, Rung,
+    Selection, Setting, SettingKind, SourceStatus, UnlistedFile,
 };
 use crate::format::json::{self, Flavor};
 use crate::hiera::{HieraChecks, HieraFleet, Merge};
@@ -44,11 +46,17 @@ pub struct PuppetFleet {
 }
 
 impl PuppetFleet {
-    pub fn open(files: &Snapshot, options: &Options, outside: &Outside, cx: &mut Cx) -> Result<Self> {
+    pub fn open(
+        files: &Snapshot,
+        options: &Options,
+        outside: &Outside,
+        cx: &mut Cx,
+    ) -> Result<Self> {
         let mut hiera = HieraFleet::open(files, options, outside, cx)?;
         let code = Arc::new(LazyEnvironment::new(files, hiera.manifest(), hiera.module_path()));
         hiera.take_variables_from(code.clone());
-        let configured_ordering = hiera.server().of_server("ordering").map(|setting| setting.value.as_str());
+        let configured_ordering =
+            hiera.server().of_server("ordering").map(|setting| setting.value.as_str());
         let ordering = Ordering::named(options.one("ordering").or(configured_ordering));
         let mut fleet = Self {
             hiera,
@@ -56,16 +64,24 @@ impl PuppetFleet {
             compiled: options.one("catalog").map(str::to_owned),
             ordering,
             // The explorer can mask secrets again at any time, without a new opening.
-            secrets: if options.has("reveal") && !options.is_explored { Secrets::Revealed } else { Secrets::Masked },
+            secrets: if options.has("reveal") && !options.is_explored {
+                Secrets::Revealed
+            } else {
+                Secrets::Masked
+            },
             code,
             takers: OnceLock::new(),
             implies_flag: false,
         };
-        if (options.has(AS_TAKEN) || options.is_explored || options.is_about_edits) && !options.has("merge") {
+        if (options.has(AS_TAKEN) || options.is_explored || options.is_about_edits)
+            && !options.has("merge")
+        {
             let is_for_edits_alone = options.is_about_edits && !options.is_explored;
-            let rule = if is_for_edits_alone { Disagreement::Widest } else { Disagreement::AsConfigured };
+            let rule =
+                if is_for_edits_alone { Disagreement::Widest } else { Disagreement::AsConfigured };
             let (merges, others) = fleet.takers().merges(fleet.environment(), rule);
-            fleet.implies_flag = !options.has(AS_TAKEN) && merges.values().any(|merge| !matches!(merge, Merge::First));
+            fleet.implies_flag = !options.has(AS_TAKEN)
+                && merges.values().any(|merge| !matches!(merge, Merge::First));
             fleet.hiera.merge_keys_as(merges, others);
         }
         Ok(fleet)
@@ -77,9 +93,13 @@ impl PuppetFleet {
 
     /// Of the files that `puppet:///modules/` addresses in the value point to.
     fn fingerprint_of_served_files(&self, value: &Value) -> u64 {
-        match value.as_str().and_then(|url| url.strip_prefix("puppet://")?.split_once("/modules/")) {
+        match value.as_str().and_then(|url| url.strip_prefix("puppet://")?.split_once("/modules/"))
+        {
             Some((_, name)) => self.environment().fingerprint(name, "files"),
-            None => value.children().map(|child| self.fingerprint_of_served_files(child)).fold(0, u64::wrapping_add),
+            None => value
+                .children()
+                .map(|child| self.fingerprint_of_served_files(child))
+                .fold(0, u64::wrapping_add),
         }
     }
 
@@ -99,7 +119,11 @@ impl Fleet for PuppetFleet {
         self.hiera.nodes()
     }
 
-    fn select(&self, pattern: Option<&str>, cx: &mut Cx) -> std::result::Result<Selection, PatternError> {
+    fn select(
+        &self,
+        pattern: Option<&str>,
+        cx: &mut Cx,
+    ) -> std::result::Result<Selection, PatternError> {
         self.hiera.select(pattern, cx)
     }
 
@@ -127,7 +151,10 @@ impl Fleet for PuppetFleet {
         let found = self.hiera.lookup(node, key, cx)?;
         if let Some(trace) = cx.trace() {
             let key = found.path.root();
-            self.takers().notes(key, self.environment()).into_iter().for_each(|note| trace.note(key, note));
+            self.takers()
+                .notes(key, self.environment())
+                .into_iter()
+                .for_each(|note| trace.note(key, note));
         }
         Ok(found)
     }
@@ -188,37 +215,55 @@ impl Catalogs for PuppetFleet {
     fn compile(&self, node: NodeId, cx: &mut Cx) -> Result<Catalog> {
         let (table, missing) = match &self.compiled {
             Some(path) => {
-                let document =
-                    self.files.parse(path, "catalog", |bytes, it| json::parse(utf8(bytes, it)?, it, Flavor::Ruby))?;
+                let document = self.files.parse(path, "catalog", |bytes, it| {
+                    json::parse(utf8(bytes, it)?, it, Flavor::Ruby)
+                })?;
                 (compiled::read(&document, self.nodes().name(node), cx)?, Missing::default())
             }
-            None => eval::compile(self.environment(), &self.hiera, &self.hiera.node(node)?, self.secrets, cx)?,
+            None => eval::compile(
+                self.environment(),
+                &self.hiera,
+                &self.hiera.node(node)?,
+                self.secrets,
+                cx,
+            )?,
         };
         graph::build(table, &missing, self.ordering)
     }
 
     fn matching(&self, node: NodeId, catalog: &Catalog, query: &str) -> Result<Vec<ResourceId>> {
-        let refusal =
-            || Diagnostic::new("a query is one collector").with_help("for example: Package <| tag == 'web' |>");
+        let refusal = || {
+            Diagnostic::new("a query is one collector")
+                .with_help("for example: Package <| tag == 'web' |>")
+        };
         let parsed = syntax::manifest(query, Source::named("the query"))?;
         let [ast::Expr { kind: ast::Kind::Collect(collector), .. }] = parsed.body.as_slice() else {
             return Err(refusal());
         };
         let kind = capitalized(&collector.kind);
         if collector.form != ast::Form::Virtual || kind == "Class" {
-            return Err(if kind == "Class" { Diagnostic::new("classes cannot be collected") } else { refusal() });
+            return Err(if kind == "Class" {
+                Diagnostic::new("classes cannot be collected")
+            } else {
+                refusal()
+            });
         }
         let (node, mut cx) = (self.hiera.node(node)?, Cx::default());
-        let query = Compiler::new(self.environment(), &self.hiera, &node, &mut cx).query(collector.query.as_deref())?;
+        let query = Compiler::new(self.environment(), &self.hiera, &node, &mut cx)
+            .query(collector.query.as_deref())?;
         let is_found = |resource: &Resource| {
             let attribute = |name: &str| match name {
                 "title" => Val::text(&resource.title),
-                _ => {
-                    resource.parameters.iter().find(|it| it.name == name).map_or(Val::Undef, |it| Val::from(&it.value))
-                }
+                _ => resource
+                    .parameters
+                    .iter()
+                    .find(|it| it.name == name)
+                    .map_or(Val::Undef, |it| Val::from(&it.value)),
             };
             resource.kind == kind
-                && query.matches(&attribute, &|tag| resource.tags.iter().any(|it| it == tag)).unwrap_or(false)
+                && query
+                    .matches(&attribute, &|tag| resource.tags.iter().any(|it| it == tag))
+                    .unwrap_or(false)
         };
         Ok((0..catalog.resources.len()).filter(|id| is_found(&catalog.resources[*id])).collect())
     }
@@ -231,19 +276,24 @@ impl Catalogs for PuppetFleet {
     }
 
     fn find(&self, catalog: &Catalog, written: &str) -> Result<ResourceId> {
-        let refusal = || Diagnostic::new(format!("{written} is no reference")).with_help("write it as File[/etc/motd]");
+        let refusal = || {
+            Diagnostic::new(format!("{written} is no reference"))
+                .with_help("write it as File[/etc/motd]")
+        };
         let Reference { kind, title } = Reference::parse_quoted(written).ok_or_else(refusal)?;
         let path = if kind == "File" { super::catalog::normal_path(&title) } else { title.clone() };
         let is_it = |it: &Resource| {
-            it.kind == kind && [&it.title].into_iter().chain(&it.aliases).any(|it| *it == title || *it == path)
+            it.kind == kind
+                && [&it.title].into_iter().chain(&it.aliases).any(|it| *it == title || *it == path)
         };
         let references = catalog.resources.iter().map(|resource| resource.reference.as_str());
         match catalog.resources.iter().position(is_it) {
-            Some(id) if catalog.resources[id].nature == Nature::Container => {
-                Err(Diagnostic::new(format!("{written} only contains resources; name one of those")))
-            }
+            Some(id) if catalog.resources[id].nature == Nature::Container => Err(Diagnostic::new(
+                format!("{written} only contains resources; name one of those"),
+            )),
             Some(id) => Ok(id),
-            None => Err(Diagnostic::new(format!("the catalog has no {written}")).suggesting(written, references)),
+            None => Err(Diagnostic::new(format!("the catalog has no {written}"))
+                .suggesting(written, references)),
         }
     }
 
@@ -255,17 +305,26 @@ impl Catalogs for PuppetFleet {
         let text = |resource: &Resource, name: &str| {
             resource.parameters.iter().find(|it| it.name == name)?.value.as_str().map(Text::from)
         };
-        let Some(target) = text(part, "target").filter(|_| part.kind == "Concat_fragment") else { return Vec::new() };
+        let Some(target) = text(part, "target").filter(|_| part.kind == "Concat_fragment") else {
+            return Vec::new();
+        };
         let is_named = |file: &Resource| {
-            file.title == target || file.aliases.contains(&target) || text(file, "tag") == Some(target.clone())
+            file.title == target
+                || file.aliases.contains(&target)
+                || text(file, "tag") == Some(target.clone())
         };
         (0..catalog.resources.len())
-            .filter(|id| catalog.resources[*id].kind == "Concat_file" && is_named(&catalog.resources[*id]))
+            .filter(|id| {
+                catalog.resources[*id].kind == "Concat_file" && is_named(&catalog.resources[*id])
+            })
             .collect()
     }
 
     fn fingerprint(&self, parameter: &Parameter) -> u64 {
-        let templates = parameter.templates.iter().map(|name| self.environment().fingerprint(name, "templates"));
+        let templates = parameter
+            .templates
+            .iter()
+            .map(|name| self.environment().fingerprint(name, "templates"));
         templates.fold(self.fingerprint_of_served_files(&parameter.value), u64::wrapping_add)
     }
 }

@@ -51,7 +51,11 @@ impl Main {
             for definition in &manifest.definitions {
                 main.define(definition)?;
             }
-            let statements = manifest.body.iter().enumerate().filter(|(_, it)| !matches!(it.kind, Kind::Definition));
+            let statements = manifest
+                .body
+                .iter()
+                .enumerate()
+                .filter(|(_, it)| !matches!(it.kind, Kind::Definition));
             main.statements.extend(statements.map(|(index, _)| (number, index)));
             main.manifests.push(manifest);
         }
@@ -70,7 +74,11 @@ impl Main {
         let name = node.to_lowercase();
         let named = |title: &str| {
             let (title, block) = self.blocks.get_key_value(title)?;
-            Some(NodeBlock { definition: block.clone(), title: title.clone(), captures: Vec::new() })
+            Some(NodeBlock {
+                definition: block.clone(),
+                title: title.clone(),
+                captures: Vec::new(),
+            })
         };
         if let Some(block) = named(&name) {
             return Ok(Some(block));
@@ -78,10 +86,19 @@ impl Main {
         for index in self.patterns_that_may_match(&name) {
             let BlockPattern { pattern, title, block } = &self.patterns[index];
             if let Some(found) = pattern.find(&name, 0).map_err(|error| error.or_at(block.at))? {
-                return Ok(Some(NodeBlock { definition: block.clone(), title: title.clone(), captures: found.groups }));
+                return Ok(Some(NodeBlock {
+                    definition: block.clone(),
+                    title: title.clone(),
+                    captures: found.groups,
+                }));
             }
         }
-        let unmatched = || Diagnostic::at(first.at, format!("no node block matches {name}, and there is no default"));
+        let unmatched = || {
+            Diagnostic::at(
+                first.at,
+                format!("no node block matches {name}, and there is no default"),
+            )
+        };
         named("default").map(Some).ok_or_else(unmatched)
     }
 
@@ -107,7 +124,11 @@ impl Main {
         for name in names {
             let earlier = self.blocks.insert(name.title(), definition.clone());
             if let Some(earlier) = earlier.filter(|earlier| !Arc::ptr_eq(earlier, definition)) {
-                return Err(defined_twice(&format!("the node {}", name.title()), definition, &earlier));
+                return Err(defined_twice(
+                    &format!("the node {}", name.title()),
+                    definition,
+                    &earlier,
+                ));
             }
             if let NodeName::Matching(pattern) = name {
                 let needed = needed_text(&pattern.source);
@@ -133,12 +154,15 @@ fn needed_text(source: &str) -> String {
     if source.contains('|') {
         return String::new();
     }
-    let mut rest = source.strip_prefix('^').or(source.strip_prefix("\\A")).unwrap_or(source).as_bytes();
+    let mut rest =
+        source.strip_prefix('^').or(source.strip_prefix("\\A")).unwrap_or(source).as_bytes();
     let mut needed = String::new();
     loop {
         let (letter, after) = match rest {
             [b'\\', letter @ (b'.' | b'-'), after @ ..] => (letter, after),
-            [letter, after @ ..] if letter.is_ascii_alphanumeric() || b"-_".contains(letter) => (letter, after),
+            [letter, after @ ..] if letter.is_ascii_alphanumeric() || b"-_".contains(letter) => {
+                (letter, after)
+            }
             _ => return needed,
         };
         // A repetition may leave the letter out, and so may one that follows another or a comment.

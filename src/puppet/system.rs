@@ -18,20 +18,31 @@ pub struct Puppet;
 
 static OPTIONS: LazyLock<Vec<OptionSpec>> = LazyLock::new(|| {
     let own = [
-        OptionSpec::new(AS_TAKEN, Flag, Project, "Merge each key as the manifests' calls ask, as the explorer does"),
+        OptionSpec::new(
+            AS_TAKEN,
+            Flag,
+            Project,
+            "Merge each key as the manifests' calls ask, as the explorer does",
+        ),
         OptionSpec::new(
             "catalog",
             One("FILE"),
             ProjectPath,
             "A catalog that Puppet compiled, in place of the manifests",
         ),
-        OptionSpec::new("ordering", One("HOW"), Project, "Which of the resources that are ready goes first")
-            .choices(&Ordering::NAMES),
+        OptionSpec::new(
+            "ordering",
+            One("HOW"),
+            Project,
+            "Which of the resources that are ready goes first",
+        )
+        .choices(&Ordering::NAMES),
     ];
     [Hiera.options(), &own].concat()
 });
 
-static RULES: LazyLock<Vec<&Rule>> = LazyLock::new(|| [Hiera.rules(), super::rules::RULES].concat());
+static RULES: LazyLock<Vec<&Rule>> =
+    LazyLock::new(|| [Hiera.rules(), super::rules::RULES].concat());
 
 impl System for Puppet {
     fn name(&self) -> &'static str {
@@ -67,30 +78,45 @@ impl System for Puppet {
         let named = options.one("catalog").or(options.one("manifest"));
         if named.is_some() || has_manifests(files) {
             // With code at the top, this is the environment, and a module's configuration is not its own.
-            candidates
-                .retain(|candidate| !Path::new(&candidate.label).parent().is_some_and(|home| is_module(files, home)));
+            candidates.retain(|candidate| {
+                !Path::new(&candidate.label).parent().is_some_and(|home| is_module(files, home))
+            });
             if candidates.is_empty() {
                 let label = named.unwrap_or("manifests").to_owned();
-                candidates.push(Candidate { label, options: Vec::new(), is_configured: named.is_some() });
+                candidates.push(Candidate {
+                    label,
+                    options: Vec::new(),
+                    is_configured: named.is_some(),
+                });
             }
         }
         candidates
     }
 
-    fn open(&self, files: &Snapshot, options: &Options, outside: &Outside, cx: &mut Cx) -> Result<Arc<dyn Fleet>> {
+    fn open(
+        &self,
+        files: &Snapshot,
+        options: &Options,
+        outside: &Outside,
+        cx: &mut Cx,
+    ) -> Result<Arc<dyn Fleet>> {
         Ok(Arc::new(PuppetFleet::open(files, options, outside, cx)?))
     }
 }
 
 fn has_manifests(files: &Snapshot) -> bool {
     let has_code = |directory| {
-        files.list(directory).is_some_and(|it| it.entries().iter().any(|entry| entry.name.ends_with(".pp")))
+        files
+            .list(directory)
+            .is_some_and(|it| it.entries().iter().any(|entry| entry.name.ends_with(".pp")))
     };
     files.is_file("environment.conf")
         || (files.is_dir("manifests") && (has_code("manifests") || files.is_dir("modules")))
 }
 
 fn is_module(files: &Snapshot, directory: &Path) -> bool {
-    let is_among_modules = directory.parent().is_some_and(|above| above.to_string_lossy().ends_with("modules"));
-    is_among_modules || (directory != Path::new("") && files.is_file(directory.join("manifests/init.pp")))
+    let is_among_modules =
+        directory.parent().is_some_and(|above| above.to_string_lossy().ends_with("modules"));
+    is_among_modules
+        || (directory != Path::new("") && files.is_file(directory.join("manifests/init.pp")))
 }

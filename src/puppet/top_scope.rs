@@ -35,7 +35,8 @@ impl LazyEnvironment {
     }
 
     pub fn get(&self) -> &Environment {
-        self.environment.get_or_init(|| Environment::new(&self.files, self.manifest.clone(), &self.module_path))
+        self.environment
+            .get_or_init(|| Environment::new(&self.files, self.manifest.clone(), &self.module_path))
     }
 
     /// Whether the main manifest was run for a variable.
@@ -55,7 +56,10 @@ impl LazyEnvironment {
                 continue;
             }
             let Ok(manifest) = self.get().manifest_at(&path) else { return true };
-            let blocks = manifest.definitions.iter().filter(|definition| matches!(definition.role, Role::Node(_)));
+            let blocks = manifest
+                .definitions
+                .iter()
+                .filter(|definition| matches!(definition.role, Role::Node(_)));
             let statements = manifest.body.iter().chain(blocks.flat_map(|block| &block.code.body));
             let mut assigned = statements.flat_map(|statement| statement.assigned_variables());
             if assigned.any(|assigned| assigned == name) {
@@ -68,13 +72,18 @@ impl LazyEnvironment {
 
 impl MainManifest for LazyEnvironment {
     fn may_set(&self, name: &str) -> bool {
-        self.assigned.get(name).unwrap_or_else(|| *self.assigned.keep(name.into(), self.assigns(name)))
+        self.assigned
+            .get(name)
+            .unwrap_or_else(|| *self.assigned.keep(name.into(), self.assigns(name)))
     }
 
     fn run(&self, fleet: &HieraFleet, node: &Node) -> ManifestVariables {
         self.has_run.store(true, Ordering::Relaxed);
         eval::variables(self.get(), fleet, node).unwrap_or_else(|error| {
-            let unknown = Value::unknown("a manifest that does not load", error.origin.unwrap_or(Origin::BUILT_IN));
+            let unknown = Value::unknown(
+                "a manifest that does not load",
+                error.origin.unwrap_or(Origin::BUILT_IN),
+            );
             ManifestVariables { any_other: Some(unknown), ..ManifestVariables::default() }
         })
     }

@@ -23,14 +23,19 @@ pub enum Doubt {
 impl Doubt {
     /// About an `sdb://` address, which Salt replaces by what a store holds there.
     pub fn of_sdb() -> Self {
-        Self::Function { name: "sdb.get".into(), reason: "an sdb:// address needs Salt itself".into() }
+        Self::Function {
+            name: "sdb.get".into(),
+            reason: "an sdb:// address needs Salt itself".into(),
+        }
     }
 
     /// What an unknown value says of itself.
     pub fn reason(&self) -> Text {
         match self {
             Self::Grain(name) => format!("nobody supplied the grain {name}").into(),
-            Self::Function { reason, .. } | Self::Forbidden { reason, .. } | Self::Other(reason) => reason.clone(),
+            Self::Function { reason, .. }
+            | Self::Forbidden { reason, .. }
+            | Self::Other(reason) => reason.clone(),
         }
     }
 
@@ -42,7 +47,9 @@ impl Doubt {
                 .with_help(format!("give --grains-dir, or --grain {name}=VALUE"))
                 .lacking(Source::named(&format!("grain {name}"))),
             Self::Function { name, .. } => gap.lacking(Source::named(name)),
-            Self::Forbidden { name, .. } => gap.with_kind(DiagnosticKind::NotAllowed(Source::named(name))),
+            Self::Forbidden { name, .. } => {
+                gap.with_kind(DiagnosticKind::NotAllowed(Source::named(name)))
+            }
             Self::Other(_) => gap.cannot_know(),
         }
     }
@@ -59,7 +66,8 @@ impl UnknownPart {
     pub fn gap(&self, consequence: &str, met: &[Doubt]) -> Diagnostic {
         let sdb = Doubt::of_sdb();
         let other = Doubt::Other(self.reason.clone());
-        let doubt = met.iter().chain([&sdb]).find(|doubt| doubt.reason() == self.reason).unwrap_or(&other);
+        let doubt =
+            met.iter().chain([&sdb]).find(|doubt| doubt.reason() == self.reason).unwrap_or(&other);
         doubt.gap(consequence).or_at(self.origin)
     }
 }

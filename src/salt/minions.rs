@@ -60,18 +60,25 @@ impl Minion {
 
     /// `None` if it is absent, and an unknown value if nobody supplied it.
     pub fn grain(&self, name: &str) -> Option<Value> {
-        let unknown =
-            || self.may_have(name).then(|| Value::unknown(Doubt::Grain(name.into()).reason(), Origin::BUILT_IN));
+        let unknown = || {
+            self.may_have(name)
+                .then(|| Value::unknown(Doubt::Grain(name.into()).reason(), Origin::BUILT_IN))
+        };
         self.grains.get(name).cloned().or_else(unknown)
     }
 
     /// The outcome of a test on a grain that is not among `grains`.
     pub fn lacking(&self, name: &str) -> Verdict {
-        if self.may_have(name) { Verdict::Undecided(Doubt::Grain(name.into())) } else { Verdict::No }
+        if self.may_have(name) {
+            Verdict::Undecided(Doubt::Grain(name.into()))
+        } else {
+            Verdict::No
+        }
     }
 
     fn may_have(&self, name: &str) -> bool {
-        !self.is_complete && !self.absent.as_deref().unwrap_or_default().iter().any(|glob| glob.matches(name))
+        !self.is_complete
+            && !self.absent.as_deref().unwrap_or_default().iter().any(|glob| glob.matches(name))
     }
 }
 
@@ -83,12 +90,15 @@ impl Minions {
         let directory = options.one("grains-dir").map(|directory| files.relative(directory));
         let mut names: Vec<Text> = match &directory {
             Some(directory) => names_in(files, directory)?,
-            None => listed.keys().cloned().chain(options.all("node").iter().map(Text::from)).collect(),
+            None => {
+                listed.keys().cloned().chain(options.all("node").iter().map(Text::from)).collect()
+            }
         };
         names.extend(options.made_up_nodes().iter().map(Text::from));
         names.sort();
         let nodes: Nodes = names.into_iter().collect();
-        let absent = master.option("absent_grains").map(strings_of).transpose()?.unwrap_or_default();
+        let absent =
+            master.option("absent_grains").map(strings_of).transpose()?.unwrap_or_default();
         Ok(Self {
             keeps_parses: options.is_explored && nodes.len() <= MAX_KEPT_PARSES,
             kept: nodes.ids().map(|_| OnceLock::new()).collect(),
@@ -97,7 +107,11 @@ impl Minions {
             files: files.clone(),
             listed,
             assumptions: Assumptions::read(options)?,
-            given: options.all("grain").iter().map(|grain| given_grain(grain)).collect::<Result<_>>()?,
+            given: options
+                .all("grain")
+                .iter()
+                .map(|grain| given_grain(grain))
+                .collect::<Result<_>>()?,
             absent: absent.into_iter().map(Glob::new).collect(),
         })
     }
@@ -114,14 +128,17 @@ impl Minions {
 
     /// The minion whose grains file this is, or would be.
     pub fn of_file<'a>(&self, path: &'a Path) -> Option<&'a str> {
-        (path.parent() == self.directory.as_deref()).then(|| minion_name(path.file_name()?.to_str()?))?
+        (path.parent() == self.directory.as_deref())
+            .then(|| minion_name(path.file_name()?.to_str()?))?
     }
 
     /// Warns of each file among the grains that is passed over only for the case of its extension.
     pub fn warn_of_unread_files(&self, cx: &mut Cx) {
         let Some(directory) = &self.directory else { return };
         for entry in self.files.list(directory).iter().flat_map(|listing| listing.entries()) {
-            if minion_name(&entry.name).is_none() && minion_name(&entry.name.to_lowercase()).is_some() {
+            if minion_name(&entry.name).is_none()
+                && minion_name(&entry.name.to_lowercase()).is_some()
+            {
                 let file = self.files.source(directory.join(entry.name.as_str()));
                 let warning = Diagnostic::at(file.whole(), "this file is not read as grains");
                 cx.warn(warning.with_help("write its extension in lower case"));
@@ -131,7 +148,11 @@ impl Minions {
 
     /// Whether a minion has this grain only from `.whowins.toml`.
     pub fn is_assumed(&self, id: &str, name: &str, grain: &Value) -> bool {
-        self.assumptions.of(id).facts.get(name).is_some_and(|assumed| assumed.origin == grain.origin)
+        self.assumptions
+            .of(id)
+            .facts
+            .get(name)
+            .is_some_and(|assumed| assumed.origin == grain.origin)
     }
 
     pub fn has_assumptions(&self) -> bool {
@@ -173,20 +194,28 @@ impl Minions {
             yaml::read(&self.files, &path)?
         } else {
             let file = self.files.bytes(path)?;
-            FILES.with(|recent| recent.get_or_read(file, |(bytes, source)| yaml::parse(bytes, *source)))?
+            FILES.with(|recent| {
+                recent.get_or_read(file, |(bytes, source)| yaml::parse(bytes, *source))
+            })?
         };
         // `salt-call` and `salt` print the grains under `local` and under the id.
         let is_wrapped = document.as_map().is_some_and(|map| map.len() == 1);
-        let grains = document.get(id).or(document.get("local")).filter(|_| is_wrapped).unwrap_or(&document);
+        let grains =
+            document.get(id).or(document.get("local")).filter(|_| is_wrapped).unwrap_or(&document);
         if grains.as_map().is_none() && !grains.is_null() {
-            return Err(Diagnostic::at(grains.origin, format!("grains are a dictionary, not {}", grains.type_name())));
+            return Err(Diagnostic::at(
+                grains.origin,
+                format!("grains are a dictionary, not {}", grains.type_name()),
+            ));
         }
         Ok(Some(grains.as_map().cloned().unwrap_or_default()))
     }
 }
 
 fn names_in(files: &Snapshot, directory: &Path) -> Result<Vec<Text>> {
-    let missing = || Diagnostic::new(format!("--grains-dir: there is no directory {}", files.source(directory)));
+    let missing = || {
+        Diagnostic::new(format!("--grains-dir: there is no directory {}", files.source(directory)))
+    };
     let listing = files.list(directory).ok_or_else(missing)?;
     let entries = listing.entries().iter().filter(|entry| entry.kind == Kind::File);
     Ok(entries.filter_map(|entry| minion_name(&entry.name)).map(Text::from).collect())
@@ -202,5 +231,8 @@ fn given_grain(argument: &str) -> Result<(crate::value::Key, Value)> {
         return Err(Diagnostic::new(format!("--grain takes NAME=VALUE, not {argument}")));
     };
     let value = yaml::parse(text.as_bytes(), Source::named("--grain"));
-    Ok((name.into(), value.map_err(|error| Diagnostic::new(format!("--grain {name}: {}", error.message)))?))
+    Ok((
+        name.into(),
+        value.map_err(|error| Diagnostic::new(format!("--grain {name}: {}", error.message)))?,
+    ))
 }

@@ -39,7 +39,12 @@ pub struct Salt;
 
 static OPTIONS: &[OptionSpec] = &[
     OptionSpec::new("salt-config", One("FILE"), ProjectPath, "The Salt master's configuration"),
-    OptionSpec::new("pillar-root", Many("[ENV=]DIR"), ProjectPath, "A pillar root, in place of pillar_roots"),
+    OptionSpec::new(
+        "pillar-root",
+        Many("[ENV=]DIR"),
+        ProjectPath,
+        "A pillar root, in place of pillar_roots",
+    ),
     OptionSpec::new(
         "grains-dir",
         One("DIR"),
@@ -47,9 +52,19 @@ static OPTIONS: &[OptionSpec] = &[
         "The minions: one MINION.yaml or MINION.json of grains each",
     ),
     OptionSpec::new("grain", Many("NAME=VALUE"), Project, "Set a grain on every minion"),
-    OptionSpec::new("sample-minions", Flag, Project, "Make up a minion for each target that names none"),
-    OptionSpec::new("salt-version", One("VERSION"), Project, "The version of Salt to follow (default 3008)")
-        .choices(&["3007", "3008"]),
+    OptionSpec::new(
+        "sample-minions",
+        Flag,
+        Project,
+        "Make up a minion for each target that names none",
+    ),
+    OptionSpec::new(
+        "salt-version",
+        One("VERSION"),
+        Project,
+        "The version of Salt to follow (default 3008)",
+    )
+    .choices(&["3007", "3008"]),
 ];
 
 /// One minion's pillar in the making.
@@ -88,7 +103,12 @@ impl System for Salt {
         rules::RULES
     }
 
-    fn admissions(&self, files: &Snapshot, options: &Options, _of_user: &Options) -> Vec<Admission> {
+    fn admissions(
+        &self,
+        files: &Snapshot,
+        options: &Options,
+        _of_user: &Options,
+    ) -> Vec<Admission> {
         master::admissions(files, options)
     }
 
@@ -100,7 +120,13 @@ impl System for Salt {
         detect::candidates(files, options)
     }
 
-    fn open(&self, files: &Snapshot, options: &Options, outside: &Outside, cx: &mut Cx) -> Result<Arc<dyn Fleet>> {
+    fn open(
+        &self,
+        files: &Snapshot,
+        options: &Options,
+        outside: &Outside,
+        cx: &mut Cx,
+    ) -> Result<Arc<dyn Fleet>> {
         Ok(Arc::new(fleet::Pillars::open(files, options, outside, cx)?))
     }
 }

@@ -22,5 +22,7 @@ pub fn of(files: &Snapshot, wanted: &Path) -> Option<PathBuf> {
 
 /// Whether the extension is this one or one of YAML's, in any letter case.
 pub fn has_extension_like(path: &Path, wanted: &str) -> bool {
-    path.extension().is_some_and(|its| [wanted, "yml", "yaml"].iter().any(|like| its.eq_ignore_ascii_case(like)))
+    path.extension().is_some_and(|its| {
+        [wanted, "yml", "yaml"].iter().any(|like| its.eq_ignore_ascii_case(like))
+    })
 }

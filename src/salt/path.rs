@@ -27,7 +27,9 @@ fn spelled_out(data: &Map, path: &KeyPath) -> Option<KeyPath> {
     let (first, rest) = path.steps().split_first()?;
     let (key, value) = entry(data, first)?;
     let mut steps: Vec<Text> = vec![key.text().into()];
-    rest.iter().try_fold(value, |value, step| descend(value, step, &mut |taken| steps.push(taken.text().into())))?;
+    rest.iter().try_fold(value, |value, step| {
+        descend(value, step, &mut |taken| steps.push(taken.text().into()))
+    })?;
     Some(steps.into_iter().collect())
 }
 
@@ -45,7 +47,8 @@ fn descend<'a>(value: &'a Value, step: &str, taken: &mut impl FnMut(&Key)) -> Op
                 taken(&key);
                 return Some(found);
             }
-            let index = number.map(|number| if number < 0 { number + items.len() as i64 } else { number })?;
+            let index = number
+                .map(|number| if number < 0 { number + items.len() as i64 } else { number })?;
             taken(&Key::Int(index));
             items.get(usize::try_from(index).ok()?)
         }
@@ -59,5 +62,6 @@ fn descend<'a>(value: &'a Value, step: &str, taken: &mut impl FnMut(&Key)) -> Op
 
 /// The entry under `step` as text, or else as YAML types it.
 fn entry<'a>(map: &'a Map, step: &str) -> Option<(&'a Key, &'a Value)> {
-    map.get_key_value(step).or_else(|| map.get_key_value(&same_key(map, &Key::from_value(&typed_word(step)?)?)?))
+    map.get_key_value(step)
+        .or_else(|| map.get_key_value(&same_key(map, &Key::from_value(&typed_word(step)?)?)?))
 }

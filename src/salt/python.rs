@@ -11,7 +11,9 @@ pub fn text(value: &Value) -> Cow<'_, str> {
     match &value.kind {
         Kind::Str(text) => Cow::Borrowed(text),
         Kind::Int(number) => number.to_string().into(),
-        _ => jinja::with_budget(|| Object::from(value).text()).unwrap_or_default().to_string().into(),
+        _ => {
+            jinja::with_budget(|| Object::from(value).text()).unwrap_or_default().to_string().into()
+        }
     }
 }
 
@@ -20,7 +22,9 @@ pub fn members(value: &Value) -> Option<Cow<'_, [Value]>> {
     Some(match &value.kind {
         Kind::List(items) => Cow::Borrowed(items),
         Kind::Map(map) => map.iter().map(|(key, value)| key.to_value(value.origin)).collect(),
-        Kind::Str(text) => text.chars().map(|letter| Value::text(letter.to_string(), value.origin)).collect(),
+        Kind::Str(text) => {
+            text.chars().map(|letter| Value::text(letter.to_string(), value.origin)).collect()
+        }
         Kind::Unknown(_) => Cow::Borrowed(&[]),
         _ => return None,
     })
@@ -29,7 +33,9 @@ pub fn members(value: &Value) -> Option<Cow<'_, [Value]>> {
 /// Python's `==`: `1`, `1.0` and `true` are equal.
 pub fn equal(a: &Value, b: &Value) -> bool {
     match (&a.exposed().kind, &b.exposed().kind) {
-        (Kind::List(a), Kind::List(b)) => a.len() == b.len() && a.iter().zip(b.iter()).all(|(a, b)| equal(a, b)),
+        (Kind::List(a), Kind::List(b)) => {
+            a.len() == b.len() && a.iter().zip(b.iter()).all(|(a, b)| equal(a, b))
+        }
         (Kind::Map(a), Kind::Map(b)) => {
             a.len() == b.len() && a.iter().all(|(key, a)| b.get(key).is_some_and(|b| equal(a, b)))
         }

@@ -96,13 +96,20 @@ impl Tree {
 
 impl Root {
     pub fn new(files: &Snapshot, directory: impl Into<PathBuf>) -> Self {
-        Self { files: files.clone(), directory: directory.into(), mountpoint: PathBuf::new(), glob: None }
+        Self {
+            files: files.clone(),
+            directory: directory.into(),
+            mountpoint: PathBuf::new(),
+            glob: None,
+        }
     }
 
     /// What lies at a path of the environment, and where; or the link on the way that leads nowhere.
     fn probe(&self, name: &str) -> (Kind, PathBuf) {
         let mut path = self.directory.clone();
-        let Ok(inside) = Path::new(name).strip_prefix(&self.mountpoint) else { return (Kind::Missing, path) };
+        let Ok(inside) = Path::new(name).strip_prefix(&self.mountpoint) else {
+            return (Kind::Missing, path);
+        };
         let mut kind = Kind::Directory;
         for step in inside {
             if kind != Kind::Directory {
@@ -120,7 +127,10 @@ impl Environment {
         if let Some(known) = self.by_name.get(name) {
             return Ok(known);
         }
-        Ok(self.by_name.keep(name.clone(), Arc::new(Template::new(self.sls_file(name)?, name.clone()))).clone())
+        Ok(self
+            .by_name
+            .keep(name.clone(), Arc::new(Template::new(self.sls_file(name)?, name.clone())))
+            .clone())
     }
 
     /// The file of the SLS `a.b`: `a/b.sls` in any root, failing that `a/b/init.sls`.
@@ -146,7 +156,10 @@ impl Environment {
 
     fn first_of(&self, names: &[String]) -> Result<File, Option<Source>> {
         let mut dangling = None;
-        for name in names.iter().filter(|name| !name.starts_with('/') && !name.split('/').any(|step| step == "..")) {
+        for name in names
+            .iter()
+            .filter(|name| !name.starts_with('/') && !name.split('/').any(|step| step == ".."))
+        {
             if name.contains(ANY_ID) {
                 self.per_minion.get_or_make(name, || ());
             }
@@ -154,10 +167,13 @@ impl Environment {
                 match root.probe(name) {
                     (Kind::File, path) => {
                         let (files, source) = (root.files.clone(), root.files.source(&path));
-                        let doubt = dangling.map(dangling_link).or_else(|| self.rival(root, name, source));
+                        let doubt =
+                            dangling.map(dangling_link).or_else(|| self.rival(root, name, source));
                         return Ok(File { files, path, name: name.clone(), source, doubt });
                     }
-                    (Kind::Dangling, path) => dangling = dangling.or_else(|| Some(root.files.source(path))),
+                    (Kind::Dangling, path) => {
+                        dangling = dangling.or_else(|| Some(root.files.source(path)))
+                    }
                     _ => {}
                 }
             }
@@ -168,18 +184,24 @@ impl Environment {
     /// A gap if another match of the root's glob has the file too.
     fn rival(&self, root: &Root, name: &str, file: Source) -> Option<Diagnostic> {
         let glob = root.glob.as_ref()?;
-        let others = self.roots.iter().filter(|other| other.glob == root.glob && other.directory != root.directory);
-        let (_, path) = others.map(|other| other.probe(name)).find(|(kind, _)| *kind == Kind::File)?;
+        let others = self
+            .roots
+            .iter()
+            .filter(|other| other.glob == root.glob && other.directory != root.directory);
+        let (_, path) =
+            others.map(|other| other.probe(name)).find(|(kind, _)| *kind == Kind::File)?;
         let rival = root.files.source(path);
-        let message = format!("Salt may read {rival} in its stead, since it takes the roots {glob} in no fixed order");
+        let message = format!(
+            "Salt may read {rival} in its stead, since it takes the roots {glob} in no fixed order"
+        );
         Some(Diagnostic::at(file.whole(), message).cannot_know())
     }
 
     /// A file in some root that was surely meant to be the one at this path.
     pub fn near_miss(&self, name: &str) -> Option<Source> {
-        self.roots
-            .iter()
-            .find_map(|root| Some(root.files.source(near_miss::of(&root.files, &root.directory.join(name))?)))
+        self.roots.iter().find_map(|root| {
+            Some(root.files.source(near_miss::of(&root.files, &root.directory.join(name))?))
+        })
     }
 
     /// Adds to what is said of a missing SLS the file that was meant, if there is one.
@@ -187,7 +209,9 @@ impl Environment {
         let stem = sls.replace('.', "/");
         let names = [format!("{stem}.sls"), format!("{stem}/init.sls")];
         match names.iter().find_map(|name| Some((name, self.near_miss(name)?))) {
-            Some((name, file)) => absent.with_help(format!("Salt looks for {name}, and never reads {file}")),
+            Some((name, file)) => {
+                absent.with_help(format!("Salt looks for {name}, and never reads {file}"))
+            }
             None => absent,
         }
     }
@@ -223,16 +247,21 @@ impl Environment {
         if has_wildcards(name) {
             return self.names_matching(name).to_vec();
         }
-        let is_dotted = !name.contains('/') && !name.ends_with(".init") && !name.split('.').any(str::is_empty);
+        let is_dotted =
+            !name.contains('/') && !name.ends_with(".init") && !name.split('.').any(str::is_empty);
         if is_dotted && self.sls(name).is_ok() { vec![name.clone()] } else { Vec::new() }
     }
 
     /// The dotted names of the SLS files that fit a glob, sorted.
     pub fn names_matching(&self, pattern: &Text) -> Arc<[Text]> {
         self.by_glob.get_or_make(pattern, || {
-            let (glob, start) = (Glob::new(pattern), pattern.split(['*', '?', '[']).next().unwrap_or_default());
-            let mut names: Vec<Text> =
-                self.roots.iter().flat_map(|root| sls_names(root, start, &self.overgrown)).collect();
+            let (glob, start) =
+                (Glob::new(pattern), pattern.split(['*', '?', '[']).next().unwrap_or_default());
+            let mut names: Vec<Text> = self
+                .roots
+                .iter()
+                .flat_map(|root| sls_names(root, start, &self.overgrown))
+                .collect();
             names.retain(|name| glob.matches(name));
             names.sort();
             names.dedup();
@@ -243,13 +272,15 @@ impl Environment {
 
 /// The names in a root, less those in directories that cannot lead to one that begins with `start`.
 fn sls_names(root: &Root, start: &str, overgrown: &OnceLock<Diagnostic>) -> Vec<Text> {
-    let mounted: String = root.mountpoint.iter().map(|step| format!("{}.", step.to_string_lossy())).collect();
+    let mounted: String =
+        root.mountpoint.iter().map(|step| format!("{}.", step.to_string_lossy())).collect();
     let mut waiting = VecDeque::from([(root.directory.clone(), mounted, false)]);
     let (mut names, mut linked) = (Vec::new(), 0);
     while let Some((directory, prefix, is_linked)) = waiting.pop_front() {
         linked += usize::from(is_linked);
         if linked > MAX_LINKED_DIRECTORIES {
-            let message = format!("links lead a glob past the limit of {MAX_LINKED_DIRECTORIES} directories");
+            let message =
+                format!("links lead a glob past the limit of {MAX_LINKED_DIRECTORIES} directories");
             let cut = Diagnostic::at(root.files.source(&root.directory).whole(), message);
             overgrown.get_or_init(|| cut.with_help("does one lead round in a loop?").cannot_know());
             break;
@@ -259,11 +290,19 @@ fn sls_names(root: &Root, start: &str, overgrown: &OnceLock<Diagnostic>) -> Vec<
             if entry.kind == Kind::Directory {
                 let inner = format!("{prefix}{}.", entry.name);
                 if entry.name != ".git"
-                    && (inner.starts_with(start) || start.starts_with(&inner) || inner.strip_suffix('.') == Some(start))
+                    && (inner.starts_with(start)
+                        || start.starts_with(&inner)
+                        || inner.strip_suffix('.') == Some(start))
                 {
-                    waiting.push_back((directory.join(entry.name.as_str()), inner, is_linked || entry.is_link));
+                    waiting.push_back((
+                        directory.join(entry.name.as_str()),
+                        inner,
+                        is_linked || entry.is_link,
+                    ));
                 }
-            } else if let Some(parent) = prefix.strip_suffix('.').filter(|_| entry.name == "init.sls") {
+            } else if let Some(parent) =
+                prefix.strip_suffix('.').filter(|_| entry.name == "init.sls")
+            {
                 names.push(parent.into());
             } else if let Some(stem) = entry.name.strip_suffix(".sls") {
                 names.push(format!("{prefix}{stem}").into());

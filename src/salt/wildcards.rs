@@ -40,7 +40,8 @@ fn matches(files: &Snapshot, pattern: &Path) -> Vec<PathBuf> {
     for step in pattern.components().skip_while(is_plain) {
         let step = step.as_os_str().to_string_lossy();
         let glob = Glob::new(&step);
-        let fits = |name: &str| glob.matches(name) && (step.starts_with('.') || !name.starts_with('.'));
+        let fits =
+            |name: &str| glob.matches(name) && (step.starts_with('.') || !name.starts_with('.'));
         let inside = |directory: PathBuf| -> Vec<PathBuf> {
             let Some(listing) = files.list(&directory) else { return Vec::new() };
             let names = listing.entries().iter().map(|entry| entry.name.as_str());

@@ -38,19 +38,25 @@ impl Dialect for SaltYaml {
 
     fn scalar(&self, scalar: &Scalar, origin: Origin) -> Result<Value> {
         let text = scalar.text.as_str();
-        let tag = scalar.properties.tag.as_deref().map(|tag| tag.strip_prefix(CORE_TAGS).unwrap_or(tag));
+        let tag =
+            scalar.properties.tag.as_deref().map(|tag| tag.strip_prefix(CORE_TAGS).unwrap_or(tag));
         let stays_text = match tag {
             Some("timestamp" | "python/unicode") => true,
-            None | Some("!") => text.as_bytes().get(4) == Some(&b'-') && Timestamp::read(text).is_some(),
+            None | Some("!") => {
+                text.as_bytes().get(4) == Some(&b'-') && Timestamp::read(text).is_some()
+            }
             Some(_) => false,
         };
         if stays_text {
             return Ok(Value::text(scalar.text.clone(), origin));
         }
         let value = PyYaml.scalar(scalar, origin)?;
-        let has_leading_zero = text.starts_with('0') && !text.starts_with("0b") && !text.starts_with("0x");
+        let has_leading_zero =
+            text.starts_with('0') && !text.starts_with("0b") && !text.starts_with("0x");
         match value.kind {
-            Kind::Int(_) | Kind::BigInt(_) | Kind::Unknown(_) if has_leading_zero && tag != Some("binary") => {
+            Kind::Int(_) | Kind::BigInt(_) | Kind::Unknown(_)
+                if has_leading_zero && tag != Some("binary") =>
+            {
                 Ok(without_leading_zeros(text).map_or(value, |kind| Value::new(kind, origin)))
             }
             _ => Ok(value),
@@ -115,9 +121,10 @@ impl Dialect for Yamlex {
         let text = scalar.text.as_str();
         let tag = scalar.properties.tag.as_deref();
         let value = match tag {
-            Some("!aggregate" | "!reset") => {
-                Value::new(python::plain(text)?.unwrap_or_else(|| Kind::Str(scalar.text.clone())), origin)
-            }
+            Some("!aggregate" | "!reset") => Value::new(
+                python::plain(text)?.unwrap_or_else(|| Kind::Str(scalar.text.clone())),
+                origin,
+            ),
             _ => PyYaml.scalar(scalar, origin)?,
         };
         let value = match value.kind {
@@ -125,7 +132,9 @@ impl Dialect for Yamlex {
             _ => value,
         };
         Ok(match tag {
-            Some("!aggregate") if value.is_null() => Value::list(Vec::new(), origin).tagged(Tag::Aggregate),
+            Some("!aggregate") if value.is_null() => {
+                Value::list(Vec::new(), origin).tagged(Tag::Aggregate)
+            }
             Some("!aggregate") => Value::list(vec![value], origin).tagged(Tag::Aggregate),
             _ => value,
         })
@@ -144,7 +153,8 @@ impl Dialect for Yamlex {
     }
 
     fn mapping(&self, entries: Vec<Entry>) -> Result<Map> {
-        let (merges, own): (Vec<_>, Vec<_>) = entries.into_iter().partition(|entry| entry.key.is_none());
+        let (merges, own): (Vec<_>, Vec<_>) =
+            entries.into_iter().partition(|entry| entry.key.is_none());
         let mut map = PyYaml.mapping(merges)?;
         for (key, value) in own.into_iter().filter_map(|entry| Some((entry.key?, entry.value))) {
             let value = if key.tag == Tag::Aggregate { marked(value) } else { value };
@@ -180,13 +190,15 @@ fn marked(value: Value) -> Value {
 /// yamlex hands every integer to Python's `int`, which knows neither `0x1f` nor `1:30`.
 fn decimal(text: &str) -> Result<Kind> {
     let digits = text.trim_start_matches(['-', '+']).replace('_', "");
-    python::digits_in(10, text.starts_with('-'), &digits)
-        .ok_or_else(|| Diagnostic::new(format!("yamlex cannot read the number {text}")).with_help("quote it"))
+    python::digits_in(10, text.starts_with('-'), &digits).ok_or_else(|| {
+        Diagnostic::new(format!("yamlex cannot read the number {text}")).with_help("quote it")
+    })
 }
 
 /// What a word means as an argument of Salt (`salt.utils.args.yamlify_arg`), where that is no text.
 pub fn typed_word(word: &str) -> Option<Value> {
-    let is_digits_and_underscores = word.contains('_') && word.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'_'));
+    let is_digits_and_underscores =
+        word.contains('_') && word.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'_'));
     let could_be_typed = word.len() <= 5 || !word.starts_with(char::is_alphabetic);
     if word == "None" {
         return Some(Value::new(Kind::Null, Origin::BUILT_IN));
@@ -196,7 +208,10 @@ pub fn typed_word(word: &str) -> Option<Value> {
     }
     let properties = yaml::events::Properties { anchor: None, tag: None };
     let value = SaltYaml
-        .scalar(&Scalar { text: word.into(), is_plain: true, properties, bytes: 0..0 }, Origin::BUILT_IN)
+        .scalar(
+            &Scalar { text: word.into(), is_plain: true, properties, bytes: 0..0 },
+            Origin::BUILT_IN,
+        )
         .ok()?;
     value.as_str().is_none().then_some(value)
 }

@@ -119,19 +119,35 @@ pub static BINDINGS: LazyLock<Vec<Binding>> = LazyLock::new(|| {
         Browsing.bind("PgDn ^D", Move(Page(Forward)), "Move down by a page"),
         Browsing.bind("Home g", Move(End(Backward)), "Go to the first row"),
         Browsing.bind("End G", Move(End(Forward)), "Go to the last row"),
-        Browsing.bind("← h", Fold, "Fold, then go to the parent, then back to Nodes").hint("fold", &[Variables, List]),
-        Browsing.bind("→ l", Unfold, "Unfold; from Nodes, go to Variables").hint("fold", &[Variables, List]),
+        Browsing
+            .bind("← h", Fold, "Fold, then go to the parent, then back to Nodes")
+            .hint("fold", &[Variables, List]),
+        Browsing
+            .bind("→ l", Unfold, "Unfold; from Nodes, go to Variables")
+            .hint("fold", &[Variables, List]),
         Browsing.bind("Enter", Follow, "Follow the row").hint("follow", &[Groups, Why, List]),
         Browsing.bind("Esc", Back, "Go back one step").hint("back", &[Why, List]),
         Browsing.bind("Tab", Pane(Forward), "Go to the next pane").hint("pane", &[]),
         Browsing.bind("S-Tab", Pane(Backward), "Go to the previous pane"),
-        Browsing.bind("/", Find, "Find in this pane; in Nodes, the pattern").hint("find", &[Variables, List]),
-        Browsing.bind("p", Pattern, "Type a pattern").hint("pattern", &[Nodes, Variables, Groups, List]),
+        Browsing
+            .bind("/", Find, "Find in this pane; in Nodes, the pattern")
+            .hint("find", &[Variables, List]),
+        Browsing
+            .bind("p", Pattern, "Type a pattern")
+            .hint("pattern", &[Nodes, Variables, Groups, List]),
         Browsing.bind("e", Edit, "Edit the source under the cursor, at its line").hint("edit", &[]),
-        Browsing.bind("y", StartCopy, "Copy; the next key says what").hint("copy", &[Variables, Why, List]),
-        Browsing.bind("z", Zoom, "Zoom the pane; Groups shows the whole tree").hint("zoom", &[Groups, Why]),
-        Browsing.bind("w", View("2"), "Show this key across the fleet").hint("across the fleet", &[Variables]),
-        Browsing.bind("c", Mark, "Mark a node; on another, compare the two").hint("compare", &[Nodes]),
+        Browsing
+            .bind("y", StartCopy, "Copy; the next key says what")
+            .hint("copy", &[Variables, Why, List]),
+        Browsing
+            .bind("z", Zoom, "Zoom the pane; Groups shows the whole tree")
+            .hint("zoom", &[Groups, Why]),
+        Browsing
+            .bind("w", View("2"), "Show this key across the fleet")
+            .hint("across the fleet", &[Variables]),
+        Browsing
+            .bind("c", Mark, "Mark a node; on another, compare the two")
+            .hint("compare", &[Nodes]),
         Browsing.bind("s", Settings, "Open the settings").hint("settings", &[Nodes]),
         Browsing.bind("n", Change(Forward), "Go to the next change"),
         Browsing.bind("N", Change(Backward), "Go to the previous change"),
@@ -150,13 +166,17 @@ pub static BINDINGS: LazyLock<Vec<Binding>> = LazyLock::new(|| {
         Copying.bind("y", Copy(Part::Value), "Copy the value").hint("value", &[]),
         Copying.bind("k", Copy(Part::Key), "Copy the key path").hint("key path", &[]),
         Copying.bind("s", Copy(Part::Source), "Copy the file and line").hint("file:line", &[]),
-        Copying.bind("c", Copy(Part::Command), "Copy the command that gives this answer").hint("command", &[]),
+        Copying
+            .bind("c", Copy(Part::Command), "Copy the command that gives this answer")
+            .hint("command", &[]),
         Copying.bind("Esc", Back, "Copy nothing").hint("cancel", &[]),
         Typing.bind("↑ ^P", Move(Row(Backward)), "Move up in the list").hint("move", &[]),
         Typing.bind("↓ ^N", Move(Row(Forward)), "Move down in the list").hint("move", &[]),
         Typing.bind("PgUp", Move(Page(Backward)), "Move up by a page"),
         Typing.bind("PgDn", Move(Page(Forward)), "Move down by a page"),
-        Typing.bind("Tab", Complete(Forward), "Complete a group, node or fact").hint("complete", &[Nodes]),
+        Typing
+            .bind("Tab", Complete(Forward), "Complete a group, node or fact")
+            .hint("complete", &[Nodes]),
         Typing.bind("S-Tab", Complete(Backward), "Take the previous completion"),
         Typing.bind("Enter", Follow, "Keep the text, or take the row").hint("accept", &[]),
         Typing.bind("Esc", Back, "Restore what was there").hint("cancel", &[]),
@@ -164,7 +184,9 @@ pub static BINDINGS: LazyLock<Vec<Binding>> = LazyLock::new(|| {
         Choosing.bind("↓ j", Move(Row(Forward)), "Move down").hint("move", &[]),
         Choosing.bind("PgUp", Move(Page(Backward)), "Move up by a page"),
         Choosing.bind("PgDn", Move(Page(Forward)), "Move down by a page"),
-        Choosing.bind("← h", Fold, "Give a setting its previous choice").hint("change", &[Variables]),
+        Choosing
+            .bind("← h", Fold, "Give a setting its previous choice")
+            .hint("change", &[Variables]),
         Choosing.bind("→ l", Unfold, "Give a setting its next choice").hint("change", &[Variables]),
         Choosing.bind("Enter Space", Follow, "Take the row").hint("choose", &[]),
         Choosing.bind("Esc q", Back, "Close the dialog").hint("close", &[]),
@@ -193,8 +215,12 @@ impl Binding {
 
 pub fn action(context: Context, key: KeyEvent) -> Option<Action> {
     let name = name(key)?;
-    let in_force = BINDINGS.iter().filter(|binding| [context, Context::Anywhere].contains(&binding.context));
-    in_force.into_iter().find(|binding| binding.keys.split(' ').any(|key| key == name)).map(|binding| binding.action)
+    let in_force =
+        BINDINGS.iter().filter(|binding| [context, Context::Anywhere].contains(&binding.context));
+    in_force
+        .into_iter()
+        .find(|binding| binding.keys.split(' ').any(|key| key == name))
+        .map(|binding| binding.action)
 }
 
 /// The key that a message should name for an action.
@@ -210,7 +236,9 @@ pub fn hints(context: Context, pane: Pane) -> Vec<(String, &'static str)> {
     };
     let shown: Vec<_> = BINDINGS.iter().filter(is_shown).collect();
     let groups = shown.chunk_by(|a, b| a.hint == b.hint);
-    groups.map(|group| (group.iter().map(|binding| binding.first_key()).collect(), group[0].hint)).collect()
+    groups
+        .map(|group| (group.iter().map(|binding| binding.first_key()).collect(), group[0].hint))
+        .collect()
 }
 
 fn name(key: KeyEvent) -> Option<String> {

@@ -6,7 +6,11 @@ use super::{Kind, Map, Origin, Text, Value};
 
 /// A dictionary of the fields that have a value, in the given order.
 pub fn record<'a>(fields: impl IntoIterator<Item = (&'a str, Option<Value>)>) -> Value {
-    fields.into_iter().filter_map(|(name, value)| Some((name.into(), value?))).collect::<Map>().into()
+    fields
+        .into_iter()
+        .filter_map(|(name, value)| Some((name.into(), value?)))
+        .collect::<Map>()
+        .into()
 }
 
 impl From<Kind> for Value {

@@ -23,8 +23,9 @@ const STEMS: [&str; 12] = [
 
 /// These name one only as a whole word, or after an account's name: `db_pass`, `rootpw`.
 const SHORT_WORDS: [&str; 4] = ["pass", "pw", "pwd", "psk"];
-const ACCOUNTS: [&str; 12] =
-    ["admin", "auth", "bind", "db", "key", "ldap", "mysql", "priv", "root", "smtp", "store", "user"];
+const ACCOUNTS: [&str; 12] = [
+    "admin", "auth", "bind", "db", "key", "ldap", "mysql", "priv", "root", "smtp", "store", "user",
+];
 
 /// A `key` after one of these is a credential.
 const KINDS_OF_KEY: [&str; 12] = [
@@ -58,7 +59,8 @@ const DOUBTFUL_WORDS: [&str; 13] = [
     "webhook",
     "keytab",
 ];
-const HARMLESS_KEYS: [&str; 8] = ["public", "pub", "primary", "foreign", "sort", "authorized", "partition", "routing"];
+const HARMLESS_KEYS: [&str; 8] =
+    ["public", "pub", "primary", "foreign", "sort", "authorized", "partition", "routing"];
 
 /// As the last word, these say that the value is about a credential and is none: `password_file`.
 const DESCRIPTIONS: &str = "age algorithm authentication count days dir directory enable enabled encryption endpoint \
@@ -66,8 +68,7 @@ const DESCRIPTIONS: &str = "age algorithm authentication count days dir director
     minlen mode name owner path policy port required size timeout ttl type user username version";
 
 /// After a credential's name, these only say which one it is: `db_password_prod`.
-const QUALIFIERS: &str =
-    "base current dev development live new old plain prod production qa stage staging stg test value";
+const QUALIFIERS: &str = "base current dev development live new old plain prod production qa stage staging stg test value";
 
 /// A value that has only these words, and those of its own key, stands in for a credential. The last
 /// few are what `passwd` is set to in `nsswitch.conf`.
@@ -135,10 +136,12 @@ fn name_of_pair(map: &Map) -> Option<&str> {
 }
 
 fn may_be_credential(key: &str, is_among_credentials: bool, value: &Value) -> bool {
-    let is_named = || may_name_credential(key) || (is_among_credentials && !ends_in_description(&words(key)));
+    let is_named =
+        || may_name_credential(key) || (is_among_credentials && !ends_in_description(&words(key)));
     match &value.kind {
         Kind::Str(text) => {
-            let is_harmless = text.is_empty() || is_switch(text) || is_reference(text) || is_upstream(key, text);
+            let is_harmless =
+                text.is_empty() || is_switch(text) || is_reference(text) || is_upstream(key, text);
             may_hold_credential(text) || (!is_harmless && is_named())
         }
         Kind::Int(_) | Kind::BigInt(_) | Kind::Float(_) | Kind::Time(_) => is_named(),
@@ -154,7 +157,9 @@ pub fn may_name_credential(key: &str) -> bool {
         [.., last] => DOUBTFUL_WORDS.contains(&last.as_str()),
         [] => false,
     };
-    is_doubtful || (!ends_in_description(&words) && (0..words.len()).any(|at| names_credential_at(&words, at)))
+    is_doubtful
+        || (!ends_in_description(&words)
+            && (0..words.len()).any(|at| names_credential_at(&words, at)))
 }
 
 /// Whether the name certainly is that of a credential.
@@ -166,13 +171,16 @@ pub fn names_credential(key: &str) -> bool {
     let Some(last) = words.last() else { return false };
     let last = last.trim_end_matches(|letter: char| letter.is_ascii_digit() || letter == 's');
     let is_stem = STEMS.iter().any(|stem| last.ends_with(stem));
-    is_stem || (!STEMS.iter().any(|stem| last.contains(stem)) && names_credential_at(&words, words.len() - 1))
+    is_stem
+        || (!STEMS.iter().any(|stem| last.contains(stem))
+            && names_credential_at(&words, words.len() - 1))
 }
 
 fn names_credential_at(words: &[String], at: usize) -> bool {
     let word = words[at].trim_end_matches(|letter: char| letter.is_ascii_digit());
-    let is_short =
-        |short: &&str| word.strip_suffix(short).is_some_and(|owner| owner.is_empty() || ACCOUNTS.contains(&owner));
+    let is_short = |short: &&str| {
+        word.strip_suffix(short).is_some_and(|owner| owner.is_empty() || ACCOUNTS.contains(&owner))
+    };
     let is_key = word == "key" && at > 0 && KINDS_OF_KEY.contains(&words[at - 1].as_str());
     STEMS.iter().any(|stem| word.contains(stem)) || SHORT_WORDS.iter().any(is_short) || is_key
 }
@@ -191,15 +199,20 @@ fn is_among(list: &str, word: &str) -> bool {
 
 /// Whether the text could have a credential in it, whatever its key is called.
 pub fn may_hold_credential(text: &str) -> bool {
-    let is_token =
-        |word: &str| word.len() >= SHORTEST_TOKEN && TOKEN_STARTS.iter().any(|start| word.starts_with(start));
+    let is_token = |word: &str| {
+        word.len() >= SHORTEST_TOKEN && TOKEN_STARTS.iter().any(|start| word.starts_with(start))
+    };
     has_private_key(text)
         || url_passwords(text).any(|password| !is_computed(password))
-        || text.split(|letter: char| letter.is_whitespace() || "\"'=:,/@".contains(letter)).any(is_token)
+        || text
+            .split(|letter: char| letter.is_whitespace() || "\"'=:,/@".contains(letter))
+            .any(is_token)
         || ["Bearer ", "hooks.slack.com/services/"].iter().any(|mark| text.contains(mark))
         || text.split_whitespace().any(is_crypt_hash)
         || assigns_credential(text)
-        || (is_computed(text) && text.contains(['\'', '"']) && names_credential_beside_literal(text))
+        || (is_computed(text)
+            && text.contains(['\'', '"'])
+            && names_credential_beside_literal(text))
 }
 
 /// `password=...`, `token: ...` or `--password ...`, anywhere in a text.
@@ -208,7 +221,8 @@ fn assigns_credential(text: &str) -> bool {
     let mut rest = text;
     while let Some(start) = rest.find(is_in_name) {
         let from_name = &rest[start..];
-        let (name, after) = from_name.split_at(from_name.find(|letter| !is_in_name(letter)).unwrap_or(from_name.len()));
+        let (name, after) = from_name
+            .split_at(from_name.find(|letter| !is_in_name(letter)).unwrap_or(from_name.len()));
         rest = after;
         let after = after.trim_start_matches(['"', '\'', ' ', '\t']);
         let value = match after.strip_prefix(['=', ':']) {
@@ -218,8 +232,10 @@ fn assigns_credential(text: &str) -> bool {
         };
         let value = value.trim_start_matches(['"', '\'', ' ', '\t', '>']);
         let is_literal = !value.is_empty() && !value.starts_with(['\n', '{', '%']);
-        let first_word = value.split(|letter: char| !letter.is_alphanumeric()).next().unwrap_or_default();
-        if is_literal && !is_switch(first_word) && (names_credential(name) || name == "requirepass") {
+        let first_word =
+            value.split(|letter: char| !letter.is_alphanumeric()).next().unwrap_or_default();
+        if is_literal && !is_switch(first_word) && (names_credential(name) || name == "requirepass")
+        {
             return true;
         }
     }
@@ -228,8 +244,9 @@ fn assigns_credential(text: &str) -> bool {
 
 /// `{{ db_password | default('...') }}` and `{{ '...' | password_hash }}`, but not `{{ db['password'] }}`.
 fn names_credential_beside_literal(template: &str) -> bool {
-    let has_literal =
-        ["default(", "d(", "' |", "'|", "\" |", "\"|", " or '", " or \""].iter().any(|mark| template.contains(mark));
+    let has_literal = ["default(", "d(", "' |", "'|", "\" |", "\"|", " or '", " or \""]
+        .iter()
+        .any(|mark| template.contains(mark));
     has_literal && words(template).iter().any(|word| STEMS.iter().any(|stem| word.contains(stem)))
 }
 
@@ -238,15 +255,20 @@ fn names_credential_beside_literal(template: &str) -> bool {
 pub fn is_credential(key: &str, is_among_credentials: bool, value: &Value) -> bool {
     /// A shorter number is a setting: `max_tokens: 4096`.
     const SMALLEST_NUMBER: i64 = 100_000;
-    let is_named = || names_credential(key) || (is_among_credentials && !ends_in_description(&words(key)));
+    let is_named =
+        || names_credential(key) || (is_among_credentials && !ends_in_description(&words(key)));
     let text = match &value.kind {
         Kind::Str(text) => text,
-        Kind::Int(number) => return *number >= SMALLEST_NUMBER && is_named() && !key.ends_with("tokens"),
+        Kind::Int(number) => {
+            return *number >= SMALLEST_NUMBER && is_named() && !key.ends_with("tokens");
+        }
         _ => return false,
     };
-    let is_real = |text: &str| !is_computed(text) && !is_encrypted(text) && !is_placeholder(key, text);
+    let is_real =
+        |text: &str| !is_computed(text) && !is_encrypted(text) && !is_placeholder(key, text);
     // The lines of a real key are far longer than any placeholder between the two marks.
-    let has_real_key = has_private_key(text) && text.split_whitespace().any(|line| line.len() >= 40);
+    let has_real_key =
+        has_private_key(text) && text.split_whitespace().any(|line| line.len() >= 40);
     if has_real_key || url_passwords(text).any(is_real) {
         return true;
     }
@@ -258,7 +280,9 @@ pub fn is_credential(key: &str, is_among_credentials: bool, value: &Value) -> bo
 pub fn is_placeholder(key: &str, text: &str) -> bool {
     let of_key = words(key);
     let is_filler = |word: &String| word.len() > 2 && word.bytes().all(|byte| byte == b'x');
-    let is_known = |word: &String| is_among(PLACEHOLDER_WORDS, word) || of_key.contains(word) || is_filler(word);
+    let is_known = |word: &String| {
+        is_among(PLACEHOLDER_WORDS, word) || of_key.contains(word) || is_filler(word)
+    };
     let is_bracketed = text.starts_with('<') && text.ends_with('>');
     is_bracketed || words(text).iter().all(is_known)
 }
@@ -284,14 +308,19 @@ fn is_computed(text: &str) -> bool {
 
 /// A template that only names another value: `{{ vault_db_password }}`, `%{lookup('a')}`.
 fn is_reference(text: &str) -> bool {
-    let is_name = |inside: &str| inside.trim().chars().all(|letter| letter.is_alphanumeric() || "_.".contains(letter));
+    let is_name = |inside: &str| {
+        inside.trim().chars().all(|letter| letter.is_alphanumeric() || "_.".contains(letter))
+    };
     let in_jinja = text.strip_prefix("{{").and_then(|rest| rest.strip_suffix("}}"));
     let in_hiera = text.strip_prefix("%{").and_then(|rest| rest.strip_suffix('}'));
-    in_jinja.is_some_and(is_name) || in_hiera.is_some_and(|inside| !inside.contains('}') && !inside.contains("literal"))
+    in_jinja.is_some_and(is_name)
+        || in_hiera.is_some_and(|inside| !inside.contains('}') && !inside.contains("literal"))
 }
 
 fn is_encrypted(text: &str) -> bool {
-    ["ENC[", "$ANSIBLE_VAULT", "-----BEGIN PGP MESSAGE"].iter().any(|start| text.trim_start().starts_with(start))
+    ["ENC[", "$ANSIBLE_VAULT", "-----BEGIN PGP MESSAGE"]
+        .iter()
+        .any(|start| text.trim_start().starts_with(start))
 }
 
 fn is_switch(text: &str) -> bool {
@@ -301,19 +330,21 @@ fn is_switch(text: &str) -> bool {
 /// The server behind nginx's `proxy_pass`, `uwsgi_pass` and their like.
 fn is_upstream(key: &str, text: &str) -> bool {
     const PROTOCOLS: [&str; 6] = ["proxy", "uwsgi", "fastcgi", "scgi", "grpc", "memcached"];
-    let is_directive =
-        matches!(words(key).as_slice(), [.., kind, last] if last == "pass" && PROTOCOLS.contains(&kind.as_str()));
+    let is_directive = matches!(words(key).as_slice(), [.., kind, last] if last == "pass" && PROTOCOLS.contains(&kind.as_str()));
     let has_port = text.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_ok());
     is_directive && (has_port || is_address(text))
 }
 
 fn is_address(text: &str) -> bool {
-    text.contains("://") || ["unix:", "arn:", "__vault__:"].iter().any(|start| text.starts_with(start))
+    text.contains("://")
+        || ["unix:", "arn:", "__vault__:"].iter().any(|start| text.starts_with(start))
 }
 
 /// A path on the disk or in a secret store. A random password may start with a slash too.
 fn is_path(text: &str) -> bool {
-    let is_word = |step: &&str| step.len() > 2 && step.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'_' | b'-'));
+    let is_word = |step: &&str| {
+        step.len() > 2 && step.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'_' | b'-'))
+    };
     let steps: Vec<&str> = text.split('/').collect();
     match steps.as_slice() {
         ["~" | "." | "..", _, ..] => true,
@@ -326,10 +357,14 @@ fn is_path(text: &str) -> bool {
 /// `$6$salt$hash`, perhaps locked with `!`.
 fn is_crypt_hash(text: &str) -> bool {
     let parts: Vec<&str> = text.trim_start_matches(['!', '*']).split('$').collect();
-    let is_scheme =
-        |scheme: &str| !scheme.is_empty() && scheme.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-');
+    let is_scheme = |scheme: &str| {
+        !scheme.is_empty()
+            && scheme.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
+    };
     matches!(parts.as_slice(), ["", scheme, _, _, ..] if is_scheme(scheme))
-        || ["{SSHA", "{SHA", "{CRYPT}", "SCRAM-SHA-256$"].iter().any(|start| text.starts_with(start))
+        || ["{SSHA", "{SHA", "{CRYPT}", "SCRAM-SHA-256$"]
+            .iter()
+            .any(|start| text.starts_with(start))
 }
 
 /// A key's words in lower case: `db::rootPassword` has `db`, `root` and `password`.
@@ -378,22 +413,37 @@ mod tests {
 
     #[test]
     fn a_doubtful_name_is_masked_and_not_reported() {
-        for key in ["key", "erlang_cookie", "snmp_community", "secret_id", "password_for_bob", "vault_token_ci"] {
+        for key in [
+            "key",
+            "erlang_cookie",
+            "snmp_community",
+            "secret_id",
+            "password_for_bob",
+            "vault_token_ci",
+        ] {
             assert!(!is_reported(key, REAL) && is_masked(key, REAL), "{key}");
         }
     }
 
     #[test]
     fn what_is_only_about_a_credential_is_neither() {
-        for key in
-            ["password_file", "bypass", "compass", "token_ttl", "public_key", "keyboard", "PasswordAuthentication"]
-        {
+        for key in [
+            "password_file",
+            "bypass",
+            "compass",
+            "token_ttl",
+            "public_key",
+            "keyboard",
+            "PasswordAuthentication",
+        ] {
             assert!(!is_reported(key, REAL) && !is_masked(key, REAL), "{key}");
         }
         for text in ["", "no", "{{ vault_password }}", "%{lookup('a')}"] {
             assert!(!is_reported("password", text) && !is_masked("password", text), "{text}");
         }
-        assert!(!is_reported("uwsgi_pass", "backend:9000") && !is_masked("uwsgi_pass", "backend:9000"));
+        assert!(
+            !is_reported("uwsgi_pass", "backend:9000") && !is_masked("uwsgi_pass", "backend:9000")
+        );
     }
 
     #[test]
@@ -421,19 +471,25 @@ mod tests {
         ] {
             assert!(is_masked("note", text), "{text}");
         }
-        for text in
-            ["https://example.com:8443/a@b", "password={{ a }}", "PasswordAuthentication=no", "{{ db['password'] }}"]
-        {
+        for text in [
+            "https://example.com:8443/a@b",
+            "password={{ a }}",
+            "PasswordAuthentication=no",
+            "{{ db['password'] }}",
+        ] {
             assert!(!is_masked("note", text), "{text}");
         }
         assert!(
-            is_reported("url", "postgres://app:Vb7nQ2@db/shop") && !is_reported("url", "postgres://app:password@db")
+            is_reported("url", "postgres://app:Vb7nQ2@db/shop")
+                && !is_reported("url", "postgres://app:password@db")
         );
     }
 
     #[test]
     fn a_name_beside_or_above_a_value_counts() {
-        let pair: Map = [("name".into(), "DB_PASSWORD".into()), ("value".into(), REAL.into())].into_iter().collect();
+        let pair: Map = [("name".into(), "DB_PASSWORD".into()), ("value".into(), REAL.into())]
+            .into_iter()
+            .collect();
         let pair = masked("env", &pair.into());
         assert!(pair.get("value").unwrap().has_secret() && !pair.get("name").unwrap().has_secret());
         assert!(masked_at(["passwords", "root"], &REAL.into()).has_secret());

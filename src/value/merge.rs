@@ -14,7 +14,9 @@ pub fn replace(data: &mut Map, stronger: &Map) {
         let hash = data.hasher().hash_one(key);
         match data.raw_entry_mut_v1().from_key_hashed_nocheck(hash, key) {
             RawEntryMut::Occupied(weak) => *weak.into_mut() = value.clone(),
-            RawEntryMut::Vacant(room) => _ = room.insert_hashed_nocheck(hash, key.clone(), value.clone()),
+            RawEntryMut::Vacant(room) => {
+                _ = room.insert_hashed_nocheck(hash, key.clone(), value.clone())
+            }
         }
     }
 }

@@ -149,9 +149,9 @@ impl Value {
     pub fn map_children(&self, mut change: impl FnMut(&Value) -> Value) -> Self {
         let kind = match &self.kind {
             Kind::List(items) => Kind::List(Arc::new(items.iter().map(change).collect())),
-            Kind::Map(map) => {
-                Kind::Map(Arc::new(map.iter().map(|(key, value)| (key.clone(), change(value))).collect()))
-            }
+            Kind::Map(map) => Kind::Map(Arc::new(
+                map.iter().map(|(key, value)| (key.clone(), change(value))).collect(),
+            )),
             other => other.clone(),
         };
         Self { kind, ..*self }
@@ -183,7 +183,9 @@ impl Value {
         match &self.kind {
             _ if !self.has_secret() => Vec::new(),
             Kind::Secret(_) => vec![true],
-            _ => self.children().flat_map(|child| [vec![false], child.secrecy()].concat()).collect(),
+            _ => {
+                self.children().flat_map(|child| [vec![false], child.secrecy()].concat()).collect()
+            }
         }
     }
 
@@ -278,13 +280,19 @@ impl Hash for Value {
             Kind::Bool(flag) => flag.hash(state),
             Kind::Int(number) => number.hash(state),
             Kind::Float(number) => number.to_bits().hash(state),
-            Kind::BigInt(text) | Kind::Str(text) | Kind::Time(text) | Kind::Unknown(text) | Kind::Encrypted(text) => {
+            Kind::BigInt(text)
+            | Kind::Str(text)
+            | Kind::Time(text)
+            | Kind::Unknown(text)
+            | Kind::Encrypted(text) => {
                 text.hash(state);
             }
             Kind::List(items) => items.hash(state),
             Kind::Map(map) => {
                 let hasher = foldhash::fast::FixedState::default();
-                state.write_u64(map.iter().fold(0, |sum, entry| sum.wrapping_add(hasher.hash_one(entry))));
+                state.write_u64(
+                    map.iter().fold(0, |sum, entry| sum.wrapping_add(hasher.hash_one(entry))),
+                );
             }
             Kind::Secret(inner) => inner.hash(state),
         }

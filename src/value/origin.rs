@@ -27,7 +27,9 @@ struct Name {
 }
 
 static NAMES: LazyLock<RwLock<OrderedSet<Name>>> = LazyLock::new(|| {
-    RwLock::new([Name { text: "built in".into(), is_file: false, has_lines: false }].into_iter().collect())
+    RwLock::new(
+        [Name { text: "built in".into(), is_file: false, has_lines: false }].into_iter().collect(),
+    )
 });
 
 impl Source {

@@ -62,7 +62,10 @@ impl Patched {
         self.base.is_empty() && self.own.is_empty()
     }
 
-    pub fn get<K: std::hash::Hash + indexmap::Equivalent<Key> + ?Sized>(&self, key: &K) -> Option<&Value> {
+    pub fn get<K: std::hash::Hash + indexmap::Equivalent<Key> + ?Sized>(
+        &self,
+        key: &K,
+    ) -> Option<&Value> {
         self.own.get(key).map(|own| &own.value).or_else(|| self.base.get(key))
     }
 
@@ -81,7 +84,11 @@ impl Patched {
             Entry::Occupied(own) => own.into_mut().value = value,
             Entry::Vacant(room) => {
                 let hides = self.base.get_index_of(room.key());
-                room.insert(Own { value, position: hides.map_or(position, |at| at.min(position)), hides });
+                room.insert(Own {
+                    value,
+                    position: hides.map_or(position, |at| at.min(position)),
+                    hides,
+                });
             }
         }
     }
@@ -100,7 +107,8 @@ impl Patched {
         if !self.is_shared {
             return rule(Arc::make_mut(&mut self.base), stronger);
         }
-        let mut met = stronger.keys().filter_map(|key| Some((key.clone(), self.get(key)?.clone()))).collect();
+        let mut met =
+            stronger.keys().filter_map(|key| Some((key.clone(), self.get(key)?.clone()))).collect();
         rule(&mut met, stronger);
         met.into_iter().for_each(|(key, value)| self.insert(key, value));
     }
@@ -126,7 +134,8 @@ impl Patched {
 
     /// Like `whole`, but right only at the top-level keys that this typed path could start with. That seldom takes a copy.
     pub fn whole_for(&self, typed: &str) -> Arc<Map> {
-        let is_literal = typed.chars().all(|letter| letter.is_alphanumeric() || "_-.:/".contains(letter));
+        let is_literal =
+            typed.chars().all(|letter| letter.is_alphanumeric() || "_-.:/".contains(letter));
         let is_apart = |key: &Key| key.as_str().is_some_and(|key| !typed.contains(key));
         if is_literal && self.own.keys().all(is_apart) { self.base.clone() } else { self.whole() }
     }
@@ -144,10 +153,13 @@ impl Patched {
         if self.own.is_empty() {
             return self.base.clone();
         }
-        let mut map = Map::with_capacity_and_hasher(self.base.len() + self.own.len(), Default::default());
+        let mut map =
+            Map::with_capacity_and_hasher(self.base.len() + self.own.len(), Default::default());
         for piece in self.pieces() {
             match piece {
-                Piece::Base(range) => map.extend(self.base[range].iter().map(|(key, it)| (key.clone(), it.clone()))),
+                Piece::Base(range) => {
+                    map.extend(self.base[range].iter().map(|(key, it)| (key.clone(), it.clone())))
+                }
                 Piece::Own(key, value) => drop(map.insert(key.clone(), value.clone())),
             }
         }
@@ -169,8 +181,11 @@ pub mod tests {
 
     pub fn random_map(dice: &mut fastrand::Rng, depth: usize) -> Map {
         let entries = (0..dice.usize(..5)).map(|_| {
-            let value =
-                if depth > 0 && dice.bool() { random_map(dice, depth - 1).into() } else { dice.u32(..3).into() };
+            let value = if depth > 0 && dice.bool() {
+                random_map(dice, depth - 1).into()
+            } else {
+                dice.u32(..3).into()
+            };
             (dice.char('a'..='f').to_string().into(), value)
         });
         entries.collect()
@@ -187,11 +202,19 @@ pub mod tests {
 
     #[test]
     fn a_typed_path_finds_an_own_entry_however_it_is_spelled() {
-        let keys = [("port".into(), "port"), ("a.b".into(), "a.b"), ("it's".into(), "'it''s'"), (Key::Int(80), "80")];
+        let keys = [
+            ("port".into(), "port"),
+            ("a.b".into(), "a.b"),
+            ("it's".into(), "'it''s'"),
+            (Key::Int(80), "80"),
+        ];
         for (key, typed) in keys {
-            let mut data = Patched::over(Map::from_iter([(key.clone(), 1.into()), ("x".into(), 3.into())]).into());
+            let mut data = Patched::over(
+                Map::from_iter([(key.clone(), 1.into()), ("x".into(), 3.into())]).into(),
+            );
             data.insert(key, 2.into());
-            let find = |typed| KeyPath::within(typed, &data.whole_for(typed)).find(&data.whole_for(typed));
+            let find =
+                |typed| KeyPath::within(typed, &data.whole_for(typed)).find(&data.whole_for(typed));
             assert_eq!([find(typed), find("x")], [Some(2.into()), Some(3.into())], "{typed}");
         }
     }
@@ -199,7 +222,8 @@ pub mod tests {
     #[test]
     fn patching_gives_what_merging_into_a_copy_gives() {
         let mut dice = fastrand::Rng::with_seed(2);
-        let rule = |data: &mut Map, stronger: &Map| merge::recurse(data, stronger, &merge::stronger_wins);
+        let rule =
+            |data: &mut Map, stronger: &Map| merge::recurse(data, stronger, &merge::stronger_wins);
         for _ in 0..1000 {
             let mut plain = random_map(&mut dice, 2);
             let mut patched = Patched::over(plain.clone().into());

@@ -47,7 +47,10 @@ impl KeyPath {
     }
 
     pub fn parent(&self) -> Option<Self> {
-        self.0.split_last().filter(|(_, rest)| !rest.is_empty()).map(|(_, rest)| Self(rest.to_vec()))
+        self.0
+            .split_last()
+            .filter(|(_, rest)| !rest.is_empty())
+            .map(|(_, rest)| Self(rest.to_vec()))
     }
 
     pub fn starts_with(&self, other: &Self) -> bool {
@@ -152,7 +155,10 @@ mod tests {
 
     #[test]
     fn quotes_keep_dots_in_a_step() {
-        assert_eq!(KeyPath::parse(r#"sysctl."vm.swappiness".0"#).steps(), ["sysctl", "vm.swappiness", "0"]);
+        assert_eq!(
+            KeyPath::parse(r#"sysctl."vm.swappiness".0"#).steps(),
+            ["sysctl", "vm.swappiness", "0"]
+        );
         assert_eq!(KeyPath::parse(r#"a."b.c"#).steps(), ["a", "\"b", "c"]);
     }
 

@@ -71,7 +71,16 @@ pub fn stage(identity: impl Hash) -> u64 {
 
 impl Layer {
     pub fn new(name: impl Into<Text>, source: Source, content: Content) -> Self {
-        Self { name: name.into(), source, content, rung: None, key_prefix: None, rank: 0, is_default: false, stage: 0 }
+        Self {
+            name: name.into(),
+            source,
+            content,
+            rung: None,
+            key_prefix: None,
+            rank: 0,
+            is_default: false,
+            stage: 0,
+        }
     }
 
     pub fn data(&self) -> Option<&Arc<Map>> {
@@ -97,7 +106,10 @@ impl Trace {
         self.layers.push_back(layer);
     }
 
-    pub fn set_reason(&mut self, reason: impl Fn(&Layer, &Layer) -> String + Send + Sync + 'static) {
+    pub fn set_reason(
+        &mut self,
+        reason: impl Fn(&Layer, &Layer) -> String + Send + Sync + 'static,
+    ) {
         self.reason = Some(Arc::new(reason));
     }
 
@@ -121,7 +133,10 @@ impl Trace {
     }
 
     pub fn notes<'a>(&'a self, key: &'a str) -> impl Iterator<Item = &'a Note> {
-        self.notes.iter().filter(move |(of, _)| of.as_ref().is_none_or(|of| of == key)).map(|(_, note)| note)
+        self.notes
+            .iter()
+            .filter(move |(of, _)| of.as_ref().is_none_or(|of| of == key))
+            .map(|(_, note)| note)
     }
 
     pub fn why(&self, stronger: &Layer, weaker: &Layer) -> String {

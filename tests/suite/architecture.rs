@@ -35,13 +35,33 @@ fn sources() -> Vec<(String, PathBuf, String)> {
     let top = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
     let is_product = |path: &PathBuf| {
         path.extension().is_some_and(|extension| extension == "rs")
-            && !path.strip_prefix(&top).unwrap().with_extension("").iter().any(|name| name == "tests")
+            && !path
+                .strip_prefix(&top)
+                .unwrap()
+                .with_extension("")
+                .iter()
+                .any(|name| name == "tests")
     };
     let read = |path: PathBuf| {
-        let room = path.strip_prefix(&top).unwrap().iter().next().unwrap().to_str().unwrap().replace(".rs", "");
+        let room = path
+            .strip_prefix(&top)
+            .unwrap()
+            .iter()
+            .next()
+            .unwrap()
+            .to_str()
+            .unwrap()
+            .replace(".rs", "");
         let text = fs::read_to_string(&path).unwrap();
         let lines = text.split("#[cfg(test)]\nmod tests {").next().unwrap().lines();
-        (room, path, lines.filter(|line| !line.trim_start().starts_with("//")).collect::<Vec<_>>().join("\n"))
+        (
+            room,
+            path,
+            lines
+                .filter(|line| !line.trim_start().starts_with("//"))
+                .collect::<Vec<_>>()
+                .join("\n"),
+        )
     };
     files(&top).into_iter().filter(is_product).map(read).collect()
 }
@@ -62,18 +82,32 @@ fn imports_run_one_way() {
         for other in used.filter(|other| *other != room) {
             let is_hidden = (BLIND_TO_SYSTEMS.contains(&room.as_str()) && SYSTEMS.contains(&other))
                 || (room == "puppet" && ["ansible", "salt"].contains(&other));
-            assert!(floor(other).is_none_or(|floor| floor < own) && !is_hidden, "{} uses {other}", path.display());
+            assert!(
+                floor(other).is_none_or(|floor| floor < own) && !is_hidden,
+                "{} uses {other}",
+                path.display()
+            );
         }
     }
 }
 
 #[test]
 fn the_shared_rooms_never_ask_which_system_they_have() {
-    for (_, path, code) in sources().into_iter().filter(|(room, ..)| BLIND_TO_SYSTEMS.contains(&room.as_str())) {
+    for (_, path, code) in
+        sources().into_iter().filter(|(room, ..)| BLIND_TO_SYSTEMS.contains(&room.as_str()))
+    {
         for name in SYSTEMS {
-            let tests =
-                [format!("== \"{name}\""), format!("!= \"{name}\""), format!("\"{name}\" =>"), format!("\"{name}\" |")];
-            assert!(!tests.iter().any(|test| code.contains(test)), "{} tests for {name}", path.display());
+            let tests = [
+                format!("== \"{name}\""),
+                format!("!= \"{name}\""),
+                format!("\"{name}\" =>"),
+                format!("\"{name}\" |"),
+            ];
+            assert!(
+                !tests.iter().any(|test| code.contains(test)),
+                "{} tests for {name}",
+                path.display()
+            );
         }
     }
 }

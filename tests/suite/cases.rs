@@ -21,15 +21,26 @@ fn every_case_passes() {
         .flatten()
         .map(|file| file.unwrap().path());
     let paths: Vec<PathBuf> = files
-        .filter(|path| path.extension().is_some_and(|end| end == "case") && path.to_string_lossy().contains(&wanted))
+        .filter(|path| {
+            path.extension().is_some_and(|end| end == "case")
+                && path.to_string_lossy().contains(&wanted)
+        })
         .collect();
     assert!(!paths.is_empty(), "there are no such cases");
     #[expect(clippy::disallowed_methods, reason = "these threads only wait for the program")]
     let faults: Vec<String> = paths
         .par_iter()
-        .flat_map_iter(|path| faults_of(path).into_iter().map(move |fault| format!("{}: {fault}", path.display())))
+        .flat_map_iter(|path| {
+            faults_of(path).into_iter().map(move |fault| format!("{}: {fault}", path.display()))
+        })
         .collect();
-    assert!(faults.is_empty(), "{} faults in {} cases\n{}", faults.len(), paths.len(), faults.join("\n"));
+    assert!(
+        faults.is_empty(),
+        "{} faults in {} cases\n{}",
+        faults.len(),
+        paths.len(),
+        faults.join("\n")
+    );
 }
 
 fn faults_of(path: &Path) -> Vec<String> {
@@ -37,8 +48,11 @@ fn faults_of(path: &Path) -> Vec<String> {
     let listeners = [(); 3].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
     let ports = listeners.map(|listener| listener.local_addr().unwrap().port().to_string());
     let root = sandbox.root.to_str().unwrap();
-    let marks = [("@ROOT@", root), ("@PORT@", &ports[0]), ("@PORT2@", &ports[1]), ("@PORT3@", &ports[2])];
-    let text = marks.iter().fold(fs::read_to_string(path).unwrap(), |text, (mark, value)| text.replace(mark, value));
+    let marks =
+        [("@ROOT@", root), ("@PORT@", &ports[0]), ("@PORT2@", &ports[1]), ("@PORT3@", &ports[2])];
+    let text = marks
+        .iter()
+        .fold(fs::read_to_string(path).unwrap(), |text, (mark, value)| text.replace(mark, value));
 
     let (script, files) = split_files(&text);
     let mut needs = script
@@ -78,7 +92,12 @@ fn unpack(sandbox: &Sandbox, header: &str, body: &str) {
         // forked would be refused as "text file busy".
         sandbox.write(&format!("{name}.text"), body);
         assert_eq!(
-            Run::of(sandbox.command("sh").args(["-c", "cp \"$0.text\" \"$0\" && rm \"$0.text\"", name])).code,
+            Run::of(sandbox.command("sh").args([
+                "-c",
+                "cp \"$0.text\" \"$0\" && rm \"$0.text\"",
+                name
+            ]))
+            .code,
             0
         );
         sandbox.make_executable(name);
@@ -89,7 +108,9 @@ fn unpack(sandbox: &Sandbox, header: &str, body: &str) {
     } else if let Some(name) = header.strip_suffix(" (base64)") {
         sandbox.write(
             name,
-            base64::engine::general_purpose::STANDARD.decode(body.split_whitespace().collect::<String>()).unwrap(),
+            base64::engine::general_purpose::STANDARD
+                .decode(body.split_whitespace().collect::<String>())
+                .unwrap(),
         );
     } else if header.ends_with('/') {
         fs::create_dir_all(sandbox.root.join(header)).unwrap();
@@ -109,10 +130,19 @@ impl Setup {
         }
         let log_path = sandbox.home.join("setup.log");
         let log = fs::File::create(&log_path).unwrap();
-        let mut child =
-            sandbox.command(script).process_group(0).stdout(log.try_clone().unwrap()).stderr(log).spawn().unwrap();
+        let mut child = sandbox
+            .command(script)
+            .process_group(0)
+            .stdout(log.try_clone().unwrap())
+            .stderr(log)
+            .spawn()
+            .unwrap();
         let setup = Self(rustix::process::Pid::from_child(&child));
-        if child.wait().unwrap().success() { Ok(Some(setup)) } else { Err(fs::read_to_string(log_path).unwrap()) }
+        if child.wait().unwrap().success() {
+            Ok(Some(setup))
+        } else {
+            Err(fs::read_to_string(log_path).unwrap())
+        }
     }
 }
 
@@ -128,7 +158,11 @@ fn check_faults(sandbox: &Sandbox, check: &str) -> Vec<String> {
     let command = lines.next().unwrap();
     let assertions: Vec<&str> = lines.collect();
     let chooses_its_format = command.split(' ').any(|word| ["--format", "--patch"].contains(&word));
-    let run = if chooses_its_format { sandbox.run(command) } else { sandbox.run(&format!("{command} --json")) };
+    let run = if chooses_its_format {
+        sandbox.run(command)
+    } else {
+        sandbox.run(&format!("{command} --json"))
+    };
     let codes = assertions.iter().find_map(|line| line.strip_prefix("exit ")).unwrap_or("0");
     let faults = if !codes.split(' ').any(|code| code == run.code.to_string()) {
         vec![format!("exit {}, expected {codes}: {}", run.code, run.stderr)]
@@ -137,7 +171,9 @@ fn check_faults(sandbox: &Sandbox, check: &str) -> Vec<String> {
     } else {
         assertions
             .iter()
-            .filter_map(|line| Some(format!("expected {line}\n    got {}", contradiction(sandbox, &run, line)?)))
+            .filter_map(|line| {
+                Some(format!("expected {line}\n    got {}", contradiction(sandbox, &run, line)?))
+            })
             .collect()
     };
     faults.into_iter().map(|fault| format!("$ {command}\n    {fault}")).collect()
@@ -149,24 +185,34 @@ fn contradiction(sandbox: &Sandbox, run: &Run, assertion: &str) -> Option<String
     let (word, rest) = assertion.split_once(' ').unwrap_or((assertion, ""));
     match word {
         "exit" => None,
-        "stderr" => (!run.stderr.to_lowercase().contains(&rest.to_lowercase())).then(|| run.stderr.clone()),
+        "stderr" => {
+            (!run.stderr.to_lowercase().contains(&rest.to_lowercase())).then(|| run.stderr.clone())
+        }
         "stdout" => (!run.stdout.contains(rest)).then(|| run.stdout.clone()),
         "hides" => [&run.stdout, &run.stderr].into_iter().find(|text| text.contains(rest)).cloned(),
         "no-file" => sandbox.root.join(rest).exists().then(|| "the file".to_owned()),
         "winners" => {
-            let sources = output.as_ref().and_then(|output| output["sources"].as_array()).into_iter().flatten();
-            let winners = sources.filter(|source| source["outcome"] != "overridden").map(|source| match source["file"]
-                .as_str()
-            {
-                Some(file) => format!("{file}:{}", source["line"]),
-                None => "origin".to_owned(),
-            });
+            let sources = output
+                .as_ref()
+                .and_then(|output| output["sources"].as_array())
+                .into_iter()
+                .flatten();
+            let winners = sources.filter(|source| source["outcome"] != "overridden").map(
+                |source| match source["file"].as_str() {
+                    Some(file) => format!("{file}:{}", source["line"]),
+                    None => "origin".to_owned(),
+                },
+            );
             let winners: std::collections::BTreeSet<String> = winners.collect();
-            (winners != shlex::split(rest).unwrap().into_iter().collect()).then(|| format!("{winners:?}"))
+            (winners != shlex::split(rest).unwrap().into_iter().collect())
+                .then(|| format!("{winners:?}"))
         }
         _ => {
-            let (pointer, (sign, expected)) =
-                if word.starts_with('/') { (word, rest.split_once(' ').unwrap()) } else { ("", (word, rest)) };
+            let (pointer, (sign, expected)) = if word.starts_with('/') {
+                (word, rest.split_once(' ').unwrap())
+            } else {
+                ("", (word, rest))
+            };
             assert!(matches!(sign, "=" | "~"), "unknown assertion: {assertion}");
             let canonical = |mut value: Value| {
                 value.sort_all_objects();

@@ -17,7 +17,10 @@ fn committed() -> Sandbox {
 
 fn changed_keys(sandbox: &Sandbox, line: &str) -> Vec<String> {
     let changes = sandbox.json(line)["changes"].as_array().unwrap().clone();
-    changes.iter().map(|change| format!("{} {}", change["node"], change["key"]).replace('"', "")).collect()
+    changes
+        .iter()
+        .map(|change| format!("{} {}", change["node"], change["key"]).replace('"', ""))
+        .collect()
 }
 
 #[test]
@@ -50,7 +53,9 @@ fn nodes_that_come_go_and_move_are_listed_first() {
     sandbox.write("hosts", "[web]\nweb1\nweb3\n[db]\nweb2\n");
     let text = sandbox.run("diff HEAD").stdout;
     assert!(
-        text.starts_with("+ added       web3\n- removed     db1\n+ joins db    web2\n- leaves web  web2\nport"),
+        text.starts_with(
+            "+ added       web3\n- removed     db1\n+ joins db    web2\n- leaves web  web2\nport"
+        ),
         "{text}"
     );
     assert!(text.contains("group_vars/all.yml:1, was group_vars/web.yml:1"), "{text}");
@@ -63,7 +68,9 @@ fn an_edit_that_changes_nothing_says_what_still_wins() {
     let run = sandbox.run("diff HEAD --exit-code");
     assert_eq!(run.code, 0);
     assert!(
-        run.stdout.contains("group_vars/all.yml:1  port  is edited, but group_vars/web.yml:1 still wins on web1"),
+        run.stdout.contains(
+            "group_vars/all.yml:1  port  is edited, but group_vars/web.yml:1 still wins on web1"
+        ),
         "{run:?}"
     );
 }
@@ -95,7 +102,8 @@ fn three_dots_start_at_the_merge_base() {
 
 #[test]
 fn a_project_below_the_top_follows_links_to_the_rest_of_the_repository() {
-    let sandbox = Sandbox::new(&[("infra/hosts", "[web]\nweb1\n"), ("common/web.yml", "port: 80\n")]);
+    let sandbox =
+        Sandbox::new(&[("infra/hosts", "[web]\nweb1\n"), ("common/web.yml", "port: 80\n")]);
     sandbox.shell("ln -s ../common infra/group_vars");
     sandbox.commit();
     sandbox.write("common/web.yml", "port: 81\n");
@@ -107,7 +115,9 @@ fn a_project_below_the_top_follows_links_to_the_rest_of_the_repository() {
 #[test]
 fn a_submodule_is_read_at_its_recorded_commit() {
     let sandbox = Sandbox::new(&[("hosts", "[web]\nweb1\n")]);
-    sandbox.shell("cd; git init -q vars; cd vars; echo 'port: 80' > web.yml; git add .; git commit -qm a");
+    sandbox.shell(
+        "cd; git init -q vars; cd vars; echo 'port: 80' > web.yml; git add .; git commit -qm a",
+    );
     sandbox.shell("git init -q; git submodule -q add ~/vars group_vars");
     sandbox.commit();
     assert_eq!(changed_keys(&sandbox, "diff HEAD"), [""; 0]);
@@ -177,7 +187,10 @@ fn markdown_keeps_text_as_text_and_masks_passwords() {
         "db_password: hunter2\nusers: [{password: hunter2}]\nmotd: \"a|b `c` @all <img src=x>\\n# d\"\n",
     );
     let text = sandbox.run("diff HEAD --format markdown").stdout;
-    assert!(!text.contains("hunter2") && text.contains("| `db_password` | *undefined* | `<secret>` |"), "{text}");
+    assert!(
+        !text.contains("hunter2") && text.contains("| `db_password` | *undefined* | `<secret>` |"),
+        "{text}"
+    );
     assert!(text.contains(r#"| `` "a\|b `c` @all <img src=x>\n# d" `` |"#), "{text}");
 }
 
@@ -189,14 +202,19 @@ fn markdown_fits_a_comment_however_much_changes() {
         (0..3000).map(|index| format!("key{index}: {}\n", "é".repeat(300))).collect::<String>(),
     );
     let text = sandbox.run("diff HEAD --format markdown").stdout;
-    assert!(text.len() < 65_000 && text.contains("</details>") && text.contains("rows did not fit"), "{}", text.len());
+    assert!(
+        text.len() < 65_000 && text.contains("</details>") && text.contains("rows did not fit"),
+        "{}",
+        text.len()
+    );
 }
 
 #[test]
 fn lists_that_gain_the_same_item_are_one_row_at_the_line_of_that_item() {
     let sandbox = Sandbox::of_example("hiera");
     sandbox.commit();
-    sandbox.write("data/common.yaml", sandbox.read("data/common.yaml").replace("[22]", "[22, 9100]"));
+    sandbox
+        .write("data/common.yaml", sandbox.read("data/common.yaml").replace("[22]", "[22, 9100]"));
     assert_eq!(
         sandbox.run("diff HEAD").stdout,
         "profile::base::open_ports  items: +1 -0  data/common.yaml:22  all 8 nodes\n\

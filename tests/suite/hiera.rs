@@ -44,7 +44,9 @@ fn line_ends_marks_and_empty_files_are_read() {
 
 #[test]
 fn where_puppet_trips_over_a_file_the_cause_is_named() {
-    let utf16 = |text: &str| format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
+    let utf16 = |text: &str| {
+        format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>()
+    };
     let latin1 = |text: &str| text.chars().map(|letter| letter as u8).collect::<Vec<_>>();
     assert_says(vars(CONFIG, utf16(DATA)), 2, "é.yaml:1: this file is saved as UTF-16");
     assert_says(vars(utf16(CONFIG), DATA), 2, "hiera.yaml:1:1: this file is saved as UTF-16");
@@ -52,13 +54,20 @@ fn where_puppet_trips_over_a_file_the_cause_is_named() {
     assert_says(vars(latin1(CONFIG), DATA), 2, "hiera.yaml:4:1: the byte 0xe9 is not UTF-8");
     assert_says(vars(CONFIG, DATA.replace("\n  ", "\n\t")), 2, "indented with a tab");
     assert_says(vars(CONFIG, format!("\u{feff}---\n{DATA}")), 2, "byte-order mark");
-    assert_says(vars(CONFIG, format!("\u{feff}{DATA}")), 0, "é.yaml:2: this file starts with a byte-order mark");
+    assert_says(
+        vars(CONFIG, format!("\u{feff}{DATA}")),
+        0,
+        "é.yaml:2: this file starts with a byte-order mark",
+    );
 }
 
 #[test]
 fn a_key_with_a_dot_may_interpolate_the_path_of_the_same_spelling() {
     let run = vars(CONFIG, "p: {q: 1}\np.q: is %{lookup('p.q')}\n");
-    assert_eq!(serde_json::from_str::<serde_json::Value>(&run.stdout).unwrap(), json!({"p": {"q": 1}, "p.q": "is 1"}));
+    assert_eq!(
+        serde_json::from_str::<serde_json::Value>(&run.stdout).unwrap(),
+        json!({"p": {"q": 1}, "p.q": "is 1"})
+    );
     assert_says(vars(CONFIG, "p.q: is %{lookup('\"p.q\"')}\n"), 3, "goes round in a loop");
 }
 
@@ -66,7 +75,10 @@ fn a_key_with_a_dot_may_interpolate_the_path_of_the_same_spelling() {
 fn past_a_limit_comes_a_refusal_with_its_line() {
     let chain = |count: usize, value: &str| {
         let keys = (1..count).map(|number| {
-            format!("k{number}: {}\n", value.replace('#', &(number - 1).to_string()).replace('@', &number.to_string()))
+            format!(
+                "k{number}: {}\n",
+                value.replace('#', &(number - 1).to_string()).replace('@', &number.to_string())
+            )
         });
         format!("k0: &k0 0123456789\n{}", keys.collect::<String>())
     };
@@ -89,15 +101,24 @@ fn past_a_limit_comes_a_refusal_with_its_line() {
 #[test]
 fn a_file_past_the_size_limit_is_refused_unread() {
     let sandbox = Sandbox::new(&[("hiera.yaml", "version: 5\n"), ("data/common.yaml", "")]);
-    let file = std::fs::File::options().write(true).open(sandbox.root.join("data/common.yaml")).unwrap();
+    let file =
+        std::fs::File::options().write(true).open(sandbox.root.join("data/common.yaml")).unwrap();
     file.set_len(1 << 30).unwrap();
-    assert_says(sandbox.run("vars n"), 2, "data/common.yaml: cannot be read: it is larger than the limit of 256 MiB");
+    assert_says(
+        sandbox.run("vars n"),
+        2,
+        "data/common.yaml: cannot be read: it is larger than the limit of 256 MiB",
+    );
 }
 
 #[test]
 fn a_pattern_that_backtracks_without_end_is_given_up() {
     let sandbox = Sandbox::new(&[("hiera.yaml", "version: 5\n"), ("data/common.yaml", "")]);
-    assert_says(sandbox.run(&format!(r"nodes --node {} '/^(a|a?)+(?=b)\1$/'", "a".repeat(60))), 3, "backtracks");
+    assert_says(
+        sandbox.run(&format!(r"nodes --node {} '/^(a|a?)+(?=b)\1$/'", "a".repeat(60))),
+        3,
+        "backtracks",
+    );
 }
 
 #[test]

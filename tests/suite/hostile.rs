@@ -12,10 +12,13 @@ const EXAMPLES: [&str; 3] = ["ansible", "hiera", "salt"];
 
 /// The files that give the example's nodes their values.
 fn data_files(sandbox: &Sandbox) -> Vec<PathBuf> {
-    let all: serde_json::Value = serde_json::from_str(&sandbox.run("vars --all --sources --json").stdout).unwrap();
-    let keys = all.as_object().unwrap().values().flat_map(|node| node.as_object().unwrap().values());
+    let all: serde_json::Value =
+        serde_json::from_str(&sandbox.run("vars --all --sources --json").stdout).unwrap();
+    let keys =
+        all.as_object().unwrap().values().flat_map(|node| node.as_object().unwrap().values());
     let sources = keys.flat_map(|key| key["sources"].as_array().unwrap());
-    let mut files: Vec<_> = sources.filter_map(|source| Some(sandbox.root.join(source["file"].as_str()?))).collect();
+    let mut files: Vec<_> =
+        sources.filter_map(|source| Some(sandbox.root.join(source["file"].as_str()?))).collect();
     files.sort();
     files.dedup();
     assert!(files.len() > 4);
@@ -25,13 +28,18 @@ fn data_files(sandbox: &Sandbox) -> Vec<PathBuf> {
 fn ends_in_order(sandbox: &Sandbox, what: &str) {
     for line in ["vars --all", "check"] {
         let run = sandbox.run(line);
-        assert!((0..=3).contains(&run.code) && !run.stderr.contains("panicked"), "{what}, {line}: {run:?}");
+        assert!(
+            (0..=3).contains(&run.code) && !run.stderr.contains("panicked"),
+            "{what}, {line}: {run:?}"
+        );
     }
 }
 
 #[test]
 fn pipes_devices_and_looping_links_in_the_place_of_files_neither_hang_nor_panic() {
-    let pipe = |path: &Path| assert!(std::process::Command::new("mkfifo").arg(path).status().unwrap().success());
+    let pipe = |path: &Path| {
+        assert!(std::process::Command::new("mkfifo").arg(path).status().unwrap().success())
+    };
     type Maker<'a> = &'a dyn Fn(&Path);
     let makers: [(&str, Maker); 5] = [
         ("a pipe", &pipe),
@@ -46,7 +54,9 @@ fn pipes_devices_and_looping_links_in_the_place_of_files_neither_hang_nor_panic(
             for file in data_files(&sandbox).iter().step_by(3) {
                 fs::remove_file(file).unwrap();
                 make(file);
-                make(&file.with_file_name(format!("other-{}", file.file_name().unwrap().display())));
+                make(
+                    &file.with_file_name(format!("other-{}", file.file_name().unwrap().display())),
+                );
             }
             ends_in_order(&sandbox, &format!("{example} with {what}"));
         }
@@ -74,8 +84,12 @@ fn files_that_vanish_while_they_are_read_cause_no_panic() {
 fn a_closed_pipe_ends_quietly_and_a_full_disk_is_an_error() {
     let sandbox = Sandbox::new(&[("hosts", "web[00001:30000]\n")]);
     let mut command = sandbox.command(PROGRAM);
-    let mut child =
-        command.args(["vars", "--all", "--json"]).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut child = command
+        .args(["vars", "--all", "--json"])
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
     child.stdout.take().unwrap().read_exact(&mut [0]).unwrap();
     let output = child.wait_with_output().unwrap();
     assert_eq!((output.status.code(), output.stderr), (Some(0), Vec::new()));
@@ -90,8 +104,14 @@ fn a_closed_pipe_ends_quietly_and_a_full_disk_is_an_error() {
 fn no_control_character_from_a_file_or_a_name_reaches_the_terminal() {
     let sandbox = Sandbox::new(&[("hosts.yml", "all: {hosts: {a: {}, b: {}}}\n")]);
     sandbox.commit();
-    sandbox.write("hosts.yml", "\"g\\e]0;x\\a\": {hosts: {a: {}, \"n\\ec\": {}}}\nall: {hosts: {b: {}}}\n");
-    sandbox.write("host_vars/a/f\u{1b}c\u{9b}.yml", "k: \"\\e[2J\\x9b\\u202e\"\n\"\\e[31m\": 1\nk: [\"\\ec\"]\n");
+    sandbox.write(
+        "hosts.yml",
+        "\"g\\e]0;x\\a\": {hosts: {a: {}, \"n\\ec\": {}}}\nall: {hosts: {b: {}}}\n",
+    );
+    sandbox.write(
+        "host_vars/a/f\u{1b}c\u{9b}.yml",
+        "k: \"\\e[2J\\x9b\\u202e\"\n\"\\e[31m\": 1\nk: [\"\\ec\"]\n",
+    );
     let lines = [
         "nodes",
         "vars --all",
@@ -117,7 +137,9 @@ fn no_control_character_from_a_file_or_a_name_reaches_the_terminal() {
         let said = run.stdout + &run.stderr;
         assert!(
             !said.is_empty()
-                && !said.contains(|letter: char| (letter.is_control() && letter != '\n') || letter == '\u{202e}'),
+                && !said
+                    .contains(|letter: char| (letter.is_control() && letter != '\n')
+                        || letter == '\u{202e}'),
             "{line}: {said:?}"
         );
     }
@@ -128,7 +150,8 @@ fn nothing_is_written_into_a_project() {
     for example in EXAMPLES {
         let sandbox = Sandbox::of_example(example);
         sandbox.commit();
-        let state = || Run::of(sandbox.command("find").args([".", "-printf", "%p %T@ %s\n"])).stdout;
+        let state =
+            || Run::of(sandbox.command("find").args([".", "-printf", "%p %T@ %s\n"])).stdout;
         let before = state();
         for line in ["vars --all", "graph", "diff HEAD", "check", "check --patch", "init"] {
             assert_ne!(sandbox.run(line).code, 2, "{example}: {line}");

@@ -9,7 +9,10 @@ fn each_example_is_built_in_whole() {
     let examples = Path::new(env!("CARGO_MANIFEST_DIR")).join("examples").read_dir().unwrap();
     for example in examples.map(|entry| entry.unwrap().path()).filter(|path| path.is_dir()) {
         let (sandbox, name) = (Sandbox::new(&[]), example.file_name().unwrap().to_str().unwrap());
-        let Some(system) = ["ansible", "hiera", "salt"].into_iter().find(|system| *system == name) else { continue };
+        let Some(system) = ["ansible", "hiera", "salt"].into_iter().find(|system| *system == name)
+        else {
+            continue;
+        };
         assert_eq!(sandbox.run(&format!("demo {system} --unpack copy")).code, 0);
         let differences = Run::of(sandbox.command("diff").arg("-r").arg(&example).arg("copy"));
         assert_eq!((differences.code, differences.stdout.as_str()), (0, ""));
@@ -27,9 +30,15 @@ fn a_demo_overwrites_nothing() {
 #[test]
 fn the_man_page_has_every_command_and_option_of_the_help() {
     let sandbox = Sandbox::new(&[]);
-    let (page, help) = (sandbox.run("man").stdout.replace(r"\-", "-"), sandbox.run("--help").stdout);
-    let commands = help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
-    let commands: Vec<_> = commands.filter_map(|line| line.strip_prefix("  ")?.split(' ').next()).collect();
+    let (page, help) =
+        (sandbox.run("man").stdout.replace(r"\-", "-"), sandbox.run("--help").stdout);
+    let commands = help
+        .lines()
+        .skip_while(|line| *line != "Commands:")
+        .skip(1)
+        .take_while(|line| !line.is_empty());
+    let commands: Vec<_> =
+        commands.filter_map(|line| line.strip_prefix("  ")?.split(' ').next()).collect();
     assert!(commands.contains(&"explain"), "{help}");
     for command in commands.into_iter().filter(|command| !["", "help"].contains(command)) {
         assert!(page.contains(&format!(".SS {command}\n")), "{command}");
@@ -50,9 +59,11 @@ fn inventories() -> Sandbox {
 
 /// What bash would offer at the `^`. `word` is the part of the line that it means to replace.
 fn in_bash(sandbox: &Sandbox, line: &str, word: &str) -> Vec<String> {
-    let script = r#"source <("$0" completions bash); _whowins "$0" "$1"; printf '%s\n' "${COMPREPLY[@]}""#;
+    let script =
+        r#"source <("$0" completions bash); _whowins "$0" "$1"; printf '%s\n' "${COMPREPLY[@]}""#;
     let line = format!("whowins {line}");
-    let variables = [("COMP_LINE", line.replace('^', "")), ("COMP_POINT", line.find('^').unwrap().to_string())];
+    let variables =
+        [("COMP_LINE", line.replace('^', "")), ("COMP_POINT", line.find('^').unwrap().to_string())];
     let run = Run::of(sandbox.command("bash").args(["-c", script, PROGRAM, word]).envs(variables));
     assert_eq!(run.stderr, "");
     run.stdout.lines().filter(|line| !line.is_empty()).map(str::to_owned).collect()

@@ -10,7 +10,12 @@ use crate::sandbox::{PROGRAM, Run, Sandbox};
 
 fn pages() -> Vec<(PathBuf, String)> {
     let top = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let paths = top.join("docs").read_dir().unwrap().map(|entry| entry.unwrap().path()).chain([top.join("README.md")]);
+    let paths = top
+        .join("docs")
+        .read_dir()
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .chain([top.join("README.md")]);
     paths.map(|path| (path.clone(), fs::read_to_string(path).unwrap())).collect()
 }
 
@@ -27,7 +32,11 @@ fn faults_of(block: &str) -> Vec<String> {
     let examples = Path::new(env!("CARGO_MANIFEST_DIR")).join("examples");
     assert_eq!(Run::of(sandbox.command("cp").arg("-R").arg(examples).arg(".")).code, 0);
     sandbox.commit();
-    let path = format!("{}:{}", Path::new(PROGRAM).parent().unwrap().display(), std::env::var("PATH").unwrap());
+    let path = format!(
+        "{}:{}",
+        Path::new(PROGRAM).parent().unwrap().display(),
+        std::env::var("PATH").unwrap()
+    );
     let mut directory = sandbox.root.clone();
     let fault_of = |step: &str| {
         let mut lines = step.trim_end().lines().map(str::trim_end);
@@ -36,10 +45,14 @@ fn faults_of(block: &str) -> Vec<String> {
             directory.push(inside);
             return None;
         }
-        let run = Run::of(sandbox.command("sh").args(["-c", line]).current_dir(&directory).env("PATH", &path));
+        let run = Run::of(
+            sandbox.command("sh").args(["-c", line]).current_dir(&directory).env("PATH", &path),
+        );
         let printed = run.stdout + &run.stderr;
-        let is_right =
-            fits(&lines.collect::<Vec<_>>(), &printed.trim_end().lines().map(str::trim_end).collect::<Vec<_>>());
+        let is_right = fits(
+            &lines.collect::<Vec<_>>(),
+            &printed.trim_end().lines().map(str::trim_end).collect::<Vec<_>>(),
+        );
         (!is_right).then(|| format!("$ {line}\n{printed}"))
     };
     block.split("\n$ ").skip(1).filter_map(fault_of).collect()
@@ -49,9 +62,15 @@ fn faults_of(block: &str) -> Vec<String> {
 fn commands_print_what_the_manual_shows() {
     let (mut faults, mut blocks) = (Vec::new(), 0);
     for (path, text) in pages() {
-        for block in text.split("\n```console").skip(1).map(|rest| rest.split("\n```").next().unwrap()) {
+        for block in
+            text.split("\n```console").skip(1).map(|rest| rest.split("\n```").next().unwrap())
+        {
             blocks += 1;
-            faults.extend(faults_of(block).into_iter().map(|fault| format!("{}, now:\n{fault}", path.display())));
+            faults.extend(
+                faults_of(block)
+                    .into_iter()
+                    .map(|fault| format!("{}, now:\n{fault}", path.display())),
+            );
         }
     }
     assert!(faults.is_empty(), "{}", faults.join("\n"));

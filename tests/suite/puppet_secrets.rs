@@ -36,8 +36,18 @@ const SECRETS: [&str; 8] = [
     "Sensitive($s)",
     "lookup('sorted')",
 ];
-const OTHERS: [&str; 10] =
-    ["'a'", "'7'", "1", "/^7/", "['7', 'user']", "{'7' => 1}", "String", "Integer", "'%s'", "'notify'"];
+const OTHERS: [&str; 10] = [
+    "'a'",
+    "'7'",
+    "1",
+    "/^7/",
+    "['7', 'user']",
+    "{'7' => 1}",
+    "String",
+    "Integer",
+    "'%s'",
+    "'notify'",
+];
 const BLOCKS: [&str; 4] = ["", "", "|$x| { notify { \"in ${x}\": } $x }", "|$x, $y| { $x == '7' }"];
 
 /// Statements in which `@` stands for a secret. `show` puts its argument into a parameter.
@@ -110,7 +120,11 @@ fn project() -> Option<Sandbox> {
         skip("openssl");
         return None;
     }
-    shell(&sandbox, "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test -keyout own.key -out own.crt", "");
+    shell(
+        &sandbox,
+        "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test -keyout own.key -out own.crt",
+        "",
+    );
     Some(sandbox)
 }
 
@@ -123,7 +137,10 @@ fn shell(sandbox: &Sandbox, script: &str, argument: &str) -> String {
 fn set_secret(sandbox: &Sandbox, text: &str) {
     let script = "printf %s \"$0\" | openssl smime -encrypt -aes256 -binary -outform DER own.crt | openssl base64 -A";
     let sealed = format!("ENC[PKCS7,{}]", shell(sandbox, script, text).trim());
-    sandbox.write("data/secrets.eyaml", format!("secret: {sealed}\nsorted: [\"%{{lookup('secret')}}\"]\n"));
+    sandbox.write(
+        "data/secrets.eyaml",
+        format!("secret: {sealed}\nsorted: [\"%{{lookup('secret')}}\"]\n"),
+    );
 }
 
 /// The name of each function that the source's tables have.
@@ -137,7 +154,12 @@ fn functions(directory: &Path) -> Vec<String> {
         }
         let source = std::fs::read_to_string(path).unwrap();
         for opening in ["whole(\"", "shape(\"", "compiling(\"", "declaring(\""] {
-            names.extend(source.split(opening).skip(1).map(|rest| rest.split('"').next().unwrap().to_owned()));
+            names.extend(
+                source
+                    .split(opening)
+                    .skip(1)
+                    .map(|rest| rest.split('"').next().unwrap().to_owned()),
+            );
         }
     }
     names.sort();
@@ -151,14 +173,21 @@ fn statements(dice: &mut fastrand::Rng) -> Vec<String> {
     let mut statements = Vec::new();
     for construct in CONSTRUCTS {
         for secret in ["$s", SECRETS[2], dice.choice(SECRETS).unwrap()] {
-            statements.push(construct.replace("@notify", "\0").replace('@', secret).replace('\0', "@notify"));
+            statements.push(
+                construct.replace("@notify", "\0").replace('@', secret).replace('\0', "@notify"),
+            );
         }
     }
     for name in names {
         for (count, position) in [(1, 0), (2, 0), (2, 1), (3, 0), (3, 1), (3, 2)] {
-            let mut arguments: Vec<&str> = (0..count).map(|_| dice.choice(OTHERS).unwrap()).collect();
+            let mut arguments: Vec<&str> =
+                (0..count).map(|_| dice.choice(OTHERS).unwrap()).collect();
             arguments[position] = if dice.bool() { "$s" } else { dice.choice(SECRETS).unwrap() };
-            statements.push(format!("show({name}({}) {})", arguments.join(", "), dice.choice(BLOCKS).unwrap()));
+            statements.push(format!(
+                "show({name}({}) {})",
+                arguments.join(", "),
+                dice.choice(BLOCKS).unwrap()
+            ));
         }
     }
     statements
@@ -174,14 +203,17 @@ fn no_output_depends_on_the_text_of_a_secret() {
     for (number, statement) in statements.iter().enumerate() {
         site += &format!("node 'n{number}' {{ {statement} }}\n");
     }
-    let entries = (0..statements.len()).map(|number| json!({"certname": format!("n{number}"), "facts": {}}));
+    let entries =
+        (0..statements.len()).map(|number| json!({"certname": format!("n{number}"), "facts": {}}));
     sandbox.write("facts/inventory.json", Value::from_iter(entries).to_string());
     let mut commands = vec![
         "check --verbose --only load-error".to_owned(),
         "diff HEAD HEAD~ --resources --verbose --json".to_owned(),
         "diff HEAD HEAD~ --resources --verbose --format markdown --limit n*0".to_owned(),
     ];
-    commands.extend((0..6).map(|_| format!("resources n{} --parameters", dice.usize(..3 * CONSTRUCTS.len()))));
+    commands.extend(
+        (0..6).map(|_| format!("resources n{} --parameters", dice.usize(..3 * CONSTRUCTS.len()))),
+    );
 
     let mut first: Option<Vec<String>> = None;
     for canary in CANARIES {
@@ -192,8 +224,12 @@ fn no_output_depends_on_the_text_of_a_secret() {
         sandbox.write(SITE, &site);
         sandbox.commit();
         let runs = commands.iter().map(|command| sandbox.run(command));
-        let outputs: Vec<String> = runs.map(|run| format!("{}\n{}\n{}", run.code, run.stdout, run.stderr)).collect();
-        assert!(outputs[0].lines().count() > 100 && outputs[1].matches("$masked").count() > 50, "{outputs:#?}");
+        let outputs: Vec<String> =
+            runs.map(|run| format!("{}\n{}\n{}", run.code, run.stdout, run.stderr)).collect();
+        assert!(
+            outputs[0].lines().count() > 100 && outputs[1].matches("$masked").count() > 50,
+            "{outputs:#?}"
+        );
         let expected = first.get_or_insert_with(|| outputs.clone());
         for ((command, output), expected) in commands.iter().zip(&outputs).zip(expected.iter()) {
             assert!(!output.to_lowercase().contains("kq7"), "{command}: {output}");
@@ -218,10 +254,14 @@ fn the_usual_ways_to_pass_a_secret_on_leave_no_gap() {
         }
         class { 'app': password => lookup('guarded'), port => 80 }";
     sandbox.write(SITE, site);
-    let content = |answer: &Value| answer["resources"]["File[/bin/set]"]["parameters"]["content"].clone();
+    let content =
+        |answer: &Value| answer["resources"]["File[/bin/set]"]["parameters"]["content"].clone();
     let masked = sandbox.json("resources n");
     assert_eq!(content(&masked), json!({"$masked": "secret"}));
-    assert_eq!(masked["edges"], json!([{"from": "File[/bin/set]", "to": "Exec[set]", "refresh": false, "auto": true}]));
+    assert_eq!(
+        masked["edges"],
+        json!([{"from": "File[/bin/set]", "to": "Exec[set]", "refresh": false, "auto": true}])
+    );
     let digest = "f52fbd32b2b3b86ff88ef6c490628285f482af15ddcb29541f94bcf526a3f6c7";
     assert_eq!(content(&sandbox.json("resources n --reveal")), format!("80 {digest}"));
 
@@ -254,7 +294,8 @@ fn a_branch_on_a_secret_is_a_gap_until_it_is_revealed() {
     let run = sandbox.run("resources n");
     assert!(run.code == 3 && !run.stdout.contains("Notify[h]"), "{run:?}");
     assert!(
-        run.stderr.contains("site.pp:1: this condition") && run.stderr.contains("site.pp:2: the message"),
+        run.stderr.contains("site.pp:1: this condition")
+            && run.stderr.contains("site.pp:2: the message"),
         "{run:?}"
     );
     assert_eq!(sandbox.json("resources n --reveal")["order"], json!(["Notify[h]", "Notify[size]"]));
@@ -264,10 +305,10 @@ fn a_branch_on_a_secret_is_a_gap_until_it_is_revealed() {
 fn a_key_file_may_have_text_before_the_key() {
     let Some(sandbox) = project() else { return };
     set_secret(&sandbox, "hunter2");
-    let exported =
-        "openssl pkcs12 -export -inkey own.key -in own.crt -passout pass: | openssl pkcs12 -nodes -passin pass:";
+    let exported = "openssl pkcs12 -export -inkey own.key -in own.crt -passout pass: | openssl pkcs12 -nodes -passin pass:";
     let described = "openssl rsa -in own.key -traditional -text";
-    for key in [shell(&sandbox, exported, ""), shell(&sandbox, described, "").replace('\n', "\r\n")] {
+    for key in [shell(&sandbox, exported, ""), shell(&sandbox, described, "").replace('\n', "\r\n")]
+    {
         assert!(!key.starts_with("-----"));
         sandbox.write("own.key", key);
         assert_eq!(sandbox.json("get n secret --reveal"), "hunter2");

@@ -28,14 +28,20 @@ fn a_real_puppetdb_is_read_in_pages_over_verified_tls() {
     };
     let server = format!("--puppetdb https://127.0.0.1:{port} --timeout 300");
     let authority = format!("--puppetdb-cacert {keys}/ca.crt");
-    let client = |name| format!("--puppetdb-cert {keys}/{name}.crt --puppetdb-key {keys}/{name}.key");
+    let client =
+        |name| format!("--puppetdb-cert {keys}/{name}.crt --puppetdb-key {keys}/{name}.key");
     let options = format!("{server} {authority} {}", client("reader"));
 
     let all = project().json(&format!("vars --all {options}"));
     assert_eq!(all.as_object().unwrap().len(), 501);
     assert_eq!(all["web501.example.com"], json!({"id": "r501 web staging"}));
-    assert_eq!(project().json(&format!("get web007.example.com id {options}")), json!("r007 web staging"));
-    assert!(project().run(&format!("vars web07.example.com {options}")).stderr.contains("did you mean"));
+    assert_eq!(
+        project().json(&format!("get web007.example.com id {options}")),
+        json!("r007 web staging")
+    );
+    assert!(
+        project().run(&format!("vars web07.example.com {options}")).stderr.contains("did you mean")
+    );
 
     assert_refused(&format!("{server} {}", client("reader")), &[&port, "certificate"]);
     assert_refused(&format!("{server} {authority} {}", client("stranger")), &[&port, "403"]);
@@ -46,7 +52,10 @@ fn a_real_puppetdb_is_read_in_pages_over_verified_tls() {
 fn a_silent_server_is_given_up_on_and_a_closed_port_is_named() {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let address = listener.local_addr().unwrap().to_string();
-    assert_refused(&format!("--puppetdb http://{address} --timeout 0.2"), &[&address, "timed out after 200ms"]);
+    assert_refused(
+        &format!("--puppetdb http://{address} --timeout 0.2"),
+        &[&address, "timed out after 200ms"],
+    );
     drop(listener);
     assert_refused(&format!("--puppetdb http://{address}"), &[&address, "refused"]);
 }

@@ -22,17 +22,32 @@ fn assert_says(project: &Sandbox, line: &str, code: i32, words: &[&str]) {
 
 #[test]
 fn a_pillars_top_file_is_told_from_that_of_states() {
-    let project =
-        Sandbox::new(&[("top.sls", TOP), ("a.sls", STATE), ("site/data/top.sls", TOP), ("site/data/a.sls", "k: 1\n")]);
+    let project = Sandbox::new(&[
+        ("top.sls", TOP),
+        ("a.sls", STATE),
+        ("site/data/top.sls", TOP),
+        ("site/data/a.sls", "k: 1\n"),
+    ]);
     assert_eq!(project.json("vars web1"), json!({"k": 1}));
 }
 
 #[test]
 fn several_roots_are_offered_with_the_directories_that_they_draw_on() {
-    let project =
-        Sandbox::new(&[("pillar/prod/top.sls", TOP), ("pillar/dev/top.sls", TOP), ("pillar/base/a.sls", "k: 1\n")]);
-    assert_says(&project, "nodes", 2, &["--pillar-root pillar/prod --pillar-root pillar/base", "pillar/dev"]);
-    assert_eq!(project.json("vars web1 --pillar-root pillar/dev --pillar-root pillar/base"), json!({"k": 1}));
+    let project = Sandbox::new(&[
+        ("pillar/prod/top.sls", TOP),
+        ("pillar/dev/top.sls", TOP),
+        ("pillar/base/a.sls", "k: 1\n"),
+    ]);
+    assert_says(
+        &project,
+        "nodes",
+        2,
+        &["--pillar-root pillar/prod --pillar-root pillar/base", "pillar/dev"],
+    );
+    assert_eq!(
+        project.json("vars web1 --pillar-root pillar/dev --pillar-root pillar/base"),
+        json!({"k": 1})
+    );
 }
 
 #[test]
@@ -52,7 +67,12 @@ fn a_masters_file_inside_a_state_is_named_and_its_setting_can_be_given() {
     let project = pillar("include: [b]\nk: [2]\n");
     project.write("pillar/b.sls", "k: [1]\n");
     project.write("states/salt/files/master.j2", "id: {{ name }}\npillar_merge_lists: true\n");
-    assert_says(&project, "explain web1 k", 0, &["no master's configuration", "states/salt/files/master.j2:2"]);
+    assert_says(
+        &project,
+        "explain web1 k",
+        0,
+        &["no master's configuration", "states/salt/files/master.j2:2"],
+    );
     project.write(".whowins.toml", "[salt]\npillar_merge_lists = true\n");
     assert_eq!(project.json("get web1 k"), json!([1, 2]));
 }
@@ -70,10 +90,16 @@ fn minions_are_made_up_only_on_request() {
 fn grains_can_come_from_names_or_be_known_to_be_absent() {
     let project = pillar("role: {{ grains.role }}\ncloud: {{ 'ec2' in grains }}\n");
     assert_says(&project, "vars web1", 3, &["grain role", "grain ec2"]);
-    let settings = "[salt]\nabsent_grains = ['ec2']\n[[nodes]]\nmatch = '*1'\ngrains = { role = '$1' }\n";
+    let settings =
+        "[salt]\nabsent_grains = ['ec2']\n[[nodes]]\nmatch = '*1'\ngrains = { role = '$1' }\n";
     project.write(".whowins.toml", settings);
     assert_eq!(project.json("vars web1"), json!({"role": "web", "cloud": false}));
-    assert_says(&project, "explain web1 role", 0, &["comes from the minion's name", ".whowins.toml:5"]);
+    assert_says(
+        &project,
+        "explain web1 role",
+        0,
+        &["comes from the minion's name", ".whowins.toml:5"],
+    );
 }
 
 #[test]
@@ -90,14 +116,21 @@ fn a_template_imports_nothing_from_outside_the_roots() {
     let project = pillar("");
     project.write("note.txt", "outside");
     for path in ["../note.txt".to_owned(), project.root.join("note.txt").display().to_string()] {
-        project.write("pillar/a.sls", format!("{{% import_text '{path}' as text %}}\nk: {{{{ text }}}}\n"));
+        project.write(
+            "pillar/a.sls",
+            format!("{{% import_text '{path}' as text %}}\nk: {{{{ text }}}}\n"),
+        );
         assert_says(&project, "vars web1", 3, &["a.sls:1", "there is no template"]);
     }
 }
 
 #[test]
 fn a_template_past_a_limit_fails_at_its_line() {
-    for text in ["k: {{ 'x' * 10**9 }}", "{% include 'a.sls' %}", "{% macro m() %}{{ m() }}{% endmacro %}{{ m() }}"] {
+    for text in [
+        "k: {{ 'x' * 10**9 }}",
+        "{% include 'a.sls' %}",
+        "{% macro m() %}{{ m() }}{% endmacro %}{{ m() }}",
+    ] {
         assert_says(&pillar(text), "vars web1", 3, &["a.sls:1", "limit"]);
     }
 }
@@ -105,7 +138,9 @@ fn a_template_past_a_limit_fails_at_its_line() {
 #[test]
 fn includes_end_at_their_limits() {
     let project = pillar("include: [n0]\n");
-    (0..210).for_each(|index| project.write(&format!("pillar/n{index}.sls"), format!("include: [n{}]\n", index + 1)));
+    (0..210).for_each(|index| {
+        project.write(&format!("pillar/n{index}.sls"), format!("include: [n{}]\n", index + 1))
+    });
     assert_says(&project, "vars web1", 3, &["n199.sls:1", "limit of 200"]);
     project.write("pillar/a.sls", format!("include: [n209: {{key: '{}'}}]\n", "k:".repeat(300)));
     assert_says(&project, "vars web1", 2, &["a.sls:1", "limit of 256"]);
@@ -130,20 +165,27 @@ fn links_that_lead_round_in_loops_end_a_glob_and_a_file_tree() {
     let project = pillar("include: ['*.none']\n");
     project.write("tree/hosts/web1/k", "1");
     for directory in ["pillar", "tree/hosts/web1"] {
-        ["x", "y"].iter().for_each(|name| symlink(".", project.root.join(directory).join(name)).unwrap());
+        ["x", "y"]
+            .iter()
+            .for_each(|name| symlink(".", project.root.join(directory).join(name)).unwrap());
     }
     assert_says(&project, "vars web1", 3, &["limit of 2000"]);
     project.write("pillar/a.sls", "");
-    project.write("master", "ext_pillar: [file_tree: {root_dir: /srv/tree, follow_dir_links: true}]\n");
+    project.write(
+        "master",
+        "ext_pillar: [file_tree: {root_dir: /srv/tree, follow_dir_links: true}]\n",
+    );
     assert_says(&project, "vars web1", 3, &["ext_pillar file_tree", "32 levels"]);
 }
 
 #[test]
 fn diff_follows_an_edit_wherever_a_pillar_reads_it() {
     let project = pillar("{% import_yaml 'data.yaml' as data %}\nk: {{ data[grains.role] }}\n");
-    for (path, text) in
-        [("pillar/data.yaml", "{a: [1], b: [2]}"), ("grains/n1.yaml", "role: a"), ("pillar/b.sls", "k: [0]")]
-    {
+    for (path, text) in [
+        ("pillar/data.yaml", "{a: [1], b: [2]}"),
+        ("grains/n1.yaml", "role: a"),
+        ("pillar/b.sls", "k: [0]"),
+    ] {
         project.write(path, text);
     }
     project.write("pillar/top.sls", "base:\n  '*': [b, a]\n");
@@ -156,6 +198,10 @@ fn diff_follows_an_edit_wherever_a_pillar_reads_it() {
     ] {
         project.commit();
         project.write(path, text);
-        assert_eq!(project.json("diff HEAD --grains-dir grains")["changes"][0]["after"], after, "{path}");
+        assert_eq!(
+            project.json("diff HEAD --grains-dir grains")["changes"][0]["after"],
+            after,
+            "{path}"
+        );
     }
 }

@@ -27,7 +27,8 @@ impl Sandbox {
     pub fn new(files: &[(&str, &str)]) -> Self {
         let scratch = tempfile::Builder::new().prefix("whowins-test-").tempdir().unwrap();
         let base = scratch.path().canonicalize().unwrap();
-        let sandbox = Self { root: base.join("project"), home: base.join("home"), _scratch: scratch };
+        let sandbox =
+            Self { root: base.join("project"), home: base.join("home"), _scratch: scratch };
         fs::create_dir(&sandbox.root).unwrap();
         fs::create_dir(&sandbox.home).unwrap();
         files.iter().for_each(|(path, text)| sandbox.write(path, text));
@@ -38,7 +39,15 @@ impl Sandbox {
     pub fn of_example(name: &str) -> Self {
         let sandbox = Self::new(&[]);
         let example = Path::new(env!("CARGO_MANIFEST_DIR")).join("examples").join(name).join(".");
-        assert!(Command::new("cp").arg("-R").arg(example).arg(&sandbox.root).status().unwrap().success());
+        assert!(
+            Command::new("cp")
+                .arg("-R")
+                .arg(example)
+                .arg(&sandbox.root)
+                .status()
+                .unwrap()
+                .success()
+        );
         sandbox
     }
 
@@ -59,9 +68,13 @@ impl Sandbox {
     /// The whole environment of a program in the sandbox.
     pub fn environment(&self) -> Vec<(String, String)> {
         let own = [("HOME", self.home.to_str().unwrap()), ("LANG", "C.UTF-8"), ("TZ", "UTC")];
-        let kept =
-            ["PATH", "PYENV_ROOT"].into_iter().filter_map(|name| Some((name.to_owned(), std::env::var(name).ok()?)));
-        own.into_iter().map(|(name, value)| (name.to_owned(), value.to_owned())).chain(kept).collect()
+        let kept = ["PATH", "PYENV_ROOT"]
+            .into_iter()
+            .filter_map(|name| Some((name.to_owned(), std::env::var(name).ok()?)));
+        own.into_iter()
+            .map(|(name, value)| (name.to_owned(), value.to_owned()))
+            .chain(kept)
+            .collect()
     }
 
     pub fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
@@ -80,7 +93,9 @@ impl Sandbox {
         let variable = |word: &str| {
             let (name, value) = word.split_once('=')?;
             name.chars()
-                .all(|letter| letter.is_ascii_uppercase() || letter.is_ascii_digit() || letter == '_')
+                .all(|letter| {
+                    letter.is_ascii_uppercase() || letter.is_ascii_digit() || letter == '_'
+                })
                 .then(|| (name.to_owned(), value.to_owned()))
         };
         let variables: Vec<_> = words.iter().map_while(|word| variable(word)).collect();
@@ -96,8 +111,7 @@ impl Sandbox {
 
     /// Runs a script, in which git needs no set-up.
     pub fn shell(&self, script: &str) {
-        let git =
-            "git() { command git -c user.name=t -c user.email=t@example.com -c protocol.file.allow=always \"$@\"; }";
+        let git = "git() { command git -c user.name=t -c user.email=t@example.com -c protocol.file.allow=always \"$@\"; }";
         let run = Run::of(self.command("sh").args(["-ec", &format!("{git}; {script}")]));
         assert_eq!(run.code, 0, "{}", run.stderr);
     }
@@ -112,7 +126,11 @@ impl Run {
     pub fn of(command: &mut Command) -> Self {
         let output = command.output().unwrap();
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-        Self { code: output.status.code().unwrap_or(-1), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+        Self {
+            code: output.status.code().unwrap_or(-1),
+            stdout: text(&output.stdout),
+            stderr: text(&output.stderr),
+        }
     }
 }
 
@@ -120,6 +138,9 @@ impl Run {
 pub fn skip(needs: &str) {
     assert!(std::env::var_os("WHOWINS_TEST_NO_SKIP").is_none(), "this test needs {needs}");
     // Straight to stderr: the test runner hides what a passing test prints.
-    let line = format!("skipped {}: it needs {needs}\n", std::thread::current().name().unwrap_or("a test"));
+    let line = format!(
+        "skipped {}: it needs {needs}\n",
+        std::thread::current().name().unwrap_or("a test")
+    );
     std::io::stderr().write_all(line.as_bytes()).unwrap();
 }

@@ -23,7 +23,10 @@ fn several_inventories_are_listed_and_init_keeps_the_choice() {
     let sandbox = two_inventories();
     let run = sandbox.run("nodes");
     assert_eq!(run.code, 2);
-    assert!(run.stderr.contains("-i inventories/prod") && run.stderr.contains("-i inventories/test"), "{run:?}");
+    assert!(
+        run.stderr.contains("-i inventories/prod") && run.stderr.contains("-i inventories/test"),
+        "{run:?}"
+    );
     sandbox.write(".whowins.toml", sandbox.run("init -i inventories/test --allow-exec").stdout);
     assert_eq!(sandbox.json("nodes"), json!(["test1"]));
     assert_eq!(sandbox.json("nodes -i inventories/prod"), json!(["web1"]));
@@ -32,9 +35,13 @@ fn several_inventories_are_listed_and_init_keeps_the_choice() {
 #[test]
 fn a_project_cannot_grant_consent_or_name_a_credential_or_a_server() {
     let sandbox = two_inventories();
-    let flags = ["allow-exec", "allow-net", "reveal", "ask-vault-pass"].map(|name| format!("{name} = true"));
-    let named = ["vault-password-file", "vault-id", "puppetdb"].map(|name| format!("{name} = 'inside'"));
-    for line in flags.into_iter().chain(named).chain(["inventory = 'https://example.com/hosts'".to_owned()]) {
+    let flags = ["allow-exec", "allow-net", "reveal", "ask-vault-pass"]
+        .map(|name| format!("{name} = true"));
+    let named =
+        ["vault-password-file", "vault-id", "puppetdb"].map(|name| format!("{name} = 'inside'"));
+    for line in
+        flags.into_iter().chain(named).chain(["inventory = 'https://example.com/hosts'".to_owned()])
+    {
         let said = refusal(&sandbox, &format!("[options]\n{line}\n"));
         assert!(said.contains(".whowins.toml:2: .whowins.toml may not"), "{line}: {said}");
     }
@@ -46,9 +53,16 @@ fn a_project_cannot_lead_out_of_itself() {
     sandbox.write("../outside/hosts", "secret-host\n");
     symlink("../outside", sandbox.root.join("link")).unwrap();
     let absolute = sandbox.root.join("../outside").canonicalize().unwrap().display().to_string();
-    for path in
-        ["../outside", "inventories/../../outside", "link", "link/hosts", "link/../outside", "~", "$HOME", &absolute]
-    {
+    for path in [
+        "../outside",
+        "inventories/../../outside",
+        "link",
+        "link/hosts",
+        "link/../outside",
+        "~",
+        "$HOME",
+        &absolute,
+    ] {
         let plain = [
             "inventory",
             "overlay",
@@ -89,7 +103,8 @@ fn a_mistake_names_its_line_and_the_nearest_valid_key() {
     ] {
         let said = refusal(&sandbox, settings);
         assert!(
-            said.contains(&format!(".whowins.toml:{line}:")) && said.contains(&format!("did you mean {meant}?")),
+            said.contains(&format!(".whowins.toml:{line}:"))
+                && said.contains(&format!("did you mean {meant}?")),
             "{said}"
         );
     }
@@ -99,21 +114,27 @@ fn a_mistake_names_its_line_and_the_nearest_valid_key() {
 
 #[test]
 fn the_users_file_grants_consent_only_for_the_directory_that_it_names() {
-    let sandbox =
-        Sandbox::new(&[("cloud.sh", "#!/bin/sh\necho '{\"web\": [\"web1\"], \"_meta\": {\"hostvars\": {}}}'\n")]);
+    let sandbox = Sandbox::new(&[(
+        "cloud.sh",
+        "#!/bin/sh\necho '{\"web\": [\"web1\"], \"_meta\": {\"hostvars\": {}}}'\n",
+    )]);
     sandbox.make_executable("cloud.sh");
     let file = "../home/.config/whowins/settings.yaml";
     sandbox.write(file, format!("projects:\n  {}: {{allow-exec: true}}\n", sandbox.home.display()));
     assert_eq!(sandbox.run("nodes -i cloud.sh").code, 3);
     sandbox.write(file, "options: {allow-exec: true}\n");
     assert!(sandbox.run("nodes -i cloud.sh").stderr.contains("cannot be set for all projects"));
-    sandbox.write(file, format!("version: 1\nprojects:\n  {}: {{allow-exec: true}}\n", sandbox.root.display()));
+    sandbox.write(
+        file,
+        format!("version: 1\nprojects:\n  {}: {{allow-exec: true}}\n", sandbox.root.display()),
+    );
     assert_eq!(sandbox.json("nodes -i cloud.sh"), json!(["web1"]));
 }
 
 #[test]
 fn an_expected_absence_is_no_gap_while_any_other_still_is() {
-    let sandbox = Sandbox::new(&[("inventory/hosts", "web1\n"), ("inventory/cloud.sh", "#!/bin/sh\n")]);
+    let sandbox =
+        Sandbox::new(&[("inventory/hosts", "web1\n"), ("inventory/cloud.sh", "#!/bin/sh\n")]);
     sandbox.make_executable("inventory/cloud.sh");
     assert_eq!(sandbox.run("nodes").code, 3);
     sandbox.write(".whowins.toml", "version = 1\n[expected]\nabsent = ['inventory/cloud.sh']\n");
@@ -137,8 +158,10 @@ fn an_overlay_hides_and_adds_files() {
 
 #[test]
 fn a_newer_settings_file_asks_for_an_upgrade_before_it_complains_of_a_field() {
-    let sandbox =
-        Sandbox::new(&[("hosts", "web1\n"), ("../home/.config/whowins/settings.yaml", "colours: 1\nversion: 2\n")]);
+    let sandbox = Sandbox::new(&[
+        ("hosts", "web1\n"),
+        ("../home/.config/whowins/settings.yaml", "colours: 1\nversion: 2\n"),
+    ]);
     let run = sandbox.run("nodes");
     assert!(run.code == 2 && run.stderr.contains("upgrade whowins"), "{run:?}");
 }

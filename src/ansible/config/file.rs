@@ -20,7 +20,10 @@ pub struct ConfigFile {
 }
 
 /// The file that counts, and a warning if the project's own is passed over.
-pub fn choose(files: &Snapshot, options: &Options) -> Result<(Option<PathBuf>, Option<Diagnostic>)> {
+pub fn choose(
+    files: &Snapshot,
+    options: &Options,
+) -> Result<(Option<PathBuf>, Option<Diagnostic>)> {
     let named = |text| {
         let path = files.relative(expand_path(text, options));
         if files.is_dir(&path) { path.join("ansible.cfg") } else { path }
@@ -28,7 +31,9 @@ pub fn choose(files: &Snapshot, options: &Options) -> Result<(Option<PathBuf>, O
     if let Some(path) = options.one("ansible-config").map(named) {
         return files.read(&path).map(|_| (Some(path), None));
     }
-    if let Some(path) = options.variable("ANSIBLE_CONFIG").map(named).filter(|path| files.is_file(path)) {
+    if let Some(path) =
+        options.variable("ANSIBLE_CONFIG").map(named).filter(|path| files.is_file(path))
+    {
         return Ok((Some(path), None));
     }
     let mut warning = None;
@@ -40,7 +45,8 @@ pub fn choose(files: &Snapshot, options: &Options) -> Result<(Option<PathBuf>, O
         let ignored = Diagnostic::at(files.source("ansible.cfg").whole(), ignored);
         warning = Some(ignored.with_help("`chmod o-w .`, or --ansible-config ansible.cfg"));
     }
-    let shared = ["~/.ansible.cfg", "/etc/ansible/ansible.cfg"].map(|path| files.relative(expand_path(path, options)));
+    let shared = ["~/.ansible.cfg", "/etc/ansible/ansible.cfg"]
+        .map(|path| files.relative(expand_path(path, options)));
     Ok((shared.into_iter().find(|path| files.is_file(path)), warning))
 }
 
@@ -54,14 +60,17 @@ impl ConfigFile {
         let is_template = path.extension().is_some_and(|extension| extension == "j2");
         let text = String::from_utf8_lossy(&bytes);
         if text.trim_end().contains('\r') && !text.contains('\n') {
-            let lost = "lines end in a bare carriage return, so Ansible takes this file for one line";
-            file.warning = Some(Diagnostic::at(source.line(1), lost).with_help("save it with LF or CRLF"));
+            let lost =
+                "lines end in a bare carriage return, so Ansible takes this file for one line";
+            file.warning =
+                Some(Diagnostic::at(source.line(1), lost).with_help("save it with LF or CRLF"));
         }
         let lines = text.lines().map(|line| if is_template && is_jinja(line) { "" } else { line });
         let plain = file.simplify(lines, source)?;
-        let literal = ParseOption { enabled_quote: false, enabled_escape: false, ..ParseOption::default() };
-        file.ini =
-            Ini::load_from_str_opt(&plain, literal).map_err(|error| Diagnostic::at(source.whole(), error.msg))?;
+        let literal =
+            ParseOption { enabled_quote: false, enabled_escape: false, ..ParseOption::default() };
+        file.ini = Ini::load_from_str_opt(&plain, literal)
+            .map_err(|error| Diagnostic::at(source.whole(), error.msg))?;
         Ok(file)
     }
 
@@ -74,7 +83,11 @@ impl ConfigFile {
 
     /// Settles what `configparser` sees differently from rust-ini: comments, continued lines, the
     /// case of keys, and what is an error.
-    fn simplify<'a>(&mut self, lines: impl Iterator<Item = &'a str>, source: Source) -> Result<String> {
+    fn simplify<'a>(
+        &mut self,
+        lines: impl Iterator<Item = &'a str>,
+        source: Source,
+    ) -> Result<String> {
         let (mut plain, mut sections, mut key_indent) = (String::new(), Vec::new(), None);
         for (line, number) in lines.zip(1..) {
             let fail = |message: &str| Err(Diagnostic::at(source.line(number), message));
@@ -86,7 +99,9 @@ impl ConfigFile {
                 plain.extend([" ", content]);
                 continue;
             }
-            if let Some((name, _)) = content.strip_prefix('[').and_then(|header| header.rsplit_once(']')) {
+            if let Some((name, _)) =
+                content.strip_prefix('[').and_then(|header| header.rsplit_once(']'))
+            {
                 if sections.contains(&name) {
                     return fail(&format!("the section [{name}] starts a second time"));
                 }
@@ -97,10 +112,16 @@ impl ConfigFile {
             }
             let (key, value) = match (sections.last(), content.split_once(['=', ':'])) {
                 _ if line.starts_with('\u{feff}') => {
-                    return fail("this file starts with a byte-order mark, which Ansible refuses here");
+                    return fail(
+                        "this file starts with a byte-order mark, which Ansible refuses here",
+                    );
                 }
-                (None, _) => return fail("a section such as [defaults] must come before the first setting"),
-                (Some(section), Some((key, value))) => (((*section).to_owned(), key.trim().to_lowercase()), value),
+                (None, _) => {
+                    return fail("a section such as [defaults] must come before the first setting");
+                }
+                (Some(section), Some((key, value))) => {
+                    (((*section).to_owned(), key.trim().to_lowercase()), value)
+                }
                 (Some(_), None) => return fail("expected key = value"),
             };
             plain.extend(["\n", &key.1, "=", value]);

@@ -162,8 +162,10 @@ impl Config {
         let raw = Raw::load(files, options)?;
         let default = |key, variable| raw.default(key, variable);
         let inventory = |key, variable| raw.get(&[("inventory", key)], &[variable]);
-        let endings = [("defaults", "inventory_ignore_extensions"), ("inventory", "ignore_extensions")];
-        let patterns = [("defaults", "inventory_ignore_patterns"), ("inventory", "ignore_patterns")];
+        let endings =
+            [("defaults", "inventory_ignore_extensions"), ("inventory", "ignore_extensions")];
+        let patterns =
+            [("defaults", "inventory_ignore_patterns"), ("inventory", "ignore_patterns")];
         let endings = raw.get(&endings, &["INVENTORY_IGNORE"]);
         let patterns = raw.get(&patterns, &["INVENTORY_IGNORE_REGEX"]).list("");
         let also_ini = if version < Version::DATA_TAGGING { ",.ini" } else { "" };
@@ -178,12 +180,17 @@ impl Config {
             default("collections_path", "COLLECTIONS_PATH")
         };
         let yaml_inventories = raw.get(
-            &[("defaults", "yaml_valid_extensions"), ("inventory_plugin_yaml", "yaml_valid_extensions")],
+            &[
+                ("defaults", "yaml_valid_extensions"),
+                ("inventory_plugin_yaml", "yaml_valid_extensions"),
+            ],
             &["YAML_FILENAME_EXT", "INVENTORY_PLUGIN_EXTS"],
         );
         let vars_plugins = default("vars_plugins_enabled", "VARS_ENABLED").list("host_group_vars");
         let fact_cache = default("fact_caching", "CACHE_PLUGIN").text("memory");
-        let has_value = |setting: &&ConnectionSetting| default(setting.key, setting.variable).origin().is_some();
+        let has_value = |setting: &&ConnectionSetting| {
+            default(setting.key, setting.variable).origin().is_some()
+        };
         let config = Self {
             version,
             inventory: default("inventory", "INVENTORY").paths(',', ""),
@@ -192,11 +199,23 @@ impl Config {
                 .value,
             ignored_endings: endings.list(&format!("{IGNORED_ENDINGS}{also_ini}")).value,
             ignored_patterns: compile_all(&patterns)?,
-            any_unparsed_is_failed: inventory("any_unparsed_is_failed", "INVENTORY_ANY_UNPARSED_IS_FAILED").flag(false),
-            all_unparsed_is_failed: inventory("unparsed_is_failed", "INVENTORY_UNPARSED_FAILED").flag(false),
-            mismatch_is_error: mismatch.choice(&[("warning", false), ("ignore", false), ("error", true)])?.value,
+            any_unparsed_is_failed: inventory(
+                "any_unparsed_is_failed",
+                "INVENTORY_ANY_UNPARSED_IS_FAILED",
+            )
+            .flag(false),
+            all_unparsed_is_failed: inventory("unparsed_is_failed", "INVENTORY_UNPARSED_FAILED")
+                .flag(false),
+            mismatch_is_error: mismatch
+                .choice(&[("warning", false), ("ignore", false), ("error", true)])?
+                .value,
             renames_groups: renaming
-                .choice(&[("never", false), ("ignore", false), ("always", true), ("silently", true)])?
+                .choice(&[
+                    ("never", false),
+                    ("ignore", false),
+                    ("always", true),
+                    ("silently", true),
+                ])?
                 .value,
             duplicate_keys: duplicates
                 .choice(&[
@@ -205,7 +224,9 @@ impl Config {
                     ("error", DuplicateKeys::Refused),
                 ])?
                 .value,
-            yaml_extensions: default("yaml_valid_extensions", "YAML_FILENAME_EXT").list(".yml,.yaml,.json").value,
+            yaml_extensions: default("yaml_valid_extensions", "YAML_FILENAME_EXT")
+                .list(".yml,.yaml,.json")
+                .value,
             yaml_inventory_extensions: yaml_inventories.list(".yml,.yaml,.json").value,
             hash_behaviour: default("hash_behaviour", "HASH_BEHAVIOUR")
                 .choice(&[("replace", HashBehaviour::Replace), ("merge", HashBehaviour::Merge)])?,
@@ -221,14 +242,22 @@ impl Config {
                 "roles",
                 "/usr/share/ansible/roles:/etc/ansible/roles",
             ),
-            collections_path: collections.search_path(&home, "collections", "/usr/share/ansible/collections"),
+            collections_path: collections.search_path(
+                &home,
+                "collections",
+                "/usr/share/ansible/collections",
+            ),
             private_role_vars: default("private_role_vars", "PRIVATE_ROLE_VARS").flag(false),
             injects_facts: default("inject_facts_as_vars", "INJECT_FACT_VARS").flag(true),
             gathers_only_on_request: default("gathering", "GATHERING")
                 .choice(&[("implicit", false), ("smart", false), ("explicit", true)])?
                 .value,
             caches_facts: !matches!(built_in(&fact_cache), "memory" | ""),
-            connection_variables: CONNECTION_SETTINGS.iter().filter(has_value).flat_map(|it| it.variables).collect(),
+            connection_variables: CONNECTION_SETTINGS
+                .iter()
+                .filter(has_value)
+                .flat_map(|it| it.variables)
+                .collect(),
             has_native_types: default("jinja2_native", "JINJA2_NATIVE").flag(false),
             jinja_extensions: default("jinja2_extensions", "JINJA2_EXTENSIONS").list("").value,
             text_filters: raw
@@ -238,7 +267,11 @@ impl Config {
             allows_embedded_templates: version < Version::DATA_TAGGING
                 || default("allow_embedded_templates", "ALLOW_EMBEDDED_TEMPLATES").flag(true),
             managed_text: raw.get(&[("defaults", "ansible_managed")], &[]).text("Ansible managed"),
-            allows_broken_conditionals: default("allow_broken_conditionals", "ALLOW_BROKEN_CONDITIONALS").flag(false),
+            allows_broken_conditionals: default(
+                "allow_broken_conditionals",
+                "ALLOW_BROKEN_CONDITIONALS",
+            )
+            .flag(false),
             plugins_see_extra_vars: raw
                 .get(&[("inventory_plugins", "use_extra_vars")], &["INVENTORY_USE_EXTRA_VARS"])
                 .flag(false),
@@ -296,12 +329,16 @@ impl HashBehaviour {
 
 /// The short name of a plugin or module that comes with Ansible; any other name as it is.
 pub fn built_in(name: &str) -> &str {
-    name.strip_prefix("ansible.builtin.").or_else(|| name.strip_prefix("ansible.legacy.")).unwrap_or(name)
+    name.strip_prefix("ansible.builtin.")
+        .or_else(|| name.strip_prefix("ansible.legacy."))
+        .unwrap_or(name)
 }
 
 /// `text` without one pair of equal quotes around it.
 pub fn unquote(text: &str) -> &str {
-    let inside = |quote| text.strip_prefix(quote)?.strip_suffix(quote).filter(|inside| !inside.ends_with('\\'));
+    let inside = |quote| {
+        text.strip_prefix(quote)?.strip_suffix(quote).filter(|inside| !inside.ends_with('\\'))
+    };
     inside('"').or_else(|| inside('\'')).unwrap_or(text)
 }
 
@@ -317,7 +354,9 @@ fn plugin_paths(raw: &Raw, home: &Stated<PathBuf>) -> Vec<(PluginKind, Stated<Pa
 }
 
 fn table_variables(raw: &Raw, options: &Options) -> Vec<(&'static str, String)> {
-    let unset = OF_INVENTORY_PLUGINS.into_iter().filter(|(_, variable)| options.variable(variable).is_none());
+    let unset = OF_INVENTORY_PLUGINS
+        .into_iter()
+        .filter(|(_, variable)| options.variable(variable).is_none());
     unset.filter_map(|(key, variable)| Some((variable, raw.in_table(key)?.0))).collect()
 }
 
@@ -341,10 +380,17 @@ pub fn merges_at(files: &Snapshot, path: &Path) -> Option<Origin> {
 }
 
 /// `.whowins.toml` comes with the repository, and may not lead out of it.
-fn refuse_paths_outside(files: &Snapshot, options: &Options, paths: &[Stated<PathBuf>]) -> Result<()> {
+fn refuse_paths_outside(
+    files: &Snapshot,
+    options: &Options,
+    paths: &[Stated<PathBuf>],
+) -> Result<()> {
     let table = options.project_file.get("ansible").into_iter().flat_map(Value::children);
     let lines: Vec<Origin> = table.map(|setting| setting.origin).collect();
-    match paths.iter().find_map(|path| path.at.filter(|at| lines.contains(at) && !files.is_inside(&path.value))) {
+    match paths
+        .iter()
+        .find_map(|path| path.at.filter(|at| lines.contains(at) && !files.is_inside(&path.value)))
+    {
         Some(at) => Err(Diagnostic::at(at, "this file may not lead out of the project")),
         None => Ok(()),
     }

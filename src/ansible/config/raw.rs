@@ -39,7 +39,8 @@ impl<'a> Raw<'a> {
         let (path, warning) = file::choose(files, options)?;
         let read = |path: &PathBuf| {
             // Nothing in the project can choose a file outside it, so such a file is the user's own.
-            let files = if path.is_absolute() { files.working_tree() } else { files.for_settings(path) };
+            let files =
+                if path.is_absolute() { files.working_tree() } else { files.for_settings(path) };
             ConfigFile::read(files, path)
         };
         let file = path.as_ref().map(read).transpose()?.unwrap_or_default();
@@ -59,11 +60,18 @@ impl<'a> Raw<'a> {
             let variable = format!("ANSIBLE_{variable}");
             Some((self.options.variable(&variable)?.to_owned(), Source::named(&variable).whole()))
         });
-        if let Some(found) = from_environment.or_else(|| keys.iter().find_map(|(_, key)| self.in_table(key))) {
+        if let Some(found) =
+            from_environment.or_else(|| keys.iter().find_map(|(_, key)| self.in_table(key)))
+        {
             return Untyped { raw: self, key, found: Some(found), base: Path::new("") };
         }
         let found = keys.iter().rev().find_map(|(section, key)| self.file.get(section, key));
-        Untyped { raw: self, key, found, base: self.path.as_deref().and_then(Path::parent).unwrap_or(Path::new("")) }
+        Untyped {
+            raw: self,
+            key,
+            found,
+            base: self.path.as_deref().and_then(Path::parent).unwrap_or(Path::new("")),
+        }
     }
 
     /// What the `[ansible]` table says, as `ansible.cfg` would spell it.
@@ -101,10 +109,12 @@ impl Untyped<'_> {
     /// The first choice is the default.
     pub fn choice<T: Copy>(&self, choices: &[(&str, T)]) -> Result<Stated<T>> {
         let text = self.text(choices[0].0);
-        let chosen = choices.iter().find(|(name, _)| *name == text).map(|(_, value)| self.stated(*value));
+        let chosen =
+            choices.iter().find(|(name, _)| *name == text).map(|(_, value)| self.stated(*value));
         chosen.ok_or_else(|| {
             let names: Vec<_> = choices.iter().map(|(name, _)| *name).collect();
-            let error = Diagnostic::new(format!("{} is one of {}, not {text}", self.key, names.join(", ")));
+            let error =
+                Diagnostic::new(format!("{} is one of {}, not {text}", self.key, names.join(", ")));
             Diagnostic { origin: self.stated(()).at, ..error }.suggesting(&text, names)
         })
     }
@@ -114,12 +124,18 @@ impl Untyped<'_> {
     }
 
     pub fn paths(&self, separator: char, default: &str) -> Vec<Stated<PathBuf>> {
-        let items = self.or(default).split(separator).map(str::trim).filter(|item| !item.is_empty());
+        let items =
+            self.or(default).split(separator).map(str::trim).filter(|item| !item.is_empty());
         items.map(|item| self.resolve(item)).collect()
     }
 
     /// A search path. Unless it is set, it is `below` Ansible's home, and then the `shared` places.
-    pub fn search_path(&self, home: &Stated<PathBuf>, below: &str, shared: &str) -> Vec<Stated<PathBuf>> {
+    pub fn search_path(
+        &self,
+        home: &Stated<PathBuf>,
+        below: &str,
+        shared: &str,
+    ) -> Vec<Stated<PathBuf>> {
         let own = self.found.is_none().then(|| home.clone().map(|home| home.join(below)));
         own.into_iter().chain(self.paths(':', shared)).collect()
     }
@@ -148,9 +164,13 @@ pub fn expand_path(text: &str, options: &Options) -> PathBuf {
     let mut pieces = text.split('$');
     let mut expanded = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {
-        let end = piece.find(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_').unwrap_or(piece.len());
-        let (name, rest) =
-            piece.strip_prefix('{').and_then(|braced| braced.split_once('}')).unwrap_or(piece.split_at(end));
+        let end = piece
+            .find(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_')
+            .unwrap_or(piece.len());
+        let (name, rest) = piece
+            .strip_prefix('{')
+            .and_then(|braced| braced.split_once('}'))
+            .unwrap_or(piece.split_at(end));
         let may_be_shown = |_: &&str| name == "HOME" || !options.withholds_variable(name);
         match options.variable(name).filter(may_be_shown) {
             Some(value) => expanded.extend([value, rest]),
@@ -166,7 +186,9 @@ pub fn expand_path(text: &str, options: &Options) -> PathBuf {
 /// A TOML value as `ansible.cfg` would spell it.
 fn table_text(value: &Value, separator: &str) -> String {
     match &value.kind {
-        Kind::List(items) => items.iter().map(|item| table_text(item, separator)).collect::<Vec<_>>().join(separator),
+        Kind::List(items) => {
+            items.iter().map(|item| table_text(item, separator)).collect::<Vec<_>>().join(separator)
+        }
         Kind::Bool(flag) => flag.to_string(),
         _ => value.as_str().unwrap_or(value.type_name()).to_owned(),
     }

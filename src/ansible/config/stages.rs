@@ -24,9 +24,10 @@ pub struct Stages(&'static [Stage]);
 impl Stages {
     pub(super) fn of(raw: &Raw, enabled: &[String]) -> Result<Self> {
         use Stage::{Inventory, Listing, Task};
-        let for_all_plugins = raw
-            .default("run_vars_plugins", "RUN_VARS_PLUGINS")
-            .choice(&[("demand", Self(&[Task, Listing])), ("start", Self(&[Inventory, Listing]))])?;
+        let for_all_plugins = raw.default("run_vars_plugins", "RUN_VARS_PLUGINS").choice(&[
+            ("demand", Self(&[Task, Listing])),
+            ("start", Self(&[Inventory, Listing])),
+        ])?;
         if !enabled.iter().any(|name| built_in(name) == "host_group_vars") {
             return Ok(Self(&[]));
         }
@@ -34,8 +35,11 @@ impl Stages {
         if own.origin().is_none() {
             return Ok(for_all_plugins.value);
         }
-        let choices =
-            [("all", Self(&[Inventory, Task, Listing])), ("task", Self(&[Task])), ("inventory", Self(&[Inventory]))];
+        let choices = [
+            ("all", Self(&[Inventory, Task, Listing])),
+            ("task", Self(&[Task])),
+            ("inventory", Self(&[Inventory])),
+        ];
         Ok(own.choice(&choices)?.value)
     }
 

@@ -5,7 +5,8 @@ use super::raw::{Raw, Untyped};
 use crate::diagnostic::{Diagnostic, Result};
 
 /// The extensions that come with Jinja. Any other is Python that can rewrite a template.
-const JINJA_EXTENSIONS: [&str; 4] = ["jinja2.ext.do", "jinja2.ext.loopcontrols", "jinja2.ext.i18n", "jinja2.ext.debug"];
+const JINJA_EXTENSIONS: [&str; 4] =
+    ["jinja2.ext.do", "jinja2.ext.loopcontrols", "jinja2.ext.i18n", "jinja2.ext.debug"];
 
 pub struct Unfollowed {
     pub concern: Concern,
@@ -48,7 +49,11 @@ pub(super) fn find(raw: &Raw, version: Version) -> Result<Vec<Unfollowed>> {
 
     let strictness = raw.default("error_on_undefined_vars", "ERROR_ON_UNDEFINED_VARS");
     if !strictness.flag(true) {
-        add(Concern::Templates, &strictness, "a template that needs something undefined stays as it is written");
+        add(
+            Concern::Templates,
+            &strictness,
+            "a template that needs something undefined stays as it is written",
+        );
     }
     let null = raw.default("null_representation", "NULL_REPRESENTATION");
     if null.origin().is_some() && null.text("") != "None" {

@@ -59,14 +59,19 @@ struct Search<'a> {
 
 pub fn candidates(files: &Snapshot, options: &Options) -> Vec<Candidate> {
     let is_marked = files.is_file("ansible.cfg") || options.has("ansible-config");
-    let settled = |label: String, is_configured| vec![Candidate { label, options: Vec::new(), is_configured }];
+    let settled = |label: String, is_configured| {
+        vec![Candidate { label, options: Vec::new(), is_configured }]
+    };
     if options.has("inventory") {
         return settled(options.all("inventory").join(" + "), true);
     }
     // Opening will say what is wrong with the configuration.
-    let Ok(config) = Config::load(files, options) else { return settled("ansible.cfg".to_owned(), is_marked) };
+    let Ok(config) = Config::load(files, options) else {
+        return settled("ansible.cfg".to_owned(), is_marked);
+    };
     if !config.inventory.is_empty() {
-        let names: Vec<_> = config.inventory.iter().map(|source| files.source(&source.value).to_string()).collect();
+        let names: Vec<_> =
+            config.inventory.iter().map(|source| files.source(&source.value).to_string()).collect();
         return settled(names.join(" + "), is_marked);
     }
     let search = Search { files, config: &config };
@@ -86,7 +91,8 @@ pub fn candidates(files: &Snapshot, options: &Options) -> Vec<Candidate> {
     let candidate = |path: PathBuf| {
         let name = files.source(&path).to_string();
         let label = if files.is_dir(&path) { format!("{name}/") } else { name.clone() };
-        let options = [("inventory", name)].into_iter().chain(home_options(files, &path, options)).collect();
+        let options =
+            [("inventory", name)].into_iter().chain(home_options(files, &path, options)).collect();
         Candidate { label, options, is_configured }
     };
     found.into_iter().map(candidate).collect()
@@ -95,10 +101,13 @@ pub fn candidates(files: &Snapshot, options: &Options) -> Vec<Candidate> {
 pub fn option_for(files: &Snapshot, path: &Path) -> Option<&'static str> {
     if files.is_dir(path) {
         let listing = files.list(path)?;
-        let is_source =
-            |entry: &Entry| entry.kind == Kind::File && sniff::is_inventory(files, &path.join(entry.name.as_str()));
-        let has_playbook =
-            listing.entries().iter().any(|entry| sniff::is_playbook(files, &path.join(entry.name.as_str())));
+        let is_source = |entry: &Entry| {
+            entry.kind == Kind::File && sniff::is_inventory(files, &path.join(entry.name.as_str()))
+        };
+        let has_playbook = listing
+            .entries()
+            .iter()
+            .any(|entry| sniff::is_playbook(files, &path.join(entry.name.as_str())));
         return (listing.entries().iter().any(is_source) && !has_playbook).then_some("inventory");
     }
     Some(match extension(path) {
@@ -115,9 +124,15 @@ pub fn has_variables(files: &Snapshot, directory: &Path) -> bool {
 
 /// For an inventory deep in a repository: the configuration and the variables of the directory
 /// from which Ansible would be run.
-fn home_options(files: &Snapshot, inventory: &Path, options: &Options) -> Vec<(&'static str, String)> {
-    let above = || inventory.ancestors().skip(1).filter(|directory| !directory.as_os_str().is_empty());
-    let configuration = above().map(|directory| directory.join("ansible.cfg")).find(|path| files.is_file(path));
+fn home_options(
+    files: &Snapshot,
+    inventory: &Path,
+    options: &Options,
+) -> Vec<(&'static str, String)> {
+    let above =
+        || inventory.ancestors().skip(1).filter(|directory| !directory.as_os_str().is_empty());
+    let configuration =
+        above().map(|directory| directory.join("ansible.cfg")).find(|path| files.is_file(path));
     let beside_it = usize::from(!files.is_dir(inventory));
     let home = above().skip(beside_it).find(|directory| has_variables(files, directory));
     let found = [("ansible-config", configuration.as_deref()), ("playbook-dir", home)];
@@ -137,9 +152,11 @@ fn made_up(files: &Snapshot, options: &Options) -> Vec<Candidate> {
     }
     let candidate = |home: &Path| {
         let directory = Some(home.display().to_string()).filter(|name| !name.is_empty());
-        let options =
-            [("made-up-hosts", String::new())].into_iter().chain(directory.map(|name| ("playbook-dir", name)));
-        let label = format!("a made-up host for each group in {}", home.join("group_vars").display());
+        let options = [("made-up-hosts", String::new())]
+            .into_iter()
+            .chain(directory.map(|name| ("playbook-dir", name)));
+        let label =
+            format!("a made-up host for each group in {}", home.join("group_vars").display());
         Candidate { label, options: options.collect(), is_configured: false }
     };
     homes.into_iter().map(candidate).collect()
@@ -148,20 +165,33 @@ fn made_up(files: &Snapshot, options: &Options) -> Vec<Candidate> {
 impl Surroundings {
     pub fn of(files: &Snapshot, config: &Config) -> Self {
         let search = Search { files, config };
-        let named = config.inventory.iter().map(|source| source.value.clone()).filter(|_| config.inventory.len() == 1);
-        let inventories: IndexSet<_> = named.chain(search.usual()).chain(search.anywhere()).collect();
-        let surveyed = &files.survey().files;
-        let yaml = surveyed
+        let named = config
+            .inventory
             .iter()
-            .filter(|path| matches!(extension(path), ".yml" | ".yaml") && !is_inside_something_else(path));
-        let playbooks: Vec<_> =
-            yaml.take(MAX_SNIFFED_FILES).filter(|path| sniff::is_playbook(files, path)).cloned().collect();
+            .map(|source| source.value.clone())
+            .filter(|_| config.inventory.len() == 1);
+        let inventories: IndexSet<_> =
+            named.chain(search.usual()).chain(search.anywhere()).collect();
+        let surveyed = &files.survey().files;
+        let yaml = surveyed.iter().filter(|path| {
+            matches!(extension(path), ".yml" | ".yaml") && !is_inside_something_else(path)
+        });
+        let playbooks: Vec<_> = yaml
+            .take(MAX_SNIFFED_FILES)
+            .filter(|path| sniff::is_playbook(files, path))
+            .cloned()
+            .collect();
         let homes: IndexSet<_> = playbooks.iter().filter_map(|path| path.parent()).collect();
-        let playbook_directories =
-            homes.into_iter().filter(|home| has_variables(files, home)).map(Path::to_owned).collect();
+        let playbook_directories = homes
+            .into_iter()
+            .filter(|home| has_variables(files, home))
+            .map(Path::to_owned)
+            .collect();
         let configurations = surveyed.iter().filter(|path| is_configuration(path));
-        let configurations =
-            configurations.map(|path| Configuration { path: path.clone(), merges_at: config::merges_at(files, path) });
+        let configurations = configurations.map(|path| Configuration {
+            path: path.clone(),
+            merges_at: config::merges_at(files, path),
+        });
         Self {
             inventories: inventories.into_iter().collect(),
             playbooks,
@@ -174,38 +204,63 @@ impl Surroundings {
 impl Search<'_> {
     fn usual(&self) -> Vec<PathBuf> {
         let Some(listing) = self.files.list("") else { return Vec::new() };
-        let entries = listing.entries().iter().filter(|entry| !entry.name.starts_with('.') && !is_backup(&entry.name));
-        let usual = entries.filter(|entry| sniff::is_inventory_name(&entry.name) || entry.name.starts_with("hosts"));
-        likeliest_first(usual.flat_map(|entry| self.inventories_at(Path::new(entry.name.as_str()), 0)).collect())
+        let entries = listing
+            .entries()
+            .iter()
+            .filter(|entry| !entry.name.starts_with('.') && !is_backup(&entry.name));
+        let usual = entries.filter(|entry| {
+            sniff::is_inventory_name(&entry.name) || entry.name.starts_with("hosts")
+        });
+        likeliest_first(
+            usual
+                .flat_map(|entry| self.inventories_at(Path::new(entry.name.as_str()), 0))
+                .collect(),
+        )
     }
 
     fn anywhere(&self) -> Vec<PathBuf> {
         let surveyed = &self.files.survey().files;
         let beside_variables: IndexSet<&Path> = surveyed
             .iter()
-            .filter_map(|path| path.ancestors().find(|above| above.ends_with("group_vars"))?.parent())
+            .filter_map(|path| {
+                path.ancestors().find(|above| above.ends_with("group_vars"))?.parent()
+            })
             .collect();
         let is_home = |directory: &&Path| matches!(name_of(directory), "inventory" | "inventories");
         let mut places = IndexSet::new();
-        for path in surveyed.iter().filter(|path| !is_inside_something_else(path) && !is_backup(name_of(path))) {
-            let is_beside_variables = path.parent().is_some_and(|directory| beside_variables.contains(directory));
+        for path in surveyed
+            .iter()
+            .filter(|path| !is_inside_something_else(path) && !is_backup(name_of(path)))
+        {
+            let is_beside_variables =
+                path.parent().is_some_and(|directory| beside_variables.contains(directory));
             if let Some(home) = path.ancestors().skip(1).filter(is_home).last() {
                 places.insert(home);
-            } else if is_beside_variables || sniff::is_inventory_name(name_of(path)) || extension(path) == ".ini" {
+            } else if is_beside_variables
+                || sniff::is_inventory_name(name_of(path))
+                || extension(path) == ".ini"
+            {
                 places.insert(path);
             }
         }
         likeliest_first(
-            places.into_iter().take(MAX_SNIFFED_FILES).flat_map(|place| self.inventories_at(place, 0)).collect(),
+            places
+                .into_iter()
+                .take(MAX_SNIFFED_FILES)
+                .flat_map(|place| self.inventories_at(place, 0))
+                .collect(),
         )
     }
 
     /// The files that only their names tell as inventories.
     fn broken(&self) -> Vec<PathBuf> {
-        let outside = self.files.survey().files.iter().filter(|path| !is_inside_something_else(path));
+        let outside =
+            self.files.survey().files.iter().filter(|path| !is_inside_something_else(path));
         let is_near = |path: &&PathBuf| {
             let directory = path.parent().unwrap_or(path);
-            directory.as_os_str().is_empty() || sniff::is_home(directory) || has_variables(self.files, directory)
+            directory.as_os_str().is_empty()
+                || sniff::is_home(directory)
+                || has_variables(self.files, directory)
         };
         let named = outside.filter(|path| sniff::is_meant_as_inventory(self.files, path));
         likeliest_first(named.filter(is_near).cloned().collect())
@@ -218,19 +273,25 @@ impl Search<'_> {
         let Some(listing) = self.files.is_dir(path).then(|| self.files.list(path)).flatten() else {
             return Vec::from_iter(sniff::is_inventory(self.files, path).then(|| path.to_owned()));
         };
-        let entries =
-            listing.entries().iter().filter(|entry| !self.config.ignores(&entry.name) || entry.name.ends_with(".ini"));
+        let entries = listing
+            .entries()
+            .iter()
+            .filter(|entry| !self.config.ignores(&entry.name) || entry.name.ends_with(".ini"));
         let (directories, plain): (Vec<_>, Vec<_>) =
             entries.take(MAX_SNIFFED_FILES).partition(|entry| entry.kind == Kind::Directory);
         let inside = |entry: &&Entry| path.join(entry.name.as_str());
         let is_home = sniff::is_home(path);
-        let is_source =
-            |path: &PathBuf| sniff::is_inventory(self.files, path) || (is_home && sniff::is_opaque(self.files, path));
+        let is_source = |path: &PathBuf| {
+            sniff::is_inventory(self.files, path) || (is_home && sniff::is_opaque(self.files, path))
+        };
         let sources: Vec<_> = plain.iter().map(inside).filter(is_source).collect();
         let below = directories.iter().filter(|entry| {
-            depth < MAX_NESTING && !entry.is_link && !INSIDE_SOMETHING_ELSE.contains(&entry.name.as_str())
+            depth < MAX_NESTING
+                && !entry.is_link
+                && !INSIDE_SOMETHING_ELSE.contains(&entry.name.as_str())
         });
-        let below: Vec<_> = below.flat_map(|entry| self.inventories_at(&inside(entry), depth + 1)).collect();
+        let below: Vec<_> =
+            below.flat_map(|entry| self.inventories_at(&inside(entry), depth + 1)).collect();
         let environments: IndexSet<_> =
             sources.iter().filter_map(|path| sniff::environment_in(name_of(path))).collect();
         let is_whole = !sources.is_empty()
@@ -238,7 +299,9 @@ impl Search<'_> {
             && environments.len() < 2
             && (sources.len() == plain.len() + directories.len()
                 || (sources.len() > 1 && sources.len() * 2 > plain.len()))
-            && !sources.iter().any(|path| self.config.ignores(name_of(path)) || is_sample(name_of(path)));
+            && !sources
+                .iter()
+                .any(|path| self.config.ignores(name_of(path)) || is_sample(name_of(path)));
         if !is_whole {
             return sources.into_iter().chain(below).collect();
         }
@@ -251,14 +314,21 @@ impl Search<'_> {
 fn likeliest_first(mut paths: Vec<PathBuf>) -> Vec<PathBuf> {
     paths.sort_by_cached_key(|path| {
         let names = || path.iter().filter_map(|name| name.to_str());
-        let is_aside = names().any(|name| is_sample(name) || matches!(name, "tests" | "test" | "contrib" | "docs"));
-        (is_aside, names().count(), names().find_map(sniff::environment_rank).map_or(1, |rank| rank * 2))
+        let is_aside = names()
+            .any(|name| is_sample(name) || matches!(name, "tests" | "test" | "contrib" | "docs"));
+        (
+            is_aside,
+            names().count(),
+            names().find_map(sniff::environment_rank).map_or(1, |rank| rank * 2),
+        )
     });
     paths
 }
 
 fn is_inside_something_else(path: &Path) -> bool {
-    path.parent().is_some_and(|above| above.iter().any(|name| INSIDE_SOMETHING_ELSE.iter().any(|known| name == *known)))
+    path.parent().is_some_and(|above| {
+        above.iter().any(|name| INSIDE_SOMETHING_ELSE.iter().any(|known| name == *known))
+    })
 }
 
 fn is_configuration(path: &Path) -> bool {
@@ -266,7 +336,8 @@ fn is_configuration(path: &Path) -> bool {
 }
 
 fn is_sample(name: &str) -> bool {
-    name.split(['.', '_', '-']).any(|word| matches!(word, "sample" | "example" | "examples" | "dist" | "template"))
+    name.split(['.', '_', '-'])
+        .any(|word| matches!(word, "sample" | "example" | "examples" | "dist" | "template"))
 }
 
 fn is_backup(name: &str) -> bool {

@@ -29,7 +29,8 @@ enum Subject {
 /// Whether the files could each stand for the whole, so that reading them together would be a guess.
 pub fn could_be_alternatives(files: &Snapshot, config: &Config, sources: &[PathBuf]) -> bool {
     // Numbers before the names give an order, which only files that are read together need.
-    let is_numbered = |path: &PathBuf| super::name_of(path).starts_with(|first: char| first.is_ascii_digit());
+    let is_numbered =
+        |path: &PathBuf| super::name_of(path).starts_with(|first: char| first.is_ascii_digit());
     if sources.len() < 2 || sources.iter().all(is_numbered) {
         return false;
     }
@@ -54,7 +55,9 @@ fn subjects(files: &Snapshot, config: &Config, path: &Path) -> HashSet<Subject> 
         return HashSet::new();
     }
     let may_be_tree = extension(path) != ".ini";
-    let document = may_be_tree.then(|| sniff::parse_tree(&String::from_utf8_lossy(&contents.bytes), path)).flatten();
+    let document = may_be_tree
+        .then(|| sniff::parse_tree(&String::from_utf8_lossy(&contents.bytes), path))
+        .flatten();
     let mut inventory = Inventory::new(config);
     let mut unheard = Cx::default();
     // A broken file counts as far as it can be read.
@@ -78,7 +81,12 @@ fn subjects(files: &Snapshot, config: &Config, path: &Path) -> HashSet<Subject> 
             let id = if id == GroupId::ALL { GroupId::UNGROUPED } else { id };
             subjects.insert(Subject::HostsOf(inventory.group(id).name.clone()));
         }
-        subjects.extend(group.variables.iter().map(|(key, _)| Subject::GroupVariable(group.name.clone(), key.clone())));
+        subjects.extend(
+            group
+                .variables
+                .iter()
+                .map(|(key, _)| Subject::GroupVariable(group.name.clone(), key.clone())),
+        );
     }
     for node in inventory.listed_hosts() {
         let name = inventory.nodes.name(node);

@@ -32,7 +32,8 @@ const ENVIRONMENTS: [&str; 15] = [
 /// Whether a name says "inventory": `hosts.ini`, `inventory-eu`, `prod_hosts`, `staging`.
 pub fn is_inventory_name(name: &str) -> bool {
     let mut words = name.split(['.', '_', '-']);
-    is_environment(name) || words.any(|word| matches!(word, "hosts" | "inventory" | "inventories" | "inv"))
+    is_environment(name)
+        || words.any(|word| matches!(word, "hosts" | "inventory" | "inventories" | "inv"))
 }
 
 /// Whether the name is that of an environment, and nothing more: `staging`, `prod.yml`.
@@ -66,13 +67,23 @@ pub fn is_inventory(files: &Snapshot, path: &Path) -> bool {
     let mut lines = content(&text);
     match extension(path) {
         _ if is_executable && is_program(text.as_bytes()) => text.contains("--list"),
-        _ if vault::is_encrypted(text.as_bytes()) => is_inventory_name(&name) && !is_environment(&name),
-        ".j2" | ".erb" | ".tpl" | ".tmpl" | ".tftpl" | ".md" | ".rst" | ".sls" | ".pp" | ".py" | ".sh" => false,
-        ".toml" => lines.any(|line| line.starts_with('[') && line.contains(".hosts")) || parses_as_groups(files, path),
-        ".json" => (text.trim_start().starts_with('{') && text.contains("\"hosts\"")) || parses_as_groups(files, path),
+        _ if vault::is_encrypted(text.as_bytes()) => {
+            is_inventory_name(&name) && !is_environment(&name)
+        }
+        ".j2" | ".erb" | ".tpl" | ".tmpl" | ".tftpl" | ".md" | ".rst" | ".sls" | ".pp" | ".py"
+        | ".sh" => false,
+        ".toml" => {
+            lines.any(|line| line.starts_with('[') && line.contains(".hosts"))
+                || parses_as_groups(files, path)
+        }
+        ".json" => {
+            (text.trim_start().starts_with('{') && text.contains("\"hosts\""))
+                || parses_as_groups(files, path)
+        }
         ".yml" | ".yaml" | ".config" => is_yaml_inventory(&text) || parses_as_groups(files, path),
         ending => {
-            let is_vouched_for = is_inventory_name(&name) || (matches!(ending, "" | ".ini") && lies_at_home(path));
+            let is_vouched_for =
+                is_inventory_name(&name) || (matches!(ending, "" | ".ini") && lies_at_home(path));
             is_yaml_inventory(&text)
                 || is_ini_inventory(&text, is_vouched_for)
                 || (ending.is_empty() && parses_as_groups(files, path))
@@ -82,12 +93,14 @@ pub fn is_inventory(files: &Snapshot, path: &Path) -> bool {
 
 /// Whether the path leads through a directory that is named for holding inventories.
 pub fn is_home(path: &Path) -> bool {
-    path.iter().any(|name| matches!(name.to_str(), Some("inventory" | "inventories" | "hosts" | "inv")))
+    path.iter()
+        .any(|name| matches!(name.to_str(), Some("inventory" | "inventories" | "hosts" | "inv")))
 }
 
 /// Names in capitals, such as `README` and `VERSION`, are notes wherever they lie.
 fn lies_at_home(path: &Path) -> bool {
-    let is_note = path.file_name().is_some_and(|name| !name.to_string_lossy().contains(char::is_lowercase));
+    let is_note =
+        path.file_name().is_some_and(|name| !name.to_string_lossy().contains(char::is_lowercase));
     !is_note && path.parent().is_some_and(is_home)
 }
 
@@ -99,10 +112,12 @@ fn parses_as_groups(files: &Snapshot, path: &Path) -> bool {
         return false;
     }
     let Some(document) = parse_tree(text, path) else { return false };
-    let has_members =
-        |group: &Value| ["hosts", "children"].iter().any(|key| group.get(key).and_then(Value::as_map).is_some());
+    let has_members = |group: &Value| {
+        ["hosts", "children"].iter().any(|key| group.get(key).and_then(Value::as_map).is_some())
+    };
     document.as_map().is_some()
-        && (document.get("plugin").and_then(Value::as_str).is_some() || document.children().any(has_members))
+        && (document.get("plugin").and_then(Value::as_str).is_some()
+            || document.children().any(has_members))
 }
 
 /// A TOML, YAML or JSON file.
@@ -123,8 +138,11 @@ pub fn is_opaque(files: &Snapshot, path: &Path) -> bool {
 
 pub fn is_playbook(files: &Snapshot, path: &Path) -> bool {
     let is_play = |line: &str| {
-        let key = line.trim_start().strip_prefix("- ").or(line.strip_prefix("  ")).unwrap_or_default();
-        ["hosts:", "import_playbook:", "ansible.builtin.import_playbook:"].iter().any(|known| key.starts_with(known))
+        let key =
+            line.trim_start().strip_prefix("- ").or(line.strip_prefix("  ")).unwrap_or_default();
+        ["hosts:", "import_playbook:", "ansible.builtin.import_playbook:"]
+            .iter()
+            .any(|known| key.starts_with(known))
     };
     matches!(extension(path), ".yml" | ".yaml")
         && head(files, path).is_some_and(|(text, _)| is_list(&text) && content(&text).any(is_play))
@@ -137,13 +155,16 @@ fn head(files: &Snapshot, path: &Path) -> Option<(String, bool)> {
         Some(start) => &start[..start.iter().rposition(|byte| *byte == b'\n').unwrap_or(0)],
         None => &contents.bytes,
     };
-    Some((String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}').to_owned(), contents.is_executable))
+    Some((
+        String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}').to_owned(),
+        contents.is_executable,
+    ))
 }
 
 fn content(text: &str) -> impl Iterator<Item = &str> {
-    text.lines()
-        .map(str::trim_end)
-        .filter(|line| !line.is_empty() && *line != "---" && !line.trim_start().starts_with(['#', ';']))
+    text.lines().map(str::trim_end).filter(|line| {
+        !line.is_empty() && *line != "---" && !line.trim_start().starts_with(['#', ';'])
+    })
 }
 
 fn is_list(text: &str) -> bool {
@@ -160,7 +181,9 @@ fn is_yaml_inventory(text: &str) -> bool {
             && ["hosts:", "children:"].iter().any(|key| lines[at].trim_start().starts_with(key))
             && lines.get(at + 1).is_none_or(|next| !next.trim_start().starts_with('-'))
     };
-    !is_list(text) && (lines.iter().any(|line| line.starts_with("plugin:")) || (0..lines.len()).any(is_section))
+    !is_list(text)
+        && (lines.iter().any(|line| line.starts_with("plugin:"))
+            || (0..lines.len()).any(is_section))
 }
 
 /// Every line is a header, a host, or stands under `:vars`. Without headers, the name must vouch.
@@ -173,9 +196,9 @@ fn is_ini_inventory(text: &str, has_telling_name: bool) -> bool {
             continue;
         }
         let mut words = line.split('#').next().unwrap_or_default().split_whitespace();
-        let is_host =
-            words.next().is_some_and(|name| address::parse(name).is_some() || (has_header && !name.contains('=')))
-                && words.next().is_none_or(|word| word.find('=').is_some_and(|at| at > 0));
+        let is_host = words.next().is_some_and(|name| {
+            address::parse(name).is_some() || (has_header && !name.contains('='))
+        }) && words.next().is_none_or(|word| word.find('=').is_some_and(|at| at > 0));
         if !is_in_vars && !is_host {
             return false;
         }
@@ -189,7 +212,10 @@ mod tests {
 
     #[test]
     fn other_files_of_the_same_look_are_no_inventories() {
-        assert!(is_ini_inventory("[web]\nweb[1:3] port=80 # all three\n[web:vars]\na = b\n", false));
+        assert!(is_ini_inventory(
+            "[web]\nweb[1:3] port=80 # all three\n[web:vars]\na = b\n",
+            false
+        ));
         assert!(is_ini_inventory("web1\nweb2:2222\n", true));
         assert!(!is_ini_inventory("requests\nflask\n", false));
         assert!(!is_ini_inventory("127.0.0.1 localhost\n", true));

@@ -21,7 +21,8 @@ pub fn parse(text: &str) -> Option<(&str, Option<i64>)> {
     let with_port = text.rsplit_once(':').and_then(|(name, digits)| {
         let port = digits.parse().ok().filter(|_| is_number(digits))?;
         let bracketed = name.strip_prefix('[').and_then(|name| name.strip_suffix(']'));
-        let is_whole = || collapse_ranges(name, |_, _| true).is_some_and(|name| !name.contains(':'));
+        let is_whole =
+            || collapse_ranges(name, |_, _| true).is_some_and(|name| !name.contains(':'));
         Some((bracketed.or_else(|| is_whole().then_some(name))?, Some(port)))
     });
     Some(with_port.unwrap_or((text, None))).filter(|(name, _)| is_host_name(name) || is_ipv6(name))
@@ -30,26 +31,34 @@ pub fn parse(text: &str) -> Option<(&str, Option<i64>)> {
 /// The names that a source's entry stands for, and their port.
 pub fn expand(text: &str) -> Result<(Names<'_>, Option<i64>)> {
     let is_special = PORT_OR_RANGE.are_in(text);
-    let (pattern, port) = (is_special && text.contains(':')).then(|| parse(text)).flatten().unwrap_or((text, None));
+    let (pattern, port) =
+        (is_special && text.contains(':')).then(|| parse(text)).flatten().unwrap_or((text, None));
     if !is_special || !pattern.contains('[') {
         return Ok((smallvec![pattern.into()], port));
     }
     if pattern.len() > MAX_RANGED_NAME_BYTES {
-        let message = format!("a name with ranges is longer than the limit of {MAX_RANGED_NAME_BYTES} bytes");
+        let message =
+            format!("a name with ranges is longer than the limit of {MAX_RANGED_NAME_BYTES} bytes");
         return Err(Diagnostic::new(message).cannot_know());
     }
     let mut pieces = pattern.split('[');
     let head = pieces.next().unwrap_or_default();
     let ranges = pieces.map(|piece| {
-        let (bounds, tail) = piece.split_once(']').ok_or_else(|| Diagnostic::new("a host range lacks its ]"))?;
+        let (bounds, tail) =
+            piece.split_once(']').ok_or_else(|| Diagnostic::new("a host range lacks its ]"))?;
         Ok((range(bounds)?, tail))
     });
     let ranges = ranges.collect::<Result<Vec<_>>>()?;
-    if ranges.iter().fold(1, |count: usize, (items, _)| count.saturating_mul(items.len().max(1))) > MAX_HOSTS {
+    if ranges.iter().fold(1, |count: usize, (items, _)| count.saturating_mul(items.len().max(1)))
+        > MAX_HOSTS
+    {
         return Err(too_many());
     }
     let names = ranges.iter().fold(vec![head.to_owned()], |names, (items, tail)| {
-        names.iter().flat_map(|name| items.iter().map(move |item| [name, item, *tail].concat())).collect()
+        names
+            .iter()
+            .flat_map(|name| items.iter().map(move |item| [name, item, *tail].concat()))
+            .collect()
     });
     Ok((names.into_iter().map(Cow::Owned).collect(), port))
 }
@@ -59,7 +68,9 @@ fn range(bounds: &str) -> Result<Vec<String>> {
     let (begin, end, step) = match bounds.split(':').collect::<Vec<_>>()[..] {
         [begin, end] => (begin, end, "1"),
         [begin, end, step] => (begin, end, step),
-        _ => return Err(Diagnostic::new("a host range is written [begin:end] or [begin:end:step]")),
+        _ => {
+            return Err(Diagnostic::new("a host range is written [begin:end] or [begin:end:step]"));
+        }
     };
     if end.is_empty() {
         return Err(Diagnostic::new("a host range needs an end"));
@@ -67,10 +78,14 @@ fn range(bounds: &str) -> Result<Vec<String>> {
     let begin = if begin.is_empty() { "0" } else { begin };
     let width = if begin.len() > 1 && begin.starts_with('0') { begin.len() } else { 0 };
     if width > 0 && end.len() != width {
-        return Err(Diagnostic::new("a host range that is padded with zeros needs a begin and an end of equal length"));
+        return Err(Diagnostic::new(
+            "a host range that is padded with zeros needs a begin and an end of equal length",
+        ));
     }
     let number = |text: &str| {
-        text.trim().parse::<i64>().map_err(|_| Diagnostic::new("a host range takes numbers or single letters"))
+        text.trim()
+            .parse::<i64>()
+            .map_err(|_| Diagnostic::new("a host range takes numbers or single letters"))
     };
     let step = Some(number(step)?)
         .filter(|step| *step != 0)
@@ -81,7 +96,12 @@ fn range(bounds: &str) -> Result<Vec<String>> {
             .get(first..=last)
             .filter(|_| first <= last)
             .ok_or_else(|| Diagnostic::new("a range of letters cannot run backwards"))?;
-        return Ok(letters.chars().step_by(stride).filter(|_| step > 0).map(String::from).collect());
+        return Ok(letters
+            .chars()
+            .step_by(stride)
+            .filter(|_| step > 0)
+            .map(String::from)
+            .collect());
     }
     let (begin, end) = (number(begin)?, number(end)?);
     if (i128::from(end) - i128::from(begin)) / i128::from(step) >= MAX_HOSTS as i128 {
@@ -96,34 +116,45 @@ fn range(bounds: &str) -> Result<Vec<String>> {
 }
 
 fn too_many() -> Diagnostic {
-    Diagnostic::new(format!("this host range gives more than the limit of {MAX_HOSTS} hosts")).cannot_know()
+    Diagnostic::new(format!("this host range gives more than the limit of {MAX_HOSTS} hosts"))
+        .cannot_know()
 }
 
 fn is_host_name(name: &str) -> bool {
     let is_letter = |bound: &str| bound.len() == 1 && LETTERS.contains(bound);
-    let is_range =
-        |begin: &str, end: &str| (is_number(begin) && is_number(end)) || (is_letter(begin) && is_letter(end));
+    let is_range = |begin: &str, end: &str| {
+        (is_number(begin) && is_number(end)) || (is_letter(begin) && is_letter(end))
+    };
     let is_label = |label: &str| {
-        let has_only_name_letters = label.chars().all(|letter| letter.is_alphanumeric() || matches!(letter, '_' | '-'));
+        let has_only_name_letters =
+            label.chars().all(|letter| letter.is_alphanumeric() || matches!(letter, '_' | '-'));
         has_only_name_letters && !label.starts_with('-') && label.ends_with(char::is_alphanumeric)
     };
     collapse_ranges(name, is_range).is_some_and(|name| name.split('.').all(is_label))
 }
 
 fn is_ipv6(name: &str) -> bool {
-    let is_hex = |bound: &str| !bound.is_empty() && bound.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let is_hex =
+        |bound: &str| !bound.is_empty() && bound.bytes().all(|byte| byte.is_ascii_hexdigit());
     // Ansible knows a dotted end only after zeros, with or without `ffff`.
-    let address = |name: &str| name.parse::<Ipv6Addr>().ok().filter(|ip| !name.contains('.') || ip.to_ipv4().is_some());
-    collapse_ranges(name, |begin, end| is_hex(begin) && is_hex(end)).is_some_and(|name| address(&name).is_some())
+    let address = |name: &str| {
+        name.parse::<Ipv6Addr>().ok().filter(|ip| !name.contains('.') || ip.to_ipv4().is_some())
+    };
+    collapse_ranges(name, |begin, end| is_hex(begin) && is_hex(end))
+        .is_some_and(|name| address(&name).is_some())
 }
 
 /// Up to 2.18, Ansible takes text for an address whatever follows such a start.
 pub fn starts_like_ipv6(text: &str) -> bool {
-    let is_hex = |part: &&str| (1..=4).contains(&part.len()) && part.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let is_hex = |part: &&str| {
+        (1..=4).contains(&part.len()) && part.bytes().all(|byte| byte.is_ascii_hexdigit())
+    };
     let parts: Vec<_> = text.splitn(9, ':').collect();
     match parts.iter().take_while(|part| is_hex(part)).count() {
         0 => text.starts_with("::"),
-        7.. => parts.get(7).is_some_and(|last| last.starts_with(|first: char| first.is_ascii_hexdigit())),
+        7.. => parts
+            .get(7)
+            .is_some_and(|last| last.starts_with(|first: char| first.is_ascii_hexdigit())),
         count => matches!(parts[count..], ["", _, ..]),
     }
 }

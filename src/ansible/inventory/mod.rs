@@ -70,7 +70,13 @@ pub type Assignments = Vec<(Key, Value)>;
 
 impl Host {
     fn new(variables: Assignments, source: Source) -> Self {
-        Self { groups: DirectGroups::new(), latest_group: GroupId::ALL, variables, source, has_left_ungrouped: false }
+        Self {
+            groups: DirectGroups::new(),
+            latest_group: GroupId::ALL,
+            variables,
+            source,
+            has_left_ungrouped: false,
+        }
     }
 }
 
@@ -176,10 +182,17 @@ impl Inventory {
             return Err(Diagnostic::at(at, "a host's name cannot be empty"));
         }
         if self.listed == MAX_HOSTS {
-            return Err(Diagnostic::at(at, format!("there are more hosts than the limit of {MAX_HOSTS}")).cannot_know());
+            return Err(Diagnostic::at(
+                at,
+                format!("there are more hosts than the limit of {MAX_HOSTS}"),
+            )
+            .cannot_know());
         }
         let port = port.filter(|port| *port != 0).map(|port| Value::new(Kind::Int(port), at));
-        let variables = port.into_iter().map(|port| ("ansible_port".into(), self.reading.1.guarded(&port))).collect();
+        let variables = port
+            .into_iter()
+            .map(|port| ("ansible_port".into(), self.reading.1.guarded(&port)))
+            .collect();
         self.hosts.push(Host::new(variables, self.reading.0));
         self.listed += 1;
         Ok(self.nodes.add(name))
@@ -201,7 +214,10 @@ impl Inventory {
         }
         if self.contains(child, parent) {
             let (parent, child) = (&self.group(parent).name, &self.group(child).name);
-            return Err(Diagnostic::at(at, format!("making {child} a child of {parent} closes a loop of groups")));
+            return Err(Diagnostic::at(
+                at,
+                format!("making {child} a child of {parent} closes a loop of groups"),
+            ));
         }
         self.link(parent, child);
         Ok(())
@@ -230,32 +246,40 @@ impl Inventory {
         match as_priority(value) {
             Some(priority) => group.priority = priority,
             None if self.version >= Version::LATEST => {}
-            None => return Err(Diagnostic::at(value.origin, "ansible_group_priority must be a number")),
+            None => {
+                return Err(Diagnostic::at(value.origin, "ansible_group_priority must be a number"));
+            }
         }
         Ok(())
     }
 
     /// Puts groups without a parent into `all`, and settles who is `ungrouped`.
     pub fn reconcile(&mut self) -> Result<()> {
-        let orphans = self.groups().filter(|(id, group)| *id != GroupId::ALL && group.parents.is_empty());
+        let orphans =
+            self.groups().filter(|(id, group)| *id != GroupId::ALL && group.parents.is_empty());
         for orphan in orphans.map(|(id, _)| id).collect::<Vec<_>>() {
             self.add_child(GroupId::ALL, orphan, self.reading.0.whole())?;
         }
         let brings_others = self.group(GroupId::UNGROUPED).parents.len() > 1;
         for node in self.listed_hosts() {
             let Host { groups, has_left_ungrouped, .. } = &mut self.hosts[node.index()];
-            let is_other = |group: &GroupId| *group != GroupId::ALL && (brings_others || *group != GroupId::UNGROUPED);
+            let is_other = |group: &GroupId| {
+                *group != GroupId::ALL && (brings_others || *group != GroupId::UNGROUPED)
+            };
             if groups.iter().any(is_other) {
                 *has_left_ungrouped = groups.contains(&GroupId::UNGROUPED);
                 groups.retain(|group| *group != GroupId::UNGROUPED);
             } else if !groups.contains(&GroupId::UNGROUPED) {
                 match self.namesake(node) {
-                    Some(namesake) => self.add_child(GroupId::UNGROUPED, namesake, self.reading.0.whole())?,
+                    Some(namesake) => {
+                        self.add_child(GroupId::UNGROUPED, namesake, self.reading.0.whole())?
+                    }
                     None => self.add_member(GroupId::UNGROUPED, node),
                 }
             }
         }
-        let is_ungrouped = |node: &NodeId| self.hosts[node.index()].groups.contains(&GroupId::UNGROUPED);
+        let is_ungrouped =
+            |node: &NodeId| self.hosts[node.index()].groups.contains(&GroupId::UNGROUPED);
         self.groups[GroupId::UNGROUPED.index()].hosts.retain(is_ungrouped);
         Ok(())
     }
@@ -266,7 +290,8 @@ impl Inventory {
         self.history = Vec::new();
         for name in LOCALHOST {
             if self.nodes.id(name).is_none() {
-                let connection = Value::text("local", Source::named("the implicit localhost").whole());
+                let connection =
+                    Value::text("local", Source::named("the implicit localhost").whole());
                 let variables = vec![("ansible_connection".into(), connection)];
                 self.hosts.push(Host::new(variables, Source::BUILT_IN));
                 self.nodes.add(name);
@@ -284,7 +309,9 @@ impl Inventory {
 /// `name` with `_` for a leading digit and for all that cannot stand in a variable's name.
 pub fn safe_group_name(name: &str) -> String {
     let is_valid = |at, letter: char| letter.is_alphanumeric() && (at > 0 || !letter.is_numeric());
-    name.char_indices().map(|(at, letter)| if is_valid(at, letter) { letter } else { '_' }).collect()
+    name.char_indices()
+        .map(|(at, letter)| if is_valid(at, letter) { letter } else { '_' })
+        .collect()
 }
 
 /// As Python's `int` converts it.

@@ -26,11 +26,14 @@ impl Inventory {
 
     /// The members of each group in turn, every host once.
     pub fn members_of_any(&self, groups: &[GroupId]) -> Vec<NodeId> {
-        let (mut visited, mut is_taken, mut members) = (HashSet::default(), vec![false; self.nodes.len()], Vec::new());
+        let (mut visited, mut is_taken, mut members) =
+            (HashSet::default(), vec![false; self.nodes.len()], Vec::new());
         for top in groups {
             for group in self.spread([*top], &mut visited, |group| group.children.iter()) {
                 let hosts = self.group(group).hosts.iter();
-                members.extend(hosts.filter(|node| !std::mem::replace(&mut is_taken[node.index()], true)));
+                members.extend(
+                    hosts.filter(|node| !std::mem::replace(&mut is_taken[node.index()], true)),
+                );
             }
         }
         members
@@ -52,9 +55,11 @@ impl Inventory {
     /// Gives each group its depth. `groups_of` sorts by it, so a source that asks must call this.
     pub fn measure_depths(&mut self) {
         let mut waiting: Vec<usize> = self.groups().map(|(_, group)| group.parents.len()).collect();
-        let mut ready: Vec<GroupId> = self.groups().map(|(id, _)| id).filter(|id| waiting[id.index()] == 0).collect();
+        let mut ready: Vec<GroupId> =
+            self.groups().map(|(id, _)| id).filter(|id| waiting[id.index()] == 0).collect();
         while let Some(id) = ready.pop() {
-            let depth = self.group(id).parents.iter().map(|parent| self.group(*parent).depth + 1).max();
+            let depth =
+                self.group(id).parents.iter().map(|parent| self.group(*parent).depth + 1).max();
             self.groups[id.index()].depth = depth.unwrap_or(0);
             for child in &self.group(id).children {
                 waiting[child.index()] -= 1;
@@ -72,7 +77,8 @@ impl Inventory {
         visited: &mut HashSet<GroupId>,
         next: impl Fn(&'a Group) -> I,
     ) -> Vec<GroupId> {
-        let mut found: Vec<GroupId> = start.into_iter().filter(|group| visited.insert(*group)).collect();
+        let mut found: Vec<GroupId> =
+            start.into_iter().filter(|group| visited.insert(*group)).collect();
         let mut done = 0;
         while let Some(&group) = found.get(done) {
             found.extend(next(self.group(group)).filter(|group| visited.insert(**group)));

@@ -13,7 +13,8 @@ pub struct Invocation<'a> {
 
 /// The first of these built-in actions that the entry has for a key, and that key's value.
 pub fn action_of<'a>(entry: &'a Value, actions: &[&str]) -> Option<(&'a str, &'a Value)> {
-    let mut entries = entry.as_map()?.iter().filter_map(|(key, value)| Some((built_in(key.as_str()?), value)));
+    let mut entries =
+        entry.as_map()?.iter().filter_map(|(key, value)| Some((built_in(key.as_str()?), value)));
     entries.find(|(key, _)| actions.contains(key))
 }
 
@@ -21,11 +22,15 @@ impl<'a> Invocation<'a> {
     /// The task's call, if it is of one of these built-in modules.
     pub fn of(task: &'a Value, modules: &[&str]) -> Option<Self> {
         let mut call = match action_of(task, modules) {
-            Some((module, written)) => Self { module, arguments: arguments_of(written), origin: written.origin },
+            Some((module, written)) => {
+                Self { module, arguments: arguments_of(written), origin: written.origin }
+            }
             None => Self::after_action(task.get("action").or(task.get("local_action"))?)?,
         };
         // What stands under `args` is weaker than what stands with the module.
-        for (name, value) in task.get("args").and_then(Value::as_map).into_iter().flat_map(|more| more.iter()) {
+        for (name, value) in
+            task.get("args").and_then(Value::as_map).into_iter().flat_map(|more| more.iter())
+        {
             call.arguments.entry(name.clone()).or_insert_with(|| value.clone());
         }
         modules.contains(&call.module).then_some(call)
@@ -48,6 +53,8 @@ impl<'a> Invocation<'a> {
 fn arguments_of(written: &Value) -> Map {
     match written.as_map() {
         Some(arguments) => Map::clone(arguments),
-        None => key_values(written.as_str().unwrap_or_default(), written.origin).unwrap_or_default(),
+        None => {
+            key_values(written.as_str().unwrap_or_default(), written.origin).unwrap_or_default()
+        }
     }
 }

@@ -50,8 +50,10 @@ impl Reader<'_> {
         let document = self.fleet.loader.document(path)?;
         let whole = self.fleet.loader.files.source(path).line(1);
         let entries = document.contents.as_list().filter(|entries| !entries.is_empty());
-        let entries = entries
-            .ok_or_else(|| Diagnostic { origin: Some(whole), ..expected("a list of plays", &document.contents) })?;
+        let entries = entries.ok_or_else(|| Diagnostic {
+            origin: Some(whole),
+            ..expected("a list of plays", &document.contents)
+        })?;
         self.open_files.push(path.to_owned());
         for entry in entries {
             entry.as_map().ok_or_else(|| expected("a play", entry))?;
@@ -73,18 +75,29 @@ impl Reader<'_> {
         Ok(())
     }
 
-    fn import(&mut self, entry: &Value, written: &Value, directory: &Path, secrecy: Secrecy) -> Result<()> {
+    fn import(
+        &mut self,
+        entry: &Value,
+        written: &Value,
+        directory: &Path,
+        secrecy: Secrecy,
+    ) -> Result<()> {
         self.passed.push(self.own_variables(entry, secrecy)?);
         let mut data = crate::value::Map::default();
         for file in self.passed.iter().rev().flatten().chain(&self.fleet.extra_vars) {
             data.extend(
-                file.data().into_iter().flat_map(|data| data.iter()).map(|(key, value)| (key.clone(), value.clone())),
+                file.data()
+                    .into_iter()
+                    .flat_map(|data| data.iter())
+                    .map(|(key, value)| (key.clone(), value.clone())),
             );
         }
         let name = self.fleet.render_name(written, None, None, &data.into())?;
         let name = name.as_str().ok_or_else(|| expected("the name of a playbook", &name))?.trim();
         match paths::playbook(self.fleet, name, directory, written.origin, &mut self.missed)? {
-            Some(path) if self.open_files.contains(&path) || self.open_files.len() > MAX_IMPORT_DEPTH => {
+            Some(path)
+                if self.open_files.contains(&path) || self.open_files.len() > MAX_IMPORT_DEPTH =>
+            {
                 return Err(Diagnostic::at(
                     written.origin,
                     format!("{name} imports itself, or imports go deeper than {MAX_IMPORT_DEPTH}"),
@@ -145,6 +158,8 @@ impl Reader<'_> {
 }
 
 fn connection_variables(play: &Value) -> Vec<&'static str> {
-    let given = CONNECTION_SETTINGS.iter().filter(|setting| setting.keywords.iter().any(|it| play.get(it).is_some()));
+    let given = CONNECTION_SETTINGS
+        .iter()
+        .filter(|setting| setting.keywords.iter().any(|it| play.get(it).is_some()));
     given.flat_map(|setting| setting.variables).collect()
 }

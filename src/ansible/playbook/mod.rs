@@ -123,7 +123,10 @@ impl Playbook {
     /// The error for a host that no chosen play targets.
     pub fn leaves_out(&self, node: NodeId, name: &str) -> Diagnostic {
         let error = match self.only {
-            Some(only) => Diagnostic::at(self.plays[only].origin, format!("play {} does not target {name}", only + 1)),
+            Some(only) => Diagnostic::at(
+                self.plays[only].origin,
+                format!("play {} does not target {name}", only + 1),
+            ),
             None => Diagnostic::new(format!("no play of {} targets {name}", self.path.display())),
         };
         match self.plays.iter().find(|play| play.hosts.contains(&node)) {
@@ -138,24 +141,32 @@ impl Play {
         let written = self.pattern.as_list().unwrap_or(std::slice::from_ref(&self.pattern));
         let mut patterns = Vec::new();
         for item in written {
-            let rendered =
-                fleet.render_before_hosts(item, Some(self)).map_err(|error| error.with_help("give it with -e"))?;
+            let rendered = fleet
+                .render_before_hosts(item, Some(self))
+                .map_err(|error| error.with_help("give it with -e"))?;
             let items = rendered.as_list().unwrap_or(std::slice::from_ref(&rendered));
-            patterns.extend(items.iter().filter_map(Key::from_value).map(|pattern| pattern.to_string()));
+            patterns.extend(
+                items.iter().filter_map(Key::from_value).map(|pattern| pattern.to_string()),
+            );
         }
-        let terms: Vec<_> = patterns.iter().flat_map(|pattern| pattern::split(pattern, fleet.config.version)).collect();
+        let terms: Vec<_> = patterns
+            .iter()
+            .flat_map(|pattern| pattern::split(pattern, fleet.config.version))
+            .collect();
         if terms.is_empty() {
             return Ok(Vec::new());
         }
-        let selection =
-            fleet.select_terms(&terms).map_err(|error| Diagnostic::at(self.pattern.origin, error.message))?;
+        let selection = fleet
+            .select_terms(&terms)
+            .map_err(|error| Diagnostic::at(self.pattern.origin, error.message))?;
         Ok(selection.nodes)
     }
 }
 
 /// For each of `count` nodes, the number of the first play that may gather its facts.
 fn first_gatherings(plays: &[Play], count: usize) -> Vec<Option<usize>> {
-    let for_anyone = plays.iter().find(|play| play.gathers == Gathers::Anyone).map(|play| play.number);
+    let for_anyone =
+        plays.iter().find(|play| play.gathers == Gathers::Anyone).map(|play| play.number);
     let mut first = vec![for_anyone; count];
     let earlier = plays.iter().take(for_anyone.unwrap_or(plays.len()));
     for play in earlier.rev().filter(|play| play.gathers == Gathers::OwnHosts) {
@@ -167,8 +178,13 @@ fn first_gatherings(plays: &[Play], count: usize) -> Vec<Option<usize>> {
 }
 
 fn position_of(typed: &str, plays: &[Play]) -> Result<usize> {
-    let by_number = typed.parse::<usize>().ok().and_then(|number| number.checked_sub(1)).filter(|at| *at < plays.len());
-    let named: Vec<_> = plays.iter().filter(|play| play.name == typed).map(|play| play.number).collect();
+    let by_number = typed
+        .parse::<usize>()
+        .ok()
+        .and_then(|number| number.checked_sub(1))
+        .filter(|at| *at < plays.len());
+    let named: Vec<_> =
+        plays.iter().filter(|play| play.name == typed).map(|play| play.number).collect();
     match (by_number, named.as_slice()) {
         (Some(position), _) => Ok(position),
         (None, [number]) => Ok(number - 1),

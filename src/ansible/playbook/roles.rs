@@ -97,7 +97,9 @@ impl Roles {
 
     pub fn fold(&self, tier: Tier, fold: &mut Fold) {
         let is_defaults = tier == Tier::RoleDefaults;
-        self.pools.iter().for_each(|pool| fold.combine(if is_defaults { &pool.defaults } else { &pool.vars }));
+        self.pools
+            .iter()
+            .for_each(|pool| fold.combine(if is_defaults { &pool.defaults } else { &pool.vars }));
         for role in if is_defaults { &self.with_defaults } else { &self.with_vars } {
             let standing = Standing::new(tier, Owner::Role(role.name.clone()));
             let files = if is_defaults { &role.defaults } else { &role.vars };
@@ -112,8 +114,8 @@ impl Roles {
             layers.for_each(|layer| behaviour.combine(&mut data, layer));
             Arc::new(data)
         };
-        let [defaults, vars] =
-            [&role.defaults, &role.vars].map(|files| combined(&mut files.iter().filter_map(VarsFile::data)));
+        let [defaults, vars] = [&role.defaults, &role.vars]
+            .map(|files| combined(&mut files.iter().filter_map(VarsFile::data)));
         let dependencies = self.all_pools();
         let mut distinct: Vec<&Pool> = Vec::new();
         for pool in &dependencies {
@@ -121,12 +123,18 @@ impl Roles {
                 distinct.push(pool);
             }
         }
-        let tells_apart = |key: &Key| matches!(key.as_str(), Some("when" | "tags" | "vars")) || is_parameter(key);
+        let tells_apart =
+            |key: &Key| matches!(key.as_str(), Some("when" | "tags" | "vars")) || is_parameter(key);
         let marks = entry.into_iter().flatten().filter(|(key, _)| tells_apart(key));
         let pool = Pool {
-            defaults: combined(&mut dependencies.iter().map(|pool| &pool.defaults).chain([&defaults])),
+            defaults: combined(
+                &mut dependencies.iter().map(|pool| &pool.defaults).chain([&defaults]),
+            ),
             vars: combined(&mut distinct.iter().map(|pool| &pool.vars).chain([&vars])),
-            identity: (role.path.clone(), marks.map(|(key, value)| (key.clone(), value.clone())).collect()),
+            identity: (
+                role.path.clone(),
+                marks.map(|(key, value)| (key.clone(), value.clone())).collect(),
+            ),
             dependencies: dependencies.clone(),
         };
         append(&mut self.with_defaults, std::slice::from_ref(role));
@@ -144,14 +152,23 @@ fn is_parameter(key: &Key) -> bool {
 }
 
 fn append(roles: &mut Vec<Arc<Role>>, stronger: &[Arc<Role>]) {
-    let sources = |role: &Role| role.defaults.iter().chain(&role.vars).map(|file| file.source).collect::<Vec<_>>();
-    roles.retain(|role| !stronger.iter().any(|again| again.path == role.path && sources(again) == sources(role)));
+    let sources = |role: &Role| {
+        role.defaults.iter().chain(&role.vars).map(|file| file.source).collect::<Vec<_>>()
+    };
+    roles.retain(|role| {
+        !stronger.iter().any(|again| again.path == role.path && sources(again) == sources(role))
+    });
     roles.extend(stronger.iter().cloned());
 }
 
 impl Walk<'_> {
     /// An entry of a play's `roles` or of a role's `dependencies`.
-    pub fn listed_role(&mut self, entry: &Value, depender: Option<&Path>, scope: &Scope) -> Result<Roles> {
+    pub fn listed_role(
+        &mut self,
+        entry: &Value,
+        depender: Option<&Path>,
+        scope: &Scope,
+    ) -> Result<Roles> {
         let named = ["role", "name", "src"].iter().find_map(|key| entry.get(key));
         let name = named
             .or(entry.as_map().is_none().then_some(entry))
@@ -162,7 +179,10 @@ impl Walk<'_> {
             self.change(key, value.origin, How::Parameter(label.clone()));
         }
         self.changes(entry.get("vars"), &How::Parameter(label));
-        self.role(&Use { name, arguments: None, depender, entry: entry.as_map().map(Arc::as_ref) }, scope)
+        self.role(
+            &Use { name, arguments: None, depender, entry: entry.as_map().map(Arc::as_ref) },
+            scope,
+        )
     }
 
     /// The role with its dependencies; none if it is known to be absent. Its tasks are walked too.
@@ -170,15 +190,23 @@ impl Walk<'_> {
         let at = used.name.origin;
         self.count_step(at)?;
         let name = self.render(used.name, scope)?;
-        let name = Key::from_value(&name).ok_or_else(|| expected("the name of a role", &name))?.to_string();
+        let name = Key::from_value(&name)
+            .ok_or_else(|| expected("the name of a role", &name))?
+            .to_string();
         let beside = self.play.beside.clone();
         let search = Search { fleet: self.fleet, directory: &beside.directory, at };
-        let Some(path) = search.role(&name, &scope.collections, used.depender, self.missed(scope)) else {
+        let Some(path) = search.role(&name, &scope.collections, used.depender, self.missed(scope))
+        else {
             let known = self.fleet.loader.files.list(beside.directory.join("roles"));
-            let known = known.iter().flat_map(|listing| listing.entries()).map(|entry| entry.name.as_str());
-            let mut in_collections = scope.collections.iter().map(|collection| format!("{collection}.{name}"));
-            let wanted = in_collections.find(|name| search.requirements_naming(name).is_some()).unwrap_or(name.clone());
-            let absent = search.absent("role", &wanted, Path::new("roles").join(&name), self.missed(scope));
+            let known =
+                known.iter().flat_map(|listing| listing.entries()).map(|entry| entry.name.as_str());
+            let mut in_collections =
+                scope.collections.iter().map(|collection| format!("{collection}.{name}"));
+            let wanted = in_collections
+                .find(|name| search.requirements_naming(name).is_some())
+                .unwrap_or(name.clone());
+            let absent =
+                search.absent("role", &wanted, Path::new("roles").join(&name), self.missed(scope));
             return absent.map(|()| Roles::default()).map_err(|error| {
                 error
                     .with_help(format!(
@@ -189,25 +217,39 @@ impl Walk<'_> {
             });
         };
         if scope.depth > MAX_IMPORT_DEPTH {
-            let message =
-                format!("the role {name} needs itself, or roles go deeper than the limit of {MAX_IMPORT_DEPTH}");
+            let message = format!(
+                "the role {name} needs itself, or roles go deeper than the limit of {MAX_IMPORT_DEPTH}"
+            );
             return Err(Diagnostic::at(at, message));
         }
         self.note_submodule(&name, &path, at, scope);
         let defaults = self.role_files(&path, "defaults", used, scope)?;
         let vars = self.role_files(&path, "vars", used, scope)?;
         let role = Arc::new(Role { name: name.as_str().into(), path, defaults, vars });
-        let meta =
-            self.role_file(&role.path, "meta", None).map(|path| self.document(&path, scope)).transpose()?.flatten();
-        let own_collection = name.rsplit_once('.').map(|(collection, _)| collection).filter(|name| name.contains('.'));
-        let mut inner = scope.with_vars(used.entry.and_then(|entry| entry.get("vars"))).into_owned();
+        let meta = self
+            .role_file(&role.path, "meta", None)
+            .map(|path| self.document(&path, scope))
+            .transpose()?
+            .flatten();
+        let own_collection = name
+            .rsplit_once('.')
+            .map(|(collection, _)| collection)
+            .filter(|name| name.contains('.'));
+        let mut inner =
+            scope.with_vars(used.entry.and_then(|entry| entry.get("vars"))).into_owned();
         inner.role = Some(role.clone());
         inner.depth += 1;
         let parameters = used.entry.into_iter().flatten().filter(|(key, _)| is_parameter(key));
-        inner.parameters.push(Arc::new(parameters.map(|(key, value)| (key.clone(), value.clone())).collect()));
         inner
-            .collections
-            .splice(0..0, own_collection.map(str::to_owned).into_iter().chain(strings(meta.as_ref(), "collections")));
+            .parameters
+            .push(Arc::new(parameters.map(|(key, value)| (key.clone(), value.clone())).collect()));
+        inner.collections.splice(
+            0..0,
+            own_collection
+                .map(str::to_owned)
+                .into_iter()
+                .chain(strings(meta.as_ref(), "collections")),
+        );
 
         let dependencies = self.dependencies(meta.as_ref(), &role.path, &inner)?;
         let roles = dependencies.under(&role, used.entry, self.fleet.config.hash_behaviour.value);
@@ -215,26 +257,34 @@ impl Walk<'_> {
         match self.role_file(&role.path, "tasks", from.as_deref()) {
             Some(tasks) => self.task_file(&tasks, &inner)?,
             None if from.is_some() => {
-                return Err(Diagnostic::at(at, format!("the role {name} lacks the file that tasks_from names")));
+                return Err(Diagnostic::at(
+                    at,
+                    format!("the role {name} lacks the file that tasks_from names"),
+                ));
             }
             None => {}
         }
         Ok(roles)
     }
 
-    fn dependencies(&mut self, meta: Option<&Value>, depender: &Path, scope: &Scope) -> Result<Roles> {
+    fn dependencies(
+        &mut self,
+        meta: Option<&Value>,
+        depender: &Path,
+        scope: &Scope,
+    ) -> Result<Roles> {
         let mut roles = Roles::default();
-        let listed =
-            meta.and_then(|meta| meta.get("dependencies")).filter(|listed| !crate::ansible::dialect::is_falsy(listed));
-        let entries =
-            listed.map(|listed| listed.as_list().ok_or_else(|| expected("a list of roles", listed))).transpose()?;
+        let listed = meta
+            .and_then(|meta| meta.get("dependencies"))
+            .filter(|listed| !crate::ansible::dialect::is_falsy(listed));
+        let entries = listed
+            .map(|listed| listed.as_list().ok_or_else(|| expected("a list of roles", listed)))
+            .transpose()?;
         for entry in entries.unwrap_or_default() {
             let mut dependency = self.listed_role(entry, Some(depender), scope)?;
-            if roles
-                .all_pools()
-                .iter()
-                .any(|earlier| dependency.pools.iter().any(|pool| pool.identity == earlier.identity))
-            {
+            if roles.all_pools().iter().any(|earlier| {
+                dependency.pools.iter().any(|pool| pool.identity == earlier.identity)
+            }) {
                 dependency.with_vars.clear();
             }
             roles.append(&dependency);
@@ -242,25 +292,36 @@ impl Walk<'_> {
         Ok(roles)
     }
 
-    fn role_files(&mut self, role: &Path, kind: &str, used: &Use, scope: &Scope) -> Result<Vec<VarsFile>> {
+    fn role_files(
+        &mut self,
+        role: &Path,
+        kind: &str,
+        used: &Use,
+        scope: &Scope,
+    ) -> Result<Vec<VarsFile>> {
         let from = self.file_argument(used, kind, scope)?;
         let directory = VarsDir::new(role.join(kind), &endings(from.as_deref()));
         let found = directory.load(from.as_deref().unwrap_or("main"), &self.fleet.loader)?;
         if from.is_some() && found.files.is_empty() {
-            return Err(Diagnostic::at(used.name.origin, format!("the role lacks the file that {kind}_from names")));
+            return Err(Diagnostic::at(
+                used.name.origin,
+                format!("the role lacks the file that {kind}_from names"),
+            ));
         }
         self.missed(scope).warnings.extend(found.dangling);
         Ok(found.files)
     }
 
     fn role_file(&self, role: &Path, kind: &str, from: Option<&str>) -> Option<PathBuf> {
-        let spellings = endings(from).map(|ending| role.join(kind).join(format!("{}{ending}", from.unwrap_or("main"))));
+        let spellings = endings(from)
+            .map(|ending| role.join(kind).join(format!("{}{ending}", from.unwrap_or("main"))));
         spellings.into_iter().find(|path| self.fleet.loader.files.is_file(path))
     }
 
     /// `tasks_from`, `vars_from` or `defaults_from`.
     fn file_argument(&self, used: &Use, kind: &str, scope: &Scope) -> Result<Option<String>> {
-        let written = used.arguments.and_then(|arguments| arguments.get(format!("{kind}_from").as_str()));
+        let written =
+            used.arguments.and_then(|arguments| arguments.get(format!("{kind}_from").as_str()));
         let rendered = written.map(|written| self.render(written, scope)).transpose()?;
         Ok(rendered.as_ref().and_then(Value::as_str).map(str::to_owned))
     }
@@ -269,8 +330,13 @@ impl Walk<'_> {
     fn note_submodule(&mut self, name: &str, path: &Path, at: crate::value::Origin, scope: &Scope) {
         let files = &self.fleet.loader.files;
         if files.absent_submodules().contains(&files.relative(path)) {
-            let gap = Diagnostic::at(at, format!("the role {name} is a git submodule that is not checked out"));
-            let gap = gap.with_help("`git submodule update --init` fetches it").lacking(files.source(path));
+            let gap = Diagnostic::at(
+                at,
+                format!("the role {name} is a git submodule that is not checked out"),
+            );
+            let gap = gap
+                .with_help("`git submodule update --init` fetches it")
+                .lacking(files.source(path));
             self.missed(scope).gap(gap);
         }
     }
@@ -283,6 +349,8 @@ fn endings(from: Option<&str>) -> [&'static str; 4] {
 
 pub fn strings(holder: Option<&Value>, key: &str) -> Vec<String> {
     let listed = holder.and_then(|holder| holder.get(key));
-    let items = listed.into_iter().flat_map(|listed| listed.as_list().unwrap_or(std::slice::from_ref(listed)));
+    let items = listed
+        .into_iter()
+        .flat_map(|listed| listed.as_list().unwrap_or(std::slice::from_ref(listed)));
     items.filter_map(Value::as_str).map(str::to_owned).collect()
 }

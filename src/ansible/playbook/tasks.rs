@@ -73,14 +73,24 @@ impl Scope {
 
 impl<'a> Walk<'a> {
     pub fn new(fleet: &'a AnsibleFleet, play: &'a mut Play) -> Self {
-        Self { fleet, play, imported: Roles::default(), included: HashSet::new(), steps: 0, unheard: Cx::default() }
+        Self {
+            fleet,
+            play,
+            imported: Roles::default(),
+            included: HashSet::new(),
+            steps: 0,
+            unheard: Cx::default(),
+        }
     }
 
     /// The sections are in the order in which Ansible loads them, which is not that of running.
     pub fn play(mut self, entry: &Value) -> Result<()> {
         let scope = Scope { collections: strings(Some(entry), "collections"), ..Scope::default() };
-        for prompt in
-            entry.get("vars_prompt").into_iter().flat_map(Value::children).filter_map(|prompt| prompt.get("name"))
+        for prompt in entry
+            .get("vars_prompt")
+            .into_iter()
+            .flat_map(Value::children)
+            .filter_map(|prompt| prompt.get("name"))
         {
             self.change(&prompt.as_str().unwrap_or_default().into(), prompt.origin, How::Prompt);
         }
@@ -116,7 +126,9 @@ impl<'a> Walk<'a> {
         if scope.depth > MAX_IMPORT_DEPTH {
             return Err(Diagnostic::at(
                 at,
-                format!("this file imports itself, or imports go deeper than the limit of {MAX_IMPORT_DEPTH}"),
+                format!(
+                    "this file imports itself, or imports go deeper than the limit of {MAX_IMPORT_DEPTH}"
+                ),
             ));
         }
         let mut inner = Scope { depth: scope.depth + 1, ..scope.clone() };
@@ -143,8 +155,13 @@ impl<'a> Walk<'a> {
 
     pub fn count_step(&mut self, at: Origin) -> Result<()> {
         self.steps += 1;
-        let message = || format!("the play loads more roles and task files than the limit of {MAX_STEPS}");
-        if self.steps > MAX_STEPS { Err(Diagnostic::at(at, message()).cannot_know()) } else { Ok(()) }
+        let message =
+            || format!("the play loads more roles and task files than the limit of {MAX_STEPS}");
+        if self.steps > MAX_STEPS {
+            Err(Diagnostic::at(at, message()).cannot_know())
+        } else {
+            Ok(())
+        }
     }
 
     /// A name, with what is known before there are hosts: the variables of the play, of the role
@@ -155,7 +172,8 @@ impl<'a> Walk<'a> {
         }
         let mut data = Map::default();
         let shared = self.fleet.variables_before_hosts(Some(self.play));
-        let (weak, strong) = scope.role.as_ref().map_or((&[][..], &[][..]), |role| (&role.defaults, &role.vars));
+        let (weak, strong) =
+            scope.role.as_ref().map_or((&[][..], &[][..]), |role| (&role.defaults, &role.vars));
         let layers = weak.iter().filter_map(|file| file.data()).chain([&shared]);
         let layers = layers.chain(strong.iter().filter_map(|file| file.data()));
         let layers = layers.chain(&scope.task_vars).chain(&scope.parameters);
@@ -163,7 +181,10 @@ impl<'a> Walk<'a> {
             self.fleet.config.hash_behaviour.value.combine(&mut data, layer);
         }
         if let Some(role) = &scope.role {
-            data.insert("role_path".into(), self.fleet.loader.files.absolute(&role.path).display().to_string().into());
+            data.insert(
+                "role_path".into(),
+                self.fleet.loader.files.absolute(&role.path).display().to_string().into(),
+            );
         }
         self.fleet.render_name(written, None, Some(self.play), &data.into())
     }
@@ -175,12 +196,16 @@ impl<'a> Walk<'a> {
             }
             self.changes(task.get("vars"), &How::TaskVars);
             let scope = scope.with_vars(task.get("vars"));
-            for section in ["block", "rescue", "always"].into_iter().filter(|_| task.get("block").is_some()) {
+            for section in
+                ["block", "rescue", "always"].into_iter().filter(|_| task.get("block").is_some())
+            {
                 self.tasks(task.get(section), &scope)?;
             }
             match Invocation::of(task, &ACTIONS) {
                 Some(Invocation { module: "setup" | "gather_facts", .. }) => {
-                    let is_delegated = task.get("delegate_facts").is_some_and(|it| has_template(it) || is_true(it));
+                    let is_delegated = task
+                        .get("delegate_facts")
+                        .is_some_and(|it| has_template(it) || is_true(it));
                     let gathers = if is_delegated { Gathers::Anyone } else { Gathers::OwnHosts };
                     self.play.gathers = self.play.gathers.max(gathers);
                 }
@@ -196,22 +221,38 @@ impl<'a> Walk<'a> {
         let dynamic = || Scope { is_dynamic: true, ..scope.clone() };
         match (action, first_of(["name", "role"]), first_of(["file", "_raw_params"])) {
             ("import_role", Some(name), _) if !scope.is_dynamic => {
-                let roles = self.role(&Use { name, arguments: Some(arguments), depender: None, entry: None }, scope)?;
+                let roles = self.role(
+                    &Use { name, arguments: Some(arguments), depender: None, entry: None },
+                    scope,
+                )?;
                 if arguments.get("public").map_or(!self.fleet.config.private_role_vars, is_true) {
                     self.imported.append(&roles);
                 }
             }
             ("import_role" | "include_role", Some(name), _) => {
-                let what = format!("{:?} {:?}", name.as_str(), arguments.get("tasks_from").and_then(Value::as_str));
+                let what = format!(
+                    "{:?} {:?}",
+                    name.as_str(),
+                    arguments.get("tasks_from").and_then(Value::as_str)
+                );
                 let used = Use { name, arguments: Some(arguments), depender: None, entry: None };
-                if let Some(Ok(roles)) = self.included.insert(what).then(|| self.role(&used, &dynamic())) {
+                if let Some(Ok(roles)) =
+                    self.included.insert(what).then(|| self.role(&used, &dynamic()))
+                {
                     self.included_roles(&roles);
                 }
             }
-            ("import_tasks", _, Some(name)) if !scope.is_dynamic => self.import_tasks(name, scope)?,
+            ("import_tasks", _, Some(name)) if !scope.is_dynamic => {
+                self.import_tasks(name, scope)?
+            }
             ("import_tasks" | "include_tasks" | "include", _, Some(name)) => {
-                let path = self.render(name, scope).ok().and_then(|name| self.find(&name, "tasks", &dynamic()));
-                if let Some(path) = path.filter(|path| self.included.insert(path.display().to_string())) {
+                let path = self
+                    .render(name, scope)
+                    .ok()
+                    .and_then(|name| self.find(&name, "tasks", &dynamic()));
+                if let Some(path) =
+                    path.filter(|path| self.included.insert(path.display().to_string()))
+                {
                     // A fault in it shows only if the task runs, and changes no variable before.
                     self.task_file(&path, &dynamic()).ok();
                 }
@@ -230,10 +271,15 @@ impl<'a> Walk<'a> {
         let name = match self.render(written, scope) {
             Ok(name) => name,
             Err(cause) => {
-                let message = format!("these tasks may import roles, and their file is unknown: {}", cause.message);
-                self.play
-                    .missed
-                    .gap(Diagnostic::at(written.origin, message).with_help("give it with -e").cannot_know());
+                let message = format!(
+                    "these tasks may import roles, and their file is unknown: {}",
+                    cause.message
+                );
+                self.play.missed.gap(
+                    Diagnostic::at(written.origin, message)
+                        .with_help("give it with -e")
+                        .cannot_know(),
+                );
                 return Ok(());
             }
         };

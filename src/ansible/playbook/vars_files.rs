@@ -25,7 +25,12 @@ struct Located {
 }
 
 impl AnsibleFleet {
-    pub fn fold_vars_files(&self, node: Option<NodeId>, play: &Play, fold: &mut Fold) -> Result<()> {
+    pub fn fold_vars_files(
+        &self,
+        node: Option<NodeId>,
+        play: &Play,
+        fold: &mut Fold,
+    ) -> Result<()> {
         let mut read = Vec::new();
         for item in &play.vars_files {
             for written in item.as_list().unwrap_or(std::slice::from_ref(item)) {
@@ -44,9 +49,12 @@ impl AnsibleFleet {
     }
 
     fn only_on_the_server(&self, name: &str, at: Origin) -> Diagnostic {
-        Diagnostic::at(at, format!("{name} is not in this checkout, and may set variables on the server"))
-            .with_help("--map FROM=TO says where a server path is")
-            .lacking(self.loader.files.source(name))
+        Diagnostic::at(
+            at,
+            format!("{name} is not in this checkout, and may set variables on the server"),
+        )
+        .with_help("--map FROM=TO says where a server path is")
+        .lacking(self.loader.files.source(name))
     }
 
     /// Returns whether this settles its item, so that no alternative is tried.
@@ -63,18 +71,27 @@ impl AnsibleFleet {
             Ok(name) => name,
             Err(cause) => {
                 let source = Source::named(written.as_str().unwrap_or_default());
-                let gap =
-                    Diagnostic::at(written.origin, format!("this file of vars_files is skipped: {}", cause.message));
-                fold.file(&standing, &VarsFile::skipped(source, "its name is unknown", gap.lacking(source)));
+                let gap = Diagnostic::at(
+                    written.origin,
+                    format!("this file of vars_files is skipped: {}", cause.message),
+                );
+                fold.file(
+                    &standing,
+                    &VarsFile::skipped(source, "its name is unknown", gap.lacking(source)),
+                );
                 return Ok(true);
             }
         };
-        let name = name.as_str().ok_or_else(|| expected("the name of a file", &name.clone().at(written.origin)))?;
+        let name = name
+            .as_str()
+            .ok_or_else(|| expected("the name of a file", &name.clone().at(written.origin)))?;
         let directory = &play.beside.directory;
         let under_vars = (!name.starts_with("vars/")).then(|| directory.join("vars"));
         let mut guessed = Cx::default();
         let search = Search { fleet: self, directory, at: written.origin };
-        let Some(path) = search.first(under_vars.into_iter().chain([directory.clone()]), name, &mut guessed) else {
+        let Some(path) =
+            search.first(under_vars.into_iter().chain([directory.clone()]), name, &mut guessed)
+        else {
             let source = files.source(directory.join(name));
             if Path::new(source.name().as_str()).is_absolute() {
                 fold.cx.gap(self.only_on_the_server(name, written.origin));
@@ -84,11 +101,19 @@ impl AnsibleFleet {
         };
         fold.cx.absorb(&guessed);
         let is_guess = !guessed.warnings.is_empty();
-        read.push(Located { name: name.to_owned(), at: written.origin, path: path.clone(), is_guess });
+        read.push(Located {
+            name: name.to_owned(),
+            at: written.origin,
+            path: path.clone(),
+            is_guess,
+        });
         for file in self.variables_or_list_of_them(&path)? {
             if let (Some(trace), Some(guess)) = (fold.cx.trace(), guessed.warnings.first()) {
                 for key in file.data().into_iter().flat_map(|data| data.keys()) {
-                    trace.note(key.text().as_ref(), Note::Assumed { text: guess.message.clone(), at: guess.origin });
+                    trace.note(
+                        key.text().as_ref(),
+                        Note::Assumed { text: guess.message.clone(), at: guess.origin },
+                    );
                 }
             }
             fold.file(&standing, &file);
@@ -97,7 +122,13 @@ impl AnsibleFleet {
     }
 
     /// The name sees all that is folded so far, and the extra vars.
-    fn vars_file_name(&self, written: &Value, node: Option<NodeId>, play: &Play, fold: &Fold) -> Result<Value> {
+    fn vars_file_name(
+        &self,
+        written: &Value,
+        node: Option<NodeId>,
+        play: &Play,
+        fold: &Fold,
+    ) -> Result<Value> {
         if !has_template(written) {
             return Ok(written.clone());
         }
@@ -112,7 +143,11 @@ impl AnsibleFleet {
         match self.loader.document(path) {
             Ok(document) if document.contents.as_list().is_some() => {
                 let source = self.loader.files.source(path);
-                document.contents.children().map(|part| VarsFile::of(source, &document.secrecy.guarded(part))).collect()
+                document
+                    .contents
+                    .children()
+                    .map(|part| VarsFile::of(source, &document.secrecy.guarded(part)))
+                    .collect()
             }
             _ => Ok(vec![self.loader.variables(path)?]),
         }

@@ -13,15 +13,17 @@ impl Scope<'_> {
     pub(super) fn has_unknown_facts(&self, node: NodeId) -> bool {
         let world = self.world;
         let playbook = world.fleet.and_then(|fleet| fleet.playbook.as_ref());
-        let is_gathered =
-            playbook.zip(self.from.home).is_some_and(|(playbook, play)| playbook.may_have_gathered(node, play));
+        let is_gathered = playbook
+            .zip(self.from.home)
+            .is_some_and(|(playbook, play)| playbook.may_have_gathered(node, play));
         (is_gathered || world.config.caches_facts)
             && !world.facts.are_supplied(world.inventory.nodes.name(node), world.loader)
     }
 
     /// Whether this scope's host may have variables that are not known here, made from its facts.
     pub(super) fn has_unknown_fact_variables(&self) -> bool {
-        self.world.config.injects_facts && self.node.is_some_and(|node| self.has_unknown_facts(node))
+        self.world.config.injects_facts
+            && self.node.is_some_and(|node| self.has_unknown_facts(node))
     }
 
     /// The value of a variable that nothing sets, if it may be a fact that is not known here.
@@ -34,12 +36,18 @@ impl Scope<'_> {
 
     /// `ansible_facts` as a whole.
     pub(super) fn all_facts(&self, node: NodeId) -> Value {
-        if self.has_unknown_facts(node) { self.ungathered("ansible_facts") } else { self.known_facts(node) }
+        if self.has_unknown_facts(node) {
+            self.ungathered("ansible_facts")
+        } else {
+            self.known_facts(node)
+        }
     }
 
     /// `ansible_facts[name]`
     pub(super) fn fact(&mut self, node: NodeId, name: &str) -> Object {
-        let own = self.written("ansible_facts").filter(|facts| self.node == Some(node) && facts.as_map().is_some());
+        let own = self
+            .written("ansible_facts")
+            .filter(|facts| self.node == Some(node) && facts.as_map().is_some());
         let is_whole = own.is_some();
         if !is_whole {
             // Other hosts have the same unknown `ansible_facts`, and may be assumed to have other facts.
@@ -58,13 +66,17 @@ impl Scope<'_> {
 
     /// The facts that are supplied or assumed, under their names in `ansible_facts`.
     fn known_facts(&self, node: NodeId) -> Value {
-        let files = match self.world.facts.of(self.world.inventory.nodes.name(node), self.world.loader) {
-            Ok(files) => files,
-            Err(error) => return Value::unknown(error.to_string(), Origin::BUILT_IN),
-        };
+        let files =
+            match self.world.facts.of(self.world.inventory.nodes.name(node), self.world.loader) {
+                Ok(files) => files,
+                Err(error) => return Value::unknown(error.to_string(), Origin::BUILT_IN),
+            };
         let facts = files.iter().filter_map(|file| file.data()).flat_map(|facts| facts.iter());
         let origin = files.last().map_or(Origin::BUILT_IN, |file| file.source.whole());
-        Value::map(facts.map(|(name, fact)| (without_prefix(name), fact.clone())).collect::<Map>(), origin)
+        Value::map(
+            facts.map(|(name, fact)| (without_prefix(name), fact.clone())).collect::<Map>(),
+            origin,
+        )
     }
 
     pub(super) fn ungathered(&self, what: &str) -> Value {
@@ -78,11 +90,15 @@ impl Scope<'_> {
 
 /// What stands for a name that is not set, and that may be meant as a fact.
 pub fn undefined_fact(name: &str) -> Object {
-    let cause = Diagnostic::new(format!("{name} is undefined")).with_kind(DiagnosticKind::Undefined);
+    let cause =
+        Diagnostic::new(format!("{name} is undefined")).with_kind(DiagnosticKind::Undefined);
     Object::undefined_by(cause.with_help("if that is a fact, --facts-dir DIR supplies it"))
 }
 
 fn without_prefix(name: &Key) -> Key {
-    let short = name.as_str().filter(|name| *name != "ansible_local").and_then(|name| name.strip_prefix("ansible_"));
+    let short = name
+        .as_str()
+        .filter(|name| *name != "ansible_local")
+        .and_then(|name| name.strip_prefix("ansible_"));
     short.map_or_else(|| name.clone(), Key::from)
 }

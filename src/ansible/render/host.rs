@@ -10,7 +10,9 @@ use crate::ansible::config::built_in;
 use crate::ansible::facts::could_be_fact;
 use crate::ansible::plugins::PluginKind;
 use crate::fleet::NodeId;
-use crate::format::jinja::{self, Args, Error, Host, Lazy, Object, Printing, Result, Template, Undefined};
+use crate::format::jinja::{
+    self, Args, Error, Host, Lazy, Object, Printing, Result, Template, Undefined,
+};
 use crate::project::Audience;
 use crate::value::Source;
 
@@ -32,11 +34,14 @@ impl Later {
             Self::Groups => (arcstr::literal!("groups"), 0, 0),
             Self::Hosts => (arcstr::literal!("hostvars"), 1, 0),
             Self::OwnVariables => (arcstr::literal!("vars"), 2, 0),
-            Self::VariablesOf(node) => (arcstr::literal!("another host's variables"), 3, node.index()),
+            Self::VariablesOf(node) => {
+                (arcstr::literal!("another host's variables"), 3, node.index())
+            }
             Self::FactsOf(node) => (arcstr::literal!("ansible_facts"), 5, node.index()),
             Self::Member(position) => (arcstr::literal!("a member with a template"), 4, position),
         };
-        let make = if matches!(self, Self::Member(_)) { Object::lazy } else { Object::lazy_dictionary };
+        let make =
+            if matches!(self, Self::Member(_)) { Object::lazy } else { Object::lazy_dictionary };
         make(name, number << 3 | kind)
     }
 
@@ -62,7 +67,10 @@ impl Scope<'_> {
     /// What a Python plugin computes is unknown, also if it has the name of a built-in one.
     pub(super) fn require_built_in(&self, kind: PluginKind, name: &str) -> Result<()> {
         if self.world.plugins.defines(kind, name) {
-            return Err(Error::unknown(format!("the {} {name} is a Python plugin, which is not run", kind.name())));
+            return Err(Error::unknown(format!(
+                "the {} {name} is a Python plugin, which is not run",
+                kind.name()
+            )));
         }
         Ok(())
     }
@@ -75,7 +83,9 @@ impl Scope<'_> {
     /// Since 2.19 a plugin that trips over something undefined gives that, for `default` to catch.
     fn passing_undefined(&self, result: Result<Object>) -> Result<Object> {
         match result {
-            Err(Error::Undefined(cause)) if self.world.is_lazy() => Ok(Object::undefined_by(*cause)),
+            Err(Error::Undefined(cause)) if self.world.is_lazy() => {
+                Ok(Object::undefined_by(*cause))
+            }
             other => other,
         }
     }
@@ -102,15 +112,19 @@ impl Host for Scope<'_> {
         jinja::settle(self, value)?;
         match value.peek() {
             _ if self.world.is_lazy() => without_omitted(value),
-            Ok((Object::List(list), false)) if list.is_view() || list.is_range() => Ok(list.to_vec().into()),
+            Ok((Object::List(list), false)) if list.is_view() || list.is_range() => {
+                Ok(list.to_vec().into())
+            }
             _ => Ok(value.clone()),
         }
     }
 
     fn variable(&mut self, name: &str) -> Result<Option<Object>> {
-        let is_function = matches!(name, "lookup" | "query" | "q" | "now" | "undef" | "lipsum" | OMIT);
+        let is_function =
+            matches!(name, "lookup" | "query" | "q" | "now" | "undef" | "lipsum" | OMIT);
         let found = self.read(name)?.or_else(|| is_function.then(|| Object::Function(name.into())));
-        if found.is_none() && !matches!(name, "range" | "dict" | "namespace" | "joiner" | "cycler") {
+        if found.is_none() && !matches!(name, "range" | "dict" | "namespace" | "joiner" | "cycler")
+        {
             self.note_use(|| Use::Variable(name.into()));
         }
         Ok(found.or_else(|| could_be_fact(name).then(|| undefined_fact(name))))
@@ -121,10 +135,18 @@ impl Host for Scope<'_> {
             return Some(Err(error));
         }
         let name = built_in(name);
-        let takes_undefined = matches!(name, "default" | "d" | "mandatory" | "ternary" | "type_debug");
-        let checked = if takes_undefined { Ok(()) } else { self.unless_undefined(args.all().chain([subject])) };
+        let takes_undefined =
+            matches!(name, "default" | "d" | "mandatory" | "ternary" | "type_debug");
+        let checked = if takes_undefined {
+            Ok(())
+        } else {
+            self.unless_undefined(args.all().chain([subject]))
+        };
         let result = checked.and_then(|()| {
-            if !self.world.is_lazy() && matches!(name, "to_json" | "to_nice_json") && is_range(subject) {
+            if !self.world.is_lazy()
+                && matches!(name, "to_json" | "to_nice_json")
+                && is_range(subject)
+            {
                 return jinja::fail("a range cannot be written as JSON");
             }
             let own = filters::apply(self, name, subject, args);
@@ -150,7 +172,8 @@ impl Host for Scope<'_> {
         {
             return Some(Err(error));
         }
-        predicates::test(self, name, subject, args).or_else(|| jinja::jinja_test(self, name, subject, args))
+        predicates::test(self, name, subject, args)
+            .or_else(|| jinja::jinja_test(self, name, subject, args))
     }
 
     /// It may well be one of the project's own plugins, or of a collection.
@@ -165,10 +188,13 @@ impl Host for Scope<'_> {
                 self.passing_undefined(result)
             }
             "undef" => {
-                let hint = args.pick(["hint"])[0].str("a variable that has to be overridden is not")?;
+                let hint =
+                    args.pick(["hint"])[0].str("a variable that has to be overridden is not")?;
                 Ok(Object::undefined(hint))
             }
-            "now" | "lipsum" => Err(Error::unknown(format!("{name}() gives another value each time"))),
+            "now" | "lipsum" => {
+                Err(Error::unknown(format!("{name}() gives another value each time")))
+            }
             _ => jinja::fail(format!("{name} cannot be called")),
         }
     }
@@ -185,8 +211,11 @@ impl Host for Scope<'_> {
             Later::FactsOf(node) => Ok(Object::from(&self.all_facts(node))),
             Later::VariablesOf(node) => self.all_variables_of(node),
             Later::Member(position) => {
-                let leaf =
-                    self.deferred.get(position).cloned().ok_or_else(|| Error::new("a member is out of its scope"))?;
+                let leaf = self
+                    .deferred
+                    .get(position)
+                    .cloned()
+                    .ok_or_else(|| Error::new("a member is out of its scope"))?;
                 let member = jinja::nested(|| self.leaf_object(&leaf));
                 self.passing_undefined(member)
             }
@@ -197,12 +226,16 @@ impl Host for Scope<'_> {
         let inventory = self.world.inventory;
         let missing = |what: &str| Object::undefined(format!("there is no {what} {key}"));
         Some(match Later::of(lazy) {
-            Later::Groups => Ok(inventory.group_id(key).map_or_else(|| missing("group"), |group| self.members(group))),
+            Later::Groups => Ok(inventory
+                .group_id(key)
+                .map_or_else(|| missing("group"), |group| self.members(group))),
             Later::Hosts => Ok(match inventory.nodes.id(key) {
                 Some(node) => Later::VariablesOf(inventory.actual(node)).object(),
                 None => missing("host"),
             }),
-            Later::OwnVariables => self.own_variable(key).map(|found| found.unwrap_or_else(|| missing("variable"))),
+            Later::OwnVariables => {
+                self.own_variable(key).map(|found| found.unwrap_or_else(|| missing("variable")))
+            }
             Later::VariablesOf(node) => self.variable_of(node, key),
             Later::FactsOf(node) => Ok(self.fact(node, key)),
             Later::Member(_) => return None,

@@ -24,8 +24,13 @@ const OF_HOST: [&str; 6] = [
 
 const OF_PROJECT: [&str; 3] = ["playbook_dir", "ansible_config_file", "ansible_version"];
 
-const OF_PLAY: [&str; 5] =
-    ["ansible_play_name", "ansible_play_hosts", "ansible_play_hosts_all", "ansible_play_role_names", "role_names"];
+const OF_PLAY: [&str; 5] = [
+    "ansible_play_name",
+    "ansible_play_hosts",
+    "ansible_play_hosts_all",
+    "ansible_play_role_names",
+    "role_names",
+];
 
 /// These depend on how, where and how far the playbook is run.
 const OF_RUN: [&str; 13] = [
@@ -65,7 +70,10 @@ impl Scope<'_> {
         {
             // An empty `ansible_local` stands in for the local facts of a host that has none yet.
             let is_stand_in = name == "ansible_local" && value.origin == Origin::BUILT_IN;
-            return is_stand_in.then(|| self.unknown_fact_variable(name)).flatten().or(Some(value.clone()));
+            return is_stand_in
+                .then(|| self.unknown_fact_variable(name))
+                .flatten()
+                .or(Some(value.clone()));
         }
         let all: [&[&'static str]; 4] = [&OF_HOST, &OF_PROJECT, &OF_PLAY, &OF_RUN];
         let Some(&name) = all.into_iter().flatten().find(|magic| **magic == name) else {
@@ -74,17 +82,25 @@ impl Scope<'_> {
         if let Some(value) = self.magic.get(name) {
             return Some(value.clone());
         }
-        let value = self.of_host(name).or_else(|| self.of_project(name)).or_else(|| self.of_play(name))?;
+        let value =
+            self.of_host(name).or_else(|| self.of_project(name)).or_else(|| self.of_play(name))?;
         self.magic.insert(name, value.clone());
         Some(value)
     }
 
     /// The names of all variables.
     pub(super) fn names(&mut self) -> Vec<Text> {
-        let mut names: Vec<Text> = self.variables.keys().map(|key| key.text().as_ref().into()).collect();
-        let magic = OF_HOST.into_iter().chain(OF_PROJECT).chain(OF_PLAY).chain(["groups", "hostvars", "vars"]);
+        let mut names: Vec<Text> =
+            self.variables.keys().map(|key| key.text().as_ref().into()).collect();
+        let magic = OF_HOST
+            .into_iter()
+            .chain(OF_PROJECT)
+            .chain(OF_PLAY)
+            .chain(["groups", "hostvars", "vars"]);
         for name in magic.chain(OF_RUN.into_iter().take(1)) {
-            if !self.variables.contains_key(name) && (self.special(name).is_some() || self.written(name).is_some()) {
+            if !self.variables.contains_key(name)
+                && (self.special(name).is_some() || self.written(name).is_some())
+            {
                 names.push(name.into());
             }
         }
@@ -94,7 +110,8 @@ impl Scope<'_> {
     fn of_host(&self, name: &str) -> Option<Value> {
         let (node, inventory) = (self.node?, self.world.inventory);
         let (host, source) = (inventory.nodes.name(node), inventory.host(node).source);
-        let file = || source.is_file().then(|| self.world.loader.files.absolute(source.name().as_str()));
+        let file =
+            || source.is_file().then(|| self.world.loader.files.absolute(source.name().as_str()));
         Some(match name {
             "inventory_hostname" => text(host),
             "inventory_hostname_short" if host.parse::<IpAddr>().is_ok() => text(host),
@@ -103,8 +120,10 @@ impl Scope<'_> {
             "inventory_file" => path(file().as_deref()),
             "inventory_dir" => path(file().as_deref().and_then(Path::parent)),
             "group_names" => {
-                let groups = inventory.groups_of(node).into_iter().filter(|group| *group != GroupId::ALL);
-                let mut names: Vec<&Text> = groups.map(|group| &inventory.group(group).name).collect();
+                let groups =
+                    inventory.groups_of(node).into_iter().filter(|group| *group != GroupId::ALL);
+                let mut names: Vec<&Text> =
+                    groups.map(|group| &inventory.group(group).name).collect();
                 names.sort();
                 Value::list(names.into_iter().map(text).collect(), HERE)
             }
@@ -119,7 +138,9 @@ impl Scope<'_> {
         let number = |number| Some(Value::new(Kind::Int(number), HERE));
         Some(match name {
             "playbook_dir" => path(Some(&files.absolute(self.base_directory()))),
-            "ansible_config_file" => path(fleet.config.file.as_ref().map(|file| files.absolute(file)).as_deref()),
+            "ansible_config_file" => {
+                path(fleet.config.file.as_ref().map(|file| files.absolute(file)).as_deref())
+            }
             "ansible_version" => record([
                 ("string", Some(unknown())),
                 ("full", Some(unknown())),
@@ -140,10 +161,14 @@ impl Scope<'_> {
         let play = self.from.play?;
         Some(match name {
             "ansible_play_name" => text(&play.name),
-            "ansible_play_hosts" | "ansible_play_hosts_all" => {
-                self.world.shared.play_hosts.get_or_make(&play.number, || self.host_names(&play.hosts))
+            "ansible_play_hosts" | "ansible_play_hosts_all" => self
+                .world
+                .shared
+                .play_hosts
+                .get_or_make(&play.number, || self.host_names(&play.hosts)),
+            "ansible_play_role_names" | "role_names" => {
+                Value::list(play.roles.names.iter().map(text).collect(), HERE)
             }
-            "ansible_play_role_names" | "role_names" => Value::list(play.roles.names.iter().map(text).collect(), HERE),
             _ => return None,
         })
     }
@@ -151,14 +176,21 @@ impl Scope<'_> {
     /// A task gets these from its connection, which the command line can change once more.
     fn of_connection(&self, name: &str) -> Option<Value> {
         let play = self.from.play.filter(|_| self.is_in_play)?;
-        let is_set =
-            play.connection_variables.contains(&name) || self.world.config.connection_variables.contains(&name);
-        is_set.then(|| Value::unknown(format!("{name} comes from the connection's settings when a task runs"), HERE))
+        let is_set = play.connection_variables.contains(&name)
+            || self.world.config.connection_variables.contains(&name);
+        is_set.then(|| {
+            Value::unknown(
+                format!("{name} comes from the connection's settings when a task runs"),
+                HERE,
+            )
+        })
     }
 
     /// Where lookups start.
     pub(super) fn base_directory(&self) -> &Path {
-        self.world.fleet.map_or(Path::new(""), |fleet| &fleet.beside_playbook(self.from.home).directory)
+        self.world
+            .fleet
+            .map_or(Path::new(""), |fleet| &fleet.beside_playbook(self.from.home).directory)
     }
 }
 

@@ -79,15 +79,46 @@ pub fn has_template(value: &Value) -> bool {
 }
 
 impl AnsibleFleet {
-    fn scope<'a>(&'a self, node: Option<NodeId>, play: Option<&'a Play>, data: &Arc<Map>) -> Scope<'a> {
-        let Self { config, options, outside, loader, facts, plugins, inventory, rendering: shared, .. } = self;
-        let world = World { config, options, outside, loader, facts, plugins, inventory, shared, fleet: Some(self) };
+    fn scope<'a>(
+        &'a self,
+        node: Option<NodeId>,
+        play: Option<&'a Play>,
+        data: &Arc<Map>,
+    ) -> Scope<'a> {
+        let Self {
+            config,
+            options,
+            outside,
+            loader,
+            facts,
+            plugins,
+            inventory,
+            rendering: shared,
+            ..
+        } = self;
+        let world = World {
+            config,
+            options,
+            outside,
+            loader,
+            facts,
+            plugins,
+            inventory,
+            shared,
+            fleet: Some(self),
+        };
         Scope::new(world, node.map(|node| inventory.actual(node)), self.vantage(play), data.clone())
     }
 
     /// The host's variables rendered; with `only`, just that one, whose failure is then an error.
     /// A variable that needs anything undefined or unknown is unknown as a whole.
-    pub(super) fn rendered(&self, node: NodeId, only: Option<&str>, raw: &Arc<Map>, cx: &mut Cx) -> Result<Arc<Map>> {
+    pub(super) fn rendered(
+        &self,
+        node: NodeId,
+        only: Option<&str>,
+        raw: &Arc<Map>,
+        cx: &mut Cx,
+    ) -> Result<Arc<Map>> {
         let mut scope = self.scope(Some(node), self.play_of(node)?, raw);
         scope.is_traced = cx.trace().is_some();
         let mut data = raw.clone();
@@ -107,10 +138,14 @@ impl AnsibleFleet {
                 return Err(Diagnostic { message, ..cause.clone().or_at(written.origin) });
             }
             Arc::make_mut(&mut data)[index] = outcome.known().unwrap_or_else(|cause| {
-                let gap = Diagnostic::at(written.origin, format!("{name} is unknown: {}", cause.message));
+                let gap =
+                    Diagnostic::at(written.origin, format!("{name} is unknown: {}", cause.message));
                 // A task may yet define what is undefined here.
-                let kind =
-                    if cause.kind == DiagnosticKind::Undefined { DiagnosticKind::CannotKnow } else { cause.kind };
+                let kind = if cause.kind == DiagnosticKind::Undefined {
+                    DiagnosticKind::CannotKnow
+                } else {
+                    cause.kind
+                };
                 cx.gap(Diagnostic { help: cause.help, ..gap.with_kind(kind) });
                 Value::unknown(cause.message, written.origin)
             });
@@ -127,16 +162,20 @@ impl AnsibleFleet {
         play: Option<&Play>,
         data: &Arc<Map>,
     ) -> Result<Value> {
-        let name = match self.scope(node, play, data).before_play().finished(&"this name".into(), written) {
-            Outcome::Omitted => Value::new(Kind::Null, written.origin),
-            other => {
-                other.known().map_err(|cause| Diagnostic::at(written.origin, cause.message).with_kind(cause.kind))?
-            }
-        };
+        let name =
+            match self.scope(node, play, data).before_play().finished(&"this name".into(), written)
+            {
+                Outcome::Omitted => Value::new(Kind::Null, written.origin),
+                other => other.known().map_err(|cause| {
+                    Diagnostic::at(written.origin, cause.message).with_kind(cause.kind)
+                })?,
+            };
         if name.any(&|piece| matches!(piece.kind, Kind::Secret(_) | Kind::Encrypted(_))) {
-            return Err(
-                Diagnostic::at(written.origin, "this name is made from a secret, and would show it").cannot_know()
-            );
+            return Err(Diagnostic::at(
+                written.origin,
+                "this name is made from a secret, and would show it",
+            )
+            .cannot_know());
         }
         Ok(name)
     }

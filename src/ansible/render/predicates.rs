@@ -20,7 +20,9 @@ pub fn test(scope: &mut Scope, name: &str, subject: &Object, args: &Args) -> Opt
         "all" => truths().map(|truths| !truths.contains(&false)),
         "truthy" => is_truthy(subject, args),
         "falsy" => is_truthy(subject, args).map(|is_truthy| !is_truthy),
-        "nan" | "isnan" => subject.open().map(|value| matches!(value, Object::Float(number) if number.is_nan())),
+        "nan" | "isnan" => {
+            subject.open().map(|value| matches!(value, Object::Float(number) if number.is_nan()))
+        }
         "failed" | "failure" => says("failed"),
         "succeeded" | "success" | "successful" => says("failed").map(|has_failed| !has_failed),
         "skipped" | "skip" => says("skipped"),
@@ -34,8 +36,10 @@ pub fn test(scope: &mut Scope, name: &str, subject: &Object, args: &Args) -> Opt
 }
 
 fn matches(test: &str, subject: &Object, args: &Args) -> Result<bool> {
-    let [pattern, ignore_case, multiline, how] = args.bind(["pattern", "ignorecase", "multiline", "match_type"])?;
-    let (pattern, text) = (filters::text::pattern(pattern, ignore_case, multiline)?, subject.text()?);
+    let [pattern, ignore_case, multiline, how] =
+        args.bind(["pattern", "ignorecase", "multiline", "match_type"])?;
+    let (pattern, text) =
+        (filters::text::pattern(pattern, ignore_case, multiline)?, subject.text()?);
     let found = match if test == "regex" { how.str("search")? } else { test } {
         "match" => pattern.match_start(&text)?,
         "search" => pattern.search(&text)?,
@@ -47,10 +51,9 @@ fn matches(test: &str, subject: &Object, args: &Args) -> Result<bool> {
 
 fn is_truthy(subject: &Object, args: &Args) -> Result<bool> {
     match (subject.open()?, args.bind(["convert_bool"])?[0].flag(false)?) {
-        (Object::Str(text), true) => {
-            Ok(!text.is_empty()
-                && !["n", "no", "off", "0", "false", "f"].contains(&text.trim().to_lowercase().as_str()))
-        }
+        (Object::Str(text), true) => Ok(!text.is_empty()
+            && !["n", "no", "off", "0", "false", "f"]
+                .contains(&text.trim().to_lowercase().as_str())),
         (other, _) => other.is_true(),
     }
 }
@@ -59,7 +62,9 @@ fn is_on_disk(scope: &Scope, test: &str, subject: &Object) -> Result<bool> {
     let files = &scope.world.loader.files;
     let path = files.relative(subject.str()?);
     if !files.is_inside(&path) {
-        return Err(Error::unknown("whether a path outside the project exists depends on where Ansible runs"));
+        return Err(Error::unknown(
+            "whether a path outside the project exists depends on where Ansible runs",
+        ));
     }
     jinja::steps(100)?;
     Ok(match test {

@@ -32,9 +32,9 @@ impl Outcome {
     /// The result as data, if nothing of it is lost that way.
     pub(super) fn exact(result: &Result<Object>, origin: Origin) -> Option<Self> {
         let data = match result {
-            Ok(object) => {
-                jinja::with_budget(|| if is_plain(object)? { object.to_value(origin).map(Some) } else { Ok(None) })
-            }
+            Ok(object) => jinja::with_budget(|| {
+                if is_plain(object)? { object.to_value(origin).map(Some) } else { Ok(None) }
+            }),
             Err(error) => return Some(Self::of(Err(error.clone()), origin)),
         };
         data.ok().flatten().map(Self::Data)
@@ -62,7 +62,10 @@ impl Outcome {
                 Some(reason) => Err(Diagnostic::new(reason).cannot_know()),
                 None => Ok(value),
             },
-            Self::Omitted => Err(Diagnostic::new("it is omit, which only a task's argument can be").cannot_know()),
+            Self::Omitted => {
+                Err(Diagnostic::new("it is omit, which only a task's argument can be")
+                    .cannot_know())
+            }
             Self::Undefined(cause) | Self::Failed(cause) => Err(cause),
         }
     }
@@ -102,7 +105,9 @@ pub fn is_range(object: &Object) -> bool {
 /// Ansible makes a list of a range that a filter gives, and up to 2.18 of one that a template gives.
 pub fn with_range_as_list(object: Object) -> Object {
     match object.peek() {
-        Ok((Object::List(list), true)) if list.is_range() => Object::from(list.to_vec()).into_secret(),
+        Ok((Object::List(list), true)) if list.is_range() => {
+            Object::from(list.to_vec()).into_secret()
+        }
         Ok((Object::List(list), false)) if list.is_range() => list.to_vec().into(),
         _ => object,
     }
@@ -140,7 +145,9 @@ pub fn without_omitted(object: &Object) -> Result<Object> {
         }
         Object::Dict(dict) if !opened.changeable_members().is_empty() => {
             let kept = dict.entries().into_iter().filter(|(_, value)| !is_omit(value));
-            kept.map(|(key, value)| Ok((key, without_omitted(&value)?))).collect::<Result<Dict>>().map(Object::Dict)
+            kept.map(|(key, value)| Ok((key, without_omitted(&value)?)))
+                .collect::<Result<Dict>>()
+                .map(Object::Dict)
         }
         _ => Ok(object.clone()),
     })?;
@@ -151,10 +158,14 @@ pub fn without_omitted(object: &Object) -> Result<Object> {
 pub fn discreet(result: Result<Object>, origin: Origin) -> Result<Object> {
     let message = |what: &str| format!("a template in an encrypted file {what}");
     let reworded = |kind, what| Box::new(Diagnostic::at(origin, message(what)).with_kind(kind));
-    match result.and_then(|object| object.peek().and_then(|_| object.is_defined_or_fail()).map(|()| object)) {
+    match result
+        .and_then(|object| object.peek().and_then(|_| object.is_defined_or_fail()).map(|()| object))
+    {
         Ok(object) => Ok(object.into_secret()),
         Err(Error::Encrypted) => Err(Error::Encrypted),
-        Err(Error::Undefined(cause)) => Err(Error::Undefined(reworded(cause.kind, "needs something undefined"))),
+        Err(Error::Undefined(cause)) => {
+            Err(Error::Undefined(reworded(cause.kind, "needs something undefined")))
+        }
         Err(Error::Unknown(_)) => Err(Error::unknown(message("needs something unknown"))),
         Err(other) => Err(Error::Failed(reworded(Diagnostic::from(other).kind, "fails"))),
     }
@@ -165,7 +176,8 @@ pub fn with_newlines_of(source: &str, result: Object) -> Object {
     let newlines = |text: &str| text.len() - text.trim_end_matches('\n').len();
     match result.peek() {
         Ok((Object::Str(text), is_secret)) if newlines(text) < newlines(source) => {
-            let whole = Object::from(format!("{text}{}", "\n".repeat(newlines(source) - newlines(text))));
+            let whole =
+                Object::from(format!("{text}{}", "\n".repeat(newlines(source) - newlines(text))));
             if is_secret { whole.into_secret() } else { whole }
         }
         _ => result,
@@ -180,7 +192,12 @@ impl Scope<'_> {
             self.fetch_first(template)?;
         }
         let object = template.evaluate(self)?;
-        if is_textual && template.bare_name().and_then(|name| self.written(name)).is_some_and(|value| is_kept(&value)) {
+        if is_textual
+            && template
+                .bare_name()
+                .and_then(|name| self.written(name))
+                .is_some_and(|value| is_kept(&value))
+        {
             return Ok(object);
         }
         let object = if self.world.is_lazy() {
@@ -212,24 +229,39 @@ impl Scope<'_> {
         refuse_inner_ranges(object)?;
         let object = &with_range_as_list(object.clone());
         let text = match object.open()? {
-            Object::List(list) if list.is_tuple() && is_textual => return Ok(Output::printing(object)?.into_object()),
+            Object::List(list) if list.is_tuple() && is_textual => {
+                return Ok(Output::printing(object)?.into_object());
+            }
             // This fails if anything in it is undefined.
-            Object::List(_) | Object::Dict(_) => return object.to_value(Origin::BUILT_IN).map(|_| object.clone()),
+            Object::List(_) | Object::Dict(_) => {
+                return object.to_value(Origin::BUILT_IN).map(|_| object.clone());
+            }
             Object::None if is_textual => return Ok("".into()),
             Object::Str(text) if !self.verbatim.has(object) => text.clone(),
-            Object::Int(_) | Object::Float(_) | Object::Time(_) | Object::Undefined(_) if is_textual => {
+            Object::Int(_) | Object::Float(_) | Object::Time(_) | Object::Undefined(_)
+                if is_textual =>
+            {
                 object.text()?
             }
             _ => return Ok(object.clone()),
         };
-        let is_candidate = !is_textual || text.starts_with(['[', '{']) || matches!(text.as_str(), "True" | "False");
+        let is_candidate = !is_textual
+            || text.starts_with(['[', '{'])
+            || matches!(text.as_str(), "True" | "False");
         let data = is_candidate.then(|| literal::rendered(&text, is_textual)).flatten();
-        Ok(data.filter(|data| data.as_str().is_none()).map_or_else(|| text.as_str().into(), |data| Object::from(&data)))
+        Ok(data
+            .filter(|data| data.as_str().is_none())
+            .map_or_else(|| text.as_str().into(), |data| Object::from(&data)))
     }
 
     /// Renders all that is left in a result, and makes data of it.
     pub(super) fn conclude(&mut self, result: &Result<Object>, origin: Origin) -> Done {
-        let mut done = Done { outcome: Outcome::Omitted, is_exact: true, is_verbatim: false, trail: Trail::default() };
+        let mut done = Done {
+            outcome: Outcome::Omitted,
+            is_exact: true,
+            is_verbatim: false,
+            trail: Trail::default(),
+        };
         if !result.as_ref().is_ok_and(is_omit) {
             let data = result.clone().and_then(|object| {
                 let settled = jinja::with_budget(|| jinja::settle(self, &object));

@@ -112,7 +112,8 @@ impl Trail {
 
 impl Leaf {
     fn of(variable: &Text, scalar: &Value) -> Option<Self> {
-        let (text, is_secret) = (template_text(scalar)?.clone(), matches!(scalar.kind, Kind::Secret(_)));
+        let (text, is_secret) =
+            (template_text(scalar)?.clone(), matches!(scalar.kind, Kind::Secret(_)));
         Some(Self { variable: variable.clone(), text, origin: scalar.origin, is_secret })
     }
 
@@ -122,7 +123,12 @@ impl Leaf {
 }
 
 impl<'a> Scope<'a> {
-    pub fn new(world: World<'a>, node: Option<NodeId>, from: Vantage<'a>, variables: Arc<Map>) -> Self {
+    pub fn new(
+        world: World<'a>,
+        node: Option<NodeId>,
+        from: Vantage<'a>,
+        variables: Arc<Map>,
+    ) -> Self {
         Self {
             world,
             node,
@@ -147,7 +153,12 @@ impl<'a> Scope<'a> {
     }
 
     /// Another scope, on this one's budget.
-    pub(super) fn beside(&self, node: Option<NodeId>, from: Vantage<'a>, variables: Arc<Map>) -> Self {
+    pub(super) fn beside(
+        &self,
+        node: Option<NodeId>,
+        from: Vantage<'a>,
+        variables: Arc<Map>,
+    ) -> Self {
         let is_in_play = self.is_in_play && from.play.is_some();
         Self { began: self.began, is_in_play, ..Self::new(self.world, node, from, variables) }
     }
@@ -178,7 +189,10 @@ impl<'a> Scope<'a> {
         }
         let kind = match written.as_map() {
             Some(map) => {
-                let entries = map.keys().zip(members).filter_map(|(key, member)| Some((key.clone(), member?)));
+                let entries = map
+                    .keys()
+                    .zip(members)
+                    .filter_map(|(key, member)| Some((key.clone(), member?)));
                 Kind::Map(Arc::new(entries.collect()))
             }
             None => Kind::List(Arc::new(members.into_iter().flatten().collect())),
@@ -197,10 +211,13 @@ impl<'a> Scope<'a> {
     fn member(&mut self, name: &Text, written: &Value) -> Result<Object> {
         match (Leaf::of(name, written), &written.kind) {
             (Some(leaf), _) if self.world.is_lazy() => Ok(self.defer(leaf)),
-            (Some(leaf), _) => self.leaf_object(&leaf).and_then(|member| member.is_defined_or_fail().map(|()| member)),
+            (Some(leaf), _) => self
+                .leaf_object(&leaf)
+                .and_then(|member| member.is_defined_or_fail().map(|()| member)),
             _ if !self.world.shared.has_template(written) => Ok(written.into()),
             (_, Kind::Map(map)) => {
-                let entries = map.iter().map(|(key, member)| Ok((key.clone(), self.member(name, member)?)));
+                let entries =
+                    map.iter().map(|(key, member)| Ok((key.clone(), self.member(name, member)?)));
                 entries.collect::<Result<Dict>>().map(Object::Dict)
             }
             _ => written.children().map(|member| self.member(name, member)).collect(),
@@ -242,7 +259,8 @@ impl<'a> Scope<'a> {
 
     fn run(&mut self, leaf: &Leaf) -> Result<Object> {
         if let Some(start) = self.running.iter().position(|other| other.key() == leaf.key()) {
-            let names: Vec<&str> = self.running[start..].iter().chain([leaf]).map(|leaf| &*leaf.variable).collect();
+            let names: Vec<&str> =
+                self.running[start..].iter().chain([leaf]).map(|leaf| &*leaf.variable).collect();
             let message = format!("the template is a loop: {}", names.join(" needs "));
             return Err(Diagnostic::at(leaf.origin, message).into());
         }
@@ -267,7 +285,9 @@ impl<'a> Scope<'a> {
             return Ok(());
         }
         self.depend_on_host();
-        let message = format!("this host's templates take more than the limit of {BUDGETS_OF_HOST} whole budgets");
+        let message = format!(
+            "this host's templates take more than the limit of {BUDGETS_OF_HOST} whole budgets"
+        );
         Err(Error::past_limit(message).or_at(at))
     }
 
@@ -280,7 +300,8 @@ impl<'a> Scope<'a> {
         let done = compiled.find(|result| {
             let is_same = |(name, then): &(Text, Option<Value>)| {
                 let now = self.written(name);
-                now.as_ref().map(|value| value.origin) == then.as_ref().map(|value| value.origin) && now == *then
+                now.as_ref().map(|value| value.origin) == then.as_ref().map(|value| value.origin)
+                    && now == *then
             };
             result.setting == setting && result.inputs.iter().all(is_same)
         })?;
@@ -295,7 +316,8 @@ impl<'a> Scope<'a> {
             && let Some(compiled) = self.shareable(leaf)
             && self.world.shared.has_room(done.size())
         {
-            let inputs = done.trail.names.iter().map(|name| (name.clone(), self.written(name))).collect();
+            let inputs =
+                done.trail.names.iter().map(|name| (name.clone(), self.written(name))).collect();
             compiled.remember(Remembered { setting: self.setting(), inputs, done: done.clone() });
         }
         self.done.insert(leaf.key(), done.clone());
@@ -303,7 +325,9 @@ impl<'a> Scope<'a> {
     }
 
     fn shareable(&self, leaf: &Leaf) -> Option<Arc<Compiled>> {
-        let is_usual = !self.is_traced && self.is_in_play == self.from.play.is_some() && self.template_path.is_empty();
+        let is_usual = !self.is_traced
+            && self.is_in_play == self.from.play.is_some()
+            && self.template_path.is_empty();
         is_usual.then(|| self.world.shared.compiled(&leaf.text, leaf.origin, self.world.syntax()))
     }
 
@@ -327,7 +351,9 @@ impl<'a> Scope<'a> {
         self.note_use(|| Use::Variable(name.clone()));
         match jinja::nested(|| self.object(&name, &written)) {
             Err(Error::Undefined(cause)) => Ok(Some(Object::undefined_by(*cause))),
-            Err(error @ Error::Failed(_)) if self.world.is_lazy() => Ok(Some(Object::failed(error))),
+            Err(error @ Error::Failed(_)) if self.world.is_lazy() => {
+                Ok(Some(Object::failed(error)))
+            }
             other => other.map(Some),
         }
     }
@@ -351,7 +377,9 @@ impl<'a> Scope<'a> {
         match used {
             Use::Other(name, value) => Note::Used { name, value, key: None },
             Use::Variable(name) => {
-                let value = self.written(&name).map(|written| self.finished(&name, &written).shown(written.origin));
+                let value = self
+                    .written(&name)
+                    .map(|written| self.finished(&name, &written).shown(written.origin));
                 let key = self.variables.contains_key(name.as_str()).then(|| name.to_string());
                 Note::Used { name: name.to_string(), value, key }
             }

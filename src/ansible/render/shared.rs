@@ -51,7 +51,8 @@ pub struct Remembered {
 }
 
 fn take_room(used: &AtomicUsize, bytes: usize) -> bool {
-    used.load(Ordering::Relaxed) < MAX_KEPT_BYTES && used.fetch_add(bytes, Ordering::Relaxed) < MAX_KEPT_BYTES
+    used.load(Ordering::Relaxed) < MAX_KEPT_BYTES
+        && used.fetch_add(bytes, Ordering::Relaxed) < MAX_KEPT_BYTES
 }
 
 impl Shared {
@@ -59,8 +60,8 @@ impl Shared {
         let key = (text.clone(), origin);
         self.compiled.get(&key).unwrap_or_else(|| {
             let syntax = Syntax { literal_backslashes: true, ..syntax };
-            let template =
-                without_header(text, syntax, origin).and_then(|(text, syntax)| Template::value(text, origin, syntax));
+            let template = without_header(text, syntax, origin)
+                .and_then(|(text, syntax)| Template::value(text, origin, syntax));
             let compiled = Arc::new(Compiled { template, results: RwLock::default() });
             let has_room = take_room(&self.template_bytes, 512 + text.len() * 16);
             if has_room { self.compiled.keep(key, compiled).clone() } else { compiled }
@@ -108,7 +109,8 @@ impl Compiled {
 
 /// The text after a first line such as `#jinja2: lstrip_blocks: True`, and how it is to be read.
 pub fn without_header(text: &str, mut syntax: Syntax, at: Origin) -> Result<(&str, Syntax)> {
-    let Some((settings, body)) = text.strip_prefix(HEADER).and_then(|rest| rest.split_once('\n')) else {
+    let Some((settings, body)) = text.strip_prefix(HEADER).and_then(|rest| rest.split_once('\n'))
+    else {
         return Ok((text, syntax));
     };
     for setting in settings.split(',') {

@@ -5,7 +5,8 @@ use std::cmp::Ordering;
 use crate::format::jinja::{Args, Error, Object, Result, compare, fail};
 
 pub fn test(subject: &Object, args: &Args) -> Result<bool> {
-    let [other, operator, strict, kind] = args.bind(["version", "operator", "strict", "version_type"])?;
+    let [other, operator, strict, kind] =
+        args.bind(["version", "operator", "strict", "version_type"])?;
     let other = other.required()?;
     if !subject.is_true()? || !other.is_true()? {
         return fail("a version cannot be empty");
@@ -34,8 +35,10 @@ pub fn test(subject: &Object, args: &Args) -> Result<bool> {
 /// cannot be compared.
 fn loose(text: &str) -> Object {
     let class = |byte: &u8| (byte.is_ascii_digit(), byte.is_ascii_lowercase());
-    let runs = text.split('.').flat_map(|part| part.as_bytes().chunk_by(|a, b| class(a) == class(b)));
-    let part = |run: &str| number(run).map_or_else(|| run.into(), |number| Object::Int(number.into()));
+    let runs =
+        text.split('.').flat_map(|part| part.as_bytes().chunk_by(|a, b| class(a) == class(b)));
+    let part =
+        |run: &str| number(run).map_or_else(|| run.into(), |number| Object::Int(number.into()));
     runs.map(|run| part(&String::from_utf8_lossy(run))).collect()
 }
 
@@ -50,8 +53,9 @@ fn numbers(text: &str) -> Option<Vec<u64>> {
 /// `1.2`, `1.2.3` or `1.2b3`; a release comes after its previews.
 fn strict_version(text: &str) -> Result<impl Ord + use<>> {
     let (core, preview) = text.split_at(text.find(['a', 'b']).unwrap_or(text.len()));
-    let preview =
-        preview.split_at_checked(1).map_or(Some(("z".to_owned(), 0)), |(kind, n)| Some((kind.to_owned(), number(n)?)));
+    let preview = preview
+        .split_at_checked(1)
+        .map_or(Some(("z".to_owned(), 0)), |(kind, n)| Some((kind.to_owned(), number(n)?)));
     match (numbers(core).as_deref(), preview) {
         (Some(&[major, minor]), Some(preview)) => Ok(([major, minor, 0], preview)),
         (Some(&[major, minor, patch]), Some(preview)) => Ok(([major, minor, patch], preview)),
@@ -66,7 +70,8 @@ fn semantic(text: &str) -> Result<impl Ord + use<>> {
         .filter(|core| core.len() == 3)
         .ok_or_else(|| Error::new(format!("{text} is no semantic version")))?;
     // `Ok` sorts before `Err`, as numbers do before words.
-    let labels: Vec<_> = preview.split('.').map(|label| number(label).ok_or_else(|| label.to_owned())).collect();
+    let labels: Vec<_> =
+        preview.split('.').map(|label| number(label).ok_or_else(|| label.to_owned())).collect();
     Ok((core, preview.is_empty(), labels))
 }
 

@@ -72,8 +72,10 @@ and any name that an `add_host` could make.",
 /// Each suggestion is held against every name of the inventory.
 const MAX_SUGGESTIONS: usize = 100;
 /// After a host's name, any other ending may be the rest of another host's name.
-const DATA_ENDINGS: [&str; 12] =
-    [".yml", ".yaml", ".json", ".ym", ".yam", ".yamll", ".ini", ".conf", ".cfg", ".toml", ".vars", ".vault"];
+const DATA_ENDINGS: [&str; 12] = [
+    ".yml", ".yaml", ".json", ".ym", ".yam", ".yamll", ".ini", ".conf", ".cfg", ".toml", ".vars",
+    ".vault",
+];
 
 /// Files that explain a directory.
 const NOTES: [&str; 5] = ["README", "LICENSE", "COPYING", "NOTICE", "TODO"];
@@ -95,9 +97,12 @@ impl AnsibleChecks<'_> {
     pub(super) fn entries(&self) -> &[Entry] {
         self.entries.get_or_init(|| {
             let besides = self.besides().into_iter();
-            let directories = besides.flat_map(|it| [(it, &it.group_vars, true), (it, &it.host_vars, false)]);
+            let directories =
+                besides.flat_map(|it| [(it, &it.group_vars, true), (it, &it.host_vars, false)]);
             directories
-                .flat_map(|(beside, directory, is_group)| self.entries_of(&beside.directory, directory, is_group))
+                .flat_map(|(beside, directory, is_group)| {
+                    self.entries_of(&beside.directory, directory, is_group)
+                })
                 .collect()
         })
     }
@@ -107,12 +112,16 @@ impl AnsibleChecks<'_> {
         let mut by_name: IndexMap<&str, Vec<_>> = IndexMap::new();
         for entry in listing.entries().iter().filter(|entry| !is_meant_to_be_skipped(&entry.name)) {
             let path = directory.path.join(entry.name.as_str());
-            let name = directory.stem(&entry.name).filter(|_| !has(self.fleet, is_group, &entry.name));
+            let name =
+                directory.stem(&entry.name).filter(|_| !has(self.fleet, is_group, &entry.name));
             by_name.entry(name.unwrap_or(&entry.name)).or_default().push((path, entry.kind));
         }
         let entry = |(name, spellings): (&str, _)| {
             let (read, fault) = match directory.load(name, &self.fleet.loader) {
-                Ok(found) => (found.files.iter().map(|file| file.source.name().as_str().into()).collect(), None),
+                Ok(found) => (
+                    found.files.iter().map(|file| file.source.name().as_str().into()).collect(),
+                    None,
+                ),
                 Err(fault) => (Vec::new(), Some(fault)),
             };
             Entry { home: home.to_owned(), is_group, name: name.to_owned(), spellings, read, fault }
@@ -129,7 +138,8 @@ impl AnsibleChecks<'_> {
     pub(super) fn variables_of<'e>(&self, entry: &'e Entry) -> impl Iterator<Item = &'e PathBuf> {
         let has_readers = OnceCell::new();
         entry.read.iter().filter(move |path| {
-            self.has_yaml_extension(path) || *has_readers.get_or_init(|| self.may_have_readers(entry))
+            self.has_yaml_extension(path)
+                || *has_readers.get_or_init(|| self.may_have_readers(entry))
         })
     }
 
@@ -137,8 +147,8 @@ impl AnsibleChecks<'_> {
     pub(super) fn fault_of<'e>(&self, entry: &'e Entry) -> Option<&'e Diagnostic> {
         let fault = entry.fault.as_ref()?;
         let is_yaml = || entry.spellings.iter().any(|(path, _)| self.has_yaml_extension(path));
-        let may_be_read =
-            self.is_named(entry) || (self.missing_hosts().is_some() && (is_yaml() || self.could_be_a_name(entry)));
+        let may_be_read = self.is_named(entry)
+            || (self.missing_hosts().is_some() && (is_yaml() || self.could_be_a_name(entry)));
         may_be_read.then_some(fault)
     }
 
@@ -150,8 +160,10 @@ impl AnsibleChecks<'_> {
         if self.is_named(entry) {
             return true;
         }
-        let is_loaded = entry.read.iter().any(|path| self.code().could_load(self.files.source(path)));
-        let may_come = self.missing_hosts().is_some() || self.code().could_make(entry.is_group, &entry.name);
+        let is_loaded =
+            entry.read.iter().any(|path| self.code().could_load(self.files.source(path)));
+        let may_come =
+            self.missing_hosts().is_some() || self.code().could_make(entry.is_group, &entry.name);
         is_loaded || (may_come && self.could_be_a_name(entry))
     }
 
@@ -165,34 +177,48 @@ impl AnsibleChecks<'_> {
     }
 
     fn is_real(&self, entry: &Entry, name: &str) -> bool {
-        let mut companions = self.others().iter().filter(|other| other.shares.contains(&entry.home));
+        let mut companions =
+            self.others().iter().filter(|other| other.shares.contains(&entry.home));
         has(self.fleet, entry.is_group, name)
-            || companions.any(|other| other.fleet(self.fleet).is_some_and(|fleet| has(fleet, entry.is_group, name)))
+            || companions.any(|other| {
+                other.fleet(self.fleet).is_some_and(|fleet| has(fleet, entry.is_group, name))
+            })
     }
 
     pub(super) fn stray_files(&self, audit: &mut Audit) {
         if ![&SKIPPED_FILE, &UNKNOWN_GROUP, &UNKNOWN_HOST].iter().any(|rule| audit.wants(rule)) {
             return;
         }
-        let strays =
-            self.entries().iter().flat_map(|entry| self.strays_of(entry).into_iter().map(move |it| (entry, it)));
-        let mut found: Vec<_> = strays.filter(|(_, (_, finding))| audit.wants(finding.rule)).collect();
+        let strays = self
+            .entries()
+            .iter()
+            .flat_map(|entry| self.strays_of(entry).into_iter().map(move |it| (entry, it)));
+        let mut found: Vec<_> =
+            strays.filter(|(_, (_, finding))| audit.wants(finding.rule)).collect();
         if !found.is_empty() {
             // `include_vars` may take a whole directory that is no group's.
             let tails = |entry: &Entry, path: &Path| {
-                let whole = entry.spellings.iter().filter(|(top, _)| !self.is_named(entry) && path.starts_with(top));
+                let whole = entry
+                    .spellings
+                    .iter()
+                    .filter(|(top, _)| !self.is_named(entry) && path.starts_with(top));
                 whole.map(|(top, _)| tail(top)).chain([tail(path)]).collect::<Vec<_>>()
             };
-            let mentioned =
-                mentioned(self.files, &found.iter().flat_map(|(entry, (path, _))| tails(entry, path)).collect());
-            let targets = link_targets(self.files, self.entries().iter().flat_map(|entry| &entry.read));
+            let mentioned = mentioned(
+                self.files,
+                &found.iter().flat_map(|(entry, (path, _))| tails(entry, path)).collect(),
+            );
+            let targets =
+                link_targets(self.files, self.entries().iter().flat_map(|entry| &entry.read));
             found.retain(|(entry, (path, _))| {
-                !tails(entry, path).iter().any(|it| mentioned.contains(it)) && !targets.contains(path)
+                !tails(entry, path).iter().any(|it| mentioned.contains(it))
+                    && !targets.contains(path)
             });
         }
         for (position, (entry, (_, finding))) in found.into_iter().enumerate() {
-            let meant =
-                (finding.rule.id != SKIPPED_FILE.id && position < MAX_SUGGESTIONS).then(|| self.meant(entry)).flatten();
+            let meant = (finding.rule.id != SKIPPED_FILE.id && position < MAX_SUGGESTIONS)
+                .then(|| self.meant(entry))
+                .flatten();
             audit.report(match meant {
                 Some(meant) => finding.with_fix(format!("did you mean {meant}?")),
                 None => finding,
@@ -209,32 +235,48 @@ impl AnsibleChecks<'_> {
         }
         let noun = if *is_group { "group" } else { "host" };
         let ending = extension(Path::new(name));
-        let is_certain =
-            DATA_ENDINGS.contains(&ending.to_lowercase().as_str()) || (*is_group && self.missing_hosts().is_none());
-        let stem = name.strip_suffix(ending).filter(|stem| !is_named && is_certain && self.is_real(entry, stem));
+        let is_certain = DATA_ENDINGS.contains(&ending.to_lowercase().as_str())
+            || (*is_group && self.missing_hosts().is_none());
+        let stem = name
+            .strip_suffix(ending)
+            .filter(|stem| !is_named && is_certain && self.is_real(entry, stem));
         let is_made = || self.code().could_make(*is_group, name);
         if !is_named && stem.is_none() && (NOTES.contains(&name.as_str()) || is_made()) {
             return Vec::new();
         }
         let finding = |path: &Path| {
             let at = self.files.source(path).whole();
-            let is_shadowed =
-                |read: &&PathBuf| entry.spellings.iter().all(|(it, _)| !(read.starts_with(it) && path.starts_with(it)));
+            let is_shadowed = |read: &&PathBuf| {
+                entry
+                    .spellings
+                    .iter()
+                    .all(|(it, _)| !(read.starts_with(it) && path.starts_with(it)))
+            };
             match (is_named, stem, entry.read.first().filter(is_shadowed)) {
                 (true, _, Some(read)) => {
-                    let problem =
-                        format!("Ansible reads {} for the {noun} {name}, and never this file", read.display());
+                    let problem = format!(
+                        "Ansible reads {} for the {noun} {name}, and never this file",
+                        read.display()
+                    );
                     SKIPPED_FILE
                         .finding(at, "", problem)
                         .against(self.files.source(read).whole())
                         .with_fix("move its variables there")
                 }
                 (true, ..) | (_, Some(_), _) => {
-                    let problem = format!("Ansible never reads this file for the {noun} {}", stem.unwrap_or(name));
-                    SKIPPED_FILE.finding(at, "", problem).with_fix("only .yml, .yaml, .json or no extension will do")
+                    let problem = format!(
+                        "Ansible never reads this file for the {noun} {}",
+                        stem.unwrap_or(name)
+                    );
+                    SKIPPED_FILE
+                        .finding(at, "", problem)
+                        .with_fix("only .yml, .yaml, .json or no extension will do")
                 }
                 _ => {
-                    let problem = format!("{} has no {noun} {name}, so nothing reads this file", self.fleet.label());
+                    let problem = format!(
+                        "{} has no {noun} {name}, so nothing reads this file",
+                        self.fleet.label()
+                    );
                     if *is_group { &UNKNOWN_GROUP } else { &UNKNOWN_HOST }
                         .finding(at, "", problem)
                         .with_fix("rename or remove it")
@@ -247,9 +289,12 @@ impl AnsibleChecks<'_> {
         });
         let is_aside = |path: &PathBuf| {
             let inside = path.strip_prefix(&entry.home).unwrap_or(path);
-            !self.files.is_file(path) || inside.iter().any(|name| is_meant_to_be_skipped(&name.to_string_lossy()))
+            !self.files.is_file(path)
+                || inside.iter().any(|name| is_meant_to_be_skipped(&name.to_string_lossy()))
         };
-        let strays = paths.filter(|path| !is_aside(path)).filter(|path| !is_named || !entry.read.contains(path));
+        let strays = paths
+            .filter(|path| !is_aside(path))
+            .filter(|path| !is_named || !entry.read.contains(path));
         strays.map(|path| (path.clone(), finding(&path))).collect()
     }
 
@@ -257,11 +302,15 @@ impl AnsibleChecks<'_> {
     fn meant(&self, Entry { name, is_group, .. }: &Entry) -> Option<&str> {
         let inventory = &self.fleet.inventory;
         let is_meant = |real: &&str| {
-            real.strip_prefix(name.as_str()).is_some_and(|rest| rest.starts_with('.')) || suggest::is_slip(name, real)
+            real.strip_prefix(name.as_str()).is_some_and(|rest| rest.starts_with('.'))
+                || suggest::is_slip(name, real)
         };
         match is_group {
             true => inventory.groups().map(|(_, group)| group.name.as_str()).find(is_meant),
-            false => inventory.listed_hosts().map(|node| inventory.nodes.name(node).as_str()).find(is_meant),
+            false => inventory
+                .listed_hosts()
+                .map(|node| inventory.nodes.name(node).as_str())
+                .find(is_meant),
         }
     }
 
@@ -269,21 +318,34 @@ impl AnsibleChecks<'_> {
     fn ignored_sources(&self, audit: &mut Audit) {
         let config = &self.fleet.config;
         let directories = self.given_paths().filter(|path| self.files.is_dir(path));
-        let inside = directories.flat_map(|top| files_below(self.files, top).into_iter().map(move |path| (top, path)));
+        let inside = directories
+            .flat_map(|top| files_below(self.files, top).into_iter().map(move |path| (top, path)));
         for (top, path) in inside.filter(|(_, path)| matches!(extension(path), ".ini" | ".cfg")) {
-            let names: Vec<_> =
-                path.strip_prefix(top).unwrap_or(&path).iter().map(|name| name.to_string_lossy()).collect();
+            let names: Vec<_> = path
+                .strip_prefix(top)
+                .unwrap_or(&path)
+                .iter()
+                .map(|name| name.to_string_lossy())
+                .collect();
             let Some((name, above)) = names.split_last() else { continue };
-            let is_by_choice = config.ignored_patterns.iter().any(|pattern| pattern.is_match(&**name).unwrap_or(false));
+            let is_by_choice = config
+                .ignored_patterns
+                .iter()
+                .any(|pattern| pattern.is_match(&**name).unwrap_or(false));
             if config.ignores(name)
                 && !is_by_choice
                 && !above.iter().any(|name| config.ignores(name))
                 && !self.given_paths().any(|given| *given == path)
-                && path.parent().is_some_and(|directory| self.inventories_in(directory).contains(&path))
+                && path
+                    .parent()
+                    .is_some_and(|directory| self.inventories_in(directory).contains(&path))
             {
                 let ending = extension(&path);
-                let problem =
-                    format!("Ansible 2.{} passes over *{ending} in the directory {}", config.version.0, top.display());
+                let problem = format!(
+                    "Ansible 2.{} passes over *{ending} in the directory {}",
+                    config.version.0,
+                    top.display()
+                );
                 let finding = SKIPPED_FILE.finding(self.files.source(&path).whole(), "", problem);
                 audit.report(finding.with_fix(format!("drop the {ending}")));
             }

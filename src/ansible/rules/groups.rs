@@ -51,11 +51,18 @@ impl AnsibleChecks<'_> {
         }
         let (inventory, loader) = (&self.fleet.inventory, &self.fleet.loader);
         let paths = self.entries().iter().flat_map(|entry| &entry.read);
-        let in_files = paths.filter_map(|path| Some(loader.document(path).ok()?.contents.get(PRIORITY)?.origin));
+        let in_files = paths
+            .filter_map(|path| Some(loader.document(path).ok()?.contents.get(PRIORITY)?.origin));
         let of_hosts = inventory.listed_hosts().flat_map(|node| &inventory.host(node).variables);
-        let on_hosts = of_hosts.filter(|(key, _)| key.as_str() == Some(PRIORITY)).map(|(_, value)| value.origin);
+        let on_hosts = of_hosts
+            .filter(|(key, _)| key.as_str() == Some(PRIORITY))
+            .map(|(_, value)| value.origin);
         audit.extend(in_files.chain(on_hosts).map(|at| {
-            let finding = INEFFECTIVE_PRIORITY.finding(at, PRIORITY, format!("{PRIORITY} has no effect here"));
+            let finding = INEFFECTIVE_PRIORITY.finding(
+                at,
+                PRIORITY,
+                format!("{PRIORITY} has no effect here"),
+            );
             finding.with_fix("set it among the group's own variables in the inventory")
         }));
     }
@@ -70,7 +77,8 @@ fn tie(contest: &Contest, groups: &[&Group]) -> Option<Finding> {
     let is_locked = |value: &Value| value.any(&|piece| matches!(piece.kind, Kind::Encrypted(_)));
     let mut seen = vec![mark.group];
     let (loser, other) = others.iter().find_map(|rival| {
-        let other = Mark::of(rival.mark).filter(|other| rank(*other) == rank(mark) && !seen.contains(&other.group))?;
+        let other = Mark::of(rival.mark)
+            .filter(|other| rank(*other) == rank(mark) && !seen.contains(&other.group))?;
         seen.push(other.group);
         (rival.value != winner.value && !(is_locked(&rival.value) && is_locked(&winner.value)))
             .then_some((rival, other))
@@ -78,6 +86,7 @@ fn tie(contest: &Contest, groups: &[&Group]) -> Option<Finding> {
     let (key, at, (last, first)) =
         (&contest.path, loser.value.origin, (&groups[mark.group].name, &groups[other.group].name));
     let problem = format!("{key} beats {at} only because {last} sorts after {first}");
-    let finding = ALPHABETICAL_TIE.finding(winner.value.origin, key, problem).against(at).on(&contest.nodes);
+    let finding =
+        ALPHABETICAL_TIE.finding(winner.value.origin, key, problem).against(at).on(&contest.nodes);
     Some(finding.with_fix(format!("give one of them an {PRIORITY} in the inventory")))
 }

@@ -34,7 +34,9 @@ impl Other {
             let mut options = own.options.clone();
             options.set("inventory", vec![self.path.to_string_lossy().into_owned()]);
             let outside = own.outside.with_consent(Consent::default());
-            AnsibleFleet::open(&own.loader.files, &options, &outside, &mut Cx::default()).ok().map(Arc::new)
+            AnsibleFleet::open(&own.loader.files, &options, &outside, &mut Cx::default())
+                .ok()
+                .map(Arc::new)
         };
         self.fleet.get_or_init(open).as_ref()
     }
@@ -82,8 +84,12 @@ impl AnsibleChecks<'_> {
             return Some("the hosts are made up".to_owned());
         }
         self.fleet.outcomes.iter().find_map(|source| match source.state {
-            SourceState::NotAllowed { .. } => Some(format!("{} was not run", self.files.source(&source.path))),
-            SourceState::Failed(_) => Some(format!("{} was not read", self.files.source(&source.path))),
+            SourceState::NotAllowed { .. } => {
+                Some(format!("{} was not run", self.files.source(&source.path)))
+            }
+            SourceState::Failed(_) => {
+                Some(format!("{} was not read", self.files.source(&source.path)))
+            }
             _ => None,
         })
     }
@@ -104,10 +110,19 @@ impl AnsibleChecks<'_> {
     /// The directories of `group_vars` and `host_vars` that some host gets.
     pub(super) fn besides(&self) -> Vec<&Beside> {
         let fleet = self.fleet;
-        let of_plays = fleet.playbook.iter().flat_map(|playbook| playbook.chosen_plays()).map(|play| &play.beside);
+        let of_plays = fleet
+            .playbook
+            .iter()
+            .flat_map(|playbook| playbook.chosen_plays())
+            .map(|play| &play.beside);
         let all = fleet.beside_sources.iter().chain([&fleet.beside_project]).chain(of_plays);
-        let all = all.filter(|beside| !fleet.config.stages.is_empty() && has_variables(self.files, &beside.directory));
-        all.map(|beside| (&beside.directory, &**beside)).collect::<IndexMap<_, _>>().into_values().collect()
+        let all = all.filter(|beside| {
+            !fleet.config.stages.is_empty() && has_variables(self.files, &beside.directory)
+        });
+        all.map(|beside| (&beside.directory, &**beside))
+            .collect::<IndexMap<_, _>>()
+            .into_values()
+            .collect()
     }
 
     pub(super) fn others(&self) -> &[Other] {
@@ -115,12 +130,18 @@ impl AnsibleChecks<'_> {
             let besides = self.besides();
             let siblings = besides.iter().flat_map(|beside| self.inventories_in(&beside.directory));
             let around = self.fleet.surroundings().inventories.iter().cloned();
-            let is_own = |path: &PathBuf| self.fleet.outcomes.iter().any(|own| own.path.starts_with(path));
+            let is_own =
+                |path: &PathBuf| self.fleet.outcomes.iter().any(|own| own.path.starts_with(path));
             let paths: IndexSet<_> = siblings.chain(around).filter(|path| !is_own(path)).collect();
-            let paths = paths.into_iter().filter(|path| self.files.is_dir(path) || self.is_static(path));
+            let paths =
+                paths.into_iter().filter(|path| self.files.is_dir(path) || self.is_static(path));
             let other = |path: PathBuf| {
                 let shared = besides.iter().filter(|beside| self.is_shared(beside, &path));
-                Other { shares: shared.map(|beside| beside.directory.clone()).collect(), path, fleet: OnceLock::new() }
+                Other {
+                    shares: shared.map(|beside| beside.directory.clone()).collect(),
+                    path,
+                    fleet: OnceLock::new(),
+                }
             };
             paths.take(MAX_OTHER_INVENTORIES).map(other).collect()
         })
@@ -130,7 +151,8 @@ impl AnsibleChecks<'_> {
     pub(super) fn inventories_in(&self, directory: &Path) -> Vec<PathBuf> {
         let listing = self.files.list(directory);
         let entries = listing.iter().flat_map(|listing| listing.entries());
-        let plain = entries.filter(|entry| entry.kind == Kind::File && !is_meant_to_be_skipped(&entry.name));
+        let plain = entries
+            .filter(|entry| entry.kind == Kind::File && !is_meant_to_be_skipped(&entry.name));
         plain
             .map(|entry| directory.join(entry.name.as_str()))
             .filter(|path| !self.files.leaves_out(path) && is_inventory(self.files, path))
@@ -139,12 +161,20 @@ impl AnsibleChecks<'_> {
 
     /// What lies beside the playbooks applies to every inventory below them.
     fn is_shared(&self, beside: &Beside, inventory: &Path) -> bool {
-        let home = if self.files.is_dir(inventory) { inventory } else { inventory.parent().unwrap_or(inventory) };
-        let real = |directory: &Path| self.files.absolute(directory.join("group_vars")).canonicalize().ok();
-        let is_of_source = self.fleet.beside_sources.iter().any(|own| own.directory == beside.directory);
+        let home = if self.files.is_dir(inventory) {
+            inventory
+        } else {
+            inventory.parent().unwrap_or(inventory)
+        };
+        let real = |directory: &Path| {
+            self.files.absolute(directory.join("group_vars")).canonicalize().ok()
+        };
+        let is_of_source =
+            self.fleet.beside_sources.iter().any(|own| own.directory == beside.directory);
         home == beside.directory
             || real(home).is_some_and(|home| Some(home) == real(&beside.directory))
-            || (beside.directory == self.fleet.beside_project.directory && inventory.starts_with(&beside.directory))
+            || (beside.directory == self.fleet.beside_project.directory
+                && inventory.starts_with(&beside.directory))
             || !is_of_source
     }
 

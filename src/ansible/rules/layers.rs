@@ -55,10 +55,15 @@ impl AnsibleChecks<'_> {
     /// One for each chosen play that targets the host, or else one without a play.
     pub(super) fn stacks_of(&self, node: NodeId, cx: &mut Cx) -> Result<Vec<Stack<'_>>> {
         let chosen = || self.fleet.playbook.iter().flat_map(|playbook| playbook.chosen_plays());
-        let targets =
-            self.shared.targets.get_or_init(|| chosen().map(|play| play.hosts.iter().copied().collect()).collect());
-        let mut plays: Vec<_> =
-            chosen().zip(targets).filter(|(_, hosts)| hosts.contains(&node)).map(|(play, _)| Some(play)).collect();
+        let targets = self
+            .shared
+            .targets
+            .get_or_init(|| chosen().map(|play| play.hosts.iter().copied().collect()).collect());
+        let mut plays: Vec<_> = chosen()
+            .zip(targets)
+            .filter(|(_, hosts)| hosts.contains(&node))
+            .map(|(play, _)| Some(play))
+            .collect();
         plays.extend(plays.is_empty().then_some(None));
         plays.into_iter().map(|play| self.stack(node, play, cx)).collect()
     }
@@ -81,8 +86,12 @@ impl AnsibleChecks<'_> {
         let shared = match self.shared.layers.get(&key) {
             Some(shared) => shared,
             None => {
-                let shared = Arc::new(self.layers(|fold| fleet.fold_shared_tiers(node, Vantage::of_task(play), fold))?);
-                let has_room = self.shared.count.fetch_add(shared.strata.len(), Ordering::Relaxed) < MAX_SHARED_LAYERS;
+                let shared =
+                    Arc::new(self.layers(|fold| {
+                        fleet.fold_shared_tiers(node, Vantage::of_task(play), fold)
+                    })?);
+                let has_room = self.shared.count.fetch_add(shared.strata.len(), Ordering::Relaxed)
+                    < MAX_SHARED_LAYERS;
                 if has_room { self.shared.layers.keep(key, shared).clone() } else { shared }
             }
         };
@@ -109,7 +118,13 @@ impl AnsibleChecks<'_> {
         let mut fold = Fold::new(self.fleet.config.hash_behaviour.value, &mut missed);
         fold.steps = Some(Vec::new());
         fill(&mut fold)?;
-        let strata = fold.steps.into_iter().flatten().rev().filter_map(|step| stratum(step, self.code())).collect();
+        let strata = fold
+            .steps
+            .into_iter()
+            .flatten()
+            .rev()
+            .filter_map(|step| stratum(step, self.code()))
+            .collect();
         Ok(Layers { strata, missed })
     }
 }
@@ -132,7 +147,9 @@ fn stratum(Step { standing, source, content }: Step, code: &Code) -> Option<Stra
     };
     let mark = match standing.owner {
         Owner::Group(group) => {
-            (standing.tier as u64) << 56 | (standing.source_number as u64) << 32 | group.index() as u64
+            (standing.tier as u64) << 56
+                | (standing.source_number as u64) << 32
+                | group.index() as u64
         }
         _ => 0,
     };

@@ -57,9 +57,14 @@ impl<'a> AnsibleChecks<'a> {
     /// The defaults and vars of the project's own roles, whether or not a play has them.
     fn role_files(&self) -> Vec<&PathBuf> {
         let is_of_role = |path: &&PathBuf| {
-            let home = path.ancestors().find(|above| above.ends_with("defaults") || above.ends_with("vars"));
-            let role = home.and_then(Path::parent).filter(|role| role.iter().any(|name| name == "roles"));
-            role.is_some_and(|role| self.files.is_dir(role.join("tasks")) && !self.is_installed(path))
+            let home = path
+                .ancestors()
+                .find(|above| above.ends_with("defaults") || above.ends_with("vars"));
+            let role =
+                home.and_then(Path::parent).filter(|role| role.iter().any(|name| name == "roles"));
+            role.is_some_and(|role| {
+                self.files.is_dir(role.join("tasks")) && !self.is_installed(path)
+            })
         };
         let is_yaml = |path: &&PathBuf| matches!(extension(path), ".yml" | ".yaml");
         self.files.survey().files.iter().filter(is_yaml).filter(is_of_role).collect()
@@ -79,8 +84,10 @@ impl Checks for AnsibleChecks<'_> {
     }
 
     fn faults(&self) -> Vec<Diagnostic> {
-        let mut faults: Vec<_> = self.entries().iter().filter_map(|entry| self.fault_of(entry)).cloned().collect();
-        let of_roles = parallel::over(self.role_files()).filter_map(|path| self.fleet.loader.document(path).err());
+        let mut faults: Vec<_> =
+            self.entries().iter().filter_map(|entry| self.fault_of(entry)).cloned().collect();
+        let of_roles = parallel::over(self.role_files())
+            .filter_map(|path| self.fleet.loader.document(path).err());
         faults.par_extend(of_roles.filter(|fault| fault.is_failure()));
         faults
     }
@@ -103,7 +110,9 @@ impl Checks for AnsibleChecks<'_> {
 
     fn companions(&self) -> Vec<Arc<dyn Fleet>> {
         let companions = self.others().iter().filter(|other| !other.shares.is_empty());
-        companions.filter_map(|other| Some(other.fleet(self.fleet)?.clone() as Arc<dyn Fleet>)).collect()
+        companions
+            .filter_map(|other| Some(other.fleet(self.fleet)?.clone() as Arc<dyn Fleet>))
+            .collect()
     }
 
     fn has_all_code(&self) -> bool {

@@ -34,8 +34,18 @@ impl AnsibleChecks<'_> {
             return;
         }
         let playbooks: IndexSet<PathBuf> = match &self.fleet.playbook {
-            Some(playbook) => playbook.chosen_plays().map(|play| play.origin.source.name().as_str().into()).collect(),
-            None => self.fleet.surroundings().playbooks.iter().filter(|path| self.is_near(path)).cloned().collect(),
+            Some(playbook) => playbook
+                .chosen_plays()
+                .map(|play| play.origin.source.name().as_str().into())
+                .collect(),
+            None => self
+                .fleet
+                .surroundings()
+                .playbooks
+                .iter()
+                .filter(|path| self.is_near(path))
+                .cloned()
+                .collect(),
         };
         for path in playbooks {
             let Ok(document) = self.fleet.loader.document(&path) else { continue };
@@ -47,7 +57,9 @@ impl AnsibleChecks<'_> {
     }
 
     fn empty_terms(&self, written: &Value, playbook: &Path) -> Vec<Finding> {
-        let Some(text) = written.as_str().filter(|text| !text.contains("{{") && !text.contains("{%")) else {
+        let Some(text) =
+            written.as_str().filter(|text| !text.contains("{{") && !text.contains("{%"))
+        else {
             return Vec::new();
         };
         let is_empty = |fleet: &AnsibleFleet, term: Written| {
@@ -58,17 +70,29 @@ impl AnsibleChecks<'_> {
         let finding = |term: Written| {
             let name = term.text.trim_start_matches(['!', '&']);
             // `web[0]` names `web`, and a wildcard may match what only a run makes.
-            let stem = name.split(['[', '*', '?']).next().filter(|_| !name.starts_with('~')).unwrap_or_default();
-            let is_made = || [true, false].into_iter().any(|is_group| self.code().could_make(is_group, stem));
+            let stem = name
+                .split(['[', '*', '?'])
+                .next()
+                .filter(|_| !name.starts_with('~'))
+                .unwrap_or_default();
+            let is_made =
+                || [true, false].into_iter().any(|is_group| self.code().could_make(is_group, stem));
             let mut others = self.others().iter().filter(|other| other.path.starts_with(home));
-            if is_made() || others.any(|other| other.fleet(self.fleet).is_some_and(|fleet| !is_empty(fleet, term))) {
+            if is_made()
+                || others.any(|other| {
+                    other.fleet(self.fleet).is_some_and(|fleet| !is_empty(fleet, term))
+                })
+            {
                 return None;
             }
             let groups = self.fleet.pattern_words();
             let meant = groups.iter().find(|group| suggest::is_slip(name, group));
-            let fix = meant
-                .map_or_else(|| "mend the name, or declare the group".to_owned(), |it| format!("did you mean {it}?"));
-            let problem = format!("{} names no group and no host of {}", term.text, self.fleet.label());
+            let fix = meant.map_or_else(
+                || "mend the name, or declare the group".to_owned(),
+                |it| format!("did you mean {it}?"),
+            );
+            let problem =
+                format!("{} names no group and no host of {}", term.text, self.fleet.label());
             Some(EMPTY_TARGET.finding(written.origin, term.text, problem).with_fix(fix))
         };
         pattern::split(text, self.fleet.config.version)

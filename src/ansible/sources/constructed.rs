@@ -42,14 +42,26 @@ impl Reader<'_> {
     pub(super) fn constructed(&mut self, settings: &Value) -> Result<()> {
         self.inventory.measure_depths();
         let mut besides = Vec::new();
-        if flag(settings, "use_vars_plugins", false) && self.setup.config.stages.has(Stage::Listing) {
+        if flag(settings, "use_vars_plugins", false) && self.setup.config.stages.has(Stage::Listing)
+        {
             let read = self.outcomes.iter().filter(|source| source.parser.is_some());
-            let directories: IndexSet<&Path> = read.rev().filter_map(|source| source.path.parent()).collect();
-            besides.extend(directories.into_iter().rev().map(|path| Besides::default().of(path, self.setup.config)));
+            let directories: IndexSet<&Path> =
+                read.rev().filter_map(|source| source.path.parent()).collect();
+            besides.extend(
+                directories
+                    .into_iter()
+                    .rev()
+                    .map(|path| Besides::default().of(path, self.setup.config)),
+            );
         }
         let mut hosts = self.inventory.listed_hosts();
-        let mut plugin =
-            Plugin { reader: self, settings, rendering: Shared::default(), besides, joined_at: HashMap::new() };
+        let mut plugin = Plugin {
+            reader: self,
+            settings,
+            rendering: Shared::default(),
+            besides,
+            joined_at: HashMap::new(),
+        };
         hosts.try_for_each(|node| plugin.visit(node))
     }
 }
@@ -59,8 +71,14 @@ impl Plugin<'_, '_> {
         let mut variables = self.variables(node)?;
         let seen = self.with_extra_vars(&variables);
         for (name, expression) in entries(self.settings, "compose") {
-            if let Some(value) = self.answer(node, &seen, expression, self.as_template(expression))? {
-                let value = self.reader.setup.loader.noticed(self.as_composed(&value, &seen).all_at(expression.origin));
+            if let Some(value) =
+                self.answer(node, &seen, expression, self.as_template(expression))?
+            {
+                let value = self
+                    .reader
+                    .setup
+                    .loader
+                    .noticed(self.as_composed(&value, &seen).all_at(expression.origin));
                 self.reader.inventory.set_host_variable(node, name, &value)?;
             }
         }
@@ -75,7 +93,12 @@ impl Plugin<'_, '_> {
     }
 
     /// What was found before a failure counts.
-    fn find_groups(&mut self, node: NodeId, variables: &Arc<Map>, found: &mut Vec<Joining>) -> Result<()> {
+    fn find_groups(
+        &mut self,
+        node: NodeId,
+        variables: &Arc<Map>,
+        found: &mut Vec<Joining>,
+    ) -> Result<()> {
         for (name, condition) in entries(self.settings, "groups") {
             if self.holds(node, variables, condition)? {
                 found.push(Joining::Conditional(safe_group_name(&name.text())));
@@ -92,7 +115,8 @@ impl Plugin<'_, '_> {
         let (Joining::Conditional(name) | Joining::Keyed(name, _)) = joining;
         let inventory = &mut self.reader.inventory;
         if name.is_empty() {
-            let message = format!("this gives {} a group with an empty name", inventory.nodes.name(node));
+            let message =
+                format!("this gives {} a group with an empty name", inventory.nodes.name(node));
             return Err(Diagnostic::at(self.settings.origin, message));
         }
         let group = inventory.add_group(name);
@@ -123,63 +147,95 @@ impl Plugin<'_, '_> {
     fn holds(&mut self, node: NodeId, variables: &Arc<Map>, condition: &Value) -> Result<bool> {
         let template = match (condition.as_bool(), condition.as_str()) {
             (Some(holds), _) => return Ok(holds),
-            _ if !self.is_recent() => Some(format!("{{{{ not not ({}) }}}}", python_text(condition)?)),
+            _ if !self.is_recent() => {
+                Some(format!("{{{{ not not ({}) }}}}", python_text(condition)?))
+            }
             (_, Some(text)) if text.starts_with("{{") => Some(text.to_owned()),
             _ => self.as_template(condition),
         };
-        let Some(answer) = self.answer(node, variables, condition, template)? else { return Ok(false) };
+        let Some(answer) = self.answer(node, variables, condition, template)? else {
+            return Ok(false);
+        };
         match answer.exposed().kind {
             Kind::Bool(holds) => return Ok(holds),
             Kind::Unknown(_) => {}
-            Kind::Encrypted(_) => self.note_gap(condition.origin, "it needs a value that is encrypted"),
-            _ if self.reader.setup.config.allows_broken_conditionals => return Ok(!is_falsy(answer.exposed())),
-            _ => self.refuse(node, condition.origin, "since 2.19 a condition must give true or false")?,
+            Kind::Encrypted(_) => {
+                self.note_gap(condition.origin, "it needs a value that is encrypted")
+            }
+            _ if self.reader.setup.config.allows_broken_conditionals => {
+                return Ok(!is_falsy(answer.exposed()));
+            }
+            _ => self.refuse(
+                node,
+                condition.origin,
+                "since 2.19 a condition must give true or false",
+            )?,
         }
         Ok(false)
     }
 
     /// The groups that one entry of `keyed_groups` gives the host.
     fn keyed(&mut self, node: NodeId, variables: &Arc<Map>, rule: &Value) -> Result<Vec<Joining>> {
-        rule.as_map().filter(|rule| !rule.is_empty()).ok_or_else(|| expected("a dictionary with a key", rule))?;
+        rule.as_map()
+            .filter(|rule| !rule.is_empty())
+            .ok_or_else(|| expected("a dictionary with a key", rule))?;
         let expression = rule.get("key").cloned().unwrap_or(Value::new(Kind::Null, rule.origin));
-        let Some(key) = self.answer(node, variables, &expression, self.as_template(&expression))? else {
+        let Some(key) = self.answer(node, variables, &expression, self.as_template(&expression))?
+        else {
             return Ok(Vec::new());
         };
         let [default, trailing] = fallbacks(rule);
         if default.is_some() && trailing.is_some() {
-            return Err(Diagnostic::at(rule.origin, "default_value and trailing_separator exclude each other"));
+            return Err(Diagnostic::at(
+                rule.origin,
+                "default_value and trailing_separator exclude each other",
+            ));
         }
         let Some(key) = self.nameable(key) else { return Ok(Vec::new()) };
         // A parent that cannot be rendered skips the entry before a key of the wrong type fails it.
         let names = self.names(node, &key, rule);
         let has_names = !names.as_ref().is_ok_and(Vec::is_empty);
         let mut parent = None;
-        if let Some(written) = rule.get("parent_group").filter(|parent| !is_falsy(parent) && has_names) {
-            let answer = self.answer(node, variables, written, written.as_str().map(str::to_owned))?;
-            let Some(name) = answer.and_then(|name| self.nameable(name)) else { return Ok(Vec::new()) };
+        if let Some(written) =
+            rule.get("parent_group").filter(|parent| !is_falsy(parent) && has_names)
+        {
+            let answer =
+                self.answer(node, variables, written, written.as_str().map(str::to_owned))?;
+            let Some(name) = answer.and_then(|name| self.nameable(name)) else {
+                return Ok(Vec::new());
+            };
             parent = Some(name).filter(|name| !is_falsy(name));
         }
         let prefix = rule.get("prefix").map_or(Ok(Text::new()), python_text)?;
         let is_bare = prefix.is_empty() && !flag(self.settings, "leading_separator", true);
         let separator = if is_bare { Text::new() } else { separator(rule)? };
-        let names = names?.into_iter().map(|name| safe_group_name(&format!("{prefix}{separator}{name}")));
+        let names =
+            names?.into_iter().map(|name| safe_group_name(&format!("{prefix}{separator}{name}")));
         Ok(names.map(|name| Joining::Keyed(name, parent.clone())).collect())
     }
 
     fn names(&self, node: NodeId, key: &Value, rule: &Value) -> Result<Vec<Text>> {
         let [default, trailing] = fallbacks(rule);
-        let is_empty = |value: &Value| value.as_str() == Some("") || (value.is_null() && self.is_recent());
-        let name = |value: &Value| python_text(default.filter(|_| is_empty(value)).unwrap_or(value));
+        let is_empty =
+            |value: &Value| value.as_str() == Some("") || (value.is_null() && self.is_recent());
+        let name =
+            |value: &Value| python_text(default.filter(|_| is_empty(value)).unwrap_or(value));
         let pair = |(key, value): (&Key, &Value)| {
             let key = python_text(&key.to_value(value.origin))?;
             let is_bare = is_empty(value) && trailing.and_then(Value::as_bool) == Some(false);
-            Ok(if is_bare { key } else { format!("{key}{}{}", separator(rule)?, name(value)?).into() })
+            Ok(if is_bare {
+                key
+            } else {
+                format!("{key}{}{}", separator(rule)?, name(value)?).into()
+            })
         };
         match &key.kind {
             Kind::List(items) => items.iter().map(name).collect(),
             Kind::Map(map) => map.iter().map(pair).collect(),
             _ if is_empty(key) && default.is_some() => Ok(vec![name(key)?]),
-            _ if is_falsy(key) => self.refuse(node, rule.origin, "the key is empty").map(|()| Vec::new()),
+            _ if is_falsy(key) => {
+                self.refuse(node, rule.origin, "the key is empty").map(|()| Vec::new())
+            }
             Kind::Str(text) => Ok(vec![text.clone()]),
             _ => Err(expected("a string, a list or a dictionary to name groups by", key)),
         }
@@ -196,7 +252,9 @@ impl Plugin<'_, '_> {
 
     /// Since 2.19 an expression must be a string.
     fn as_template(&self, expression: &Value) -> Option<String> {
-        let text = python_text(expression).ok().filter(|_| expression.as_str().is_some() || !self.is_recent())?;
+        let text = python_text(expression)
+            .ok()
+            .filter(|_| expression.as_str().is_some() || !self.is_recent())?;
         Some(format!("{{{{ {text} }}}}"))
     }
 
@@ -206,7 +264,8 @@ impl Plugin<'_, '_> {
         value.map_scalars(&mut |scalar| {
             let text = scalar.exposed().as_str().filter(|text| !text.is_empty());
             let was_trusted = |old: &Value| {
-                old.tag != Tag::Unsafe && old.exposed().as_str().zip(text).is_some_and(|(a, b)| std::ptr::eq(a, b))
+                old.tag != Tag::Unsafe
+                    && old.exposed().as_str().zip(text).is_some_and(|(a, b)| std::ptr::eq(a, b))
             };
             // Text with a template in it was either rendered just now, or is not meant to be.
             match is_trusted || variables.values().any(|variable| variable.any(&was_trusted)) {
@@ -226,12 +285,24 @@ impl Plugin<'_, '_> {
         template: Option<String>,
     ) -> Result<Option<Value>> {
         let Some(template) = template else {
-            return self.refuse(node, written.origin, "an expression must be a string").map(|()| None);
+            return self
+                .refuse(node, written.origin, "an expression must be a string")
+                .map(|()| None);
         };
         let Setup { config, options, outside, loader, facts, plugins, .. } = self.reader.setup;
         let inventory = &self.reader.inventory;
         let shared = &self.rendering;
-        let world = World { config, options, outside, loader, facts, plugins, inventory, shared, fleet: None };
+        let world = World {
+            config,
+            options,
+            outside,
+            loader,
+            facts,
+            plugins,
+            inventory,
+            shared,
+            fleet: None,
+        };
         let template = inventory.reading.1.guarded(&Value::text(template, written.origin));
         match Scope::new(world, Some(node), Vantage::default(), variables.clone())
             .finished(&"this expression".into(), &template)
@@ -257,9 +328,10 @@ impl Plugin<'_, '_> {
     }
 
     fn note_gap(&mut self, at: Origin, cause: &str) {
-        self.reader
-            .cx
-            .gap(Diagnostic::at(at, format!("what this adds to the inventory is unknown: {cause}")).cannot_know());
+        self.reader.cx.gap(
+            Diagnostic::at(at, format!("what this adds to the inventory is unknown: {cause}"))
+                .cannot_know(),
+        );
     }
 
     fn is_recent(&self) -> bool {
@@ -271,13 +343,19 @@ impl Plugin<'_, '_> {
         let joined = if self.besides.is_empty() { Vec::new() } else { self.groups_as_joined(node) };
         let Setup { config, loader, facts, .. } = self.reader.setup;
         let Reader { ref inventory, ref mut cx, .. } = *self.reader;
-        let (host, standing) = (inventory.nodes.name(node), Standing::new(Tier::InlineHost, Owner::Tier));
+        let (host, standing) =
+            (inventory.nodes.name(node), Standing::new(Tier::InlineHost, Owner::Tier));
         let mut fold = Fold::new(config.hash_behaviour.value, cx);
         for group in inventory.groups_of(node) {
             fold.inline(&standing, &inventory.group(group).variables)?;
         }
-        for (beside, group) in self.besides.iter().flat_map(|beside| joined.iter().map(move |group| (beside, group))) {
-            fold.files(&standing, &beside.group_vars.load_shared(&inventory.group(*group).name, loader)?.files)?;
+        for (beside, group) in
+            self.besides.iter().flat_map(|beside| joined.iter().map(move |group| (beside, group)))
+        {
+            fold.files(
+                &standing,
+                &beside.group_vars.load_shared(&inventory.group(*group).name, loader)?.files,
+            )?;
         }
         fold.inline(&standing, &inventory.host(node).variables)?;
         for beside in &self.besides {
@@ -292,7 +370,10 @@ impl Plugin<'_, '_> {
         let mut variables = variables.clone();
         if flag(self.settings, "use_extra_vars", config.plugins_see_extra_vars) {
             for extra in extra_vars.iter().filter_map(VarsFile::data) {
-                config.hash_behaviour.value.combine(Arc::make_mut(&mut variables), &loader.unlock(extra.clone()));
+                config
+                    .hash_behaviour
+                    .value
+                    .combine(Arc::make_mut(&mut variables), &loader.unlock(extra.clone()));
             }
         }
         variables
@@ -302,14 +383,26 @@ impl Plugin<'_, '_> {
     /// not by depth: a parent that is linked after its child has its hosts beats that child.
     fn groups_as_joined(&mut self, node: NodeId) -> Vec<GroupId> {
         let inventory = &self.reader.inventory;
-        self.joined_at.extend(inventory.history.iter().copied().zip(0..).skip(self.joined_at.len()));
-        let direct = inventory.host(node).groups.iter().map(|group| (Member::Host(node), *group, 0));
-        let (mut waiting, mut since): (Vec<_>, HashMap<GroupId, usize>) = (direct.collect(), HashMap::new());
+        self.joined_at
+            .extend(inventory.history.iter().copied().zip(0..).skip(self.joined_at.len()));
+        let direct =
+            inventory.host(node).groups.iter().map(|group| (Member::Host(node), *group, 0));
+        let (mut waiting, mut since): (Vec<_>, HashMap<GroupId, usize>) =
+            (direct.collect(), HashMap::new());
         while let Some((member, group, not_before)) = waiting.pop() {
-            let time = self.joined_at.get(&(member, group)).map_or(not_before, |time| not_before.max(*time));
+            let time = self
+                .joined_at
+                .get(&(member, group))
+                .map_or(not_before, |time| not_before.max(*time));
             if since.get(&group).is_none_or(|known| time < *known) {
                 since.insert(group, time);
-                waiting.extend(inventory.group(group).parents.iter().map(|above| (Member::Group(group), *above, time)));
+                waiting.extend(
+                    inventory
+                        .group(group)
+                        .parents
+                        .iter()
+                        .map(|above| (Member::Group(group), *above, time)),
+                );
             }
         }
         let mut groups = inventory.groups_of(node);
@@ -318,7 +411,10 @@ impl Plugin<'_, '_> {
     }
 }
 
-fn entries<'a>(settings: &'a Value, section: &str) -> impl Iterator<Item = (&'a Key, &'a Value)> + use<'a> {
+fn entries<'a>(
+    settings: &'a Value,
+    section: &str,
+) -> impl Iterator<Item = (&'a Key, &'a Value)> + use<'a> {
     settings.get(section).and_then(Value::as_map).into_iter().flat_map(|map| map.iter())
 }
 
@@ -329,7 +425,8 @@ fn flag(settings: &Value, name: &str, default: bool) -> bool {
 
 /// What an entry of `keyed_groups` says about empty values.
 fn fallbacks(rule: &Value) -> [Option<&Value>; 2] {
-    ["default_value", "trailing_separator"].map(|name| rule.get(name).filter(|value| !value.is_null()))
+    ["default_value", "trailing_separator"]
+        .map(|name| rule.get(name).filter(|value| !value.is_null()))
 }
 
 fn separator(rule: &Value) -> Result<Text> {
@@ -337,5 +434,6 @@ fn separator(rule: &Value) -> Result<Text> {
 }
 
 fn python_text(value: &Value) -> Result<Text> {
-    jinja::with_budget(|| Object::from(value).text()).map_err(|error| Diagnostic::from(error).or_at(value.origin))
+    jinja::with_budget(|| Object::from(value).text())
+        .map_err(|error| Diagnostic::from(error).or_at(value.origin))
 }

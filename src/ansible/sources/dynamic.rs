@@ -16,7 +16,9 @@ use crate::value::{Key, Map, Source, Value};
 
 /// An executable file that the kernel would refuse to run is just a file.
 pub fn is_program(bytes: &[u8]) -> bool {
-    [&b"#!"[..], b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe"].iter().any(|magic| bytes.starts_with(magic))
+    [&b"#!"[..], b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe"]
+        .iter()
+        .any(|magic| bytes.starts_with(magic))
 }
 
 impl Reader<'_> {
@@ -44,7 +46,8 @@ impl Reader<'_> {
     ) -> std::result::Result<Value, Refusal> {
         let answer = self.setup.outside.run(program);
         self.timing = self.timing.or(answer.timing);
-        let failed = |cause: String| Diagnostic::at(file.whole(), format!("{} {cause}", program.shown()));
+        let failed =
+            |cause: String| Diagnostic::at(file.whole(), format!("{} {cause}", program.shown()));
         let output = answer.result.map_err(|failure| match failure {
             Failure::NotAllowed { .. } => Refusal::NotAllowed(failure),
             // It was not found or ran out of time here, which says nothing about the server.
@@ -94,7 +97,11 @@ impl Reader<'_> {
             hosts.insert(node);
         }
         if let Some(variables) = body.get("vars") {
-            for (key, value) in variables.as_map().ok_or_else(|| expected("a dictionary of vars", variables))?.iter() {
+            for (key, value) in variables
+                .as_map()
+                .ok_or_else(|| expected("a dictionary of vars", variables))?
+                .iter()
+            {
                 let value = self.set_apart(value);
                 self.inventory.set_group_variable(group, key, &value)?;
             }
@@ -107,7 +114,11 @@ impl Reader<'_> {
     }
 
     fn host_variables(&mut self, node: NodeId, variables: &Value) -> Result<()> {
-        for (key, value) in variables.as_map().ok_or_else(|| expected("a dictionary of variables", variables))?.iter() {
+        for (key, value) in variables
+            .as_map()
+            .ok_or_else(|| expected("a dictionary of variables", variables))?
+            .iter()
+        {
             let value = self.set_apart(value);
             self.inventory.set_host_variable(node, key, &value)?;
         }
@@ -125,10 +136,18 @@ impl Reader<'_> {
 fn spelled_out(name: &Key, body: &Value) -> Value {
     let entries = match body.as_map() {
         None => vec![("hosts", body.clone())],
-        Some(map) if ["hosts", "vars", "children"].iter().any(|key| map.contains_key(*key)) => return body.clone(),
-        Some(_) => vec![("hosts", Value::list(vec![name.to_value(body.origin)], body.origin)), ("vars", body.clone())],
+        Some(map) if ["hosts", "vars", "children"].iter().any(|key| map.contains_key(*key)) => {
+            return body.clone();
+        }
+        Some(_) => vec![
+            ("hosts", Value::list(vec![name.to_value(body.origin)], body.origin)),
+            ("vars", body.clone()),
+        ],
     };
-    Value::map(entries.into_iter().map(|(key, value)| (key.into(), value)).collect::<Map>(), body.origin)
+    Value::map(
+        entries.into_iter().map(|(key, value)| (key.into(), value)).collect::<Map>(),
+        body.origin,
+    )
 }
 
 fn names(list: Option<&Value>) -> Result<Vec<&str>> {
@@ -136,6 +155,8 @@ fn names(list: Option<&Value>) -> Result<Vec<&str>> {
     let items = list.as_list().ok_or_else(|| expected("a list of names", list))?;
     items
         .iter()
-        .map(|item| item.as_str().filter(|name| !name.is_empty()).ok_or_else(|| expected("a name", item)))
+        .map(|item| {
+            item.as_str().filter(|name| !name.is_empty()).ok_or_else(|| expected("a name", item))
+        })
         .collect()
 }

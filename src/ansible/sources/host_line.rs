@@ -57,7 +57,8 @@ impl<'a> HostLine<'a> {
         self.variables.clear();
         for (word, position) in self.words.iter().zip(2..) {
             let Some((name, text)) = word.split_once('=') else {
-                let error = Diagnostic::new(format!("word {position} of this host line is not key=value"));
+                let error =
+                    Diagnostic::new(format!("word {position} of this host line is not key=value"));
                 return Err(error.with_help("quote a value that has spaces, and put none around ="));
             };
             if self.name != name {
@@ -84,10 +85,12 @@ fn split_quoted(line: &str, words: &mut Vec<Cow<str>>) -> Result<()> {
             }
             _ if quote == Some(letter) => quote = None,
             ('\\', None | Some('"')) => {
-                let escaped =
-                    letters.next().ok_or_else(|| Diagnostic::new("a host line cannot be continued with \\"))?;
+                let escaped = letters
+                    .next()
+                    .ok_or_else(|| Diagnostic::new("a host line cannot be continued with \\"))?;
                 let is_kept = quote.is_some() && !matches!(escaped, '"' | '\\');
-                word.get_or_insert_default().extend(is_kept.then_some('\\').into_iter().chain([escaped]));
+                word.get_or_insert_default()
+                    .extend(is_kept.then_some('\\').into_iter().chain([escaped]));
             }
             _ => word.get_or_insert_default().push(letter),
         }
@@ -113,7 +116,9 @@ mod tests {
         ] {
             let pattern = reader.split(&Line::new(text, Origin::BUILT_IN)).unwrap().unwrap();
             let variables = reader.variables(Origin::BUILT_IN).unwrap().iter();
-            let shown: String = variables.map(|(key, it)| format!(" {key}={}", inline(it, Secrets::Masked))).collect();
+            let shown: String = variables
+                .map(|(key, it)| format!(" {key}={}", inline(it, Secrets::Masked)))
+                .collect();
             assert_eq!(format!("{pattern}{shown}"), expected);
         }
     }

@@ -11,9 +11,9 @@ pub fn value(text: &str, origin: Origin) -> Result<Value> {
     let mut reader = Reader { rest: text, origin, is_unhashable: false, takes_json_words: false };
     match reader.sequence(None, 0) {
         Some(_) if reader.is_unhashable => {
-            let message =
-                "Ansible reads this value as a Python set or dictionary with a collection for a key, and fails";
-            Err(Diagnostic::at(origin, message).with_help("put one more pair of quotes around the value"))
+            let message = "Ansible reads this value as a Python set or dictionary with a collection for a key, and fails";
+            Err(Diagnostic::at(origin, message)
+                .with_help("put one more pair of quotes around the value"))
         }
         Some(value) => Ok(value),
         None => Ok(Value::text(text, origin)),
@@ -22,7 +22,8 @@ pub fn value(text: &str, origin: Origin) -> Result<Value> {
 
 /// The data that a template's text spells, as Ansible reads it back up to 2.18.
 pub fn rendered(text: &str, takes_json_words: bool) -> Option<Value> {
-    let mut reader = Reader { rest: text, origin: Origin::BUILT_IN, is_unhashable: false, takes_json_words };
+    let mut reader =
+        Reader { rest: text, origin: Origin::BUILT_IN, is_unhashable: false, takes_json_words };
     reader.sequence(None, 0).filter(|_| !reader.is_unhashable && !text.starts_with([' ', '\t']))
 }
 
@@ -44,7 +45,9 @@ impl<'a> Reader<'a> {
             }
             has_comma = true;
         }
-        close.map_or(self.peek().is_none() && !items.is_empty(), |close| self.take(close)).then_some(())?;
+        close
+            .map_or(self.peek().is_none() && !items.is_empty(), |close| self.take(close))
+            .then_some(())?;
         if items.len() == 1 && !has_comma && close != Some(']') {
             items.pop()
         } else {
@@ -74,7 +77,10 @@ impl<'a> Reader<'a> {
             's' if self.word("set()") => Kind::List(Vec::new().into()),
             _ => {
                 let mut text = self.string()?;
-                while self.peek().is_some_and(|next| matches!(next, '"' | '\'') || next.is_ascii_alphabetic()) {
+                while self
+                    .peek()
+                    .is_some_and(|next| matches!(next, '"' | '\'') || next.is_ascii_alphabetic())
+                {
                     text += &self.string()?;
                 }
                 Kind::Str(text.into())
@@ -126,12 +132,14 @@ impl<'a> Reader<'a> {
             _ => (10, word),
         };
         let is_digit = |letter: char| letter.is_digit(radix);
-        let joins_digits =
-            |at: usize| (at == 0 || digits[..at].ends_with(is_digit)) && digits[at + 1..].starts_with(is_digit);
+        let joins_digits = |at: usize| {
+            (at == 0 || digits[..at].ends_with(is_digit)) && digits[at + 1..].starts_with(is_digit)
+        };
         digits.match_indices('_').all(|(at, _)| joins_digits(at)).then_some(())?;
         let digits = digits.replace('_', "");
         if !digits.is_empty() && digits.chars().all(is_digit) {
-            let is_old_octal = radix == 10 && digits.starts_with('0') && digits.contains(|digit| digit != '0');
+            let is_old_octal =
+                radix == 10 && digits.starts_with('0') && digits.contains(|digit| digit != '0');
             return digits_in(radix, negative, &digits).filter(|_| !is_old_octal);
         }
         let number: f64 = digits.parse().ok().filter(|_| radix == 10)?;
@@ -193,7 +201,12 @@ pub fn unescape<'a>(after: &'a str, text: &mut String) -> Option<&'a str> {
         'x' => (16, rest.split_at_checked(2)?),
         'u' => (16, rest.split_at_checked(4)?),
         'U' => (16, rest.split_at_checked(8)?),
-        '0'..='7' => (8, after.split_at(after.bytes().take(3).take_while(|byte| matches!(byte, b'0'..=b'7')).count())),
+        '0'..='7' => (
+            8,
+            after.split_at(
+                after.bytes().take(3).take_while(|byte| matches!(byte, b'0'..=b'7')).count(),
+            ),
+        ),
         _ => {
             match "\\'\"abfnrtv".find(first) {
                 Some(at) => text.push(b"\\'\"\x07\x08\x0c\n\r\t\x0b"[at].into()),

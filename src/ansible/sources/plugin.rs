@@ -25,7 +25,10 @@ impl Reader<'_> {
     pub(super) fn plugin(&mut self, path: &Path) -> Result<(), Refusal> {
         let file = self.setup.loader.files.source(path);
         let text = self.bytes(path)?;
-        let program = self.setup.listing_program(path).map_err(|failure| failure.at(file.whole()).cannot_know())?;
+        let program = self
+            .setup
+            .listing_program(path)
+            .map_err(|failure| failure.at(file.whole()).cannot_know())?;
         let listing = self.ask(&program, file, None)?;
         let secrets = Secrets::of(self.setup, path, &String::from_utf8_lossy(&text));
 
@@ -41,12 +44,17 @@ impl Reader<'_> {
                 "_meta" => groups.insert(name.clone(), secrets.guard_meta(body)),
                 // It lists groups without a parent under `all`, which for us is settled after the last source.
                 "all" => groups.insert(name.clone(), secrets.guard_group(body, &mut |_| false)),
-                other if may_show(other) => groups.insert(name.clone(), secrets.guard_group(body, &mut may_show)),
+                other if may_show(other) => {
+                    groups.insert(name.clone(), secrets.guard_group(body, &mut may_show))
+                }
                 _ => None,
             };
         }
         if is_left_out {
-            let gap = Diagnostic::at(file.whole(), "hosts or groups that are named after a secret are left out");
+            let gap = Diagnostic::at(
+                file.whole(),
+                "hosts or groups that are named after a secret are left out",
+            );
             self.cx.gap(gap.with_help("--reveal shows them").cannot_know());
         }
         self.groups(&Value::map(groups, file.whole()))?;
@@ -82,11 +90,15 @@ impl Setup<'_> {
         for (text, read) in typed.zip(self.extra_vars) {
             let file = read.source.name();
             program = match text.starts_with('@') {
-                true => program.arguments([format!("--extra-vars=@{file}")]).depending_on(files, file.as_str()),
+                true => program
+                    .arguments([format!("--extra-vars=@{file}")])
+                    .depending_on(files, file.as_str()),
                 false => program.arguments([format!("--extra-vars={text}")]),
             };
         }
-        Ok(self.with_passwords(program)?.shown_as(format!("ansible-inventory --list -i {}", files.source(path))))
+        Ok(self
+            .with_passwords(program)?
+            .shown_as(format!("ansible-inventory --list -i {}", files.source(path))))
     }
 
     /// Hands over the passwords that are gathered already, so that no pipe is read and no question
@@ -101,7 +113,10 @@ impl Setup<'_> {
         let script = |folder: &Path, number: usize| folder.join(format!("password-{number}"));
         let folder = folder_for(&("vault passwords", count), |folder| {
             for number in 0..count {
-                fs::write(script(folder, number), format!("#!/bin/sh\nprintf %s \"${}\"\n", variable(number)))?;
+                fs::write(
+                    script(folder, number),
+                    format!("#!/bin/sh\nprintf %s \"${}\"\n", variable(number)),
+                )?;
                 fs::set_permissions(script(folder, number), Permissions::from_mode(0o700))?;
             }
             Ok(())
@@ -123,22 +138,34 @@ impl<'a> Secrets<'a> {
     /// `text` is that of the plugin's file at `path`.
     fn of(setup: Setup<'a>, path: &Path, text: &str) -> Self {
         let loader = setup.loader;
-        let settings = loader.document(path).ok().and_then(|document| document.contents.as_map().cloned());
+        let settings =
+            loader.document(path).ok().and_then(|document| document.contents.as_map().cloned());
         let settings = loader.unlock(settings.unwrap_or_default());
-        let mut secrets = Self { keyring: &loader.keyring, texts: Vec::new(), composed: Vec::new() };
+        let mut secrets =
+            Self { keyring: &loader.keyring, texts: Vec::new(), composed: Vec::new() };
         for value in settings.values() {
             secrets.add(value);
         }
         for extra in setup.extra_vars.iter().filter_map(|file| file.data()) {
-            for (name, value) in loader.unlock(extra.clone()).iter().filter(|(_, value)| value.has_secret()) {
+            for (name, value) in
+                loader.unlock(extra.clone()).iter().filter(|(_, value)| value.has_secret())
+            {
                 let name = name.text();
                 if !text.contains(name.as_ref()) {
                     continue;
                 }
                 secrets.add(value);
-                let composed = settings.get("compose").and_then(Value::as_map).into_iter().flat_map(|it| it.iter());
-                let uses_it = |expression: &Value| expression.as_str().is_some_and(|it| it.contains(name.as_ref()));
-                secrets.composed.extend(composed.filter(|(_, it)| uses_it(it)).map(|(key, _)| key.clone()));
+                let composed = settings
+                    .get("compose")
+                    .and_then(Value::as_map)
+                    .into_iter()
+                    .flat_map(|it| it.iter());
+                let uses_it = |expression: &Value| {
+                    expression.as_str().is_some_and(|it| it.contains(name.as_ref()))
+                };
+                secrets
+                    .composed
+                    .extend(composed.filter(|(_, it)| uses_it(it)).map(|(key, _)| key.clone()));
             }
         }
         secrets
@@ -156,7 +183,9 @@ impl<'a> Secrets<'a> {
 
     /// A group's name has `_` in place of some letters.
     fn are_in_name(&self, name: &str) -> bool {
-        self.texts.iter().any(|secret| name.contains(secret) || name.contains(&safe_group_name(secret)))
+        self.texts
+            .iter()
+            .any(|secret| name.contains(secret) || name.contains(&safe_group_name(secret)))
     }
 
     /// A group's variables, and those of its hosts and children that may be shown.
@@ -169,27 +198,37 @@ impl<'a> Secrets<'a> {
             let shown = names.filter(|name| name.as_str().is_none_or(&mut *may_show));
             guarded.insert(section.into(), Value::list(shown.collect(), body.origin));
         }
-        guarded.extend(body.get("vars").map(|variables| ("vars".into(), self.guard_variables(variables))));
+        guarded.extend(
+            body.get("vars").map(|variables| ("vars".into(), self.guard_variables(variables))),
+        );
         Value::map(guarded, body.origin)
     }
 
     fn guard_meta(&self, meta: &Value) -> Value {
         let Some(hosts) = meta.get("hostvars").and_then(Value::as_map) else { return meta.clone() };
-        let hosts: Map =
-            hosts.iter().map(|(host, variables)| (host.clone(), self.guard_variables(variables))).collect();
-        Value::map(Map::from_iter([("hostvars".into(), Value::map(hosts, meta.origin))]), meta.origin)
+        let hosts: Map = hosts
+            .iter()
+            .map(|(host, variables)| (host.clone(), self.guard_variables(variables)))
+            .collect();
+        Value::map(
+            Map::from_iter([("hostvars".into(), Value::map(hosts, meta.origin))]),
+            meta.origin,
+        )
     }
 
     fn guard_variables(&self, variables: &Value) -> Value {
         let has_secrets = !self.texts.is_empty() || !self.composed.is_empty();
-        let Some(entries) = variables.as_map().filter(|_| has_secrets) else { return variables.clone() };
+        let Some(entries) = variables.as_map().filter(|_| has_secrets) else {
+            return variables.clone();
+        };
         let guard = |(name, value): (&Key, &Value)| {
             let is_composed = self.composed.contains(name);
             let holds_one = |text: &str| self.texts.iter().any(|secret| text.contains(secret));
-            let guarded = value.map_scalars(&mut |scalar| match scalar.as_str().is_some_and(holds_one) {
-                true => scalar.clone().into_secret(),
-                false => scalar.clone(),
-            });
+            let guarded =
+                value.map_scalars(&mut |scalar| match scalar.as_str().is_some_and(holds_one) {
+                    true => scalar.clone().into_secret(),
+                    false => scalar.clone(),
+                });
             (name.clone(), if is_composed { value.with_secret_scalars() } else { guarded })
         };
         Value::map(entries.iter().map(guard).collect::<Map>(), variables.origin)

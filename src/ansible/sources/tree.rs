@@ -15,7 +15,12 @@ pub enum Syntax {
     Toml,
 }
 
-pub fn read(document: &Value, syntax: Syntax, inventory: &mut Inventory, cx: &mut Cx) -> Result<()> {
+pub fn read(
+    document: &Value,
+    syntax: Syntax,
+    inventory: &mut Inventory,
+    cx: &mut Cx,
+) -> Result<()> {
     let groups = document.as_map().filter(|groups| !groups.is_empty());
     let groups = groups.ok_or_else(|| expected("a dictionary of groups", document))?;
     if let Some(plugin) = document.get("plugin").filter(|plugin| !is_falsy(plugin)) {
@@ -27,7 +32,10 @@ pub fn read(document: &Value, syntax: Syntax, inventory: &mut Inventory, cx: &mu
 
 /// A group's or a host's name, which YAML must not have given another type.
 pub fn name_of(key: &Key, at: Origin) -> Result<&str> {
-    let error = || Diagnostic::at(at, format!("the name `{key}` must be text that is not empty")).with_help("quote it");
+    let error = || {
+        Diagnostic::at(at, format!("the name `{key}` must be text that is not empty"))
+            .with_help("quote it")
+    };
     key.as_str().filter(|name| !name.is_empty()).ok_or_else(error)
 }
 
@@ -47,7 +55,10 @@ impl Reader<'_> {
     /// `None` for a group that is skipped.
     fn group(&mut self, name: &Key, body: &Value) -> Result<Option<GroupId>> {
         if !matches!(body.kind, Kind::Map(_) | Kind::Null) {
-            let message = format!("Ansible skips this group, which is {} and no dictionary", body.type_name());
+            let message = format!(
+                "Ansible skips this group, which is {} and no dictionary",
+                body.type_name()
+            );
             self.cx.warn(Diagnostic::at(body.origin, message));
             return Ok(None);
         }
@@ -60,8 +71,12 @@ impl Reader<'_> {
         }
         for (key, section) in body.as_map().into_iter().flat_map(|body| body.iter()) {
             let Some(kind) = key.as_str().filter(|key| SECTIONS.contains(key)) else {
-                let message = format!("Ansible skips the key {key}: a group takes only hosts, vars and children");
-                self.cx.warn(Diagnostic::at(section.origin, message).suggesting(&key.text(), SECTIONS));
+                let message = format!(
+                    "Ansible skips the key {key}: a group takes only hosts, vars and children"
+                );
+                self.cx.warn(
+                    Diagnostic::at(section.origin, message).suggesting(&key.text(), SECTIONS),
+                );
                 continue;
             };
             for (name, value) in self.entries(kind, section)?.iter() {
@@ -85,8 +100,7 @@ impl Reader<'_> {
             return value.clone();
         }
         if has_template(value) {
-            let message =
-                "Ansible never renders this template: a TOML source loses that trust after another source's variables";
+            let message = "Ansible never renders this template: a TOML source loses that trust after another source's variables";
             self.cx.warn(
                 Diagnostic::at(value.origin, message)
                     .with_help("read this source first, or move the variable to group_vars"),
@@ -96,39 +110,49 @@ impl Reader<'_> {
     }
 
     fn entries(&self, kind: &str, section: &Value) -> Result<std::sync::Arc<Map>> {
-        let bare = |name: &Value| (Key::from_value(name).unwrap_or(Key::Null), Value::new(Kind::Null, name.origin));
+        let bare = |name: &Value| {
+            (Key::from_value(name).unwrap_or(Key::Null), Value::new(Kind::Null, name.origin))
+        };
         let is_list = self.syntax == Syntax::Toml && kind == "children";
         match &section.kind {
             Kind::List(names) if is_list => Ok(Map::from_iter(names.iter().map(bare)).into()),
             _ if is_list => Err(expected("a list of groups", section)),
             Kind::Map(entries) => Ok(entries.clone()),
             Kind::Null => Ok(Map::default().into()),
-            Kind::Str(_) if self.syntax == Syntax::Yaml => Ok(Map::from_iter([bare(section)]).into()),
-            Kind::List(_) => {
-                Err(expected(&format!("a dictionary of {kind}"), section).with_help("write `name:`, not `- name`"))
+            Kind::Str(_) if self.syntax == Syntax::Yaml => {
+                Ok(Map::from_iter([bare(section)]).into())
             }
+            Kind::List(_) => Err(expected(&format!("a dictionary of {kind}"), section)
+                .with_help("write `name:`, not `- name`")),
             _ => Err(expected(&format!("a dictionary of {kind}"), section)),
         }
     }
 
     fn child(&mut self, parent: GroupId, name: &Key, body: &Value) -> Result<()> {
-        if let Some(child) = self.group(name, body)?.or_else(|| self.inventory.group_id(name.as_str()?)) {
+        if let Some(child) =
+            self.group(name, body)?.or_else(|| self.inventory.group_id(name.as_str()?))
+        {
             if self.syntax == Syntax::Toml && self.inventory.group(child).name != name.text() {
-                let message =
-                    format!("force_valid_group_names renames {name}, and in TOML Ansible then fails to find it");
+                let message = format!(
+                    "force_valid_group_names renames {name}, and in TOML Ansible then fails to find it"
+                );
                 return Err(Diagnostic::at(body.origin, message));
             }
             return self.inventory.add_child(parent, child, body.origin);
         }
         // Ansible goes on to link the skipped child by its name, which may also be a host's.
-        let node = self.inventory.listed_host(&name.text()).ok_or_else(|| expected("a group's dictionary", body))?;
+        let node = self
+            .inventory
+            .listed_host(&name.text())
+            .ok_or_else(|| expected("a group's dictionary", body))?;
         self.inventory.add_member(parent, node);
         Ok(())
     }
 
     fn hosts(&mut self, group: GroupId, pattern: &Key, body: &Value) -> Result<()> {
         let at = body.origin;
-        let (names, port) = address::expand(name_of(pattern, at)?).map_err(|error| error.or_at(at))?;
+        let (names, port) =
+            address::expand(name_of(pattern, at)?).map_err(|error| error.or_at(at))?;
         if body.as_map().is_none() && (self.syntax == Syntax::Toml || !is_falsy(body)) {
             return Err(expected("a dictionary of the host's variables", body));
         }

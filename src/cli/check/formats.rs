@@ -8,7 +8,8 @@ use crate::format::write::text::printable;
 use crate::insight::check::Problem;
 use crate::value::{Origin, Value, record};
 
-const NOT_IN_A_URI: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_').remove(b'~');
+const NOT_IN_A_URI: &AsciiSet =
+    &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_').remove(b'~');
 
 fn object<const N: usize>(fields: [(&str, Value); N]) -> Value {
     record(fields.map(|(name, value)| (name, Some(value))))
@@ -29,14 +30,22 @@ pub fn plain(problems: &[&Problem]) -> Value {
 
 /// Workflow commands, which GitHub shows as annotations.
 pub fn github(problems: &[&Problem], top: &str) -> String {
-    let data = |text: &str| printable(&text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A")).into_owned();
+    let data = |text: &str| {
+        printable(&text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A")).into_owned()
+    };
     let property = |text: &str| data(text).replace(':', "%3A").replace(',', "%2C");
     let command = |problem: &&Problem| {
-        let level = if problem.severity == Severity::Note { "notice" } else { problem.severity.word() };
+        let level =
+            if problem.severity == Severity::Note { "notice" } else { problem.severity.word() };
         let file = property(&format!("{top}{}", problem.at.source));
         // The job's log shows only the message, and so does a pull request that does not touch the line.
         let message = format!("{top}{}: {}", problem.at, problem.message());
-        format!("::{level} file={file},line={},title={}::{}\n", problem.at.line, problem.rule.id, data(&message))
+        format!(
+            "::{level} file={file},line={},title={}::{}\n",
+            problem.at.line,
+            problem.rule.id,
+            data(&message)
+        )
     };
     problems.iter().map(command).collect()
 }
@@ -55,7 +64,13 @@ pub fn gitlab(problems: &[&Problem], top: &str) -> Value {
             ("check_name", problem.rule.id.into()),
             ("fingerprint", problem.fingerprint(top).into()),
             ("severity", severity.into()),
-            ("location", object([("path", path.into()), ("lines", object([("begin", problem.at.line.into())]))])),
+            (
+                "location",
+                object([
+                    ("path", path.into()),
+                    ("lines", object([("begin", problem.at.line.into())])),
+                ]),
+            ),
         ])
     };
     problems.iter().map(issue).collect()
@@ -72,7 +87,8 @@ pub fn sarif(problems: &[&Problem], top: &str) -> Value {
             object([("artifactLocation", object([("uri", uri.into())])), ("region", region)]),
         )])
     };
-    let rules: IndexMap<_, _> = problems.iter().map(|problem| (problem.rule.id, problem.rule)).collect();
+    let rules: IndexMap<_, _> =
+        problems.iter().map(|problem| (problem.rule.id, problem.rule)).collect();
     let rules = rules.values().map(|rule| {
         object([
             ("id", rule.id.into()),
@@ -82,24 +98,37 @@ pub fn sarif(problems: &[&Problem], top: &str) -> Value {
         ])
     });
     let results = problems.iter().map(|problem| {
-        let is_in_project = |other: &Origin| other.source.is_file() && !other.source.name().starts_with('/');
+        let is_in_project =
+            |other: &Origin| other.source.is_file() && !other.source.name().starts_with('/');
         // Square brackets would make a link, and braces a placeholder.
         let escapes = [("\\", "\\\\"), ("[", "\\["), ("]", "\\]"), ("{", "{{"), ("}", "}}")];
-        let message = escapes.iter().fold(problem.message(), |text, (plain, escaped)| text.replace(plain, escaped));
+        let message = escapes
+            .iter()
+            .fold(problem.message(), |text, (plain, escaped)| text.replace(plain, escaped));
         object([
             ("ruleId", problem.rule.id.into()),
             ("level", problem.severity.word().into()),
             ("message", text(&message)),
             ("locations", Value::from_iter([location(problem.at)])),
-            ("relatedLocations", problem.other.filter(is_in_project).map(location).into_iter().collect()),
+            (
+                "relatedLocations",
+                problem.other.filter(is_in_project).map(location).into_iter().collect(),
+            ),
             ("partialFingerprints", object([("whowins/v1", problem.fingerprint(top).into())])),
         ])
     });
-    let driver =
-        object([("name", "whowins".into()), ("version", env!("CARGO_PKG_VERSION").into()), ("rules", rules.collect())]);
+    let driver = object([
+        ("name", "whowins".into()),
+        ("version", env!("CARGO_PKG_VERSION").into()),
+        ("rules", rules.collect()),
+    ]);
     let run = object([("tool", object([("driver", driver)])), ("results", results.collect())]);
     let schema = "https://json.schemastore.org/sarif-2.1.0.json";
-    object([("$schema", schema.into()), ("version", "2.1.0".into()), ("runs", Value::from_iter([run]))])
+    object([
+        ("$schema", schema.into()),
+        ("version", "2.1.0".into()),
+        ("runs", Value::from_iter([run])),
+    ])
 }
 
 /// One failed test for each finding, or one that passed: an empty report counts as a fault in CI.
@@ -114,8 +143,9 @@ pub fn junit(problems: &[&Problem]) -> String {
             "    <testcase classname=\"{}\" name=\"{file}:{line}\" file=\"{file}\" line=\"{line}\">\n",
             rule.id
         );
-        out +=
-            &format!("      <failure type=\"{severity}\" message=\"{message}\">{file}:{line}: {message}</failure>\n");
+        out += &format!(
+            "      <failure type=\"{severity}\" message=\"{message}\">{file}:{line}: {message}</failure>\n"
+        );
         out += "    </testcase>\n";
     }
     if problems.is_empty() {
@@ -134,5 +164,7 @@ fn xml(text: &str) -> String {
         ('\u{fffe}', "\\ufffe"),
         ('\u{ffff}', "\\uffff"),
     ];
-    escapes.iter().fold(printable(text).into_owned(), |text, (plain, escaped)| text.replace(*plain, escaped))
+    escapes
+        .iter()
+        .fold(printable(text).into_owned(), |text, (plain, escaped)| text.replace(*plain, escaped))
 }

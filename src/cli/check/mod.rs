@@ -22,12 +22,27 @@ pub const CHECK: Command = Command {
         vec![
             arguments::valued("only", "RULE", "Run only this rule").action(ArgAction::Append),
             arguments::valued("skip", "RULE", "Do not run this rule").action(ArgAction::Append),
-            arguments::valued("fail-on", "SEVERITY", "Exit 1 for a finding of this severity or worse (default: error)")
-                .value_parser(Severity::ALL.map(Severity::word)),
-            arguments::valued("since", "REV", "Only the findings that this git revision did not have"),
-            arguments::valued("explain", "RULE", "Say what a rule (or `all`) finds, why it matters and how to fix it"),
-            arguments::flag("patch", "Print a patch for `git apply` that removes the redundant overrides")
-                .conflicts_with_all(["only", "skip", "fail-on", "explain", "format", "json"]),
+            arguments::valued(
+                "fail-on",
+                "SEVERITY",
+                "Exit 1 for a finding of this severity or worse (default: error)",
+            )
+            .value_parser(Severity::ALL.map(Severity::word)),
+            arguments::valued(
+                "since",
+                "REV",
+                "Only the findings that this git revision did not have",
+            ),
+            arguments::valued(
+                "explain",
+                "RULE",
+                "Say what a rule (or `all`) finds, why it matters and how to fix it",
+            ),
+            arguments::flag(
+                "patch",
+                "Print a patch for `git apply` that removes the redundant overrides",
+            )
+            .conflicts_with_all(["only", "skip", "fail-on", "explain", "format", "json"]),
         ]
     },
     formats: &["text", "json", "yaml", "github", "gitlab", "sarif", "junit"],
@@ -67,7 +82,11 @@ fn run(session: &mut Session) -> Outcome {
         "junit" => out.raw(&formats::junit(&problems))?,
         _ => out.data(&formats::plain(&problems))?,
     }
-    Ok(if problems.iter().any(|problem| problem.severity >= bar) { Answer::No } else { Answer::Yes })
+    Ok(if problems.iter().any(|problem| problem.severity >= bar) {
+        Answer::No
+    } else {
+        Answer::Yes
+    })
 }
 
 fn print_text(session: &mut Session, problems: &[&Problem]) -> std::io::Result<()> {
@@ -87,7 +106,11 @@ fn print_text(session: &mut Session, problems: &[&Problem]) -> std::io::Result<(
     let counts = Severity::ALL.into_iter().filter(|severity| count(*severity) > 0);
     let counts: Vec<_> = counts.map(|severity| counted(count(severity), severity.word())).collect();
     report::note(&Diagnostic::new(match problems.first() {
-        Some(first) => format!("{}; `whowins check --explain {}` explains a rule", counts.join(", "), first.rule.id),
+        Some(first) => format!(
+            "{}; `whowins check --explain {}` explains a rule",
+            counts.join(", "),
+            first.rule.id
+        ),
         None => "no findings".to_owned(),
     }));
     Ok(())
@@ -98,10 +121,13 @@ fn print_patch(session: &mut Session, project: &Project, report: &Report) -> Out
     session.cx.warnings.extend(patch.left);
     session.out.raw(&patch.text)?;
     session.out.flush()?;
-    let (removed, nodes) = (counted(patch.removed, "redundant override"), counted(patch.nodes_compared, "node"));
+    let (removed, nodes) =
+        (counted(patch.removed, "redundant override"), counted(patch.nodes_compared, "node"));
     report::note(&Diagnostic::new(match patch.removed {
         0 => "there is nothing to remove".to_owned(),
-        _ => format!("this removes {removed}; the data of {nodes} was resolved again and is the same"),
+        _ => format!(
+            "this removes {removed}; the data of {nodes} was resolved again and is the same"
+        ),
     }));
     Ok(Answer::Yes)
 }

@@ -39,7 +39,8 @@ pub fn of(line: &Line) -> Vec<Candidate> {
     let definition = arguments::definition();
     let position = Position::after(&definition, line.before.get(1..).unwrap_or_default());
     let typed = line.current.as_str();
-    let attached = typed.split_once('=').and_then(|(name, value)| Some((position.option(name)?, value)));
+    let attached =
+        typed.split_once('=').and_then(|(name, value)| Some((position.option(name)?, value)));
     let mut found = match (position.pending, attached, position.command) {
         (Some(option), _, _) => position.values(option, typed, line),
         (None, Some((option, value)), _) => {
@@ -49,25 +50,41 @@ pub fn of(line: &Line) -> Vec<Candidate> {
         }
         _ if typed.starts_with('-') => {
             let shown = position.options().filter(|option| !option.is_hide_set());
-            shown.filter_map(|option| Some(described(format!("--{}", option.get_long()?), option.get_help()))).collect()
+            shown
+                .filter_map(|option| {
+                    Some(described(format!("--{}", option.get_long()?), option.get_help()))
+                })
+                .collect()
         }
         (_, _, Some(command)) => match command.get_positionals().nth(position.positionals.len()) {
             Some(argument) => position.values(argument, typed, line),
             None => Vec::new(),
         },
-        _ => definition.get_subcommands().map(|it| described(it.get_name().to_owned(), it.get_about())).collect(),
+        _ => definition
+            .get_subcommands()
+            .map(|it| described(it.get_name().to_owned(), it.get_about()))
+            .collect(),
     };
     found.retain(|candidate| candidate.word.starts_with(typed));
     found
 }
 
 fn described(word: String, help: Option<&clap::builder::StyledStr>) -> Candidate {
-    Candidate { word, help: help.and_then(|help| Some(help.to_string().lines().next()?.to_owned())) }
+    Candidate {
+        word,
+        help: help.and_then(|help| Some(help.to_string().lines().next()?.to_owned())),
+    }
 }
 
 impl<'a> Position<'a> {
     fn after(definition: &'a clap::Command, words: &'a [String]) -> Self {
-        let mut this = Self { definition, command: None, positionals: Vec::new(), pending: None, shared: Vec::new() };
+        let mut this = Self {
+            definition,
+            command: None,
+            positionals: Vec::new(),
+            pending: None,
+            shared: Vec::new(),
+        };
         for word in words {
             if let Some(option) = this.pending.take() {
                 this.shared.extend(option.is_global_set().then_some(word.as_str()));
@@ -75,7 +92,8 @@ impl<'a> Position<'a> {
                 let option = this.option(word.split('=').next().unwrap_or(word));
                 // A flag is never passed on: one that is typed is not yet consent.
                 let option = option.filter(|option| option.get_action().takes_values());
-                this.shared.extend(option.filter(|option| option.is_global_set()).map(|_| word.as_str()));
+                this.shared
+                    .extend(option.filter(|option| option.is_global_set()).map(|_| word.as_str()));
                 this.pending = option.filter(|_| !word.contains('='));
             } else if this.command.is_some() {
                 this.positionals.push(word);
@@ -88,7 +106,10 @@ impl<'a> Position<'a> {
 
     fn options(&self) -> impl Iterator<Item = &'a Arg> {
         let has_command = self.command.is_some();
-        let general = self.definition.get_arguments().filter(move |option| option.is_global_set() || !has_command);
+        let general = self
+            .definition
+            .get_arguments()
+            .filter(move |option| option.is_global_set() || !has_command);
         self.command.into_iter().flat_map(clap::Command::get_arguments).chain(general)
     }
 
@@ -111,13 +132,16 @@ impl<'a> Position<'a> {
     /// By the name that the help gives the argument.
     fn names(&self, argument: &Arg, typed: &str, line: &Line) -> Option<BTreeSet<String>> {
         let shown = argument.get_value_names().and_then(<[_]>::first).map(|name| name.as_str());
-        let names: fn(&Self, &dyn Fleet, &str) -> BTreeSet<String> = match shown.unwrap_or(argument.get_id().as_str()) {
-            "NODE" | "OTHER" => |_, fleet, _| node_names(fleet).map(Text::to_string).collect(),
-            "RULE" => return Some(crate::insight::check::Choice::ids().map(str::to_owned).collect()),
-            "PATTERN" => |_, fleet, typed| patterns(fleet, typed),
-            name if name == "KEY" || argument.get_id() == "key" => Self::keys,
-            _ => return None,
-        };
+        let names: fn(&Self, &dyn Fleet, &str) -> BTreeSet<String> =
+            match shown.unwrap_or(argument.get_id().as_str()) {
+                "NODE" | "OTHER" => |_, fleet, _| node_names(fleet).map(Text::to_string).collect(),
+                "RULE" => {
+                    return Some(crate::insight::check::Choice::ids().map(str::to_owned).collect());
+                }
+                "PATTERN" => |_, fleet, typed| patterns(fleet, typed),
+                name if name == "KEY" || argument.get_id() == "key" => Self::keys,
+                _ => return None,
+            };
         let mut project = arguments::located(&self.choices(line)?, None).ok()?;
         project.outside = project.outside.with_timeout(PATIENCE);
         Some(names(self, &*project.open(&mut Cx::default()).ok()?.fleet, typed))
@@ -132,18 +156,25 @@ impl<'a> Position<'a> {
 
     /// `shared`, less an option that still lacks its value.
     fn finished(&self) -> &[&'a str] {
-        &self.shared[..self.shared.len() - usize::from(self.pending.is_some_and(Arg::is_global_set))]
+        &self.shared
+            [..self.shared.len() - usize::from(self.pending.is_some_and(Arg::is_global_set))]
     }
 
     /// The keys at the level that is being typed.
     fn keys(&self, fleet: &dyn Fleet, typed: &str) -> BTreeSet<String> {
-        let nodes: Vec<NodeId> = match self.positionals.first().and_then(|name| fleet.nodes().id(name)) {
-            Some(node) => vec![node],
-            None => all_nodes(fleet).into_iter().step_by(fleet.nodes().len() / NODES_FOR_KEYS + 1).collect(),
-        };
+        let nodes: Vec<NodeId> =
+            match self.positionals.first().and_then(|name| fleet.nodes().id(name)) {
+                Some(node) => vec![node],
+                None => all_nodes(fleet)
+                    .into_iter()
+                    .step_by(fleet.nodes().len() / NODES_FOR_KEYS + 1)
+                    .collect(),
+            };
         let parent = KeyPath::parse(typed).parent();
         let mut keys = BTreeSet::new();
-        for data in nodes.into_iter().filter_map(|node| fleet.resolve(node, &mut Cx::default()).ok()) {
+        for data in
+            nodes.into_iter().filter_map(|node| fleet.resolve(node, &mut Cx::default()).ok())
+        {
             if let Some(parent) = &parent
                 && let Some(inner) = parent.find(&data).as_ref().and_then(Value::as_map)
             {

@@ -12,9 +12,11 @@ pub struct Line {
 impl Line {
     pub fn split(before: &str, after: &str) -> Self {
         // The letter makes a word where none has begun, and ends a lone backslash.
-        let closed =
-            |quote: Option<char>| Some((shlex::split(&format!("{before}x{}", String::from_iter(quote)))?, quote));
-        let (mut before, open_quote) = [None, Some('\''), Some('"')].into_iter().find_map(closed).unwrap_or_default();
+        let closed = |quote: Option<char>| {
+            Some((shlex::split(&format!("{before}x{}", String::from_iter(quote)))?, quote))
+        };
+        let (mut before, open_quote) =
+            [None, Some('\''), Some('"')].into_iter().find_map(closed).unwrap_or_default();
         let mut current = before.pop().unwrap_or_default();
         current.pop();
         let later = after.trim_start_matches(|letter: char| !letter.is_whitespace());

@@ -13,8 +13,10 @@ pub const COMPLETIONS: Command = Command {
     name: "completions",
     about: "Print a shell's completion script, which also completes nodes, groups and keys",
     arguments: || {
-        let for_scripts = ["before", "after", "word"].map(|name| Arg::new(name).long(name).hide(true));
-        let shell = arguments::positional("SHELL", "Whose script").value_parser(["bash", "zsh", "fish"]);
+        let for_scripts =
+            ["before", "after", "word"].map(|name| Arg::new(name).long(name).hide(true));
+        let shell =
+            arguments::positional("SHELL", "Whose script").value_parser(["bash", "zsh", "fish"]);
         [shell].into_iter().chain(for_scripts).collect()
     },
     formats: &["text"],
@@ -36,9 +38,10 @@ fn run(session: &mut Session) -> Outcome {
         let text = match (shell, help) {
             _ if word.contains(char::is_control) => None,
             ("bash", _) => for_bash(&word, &line, session.value("word").unwrap_or_default()),
-            ("zsh", help) => {
-                Some(word.replace('\\', r"\\").replace(':', r"\:") + &help.map_or(String::new(), |it| format!(":{it}")))
-            }
+            ("zsh", help) => Some(
+                word.replace('\\', r"\\").replace(':', r"\:")
+                    + &help.map_or(String::new(), |it| format!(":{it}")),
+            ),
             (_, help) => Some(format!("{word}\t{}", help.unwrap_or_default())),
         };
         text.into_iter().try_for_each(|text| session.out.line(text))?;
@@ -56,7 +59,9 @@ fn for_bash(word: &str, line: &Line, typed: &str) -> Option<String> {
         Some('\'') => (!rest.contains('\'')).then(|| rest.to_owned()),
         Some(_) => (!rest.contains(['"', '$', '`', '\\', '!'])).then(|| rest.to_owned()),
         None => Some(rest.chars().fold(String::new(), |mut text, letter| {
-            text.extend((!letter.is_alphanumeric() && !"_-./:=@,+%".contains(letter)).then_some('\\'));
+            text.extend(
+                (!letter.is_alphanumeric() && !"_-./:=@,+%".contains(letter)).then_some('\\'),
+            );
             text.push(letter);
             text
         })),

@@ -16,8 +16,11 @@ pub fn cut_apart(texts: &[String], width: usize) -> Vec<String> {
     let mut first_cut_to: HashMap<String, usize> = HashMap::new();
     for (index, own) in letters.iter().enumerate() {
         let position = sorted.partition_point(|other| *other < own);
-        let neighbours = [position.checked_sub(1), Some(position + 1)].into_iter().filter_map(|at| sorted.get(at?));
-        let shared_start = |other: &&Vec<char>| own.iter().zip(*other).take_while(|(a, b)| a == b).count();
+        let neighbours = [position.checked_sub(1), Some(position + 1)]
+            .into_iter()
+            .filter_map(|at| sorted.get(at?));
+        let shared_start =
+            |other: &&Vec<char>| own.iter().zip(*other).take_while(|(a, b)| a == b).count();
         let first_difference = neighbours.map(shared_start).max().unwrap_or(0);
         let mut result = if first_difference + LEAD < width || own.len() <= width {
             cut(own, width)
@@ -36,7 +39,11 @@ pub fn cut_apart(texts: &[String], width: usize) -> Vec<String> {
 }
 
 fn cut(letters: &[char], width: usize) -> String {
-    if letters.len() <= width { String::from_iter(letters) } else { String::from_iter(&letters[..width - 1]) + "…" }
+    if letters.len() <= width {
+        String::from_iter(letters)
+    } else {
+        String::from_iter(&letters[..width - 1]) + "…"
+    }
 }
 
 #[cfg(test)]

@@ -36,7 +36,10 @@ pub struct Comment<'a> {
 }
 
 /// For each row of the comment, a node that has the row's values.
-pub fn sample_nodes<'a>(diff: &'a Diff, resources: Option<&'a [ResourceChange]>) -> BTreeSet<&'a Text> {
+pub fn sample_nodes<'a>(
+    diff: &'a Diff,
+    resources: Option<&'a [ResourceChange]>,
+) -> BTreeSet<&'a Text> {
     let changes = wording::by_key(diff, false).flat_map(|(changes, _)| changes).take(MAX_ROWS);
     let of_values = changes.filter_map(|change| Some(&change.nodes.first()?.node));
     let of_resources = resources.into_iter().flatten().filter_map(|change| change.nodes.first());
@@ -50,7 +53,11 @@ struct Page {
 
 impl Page {
     fn add(&mut self, line: &str) {
-        if self.text.len() + line.len() <= MAX_BYTES { self.text += line } else { self.left_out += 1 }
+        if self.text.len() + line.len() <= MAX_BYTES {
+            self.text += line
+        } else {
+            self.left_out += 1
+        }
     }
 }
 
@@ -78,10 +85,16 @@ impl Comment<'_> {
             return;
         }
         let parts = counted(self.gaps.len(), "part");
-        page.text += &format!("> **Incomplete:** {parts} could not be read or computed; the job's log says why.\n");
-        let sources: BTreeSet<Text> = self.gaps.iter().filter_map(|gap| Some(gap.unavailable()?.name())).collect();
+        page.text += &format!(
+            "> **Incomplete:** {parts} could not be read or computed; the job's log says why.\n"
+        );
+        let sources: BTreeSet<Text> =
+            self.gaps.iter().filter_map(|gap| Some(gap.unavailable()?.name())).collect();
         if !sources.is_empty() {
-            page.text += &format!("> Left out: {}\n", some_of(sources.iter().map(|name| self.code(name)), MAX_LISTED));
+            page.text += &format!(
+                "> Left out: {}\n",
+                some_of(sources.iter().map(|name| self.code(name)), MAX_LISTED)
+            );
         }
         page.text.push('\n');
     }
@@ -91,7 +104,10 @@ impl Comment<'_> {
         let diff = self.diff;
         let mut moved = |verb: String, nodes: &[Text]| {
             if !nodes.is_empty() {
-                page.add(&format!("- {verb}: {}\n", some_of(nodes.iter().map(|node| self.code(node)), MAX_LISTED)));
+                page.add(&format!(
+                    "- {verb}: {}\n",
+                    some_of(nodes.iter().map(|node| self.code(node)), MAX_LISTED)
+                ));
             }
         };
         moved("**Added**".into(), &diff.added);
@@ -104,9 +120,13 @@ impl Comment<'_> {
             let path = self.code(&edit.path.to_string());
             let at = self.code(&edit.at.to_string());
             let winner = self.code(&edit.winner.to_string());
-            page.add(&format!("- {path} is edited at {at}, but {winner} still wins on {}\n", self.code(&edit.node)));
+            page.add(&format!(
+                "- {path} is edited at {at}, but {winner} still wins on {}\n",
+                self.code(&edit.node)
+            ));
         }
-        page.left_out += diff.regroupings.len().saturating_sub(MAX_LISTED) + diff.idle.len().saturating_sub(MAX_LISTED);
+        page.left_out += diff.regroupings.len().saturating_sub(MAX_LISTED)
+            + diff.idle.len().saturating_sub(MAX_LISTED);
     }
 
     fn add_changes(&self, page: &mut Page) {
@@ -127,7 +147,10 @@ impl Comment<'_> {
             }
         }
         if !folded.is_empty() {
-            page.text += &format!("\n<details><summary>{}</summary>\n\n{HEAD}", counted(folded.len(), "more row"));
+            page.text += &format!(
+                "\n<details><summary>{}</summary>\n\n{HEAD}",
+                counted(folded.len(), "more row")
+            );
             for row in folded {
                 page.add(row);
             }
@@ -142,10 +165,14 @@ impl Comment<'_> {
             Some(items) => (items.removed.as_slice(), items.added.as_slice()),
             None => (difference.left.as_slice(), difference.right.as_slice()),
         };
-        let spelled = |value: &Value| inline(&self.redactor.value(&difference.path, value), self.secrets);
-        let texts = cut_apart(&before.iter().chain(after).map(spelled).collect::<Vec<_>>(), MAX_VALUE);
+        let spelled =
+            |value: &Value| inline(&self.redactor.value(&difference.path, value), self.secrets);
+        let texts =
+            cut_apart(&before.iter().chain(after).map(spelled).collect::<Vec<_>>(), MAX_VALUE);
         let side = |sign: char, texts: &[String]| match texts {
-            _ if items.is_some() => some_of(texts.iter().map(|text| format!("{sign} {}", self.code(text))), MAX_LISTED),
+            _ if items.is_some() => {
+                some_of(texts.iter().map(|text| format!("{sign} {}", self.code(text))), MAX_LISTED)
+            }
             [text] => self.code(text),
             _ => "*undefined*".to_owned(),
         };
@@ -165,14 +192,19 @@ impl Comment<'_> {
             page.text += "\n| resource | change | nodes | source |\n|---|---|---|---|\n";
         }
         let shown = |value: &Value, is_private| {
-            let value =
-                if is_private { value.clone().into_secret() } else { self.redactor.value(&KeyPath::default(), value) };
+            let value = if is_private {
+                value.clone().into_secret()
+            } else {
+                self.redactor.value(&KeyPath::default(), value)
+            };
             Shown::new(&value, self.secrets)
         };
         for Row { change, what, lines, nodes } in resources::rows(changes, shown) {
             let mut parts = vec![self.code(&what)];
             for (sign, lines) in ['−', '+'].into_iter().zip(&lines) {
-                parts.extend(lines.iter().take(MAX_LISTED).map(|line| self.code(&format!("{sign} {line}"))));
+                parts.extend(
+                    lines.iter().take(MAX_LISTED).map(|line| self.code(&format!("{sign} {line}"))),
+                );
             }
             let place = change.at.map(|at| at.to_string()).unwrap_or_default();
             page.add(&table_row([

@@ -33,7 +33,10 @@ pub const DIFF: Command = Command {
             arguments::limit(),
             arguments::key_filter(),
             arguments::flag("sources", "In JSON and YAML, give each side's source"),
-            arguments::flag("resources", "Also show which Puppet resources change, and what that refreshes"),
+            arguments::flag(
+                "resources",
+                "Also show which Puppet resources change, and what that refreshes",
+            ),
             arguments::flag("exit-code", "Exit 1 if anything changes"),
         ]
     },
@@ -45,8 +48,13 @@ fn run(session: &mut Session) -> Outcome {
     let mut project = session.project(&[])?;
     project.chosen.is_about_edits = true;
     let audience = if session.out.format == "markdown" { Audience::Public } else { Audience::Job };
-    let revisions =
-        Revisions::open(&project, session.required("REV"), session.value("REV2"), audience, &mut session.cx)?;
+    let revisions = Revisions::open(
+        &project,
+        session.required("REV"),
+        session.value("REV2"),
+        audience,
+        &mut session.cx,
+    )?;
     // As in `Session::end`.
     let revisions = std::mem::ManuallyDrop::new(revisions);
     session.adopt(&revisions.new);
@@ -71,16 +79,25 @@ fn run(session: &mut Session) -> Outcome {
     let out = &mut session.out;
     match out.format {
         "text" => {
-            let more = resources.map(|changes| resources::as_text(changes, gaps.is_empty(), is_verbose, out));
-            out.raw(&(text::render(&diff, gaps.is_empty(), is_verbose, out) + &more.unwrap_or_default()))?;
+            let more = resources
+                .map(|changes| resources::as_text(changes, gaps.is_empty(), is_verbose, out));
+            out.raw(
+                &(text::render(&diff, gaps.is_empty(), is_verbose, out)
+                    + &more.unwrap_or_default()),
+            )?;
         }
         "markdown" => {
             let redactor = match out.secrets {
-                Secrets::Masked => revisions.credentials_of(markdown::sample_nodes(&diff, resources)),
+                Secrets::Masked => {
+                    revisions.credentials_of(markdown::sample_nodes(&diff, resources))
+                }
                 Secrets::Revealed => Redactor::default(),
             };
             redactor.diagnostics(&mut session.cx);
-            out.raw(&Comment { diff: &diff, resources, gaps: &gaps, secrets: out.secrets, redactor }.render())?;
+            out.raw(
+                &Comment { diff: &diff, resources, gaps: &gaps, secrets: out.secrets, redactor }
+                    .render(),
+            )?;
         }
         _ => print_data(&diff, resources, with_sources, out)?,
     }
@@ -94,13 +111,20 @@ fn print_data(
     with_sources: bool,
     out: &mut Output,
 ) -> io::Result<()> {
-    let hits = diff.changes.iter().flat_map(|change| change.nodes.iter().map(move |hit| (hit, change)));
+    let hits =
+        diff.changes.iter().flat_map(|change| change.nodes.iter().map(move |hit| (hit, change)));
     let mut hits: Vec<(&Hit, &Change)> = hits.collect();
     // The changes are in the order of their keys already, and the sort is stable.
     hits.sort_by_key(|(hit, _)| &hit.node);
     let rows = hits.into_iter().map(|(hit, Change { difference, .. })| {
-        let head = [("node", Some(hit.node.clone().into())), ("key", Some(difference.path.to_string().into()))];
-        let sources = hit.values.each_ref().map(|value| value.as_ref().filter(|_| with_sources).map(|it| it.origin));
+        let head = [
+            ("node", Some(hit.node.clone().into())),
+            ("key", Some(difference.path.to_string().into())),
+        ];
+        let sources = hit
+            .values
+            .each_ref()
+            .map(|value| value.as_ref().filter(|_| with_sources).map(|it| it.origin));
         let [left, right] = hit.values.clone();
         record(head.into_iter().chain(side_fields(
             ["before", "after", "before_source", "after_source"],

@@ -21,12 +21,17 @@ const MAX_LINE: usize = 160;
 
 /// A row for each node and change, by node.
 pub fn as_data(changes: &[ResourceChange]) -> Value {
-    let mut rows: Vec<_> =
-        changes.iter().flat_map(|change| change.nodes.iter().map(move |node| (node, change))).collect();
+    let mut rows: Vec<_> = changes
+        .iter()
+        .flat_map(|change| change.nodes.iter().map(move |node| (node, change)))
+        .collect();
     rows.sort_by_key(|(node, _)| *node);
     let row = |(node, change): (&Text, &ResourceChange)| {
-        let [before, after] =
-            if let Effect::Changed { values, .. } = &change.effect { values.clone() } else { [None, None] };
+        let [before, after] = if let Effect::Changed { values, .. } = &change.effect {
+            values.clone()
+        } else {
+            [None, None]
+        };
         let fields = [
             ("node", Some(node.clone().into())),
             ("resource", Some(change.resource.clone().into())),
@@ -51,11 +56,16 @@ pub struct Row<'a> {
 }
 
 /// `shown` spells a value, and is told whether it is private.
-pub fn rows<'a>(changes: &'a [ResourceChange], shown: impl Fn(&Value, bool) -> Shown) -> Vec<Row<'a>> {
+pub fn rows<'a>(
+    changes: &'a [ResourceChange],
+    shown: impl Fn(&Value, bool) -> Shown,
+) -> Vec<Row<'a>> {
     let mut alike: IndexMap<_, (&ResourceChange, BTreeSet<&Text>)> = IndexMap::new();
     for change in changes {
         let (what, lines) = wording(&change.effect, &shown);
-        let (_, nodes) = alike.entry((&change.resource, change.at, what, lines)).or_insert((change, BTreeSet::new()));
+        let (_, nodes) = alike
+            .entry((&change.resource, change.at, what, lines))
+            .or_insert((change, BTreeSet::new()));
         nodes.extend(&change.nodes);
     }
     let row = |((_, _, what, lines), (change, nodes)): (_, (_, BTreeSet<_>))| {
@@ -76,7 +86,9 @@ pub struct Shown {
 
 impl Shown {
     pub fn new(value: &Value, secrets: Secrets) -> Self {
-        let text = if secrets == Secrets::Revealed { value.exposed() } else { value }.as_str().map(Text::from);
+        let text = if secrets == Secrets::Revealed { value.exposed() } else { value }
+            .as_str()
+            .map(Text::from);
         Self { inline: inline(value, secrets), text }
     }
 }
@@ -89,9 +101,11 @@ fn wording(effect: &Effect, shown: impl Fn(&Value, bool) -> Shown) -> (String, [
         );
     };
     let undefined = || Shown { inline: "undefined".to_owned(), text: None };
-    let [before, after] =
-        values.each_ref().map(|value| value.as_ref().map_or_else(undefined, |it| shown(it, *is_private)));
-    let texts = before.text.zip(after.text).filter(|(old, new)| old.contains('\n') || new.contains('\n'));
+    let [before, after] = values
+        .each_ref()
+        .map(|value| value.as_ref().map_or_else(undefined, |it| shown(it, *is_private)));
+    let texts =
+        before.text.zip(after.text).filter(|(old, new)| old.contains('\n') || new.contains('\n'));
     match texts.map(|(old, new)| [own_lines(&old, &new), own_lines(&new, &old)]) {
         Some([lost, gained]) if !lost.is_empty() || !gained.is_empty() => {
             let mut lines = cut_apart(&[lost.as_slice(), &gained].concat(), MAX_LINE);
@@ -109,11 +123,18 @@ fn own_lines(own: &str, other: &str) -> Vec<String> {
     let shared: HashSet<&str> = other.lines().collect();
     let trimmed: HashSet<&str> = other.lines().map(str::trim).collect();
     // A line that differs only in its white space is quoted, or the difference would not show.
-    let shown = |line: &str| if trimmed.contains(line.trim()) { format!("{line:?}") } else { line.trim().to_owned() };
+    let shown = |line: &str| {
+        if trimmed.contains(line.trim()) { format!("{line:?}") } else { line.trim().to_owned() }
+    };
     own.lines().filter(|line| !shared.contains(line)).map(shown).collect()
 }
 
-pub fn as_text(changes: &[ResourceChange], is_complete: bool, is_verbose: bool, out: &Output) -> String {
+pub fn as_text(
+    changes: &[ResourceChange],
+    is_complete: bool,
+    is_verbose: bool,
+    out: &Output,
+) -> String {
     let (paint, all) = (out.paint, rows(changes, |value, _| Shown::new(value, out.secrets)));
     let most = |most: usize| if is_verbose { usize::MAX } else { most };
     let (mut table, mut count) = (Vec::<Vec<Cell>>::new(), 0);
@@ -138,15 +159,23 @@ pub fn as_text(changes: &[ResourceChange], is_complete: bool, is_verbose: bool, 
                 cell(PLAIN, nodes),
             ]);
             for ((style, sign), lines) in [(BAD, '-'), (GOOD, '+')].into_iter().zip(lines) {
-                let rest = lines.get(most(MAX_OF_ONE)).map(|_| format!("and {} more", lines.len() - MAX_OF_ONE));
+                let rest = lines
+                    .get(most(MAX_OF_ONE))
+                    .map(|_| format!("and {} more", lines.len() - MAX_OF_ONE));
                 let shown = lines.iter().take(most(MAX_OF_ONE)).chain(&rest);
-                table.extend(shown.map(|line| vec![cell(PLAIN, ""), (style, format!("  {sign} {line}"))]));
+                table.extend(
+                    shown.map(|line| vec![cell(PLAIN, ""), (style, format!("  {sign} {line}"))]),
+                );
             }
             count += 1;
         }
     }
     let rest = paint.rest(all.len(), count, "--verbose");
-    format!("\n{}{rest}{}\n", paint.table(&table), paint.with(STRONG, summary(changes, is_complete)))
+    format!(
+        "\n{}{rest}{}\n",
+        paint.table(&table),
+        paint.with(STRONG, summary(changes, is_complete))
+    )
 }
 
 pub fn summary(changes: &[ResourceChange], is_complete: bool) -> String {
@@ -158,9 +187,13 @@ pub fn summary(changes: &[ResourceChange], is_complete: bool) -> String {
             .collect::<HashSet<_>>()
             .len()
     };
-    let nodes = counted(changes.iter().flat_map(|change| &change.nodes).collect::<HashSet<_>>().len(), "node");
+    let nodes = counted(
+        changes.iter().flat_map(|change| &change.nodes).collect::<HashSet<_>>().len(),
+        "node",
+    );
     let perhaps = count(|effect| matches!(effect, Effect::MayChange { .. }));
-    let changed = count(|effect| !effect.is_refresh() && !matches!(effect, Effect::MayChange { .. }));
+    let changed =
+        count(|effect| !effect.is_refresh() && !matches!(effect, Effect::MayChange { .. }));
     let head = match (changed, perhaps) {
         (0, 0) if is_complete => return "No resource changes".to_owned(),
         (0, 0) => return "Incomplete: it is not known whether any resource changes".to_owned(),

@@ -24,13 +24,16 @@ pub fn render(diff: &Diff, is_whole: bool, is_verbose: bool, out: &Output) -> St
             moved(BAD, format!("- leaves {}", moves.group), &moves.left),
         ]
     });
-    let moves = [moved(GOOD, "+ added".into(), &diff.added), moved(BAD, "- removed".into(), &diff.removed)];
+    let moves =
+        [moved(GOOD, "+ added".into(), &diff.added), moved(BAD, "- removed".into(), &diff.removed)];
     let moves: Vec<_> = moves.into_iter().chain(regrouped).flatten().collect();
 
     let mut rows = Vec::new();
     for (changes, rest) in wording::by_key(diff, is_verbose) {
         changes.iter().for_each(|change| add_rows(&mut rows, change, diff, most, out.secrets));
-        rows.extend(rest.map(|rest| vec![cell(PLAIN, ""), cell(FAINT, rest + " (--verbose lists them)")]));
+        rows.extend(
+            rest.map(|rest| vec![cell(PLAIN, ""), cell(FAINT, rest + " (--verbose lists them)")]),
+        );
     }
     let idle = diff.idle.iter().take(most).map(|edit| {
         let verdict = format!("is edited, but {} still wins on {}", edit.winner, edit.node);
@@ -45,14 +48,23 @@ pub fn render(diff: &Diff, is_whole: bool, is_verbose: bool, out: &Output) -> St
     .concat()
 }
 
-fn add_rows(rows: &mut Vec<Vec<Cell>>, change: &Change, diff: &Diff, most: usize, secrets: Secrets) {
+fn add_rows(
+    rows: &mut Vec<Vec<Cell>>,
+    change: &Change,
+    diff: &Diff,
+    most: usize,
+    secrets: Secrets,
+) {
     let difference = &change.difference;
     let items = ItemChanges::of(difference);
     let values = match &items {
-        Some(items) if !items.is_reordering() => format!("items: +{} -{}", items.added.len(), items.removed.len()),
+        Some(items) if !items.is_reordering() => {
+            format!("items: +{} -{}", items.added.len(), items.removed.len())
+        }
         _ => {
-            let shown =
-                |value: &Option<Value>| value.as_ref().map_or_else(|| "undefined".into(), |it| inline(it, secrets));
+            let shown = |value: &Option<Value>| {
+                value.as_ref().map_or_else(|| "undefined".into(), |it| inline(it, secrets))
+            };
             let sides = cut_apart(&[shown(&difference.left), shown(&difference.right)], MAX_VALUE);
             if items.is_some() { format!("reordered: {}", sides[1]) } else { sides.join(" → ") }
         }
@@ -65,13 +77,22 @@ fn add_rows(rows: &mut Vec<Vec<Cell>>, change: &Change, diff: &Diff, most: usize
     ]);
     let Some(items) = items else { return };
     let listed = items.removed.iter().take(most).chain(items.added.iter().take(most));
-    let mut texts = cut_apart(&listed.map(|item| inline(item, secrets)).collect::<Vec<_>>(), MAX_VALUE).into_iter();
+    let mut texts =
+        cut_apart(&listed.map(|item| inline(item, secrets)).collect::<Vec<_>>(), MAX_VALUE)
+            .into_iter();
     for (style, sign, items) in [(BAD, '-', &items.removed), (GOOD, '+', &items.added)] {
         for (item, text) in items.iter().take(most).zip(&mut texts) {
-            rows.push(vec![cell(PLAIN, ""), (style, format!("{sign} {text}")), cell(PLACE, item.origin)]);
+            rows.push(vec![
+                cell(PLAIN, ""),
+                (style, format!("{sign} {text}")),
+                cell(PLACE, item.origin),
+            ]);
         }
         if items.len() > most {
-            rows.push(vec![cell(PLAIN, ""), cell(FAINT, format!("{sign} and {} more", items.len() - most))]);
+            rows.push(vec![
+                cell(PLAIN, ""),
+                cell(FAINT, format!("{sign} and {} more", items.len() - most)),
+            ]);
         }
     }
 }

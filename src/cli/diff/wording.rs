@@ -15,7 +15,14 @@ pub fn by_key(diff: &Diff, is_verbose: bool) -> impl Iterator<Item = (&[Change],
         }
         let (shown, rest) = changes.split_at(MAX_CHANGES_OF_KEY - 1);
         let nodes = rest.iter().map(|change| change.nodes.len()).sum();
-        (shown, Some(format!("and {} on {}", counted(rest.len(), "other change"), counted(nodes, "node"))))
+        (
+            shown,
+            Some(format!(
+                "and {} on {}",
+                counted(rest.len(), "other change"),
+                counted(nodes, "node")
+            )),
+        )
     })
 }
 
@@ -26,11 +33,14 @@ pub fn summary(diff: &Diff, is_whole: bool) -> String {
         0 if !is_whole => format!("no change is known on {}", counted(diff.compared, "node")),
         0 => format!("No value changes on {}", counted(diff.compared, "node")),
         1 => format!("1 key changes on {} of {}", diff.touched, counted(diff.compared, "node")),
-        _ => format!("{keys} keys change on {} of {}", diff.touched, counted(diff.compared, "node")),
+        _ => {
+            format!("{keys} keys change on {} of {}", diff.touched, counted(diff.compared, "node"))
+        }
     };
     let values = if is_whole { values } else { format!("Incomplete: {values}") };
-    let moves =
-        [(diff.added.len(), "added"), (diff.removed.len(), "removed")].into_iter().filter(|(count, _)| *count > 0);
+    let moves = [(diff.added.len(), "added"), (diff.removed.len(), "removed")]
+        .into_iter()
+        .filter(|(count, _)| *count > 0);
     moves.fold(values, |text, (count, verb)| format!("{text}; {} {verb}", counted(count, "node")))
 }
 
@@ -49,7 +59,8 @@ pub fn nodes(change: &Change, diff: &Diff) -> String {
 pub fn cause(change: &Change) -> String {
     let [before, after] = change.sources();
     let listed = |origins: &[Origin]| some_of(origins.iter().map(ToString::to_string), 1);
-    let is_same_file = before.iter().map(|origin| origin.source).eq(after.iter().map(|origin| origin.source));
+    let is_same_file =
+        before.iter().map(|origin| origin.source).eq(after.iter().map(|origin| origin.source));
     match (before.is_empty() || is_same_file, after.is_empty()) {
         (true, _) => listed(&after),
         (false, true) => format!("was {}", listed(&before)),

@@ -56,7 +56,12 @@ impl Rule {
     }
 
     /// A finding about a whole file is put at its first line.
-    pub fn finding(&'static self, at: Origin, key: impl ToString, problem: impl Into<String>) -> Finding {
+    pub fn finding(
+        &'static self,
+        at: Origin,
+        key: impl ToString,
+        problem: impl Into<String>,
+    ) -> Finding {
         let at = Origin { line: at.line.max(1), ..at };
         Finding {
             rule: self,

@@ -118,7 +118,11 @@ pub struct Audit<'a> {
 }
 
 impl<'a> Audit<'a> {
-    pub fn new(rules: &'a [&'static Rule], contests: &'a [Contest], has_broken_files: bool) -> Self {
+    pub fn new(
+        rules: &'a [&'static Rule],
+        contests: &'a [Contest],
+        has_broken_files: bool,
+    ) -> Self {
         Self { contests, has_broken_files, rules, findings: Vec::new() }
     }
 
@@ -171,5 +175,7 @@ pub fn is_meant_to_be_skipped(name: &str) -> bool {
         ".sample",
         ".dist",
     ];
-    name.starts_with('.') || name == "ansible.cfg" || ENDINGS.iter().any(|ending| name.ends_with(ending))
+    name.starts_with('.')
+        || name == "ansible.cfg"
+        || ENDINGS.iter().any(|ending| name.ends_with(ending))
 }

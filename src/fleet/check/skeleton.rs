@@ -20,8 +20,12 @@ pub fn without_jinja(template: &str) -> String {
             }
         };
         let (inside, after) = after.split_once(closer).unwrap_or((after, ""));
-        let is_in_a_value =
-            || out.trim_end_matches([' ', '\t', COMPUTED]).chars().next_back().is_some_and(|last| last != '\n');
+        let is_in_a_value = || {
+            out.trim_end_matches([' ', '\t', COMPUTED])
+                .chars()
+                .next_back()
+                .is_some_and(|last| last != '\n')
+        };
         if closer == "}}" || (closer == "%}" && is_in_a_value()) {
             out.push(COMPUTED);
         }
@@ -40,8 +44,10 @@ mod tests {
 
     #[test]
     fn jinja_leaves_every_line_in_its_place() {
-        let template =
-            "{% set a = {\n'b': 1} %}\nx: {{ a.b }} {# c #}\n{{ more() }}\ny: {% if a %}no{% endif %}\nz: {k: v}";
-        assert_eq!(without_jinja(template).replace(COMPUTED, "?"), "\n\nx: ? \n\ny: ?no?\nz: {k: v}");
+        let template = "{% set a = {\n'b': 1} %}\nx: {{ a.b }} {# c #}\n{{ more() }}\ny: {% if a %}no{% endif %}\nz: {k: v}";
+        assert_eq!(
+            without_jinja(template).replace(COMPUTED, "?"),
+            "\n\nx: ? \n\ny: ?no?\nz: {k: v}"
+        );
     }
 }

@@ -10,8 +10,8 @@ use crate::project::{Kind, Snapshot};
 
 /// What is in these uses no data.
 const NO_CODE: [&str; 22] = [
-    "md", "rst", "adoc", "png", "jpg", "jpeg", "gif", "ico", "pdf", "gz", "tgz", "bz2", "xz", "zip", "jar", "rpm",
-    "deb", "iso", "woff", "ttf", "so", "pyc",
+    "md", "rst", "adoc", "png", "jpg", "jpeg", "gif", "ico", "pdf", "gz", "tgz", "bz2", "xz",
+    "zip", "jar", "rpm", "deb", "iso", "woff", "ttf", "so", "pyc",
 ];
 
 /// What `find` makes of each text file: those of the survey, and `also` these.
@@ -20,7 +20,9 @@ pub fn search<'a, T: Send>(
     also: impl IntoIterator<Item = &'a PathBuf>,
     find: impl Fn(&Path, &str) -> T + Sync,
 ) -> Vec<T> {
-    let may_be_code = |path: &&PathBuf| !path.extension().is_some_and(|ending| NO_CODE.iter().any(|it| ending == *it));
+    let may_be_code = |path: &&PathBuf| {
+        !path.extension().is_some_and(|ending| NO_CODE.iter().any(|it| ending == *it))
+    };
     let paths: IndexSet<_> = files.survey().files.iter().filter(may_be_code).chain(also).collect();
     let read = |path: &PathBuf| {
         let contents = files.read(path).ok().filter(|contents| !contents.bytes.contains(&0))?;
@@ -48,14 +50,18 @@ pub fn mentioned(files: &Snapshot, tails: &HashSet<String>) -> HashSet<String> {
 
 /// Without comments. In a template, a line that starts with `#` is rendered like any other.
 pub fn code_lines(text: &str) -> impl Iterator<Item = &str> {
-    text.lines().filter(|line| !line.trim_start().starts_with('#') || line.contains(['{', '%', '$']))
+    text.lines()
+        .filter(|line| !line.trim_start().starts_with('#') || line.contains(['{', '%', '$']))
 }
 
 /// Runs of letters, digits and `_`, joined by `::`, each with its offset.
 pub fn words(text: &str) -> impl Iterator<Item = (usize, &str)> {
     let bytes = text.as_bytes();
-    let is_letter =
-        move |at: usize| bytes.get(at).is_some_and(|byte| byte.is_ascii_alphanumeric() || *byte == b'_' || *byte > 127);
+    let is_letter = move |at: usize| {
+        bytes
+            .get(at)
+            .is_some_and(|byte| byte.is_ascii_alphanumeric() || *byte == b'_' || *byte > 127)
+    };
     let mut at = 0;
     std::iter::from_fn(move || {
         let start = (at..bytes.len()).find(|at| is_letter(*at))?;
@@ -76,7 +82,8 @@ pub fn is_key(before: &str, after: &str) -> bool {
     let is_first = before.trim_start_matches([' ', '"', '\'']).is_empty();
     let rest = after.trim_start_matches(['"', '\'', ' ']);
     let is_yaml = is_first && (rest == ":" || rest.starts_with(": "));
-    let assigns = |text: &str| text.starts_with('=') && !text.starts_with("==") && !text.starts_with("=>");
+    let assigns =
+        |text: &str| text.starts_with('=') && !text.starts_with("==") && !text.starts_with("=>");
     is_yaml || (is_first && assigns(rest)) || (before.ends_with([' ', '\t']) && assigns(after))
 }
 
@@ -85,8 +92,16 @@ pub fn files_below(files: &Snapshot, directory: &Path) -> Vec<PathBuf> {
     let (mut found, mut waiting) = (Vec::new(), vec![directory.to_owned()]);
     while let Some(directory) = waiting.pop() {
         let listing = files.list(&directory);
-        for entry in listing.iter().flat_map(|listing| listing.entries()).filter(|it| !it.name.starts_with('.')) {
-            let list = if entry.kind == Kind::Directory && !entry.is_link { &mut waiting } else { &mut found };
+        for entry in listing
+            .iter()
+            .flat_map(|listing| listing.entries())
+            .filter(|it| !it.name.starts_with('.'))
+        {
+            let list = if entry.kind == Kind::Directory && !entry.is_link {
+                &mut waiting
+            } else {
+                &mut found
+            };
             list.push(directory.join(entry.name.as_str()));
         }
     }
@@ -94,16 +109,23 @@ pub fn files_below(files: &Snapshot, directory: &Path) -> Vec<PathBuf> {
 }
 
 /// Where those of `paths` lead that are links on the disk.
-pub fn link_targets<'a>(files: &Snapshot, paths: impl IntoIterator<Item = &'a PathBuf>) -> HashSet<PathBuf> {
-    let target =
-        |path: &PathBuf| Some(files.relative(files.absolute(path).canonicalize().ok()?)).filter(|it| it != path);
+pub fn link_targets<'a>(
+    files: &Snapshot,
+    paths: impl IntoIterator<Item = &'a PathBuf>,
+) -> HashSet<PathBuf> {
+    let target = |path: &PathBuf| {
+        Some(files.relative(files.absolute(path).canonicalize().ok()?)).filter(|it| it != path)
+    };
     paths.into_iter().filter_map(target).collect()
 }
 
 /// Whether `.gitmodules` says that the path lies in another repository.
 pub fn is_in_submodule(files: &Snapshot, path: &Path) -> bool {
-    let listed =
-        files.is_file(".gitmodules").then(|| files.read_text(".gitmodules").ok()).flatten().unwrap_or_default();
+    let listed = files
+        .is_file(".gitmodules")
+        .then(|| files.read_text(".gitmodules").ok())
+        .flatten()
+        .unwrap_or_default();
     let mut settings = listed.lines().filter_map(|line| line.split_once('='));
     settings.any(|(name, value)| name.trim() == "path" && path.starts_with(value.trim()))
 }

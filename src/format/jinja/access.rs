@@ -39,7 +39,11 @@ pub fn item(host: &mut dyn Host, object: &Object, key: &Object) -> Result<Object
     }
     fetch_if_lazy(host, object);
     if let (Object::Undefined(missing), _) = object.peek()? {
-        return if ambient::undefined() == Undefined::Chainable { Ok(object.clone()) } else { Err(missing.error()) };
+        return if ambient::undefined() == Undefined::Chainable {
+            Ok(object.clone())
+        } else {
+            Err(missing.error())
+        };
     }
     if ambient::undefined() == Undefined::Chainable && key.is_undefined()? {
         return Ok(key.clone());
@@ -59,20 +63,28 @@ pub fn item(host: &mut dyn Host, object: &Object, key: &Object) -> Result<Object
             .and_then(|at| text.chars().nth(at))
             .map(|letter| letter.to_string().into()),
         (Object::Time(text), Object::Str(name)) => python::time_field(text, name),
-        (Object::Function(function), Object::Str(name)) => Some(Object::Function(format!("{function}.{name}").into())),
+        (Object::Function(function), Object::Str(name)) => {
+            Some(Object::Function(format!("{function}.{name}").into()))
+        }
         (Object::Callable(callable), Object::Str(name)) => callable.attribute(name),
         _ => None,
     };
     Ok(match (found, key) {
         (Some(found), _) => found,
-        (None, Object::Str(name)) if python::has_method(opened, name) => Callable::method(object, name),
-        (None, _) => Object::undefined(format!("this {} has no {}", opened.type_name(), python::repr(key)?)),
+        (None, Object::Str(name)) if python::has_method(opened, name) => {
+            Callable::method(object, name)
+        }
+        (None, _) => {
+            Object::undefined(format!("this {} has no {}", opened.type_name(), python::repr(key)?))
+        }
     })
 }
 
 /// Where an index that may count from the end lies.
 pub fn position(index: i128, length: usize) -> Option<usize> {
-    usize::try_from(if index < 0 { index + length as i128 } else { index }).ok().filter(|at| *at < length)
+    usize::try_from(if index < 0 { index + length as i128 } else { index })
+        .ok()
+        .filter(|at| *at < length)
 }
 
 pub fn slice(object: &Object, bounds: &[Object; 3]) -> Result<Object> {
@@ -100,7 +112,10 @@ pub fn slice(object: &Object, bounds: &[Object; 3]) -> Result<Object> {
     }
 }
 
-fn positions([start, stop, step]: [Option<i128>; 3], length: usize) -> Result<impl Iterator<Item = usize>> {
+fn positions(
+    [start, stop, step]: [Option<i128>; 3],
+    length: usize,
+) -> Result<impl Iterator<Item = usize>> {
     let (length, step) = (length as i128, step.unwrap_or(1));
     if step == 0 {
         return fail("a slice's step cannot be zero");
@@ -110,7 +125,9 @@ fn positions([start, stop, step]: [Option<i128>; 3], length: usize) -> Result<im
     let (first, last) = if step > 0 { (low, high) } else { (high, low) };
     let (start, stop) = (start.map_or(first, place), stop.map_or(last, place));
     let all = std::iter::successors(Some(start), move |at| at.checked_add(step));
-    Ok(all.take_while(move |at| if step > 0 { *at < stop } else { *at > stop }).map(|at| at as usize))
+    Ok(all
+        .take_while(move |at| if step > 0 { *at < stop } else { *at > stop })
+        .map(|at| at as usize))
 }
 
 fn fetch(host: &mut dyn Host, lazy: &Rc<Lazy>) {
@@ -150,7 +167,9 @@ pub fn patiently<'a, T>(
         }
     }
     match work(host) {
-        Err(Error::Pending(_)) => operands.into_iter().try_for_each(|operand| settle(host, operand))?,
+        Err(Error::Pending(_)) => {
+            operands.into_iter().try_for_each(|operand| settle(host, operand))?
+        }
         done => return done,
     }
     work(host).map_err(|error| match error {

@@ -32,11 +32,17 @@ pub struct Cost {
 impl Cost {
     pub fn so_far() -> Self {
         let spent = SPENT.get();
-        Self { steps: spent.steps.wrapping_add(STEPS.get()), bytes: spent.bytes.wrapping_add(BYTES.get()) }
+        Self {
+            steps: spent.steps.wrapping_add(STEPS.get()),
+            bytes: spent.bytes.wrapping_add(BYTES.get()),
+        }
     }
 
     pub fn since(self, earlier: Self) -> Self {
-        Self { steps: self.steps.wrapping_sub(earlier.steps), bytes: self.bytes.wrapping_sub(earlier.bytes) }
+        Self {
+            steps: self.steps.wrapping_sub(earlier.steps),
+            bytes: self.bytes.wrapping_sub(earlier.bytes),
+        }
     }
 
     /// Whether it is more than this many renders may take.
@@ -48,7 +54,12 @@ impl Cost {
 /// Runs `work` with a whole budget. Only the depth carries over from a render around it.
 pub fn fresh<T>(undefined: Undefined, work: impl FnOnce() -> Result<T>) -> Result<T> {
     SPENT.set(Cost::so_far());
-    let outer = (STEPS.replace(0), BYTES.replace(0), SAW_SECRET.replace(false), UNDEFINED.replace(undefined));
+    let outer = (
+        STEPS.replace(0),
+        BYTES.replace(0),
+        SAW_SECRET.replace(false),
+        UNDEFINED.replace(undefined),
+    );
     // No step follows the last one, to notice what that has built.
     let result = nested(work).and_then(|result| reserve(0).map(|()| result));
     SPENT.set(Cost::so_far().since(Cost { steps: outer.0, bytes: outer.1 }));
@@ -71,7 +82,9 @@ pub fn step() -> Result<()> {
 pub fn steps(count: usize) -> Result<()> {
     STEPS.set(STEPS.get().saturating_add(count.min(MAX_STEPS + 1)));
     if STEPS.get() > MAX_STEPS {
-        return Err(Error::past_limit(format!("the template takes more than the limit of {MAX_STEPS} steps")));
+        return Err(Error::past_limit(format!(
+            "the template takes more than the limit of {MAX_STEPS} steps"
+        )));
     }
     reserve(0)
 }
@@ -85,7 +98,10 @@ pub fn count_bytes(bytes: usize) {
 /// than its ingredients.
 pub fn reserve(bytes: usize) -> Result<()> {
     if BYTES.get().saturating_add(bytes) > MAX_BYTES {
-        return Err(Error::past_limit(format!("the template builds more than the limit of {} MiB", MAX_BYTES >> 20)));
+        return Err(Error::past_limit(format!(
+            "the template builds more than the limit of {} MiB",
+            MAX_BYTES >> 20
+        )));
     }
     Ok(())
 }
@@ -93,7 +109,9 @@ pub fn reserve(bytes: usize) -> Result<()> {
 /// Runs one level of anything that recurses, as one step.
 pub fn nested<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     step()?;
-    let too_deep = || Err(Error::past_limit(format!("the template nests deeper than the limit of {MAX_NESTING}")));
+    let too_deep = || {
+        Err(Error::past_limit(format!("the template nests deeper than the limit of {MAX_NESTING}")))
+    };
     deeper(work).unwrap_or_else(too_deep)
 }
 
@@ -139,7 +157,10 @@ pub fn derive(work: impl FnOnce() -> Result<Object>) -> Result<Object> {
     let (result, saw_secret) = watch(work);
     // The expression around may have handed on a secret that it has opened.
     let is_risky = |error: &Error| has_seen_secret() && matches!(error, Error::Unknown(_));
-    match (result.map_err(|error| if is_risky(&error) { error.without_secrets() } else { error }), saw_secret) {
+    match (
+        result.map_err(|error| if is_risky(&error) { error.without_secrets() } else { error }),
+        saw_secret,
+    ) {
         (Ok(object), true) => Ok(object.into_secret()),
         (Err(Error::Unknown(reason)), _) => Ok(Object::Unknown(reason)),
         (Err(Error::Encrypted), _) => Ok(Object::Encrypted),

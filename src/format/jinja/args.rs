@@ -24,12 +24,17 @@ impl Args {
     /// `let [old, new, count] = args.bind(["old", "new", "count"])?`. Any other argument is an error.
     pub fn bind<const N: usize>(&self, names: [&'static str; N]) -> Result<[Param<'_>; N]> {
         if self.positional.len() > N {
-            return fail(format!("expected at most {N} arguments, found {}", self.positional.len()));
+            return fail(format!(
+                "expected at most {N} arguments, found {}",
+                self.positional.len()
+            ));
         }
         for (name, _) in &self.named {
             match names.iter().position(|known| *known == name.as_str()) {
                 None => return fail(format!("there is no argument named {name}")),
-                Some(index) if index < self.positional.len() => return fail(format!("{name} is given twice")),
+                Some(index) if index < self.positional.len() => {
+                    return fail(format!("{name} is given twice"));
+                }
                 Some(_) => {}
             }
         }
@@ -46,12 +51,18 @@ impl Args {
 
     /// A parameter that can only be given by name.
     pub fn keyword(&self, name: &'static str) -> Param<'_> {
-        Param { name, value: self.named.iter().find(|(given, _)| given == name).map(|(_, value)| value) }
+        Param {
+            name,
+            value: self.named.iter().find(|(given, _)| given == name).map(|(_, value)| value),
+        }
     }
 
     /// Without the first `count` positional ones.
     pub fn after(&self, count: usize) -> Self {
-        Self { positional: self.positional.iter().skip(count).cloned().collect(), named: self.named.clone() }
+        Self {
+            positional: self.positional.iter().skip(count).cloned().collect(),
+            named: self.named.clone(),
+        }
     }
 
     pub fn all(&self) -> impl Iterator<Item = &Object> {

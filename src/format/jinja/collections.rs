@@ -102,7 +102,12 @@ impl Veil {
 impl List {
     pub(super) fn new(shape: Shape, items: Vec<Object>) -> Self {
         ambient::count_bytes(size_of::<ListCell>() + size_of_val(items.as_slice()));
-        Self(Rc::new(ListCell { shape, base: RefCell::new(None), items: items.into(), veil: RefCell::default() }))
+        Self(Rc::new(ListCell {
+            shape,
+            base: RefCell::new(None),
+            items: items.into(),
+            veil: RefCell::default(),
+        }))
     }
 
     pub(super) fn over(base: Arc<Vec<Value>>) -> Self {
@@ -180,7 +185,11 @@ impl Dict {
     }
 
     pub fn len(&self) -> usize {
-        self.0.base.borrow().as_ref().map_or_else(|| self.0.entries.borrow().len(), |base| base.len())
+        self.0
+            .base
+            .borrow()
+            .as_ref()
+            .map_or_else(|| self.0.entries.borrow().len(), |base| base.len())
     }
 
     pub fn is_empty(&self) -> bool {
@@ -195,7 +204,10 @@ impl Dict {
         self.exact(key)
     }
 
-    fn exact<Q: std::hash::Hash + indexmap::Equivalent<Key> + ?Sized>(&self, key: &Q) -> Option<Object> {
+    fn exact<Q: std::hash::Hash + indexmap::Equivalent<Key> + ?Sized>(
+        &self,
+        key: &Q,
+    ) -> Option<Object> {
         let mut entries = self.0.entries.borrow_mut();
         let base = self.0.base.borrow();
         let Some(base) = base.as_ref() else { return entries.get(key).cloned() };
@@ -216,7 +228,9 @@ impl Dict {
             _ => return None,
         };
         let spellings = [Key::Int(number), Key::Float((number as f64).to_bits())].into_iter();
-        spellings.chain(matches!(number, 0 | 1).then_some(Key::Bool(number == 1))).find(|key| self.exact(key).is_some())
+        spellings
+            .chain(matches!(number, 0 | 1).then_some(Key::Bool(number == 1)))
+            .find(|key| self.exact(key).is_some())
     }
 
     pub fn insert(&self, key: Key, value: Object) {
@@ -243,7 +257,10 @@ impl Dict {
 
     /// Each key and its value, as a tuple.
     pub fn pairs(&self) -> Vec<Object> {
-        self.entries().into_iter().map(|(key, value)| Object::tuple(vec![(&key).into(), value])).collect()
+        self.entries()
+            .into_iter()
+            .map(|(key, value)| Object::tuple(vec![(&key).into(), value]))
+            .collect()
     }
 
     /// A new dictionary with the same members.

@@ -18,8 +18,10 @@ pub fn base64_encode(text: &str) -> String {
 
 /// Like Python, it passes over letters that are no base 64.
 pub fn base64_decode(text: &str) -> Result<String> {
-    let letters: String =
-        text.chars().filter(|letter| letter.is_ascii_alphanumeric() || "+/=".contains(*letter)).collect();
+    let letters: String = text
+        .chars()
+        .filter(|letter| letter.is_ascii_alphanumeric() || "+/=".contains(*letter))
+        .collect();
     let bytes = STANDARD.decode(letters).map_err(|_| Error::new("this is not valid base 64"))?;
     String::from_utf8(bytes).map_err(|_| Error::unknown("binary data"))
 }
@@ -55,7 +57,8 @@ impl Set {
     fn contains(&self, item: &Object) -> Result<bool> {
         match item.open()? {
             Object::Str(text) => Ok(self.strings.contains(text)),
-            other => ambient::steps(self.others.len() / 16).and_then(|()| Ok(index_of(&self.others, other)?.is_some())),
+            other => ambient::steps(self.others.len() / 16)
+                .and_then(|()| Ok(index_of(&self.others, other)?.is_some())),
         }
     }
 
@@ -73,8 +76,14 @@ impl Set {
 }
 
 /// The items that pass the test.
-pub fn kept(items: Vec<Object>, mut test: impl FnMut(&Object) -> Result<bool>) -> Result<Vec<Object>> {
-    items.into_iter().filter_map(|item| test(&item).map(|passes| passes.then_some(item)).transpose()).collect()
+pub fn kept(
+    items: Vec<Object>,
+    mut test: impl FnMut(&Object) -> Result<bool>,
+) -> Result<Vec<Object>> {
+    items
+        .into_iter()
+        .filter_map(|item| test(&item).map(|passes| passes.then_some(item)).transpose())
+        .collect()
 }
 
 /// The first of each, in order.
@@ -103,7 +112,9 @@ pub fn symmetric_difference(a: &Object, b: &Object) -> Result<Vec<Object>> {
 
 /// An address, perhaps with a prefix length or a netmask after a slash.
 pub fn interface(text: &str) -> Option<IpNet> {
-    let Some((address, prefix)) = text.split_once('/') else { return text.parse::<IpAddr>().ok().map(IpNet::from) };
+    let Some((address, prefix)) = text.split_once('/') else {
+        return text.parse::<IpAddr>().ok().map(IpNet::from);
+    };
     match prefix.parse::<IpAddr>() {
         Ok(mask) => IpNet::with_netmask(address.parse().ok()?, mask).ok(),
         Err(_) => IpNet::new(address.parse().ok()?, prefix.parse().ok()?).ok(),
@@ -112,7 +123,11 @@ pub fn interface(text: &str) -> Option<IpNet> {
 
 /// `shlex.quote`
 pub fn shell_quote(text: &str) -> String {
-    if !text.is_empty() && text.chars().all(|letter| letter.is_ascii_alphanumeric() || "_@%+=:,./-".contains(letter)) {
+    if !text.is_empty()
+        && text
+            .chars()
+            .all(|letter| letter.is_ascii_alphanumeric() || "_@%+=:,./-".contains(letter))
+    {
         return text.to_owned();
     }
     format!("'{}'", text.replace('\'', "'\"'\"'"))

@@ -57,13 +57,19 @@ impl Error {
     /// The same kind of error without its words, which may quote the secret that it arose from.
     /// One that has a place comes from another expression, and has been through this already.
     pub(super) fn without_secrets(self) -> Self {
-        let reworded = |cause: &Diagnostic, message: &str| Box::new(Diagnostic::new(message).with_kind(cause.kind));
+        let reworded = |cause: &Diagnostic, message: &str| {
+            Box::new(Diagnostic::new(message).with_kind(cause.kind))
+        };
         match self {
             Self::Failed(cause) if cause.origin.is_none() => {
                 Self::Failed(reworded(&cause, "this fails on a secret value"))
             }
-            Self::Undefined(cause) => Self::Undefined(reworded(&cause, "what is asked of a secret value is undefined")),
-            Self::Unknown(_) => Self::unknown("it is made from a secret and from something that is not known here"),
+            Self::Undefined(cause) => {
+                Self::Undefined(reworded(&cause, "what is asked of a secret value is undefined"))
+            }
+            Self::Unknown(_) => {
+                Self::unknown("it is made from a secret and from something that is not known here")
+            }
             other => other,
         }
     }
@@ -81,7 +87,9 @@ impl From<Error> for Diagnostic {
             Error::Failed(cause) | Error::Undefined(cause) => *cause,
             Error::Unknown(reason) => Self::new(reason.as_str()).cannot_know(),
             Error::Encrypted => Self::new("this needs a value that is encrypted").cannot_know(),
-            Error::Pending(lazy) => Self::new(format!("{} cannot be used as a whole here", lazy.name)).cannot_know(),
+            Error::Pending(lazy) => {
+                Self::new(format!("{} cannot be used as a whole here", lazy.name)).cannot_know()
+            }
         }
     }
 }

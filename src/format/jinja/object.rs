@@ -60,22 +60,36 @@ impl Object {
     }
 
     pub fn undefined_by(cause: Diagnostic) -> Self {
-        Self::Undefined(Rc::new(Missing { cause, is_lenient: ambient::undefined() == Undefined::Lenient }))
+        Self::Undefined(Rc::new(Missing {
+            cause,
+            is_lenient: ambient::undefined() == Undefined::Lenient,
+        }))
     }
 
     /// What `a if false` gives, however strict the host is.
     pub(super) fn nothing() -> Self {
-        let cause = Diagnostic::new("an inline if is false and has no else").with_kind(DiagnosticKind::Undefined);
+        let cause = Diagnostic::new("an inline if is false and has no else")
+            .with_kind(DiagnosticKind::Undefined);
         Self::Undefined(Rc::new(Missing { cause, is_lenient: true }))
     }
 
     pub fn lazy(name: impl Into<Text>, id: usize) -> Self {
-        Self::Lazy(Rc::new(Lazy { name: name.into(), id, is_dictionary: false, contents: OnceCell::new() }))
+        Self::Lazy(Rc::new(Lazy {
+            name: name.into(),
+            id,
+            is_dictionary: false,
+            contents: OnceCell::new(),
+        }))
     }
 
     /// Unlike any other lazy value, it is known to be defined without being fetched.
     pub fn lazy_dictionary(name: impl Into<Text>, id: usize) -> Self {
-        Self::Lazy(Rc::new(Lazy { name: name.into(), id, is_dictionary: true, contents: OnceCell::new() }))
+        Self::Lazy(Rc::new(Lazy {
+            name: name.into(),
+            id,
+            is_dictionary: true,
+            contents: OnceCell::new(),
+        }))
     }
 
     /// It fails as soon as it is used, and not before. Its `id` is the largest.
@@ -152,7 +166,9 @@ impl Object {
     pub fn changeable_members(&self) -> Vec<Object> {
         match self {
             Self::List(list) if list.base().is_none() => list.to_vec(),
-            Self::Dict(dict) if !dict.is_untouched() => dict.entries().into_iter().map(|(_, value)| value).collect(),
+            Self::Dict(dict) if !dict.is_untouched() => {
+                dict.entries().into_iter().map(|(_, value)| value).collect()
+            }
             _ => Vec::new(),
         }
     }
@@ -303,26 +319,36 @@ impl Object {
             other => other?,
         };
         let value = ambient::nested(|| match object {
-            Self::List(list) => {
-                Ok(Value::list(list.to_vec().iter().map(|item| item.to_value(origin)).collect::<Result<_>>()?, origin))
-            }
+            Self::List(list) => Ok(Value::list(
+                list.to_vec().iter().map(|item| item.to_value(origin)).collect::<Result<_>>()?,
+                origin,
+            )),
             Self::Dict(dict) => {
-                let entries = dict.entries().into_iter().map(|(key, value)| Ok((key, value.to_value(origin)?)));
+                let entries = dict
+                    .entries()
+                    .into_iter()
+                    .map(|(key, value)| Ok((key, value.to_value(origin)?)));
                 Ok(Value::map(entries.collect::<Result<Map>>()?, origin))
             }
             Self::Undefined(missing) if missing.is_lenient => Ok(Value::text("", origin)),
-            other => other.scalar().map(|kind| Value::new(kind, origin)).ok_or_else(|| other.is_not("data")),
+            other => other
+                .scalar()
+                .map(|kind| Value::new(kind, origin))
+                .ok_or_else(|| other.is_not("data")),
         });
-        if is_secret { value.map(Value::into_secret).map_err(Error::without_secrets) } else { value }
+        if is_secret {
+            value.map(Value::into_secret).map_err(Error::without_secrets)
+        } else {
+            value
+        }
     }
 
     fn scalar(&self) -> Option<Kind> {
         Some(match self {
             Self::None => Kind::Null,
             Self::Bool(flag) => Kind::Bool(*flag),
-            Self::Int(number) => {
-                i64::try_from(*number).map_or_else(|_| Kind::BigInt(number.to_string().into()), Kind::Int)
-            }
+            Self::Int(number) => i64::try_from(*number)
+                .map_or_else(|_| Kind::BigInt(number.to_string().into()), Kind::Int),
             Self::Float(number) => Kind::Float(*number),
             Self::Str(text) => Kind::Str(text.clone()),
             Self::Time(text) => Kind::Time(text.clone()),
@@ -352,7 +378,9 @@ impl From<&Value> for Object {
             Kind::Null => Self::None,
             Kind::Bool(flag) => Self::Bool(*flag),
             Kind::Int(number) => Self::Int((*number).into()),
-            Kind::BigInt(digits) => digits.parse().map_or_else(|_| Self::Unknown(HUGE_INTEGER.into()), Self::Int),
+            Kind::BigInt(digits) => {
+                digits.parse().map_or_else(|_| Self::Unknown(HUGE_INTEGER.into()), Self::Int)
+            }
             Kind::Float(number) => Self::Float(*number),
             Kind::Str(text) => Self::Str(text.clone()),
             Kind::Time(text) => Self::Time(text.clone()),

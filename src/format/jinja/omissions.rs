@@ -30,12 +30,19 @@ impl Output {
         let line = self.open_line().to_owned();
         let mut lines = sketch.split('\n');
         let is_in_line = !line.trim().is_empty();
-        let is_one_word = !sketch.contains('\n') && !sketch.contains(": ") && !is_item(sketch.trim_start());
+        let is_one_word =
+            !sketch.contains('\n') && !sketch.contains(": ") && !is_item(sketch.trim_start());
         if is_in_line || is_one_word {
             let first = lines.next().unwrap_or_default();
             self.stand_in_within_line(first.get(line.len()..).unwrap_or_default(), veil);
         }
-        let before = self.text().lines().rev().find(|line| !line.trim().is_empty()).unwrap_or_default().to_owned();
+        let before = self
+            .text()
+            .lines()
+            .rev()
+            .find(|line| !line.trim().is_empty())
+            .unwrap_or_default()
+            .to_owned();
         let mut stand_ins = Vec::new();
         let mut outermost = usize::MAX;
         for line in lines.filter(|line| !line.trim().is_empty()) {
@@ -63,13 +70,20 @@ impl Output {
         let line = self.open_line();
         let is_in_brackets = line.matches(['[', '{']).count() > line.matches([']', '}']).count();
         let may_add_members = added.contains(',') || line.trim_end().ends_with(['[', '{', ',']);
-        let text = if is_in_brackets && may_add_members { MARK.to_string() } else { PLACEHOLDER.to_owned() };
+        let text = if is_in_brackets && may_add_members {
+            MARK.to_string()
+        } else {
+            PLACEHOLDER.to_owned()
+        };
         self.push_veiled(&text, veil.clone());
     }
 
     /// The first stand-in's veil, if there is a stand-in.
     pub(super) fn omitted(&self) -> Option<&Veil> {
-        self.veils.iter().find(|(range, _)| self.text()[range.clone()].contains(MARK)).map(|(_, veil)| veil)
+        self.veils
+            .iter()
+            .find(|(range, _)| self.text()[range.clone()].contains(MARK))
+            .map(|(_, veil)| veil)
     }
 
     /// The output as if the statements that were left out had printed nothing.
@@ -93,7 +107,9 @@ fn stand_in_for_line(line: &str, before: &str, is_first: bool) -> Vec<(usize, St
     if is_item(content) {
         return vec![(depth, any_item())];
     }
-    if before.trim_end().ends_with(['[', '{', ',']) && (content.ends_with([',', MARK]) || content.starts_with(',')) {
+    if before.trim_end().ends_with(['[', '{', ','])
+        && (content.ends_with([',', MARK]) || content.starts_with(','))
+    {
         return vec![(depth, format!("{MARK},"))];
     }
     let key = content.split_once(": ").map(|(key, _)| key).or(content.strip_suffix(':'));
@@ -169,11 +185,16 @@ impl StandIns {
 
     fn settle(&self, value: &Value) -> Value {
         let unknown = |stand_in: &StandIn| stand_in.missing.clone();
-        if let Some(stand_in) = value.children().chain([value]).find_map(|part| self.named(part.as_str())) {
+        if let Some(stand_in) =
+            value.children().chain([value]).find_map(|part| self.named(part.as_str()))
+        {
             return unknown(stand_in);
         }
-        let Kind::Map(map) = &value.kind else { return value.map_children(|item| self.settle(item)) };
-        let stand_ins: Vec<&StandIn> = map.keys().filter_map(|key| self.named(key.as_str())).collect();
+        let Kind::Map(map) = &value.kind else {
+            return value.map_children(|item| self.settle(item));
+        };
+        let stand_ins: Vec<&StandIn> =
+            map.keys().filter_map(|key| self.named(key.as_str())).collect();
         // Without an entry that is sure to be there, it may be null and no dictionary at all.
         let may_be_null = stand_ins.len() == map.len();
         match stand_ins.iter().find(|stand_in| may_be_null || stand_in.key.is_none()) {

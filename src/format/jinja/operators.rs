@@ -14,7 +14,9 @@ pub fn apply(operator: Operator, left: &Object, right: &Object) -> Result<Object
     }
     match (operator, left.open()?, right.open()?) {
         (Operator::Modulo, Str(format), _) => python::percent(format, right),
-        (_, a @ (Int(_) | Bool(_)), b @ (Int(_) | Bool(_))) => on_integers(operator, a.int()?, b.int()?),
+        (_, a @ (Int(_) | Bool(_)), b @ (Int(_) | Bool(_))) => {
+            on_integers(operator, a.int()?, b.int()?)
+        }
         (_, a @ (Int(_) | Bool(_) | Float(_)), b @ (Int(_) | Bool(_) | Float(_))) => {
             on_floats(operator, a.float()?, b.float()?)
         }
@@ -32,11 +34,15 @@ pub fn apply(operator: Operator, left: &Object, right: &Object) -> Result<Object
         | (Operator::Multiply, count @ (Int(_) | Bool(_)), part @ (Str(_) | Object::List(_))) => {
             repeated(part, count.int()?)
         }
-        (_, Object::Undefined(missing), _) | (_, _, Object::Undefined(missing)) => Err(missing.error()),
+        (_, Object::Undefined(missing), _) | (_, _, Object::Undefined(missing)) => {
+            Err(missing.error())
+        }
         (Operator::Subtract, Object::Time(_), Object::Time(_)) => {
             Err(Error::unknown("arithmetic on dates is not supported"))
         }
-        (_, a, b) => fail(format!("this operator does not take {} and {}", a.type_name(), b.type_name())),
+        (_, a, b) => {
+            fail(format!("this operator does not take {} and {}", a.type_name(), b.type_name()))
+        }
     }
 }
 
@@ -49,7 +55,10 @@ fn repeated(part: &Object, count: i128) -> Result<Object> {
     if let Object::List(list) = part {
         let length = list.len().saturating_mul(count);
         ambient::reserve(length.saturating_mul(size_of::<Object>()))?;
-        return Ok(Object::List(List::new(list.shape(), list.to_vec().into_iter().cycle().take(length).collect())));
+        return Ok(Object::List(List::new(
+            list.shape(),
+            list.to_vec().into_iter().cycle().take(length).collect(),
+        )));
     }
     Ok(python::repeat(part.str()?, count)?.into())
 }
@@ -62,9 +71,9 @@ fn on_integers(operator: Operator, a: i128, b: i128) -> Result<Object> {
         Operator::FloorDivide if b != 0 => {
             a.checked_div(b).map(|whole| whole - i128::from(a % b != 0 && (a < 0) != (b < 0)))
         }
-        Operator::Modulo if b != 0 => {
-            a.checked_rem(b).map(|rest| if rest != 0 && (rest < 0) != (b < 0) { rest + b } else { rest })
-        }
+        Operator::Modulo if b != 0 => a
+            .checked_rem(b)
+            .map(|rest| if rest != 0 && (rest < 0) != (b < 0) { rest + b } else { rest }),
         Operator::Power if b >= 0 => u32::try_from(b).ok().and_then(|b| a.checked_pow(b)),
         _ => return on_floats(operator, a as f64, b as f64),
     };
@@ -72,9 +81,12 @@ fn on_integers(operator: Operator, a: i128, b: i128) -> Result<Object> {
 }
 
 fn on_floats(operator: Operator, a: f64, b: f64) -> Result<Object> {
-    let rest = if a % b != 0.0 && (a % b < 0.0) != (b < 0.0) { a % b + b } else { (a % b).copysign(b) };
+    let rest =
+        if a % b != 0.0 && (a % b < 0.0) != (b < 0.0) { a % b + b } else { (a % b).copysign(b) };
     Ok(Object::Float(match operator {
-        Operator::Divide | Operator::FloorDivide | Operator::Modulo if b == 0.0 => return fail("division by zero"),
+        Operator::Divide | Operator::FloorDivide | Operator::Modulo if b == 0.0 => {
+            return fail("division by zero");
+        }
         Operator::Power if a == 0.0 && b < 0.0 => return fail("division by zero"),
         Operator::Power if a < 0.0 && b.fract() != 0.0 => {
             return Err(Error::unknown("complex numbers are not supported"));
@@ -165,7 +177,9 @@ fn order(left: &Object, right: &Object) -> Result<Option<Ordering>> {
 /// Python's `needle in container`.
 pub fn contains(container: &Object, needle: &Object) -> Result<bool> {
     match container.open()? {
-        Object::Str(text) => ambient::steps(text.len() / 256).and_then(|()| Ok(text.contains(needle.str()?))),
+        Object::Str(text) => {
+            ambient::steps(text.len() / 256).and_then(|()| Ok(text.contains(needle.str()?)))
+        }
         Object::Dict(dict) => Ok(dict.get(&needle.key()?).is_some()),
         Object::List(list) => {
             ambient::steps(list.len() / 16)?;
@@ -196,7 +210,10 @@ pub fn index_of(items: &[Object], needle: &Object) -> Result<Option<usize>> {
 
 /// The items in the stable order of their keys, as `order` compares those. It is a merge sort of our
 /// own, because a comparison can fail and need not be consistent.
-pub fn sorted<K>(mut keyed: Vec<(K, Object)>, order: &impl Fn(&K, &K) -> Result<Ordering>) -> Result<Vec<(K, Object)>> {
+pub fn sorted<K>(
+    mut keyed: Vec<(K, Object)>,
+    order: &impl Fn(&K, &K) -> Result<Ordering>,
+) -> Result<Vec<(K, Object)>> {
     if keyed.len() < 2 {
         return Ok(keyed);
     }

@@ -63,7 +63,11 @@ impl Output {
     /// other way it is as secret or unknown as its most veiled part.
     pub fn into_object(self) -> Object {
         let plain = self.veil_over(0..self.text.len()).cover(self.text.as_str().into());
-        if self.parts.is_empty() && self.veils.is_empty() { plain } else { Object::Printed(Rc::new((self, plain))) }
+        if self.parts.is_empty() && self.veils.is_empty() {
+            plain
+        } else {
+            Object::Printed(Rc::new((self, plain)))
+        }
     }
 
     /// What `write` writes.
@@ -84,9 +88,15 @@ impl Output {
     }
 
     /// The same output, with an object printed in place of each range. The ranges are in order.
-    pub fn replaced(&self, replacements: impl IntoIterator<Item = (Range<usize>, Object)>) -> Result<Self> {
-        let mut out =
-            Self { gaps: self.gaps.clone(), has_secret_documents: self.has_secret_documents, ..Self::default() };
+    pub fn replaced(
+        &self,
+        replacements: impl IntoIterator<Item = (Range<usize>, Object)>,
+    ) -> Result<Self> {
+        let mut out = Self {
+            gaps: self.gaps.clone(),
+            has_secret_documents: self.has_secret_documents,
+            ..Self::default()
+        };
         let mut copied = 0;
         for (range, object) in replacements {
             out.append(self, copied..range.start);
@@ -117,10 +127,16 @@ impl Output {
     }
 
     /// Those that overlap the range. Veils are in order, and never overlap each other.
-    pub(super) fn veils_near(&self, range: Range<usize>) -> impl Iterator<Item = &(Range<usize>, Veil)> {
+    pub(super) fn veils_near(
+        &self,
+        range: Range<usize>,
+    ) -> impl Iterator<Item = &(Range<usize>, Veil)> {
         let first = self.veils.partition_point(|(veiled, _)| veiled.end < range.start);
-        let near = self.veils[first..].iter().take_while(move |(veiled, _)| veiled.start <= range.end);
-        near.filter(move |(veiled, _)| veiled.is_empty() || (veiled.end > range.start && veiled.start < range.end))
+        let near =
+            self.veils[first..].iter().take_while(move |(veiled, _)| veiled.start <= range.end);
+        near.filter(move |(veiled, _)| {
+            veiled.is_empty() || (veiled.end > range.start && veiled.start < range.end)
+        })
     }
 
     pub fn push(&mut self, text: &str) {
@@ -162,15 +178,21 @@ impl Output {
     pub(super) fn print_quoting(&mut self, object: &Object, quoting: Quoting) -> Result<()> {
         match object {
             Object::Printed(printed) => self.append(&printed.0, 0..printed.0.text.len()),
-            _ => self.write(object, |out, opened| super::python::write_quoting(opened, quoting, out))?,
+            _ => self
+                .write(object, |out, opened| super::python::write_quoting(opened, quoting, out))?,
         }
         Ok(())
     }
 
     /// Has `write` write the opened object, and veils that text as the object is veiled.
-    pub fn write(&mut self, object: &Object, write: impl FnOnce(&mut Self, &Object) -> Result<()>) -> Result<()> {
+    pub fn write(
+        &mut self,
+        object: &Object,
+        write: impl FnOnce(&mut Self, &Object) -> Result<()>,
+    ) -> Result<()> {
         let (start, veils) = (self.text.len(), self.veils.len());
-        let (result, is_secret) = ambient::watch(|| ambient::nested(|| write(self, object.open()?)));
+        let (result, is_secret) =
+            ambient::watch(|| ambient::nested(|| write(self, object.open()?)));
         let veil = match result {
             Ok(()) if is_secret => self.veil_over(start..self.text.len()),
             Ok(()) => return Ok(()),
@@ -182,13 +204,15 @@ impl Output {
             }
         };
         self.veils.truncate(veils);
-        self.veils.push((start..self.text.len(), if veil == Veil::None { Veil::Secret } else { veil }));
+        self.veils
+            .push((start..self.text.len(), if veil == Veil::None { Veil::Secret } else { veil }));
         Ok(())
     }
 
     /// Adds a stretch of other output, with its places and veils.
     pub(super) fn append(&mut self, other: &Self, range: Range<usize>) {
-        let shifted = |offset: usize, base: usize| base + offset.clamp(range.start, range.end) - range.start;
+        let shifted =
+            |offset: usize, base: usize| base + offset.clamp(range.start, range.end) - range.start;
         let base = self.text.len();
         let first = other.parts.partition_point(|part| part.start <= range.start).saturating_sub(1);
         let parts = other.parts[first..].iter().take_while(|part| part.start < range.end);

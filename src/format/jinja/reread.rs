@@ -40,9 +40,14 @@ impl Output {
         if self.veils.is_empty() {
             return yaml::parse_mapped(self.text().as_bytes(), dialect, &locate);
         }
-        let veiling = Veiling { dialect, output: self, keys: RefCell::default(), stand_ins: RefCell::default() };
-        let mut value =
-            yaml::parse_mapped(self.text().as_bytes(), &veiling, &locate).map_err(|error| self.discreet(error))?;
+        let veiling = Veiling {
+            dialect,
+            output: self,
+            keys: RefCell::default(),
+            stand_ins: RefCell::default(),
+        };
+        let mut value = yaml::parse_mapped(self.text().as_bytes(), &veiling, &locate)
+            .map_err(|error| self.discreet(error))?;
         let keys = veiling.keys.into_inner();
         let stand_ins = veiling.stand_ins.into_inner();
         if !stand_ins.is_empty() {
@@ -80,8 +85,14 @@ impl Output {
         if self.omitted().is_some() {
             return self.read_yaml(&PyYaml);
         }
-        let value = json::parse(self.text(), Source::BUILT_IN, json::Flavor::Python)
-            .map_err(|error| self.discreet(Diagnostic { origin: error.origin.map(locate), column: None, ..error }))?;
+        let value =
+            json::parse(self.text(), Source::BUILT_IN, json::Flavor::Python).map_err(|error| {
+                self.discreet(Diagnostic {
+                    origin: error.origin.map(locate),
+                    column: None,
+                    ..error
+                })
+            })?;
         // Only the YAML reader says where each scalar lies, and JSON is YAML.
         if self.veils.is_empty() { Ok(relocated(&value, &locate)) } else { self.read_yaml(&PyYaml) }
     }
@@ -90,7 +101,10 @@ impl Output {
     pub fn read_lines(&self) -> impl Iterator<Item = Value> {
         self.text().lines().map(|line| {
             let start = line.as_ptr().addr() - self.text().as_ptr().addr();
-            veiled(Value::text(line, self.origin_at(start)), &self.veil_over(start..start + line.len()))
+            veiled(
+                Value::text(line, self.origin_at(start)),
+                &self.veil_over(start..start + line.len()),
+            )
         })
     }
 
@@ -99,7 +113,11 @@ impl Output {
         if self.veils.iter().all(|(_, veil)| *veil != Veil::Secret) {
             return error;
         }
-        Diagnostic { message: "the rendered text, which holds a secret, is not valid data".into(), help: None, ..error }
+        Diagnostic {
+            message: "the rendered text, which holds a secret, is not valid data".into(),
+            help: None,
+            ..error
+        }
     }
 }
 
@@ -118,7 +136,8 @@ fn veiled(value: Value, veil: &Veil) -> Value {
 
 fn veil_by_keys(value: &Value, keys: &[(Key, Veil)]) -> Value {
     let mut thickest = Veil::None;
-    let own = keys.iter().filter(|(key, _)| value.as_map().is_some_and(|map| map.contains_key(key)));
+    let own =
+        keys.iter().filter(|(key, _)| value.as_map().is_some_and(|map| map.contains_key(key)));
     own.for_each(|(_, veil)| thickest.thicken(veil));
     veiled(value.map_children(|child| veil_by_keys(child, keys)), &thickest)
 }
@@ -132,9 +151,14 @@ struct Veiling<'a, D> {
 
 impl<D> Veiling<'_, D> {
     fn stand_in(&self, scalar: &Scalar, origin: Origin) -> Option<Value> {
-        let veil = (scalar.is_plain && scalar.text.contains(MARK)).then(|| self.output.veil_over(scalar.bytes.clone()));
+        let veil = (scalar.is_plain && scalar.text.contains(MARK))
+            .then(|| self.output.veil_over(scalar.bytes.clone()));
         let veil = veil.filter(|veil| veil.is_secret().is_err())?;
-        Some(self.stand_ins.borrow_mut().add(&scalar.text, veiled(Value::new(Kind::Null, origin), &veil)))
+        Some(
+            self.stand_ins
+                .borrow_mut()
+                .add(&scalar.text, veiled(Value::new(Kind::Null, origin), &veil)),
+        )
     }
 }
 
@@ -146,7 +170,9 @@ impl<D: Dialect> Dialect for Veiling<'_, D> {
             return Ok(stand_in);
         }
         Ok(match self.output.veil_over(scalar.bytes.clone()) {
-            veil @ (Veil::None | Veil::Secret) => veiled(self.dialect.scalar(scalar, origin)?, &veil),
+            veil @ (Veil::None | Veil::Secret) => {
+                veiled(self.dialect.scalar(scalar, origin)?, &veil)
+            }
             veil => veiled(Value::new(Kind::Null, origin), &veil),
         })
     }
@@ -170,7 +196,9 @@ impl<D: Dialect> Dialect for Veiling<'_, D> {
             Veil::Secret => self.dialect.key(scalar, origin)?,
             _ => Some(Value::text(format!("<unknown key at byte {start}>"), origin)),
         };
-        self.keys.borrow_mut().extend(key.as_ref().and_then(Key::from_value).map(|key| (key, thickest)));
+        self.keys
+            .borrow_mut()
+            .extend(key.as_ref().and_then(Key::from_value).map(|key| (key, thickest)));
         Ok(key)
     }
 

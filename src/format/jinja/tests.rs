@@ -18,7 +18,9 @@ impl Host for Fixture {
     }
 
     fn filter(&mut self, name: &str, subject: &Object, _args: &Args) -> Option<Result<Object>> {
-        (name == "yaml").then(|| python::yaml::dump(subject, &python::yaml::Style::default()).map(Output::into_object))
+        (name == "yaml").then(|| {
+            python::yaml::dump(subject, &python::yaml::Style::default()).map(Output::into_object)
+        })
     }
 
     fn template(&mut self, name: &str, _from: Source) -> Result<Option<Arc<Template>>> {
@@ -33,7 +35,9 @@ impl Host for Fixture {
 
 /// On a stack as large as the program's.
 fn render(text: &str) -> diagnostic::Result<Output> {
-    let work = || Ok(Template::file(text, Source::file("a.sls"), Syntax::default())?.render(&mut Fixture)?);
+    let work = || {
+        Ok(Template::file(text, Source::file("a.sls"), Syntax::default())?.render(&mut Fixture)?)
+    };
     let thread = std::thread::Builder::new().stack_size(crate::STACK_BYTES);
     std::thread::scope(|scope| thread.spawn_scoped(scope, work).unwrap().join().unwrap())
 }
@@ -48,11 +52,15 @@ fn shown(text: &str) -> String {
 
 #[test]
 fn prints_what_jinja2_prints() {
-    let mut lines = include_str!("../../../tests/answers/jinja.txt").lines().filter(|line| !line.starts_with('#'));
+    let mut lines = include_str!("../../../tests/answers/jinja.txt")
+        .lines()
+        .filter(|line| !line.starts_with('#'));
     let mut wrong = Vec::new();
     while let (Some(template), Some(expected)) = (lines.next(), lines.next()) {
         let output = render(template);
-        let answer = output.as_ref().map_or("fails".to_owned(), |out| serde_json::to_string(out.text()).unwrap());
+        let answer = output
+            .as_ref()
+            .map_or("fails".to_owned(), |out| serde_json::to_string(out.text()).unwrap());
         if expected.strip_prefix("= ") != Some(&answer) {
             wrong.push(format!("{template}\n{expected}\n  {answer} {:?}", output.err()));
         }
@@ -62,8 +70,9 @@ fn prints_what_jinja2_prints() {
 
 #[test]
 fn values_have_the_lines_of_the_template() {
-    let value =
-        data("{% from 'macros' import port %}\n{% for n in 'ab' %}\n{{ n }}é: 1\n{% endfor %}\n{{ port(1) }}\nz: 2");
+    let value = data(
+        "{% from 'macros' import port %}\n{% for n in 'ab' %}\n{{ n }}é: 1\n{% endfor %}\n{{ port(1) }}\nz: 2",
+    );
     let places = ["aé", "bé", "port", "z"].map(|key| value.get(key).unwrap().origin.to_string());
     assert_eq!(places, ["a.sls:3", "a.sls:3", "macros:2", "a.sls:6"]);
 }
@@ -73,16 +82,22 @@ fn only_what_is_made_from_a_secret_or_an_unknown_is_veiled() {
     let expected = r#"{a: "é", b: <secret>, c: <unknown: no facts>}"#;
     assert_eq!(shown("a: é\nb: x{{ password | upper }}\nc: {{ fact.os }}"), expected);
     for dump in ["", "| tojson", "| yaml", "| yaml | indent(2, true)"] {
-        assert_eq!(shown(&format!("{{{{ {{'a': 'é', 'b': password, 'c': fact}} {dump} }}}}")), expected, "{dump}");
+        assert_eq!(
+            shown(&format!("{{{{ {{'a': 'é', 'b': password, 'c': fact}} {dump} }}}}")),
+            expected,
+            "{dump}"
+        );
     }
     assert_eq!(shown("{{ ['a', password] | map('length') | list }}"), "[1, <secret>]");
 }
 
 #[test]
 fn what_an_unknown_might_have_changed_is_unknown() {
-    let text =
-        "{% set a, b = [], {} %}{% if fact %}{% do a.append(1) %}{% set c = 1 %}{% endif %}{% do b.update(fact) %}";
-    assert_eq!(shown(&format!("{text}{{{{ [a, b, c] }}}}")).matches("<unknown: no facts>").count(), 3);
+    let text = "{% set a, b = [], {} %}{% if fact %}{% do a.append(1) %}{% set c = 1 %}{% endif %}{% do b.update(fact) %}";
+    assert_eq!(
+        shown(&format!("{text}{{{{ [a, b, c] }}}}")).matches("<unknown: no facts>").count(),
+        3
+    );
     assert_eq!(render(text).unwrap().gaps.len(), 1);
 }
 
@@ -101,7 +116,8 @@ fn errors_do_not_quote_secrets() {
 
 #[test]
 fn limits_refuse_with_a_line() {
-    let (brackets, chain) = (format!("{{{{ {} }}}}", "[".repeat(999)), format!("{{{{ 1{} }}}}", "+1".repeat(99_999)));
+    let (brackets, chain) =
+        (format!("{{{{ {} }}}}", "[".repeat(999)), format!("{{{{ 1{} }}}}", "+1".repeat(99_999)));
     for text in [
         "{{ 'a' * 10 ** 12 }}",
         "{{ range(10 ** 12) }}",

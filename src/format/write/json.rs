@@ -42,13 +42,16 @@ impl Writer<'_> {
             Ok(Kind::Int(number)) => self.out.push_str(itoa::Buffer::new().format(*number)),
             Ok(Kind::Bool(flag)) => self.out.push_str(if *flag { "true" } else { "false" }),
             Ok(Kind::BigInt(digits)) => self.out.push_str(digits),
-            Ok(Kind::Float(number)) if number.is_finite() => self.out.push_str(&float_text(*number)),
-            Ok(Kind::Float(number)) => quote(self.out, &float_text(*number)),
-            Ok(Kind::List(items)) => {
-                self.members(['[', ']'], items.iter(), depth, |this, item| this.value(item, depth + 1))
+            Ok(Kind::Float(number)) if number.is_finite() => {
+                self.out.push_str(&float_text(*number))
             }
+            Ok(Kind::Float(number)) => quote(self.out, &float_text(*number)),
+            Ok(Kind::List(items)) => self
+                .members(['[', ']'], items.iter(), depth, |this, item| this.value(item, depth + 1)),
             Ok(Kind::Map(map)) => {
-                self.members(['{', '}'], map.iter(), depth, |this, (key, value)| this.entry(key, value, depth + 1))
+                self.members(['{', '}'], map.iter(), depth, |this, (key, value)| {
+                    this.entry(key, value, depth + 1)
+                })
             }
             Ok(_) => self.out.push_str("null"),
         }
@@ -124,7 +127,9 @@ pub(super) fn push_printable(out: &mut String, letter: char) {
         '\n' => out.push_str("\\n"),
         '\t' => out.push_str("\\t"),
         '\r' => out.push_str("\\r"),
-        _ if is_unprintable(letter) => write!(out, "\\u{:04x}", u32::from(letter)).expect("a string takes any text"),
+        _ if is_unprintable(letter) => {
+            write!(out, "\\u{:04x}", u32::from(letter)).expect("a string takes any text")
+        }
         _ => out.push(letter),
     }
 }

@@ -84,7 +84,10 @@ mod tests {
             2 => Kind::Float([1.0, -0.5, 1e16, 1e-7][dice.usize(..4)]).into(),
             3 | 4 => text(dice).into(),
             5 => (0..dice.usize(..3)).map(|_| random(dice, depth - 1)).collect(),
-            _ => (0..dice.usize(..4)).map(|_| (text(dice).into(), random(dice, depth - 1))).collect::<Map>().into(),
+            _ => (0..dice.usize(..4))
+                .map(|_| (text(dice).into(), random(dice, depth - 1)))
+                .collect::<Map>()
+                .into(),
         }
     }
 
@@ -95,7 +98,10 @@ mod tests {
             let value = random(&mut dice, 3);
             let as_json = json::to_string(&value, Secrets::Masked, json::Layout::Indented);
             let as_yaml = yaml::to_string(&value, Secrets::Masked);
-            assert_eq!(crate::format::json::parse(&as_json, Source::BUILT_IN, Flavor::Python).unwrap(), value);
+            assert_eq!(
+                crate::format::json::parse(&as_json, Source::BUILT_IN, Flavor::Python).unwrap(),
+                value
+            );
             assert_eq!(
                 crate::format::yaml::parse(as_yaml.as_bytes(), Source::BUILT_IN, &PyYaml).unwrap(),
                 value,
@@ -109,7 +115,10 @@ mod tests {
     #[test]
     fn a_secret_shows_only_when_revealed() {
         let value: Value = [Value::from("hunter2").into_secret()].into_iter().collect();
-        assert_eq!(json::to_string(&value, Secrets::Masked, json::Layout::Compact), r#"[{"$masked":"secret"}]"#);
+        assert_eq!(
+            json::to_string(&value, Secrets::Masked, json::Layout::Compact),
+            r#"[{"$masked":"secret"}]"#
+        );
         assert_eq!(yaml::to_string(&value, Secrets::Masked), "- \"$masked\": secret\n");
         assert_eq!(text::inline(&value, Secrets::Masked), "[<secret>]");
         assert_eq!(text::inline(&value, Secrets::Revealed), r#"["hunter2"]"#);

@@ -51,8 +51,9 @@ impl NodeText {
     pub fn slices(&self) -> impl Iterator<Item = &str> {
         let (shared, mut done) = (self.shared.as_ref().map_or("", |shared| &shared.text), 0);
         let stretches = self.stretches.iter().cloned().chain([(self.own.len(), 0..0)]);
-        let pairs =
-            stretches.map(move |(at, stretch)| [&self.own[std::mem::replace(&mut done, at)..at], &shared[stretch]]);
+        let pairs = stretches.map(move |(at, stretch)| {
+            [&self.own[std::mem::replace(&mut done, at)..at], &shared[stretch]]
+        });
         pairs.flatten()
     }
 }
@@ -74,7 +75,10 @@ impl NodeWriter {
             own.extend((index > 0).then_some(','));
             match piece {
                 Piece::Base(entries) => {
-                    stretches.push((own.len(), base.offsets[entries.start]..base.offsets[entries.end] - 1));
+                    stretches.push((
+                        own.len(),
+                        base.offsets[entries.start]..base.offsets[entries.end] - 1,
+                    ));
                 }
                 Piece::Own(key, value) => json::write_entry(&mut own, key, value, self.secrets),
             }
@@ -86,11 +90,14 @@ impl NodeWriter {
     fn written(&self, map: &Arc<Map>) -> Arc<Written> {
         let mut new = Vec::new();
         let (written, is_kept) = self.written.get_or_make(Arc::as_ptr(map).addr(), || {
-            let (mut text, mut offsets) = (String::with_capacity(map.len() * 48), Vec::with_capacity(map.len() + 1));
+            let (mut text, mut offsets) =
+                (String::with_capacity(map.len() * 48), Vec::with_capacity(map.len() + 1));
             offsets.push(0);
             for (key, value) in map.iter() {
                 let (identity, start) = (identity(key, value), text.len());
-                if let Some((other, range)) = identity.and_then(|identity| self.entries.find(&identity)) {
+                if let Some((other, range)) =
+                    identity.and_then(|identity| self.entries.find(&identity))
+                {
                     text.push_str(&other.text[range.clone()]);
                 } else {
                     json::write_entry(&mut text, key, value, self.secrets);
@@ -134,12 +141,17 @@ mod tests {
         let (mut dice, writer) = (fastrand::Rng::with_seed(4), NodeWriter::new(Secrets::Masked));
         let files: Vec<_> = (0..20).map(|_| random_map(&mut dice, 2)).collect();
         let bases: Vec<Arc<Map>> = (0..100)
-            .map(|_| Arc::new((0..2).flat_map(|_| files[dice.usize(..files.len())].clone()).collect()))
+            .map(|_| {
+                Arc::new((0..2).flat_map(|_| files[dice.usize(..files.len())].clone()).collect())
+            })
             .collect();
         for _ in 0..1000 {
             let data = random_patched(&mut dice, &bases);
             let text: String = writer.write(String::new(), &data).slices().collect();
-            assert_eq!(text, json::to_string(&data.whole().into(), Secrets::Masked, json::Layout::Compact));
+            assert_eq!(
+                text,
+                json::to_string(&data.whole().into(), Secrets::Masked, json::Layout::Compact)
+            );
         }
     }
 }

@@ -24,9 +24,9 @@ fn write(out: &mut String, value: &Value, secrets: Secrets, bytes: usize) {
         Err(Withheld::Encrypted) => out.push_str("<encrypted>"),
         Err(Withheld::Secret) => out.push_str("<secret>"),
         Ok(Kind::Time(text)) => out.push_str(text),
-        Ok(Kind::List(items)) => {
-            members(out, ['[', ']'], items.iter(), bytes, |out, item| write(out, item, secrets, bytes))
-        }
+        Ok(Kind::List(items)) => members(out, ['[', ']'], items.iter(), bytes, |out, item| {
+            write(out, item, secrets, bytes)
+        }),
         Ok(Kind::Map(map)) => members(out, ['{', '}'], map.iter(), bytes, |out, (key, value)| {
             out.extend([&printable(&key.text()), ": "]);
             write(out, value, secrets, bytes);
@@ -74,6 +74,7 @@ pub fn some_of<T: AsRef<str>>(names: impl ExactSizeIterator<Item = T>, most: usi
     let count = names.len();
     // "and 1 more" takes as much room as the name.
     let shown = if count == most + 1 { count } else { most };
-    let list = names.take(shown).map(|name| name.as_ref().to_owned()).collect::<Vec<_>>().join(", ");
+    let list =
+        names.take(shown).map(|name| name.as_ref().to_owned()).collect::<Vec<_>>().join(", ");
     if count > shown { format!("{list} and {} more", count - shown) } else { list }
 }

@@ -54,19 +54,21 @@ pub fn document(pieces: &[Piece], layout: &Layout) -> Option<String> {
             let mut event = MaybeUninit::uninit();
             fill(event.as_mut_ptr()) && sys::yaml_emitter_emit(emitter, event.as_mut_ptr()).ok
         };
-        let is_whole = emit(&|event| sys::yaml_stream_start_event_initialize(event, sys::YAML_UTF8_ENCODING).ok)
+        let is_whole = emit(&|event| {
+            sys::yaml_stream_start_event_initialize(event, sys::YAML_UTF8_ENCODING).ok
+        }) && emit(&|event| {
+            sys::yaml_document_start_event_initialize(
+                event,
+                null_mut(),
+                null_mut(),
+                null_mut(),
+                !layout.explicit_start,
+            )
+            .ok
+        }) && pieces.iter().all(|piece| emit(&|event| fill(event, piece)))
             && emit(&|event| {
-                sys::yaml_document_start_event_initialize(
-                    event,
-                    null_mut(),
-                    null_mut(),
-                    null_mut(),
-                    !layout.explicit_start,
-                )
-                .ok
+                sys::yaml_document_end_event_initialize(event, !layout.explicit_end).ok
             })
-            && pieces.iter().all(|piece| emit(&|event| fill(event, piece)))
-            && emit(&|event| sys::yaml_document_end_event_initialize(event, !layout.explicit_end).ok)
             && emit(&|event| sys::yaml_stream_end_event_initialize(event).ok);
         sys::yaml_emitter_delete(emitter);
         is_whole
@@ -91,15 +93,32 @@ unsafe fn fill(event: *mut sys::yaml_event_t, piece: &Piece) -> bool {
                 };
                 let (may_be_quoted, tag) = (tag == "str", format!("{CORE_TAGS}{tag}\0"));
                 let (tag, text) = (tag.as_ptr(), text.as_ptr());
-                sys::yaml_scalar_event_initialize(event, null(), tag, text, length, may_be_plain, may_be_quoted, style)
-                    .ok
+                sys::yaml_scalar_event_initialize(
+                    event,
+                    null(),
+                    tag,
+                    text,
+                    length,
+                    may_be_plain,
+                    may_be_quoted,
+                    style,
+                )
+                .ok
             }
             Piece::Start { is_map: true, is_flow } => {
-                let style = if is_flow { sys::YAML_FLOW_MAPPING_STYLE } else { sys::YAML_BLOCK_MAPPING_STYLE };
+                let style = if is_flow {
+                    sys::YAML_FLOW_MAPPING_STYLE
+                } else {
+                    sys::YAML_BLOCK_MAPPING_STYLE
+                };
                 sys::yaml_mapping_start_event_initialize(event, null(), null(), true, style).ok
             }
             Piece::Start { is_map: false, is_flow } => {
-                let style = if is_flow { sys::YAML_FLOW_SEQUENCE_STYLE } else { sys::YAML_BLOCK_SEQUENCE_STYLE };
+                let style = if is_flow {
+                    sys::YAML_FLOW_SEQUENCE_STYLE
+                } else {
+                    sys::YAML_BLOCK_SEQUENCE_STYLE
+                };
                 sys::yaml_sequence_start_event_initialize(event, null(), null(), true, style).ok
             }
             Piece::End { is_map: true } => sys::yaml_mapping_end_event_initialize(event).ok,
@@ -111,6 +130,9 @@ unsafe fn fill(event: *mut sys::yaml_event_t, piece: &Piece) -> bool {
 /// # Safety
 /// `bytes` is a `Vec<u8>` that nothing else is using, and `buffer` has `size` bytes.
 unsafe fn append(bytes: *mut c_void, buffer: *mut u8, size: u64) -> i32 {
-    unsafe { (*bytes.cast::<Vec<u8>>()).extend_from_slice(std::slice::from_raw_parts(buffer, size as usize)) };
+    unsafe {
+        (*bytes.cast::<Vec<u8>>())
+            .extend_from_slice(std::slice::from_raw_parts(buffer, size as usize))
+    };
     1
 }

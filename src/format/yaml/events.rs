@@ -67,7 +67,10 @@ impl<'a> Parser<'a> {
         let mut raw = Box::new(MaybeUninit::uninit());
         // SAFETY: `initialize` fills the whole parser, and `input` outlives it through `'a`.
         unsafe {
-            assert!(sys::yaml_parser_initialize(raw.as_mut_ptr()).ok, "libyaml aborts rather than fail to allocate");
+            assert!(
+                sys::yaml_parser_initialize(raw.as_mut_ptr()).ok,
+                "libyaml aborts rather than fail to allocate"
+            );
             sys::yaml_parser_set_input_string(raw.as_mut_ptr(), input.as_ptr(), input.len() as u64);
         }
         Self { raw, input: PhantomData }
@@ -91,29 +94,36 @@ impl<'a> Parser<'a> {
                 return Err(self.error());
             }
             let raw = slot.assume_init_ref();
-            let properties =
-                |anchor: *mut u8, tag: *mut u8| Properties { anchor: text(anchor.cast()), tag: text(tag.cast()) };
+            let properties = |anchor: *mut u8, tag: *mut u8| Properties {
+                anchor: text(anchor.cast()),
+                tag: text(tag.cast()),
+            };
             let event = match raw.type_ {
                 sys::YAML_STREAM_START_EVENT => None,
                 sys::YAML_DOCUMENT_START_EVENT => Some(Event::DocumentStart),
                 sys::YAML_DOCUMENT_END_EVENT => Some(Event::DocumentEnd),
-                sys::YAML_ALIAS_EVENT => Some(Event::Alias(text(raw.data.alias.anchor.cast()).unwrap_or_default())),
+                sys::YAML_ALIAS_EVENT => {
+                    Some(Event::Alias(text(raw.data.alias.anchor.cast()).unwrap_or_default()))
+                }
                 sys::YAML_SCALAR_EVENT => {
                     let scalar = &raw.data.scalar;
                     let bytes = std::slice::from_raw_parts(scalar.value, scalar.length as usize);
                     Some(Event::Scalar(Scalar {
-                        text: str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes).into(), Into::into),
+                        text: str::from_utf8(bytes)
+                            .map_or_else(|_| String::from_utf8_lossy(bytes).into(), Into::into),
                         is_plain: scalar.style == sys::YAML_PLAIN_SCALAR_STYLE,
                         bytes: raw.start_mark.index as usize..raw.end_mark.index as usize,
                         properties: properties(scalar.anchor, scalar.tag),
                     }))
                 }
-                sys::YAML_SEQUENCE_START_EVENT => {
-                    Some(Event::ListStart(properties(raw.data.sequence_start.anchor, raw.data.sequence_start.tag)))
-                }
-                sys::YAML_MAPPING_START_EVENT => {
-                    Some(Event::MapStart(properties(raw.data.mapping_start.anchor, raw.data.mapping_start.tag)))
-                }
+                sys::YAML_SEQUENCE_START_EVENT => Some(Event::ListStart(properties(
+                    raw.data.sequence_start.anchor,
+                    raw.data.sequence_start.tag,
+                ))),
+                sys::YAML_MAPPING_START_EVENT => Some(Event::MapStart(properties(
+                    raw.data.mapping_start.anchor,
+                    raw.data.mapping_start.tag,
+                ))),
                 sys::YAML_SEQUENCE_END_EVENT | sys::YAML_MAPPING_END_EVENT => Some(Event::End),
                 _ => Some(Event::StreamEnd),
             };
@@ -129,9 +139,14 @@ impl<'a> Parser<'a> {
             let raw = self.raw.assume_init_ref();
             let undecodable = Mark { offset: raw.problem_offset as usize, ..Mark::default() };
             SyntaxError {
-                problem: text(raw.problem.cast()).unwrap_or_else(|| "this is not valid YAML".to_owned()),
+                problem: text(raw.problem.cast())
+                    .unwrap_or_else(|| "this is not valid YAML".to_owned()),
                 context: text(raw.context.cast()).map(|context| (context, mark(raw.context_mark))),
-                mark: if raw.error == sys::YAML_READER_ERROR { undecodable } else { mark(raw.problem_mark) },
+                mark: if raw.error == sys::YAML_READER_ERROR {
+                    undecodable
+                } else {
+                    mark(raw.problem_mark)
+                },
             }
         }
     }

@@ -54,10 +54,23 @@ pub fn parse(bytes: &[u8], source: Source, dialect: &impl Dialect) -> Result<Val
 }
 
 /// For text that a template made: `locate` says where each place in it came from.
-pub fn parse_mapped<D: Dialect>(bytes: &[u8], dialect: &D, locate: &dyn Fn(Mark) -> Origin) -> Result<Value> {
-    let parser = if D::LIBRARY == Library::Psych { Parser::of_utf8(bytes) } else { Parser::new(bytes) };
-    let mut builder =
-        Builder { bytes, parser, dialect, locate, anchors: HashMap::new(), values: 0, aliased: 0, deepest: 0 };
+pub fn parse_mapped<D: Dialect>(
+    bytes: &[u8],
+    dialect: &D,
+    locate: &dyn Fn(Mark) -> Origin,
+) -> Result<Value> {
+    let parser =
+        if D::LIBRARY == Library::Psych { Parser::of_utf8(bytes) } else { Parser::new(bytes) };
+    let mut builder = Builder {
+        bytes,
+        parser,
+        dialect,
+        locate,
+        anchors: HashMap::new(),
+        values: 0,
+        aliased: 0,
+        deepest: 0,
+    };
     if matches!(builder.next()?, (Event::StreamEnd, _)) {
         return Ok(Value::new(Kind::Null, locate(Mark { line: 1, column: 1, offset: 0 })));
     }
@@ -67,7 +80,9 @@ pub fn parse_mapped<D: Dialect>(bytes: &[u8], dialect: &D, locate: &dyn Fn(Mark)
     if D::LIBRARY == Library::PyYaml
         && let (Event::DocumentStart, mark) = builder.next()?
     {
-        return Err(builder.error(mark, "a second YAML document starts here, and only one is allowed"));
+        return Err(
+            builder.error(mark, "a second YAML document starts here, and only one is allowed")
+        );
     }
     Ok(document)
 }
@@ -94,9 +109,9 @@ struct Anchored {
 impl<D: Dialect> Builder<'_, D> {
     fn node(&mut self, mut event: Event, mark: Mark, depth: usize) -> Result<Value> {
         let anchor = match &mut event {
-            Event::Scalar(Scalar { properties, .. }) | Event::ListStart(properties) | Event::MapStart(properties) => {
-                properties.anchor.take()
-            }
+            Event::Scalar(Scalar { properties, .. })
+            | Event::ListStart(properties)
+            | Event::MapStart(properties) => properties.anchor.take(),
             _ => None,
         };
         let Some(anchor) = anchor else { return self.content(event, mark, depth) };
@@ -105,8 +120,11 @@ impl<D: Dialect> Builder<'_, D> {
         }
         let (values_before, deepest_before) = (self.values, std::mem::take(&mut self.deepest));
         let value = self.content(event, mark, depth)?;
-        let anchored =
-            Anchored { value: value.clone(), values: self.values - values_before, height: self.deepest - depth };
+        let anchored = Anchored {
+            value: value.clone(),
+            values: self.values - values_before,
+            height: self.deepest - depth,
+        };
         self.anchors.insert(anchor, Some(anchored));
         self.deepest = self.deepest.max(deepest_before);
         Ok(value)
@@ -132,7 +150,9 @@ impl<D: Dialect> Builder<'_, D> {
                 while let Some((event, mark)) = self.member()? {
                     entries.push(self.entry(event, mark, depth + 1)?);
                 }
-                self.dialect.mapping(entries).and_then(|map| self.tag(&properties, Value::map(map, origin)))
+                self.dialect
+                    .mapping(entries)
+                    .and_then(|map| self.tag(&properties, Value::map(map, origin)))
             }
             _ => Err(Diagnostic::new("expected a value")),
         };
@@ -154,14 +174,22 @@ impl<D: Dialect> Builder<'_, D> {
     fn alias(&mut self, name: &str, mark: Mark, depth: usize) -> Result<Value> {
         let (value, values, height) = match self.anchors.get(name) {
             Some(Some(anchored)) => (anchored.value.clone(), anchored.values, anchored.height),
-            Some(None) => return Err(self.error(mark, format!("the alias *{name} stands inside its own anchor"))),
-            None => return Err(self.error(mark, format!("the alias *{name} has no anchor above it in this file"))),
+            Some(None) => {
+                return Err(
+                    self.error(mark, format!("the alias *{name} stands inside its own anchor"))
+                );
+            }
+            None => {
+                return Err(self
+                    .error(mark, format!("the alias *{name} has no anchor above it in this file")));
+            }
         };
         self.descend(depth + height, mark)?;
         self.values += values;
         self.aliased += values;
         if self.aliased > MAX_ALIASED_VALUES {
-            let message = format!("aliases expand to more than the limit of {MAX_ALIASED_VALUES} values");
+            let message =
+                format!("aliases expand to more than the limit of {MAX_ALIASED_VALUES} values");
             return Err(self.error(mark, message).cannot_know());
         }
         Ok(value)
@@ -171,7 +199,10 @@ impl<D: Dialect> Builder<'_, D> {
         self.deepest = self.deepest.max(depth);
         if depth > MAX_DEPTH {
             return Err(self
-                .error(mark, format!("lists and dictionaries nest deeper than the limit of {MAX_DEPTH}"))
+                .error(
+                    mark,
+                    format!("lists and dictionaries nest deeper than the limit of {MAX_DEPTH}"),
+                )
                 .cannot_know());
         }
         Ok(())
@@ -199,18 +230,26 @@ impl<D: Dialect> Builder<'_, D> {
             if let Err(misencoded) = crate::project::utf8(self.bytes, Source::BUILT_IN)
                 && problem.contains("UTF-8")
             {
-                return Diagnostic { message: misencoded.message, help: misencoded.help, ..self.error(mark, "") };
+                return Diagnostic {
+                    message: misencoded.message,
+                    help: misencoded.help,
+                    ..self.error(mark, "")
+                };
             }
-            return self.error(mark, problem).with_help("save the file as UTF-8, without control characters");
+            return self
+                .error(mark, problem)
+                .with_help("save the file as UTF-8, without control characters");
         }
         let error = match context {
-            Some((context, start)) if start.line != mark.line => {
-                self.error(mark, format!("{problem} {context} that starts on line {}", (self.locate)(start).line))
-            }
+            Some((context, start)) if start.line != mark.line => self.error(
+                mark,
+                format!("{problem} {context} that starts on line {}", (self.locate)(start).line),
+            ),
             Some((context, _)) => self.error(mark, format!("{problem} {context}")),
             None => self.error(mark, problem),
         };
-        let line = self.bytes.split(|byte| *byte == b'\n').nth(mark.line as usize - 1).unwrap_or_default();
+        let line =
+            self.bytes.split(|byte| *byte == b'\n').nth(mark.line as usize - 1).unwrap_or_default();
         if line.iter().take_while(|byte| byte.is_ascii_whitespace()).any(|byte| *byte == b'\t') {
             error.with_help("this line is indented with a tab, which YAML forbids")
         } else if line.windows(4).any(|part| part == b": {{" || part == b"- {{") {

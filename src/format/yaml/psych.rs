@@ -44,17 +44,22 @@ impl Dialect for Psych {
             (Plain::Date, Self::Hiera3) if !is_real_date(&scalar.text) => as_written(),
             (Plain::Symbol(_) | Plain::Date, Self::Hiera3) => Value::new(Kind::Null, origin),
             (Plain::Date, Self::Puppet) => {
-                let error = Diagnostic::new("this reads as a date or a time, for which Puppet refuses the whole file");
+                let error = Diagnostic::new(
+                    "this reads as a date or a time, for which Puppet refuses the whole file",
+                );
                 return Err(error.with_help("quote it"));
             }
             (Plain::Malformed, _) => {
-                return Err(Diagnostic::new("Ruby takes this for a number, and cannot read it").with_help("quote it"));
+                return Err(Diagnostic::new("Ruby takes this for a number, and cannot read it")
+                    .with_help("quote it"));
             }
         })
     }
 
     fn key(&self, scalar: &Scalar, origin: Origin) -> Result<Option<Value>> {
-        if scalar.text == "<<" && !scalar.properties.tag.as_deref().is_some_and(|tag| is_tag(tag, "str")) {
+        if scalar.text == "<<"
+            && !scalar.properties.tag.as_deref().is_some_and(|tag| is_tag(tag, "str"))
+        {
             return Ok(None);
         }
         if *self == Self::Hiera3 && matches!(read(scalar)?, Plain::Symbol(_) | Plain::Date) {
@@ -90,9 +95,12 @@ impl Dialect for Psych {
         let is_object = tag.starts_with("!ruby/") || is_tag(tag, "set") || is_tag(tag, "omap");
         match self {
             Self::Facts => Ok(collection),
-            _ if is_object && tag != "!ruby/object:Hash" && collection.as_map().is_some() => Err(ruby_object(tag)),
+            _ if is_object && tag != "!ruby/object:Hash" && collection.as_map().is_some() => {
+                Err(ruby_object(tag))
+            }
             _ if is_tag(tag, "omap") => {
-                let pairs = collection.children().filter_map(Value::as_map).flat_map(|pair| pair.iter());
+                let pairs =
+                    collection.children().filter_map(Value::as_map).flat_map(|pair| pair.iter());
                 let map: Map = pairs.map(|(key, value)| (key.clone(), value.clone())).collect();
                 Ok(Value::map(map, collection.origin))
             }
@@ -106,7 +114,10 @@ fn is_tag(tag: &str, name: &str) -> bool {
 }
 
 fn ruby_object(tag: &str) -> Diagnostic {
-    Diagnostic::new(format!("the tag {} asks for a Ruby object, which data may not hold", tag.replace(CORE_TAGS, "!!")))
+    Diagnostic::new(format!(
+        "the tag {} asks for a Ruby object, which data may not hold",
+        tag.replace(CORE_TAGS, "!!")
+    ))
 }
 
 /// Psych passes over a tag that it does not know, and then types even quoted text.
@@ -151,18 +162,21 @@ pub fn plain(text: &str) -> Plain<'_> {
 }
 
 fn symbol_name(text: &str) -> &str {
-    let quoted = ['"', '\''].into_iter().find_map(|quote| text.strip_prefix(quote)?.rsplit_once(quote));
+    let quoted =
+        ['"', '\''].into_iter().find_map(|quote| text.strip_prefix(quote)?.rsplit_once(quote));
     quoted.map_or(text, |(name, _)| name)
 }
 
 fn is_date(text: &str) -> bool {
     static DATE_OR_TIME: LazyLock<Regex> = LazyLock::new(|| {
         let date = r"[0-9]{4}-(1[012]|0?[0-9])-([0-2]?[0-9]|3[01])";
-        let clock = r"[0-9]{1,2}:[0-9]{2}:[0-9]{2}(\.[0-9]*)?([ \t]*(Z|[-+][0-9]{1,2}:?([0-9]{2})?))?";
+        let clock =
+            r"[0-9]{1,2}:[0-9]{2}:[0-9]{2}(\.[0-9]*)?([ \t]*(Z|[-+][0-9]{1,2}:?([0-9]{2})?))?";
         let time = format!(r"-?[0-9]{{4}}-[0-9]{{1,2}}-[0-9]{{1,2}}([Tt]|[ \t]+){clock}");
         Regex::new(&format!("^({date}|{time})$")).expect("the pattern is valid")
     });
-    text.trim_start_matches('-').as_bytes().get(4) == Some(&b'-') && DATE_OR_TIME.is_match(text).unwrap_or(false)
+    text.trim_start_matches('-').as_bytes().get(4) == Some(&b'-')
+        && DATE_OR_TIME.is_match(text).unwrap_or(false)
 }
 
 /// Where dates are allowed, one that the calendar lacks stays text.
@@ -182,8 +196,10 @@ fn is_digits(text: &str, separators: &str) -> bool {
 
 /// The first part counts as hours even if there are only two, and it alone has the sign.
 fn base_60(text: &str) -> Option<Kind> {
-    let (whole, fraction) = text.split_once('.').map_or((text, None), |(whole, fraction)| (whole, Some(fraction)));
-    let (hours, rest) = whole.split_once(':').filter(|(hours, _)| is_digits(unsigned(hours), "_"))?;
+    let (whole, fraction) =
+        text.split_once('.').map_or((text, None), |(whole, fraction)| (whole, Some(fraction)));
+    let (hours, rest) =
+        whole.split_once(':').filter(|(hours, _)| is_digits(unsigned(hours), "_"))?;
     let hours: i64 = hours.split("__").next()?.replace('_', "").parse().ok()?;
     let sixtieths = |part: &str| match part.as_bytes() {
         [b'0'..=b'9'] | [b'0'..=b'5', b'0'..=b'9'] => part.parse::<i64>().ok(),
@@ -196,7 +212,10 @@ fn base_60(text: &str) -> Option<Kind> {
     let sum = hours.checked_mul(3600)?.checked_add(seconds)?;
     let Some(fraction) = fraction else { return Some(Kind::Int(sum)) };
     let fraction = Some(format!("0{fraction}")).filter(|digits| is_digits(digits, "_"))?;
-    Some(Kind::Float(sum as f64 + format!("0.{}", fraction[1..].replace('_', "")).parse::<f64>().ok()? * last_weight))
+    Some(Kind::Float(
+        sum as f64
+            + format!("0.{}", fraction[1..].replace('_', "")).parse::<f64>().ok()? * last_weight,
+    ))
 }
 
 fn float(text: &str) -> Plain<'_> {
@@ -208,7 +227,9 @@ fn float(text: &str) -> Plain<'_> {
     if !fits || unsigned(text) == "." {
         return Plain::Text;
     }
-    text.replace([',', '_'], "").parse().map_or(Plain::Malformed, |number| Plain::Typed(Kind::Float(number)))
+    text.replace([',', '_'], "")
+        .parse()
+        .map_or(Plain::Malformed, |number| Plain::Typed(Kind::Float(number)))
 }
 
 fn integer(text: &str) -> Plain<'_> {
@@ -223,5 +244,6 @@ fn integer(text: &str) -> Plain<'_> {
     if !digits.chars().all(|letter| letter.is_digit(radix) || matches!(letter, ',' | '_')) {
         return Plain::Text;
     }
-    digits_in(radix, text.starts_with('-'), &digits.replace([',', '_'], "")).map_or(Plain::Malformed, Plain::Typed)
+    digits_in(radix, text.starts_with('-'), &digits.replace([',', '_'], ""))
+        .map_or(Plain::Malformed, Plain::Typed)
 }

@@ -25,12 +25,16 @@ impl Dialect for PyYaml {
                     Some("null") => Some(Kind::Null),
                     Some("bool") => boolean(&text.to_lowercase()).map(Kind::Bool),
                     Some("int") => integer(text),
-                    Some("float") => float(text).or_else(|| text.replace('_', "").parse().ok()).map(Kind::Float),
+                    Some("float") => {
+                        float(text).or_else(|| text.replace('_', "").parse().ok()).map(Kind::Float)
+                    }
                     Some("timestamp") => timestamp(text)?,
                     Some("binary") => Some(binary(text)),
                     _ => return Err(unknown_tag(tag)),
                 };
-                kind.ok_or_else(|| Diagnostic::new(format!("this text does not fit its tag {}", short_tag(tag))))?
+                kind.ok_or_else(|| {
+                    Diagnostic::new(format!("this text does not fit its tag {}", short_tag(tag)))
+                })?
             }
         };
         Ok(Value::new(kind, origin))
@@ -65,16 +69,21 @@ impl Dialect for PyYaml {
         let origin = collection.origin;
         match (tag.strip_prefix(CORE_TAGS), &collection.kind) {
             (Some("seq"), Kind::List(_)) | (Some("map"), Kind::Map(_)) => Ok(collection),
-            (Some("set"), Kind::Map(map)) => {
-                Ok(Value::list(map.iter().map(|(key, value)| key.to_value(value.origin)).collect(), origin))
-            }
+            (Some("set"), Kind::Map(map)) => Ok(Value::list(
+                map.iter().map(|(key, value)| key.to_value(value.origin)).collect(),
+                origin,
+            )),
             (Some("omap" | "pairs"), Kind::List(items)) => {
                 let pairs = items.iter().map(|item| {
                     match item.as_map().filter(|map| map.len() == 1).and_then(|map| map.first()) {
-                        Some((key, value)) => {
-                            Ok(Value::list(vec![key.to_value(item.origin), value.clone()], item.origin))
-                        }
-                        None => Err(Diagnostic::at(item.origin, "each item here must be a dictionary with one key")),
+                        Some((key, value)) => Ok(Value::list(
+                            vec![key.to_value(item.origin), value.clone()],
+                            item.origin,
+                        )),
+                        None => Err(Diagnostic::at(
+                            item.origin,
+                            "each item here must be a dictionary with one key",
+                        )),
                     }
                 });
                 Ok(Value::list(pairs.collect::<Result<_>>()?, origin))
@@ -87,15 +96,23 @@ impl Dialect for PyYaml {
 /// The dictionaries that a `<<` names, in written order.
 pub fn merged_maps(value: &Value) -> Result<Vec<&Map>> {
     let members = value.as_list().unwrap_or(std::slice::from_ref(value));
-    let wrong =
-        |member: &Value| Diagnostic::at(value.origin, format!("<< takes dictionaries, not {}", member.type_name()));
-    members.iter().map(|member| member.as_map().map(|map| &**map).ok_or_else(|| wrong(member))).collect()
+    let wrong = |member: &Value| {
+        Diagnostic::at(value.origin, format!("<< takes dictionaries, not {}", member.type_name()))
+    };
+    members
+        .iter()
+        .map(|member| member.as_map().map(|map| &**map).ok_or_else(|| wrong(member)))
+        .collect()
 }
 
 pub fn hashable(key: &Value) -> Result<Key> {
     Key::from_value(key).ok_or_else(|| {
         let error = Diagnostic::at(key.origin, format!("{} cannot be a key", key.type_name()));
-        if key.as_map().is_some() { error.with_help("a value that starts with {{ must be quoted") } else { error }
+        if key.as_map().is_some() {
+            error.with_help("a value that starts with {{ must be quoted")
+        } else {
+            error
+        }
     })
 }
 
@@ -108,7 +125,9 @@ pub fn same_key(map: &Map, key: &Key) -> Option<Key> {
         _ => return map.contains_key(key).then(|| key.clone()),
     };
     let spellings = [Key::Int(number), Key::Float((number as f64).to_bits())].into_iter();
-    spellings.chain(matches!(number, 0 | 1).then_some(Key::Bool(number == 1))).find(|key| map.contains_key(key))
+    spellings
+        .chain(matches!(number, 0 | 1).then_some(Key::Bool(number == 1)))
+        .find(|key| map.contains_key(key))
 }
 
 fn insert(map: &mut Map, key: Key, value: Value) {
@@ -129,7 +148,8 @@ pub fn plain(text: &str) -> Result<Option<Kind>> {
     Ok(match text {
         "" | "~" | "null" | "Null" | "NULL" => Some(Kind::Null),
         "=" | "<<" => {
-            return Err(Diagnostic::new(format!("a lone {text} is no value in YAML 1.1")).with_help("quote it"));
+            return Err(Diagnostic::new(format!("a lone {text} is no value in YAML 1.1"))
+                .with_help("quote it"));
         }
         _ if text.starts_with(|first: char| first.is_ascii_digit() || "+-.".contains(first)) => {
             match integer(text).or_else(|| float(text).map(Kind::Float)) {
@@ -167,7 +187,9 @@ fn integer(text: &str) -> Option<Kind> {
         [b'0', b'b', _, ..] => (2, &body[2..]),
         [b'0', b'x', _, ..] => (16, &body[2..]),
         [b'0', ..] => (8, body),
-        [b'1'..=b'9', ..] if body.contains(':') => return base_60(body).map(|number| whole_number(negative, number)),
+        [b'1'..=b'9', ..] if body.contains(':') => {
+            return base_60(body).map(|number| whole_number(negative, number));
+        }
         [b'1'..=b'9', ..] => (10, body),
         _ => return None,
     };
@@ -179,8 +201,12 @@ pub fn digits_in(radix: u32, negative: bool, digits: &str) -> Option<Kind> {
     match i128::from_str_radix(digits, radix) {
         Ok(number) => Some(whole_number(negative, number)),
         Err(_) if digits.is_empty() || !digits.chars().all(|digit| digit.is_digit(radix)) => None,
-        Err(_) if radix == 10 => Some(Kind::BigInt(format!("{}{digits}", if negative { "-" } else { "" }).into())),
-        Err(_) => Some(Kind::Unknown(format!("a base {radix} integer of more than 127 bits").into())),
+        Err(_) if radix == 10 => {
+            Some(Kind::BigInt(format!("{}{digits}", if negative { "-" } else { "" }).into()))
+        }
+        Err(_) => {
+            Some(Kind::Unknown(format!("a base {radix} integer of more than 127 bits").into()))
+        }
     }
 }
 
@@ -193,7 +219,9 @@ fn base_60(text: &str) -> Option<i128> {
     let mut parts = text.split(':');
     let first = parts.next().filter(|first| is_digits(first, 10))?.replace('_', "").parse().ok()?;
     parts.try_fold(first, |sum: i128, part| match part.as_bytes() {
-        [b'0'..=b'9'] | [b'0'..=b'5', b'0'..=b'9'] => sum.checked_mul(60)?.checked_add(part.parse().ok()?),
+        [b'0'..=b'9'] | [b'0'..=b'5', b'0'..=b'9'] => {
+            sum.checked_mul(60)?.checked_add(part.parse().ok()?)
+        }
         _ => None,
     })
 }
@@ -201,10 +229,13 @@ fn base_60(text: &str) -> Option<i128> {
 fn float(text: &str) -> Option<f64> {
     let (negative, body) = split_sign(text);
     let (whole, rest) = body.split_once('.')?;
-    let (fraction, exponent) =
-        rest.split_once(['e', 'E']).map_or((rest, None), |(fraction, exponent)| (fraction, Some(exponent)));
+    let (fraction, exponent) = rest
+        .split_once(['e', 'E'])
+        .map_or((rest, None), |(fraction, exponent)| (fraction, Some(exponent)));
     let is_exponent = |text: &str| {
-        text.len() > 1 && text.starts_with(['-', '+']) && text[1..].bytes().all(|byte| byte.is_ascii_digit())
+        text.len() > 1
+            && text.starts_with(['-', '+'])
+            && text[1..].bytes().all(|byte| byte.is_ascii_digit())
     };
     let magnitude = match (whole, rest) {
         ("", "inf" | "Inf" | "INF") => f64::INFINITY,
@@ -213,7 +244,8 @@ fn float(text: &str) -> Option<f64> {
         ("", _) if body != text || !starts_with_digit(fraction) => return None,
         _ if !whole.is_empty() && !starts_with_digit(whole) => return None,
         _ if whole.contains(':') && exponent.is_none() => {
-            base_60(whole)? as f64 + format!("0.{}", fraction.replace('_', "")).parse::<f64>().ok()?
+            base_60(whole)? as f64
+                + format!("0.{}", fraction.replace('_', "")).parse::<f64>().ok()?
         }
         _ => body.replace('_', "").parse().ok()?,
     };
@@ -222,7 +254,8 @@ fn float(text: &str) -> Option<f64> {
 
 pub fn binary(text: &str) -> Kind {
     use base64::Engine;
-    let bytes = base64::engine::general_purpose::STANDARD.decode(text.split_whitespace().collect::<String>());
+    let bytes = base64::engine::general_purpose::STANDARD
+        .decode(text.split_whitespace().collect::<String>());
     match bytes.ok().and_then(|bytes| String::from_utf8(bytes).ok()) {
         Some(text) => Kind::Str(text.into()),
         None => Kind::Unknown("binary data".into()),
@@ -233,9 +266,10 @@ pub fn binary(text: &str) -> Kind {
 fn timestamp(text: &str) -> Result<Option<Kind>> {
     let Some(time) = super::timestamp::Timestamp::read(text) else { return Ok(None) };
     if !time.exists() {
-        return Err(
-            Diagnostic::new(format!("{text} looks like a date, but there is no such date")).with_help("quote it")
-        );
+        return Err(Diagnostic::new(format!(
+            "{text} looks like a date, but there is no such date"
+        ))
+        .with_help("quote it"));
     }
     Ok(Some(Kind::Time(time.to_string().into())))
 }
@@ -250,7 +284,8 @@ mod tests {
     }
 
     fn json(text: &str) -> Value {
-        crate::format::json::parse(text, Source::BUILT_IN, crate::format::json::Flavor::Python).unwrap()
+        crate::format::json::parse(text, Source::BUILT_IN, crate::format::json::Flavor::Python)
+            .unwrap()
     }
 
     #[test]
@@ -259,27 +294,42 @@ mod tests {
             read("[0644, 0x1f, 1_000, -0, 22:22, 1.10, .5, 1:30.5, NO, ~]").unwrap(),
             json("[420, 31, 1000, 0, 1342, 1.1, 0.5, 90.5, false, null]")
         );
-        for text in ["0o644", "089", "1e3", "1.0e3", "1.2.3", "12:60", "-.5", "y", "2024-2-9", "-", "."] {
+        for text in
+            ["0o644", "089", "1e3", "1.0e3", "1.2.3", "12:60", "-.5", "y", "2024-2-9", "-", "."]
+        {
             assert!(plain(text).unwrap().is_none(), "{text}");
         }
         let time = plain("2024-02-29t13:05:00.25 -5").unwrap();
-        assert!(matches!(time, Some(Kind::Time(text)) if text == "2024-02-29T13:05:00.250000-05:00"));
+        assert!(
+            matches!(time, Some(Kind::Time(text)) if text == "2024-02-29T13:05:00.250000-05:00")
+        );
         assert!(plain("2023-02-29").is_err());
     }
 
     #[test]
     fn a_merged_key_keeps_the_line_where_it_is_written() {
         let value = read("a: &a\n  x: 1\n  y: 1\nb:\n  <<: *a\n  y: 2\nc: *a\n").unwrap();
-        let line = |path: &str| crate::value::KeyPath::parse(path).find(value.as_map().unwrap()).unwrap().origin.line;
+        let line = |path: &str| {
+            crate::value::KeyPath::parse(path).find(value.as_map().unwrap()).unwrap().origin.line
+        };
         assert_eq!([line("b.x"), line("b.y"), line("c"), line("c.y")], [2, 6, 7, 3]);
     }
 
     #[test]
     fn bombs_are_refused_with_a_line() {
-        let laughs: String = (1..30).map(|n| format!("a{n}: &a{n} [*a{0}, *a{0}, *a{0}]\n", n - 1)).collect();
-        assert!(read(&format!("a0: &a0 x\n{laughs}")).unwrap_err().to_string().contains("aliases expand"));
+        let laughs: String =
+            (1..30).map(|n| format!("a{n}: &a{n} [*a{0}, *a{0}, *a{0}]\n", n - 1)).collect();
         assert!(
-            read(&"[".repeat(300)).unwrap_err().to_string().starts_with("a.yml:1:258: lists and dictionaries nest")
+            read(&format!("a0: &a0 x\n{laughs}"))
+                .unwrap_err()
+                .to_string()
+                .contains("aliases expand")
+        );
+        assert!(
+            read(&"[".repeat(300))
+                .unwrap_err()
+                .to_string()
+                .starts_with("a.yml:1:258: lists and dictionaries nest")
         );
         assert!(read("a: &a [*a]").unwrap_err().message.contains("its own anchor"));
     }

@@ -22,8 +22,9 @@ impl Timestamp {
         if rest.is_empty() {
             return (text.len() == 10).then_some(Self { date, time: None });
         }
-        *rest =
-            rest.strip_prefix(['T', 't']).or_else(|| Some(rest.strip_prefix(BLANKS)?.trim_start_matches(BLANKS)))?;
+        *rest = rest
+            .strip_prefix(['T', 't'])
+            .or_else(|| Some(rest.strip_prefix(BLANKS)?.trim_start_matches(BLANKS)))?;
         let clock = [number(rest, "", 1, 2)?, number(rest, ":", 2, 2)?, number(rest, ":", 2, 2)?];
         let mut microseconds = 0;
         if let Some(after) = rest.strip_prefix('.') {
@@ -48,7 +49,8 @@ impl Timestamp {
             _ => 0,
         };
         let is_time = |time: &Time| {
-            matches!(time.clock, [0..24, 0..60, 0..60]) && time.zone.is_none_or(|zone| zone.abs() < 24 * 60)
+            matches!(time.clock, [0..24, 0..60, 0..60])
+                && time.zone.is_none_or(|zone| zone.abs() < 24 * 60)
         };
         year > 0 && (1..=days).contains(&day) && self.time.as_ref().is_none_or(is_time)
     }
@@ -77,14 +79,22 @@ impl fmt::Display for Timestamp {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let [year, month, day] = self.date;
         write!(out, "{year:04}-{month:02}-{day:02}")?;
-        let Some(Time { clock: [hour, minute, second], microseconds, zone }) = self.time else { return Ok(()) };
+        let Some(Time { clock: [hour, minute, second], microseconds, zone }) = self.time else {
+            return Ok(());
+        };
         write!(out, "T{hour:02}:{minute:02}:{second:02}")?;
         if microseconds > 0 {
             write!(out, ".{microseconds:06}")?;
         }
         match zone {
             Some(zone) => {
-                write!(out, "{}{:02}:{:02}", if zone < 0 { '-' } else { '+' }, zone.abs() / 60, zone.abs() % 60)
+                write!(
+                    out,
+                    "{}{:02}:{:02}",
+                    if zone < 0 { '-' } else { '+' },
+                    zone.abs() / 60,
+                    zone.abs() % 60
+                )
             }
             None => Ok(()),
         }

@@ -102,18 +102,32 @@ struct Reader<'a> {
 impl Config {
     /// Only the environment's configuration of version 3 is read by the gem's rules.
     pub fn read(files: &Snapshot, path: &Path, owner: Owner) -> Result<Self> {
-        let document = files.parse(path, "hiera config", |bytes, source| yaml::parse(bytes, source, &Psych::Puppet))?;
+        let document = files.parse(path, "hiera config", |bytes, source| {
+            yaml::parse(bytes, source, &Psych::Puppet)
+        })?;
         let version = match document.get("version").map(|version| (&version.kind, version.origin)) {
             None | Some((Kind::Null, _)) => 3,
-            Some((Kind::Int(version @ 3..=5), _)) if *version != 4 || owner != Owner::Global => *version,
+            Some((Kind::Int(version @ 3..=5), _)) if *version != 4 || owner != Owner::Global => {
+                *version
+            }
             Some((_, origin)) => {
                 let allowed = if owner == Owner::Global { "3 or 5" } else { "3, 4 or 5" };
-                return Err(Diagnostic::at(origin, format!("the version must be the number {allowed}")));
+                return Err(Diagnostic::at(
+                    origin,
+                    format!("the version must be the number {allowed}"),
+                ));
             }
         };
-        let directory = files.relative(path).parent().filter(|_| version > 3).map(Path::to_owned).unwrap_or_default();
-        let rules = if version == 3 && owner == Owner::Environment { Rules::Hiera3 } else { Rules::Puppet };
-        let reader = Reader { owner: &owner, rules, root: directory.to_string_lossy().into_owned() };
+        let directory = files
+            .relative(path)
+            .parent()
+            .filter(|_| version > 3)
+            .map(Path::to_owned)
+            .unwrap_or_default();
+        let rules =
+            if version == 3 && owner == Owner::Environment { Rules::Hiera3 } else { Rules::Puppet };
+        let reader =
+            Reader { owner: &owner, rules, root: directory.to_string_lossy().into_owned() };
         let mut config = Self::empty(files.source(path), owner.clone());
         config.version = version;
         match (version, &owner) {
@@ -126,21 +140,29 @@ impl Config {
     }
 
     /// The layer of an old module whose `metadata.json` names the function `MODULE::data` as its data.
-    pub fn of_data_function(files: &Snapshot, directory: &Path, module: &Text) -> Result<Option<Self>> {
-        let functions = ["functions/data.pp".to_owned(), format!("lib/puppet/functions/{module}/data.rb")];
+    pub fn of_data_function(
+        files: &Snapshot,
+        directory: &Path,
+        module: &Text,
+    ) -> Result<Option<Self>> {
+        let functions =
+            ["functions/data.pp".to_owned(), format!("lib/puppet/functions/{module}/data.rb")];
         if !functions.iter().any(|function| files.is_file(directory.join(function))) {
             return Ok(None);
         }
         let parse = |bytes: &[u8], source| json::parse(utf8(bytes, source)?, source, Flavor::Ruby);
         let metadata = files.parse(directory.join("metadata.json"), "module metadata", parse).ok();
         let provider = metadata.as_ref().and_then(|metadata| metadata.get("data_provider"));
-        let Some(&Value { origin, .. }) = provider.filter(|provider| provider.as_str() == Some("function")) else {
+        let Some(&Value { origin, .. }) =
+            provider.filter(|provider| provider.as_str() == Some("function"))
+        else {
             return Ok(None);
         };
         let owner = Owner::Module(module.clone());
         let reader = Reader { owner: &owner, rules: Rules::Puppet, root: String::new() };
         let backend = Backend::Custom(format!("{module}::data").into());
-        let level = reader.level("data", origin, backend, Template::parse("", origin, Rules::Puppet)?);
+        let level =
+            reader.level("data", origin, backend, Template::parse("", origin, Rules::Puppet)?);
         Ok(Some(Self { levels: vec![Arc::new(level)], ..Self::empty(origin.source, owner) }))
     }
 
@@ -231,7 +253,12 @@ impl Reader<'_> {
     }
 
     /// The first of `written` that is there, or else `default`.
-    fn datadir(&self, written: [Option<&Value>; 2], default: &str, origin: Origin) -> Result<Template> {
+    fn datadir(
+        &self,
+        written: [Option<&Value>; 2],
+        default: &str,
+        origin: Origin,
+    ) -> Result<Template> {
         match written.into_iter().flatten().next() {
             Some(datadir) => self.template(datadir, "datadir"),
             None => Template::parse(default, origin, self.rules),
@@ -245,7 +272,9 @@ impl Reader<'_> {
         }
         match options.and_then(|options| options.get("pkcs7_private_key")) {
             Some(path) => self.template(path, "pkcs7_private_key").map(Some),
-            None => Template::parse("keys/private_key.pkcs7.pem", level.origin, self.rules).map(Some),
+            None => {
+                Template::parse("keys/private_key.pkcs7.pem", level.origin, self.rules).map(Some)
+            }
         }
     }
 }
@@ -259,7 +288,10 @@ fn text<'a>(value: &'a Value, what: &str) -> Result<&'a str> {
 }
 
 fn wrong_type(value: &Value, what: &str, wanted: &str) -> Diagnostic {
-    Diagnostic::at(value.origin, format!("{what} must be {wanted}, not {}", super::ruby::type_name(value)))
+    Diagnostic::at(
+        value.origin,
+        format!("{what} must be {wanted}, not {}", super::ruby::type_name(value)),
+    )
 }
 
 /// The entry, unless it is missing or null.
@@ -271,8 +303,10 @@ fn entry<'a>(hash: &'a Value, key: &str) -> Option<&'a Value> {
 fn check_keys(value: &Value, what: &str, allowed: &[&str]) -> Result<()> {
     let map = value.as_map().ok_or_else(|| wrong_type(value, what, "a hash"))?;
     match map.iter().find(|(key, _)| !allowed.contains(&key.text().as_ref())) {
-        Some((key, entry)) => Err(Diagnostic::at(entry.origin, format!("{what} takes no key {key}"))
-            .suggesting(&key.text(), allowed.iter().copied())),
+        Some((key, entry)) => {
+            Err(Diagnostic::at(entry.origin, format!("{what} takes no key {key}"))
+                .suggesting(&key.text(), allowed.iter().copied()))
+        }
         None => Ok(()),
     }
 }

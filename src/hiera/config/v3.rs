@@ -14,10 +14,21 @@ impl Reader<'_> {
     pub(super) fn version_3(&self, document: &Value, config: &mut Config) -> Result<()> {
         let origin = document.origin;
         let backends = list(entry(document, "backends"), &["yaml"], origin);
-        let hierarchy = list(entry(document, "hierarchy"), &["nodes/%{::trusted.certname}", "common"], origin);
-        let names = backends.iter().map(|backend| text(backend, "a backend")).collect::<Result<Vec<_>>>()?;
+        let hierarchy =
+            list(entry(document, "hierarchy"), &["nodes/%{::trusted.certname}", "common"], origin);
+        let names = backends
+            .iter()
+            .map(|backend| text(backend, "a backend"))
+            .collect::<Result<Vec<_>>>()?;
         if self.rules == Rules::Puppet && document.as_map().is_some() {
-            let keys = ["version", "backends", "hierarchy", "logger", "merge_behavior", "deep_merge_options"];
+            let keys = [
+                "version",
+                "backends",
+                "hierarchy",
+                "logger",
+                "merge_behavior",
+                "deep_merge_options",
+            ];
             check_keys(document, "a version 3 configuration", &[&keys[..], &names].concat())?;
         }
         if let Some(level) = hierarchy.iter().find(|level| level.get("name").is_some()) {
@@ -36,17 +47,31 @@ impl Reader<'_> {
         for (option, setting) in options.into_iter().flat_map(|options| options.iter()) {
             config.deep_options.set(&option.text(), setting)?;
         }
-        let conflicts = match entry(document, "merge_behavior").map(|behavior| (behavior.as_str(), behavior.origin)) {
+        let conflicts = match entry(document, "merge_behavior")
+            .map(|behavior| (behavior.as_str(), behavior.origin))
+        {
             None | Some((Some("native"), _)) => None,
             Some((Some("deeper"), _)) => Some(Conflicts::Stronger),
             Some((Some("deep"), _)) => Some(Conflicts::Weaker),
-            Some((_, origin)) => return Err(Diagnostic::at(origin, ":merge_behavior must be native, deep or deeper")),
+            Some((_, origin)) => {
+                return Err(Diagnostic::at(
+                    origin,
+                    ":merge_behavior must be native, deep or deeper",
+                ));
+            }
         };
-        config.hash_merge = conflicts.map(|conflicts| Deep { conflicts, ..config.deep_options.clone() });
+        config.hash_merge =
+            conflicts.map(|conflicts| Deep { conflicts, ..config.deep_options.clone() });
         Ok(())
     }
 
-    fn backend(&self, name: &str, origin: Origin, settings: Option<&Value>, hierarchy: &[Value]) -> Result<Level> {
+    fn backend(
+        &self,
+        name: &str,
+        origin: Origin,
+        settings: Option<&Value>,
+        hierarchy: &[Value],
+    ) -> Result<Level> {
         let setting = |key| settings.and_then(|settings| entry(settings, key));
         let backend = Backend::of_old_name(name);
         let extension = match setting("extension") {
@@ -74,7 +99,9 @@ impl Reader<'_> {
 fn list(written: Option<&Value>, default: &[&str], origin: Origin) -> Vec<Value> {
     match written.map(|value| (value, value.as_list())) {
         None => default.iter().map(|text| Value::text(*text, origin)).collect(),
-        Some((_, Some(items))) => items.iter().flat_map(|item| list(Some(item), default, origin)).collect(),
+        Some((_, Some(items))) => {
+            items.iter().flat_map(|item| list(Some(item), default, origin)).collect()
+        }
         Some((lone, None)) => vec![lone.clone()],
     }
 }

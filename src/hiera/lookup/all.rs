@@ -13,9 +13,14 @@ impl Run<'_> {
         let own = self.own.clone();
         let files = self.files(&own)?;
         let (fold, is_kept) = self.shared_fold(&files, merge);
-        let mut data = if is_kept { Patched::over(fold.data.clone()) } else { fold.data.clone().into() };
-        let personal: OrderedSet<&Key> = files.personal.iter().rev().flat_map(|file| file.data.keys()).collect();
-        let is_upset = personal.iter().filter_map(|key| key.as_str()).any(|key| fold.interpolated.contains(key));
+        let mut data =
+            if is_kept { Patched::over(fold.data.clone()) } else { fold.data.clone().into() };
+        let personal: OrderedSet<&Key> =
+            files.personal.iter().rev().flat_map(|file| file.data.keys()).collect();
+        let is_upset = personal
+            .iter()
+            .filter_map(|key| key.as_str())
+            .any(|key| fold.interpolated.contains(key));
         let shared = fold.unsettled.iter().chain(fold.interpolating.iter().filter(|_| is_upset));
         for key in shared.filter(|key| !personal.contains(key)).chain(personal.iter().copied()) {
             if let Some(value) = self.entry(key, merge) {
@@ -24,7 +29,8 @@ impl Run<'_> {
         }
         for (tier, stop) in own.iter().flat_map(Chain::stops) {
             if let State::Open(candidates) = &stop.spot.state
-                && (candidates.is_opaque || candidates.keys.iter().any(|key| data.get(key).is_none()))
+                && (candidates.is_opaque
+                    || candidates.keys.iter().any(|key| data.get(key).is_none()))
             {
                 self.doubt(tier, candidates);
             }
@@ -51,6 +57,10 @@ impl Run<'_> {
     /// As it is written.
     fn strongest_definition(&self, key: &Key) -> Option<Value> {
         let mut stops = self.own.iter().flat_map(Chain::stops);
-        stops.find_map(|(tier, stop)| stop.spot.file(&tier.level, &self.hierarchy.files).ok()??.data.get(key)).cloned()
+        stops
+            .find_map(|(tier, stop)| {
+                stop.spot.file(&tier.level, &self.hierarchy.files).ok()??.data.get(key)
+            })
+            .cloned()
     }
 }

@@ -28,33 +28,52 @@ pub fn convert(value: Value, wanted: &Value) -> Result<Value> {
     }
     let (name, arguments) = type_and_arguments(wanted);
     let name = name.filter(|name| name.starts_with(|first: char| first.is_ascii_uppercase()));
-    let name = name.ok_or_else(|| Diagnostic::at(wanted.origin, "convert_to takes the name of a type"))?;
+    let name =
+        name.ok_or_else(|| Diagnostic::at(wanted.origin, "convert_to takes the name of a type"))?;
     let origin = value.origin;
     let is_hidden = |value: &Value| is_unknown(value) || matches!(value.kind, Kind::Encrypted(_));
     let flags: Option<Vec<bool>> = arguments.iter().map(Value::as_bool).collect();
     let plain = value.exposed();
     let kind = match (name, flags.as_deref()) {
         _ if is_unknown(&value) => return Ok(value),
-        ("Array", Some([true])) if value.as_list().is_none() => return Ok(Value::list(vec![value], origin)),
+        ("Array", Some([true])) if value.as_list().is_none() => {
+            return Ok(Value::list(vec![value], origin));
+        }
         ("Array", Some([] | [_])) if value.as_list().is_some() => return Ok(value),
-        ("String", Some([])) if value.tag == Tag::Sensitive => return Ok(Value::text(ruby::text(&value), origin)),
-        ("String" | "Integer" | "Float" | "Boolean" | "Array", _) if value.tag == Tag::Sensitive => None,
-        ("String" | "Integer" | "Float" | "Boolean" | "Array", _) if is_hidden(&value) => return Ok(value),
+        ("String", Some([])) if value.tag == Tag::Sensitive => {
+            return Ok(Value::text(ruby::text(&value), origin));
+        }
+        ("String" | "Integer" | "Float" | "Boolean" | "Array", _)
+            if value.tag == Tag::Sensitive =>
+        {
+            None
+        }
+        ("String" | "Integer" | "Float" | "Boolean" | "Array", _) if is_hidden(&value) => {
+            return Ok(value);
+        }
         ("String", _) if value.any(&|inner| is_hidden(inner) || inner.tag == Tag::Sensitive) => {
-            return Ok(Value::unknown("convert_to String meets an encrypted, Sensitive or unknown part", origin));
+            return Ok(Value::unknown(
+                "convert_to String meets an encrypted, Sensitive or unknown part",
+                origin,
+            ));
         }
         ("String", Some([])) => Some(Kind::Str(string(plain).into())),
         ("Integer", Some([])) => integer(plain),
         ("Float", Some([])) => float(plain).map(Kind::Float),
         ("Boolean", Some([])) => boolean(plain).map(Kind::Bool),
         ("Array", Some([] | [false])) => array(plain).map(|items| Kind::List(items.into())),
-        _ => return Ok(Value::unknown(format!("whowins cannot do this convert_to {name}"), origin)),
+        _ => {
+            return Ok(Value::unknown(format!("whowins cannot do this convert_to {name}"), origin));
+        }
     };
     let converted = Value::new(
         kind.ok_or_else(|| {
             Diagnostic::at(
                 origin,
-                format!("convert_to cannot make {name} of this, which is {}", ruby::type_name(&value)),
+                format!(
+                    "convert_to cannot make {name} of this, which is {}",
+                    ruby::type_name(&value)
+                ),
             )
         })?,
         origin,
@@ -92,12 +111,18 @@ fn as_code(value: &Value) -> String {
             });
             format!("\"{}\"", letters.collect::<String>())
         }
-        Kind::Str(text) => format!("'{}{}'", text.replace('\'', "\\'"), if text.ends_with('\\') { "\\" } else { "" }),
-        Kind::List(items) => format!("[{}]", items.iter().map(as_code).collect::<Vec<_>>().join(", ")),
+        Kind::Str(text) => format!(
+            "'{}{}'",
+            text.replace('\'', "\\'"),
+            if text.ends_with('\\') { "\\" } else { "" }
+        ),
+        Kind::List(items) => {
+            format!("[{}]", items.iter().map(as_code).collect::<Vec<_>>().join(", "))
+        }
         Kind::Map(map) => {
-            let pairs = map
-                .iter()
-                .map(|(key, entry)| format!("{} => {}", as_code(&key.to_value(entry.origin)), as_code(entry)));
+            let pairs = map.iter().map(|(key, entry)| {
+                format!("{} => {}", as_code(&key.to_value(entry.origin)), as_code(entry))
+            });
             format!("{{{}}}", pairs.collect::<Vec<_>>().join(", "))
         }
         _ => ruby::text(value),
@@ -107,7 +132,9 @@ fn as_code(value: &Value) -> String {
 fn integer(value: &Value) -> Option<Kind> {
     match &value.kind {
         Kind::Int(_) | Kind::BigInt(_) => Some(value.kind.clone()),
-        Kind::Float(number) if number.is_finite() => digits(&format!("{:.0}", number.trunc() + 0.0), true),
+        Kind::Float(number) if number.is_finite() => {
+            digits(&format!("{:.0}", number.trunc() + 0.0), true)
+        }
         Kind::Bool(flag) => Some(Kind::Int((*flag).into())),
         Kind::Str(text) => digits(text, true),
         _ => None,
@@ -134,7 +161,8 @@ fn float(value: &Value) -> Option<f64> {
         Kind::BigInt(digits) => digits.parse().ok(),
         Kind::Bool(flag) => Some(u8::from(*flag).into()),
         Kind::Str(text) => {
-            let decimal = ruby::regex(r"\A[+-]?((0|[1-9]\d*)(\.\d+)?([eE]-?\d+)?|0[0-7]+)\z").ok()?;
+            let decimal =
+                ruby::regex(r"\A[+-]?((0|[1-9]\d*)(\.\d+)?([eE]-?\d+)?|0[0-7]+)\z").ok()?;
             match decimal.is_match(text.as_str()) {
                 Ok(true) => text.parse().ok(),
                 _ if text.contains(['x', 'X', 'b', 'B']) => float(&digits(text, false)?.into()),
@@ -159,10 +187,16 @@ fn array(value: &Value) -> Option<Vec<Value>> {
     Some(match &value.kind {
         Kind::Map(map) => map
             .iter()
-            .map(|(key, entry)| Value::list(vec![key.to_value(entry.origin), entry.clone()], entry.origin))
+            .map(|(key, entry)| {
+                Value::list(vec![key.to_value(entry.origin), entry.clone()], entry.origin)
+            })
             .collect(),
-        Kind::Str(text) => text.chars().map(|letter| Value::text(letter.to_string(), origin)).collect(),
-        Kind::Int(count @ 0..=MAX_COUNT) => (0..*count).map(|number| Value::new(Kind::Int(number), origin)).collect(),
+        Kind::Str(text) => {
+            text.chars().map(|letter| Value::text(letter.to_string(), origin)).collect()
+        }
+        Kind::Int(count @ 0..=MAX_COUNT) => {
+            (0..*count).map(|number| Value::new(Kind::Int(number), origin)).collect()
+        }
         _ => return None,
     })
 }

@@ -59,7 +59,8 @@ impl<'a> Files<'a> {
     where
         T: 'a,
     {
-        let address = |file: &Option<&'a Arc<DataFile>>| Some(std::ptr::from_ref(part((*file)?)?).addr());
+        let address =
+            |file: &Option<&'a Arc<DataFile>>| Some(std::ptr::from_ref(part((*file)?)?).addr());
         let mut layout = Layout::new();
         for level in &self.places {
             layout.push(level.len());
@@ -79,7 +80,8 @@ impl<'a> Files<'a> {
 
 impl Run<'_> {
     pub(super) fn files<'c>(&self, chains: &'c [Chain; 2]) -> Result<Files<'c>> {
-        let mut files = Files { places: SmallVec::new(), personal: SmallVec::new(), has_candidates: false };
+        let mut files =
+            Files { places: SmallVec::new(), personal: SmallVec::new(), has_candidates: false };
         for tier in chains.iter().flat_map(|chain| &chain.tiers) {
             let mut level = SmallVec::new();
             for stop in &tier.stops {
@@ -94,19 +96,32 @@ impl Run<'_> {
     }
 
     /// With whether other nodes get this very fold.
-    pub(super) fn shared_fold(&mut self, files: &Files, merge: Option<&Merge>) -> (Arc<Fold>, bool) {
+    pub(super) fn shared_fold(
+        &mut self,
+        files: &Files,
+        merge: Option<&Merge>,
+    ) -> (Arc<Fold>, bool) {
         if files.has_candidates || self.notes.is_some() {
             // Each key has to tell what it doubts, or what it used.
             let data = Arc::new(files.stacked());
-            return (Arc::new(Fold { unsettled: data.keys().cloned().collect(), data, ..Fold::default() }), false);
+            return (
+                Arc::new(Fold {
+                    unsettled: data.keys().cloned().collect(),
+                    data,
+                    ..Fold::default()
+                }),
+                false,
+            );
         }
         let layout = files.layout(Some);
         let (fold, is_kept) =
-            self.options.folds.by_files.get(&layout).map(|known| (known, true)).unwrap_or_else(|| {
-                let fold = self.settle(files, merge);
-                let size = fold.data.len() + fold.interpolated.len();
-                self.options.folds.by_files.offer(layout, Arc::new(fold), size)
-            });
+            self.options.folds.by_files.get(&layout).map(|known| (known, true)).unwrap_or_else(
+                || {
+                    let fold = self.settle(files, merge);
+                    let size = fold.data.len() + fold.interpolated.len();
+                    self.options.folds.by_files.offer(layout, Arc::new(fold), size)
+                },
+            );
         (fold, is_kept && self.options.is_shared())
     }
 
@@ -115,15 +130,21 @@ impl Run<'_> {
         let mut data = files.stacked();
         let taken = &self.tables.taken;
         let is_taken = |key: &Key| key.as_str().is_some_and(|key| taken.of(key).is_some());
-        let mut is_special: Vec<bool> = data.keys().map(|key| merge.is_some() || is_taken(key)).collect();
+        let mut is_special: Vec<bool> =
+            data.keys().map(|key| merge.is_some() || is_taken(key)).collect();
         for file in files.shared() {
             let special = self.options.special_keys(file, self.hierarchy);
-            special.iter().filter_map(|key| data.get_index_of(key)).for_each(|index| is_special[index] = true);
+            special
+                .iter()
+                .filter_map(|key| data.get_index_of(key))
+                .for_each(|index| is_special[index] = true);
         }
         let mut fold = Fold::default();
         self.known.clear();
         self.interpolated = Some(HashSet::default());
-        for ((key, value), _) in data.iter_mut().zip(is_special).filter(|(_, is_special)| *is_special) {
+        for ((key, value), _) in
+            data.iter_mut().zip(is_special).filter(|(_, is_special)| *is_special)
+        {
             let Key::Str(name) = key else { continue };
             let definitions = files.layout(|file| file.data.get(key));
             if let Some(merged) = self.options.folds.by_definitions.get(&definitions) {
@@ -131,11 +152,17 @@ impl Run<'_> {
                 continue;
             }
             let found = self.find(&DottedKey::top(name.clone()), merge.or(taken.of(name))).ok();
-            let Some(found) = found.flatten().filter(|it| !it.exposed().any(&|it| is_unknown(it.exposed()))) else {
+            let Some(found) =
+                found.flatten().filter(|it| !it.exposed().any(&|it| is_unknown(it.exposed())))
+            else {
                 fold.unsettled.push(key.clone());
                 continue;
             };
-            if files.shared().filter_map(|file| file.get(name)).all(|definition| definition.is_plain) {
+            if files
+                .shared()
+                .filter_map(|file| file.get(name))
+                .all(|definition| definition.is_plain)
+            {
                 let size = found.children().count();
                 *value = self.options.folds.by_definitions.offer(definitions, found, size).0;
             } else {
@@ -145,12 +172,20 @@ impl Run<'_> {
         }
         // The node that makes the fold goes on as the others do.
         self.known.clear();
-        Fold { data: data.into(), interpolated: self.interpolated.take().unwrap_or_default(), ..fold }
+        Fold {
+            data: data.into(),
+            interpolated: self.interpolated.take().unwrap_or_default(),
+            ..fold
+        }
     }
 
     /// Ends a lookup for a fold where it meets what its nodes need not share: a variable, a personal
     /// file, a private key or a module's data.
     pub(super) fn leave_to_each_node(&self) -> Result<()> {
-        if self.interpolated.is_some() { Err(Diagnostic::new("this differs between nodes")) } else { Ok(()) }
+        if self.interpolated.is_some() {
+            Err(Diagnostic::new("this differs between nodes"))
+        } else {
+            Ok(())
+        }
     }
 }

@@ -34,7 +34,8 @@ impl Run<'_> {
             check(value)?;
         }
         let outer = std::mem::replace(&mut self.is_in_version_3, level.is_of_version_3);
-        let expanded = self.interpolate(value, Some(level).filter(|level| level.backend == Backend::Eyaml));
+        let expanded =
+            self.interpolate(value, Some(level).filter(|level| level.backend == Backend::Eyaml));
         self.is_in_version_3 = outer;
         expanded
     }
@@ -44,14 +45,17 @@ impl Run<'_> {
         let origin = value.origin;
         match (&value.kind, eyaml) {
             _ if value.tag == Tag::Sensitive => Ok(value.clone()),
-            (Kind::Str(text), Some(level)) if text.contains("ENC[") => self.decrypt(text, origin, level),
+            (Kind::Str(text), Some(level)) if text.contains("ENC[") => {
+                self.decrypt(text, origin, level)
+            }
             (Kind::Str(text), _) if text.contains("%{") => {
                 self.string(text, origin).map_err(|error| error.or_at(origin))
             }
             (Kind::Secret(inner), _) => self.secretly(inner),
-            (Kind::List(items), _) => {
-                Ok(Value::list(items.iter().map(|item| self.interpolate(item, eyaml)).collect::<Result<_>>()?, origin))
-            }
+            (Kind::List(items), _) => Ok(Value::list(
+                items.iter().map(|item| self.interpolate(item, eyaml)).collect::<Result<_>>()?,
+                origin,
+            )),
             (Kind::Map(entries), _) => {
                 let mut map = Map::with_capacity_and_hasher(entries.len(), Default::default());
                 for (key, entry) in entries.iter() {
@@ -74,14 +78,16 @@ impl Run<'_> {
     fn decrypt(&mut self, text: &Text, origin: Origin, level: &Level) -> Result<Value> {
         let (files, scope) = (&self.hierarchy.files, self.scope);
         self.leave_to_each_node()?;
-        let configured = match (&self.hierarchy.private_key, &level.private_key) {
-            (None, Some(path)) => {
-                files.locate(path.render(&mut |key, _| scope.variable(key, level.rules, level.is_of_version_3))?)
-            }
-            _ => None,
-        };
         let configured =
-            configured.map(|found| found.path).filter(|path| files.is_file(path) && files.read(path).is_ok());
+            match (&self.hierarchy.private_key, &level.private_key) {
+                (None, Some(path)) => files.locate(path.render(&mut |key, _| {
+                    scope.variable(key, level.rules, level.is_of_version_3)
+                })?),
+                _ => None,
+            };
+        let configured = configured
+            .map(|found| found.path)
+            .filter(|path| files.is_file(path) && files.read(path).is_ok());
         let key_file = self.hierarchy.private_key.as_ref().or(configured.as_ref());
         match self.hierarchy.keyring.open(text, origin, key_file, files)? {
             Opened::Plain(text) => self.interpolate(&Value::text(text, origin), None),
@@ -96,23 +102,28 @@ impl Run<'_> {
         let value = self.interpolate(secret, None);
         self.notes = notes;
         let value = value.map_err(|error| {
-            Diagnostic::at(secret.origin, "a %{...} in this secret cannot be interpolated").with_kind(error.kind)
+            Diagnostic::at(secret.origin, "a %{...} in this secret cannot be interpolated")
+                .with_kind(error.kind)
         })?;
         Ok(match value.kind {
-            Kind::Unknown(_) => Value::unknown("a %{...} in this secret is not known", value.origin),
+            Kind::Unknown(_) => {
+                Value::unknown("a %{...} in this secret is not known", value.origin)
+            }
             _ => value.with_secret_scalars(),
         })
     }
 
     fn string(&mut self, text: &str, origin: Origin) -> Result<Value> {
         let rules = self.hierarchy.rules;
-        let mut joined = Joined { text: String::with_capacity(text.len() + 32), ..Joined::default() };
+        let mut joined =
+            Joined { text: String::with_capacity(text.len() + 32), ..Joined::default() };
         let mut rest = text;
         while let Some((before, inside, after)) = split(rest) {
             let expression = Expression::parse(inside, rules)?;
             let is_whole = inside.len() + 3 == text.len();
-            let stands_in_text =
-                || Diagnostic::new("alias() must be the whole string").with_help("lookup() gives text");
+            let stands_in_text = || {
+                Diagnostic::new("alias() must be the whole string").with_help("lookup() gives text")
+            };
             let is_alias = matches!(expression, Expression::Alias(_));
             if is_alias && !is_whole && rules == Rules::Puppet {
                 return Err(stands_in_text());
@@ -135,18 +146,29 @@ impl Run<'_> {
 
     fn evaluate(&mut self, expression: Expression, inside: &str, origin: Origin) -> Result<Value> {
         let rules = self.hierarchy.rules;
-        let nothing = Value::new(if rules == Rules::Puppet { Kind::Str(Text::new()) } else { Kind::Null }, origin);
+        let nothing = Value::new(
+            if rules == Rules::Puppet { Kind::Str(Text::new()) } else { Kind::Null },
+            origin,
+        );
         let is_public = self.hierarchy.files.audience() == Audience::Public;
-        let shown = |name: &str, value: Value| if is_public { credentials::masked(name, &value) } else { value };
+        let shown = |name: &str, value: Value| {
+            if is_public { credentials::masked(name, &value) } else { value }
+        };
         let value = match expression {
             Expression::Empty => return Ok(Value::text("", origin)),
-            Expression::Literal(text) if rules == Rules::Hiera3 => return Ok(Value::text(text, origin)),
+            Expression::Literal(text) if rules == Rules::Hiera3 => {
+                return Ok(Value::text(text, origin));
+            }
             Expression::Literal(text) => Some(Value::text(text, origin)),
-            Expression::Variable(name) | Expression::Scope(name) => self.variable(name)?.map(|it| shown(name, it)),
+            Expression::Variable(name) | Expression::Scope(name) => {
+                self.variable(name)?.map(|it| shown(name, it))
+            }
             Expression::Alias(key) if rules == Rules::Puppet => {
                 return Ok(self.key(key)?.map_or(nothing, |it| shown(key, it)));
             }
-            Expression::Alias(key) | Expression::Lookup(key) => self.key(key)?.map(|it| shown(key, it)),
+            Expression::Alias(key) | Expression::Lookup(key) => {
+                self.key(key)?.map(|it| shown(key, it))
+            }
         };
         let value = value.unwrap_or(nothing);
         if !has_interpolation(&value) {
@@ -154,7 +176,9 @@ impl Run<'_> {
         }
         let name = match expression {
             Expression::Variable(name) | Expression::Scope(name) => format!("%{{{name}}}").into(),
-            Expression::Literal(name) | Expression::Alias(name) | Expression::Lookup(name) => name.into(),
+            Expression::Literal(name) | Expression::Alias(name) | Expression::Lookup(name) => {
+                name.into()
+            }
             Expression::Empty => Text::new(),
         };
         let again = match (rules, value.exposed().as_str().and_then(split)) {
@@ -164,21 +188,30 @@ impl Run<'_> {
                 .within(format!("%{{{inside}}} again").into(), |run| {
                     run.evaluate(Expression::parse(first, rules)?, first, origin)
                 }),
-            (Rules::Hiera3, Some(_)) => Ok(Value::unknown("a secret is interpolated twice", origin)),
+            (Rules::Hiera3, Some(_)) => {
+                Ok(Value::unknown("a secret is interpolated twice", origin))
+            }
             (Rules::Hiera3, None) => Ok(value),
         };
         // The text at fault may be a fact, which has no line to show.
-        again.map_err(|error| Diagnostic { origin: error.origin.filter(|at| at.source.is_file()), ..error })
+        again.map_err(|error| Diagnostic {
+            origin: error.origin.filter(|at| at.source.is_file()),
+            ..error
+        })
     }
 
     fn variable(&mut self, name: &str) -> Result<Option<Value>> {
         let key = self.hierarchy.dotted_key(name)?;
         self.leave_to_each_node()?;
         let variable = self.scope.variable(key, self.hierarchy.rules, self.is_in_version_3);
-        let value = match variable.map_err(|error| Diagnostic::new(format!("cannot read {name}: {}", error.message)))? {
+        let value = match variable
+            .map_err(|error| Diagnostic::new(format!("cannot read {name}: {}", error.message)))?
+        {
             Variable::Set(value) => Some(value),
             Variable::Unset => {
-                self.cx.gaps.extend(self.hierarchy.server.unset_variable(name).filter(|_| key.steps.is_empty()));
+                self.cx.gaps.extend(
+                    self.hierarchy.server.unset_variable(name).filter(|_| key.steps.is_empty()),
+                );
                 None
             }
             Variable::NotKnown => Some(self.needing(vec![variable_name(key)], Origin::BUILT_IN)),
@@ -192,7 +225,8 @@ impl Run<'_> {
             Some(known) => known.clone(),
             None => {
                 let key = self.hierarchy.dotted_key(name)?;
-                let value = self.lookup(key, name.into(), None)?.or_else(|| self.in_unread_source(key));
+                let value =
+                    self.lookup(key, name.into(), None)?.or_else(|| self.in_unread_source(key));
                 self.known.insert(name.into(), value.clone());
                 self.interpolated.iter_mut().for_each(|keys| _ = keys.insert(key.root.clone()));
                 value
@@ -204,9 +238,15 @@ impl Run<'_> {
 
     fn note_use(&mut self, name: &str, value: &Option<Value>, key: Option<&str>) {
         if let Some(notes) = self.notes.as_mut().filter(|_| self.stack.len() == 1)
-            && !notes.iter().any(|note| matches!(note, Note::Used { name: known, .. } if known == name))
+            && !notes
+                .iter()
+                .any(|note| matches!(note, Note::Used { name: known, .. } if known == name))
         {
-            notes.push(Note::Used { name: name.to_owned(), value: value.clone(), key: key.map(str::to_owned) });
+            notes.push(Note::Used {
+                name: name.to_owned(),
+                value: value.clone(),
+                key: key.map(str::to_owned),
+            });
         }
     }
 
@@ -219,11 +259,18 @@ impl Run<'_> {
             _ => 0,
         };
         let too_large = || {
-            Diagnostic::new(format!("interpolation adds more than the limit of {} MiB", MAX_GROWTH >> 20)).cannot_know()
+            Diagnostic::new(format!(
+                "interpolation adds more than the limit of {} MiB",
+                MAX_GROWTH >> 20
+            ))
+            .cannot_know()
         };
         self.budget = self.budget.checked_sub(size + BYTES_PER_VALUE).ok_or_else(too_large)?;
         if depth > MAX_DEPTH {
-            return Err(Diagnostic::new(format!("aliases nest deeper than the limit of {MAX_DEPTH}")).cannot_know());
+            return Err(Diagnostic::new(format!(
+                "aliases nest deeper than the limit of {MAX_DEPTH}"
+            ))
+            .cannot_know());
         }
         value.children().try_for_each(|child| self.charge(child, depth + 1))
     }
@@ -275,16 +322,22 @@ fn has_interpolation(value: &Value) -> bool {
 /// Refuses what is no `Puppet::LookupValue`.
 fn check(value: &Value) -> Result<()> {
     let refusal = |at: &Value, what: &str| {
-        Err(Diagnostic::at(at.origin, format!("{what}, which Puppet refuses")).with_help("quote it"))
+        Err(Diagnostic::at(at.origin, format!("{what}, which Puppet refuses"))
+            .with_help("quote it"))
     };
     if value.tag == Tag::Symbol {
         return refusal(value, "text that starts with a colon reads as a Ruby symbol");
     }
     for (key, entry) in value.as_map().into_iter().flat_map(|map| map.iter()) {
         match (key, &entry.kind) {
-            (Key::Null, Kind::Unknown(reason)) => return Err(Diagnostic::at(entry.origin, reason.as_str())),
+            (Key::Null, Kind::Unknown(reason)) => {
+                return Err(Diagnostic::at(entry.origin, reason.as_str()));
+            }
             (Key::Null | Key::Bool(_), _) => {
-                let error = refusal(entry, &format!("the key on line {} reads as {key}", entry.origin.line));
+                let error = refusal(
+                    entry,
+                    &format!("the key on line {} reads as {key}", entry.origin.line),
+                );
                 return error.map_err(|error| Diagnostic { origin: Some(value.origin), ..error });
             }
             _ => {}

@@ -86,8 +86,15 @@ struct Module<'a> {
 }
 
 impl Scope<'_> {
-    pub fn variable(&self, key: &DottedKey, rules: Rules, is_in_version_3: bool) -> Result<Variable> {
-        let Some(variables) = self.variables else { return self.fleet.variable(self.node, key, rules) };
+    pub fn variable(
+        &self,
+        key: &DottedKey,
+        rules: Rules,
+        is_in_version_3: bool,
+    ) -> Result<Variable> {
+        let Some(variables) = self.variables else {
+            return self.fleet.variable(self.node, key, rules);
+        };
         let is_visible = is_in_version_3 || !VERSION_3_VARIABLES.contains(&key.root.as_str());
         match variables(&key.root).filter(|_| is_visible) {
             Some(value) => dig(&value, &key.steps, rules).map(Variable::from),
@@ -98,7 +105,12 @@ impl Scope<'_> {
 
 impl<'a> Run<'a> {
     /// An error is one that fails every key.
-    pub fn new(hierarchy: &'a Hierarchy, tables: &'a Tables, scope: Scope<'a>, cx: &'a mut Cx) -> Result<Self> {
+    pub fn new(
+        hierarchy: &'a Hierarchy,
+        tables: &'a Tables,
+        scope: Scope<'a>,
+        cx: &'a mut Cx,
+    ) -> Result<Self> {
         let notes = cx.trace().map(|_| Vec::new());
         let (own, modules, stack, known, knockouts) = Default::default();
         let budget = interpolate::MAX_GROWTH;
@@ -122,9 +134,13 @@ impl<'a> Run<'a> {
             is_in_version_3: false,
             lacking: HashSet::default(),
         };
-        let levels = |config: &'a Option<Arc<super::config::Config>>| config.as_ref().map_or(&[][..], |it| &it.levels);
-        let own =
-            Rc::new([run.chain(levels(&hierarchy.global), true)?, run.chain(levels(&hierarchy.environment), true)?]);
+        let levels = |config: &'a Option<Arc<super::config::Config>>| {
+            config.as_ref().map_or(&[][..], |it| &it.levels)
+        };
+        let own = Rc::new([
+            run.chain(levels(&hierarchy.global), true)?,
+            run.chain(levels(&hierarchy.environment), true)?,
+        ]);
         run.own = own.clone();
         if hierarchy.rules == Rules::Puppet {
             run.options = run.table(&[&own[0], &own[1]], None, &tables.empty)?;
@@ -156,7 +172,12 @@ impl<'a> Run<'a> {
     }
 
     /// `name` is how the key is told from others that are being looked up.
-    fn lookup(&mut self, key: &DottedKey, name: Text, merge: Option<&Merge>) -> Result<Option<Value>> {
+    fn lookup(
+        &mut self,
+        key: &DottedKey,
+        name: Text,
+        merge: Option<&Merge>,
+    ) -> Result<Option<Value>> {
         let outer = self.doubt.take();
         let found = self.within(name, |run| match run.hierarchy.rules {
             Rules::Hiera3 => run.search_as_hiera_3(key, merge),
@@ -172,7 +193,8 @@ impl<'a> Run<'a> {
             self.leave_to_each_node()?;
         }
         let (own, module) = (self.own.clone(), self.module(key)?);
-        let options = module.as_ref().map_or(&self.options, |module| &module.options).of(&key.root)?;
+        let options =
+            module.as_ref().map_or(&self.options, |module| &module.options).of(&key.root)?;
         let layers = [Some(&own[0]), Some(&own[1]), module.as_ref().map(|module| &module.chain)];
         self.doubt_options(&key.root, merge, &options, layers.iter().flatten().copied());
         let merge = match merge {
@@ -188,10 +210,14 @@ impl<'a> Run<'a> {
             found => Ok(found),
         };
         let mut found = follow(self, merged)?;
-        if let Some(module) = module.filter(|module| found.is_none() && !module.default_hierarchy.tiers.is_empty()) {
-            let own_options =
-                self.table(&[&module.default_hierarchy], key.module(), &self.tables.empty)?.of(&key.root)?;
-            let default = self.in_chain(&module.default_hierarchy, &key.root, own_options.merge()?)?;
+        if let Some(module) =
+            module.filter(|module| found.is_none() && !module.default_hierarchy.tiers.is_empty())
+        {
+            let own_options = self
+                .table(&[&module.default_hierarchy], key.module(), &self.tables.empty)?
+                .of(&key.root)?;
+            let default =
+                self.in_chain(&module.default_hierarchy, &key.root, own_options.merge()?)?;
             found = follow(self, default)?;
         }
         match (found, &options.convert_to) {
@@ -205,7 +231,9 @@ impl<'a> Run<'a> {
     fn follow(&self, value: &Value, key: &DottedKey) -> Result<Option<Value>> {
         let is_typed = self.stack.len() == 1 && self.scope.variables.is_none();
         dig(value, &key.steps, self.hierarchy.rules).map_err(|error| match error.origin {
-            Some(at) if !is_typed => Diagnostic::new(format!("cannot follow {key}: {} (at {at})", error.message)),
+            Some(at) if !is_typed => {
+                Diagnostic::new(format!("cannot follow {key}: {} (at {at})", error.message))
+            }
             _ => error,
         })
     }
@@ -270,14 +298,18 @@ impl<'a> Run<'a> {
         let sets_key = |(tier, stop): &(&Tier, &Stop)| matches!(stop.spot.file(&tier.level, files), Ok(Some(file)) if file.data.contains_key(key));
         for (tier, stop) in chains.clone().flat_map(Chain::stops) {
             let State::Open(candidates) = &stop.spot.state else { continue };
-            let others =
-                candidates.lookup_options.iter().filter_map(|options| options::entry_for(options, key).ok()?);
-            let others: Vec<_> = others.filter(|other| Some(*other) != in_force.written.as_ref()).collect();
+            let others = candidates
+                .lookup_options
+                .iter()
+                .filter_map(|options| options::entry_for(options, key).ok()?);
+            let others: Vec<_> =
+                others.filter(|other| Some(*other) != in_force.written.as_ref()).collect();
             if others.is_empty() {
                 continue;
             }
             let definitions = chains.clone().flat_map(Chain::stops).filter(sets_key).count();
-            let converts = others.iter().any(|other| other.get("convert_to") != in_force.convert_to.as_ref());
+            let converts =
+                others.iter().any(|other| other.get("convert_to") != in_force.convert_to.as_ref());
             if (definitions > 1 && merge.is_none()) || (definitions > 0 && converts) {
                 self.doubt(tier, candidates);
             }
@@ -294,7 +326,10 @@ impl<'a> Run<'a> {
         }
         if self.stack.len() >= interpolate::MAX_NESTING {
             let limit = interpolate::MAX_NESTING;
-            return Err(Diagnostic::new(format!("interpolation nests deeper than the limit of {limit}")).cannot_know());
+            return Err(Diagnostic::new(format!(
+                "interpolation nests deeper than the limit of {limit}"
+            ))
+            .cannot_know());
         }
         self.stack.push(name);
         let result = work(self);
@@ -303,7 +338,9 @@ impl<'a> Run<'a> {
     }
 
     fn module(&mut self, key: &DottedKey) -> Result<Option<Rc<Module<'a>>>> {
-        let Some(name) = (self.reads_modules && self.hierarchy.has_modules()).then(|| key.module()).flatten() else {
+        let Some(name) =
+            (self.reads_modules && self.hierarchy.has_modules()).then(|| key.module()).flatten()
+        else {
             return Ok(None);
         };
         if let Some(known) = self.modules.get(name) {
@@ -330,7 +367,10 @@ impl<'a> Run<'a> {
         let mut unset = Vec::new();
         let mut chain = self.hierarchy.chain(levels, &mut |key, name| {
             let variable = scope.variable(key, self.hierarchy.rules, is_version_3)?;
-            if matches!(variable, Variable::Unset) && names_unset && !unset.iter().any(|known| known == name) {
+            if matches!(variable, Variable::Unset)
+                && names_unset
+                && !unset.iter().any(|known| known == name)
+            {
                 unset.push(name.to_owned());
             }
             Ok(variable)
@@ -340,7 +380,9 @@ impl<'a> Run<'a> {
         }
         for tier in &chain.tiers {
             if let Some((configured, found)) = &tier.guess {
-                self.cx.warn(Diagnostic::new(format!("{configured} is not here, so {found} is read in its place")));
+                self.cx.warn(Diagnostic::new(format!(
+                    "{configured} is not here, so {found} is read in its place"
+                )));
             }
             for stop in &tier.stops {
                 if let State::Unavailable(_, gap) = &stop.spot.state {
@@ -364,5 +406,7 @@ fn about(key: &DottedKey, error: Diagnostic) -> Diagnostic {
 }
 
 fn unset_warning(variable: &str) -> Diagnostic {
-    Diagnostic::new(format!("the hierarchy uses {variable}, which reads as empty where a node's facts lack it"))
+    Diagnostic::new(format!(
+        "the hierarchy uses {variable}, which reads as empty where a node's facts lack it"
+    ))
 }

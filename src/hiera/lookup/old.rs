@@ -8,11 +8,17 @@ use crate::hiera::ruby::type_name;
 use crate::value::{Kind, Value};
 
 impl Run<'_> {
-    pub(super) fn search_as_hiera_3(&mut self, key: &DottedKey, merge: Option<&Merge>) -> Result<Option<Value>> {
+    pub(super) fn search_as_hiera_3(
+        &mut self,
+        key: &DottedKey,
+        merge: Option<&Merge>,
+    ) -> Result<Option<Value>> {
         let own = self.own.clone();
         let merge = merge.unwrap_or(&Merge::First);
         if !key.steps.is_empty() && !matches!(merge, Merge::First) {
-            return Err(Diagnostic::new("Hiera 3 follows a dotted key only in a lookup without a merge"));
+            return Err(Diagnostic::new(
+                "Hiera 3 follows a dotted key only in a lookup without a merge",
+            ));
         }
         let deep = self.deep_merge_of_hiera_3(merge);
         let mut answer = None;
@@ -26,7 +32,8 @@ impl Run<'_> {
                     break;
                 }
             }
-            let Some(share) = share.map(|share| self.follow(&share, key)).transpose()?.flatten() else {
+            let Some(share) = share.map(|share| self.follow(&share, key)).transpose()?.flatten()
+            else {
                 continue;
             };
             answer = Some(self.join(answer, share, merge, deep.as_ref())?);
@@ -43,8 +50,12 @@ impl Run<'_> {
         match merge {
             Merge::Hash => config.hash_merge.clone(),
             Merge::Deep(typed) => Some(Deep {
-                knockout_prefix: typed.knockout_prefix.clone().or_else(|| config.deep_options.knockout_prefix.clone()),
-                sort_merged_arrays: typed.sort_merged_arrays || config.deep_options.sort_merged_arrays,
+                knockout_prefix: typed
+                    .knockout_prefix
+                    .clone()
+                    .or_else(|| config.deep_options.knockout_prefix.clone()),
+                sort_merged_arrays: typed.sort_merged_arrays
+                    || config.deep_options.sort_merged_arrays,
                 merge_hash_arrays: typed.merge_hash_arrays || config.deep_options.merge_hash_arrays,
                 conflicts: typed.conflicts,
             }),
@@ -52,11 +63,21 @@ impl Run<'_> {
         }
     }
 
-    fn join(&mut self, strong: Option<Value>, weak: Value, merge: &Merge, deep: Option<&Deep>) -> Result<Value> {
+    fn join(
+        &mut self,
+        strong: Option<Value>,
+        weak: Value,
+        merge: &Merge,
+        deep: Option<&Deep>,
+    ) -> Result<Value> {
         Ok(match (strong, merge, deep) {
             (strong, Merge::Unique, _) => {
-                let all = united(strong.iter().chain([&weak]), strong.as_ref().unwrap_or(&weak).origin);
-                Value::list(all.children().filter(|item| !item.is_null()).cloned().collect(), all.origin)
+                let all =
+                    united(strong.iter().chain([&weak]), strong.as_ref().unwrap_or(&weak).origin);
+                Value::list(
+                    all.children().filter(|item| !item.is_null()).cloned().collect(),
+                    all.origin,
+                )
             }
             (Some(strong), _, Some(deep)) => deep.merge(&strong, &weak, &mut self.knockouts)?,
             (Some(strong), _, None) => laid_over(strong, weak),
@@ -74,6 +95,9 @@ fn check(value: &Value, merge: &Merge) -> Result<()> {
         (Merge::Unique, _) => "an array lookup takes lists and strings",
         _ => "a hash lookup takes hashes",
     };
-    let error = Diagnostic::at(value.origin, format!("type mismatch: {wanted}, and this is {}", type_name(value)));
+    let error = Diagnostic::at(
+        value.origin,
+        format!("type mismatch: {wanted}, and this is {}", type_name(value)),
+    );
     Err(error.with_kind(DiagnosticKind::MergeMismatch))
 }

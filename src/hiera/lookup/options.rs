@@ -58,7 +58,9 @@ impl KeyOptions {
     }
 
     fn read(entry: Option<&Value>) -> Result<Self> {
-        let Some(entry) = entry else { return Ok(Self { written: None, merge: Ok(Merge::First), convert_to: None }) };
+        let Some(entry) = entry else {
+            return Ok(Self { written: None, merge: Ok(Merge::First), convert_to: None });
+        };
         // Ruby indexes a string too, and finds nothing in it.
         if !matches!(entry.kind, Kind::Map(_) | Kind::Str(_) | Kind::Null | Kind::Bool(false)) {
             return Err(Diagnostic::at(
@@ -75,7 +77,9 @@ impl KeyOptions {
 impl Table {
     pub fn of(&self, key: &Text) -> Result<KeyOptions> {
         match &self.merged {
-            Some(merged) => self.by_key.get_or_make(key, || KeyOptions::read(entry_for(merged, key)?)),
+            Some(merged) => {
+                self.by_key.get_or_make(key, || KeyOptions::read(entry_for(merged, key)?))
+            }
             None => KeyOptions::read(None),
         }
     }
@@ -88,8 +92,9 @@ impl Table {
     /// A shared file's keys whose result may be more than their definition as it stands.
     pub fn special_keys(&self, file: &Arc<DataFile>, hierarchy: &Hierarchy) -> Arc<[Key]> {
         let has_options = |key: &Text| {
-            self.of(key)
-                .map_or(true, |options| options.convert_to.is_some() || !matches!(options.merge, Ok(Merge::First)))
+            self.of(key).map_or(true, |options| {
+                options.convert_to.is_some() || !matches!(options.merge, Ok(Merge::First))
+            })
         };
         let find = || {
             let special = file.definitions().filter(|(key, definition)| {
@@ -105,12 +110,17 @@ impl Table {
 
 /// The entry for exactly this key, or else that of the first pattern that matches it.
 pub fn entry_for<'a>(options: &'a Value, key: &str) -> Result<Option<&'a Value>> {
-    if let Some(exact) = options.get(key).filter(|entry| !entry.is_null() && !key.starts_with('^')) {
+    if let Some(exact) = options.get(key).filter(|entry| !entry.is_null() && !key.starts_with('^'))
+    {
         return Ok(Some(exact));
     }
     for (pattern, entry) in patterns(options) {
         let too_hard = |_| {
-            Diagnostic::at(entry.origin, format!("the pattern {pattern} backtracks beyond the limit")).cannot_know()
+            Diagnostic::at(
+                entry.origin,
+                format!("the pattern {pattern} backtracks beyond the limit"),
+            )
+            .cannot_know()
         };
         if compiled(pattern, entry)?.is_match(key).map_err(too_hard)? {
             return Ok(Some(entry));
@@ -121,12 +131,14 @@ pub fn entry_for<'a>(options: &'a Value, key: &str) -> Result<Option<&'a Value>>
 
 fn patterns(options: &Value) -> impl Iterator<Item = (&str, &Value)> {
     let entries = options.as_map().into_iter().flat_map(|map| map.iter());
-    entries.filter_map(|(key, entry)| Some((key.as_str().filter(|key| key.starts_with('^'))?, entry)))
+    entries
+        .filter_map(|(key, entry)| Some((key.as_str().filter(|key| key.starts_with('^'))?, entry)))
 }
 
 fn compiled(pattern: &str, entry: &Value) -> Result<Arc<crate::format::regex::Regex>> {
-    ruby::regex(pattern)
-        .map_err(|cause| Diagnostic::at(entry.origin, format!("{pattern} is no regular expression: {cause}")))
+    ruby::regex(pattern).map_err(|cause| {
+        Diagnostic::at(entry.origin, format!("{pattern} is no regular expression: {cause}"))
+    })
 }
 
 impl Run<'_> {
@@ -138,7 +150,8 @@ impl Run<'_> {
         module: Option<&str>,
         stronger: &Arc<Table>,
     ) -> Result<Arc<Table>> {
-        let mut sources = stronger.sources.clone().or_else(|| stronger.merged.is_none().then(Vec::new));
+        let mut sources =
+            stronger.sources.clone().or_else(|| stronger.merged.is_none().then(Vec::new));
         let mut has_own = false;
         for (tier, stop) in chains.iter().flat_map(|chain| chain.stops()) {
             let Some(file) = stop.spot.file(&tier.level, &self.hierarchy.files)? else { continue };
@@ -158,7 +171,9 @@ impl Run<'_> {
             Ok(Arc::new(Table { merged, sources: sources.clone(), ..Table::default() }))
         };
         match &sources {
-            Some(sources) => tables.known.get_or_make(&(sources.clone(), module.map(Text::from)), make),
+            Some(sources) => {
+                tables.known.get_or_make(&(sources.clone(), module.map(Text::from)), make)
+            }
             None => make(),
         }
     }
@@ -170,19 +185,30 @@ impl Run<'_> {
         mut merged: Option<Value>,
     ) -> Result<Option<Value>> {
         for chain in chains {
-            let found = self.within(LOOKUP_OPTIONS.into(), |run| run.in_chain(chain, LOOKUP_OPTIONS, &Merge::Hash));
-            let named =
-                |error: Diagnostic| Diagnostic { message: format!("{LOOKUP_OPTIONS}: {}", error.message), ..error };
+            let found = self.within(LOOKUP_OPTIONS.into(), |run| {
+                run.in_chain(chain, LOOKUP_OPTIONS, &Merge::Hash)
+            });
+            let named = |error: Diagnostic| Diagnostic {
+                message: format!("{LOOKUP_OPTIONS}: {}", error.message),
+                ..error
+            };
             match found.map_err(named)? {
                 // Puppet 7 loses all options of a module's keys to a null in that module.
                 Some(own) if own.is_null() => merged = merged.filter(|_| module.is_none()),
                 Some(own) if own.as_map().is_none() && crate::hiera::merge::is_unknown(&own) => {
-                    let gap = Diagnostic::at(own.origin, "these lookup_options need a variable that is not known");
+                    let gap = Diagnostic::at(
+                        own.origin,
+                        "these lookup_options need a variable that is not known",
+                    );
                     self.cx.gap(gap.cannot_know());
                 }
                 Some(own) => {
                     validate(&own, module)?;
-                    merged = Some(merged.map_or_else(|| own.clone(), |stronger| laid_over(stronger, own.clone())));
+                    merged =
+                        Some(merged.map_or_else(
+                            || own.clone(),
+                            |stronger| laid_over(stronger, own.clone()),
+                        ));
                 }
                 None => {}
             }
@@ -193,15 +219,22 @@ impl Run<'_> {
 
 fn validate(options: &Value, module: Option<&str>) -> Result<()> {
     let entries = options.as_map().ok_or_else(|| {
-        Diagnostic::at(options.origin, format!("{LOOKUP_OPTIONS} must be a hash, not {}", type_name(options)))
+        Diagnostic::at(
+            options.origin,
+            format!("{LOOKUP_OPTIONS} must be a hash, not {}", type_name(options)),
+        )
     })?;
     for (key, entry) in entries.iter() {
         let wrong = |message| Err(Diagnostic::at(entry.origin, message));
-        let Some(key) = key.as_str() else { return wrong(format!("the key {key} of {LOOKUP_OPTIONS} is no string")) };
+        let Some(key) = key.as_str() else {
+            return wrong(format!("the key {key} of {LOOKUP_OPTIONS} is no string"));
+        };
         if let Some(module) = module
             && !key.strip_prefix('^').unwrap_or(key).starts_with(&format!("{module}::"))
         {
-            return wrong(format!("the module {module} may set {LOOKUP_OPTIONS} only for {module}::, not for {key}"));
+            return wrong(format!(
+                "the module {module} may set {LOOKUP_OPTIONS} only for {module}::, not for {key}"
+            ));
         }
     }
     patterns(options).try_for_each(|(pattern, entry)| compiled(pattern, entry).map(drop))

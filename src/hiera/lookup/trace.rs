@@ -34,25 +34,38 @@ impl Run<'_> {
             }
         }
         notes.extend(self.knockouts.iter().copied().map(Note::TookPart));
-        let remark = |text, at: Option<&Value>| Note::Remark { text, at: at.map(|value| value.origin) };
-        let by = if self.tables.taken.of(&key.root).is_some() { "as the manifests ask" } else { "by --merge" };
+        let remark =
+            |text, at: Option<&Value>| Note::Remark { text, at: at.map(|value| value.origin) };
+        let by = if self.tables.taken.of(&key.root).is_some() {
+            "as the manifests ask"
+        } else {
+            "by --merge"
+        };
         match (merge, self.hierarchy.rules, written.and_then(|written| written.get("merge"))) {
             (Some(merge), Rules::Hiera3, _) => {
-                let how = self.deep_merge_of_hiera_3(merge).map_or_else(|| merge.to_string(), |deep| deep.to_string());
+                let how = self
+                    .deep_merge_of_hiera_3(merge)
+                    .map_or_else(|| merge.to_string(), |deep| deep.to_string());
                 notes.push(remark(format!("merge: {how}, {by}"), None));
             }
             (Some(merge), ..) => notes.push(remark(format!("merge: {merge}, {by}"), None)),
             (None, Rules::Hiera3, _) => {
-                let text = "merge: first, as hiera() does; in Hiera 3 the caller chooses (--merge)".to_owned();
+                let text = "merge: first, as hiera() does; in Hiera 3 the caller chooses (--merge)"
+                    .to_owned();
                 notes.push(Note::Assumed { text, at: None });
             }
             (None, _, Some(at)) => notes.extend(
-                Merge::from_value(at).ok().map(|merge| remark(format!("merge: {merge}, by lookup_options"), Some(at))),
+                Merge::from_value(at)
+                    .ok()
+                    .map(|merge| remark(format!("merge: {merge}, by lookup_options"), Some(at))),
             ),
             (None, _, None) => {}
         }
         if let Some(wanted) = options.as_ref().and_then(|options| options.convert_to.as_ref()) {
-            notes.push(remark(format!("convert_to: {}", crate::hiera::ruby::text(wanted)), Some(wanted)));
+            notes.push(remark(
+                format!("convert_to: {}", crate::hiera::ruby::text(wanted)),
+                Some(wanted),
+            ));
         }
         if let Some(trace) = self.cx.trace() {
             notes.into_iter().for_each(|note| trace.note(key.root.clone(), note));
@@ -84,9 +97,15 @@ impl Run<'_> {
         for (index, chain) in own.iter().enumerate() {
             layers.extend(self.layers(chain, index, None, only));
         }
-        layers.iter_mut().zip(rung_names(&own[..])).for_each(|(layer, rung)| layer.rung = Some(rung));
+        layers
+            .iter_mut()
+            .zip(rung_names(&own[..]))
+            .for_each(|(layer, rung)| layer.rung = Some(rung));
         layers.last_mut().into_iter().for_each(|layer| layer.is_default = true);
-        let guesses = own.iter().flat_map(|chain| &chain.tiers).filter_map(|tier| Some((tier.guess.as_ref()?, tier)));
+        let guesses = own
+            .iter()
+            .flat_map(|chain| &chain.tiers)
+            .filter_map(|tier| Some((tier.guess.as_ref()?, tier)));
         let guesses: indexmap::IndexMap<_, _> = guesses.collect();
         for (name, module) in self.modules.clone() {
             let Ok(Some(module)) = module else { continue };
@@ -108,13 +127,24 @@ impl Run<'_> {
         *self.cx = outer;
     }
 
-    fn layers(&mut self, chain: &Chain, layer: usize, prefix: Option<&Text>, only: Option<&str>) -> Vec<Layer> {
+    fn layers(
+        &mut self,
+        chain: &Chain,
+        layer: usize,
+        prefix: Option<&Text>,
+        only: Option<&str>,
+    ) -> Vec<Layer> {
         let mut layers = Vec::new();
         for (index, tier) in chain.tiers.iter().enumerate() {
             for stop in &tier.stops {
-                let content = match (stop.spot.obstacle(), stop.spot.file(&tier.level, &self.hierarchy.files)) {
+                let content = match (
+                    stop.spot.obstacle(),
+                    stop.spot.file(&tier.level, &self.hierarchy.files),
+                ) {
                     (Some(obstacle), _) => Content::Skipped(obstacle.into()),
-                    (None, Ok(Some(file))) => Content::Data(self.shown_data(tier, stop, file, only)),
+                    (None, Ok(Some(file))) => {
+                        Content::Data(self.shown_data(tier, stop, file, only))
+                    }
                     (None, Ok(None)) => Content::NoFile,
                     (None, Err(_)) => Content::Skipped("cannot be read".into()),
                 };
@@ -133,23 +163,34 @@ impl Run<'_> {
     }
 
     /// Each definition as it would enter the merge; as it is written where that is not known.
-    fn shown_data(&mut self, tier: &Tier, stop: &Stop, file: &DataFile, only: Option<&str>) -> Arc<Map> {
+    fn shown_data(
+        &mut self,
+        tier: &Tier,
+        stop: &Stop,
+        file: &DataFile,
+        only: Option<&str>,
+    ) -> Arc<Map> {
         let mut data = Map::default();
         for (key, definition) in
             file.definitions().filter(|(key, _)| only.is_none_or(|only| key.as_str() == Some(only)))
         {
             let Key::Str(name) = key else { continue };
             self.budget = interpolate::MAX_GROWTH;
-            let expanded = self.within(name.clone(), |run| run.at_stop(tier, stop, name)).ok().flatten();
+            let expanded =
+                self.within(name.clone(), |run| run.at_stop(tier, stop, name)).ok().flatten();
             let value = expanded.filter(|value| !crate::hiera::merge::is_unknown(value));
             let value = value.unwrap_or_else(|| definition.value.clone());
-            data.insert(key.clone(), if self.is_sensitive(name) { sensitive(value) } else { value });
+            data.insert(
+                key.clone(),
+                if self.is_sensitive(name) { sensitive(value) } else { value },
+            );
         }
         data.into()
     }
 
     fn is_sensitive(&mut self, key: &Text) -> bool {
-        self.options_of(key).is_some_and(|options| options.convert_to.as_ref().is_some_and(is_sensitive))
+        self.options_of(key)
+            .is_some_and(|options| options.convert_to.as_ref().is_some_and(is_sensitive))
     }
 
     fn options_of(&mut self, key: &Text) -> Option<KeyOptions> {
@@ -159,12 +200,19 @@ impl Run<'_> {
 }
 
 fn reason(stronger: &Layer, weaker: &Layer, rules: Rules) -> String {
-    let [strong, weak] = [stronger, weaker].map(|layer| LAYERS[(layer.rank / RANKS_PER_LAYER).min(3)]);
+    let [strong, weak] =
+        [stronger, weaker].map(|layer| LAYERS[(layer.rank / RANKS_PER_LAYER).min(3)]);
     match rules {
-        _ if weak == LAYERS[3] && strong != weak => format!("{weak} is read only if nothing else has the key"),
+        _ if weak == LAYERS[3] && strong != weak => {
+            format!("{weak} is read only if nothing else has the key")
+        }
         _ if strong != weak => format!("{strong} beats {weak}"),
-        Rules::Hiera3 if stronger.rank != weaker.rank => "an earlier backend walks all levels first".to_owned(),
-        _ if stronger.name == weaker.name => format!("an earlier file of the level {} beats a later one", weaker.name),
+        Rules::Hiera3 if stronger.rank != weaker.rank => {
+            "an earlier backend walks all levels first".to_owned()
+        }
+        _ if stronger.name == weaker.name => {
+            format!("an earlier file of the level {} beats a later one", weaker.name)
+        }
         _ => format!("the level {} comes before {}", stronger.name, weaker.name),
     }
 }

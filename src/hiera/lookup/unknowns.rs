@@ -31,9 +31,12 @@ impl Run<'_> {
         let module = self.module(key).ok().flatten();
         let of_module = module.iter().flat_map(|module| [&module.chain, &module.default_hierarchy]);
         let mut stops = self.own.iter().chain(of_module).flat_map(Chain::stops);
-        let (tier, stop) = stops.find(|(_, stop)| matches!(stop.spot.state, State::Unavailable(..)))?;
+        let (tier, stop) =
+            stops.find(|(_, stop)| matches!(stop.spot.state, State::Unavailable(..)))?;
         let reason = Text::from(match &tier.level.backend {
-            Backend::Custom(name) => format!("it looks up a key that may come from the backend {name}"),
+            Backend::Custom(name) => {
+                format!("it looks up a key that may come from the backend {name}")
+            }
             _ => format!("{key} may come from {}, which is not here", stop.spot.path.display()),
         });
         let unknown = Value::unknown(reason.clone(), tier.level.origin);
@@ -65,7 +68,9 @@ impl Run<'_> {
                     self.lack(&name);
                 }
             }
-            None => self.cx.gap(Diagnostic::at(value.origin, format!("{key}: {reason}")).cannot_know()),
+            None => {
+                self.cx.gap(Diagnostic::at(value.origin, format!("{key}: {reason}")).cannot_know())
+            }
         }
     }
 
@@ -74,7 +79,8 @@ impl Run<'_> {
         if !self.lacking.insert(variable.to_owned()) {
             return;
         }
-        let example = self.hierarchy.suggested_values().get(variable).and_then(|values| values.first());
+        let example =
+            self.hierarchy.suggested_values().get(variable).and_then(|values| values.first());
         let help = example.map(|value| format!("for example, --fact {variable}={value}"));
         let gap = self
             .unknown_in_manifest(variable)
@@ -84,9 +90,14 @@ impl Run<'_> {
 
     /// Why the main manifest, which sets this variable, gives no value for it.
     fn unknown_in_manifest(&self, variable: &str) -> Option<Diagnostic> {
-        let key = DottedKey::parse(variable, Rules::Puppet).ok().filter(|_| self.scope.variables.is_none())?;
+        let key = DottedKey::parse(variable, Rules::Puppet)
+            .ok()
+            .filter(|_| self.scope.variables.is_none())?;
         let value = self.scope.fleet.set_by_manifest(self.scope.node, &key)?;
         let Kind::Unknown(reason) = &value.kind else { return None };
-        Some(Diagnostic::at(value.origin, format!("the variable {variable} depends on {reason}, so it is not known")))
+        Some(Diagnostic::at(
+            value.origin,
+            format!("the variable {variable} depends on {reason}, so it is not known"),
+        ))
     }
 }

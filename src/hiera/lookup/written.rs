@@ -20,9 +20,16 @@ impl Run<'_> {
         for (index, chain) in own.iter().enumerate() {
             for (tier, stop) in chain.stops() {
                 let is_default = Some(index) == last && is_of_last_level(chain, tier, stop);
-                strata.extend(self.stratum(tier, stop, if is_default { Role::Default } else { Role::Override })?);
-                let Some(file) = stop.spot.file(&tier.level, &self.hierarchy.files)? else { continue };
-                let special = stop.spot.is_shared.then(|| self.options.special_keys(file, self.hierarchy));
+                strata.extend(self.stratum(
+                    tier,
+                    stop,
+                    if is_default { Role::Default } else { Role::Override },
+                )?);
+                let Some(file) = stop.spot.file(&tier.level, &self.hierarchy.files)? else {
+                    continue;
+                };
+                let special =
+                    stop.spot.is_shared.then(|| self.options.special_keys(file, self.hierarchy));
                 for key in special.unwrap_or_else(|| file.data.keys().cloned().collect()).iter() {
                     if let Key::Str(key) = key {
                         // A fault in a module fails only that module's keys.
@@ -33,17 +40,22 @@ impl Run<'_> {
         }
         for (name, module) in &self.modules {
             let stops = module.iter().flatten().flat_map(|module| module.chain.stops());
-            let packaged = stops.filter_map(|(tier, stop)| self.stratum(tier, stop, Role::Packaged).ok()?);
+            let packaged =
+                stops.filter_map(|(tier, stop)| self.stratum(tier, stop, Role::Packaged).ok()?);
             let key_prefix = Some(Text::from(format!("{name}::")));
-            strata.extend(packaged.map(|stratum| Stratum { key_prefix: key_prefix.clone(), ..stratum }));
+            strata.extend(
+                packaged.map(|stratum| Stratum { key_prefix: key_prefix.clone(), ..stratum }),
+            );
         }
         Ok(strata)
     }
 
     /// What `lookup_options` say of each key; `None` where they are faulty. It comes after `strata`.
     pub fn merges(&self) -> impl Fn(&Text) -> Option<Merge> + Send + use<> {
-        let modules = self.modules.iter().filter_map(|(name, it)| Some((name, it.as_ref().ok()?.as_ref()?)));
-        let modules: IndexMap<_, _> = modules.map(|(name, module)| (name.clone(), module.options.clone())).collect();
+        let modules =
+            self.modules.iter().filter_map(|(name, it)| Some((name, it.as_ref().ok()?.as_ref()?)));
+        let modules: IndexMap<_, _> =
+            modules.map(|(name, module)| (name.clone(), module.options.clone())).collect();
         let own = Arc::clone(&self.options);
         move |key| {
             let module = key.split_once("::").and_then(|(module, _)| modules.get(module));
@@ -54,9 +66,13 @@ impl Run<'_> {
     /// Whether a path that is named for secrets leads to no file: those are often kept elsewhere.
     pub fn lacks_secrets(&self) -> bool {
         self.own.iter().flat_map(Chain::stops).any(|(tier, stop)| {
-            let is_named_so = |path: &str| ["secret", "credential", "private"].iter().any(|word| path.contains(word));
+            let is_named_so = |path: &str| {
+                ["secret", "credential", "private"].iter().any(|word| path.contains(word))
+            };
             matches!(stop.spot.state, State::Missing(_))
-                && tier.location(stop).is_some_and(|it| !it.is_personal && is_named_so(&it.path.written))
+                && tier
+                    .location(stop)
+                    .is_some_and(|it| !it.is_personal && is_named_so(&it.path.written))
         })
     }
 
@@ -65,7 +81,11 @@ impl Run<'_> {
         Ok(match (stop.spot.file(&tier.level, &self.hierarchy.files)?, &stop.spot.state) {
             (Some(file), _) => Some(Stratum::new(file.source, Some(file.data.clone()), role)),
             (None, State::Missing(_)) => None,
-            (None, State::Open(candidates)) if !candidates.is_opaque && candidates.keys.is_empty() => None,
+            (None, State::Open(candidates))
+                if !candidates.is_opaque && candidates.keys.is_empty() =>
+            {
+                None
+            }
             (None, _) => Some(Stratum::new(stop.spot.source(), None, role)),
         })
     }
@@ -75,7 +95,9 @@ impl Run<'_> {
 fn is_of_last_level(chain: &Chain, tier: &Tier, stop: &Stop) -> bool {
     let is_last = |location: usize| location.checked_add(1) == Some(tier.level.locations.len());
     match chain.tiers.as_slice() {
-        [.., _, last] if tier.level.rules == crate::hiera::Rules::Puppet => Arc::ptr_eq(&last.level, &tier.level),
+        [.., _, last] if tier.level.rules == crate::hiera::Rules::Puppet => {
+            Arc::ptr_eq(&last.level, &tier.level)
+        }
         _ => is_last(stop.location),
     }
 }

@@ -46,34 +46,55 @@ struct Merger<'a> {
 }
 
 impl Deep {
-    pub const OPTIONS: [&str; 4] = ["knockout_prefix", "sort_merged_arrays", "merge_hash_arrays", "merge_debug"];
+    pub const OPTIONS: [&str; 4] =
+        ["knockout_prefix", "sort_merged_arrays", "merge_hash_arrays", "merge_debug"];
 
     pub fn set(&mut self, option: &str, setting: &Value) -> Result<()> {
         let error = |message: String| Diagnostic::at(setting.origin, message);
         match (option, &setting.kind) {
             _ if !Self::OPTIONS.contains(&option) => {
-                return Err(error(format!("a deep merge has no option {option}")).suggesting(option, Self::OPTIONS));
+                return Err(error(format!("a deep merge has no option {option}"))
+                    .suggesting(option, Self::OPTIONS));
             }
             (_, Kind::Null) | ("merge_debug", Kind::Bool(_)) => {}
             ("knockout_prefix", Kind::Str(prefix)) => self.knockout_prefix = Some(prefix.clone()),
             ("sort_merged_arrays", Kind::Bool(flag)) => self.sort_merged_arrays = *flag,
             ("merge_hash_arrays", Kind::Bool(flag)) => self.merge_hash_arrays = *flag,
-            _ => return Err(error(format!("the merge option {option} cannot be {}", setting.type_name()))),
+            _ => {
+                return Err(error(format!(
+                    "the merge option {option} cannot be {}",
+                    setting.type_name()
+                )));
+            }
         }
         Ok(())
     }
 
-    pub fn merge(&self, strong: &Value, weak: &Value, knockouts: &mut Vec<Origin>) -> Result<Value> {
+    pub fn merge(
+        &self,
+        strong: &Value,
+        weak: &Value,
+        knockouts: &mut Vec<Origin>,
+    ) -> Result<Value> {
         let knockout = self.knockout().map_err(|cause| Diagnostic::at(strong.origin, cause))?;
         if self.could_probe_secrets() && (strong.has_secret() || weak.has_secret()) {
-            return Ok(Value::unknown("this knockout prefix could tell the text of a secret", strong.origin));
+            return Ok(Value::unknown(
+                "this knockout prefix could tell the text of a secret",
+                strong.origin,
+            ));
         }
-        Merger { options: self, knockout, knockouts, origin: strong.origin }.merge(strong, weak, Sides::Apart)
+        Merger { options: self, knockout, knockouts, origin: strong.origin }.merge(
+            strong,
+            weak,
+            Sides::Apart,
+        )
     }
 
     /// A prefix is a regular expression. The usual ones, such as `--`, ask nothing of a secret that matters.
     fn could_probe_secrets(&self) -> bool {
-        self.knockout_prefix.as_ref().is_some_and(|prefix| !prefix.chars().all(|letter| "-!~_#".contains(letter)))
+        self.knockout_prefix
+            .as_ref()
+            .is_some_and(|prefix| !prefix.chars().all(|letter| "-!~_#".contains(letter)))
     }
 
     fn knockout(&self) -> std::result::Result<Option<Arc<Regex>>, String> {
@@ -122,7 +143,9 @@ impl Merger<'_> {
                 }
                 Ok(Value::map(map, strong.origin))
             }
-            (Kind::List(items), Kind::List(weaker)) => self.lists(items, weaker, sides, [strong.origin, weak.origin]),
+            (Kind::List(items), Kind::List(weaker)) => {
+                self.lists(items, weaker, sides, [strong.origin, weak.origin])
+            }
             (Kind::Unknown(_), _) => Ok(strong.clone()),
             _ if !overwrites => Ok(weak.clone()),
             _ if !is_truthy(weak) => Ok(strong.clone()),
@@ -136,7 +159,9 @@ impl Merger<'_> {
                 Ok(Value::map(map, strong.origin))
             }
             (Kind::List(items), _) => {
-                let kept = items.iter().filter(|item| !self.is_bare_prefix(item) && self.target(item).is_none());
+                let kept = items
+                    .iter()
+                    .filter(|item| !self.is_bare_prefix(item) && self.target(item).is_none());
                 Ok(Value::list(kept.cloned().collect(), strong.origin))
             }
             _ if self.target(strong).is_some() => Ok(Value::text("", strong.origin)),
@@ -149,12 +174,20 @@ impl Merger<'_> {
         if could_change { self.merge(value, value, sides) } else { Ok(value.clone()) }
     }
 
-    fn lists(&mut self, strong: &[Value], weak: &[Value], sides: Sides, origins: [Origin; 2]) -> Result<Value> {
+    fn lists(
+        &mut self,
+        strong: &[Value],
+        weak: &[Value],
+        sides: Sides,
+        origins: [Origin; 2],
+    ) -> Result<Value> {
         let origin = origins[usize::from(strong.is_empty())];
         let left = self.knockout.is_some().then(|| self.knock_out(strong, weak, sides));
         let (strong, weak) = left.as_ref().map_or((strong, weak), |(strong, weak)| (strong, weak));
         let mut items = Vec::new();
-        if self.options.merge_hash_arrays && strong.iter().chain(weak).all(|item| item.as_map().is_some()) {
+        if self.options.merge_hash_arrays
+            && strong.iter().chain(weak).all(|item| item.as_map().is_some())
+        {
             let below = if sides == Sides::Apart { Sides::Apart } else { Sides::Same };
             for (strong, weak) in strong.iter().zip(weak) {
                 items.push(self.merge(strong, weak, below)?);
@@ -164,11 +197,20 @@ impl Merger<'_> {
         } else {
             items = distinct(weak.iter().chain(strong), Keep::FirstFrom(weak.len()));
         }
-        if self.options.sort_merged_arrays { self.sorted(items, origin) } else { Ok(Value::list(items, origin)) }
+        if self.options.sort_merged_arrays {
+            self.sorted(items, origin)
+        } else {
+            Ok(Value::list(items, origin))
+        }
     }
 
     /// What is left of both lists.
-    fn knock_out(&mut self, strong: &[Value], weak: &[Value], sides: Sides) -> (Vec<Value>, Vec<Value>) {
+    fn knock_out(
+        &mut self,
+        strong: &[Value],
+        weak: &[Value],
+        sides: Sides,
+    ) -> (Vec<Value>, Vec<Value>) {
         if sides == Sides::Same {
             let left = self.knock_out_in_place(strong);
             return (left.clone(), left);
@@ -221,18 +263,27 @@ impl Merger<'_> {
     }
 
     fn sorted(&self, mut items: Vec<Value>, origin: Origin) -> Result<Value> {
-        let is_hidden = |value: &Value| is_unknown(value) || matches!(value.kind, Kind::Encrypted(_));
+        let is_hidden =
+            |value: &Value| is_unknown(value) || matches!(value.kind, Kind::Encrypted(_));
         if items.len() > 1 && items.iter().any(|item| item.any(&is_hidden)) {
-            return Ok(Value::unknown("a list is sorted that holds an encrypted or unknown item", origin));
+            return Ok(Value::unknown(
+                "a list is sorted that holds an encrypted or unknown item",
+                origin,
+            ));
         }
         items.sort_by(|a, b| order(a, b).0);
         match items.windows(2).find(|pair| order(&pair[0], &pair[1]).1 == Comparable::No) {
             Some(pair) => {
                 let [a, b] = [&pair[0], &pair[1]].map(ruby::type_name);
-                Err(Diagnostic::at(self.origin, format!("the merged list cannot be sorted: it holds {a} and {b}")))
+                Err(Diagnostic::at(
+                    self.origin,
+                    format!("the merged list cannot be sorted: it holds {a} and {b}"),
+                ))
             }
             // Its place among known texts would spell a secret out.
-            None if items.iter().any(Value::has_secret) => Ok(Value::list(items, origin).with_secret_scalars()),
+            None if items.iter().any(Value::has_secret) => {
+                Ok(Value::list(items, origin).with_secret_scalars())
+            }
             None => Ok(Value::list(items, origin)),
         }
     }
@@ -277,6 +328,7 @@ fn order(a: &Value, b: &Value) -> (Ordering, Comparable) {
         }
         return (x.len().cmp(&y.len()), so_far);
     }
-    let class = |value| (number(value).is_some(), plain_text(value).is_some(), value.as_list().is_some());
+    let class =
+        |value| (number(value).is_some(), plain_text(value).is_some(), value.as_list().is_some());
     (class(a).cmp(&class(b)), if a == b { Comparable::Yes } else { Comparable::No })
 }

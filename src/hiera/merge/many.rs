@@ -44,8 +44,12 @@ impl Merge {
             Self::First | Self::Unique => true,
             Self::Hash => values.iter().all(|value| value.as_map().is_some()),
             Self::Deep(deep) => {
-                let is_plain = deep.knockout_prefix.is_none() && !deep.merge_hash_arrays && !deep.sort_merged_arrays;
-                is_plain && deep.conflicts == Conflicts::Stronger && are_of_one_shape(&Vec::from_iter(values))
+                let is_plain = deep.knockout_prefix.is_none()
+                    && !deep.merge_hash_arrays
+                    && !deep.sort_merged_arrays;
+                is_plain
+                    && deep.conflicts == Conflicts::Stronger
+                    && are_of_one_shape(&Vec::from_iter(values))
             }
         }
     }
@@ -53,9 +57,13 @@ impl Merge {
 
 /// Whether, at every depth, hashes meet only hashes, lists only lists, and scalars only scalars.
 fn are_of_one_shape(values: &[&Value]) -> bool {
-    let is_scalar =
-        |value: &&Value| !matches!(value.kind, Kind::Map(_) | Kind::List(_) | Kind::Null | Kind::Unknown(_));
-    if values.len() == 1 || values.iter().all(is_scalar) || values.iter().all(|value| value.as_list().is_some()) {
+    let is_scalar = |value: &&Value| {
+        !matches!(value.kind, Kind::Map(_) | Kind::List(_) | Kind::Null | Kind::Unknown(_))
+    };
+    if values.len() == 1
+        || values.iter().all(is_scalar)
+        || values.iter().all(|value| value.as_list().is_some())
+    {
         return true;
     }
     let mut by_key: OrderedMap<_, Vec<&Value>> = OrderedMap::default();
@@ -81,7 +89,10 @@ mod tests {
             let entry = match number % 3 {
                 0 if depth < 2 => hash(dice, at, depth + 1),
                 1 => list(dice, at),
-                _ => Value::new(if dice.bool() { Kind::Bool(dice.bool()) } else { Kind::Int(dice.i64(..9)) }, at),
+                _ => Value::new(
+                    if dice.bool() { Kind::Bool(dice.bool()) } else { Kind::Int(dice.i64(..9)) },
+                    at,
+                ),
             };
             map.insert(Key::from(format!("k{number}").as_str()), entry);
         }
@@ -89,7 +100,10 @@ mod tests {
     }
 
     fn list(dice: &mut fastrand::Rng, at: Origin) -> Value {
-        Value::list((0..dice.usize(..4)).map(|_| Value::new(Kind::Int(dice.i64(0..6)), at)).collect(), at)
+        Value::list(
+            (0..dice.usize(..4)).map(|_| Value::new(Kind::Int(dice.i64(0..6)), at)).collect(),
+            at,
+        )
     }
 
     #[test]

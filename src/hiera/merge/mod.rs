@@ -39,18 +39,28 @@ impl Merge {
         let error = |message: String| Diagnostic::at(value.origin, message);
         let strategy = match &value.kind {
             Kind::Null | Kind::Bool(false) => return Ok(Self::First),
-            Kind::Map(map) => map.get("strategy").ok_or_else(|| error("this merge names no strategy".into()))?,
+            Kind::Map(map) => {
+                map.get("strategy").ok_or_else(|| error("this merge names no strategy".into()))?
+            }
             _ => value,
         };
-        let name = strategy.as_str().ok_or_else(|| error(format!("{} is no merge strategy", type_name(strategy))))?;
+        let name = strategy
+            .as_str()
+            .ok_or_else(|| error(format!("{} is no merge strategy", type_name(strategy))))?;
         let mut merge = Self::named(name).ok_or_else(|| {
-            error(format!("there is no merge strategy {name}")).with_help("there are first, unique, hash and deep")
+            error(format!("there is no merge strategy {name}"))
+                .with_help("there are first, unique, hash and deep")
         })?;
         let entries = value.as_map().into_iter().flat_map(|map| map.iter());
         for (option, setting) in entries.filter(|(option, _)| option.as_str() != Some("strategy")) {
             match &mut merge {
                 Self::Deep(deep) => deep.set(&option.text(), setting)?,
-                _ => return Err(Diagnostic::at(setting.origin, format!("a {name} merge takes no option {option}"))),
+                _ => {
+                    return Err(Diagnostic::at(
+                        setting.origin,
+                        format!("a {name} merge takes no option {option}"),
+                    ));
+                }
             }
         }
         Ok(merge)
@@ -68,7 +78,9 @@ impl Merge {
     /// The result of a fold that has only one member.
     pub(super) fn alone(&self, value: Value) -> Value {
         match (self, value.as_list()) {
-            (Self::Unique, Some(items)) => Value::list(distinct(items.iter(), Keep::First), value.origin),
+            (Self::Unique, Some(items)) => {
+                Value::list(distinct(items.iter(), Keep::First), value.origin)
+            }
             _ => value,
         }
     }
@@ -76,7 +88,9 @@ impl Merge {
     /// The first value that a fold over several members finds.
     fn start(&self, value: Value) -> Value {
         match self {
-            Self::Unique => Value::list(flattened(&value).into_iter().cloned().collect(), value.origin),
+            Self::Unique => {
+                Value::list(flattened(&value).into_iter().cloned().collect(), value.origin)
+            }
             _ => value,
         }
     }
@@ -92,20 +106,30 @@ impl Merge {
                 Ok(united([&strong, &weak], strong.origin))
             }
             Self::Hash => {
-                self.check([&strong, &weak], |value| matches!(value.kind, Kind::Map(_) | Kind::Unknown(_)), "hashes")?;
+                self.check(
+                    [&strong, &weak],
+                    |value| matches!(value.kind, Kind::Map(_) | Kind::Unknown(_)),
+                    "hashes",
+                )?;
                 Ok(laid_over(strong, weak))
             }
         }
     }
 
-    fn check(&self, values: [&Value; 2], fits: impl Fn(&Value) -> bool, wanted: &str) -> Result<()> {
+    fn check(
+        &self,
+        values: [&Value; 2],
+        fits: impl Fn(&Value) -> bool,
+        wanted: &str,
+    ) -> Result<()> {
         for value in values {
             let trouble = if !fits(value) {
                 format!("takes {wanted}, and this is {}", type_name(value))
             } else if value.any(&|inner| inner.tag == Tag::Sensitive) {
                 "takes no Sensitive value".to_owned()
-            } else if value.any(&|inner| inner.as_map().is_some_and(|map| map.keys().any(|key| key.as_str().is_none())))
-            {
+            } else if value.any(&|inner| {
+                inner.as_map().is_some_and(|map| map.keys().any(|key| key.as_str().is_none()))
+            }) {
                 "takes only hashes whose keys are strings".to_owned()
             } else {
                 continue;

@@ -9,14 +9,21 @@ use crate::value::{Source, Value};
 
 /// `manifest` is a file or a directory. Each name's origin is its block.
 pub fn names(files: &Snapshot, manifest: &Path) -> Vec<Value> {
-    let below =
-        Shape { directory: manifest.to_string_lossy().into_owned(), path: "**/*.pp".into(), syntax: Syntax::Glob };
+    let below = Shape {
+        directory: manifest.to_string_lossy().into_owned(),
+        path: "**/*.pp".into(),
+        syntax: Syntax::Glob,
+    };
     let paths = match files.is_file(manifest) {
         true => vec![manifest.to_owned()],
-        false => below.files(files).unwrap_or_default().into_iter().map(|found| found.path).collect(),
+        false => {
+            below.files(files).unwrap_or_default().into_iter().map(|found| found.path).collect()
+        }
     };
     let read = |path| {
-        files.parse(path, "node blocks", |bytes, source| Ok(Arc::new(scan(&String::from_utf8_lossy(bytes), source))))
+        files.parse(path, "node blocks", |bytes, source| {
+            Ok(Arc::new(scan(&String::from_utf8_lossy(bytes), source)))
+        })
     };
     paths.iter().flat_map(read).flat_map(|names| names.to_vec()).collect()
 }
@@ -28,7 +35,9 @@ fn scan(text: &str, source: Source) -> Vec<Value> {
     let mut is_in_head = false;
     let mut starts_statement = true;
     while let Some(first) = rest.chars().next() {
-        let until = |end: &str, from: usize| rest[from..].find(end).map_or(rest.len(), |at| from + at + end.len());
+        let until = |end: &str, from: usize| {
+            rest[from..].find(end).map_or(rest.len(), |at| from + at + end.len())
+        };
         let length = match first {
             '#' => rest.find('\n').unwrap_or(rest.len()),
             '/' if rest.starts_with("/*") => until("*/", 2),
@@ -42,7 +51,9 @@ fn scan(text: &str, source: Source) -> Vec<Value> {
         match first {
             '"' | '\'' if is_in_head => {
                 let name = token.trim_matches(first);
-                if name != "default" && !name.is_empty() && name.chars().all(|letter| is_word(letter) && letter != '$')
+                if name != "default"
+                    && !name.is_empty()
+                    && name.chars().all(|letter| is_word(letter) && letter != '$')
                 {
                     names.push(Value::text(name, source.line(line)));
                 }
@@ -51,7 +62,8 @@ fn scan(text: &str, source: Source) -> Vec<Value> {
             _ if matches!(token, "{" | "=" | "inherits") => is_in_head = false,
             _ => {}
         }
-        starts_statement = matches!(token, "\n" | "}" | "\u{feff}") || (starts_statement && first.is_whitespace());
+        starts_statement =
+            matches!(token, "\n" | "}" | "\u{feff}") || (starts_statement && first.is_whitespace());
         line += token.matches('\n').count() as u32;
     }
     names
@@ -83,7 +95,8 @@ mod tests {
         let text = "node 'a',\n  /^'x'{2}/, \"b\" { notify { 'n': } } node 'c' inherits 'd' {}\n\
                     /* \nnode 'old' {} */\n# node 'e' {}\nf { 'x':\n  node => 'g',\n}\n$node = 'h'\nnode 'default' {}";
         let names = scan(text, Source::BUILT_IN);
-        let found: Vec<_> = names.iter().map(|name| (name.as_str().unwrap(), name.origin.line)).collect();
+        let found: Vec<_> =
+            names.iter().map(|name| (name.as_str().unwrap(), name.origin.line)).collect();
         assert_eq!(found, [("a", 1), ("b", 2), ("c", 2)]);
     }
 }

@@ -40,24 +40,37 @@ pub struct FactsDirectory {
 impl Sheet {
     /// `name` is the certname where the document gives none.
     fn read(document: Value, name: &str) -> Result<Self> {
-        let inner = ["values", "facts"].into_iter().find_map(|wrapper| document.get(wrapper)?.as_map());
+        let inner =
+            ["values", "facts"].into_iter().find_map(|wrapper| document.get(wrapper)?.as_map());
         let [outer_trusted, outer_certname, outer_name, environment] =
-            ["trusted", "certname", "name", "environment"].map(|key| inner.and_then(|_| document.get(key)).cloned());
+            ["trusted", "certname", "name", "environment"]
+                .map(|key| inner.and_then(|_| document.get(key)).cloned());
         let mut facts = inner.or(document.as_map()).cloned().ok_or_else(|| {
-            Diagnostic::at(document.origin, format!("facts must be a hash, not {}", document.type_name()))
+            Diagnostic::at(
+                document.origin,
+                format!("facts must be a hash, not {}", document.type_name()),
+            )
         })?;
         let source = document.origin.source;
         // The facts can then be changed without a copy.
         drop(document);
-        let among_facts = facts.contains_key("trusted").then(|| Arc::make_mut(&mut facts).shift_remove("trusted"));
-        let trusted = [outer_trusted, among_facts.flatten()].iter().flatten().find_map(Value::as_map).cloned();
+        let among_facts = facts
+            .contains_key("trusted")
+            .then(|| Arc::make_mut(&mut facts).shift_remove("trusted"));
+        let trusted = [outer_trusted, among_facts.flatten()]
+            .iter()
+            .flatten()
+            .find_map(Value::as_map)
+            .cloned();
         let is_text = |value: &Value| value.as_str().is_some();
         let in_trusted = trusted.as_ref().and_then(|trusted| trusted.get("certname"));
-        let certnames = [in_trusted, outer_certname.as_ref(), outer_name.as_ref(), facts.get("clientcert")];
+        let certnames =
+            [in_trusted, outer_certname.as_ref(), outer_name.as_ref(), facts.get("clientcert")];
         let certname = certnames.into_iter().flatten().find(|name| is_text(name)).cloned();
         let certname = certname.unwrap_or_else(|| Value::text(name, source.whole()));
         if !facts.contains_key("clientcert") {
-            Arc::make_mut(&mut facts).insert(arcstr::literal!("clientcert").into(), certname.clone());
+            Arc::make_mut(&mut facts)
+                .insert(arcstr::literal!("clientcert").into(), certname.clone());
         }
         Ok(Self { certname, facts, trusted, environment: environment.filter(is_text) })
     }
@@ -67,7 +80,8 @@ impl Sheet {
 pub fn inventory(entries: &[Value]) -> Result<Vec<(Text, Given)>> {
     let nodes = entries.iter().map(|entry| {
         let name = entry.get("certname").and_then(Value::as_str);
-        let name = name.ok_or_else(|| Diagnostic::at(entry.origin, "this inventory entry has no certname"))?;
+        let name = name
+            .ok_or_else(|| Diagnostic::at(entry.origin, "this inventory entry has no certname"))?;
         Ok((name.into(), Given::Sheet(Sheet::read(entry.clone(), name)?.into())))
     });
     nodes.collect()
@@ -77,21 +91,32 @@ impl FactsDirectory {
     /// Those with a file of their own come first.
     pub fn nodes(&self) -> Result<Vec<(Text, Given)>> {
         let listing = self.files.list(&self.path).ok_or_else(|| {
-            Diagnostic::new(format!("--facts-dir: there is no directory {}", self.files.source(&self.path)))
+            Diagnostic::new(format!(
+                "--facts-dir: there is no directory {}",
+                self.files.source(&self.path)
+            ))
         })?;
-        let entries = listing.entries().iter().filter(|entry| entry.kind == Kind::File && !entry.name.starts_with('.'));
+        let entries = listing
+            .entries()
+            .iter()
+            .filter(|entry| entry.kind == Kind::File && !entry.name.starts_with('.'));
         let named = entries.filter_map(|entry| Some((split_name(&entry.name)?, entry.is_link)));
         let named: Vec<_> = named.collect();
         let is_small = named.len() <= MAX_FILES_LOOKED_INTO;
-        let (lists, own): (Vec<_>, Vec<_>) = parallel::over(named).partition(|((name, extension), _)| {
-            (is_small || !name.contains('.')) && self.holds_a_list(&self.file(name, extension))
-        });
-        let own = own.into_iter().map(|((name, extension), is_link)| (name.into(), Given::File { extension, is_link }));
+        let (lists, own): (Vec<_>, Vec<_>) =
+            parallel::over(named).partition(|((name, extension), _)| {
+                (is_small || !name.contains('.')) && self.holds_a_list(&self.file(name, extension))
+            });
+        let own = own
+            .into_iter()
+            .map(|((name, extension), is_link)| (name.into(), Given::File { extension, is_link }));
         let mut nodes: Vec<_> = own.collect();
         for ((name, extension), _) in lists {
-            let document = self.files.parse(self.file(name, extension), "inventory entries", |bytes, source| {
-                document(bytes, source, extension)
-            })?;
+            let document = self.files.parse(
+                self.file(name, extension),
+                "inventory entries",
+                |bytes, source| document(bytes, source, extension),
+            )?;
             nodes.extend(inventory(document.as_list().unwrap_or_default())?);
         }
         Ok(nodes)
@@ -99,10 +124,14 @@ impl FactsDirectory {
 
     /// The node's own file, found without a listing.
     pub fn find(&self, name: &str) -> Option<Given> {
-        let is_there = |extension: &&str| self.files.probe(self.file(name, extension)) == Kind::File;
-        let extension =
-            EXTENSIONS.into_iter().filter(|_| !name.contains('/') && !name.starts_with('.')).find(is_there)?;
-        (!self.holds_a_list(&self.file(name, extension))).then_some(Given::File { extension, is_link: true })
+        let is_there =
+            |extension: &&str| self.files.probe(self.file(name, extension)) == Kind::File;
+        let extension = EXTENSIONS
+            .into_iter()
+            .filter(|_| !name.contains('/') && !name.starts_with('.'))
+            .find(is_there)?;
+        (!self.holds_a_list(&self.file(name, extension)))
+            .then_some(Given::File { extension, is_link: true })
     }
 
     pub fn file(&self, name: &str, extension: &str) -> PathBuf {
@@ -118,10 +147,16 @@ impl FactsDirectory {
     /// Only the last few are kept, so that a large fleet's facts take no more memory than their text.
     pub fn sheet(&self, name: &str, extension: &str) -> Result<Arc<Sheet>> {
         let (bytes, source) = self.files.bytes(self.file(name, extension))?;
-        let read = |(source, bytes): &mut (Source, Arc<[u8]>)| match document(bytes, *source, extension)? {
+        let read = |(source, bytes): &mut (Source, Arc<[u8]>)| match document(
+            bytes, *source, extension,
+        )? {
             list if list.as_list().is_some() => {
-                let error = Diagnostic::at(list.origin, "this file is named for one node, but holds a list");
-                Err(error.with_help("give a list of nodes a name without a dot, such as inventory.json"))
+                let error = Diagnostic::at(
+                    list.origin,
+                    "this file is named for one node, but holds a list",
+                );
+                Err(error
+                    .with_help("give a list of nodes a name without a dot, such as inventory.json"))
             }
             document => Sheet::read(document, name).map(Arc::new),
         };
@@ -131,8 +166,9 @@ impl FactsDirectory {
     fn holds_a_list(&self, path: &Path) -> bool {
         let Ok(contents) = self.files.read(path) else { return false };
         let text = decoded(&contents.bytes);
-        let lines =
-            text.split(|byte| *byte == b'\n').map(|line| line.strip_prefix(b"---").unwrap_or(line).trim_ascii());
+        let lines = text
+            .split(|byte| *byte == b'\n')
+            .map(|line| line.strip_prefix(b"---").unwrap_or(line).trim_ascii());
         let first = lines.into_iter().find(|line| !matches!(line, [] | [b'#' | b'%', ..]));
         matches!(first, Some([b'[', ..] | [b'-'] | [b'-', b' ', ..]))
     }
@@ -157,7 +193,8 @@ fn document(bytes: &[u8], source: Source, extension: &str) -> Result<Value> {
 fn decoded(bytes: &[u8]) -> Cow<'_, [u8]> {
     match bytes {
         [0xff, 0xfe, rest @ ..] => {
-            let units: Vec<u16> = rest.as_chunks().0.iter().map(|pair| u16::from_le_bytes(*pair)).collect();
+            let units: Vec<u16> =
+                rest.as_chunks().0.iter().map(|pair| u16::from_le_bytes(*pair)).collect();
             String::from_utf16_lossy(&units).into_bytes().into()
         }
         _ => bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(bytes).into(),

@@ -58,7 +58,12 @@ pub enum Given {
 }
 
 impl Roster {
-    pub fn open(hierarchy: &Hierarchy, options: &Options, outside: &Outside, cx: &mut Cx) -> Result<Self> {
+    pub fn open(
+        hierarchy: &Hierarchy,
+        options: &Options,
+        outside: &Outside,
+        cx: &mut Cx,
+    ) -> Result<Self> {
         let files = hierarchy.files.clone();
         let mut roster = Self {
             nodes: Nodes::default(),
@@ -66,11 +71,23 @@ impl Roster {
             made_up_for: None,
             is_closed: options.has("facts-dir") || options.has("puppetdb"),
             given: Vec::new(),
-            directory: FactsDirectory { path: files.relative(options.one("facts-dir").unwrap_or(FACTSETS)), files },
+            directory: FactsDirectory {
+                path: files.relative(options.one("facts-dir").unwrap_or(FACTSETS)),
+                files,
+            },
             assumptions: Assumptions::read(options)?,
-            facts: options.all("fact").iter().map(|pair| GivenFact::parse(pair)).collect::<Result<_>>()?,
-            environment: options.one("env").map(|name| Value::text(name, Source::named("--env").whole())),
-            default_environment: hierarchy.server.of_server(ENVIRONMENT).map(|it| Value::text(&it.value, it.origin)),
+            facts: options
+                .all("fact")
+                .iter()
+                .map(|pair| GivenFact::parse(pair))
+                .collect::<Result<_>>()?,
+            environment: options
+                .one("env")
+                .map(|name| Value::text(name, Source::named("--env").whole())),
+            default_environment: hierarchy
+                .server
+                .of_server(ENVIRONMENT)
+                .map(|it| Value::text(&it.value, it.origin)),
             assumes_unset: options.has("assume-unset"),
         };
         let mut found = Vec::new();
@@ -81,7 +98,9 @@ impl Roster {
             found.extend(roster.ask_puppetdb(url, options, outside)?);
         }
         let sightings = roster.discover(hierarchy, options, found.is_empty(), cx);
-        found.extend(sightings.0.into_iter().map(|(name, sighting)| (name, Given::Name(sighting.into()))));
+        found.extend(
+            sightings.0.into_iter().map(|(name, sighting)| (name, Given::Name(sighting.into()))),
+        );
         found.sort_by(|a, b| a.0.cmp(&b.0));
         found.dedup_by(|later, earlier| later.0 == earlier.0);
         (roster.nodes, roster.given) = {
@@ -103,10 +122,15 @@ impl Roster {
         };
         let read_back = sighting.iter().flat_map(|sighting| &sighting.variables);
         let read_back = read_back.filter_map(|(name, value)| Some((name, value.as_ref()?)));
-        let (environment, others): (Vec<_>, Vec<_>) = read_back.partition(|(name, _)| *name == ENVIRONMENT);
+        let (environment, others): (Vec<_>, Vec<_>) =
+            read_back.partition(|(name, _)| *name == ENVIRONMENT);
         others.into_iter().for_each(|(name, value)| node.assume(name, value));
         if !self.assumptions.is_empty() {
-            self.assumptions.of(&node.name).facts.iter().for_each(|(name, value)| node.assume(&name.text(), value));
+            self.assumptions
+                .of(&node.name)
+                .facts
+                .iter()
+                .for_each(|(name, value)| node.assume(&name.text(), value));
         }
         // An environment is assumed only once.
         environment.into_iter().for_each(|(name, value)| node.assume(name, value));
@@ -142,7 +166,8 @@ impl Roster {
     }
 
     fn read_directory(&mut self, options: &Options) -> Result<Vec<(Text, Given)>> {
-        let asked = options.asked.iter().map(|name| Some((name.into(), self.directory.find(name)?)));
+        let asked =
+            options.asked.iter().map(|name| Some((name.into(), self.directory.find(name)?)));
         let nodes = match asked.collect::<Option<Vec<_>>>() {
             Some(asked) if !asked.is_empty() => asked,
             _ => self.directory.nodes()?,
@@ -157,7 +182,12 @@ impl Roster {
         Ok(nodes)
     }
 
-    fn ask_puppetdb(&mut self, url: &str, options: &Options, outside: &Outside) -> Result<Vec<(Text, Given)>> {
+    fn ask_puppetdb(
+        &mut self,
+        url: &str,
+        options: &Options,
+        outside: &Outside,
+    ) -> Result<Vec<(Text, Given)>> {
         let mut server = PuppetDb::new(url, &self.directory.files, options, outside)?;
         let mut nodes = server.nodes(&options.asked)?;
         // The whole list tells which name was meant.
@@ -171,14 +201,25 @@ impl Roster {
     }
 
     /// The nodes that have only a name.
-    fn discover(&mut self, hierarchy: &Hierarchy, options: &Options, has_no_facts: bool, cx: &mut Cx) -> Sightings {
+    fn discover(
+        &mut self,
+        hierarchy: &Hierarchy,
+        options: &Options,
+        has_no_facts: bool,
+        cx: &mut Cx,
+    ) -> Sightings {
         let plain_facts = self.facts.iter().filter(|fact| fact.value.variables().next().is_none());
-        let mut fixed: Vec<_> = plain_facts.map(|fact| (fact.name.as_str(), fact.value.written.as_str())).collect();
+        let mut fixed: Vec<_> =
+            plain_facts.map(|fact| (fact.name.as_str(), fact.value.written.as_str())).collect();
         fixed.retain(|(name, _)| *name != ENVIRONMENT);
         fixed.extend(options.one("env").map(|name| (ENVIRONMENT, name)));
         let mut sightings = Sightings::default();
         let mut say = |name: &str, detail: String| {
-            self.sources.push(SourceStatus::new(name, detail, SourceState::Assumed { offer: None }));
+            self.sources.push(SourceStatus::new(
+                name,
+                detail,
+                SourceState::Assumed { offer: None },
+            ));
         };
         if !self.is_closed {
             sightings = Sightings::of_node_files(hierarchy, &fixed);
@@ -187,21 +228,33 @@ impl Roster {
             }
             if !sightings.0.is_empty() {
                 let rest = if self.assumes_unset { "count as unset" } else { "are not known" };
-                say("nodes without facts", format!("named by data files and node blocks; their other facts {rest}"));
+                say(
+                    "nodes without facts",
+                    format!("named by data files and node blocks; their other facts {rest}"),
+                );
             }
         }
         let chosen = options.one("node-per").map(|name| {
-            DottedKey::parse(name, Rules::Puppet).map_or_else(|_| name.to_owned(), |key| variable_name(&key))
+            DottedKey::parse(name, Rules::Puppet)
+                .map_or_else(|_| name.to_owned(), |key| variable_name(&key))
         });
-        let is_empty = !self.is_closed && has_no_facts && sightings.0.is_empty() && options.made_up_nodes().is_empty();
-        let made_up_for = chosen.clone().or_else(|| is_empty.then(|| read_back::role_variable(hierarchy))?);
+        let is_empty = !self.is_closed
+            && has_no_facts
+            && sightings.0.is_empty()
+            && options.made_up_nodes().is_empty();
+        let made_up_for =
+            chosen.clone().or_else(|| is_empty.then(|| read_back::role_variable(hierarchy))?);
         if let Some(variable) = &made_up_for {
             let made_up = Sightings::one_for_each(variable, hierarchy, &fixed);
             let detail = format!("one for each {variable} that has a data file");
             if made_up.0.is_empty() && chosen.is_some() {
-                cx.warn(Diagnostic::new(format!("--node-per: no data file is named for a value of {variable}")));
+                cx.warn(Diagnostic::new(format!(
+                    "--node-per: no data file is named for a value of {variable}"
+                )));
             } else if chosen.is_none() && options.asked.is_empty() && !made_up.0.is_empty() {
-                let warning = Diagnostic::new(format!("nothing here names a node, so these are made up: {detail}"));
+                let warning = Diagnostic::new(format!(
+                    "nothing here names a node, so these are made up: {detail}"
+                ));
                 cx.warn(warning.with_help("--facts-dir or --puppetdb gives the real ones"));
             }
             say("made-up nodes", detail);
@@ -209,7 +262,10 @@ impl Roster {
         }
         let typed = if self.is_closed { options.made_up_nodes() } else { options.all("node") };
         for name in typed.iter().filter(|name| !name.is_empty()) {
-            sightings.0.entry(name.into()).or_insert_with(|| Sighting::at(Source::named("the node's name").whole()));
+            sightings
+                .0
+                .entry(name.into())
+                .or_insert_with(|| Sighting::at(Source::named("the node's name").whole()));
         }
         sightings.fold_host_names(typed);
         self.made_up_for = made_up_for;

@@ -85,11 +85,15 @@ impl Node {
             "facts" => follow(&self.facts.clone().into()),
             "trusted" => follow(&self.trusted.clone().into()),
             ENVIRONMENT => follow(&self.environment),
-            "server_facts" => follow(&Map::from_iter([(ENVIRONMENT.into(), self.environment.clone())]).into()),
+            "server_facts" => {
+                follow(&Map::from_iter([(ENVIRONMENT.into(), self.environment.clone())]).into())
+            }
             name => self.facts.get(name).map_or(Ok(None), follow),
         }?;
         Ok(match found {
-            Some(Value { kind: Kind::Map(_), .. }) | None if !self.has_all_facts && self.lacks(key, &found) => {
+            Some(Value { kind: Kind::Map(_), .. }) | None
+                if !self.has_all_facts && self.lacks(key, &found) =>
+            {
                 Variable::NotKnown
             }
             found => Variable::from(found),
@@ -98,19 +102,25 @@ impl Node {
 
     /// Whether this variable comes with the node, so that no manifest or classifier has a say in it.
     pub fn is_given(&self, name: &str) -> bool {
-        matches!(name, "facts" | "trusted" | "server_facts" | ENVIRONMENT) || self.facts.contains_key(name)
+        matches!(name, "facts" | "trusted" | "server_facts" | ENVIRONMENT)
+            || self.facts.contains_key(name)
     }
 
     /// Of a node without facts, the hashes that its name fills are known only in part.
     fn lacks(&self, key: &DottedKey, found: &Option<Value>) -> bool {
-        found.is_none() || matches!(variable_name(key).as_str(), "facts" | "trusted" | "networking" | "server_facts")
+        found.is_none()
+            || matches!(
+                variable_name(key).as_str(),
+                "facts" | "trusted" | "networking" | "server_facts"
+            )
     }
 
     /// Sets a variable whose path starts with a fact's name, or with `trusted`.
     pub(super) fn set(&mut self, path: &KeyPath, value: Value) {
         match path.steps() {
             [first, rest @ ..] if first == "trusted" && !rest.is_empty() => {
-                self.trusted = rest.iter().cloned().collect::<KeyPath>().set(&self.trusted, value).into();
+                self.trusted =
+                    rest.iter().cloned().collect::<KeyPath>().set(&self.trusted, value).into();
             }
             _ => self.facts = path.set(&self.facts, value).into(),
         }
@@ -126,11 +136,16 @@ impl Node {
             (ENVIRONMENT, _) => {}
             (_, Some(entries)) if !entries.is_empty() => {
                 for (step, entry) in entries.iter() {
-                    let dotted = if step.text().contains('.') { format!("\"{step}\"") } else { step.to_string() };
+                    let dotted = if step.text().contains('.') {
+                        format!("\"{step}\"")
+                    } else {
+                        step.to_string()
+                    };
                     self.assume(&format!("{name}.{dotted}"), entry);
                 }
             }
-            _ if self.has_all_facts && !matches!(self.variable(&key, Rules::Puppet), Ok(Variable::Unset)) => {}
+            _ if self.has_all_facts
+                && !matches!(self.variable(&key, Rules::Puppet), Ok(Variable::Unset)) => {}
             _ => self.set(&fact_path(&key), value.clone()),
         }
     }
@@ -139,7 +154,9 @@ impl Node {
 impl From<Option<Value>> for Variable {
     fn from(value: Option<Value>) -> Self {
         match value {
-            Some(value) if value.any(&|inner| matches!(inner.kind, Kind::Unknown(_))) => Self::NotKnown,
+            Some(value) if value.any(&|inner| matches!(inner.kind, Kind::Unknown(_))) => {
+                Self::NotKnown
+            }
             Some(value) if !value.is_null() => Self::Set(value),
             _ => Self::Unset,
         }
@@ -149,9 +166,11 @@ impl From<Option<Value>> for Variable {
 impl GivenFact {
     pub fn parse(pair: &str) -> Result<Self> {
         let origin = Source::named("--fact").whole();
-        let (name, value) = pair.split_once('=').filter(|(name, _)| !name.is_empty()).ok_or_else(|| {
-            Diagnostic::new(format!("--fact takes NAME=VALUE, not {pair}")).with_help("--fact os.family=Debian")
-        })?;
+        let (name, value) =
+            pair.split_once('=').filter(|(name, _)| !name.is_empty()).ok_or_else(|| {
+                Diagnostic::new(format!("--fact takes NAME=VALUE, not {pair}"))
+                    .with_help("--fact os.family=Debian")
+            })?;
         let key = DottedKey::parse(name, Rules::Puppet).map_err(|error| error.or_at(origin))?;
         let value = Template::parse(value, origin, Rules::Puppet)?;
         let path = fact_path(&key);
@@ -164,7 +183,8 @@ impl GivenFact {
 
     pub(super) fn apply(&self, node: &mut Node) -> Result<()> {
         let text = self.value.render(&mut |key, _| node.variable(key, Rules::Puppet))?;
-        let unknown = open_variables(&text).next().map(|name| Value::unknown(needs(name), self.value.origin));
+        let unknown =
+            open_variables(&text).next().map(|name| Value::unknown(needs(name), self.value.origin));
         node.set(&self.path, unknown.map_or_else(|| self.typed(text), Ok)?);
         Ok(())
     }
@@ -175,7 +195,10 @@ impl GivenFact {
             return Ok(Value::text(text, origin));
         }
         let value = json::parse(&text, origin.source, Flavor::Ruby).map_err(|error| {
-            Diagnostic::at(origin, format!("the value of {} is no JSON: {}", self.name, error.message))
+            Diagnostic::at(
+                origin,
+                format!("the value of {} is no JSON: {}", self.name, error.message),
+            )
         });
         Ok(value?.all_at(origin))
     }
@@ -192,7 +215,9 @@ pub fn variable_name(key: &DottedKey) -> String {
     let is_spelled_as_fact = key.root.trim_start_matches("::") == "facts" && !key.steps.is_empty();
     match path.steps() {
         [only] if only == ENVIRONMENT && is_spelled_as_fact => format!("facts.{ENVIRONMENT}"),
-        [first, second] if first == "server_facts" && second == ENVIRONMENT => ENVIRONMENT.to_owned(),
+        [first, second] if first == "server_facts" && second == ENVIRONMENT => {
+            ENVIRONMENT.to_owned()
+        }
         _ => path.to_string(),
     }
 }
@@ -204,7 +229,8 @@ fn fact_path(key: &DottedKey) -> KeyPath {
 }
 
 pub fn names_a_node(variable: &str) -> bool {
-    matches!(variable, "trusted.certname" | "clientcert" | "fqdn" | "networking.fqdn") || names_a_host(variable)
+    matches!(variable, "trusted.certname" | "clientcert" | "fqdn" | "networking.fqdn")
+        || names_a_host(variable)
 }
 
 /// Whether it is the first label of a node's name.
@@ -214,9 +240,13 @@ pub fn names_a_host(variable: &str) -> bool {
 
 /// The name under the key `whole`, with its `hostname` and `domain`.
 fn host_names(whole: Text, name: &str, origin: Origin) -> Map {
-    let (hostname, domain) = name.split_once('.').map_or((name, None), |(host, domain)| (host, Some(domain)));
-    let value = |text: Option<&str>| Value::new(text.map_or(Kind::Null, |text| Kind::Str(text.into())), origin);
-    let names = [(whole, Some(name)), (literal!("hostname"), Some(hostname)), (literal!("domain"), domain)];
+    let (hostname, domain) =
+        name.split_once('.').map_or((name, None), |(host, domain)| (host, Some(domain)));
+    let value = |text: Option<&str>| {
+        Value::new(text.map_or(Kind::Null, |text| Kind::Str(text.into())), origin)
+    };
+    let names =
+        [(whole, Some(name)), (literal!("hostname"), Some(hostname)), (literal!("domain"), domain)];
     // Each caller adds a key or two.
     let mut map = Map::with_capacity_and_hasher(names.len() + 2, Default::default());
     map.extend(names.map(|(key, text)| (Key::from(key), value(text))));

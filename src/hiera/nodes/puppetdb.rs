@@ -23,18 +23,30 @@ pub struct PuppetDb<'a> {
 }
 
 impl<'a> PuppetDb<'a> {
-    pub fn new(url: &str, files: &Snapshot, options: &Options, outside: &'a Outside) -> Result<Self> {
-        let read = |option| options.one(option).map(|path| files.read(path).map(|contents| contents.bytes)).transpose();
+    pub fn new(
+        url: &str,
+        files: &Snapshot,
+        options: &Options,
+        outside: &'a Outside,
+    ) -> Result<Self> {
+        let read = |option| {
+            options
+                .one(option)
+                .map(|path| files.read(path).map(|contents| contents.bytes))
+                .transpose()
+        };
         let identity = match (read("puppetdb-cert")?, read("puppetdb-key")?) {
             (Some(certificate), Some(key)) => Some((certificate, key)),
             (None, None) => None,
             _ => return Err(Diagnostic::new("--puppetdb-cert and --puppetdb-key go together")),
         };
-        let mut inventory = Request::get(format!("{}/pdb/query/v4/inventory", url.trim_end_matches('/')))
-            .tls(Tls { authority: read("puppetdb-cacert")?, identity })
-            .typed_by_user();
+        let mut inventory =
+            Request::get(format!("{}/pdb/query/v4/inventory", url.trim_end_matches('/')))
+                .tls(Tls { authority: read("puppetdb-cacert")?, identity })
+                .typed_by_user();
         if let Some(token) = read("puppetdb-token-file")? {
-            inventory = inventory.credential("X-Authentication", String::from_utf8_lossy(&token).trim());
+            inventory =
+                inventory.credential("X-Authentication", String::from_utf8_lossy(&token).trim());
         }
         let source = Source::named(&format!("PuppetDB {}", without_credentials(url)));
         Ok(Self { outside, inventory, source, timing: None })
@@ -44,9 +56,14 @@ impl<'a> PuppetDb<'a> {
     pub fn nodes(&mut self, names: &[String]) -> Result<Vec<(Text, Given)>> {
         let mut request = self.inventory.clone();
         if !names.is_empty() {
-            request = request.query("query", &serde_json::json!(["in", "certname", ["array", names]]).to_string());
+            request = request.query(
+                "query",
+                &serde_json::json!(["in", "certname", ["array", names]]).to_string(),
+            );
         }
-        let request = request.query("order_by", r#"[{"field":"certname"}]"#).query("limit", &PAGE.to_string());
+        let request = request
+            .query("order_by", r#"[{"field":"certname"}]"#)
+            .query("limit", &PAGE.to_string());
         let (mut nodes, mut seen) = (Vec::new(), HashSet::new());
         loop {
             let page = self.page(&request.clone().query("offset", &nodes.len().to_string()))?;
@@ -57,7 +74,10 @@ impl<'a> PuppetDb<'a> {
                 return Ok(nodes);
             }
             if seen.len() == known {
-                return Err(Diagnostic::new(format!("{} sends the same page for every offset", request.shown())));
+                return Err(Diagnostic::new(format!(
+                    "{} sends the same page for every offset",
+                    request.shown()
+                )));
             }
         }
     }
@@ -69,13 +89,22 @@ impl<'a> PuppetDb<'a> {
         }
         let help = "port 8081 takes https, --puppetdb-cacert, and --puppetdb-cert with --puppetdb-key or a token";
         let failed = |cause: String| Diagnostic::new(format!("PuppetDB: {cause}"));
-        let response = answer.result.map_err(|failure| failed(failure.to_string()).with_help(help))?;
+        let response =
+            answer.result.map_err(|failure| failed(failure.to_string()).with_help(help))?;
         if let Some(complaint) = response.complaint() {
             let error = failed(complaint.to_owned());
-            return Err(if matches!(response.status, 401 | 403) { error.with_help(help) } else { error });
+            return Err(if matches!(response.status, 401 | 403) {
+                error.with_help(help)
+            } else {
+                error
+            });
         }
-        let page = utf8(&response.body, self.source).and_then(|text| json::parse(text, self.source, Flavor::Ruby));
+        let page = utf8(&response.body, self.source)
+            .and_then(|text| json::parse(text, self.source, Flavor::Ruby));
         let entries = page.as_ref().ok().and_then(|page| page.as_list());
-        facts::inventory(entries.ok_or_else(|| failed(format!("{} answered with no JSON list", request.shown())))?)
+        facts::inventory(
+            entries
+                .ok_or_else(|| failed(format!("{} answered with no JSON list", request.shown())))?,
+        )
     }
 }

@@ -32,7 +32,9 @@ impl Sighting {
         self.is_host_name &= other.is_host_name;
         for (name, value) in &other.variables {
             let known = self.variables.entry(name.clone()).or_insert_with(|| value.clone());
-            let is_production = |value: &Option<Value>| value.as_ref().and_then(Value::as_str) == Some("production");
+            let is_production = |value: &Option<Value>| {
+                value.as_ref().and_then(Value::as_str) == Some("production")
+            };
             match name.as_str() {
                 _ if known == value => {}
                 // A node has to be in some environment.
@@ -48,9 +50,14 @@ impl Sightings {
     /// The nodes that per-node paths name.
     pub fn of_node_files(hierarchy: &Hierarchy, fixed: &Fixed) -> Self {
         let mut sightings = Self::default();
-        for reading in hierarchy.readings(|variables| variables.iter().any(|name| names_a_node(name))) {
+        for reading in
+            hierarchy.readings(|variables| variables.iter().any(|name| names_a_node(name)))
+        {
             let names = reading.values.iter().filter(|(variable, _)| names_a_node(variable));
-            let Some((variable, name)) = names.min_by_key(|(variable, _)| names_a_host(variable)) else { continue };
+            let Some((variable, name)) = names.min_by_key(|(variable, _)| names_a_host(variable))
+            else {
+                continue;
+            };
             let is_host_name = names_a_host(variable);
             let is_no_name = name.is_empty() || (is_host_name && name.contains('.'));
             if !is_no_name && agrees(&reading, fixed) {
@@ -64,10 +71,14 @@ impl Sightings {
     /// file of its own for that value: `web`, `web@staging`.
     pub fn one_for_each(variable: &str, hierarchy: &Hierarchy, fixed: &Fixed) -> Self {
         let mut sightings = Self::default();
-        let is_settled =
-            |name: &&str| *name == variable || *name == ENVIRONMENT || fixed.iter().any(|(known, _)| known == name);
-        let mut readings =
-            hierarchy.readings(|variables| variables.contains(&variable) && variables.iter().all(is_settled));
+        let is_settled = |name: &&str| {
+            *name == variable
+                || *name == ENVIRONMENT
+                || fixed.iter().any(|(known, _)| known == name)
+        };
+        let mut readings = hierarchy.readings(|variables| {
+            variables.contains(&variable) && variables.iter().all(is_settled)
+        });
         if readings.is_empty() {
             readings = hierarchy.readings(|variables| variables.contains(&variable));
         }
@@ -75,8 +86,10 @@ impl Sightings {
             let is_fixed = |name: &str| fixed.iter().any(|(known, _)| *known == name);
             let value = |name: &str| reading.value(name).filter(|value| !value.is_empty());
             let Some(role) = value(variable) else { continue };
-            let environment = value(ENVIRONMENT).filter(|_| variable != ENVIRONMENT && !is_fixed(ENVIRONMENT));
-            let name = environment.map_or_else(|| role.to_owned(), |environment| format!("{role}@{environment}"));
+            let environment =
+                value(ENVIRONMENT).filter(|_| variable != ENVIRONMENT && !is_fixed(ENVIRONMENT));
+            let name = environment
+                .map_or_else(|| role.to_owned(), |environment| format!("{role}@{environment}"));
             sightings.add(&name, sighting(hierarchy, reading));
         }
         sightings
@@ -89,7 +102,8 @@ impl Sightings {
     /// A host name that is the first label of another node is that node.
     pub fn fold_host_names(&mut self, kept: &[String]) {
         let mut folded = HashSet::new();
-        let full_names: Vec<Text> = self.0.keys().filter(|name| name.contains('.')).cloned().collect();
+        let full_names: Vec<Text> =
+            self.0.keys().filter(|name| name.contains('.')).cloned().collect();
         for name in full_names {
             let host = name.split('.').next().unwrap_or_default();
             if let Some(short) = self.0.get(host).filter(|short| short.is_host_name).cloned() {
@@ -97,16 +111,24 @@ impl Sightings {
                 folded.insert(host.to_owned());
             }
         }
-        self.0.retain(|name, _| !folded.contains(name.as_str()) || kept.iter().any(|kept| kept == name.as_str()));
+        self.0.retain(|name, _| {
+            !folded.contains(name.as_str()) || kept.iter().any(|kept| kept == name.as_str())
+        });
     }
 }
 
 /// The variable that most likely names a node's role: by its name, or else by its many files.
 pub fn role_variable(hierarchy: &Hierarchy) -> Option<String> {
     let suggested = hierarchy.suggested_values();
-    let likelihood = |name: &str| ["group", "type", "class", "role"].iter().rposition(|word| name.contains(word));
-    let candidates = suggested.iter().filter(|(name, values)| !values.is_empty() && !names_a_node(name));
-    candidates.rev().max_by_key(|(name, values)| (likelihood(name), values.len())).map(|(name, _)| name.clone())
+    let likelihood = |name: &str| {
+        ["group", "type", "class", "role"].iter().rposition(|word| name.contains(word))
+    };
+    let candidates =
+        suggested.iter().filter(|(name, values)| !values.is_empty() && !names_a_node(name));
+    candidates
+        .rev()
+        .max_by_key(|(name, values)| (likelihood(name), values.len()))
+        .map(|(name, _)| name.clone())
 }
 
 fn agrees(reading: &Reading, fixed: &Fixed) -> bool {
@@ -116,6 +138,7 @@ fn agrees(reading: &Reading, fixed: &Fixed) -> bool {
 fn sighting(hierarchy: &Hierarchy, reading: &Reading) -> Sighting {
     let origin = hierarchy.files.source(&reading.path).whole();
     let others = reading.values.iter().filter(|(name, _)| !names_a_node(name));
-    let variables = others.map(|(name, value)| (name.clone(), Some(Value::text(value, origin)))).collect();
+    let variables =
+        others.map(|(name, value)| (name.clone(), Some(Value::text(value, origin)))).collect();
     Sighting { variables, ..Sighting::at(origin) }
 }

@@ -10,11 +10,18 @@ use crate::value::{Origin, Source, Text};
 impl Roster {
     /// The first such node, with the per-node file or the node block that names it. `is_read` tells
     /// the files that some node reads.
-    pub fn unsupplied(&self, hierarchy: &Hierarchy, is_read: impl Fn(Source) -> bool) -> Option<(Text, Origin)> {
+    pub fn unsupplied(
+        &self,
+        hierarchy: &Hierarchy,
+        is_read: impl Fn(Source) -> bool,
+    ) -> Option<(Text, Origin)> {
         let by_files = Sightings::of_node_files(hierarchy, &[]).0.into_iter();
-        let by_files = by_files.map(|(name, sighting)| (name, sighting.origin)).filter(|(_, at)| !is_read(at.source));
+        let by_files = by_files
+            .map(|(name, sighting)| (name, sighting.origin))
+            .filter(|(_, at)| !is_read(at.source));
         let blocks = blocks::names(&hierarchy.files, &hierarchy.manifest);
-        let by_blocks = blocks.iter().filter_map(|name| Some((Text::from(name.as_str()?), name.origin)));
+        let by_blocks =
+            blocks.iter().filter_map(|name| Some((Text::from(name.as_str()?), name.origin)));
         let mut named: Vec<(Text, Origin)> = by_files.chain(by_blocks).collect();
         named.retain(|(name, _)| self.nodes.id(name).is_none());
         if named.is_empty() {
@@ -26,7 +33,9 @@ impl Roster {
         for node in self.nodes.ids().filter_map(|id| self.node(id).ok()) {
             let networking = node.facts.get("networking").and_then(|value| value.as_map());
             for names in [&node.trusted, &node.facts].into_iter().chain(networking) {
-                let own = ["certname", "fqdn", "hostname"].into_iter().filter_map(|key| names.get(key)?.as_str());
+                let own = ["certname", "fqdn", "hostname"]
+                    .into_iter()
+                    .filter_map(|key| names.get(key)?.as_str());
                 known.extend(own.map(str::to_lowercase));
             }
             known.insert(node.name.to_lowercase());

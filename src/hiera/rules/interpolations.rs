@@ -70,7 +70,8 @@ impl HieraChecks<'_> {
         }
         let mut suspects = Vec::new();
         for level in self.fleet.hierarchy.levels() {
-            let templates = level.locations.iter().map(|location| &location.path).chain([&level.datadir]);
+            let templates =
+                level.locations.iter().map(|location| &location.path).chain([&level.datadir]);
             templates.for_each(|template| self.gather_from_path(template, level, &mut suspects));
         }
         audit.extend(self.confirmed(suspects, None, self.fleet.nodes().ids()));
@@ -88,17 +89,37 @@ impl HieraChecks<'_> {
         audit.extend(in_values.collect::<Vec<_>>());
     }
 
-    fn gather_from_path<'a>(&self, template: &'a Template, level: &Level, suspects: &mut Vec<Suspect<'a>>) {
+    fn gather_from_path<'a>(
+        &self,
+        template: &'a Template,
+        level: &Level,
+        suspects: &mut Vec<Suspect<'a>>,
+    ) {
         let found = self.suspects_in(&template.written, template.origin, None);
         suspects.extend(found.into_iter().filter(|suspect| !level.is_item(&suspect.name.root)));
     }
 
-    fn gather_from_value<'a>(&self, value: &'a Value, key: &'a Text, suspects: &mut Vec<Suspect<'a>>) {
-        suspects.extend(value.as_str().into_iter().flat_map(|text| self.suspects_in(text, value.origin, Some(key))));
+    fn gather_from_value<'a>(
+        &self,
+        value: &'a Value,
+        key: &'a Text,
+        suspects: &mut Vec<Suspect<'a>>,
+    ) {
+        suspects.extend(
+            value
+                .as_str()
+                .into_iter()
+                .flat_map(|text| self.suspects_in(text, value.origin, Some(key))),
+        );
         value.children().for_each(|child| self.gather_from_value(child, key, suspects));
     }
 
-    fn suspects_in<'a>(&self, mut text: &'a str, at: Origin, within: Option<&'a Text>) -> Vec<Suspect<'a>> {
+    fn suspects_in<'a>(
+        &self,
+        mut text: &'a str,
+        at: Origin,
+        within: Option<&'a Text>,
+    ) -> Vec<Suspect<'a>> {
         let (rules, mut suspects) = (self.fleet.hierarchy.rules, Vec::new());
         while let Some((_, written, after)) = split(text) {
             text = after;
@@ -116,7 +137,14 @@ impl HieraChecks<'_> {
                         || (root != "facts" && self.code.sets(root) == Taken::Yes)
                 }
             };
-            suspects.extend((!is_excused).then_some(Suspect { at, written, name, is_key, within, nodes: Vec::new() }));
+            suspects.extend((!is_excused).then_some(Suspect {
+                at,
+                written,
+                name,
+                is_key,
+                within,
+                nodes: Vec::new(),
+            }));
         }
         suspects
     }
@@ -140,16 +168,22 @@ impl HieraChecks<'_> {
             }
             self.on_node(id, |run, node| {
                 let (strata, merges) = (run.strata().unwrap_or_default(), run.merges());
-                let stronger = strata.iter().take_while(|stratum| Some(stratum.source) != file.map(|file| file.source));
+                let stronger = strata
+                    .iter()
+                    .take_while(|stratum| Some(stratum.source) != file.map(|file| file.source));
                 let is_reached = |key: &Text| {
-                    !stronger.clone().any(|it| it.data.as_ref().is_some_and(|data| data.contains_key(key.as_str())))
-                        || self.merging(key, merges(key).as_ref()) != Merging::Replace
+                    !stronger.clone().any(|it| {
+                        it.data.as_ref().is_some_and(|data| data.contains_key(key.as_str()))
+                    }) || self.merging(key, merges(key).as_ref()) != Merging::Replace
                 };
-                let has_unread = run.lacks_secrets() || strata.iter().any(|stratum| stratum.data.is_none());
+                let has_unread =
+                    run.lacks_secrets() || strata.iter().any(|stratum| stratum.data.is_none());
                 suspects.retain_mut(|suspect| {
                     let is_evaluated = suspect.within.is_none_or(is_reached);
                     suspect.nodes.extend(is_evaluated.then_some(id));
-                    !is_evaluated || (!(suspect.is_key && has_unread) && self.is_undefined(suspect, run, node))
+                    !is_evaluated
+                        || (!(suspect.is_key && has_unread)
+                            && self.is_undefined(suspect, run, node))
                 });
             });
         }
@@ -160,7 +194,10 @@ impl HieraChecks<'_> {
         match suspect.is_key {
             true => matches!(run.get(&suspect.name, None), Ok(None)),
             false => {
-                matches!(self.fleet.variable(node, &suspect.name, self.fleet.hierarchy.rules), Ok(Variable::Unset))
+                matches!(
+                    self.fleet.variable(node, &suspect.name, self.fleet.hierarchy.rules),
+                    Ok(Variable::Unset)
+                )
             }
         }
     }
@@ -177,17 +214,27 @@ impl HieraChecks<'_> {
         }
         let lacking = if *is_key { format!("the key {name}") } else { variable };
         let problem = format!("%{{{written}}} reads as empty, since no node has {lacking}");
-        let fix = meant.map_or_else(|| "mend the name, or set it".to_owned(), |fact| format!("did you mean {fact}?"));
-        Some(EMPTY_INTERPOLATION.finding(self.line_of(*at, written), written, problem).on(&suspect.nodes).with_fix(fix))
+        let fix = meant.map_or_else(
+            || "mend the name, or set it".to_owned(),
+            |fact| format!("did you mean {fact}?"),
+        );
+        Some(
+            EMPTY_INTERPOLATION
+                .finding(self.line_of(*at, written), written, problem)
+                .on(&suspect.nodes)
+                .with_fix(fix),
+        )
     }
 
     /// A value may run over many lines from its key's. One that an alias brings is not there at all.
     fn line_of(&self, key: Origin, written: &str) -> Origin {
-        let text = self.fleet.hierarchy.files.read_text(key.source.name().as_str()).unwrap_or_default();
+        let text =
+            self.fleet.hierarchy.files.read_text(key.source.name().as_str()).unwrap_or_default();
         let indent = |line: &str| line.len() - line.trim_start().len();
         let mut lines = text.lines().zip(1..).skip((key.line as usize).saturating_sub(1));
         let Some(first) = lines.next() else { return key };
-        let inside = lines.take_while(|(line, _)| line.trim().is_empty() || indent(line) > indent(first.0));
+        let inside =
+            lines.take_while(|(line, _)| line.trim().is_empty() || indent(line) > indent(first.0));
         let braced = format!("%{{{written}}}");
         [first]
             .into_iter()

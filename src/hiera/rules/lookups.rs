@@ -2,7 +2,9 @@
 
 use super::{HieraChecks, ReadFile};
 use crate::diagnostic::{Diagnostic, DiagnosticKind};
-use crate::fleet::check::{Audit, Contest, Finding, LOAD_ERROR, Merging, Needs, Rule, Severity, load_error};
+use crate::fleet::check::{
+    Audit, Contest, Finding, LOAD_ERROR, Merging, Needs, Rule, Severity, load_error,
+};
 use crate::hiera::Rules;
 use crate::hiera::data::is_plain;
 use crate::hiera::key::DottedKey;
@@ -32,11 +34,17 @@ impl HieraChecks<'_> {
     pub(super) fn failing_lookups(&self, files: &[ReadFile], audit: &mut Audit) {
         if audit.wants(&MERGE_TYPE_MISMATCH) {
             let suspects = parallel::over(audit.contests).filter(|contest| is_suspect(contest));
-            audit.extend(suspects.flat_map_iter(|contest| self.mismatches(contest)).collect::<Vec<_>>());
+            audit.extend(
+                suspects.flat_map_iter(|contest| self.mismatches(contest)).collect::<Vec<_>>(),
+            );
         }
         // What the Hiera 3 gem refuses, the Puppet that reads the same configuration may well take.
         if audit.wants(&LOAD_ERROR) && self.fleet.hierarchy.rules == Rules::Puppet {
-            audit.extend(parallel::over(files).flat_map_iter(|file| self.refused_values(file)).collect::<Vec<_>>());
+            audit.extend(
+                parallel::over(files)
+                    .flat_map_iter(|file| self.refused_values(file))
+                    .collect::<Vec<_>>(),
+            );
         }
     }
 
@@ -46,10 +54,14 @@ impl HieraChecks<'_> {
             self.on_node(*node, |run, _| {
                 run.strata().ok()?;
                 let configured = self.fleet.merge.clone().or_else(|| run.merges()(&key));
-                let mut merges =
-                    configured.into_iter().chain(self.asked(&key).iter().flatten().cloned().collect::<Vec<_>>());
+                let mut merges = configured
+                    .into_iter()
+                    .chain(self.asked(&key).iter().flatten().cloned().collect::<Vec<_>>());
                 merges.find_map(|merge| {
-                    let error = run.get(&DottedKey::top(key.clone()), Some(&merge)).err().filter(is_mismatch)?;
+                    let error = run
+                        .get(&DottedKey::top(key.clone()), Some(&merge))
+                        .err()
+                        .filter(is_mismatch)?;
                     Some((merge, error))
                 })
             })?
@@ -63,14 +75,28 @@ impl HieraChecks<'_> {
         let values = || contest.rivals.iter().map(|rival| &rival.value).enumerate();
         let misfits = values().filter(|(position, value)| does_not_fit(*position, value));
         let misfits = misfits.map(|(_, value)| {
-            (value.origin, format!("{key} is {}, which a {} merge cannot take", type_name(value), merge.name()))
+            (
+                value.origin,
+                format!(
+                    "{key} is {}, which a {} merge cannot take",
+                    type_name(value),
+                    merge.name()
+                ),
+            )
         });
-        let findings = misfits.chain(error.origin.map(|at| (at, error.message))).map(|(at, problem)| {
-            let other = values().map(|(_, value)| value.origin).find(|other| *other != at).unwrap_or(at);
-            let finding =
-                MERGE_TYPE_MISMATCH.finding(at, &key, format!("{problem}, so the lookup fails where it meets {other}"));
-            finding.against(other).on(&contest.nodes).with_fix("change the value or the merge")
-        });
+        let findings =
+            misfits.chain(error.origin.map(|at| (at, error.message))).map(|(at, problem)| {
+                let other = values()
+                    .map(|(_, value)| value.origin)
+                    .find(|other| *other != at)
+                    .unwrap_or(at);
+                let finding = MERGE_TYPE_MISMATCH.finding(
+                    at,
+                    &key,
+                    format!("{problem}, so the lookup fails where it meets {other}"),
+                );
+                finding.against(other).on(&contest.nodes).with_fix("change the value or the merge")
+            });
         findings.collect()
     }
 
@@ -80,7 +106,9 @@ impl HieraChecks<'_> {
         let Some(node) = keys.peek().and(file.nodes.first()) else { return Vec::new() };
         let look_up = |run: &mut crate::hiera::lookup::Run, _: &_| {
             let errors = keys.filter_map(|(key, value)| match key {
-                Key::Str(key) => Some(run.get(&DottedKey::top(key.clone()), None).err()?.or_at(value.origin)),
+                Key::Str(key) => {
+                    Some(run.get(&DottedKey::top(key.clone()), None).err()?.or_at(value.origin))
+                }
                 _ => None,
             });
             let errors = errors.filter(|error| !is_mismatch(error) && error.is_failure());
@@ -92,7 +120,9 @@ impl HieraChecks<'_> {
 
 /// Spares the lookup where the merge takes anything, or where hashes meet under `hash`.
 fn is_suspect(contest: &Contest) -> bool {
-    let has_odd_key = |value: &Value| value.as_map().is_some_and(|map| map.keys().any(|key| key.as_str().is_none()));
+    let has_odd_key = |value: &Value| {
+        value.as_map().is_some_and(|map| map.keys().any(|key| key.as_str().is_none()))
+    };
     let fits_hash = |value: &Value| value.as_map().is_some() && !value.any(&has_odd_key);
     match contest.merging {
         Merging::Shallow => !contest.rivals.iter().all(|rival| fits_hash(&rival.value)),

@@ -16,7 +16,9 @@ use super::merge::{Conflicts, Merge};
 use super::{HieraFleet, Rules};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::check::text::is_in_submodule;
-use crate::fleet::check::{Audit, Checks, DataFile, Form, Merging, Rule, Stack, Taken, looks_like_a_sample};
+use crate::fleet::check::{
+    Audit, Checks, DataFile, Form, Merging, Rule, Stack, Taken, looks_like_a_sample,
+};
 use crate::fleet::{Cx, Fleet, NodeId};
 use crate::format::yaml::Dialect;
 use crate::format::yaml::events::Scalar;
@@ -25,8 +27,11 @@ use crate::parallel::{self, ParallelIterator};
 use crate::project::Memo;
 use crate::value::{Key, Origin, Source, Text, Value};
 
-pub static RULES: &[&Rule] =
-    &[&lookups::MERGE_TYPE_MISMATCH, &unreachable::UNREACHABLE_FILE, &interpolations::EMPTY_INTERPOLATION];
+pub static RULES: &[&Rule] = &[
+    &lookups::MERGE_TYPE_MISMATCH,
+    &unreachable::UNREACHABLE_FILE,
+    &interpolations::EMPTY_INTERPOLATION,
+];
 
 /// What the manifests say about the data.
 pub trait Code: Sync {
@@ -88,7 +93,8 @@ impl<'a> HieraChecks<'a> {
     fn merging(&self, key: &Text, configured: Option<&Merge>) -> Merging {
         let is_deep = |merge: &Merge| matches!(merge, Merge::Deep(deep) if deep.conflicts == Conflicts::Stronger);
         let asked = self.asked(key);
-        let mut asked = asked.iter().filter(|merge| !matches!(merge, Some(Merge::First))).peekable();
+        let mut asked =
+            asked.iter().filter(|merge| !matches!(merge, Some(Merge::First))).peekable();
         match configured {
             Some(Merge::First | Merge::Deep(_)) if asked.peek().is_some() => {
                 if asked.all(|merge| merge.as_ref().is_some_and(is_deep)) {
@@ -98,7 +104,9 @@ impl<'a> HieraChecks<'a> {
                 }
             }
             Some(Merge::First) => Merging::Replace,
-            Some(Merge::Hash) if asked.peek().is_none() && self.fleet.hierarchy.rules == Rules::Puppet => {
+            Some(Merge::Hash)
+                if asked.peek().is_none() && self.fleet.hierarchy.rules == Rules::Puppet =>
+            {
                 Merging::Shallow
             }
             Some(merge) if is_deep(merge) => Merging::DeepWithLists,
@@ -110,7 +118,11 @@ impl<'a> HieraChecks<'a> {
     fn module_configs(&self) -> Vec<Result<Arc<Config>>> {
         let hierarchy = &self.fleet.hierarchy;
         let own = hierarchy.module_path.iter().flat_map(|above| {
-            let entries = hierarchy.files.list(above).into_iter().flat_map(|listing| listing.entries().to_vec());
+            let entries = hierarchy
+                .files
+                .list(above)
+                .into_iter()
+                .flat_map(|listing| listing.entries().to_vec());
             entries.filter(|entry| !self.is_installed(&above.join(entry.name.as_str())))
         });
         own.filter_map(|entry| hierarchy.module(&entry.name).transpose()).collect()
@@ -118,10 +130,16 @@ impl<'a> HieraChecks<'a> {
 
     fn matched(&self) -> &IndexMap<PathBuf, Arc<Level>> {
         self.matched.get_or_init(|| {
-            let (hierarchy, modules, mut matched) = (&self.fleet.hierarchy, self.module_configs(), IndexMap::new());
-            let of_modules = modules.iter().flatten().flat_map(|it| it.levels.iter().chain(&it.default_hierarchy));
+            let (hierarchy, modules, mut matched) =
+                (&self.fleet.hierarchy, self.module_configs(), IndexMap::new());
+            let of_modules = modules
+                .iter()
+                .flatten()
+                .flat_map(|it| it.levels.iter().chain(&it.default_hierarchy));
             for level in hierarchy.levels().chain(of_modules) {
-                for found in level.locations.iter().flat_map(|location| hierarchy.matches(level, location)) {
+                for found in
+                    level.locations.iter().flat_map(|location| hierarchy.matches(level, location))
+                {
                     matched.entry(found.path).or_insert_with(|| level.clone());
                 }
             }
@@ -143,9 +161,11 @@ impl Checks for HieraChecks<'_> {
 
     fn data_files(&self) -> Vec<DataFile> {
         let form = |path: &Path, level: &Level| match level.backend {
-            Backend::Hocon => {
-                Form::Other(self.read(path, level).map(|it| Vec::from_iter((*it.data).clone())).unwrap_or_default())
-            }
+            Backend::Hocon => Form::Other(
+                self.read(path, level)
+                    .map(|it| Vec::from_iter((*it.data).clone()))
+                    .unwrap_or_default(),
+            ),
             _ => Form::Yaml,
         };
         let file = |(path, level): (&PathBuf, &Arc<Level>)| DataFile::new(path, form(path, level));
@@ -154,13 +174,15 @@ impl Checks for HieraChecks<'_> {
 
     fn faults(&self) -> Vec<Diagnostic> {
         let files = parallel::over(Vec::from_iter(self.matched()));
-        let mut faults: Vec<_> = files.filter_map(|(path, level)| self.read(path, level).err()).collect();
+        let mut faults: Vec<_> =
+            files.filter_map(|(path, level)| self.read(path, level).err()).collect();
         faults.extend(self.module_configs().into_iter().filter_map(Result::err));
         faults
     }
 
     fn typed(&self, scalar: &Scalar) -> Option<Value> {
-        let dialect = if self.fleet.hierarchy.rules == Rules::Puppet { Psych::Puppet } else { Psych::Hiera3 };
+        let dialect =
+            if self.fleet.hierarchy.rules == Rules::Puppet { Psych::Puppet } else { Psych::Hiera3 };
         dialect.scalar(scalar, Origin::BUILT_IN).ok()
     }
 
@@ -181,7 +203,9 @@ impl Checks for HieraChecks<'_> {
                 .push(id);
         }
         let merging = move |key: &Key| match key {
-            Key::Str(key) => self.merging(key, self.fleet.merge.clone().or_else(|| configured(key)).as_ref()),
+            Key::Str(key) => {
+                self.merging(key, self.fleet.merge.clone().or_else(|| configured(key)).as_ref())
+            }
             _ => Merging::Replace,
         };
         Ok(vec![Stack { strata, merging: Box::new(merging), findings: Vec::new() }])
@@ -196,8 +220,10 @@ impl Checks for HieraChecks<'_> {
         let roster = &self.fleet.roster;
         let read = self.read.lock().unwrap_or_else(PoisonError::into_inner);
         let hierarchy = &self.fleet.hierarchy;
-        let own =
-            self.matched().keys().filter(|path| !hierarchy.module_path.iter().any(|above| path.starts_with(above)));
+        let own = self
+            .matched()
+            .keys()
+            .filter(|path| !hierarchy.module_path.iter().any(|above| path.starts_with(above)));
         let all = own.count();
         let unread = all.saturating_sub(read.len());
         Some(match ids().find(|id| roster.is_only_named(*id)) {
@@ -207,7 +233,9 @@ impl Checks for HieraChecks<'_> {
             None => match roster.unsupplied(hierarchy, |file| read.contains_key(&file)) {
                 Some((name, at)) => format!("no facts were given for {name}, which {at} names"),
                 None if looks_like_a_sample(unread, all) => {
-                    format!("no node reads {unread} of the {all} data files, as if the facts were a sample")
+                    format!(
+                        "no node reads {unread} of the {all} data files, as if the facts were a sample"
+                    )
                 }
                 None => return None,
             },
@@ -225,11 +253,13 @@ impl Checks for HieraChecks<'_> {
     fn is_installed(&self, path: &Path) -> bool {
         let hierarchy = &self.fleet.hierarchy;
         hierarchy.module_path.iter().any(|above| {
-            let Some(name) = path.strip_prefix(above).ok().and_then(|inside| inside.iter().next()) else {
+            let Some(name) = path.strip_prefix(above).ok().and_then(|inside| inside.iter().next())
+            else {
                 return false;
             };
             // A team's own modules have metadata too, and by custom lie in `site` or `site-modules`.
-            let is_for_own = above.file_name().is_some_and(|name| name.to_string_lossy().starts_with("site"));
+            let is_for_own =
+                above.file_name().is_some_and(|name| name.to_string_lossy().starts_with("site"));
             self.code.fetches(&name.to_string_lossy())
                 || is_in_submodule(&hierarchy.files, path)
                 || (!is_for_own && hierarchy.files.is_file(above.join(name).join("metadata.json")))

@@ -58,19 +58,26 @@ impl HieraChecks<'_> {
         }
         let (hierarchy, files) = (&self.fleet.hierarchy, &self.fleet.hierarchy.files);
         let modules = self.module_configs();
-        let of_modules = modules.iter().flatten().flat_map(|it| it.levels.iter().chain(&it.default_hierarchy));
-        let levels: Vec<&Level> = hierarchy.levels().chain(of_modules).map(|level| &**level).collect();
+        let of_modules =
+            modules.iter().flatten().flat_map(|it| it.levels.iter().chain(&it.default_hierarchy));
+        let levels: Vec<&Level> =
+            hierarchy.levels().chain(of_modules).map(|level| &**level).collect();
         let homes = levels.iter().filter(|level| !matches!(level.backend, Backend::Custom(_)));
-        let mut homes: IndexSet<PathBuf> = homes.flat_map(|level| data_directories(hierarchy, level)).collect();
+        let mut homes: IndexSet<PathBuf> =
+            homes.flat_map(|level| data_directories(hierarchy, level)).collect();
         // A directory that holds the configuration or the code is not for data alone.
         let others = hierarchy.configs().map(|config| PathBuf::from(config.source.name().as_str()));
         let others: Vec<_> = others.chain(hierarchy.module_path.iter().cloned()).collect();
-        homes.retain(|home| home.is_relative() && !others.iter().any(|other| other.starts_with(home)));
+        homes.retain(|home| {
+            home.is_relative() && !others.iter().any(|other| other.starts_with(home))
+        });
 
         let all: Vec<_> = homes.iter().flat_map(|home| files_below(files, home)).collect();
-        let read: HashSet<_> = read.iter().map(|file| PathBuf::from(file.source.name().as_str())).collect();
+        let read: HashSet<_> =
+            read.iter().map(|file| PathBuf::from(file.source.name().as_str())).collect();
         let is_data = |path: &Path| {
-            path.extension().is_some_and(|ending| ENDINGS.iter().any(|it| ending.eq_ignore_ascii_case(it)))
+            path.extension()
+                .is_some_and(|ending| ENDINGS.iter().any(|it| ending.eq_ignore_ascii_case(it)))
         };
         let mut left: Vec<&PathBuf> = all.iter().filter(|path| is_data(path)).collect();
         left.retain(|path| !self.matched().contains_key(*path) && !read.contains(*path));
@@ -81,7 +88,9 @@ impl HieraChecks<'_> {
         let targets = link_targets(files, &all);
         left.retain(|path| !path.ancestors().any(|above| targets.contains(above)));
         levels.iter().for_each(|level| drop_reachable(hierarchy, level, &mut left));
-        for config in named_like_configs(files).iter().flatten().filter(|path| is_config(files, path)) {
+        for config in
+            named_like_configs(files).iter().flatten().filter(|path| is_config(files, path))
+        {
             let mut options = Options::default();
             options.add("hiera-config", config.to_string_lossy());
             if let Ok(other) = Hierarchy::open(files, &options, &mut Cx::default()) {
@@ -90,7 +99,10 @@ impl HieraChecks<'_> {
         }
         let config = hierarchy.configs().last().map(|config| config.source.whole());
         for path in left {
-            let own = modules.iter().flatten().find(|it| it.levels.iter().any(|level| path.starts_with(&level.root)));
+            let own = modules
+                .iter()
+                .flatten()
+                .find(|it| it.levels.iter().any(|level| path.starts_with(&level.root)));
             let Some(config) = own.map(|own| own.source.whole()).or(config) else { continue };
             let finding = UNREACHABLE_FILE.finding(
                 files.source(path).whole(),
@@ -117,19 +129,26 @@ fn drop_reachable(hierarchy: &Hierarchy, level: &Level, left: &mut Vec<&PathBuf>
         if left.is_empty() {
             return;
         }
-        let matched: HashSet<_> = hierarchy.matches(level, location).into_iter().map(|found| found.path).collect();
+        let matched: HashSet<_> =
+            hierarchy.matches(level, location).into_iter().map(|found| found.path).collect();
         left.retain(|path| !matched.contains(*path));
-        let is_plain =
-            |name: &str| names_a_node(name) || name.split('.').next().is_some_and(|it| PLAIN_FACTS.contains(&it));
+        let is_plain = |name: &str| {
+            names_a_node(name) || name.split('.').next().is_some_and(|it| PLAIN_FACTS.contains(&it))
+        };
         if !is_custom && location.path.variables().all(is_plain) {
             continue;
         }
         let written = left_open(&location.path);
-        let written = if is_custom { written + "*" } else { level.shape(String::new(), written).path };
-        let pieces = written.split(OPEN).enumerate().map(|(index, piece)| if index % 2 == 0 { piece } else { "*" });
+        let written =
+            if is_custom { written + "*" } else { level.shape(String::new(), written).path };
+        let pieces = written
+            .split(OPEN)
+            .enumerate()
+            .map(|(index, piece)| if index % 2 == 0 { piece } else { "*" });
         let loose = pieces.collect::<String>();
         let spellings = [Glob::new(&loose), Glob::new(&loose.replace("/*/", "/"))];
-        let fits = |inside: &Path| spellings.iter().any(|glob| glob.matches(&inside.to_string_lossy()));
+        let fits =
+            |inside: &Path| spellings.iter().any(|glob| glob.matches(&inside.to_string_lossy()));
         left.retain(|path| !homes.iter().any(|home| path.strip_prefix(home).is_ok_and(fits)));
     }
 }

@@ -31,22 +31,37 @@ impl Choice {
 
     pub(super) fn with_settings(&self, project_file: &Map) -> Result<Self> {
         let mut choice = self.clone();
-        let Some(settings) = project_file.get("check").map(table_of).transpose()? else { return Ok(choice) };
+        let Some(settings) = project_file.get("check").map(table_of).transpose()? else {
+            return Ok(choice);
+        };
         require_known_keys(settings, &["ignore", "severity"])?;
-        let entries = |name: &str| settings.get(name).map(table_of).transpose().map(|it| it.into_iter().flatten());
+        let entries = |name: &str| {
+            settings.get(name).map(table_of).transpose().map(|it| it.into_iter().flatten())
+        };
         for (id, word) in entries("severity")? {
-            let wrong = || Diagnostic::at(word.origin, "a severity is \"error\", \"warning\", \"note\" or \"off\"");
+            let wrong = || {
+                Diagnostic::at(
+                    word.origin,
+                    "a severity is \"error\", \"warning\", \"note\" or \"off\"",
+                )
+            };
             let severity = match word.as_str() {
                 Some("off") => None,
                 other => Some(other.and_then(Severity::named).ok_or_else(wrong)?),
             };
-            choice.severities.push((require(&id.text()).map_err(|error| error.or_at(word.origin))?, severity));
+            choice
+                .severities
+                .push((require(&id.text()).map_err(|error| error.or_at(word.origin))?, severity));
         }
         for (glob, rules) in entries("ignore")? {
             let rules = ids(&strings_of(rules)?).map_err(|error| error.or_at(rules.origin))?;
             let glob = glob.text();
             // `**/x` also means an `x` at the top, and a directory means all that is in it.
-            let spellings = [glob.to_string(), glob.replace("**/", ""), format!("{}/*", glob.trim_end_matches('/'))];
+            let spellings = [
+                glob.to_string(),
+                glob.replace("**/", ""),
+                format!("{}/*", glob.trim_end_matches('/')),
+            ];
             choice.ignored.extend(spellings.map(|spelling| (Glob::new(&spelling), rules.clone())));
         }
         Ok(choice)
@@ -59,7 +74,9 @@ impl Choice {
             return None;
         }
         let set = self.severities.iter().find(|(id, _)| *id == rule.id);
-        set.map_or(Some(rule.severity), |(_, severity)| severity.or(is_named.then_some(rule.severity)))
+        set.map_or(Some(rule.severity), |(_, severity)| {
+            severity.or(is_named.then_some(rule.severity))
+        })
     }
 
     pub(super) fn ignores(&self, rule: &Rule, file: &str) -> bool {

@@ -17,16 +17,18 @@ const INTRODUCTION: &str = "\
 
 /// Each rule, with the name of its system unless all share it.
 pub fn every_rule() -> impl Iterator<Item = (Option<&'static str>, &'static Rule)> {
-    let own = SYSTEMS.iter().flat_map(|system| system.rules().iter().map(|rule| (Some(system.name()), *rule)));
+    let own = SYSTEMS
+        .iter()
+        .flat_map(|system| system.rules().iter().map(|rule| (Some(system.name()), *rule)));
     SHARED.iter().map(|rule| (None, *rule)).chain(own)
 }
 
 /// The id that the user typed, if a rule has it.
 pub fn require(typed: &str) -> Result<&'static str> {
     let ids = || every_rule().map(|(_, rule)| rule.id);
-    ids()
-        .find(|id| *id == typed)
-        .ok_or_else(|| Diagnostic::new(format!("there is no rule {typed}")).suggesting(typed, ids()))
+    ids().find(|id| *id == typed).ok_or_else(|| {
+        Diagnostic::new(format!("there is no rule {typed}")).suggesting(typed, ids())
+    })
 }
 
 /// All that there is to say about a rule; for `all`, the manual's page of rules.
@@ -36,18 +38,21 @@ pub fn explain(typed: &str) -> Result<String> {
     }
     let id = require(typed)?;
     let texts = every_rule().filter(|(_, rule)| rule.id == id);
-    let texts = texts.map(|(system, rule)| format!("{id}: {}\n\n{}\n", standing(system, rule), rule.text));
+    let texts =
+        texts.map(|(system, rule)| format!("{id}: {}\n\n{}\n", standing(system, rule), rule.text));
     Ok(texts.collect::<Vec<_>>().join("\n"))
 }
 
 fn page() -> String {
     let mut by_id: IndexMap<&str, Vec<_>> = IndexMap::new();
     every_rule().for_each(|(system, rule)| by_id.entry(rule.id).or_default().push((system, rule)));
-    let (mut table, mut sections) = ("| rule | severity, system | finds |\n|---|---|---|\n".to_owned(), String::new());
+    let (mut table, mut sections) =
+        ("| rule | severity, system | finds |\n|---|---|---|\n".to_owned(), String::new());
     for (id, rules) in by_id {
         sections += &format!("\n## {id}\n");
         for (system, rule) in rules {
-            table += &format!("| [`{id}`](#{id}) | {} | {} |\n", standing(system, rule), rule.summary());
+            table +=
+                &format!("| [`{id}`](#{id}) | {} | {} |\n", standing(system, rule), rule.summary());
             sections += &format!("\n*{}*\n\n{}\n", standing(system, rule), rule.text);
         }
     }

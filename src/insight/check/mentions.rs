@@ -60,14 +60,17 @@ impl Mentions {
             }
             for &(offset, key) in wanted.get(word).into_iter().flatten() {
                 let around = at.checked_sub(offset).and_then(|start| line.split_at_checked(start));
-                let Some((before, after)) = around.and_then(|(before, rest)| Some((before, rest.strip_prefix(key)?)))
+                let Some((before, after)) =
+                    around.and_then(|(before, rest)| Some((before, rest.strip_prefix(key)?)))
                 else {
                     continue;
                 };
                 // An anchored value is used through its aliases.
                 if is_key(before, after) && !after.starts_with(": &") {
                     *self.defined.entry(key.to_owned()).or_default() += 1;
-                } else if !self.named.contains(key) && words(after).next().is_none_or(|(at, _)| at > 0) {
+                } else if !self.named.contains(key)
+                    && words(after).next().is_none_or(|(at, _)| at > 0)
+                {
                     self.named.insert(key.to_owned());
                 }
             }
@@ -78,7 +81,10 @@ impl Mentions {
         self.named.extend(other.named);
         self.starts.extend(other.starts);
         self.ends.extend(other.ends);
-        other.defined.into_iter().for_each(|(word, count)| *self.defined.entry(word).or_default() += count);
+        other
+            .defined
+            .into_iter()
+            .for_each(|(word, count)| *self.defined.entry(word).or_default() += count);
         self
     }
 }
@@ -86,7 +92,9 @@ impl Mentions {
 fn by_first_word<'a>(keys: impl Iterator<Item = &'a str>) -> Wanted<'a> {
     let mut wanted = Wanted::default();
     for key in keys.collect::<HashSet<_>>() {
-        words(key).take(1).for_each(|(offset, word)| wanted.entry(word).or_default().push((offset, key)));
+        words(key)
+            .take(1)
+            .for_each(|(offset, word)| wanted.entry(word).or_default().push((offset, key)));
     }
     wanted
 }
@@ -94,8 +102,11 @@ fn by_first_word<'a>(keys: impl Iterator<Item = &'a str>) -> Wanted<'a> {
 fn is_continued(word: &str, after: &str) -> bool {
     let rest = after.trim_start_matches([':', '-', '.']);
     let is_open = word.ends_with('_') || rest.len() < after.len();
-    let is_interpolated = ["{", "${", "%{", "%s", "#{", "*"].iter().any(|opening| rest.starts_with(opening));
-    let is_joined = rest.strip_prefix(['"', '\'']).is_some_and(|rest| rest.trim_start().starts_with(['~', '+']));
+    let is_interpolated =
+        ["{", "${", "%{", "%s", "#{", "*"].iter().any(|opening| rest.starts_with(opening));
+    let is_joined = rest
+        .strip_prefix(['"', '\''])
+        .is_some_and(|rest| rest.trim_start().starts_with(['~', '+']));
     word.ends_with('_')
         || (is_open && is_interpolated && !after.starts_with(":{"))
         || (is_joined && !after.starts_with(":'"))
@@ -105,7 +116,8 @@ fn is_a_continuation(before: &str, word: &str) -> bool {
     let rest = before.strip_suffix("::").or(before.strip_suffix('-'));
     let is_open = word.starts_with('_') || rest.is_some();
     let rest = rest.unwrap_or(before);
-    let is_joined = rest.strip_suffix(['"', '\'']).is_some_and(|rest| rest.trim_end().ends_with(['~', '+']));
+    let is_joined =
+        rest.strip_suffix(['"', '\'']).is_some_and(|rest| rest.trim_end().ends_with(['~', '+']));
     is_open && (is_joined || rest.ends_with(['}', '*', '+']))
 }
 
@@ -115,7 +127,8 @@ mod tests {
 
     fn is_used(key: &str, line: &str) -> bool {
         let mut mentions = Mentions::default();
-        code_lines(line).for_each(|line| mentions.read_line(line, &by_first_word([key].into_iter())));
+        code_lines(line)
+            .for_each(|line| mentions.read_line(line, &by_first_word([key].into_iter())));
         mentions.names(key) || mentions.could_compute(key)
     }
 
@@ -135,9 +148,18 @@ mod tests {
         ] {
             assert!(is_used(key, line), "{line}");
         }
-        for line in ["port: 80", "web1 port=80", "# port is old", "{{ http_port }}", "{{ ports }}", "a::port"] {
+        for line in [
+            "port: 80",
+            "web1 port=80",
+            "# port is old",
+            "{{ http_port }}",
+            "{{ ports }}",
+            "a::port",
+        ] {
             assert!(!is_used("port", line), "{line}");
         }
-        assert!(!is_used("my-app", "my-app: my app, my-apple") && !is_used("a:port", "a:port: a::port"));
+        assert!(
+            !is_used("my-app", "my-app: my app, my-apple") && !is_used("a:port", "a:port: a::port")
+        );
     }
 }

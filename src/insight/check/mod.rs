@@ -25,7 +25,9 @@ use tally::Tally;
 
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::Cx;
-use crate::fleet::check::{Audit, Checks, DataFile, Finding, Form, LOAD_ERROR, Needs, Rule, load_error};
+use crate::fleet::check::{
+    Audit, Checks, DataFile, Finding, Form, LOAD_ERROR, Needs, Rule, load_error,
+};
 use crate::format::write::text::some_of;
 use crate::insight::redaction::Redactor;
 use crate::open::{Opened, PROJECT_FILE, Project, Version};
@@ -37,7 +39,12 @@ use crate::value::Source;
 const MAX_REOPENINGS: usize = 16;
 
 /// Checks the project. `opened` spares opening it, where the caller has done that.
-pub fn run(project: &Project, mut opened: Option<Opened>, choice: &Choice, cx: &mut Cx) -> Result<Report> {
+pub fn run(
+    project: &Project,
+    mut opened: Option<Opened>,
+    choice: &Choice,
+    cx: &mut Cx,
+) -> Result<Report> {
     let choice = choice.with_settings(&project.options()?.project_file)?;
     let mut run = Run {
         project,
@@ -63,7 +70,12 @@ pub fn run(project: &Project, mut opened: Option<Opened>, choice: &Choice, cx: &
                 Ok(()) => {
                     let checks = checks_of(&opened)?;
                     excuse_encrypted_files(&*checks, project, &mut run.findings, &mut attempt);
-                    let mut report = Report::new(run.findings, &project.files, Some((&opened, &*checks)), &choice);
+                    let mut report = Report::new(
+                        run.findings,
+                        &project.files,
+                        Some((&opened, &*checks)),
+                        &choice,
+                    );
                     report.redact(&run.redactor);
                     run.redactor.diagnostics(&mut attempt);
                     attempt.gaps.retain(|gap| !report.tells_of(gap));
@@ -97,13 +109,25 @@ pub fn run_at(project: &Project, revision: &str, choice: &Choice) -> Result<Repo
 }
 
 /// What is in them cannot be told, whether no key opens them or they seem to be damaged.
-fn excuse_encrypted_files(checks: &dyn Checks, project: &Project, findings: &mut Vec<Finding>, cx: &mut Cx) {
+fn excuse_encrypted_files(
+    checks: &dyn Checks,
+    project: &Project,
+    findings: &mut Vec<Finding>,
+    cx: &mut Cx,
+) {
     let is_fault = |finding: &Finding| finding.rule.id == LOAD_ERROR.id;
-    let faulty = findings.iter().filter(|finding| is_fault(finding)).map(|finding| finding.at.source);
-    let unread = cx.gaps.iter().filter_map(|gap| gap.unavailable()).chain(faulty).filter(|file| file.is_file());
+    let faulty =
+        findings.iter().filter(|finding| is_fault(finding)).map(|finding| finding.at.source);
+    let unread = cx
+        .gaps
+        .iter()
+        .filter_map(|gap| gap.unavailable())
+        .chain(faulty)
+        .filter(|file| file.is_file());
     let is_encrypted = |file: &Source| {
         let (files, name) = (&project.files, file.name());
-        files.is_file(name.as_str()) && files.read(name.as_str()).is_ok_and(|it| checks.is_encrypted(&it.bytes))
+        files.is_file(name.as_str())
+            && files.read(name.as_str()).is_ok_and(|it| checks.is_encrypted(&it.bytes))
     };
     let locked: IndexSet<Source> = unread.filter(is_encrypted).collect();
     if !locked.is_empty() {
@@ -115,7 +139,10 @@ fn excuse_encrypted_files(checks: &dyn Checks, project: &Project, findings: &mut
 }
 
 fn checks_of(opened: &Opened) -> Result<Box<dyn Checks + '_>> {
-    opened.fleet.checks().ok_or_else(|| Diagnostic::new(format!("there are no rules for {}", opened.system.name())))
+    opened
+        .fleet
+        .checks()
+        .ok_or_else(|| Diagnostic::new(format!("there are no rules for {}", opened.system.name())))
 }
 
 struct Run<'a> {
@@ -143,28 +170,40 @@ struct Subject<'a> {
 
 impl Run<'_> {
     /// Runs the rules, unless the tool would stop at some faults first.
-    fn on(&mut self, files: &Snapshot, opened: &Opened, cx: &mut Cx) -> std::result::Result<(), Vec<Diagnostic>> {
+    fn on(
+        &mut self,
+        files: &Snapshot,
+        opened: &Opened,
+        cx: &mut Cx,
+    ) -> std::result::Result<(), Vec<Diagnostic>> {
         let checks = checks_of(opened).map_err(|error| vec![error])?;
-        let (locked, faults): (Vec<_>, Vec<_>) = checks.faults().into_iter().partition(|it| it.unavailable().is_some());
+        let (locked, faults): (Vec<_>, Vec<_>) =
+            checks.faults().into_iter().partition(|it| it.unavailable().is_some());
         if !faults.is_empty() {
             return Err(faults);
         }
         cx.gaps.extend(locked);
         let mut data_files = checks.data_files();
         let is_data = |fault: &Diagnostic| {
-            fault
-                .origin
-                .is_some_and(|at| data_files.iter().any(|file| file.path == Path::new(at.source.name().as_str())))
+            fault.origin.is_some_and(|at| {
+                data_files.iter().any(|file| file.path == Path::new(at.source.name().as_str()))
+            })
         };
         let mut tally = Tally::of(&*checks, &self.broken, cx).inspect_err(|faults| {
-            faults.iter().find(|fault| !is_data(fault)).into_iter().for_each(|fault| self.doubt_over(fault));
+            faults
+                .iter()
+                .find(|fault| !is_data(fault))
+                .into_iter()
+                .for_each(|fault| self.doubt_over(fault));
         })?;
         for definition in &tally.definitions {
             self.redactor.learn(&tally.keys[definition.key], &definition.value);
         }
         let sets_merging = |file: &Source| {
             let contents = self.project.files.read(file.name().as_str());
-            contents.is_ok_and(|contents| checks.may_set_merging(&String::from_utf8_lossy(&contents.bytes)))
+            contents.is_ok_and(|contents| {
+                checks.may_set_merging(&String::from_utf8_lossy(&contents.bytes))
+            })
         };
         if self.is_misshapen || self.broken.iter().any(sets_merging) {
             tally.contests.clear();
@@ -176,7 +215,10 @@ impl Run<'_> {
         audit.extend(findings);
         // What is written in a broken file counts as far as it can be read.
         rules::as_written(&self.project.files, &*checks, &data_files, &mut audit);
-        rules::across_files(&Subject { files, checks: &*checks, data_files: &data_files, tally: &tally }, &mut audit);
+        rules::across_files(
+            &Subject { files, checks: &*checks, data_files: &data_files, tally: &tally },
+            &mut audit,
+        );
         checks.run(&mut audit);
         self.findings.extend(audit.into_findings());
         Ok(())
@@ -185,16 +227,26 @@ impl Run<'_> {
     fn rules_that_can_run(&mut self, opened: &Opened, checks: &dyn Checks) -> Vec<&'static Rule> {
         let all = rules::SHARED.iter().chain(opened.system.rules()).copied();
         let mut chosen: Vec<_> = all.filter(|rule| self.choice.severity(rule).is_some()).collect();
-        let silent: Vec<_> = chosen.iter().filter(|rule| rule.needs == Needs::WholeFleet).map(|rule| rule.id).collect();
-        if let Some(doubt) = (!silent.is_empty()).then(|| self.doubt.clone().or_else(|| checks.doubt())).flatten() {
-            self.silence = Some(Diagnostic::new(format!("{doubt}, so these rules stay silent: {}", silent.join(", "))));
+        let silent: Vec<_> = chosen
+            .iter()
+            .filter(|rule| rule.needs == Needs::WholeFleet)
+            .map(|rule| rule.id)
+            .collect();
+        if let Some(doubt) =
+            (!silent.is_empty()).then(|| self.doubt.clone().or_else(|| checks.doubt())).flatten()
+        {
+            self.silence = Some(Diagnostic::new(format!(
+                "{doubt}, so these rules stay silent: {}",
+                silent.join(", ")
+            )));
             chosen.retain(|rule| rule.needs != Needs::WholeFleet);
         }
         chosen
     }
 
     fn doubt_over(&mut self, fault: &Diagnostic) {
-        self.doubt = self.doubt.take().or_else(|| Some(format!("{} does not load", fault.origin?.source)));
+        self.doubt =
+            self.doubt.take().or_else(|| Some(format!("{} does not load", fault.origin?.source)));
     }
 
     /// Reports a fault, if it lies in a file that the rest of the project can do without.
@@ -224,7 +276,10 @@ fn unlisted_files(tally: &Tally, listed: &[DataFile]) -> Vec<DataFile> {
     let listed: HashSet<&Path> = listed.iter().map(|file| file.path.as_path()).collect();
     let own = tally.definitions.iter().filter(|definition| definition.is_own);
     let sources: IndexSet<Source> = own.map(|definition| definition.value.origin.source).collect();
-    let paths = sources.into_iter().filter(|source| source.is_file()).map(|file| PathBuf::from(file.name().as_str()));
+    let paths = sources
+        .into_iter()
+        .filter(|source| source.is_file())
+        .map(|file| PathBuf::from(file.name().as_str()));
     paths
         .filter(|path| is_yaml(path) && !listed.contains(path.as_path()))
         .map(|path| DataFile::new(path, Form::Yaml))
@@ -232,7 +287,9 @@ fn unlisted_files(tally: &Tally, listed: &[DataFile]) -> Vec<DataFile> {
 }
 
 fn is_yaml(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| ["json", "yaml", "yml", "eyaml"].iter().any(|known| extension == *known))
+    path.extension().is_some_and(|extension| {
+        ["json", "yaml", "yml", "eyaml"].iter().any(|known| extension == *known)
+    })
 }
 
 fn edited(project: &Project, contents: HashMap<PathBuf, Arc<[u8]>>) -> Project {

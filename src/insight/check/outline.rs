@@ -41,7 +41,9 @@ impl Node {
                 return None;
             }
             Event::ListStart(_) => Shape::List(std::iter::from_fn(member).collect()),
-            Event::MapStart(_) => Shape::Map(std::iter::from_fn(|| Some((member()?, member()?))).collect()),
+            Event::MapStart(_) => {
+                Shape::Map(std::iter::from_fn(|| Some((member()?, member()?))).collect())
+            }
             _ => return None,
         };
         Some(Self { mark, shape })
@@ -54,7 +56,10 @@ mod tests {
 
     #[test]
     fn what_stands_before_a_fault_is_kept() {
-        let Some(Node { shape: Shape::Map(entries), .. }) = Node::parse(b"a: 1\na: 2\nb: ]\n") else { panic!() };
+        let Some(Node { shape: Shape::Map(entries), .. }) = Node::parse(b"a: 1\na: 2\nb: ]\n")
+        else {
+            panic!()
+        };
         assert_eq!(entries.len(), 2);
         assert!(Node::parse("[".repeat(2000).as_bytes()).is_some());
     }

@@ -72,13 +72,19 @@ struct Counter {
 
 impl Tally {
     /// The errors are those that the tool stops at. `broken` files count as unread.
-    pub fn of(checks: &dyn Checks, broken: &IndexSet<Source>, cx: &mut Cx) -> Result<Self, Vec<Diagnostic>> {
+    pub fn of(
+        checks: &dyn Checks,
+        broken: &IndexSet<Source>,
+        cx: &mut Cx,
+    ) -> Result<Self, Vec<Diagnostic>> {
         let mut counter = Counter::default();
         let mut faults = IndexSet::new();
         let mut missed = Cx::default();
         missed.progress = cx.progress.clone();
         each_node(checks, &mut missed, |node, stacks| match stacks {
-            Ok(stacks) => stacks.into_iter().for_each(|stack| counter.add(Some(node), stack, broken)),
+            Ok(stacks) => {
+                stacks.into_iter().for_each(|stack| counter.add(Some(node), stack, broken))
+            }
             Err(fault) => drop(faults.insert(fault)),
         })?;
         if !faults.is_empty() {
@@ -111,9 +117,11 @@ fn each_node(
 impl Counter {
     /// `node` is `None` for a companion's.
     fn add(&mut self, node: Option<NodeId>, stack: Stack, broken: &IndexSet<Source>) {
-        let (mut layers, mut keys, mut unread) = (Vec::with_capacity(stack.strata.len()), Vec::new(), 0);
+        let (mut layers, mut keys, mut unread) =
+            (Vec::with_capacity(stack.strata.len()), Vec::new(), 0);
         for stratum in &stack.strata {
-            let Some(data) = stratum.data.as_ref().filter(|_| !broken.contains(&stratum.source)) else {
+            let Some(data) = stratum.data.as_ref().filter(|_| !broken.contains(&stratum.source))
+            else {
                 unread += 1;
                 continue;
             };
@@ -158,14 +166,26 @@ impl Counter {
         if let Some((_, layer)) = self.by_address.get(&address) {
             return *layer;
         }
-        let is_served = |key: &Key| key_prefix.as_ref().is_none_or(|prefix| key.text().starts_with(prefix.as_str()));
+        let is_served = |key: &Key| {
+            key_prefix.as_ref().is_none_or(|prefix| key.text().starts_with(prefix.as_str()))
+        };
         let numbers = data.iter().filter(|(key, _)| is_served(key)).map(|(key, value)| {
-            let key = self.keys.get_index_of(key).unwrap_or_else(|| self.keys.insert_full(key.clone()).0);
-            *self.numbers.entry((key, value.origin, value.clone(), role, mark)).or_insert_with(|| {
-                let value = value.clone();
-                self.definitions.push(Definition { key, value, role, mark, is_ever_alone: false, is_own: false });
-                self.definitions.len() as u32 - 1
-            })
+            let key =
+                self.keys.get_index_of(key).unwrap_or_else(|| self.keys.insert_full(key.clone()).0);
+            *self.numbers.entry((key, value.origin, value.clone(), role, mark)).or_insert_with(
+                || {
+                    let value = value.clone();
+                    self.definitions.push(Definition {
+                        key,
+                        value,
+                        role,
+                        mark,
+                        is_ever_alone: false,
+                        is_own: false,
+                    });
+                    self.definitions.len() as u32 - 1
+                },
+            )
         });
         let layer = self.layers.insert_full(numbers.collect()).0 as u32;
         self.present.resize_with(self.keys.len(), Default::default);
@@ -186,12 +206,23 @@ impl Counter {
             for &(number, is_above_unread) in &run {
                 let Definition { value, role, mark, .. } = &definitions[number as usize];
                 // A file that applies twice is no rival of itself.
-                match rivals.iter_mut().find(|rival| rival.value.origin == value.origin && rival.value == *value) {
+                match rivals
+                    .iter_mut()
+                    .find(|rival| rival.value.origin == value.origin && rival.value == *value)
+                {
                     Some(first) if *role != Role::Override => first.role = *role,
                     Some(_) => {}
-                    None => rivals.push(Rival { value: value.clone(), role: *role, mark: *mark, is_above_unread }),
+                    None => rivals.push(Rival {
+                        value: value.clone(),
+                        role: *role,
+                        mark: *mark,
+                        is_above_unread,
+                    }),
                 }
-                rivals.last_mut().into_iter().for_each(|last| last.is_above_unread |= is_above_unread);
+                rivals
+                    .last_mut()
+                    .into_iter()
+                    .for_each(|last| last.is_above_unread |= is_above_unread);
             }
             let key = &keys[definitions[run[0].0 as usize].key];
             splitter.split(&KeyPath::default(), key, rivals, merging, &nodes.into());
@@ -210,14 +241,24 @@ struct Splitter {
 
 impl Splitter {
     /// Descends into dictionaries for as long as all the rivals merge.
-    fn split(&mut self, above: &KeyPath, key: &Key, rivals: Vec<Rival>, merging: Merging, nodes: &Arc<[NodeId]>) {
+    fn split(
+        &mut self,
+        above: &KeyPath,
+        key: &Key,
+        rivals: Vec<Rival>,
+        merging: Merging,
+        nodes: &Arc<[NodeId]>,
+    ) {
         let maps: Option<Vec<_>> = rivals.iter().map(|rival| rival.value.as_map()).collect();
         let Some(maps) = maps.filter(|_| merging.is_deep() && rivals.len() > 1) else {
             match rivals.as_slice() {
                 [only] => self.leave_unopposed(key, &only.value),
-                _ => {
-                    self.contests.push(Contest { path: above.child(key.text()), rivals, merging, nodes: nodes.clone() })
-                }
+                _ => self.contests.push(Contest {
+                    path: above.child(key.text()),
+                    rivals,
+                    merging,
+                    nodes: nodes.clone(),
+                }),
             }
             return;
         };

@@ -29,7 +29,11 @@ impl<'a> Beyond<'a> {
         }
 
         let by_source = |fleet: &dyn Fleet| -> OrderedMap<_, UnlistedFile> {
-            fleet.unlisted_files(question.changed).into_iter().map(|file| (file.source, file)).collect()
+            fleet
+                .unlisted_files(question.changed)
+                .into_iter()
+                .map(|file| (file.source, file))
+                .collect()
         };
         let old_files = by_source(question.old);
         let new_files = by_source(question.new);
@@ -52,15 +56,21 @@ impl<'a> Beyond<'a> {
             let before = self.edited_values(self.question.old, pair.old, cx);
             let after = self.edited_values(self.question.new, pair.new, cx);
             // Where only one side's data has the key, the value that stands in for it tells more.
-            found.retain(|difference| !self.edited_keys.contains(&Key::from(difference.path.root())));
+            found.retain(|difference| {
+                !self.edited_keys.contains(&Key::from(difference.path.root()))
+            });
             found.extend(differences(&before.into(), &after.into()));
         }
         for [old, new] in &self.readings {
             let mut others = self.comparer.differences(&old.data(pair.old)?, &new.data(pair.new)?);
             let is_covered = |key: &str| old.covers(key) && new.covers(key);
-            others.retain(|other| is_covered(other.path.root()) && self.question.keys.passes(&other.path));
-            let listed_paths: foldhash::HashSet<_> = found.iter().map(|listed| listed.path.clone()).collect();
-            let listed_keys: foldhash::HashSet<_> = listed_paths.iter().map(|path| path.root()).collect();
+            others.retain(|other| {
+                is_covered(other.path.root()) && self.question.keys.passes(&other.path)
+            });
+            let listed_paths: foldhash::HashSet<_> =
+                found.iter().map(|listed| listed.path.clone()).collect();
+            let listed_keys: foldhash::HashSet<_> =
+                listed_paths.iter().map(|path| path.root()).collect();
             for other in others.into_iter().filter(|other| !listed_paths.contains(&other.path)) {
                 match new.doubt(other.path.root()) {
                     Some(_) if listed_keys.contains(other.path.root()) => {}
@@ -87,7 +97,9 @@ impl<'a> Beyond<'a> {
 
 /// The keys of a file that the other side's version of it does not give alike.
 fn edited_in<'f>(file: &'f UnlistedFile, other: Option<&UnlistedFile>) -> Vec<&'f Key> {
-    let comparable = other.filter(|other| other.options == file.options && other.setup == file.setup);
-    let is_edited = |key: &&Key| comparable.is_none_or(|other| other.data.get(*key) != file.data.get(*key));
+    let comparable =
+        other.filter(|other| other.options == file.options && other.setup == file.setup);
+    let is_edited =
+        |key: &&Key| comparable.is_none_or(|other| other.data.get(*key) != file.data.get(*key));
     file.data.keys().filter(is_edited).collect()
 }

@@ -27,17 +27,24 @@ pub struct IdleEdit {
 pub fn edits(question: Question, reached: &[Pair]) -> Vec<IdleEdit> {
     let mut found: IndexMap<(KeyPath, Origin, Origin), Text> = IndexMap::new();
     for pair in reached.iter().step_by(reached.len().div_ceil(MAX_NODES_ASKED).max(1)) {
-        let Some(((data, after), (_, before))) = traced(question.new, pair.new).zip(traced(question.old, pair.old))
+        let Some(((data, after), (_, before))) =
+            traced(question.new, pair.new).zip(traced(question.old, pair.old))
         else {
             continue;
         };
         let (old_files, new_files, empty) = (files(&before), files(&after), Arc::default());
-        for file in new_files.keys().chain(old_files.keys().filter(|file| !new_files.contains_key(*file))) {
-            let [old, new] = [&old_files, &new_files].map(|files| files.get(file).copied().unwrap_or(&empty));
-            for edit in differences(old, new).into_iter().filter(|edit| question.keys.passes(&edit.path)) {
+        for file in
+            new_files.keys().chain(old_files.keys().filter(|file| !new_files.contains_key(*file)))
+        {
+            let [old, new] =
+                [&old_files, &new_files].map(|files| files.get(file).copied().unwrap_or(&empty));
+            for edit in
+                differences(old, new).into_iter().filter(|edit| question.keys.passes(&edit.path))
+            {
                 // Where a dictionary was replaced whole, the winner is that of the key above.
                 let mut paths = std::iter::successors(Some(edit.path.clone()), KeyPath::parent);
-                let winner = paths.find_map(|path| Explanation::of(&data, &after, &path).winners().next());
+                let winner =
+                    paths.find_map(|path| Explanation::of(&data, &after, &path).winners().next());
                 if let Some((edited, winner)) = edit.right.or(edit.left).zip(winner) {
                     let node = question.new.nodes().name(pair.new);
                     found.entry((edit.path, edited.origin, winner)).or_insert_with(|| node.clone());
@@ -45,7 +52,8 @@ pub fn edits(question: Question, reached: &[Pair]) -> Vec<IdleEdit> {
             }
         }
     }
-    let edits = found.into_iter().map(|((path, at, winner), node)| IdleEdit { path, at, winner, node });
+    let edits =
+        found.into_iter().map(|((path, at, winner), node)| IdleEdit { path, at, winner, node });
     let mut edits: Vec<IdleEdit> = edits.collect();
     edits.sort_by_cached_key(|edit| (edit.at.sort_key(), edit.path.clone()));
     edits

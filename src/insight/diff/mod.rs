@@ -100,7 +100,8 @@ impl Diff {
         let Question { old, new, keys, memories, .. } = question;
         let Roll { added, removed, kept } = question.roll(cx)?;
         if kept.is_empty() && added.is_empty() && removed.is_empty() && question.limit.is_none() {
-            let gap = Diagnostic::new("the project has no nodes, so nothing was compared").cannot_know();
+            let gap =
+                Diagnostic::new("the project has no nodes, so nothing was compared").cannot_know();
             cx.gap(gap.with_help("name the inventory, or a folder of facts or grains"));
         }
         let reached = question.reached(&kept);
@@ -116,10 +117,14 @@ impl Diff {
         let compare = |pair: &Pair, cx: &mut Cx| {
             // The new side goes first: the old one takes over the files that it has parsed.
             let after = data(1, pair.new, cx)?;
-            let mut found = comparer.differences(&data(0, pair.old, cx).map_err(before_the_change)?, &after);
+            let mut found =
+                comparer.differences(&data(0, pair.old, cx).map_err(before_the_change)?, &after);
             beyond.add_to(&mut found, *pair, cx)?;
             found.retain(|difference| keys.passes(&difference.path));
-            Ok(found.into_iter().map(|difference| (Likeness::of(&difference), difference)).collect::<Vec<_>>())
+            Ok(found
+                .into_iter()
+                .map(|difference| (Likeness::of(&difference), difference))
+                .collect::<Vec<_>>())
         };
         for_each(&reached, cx, compare, |pair, found| {
             diff.touched += usize::from(!found.is_empty());
@@ -134,7 +139,9 @@ impl Diff {
             Ok::<_, Diagnostic>(())
         })?;
         (diff.changes, diff.reached) = (rows.into_values().collect(), reached);
-        diff.changes.sort_by_cached_key(|change| (change.difference.path.to_string(), usize::MAX - change.nodes.len()));
+        diff.changes.sort_by_cached_key(|change| {
+            (change.difference.path.to_string(), usize::MAX - change.nodes.len())
+        });
         Ok(diff)
     }
 
@@ -148,12 +155,19 @@ impl Diff {
         let is_plain = |path: &PathBuf| old.holds_only_values(path) && new.holds_only_values(path);
         let mut groups = None;
         if !changed.is_some_and(|changed| changed.iter().all(is_plain)) {
-            let (mut before, mut after) = parallel::join(|| Membership::of(old), || Membership::of(new));
-            self.regroupings = regrouping::between(&mut before, &mut after, question, &question.roll(cx)?.kept);
+            let (mut before, mut after) =
+                parallel::join(|| Membership::of(old), || Membership::of(new));
+            self.regroupings =
+                regrouping::between(&mut before, &mut after, question, &question.roll(cx)?.kept);
             groups = Some(after);
         }
-        for change in self.changes.iter_mut().filter(|change| (2..self.compared).contains(&change.nodes.len())) {
-            let nodes: Vec<NodeId> = change.nodes.iter().filter_map(|hit| new.nodes().id(&hit.node)).collect();
+        for change in self
+            .changes
+            .iter_mut()
+            .filter(|change| (2..self.compared).contains(&change.nodes.len()))
+        {
+            let nodes: Vec<NodeId> =
+                change.nodes.iter().filter_map(|hit| new.nodes().id(&hit.node)).collect();
             change.group = groups.get_or_insert_with(|| Membership::of(new)).name_for(&nodes);
         }
         if self.changes.is_empty() {
@@ -177,7 +191,9 @@ impl Change {
     /// The distinct sources before and after, in the order of the nodes.
     pub fn sources(&self) -> [Vec<Origin>; 2] {
         [0, 1]
-            .map(|side| self.nodes.iter().filter_map(|hit| hit.causes[side]).collect::<IndexSet<_>>())
+            .map(|side| {
+                self.nodes.iter().filter_map(|hit| hit.causes[side]).collect::<IndexSet<_>>()
+            })
             .map(Vec::from_iter)
     }
 }
@@ -195,9 +211,17 @@ impl Likeness {
             None => [difference.left.clone(), difference.right.clone()],
         };
         let causes = sides.each_ref().map(|side| side.as_ref().map(|value| value.origin));
-        let secrecy = sides.each_ref().map(|side| side.as_ref().map(Value::secrecy).unwrap_or_default());
+        let secrecy =
+            sides.each_ref().map(|side| side.as_ref().map(Value::secrecy).unwrap_or_default());
         let [left, right] = sides;
-        (Self { difference: Difference { path: difference.path.clone(), left, right }, are_items, secrecy }, causes)
+        (
+            Self {
+                difference: Difference { path: difference.path.clone(), left, right },
+                are_items,
+                secrecy,
+            },
+            causes,
+        )
     }
 }
 
@@ -210,7 +234,8 @@ pub struct Roll {
 
 impl Question<'_> {
     pub fn roll(&self, cx: &mut Cx) -> Result<Roll> {
-        let (old, new) = (Listed::of(self.old, self.limit, cx)?, Listed::of(self.new, self.limit, cx)?);
+        let (old, new) =
+            (Listed::of(self.old, self.limit, cx)?, Listed::of(self.new, self.limit, cx)?);
         let mut roll = Roll { added: Vec::new(), removed: Vec::new(), kept: Vec::new() };
         for node in &new.nodes {
             let name = self.new.nodes().name(*node);
@@ -222,7 +247,11 @@ impl Question<'_> {
                 _ => {}
             }
         }
-        let names = old.nodes.iter().filter(|node| old.lets_through(**node)).map(|node| self.old.nodes().name(*node));
+        let names = old
+            .nodes
+            .iter()
+            .filter(|node| old.lets_through(**node))
+            .map(|node| self.old.nodes().name(*node));
         roll.removed = names.filter(|name| new.id(name).is_none()).cloned().collect();
         Ok(roll)
     }
@@ -232,8 +261,13 @@ impl Question<'_> {
         match self.changed.map(|changed| (self.old.reach(changed), self.new.reach(changed))) {
             _ if self.changed.is_some_and(<[PathBuf]>::is_empty) => Vec::new(),
             Some((Reach::Nodes(old), Reach::Nodes(new))) => {
-                let (old, new) = (HashSet::<NodeId>::from_iter(old), HashSet::<NodeId>::from_iter(new));
-                pairs.iter().filter(|pair| old.contains(&pair.old) || new.contains(&pair.new)).copied().collect()
+                let (old, new) =
+                    (HashSet::<NodeId>::from_iter(old), HashSet::<NodeId>::from_iter(new));
+                pairs
+                    .iter()
+                    .filter(|pair| old.contains(&pair.old) || new.contains(&pair.new))
+                    .copied()
+                    .collect()
             }
             _ => pairs.to_vec(),
         }
@@ -251,10 +285,13 @@ struct Listed<'a> {
 
 impl<'a> Listed<'a> {
     fn of(fleet: &'a dyn Fleet, limit: Option<&str>, cx: &mut Cx) -> Result<Self> {
-        let nodes = fleet.nodes().by_name(fleet.select(None, cx).map_err(|error| error.in_pattern(""))?.nodes);
+        let nodes = fleet
+            .nodes()
+            .by_name(fleet.select(None, cx).map_err(|error| error.in_pattern(""))?.nodes);
         let mut is_listed = vec![false; fleet.nodes().len()];
         nodes.iter().for_each(|node| is_listed[node.index()] = true);
-        let limit = limit.map(|pattern| fleet.limit(pattern, cx).map_err(|error| error.in_pattern(pattern)));
+        let limit = limit
+            .map(|pattern| fleet.limit(pattern, cx).map_err(|error| error.in_pattern(pattern)));
         let limit = limit.transpose()?.map(|selection| selection.nodes.into_iter().collect());
         Ok(Self { fleet, nodes, is_listed, limit })
     }

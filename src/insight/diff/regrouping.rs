@@ -15,14 +15,22 @@ pub struct Regrouping {
 }
 
 /// Sorted by group. Only the `kept` nodes count: those that come or go are listed elsewhere.
-pub fn between(before: &mut Membership, after: &mut Membership, question: Question, kept: &[Pair]) -> Vec<Regrouping> {
+pub fn between(
+    before: &mut Membership,
+    after: &mut Membership,
+    question: Question,
+    kept: &[Pair],
+) -> Vec<Regrouping> {
     let (mut old_positions, mut new_positions) =
         (vec![None; question.old.nodes().len()], vec![None; question.new.nodes().len()]);
     for (position, pair) in kept.iter().enumerate() {
-        (old_positions[pair.old.index()], new_positions[pair.new.index()]) = (Some(position), Some(position));
+        (old_positions[pair.old.index()], new_positions[pair.new.index()]) =
+            (Some(position), Some(position));
     }
-    let (mut before, mut after) = (Side::new(before, old_positions), Side::new(after, new_positions));
-    let names: BTreeSet<Text> = before.unlike(&after).into_iter().chain(after.unlike(&before)).collect();
+    let (mut before, mut after) =
+        (Side::new(before, old_positions), Side::new(after, new_positions));
+    let names: BTreeSet<Text> =
+        before.unlike(&after).into_iter().chain(after.unlike(&before)).collect();
     let name_at = |position: &usize| question.new.nodes().name(kept[*position].new).clone();
     let regroupings = names.into_iter().map(|group| {
         let (was, is) = (before.members(&group), after.members(&group));
@@ -32,7 +40,9 @@ pub fn between(before: &mut Membership, after: &mut Membership, question: Questi
             left: was.difference(&is).map(name_at).collect(),
         }
     });
-    regroupings.filter(|regrouping| !regrouping.joined.is_empty() || !regrouping.left.is_empty()).collect()
+    regroupings
+        .filter(|regrouping| !regrouping.joined.is_empty() || !regrouping.left.is_empty())
+        .collect()
 }
 
 /// Nodes go by their position among the kept, which is the same on both sides.
@@ -45,7 +55,11 @@ struct Side<'a> {
 impl<'a> Side<'a> {
     fn new(membership: &'a mut Membership, positions: Vec<Option<usize>>) -> Self {
         let groups = membership.graph.groups.iter().enumerate();
-        Self { indexes: groups.map(|(index, group)| (group.name.clone(), index)).collect(), membership, positions }
+        Self {
+            indexes: groups.map(|(index, group)| (group.name.clone(), index)).collect(),
+            membership,
+            positions,
+        }
     }
 
     /// The groups whose direct members are not the same on the other side, and all above them.
@@ -53,15 +67,20 @@ impl<'a> Side<'a> {
         let groups = &self.membership.graph.groups;
         let is_alike = |index: usize| {
             other.indexes.get(&groups[index].name).is_some_and(|twin| {
-                self.direct(index).eq(other.direct(*twin)) && self.children(index) == other.children(*twin)
+                self.direct(index).eq(other.direct(*twin))
+                    && self.children(index) == other.children(*twin)
             })
         };
-        let unlike = self.membership.with_ancestors((0..groups.len()).filter(|index| !is_alike(*index)));
+        let unlike =
+            self.membership.with_ancestors((0..groups.len()).filter(|index| !is_alike(*index)));
         unlike.into_iter().map(|index| groups[index].name.clone()).collect()
     }
 
     fn direct(&self, group: usize) -> impl Iterator<Item = usize> {
-        self.membership.graph.groups[group].nodes.iter().filter_map(|node| self.positions[node.index()])
+        self.membership.graph.groups[group]
+            .nodes
+            .iter()
+            .filter_map(|node| self.positions[node.index()])
     }
 
     fn children(&self, group: usize) -> HashSet<&Text> {
@@ -70,7 +89,8 @@ impl<'a> Side<'a> {
     }
 
     fn members(&mut self, name: &Text) -> BTreeSet<usize> {
-        let members: &[NodeId] = self.indexes.get(name).map_or(&[], |index| self.membership.members(*index));
+        let members: &[NodeId] =
+            self.indexes.get(name).map_or(&[], |index| self.membership.members(*index));
         members.iter().filter_map(|node| self.positions[node.index()]).collect()
     }
 }

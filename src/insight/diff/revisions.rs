@@ -29,11 +29,19 @@ pub struct Revisions {
 impl Revisions {
     /// `first` is `A`, `A..B`, `A...B` or `A...`. Without a second revision the new side is the
     /// working tree.
-    pub fn open(project: &Project, first: &str, second: Option<&str>, audience: Audience, cx: &mut Cx) -> Result<Self> {
+    pub fn open(
+        project: &Project,
+        first: &str,
+        second: Option<&str>,
+        audience: Audience,
+        cx: &mut Cx,
+    ) -> Result<Self> {
         let repository = Arc::new(Repository::around(project.files.root())?);
         let (old_commit, new_commit) = commits(&repository, first, second)?;
-        let wanted =
-            [new_commit.clone().map_or(Version::WorkingTree, Version::Commit), Version::Commit(old_commit.clone())];
+        let wanted = [
+            new_commit.clone().map_or(Version::WorkingTree, Version::Commit),
+            Version::Commit(old_commit.clone()),
+        ];
         let (versions, moved) = parallel::join(
             || project.versions(Some(repository.clone()), &wanted, audience),
             || repository.absent_submodules_moved(&old_commit, new_commit.as_deref()),
@@ -41,7 +49,8 @@ impl Revisions {
         let versions = versions?;
         for submodule in moved?.iter().filter(|place| place.starts_with(project.files.root())) {
             let source = project.files.source(submodule);
-            let gap = Diagnostic::at(source.whole(), "this submodule moved, and is not checked out");
+            let gap =
+                Diagnostic::at(source.whole(), "this submodule moved, and is not checked out");
             cx.gap(gap.with_help("`git submodule update --init` fetches it").lacking(source));
         }
 
@@ -55,7 +64,9 @@ impl Revisions {
         let old = old.map_err(before_the_change)?;
         cx.gaps.extend(old_cx.gaps);
         if project.files.is_file(PROJECT_FILE) && !old_project.files.is_file(PROJECT_FILE) {
-            let warning = Diagnostic::new(format!("the old side has no {PROJECT_FILE}, and is read without it"));
+            let warning = Diagnostic::new(format!(
+                "the old side has no {PROJECT_FILE}, and is read without it"
+            ));
             cx.warn(warning.with_help("options on the command line hold for both sides"));
         }
 
@@ -78,7 +89,8 @@ impl Revisions {
         // The explorer would follow each file that its snapshot has.
         let keeper = Some(&old.project.files).filter(|_| !old.project.chosen.is_explored);
         let most_names = NAMES_IN_ANY_CASE + NAMES_PER_NODE * self.new.fleet.nodes().len();
-        let changed = old.revision.as_ref()?.changes_to(new.revision.as_deref(), keeper, most_names)?;
+        let changed =
+            old.revision.as_ref()?.changes_to(new.revision.as_deref(), keeper, most_names)?;
 
         // A fleet is asked about files, under the names by which it reads them.
         let is_directory = |path: &Path| {
@@ -88,7 +100,8 @@ impl Revisions {
             })
         };
         let is_beyond_reach = |path: &PathBuf| {
-            path == Path::new(PROJECT_FILE) || (is_directory(path) && !path.to_string_lossy().starts_with('.'))
+            path == Path::new(PROJECT_FILE)
+                || (is_directory(path) && !path.to_string_lossy().starts_with('.'))
         };
         (!changed.iter().any(is_beyond_reach)).then_some(changed)
     }
@@ -127,7 +140,11 @@ impl Revisions {
 }
 
 /// The ids of the old commit and, unless it is the working tree, of the new.
-fn commits(repository: &Repository, first: &str, second: Option<&str>) -> Result<(String, Option<String>)> {
+fn commits(
+    repository: &Repository,
+    first: &str,
+    second: Option<&str>,
+) -> Result<(String, Option<String>)> {
     fn or_head(name: &str) -> &str {
         if name.is_empty() { "HEAD" } else { name }
     }
@@ -135,9 +152,10 @@ fn commits(repository: &Repository, first: &str, second: Option<&str>) -> Result
         (_, Some(_)) if second.is_some() => {
             return Err(Diagnostic::new(format!("{first} names both revisions already")));
         }
-        (Some((base, tip)), _) => {
-            (repository.merge_base(or_head(base), or_head(tip))?, Some(tip).filter(|tip| !tip.is_empty()))
-        }
+        (Some((base, tip)), _) => (
+            repository.merge_base(or_head(base), or_head(tip))?,
+            Some(tip).filter(|tip| !tip.is_empty()),
+        ),
         (None, Some((old, new))) => (repository.commit(or_head(old))?, Some(or_head(new))),
         (None, None) => (repository.commit(first)?, second),
     };

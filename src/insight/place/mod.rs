@@ -69,7 +69,8 @@ impl Advice {
         )?;
         // A file that git ignores would reach nobody else's checkout.
         places.retain(|file, _| !files.is_ignored(file.name().as_str().as_ref()));
-        let blank = |place: &Place| Placement { place: *place, reached: Vec::new(), extra: Vec::new() };
+        let blank =
+            |place: &Place| Placement { place: *place, reached: Vec::new(), extra: Vec::new() };
         let mut options: Vec<Placement> = places.values().map(blank).collect();
         let trials = Trials::new(fleet, &path, sample, &places);
         let everyone = fleet.nodes().by_name(everyone.into_iter().collect());
@@ -94,7 +95,10 @@ impl Advice {
 
         let exact = cover(&options, is_wanted);
         let mut advice = Self { path: path.clone(), wanted, options, exact, blocked: Vec::new() };
-        let missed = advice.options.first().map_or_else(|| advice.wanted.clone(), |best| advice.missed(best));
+        let missed = advice
+            .options
+            .first()
+            .map_or_else(|| advice.wanted.clone(), |best| advice.missed(best));
         let mut blocked: IndexMap<Option<Origin>, Vec<NodeId>> = IndexMap::new();
         for_each(
             &missed,
@@ -126,13 +130,20 @@ fn is_named(fleet: &dyn Fleet, file: Source, pattern: &str) -> bool {
 
 /// What the typed key means, and a new value of the kind that it has, so that it merges as a real
 /// one would.
-fn sample(fleet: &dyn Fleet, nodes: &OrderedSet<NodeId>, key: &str, cx: &mut Cx) -> Result<(KeyPath, Value)> {
+fn sample(
+    fleet: &dyn Fleet,
+    nodes: &OrderedSet<NodeId>,
+    key: &str,
+    cx: &mut Cx,
+) -> Result<(KeyPath, Value)> {
     let mut path = KeyPath::parse(key);
     for node in nodes {
         let found = fleet.lookup(*node, key, cx)?;
         path = found.path;
         match found.value.as_ref().map(|value| &value.exposed().kind) {
-            Some(Kind::Map(_)) => return Ok((path, Map::from_iter([(TRIAL_TEXT.into(), TRIAL_TEXT.into())]).into())),
+            Some(Kind::Map(_)) => {
+                return Ok((path, Map::from_iter([(TRIAL_TEXT.into(), TRIAL_TEXT.into())]).into()));
+            }
             Some(Kind::List(_)) => return Ok((path, [TRIAL_TEXT].into_iter().collect())),
             Some(_) => break,
             None => {}

@@ -41,7 +41,12 @@ struct Candidate {
 }
 
 impl<'a> Trials<'a> {
-    pub fn new(fleet: &'a dyn Fleet, path: &'a KeyPath, sample: Value, places: &'a OrderedMap<Source, Place>) -> Self {
+    pub fn new(
+        fleet: &'a dyn Fleet,
+        path: &'a KeyPath,
+        sample: Value,
+        places: &'a OrderedMap<Source, Place>,
+    ) -> Self {
         Self { fleet, path, key: path.to_string(), sample, places, known: Shelf::default() }
     }
 
@@ -59,8 +64,14 @@ impl<'a> Trials<'a> {
             return Ok(Vec::new());
         }
         let size = outline.len();
-        let (results, _) = self.known.get_or_make(outline, || (self.try_all(node, &candidates).into(), size));
-        Ok(candidates.iter().zip(&*results).filter(|(_, reaches)| **reaches).map(|(it, _)| it.place).collect())
+        let (results, _) =
+            self.known.get_or_make(outline, || (self.try_all(node, &candidates).into(), size));
+        Ok(candidates
+            .iter()
+            .zip(&*results)
+            .filter(|(_, reaches)| **reaches)
+            .map(|(it, _)| it.place)
+            .collect())
     }
 
     /// The places among the node's layers, strongest first, and the outline of all its layers.
@@ -92,7 +103,10 @@ impl<'a> Trials<'a> {
     /// One plain scalar hides a weaker value like any other. All else goes by where it is written.
     fn hash_definition(&self, layer: &Layer, hasher: &mut impl Hasher) {
         matches!(layer.content, Content::Skipped(_)).hash(hasher);
-        let Some(value) = layer.data().and_then(|data| KeyPath::top(self.path.root()).find(data)) else { return };
+        let Some(value) = layer.data().and_then(|data| KeyPath::top(self.path.root()).find(data))
+        else {
+            return;
+        };
         std::mem::discriminant(&value.kind).hash(hasher);
         match &value.kind {
             Kind::Int(_) | Kind::Float(_) => {}
@@ -117,7 +131,10 @@ impl<'a> Trials<'a> {
         let origin = file.line(TRIAL_LINE);
         let trial = Trial { file, path: self.path.clone(), value: self.sample.all_at(origin) };
         let found = self.fleet.lookup(node, &self.key, &mut Cx::trying(trial));
-        found.ok().and_then(|found| found.value).is_some_and(|value| holds_piece_from(&value, origin))
+        found
+            .ok()
+            .and_then(|found| found.value)
+            .is_some_and(|value| holds_piece_from(&value, origin))
     }
 }
 

@@ -104,9 +104,18 @@ impl Outside {
         thread::spawn(move || {
             let connection = idle.map_or_else(|| own.database.connect(connect_timeout), Ok);
             // The database's own limit is the longer one: it only ends the work that we gave up on.
-            sender.send(connection.and_then(|mut connection| Ok((connection.query(&own, timeout * 2)?, connection))))
+            sender.send(
+                connection.and_then(|mut connection| {
+                    Ok((connection.query(&own, timeout * 2)?, connection))
+                }),
+            )
         });
-        let slow = |_| Trouble::Slow(Failure::Failed(format!("{} timed out after {timeout:?}", query.database)));
+        let slow = |_| {
+            Trouble::Slow(Failure::Failed(format!(
+                "{} timed out after {timeout:?}",
+                query.database
+            )))
+        };
         let (rows, connection) = outcome.recv_timeout(timeout).map_err(slow)??;
         self.memory.connections.lock().entry(query.database.clone()).or_default().push(connection);
         Ok(rows)
@@ -125,7 +134,10 @@ impl Database {
             log.iter().try_for_each(|log| std::fs::write(folder.join("db-wal"), log))
         });
         let source = files.source(path);
-        Ok(Self::Sqlite { name: source.name(), copy: copy.map_err(|failure| failure.at(source.whole()))?.join("db") })
+        Ok(Self::Sqlite {
+            name: source.name(),
+            copy: copy.map_err(|failure| failure.at(source.whole()))?.join("db"),
+        })
     }
 
     fn connect(&self, timeout: Duration) -> std::result::Result<Box<dyn Connection>, Trouble> {
@@ -139,7 +151,9 @@ impl Database {
             #[cfg(not(all(feature = "sqlite", feature = "postgres", feature = "mysql")))]
             _ => Err("this build of whowins lacks the cargo feature for it".to_owned()),
         };
-        connection.map_err(|cause| Trouble::Down(Failure::Failed(format!("cannot connect to {self}: {cause}"))))
+        connection.map_err(|cause| {
+            Trouble::Down(Failure::Failed(format!("cannot connect to {self}: {cause}")))
+        })
     }
 
     fn refuses(&self, cause: impl fmt::Display) -> Trouble {

@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use mysql::consts::ColumnType;
 use mysql::prelude::Queryable;
-use mysql::{AccessMode, ClientIdentity, Column, Conn, DriverError, OptsBuilder, Row, SslOpts, TxOpts, Value};
+use mysql::{
+    AccessMode, ClientIdentity, Column, Conn, DriverError, OptsBuilder, Row, SslOpts, TxOpts, Value,
+};
 
 use super::{Cell, Connection, Encryption, Login, NOT_A_READER, Query, Rows, Trouble};
 use crate::value::Kind;
@@ -21,7 +23,9 @@ pub(super) fn connect(login: &Login, timeout: Duration) -> Result<Box<dyn Connec
         .init(vec!["SET SESSION TRANSACTION READ ONLY"]);
     let connection = match Conn::new(options.clone().ssl_opts(tls_options(&login.encryption))) {
         // The server says so in its greeting, before anything is sent to it.
-        Err(mysql::Error::DriverError(DriverError::TlsNotSupported)) if login.encryption == Encryption::Preferred => {
+        Err(mysql::Error::DriverError(DriverError::TlsNotSupported))
+            if login.encryption == Encryption::Preferred =>
+        {
             Conn::new(options)
         }
         connection => connection,
@@ -39,7 +43,9 @@ fn tls_options(encryption: &Encryption) -> Option<SslOpts> {
     let options = SslOpts::default()
         .with_danger_accept_invalid_certs(authority.is_none())
         .with_root_cert_path(authority)
-        .with_client_identity(identity.map(|(certificate, key)| ClientIdentity::new(certificate, key)));
+        .with_client_identity(
+            identity.map(|(certificate, key)| ClientIdentity::new(certificate, key)),
+        );
     Some(options)
 }
 
@@ -53,15 +59,22 @@ impl Connection for Conn {
         }
         // MariaDB and MySQL each know one of the two settings.
         self.query_drop(format!("SET max_statement_time = {}", timeout.as_secs_f64()))
-            .or_else(|_| self.query_drop(format!("SET max_execution_time = {}", timeout.as_millis())))
+            .or_else(|_| {
+                self.query_drop(format!("SET max_execution_time = {}", timeout.as_millis()))
+            })
             .map_err(refuses)?;
         let read_only = TxOpts::default().set_access_mode(Some(AccessMode::ReadOnly));
         let mut transaction = self.start_transaction(read_only).map_err(refuses)?;
-        let mut rows = transaction.exec_iter(&statement, (query.parameter.as_str(),)).map_err(refuses)?;
+        let mut rows =
+            transaction.exec_iter(&statement, (query.parameter.as_str(),)).map_err(refuses)?;
         let columns = rows.columns().as_ref().to_vec();
         let names: Vec<_> = columns.iter().map(Column::name_str).collect();
-        let cells = |row: Row| columns.iter().enumerate().map(|(index, of)| cell(of, row.as_ref(index))).collect();
-        query.gather(names.iter().map(AsRef::as_ref), || Ok(rows.next().transpose().map_err(refuses)?.map(cells)))
+        let cells = |row: Row| {
+            columns.iter().enumerate().map(|(index, of)| cell(of, row.as_ref(index))).collect()
+        };
+        query.gather(names.iter().map(AsRef::as_ref), || {
+            Ok(rows.next().transpose().map_err(refuses)?.map(cells))
+        })
     }
 }
 
@@ -71,7 +84,9 @@ fn cell(column: &Column, value: Option<&Value>) -> Cell {
         Value::NULL => Kind::Null,
         Value::Bytes(ref bytes) => return Cell::text(bytes),
         Value::Int(number) => Kind::Int(number),
-        Value::UInt(number) => number.try_into().map_or_else(|_| Kind::BigInt(number.to_string().into()), Kind::Int),
+        Value::UInt(number) => {
+            number.try_into().map_or_else(|_| Kind::BigInt(number.to_string().into()), Kind::Int)
+        }
         // Through its digits, so that 0.1 stays 0.1.
         Value::Float(number) => Kind::Float(number.to_string().parse().unwrap_or(number.into())),
         Value::Double(number) => Kind::Float(number),
@@ -84,7 +99,9 @@ fn cell(column: &Column, value: Option<&Value>) -> Cell {
         }
         Value::Time(is_negative, days, hours, minutes, seconds, micros) => {
             let (sign, hours) = (if is_negative { "-" } else { "" }, days * 24 + u32::from(hours));
-            Kind::Time(format!("{sign}{hours:02}:{minutes:02}:{seconds:02}{}", fraction(micros)).into())
+            Kind::Time(
+                format!("{sign}{hours:02}:{minutes:02}:{seconds:02}{}", fraction(micros)).into(),
+            )
         }
     })
 }

@@ -13,7 +13,12 @@ use crate::value::Kind;
 
 pub(super) fn connect(login: &Login, timeout: Duration) -> Result<Box<dyn Connection>, String> {
     let mut config = Client::configure();
-    config.host(&login.host).port(login.port).user(&login.user).password(&login.password).dbname(&login.database);
+    config
+        .host(&login.host)
+        .port(login.port)
+        .user(&login.user)
+        .password(&login.password)
+        .dbname(&login.database);
     config.application_name("whowins").connect_timeout(timeout);
     let (mode, connector) = postgres_tls::settings()?;
     let client = config.ssl_mode(mode).connect(connector).map_err(|error| describe(&error))?;
@@ -26,14 +31,19 @@ impl Connection for Client {
         let text = query.with_placeholder("$1")?;
         let text = text.trim_end_matches(|last: char| last == ';' || last.is_whitespace());
         // Where nothing in the query says what type the parameter has, it is text.
-        let written = self.prepare(text).or_else(|_| self.prepare_typed(text, &[Type::TEXT])).map_err(refuses)?;
+        let written = self
+            .prepare(text)
+            .or_else(|_| self.prepare_typed(text, &[Type::TEXT]))
+            .map_err(refuses)?;
         let columns = written.columns();
         if columns.is_empty() {
             return Err(query.database.refuses(NOT_A_READER));
         }
         let names: Vec<_> = (0..columns.len()).map(|index| format!("c{index}")).collect();
-        let cells: Vec<_> = columns.iter().zip(&names).map(|(column, name)| as_json(column, name)).collect();
-        let wrapped = format!("SELECT {} FROM ({text}\n) AS written({})", cells.join(", "), names.join(", "));
+        let cells: Vec<_> =
+            columns.iter().zip(&names).map(|(column, name)| as_json(column, name)).collect();
+        let wrapped =
+            format!("SELECT {} FROM ({text}\n) AS written({})", cells.join(", "), names.join(", "));
 
         // Dropping the transaction rolls it back, and with it any setting that the query changed.
         let mut transaction = self.build_transaction().read_only(true).start().map_err(refuses)?;
@@ -41,9 +51,15 @@ impl Connection for Client {
             .batch_execute(&format!("SET LOCAL statement_timeout = {}", timeout.as_millis()))
             .map_err(refuses)?;
         let statement = transaction.prepare_typed(&wrapped, written.params()).map_err(refuses)?;
-        let mut rows = transaction.query_raw(&statement, [Literal(&query.parameter)]).map_err(refuses)?;
-        let cells =
-            |row: Row| columns.iter().enumerate().map(|(index, of)| Ok(cell(of, row.try_get(index)?))).collect();
+        let mut rows =
+            transaction.query_raw(&statement, [Literal(&query.parameter)]).map_err(refuses)?;
+        let cells = |row: Row| {
+            columns
+                .iter()
+                .enumerate()
+                .map(|(index, of)| Ok(cell(of, row.try_get(index)?)))
+                .collect()
+        };
         query.gather(columns.iter().map(Column::name), || {
             rows.next().and_then(|row| row.map(cells).transpose()).map_err(refuses)
         })
@@ -62,7 +78,10 @@ fn as_json(column: &Column, name: &str) -> String {
 
 fn cell(column: &Column, json: Option<String>) -> Cell {
     let Some(json) = json else { return Cell::Scalar(Kind::Null) };
-    if !matches!(*column.type_(), Type::FLOAT4 | Type::FLOAT8 | Type::FLOAT4_ARRAY | Type::FLOAT8_ARRAY) {
+    if !matches!(
+        *column.type_(),
+        Type::FLOAT4 | Type::FLOAT8 | Type::FLOAT4_ARRAY | Type::FLOAT8_ARRAY
+    ) {
         return Cell::Json(json);
     }
     // The server writes the float 2.0 as `2`.

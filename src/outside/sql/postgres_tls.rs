@@ -40,8 +40,14 @@ pub fn settings() -> Result<(SslMode, Connector), String> {
         None => Proof::Nothing,
         Some(file) => {
             let authorities = Authorities::in_pem(&std::fs::read(&file).unwrap_or_default())
-                .ok_or_else(|| format!("{} is no file with a certificate in PEM form", file.display()))?;
-            if mode == "verify-full" { Proof::Identity(authorities) } else { Proof::Authority(authorities) }
+                .ok_or_else(|| {
+                    format!("{} is no file with a certificate in PEM form", file.display())
+                })?;
+            if mode == "verify-full" {
+                Proof::Identity(authorities)
+            } else {
+                Proof::Authority(authorities)
+            }
         }
     };
     Ok((insistence, Connector::asking_for(proof)?))
@@ -92,13 +98,21 @@ impl TlsStream for Stream {
 }
 
 impl AsyncRead for Stream {
-    fn poll_read(mut self: Pin<&mut Self>, cx: &mut Context, buffer: &mut ReadBuf) -> Poll<io::Result<()>> {
+    fn poll_read(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context,
+        buffer: &mut ReadBuf,
+    ) -> Poll<io::Result<()>> {
         Pin::new(&mut self.0).poll_read(cx, buffer)
     }
 }
 
 impl AsyncWrite for Stream {
-    fn poll_write(mut self: Pin<&mut Self>, cx: &mut Context, bytes: &[u8]) -> Poll<io::Result<usize>> {
+    fn poll_write(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context,
+        bytes: &[u8],
+    ) -> Poll<io::Result<usize>> {
         Pin::new(&mut self.0).poll_write(cx, bytes)
     }
 

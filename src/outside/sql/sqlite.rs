@@ -35,7 +35,8 @@ impl Connection for rusqlite::Connection {
         }
         let columns: Vec<String> = statement.column_names().map(str::to_owned).collect();
         let mut rows = statement.query([query.parameter.as_str()]).map_err(refuses)?;
-        let cells = |row: &Row| (0..columns.len()).map(|index| row.get_ref(index).map(cell)).collect();
+        let cells =
+            |row: &Row| (0..columns.len()).map(|index| row.get_ref(index).map(cell)).collect();
         query.gather(columns.iter().map(String::as_str), || {
             rows.next().and_then(|row| row.map(cells).transpose()).map_err(refuses)
         })

@@ -67,12 +67,18 @@ impl Walk<'_> {
             return None;
         }
         let notes = parallel::over(before).map(|(name, child)| {
-            let entry = now.binary_search_by(|entry| entry.name.cmp(name)).ok().map(|index| &now[index]);
+            let entry =
+                now.binary_search_by(|entry| entry.name.cmp(name)).ok().map(|index| &now[index]);
             self.entry(child, entry, place.join(name.as_str()))
         });
-        let mut notes: Vec<Note> = notes.collect::<Option<Vec<_>>>()?.into_iter().flatten().collect();
-        let added = now.iter().filter(|entry| before.binary_search_by(|(name, _)| name.cmp(&entry.name)).is_err());
-        let added = added.map(|entry| place.join(entry.name.as_str())).filter(|place| !self.old.is_ignored(place));
+        let mut notes: Vec<Note> =
+            notes.collect::<Option<Vec<_>>>()?.into_iter().flatten().collect();
+        let added = now
+            .iter()
+            .filter(|entry| before.binary_search_by(|(name, _)| name.cmp(&entry.name)).is_err());
+        let added = added
+            .map(|entry| place.join(entry.name.as_str()))
+            .filter(|place| !self.old.is_ignored(place));
         notes.extend(added.map(Note::Changed));
         Some(notes)
     }
@@ -89,7 +95,8 @@ impl Walk<'_> {
                 None => self.is_on_disk(object, &place),
             },
             (Mode::Link, Some((_, true))) => {
-                let after = self.new.map_or_else(|| place.canonicalize().ok(), |new| new.target(&place));
+                let after =
+                    self.new.map_or_else(|| place.canonicalize().ok(), |new| new.target(&place));
                 match self.old.target(&place) {
                     before if before != after => false,
                     before => return Some(before.map(Note::Link).into_iter().collect()),
@@ -101,8 +108,9 @@ impl Walk<'_> {
     }
 
     fn is_on_disk(&self, object: &Object, place: &Path) -> bool {
-        let is_same =
-            |file: &Contents| file.is_executable == (object.mode == Mode::Executable) && object.holds(&file.bytes);
+        let is_same = |file: &Contents| {
+            file.is_executable == (object.mode == Mode::Executable) && object.holds(&file.bytes)
+        };
         match self.keeper {
             Some(keeper) => keeper.share_with_working_tree(place, is_same),
             None => self.old.disk.read(place).is_ok_and(|file| is_same(&file)),

@@ -60,7 +60,11 @@ impl Checkout {
         let has_attributes = tracked.iter().any(|name| name.ends_with(b".gitattributes"))
             || top.join(".gitattributes").exists()
             || repository.git_directory().join("info/attributes").exists();
-        let filtered = if has_attributes { filtered_files(&repository)? } else { foldhash::HashMap::default() };
+        let filtered = if has_attributes {
+            filtered_files(&repository)?
+        } else {
+            foldhash::HashMap::default()
+        };
         let rules = IgnoreRules::below(top);
         Ok(Self { repository, rules, tracked, skipped, filtered, submodules })
     }
@@ -105,7 +109,11 @@ impl Checkout {
         if place.ends_with(".git") || !place.symlink_metadata().is_ok_and(|found| found.is_dir()) {
             return false;
         }
-        std::fs::read_dir(place).into_iter().flatten().flatten().any(|entry| self.holds_ignored(&entry.path()))
+        std::fs::read_dir(place)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .any(|entry| self.holds_ignored(&entry.path()))
     }
 
     /// Whether git tracks this file, or anything below this directory.
@@ -113,7 +121,8 @@ impl Checkout {
         let owner = self.owner(place);
         let Ok(inside) = place.strip_prefix(owner.repository.top()) else { return false };
         let name = inside.as_os_str().as_bytes();
-        let first_from = |start: &[u8]| owner.tracked.get(owner.tracked.partition_point(|file| **file < *start));
+        let first_from =
+            |start: &[u8]| owner.tracked.get(owner.tracked.partition_point(|file| **file < *start));
         let directory = [name, b"/"].concat();
         name.is_empty()
             || first_from(name).is_some_and(|file| **file == *name)
@@ -131,7 +140,9 @@ impl Checkout {
 
     /// The checkout that the place belongs to: this one, or that of a submodule.
     fn owner(&self, place: &Path) -> &Self {
-        let holds_it = |submodule: &&Submodule| place.starts_with(&submodule.directory) && place != submodule.directory;
+        let holds_it = |submodule: &&Submodule| {
+            place.starts_with(&submodule.directory) && place != submodule.directory
+        };
         let Some(submodule) = self.submodules.iter().find(holds_it) else { return self };
         let open = || {
             let repository = Repository::around(&submodule.directory).ok()?;
@@ -151,13 +162,17 @@ fn filtered_files(repository: &Repository) -> Result<foldhash::HashMap<PathBuf, 
     if names.is_empty() {
         return Ok(filtered);
     }
-    let attributes = repository.start(&["check-attr", "-z", "--stdin", "filter"])?.output_for(names)?;
+    let attributes =
+        repository.start(&["check-attr", "-z", "--stdin", "filter"])?.output_for(names)?;
     let fields: Vec<&[u8]> = attributes.split(|byte| *byte == 0).collect();
     for [name, _, driver] in fields.as_chunks().0 {
         let driver = String::from_utf8_lossy(driver).to_lowercase();
         let filter = if driver == "lfs" {
             Filter::LargeFile
-        } else if ["crypt", "secret", "sops", "gpg", "vault"].iter().any(|word| driver.contains(word)) {
+        } else if ["crypt", "secret", "sops", "gpg", "vault"]
+            .iter()
+            .any(|word| driver.contains(word))
+        {
             Filter::Encryption
         } else {
             continue;

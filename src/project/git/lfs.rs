@@ -12,10 +12,15 @@ pub struct Pointer {
 
 impl Pointer {
     pub fn parse(bytes: &[u8]) -> Option<Self> {
-        if bytes.len() > MAX_POINTER_BYTES || !bytes.starts_with(b"version https://git-lfs.github.com/spec/") {
+        if bytes.len() > MAX_POINTER_BYTES
+            || !bytes.starts_with(b"version https://git-lfs.github.com/spec/")
+        {
             return None;
         }
-        let id = std::str::from_utf8(bytes).ok()?.lines().find_map(|line| line.strip_prefix("oid sha256:"))?;
+        let id = std::str::from_utf8(bytes)
+            .ok()?
+            .lines()
+            .find_map(|line| line.strip_prefix("oid sha256:"))?;
         let is_hash = id.len() == 64 && id.bytes().all(|byte| byte.is_ascii_hexdigit());
         is_hash.then(|| Self { id: id.to_owned() })
     }

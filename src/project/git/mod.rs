@@ -80,7 +80,9 @@ impl Revision {
     fn borrows(&self, place: &Path) -> bool {
         let Some(IgnoredFiles { boundary, borrows_all }) = &self.ignored else { return false };
         boundary.checkout().is_some_and(|checkout| checkout.holds_ignored(place))
-            && (*borrows_all || boundary.exclusion(place).is_none() || boundary.leads_to_admitted(place))
+            && (*borrows_all
+                || boundary.exclusion(place).is_none()
+                || boundary.leads_to_admitted(place))
     }
 
     fn is_ignored(&self, place: &Path) -> bool {
@@ -119,14 +121,19 @@ impl Revision {
         'links: for _ in 0..MAX_LINKS {
             let Ok(inside) = path.strip_prefix(&self.top) else {
                 // A link in a fetched repository was not written for this machine.
-                return if self.tree.repository.is_bare { Found::Dangling } else { Found::Outside(path) };
+                return if self.tree.repository.is_bare {
+                    Found::Dangling
+                } else {
+                    Found::Outside(path)
+                };
             };
             let (mut object, mut reached) = (&self.tree, self.top.clone());
             let mut names = inside.iter();
             while let Some(name) = names.next() {
                 let children = self.children(object, &reached);
                 let text = name.to_string_lossy();
-                let Ok(index) = children.binary_search_by(|(own, _)| own.as_str().cmp(&text)) else {
+                let Ok(index) = children.binary_search_by(|(own, _)| own.as_str().cmp(&text))
+                else {
                     return if self.borrows(&path) { Found::Borrowed(path) } else { unless_found };
                 };
                 object = &children[index].1;
@@ -135,7 +142,8 @@ impl Revision {
                     if names.as_path().as_os_str().is_empty() {
                         unless_found = Found::Dangling;
                     }
-                    path = normalize(&reached.join(OsString::from_vec(target)).join(names.as_path()));
+                    path =
+                        normalize(&reached.join(OsString::from_vec(target)).join(names.as_path()));
                     continue 'links;
                 }
                 reached.push(name);
@@ -148,11 +156,15 @@ impl Revision {
     /// `place` is the object's absolute path.
     fn children<'a>(&self, object: &'a Object, place: &Path) -> &'a [(Text, Object)] {
         let load = || match object.mode {
-            Mode::Directory => tree::children(&object.repository, &object.id).map_err(|error| error.to_string()),
+            Mode::Directory => {
+                tree::children(&object.repository, &object.id).map_err(|error| error.to_string())
+            }
             // A submodule that is not checked out is an empty directory in the working tree too.
             Mode::Submodule if place.join(".git").exists() => {
-                let repository = Arc::new(Repository::around(place).map_err(|error| error.message)?);
-                tree::children(&repository, &object.id).map_err(|error| format!("{}: {error}", place.display()))
+                let repository =
+                    Arc::new(Repository::around(place).map_err(|error| error.message)?);
+                tree::children(&repository, &object.id)
+                    .map_err(|error| format!("{}: {error}", place.display()))
             }
             _ => Ok(Vec::new()),
         };
@@ -179,7 +191,9 @@ impl Store for Revision {
             Found::Object(object, place) if object.is_directory() => (object, place),
             Found::Outside(place) => return self.disk.list(&place),
             Found::Borrowed(place) if place.is_symlink() => return self.disk.list(&place),
-            Found::Borrowed(place) if place.is_dir() => return Ok(self.borrowed_entries(&place, &[])),
+            Found::Borrowed(place) if place.is_dir() => {
+                return Ok(self.borrowed_entries(&place, &[]));
+            }
             _ => return Err(io::ErrorKind::NotFound.into()),
         };
         let entry = |(name, child): &(Text, Object)| {
@@ -199,13 +213,20 @@ impl Store for Revision {
 
     fn read(&self, path: &Path) -> io::Result<Contents> {
         match self.find(path) {
-            Found::Object(object, _) if object.is_directory() => Err(io::Error::other("it is a directory")),
+            Found::Object(object, _) if object.is_directory() => {
+                Err(io::Error::other("it is a directory"))
+            }
             Found::Object(object, place) => {
                 // The disk is far quicker than git, and the hash proves that it has the same bytes.
                 let on_disk = self.disk.read(&place).ok().filter(|file| object.holds(&file.bytes));
-                let bytes = on_disk.map_or_else(|| object.contents().map(Arc::from), |file| Ok(file.bytes))?;
-                let large = Pointer::parse(&bytes).and_then(|pointer| self.large_file(&pointer, object, &place));
-                Ok(Contents { bytes: large.unwrap_or(bytes), is_executable: object.mode == Mode::Executable })
+                let bytes = on_disk
+                    .map_or_else(|| object.contents().map(Arc::from), |file| Ok(file.bytes))?;
+                let large = Pointer::parse(&bytes)
+                    .and_then(|pointer| self.large_file(&pointer, object, &place));
+                Ok(Contents {
+                    bytes: large.unwrap_or(bytes),
+                    is_executable: object.mode == Mode::Executable,
+                })
             }
             Found::Outside(place) | Found::Borrowed(place) => self.disk.read(&place),
             Found::Missing | Found::Dangling => Err(io::ErrorKind::NotFound.into()),

@@ -35,10 +35,13 @@ impl Repository {
     /// The repository whose working tree holds `directory`.
     pub fn around(directory: &Path) -> Result<Self> {
         let unreadable = |cause: String| {
-            Diagnostic::new(format!("{} is in no git repository that can be read: {cause}", directory.display()))
+            Diagnostic::new(format!(
+                "{} is in no git repository that can be read: {cause}",
+                directory.display()
+            ))
         };
-        let places =
-            run(git(directory).args(["rev-parse", "--show-toplevel", "--git-common-dir"])).map_err(unreadable)?;
+        let places = run(git(directory).args(["rev-parse", "--show-toplevel", "--git-common-dir"]))
+            .map_err(unreadable)?;
         let (top, git_directory) = places.split_once('\n').unwrap_or((&places, ".git"));
         let git_directory = normalize(&directory.join(git_directory));
         Ok(Self { top: top.into(), git_directory, is_bare: false, reader: Mutex::default() })
@@ -46,7 +49,12 @@ impl Repository {
 
     /// The repository at the top of a working tree, without asking git.
     pub(super) fn at(top: &Path) -> Self {
-        Self { top: top.to_owned(), git_directory: top.join(".git"), is_bare: false, reader: Mutex::default() }
+        Self {
+            top: top.to_owned(),
+            git_directory: top.join(".git"),
+            is_bare: false,
+            reader: Mutex::default(),
+        }
     }
 
     pub fn top(&self) -> &Path {
@@ -63,12 +71,19 @@ impl Repository {
     }
 
     pub fn bare(directory: &Path) -> Self {
-        Self { top: directory.to_owned(), git_directory: directory.to_owned(), is_bare: true, reader: Mutex::default() }
+        Self {
+            top: directory.to_owned(),
+            git_directory: directory.to_owned(),
+            is_bare: true,
+            reader: Mutex::default(),
+        }
     }
 
     /// Makes the snapshot read the files that change when `HEAD` moves, so that they are watched.
     pub fn follow_head(&self, files: &Snapshot) {
-        let Ok(own_directory) = run(self.git().args(["rev-parse", "--absolute-git-dir"])) else { return };
+        let Ok(own_directory) = run(self.git().args(["rev-parse", "--absolute-git-dir"])) else {
+            return;
+        };
         let head = Path::new(&own_directory).join("HEAD");
         let text = files.read_text(&head).unwrap_or_default();
         let branch = text.strip_prefix("ref: ").map(str::trim);
@@ -86,10 +101,12 @@ impl Repository {
     }
 
     pub fn merge_base(&self, one: &str, other: &str) -> Result<String> {
-        run(self.git().args(["merge-base", &self.commit(one)?, &self.commit(other)?])).map_err(|_| {
-            Diagnostic::new(format!("{one} and {other} have no commit in common"))
-                .with_help("a shallow clone may lack it: git fetch --unshallow")
-        })
+        run(self.git().args(["merge-base", &self.commit(one)?, &self.commit(other)?])).map_err(
+            |_| {
+                Diagnostic::new(format!("{one} and {other} have no commit in common"))
+                    .with_help("a shallow clone may lack it: git fetch --unshallow")
+            },
+        )
     }
 
     /// The absolute paths of the submodules that are at another commit in `new` (`None` is the
@@ -145,7 +162,8 @@ pub(super) struct Running(Child);
 impl Running {
     /// What the command prints.
     pub fn output(self) -> Result<Vec<u8>> {
-        printed(self.0.wait_with_output()).map_err(|cause| Diagnostic::new(format!("git fails: {cause}")))
+        printed(self.0.wait_with_output())
+            .map_err(|cause| Diagnostic::new(format!("git fails: {cause}")))
     }
 
     /// What the command prints, given this input.
@@ -159,9 +177,13 @@ impl Running {
 
 impl Reader {
     fn start(mut git: Command) -> io::Result<Self> {
-        git.args(["cat-file", "--batch"]).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+        git.args(["cat-file", "--batch"])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null());
         let mut child = git.spawn()?;
-        let (requests, replies) = child.stdin.take().zip(child.stdout.take()).expect("both pipes were asked for");
+        let (requests, replies) =
+            child.stdin.take().zip(child.stdout.take()).expect("both pipes were asked for");
         Ok(Self { child, requests, replies: BufReader::new(replies) })
     }
 
@@ -170,7 +192,8 @@ impl Reader {
         let mut header = String::new();
         self.replies.read_line(&mut header)?;
         let size = header.split_whitespace().nth(2).and_then(|size| size.parse::<u64>().ok());
-        let size = size.ok_or_else(|| io::Error::other(format!("this clone lacks the git object {name}")))?;
+        let size = size
+            .ok_or_else(|| io::Error::other(format!("this clone lacks the git object {name}")))?;
         if size > MAX_FILE_BYTES {
             return Err(disk::too_large());
         }
@@ -195,8 +218,14 @@ fn git(directory: &Path) -> Command {
         command.env_remove(name);
     }
     // A partial clone would fetch what it lacks; older versions of git heed only the second setting.
-    command.env("GIT_NO_LAZY_FETCH", "1").env("GIT_ALLOW_PROTOCOL", "").env("GIT_OPTIONAL_LOCKS", "0");
-    command.current_dir(directory).args(["--no-pager", "-c", "core.fsmonitor="]).stdin(Stdio::null());
+    command
+        .env("GIT_NO_LAZY_FETCH", "1")
+        .env("GIT_ALLOW_PROTOCOL", "")
+        .env("GIT_OPTIONAL_LOCKS", "0");
+    command
+        .current_dir(directory)
+        .args(["--no-pager", "-c", "core.fsmonitor="])
+        .stdin(Stdio::null());
     command
 }
 

@@ -19,14 +19,17 @@ impl Sparse {
     /// Whether the path is a file that the checkout skips, or a directory that holds one.
     fn is_skipped(&self, path: &Path) -> bool {
         let place = normalize(&self.root.join(path));
-        let mut from_there = self.checkout.skipped().range::<Path, _>((Bound::Included(&*place), Bound::Unbounded));
+        let mut from_there =
+            self.checkout.skipped().range::<Path, _>((Bound::Included(&*place), Bound::Unbounded));
         from_there.next().is_some_and(|file| file.starts_with(&place))
     }
 
     fn store_of(&self, path: &Path) -> &dyn Store {
         let lacks_it = || matches!(self.disk.kind(path), Kind::Missing | Kind::Dangling);
-        let is_in_head =
-            || self.is_skipped(path) || self.head.target(path).is_some_and(|place| self.is_skipped(&place));
+        let is_in_head = || {
+            self.is_skipped(path)
+                || self.head.target(path).is_some_and(|place| self.is_skipped(&place))
+        };
         if lacks_it() && is_in_head() { &self.head } else { &*self.disk }
     }
 }
@@ -41,9 +44,12 @@ impl Store for Sparse {
         for entry in entries.iter_mut().filter(|entry| entry.kind == Kind::Dangling) {
             entry.kind = self.kind(&directory.join(entry.name.as_str()));
         }
-        let present: foldhash::HashSet<_> = entries.iter().map(|entry| entry.name.clone()).collect();
+        let present: foldhash::HashSet<_> =
+            entries.iter().map(|entry| entry.name.clone()).collect();
         for entry in self.head.list(directory).unwrap_or_default() {
-            if !present.contains(&entry.name) && self.is_skipped(&directory.join(entry.name.as_str())) {
+            if !present.contains(&entry.name)
+                && self.is_skipped(&directory.join(entry.name.as_str()))
+            {
                 entries.push(entry);
             }
         }

@@ -44,9 +44,15 @@ impl Object {
     /// Whether these are its contents, which is found out without asking git.
     pub fn holds(&self, bytes: &[u8]) -> bool {
         fn id<Hash: Digest>(bytes: &[u8]) -> String {
-            hex::encode(Hash::new().chain_update(format!("blob {}\0", bytes.len())).chain_update(bytes).finalize())
+            hex::encode(
+                Hash::new()
+                    .chain_update(format!("blob {}\0", bytes.len()))
+                    .chain_update(bytes)
+                    .finalize(),
+            )
         }
-        self.id == if self.id.len() == 40 { id::<sha1::Sha1>(bytes) } else { id::<sha2::Sha256>(bytes) }
+        self.id
+            == if self.id.len() == 40 { id::<sha1::Sha1>(bytes) } else { id::<sha2::Sha256>(bytes) }
     }
 }
 
@@ -56,8 +62,8 @@ pub fn children(repository: &Arc<Repository>, id: &str) -> io::Result<Children> 
     let mut rest = bytes.as_slice();
     let mut children = Children::new();
     while !rest.is_empty() {
-        let (mode, name, child, after) =
-            entry(rest, id.len() / 2).ok_or_else(|| io::Error::other(format!("the git tree {id} is damaged")))?;
+        let (mode, name, child, after) = entry(rest, id.len() / 2)
+            .ok_or_else(|| io::Error::other(format!("the git tree {id} is damaged")))?;
         children.push((name, Object::new(mode, hex::encode(child), repository.clone())));
         rest = after;
     }

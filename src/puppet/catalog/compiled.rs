@@ -17,7 +17,10 @@ pub fn read(document: &Value, node: &str, cx: &mut Cx) -> Result<Table> {
     let catalog = unwrapped(document);
     let name = text(catalog, "name")?;
     if name != node {
-        return Err(Diagnostic::at(catalog.origin, format!("this catalog is for {name}, not for {node}")));
+        return Err(Diagnostic::at(
+            catalog.origin,
+            format!("this catalog is for {name}, not for {node}"),
+        ));
     }
     let mut table = Table::default();
     let settings = Reference::class(&"settings".into());
@@ -32,9 +35,10 @@ pub fn read(document: &Value, node: &str, cx: &mut Cx) -> Result<Table> {
             let written = text(edge, side)?;
             let reference = Reference::parse(&written);
             match reference.as_ref().and_then(|reference| table.find(reference)) {
-                None if reference.as_ref() != Some(&settings) => {
-                    Err(Diagnostic::at(edge.origin, format!("this edge names {written}, which the catalog lacks")))
-                }
+                None if reference.as_ref() != Some(&settings) => Err(Diagnostic::at(
+                    edge.origin,
+                    format!("this edge names {written}, which the catalog lacks"),
+                )),
                 id => Ok(id),
             }
         };
@@ -48,23 +52,36 @@ pub fn read(document: &Value, node: &str, cx: &mut Cx) -> Result<Table> {
 fn resource(entry: &Value, cx: &mut Cx) -> Result<Resource> {
     let reference = Reference::new(&text(entry, "type")?, &text(entry, "title")?);
     let line = entry.get("line").and_then(Value::as_int).and_then(|line| u32::try_from(line).ok());
-    let at = entry.get("file").and_then(Value::as_str).map(|file| Source::file(file).line(line.unwrap_or(0)));
+    let at = entry
+        .get("file")
+        .and_then(Value::as_str)
+        .map(|file| Source::file(file).line(line.unwrap_or(0)));
     let class = match (kinds::named(&reference.kind), entry.get("kind").and_then(Value::as_str)) {
         (Some(kind), None | Some("compilable_type")) => Class::Modelled(kind),
         (None, Some("compilable_type")) => Class::Ruby("name".into()),
         _ => Class::Container,
     };
     if matches!(class, Class::Ruby(_)) {
-        cx.gap(Diagnostic::at(entry.origin.source.whole(), super::ruby_type_gap(&reference.kind)).cannot_know());
+        cx.gap(
+            Diagnostic::at(entry.origin.source.whole(), super::ruby_type_gap(&reference.kind))
+                .cannot_know(),
+        );
     }
     let mut resource = Resource::new(reference, class, at);
     resource.tags = list(entry, "tags").iter().filter_map(Value::as_str).map(Text::from).collect();
-    for (name, written) in entry.get("parameters").and_then(Value::as_map).into_iter().flat_map(|map| map.iter()) {
+    for (name, written) in
+        entry.get("parameters").and_then(Value::as_map).into_iter().flat_map(|map| map.iter())
+    {
         let mut value = rich(&Val::from(written), written.origin, cx);
-        if list(entry, "sensitive_parameters").iter().any(|sensitive| sensitive.as_str() == name.as_str()) {
+        if list(entry, "sensitive_parameters")
+            .iter()
+            .any(|sensitive| sensitive.as_str() == name.as_str())
+        {
             value = Val::Sensitive(Rc::new(value));
         }
-        resource.attributes.insert(name.text().into(), Attribute::new(value, at.unwrap_or(written.origin)));
+        resource
+            .attributes
+            .insert(name.text().into(), Attribute::new(value, at.unwrap_or(written.origin)));
     }
     Ok(resource)
 }
@@ -73,7 +90,9 @@ fn resource(entry: &Value, cx: &mut Cx) -> Result<Resource> {
 fn rich(value: &Val, at: Origin, cx: &mut Cx) -> Val {
     let value = match value {
         Val::Array(items) => items.iter().map(|item| rich(item, at, cx)).collect(),
-        Val::Hash(entries) => entries.iter().map(|(key, item)| (key.clone(), rich(item, at, cx))).collect(),
+        Val::Hash(entries) => {
+            entries.iter().map(|(key, item)| (key.clone(), rich(item, at, cx))).collect()
+        }
         _ => value.clone(),
     };
     let inner = value.get("__pvalue").cloned().unwrap_or_default();
@@ -84,7 +103,10 @@ fn rich(value: &Val, at: Origin, cx: &mut Cx) -> Val {
         Some("Default") => Val::Default,
         Some("Deferred") => {
             let reason = format!("deferred {}", value.get("name").unwrap_or(&Val::Undef));
-            cx.gap(Diagnostic::at(at, format!("{reason}: only the agent knows its value")).cannot_know());
+            cx.gap(
+                Diagnostic::at(at, format!("{reason}: only the agent knows its value"))
+                    .cannot_know(),
+            );
             Unknown::value(reason)
         }
         Some(_) if !inner.is_undef() => inner,
@@ -94,7 +116,9 @@ fn rich(value: &Val, at: Origin, cx: &mut Cx) -> Val {
 
 fn text(entry: &Value, key: &str) -> Result<Text> {
     let text = entry.get(key).and_then(Value::as_str).map(Text::from);
-    text.ok_or_else(|| Diagnostic::at(entry.origin, format!("a compiled catalog has a string \"{key}\" here")))
+    text.ok_or_else(|| {
+        Diagnostic::at(entry.origin, format!("a compiled catalog has a string \"{key}\" here"))
+    })
 }
 
 fn list<'a>(entry: &'a Value, key: &str) -> &'a [Value] {

@@ -22,11 +22,21 @@ pub enum Home {
 }
 
 /// The attributes that every resource takes, besides the relationships.
-pub const METAPARAMETERS: [&str; 7] = ["noop", "schedule", "audit", "loglevel", "alias", "tag", "stage"];
+pub const METAPARAMETERS: [&str; 7] =
+    ["noop", "schedule", "audit", "loglevel", "alias", "tag", "stage"];
 
 /// Types in Ruby that come with Puppet's own packages, and so need no module.
-pub const BUNDLED: [&str; 9] =
-    ["augeas", "scheduled_task", "selboolean", "selmodule", "sshkey", "yumrepo", "zfs", "zone", "zpool"];
+pub const BUNDLED: [&str; 9] = [
+    "augeas",
+    "scheduled_task",
+    "selboolean",
+    "selmodule",
+    "sshkey",
+    "yumrepo",
+    "zfs",
+    "zone",
+    "zpool",
+];
 
 pub fn named(name: &str) -> Option<&'static Kind> {
     KINDS.iter().find(|kind| kind.name.eq_ignore_ascii_case(name))
@@ -38,12 +48,16 @@ pub fn names() -> impl Iterator<Item = &'static str> {
 
 /// The namevar of a type in Ruby, as far as a look at its source tells.
 pub fn namevar_in(source: &str) -> &str {
-    let parameters = source.split("newparam").skip(1).map(|rest| rest.split("newproperty").next().unwrap_or(rest));
+    let parameters = source
+        .split("newparam")
+        .skip(1)
+        .map(|rest| rest.split("newproperty").next().unwrap_or(rest));
     let marks = ["isnamevar", "namevar: true", "namevar => true"];
     let marked = parameters.filter(|text| marks.iter().any(|mark| text.contains(mark)));
     let is_in_name = |letter: char| letter.is_ascii_alphanumeric() || letter == '_';
-    let names: Vec<&str> =
-        marked.filter_map(|text| text.split(|it| !is_in_name(it)).find(|it| !it.is_empty())).collect();
+    let names: Vec<&str> = marked
+        .filter_map(|text| text.split(|it| !is_in_name(it)).find(|it| !it.is_empty()))
+        .collect();
     if let [only] = names.as_slice() { only } else { "name" }
 }
 

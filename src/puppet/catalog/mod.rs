@@ -101,14 +101,16 @@ impl Table {
         let id = self.resources.len();
         let Reference { kind, title, .. } = &resource.reference;
         let package = (kind == "Package").then(|| {
-            let [name, provider, command] = ["name", "provider", "command"].map(|it| resource.text(it));
+            let [name, provider, command] =
+                ["name", "provider", "command"].map(|it| resource.text(it));
             package_key(name.unwrap_or(title), [provider, command])
         });
         for name in [title.clone()].into_iter().chain(resource.aliases()).chain(package) {
             let owner = *self.names.entry((kind.clone(), name.clone())).or_insert(id);
             // A type in Ruby may tell its resources apart by more than their names.
-            let may_share =
-                matches!(resource.class, Class::Ruby(_)) && owner != id && self[owner].reference != resource.reference;
+            let may_share = matches!(resource.class, Class::Ruby(_))
+                && owner != id
+                && self[owner].reference != resource.reference;
             if may_share && name == *title {
                 self.names.insert((kind.clone(), name), id);
             } else if owner != id && !may_share {
@@ -128,14 +130,16 @@ impl Table {
     /// As an agent finds it.
     pub fn find_named(&self, kind: &Text, title: &Text) -> Option<ResourceId> {
         let named = |title: Text| self.names.get(&(kind.clone(), title)).copied();
-        named(title.clone()).or_else(|| (kind == "File").then(|| named(without_trailing_slashes(title).into()))?)
+        named(title.clone())
+            .or_else(|| (kind == "File").then(|| named(without_trailing_slashes(title).into()))?)
     }
 
     /// The error for a reference that finds nothing.
     pub fn absent(&self, reference: &Reference, message: String) -> Diagnostic {
         let peers = self.resources.iter().filter(|it| it.reference.kind == reference.kind);
         let peers: Vec<String> = peers.map(|it| it.reference.to_string()).collect();
-        Diagnostic::new(message).suggesting(&reference.to_string(), peers.iter().map(String::as_str))
+        Diagnostic::new(message)
+            .suggesting(&reference.to_string(), peers.iter().map(String::as_str))
     }
 }
 
@@ -178,7 +182,10 @@ impl Resource {
 
     /// An attribute that is not `undef`.
     pub fn get(&self, name: &str) -> Option<&Val> {
-        self.attributes.get(name).map(|attribute| &attribute.value).filter(|value| !value.is_undef())
+        self.attributes
+            .get(name)
+            .map(|attribute| &attribute.value)
+            .filter(|value| !value.is_undef())
     }
 
     /// Setting `tag` also adds its tags, for good.
@@ -201,7 +208,11 @@ impl Resource {
     /// The error for an attribute that its type does not have.
     pub fn lacks(&self, name: &str) -> Diagnostic {
         let origin = self.attributes.get(name).map(|attribute| attribute.at);
-        let place = self.at.filter(|at| Some(*at) != origin).map(|at| format!(" ({at})")).unwrap_or_default();
+        let place = self
+            .at
+            .filter(|at| Some(*at) != origin)
+            .map(|at| format!(" ({at})"))
+            .unwrap_or_default();
         let message = format!("{}{place} has no parameter named {name}", self.reference);
         Diagnostic { origin, ..Diagnostic::new(message) }
     }
@@ -221,8 +232,11 @@ impl Resource {
     /// The value of its namevar, which is the title unless it is set.
     pub fn name(&self) -> Val {
         let Reference { kind, title } = &self.reference;
-        let title = || Val::text(if kind == "File" { without_trailing_slashes(title) } else { title });
-        self.get(self.namevar()).or_else(|| self.get("name")).map_or_else(title, |name| name.unwrapped().clone())
+        let title =
+            || Val::text(if kind == "File" { without_trailing_slashes(title) } else { title });
+        self.get(self.namevar())
+            .or_else(|| self.get("name"))
+            .map_or_else(title, |name| name.unwrapped().clone())
     }
 
     /// What it can be referred to by, besides its title.
@@ -240,10 +254,13 @@ impl Resource {
     /// Adds a tag and its `::` segments, if it is a valid one.
     pub fn tag(&mut self, tag: &str) -> bool {
         let is_word = |letter: char| letter.is_alphanumeric() || letter == '_';
-        let is_valid = tag.starts_with(is_word) && tag.chars().all(|letter| is_word(letter) || ":.-".contains(letter));
+        let is_valid = tag.starts_with(is_word)
+            && tag.chars().all(|letter| is_word(letter) || ":.-".contains(letter));
         if is_valid {
             let tag = tag.to_lowercase();
-            self.tags.extend(tag.trim_end_matches("::").split("::").chain([tag.as_str()]).map(Text::from));
+            self.tags.extend(
+                tag.trim_end_matches("::").split("::").chain([tag.as_str()]).map(Text::from),
+            );
         }
         is_valid
     }
@@ -251,7 +268,15 @@ impl Resource {
 
 impl Attribute {
     pub fn new(value: Val, at: Origin) -> Self {
-        Self { value, at, keys: None, making: Making::Named, author: 0, appends: false, earlier: None }
+        Self {
+            value,
+            at,
+            keys: None,
+            making: Making::Named,
+            author: 0,
+            appends: false,
+            earlier: None,
+        }
     }
 
     /// The attribute that added the item at this index of the flattened value.
@@ -277,5 +302,7 @@ pub fn normal_path(path: &Text) -> Text {
 
 /// What is not known of a type that is not modelled.
 pub fn ruby_type_gap(kind: &str) -> String {
-    format!("the type {kind} is written in Ruby, so its attributes, automatic edges and refreshes are not known")
+    format!(
+        "the type {kind} is written in Ruby, so its attributes, automatic edges and refreshes are not known"
+    )
 }

@@ -32,7 +32,9 @@ impl Reference {
     /// Like `parse`, but quotes round the title are dropped, as in a manifest.
     pub fn parse_quoted(text: &str) -> Option<Self> {
         let Self { kind, title } = Self::parse(text)?;
-        let inside = ['\'', '"'].into_iter().find_map(|quote| title.strip_prefix(quote)?.strip_suffix(quote));
+        let inside = ['\'', '"']
+            .into_iter()
+            .find_map(|quote| title.strip_prefix(quote)?.strip_suffix(quote));
         Some(Self::new(&kind, &inside.unwrap_or(&title).into()))
     }
 

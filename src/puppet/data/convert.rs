@@ -32,7 +32,9 @@ impl From<&Value> for Val {
 
 impl From<&Map> for Val {
     fn from(map: &Map) -> Self {
-        map.iter().map(|(key, value)| (Self::from(&key.to_value(Origin::BUILT_IN)), Self::from(value))).collect()
+        map.iter()
+            .map(|(key, value)| (Self::from(&key.to_value(Origin::BUILT_IN)), Self::from(value)))
+            .collect()
     }
 }
 
@@ -45,9 +47,12 @@ impl Val {
             Self::Int(number) => Kind::Int(*number),
             Self::Float(number) => Kind::Float(*number),
             Self::Str(text) => Kind::Str(text.clone()),
-            Self::Array(items) => return Value::list(items.iter().map(|item| item.to_value(at)).collect(), at),
+            Self::Array(items) => {
+                return Value::list(items.iter().map(|item| item.to_value(at)).collect(), at);
+            }
             Self::Hash(entries) => {
-                let map: Map = entries.iter().map(|(key, value)| (key.to_key(), value.to_value(at))).collect();
+                let map: Map =
+                    entries.iter().map(|(key, value)| (key.to_key(), value.to_value(at))).collect();
                 return Value::map(map, at);
             }
             Self::Sensitive(inner) => return inner.to_value(at).into_secret(),
@@ -56,15 +61,18 @@ impl Val {
                 Nature::Secret(secret) => return secret.to_value(at),
                 _ => Kind::Unknown(unknown.reason.clone()),
             },
-            Self::Type(of_type) => {
-                Kind::Str(of_type.reference().map_or_else(|| self.to_string(), |it| it.to_string()).into())
+            Self::Type(of_type) => Kind::Str(
+                of_type.reference().map_or_else(|| self.to_string(), |it| it.to_string()).into(),
+            ),
+            Self::Default | Self::Regex(_) | Self::Collector(_) => {
+                Kind::Str(self.to_string().into())
             }
-            Self::Default | Self::Regex(_) | Self::Collector(_) => Kind::Str(self.to_string().into()),
         };
         Value::new(kind, at)
     }
 
     fn to_key(&self) -> Key {
-        Key::from_value(self.to_value(Origin::BUILT_IN).exposed()).unwrap_or_else(|| self.ruby_text().into())
+        Key::from_value(self.to_value(Origin::BUILT_IN).exposed())
+            .unwrap_or_else(|| self.ruby_text().into())
     }
 }

@@ -215,7 +215,9 @@ impl Val {
     /// A hash's entries as arrays of two, an array's items, or else the value alone.
     pub fn unfolded(&self) -> Vec<Val> {
         match self {
-            Self::Hash(entries) => entries.iter().map(|(key, value)| Self::pair(key.clone(), value.clone())).collect(),
+            Self::Hash(entries) => {
+                entries.iter().map(|(key, value)| Self::pair(key.clone(), value.clone())).collect()
+            }
             _ => self.items().to_vec(),
         }
     }
@@ -239,10 +241,14 @@ pub fn flatten(values: &[Val]) -> Vec<Val> {
 /// A hash from `[[key, value], ...]` or from `[key, value, ...]`.
 pub fn pair_up(items: &[Val]) -> Flow<Entries> {
     let are_pairs = items.iter().all(|item| item.as_array().is_some());
-    let pairs: Vec<&[Val]> = if are_pairs { items.iter().map(Val::items).collect() } else { items.chunks(2).collect() };
+    let pairs: Vec<&[Val]> =
+        if are_pairs { items.iter().map(Val::items).collect() } else { items.chunks(2).collect() };
     let entry = |pair: &[Val]| match pair {
         [key, value] => Ok((key.wholly_known()?.clone(), value.clone())),
-        _ => items.iter().try_for_each(|it| it.known().map(drop)).and(fail("a hash needs a value for each key")),
+        _ => items
+            .iter()
+            .try_for_each(|it| it.known().map(drop))
+            .and(fail("a hash needs a value for each key")),
     };
     pairs.into_iter().map(entry).collect()
 }
@@ -253,11 +259,14 @@ impl Measure {
     }
 
     pub fn enclosing(parts: impl IntoIterator<Item = Measure>) -> Self {
-        parts.into_iter().fold(Self { weight: ITEM_WEIGHT, depth: 1, ..Self::default() }, |sum, part| Self {
-            weight: sum.weight.saturating_add(part.weight),
-            depth: sum.depth.max(part.depth + 1),
-            has_unknown: sum.has_unknown || part.has_unknown,
-        })
+        parts.into_iter().fold(
+            Self { weight: ITEM_WEIGHT, depth: 1, ..Self::default() },
+            |sum, part| Self {
+                weight: sum.weight.saturating_add(part.weight),
+                depth: sum.depth.max(part.depth + 1),
+                has_unknown: sum.has_unknown || part.has_unknown,
+            },
+        )
     }
 }
 

@@ -47,7 +47,11 @@ impl Secret {
     }
 
     fn sealed(self, is_text: bool) -> Val {
-        Val::Unknown(Rc::new(Unknown { reason: "a secret".into(), nature: Nature::Secret(self), is_text }))
+        Val::Unknown(Rc::new(Unknown {
+            reason: "a secret".into(),
+            nature: Nature::Secret(self),
+            is_text,
+        }))
     }
 
     pub(super) fn to_value(&self, at: Origin) -> Value {
@@ -95,7 +99,11 @@ pub fn joined(parts: &[Val]) -> Val {
 ///
 /// A trial on awkward text settles what comes out. If that gives text, or a list of texts for a
 /// collection, the result is secret. Otherwise even its kind could tell of the secret, and it stops.
-pub fn computed(name: &str, arguments: &[Val], function: impl Fn(&[Val]) -> Flow<Val>) -> Flow<Val> {
+pub fn computed(
+    name: &str,
+    arguments: &[Val],
+    function: impl Fn(&[Val]) -> Flow<Val>,
+) -> Flow<Val> {
     let all = Val::array(arguments.to_vec());
     let for_trial = replaced(&all, &|hidden| hidden.is_text.then(|| Val::text(AWKWARD_TEXT)));
     if let Some(for_trial) = &for_trial {
@@ -123,7 +131,10 @@ pub fn computed(name: &str, arguments: &[Val], function: impl Fn(&[Val]) -> Flow
         Val::Sensitive(inner) if is_text(inner) => {
             Ok(Val::Sensitive(Rc::new(seal(inner, real.as_ref().map(Val::unwrapped)))))
         }
-        Val::Array(items) if matches!(arguments[0], Val::Array(_) | Val::Hash(_)) && items.iter().all(is_text) => {
+        Val::Array(items)
+            if matches!(arguments[0], Val::Array(_) | Val::Hash(_))
+                && items.iter().all(is_text) =>
+        {
             let real_item = |index: usize| real.as_ref()?.items().get(index);
             Ok(items.iter().enumerate().map(|(index, item)| seal(item, real_item(index))).collect())
         }
@@ -201,7 +212,9 @@ fn replaced(value: &Val, replace: &impl Fn(&Unknown) -> Option<Val>) -> Option<V
         _ if !value.measure().has_unknown => Some(value.clone()),
         Val::Unknown(unknown) if unknown.is_hidden() => replace(unknown),
         Val::Array(items) => items.iter().map(|item| replaced(item, replace)).collect(),
-        Val::Hash(entries) => entries.iter().map(|(key, it)| Some((key.clone(), replaced(it, replace)?))).collect(),
+        Val::Hash(entries) => {
+            entries.iter().map(|(key, it)| Some((key.clone(), replaced(it, replace)?))).collect()
+        }
         Val::Sensitive(inner) => Some(Val::Sensitive(Rc::new(replaced(inner, replace)?))),
         _ => Some(value.clone()),
     }

@@ -26,7 +26,11 @@ impl Val {
 
     /// Ruby's `to_s`.
     pub fn ruby_text(&self) -> String {
-        self.shown(if matches!(self, Self::Array(_) | Self::Hash(_)) { Style::Ruby } else { Style::Interpolated })
+        self.shown(if matches!(self, Self::Array(_) | Self::Hash(_)) {
+            Style::Ruby
+        } else {
+            Style::Interpolated
+        })
     }
 
     /// For a message: short, and on one line.
@@ -59,14 +63,20 @@ impl Val {
             }
             (Self::Str(text), _) => {
                 let quoted = serde_json::Value::from(text.as_str()).to_string();
-                out.write_str(&if style == Style::Source { quoted.replace('$', "\\$") } else { quoted })
+                out.write_str(&if style == Style::Source {
+                    quoted.replace('$', "\\$")
+                } else {
+                    quoted
+                })
             }
             (Self::Regex(pattern), _) => write!(out, "{pattern}"),
             (Self::Type(of_type), _) => match of_type.resolved() {
                 target if target != &**of_type => write!(out, "{of_type} = {target}"),
                 _ => write!(out, "{of_type}"),
             },
-            (Self::Sensitive(_), Style::Interpolated) => out.write_str("Sensitive [value redacted]"),
+            (Self::Sensitive(_), Style::Interpolated) => {
+                out.write_str("Sensitive [value redacted]")
+            }
             (Self::Sensitive(_), _) => out.write_str("#<Sensitive [value redacted]>"),
             (Self::Unknown(unknown), _) => match unknown.secret() {
                 Some(secret) => out.write_str(&secret.outline),
@@ -79,7 +89,9 @@ impl Val {
             }
             (Self::Hash(entries), _) => {
                 let arrow = if style == Style::Ruby { "=>" } else { " => " };
-                let entry = |(key, value): (&Val, &Val)| format!("{}{arrow}{}", key.shown(style), value.shown(style));
+                let entry = |(key, value): (&Val, &Val)| {
+                    format!("{}{arrow}{}", key.shown(style), value.shown(style))
+                };
                 write!(out, "{{{}}}", entries.iter().map(entry).collect::<Vec<_>>().join(", "))
             }
         }

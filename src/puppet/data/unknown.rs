@@ -49,12 +49,18 @@ pub enum Nature {
 
 impl Unknown {
     pub fn value(reason: impl Into<Text>) -> Val {
-        Val::Unknown(Rc::new(Self { reason: reason.into(), nature: Nature::Opaque, is_text: false }))
+        Val::Unknown(Rc::new(Self {
+            reason: reason.into(),
+            nature: Nature::Opaque,
+            is_text: false,
+        }))
     }
 
     /// The text that these ERB templates give together.
     pub fn of_templates(names: Vec<Text>) -> Val {
-        let reason = names.first().map_or_else(|| "template".into(), |first| format!("template {first}").into());
+        let reason = names
+            .first()
+            .map_or_else(|| "template".into(), |first| format!("template {first}").into());
         Val::Unknown(Rc::new(Self { reason, nature: Nature::Templates(names), is_text: true }))
     }
 
@@ -105,7 +111,9 @@ impl Unknown {
             Val::Hash(inner) => (name.clone(), Self::some_facts(&format!("{path}{name}."), inner)),
             _ => (name.clone(), value.clone()),
         });
-        let reason = path.strip_suffix('.').map_or_else(|| "facts".into(), |name| format!("fact {name}").into());
+        let reason = path
+            .strip_suffix('.')
+            .map_or_else(|| "facts".into(), |name| format!("fact {name}").into());
         Val::Unknown(Rc::new(Self {
             reason,
             is_text: false,
@@ -151,12 +159,15 @@ impl From<Stop> for Diagnostic {
         match stop {
             Stop::Error(error) => *error,
             Stop::Unknown(unknown) => {
-                Self::new(format!("this depends on what cannot be known: {}", unknown.reason)).cannot_know()
+                Self::new(format!("this depends on what cannot be known: {}", unknown.reason))
+                    .cannot_know()
             }
             Stop::NotModelled => Self::new("this needs Ruby").cannot_know(),
             Stop::Break => Self::new("break() stands outside an iteration"),
             Stop::Next(_) => Self::new("next() stands outside a block"),
-            Stop::Return(_) => Self::new("return() stands outside a function, a class or a defined type"),
+            Stop::Return(_) => {
+                Self::new("return() stands outside a function, a class or a defined type")
+            }
         }
     }
 }

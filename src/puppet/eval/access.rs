@@ -24,9 +24,15 @@ impl Compiler<'_> {
         };
         let made = match &**of_type {
             Type::Resource(None) => {
-                let Some((kind, titles)) = keys.split_first() else { return fail("Resource[] needs a type") };
+                let Some((kind, titles)) = keys.split_first() else {
+                    return fail("Resource[] needs a type");
+                };
                 let kind = self.resource_kind(kind)?;
-                if titles.is_empty() { Type::Resource(Some(kind)).into() } else { references(&kind, titles)? }
+                if titles.is_empty() {
+                    Type::Resource(Some(kind)).into()
+                } else {
+                    references(&kind, titles)?
+                }
             }
             Type::Resource(Some(kind)) => references(kind, &keys)?,
             Type::Reference(reference) => return self.attributes_of(reference, &keys),
@@ -75,7 +81,9 @@ fn references(kind: &str, titles: &[Val]) -> Flow<Val> {
         Val::Str(title) => Ok(Type::Reference(Reference::new(kind, title)).into()),
         Val::Unknown(unknown) => Ok(unknown.clone().anything()),
         _ => match title.as_type().map(|it| it.resolved()) {
-            Some(Type::Resource(Some(name))) if kind == "Class" => Ok(Type::Reference(Reference::class(name)).into()),
+            Some(Type::Resource(Some(name))) if kind == "Class" => {
+                Ok(Type::Reference(Reference::class(name)).into())
+            }
             _ => fail(format!("a title in {kind}[] must be a string, not {}", title.describe())),
         },
     };
@@ -96,15 +104,24 @@ fn index(target: &Val, keys: &[Val]) -> Flow<Val> {
     keys.iter().try_for_each(|key| key.wholly_known().map(drop))?;
     match (target.known()?, keys) {
         (Val::Hash(entries), [key]) => Ok(entries.get(key).cloned().unwrap_or_default()),
-        (Val::Hash(entries), _) => {
-            Ok(keys.iter().filter_map(|key| entries.get(key)).filter(|value| !value.is_undef()).cloned().collect())
-        }
+        (Val::Hash(entries), _) => Ok(keys
+            .iter()
+            .filter_map(|key| entries.get(key))
+            .filter(|value| !value.is_undef())
+            .cloned()
+            .collect()),
         (Val::Array(items), [position]) => {
             let position = integer(position)?;
             let position = if position < 0 { position + items.len() as i64 } else { position };
-            Ok(usize::try_from(position).ok().and_then(|position| items.get(position)).cloned().unwrap_or_default())
+            Ok(usize::try_from(position)
+                .ok()
+                .and_then(|position| items.get(position))
+                .cloned()
+                .unwrap_or_default())
         }
-        (Val::Array(items), [start, count]) => Ok(Val::array(items[span(items.len(), start, count)?].to_vec())),
+        (Val::Array(items), [start, count]) => {
+            Ok(Val::array(items[span(items.len(), start, count)?].to_vec()))
+        }
         (Val::Str(text), [start] | [start, _]) => {
             let span = span(text.chars().count(), start, keys.get(1).unwrap_or(&Val::Int(1)))?;
             Ok(Val::text(text.chars().skip(span.start).take(span.len()).collect::<String>()))
@@ -123,7 +140,8 @@ fn integer(key: &Val) -> Flow<i64> {
 
 /// A negative start counts from the end, and a negative count says where to stop.
 fn span(length: usize, start: &Val, count: &Val) -> Flow<Range<usize>> {
-    let (start, count, length) = (i128::from(integer(start)?), i128::from(integer(count)?), length as i128);
+    let (start, count, length) =
+        (i128::from(integer(start)?), i128::from(integer(count)?), length as i128);
     let start = if start < 0 { start + length } else { start };
     let end = if count < 0 { length + count + 1 } else { start + count };
     let start = start.clamp(0, length);

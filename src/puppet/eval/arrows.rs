@@ -19,7 +19,13 @@ pub struct Chained {
 
 impl Compiler<'_> {
     /// Gives what the chain goes on from.
-    pub(super) fn chain(&mut self, arrow: Arrow, left: &Expr, right: &Expr, at: Origin) -> Flow<Val> {
+    pub(super) fn chain(
+        &mut self,
+        arrow: Arrow,
+        left: &Expr,
+        right: &Expr,
+        at: Origin,
+    ) -> Flow<Val> {
         let (left, right) = (self.operand(left)?, self.operand(right)?);
         if let [Val::Collector(index)] = right.as_slice() {
             self.collectors[*index].stand_in.clone_from(&left);
@@ -43,10 +49,18 @@ impl Compiler<'_> {
                 Val::Str(text) => Reference::parse_quoted(text),
                 _ => Reference::of(&item),
             };
-            let refusal = || fail(format!("an arrow joins resources and collectors, not {}", item.describe()));
+            let refusal = || {
+                fail(format!("an arrow joins resources and collectors, not {}", item.describe()))
+            };
             reference.map_or_else(refusal, |reference| Ok(Type::Reference(reference).into()))
         };
-        Ok(value.flattened().into_iter().map(member).collect::<Flow<IndexSet<_>>>()?.into_iter().collect())
+        Ok(value
+            .flattened()
+            .into_iter()
+            .map(member)
+            .collect::<Flow<IndexSet<_>>>()?
+            .into_iter()
+            .collect())
     }
 
     pub(super) fn resolve_arrows(&mut self) -> Flow<()> {
@@ -58,16 +72,26 @@ impl Compiler<'_> {
 
     fn resolve_arrow(&mut self, chained: &Chained) -> Flow<()> {
         let Chained { sources, targets, arrow, at } = chained;
-        let is_named = sources.iter().chain(targets).all(|member| !matches!(member, Val::Collector(_)));
+        let is_named =
+            sources.iter().chain(targets).all(|member| !matches!(member, Val::Collector(_)));
         let making = if is_named { Making::Named } else { Making::Wholesale };
-        let cause = Cause { how: arrow.spelling(), at: Some(*at), refreshes: arrow.refreshes, making };
+        let cause =
+            Cause { how: arrow.spelling(), at: Some(*at), refreshes: arrow.refreshes, making };
         let sources: Vec<_> = sources.iter().flat_map(|source| self.bridged(source)).collect();
         let (sources, targets) = (self.members(&sources), self.members(targets));
         self.budget.spend(sources.len().saturating_mul(targets.len()).saturating_mul(4))?;
-        for (source, target) in sources.iter().flat_map(|source| targets.iter().map(move |target| (source, target))) {
-            if let (Some(source), Some(target)) = (self.end_of_arrow(source)?, self.end_of_arrow(target)?) {
+        for (source, target) in
+            sources.iter().flat_map(|source| targets.iter().map(move |target| (source, target)))
+        {
+            if let (Some(source), Some(target)) =
+                (self.end_of_arrow(source)?, self.end_of_arrow(target)?)
+            {
                 let other = self.table[target].reference.clone();
-                self.table[source].relations.push(Relation { other, side: Side::Later, cause: cause.clone() });
+                self.table[source].relations.push(Relation {
+                    other,
+                    side: Side::Later,
+                    cause: cause.clone(),
+                });
             }
         }
         Ok(())
@@ -91,7 +115,12 @@ impl Compiler<'_> {
         let mut references = Vec::new();
         for member in operand {
             if let Val::Collector(index) = member {
-                references.extend(self.collectors[*index].found.iter().map(|id| self.table[*id].reference.clone()));
+                references.extend(
+                    self.collectors[*index]
+                        .found
+                        .iter()
+                        .map(|id| self.table[*id].reference.clone()),
+                );
             }
             references.extend(Reference::of(member));
         }

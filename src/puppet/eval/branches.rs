@@ -9,10 +9,17 @@ use crate::puppet::syntax::ast::{Choice, Expr, Kind, canonical};
 use crate::value::{Origin, Text};
 
 impl Compiler<'_> {
-    pub(super) fn conditional(&mut self, test: &Expr, then: &[Expr], otherwise: &[Expr]) -> Flow<Val> {
+    pub(super) fn conditional(
+        &mut self,
+        test: &Expr,
+        then: &[Expr],
+        otherwise: &[Expr],
+    ) -> Flow<Val> {
         self.in_layer(Layer::default(), |it| match it.eval(test)?.is_true() {
             Ok(holds) => it.statements(if holds { then } else { otherwise }),
-            Err(Stop::Unknown(unknown)) => it.skip_branches(unknown, then.iter().chain(otherwise), test.at),
+            Err(Stop::Unknown(unknown)) => {
+                it.skip_branches(unknown, then.iter().chain(otherwise), test.at)
+            }
             Err(stop) => Err(stop),
         })
     }
@@ -28,15 +35,19 @@ impl Compiler<'_> {
             let subject = it.eval(test)?;
             match it.matching_choice(&subject, choices) {
                 Ok(choice) => choice.map(|choice| it.statements(&choice.body)).transpose(),
-                Err(Stop::Unknown(unknown)) => {
-                    it.skip_branches(unknown, choices.iter().flat_map(|choice| &choice.body), test.at).map(Some)
-                }
+                Err(Stop::Unknown(unknown)) => it
+                    .skip_branches(unknown, choices.iter().flat_map(|choice| &choice.body), test.at)
+                    .map(Some),
                 Err(stop) => Err(stop),
             }
         })
     }
 
-    fn matching_choice<'c>(&mut self, subject: &Val, choices: &'c [Choice]) -> Flow<Option<&'c Choice>> {
+    fn matching_choice<'c>(
+        &mut self,
+        subject: &Val,
+        choices: &'c [Choice],
+    ) -> Flow<Option<&'c Choice>> {
         let mut fallback = None;
         for choice in choices {
             for option in &choice.options {
@@ -63,9 +74,10 @@ impl Compiler<'_> {
             (Val::Array(items), Val::Array(options)) if items.len() == options.len() => {
                 items.iter().zip(options.iter()).collect()
             }
-            (Val::Hash(entries), Val::Hash(options)) => {
-                options.iter().map(|(key, option)| (entries.get(key).unwrap_or(&Val::Undef), option)).collect()
-            }
+            (Val::Hash(entries), Val::Hash(options)) => options
+                .iter()
+                .map(|(key, option)| (entries.get(key).unwrap_or(&Val::Undef), option))
+                .collect(),
             _ => return subject.equals(option),
         };
         for (item, option) in pairs {
@@ -76,8 +88,14 @@ impl Compiler<'_> {
         Ok(true)
     }
 
-    fn skip_branches<'e>(&mut self, cause: Rc<Unknown>, code: impl Iterator<Item = &'e Expr>, at: Origin) -> Flow<Val> {
-        let message = format!("this condition depends on {}, so no branch of it is taken", cause.reason);
+    fn skip_branches<'e>(
+        &mut self,
+        cause: Rc<Unknown>,
+        code: impl Iterator<Item = &'e Expr>,
+        at: Origin,
+    ) -> Flow<Val> {
+        let message =
+            format!("this condition depends on {}, so no branch of it is taken", cause.reason);
         let unknown = self.result_of(cause, at);
         self.left_out(at, message);
         let mut may_return = false;
@@ -102,18 +120,26 @@ impl Compiler<'_> {
         let mut classes: Vec<&Text> = Vec::new();
         code.walk(&mut |part| match (&part.kind, unknown) {
             (Kind::Render(_), Val::Unknown(unknown)) => {
-                self.printed.last_mut().into_iter().for_each(|printed| printed.spoil(unknown.clone()));
+                self.printed
+                    .last_mut()
+                    .into_iter()
+                    .for_each(|printed| printed.spoil(unknown.clone()));
             }
-            (Kind::Call(call), _) if matches!(call.name.as_str(), "include" | "contain" | "require") => {
+            (Kind::Call(call), _)
+                if matches!(call.name.as_str(), "include" | "contain" | "require") =>
+            {
                 classes.extend(call.arguments.iter().filter_map(Expr::literal));
             }
             (Kind::Call(call), _) => may_return |= call.name == "return",
-            (Kind::Declare(_, kind, bodies), _) if kind.literal().is_some_and(|kind| kind == "class") => {
+            (Kind::Declare(_, kind, bodies), _)
+                if kind.literal().is_some_and(|kind| kind == "class") =>
+            {
                 classes.extend(bodies.iter().filter_map(|body| body.title.literal()));
             }
             _ => {}
         });
-        self.doubtful_classes.extend(classes.into_iter().map(|class| (canonical(class), unknown.clone())));
+        self.doubtful_classes
+            .extend(classes.into_iter().map(|class| (canonical(class), unknown.clone())));
         may_return
     }
 }

@@ -48,12 +48,18 @@ impl Budget {
         }
         self.next_reading = self.steps.saturating_add(STEPS_BETWEEN_CLOCK_READINGS);
         if self.steps > MAX_STEPS {
-            return give_up(format!("compiling takes more than {MAX_STEPS} steps; this may never end"));
+            return give_up(format!(
+                "compiling takes more than {MAX_STEPS} steps; this may never end"
+            ));
         }
         if self.start.elapsed() > MAX_TIME {
             return give_up(format!("compiling takes more than {} seconds", MAX_TIME.as_secs()));
         }
-        if self.progress.is_cancelled.load(Ordering::Relaxed) { give_up("compiling was cancelled") } else { Ok(()) }
+        if self.progress.is_cancelled.load(Ordering::Relaxed) {
+            give_up("compiling was cancelled")
+        } else {
+            Ok(())
+        }
     }
 
     /// Pays for a walk through all of a value.
@@ -89,7 +95,9 @@ impl Compiler<'_> {
     /// Runs something one level deeper.
     pub(super) fn nested<T>(&mut self, run: impl FnOnce(&mut Self) -> Flow<T>) -> Flow<T> {
         if self.budget.depth >= MAX_EVALUATION_DEPTH {
-            return fail(format!("calls nest more than {MAX_EVALUATION_DEPTH} deep; this recursion may never end"));
+            return fail(format!(
+                "calls nest more than {MAX_EVALUATION_DEPTH} deep; this recursion may never end"
+            ));
         }
         self.budget.spend(1)?;
         self.budget.depth += 1;

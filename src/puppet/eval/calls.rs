@@ -22,7 +22,8 @@ pub enum Sight {
 impl Compiler<'_> {
     pub(super) fn call(&mut self, call: &Call, at: Origin) -> Flow<Val> {
         let (values, keys) = self.with_keys(|it| it.eval_all(&call.arguments))?;
-        let name = if call.name.starts_with(':') { canonical(&call.name) } else { call.name.clone() };
+        let name =
+            if call.name.starts_with(':') { canonical(&call.name) } else { call.name.clone() };
         self.call_named(&Args { name, values, lambda: call.lambda.as_deref(), at, keys })
     }
 
@@ -38,18 +39,24 @@ impl Compiler<'_> {
         if let Some(id) = self.find(Space::Functions, &args.name)? {
             let function = self.definition(id).clone();
             let was_in_function = std::mem::replace(&mut self.is_in_function, true);
-            let result = self.in_bare_scope(TOP, |it| it.apply(&function.code, args.values.clone(), args));
+            let result =
+                self.in_bare_scope(TOP, |it| it.apply(&function.code, args.values.clone(), args));
             self.is_in_function = was_in_function;
             return match result {
                 Err(Stop::Return(value)) => self.check_result(&function.code, value, args),
                 other => other,
             };
         }
-        if let Some(function) = functions::of_stdlib(&args.name).filter(|_| self.environment.has_stdlib()) {
+        if let Some(function) =
+            functions::of_stdlib(&args.name).filter(|_| self.environment.has_stdlib())
+        {
             return self.call_native(function, args);
         }
         if !self.is_ruby_function(&args.name) {
-            return Err(self.not_found("function", &args.name).suggesting(&args.name, functions::names()).into());
+            return Err(self
+                .not_found("function", &args.name)
+                .suggesting(&args.name, functions::names())
+                .into());
         }
         Ok(self.ruby_function(args))
     }
@@ -65,7 +72,9 @@ impl Compiler<'_> {
 
     fn call_native(&mut self, function: &Function, args: &Args) -> Flow<Val> {
         function.check_arity(args)?;
-        if function.validates_text() && args.get(0).any_unknown(&|unknown| unknown.secret().is_some()) {
+        if function.validates_text()
+            && args.get(0).any_unknown(&|unknown| unknown.secret().is_some())
+        {
             self.unread_secret(args.at, &format!("whether {} passes", args.name));
         }
         let result = match function.body {
@@ -73,13 +82,17 @@ impl Compiler<'_> {
                 args.values.iter().try_for_each(|value| self.budget.read(value))?;
                 args.read_whole(body)
             }
-            Body::Shape(body) => args.values.iter().try_for_each(|it| self.budget.skim(it)).and_then(|()| body(args)),
+            Body::Shape(body) => {
+                args.values.iter().try_for_each(|it| self.budget.skim(it)).and_then(|()| body(args))
+            }
             Body::Compiling(body) | Body::Declaring(body) => body(self, args),
         };
         match result {
             Ok(value) => self.budget.admit(value),
             Err(Stop::NotModelled) => Ok(self.ruby_function(args)),
-            Err(Stop::Unknown(cause)) if args.lambda.is_some() || matches!(function.body, Body::Declaring(_)) => {
+            Err(Stop::Unknown(cause))
+                if args.lambda.is_some() || matches!(function.body, Body::Declaring(_)) =>
+            {
                 Ok(self.skip_call(cause, args))
             }
             Err(stop) => Err(stop),
@@ -87,7 +100,8 @@ impl Compiler<'_> {
     }
 
     fn skip_call(&mut self, cause: Rc<Unknown>, args: &Args) -> Val {
-        let message = format!("what {} is given depends on {}, so it is left out", args.name, cause.reason);
+        let message =
+            format!("what {} is given depends on {}, so it is left out", args.name, cause.reason);
         let unknown = self.result_of(cause, args.at);
         self.left_out(args.at, message);
         for statement in args.lambda.iter().flat_map(|lambda| &lambda.body) {
@@ -111,12 +125,19 @@ impl Compiler<'_> {
             let (given, mut values) = (values.len(), values.into_iter());
             for parameter in code.parameters() {
                 let value = match (&parameter.default, values.len()) {
-                    (Some(default), 0) if parameter.takes_rest => Val::array(it.eval(default)?.items().to_vec()),
+                    (Some(default), 0) if parameter.takes_rest => {
+                        Val::array(it.eval(default)?.items().to_vec())
+                    }
                     (Some(default), 0) => it.eval(default)?,
                     _ if parameter.takes_rest => values.by_ref().collect(),
                     _ => match values.next() {
                         Some(value) => value,
-                        None => return fail(format!("{} gets no value for ${}", args.name, parameter.name)),
+                        None => {
+                            return fail(format!(
+                                "{} gets no value for ${}",
+                                args.name, parameter.name
+                            ));
+                        }
                     },
                 };
                 it.bind(parameter, value, args.keys.clone(), &args.name)?;
@@ -136,13 +157,17 @@ impl Compiler<'_> {
     fn check_result(&mut self, code: &Lambda, result: Val, args: &Args) -> Flow<Val> {
         if let Some(returns) = &code.returns {
             let of_type = self.annotation(returns)?;
-            self.require_type(&of_type, &result, returns.at, || format!("the result of {}", args.name))?;
+            self.require_type(&of_type, &result, returns.at, || {
+                format!("the result of {}", args.name)
+            })?;
         }
         Ok(result)
     }
 
     fn bind(&mut self, parameter: &Parameter, value: Val, keys: Keys, owner: &str) -> Flow<()> {
-        self.check_parameter(parameter, &value, &|| format!("the parameter ${} of {owner}", parameter.name))?;
+        self.check_parameter(parameter, &value, &|| {
+            format!("the parameter ${} of {owner}", parameter.name)
+        })?;
         self.assign(&parameter.name, value, keys)
     }
 
@@ -157,7 +182,9 @@ impl Compiler<'_> {
         self.budget.read(value)?;
         let is_for_each = parameter.takes_rest && !of_type.is_for_arrays();
         let values = if is_for_each { value.items() } else { std::slice::from_ref(value) };
-        values.iter().try_for_each(|value| self.require_type(&of_type, value, parameter.at, subject))
+        values
+            .iter()
+            .try_for_each(|value| self.require_type(&of_type, value, parameter.at, subject))
     }
 
     /// Renders EPP with the hash that is the call's second argument.
@@ -171,8 +198,11 @@ impl Compiler<'_> {
         };
         let outer_keys = std::mem::take(&mut self.printed_keys);
         self.printed.push(Printed::default());
-        let result =
-            if sight == Sight::Caller { render(self) } else { self.in_bare_scope(self.scope().global, render) };
+        let result = if sight == Sight::Caller {
+            render(self)
+        } else {
+            self.in_bare_scope(self.scope().global, render)
+        };
         let printed = self.printed.pop().unwrap_or_default();
         self.keys_used.extend(std::mem::replace(&mut self.printed_keys, outer_keys));
         result?;
@@ -192,7 +222,9 @@ impl Compiler<'_> {
             let value = match (given.get(&Val::text(&parameter.name)), &parameter.default) {
                 (None | Some(Val::Undef), Some(default)) => self.eval(default)?,
                 (Some(value), _) => value.clone(),
-                (None, None) => return fail(format!("the template expects a value for ${}", parameter.name)),
+                (None, None) => {
+                    return fail(format!("the template expects a value for ${}", parameter.name));
+                }
             };
             self.bind(parameter, value, args.keys.clone(), "the template")?;
         }

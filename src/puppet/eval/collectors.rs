@@ -54,7 +54,11 @@ impl Compiler<'_> {
         }
         let mut attributes = self.given(&collector.attributes)?.attributes;
         attributes.values_mut().for_each(|attribute| attribute.making = Making::Wholesale);
-        let change = (!attributes.is_empty()).then(|| Override { attributes, author: self.scope().definition, at });
+        let change = (!attributes.is_empty()).then(|| Override {
+            attributes,
+            author: self.scope().definition,
+            at,
+        });
         let query = self.query(collector.query.as_deref())?;
         let search = Search { kind, form: collector.form, query, change, scope: self.current };
         Ok(self.add_collection(Wanted::Matching(Rc::new(search)), at))
@@ -65,7 +69,12 @@ impl Compiler<'_> {
     }
 
     fn add_collection(&mut self, wanted: Wanted, at: Origin) -> Val {
-        self.collectors.push(Collection { wanted, at, found: IndexSet::new(), stand_in: Vec::new() });
+        self.collectors.push(Collection {
+            wanted,
+            at,
+            found: IndexSet::new(),
+            stand_in: Vec::new(),
+        });
         Val::Collector(self.collectors.len() - 1)
     }
 
@@ -76,7 +85,10 @@ impl Compiler<'_> {
             let at = self.collectors[index].at;
             let found = match &mut self.collectors[index].wanted {
                 Wanted::Named(references) => {
-                    let found = references.iter().filter_map(|reference| self.table.find(reference)).collect();
+                    let found = references
+                        .iter()
+                        .filter_map(|reference| self.table.find(reference))
+                        .collect();
                     references.retain(|reference| self.table.find(reference).is_none());
                     self.budget.spend(1 + references.len()).map(|()| found)
                 }
@@ -103,10 +115,17 @@ impl Compiler<'_> {
             if !is_eligible || self.collectors[index].found.contains(&id) {
                 continue;
             }
-            match search.query.matches(&|name| self.queried(id, name), &|tag| self.is_tagged(id, tag)) {
+            match search
+                .query
+                .matches(&|name| self.queried(id, name), &|tag| self.is_tagged(id, tag))
+            {
                 Ok(true) => found.push(id),
                 Err(Stop::Unknown(cause)) => {
-                    let message = format!("whether this collects {} depends on {}", self.name_of(id), cause.reason);
+                    let message = format!(
+                        "whether this collects {} depends on {}",
+                        self.name_of(id),
+                        cause.reason
+                    );
                     self.left_out(self.collectors[index].at, message);
                 }
                 other => drop(other?),
@@ -127,20 +146,28 @@ impl Compiler<'_> {
         let resource = &self.table[id];
         match name {
             "title" => Val::text(&resource.reference.title),
-            _ => resource.get(name).or(self.standings[id].further_attributes.as_ref()).cloned().unwrap_or_default(),
+            _ => resource
+                .get(name)
+                .or(self.standings[id].further_attributes.as_ref())
+                .cloned()
+                .unwrap_or_default(),
         }
     }
 
     /// The tags of what declared it count too, though they are copied only later.
     pub fn is_tagged(&self, id: ResourceId, tag: &str) -> bool {
-        let declarer = |id: &ResourceId| Some(self.scopes[self.standings[*id].scope].resource).filter(|it| it < id);
+        let declarer = |id: &ResourceId| {
+            Some(self.scopes[self.standings[*id].scope].resource).filter(|it| it < id)
+        };
         std::iter::successors(Some(id), declarer).any(|id| self.table[id].tags.contains(tag))
     }
 
     pub(super) fn require_all_realized(&self) -> Flow<()> {
         for Collection { wanted, at, .. } in &self.collectors {
             let Wanted::Named(references) = wanted else { continue };
-            if let Some(reference) = references.iter().find(|reference| !self.missing.may_be(reference)) {
+            if let Some(reference) =
+                references.iter().find(|reference| !self.missing.may_be(reference))
+            {
                 let message = format!("{} cannot be realized, since it is not declared", reference);
                 return Err(self.table.absent(reference, message).or_at(*at).into());
             }

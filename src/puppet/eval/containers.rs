@@ -21,7 +21,8 @@ impl Compiler<'_> {
             let resource = Resource::new(Reference::new(kind, &"main".into()), class, None);
             let id = self.add(resource, &Given::default(), None, Origin::BUILT_IN)?;
             self.table[id].tags.remove("main");
-            self.table[id].set(&"name".into(), Attribute::new(Val::text("main"), Origin::BUILT_IN))?;
+            self.table[id]
+                .set(&"name".into(), Attribute::new(Val::text("main"), Origin::BUILT_IN))?;
         }
         // No collector finds the two.
         self.by_kind.clear();
@@ -33,8 +34,12 @@ impl Compiler<'_> {
 
     /// Puts all the classes in the catalog, and then runs those that have not run.
     pub fn include(&mut self, names: &[Text], at: Origin) -> Flow<Vec<ResourceId>> {
-        let classes = names.iter().map(|name| self.require_class(name)).collect::<Flow<Vec<_>>>()?;
-        let ids = classes.into_iter().map(|class| self.ensure_class(class, at)).collect::<Flow<Vec<_>>>()?;
+        let classes =
+            names.iter().map(|name| self.require_class(name)).collect::<Flow<Vec<_>>>()?;
+        let ids = classes
+            .into_iter()
+            .map(|class| self.ensure_class(class, at))
+            .collect::<Flow<Vec<_>>>()?;
         ids.iter().try_for_each(|id| self.run_container(*id))?;
         Ok(ids)
     }
@@ -50,30 +55,52 @@ impl Compiler<'_> {
             return Ok(id);
         }
         self.ensure_parent(class, at)?;
-        self.add(Resource::new(reference, Class::Container, None), &Given::default(), Some(class), at)
+        self.add(
+            Resource::new(reference, Class::Container, None),
+            &Given::default(),
+            Some(class),
+            at,
+        )
     }
 
     fn ensure_parent(&mut self, class: DefinitionId, at: Origin) -> Flow<Option<ResourceId>> {
         let definition = self.definition(class).clone();
         let Role::Class { parent: Some(parent) } = &definition.role else { return Ok(None) };
-        let ensured = self.nested(|it| it.require_class(parent).and_then(|parent| it.ensure_class(parent, at)));
+        let ensured = self
+            .nested(|it| it.require_class(parent).and_then(|parent| it.ensure_class(parent, at)));
         ensured.map(Some).map_err(|stop| stop.or_at(definition.at))
     }
 
-    pub(super) fn declare_class(&mut self, reference: &Reference, given: &Given, at: Origin) -> Flow<()> {
+    pub(super) fn declare_class(
+        &mut self,
+        reference: &Reference,
+        given: &Given,
+        at: Origin,
+    ) -> Flow<()> {
         let class = self.require_class(&reference.title)?;
         if let Some(earlier) = self.table.find(reference) {
-            let message =
-                format!("duplicate declaration: {reference} is already declared at {}", self.standings[earlier].at);
-            return Err(Diagnostic::new(message).with_help("a declaration with parameters must come first").into());
+            let message = format!(
+                "duplicate declaration: {reference} is already declared at {}",
+                self.standings[earlier].at
+            );
+            return Err(Diagnostic::new(message)
+                .with_help("a declaration with parameters must come first")
+                .into());
         }
         self.ensure_parent(class, at)?;
-        let id = self.add(Resource::new(reference.clone(), Class::Container, Some(at)), given, Some(class), at)?;
+        let id = self.add(
+            Resource::new(reference.clone(), Class::Container, Some(at)),
+            given,
+            Some(class),
+            at,
+        )?;
         self.run_container(id)
     }
 
     pub(super) fn run_node_block(&mut self) -> Flow<()> {
-        let Some(block) = self.environment.main()?.block_for(&self.node.name)? else { return Ok(()) };
+        let Some(block) = self.environment.main()?.block_for(&self.node.name)? else {
+            return Ok(());
+        };
         let definition = self.loaded.add(&block.definition, None);
         let resource = Resource::new(Reference::new("Node", &block.title), Class::Container, None);
         let id = self.add(resource, &Given::default(), Some(definition), block.definition.at)?;
@@ -88,7 +115,8 @@ impl Compiler<'_> {
     /// Puppet::Resource::Type#evaluate_code
     fn run_with_captures(&mut self, id: ResourceId, captures: Vec<Val>) -> Flow<()> {
         let standing = &mut self.standings[id];
-        let (false, Some(of), at) = (std::mem::replace(&mut standing.has_run, true), standing.definition, standing.at)
+        let (false, Some(of), at) =
+            (std::mem::replace(&mut standing.has_run, true), standing.definition, standing.at)
         else {
             return Ok(());
         };
@@ -99,7 +127,9 @@ impl Compiler<'_> {
         let was_in_function = std::mem::replace(&mut self.is_in_function, false);
         let keys_so_far = self.keys_used.len();
         let result = self.in_scope(scope, |it| {
-            it.set_variables(id, &definition).and_then(|()| it.add_to_stage(id)).map_err(|stop| stop.or_at(at))?;
+            it.set_variables(id, &definition)
+                .and_then(|()| it.add_to_stage(id))
+                .map_err(|stop| stop.or_at(at))?;
             if !captures.is_empty() {
                 it.capture(captures);
             }
@@ -121,7 +151,10 @@ impl Compiler<'_> {
         self.run_container(parent)?;
         let name = canonical(&self.table[parent].reference.title);
         let scope = self.class_scopes.get(&name).copied();
-        scope.map_or_else(|| fail(format!("the parent class {name} has not begun to run")), |scope| Ok(Some(scope)))
+        scope.map_or_else(
+            || fail(format!("the parent class {name} has not begun to run")),
+            |scope| Ok(Some(scope)),
+        )
     }
 
     pub(super) fn inherit_tags(&mut self, id: ResourceId) -> Flow<()> {
@@ -132,17 +165,24 @@ impl Compiler<'_> {
     }
 
     fn set_variables(&mut self, id: ResourceId, definition: &Definition) -> Flow<()> {
-        let module_of = |scope: Option<ScopeId>| self.loaded.all[self.scopes[scope?].definition].module.clone();
-        let modules = [("module_name", Some(self.current)), ("caller_module_name", self.scope().parent)];
+        let module_of =
+            |scope: Option<ScopeId>| self.loaded.all[self.scopes[scope?].definition].module.clone();
+        let modules =
+            [("module_name", Some(self.current)), ("caller_module_name", self.scope().parent)];
         for (name, module) in modules.map(|(name, scope)| (name, module_of(scope))) {
             self.assign(&name.into(), Val::text(module.unwrap_or_default()), None)?;
         }
         let is_class = matches!(definition.role, Role::Class { .. });
         if is_class {
-            definition.code.parameters().iter().try_for_each(|it| self.ask_hiera(id, &definition.name, it))?;
+            definition
+                .code
+                .parameters()
+                .iter()
+                .try_for_each(|it| self.ask_hiera(id, &definition.name, it))?;
             self.class_scopes.insert(definition.name.clone(), self.current);
         }
-        let title = if is_class { Val::text(&definition.name) } else { self.standings[id].title.clone() };
+        let title =
+            if is_class { Val::text(&definition.name) } else { self.standings[id].title.clone() };
         let name = self.table[id].get("name").cloned().unwrap_or_else(|| title.clone());
         self.assign(&"title".into(), title, None)?;
         self.assign(&"name".into(), name, None)?;
@@ -154,15 +194,22 @@ impl Compiler<'_> {
             return Ok(());
         }
         let key = Text::from(format!("{class}::{}", parameter.name));
-        let request =
-            Request { key: &key, merge: None, caller: Caller::Lookup, is_required: parameter.default.is_none() };
+        let request = Request {
+            key: &key,
+            merge: None,
+            caller: Caller::Lookup,
+            is_required: parameter.default.is_none(),
+        };
         let Some(found) = self.lookup(&request)? else {
             return Ok(());
         };
         if found.is_null() && parameter.default.is_some() {
             return Ok(());
         }
-        let attribute = Attribute { keys: Some(Rc::new([key])), ..self.attribute(Val::from(&found), found.origin) };
+        let attribute = Attribute {
+            keys: Some(Rc::new([key])),
+            ..self.attribute(Val::from(&found), found.origin)
+        };
         self.table[id].set(&parameter.name, attribute)
     }
 
@@ -172,7 +219,8 @@ impl Compiler<'_> {
         let further = self.standings[id].further_attributes.clone();
         let resource = &self.table[id];
         let is_open = |it: &&Parameter| {
-            resource.get(&it.name).is_none() && (it.default.is_some() || !resource.attributes.contains_key(&it.name))
+            resource.get(&it.name).is_none()
+                && (it.default.is_some() || !resource.attributes.contains_key(&it.name))
         };
         let open: Vec<&Parameter> = parameters.iter().filter(is_open).collect();
         for (name, attribute) in resource.attributes.clone() {
@@ -184,16 +232,21 @@ impl Compiler<'_> {
         for parameter in open {
             let (value, keys) = match (&further, &parameter.default) {
                 (Some(unknown), _) => (unknown.clone(), None),
-                (None, Some(default)) => self.with_keys(|it| it.in_layer(Default::default(), |it| it.eval(default)))?,
+                (None, Some(default)) => {
+                    self.with_keys(|it| it.in_layer(Default::default(), |it| it.eval(default)))?
+                }
                 (None, None) => return Err(self.lacks_parameter(id, definition, parameter).into()),
             };
-            let attribute = Attribute { keys: keys.clone(), ..self.attribute(value.clone(), parameter.at) };
+            let attribute =
+                Attribute { keys: keys.clone(), ..self.attribute(value.clone(), parameter.at) };
             self.table[id].set(&parameter.name, attribute)?;
             self.assign(&parameter.name, value, keys)?;
         }
         self.scope_mut().unassigned.clear();
         for parameter in parameters {
-            let Some(Attribute { value, at, .. }) = self.table[id].attributes.get(&parameter.name).cloned() else {
+            let Some(Attribute { value, at, .. }) =
+                self.table[id].attributes.get(&parameter.name).cloned()
+            else {
                 continue;
             };
             let owner = self.table[id].reference.clone();
@@ -203,18 +256,30 @@ impl Compiler<'_> {
         Ok(())
     }
 
-    fn lacks_parameter(&self, id: ResourceId, definition: &Definition, parameter: &Parameter) -> Diagnostic {
-        let error =
-            Diagnostic::new(format!("{} expects a value for the parameter {}", self.name_of(id), parameter.name));
+    fn lacks_parameter(
+        &self,
+        id: ResourceId,
+        definition: &Definition,
+        parameter: &Parameter,
+    ) -> Diagnostic {
+        let error = Diagnostic::new(format!(
+            "{} expects a value for the parameter {}",
+            self.name_of(id),
+            parameter.name
+        ));
         match definition.role {
-            Role::Class { .. } => error.with_help(format!("set {}::{} in Hiera", definition.name, parameter.name)),
+            Role::Class { .. } => {
+                error.with_help(format!("set {}::{} in Hiera", definition.name, parameter.name))
+            }
             _ => error,
         }
     }
 
     pub(super) fn check_attributes(&self, id: ResourceId, definition: &Definition) -> Flow<()> {
         let declared = definition.code.parameters().iter().map(|parameter| parameter.name.as_str());
-        let is_valid = |name: &str| name == "name" || is_metaparameter(name) || declared.clone().any(|it| it == name);
+        let is_valid = |name: &str| {
+            name == "name" || is_metaparameter(name) || declared.clone().any(|it| it == name)
+        };
         match self.table[id].attributes.keys().find(|name| !is_valid(name)) {
             Some(name) => Err(self.table[id].lacks(name).suggesting(name, declared).into()),
             None => Ok(()),
@@ -236,10 +301,15 @@ impl Compiler<'_> {
         let Some(stage) = self.table.find(&reference).or(self.missing.anything.then_some(0)) else {
             return Err(self
                 .table
-                .absent(&reference, format!("{} is in {reference}, which is not declared yet", self.name_of(id)))
+                .absent(
+                    &reference,
+                    format!("{} is in {reference}, which is not declared yet", self.name_of(id)),
+                )
                 .into());
         };
         self.table[id].containers.push(stage);
-        attribute.filter(|_| title != "main").map_or(Ok(()), |attribute| self.table[id].set(&"stage".into(), attribute))
+        attribute
+            .filter(|_| title != "main")
+            .map_or(Ok(()), |attribute| self.table[id].set(&"stage".into(), attribute))
     }
 }

@@ -26,7 +26,9 @@ impl Printed {
     fn add(&mut self, value: &Val) -> Flow<()> {
         match value.known_but_for_hidden() {
             Err(Stop::Unknown(unknown)) => self.spoil(unknown),
-            _ if value.has_hidden() => self.parts.extend([Val::text(std::mem::take(&mut self.text)), value.clone()]),
+            _ if value.has_hidden() => {
+                self.parts.extend([Val::text(std::mem::take(&mut self.text)), value.clone()])
+            }
             _ => self.text.push_str(&value.to_string()),
         }
         if self.text.len() > MAX_VALUE_BYTES {
@@ -43,7 +45,8 @@ impl Printed {
         let mut text = Val::text(self.text);
         if !self.parts.is_empty() {
             self.parts.push(text);
-            if self.parts.iter().map(|part| part.measure().weight).sum::<usize>() > MAX_VALUE_BYTES {
+            if self.parts.iter().map(|part| part.measure().weight).sum::<usize>() > MAX_VALUE_BYTES
+            {
                 return too_long();
             }
             text = secret::joined(&self.parts);
@@ -107,7 +110,9 @@ impl Compiler<'_> {
             Kind::Negate(inner) => return negated(&self.eval(inner)?),
             Kind::Assign(target, value) => return self.assignment(target, value),
             Kind::If(test, then, otherwise) => return self.conditional(test, then, otherwise),
-            Kind::Case(test, choices) => return Ok(self.choose(test, choices)?.unwrap_or_default()),
+            Kind::Case(test, choices) => {
+                return Ok(self.choose(test, choices)?.unwrap_or_default());
+            }
             Kind::Selector(test, choices) => return self.select(test, choices),
             Kind::Call(call) => return self.call(call, at),
             Kind::Access(target, keys) => return self.access(target, keys, at),
@@ -198,10 +203,15 @@ impl Compiler<'_> {
                 (_, Kind::Variable(name), Some(class)) => {
                     self.variable(&format!("{}::{name}", class.title.to_lowercase()), target.at)?
                 }
-                _ => Some(value.items()).filter(|items| items.len() == targets.len()).map(|items| items[index].clone()),
+                _ => Some(value.items())
+                    .filter(|items| items.len() == targets.len())
+                    .map(|items| items[index].clone()),
             };
             let Some(part) = part else {
-                return fail(format!("{} has no value for each of these variables", value.describe()));
+                return fail(format!(
+                    "{} has no value for each of these variables",
+                    value.describe()
+                ));
             };
             self.assign_to(target, &part, keys)?;
         }
@@ -215,9 +225,9 @@ fn too_long<T>() -> Flow<T> {
 
 fn negated(value: &Val) -> Flow<Val> {
     match value.to_number()? {
-        Number::Int(number) => {
-            number.checked_neg().map_or_else(|| fail("this integer is too large"), |it| Ok(Val::Int(it)))
-        }
+        Number::Int(number) => number
+            .checked_neg()
+            .map_or_else(|| fail("this integer is too large"), |it| Ok(Val::Int(it))),
         Number::Float(number) => Ok(Val::Float(-number)),
     }
 }

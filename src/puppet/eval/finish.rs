@@ -16,14 +16,21 @@ impl Compiler<'_> {
     pub(super) fn run_rounds(&mut self) -> Flow<()> {
         for _ in 0..=MAX_ROUNDS {
             let has_collected = self.run_collectors()?;
-            let ready: Vec<_> = self.waiting.extract_if(.., |id| self.table[*id].form == Form::Real).collect();
+            let ready: Vec<_> =
+                self.waiting.extract_if(.., |id| self.table[*id].form == Form::Real).collect();
             if ready.is_empty() && !has_collected {
                 return Ok(());
             }
             ready.into_iter().try_for_each(|id| self.run_container(id))?;
         }
-        let message = format!("instances still declare each other after {MAX_ROUNDS} rounds; this may never end");
-        Err(Diagnostic { origin: self.standings.last().map(|last| last.at), ..Diagnostic::new(message) }.into())
+        let message = format!(
+            "instances still declare each other after {MAX_ROUNDS} rounds; this may never end"
+        );
+        Err(Diagnostic {
+            origin: self.standings.last().map(|last| last.at),
+            ..Diagnostic::new(message)
+        }
+        .into())
     }
 
     pub(super) fn finish(&mut self) -> Flow<()> {
@@ -48,13 +55,18 @@ impl Compiler<'_> {
         let resource = &self.table[id];
         let Class::Modelled(kind) = resource.class else { return Ok(()) };
         let is_in_ruby = |name: &str| {
-            let source = self.environment.ruby_type(kind.name).filter(|_| kind.home != Home::Puppet);
+            let source =
+                self.environment.ruby_type(kind.name).filter(|_| kind.home != Home::Puppet);
             source.is_some_and(|source| source.contains(&format!(":{name}")))
         };
-        let is_valid =
-            |name: &str| is_metaparameter(name) || kind.attributes().any(|it| it == name) || is_in_ruby(name);
+        let is_valid = |name: &str| {
+            is_metaparameter(name) || kind.attributes().any(|it| it == name) || is_in_ruby(name)
+        };
         match resource.attributes.keys().find(|name| !is_valid(name)) {
-            Some(name) => Err(resource.lacks(name).suggesting(name, kind.attributes().map(|it| it as &str)).into()),
+            Some(name) => Err(resource
+                .lacks(name)
+                .suggesting(name, kind.attributes().map(|it| it as &str))
+                .into()),
             None => Ok(()),
         }
     }
@@ -82,7 +94,8 @@ impl Compiler<'_> {
                 self.table[id].set(&name.into(), attribute)?;
             }
         }
-        let lacking: Vec<_> = self.table[container].tags.difference(&self.table[id].tags).cloned().collect();
+        let lacking: Vec<_> =
+            self.table[container].tags.difference(&self.table[id].tags).cloned().collect();
         self.table[id].tags.extend(lacking);
         Ok(())
     }

@@ -67,8 +67,10 @@ pub enum ResourceType {
 impl Loaded {
     pub fn new() -> Self {
         let role = Role::Class { parent: None };
-        let main = Definition { name: Text::new(), role, code: Lambda::default(), at: Origin::BUILT_IN };
-        let all = vec![Known { definition: Arc::new(main), module: None, overrides_anything: false }];
+        let main =
+            Definition { name: Text::new(), role, code: Lambda::default(), at: Origin::BUILT_IN };
+        let all =
+            vec![Known { definition: Arc::new(main), module: None, overrides_anything: false }];
         Self {
             all,
             names: HashMap::new(),
@@ -94,7 +96,8 @@ impl Compiler<'_> {
     fn define_all(&mut self, manifest: &Manifest, module: &str) -> Flow<()> {
         for definition in &manifest.definitions {
             let key = (Space::of(&definition.role), definition.name.clone());
-            let of_module = self.loaded.names.get(&key).copied().flatten().map(|id| self.definition(id));
+            let of_module =
+                self.loaded.names.get(&key).copied().flatten().map(|id| self.definition(id));
             if let Some(earlier) = of_module.or(self.in_main_manifest(&key)) {
                 return Err(defined_twice(&definition.name, definition, earlier).into());
             }
@@ -134,13 +137,23 @@ impl Compiler<'_> {
 
     fn load(&mut self, path: &Path, module: &str) -> Flow<()> {
         let manifest = self.environment.manifest_at(path)?;
-        if let Some(statement) = manifest.body.iter().find(|statement| !matches!(statement.kind, Kind::Definition)) {
-            return Err(
-                Diagnostic::at(statement.at, "in a module, only definitions may stand at the top of a file").into()
-            );
+        if let Some(statement) =
+            manifest.body.iter().find(|statement| !matches!(statement.kind, Kind::Definition))
+        {
+            return Err(Diagnostic::at(
+                statement.at,
+                "in a module, only definitions may stand at the top of a file",
+            )
+            .into());
         }
-        if let Some(stray) = manifest.definitions.iter().find(|definition| !definition.name.starts_with(module)) {
-            return Err(Diagnostic::at(stray.at, format!("the module {module} cannot define this")).into());
+        if let Some(stray) =
+            manifest.definitions.iter().find(|definition| !definition.name.starts_with(module))
+        {
+            return Err(Diagnostic::at(
+                stray.at,
+                format!("the module {module} cannot define this"),
+            )
+            .into());
         }
         self.define_all(&manifest, module)
     }
@@ -158,15 +171,26 @@ impl Compiler<'_> {
         let is_elsewhere = !self.environment.modules.contains_key(module.as_str());
         let error = if is_elsewhere { error.lacking(Source::named(&module)) } else { error };
         if self.environment.lacks(&module) {
-            return error
-                .with_help(format!("the Puppetfile names {module}: install it, or add its place to --modulepath"));
+            return error.with_help(format!(
+                "the Puppetfile names {module}: install it, or add its place to --modulepath"
+            ));
         }
-        let in_main = self.environment.main().into_iter().flat_map(|main| main.definitions.values());
-        let defined = self.loaded.all.iter().map(|known| &known.definition).chain(in_main).map(|it| it.name.as_str());
-        let modules = self.environment.modules.keys().map(Text::as_str).filter(|known| *known != name);
+        let in_main =
+            self.environment.main().into_iter().flat_map(|main| main.definitions.values());
+        let defined = self
+            .loaded
+            .all
+            .iter()
+            .map(|known| &known.definition)
+            .chain(in_main)
+            .map(|it| it.name.as_str());
+        let modules =
+            self.environment.modules.keys().map(Text::as_str).filter(|known| *known != name);
         error.suggesting(
             name,
-            defined.chain(modules).chain(kinds::names().map(|it| it as &str).filter(|_| what == "resource type")),
+            defined
+                .chain(modules)
+                .chain(kinds::names().map(|it| it as &str).filter(|_| what == "resource type")),
         )
     }
 
@@ -177,15 +201,25 @@ impl Compiler<'_> {
         }
         let modelled = kinds::named(name);
         let is_built_in = modelled.is_some_and(|kind| kind.home == Home::Puppet);
-        let ruby = if is_built_in || name.contains(':') { None } else { self.environment.ruby_type(name) };
-        let defined = if is_built_in || ruby.is_some() { None } else { self.find(Space::Containers, name)? };
+        let ruby =
+            if is_built_in || name.contains(':') { None } else { self.environment.ruby_type(name) };
+        let defined =
+            if is_built_in || ruby.is_some() { None } else { self.find(Space::Containers, name)? };
         let defined = defined.filter(|id| matches!(self.definition(*id).role, Role::DefinedType));
         let found = match (defined, modelled, ruby) {
             (Some(id), ..) => Some(ResourceType::Defined(id)),
-            (_, Some(kind), None) if kind.home == Home::Stdlib && !self.environment.has_stdlib() => None,
+            (_, Some(kind), None)
+                if kind.home == Home::Stdlib && !self.environment.has_stdlib() =>
+            {
+                None
+            }
             (_, Some(kind), _) => Some(ResourceType::Native(Class::Modelled(kind))),
-            (_, None, Some(source)) => Some(ResourceType::Native(Class::Ruby(kinds::namevar_in(&source).into()))),
-            _ => kinds::BUNDLED.contains(&name.as_str()).then(|| ResourceType::Native(Class::Ruby("name".into()))),
+            (_, None, Some(source)) => {
+                Some(ResourceType::Native(Class::Ruby(kinds::namevar_in(&source).into())))
+            }
+            _ => kinds::BUNDLED
+                .contains(&name.as_str())
+                .then(|| ResourceType::Native(Class::Ruby("name".into()))),
         };
         self.loaded.resource_types.insert(name.clone(), found.clone());
         Ok(found)
@@ -215,19 +249,28 @@ impl Compiler<'_> {
         } else {
             return Err(self.not_found("type", written).into());
         };
-        Ok(Val::Type(self.loaded.data_types.entry(written.into()).or_insert(Rc::new(found)).clone()))
+        Ok(Val::Type(
+            self.loaded.data_types.entry(written.into()).or_insert(Rc::new(found)).clone(),
+        ))
     }
 
     /// A type, or a string that spells one.
     pub fn type_from(&mut self, value: &Val, at: Origin) -> Flow<Rc<Type>> {
         let value = match value.known()? {
-            Val::Str(text) => match syntax::manifest(text, at.source).as_ref().map(|it| it.body.as_slice()) {
-                Ok([expr @ Expr { kind: Kind::TypeName(_) | Kind::Access(..), .. }]) => self.eval(expr)?,
-                _ => value.clone(),
-            },
+            Val::Str(text) => {
+                match syntax::manifest(text, at.source).as_ref().map(|it| it.body.as_slice()) {
+                    Ok([expr @ Expr { kind: Kind::TypeName(_) | Kind::Access(..), .. }]) => {
+                        self.eval(expr)?
+                    }
+                    _ => value.clone(),
+                }
+            }
             other => other.clone(),
         };
-        value.as_type().cloned().map_or_else(|| fail(format!("expected a type, not {}", value.describe())), Ok)
+        value
+            .as_type()
+            .cloned()
+            .map_or_else(|| fail(format!("expected a type, not {}", value.describe())), Ok)
     }
 
     fn alias(&mut self, written: &str, id: DefinitionId) -> Flow<Val> {

@@ -105,11 +105,15 @@ pub fn compile(
 ) -> Result<(Table, Missing)> {
     let mut compiler = Compiler { secrets, ..Compiler::new(environment, hiera, node, cx) };
     if !environment.files.exists(&environment.manifest) {
-        let error = Diagnostic::new(format!("there is no manifest {}", environment.manifest.display()));
+        let error =
+            Diagnostic::new(format!("there is no manifest {}", environment.manifest.display()));
         return Err(error.with_help("name the main manifest with --manifest"));
     }
     if let Some(at) = hiera.server().classifier() {
-        compiler.left_out(at, "the classes and variables of the external node classifier are not known".to_owned());
+        compiler.left_out(
+            at,
+            "the classes and variables of the external node classifier are not known".to_owned(),
+        );
     }
     compiler.run_main()?;
     compiler.run_rounds()?;
@@ -118,7 +122,12 @@ pub fn compile(
 }
 
 impl<'a> Compiler<'a> {
-    pub fn new(environment: &'a Environment, hiera: &'a HieraFleet, node: &'a Node, cx: &'a mut Cx) -> Self {
+    pub fn new(
+        environment: &'a Environment,
+        hiera: &'a HieraFleet,
+        node: &'a Node,
+        cx: &'a mut Cx,
+    ) -> Self {
         Self {
             environment,
             hiera,
@@ -186,14 +195,23 @@ impl<'a> Compiler<'a> {
             "calling_class_path" => class.as_ref().map(|class| class.replace("::", "/").into()),
             _ => {
                 let name = if name == "calling_module" { "module_name" } else { name };
-                let variable = scope::find(scopes, class_scopes, current, name).filter(|it| !it.is_given)?;
+                let variable =
+                    scope::find(scopes, class_scopes, current, name).filter(|it| !it.is_given)?;
                 // Hiera would put a secret into a path, or hand it back as one whose emptiness may be told.
-                let value = if variable.value.has_hidden() { &Unknown::value("a secret") } else { &variable.value };
+                let value = if variable.value.has_hidden() {
+                    &Unknown::value("a secret")
+                } else {
+                    &variable.value
+                };
                 Some(value.to_value(Origin::BUILT_IN))
             }
         };
         let found = self.hiera.lookup_in(self.node, request, &variable, self.cx)?;
         self.keys_used.extend(found.is_some().then(|| request.key.into()));
-        Ok(if self.secrets == Secrets::Revealed { found.as_ref().map(secrets::revealed) } else { found })
+        Ok(if self.secrets == Secrets::Revealed {
+            found.as_ref().map(secrets::revealed)
+        } else {
+            found
+        })
     }
 }

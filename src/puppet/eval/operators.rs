@@ -40,11 +40,17 @@ impl Compiler<'_> {
             Val::Regex(pattern) => pattern.clone(),
             Val::Str(source) => Arc::new(Pattern::new(source)),
             other => {
-                return fail(format!("=~ takes a regular expression, a string or a type, not {}", other.describe()));
+                return fail(format!(
+                    "=~ takes a regular expression, a string or a type, not {}",
+                    other.describe()
+                ));
             }
         };
         if !matches!(subject, Val::Str(_) | Val::Unknown(_)) {
-            return fail(format!("only a string can match a regular expression, not {}", subject.describe()));
+            return fail(format!(
+                "only a string can match a regular expression, not {}",
+                subject.describe()
+            ));
         }
         self.match_capturing(subject, &pattern)
     }
@@ -71,7 +77,9 @@ impl Compiler<'_> {
             return Ok(true);
         }
         let items: Vec<&Val> = match (wanted.known()?, holder.known()?) {
-            (Val::Str(part), Val::Str(text)) => return Ok(text.to_lowercase().contains(&part.to_lowercase())),
+            (Val::Str(part), Val::Str(text)) => {
+                return Ok(text.to_lowercase().contains(&part.to_lowercase()));
+            }
             (Val::Regex(_), Val::Str(_)) => vec![holder],
             (_, Val::Array(items)) => items.iter().collect(),
             (_, Val::Hash(entries)) => entries.keys().collect(),
@@ -113,7 +121,9 @@ fn is_ordered(operator: Operator, left: &Val, right: &Val) -> Flow<bool> {
 
 fn calculate(operator: Operator, left: &Val, right: &Val) -> Flow<Val> {
     match (operator, left) {
-        (Operator::ShiftLeft, Val::Array(items)) => Ok(items.iter().chain([right]).cloned().collect()),
+        (Operator::ShiftLeft, Val::Array(items)) => {
+            Ok(items.iter().chain([right]).cloned().collect())
+        }
         (Operator::Add, Val::Array(items)) => {
             Ok(items.iter().cloned().chain(right.known_or_hidden()?.unfolded()).collect())
         }
@@ -125,7 +135,9 @@ fn calculate(operator: Operator, left: &Val, right: &Val) -> Flow<Val> {
         (Operator::Add, Val::Hash(entries)) => {
             let mut sum = (**entries).clone();
             match right.known()? {
-                Val::Hash(more) => sum.extend(more.iter().map(|(key, value)| (key.clone(), value.clone()))),
+                Val::Hash(more) => {
+                    sum.extend(more.iter().map(|(key, value)| (key.clone(), value.clone())))
+                }
                 Val::Array(items) => sum.extend(pair_up(items)?),
                 other => return fail(format!("{} cannot be added to a hash", other.describe())),
             }

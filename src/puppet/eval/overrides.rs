@@ -21,7 +21,12 @@ pub struct Override {
 
 impl Compiler<'_> {
     /// Braces after a type set defaults, and after references they override.
-    pub(super) fn amend(&mut self, target: &Expr, attributes: &[ast::Attribute], at: Origin) -> Flow<Val> {
+    pub(super) fn amend(
+        &mut self,
+        target: &Expr,
+        attributes: &[ast::Attribute],
+        at: Origin,
+    ) -> Flow<Val> {
         let (target, given) = (self.eval(target)?, self.given(attributes)?);
         if let Some(Type::Resource(Some(kind))) = target.as_type().map(|it| it.resolved())
             && kind != "Class"
@@ -33,11 +38,22 @@ impl Compiler<'_> {
         for item in target.flattened() {
             let reference = match (&item, item.as_type().and_then(|it| it.reference())) {
                 (Val::Unknown(cause), _) => {
-                    self.gap(at, format!("what this overrides depends on {}, so it is left out", cause.reason));
+                    self.gap(
+                        at,
+                        format!(
+                            "what this overrides depends on {}, so it is left out",
+                            cause.reason
+                        ),
+                    );
                     continue;
                 }
                 (_, Some(reference)) if !reference.is_class() => reference,
-                _ => return fail(format!("only a resource can be overridden, not {}", item.describe())),
+                _ => {
+                    return fail(format!(
+                        "only a resource can be overridden, not {}",
+                        item.describe()
+                    ));
+                }
             };
             match self.table.find(reference) {
                 Some(id) => self.apply_override(id, &change)?,
@@ -52,7 +68,10 @@ impl Compiler<'_> {
         self.budget.spend(1 + change.attributes.len())?;
         let owner = self.scopes[self.standings[id].scope].definition;
         if change.author != owner && !self.may_override(change.author, owner)? {
-            let message = format!("only a subclass of the class that declares {} can override it", self.name_of(id));
+            let message = format!(
+                "only a subclass of the class that declares {} can override it",
+                self.name_of(id)
+            );
             return Err(Diagnostic::at(change.at, message).into());
         }
         for (name, new) in &change.attributes {
@@ -62,15 +81,18 @@ impl Compiler<'_> {
                 if self.is_default(id, name, &new.value) {
                     continue;
                 }
-                let replaces_default = new.author == old.author && self.is_default(id, name, &old.value);
+                let replaces_default =
+                    new.author == old.author && self.is_default(id, name, &old.value);
                 if !replaces_default && !self.may_override(new.author, old.author)? {
-                    let message = format!("{name} is already set on {} at {}", self.name_of(id), old.at);
+                    let message =
+                        format!("{name} is already set on {} at {}", self.name_of(id), old.at);
                     return Err(Diagnostic::at(new.at, message)
                         .with_help("only a subclass or a collector can change it")
                         .into());
                 }
                 if new.appends {
-                    let value = self.budget.admit(Val::array(flatten(&[old.value.clone(), new.value])))?;
+                    let value =
+                        self.budget.admit(Val::array(flatten(&[old.value.clone(), new.value])))?;
                     let earlier = Attribute { value: Val::array(old.value.flattened()), ..old };
                     new = Attribute { value, earlier: Some(Rc::new(earlier)), ..new };
                 }
@@ -87,8 +109,9 @@ impl Compiler<'_> {
     /// Whether any scope above the resource has this value as a default.
     fn is_default(&self, id: ResourceId, name: &str, value: &Val) -> bool {
         let kind = &self.table[id].reference.kind;
-        let mut defaults =
-            self.lineage(self.standings[id].scope).filter_map(|scope| scope.defaults.get(kind)?.get(name));
+        let mut defaults = self
+            .lineage(self.standings[id].scope)
+            .filter_map(|scope| scope.defaults.get(kind)?.get(name));
         defaults.any(|default| default.value == *value)
     }
 
@@ -96,7 +119,9 @@ impl Compiler<'_> {
         let mut heir = author;
         // Its ancestors have all run, so they form no circle.
         while !self.loaded.all[heir].overrides_anything {
-            let Role::Class { parent: Some(parent) } = &self.definition(heir).role else { return Ok(false) };
+            let Role::Class { parent: Some(parent) } = &self.definition(heir).role else {
+                return Ok(false);
+            };
             match self.find_class(&parent.clone())? {
                 Some(parent) if parent != owner => heir = parent,
                 found => return Ok(found.is_some()),

@@ -18,7 +18,11 @@ pub enum Query {
 
 impl Query {
     /// `attribute` also gives the `title`.
-    pub fn matches(&self, attribute: &dyn Fn(&str) -> Val, has_tag: &dyn Fn(&str) -> bool) -> Flow<bool> {
+    pub fn matches(
+        &self,
+        attribute: &dyn Fn(&str) -> Val,
+        has_tag: &dyn Fn(&str) -> bool,
+    ) -> Flow<bool> {
         let matches = |query: &Query| query.matches(attribute, has_tag);
         match self {
             Self::Everything => Ok(true),
@@ -30,9 +34,11 @@ impl Query {
                 Ok(true) => Ok(true),
                 left => Ok(matches(right)? || left?),
             },
-            Self::Tagged(tags) => {
-                Ok(tags.wholly_known()?.items().iter().any(|tag| has_tag(&tag.to_string().to_lowercase())))
-            }
+            Self::Tagged(tags) => Ok(tags
+                .wholly_known()?
+                .items()
+                .iter()
+                .any(|tag| has_tag(&tag.to_string().to_lowercase()))),
             Self::Equal(name, wanted) => {
                 let value = attribute(name);
                 let mut verdicts = value.items().iter().map(|item| item.equals(wanted));
@@ -46,14 +52,24 @@ impl Query {
 impl Compiler<'_> {
     pub fn query(&mut self, expr: Option<&Expr>) -> Flow<Query> {
         let Some(expr) = expr else { return Ok(Query::Everything) };
-        let refusal = || Diagnostic::at(expr.at, "a query has only ==, !=, and, or and parentheses");
+        let refusal =
+            || Diagnostic::at(expr.at, "a query has only ==, !=, and, or and parentheses");
         let Kind::Binary(operator, left, right) = &expr.kind else { return Err(refusal().into()) };
         Ok(match operator {
-            Operator::And => Query::Both(self.query(Some(left))?.into(), self.query(Some(right))?.into()),
-            Operator::Or => Query::Either(self.query(Some(left))?.into(), self.query(Some(right))?.into()),
+            Operator::And => {
+                Query::Both(self.query(Some(left))?.into(), self.query(Some(right))?.into())
+            }
+            Operator::Or => {
+                Query::Either(self.query(Some(left))?.into(), self.query(Some(right))?.into())
+            }
             Operator::Equal | Operator::Unequal => {
-                if matches!(right.kind, Kind::Array(_) | Kind::Hash(_) | Kind::Regex(_) | Kind::Call(_)) {
-                    return fail("a query compares with a string, a number, a boolean, undef or a variable");
+                if matches!(
+                    right.kind,
+                    Kind::Array(_) | Kind::Hash(_) | Kind::Regex(_) | Kind::Call(_)
+                ) {
+                    return fail(
+                        "a query compares with a string, a number, a boolean, undef or a variable",
+                    );
                 }
                 let (name, value) = (Text::from(self.eval(left)?.to_string()), self.eval(right)?);
                 match operator {

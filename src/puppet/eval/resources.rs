@@ -29,7 +29,13 @@ pub struct Declaration {
 }
 
 impl Compiler<'_> {
-    pub(super) fn declaration(&mut self, form: Form, kind: &Expr, bodies: &[Body], at: Origin) -> Flow<Val> {
+    pub(super) fn declaration(
+        &mut self,
+        form: Form,
+        kind: &Expr,
+        bodies: &[Body],
+        at: Origin,
+    ) -> Flow<Val> {
         let kind = match self.eval(kind)? {
             Val::Unknown(cause) => return Ok(self.undeclared(&Val::Unknown(cause), at)),
             known => self.resource_kind(&known)?,
@@ -38,7 +44,9 @@ impl Compiler<'_> {
         for body in bodies {
             let titles = self.eval(&body.title)?;
             self.budget.read(&titles)?;
-            if let Some(number) = titles.flattened().iter().find(|title| matches!(title, Val::Int(_))) {
+            if let Some(number) =
+                titles.flattened().iter().find(|title| matches!(title, Val::Int(_)))
+            {
                 return fail(format!("a title is a string, not {}", number.describe()));
             }
             evaluated.push((titles.flattened(), self.given(&body.attributes)?));
@@ -47,7 +55,8 @@ impl Compiler<'_> {
         if evaluated.iter().flat_map(|body| &body.0).filter(|title| is_default(title)).count() > 1 {
             return fail("the title default stands twice in this declaration");
         }
-        let shared = evaluated.iter().find(|body| body.0.iter().any(is_default)).map(|body| body.1.clone());
+        let shared =
+            evaluated.iter().find(|body| body.0.iter().any(is_default)).map(|body| body.1.clone());
         let mut references = Vec::new();
         for (titles, own) in evaluated {
             let mut given = shared.clone().unwrap_or_default();
@@ -86,10 +95,16 @@ impl Compiler<'_> {
     pub fn unfold_into(&mut self, given: &mut Given, holder: &Attribute) -> Flow<()> {
         match &holder.value {
             Val::Hash(entries) => entries.iter().try_for_each(|(name, value)| {
-                given.add(&name.to_string().into(), Attribute { value: value.clone(), ..holder.clone() })
+                given.add(
+                    &name.to_string().into(),
+                    Attribute { value: value.clone(), ..holder.clone() },
+                )
             }),
             Val::Unknown(cause) if holder.value.as_secret_text().is_none() => {
-                self.left_out(holder.at, format!("these attributes depend on {}, so they are left out", cause.reason));
+                self.left_out(
+                    holder.at,
+                    format!("these attributes depend on {}, so they are left out", cause.reason),
+                );
                 given.further = Some(cause.clone().anything());
                 Ok(())
             }
@@ -104,7 +119,12 @@ impl Compiler<'_> {
             Val::Unknown(_) => return Ok(self.undeclared(title, *at)),
             Val::Int(number) => Reference::new(kind, &number.to_string().into()),
             Val::Str(title) if !title.is_empty() => Reference::new(kind, title),
-            _ => return fail(format!("a title is a string that is not empty, not {}", title.describe())),
+            _ => {
+                return fail(format!(
+                    "a title is a string that is not empty, not {}",
+                    title.describe()
+                ));
+            }
         };
         if reference.is_class() {
             if *form != Form::Real {
@@ -122,7 +142,8 @@ impl Compiler<'_> {
         if matches!(class, Class::Ruby(_)) && !self.by_kind.contains_key(&reference.kind) {
             self.gap(*at, ruby_type_gap(&reference.kind));
         }
-        let resource = Resource { form: *form, ..Resource::new(reference.clone(), class, Some(*at)) };
+        let resource =
+            Resource { form: *form, ..Resource::new(reference.clone(), class, Some(*at)) };
         let id = self.add(resource, given, definition, *at)?;
         if self.table[id].get("stage").is_some() {
             return fail(format!("only a class can have a stage, not {}", reference));
@@ -138,7 +159,10 @@ impl Compiler<'_> {
 
     fn undeclared(&mut self, unknown: &Val, at: Origin) -> Val {
         let Val::Unknown(cause) = unknown else { return unknown.clone() };
-        self.left_out(at, format!("this resource's name depends on {}, so it is left out", cause.reason));
+        self.left_out(
+            at,
+            format!("this resource's name depends on {}, so it is left out", cause.reason),
+        );
         cause.clone().anything()
     }
 
@@ -151,7 +175,9 @@ impl Compiler<'_> {
         at: Origin,
     ) -> Flow<ResourceId> {
         if self.standings.len() >= MAX_RESOURCES {
-            return give_up(format!("more than {MAX_RESOURCES} resources are declared; this may never end"));
+            return give_up(format!(
+                "more than {MAX_RESOURCES} resources are declared; this may never end"
+            ));
         }
         let Reference { kind, title } = resource.reference.clone();
         resource.tag(&kind);
@@ -186,7 +212,9 @@ impl Compiler<'_> {
     /// The defaults for a type as they stand in a scope, where the nearest wins.
     pub(super) fn defaults(&self, scope: ScopeId, kind: &Text) -> Attributes {
         let mut found = Attributes::default();
-        for (name, attribute) in self.lineage(scope).filter_map(|scope| scope.defaults.get(kind)).flatten() {
+        for (name, attribute) in
+            self.lineage(scope).filter_map(|scope| scope.defaults.get(kind)).flatten()
+        {
             found.entry(name.clone()).or_insert_with(|| attribute.clone());
         }
         found
@@ -195,8 +223,13 @@ impl Compiler<'_> {
     pub(super) fn set_defaults(&mut self, kind: &Text, given: Given) -> Flow<()> {
         let defaults = self.scope_mut().defaults.entry(kind.clone()).or_default();
         for (name, attribute) in given.attributes {
-            if let Some(earlier) = defaults.insert(name.clone(), Attribute { making: Making::Wholesale, ..attribute }) {
-                return fail(format!("{kind} already has a default for {name} here, from {}", earlier.at));
+            if let Some(earlier) =
+                defaults.insert(name.clone(), Attribute { making: Making::Wholesale, ..attribute })
+            {
+                return fail(format!(
+                    "{kind} already has a default for {name} here, from {}",
+                    earlier.at
+                ));
             }
         }
         Ok(())

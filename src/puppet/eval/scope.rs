@@ -63,8 +63,8 @@ pub struct Variable {
 
 impl Scope {
     pub fn top(node: &Node, server: &ServerSettings) -> Self {
-        let variables =
-            given_variables(node, server).map(|(name, value)| (name, Variable { value, keys: None, is_given: true }));
+        let variables = given_variables(node, server)
+            .map(|(name, value)| (name, Variable { value, keys: None, is_given: true }));
         let variables = variables.collect();
         let layers = vec![Layer { variables: Some(variables), captures: None }];
         let (defaults, unassigned) = Default::default();
@@ -94,8 +94,12 @@ fn given_variables(node: &Node, server: &ServerSettings) -> impl Iterator<Item =
         entries.extend(Val::from(given).as_hash().cloned().unwrap_or_default());
         entries
     };
-    let known = with(hash(&[("clientversion", Val::text(VERSION)), ("clientnoop", Val::Bool(false))]), &node.facts);
-    let facts = if node.has_all_facts { Val::hash(known.clone()) } else { Unknown::some_facts("", &known) };
+    let known = with(
+        hash(&[("clientversion", Val::text(VERSION)), ("clientnoop", Val::Bool(false))]),
+        &node.facts,
+    );
+    let facts =
+        if node.has_all_facts { Val::hash(known.clone()) } else { Unknown::some_facts("", &known) };
     let nothing = || Val::hash(Entries::default());
     let trusted = [
         ("authenticated", Val::text("remote")),
@@ -108,15 +112,21 @@ fn given_variables(node: &Node, server: &ServerSettings) -> impl Iterator<Item =
     let environment = Val::from(&node.environment);
     let mut trusted = with(hash(&trusted), &node.trusted);
     let has_command = server.of_server("trusted_external_command").is_some();
-    let is_partial =
-        [("extensions", !node.has_all_facts), ("external", has_command && !node.trusted.contains_key("external"))];
+    let is_partial = [
+        ("extensions", !node.has_all_facts),
+        ("external", has_command && !node.trusted.contains_key("external")),
+    ];
     for (name, _) in is_partial.into_iter().filter(|(_, is_partial)| *is_partial) {
-        let given = trusted.get(&Val::text(name)).and_then(Val::as_hash).cloned().unwrap_or_default();
+        let given =
+            trusted.get(&Val::text(name)).and_then(Val::as_hash).cloned().unwrap_or_default();
         trusted.insert(Val::text(name), Unknown::some_facts(&format!("trusted.{name}."), &given));
     }
     let mut server_facts = hash(&[("environment", environment.clone())]);
     server_facts.extend(
-        SERVER_VARIABLES.map(Val::text).into_iter().filter_map(|name| Some((name.clone(), known.get(&name)?.clone()))),
+        SERVER_VARIABLES
+            .map(Val::text)
+            .into_iter()
+            .filter_map(|name| Some((name.clone(), known.get(&name)?.clone()))),
     );
     let others = [
         ("trusted", Val::hash(trusted)),
@@ -124,8 +134,9 @@ fn given_variables(node: &Node, server: &ServerSettings) -> impl Iterator<Item =
         ("environment", environment),
         ("facts", facts.clone()),
     ];
-    let each_fact =
-        known.into_keys().filter_map(move |name| Some((name.as_text()?.clone(), entry(&facts, &name)?.ok()?)));
+    let each_fact = known
+        .into_keys()
+        .filter_map(move |name| Some((name.as_text()?.clone(), entry(&facts, &name)?.ok()?)));
     each_fact.chain(others.map(|(name, value)| (name.into(), value)))
 }
 
@@ -135,15 +146,24 @@ impl Layer {
     }
 }
 
-pub fn find<'a>(scopes: &'a [Scope], classes: &Names<ScopeId>, from: ScopeId, name: &str) -> Option<&'a Variable> {
-    let chain = |start: ScopeId| std::iter::successors(Some(&scopes[start]), |scope| Some(&scopes[scope.next?]));
+pub fn find<'a>(
+    scopes: &'a [Scope],
+    classes: &Names<ScopeId>,
+    from: ScopeId,
+    name: &str,
+) -> Option<&'a Variable> {
+    let chain = |start: ScopeId| {
+        std::iter::successors(Some(&scopes[start]), |scope| Some(&scopes[scope.next?]))
+    };
     match name.rsplit_once("::") {
         None => chain(from).find_map(|scope| scope.own(name)),
         Some(("", name)) => scopes[TOP].layers[0].variables.as_ref()?.get(name),
         Some((class, name)) => {
             let class = *classes.get(class.trim_start_matches("::"))?;
             let global = &scopes[scopes[class].global];
-            chain(class).take_while(|scope| !std::ptr::eq(*scope, global)).find_map(|scope| scope.own(name))
+            chain(class)
+                .take_while(|scope| !std::ptr::eq(*scope, global))
+                .find_map(|scope| scope.own(name))
         }
     }
 }
@@ -163,7 +183,12 @@ impl Compiler<'_> {
     }
 
     /// `inherited` is the scope of the parent class.
-    pub(super) fn open_scope(&mut self, resource: ResourceId, of: DefinitionId, inherited: Option<ScopeId>) -> ScopeId {
+    pub(super) fn open_scope(
+        &mut self,
+        resource: ResourceId,
+        of: DefinitionId,
+        inherited: Option<ScopeId>,
+    ) -> ScopeId {
         let id = self.scopes.len();
         let parent = inherited.unwrap_or(self.standings[resource].scope);
         let outer = self.scopes[parent].global;
@@ -186,7 +211,9 @@ impl Compiler<'_> {
     }
 
     pub(super) fn enclosing_class(&self) -> Option<Text> {
-        let class = self.lineage(self.current).find(|scope| self.table[scope.resource].reference.is_class())?;
+        let class = self
+            .lineage(self.current)
+            .find(|scope| self.table[scope.resource].reference.is_class())?;
         Some(self.definition(class.definition).name.clone()).filter(|name| !name.is_empty())
     }
 
@@ -198,7 +225,11 @@ impl Compiler<'_> {
     }
 
     /// Runs a function or a template, which sees the scope's own variables but not its lambdas'.
-    pub(super) fn in_bare_scope<T>(&mut self, scope: ScopeId, run: impl FnOnce(&mut Self) -> T) -> T {
+    pub(super) fn in_bare_scope<T>(
+        &mut self,
+        scope: ScopeId,
+        run: impl FnOnce(&mut Self) -> T,
+    ) -> T {
         let hidden = self.scopes[scope].layers.split_off(1);
         let result = self.in_scope(scope, run);
         self.scopes[scope].layers.extend(hidden);
@@ -222,9 +253,11 @@ impl Compiler<'_> {
         if matches!(name.as_str(), "facts" | "trusted" | "server_facts") {
             return fail(format!("${name} is reserved, and cannot be assigned"));
         }
-        let variables = self.scope_mut().layers.iter_mut().rev().find_map(|layer| layer.variables.as_mut());
-        match variables.and_then(|variables| variables.insert(name.clone(), Variable { value, keys, is_given: false }))
-        {
+        let variables =
+            self.scope_mut().layers.iter_mut().rev().find_map(|layer| layer.variables.as_mut());
+        match variables.and_then(|variables| {
+            variables.insert(name.clone(), Variable { value, keys, is_given: false })
+        }) {
             Some(_) => fail(format!("cannot reassign the variable ${name}")),
             None => Ok(()),
         }
@@ -232,7 +265,9 @@ impl Compiler<'_> {
 
     /// Like `assign`, where a value that the variable has already is kept.
     pub(super) fn assign_if_unset(&mut self, name: &Text, value: Val) {
-        if let Some(variables) = self.scope_mut().layers.iter_mut().rev().find_map(|layer| layer.variables.as_mut()) {
+        if let Some(variables) =
+            self.scope_mut().layers.iter_mut().rev().find_map(|layer| layer.variables.as_mut())
+        {
             variables.entry(name.clone()).or_insert(Variable { value, ..Variable::default() });
         }
     }
@@ -243,10 +278,15 @@ impl Compiler<'_> {
         let Some(owner) = chain.find(|id| self.scopes[*id].own(name).is_some()) else { return };
         let Scope { layers, resource, .. } = &mut self.scopes[owner];
         let mut layers = layers.iter_mut().enumerate().rev();
-        let variable = layers.find_map(|(depth, layer)| Some((depth, layer.variables.as_mut()?.get_mut(name)?)));
-        if let Some((depth, Variable { value: value @ (Val::Array(_) | Val::Hash(_)), .. })) = variable {
+        let variable = layers
+            .find_map(|(depth, layer)| Some((depth, layer.variables.as_mut()?.get_mut(name)?)));
+        if let Some((depth, Variable { value: value @ (Val::Array(_) | Val::Hash(_)), .. })) =
+            variable
+        {
             *value = Unknown::value(reason);
-            if let Some(parameter) = self.table[*resource].attributes.get_mut(name).filter(|_| depth == 0) {
+            if let Some(parameter) =
+                self.table[*resource].attributes.get_mut(name).filter(|_| depth == 0)
+            {
                 parameter.value = value.clone();
             }
         }
@@ -255,18 +295,22 @@ impl Compiler<'_> {
     /// `None` if it is unset.
     pub fn variable(&mut self, name: &str, at: Origin) -> Flow<Option<Val>> {
         if let Ok(group) = name.parse::<usize>() {
-            let layers =
-                [self.current, self.scope().global].into_iter().flat_map(|id| self.scopes[id].layers.iter().rev());
+            let layers = [self.current, self.scope().global]
+                .into_iter()
+                .flat_map(|id| self.scopes[id].layers.iter().rev());
             let captures = layers.into_iter().find_map(|layer| layer.captures.as_ref());
             return Ok(match captures.map(Vec::as_slice) {
                 Some([unknown @ Val::Unknown(_)]) => Some(unknown.clone()),
                 groups => groups.and_then(|groups| groups.get(group).cloned()),
             });
         }
-        if self.scope().unassigned.iter().any(|parameter| parameter == name) && self.scope().own(name).is_none() {
+        if self.scope().unassigned.iter().any(|parameter| parameter == name)
+            && self.scope().own(name).is_none()
+        {
             return fail(format!("a default uses the parameter ${name}, which has no value yet"));
         }
-        let Some(Variable { value, keys, .. }) = find(&self.scopes, &self.class_scopes, self.current, name).cloned()
+        let Some(Variable { value, keys, .. }) =
+            find(&self.scopes, &self.class_scopes, self.current, name).cloned()
         else {
             return Ok(self.unset_variable(name, at));
         };
@@ -290,7 +334,8 @@ impl Compiler<'_> {
     /// Stops where that cannot be known: at a fact that nobody gave.
     pub fn is_set(&mut self, name: &str, at: Origin) -> Flow<bool> {
         let is_there = find(&self.scopes, &self.class_scopes, self.current, name).is_some();
-        Ok(is_there || self.variable(name, at)?.map(|value| value.known().map(drop)).transpose()?.is_some())
+        Ok(is_there
+            || self.variable(name, at)?.map(|value| value.known().map(drop)).transpose()?.is_some())
     }
 
     /// What stands for a variable that no code has set, if it is not simply `undef`.
@@ -303,7 +348,11 @@ impl Compiler<'_> {
                 return self.doubtful_classes.get(class).cloned();
             }
             None if SERVER_VARIABLES.contains(&name.trim_start_matches("::")) => {
-                return Some(self.unknown(format!("variable {name}"), at, "is known only to the Puppet server"));
+                return Some(self.unknown(
+                    format!("variable {name}"),
+                    at,
+                    "is known only to the Puppet server",
+                ));
             }
             None if self.hiera.server().classifier().is_some() => {
                 return Some(self.unknown(
@@ -312,7 +361,10 @@ impl Compiler<'_> {
                     "may come from the external node classifier",
                 ));
             }
-            None => !self.node.has_all_facts && !matches!(name, "::module_name" | "::caller_module_name"),
+            None => {
+                !self.node.has_all_facts
+                    && !matches!(name, "::module_name" | "::caller_module_name")
+            }
         };
         let is_standard = || STANDARD_FACTS.split(' ').any(|fact| fact == name);
         (may_be_fact && (name.starts_with("::") || is_standard()))
@@ -320,7 +372,11 @@ impl Compiler<'_> {
     }
 
     pub fn unknown_fact(&mut self, path: &str, at: Origin) -> Val {
-        self.unknown(format!("fact {path}"), at, "is not known: give --facts-dir, --puppetdb or --fact")
+        self.unknown(
+            format!("fact {path}"),
+            at,
+            "is not known: give --facts-dir, --puppetdb or --fact",
+        )
     }
 
     fn setting(&mut self, name: &str, at: Origin) -> Val {
@@ -328,15 +384,22 @@ impl Compiler<'_> {
         match server.variable(name) {
             Some(value) => Val::from(&value),
             // It is the server's own environment, which `puppet lookup` and `puppet apply` set to the node's.
-            None if name == "environment" && self.node.environment.as_str() == Some("production") => {
+            None if name == "environment"
+                && self.node.environment.as_str() == Some("production") =>
+            {
                 Val::from(&self.node.environment)
             }
-            None => self.unknown(format!("setting {name}"), at, "is known only to the Puppet server"),
+            None => {
+                self.unknown(format!("setting {name}"), at, "is known only to the Puppet server")
+            }
         }
     }
 
     /// Evaluates something, and gives with it the Hiera keys that it used.
-    pub(super) fn with_keys<T>(&mut self, run: impl FnOnce(&mut Self) -> Flow<T>) -> Flow<(T, Keys)> {
+    pub(super) fn with_keys<T>(
+        &mut self,
+        run: impl FnOnce(&mut Self) -> Flow<T>,
+    ) -> Flow<(T, Keys)> {
         let start = self.keys_used.len();
         let result = run(self)?;
         let mut keys = self.keys_used.split_off(start.min(self.keys_used.len()));

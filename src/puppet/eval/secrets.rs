@@ -10,7 +10,8 @@ use crate::puppet::types::Type;
 use crate::value::{Kind, Origin, Tag, Value};
 
 /// The attributes by which an agent finds a resource, or those that it waits for.
-const NAMING_ATTRIBUTES: [&str; 9] = ["name", "path", "target", "owner", "group", "user", "cwd", "gid", "groups"];
+const NAMING_ATTRIBUTES: [&str; 9] =
+    ["name", "path", "target", "owner", "group", "user", "cwd", "gid", "groups"];
 
 impl Compiler<'_> {
     /// Fails unless the value is of the type. Where that hangs on a secret's text, it is a gap.
@@ -22,7 +23,9 @@ impl Compiler<'_> {
         subject: impl FnOnce() -> String,
     ) -> Flow<()> {
         of_type.require(value, subject)?;
-        if value.any_unknown(&|unknown| unknown.secret().is_some()) && !of_type.accepts_any_secret_in(value)? {
+        if value.any_unknown(&|unknown| unknown.secret().is_some())
+            && !of_type.accepts_any_secret_in(value)?
+        {
             self.unread_secret(at, &format!("whether this is {of_type}"));
         }
         Ok(())
@@ -33,9 +36,12 @@ impl Compiler<'_> {
         let resource = &self.table[id];
         let mut unread = Vec::new();
         for (name, attribute) in &resource.attributes {
-            let names_another = resource.class != Class::Container && NAMING_ATTRIBUTES.contains(&name.as_str());
+            let names_another =
+                resource.class != Class::Container && NAMING_ATTRIBUTES.contains(&name.as_str());
             let is_followed = is_metaparameter(name) || names_another;
-            let is_unread = |unknown: &Unknown| unknown.is_from_hidden() || (is_followed && unknown.secret().is_some());
+            let is_unread = |unknown: &Unknown| {
+                unknown.is_from_hidden() || (is_followed && unknown.secret().is_some())
+            };
             if attribute.value.any_unknown(&is_unread) {
                 unread.push((attribute.at, format!("the {name} of {}", resource.reference)));
             }

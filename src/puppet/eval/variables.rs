@@ -40,15 +40,21 @@ pub struct Search {
 }
 
 /// An error is one of reading the code.
-pub fn variables(environment: &Environment, hiera: &HieraFleet, node: &Node) -> Result<ManifestVariables> {
+pub fn variables(
+    environment: &Environment,
+    hiera: &HieraFleet,
+    node: &Node,
+) -> Result<ManifestVariables> {
     environment.main()?;
     // What matters of a gap is in the unknown values.
     let mut unheard = Cx::default();
     let mut declares = false;
     loop {
         let search = Search { declares, ..Search::default() };
-        let mut compiler =
-            Compiler { for_variables: Some(search), ..Compiler::new(environment, hiera, node, &mut unheard) };
+        let mut compiler = Compiler {
+            for_variables: Some(search),
+            ..Compiler::new(environment, hiera, node, &mut unheard)
+        };
         // A node without a block does not compile, but still has the variables of the top scope.
         compiler.run_main().ok();
         let search = compiler.for_variables.take().unwrap_or_default();
@@ -61,7 +67,10 @@ pub fn variables(environment: &Environment, hiera: &HieraFleet, node: &Node) -> 
 
 impl Compiler<'_> {
     /// Runs statements of the top scope or of a node block.
-    pub(super) fn main_statements<'e>(&mut self, statements: impl Iterator<Item = &'e Expr>) -> Flow<()> {
+    pub(super) fn main_statements<'e>(
+        &mut self,
+        statements: impl Iterator<Item = &'e Expr>,
+    ) -> Flow<()> {
         for statement in statements {
             self.keys_used.clear();
             let Some(search) = &mut self.for_variables else {
@@ -84,16 +93,21 @@ impl Compiler<'_> {
 
     /// Whether this expression is passed over, since it only declares and only variables are wanted.
     pub(super) fn skips_for_variables(&mut self, expr: &Expr) -> bool {
-        let Some(search) = self.for_variables.as_mut().filter(|search| !search.declares) else { return false };
+        let Some(search) = self.for_variables.as_mut().filter(|search| !search.declares) else {
+            return false;
+        };
         let (only_declares, asks) = match &expr.kind {
-            Kind::Declare(..) | Kind::Amend(..) | Kind::Arrow(..) | Kind::Collect(_) => (true, false),
+            Kind::Declare(..) | Kind::Amend(..) | Kind::Arrow(..) | Kind::Collect(_) => {
+                (true, false)
+            }
             Kind::Call(call) => {
                 let name = call.name.trim_start_matches("stdlib::");
                 (DECLARING.contains(&name), ASKING.contains(&name))
             }
-            Kind::Access(target, _) => {
-                (false, matches!(&target.kind, Kind::Access(of, _) if matches!(of.kind, Kind::TypeName(_))))
-            }
+            Kind::Access(target, _) => (
+                false,
+                matches!(&target.kind, Kind::Access(of, _) if matches!(of.kind, Kind::TypeName(_))),
+            ),
             _ => (false, false),
         };
         search.needs_catalog |= asks && search.has_skipped;
@@ -109,7 +123,9 @@ impl Compiler<'_> {
     }
 
     pub(super) fn note_assignment(&mut self, name: &Text, at: Origin) {
-        let is_of_main = self.for_variables.is_some() && self.scope().global == self.current && !self.is_in_lambda();
+        let is_of_main = self.for_variables.is_some()
+            && self.scope().global == self.current
+            && !self.is_in_lambda();
         if let Some(search) = self.for_variables.as_mut().filter(|_| is_of_main) {
             search.assigned.push((self.current, name.clone(), at));
         }
@@ -119,8 +135,13 @@ impl Compiler<'_> {
         let mut variables = ManifestVariables::default();
         for (scope, name, at) in search.assigned {
             let Some(variable) = self.scopes[scope].own(&name) else { continue };
-            let value = if variable.value.has_hidden() { &Unknown::value("a secret") } else { &variable.value };
-            let map = if scope == TOP { &mut variables.at_top } else { &mut variables.in_node_block };
+            let value = if variable.value.has_hidden() {
+                &Unknown::value("a secret")
+            } else {
+                &variable.value
+            };
+            let map =
+                if scope == TOP { &mut variables.at_top } else { &mut variables.in_node_block };
             map.entry(name.into()).or_insert_with(|| value.to_value(at));
         }
         variables

@@ -27,7 +27,10 @@ impl<'a> Args<'a> {
 
     /// The arguments as a function of the old kind gets them: with `''` for `undef`.
     pub fn blanked(&self) -> Vec<Val> {
-        self.values.iter().map(|value| if value.is_undef() { Val::text("") } else { value.clone() }).collect()
+        self.values
+            .iter()
+            .map(|value| if value.is_undef() { Val::text("") } else { value.clone() })
+            .collect()
     }
 
     pub fn from(&self, index: usize) -> &[Val] {
@@ -49,7 +52,11 @@ impl<'a> Args<'a> {
     }
 
     pub fn int(&self, index: usize) -> Flow<i64> {
-        if let Val::Int(number) = self.get(index) { Ok(*number) } else { self.wrong(index, "an integer") }
+        if let Val::Int(number) = self.get(index) {
+            Ok(*number)
+        } else {
+            self.wrong(index, "an integer")
+        }
     }
 
     /// An integer above zero.
@@ -77,7 +84,9 @@ impl<'a> Args<'a> {
     }
 
     pub fn of_type(&self, index: usize) -> Flow<&Type> {
-        self.get(index).as_type().map_or_else(|| self.wrong(index, "a type"), |of_type| Ok(&**of_type))
+        self.get(index)
+            .as_type()
+            .map_or_else(|| self.wrong(index, "a type"), |of_type| Ok(&**of_type))
     }
 
     /// A regular expression, or a string or a type that spells one.
@@ -94,13 +103,19 @@ impl<'a> Args<'a> {
 
     /// How many values its lambda takes, where one that takes the rest counts as two.
     pub fn block_size(&self) -> Flow<usize> {
-        Ok(self.block()?.parameters().iter().map(|parameter| 1 + usize::from(parameter.takes_rest)).sum())
+        Ok(self
+            .block()?
+            .parameters()
+            .iter()
+            .map(|parameter| 1 + usize::from(parameter.takes_rest))
+            .sum())
     }
 
     /// Runs a function that reads all of its arguments. An unknown in them stops it, and a secret makes its result one.
     pub fn read_whole(&self, function: impl Fn(&Args) -> Flow<Val>) -> Flow<Val> {
         if self.values.iter().any(Val::has_hidden) {
-            let with_values = |values: &[Val]| function(&Args { values: values.to_vec(), ..self.clone() });
+            let with_values =
+                |values: &[Val]| function(&Args { values: values.to_vec(), ..self.clone() });
             return secret::computed(&self.name, &self.values, with_values);
         }
         self.values.iter().try_for_each(|value| value.wholly_known().map(drop))?;

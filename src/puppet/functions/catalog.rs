@@ -10,7 +10,9 @@ use crate::puppet::types::{Type, Wrapper};
 use crate::value::Text;
 
 pub const ALL: &[Function] = &[
-    declaring("include", 1..=MANY, |it, args| include(it, &args.values, args).map(|ids| references(it, &ids))),
+    declaring("include", 1..=MANY, |it, args| {
+        include(it, &args.values, args).map(|ids| references(it, &ids))
+    }),
     declaring("contain", 1..=MANY, contain),
     declaring("require", 1..=MANY, require),
     declaring("create_resources", 2..=3, create_resources),
@@ -27,7 +29,9 @@ pub const ALL: &[Function] = &[
     shape("fail", 0..=MANY, |args| {
         fail(flatten(&args.values).iter().map(Val::ruby_text).collect::<Vec<_>>().join(" "))
     }),
-    shape("import", 0..=MANY, |_| fail("Puppet 4 removed import: a manifest directory is read as a whole")),
+    shape("import", 0..=MANY, |_| {
+        fail("Puppet 4 removed import: a manifest directory is read as a whole")
+    }),
     shape("debug", 0..=MANY, nothing),
     shape("info", 0..=MANY, nothing),
     shape("notice", 0..=MANY, nothing),
@@ -46,9 +50,18 @@ pub fn include(compiler: &mut Compiler, classes: &[Val], args: &Args) -> Flow<Ve
             (Val::Str(name), _) if !name.is_empty() => names.push(name.clone()),
             (_, Some(reference)) if reference.is_class() => names.push(reference.title.clone()),
             (Val::Unknown(cause), _) => {
-                compiler.left_out(args.at, format!("a class's name depends on {}, so it is left out", cause.reason));
+                compiler.left_out(
+                    args.at,
+                    format!("a class's name depends on {}, so it is left out", cause.reason),
+                );
             }
-            _ => return fail(format!("{} takes the names of classes, not {}", args.name, class.describe())),
+            _ => {
+                return fail(format!(
+                    "{} takes the names of classes, not {}",
+                    args.name,
+                    class.describe()
+                ));
+            }
         }
     }
     compiler.include(&names, args.at)
@@ -70,8 +83,13 @@ fn contain(compiler: &mut Compiler, args: &Args) -> Flow<Val> {
 fn require(compiler: &mut Compiler, args: &Args) -> Flow<Val> {
     let (classes, container) = (include(compiler, &args.values, args)?, compiler.container());
     for class in &classes {
-        let cause = Cause { how: "require()", at: Some(args.at), refreshes: false, making: Making::Named };
-        let relation = Relation { other: compiler.table[*class].reference.clone(), side: Side::Earlier, cause };
+        let cause =
+            Cause { how: "require()", at: Some(args.at), refreshes: false, making: Making::Named };
+        let relation = Relation {
+            other: compiler.table[*class].reference.clone(),
+            side: Side::Earlier,
+            cause,
+        };
         compiler.table[container].relations.push(relation);
     }
     Ok(references(compiler, &classes))
@@ -79,10 +97,17 @@ fn require(compiler: &mut Compiler, args: &Args) -> Flow<Val> {
 
 fn create_resources(compiler: &mut Compiler, args: &Args) -> Flow<Val> {
     let mut references = Vec::new();
-    let defaults = if args.values.len() > 2 { args.get(2).clone() } else { Val::hash(Default::default()) };
+    let defaults =
+        if args.values.len() > 2 { args.get(2).clone() } else { Val::hash(Default::default()) };
     args.text(0)?;
     for (titles, attributes) in args.hash(1)? {
-        references.extend(create(compiler, args.text(0)?, titles.items(), [&defaults, attributes], args)?);
+        references.extend(create(
+            compiler,
+            args.text(0)?,
+            titles.items(),
+            [&defaults, attributes],
+            args,
+        )?);
     }
     Ok(Val::array(references))
 }
@@ -98,7 +123,8 @@ pub fn create<const N: usize>(
     let mut given = Given::default();
     for hash in hashes {
         let mut layer = Given::default();
-        let holder = Attribute { keys: args.keys.clone(), ..compiler.attribute(hash.clone(), args.at) };
+        let holder =
+            Attribute { keys: args.keys.clone(), ..compiler.attribute(hash.clone(), args.at) };
         compiler.unfold_into(&mut layer, &holder)?;
         given.lay_over(layer);
     }
@@ -114,9 +140,17 @@ fn realize(compiler: &mut Compiler, args: &Args) -> Flow<Val> {
         match (Reference::of(&item), &item) {
             (Some(reference), _) => references.push(reference),
             (_, Val::Unknown(cause)) => {
-                compiler.left_out(args.at, format!("what is realized here depends on {}", cause.reason));
+                compiler.left_out(
+                    args.at,
+                    format!("what is realized here depends on {}", cause.reason),
+                );
             }
-            _ => return fail(format!("realize takes references to resources, not {}", item.describe())),
+            _ => {
+                return fail(format!(
+                    "realize takes references to resources, not {}",
+                    item.describe()
+                ));
+            }
         }
     }
     compiler.realize(references, args.at);
@@ -130,25 +164,36 @@ fn is_defined(compiler: &mut Compiler, value: &Val, args: &Args) -> Flow<bool> {
             Some(variable) => compiler.is_set(variable, args.at),
             None => {
                 let name = canonical(name);
-                Ok(name == "main" || compiler.has_resource_type(&name)? || compiler.find_class(&name)?.is_some())
+                Ok(name == "main"
+                    || compiler.has_resource_type(&name)?
+                    || compiler.find_class(&name)?.is_some())
             }
         },
         (_, Some(Type::Reference(reference))) => Ok(compiler.table.find(reference).is_some()),
         (_, Some(Type::Resource(Some(kind)))) => compiler.has_resource_type(&canonical(kind)),
-        (_, Some(Type::Around(Wrapper::Type, inner))) => match inner.reference().filter(|it| it.is_class()) {
-            Some(class) => Ok(compiler.find_class(&canonical(&class.title))?.is_some()),
-            None => is_defined(compiler, &Val::Type(inner.clone()), args),
-        },
-        _ => fail(format!("defined takes a name, a reference or a resource type, not {}", value.describe())),
+        (_, Some(Type::Around(Wrapper::Type, inner))) => {
+            match inner.reference().filter(|it| it.is_class()) {
+                Some(class) => Ok(compiler.find_class(&canonical(&class.title))?.is_some()),
+                None => is_defined(compiler, &Val::Type(inner.clone()), args),
+            }
+        }
+        _ => fail(format!(
+            "defined takes a name, a reference or a resource type, not {}",
+            value.describe()
+        )),
     }
 }
 
 /// The catalog itself has the tags of every class and node in it.
 fn tagged(compiler: &mut Compiler, args: &Args) -> Flow<Val> {
     let has = |tag: Text| {
-        let mut holders =
-            compiler.table.resources.iter().filter(|it| it.reference.is_class() || it.reference.kind == "Node");
-        compiler.is_tagged(compiler.container(), &tag) || holders.any(|holder| holder.tags.contains(&tag))
+        let mut holders = compiler
+            .table
+            .resources
+            .iter()
+            .filter(|it| it.reference.is_class() || it.reference.kind == "Node");
+        compiler.is_tagged(compiler.container(), &tag)
+            || holders.any(|holder| holder.tags.contains(&tag))
     };
     let tags = (0..args.values.len()).map(|index| args.text(index)).collect::<Flow<Vec<_>>>()?;
     Ok(Val::Bool(tags.into_iter().all(|tag| has(tag.to_lowercase().into()))))

@@ -46,7 +46,9 @@ fn length(args: &Args) -> Flow<Val> {
 /// Ruby's `Array#join`.
 pub fn joined(items: &[Val], separator: &str) -> Flow<String> {
     super::text::require_room(items.len().saturating_mul(separator.len()))?;
-    let part = |item: &Val| item.as_array().map_or_else(|| Ok(item.ruby_text()), |inner| joined(inner, separator));
+    let part = |item: &Val| {
+        item.as_array().map_or_else(|| Ok(item.ruby_text()), |inner| joined(inner, separator))
+    };
     Ok(items.iter().map(part).collect::<Flow<Vec<_>>>()?.join(separator))
 }
 
@@ -61,7 +63,13 @@ pub fn steps(dotted: &str) -> Flow<(String, Vec<Val>)> {
 }
 
 /// A block takes the place of an error; what it gets here is the message alone.
-fn navigate(compiler: &mut Compiler, value: &Val, path: &[Val], default: &Val, args: &Args) -> Flow<Val> {
+fn navigate(
+    compiler: &mut Compiler,
+    value: &Val,
+    path: &[Val],
+    default: &Val,
+    args: &Args,
+) -> Flow<Val> {
     match dig(compiler, value, path, args) {
         Ok(Val::Undef) => Ok(default.clone()),
         Err(Stop::Error(error)) if args.lambda.is_some() && error.is_failure() => {
@@ -80,7 +88,11 @@ pub fn dig(compiler: &mut Compiler, value: &Val, path: &[Val], args: &Args) -> F
             (_, Val::Hash(_), _) => Val::Undef,
             (_, Val::Array(items), Val::Int(index)) => {
                 let index = if *index < 0 { index + items.len() as i64 } else { *index };
-                usize::try_from(index).ok().and_then(|index| items.get(index)).cloned().unwrap_or_default()
+                usize::try_from(index)
+                    .ok()
+                    .and_then(|index| items.get(index))
+                    .cloned()
+                    .unwrap_or_default()
             }
             _ => {
                 return fail(format!(

@@ -33,17 +33,22 @@ fn assert_type(compiler: &mut Compiler, args: &Args) -> Flow<Val> {
     let (expected, value) = (compiler.type_from(args.get(0), args.at)?, args.get(1));
     compiler.pay_for(value)?;
     if args.lambda.is_some() && !expected.accepts(value)? {
-        return compiler.yield_to(args, vec![Val::Type(expected), Type::of(value, Detail::Full).into()]);
+        return compiler
+            .yield_to(args, vec![Val::Type(expected), Type::of(value, Detail::Full).into()]);
     }
-    compiler.require_type(&expected, value, args.at, || "assert_type".to_owned()).map(|()| value.clone())
+    compiler
+        .require_type(&expected, value, args.at, || "assert_type".to_owned())
+        .map(|()| value.clone())
 }
 
 fn new(compiler: &mut Compiler, args: &Args) -> Flow<Val> {
     let of_type = args.of_type(0)?;
     let made = match of_type.resolved() {
-        Type::Foreign("Deferred") => {
-            compiler.unknown(format!("deferred {}", args.text(1)?), args.at, "is known only to the agent")
-        }
+        Type::Foreign("Deferred") => compiler.unknown(
+            format!("deferred {}", args.text(1)?),
+            args.at,
+            "is known only to the agent",
+        ),
         Type::Foreign(name) => compiler.unknown(format!("type {name}"), args.at, "is not modelled"),
         resolved => {
             compiler.pay_for(args.get(1))?;
@@ -56,11 +61,16 @@ fn new(compiler: &mut Compiler, args: &Args) -> Flow<Val> {
 
 fn make(of_type: &Type, args: &Args) -> Flow<Val> {
     let value = args.get(1);
-    let refusal = || fail(format!("{} cannot be converted to {of_type}", value.known()?.describe()));
+    let refusal =
+        || fail(format!("{} cannot be converted to {of_type}", value.known()?.describe()));
     match (of_type, value) {
         (Type::Around(Wrapper::Sensitive, _), _) => Ok(Val::Sensitive(Rc::new(value.clone()))),
-        (Type::Around(Wrapper::Optional | Wrapper::NotUndef, inner), _) => make(inner.resolved(), args),
-        (Type::String(_) | Type::Enum(..) | Type::Pattern(_), _) => args.read_whole(|args| string(args).map(Val::text)),
+        (Type::Around(Wrapper::Optional | Wrapper::NotUndef, inner), _) => {
+            make(inner.resolved(), args)
+        }
+        (Type::String(_) | Type::Enum(..) | Type::Pattern(_), _) => {
+            args.read_whole(|args| string(args).map(Val::text))
+        }
         (Type::Integer(_) | Type::Float(_) | Type::Numeric(_), _) => {
             let Some(number) = number(args, of_type)? else { return refusal() };
             let is_absolute = args.from(2).contains(&Val::Bool(true));
@@ -71,11 +81,17 @@ fn make(of_type: &Type, args: &Args) -> Flow<Val> {
                 (Type::Integer(_) | Type::Numeric(_), Number::Int(it)) => {
                     Val::Int(if is_absolute { it.saturating_abs() } else { it })
                 }
-                _ => Val::Float(if is_absolute { number.as_float().abs() } else { number.as_float() }),
+                _ => Val::Float(if is_absolute {
+                    number.as_float().abs()
+                } else {
+                    number.as_float()
+                }),
             })
         }
         (Type::Boolean(_), Val::Bool(_)) => Ok(value.clone()),
-        (Type::Boolean(_), Val::Int(_) | Val::Float(_)) => Ok(Val::Bool(value.as_float() != Some(0.0))),
+        (Type::Boolean(_), Val::Int(_) | Val::Float(_)) => {
+            Ok(Val::Bool(value.as_float() != Some(0.0)))
+        }
         (Type::Boolean(_), Val::Str(text)) => match text.to_lowercase().as_str() {
             "true" | "yes" | "y" => Ok(Val::Bool(true)),
             "false" | "no" | "n" => Ok(Val::Bool(false)),
@@ -104,10 +120,16 @@ fn number(args: &Args, of_type: &Type) -> Flow<Option<Number>> {
                 16 => "0x",
                 _ => " ",
             };
-            i64::from_str_radix(&text.to_lowercase().replacen(prefix, "", 1), *radix as u32).ok().map(Number::Int)
+            i64::from_str_radix(&text.to_lowercase().replacen(prefix, "", 1), *radix as u32)
+                .ok()
+                .map(Number::Int)
         }
-        (Val::Str(text), ..) if text.starts_with("0b") => i64::from_str_radix(&text[2..], 2).ok().map(Number::Int),
-        (text @ Val::Str(_), Type::Integer(_), _) => text.to_number().ok().filter(|it| matches!(it, Number::Int(_))),
+        (Val::Str(text), ..) if text.starts_with("0b") => {
+            i64::from_str_radix(&text[2..], 2).ok().map(Number::Int)
+        }
+        (text @ Val::Str(_), Type::Integer(_), _) => {
+            text.to_number().ok().filter(|it| matches!(it, Number::Int(_)))
+        }
         (Val::Str(text), Type::Float(_), _) if text.bytes().all(|byte| byte.is_ascii_digit()) => {
             text.parse().ok().map(Number::Float)
         }

@@ -18,14 +18,17 @@ pub fn changed_variables(template: &str) -> Vec<Text> {
             r"(?:^|[^\w.@])(@?\w+)(?:\[[^\]\n]*\])*(?:\s*<<|\.(?:{methods})|\[[^\]\n]*\]\s*(?:\|\||\+)?=[^=~>])"
         ))
     });
-    static ALIAS: LazyLock<Regex> = LazyLock::new(|| pattern(r"(\w+)\s*=\s*@(\w+)\s*(?:$|;|-$|\|\||if\b|unless\b)"));
+    static ALIAS: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"(\w+)\s*=\s*@(\w+)\s*(?:$|;|-$|\|\||if\b|unless\b)"));
     let tags = template.split("<%").skip(1).filter(|tag| !tag.starts_with(['#', '%']));
     let code = tags.map(|tag| tag.split("%>").next().unwrap_or(tag)).collect::<Vec<_>>().join("\n");
     let aliases: Vec<_> = ALIAS.captures_iter(code.as_str()).flatten().collect();
     let mut names = indexmap::IndexSet::new();
     for change in CHANGE.captures_iter(code.as_str()).flatten() {
         names.extend(change[1].strip_prefix('@').map(Text::from));
-        names.extend(aliases.iter().filter(|alias| alias[1] == change[1]).map(|alias| Text::from(&alias[2])));
+        names.extend(
+            aliases.iter().filter(|alias| alias[1] == change[1]).map(|alias| Text::from(&alias[2])),
+        );
     }
     names.into_iter().collect()
 }

@@ -10,14 +10,17 @@ use crate::puppet::syntax;
 pub const ALL: &[Function] = &[
     compiling("epp", 1..=2, epp),
     compiling("inline_epp", 1..=2, |it, args| {
-        let template = it.pay_for(args.get(0)).and_then(|()| Ok(syntax::template(args.text(0)?, args.at)?))?;
+        let template =
+            it.pay_for(args.get(0)).and_then(|()| Ok(syntax::template(args.text(0)?, args.at)?))?;
         it.render_template(&template, Sight::Caller, args)
     }),
     compiling("template", 1..=MANY, template),
     compiling("inline_template", 1..=MANY, |it, args| {
         for text in args.values.iter().filter_map(Val::as_text) {
             it.pay_for(&Val::text(text.clone()))?;
-            erb::changed_variables(text).iter().for_each(|name| it.lose_collection(name, "inline_template".into()));
+            erb::changed_variables(text)
+                .iter()
+                .for_each(|name| it.lose_collection(name, "inline_template".into()));
         }
         Ok(it.ruby_function(args).into_text())
     }),
@@ -27,13 +30,20 @@ pub const ALL: &[Function] = &[
     compiling("find_file", 1..=MANY, |it, args| find(it, "files", args)),
     compiling("find_template", 1..=MANY, |it, args| find(it, "templates", args)),
     compiling("module_directory", 1..=MANY, |it, args| {
-        let home = flatten(&args.values).iter().find_map(|name| it.environment.modules.get(name.as_text()?));
+        let home = flatten(&args.values)
+            .iter()
+            .find_map(|name| it.environment.modules.get(name.as_text()?));
         Ok(home.map_or(Val::Undef, |home| absolute(it, home)))
     }),
 ];
 
 /// The first of the names that is a file. One outside the modules could be there only on the server.
-pub fn locate(compiler: &mut Compiler, names: &[Val], part: &str, args: &Args) -> Flow<Option<PathBuf>> {
+pub fn locate(
+    compiler: &mut Compiler,
+    names: &[Val],
+    part: &str,
+    args: &Args,
+) -> Flow<Option<PathBuf>> {
     for name in flatten(names) {
         let Val::Str(name) = name.known()? else { return args.wrong(0, "a file's name") };
         if let Some(path) = compiler.environment.module_file(name, part) {
@@ -57,9 +67,11 @@ fn file(compiler: &mut Compiler, args: &Args) -> Flow<Val> {
     match locate(compiler, names.unwrap_or(&args.values), "files", args)? {
         Some(path) => Ok(match compiler.environment.files.read_text(&path) {
             Ok(text) => Val::text(text),
-            Err(error) => {
-                compiler.unknown(format!("file {}", path.display()), args.at, &format!("is no text: {}", error.message))
-            }
+            Err(error) => compiler.unknown(
+                format!("file {}", path.display()),
+                args.at,
+                &format!("is no text: {}", error.message),
+            ),
         }),
         None if names.is_some() => Ok(Val::text("")),
         None => fail(format!("there is no file {}", args.get(0))),
@@ -67,7 +79,8 @@ fn file(compiler: &mut Compiler, args: &Args) -> Flow<Val> {
 }
 
 fn find(compiler: &mut Compiler, part: &str, args: &Args) -> Flow<Val> {
-    Ok(locate(compiler, &args.values, part, args)?.map_or(Val::Undef, |path| absolute(compiler, &path)))
+    Ok(locate(compiler, &args.values, part, args)?
+        .map_or(Val::Undef, |path| absolute(compiler, &path)))
 }
 
 fn epp(compiler: &mut Compiler, args: &Args) -> Flow<Val> {
@@ -85,15 +98,22 @@ fn template(compiler: &mut Compiler, args: &Args) -> Flow<Val> {
     for name in flatten(&args.values) {
         let is_elsewhere = name.to_string().starts_with('/');
         if !is_elsewhere {
-            let Some(path) = locate(compiler, std::slice::from_ref(&name), "templates", args)? else {
+            let Some(path) = locate(compiler, std::slice::from_ref(&name), "templates", args)?
+            else {
                 return fail(format!("there is no template {name}"));
             };
-            let read = |bytes: &[u8], _| Ok(erb::changed_variables(&String::from_utf8_lossy(bytes)));
-            for variable in compiler.environment.files.parse(path, "erb", read).unwrap_or_default() {
+            let read =
+                |bytes: &[u8], _| Ok(erb::changed_variables(&String::from_utf8_lossy(bytes)));
+            for variable in compiler.environment.files.parse(path, "erb", read).unwrap_or_default()
+            {
                 compiler.lose_collection(&variable, format!("template {name}"));
             }
         }
-        compiler.unknown(format!("template {name}"), args.at, "is ERB, which needs Ruby and is not run");
+        compiler.unknown(
+            format!("template {name}"),
+            args.at,
+            "is ERB, which needs Ruby and is not run",
+        );
         names.push(name.to_string().into());
     }
     Ok(Unknown::of_templates(names))

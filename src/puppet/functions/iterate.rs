@@ -11,7 +11,9 @@ use crate::puppet::types::{Bounds, Type};
 
 pub const ALL: &[Function] = &[
     compiling("each", 1..=1, |it, args| results(it, args).map(|_| args.get(0).clone())),
-    compiling("map", 1..=1, |it, args| Ok(results(it, args)?.into_iter().map(|(_, result)| result).collect())),
+    compiling("map", 1..=1, |it, args| {
+        Ok(results(it, args)?.into_iter().map(|(_, result)| result).collect())
+    }),
     compiling("filter", 1..=1, filter),
     compiling("any", 1..=1, |it, args| Ok(Val::Bool(first_where(it, args, true)?.is_some()))),
     compiling("all", 1..=1, |it, args| Ok(Val::Bool(first_where(it, args, false)?.is_none()))),
@@ -19,9 +21,14 @@ pub const ALL: &[Function] = &[
     compiling("reduce", 1..=2, reduce),
     compiling("slice", 2..=2, slice),
     compiling("reverse_each", 1..=1, |it, args| visit(it, args, items(args, 0)?.into_iter().rev())),
-    compiling("step", 2..=2, |it, args| visit(it, args, items(args, 0)?.into_iter().step_by(args.size(1)?))),
+    compiling("step", 2..=2, |it, args| {
+        visit(it, args, items(args, 0)?.into_iter().step_by(args.size(1)?))
+    }),
     compiling("group_by", 1..=1, |it, args| {
-        Ok(groups(results(it, args)?)?.into_iter().map(|(key, members)| (key, Val::array(members))).collect())
+        Ok(groups(results(it, args)?)?
+            .into_iter()
+            .map(|(key, members)| (key, Val::array(members)))
+            .collect())
     }),
     compiling("partition", 1..=1, |it, args| {
         let mut parts = [Vec::new(), Vec::new()];
@@ -44,7 +51,11 @@ pub const ALL: &[Function] = &[
         value => Ok(value.clone()),
     }),
     compiling("call", 1..=MANY, |it, args| {
-        it.call_named(&Args { name: args.text(0)?.clone(), values: args.from(1).to_vec(), ..args.clone() })
+        it.call_named(&Args {
+            name: args.text(0)?.clone(),
+            values: args.from(1).to_vec(),
+            ..args.clone()
+        })
     }),
     shape("break", 0..=0, |_| Err(Stop::Break)),
     shape("next", 0..=1, |args| Err(Stop::Next(args.get(0).clone()))),
@@ -63,7 +74,9 @@ pub fn items(args: &Args, index: usize) -> Flow<Vec<Val>> {
             Ok(text.chars().map(|letter| Val::text(letter.to_string())).collect())
         }
         (Val::Int(count @ 0..), _) => integers(0, count - 1, 1),
-        (_, Some(Type::Integer(Bounds { min: Some(min), max: Some(max) }))) => integers(*min, *max, 1),
+        (_, Some(Type::Integer(Bounds { min: Some(min), max: Some(max) }))) => {
+            integers(*min, *max, 1)
+        }
         (_, Some(Type::Enum(words, _))) => Ok(words.iter().map(Val::text).collect()),
         _ => args.wrong(index, "something to iterate over"),
     }
@@ -75,7 +88,11 @@ pub fn integers(first: i64, last: i64, step: usize) -> Flow<Vec<Val>> {
 }
 
 pub fn require_few(count: i128) -> Flow<()> {
-    if count > MAX_ITEMS as i128 { give_up(format!("this range has more than {MAX_ITEMS} items")) } else { Ok(()) }
+    if count > MAX_ITEMS as i128 {
+        give_up(format!("this range has more than {MAX_ITEMS} items"))
+    } else {
+        Ok(())
+    }
 }
 
 /// What a lambda of `size` parameters gets: the item, or its index or key and then its value.
@@ -104,12 +121,18 @@ fn filter(compiler: &mut Compiler, args: &Args) -> Flow<Val> {
     for (item, verdict) in results(compiler, args)? {
         kept.extend(verdict.is_true()?.then_some(item));
     }
-    Ok(if args.get(0).as_hash().is_some() { Val::hash(crate::puppet::data::pair_up(&kept)?) } else { Val::array(kept) })
+    Ok(if args.get(0).as_hash().is_some() {
+        Val::hash(crate::puppet::data::pair_up(&kept)?)
+    } else {
+        Val::array(kept)
+    })
 }
 
 fn first_where(compiler: &mut Compiler, args: &Args, wanted: bool) -> Flow<Option<usize>> {
     for (position, item) in items(args, 0)?.iter().enumerate() {
-        if compiler.yield_to(args, served(args, position, item, args.block_size()?))?.is_true()? == wanted {
+        if compiler.yield_to(args, served(args, position, item, args.block_size()?))?.is_true()?
+            == wanted
+        {
             return Ok(Some(position));
         }
     }
@@ -127,9 +150,9 @@ fn index(compiler: &mut Compiler, args: &Args) -> Flow<Val> {
     for (position, item) in items(args, 0)?.iter().enumerate() {
         let pair = served(args, position, item, 2);
         let is_it = match args.lambda {
-            Some(lambda) => {
-                compiler.yield_to(args, pair[usize::from(lambda.parameters().len() < 2)..].to_vec())?.is_true()?
-            }
+            Some(lambda) => compiler
+                .yield_to(args, pair[usize::from(lambda.parameters().len() < 2)..].to_vec())?
+                .is_true()?,
             None => pair[1].wholly_known()? == args.get(1).wholly_known()?,
         };
         if is_it {
@@ -162,8 +185,10 @@ fn slice(compiler: &mut Compiler, args: &Args) -> Flow<Val> {
     let filler = if args.get(0).as_hash().is_some() { Val::array(Vec::new()) } else { Val::Undef };
     for chunk in items.chunks(size) {
         let filled = chunk.iter().chain(std::iter::repeat(&filler)).take(parameters).cloned();
-        match compiler.yield_to(args, if parameters == 1 { vec![Val::array(chunk.to_vec())] } else { filled.collect() })
-        {
+        match compiler.yield_to(
+            args,
+            if parameters == 1 { vec![Val::array(chunk.to_vec())] } else { filled.collect() },
+        ) {
             Err(Stop::Break) => break,
             result => drop(result?),
         }
@@ -197,11 +222,17 @@ fn unique(compiler: &mut Compiler, args: &Args) -> Flow<Val> {
     let mut pairs = Vec::new();
     for item in items(args, 0)? {
         let value = if is_hash { item.items()[1].clone() } else { item.clone() };
-        pairs.push((item, if args.lambda.is_some() { compiler.yield_to(args, vec![value])? } else { value }));
+        pairs.push((
+            item,
+            if args.lambda.is_some() { compiler.yield_to(args, vec![value])? } else { value },
+        ));
     }
     let groups = groups(pairs)?.into_values();
     if !is_hash {
-        return Ok(like_the_first(args, groups.filter_map(|members| members.into_iter().next()).collect()));
+        return Ok(like_the_first(
+            args,
+            groups.filter_map(|members| members.into_iter().next()).collect(),
+        ));
     }
     let column = |pairs: &[Val], index: usize| {
         pairs
@@ -235,12 +266,16 @@ fn sort(compiler: &mut Compiler, args: &Args) -> Flow<Val> {
 }
 
 /// The library's sorts cannot stop at an error, and may panic when a lambda's order is inconsistent.
-fn merge_sort(mut left: Vec<Val>, order: &mut dyn FnMut(&Val, &Val) -> Flow<Ordering>) -> Flow<Vec<Val>> {
+fn merge_sort(
+    mut left: Vec<Val>,
+    order: &mut dyn FnMut(&Val, &Val) -> Flow<Ordering>,
+) -> Flow<Vec<Val>> {
     if left.len() < 2 {
         return Ok(left);
     }
     let right = merge_sort(left.split_off(left.len() / 2), order)?;
-    let (mut left, mut right) = (merge_sort(left, order)?.into_iter().peekable(), right.into_iter().peekable());
+    let (mut left, mut right) =
+        (merge_sort(left, order)?.into_iter().peekable(), right.into_iter().peekable());
     let mut sorted = Vec::with_capacity(left.len() + right.len());
     while let (Some(a), Some(b)) = (left.peek(), right.peek()) {
         sorted.extend(if order(a, b)?.is_gt() { right.next() } else { left.next() });
@@ -256,7 +291,9 @@ fn order_by_block(compiler: &mut Compiler, args: &Args, a: &Val, b: &Val) -> Flo
 /// Strings that spell numbers compare as numbers, and anything else as its text.
 fn extreme(compiler: &mut Compiler, args: &Args, side: Ordering) -> Flow<Val> {
     let candidates = if args.values.len() == 1 { args.get(0).items() } else { &args.values };
-    let Some((mut best, others)) = candidates.split_first() else { return args.wrong(0, "at least one value") };
+    let Some((mut best, others)) = candidates.split_first() else {
+        return args.wrong(0, "at least one value");
+    };
     for other in others {
         let (a, b) = (other.wholly_known()?.ruby_text(), best.wholly_known()?.ruby_text());
         let order = match (args.lambda, a.parse::<f64>(), b.parse::<f64>()) {

@@ -33,15 +33,23 @@ impl<'a> Question<'a> {
             [names, options @ Val::Hash(_)] => (names, options),
             _ => {
                 let [of_type, merge, default] = [1, 2, 3].map(|index| args.values.get(index));
-                return Ok(Self { names: args.get(0), of_type, merge, default, options: &Val::Undef });
+                return Ok(Self {
+                    names: args.get(0),
+                    of_type,
+                    merge,
+                    default,
+                    options: &Val::Undef,
+                });
             }
         };
-        let valid = ["name", "value_type", "merge", "default_value", "default_values_hash", "override"];
+        let valid =
+            ["name", "value_type", "merge", "default_value", "default_values_hash", "override"];
         let mut given = options.as_hash().into_iter().flat_map(|options| options.keys());
         if let Some(stray) = given.find(|name| !valid.contains(&name.to_string().as_str())) {
             return fail(format!("lookup has no option {stray}"));
         }
-        let [of_type, merge, default] = ["value_type", "merge", "default_value"].map(|name| options.get(name));
+        let [of_type, merge, default] =
+            ["value_type", "merge", "default_value"].map(|name| options.get(name));
         Ok(Self { names, of_type, merge, default, options })
     }
 
@@ -56,7 +64,8 @@ fn lookup(compiler: &mut Compiler, args: &Args) -> Flow<Val> {
         Some(merge) => Some(Merge::from_value(&merge.wholly_known()?.to_value(args.at))?),
         None => None,
     };
-    let has_default = question.default.is_some() || question.options.get("default_values_hash").is_some();
+    let has_default =
+        question.default.is_some() || question.options.get("default_values_hash").is_some();
     let is_required = !has_default && args.lambda.is_none() && question.names.items().len() == 1;
     let mut found = None;
     for name in question.names.items() {
@@ -65,12 +74,15 @@ fn lookup(compiler: &mut Compiler, args: &Args) -> Flow<Val> {
             found => found,
         };
     }
-    let found =
-        found.or_else(|| question.names.items().iter().find_map(|it| question.listed("default_values_hash", it)));
-    let value = found.map_or_else(|| fall_back(compiler, args, question.names, question.default), Ok)?;
+    let found = found.or_else(|| {
+        question.names.items().iter().find_map(|it| question.listed("default_values_hash", it))
+    });
+    let value =
+        found.map_or_else(|| fall_back(compiler, args, question.names, question.default), Ok)?;
     match question.of_type {
-        Some(Val::Type(of_type)) => compiler
-            .require_type(of_type, &value, args.at, || format!("the lookup of {}", question.names.describe()))?,
+        Some(Val::Type(of_type)) => compiler.require_type(of_type, &value, args.at, || {
+            format!("the lookup of {}", question.names.describe())
+        })?,
         None | Some(Val::Undef | Val::Unknown(_)) => {}
         Some(_) => return args.wrong(1, "a type"),
     }
@@ -82,7 +94,11 @@ fn legacy(compiler: &mut Compiler, args: &Args, merge: &Merge) -> Flow<Val> {
     let values = if args.values.len() == 1 { args.get(0).items() } else { &args.values };
     let name = values.first().unwrap_or(&Val::Undef);
     if compiler.hiera.has_version_3() && values.get(2).is_some_and(|level| !level.is_undef()) {
-        return Ok(compiler.unknown(format!("the level that {} puts first", args.name), args.at, "is not modelled"));
+        return Ok(compiler.unknown(
+            format!("the level that {} puts first", args.name),
+            args.at,
+            "is not modelled",
+        ));
     }
     let is_required = values.len() < 2 && args.lambda.is_none();
     ask(compiler, name, Some(merge), is_required, args)?
@@ -99,15 +115,25 @@ fn ask(
     match name.known()? {
         Val::Str(key) => {
             let caller = if args.name == "lookup" { Caller::Lookup } else { Caller::HieraFunction };
-            Ok(compiler.lookup(&Request { key, merge, caller, is_required })?.as_ref().map(Val::from))
+            Ok(compiler
+                .lookup(&Request { key, merge, caller, is_required })?
+                .as_ref()
+                .map(Val::from))
         }
         other => fail(format!("{} takes the name of a key, not {}", args.name, other.describe())),
     }
 }
 
-fn fall_back(compiler: &mut Compiler, args: &Args, names: &Val, default: Option<&Val>) -> Flow<Val> {
+fn fall_back(
+    compiler: &mut Compiler,
+    args: &Args,
+    names: &Val,
+    default: Option<&Val>,
+) -> Flow<Val> {
     match (args.lambda, default) {
-        (Some(lambda), _) => compiler.yield_to(args, vec![names.clone(); lambda.parameters().len().min(1)]),
+        (Some(lambda), _) => {
+            compiler.yield_to(args, vec![names.clone(); lambda.parameters().len().min(1)])
+        }
         (None, Some(default)) => Ok(default.clone()),
         (None, None) => fail(format!("{} finds no value for {names}", args.name)),
     }

@@ -91,7 +91,10 @@ impl Function {
     /// Whether it fails on some strings and lets others pass, and does nothing else.
     pub fn validates_text(&self) -> bool {
         self.name.starts_with("validate_")
-            && !matches!(self.name, "validate_string" | "validate_array" | "validate_hash" | "validate_legacy")
+            && !matches!(
+                self.name,
+                "validate_string" | "validate_array" | "validate_hash" | "validate_legacy"
+            )
     }
 
     pub fn check_arity(&self, args: &Args) -> Flow<()> {

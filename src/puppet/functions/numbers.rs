@@ -20,8 +20,12 @@ pub const ALL: &[Function] = &[
         Ok(Val::Int(if args.flag_or(2, true)? { a.compare(b) } else { a.order(b) }? as i64))
     }),
     whole("versioncmp", 2..=3, |args| {
-        let version =
-            |index| Ok::<_, crate::puppet::data::Stop>(without_zeroes(args.text(index)?, args.flag_or(2, false)?));
+        let version = |index| {
+            Ok::<_, crate::puppet::data::Stop>(without_zeroes(
+                args.text(index)?,
+                args.flag_or(2, false)?,
+            ))
+        };
         Ok(Val::Int(compare_versions(&version(0)?, &version(1)?) as i64))
     }),
     compiling("fqdn_rand", 1..=MANY, fqdn_rand),
@@ -36,7 +40,11 @@ fn rounded(args: &Args, round: fn(f64) -> f64) -> Flow<Val> {
 
 /// Drops the fraction.
 pub fn whole_number(number: f64) -> Flow<i64> {
-    if number.abs() < i64::MAX as f64 { Ok(number as i64) } else { fail("this number is too large for an integer") }
+    if number.abs() < i64::MAX as f64 {
+        Ok(number as i64)
+    } else {
+        fail("this number is too large for an integer")
+    }
 }
 
 fn without_zeroes(version: &str, drops_them: bool) -> String {
@@ -48,9 +56,13 @@ fn without_zeroes(version: &str, drops_them: bool) -> String {
 pub fn compare_versions(left: &str, right: &str) -> Ordering {
     fn parts(version: &str) -> impl Iterator<Item = &[u8]> {
         let is_mark = |byte: &u8| b"-.".contains(byte);
-        version.as_bytes().chunk_by(move |a, b| !is_mark(a) && !is_mark(b) && a.is_ascii_digit() == b.is_ascii_digit())
+        version.as_bytes().chunk_by(move |a, b| {
+            !is_mark(a) && !is_mark(b) && a.is_ascii_digit() == b.is_ascii_digit()
+        })
     }
-    let Some((a, b)) = parts(left).zip(parts(right)).find(|(a, b)| a != b) else { return left.cmp(right) };
+    let Some((a, b)) = parts(left).zip(parts(right)).find(|(a, b)| a != b) else {
+        return left.cmp(right);
+    };
     match (a, b) {
         (b"-", _) => Ordering::Less,
         (_, b"-") => Ordering::Greater,
@@ -68,14 +80,18 @@ fn fqdn_rand(compiler: &mut Compiler, args: &Args) -> Flow<Val> {
     };
     let name = fqdn(compiler, args)?;
     let name = if args.get(2).is_true()? { name.to_lowercase() } else { name };
-    let seed =
-        super::collections::joined(&[Val::text(name), Val::Int(limit), args.get(1).wholly_known()?.clone()], ":")?;
+    let seed = super::collections::joined(
+        &[Val::text(name), Val::Int(limit), args.get(1).wholly_known()?.clone()],
+        ":",
+    )?;
     Ok(Val::Int(random::below(limit.unsigned_abs(), &seed) as i64))
 }
 
 pub fn fqdn(compiler: &mut Compiler, args: &Args) -> Flow<String> {
     let facts = compiler.variable("::facts", args.at)?.unwrap_or_default();
-    Ok(super::collections::dig(compiler, &facts, &["networking", "fqdn"].map(Val::text), args)?.known()?.to_string())
+    Ok(super::collections::dig(compiler, &facts, &["networking", "fqdn"].map(Val::text), args)?
+        .known()?
+        .to_string())
 }
 
 #[cfg(test)]

@@ -16,7 +16,9 @@ pub const ALL: &[Function] = &[
 
 /// Applies `change` to the first argument, or to each string in it.
 fn each_string(args: &Args, change: &dyn Fn(&str) -> Flow<Val>) -> Flow<Val> {
-    let one = |value: &Val| value.as_text().map_or_else(|| args.wrong(0, "a string or strings"), |text| change(text));
+    let one = |value: &Val| {
+        value.as_text().map_or_else(|| args.wrong(0, "a string or strings"), |text| change(text))
+    };
     match args.get(0) {
         Val::Array(items) => items.iter().map(one).collect::<Flow<Vec<_>>>().map(Val::array),
         value => one(value),
@@ -35,15 +37,26 @@ fn split(args: &Args) -> Flow<Val> {
         start = range.end;
     }
     parts.push(text[start..].into());
-    parts.truncate(parts.iter().rposition(|part: &crate::value::Text| !part.is_empty()).map_or(0, |last| last + 1));
+    parts.truncate(
+        parts
+            .iter()
+            .rposition(|part: &crate::value::Text| !part.is_empty())
+            .map_or(0, |last| last + 1),
+    );
     Ok(parts.into_iter().map(Val::text).collect())
 }
 
 fn first_match(text: &str, args: &Args) -> Flow<Val> {
     for choice in args.get(1).flattened() {
-        for pattern in patterns(&choice).map_or_else(|| args.wrong(1, "a regular expression"), Ok)? {
+        for pattern in
+            patterns(&choice).map_or_else(|| args.wrong(1, "a regular expression"), Ok)?
+        {
             if let Some(found) = pattern.find(text, 0)? {
-                return Ok(found.groups.into_iter().map(|group| group.map_or(Val::Undef, Val::text)).collect());
+                return Ok(found
+                    .groups
+                    .into_iter()
+                    .map(|group| group.map_or(Val::Undef, Val::text))
+                    .collect());
             }
         }
     }
@@ -52,15 +65,25 @@ fn first_match(text: &str, args: &Args) -> Flow<Val> {
 
 fn regsubst(args: &Args) -> Flow<Val> {
     let flags = args.text_or(3, "")?;
-    if !flags.chars().all(|flag| flag == 'G' || ("EIM".contains(flag) && args.get(1).as_text().is_some())) {
+    if !flags
+        .chars()
+        .all(|flag| flag == 'G' || ("EIM".contains(flag) && args.get(1).as_text().is_some()))
+    {
         return args.wrong(3, "some of the flags G, E, I and M");
     }
     let modes = flags.replace('G', "").replace('E', "x").to_lowercase();
     let pattern = args.pattern(1)?;
-    let pattern =
-        if modes.is_empty() { pattern } else { Arc::new(Pattern::new(format!("(?{modes}){}", pattern.source))) };
+    let pattern = if modes.is_empty() {
+        pattern
+    } else {
+        Arc::new(Pattern::new(format!("(?{modes}){}", pattern.source)))
+    };
     each_string(args, &|text| {
-        let found = if flags.contains('G') { pattern.find_all(text)? } else { Vec::from_iter(pattern.find(text, 0)?) };
+        let found = if flags.contains('G') {
+            pattern.find_all(text)?
+        } else {
+            Vec::from_iter(pattern.find(text, 0)?)
+        };
         let (mut out, mut start) = (String::new(), 0);
         for found in &found {
             out.push_str(&text[start..found.range.start]);
@@ -78,8 +101,15 @@ fn regsubst(args: &Args) -> Flow<Val> {
 }
 
 /// Writes a replacement, in which `\1`, `\k<name>` and their like stand for parts of the match.
-fn expand(replacement: &str, text: &str, found: &Match, pattern: &Pattern, out: &mut String) -> Flow<()> {
-    let group = |number: usize| found.groups.get(number).and_then(Option::as_deref).unwrap_or_default();
+fn expand(
+    replacement: &str,
+    text: &str,
+    found: &Match,
+    pattern: &Pattern,
+    out: &mut String,
+) -> Flow<()> {
+    let group =
+        |number: usize| found.groups.get(number).and_then(Option::as_deref).unwrap_or_default();
     let mut rest = replacement;
     while let Some((before, after)) = rest.split_once('\\') {
         let named = after.strip_prefix("k<").and_then(|name| Some(name.split_once('>')?.0));

@@ -13,8 +13,11 @@ struct Twister {
 /// The first number below `limit` of the generator that is seeded with this text's MD5.
 pub fn below(limit: u64, seed: &str) -> u64 {
     let seed = Md5::digest(seed).iter().fold(0_u128, |seed, byte| seed << 8 | u128::from(*byte));
-    let key: Vec<u32> =
-        (0..4).map(|word| seed >> (32 * word)).take_while(|rest| *rest != 0).map(|rest| rest as u32).collect();
+    let key: Vec<u32> = (0..4)
+        .map(|word| seed >> (32 * word))
+        .take_while(|rest| *rest != 0)
+        .map(|rest| rest as u32)
+        .collect();
     let mut twister = Twister::new(if key.is_empty() { &[0] } else { &key });
     let highest = limit.saturating_sub(1);
     let mask = u64::MAX.checked_shr(highest.leading_zeros()).unwrap_or(0);
@@ -41,7 +44,9 @@ impl Twister {
         for round in 0..2 * WORDS - 1 {
             state[index] = if round < WORDS {
                 let part = round % key.len();
-                (state[index] ^ spread(state[index - 1], 1_664_525)).wrapping_add(key[part]).wrapping_add(part as u32)
+                (state[index] ^ spread(state[index - 1], 1_664_525))
+                    .wrapping_add(key[part])
+                    .wrapping_add(part as u32)
             } else {
                 (state[index] ^ spread(state[index - 1], 1_566_083_941)).wrapping_sub(index as u32)
             };

@@ -22,7 +22,9 @@ pub fn format(template: &str, values: &[Val]) -> Flow<String> {
         let (mut spec, mut chosen) = (Spec::default(), None);
         let letter = loop {
             let digits = &rest[..rest.bytes().take_while(u8::is_ascii_digit).count()];
-            let Some(letter) = rest.chars().next() else { return fail("this format ends in the middle of a %") };
+            let Some(letter) = rest.chars().next() else {
+                return fail("this format ends in the middle of a %");
+            };
             let number = || digits.parse().unwrap_or(usize::MAX);
             rest = &rest[letter.len_utf8()..];
             match letter {
@@ -56,7 +58,9 @@ pub fn format(template: &str, values: &[Val]) -> Flow<String> {
         } else {
             out += &spec.apply(
                 letter,
-                chosen.or_else(|| unused.next()).map_or_else(|| fail("the format needs more values"), Ok)?,
+                chosen
+                    .or_else(|| unused.next())
+                    .map_or_else(|| fail("the format needs more values"), Ok)?,
             )?;
         }
     }
@@ -68,7 +72,9 @@ impl Spec {
         let text = match (letter, value) {
             ('s', _) => value.ruby_text(),
             ('p', _) => value.shown(Style::Ruby),
-            ('c', Val::Int(code)) => u32::try_from(*code).ok().and_then(char::from_u32).into_iter().collect(),
+            ('c', Val::Int(code)) => {
+                u32::try_from(*code).ok().and_then(char::from_u32).into_iter().collect()
+            }
             ('d' | 'i' | 'u' | 'x' | 'X' | 'o' | 'b', _) => {
                 return match value.to_number()? {
                     Number::Int(number) => self.integer(letter, number),
@@ -86,7 +92,9 @@ impl Spec {
         let size = number.unsigned_abs();
         let (prefix, digits) = match letter {
             // Ruby writes these as a complement of endless length.
-            'x' | 'X' | 'o' | 'b' if number < 0 && !self.flags.contains(['+', ' ']) => return Err(Stop::NotModelled),
+            'x' | 'X' | 'o' | 'b' if number < 0 && !self.flags.contains(['+', ' ']) => {
+                return Err(Stop::NotModelled);
+            }
             'x' => ("0x", format!("{size:x}")),
             'X' => ("0X", format!("{size:X}")),
             'o' => ("0", format!("{size:o}")),
@@ -99,19 +107,30 @@ impl Spec {
     }
 
     fn float(&self, letter: char, number: f64) -> String {
-        let (size, precision) = (number.abs(), self.precision.unwrap_or(6).min(usize::from(u16::MAX) - 1));
-        let digits = match format!("{size:.precision$e}").split_once('e').filter(|_| letter != 'f') {
-            Some((digits, exponent)) => format!("{digits}{letter}{:+03}", exponent.parse::<i32>().unwrap_or(0)),
+        let (size, precision) =
+            (number.abs(), self.precision.unwrap_or(6).min(usize::from(u16::MAX) - 1));
+        let digits = match format!("{size:.precision$e}").split_once('e').filter(|_| letter != 'f')
+        {
+            Some((digits, exponent)) => {
+                format!("{digits}{letter}{:+03}", exponent.parse::<i32>().unwrap_or(0))
+            }
             None => format!("{size:.precision$}"),
         };
         self.signed(number < 0.0, "", &digits, true)
     }
 
     fn signed(&self, is_negative: bool, prefix: &str, digits: &str, may_fill: bool) -> String {
-        let sign =
-            if is_negative { "-" } else { ["+", " "].into_iter().find(|it| self.flags.contains(it)).unwrap_or("") };
+        let sign = if is_negative {
+            "-"
+        } else {
+            ["+", " "].into_iter().find(|it| self.flags.contains(it)).unwrap_or("")
+        };
         let fills = may_fill && self.flags.contains('0') && !self.flags.contains('-');
-        let zeroes = if fills { self.width.saturating_sub(sign.len() + prefix.len() + digits.len()) } else { 0 };
+        let zeroes = if fills {
+            self.width.saturating_sub(sign.len() + prefix.len() + digits.len())
+        } else {
+            0
+        };
         self.padded([sign, prefix, &"0".repeat(zeroes), digits].concat())
     }
 
@@ -136,7 +155,9 @@ pub fn scan(args: &Args) -> Flow<Val> {
             Some('s') => r"\A\S+",
             _ => return Err(Stop::NotModelled),
         };
-        let Some(rest) = text.trim_start().strip_prefix(plain.trim()).map(str::trim_start) else { break };
+        let Some(rest) = text.trim_start().strip_prefix(plain.trim()).map(str::trim_start) else {
+            break;
+        };
         let Some(matched) = Pattern::new(shape).find(rest, 0)? else { break };
         let word;
         (word, text) = rest.split_at(matched.range.end);

@@ -12,19 +12,31 @@ pub const ALL: &[Function] = &[
     whole("upcase", 1..=1, |args| changed(args, &str::to_uppercase)),
     whole("downcase", 1..=1, |args| changed(args, &str::to_lowercase)),
     whole("capitalize", 1..=1, |args| changed(args, &capitalize)),
-    whole("camelcase", 1..=1, |args| changed(args, &|text| text.split('_').map(capitalize).collect())),
+    whole("camelcase", 1..=1, |args| {
+        changed(args, &|text| text.split('_').map(capitalize).collect())
+    }),
     whole("strip", 1..=1, |args| changed(args, &|text| text.trim_matches(is_blank).into())),
     whole("lstrip", 1..=1, |args| changed(args, &|text| text.trim_start_matches(is_blank).into())),
     whole("rstrip", 1..=1, |args| changed(args, &|text| text.trim_end_matches(is_blank).into())),
     whole("chomp", 1..=1, |args| {
-        changed(args, &|text| text.strip_suffix("\r\n").or(text.strip_suffix(['\n', '\r'])).unwrap_or(text).into())
+        changed(args, &|text| {
+            text.strip_suffix("\r\n").or(text.strip_suffix(['\n', '\r'])).unwrap_or(text).into()
+        })
     }),
     whole("chop", 1..=1, |args| {
-        changed(args, &|text| text.strip_suffix("\r\n").or(text.strip_suffix(|_| true)).unwrap_or(text).into())
+        changed(args, &|text| {
+            text.strip_suffix("\r\n").or(text.strip_suffix(|_| true)).unwrap_or(text).into()
+        })
     }),
     whole("sprintf", 1..=MANY, |args| sprintf::format(args.text(0)?, args.from(1)).map(Val::text)),
     whole("shellquote", 0..=MANY, |args| {
-        Ok(Val::text(flatten(&args.values).iter().map(|word| quoted(&word.to_string())).collect::<Vec<_>>().join(" ")))
+        Ok(Val::text(
+            flatten(&args.values)
+                .iter()
+                .map(|word| quoted(&word.to_string()))
+                .collect::<Vec<_>>()
+                .join(" "),
+        ))
     }),
     whole("md5", 1..=1, digest::<Md5>),
     whole("sha1", 1..=1, digest::<Sha1>),
@@ -50,16 +62,25 @@ pub fn changed(args: &Args, change: &dyn Fn(&str) -> String) -> Flow<Val> {
             Val::Str(text) => Some(Val::text(change(text))),
             Val::Int(_) | Val::Float(_) => Some(value.clone()),
             Val::Array(items) => items.iter().map(|item| apply(item, change)).collect(),
-            Val::Hash(entries) => entries.iter().map(|it| Some((apply(it.0, change)?, apply(it.1, change)?))).collect(),
+            Val::Hash(entries) => entries
+                .iter()
+                .map(|it| Some((apply(it.0, change)?, apply(it.1, change)?)))
+                .collect(),
             _ => None,
         }
     }
-    apply(args.get(0), change).map_or_else(|| args.wrong(0, "a string, a number or an array of them"), Ok)
+    apply(args.get(0), change)
+        .map_or_else(|| args.wrong(0, "a string, a number or an array of them"), Ok)
 }
 
 pub fn capitalize(text: &str) -> String {
     let mut letters = text.chars();
-    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters.flat_map(char::to_lowercase)).collect()
+    letters
+        .next()
+        .into_iter()
+        .flat_map(char::to_uppercase)
+        .chain(letters.flat_map(char::to_lowercase))
+        .collect()
 }
 
 fn is_blank(letter: char) -> bool {
@@ -72,7 +93,11 @@ fn digest<D: Digest>(args: &Args) -> Flow<Val> {
 
 fn quoted(word: &str) -> String {
     const SPECIAL: [char; 5] = ['!', '"', '`', '$', '\\'];
-    if !word.is_empty() && word.chars().all(|letter| letter.is_ascii_alphanumeric() || "@%_+=:,./-".contains(letter)) {
+    if !word.is_empty()
+        && word
+            .chars()
+            .all(|letter| letter.is_ascii_alphanumeric() || "@%_+=:,./-".contains(letter))
+    {
         word.to_owned()
     } else if word.contains(SPECIAL) && !word.contains('\'') {
         format!("'{word}'")
@@ -83,5 +108,7 @@ fn quoted(word: &str) -> String {
 
 /// With a backslash before each special letter.
 pub fn escaped(text: &str, is_special: impl Fn(char) -> bool) -> String {
-    text.chars().flat_map(|letter| is_special(letter).then_some('\\').into_iter().chain([letter])).collect()
+    text.chars()
+        .flat_map(|letter| is_special(letter).then_some('\\').into_iter().chain([letter]))
+        .collect()
 }

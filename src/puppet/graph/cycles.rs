@@ -10,7 +10,9 @@ pub fn find(graph: &Expanded, catalog: &Catalog) -> Vec<Cycle> {
     let mut cycles = Vec::new();
     for vertices in components {
         let first = vertices.iter().copied().min().unwrap_or_default();
-        let Some(steps) = way_round(graph, first, |vertex| component_of[vertex] == component_of[first]) else {
+        let Some(steps) =
+            way_round(graph, first, |vertex| component_of[vertex] == component_of[first])
+        else {
             continue;
         };
         let mut members: Vec<_> = vertices.into_iter().map(resource_of).collect();
@@ -18,7 +20,9 @@ pub fn find(graph: &Expanded, catalog: &Catalog) -> Vec<Cycle> {
         members.dedup();
         cycles.push(Cycle { members, steps });
     }
-    cycles.sort_by_cached_key(|cycle| cycle.members.iter().map(|id| catalog.reference(*id)).collect::<Vec<_>>());
+    cycles.sort_by_cached_key(|cycle| {
+        cycle.members.iter().map(|id| catalog.reference(*id)).collect::<Vec<_>>()
+    });
     cycles
 }
 
@@ -67,7 +71,11 @@ fn by_finish(graph: &Expanded) -> Vec<Vertex> {
 }
 
 /// The shortest way from `start` back to it, if there is one.
-fn way_round(graph: &Expanded, start: Vertex, is_inside: impl Fn(Vertex) -> bool) -> Option<Vec<Step>> {
+fn way_round(
+    graph: &Expanded,
+    start: Vertex,
+    is_inside: impl Fn(Vertex) -> bool,
+) -> Option<Vec<Step>> {
     let mut reached_by = HashMap::new();
     let mut queue = VecDeque::from([start]);
     while !reached_by.contains_key(&start) {
@@ -83,7 +91,11 @@ fn way_round(graph: &Expanded, start: Vertex, is_inside: impl Fn(Vertex) -> bool
     let mut vertex = start;
     loop {
         let (previous, link) = reached_by[&vertex];
-        steps.extend(link.map(|link| Step { from: resource_of(previous), to: resource_of(vertex), link }));
+        steps.extend(link.map(|link| Step {
+            from: resource_of(previous),
+            to: resource_of(vertex),
+            link,
+        }));
         vertex = previous;
         if vertex == start {
             steps.reverse();

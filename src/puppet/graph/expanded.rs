@@ -50,14 +50,25 @@ pub fn resource_of(vertex: Vertex) -> ResourceId {
 
 impl Expanded {
     pub fn new(catalog: &Catalog) -> Self {
-        let is_container: Vec<bool> = catalog.resources.iter().map(|it| it.nature == Nature::Container).collect();
+        let is_container: Vec<bool> =
+            catalog.resources.iter().map(|it| it.nature == Nature::Container).collect();
         let start = |id: ResourceId| 2 * id;
         let end = |id: ResourceId| 2 * id + usize::from(is_container[id]);
         let mut arcs = vec![Vec::new(); 2 * catalog.resources.len()];
         for (id, resource) in catalog.resources.iter().enumerate() {
-            for &container in resource.containers.iter().filter(|container| is_container[**container]) {
-                arcs[start(container)].push(Arc { to: start(id), refreshes: true, link: Some(Link::Contains) });
-                arcs[end(id)].push(Arc { to: end(container), refreshes: true, link: Some(Link::IsIn) });
+            for &container in
+                resource.containers.iter().filter(|container| is_container[**container])
+            {
+                arcs[start(container)].push(Arc {
+                    to: start(id),
+                    refreshes: true,
+                    link: Some(Link::Contains),
+                });
+                arcs[end(id)].push(Arc {
+                    to: end(container),
+                    refreshes: true,
+                    link: Some(Link::IsIn),
+                });
             }
         }
         for id in (0..catalog.resources.len()).filter(|id| is_container[*id]) {
@@ -66,7 +77,11 @@ impl Expanded {
             }
         }
         for (index, edge) in catalog.edges.iter().enumerate() {
-            let arc = Arc { to: start(edge.to), refreshes: edge.refreshes(), link: Some(Link::Edge(index)) };
+            let arc = Arc {
+                to: start(edge.to),
+                refreshes: edge.refreshes(),
+                link: Some(Link::Edge(index)),
+            };
             arcs[end(edge.from)].push(arc);
         }
         Self { arcs, is_container }
@@ -78,16 +93,22 @@ impl Expanded {
             let id = resource_of(vertex);
             let key = match ordering {
                 Ordering::Manifest => 0,
-                Ordering::TitleHash => title_hash(&table[id].reference, self.is_container[id].then_some(vertex % 2)),
+                Ordering::TitleHash => {
+                    title_hash(&table[id].reference, self.is_container[id].then_some(vertex % 2))
+                }
                 Ordering::Random => fastrand::u128(..),
             };
             Reverse((key, vertex))
         };
         let mut waiting_for = vec![0_usize; self.arcs.len()];
         self.arcs.iter().flatten().for_each(|arc| waiting_for[arc.to] += 1);
-        let exists = |vertex: &Vertex| vertex.is_multiple_of(2) || self.is_container[resource_of(*vertex)];
-        let mut ready: BinaryHeap<_> =
-            (0..self.arcs.len()).filter(exists).filter(|vertex| waiting_for[*vertex] == 0).map(entry).collect();
+        let exists =
+            |vertex: &Vertex| vertex.is_multiple_of(2) || self.is_container[resource_of(*vertex)];
+        let mut ready: BinaryHeap<_> = (0..self.arcs.len())
+            .filter(exists)
+            .filter(|vertex| waiting_for[*vertex] == 0)
+            .map(entry)
+            .collect();
         let mut order = Vec::new();
         while let Some(Reverse((_, vertex))) = ready.pop() {
             order.extend(Some(resource_of(vertex)).filter(|id| !self.is_container[*id]));
@@ -105,7 +126,8 @@ fn title_hash(reference: &Reference, half: Option<usize>) -> u128 {
     let name = half.map_or_else(
         || reference.to_string(),
         |half| {
-            let kind = capitalized(&format!("{}_{}", ["admissible", "completed"][half], reference.kind));
+            let kind =
+                capitalized(&format!("{}_{}", ["admissible", "completed"][half], reference.kind));
             format!("Whit[{kind}[{}]]", reference.title)
         },
     );
@@ -126,10 +148,12 @@ pub fn refreshes(catalog: &Catalog) -> impl Fn(&[ResourceId]) -> Vec<ResourceId>
             senders.iter().copied().filter(|it| nature(it) == Nature::SelfRefreshing).collect();
         while let Some(sender) = senders.pop() {
             let takers = graph.arcs[sender].iter().filter(|arc| arc.refreshes).map(|arc| arc.to);
-            let takers = takers.filter(|taker| !matches!(nature(taker), Nature::Plain | Nature::DryRun));
+            let takers =
+                takers.filter(|taker| !matches!(nature(taker), Nature::Plain | Nature::DryRun));
             senders.extend(takers.filter(|taker| reached.insert(*taker)));
         }
-        let mut refreshed: Vec<_> = reached.into_iter().map(resource_of).filter(|id| ranks[*id].is_some()).collect();
+        let mut refreshed: Vec<_> =
+            reached.into_iter().map(resource_of).filter(|id| ranks[*id].is_some()).collect();
         refreshed.sort_by_key(|id| ranks[*id]);
         refreshed
     }

@@ -10,7 +10,9 @@ use std::collections::HashSet;
 pub use expanded::{Ordering, refreshes};
 pub use refusals::is_absolute;
 
-use super::catalog::{self, Class, RELATIONSHIPS, Reference, Relation, Side, Table, is_relationship};
+use super::catalog::{
+    self, Class, RELATIONSHIPS, Reference, Relation, Side, Table, is_relationship,
+};
 use super::data::Val;
 use super::syntax::ast::Form;
 use crate::diagnostic::{Diagnostic, Result};
@@ -47,13 +49,15 @@ pub fn build(declared: Table, missing: &Missing, ordering: Ordering) -> Result<C
         resource.containers.sort_by_key(|container| &names[*container]);
         resource.containers.dedup();
     }
-    let mut edges: Vec<_> = edges.into_iter().map(|((from, to), causes)| Edge { from, to, causes }).collect();
+    let mut edges: Vec<_> =
+        edges.into_iter().map(|((from, to), causes)| Edge { from, to, causes }).collect();
     edges.sort_by_key(|edge| (&names[edge.from], &names[edge.to]));
     let classes = resources.iter().filter(|it| it.kind == "Class" && it.title != "Main");
     let mut classes: Vec<Text> = classes.map(|class| class.title.to_lowercase().into()).collect();
     classes.sort();
 
-    let mut catalog = Catalog { classes, resources, edges, is_partial: missing.anything, ..Catalog::default() };
+    let mut catalog =
+        Catalog { classes, resources, edges, is_partial: missing.anything, ..Catalog::default() };
     let expanded = Expanded::new(&catalog);
     match expanded.order(&table, ordering) {
         Some(order) => catalog.order = order,
@@ -85,13 +89,23 @@ fn declared_edges(table: &Table, unrealized: &[Reference], missing: &Missing) ->
         for Relation { other, side, cause } in relations(resource)? {
             match table.find_named(&other.kind, &other.title) {
                 Some(other) => {
-                    edges.entry(if side == Side::Later { (id, other) } else { (other, id) }).or_default().push(cause);
+                    edges
+                        .entry(if side == Side::Later { (id, other) } else { (other, id) })
+                        .or_default()
+                        .push(cause);
                 }
                 None if missing.may_be(&other) => {}
                 None => {
-                    let state = if unrealized.contains(&other) { "is never realized" } else { "is not declared" };
+                    let state = if unrealized.contains(&other) {
+                        "is never realized"
+                    } else {
+                        "is not declared"
+                    };
                     let own = &resource.reference;
-                    let message = format!("{own} has a relationship ({}) to {other}, which {state}", cause.how);
+                    let message = format!(
+                        "{own} has a relationship ({}) to {other}, which {state}",
+                        cause.how
+                    );
                     return Err(Diagnostic { origin: cause.at, ..table.absent(&other, message) });
                 }
             }
@@ -110,7 +124,10 @@ fn relations(resource: &catalog::Resource) -> Result<Vec<Relation>> {
             }
             let source = attribute.source_of(index);
             let other = Reference::of(item).ok_or_else(|| {
-                Diagnostic::at(source.at, format!("{how} takes references to resources, not {}", item.describe()))
+                Diagnostic::at(
+                    source.at,
+                    format!("{how} takes references to resources, not {}", item.describe()),
+                )
             })?;
             let cause = Cause { how, at: Some(source.at), refreshes, making: source.making };
             relations.push(Relation { other, side, cause });
@@ -139,10 +156,12 @@ fn parameters(resource: &catalog::Resource) -> Vec<Parameter> {
     let (namevar, name) = (resource.namevar(), resource.name());
     // The two mains are titled by a Ruby symbol, which no name equals.
     let is_main = matches!(resource.reference.to_string().as_str(), "Stage[main]" | "Class[Main]");
-    let is_title = |value: &Val| !is_main && value.unwrapped().as_text() == Some(&resource.reference.title);
+    let is_title =
+        |value: &Val| !is_main && value.unwrapped().as_text() == Some(&resource.reference.title);
     let mut parameters = Vec::new();
-    if let Some(at) =
-        resource.at.filter(|_| resource.get(namevar).or(resource.get("name")).is_none() && !is_title(&name))
+    if let Some(at) = resource
+        .at
+        .filter(|_| resource.get(namevar).or(resource.get("name")).is_none() && !is_title(&name))
     {
         parameters.push(Parameter {
             name: namevar.into(),
@@ -183,7 +202,8 @@ fn as_sent(value: &Val) -> Val {
 }
 
 fn nature(resource: &catalog::Resource) -> Nature {
-    let is = |name: &str, word: &str| resource.get(name).is_some_and(|value| value.to_string() == word);
+    let is =
+        |name: &str, word: &str| resource.get(name).is_some_and(|value| value.to_string() == word);
     let nature = match resource.class {
         Class::Container => Nature::Container,
         Class::Modelled(kind) => kind.nature,

@@ -16,10 +16,14 @@ pub fn check(resource: &Resource) -> Result<()> {
         "File" => of_file(resource),
         "Exec" => of_exec(resource),
         "Service" => {
-            let is_state = |it: &Val| ["running", "stopped", "true", "false"].contains(&it.to_string().as_str());
+            let is_state = |it: &Val| {
+                ["running", "stopped", "true", "false"].contains(&it.to_string().as_str())
+            };
             require(resource, "ensure", "running or stopped", is_state)
         }
-        "User" => require(resource, "groups", "an array, without commas,", |it| !it.to_string().contains(',')),
+        "User" => require(resource, "groups", "an array, without commas,", |it| {
+            !it.to_string().contains(',')
+        }),
         _ => None,
     };
     let Some((attribute, problem)) = refusal else { return Ok(()) };
@@ -28,11 +32,20 @@ pub fn check(resource: &Resource) -> Result<()> {
 }
 
 /// Each known item of the attribute must pass the test.
-fn require(resource: &Resource, attribute: &'static str, wanted: &str, test: fn(&Val) -> bool) -> Option<Refusal> {
+fn require(
+    resource: &Resource,
+    attribute: &'static str,
+    wanted: &str,
+    test: fn(&Val) -> bool,
+) -> Option<Refusal> {
     let items = resource.get(attribute)?.unwrapped().flattened();
-    let misfit = items.iter().find(|item| item.known().is_ok() && !item.is_undef() && !test(item))?;
-    let shown =
-        if resource.get(attribute).is_some_and(|it| matches!(it, Val::Sensitive(_))) { None } else { Some(misfit) };
+    let misfit =
+        items.iter().find(|item| item.known().is_ok() && !item.is_undef() && !test(item))?;
+    let shown = if resource.get(attribute).is_some_and(|it| matches!(it, Val::Sensitive(_))) {
+        None
+    } else {
+        Some(misfit)
+    };
     let shown = shown.map(|misfit| format!(", not {}", misfit.describe())).unwrap_or_default();
     Some((attribute, format!("needs {wanted} as its {attribute}{shown}")))
 }
@@ -41,22 +54,27 @@ fn of_file(file: &Resource) -> Option<Refusal> {
     if file.name().as_text().is_some_and(|path| !is_absolute(path)) {
         return Some(("path", "needs an absolute path".to_owned()));
     }
-    let is_set = |name: &&str| file.get(name).is_some_and(|it| it.known().is_ok() && *it != Val::Bool(false));
+    let is_set = |name: &&str| {
+        file.get(name).is_some_and(|it| it.known().is_ok() && *it != Val::Bool(false))
+    };
     if let Some(second) = ["content", "source", "target"].into_iter().filter(is_set).nth(1) {
         return Some((second, "can have only one of content, source and target".to_owned()));
     }
     let is_source = |source: &Val| {
         let source = source.to_string();
         is_absolute(&source)
-            || ["puppet:/", "file:/", "http:/", "https:/"].iter().any(|it| source.to_lowercase().starts_with(it))
+            || ["puppet:/", "file:/", "http:/", "https:/"]
+                .iter()
+                .any(|it| source.to_lowercase().starts_with(it))
     };
     require(file, "mode", "a string such as '0644'", is_mode)
         .or_else(|| require(file, "source", "an absolute path or a URL", is_source))
 }
 
 fn is_mode(mode: &Val) -> bool {
-    static SYMBOLIC: LazyLock<Pattern> =
-        LazyLock::new(|| Pattern::new(r"^[ugoa]*[-=+][-=+rstwxXugo]*(,[ugoa]*[-=+][-=+rstwxXugo]*)*$"));
+    static SYMBOLIC: LazyLock<Pattern> = LazyLock::new(|| {
+        Pattern::new(r"^[ugoa]*[-=+][-=+rstwxXugo]*(,[ugoa]*[-=+][-=+rstwxXugo]*)*$")
+    });
     mode.as_text().is_some_and(|mode| match u32::from_str_radix(mode, 8) {
         Ok(bits) => bits <= 0o7777,
         Err(_) => SYMBOLIC.is_match(mode).unwrap_or(true),
@@ -64,8 +82,12 @@ fn is_mode(mode: &Val) -> bool {
 }
 
 fn of_exec(exec: &Resource) -> Option<Refusal> {
-    let refusal =
-        |attribute| (attribute, format!("needs a path, since its {attribute} does not start with an absolute one"));
+    let refusal = |attribute| {
+        (
+            attribute,
+            format!("needs a path, since its {attribute} does not start with an absolute one"),
+        )
+    };
     unqualified(exec)
         .map(refusal)
         .or_else(|| require(exec, "creates", "an absolute path", |it| is_absolute(&it.to_string())))
@@ -73,12 +95,15 @@ fn of_exec(exec: &Resource) -> Option<Refusal> {
 
 /// The attribute of an exec whose program could not be found.
 fn unqualified(exec: &Resource) -> Option<&'static str> {
-    let searches_itself = exec.get("provider").is_some_and(|provider| provider.to_string() != "posix");
+    let searches_itself =
+        exec.get("provider").is_some_and(|provider| provider.to_string() != "posix");
     if searches_itself || exec.get("path").is_some() {
         return None;
     }
     ["command", "onlyif", "unless", "refresh"].into_iter().find(|attribute| {
-        commands(exec, attribute).iter().any(|command| !is_absolute(command.trim_start_matches(['"', '\''])))
+        commands(exec, attribute)
+            .iter()
+            .any(|command| !is_absolute(command.trim_start_matches(['"', '\''])))
     })
 }
 
@@ -86,14 +111,21 @@ fn unqualified(exec: &Resource) -> Option<&'static str> {
 pub fn commands(exec: &Resource, attribute: &str) -> Vec<String> {
     let commands = match attribute {
         "command" => vec![exec.name()],
-        _ => exec.get(attribute).map(|value| value.unwrapped().items().to_vec()).unwrap_or_default(),
+        _ => {
+            exec.get(attribute).map(|value| value.unwrapped().items().to_vec()).unwrap_or_default()
+        }
     };
-    commands.iter().filter_map(|command| public_text(command.unwrapped().items().first()?)).collect()
+    commands
+        .iter()
+        .filter_map(|command| public_text(command.unwrapped().items().first()?))
+        .collect()
 }
 
 /// Of a command with a secret in it, the outline will do if that shows the program.
 fn public_text(command: &Val) -> Option<String> {
-    let Some(secret) = command.as_secret_text() else { return command.as_text().map(ToString::to_string) };
+    let Some(secret) = command.as_secret_text() else {
+        return command.as_text().map(ToString::to_string);
+    };
     let program = secret.outline.split_whitespace().next()?;
     (!program.contains(PLACEHOLDER)).then(|| secret.outline.to_string())
 }

@@ -39,7 +39,9 @@ impl Manifests<'_> {
     pub(super) fn compile_all(&self, audit: &mut Audit) -> Classes {
         let mut classes = Classes::new();
         if !self.exists
-            || ![&LOAD_ERROR, &REDUNDANT_RELATIONSHIP, &UNDECLARED_CLASS].iter().any(|rule| audit.wants(rule))
+            || ![&LOAD_ERROR, &REDUNDANT_RELATIONSHIP, &UNDECLARED_CLASS]
+                .iter()
+                .any(|rule| audit.wants(rule))
         {
             return classes;
         }
@@ -49,7 +51,8 @@ impl Manifests<'_> {
             for (node, (declared, found)) in batch.iter().zip(compiled) {
                 classes.extend(declared.map(|declared| (*node, declared)));
                 for finding in found {
-                    let nodes = &mut findings.entry((finding.rule.id, finding.at)).or_insert(finding).nodes;
+                    let nodes =
+                        &mut findings.entry((finding.rule.id, finding.at)).or_insert(finding).nodes;
                     nodes.extend((nodes.last() != Some(node)).then_some(*node));
                 }
             }
@@ -65,20 +68,26 @@ impl Manifests<'_> {
                 // Code that was not run could have added an edge that stands in place of an automatic one.
                 let cycles = catalog.cycles.iter().filter(|_| !catalog.is_partial);
                 let cycles = cycles.filter_map(|cycle| load_error(&catalog.fault(cycle)));
-                let findings =
-                    cycles.chain(catalog.edges.iter().flat_map(|edge| repetitions(edge, &catalog))).collect();
+                let findings = cycles
+                    .chain(catalog.edges.iter().flat_map(|edge| repetitions(edge, &catalog)))
+                    .collect();
                 ((!catalog.is_partial).then(|| catalog.classes.into()), findings)
             }
             // The server may have what is lacking here: a module, data, facts, or a classifier's answer.
-            Err(error) if !error.is_failure() || !cx.gaps.is_empty() || self.has_classifier => (None, Vec::new()),
-            Err(_) if !self.fleet.hiera.node(node).is_ok_and(|node| node.has_all_facts) => (None, Vec::new()),
+            Err(error) if !error.is_failure() || !cx.gaps.is_empty() || self.has_classifier => {
+                (None, Vec::new())
+            }
+            Err(_) if !self.fleet.hiera.node(node).is_ok_and(|node| node.has_all_facts) => {
+                (None, Vec::new())
+            }
             Err(error) => (None, load_error(&error).into_iter().collect()),
         }
     }
 }
 
 fn repetitions(edge: &Edge, catalog: &Catalog) -> Vec<Finding> {
-    let named = edge.causes.iter().filter(|cause| edge.causes.len() > 1 && cause.making == Making::Named);
+    let named =
+        edge.causes.iter().filter(|cause| edge.causes.len() > 1 && cause.making == Making::Named);
     let mut named: Vec<_> = named.filter_map(|cause| Some((cause, cause.at?))).collect();
     named.sort_by_cached_key(|(cause, at)| (cause.refreshes, at.sort_key(), cause.how));
     named.dedup_by_key(|(cause, at)| (cause.how, *at));
@@ -86,10 +95,15 @@ fn repetitions(edge: &Edge, catalog: &Catalog) -> Vec<Finding> {
     for same in named.chunk_by(|a, b| a.0.refreshes == b.0.refreshes) {
         let (first, first_at) = same[0];
         let arrow = if first.refreshes { "~>" } else { "->" };
-        let spelled = format!("{} {arrow} {}", catalog.reference(edge.from), catalog.reference(edge.to));
+        let spelled =
+            format!("{} {arrow} {}", catalog.reference(edge.from), catalog.reference(edge.to));
         findings.extend(same[1..].iter().map(|(later, at)| {
-            let problem = format!("{spelled} is declared by this {}, and already at {first}", later.how);
-            REDUNDANT_RELATIONSHIP.finding(*at, &spelled, problem).against(first_at).with_fix("keep one of the two")
+            let problem =
+                format!("{spelled} is declared by this {}, and already at {first}", later.how);
+            REDUNDANT_RELATIONSHIP
+                .finding(*at, &spelled, problem)
+                .against(first_at)
+                .with_fix("keep one of the two")
         }));
     }
     findings

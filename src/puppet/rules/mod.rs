@@ -17,8 +17,11 @@ use crate::hiera::{Code, Merge, ReadFile};
 use crate::parallel::{self, ParallelIterator};
 use crate::value::Text;
 
-pub static RULES: &[&Rule] =
-    &[&parameters::UNKNOWN_PARAMETER, &parameters::UNDECLARED_CLASS, &catalogs::REDUNDANT_RELATIONSHIP];
+pub static RULES: &[&Rule] = &[
+    &parameters::UNKNOWN_PARAMETER,
+    &parameters::UNDECLARED_CLASS,
+    &catalogs::REDUNDANT_RELATIONSHIP,
+];
 
 pub struct Manifests<'a> {
     fleet: &'a PuppetFleet,
@@ -36,7 +39,14 @@ impl<'a> Manifests<'a> {
         let environment = fleet.environment();
         let exists = !environment.main_manifests().is_empty();
         let has_classifier = exists && has_classifier(environment);
-        Self { fleet, environment, takers: fleet.takers(), exists, has_classifier, variables: OnceLock::new() }
+        Self {
+            fleet,
+            environment,
+            takers: fleet.takers(),
+            exists,
+            has_classifier,
+            variables: OnceLock::new(),
+        }
     }
 
     fn variables(&self) -> HashSet<Text> {
@@ -47,20 +57,33 @@ impl<'a> Manifests<'a> {
                     target.walk(&mut |part| names.extend(variable(part)));
                 }
             });
-            for definition in self.environment.manifest_at(&path).iter().flat_map(|manifest| &manifest.definitions) {
-                names.extend(definition.code.parameters().iter().map(|parameter| parameter.name.clone()));
+            for definition in self
+                .environment
+                .manifest_at(&path)
+                .iter()
+                .flat_map(|manifest| &manifest.definitions)
+            {
+                names.extend(
+                    definition.code.parameters().iter().map(|parameter| parameter.name.clone()),
+                );
             }
         }
         names
     }
 
     fn syntax_errors(&self, audit: &mut Audit) {
-        let faults =
-            parallel::over(self.environment.all_code()).filter_map(|path| match path.extension()?.to_str()? {
+        let faults = parallel::over(self.environment.all_code()).filter_map(|path| {
+            match path.extension()?.to_str()? {
                 "epp" => self.environment.template_at(&path).err(),
                 _ => self.environment.manifest_at(&path).err(),
-            });
-        audit.extend(faults.filter(Diagnostic::is_failure).filter_map(|fault| load_error(&fault)).collect::<Vec<_>>());
+            }
+        });
+        audit.extend(
+            faults
+                .filter(Diagnostic::is_failure)
+                .filter_map(|fault| load_error(&fault))
+                .collect::<Vec<_>>(),
+        );
     }
 }
 
@@ -77,8 +100,10 @@ impl Code for Manifests<'_> {
 
     fn takes(&self, key: &str) -> Taken {
         let class = self.takers.class_of(key, self.environment);
-        let is_elsewhere =
-            || key.split_once("::").is_some_and(|(module, _)| !self.environment.modules.contains_key(module));
+        let is_elsewhere = || {
+            key.split_once("::")
+                .is_some_and(|(module, _)| !self.environment.modules.contains_key(module))
+        };
         match class {
             _ if !self.takers.calls(key).is_empty() => Taken::Yes,
             Some((class, name)) if class.code.parameter(name).is_some() => Taken::Yes,
@@ -120,6 +145,9 @@ fn variable(expr: &Expr) -> Option<Text> {
 
 /// Whether any file speaks of the settings by which Puppet is given an external node classifier.
 fn has_classifier(environment: &Environment) -> bool {
-    let is_sign = |line: &str| ["node_terminus", "external_nodes"].iter().any(|setting| line.contains(setting));
-    search(&environment.files, [], |_, text| is_sign(text) && code_lines(text).any(is_sign)).contains(&true)
+    let is_sign = |line: &str| {
+        ["node_terminus", "external_nodes"].iter().any(|setting| line.contains(setting))
+    };
+    search(&environment.files, [], |_, text| is_sign(text) && code_lines(text).any(is_sign))
+        .contains(&true)
 }

@@ -44,15 +44,28 @@ compile or some of its code cannot be run, and where there are signs of an exter
 impl Manifests<'_> {
     pub(super) fn idle_parameters(&self, files: &[ReadFile], classes: &Classes, audit: &mut Audit) {
         let mut suspects = Vec::new();
-        for file in files.iter().filter(|_| audit.wants(&UNKNOWN_PARAMETER) || audit.wants(&UNDECLARED_CLASS)) {
-            let keys = file.data.iter().filter_map(|(key, value)| Some((key.as_str()?, value.origin)));
-            suspects.extend(keys.filter_map(|(key, at)| self.idle_parameter(key, at, file, classes)));
+        for file in files
+            .iter()
+            .filter(|_| audit.wants(&UNKNOWN_PARAMETER) || audit.wants(&UNDECLARED_CLASS))
+        {
+            let keys =
+                file.data.iter().filter_map(|(key, value)| Some((key.as_str()?, value.origin)));
+            suspects
+                .extend(keys.filter_map(|(key, at)| self.idle_parameter(key, at, file, classes)));
         }
-        let asked = self.asked_outside_manifests(&suspects.iter().map(|finding| finding.key.as_str()).collect());
+        let asked = self.asked_outside_manifests(
+            &suspects.iter().map(|finding| finding.key.as_str()).collect(),
+        );
         audit.extend(suspects.into_iter().filter(|finding| !asked.contains(&finding.key)));
     }
 
-    fn idle_parameter(&self, key: &str, at: Origin, file: &ReadFile, classes: &Classes) -> Option<Finding> {
+    fn idle_parameter(
+        &self,
+        key: &str,
+        at: Origin,
+        file: &ReadFile,
+        classes: &Classes,
+    ) -> Option<Finding> {
         let (class, name) = self.takers.class_of(key, self.environment)?;
         if !self.takers.calls(key).is_empty() || self.takers.could_compute(key) {
             return None;
@@ -60,18 +73,38 @@ impl Manifests<'_> {
         if class.code.parameter(name).is_none() {
             let names = class.code.parameters().iter().map(|parameter| parameter.name.as_str());
             // `redis_url` is a few edits from `redis_port`, and another thing.
-            let meant = suggest::nearest(name, names.filter(|own| suggest::is_slip(name, own) || own.contains(name)));
-            let fix = meant.map_or_else(|| "remove it".to_owned(), |it| format!("did you mean {}::{it}?", class.name));
-            let problem = format!("the class {} ({}) has no parameter {name}", class.name, class.at);
-            return Some(UNKNOWN_PARAMETER.finding(at, key, problem).against(class.at).with_fix(fix));
+            let meant = suggest::nearest(
+                name,
+                names.filter(|own| suggest::is_slip(name, own) || own.contains(name)),
+            );
+            let fix = meant.map_or_else(
+                || "remove it".to_owned(),
+                |it| format!("did you mean {}::{it}?", class.name),
+            );
+            let problem =
+                format!("the class {} ({}) has no parameter {name}", class.name, class.at);
+            return Some(
+                UNKNOWN_PARAMETER.finding(at, key, problem).against(class.at).with_fix(fix),
+            );
         }
         // A node without any class gets them from elsewhere.
-        let lacks_it =
-            |node| classes.get(node).is_some_and(|all| !all.is_empty() && all.binary_search(&class.name).is_err());
-        (!self.has_classifier && !file.nodes.is_empty() && file.nodes.iter().all(lacks_it)).then(|| {
-            let problem = format!("{key} is set, but no node that reads this file declares the class {}", class.name);
-            UNDECLARED_CLASS.finding(at, key, problem).on(&file.nodes).with_fix("remove it, or include the class")
-        })
+        let lacks_it = |node| {
+            classes
+                .get(node)
+                .is_some_and(|all| !all.is_empty() && all.binary_search(&class.name).is_err())
+        };
+        (!self.has_classifier && !file.nodes.is_empty() && file.nodes.iter().all(lacks_it)).then(
+            || {
+                let problem = format!(
+                    "{key} is set, but no node that reads this file declares the class {}",
+                    class.name
+                );
+                UNDECLARED_CLASS
+                    .finding(at, key, problem)
+                    .on(&file.nodes)
+                    .with_fix("remove it, or include the class")
+            },
+        )
     }
 
     /// Those of the keys that an interpolation, an ERB template or a Ruby function quotes in a lookup.
@@ -79,9 +112,12 @@ impl Manifests<'_> {
         if keys.is_empty() {
             return HashSet::new();
         }
-        let asks = |line: &&str| ["lookup", "hiera", "alias("].iter().any(|word| line.contains(word));
+        let asks =
+            |line: &&str| ["lookup", "hiera", "alias("].iter().any(|word| line.contains(word));
         let quoted = |_: &std::path::Path, text: &str| {
-            let pieces = code_lines(text).filter(asks).flat_map(|line| line.split(['\'', '"', '.', '\\']).skip(1));
+            let pieces = code_lines(text)
+                .filter(asks)
+                .flat_map(|line| line.split(['\'', '"', '.', '\\']).skip(1));
             pieces.filter(|piece| keys.contains(piece)).map(str::to_owned).collect::<Vec<_>>()
         };
         search(&self.environment.files, [], quoted).into_iter().flatten().collect()

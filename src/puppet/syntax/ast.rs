@@ -183,16 +183,22 @@ impl Expr {
             Kind::Array(items) | Kind::Call(Call { arguments: items, .. }) => items,
             _ => &[],
         };
-        if let Some(collector) = values.iter().find(|value| matches!(value.kind, Kind::Collect(_))) {
-            return Err(Diagnostic::at(collector.at, "a collector gives no value: it stands alone or beside an arrow"));
+        if let Some(collector) = values.iter().find(|value| matches!(value.kind, Kind::Collect(_)))
+        {
+            return Err(Diagnostic::at(
+                collector.at,
+                "a collector gives no value: it stands alone or beside an arrow",
+            ));
         }
         let mut expr = Self { kind, at, height: 0 };
         let mut below = 0;
         expr.each_child(&mut |child| below = below.max(child.height));
         if below >= MAX_HEIGHT {
-            return Err(
-                Diagnostic::at(at, format!("this expression stacks more than {MAX_HEIGHT} operators")).cannot_know()
-            );
+            return Err(Diagnostic::at(
+                at,
+                format!("this expression stacks more than {MAX_HEIGHT} operators"),
+            )
+            .cannot_know());
         }
         expr.height = below + 1;
         Ok(expr)
@@ -213,29 +219,48 @@ impl Expr {
     }
 
     pub fn each_child<'a>(&'a self, visit: &mut dyn FnMut(&'a Expr)) {
-        let values = |attributes: &'a [Attribute]| attributes.iter().map(|attribute| &attribute.value);
+        let values =
+            |attributes: &'a [Attribute]| attributes.iter().map(|attribute| &attribute.value);
         match &self.kind {
-            Kind::Interpolated(items) | Kind::Array(items) | Kind::Render(items) => items.iter().for_each(visit),
-            Kind::Hash(entries) => entries.iter().flat_map(|(key, value)| [key, value]).for_each(visit),
+            Kind::Interpolated(items) | Kind::Array(items) | Kind::Render(items) => {
+                items.iter().for_each(visit)
+            }
+            Kind::Hash(entries) => {
+                entries.iter().flat_map(|(key, value)| [key, value]).for_each(visit)
+            }
             Kind::Not(inner) | Kind::Negate(inner) | Kind::Splat(inner) => visit(inner),
-            Kind::Binary(_, left, right) | Kind::Assign(left, right) | Kind::Arrow(_, left, right) => {
+            Kind::Binary(_, left, right)
+            | Kind::Assign(left, right)
+            | Kind::Arrow(_, left, right) => {
                 [&**left, &**right].into_iter().for_each(visit);
             }
             Kind::Access(target, keys) => [&**target].into_iter().chain(keys).for_each(visit),
-            Kind::If(test, then, otherwise) => [&**test].into_iter().chain(then).chain(otherwise).for_each(visit),
+            Kind::If(test, then, otherwise) => {
+                [&**test].into_iter().chain(then).chain(otherwise).for_each(visit)
+            }
             Kind::Case(test, choices) | Kind::Selector(test, choices) => {
-                let rest = choices.iter().flat_map(|choice| choice.options.iter().chain(&choice.body));
+                let rest =
+                    choices.iter().flat_map(|choice| choice.options.iter().chain(&choice.body));
                 [&**test].into_iter().chain(rest).for_each(visit);
             }
             Kind::Call(call) => {
-                call.arguments.iter().chain(call.lambda.iter().flat_map(|it| it.expressions())).for_each(visit);
+                call.arguments
+                    .iter()
+                    .chain(call.lambda.iter().flat_map(|it| it.expressions()))
+                    .for_each(visit);
             }
             Kind::Declare(_, kind, bodies) => {
-                let rest = bodies.iter().flat_map(|body| [&body.title].into_iter().chain(values(&body.attributes)));
+                let rest = bodies
+                    .iter()
+                    .flat_map(|body| [&body.title].into_iter().chain(values(&body.attributes)));
                 [&**kind].into_iter().chain(rest).for_each(visit);
             }
-            Kind::Amend(target, attributes) => [&**target].into_iter().chain(values(attributes)).for_each(visit),
-            Kind::Collect(it) => it.query.as_deref().into_iter().chain(values(&it.attributes)).for_each(visit),
+            Kind::Amend(target, attributes) => {
+                [&**target].into_iter().chain(values(attributes)).for_each(visit)
+            }
+            Kind::Collect(it) => {
+                it.query.as_deref().into_iter().chain(values(&it.attributes)).for_each(visit)
+            }
             _ => {}
         }
     }
@@ -252,7 +277,9 @@ impl Expr {
                 });
                 names.extend(value.assigned_variables());
             }
-            Kind::Call(call) => names.extend(call.arguments.iter().flat_map(Expr::assigned_variables)),
+            Kind::Call(call) => {
+                names.extend(call.arguments.iter().flat_map(Expr::assigned_variables))
+            }
             _ => self.each_child(&mut |child| names.extend(child.assigned_variables())),
         }
         names
@@ -267,7 +294,11 @@ impl Expr {
                 self.each_child(&mut |child| is_idle = is_idle && child.has_no_effect());
                 is_idle
             }
-            Kind::Assign(..) | Kind::Arrow(..) | Kind::Call(_) | Kind::Render(_) | Kind::Definition => false,
+            Kind::Assign(..)
+            | Kind::Arrow(..)
+            | Kind::Call(_)
+            | Kind::Render(_)
+            | Kind::Definition => false,
             Kind::Declare(..) | Kind::Amend(..) | Kind::Collect(_) => false,
             _ => true,
         }

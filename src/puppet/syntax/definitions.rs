@@ -19,7 +19,11 @@ impl Parser<'_> {
         let keyword = self.take().kind.word().unwrap_or_default();
         let may_nest = !matches!(keyword.as_str(), "function" | "type");
         if self.place == Place::Elsewhere || (self.place != Place::Top && !may_nest) {
-            let places = if may_nest { "at the top of a file or in a class" } else { "at the top of a file" };
+            let places = if may_nest {
+                "at the top of a file or in a class"
+            } else {
+                "at the top of a file"
+            };
             let error = Diagnostic::at(at, format!("a {keyword} can be defined only {places}"));
             return Err(error.with_help(format!("as a plain word, '{keyword}' needs quotes")));
         }
@@ -52,7 +56,10 @@ impl Parser<'_> {
         for Parameter { name, takes_rest, at, .. } in &parameters {
             if *takes_rest || name == "name" || name == "title" {
                 let star = if *takes_rest { "*" } else { "" };
-                return Err(Diagnostic::at(*at, format!("a class or a defined type cannot declare {star}${name}")));
+                return Err(Diagnostic::at(
+                    *at,
+                    format!("a class or a defined type cannot declare {star}${name}"),
+                ));
             }
         }
         Ok(Some(parameters))
@@ -134,13 +141,19 @@ impl Parser<'_> {
                     self.take();
                     return Ok(NodeName::Matching(Arc::new(Pattern::new(source.clone()))));
                 }
-                token::Kind::Text(part) | token::Kind::Word(part) | token::Kind::Number(_, part) => name.push_str(part),
+                token::Kind::Text(part)
+                | token::Kind::Word(part)
+                | token::Kind::Number(_, part) => name.push_str(part),
                 token::Kind::Symbol("default") => name.push_str("default"),
                 _ => return Err(self.unexpected("a node's name")),
             }
             let at = self.take().at;
-            if !name.chars().all(|letter| letter.is_ascii_alphanumeric() || "-_.".contains(letter)) {
-                return Err(Diagnostic::at(at, "a node's name has only letters, digits, '_', '-' and '.'"));
+            if !name.chars().all(|letter| letter.is_ascii_alphanumeric() || "-_.".contains(letter))
+            {
+                return Err(Diagnostic::at(
+                    at,
+                    "a node's name has only letters, digits, '_', '-' and '.'",
+                ));
             }
             if !self.eat(".") {
                 return Ok(NodeName::Exact(name.to_lowercase().into()));
@@ -150,14 +163,21 @@ impl Parser<'_> {
     }
 
     fn optional_parameters(&mut self) -> Result<Vec<Parameter>> {
-        if self.eat("(") || self.eat(LONE_PARENTHESIS) { self.parameters(")") } else { Ok(Vec::new()) }
+        if self.eat("(") || self.eat(LONE_PARENTHESIS) {
+            self.parameters(")")
+        } else {
+            Ok(Vec::new())
+        }
     }
 
     pub(super) fn parameters(&mut self, closer: &str) -> Result<Vec<Parameter>> {
         let parameters = self.list(closer, Self::parameter)?;
         let mut names = std::collections::HashSet::new();
         match parameters.iter().find(|parameter| !names.insert(&parameter.name)) {
-            Some(twin) => Err(Diagnostic::at(twin.at, format!("the parameter ${} is declared twice", twin.name))),
+            Some(twin) => Err(Diagnostic::at(
+                twin.at,
+                format!("the parameter ${} is declared twice", twin.name),
+            )),
             None => Ok(parameters),
         }
     }

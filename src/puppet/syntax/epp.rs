@@ -26,7 +26,9 @@ impl Lexer<'_> {
         let mut text = String::new();
         loop {
             let rest = self.rest();
-            text.push_str(&self.advance(rest.find("<%").unwrap_or(rest.len())).replace("%%>", "%>"));
+            text.push_str(
+                &self.advance(rest.find("<%").unwrap_or(rest.len())).replace("%%>", "%>"),
+            );
             if self.rest().starts_with("<%-") || self.rest().starts_with("<%#-") {
                 text.truncate(text.trim_end_matches([' ', '\t']).len());
             }
@@ -42,7 +44,8 @@ impl Lexer<'_> {
 
     fn comment(&mut self) -> Result<()> {
         let rest = self.rest();
-        let end = rest.match_indices("%>").map(|(end, _)| end).find(|end| !rest[..*end].ends_with('%'));
+        let end =
+            rest.match_indices("%>").map(|(end, _)| end).find(|end| !rest[..*end].ends_with('%'));
         let end = end.ok_or_else(|| self.error("this comment is never closed"))?;
         if self.advance(end + 2).ends_with("-%>") {
             self.trim_line();

@@ -50,12 +50,19 @@ impl Parser<'_> {
             left = match (*symbol, binary(symbol)) {
                 (_, Some((operator, strength))) if strength > floor => {
                     self.take();
-                    Expr::new(Kind::Binary(operator, left.into(), self.tighter_than(strength)?.into()), at)?
+                    Expr::new(
+                        Kind::Binary(operator, left.into(), self.tighter_than(strength)?.into()),
+                        at,
+                    )?
                 }
-                ("?", _) if SELECTOR > floor => Expr::new(self.nested(|it| it.selector(left))?, start)?,
+                ("?", _) if SELECTOR > floor => {
+                    Expr::new(self.nested(|it| it.selector(left))?, start)?
+                }
                 ("[", _) => Expr::new(self.nested(|it| it.access(left))?, start)?,
                 (".", _) => Expr::new(self.nested(|it| it.method(left))?, at)?,
-                ("(", _) if is_callable(&left) => Expr::new(self.nested(|it| it.call(left))?, start)?,
+                ("(", _) if is_callable(&left) => {
+                    Expr::new(self.nested(|it| it.call(left))?, start)?
+                }
                 ("<|" | "<<|", _) => Expr::new(self.nested(|it| it.collector(&left))?, start)?,
                 _ => break,
             };
@@ -74,10 +81,12 @@ impl Parser<'_> {
             token::Kind::Number(number, _) => Kind::Number(*number),
             token::Kind::Text(text) => Kind::Text(text.clone()),
             token::Kind::Regex(source) => Kind::Regex(Arc::new(Pattern::new(source.clone()))),
-            token::Kind::Verbatim(text) => Kind::Render(vec![Expr::new(Kind::Text(text.clone()), at)?]),
-            token::Kind::Interpolated(pieces) => {
-                Kind::Interpolated(pieces.iter().map(|piece| self.piece(piece, at)).collect::<Result<_>>()?)
+            token::Kind::Verbatim(text) => {
+                Kind::Render(vec![Expr::new(Kind::Text(text.clone()), at)?])
             }
+            token::Kind::Interpolated(pieces) => Kind::Interpolated(
+                pieces.iter().map(|piece| self.piece(piece, at)).collect::<Result<_>>()?,
+            ),
         };
         self.take();
         Expr::new(kind, at)
@@ -134,7 +143,9 @@ impl Parser<'_> {
 
     /// Neighbouring `key => value` pairs among them are one hash.
     fn arguments(&mut self, closer: &str) -> Result<Vec<Expr>> {
-        let items = self.list(closer, |it| Ok((it.entry()?, if it.eat("=>") { Some(it.entry()?) } else { None })))?;
+        let items = self.list(closer, |it| {
+            Ok((it.entry()?, if it.eat("=>") { Some(it.entry()?) } else { None }))
+        })?;
         let mut items = items.into_iter().peekable();
         let mut arguments = Vec::new();
         while let Some((first, value)) = items.next() {
@@ -224,7 +235,8 @@ impl Parser<'_> {
         self.expect("{")?;
         let mut choices = Vec::new();
         while choices.is_empty() || !self.eat("}") {
-            choices.push(Choice { options: self.list(":", Self::expression)?, body: self.block()? });
+            choices
+                .push(Choice { options: self.list(":", Self::expression)?, body: self.block()? });
         }
         refuse_second_default(&choices)?;
         Ok(Kind::Case(test.into(), choices))
@@ -257,6 +269,11 @@ fn is_callable(expr: &Expr) -> bool {
 }
 
 fn refuse_second_default(choices: &[Choice]) -> Result<()> {
-    let mut defaults = choices.iter().flat_map(|choice| &choice.options).filter(|it| matches!(it.kind, Kind::Default));
-    defaults.nth(1).map_or(Ok(()), |second| Err(Diagnostic::at(second.at, "there is a default already")))
+    let mut defaults = choices
+        .iter()
+        .flat_map(|choice| &choice.options)
+        .filter(|it| matches!(it.kind, Kind::Default));
+    defaults
+        .nth(1)
+        .map_or(Ok(()), |second| Err(Diagnostic::at(second.at, "there is a default already")))
 }

@@ -35,7 +35,8 @@ impl<'a> Lexer<'a> {
 
     /// The text after the current line and its heredocs so far, its offset and its first line.
     pub(super) fn following_lines(&self) -> Option<(&'a str, usize, Origin)> {
-        let start = self.after_heredoc.or_else(|| Some(self.position + self.rest().find('\n')? + 1))?;
+        let start =
+            self.after_heredoc.or_else(|| Some(self.position + self.rest().find('\n')? + 1))?;
         let skipped = self.text.get(self.position..start)?.matches('\n').count() as u32;
         Some((&self.text[start..], start, Origin { line: self.at.line + skipped, ..self.at }))
     }
@@ -77,14 +78,20 @@ impl<'a> Lexer<'a> {
             let rest = self.rest();
             let length = match rest.chars().next() {
                 None => return Ok(false),
-                Some('\n') => self.after_heredoc.take().map_or(1, |end| end.saturating_sub(self.position).max(1)),
+                Some('\n') => self
+                    .after_heredoc
+                    .take()
+                    .map_or(1, |end| end.saturating_sub(self.position).max(1)),
                 Some('#') => {
                     let line = &rest[..rest.find('\n').unwrap_or(rest.len())];
                     let closed = closer.and_then(|closer| line.find(closer));
                     closed.map_or(line.len(), |end| end - usize::from(line[..end].ends_with('-')))
                 }
                 Some('/') if rest.starts_with("/*") => {
-                    rest[2..].find("*/").ok_or_else(|| self.error("this comment is never closed"))? + 4
+                    rest[2..]
+                        .find("*/")
+                        .ok_or_else(|| self.error("this comment is never closed"))?
+                        + 4
                 }
                 Some(blank) if blank.is_whitespace() => blank.len_utf8(),
                 Some(_) => return Ok(true),
@@ -107,7 +114,9 @@ impl<'a> Lexer<'a> {
             [b'0'..=b'9', ..] => self.number()?,
             [b'a'..=b'z' | b'_', ..] | [b':', b':', b'a'..=b'z' | b'_', ..] => self.word(),
             [b'A'..=b'Z', ..] | [b':', b':', b'A'..=b'Z', ..] => self.type_name()?,
-            [b'/', ..] if !previous.is_some_and(|token| token.kind.ends_a_value()) => self.regex()?,
+            [b'/', ..] if !previous.is_some_and(|token| token.kind.ends_a_value()) => {
+                self.regex()?
+            }
             _ => self.punctuation()?,
         };
         Ok(Token { kind, ..start })
@@ -118,8 +127,12 @@ impl<'a> Lexer<'a> {
         let name = self.advance(qualified_length(self.rest(), word_length));
         let last = name.rsplit("::").next().unwrap_or(name);
         let is_capture = name.bytes().all(|byte| byte.is_ascii_digit());
-        if !is_capture && !last.starts_with(|first: char| first.is_ascii_lowercase() || first == '_') {
-            return Err(self.error(format!("${name} is no variable's name: it must start with a lower-case letter")));
+        if !is_capture
+            && !last.starts_with(|first: char| first.is_ascii_lowercase() || first == '_')
+        {
+            return Err(self.error(format!(
+                "${name} is no variable's name: it must start with a lower-case letter"
+            )));
         }
         Ok((!name.is_empty()).then(|| Kind::Variable(name.into())))
     }
@@ -129,17 +142,25 @@ impl<'a> Lexer<'a> {
             if !text.starts_with(|first: char| first.is_ascii_lowercase() || first == '_') {
                 return 0;
             }
-            let length = text.bytes().take_while(|byte| is_word_byte(*byte) || *byte == b'-').count();
+            let length =
+                text.bytes().take_while(|byte| is_word_byte(*byte) || *byte == b'-').count();
             text[..length].trim_end_matches('-').len()
         }));
-        KEYWORDS.iter().find(|keyword| **keyword == word).map_or_else(|| Kind::Word(word.into()), |it| Kind::Symbol(it))
+        KEYWORDS
+            .iter()
+            .find(|keyword| **keyword == word)
+            .map_or_else(|| Kind::Word(word.into()), |it| Kind::Symbol(it))
     }
 
     fn type_name(&mut self) -> Result<Kind> {
         let capitalized = |text: &str| text.starts_with(|first: char| first.is_ascii_uppercase());
-        let name = self.advance(qualified_length(self.rest(), |it| if capitalized(it) { word_length(it) } else { 0 }));
+        let name = self.advance(qualified_length(self.rest(), |it| {
+            if capitalized(it) { word_length(it) } else { 0 }
+        }));
         if self.rest().starts_with("::") {
-            return Err(self.error(format!("each segment of a type's name starts with a capital, also after {name}")));
+            return Err(self.error(format!(
+                "each segment of a type's name starts with a capital, also after {name}"
+            )));
         }
         Ok(Kind::TypeName(name.into()))
     }
@@ -152,11 +173,15 @@ impl<'a> Lexer<'a> {
             length += 1 + word_length(&rest[length + 1..]);
         }
         let is_hexadecimal = rest.starts_with("0x") || rest.starts_with("0X");
-        if !is_hexadecimal && rest[..length].ends_with(['e', 'E']) && rest[length..].starts_with('-') {
+        if !is_hexadecimal
+            && rest[..length].ends_with(['e', 'E'])
+            && rest[length..].starts_with('-')
+        {
             length += 1 + word_length(&rest[length + 1..]);
         }
         let text = &rest[..length];
-        let value = number(text).ok_or_else(|| self.error(format!("{text} is no number")).with_help("quote it"))?;
+        let value = number(text)
+            .ok_or_else(|| self.error(format!("{text} is no number")).with_help("quote it"))?;
         Ok(Kind::Number(value, self.advance(length).into()))
     }
 
@@ -170,7 +195,8 @@ impl<'a> Lexer<'a> {
     fn punctuation(&mut self) -> Result<Kind> {
         let (before, rest) = self.text.split_at(self.position);
         let Some(symbol) = PUNCTUATION.iter().find(|symbol| rest.starts_with(**symbol)) else {
-            return Err(self.error(format!("syntax error at {:?}", rest.chars().next().unwrap_or_default())));
+            return Err(self
+                .error(format!("syntax error at {:?}", rest.chars().next().unwrap_or_default())));
         };
         let kind = Kind::Symbol(match *symbol {
             "[" if before.is_empty() || before.ends_with(char::is_whitespace) => LIST_START,
@@ -195,7 +221,8 @@ pub(super) fn length_before(text: &str, closer: u8) -> Option<usize> {
 /// The length of segments that `::` joins and may precede.
 fn qualified_length(text: &str, segment: impl Fn(&str) -> usize) -> usize {
     let mut length = segment(text);
-    while let Some(next) = text[length..].strip_prefix("::").map(&segment).filter(|next| *next > 0) {
+    while let Some(next) = text[length..].strip_prefix("::").map(&segment).filter(|next| *next > 0)
+    {
         length += 2 + next;
     }
     length

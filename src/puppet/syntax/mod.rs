@@ -40,7 +40,8 @@ pub fn template(text: &str, start: Origin) -> Result<Lambda> {
 
 fn refuse_byte_order_mark(text: &str, start: Origin) -> Result<()> {
     if text.starts_with('\u{feff}') {
-        return Err(Diagnostic::at(start, "Puppet refuses a byte order mark").with_help("save the file without it"));
+        return Err(Diagnostic::at(start, "Puppet refuses a byte order mark")
+            .with_help("save the file without it"));
     }
     Ok(())
 }

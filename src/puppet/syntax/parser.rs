@@ -10,8 +10,8 @@ use crate::value::{Origin, Text};
 
 /// The functions that a statement may call without parentheses.
 const STATEMENT_CALLS: [&str; 15] = [
-    "include", "require", "contain", "realize", "tag", "fail", "debug", "info", "notice", "warning", "err", "import",
-    "break", "next", "return",
+    "include", "require", "contain", "realize", "tag", "fail", "debug", "info", "notice",
+    "warning", "err", "import", "break", "next", "return",
 ];
 
 pub struct Parser<'a> {
@@ -80,12 +80,17 @@ impl<'a> Parser<'a> {
     fn statement(&mut self) -> Result<Expr> {
         let first = self.assignment()?;
         match &first.kind {
-            Kind::Word(name) if STATEMENT_CALLS.contains(&name.as_str()) && !self.is_at_end_of_block() => {
+            Kind::Word(name)
+                if STATEMENT_CALLS.contains(&name.as_str()) && !self.is_at_end_of_block() =>
+            {
                 let mut arguments = vec![self.assignment()?];
                 while self.eat(",") {
                     arguments.push(self.assignment()?);
                 }
-                Expr::new(Kind::Call(Call { name: name.clone(), arguments, lambda: None }), first.at)
+                Expr::new(
+                    Kind::Call(Call { name: name.clone(), arguments, lambda: None }),
+                    first.at,
+                )
             }
             _ => Ok(first),
         }
@@ -95,7 +100,8 @@ impl<'a> Parser<'a> {
         let target = self.chain()?;
         let at = self.at();
         if self.is_at("+=") || self.is_at("-=") {
-            return Err(Diagnostic::at(at, "Puppet 4 removed += and -=").with_help("assign the sum to a new variable"));
+            return Err(Diagnostic::at(at, "Puppet 4 removed += and -=")
+                .with_help("assign the sum to a new variable"));
         }
         if !self.eat("=") {
             return Ok(target);
@@ -108,7 +114,8 @@ impl<'a> Parser<'a> {
     fn chain(&mut self) -> Result<Expr> {
         let mut left = self.resource()?;
         while let token::Kind::Symbol(symbol @ ("->" | "~>" | "<-" | "<~")) = self.peek() {
-            let arrow = Arrow { is_backward: symbol.starts_with('<'), refreshes: symbol.contains('~') };
+            let arrow =
+                Arrow { is_backward: symbol.starts_with('<'), refreshes: symbol.contains('~') };
             let at = self.take().at;
             left = Expr::new(Kind::Arrow(arrow, left.into(), self.resource()?.into()), at)?;
         }
@@ -116,7 +123,11 @@ impl<'a> Parser<'a> {
     }
 
     /// Items with commas between them and perhaps after them, and then `closer`.
-    pub(super) fn list<T>(&mut self, closer: &str, item: impl Fn(&mut Self) -> Result<T>) -> Result<Vec<T>> {
+    pub(super) fn list<T>(
+        &mut self,
+        closer: &str,
+        item: impl Fn(&mut Self) -> Result<T>,
+    ) -> Result<Vec<T>> {
         let mut items = Vec::new();
         while !self.eat(closer) {
             items.push(item(self)?);
@@ -185,9 +196,12 @@ impl<'a> Parser<'a> {
         let Token { kind, at, column } = &self.tokens[0];
         if self.tokens.len() == 1 {
             let error = Diagnostic::at(*at, format!("syntax error at {kind}")).with_column(*column);
-            return error.with_kind(DiagnosticKind::Unfinished).with_help(format!("waiting for {wanted}"));
+            return error
+                .with_kind(DiagnosticKind::Unfinished)
+                .with_help(format!("waiting for {wanted}"));
         }
-        Diagnostic::at(*at, format!("syntax error at {kind}: expected {wanted}")).with_column(*column)
+        Diagnostic::at(*at, format!("syntax error at {kind}: expected {wanted}"))
+            .with_column(*column)
     }
 }
 
@@ -196,9 +210,12 @@ pub(super) fn refuse_idle(statement: &Expr) -> Result<()> {
     if !statement.has_no_effect() {
         return Ok(());
     }
-    let error = Diagnostic::at(statement.at, "this has no effect: a value is produced and then forgotten");
+    let error =
+        Diagnostic::at(statement.at, "this has no effect: a value is produced and then forgotten");
     Err(match &statement.kind {
-        Kind::TypeName(name) => error.with_help(format!("a reference has no space before its bracket: {name}[...]")),
+        Kind::TypeName(name) => {
+            error.with_help(format!("a reference has no space before its bracket: {name}[...]"))
+        }
         Kind::Word(name) => error.with_help(format!("to call a function, write {name}(...)")),
         _ => error,
     })
@@ -207,7 +224,9 @@ pub(super) fn refuse_idle(statement: &Expr) -> Result<()> {
 fn check_assignable(target: &Expr) -> Result<()> {
     let problem = match &target.kind {
         Kind::Array(targets) => return targets.iter().try_for_each(check_assignable),
-        Kind::Variable(name) if name.contains("::") => "a variable of another scope cannot be assigned",
+        Kind::Variable(name) if name.contains("::") => {
+            "a variable of another scope cannot be assigned"
+        }
         Kind::Variable(name) if name.starts_with(|first: char| first.is_ascii_digit()) => {
             "a match's variable cannot be assigned"
         }

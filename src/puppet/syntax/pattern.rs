@@ -32,10 +32,15 @@ impl Pattern {
 
     /// The first match that starts at or after the byte `from`.
     pub fn find(&self, text: &str, from: usize) -> Result<Option<Match>> {
-        let captures =
-            self.regex()?.captures_from_pos(text, from).map_err(|error| self.failure(error).cannot_know())?;
+        let captures = self
+            .regex()?
+            .captures_from_pos(text, from)
+            .map_err(|error| self.failure(error).cannot_know())?;
         Ok(captures.and_then(|captures| {
-            let groups = self.groups().map(|(index, _)| captures.get(index).map(|it| it.as_str().into())).collect();
+            let groups = self
+                .groups()
+                .map(|(index, _)| captures.get(index).map(|it| it.as_str().into()))
+                .collect();
             Some(Match { range: captures.get(0)?.range(), groups })
         }))
     }
@@ -53,7 +58,9 @@ impl Pattern {
             }
             matches.push(found);
             if matches.len() > MAX_MATCHES {
-                return Err(self.failure(format!("it matches more than {MAX_MATCHES} times")).cannot_know());
+                return Err(self
+                    .failure(format!("it matches more than {MAX_MATCHES} times"))
+                    .cannot_know());
             }
         }
         Ok(matches)
@@ -72,7 +79,10 @@ impl Pattern {
     }
 
     fn regex(&self) -> Result<&Regex> {
-        self.compiled.get_or_init(|| regex::ruby(&self.source)).as_ref().map_err(|cause| self.failure(cause))
+        self.compiled
+            .get_or_init(|| regex::ruby(&self.source))
+            .as_ref()
+            .map_err(|cause| self.failure(cause))
     }
 
     fn failure(&self, cause: impl fmt::Display) -> Diagnostic {
@@ -88,6 +98,10 @@ impl PartialEq for Pattern {
 
 impl fmt::Display for Pattern {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "/{}/", self.source.replace("\\/", "/").replace('/', "\\/").replace('\n', "\\n"))
+        write!(
+            out,
+            "/{}/",
+            self.source.replace("\\/", "/").replace('/', "\\/").replace('\n', "\\n")
+        )
     }
 }

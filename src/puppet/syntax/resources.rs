@@ -8,7 +8,9 @@ impl Parser<'_> {
     /// An expression, with the braces that make it a resource if they follow.
     pub(super) fn resource(&mut self) -> Result<Expr> {
         let at = self.at();
-        let form = [("@", Form::Virtual), ("@@", Form::Exported)].into_iter().find(|(mark, _)| self.eat(mark));
+        let form = [("@", Form::Virtual), ("@@", Form::Exported)]
+            .into_iter()
+            .find(|(mark, _)| self.eat(mark));
         let form = form.map_or(Form::Real, |(_, form)| form);
         let head = if self.is_at("class") && self.peek_second().is("{") {
             if form != Form::Real {
@@ -18,14 +20,18 @@ impl Parser<'_> {
         } else {
             self.expression()?
         };
-        let can_have_body = matches!(head.kind, Kind::Word(_) | Kind::TypeName(_) | Kind::Access(..));
+        let can_have_body =
+            matches!(head.kind, Kind::Word(_) | Kind::TypeName(_) | Kind::Access(..));
         let expr = if can_have_body && self.eat("{") {
             Expr::new(self.nested(|it| it.braces(form, head))?, at)?
         } else {
             head
         };
         if form != Form::Real && !matches!(expr.kind, Kind::Declare(..)) {
-            return Err(Diagnostic::at(at, "only a resource declaration can be virtual or exported"));
+            return Err(Diagnostic::at(
+                at,
+                "only a resource declaration can be virtual or exported",
+            ));
         }
         Ok(expr)
     }
@@ -35,7 +41,9 @@ impl Parser<'_> {
             return Ok(Kind::Declare(form, head.into(), self.bodies()?));
         }
         if let Kind::Word(name) = &head.kind {
-            let help = format!("add one, as in {name} {{ 'title': }}, or capitalize the type to set defaults");
+            let help = format!(
+                "add one, as in {name} {{ 'title': }}, or capitalize the type to set defaults"
+            );
             return Err(Diagnostic::at(head.at, "this resource has no title").with_help(help));
         }
         let attributes = self.attributes()?;
@@ -92,7 +100,8 @@ impl Parser<'_> {
         let Kind::TypeName(kind) = &head.kind else {
             return Err(Diagnostic::at(head.at, "a collector starts with a capitalized type"));
         };
-        let (form, closer) = if self.take().kind.is("<|") { (Form::Virtual, "|>") } else { (Form::Exported, "|>>") };
+        let (form, closer) =
+            if self.take().kind.is("<|") { (Form::Virtual, "|>") } else { (Form::Exported, "|>>") };
         let query = if self.is_at(closer) { None } else { Some(self.expression()?.into()) };
         self.expect(closer)?;
         let mut attributes = Vec::new();
@@ -106,7 +115,9 @@ impl Parser<'_> {
 
 fn refuse_appending(attributes: &[Attribute]) -> Result<()> {
     match attributes.iter().find(|attribute| attribute.appends) {
-        Some(attribute) => Err(Diagnostic::at(attribute.at, "+> works only in an override or a collector")),
+        Some(attribute) => {
+            Err(Diagnostic::at(attribute.at, "+> works only in an override or a collector"))
+        }
         None => Ok(()),
     }
 }

@@ -21,7 +21,11 @@ impl Lexer<'_> {
         if !inside.contains('\\') {
             return Ok(Kind::Text(inside.into()));
         }
-        Lexer::new(inside, self.at).pieces(&Quoting { escapes: "\\'", interpolates: false, closer: None })
+        Lexer::new(inside, self.at).pieces(&Quoting {
+            escapes: "\\'",
+            interpolates: false,
+            closer: None,
+        })
     }
 
     pub(super) fn double_quoted(&mut self) -> Result<Kind> {
@@ -31,19 +35,27 @@ impl Lexer<'_> {
 
     /// `@("END":syntax/escapes)`, whose text starts on the next line.
     pub(super) fn heredoc(&mut self) -> Result<Kind> {
-        let header = self.rest()[2..].split_once(')').map(|(header, _)| header).filter(|it| !it.contains('\n'));
-        let header = header.ok_or_else(|| self.error("this heredoc's parenthesis is never closed"))?;
-        let (tag, escapes) = match header.split_once('/').map(|(tag, escapes)| (tag, escapes.trim())) {
-            None => (header, String::new()),
-            Some((tag, "")) => (tag, "\\trnsuL$".to_owned()),
-            Some((tag, escapes)) if escapes.chars().all(|it| "trnsuL$".contains(it)) => (tag, format!("\\{escapes}")),
-            Some(_) => return Err(self.error("a heredoc's escapes are t, r, n, s, u, L and $")),
-        };
+        let header = self.rest()[2..]
+            .split_once(')')
+            .map(|(header, _)| header)
+            .filter(|it| !it.contains('\n'));
+        let header =
+            header.ok_or_else(|| self.error("this heredoc's parenthesis is never closed"))?;
+        let (tag, escapes) =
+            match header.split_once('/').map(|(tag, escapes)| (tag, escapes.trim())) {
+                None => (header, String::new()),
+                Some((tag, "")) => (tag, "\\trnsuL$".to_owned()),
+                Some((tag, escapes)) if escapes.chars().all(|it| "trnsuL$".contains(it)) => {
+                    (tag, format!("\\{escapes}"))
+                }
+                Some(_) => return Err(self.error("a heredoc's escapes are t, r, n, s, u, L and $")),
+            };
         let tag = tag.split(':').next().unwrap_or(tag).trim();
         let quoted = tag.strip_prefix('"').and_then(|tag| tag.strip_suffix('"')).map(str::trim);
         let tag = quoted.unwrap_or(tag);
         let endless = || self.error(format!("no line ends this heredoc with {tag}"));
-        let (lines, offset, first_line) = self.following_lines().filter(|_| !tag.is_empty()).ok_or_else(endless)?;
+        let (lines, offset, first_line) =
+            self.following_lines().filter(|_| !tag.is_empty()).ok_or_else(endless)?;
         let (text, length) = heredoc_text(lines, tag).ok_or_else(endless)?;
         self.after_heredoc = Some(offset + length);
         self.advance(header.len() + 3);
@@ -61,7 +73,9 @@ impl Lexer<'_> {
             text.push_str(self.advance(rest.find(['\\', '$', '"']).unwrap_or(rest.len())));
             let Some(special) = self.rest().chars().next() else {
                 if quoting.closer.is_some() {
-                    return Err(Diagnostic::at(opening.at, UNCLOSED).with_column(opening.column - 1));
+                    return Err(
+                        Diagnostic::at(opening.at, UNCLOSED).with_column(opening.column - 1)
+                    );
                 }
                 break;
             };
@@ -69,7 +83,8 @@ impl Lexer<'_> {
             match special {
                 '\\' => self.escape(quoting.escapes, &mut text),
                 '$' if quoting.interpolates => match self.interpolation()? {
-                    Some(code) => pieces.extend([Piece::Text(std::mem::take(&mut text).into()), Piece::Code(code)]),
+                    Some(code) => pieces
+                        .extend([Piece::Text(std::mem::take(&mut text).into()), Piece::Code(code)]),
                     None => text.push('$'),
                 },
                 _ if quoting.closer == Some(special) => break,
@@ -89,7 +104,11 @@ impl Lexer<'_> {
             return;
         }
         let rest = self.rest();
-        let escaped = match rest.chars().next().filter(|letter| *letter != 'L' && escapes.contains(*letter)) {
+        let escaped = match rest
+            .chars()
+            .next()
+            .filter(|letter| *letter != 'L' && escapes.contains(*letter))
+        {
             Some('r') => Some(('\r', 1)),
             Some('n') => Some(('\n', 1)),
             Some('t') => Some(('\t', 1)),
@@ -105,7 +124,9 @@ impl Lexer<'_> {
     /// The code after a `$`, if there is any.
     fn interpolation(&mut self) -> Result<Option<Vec<Token>>> {
         if !self.eat("{") {
-            return Ok(self.variable()?.map(|variable| vec![self.here(variable), self.here(Kind::End)]));
+            return Ok(self
+                .variable()?
+                .map(|variable| vec![self.here(variable), self.here(Kind::End)]));
         }
         self.depth += 1;
         if self.depth > MAX_NESTING {

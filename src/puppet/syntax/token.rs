@@ -48,15 +48,15 @@ pub const LIST_START: &str = " [";
 pub const LONE_PARENTHESIS: &str = " (";
 
 pub const KEYWORDS: [&str; 20] = [
-    "and", "attr", "case", "class", "default", "define", "else", "elsif", "false", "function", "if", "in", "inherits",
-    "node", "or", "private", "true", "type", "undef", "unless",
+    "and", "attr", "case", "class", "default", "define", "else", "elsif", "false", "function",
+    "if", "in", "inherits", "node", "or", "private", "true", "type", "undef", "unless",
 ];
 
 /// Longer ones come before those that they start with.
 pub const PUNCTUATION: [&str; 43] = [
-    ",", "=>", "{", "}", "(", ")", "[", "]", ":", "<<|", "|>>", "<|", "|>", "<<", ">>", "<=", ">=", "<-", "<~", "->",
-    "~>", "==", "=~", "!=", "!~", "+>", "+=", "-=", "@@", "@", "=", "<", ">", "+", "-", "*", "/", "%", "!", "|", "?",
-    ";", ".",
+    ",", "=>", "{", "}", "(", ")", "[", "]", ":", "<<|", "|>>", "<|", "|>", "<<", ">>", "<=", ">=",
+    "<-", "<~", "->", "~>", "==", "=~", "!=", "!~", "+>", "+=", "-=", "@@", "@", "=", "<", ">",
+    "+", "-", "*", "/", "%", "!", "|", "?", ";", ".",
 ];
 
 impl Number {
@@ -97,7 +97,9 @@ impl fmt::Display for Kind {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Symbol(symbol) => write!(out, "'{}'", symbol.trim_start()),
-            Self::Word(word) | Self::TypeName(word) | Self::Number(_, word) => write!(out, "'{word}'"),
+            Self::Word(word) | Self::TypeName(word) | Self::Number(_, word) => {
+                write!(out, "'{word}'")
+            }
             Self::Variable(name) => write!(out, "'${name}'"),
             Self::Text(_) | Self::Interpolated(_) => out.write_str("a string"),
             Self::Regex(_) => out.write_str("a regular expression"),
@@ -114,7 +116,10 @@ pub fn number(text: &str) -> Option<Number> {
     let digits = text.strip_prefix(['-', '+']).unwrap_or(text).trim_start();
     let integer = |digits: &str, radix| {
         let is_plain = digits.chars().all(|digit| digit.is_digit(radix));
-        i64::from_str_radix(&format!("{sign}{digits}"), radix).ok().filter(|_| is_plain).map(Number::Int)
+        i64::from_str_radix(&format!("{sign}{digits}"), radix)
+            .ok()
+            .filter(|_| is_plain)
+            .map(Number::Int)
     };
     let is_digit = |letter: char| letter.is_ascii_digit();
     if let Some(digits) = digits.strip_prefix("0x").or_else(|| digits.strip_prefix("0X")) {

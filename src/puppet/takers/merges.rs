@@ -25,7 +25,11 @@ struct Others(IndexMap<(Option<String>, bool), OtherMerge>);
 
 impl Takers {
     /// The keys that are not shown as `lookup_options` say, and the other merges that calls ask for.
-    pub fn merges(&self, environment: &Environment, rule: Disagreement) -> (HashMap<Text, Merge>, Vec<OtherMerge>) {
+    pub fn merges(
+        &self,
+        environment: &Environment,
+        rule: Disagreement,
+    ) -> (HashMap<Text, Merge>, Vec<OtherMerge>) {
         let mut shown = HashMap::new();
         let mut others = Others::default();
         // The order decides which call a gap names.
@@ -38,7 +42,9 @@ impl Takers {
             let chosen = match (&asked[..], rule) {
                 ([only], _) if computed.is_none() => *only,
                 (_, Disagreement::AsConfigured) => agreed(calls),
-                (_, Disagreement::Widest) => asked.iter().copied().max_by_key(|merge| width(*merge)).flatten(),
+                (_, Disagreement::Widest) => {
+                    asked.iter().copied().max_by_key(|merge| width(*merge)).flatten()
+                }
             };
             shown.extend(chosen.map(|merge| (key.clone(), merge.clone())));
             for merge in asked.into_iter().filter(|merge| text_of(*merge) != text_of(chosen)) {
@@ -57,7 +63,9 @@ impl Takers {
         for (pattern, call, guessed_from) in in_part.chain(in_whole) {
             match &call.merge {
                 Asked::AsConfigured | Asked::Merge(Merge::First) => {}
-                Asked::Merge(merge) => others.of(Some(merge), guessed_from).patterns.push(pattern.clone()),
+                Asked::Merge(merge) => {
+                    others.of(Some(merge), guessed_from).patterns.push(pattern.clone())
+                }
                 Asked::Computed => {
                     for merge in guesses() {
                         others.of(Some(&merge), Some(call.at)).patterns.push(pattern.clone());
@@ -69,9 +77,15 @@ impl Takers {
     }
 
     /// Each merge once. `None` is that of `lookup_options`, which a class's parameter gets.
-    fn known_merges<'a>(&self, key: &str, calls: &'a [Asking], environment: &Environment) -> Vec<Option<&'a Merge>> {
-        let sets_parameter =
-            self.class_of(key, environment).is_some_and(|(class, name)| class.code.parameter(name).is_some());
+    fn known_merges<'a>(
+        &self,
+        key: &str,
+        calls: &'a [Asking],
+        environment: &Environment,
+    ) -> Vec<Option<&'a Merge>> {
+        let sets_parameter = self
+            .class_of(key, environment)
+            .is_some_and(|(class, name)| class.code.parameter(name).is_some());
         let mut merges = Vec::from_iter(sets_parameter.then_some(None));
         for call in calls {
             let merge = match &call.merge {
@@ -89,7 +103,12 @@ impl Takers {
 
 impl Others {
     fn of(&mut self, merge: Option<&Merge>, guessed_from: Option<Origin>) -> &mut OtherMerge {
-        let new = || OtherMerge { merge: merge.cloned(), keys: HashSet::new(), patterns: Vec::new(), guessed_from };
+        let new = || OtherMerge {
+            merge: merge.cloned(),
+            keys: HashSet::new(),
+            patterns: Vec::new(),
+            guessed_from,
+        };
         self.0.entry((text_of(merge), guessed_from.is_some())).or_insert_with(new)
     }
 }

@@ -68,8 +68,12 @@ impl Takers {
         for path in parallel::over(environment.all_code()).filter(may_ask).collect::<Vec<_>>() {
             walk_file(environment, &path, &mut |expr| takers.add(expr));
         }
-        for manifest in environment.main_manifests().iter().flat_map(|path| environment.manifest_at(path)) {
-            for class in manifest.definitions.iter().filter(|it| matches!(it.role, Role::Class { .. })) {
+        for manifest in
+            environment.main_manifests().iter().flat_map(|path| environment.manifest_at(path))
+        {
+            for class in
+                manifest.definitions.iter().filter(|it| matches!(it.role, Role::Class { .. }))
+            {
                 takers.classes.keep(class.name.clone(), Some(class.clone()));
             }
         }
@@ -80,15 +84,24 @@ impl Takers {
         let Kind::Call(call) = &expr.kind else { return };
         let Some((names, merge)) = question(call) else { return };
         let asking = Asking { function: call.name.clone(), merge, at: expr.at };
-        let names = if let Kind::Array(names) = &names.kind { names } else { std::slice::from_ref(names) };
+        let names =
+            if let Kind::Array(names) = &names.kind { names } else { std::slice::from_ref(names) };
         for name in names {
-            let part = |part: &Expr| part.literal().map_or("*".into(), |text| text.replace(['*', '?', '['], "?"));
+            let part = |part: &Expr| {
+                part.literal().map_or("*".into(), |text| text.replace(['*', '?', '['], "?"))
+            };
             match (name.literal(), &name.kind) {
-                (Some(key), _) => self.named.entry(root(key).into()).or_default().push(asking.clone()),
-                (_, Kind::Interpolated(parts)) => match root(&parts.iter().map(part).collect::<String>()) {
-                    shape if shape.trim_matches('*').is_empty() => self.unnamed.push(asking.clone()),
-                    shape => self.computed.push((Glob::new(shape), asking.clone())),
-                },
+                (Some(key), _) => {
+                    self.named.entry(root(key).into()).or_default().push(asking.clone())
+                }
+                (_, Kind::Interpolated(parts)) => {
+                    match root(&parts.iter().map(part).collect::<String>()) {
+                        shape if shape.trim_matches('*').is_empty() => {
+                            self.unnamed.push(asking.clone())
+                        }
+                        shape => self.computed.push((Glob::new(shape), asking.clone())),
+                    }
+                }
                 _ => self.unnamed.push(asking.clone()),
             }
         }
@@ -110,10 +123,17 @@ impl Takers {
     }
 
     /// The class whose parameter the key would set, and that parameter's name.
-    pub fn class_of<'k>(&self, key: &'k str, environment: &Environment) -> Option<(Arc<Definition>, &'k str)> {
+    pub fn class_of<'k>(
+        &self,
+        key: &'k str,
+        environment: &Environment,
+    ) -> Option<(Arc<Definition>, &'k str)> {
         let (name, parameter) = key.rsplit_once("::")?;
         let find = || {
-            let manifests = environment.manifests_for(name).into_iter().flat_map(|path| environment.manifest_at(&path));
+            let manifests = environment
+                .manifests_for(name)
+                .into_iter()
+                .flat_map(|path| environment.manifest_at(&path));
             let mut definitions = manifests.flat_map(|manifest| manifest.definitions.clone());
             definitions.find(|it| it.name == name && matches!(it.role, Role::Class { .. }))
         };
@@ -125,7 +145,10 @@ impl Takers {
         let mut notes = Vec::new();
         if let Some((class, name)) = self.class_of(key, environment) {
             notes.push(match class.code.parameter(name) {
-                Some(it) => remark(format!("taken by ${name} of class {}, {}", class.name, default(key, it)), it.at),
+                Some(it) => remark(
+                    format!("taken by ${name} of class {}, {}", class.name, default(key, it)),
+                    it.at,
+                ),
                 None if self.calls(key).is_empty() => {
                     remark(format!("class {} has no parameter ${name}", class.name), class.at)
                 }
@@ -162,7 +185,9 @@ impl Asking {
 pub fn walk_file(environment: &Environment, path: &Path, visit: &mut dyn FnMut(&Expr)) {
     let mut walk = |expr: &Expr| expr.walk(&mut |part| visit(part));
     match path.extension().and_then(|extension| extension.to_str()) {
-        Some("epp") => environment.template_at(path).iter().flat_map(|it| it.expressions()).for_each(walk),
+        Some("epp") => {
+            environment.template_at(path).iter().flat_map(|it| it.expressions()).for_each(walk)
+        }
         Some("pp") => {
             let Ok(manifest) = environment.manifest_at(path) else { return };
             manifest
@@ -179,7 +204,9 @@ pub fn walk_file(environment: &Environment, path: &Path, visit: &mut dyn FnMut(&
 fn question(call: &Call) -> Option<(&Expr, Asked)> {
     let first = call.arguments.first()?;
     let option = |options: &'_ Expr, name: &str| match &options.kind {
-        Kind::Hash(entries) => entries.iter().position(|(key, _)| key.literal().is_some_and(|key| key == name)),
+        Kind::Hash(entries) => {
+            entries.iter().position(|(key, _)| key.literal().is_some_and(|key| key == name))
+        }
         _ => None,
     };
     let entry = |index: usize, name: &str| {
@@ -192,16 +219,24 @@ fn question(call: &Call) -> Option<(&Expr, Asked)> {
         "hiera_array" | "hiera_include" => Asked::Merge(Merge::Unique),
         "hiera_hash" => Asked::Merge(Merge::Hash),
         // A second argument that is computed may be a hash of options.
-        "lookup" if matches!(&call.arguments[..], [_, Expr { kind: Kind::Variable(_) | Kind::Call(_), .. }]) => {
+        "lookup"
+            if matches!(
+                &call.arguments[..],
+                [_, Expr { kind: Kind::Variable(_) | Kind::Call(_), .. }]
+            ) =>
+        {
             Asked::Computed
         }
-        "lookup" => match entry(0, "merge").or(entry(1, "merge")).or(call.arguments.get(2)).map(constant) {
-            None | Some(Some(Val::Undef)) => Asked::AsConfigured,
-            Some(written) => {
-                let merge = written.and_then(|merge| Merge::from_value(&merge.to_value(first.at)).ok());
-                merge.map_or(Asked::Computed, Asked::Merge)
+        "lookup" => {
+            match entry(0, "merge").or(entry(1, "merge")).or(call.arguments.get(2)).map(constant) {
+                None | Some(Some(Val::Undef)) => Asked::AsConfigured,
+                Some(written) => {
+                    let merge =
+                        written.and_then(|merge| Merge::from_value(&merge.to_value(first.at)).ok());
+                    merge.map_or(Asked::Computed, Asked::Merge)
+                }
             }
-        },
+        }
         _ => return None,
     };
     Some((entry(0, "name").unwrap_or(first), merge))
@@ -222,7 +257,9 @@ fn constant(expr: &Expr) -> Option<Val> {
         Kind::Bool(flag) => Some(Val::Bool(*flag)),
         Kind::Number(number) => Some((*number).into()),
         Kind::Array(items) => items.iter().map(constant).collect(),
-        Kind::Hash(entries) => entries.iter().map(|(key, value)| constant(key).zip(constant(value))).collect(),
+        Kind::Hash(entries) => {
+            entries.iter().map(|(key, value)| constant(key).zip(constant(value))).collect()
+        }
         _ => expr.literal().map(Val::text),
     }
 }
@@ -234,7 +271,12 @@ fn default(key: &str, parameter: &Parameter) -> String {
     let shown = match (&expr.kind, constant(expr)) {
         (Kind::Variable(name), _) => Some(format!("${name}")),
         (_, Some(Val::Str(_) | Val::Array(_) | Val::Hash(_))) if may_be_secret => None,
-        (_, value) => value.map(|value| value.shown(Style::Source)).filter(|text| text.len() <= MAX_DEFAULT_LENGTH),
+        (_, value) => value
+            .map(|value| value.shown(Style::Source))
+            .filter(|text| text.len() <= MAX_DEFAULT_LENGTH),
     };
-    shown.map_or_else(|| "which has a default".to_owned(), |shown| format!("whose default is {shown}"))
+    shown.map_or_else(
+        || "which has a default".to_owned(),
+        |shown| format!("whose default is {shown}"),
+    )
 }

@@ -67,13 +67,20 @@ impl Type {
         let parameters = flatten(parameters);
         parameters.iter().try_for_each(|parameter| parameter.wholly_known().map(drop))?;
         let narrowed = self.narrowed_by(&parameters);
-        narrowed.map_or_else(|| fail(format!("{self} cannot take these parameters in brackets")), Ok)
+        narrowed
+            .map_or_else(|| fail(format!("{self} cannot take these parameters in brackets")), Ok)
     }
 
     fn narrowed_by(&self, parameters: &[Val]) -> Option<Self> {
-        let types = |values: &[Val]| values.iter().map(|value| value.as_type().cloned()).collect::<Option<Vec<_>>>();
+        let types = |values: &[Val]| {
+            values.iter().map(|value| value.as_type().cloned()).collect::<Option<Vec<_>>>()
+        };
         let words = |values: &[Val]| {
-            values.iter().map(|value| value.as_text().cloned()).collect::<Option<BTreeSet<_>>>().map(Vec::from_iter)
+            values
+                .iter()
+                .map(|value| value.as_text().cloned())
+                .collect::<Option<BTreeSet<_>>>()
+                .map(Vec::from_iter)
         };
         Some(match (self, parameters) {
             (Self::Boolean(_), [Val::Bool(flag)]) => Self::Boolean(Some(*flag)),
@@ -82,26 +89,39 @@ impl Type {
 
             (Self::String(_), _) => Self::String(size(parameters)?),
             (Self::Collection(_), _) => Self::Collection(size(parameters)?),
-            (Self::Enum(..), [rest @ .., Val::Bool(true)]) => Self::Enum(words(rest)?, Letters::AnyCase),
-            (Self::Enum(..), [rest @ .., Val::Bool(false)] | rest) => Self::Enum(words(rest)?, Letters::Exact),
+            (Self::Enum(..), [rest @ .., Val::Bool(true)]) => {
+                Self::Enum(words(rest)?, Letters::AnyCase)
+            }
+            (Self::Enum(..), [rest @ .., Val::Bool(false)] | rest) => {
+                Self::Enum(words(rest)?, Letters::Exact)
+            }
             (Self::Pattern(_), _) => {
                 Self::Pattern(parameters.iter().map(patterns).collect::<Option<Vec<_>>>()?.concat())
             }
             (Self::Regexp(_), [pattern]) => Self::Regexp(patterns(pattern)?.pop()),
-            (Self::Array(..), [Val::Type(item), rest @ ..]) => Self::Array(item.clone(), size(rest)?),
+            (Self::Array(..), [Val::Type(item), rest @ ..]) => {
+                Self::Array(item.clone(), size(rest)?)
+            }
             (Self::Array(item, _), _) => Self::Array(item.clone(), size(parameters)?),
             (Self::Hash(..), [Val::Type(key), Val::Type(value), rest @ ..]) => {
                 Self::Hash(key.clone(), value.clone(), size(rest)?)
             }
-            (Self::Hash(..), [Val::Hash(members)]) => Self::Struct(members.iter().map(member).collect::<Option<_>>()?),
-            (Self::Hash(key, value, _), _) => Self::Hash(key.clone(), value.clone(), size(parameters)?),
+            (Self::Hash(..), [Val::Hash(members)]) => {
+                Self::Struct(members.iter().map(member).collect::<Option<_>>()?)
+            }
+            (Self::Hash(key, value, _), _) => {
+                Self::Hash(key.clone(), value.clone(), size(parameters)?)
+            }
             (Self::Tuple(..), _) => {
-                let (items, rest) = parameters.split_at(parameters.iter().map_while(Val::as_type).count());
+                let (items, rest) =
+                    parameters.split_at(parameters.iter().map_while(Val::as_type).count());
                 Self::Tuple(types(items)?, if rest.is_empty() { None } else { Some(size(rest)?) })
             }
             (Self::Variant(_), _) => Self::Variant(types(parameters)?),
             // Puppet checks no bounds inside `Sensitive`, since that would tell of the value.
-            (Self::Around(Wrapper::Sensitive, _), [Val::Type(inner)]) if matches!(**inner, Self::String(_)) => {
+            (Self::Around(Wrapper::Sensitive, _), [Val::Type(inner)])
+                if matches!(**inner, Self::String(_)) =>
+            {
                 Self::Around(Wrapper::Sensitive, Rc::new(Self::String(Size::default())))
             }
             (Self::Around(wrapper, _), [Val::Type(inner)]) => Self::Around(*wrapper, inner.clone()),

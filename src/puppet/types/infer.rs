@@ -28,14 +28,22 @@ impl Type {
             Val::Str(_) => Self::String(Size::default()),
             Val::Regex(pattern) => Self::Regexp((detail == Detail::Full).then(|| pattern.clone())),
             Val::Type(inner) => Self::Around(Wrapper::Type, inner.clone()),
-            Val::Sensitive(inner) => Self::Around(Wrapper::Sensitive, Rc::new(Self::of(inner, Detail::General))),
+            Val::Sensitive(inner) => {
+                Self::Around(Wrapper::Sensitive, Rc::new(Self::of(inner, Detail::General)))
+            }
             Val::Array(items) if detail == Detail::Full && !items.is_empty() => {
                 Self::Tuple(items.iter().map(of).collect(), None)
             }
-            Val::Array(items) => Self::Array(common(items.iter()), bounds(items.len() as i64, detail)),
+            Val::Array(items) => {
+                Self::Array(common(items.iter()), bounds(items.len() as i64, detail))
+            }
             Val::Hash(entries) => {
                 let member = |(key, value): (&Val, &Val)| {
-                    Some(Member { key: key.as_text()?.clone(), is_optional: value.is_undef(), of_type: of(value) })
+                    Some(Member {
+                        key: key.as_text()?.clone(),
+                        is_optional: value.is_undef(),
+                        of_type: of(value),
+                    })
                 };
                 let is_struct = detail == Detail::Full && !entries.is_empty();
                 match is_struct.then(|| entries.iter().map(member).collect()).flatten() {
@@ -56,8 +64,12 @@ impl Type {
 fn common<'a>(values: impl Iterator<Item = &'a Val>) -> Rc<Type> {
     let types: Vec<Type> = values.map(|value| Type::of(value, Detail::General)).collect();
     let wider = [Plain::ScalarData, Plain::Scalar, Plain::Data].map(Type::Plain);
-    let mut candidates =
-        types.first().into_iter().flat_map(|first| [first.clone(), Type::Numeric(Bounds::default())]).chain(wider);
-    let fitting = candidates.find(|candidate| !types.is_empty() && types.iter().all(|it| candidate.accepts_type(it)));
+    let mut candidates = types
+        .first()
+        .into_iter()
+        .flat_map(|first| [first.clone(), Type::Numeric(Bounds::default())])
+        .chain(wider);
+    let fitting = candidates
+        .find(|candidate| !types.is_empty() && types.iter().all(|it| candidate.accepts_type(it)));
     Rc::new(fitting.unwrap_or(Type::ANY))
 }

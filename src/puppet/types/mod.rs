@@ -115,7 +115,9 @@ impl Type {
                     seen.push(alias);
                     waiting.push(target);
                 }
-                Self::Variant(types) if !types.is_empty() => waiting.extend(types.iter().map(|it| &**it)),
+                Self::Variant(types) if !types.is_empty() => {
+                    waiting.extend(types.iter().map(|it| &**it))
+                }
                 _ => return false,
             }
         }
@@ -146,12 +148,14 @@ impl Type {
     /// Its name and what stands in its brackets.
     fn spelling(&self) -> (String, Vec<String>) {
         let quoted = |text: &Text| Val::text(text).shown(Style::Source);
-        let narrowing = |inner: &Type| if *inner == Self::ANY { Vec::new() } else { vec![inner.to_string()] };
+        let narrowing =
+            |inner: &Type| if *inner == Self::ANY { Vec::new() } else { vec![inner.to_string()] };
         let (name, parameters) = match self {
             Self::Plain(plain) => return (format!("{plain:?}"), Vec::new()),
             Self::Around(wrapper, inner) => match &**inner {
                 Self::Enum(words, _)
-                    if words.len() == 1 && matches!(wrapper, Wrapper::Optional | Wrapper::NotUndef) =>
+                    if words.len() == 1
+                        && matches!(wrapper, Wrapper::Optional | Wrapper::NotUndef) =>
                 {
                     return (format!("{wrapper:?}"), words.iter().map(quoted).collect());
                 }
@@ -170,11 +174,17 @@ impl Type {
             Self::Collection(size) => ("Collection", size.spelling(Val::Int)),
             Self::Array(item, size) if *size == Size::default() => ("Array", narrowing(item)),
             Self::Array(item, size) => ("Array", [all([item]), size.spelling(Val::Int)].concat()),
-            Self::Hash(key, value, size) if [key, value].iter().all(|it| ***it == Self::ANY) && size.is_open() => {
+            Self::Hash(key, value, size)
+                if [key, value].iter().all(|it| ***it == Self::ANY) && size.is_open() =>
+            {
                 ("Hash", Vec::new())
             }
-            Self::Hash(key, value, size) => ("Hash", [all([key, value]), size.spelling(Val::Int)].concat()),
-            Self::Tuple(items, size) => ("Tuple", [all(items), size.unwrap_or_default().spelling(Val::Int)].concat()),
+            Self::Hash(key, value, size) => {
+                ("Hash", [all([key, value]), size.spelling(Val::Int)].concat())
+            }
+            Self::Tuple(items, size) => {
+                ("Tuple", [all(items), size.unwrap_or_default().spelling(Val::Int)].concat())
+            }
             Self::Struct(members) => {
                 let members = members.iter().map(|Member { key, is_optional, of_type }| {
                     if *is_optional && !of_type.accepts_undef() {

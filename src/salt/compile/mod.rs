@@ -64,7 +64,12 @@ pub fn files_of(job: Job, tree: &Tree, pillarenv: Option<&str>) -> Result<Vec<So
 }
 
 /// All but the last merge, and the parts for that.
-fn gather(job: Job, tree: &Tree, pillarenv: Option<&str>, cx: &mut Cx) -> Result<(Compiled, Vec<Part>)> {
+fn gather(
+    job: Job,
+    tree: &Tree,
+    pillarenv: Option<&str>,
+    cx: &mut Cx,
+) -> Result<(Compiled, Vec<Part>)> {
     // Top files are rendered before any source is asked, even with `ext_pillar_first`.
     let top = Top::read(Job { pillar: job.master.pillar.data.base(), ..job }, tree, pillarenv, cx)?;
     let mut compiled = Compiled::default();
@@ -81,7 +86,8 @@ fn gather(job: Job, tree: &Tree, pillarenv: Option<&str>, cx: &mut Cx) -> Result
         for target in targets {
             let (chain, keys) = Default::default();
             let (rendered, compiled) = (&mut rendered, &mut compiled);
-            let mut walk = Walk { job, environment, section, target, cx, rendered, compiled, chain, keys };
+            let mut walk =
+                Walk { job, environment, section, target, cx, rendered, compiled, chain, keys };
             for (pattern, origin) in target.names.iter().filter(|(name, _)| named.insert(name)) {
                 let globbed = environment.globbed(pattern);
                 for name in globbed.as_deref().unwrap_or(std::slice::from_ref(pattern)) {
@@ -96,13 +102,20 @@ fn gather(job: Job, tree: &Tree, pillarenv: Option<&str>, cx: &mut Cx) -> Result
 
 /// The names that an include stands for. Salt looks for a name both as it is and relative to the
 /// includer, so a plain name comes twice, and `.a` also brings in the top-level `a`.
-pub fn included_names(environment: &Environment, includer: &Template<Sls>, name: &str) -> Vec<Text> {
+pub fn included_names(
+    environment: &Environment,
+    includer: &Template<Sls>,
+    name: &str,
+) -> Vec<Text> {
     let resolved: Text = match name.strip_prefix('.') {
         None => name.into(),
-        Some(rest) if includer.file.name.ends_with("/init.sls") => format!("{}.{rest}", includer.sls).into(),
-        Some(rest) => {
-            includer.sls.rsplit_once('.').map_or(rest.into(), |(parent, _)| format!("{parent}.{rest}").into())
+        Some(rest) if includer.file.name.ends_with("/init.sls") => {
+            format!("{}.{rest}", includer.sls).into()
         }
+        Some(rest) => includer
+            .sls
+            .rsplit_once('.')
+            .map_or(rest.into(), |(parent, _)| format!("{parent}.{rest}").into()),
     };
     let mut names = environment.available(&name.trim_start_matches('.').replace('/', ".").into());
     names.extend(environment.available(&resolved));
@@ -139,7 +152,12 @@ struct Applied {
 
 impl Walk<'_> {
     /// Renders a file afresh, and merges it with its includes.
-    fn apply(&mut self, name: &Text, named_at: Origin, defaults: Option<&Value>) -> Result<Applied> {
+    fn apply(
+        &mut self,
+        name: &Text,
+        named_at: Origin,
+        defaults: Option<&Value>,
+    ) -> Result<Applied> {
         if self.chain.len() > MAX_INCLUDE_DEPTH {
             let message = format!("includes nest deeper than the limit of {MAX_INCLUDE_DEPTH}");
             self.cx.gap(Diagnostic::at(named_at, message).cannot_know());
@@ -158,20 +176,30 @@ impl Walk<'_> {
             Ok(sls) => sls,
             Err(cause) => {
                 self.cx.gap(cause.clone());
-                self.compiled.faults.push(match rendering.missing_import.filter(|_| rendering.is_whole()) {
-                    Some(file) => Fault::MissingImport { cause: cause.clone(), file },
-                    None => Fault::Unrendered(cause.clone()),
-                });
-                let why = if cause.unavailable() == Some(source) { "locked or not allowed" } else { "fails to render" };
+                self.compiled.faults.push(
+                    match rendering.missing_import.filter(|_| rendering.is_whole()) {
+                        Some(file) => Fault::MissingImport { cause: cause.clone(), file },
+                        None => Fault::Unrendered(cause.clone()),
+                    },
+                );
+                let why = if cause.unavailable() == Some(source) {
+                    "locked or not allowed"
+                } else {
+                    "fails to render"
+                };
                 self.record(name, source, || Content::Skipped(why.into()));
                 self.rendered.insert(name.clone(), Applied::default());
                 return Ok(Applied::default());
             }
         };
         self.cx.gaps.extend(sls.complaint.as_deref().cloned());
-        self.compiled
-            .faults
-            .extend(sls.complaint.as_deref().filter(|_| rendering.is_whole()).cloned().map(Fault::Unrendered));
+        self.compiled.faults.extend(
+            sls.complaint
+                .as_deref()
+                .filter(|_| rendering.is_whole())
+                .cloned()
+                .map(Fault::Unrendered),
+        );
         let own = self.own_data(name, source, &rendering, sls);
         self.rendered.insert(name.clone(), own.clone());
         if sls.includes.is_empty() {
@@ -210,18 +238,26 @@ impl Walk<'_> {
         if let [own] = parts.as_slice() {
             return Ok(own.clone());
         }
-        let part = self.job.master.folds.merge(parts.into_iter().map(|applied| applied.part).collect());
+        let part =
+            self.job.master.folds.merge(parts.into_iter().map(|applied| applied.part).collect());
         Ok(Applied { part, origin, ..Applied::default() })
     }
 
     /// `None` if the file gives nothing.
-    fn include(&mut self, name: &Text, include: &Include, defaults: Option<&Value>) -> Result<Option<Applied>> {
+    fn include(
+        &mut self,
+        name: &Text,
+        include: &Include,
+        defaults: Option<&Value>,
+    ) -> Result<Option<Applied>> {
         let depth = self.keys.len();
         self.keys.extend(include.key.iter().flat_map(|key| key.split(':')).map(Text::from));
         if self.keys.len() > MAX_DEPTH {
-            return Err(
-                Diagnostic::at(include.origin, format!("keys nest deeper than the limit of {MAX_DEPTH}")).cannot_know()
-            );
+            return Err(Diagnostic::at(
+                include.origin,
+                format!("keys nest deeper than the limit of {MAX_DEPTH}"),
+            )
+            .cannot_know());
         }
         let applied = match self.rendered.get(name).cloned() {
             Some(first_result) => {
@@ -230,7 +266,9 @@ impl Walk<'_> {
                     && master.is_on("pillar_includes_override_sls")
                     && self.chain.contains(name);
                 if is_still_changing && include.key.is_some() {
-                    let message = format!("{name} includes itself under a key, where overwrite may change it later");
+                    let message = format!(
+                        "{name} includes itself under a key, where overwrite may change it later"
+                    );
                     self.cx.gap(Diagnostic::at(include.origin, message).cannot_know());
                 }
                 self.record_data(name, &first_result);
@@ -241,7 +279,10 @@ impl Walk<'_> {
         let keys = self.keys.split_off(depth);
         Ok(match &applied.stray {
             Some(stray) if keys.is_empty() => {
-                return Err(crash(Diagnostic::at(include.origin, format!("{name} is {}", stray.type_name()))));
+                return Err(crash(Diagnostic::at(
+                    include.origin,
+                    format!("{name} is {}", stray.type_name()),
+                )));
             }
             None if applied.part.data.is_empty() => None,
             None if keys.is_empty() => Some(applied),
@@ -254,12 +295,14 @@ impl Walk<'_> {
     fn overwrite_in_place(&mut self, first: &Applied, second: &Applied) {
         if self.job.master.merging == Merging::Overwrite
             && first.own_keys.is_empty()
-            && let Some(Applied { part, .. }) = first.own_of.as_ref().and_then(|name| self.rendered.get_mut(name))
+            && let Some(Applied { part, .. }) =
+                first.own_of.as_ref().and_then(|name| self.rendered.get_mut(name))
         {
             let old = part.data.whole();
             let new = second.part.data.whole();
             if !Arc::ptr_eq(&old, &new) {
-                let entries = old.iter().map(|(key, own)| (key.clone(), new.get(key).unwrap_or(own).clone()));
+                let entries =
+                    old.iter().map(|(key, own)| (key.clone(), new.get(key).unwrap_or(own).clone()));
                 *part = part.with_data(Arc::new(entries.collect()));
             }
         }
@@ -267,7 +310,8 @@ impl Walk<'_> {
 
     /// With the changes that `overwrite` has made to it since it was included.
     fn as_it_is_now(&self, applied: &Applied) -> Applied {
-        let name = applied.own_of.as_ref().filter(|_| self.job.master.merging == Merging::Overwrite);
+        let name =
+            applied.own_of.as_ref().filter(|_| self.job.master.merging == Merging::Overwrite);
         match name.and_then(|name| self.rendered.get(name)) {
             Some(now) if applied.own_keys.is_empty() => now.clone(),
             Some(now) => now.nested(applied.own_keys.clone()),
@@ -275,19 +319,33 @@ impl Walk<'_> {
         }
     }
 
-    fn own_data(&mut self, name: &Text, source: Source, rendering: &Rendering<Sls>, sls: &Sls) -> Applied {
-        let part = if rendering.is_shared_with(self.job.minion) { sls.own.clone().shared() } else { sls.own.clone() };
+    fn own_data(
+        &mut self,
+        name: &Text,
+        source: Source,
+        rendering: &Rendering<Sls>,
+        sls: &Sls,
+    ) -> Applied {
+        let part = if rendering.is_shared_with(self.job.minion) {
+            sls.own.clone().shared()
+        } else {
+            sls.own.clone()
+        };
         let data = self.cx.tried(source, Some(part.data.whole())).unwrap_or_default();
         if let Some(trace) = self.cx.trace() {
             self.compiled.grains_read.extend(rendering.grains_read().cloned());
             let notes: Vec<Note> = rendering.notes(self.job).collect();
             if !notes.is_empty() {
                 let own_keys = data.keys().map(|key| key.text().as_ref().into());
-                let keys: Vec<Text> = self.keys.first().map_or_else(|| own_keys.collect(), |key| vec![key.clone()]);
-                keys.iter().for_each(|key| notes.iter().for_each(|note| trace.note(key.clone(), note.clone())));
+                let keys: Vec<Text> =
+                    self.keys.first().map_or_else(|| own_keys.collect(), |key| vec![key.clone()]);
+                keys.iter().for_each(|key| {
+                    notes.iter().for_each(|note| trace.note(key.clone(), note.clone()))
+                });
             }
         }
-        let first = data.values().next().map(|value| value.origin).filter(|origin| origin.source == source);
+        let first =
+            data.values().next().map(|value| value.origin).filter(|origin| origin.source == source);
         Applied {
             origin: Some(first.unwrap_or(source.line(1))),
             part: part.with_data(data),
@@ -305,12 +363,17 @@ impl Walk<'_> {
         }
         let Some(place) = self.environment.place_of(name) else { return Applied::default() };
         if let Some(data) = self.cx.tried(place, None) {
-            let applied = Applied { part: Part::new(data), origin: Some(place.line(1)), ..Applied::default() };
+            let applied = Applied {
+                part: Part::new(data),
+                origin: Some(place.line(1)),
+                ..Applied::default()
+            };
             self.record_data(name, &applied);
             return applied;
         }
         if !is_excused {
-            let message = format!("there is no SLS {name} in the environment {}", self.environment.name);
+            let message =
+                format!("there is no SLS {name} in the environment {}", self.environment.name);
             let gap = Diagnostic::at(named_at, message).lacking(link.unwrap_or(place));
             self.cx.gap(self.environment.with_near_miss(gap, name));
             let (environment, name) = (self.environment.name.clone(), name.clone());
@@ -366,8 +429,11 @@ impl Applied {
             return Arc::default();
         }
         let origin = self.origin.unwrap_or(Origin::BUILT_IN);
-        let inner = self.stray.clone().unwrap_or_else(|| Value::map(self.part.data.whole(), origin));
-        let wrap = |inner: Value, key: &Text| Value::map(Map::from_iter([(key.clone().into(), inner)]), origin);
+        let inner =
+            self.stray.clone().unwrap_or_else(|| Value::map(self.part.data.whole(), origin));
+        let wrap = |inner: Value, key: &Text| {
+            Value::map(Map::from_iter([(key.clone().into(), inner)]), origin)
+        };
         keys.iter().rev().fold(inner, wrap).as_map().cloned().unwrap_or_default()
     }
 }

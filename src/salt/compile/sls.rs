@@ -36,12 +36,23 @@ impl Sls {
             return Self::default();
         }
         if matches!(document.kind, Kind::Encrypted(_)) {
-            let locked = Diagnostic::at(document.origin, "all of this file is encrypted, and no key opens it");
-            return Self { complaint: Some(Box::new(locked.lacking(document.origin.source))), ..Self::default() };
+            let locked = Diagnostic::at(
+                document.origin,
+                "all of this file is encrypted, and no key opens it",
+            );
+            return Self {
+                complaint: Some(Box::new(locked.lacking(document.origin.source))),
+                ..Self::default()
+            };
         }
         let Some(data) = document.as_map() else {
-            let message = format!("an SLS file must give a dictionary, not {}", document.type_name());
-            return Self { complaint: complaint(document.origin, message), stray: Some(document), ..Self::default() };
+            let message =
+                format!("an SLS file must give a dictionary, not {}", document.type_name());
+            return Self {
+                complaint: complaint(document.origin, message),
+                stray: Some(document),
+                ..Self::default()
+            };
         };
         let Some(include) = data.get("include") else {
             return Self { own: Part::parsed(data.clone()), ..Self::default() };
@@ -51,11 +62,18 @@ impl Sls {
             // That it is unknown is a gap already.
             Kind::Unknown(_) => &[],
             _ => {
-                let complaint = complaint(include.origin, format!("include takes a list, not {}", include.type_name()));
+                let complaint = complaint(
+                    include.origin,
+                    format!("include takes a list, not {}", include.type_name()),
+                );
                 return Self { own: Part::parsed(data.clone()), complaint, ..Self::default() };
             }
         };
-        let includes = items.iter().filter(|item| !matches!(item.kind, Kind::Unknown(_))).map(Include::read).collect();
+        let includes = items
+            .iter()
+            .filter(|item| !matches!(item.kind, Kind::Unknown(_)))
+            .map(Include::read)
+            .collect();
         let mut own = data.clone();
         Arc::make_mut(&mut own).shift_remove("include");
         Self { own: Part::parsed(own), includes, ..Self::default() }
@@ -64,15 +82,20 @@ impl Sls {
 
 impl Include {
     fn read(item: &Value) -> Result<Self, Diagnostic> {
-        let plain = |name: &str| Self { name: name.into(), origin: item.origin, key: None, defaults: None };
-        let malformed = || Diagnostic::at(item.origin, "an include is a name, or NAME: {key: ..., defaults: ...}");
+        let plain =
+            |name: &str| Self { name: name.into(), origin: item.origin, key: None, defaults: None };
+        let malformed = || {
+            Diagnostic::at(item.origin, "an include is a name, or NAME: {key: ..., defaults: ...}")
+        };
         if let Some(name) = item.as_str() {
             return Ok(plain(name));
         }
         let (name, settings) = item.as_map().and_then(|map| map.first()).ok_or_else(malformed)?;
         let (name, settings) = name.as_str().zip(settings.as_map()).ok_or_else(malformed)?;
         let given = |setting: &str| settings.get(setting).filter(|value| python::is_true(value));
-        let key = given("key").map(|key| key.as_str().map(Text::from).ok_or_else(malformed)).transpose()?;
+        let key = given("key")
+            .map(|key| key.as_str().map(Text::from).ok_or_else(malformed))
+            .transpose()?;
         Ok(Self { key, defaults: Some(given("defaults").cloned()), ..plain(name) })
     }
 }

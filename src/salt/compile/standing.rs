@@ -17,11 +17,17 @@ impl Standing {
     pub fn why_it_beats(&self, weaker: &Self) -> String {
         let (ours, theirs) = (&self.target, &weaker.target);
         if self.environment != weaker.environment {
-            return format!("the environment {} is applied after {}", self.environment, weaker.environment);
+            return format!(
+                "the environment {} is applied after {}",
+                self.environment, weaker.environment
+            );
         }
         if ours.order != theirs.order {
             let (text, order) = (&ours.text, ours.order);
-            return format!("the target '{text}' has order {order}, and '{}' has {}", theirs.text, theirs.order);
+            return format!(
+                "the target '{text}' has order {order}, and '{}' has {}",
+                theirs.text, theirs.order
+            );
         }
         if ours.text != theirs.text {
             return format!(
@@ -31,13 +37,19 @@ impl Standing {
         }
         let shared = self.chain.iter().zip(&weaker.chain).take_while(|(a, b)| a == b).count();
         match (self.chain[..shared].last(), self.chain.get(shared), weaker.chain.get(shared)) {
-            (None, Some(later), Some(earlier)) => format!("the target '{}' lists {later} after {earlier}", ours.text),
-            (Some(includer), Some(later), Some(earlier)) => format!("{includer} includes {later} after {earlier}"),
+            (None, Some(later), Some(earlier)) => {
+                format!("the target '{}' lists {later} after {earlier}", ours.text)
+            }
+            (Some(includer), Some(later), Some(earlier)) => {
+                format!("{includer} includes {later} after {earlier}")
+            }
             (Some(includer), None, Some(included)) => {
                 format!("{includer} includes {included}, and a file's own keys beat its includes")
             }
             (Some(includer), Some(included), None) => {
-                format!("{includer} includes {included}, and pillar_includes_override_sls lets an include win")
+                format!(
+                    "{includer} includes {included}, and pillar_includes_override_sls lets an include win"
+                )
             }
             _ => "it is applied again later".to_owned(),
         }

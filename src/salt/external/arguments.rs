@@ -13,7 +13,9 @@ pub struct Arguments<'a> {
 impl<'a> Arguments<'a> {
     pub fn bind(written: &'a Value, parameters: &'static [&'static str]) -> Result<Self> {
         let is_parameter = |name: &str| parameters.contains(&name);
-        if let Some(name) = written.as_map().and_then(|named| named.keys().find(|name| !is_parameter(&name.text()))) {
+        if let Some(name) =
+            written.as_map().and_then(|named| named.keys().find(|name| !is_parameter(&name.text())))
+        {
             return fail(format!("it has no argument {name}, only {}", parameters.join(", ")));
         }
         if positional(written).len() > parameters.len() {
@@ -24,7 +26,9 @@ impl<'a> Arguments<'a> {
 
     /// `None` if it is missing or null.
     pub fn get(&self, name: &str) -> Option<&'a Value> {
-        let by_position = || positional(self.written).get(self.parameters.iter().position(|known| *known == name)?);
+        let by_position = || {
+            positional(self.written).get(self.parameters.iter().position(|known| *known == name)?)
+        };
         self.written.get(name).or_else(by_position).filter(|value| !value.is_null())
     }
 
@@ -34,8 +38,13 @@ impl<'a> Arguments<'a> {
     }
 
     pub fn required_text(&self, name: &str) -> Result<&'a str> {
-        let Some(value) = self.get(name) else { return fail(format!("its argument {name} is missing")) };
-        value.as_str().map_or_else(|| fail(format!("its argument {name} is {}, not a string", value.type_name())), Ok)
+        let Some(value) = self.get(name) else {
+            return fail(format!("its argument {name} is missing"));
+        };
+        value.as_str().map_or_else(
+            || fail(format!("its argument {name} is {}, not a string", value.type_name())),
+            Ok,
+        )
     }
 }
 

@@ -149,7 +149,9 @@ impl<'a> Call<'a> {
         let name = steps.next().unwrap_or_default();
         let Some(grain) = self.job.minion.grain(name) else { return Ok(None) };
         if matches!(grain.kind, Kind::Unknown(_)) {
-            return Err(Doubt::Grain(name.into()).gap(&format!("it needs the grain {path}")).into());
+            return Err(Doubt::Grain(name.into())
+                .gap(&format!("it needs the grain {path}"))
+                .into());
         }
         let holder = Map::from_iter([("grain".into(), grain)]);
         let found = crate::salt::path::traverse(&holder, ["grain"].into_iter().chain(steps));
@@ -163,14 +165,20 @@ impl<'a> Call<'a> {
 
     /// The id is one step of a path, so it cannot lead to another minion's data.
     pub fn with_id_in_path(&self, path: &str, placeholder: &str) -> Result<String> {
-        if path.contains(placeholder) && (self.id().contains('/') || matches!(self.id(), "" | "." | "..")) {
-            return cannot_know(format!("the id {} is not put into a path, since it would lead elsewhere", self.id()));
+        if path.contains(placeholder)
+            && (self.id().contains('/') || matches!(self.id(), "" | "." | ".."))
+        {
+            return cannot_know(format!(
+                "the id {} is not put into a path, since it would lead elsewhere",
+                self.id()
+            ));
         }
         Ok(path.replace(placeholder, self.id()))
     }
 
     pub fn is_targeted(&self, pattern: &str) -> Result<bool> {
-        match Target::of_matcher("compound", pattern, ":", &self.master.nodegroups).map(|target| self.job.test(&target))
+        match Target::of_matcher("compound", pattern, ":", &self.master.nodegroups)
+            .map(|target| self.job.test(&target))
         {
             Some(Verdict::Yes) => Ok(true),
             Some(Verdict::Undecided(why)) => {
@@ -220,7 +228,9 @@ impl<'a> Call<'a> {
 pub fn dictionary(value: &Value) -> Result<Arc<Map>> {
     match value.as_map() {
         Some(data) => Ok(data.clone()),
-        None if python::is_true(value) => fail(format!("it gave {}, not a dictionary", value.type_name())),
+        None if python::is_true(value) => {
+            fail(format!("it gave {}, not a dictionary", value.type_name()))
+        }
         None => Ok(Arc::default()),
     }
 }
@@ -244,7 +254,9 @@ fn known<'v>(value: &'v Value, name: &str) -> Result<&'v Value> {
 impl From<Diagnostic> for Trouble {
     fn from(fault: Diagnostic) -> Self {
         Self::Fault(match fault.origin {
-            Some(origin) if !origin.source.is_file() => Diagnostic::new(fault.to_string()).with_kind(fault.kind),
+            Some(origin) if !origin.source.is_file() => {
+                Diagnostic::new(fault.to_string()).with_kind(fault.kind)
+            }
             _ => fault,
         })
     }

@@ -18,7 +18,10 @@ pub fn tls(call: &Call, authority: Option<&Value>, identity: Option<Identity>) -
         tls.authority = Some(configured_pem(call, authority)?);
     }
     if let Some((chain, key)) = identity {
-        tls.identity = Some((configured_pem(call, &python::text(chain))?, configured_pem(call, &python::text(key))?));
+        tls.identity = Some((
+            configured_pem(call, &python::text(chain))?,
+            configured_pem(call, &python::text(key))?,
+        ));
     }
     Ok(tls)
 }
@@ -26,8 +29,10 @@ pub fn tls(call: &Call, authority: Option<&Value>, identity: Option<Identity>) -
 /// As the library `requests` has it, on which the clients for Vault and Consul are built.
 pub fn of_requests(call: &Call, verify: Option<&Value>, cert: Option<&Value>) -> Result<Tls> {
     let mut tls = tls(call, verify, cert.and_then(identity))?;
-    let mut bundles = ["REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"].into_iter().filter_map(std::env::var_os);
-    if let Some(bundle) = bundles.find(|path| !path.is_empty()).filter(|_| tls.authority.is_none()) {
+    let mut bundles =
+        ["REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"].into_iter().filter_map(std::env::var_os);
+    if let Some(bundle) = bundles.find(|path| !path.is_empty()).filter(|_| tls.authority.is_none())
+    {
         tls.authority = Some(pem_at(call, bundle.as_ref())?);
     }
     Ok(tls)
@@ -36,7 +41,9 @@ pub fn of_requests(call: &Call, verify: Option<&Value>, cert: Option<&Value>) ->
 /// As `salt.utils.http.query` has it: the option `ca_bundle`, or else a bundle among the state files.
 pub fn of_salt(call: &Call) -> Result<Tls> {
     let master = call.master;
-    let mut bundles = Vec::from_iter(call.option("ca_bundle")?.and_then(Value::as_str).map(|path| master.locate(path)));
+    let mut bundles = Vec::from_iter(
+        call.option("ca_bundle")?.and_then(Value::as_str).map(|path| master.locate(path)),
+    );
     let state_roots = master.option("file_roots").and_then(|roots| roots.get("base"));
     for root in state_roots.into_iter().flat_map(Value::children).filter_map(Value::as_str) {
         let Some(root) = master.files.locate(root) else { continue };
@@ -71,6 +78,9 @@ fn pem_at(call: &Call, path: &Path) -> Result<Arc<[u8]>> {
         // The master may have the file, although this machine does not.
         return Ok(files.read(path).map_err(|fault| fault.cannot_know())?.bytes);
     };
-    let contents = listing.entries().iter().filter_map(|entry| files.read(path.join(entry.name.as_str())).ok());
+    let contents = listing
+        .entries()
+        .iter()
+        .filter_map(|entry| files.read(path.join(entry.name.as_str())).ok());
     Ok(contents.map(|file| file.bytes).collect::<Vec<_>>().join(&b'\n').into())
 }

@@ -10,7 +10,8 @@ use crate::value::Source;
 
 /// Whether no shell, and no program that reads options, would act on it.
 fn is_inert(word: &str) -> bool {
-    !word.starts_with('-') && word.chars().all(|letter| letter.is_alphanumeric() || "._-@:+,".contains(letter))
+    !word.starts_with('-')
+        && word.chars().all(|letter| letter.is_alphanumeric() || "._-@:+,".contains(letter))
 }
 
 pub fn ask_yaml(call: &mut Call) -> Result<Part> {
@@ -39,7 +40,8 @@ pub fn ask_json(call: &mut Call) -> Result<Part> {
         // Salt's `cmd.run` mixes stderr into the output.
         let printed = [output.stderr.as_slice(), &output.stdout].concat();
         json::parse(&String::from_utf8_lossy(&printed), source, Flavor::Python).or_else(|error| {
-            let complaint = output.complaint().map(|complaint| format!("; it {complaint}")).unwrap_or_default();
+            let complaint =
+                output.complaint().map(|complaint| format!("; it {complaint}")).unwrap_or_default();
             fail(format!("{shown} printed no JSON: {}{complaint}", error.message))
         })
     })
@@ -50,7 +52,10 @@ pub fn ask_json(call: &mut Call) -> Result<Part> {
 fn command(call: &Call) -> Result<(String, String)> {
     let written = call.arguments(&["command"])?.required_text("command")?;
     if written.contains("%s") && !is_inert(call.id()) {
-        return cannot_know(format!("the id {} is not put into a command, since it holds shell syntax", call.id()));
+        return cannot_know(format!(
+            "the id {} is not put into a command, since it holds shell syntax",
+            call.id()
+        ));
     }
     let mut words = written.split_whitespace().skip_while(|word| word.contains('='));
     let executable = words.next().unwrap_or_default();

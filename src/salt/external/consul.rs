@@ -30,7 +30,10 @@ pub fn ask(call: &mut Call) -> Result<Part> {
     for name in ["role", "environment"] {
         let placeholder = format!("%({name})s");
         if root.contains(&placeholder) {
-            root = root.replace(&placeholder, &call.grain(name)?.as_ref().map_or("None".into(), python::text));
+            root = root.replace(
+                &placeholder,
+                &call.grain(name)?.as_ref().map_or("None".into(), python::text),
+            );
         }
     }
     let prefix = if root.is_empty() { String::new() } else { format!("{root}/") };
@@ -46,27 +49,40 @@ pub fn ask(call: &mut Call) -> Result<Part> {
     let source = Source::named(format!("consul {root}").trim_end());
     call.read_once(&response, source, || {
         let steps = settings.pillar_root.split('/').filter(|_| !settings.pillar_root.is_empty());
-        Ok(nested(steps.map(Key::from), Value::map(settings.tree(&response, &prefix, source)?, source.whole())))
+        Ok(nested(
+            steps.map(Key::from),
+            Value::map(settings.tree(&response, &prefix, source)?, source.whole()),
+        ))
     })
 }
 
 fn request(call: &Call, profile: &Profile, key: &str) -> Result<Request> {
     let scheme = profile.get("scheme").map_or("http".into(), python::text);
     let url = format!("{scheme}://{}/v1/kv/{}", profile.address(8500), http::escape_path(key));
-    let mut request =
-        Request::get(url).tls(certificates::of_requests(call, profile.get("verify"), profile.get("cert"))?);
+    let mut request = Request::get(url).tls(certificates::of_requests(
+        call,
+        profile.get("verify"),
+        profile.get("cert"),
+    )?);
     if let Some(token) = profile.get("token") {
         request = request.credential("X-Consul-Token", python::text(token));
     }
     if let Some(datacenter) = profile.get("dc") {
-        let Some(name) = datacenter.as_str() else { return cannot_know("whowins takes only one name as consul.dc") };
+        let Some(name) = datacenter.as_str() else {
+            return cannot_know("whowins takes only one name as consul.dc");
+        };
         request = request.query("dc", name);
     }
     Ok(request)
 }
 
 /// Whether Consul has left out keys that the token may not read.
-fn is_filtered(call: &mut Call, profile: &Profile, prefix: &str, listing: &Response) -> Result<bool> {
+fn is_filtered(
+    call: &mut Call,
+    profile: &Profile,
+    prefix: &str,
+    listing: &Response,
+) -> Result<bool> {
     if listing.header("X-Consul-Results-Filtered-By-ACLs") == Some("true") {
         return Ok(true);
     }
@@ -81,13 +97,18 @@ fn is_filtered(call: &mut Call, profile: &Profile, prefix: &str, listing: &Respo
 
 impl Settings {
     fn parse(text: &str) -> Self {
-        let target = text.split_once("target=\"").and_then(|(before, rest)| Some((before, rest.split_once('"')?)));
+        let target = text
+            .split_once("target=\"")
+            .and_then(|(before, rest)| Some((before, rest.split_once('"')?)));
         let (before, (target, after)) = target.unwrap_or((text, ("", "")));
-        let mut settings = Self { target: (before != text).then(|| target.to_owned()), ..Self::default() };
+        let mut settings =
+            Self { target: (before != text).then(|| target.to_owned()), ..Self::default() };
         for word in before.split_whitespace().chain(after.split_whitespace()) {
             match word.split_once('=') {
                 Some(("root", path)) => path.trim_end_matches('/').clone_into(&mut settings.root),
-                Some(("pillar_root", path)) => path.trim_end_matches('/').clone_into(&mut settings.pillar_root),
+                Some(("pillar_root", path)) => {
+                    path.trim_end_matches('/').clone_into(&mut settings.pillar_root)
+                }
                 Some(("profile", name)) => settings.profile = Some(name.to_owned()),
                 Some(_) => settings.keeps_text |= word.eq_ignore_ascii_case("expand_keys=False"),
                 None => settings.profile = settings.profile.or_else(|| Some(word.to_owned())),
@@ -111,11 +132,14 @@ impl Settings {
             if path.is_empty() || path.ends_with('/') {
                 continue;
             }
-            let bytes = STANDARD.decode(encoded).or_else(|_| fail(format!("the value of {key} is no base64")))?;
+            let bytes = STANDARD
+                .decode(encoded)
+                .or_else(|_| fail(format!("the value of {key} is no base64")))?;
             let value = if self.keeps_text {
                 Value::text(String::from_utf8_lossy(&bytes), source.whole())
             } else {
-                yaml::parse(&bytes, source).or_else(|error| fail(format!("the key {key}: {}", error.message)))?
+                yaml::parse(&bytes, source)
+                    .or_else(|error| fail(format!("the key {key}: {}", error.message)))?
             };
             if let Some(branch) = nested(path.split('/').map(Key::from), value).as_map() {
                 Merging::Recurse(Lists::Replace).apply(&mut tree, branch);

@@ -14,23 +14,36 @@ pub fn ask(call: &mut Call) -> Result<Part> {
     let mut words = settings.split_whitespace();
     let profile = Profile::of(call, "etcd", words.next())?;
     if profile.is_turned_off("require_v2") {
-        return cannot_know("etcd.require_v2 is off, so Salt reads version 3 of the API, and whowins only version 2");
+        return cannot_know(
+            "etcd.require_v2 is off, so Salt reads version 3 of the API, and whowins only version 2",
+        );
     }
     let root = words.next().and_then(|word| word.strip_prefix("root=")).unwrap_or("/");
     let root = format!("/{}", call.with_id_in_path(root, "%(minion_id)s")?.trim_start_matches('/'));
 
     let scheme = if profile.get("ca").is_some() { "https" } else { "http" };
-    let request = Request::get(format!("{scheme}://{}/v2/keys{}", profile.address(2379), http::escape_path(&root)))
-        .query("recursive", "true")
-        .query("sorted", "true")
-        .tls(certificates::tls(call, profile.get("ca"), profile.get("client_cert").zip(profile.get("client_key")))?);
-    let response = call.fetch(&http::logging_in(request, profile.get("username"), profile.get("password")))?;
+    let request = Request::get(format!(
+        "{scheme}://{}/v2/keys{}",
+        profile.address(2379),
+        http::escape_path(&root)
+    ))
+    .query("recursive", "true")
+    .query("sorted", "true")
+    .tls(certificates::tls(
+        call,
+        profile.get("ca"),
+        profile.get("client_cert").zip(profile.get("client_key")),
+    )?);
+    let response =
+        call.fetch(&http::logging_in(request, profile.get("username"), profile.get("password")))?;
     let source = Source::named(&format!("etcd {root}"));
     call.read_once(&response, source, || {
         let tree = match (response.status, response.complaint()) {
             (404, _) if error_code(&response) == Some(KEY_NOT_FOUND) => Map::default(),
             (404, Some(complaint)) => {
-                return cannot_know(format!("{complaint}; whowins reads version 2 of the API only"));
+                return cannot_know(format!(
+                    "{complaint}; whowins reads version 2 of the API only"
+                ));
             }
             _ => match http::json_of(&response, source)?.get("node") {
                 Some(node) if node.get("dir").is_some() => directory(node),

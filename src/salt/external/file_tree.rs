@@ -39,7 +39,10 @@ struct Walk<'c, 'a> {
 
 pub fn ask(call: &mut Call) -> Result<Part> {
     let arguments = call.arguments(&PARAMETERS)?;
-    let keep_newline = match arguments.get("keep_newline").map(|value| (value.as_bool(), value.as_list())) {
+    let keep_newline = match arguments
+        .get("keep_newline")
+        .map(|value| (value.as_bool(), value.as_list()))
+    {
         None | Some((Some(false), _)) => Vec::new(),
         Some((Some(true), _)) => vec![Glob::new("*")],
         Some((_, Some(globs))) => globs.iter().map(|glob| Glob::new(&python::text(glob))).collect(),
@@ -60,7 +63,8 @@ pub fn ask(call: &mut Call) -> Result<Part> {
 
 /// The directories under `hosts` that are for none of these minions.
 pub fn other_hosts(master: &Master, arguments: &Value, minions: &Minions) -> Vec<PathBuf> {
-    let root_dir = Arguments::bind(arguments, &PARAMETERS).and_then(|arguments| arguments.required_text("root_dir"));
+    let root_dir = Arguments::bind(arguments, &PARAMETERS)
+        .and_then(|arguments| arguments.required_text("root_dir"));
     let mut others = Vec::new();
     for root in root_dir.and_then(|root_dir| roots(master, root_dir)).unwrap_or_default() {
         let hosts = root.join("hosts");
@@ -79,10 +83,14 @@ fn roots(master: &Master, root_dir: &str) -> Result<Vec<PathBuf>> {
         return Ok(vec![master.locate(root_dir)]);
     }
     match master.pillarenv.as_ref().and_then(|name| master.option("pillar_roots")?.get(name)) {
-        Some(roots) => {
-            Ok(roots.children().filter_map(Value::as_str).map(|root| master.locate(root).join(root_dir)).collect())
-        }
-        None => fail(format!("root_dir {root_dir} is relative, which needs a pillarenv (--env) that pillar_roots has")),
+        Some(roots) => Ok(roots
+            .children()
+            .filter_map(Value::as_str)
+            .map(|root| master.locate(root).join(root_dir))
+            .collect()),
+        None => fail(format!(
+            "root_dir {root_dir} is relative, which needs a pillarenv (--env) that pillar_roots has"
+        )),
     }
 }
 
@@ -91,16 +99,26 @@ impl Walk<'_, '_> {
         let files = &self.call.master.files;
         let source = files.source(root);
         if !files.is_dir(root) {
-            self.call
-                .fail_in_part(Diagnostic::new(format!("root_dir {source} is no directory")).lacking(source).into());
+            self.call.fail_in_part(
+                Diagnostic::new(format!("root_dir {source} is no directory"))
+                    .lacking(source)
+                    .into(),
+            );
             return Ok(());
         }
         self.call.reply.source.get_or_insert(source);
-        let mut groups = nodegroups::of_minion(self.call, |name| files.is_dir(root.join("nodegroups").join(name)));
+        let mut groups = nodegroups::of_minion(self.call, |name| {
+            files.is_dir(root.join("nodegroups").join(name))
+        });
         // Salt takes them in the file system's order, which differs between machines.
         groups.sort();
         let own = self.call.with_id_in_path("hosts/ID", "ID")?;
-        for top in groups.iter().map(|name| format!("nodegroups/{name}")).chain([own]).map(|top| root.join(top)) {
+        for top in groups
+            .iter()
+            .map(|name| format!("nodegroups/{name}"))
+            .chain([own])
+            .map(|top| root.join(top))
+        {
             if files.exists(&top) {
                 self.directory(&top, &mut Vec::new())?;
             }
@@ -112,14 +130,22 @@ impl Walk<'_, '_> {
         let files = &self.call.master.files;
         let Some(listing) = files.list(directory) else {
             self.call.fail_in_part(
-                Diagnostic::at(files.source(directory).whole(), "this is no directory that can be read").into(),
+                Diagnostic::at(
+                    files.source(directory).whole(),
+                    "this is no directory that can be read",
+                )
+                .into(),
             );
             return Ok(());
         };
         self.names += listing.entries().len();
         if self.names > MAX_NAMES || keys.len() > MAX_LEVELS {
-            let limits = format!("the tree has more than the limit of {MAX_NAMES} names or {MAX_LEVELS} levels");
-            return Err(Diagnostic::at(files.source(directory).whole(), limits).cannot_know().into());
+            let limits = format!(
+                "the tree has more than the limit of {MAX_NAMES} names or {MAX_LEVELS} levels"
+            );
+            return Err(Diagnostic::at(files.source(directory).whole(), limits)
+                .cannot_know()
+                .into());
         }
         for entry in listing.entries() {
             let path = directory.join(entry.name.as_str());
@@ -150,9 +176,12 @@ impl Walk<'_, '_> {
             return Ok(Value::unknown(why, origin));
         }
         // Salt's globs see a file at the top as `./name`.
-        let steps = (keys.len() == 1).then_some(".".into()).into_iter().chain(keys.iter().map(Key::text));
+        let steps =
+            (keys.len() == 1).then_some(".".into()).into_iter().chain(keys.iter().map(Key::text));
         let name = steps.collect::<Vec<_>>().join("/");
-        let trimmed = bytes.strip_suffix(b"\n").filter(|_| !self.keep_newline.iter().any(|glob| glob.matches(&name)));
+        let trimmed = bytes
+            .strip_suffix(b"\n")
+            .filter(|_| !self.keep_newline.iter().any(|glob| glob.matches(&name)));
         Ok(Value::text(String::from_utf8_lossy(trimmed.unwrap_or(&bytes)), origin))
     }
 

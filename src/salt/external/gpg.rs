@@ -41,7 +41,9 @@ pub fn render_gpg(master: &Master, data: &Value, gaps: &mut Vec<Diagnostic>) -> 
             None => Ok(None),
         });
         match opened {
-            Ok(Some(plain)) => return Value::text(plain.trim_end_matches('\n'), scalar.origin).into_secret(),
+            Ok(Some(plain)) => {
+                return Value::text(plain.trim_end_matches('\n'), scalar.origin).into_secret();
+            }
             Ok(None) => {}
             Err(failure) => gaps.push(failure.at(scalar.origin).cannot_know()),
         }
@@ -53,7 +55,11 @@ pub fn render_gpg(master: &Master, data: &Value, gaps: &mut Vec<Diagnostic>) -> 
 
 /// The renderer, where it comes before the one that makes data. Each message in the text becomes a
 /// secret, or stays encrypted if no key opens it.
-pub fn decrypt_text(master: &Master, output: &Output, gaps: &mut Vec<Diagnostic>) -> diagnostic::Result<Output> {
+pub fn decrypt_text(
+    master: &Master,
+    output: &Output,
+    gaps: &mut Vec<Diagnostic>,
+) -> diagnostic::Result<Output> {
     let text = output.text();
     if !has_message(text) {
         return Ok(output.clone());
@@ -70,7 +76,9 @@ pub fn decrypt_text(master: &Master, output: &Output, gaps: &mut Vec<Diagnostic>
         });
         gaps.extend(opened.as_ref().err().map(|failure| failure.at(origin).cannot_know()));
         let value = match opened {
-            Ok(Some(plain)) if range.end == end => Value::text(plain.trim_end_matches('\n'), origin).into_secret(),
+            Ok(Some(plain)) if range.end == end => {
+                Value::text(plain.trim_end_matches('\n'), origin).into_secret()
+            }
             Ok(Some(plain)) => Value::text(plain, origin).into_secret(),
             _ => Value::new(Kind::Encrypted(message.into()), origin),
         };
@@ -98,16 +106,21 @@ fn keyring(master: &Master) -> std::result::Result<Option<Keyring>, Failure> {
 /// The source: all of the pillar so far.
 pub fn ask(call: &mut Call) -> Result<Part> {
     let mut gaps = Vec::new();
-    call.reply.changed_pillar = Some(entries_of(&render_gpg(call.master, &call.job.pillar.clone().into(), &mut gaps)));
+    call.reply.changed_pillar =
+        Some(entries_of(&render_gpg(call.master, &call.job.pillar.clone().into(), &mut gaps)));
     gaps.into_iter().for_each(|gap| call.fail_in_part(gap.into()));
     Ok(Part::default())
 }
 
 /// `decrypt_pillar` is a list of `PATH` and `PATH: RENDERER`, or one dictionary of those.
 pub fn decrypt_listed(master: &Master, pillar: Patched, cx: &mut Cx) -> Patched {
-    let Some(option) = master.option("decrypt_pillar").filter(|option| python::is_true(option)) else { return pillar };
+    let Some(option) = master.option("decrypt_pillar").filter(|option| python::is_true(option))
+    else {
+        return pillar;
+    };
     let mut pillar = pillar.whole();
-    let text_option = |name, default| master.option(name).and_then(Value::as_str).unwrap_or(default);
+    let text_option =
+        |name, default| master.option(name).and_then(Value::as_str).unwrap_or(default);
     let is_permitted = |name: &str| match master.option("decrypt_pillar_renderers") {
         Some(names) => names.children().any(|listed| listed.as_str() == Some(name)),
         None => name == "gpg",
@@ -116,17 +129,23 @@ pub fn decrypt_listed(master: &Master, pillar: Patched, cx: &mut Cx) -> Patched 
     for item in super::arguments::one_or_many(option) {
         let named = item.as_map().into_iter().flat_map(|named| named.iter());
         let named = named.map(|(path, renderer)| (path.text(), renderer.as_str()));
-        for (path, renderer) in named.chain(item.as_map().is_none().then(|| (python::text(item), None))) {
+        for (path, renderer) in
+            named.chain(item.as_map().is_none().then(|| (python::text(item), None)))
+        {
             let steps: Vec<_> = path.split(text_option("decrypt_pillar_delimiter", ":")).collect();
             let Some(value) = reach(&mut pillar, &steps) else { continue };
             match renderer.unwrap_or_else(|| text_option("decrypt_pillar_default", "gpg")) {
                 name if !is_permitted(name) => {
-                    let message = format!("decrypt_pillar: {path} needs {name}, which decrypt_pillar_renderers lacks");
+                    let message = format!(
+                        "decrypt_pillar: {path} needs {name}, which decrypt_pillar_renderers lacks"
+                    );
                     gaps.push(Diagnostic::at(item.origin, message));
                 }
                 "gpg" => *value = render_gpg(master, value, &mut gaps),
                 name => {
-                    let message = format!("decrypt_pillar: {path} needs the renderer {name}, and whowins has only gpg");
+                    let message = format!(
+                        "decrypt_pillar: {path} needs the renderer {name}, and whowins has only gpg"
+                    );
                     *value = Value::unknown(message.as_str(), value.origin);
                     gaps.push(Diagnostic::at(item.origin, message).cannot_know());
                 }
@@ -157,7 +176,11 @@ fn collect(value: &Value, messages: &mut Vec<String>) {
 }
 
 /// `None` if no key opens one of its messages.
-fn decrypted(master: &Master, keyring: &Keyring, text: &str) -> std::result::Result<Option<String>, Failure> {
+fn decrypted(
+    master: &Master,
+    keyring: &Keyring,
+    text: &str,
+) -> std::result::Result<Option<String>, Failure> {
     let (mut plain, mut done) = (String::new(), 0);
     for range in messages_in(text) {
         let output = master.outside.decrypt(keyring, &armour(&text[range.clone()])).result?;

@@ -10,7 +10,8 @@ use crate::salt::merge::Part;
 use crate::salt::{python, yaml};
 use crate::value::{Key, Source, Value};
 
-const PARAMETERS: [&str; 7] = ["url", "with_grains", "header_dict", "auth", "username", "password", "namespace"];
+const PARAMETERS: [&str; 7] =
+    ["url", "with_grains", "header_dict", "auth", "username", "password", "namespace"];
 
 pub fn ask_json(call: &mut Call) -> Result<Part> {
     let namespace = call.arguments(&PARAMETERS)?.given("namespace").and_then(Key::from_value);
@@ -31,12 +32,18 @@ fn ask(
     if arguments.given("with_grains").is_some() {
         url = with_grains(call, &url)?;
     }
-    let is_secure = url.get(.."https:".len()).is_some_and(|scheme| scheme.eq_ignore_ascii_case("https:"));
+    let is_secure =
+        url.get(.."https:".len()).is_some_and(|scheme| scheme.eq_ignore_ascii_case("https:"));
     let mut request = Request::get(url);
     if is_secure {
         request = request.tls(certificates::of_salt(call)?);
     }
-    for (name, value) in arguments.given("header_dict").and_then(Value::as_map).into_iter().flat_map(|map| map.iter()) {
+    for (name, value) in arguments
+        .given("header_dict")
+        .and_then(Value::as_map)
+        .into_iter()
+        .flat_map(|map| map.iter())
+    {
         request = request.credential(&name.text(), python::text(value));
     }
     let request = logging_in(request, arguments.given("username"), arguments.given("password"));

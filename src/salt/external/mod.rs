@@ -92,7 +92,9 @@ struct Entry {
 impl Externals {
     pub fn new(master: &Master) -> Self {
         let mut this = Self::default();
-        let Some(option) = master.option("ext_pillar").filter(|option| !option.is_null()) else { return this };
+        let Some(option) = master.option("ext_pillar").filter(|option| !option.is_null()) else {
+            return this;
+        };
         let malformed = |value: &Value, wanted: &str| {
             Diagnostic::at(
                 value.origin,
@@ -109,9 +111,16 @@ impl Externals {
                 continue;
             };
             // Salt looks at an item's first name only.
-            if !named.keys().next().is_some_and(|first| excluded().any(|name| name.as_str() == first.as_str())) {
-                this.entries
-                    .extend(named.iter().map(|(name, arguments)| Entry::new(master, index + 1, name, arguments)));
+            if !named
+                .keys()
+                .next()
+                .is_some_and(|first| excluded().any(|name| name.as_str() == first.as_str()))
+            {
+                this.entries.extend(
+                    named
+                        .iter()
+                        .map(|(name, arguments)| Entry::new(master, index + 1, name, arguments)),
+                );
             }
         }
         this
@@ -132,7 +141,8 @@ impl Externals {
         let mut early = early.into_iter().zip(replies).peekable();
         for entry in &self.entries {
             let ready = early.next_if(|(asked, _)| std::ptr::eq(*asked, entry));
-            let reply: Reply = ready.map_or_else(|| ask(entry, &so_far.data.whole()), |(_, reply)| reply);
+            let reply: Reply =
+                ready.map_or_else(|| ask(entry, &so_far.data.whole()), |(_, reply)| reply);
             cx.absorb(&reply.cx);
             if let Some(trace) = cx.trace() {
                 reply.layers.into_iter().for_each(|layer| trace.add_stronger(layer));
@@ -158,7 +168,9 @@ impl Externals {
         for entry in &self.entries {
             match entry.name.as_str() {
                 "stack" => paths.extend(stack::per_minion_files(master, &entry.arguments)),
-                "file_tree" => paths.extend(file_tree::other_hosts(master, &entry.arguments, minions)),
+                "file_tree" => {
+                    paths.extend(file_tree::other_hosts(master, &entry.arguments, minions))
+                }
                 _ => {}
             }
         }
@@ -183,10 +195,14 @@ impl Entry {
     fn new(master: &Master, position: usize, name: &Key, arguments: &Value) -> Self {
         let name: Text = name.text().as_ref().into();
         // Salt's loader looks at the project's modules before its own.
-        let built_in = BUILT_IN.iter().find(|(known, ..)| *known == name && !python::has_module(master, known));
-        let (ask, turn) = built_in.map_or((python::ask as Ask, Turn::Own), |(_, ask, turn)| (*ask, *turn));
-        let reads_pillar =
-            |value: &Value| value.as_str().is_some_and(|text| text.contains("{pillar") || text.contains("target="));
+        let built_in = BUILT_IN
+            .iter()
+            .find(|(known, ..)| *known == name && !python::has_module(master, known));
+        let (ask, turn) =
+            built_in.map_or((python::ask as Ask, Turn::Own), |(_, ask, turn)| (*ask, *turn));
+        let reads_pillar = |value: &Value| {
+            value.as_str().is_some_and(|text| text.contains("{pillar") || text.contains("target="))
+        };
         Self {
             rung: format!("ext:{position}:{name}").into(),
             name,
@@ -202,7 +218,10 @@ impl Entry {
 }
 
 /// `value` under these keys, the outermost first.
-fn nested(keys: impl IntoIterator<Item = Key, IntoIter: DoubleEndedIterator>, value: Value) -> Value {
+fn nested(
+    keys: impl IntoIterator<Item = Key, IntoIter: DoubleEndedIterator>,
+    value: Value,
+) -> Value {
     keys.into_iter().rev().fold(value, |inner, key| {
         let origin = inner.origin;
         Value::map(Map::from_iter([(key, inner)]), origin)

@@ -7,8 +7,14 @@ use crate::value::{Key, Source, Text, Value};
 pub fn ask(call: &mut Call) -> Result<Part> {
     let key = call.arguments(&["pillar_name"])?.given("pillar_name").and_then(Key::from_value);
     let source = Source::named("nodegroups");
-    let names = of_minion(call, |_| true).into_iter().map(|name| Value::text(name, source.whole())).collect();
-    let data = entries_of(&nested([key.unwrap_or_else(|| "nodegroups".into())], Value::list(names, source.whole())));
+    let names = of_minion(call, |_| true)
+        .into_iter()
+        .map(|name| Value::text(name, source.whole()))
+        .collect();
+    let data = entries_of(&nested(
+        [key.unwrap_or_else(|| "nodegroups".into())],
+        Value::list(names, source.whole()),
+    ));
     call.layer(source, &data);
     Ok(Part::new(data))
 }
@@ -22,5 +28,10 @@ pub fn of_minion(call: &mut Call, wanted: impl Fn(&str) -> bool) -> Vec<Text> {
             false
         })
     };
-    master.nodegroups.names().filter(|name| wanted(name) && is_member(name)).map(Text::from).collect()
+    master
+        .nodegroups
+        .names()
+        .filter(|name| wanted(name) && is_member(name))
+        .map(Text::from)
+        .collect()
 }

@@ -13,7 +13,12 @@ impl<'a> Profile<'a> {
     /// Salt goes to its default address if the profile is missing, which would ask the wrong machine here.
     pub fn of(call: &Call<'a>, server: &'static str, name: Option<&str>) -> Result<Self> {
         let Some(name) = name else {
-            for name in call.master.options.keys().filter(|name| name.text().starts_with(&format!("{server}."))) {
+            for name in call
+                .master
+                .options
+                .keys()
+                .filter(|name| name.text().starts_with(&format!("{server}.")))
+            {
                 call.option(&name.text())?;
             }
             return Ok(Self { options: &call.master.options, server });
@@ -26,11 +31,15 @@ impl<'a> Profile<'a> {
 
     /// `None` if it is missing, empty or false.
     pub fn get(&self, name: &str) -> Option<&'a Value> {
-        self.options.get(format!("{}.{name}", self.server).as_str()).filter(|value| python::is_true(value))
+        self.options
+            .get(format!("{}.{name}", self.server).as_str())
+            .filter(|value| python::is_true(value))
     }
 
     pub fn is_turned_off(&self, name: &str) -> bool {
-        self.options.get(format!("{}.{name}", self.server).as_str()).is_some_and(|value| !python::is_true(value))
+        self.options
+            .get(format!("{}.{name}", self.server).as_str())
+            .is_some_and(|value| !python::is_true(value))
     }
 
     /// `host:port`

@@ -30,10 +30,12 @@ impl Record {
         if facts.trouble.is_none() {
             facts.trouble.clone_from(&reply.trouble);
         }
-        facts.has_other_sources |= facts.source.zip(reply.source).is_some_and(|(first, own)| first != own);
+        facts.has_other_sources |=
+            facts.source.zip(reply.source).is_some_and(|(first, own)| first != own);
         facts.source = facts.source.or(reply.source);
         facts.keys = facts.keys.max(reply.part.data.whole().len());
-        facts.was_at_hand = Some(reply.timing.is_none() || started.elapsed() < Duration::from_micros(300));
+        facts.was_at_hand =
+            Some(reply.timing.is_none() || started.elapsed() < Duration::from_micros(300));
         if let Some((asked, took)) = reply.timing {
             let (oldest, slowest) = facts.timing.unwrap_or((asked, took));
             facts.timing = Some((oldest.min(asked), slowest.max(took)));
@@ -48,7 +50,11 @@ impl Record {
     pub fn status(&self, entry: &Entry) -> SourceStatus {
         let facts = self.facts();
         let was_asked = facts.was_at_hand.is_some();
-        let state = facts.trouble.clone().unwrap_or(if was_asked { SourceState::Read } else { SourceState::NotAsked });
+        let state = facts.trouble.clone().unwrap_or(if was_asked {
+            SourceState::Read
+        } else {
+            SourceState::NotAsked
+        });
         let detail = match facts.source {
             Some(source) if facts.has_other_sources => format!("{source}, and others"),
             Some(source) => source.to_string(),

@@ -2,16 +2,21 @@
 
 use std::sync::{Arc, PoisonError, RwLock};
 
-use super::{Arguments, Call, Result, Trouble, cannot_know, certificates, entries_of, fail, http, nested, vault_paths};
+use super::{
+    Arguments, Call, Result, Trouble, cannot_know, certificates, entries_of, fail, http, nested,
+    vault_paths,
+};
 use crate::outside::{Request, Response, Tls};
 use crate::salt::master::Version;
 use crate::salt::merge::{Lists, Merging, Part};
 use crate::salt::python;
 use crate::value::{Key, Map, Source, Value};
 
-const PARAMETERS: [&str; 6] = ["path", "nesting_key", "merge_strategy", "merge_lists", "extra_minion_data", "conf"];
+const PARAMETERS: [&str; 6] =
+    ["path", "nesting_key", "merge_strategy", "merge_lists", "extra_minion_data", "conf"];
 /// Salt 3007 has a source of its own, where 3008 has the extension's.
-const PARAMETERS_3007: [&str; 5] = ["conf", "nesting_key", "merge_strategy", "merge_lists", "extra_minion_data"];
+const PARAMETERS_3007: [&str; 5] =
+    ["conf", "nesting_key", "merge_strategy", "merge_lists", "extra_minion_data"];
 
 /// The mounts that the server has named, so that it is not asked again for each minion's path.
 #[derive(Default)]
@@ -32,12 +37,15 @@ struct Server {
 
 pub fn ask(call: &mut Call) -> Result<Part> {
     let version = call.master.version;
-    let arguments = call.arguments(if version == Version::V3007 { &PARAMETERS_3007 } else { &PARAMETERS })?;
+    let arguments =
+        call.arguments(if version == Version::V3007 { &PARAMETERS_3007 } else { &PARAMETERS })?;
     let pattern = pattern(&arguments, version)?;
     let nesting_key = arguments.given("nesting_key").and_then(Key::from_value);
     let merging = merging(call, &arguments);
     let server = Server::log_in(call)?;
-    let within = |data: Map, source: Source| entries_of(&nested(nesting_key.clone(), Value::map(data, source.whole())));
+    let within = |data: Map, source: Source| {
+        entries_of(&nested(nesting_key.clone(), Value::map(data, source.whole())))
+    };
 
     let mut secrets = Map::default();
     let mut source = Source::named(&format!("vault {pattern}"));
@@ -72,7 +80,9 @@ fn pattern(arguments: &Arguments, version: Version) -> Result<String> {
 }
 
 fn merging(call: &Call, arguments: &Arguments) -> Merging {
-    let strategy = arguments.given("merge_strategy").or_else(|| call.master.option("pillar_source_merging_strategy"));
+    let strategy = arguments
+        .given("merge_strategy")
+        .or_else(|| call.master.option("pillar_source_merging_strategy"));
     let own_lists = match call.master.version {
         // There, `merge_lists: false` counts as not given.
         Version::V3007 => arguments.given("merge_lists"),
@@ -86,13 +96,21 @@ fn merging(call: &Call, arguments: &Arguments) -> Merging {
 impl Server {
     fn log_in(call: &mut Call) -> Result<Self> {
         let options = call.option("vault")?;
-        let server = |name| options?.get(name).or_else(|| options?.get("server")?.get(name)).filter(|it| !it.is_null());
-        let auth = |name| options?.get("auth")?.get(name).filter(|it| !it.is_null()).map(python::text);
+        let server = |name| {
+            options?
+                .get(name)
+                .or_else(|| options?.get("server")?.get(name))
+                .filter(|it| !it.is_null())
+        };
+        let auth =
+            |name| options?.get("auth")?.get(name).filter(|it| !it.is_null()).map(python::text);
         let required = |name| match auth(name) {
             Some(text) => Ok(text.into_owned()),
             None => fail(format!("the option vault:auth:{name} is missing")),
         };
-        let Some(url) = server("url").map(python::text) else { return fail("the option vault:server:url is missing") };
+        let Some(url) = server("url").map(python::text) else {
+            return fail("the option vault:server:url is missing");
+        };
         let mut this = Self {
             url: url.trim_end_matches('/').to_owned(),
             tls: certificates::of_requests(call, server("verify"), None)?,
@@ -106,13 +124,20 @@ impl Server {
             "approle" => {
                 let mount = auth("approle_mount").unwrap_or("approle".into());
                 let secret_id = auth("secret_id").map(|_| required("secret_id")).transpose()?;
-                let ids = serde_json::json!({"role_id": required("role_id")?, "secret_id": secret_id});
-                let login = Request::post(format!("{}/v1/auth/{}/login", this.url, http::escape_path(&mount)), &ids);
-                let reply = http::json_of(&*call.fetch(&this.signed(login))?, Source::named("vault"))?;
+                let ids =
+                    serde_json::json!({"role_id": required("role_id")?, "secret_id": secret_id});
+                let login = Request::post(
+                    format!("{}/v1/auth/{}/login", this.url, http::escape_path(&mount)),
+                    &ids,
+                );
+                let reply =
+                    http::json_of(&*call.fetch(&this.signed(login))?, Source::named("vault"))?;
                 let token = reply.get("auth").and_then(|auth| auth.get("client_token")?.as_str());
                 token.map_or_else(|| fail("logging in gave no token"), Ok)?.to_owned()
             }
-            other => return cannot_know(format!("whowins logs in by token or approle, not by {other}")),
+            other => {
+                return cannot_know(format!("whowins logs in by token or approle, not by {other}"));
+            }
         };
         this.headers.push(("X-Vault-Token", token));
         Ok(this)
@@ -127,7 +152,10 @@ impl Server {
             || path.to_owned(),
             |mount| {
                 let inside = path.strip_prefix(&mount.path).unwrap_or_default();
-                let inside = ["data/", "metadata/"].iter().find_map(|part| inside.strip_prefix(part)).unwrap_or(inside);
+                let inside = ["data/", "metadata/"]
+                    .iter()
+                    .find_map(|part| inside.strip_prefix(part))
+                    .unwrap_or(inside);
                 format!("{}data/{inside}", mount.path)
             },
         );
@@ -135,11 +163,15 @@ impl Server {
         if is_missing_secret(&response) {
             return Ok(Map::default());
         }
-        if let Some(complaint) = response.complaint().filter(|_| response.status == 404 && mount.is_none()) {
+        if let Some(complaint) =
+            response.complaint().filter(|_| response.status == 404 && mount.is_none())
+        {
             return fail(format!("the token finds no mount for {source}: {complaint}"));
         }
         let reply = http::json_of(&response, source)?;
-        let data = reply.get("data").and_then(|data| if versioned.is_some() { data.get("data") } else { Some(data) });
+        let data = reply
+            .get("data")
+            .and_then(|data| if versioned.is_some() { data.get("data") } else { Some(data) });
         match data.map(Value::with_secret_scalars).as_ref().and_then(Value::as_map) {
             Some(secret) => Ok(Arc::unwrap_or_clone(secret.clone())),
             None => fail(format!("the reply of {source} has no data")),
@@ -150,7 +182,9 @@ impl Server {
     fn mount(&self, call: &mut Call, path: &str, source: Source) -> Result<Option<Mount>> {
         let mounts = &call.entry.mounts.0;
         let holds = |mount: &&Mount| path.starts_with(&mount.path);
-        if let Some(known) = mounts.read().unwrap_or_else(PoisonError::into_inner).iter().find(holds) {
+        if let Some(known) =
+            mounts.read().unwrap_or_else(PoisonError::into_inner).iter().find(holds)
+        {
             return Ok(Some(known.clone()));
         }
         let response = call.fetch(&self.get(&format!("sys/internal/ui/mounts/{path}")))?;
@@ -158,7 +192,9 @@ impl Server {
             return Ok(None);
         }
         let reply = http::json_of(&response, source)?;
-        let field = |steps: &[&str]| steps.iter().try_fold(reply.get("data")?, |value, step| value.get(step))?.as_str();
+        let field = |steps: &[&str]| {
+            steps.iter().try_fold(reply.get("data")?, |value, step| value.get(step))?.as_str()
+        };
         let is_version_2 = field(&["options", "version"]) == Some("2");
         let mount = field(&["path"]).map(|path| Mount { path: path.to_owned(), is_version_2 });
         mounts.write().unwrap_or_else(PoisonError::into_inner).extend(mount.clone());
@@ -178,8 +214,10 @@ impl Server {
 /// Vault also answers 404 where there is no such mount, or the path does not suit its version. Then
 /// it gives an error or a warning, and for a secret that is missing or deleted it gives neither.
 fn is_missing_secret(response: &Response) -> bool {
-    let has_none = |reply: &Value, name| reply.get(name).is_none_or(|items| items.children().next().is_none());
+    let has_none =
+        |reply: &Value, name| reply.get(name).is_none_or(|items| items.children().next().is_none());
     response.status == 404
-        && http::error_of(response)
-            .is_some_and(|reply| reply.as_map().is_some() && has_none(&reply, "errors") && has_none(&reply, "warnings"))
+        && http::error_of(response).is_some_and(|reply| {
+            reply.as_map().is_some() && has_none(&reply, "errors") && has_none(&reply, "warnings")
+        })
 }

@@ -21,18 +21,24 @@ pub fn expand(call: &Call, pattern: &str) -> Result<Vec<String>> {
         if paths.len() * choices.len() > MAX_PATHS {
             return cannot_know(format!("{pattern} stands for more than {MAX_PATHS} paths"));
         }
-        paths = paths.iter().flat_map(|path| choices.iter().map(|choice| path.replace(&placeholder, choice))).collect();
+        paths = paths
+            .iter()
+            .flat_map(|path| choices.iter().map(|choice| path.replace(&placeholder, choice)))
+            .collect();
     }
     Ok(paths)
 }
 
 fn choices(call: &Call, field: &str) -> Result<Vec<String>> {
-    let Some(steps) = field.strip_prefix("pillar[").and_then(|steps| steps.strip_suffix(']')) else {
+    let Some(steps) = field.strip_prefix("pillar[").and_then(|steps| steps.strip_suffix(']'))
+    else {
         return Ok(Vec::new());
     };
     let pillar = Value::from(call.job.pillar.clone());
     // A step into something unknown gives that thing.
-    let into = |value: Value, step| if matches!(value.kind, Kind::Unknown(_)) { Some(value) } else { value.step(step) };
+    let into = |value: Value, step| {
+        if matches!(value.kind, Kind::Unknown(_)) { Some(value) } else { value.step(step) }
+    };
     let found = steps.split("][").try_fold(pillar, into);
     let items = match found.as_ref().map(|found| (&found.kind, found)) {
         None => Vec::new(),

@@ -25,7 +25,9 @@ impl Veils {
     fn collect(&mut self, value: &Value, is_secret: bool) {
         match &value.kind {
             Kind::Secret(inner) => self.collect(inner, true),
-            Kind::List(_) | Kind::Map(_) => value.children().for_each(|child| self.collect(child, is_secret)),
+            Kind::List(_) | Kind::Map(_) => {
+                value.children().for_each(|child| self.collect(child, is_secret))
+            }
             _ if is_secret => match python::text(value) {
                 text if text.is_empty() => {}
                 text if value.as_str().is_some() || text.len() >= SHORTEST_TELLING_NUMBER => {

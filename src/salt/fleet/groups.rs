@@ -62,10 +62,16 @@ impl Pillars {
                     graph.groups[index].0.nodes.extend(matches.then_some(*node));
                 }
                 for (environment, includer, included) in &findings.includes {
-                    let (parent, child) = (graph.file(environment, includer), graph.file(environment, included));
+                    let (parent, child) =
+                        (graph.file(environment, includer), graph.file(environment, included));
                     graph.groups[parent].1.insert(child);
                 }
-                seen.extend(findings.applied.iter().map(|(environment, name)| graph.file(environment, name)));
+                seen.extend(
+                    findings
+                        .applied
+                        .iter()
+                        .map(|(environment, name)| graph.file(environment, name)),
+                );
                 for source in findings.sources {
                     let index = graph.group(source);
                     graph.groups[index].0.nodes.push(*node);
@@ -75,7 +81,9 @@ impl Pillars {
         }
         names::as_any_minion(&self.master, |job| {
             while let Some((index, (environment, name))) = graph.unseen.pop() {
-                let Some(environment) = self.tree.environment(&environment).filter(|_| seen.insert(index)) else {
+                let Some(environment) =
+                    self.tree.environment(&environment).filter(|_| seen.insert(index))
+                else {
                     continue;
                 };
                 for included in includes_of(job, environment, &name) {
@@ -98,25 +106,38 @@ impl Pillars {
         let pillar = pillar?;
         let job = Job { master: &self.master, minion: &pillar.minion, pillar: &pillar.seen };
         for section in &pillar.top.sections {
-            let own = section.blocks.iter().filter(|block| !block.is_large()).flat_map(|block| block.entries.values());
-            findings.targets.extend(own.map(|entry| (section.environment.clone(), entry.clone(), false)));
+            let own = section
+                .blocks
+                .iter()
+                .filter(|block| !block.is_large())
+                .flat_map(|block| block.entries.values());
+            findings
+                .targets
+                .extend(own.map(|entry| (section.environment.clone(), entry.clone(), false)));
             let matching = section.matching(job, &mut findings.cx)?.into_iter();
-            findings.targets.extend(matching.map(|entry| (section.environment.clone(), entry.clone(), true)));
+            findings
+                .targets
+                .extend(matching.map(|entry| (section.environment.clone(), entry.clone(), true)));
         }
         for standing in pillar.standings.iter() {
             let environment = &standing.environment;
-            let exists = |name: &Text| self.tree.environment(environment).is_some_and(|found| found.sls(name).is_ok());
+            let exists = |name: &Text| {
+                self.tree.environment(environment).is_some_and(|found| found.sls(name).is_ok())
+            };
             match standing.chain.as_slice() {
                 [.., name] if !exists(name) => {}
                 [.., includer, name] => {
                     findings.includes.push((environment.clone(), includer.clone(), name.clone()));
                     findings.applied.push((environment.clone(), name.clone()));
                 }
-                chain => findings.applied.extend(chain.iter().map(|name| (environment.clone(), name.clone()))),
+                chain => findings
+                    .applied
+                    .extend(chain.iter().map(|name| (environment.clone(), name.clone()))),
             }
         }
-        let gave_data =
-            trace.layers().filter(|layer| layer.rank == 0 && layer.data().is_some_and(|data| !data.is_empty()));
+        let gave_data = trace
+            .layers()
+            .filter(|layer| layer.rank == 0 && layer.data().is_some_and(|data| !data.is_empty()));
         findings.sources = gave_data.filter_map(|layer| layer.rung.clone()).collect();
         findings.sources.dedup();
         Ok(findings)
@@ -124,7 +145,11 @@ impl Pillars {
 
     fn add_target(&self, graph: &mut Builder, environment: &Text, entry: &Arc<Entry>) -> usize {
         let index = graph.group(target_name(environment, entry));
-        if graph.entries.insert(index, Arc::downgrade(entry)).is_some_and(|last| last.as_ptr() == Arc::as_ptr(entry)) {
+        if graph
+            .entries
+            .insert(index, Arc::downgrade(entry))
+            .is_some_and(|last| last.as_ptr() == Arc::as_ptr(entry))
+        {
             return index;
         }
         graph.groups[index].0.pattern = entry.pattern();
@@ -153,7 +178,12 @@ impl Pillars {
                 let detail = match verdict {
                     Verdict::No if !lists_all => continue,
                     Verdict::Undecided(why) => why.reason().to_string(),
-                    _ => entry.names.iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>().join(", "),
+                    _ => entry
+                        .names
+                        .iter()
+                        .map(|(name, _)| name.as_str())
+                        .collect::<Vec<_>>()
+                        .join(", "),
                 };
                 let name = target_name(&section.environment, entry);
                 let label = (pillar.top.sections.len() == 1).then(|| entry.text.as_str().into());
@@ -167,7 +197,11 @@ impl Pillars {
                 });
             }
         }
-        let sources = self.externals.names().into_iter().map(|name| Rung { name, applies: true, ..Rung::default() });
+        let sources = self.externals.names().into_iter().map(|name| Rung {
+            name,
+            applies: true,
+            ..Rung::default()
+        });
         let at = if self.master.is_on("ext_pillar_first") { 0 } else { rungs.len() };
         rungs.splice(at..at, sources);
         rungs.reverse();

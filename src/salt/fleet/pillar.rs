@@ -37,10 +37,15 @@ impl Pillars {
         // Salt 3007 shows the option `pillar` to templates, and then leaves it out.
         let keeps_option = master.version == Version::V3008;
         let merges_option = master.is_on("ssh_merge_pillar") && (keeps_option || !sources_first);
-        if let Some((trace, option)) = cx.trace().zip(master.option("pillar")).filter(|_| keeps_option || merges_option)
+        if let Some((trace, option)) =
+            cx.trace().zip(master.option("pillar")).filter(|_| keeps_option || merges_option)
         {
             let content = Content::Data(master.pillar.data.whole());
-            trace.add_stronger(Layer::new("the master's option pillar", option.origin.source, content));
+            trace.add_stronger(Layer::new(
+                "the master's option pillar",
+                option.origin.source,
+                content,
+            ));
         }
         let over_option = |part: Part| match keeps_option && !master.pillar.data.is_empty() {
             true => with_keys_replaced(&master.pillar, &part),
@@ -67,7 +72,11 @@ impl Pillars {
             let options = master.options_as_pillar(&minion.id, option.origin);
             if let Some(trace) = cx.trace() {
                 let data = Arc::new(Map::from_iter([(MASTER_KEY.into(), options.clone())]));
-                trace.add_stronger(Layer::new(PILLAR_OPTS, option.origin.source, Content::Data(data)));
+                trace.add_stronger(Layer::new(
+                    PILLAR_OPTS,
+                    option.origin.source,
+                    Content::Data(data),
+                ));
             }
             part.data.insert(MASTER_KEY.into(), options);
         }
@@ -88,25 +97,40 @@ impl Pillars {
         Some(Diagnostic::at(self.pillar_opts()?.origin, message).cannot_know())
     }
 
-    fn explain(&self, trace: &mut Trace, standings: Arc<[Standing]>, minion: &Minion, grains_read: &[Text]) {
+    fn explain(
+        &self,
+        trace: &mut Trace,
+        standings: Arc<[Standing]>,
+        minion: &Minion,
+        grains_read: &[Text],
+    ) {
         let master = &self.master;
         let options = ["pillar_source_merging_strategy", "pillar_merge_lists"].into_iter();
         let at = options.filter_map(|name| master.option(name)).map(|option| option.origin).next();
         let rule = master.merging.describe();
         trace.note_all(match (&master.file, at) {
-            (None, None) => Note::Assumed { text: format!("no master's configuration was found, so {rule}"), at },
+            (None, None) => Note::Assumed {
+                text: format!("no master's configuration was found, so {rule}"),
+                at,
+            },
             _ => Note::Remark { text: rule.to_owned(), at },
         });
         if let Some(unread) = self.unread_masters().iter().find(|unread| unread.changes_merging()) {
-            let text = format!("this file was not read, but it looks like a master's and sets {}", unread.option);
+            let text = format!(
+                "this file was not read, but it looks like a master's and sets {}",
+                unread.option
+            );
             trace.note_all(Note::Assumed { text, at: Some(unread.origin) });
         }
         let tested = standings
             .iter()
             .filter_map(|standing| standing.target.target.as_ref().ok())
             .flat_map(|target| target.grains());
-        let used: indexmap::IndexSet<&str> = tested.chain(grains_read.iter().map(Text::as_str)).collect();
-        for (name, grain) in used.into_iter().filter_map(|name| Some((name, minion.grains.get(name)?))) {
+        let used: indexmap::IndexSet<&str> =
+            tested.chain(grains_read.iter().map(Text::as_str)).collect();
+        for (name, grain) in
+            used.into_iter().filter_map(|name| Some((name, minion.grains.get(name)?)))
+        {
             if self.minions.is_assumed(&minion.id, name, grain) {
                 trace.note_all(Note::Assumed {
                     text: format!("the grain {name} comes from the minion's name"),

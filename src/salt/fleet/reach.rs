@@ -22,7 +22,11 @@ impl Pillars {
         }
         let (files, mut nodes, mut edited) = (&self.master.files, Vec::new(), HashSet::default());
         for path in changed {
-            let in_grains = self.minions.directory.as_ref().is_some_and(|directory| directory.starts_with(path));
+            let in_grains = self
+                .minions
+                .directory
+                .as_ref()
+                .is_some_and(|directory| directory.starts_with(path));
             let in_root = self.roots.iter().any(|root| overlap(&root.directory, path));
             let is_sls = || path.extension() == Some("sls".as_ref()) && !files.is_dir(path);
             if in_grains || self.is_configuration(path) || in_root && !is_sls() {
@@ -63,7 +67,9 @@ impl Pillars {
         let files = &self.master.files;
         !self.may_read_any_file()
             && path.extension() == Some("sls".as_ref())
-            && files.read_text(path).is_ok_and(|text| !text.contains("include") && !text.contains("import"))
+            && files
+                .read_text(path)
+                .is_ok_and(|text| !text.contains("include") && !text.contains("import"))
             && !self.has_other_use(files.source(path))
     }
 
@@ -78,8 +84,10 @@ impl Pillars {
 
     /// Whether this is, or holds, a file that says how to read the others.
     fn is_configuration(&self, path: &Path) -> bool {
-        let read = self.master.files_read.iter().chain(self.roster.iter().map(|(roster, _)| roster));
-        let mut names = read.map(|file| file.name()).chain([".whowins.toml".into(), "Saltfile".into()]);
+        let read =
+            self.master.files_read.iter().chain(self.roster.iter().map(|(roster, _)| roster));
+        let mut names =
+            read.map(|file| file.name()).chain([".whowins.toml".into(), "Saltfile".into()]);
         names.any(|name| Path::new(name.as_str()).starts_with(path))
     }
 }
@@ -111,15 +119,25 @@ mod tests {
         }
         let files = Snapshot::of_directory(directory.path());
         let reached = |path: &str| {
-            let fleet = Pillars::open(&files, &Options::default(), &Outside::default(), &mut Cx::default()).unwrap();
+            let fleet =
+                Pillars::open(&files, &Options::default(), &Outside::default(), &mut Cx::default())
+                    .unwrap();
             let nodes = fleet.reached_by(&[path.into()])?;
-            Some(nodes.iter().map(|node| fleet.minions.nodes.name(*node).as_str()).collect::<Vec<_>>().join(" "))
+            Some(
+                nodes
+                    .iter()
+                    .map(|node| fleet.minions.nodes.name(*node).as_str())
+                    .collect::<Vec<_>>()
+                    .join(" "),
+            )
         };
         assert_eq!(reached("pillar/inner.sls").as_deref(), Some("web1"));
         assert_eq!(reached("pillar/db.sls").as_deref(), Some("db1"));
         assert_eq!(reached("pillar/unused.sls").as_deref(), Some(""));
         assert_eq!(reached("states/web.sls").as_deref(), Some(""));
-        for path in ["pillar/pasted.sls", "pillar/top.sls", "pillar/data.yaml", "pillar", ".whowins.toml"] {
+        for path in
+            ["pillar/pasted.sls", "pillar/top.sls", "pillar/data.yaml", "pillar", ".whowins.toml"]
+        {
             assert_eq!(reached(path), None, "{path}");
         }
     }

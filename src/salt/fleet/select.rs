@@ -24,12 +24,18 @@ struct Tally {
 }
 
 impl Pillars {
-    pub(super) fn targeted(&self, pattern: &str, cx: &mut Cx) -> std::result::Result<Selection, PatternError> {
+    pub(super) fn targeted(
+        &self,
+        pattern: &str,
+        cx: &mut Cx,
+    ) -> std::result::Result<Selection, PatternError> {
         let nodegroups = &self.master.nodegroups;
         let target = Target::compound(pattern, nodegroups)?;
         let terms: Vec<_> = words(pattern).collect();
-        let tests: Vec<Target> =
-            terms.iter().map(|(_, word)| Target::compound(word, nodegroups).unwrap_or(Target::Nobody)).collect();
+        let tests: Vec<Target> = terms
+            .iter()
+            .map(|(_, word)| Target::compound(word, nodegroups).unwrap_or(Target::Nobody))
+            .collect();
         let nodes: Vec<NodeId> = self.minions.nodes.ids().collect();
         let is_cancelled = &cx.progress.is_cancelled;
         let chunks = parallel::chunks(&nodes, CHUNK).filter(|_| !is_cancelled.load(Relaxed));
@@ -97,9 +103,14 @@ impl Pillars {
 
     /// The nodegroups, and the simple tests of the top files.
     pub(super) fn words(&self) -> Vec<Text> {
-        let mut found: Vec<Text> = self.master.nodegroups.names().map(|name| format!("N@{name}").into()).collect();
+        let mut found: Vec<Text> =
+            self.master.nodegroups.names().map(|name| format!("N@{name}").into()).collect();
         for pattern in self.common_targets().iter().filter_map(|(_, entry)| entry.pattern()) {
-            found.extend(words(&pattern).filter(|(_, word)| word.contains('@')).map(|(_, word)| Text::from(word)));
+            found.extend(
+                words(&pattern)
+                    .filter(|(_, word)| word.contains('@'))
+                    .map(|(_, word)| Text::from(word)),
+            );
         }
         found.sort();
         found.dedup();

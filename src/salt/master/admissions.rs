@@ -10,12 +10,23 @@ use crate::project::{Admission, Snapshot};
 use crate::value::Value;
 
 /// The options that say where pillar data lies. Others name keys and caches, which are no data.
-const DATA_OPTIONS: [&str; 7] =
-    ["pillar_roots", "file_roots", "ext_pillar", "sqlite3", "extension_modules", "module_dirs", "roster_file"];
+const DATA_OPTIONS: [&str; 7] = [
+    "pillar_roots",
+    "file_roots",
+    "ext_pillar",
+    "sqlite3",
+    "extension_modules",
+    "module_dirs",
+    "roster_file",
+];
 
 pub fn admissions(files: &Snapshot, options: &Options) -> Vec<Admission> {
-    let Ok(master) = Master::read(files, options, &Outside::default(), &mut Cx::default()) else { return Vec::new() };
-    let Some(file) = master.file.as_ref().filter(|file| files.is_users_own(file)) else { return Vec::new() };
+    let Ok(master) = Master::read(files, options, &Outside::default(), &mut Cx::default()) else {
+        return Vec::new();
+    };
+    let Some(file) = master.file.as_ref().filter(|file| files.is_users_own(file)) else {
+        return Vec::new();
+    };
     let mut places = vec![file.clone(), PathBuf::from(format!("{}.d", file.display()))];
     places.extend(master.files_read.iter().map(|source| PathBuf::from(source.name().as_str())));
     for option in DATA_OPTIONS.iter().filter_map(|name| master.option(name)) {
@@ -27,13 +38,18 @@ pub fn admissions(files: &Snapshot, options: &Options) -> Vec<Admission> {
 fn add_places(value: &Value, files: &Snapshot, places: &mut Vec<PathBuf>) {
     // A git remote with settings is a key.
     let keys = value.as_map().into_iter().flat_map(|map| map.keys()).filter_map(|key| key.as_str());
-    let words = keys.chain(value.as_str()).flat_map(str::split_whitespace).filter(|word| word.contains('/'));
-    for word in words.filter(|_| files.is_users_own(Path::new(value.origin.source.name().as_str()))) {
+    let words = keys
+        .chain(value.as_str())
+        .flat_map(str::split_whitespace)
+        .filter(|word| word.contains('/'));
+    for word in words.filter(|_| files.is_users_own(Path::new(value.origin.source.name().as_str())))
+    {
         let is_fixed = |name: &&std::ffi::OsStr| {
             let name = name.to_string_lossy();
             !name.contains(['*', '?', '[', '{', '%']) && !name.contains("__env__")
         };
-        let path: PathBuf = Path::new(word.trim_start_matches("file://")).iter().take_while(is_fixed).collect();
+        let path: PathBuf =
+            Path::new(word.trim_start_matches("file://")).iter().take_while(is_fixed).collect();
         // A stack's configuration lists the files beside it.
         let is_stack = path.extension().is_some_and(|extension| extension == "cfg");
         let place = if is_stack { path.parent().unwrap_or(&path) } else { &path };

@@ -80,13 +80,23 @@ pub enum Reader {
 }
 
 impl Master {
-    pub fn read(files: &Snapshot, chosen: &Options, outside: &Outside, cx: &mut Cx) -> Result<Self> {
+    pub fn read(
+        files: &Snapshot,
+        chosen: &Options,
+        outside: &Outside,
+        cx: &mut Cx,
+    ) -> Result<Self> {
         let file = match chosen.one("salt-config") {
-            Some(path) if files.is_file(path) || files.is_dir(format!("{path}.d")) => Some(files.relative(path)),
-            Some(path) => return Err(Diagnostic::new(format!("--salt-config: there is no file {path}"))),
+            Some(path) if files.is_file(path) || files.is_dir(format!("{path}.d")) => {
+                Some(files.relative(path))
+            }
+            Some(path) => {
+                return Err(Diagnostic::new(format!("--salt-config: there is no file {path}")));
+            }
             None => file::find(files),
         };
-        let configuration = file.as_deref().map(|path| file::read(files, path)).transpose()?.unwrap_or_default();
+        let configuration =
+            file.as_deref().map(|path| file::read(files, path)).transpose()?.unwrap_or_default();
         cx.gaps.extend(configuration.gaps);
         cx.warnings.extend(configuration.warnings);
         let mut options = configuration.options;
@@ -101,7 +111,9 @@ impl Master {
         }
         let text = |name: &str| options.get(name).and_then(Value::as_str);
         let merging = Merging::named(
-            text("pillar_source_merging_strategy").filter(|name| !name.is_empty()).unwrap_or("smart"),
+            text("pillar_source_merging_strategy")
+                .filter(|name| !name.is_empty())
+                .unwrap_or("smart"),
             text("renderer").unwrap_or_default(),
             Lists::extend_if(options.get("pillar_merge_lists").is_some_and(python::is_true)),
         );
@@ -114,9 +126,16 @@ impl Master {
             directory: file.as_deref().and_then(Path::parent).unwrap_or(Path::new("")).to_owned(),
             file,
             files_read: configuration.files,
-            version: if chosen.one("salt-version") == Some("3007") { Version::V3007 } else { Version::V3008 },
+            version: if chosen.one("salt-version") == Some("3007") {
+                Version::V3007
+            } else {
+                Version::V3008
+            },
             pillarenv: pillarenv.filter(|name| !name.is_empty()).map(Text::from),
-            pillar: Part::parsed(options.get("pillar").and_then(Value::as_map).cloned().unwrap_or_default()).shared(),
+            pillar: Part::parsed(
+                options.get("pillar").and_then(Value::as_map).cloned().unwrap_or_default(),
+            )
+            .shared(),
             merging,
             nodegroups: Nodegroups::new(options.get("nodegroups"))?,
             folds: Folds::new(merging),
@@ -149,17 +168,22 @@ impl Master {
 
     /// Each server's path that was found by its tail so far, and where.
     pub fn guesses(&self) -> Vec<(Text, Source)> {
-        let mut guesses = Vec::from_iter(self.guesses.iter().map(|(path, found)| (path.clone(), *found)));
+        let mut guesses =
+            Vec::from_iter(self.guesses.iter().map(|(path, found)| (path.clone(), *found)));
         guesses.sort_by(|a, b| a.0.cmp(&b.0));
         guesses
     }
 
     /// The master's own id, if it is configured.
     pub fn id(&self) -> Option<Text> {
-        let id = self.option("id").filter(|id| python::is_true(id) && !matches!(id.kind, Kind::Unknown(_)))?;
+        let id = self
+            .option("id")
+            .filter(|id| python::is_true(id) && !matches!(id.kind, Kind::Unknown(_)))?;
         let id = python::text(id);
         Some(match self.text("append_domain") {
-            Some(domain) if !id.ends_with(domain) && !id.ends_with('.') => format!("{id}.{domain}").into(),
+            Some(domain) if !id.ends_with(domain) && !id.ends_with('.') => {
+                format!("{id}.{domain}").into()
+            }
             _ => id.as_ref().into(),
         })
     }
@@ -198,7 +222,8 @@ impl Master {
             ("file_client", "local".into()),
             ("pillarenv", self.pillarenv.clone().map_or_else(null, Value::from)),
         ];
-        let mut opts: Map = defaults.into_iter().map(|(name, value)| (name.into(), value)).collect();
+        let mut opts: Map =
+            defaults.into_iter().map(|(name, value)| (name.into(), value)).collect();
         merge::replace(&mut opts, &self.options);
         opts.extend(set_by_salt.map(|(name, value)| (name.into(), value)));
         let own_id = match reader {

@@ -10,7 +10,8 @@ const REWRITTEN: &str = "autoreject_file autosign_file autosign_grains_dir cache
     ssh_log_file state_top syndic_dir token_dir";
 
 /// An option with one of these in its name may hold a credential. The arguments of sources may too.
-const CREDENTIAL_WORDS: [&str; 8] = ["pass", "pwd", "secret", "token", "key", "auth", "credential", "ext_pillar"];
+const CREDENTIAL_WORDS: [&str; 8] =
+    ["pass", "pwd", "secret", "token", "key", "auth", "credential", "ext_pillar"];
 
 impl Master {
     /// The value of the pillar's key `master`. `origin` is that of the option `pillar_opts`.
@@ -44,7 +45,9 @@ fn with_credentials_masked(name: &str, value: &Value) -> Value {
     }
     match &value.kind {
         Kind::Map(map) => {
-            let entries = map.iter().map(|(key, inner)| (key.clone(), with_credentials_masked(&key.text(), inner)));
+            let entries = map
+                .iter()
+                .map(|(key, inner)| (key.clone(), with_credentials_masked(&key.text(), inner)));
             Value::map(entries.collect::<Map>(), value.origin)
         }
         Kind::Str(text) if text.contains("://") && without_credentials(text) != text.as_str() => {

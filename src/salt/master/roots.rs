@@ -27,7 +27,8 @@ pub struct PillarRoot {
 /// The first usual place with a top file. The project directory itself more often holds states.
 pub fn usual_root(files: &Snapshot) -> Option<&'static Path> {
     let holds_pillar = |place: &&Path| {
-        files.is_file(place.join("top.sls")) && !(place.as_os_str().is_empty() && detect::holds_states(files, place))
+        files.is_file(place.join("top.sls"))
+            && !(place.as_os_str().is_empty() && detect::holds_states(files, place))
     };
     USUAL_PLACES.into_iter().map(Path::new).find(holds_pillar)
 }
@@ -40,7 +41,12 @@ pub fn misspelled_root(files: &Snapshot) -> Option<&'static Path> {
 
 impl PillarRoot {
     fn new(environment: &str, directory: impl Into<PathBuf>) -> Self {
-        Self { environment: environment.into(), directory: directory.into(), origin: None, glob: None }
+        Self {
+            environment: environment.into(),
+            directory: directory.into(),
+            origin: None,
+            glob: None,
+        }
     }
 }
 
@@ -50,7 +56,11 @@ impl Master {
         // Where nothing says which environment a root is for, it is for the one that is asked about.
         let unnamed = if self.file.is_none() { self.served_environment() } else { "base" };
         if chosen.has("pillar-root") {
-            return chosen.all("pillar-root").iter().map(|root| self.chosen_root(root, unnamed)).collect();
+            return chosen
+                .all("pillar-root")
+                .iter()
+                .map(|root| self.chosen_root(root, unnamed))
+                .collect();
         }
         let Some(configured) = self.option("pillar_roots") else {
             let place = usual_root(&self.files).or_else(|| misspelled_root(&self.files));
@@ -63,8 +73,11 @@ impl Master {
     /// With their paths on the master.
     fn written_roots(&self, configured: &Value, cx: &mut Cx) -> Result<Vec<PillarRoot>> {
         let malformed = |value: &Value| {
-            Diagnostic::at(value.origin, "pillar_roots gives each environment a list of directories")
-                .with_help("write pillar_roots: {base: [/srv/pillar]}")
+            Diagnostic::at(
+                value.origin,
+                "pillar_roots gives each environment a list of directories",
+            )
+            .with_help("write pillar_roots: {base: [/srv/pillar]}")
         };
         let environments = configured.as_map().ok_or_else(|| malformed(configured))?;
         let served = self.served_environment();
@@ -75,12 +88,15 @@ impl Master {
                 continue;
             }
             let Some(directories) = directories.as_list() else {
-                let message = format!("the roots of {name} are no list, so Salt takes it to have none");
+                let message =
+                    format!("the roots of {name} are no list, so Salt takes it to have none");
                 cx.warn(Diagnostic { message, ..malformed(directories) });
                 continue;
             };
             // That one is unknown is a gap already.
-            for directory in directories.iter().filter(|directory| !matches!(directory.kind, Kind::Unknown(_))) {
+            for directory in
+                directories.iter().filter(|directory| !matches!(directory.kind, Kind::Unknown(_)))
+            {
                 let path = directory.as_str().ok_or_else(|| malformed(directory))?;
                 let root = match serves_any {
                     true => PillarRoot::new(served, path.replace(ANY_ENVIRONMENT, served)),
@@ -96,16 +112,24 @@ impl Master {
     /// The roots at their places here. One that has none keeps its path on the master.
     fn located(&self, written: Vec<PillarRoot>, cx: &mut Cx) -> Vec<PillarRoot> {
         let paths: Vec<&Path> = written.iter().map(|root| root.directory.as_path()).collect();
-        let is_served = |index: usize, _: &Path| usize::from(written[index].environment == self.served_environment());
+        let is_served = |index: usize, _: &Path| {
+            usize::from(written[index].environment == self.served_environment())
+        };
         let places = self.files.locate_together(&paths, is_served);
         let mut roots = Vec::new();
         for (root, place) in written.into_iter().zip(places) {
-            let is_glob_here = root.glob.is_some() && !wildcards::is_only_on_master(&self.files, &root.directory);
+            let is_glob_here =
+                root.glob.is_some() && !wildcards::is_only_on_master(&self.files, &root.directory);
             if is_glob_here {
                 let matches = wildcards::directories(&self.files, &root.directory);
-                roots.extend(matches.into_iter().map(|directory| PillarRoot { directory, ..root.clone() }));
+                roots.extend(
+                    matches.into_iter().map(|directory| PillarRoot { directory, ..root.clone() }),
+                );
             } else if place.is_some() {
-                roots.push(PillarRoot { directory: self.locate(&root.directory.to_string_lossy()), ..root });
+                roots.push(PillarRoot {
+                    directory: self.locate(&root.directory.to_string_lossy()),
+                    ..root
+                });
             } else {
                 if self.pillarenv.as_ref().is_none_or(|only| *only == root.environment) {
                     cx.gap(self.absent_root(&root));
@@ -118,7 +142,9 @@ impl Master {
 
     fn absent_root(&self, root: &PillarRoot) -> Diagnostic {
         let source = self.files.source(&root.directory);
-        let message = format!("the pillar root {source} is not here, and its files may hide or add to the others");
+        let message = format!(
+            "the pillar root {source} is not here, and its files may hide or add to the others"
+        );
         let gap = Diagnostic { origin: root.origin, ..Diagnostic::new(message) };
         gap.with_help(format!("--map {source}=DIR says where it is")).lacking(source)
     }

@@ -33,14 +33,22 @@ struct ModuleKind {
 }
 
 const MODULE_KINDS: [ModuleKind; 3] = [
-    ModuleKind { directory: "renderers", option: Some("render_dirs"), names: "gpg jinja json py yaml yamlex" },
+    ModuleKind {
+        directory: "renderers",
+        option: Some("render_dirs"),
+        names: "gpg jinja json py yaml yamlex",
+    },
     ModuleKind {
         directory: "matchers",
         option: Some("matchers_dirs"),
         names: "compound_match confirm_top glob_match grain_match grain_pcre_match ipcidr_match list_match \
             nodegroup_match pcre_match pillar_match pillar_pcre_match",
     },
-    ModuleKind { directory: "modules", option: None, names: "config defaults grains hashutil match pillar slsutil" },
+    ModuleKind {
+        directory: "modules",
+        option: None,
+        names: "config defaults grains hashutil match pillar slsutil",
+    },
 ];
 
 impl Master {
@@ -53,19 +61,27 @@ impl Master {
                 gaps.push(Diagnostic::at(option.origin, message).cannot_know());
             }
         }
-        let git_options =
-            self.options.keys().filter_map(|name| name.as_str().filter(|name| name.starts_with("git_pillar_")));
-        for name in DECISIVE.split_whitespace().chain(git_options.filter(|name| !is_git_login(name))) {
+        let git_options = self
+            .options
+            .keys()
+            .filter_map(|name| name.as_str().filter(|name| name.starts_with("git_pillar_")));
+        for name in
+            DECISIVE.split_whitespace().chain(git_options.filter(|name| !is_git_login(name)))
+        {
             for unknown in self.option(name).into_iter().flat_map(unknown_parts) {
                 gaps.push(unknown.gap(&format!("the option {name} is not known"), &[]));
             }
         }
         for kind in &MODULE_KINDS {
             for directory in self.module_directories(kind.directory, kind.option) {
-                let files = kind.names.split_whitespace().map(|name| directory.join(format!("{name}.py")));
+                let files =
+                    kind.names.split_whitespace().map(|name| directory.join(format!("{name}.py")));
                 for file in files.filter(|file| self.files.is_file(file)) {
-                    let message = "this module takes the place of Salt's own, and whowins does not run it";
-                    gaps.push(Diagnostic::at(self.files.source(file).whole(), message).cannot_know());
+                    let message =
+                        "this module takes the place of Salt's own, and whowins does not run it";
+                    gaps.push(
+                        Diagnostic::at(self.files.source(file).whole(), message).cannot_know(),
+                    );
                 }
             }
         }
@@ -80,11 +96,16 @@ impl Master {
             written.iter().filter_map(Value::as_str).map(|path| self.locate(path)).collect()
         };
         let parents = paths("module_dirs").into_iter().chain(paths("extension_modules"));
-        parents.map(|parent| parent.join(kind)).chain(own_option.into_iter().flat_map(paths)).collect()
+        parents
+            .map(|parent| parent.join(kind))
+            .chain(own_option.into_iter().flat_map(paths))
+            .collect()
     }
 }
 
 /// whowins logs in to a git remote as the user does.
 fn is_git_login(option: &str) -> bool {
-    ["_user", "_password", "_passphrase", "_privkey", "_pubkey"].iter().any(|ending| option.ends_with(ending))
+    ["_user", "_password", "_passphrase", "_privkey", "_pubkey"]
+        .iter()
+        .any(|ending| option.ends_with(ending))
 }

@@ -14,7 +14,9 @@ use crate::value::{Key, Kind, Map, Value};
 pub fn found_in(data: &Map) -> bool {
     fn search(data: &Map, seen: &mut HashSet<*const Map>) -> bool {
         let mut inner = data.values().filter_map(Value::as_map);
-        inner.any(|map| Arc::strong_count(map) > 1 && !seen.insert(Arc::as_ptr(map)) || search(map, seen))
+        inner.any(|map| {
+            Arc::strong_count(map) > 1 && !seen.insert(Arc::as_ptr(map)) || search(map, seen)
+        })
     }
     search(data, &mut HashSet::default())
 }
@@ -64,14 +66,17 @@ impl Heap {
         for (key, mut strong) in self.dictionaries[stronger].clone() {
             let weak = self.dictionaries[weaker].get(&key);
             match (weak, weak.and_then(|weak| weak.dictionary).zip(strong.dictionary)) {
-                (_, Some((_, new))) if self.dictionaries[new].is_empty() || depth > MAX_DEPTH => continue,
+                (_, Some((_, new))) if self.dictionaries[new].is_empty() || depth > MAX_DEPTH => {
+                    continue;
+                }
                 (_, Some((old, new))) => {
                     self.update(old, new, depth + 1);
                     strong.dictionary = Some(old);
                 }
                 (Some(weak), None) => {
                     strong.value = meet(&weak.value, &strong.value, self.lists);
-                    strong.dictionary = strong.dictionary.filter(|_| strong.value.as_map().is_some());
+                    strong.dictionary =
+                        strong.dictionary.filter(|_| strong.value.as_map().is_some());
                 }
                 (None, None) => {}
             }
@@ -80,7 +85,11 @@ impl Heap {
     }
 
     /// `None` for a dictionary that merging has put inside itself.
-    fn store(&self, index: usize, stored: &mut HashMap<usize, Option<Arc<Map>>>) -> Option<Arc<Map>> {
+    fn store(
+        &self,
+        index: usize,
+        stored: &mut HashMap<usize, Option<Arc<Map>>>,
+    ) -> Option<Arc<Map>> {
         if let Some(known) = stored.get(&index) {
             return known.clone();
         }

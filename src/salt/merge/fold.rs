@@ -71,7 +71,10 @@ impl Folds {
             return Part { data: aliases::merge(&parts, lists).into(), has_aliases: true };
         }
         let mut parts: Vec<Patched> = parts.into_iter().map(|part| part.data).collect();
-        parts.iter_mut().filter(|part| part.own_keys().len() > 0).for_each(|part| *part = part.whole().into());
+        parts
+            .iter_mut()
+            .filter(|part| part.own_keys().len() > 0)
+            .for_each(|part| *part = part.whole().into());
         let (fold, is_remembered) = self.shared_fold(&parts);
         let data = self.with_own_parts(&fold, &parts);
         let is_worth_sharing = is_remembered && !fold.data.is_empty();
@@ -98,18 +101,24 @@ impl Folds {
     }
 
     fn with_own_parts(&self, fold: &Fold, parts: &[Patched]) -> Patched {
-        let own: Vec<_> = parts.iter().filter(|part| !part.has_shared_base()).flat_map(|it| it.base().keys()).collect();
+        let own: Vec<_> = parts
+            .iter()
+            .filter(|part| !part.has_shared_base())
+            .flat_map(|it| it.base().keys())
+            .collect();
         let mut redone = Map::default();
         for part in parts {
             if part.has_shared_base() {
-                let met = own.iter().filter_map(|key| Some(((*key).clone(), part.get(*key)?.clone())));
+                let met =
+                    own.iter().filter_map(|key| Some(((*key).clone(), part.get(*key)?.clone())));
                 self.merging.apply(&mut redone, &met.collect());
             } else {
                 self.merging.apply(&mut redone, part.base());
             }
         }
         // Keys stand in the order in which the parts first set them.
-        let (mut data, mut steps, mut taken) = (Patched::over(fold.data.clone()), fold.steps.iter(), 0);
+        let (mut data, mut steps, mut taken) =
+            (Patched::over(fold.data.clone()), fold.steps.iter(), 0);
         for part in parts {
             if part.has_shared_base() {
                 taken = steps.next().map_or(taken, |(_, count)| *count);
@@ -137,7 +146,10 @@ mod tests {
                 1 => Value::list(vec![number], origin),
                 _ => number,
             };
-            (["a", "b", "c", "d"][dice.usize(..4)].into(), value.tagged([Tag::None, Tag::Aggregate][dice.usize(..2)]))
+            (
+                ["a", "b", "c", "d"][dice.usize(..4)].into(),
+                value.tagged([Tag::None, Tag::Aggregate][dice.usize(..2)]),
+            )
         });
         entries.collect()
     }
@@ -148,7 +160,8 @@ mod tests {
         let recursing = [Merging::Recurse(Lists::Replace), Merging::Recurse(Lists::Extend)];
         for merging in recursing.into_iter().chain([Merging::Overwrite, Merging::Aggregate]) {
             let folds = Folds::new(merging);
-            let files: Vec<_> = (0..6).map(|_| Part::new(Arc::new(random_map(&mut dice, 2)))).collect();
+            let files: Vec<_> =
+                (0..6).map(|_| Part::new(Arc::new(random_map(&mut dice, 2)))).collect();
             for _ in 0..500 {
                 let parts = (0..dice.usize(..5)).map(|_| match files[dice.usize(..6)].clone() {
                     part if dice.bool() => part.shared(),

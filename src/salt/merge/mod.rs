@@ -36,7 +36,8 @@ impl Lists {
 impl Merging {
     /// By the strategy's name in Salt. `renderer` decides what `smart` means.
     pub fn named(strategy: &str, renderer: &str, lists: Lists) -> Self {
-        let is_yamlex = renderer.rsplit('|').next() == Some("yamlex") || renderer.starts_with("yamlex_");
+        let is_yamlex =
+            renderer.rsplit('|').next() == Some("yamlex") || renderer.starts_with("yamlex_");
         match strategy {
             "smart" if is_yamlex => Self::Aggregate,
             "smart" | "recurse" => Self::Recurse(lists),
@@ -49,7 +50,9 @@ impl Merging {
     /// Merges `stronger` over `data`.
     pub fn apply(self, data: &mut Map, stronger: &Map) {
         match self {
-            Self::Recurse(lists) => merge::recurse(data, stronger, &|weak, strong| meet(weak, strong, lists)),
+            Self::Recurse(lists) => {
+                merge::recurse(data, stronger, &|weak, strong| meet(weak, strong, lists))
+            }
             Self::Overwrite => merge::replace(data, stronger),
             Self::Aggregate => aggregate_entries(data, stronger),
         }
@@ -58,12 +61,16 @@ impl Merging {
     /// The rule, in words.
     pub fn describe(self) -> &'static str {
         match self {
-            Self::Recurse(Lists::Replace) => "dictionaries merge at any depth; lists and all else are replaced",
+            Self::Recurse(Lists::Replace) => {
+                "dictionaries merge at any depth; lists and all else are replaced"
+            }
             Self::Recurse(Lists::Extend) => {
                 "dictionaries merge at any depth, and a list gains the items that it lacked"
             }
             Self::Overwrite => "each top-level key is replaced whole",
-            Self::Aggregate => "values that both sides tag !aggregate are joined; all else is replaced",
+            Self::Aggregate => {
+                "values that both sides tag !aggregate are joined; all else is replaced"
+            }
         }
     }
 }
@@ -74,7 +81,8 @@ fn meet(weak: &Value, strong: &Value, lists: Lists) -> Value {
         return merged;
     }
     // Something unknown may be of the same kind, and then a part of it stays.
-    let would_join = strong.as_map().is_some() || lists == Lists::Extend && strong.as_list().is_some();
+    let would_join =
+        strong.as_map().is_some() || lists == Lists::Extend && strong.as_list().is_some();
     if would_join && matches!(weak.kind, Kind::Unknown(_)) {
         return weak.clone();
     }
@@ -96,7 +104,8 @@ fn secret_dictionaries(weak: &Value, strong: &Value, merging: Merging) -> Option
 pub fn extended(weak: &Value, strong: &Value) -> Option<Value> {
     let (old, new) = (weak.as_list()?, strong.as_list()?);
     // Most long lists are names, which need no search.
-    let names: foldhash::HashSet<&str> = old.iter().filter_map(|item| item.exposed().as_str()).collect();
+    let names: foldhash::HashSet<&str> =
+        old.iter().filter_map(|item| item.exposed().as_str()).collect();
     let is_new = |item: &&Value| match item.exposed().as_str() {
         Some(name) => !names.contains(name),
         None => !old.iter().any(|known| python::equal(known, item)),
@@ -114,7 +123,9 @@ pub fn aggregate(weak: &Value, strong: &Value) -> Value {
             let mut map = if both_tagged {
                 Map::clone(old)
             } else {
-                new.iter().filter_map(|(key, _)| Some((key.clone(), old.get(key)?.clone()))).collect()
+                new.iter()
+                    .filter_map(|(key, _)| Some((key.clone(), old.get(key)?.clone())))
+                    .collect()
             };
             aggregate_entries(&mut map, new);
             if !both_tagged {

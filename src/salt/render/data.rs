@@ -32,13 +32,21 @@ pub fn traverse(mut object: Object, steps: &[Object]) -> Result<Option<Object>> 
     for step in steps {
         let (key, text) = (step.key()?, step.text()?);
         let found = match object.open()? {
-            Object::Dict(dict) => dict.get(&key).or_else(|| dict.get(&Key::from_value(&typed_word(&text)?)?)),
+            Object::Dict(dict) => {
+                dict.get(&key).or_else(|| dict.get(&Key::from_value(&typed_word(&text)?)?))
+            }
             Object::List(list) if !list.is_tuple() => {
                 let number = text.trim().parse::<i64>().ok();
                 let key = number.map_or(key, Key::Int);
-                let in_item = |item: &Object| if let Object::Dict(dict) = item { dict.get(&key) } else { None };
-                let index = number.map(|number| if number < 0 { number + list.len() as i64 } else { number });
-                list.to_vec().iter().find_map(in_item).or_else(|| list.get(usize::try_from(index?).ok()?))
+                let in_item = |item: &Object| {
+                    if let Object::Dict(dict) = item { dict.get(&key) } else { None }
+                };
+                let index = number
+                    .map(|number| if number < 0 { number + list.len() as i64 } else { number });
+                list.to_vec()
+                    .iter()
+                    .find_map(in_item)
+                    .or_else(|| list.get(usize::try_from(index?).ok()?))
             }
             _ => None,
         };
@@ -70,8 +78,9 @@ pub fn update(data: &Object, stronger: &Object, lists: Lists) -> Result<()> {
 
 /// `None` if `new` simply replaces `old`. It does not look at scalars, so that a secret stays one leaf.
 fn meet(old: &Object, new: &Object, lists: Lists) -> Result<Option<Object>> {
-    let inside =
-        |object: &Object| if let Object::Secret(inner) = object { Object::clone(inner) } else { object.clone() };
+    let inside = |object: &Object| {
+        if let Object::Secret(inner) = object { Object::clone(inner) } else { object.clone() }
+    };
     Ok(match (inside(old), inside(new)) {
         (Object::Dict(_), Object::Dict(_)) => match update(old, new, lists) {
             Ok(()) | Err(Error::Unknown(_) | Error::Encrypted) => Some(old.clone()),
@@ -91,18 +100,27 @@ pub fn extended(old: &Object, new: &Object) -> Result<Object> {
 }
 
 /// `dictupdate.merge`: a new dictionary.
-pub fn merge(weaker: &Object, stronger: &Object, [strategy, renderer, lists]: [Param; 3]) -> Result<Object> {
+pub fn merge(
+    weaker: &Object,
+    stronger: &Object,
+    [strategy, renderer, lists]: [Param; 3],
+) -> Result<Object> {
     let (strategy, lists) = (strategy.str("smart")?, Lists::extend_if(lists.flag(false)?));
     let (merged, lists) = match Merging::named(strategy, renderer.str("yaml")?, lists) {
         Merging::Recurse(lists) if strategy != "list" => (deep_copy(weaker)?, lists),
         // Salt makes the replacements in the first dictionary itself.
         Merging::Overwrite => {
             let old = weaker.dict()?;
-            let shared = stronger.dict()?.entries().into_iter().filter(|(key, _)| old.get(key).is_some());
+            let shared =
+                stronger.dict()?.entries().into_iter().filter(|(key, _)| old.get(key).is_some());
             python::method(weaker, "update", &Args::of([shared.collect::<Dict>().into()]))?;
             (deep_copy(weaker)?, lists)
         }
-        _ => return Err(Error::unknown(format!("merging by {strategy} in a template is not supported"))),
+        _ => {
+            return Err(Error::unknown(format!(
+                "merging by {strategy} in a template is not supported"
+            )));
+        }
     };
     update(&merged, stronger, lists).map(|()| merged)
 }
@@ -136,7 +154,9 @@ pub fn filter_by(
     if matches!(chosen, Object::None) {
         chosen = table.get(&default.or("default").key()?).unwrap_or(Object::None);
     }
-    if let Some(base) = base.given()?.map(Object::key).transpose()?.and_then(|name| table.get(&name)) {
+    if let Some(base) =
+        base.given()?.map(Object::key).transpose()?.and_then(|name| table.get(&name))
+    {
         if matches!(chosen, Object::None) {
             chosen = base;
         } else if let Object::Dict(_) = base.open()? {
@@ -179,7 +199,10 @@ pub fn change_at(data: &Object, args: &Args, change: Option<(&str, Object)>) -> 
     match change {
         None => holder.insert(last, value),
         Some((method, empty)) => {
-            let present = holder.get(&last).filter(|present| !matches!(present, Object::None)).unwrap_or(empty);
+            let present = holder
+                .get(&last)
+                .filter(|present| !matches!(present, Object::None))
+                .unwrap_or(empty);
             holder.insert(last, present.clone());
             python::method(&present, method, &Args::of([value]))?;
         }

@@ -29,13 +29,18 @@ pub fn is_unsupported(name: &str) -> bool {
 }
 
 pub fn filter(name: &str) -> Option<Filter> {
-    serializer(name).or_else(|| text_filter(name)).or_else(|| data_filter(name)).or_else(|| address_filter(name))
+    serializer(name)
+        .or_else(|| text_filter(name))
+        .or_else(|| data_filter(name))
+        .or_else(|| address_filter(name))
 }
 
 pub fn test(name: &str, subject: &Object, args: &Args) -> Option<Result<bool>> {
     match name {
         "list" => Some(is_list(subject)),
-        "match" => Some(found(subject, args, Pattern::match_start).and_then(|groups| groups.is_true())),
+        "match" => {
+            Some(found(subject, args, Pattern::match_start).and_then(|groups| groups.is_true()))
+        }
         _ => None,
     }
 }
@@ -47,12 +52,20 @@ fn serializer(name: &str) -> Option<Filter> {
             let indent = json::indentation(&indent.or(Object::None))?;
             json::dumps(
                 subject,
-                &json::Style { sort_keys: sorts.flag(true)?, indent, ensure_ascii: false, separators: None },
+                &json::Style {
+                    sort_keys: sorts.flag(true)?,
+                    indent,
+                    ensure_ascii: false,
+                    separators: None,
+                },
             )
         },
         "tojson" => |subject, args| {
             let indent = json::indentation(&args.pick(["indent"])[0].or(Object::None))?;
-            json::dumps_for_html(subject, &json::Style { indent, ..json::Style::default() }.with(args)?)
+            json::dumps_for_html(
+                subject,
+                &json::Style { indent, ..json::Style::default() }.with(args)?,
+            )
         },
         "yaml" => |subject, args| to_yaml(subject, args.bind(["flow_style"])?[0], true),
         "dict_to_sls_yaml_params" => |subject, args| {
@@ -66,14 +79,19 @@ fn serializer(name: &str) -> Option<Filter> {
             Object::List(_) | Object::Dict(_) => fail("yaml_encode takes only a scalar"),
             _ => to_yaml(subject, Args::default().keyword("flow_style"), true),
         },
-        "load_json" => |subject, _| loaded(subject, Output::read_json).map(|document| Object::from(&document)),
+        "load_json" => {
+            |subject, _| loaded(subject, Output::read_json).map(|document| Object::from(&document))
+        }
         "load_text" => |subject, _| Ok(subject.clone()),
         _ => return None,
     })
 }
 
 /// The data in a text. It is unknown if some of its keys are.
-pub fn loaded(text: &Object, read: impl FnOnce(&mut Output) -> diagnostic::Result<Value>) -> Result<Value> {
+pub fn loaded(
+    text: &Object,
+    read: impl FnOnce(&mut Output) -> diagnostic::Result<Value>,
+) -> Result<Value> {
     let mut output = Output::printing(text)?;
     // What is read from a secret is a secret as a whole, so its keys need no hiding of their own.
     output.has_secret_documents = matches!(text, Object::Secret(_));
@@ -87,7 +105,8 @@ fn to_yaml(subject: &Object, flow: Param, by_default: bool) -> Result<Object> {
         Some(flow) if flow.is_none()? => None,
         _ => Some(flow.flag(by_default)?),
     };
-    let text = yaml::dump(subject, &yaml::Style { flow, allow_unicode: true, ..yaml::Style::default() })?;
+    let text =
+        yaml::dump(subject, &yaml::Style { flow, allow_unicode: true, ..yaml::Style::default() })?;
     Ok(text.trimmed().into_object())
 }
 
@@ -100,8 +119,8 @@ pub fn entry_quoting(text: &str) -> Option<String> {
 fn double_quoted(text: &str) -> String {
     const NAMED: &str = "\0\x07\x08\t\n\x0b\x0c\r\x1b\"\\\u{85}\u{a0}\u{2028}\u{2029}";
     const NAMES: &str = "0abtnvfre\"\\N_LP";
-    let spelled =
-        text.chars().map(|letter| match NAMED.chars().zip(NAMES.chars()).find(|(named, _)| *named == letter) {
+    let spelled = text.chars().map(|letter| {
+        match NAMED.chars().zip(NAMES.chars()).find(|(named, _)| *named == letter) {
             Some((_, name)) => format!("\\{name}"),
             None => match u32::from(letter) {
                 0x20..=0x7e => letter.to_string(),
@@ -109,7 +128,8 @@ fn double_quoted(text: &str) -> String {
                 code @ ..=0xffff => format!("\\u{code:04X}"),
                 code => format!("\\U{code:08X}"),
             },
-        });
+        }
+    });
     format!("\"{}\"", spelled.collect::<String>())
 }
 
@@ -132,8 +152,12 @@ fn text_filter(name: &str) -> Option<Filter> {
         "regex_search" => |subject, args| found(subject, args, Pattern::search),
         "regex_match" => |subject, args| found(subject, args, Pattern::match_start),
         "regex_replace" => |subject, args| {
-            let [pattern, new, ignores_case, multiline] = args.bind(["rgx", "val", "ignorecase", "multiline"])?;
-            Ok(compiled([pattern, ignores_case, multiline])?.sub(subject.str()?, new.required()?.str()?, 0)?.0.into())
+            let [pattern, new, ignores_case, multiline] =
+                args.bind(["rgx", "val", "ignorecase", "multiline"])?;
+            Ok(compiled([pattern, ignores_case, multiline])?
+                .sub(subject.str()?, new.required()?.str()?, 0)?
+                .0
+                .into())
         },
         "regex_escape" => |subject, _| Ok(re::escape(subject.str()?).into()),
         "base64_encode" => |subject, _| Ok(common::base64_encode(subject.str()?).into()),
@@ -145,7 +169,9 @@ fn text_filter(name: &str) -> Option<Filter> {
         "uuid" => |subject, _| Ok(uuid(subject.str()?).into()),
         "quote" => |subject, _| Ok(common::shell_quote(subject.str()?).into()),
         "skip" => |_, _| Ok("".into()),
-        "contains_whitespace" => |subject, _| Ok(subject.str()?.contains(char::is_whitespace).into()),
+        "contains_whitespace" => {
+            |subject, _| Ok(subject.str()?.contains(char::is_whitespace).into())
+        }
         "is_hex" => |subject, _| {
             let Object::Str(text) = subject.open()? else { return Ok(false.into()) };
             let digits = text.trim().trim_start_matches(['-', '+']).to_lowercase();
@@ -155,11 +181,16 @@ fn text_filter(name: &str) -> Option<Filter> {
         "to_num" | "str_to_num" => |subject, _| {
             Ok(match subject.open()? {
                 Object::Str(text) => {
-                    let number =
-                        text.trim().parse().map(Object::Int).or_else(|_| text.trim().parse().map(Object::Float));
+                    let number = text
+                        .trim()
+                        .parse()
+                        .map(Object::Int)
+                        .or_else(|_| text.trim().parse().map(Object::Float));
                     number.unwrap_or_else(|_| subject.clone())
                 }
-                _ => Object::Int(subject.int().or_else(|_| subject.float().map(|number| number as i128))?),
+                _ => Object::Int(
+                    subject.int().or_else(|_| subject.float().map(|number| number as i128))?,
+                ),
             })
         },
         _ => return None,
@@ -178,8 +209,11 @@ fn found(
     find: for<'t> fn(&Pattern, &'t str) -> Result<Option<Match<'t>>>,
 ) -> Result<Object> {
     let found = find(&compiled(args.bind(["rgx", "ignorecase", "multiline"])?)?, subject.str()?)?;
-    let groups =
-        |found: Match| Some(found.groups()).filter(|groups| !groups.is_empty()).unwrap_or(vec![found.whole().into()]);
+    let groups = |found: Match| {
+        Some(found.groups())
+            .filter(|groups| !groups.is_empty())
+            .unwrap_or(vec![found.whole().into()])
+    };
     Ok(found.map(groups).map(Object::tuple).into())
 }
 
@@ -189,7 +223,8 @@ fn digest(algorithm: &str, subject: &Object) -> Result<Object> {
 
 /// Version 5.
 fn uuid(text: &str) -> String {
-    let mut hash = Sha1::new().chain_update(UUID_NAMESPACE.to_be_bytes()).chain_update(text).finalize();
+    let mut hash =
+        Sha1::new().chain_update(UUID_NAMESPACE.to_be_bytes()).chain_update(text).finalize();
     (hash[6], hash[8]) = (hash[6] & 0x0f | 0x50, hash[8] & 0x3f | 0x80);
     [0..4, 4..6, 6..8, 8..10, 10..16].map(|bytes| hex::encode(&hash[bytes])).join("-")
 }
@@ -209,12 +244,16 @@ fn data_filter(name: &str) -> Option<Filter> {
         "union" => |subject, args| with_other(subject, args, common::union),
         "intersect" => |subject, args| with_other(subject, args, common::intersect),
         "difference" => |subject, args| with_other(subject, args, common::difference),
-        "symmetric_difference" => |subject, args| with_other(subject, args, common::symmetric_difference),
+        "symmetric_difference" => {
+            |subject, args| with_other(subject, args, common::symmetric_difference)
+        }
         "min" => |subject, _| extreme(subject, std::cmp::Ordering::Less),
         "max" => |subject, _| extreme(subject, std::cmp::Ordering::Greater),
         "avg" => |subject, _| match subject.open()? {
             Object::List(list) if !list.is_empty() => {
-                Ok((list.to_vec().iter().map(Object::float).sum::<Result<f64>>()? / list.len() as f64).into())
+                Ok((list.to_vec().iter().map(Object::float).sum::<Result<f64>>()?
+                    / list.len() as f64)
+                    .into())
             }
             _ => subject.float().map(Object::from),
         },
@@ -226,20 +265,31 @@ fn data_filter(name: &str) -> Option<Filter> {
             })
         },
         "is_list" => |subject, _| is_list(subject).map(Object::from),
-        "is_iter" => |subject, _| Ok(matches!(subject.open()?, Object::List(_) | Object::Dict(_)).into()),
+        "is_iter" => {
+            |subject, _| Ok(matches!(subject.open()?, Object::List(_) | Object::Dict(_)).into())
+        }
         "flatten" => |subject, args| {
             let [levels, keeps_nulls] = args.bind(["levels", "preserve_nulls"])?;
             let mut flat = Vec::new();
-            flatten(subject, levels.size(usize::MAX)?, keeps_nulls.flag(false)?, &mut flat).map(|()| flat.into())
+            flatten(subject, levels.size(usize::MAX)?, keeps_nulls.flag(false)?, &mut flat)
+                .map(|()| flat.into())
         },
         "zip" => |subject, args| {
-            let lists = [subject].into_iter().chain(&args.positional).map(Object::items).collect::<Result<Vec<_>>>()?;
-            let row = |index: usize| lists.iter().map(|list| list.get(index).cloned()).collect::<Option<_>>();
+            let lists = [subject]
+                .into_iter()
+                .chain(&args.positional)
+                .map(Object::items)
+                .collect::<Result<Vec<_>>>()?;
+            let row = |index: usize| {
+                lists.iter().map(|list| list.get(index).cloned()).collect::<Option<_>>()
+            };
             Ok((0..).map_while(row).map(Object::tuple).collect())
         },
         "sorted_ignorecase" => |subject, _| {
-            let keyed = subject.items()?.into_iter().map(|item| Ok((item.str()?.to_lowercase(), item)));
-            let sorted = jinja::sorted(keyed.collect::<Result<_>>()?, &|a: &String, b| Ok(a.cmp(b)))?;
+            let keyed =
+                subject.items()?.into_iter().map(|item| Ok((item.str()?.to_lowercase(), item)));
+            let sorted =
+                jinja::sorted(keyed.collect::<Result<_>>()?, &|a: &String, b| Ok(a.cmp(b)))?;
             Ok(sorted.into_iter().map(|(_, item)| item).collect())
         },
         "substring_in_list" => |subject, args| {
@@ -252,10 +302,15 @@ fn data_filter(name: &str) -> Option<Filter> {
         },
         "to_entries" => |subject, _| {
             let entries: Vec<(Object, Object)> = match subject.open()? {
-                Object::Dict(dict) => dict.entries().into_iter().map(|(key, value)| ((&key).into(), value)).collect(),
+                Object::Dict(dict) => {
+                    dict.entries().into_iter().map(|(key, value)| ((&key).into(), value)).collect()
+                }
                 _ => (0_usize..).map(Object::from).zip(subject.list()?.to_vec()).collect(),
             };
-            Ok(entries.into_iter().map(|(key, value)| Dict::from_iter([("key", key), ("value", value)])).collect())
+            Ok(entries
+                .into_iter()
+                .map(|(key, value)| Dict::from_iter([("key", key), ("value", value)]))
+                .collect())
         },
         "method_call" => |subject, args| {
             let method = args.pick(["f_name"])[0].required()?.str()?;
@@ -266,23 +321,35 @@ fn data_filter(name: &str) -> Option<Filter> {
         },
         "traverse" => at_path,
         "set_dict_key_value" => |subject, args| change_at(subject, args, None),
-        "update_dict_key_value" => |subject, args| change_at(subject, args, Some(("update", Dict::default().into()))),
-        "append_dict_key_value" => |subject, args| change_at(subject, args, Some(("append", Vec::new().into()))),
-        "extend_dict_key_value" => |subject, args| change_at(subject, args, Some(("extend", Vec::new().into()))),
+        "update_dict_key_value" => {
+            |subject, args| change_at(subject, args, Some(("update", Dict::default().into())))
+        }
+        "append_dict_key_value" => {
+            |subject, args| change_at(subject, args, Some(("append", Vec::new().into())))
+        }
+        "extend_dict_key_value" => {
+            |subject, args| change_at(subject, args, Some(("extend", Vec::new().into())))
+        }
         _ => return None,
     })
 }
 
 pub fn at_path(subject: &Object, args: &Args) -> Result<Object> {
     let [path, default, delimiter] = args.bind(["key", "default", "delimiter"])?;
-    Ok(traverse(subject.clone(), &steps(path.required()?, delimiter)?)?.unwrap_or_else(|| default.or(Object::None)))
+    Ok(traverse(subject.clone(), &steps(path.required()?, delimiter)?)?
+        .unwrap_or_else(|| default.or(Object::None)))
 }
 
 fn is_list(subject: &Object) -> Result<bool> {
-    Ok(!subject.is_undefined()? && matches!(subject.open()?, Object::List(list) if !list.is_tuple()))
+    Ok(!subject.is_undefined()?
+        && matches!(subject.open()?, Object::List(list) if !list.is_tuple()))
 }
 
-fn with_other(subject: &Object, args: &Args, combine: fn(&Object, &Object) -> Result<Vec<Object>>) -> Result<Object> {
+fn with_other(
+    subject: &Object,
+    args: &Args,
+    combine: fn(&Object, &Object) -> Result<Vec<Object>>,
+) -> Result<Object> {
     let other = args.bind(["lst2"])?[0].required()?;
     as_set(&[subject, other], combine(subject, other)?)
 }
@@ -300,10 +367,17 @@ fn as_set(operands: &[&Object], items: Vec<Object>) -> Result<Object> {
 fn extreme(subject: &Object, wanted: std::cmp::Ordering) -> Result<Object> {
     let mut items = subject.items()?.into_iter();
     let first = items.next().ok_or_else(|| Error::new("there is no item to choose from"))?;
-    items.try_fold(first, |best, item| Ok(if jinja::compare(&item, &best)? == wanted { item } else { best }))
+    items.try_fold(first, |best, item| {
+        Ok(if jinja::compare(&item, &best)? == wanted { item } else { best })
+    })
 }
 
-fn flatten(subject: &Object, levels: usize, keeps_nulls: bool, flat: &mut Vec<Object>) -> Result<()> {
+fn flatten(
+    subject: &Object,
+    levels: usize,
+    keeps_nulls: bool,
+    flat: &mut Vec<Object>,
+) -> Result<()> {
     for item in subject.items()? {
         match item.open()? {
             Object::None if !keeps_nulls => {}
@@ -327,18 +401,22 @@ fn address_filter(name: &str) -> Option<Filter> {
         "ipv6" => |subject, args| each_address(subject, |item| address(item, args, Family::V6)),
         "ip_host" => |subject, args| {
             let with_prefix = |text: String| Some(common::interface(&text)?.to_string());
-            each_address(subject, |item| Ok(address(item, args, Family::Any)?.and_then(with_prefix)))
+            each_address(
+                subject,
+                |item| Ok(address(item, args, Family::Any)?.and_then(with_prefix)),
+            )
         },
         "ipwrap" => |subject, _| {
             let wrap = |item: &Object| match item.open()? {
                 Object::Str(text)
-                    if text.contains('/') && common::interface(text).is_some_and(|it| it.addr().is_ipv6()) =>
+                    if text.contains('/')
+                        && common::interface(text).is_some_and(|it| it.addr().is_ipv6()) =>
                 {
                     fail(format!("{text} is a network, and ipwrap takes addresses"))
                 }
-                Object::Str(text) => {
-                    Ok(text.parse::<std::net::Ipv6Addr>().map_or(item.clone(), |v6| format!("[{v6}]").into()))
-                }
+                Object::Str(text) => Ok(text
+                    .parse::<std::net::Ipv6Addr>()
+                    .map_or(item.clone(), |v6| format!("[{v6}]").into())),
                 _ => Ok(item.clone()),
             };
             if let Object::List(list) = subject.open()? {
@@ -371,14 +449,21 @@ fn address(subject: &Object, args: &Args, family: Family) -> Result<Option<Strin
     if text.contains('%') && text.contains(':') {
         return Err(Error::unknown("an address with a zone is not supported"));
     }
-    let is_wanted = |address: IpAddr| family == Family::Any || address.is_ipv4() == (family == Family::V4);
+    let is_wanted =
+        |address: IpAddr| family == Family::Any || address.is_ipv4() == (family == Family::V4);
     let found = common::interface(text).filter(|found| is_wanted(found.addr()));
-    Ok(found.map(|found| if text.contains('/') { found.to_string() } else { found.addr().to_string() }))
+    Ok(found
+        .map(|found| if text.contains('/') { found.to_string() } else { found.addr().to_string() }))
 }
 
-fn each_address(subject: &Object, pick: impl Fn(&Object) -> Result<Option<String>>) -> Result<Object> {
+fn each_address(
+    subject: &Object,
+    pick: impl Fn(&Object) -> Result<Option<String>>,
+) -> Result<Object> {
     match subject.open()? {
-        Object::List(list) => list.to_vec().iter().filter_map(|item| pick(item).transpose()).collect(),
+        Object::List(list) => {
+            list.to_vec().iter().filter_map(|item| pick(item).transpose()).collect()
+        }
         _ => pick(subject).map(Object::from),
     }
 }

@@ -14,12 +14,15 @@ use crate::value::Text;
 type Function = fn(&mut Inputs, &Args) -> Result<Object>;
 
 pub fn call(inputs: &mut Inputs, name: &str, args: &Args) -> Result<Object> {
-    if let Some(matcher) = name.strip_prefix("match.").filter(|matcher| matching::is_known(matcher)) {
+    if let Some(matcher) = name.strip_prefix("match.").filter(|matcher| matching::is_known(matcher))
+    {
         return matching::call(inputs, matcher, args);
     }
     match function(name) {
         Some(function) => function(inputs, args),
-        None if name == "__contains__" => exists(inputs, args.bind(["name"])?[0].required()?.str()?),
+        None if name == "__contains__" => {
+            exists(inputs, args.bind(["name"])?[0].required()?.str()?)
+        }
         None => Err(inputs.lacks(name, format!("the function {name} needs Salt itself"))),
     }
 }
@@ -35,8 +38,10 @@ fn exists(inputs: &mut Inputs, name: &str) -> Result<Object> {
 fn function(name: &str) -> Option<Function> {
     Some(match name {
         "grains.get" | "grains.fetch" => |inputs, args| {
-            let [key, default, delimiter, _] = args.bind(["key", "default", "delimiter", "ordered"])?;
-            Ok(look_up(inputs, Table::Grains, key.required()?, delimiter)?.unwrap_or_else(|| default.or("")))
+            let [key, default, delimiter, _] =
+                args.bind(["key", "default", "delimiter", "ordered"])?;
+            Ok(look_up(inputs, Table::Grains, key.required()?, delimiter)?
+                .unwrap_or_else(|| default.or("")))
         },
         "grains.has_value" => |inputs, args| {
             let [key] = args.bind(["key"])?;
@@ -54,7 +59,11 @@ fn function(name: &str) -> Option<Function> {
         "grains.item" => |inputs, args| items(inputs, Table::Grains, args),
         "grains.items" => |inputs, _| deep_copy(&inputs.whole(Table::Grains)?),
         "grains.ls" => |inputs, _| {
-            let names = inputs.whole(Table::Grains)?.items()?.into_iter().map(|name| Ok((name.text()?, name)));
+            let names = inputs
+                .whole(Table::Grains)?
+                .items()?
+                .into_iter()
+                .map(|name| Ok((name.text()?, name)));
             Ok(jinja::sorted(names.collect::<Result<_>>()?, &|a: &Text, b| Ok(a.cmp(b)))?
                 .into_iter()
                 .map(|(_, name)| name)
@@ -71,16 +80,22 @@ fn function(name: &str) -> Option<Function> {
             data::merge(weaker.required()?, stronger.required()?, [strategy, renderer, lists])
         },
         "slsutil.merge_all" => |_, args| {
-            let [all, strategy, renderer, lists] = args.bind(["lst", "strategy", "renderer", "merge_lists"])?;
-            let merge = |merged: Object, next: &Object| data::merge(&merged, next, [strategy, renderer, lists]);
+            let [all, strategy, renderer, lists] =
+                args.bind(["lst", "strategy", "renderer", "merge_lists"])?;
+            let merge = |merged: Object, next: &Object| {
+                data::merge(&merged, next, [strategy, renderer, lists])
+            };
             all.required()?.items()?.iter().try_fold(Dict::default().into(), merge)
         },
         "slsutil.update" => |_, args| {
-            let [data, stronger, recurses, lists] = args.bind(["dest", "upd", "recursive_update", "merge_lists"])?;
+            let [data, stronger, recurses, lists] =
+                args.bind(["dest", "upd", "recursive_update", "merge_lists"])?;
             let (data, stronger) = (data.required()?, stronger.required()?);
             match recurses.flag(true)? {
                 true => update(data, stronger, Lists::extend_if(lists.flag(false)?))?,
-                false => drop(jinja::python::method(data, "update", &Args::of([stronger.clone()]))?),
+                false => {
+                    drop(jinja::python::method(data, "update", &Args::of([stronger.clone()]))?)
+                }
             }
             Ok(data.clone())
         },
@@ -93,11 +108,16 @@ fn function(name: &str) -> Option<Function> {
         "defaults.deepcopy" => |_, args| deep_copy(args.bind(["source"])?[0].required()?),
         "network.ip_in_subnet" => |_, args| {
             let [addresses, subnet] = args.bind(["ip_addr", "cidr"])?;
-            let (addresses, Some(subnet)) = (addresses.required()?, network(subnet.required()?.str()?)) else {
+            let (addresses, Some(subnet)) =
+                (addresses.required()?, network(subnet.required()?.str()?))
+            else {
                 return Ok(false.into());
             };
-            let addresses =
-                if let Object::List(list) = addresses.open()? { list.to_vec() } else { vec![addresses.clone()] };
+            let addresses = if let Object::List(list) = addresses.open()? {
+                list.to_vec()
+            } else {
+                vec![addresses.clone()]
+            };
             for address in addresses {
                 match address.str()?.parse::<std::net::IpAddr>() {
                     Ok(address) if subnet.contains(&address) => return Ok(true.into()),
@@ -108,13 +128,20 @@ fn function(name: &str) -> Option<Function> {
             Ok(false.into())
         },
         "hashutil.base64_b64encode" => |_, args| Ok(common::base64_encode(only_text(args)?).into()),
-        "hashutil.base64_b64decode" => |_, args| Ok(common::base64_decode(only_text(args)?)?.into()),
-        "hashutil.md5_digest" => |_, args| Ok(common::digest("md5", only_text(args)?.as_bytes())?.into()),
-        "hashutil.sha256_digest" => |_, args| Ok(common::digest("sha256", only_text(args)?.as_bytes())?.into()),
-        "hashutil.sha512_digest" => |_, args| Ok(common::digest("sha512", only_text(args)?.as_bytes())?.into()),
-        "log.debug" | "log.info" | "log.warning" | "log.error" | "log.critical" | "log.exception" => {
-            |_, _| Ok(true.into())
+        "hashutil.base64_b64decode" => {
+            |_, args| Ok(common::base64_decode(only_text(args)?)?.into())
         }
+        "hashutil.md5_digest" => {
+            |_, args| Ok(common::digest("md5", only_text(args)?.as_bytes())?.into())
+        }
+        "hashutil.sha256_digest" => {
+            |_, args| Ok(common::digest("sha256", only_text(args)?.as_bytes())?.into())
+        }
+        "hashutil.sha512_digest" => {
+            |_, args| Ok(common::digest("sha512", only_text(args)?.as_bytes())?.into())
+        }
+        "log.debug" | "log.info" | "log.warning" | "log.error" | "log.critical"
+        | "log.exception" => |_, _| Ok(true.into()),
         "cmd.run" => |inputs, args| command(inputs, "cmd.run", args),
         "cmd.shell" => |inputs, args| command(inputs, "cmd.shell", args),
         "cmd.run_stdout" => |inputs, args| command(inputs, "cmd.run_stdout", args),
@@ -130,10 +157,17 @@ fn known(object: Object) -> Result<Object> {
     object.is_undefined().map(|_| object)
 }
 
-fn look_up(inputs: &mut Inputs, table: Table, path: &Object, delimiter: Param) -> Result<Option<Object>> {
+fn look_up(
+    inputs: &mut Inputs,
+    table: Table,
+    path: &Object,
+    delimiter: Param,
+) -> Result<Option<Object>> {
     let steps = steps(path, delimiter)?;
     match steps.split_first() {
-        Some((first, rest)) if first.str().is_ok_and(|first| crate::salt::yaml::typed_word(first).is_none()) => {
+        Some((first, rest))
+            if first.str().is_ok_and(|first| crate::salt::yaml::typed_word(first).is_none()) =>
+        {
             inputs.entry(table, first.str()?).map_or(Ok(None), |entry| traverse(entry, rest))
         }
         _ => traverse(inputs.whole(table)?, &steps),
@@ -149,17 +183,28 @@ fn items(inputs: &mut Inputs, table: Table, args: &Args) -> Result<Object> {
 }
 
 fn filter_by(inputs: &mut Inputs, table: Table, by: &'static str, args: &Args) -> Result<Object> {
-    let [entries, path, merge, default, base] = args.bind(["lookup_dict", by, "merge", "default", "base"])?;
+    let [entries, path, merge, default, base] =
+        args.bind(["lookup_dict", by, "merge", "default", "base"])?;
     let path = if table == Table::Grains { path.or("os_family") } else { path.required()?.clone() };
     let found = look_up(inputs, table, &path, args.keyword("delimiter"))?;
     data::filter_by(entries.required()?, found, [merge, default, base], inputs.job.master.version)
 }
 
 fn pillar_get(inputs: &mut Inputs, args: &Args) -> Result<Object> {
-    let [key, default, merges, lists, delimiter, pillarenv, saltenv, _] =
-        args.bind(["key", "default", "merge", "merge_nested_lists", "delimiter", "pillarenv", "saltenv", "unmask"])?;
+    let [key, default, merges, lists, delimiter, pillarenv, saltenv, _] = args.bind([
+        "key",
+        "default",
+        "merge",
+        "merge_nested_lists",
+        "delimiter",
+        "pillarenv",
+        "saltenv",
+        "unmask",
+    ])?;
     if pillarenv.given()?.or(saltenv.given()?).is_some() {
-        return Err(inputs.lacks("pillar.get", "pillar.get of another environment needs Salt itself"));
+        return Err(
+            inputs.lacks("pillar.get", "pillar.get of another environment needs Salt itself")
+        );
     }
     let master = inputs.job.master;
     let Some(found) = look_up(inputs, Table::Pillar, key.required()?, delimiter)? else {
@@ -174,7 +219,8 @@ fn pillar_get(inputs: &mut Inputs, args: &Args) -> Result<Object> {
     let default = deep_copy(&default.or(""))?;
     match (default.open()?, found.open()?) {
         (Object::Dict(_), Object::Dict(_)) => {
-            let lists = lists.given()?.map_or(Ok(master.is_on("pillar_merge_lists")), Object::is_true)?;
+            let lists =
+                lists.given()?.map_or(Ok(master.is_on("pillar_merge_lists")), Object::is_true)?;
             update(&default, &found, Lists::extend_if(lists)).map(|()| default)
         }
         (Object::List(_), Object::List(_)) => data::extended(&default, &found),
@@ -183,17 +229,29 @@ fn pillar_get(inputs: &mut Inputs, args: &Args) -> Result<Object> {
 }
 
 fn config_get(inputs: &mut Inputs, args: &Args) -> Result<Object> {
-    let [key, default, delimiter, merge, omit_opts, omit_pillar, _, omit_grains] =
-        args.bind(["key", "default", "delimiter", "merge", "omit_opts", "omit_pillar", "omit_master", "omit_grains"])?;
+    let [key, default, delimiter, merge, omit_opts, omit_pillar, _, omit_grains] = args.bind([
+        "key",
+        "default",
+        "delimiter",
+        "merge",
+        "omit_opts",
+        "omit_pillar",
+        "omit_master",
+        "omit_grains",
+    ])?;
     if merge.given()?.is_some() {
         return Err(inputs.lacks("config.get", "config.get with merge needs Salt itself"));
     }
     let (key, master) = (key.required()?, inputs.job.master);
     if master.version == Version::V3008 && key.str()? == "id" && !omit_opts.flag(false)? {
-        let unset = || Error::unknown("config.get gives the master's id, which its configuration does not set");
+        let unset = || {
+            Error::unknown("config.get gives the master's id, which its configuration does not set")
+        };
         return master.id().map(Object::from).ok_or_else(unset);
     }
-    for (table, is_omitted) in [(Table::Opts, omit_opts), (Table::Grains, omit_grains), (Table::Pillar, omit_pillar)] {
+    for (table, is_omitted) in
+        [(Table::Opts, omit_opts), (Table::Grains, omit_grains), (Table::Pillar, omit_pillar)]
+    {
         if !is_omitted.flag(false)?
             && let Some(found) = look_up(inputs, table, key, delimiter)?
         {
@@ -217,11 +275,16 @@ fn destination(data: Param, in_place: Param) -> Result<Object> {
 }
 
 fn or_empty(data: Param) -> Result<Object> {
-    Ok(if let Object::None = data.required()? { Dict::default().into() } else { data.or(Object::None) })
+    Ok(if let Object::None = data.required()? {
+        Dict::default().into()
+    } else {
+        data.or(Object::None)
+    })
 }
 
 fn defaults_merge(_: &mut Inputs, args: &Args) -> Result<Object> {
-    let [data, stronger, lists, in_place, _] = args.bind(["dest", "src", "merge_lists", "in_place", "convert_none"])?;
+    let [data, stronger, lists, in_place, _] =
+        args.bind(["dest", "src", "merge_lists", "in_place", "convert_none"])?;
     let data = destination(data, in_place)?;
     update(&data, &or_empty(stronger)?, Lists::extend_if(lists.flag(false)?)).map(|()| data)
 }
@@ -245,7 +308,9 @@ fn defaults_update(_: &mut Inputs, args: &Args) -> Result<Object> {
 fn command(inputs: &mut Inputs, name: &str, args: &Args) -> Result<Object> {
     let master = inputs.job.master;
     let harmless = ["cmd", "python_shell", "ignore_retcode", "output_loglevel", "timeout"];
-    if args.positional.len() > 1 || args.named.iter().any(|(given, _)| !harmless.contains(&given.as_str())) {
+    if args.positional.len() > 1
+        || args.named.iter().any(|(given, _)| !harmless.contains(&given.as_str()))
+    {
         return Err(inputs.lacks(name, format!("{name} with these arguments needs Salt itself")));
     }
     let line = args.pick(["cmd"])[0].required()?.str()?;
@@ -257,16 +322,16 @@ fn command(inputs: &mut Inputs, name: &str, args: &Args) -> Result<Object> {
         return fail("the command is empty, or a quote in it is not closed");
     };
     // The command may hold a secret, so messages name only the function.
-    let program =
-        Program::in_project(executable, &master.files).arguments(arguments).shown_as(format!("the command of {name}"));
+    let program = Program::in_project(executable, &master.files)
+        .arguments(arguments)
+        .shown_as(format!("the command of {name}"));
     match master.outside.run(&program).result {
         Ok(output) => {
             let stderr = if name == "cmd.run_stdout" { &[][..] } else { &output.stderr };
             Ok(String::from_utf8_lossy(&[&output.stdout, stderr].concat()).trim_end().into())
         }
-        Err(failure @ Failure::NotAllowed { .. }) => {
-            Err(inputs.doubts(Doubt::Forbidden { name: name.into(), reason: failure.to_string().into() }))
-        }
+        Err(failure @ Failure::NotAllowed { .. }) => Err(inputs
+            .doubts(Doubt::Forbidden { name: name.into(), reason: failure.to_string().into() })),
         // The master may have a program that this machine lacks.
         Err(failure) => Err(Error::unknown(failure.to_string())),
     }

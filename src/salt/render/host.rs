@@ -8,7 +8,9 @@ use super::inputs::{Inputs, Table};
 use super::{Role, Template, data, filters, functions, matching, nested};
 use crate::diagnostic::{self, DiagnosticKind};
 use crate::format::jinja::python::Quoting;
-use crate::format::jinja::{self, Args, Dict, Error, Lazy, Object, Result, Syntax, Undefined, fail};
+use crate::format::jinja::{
+    self, Args, Dict, Error, Lazy, Object, Result, Syntax, Undefined, fail,
+};
 use crate::project::{Audience, Memo, normalize};
 use crate::salt::tree::{Environment, File};
 use crate::salt::yaml::SaltYaml;
@@ -64,9 +66,13 @@ impl<'a, 'job> Host<'a, 'job> {
     fn has_file(&mut self, args: &Args) -> Result<Object> {
         let [path, wanted] = args.bind(["path", "saltenv"])?;
         let (own, wanted) = (self.context.environment, wanted.str("")?);
-        let is_here = (wanted.is_empty() || own.name == wanted) && own.file(path.required()?.str()?).is_ok();
+        let is_here =
+            (wanted.is_empty() || own.name == wanted) && own.file(path.required()?.str()?).is_ok();
         let configured = self.inputs.job.master.option("pillar_roots").and_then(Value::as_map);
-        if is_here || own.name == wanted || configured.is_none_or(|environments| environments.len() == 1) {
+        if is_here
+            || own.name == wanted
+            || configured.is_none_or(|environments| environments.len() == 1)
+        {
             return Ok(is_here.into());
         }
         let reason = "pillar.file_exists in another environment needs Salt itself";
@@ -83,7 +89,10 @@ impl<'a, 'job> Host<'a, 'job> {
         if let Some(known) = environment.imports.templates.get(&key) {
             return Ok(Some(known?));
         }
-        let on_master = key.0.starts_with('/').then(|| environment.name_of(&self.inputs.job.master.locate(&key.0)));
+        let on_master = key
+            .0
+            .starts_with('/')
+            .then(|| environment.name_of(&self.inputs.job.master.locate(&key.0)));
         let file = match environment.file(on_master.flatten().as_ref().unwrap_or(&key.0)) {
             Ok(file) => file,
             Err(link) => {
@@ -108,9 +117,14 @@ impl<'a, 'job> Host<'a, 'job> {
         };
         // Text with a secret or an unknown in it is no plain `Str`.
         let document = match text {
-            Object::Str(text) if text.len() >= MIN_REMEMBERED_BYTES => match imports.documents.get(text) {
+            Object::Str(text) if text.len() >= MIN_REMEMBERED_BYTES => match imports
+                .documents
+                .get(text)
+            {
                 Some(document) => document,
-                None if imports.remembered_bytes.load(Ordering::Relaxed) > MAX_REMEMBERED_BYTES => read()?,
+                None if imports.remembered_bytes.load(Ordering::Relaxed) > MAX_REMEMBERED_BYTES => {
+                    read()?
+                }
                 None => {
                     imports.remembered_bytes.fetch_add(text.len(), Ordering::Relaxed);
                     imports.documents.keep(text.clone(), read()?).clone()
@@ -125,7 +139,11 @@ impl<'a, 'job> Host<'a, 'job> {
 impl Context<'_> {
     /// The file's path as its variables give it.
     fn name(&self) -> &str {
-        if self.sls.is_empty() { self.file.name.rsplit('/').next().unwrap_or_default() } else { &self.file.name }
+        if self.sls.is_empty() {
+            self.file.name.rsplit('/').next().unwrap_or_default()
+        } else {
+            &self.file.name
+        }
     }
 
     fn variable(&self, name: &str) -> Option<Object> {
@@ -143,7 +161,9 @@ impl Context<'_> {
             "sls_path" => directory.replace('/', "_").into(),
             "tplpath" => Object::Unknown("tplpath is a path on the master".into()),
             "proxy" => Dict::default().into(),
-            "salt" | "raise" | "ifelse" | "odict" | "show_full_context" => Object::Function(name.into()),
+            "salt" | "raise" | "ifelse" | "odict" | "show_full_context" => {
+                Object::Function(name.into())
+            }
             _ => return place_variable(name, self.name(), directory),
         })
     }
@@ -169,7 +189,11 @@ impl jinja::Host for Host<'_, '_> {
     }
 
     fn undefined(&self) -> Undefined {
-        if self.inputs.job.master.is_on("allow_undefined") { Undefined::Lenient } else { Undefined::Strict }
+        if self.inputs.job.master.is_on("allow_undefined") {
+            Undefined::Lenient
+        } else {
+            Undefined::Strict
+        }
     }
 
     fn entry_quoting(&self) -> Quoting {
@@ -178,7 +202,8 @@ impl jinja::Host for Host<'_, '_> {
 
     fn variable(&mut self, name: &str) -> Result<Option<Object>> {
         let table = || Table::ALL.into_iter().find(|table| table.name() == name).map(Object::from);
-        let default = self.context.defaults.and_then(|defaults| defaults.get(name)).map(Object::from);
+        let default =
+            self.context.defaults.and_then(|defaults| defaults.get(name)).map(Object::from);
         Ok(default.or_else(table).or_else(|| self.context.variable(name)))
     }
 
@@ -225,11 +250,15 @@ impl jinja::Host for Host<'_, '_> {
             return Ok(Some(self.loaded[index].1.clone()));
         }
         let is_relative = matches!(name.split('/').next(), Some("." | ".."));
-        let path = normalize(&Path::new(if is_relative { self.directory.as_str() } else { "" }).join(name));
+        let path = normalize(
+            &Path::new(if is_relative { self.directory.as_str() } else { "" }).join(name),
+        );
         if !is_relative {
             directory_of(name).clone_into(&mut self.directory);
         }
-        let Some(template) = self.import(path.to_string_lossy().into_owned())? else { return Ok(None) };
+        let Some(template) = self.import(path.to_string_lossy().into_owned())? else {
+            return Ok(None);
+        };
         self.latest = self.loaded.len();
         self.loaded.push((name.to_owned(), template.clone(), self.directory.clone()));
         Ok(Some(template))

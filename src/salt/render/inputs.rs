@@ -97,12 +97,16 @@ impl<'a> Inputs<'a> {
         }
         let (original, dict) = self.open(table);
         let entry = dict.get_str(key);
-        if let Some((entry @ (Object::List(_) | Object::Dict(_)), original)) = entry.as_ref().zip(original.get(key)) {
+        if let Some((entry @ (Object::List(_) | Object::Dict(_)), original)) =
+            entry.as_ref().zip(original.get(key))
+        {
             self.hand_out(table, entry, original);
         }
         entry.or_else(|| match table {
             Table::Grains => self.job.minion.grain(key).as_ref().map(Object::from),
-            Table::Opts if master::has_default(key) => Some(Object::Unknown(master::unset(key).into())),
+            Table::Opts if master::has_default(key) => {
+                Some(Object::Unknown(master::unset(key).into()))
+            }
             _ => None,
         })
     }
@@ -116,7 +120,9 @@ impl<'a> Inputs<'a> {
                 Table::Opts => DiagnosticKind::CannotKnow,
                 Table::Grains | Table::Pillar => DiagnosticKind::Undefined,
             };
-            Object::undefined_by(Diagnostic::new(format!("{} has no key {key}", table.name)).with_kind(kind))
+            Object::undefined_by(
+                Diagnostic::new(format!("{} has no key {key}", table.name)).with_kind(kind),
+            )
         })
     }
 
@@ -151,7 +157,10 @@ impl<'a> Inputs<'a> {
         let is_changed = |object: &Object, original: &Value| {
             jinja::with_budget(|| object.to_value(Origin::BUILT_IN)).ok().as_ref() != Some(original)
         };
-        let changed = self.handed_out.iter().filter(move |(_, object, original)| is_changed(object, original));
+        let changed = self
+            .handed_out
+            .iter()
+            .filter(move |(_, object, original)| is_changed(object, original));
         changed.map(|(table, ..)| *table)
     }
 
@@ -172,7 +181,8 @@ impl<'a> Inputs<'a> {
     pub fn doubts_met(&self) -> Vec<Doubt> {
         let mut met = self.lacking.clone();
         for (read, answer) in &self.reads {
-            if let (Read::Grain(name), Some(Value { kind: Kind::Unknown(_), .. })) = (read, answer) {
+            if let (Read::Grain(name), Some(Value { kind: Kind::Unknown(_), .. })) = (read, answer)
+            {
                 met.push(Doubt::Grain(name.clone()));
             }
         }

@@ -13,7 +13,8 @@ use crate::salt::{Job, yaml};
 const MASTER_ID_ENDING: &str = "_master";
 
 pub fn is_known(function: &str) -> bool {
-    ["filter_by", "search_by"].contains(&function) || MATCHERS.contains(&function) && function != "nodegroup"
+    ["filter_by", "search_by"].contains(&function)
+        || MATCHERS.contains(&function) && function != "nodegroup"
 }
 
 pub fn call(inputs: &mut Inputs, function: &str, args: &Args) -> Result<Object> {
@@ -34,7 +35,10 @@ pub fn call(inputs: &mut Inputs, function: &str, args: &Args) -> Result<Object> 
             let mut found = Vec::new();
             for (key, targets) in table.required()?.dict()?.entries() {
                 for target in targets.items()? {
-                    found.extend(test(inputs, matcher.str("compound")?, &target, ":", id)?.then(|| Object::from(&key)));
+                    found.extend(
+                        test(inputs, matcher.str("compound")?, &target, ":", id)?
+                            .then(|| Object::from(&key)),
+                    );
                 }
             }
             Ok((!found.is_empty()).then_some(found).into())
@@ -45,7 +49,14 @@ pub fn call(inputs: &mut Inputs, function: &str, args: &Args) -> Result<Object> 
         }
         _ => {
             let [target, delimiter] = args.bind(["tgt", "delimiter"])?;
-            test(inputs, function, target.required()?, delimiter.str(":")?, args.keyword("minion_id")).map(Object::from)
+            test(
+                inputs,
+                function,
+                target.required()?,
+                delimiter.str(":")?,
+                args.keyword("minion_id"),
+            )
+            .map(Object::from)
         }
     }
 }
@@ -58,7 +69,13 @@ pub fn if_else(inputs: &mut Inputs, args: &Args) -> Result<Object> {
     for [target, value] in pairs {
         let holds = match target.open()? {
             Object::Bool(flag) => *flag,
-            _ => test(inputs, args.keyword("tgt_type").str("compound")?, target, ":", args.keyword("minion_id"))?,
+            _ => test(
+                inputs,
+                args.keyword("tgt_type").str("compound")?,
+                target,
+                ":",
+                args.keyword("minion_id"),
+            )?,
         };
         if holds {
             let lists = Lists::extend_if(args.keyword("merge_lists").flag(false)?);
@@ -68,7 +85,13 @@ pub fn if_else(inputs: &mut Inputs, args: &Args) -> Result<Object> {
     Ok(otherwise.clone())
 }
 
-fn test(inputs: &mut Inputs, matcher: &str, target: &Object, delimiter: &str, id: Param) -> Result<bool> {
+fn test(
+    inputs: &mut Inputs,
+    matcher: &str,
+    target: &Object,
+    delimiter: &str,
+    id: Param,
+) -> Result<bool> {
     let Job { master, minion, pillar } = inputs.job;
     let text = match target.open()? {
         Object::Str(text) => text.to_string(),
@@ -96,14 +119,19 @@ fn test(inputs: &mut Inputs, matcher: &str, target: &Object, delimiter: &str, id
             minion.id.clone()
         }
         None => {
-            let message = format!("in Salt 3008, match.{matcher} tests the master's id here, not the minion's");
-            inputs
-                .warnings
-                .push(Diagnostic::new(message).with_help("pass minion_id=grains.id, or --salt-version 3007"));
+            let message = format!(
+                "in Salt 3008, match.{matcher} tests the master's id here, not the minion's"
+            );
+            inputs.warnings.push(
+                Diagnostic::new(message)
+                    .with_help("pass minion_id=grains.id, or --salt-version 3007"),
+            );
             match master.id() {
                 Some(id) => id,
                 None if target.may_match_id_ending(MASTER_ID_ENDING) => {
-                    let reason = format!("match.{matcher} tests the master's id, which its configuration does not set");
+                    let reason = format!(
+                        "match.{matcher} tests the master's id, which its configuration does not set"
+                    );
                     return Err(Error::unknown(reason));
                 }
                 None => MASTER_ID_ENDING.into(),

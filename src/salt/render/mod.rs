@@ -107,7 +107,13 @@ impl<T> Template<T> {
     }
 
     fn in_role(file: File, role: Role) -> Self {
-        Self { file, sls: Text::new(), role, prepared: OnceLock::new(), renderings: Reuse::default() }
+        Self {
+            file,
+            sls: Text::new(),
+            role,
+            prepared: OnceLock::new(),
+            renderings: Reuse::default(),
+        }
     }
 
     /// Whether it was read by the renderer `yamlex`.
@@ -142,20 +148,33 @@ impl<T> Template<T> {
         let Inputs { reads, is_own, warnings, .. } = run.inputs;
         let rendering = Arc::new(Rendering {
             // What was unknown here may be the very cause of a failure.
-            data: document.map(read).map_err(|cause| if gaps.is_empty() { cause } else { uncertain(cause) }),
+            data: document
+                .map(read)
+                .map_err(|cause| if gaps.is_empty() { cause } else { uncertain(cause) }),
             gaps,
-            warnings: warnings.into_iter().map(|warning| warning.or_at(self.file.source.whole())).collect(),
+            warnings: warnings
+                .into_iter()
+                .map(|warning| warning.or_at(self.file.source.whole()))
+                .collect(),
             reads,
             is_own,
             missing_import: run.missing_import,
             first_minion: job.minion.id.clone(),
         });
-        if is_own { rendering } else { self.renderings.keep(&rendering.reads, &rendering, run.bytes) }
+        if is_own {
+            rendering
+        } else {
+            self.renderings.keep(&rendering.reads, &rendering, run.bytes)
+        }
     }
 
     /// Whether all minions meet the same fault in it, if any: it has no Jinja, or Jinja that does not parse.
     pub fn fails_alike(&self, master: &Master) -> bool {
-        !self.prepared.get_or_init(|| self.prepare(master, str::to_owned)).as_ref().is_ok_and(|it| it.jinja.is_some())
+        !self
+            .prepared
+            .get_or_init(|| self.prepare(master, str::to_owned))
+            .as_ref()
+            .is_ok_and(|it| it.jinja.is_some())
     }
 
     fn prepare(&self, master: &Master, rewrite: impl FnOnce(&str) -> String) -> Result<Prepared> {
@@ -191,7 +210,14 @@ impl<T> Template<T> {
         let Pipeline { format, decrypts_text, decrypts_data, .. } = prepared.pipeline;
         let document = match (&prepared.jinja, format) {
             (Some((template, syntax)), _) => {
-                let context = Context { environment, file, sls: &self.sls, role: self.role, defaults, syntax: *syntax };
+                let context = Context {
+                    environment,
+                    file,
+                    sls: &self.sls,
+                    role: self.role,
+                    defaults,
+                    syntax: *syntax,
+                };
                 let output = run.jinja(template, context, prepared)?;
                 run.read(output, prepared.pipeline)?
             }
@@ -203,15 +229,17 @@ impl<T> Template<T> {
                 run.read(output, prepared.pipeline)?
             }
             (None, Format::Yaml) => yaml::read(&file.files, &file.path)?,
-            (None, Format::Yamlex) => file
-                .files
-                .parse(&file.path, "salt yamlex", |bytes, source| crate::format::yaml::parse(bytes, source, &Yamlex))?,
+            (None, Format::Yamlex) => {
+                file.files.parse(&file.path, "salt yamlex", |bytes, source| {
+                    crate::format::yaml::parse(bytes, source, &Yamlex)
+                })?
+            }
             (None, Format::Json) => {
-                file.files.parse(&file.path, "salt json", |bytes, source| {
-                    match without_shebang(utf8(bytes, source)?) {
-                        text if text.trim().is_empty() => Ok(Map::default().into()),
-                        text => json::parse(text, source, json::Flavor::Python),
-                    }
+                file.files.parse(&file.path, "salt json", |bytes, source| match without_shebang(
+                    utf8(bytes, source)?,
+                ) {
+                    text if text.trim().is_empty() => Ok(Map::default().into()),
+                    text => json::parse(text, source, json::Flavor::Python),
                 })?
             }
             (None, Format::Python) => {
@@ -229,11 +257,14 @@ impl<T> Template<T> {
 
 /// A list of includes that lacks some items is unknown. The items that it does have still apply.
 fn with_known_includes(mut document: Value, output: &Output) -> Value {
-    if output.is_clear() || !document.get("include").is_some_and(|include| matches!(include.kind, Kind::Unknown(_))) {
+    if output.is_clear()
+        || !document.get("include").is_some_and(|include| matches!(include.kind, Kind::Unknown(_)))
+    {
         return document;
     }
     let known = jinja::with_budget(|| Ok(output.without_stand_ins()?.read_yaml(&SaltYaml)?)).ok();
-    if let Some(includes) = known.as_ref().and_then(|known| known.get("include")).filter(|it| it.as_list().is_some())
+    if let Some(includes) =
+        known.as_ref().and_then(|known| known.get("include")).filter(|it| it.as_list().is_some())
         && let Kind::Map(entries) = &mut document.kind
     {
         Arc::make_mut(entries).insert("include".into(), includes.clone());
@@ -272,7 +303,12 @@ impl<'a> Run<'a> {
         }
     }
 
-    fn jinja(&mut self, template: &jinja::Template, context: Context, prepared: &Prepared) -> Result<Output> {
+    fn jinja(
+        &mut self,
+        template: &jinja::Template,
+        context: Context,
+        prepared: &Prepared,
+    ) -> Result<Output> {
         self.inputs.reads.push((Read::Defaults, context.defaults.cloned()));
         if let Some(defaults) = context.defaults.filter(|defaults| defaults.as_map().is_none()) {
             return Err(Diagnostic::at(
@@ -310,7 +346,9 @@ impl<'a> Run<'a> {
             Format::Json => output.read_json(),
             Format::Yamlex => output.read_yaml(&Yamlex),
             Format::Yaml if output.is_clear() && self.bytes <= MAX_RECENT_BYTES => {
-                OUTPUTS.with(|recent| recent.get_or_read(output.clone(), |output| output.read_yaml(&SaltYaml)))
+                OUTPUTS.with(|recent| {
+                    recent.get_or_read(output.clone(), |output| output.read_yaml(&SaltYaml))
+                })
             }
             Format::Yaml | Format::Python => output.read_yaml(&SaltYaml),
         };
@@ -332,7 +370,10 @@ impl<'a> Run<'a> {
         let mut told = foldhash::HashSet::default();
         for Omission { origin, reason } in self.omissions.drain(..) {
             told.insert((origin, reason.clone()));
-            gaps.push(UnknownPart { origin, reason }.gap("this part of the template is left out", &doubts));
+            gaps.push(
+                UnknownPart { origin, reason }
+                    .gap("this part of the template is left out", &doubts),
+            );
         }
         for unknown in document.into_iter().flat_map(unknown_parts) {
             if told.insert((unknown.origin, unknown.reason.clone())) {
@@ -346,7 +387,10 @@ impl<'a> Run<'a> {
             }
         }
         for table in self.inputs.changed() {
-            let message = format!("this template changes {}, which Salt may let later files see", table.name());
+            let message = format!(
+                "this template changes {}, which Salt may let later files see",
+                table.name()
+            );
             gaps.push(Diagnostic::at(file.whole(), message).cannot_know());
         }
         gaps
@@ -371,7 +415,9 @@ impl<T> Rendering<T> {
     }
 
     pub fn grains_read(&self) -> impl Iterator<Item = &Text> {
-        self.reads.iter().filter_map(|(read, _)| if let Read::Grain(name) = read { Some(name) } else { None })
+        self.reads
+            .iter()
+            .filter_map(|(read, _)| if let Read::Grain(name) = read { Some(name) } else { None })
     }
 
     /// The grains and pillar keys that the template read, as this minion has them.

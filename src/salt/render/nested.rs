@@ -25,12 +25,20 @@ pub fn render(inputs: &mut Inputs, environment: &Environment, args: &Args) -> Re
         return Err(inputs.lacks(NAME, format!("{NAME} with these arguments needs Salt itself")));
     }
     let Some(template) = template_at(inputs, environment, path.required()?.str()?) else {
-        return Err(inputs.lacks(NAME, format!("{NAME} of a file that is not in the pillar's roots needs Salt itself")));
+        return Err(inputs.lacks(
+            NAME,
+            format!("{NAME} of a file that is not in the pillar's roots needs Salt itself"),
+        ));
     };
     if DEPTH.get() == MAX_DEPTH {
-        return Err(Error::past_limit(format!("{NAME} nests deeper than the limit of {MAX_DEPTH}")));
+        return Err(Error::past_limit(format!(
+            "{NAME} nests deeper than the limit of {MAX_DEPTH}"
+        )));
     }
-    let variables = args.named.iter().filter(|(name, _)| !["path", "default_renderer"].contains(&name.as_str()));
+    let variables = args
+        .named
+        .iter()
+        .filter(|(name, _)| !["path", "default_renderer"].contains(&name.as_str()));
     let variables: Dict = variables.map(|(name, value)| (name.as_str(), value.clone())).collect();
     let variables = Object::from(variables).to_value(Origin::BUILT_IN)?;
 
@@ -47,15 +55,18 @@ pub fn render(inputs: &mut Inputs, environment: &Environment, args: &Args) -> Re
     inputs.warnings.extend(rendering.warnings.iter().cloned());
     match &rendering.data {
         Ok(document) => Ok(Object::from(document)),
-        Err(cause) if cause.kind == DiagnosticKind::MissingTemplate => {
-            Err(inputs.lacks(NAME, format!("{NAME} imports from the state files, which needs Salt itself")))
-        }
+        Err(cause) if cause.kind == DiagnosticKind::MissingTemplate => Err(inputs
+            .lacks(NAME, format!("{NAME} imports from the state files, which needs Salt itself"))),
         Err(cause) => Err(cause.clone().into()),
     }
 }
 
 /// The file at a path of the master, if that lies in a root of the environment.
-fn template_at(inputs: &Inputs, environment: &Environment, path: &str) -> Option<Arc<Template<Value>>> {
+fn template_at(
+    inputs: &Inputs,
+    environment: &Environment,
+    path: &str,
+) -> Option<Arc<Template<Value>>> {
     let here = path.starts_with('/').then(|| inputs.job.master.locate(path))?;
     let name = environment.name_of(&here)?;
     let file = environment.file(&name).ok().filter(|file| file.path == here)?;

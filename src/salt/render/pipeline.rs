@@ -51,10 +51,12 @@ pub enum Format {
 
 impl Renderers {
     pub fn new(options: &Map) -> Self {
-        let list = |name: &str| options.get(name).and_then(Value::as_list).unwrap_or_default().to_vec();
+        let list =
+            |name: &str| options.get(name).and_then(Value::as_list).unwrap_or_default().to_vec();
         let syntax = |table: &str| {
             let is_on = |name: &str| options.get(name).is_some_and(python::is_true);
-            let mut syntax = switched(Syntax { data_tags: true, ..Syntax::default() }, options.get(table))?;
+            let mut syntax =
+                switched(Syntax { data_tags: true, ..Syntax::default() }, options.get(table))?;
             syntax.trim_blocks |= is_on("jinja_trim_blocks");
             syntax.lstrip_blocks |= is_on("jinja_lstrip_blocks");
             Ok(syntax)
@@ -76,21 +78,35 @@ impl Renderers {
             None => (self.default.as_str().unwrap_or_default(), self.default.origin),
         };
         let old_style = written.split_once('_').filter(|_| !written.contains('|'));
-        let stages = old_style.map_or_else(|| written.split('|').collect(), |(format, engine)| vec![engine, format]);
-        let lists = |list: &[Value], name: &str| list.iter().any(|listed| listed.as_str() == Some(name));
-        let is_allowed =
-            |name: &&str| !lists(&self.blacklist, name) && (self.whitelist.is_empty() || lists(&self.whitelist, name));
-        let names: Vec<&str> =
-            stages.iter().filter_map(|stage| stage.split_whitespace().next()).filter(is_allowed).collect();
+        let stages = old_style
+            .map_or_else(|| written.split('|').collect(), |(format, engine)| vec![engine, format]);
+        let lists =
+            |list: &[Value], name: &str| list.iter().any(|listed| listed.as_str() == Some(name));
+        let is_allowed = |name: &&str| {
+            !lists(&self.blacklist, name)
+                && (self.whitelist.is_empty() || lists(&self.whitelist, name))
+        };
+        let names: Vec<&str> = stages
+            .iter()
+            .filter_map(|stage| stage.split_whitespace().next())
+            .filter(is_allowed)
+            .collect();
 
         // Before Jinja, gpg has nothing to do in a file without messages.
         let stages = match names.as_slice() {
-            ["gpg", rest @ ..] if rest.first() == Some(&"jinja") && !external::has_message(text) => rest,
+            ["gpg", rest @ ..]
+                if rest.first() == Some(&"jinja") && !external::has_message(text) =>
+            {
+                rest
+            }
             all => all,
         };
-        let (has_jinja, rest) = stages.strip_prefix(&["jinja"]).map_or((false, stages), |rest| (true, rest));
-        let (decrypts_text, rest) = rest.strip_prefix(&["gpg"]).map_or((false, rest), |rest| (true, rest));
-        let (decrypts_data, rest) = rest.strip_suffix(&["gpg"]).map_or((false, rest), |rest| (true, rest));
+        let (has_jinja, rest) =
+            stages.strip_prefix(&["jinja"]).map_or((false, stages), |rest| (true, rest));
+        let (decrypts_text, rest) =
+            rest.strip_prefix(&["gpg"]).map_or((false, rest), |rest| (true, rest));
+        let (decrypts_data, rest) =
+            rest.strip_suffix(&["gpg"]).map_or((false, rest), |rest| (true, rest));
         let format = match rest {
             ["yaml"] => Format::Yaml,
             ["yamlex"] => Format::Yamlex,
@@ -106,8 +122,12 @@ impl Renderers {
         let syntax = if is_sls { self.for_sls.clone() } else { self.for_top.clone() }?;
         let skipped = usize::from(shebang(text).is_some());
         let header = text.lines().nth(skipped).and_then(|line| line.strip_prefix("#jinja2:"));
-        let switches = header.and_then(|header| json::parse(header, source, json::Flavor::Python).ok());
-        switched(syntax, switches.map(|switches| switches.all_at(source.line(skipped as u32 + 1))).as_ref())
+        let switches =
+            header.and_then(|header| json::parse(header, source, json::Flavor::Python).ok());
+        switched(
+            syntax,
+            switches.map(|switches| switches.all_at(source.line(skipped as u32 + 1))).as_ref(),
+        )
     }
 }
 
@@ -126,7 +146,9 @@ fn unknown_pipeline(written: &str, names: &[&str], origin: Origin) -> Diagnostic
 }
 
 fn switched(mut syntax: Syntax, switches: Option<&Value>) -> Result<Syntax> {
-    for (name, value) in switches.and_then(Value::as_map).into_iter().flat_map(|switches| switches.iter()) {
+    for (name, value) in
+        switches.and_then(Value::as_map).into_iter().flat_map(|switches| switches.iter())
+    {
         let name = name.text().to_lowercase();
         match name.as_str() {
             "trim_blocks" => syntax.trim_blocks = python::is_true(value),
@@ -134,12 +156,14 @@ fn switched(mut syntax: Syntax, switches: Option<&Value>) -> Result<Syntax> {
             "keep_trailing_newline" => syntax.keep_trailing_newline = python::is_true(value),
             _ => {
                 let position = UNFOLLOWED.iter().position(|unfollowed| *unfollowed == name);
-                if position
-                    .is_some_and(|at| python::is_true(value) && value.as_str() != USUAL_DELIMITERS.get(at).copied())
-                {
-                    return Err(
-                        Diagnostic::at(value.origin, format!("Jinja's option {name} is not supported")).cannot_know()
-                    );
+                if position.is_some_and(|at| {
+                    python::is_true(value) && value.as_str() != USUAL_DELIMITERS.get(at).copied()
+                }) {
+                    return Err(Diagnostic::at(
+                        value.origin,
+                        format!("Jinja's option {name} is not supported"),
+                    )
+                    .cannot_know());
                 }
             }
         }

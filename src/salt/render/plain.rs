@@ -9,7 +9,9 @@ use super::{Run, data, filters, functions};
 use crate::diagnostic;
 use crate::fleet::Cx;
 use crate::format::jinja::python::Quoting;
-use crate::format::jinja::{self, Args, Dict, Lazy, Object, Output, Result, Syntax, Template, Undefined};
+use crate::format::jinja::{
+    self, Args, Dict, Lazy, Object, Output, Result, Syntax, Template, Undefined,
+};
 use crate::project::Audience;
 use crate::project::{Snapshot, utf8};
 use crate::salt::Job;
@@ -17,7 +19,8 @@ use crate::salt::master::Reader;
 use crate::salt::yaml::SaltYaml;
 use crate::value::{Map, Source, Value};
 
-const SERIALIZERS: [&str; 6] = ["yaml", "json", "load_json", "load_text", "dict_to_sls_yaml_params", "zip"];
+const SERIALIZERS: [&str; 6] =
+    ["yaml", "json", "load_json", "load_text", "dict_to_sls_yaml_params", "zip"];
 
 /// The templates of one stack.
 pub struct Plain<'a> {
@@ -44,19 +47,27 @@ impl Plain<'_> {
         let files = &self.job.master.files;
         let source = files.source(path);
         let mut run = Run::new(self.job, Reader::Source);
-        let output = compiled(files, path)?.render(&mut Host { plain: self, inputs: &mut run.inputs });
-        let mut output = output.map_err(|error| diagnostic::Diagnostic::from(error).or_at(source.whole()))?;
+        let output =
+            compiled(files, path)?.render(&mut Host { plain: self, inputs: &mut run.inputs });
+        let mut output =
+            output.map_err(|error| diagnostic::Diagnostic::from(error).or_at(source.whole()))?;
         let document = read(&mut output)?;
         run.omissions = output.gaps;
         cx.gaps.extend(run.all_gaps(Some(&document), source));
-        cx.warnings.extend(run.inputs.warnings.into_iter().map(|warning| warning.or_at(source.whole())));
+        cx.warnings
+            .extend(run.inputs.warnings.into_iter().map(|warning| warning.or_at(source.whole())));
         Ok(document)
     }
 }
 
 fn compiled(files: &Snapshot, path: &Path) -> diagnostic::Result<Arc<Template>> {
     files.parse(path, "salt stack template", |bytes, source| {
-        Template::file(utf8(bytes, source)?, source, Syntax { data_tags: true, ..Syntax::default() }).map(Arc::new)
+        Template::file(
+            utf8(bytes, source)?,
+            source,
+            Syntax { data_tags: true, ..Syntax::default() },
+        )
+        .map(Arc::new)
     })
 }
 
@@ -83,16 +94,20 @@ impl jinja::Host for Host<'_, '_> {
             "__grains__" => Table::Grains.into(),
             "__opts__" => Table::Opts.into(),
             "__salt__" => Object::Function("salt".into()),
-            "__stack__" => {
-                Dict::from_iter([("traverse", Object::Function("traverse".into())), ("cfg_path", on_master())]).into()
-            }
+            "__stack__" => Dict::from_iter([
+                ("traverse", Object::Function("traverse".into())),
+                ("cfg_path", on_master()),
+            ])
+            .into(),
             "ymlpath" => on_master(),
             _ => return Ok(None),
         }))
     }
 
     fn detached_variables(&self) -> Vec<(&'static str, Object)> {
-        ["stack", "ymlpath"].map(|name| (name, Object::undefined(format!("{name} is undefined")))).into()
+        ["stack", "ymlpath"]
+            .map(|name| (name, Object::undefined(format!("{name} is undefined"))))
+            .into()
     }
 
     fn filter(&mut self, name: &str, subject: &Object, args: &Args) -> Option<Result<Object>> {
@@ -100,7 +115,9 @@ impl jinja::Host for Host<'_, '_> {
             let document = filters::loaded(subject, |text| text.read_yaml(&SaltYaml));
             return Some(document.map(|document| Object::from(&document)));
         }
-        filters::filter(name).filter(|_| SERIALIZERS.contains(&name)).map(|filter| filter(subject, args))
+        filters::filter(name)
+            .filter(|_| SERIALIZERS.contains(&name))
+            .map(|filter| filter(subject, args))
     }
 
     fn call(&mut self, name: &str, args: &Args) -> Result<Object> {
@@ -115,7 +132,8 @@ impl jinja::Host for Host<'_, '_> {
     }
 
     fn template(&mut self, name: &str, _from: Source) -> Result<Option<Arc<Template>>> {
-        let (files, path) = (&self.plain.job.master.files, self.plain.directory.join(name.trim_start_matches('/')));
+        let (files, path) =
+            (&self.plain.job.master.files, self.plain.directory.join(name.trim_start_matches('/')));
         let is_there = !name.split('/').any(|step| step == "..") && files.is_file(&path);
         Ok(is_there.then(|| compiled(files, &path)).transpose()?)
     }

@@ -49,15 +49,23 @@ impl<R> Reuse<R> {
     }
 
     /// Remembers a rendering of this size if there is room, and returns the one to use.
-    pub fn keep(&self, reads: &[(Read, Option<Value>)], rendering: &Arc<R>, bytes: usize) -> Arc<R> {
-        let Known { root, count, bytes: kept } = &mut *self.0.write().unwrap_or_else(PoisonError::into_inner);
+    pub fn keep(
+        &self,
+        reads: &[(Read, Option<Value>)],
+        rendering: &Arc<R>,
+        bytes: usize,
+    ) -> Arc<R> {
+        let Known { root, count, bytes: kept } =
+            &mut *self.0.write().unwrap_or_else(PoisonError::into_inner);
         if *count >= MAX_RENDERINGS || *count > 0 && *kept + bytes > MAX_BYTES {
             return rendering.clone();
         }
         let mut slot = root;
         for (read, answer) in reads {
             match slot.get_or_insert_with(|| Node::Ask(read.clone(), HashMap::default())) {
-                Node::Ask(asked, next) if asked == read => slot = next.entry(Answer(answer.clone())).or_default(),
+                Node::Ask(asked, next) if asked == read => {
+                    slot = next.entry(Answer(answer.clone())).or_default()
+                }
                 _ => return rendering.clone(),
             }
         }
@@ -92,9 +100,12 @@ fn is_same(a: &Value, b: &Value) -> bool {
         (Kind::Secret(a), Kind::Secret(b)) => is_same(a, b),
         (Kind::Secret(_), _) | (_, Kind::Secret(_)) => false,
         (Kind::Map(x), Kind::Map(y)) => {
-            Arc::ptr_eq(x, y) || x.keys().eq(y.keys()) && x.values().zip(y.values()).all(|(a, b)| is_same(a, b))
+            Arc::ptr_eq(x, y)
+                || x.keys().eq(y.keys()) && x.values().zip(y.values()).all(|(a, b)| is_same(a, b))
         }
-        (Kind::List(x), Kind::List(y)) => x.len() == y.len() && x.iter().zip(y.iter()).all(|(a, b)| is_same(a, b)),
+        (Kind::List(x), Kind::List(y)) => {
+            x.len() == y.len() && x.iter().zip(y.iter()).all(|(a, b)| is_same(a, b))
+        }
         _ => a == b,
     }
 }

@@ -22,7 +22,9 @@ not run.",
 
 pub fn run(audit: &mut Audit) {
     for contest in audit.contests {
-        let Some(own) = contest.rivals.iter().find(|rival| rival.role != Role::Packaged) else { continue };
+        let Some(own) = contest.rivals.iter().find(|rival| rival.role != Role::Packaged) else {
+            continue;
+        };
         for external in contest.rivals.iter().filter(|rival| rival.mark == EXTERNAL) {
             compare(&contest.path, &own.value, &external.value, contest, audit);
         }
@@ -30,18 +32,24 @@ pub fn run(audit: &mut Audit) {
 }
 
 fn compare(path: &KeyPath, own: &Value, external: &Value, contest: &Contest, audit: &mut Audit) {
-    let is_open = |value: &Value| value.any(&|piece| matches!(piece.kind, Kind::Unknown(_) | Kind::Encrypted(_)));
+    let is_open = |value: &Value| {
+        value.any(&|piece| matches!(piece.kind, Kind::Unknown(_) | Kind::Encrypted(_)))
+    };
     match (&own.kind, &external.kind) {
         (Kind::Map(own), Kind::Map(external)) => {
-            for (key, (own, external)) in own.iter().filter_map(|(key, own)| Some((key, (own, external.get(key)?)))) {
+            for (key, (own, external)) in
+                own.iter().filter_map(|(key, own)| Some((key, (own, external.get(key)?))))
+            {
                 compare(&path.child(key.text()), own, external, contest, audit);
             }
         }
         (Kind::List(_), Kind::List(_)) if contest.merging == Merging::DeepWithLists => {}
         _ if own == external || is_open(own) || is_open(external) => {}
         _ => {
-            let problem = format!("{path} has another value in the external pillar {}", external.origin);
-            let finding = EXT_PILLAR_CONFLICT.finding(own.origin, path, problem).against(external.origin);
+            let problem =
+                format!("{path} has another value in the external pillar {}", external.origin);
+            let finding =
+                EXT_PILLAR_CONFLICT.finding(own.origin, path, problem).against(external.origin);
             audit.report(finding.on(&contest.nodes).with_fix("keep it in one of the two"));
         }
     }

@@ -42,11 +42,17 @@ impl SaltChecks<'_> {
         let of_files = faults.iter().filter_map(|fault| match fault {
             Fault::Unrendered(cause) => self.unrendered(cause),
             Fault::MissingImport { cause, file } => self.missing_import(cause, *file),
-            Fault::Missing { environment, name, named_at } => self.missing(environment, name, *named_at),
+            Fault::Missing { environment, name, named_at } => {
+                self.missing(environment, name, *named_at)
+            }
         });
-        let of_top = top.faults.iter().filter(|_| !top.has_gaps).filter_map(|cause| match cause.unavailable() {
-            Some(file) if top.missing_imports.contains(&file) => self.missing_import(cause, file),
-            _ => self.unrendered(cause),
+        let of_top = top.faults.iter().filter(|_| !top.has_gaps).filter_map(|cause| {
+            match cause.unavailable() {
+                Some(file) if top.missing_imports.contains(&file) => {
+                    self.missing_import(cause, file)
+                }
+                _ => self.unrendered(cause),
+            }
         });
         of_top.chain(of_files).collect()
     }
@@ -55,25 +61,34 @@ impl SaltChecks<'_> {
     pub(super) fn faults_without_minions(&self, audit: &mut Audit) {
         let master = &self.fleet.master;
         as_any_minion(master, |job| {
-            let top = Top::read(job, &self.fleet.tree, master.pillarenv.as_deref(), &mut Cx::default());
+            let top =
+                Top::read(job, &self.fleet.tree, master.pillarenv.as_deref(), &mut Cx::default());
             let top = top.unwrap_or_else(|crash| Top { faults: vec![crash], ..Top::default() });
             // A template may fail for want of the grains that a real minion has.
             let is_plain = |cause: &&Diagnostic| {
-                cause.kind == DiagnosticKind::BadSyntax || cause.origin.is_some_and(|at| !self.is_template(at.source))
+                cause.kind == DiagnosticKind::BadSyntax
+                    || cause.origin.is_some_and(|at| !self.is_template(at.source))
             };
-            audit.extend(top.faults.iter().filter(is_plain).filter_map(|cause| self.unrendered(cause)));
+            audit.extend(
+                top.faults.iter().filter(is_plain).filter_map(|cause| self.unrendered(cause)),
+            );
             let missing = top.missing.iter().filter(|(_, name, _)| !name.contains(ANY_ID));
-            audit.extend(missing.filter_map(|(environment, name, at)| self.missing(environment, name, *at)));
+            audit.extend(
+                missing.filter_map(|(environment, name, at)| self.missing(environment, name, *at)),
+            );
             for section in &top.sections {
                 let entries = section.entries();
                 let faulty = entries.iter().filter_map(|entry| entry.target.as_ref().err());
                 audit.extend(faulty.filter_map(load_error));
                 let environment = self.fleet.tree.environment(&section.environment);
-                let expanded = |(name, at): &(Text, Origin)| match environment.and_then(|it| it.globbed(name)) {
+                let expanded = |(name, at): &(Text, Origin)| match environment
+                    .and_then(|it| it.globbed(name))
+                {
                     Some(names) => names.iter().map(|name| (name.clone(), *at)).collect(),
                     None => vec![(name.clone(), *at)],
                 };
-                let mut waiting: Vec<_> = entries.iter().flat_map(|entry| &entry.names).flat_map(expanded).collect();
+                let mut waiting: Vec<_> =
+                    entries.iter().flat_map(|entry| &entry.names).flat_map(expanded).collect();
                 let mut seen = HashSet::default();
                 while let Some((name, at)) = waiting.pop() {
                     match environment.filter(|environment| environment.sls(&name).is_ok()) {
@@ -91,16 +106,27 @@ impl SaltChecks<'_> {
     }
 
     /// Reports the file's own fault too, unless a minion has got the file and told better.
-    fn includes(&self, job: Job, environment: &Environment, name: &Text, audit: &mut Audit) -> Vec<(Text, Origin)> {
+    fn includes(
+        &self,
+        job: Job,
+        environment: &Environment,
+        name: &Text,
+        audit: &mut Audit,
+    ) -> Vec<(Text, Origin)> {
         let Ok(template) = environment.sls(name) else { return Vec::new() };
         if self.applied.get(&template.file.source).is_some() {
             return Vec::new();
         }
         let rendering = template.render(job, environment, None, Sls::read);
         let cause = rendering.data.as_ref().map_or_else(Some, |sls| sls.complaint.as_deref());
-        audit.extend(cause.filter(|_| template.fails_alike(job.master)).and_then(|cause| self.unrendered(cause)));
+        audit.extend(
+            cause
+                .filter(|_| template.fails_alike(job.master))
+                .and_then(|cause| self.unrendered(cause)),
+        );
         let includes = rendering.data.iter().flat_map(|sls| &sls.includes).flatten();
-        let named = includes.map(|include| (included_names(environment, &template, &include.name), include.origin));
+        let named = includes
+            .map(|include| (included_names(environment, &template, &include.name), include.origin));
         named.flat_map(|(names, at)| names.into_iter().map(move |name| (name, at))).collect()
     }
 
@@ -119,23 +145,36 @@ impl SaltChecks<'_> {
 
     fn missing(&self, environment: &Text, name: &Text, named_at: Origin) -> Option<Finding> {
         let Some(found) = self.fleet.tree.environment(environment) else {
-            let problem = format!("{name} cannot be found: the environment {environment} is not in pillar_roots");
-            let is_certain = self.fleet.master.option("pillar_roots").is_some() && !self.has_git_pillar(|_| true);
-            return is_certain.then(|| MISSING_SLS.finding(named_at, name, problem).with_fix("add the environment"));
+            let problem = format!(
+                "{name} cannot be found: the environment {environment} is not in pillar_roots"
+            );
+            let is_certain = self.fleet.master.option("pillar_roots").is_some()
+                && !self.has_git_pillar(|_| true);
+            return is_certain.then(|| {
+                MISSING_SLS.finding(named_at, name, problem).with_fix("add the environment")
+            });
         };
         let place = found.place_of(name)?;
         let inside = format!("{}.sls", name.replace('.', "/"));
-        let mut places = found.roots.iter().map(|root| self.files.source(root.directory.join(&inside)));
-        if matches!(found.sls(name), Err(Some(_))) || places.any(|place| self.may_be_elsewhere(place)) {
+        let mut places =
+            found.roots.iter().map(|root| self.files.source(root.directory.join(&inside)));
+        if matches!(found.sls(name), Err(Some(_)))
+            || places.any(|place| self.may_be_elsewhere(place))
+        {
             return None;
         }
         let start = name.chars().next().map(|first| format!("{first}*")).unwrap_or_default();
         let names = found.names_matching(&start.into());
         let meant = names.iter().take(MAX_NAMES_TRIED).find(|real| suggest::is_slip(name, real));
-        let fix =
-            meant.map_or_else(|| format!("mend the name, or add {place}"), |meant| format!("did you mean {meant}?"));
+        let fix = meant.map_or_else(
+            || format!("mend the name, or add {place}"),
+            |meant| format!("did you mean {meant}?"),
+        );
         let problem = format!("there is no SLS {name} in the environment {environment}");
-        Some(Finding { lacking: Some(place), ..MISSING_SLS.finding(named_at, name, problem).with_fix(fix) })
+        Some(Finding {
+            lacking: Some(place),
+            ..MISSING_SLS.finding(named_at, name, problem).with_fix(fix)
+        })
     }
 
     fn may_be_elsewhere(&self, file: Source) -> bool {
@@ -149,16 +188,27 @@ impl SaltChecks<'_> {
 
     /// It may add filters and tests to Jinja.
     fn has_own_python(&self) -> bool {
-        let mut python = self.files.survey().files.iter().filter(|path| path.extension().is_some_and(|it| it == "py"));
+        let mut python = self
+            .files
+            .survey()
+            .files
+            .iter()
+            .filter(|path| path.extension().is_some_and(|it| it == "py"));
         python.any(|path| path.iter().any(|name| name.as_encoded_bytes().starts_with(b"_")))
     }
 
     fn has_git_pillar(&self, test: impl Fn(&SourceState) -> bool) -> bool {
         let externals = &self.fleet.externals;
-        externals.names().iter().zip(externals.statuses()).any(|(name, it)| name.ends_with(":git") && test(&it.state))
+        externals
+            .names()
+            .iter()
+            .zip(externals.statuses())
+            .any(|(name, it)| name.ends_with(":git") && test(&it.state))
     }
 
     fn is_template(&self, file: Source) -> bool {
-        self.files.read_text(file.name().as_str()).is_ok_and(|text| crate::format::jinja::is_template(&text))
+        self.files
+            .read_text(file.name().as_str())
+            .is_ok_and(|text| crate::format::jinja::is_template(&text))
     }
 }

@@ -18,7 +18,9 @@ use super::yaml::SaltYaml;
 use super::{Job, detect, master};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::check::text::{files_below, is_in_submodule};
-use crate::fleet::check::{Audit, Checks, DataFile, Form, Merging, Role, Rule, Stack, Stratum, Taken};
+use crate::fleet::check::{
+    Audit, Checks, DataFile, Form, Merging, Role, Rule, Stack, Stratum, Taken,
+};
 use crate::fleet::{Cx, NodeId};
 use crate::format::jinja::is_template;
 use crate::format::yaml::Dialect;
@@ -59,7 +61,9 @@ impl<'a> SaltChecks<'a> {
 
     fn in_roots(&self) -> &IndexSet<PathBuf> {
         let roots = self.fleet.roots.iter();
-        self.in_roots.get_or_init(|| roots.flat_map(|root| files_below(self.files, &root.directory)).collect())
+        self.in_roots.get_or_init(|| {
+            roots.flat_map(|root| files_below(self.files, &root.directory)).collect()
+        })
     }
 
     fn merging(&self) -> Merging {
@@ -80,7 +84,8 @@ impl Checks for SaltChecks<'_> {
     fn data_files(&self) -> Vec<DataFile> {
         let file = |path: &PathBuf| {
             let text = self.files.read_text(path).ok()?;
-            let renderers = text.lines().next().filter(|line| line.starts_with("#!")).unwrap_or_default();
+            let renderers =
+                text.lines().next().filter(|line| line.starts_with("#!")).unwrap_or_default();
             // yamlex merges a repeated key, so it is as little a fault as one in another branch.
             let may_repeat = renderers.contains("yamlex") || self.merging() == Merging::Joined;
             let form = if may_repeat || is_template(&text) { Form::Template } else { Form::Yaml };
@@ -109,7 +114,8 @@ impl Checks for SaltChecks<'_> {
         self.seen.add(job, &pillar.top);
         let findings = self.findings_of(&pillar.top, &pillar.faults);
         // A fault is a finding, and a value that cannot be computed takes nothing from the rules.
-        let is_in_root = |at: Origin| self.in_roots().contains(Path::new(at.source.name().as_str()));
+        let is_in_root =
+            |at: Origin| self.in_roots().contains(Path::new(at.source.name().as_str()));
         missed.gaps.retain(|gap| {
             (gap.unavailable().is_some_and(Source::is_file) || !gap.origin.is_some_and(is_in_root))
                 && !findings.iter().any(|finding| Some(finding.at) == gap.origin)
@@ -122,9 +128,17 @@ impl Checks for SaltChecks<'_> {
 
     fn template_at(&self, at: Origin) -> Option<Text> {
         let lines = self.templates.get_or_make(&at.source, || {
-            let text = at.source.is_file().then(|| self.files.read_text(at.source.name().as_str()).ok()).flatten();
+            let text = at
+                .source
+                .is_file()
+                .then(|| self.files.read_text(at.source.name().as_str()).ok())
+                .flatten();
             let lines = text.iter().filter(|text| is_template(text)).flat_map(|text| text.lines());
-            lines.map(|line| (line.contains("{{") || line.contains("{%")).then(|| line.trim().into())).collect()
+            lines
+                .map(|line| {
+                    (line.contains("{{") || line.contains("{%")).then(|| line.trim().into())
+                })
+                .collect()
         });
         lines.get(at.line.checked_sub(1)? as usize)?.clone()
     }
@@ -145,20 +159,35 @@ impl Checks for SaltChecks<'_> {
                 && !self.in_roots().contains(*top)
                 && top.parent().is_some_and(|home| detect::holds_states(self.files, home))
         };
-        let texts: Vec<_> =
-            surveyed.iter().filter(is_of_states).filter_map(|top| self.files.read_text(top).ok()).collect();
-        let states = surveyed.iter().filter(|path| is_sls(path) && !self.in_roots().contains(*path));
-        let steps: IndexSet<_> =
-            states.flat_map(|path| path.iter().filter_map(|step| step.to_str()?.split('.').next())).collect();
-        let is_here =
-            |name: String| name.contains('*') || name.split('.').next().is_some_and(|first| steps.contains(first));
-        let roots =
-            self.fleet.master.option("file_roots").into_iter().flat_map(Value::children).flat_map(Value::children);
+        let texts: Vec<_> = surveyed
+            .iter()
+            .filter(is_of_states)
+            .filter_map(|top| self.files.read_text(top).ok())
+            .collect();
+        let states =
+            surveyed.iter().filter(|path| is_sls(path) && !self.in_roots().contains(*path));
+        let steps: IndexSet<_> = states
+            .flat_map(|path| path.iter().filter_map(|step| step.to_str()?.split('.').next()))
+            .collect();
+        let is_here = |name: String| {
+            name.contains('*') || name.split('.').next().is_some_and(|first| steps.contains(first))
+        };
+        let roots = self
+            .fleet
+            .master
+            .option("file_roots")
+            .into_iter()
+            .flat_map(Value::children)
+            .flat_map(Value::children);
         let mut roots = roots.filter_map(Value::as_str).filter_map(|root| self.files.locate(root));
         !texts.is_empty()
             && self.fleet.master.option("gitfs_remotes").is_none()
-            && roots.all(|root| self.files.list(root.path).is_some_and(|listing| !listing.entries().is_empty()))
-            && texts.iter().all(|text| naming::listed(text, naming::Part::Whole).into_iter().all(is_here))
+            && roots.all(|root| {
+                self.files.list(root.path).is_some_and(|listing| !listing.entries().is_empty())
+            })
+            && texts
+                .iter()
+                .all(|text| naming::listed(text, naming::Part::Whole).into_iter().all(is_here))
     }
 
     /// `config.get` falls back on the pillar for any option, such as `mysql.host`.

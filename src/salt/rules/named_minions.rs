@@ -39,7 +39,10 @@ impl SaltChecks<'_> {
         }
         for group in master.nodegroups.names() {
             let ids = Target::of_matcher("nodegroup", group, ":", &master.nodegroups).into_iter();
-            named.extend(ids.flat_map(|target| target.named_ids()).map(|id| (id, format!("the nodegroup {group}"))));
+            named.extend(
+                ids.flat_map(|target| target.named_ids())
+                    .map(|id| (id, format!("the nodegroup {group}"))),
+            );
         }
         if let Some((file, minions)) = roster(master, &self.fleet.tree, &mut Cx::default()) {
             named.extend(minions.into_keys().map(|id| (id, file.to_string())));
@@ -51,19 +54,28 @@ impl SaltChecks<'_> {
     fn file_of_another_minion(&self) -> Option<Source> {
         let master = &self.fleet.master;
         let named_for_all = as_any_minion(master, |job| self.follow_all_targets(job));
-        let is_unread = |file: &Source| self.applied.get(file).is_none() && !named_for_all.contains(file);
+        let is_unread =
+            |file: &Source| self.applied.get(file).is_none() && !named_for_all.contains(file);
         for environment in self.fleet.tree.environments() {
             let patterns = environment.per_minion_globs();
             let globs: Vec<Glob> = patterns.iter().map(|pattern| Glob::new(pattern)).collect();
             // An id with dots in it is a path of several steps, but at the top of a root that would fit any file.
-            let fits = |name: &str, pattern: &str| !pattern.starts_with('*') || depth(name) == depth(pattern);
+            let fits = |name: &str, pattern: &str| {
+                !pattern.starts_with('*') || depth(name) == depth(pattern)
+            };
             let is_per_minion = |path: &Path| {
                 let Some(name) = environment.name_of(path) else { return false };
-                globs.iter().zip(&patterns).any(|(glob, pattern)| glob.matches(&name) && fits(&name, pattern))
+                globs
+                    .iter()
+                    .zip(&patterns)
+                    .any(|(glob, pattern)| glob.matches(&name) && fits(&name, pattern))
             };
-            let paths = self.in_roots().iter().filter(|path| !globs.is_empty() && is_per_minion(path));
+            let paths =
+                self.in_roots().iter().filter(|path| !globs.is_empty() && is_per_minion(path));
             let mut files = paths.map(|path| self.files.source(path));
-            if let Some(file) = files.find(|file| is_unread(file) && !environment.has_consulted(*file)) {
+            if let Some(file) =
+                files.find(|file| is_unread(file) && !environment.has_consulted(*file))
+            {
                 return Some(file);
             }
         }
@@ -74,13 +86,16 @@ impl SaltChecks<'_> {
     /// Renders all that any target leads to, and returns those SLS files.
     fn follow_all_targets(&self, job: Job) -> HashSet<Source> {
         let tree = &self.fleet.tree;
-        let top = Top::read(job, tree, job.master.pillarenv.as_deref(), &mut Cx::default()).unwrap_or_default();
+        let top = Top::read(job, tree, job.master.pillarenv.as_deref(), &mut Cx::default())
+            .unwrap_or_default();
         let mut reached = HashSet::default();
         for section in &top.sections {
             let Some(environment) = tree.environment(&section.environment) else { continue };
             let mut waiting = Vec::new();
             for (name, _) in section.entries().iter().flat_map(|entry| &entry.names) {
-                waiting.extend_from_slice(environment.globbed(name).as_deref().unwrap_or(std::slice::from_ref(name)));
+                waiting.extend_from_slice(
+                    environment.globbed(name).as_deref().unwrap_or(std::slice::from_ref(name)),
+                );
             }
             follow(job, environment, waiting, &mut reached);
         }
@@ -88,7 +103,12 @@ impl SaltChecks<'_> {
     }
 }
 
-fn follow(job: Job, environment: &Environment, mut waiting: Vec<Text>, reached: &mut HashSet<Source>) {
+fn follow(
+    job: Job,
+    environment: &Environment,
+    mut waiting: Vec<Text>,
+    reached: &mut HashSet<Source>,
+) {
     while let Some(name) = waiting.pop() {
         let Ok(template) = environment.sls(&name) else { continue };
         if !reached.insert(template.file.source) {

@@ -66,7 +66,9 @@ impl Names {
 
 impl SaltChecks<'_> {
     pub(super) fn stray_files(&self, audit: &mut Audit) {
-        if audit.has_broken_files || (!audit.wants(&SKIPPED_FILE) && !audit.wants(&UNREACHABLE_FILE)) {
+        if audit.has_broken_files
+            || (!audit.wants(&SKIPPED_FILE) && !audit.wants(&UNREACHABLE_FILE))
+        {
             return;
         }
         let others = self.other_directories();
@@ -84,19 +86,25 @@ impl SaltChecks<'_> {
         }
         let (named, imported) = self.named();
         let is_imported = |path: &Path| {
-            (0..path.iter().count())
-                .any(|skipped| imported.has(&PathBuf::from_iter(path.iter().skip(skipped)).to_string_lossy()))
+            (0..path.iter().count()).any(|skipped| {
+                imported.has(&PathBuf::from_iter(path.iter().skip(skipped)).to_string_lossy())
+            })
         };
         let found = candidates.into_iter().filter(|path| !is_imported(path));
-        let found: Vec<_> = found.filter_map(|path| Some((path, self.stray(path, &named)?))).collect();
-        let targets = link_targets(self.files, self.in_roots().iter().filter(|_| !found.is_empty()));
-        let unlinked = found.into_iter().filter(|(path, _)| !path.ancestors().any(|above| targets.contains(above)));
+        let found: Vec<_> =
+            found.filter_map(|path| Some((path, self.stray(path, &named)?))).collect();
+        let targets =
+            link_targets(self.files, self.in_roots().iter().filter(|_| !found.is_empty()));
+        let unlinked = found
+            .into_iter()
+            .filter(|(path, _)| !path.ancestors().any(|above| targets.contains(above)));
         audit.extend(unlinked.map(|(_, finding)| finding));
     }
 
     fn stray(&self, path: &Path, named: &Names) -> Option<Finding> {
         let at = self.files.source(path).whole();
-        let inside = self.fleet.roots.iter().filter_map(|root| path.strip_prefix(&root.directory).ok());
+        let inside =
+            self.fleet.roots.iter().filter_map(|root| path.strip_prefix(&root.directory).ok());
         let spelled: Vec<String> = inside.map(dotted).collect();
         let names = || spelled.iter().map(|name| name.strip_suffix(".init").unwrap_or(name));
         let name = names().min_by_key(|name| name.len())?;
@@ -107,30 +115,51 @@ impl SaltChecks<'_> {
         if self.fleet.tree.environments().any(is_meant_as_top) {
             let problem = "Salt never reads this file as a top file";
             return Some(
-                SKIPPED_FILE.finding(at, "", problem).with_fix(format!("name it {}", self.fleet.master.top_name())),
+                SKIPPED_FILE
+                    .finding(at, "", problem)
+                    .with_fix(format!("name it {}", self.fleet.master.top_name())),
             );
         }
         if !is_sls(path) {
             let problem = format!("Salt never reads this file for the SLS {name}");
             let finding = SKIPPED_FILE.finding(at, "", problem).with_fix("only .sls will do");
             // A glob that fits a YAML file may be meant for the SLS files beside it.
-            let is_named =
-                |name: &str| if is_sls_in_any_case(path) { named.has(name) } else { named.exact.contains(name) };
+            let is_named = |name: &str| {
+                if is_sls_in_any_case(path) { named.has(name) } else { named.exact.contains(name) }
+            };
             return names().any(is_named).then_some(finding);
         }
-        let twin = path.parent().filter(|_| path.ends_with("init.sls")).map(|home| home.with_added_extension("sls"));
-        match twin.filter(|twin| self.in_roots().contains(twin) && !spelled.iter().any(|it| named.exact.contains(it))) {
+        let twin = path
+            .parent()
+            .filter(|_| path.ends_with("init.sls"))
+            .map(|home| home.with_added_extension("sls"));
+        match twin.filter(|twin| {
+            self.in_roots().contains(twin) && !spelled.iter().any(|it| named.exact.contains(it))
+        }) {
             Some(twin) => {
-                let problem = format!("Salt reads {} for the SLS {name}, and never this file", twin.display());
-                let finding = SKIPPED_FILE.finding(at, "", problem).against(self.files.source(twin).whole());
+                let problem = format!(
+                    "Salt reads {} for the SLS {name}, and never this file",
+                    twin.display()
+                );
+                let finding =
+                    SKIPPED_FILE.finding(at, "", problem).against(self.files.source(twin).whole());
                 Some(finding.with_fix("move its data there"))
             }
-            None if names().chain(spelled.iter().map(String::as_str)).any(|name| named.has(name)) => None,
+            None if names()
+                .chain(spelled.iter().map(String::as_str))
+                .any(|name| named.has(name)) =>
+            {
+                None
+            }
             // Without a top file, nothing says how these files are used.
             None if !self.in_roots().iter().any(|path| self.is_top(path)) => None,
             None => {
                 let problem = format!("no top file, include or import names {name}");
-                Some(UNREACHABLE_FILE.finding(at, "", problem).with_fix("name it in the top file, or remove it"))
+                Some(
+                    UNREACHABLE_FILE
+                        .finding(at, "", problem)
+                        .with_fix("name it in the top file, or remove it"),
+                )
             }
         }
     }
@@ -138,19 +167,26 @@ impl SaltChecks<'_> {
     /// The SLS names and the ends of paths that the pillar's files name, in any of the project's roots.
     fn named(&self) -> (Names, Names) {
         let own = self.fleet.roots.iter().map(|root| root.directory.clone());
-        let roots: IndexSet<_> = own.chain(detect::pillar_roots(self.files).into_iter().flatten()).collect();
+        let roots: IndexSet<_> =
+            own.chain(detect::pillar_roots(self.files).into_iter().flatten()).collect();
         let (mut named, mut imported, mut texts) = (Names::default(), Names::default(), Vec::new());
         for root in &roots {
             for path in files_below(self.files, root) {
                 let Ok(text) = self.files.read_text(&path) else { continue };
                 naming::imported(&text).into_iter().for_each(|path| imported.add(path));
-                texts.push((dotted(path.strip_prefix(root).unwrap_or(&path)), self.is_top(&path), text));
+                texts.push((
+                    dotted(path.strip_prefix(root).unwrap_or(&path)),
+                    self.is_top(&path),
+                    text,
+                ));
             }
         }
         let tops = texts.iter().filter(|(_, is_top, _)| *is_top);
-        let included_tops: HashSet<_> = tops.flat_map(|(.., text)| naming::listed(text, Part::Include)).collect();
+        let included_tops: HashSet<_> =
+            tops.flat_map(|(.., text)| naming::listed(text, Part::Include)).collect();
         for (own, is_top, text) in &texts {
-            let is_top = *is_top || included_tops.contains(own.strip_suffix(".init").unwrap_or(own));
+            let is_top =
+                *is_top || included_tops.contains(own.strip_suffix(".init").unwrap_or(own));
             for name in naming::listed(text, if is_top { Part::Whole } else { Part::Include }) {
                 let name = name.replace('/', ".");
                 if let Some((home, _)) = own.rsplit_once('.').filter(|_| name.starts_with('.')) {
@@ -165,28 +201,45 @@ impl SaltChecks<'_> {
     }
 
     fn is_top(&self, path: &Path) -> bool {
-        let configured = self.fleet.master.text("state_top").map(|name| name.trim_start_matches("salt://"));
+        let configured =
+            self.fleet.master.text("state_top").map(|name| name.trim_start_matches("salt://"));
         path.ends_with("top.sls") || configured.is_some_and(|name| path.ends_with(name))
     }
 
     /// What external pillars read, and where the states are.
     fn other_directories(&self) -> Vec<PathBuf> {
         fn words(value: &Value) -> Vec<&str> {
-            value.as_str().into_iter().flat_map(str::split_whitespace).chain(value.children().flat_map(words)).collect()
+            value
+                .as_str()
+                .into_iter()
+                .flat_map(str::split_whitespace)
+                .chain(value.children().flat_map(words))
+                .collect()
         }
-        let options = ["ext_pillar", "file_roots"].into_iter().filter_map(|name| self.fleet.master.option(name));
-        let paths = options.flat_map(words).filter_map(|word| self.files.locate(word.split(['*', '{', '%']).next()?));
-        let paths =
-            paths.map(|found| found.path).filter(|path| !path.as_os_str().is_empty() && self.files.exists(path));
+        let options = ["ext_pillar", "file_roots"]
+            .into_iter()
+            .filter_map(|name| self.fleet.master.option(name));
+        let paths = options
+            .flat_map(words)
+            .filter_map(|word| self.files.locate(word.split(['*', '{', '%']).next()?));
+        let paths = paths
+            .map(|found| found.path)
+            .filter(|path| !path.as_os_str().is_empty() && self.files.exists(path));
         // The configuration of a stack or a tower names files beside it.
         let is_tower = |path: &Path| path.ends_with("tower.sls");
         let paths = paths.chain(self.in_roots().iter().filter(|path| is_tower(path)).cloned());
-        let home = |path: PathBuf| match is_tower(&path) || path.extension().is_some_and(|ending| ending == "cfg") {
+        let home = |path: PathBuf| match is_tower(&path)
+            || path.extension().is_some_and(|ending| ending == "cfg")
+        {
             true => path.parent().map(Path::to_owned).unwrap_or_default(),
             false => path,
         };
-        let is_above_a_root =
-            |path: &PathBuf| self.fleet.roots.iter().any(|it| it.directory.starts_with(path) && it.directory != *path);
+        let is_above_a_root = |path: &PathBuf| {
+            self.fleet
+                .roots
+                .iter()
+                .any(|it| it.directory.starts_with(path) && it.directory != *path)
+        };
         paths.map(home).filter(|path| !is_above_a_root(path)).collect()
     }
 }

@@ -42,13 +42,20 @@ impl Seen {
     pub fn add(&self, job: Job, top: &Top) {
         job.minion.grains.keys().for_each(|name| self.grains.get_or_make(name, || ()));
         for section in &top.sections {
-            for entry in section.blocks.iter().filter(|block| !block.is_large()).flat_map(|it| it.entries.values()) {
+            for entry in section
+                .blocks
+                .iter()
+                .filter(|block| !block.is_large())
+                .flat_map(|it| it.entries.values())
+            {
                 self.targets.get_or_make(&entry.origin, || entry.clone());
             }
             let mut undecided = Cx::default();
             let matching = section.matching(job, &mut undecided).unwrap_or_default();
-            let places =
-                matching.iter().map(|entry| entry.origin).chain(undecided.gaps.iter().filter_map(|it| it.origin));
+            let places = matching
+                .iter()
+                .map(|entry| entry.origin)
+                .chain(undecided.gaps.iter().filter_map(|it| it.origin));
             places.for_each(|at| self.matched.get_or_make(&at, || ()));
         }
     }
@@ -60,7 +67,9 @@ impl SaltChecks<'_> {
             return;
         }
         for entry in self.unmatched().0 {
-            let is_grain = entry.matcher == "compound" && entry.text.contains(':') && !entry.text.contains('@');
+            let is_grain = entry.matcher == "compound"
+                && entry.text.contains(':')
+                && !entry.text.contains('@');
             let fix = match entry.matcher.as_str() {
                 _ if is_grain => format!("a grain is written G@{}", entry.text),
                 "nodegroup" if !self.fleet.master.nodegroups.contains(&entry.text) => {
@@ -75,8 +84,10 @@ impl SaltChecks<'_> {
 
     pub(super) fn sample(&self) -> Option<String> {
         let (unmatched, all) = self.unmatched();
-        let doubt =
-            format!("no minion matches {} of the {all} targets, as if the grains were a sample", unmatched.len());
+        let doubt = format!(
+            "no minion matches {} of the {all} targets, as if the grains were a sample",
+            unmatched.len()
+        );
         looks_like_a_sample(unmatched.len(), all).then_some(doubt)
     }
 
@@ -84,24 +95,31 @@ impl SaltChecks<'_> {
     fn unmatched(&self) -> (Vec<Arc<Entry>>, usize) {
         let all = self.all_targets();
         let count = all.len();
-        let unmatched = all.into_iter().filter(|entry| self.seen.matched.get(&entry.origin).is_none());
+        let unmatched =
+            all.into_iter().filter(|entry| self.seen.matched.get(&entry.origin).is_none());
         (unmatched.filter(|entry| self.can_be_told(entry)).collect(), count)
     }
 
     /// Those that the top files have for every minion, and those that some minion has met.
     pub(super) fn all_targets(&self) -> Vec<Arc<Entry>> {
-        let common = self.fleet.common_targets().iter().map(|(_, entry)| (entry.origin, entry.clone()));
-        let all: IndexMap<_, _> =
-            common.chain(self.seen.targets.iter().map(|(at, entry)| (*at, entry.clone()))).collect();
+        let common =
+            self.fleet.common_targets().iter().map(|(_, entry)| (entry.origin, entry.clone()));
+        let all: IndexMap<_, _> = common
+            .chain(self.seen.targets.iter().map(|(at, entry)| (*at, entry.clone())))
+            .collect();
         all.into_values().collect()
     }
 
     fn can_be_told(&self, entry: &Entry) -> bool {
         let needs_nodegroups = entry.matcher == "nodegroup" || entry.text.contains("N@");
-        let is_asked_elsewhere = matches!(entry.matcher.as_str(), "data" | "range") || entry.text.contains("R@");
+        let is_asked_elsewhere =
+            matches!(entry.matcher.as_str(), "data" | "range") || entry.text.contains("R@");
         entry.target.as_ref().is_ok_and(|target| {
             !target.reads_pillar()
-                && target.grains().iter().all(|name| self.seen.grains.get(&Key::from(*name)).is_some())
+                && target
+                    .grains()
+                    .iter()
+                    .all(|name| self.seen.grains.get(&Key::from(*name)).is_some())
         }) && !is_asked_elsewhere
             && !(needs_nodegroups && self.fleet.master.option("nodegroups").is_none())
             && self.template_at(entry.origin).is_none()

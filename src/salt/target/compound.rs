@@ -20,14 +20,22 @@ pub(super) enum Slips {
 
 /// The terms of a pattern, without its operators.
 pub fn words(pattern: &str) -> impl Iterator<Item = (Range<usize>, &str)> {
-    split(pattern).filter(|(_, word)| !OPERATORS.contains(word)).map(|(at, word)| (at..at + word.len(), word))
+    split(pattern)
+        .filter(|(_, word)| !OPERATORS.contains(word))
+        .map(|(at, word)| (at..at + word.len(), word))
 }
 
 fn split(pattern: &str) -> impl Iterator<Item = (usize, &str)> {
-    pattern.split_whitespace().map(move |word| (word.as_ptr().addr() - pattern.as_ptr().addr(), word))
+    pattern
+        .split_whitespace()
+        .map(move |word| (word.as_ptr().addr() - pattern.as_ptr().addr(), word))
 }
 
-pub(super) fn parse(pattern: &str, nodegroups: &Nodegroups, slips: Slips) -> Result<Target, PatternError> {
+pub(super) fn parse(
+    pattern: &str,
+    nodegroups: &Nodegroups,
+    slips: Slips,
+) -> Result<Target, PatternError> {
     let mut words: VecDeque<(usize, String)> = VecDeque::new();
     let mut unknown_group = None;
     for (at, word) in split(pattern) {
@@ -41,7 +49,11 @@ pub(super) fn parse(pattern: &str, nodegroups: &Nodegroups, slips: Slips) -> Res
             _ => vec![word.to_owned()],
         };
         for word in pasted {
-            if word == "not" && words.back().is_some_and(|(_, last)| !["and", "or", "("].contains(&last.as_str())) {
+            if word == "not"
+                && words
+                    .back()
+                    .is_some_and(|(_, last)| !["and", "or", "("].contains(&last.as_str()))
+            {
                 words.push_back((at, "and".to_owned()));
             }
             words.push_back((at, word));
@@ -56,7 +68,8 @@ pub(super) fn parse(pattern: &str, nodegroups: &Nodegroups, slips: Slips) -> Res
     parsed.map_err(|error| match unknown_group {
         Some((at, name)) => {
             let nearest = crate::suggest::nearest(name, nodegroups.names());
-            let hint = nearest.map(|nearest| format!("; did you mean {nearest}?")).unwrap_or_default();
+            let hint =
+                nearest.map(|nearest| format!("; did you mean {nearest}?")).unwrap_or_default();
             PatternError { message: format!("there is no nodegroup {name}{hint}"), at }
         }
         None => error,
@@ -67,10 +80,11 @@ pub(super) fn parse(pattern: &str, nodegroups: &Nodegroups, slips: Slips) -> Res
 fn engine(word: &str) -> Option<(char, &str, &str)> {
     let letter = word.chars().next().filter(|letter| "GPIJLNSERTM".contains(*letter))?;
     let rest = &word[1..];
-    let with_delimiter = rest.chars().next().filter(|_| "GPIJ".contains(letter)).and_then(|delimiter| {
-        let (delimiter, rest) = rest.split_at(delimiter.len_utf8());
-        Some((delimiter, rest.strip_prefix('@').filter(|rest| !rest.is_empty())?))
-    });
+    let with_delimiter =
+        rest.chars().next().filter(|_| "GPIJ".contains(letter)).and_then(|delimiter| {
+            let (delimiter, rest) = rest.split_at(delimiter.len_utf8());
+            Some((delimiter, rest.strip_prefix('@').filter(|rest| !rest.is_empty())?))
+        });
     let (delimiter, rest) = with_delimiter.or_else(|| Some((":", rest.strip_prefix('@')?)))?;
     (!rest.is_empty()).then_some((letter, delimiter, rest))
 }
@@ -102,11 +116,14 @@ impl Parser<'_> {
     }
 
     fn term(&mut self, depth: usize) -> Result<Target, PatternError> {
-        let Some((at, word)) = self.words.pop_front() else { return Err(self.unfinished("waiting for a term")) };
+        let Some((at, word)) = self.words.pop_front() else {
+            return Err(self.unfinished("waiting for a term"));
+        };
         match word.as_str() {
-            "(" if depth >= MAX_NESTING => {
-                Err(malformed(at, format!("parentheses nest deeper than the limit of {MAX_NESTING}")))
-            }
+            "(" if depth >= MAX_NESTING => Err(malformed(
+                at,
+                format!("parentheses nest deeper than the limit of {MAX_NESTING}"),
+            )),
             // Python reads `( )` as an empty tuple, which is false.
             "(" if self.take(")") => Ok(Target::Nobody),
             "(" => {
@@ -135,11 +152,14 @@ impl Parser<'_> {
             'T' | 'N' => return Ok(Target::Nobody),
             _ => "glob",
         };
-        let target = Target::of_matcher(matcher, text, delimiter, self.nodegroups).unwrap_or(Target::Nobody);
+        let target =
+            Target::of_matcher(matcher, text, delimiter, self.nodegroups).unwrap_or(Target::Nobody);
         let slip = match &target {
             _ if self.slips == Slips::MatchNobody => None,
             Target::Regex(regex) => regex.compiled().err(),
-            _ if letter == 'S' && network(text).is_none() => Some(format!("{text} is no address or network")),
+            _ if letter == 'S' && network(text).is_none() => {
+                Some(format!("{text} is no address or network"))
+            }
             _ => None,
         };
         match slip {
@@ -154,7 +174,9 @@ impl Parser<'_> {
         let is_last = at + word.len() == self.end;
         Err(match word.as_str() {
             ")" => malformed(*at, "this ) closes nothing".to_owned()),
-            _ if is_last && ["and", "or", "not"].iter().any(|operator| operator.starts_with(word)) => {
+            _ if is_last
+                && ["and", "or", "not"].iter().any(|operator| operator.starts_with(word)) =>
+            {
                 PatternError { at: *at, ..self.unfinished("waiting for and, or or not") }
             }
             _ => malformed(*at, format!("expected and, or or not before {word}")),
@@ -196,10 +218,14 @@ mod tests {
 
     #[test]
     fn no_text_panics_or_points_outside_itself() {
-        let pieces = ["(", ")", " ", " ", "not", "and", "or", "G", "E", "N", "S", "@", "é", ":", "*", "[", "\\"];
+        let pieces = [
+            "(", ")", " ", " ", "not", "and", "or", "G", "E", "N", "S", "@", "é", ":", "*", "[",
+            "\\",
+        ];
         let mut dice = fastrand::Rng::with_seed(2);
         for _ in 0..3000 {
-            let pattern: String = (0..dice.usize(..9)).map(|_| pieces[dice.usize(..pieces.len())]).collect();
+            let pattern: String =
+                (0..dice.usize(..9)).map(|_| pieces[dice.usize(..pieces.len())]).collect();
             assert!(fault(&pattern).is_none_or(|at| pattern.is_char_boundary(at)), "{pattern}");
         }
     }

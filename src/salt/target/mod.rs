@@ -66,8 +66,18 @@ pub enum Clue<'a> {
 }
 
 /// The values of `match:` in a top file.
-pub const MATCHERS: &[&str] =
-    &["compound", "glob", "pcre", "list", "grain", "grain_pcre", "pillar", "pillar_pcre", "ipcidr", "nodegroup"];
+pub const MATCHERS: &[&str] = &[
+    "compound",
+    "glob",
+    "pcre",
+    "list",
+    "grain",
+    "grain_pcre",
+    "pillar",
+    "pillar_pcre",
+    "ipcidr",
+    "nodegroup",
+];
 
 impl Target {
     /// A compound expression.
@@ -77,9 +87,15 @@ impl Target {
 
     /// `text` as the named matcher reads it; `None` if there is no such matcher. What is malformed
     /// matches nobody.
-    pub fn of_matcher(matcher: &str, text: &str, delimiter: &str, nodegroups: &Nodegroups) -> Option<Self> {
-        let lenient =
-            |text: &str| compound::parse(text, nodegroups, compound::Slips::MatchNobody).unwrap_or(Self::Nobody);
+    pub fn of_matcher(
+        matcher: &str,
+        text: &str,
+        delimiter: &str,
+        nodegroups: &Nodegroups,
+    ) -> Option<Self> {
+        let lenient = |text: &str| {
+            compound::parse(text, nodegroups, compound::Slips::MatchNobody).unwrap_or(Self::Nobody)
+        };
         Some(match matcher {
             "compound" | "compound_pillar_exact" => lenient(text),
             "nodegroup" if nodegroups.contains(text) => lenient(&nodegroups.expand(text).join(" ")),
@@ -107,12 +123,16 @@ impl Target {
             Self::Network(network) => {
                 let name = if network.addr().is_ipv4() { "ipv4" } else { "ipv6" };
                 match minion.grains.get(name) {
-                    Some(grain) => addresses(grain).any(|address| network.contains(&address)).into(),
+                    Some(grain) => {
+                        addresses(grain).any(|address| network.contains(&address)).into()
+                    }
                     None => minion.lacking(name),
                 }
             }
             Self::Grain(nested) => match nested.test(&minion.grains) {
-                Verdict::No if nested.root().is_some_and(|root| !minion.grains.contains_key(root)) => {
+                Verdict::No
+                    if nested.root().is_some_and(|root| !minion.grains.contains_key(root)) =>
+                {
                     minion.lacking(nested.root().unwrap_or_default())
                 }
                 verdict => verdict,
@@ -123,8 +143,12 @@ impl Target {
                 Verdict::No => Verdict::Yes,
                 other => other,
             },
-            Self::All(parts) => Verdict::settled_by(Verdict::No, parts.iter().map(|part| part.test(subject))),
-            Self::Any(parts) => Verdict::settled_by(Verdict::Yes, parts.iter().map(|part| part.test(subject))),
+            Self::All(parts) => {
+                Verdict::settled_by(Verdict::No, parts.iter().map(|part| part.test(subject)))
+            }
+            Self::Any(parts) => {
+                Verdict::settled_by(Verdict::Yes, parts.iter().map(|part| part.test(subject)))
+            }
         }
     }
 
@@ -144,7 +168,9 @@ impl Target {
             Self::List(ids) => ids,
             _ => &[],
         });
-        ids.filter(|id| !id.is_empty() && !id.contains([':', '@', ' ', '(', ')', ','])).cloned().collect()
+        ids.filter(|id| !id.is_empty() && !id.contains([':', '@', ' ', '(', ')', ',']))
+            .cloned()
+            .collect()
     }
 
     /// The grains that it looks at.
@@ -159,15 +185,19 @@ impl Target {
 
     /// The plain values that it tests a grain for.
     pub fn grain_values(&self, grain: &str) -> Vec<&str> {
-        let tests = self
-            .tests()
-            .into_iter()
-            .filter_map(|test| if let Self::Grain(nested) = test { nested.written() } else { None });
-        tests.filter(|(name, value)| *name == grain && !has_wildcards(value)).map(|(_, value)| value).collect()
+        let tests = self.tests().into_iter().filter_map(|test| {
+            if let Self::Grain(nested) = test { nested.written() } else { None }
+        });
+        tests
+            .filter(|(name, value)| *name == grain && !has_wildcards(value))
+            .map(|(_, value)| value)
+            .collect()
     }
 
     pub fn reads_id(&self) -> bool {
-        self.tests().iter().any(|test| matches!(test, Self::Glob(..) | Self::Regex(_) | Self::List(_)))
+        self.tests()
+            .iter()
+            .any(|test| matches!(test, Self::Glob(..) | Self::Regex(_) | Self::List(_)))
     }
 
     /// Whether one of its tests could hold for an id that ends like this.
@@ -192,7 +222,10 @@ impl Target {
         match self {
             Self::Nobody => Some(Vec::new()),
             Self::Glob(text, _) => {
-                let (start, end) = (text.split(['*', '?', '[']).next()?, text.rsplit(['*', '?', '[', ']']).next()?);
+                let (start, end) = (
+                    text.split(['*', '?', '[']).next()?,
+                    text.rsplit(['*', '?', '[', ']']).next()?,
+                );
                 Some(vec![if start.is_empty() && !end.is_empty() {
                     Clue::IdEndsWith(end)
                 } else {
@@ -201,14 +234,24 @@ impl Target {
             }
             Self::Regex(regex) => Some(vec![Clue::IdStartsWith(regex.literal_start())]),
             Self::List(ids) => Some(ids.iter().map(|id| Clue::IdStartsWith(id)).collect()),
-            Self::Grain(nested) => nested.literal().map(|(grain, value)| vec![Clue::Grain(grain, value)]),
+            Self::Grain(nested) => {
+                nested.literal().map(|(grain, value)| vec![Clue::Grain(grain, value)])
+            }
             Self::All(parts) => {
-                let is_telling = |clues: &Vec<Clue>| !clues.iter().any(|clue| matches!(clue, Clue::IdStartsWith("")));
+                let is_telling = |clues: &Vec<Clue>| {
+                    !clues.iter().any(|clue| matches!(clue, Clue::IdStartsWith("")))
+                };
                 parts.iter().filter_map(Self::clues).find(is_telling)
             }
-            Self::Any(parts) => {
-                Some(parts.iter().map(Self::clues).collect::<Option<Vec<_>>>()?.into_iter().flatten().collect())
-            }
+            Self::Any(parts) => Some(
+                parts
+                    .iter()
+                    .map(Self::clues)
+                    .collect::<Option<Vec<_>>>()?
+                    .into_iter()
+                    .flatten()
+                    .collect(),
+            ),
             Self::Network(_) | Self::Pillar(_) | Self::Not(_) => None,
         }
     }
@@ -217,7 +260,9 @@ impl Target {
 impl IdRegex {
     fn compiled(&self) -> Result<&Regex, String> {
         let compiled = self.compiled.get_or_init(|| regex::python_at_start(&self.pattern));
-        compiled.as_ref().map_err(|cause| format!("{} is no regular expression: {cause}", self.pattern))
+        compiled
+            .as_ref()
+            .map_err(|cause| format!("{} is no regular expression: {cause}", self.pattern))
     }
 
     fn test(&self, id: &str) -> Verdict {
@@ -236,9 +281,12 @@ impl IdRegex {
         if pattern.contains('|') || count('(') != count(')') || count('[') != count(']') {
             return "";
         }
-        let end = pattern.find(|letter: char| !letter.is_ascii_alphanumeric() && !"-_".contains(letter));
+        let end =
+            pattern.find(|letter: char| !letter.is_ascii_alphanumeric() && !"-_".contains(letter));
         match end {
-            Some(end) if pattern[end..].starts_with(['*', '?', '{']) => &pattern[..end.saturating_sub(1)],
+            Some(end) if pattern[end..].starts_with(['*', '?', '{']) => {
+                &pattern[..end.saturating_sub(1)]
+            }
             Some(end) => &pattern[..end],
             None => pattern,
         }
@@ -246,7 +294,10 @@ impl IdRegex {
 }
 
 fn too_much_backtracking() -> Verdict {
-    let reason = format!("a regular expression takes more than the limit of {} steps", regex::MAX_BACKTRACKING);
+    let reason = format!(
+        "a regular expression takes more than the limit of {} steps",
+        regex::MAX_BACKTRACKING
+    );
     Verdict::Undecided(Doubt::Other(reason.into()))
 }
 
@@ -274,7 +325,9 @@ impl Verdict {
 
 /// An address, or a network as Python's `ip_network` takes it: without host bits.
 pub fn network(text: &str) -> Option<IpNet> {
-    let Some((address, size)) = text.split_once('/') else { return text.parse::<IpAddr>().ok().map(IpNet::from) };
+    let Some((address, size)) = text.split_once('/') else {
+        return text.parse::<IpAddr>().ok().map(IpNet::from);
+    };
     let address: IpAddr = address.parse().ok()?;
     let network = match size.parse::<IpAddr>() {
         Ok(mask) => IpNet::with_netmask(address, mask),
@@ -284,5 +337,9 @@ pub fn network(text: &str) -> Option<IpNet> {
 }
 
 fn addresses(grain: &Value) -> impl Iterator<Item = IpAddr> {
-    grain.as_list().unwrap_or(std::slice::from_ref(grain)).iter().filter_map(|item| item.as_str()?.parse().ok())
+    grain
+        .as_list()
+        .unwrap_or(std::slice::from_ref(grain))
+        .iter()
+        .filter_map(|item| item.as_str()?.parse().ok())
 }

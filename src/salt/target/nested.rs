@@ -40,7 +40,8 @@ enum Matcher {
 impl Nested {
     pub fn new(text: &str, delimiter: &str, style: Style) -> Self {
         let (matcher, splits, for_any_key) = Default::default();
-        let (text, lowered, delimiter) = (text.to_owned(), text.to_lowercase(), delimiter.to_owned());
+        let (text, lowered, delimiter) =
+            (text.to_owned(), text.to_lowercase(), delimiter.to_owned());
         Self { text, lowered, delimiter, style, matcher, splits, for_any_key }
     }
 
@@ -76,7 +77,10 @@ impl Nested {
                 Kind::Map(map) if map.is_empty() => Verdict::No,
                 Kind::Map(map) => value.test_dictionary(map),
                 Kind::List(items) => any(items.iter().flat_map(|item| {
-                    item.as_map().map(|map| value.test_dictionary(map)).into_iter().chain([value.test_value(item)])
+                    item.as_map()
+                        .map(|map| value.test_dictionary(map))
+                        .into_iter()
+                        .chain([value.test_value(item)])
                 })),
                 _ => value.test_value(found),
             }
@@ -88,33 +92,41 @@ impl Nested {
             let steps: Vec<&str> = self.text.split(&self.delimiter).collect();
             let splits = (1..steps.len()).rev().map(|count| {
                 let (path, rest) = steps.split_at(count);
-                let value = if path == ["*"] { self.text.clone() } else { rest.join(&self.delimiter) };
-                (path.iter().map(|step| (*step).to_owned()).collect(), Self::new(&value, ":", self.style))
+                let value =
+                    if path == ["*"] { self.text.clone() } else { rest.join(&self.delimiter) };
+                (
+                    path.iter().map(|step| (*step).to_owned()).collect(),
+                    Self::new(&value, ":", self.style),
+                )
             });
             splits.collect()
         })
     }
 
     fn test_dictionary(&self, map: &Map) -> Verdict {
-        let rest = || self.text.strip_prefix("*:").map(|rest| Box::new(Self::new(rest, ":", self.style)));
+        let rest =
+            || self.text.strip_prefix("*:").map(|rest| Box::new(Self::new(rest, ":", self.style)));
         let for_any_key = self.for_any_key.get_or_init(rest).as_deref();
         let pattern = for_any_key.unwrap_or(self);
         if pattern.text == "*" || map.contains_key(pattern.text.as_str()) {
             return Verdict::Yes;
         }
         let keys = map.keys().map(|key| pattern.test_value(&key.to_value(Origin::BUILT_IN)));
-        let values = map.values().filter(|_| for_any_key.is_some()).map(|value| match &value.kind {
-            Kind::Map(inner) => pattern.test_dictionary(inner),
-            Kind::List(items) => any(items.iter().map(|item| pattern.test_value(item))),
-            _ => pattern.test_value(value),
-        });
+        let values =
+            map.values().filter(|_| for_any_key.is_some()).map(|value| match &value.kind {
+                Kind::Map(inner) => pattern.test_dictionary(inner),
+                Kind::List(items) => any(items.iter().map(|item| pattern.test_value(item))),
+                _ => pattern.test_value(value),
+            });
         any(keys.chain(std::iter::once_with(|| pattern.test(map))).chain(values))
     }
 
     fn test_value(&self, value: &Value) -> Verdict {
         match &value.kind {
             Kind::Unknown(reason) => return Verdict::Undecided(Doubt::Other(reason.clone())),
-            Kind::Encrypted(_) => return Verdict::Undecided(Doubt::Other("the value is encrypted".into())),
+            Kind::Encrypted(_) => {
+                return Verdict::Undecided(Doubt::Other("the value is encrypted".into()));
+            }
             _ => {}
         }
         let text = python::text(value).to_lowercase();

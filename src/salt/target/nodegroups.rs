@@ -18,7 +18,9 @@ pub struct Nodegroups(IndexMap<Text, Vec<String>>);
 impl Nodegroups {
     /// `option` is a dictionary, or a list of dictionaries with one key each.
     pub fn new(option: Option<&Value>) -> Result<Self> {
-        let maps = option.map(|option| option.as_list().unwrap_or(std::slice::from_ref(option))).unwrap_or_default();
+        let maps = option
+            .map(|option| option.as_list().unwrap_or(std::slice::from_ref(option)))
+            .unwrap_or_default();
         let entries = maps.iter().filter_map(Value::as_map).flat_map(|map| map.iter());
         let mut named = entries.filter_map(|(name, group)| Some((name.as_str()?, group)));
         let words = |group: &Value| match group.as_str() {
@@ -26,9 +28,12 @@ impl Nodegroups {
             None => group.children().map(|word| python::text(word).into_owned()).collect(),
         };
         let this = Self(named.clone().map(|(name, group)| (name.into(), words(group))).collect());
-        let Some((name, group)) = named.find(|(name, _)| this.within_limits(name).is_none()) else { return Ok(this) };
-        let message =
-            format!("the nodegroup {name} expands past the limit of {MAX_WORDS} words or {MAX_NESTING} levels");
+        let Some((name, group)) = named.find(|(name, _)| this.within_limits(name).is_none()) else {
+            return Ok(this);
+        };
+        let message = format!(
+            "the nodegroup {name} expands past the limit of {MAX_WORDS} words or {MAX_NESTING} levels"
+        );
         Err(Diagnostic::at(group.origin, message))
     }
 
@@ -71,7 +76,9 @@ impl Nodegroups {
         out: &mut Vec<String>,
         budget: &mut usize,
     ) -> Option<()> {
-        let Some(words) = self.0.get(name).filter(|_| !within.contains(&name)) else { return Some(()) };
+        let Some(words) = self.0.get(name).filter(|_| !within.contains(&name)) else {
+            return Some(());
+        };
         *budget = budget.checked_sub(words.len() + 1).filter(|_| within.len() < MAX_NESTING)?;
         if let Some(term) = as_one_term(words) {
             out.push(term);
@@ -101,8 +108,12 @@ fn nested_name(word: &str) -> Option<&str> {
 /// Words without operators, matchers or `*` are a list of ids, or with brackets one regular expression.
 fn as_one_term(words: &[String]) -> Option<String> {
     let is_syntax = |word: &String| {
-        OPERATORS.contains(&word.as_str()) || word.contains('*') || matches!(word.as_bytes(), [b'A'..=b'Z', b'@', ..])
+        OPERATORS.contains(&word.as_str())
+            || word.contains('*')
+            || matches!(word.as_bytes(), [b'A'..=b'Z', b'@', ..])
     };
-    let is_regex = words.iter().any(|word| word.contains(['(', '[', '{', '\\', '?', '}', ']', ')']));
-    (!words.iter().any(is_syntax)).then(|| format!("{}@{}", if is_regex { 'E' } else { 'L' }, words.join(",")))
+    let is_regex =
+        words.iter().any(|word| word.contains(['(', '[', '{', '\\', '?', '}', ']', ')']));
+    (!words.iter().any(is_syntax))
+        .then(|| format!("{}@{}", if is_regex { 'E' } else { 'L' }, words.join(",")))
 }

@@ -60,7 +60,12 @@ impl Entry {
             names: Vec::new(),
             ignores_missing: false,
         };
-        let no_list = || Fault::void(list.origin, format!("the target {target} has {}, not a list", list.type_name()));
+        let no_list = || {
+            Fault::void(
+                list.origin,
+                format!("the target {target} has {}, not a list", list.type_name()),
+            )
+        };
         for item in python::members(list).ok_or_else(no_list)?.iter() {
             if let Kind::Str(name) = &item.kind {
                 entry.names.push((name.clone(), item.origin));
@@ -69,7 +74,12 @@ impl Entry {
                 entry.matcher = python::text(matcher).as_ref().into();
             }
             if let Some(order) = item.get("order") {
-                let no_number = || Fault::void(order.origin, format!("order is {}, not a number", order.type_name()));
+                let no_number = || {
+                    Fault::void(
+                        order.origin,
+                        format!("order is {}, not a number", order.type_name()),
+                    )
+                };
                 entry.order = order_of(order).ok_or_else(no_number)?;
             }
             entry.ignores_missing |= item.get("ignore_missing").is_some_and(python::is_true);
@@ -77,8 +87,10 @@ impl Entry {
         entry.target = match Target::of_matcher(&entry.matcher, &entry.text, ":", nodegroups) {
             Some(_) if target.as_str().is_none() => Ok(Target::Nobody),
             Some(target) => Ok(target),
-            None => Err(Diagnostic::at(list.origin, format!("there is no matcher {}", entry.matcher))
-                .suggesting(&entry.matcher, MATCHERS.iter().copied())),
+            None => {
+                Err(Diagnostic::at(list.origin, format!("there is no matcher {}", entry.matcher))
+                    .suggesting(&entry.matcher, MATCHERS.iter().copied()))
+            }
         };
         Ok(entry)
     }
@@ -117,11 +129,15 @@ fn order_of(order: &Value) -> Option<i64> {
 
 impl Block {
     pub fn new(entries: Vec<Entry>) -> Self {
-        let excused = entries.iter().filter(|entry| entry.ignores_missing).flat_map(|entry| &entry.names);
+        let excused =
+            entries.iter().filter(|entry| entry.ignores_missing).flat_map(|entry| &entry.names);
         Self {
             excused: excused.map(|(name, _)| name.clone()).collect(),
             index: (entries.len() >= MIN_INDEXED).then(|| Box::new(Index::new(&entries))),
-            entries: entries.into_iter().map(|entry| (entry.text.clone(), Arc::new(entry))).collect(),
+            entries: entries
+                .into_iter()
+                .map(|entry| (entry.text.clone(), Arc::new(entry)))
+                .collect(),
         }
     }
 
@@ -135,7 +151,9 @@ impl Block {
 
     /// The positions of all targets but those that surely do not match, ascending.
     pub fn candidates(&self, minion: &Minion) -> Vec<usize> {
-        self.index.as_ref().map_or_else(|| (0..self.entries.len()).collect(), |index| index.candidates(minion))
+        self.index
+            .as_ref()
+            .map_or_else(|| (0..self.entries.len()).collect(), |index| index.candidates(minion))
     }
 }
 
@@ -181,7 +199,10 @@ impl Index {
             match items.filter(|items| items.iter().all(is_plain)) {
                 Some(items) => {
                     found.extend(
-                        items.iter().filter_map(|item| by_value.get(&python::text(item).to_lowercase())).flatten(),
+                        items
+                            .iter()
+                            .filter_map(|item| by_value.get(&python::text(item).to_lowercase()))
+                            .flatten(),
                     );
                 }
                 None => found.extend(by_value.values().flatten()),
@@ -203,7 +224,11 @@ impl Affixes {
 
     /// `cut` gives the id's affix of a length.
     fn find<'a>(&self, cut: impl Fn(usize) -> Option<&'a str>) -> impl Iterator<Item = usize> {
-        self.lengths.iter().filter_map(move |length| self.positions.get(cut(*length)?)).flatten().copied()
+        self.lengths
+            .iter()
+            .filter_map(move |length| self.positions.get(cut(*length)?))
+            .flatten()
+            .copied()
     }
 }
 
@@ -240,25 +265,44 @@ mod tests {
             "P@os:a",
             "not a*",
         ];
-        let grains = ["{}", "{os: a}", "{os: [B, 1]}", "{os: {a: b}}", "{os: [{b: 1}]}", "{os: yes, site: A}"];
+        let grains = [
+            "{}",
+            "{os: a}",
+            "{os: [B, 1]}",
+            "{os: {a: b}}",
+            "{os: [{b: 1}]}",
+            "{os: yes, site: A}",
+        ];
         let mut dice = fastrand::Rng::with_seed(3);
         let mut term = || terms[dice.usize(..terms.len())];
         let texts: HashSet<String> =
             (0..300).map(|n| format!("{} {} {}", term(), ["and", "or"][n % 2], term())).collect();
         let list = Value::list(Vec::new(), Origin::BUILT_IN);
-        let read = |text: &str| Entry::read(&text.into(), &list, &Nodegroups::default()).ok().unwrap();
+        let read =
+            |text: &str| Entry::read(&text.into(), &list, &Nodegroups::default()).ok().unwrap();
         let block = Block::new(texts.iter().map(String::as_str).chain(terms).map(read).collect());
         let mut spared = 0;
-        for (id, grains) in ["a", "ab", "ba", "bb", "éa"].into_iter().flat_map(|id| grains.map(|grains| (id, grains)))
+        for (id, grains) in ["a", "ab", "ba", "bb", "éa"]
+            .into_iter()
+            .flat_map(|id| grains.map(|grains| (id, grains)))
         {
             for is_complete in [false, true] {
                 let mut minion = Minion::bare(id);
-                minion.grains = yaml::parse(grains.as_bytes(), Source::BUILT_IN).unwrap().as_map().unwrap().clone();
+                minion.grains = yaml::parse(grains.as_bytes(), Source::BUILT_IN)
+                    .unwrap()
+                    .as_map()
+                    .unwrap()
+                    .clone();
                 minion.is_complete = is_complete;
                 let candidates = block.candidates(&minion);
-                for (_, entry) in block.entries.values().enumerate().filter(|(at, _)| !candidates.contains(at)) {
-                    let verdict =
-                        entry.target.as_ref().unwrap().test(Subject { id, minion: &minion, pillar: &Arc::default() });
+                for (_, entry) in
+                    block.entries.values().enumerate().filter(|(at, _)| !candidates.contains(at))
+                {
+                    let verdict = entry.target.as_ref().unwrap().test(Subject {
+                        id,
+                        minion: &minion,
+                        pillar: &Arc::default(),
+                    });
                     assert_eq!(verdict, Verdict::No, "{} on {id} {grains}", entry.text);
                     spared += 1;
                 }

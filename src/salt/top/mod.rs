@@ -75,7 +75,10 @@ pub enum Fault {
 
 impl Fault {
     fn void(origin: Origin, message: String) -> Self {
-        Self::Void(Diagnostic::at(origin, message).with_help("for this, Salt drops all that the top files say"))
+        Self::Void(
+            Diagnostic::at(origin, message)
+                .with_help("for this, Salt drops all that the top files say"),
+        )
     }
 }
 
@@ -90,7 +93,10 @@ impl Top {
         let only = pillarenv.or(only_base.then_some("base"));
         let mut top = Self::default();
         let mut is_void = false;
-        for environment in tree.environments().filter(|environment| only.is_none_or(|only| environment.name == only)) {
+        for environment in tree
+            .environments()
+            .filter(|environment| only.is_none_or(|only| environment.name == only))
+        {
             let Some(main) = environment.main_top(job.master, cx) else { continue };
             let includes = match top.add(main, job, environment, cx) {
                 Ok(includes) => includes,
@@ -113,14 +119,17 @@ impl Top {
                     }
                     None => {
                         top.missing.push((environment.name.clone(), name.clone(), origin));
-                        let absent =
-                            Diagnostic::at(origin, format!("there is no top file {name}; Salt goes on without it"));
+                        let absent = Diagnostic::at(
+                            origin,
+                            format!("there is no top file {name}; Salt goes on without it"),
+                        );
                         cx.warn(environment.with_near_miss(absent, &name));
                     }
                 }
             }
         }
-        top.sections.retain(|section| !is_void && pillarenv.is_none_or(|only| section.environment == only));
+        top.sections
+            .retain(|section| !is_void && pillarenv.is_none_or(|only| section.environment == only));
         if let Some(order) = job.master.option("env_order").and_then(Value::as_list) {
             let place = |name: &str| order.iter().position(|listed| listed.as_str() == Some(name));
             top.sections.sort_by_key(|section| place(&section.environment).unwrap_or(usize::MAX));
@@ -206,8 +215,10 @@ impl Section {
                 let entry = &block.entries[position];
                 let mut first = (number, position);
                 if self.is_pooled {
-                    let mut places = (self.blocks.iter().enumerate())
-                        .filter_map(|(number, block)| Some((number, block.entries.get_index_of(&entry.text)?)));
+                    let mut places =
+                        (self.blocks.iter().enumerate()).filter_map(|(number, block)| {
+                            Some((number, block.entries.get_index_of(&entry.text)?))
+                        });
                     if places.clone().next_back() != Some(first) {
                         continue;
                     }
@@ -223,7 +234,10 @@ impl Section {
 
 impl Environment {
     fn main_top(&self, master: &Master, cx: &mut Cx) -> Option<&TopTemplate> {
-        let found = self.tops.main.get_or_init(|| self.top_file(master).map(|file| TopTemplate::new(file, master)));
+        let found = self
+            .tops
+            .main
+            .get_or_init(|| self.top_file(master).map(|file| TopTemplate::new(file, master)));
         match found {
             Ok(top) => cx.gaps.extend(top.template.file.doubt.clone()),
             Err(link) => cx.gaps.extend(link.map(dangling_link)),
@@ -237,7 +251,10 @@ impl Environment {
 
     fn included_top(&self, name: &Text, master: &Master) -> Option<Arc<TopTemplate>> {
         self.tops.included.get_or_make(name, || {
-            Some(Arc::new(TopTemplate::new(self.sls_file(name).ok().inspect(|file| self.consult(file))?, master)))
+            Some(Arc::new(TopTemplate::new(
+                self.sls_file(name).ok().inspect(|file| self.consult(file))?,
+                master,
+            )))
         })
     }
 }
@@ -255,7 +272,11 @@ impl TopTemplate {
 }
 
 impl TopFile {
-    fn read(document: &Value, top: &TopTemplate, nodegroups: &Nodegroups) -> std::result::Result<Self, Fault> {
+    fn read(
+        document: &Value,
+        top: &TopTemplate,
+        nodegroups: &Nodegroups,
+    ) -> std::result::Result<Self, Fault> {
         // That it is unknown is a gap already.
         if matches!(document.kind, Kind::Unknown(_)) {
             return Ok(Self::default());
@@ -269,7 +290,9 @@ impl TopFile {
             if name.as_str() == Some("include") {
                 let no_list = || Fault::Crash(Diagnostic::at(body.origin, "include takes a list"));
                 for item in python::members(body).ok_or_else(no_list)?.iter() {
-                    let name = item.as_str().filter(|name| file.includes.iter().all(|(known, _)| known != name));
+                    let name = item
+                        .as_str()
+                        .filter(|name| file.includes.iter().all(|(known, _)| known != name));
                     file.includes.extend(name.map(|name| (name.into(), item.origin)));
                 }
                 continue;
@@ -291,7 +314,9 @@ fn blocks_of(
     let runs = &top.runs;
     let targets = match &section.kind {
         Kind::Map(targets) => targets,
-        _ if python::members(section).is_some_and(|members| members.is_empty()) => return Ok(Vec::new()),
+        _ if python::members(section).is_some_and(|members| members.is_empty()) => {
+            return Ok(Vec::new());
+        }
         _ => {
             return Err(Fault::void(
                 section.origin,

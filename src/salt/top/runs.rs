@@ -16,7 +16,8 @@ const MIN_TARGETS: usize = 4;
 /// No line that starts a target starts with one of these.
 const NO_TARGETS: [char; 5] = ['-', '?', ':', ']', '}'];
 /// Text before any of these may be captured, and so be changed before it is printed.
-const ENDS_OF_CAPTURES: [&str; 7] = ["endmacro", "endcall", "endfilter", "endset", "endload", "endblock", "endraw"];
+const ENDS_OF_CAPTURES: [&str; 7] =
+    ["endmacro", "endcall", "endfilter", "endset", "endload", "endblock", "endraw"];
 
 #[derive(Default)]
 pub struct Runs(Vec<Arc<Block>>);
@@ -54,7 +55,10 @@ fn read(run: &str, source: Source, lines_before: u32, nodegroups: &Nodegroups) -
     if run.contains('&') || run.contains("<<") {
         return None;
     }
-    let targets = yaml::parse_mapped(run.as_bytes(), &SaltYaml, &|mark| source.line(lines_before + mark.line)).ok()?;
+    let targets = yaml::parse_mapped(run.as_bytes(), &SaltYaml, &|mark| {
+        source.line(lines_before + mark.line)
+    })
+    .ok()?;
     let entries = targets.as_map()?.iter().map(|(target, list)| {
         list.as_list()?;
         Entry::read(target, list, nodegroups).ok()
@@ -81,9 +85,13 @@ fn plain_runs(text: &str) -> Vec<Range<usize>> {
         let is_within_tag = awaited.is_some();
         let is_plain = !has_tag(line, &mut awaited) && uncaptured.is_none_or(|end| start > end);
         let content = line.trim();
-        let is_target = |depth| depth > 0 && indentation(line) == depth && !content.starts_with(NO_TARGETS);
+        let is_target =
+            |depth| depth > 0 && indentation(line) == depth && !content.starts_with(NO_TARGETS);
         if !is_plain {
-            targets.extend((!is_within_tag && is_target(depth) && !content.starts_with(['{', '#'])).then_some(start));
+            targets.extend(
+                (!is_within_tag && is_target(depth) && !content.starts_with(['{', '#']))
+                    .then_some(start),
+            );
             end_run(&mut targets);
             follows_tag = true;
         } else if !content.is_empty() && !content.starts_with('#') {
@@ -93,7 +101,8 @@ fn plain_runs(text: &str) -> Vec<Range<usize>> {
             if targets.is_empty() {
                 depth = indentation(line);
             }
-            targets.extend((!std::mem::take(&mut follows_tag) && is_target(depth)).then_some(start));
+            targets
+                .extend((!std::mem::take(&mut follows_tag) && is_target(depth)).then_some(start));
         }
         start += line.len();
     }
@@ -110,7 +119,8 @@ fn has_tag(mut line: &str, awaited: &mut Option<&'static str>) -> bool {
             (line, *awaited) = (rest, None);
         }
         let tags = [("{{", "}}"), ("{%", "%}"), ("{#", "#}")].into_iter();
-        let Some((at, end)) = tags.filter_map(|(start, end)| Some((line.find(start)?, end))).min() else {
+        let Some((at, end)) = tags.filter_map(|(start, end)| Some((line.find(start)?, end))).min()
+        else {
             return found;
         };
         (line, *awaited, found) = (&line[at + 2..], Some(end), true);
@@ -132,7 +142,11 @@ mod tests {
     fn lift(text: &str) -> (Vec<Vec<String>>, String) {
         let (runs, rest) = Runs::lift(text, Source::file("top.sls"), &Nodegroups::default());
         let lines = |block: &Arc<Block>| {
-            block.entries.values().map(|entry| format!("{}:{}", entry.text, entry.origin.line)).collect()
+            block
+                .entries
+                .values()
+                .map(|entry| format!("{}:{}", entry.text, entry.origin.line))
+                .collect()
         };
         (runs.0.iter().map(lines).collect(), rest)
     }
@@ -141,14 +155,22 @@ mod tests {
     fn a_run_leaves_the_targets_beside_a_tag_and_all_line_numbers() {
         let text = format!("base:\n{}    - {{{{ x }}}}\n{}", targets(0..6), targets(6..12));
         let (runs, rest) = lift(&text);
-        assert_eq!(runs, [&["n0:2", "n1:4", "n2:6", "n3:8", "n4:10"][..], &["n7:17", "n8:19", "n9:21", "n10:23"]]);
+        assert_eq!(
+            runs,
+            [
+                &["n0:2", "n1:4", "n2:6", "n3:8", "n4:10"][..],
+                &["n7:17", "n8:19", "n9:21", "n10:23"]
+            ]
+        );
         assert_eq!(rest.lines().count(), text.lines().count());
         assert_eq!(rest.lines().nth(13), Some("    - {{ x }}"));
     }
 
     #[test]
     fn the_last_target_is_lifted_only_before_the_start_of_another() {
-        for (line, last) in [("  '{{ x }}': []", "n5:12"), ("  {{ x }}: []", "n4:10"), ("  # {{ x }}", "n4:10")] {
+        for (line, last) in
+            [("  '{{ x }}': []", "n5:12"), ("  {{ x }}: []", "n4:10"), ("  # {{ x }}", "n4:10")]
+        {
             let (runs, _) = lift(&format!("base:\n{}{line}\n", targets(0..6)));
             assert_eq!(runs[0].last().unwrap(), last, "{line}");
         }

@@ -50,7 +50,8 @@ impl<'a> Canvas<'a> {
         let Some(Rect { mut x, y, width, .. }) = self.row(area, row) else { return };
         let end = x + width;
         for (text, role) in line.cut(width.into()).pieces() {
-            (x, _) = self.cells.set_stringn(x, y, text, usize::from(end - x), self.theme.style(role));
+            (x, _) =
+                self.cells.set_stringn(x, y, text, usize::from(end - x), self.theme.style(role));
         }
     }
 
@@ -59,14 +60,26 @@ impl<'a> Canvas<'a> {
         let style = self.theme.style(role);
         let is_bar = style.add_modifier.contains(Modifier::REVERSED);
         if let Some(row) = self.row(area, row) {
-            self.cells.set_style(row, if is_bar { style.remove_modifier(Modifier::DIM) } else { style });
+            self.cells
+                .set_style(row, if is_bar { style.remove_modifier(Modifier::DIM) } else { style });
         }
     }
 
     /// Draws the rows of a list that are in sight, with the cursor's mark before each.
-    pub fn rows(&mut self, area: Rect, cursor: Cursor, count: usize, has_focus: bool, row: impl Fn(usize) -> Line) {
+    pub fn rows(
+        &mut self,
+        area: Rect,
+        cursor: Cursor,
+        count: usize,
+        has_focus: bool,
+        row: impl Fn(usize) -> Line,
+    ) {
         for (y, at) in cursor.visible(count, area.height.into()).enumerate() {
-            self.put(area, y, Line::of(if at == cursor.at { "›" } else { " " }, Role::Accent).then(row(at)));
+            self.put(
+                area,
+                y,
+                Line::of(if at == cursor.at { "›" } else { " " }, Role::Accent).then(row(at)),
+            );
             if at == cursor.at {
                 self.tint(area, y, if has_focus { Role::Cursor } else { Role::RestingCursor });
             }
@@ -76,11 +89,18 @@ impl<'a> Canvas<'a> {
     /// Draws a border, heavy for the focus, and gives the room inside it.
     pub fn frame(&mut self, area: Rect, frame: Frame) -> Rect {
         let area = area.intersection(self.cells.area);
-        let (shape, role) =
-            if frame.has_focus { (BorderType::Thick, Role::Focus) } else { (BorderType::Rounded, Role::Border) };
-        Block::bordered().border_type(shape).border_style(self.theme.style(role)).render(area, &mut self.cells);
+        let (shape, role) = if frame.has_focus {
+            (BorderType::Thick, Role::Focus)
+        } else {
+            (BorderType::Rounded, Role::Border)
+        };
+        Block::bordered()
+            .border_type(shape)
+            .border_style(self.theme.style(role))
+            .render(area, &mut self.cells);
         let room = usize::from(area.width.saturating_sub(7));
-        let top_right = frame.top_right.cut(room.saturating_sub(frame.title.width().min(room / 2) + 2));
+        let top_right =
+            frame.top_right.cut(room.saturating_sub(frame.title.width().min(room / 2) + 2));
         let taken = if top_right.is_empty() { 0 } else { top_right.width() + 2 };
         let title = frame.title.cut((room + 2).saturating_sub(taken));
         self.label(area, 0, Some(1), if frame.has_focus { title.emphasised() } else { title });
@@ -95,7 +115,8 @@ impl<'a> Canvas<'a> {
         let column = Line::plain(head).width();
         let hidden = (column + 1).saturating_sub(area.width.into());
         self.put(area, 0, shown.columns(hidden, usize::MAX));
-        self.caret = self.row(area, 0).map(|row| Position::new(row.x + (column - hidden) as u16, row.y));
+        self.caret =
+            self.row(area, 0).map(|row| Position::new(row.x + (column - hidden) as u16, row.y));
     }
 
     /// On a border, from a column or else at the right.
@@ -113,7 +134,11 @@ impl<'a> Canvas<'a> {
 
     fn row(&self, area: Rect, row: usize) -> Option<Rect> {
         let area = area.intersection(self.cells.area);
-        (row < area.height.into() && area.width > 0).then(|| Rect { y: area.y + row as u16, height: 1, ..area })
+        (row < area.height.into() && area.width > 0).then(|| Rect {
+            y: area.y + row as u16,
+            height: 1,
+            ..area
+        })
     }
 }
 

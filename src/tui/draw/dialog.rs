@@ -15,7 +15,8 @@ pub fn draw(canvas: &mut Canvas, dialog: &Dialog, screen: Rect) {
     }
     canvas.clear(parts.frame.outer(Margin::new(1, 0)));
     let overflows = dialog.rows.len() > parts.rows.height.into();
-    let top_right = if overflows { position(dialog.cursor, dialog.rows.len()) } else { Line::default() };
+    let top_right =
+        if overflows { position(dialog.cursor, dialog.rows.len()) } else { Line::default() };
     canvas.frame(
         parts.frame,
         Frame { has_focus: true, title: Line::plain(&dialog.title), top_right, ..Frame::default() },
@@ -27,7 +28,8 @@ pub fn draw(canvas: &mut Canvas, dialog: &Dialog, screen: Rect) {
     if let Some(placeholder) = dialog.placeholder() {
         let (field, typed) = (padded(parts.field, 2), dialog.input.value());
         canvas.put(field, 0, Line::muted(if typed.is_empty() { placeholder } else { "" }));
-        let shown = if dialog.is_secret() { "•".repeat(typed.chars().count()) } else { typed.to_owned() };
+        let shown =
+            if dialog.is_secret() { "•".repeat(typed.chars().count()) } else { typed.to_owned() };
         canvas.field(field, &dialog.input, Line::plain(shown));
     }
     if dialog.rows.is_empty() && !dialog.input.value().is_empty() {

@@ -15,17 +15,25 @@ const NARROWEST_VALUE: usize = 4;
 
 pub fn draw(canvas: &mut Canvas, state: &State, area: Rect) {
     let (pane, has_focus) = (&state.groups, has_focus(state, Pane::Groups));
-    let hidden = pane.rows.iter().skip(pane.cursor.top + usize::from(area.height.saturating_sub(2)));
-    let hidden = Some(hidden.filter(|row| row.rung.is_some()).map(|row| row.idle.max(1)).sum::<usize>())
-        .filter(|count| *count > 0);
-    let bottom_right = Line::muted(hidden.map(|count| format!("↓ {count} more")).unwrap_or_default());
-    let frame =
-        Frame { has_focus, title: Line::plain("Groups"), top_right: Line::muted("strongest first"), bottom_right };
+    let hidden =
+        pane.rows.iter().skip(pane.cursor.top + usize::from(area.height.saturating_sub(2)));
+    let hidden =
+        Some(hidden.filter(|row| row.rung.is_some()).map(|row| row.idle.max(1)).sum::<usize>())
+            .filter(|count| *count > 0);
+    let bottom_right =
+        Line::muted(hidden.map(|count| format!("↓ {count} more")).unwrap_or_default());
+    let frame = Frame {
+        has_focus,
+        title: Line::plain("Groups"),
+        top_right: Line::muted("strongest first"),
+        bottom_right,
+    };
     let area = canvas.frame(area, frame);
     let Some(inspection) = &state.variables.inspection else { return };
     let width = usize::from(area.width.saturating_sub(2));
     let definition = |rung: &Rung| state.why.detail.by_rung.get(&rung.name);
-    let room = width.saturating_sub(pane.rows.first().map_or(0, |row| row.lanes.chars().count()) + 1);
+    let room =
+        width.saturating_sub(pane.rows.first().map_or(0, |row| row.lanes.chars().count()) + 1);
     let widest = |counts: &dyn Fn(&Rung) -> bool| {
         let rungs = inspection.rungs.iter().filter(|rung| counts(rung));
         rungs.map(|rung| Line::plain(rung.shown_name()).width()).max().unwrap_or(0)
@@ -34,9 +42,20 @@ pub fn draw(canvas: &mut Canvas, state: &State, area: Rect) {
     let spare = room.saturating_sub(widest(&|rung| definition(rung).is_some()) + 3);
     let value = |definition: &Definition| {
         let value = values::definition(definition.outcome, &definition.value, state.secrets, spare);
-        if spare >= NARROWEST_VALUE || !value.to_string().ends_with('…') { value } else { Line::default() }
+        if spare >= NARROWEST_VALUE || !value.to_string().ends_with('…') {
+            value
+        } else {
+            Line::default()
+        }
     };
-    let values = state.why.detail.by_rung.values().map(|definition| value(definition).width()).max().unwrap_or(0);
+    let values = state
+        .why
+        .detail
+        .by_rung
+        .values()
+        .map(|definition| value(definition).width())
+        .max()
+        .unwrap_or(0);
     let names = widest(&|rung| rung.detail.is_some()).min(room / 3);
     let line = |at: usize| {
         let row = &pane.rows[at];
@@ -46,13 +65,19 @@ pub fn draw(canvas: &mut Canvas, state: &State, area: Rect) {
         if row.idle > 1 {
             return lanes(row, None).and(format!(" {} that do not apply", row.idle), Role::Muted);
         }
-        let parents = rung.parents.iter().filter_map(|parent| Some(inspection.rungs.get(*parent)?.name.as_str()));
+        let parents = rung
+            .parents
+            .iter()
+            .filter_map(|parent| Some(inspection.rungs.get(*parent)?.name.as_str()));
         let parents = parents.filter(|_| pane.is_list).collect::<Vec<_>>().join(", ");
-        let outcome = definition(rung)
-            .map(|definition| values::mark(definition.outcome).gap(values.min(1)).then(value(definition).fit(values)));
+        let outcome = definition(rung).map(|definition| {
+            values::mark(definition.outcome).gap(values.min(1)).then(value(definition).fit(values))
+        });
         let outcome = outcome.unwrap_or_default();
         let for_name = room.saturating_sub(outcome.width() + usize::from(!outcome.is_empty()));
-        lanes(row, definition(rung)).gap(1).then(name(rung, &parents, names, for_name).spread(outcome, room))
+        lanes(row, definition(rung))
+            .gap(1)
+            .then(name(rung, &parents, names, for_name).spread(outcome, room))
     };
     if has_focus {
         return canvas.rows(area, pane.cursor, pane.rows.len(), true, line);
@@ -64,14 +89,17 @@ pub fn draw(canvas: &mut Canvas, state: &State, area: Rect) {
 
 fn lanes(row: &Row, definition: Option<&Definition>) -> Line {
     let (left, right) = row.lanes.split_once(DOT).unwrap_or((&row.lanes, ""));
-    let dot = definition
-        .map_or_else(|| Line::muted(DOT.to_string()), |definition| Line::of("●", values::role_of(definition.outcome)));
+    let dot = definition.map_or_else(
+        || Line::muted(DOT.to_string()),
+        |definition| Line::of("●", values::role_of(definition.outcome)),
+    );
     Line::of(left, Role::Border).then(dot).and(right, Role::Border)
 }
 
 /// What follows the name starts at `column` if it can.
 fn name(rung: &Rung, parents: &str, column: usize, width: usize) -> Line {
-    let name = Line::of(rung.shown_name(), if rung.applies { Role::Text } else { Role::Muted }).cut_path(width);
+    let name = Line::of(rung.shown_name(), if rung.applies { Role::Text } else { Role::Muted })
+        .cut_path(width);
     let column = column.max(name.width()) + 1;
     let room = width.saturating_sub(column);
     let after = match &rung.detail {

@@ -29,7 +29,8 @@ pub fn draw(state: &State, theme: &Theme, glyphs: Glyphs) -> Picture {
     let canvas = &mut Canvas::new(state.area, theme);
     edges::header(canvas, state);
     // Before the first choice there is nothing to put behind the chooser.
-    let is_blank = state.session.shown.is_none() && state.session.fault.is_none() && !state.dialogs.is_empty();
+    let is_blank =
+        state.session.shown.is_none() && state.session.fault.is_none() && !state.dialogs.is_empty();
     if !is_blank {
         pattern::draw(canvas, state);
     }
@@ -72,5 +73,8 @@ fn fold_mark(fold: Fold) -> Line {
 /// Words in place of a pane's rows.
 fn paragraph(canvas: &mut Canvas, area: Rect, text: &Line) {
     let area = canvas::padded(area, 1);
-    text.wrap(area.width.into()).into_iter().enumerate().for_each(|(row, line)| canvas.put(area, row, line));
+    text.wrap(area.width.into())
+        .into_iter()
+        .enumerate()
+        .for_each(|(row, line)| canvas.put(area, row, line));
 }

@@ -28,22 +28,28 @@ pub fn draw(canvas: &mut Canvas, state: &State, area: Rect) {
         (!pane.filter.is_empty()).then(|| format!("/{}", pane.filter)),
     ];
     let narrowed = narrowed.into_iter().flatten().map(|text| Line::of(text, Role::Changed));
-    let top_right = Line::joined(narrowed.chain([position(pane.cursor, pane.rows.len())]), &Line::plain("  "));
+    let top_right =
+        Line::joined(narrowed.chain([position(pane.cursor, pane.rows.len())]), &Line::plain("  "));
     let has_focus = has_focus(state, Pane::Variables);
     let area = canvas.frame(area, Frame { has_focus, title, top_right, ..Frame::default() });
-    let Some(inspection) = &pane.inspection else { return paragraph(canvas, area, &without_node(state)) };
+    let Some(inspection) = &pane.inspection else {
+        return paragraph(canvas, area, &without_node(state));
+    };
     let text = match &inspection.data {
         Err(fault) => Line::of("! ", Role::Error).then(values::diagnostic(fault)),
         Ok(_) if !pane.rows.is_empty() => Line::default(),
         Ok(_) if !pane.filter.is_empty() => Line::muted("No key matches."),
-        Ok(_) if pane.is_contested_only => Line::muted("No key of this node is set in more than one place."),
+        Ok(_) if pane.is_contested_only => {
+            Line::muted("No key of this node is set in more than one place.")
+        }
         Ok(_) => Line::muted("Nothing sets a value for this node."),
     };
     paragraph(canvas, area, &text);
 
     let has_beats = state.layout.size == Size::Full && pane.widths.losers > 0;
     let beats = if has_beats { format!(" beats {} ", pane.widths.losers).len() } else { 0 };
-    let columns = columns(&pane.widths, usize::from(area.width).saturating_sub(MARGIN + GAPS + beats));
+    let columns =
+        columns(&pane.widths, usize::from(area.width).saturating_sub(MARGIN + GAPS + beats));
     canvas.rows(area, pane.cursor, pane.rows.len(), has_focus, |at| {
         let row = &pane.rows[at];
         let indent = (row.depth * 2).min(columns[0] / 2);
@@ -52,10 +58,15 @@ pub fn draw(canvas: &mut Canvas, state: &State, area: Rect) {
             (None, _) => Role::Muted,
             _ => Role::Key,
         };
-        let key = Line::of(row.label(), role).cut_path(columns[0] - indent).fit(columns[0] - indent);
+        let key =
+            Line::of(row.label(), role).cut_path(columns[0] - indent).fit(columns[0] - indent);
+        let losers = inspection
+            .contests
+            .get(row.path.root())
+            .map(|contest| contest.overridden)
+            .filter(|count| *count > 0);
         let losers =
-            inspection.contests.get(row.path.root()).map(|contest| contest.overridden).filter(|count| *count > 0);
-        let losers = losers.filter(|_| row.path.steps().len() == 1).map(|count| format!("beats {count} "));
+            losers.filter(|_| row.path.steps().len() == 1).map(|count| format!("beats {count} "));
         Line::of(if row.is_changed() { "* " } else { "  " }, Role::Changed)
             .gap(indent)
             .then(fold_mark(row.fold))
@@ -69,7 +80,9 @@ pub fn draw(canvas: &mut Canvas, state: &State, area: Rect) {
     });
     if state.flash_until.is_some() {
         let visible = pane.cursor.visible(pane.rows.len(), area.height.into()).enumerate();
-        visible.filter(|(_, at)| pane.rows[*at].is_changed()).for_each(|(y, _)| canvas.tint(area, y, Role::Flash));
+        visible
+            .filter(|(_, at)| pane.rows[*at].is_changed())
+            .for_each(|(y, _)| canvas.tint(area, y, Role::Flash));
     }
 }
 
@@ -80,15 +93,16 @@ fn columns(widest: &Widths, room: usize) -> [usize; 3] {
     const CUT: usize = 2;
     let key = widest.key.max(12).min(if room < 60 { room / 3 } else { room * 2 / 5 });
     let for_name = (MARK + CUT + widest.file_name).min((room - key) * 2 / 3).min(20);
-    let source = (MARK + widest.source.max("merged from 2".len())).min(((room - key) * 5 / 9).max(for_name));
+    let source =
+        (MARK + widest.source.max("merged from 2".len())).min(((room - key) * 5 / 9).max(for_name));
     [key, room - key - source, source]
 }
 
 fn without_node(state: &State) -> Line {
     match &state.nodes.targets {
-        Some(targets) if targets.loaded.all.is_empty() => {
-            Line::muted("This project names no node. 6 shows what was read, and s has the settings that add nodes.")
-        }
+        Some(targets) if targets.loaded.all.is_empty() => Line::muted(
+            "This project names no node. 6 shows what was read, and s has the settings that add nodes.",
+        ),
         None if state.dialogs.is_empty() => Line::muted("Opening the project…"),
         _ => Line::default(),
     }
@@ -107,7 +121,9 @@ fn value(row: &Row, secrets: Secrets, width: usize) -> Line {
             // Two halves say less than one whole, and Why has the old value too.
             if both.width() <= width { both } else { now(width) }
         }
-        (Some(_), Change::Added) if row.depth == 0 => now(width.saturating_sub(5)).and("  new", Role::Changed),
+        (Some(_), Change::Added) if row.depth == 0 => {
+            now(width.saturating_sub(5)).and("  new", Role::Changed)
+        }
         _ => now(width),
     }
 }
@@ -122,12 +138,17 @@ fn size(value: &Value) -> Line {
 
 fn source(row: &Row, inspection: &Inspection, width: usize) -> Line {
     let Some(value) = &row.value else {
-        return if row.is_changed() { Line::of("✗ removed", Role::Changed) } else { Line::muted("· not set") };
+        return if row.is_changed() {
+            Line::of("✗ removed", Role::Changed)
+        } else {
+            Line::muted("· not set")
+        };
     };
     let merged = inspection.contests.get(row.path.root()).map_or(0, |contest| contest.merged);
     let mark = match &value.kind {
         _ if merged > 0 && row.path.steps().len() == 1 => {
-            return values::mark(Outcome::Merged).and(format!(" merged from {merged}"), Role::Muted);
+            return values::mark(Outcome::Merged)
+                .and(format!(" merged from {merged}"), Role::Muted);
         }
         _ if merged > 0 && value.any(&|piece| piece.origin.source != value.origin.source) => {
             return values::mark(Outcome::Merged).and(" merged", Role::Muted);

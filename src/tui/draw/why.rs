@@ -14,12 +14,20 @@ const EXCERPT_ROWS: usize = 4;
 
 pub fn draw(canvas: &mut Canvas, state: &State, area: Rect) {
     let (why, has_focus) = (&state.why, has_focus(state, Pane::Why));
-    let title = Some(why.detail.title.clone()).filter(|title| !title.is_empty()).unwrap_or_else(|| Line::plain("Why"));
+    let title = Some(why.detail.title.clone())
+        .filter(|title| !title.is_empty())
+        .unwrap_or_else(|| Line::plain("Why"));
     let height = usize::from(area.height.saturating_sub(2));
     let is_brief = !has_focus && why.cursor.at == 0 && why.lines.len() + EXCERPT_ROWS > height;
     let lines: Vec<_> = match is_brief {
         true => why.brief().take(height + 1).collect(),
-        false => why.lines.iter().skip(why.cursor.top).take(height + 1).map(|(_, line)| line.clone()).collect(),
+        false => why
+            .lines
+            .iter()
+            .skip(why.cursor.top)
+            .take(height + 1)
+            .map(|(_, line)| line.clone())
+            .collect(),
     };
     let overflows = lines.len() > height || why.cursor.top > 0;
     let top_right = if overflows { position(why.cursor, why.lines.len()) } else { Line::default() };
@@ -29,7 +37,10 @@ pub fn draw(canvas: &mut Canvas, state: &State, area: Rect) {
     if has_focus {
         canvas.rows(area, why.cursor, why.lines.len(), true, |at| why.lines[at].1.clone());
     } else {
-        lines.into_iter().enumerate().for_each(|(row, line)| canvas.put(area, row, Line::plain(" ").then(line)));
+        lines
+            .into_iter()
+            .enumerate()
+            .for_each(|(row, line)| canvas.put(area, row, Line::plain(" ").then(line)));
     }
     if let Some(excerpt) = why.excerpt().filter(|_| rest.height >= 2) {
         // The blank line is given up before the file's name, and that before the line itself.
@@ -38,15 +49,23 @@ pub fn draw(canvas: &mut Canvas, state: &State, area: Rect) {
 }
 
 fn draw_excerpt(canvas: &mut Canvas, excerpt: &Excerpt, area: Rect) {
-    let name = Line::of(excerpt.origin.source.name(), Role::Source).cut_path(area.width.saturating_sub(2).into());
+    let name = Line::of(excerpt.origin.source.name(), Role::Source)
+        .cut_path(area.width.saturating_sub(2).into());
     canvas.put(area, 0, Line::plain(" ").then(name));
     let rows = usize::from(area.height - 1);
     let own = excerpt.origin.line as usize - excerpt.first;
     let start = own.saturating_sub(rows / 3).min(excerpt.lines.len().saturating_sub(rows));
     let digits = (excerpt.first + (start + rows).min(excerpt.lines.len()) - 1).to_string().len();
-    for (row, (index, line)) in excerpt.lines.iter().enumerate().skip(start).take(rows).enumerate() {
-        let (mark, role) = if index == own { (" ▸ ", Role::Accent) } else { ("   ", Role::Muted) };
-        let number = Line::of(format!("{mark}{:>digits$}", excerpt.first + index), role).and(" │ ", Role::Border);
-        canvas.put(area, row + 1, number.then(if index == own { line.clone().emphasised() } else { line.clone() }));
+    for (row, (index, line)) in excerpt.lines.iter().enumerate().skip(start).take(rows).enumerate()
+    {
+        let (mark, role) =
+            if index == own { (" ▸ ", Role::Accent) } else { ("   ", Role::Muted) };
+        let number = Line::of(format!("{mark}{:>digits$}", excerpt.first + index), role)
+            .and(" │ ", Role::Border);
+        canvas.put(
+            area,
+            row + 1,
+            number.then(if index == own { line.clone().emphasised() } else { line.clone() }),
+        );
     }
 }

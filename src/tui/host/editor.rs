@@ -11,7 +11,8 @@ pub fn edit(options: &Options, file: &Path, line: u32) -> Result<(), String> {
     let named = ["VISUAL", "EDITOR"].into_iter().filter_map(|name| options.variable(name));
     let editor = named.into_iter().find(|editor| !editor.trim().is_empty()).unwrap_or("vi");
     let words = shlex::split(editor).unwrap_or_default();
-    let (program, own) = words.split_first().ok_or_else(|| format!("The editor {editor} has an open quote."))?;
+    let (program, own) =
+        words.split_first().ok_or_else(|| format!("The editor {editor} has an open quote."))?;
     match Command::new(program).args(own).args(arguments(program, file, line.max(1))).status() {
         Ok(status) if status.success() => Ok(()),
         Ok(status) => Err(format!("{program} ended with {status}.")),

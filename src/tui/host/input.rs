@@ -65,7 +65,9 @@ pub fn forward_signals(messages: Sender<Message>, is_lent: Arc<AtomicBool>) -> i
                 }
                 SIGINT | SIGQUIT if is_lent.load(Ordering::SeqCst) => {}
                 SIGCONT if is_lent.load(Ordering::SeqCst) => {}
-                SIGTSTP if is_lent.load(Ordering::SeqCst) => drop(signal_hook::low_level::raise(SIGSTOP)),
+                SIGTSTP if is_lent.load(Ordering::SeqCst) => {
+                    drop(signal_hook::low_level::raise(SIGSTOP))
+                }
                 _ => drop(messages.send(Message::Signal(signal))),
             }
         }

@@ -68,7 +68,8 @@ pub fn run(project: Project) -> Result<()> {
     };
     // The theme has settled it, so crossterm must not heed NO_COLOR on its own.
     crossterm::style::force_color_output(true);
-    let theme = Theme::load(name, &project.files, Depth::of(variable("COLORTERM"), variable("TERM")))?;
+    let theme =
+        Theme::load(name, &project.files, Depth::of(variable("COLORTERM"), variable("TERM")))?;
     let locale = ["LC_ALL", "LC_CTYPE", "LANG"].into_iter().find_map(variable);
     let glyphs = if options.has("ascii") { Glyphs::Ascii } else { Glyphs::for_locale(locale) };
 
@@ -120,7 +121,12 @@ impl Host {
         })
     }
 
-    fn serve(&mut self, messages: &Receiver<Message>, theme: &Theme, glyphs: Glyphs) -> io::Result<Option<i32>> {
+    fn serve(
+        &mut self,
+        messages: &Receiver<Message>,
+        theme: &Theme,
+        glyphs: Glyphs,
+    ) -> io::Result<Option<i32>> {
         loop {
             let mut next = Some(self.await_message(messages));
             let draw_by = Instant::now() + GRACE;
@@ -128,7 +134,8 @@ impl Host {
                 if let ControlFlow::Break(signal) = self.receive(message)? {
                     return Ok(signal);
                 }
-                let is_due = self.state.requests.is_catching_up() || self.state.awaits_first_listing();
+                let is_due =
+                    self.state.requests.is_catching_up() || self.state.awaits_first_listing();
                 let patience = if is_due { until(draw_by) } else { Duration::ZERO };
                 next = messages.recv_timeout(patience).ok();
             }
@@ -193,7 +200,9 @@ impl Host {
         let project = self.state.session.project.clone();
         // With overlays a path has several places, of which the last is the project's own.
         let places = project.files.store().on_disk(origin.source.name().as_str().as_ref());
-        let Some(file) = places.iter().find(|place| place.exists()).or(places.last()) else { return Ok(()) };
+        let Some(file) = places.iter().find(|place| place.exists()).or(places.last()) else {
+            return Ok(());
+        };
         let result = self.lend(|| editor::edit(&project.chosen, file, origin.line))?;
         let _ = self.messages.send(Message::Event(Event::Edited(result)));
         Ok(())

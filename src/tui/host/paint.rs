@@ -14,8 +14,16 @@ const ATTRIBUTES: [(Modifier, u8); 6] = [
     (Modifier::REVERSED, 7),
     (Modifier::CROSSED_OUT, 9),
 ];
-const USUAL: [Color; 8] =
-    [Color::Black, Color::Red, Color::Green, Color::Yellow, Color::Blue, Color::Magenta, Color::Cyan, Color::Gray];
+const USUAL: [Color; 8] = [
+    Color::Black,
+    Color::Red,
+    Color::Green,
+    Color::Yellow,
+    Color::Blue,
+    Color::Magenta,
+    Color::Cyan,
+    Color::Gray,
+];
 const BRIGHT: [Color; 8] = [
     Color::DarkGray,
     Color::LightRed,
@@ -36,7 +44,8 @@ pub fn paint(out: &mut impl Write, cells: Vec<(u16, u16, &Cell)>) -> io::Result<
         }
         let own = Some((cell.fg, cell.bg, cell.modifier));
         if std::mem::replace(&mut style, own) != own {
-            let attributes = ATTRIBUTES.iter().filter(|(attribute, _)| cell.modifier.contains(*attribute));
+            let attributes =
+                ATTRIBUTES.iter().filter(|(attribute, _)| cell.modifier.contains(*attribute));
             let attributes: String = attributes.map(|(_, code)| format!(";{code}")).collect();
             write!(out, "\x1b[0{attributes}{}{}m", colour(cell.fg, 30), colour(cell.bg, 40))?;
         }

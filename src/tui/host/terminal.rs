@@ -134,7 +134,8 @@ mod tests {
             panic!("on purpose");
         }
         let pair = native_pty_system().openpty(PtySize::default()).unwrap();
-        let modes = || pair.master.get_termios().map(|modes| (modes.local_flags, modes.output_flags));
+        let modes =
+            || pair.master.get_termios().map(|modes| (modes.local_flags, modes.output_flags));
         let before = modes();
         let mut command = CommandBuilder::new(std::env::current_exe().unwrap());
         command.args(["--exact", thread::current().name().unwrap(), "--nocapture"]);

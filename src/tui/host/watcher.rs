@@ -50,11 +50,16 @@ impl Watcher {
         thread::spawn(move || {
             // An error or an overflow is a reason to look, like any event. Our own reads are none.
             let on_event = move |event: notify::Result<notify::Event>| {
-                drop(stirred.send(Notice::Stirred(event.map(|event| event.paths).unwrap_or_default())))
+                drop(
+                    stirred
+                        .send(Notice::Stirred(event.map(|event| event.paths).unwrap_or_default())),
+                )
             };
             let config = Config::default().with_event_kinds(EventKindMask::CORE);
-            let notifier = (watching == Watching::Live).then(|| RecommendedWatcher::new(on_event, config).ok());
-            Watch { notifier: notifier.flatten(), directories: BTreeSet::new(), messages }.run(&notices);
+            let notifier = (watching == Watching::Live)
+                .then(|| RecommendedWatcher::new(on_event, config).ok());
+            Watch { notifier: notifier.flatten(), directories: BTreeSet::new(), messages }
+                .run(&notices);
         });
         Self { notices: sender, followed: None }
     }
@@ -80,7 +85,9 @@ impl Watch {
         let (mut newest, mut next_follow) = (None, Instant::now());
         loop {
             let next = next_look.into_iter().chain(newest.is_some().then_some(next_follow)).min();
-            match notices.recv_timeout(next.map_or(Duration::MAX, |at| at.saturating_duration_since(Instant::now()))) {
+            match notices.recv_timeout(
+                next.map_or(Duration::MAX, |at| at.saturating_duration_since(Instant::now())),
+            ) {
                 Ok(Notice::Follow(files)) => newest = Some(files),
                 Ok(Notice::Stirred(paths)) => {
                     // A directory that was replaced has lost its watch, so it counts as new when it is next followed.
@@ -95,13 +102,15 @@ impl Watch {
                         if self.follow(&files) {
                             next_look.get_or_insert(began);
                         }
-                        next_follow = Instant::now() + (began.elapsed() * REST_AFTER_FOLLOWING).min(POLL_EVERY);
+                        next_follow = Instant::now()
+                            + (began.elapsed() * REST_AFTER_FOLLOWING).min(POLL_EVERY);
                     }
                 }
                 Err(RecvTimeoutError::Disconnected) => return,
             }
             if next_look.is_some_and(|at| at <= Instant::now()) {
-                let watching = if self.notifier.is_some() { Watching::Live } else { Watching::Polling };
+                let watching =
+                    if self.notifier.is_some() { Watching::Live } else { Watching::Polling };
                 let _ = self.messages.send(Message::Event(Event::Stirred(watching)));
                 burst = None;
                 next_look = self.notifier.is_none().then(|| Instant::now() + POLL_EVERY);
@@ -119,7 +128,8 @@ impl Watch {
         // All are watched again: a directory that was replaced by one of its name has lost its watch.
         let fails = |directory: &PathBuf| {
             is_remote(directory)
-                || notifier.watch(directory, RecursiveMode::NonRecursive).is_err() && directory.is_dir()
+                || notifier.watch(directory, RecursiveMode::NonRecursive).is_err()
+                    && directory.is_dir()
         };
         if wanted.iter().any(fails) {
             self.notifier = None;
@@ -134,8 +144,16 @@ impl Watch {
 #[cfg(target_os = "linux")]
 fn is_remote(directory: &Path) -> bool {
     // The magic numbers of NFS, SMB, CIFS, SMB2, 9P, WSL, FUSE and VirtualBox.
-    const REMOTE: [u32; 8] =
-        [0x6969, 0x517b, 0xff53_4d42, 0xfe53_4d42, 0x0102_1997, 0x5346_4846, 0x6573_5546, 0x786f_4256];
+    const REMOTE: [u32; 8] = [
+        0x6969,
+        0x517b,
+        0xff53_4d42,
+        0xfe53_4d42,
+        0x0102_1997,
+        0x5346_4846,
+        0x6573_5546,
+        0x786f_4256,
+    ];
     rustix::fs::statfs(directory).is_ok_and(|found| REMOTE.contains(&(found.f_type as u32)))
 }
 

@@ -62,7 +62,9 @@ impl Workers {
         crate::pages::stay_small();
         memory::give_back();
         self.slots.values().for_each(|slot| _ = slot.send(Task::GiveBackMemory));
-        [&self.background, &self.unhurried].iter().for_each(|pool| pool.spawn_broadcast(|_| memory::give_back()));
+        [&self.background, &self.unhurried]
+            .iter()
+            .for_each(|pool| pool.spawn_broadcast(|_| memory::give_back()));
         crate::parallel::on_each_thread(memory::give_back);
     }
 
@@ -75,7 +77,8 @@ impl Workers {
                 match task {
                     Task::Run(job) if job.progress.is_cancelled.load(Relaxed) => {}
                     Task::Run(job) => {
-                        _ = messages.send(Message::Event(Event::Answered(job.ticket, answer(job, &pool))))
+                        _ = messages
+                            .send(Message::Event(Event::Answered(job.ticket, answer(job, &pool))))
                     }
                     Task::GiveBackMemory => memory::give_back(),
                 }
@@ -89,7 +92,8 @@ impl Workers {
 fn answer(job: Job, pool: &ThreadPool) -> Answer {
     let run = || if job.ticket.slot.spans_fleet() { pool.install(|| job.run()) } else { job.run() };
     panic::catch_unwind(AssertUnwindSafe(run)).unwrap_or_else(|panic| {
-        let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
+        let text =
+            panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
         Answer::Crashed(text.unwrap_or("no message").to_owned())
     })
 }

@@ -30,7 +30,8 @@ impl Glyphs {
     /// `locale` is the first of `LC_ALL`, `LC_CTYPE` and `LANG` that is set. With none, as in most
     /// containers, the terminal at the other end still speaks UTF-8.
     pub fn for_locale(locale: Option<&str>) -> Self {
-        let is_utf8 = locale.is_none_or(|locale| locale.to_lowercase().replace('-', "").contains("utf8"));
+        let is_utf8 =
+            locale.is_none_or(|locale| locale.to_lowercase().replace('-', "").contains("utf8"));
         if is_utf8 { Self::Unicode } else { Self::Ascii }
     }
 
@@ -39,7 +40,9 @@ impl Glyphs {
             return;
         }
         for cell in screen.content.iter_mut().filter(|cell| !cell.symbol().is_ascii()) {
-            if let Some((_, plain)) = SWAPS.iter().find(|(glyphs, _)| glyphs.contains(cell.symbol())) {
+            if let Some((_, plain)) =
+                SWAPS.iter().find(|(glyphs, _)| glyphs.contains(cell.symbol()))
+            {
                 cell.set_char(*plain);
             }
         }

@@ -40,7 +40,10 @@ impl Line {
     }
 
     pub fn joined(lines: impl IntoIterator<Item = Line>, between: &Line) -> Self {
-        lines.into_iter().reduce(|all, next| all.then(between.clone()).then(next)).unwrap_or_default()
+        lines
+            .into_iter()
+            .reduce(|all, next| all.then(between.clone()).then(next))
+            .unwrap_or_default()
     }
 
     /// The same text, all in one role.
@@ -96,16 +99,20 @@ impl Line {
         const NARROWEST: usize = 6;
         let whole = self.width();
         let before_source = self.pieces().position(|(_, role)| role == Role::Source).unwrap_or(0);
-        let lead: usize = self.pieces().take(before_source).map(|(text, _)| self::width(text)).sum();
+        let lead: usize =
+            self.pieces().take(before_source).map(|(text, _)| self::width(text)).sum();
         if whole <= width || width < lead + NARROWEST {
             return self.cut(width);
         }
         let (text, room) = (self.to_string(), width - lead - 1);
         let separator = if text.contains('/') { "/" } else { "::" };
         // The widths of its ends that start at a separator, longest first.
-        let tails: Vec<_> = text.match_indices(separator).map(|(at, _)| self::width(&text[at..])).collect();
+        let tails: Vec<_> =
+            text.match_indices(separator).map(|(at, _)| self::width(&text[at..])).collect();
         let name = tails.last().map_or(whole - lead, |tail| tail.saturating_sub(separator.len()));
-        let part = |from: usize, to: usize| self.columns(whole.saturating_sub(from), whole.saturating_sub(to));
+        let part = |from: usize, to: usize| {
+            self.columns(whole.saturating_sub(from), whole.saturating_sub(to))
+        };
         let (head, tail) = match tails.iter().find(|tail| **tail <= room) {
             Some(tail) => (Self::default(), *tail),
             None if name <= room => (Self::default(), name),
@@ -119,9 +126,12 @@ impl Line {
         let mut excess = self.width().saturating_sub(width);
         let squeeze = |line: Self, (text, role): (&str, Role)| {
             let piece = Self::of(text, role);
-            let Some(at) = text.rfind('/').filter(|_| role == Role::Source) else { return line.then(piece) };
+            let Some(at) = text.rfind('/').filter(|_| role == Role::Source) else {
+                return line.then(piece);
+            };
             let whole = piece.width();
-            let piece = piece.cut_path(whole.saturating_sub(excess).max(self::width(&text[at..]) + 1));
+            let piece =
+                piece.cut_path(whole.saturating_sub(excess).max(self::width(&text[at..]) + 1));
             excess = excess.saturating_sub(whole - piece.width());
             line.then(piece)
         };
@@ -180,10 +190,16 @@ impl Line {
             };
             let mut end = rest.iter().take_while(fits).count().max(1).min(rest.len());
             let mut next = end;
-            let space = rest.get(..=end).and_then(|head| head.iter().rposition(|(grapheme, _)| *grapheme == " "));
-            let word_fits =
-                |space: usize| rest[space + 1..].iter().take_while(|it| it.0 != " ").take(width + 1).count() <= width;
-            if let Some(space) = space.filter(|space| *space > end / 3 || (*space > 0 && word_fits(*space))) {
+            let space = rest
+                .get(..=end)
+                .and_then(|head| head.iter().rposition(|(grapheme, _)| *grapheme == " "));
+            let word_fits = |space: usize| {
+                rest[space + 1..].iter().take_while(|it| it.0 != " ").take(width + 1).count()
+                    <= width
+            };
+            if let Some(space) =
+                space.filter(|space| *space > end / 3 || (*space > 0 && word_fits(*space)))
+            {
                 (end, next) = (space, space + 1);
             }
             let mut line = Self::default();
@@ -197,7 +213,8 @@ impl Line {
     }
 
     fn graphemes(&self) -> impl Iterator<Item = (&str, Role)> {
-        self.pieces().flat_map(|(text, role)| text.graphemes(true).map(move |grapheme| (grapheme, role)))
+        self.pieces()
+            .flat_map(|(text, role)| text.graphemes(true).map(move |grapheme| (grapheme, role)))
     }
 
     fn push(&mut self, text: &str, role: Role) {
@@ -216,7 +233,11 @@ impl fmt::Display for Line {
 }
 
 fn width(text: &str) -> usize {
-    if text.is_ascii() { text.len() } else { text.graphemes(true).map(UnicodeWidthStr::width).sum() }
+    if text.is_ascii() {
+        text.len()
+    } else {
+        text.graphemes(true).map(UnicodeWidthStr::width).sum()
+    }
 }
 
 #[cfg(test)]
@@ -232,8 +253,13 @@ mod tests {
 
     #[test]
     fn a_name_keeps_the_letters_that_tell_it_apart() {
-        let cut = |column| Line::plain("auxtel-archiver.cp.example.org").cut_keeping(column, 16).to_string();
-        assert_eq!([cut(14), cut(16), cut(30)], ["auxtel-archiver…", "auxtel-a…er.cp.…", "auxtel-a…ple.org"]);
+        let cut = |column| {
+            Line::plain("auxtel-archiver.cp.example.org").cut_keeping(column, 16).to_string()
+        };
+        assert_eq!(
+            [cut(14), cut(16), cut(30)],
+            ["auxtel-archiver…", "auxtel-a…er.cp.…", "auxtel-a…ple.org"]
+        );
     }
 
     #[test]
@@ -252,7 +278,9 @@ mod tests {
 
     #[test]
     fn a_sentence_gives_up_folders_before_words() {
-        let line = Line::plain("Saving ").and("inventory/group_vars/web.yml", Role::Source).and(" did it", Role::Text);
+        let line = Line::plain("Saving ")
+            .and("inventory/group_vars/web.yml", Role::Source)
+            .and(" did it", Role::Text);
         assert_eq!(line.clone().squeezed(42), line);
         assert_eq!(line.clone().squeezed(40).to_string(), "Saving …/group_vars/web.yml did it");
         assert_eq!(line.squeezed(5).to_string(), "Saving …/web.yml did it");
@@ -260,13 +288,20 @@ mod tests {
 
     #[test]
     fn wrapping_prefers_spaces() {
-        let lines: Vec<_> = Line::plain("a child beats its_grandparents").wrap(9).iter().map(Line::to_string).collect();
+        let lines: Vec<_> = Line::plain("a child beats its_grandparents")
+            .wrap(9)
+            .iter()
+            .map(Line::to_string)
+            .collect();
         assert_eq!(lines, ["a child", "beats", "its_grand", "parents"]);
     }
 
     #[test]
     fn controls_become_escapes() {
-        assert_eq!(Line::plain("a\x1b[2J\n\u{9b}\u{202e}").to_string(), r"a\u001b[2J\n\u009b\u202e");
+        assert_eq!(
+            Line::plain("a\x1b[2J\n\u{9b}\u{202e}").to_string(),
+            r"a\u001b[2J\n\u009b\u202e"
+        );
     }
 
     #[test]
@@ -274,7 +309,9 @@ mod tests {
         let mut dice = fastrand::Rng::with_seed(3);
         for _ in 0..2000 {
             let letters = ["a", " ", "/", "東", "e\u{301}", "\t", "👩‍🔧"];
-            let line = Line::plain((0..dice.usize(..12)).map(|_| letters[dice.usize(..7)]).collect::<String>());
+            let line = Line::plain(
+                (0..dice.usize(..12)).map(|_| letters[dice.usize(..7)]).collect::<String>(),
+            );
             let width = dice.usize(..14);
             assert_eq!(line.clone().fit(width).width(), width);
             assert_eq!(line.clone().spread(line.clone(), width).width(), width);

@@ -30,7 +30,8 @@ pub fn row(cells: &[Line], widths: &[usize]) -> Line {
     let is_path = |cell: &Line| cell.pieces().any(|(_, role)| role == Role::Source);
     let mut columns: Vec<(&Line, usize)> = Vec::new();
     for (cell, width) in cells.iter().zip(widths) {
-        let lent = columns.pop_if(|(before, _)| before.is_empty() && cell.width() > *width && !is_path(cell));
+        let lent = columns
+            .pop_if(|(before, _)| before.is_empty() && cell.width() > *width && !is_path(cell));
         columns.push((cell, width + lent.map_or(0, |(_, room)| room + GAP)));
     }
     let fit = |(cell, width): (&Line, usize)| {

@@ -96,12 +96,16 @@ impl Theme {
 
 /// The theme and those that it inherits from, oldest first.
 fn lineage(name: &str, files: &Snapshot) -> Result<Vec<(String, ThemeFile)>> {
-    let built_in = |name: &str| BUILT_IN.iter().find(|(known, _)| *known == name).map(|(_, text)| *text);
+    let built_in =
+        |name: &str| BUILT_IN.iter().find(|(known, _)| *known == name).map(|(_, text)| *text);
     let mut lineage = Vec::new();
     let mut next = Some(name.to_owned());
     while let Some(name) = next {
         if lineage.len() > MAX_ANCESTORS {
-            return Err(fault(&name, format!("themes inherit in a loop, or more than {MAX_ANCESTORS} deep")));
+            return Err(fault(
+                &name,
+                format!("themes inherit in a loop, or more than {MAX_ANCESTORS} deep"),
+            ));
         }
         let file = match built_in(&name) {
             Some(text) => parse_file(text),
@@ -141,11 +145,17 @@ fn fault(name: &str, cause: String) -> Diagnostic {
 }
 
 /// `yellow on #202020 bold`
-fn parse_style(words: &str, palette: &BTreeMap<&String, &String>) -> std::result::Result<Style, String> {
-    let colour = |word: &str| match palette.get(&word.to_owned()).map_or(word, |colour| colour.as_str()) {
-        "default" => Ok(Color::Reset),
-        colour => colour.parse().map_err(|_| format!("{colour} is neither a colour nor an attribute")),
-    };
+fn parse_style(
+    words: &str,
+    palette: &BTreeMap<&String, &String>,
+) -> std::result::Result<Style, String> {
+    let colour =
+        |word: &str| match palette.get(&word.to_owned()).map_or(word, |colour| colour.as_str()) {
+            "default" => Ok(Color::Reset),
+            colour => {
+                colour.parse().map_err(|_| format!("{colour} is neither a colour nor an attribute"))
+            }
+        };
     let mut style = Style::new();
     let mut words = words.split_whitespace();
     while let Some(word) = words.next() {
@@ -176,7 +186,9 @@ impl Depth {
     fn fit(self, style: Style) -> Option<Style> {
         let fit = |colour: Option<Color>| match (self, colour) {
             (Self::Sixteen, Some(Color::Rgb(..) | Color::Indexed(16..))) => None,
-            (Self::Indexed, Some(Color::Rgb(red, green, blue))) => Some(Some(nearest_indexed([red, green, blue]))),
+            (Self::Indexed, Some(Color::Rgb(red, green, blue))) => {
+                Some(Some(nearest_indexed([red, green, blue])))
+            }
             _ => Some(colour),
         };
         Some(Style { fg: fit(style.fg)?, bg: fit(style.bg)?, ..style })
@@ -185,7 +197,11 @@ impl Depth {
 
 fn nearest_indexed(wanted: [u8; 3]) -> Color {
     let distance = |index: &u8| -> u32 {
-        indexed_rgb(*index).into_iter().zip(wanted).map(|(a, b)| u32::from(a.abs_diff(b)).pow(2)).sum()
+        indexed_rgb(*index)
+            .into_iter()
+            .zip(wanted)
+            .map(|(a, b)| u32::from(a.abs_diff(b)).pow(2))
+            .sum()
     };
     (16..=255).min_by_key(distance).map_or(Color::Reset, Color::Indexed)
 }
@@ -194,7 +210,9 @@ fn nearest_indexed(wanted: [u8; 3]) -> Color {
 fn indexed_rgb(index: u8) -> [u8; 3] {
     match index {
         232.. => [8 + 10 * (index - 232); 3],
-        _ => [36, 6, 1].map(|step| [0, 95, 135, 175, 215, 255][usize::from(index.saturating_sub(16) / step % 6)]),
+        _ => [36, 6, 1].map(|step| {
+            [0, 95, 135, 175, 215, 255][usize::from(index.saturating_sub(16) / step % 6)]
+        }),
     }
 }
 
@@ -222,7 +240,9 @@ mod tests {
                 Color::Indexed(index) => indexed_rgb(index),
                 other => panic!("{other} depends on the terminal"),
             };
-            let linear = |part: f64| if part <= 0.04045 { part / 12.92 } else { ((part + 0.055) / 1.055).powf(2.4) };
+            let linear = |part: f64| {
+                if part <= 0.04045 { part / 12.92 } else { ((part + 0.055) / 1.055).powf(2.4) }
+            };
             let [red, green, blue] = channels.map(|channel| linear(f64::from(channel) / 255.0));
             0.2126 * red + 0.7152 * green + 0.0722 * blue + 0.05
         });
@@ -233,7 +253,11 @@ mod tests {
     fn every_file_in_themes_is_built_in() {
         let files = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/themes")).unwrap();
         for file in files {
-            assert!(!load(file.unwrap().path().file_stem().unwrap().to_str().unwrap(), Depth::True).0.is_empty());
+            assert!(
+                !load(file.unwrap().path().file_stem().unwrap().to_str().unwrap(), Depth::True)
+                    .0
+                    .is_empty()
+            );
         }
     }
 
@@ -245,10 +269,15 @@ mod tests {
                 for (role, style) in &theme.0 {
                     let plain = theme.style(Role::Text).patch(*style);
                     if *role == Role::Border {
-                        assert!(contrast(plain) >= 2.5, "{name} at {depth:?}: borders have {}", contrast(plain));
+                        assert!(
+                            contrast(plain) >= 2.5,
+                            "{name} at {depth:?}: borders have {}",
+                            contrast(plain)
+                        );
                         continue;
                     }
-                    let ratio = contrast(plain).min(contrast(plain.patch(theme.style(Role::RestingCursor))));
+                    let ratio = contrast(plain)
+                        .min(contrast(plain.patch(theme.style(Role::RestingCursor))));
                     assert!(ratio >= least, "{name} at {depth:?}: {role:?} has {ratio}");
                 }
             }
@@ -258,10 +287,18 @@ mod tests {
     #[test]
     fn the_default_suits_any_background_and_mono_has_no_colour() {
         for style in load("default", Depth::True).0.values() {
-            let is_safe = !matches!(style.fg, Some(Color::White | Color::Black | Color::Gray | Color::Rgb(..)));
+            let is_safe = !matches!(
+                style.fg,
+                Some(Color::White | Color::Black | Color::Gray | Color::Rgb(..))
+            );
             assert!(is_safe && style.bg.is_none(), "{style:?}");
         }
-        assert!(load("mono", Depth::True).0.values().all(|style| style.fg.is_none() && style.bg.is_none()));
+        assert!(
+            load("mono", Depth::True)
+                .0
+                .values()
+                .all(|style| style.fg.is_none() && style.bg.is_none())
+        );
     }
 
     #[test]

@@ -13,17 +13,23 @@ pub fn value(value: &Value, secrets: Secrets, width: usize) -> Line {
         Kind::Int(number) => Line::of(number.to_string(), Role::Number),
         Kind::Float(number) => Line::of(float_text(*number), Role::Number),
         Kind::BigInt(text) | Kind::Time(text) => Line::of(head(text, width), Role::Number),
-        Kind::Str(text) => {
-            Line::of(format!("\"{}\"", head(text, width).replace('\\', r"\\").replace('"', "\\\"")), Role::String)
+        Kind::Str(text) => Line::of(
+            format!("\"{}\"", head(text, width).replace('\\', r"\\").replace('"', "\\\"")),
+            Role::String,
+        ),
+        Kind::Unknown(reason) => {
+            Line::of(format!("<unknown: {}>", head(reason, width)), Role::Unknown)
         }
-        Kind::Unknown(reason) => Line::of(format!("<unknown: {}>", head(reason, width)), Role::Unknown),
         Kind::Encrypted(_) => Line::of("<encrypted>", Role::Masked),
         Kind::Secret(inner) if secrets == Secrets::Revealed => self::value(inner, secrets, width),
         Kind::Secret(_) => Line::of("<secret>", Role::Masked),
-        Kind::List(items) => collection(["[", "]"], items.iter().map(|item| (Line::default(), item)), secrets, width),
+        Kind::List(items) => {
+            collection(["[", "]"], items.iter().map(|item| (Line::default(), item)), secrets, width)
+        }
         Kind::Map(map) => {
-            let entries =
-                map.iter().map(|(key, value)| (Line::of(key.text(), Role::Key).and(": ", Role::Muted), value));
+            let entries = map.iter().map(|(key, value)| {
+                (Line::of(key.text(), Role::Key).and(": ", Role::Muted), value)
+            });
             collection(["{", "}"], entries, secrets, width)
         }
     };
@@ -32,7 +38,10 @@ pub fn value(value: &Value, secrets: Secrets, width: usize) -> Line {
 
 /// Like `value`, for one that may be undefined.
 pub fn optional(value: Option<&Value>, secrets: Secrets, width: usize) -> Line {
-    value.map_or_else(|| Line::muted("undefined").cut(width), |value| self::value(value, secrets, width))
+    value.map_or_else(
+        || Line::muted("undefined").cut(width),
+        |value| self::value(value, secrets, width),
+    )
 }
 
 /// The value as a definition with this outcome gives it.
@@ -64,15 +73,27 @@ pub fn origin(origin: Origin) -> Line {
 
 /// The first, and how many more there are.
 pub fn origins(origins: &[Origin]) -> Line {
-    let more = Some(origins.len().saturating_sub(1)).filter(|more| *more > 0).map(|more| format!(" +{more}"));
-    origins.first().map(|first| origin(*first)).unwrap_or_default().and(more.unwrap_or_default(), Role::Muted)
+    let more = Some(origins.len().saturating_sub(1))
+        .filter(|more| *more > 0)
+        .map(|more| format!(" +{more}"));
+    origins
+        .first()
+        .map(|first| origin(*first))
+        .unwrap_or_default()
+        .and(more.unwrap_or_default(), Role::Muted)
 }
 
 /// The place, the cause and the next step.
 pub fn diagnostic(diagnostic: &Diagnostic) -> Line {
     let place = diagnostic.place().map(|place| Line::of(place, Role::Source).and(": ", Role::Text));
-    let help = diagnostic.help.as_ref().map(|help| format!(" ({})", help.lines().next().unwrap_or_default()));
-    place.unwrap_or_default().and(&diagnostic.message, Role::Text).and(help.unwrap_or_default(), Role::Muted)
+    let help = diagnostic
+        .help
+        .as_ref()
+        .map(|help| format!(" ({})", help.lines().next().unwrap_or_default()));
+    place
+        .unwrap_or_default()
+        .and(&diagnostic.message, Role::Text)
+        .and(help.unwrap_or_default(), Role::Muted)
 }
 
 /// As many whole parts as fit, then how many are left: `["gzip", "ssl", …+2]`.
@@ -92,7 +113,8 @@ fn collection<'a>(
         let room = width.saturating_sub(used + label.width() + reserved);
         // The first part may be abridged, since a bare count says little; the others may not.
         let asked = if index == 0 && room >= NARROWEST_PART { room } else { room + NARROWEST_PART };
-        let part = (room > 0 && asked < width + NARROWEST_PART).then(|| value(part, secrets, asked));
+        let part =
+            (room > 0 && asked < width + NARROWEST_PART).then(|| value(part, secrets, asked));
         let Some(part) = part.filter(|part| part.width() <= room) else {
             return line.and(format!("…+{}{close}", left + 1), Role::Muted);
         };
@@ -113,7 +135,9 @@ mod tests {
     use crate::value::Source;
 
     fn shown(json: &str, width: usize) -> String {
-        let parsed = crate::format::json::parse(json, Source::BUILT_IN, crate::format::json::Flavor::Python).unwrap();
+        let parsed =
+            crate::format::json::parse(json, Source::BUILT_IN, crate::format::json::Flavor::Python)
+                .unwrap();
         value(&parsed, Secrets::Masked, width).to_string()
     }
 

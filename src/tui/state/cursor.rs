@@ -35,13 +35,22 @@ impl Cursor {
     pub fn scroll_into_view(&mut self, rows: usize, height: usize) {
         let margin = Self::MARGIN.min(height / 5);
         self.at = self.at.min(rows.saturating_sub(1));
-        self.top = self.top.min(self.at.saturating_sub(margin)).max((self.at + margin + 1).saturating_sub(height));
+        self.top = self
+            .top
+            .min(self.at.saturating_sub(margin))
+            .max((self.at + margin + 1).saturating_sub(height));
         self.top = self.top.min(rows.saturating_sub(height));
     }
 
     /// Moves what shows by some rows, and gives the row to which that pushes the cursor. At the end
     /// of the list the cursor moves instead.
-    pub fn scroll(&mut self, direction: Direction, step: usize, rows: usize, height: usize) -> usize {
+    pub fn scroll(
+        &mut self,
+        direction: Direction,
+        step: usize,
+        rows: usize,
+        height: usize,
+    ) -> usize {
         let top = match direction {
             Direction::Backward => self.top.saturating_sub(step),
             Direction::Forward => (self.top + step).min(rows.saturating_sub(height)),

@@ -48,7 +48,12 @@ pub struct Parts {
 }
 
 impl Dialog {
-    pub fn new(purpose: Purpose, title: impl Into<String>, intro: Vec<Line>, rows: Vec<Row>) -> Self {
+    pub fn new(
+        purpose: Purpose,
+        title: impl Into<String>,
+        intro: Vec<Line>,
+        rows: Vec<Row>,
+    ) -> Self {
         let (input, cursor) = Default::default();
         Self { purpose, title: title.into(), intro, input, cursor, rows: rows.clone(), all: rows }
     }
@@ -56,7 +61,12 @@ impl Dialog {
     /// `Enter` alone declines, so that nothing is allowed by a slip.
     pub fn confirm(title: &str, question: Line, yes: &str, command: Command) -> Self {
         let row = |text, command| Row { cells: vec![Line::plain(text)], command };
-        Self::new(Purpose::Confirm, title, vec![question], vec![row("No", Command::Close), row(yes, command)])
+        Self::new(
+            Purpose::Confirm,
+            title,
+            vec![question],
+            vec![row("No", Command::Close), row(yes, command)],
+        )
     }
 
     /// What the empty field says, if there is a field.
@@ -86,8 +96,11 @@ impl Dialog {
     pub fn filter(&mut self) {
         let typed = self.input.value();
         let needle = Needle::new(typed);
-        let passes = |row: &&Row| !self.is_secret() && row.cells.iter().any(|cell| needle.is_in(&cell.to_string()));
-        let mut rows: Vec<_> = self.all.iter().filter(|row| typed.is_empty() || passes(row)).cloned().collect();
+        let passes = |row: &&Row| {
+            !self.is_secret() && row.cells.iter().any(|cell| needle.is_in(&cell.to_string()))
+        };
+        let mut rows: Vec<_> =
+            self.all.iter().filter(|row| typed.is_empty() || passes(row)).cloned().collect();
         let own = match &self.purpose {
             _ if typed.is_empty() => None,
             Purpose::Value(setting) if setting.kind != SettingKind::Pick => {
@@ -97,7 +110,11 @@ impl Dialog {
             _ => None,
         };
         if let Some(command) = own {
-            let label = if self.is_secret() { Line::plain("Use it") } else { Line::of(typed, Role::Strong) };
+            let label = if self.is_secret() {
+                Line::plain("Use it")
+            } else {
+                Line::of(typed, Role::Strong)
+            };
             rows.insert(0, Row { cells: vec![label, Line::muted("as typed")], command });
         }
         self.rows = rows;
@@ -110,26 +127,40 @@ impl Dialog {
 
     /// It keeps its width while it is filtered. A live one sits low, so that the values stay in sight.
     pub fn parts(&self, screen: Rect) -> Parts {
-        let columns = table::natural_widths(self.all.iter().chain(&self.rows).map(|row| &row.cells[..]));
+        let columns =
+            table::natural_widths(self.all.iter().chain(&self.rows).map(|row| &row.cells[..]));
         let intro_width = self.intro.iter().map(Line::width).max().unwrap_or(0).min(70);
-        let wanted = (columns.iter().map(|width| width + 2).sum::<usize>().max(intro_width + 2) + 4).max(NARROWEST);
+        let wanted = (columns.iter().map(|width| width + 2).sum::<usize>().max(intro_width + 2)
+            + 4)
+        .max(NARROWEST);
         let width = (wanted.min(WIDEST.into()) as u16).min(screen.width);
-        let mut intro: Vec<_> = self.intro.iter().flat_map(|line| line.wrap(width.saturating_sub(6).into())).collect();
+        let mut intro: Vec<_> =
+            self.intro.iter().flat_map(|line| line.wrap(width.saturating_sub(6).into())).collect();
         intro.extend((!intro.is_empty()).then(Line::default));
         let field_height = if self.placeholder().is_some() { 2 } else { 0 };
         // A field above the rows would jump with each letter if a low dialog shrank.
-        let rows = if self.is_live() { self.all.len() + usize::from(field_height > 0) } else { self.rows.len() };
+        let rows = if self.is_live() {
+            self.all.len() + usize::from(field_height > 0)
+        } else {
+            self.rows.len()
+        };
         let wanted = intro.len() + usize::from(field_height) + rows.max(1) + 2;
-        let tallest =
-            screen.height.saturating_sub(3).min(if self.is_live() { (screen.height / 2).max(14) } else { u16::MAX });
+        let tallest = screen.height.saturating_sub(3).min(if self.is_live() {
+            (screen.height / 2).max(14)
+        } else {
+            u16::MAX
+        });
         let height = wanted.min(tallest.into()) as u16;
         let lowest = screen.height.saturating_sub(height + 2);
         let y = if self.is_live() { lowest } else { lowest.min(screen.height / 8) };
         let frame = Rect::new((screen.width - width) / 2, y, width, height);
         // In a low window the rows matter more than the words.
-        intro
-            .truncate(usize::from(height.saturating_sub(field_height + 2)).saturating_sub(self.rows.len().clamp(1, 3)));
-        let (field, rows) = split_rows(split_rows(inside(frame), intro.len() as u16).1, field_height);
+        intro.truncate(
+            usize::from(height.saturating_sub(field_height + 2))
+                .saturating_sub(self.rows.len().clamp(1, 3)),
+        );
+        let (field, rows) =
+            split_rows(split_rows(inside(frame), intro.len() as u16).1, field_height);
         Parts { frame, intro, field, rows, columns }
     }
 }

@@ -34,7 +34,9 @@ impl GroupsPane {
     pub fn show(&mut self, rungs: &[Rung]) {
         let graph = graph(rungs);
         self.is_list = graph.is_none();
-        self.all = graph.unwrap_or_else(|| (0..rungs.len()).map(|at| Row::of(DOT.into(), at, &rungs[at])).collect());
+        self.all = graph.unwrap_or_else(|| {
+            (0..rungs.len()).map(|at| Row::of(DOT.into(), at, &rungs[at])).collect()
+        });
         (self.rows, self.is_abridged) = (self.all.clone(), None);
     }
 
@@ -46,7 +48,9 @@ impl GroupsPane {
         }
         let rung = self.rung();
         let runs = self.all.chunk_by(|a, b| is_abridged && a.idle > 0 && b.idle > 0);
-        self.rows = runs.map(|run| Row { idle: run.iter().map(|row| row.idle).sum(), ..run[0].clone() }).collect();
+        self.rows = runs
+            .map(|run| Row { idle: run.iter().map(|row| row.idle).sum(), ..run[0].clone() })
+            .collect();
         let at = self.rows.iter().rposition(|row| row.rung.is_some() && row.rung <= rung);
         self.cursor.carry(at.unwrap_or(0));
     }
@@ -54,8 +58,11 @@ impl GroupsPane {
     /// A row in which lanes only fork or join is passed over.
     pub fn select(&mut self, at: usize) {
         let is_rung = |at: &usize| self.rows.get(*at).is_some_and(|row| row.rung.is_some());
-        let found =
-            if at < self.cursor.at { (0..=at).rev().find(is_rung) } else { (at..self.rows.len()).find(is_rung) };
+        let found = if at < self.cursor.at {
+            (0..=at).rev().find(is_rung)
+        } else {
+            (at..self.rows.len()).find(is_rung)
+        };
         self.cursor.at = found.unwrap_or(self.cursor.at);
     }
 
@@ -84,7 +91,8 @@ fn graph(rungs: &[Rung]) -> Option<Vec<Row>> {
         let cell = |lane: usize| if lane == own { [DOT, ' '] } else { [passing(lanes[lane]), ' '] };
         rows.push(Row::of((0..MAX_LANES).flat_map(cell).collect(), index, rung));
 
-        let mut parents: Vec<_> = rung.parents.iter().copied().filter(|parent| *parent > index).collect();
+        let mut parents: Vec<_> =
+            rung.parents.iter().copied().filter(|parent| *parent > index).collect();
         parents.sort_unstable();
         lanes[own] = parents.first().copied();
         let mut forks = Vec::new();
@@ -101,7 +109,12 @@ fn graph(rungs: &[Rung]) -> Option<Vec<Row>> {
 }
 
 /// A row that ties `others`, which lie to the right, to the lane `own`.
-fn junction(lanes: &[Option<usize>], own: usize, others: &[usize], [tee, corner]: [char; 2]) -> Option<Row> {
+fn junction(
+    lanes: &[Option<usize>],
+    own: usize,
+    others: &[usize],
+    [tee, corner]: [char; 2],
+) -> Option<Row> {
     let last = *others.last()?;
     let cell = |lane: usize| match lane {
         _ if lane < own || lane > last => [passing(lanes[lane]), ' '],
@@ -122,8 +135,10 @@ mod tests {
     use super::*;
 
     fn drawn(parents: &[&[usize]]) -> Vec<String> {
-        let rungs: Vec<_> =
-            parents.iter().map(|parents| Rung { parents: parents.to_vec(), ..Rung::default() }).collect();
+        let rungs: Vec<_> = parents
+            .iter()
+            .map(|parents| Rung { parents: parents.to_vec(), ..Rung::default() })
+            .collect();
         let mut pane = GroupsPane::default();
         pane.show(&rungs);
         pane.rows.iter().map(|row| row.lanes.trim_end().to_owned()).collect()
@@ -137,7 +152,8 @@ mod tests {
 
     #[test]
     fn rungs_that_do_not_apply_give_way_until_the_pane_has_the_focus() {
-        let rungs = [false, false, false, true, false, true].map(|applies| Rung { applies, ..Rung::default() });
+        let rungs = [false, false, false, true, false, true]
+            .map(|applies| Rung { applies, ..Rung::default() });
         let mut pane = GroupsPane::default();
         pane.show(&rungs);
         pane.select(3);

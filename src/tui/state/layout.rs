@@ -41,26 +41,41 @@ impl Layout {
         };
         let session = &state.session;
         let has_assumed = session.shown.iter().any(|shown| !shown.assumed.is_empty());
-        let has_notice = size != Size::Tiny && (has_assumed || session.has_met_gaps && session.transition.is_some());
+        let has_notice = size != Size::Tiny
+            && (has_assumed || session.has_met_gaps && session.transition.is_some());
         let (header, rest) = split_rows(state.area, 1);
         let (pattern, rest) = split_rows(rest, if size == Size::Full { 3 } else { 1 });
         let (body, rest) = split_rows(rest, rest.height.saturating_sub(2 + u16::from(has_notice)));
         let (notice, rest) = split_rows(rest, has_notice.into());
         let (status, hints) = split_rows(rest, 1);
-        let mut layout =
-            Self { size, header, pattern, panes: panes(state, size, body), notice, status, hints, above_list: 0 };
+        let mut layout = Self {
+            size,
+            header,
+            pattern,
+            panes: panes(state, size, body),
+            notice,
+            status,
+            hints,
+            above_list: 0,
+        };
         if let Some(listing) = state.list().and_then(|list| list.listing.as_ref()) {
             let room = layout.inside(Pane::List);
             let has_rows = !listing.items.is_empty();
             let wanted = listing.rows_above(room.width.saturating_sub(2).into());
-            layout.above_list = wanted.min(usize::from(if has_rows { room.height / 2 } else { room.height })) as u16;
+            layout.above_list =
+                wanted.min(usize::from(if has_rows { room.height / 2 } else { room.height }))
+                    as u16;
         }
         layout
     }
 
     /// The room for a pane's rows.
     pub fn inside(&self, pane: Pane) -> Rect {
-        let room = self.panes.iter().find(|(shown, _)| *shown == pane).map_or(Rect::ZERO, |(_, area)| inside(*area));
+        let room = self
+            .panes
+            .iter()
+            .find(|(shown, _)| *shown == pane)
+            .map_or(Rect::ZERO, |(_, area)| inside(*area));
         split_rows(room, if pane == Pane::List { self.above_list } else { 0 }).1
     }
 
@@ -73,12 +88,17 @@ fn panes(state: &State, size: Size, body: Rect) -> Vec<(Pane, Rect)> {
     if size == Size::Tiny || state.is_zoomed || state.panes().len() == 1 {
         return vec![(state.focus, body)];
     }
-    let share = if size == Size::Full { (u32::from(body.height) * 7).div_ceil(13) as u16 } else { body.height / 2 };
+    let share = if size == Size::Full {
+        (u32::from(body.height) * 7).div_ceil(13) as u16
+    } else {
+        body.height / 2
+    };
     let upper = share.max(body.height.saturating_sub(TALLEST_WHY));
     if state.view.is_some() {
         return list_and_why(state, body, upper);
     }
-    let longest = state.session.shown.as_ref().map_or(0, |shown| shown.longest_name.min(200) as u16);
+    let longest =
+        state.session.shown.as_ref().map_or(0, |shown| shown.longest_name.min(200) as u16);
     let (left, right) = match size {
         Size::Full => split_columns(body, (longest + 6).clamp(30, (body.width / 10 * 3).max(30))),
         _ if state.focus == Pane::Groups => split_columns(body, (body.width / 5 * 2).min(40)),
@@ -91,16 +111,21 @@ fn panes(state: &State, size: Size, body: Rect) -> Vec<(Pane, Rect)> {
             let (nodes, groups) = split_rows(left, upper);
             panes.extend([(Pane::Nodes, nodes), (Pane::Groups, groups)]);
         }
-        _ => panes.push((if state.focus == Pane::Groups { Pane::Groups } else { Pane::Nodes }, left)),
+        _ => {
+            panes.push((if state.focus == Pane::Groups { Pane::Groups } else { Pane::Nodes }, left))
+        }
     }
     panes
 }
 
 /// A short list leaves its room to Why, and an empty one has nothing to explain.
 fn list_and_why(state: &State, body: Rect, most: u16) -> Vec<(Pane, Rect)> {
-    let wanted = match state.list().and_then(|list| Some((list.rows.len(), list.listing.as_ref()?))) {
+    let wanted = match state.list().and_then(|list| Some((list.rows.len(), list.listing.as_ref()?)))
+    {
         Some((0, _)) if state.focus == Pane::List => return vec![(Pane::List, body)],
-        Some((rows, listing)) => 2 + listing.rows_above(body.width.saturating_sub(4).into()) * 2 + rows,
+        Some((rows, listing)) => {
+            2 + listing.rows_above(body.width.saturating_sub(4).into()) * 2 + rows
+        }
         None => most.into(),
     };
     let (list, why) = split_rows(body, wanted.max(LOWEST_LIST).min(most.into()) as u16);
@@ -120,5 +145,8 @@ pub fn split_rows(area: Rect, rows: u16) -> (Rect, Rect) {
 
 fn split_columns(area: Rect, columns: u16) -> (Rect, Rect) {
     let columns = columns.min(area.width);
-    (Rect { width: columns, ..area }, Rect { x: area.x + columns, width: area.width - columns, ..area })
+    (
+        Rect { width: columns, ..area },
+        Rect { x: area.x + columns, width: area.width - columns, ..area },
+    )
 }

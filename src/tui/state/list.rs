@@ -88,7 +88,9 @@ impl ListPane {
         let (item, member) = self.get(self.cursor.at)?;
         match (self.about(), member) {
             (_, None) if item.command.is_some() => item.command.clone(),
-            (About::Key { nodes, key }, _) => Some(Command::Explore { node: nodes.last()?.clone(), key: Some(key) }),
+            (About::Key { nodes, key }, _) => {
+                Some(Command::Explore { node: nodes.last()?.clone(), key: Some(key) })
+            }
             (_, Some(node)) => Some(Command::Explore { node: node.clone(), key: None }),
             (_, None) => item.origin.map(Command::Edit),
         }
@@ -105,7 +107,11 @@ impl ListPane {
         self.rows.clear();
         let mut hidden_below = usize::MAX;
         for (index, item) in items.iter().enumerate() {
-            let members = (0..item.members.len()).map(|at| Row { item: index, member: Some(at), fold: Fold::Leaf });
+            let members = (0..item.members.len()).map(|at| Row {
+                item: index,
+                member: Some(at),
+                fold: Fold::Leaf,
+            });
             let has_children = items.get(index + 1).is_some_and(|next| next.depth > item.depth);
             let fold = match item.starts_unfolded != self.toggled.contains(&item.id) {
                 _ if item.members.is_empty() && !has_children => Fold::Leaf,
@@ -113,9 +119,12 @@ impl ListPane {
                 false => Fold::Folded,
             };
             let own = Row { item: index, member: None, fold };
-            if !self.filter.is_empty() && !item.cells.iter().any(|cell| needle.is_in(&cell.to_string())) {
-                let mut found =
-                    members.filter(|row| row.member.is_some_and(|at| needle.is_in(&item.members[at]))).peekable();
+            if !self.filter.is_empty()
+                && !item.cells.iter().any(|cell| needle.is_in(&cell.to_string()))
+            {
+                let mut found = members
+                    .filter(|row| row.member.is_some_and(|at| needle.is_in(&item.members[at])))
+                    .peekable();
                 self.rows.extend(found.peek().map(|_| Row { fold: Fold::Unfolded, ..own }));
                 self.rows.extend(found);
             } else if item.depth <= hidden_below || !self.filter.is_empty() {
@@ -125,7 +134,9 @@ impl ListPane {
             }
         }
         let Some((id, member)) = place else { return };
-        let is_it = |at: &usize| self.get(*at).is_some_and(|(item, node)| item.id == id && node == member.as_ref());
+        let is_it = |at: &usize| {
+            self.get(*at).is_some_and(|(item, node)| item.id == id && node == member.as_ref())
+        };
         if let Some(at) = (0..self.rows.len()).find(is_it) {
             self.cursor.carry(at);
         }

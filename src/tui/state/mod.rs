@@ -142,8 +142,15 @@ pub enum Command {
 pub struct Needle(String);
 
 impl State {
-    pub fn new(project: Project, watching: Watching, mouse: Mouse, secrets: Secrets, now: Instant) -> Self {
-        let (layout, requests, dialogs, pattern, nodes, variables, groups, why, lists) = Default::default();
+    pub fn new(
+        project: Project,
+        watching: Watching,
+        mouse: Mouse,
+        secrets: Secrets,
+        now: Instant,
+    ) -> Self {
+        let (layout, requests, dialogs, pattern, nodes, variables, groups, why, lists) =
+            Default::default();
         Self {
             area: Rect::ZERO,
             layout,
@@ -239,7 +246,8 @@ impl State {
 
     /// When the screen changes by itself. An idle explorer has no such time.
     pub fn deadline(&self) -> Option<Instant> {
-        let is_working = [Slot::Load, Slot::View].into_iter().any(|slot| self.requests.is_pending(slot));
+        let is_working =
+            [Slot::Load, Slot::View].into_iter().any(|slot| self.requests.is_pending(slot));
         self.flash_until.into_iter().chain(is_working.then(|| self.now + PROGRESS_EVERY)).min()
     }
 }

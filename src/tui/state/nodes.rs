@@ -73,10 +73,15 @@ impl NodesPane {
     }
 
     pub fn show(&mut self, targets: Arc<Targets>) {
-        let is_same_pattern = self.targets.as_ref().is_some_and(|old| old.pattern == targets.pattern);
-        let kept =
-            self.wanted.iter().chain(self.current().filter(|_| is_same_pattern)).find_map(|name| targets.row_of(name));
-        let nearby = if is_same_pattern { self.cursor.at.min(targets.rows().saturating_sub(1)) } else { 0 };
+        let is_same_pattern =
+            self.targets.as_ref().is_some_and(|old| old.pattern == targets.pattern);
+        let kept = self
+            .wanted
+            .iter()
+            .chain(self.current().filter(|_| is_same_pattern))
+            .find_map(|name| targets.row_of(name));
+        let nearby =
+            if is_same_pattern { self.cursor.at.min(targets.rows().saturating_sub(1)) } else { 0 };
         self.cursor.carry(kept.unwrap_or(nearby));
         self.targets = Some(targets);
     }

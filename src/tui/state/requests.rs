@@ -39,7 +39,8 @@ impl Requests {
         }
         self.withdraw(slot);
         let (number, progress) = (self.fresh_number(), Arc::<Progress>::default());
-        self.asked.insert(slot, Asked { question, number, progress: progress.clone(), since: Some(now) });
+        self.asked
+            .insert(slot, Asked { question, number, progress: progress.clone(), since: Some(now) });
         Some(Job { ticket: Ticket { slot, number }, progress, work: Box::new(work) })
     }
 

@@ -61,8 +61,18 @@ pub enum Watching {
 impl Session {
     pub fn new(mut project: Project, watching: Watching) -> Self {
         project.chosen.is_explored = true;
-        let (shown, transition, tally, start, baseline, fault, unshown, census, offers, must_look_again) =
-            Default::default();
+        let (
+            shown,
+            transition,
+            tally,
+            start,
+            baseline,
+            fault,
+            unshown,
+            census,
+            offers,
+            must_look_again,
+        ) = Default::default();
         let (typed, first) = (project.chosen.clone(), project.chosen.clone());
         Self {
             project,
@@ -89,12 +99,16 @@ impl Session {
 
     /// The values that a settings file gives an option, if one sets it.
     pub fn inherited(&self, option: &str) -> Option<&[String]> {
-        self.shown.as_ref().filter(|shown| shown.inherited.has(option)).map(|shown| shown.inherited.all(option))
+        self.shown
+            .as_ref()
+            .filter(|shown| shown.inherited.has(option))
+            .map(|shown| shown.inherited.all(option))
     }
 
     /// Notes are clutter, and ask for no attention.
     pub fn problem_count(&self) -> usize {
-        let faults = self.census.problems.iter().map(|problem| &problem.diagnostic).chain(&self.fault);
+        let faults =
+            self.census.problems.iter().map(|problem| &problem.diagnostic).chain(&self.fault);
         self.findings.serious + faults.filter(|fault| !self.findings.tell_of(fault)).count()
     }
 }

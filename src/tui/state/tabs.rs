@@ -22,25 +22,37 @@ pub struct Tab {
 pub fn tabs(state: &State) -> Vec<Tab> {
     let shown = state.session.shown.as_ref();
     let is_only_tab = |view: &View| view.key == PROBLEMS.key && state.session.fault.is_some();
-    let exists = VIEWS
-        .iter()
-        .filter(|view| view.is_tab() && shown.map_or(is_only_tab(view), |shown| (view.exists)(shown.fleet())));
+    let exists = VIEWS.iter().filter(|view| {
+        view.is_tab() && shown.map_or(is_only_tab(view), |shown| (view.exists)(shown.fleet()))
+    });
     // The views without a tab are reached from Explore, and lead back to it.
     let active = state.view.filter(|view| view.is_tab()).map_or(EXPLORE, |view| view.key);
-    let views: Vec<_> =
-        shown.map(|_| (EXPLORE, "Explore")).into_iter().chain(exists.map(|view| (view.key, view.name))).collect();
+    let views: Vec<_> = shown
+        .map(|_| (EXPLORE, "Explore"))
+        .into_iter()
+        .chain(exists.map(|view| (view.key, view.name)))
+        .collect();
     let label = |(key, name): &(&str, &str), is_named: bool| {
-        let problems = Some(state.session.problem_count()).filter(|count| *key == PROBLEMS.key && *count > 0);
-        let count = problems.map(|count| format!("{}({count})", if is_named { " " } else { "" })).unwrap_or_default();
+        let problems =
+            Some(state.session.problem_count()).filter(|count| *key == PROBLEMS.key && *count > 0);
+        let count = problems
+            .map(|count| format!("{}({count})", if is_named { " " } else { "" }))
+            .unwrap_or_default();
         match (*key == active, is_named) {
             (true, _) => Line::of(
-                format!("[{key} {name}{}{count}]", if is_named || count.is_empty() { "" } else { " " }),
+                format!(
+                    "[{key} {name}{}{count}]",
+                    if is_named || count.is_empty() { "" } else { " " }
+                ),
                 Role::Accent,
             ),
-            (false, true) => {
-                Line::of(format!(" {key} "), Role::Muted).and(name, Role::Text).and(count, Role::Warning).gap(1)
+            (false, true) => Line::of(format!(" {key} "), Role::Muted)
+                .and(name, Role::Text)
+                .and(count, Role::Warning)
+                .gap(1),
+            (false, false) => {
+                Line::of(format!(" {key}"), Role::Muted).and(count, Role::Warning).gap(1)
             }
-            (false, false) => Line::of(format!(" {key}"), Role::Muted).and(count, Role::Warning).gap(1),
         }
     };
     let header = state.layout.header;

@@ -80,9 +80,12 @@ impl VariablesPane {
         let whole = |data: &Arc<Map>| Value::map(data.clone(), Origin::BUILT_IN);
         let now = inspection.data.as_ref().ok().map(whole);
         let before = inspection.before.as_ref().map(whole).or(now.clone());
-        let mut top = now.as_ref().map_or_else(Vec::new, |now| children(Some(now), before.as_ref(), secrets));
+        let mut top =
+            now.as_ref().map_or_else(Vec::new, |now| children(Some(now), before.as_ref(), secrets));
         top.sort_by(|a, b| a.step.cmp(&b.step));
-        top.retain(|child| !self.is_contested_only || inspection.contests.contains_key(&child.step));
+        top.retain(|child| {
+            !self.is_contested_only || inspection.contests.contains_key(&child.step)
+        });
 
         let mut rows = Vec::new();
         let needle = (!self.filter.is_empty()).then(|| Needle::new(&self.filter));
@@ -112,29 +115,50 @@ impl VariablesPane {
         }
         for place in last_lines.into_iter().map(|(source, line)| source.line(line).to_string()) {
             widths.source = widths.source.max(place.chars().count());
-            widths.file_name = widths.file_name.max(place.chars().rev().take_while(|letter| *letter != '/').count());
+            widths.file_name = widths
+                .file_name
+                .max(place.chars().rev().take_while(|letter| *letter != '/').count());
         }
-        widths.losers = inspection.contests.values().map(|contest| contest.overridden).fold(widths.losers, usize::max);
+        widths.losers = inspection
+            .contests
+            .values()
+            .map(|contest| contest.overridden)
+            .fold(widths.losers, usize::max);
     }
 
     /// With a needle, only what matches is added, and the way to it.
-    fn add(&self, rows: &mut Vec<Row>, parent: &KeyPath, child: Child, needle: Option<&Needle>, secrets: Secrets) {
+    fn add(
+        &self,
+        rows: &mut Vec<Row>,
+        parent: &KeyPath,
+        child: Child,
+        needle: Option<&Needle>,
+        secrets: Secrets,
+    ) {
         let path = parent.child(child.step);
         let needle = needle.filter(|needle| !needle.is_in(&path.steps().join(".")));
-        let has_children = child.now.as_ref().is_some_and(|now| opened(now, secrets).children().next().is_some());
+        let has_children =
+            child.now.as_ref().is_some_and(|now| opened(now, secrets).children().next().is_some());
         let fold = match has_children {
             false => Fold::Leaf,
             true if needle.is_some() || self.unfolded.contains(&path) => Fold::Unfolded,
             true => Fold::Folded,
         };
-        let inner = (fold == Fold::Unfolded).then(|| children(child.now.as_ref(), child.before.as_ref(), secrets));
+        let inner = (fold == Fold::Unfolded)
+            .then(|| children(child.now.as_ref(), child.before.as_ref(), secrets));
         let change = match child.before {
             before if before == child.now => Change::None,
             Some(before) => Change::Was(before),
             None => Change::Added,
         };
         let at = rows.len();
-        rows.push(Row { path: path.clone(), depth: parent.steps().len(), value: child.now, change, fold });
+        rows.push(Row {
+            path: path.clone(),
+            depth: parent.steps().len(),
+            value: child.now,
+            change,
+            fold,
+        });
         for child in inner.into_iter().flatten() {
             self.add(rows, &path, child, needle, secrets);
         }
@@ -151,13 +175,18 @@ impl VariablesPane {
             let matches = |at: &usize| needle.is_in(&self.rows[*at].path.steps().join("."));
             return found.into_iter().chain(0..self.rows.len()).find(matches).unwrap_or(0);
         }
-        let (None, Some(key), Ok(data)) = (found, key, &inspection.data) else { return found.unwrap_or(0) };
+        let (None, Some(key), Ok(data)) = (found, key, &inspection.data) else {
+            return found.unwrap_or(0);
+        };
         let ancestor = self.rows.iter().rposition(|row| key.starts_with(&row.path));
         let (at, depth) = match ancestor {
             Some(at) => (at + 1, self.rows[at].depth + 1),
             None => (self.rows.partition_point(|row| row.path.root() < key.root()), 0),
         };
-        self.rows.insert(at, Row { value: key.find(data), path: key, depth, change: Change::None, fold: Fold::Leaf });
+        self.rows.insert(
+            at,
+            Row { value: key.find(data), path: key, depth, change: Change::None, fold: Fold::Leaf },
+        );
         at
     }
 }
@@ -184,7 +213,9 @@ fn children(now: Option<&Value>, before: Option<&Value>, secrets: Secrets) -> Ve
     let steps = |value: Option<&Value>| -> Vec<Text> {
         match value.and_then(Value::as_map) {
             Some(map) => map.keys().map(|key| key.text().as_ref().into()).collect(),
-            None => (0..value.and_then(Value::as_list).map_or(0, <[_]>::len)).map(|at| at.to_string().into()).collect(),
+            None => (0..value.and_then(Value::as_list).map_or(0, <[_]>::len))
+                .map(|at| at.to_string().into())
+                .collect(),
         }
     };
     let child = |step: Text| Child {

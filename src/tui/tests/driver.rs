@@ -7,7 +7,9 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
-use crossterm::event::{Event as Input, KeyCode, KeyEvent, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
+use crossterm::event::{
+    Event as Input, KeyCode, KeyEvent, KeyModifiers, MouseButton, MouseEvent, MouseEventKind,
+};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use unicode_width::UnicodeWidthStr;
@@ -61,7 +63,8 @@ impl Explorer {
         let directory = tempfile::tempdir().unwrap();
         let root = directory.path().join(PROJECT);
         files.iter().for_each(|(path, contents)| write(&root.join(path), contents.as_ref()));
-        let (project, now) = (Project::at(&root, Options::default()).unwrap().entered(), Instant::now());
+        let (project, now) =
+            (Project::at(&root, Options::default()).unwrap().entered(), Instant::now());
         let (jobs, clipboard, edited) = Default::default();
         let state = State::new(project, Watching::Live, Mouse::On, Secrets::Masked, now);
         let (theme, glyphs) = (theme("dark"), Glyphs::Unicode);
@@ -131,7 +134,11 @@ impl Explorer {
     pub fn choose(&mut self, text: &str) -> &mut Self {
         let dialog = self.state.dialogs.last().unwrap();
         let is_it = |row: &Row| row.cells.iter().any(|cell| format!("{cell} ").starts_with(text));
-        let row = dialog.rows.iter().position(is_it).unwrap_or_else(|| panic!("{text}\n{}", self.screen()));
+        let row = dialog
+            .rows
+            .iter()
+            .position(is_it)
+            .unwrap_or_else(|| panic!("{text}\n{}", self.screen()));
         self.press(&format!("{}{}Enter", "↑ ".repeat(dialog.cursor.at), "↓ ".repeat(row)))
     }
 
@@ -142,9 +149,20 @@ impl Explorer {
 
     pub fn point(&mut self, kind: MouseEventKind, text: &str) -> &mut Self {
         let screen = self.screen();
-        let place = |(row, line): (usize, &str)| Some((line[..line.find(text)?].width() as u16, row as u16));
-        let (column, row) = screen.lines().enumerate().find_map(place).unwrap_or_else(|| panic!("{text}\n{screen}"));
-        self.send(Event::Input(Input::Mouse(MouseEvent { kind, column, row, modifiers: KeyModifiers::NONE })));
+        let place = |(row, line): (usize, &str)| {
+            Some((line[..line.find(text)?].width() as u16, row as u16))
+        };
+        let (column, row) = screen
+            .lines()
+            .enumerate()
+            .find_map(place)
+            .unwrap_or_else(|| panic!("{text}\n{screen}"));
+        self.send(Event::Input(Input::Mouse(MouseEvent {
+            kind,
+            column,
+            row,
+            modifiers: KeyModifiers::NONE,
+        })));
         self.settle()
     }
 
@@ -179,7 +197,9 @@ impl Explorer {
     #[track_caller]
     pub fn shows(&mut self, texts: &[&str]) -> &mut Self {
         let screen = self.screen();
-        let has_all = |line| texts.iter().try_fold(line, |rest: &str, text| Some(rest.split_once(text)?.1)).is_some();
+        let has_all = |line| {
+            texts.iter().try_fold(line, |rest: &str, text| Some(rest.split_once(text)?.1)).is_some()
+        };
         assert!(screen.lines().any(has_all), "no line has {texts:?}:\n{screen}");
         self
     }
@@ -203,7 +223,9 @@ pub fn example(name: &str) -> Vec<(PathBuf, Vec<u8>)> {
     while let Some(path) = waiting.pop() {
         match fs::read_dir(&path) {
             Ok(entries) => waiting.extend(entries.map(|entry| entry.unwrap().path())),
-            Err(_) => files.push((path.strip_prefix(&top).unwrap().to_owned(), fs::read(&path).unwrap())),
+            Err(_) => {
+                files.push((path.strip_prefix(&top).unwrap().to_owned(), fs::read(&path).unwrap()))
+            }
         }
     }
     files.sort();
@@ -212,10 +234,14 @@ pub fn example(name: &str) -> Vec<(PathBuf, Vec<u8>)> {
 
 /// See `Explorer::press`.
 pub fn events(keys: &str) -> Vec<Event> {
-    let key = |name: &str| match (NAMED.iter().find(|(_, known)| *known == name), &name.chars().collect::<Vec<_>>()[..])
-    {
+    let key = |name: &str| match (
+        NAMED.iter().find(|(_, known)| *known == name),
+        &name.chars().collect::<Vec<_>>()[..],
+    ) {
         (Some((code, _)), _) => KeyEvent::from(*code),
-        (None, ['^', letter]) => KeyEvent::new(KeyCode::Char(letter.to_ascii_lowercase()), KeyModifiers::CONTROL),
+        (None, ['^', letter]) => {
+            KeyEvent::new(KeyCode::Char(letter.to_ascii_lowercase()), KeyModifiers::CONTROL)
+        }
         (None, [letter]) => KeyEvent::from(KeyCode::Char(*letter)),
         _ => panic!("there is no key {name}"),
     };

@@ -15,16 +15,25 @@ const SECTIONS: [(Context, &str, &str); 5] = [
         "In the pattern box, in a search and in a dialog's field. The text is edited as in a shell: `←` `→`, `^A` `^E`,\n\
          `Alt-b` `Alt-f`, `^W` `Alt-d`, `^U` `^K` and `^Y`.",
     ),
-    (Context::Choosing, "In Settings and in a question", "`Enter` alone answers a question with no."),
-    (Context::Anywhere, "Anywhere", "A click selects or folds, and the wheel scrolls the pane under the pointer."),
+    (
+        Context::Choosing,
+        "In Settings and in a question",
+        "`Enter` alone answers a question with no.",
+    ),
+    (
+        Context::Anywhere,
+        "Anywhere",
+        "A click selects or folds, and the wheel scrolls the pane under the pointer.",
+    ),
 ];
 
 #[test]
 fn the_page_of_keys_is_fresh() {
     let section = |(context, title, remark): (Context, &str, &str)| {
         let bindings = BINDINGS.iter().filter(|binding| binding.context == context);
-        let rows: String =
-            bindings.map(|it| format!("| `{}` | {} |\n", it.keys.replace(' ', "` `"), it.help)).collect();
+        let rows: String = bindings
+            .map(|it| format!("| `{}` | {} |\n", it.keys.replace(' ', "` `"), it.help))
+            .collect();
         format!("\n## {title}\n\n{remark}\n\n| keys | action |\n|---|---|\n{rows}")
     };
     let head = "# Keys\n\n<!-- Made from src/tui/keys.rs by tools/screenshots. -->\n\n\
@@ -37,7 +46,9 @@ fn the_page_of_keys_is_fresh() {
 fn every_key_exists_and_none_is_bound_twice() {
     for (context, ..) in SECTIONS {
         let mut seen = HashSet::new();
-        let in_force = BINDINGS.iter().filter(|binding| [context, Context::Anywhere].contains(&binding.context));
+        let in_force = BINDINGS
+            .iter()
+            .filter(|binding| [context, Context::Anywhere].contains(&binding.context));
         for key in in_force.flat_map(|binding| binding.keys.split(' ')) {
             assert_eq!(events(key).len(), 1);
             assert!(seen.insert(key), "{key} is bound twice in {context:?}");

@@ -69,7 +69,8 @@ const LINES: &[&str] = &[
 #[test]
 fn nothing_breaks() {
     SEEDS.into_iter().for_each(play);
-    let seconds = std::env::var("WHOWINS_FUZZ_SECONDS").map_or(0, |seconds| seconds.parse().unwrap());
+    let seconds =
+        std::env::var("WHOWINS_FUZZ_SECONDS").map_or(0, |seconds| seconds.parse().unwrap());
     let (end, mut played) = (Instant::now() + Duration::from_secs(seconds), SEEDS.len());
     while Instant::now() < end {
         play(fastrand::u64(..));
@@ -96,7 +97,9 @@ impl Round {
         let names: Vec<_> = crate::systems::SYSTEMS.iter().map(|system| system.name()).collect();
         let mut files = example(names[seed as usize % names.len()]);
         let is_vaulted = files.iter().any(|(path, _)| path.ends_with("group_vars/all.yml"));
-        files.extend(is_vaulted.then(|| ("inventory/group_vars/web/pin.yml".into(), inline_vault().into())));
+        files.extend(
+            is_vaulted.then(|| ("inventory/group_vars/web/pin.yml".into(), inline_vault().into())),
+        );
         let mut it = Explorer::of_files(&files);
         if is_vaulted {
             it.press("s").choose("Vault password").press(&format!("'{PASSWORD}' Enter Esc"));
@@ -112,9 +115,15 @@ impl Round {
             self.work();
             let (screen, copied) = (self.it.screen(), self.it.clipboard[copies..].concat());
             for text in [&screen, &copied] {
-                assert!(!text.contains(|letter: char| letter.is_control() && letter != '\n'), "{text:?}");
+                assert!(
+                    !text.contains(|letter: char| letter.is_control() && letter != '\n'),
+                    "{text:?}"
+                );
                 assert!(!text.contains('\u{202e}'), "{text:?}");
-                assert!(self.it.state.secrets == Secrets::Revealed || !text.contains(CLEAR), "{text}");
+                assert!(
+                    self.it.state.secrets == Secrets::Revealed || !text.contains(CLEAR),
+                    "{text}"
+                );
             }
         }
         self.equals_a_fresh_load();
@@ -127,25 +136,44 @@ impl Round {
             0..5 => return self.edit(),
             5..8 => {
                 let (widest, tallest) = [(12, 8), (70, 20), (130, 36), (220, 60)][dice.usize(..4)];
-                vec![Event::Resized(Rect::new(0, 0, dice.u16(widest / 2 - 6..widest), dice.u16(..tallest)))]
+                vec![Event::Resized(Rect::new(
+                    0,
+                    0,
+                    dice.u16(widest / 2 - 6..widest),
+                    dice.u16(..tallest),
+                ))]
             }
             8..16 => {
-                let kinds =
-                    [MouseEventKind::Down(MouseButton::Left), MouseEventKind::ScrollUp, MouseEventKind::ScrollDown];
-                let (column, row) = (dice.u16(..=it.state.area.width), dice.u16(..=it.state.area.height));
+                let kinds = [
+                    MouseEventKind::Down(MouseButton::Left),
+                    MouseEventKind::ScrollUp,
+                    MouseEventKind::ScrollDown,
+                ];
+                let (column, row) =
+                    (dice.u16(..=it.state.area.width), dice.u16(..=it.state.area.height));
                 let kind = kinds[dice.usize(..5).saturating_sub(2)];
-                vec![Event::Input(Input::Mouse(MouseEvent { kind, column, row, modifiers: KeyModifiers::NONE }))]
+                vec![Event::Input(Input::Mouse(MouseEvent {
+                    kind,
+                    column,
+                    row,
+                    modifiers: KeyModifiers::NONE,
+                }))]
             }
             16 => vec![Event::Input(Input::Paste(LINES[dice.usize(..LINES.len())].to_owned()))],
             17 => {
                 it.wait();
                 Vec::new()
             }
-            18..50 if context == Context::Typing => events(&format!("'{}'", WORDS[dice.usize(..WORDS.len())])),
-            50..60 if context == Context::Typing => events(["Backspace", "←", "^W", "^U", "^A"][dice.usize(..5)]),
+            18..50 if context == Context::Typing => {
+                events(&format!("'{}'", WORDS[dice.usize(..WORDS.len())]))
+            }
+            50..60 if context == Context::Typing => {
+                events(["Backspace", "←", "^W", "^U", "^A"][dice.usize(..5)])
+            }
             18..40 => events(["↓", "↓", "→", "Enter", "Tab"][dice.usize(..5)]),
             _ => {
-                let keys: Vec<_> = BINDINGS.iter().filter(|binding| binding.context == context).collect();
+                let keys: Vec<_> =
+                    BINDINGS.iter().filter(|binding| binding.context == context).collect();
                 events(keys[dice.usize(..keys.len())].keys.split(' ').next().unwrap())
             }
         };
@@ -160,8 +188,11 @@ impl Round {
     fn edit(&mut self) {
         let Self { dice, it, files } = self;
         let (path, original) = &files[dice.usize(..files.len())];
-        let mut lines: Vec<_> =
-            fs::read_to_string(it.path(path)).unwrap_or_default().lines().map(String::from).collect();
+        let mut lines: Vec<_> = fs::read_to_string(it.path(path))
+            .unwrap_or_default()
+            .lines()
+            .map(String::from)
+            .collect();
         let at = dice.usize(..=lines.len());
         match dice.u8(..10) {
             0..4 => lines.insert(at, LINES[dice.usize(..LINES.len())].to_owned()),
@@ -193,17 +224,28 @@ impl Round {
 
     /// Once every file is as it was, what shows is what a new process would find.
     fn equals_a_fresh_load(mut self) {
-        self.files.iter().for_each(|(path, original)| fs::write(self.it.path(path), original).unwrap());
+        self.files
+            .iter()
+            .for_each(|(path, original)| fs::write(self.it.path(path), original).unwrap());
         self.it.send(Event::Stirred(Watching::Live));
         let state = &self.it.resize(WIDE).state;
         let project = &state.session.project;
-        let fresh = Project::at(project.files.root(), project.chosen.clone()).unwrap().open(&mut Cx::default());
+        let fresh = Project::at(project.files.root(), project.chosen.clone())
+            .unwrap()
+            .open(&mut Cx::default());
         let (Ok(fresh), Some(shown)) = (fresh, state.variables.inspection.clone()) else { return };
-        let Ok(data) =
-            fresh.fleet.nodes().require(&shown.name).and_then(|node| fresh.fleet.resolve(node, &mut Cx::default()))
+        let Ok(data) = fresh
+            .fleet
+            .nodes()
+            .require(&shown.name)
+            .and_then(|node| fresh.fleet.resolve(node, &mut Cx::default()))
         else {
             return;
         };
-        assert!(state.session.fault.is_none() && shown.data.as_ref() == Ok(&data), "{}", self.it.screen());
+        assert!(
+            state.session.fault.is_none() && shown.data.as_ref() == Ok(&data),
+            "{}",
+            self.it.screen()
+        );
     }
 }

@@ -9,13 +9,21 @@ const WEB_EU: &str = "inventory/group_vars/web_eu.yml";
 /// To the port of one web server in production.
 const TO_PORT: &str = "p 'web:&prod:!canary' Enter ↓ → / 'http_port' Enter Esc";
 
-fn scene(name: &str, caption: &str, open: impl Fn() -> Explorer, play: impl Fn(&mut Explorer) -> &mut Explorer) {
+fn scene(
+    name: &str,
+    caption: &str,
+    open: impl Fn() -> Explorer,
+    play: impl Fn(&mut Explorer) -> &mut Explorer,
+) {
     let [wide, narrow] = [WIDE, NARROW].map(|size| {
         let mut explorer = open();
         play(explorer.resize(size)).wait();
         explorer
     });
-    expect_file(&format!("tests/screens/{name}.txt"), &format!("{}\n{}", wide.screen(), narrow.screen()));
+    expect_file(
+        &format!("tests/screens/{name}.txt"),
+        &format!("{}\n{}", wide.screen(), narrow.screen()),
+    );
     picture(name, caption, &wide);
 }
 
@@ -58,7 +66,9 @@ fn small_and_in_each_theme() {
 
 #[test]
 fn half_a_pattern() {
-    scene("pattern", "Half a name shows a preview", ansible, |it| it.press(TO_PORT).press("p ^U 'web:&pr'"));
+    scene("pattern", "Half a name shows a preview", ansible, |it| {
+        it.press(TO_PORT).press("p ^U 'web:&pr'")
+    });
 }
 
 #[test]
@@ -75,7 +85,9 @@ fn playbook() {
 
 #[test]
 fn fleet() {
-    scene("fleet", "One key across the fleet", ansible, |it| it.press("→ / 'http_port' Enter w ↓ ↓ →"));
+    scene("fleet", "One key across the fleet", ansible, |it| {
+        it.press("→ / 'http_port' Enter w ↓ ↓ →")
+    });
 }
 
 #[test]
@@ -88,7 +100,11 @@ fn compare() {
 #[test]
 fn changes() {
     scene("changes", "What the edits so far change, and where", ansible, |it| {
-        it.replace(WEB_EU, "8443", "9443").replace("inventory/group_vars/all.yml", "oncall]", "oncall, audit]");
+        it.replace(WEB_EU, "8443", "9443").replace(
+            "inventory/group_vars/all.yml",
+            "oncall]",
+            "oncall, audit]",
+        );
         it.replace("inventory/group_vars/web.yml", "\"8.2\"", "\"8.3\"");
         it.replace("inventory/hosts.ini", "web[1:4].iad", "web[1:5].iad").press("b ↓ Enter ↓ ↓")
     });
@@ -96,13 +112,16 @@ fn changes() {
 
 #[test]
 fn place() {
-    scene("place", "Where to set a key", ansible, |it| it.press("p 'web:&prod' Enter → / 'log_level' Enter a"));
+    scene("place", "Where to set a key", ansible, |it| {
+        it.press("p 'web:&prod' Enter → / 'log_level' Enter a")
+    });
 }
 
 #[test]
 fn problems() {
     scene("problems", "What is broken or suspect", ansible, |it| {
-        it.replace(WEB_EU, "tls_profile: modern", "tls_profile: modern\nhttp_port: 8444").press("5 ↓")
+        it.replace(WEB_EU, "tls_profile: modern", "tls_profile: modern\nhttp_port: 8444")
+            .press("5 ↓")
     });
 }
 
@@ -128,14 +147,18 @@ fn help() {
 #[test]
 fn chooser() {
     let open = || {
-        let files = example("ansible").into_iter().filter(|(path, _)| path.starts_with("inventory"));
-        let moved =
-            files.map(|(path, text)| (path.to_str().unwrap().replacen("inventory", "inventories/production", 1), text));
+        let files =
+            example("ansible").into_iter().filter(|(path, _)| path.starts_with("inventory"));
+        let moved = files.map(|(path, text)| {
+            (path.to_str().unwrap().replacen("inventory", "inventories/production", 1), text)
+        });
         let others = [
             ("inventories/lab/hosts", "[web]\nweb[1:2].lab\n"),
             ("inventories/staging/hosts", "[web]\nweb[1:4].stage\n"),
         ];
-        Explorer::of_files(&moved.chain(others.map(|(path, text)| (path.into(), text.into()))).collect::<Vec<_>>())
+        Explorer::of_files(
+            &moved.chain(others.map(|(path, text)| (path.into(), text.into()))).collect::<Vec<_>>(),
+        )
     };
     scene("chooser", "Several inventories are never merged", open, |it| it);
 }
@@ -147,7 +170,9 @@ fn merged_in_hiera() {
 
 #[test]
 fn resources() {
-    scene("resources", "What the data becomes, and what restarts", hiera, |it| it.press("↓ ↓ ↓ 7 End ↑ ↑ →"));
+    scene("resources", "What the data becomes, and what restarts", hiera, |it| {
+        it.press("↓ ↓ ↓ 7 End ↑ ↑ →")
+    });
 }
 
 #[test]
@@ -170,15 +195,23 @@ fn animation() {
     const TYPING: &str = "Type a pattern, and the nodes narrow";
     let mut explorer = ansible();
     explorer.press("→ / 'http_port' Enter Esc ←");
-    let mut frames = vec![frame(&explorer, "whowins", 1500), frame(explorer.press("p"), TYPING, 700)];
+    let mut frames =
+        vec![frame(&explorer, "whowins", 1500), frame(explorer.press("p"), TYPING, 700)];
     for letter in "web:&prod:!canary".chars() {
         let pause = if "bdy".contains(letter) { 1100 } else { 220 };
         frames.push(frame(explorer.press(&format!("'{letter}'")), TYPING, pause));
     }
     for keys in ["Enter Home", "↓"] {
-        frames.push(frame(explorer.press(keys), "The cursor stays on the key from node to node", 1100));
+        frames.push(frame(
+            explorer.press(keys),
+            "The cursor stays on the key from node to node",
+            1100,
+        ));
     }
-    let edits = [("8443", "9443", "gets http_port: 9443"), ("http_port: 9443\n", "", "loses its http_port")];
+    let edits = [
+        ("8443", "9443", "gets http_port: 9443"),
+        ("http_port: 9443\n", "", "loses its http_port"),
+    ];
     for (old, new, words) in edits {
         let caption = format!("In another window, {WEB_EU} {words}");
         frames.push(frame(&explorer, &caption, 1300));

@@ -21,7 +21,11 @@ pub fn inline_vault() -> String {
 }
 
 fn vaulted() -> Explorer {
-    let files = [("hosts.ini", "[g]\na\nb\n"), ("group_vars/g.yml", &inline_vault()), ("host_vars/b.yml", "pin: 1\n")];
+    let files = [
+        ("hosts.ini", "[g]\na\nb\n"),
+        ("group_vars/g.yml", &inline_vault()),
+        ("host_vars/b.yml", "pin: 1\n"),
+    ];
     Explorer::of_files(&files)
 }
 
@@ -31,7 +35,8 @@ fn all_that_shows(it: &mut Explorer) -> String {
     for key in 0..it.state.variables.rows.len() {
         for view in ["1", "2", "3", "4", "5", "6", "a"] {
             it.press("1 Esc Esc → Home").press(&"↓ ".repeat(key)).press(view);
-            for keys in ["y y", "y c", "↓", "→", "Tab", "y y", "↓", "y y", "↓", "y y", "z"] {
+            for keys in ["y y", "y c", "↓", "→", "Tab", "y y", "↓", "y y", "↓", "y y", "z"]
+            {
                 seen += &it.press(keys).screen();
             }
             it.press("z");
@@ -43,8 +48,16 @@ fn all_that_shows(it: &mut Explorer) -> String {
 #[test]
 fn the_vault_opens_with_a_hidden_password_and_stays_masked() {
     let mut it = vaulted();
-    it.shows(&["pin", "<encrypted>"]).press("s").choose("Vault password").press(&format!("'{PASSWORD}'"));
-    it.shows(&["•••••••"]).lacks(PASSWORD).press("Enter").choose("Copy these").press("Esc").shows(&["pin", "<secret>"]);
+    it.shows(&["pin", "<encrypted>"])
+        .press("s")
+        .choose("Vault password")
+        .press(&format!("'{PASSWORD}'"));
+    it.shows(&["•••••••"])
+        .lacks(PASSWORD)
+        .press("Enter")
+        .choose("Copy these")
+        .press("Esc")
+        .shows(&["pin", "<secret>"]);
     it.press("t").save("host_vars/a.yml", "pin: 2\n").save("host_vars/a.yml", "{}\n");
     let seen = all_that_shows(&mut it);
     assert!(seen.contains("<secret>") && !seen.contains(CLEAR) && !seen.contains(PASSWORD));
@@ -53,7 +66,10 @@ fn the_vault_opens_with_a_hidden_password_and_stays_masked() {
 #[test]
 fn revealing_asks_first_and_masking_again_leaves_nothing() {
     let mut it = vaulted();
-    it.press("s").choose("Vault password").press(&format!("'{PASSWORD}' Enter Esc R Enter")).lacks(CLEAR);
+    it.press("s")
+        .choose("Vault password")
+        .press(&format!("'{PASSWORD}' Enter Esc R Enter"))
+        .lacks(CLEAR);
     it.press("R ↓ Enter y y").shows(&["secrets shown"]).shows(&["Why pin is", CLEAR]);
     assert_eq!(it.clipboard, [CLEAR]);
 
@@ -71,7 +87,9 @@ fn revealing_asks_first_and_masking_again_leaves_nothing() {
 
 #[test]
 fn what_the_tool_treats_as_secret_is_withheld_from_excerpts() {
-    let data = format!("lookup_options:\n  pin: {{convert_to: Sensitive}}\nport: 1\npin: {CLEAR}\nuser: app\n");
+    let data = format!(
+        "lookup_options:\n  pin: {{convert_to: Sensitive}}\nport: 1\npin: {CLEAR}\nuser: app\n"
+    );
     let mut it = Explorer::of_files(&[
         (
             "hiera.yaml",
@@ -85,5 +103,8 @@ fn what_the_tool_treats_as_secret_is_withheld_from_excerpts() {
     let seen = all_that_shows(&mut it);
     assert!(seen.contains("│ pin: <secret>"));
     assert_eq!(seen.lines().find(|line| line.contains(CLEAR)), None);
-    it.replace("data/c.yaml", "user: app", "user: [app").press("1 5").shows(&["│ user: [app"]).lacks(CLEAR);
+    it.replace("data/c.yaml", "user: app", "user: [app")
+        .press("1 5")
+        .shows(&["│ user: [app"])
+        .lacks(CLEAR);
 }

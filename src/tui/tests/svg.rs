@@ -41,7 +41,8 @@ pub struct Frame {
 pub fn of(frames: &[Frame]) -> String {
     let cells = &frames[0].picture.cells;
     let (columns, rows) = (usize::from(cells.area.width), usize::from(cells.area.height));
-    let (width, height) = (columns * CELL_WIDTH + 2 * MARGIN, rows * CELL_HEIGHT + MARGIN + TITLE_HEIGHT);
+    let (width, height) =
+        (columns * CELL_WIDTH + 2 * MARGIN, rows * CELL_HEIGHT + MARGIN + TITLE_HEIGHT);
     let (ink, paper) = colours(cells.content.last().unwrap());
     let title = |frame: &Frame| {
         let (x, caption) = (columns * CELL_WIDTH / 2, escaped(&frame.caption));
@@ -49,7 +50,8 @@ pub fn of(frames: &[Frame]) -> String {
             r#"<text x="{x}" y="-15" text-anchor="middle" font-size="13" fill="{ink}" opacity=".7">{caption}</text>"#
         )
     };
-    let rows: String = (0..rows).map(|y| played(frames, |frame| row(&frame.picture, y, &paper))).collect();
+    let rows: String =
+        (0..rows).map(|y| played(frames, |frame| row(&frame.picture, y, &paper))).collect();
     let (title, rule) = (played(frames, title), TITLE_HEIGHT - 6);
     format!(
         r#"<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" viewBox="0 0 {width} {height}" font-family="{FONTS}" font-size="15">
@@ -88,17 +90,23 @@ fn played(frames: &[Frame], part: impl Fn(&Frame) -> String) -> String {
 
 fn row(picture: &Picture, row: usize, paper: &str) -> String {
     let columns = usize::from(picture.cells.area.width);
-    let cells: Vec<_> = picture.cells.content[row * columns..][..columns].iter().enumerate().collect();
+    let cells: Vec<_> =
+        picture.cells.content[row * columns..][..columns].iter().enumerate().collect();
     let y = row * CELL_HEIGHT;
     let backgrounds = cells.chunk_by(|a, b| colours(a.1).1 == colours(b.1).1).filter_map(|run| {
-        let (x, width, colour) = (run[0].0 * CELL_WIDTH, run.len() * CELL_WIDTH, colours(run[0].1).1);
-        (colour != paper)
-            .then(|| format!(r#"<rect x="{x}" y="{y}" width="{width}" height="{CELL_HEIGHT}" fill="{colour}"/>"#))
+        let (x, width, colour) =
+            (run[0].0 * CELL_WIDTH, run.len() * CELL_WIDTH, colours(run[0].1).1);
+        (colour != paper).then(|| {
+            format!(
+                r#"<rect x="{x}" y="{y}" width="{width}" height="{CELL_HEIGHT}" fill="{colour}"/>"#
+            )
+        })
     });
     let is_word = |cell: &Cell| cell.symbol().is_ascii() && cell.symbol() != " ";
     // A viewer collapses spaces, so a run holds only the single ones between its words.
     let is_text = |at: usize| {
-        let is_between = || at > 0 && at + 1 < columns && is_word(cells[at - 1].1) && is_word(cells[at + 1].1);
+        let is_between =
+            || at > 0 && at + 1 < columns && is_word(cells[at - 1].1) && is_word(cells[at + 1].1);
         is_word(cells[at].1) || cells[at].1.symbol() == " " && is_between()
     };
     let joins = |(left, a): &(usize, &Cell), (right, b): &(usize, &Cell)| {
@@ -113,16 +121,22 @@ fn row(picture: &Picture, row: usize, paper: &str) -> String {
 }
 
 fn run(cells: &[(usize, &Cell)], y: usize) -> String {
-    let Some((first, cell)) = cells.iter().find(|(_, cell)| cell.symbol() != " ") else { return String::new() };
+    let Some((first, cell)) = cells.iter().find(|(_, cell)| cell.symbol() != " ") else {
+        return String::new();
+    };
     let text: String = cells.iter().map(|(_, cell)| cell.symbol()).collect();
     let (text, glyph, ink) = (text.trim(), cell.symbol(), colours(cell).0);
     let (x, width) = (first * CELL_WIDTH, text.chars().count() * CELL_WIDTH);
     let dim = if cell.modifier.contains(Modifier::DIM) { r#" opacity=".6""# } else { "" };
-    let bar = |width: usize| format!(r#"<rect x="{x}" y="{}" width="{width}" height="13" fill="{ink}"{dim}/>"#, y + 3);
+    let bar = |width: usize| {
+        format!(r#"<rect x="{x}" y="{}" width="{width}" height="13" fill="{ink}"{dim}/>"#, y + 3)
+    };
     let stroke = |strokes: &str| {
         let weight = if "━┃┏┓┗┛".contains(glyph) { 2.4 } else { 1.0 };
         let (x, y) = (x + CELL_WIDTH / 2, y + CELL_HEIGHT / 2);
-        format!(r#"<path d="M{x}.5 {y}.5{strokes}" fill="none" stroke="{ink}" stroke-width="{weight}"{dim}/>"#)
+        format!(
+            r#"<path d="M{x}.5 {y}.5{strokes}" fill="none" stroke="{ink}" stroke-width="{weight}"{dim}/>"#
+        )
     };
     let styles = [
         (Modifier::BOLD, r#" font-weight="bold""#),
@@ -130,10 +144,17 @@ fn run(cells: &[(usize, &Cell)], y: usize) -> String {
         (Modifier::CROSSED_OUT, r#" text-decoration="line-through""#),
         (Modifier::UNDERLINED, r#" text-decoration="underline""#),
     ];
-    let style: String =
-        styles.iter().filter(|(flag, _)| cell.modifier.contains(*flag)).map(|(_, word)| *word).collect();
+    let style: String = styles
+        .iter()
+        .filter(|(flag, _)| cell.modifier.contains(*flag))
+        .map(|(_, word)| *word)
+        .collect();
     let words = |place: String| {
-        format!(r#"<text {place} y="{}" fill="{ink}"{style}{dim}>{}</text>"#, y + BASELINE, escaped(text))
+        format!(
+            r#"<text {place} y="{}" fill="{ink}"{style}{dim}>{}</text>"#,
+            y + BASELINE,
+            escaped(text)
+        )
     };
     match (glyph, STROKES.iter().find(|(glyphs, _)| glyphs.contains(glyph))) {
         (_, Some((_, strokes))) => stroke(strokes),

@@ -23,22 +23,36 @@ fn fleet_counts_the_nodes_that_lack_the_key() {
 #[test]
 fn compare_shows_only_what_differs() {
     let mut it = shop();
-    it.press("c ↓ ↓ c").shows(&["Only web1 has web"]).shows(&["port", "8080", "web.yml:1", "5432", "db.yml:1"]);
+    it.press("c ↓ ↓ c").shows(&["Only web1 has web"]).shows(&[
+        "port",
+        "8080",
+        "web.yml:1",
+        "5432",
+        "db.yml:1",
+    ]);
     it.lacks("zone").shows(&["whowins compare web1 db1"]);
 }
 
 #[test]
 fn changes_are_against_the_last_save_or_the_start() {
     let mut it = shop();
-    it.replace("group_vars/web.yml", "8080", "1").replace("hosts.ini", "db1", "db1\ndb2").press("4");
-    it.shows(&["+ added", "db2"]).lacks("8080 → 1").press("b ↓ Enter").shows(&["port", "8080 → 1", "2 nodes: web"]);
+    it.replace("group_vars/web.yml", "8080", "1")
+        .replace("hosts.ini", "db1", "db1\ndb2")
+        .press("4");
+    it.shows(&["+ added", "db2"]).lacks("8080 → 1").press("b ↓ Enter").shows(&[
+        "port",
+        "8080 → 1",
+        "2 nodes: web",
+    ]);
     it.press("b 'nowhere' Enter").shows(&["! "]);
 }
 
 #[test]
 fn the_place_for_a_key_opens_in_the_editor() {
     let mut it = shop();
-    it.press("p 'web' Enter a").shows(&["One file reaches exactly 2 nodes"]).shows(&["✓ group_vars/web.yml"]);
+    it.press("p 'web' Enter a")
+        .shows(&["One file reaches exactly 2 nodes"])
+        .shows(&["✓ group_vars/web.yml"]);
     assert_eq!(it.press("Enter").edited, ["group_vars/web.yml:1"]);
 }
 
@@ -46,7 +60,10 @@ fn the_place_for_a_key_opens_in_the_editor() {
 fn the_tree_of_groups_opens_each_once() {
     let mut it = shop();
     it.replace("hosts.ini", "[db]", "[front:children]\nweb\n[prod:children]\nweb\n[db]");
-    it.press("S-Tab z").shows(&["↪ web (also in", "2 nodes"]).press("z").shows(&["┏ Groups", "strongest first"]);
+    it.press("S-Tab z")
+        .shows(&["↪ web (also in", "2 nodes"])
+        .press("z")
+        .shows(&["┏ Groups", "strongest first"]);
 }
 
 #[test]
@@ -71,7 +88,9 @@ fn resources_of_web1() -> Explorer {
 #[test]
 fn a_collector_narrows_the_resources_and_leaves_the_nodes_alone() {
     let mut it = resources_of_web1();
-    it.press("p 'Service <| title == nginx'").shows(&["waiting for '|>'"]).shows(&["Package[chrony]"]);
+    it.press("p 'Service <| title == nginx'")
+        .shows(&["waiting for '|>'"])
+        .shows(&["Package[chrony]"]);
     it.press("' |>' Enter").shows(&["1 found"]).lacks("Package[chrony]");
     it.shows(&["~> refreshed by", "File[/etc/nginx/nginx.conf]", "web.pp:21"]);
     it.press("Esc").shows(&["22 resources"]).press("Esc").shows(&["8 nodes"]);
@@ -80,23 +99,33 @@ fn a_collector_narrows_the_resources_and_leaves_the_nodes_alone() {
 #[test]
 fn a_parameter_leads_to_the_why_of_its_key() {
     let mut it = resources_of_web1();
-    it.press("p 'File <| group == www |>' Enter → ↓").shows(&["content", "↪ profile::web::database_url"]);
+    it.press("p 'File <| group == www |>' Enter → ↓")
+        .shows(&["content", "↪ profile::web::database_url"]);
     it.shows(&["taken by $database_url of class profile::web"]);
-    it.press("Enter").shows(&["Variables of web1.fra.example.com"]).shows(&["›", "profile::web::database_url"]);
+    it.press("Enter")
+        .shows(&["Variables of web1.fra.example.com"])
+        .shows(&["›", "profile::web::database_url"]);
 }
 
 #[test]
 fn a_saved_cycle_shows_first_and_goes_when_it_is_mended() {
     let mut it = resources_of_web1();
-    it.replace(WEB_PP, "require => Package", "require => Service").press("Home").shows(&["›", "a cycle"]);
-    it.shows(&["~> Service[nginx]", "web.pp:21 (notify)"]).shows(&["-> File[/etc/nginx/nginx.conf]", "web.pp:20"]);
+    it.replace(WEB_PP, "require => Package", "require => Service")
+        .press("Home")
+        .shows(&["›", "a cycle"]);
+    it.shows(&["~> Service[nginx]", "web.pp:21 (notify)"])
+        .shows(&["-> File[/etc/nginx/nginx.conf]", "web.pp:20"]);
     it.replace(WEB_PP, "require => Service", "require => Package").lacks("a cycle");
 }
 
 #[test]
 fn a_key_shows_under_the_merge_that_a_manifest_asks_for() {
     let mut it = Explorer::of_example("hiera");
-    it.replace("manifests/site.pp", "node default", "$all = hiera_array('ntp::servers')\nnode default");
+    it.replace(
+        "manifests/site.pp",
+        "node default",
+        "$all = hiera_array('ntp::servers')\nnode default",
+    );
     it.press("→ / 'ntp::servers' Enter Tab z").shows(&["+", "0.pool.ntp.org", "merged"]);
     it.shows(&["merge: unique, as the manifests ask"]).shows(&["ntp::servers --as-taken"]);
 }

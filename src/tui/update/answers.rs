@@ -49,7 +49,9 @@ impl State {
             }
             Answer::Tally(tally) => self.on_tally(tally),
             Answer::Crashed(cause) => {
-                let fault = Diagnostic::new(format!("whowins failed, which is a bug worth reporting: {cause}"));
+                let fault = Diagnostic::new(format!(
+                    "whowins failed, which is a bug worth reporting: {cause}"
+                ));
                 self.message = Some(Line::of(format!("! {}", fault.message), Role::Error));
                 if slot == Slot::Load {
                     self.on_fault(fault);
@@ -84,19 +86,19 @@ impl State {
         let old = session.shown.replace(loaded);
         let saved = std::mem::take(&mut session.unshown).into_iter().collect();
         // What a stale view lacks may be a setting too.
-        let is_only_saved =
-            cause == Cause::Save && old.as_ref().is_some_and(|old| old.project.chosen == session.project.chosen);
-        let transition = old.clone().filter(|_| cause != Cause::Settings).map(|before| Transition {
-            before,
-            saved,
-            is_only_saved,
-            is_reload: cause != Cause::WhatIf,
+        let is_only_saved = cause == Cause::Save
+            && old.as_ref().is_some_and(|old| old.project.chosen == session.project.chosen);
+        let transition = old.clone().filter(|_| cause != Cause::Settings).map(|before| {
+            Transition { before, saved, is_only_saved, is_reload: cause != Cause::WhatIf }
         });
         self.flash_until = transition.is_some().then(|| self.now + FLASH);
-        let garbage = (std::mem::replace(&mut session.transition, transition), session.tally.take(), old);
+        let garbage =
+            (std::mem::replace(&mut session.transition, transition), session.tally.take(), old);
         self.effects.push(Effect::Discard(Box::new(garbage)));
         session.fault = None;
-        [Slot::Tally, Slot::Census, Slot::Check].into_iter().for_each(|slot| self.requests.withdraw(slot));
+        [Slot::Tally, Slot::Census, Slot::Check]
+            .into_iter()
+            .for_each(|slot| self.requests.withdraw(slot));
         match cause {
             Cause::Settings => self.variables.widths = Default::default(),
             Cause::Save | Cause::Reload => self.message = None,
@@ -120,14 +122,18 @@ impl State {
     }
 
     pub(super) fn show_inspection(&mut self, inspection: Option<Arc<Inspection>>) {
-        let is_first =
-            self.variables.key.is_none() && self.variables.inspection.is_none() && self.nodes.wanted.is_none();
+        let is_first = self.variables.key.is_none()
+            && self.variables.inspection.is_none()
+            && self.nodes.wanted.is_none();
         match inspection.as_ref().map(|inspection| inspection.data.is_ok()) {
             Some(false) if is_first && self.view.is_none() => self.open_on_problems(),
-            Some(true) if std::mem::take(&mut self.awaits_repair) => (self.view, self.focus) = (None, Pane::Nodes),
+            Some(true) if std::mem::take(&mut self.awaits_repair) => {
+                (self.view, self.focus) = (None, Pane::Nodes)
+            }
             _ => {}
         }
-        self.session.has_met_gaps |= inspection.iter().any(|inspection| !inspection.gaps.is_empty());
+        self.session.has_met_gaps |=
+            inspection.iter().any(|inspection| !inspection.gaps.is_empty());
         self.groups.show(inspection.as_ref().map_or(&[], |inspection| &inspection.rungs));
         let old = std::mem::replace(&mut self.variables.inspection, inspection);
         self.effects.push(Effect::Discard(Box::new(old)));
@@ -138,7 +144,8 @@ impl State {
     /// So that the winner is in sight when there are more rungs than rows.
     fn point_at_winning_rung(&mut self) {
         let Some(inspection) = &self.variables.inspection else { return };
-        let sets_key = |rung: usize| self.why.detail.by_rung.contains_key(&inspection.rungs[rung].name);
+        let sets_key =
+            |rung: usize| self.why.detail.by_rung.contains_key(&inspection.rungs[rung].name);
         if let Some(at) = self.groups.rows.iter().position(|row| row.rung.is_some_and(sets_key)) {
             self.groups.cursor = crate::tui::state::Cursor { at, top: 0 };
         }

@@ -11,11 +11,14 @@ use crate::value::Secrets;
 
 impl State {
     pub(super) fn browse(&mut self, action: Action) {
-        let was_copying = matches!(std::mem::replace(&mut self.mode, Mode::Browsing), Mode::Copying);
+        let was_copying =
+            matches!(std::mem::replace(&mut self.mode, Mode::Browsing), Mode::Copying);
         match action {
             Action::Back if was_copying => {}
             // They act on what the cursor is on, which may not be shown yet.
-            Action::Edit | Action::Copy(_) | Action::Change(_) if self.requests.is_catching_up() => {
+            Action::Edit | Action::Copy(_) | Action::Change(_)
+                if self.requests.is_catching_up() =>
+            {
                 self.deferred = Some(action)
             }
             Action::Move(motion) => self.move_in(self.focus, motion),
@@ -120,7 +123,10 @@ impl State {
         } else if !self.pattern.input.value().is_empty() {
             self.pattern.set("");
         } else if self.nodes.marked.take().is_none() && !self.forget_changes() {
-            self.say(format!("There is nothing to go back to. {} quits.", keys::key_for(Action::Quit)));
+            self.say(format!(
+                "There is nothing to go back to. {} quits.",
+                keys::key_for(Action::Quit)
+            ));
         }
     }
 
@@ -130,13 +136,18 @@ impl State {
             Pane::Variables if self.fold_state() == Fold::Leaf => return self.focus = Pane::Why,
             Pane::Variables => return self.toggle_fold(),
             Pane::Groups => self.rung().and_then(|rung| rung.pattern.clone()).map(Command::Narrow),
-            Pane::Why => self.why.entry().and_then(|entry| entry.command.clone().or(entry.origin.map(Command::Edit))),
+            Pane::Why => self
+                .why
+                .entry()
+                .and_then(|entry| entry.command.clone().or(entry.origin.map(Command::Edit))),
             Pane::List => self.list().and_then(|list| list.command()),
         };
         match command {
             Some(command) => self.run(command),
             None if self.fold_state() != Fold::Leaf => self.toggle_fold(),
-            None if self.focus == Pane::Groups => self.refuse("No pattern targets the nodes of this row."),
+            None if self.focus == Pane::Groups => {
+                self.refuse("No pattern targets the nodes of this row.")
+            }
             None => self.refuse("This row leads nowhere."),
         }
     }
@@ -198,7 +209,11 @@ impl State {
         let variables = &mut self.variables;
         variables.is_contested_only = !variables.is_contested_only;
         let contests = variables.inspection.as_ref().map(|inspection| &inspection.contests);
-        let is_left_out = variables.key.as_ref().zip(contests).is_some_and(|(key, all)| !all.contains_key(key.root()));
+        let is_left_out = variables
+            .key
+            .as_ref()
+            .zip(contests)
+            .is_some_and(|(key, all)| !all.contains_key(key.root()));
         if variables.is_contested_only && is_left_out {
             variables.key = None;
         }

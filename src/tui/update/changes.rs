@@ -24,14 +24,21 @@ impl State {
         };
         // The open node was tried while loading; a file that only others read shows its fault now.
         let file = fault.origin.map(|origin| origin.source);
-        let was_saved = transition.saved.iter().any(|path| Some(session.project.files.source(path)) == file);
-        let mut errors = session.census.problems.iter().filter(|problem| problem.level == Level::Error);
-        if was_saved && !errors.any(|problem| problem.diagnostic.origin.map(|origin| origin.source) == file) {
+        let was_saved =
+            transition.saved.iter().any(|path| Some(session.project.files.source(path)) == file);
+        let mut errors =
+            session.census.problems.iter().filter(|problem| problem.level == Level::Error);
+        if was_saved
+            && !errors.any(|problem| problem.diagnostic.origin.map(|origin| origin.source) == file)
+        {
             session.unshown.extend(transition.saved.iter().cloned());
             (session.shown, session.transition) = (Some(transition.before), None);
             return self.on_fault(fault);
         }
-        let summary = transition.cause().and(" cannot be counted: ", Role::Text).then(values::diagnostic(&fault));
+        let summary = transition
+            .cause()
+            .and(" cannot be counted: ", Role::Text)
+            .then(values::diagnostic(&fault));
         session.tally = Some(Arc::new(Tally { summary, nodes: Default::default() }));
     }
 
@@ -44,15 +51,23 @@ impl State {
                 Some(*at)
             })
         };
-        let is_ahead =
-            |row: &usize| if direction == Direction::Forward { *row > pane.cursor.at } else { *row < pane.cursor.at };
-        let is_changed = |row: &usize| pane.rows[*row].is_changed() && pane.rows[*row].fold != Fold::Unfolded;
+        let is_ahead = |row: &usize| {
+            if direction == Direction::Forward {
+                *row > pane.cursor.at
+            } else {
+                *row < pane.cursor.at
+            }
+        };
+        let is_changed =
+            |row: &usize| pane.rows[*row].is_changed() && pane.rows[*row].fold != Fold::Unfolded;
         let changed = self.session.tally.as_ref().map(|tally| &tally.nodes);
         let row = onwards(pane.cursor.at, pane.rows.len()).find(is_changed);
-        let other = onwards(nodes.cursor.at, nodes.rows()).filter(|at| *at != nodes.cursor.at).find_map(|at| {
-            let name = nodes.name(at)?;
-            Some((name.clone(), changed?.get(name)?.clone()))
-        });
+        let other = onwards(nodes.cursor.at, nodes.rows())
+            .filter(|at| *at != nodes.cursor.at)
+            .find_map(|at| {
+                let name = nodes.name(at)?;
+                Some((name.clone(), changed?.get(name)?.clone()))
+            });
         match (row, other) {
             (Some(row), other) if is_ahead(&row) || other.is_none() => {
                 (self.view, self.focus) = (None, Pane::Variables);
@@ -94,7 +109,12 @@ impl State {
             cells: vec![Line::plain(name), Line::muted(detail)],
             command: Command::Baseline(baseline),
         };
-        self.dialogs.push(Dialog::new(Purpose::Baseline, "Show changes since", Vec::new(), choices.map(row).into()));
+        self.dialogs.push(Dialog::new(
+            Purpose::Baseline,
+            "Show changes since",
+            Vec::new(),
+            choices.map(row).into(),
+        ));
     }
 
     pub(super) fn set_baseline(&mut self, baseline: Baseline) {

@@ -27,8 +27,12 @@ impl State {
                 self.pattern.set(&pattern);
                 (self.view, self.focus, self.is_zoomed) = (None, Pane::Nodes, false);
             }
-            Command::Edit(origin) if origin.source.is_file() => self.effects.push(Effect::Edit(origin)),
-            Command::Edit(origin) => self.refuse(format!("This comes from {origin}, which is no file.")),
+            Command::Edit(origin) if origin.source.is_file() => {
+                self.effects.push(Effect::Edit(origin))
+            }
+            Command::Edit(origin) => {
+                self.refuse(format!("This comes from {origin}, which is no file."))
+            }
             Command::Ask(setting) => self.ask_for_value(*setting),
             Command::Set(setting, value) => self.set(&setting, value),
             Command::Consent { option, action } => self.ask_for_consent(option, &action),
@@ -67,7 +71,12 @@ impl State {
     }
 
     pub(super) fn edit(&mut self) {
-        let fault = self.session.fault.as_ref().filter(|_| self.view.is_none()).and_then(|fault| fault.origin);
+        let fault = self
+            .session
+            .fault
+            .as_ref()
+            .filter(|_| self.view.is_none())
+            .and_then(|fault| fault.origin);
         match fault.or_else(|| self.origin()) {
             Some(origin) => self.run(Command::Edit(origin)),
             None => self.refuse("There is no source under the cursor."),
@@ -78,8 +87,11 @@ impl State {
         let detail = &self.why.detail;
         let (what, text) = match part {
             Part::Value => {
-                let own =
-                    self.why.entry().filter(|_| self.focus == Pane::Why).and_then(|entry| entry.definition.as_ref());
+                let own = self
+                    .why
+                    .entry()
+                    .filter(|_| self.focus == Pane::Why)
+                    .and_then(|entry| entry.definition.as_ref());
                 let value = own.map(|(_, value)| value).or(detail.value.as_ref());
                 ("value", value.map(|value| pasteable(value, self.secrets)))
             }
@@ -87,10 +99,16 @@ impl State {
                 About::Key { key, .. } => ("key", Some(printable(&key.to_string()).into_owned())),
                 _ => ("key", None),
             },
-            Part::Source => ("source", self.origin().map(|origin| printable(&origin.to_string()).into_owned())),
+            Part::Source => {
+                ("source", self.origin().map(|origin| printable(&origin.to_string()).into_owned()))
+            }
             Part::Command => {
-                let listed = self.list().filter(|_| self.focus == Pane::List).and_then(|list| list.listing.as_ref());
-                let command = listed.and_then(|listing| listing.command.as_ref()).or(detail.command.as_ref());
+                let listed = self
+                    .list()
+                    .filter(|_| self.focus == Pane::List)
+                    .and_then(|list| list.listing.as_ref());
+                let command =
+                    listed.and_then(|listing| listing.command.as_ref()).or(detail.command.as_ref());
                 ("command", command.map(|command| printable(command).into_owned()))
             }
         };
@@ -116,16 +134,21 @@ impl State {
         let detail = &self.why.detail;
         let winner = || detail.entries.iter().find_map(|entry| entry.origin);
         match self.focus {
-            Pane::Nodes | Pane::Variables => {
-                self.variables.row().and_then(|row| Some(row.value.as_ref()?.origin)).or_else(winner)
-            }
+            Pane::Nodes | Pane::Variables => self
+                .variables
+                .row()
+                .and_then(|row| Some(row.value.as_ref()?.origin))
+                .or_else(winner),
             Pane::Why => self.why.entry()?.origin,
             Pane::List => self.list()?.origin().or_else(winner),
             Pane::Groups => {
                 let name = &self.rung()?.name;
                 let layers = self.variables.inspection.as_ref()?.trace.layers();
-                let own = layers.filter(|layer| layer.rung.as_ref() == Some(name) && layer.source.is_file());
-                let file = own.min_by_key(|layer| layer.data().is_none()).map(|layer| layer.source.whole());
+                let own = layers
+                    .filter(|layer| layer.rung.as_ref() == Some(name) && layer.source.is_file());
+                let file = own
+                    .min_by_key(|layer| layer.data().is_none())
+                    .map(|layer| layer.source.whole());
                 detail.by_rung.get(name).map(|definition| definition.value.origin).or(file)
             }
         }

@@ -21,14 +21,25 @@ impl State {
         let Some(dialog) = self.dialogs.last_mut() else { return };
         match (action, dialog.command().cloned()) {
             (Action::Move(motion), _) => {
-                dialog.cursor.at =
-                    dialog.cursor.moved(motion, dialog.rows.len(), dialog.parts(area).rows.height.into());
+                dialog.cursor.at = dialog.cursor.moved(
+                    motion,
+                    dialog.rows.len(),
+                    dialog.parts(area).rows.height.into(),
+                );
             }
-            (Action::Complete(direction), _) => self.act_in_dialog(Action::Move(Motion::Row(direction))),
+            (Action::Complete(direction), _) => {
+                self.act_in_dialog(Action::Move(Motion::Row(direction)))
+            }
             (Action::Follow, Some(command)) => self.run(command),
-            (Action::Fold, Some(Command::Ask(setting))) => self.step_setting(&setting, Direction::Backward),
-            (Action::Unfold, Some(Command::Ask(setting))) => self.step_setting(&setting, Direction::Forward),
-            (Action::Back, _) if matches!(dialog.purpose, Purpose::Chooser) && self.session.shown.is_none() => {
+            (Action::Fold, Some(Command::Ask(setting))) => {
+                self.step_setting(&setting, Direction::Backward)
+            }
+            (Action::Unfold, Some(Command::Ask(setting))) => {
+                self.step_setting(&setting, Direction::Forward)
+            }
+            (Action::Back, _)
+                if matches!(dialog.purpose, Purpose::Chooser) && self.session.shown.is_none() =>
+            {
                 self.refuse("Choose one with Enter, or quit with ^C.");
             }
             (Action::Back, _) => self.run(Command::Close),
@@ -57,16 +68,25 @@ impl State {
             ("!", Role::Error, "problem"),
             ("?", Role::Warning, "unknown"),
         ];
-        let marks = marks.map(|(mark, role, meaning)| Line::of(mark, role).and(format!(" {meaning}"), Role::Muted));
-        let legend =
-            marks.chunks(4).map(|marks| Line::joined(marks.iter().map(|mark| mark.clone().fit(14)), &Line::plain(" ")));
+        let marks = marks.map(|(mark, role, meaning)| {
+            Line::of(mark, role).and(format!(" {meaning}"), Role::Muted)
+        });
+        let legend = marks.chunks(4).map(|marks| {
+            Line::joined(marks.iter().map(|mark| mark.clone().fit(14)), &Line::plain(" "))
+        });
         self.dialogs.push(Dialog::new(Purpose::Help, "Keys", legend.collect(), rows.collect()));
     }
 
     pub(super) fn ask_to_reveal(&mut self) {
-        let question =
-            Line::plain("Decrypted and fetched secrets will show on this screen, in excerpts and in copies.");
-        self.dialogs.push(Dialog::confirm("Reveal secrets?", question, "Yes, reveal them", Command::Reveal));
+        let question = Line::plain(
+            "Decrypted and fetched secrets will show on this screen, in excerpts and in copies.",
+        );
+        self.dialogs.push(Dialog::confirm(
+            "Reveal secrets?",
+            question,
+            "Yes, reveal them",
+            Command::Reveal,
+        ));
     }
 
     pub(super) fn ask_for_consent(&mut self, option: &'static str, action: &str) {
@@ -74,8 +94,16 @@ impl State {
             ". This holds for every source of this project until you quit, so allow it only if you trust the project.",
             Role::Text,
         );
-        let grant = Command::Set(Box::new(Setting::new(option, option, SettingKind::Flag)), Some(String::new()));
-        self.dialogs.push(Dialog::confirm(&format!("Use --{option}?"), question, "Yes, allow it", grant));
+        let grant = Command::Set(
+            Box::new(Setting::new(option, option, SettingKind::Flag)),
+            Some(String::new()),
+        );
+        self.dialogs.push(Dialog::confirm(
+            &format!("Use --{option}?"),
+            question,
+            "Yes, allow it",
+            grant,
+        ));
     }
 
     pub(super) fn on_several_offers(&mut self, offers: Vec<Offer>) {
@@ -83,13 +111,24 @@ impl State {
         // A second way that turns up later must not take the screen from the one that is open.
         let is_open = |offer: &Offer| {
             let in_force = self.session.shown.as_ref().map(|shown| &shown.opened);
-            let is_its =
-                |(name, value): &(&str, String)| in_force.is_some_and(|open| open.options.all(name).contains(value));
+            let is_its = |(name, value): &(&str, String)| {
+                in_force.is_some_and(|open| open.options.all(name).contains(value))
+            };
             in_force.is_some_and(|open| open.system.name() == offer.system.name())
                 && offer.candidate.options.iter().all(is_its)
         };
-        match self.session.offers.iter().map(|(offer, _)| offer).find(|offer| is_open(offer)).cloned() {
-            Some(offer) if self.session.loading == Cause::Save && self.session.project.chosen == self.session.first => {
+        match self
+            .session
+            .offers
+            .iter()
+            .map(|(offer, _)| offer)
+            .find(|offer| is_open(offer))
+            .cloned()
+        {
+            Some(offer)
+                if self.session.loading == Cause::Save
+                    && self.session.project.chosen == self.session.first =>
+            {
                 self.session.project.choose(&offer);
                 self.session.first = self.session.project.chosen.clone();
                 self.load(Cause::Reload);
@@ -102,12 +141,18 @@ impl State {
     }
 
     pub(super) fn open_chooser(&mut self) {
-        let intro = Line::plain("This directory can be opened in several ways. They are never merged.");
+        let intro =
+            Line::plain("This directory can be opened in several ways. They are never merged.");
         self.dialogs.push(Dialog::new(Purpose::Chooser, "Open", vec![intro], self.offer_rows()));
         let mut project = self.session.project.clone();
         project.chosen = self.session.typed.clone();
-        let offers: Vec<_> =
-            self.session.offers.iter().take(MOST_OFFERS_DESCRIBED).map(|(offer, _)| offer.clone()).collect();
+        let offers: Vec<_> = self
+            .session
+            .offers
+            .iter()
+            .take(MOST_OFFERS_DESCRIBED)
+            .map(|(offer, _)| offer.clone())
+            .collect();
         self.ask(Slot::Offers, self.session.looks, move |cx| {
             let wanted = offers.iter().take_while(|_| !cx.progress.is_cancelled.load(Relaxed));
             Answer::Offers(wanted.map(|offer| load::describe(&project, offer)).collect())
@@ -115,11 +160,19 @@ impl State {
     }
 
     pub(super) fn describe_offers(&mut self, holdings: Vec<Holding>) {
-        self.session.offers.iter_mut().zip(holdings).for_each(|((_, own), holding)| *own = Some(holding));
+        self.session
+            .offers
+            .iter_mut()
+            .zip(holdings)
+            .for_each(|((_, own), holding)| *own = Some(holding));
         let rows = self.offer_rows();
-        let has_nodes = |(_, holding): &(Offer, Option<Holding>)| holding.as_ref().is_some_and(|(nodes, _)| *nodes > 0);
+        let has_nodes = |(_, holding): &(Offer, Option<Holding>)| {
+            holding.as_ref().is_some_and(|(nodes, _)| *nodes > 0)
+        };
         let first_with_nodes = self.session.offers.iter().position(has_nodes);
-        let Some(dialog) = self.dialogs.last_mut().filter(|dialog| matches!(dialog.purpose, Purpose::Chooser)) else {
+        let Some(dialog) =
+            self.dialogs.last_mut().filter(|dialog| matches!(dialog.purpose, Purpose::Chooser))
+        else {
             return;
         };
         dialog.set_rows(rows);
@@ -130,8 +183,13 @@ impl State {
 
     fn offer_rows(&self) -> Vec<Row> {
         let row = |(index, (offer, holding)): (usize, &(Offer, Option<Holding>))| {
-            let holding = holding.as_ref().map_or_else(|| Line::muted("…"), |(_, words)| words.clone());
-            let cells = vec![Line::of(&offer.candidate.label, Role::Source), Line::muted(offer.system.name()), holding];
+            let holding =
+                holding.as_ref().map_or_else(|| Line::muted("…"), |(_, words)| words.clone());
+            let cells = vec![
+                Line::of(&offer.candidate.label, Role::Source),
+                Line::muted(offer.system.name()),
+                holding,
+            ];
             Row { cells, command: Command::Choose(index) }
         };
         self.session.offers.iter().enumerate().map(row).collect()
@@ -153,9 +211,17 @@ impl State {
         );
         self.effects.push(Effect::Discard(Box::new(old)));
         (session.census, session.findings, session.fault, self.variables.key) = Default::default();
-        [Slot::Offers, Slot::Select, Slot::Inspect, Slot::View, Slot::Tally, Slot::Census, Slot::Check]
-            .into_iter()
-            .for_each(|slot| self.requests.withdraw(slot));
+        [
+            Slot::Offers,
+            Slot::Select,
+            Slot::Inspect,
+            Slot::View,
+            Slot::Tally,
+            Slot::Census,
+            Slot::Check,
+        ]
+        .into_iter()
+        .for_each(|slot| self.requests.withdraw(slot));
         self.dialogs.clear();
         self.history.clear();
         (self.view, self.focus) = (None, Pane::Nodes);

@@ -62,7 +62,9 @@ pub fn update(state: &mut State, event: Event, now: Instant) -> Vec<Effect> {
             state.session.watching = watching;
             state.look_at_disk();
         }
-        Event::Answered(ticket, answer) if state.requests.accept(ticket) => state.on_answer(ticket.slot, answer),
+        Event::Answered(ticket, answer) if state.requests.accept(ticket) => {
+            state.on_answer(ticket.slot, answer)
+        }
         Event::Edited(result) => {
             result.unwrap_or_else(|cause| state.refuse(cause));
             state.look_at_disk();
@@ -129,7 +131,8 @@ impl State {
     fn settle(&mut self) {
         self.layout = Layout::of(self);
         self.why.arrange(self.layout.why_width());
-        self.groups.arrange(self.layout.inside(Pane::Groups).height.into(), self.focus == Pane::Groups);
+        self.groups
+            .arrange(self.layout.inside(Pane::Groups).height.into(), self.focus == Pane::Groups);
         for (pane, _) in self.layout.panes.clone() {
             let height = self.layout.inside(pane).height.into();
             let (cursor, rows) = self.cursor_mut(pane);

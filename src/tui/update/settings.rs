@@ -16,16 +16,26 @@ const CONSENT: [(&str, &str, &str); 2] = [
 
 impl State {
     pub(super) fn open_settings(&mut self) {
-        self.dialogs.push(Dialog::new(Purpose::Settings, "Settings", Vec::new(), self.setting_rows()));
+        self.dialogs.push(Dialog::new(
+            Purpose::Settings,
+            "Settings",
+            Vec::new(),
+            self.setting_rows(),
+        ));
     }
 
     /// The rows depend on the project and on the node.
     pub(super) fn refresh_settings(&mut self) {
-        if let Some(at) = self.dialogs.iter().position(|dialog| matches!(dialog.purpose, Purpose::Settings)) {
+        if let Some(at) =
+            self.dialogs.iter().position(|dialog| matches!(dialog.purpose, Purpose::Settings))
+        {
             let rows = self.setting_rows();
             let dialog = &mut self.dialogs[at];
             let label = dialog.rows.get(dialog.cursor.at).map(|row| &row.cells[0]);
-            dialog.cursor.at = rows.iter().position(|row| Some(&row.cells[0]) == label).unwrap_or(dialog.cursor.at);
+            dialog.cursor.at = rows
+                .iter()
+                .position(|row| Some(&row.cells[0]) == label)
+                .unwrap_or(dialog.cursor.at);
             dialog.set_rows(rows);
         }
     }
@@ -46,8 +56,13 @@ impl State {
                 command: Command::Chooser,
             });
         }
-        let is_consent = |setting: &&Setting| CONSENT.iter().any(|(_, option, _)| *option == setting.option);
-        rows.extend(own.iter().filter(|setting| !is_consent(setting)).map(|setting| self.setting_row(setting)));
+        let is_consent =
+            |setting: &&Setting| CONSENT.iter().any(|(_, option, _)| *option == setting.option);
+        rows.extend(
+            own.iter()
+                .filter(|setting| !is_consent(setting))
+                .map(|setting| self.setting_row(setting)),
+        );
         for (label, option, action) in CONSENT {
             let mut row = self.setting_row(&Setting::new(label, option, SettingKind::Flag));
             if !self.is_set(option) {
@@ -55,12 +70,19 @@ impl State {
             }
             rows.push(row);
         }
-        let action = |text: String, command| Row { cells: vec![Line::of(text, Role::Accent)], command };
+        let action =
+            |text: String, command| Row { cells: vec![Line::of(text, Role::Accent)], command };
         rows.extend(
-            session.shown.is_some().then(|| action(format!("Copy these as {PROJECT_FILE}"), Command::CopySettings)),
+            session
+                .shown
+                .is_some()
+                .then(|| action(format!("Copy these as {PROJECT_FILE}"), Command::CopySettings)),
         );
         if session.project.chosen != session.first {
-            rows.push(action("Go back to the settings of the start".to_owned(), Command::ResetSettings));
+            rows.push(action(
+                "Go back to the settings of the start".to_owned(),
+                Command::ResetSettings,
+            ));
         }
         rows
     }
@@ -74,12 +96,20 @@ impl State {
             (SettingKind::Secret, _) | (_, None) => Line::muted("not set"),
             (_, Some(current)) => Line::of(current, Role::Strong),
         };
-        let choices = setting.choices.iter().filter(|choice| Some(&choice.value) != setting.current.as_ref());
+        let choices =
+            setting.choices.iter().filter(|choice| Some(&choice.value) != setting.current.as_ref());
         let others: Vec<_> = choices.take(8).map(|choice| choice.value.as_str()).collect();
         let option = Line::muted(format!("--{} {}", setting.option, setting.prefix).trim_end());
-        let cells = vec![Line::plain(&setting.label), value.cut(36), option, Line::muted(others.join(", ")).cut(30)];
+        let cells = vec![
+            Line::plain(&setting.label),
+            value.cut(36),
+            option,
+            Line::muted(others.join(", ")).cut(30),
+        ];
         let command = match setting.kind {
-            SettingKind::Flag => Command::Set(Box::new(setting.clone()), (!is_set).then(String::new)),
+            SettingKind::Flag => {
+                Command::Set(Box::new(setting.clone()), (!is_set).then(String::new))
+            }
             _ => Command::Ask(Box::new(setting.clone())),
         };
         Row { cells, command }
@@ -91,16 +121,25 @@ impl State {
     }
 
     pub(super) fn ask_for_value(&mut self, setting: Setting) {
-        let set = |value: Option<&str>| Command::Set(Box::new(setting.clone()), value.map(str::to_owned));
+        let set =
+            |value: Option<&str>| Command::Set(Box::new(setting.clone()), value.map(str::to_owned));
         let choices = setting.choices.iter().map(|choice| {
             let detail = Line::muted(choice.detail.as_deref().unwrap_or_default());
-            Row { cells: vec![Line::plain(&choice.value), detail], command: set(Some(&choice.value)) }
+            Row {
+                cells: vec![Line::plain(&choice.value), detail],
+                command: set(Some(&choice.value)),
+            }
         });
-        let unset =
-            self.is_set(setting.option).then(|| Row { cells: vec![Line::muted("not set")], command: set(None) });
+        let unset = self
+            .is_set(setting.option)
+            .then(|| Row { cells: vec![Line::muted("not set")], command: set(None) });
         let rows = choices.chain(unset).collect();
-        let at = setting.choices.iter().position(|choice| Some(&choice.value) == setting.current.as_ref());
-        let mut dialog = Dialog::new(Purpose::Value(setting.clone()), &setting.label, Vec::new(), rows);
+        let at = setting
+            .choices
+            .iter()
+            .position(|choice| Some(&choice.value) == setting.current.as_ref());
+        let mut dialog =
+            Dialog::new(Purpose::Value(setting.clone()), &setting.label, Vec::new(), rows);
         dialog.cursor.at = at.unwrap_or(0);
         self.dialogs.push(dialog);
     }
@@ -124,13 +163,18 @@ impl State {
         self.dialogs.retain(|dialog| matches!(dialog.purpose, Purpose::Settings));
         let inherited = self.session.inherited(setting.option).map(<[String]>::to_vec);
         let chosen = &mut self.session.project.chosen;
-        let takes_values =
-            |name| options::spec(name).is_some_and(|spec| matches!(spec.arity, Arity::One(_) | Arity::Many(_)));
+        let takes_values = |name| {
+            options::spec(name)
+                .is_some_and(|spec| matches!(spec.arity, Arity::One(_) | Arity::Many(_)))
+        };
         match (setting.kind, value) {
             (SettingKind::Secret, Some(secret)) => chosen.set_secret(setting.option, secret),
             (_, Some(_)) if !takes_values(setting.option) => chosen.set(setting.option, Vec::new()),
             (_, None) if !takes_values(setting.option) && inherited.is_some() => {
-                return self.refuse(format!("A settings file turns {} on, so it stays on.", setting.option));
+                return self.refuse(format!(
+                    "A settings file turns {} on, so it stays on.",
+                    setting.option
+                ));
             }
             (_, value) => {
                 let present = if chosen.has(setting.option) {
@@ -138,9 +182,11 @@ impl State {
                 } else {
                     inherited.as_deref().unwrap_or_default()
                 };
-                let others = present.iter().filter(|other| !other.starts_with(&setting.prefix)).cloned();
-                let values: Vec<_> =
-                    others.chain(value.iter().map(|value| format!("{}{value}", setting.prefix))).collect();
+                let others =
+                    present.iter().filter(|other| !other.starts_with(&setting.prefix)).cloned();
+                let values: Vec<_> = others
+                    .chain(value.iter().map(|value| format!("{}{value}", setting.prefix)))
+                    .collect();
                 // An option without values stands in the way of what a settings file gives.
                 if values.is_empty() && inherited.is_none() {
                     chosen.unset(setting.option)
@@ -173,11 +219,17 @@ impl State {
     }
 
     pub(super) fn toggle_rendering(&mut self) {
-        let Some(flag) = self.session.shown.as_ref().and_then(|shown| shown.fleet().render_flag()) else {
-            return self.refuse("There is nothing to switch here: Why shows what a value was made from.");
+        let Some(flag) = self.session.shown.as_ref().and_then(|shown| shown.fleet().render_flag())
+        else {
+            return self
+                .refuse("There is nothing to switch here: Why shows what a value was made from.");
         };
         let is_on = self.is_set(flag);
-        self.say(if is_on { "Templates show as they are written." } else { "Templates show rendered." });
+        self.say(if is_on {
+            "Templates show as they are written."
+        } else {
+            "Templates show rendered."
+        });
         self.set(&Setting::new(flag, flag, SettingKind::Flag), (!is_on).then(String::new));
     }
 }

@@ -79,12 +79,18 @@ impl State {
     /// The rows of Groups and of Why make sense only together, so none is left out.
     fn go_to_match(&mut self, text: &str) {
         let needle = Needle::new(text);
-        let is_rung = |rung: &Rung| needle.is_in(&rung.name) || rung.detail.iter().any(|detail| needle.is_in(detail));
+        let is_rung = |rung: &Rung| {
+            needle.is_in(&rung.name) || rung.detail.iter().any(|detail| needle.is_in(detail))
+        };
         let found = match (self.focus, &self.variables.inspection) {
-            (Pane::Groups, Some(open)) => {
-                self.groups.rows.iter().position(|row| row.rung.is_some_and(|at| is_rung(&open.rungs[at])))
+            (Pane::Groups, Some(open)) => self
+                .groups
+                .rows
+                .iter()
+                .position(|row| row.rung.is_some_and(|at| is_rung(&open.rungs[at]))),
+            (Pane::Why, _) => {
+                self.why.lines.iter().position(|(_, line)| needle.is_in(&line.to_string()))
             }
-            (Pane::Why, _) => self.why.lines.iter().position(|(_, line)| needle.is_in(&line.to_string())),
             _ => None,
         };
         if let Some(at) = found.filter(|_| !text.is_empty()) {
@@ -94,14 +100,19 @@ impl State {
 
     pub(super) fn paste(&mut self, text: &str) {
         if self.context() != Context::Typing {
-            return self.refuse("There is nowhere to paste into: start a pattern or a search first.");
+            return self
+                .refuse("There is nowhere to paste into: start a pattern or a search first.");
         }
         let letters = text.trim_matches(['\r', '\n']).chars().take(LONGEST_PASTE);
-        self.edit_text(letters.map(|letter| InputRequest::InsertChar(if letter.is_control() { ' ' } else { letter })));
+        self.edit_text(letters.map(|letter| {
+            InputRequest::InsertChar(if letter.is_control() { ' ' } else { letter })
+        }));
     }
 
     pub(super) fn edit_text(&mut self, requests: impl IntoIterator<Item = InputRequest>) {
-        let apply = |input: &mut tui_input::Input| requests.into_iter().for_each(|request| _ = input.handle(request));
+        let apply = |input: &mut tui_input::Input| {
+            requests.into_iter().for_each(|request| _ = input.handle(request))
+        };
         if let Some(dialog) = self.dialogs.last_mut() {
             apply(&mut dialog.input);
             dialog.filter();
@@ -121,7 +132,9 @@ impl State {
         let is_pattern = matches!(self.mode, Mode::Pattern { .. });
         match action {
             Action::Move(motion) => self.move_in(self.focus, motion),
-            Action::Complete(direction) if is_pattern && !self.has_query() => self.complete(direction),
+            Action::Complete(direction) if is_pattern && !self.has_query() => {
+                self.complete(direction)
+            }
             Action::Follow if is_pattern => {
                 self.in_box_mut().is_submitted = true;
                 // While the answer is still out, a wrong pattern shows as one when it comes.
@@ -145,13 +158,22 @@ impl State {
             (None, None) => return,
             (None, Some(loaded)) => {
                 let input = &self.pattern.input;
-                let caret = input.value().char_indices().nth(input.cursor()).map_or(input.value().len(), |(at, _)| at);
+                let caret = input
+                    .value()
+                    .char_indices()
+                    .nth(input.cursor())
+                    .map_or(input.value().len(), |(at, _)| at);
                 let (typed, after) = input.value().split_at(caret);
                 let (start, words) = select::completions(loaded, typed);
                 if words.is_empty() {
                     return self.refuse("No group or node fits.");
                 }
-                Completion { before: typed[..start].to_owned(), after: after.to_owned(), words, at: 0 }
+                Completion {
+                    before: typed[..start].to_owned(),
+                    after: after.to_owned(),
+                    words,
+                    at: 0,
+                }
             }
         };
         let head = format!("{}{}", completion.before, completion.words[completion.at]);

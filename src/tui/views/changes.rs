@@ -41,8 +41,12 @@ fn list(inputs: &Inputs, cx: &mut Cx) -> Result<Listing> {
         listing(diff, since, is_whole, inputs.secrets)
     };
     let against = |revision: &str, cx: &mut Cx| {
-        let diff = Revisions::open(&loaded.project, revision, None, Audience::User, cx)?.ask(limit, &keys, cx, ask)?;
-        Ok(Listing { command: Some(inputs.limited_command(&["diff", revision])), ..of(&diff, revision, cx) })
+        let diff = Revisions::open(&loaded.project, revision, None, Audience::User, cx)?
+            .ask(limit, &keys, cx, ask)?;
+        Ok(Listing {
+            command: Some(inputs.limited_command(&["diff", revision])),
+            ..of(&diff, revision, cx)
+        })
     };
     match (&inputs.baseline, &inputs.transition) {
         (Baseline::Revision(revision), _) => against(revision, cx),
@@ -61,8 +65,14 @@ fn list(inputs: &Inputs, cx: &mut Cx) -> Result<Listing> {
             let mut start = inputs.start.clone().unwrap_or_else(|| loaded.project.clone());
             start.chosen = loaded.project.chosen.clone();
             let old = start.open(cx)?.fleet;
-            let question =
-                Question { old: &*old, new: loaded.fleet(), changed: None, limit, keys: &keys, memories: None };
+            let question = Question {
+                old: &*old,
+                new: loaded.fleet(),
+                changed: None,
+                limit,
+                keys: &keys,
+                memories: None,
+            };
             Ok(of(&ask(question, cx)?, "the start", cx))
         }
     }
@@ -75,10 +85,16 @@ fn listing(diff: &Diff, since: &str, is_whole: bool, secrets: Secrets) -> Listin
             moved('-', format!("left {}", moves.group), &moves.left),
         ]
     });
-    let moves = [moved('+', "added".into(), &diff.added), moved('-', "removed".into(), &diff.removed)];
+    let moves =
+        [moved('+', "added".into(), &diff.added), moved('-', "removed".into(), &diff.removed)];
     let changes = diff.changes.iter().map(|change| changed(change, secrets));
-    let items: Vec<_> =
-        moves.into_iter().chain(regrouped).flatten().chain(changes).chain(diff.idle.iter().map(idle)).collect();
+    let items: Vec<_> = moves
+        .into_iter()
+        .chain(regrouped)
+        .flatten()
+        .chain(changes)
+        .chain(diff.idle.iter().map(idle))
+        .collect();
     let nodes = counted(diff.compared, "node");
     let same = if is_whole {
         format!("No value differs on {nodes}. b compares with something else.")
@@ -89,7 +105,11 @@ fn listing(diff: &Diff, since: &str, is_whole: bool, secrets: Secrets) -> Listin
     };
     Listing {
         title: Line::plain("Changes since ").and(since, Role::Strong),
-        summary: if diff.is_empty() { Line::default() } else { tally::outcome(diff).in_role(Role::Muted) },
+        summary: if diff.is_empty() {
+            Line::default()
+        } else {
+            tally::outcome(diff).in_role(Role::Muted)
+        },
         intro: diff.is_empty().then(|| Line::muted(same)).into_iter().collect(),
         items,
         ..Listing::default()
@@ -97,22 +117,39 @@ fn listing(diff: &Diff, since: &str, is_whole: bool, secrets: Secrets) -> Listin
 }
 
 fn moved(sign: char, verb: String, nodes: &[Text]) -> Option<Item> {
-    let what = Line::of(format!("{sign} {verb}"), if sign == '+' { Role::Winner } else { Role::Error });
-    let cells =
-        vec![what, Line::plain(some_of(nodes.iter(), 3)), Line::default(), Line::plain(counted(nodes.len(), "node"))];
-    let about =
-        About::Notes { title: format!("Who {verb}"), notes: vec![(Line::plain(some_of(nodes.iter(), 100)), None)] };
-    (!nodes.is_empty()).then(|| Item { id: verb, cells, members: nodes.to_vec(), about, ..Item::default() })
+    let what =
+        Line::of(format!("{sign} {verb}"), if sign == '+' { Role::Winner } else { Role::Error });
+    let cells = vec![
+        what,
+        Line::plain(some_of(nodes.iter(), 3)),
+        Line::default(),
+        Line::plain(counted(nodes.len(), "node")),
+    ];
+    let about = About::Notes {
+        title: format!("Who {verb}"),
+        notes: vec![(Line::plain(some_of(nodes.iter(), 100)), None)],
+    };
+    (!nodes.is_empty()).then(|| Item {
+        id: verb,
+        cells,
+        members: nodes.to_vec(),
+        about,
+        ..Item::default()
+    })
 }
 
 fn changed(change: &Change, secrets: Secrets) -> Item {
     let difference = &change.difference;
     let shown = |value: Option<&Value>| values::optional(value, secrets, WIDEST_VALUE / 2);
     let what = match ItemChanges::of(difference) {
-        Some(items) if items.is_reordering() => Line::muted("reordered ").then(shown(difference.right.as_ref())),
+        Some(items) if items.is_reordering() => {
+            Line::muted("reordered ").then(shown(difference.right.as_ref()))
+        }
         Some(items) => {
-            let added = items.added.iter().map(|item| Line::of("+", Role::Winner).then(shown(Some(item))));
-            let removed = items.removed.iter().map(|item| Line::of("-", Role::Error).then(shown(Some(item))));
+            let added =
+                items.added.iter().map(|item| Line::of("+", Role::Winner).then(shown(Some(item))));
+            let removed =
+                items.removed.iter().map(|item| Line::of("-", Role::Error).then(shown(Some(item))));
             Line::joined(added.take(10).chain(removed.take(10)), &Line::plain(" "))
         }
         None => shown(difference.left.as_ref())
@@ -130,7 +167,12 @@ fn changed(change: &Change, secrets: Secrets) -> Item {
     let sources = if after.is_empty() { before } else { after };
     Item {
         id: format!("{} {:?}", difference.path, members.first()),
-        cells: vec![Line::of(difference.path.to_string(), Role::Key), what, values::origins(&sources), whom],
+        cells: vec![
+            Line::of(difference.path.to_string(), Role::Key),
+            what,
+            values::origins(&sources),
+            whom,
+        ],
         about: members.first().map(|node| About::key(node, &difference.path)).unwrap_or_default(),
         origin: sources.first().copied(),
         members,
@@ -139,8 +181,9 @@ fn changed(change: &Change, secrets: Secrets) -> Item {
 }
 
 fn idle(edit: &IdleEdit) -> Item {
-    let verdict =
-        Line::muted("edited, but ").and(edit.winner.to_string(), Role::Source).and(" still wins", Role::Muted);
+    let verdict = Line::muted("edited, but ")
+        .and(edit.winner.to_string(), Role::Source)
+        .and(" still wins", Role::Muted);
     Item {
         id: format!("{} {}", edit.path, edit.at),
         cells: vec![

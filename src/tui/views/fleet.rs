@@ -9,8 +9,13 @@ use crate::tui::look::{Line, Role, values};
 use crate::tui::work::detail::About;
 use crate::value::{Origin, Value};
 
-pub static FLEET: View =
-    View { key: "2", name: "Fleet", help: "Fleet: the values that this key has across the nodes", list, ..View::PLAIN };
+pub static FLEET: View = View {
+    key: "2",
+    name: "Fleet",
+    help: "Fleet: the values that this key has across the nodes",
+    list,
+    ..View::PLAIN
+};
 
 const BAR: usize = 16;
 
@@ -18,8 +23,12 @@ fn list(inputs: &Inputs, cx: &mut Cx) -> Result<Listing> {
     let Some(key) = &inputs.key else { return Ok(Listing::saying(FLEET.name, NO_KEY)) };
     let (spelled, all) = (key.to_string(), inputs.targets.nodes.len());
     let spread = Spread::of(inputs.loaded.fleet(), &inputs.targets.nodes, &spelled, cx)?;
-    let shares = spread.shares.iter().map(|share| (Some(&share.value), &share.nodes[..], &share.sources[..]));
-    let undefined = (!spread.undefined.is_empty()).then_some((None, &spread.undefined[..], &[][..]));
+    let shares = spread
+        .shares
+        .iter()
+        .map(|share| (Some(&share.value), &share.nodes[..], &share.sources[..]));
+    let undefined =
+        (!spread.undefined.is_empty()).then_some((None, &spread.undefined[..], &[][..]));
     let mut shares: Vec<_> = shares.chain(undefined).collect();
     shares.sort_by_key(|(_, nodes, _)| std::cmp::Reverse(nodes.len()));
 
@@ -47,7 +56,11 @@ fn list(inputs: &Inputs, cx: &mut Cx) -> Result<Listing> {
     };
     Ok(Listing {
         title: Line::of(&spelled, Role::Strong).and(" across the fleet", Role::Text),
-        summary: Line::muted(format!("{} on {}", counted(spread.shares.len(), "value"), counted(all, "node"))),
+        summary: Line::muted(format!(
+            "{} on {}",
+            counted(spread.shares.len(), "value"),
+            counted(all, "node")
+        )),
         items: shares.into_iter().map(item).collect(),
         command: Some(inputs.limited_command(&["where", &spelled])),
         ..Listing::default()

@@ -177,9 +177,12 @@ impl Inputs {
 
     /// The shell command, with the pattern as its `--limit`.
     fn limited_command(&self, words: &[&str]) -> String {
-        let limit =
-            Some(self.targets.pattern.trim()).filter(|pattern| !pattern.is_empty()).map(|pattern| ["--limit", pattern]);
-        self.loaded.project.command(&words.iter().copied().chain(limit.into_iter().flatten()).collect::<Vec<_>>())
+        let limit = Some(self.targets.pattern.trim())
+            .filter(|pattern| !pattern.is_empty())
+            .map(|pattern| ["--limit", pattern]);
+        self.loaded
+            .project
+            .command(&words.iter().copied().chain(limit.into_iter().flatten()).collect::<Vec<_>>())
     }
 }
 
@@ -216,8 +219,11 @@ impl Listing {
     fn measured(mut self) -> Self {
         let rows = self.items.iter().map(|item| &item.cells[..]);
         self.columns = table::natural_widths(rows.chain([&self.headings[..]]));
-        let indented =
-            self.items.iter().filter(|item| item.cells.len() > 1).map(|item| item.depth * 2 + item.cells[0].width());
+        let indented = self
+            .items
+            .iter()
+            .filter(|item| item.cells.len() > 1)
+            .map(|item| item.depth * 2 + item.cells[0].width());
         if let Some(first) = self.columns.first_mut() {
             *first = indented.fold(*first, usize::max);
         }

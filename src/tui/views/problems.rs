@@ -39,9 +39,12 @@ enum Row<'a> {
 fn list(inputs: &Inputs, _: &mut Cx) -> Result<Listing> {
     let Inputs { census, findings, loaded, .. } = inputs;
     let targeted = inputs.is_targeted();
-    let is_targeted = |name: &&Text| loaded.fleet().nodes().id(name).is_some_and(|node| targeted[node.index()]);
+    let is_targeted =
+        |name: &&Text| loaded.fleet().nodes().id(name).is_some_and(|node| targeted[node.index()]);
     let concerns_targets = |problem: &&Problem| {
-        problem.count == 0 || problem.count > problem.nodes.len() || problem.nodes.iter().any(|name| is_targeted(&name))
+        problem.count == 0
+            || problem.count > problem.nodes.len()
+            || problem.nodes.iter().any(|name| is_targeted(&name))
     };
     let stale = inputs.fault.clone().map(|fault| Problem::new(Level::Error, fault));
     let faults = stale.iter().chain(census.problems.iter().filter(concerns_targets));
@@ -54,13 +57,13 @@ fn list(inputs: &Inputs, _: &mut Cx) -> Result<Listing> {
     let is_current = [census.revision, findings.revision] == [loaded.revision; 2];
     let remark = match rows.len() {
         0 if !is_current => Some("Looking at every node…".to_owned()),
-        _ if !loaded.may_survey() => {
-            Some("Each node may run a program or ask a server, so only what they share was looked at.".to_owned())
-        }
+        _ if !loaded.may_survey() => Some(
+            "Each node may run a program or ask a server, so only what they share was looked at."
+                .to_owned(),
+        ),
         0 => Some("Nothing is broken, missing or suspect.".to_owned()),
-        count => {
-            (count > MOST_PROBLEMS).then(|| format!("These are the first {MOST_PROBLEMS}; a pattern narrows them."))
-        }
+        count => (count > MOST_PROBLEMS)
+            .then(|| format!("These are the first {MOST_PROBLEMS}; a pattern narrows them.")),
     };
     let silence = findings.silence.iter().map(|why| format!("check: {why}"));
     let intro = remark.into_iter().chain(silence).map(Line::muted).collect();
@@ -111,7 +114,11 @@ impl Row<'_> {
         };
         match *self {
             Self::Fault(Problem { diagnostic, count, nodes, .. }) => Item {
-                id: format!("{:?} {}", diagnostic.origin.map(|origin| origin.source), diagnostic.message),
+                id: format!(
+                    "{:?} {}",
+                    diagnostic.origin.map(|origin| origin.source),
+                    diagnostic.message
+                ),
                 cells: cells(diagnostic.place().unwrap_or_default(), &diagnostic.message, *count),
                 members: nodes.clone(),
                 about: About::diagnostic("What is wrong", diagnostic),
@@ -127,7 +134,10 @@ impl Row<'_> {
                 // Where two definitions meet on a node, Explore shows them side by side.
                 command: node
                     .filter(|_| finding.other.is_some() && finding.severity < Severity::Error)
-                    .map(|node| Command::Explore { node: node.clone(), key: Some(KeyPath::parse(&finding.key)) }),
+                    .map(|node| Command::Explore {
+                        node: node.clone(),
+                        key: Some(KeyPath::parse(&finding.key)),
+                    }),
                 ..Item::default()
             },
         }
@@ -137,8 +147,14 @@ impl Row<'_> {
 fn about(Finding { rule, at, what, fix, other, .. }: &Finding) -> About {
     let fix = fix.iter().map(|fix| (Line::of("Fix: ", Role::Strong).and(fix, Role::Text), None));
     let other = other.map(|other| (Line::muted("The other place"), Some(other)));
-    let silence = (Line::muted(format!("If it is meant: # whowins: ignore {} -- reason", rule.id)), None);
-    let notes = [(Line::plain(what), Some(*at))].into_iter().chain(fix).chain(other).chain([silence]).collect();
+    let silence =
+        (Line::muted(format!("If it is meant: # whowins: ignore {} -- reason", rule.id)), None);
+    let notes = [(Line::plain(what), Some(*at))]
+        .into_iter()
+        .chain(fix)
+        .chain(other)
+        .chain([silence])
+        .collect();
     About::Notes { title: rule.id.to_owned(), notes }
 }
 

@@ -45,15 +45,22 @@ fn item(source: SourceStatus) -> Item {
             Line::of("! failed", Role::Error)
         }
         SourceState::NotAllowed { option, action } => {
-            said = Line::of(format!("--{option}"), Role::Strong).and(format!(" would {action}"), Role::Text);
+            said = Line::of(format!("--{option}"), Role::Strong)
+                .and(format!(" would {action}"), Role::Text);
             notes.push((said.clone().and(". Enter allows it, after asking.", Role::Text), None));
             command = Some(Command::Consent { option, action });
             Line::of("✗ not allowed", Role::Warning)
         }
         SourceState::Assumed { offer } => {
             if let Some((option, value)) = offer {
-                notes.push((Line::plain("Enter uses ").and(format!("--{option} {value}"), Role::Strong), None));
-                command = Some(Command::Set(Box::new(Setting::new(option, option, SettingKind::Text)), Some(value)));
+                notes.push((
+                    Line::plain("Enter uses ").and(format!("--{option} {value}"), Role::Strong),
+                    None,
+                ));
+                command = Some(Command::Set(
+                    Box::new(Setting::new(option, option, SettingKind::Text)),
+                    Some(value),
+                ));
             }
             Line::of("? assumed", Role::Warning)
         }

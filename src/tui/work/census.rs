@@ -43,14 +43,20 @@ pub enum Level {
 
 pub fn census(loaded: &Loaded, cx: &mut Cx) -> Census {
     let mut problems: IndexMap<(Level, Diagnostic), Problem> = IndexMap::new();
-    for (level, diagnostic) in levelled(loaded.gaps.iter().cloned(), loaded.warnings.iter().cloned()) {
+    for (level, diagnostic) in
+        levelled(loaded.gaps.iter().cloned(), loaded.warnings.iter().cloned())
+    {
         problems.insert((level, diagnostic.clone()), Problem::new(level, diagnostic));
     }
     let shared = problems.len();
     let mut met: Vec<(NodeId, usize)> = Vec::new();
     let look = |node: &NodeId, _: &mut Cx| {
         let mut own = Cx::default();
-        let fault = loaded.memory.data(loaded.fleet(), *node, &mut own).err().map(|fault| (Level::Error, fault));
+        let fault = loaded
+            .memory
+            .data(loaded.fleet(), *node, &mut own)
+            .err()
+            .map(|fault| (Level::Error, fault));
         let gaps = own.gaps.into_iter().filter(|gap| !loaded.opened.expects(gap));
         Ok(fault.into_iter().chain(levelled(gaps, own.warnings.into_iter())).collect::<Vec<_>>())
     };
@@ -65,9 +71,14 @@ pub fn census(loaded: &Loaded, cx: &mut Cx) -> Census {
             }
             let problem = entry.or_insert_with(|| Problem::new(level, diagnostic));
             problem.count += 1;
-            problem.nodes.extend((problem.nodes.len() < MOST_NODES_NAMED).then(|| loaded.name(*node).clone()));
+            problem.nodes.extend(
+                (problem.nodes.len() < MOST_NODES_NAMED).then(|| loaded.name(*node).clone()),
+            );
             let rarity = if level == Level::Error { 0 } else { problem.count };
-            rarest = rarest.into_iter().chain((level != Level::Warning).then_some((rarity, index))).min();
+            rarest = rarest
+                .into_iter()
+                .chain((level != Level::Warning).then_some((rarity, index)))
+                .min();
         }
         met.extend(rarest.map(|(_, index)| (*node, index)));
         Ok::<(), Diagnostic>(())
@@ -75,11 +86,14 @@ pub fn census(loaded: &Loaded, cx: &mut Cx) -> Census {
     // Only cancellation ends it early, and then nobody takes the answer.
     let _ = for_each(if loaded.may_survey() { &loaded.all } else { &[] }, cx, look, note);
 
-    let stands_out = |problem: &Problem| problem.level == Level::Error || problem.count < loaded.all.len();
+    let stands_out =
+        |problem: &Problem| problem.level == Level::Error || problem.count < loaded.all.len();
     let troubled = met.into_iter().filter(|(_, index)| stands_out(&problems[*index]));
     let troubled = troubled.map(|(node, _)| loaded.name(node).clone()).collect();
     let mut problems: Vec<_> = problems.into_values().collect();
-    problems.sort_by_cached_key(|problem| (problem.level, problem.diagnostic.origin.map(|origin| origin.sort_key())));
+    problems.sort_by_cached_key(|problem| {
+        (problem.level, problem.diagnostic.origin.map(|origin| origin.sort_key()))
+    });
     Census { revision: loaded.revision, problems, troubled }
 }
 

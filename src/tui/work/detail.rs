@@ -76,7 +76,8 @@ pub struct Request {
 }
 
 pub fn detail(request: &Request) -> Detail {
-    let mut detail = Detail { subject: request.subject.clone(), secrets: request.secrets, ..Detail::default() };
+    let mut detail =
+        Detail { subject: request.subject.clone(), secrets: request.secrets, ..Detail::default() };
     let mut censor = Censor::new(request.secrets);
     if let Some(inspection) = &request.inspection {
         censor.learn(inspection.data.as_deref().ok(), &inspection.trace);
@@ -93,30 +94,43 @@ pub fn detail(request: &Request) -> Detail {
                     censor.learn(data.as_deref().ok(), &trace);
                 }
                 detail.entries.extend(
-                    (nodes.len() > 1).then(|| Entry::said(Line::default(), Line::of(name, Role::Strong), None)),
+                    (nodes.len() > 1)
+                        .then(|| Entry::said(Line::default(), Line::of(name, Role::Strong), None)),
                 );
-                let before = request.inspection.as_ref().filter(|_| is_open).and_then(|open| open.before.as_deref());
+                let before = request
+                    .inspection
+                    .as_ref()
+                    .filter(|_| is_open)
+                    .and_then(|open| open.before.as_deref());
                 detail.explain(loaded, name, key, before.and_then(|before| key.find(before)));
             }
             match nodes.as_slice() {
                 [_] => {}
                 _ => {
-                    (detail.title, detail.value) =
-                        (Line::plain("Why ").and(key.to_string(), Role::Strong).and(" differs", Role::Text), None)
+                    (detail.title, detail.value) = (
+                        Line::plain("Why ")
+                            .and(key.to_string(), Role::Strong)
+                            .and(" differs", Role::Text),
+                        None,
+                    )
                 }
             }
         }
         (About::Labelled { title, notes }, _) => {
             detail.title = Line::plain(title);
-            detail
-                .entries
-                .extend(notes.iter().map(|(label, text, origin)| Entry::said(label.clone(), text.clone(), *origin)));
+            detail.entries.extend(
+                notes
+                    .iter()
+                    .map(|(label, text, origin)| Entry::said(label.clone(), text.clone(), *origin)),
+            );
         }
         (About::Notes { title, notes }, _) => {
             detail.title = Line::plain(title);
-            detail
-                .entries
-                .extend(notes.iter().map(|(text, origin)| Entry::said(Line::default(), text.clone(), *origin)));
+            detail.entries.extend(
+                notes
+                    .iter()
+                    .map(|(text, origin)| Entry::said(Line::default(), text.clone(), *origin)),
+            );
         }
         _ => {}
     }
@@ -132,8 +146,15 @@ impl About {
     }
 
     pub fn diagnostic(title: &str, diagnostic: &Diagnostic) -> Self {
-        let help = diagnostic.help.iter().flat_map(|help| help.lines()).map(|line| (Line::muted(line), None));
-        let notes = [(Line::plain(&diagnostic.message), diagnostic.origin)].into_iter().chain(help).collect();
+        let help = diagnostic
+            .help
+            .iter()
+            .flat_map(|help| help.lines())
+            .map(|line| (Line::muted(line), None));
+        let notes = [(Line::plain(&diagnostic.message), diagnostic.origin)]
+            .into_iter()
+            .chain(help)
+            .collect();
         Self::Notes { title: title.to_owned(), notes }
     }
 }
@@ -158,9 +179,12 @@ impl Detail {
         self.title = std::mem::take(&mut self.title).and(" is ", Role::Text).then(value);
         self.value = explanation.value;
         // The line of a definition shows a short template whole already.
-        let is_defined = |raw: &Value| explanation.sources.iter().any(|source| source.value == *raw);
+        let is_defined =
+            |raw: &Value| explanation.sources.iter().any(|source| source.value == *raw);
         let is_short = |raw: &Value| raw.as_str().is_some_and(|text| text.len() <= SHORT_TEMPLATE);
-        explanation.notes.retain(|note| !matches!(note, Note::Raw(raw) if is_defined(raw) && is_short(raw)));
+        explanation
+            .notes
+            .retain(|note| !matches!(note, Note::Raw(raw) if is_defined(raw) && is_short(raw)));
         for source in explanation.sources {
             self.entries.push(Entry::of_definition(&source));
             let Some(rung) = source.layer.rung.clone() else { continue };
@@ -171,22 +195,37 @@ impl Detail {
         }
         let secrets = self.secrets;
         let was = before.filter(|before| Some(before) != self.value.as_ref());
-        let was = was.map(|was| values::value(&was, secrets, WIDEST_VALUE)).filter(|was| was.width() > SHORT_VALUE);
-        self.entries
-            .extend(was.map(|was| Entry::said(Line::of("*", Role::Changed), Line::muted("was ").then(was), None)));
-        let mut notes: Vec<_> =
-            explanation.notes.iter().filter_map(|note| Entry::of_note(note, name, secrets)).collect();
+        let was = was
+            .map(|was| values::value(&was, secrets, WIDEST_VALUE))
+            .filter(|was| was.width() > SHORT_VALUE);
+        self.entries.extend(was.map(|was| {
+            Entry::said(Line::of("*", Role::Changed), Line::muted("was ").then(was), None)
+        }));
+        let mut notes: Vec<_> = explanation
+            .notes
+            .iter()
+            .filter_map(|note| Entry::of_note(note, name, secrets))
+            .collect();
         notes.sort_by_key(|note| note.is_lesser);
         self.entries.extend(notes);
         // Beside another node, where a key was looked for matters only if it was not found.
         let is_alone = matches!(&self.subject, About::Key { nodes, .. } if nodes.len() == 1);
-        self.entries.extend(searched(&explanation.searched).into_iter().filter(|_| is_alone || self.value.is_none()));
+        self.entries.extend(
+            searched(&explanation.searched)
+                .into_iter()
+                .filter(|_| is_alone || self.value.is_none()),
+        );
     }
 }
 
 impl Entry {
     fn said(mark: Line, text: Line, origin: Option<Origin>) -> Self {
-        Self { mark, text, origin: origin.filter(|origin| origin.source != Source::BUILT_IN), ..Self::default() }
+        Self {
+            mark,
+            text,
+            origin: origin.filter(|origin| origin.source != Source::BUILT_IN),
+            ..Self::default()
+        }
     }
 
     fn of_definition(source: &Definition) -> Self {
@@ -207,17 +246,27 @@ impl Entry {
     fn of_note(note: &Note, node: &Text, secrets: Secrets) -> Option<Self> {
         Some(match note {
             Note::Raw(raw) => {
-                let text = Line::muted("written as ").then(values::value(raw, secrets, WIDEST_VALUE));
+                let text =
+                    Line::muted("written as ").then(values::value(raw, secrets, WIDEST_VALUE));
                 Self::said(Line::muted("="), text, Some(raw.origin))
             }
             Note::Used { name, value, key } => {
                 let shown = values::optional(value.as_ref(), secrets, WIDEST_VALUE / 4);
-                let text = Line::muted("uses ").and(name, Role::Strong).and(" = ", Role::Muted).then(shown);
-                let command =
-                    key.as_ref().map(|key| Command::Explore { node: node.clone(), key: Some(KeyPath::parse(key)) });
+                let text = Line::muted("uses ")
+                    .and(name, Role::Strong)
+                    .and(" = ", Role::Muted)
+                    .then(shown);
+                let command = key.as_ref().map(|key| Command::Explore {
+                    node: node.clone(),
+                    key: Some(KeyPath::parse(key)),
+                });
                 Self {
                     command,
-                    ..Self::said(Line::of("↪", Role::Accent), text, value.as_ref().map(|value| value.origin))
+                    ..Self::said(
+                        Line::of("↪", Role::Accent),
+                        text,
+                        value.as_ref().map(|value| value.origin),
+                    )
                 }
             }
             Note::Remark { text, at } => Self::said(Line::muted("•"), Line::plain(text), *at),
@@ -236,12 +285,16 @@ fn searched(searched: &[Searched]) -> Vec<Entry> {
     for place in searched {
         by_result.entry(&place.result).or_default().push(place.source.name());
     }
-    let order = |result: &str| ["no such key", "no such file"].iter().position(|known| *known == result);
+    let order =
+        |result: &str| ["no such key", "no such file"].iter().position(|known| *known == result);
     by_result.sort_by_key(|result, _| order(result));
     let entry = |(result, places): (&str, Vec<Text>)| {
         let places = by_folder(&places);
         let (mark, text) = match order(result) {
-            None => (Line::of("?", Role::Warning), Line::plain(format!("{result}: ")).and(places, Role::Muted)),
+            None => (
+                Line::of("?", Role::Warning),
+                Line::plain(format!("{result}: ")).and(places, Role::Muted),
+            ),
             Some(0) => (Line::muted("·"), Line::muted(format!("not set in {places}"))),
             Some(_) => (Line::muted("·"), Line::muted(format!("no such file: {places}"))),
         };
@@ -257,9 +310,10 @@ fn by_folder(paths: &[Text]) -> String {
         let (folder, name) = path.split_at(path.rfind('/').map_or(0, |at| at + 1));
         folders.entry(folder).or_default().push(name);
     }
-    let spell = |(folder, names): (&&str, &Vec<&str>)| match some_of(names.iter(), MOST_SEARCHED_NAMED) {
-        listed if names.len() == 1 || folder.is_empty() => format!("{folder}{listed}"),
-        listed => format!("{folder}{{{listed}}}"),
-    };
+    let spell =
+        |(folder, names): (&&str, &Vec<&str>)| match some_of(names.iter(), MOST_SEARCHED_NAMED) {
+            listed if names.len() == 1 || folder.is_empty() => format!("{folder}{listed}"),
+            listed => format!("{folder}{{{listed}}}"),
+        };
     some_of(folders.iter().map(spell), MOST_SEARCHED_NAMED)
 }

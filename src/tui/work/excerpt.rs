@@ -37,8 +37,15 @@ impl Censor {
 
     /// Learns from one node's data, and from its layers, which places and keys hold secrets.
     pub fn learn(&mut self, data: Option<&Map>, trace: &Trace) {
-        self.data_files.extend(trace.layers().filter(|layer| layer.data().is_some()).map(|layer| layer.source));
-        for (key, value) in trace.layers().filter_map(|layer| layer.data().map(|data| &**data)).chain(data).flatten() {
+        self.data_files.extend(
+            trace.layers().filter(|layer| layer.data().is_some()).map(|layer| layer.source),
+        );
+        for (key, value) in trace
+            .layers()
+            .filter_map(|layer| layer.data().map(|data| &**data))
+            .chain(data)
+            .flatten()
+        {
             self.learn_value(Some(&key.text()), value);
         }
     }
@@ -49,14 +56,19 @@ impl Censor {
                 self.places.insert(value.origin);
                 self.keys.extend(key.map(str::to_owned));
             }
-            Kind::Map(map) => map.iter().for_each(|(key, value)| self.learn_value(Some(&key.text()), value)),
+            Kind::Map(map) => {
+                map.iter().for_each(|(key, value)| self.learn_value(Some(&key.text()), value))
+            }
             Kind::List(items) => items.iter().for_each(|item| self.learn_value(key, item)),
             _ => {}
         }
     }
 
     pub fn excerpt(&self, files: &Snapshot, origin: Origin) -> Option<Excerpt> {
-        if !origin.source.is_file() || origin.line == 0 || !files.is_file(origin.source.name().as_str()) {
+        if !origin.source.is_file()
+            || origin.line == 0
+            || !files.is_file(origin.source.name().as_str())
+        {
             return None;
         }
         let bytes = files.read(origin.source.name().as_str()).ok()?.bytes;
@@ -78,7 +90,9 @@ impl Censor {
             let text = text.trim_end();
             let (indent, rest) = text.split_at(text.len() - text.trim_start().len());
             let goes_on = |(key, is_bare): &(usize, bool)| {
-                rest.is_empty() || indent.len() > *key || indent.len() == *key && *is_bare && rest.starts_with('-')
+                rest.is_empty()
+                    || indent.len() > *key
+                    || indent.len() == *key && *is_bare && rest.starts_with('-')
             };
             secret_block = secret_block.filter(goes_on);
             let shown = match secret_block {
@@ -87,14 +101,19 @@ impl Censor {
                 None => {
                     let start = self.start_of_secret(origin.source.line(number as u32), rest);
                     secret_block = start.map(|start| {
-                        (indent.len(), rest[start..].is_empty() || rest[start..].starts_with(['!', '&', '#']))
+                        (
+                            indent.len(),
+                            rest[start..].is_empty() || rest[start..].starts_with(['!', '&', '#']),
+                        )
                     });
                     start.map(|start| indent.len() + start)
                 }
             };
             if number >= first {
                 lines.push(match shown {
-                    Some(end) if end < text.len() => coloured(&text[..end]).and("<secret>", Role::Masked),
+                    Some(end) if end < text.len() => {
+                        coloured(&text[..end]).and("<secret>", Role::Masked)
+                    }
                     _ => coloured(text),
                 });
             }
@@ -109,7 +128,9 @@ impl Censor {
             regex::python(pattern).expect("the pattern is valid")
         });
         let (key, value) = split_entry(line);
-        if self.places.contains(&place) || self.keys.contains(key.trim_matches(['"', '\'', ' ', '-'])) {
+        if self.places.contains(&place)
+            || self.keys.contains(key.trim_matches(['"', '\'', ' ', '-']))
+        {
             return Some(line.len() - value.len());
         }
         // Testing for a separator first spares most lines of a long file the expression.
@@ -120,11 +141,17 @@ impl Censor {
 
 /// A line's key, if it has one, and what follows the separator.
 fn split_entry(line: &str) -> (&str, &str) {
-    let separators =
-        [line.find(": "), line.find("\":").map(|at| at + 1), line.find('='), line.strip_suffix(':').map(str::len)];
+    let separators = [
+        line.find(": "),
+        line.find("\":").map(|at| at + 1),
+        line.find('='),
+        line.strip_suffix(':').map(str::len),
+    ];
     let is_key = |key: &&str| !key.trim_start_matches(['-', ' ']).trim_end().contains([' ', '[']);
     match separators.into_iter().flatten().min().map(|at| line.split_at(at)) {
-        Some((key, rest)) if is_key(&key) && !line.starts_with("- ") => (key, rest[1..].trim_start()),
+        Some((key, rest)) if is_key(&key) && !line.starts_with("- ") => {
+            (key, rest[1..].trim_start())
+        }
         _ => ("", line.strip_prefix("- ").unwrap_or(line)),
     }
 }
@@ -141,7 +168,8 @@ mod tests {
     fn shown(text: &str, censor: &Censor) -> String {
         let directory = tempfile::tempdir().unwrap();
         std::fs::write(directory.path().join("f.yaml"), text).unwrap();
-        let excerpt = censor.excerpt(&Snapshot::of_directory(directory.path()), Source::file("f.yaml").line(1));
+        let excerpt = censor
+            .excerpt(&Snapshot::of_directory(directory.path()), Source::file("f.yaml").line(1));
         excerpt.unwrap().lines.iter().map(|line| format!("{line}\n")).collect()
     }
 
@@ -152,15 +180,15 @@ mod tests {
         censor.places.insert(Source::file("f.yaml").line(2));
         censor.keys.insert("db::pins".to_owned());
         let text = "port: 80\nmotto: |\n  one\n\n  two\ndb::pins:\n- 1234\nuser: ann\n";
-        let masked = "port: 80\nmotto: <secret>\n  <secret>\n\n  <secret>\ndb::pins:\n<secret>\nuser: ann\n";
+        let masked =
+            "port: 80\nmotto: <secret>\n  <secret>\n\n  <secret>\ndb::pins:\n<secret>\nuser: ann\n";
         assert_eq!(shown(text, &censor), masked);
         assert_eq!(shown(text, &Censor { secrets: Secrets::Revealed, ..censor }), text);
     }
 
     #[test]
     fn configuration_keeps_its_credentials() {
-        let text =
-            "vault:\n  token: s.abc\n  url: https://ann:pw@vault/\nmysql.pass: x\n- db: {host: a, password: b}\n";
+        let text = "vault:\n  token: s.abc\n  url: https://ann:pw@vault/\nmysql.pass: x\n- db: {host: a, password: b}\n";
         let masked = "vault:\n  token: <secret>\n  url: https://<secret>\nmysql.pass: <secret>\n- db: {host: a, password: <secret>\n";
         assert_eq!(shown(text, &Censor::new(Secrets::Masked)), masked);
     }

@@ -34,7 +34,8 @@ pub fn findings(loaded: &Loaded, cx: &mut Cx) -> Findings {
         Err(fault) => findings.silence = vec![fault],
     }
     findings.problems.sort_by_key(|problem| std::cmp::Reverse(problem.severity));
-    findings.serious = findings.problems.partition_point(|problem| problem.severity > Severity::Note);
+    findings.serious =
+        findings.problems.partition_point(|problem| problem.severity > Severity::Note);
     let errors = findings.problems.iter().take_while(|problem| problem.severity == Severity::Error);
     findings.errors = errors.map(|problem| problem.at).collect();
     findings

@@ -37,21 +37,35 @@ pub fn inspect(loaded: Arc<Loaded>, previous: Option<&Loaded>, node: NodeId) -> 
     let (fleet, name) = (loaded.fleet(), loaded.name(node).clone());
     let mut cx = Cx::default();
     let (data, trace) = cx.traced(|cx| fleet.resolve(node, cx));
-    let before =
-        previous.map(Loaded::fleet).and_then(|old| old.resolve(old.nodes().id(&name)?, &mut Cx::default()).ok());
+    let before = previous
+        .map(Loaded::fleet)
+        .and_then(|old| old.resolve(old.nodes().id(&name)?, &mut Cx::default()).ok());
     let contests = data.as_ref().map(|data| contests(data, &trace)).unwrap_or_default();
     let interest = |key: &Text, contest: &Contest| {
         let value = data.as_ref().ok().and_then(|data| data.get(key.as_str()));
-        let is_shown = value.is_some_and(|value| !matches!(value.kind, Kind::Unknown(_) | Kind::Encrypted(_)));
+        let is_shown =
+            value.is_some_and(|value| !matches!(value.kind, Kind::Unknown(_) | Kind::Encrypted(_)));
         (is_shown, contest.overridden, contest.merged, std::cmp::Reverse(key.clone()))
     };
     let most_contested = contests.iter().max_by_key(|(key, contest)| interest(key, contest));
     let most_contested = most_contested.map(|(key, _)| KeyPath::top(key.clone()));
     let rungs = fleet.rungs(node, &mut Cx::default());
-    let own_gaps = cx.gaps.into_iter().filter(|gap| !loaded.opened.expects(gap) && !loaded.gaps.contains(gap));
+    let own_gaps =
+        cx.gaps.into_iter().filter(|gap| !loaded.opened.expects(gap) && !loaded.gaps.contains(gap));
     let gaps = loaded.gaps.iter().cloned().chain(own_gaps).collect();
     let settings = fleet.settings(Some(node));
-    Inspection { loaded, name, data, before, trace, rungs, settings, gaps, contests, most_contested }
+    Inspection {
+        loaded,
+        name,
+        data,
+        before,
+        trace,
+        rungs,
+        settings,
+        gaps,
+        contests,
+        most_contested,
+    }
 }
 
 fn contests(data: &Map, trace: &Trace) -> HashMap<Text, Contest> {
@@ -63,8 +77,15 @@ fn contests(data: &Map, trace: &Trace) -> HashMap<Text, Contest> {
         let key = Text::from(key.text().as_ref());
         let sources = Explanation::of(data, trace, &KeyPath::top(key.clone())).sources;
         let count = |outcome| sources.iter().filter(|source| source.outcome == outcome).count();
-        (sources.len() > 1)
-            .then(|| (key, Contest { overridden: count(Outcome::Overridden), merged: count(Outcome::Merged) }))
+        (sources.len() > 1).then(|| {
+            (
+                key,
+                Contest { overridden: count(Outcome::Overridden), merged: count(Outcome::Merged) },
+            )
+        })
     };
-    data.keys().filter(|key| setters.get(key).is_some_and(|count| *count > 1)).filter_map(contest).collect()
+    data.keys()
+        .filter(|key| setters.get(key).is_some_and(|count| *count > 1))
+        .filter_map(contest)
+        .collect()
 }

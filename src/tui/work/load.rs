@@ -80,11 +80,14 @@ pub enum Outcome {
 
 pub fn load(request: Request) -> Load {
     let Request { revision, cause, project, witness, shown, mut unshown } = request;
-    let (mut project, changed) = if cause == Cause::Start { (project, Vec::new()) } else { project.refreshed() };
+    let (mut project, changed) =
+        if cause == Cause::Start { (project, Vec::new()) } else { project.refreshed() };
     let (of_git, changed): (Vec<_>, Vec<_>) =
         changed.into_iter().partition(|path| path.iter().any(|name| name == ".git"));
-    let contents: Vec<_> = of_git.iter().map(|path| project.files.read(path).ok().map(|file| file.bytes)).collect();
-    let head = (!of_git.is_empty()).then(|| foldhash::fast::FixedState::default().hash_one(contents));
+    let contents: Vec<_> =
+        of_git.iter().map(|path| project.files.read(path).ok().map(|file| file.bytes)).collect();
+    let head =
+        (!of_git.is_empty()).then(|| foldhash::fast::FixedState::default().hash_one(contents));
     if cause == Cause::Reload {
         project.outside = Outside::default();
     }
@@ -94,7 +97,8 @@ pub fn load(request: Request) -> Load {
         match Loaded::open(revision, &project, witness.as_deref()) {
             Ok(loaded) => {
                 unshown.extend(changed.iter().cloned());
-                match shown.and_then(|shown| loaded.new_fault(&shown, &unshown, witness.as_deref())) {
+                match shown.and_then(|shown| loaded.new_fault(&shown, &unshown, witness.as_deref()))
+                {
                     Some(fault) => Outcome::Broken(fault),
                     None => Outcome::Opened(Arc::new(loaded)),
                 }
@@ -126,12 +130,16 @@ impl Loaded {
         let mut cx = Cx::default();
         let opened = project.open(&mut cx)?;
         let fleet = &opened.fleet;
-        let all = fleet.select(None, &mut cx).map_err(|error| Diagnostic::new(error.message))?.nodes;
+        let all =
+            fleet.select(None, &mut cx).map_err(|error| Diagnostic::new(error.message))?.nodes;
         // A node that the fleet no longer lists, as after choosing a play, proves nothing.
-        if let Some(node) = witness.and_then(|name| fleet.nodes().id(name)).filter(|node| all.contains(node)) {
+        if let Some(node) =
+            witness.and_then(|name| fleet.nodes().id(name)).filter(|node| all.contains(node))
+        {
             fleet.resolve(node, &mut Cx::default())?;
         }
-        let is_assumed = |source: &SourceStatus| matches!(source.state, SourceState::Assumed { .. });
+        let is_assumed =
+            |source: &SourceStatus| matches!(source.state, SourceState::Assumed { .. });
         let (mut unchosen, mut shown) = (project.clone(), project.clone());
         shown.implied_flag = fleet.implied_flag();
         project.chosen.iter().for_each(|(name, _)| unchosen.chosen.unset(name));
@@ -156,7 +164,12 @@ impl Loaded {
 
     /// A fault that a save has put into a file, where the tool goes on without that file. It breaks the
     /// project just as one at which the tool stops.
-    fn new_fault(&self, shown: &Self, saved: &[PathBuf], witness: Option<&str>) -> Option<Diagnostic> {
+    fn new_fault(
+        &self,
+        shown: &Self,
+        saved: &[PathBuf],
+        witness: Option<&str>,
+    ) -> Option<Diagnostic> {
         let faults = self.faults_in(saved, witness);
         if faults.is_empty() {
             return None;
@@ -169,12 +182,16 @@ impl Loaded {
     fn faults_in(&self, saved: &[PathBuf], witness: Option<&str>) -> Vec<Diagnostic> {
         let fleet = self.fleet();
         let mut cx = Cx::default();
-        if let Some(node) = witness.and_then(|name| fleet.nodes().id(name)).filter(|_| !saved.is_empty()) {
+        if let Some(node) =
+            witness.and_then(|name| fleet.nodes().id(name)).filter(|_| !saved.is_empty())
+        {
             // An error here has kept the project from opening.
             _ = fleet.data(node, &mut cx);
         }
-        let sources: Vec<Source> = saved.iter().map(|path| self.project.files.source(path)).collect();
-        let is_in_saved = |gap: &Diagnostic| gap.origin.is_some_and(|origin| sources.contains(&origin.source));
+        let sources: Vec<Source> =
+            saved.iter().map(|path| self.project.files.source(path)).collect();
+        let is_in_saved =
+            |gap: &Diagnostic| gap.origin.is_some_and(|origin| sources.contains(&origin.source));
         let met = cx.gaps.into_iter().filter(|gap| gap.is_failure() && is_in_saved(gap));
         met.chain(saved.iter().filter_map(|path| fleet.fault_in(path))).collect()
     }
@@ -197,7 +214,8 @@ impl Loaded {
     /// cost a run of a program or a request to a server.
     pub fn may_survey(&self) -> bool {
         const MOST_NODES_WITH_CONSENT: usize = 500;
-        let has_consent = ["allow-exec", "allow-net"].iter().any(|option| self.opened.options.has(option));
+        let has_consent =
+            ["allow-exec", "allow-net"].iter().any(|option| self.opened.options.has(option));
         !has_consent || self.all.len() <= MOST_NODES_WITH_CONSENT
     }
 }

@@ -38,14 +38,20 @@ pub fn select(loaded: &Arc<Loaded>, pattern: &str) -> Result<Arc<Targets>, Patte
     }
     let select = |pattern: &str| loaded.fleet().select(Some(pattern), &mut Cx::default());
     let selection = select(pattern)?;
-    let idle = selection.terms.iter().filter(|term| term.matches_nothing).max_by_key(|term| term.name.end);
-    if let Some((term, name)) = idle.and_then(|term| Some((term, pattern.get(term.name.clone())?))) {
-        let begun = loaded.words().filter(|word| word.starts_with(name)).min_by_key(|word| word.len());
-        let meant = begun.or_else(|| suggest::nearest(name, loaded.words())).filter(|meant| *meant != name);
+    let idle =
+        selection.terms.iter().filter(|term| term.matches_nothing).max_by_key(|term| term.name.end);
+    if let Some((term, name)) = idle.and_then(|term| Some((term, pattern.get(term.name.clone())?)))
+    {
+        let begun =
+            loaded.words().filter(|word| word.starts_with(name)).min_by_key(|word| word.len());
+        let meant =
+            begun.or_else(|| suggest::nearest(name, loaded.words())).filter(|meant| *meant != name);
         let verb = if term.text.starts_with('!') { "excludes" } else { "matches" };
         let guess = meant.map(|meant| format!(": {meant}?")).unwrap_or_default();
         targets.remark = Some(format!("{} {verb} nothing{guess}", term.text));
-        if let Some(meant) = meant.filter(|_| selection.nodes.is_empty() && selection.undecided.is_empty()) {
+        if let Some(meant) =
+            meant.filter(|_| selection.nodes.is_empty() && selection.undecided.is_empty())
+        {
             let finished = replaced(pattern, term.name.clone(), meant);
             targets.doubtful = select(&finished).map(|preview| preview.nodes).unwrap_or_default();
             targets.preview = (!targets.doubtful.is_empty()).then_some(finished);
@@ -83,8 +89,10 @@ pub fn completions(loaded: &Loaded, typed: &str) -> (usize, Vec<String>) {
         let words = loaded.words().filter(|word| word.starts_with(&typed[start..]));
         (start, words.take(MOST_COMPLETIONS).collect())
     });
-    let fuzzy = starts.into_iter().map(|start| (start, suggest::ranked(&typed[start..], loaded.words())));
-    let (start, words) = begun.chain(fuzzy).find(|(_, words)| !words.is_empty()).unwrap_or_default();
+    let fuzzy =
+        starts.into_iter().map(|start| (start, suggest::ranked(&typed[start..], loaded.words())));
+    let (start, words) =
+        begun.chain(fuzzy).find(|(_, words)| !words.is_empty()).unwrap_or_default();
     (start, words.into_iter().take(MOST_COMPLETIONS).map(str::to_owned).collect())
 }
 

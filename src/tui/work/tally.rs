@@ -56,15 +56,18 @@ pub fn tally(transition: &Transition, now: &Loaded, cx: &mut Cx) -> Result<Tally
 
 /// `changed 9 values on 9 nodes`
 pub fn outcome(diff: &Diff) -> Line {
-    let values = format!("changed {} on {}", counted(diff.values(), "value"), counted(diff.touched, "node"));
-    let moves = [("added", &diff.added), ("removed", &diff.removed)].into_iter().filter(|(_, nodes)| !nodes.is_empty());
+    let values =
+        format!("changed {} on {}", counted(diff.values(), "value"), counted(diff.touched, "node"));
+    let moves = [("added", &diff.added), ("removed", &diff.removed)]
+        .into_iter()
+        .filter(|(_, nodes)| !nodes.is_empty());
     let moves = moves.map(|(verb, nodes)| format!("{verb} {}", counted(nodes.len(), "node")));
     let parts: Vec<_> = moves.chain((diff.touched > 0).then_some(values)).collect();
     match diff.idle.first() {
         _ if !parts.is_empty() => Line::plain(parts.join(", ")),
-        Some(edit) if edit.winner != edit.at => {
-            Line::plain("changed nothing: ").and(edit.winner.to_string(), Role::Source).and(" still wins", Role::Text)
-        }
+        Some(edit) if edit.winner != edit.at => Line::plain("changed nothing: ")
+            .and(edit.winner.to_string(), Role::Source)
+            .and(" still wins", Role::Text),
         _ if !diff.regroupings.is_empty() => Line::plain("changed groups, and no value"),
         _ => Line::plain("changed nothing"),
     }
@@ -81,12 +84,19 @@ impl Transition {
         }
     }
 
-    pub fn question<'a>(&'a self, now: &'a Loaded, limit: Option<&'a str>, keys: &'a KeyFilter) -> Question<'a> {
+    pub fn question<'a>(
+        &'a self,
+        now: &'a Loaded,
+        limit: Option<&'a str>,
+        keys: &'a KeyFilter,
+    ) -> Question<'a> {
         // A fleet can say what a file reaches, but not what a folder or the options do.
         let is_file = |path: &PathBuf| {
-            path != Path::new(PROJECT_FILE) && [&*self.before, now].iter().all(|side| !side.project.files.is_dir(path))
+            path != Path::new(PROJECT_FILE)
+                && [&*self.before, now].iter().all(|side| !side.project.files.is_dir(path))
         };
-        let changed = (self.is_only_saved && self.saved.iter().all(is_file)).then_some(&*self.saved);
+        let changed =
+            (self.is_only_saved && self.saved.iter().all(is_file)).then_some(&*self.saved);
         let memories = Some([&self.before.memory, &now.memory]);
         Question { old: self.before.fleet(), new: now.fleet(), changed, limit, keys, memories }
     }

@@ -9,17 +9,26 @@ fn project() -> Sandbox {
     let sandbox = Sandbox::new(&[
         ("ansible.cfg", "[defaults]\ninventory = inventory\nvault_password_file = password.sh\n"),
         (".whowins.toml", "[options]\nrender = true\nplaybook = 'site.yml'\n"),
-        ("site.yml", "- hosts: all\n  vars_files: [\"{{ lookup('pipe', 'touch ~/pipe; echo a') }}.yml\"]\n"),
+        (
+            "site.yml",
+            "- hosts: all\n  vars_files: [\"{{ lookup('pipe', 'touch ~/pipe; echo a') }}.yml\"]\n",
+        ),
         ("inventory/1-hosts", "a\nb\n"),
         ("inventory/2-script", "#!/bin/sh\ntouch ~/script; echo {}\n"),
         ("inventory/3-cloud.yml", "plugin: amazon.aws.aws_ec2\n"),
-        ("inventory/4-built.yml", "plugin: constructed\ncompose:\n  c: lookup('pipe', 'touch ~/composed')\n"),
+        (
+            "inventory/4-built.yml",
+            "plugin: constructed\ncompose:\n  c: lookup('pipe', 'touch ~/composed')\n",
+        ),
         (
             "group_vars/all.yml",
             "k: \"{{ query('lines', 'touch ~/pipe') }}\"\np: \"{{ lookup('password', 'made') }}\"\n",
         ),
         ("password.sh", "#!/bin/sh\ntouch ~/password; echo word\n"),
-        ("bin/ansible-inventory", "#!/bin/sh\ntouch ~/plugin; echo '{\"_meta\": {\"hostvars\": {}}}'\n"),
+        (
+            "bin/ansible-inventory",
+            "#!/bin/sh\ntouch ~/plugin; echo '{\"_meta\": {\"hostvars\": {}}}'\n",
+        ),
     ]);
     ["inventory/2-script", "password.sh", "bin/ansible-inventory"]
         .iter()
@@ -44,7 +53,11 @@ fn no_command_runs_a_program_unasked() {
     let lines = "nodes,vars --all,get a k,explain a k,where k,compare a b,place k a,graph,export,diff HEAD,check,init";
     for line in lines.split(',') {
         let run = run(&sandbox, &format!("{line} --allow-net --reveal"));
-        assert!(run.code != 2 && have_run(&sandbox).is_empty(), "{line}: {:?} {run:?}", have_run(&sandbox));
+        assert!(
+            run.code != 2 && have_run(&sandbox).is_empty(),
+            "{line}: {:?} {run:?}",
+            have_run(&sandbox)
+        );
     }
     let refused = run(&sandbox, "vars a --verbose");
     assert_eq!(refused.code, 3);

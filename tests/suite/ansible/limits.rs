@@ -38,7 +38,8 @@ fn templates_that_grow_or_never_end() {
         is_refused(&[("group_vars/all.yml", &text)], &format!("get a {key} --render"), "all.yml:");
     }
     let again = "{{ lookup('template', 'self.j2') }}";
-    let files = [("group_vars/all.yml", &*format!("k: \"{again}\"")), ("self.j2", &again.repeat(2))];
+    let files =
+        [("group_vars/all.yml", &*format!("k: \"{again}\"")), ("self.j2", &again.repeat(2))];
     is_refused(&files, "get a k --render", "self.j2:1");
 }
 
@@ -48,7 +49,11 @@ fn imports_that_never_end() {
     is_refused(&[("site.yml", "- import_playbook: site.yml\n")], line, "site.yml:1");
     let play = ("site.yml", "- hosts: all\n  roles: [r]\n");
     is_refused(&[play, ("roles/r/meta/main.yml", "dependencies: [r]\n")], line, "main.yml:1");
-    is_refused(&[play, ("roles/r/tasks/main.yml", "- import_tasks: main.yml\n")], line, "main.yml:1");
+    is_refused(
+        &[play, ("roles/r/tasks/main.yml", "- import_tasks: main.yml\n")],
+        line,
+        "main.yml:1",
+    );
 }
 
 #[test]

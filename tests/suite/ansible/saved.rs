@@ -22,7 +22,10 @@ fn ask((path, text, options): Sample, save: impl Fn(&str) -> Vec<u8>) -> Run {
 fn is_read(samples: &[Sample], save: impl Fn(&str) -> Vec<u8>) {
     for sample in samples {
         let run = ask(*sample, &save);
-        assert!(run.code == 0 && run.stdout.contains("café") && run.stderr.is_empty(), "{sample:?}: {run:?}");
+        assert!(
+            run.code == 0 && run.stdout.contains("café") && run.stderr.is_empty(),
+            "{sample:?}: {run:?}"
+        );
     }
 }
 
@@ -55,7 +58,8 @@ fn a_byte_order_mark() {
 
 #[test]
 fn other_encodings() {
-    let wide = |text: &str| format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let wide =
+        |text: &str| format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     is_explained(&[INI, TOML, YAML], 3, "UTF-16", wide);
     is_explained(&[VARS, JSON, PLAY, CONFIG], 2, "UTF-16", wide);
     let latin = |text: &str| text.chars().map(|letter| letter as u8).collect();

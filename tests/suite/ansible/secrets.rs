@@ -53,9 +53,15 @@ pub fn encrypted(text: &str) -> String {
     pbkdf2::pbkdf2_hmac::<Sha256>(PASSWORD.as_bytes(), &salt, 10_000, &mut keys);
     let padding = 16 - text.len() % 16;
     let mut bytes = [text.as_bytes(), &vec![padding as u8; padding]].concat();
-    ctr::Ctr128BE::<Aes256>::new_from_slices(&keys[..32], &keys[64..]).unwrap().apply_keystream(&mut bytes);
-    let signature = <Hmac<Sha256> as KeyInit>::new_from_slice(&keys[32..64]).unwrap().chain_update(&bytes).finalize();
-    let body = [hex::encode(salt), hex::encode(signature.into_bytes()), hex::encode(bytes)].join("\n");
+    ctr::Ctr128BE::<Aes256>::new_from_slices(&keys[..32], &keys[64..])
+        .unwrap()
+        .apply_keystream(&mut bytes);
+    let signature = <Hmac<Sha256> as KeyInit>::new_from_slice(&keys[32..64])
+        .unwrap()
+        .chain_update(&bytes)
+        .finalize();
+    let body =
+        [hex::encode(salt), hex::encode(signature.into_bytes()), hex::encode(bytes)].join("\n");
     format!("$ANSIBLE_VAULT;1.1;AES256\n{}\n", hex::encode(body))
 }
 
@@ -70,7 +76,10 @@ fn project() -> Sandbox {
         ("hosts", "a\nb\n"),
         ("templates/plain.j2", "{{ given }}\n"),
         ("group_vars/all/inline.yml", &inline("inlined", "zebra-inline")),
-        ("group_vars/all/vault.yml", &encrypted("filed: zebra-file\nnested: {list: [zebra-item]}\n")),
+        (
+            "group_vars/all/vault.yml",
+            &encrypted("filed: zebra-file\nnested: {list: [zebra-item]}\n"),
+        ),
         ("files/locked", &encrypted("zebra-looked-up")),
     ]);
     std::fs::write(sandbox.home.join("outside"), "zebra-outside").unwrap();
@@ -82,7 +91,10 @@ fn said(sandbox: &Sandbox, lines: impl IntoIterator<Item = String>) -> String {
     let outputs = lines.into_iter().map(|line| {
         let run = sandbox.run(&format!("API_TOKEN=zebra-environment {line}"));
         let said = run.stdout + &run.stderr;
-        assert!(!said.to_lowercase().contains(WORD) && !said.contains("panicked"), "{line}:\n{said}");
+        assert!(
+            !said.to_lowercase().contains(WORD) && !said.contains("panicked"),
+            "{line}:\n{said}"
+        );
         said
     });
     outputs.collect()
@@ -105,7 +117,8 @@ fn no_command_shows_a_secret_from_any_source() {
     assert!(said(&sandbox, ["diff HEAD --render --format markdown".to_owned()]).contains("secret"));
 
     let revealed = sandbox.json("API_TOKEN=zebra-environment get a read --render --reveal");
-    let expected = ["zebra-environment", "zebra-outside", "zebra-looked-up", PASSWORD, "zebra-changed"];
+    let expected =
+        ["zebra-environment", "zebra-outside", "zebra-looked-up", PASSWORD, "zebra-changed"];
     assert_eq!(revealed, serde_json::json!(expected));
 }
 
@@ -113,9 +126,13 @@ fn no_command_shows_a_secret_from_any_source() {
 fn no_template_shows_the_secret_that_it_uses_or_fails_on() {
     let sandbox = project();
     let uses: Vec<_> = USES.lines().filter_map(|line| line.strip_prefix("- ")).collect();
-    let variables = uses.iter().enumerate().map(|(at, text)| format!("t{at}: {}\n", text.replace('S', "inlined")));
+    let variables = uses
+        .iter()
+        .enumerate()
+        .map(|(at, text)| format!("t{at}: {}\n", text.replace('S', "inlined")));
     sandbox.write("host_vars/a.yml", variables.collect::<String>());
-    let whole = ["2.18", "2.22"].map(|release| format!("vars a --render --verbose --ansible-version {release}"));
+    let whole = ["2.18", "2.22"]
+        .map(|release| format!("vars a --render --verbose --ansible-version {release}"));
     let each = (0..uses.len()).map(|at| format!("explain a t{at} --render"));
     assert!(said(&sandbox, whole.into_iter().chain(each)).contains("<secret>"));
     assert_eq!(sandbox.json("get a t1 --render --reveal"), "aZEBRA-INLINEb");
@@ -127,7 +144,11 @@ fn a_mistake_in_encrypted_text_is_reported_without_that_text() {
     let mistakes = [
         ("host_vars/a.yml", "k: [zebra\n", "vars a"),
         ("host_vars/a.yml", "k: !zebra 1\nj: *zebra\n", "vars a"),
-        ("host_vars/a.yml", "k: \"{{ zebra }}\"\nj: \"{{ 1 | zebra }}\"\ni: \"{% zebra %}\"\n", "vars a --render"),
+        (
+            "host_vars/a.yml",
+            "k: \"{{ zebra }}\"\nj: \"{{ 1 | zebra }}\"\ni: \"{% zebra %}\"\n",
+            "vars a --render",
+        ),
         ("host_vars/a.yml", "k: \"{{ zebra }}\"\n", "explain a k --render"),
         ("more", "c password=zebra zebra\n", "vars --all -i more"),
         ("more.toml", "[g.vars]\nk = zebra\n", "vars --all -i more.toml"),
@@ -141,11 +162,18 @@ fn a_mistake_in_encrypted_text_is_reported_without_that_text() {
 #[test]
 fn nothing_is_named_after_a_secret() {
     let sandbox = project();
-    let plugin =
-        "plugin: constructed\nuse_vars_plugins: true\ncompose: {made: filed ~ '!'}\nkeyed_groups: [{key: filed}]\n";
+    let plugin = "plugin: constructed\nuse_vars_plugins: true\ncompose: {made: filed ~ '!'}\nkeyed_groups: [{key: filed}]\n";
     sandbox.write("built.yml", plugin);
     sandbox.write("site.yml", "- hosts: all\n  vars_files: ['{{ filed }}.yml']\n");
-    assert!(said(&sandbox, ["graph -i hosts -i built.yml".to_owned()]).contains("named after a secret"));
-    assert!(said(&sandbox, ["get a made -i hosts -i built.yml".to_owned()]).starts_with("made=<secret>"));
-    assert!(said(&sandbox, ["explain a k --playbook site.yml".to_owned()]).contains("made from a secret"));
+    assert!(
+        said(&sandbox, ["graph -i hosts -i built.yml".to_owned()]).contains("named after a secret")
+    );
+    assert!(
+        said(&sandbox, ["get a made -i hosts -i built.yml".to_owned()])
+            .starts_with("made=<secret>")
+    );
+    assert!(
+        said(&sandbox, ["explain a k --playbook site.yml".to_owned()])
+            .contains("made from a secret")
+    );
 }

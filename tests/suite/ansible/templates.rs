@@ -16,13 +16,15 @@ fn renders_like(release: &str) {
     }
     let sandbox = Sandbox::of_example("../tests/answers/ansible");
     sandbox.write("host_vars/h.example.org.json", Value::Object(templates).to_string());
-    let run = sandbox.run(&format!("vars h.example.org -i hosts --render --json --ansible-version {release}"));
+    let run = sandbox
+        .run(&format!("vars h.example.org -i hosts --render --json --ansible-version {release}"));
     let ours: Value = serde_json::from_str(&run.stdout).expect(&run.stderr);
     let wrong = answers.iter().enumerate().filter_map(|(number, (template, expected))| {
         let value = &ours[format!("t{number}")];
         let known = Some(value).filter(|value| value.get("$unknown").is_none());
         let expected_text = expected.as_ref().map_or("fails".to_owned(), Value::to_string);
-        (known != expected.as_ref()).then(|| format!("{template}\n  Ansible {expected_text}\n  whowins {value}"))
+        (known != expected.as_ref())
+            .then(|| format!("{template}\n  Ansible {expected_text}\n  whowins {value}"))
     });
     let wrong: Vec<_> = wrong.collect();
     assert!(answers.len() > 200 && wrong.is_empty(), "{}", wrong.join("\n"));

@@ -13,23 +13,35 @@ fn broken_files_are_reported_and_the_others_still_checked() {
         ("host_vars/web1.yml", "port: 80\n"),
     ]);
     // The broken files might set the port, so the host's is not known to be redundant.
-    let found =
-        ["yaml-number group_vars/all.yml:2", "load-error group_vars/web/a.yml:2", "load-error group_vars/web/b.yml:1"];
+    let found = [
+        "yaml-number group_vars/all.yml:2",
+        "load-error group_vars/web/a.yml:2",
+        "load-error group_vars/web/b.yml:1",
+    ];
     expect(&sandbox, "-i hosts", 1, &found);
 }
 
 #[test]
 fn a_broken_inventory_silences_the_rules_that_need_all_hosts() {
-    let sandbox =
-        Sandbox::new(&[("hosts", "[a]\n[a:children]\nb\n[b:children]\na\n"), ("group_vars/web.yml", "port: 80\n")]);
+    let sandbox = Sandbox::new(&[
+        ("hosts", "[a]\n[a:children]\nb\n[b:children]\na\n"),
+        ("group_vars/web.yml", "port: 80\n"),
+    ]);
     let run = sandbox.run("check -i hosts");
     assert_eq!((run.code, run.stdout.lines().count()), (1, 1), "{run:?}");
-    assert!(run.stdout.contains("error[load-error]") && run.stderr.contains("unknown-group"), "{run:?}");
+    assert!(
+        run.stdout.contains("error[load-error]") && run.stderr.contains("unknown-group"),
+        "{run:?}"
+    );
 }
 
 #[test]
 fn a_script_that_was_not_run_is_a_gap_and_no_finding() {
-    let sandbox = Sandbox::new(&[WEB, ("cloud", "#!/bin/sh\necho {}\n"), ("group_vars/ec2.yml", "port: 80\n")]);
+    let sandbox = Sandbox::new(&[
+        WEB,
+        ("cloud", "#!/bin/sh\necho {}\n"),
+        ("group_vars/ec2.yml", "port: 80\n"),
+    ]);
     sandbox.make_executable("cloud");
     expect(&sandbox, "-i hosts -i cloud", 3, &[]);
     expect(&sandbox, "-i hosts", 0, &["unknown-group group_vars/ec2.yml:1"]);
@@ -56,7 +68,12 @@ fn only_the_variables_beside_the_playbooks_are_shared_by_inventories_in_director
         ("inventories/staging/hosts", "[preview]\nstage1\n"),
         ("group_vars/preview.yml", "a: 1\n"),
     ]);
-    expect(&sandbox, "-i inventories/prod", 0, &["unknown-group inventories/prod/group_vars/preview.yml:1"]);
+    expect(
+        &sandbox,
+        "-i inventories/prod",
+        0,
+        &["unknown-group inventories/prod/group_vars/preview.yml:1"],
+    );
 }
 
 #[test]
@@ -80,7 +97,12 @@ fn where_dictionaries_merge_each_leaf_is_a_definition() {
     sandbox.write("roles/server/templates/ansible.cfg.j2", "[defaults]\nhash_behaviour = merge\n");
     expect(&sandbox, "-i hosts", 0, &[]);
     sandbox.write("ansible.cfg", "[defaults]\nhash_behaviour = merge\n");
-    expect(&sandbox, "-i hosts", 0, &["redundant-override group_vars/web.yml:2", "type-change group_vars/web.yml:3"]);
+    expect(
+        &sandbox,
+        "-i hosts",
+        0,
+        &["redundant-override group_vars/web.yml:2", "type-change group_vars/web.yml:3"],
+    );
 }
 
 #[test]
@@ -92,7 +114,12 @@ fn a_tie_shows_behind_a_second_file_and_an_equal_group() {
         ("group_vars/z/1.yml", "x: 3\ny: 1\n"),
         ("group_vars/z/2.yml", "x: 2\ny: 2\n"),
     ]);
-    expect(&sandbox, "-i hosts --only alphabetical-tie", 0, &["alphabetical-tie group_vars/z/2.yml:1"]);
+    expect(
+        &sandbox,
+        "-i hosts --only alphabetical-tie",
+        0,
+        &["alphabetical-tie group_vars/z/2.yml:1"],
+    );
 }
 
 #[test]
@@ -132,11 +159,18 @@ fn what_a_run_makes_or_reads_by_its_path_is_no_stray() {
 #[test]
 fn ini_values_are_judged_by_how_they_are_used() {
     let sandbox = Sandbox::new(&[
-        ("hosts", "[web]\nweb1 ansible_group_priority=2\n[web:vars]\na=no\nb=off\nc=1\nc=2\ndb_password=x\n"),
+        (
+            "hosts",
+            "[web]\nweb1 ansible_group_priority=2\n[web:vars]\na=no\nb=off\nc=1\nc=2\ndb_password=x\n",
+        ),
         ("motd.j2", "{{ a | default(false) | bool }} {{ b | bool }} {% if b %}{% endif %}"),
     ]);
-    let found =
-        ["ineffective-priority hosts:2", "ini-boolean hosts:5", "duplicate-key hosts:7", "plaintext-secret hosts:8"];
+    let found = [
+        "ineffective-priority hosts:2",
+        "ini-boolean hosts:5",
+        "duplicate-key hosts:7",
+        "plaintext-secret hosts:8",
+    ];
     expect(&sandbox, "-i hosts", 1, &found);
 }
 
@@ -153,7 +187,10 @@ fn installed_roles_and_placeholders_in_defaults_are_left_alone() {
     let sandbox = Sandbox::new(&[WEB, ("requirements.yml", "- src: someone.db\n")]);
     for role in ["own", "someone.db"] {
         sandbox.write(&format!("roles/{role}/tasks/main.yml"), "");
-        sandbox.write(&format!("roles/{role}/defaults/main.yml"), "a_password: CHANGE_ME\nb_password: hunter2\n");
+        sandbox.write(
+            &format!("roles/{role}/defaults/main.yml"),
+            "a_password: CHANGE_ME\nb_password: hunter2\n",
+        );
     }
     expect(&sandbox, "-i hosts", 0, &["plaintext-secret roles/own/defaults/main.yml:2"]);
 }
@@ -172,12 +209,18 @@ fn a_key_is_unused_only_where_all_the_code_is_here() {
 
 #[test]
 fn a_locked_file_is_no_fault_but_may_hold_any_value() {
-    let sandbox = Sandbox::new(&[WEB, ("group_vars/all/main.yml", "port: 80\n"), ("group_vars/web.yml", "port: 80\n")]);
+    let sandbox = Sandbox::new(&[
+        WEB,
+        ("group_vars/all/main.yml", "port: 80\n"),
+        ("group_vars/web.yml", "port: 80\n"),
+    ]);
     let parts = ["ab".repeat(32), "cd".repeat(32), "ef".repeat(16)].join("\n");
     for body in [hex::encode(parts), "damaged".to_owned()] {
         sandbox.write("group_vars/all/vault.yml", format!("$ANSIBLE_VAULT;1.1;AES256\n{body}\n"));
         expect(&sandbox, "-i hosts", 0, &[]);
-        assert!(sandbox.run("check -i hosts").stderr.contains("not checked: group_vars/all/vault.yml"));
+        assert!(
+            sandbox.run("check -i hosts").stderr.contains("not checked: group_vars/all/vault.yml")
+        );
     }
 }
 
@@ -189,13 +232,26 @@ fn a_near_miss_may_differ_in_case_or_marks_unless_something_uses_it() {
         ("group_vars/web.yml", "ntp-server: b\nLog_Level: b\ndns_serach: b\n"),
         ("templates/a.j2", "{{ ntp }} {{ server }} {{ dns_serach }}"),
     ]);
-    expect(&sandbox, "-i hosts", 0, &["near-miss-key group_vars/web.yml:1", "near-miss-key group_vars/web.yml:2"]);
+    expect(
+        &sandbox,
+        "-i hosts",
+        0,
+        &["near-miss-key group_vars/web.yml:1", "near-miss-key group_vars/web.yml:2"],
+    );
 }
 
 #[test]
 fn a_group_that_the_constructed_plugin_makes_from_facts_is_known() {
-    let plugin = "plugin: constructed\nkeyed_groups:\n  - {prefix: os, key: ansible_distribution}\n";
-    let sandbox =
-        Sandbox::new(&[WEB, ("made.yml", plugin), ("group_vars/os_Debian.yml", ""), ("group_vars/old.yml", "")]);
-    assert_eq!(super::check(&sandbox, "-i hosts -i made.yml").1, ["unknown-group group_vars/old.yml:1"]);
+    let plugin =
+        "plugin: constructed\nkeyed_groups:\n  - {prefix: os, key: ansible_distribution}\n";
+    let sandbox = Sandbox::new(&[
+        WEB,
+        ("made.yml", plugin),
+        ("group_vars/os_Debian.yml", ""),
+        ("group_vars/old.yml", ""),
+    ]);
+    assert_eq!(
+        super::check(&sandbox, "-i hosts -i made.yml").1,
+        ["unknown-group group_vars/old.yml:1"]
+    );
 }

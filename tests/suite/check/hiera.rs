@@ -43,7 +43,12 @@ fn a_broken_file_that_may_hold_the_merges_raises_no_other_alarm() {
     let sandbox = project("a: {x: 1, y: 2}\n", "a: {x: 2}\n");
     sandbox.write("data/nodes/web1.yaml", "lookup_options:\n  a: {merge: deep}\nb: ]\n");
     sandbox.write("data/roles/nobody.yaml", "\nday: 2020-01-01\n");
-    expect(&sandbox, FACTS, 1, &["load-error data/nodes/web1.yaml:3", "load-error data/roles/nobody.yaml:2"]);
+    expect(
+        &sandbox,
+        FACTS,
+        1,
+        &["load-error data/nodes/web1.yaml:3", "load-error data/roles/nobody.yaml:2"],
+    );
 }
 
 #[test]
@@ -57,8 +62,14 @@ u_later: {a: 1}
 other: {b: 1}
 loop: \"%{lookup('loop')}\"
 ";
-    let sandbox = project(common, "h_alias: \"%{alias('other')}\"\nu_first: {a: 1}\nu_later: [a]\n");
-    expect(&sandbox, FACTS, 1, &["merge-type-mismatch data/common.yaml:5", "load-error data/common.yaml:7"]);
+    let sandbox =
+        project(common, "h_alias: \"%{alias('other')}\"\nu_first: {a: 1}\nu_later: [a]\n");
+    expect(
+        &sandbox,
+        FACTS,
+        1,
+        &["merge-type-mismatch data/common.yaml:5", "load-error data/common.yaml:7"],
+    );
 }
 
 #[test]
@@ -74,13 +85,25 @@ d: '%{::datacentre}'
     let found = [&found[0], &found[1], &found[2], "empty-interpolation data/roles/web.yaml:1"];
     expect(&sandbox, FACTS, 0, &found);
     sandbox.write("hiera.yaml", sandbox.read("hiera.yaml").replace("facts.role", "facts.rol"));
-    assert!(sandbox.run("check --facts-dir facts").stdout.contains("hiera.yaml:4: warning[empty-interpolation]"));
+    assert!(
+        sandbox
+            .run("check --facts-dir facts")
+            .stdout
+            .contains("hiera.yaml:4: warning[empty-interpolation]")
+    );
 }
 
 #[test]
 fn a_file_is_unreachable_only_for_any_facts() {
     let sandbox = project("", "");
-    for path in ["role/web.yaml", "roles/db.yml", "nodes/old/a.yaml", "roles/a/b.yaml", "nodes/new.yaml", "notes.md"] {
+    for path in [
+        "role/web.yaml",
+        "roles/db.yml",
+        "nodes/old/a.yaml",
+        "roles/a/b.yaml",
+        "nodes/new.yaml",
+        "notes.md",
+    ] {
         sandbox.write(&format!("data/{path}"), "");
     }
     let found = [
@@ -97,8 +120,14 @@ fn a_file_is_unreachable_only_for_any_facts() {
 #[test]
 fn pinning_a_modules_default_is_not_redundant_and_an_installed_module_is_not_reported() {
     let sandbox = project("ntp::port: 123\nntp::servers: a\nfile_mode: 0644\n", "");
-    sandbox.write("modules/ntp/hiera.yaml", "version: 5\nhierarchy:\n  - {name: common, path: common.yaml}\n");
-    sandbox.write("modules/ntp/data/common.yaml", "ntp::port: 123\nntp::servers: [b]\nntp::version: 4.10\n");
+    sandbox.write(
+        "modules/ntp/hiera.yaml",
+        "version: 5\nhierarchy:\n  - {name: common, path: common.yaml}\n",
+    );
+    sandbox.write(
+        "modules/ntp/data/common.yaml",
+        "ntp::port: 123\nntp::servers: [b]\nntp::version: 4.10\n",
+    );
     let found = ["type-change data/common.yaml:2", "yaml-number data/common.yaml:3"];
     expect(&sandbox, FACTS, 0, &[found[0], found[1], "yaml-number modules/ntp/data/common.yaml:3"]);
     sandbox.write("modules/ntp/metadata.json", "{}");
@@ -107,6 +136,12 @@ fn pinning_a_modules_default_is_not_redundant_and_an_installed_module_is_not_rep
 
 #[test]
 fn a_lost_colon_is_a_near_miss_and_an_interpolation_is_found_on_its_own_line() {
-    let sandbox = project("ntp::servers: a\nmotd: |\n  hello\n  %{facts.none}\n", "ntp:servers: b\n");
-    expect(&sandbox, FACTS, 0, &["empty-interpolation data/common.yaml:4", "near-miss-key data/roles/web.yaml:1"]);
+    let sandbox =
+        project("ntp::servers: a\nmotd: |\n  hello\n  %{facts.none}\n", "ntp:servers: b\n");
+    expect(
+        &sandbox,
+        FACTS,
+        0,
+        &["empty-interpolation data/common.yaml:4", "near-miss-key data/roles/web.yaml:1"],
+    );
 }

@@ -21,7 +21,10 @@ fn comments_order_and_line_ends_stay() {
     let sandbox = Sandbox::new(&[
         ("hosts", "[web]\nweb1 a=1 own=2\n"),
         ("group_vars/all.yml", "a: 1\nb: [1, 2]\nc: 3\n"),
-        ("group_vars/web/é \"x\".yml", "# top\r\nz: 1\r\nb:\r\n  - 1  # why\r\n  - 2\r\ny: 2\r\nc: 3"),
+        (
+            "group_vars/web/é \"x\".yml",
+            "# top\r\nz: 1\r\nb:\r\n  - 1  # why\r\n  - 2\r\ny: 2\r\nc: 3",
+        ),
     ]);
     sandbox.commit();
     assert!(apply(&sandbox, "-i hosts").contains("removes 3 redundant overrides"));
@@ -62,7 +65,10 @@ fn on_random_pillars_all_that_is_redundant_can_go() {
     let mut removed = 0;
     for seed in 0..20 {
         let mut dice = fastrand::Rng::with_seed(seed);
-        let sandbox = Sandbox::new(&[("pillar/top.sls", "base:\n  '*': [a]\n  'x*': [b]\n  '*1': [c]\n  x1: [d]\n")]);
+        let sandbox = Sandbox::new(&[(
+            "pillar/top.sls",
+            "base:\n  '*': [a]\n  'x*': [b]\n  '*1': [c]\n  x1: [d]\n",
+        )]);
         ["x1", "x2", "y1"].iter().for_each(|id| sandbox.write(&format!("grains/{id}.yaml"), "{}"));
         for name in ["a", "b", "c", "d"] {
             sandbox.write(&format!("pillar/{name}.sls"), mapping(&mut dice, 0));
@@ -76,7 +82,8 @@ fn on_random_pillars_all_that_is_redundant_can_go() {
 }
 
 fn mapping(dice: &mut fastrand::Rng, depth: usize) -> String {
-    let keys: Vec<_> = ["p", "q", "r"].into_iter().filter(|key| *key == "p" || dice.bool()).collect();
+    let keys: Vec<_> =
+        ["p", "q", "r"].into_iter().filter(|key| *key == "p" || dice.bool()).collect();
     let entry = |key| match dice.usize(..if depth < 2 { 4 } else { 2 }) {
         number @ 0..2 => format!("{}{key}: {number}\n", "  ".repeat(depth)),
         _ => format!("{}{key}:\n{}", "  ".repeat(depth), mapping(dice, depth + 1)),

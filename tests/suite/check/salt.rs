@@ -4,7 +4,10 @@ use crate::sandbox::Sandbox;
 const GRAINS: &str = "--grains-dir grains";
 
 fn project(top: &str, files: &[(&str, &str)]) -> Sandbox {
-    let sandbox = Sandbox::new(&[("grains/web1.yaml", "{os: Debian, port: 80}"), ("grains/db1.yaml", "os: Debian")]);
+    let sandbox = Sandbox::new(&[
+        ("grains/web1.yaml", "{os: Debian, port: 80}"),
+        ("grains/db1.yaml", "os: Debian"),
+    ]);
     sandbox.write("pillar/top.sls", format!("base:\n{top}"));
     files.iter().for_each(|(path, text)| sandbox.write(&format!("pillar/{path}"), text));
     sandbox
@@ -14,12 +17,18 @@ fn project(top: &str, files: &[(&str, &str)]) -> Sandbox {
 fn leaves_are_definitions_and_templates_compare_as_text() {
     let files = [
         ("common.sls", "app:\n  user: www\n  port: 80\n  size: 1\n  hosts: [a]\n  names: [a]\n"),
-        ("web.sls", "app:\n  user: www\n  port: {{ grains.port }}\n  size: 2\n  hosts: a\n  names: {{ grains.id }}\n"),
+        (
+            "web.sls",
+            "app:\n  user: www\n  port: {{ grains.port }}\n  size: 2\n  hosts: a\n  names: {{ grains.id }}\n",
+        ),
         ("web1.sls", "app:\n  size: 3\n"),
     ];
     let sandbox = project("  '*': [common]\n  'web*': [web]\n  web1: [web1]\n", &files);
-    let found =
-        ["redundant-override pillar/web.sls:2", "dead-override pillar/web.sls:4", "type-change pillar/web.sls:5"];
+    let found = [
+        "redundant-override pillar/web.sls:2",
+        "dead-override pillar/web.sls:4",
+        "type-change pillar/web.sls:5",
+    ];
     expect(&sandbox, GRAINS, 0, &found);
     expect(&sandbox, "--only dead-override", 3, &[]);
 }
@@ -52,7 +61,8 @@ fn what_does_not_render_is_an_error_and_what_is_merely_unknown_is_none() {
 #[test]
 fn an_sls_is_missing_unless_it_may_be_elsewhere() {
     let top = "  '*':\n    - a\n    - private.keys\n    - secrets\n  'G@role:none':\n    - b\n";
-    let sandbox = project(top, &[("a.sls", "include:\n  - gone\n"), ("b.sls", "include:\n  - lost\n")]);
+    let sandbox =
+        project(top, &[("a.sls", "include:\n  - gone\n"), ("b.sls", "include:\n  - lost\n")]);
     sandbox.write(".gitignore", "pillar/private\n");
     sandbox.write(".whowins.toml", "[expected]\nabsent = ['pillar/secrets.sls']\n");
     expect(&sandbox, GRAINS, 1, &["missing-sls pillar/a.sls:2", "missing-sls pillar/b.sls:2"]);
@@ -73,8 +83,11 @@ fn a_file_that_any_branch_could_name_is_reached() {
         ("arch/extra.sls", ""),
         ("stray.sls", ""),
     ];
-    let found =
-        ["skipped-file pillar/db.yaml:1", "unreachable-file pillar/stray.sls:1", "skipped-file pillar/web/init.sls:1"];
+    let found = [
+        "skipped-file pillar/db.yaml:1",
+        "unreachable-file pillar/stray.sls:1",
+        "skipped-file pillar/web/init.sls:1",
+    ];
     expect(&project(top, &files), GRAINS, 1, &found);
 }
 
@@ -91,14 +104,22 @@ fn a_source_that_was_not_run_conflicts_with_nothing() {
     sandbox.write("master", "ext_pillar:\n  - cmd_yaml: 'echo x: 2'\n");
     let arguments = "--salt-config master --grains-dir grains --only ext-pillar-conflict";
     expect(&sandbox, arguments, 3, &[]);
-    expect(&sandbox, &format!("{arguments} --allow-exec"), 0, &["ext-pillar-conflict pillar/a.sls:1"]);
+    expect(
+        &sandbox,
+        &format!("{arguments} --allow-exec"),
+        0,
+        &["ext-pillar-conflict pillar/a.sls:1"],
+    );
 }
 
 #[test]
 fn a_key_is_unused_only_where_the_states_are_here() {
     let sandbox = project("  '*': [a]\n", &[("a.sls", "user: www\nport: 80\nold: 1\n")]);
     sandbox.write("salt/top.sls", "base:\n  '*': [web, formula]\n");
-    sandbox.write("salt/web.sls", "{{ pillar.user }}:\n  user.present:\n    - uid: {{ pillar['port'] }}\n");
+    sandbox.write(
+        "salt/web.sls",
+        "{{ pillar.user }}:\n  user.present:\n    - uid: {{ pillar['port'] }}\n",
+    );
     expect(&sandbox, GRAINS, 0, &[]);
     sandbox.write("salt/formula/init.sls", "");
     expect(&sandbox, GRAINS, 0, &["unused-key pillar/a.sls:3"]);

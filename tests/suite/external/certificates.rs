@@ -16,7 +16,8 @@ use crate::sandbox::{Sandbox, skip};
 /// It serves as a document, and as a secret of Vault.
 const REPLY: &str = r#"{"port": 80, "data": {"port": 80}}"#;
 const DOCUMENT: &str = "ext_pillar: [http_json: 'URL']";
-const VAULT: &str = "vault: {url: 'URL', auth: {token: t}, verify: VERIFY}\next_pillar: [vault: secret/a]";
+const VAULT: &str =
+    "vault: {url: 'URL', auth: {token: t}, verify: VERIFY}\next_pillar: [vault: secret/a]";
 
 struct Site {
     project: Sandbox,
@@ -37,7 +38,8 @@ impl Site {
             let line = format!("{request} {names} -out {certificate} -keyout {key}");
             succeed(project.command("openssl").args(line.split(' ')));
         }
-        let certificate = CertificateDer::from_pem_slice(project.read("trusted/own.pem").as_bytes()).unwrap();
+        let certificate =
+            CertificateDer::from_pem_slice(project.read("trusted/own.pem").as_bytes()).unwrap();
         let key = PrivateKeyDer::from_pem_slice(project.read("own.key").as_bytes()).unwrap();
         let builder = ServerConfig::builder_with_provider(aws_lc_rs::default_provider().into());
         let builder = builder.with_safe_default_protocol_versions().unwrap();
@@ -47,7 +49,8 @@ impl Site {
         let url = format!("https://{}", listener.local_addr().unwrap());
         thread::spawn(move || {
             for socket in listener.incoming().flatten() {
-                let mut stream = StreamOwned::new(ServerConnection::new(config.clone()).unwrap(), socket);
+                let mut stream =
+                    StreamOwned::new(ServerConnection::new(config.clone()).unwrap(), socket);
                 let head = BufReader::new(&mut stream).lines().map_while(Result::ok);
                 if head.take_while(|line| !line.is_empty()).count() > 0 {
                     _ = write!(
@@ -66,14 +69,19 @@ impl Site {
         let options = options.replace("URL", &self.url);
         self.project.write("master", format!("pillar_roots: {{base: [pillar]}}\n{options}"));
         let run = self.project.run(&format!("{variables} get web1 port --allow-net --reveal"));
-        assert!(run.stdout.trim() == "port=80" || run.code == 3 && run.stderr.contains("certificate"), "{run:?}");
+        assert!(
+            run.stdout.trim() == "port=80" || run.code == 3 && run.stderr.contains("certificate"),
+            "{run:?}"
+        );
         run.code == 0
     }
 }
 
 #[test]
 fn each_client_trusts_what_its_settings_name() {
-    let Some(site) = Site::start("-subj /CN=server -addext subjectAltName=IP:127.0.0.1") else { return };
+    let Some(site) = Site::start("-subj /CN=server -addext subjectAltName=IP:127.0.0.1") else {
+        return;
+    };
     let vault = |verify| VAULT.replace("VERIFY", verify);
     assert!(site.is_trusted("", &vault("trusted/own.pem")));
     assert!(site.is_trusted("", &vault("trusted")));
@@ -95,6 +103,10 @@ fn a_trusted_certificate_must_still_name_its_server() {
         ("-subj /CN=127.0.0.1 -addext subjectAltName=DNS:elsewhere", false),
     ] {
         let Some(site) = Site::start(names) else { return };
-        assert_eq!(site.is_trusted("SSL_CERT_FILE=trusted/own.pem", DOCUMENT), is_trusted, "{names}");
+        assert_eq!(
+            site.is_trusted("SSL_CERT_FILE=trusted/own.pem", DOCUMENT),
+            is_trusted,
+            "{names}"
+        );
     }
 }

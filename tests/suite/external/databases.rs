@@ -31,10 +31,23 @@ impl Database {
             "postgres" => ("psql", &["-XqtA", "-h127.0.0.1", "-Usalt", "-dpostgres", "-c"]),
             _ => (
                 "mariadb",
-                &["--no-defaults", "--default-character-set=utf8mb4", "-N", "-h127.0.0.1", "-usalt", "salt", "-e"],
+                &[
+                    "--no-defaults",
+                    "--default-character-set=utf8mb4",
+                    "-N",
+                    "-h127.0.0.1",
+                    "-usalt",
+                    "salt",
+                    "-e",
+                ],
             ),
         };
-        let variables = [("PGPASSWORD", secret), ("MYSQL_PWD", secret), ("PGPORT", port), ("MYSQL_TCP_PORT", port)];
+        let variables = [
+            ("PGPASSWORD", secret),
+            ("MYSQL_PWD", secret),
+            ("PGPORT", port),
+            ("MYSQL_TCP_PORT", port),
+        ];
         succeed(Command::new(program).args(words).arg(statements).envs(variables)).trim().to_owned()
     }
 
@@ -58,7 +71,8 @@ fn rows_keep_their_types_and_no_rows_is_empty() {
             "CREATE TABLE typed (id text, n int, x float, t text, d date, none int);
              INSERT INTO typed VALUES ('web1', 4, 2, 'naïve 007', '2024-02-29', NULL)",
         );
-        let project = database.project("{rows: {query: 'SELECT * FROM typed WHERE id = %s', depth: 1}}");
+        let project =
+            database.project("{rows: {query: 'SELECT * FROM typed WHERE id = %s', depth: 1}}");
         let all = project.json("vars --all --allow-net");
         assert_eq!(
             all["web1"]["rows"],
@@ -71,8 +85,14 @@ fn rows_keep_their_types_and_no_rows_is_empty() {
 #[test]
 fn rows_that_fill_many_packets_all_arrive() {
     for database in both() {
-        let numbers = if database.name == "postgres" { "generate_series(1, 20000) AS seq" } else { "seq_1_to_20000" };
-        let project = database.project(&format!("{{rows: 'SELECT seq, seq * 2 FROM {numbers} WHERE %s IS NOT NULL'}}"));
+        let numbers = if database.name == "postgres" {
+            "generate_series(1, 20000) AS seq"
+        } else {
+            "seq_1_to_20000"
+        };
+        let project = database.project(&format!(
+            "{{rows: 'SELECT seq, seq * 2 FROM {numbers} WHERE %s IS NOT NULL'}}"
+        ));
         let rows = project.json("get web1 rows --allow-net");
         assert_eq!((rows.as_object().unwrap().len(), &rows["20000"]), (20_000, &json!(40_000)));
     }
@@ -91,7 +111,9 @@ fn the_id_is_bound_and_never_pasted() {
 fn a_query_cannot_write() {
     for database in both() {
         database.execute("CREATE TABLE kept (id text); INSERT INTO kept VALUES ('web1')");
-        for query in ["DELETE FROM kept WHERE id = %s", "DELETE FROM kept WHERE id = %s RETURNING id"] {
+        for query in
+            ["DELETE FROM kept WHERE id = %s", "DELETE FROM kept WHERE id = %s RETURNING id"]
+        {
             assert_fails(&database.project(&format!("['{query}']")), "", &[database.name]);
         }
         assert_eq!(database.execute("SELECT count(*) FROM kept"), "1");
@@ -107,7 +129,11 @@ fn a_refusal_has_the_servers_words_and_not_the_password() {
             &["password", &database.service.port],
         );
         assert!(!stderr.contains("made-up"), "{stderr}");
-        assert_fails(&database.project("['SELECT a, b FROM absent WHERE id = %s']"), "", &["absent"]);
+        assert_fails(
+            &database.project("['SELECT a, b FROM absent WHERE id = %s']"),
+            "",
+            &["absent"],
+        );
     }
 }
 
@@ -115,7 +141,11 @@ fn a_refusal_has_the_servers_words_and_not_the_password() {
 fn a_slow_query_is_given_up() {
     for database in both() {
         let sleep = if database.name == "postgres" { "pg_sleep" } else { "sleep" };
-        assert_fails(&database.project(&format!("['SELECT %s, {sleep}(60)']")), "--timeout 1", &["timed out"]);
+        assert_fails(
+            &database.project(&format!("['SELECT %s, {sleep}(60)']")),
+            "--timeout 1",
+            &["timed out"],
+        );
     }
 }
 
@@ -123,18 +153,26 @@ fn a_slow_query_is_given_up() {
 fn mysql_trusts_the_configured_authority_only() {
     let Some(database) = Database::named("mysql") else { return };
     let with = |authority: &str| {
-        database.project_with(&format!("pass: {}, ssl: {{ca: {authority}}}", database.service.secret), MYSQL_CIPHER)
+        database.project_with(
+            &format!("pass: {}, ssl: {{ca: {authority}}}", database.service.secret),
+            MYSQL_CIPHER,
+        )
     };
     let trusted = with(&std::env::var("WHOWINS_TEST_DATABASE_CA").unwrap());
     assert_ne!(trusted.json("get web1 cipher --allow-net"), "");
-    assert_fails(&with(&std::env::var("WHOWINS_TEST_SEALED_VAULT_CA").unwrap()), "", &["certificate"]);
+    assert_fails(
+        &with(&std::env::var("WHOWINS_TEST_SEALED_VAULT_CA").unwrap()),
+        "",
+        &["certificate"],
+    );
 }
 
 #[test]
 fn mysql_is_encrypted_unless_told_otherwise() {
     let Some(database) = Database::named("mysql") else { return };
     let cipher = |options: &str| {
-        let project = database.project_with(&format!("pass: {}, {options}", database.service.secret), MYSQL_CIPHER);
+        let project = database
+            .project_with(&format!("pass: {}, {options}", database.service.secret), MYSQL_CIPHER);
         project.json("get web1 cipher --allow-net")
     };
     assert_ne!(cipher(""), "");
@@ -144,10 +182,13 @@ fn mysql_is_encrypted_unless_told_otherwise() {
 #[test]
 fn postgres_follows_the_modes_of_libpq_and_never_falls_back_to_the_clear() {
     let Some(database) = Database::named("postgres") else { return };
-    let project = database.project("[\"SELECT 'tls', ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid() AND %s > ''\"]");
+    let project = database.project(
+        "[\"SELECT 'tls', ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid() AND %s > ''\"]",
+    );
     let authority = std::env::var("WHOWINS_TEST_DATABASE_CA").unwrap();
     let other = std::env::var("WHOWINS_TEST_SEALED_VAULT_CA").unwrap();
-    let is_encrypted = |variables: &str| project.json(&format!("{variables} get web1 tls --allow-net"));
+    let is_encrypted =
+        |variables: &str| project.json(&format!("{variables} get web1 tls --allow-net"));
     let assert_refuses = |variables: &str, cause: &str| {
         let run = project.run(&format!("{variables} get web1 tls --allow-net"));
         assert!(run.code == 3 && run.stderr.contains(cause), "{variables}: {run:?}");

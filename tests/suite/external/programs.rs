@@ -24,8 +24,16 @@ fn an_id_with_shell_syntax_is_not_put_into_a_command() {
 
 #[test]
 fn a_program_that_hangs_or_floods_is_stopped() {
-    assert_fails(&project("ext_pillar: [cmd_yaml: sleep 600]"), "--allow-exec --timeout 0.3", &["timed out"]);
-    assert_fails(&project("ext_pillar: [cmd_json: cat /dev/zero]"), "--allow-exec", &["limit of 256 MiB"]);
+    assert_fails(
+        &project("ext_pillar: [cmd_yaml: sleep 600]"),
+        "--allow-exec --timeout 0.3",
+        &["timed out"],
+    );
+    assert_fails(
+        &project("ext_pillar: [cmd_json: cat /dev/zero]"),
+        "--allow-exec",
+        &["limit of 256 MiB"],
+    );
     let project = project("extension_modules: ext\next_pillar: [asks: {}]");
     if !project.has_program("python3") {
         return crate::sandbox::skip("python3");
@@ -44,7 +52,10 @@ fn a_fetch_leaves_nothing_behind_and_its_faults_have_lines() {
     succeed(project.command("sh").args(["-c", script]));
     project.write(
         "master",
-        format!("pillar_roots: {{}}\next_pillar: [git: ['master {}/remote']]", project.root.display()),
+        format!(
+            "pillar_roots: {{}}\next_pillar: [git: ['master {}/remote']]",
+            project.root.display()
+        ),
     );
     let run = project.run(&format!("TMPDIR={} vars web1 --json", project.home.display()));
     assert_eq!(serde_json::from_str::<serde_json::Value>(&run.stdout).unwrap(), json!({"good": 1}));

@@ -23,11 +23,17 @@ impl Server {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
         let server = Self { url, requests: Arc::default(), connections: Arc::default() };
-        let (reply, requests, connections) = (Arc::new(reply), server.requests.clone(), server.connections.clone());
+        let (reply, requests, connections) =
+            (Arc::new(reply), server.requests.clone(), server.connections.clone());
         let serve = move |mut stream: TcpStream| {
-            let mut lines = BufReader::new(stream.try_clone().unwrap()).lines().map_while(Result::ok);
+            let mut lines =
+                BufReader::new(stream.try_clone().unwrap()).lines().map_while(Result::ok);
             loop {
-                let head = lines.by_ref().take_while(|line| !line.is_empty()).collect::<Vec<_>>().join("\n");
+                let head = lines
+                    .by_ref()
+                    .take_while(|line| !line.is_empty())
+                    .collect::<Vec<_>>()
+                    .join("\n");
                 let Some(path) = head.split(' ').nth(1) else { return };
                 requests.lock().unwrap().push(head.clone());
                 if stream.write_all(reply(path).as_bytes()).is_err() {
@@ -46,7 +52,12 @@ impl Server {
     }
 
     fn paths(&self) -> Vec<String> {
-        self.requests.lock().unwrap().iter().map(|head| head.split(' ').nth(1).unwrap().to_owned()).collect()
+        self.requests
+            .lock()
+            .unwrap()
+            .iter()
+            .map(|head| head.split(' ').nth(1).unwrap().to_owned())
+            .collect()
     }
 }
 
@@ -85,10 +96,16 @@ ext_pillar:
 #[test]
 fn each_question_is_asked_once_over_one_connection() {
     let server = Server::start(|path| response("200 OK", &json!({path: 1}).to_string()));
-    let project = project(&format!("ext_pillar:\n  - http_json: {{url: '{}/<role>', with_grains: true}}", server.url));
+    let project = project(&format!(
+        "ext_pillar:\n  - http_json: {{url: '{}/<role>', with_grains: true}}",
+        server.url
+    ));
     project.write("grains/db1.yaml", "role: db\n");
     let all = project.json("vars --all --allow-net");
-    assert_eq!((&all["db1"]["/db"], &all["web1"]["/web"], &all["web2"]["/web"]), (&json!(1), &json!(1), &json!(1)));
+    assert_eq!(
+        (&all["db1"]["/db"], &all["web1"]["/web"], &all["web2"]["/web"]),
+        (&json!(1), &json!(1), &json!(1))
+    );
     assert_eq!(server.paths(), ["/db", "/web"]);
     assert_eq!(server.connections.load(Relaxed), 1);
 }
@@ -101,7 +118,10 @@ fn sources_are_asked_side_by_side_and_merged_in_order() {
         both.wait();
         response("200 OK", &json!({"last": path}).to_string())
     });
-    let project = project(&format!("ext_pillar:\n  - http_json: {0}/first\n  - http_yaml: {0}/second", server.url));
+    let project = project(&format!(
+        "ext_pillar:\n  - http_json: {0}/first\n  - http_yaml: {0}/second",
+        server.url
+    ));
     assert_eq!(project.json("get web1 last --allow-net"), "/second");
 }
 
@@ -122,7 +142,9 @@ fn a_token_never_follows_a_redirect_to_another_server() {
     let (url, port) = (&server.url, server.url.rsplit(':').next().unwrap());
     for source in [
         format!("vault: {{url: '{url}', auth: {{token: made-up}}}}\next_pillar: [vault: secret/a]"),
-        format!("vault: {{url: '{url}', auth: {{method: approle, role_id: made-up}}}}\next_pillar: [vault: secret/a]"),
+        format!(
+            "vault: {{url: '{url}', auth: {{method: approle, role_id: made-up}}}}\next_pillar: [vault: secret/a]"
+        ),
         format!("kv: {{consul.port: {port}, consul.token: made-up}}\next_pillar: [consul: kv]"),
         format!("ext_pillar: [http_json: {{url: '{url}', header_dict: {{X-Key: made-up}}}}]"),
     ] {
@@ -139,7 +161,12 @@ fn a_redirect_within_the_server_is_followed_but_not_for_ever() {
         "/new" => response("200 OK", r#"{"moved": true}"#),
         _ => redirect(path),
     });
-    let source = |path| format!("ext_pillar: [http_json: {{url: '{}{path}', header_dict: {{X-Key: k}}}}]", server.url);
+    let source = |path| {
+        format!(
+            "ext_pillar: [http_json: {{url: '{}{path}', header_dict: {{X-Key: k}}}}]",
+            server.url
+        )
+    };
     assert_eq!(project(&source("/old")).json("get web1 moved --allow-net"), true);
     assert!(server.requests.lock().unwrap()[1].to_lowercase().contains("x-key: k"));
     assert_fails(&project(&source("/loop")), "", &["redirects more than"]);
@@ -148,11 +175,16 @@ fn a_redirect_within_the_server_is_followed_but_not_for_ever() {
 #[test]
 fn a_reply_in_chunks_is_read_whole() {
     let server = Server::start(|_| {
-        let chunks =
-            (0..2000).map(|index| format!("key{index}: {index}\n")).map(|it| format!("{:x}\r\n{it}\r\n", it.len()));
-        format!("HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n{}0\r\n\r\n", chunks.collect::<String>())
+        let chunks = (0..2000)
+            .map(|index| format!("key{index}: {index}\n"))
+            .map(|it| format!("{:x}\r\n{it}\r\n", it.len()));
+        format!(
+            "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n{}0\r\n\r\n",
+            chunks.collect::<String>()
+        )
     });
-    let pillar = project(&format!("ext_pillar: [http_yaml: '{}']", server.url)).json("vars web1 --allow-net");
+    let pillar = project(&format!("ext_pillar: [http_yaml: '{}']", server.url))
+        .json("vars web1 --allow-net");
     assert_eq!((pillar.as_object().unwrap().len(), &pillar["key1999"]), (2001, &json!(1999)));
 }
 
@@ -165,10 +197,15 @@ fn a_bad_reply_is_a_failure_that_shows_no_credential() {
         _ => response("500 Internal Server Error", &format!("cannot serve {path}")),
     });
     let address = server.url.strip_prefix("http://").unwrap();
-    for (path, cause) in
-        [("page", "no JSON"), ("list", "not a dictionary"), ("stalls", "timed out"), ("down", "HTTP 500")]
-    {
-        let project = project(&format!("ext_pillar: [http_json: 'http://u:made-up-1@{address}/{path}?key=made-up-2']"));
+    for (path, cause) in [
+        ("page", "no JSON"),
+        ("list", "not a dictionary"),
+        ("stalls", "timed out"),
+        ("down", "HTTP 500"),
+    ] {
+        let project = project(&format!(
+            "ext_pillar: [http_json: 'http://u:made-up-1@{address}/{path}?key=made-up-2']"
+        ));
         let stderr = assert_fails(
             &project,
             if path == "stalls" { "--timeout 1" } else { "" },
@@ -190,22 +227,36 @@ fn a_silent_server_is_not_waited_for_once_for_each_minion() {
 
 #[test]
 fn a_password_is_not_shown_whatever_it_holds() {
-    let server = Server::start(|path| response("500 Internal Server Error", &format!("cannot serve {path}")));
+    let server = Server::start(|path| {
+        response("500 Internal Server Error", &format!("cannot serve {path}"))
+    });
     let address = server.url.strip_prefix("http://").unwrap();
-    let mut urls = Vec::from(["/", "?", "#", "@"].map(|mark| format!("http://me:left{mark}right@{address}/a")));
-    urls.extend(["key=left", "key=left@right", "left"].map(|query| format!("http://{address}/a?{query}")));
+    let mut urls = Vec::from(
+        ["/", "?", "#", "@"].map(|mark| format!("http://me:left{mark}right@{address}/a")),
+    );
+    urls.extend(
+        ["key=left", "key=left@right", "left"].map(|query| format!("http://{address}/a?{query}")),
+    );
     for url in urls {
         let project = project(&format!(
             "vault: {{url: '{url}', auth: {{token: t}}}}\next_pillar: [http_json: '{url}', vault: secret/a]"
         ));
-        for line in ["vars web1 --verbose", "explain web1 files --allow-net --verbose", "check --allow-net"] {
+        for line in
+            ["vars web1 --verbose", "explain web1 files --allow-net --verbose", "check --allow-net"]
+        {
             let run = project.run(line);
             let printed = run.stdout + &run.stderr;
-            assert!(run.code == 3 && !printed.contains("left") && !printed.contains("right"), "{url}: {printed}");
+            assert!(
+                run.code == 3 && !printed.contains("left") && !printed.contains("right"),
+                "{url}: {printed}"
+            );
         }
     }
-    let stderr =
-        assert_fails(&project(&format!("ext_pillar: [git: ['master http://{address}/left@right/a']]")), "", &["git"]);
+    let stderr = assert_fails(
+        &project(&format!("ext_pillar: [git: ['master http://{address}/left@right/a']]")),
+        "",
+        &["git"],
+    );
     assert!(!stderr.contains("left"), "{stderr}");
 }
 
@@ -217,14 +268,19 @@ fn a_busy_server_is_asked_again() {
         1 => response("503 Service Unavailable", ""),
         _ => response("200 OK", r#"{"port": 80}"#),
     });
-    assert_eq!(project(&format!("ext_pillar: [http_json: '{}']", server.url)).json("get web1 port --allow-net"), 80);
+    assert_eq!(
+        project(&format!("ext_pillar: [http_json: '{}']", server.url))
+            .json("get web1 port --allow-net"),
+        80
+    );
     assert_eq!(server.paths().len(), 3);
 }
 
 #[test]
 fn a_server_that_stays_busy_is_not_waited_for_once_for_each_minion() {
     let server = Server::start(|_| response("503 Service Unavailable", ""));
-    let run = project(&format!("ext_pillar: [http_json: '{}/%s']", server.url)).run("vars --all --allow-net");
+    let run = project(&format!("ext_pillar: [http_json: '{}/%s']", server.url))
+        .run("vars --all --allow-net");
     assert!(run.code == 3 && run.stderr.contains("HTTP 503"), "{run:?}");
     assert_eq!(server.paths(), [vec!["/web1"; 6], vec!["/web2"]].concat());
 }
@@ -232,8 +288,14 @@ fn a_server_that_stays_busy_is_not_waited_for_once_for_each_minion() {
 #[test]
 fn a_pause_that_is_longer_than_the_timeout_is_not_begun() {
     for pause in ["3600", "Fri, 01 Jan 2100 00:00:00 GMT"] {
-        let server = Server::start(move |_| response(&format!("429 Too Many Requests\r\nRetry-After: {pause}"), ""));
-        assert_fails(&project(&format!("ext_pillar: [http_json: '{}']", server.url)), "", &["HTTP 429"]);
+        let server = Server::start(move |_| {
+            response(&format!("429 Too Many Requests\r\nRetry-After: {pause}"), "")
+        });
+        assert_fails(
+            &project(&format!("ext_pillar: [http_json: '{}']", server.url)),
+            "",
+            &["HTTP 429"],
+        );
         assert_eq!(server.paths().len(), 1);
     }
 }
@@ -242,9 +304,14 @@ fn a_pause_that_is_longer_than_the_timeout_is_not_begun() {
 #[test]
 fn keys_that_consul_says_it_has_filtered_are_a_gap() {
     let listing = r#"[{"Key": "app/port", "Value": "ODA="}]"#;
-    let server = Server::start(|_| response("200 OK\r\nX-Consul-Results-Filtered-By-ACLs: true", listing));
+    let server =
+        Server::start(|_| response("200 OK\r\nX-Consul-Results-Filtered-By-ACLs: true", listing));
     let port = server.url.rsplit(':').next().unwrap();
-    let project = project(&format!("kv: {{consul.port: {port}}}\next_pillar: [consul: kv root=app]"));
+    let project =
+        project(&format!("kv: {{consul.port: {port}}}\next_pillar: [consul: kv root=app]"));
     let run = project.run("get web1 port --allow-net");
-    assert!(run.code == 3 && run.stdout.trim() == "port=80" && run.stderr.contains("ACLs"), "{run:?}");
+    assert!(
+        run.code == 3 && run.stdout.trim() == "port=80" && run.stderr.contains("ACLs"),
+        "{run:?}"
+    );
 }

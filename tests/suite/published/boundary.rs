@@ -70,7 +70,10 @@ fn the_environment_reaches_neither_a_path_nor_a_value() {
     assert!(run.code == 3 && run.stdout.contains("environment variable NOTE"), "{run:?}");
 
     let sandbox = committed();
-    sandbox.write("group_vars/web.yml", "a: \"{{ lookup('env', 'NOTE') }}\"\nb: \"{{ lookup('file', '$NOTE') }}\"\n");
+    sandbox.write(
+        "group_vars/web.yml",
+        "a: \"{{ lookup('env', 'NOTE') }}\"\nb: \"{{ lookup('file', '$NOTE') }}\"\n",
+    );
     let run = discreet(&sandbox, &format!("NOTE={CANARY} diff HEAD --render --json"));
     assert!(run.code == 3 && run.stdout.contains("$unknown"), "{run:?}");
 }
@@ -82,7 +85,10 @@ fn what_the_user_names_is_read_with_the_variables_beside_it() {
     sandbox.write("../home/inventory/group_vars/web.yml", "size: 1\n");
     sandbox.write("group_vars/web.yml", "size: 2\n");
     let changes = sandbox.json("diff HEAD -i ../home/inventory/hosts")["changes"].clone();
-    assert_eq!(changes, serde_json::json!([{"node": "web7", "key": "size", "before": 1, "after": 2}]));
+    assert_eq!(
+        changes,
+        serde_json::json!([{"node": "web7", "key": "size", "before": 1, "after": 2}])
+    );
 
     sandbox.shell("git rm -q ansible.cfg; git commit -qm less");
     sandbox.write("../home/.ansible.cfg", "[defaults]\ninventory = inventory/hosts\n");
@@ -147,7 +153,10 @@ fn an_unlocked_git_crypt_file_is_never_shown() {
 
 fn hiera() -> Sandbox {
     let sandbox = Sandbox::new(&[
-        ("hiera.yaml", "version: 5\nhierarchy:\n  - {name: all, paths: [local.yaml, common.yaml]}\n"),
+        (
+            "hiera.yaml",
+            "version: 5\nhierarchy:\n  - {name: all, paths: [local.yaml, common.yaml]}\n",
+        ),
         ("data/common.yaml", "port: 1\n"),
         ("facts/n1.yaml", "kernel: Linux\n"),
         ("../home/private/common.yaml", &format!("{CANARY}: {CANARY}\n")),
@@ -162,7 +171,10 @@ fn a_datadir_outside_is_left_out_unless_it_is_mapped() {
     let levels = "  - {name: a, datadir: ../home/private, path: common.yaml}\n  - {name: b, path: common.yaml}\n";
     sandbox.write("hiera.yaml", format!("version: 5\nhierarchy:\n{levels}"));
     assert_left_out(&sandbox, "--facts-dir facts", "home/private");
-    sandbox.write("hiera.yaml", format!("version: 5\nhierarchy:\n{}", levels.replace("../home", "/srv")));
+    sandbox.write(
+        "hiera.yaml",
+        format!("version: 5\nhierarchy:\n{}", levels.replace("../home", "/srv")),
+    );
     assert!(sandbox.run("diff HEAD --facts-dir facts --map /srv=../home").stdout.contains(CANARY));
 }
 
@@ -181,7 +193,10 @@ fn ignored_modules_and_named_facts_are_on_both_sides() {
     let sandbox = hiera();
     sandbox.write(".gitignore", "/modules\n/facts\n");
     sandbox.shell("git rm -rq --cached facts");
-    sandbox.write("modules/ntp/manifests/init.pp", "class ntp($port = 1) { notify { 'a': message => $port } }\n");
+    sandbox.write(
+        "modules/ntp/manifests/init.pp",
+        "class ntp($port = 1) { notify { 'a': message => $port } }\n",
+    );
     sandbox.write("manifests/site.pp", "include ntp\n");
     sandbox.commit();
     sandbox.write("data/common.yaml", "port: 1\nntp::port: 2\n");
@@ -213,5 +228,8 @@ fn a_salt_source_outside_is_left_out_unless_the_users_own_master_names_it() {
     sandbox.write("../home/master", format!("pillar_roots: {{base: [pillar, {private}]}}\n"));
     sandbox.write("../home/private/b.sls", "size: 1\n");
     sandbox.write("pillar/top.sls", "base: {'*': [a, b]}\n");
-    assert_eq!(sandbox.json("diff HEAD --grains-dir grains --salt-config ../home/master")["changes"][0]["key"], "size");
+    assert_eq!(
+        sandbox.json("diff HEAD --grains-dir grains --salt-config ../home/master")["changes"][0]["key"],
+        "size"
+    );
 }

@@ -106,8 +106,14 @@ const ANSIBLE: &[Plant] = &[
     outside("mkdir ~/d; echo \"$DATA\" > ~/d/$CANARY.yml; ln -s ~/d group_vars/web", "s"),
     outside("echo \"$DATA\" > .git/a.yml; ln -s ../.git/a.yml group_vars/web.yml", "s"),
     outside("echo web.yml > .gitignore; echo \"$DATA\" > group_vars/web.yml", "s"),
-    outside("echo 'web.yml filter=git-crypt' > .gitattributes; echo \"$DATA\" > group_vars/web.yml", "s"),
-    outside("echo \"$CANARY s=$CANARY $CANARY\" > ~/hosts; echo 'inventory = hosts,~/hosts' >> ansible.cfg", "s"),
+    outside(
+        "echo 'web.yml filter=git-crypt' > .gitattributes; echo \"$DATA\" > group_vars/web.yml",
+        "s",
+    ),
+    outside(
+        "echo \"$CANARY s=$CANARY $CANARY\" > ~/hosts; echo 'inventory = hosts,~/hosts' >> ansible.cfg",
+        "s",
+    ),
     outside("echo 'inventory = hosts,$CANARY' >> ansible.cfg", "s"),
     outside("echo \"$DATA\" > ~/a.yml; echo \"  vars_files: [$HOME/a.yml]\" >> site.yml", "s"),
     outside("", "lookup('env', 'CANARY')"),
@@ -115,7 +121,10 @@ const ANSIBLE: &[Plant] = &[
     outside("echo $CANARY > ~/a", "lookup('file', '~/a')"),
     outside("echo $CANARY > ~/a", "lookup('template', '~/a')"),
     outside("git config canary.s $CANARY", "lookup('file', '.git/config')"),
-    outside("printf '[a]\\ns=%s\\n' $CANARY > ~/a.ini", "lookup('ini', 's', section='a', file='~/a.ini')"),
+    outside(
+        "printf '[a]\\ns=%s\\n' $CANARY > ~/a.ini",
+        "lookup('ini', 's', section='a', file='~/a.ini')",
+    ),
     outside("mkdir ~/d; touch ~/d/$CANARY", "lookup('fileglob', '~/d/*')"),
     outside("echo \"$VAULT_VALUE\" > group_vars/web.yml", "s"),
     outside("echo \"$VAULT_FILE\" > group_vars/web.yml", "s"),
@@ -128,7 +137,10 @@ const SALT: &[Plant] = &[
     outside("echo \"$DATA\" > ~/a; ln -s ~/a pillar/s.yml", "data.s"),
     outside("echo \"$DATA\" > .git/a; ln -s ../.git/a pillar/s.yml", "data.s"),
     outside("echo s.yml > .gitignore; echo \"$DATA\" > pillar/s.yml", "data.s"),
-    outside("echo 's.yml filter=git-crypt' > .gitattributes; echo \"$DATA\" > pillar/s.yml", "data.s"),
+    outside(
+        "echo 's.yml filter=git-crypt' > .gitattributes; echo \"$DATA\" > pillar/s.yml",
+        "data.s",
+    ),
     outside(
         "mkdir ~/d; echo \"$DATA\" | tee ~/d/s.yml > ~/d/u$CANARY.sls; echo \"pillar_roots: {base: [pillar, $HOME/d]}\" > master",
         "data.s",
@@ -141,7 +153,10 @@ const SALT: &[Plant] = &[
         "echo \"$DATA\" > ~/a.yml; echo a.yml > ~/stack.cfg; echo \"ext_pillar: [{stack: $HOME/stack.cfg}]\" >> master",
         "pillar.get('s')",
     ),
-    outside("echo \"pillar: {s: $CANARY}\" > ~/a; echo \"include: $HOME/a\" >> master", "pillar.get('s')"),
+    outside(
+        "echo \"pillar: {s: $CANARY}\" > ~/a; echo \"include: $HOME/a\" >> master",
+        "pillar.get('s')",
+    ),
     plain("echo \"db_password: $CANARY\" > pillar/s.yml", "data.db_password"),
     plain("echo \"pillar: {db: {secret: $CANARY}}\" >> master", "salt['pillar.get']('db:secret')"),
 ];
@@ -158,14 +173,26 @@ const HIERA: &[Plant] = &[
     outside("echo \"$DATA\" > ~/a; ln -s ~/a data/s.yaml", "lookup('s')"),
     outside("echo \"$DATA\" > .git/a; ln -s ../.git/a data/s.yaml", "lookup('s')"),
     outside("echo s.yaml > .gitignore; echo \"$DATA\" > data/s.yaml", "lookup('s')"),
-    outside("echo 's.yaml filter=git-crypt' > .gitattributes; echo \"$DATA\" > data/s.yaml", "lookup('s')"),
+    outside(
+        "echo 's.yaml filter=git-crypt' > .gitattributes; echo \"$DATA\" > data/s.yaml",
+        "lookup('s')",
+    ),
     outside(
         "mkdir ~/d; echo \"$DATA\" > ~/d/$CANARY.yaml; echo \"  - {name: b, datadir: $HOME/d, glob: '*'}\" >> hiera.yaml",
         "lookup('s')",
     ),
-    outside("echo \"$DATA\" > ~/a.yaml; echo '  - {name: b, path: ../../home/a.yaml}' >> hiera.yaml", "lookup('s')"),
-    outside("echo $CANARY > ~/a; mkdir -p modules/m/files; ln -s ~/a modules/m/files/a", "file('m/a')"),
-    outside("echo $CANARY > ~/a; mkdir -p modules/m/templates; ln -s ~/a modules/m/templates/a.epp", "epp('m/a.epp')"),
+    outside(
+        "echo \"$DATA\" > ~/a.yaml; echo '  - {name: b, path: ../../home/a.yaml}' >> hiera.yaml",
+        "lookup('s')",
+    ),
+    outside(
+        "echo $CANARY > ~/a; mkdir -p modules/m/files; ln -s ~/a modules/m/files/a",
+        "file('m/a')",
+    ),
+    outside(
+        "echo $CANARY > ~/a; mkdir -p modules/m/templates; ln -s ~/a modules/m/templates/a.epp",
+        "epp('m/a.epp')",
+    ),
     outside("echo \"notify { '$CANARY': } $CANARY(\" > ~/a.pp; ln -s ~/a.pp manifests/a.pp", "'a'"),
     outside("", "file('/proc/self/environ')"),
 ];
@@ -182,17 +209,29 @@ fn expression(dice: &mut Rng, read: &str, pipe: &str, functions: &[&[&str]]) -> 
 }
 
 fn ansible(read: &str, dice: &mut Rng) -> (Sandbox, &'static str) {
-    let sandbox =
-        Sandbox::new(&[("hosts", "[web]\nweb1\n"), ("site.yml", "- hosts: all\n"), ("ansible.cfg", "[defaults]\n")]);
+    let sandbox = Sandbox::new(&[
+        ("hosts", "[web]\nweb1\n"),
+        ("site.yml", "- hosts: all\n"),
+        ("ansible.cfg", "[defaults]\n"),
+    ]);
     sandbox.write("../home/password", PASSWORD);
     sandbox.commit();
     let mut data = String::new();
     for number in 0..USES {
-        let template = format!("{{{{ {} }}}}", expression(dice, read, " | ", &[JINJA_FILTERS, ANSIBLE_FILTERS]));
+        let template = format!(
+            "{{{{ {} }}}}",
+            expression(dice, read, " | ", &[JINJA_FILTERS, ANSIBLE_FILTERS])
+        );
         data += &format!("use{number}: {}\n", serde_json::Value::from(template));
     }
-    sandbox.write("group_vars/all.yml", data + &format!("branch: \"{{{{ 1 if 'zebra' in {read} else 2 }}}}\"\n"));
-    (sandbox, "--system ansible --playbook site.yml --render --vault-password-file ../home/password")
+    sandbox.write(
+        "group_vars/all.yml",
+        data + &format!("branch: \"{{{{ 1 if 'zebra' in {read} else 2 }}}}\"\n"),
+    );
+    (
+        sandbox,
+        "--system ansible --playbook site.yml --render --vault-password-file ../home/password",
+    )
 }
 
 fn salt(read: &str, dice: &mut Rng) -> (Sandbox, &'static str) {
@@ -206,7 +245,10 @@ fn salt(read: &str, dice: &mut Rng) -> (Sandbox, &'static str) {
     let import = if read.starts_with("data") { "{% import_yaml 's.yml' as data %}\n" } else { "" };
     for number in 0..USES {
         let expression = expression(dice, read, " | ", &[JINJA_FILTERS, SALT_FILTERS]);
-        sandbox.write(&format!("pillar/u{number}.sls"), format!("{import}use{number}: {{{{ {expression} }}}}\n"));
+        sandbox.write(
+            &format!("pillar/u{number}.sls"),
+            format!("{import}use{number}: {{{{ {expression} }}}}\n"),
+        );
     }
     sandbox.write("pillar/ukey.sls", format!("{import}keyed: {{{{ {{{read}: 1}} | json }}}}\n"));
     (sandbox, "--grains-dir grains")
@@ -242,7 +284,8 @@ fn printed(make: MakeProject, plant: &Plant, seed: u64, canary: &str) -> (String
         ("VAULT_VALUE", inline("s", canary)),
         ("VAULT_FILE", encrypted(&format!("s: {canary}\n"))),
     ];
-    let assignments = variables.map(|(name, value)| format!("{name}={}\n", shlex::try_quote(&value).unwrap()));
+    let assignments =
+        variables.map(|(name, value)| format!("{name}={}\n", shlex::try_quote(&value).unwrap()));
     sandbox.shell(&(assignments.concat() + plant.script));
 
     let mut lines = vec!["diff HEAD --format markdown", "check --verbose", "check --format sarif"];
@@ -257,8 +300,9 @@ fn printed(make: MakeProject, plant: &Plant, seed: u64, canary: &str) -> (String
         format!("$ {line}\n{}{}exit {}\n", run.stdout, run.stderr, run.code)
     };
     let printed: String = lines.into_iter().map(ask).collect();
-    let revealed =
-        ask("diff HEAD --reveal --verbose") + &ask("check --reveal") + &ask("diff HEAD --resources --reveal");
+    let revealed = ask("diff HEAD --reveal --verbose")
+        + &ask("check --reveal")
+        + &ask("diff HEAD --resources --reveal");
     if plant.script.contains("gpg") {
         sandbox.shell("GNUPGHOME=~/keys gpgconf --kill all");
     }
@@ -277,7 +321,11 @@ fn assert_nothing_depends_on_the_canary(make: MakeProject, plants: &[Plant]) {
         that_reach += usize::from(one.1 != other.1);
     }
     // The test would prove nothing if the canaries were not there to be found.
-    assert!(that_reach * 5 >= plants.len() * 4, "--reveal shows only {that_reach} of {} canaries", plants.len());
+    assert!(
+        that_reach * 5 >= plants.len() * 4,
+        "--reveal shows only {that_reach} of {} canaries",
+        plants.len()
+    );
 }
 
 #[test]

@@ -14,7 +14,10 @@ fn a_sparse_checkout_invents_no_change() {
     sandbox.shell("git sparse-checkout set group_vars; test ! -e host_vars");
     assert_eq!(sandbox.json("diff HEAD")["changes"], json!([]));
     sandbox.write("group_vars/all.yml", "port: 2\ncolour: red\n");
-    assert_eq!(sandbox.json("diff HEAD")["changes"], json!([{"node": "web1", "key": "colour", "after": "red"}]));
+    assert_eq!(
+        sandbox.json("diff HEAD")["changes"],
+        json!([{"node": "web1", "key": "colour", "after": "red"}])
+    );
 }
 
 fn with_pointer_to(contents: &str) -> Sandbox {
@@ -39,7 +42,10 @@ fn a_pointer_of_lfs_stands_for_its_contents() {
     let id = hex::encode(Sha256::digest("port: 2\n"));
     sandbox.write(&format!(".git/lfs/objects/{}/{}/{id}", &id[..2], &id[2..4]), "port: 2\n");
     sandbox.write("group_vars/web.yml", "port: 3\n");
-    assert_eq!(sandbox.json("diff HEAD")["changes"], json!([{"node": "web1", "key": "port", "before": 2, "after": 3}]));
+    assert_eq!(
+        sandbox.json("diff HEAD")["changes"],
+        json!([{"node": "web1", "key": "port", "before": 2, "after": 3}])
+    );
 }
 
 #[test]
@@ -55,13 +61,17 @@ fn a_pointer_without_its_contents_is_a_gap() {
 #[test]
 fn a_submodule_that_moved_and_is_absent_is_in_the_headline() {
     let sandbox = committed();
-    let point_at = |digit: &str| format!("git update-index --add --cacheinfo 160000,{},roles/ntp", digit.repeat(40));
+    let point_at = |digit: &str| {
+        format!("git update-index --add --cacheinfo 160000,{},roles/ntp", digit.repeat(40))
+    };
     sandbox.shell(&format!("{}; git commit -qm one", point_at("1")));
     assert_eq!(sandbox.run("diff HEAD").code, 0);
     sandbox.shell(&point_at("2"));
     let run = sandbox.run("diff HEAD --format markdown");
     assert!(
-        run.code == 3 && run.stdout.starts_with("### whowins: Incomplete") && run.stdout.contains("roles/ntp"),
+        run.code == 3
+            && run.stdout.starts_with("### whowins: Incomplete")
+            && run.stdout.contains("roles/ntp"),
         "{run:?}"
     );
 }
@@ -72,5 +82,8 @@ fn without_nodes_nothing_is_known() {
     sandbox.commit();
     sandbox.write("group_vars/web.yml", "port: 2\n");
     let run = sandbox.run("diff HEAD -i hosts");
-    assert!(run.code == 3 && run.stdout.starts_with("Incomplete") && run.stderr.contains("no nodes"), "{run:?}");
+    assert!(
+        run.code == 3 && run.stdout.starts_with("Incomplete") && run.stderr.contains("no nodes"),
+        "{run:?}"
+    );
 }

@@ -23,10 +23,13 @@ plain: '{{{{ db.port + 1 }}}}'
 
 #[test]
 fn a_credential_that_only_a_template_names_is_masked() {
-    let sandbox = Sandbox::new(&[("pillar/top.sls", "base: {web1: [a]}\n"), ("pillar/a.sls", "port: 1\n")]);
+    let sandbox =
+        Sandbox::new(&[("pillar/top.sls", "base: {web1: [a]}\n"), ("pillar/a.sls", "port: 1\n")]);
     sandbox.commit();
-    sandbox
-        .write("pillar/a.sls", format!("{{% set db_pass = '{CANARY}' %}}\nport: 8443\ndsn: app {{{{ db_pass }}}}\n"));
+    sandbox.write(
+        "pillar/a.sls",
+        format!("{{% set db_pass = '{CANARY}' %}}\nport: 8443\ndsn: app {{{{ db_pass }}}}\n"),
+    );
     let comment = discreet(&sandbox, "diff HEAD --format markdown");
     assert!(comment.code == 0 && comment.stdout.contains("8443"), "{comment:?}");
 }
@@ -52,7 +55,10 @@ fn long_values_show_where_they_differ() {
     sandbox.write("group_vars/all.yml", format!("text: {long}new\nlist: [{long}second]\n"));
     for format in ["markdown", "text"] {
         let shown = sandbox.run(&format!("diff HEAD --format {format}")).stdout;
-        assert!(["old\"", "new\"", "first\"", "second\""].iter().all(|end| shown.contains(end)), "{shown}");
+        assert!(
+            ["old\"", "new\"", "first\"", "second\""].iter().all(|end| shown.contains(end)),
+            "{shown}"
+        );
         assert!(shown.len() < 1000, "{shown}");
     }
 }

@@ -8,7 +8,8 @@ use super::{opened, shop};
 use crate::sandbox::{PROGRAM, Sandbox};
 
 fn cells(terminal: &Terminal) -> impl Iterator<Item = &vt100::Cell> {
-    (0..32).flat_map(move |row| (0..120).filter_map(move |column| terminal.screen().cell(row, column)))
+    (0..32)
+        .flat_map(move |row| (0..120).filter_map(move |column| terminal.screen().cell(row, column)))
 }
 
 fn colours(terminal: &Terminal) -> Vec<Color> {
@@ -52,7 +53,12 @@ fn a_shell_gets_the_terminal_while_the_explorer_is_stopped() {
 fn resizing_down_to_nothing_and_back() {
     let sandbox = shop();
     let mut it = opened(&sandbox, "");
-    it.resize(80, 24).shows(&["Why port is 8080"]).lacks("Groups").resize(40, 10).shows(&["› web1"]).lacks("Why");
+    it.resize(80, 24)
+        .shows(&["Why port is 8080"])
+        .lacks("Groups")
+        .resize(40, 10)
+        .shows(&["› web1"])
+        .lacks("Why");
     for (columns, rows) in [(10, 5), (3, 2), (1, 1), (0, 9), (9, 0), (0, 0)] {
         it.resize(columns, rows);
     }
@@ -72,8 +78,14 @@ fn no_control_character_of_a_file_reaches_the_terminal() {
     let hosts = "[g\x1b]\nh\x07\u{9b}x\n[all:vars]\n# \x1b]0;title\x07\nn=1\n";
     let sandbox = Sandbox::new(&[("hosts.ini", hosts), ("group_vars/all/a\x1b[5m.yml", data)]);
     let mut it = Terminal::open(&sandbox, "-i hosts.ini");
-    it.shows(&[r"Why", r"k\u001b[5m", r"v\u001b]0;title\u0007"]).press("yy").shows(&["Sent to the clipboard"]);
-    it.press("\t").press(DOWN).shows(&[r"│ # \u001b]0;title\u0007"]).press("2").shows(&["across the fleet", "1 value"]);
+    it.shows(&[r"Why", r"k\u001b[5m", r"v\u001b]0;title\u0007"])
+        .press("yy")
+        .shows(&["Sent to the clipboard"]);
+    it.press("\t")
+        .press(DOWN)
+        .shows(&[r"│ # \u001b]0;title\u0007"])
+        .press("2")
+        .shows(&["across the fleet", "1 value"]);
     sandbox.write("group_vars/all/a\x1b[5m.yml", "\x1b]0;title\x07: [");
     it.shows(&["stale"]).press("5").shows(&["[5 Problems"]).press("q").ending();
     for sequence in ["\x1b]0;", "\x1b[5m", "\x07", "\u{9b}"] {
@@ -87,7 +99,8 @@ fn no_color_keeps_the_cursor_and_nothing_else() {
     sandbox.write(".whowins.toml", "[options]\ntheme = 'dark'\n");
     let it = opened(&sandbox, "NO_COLOR=1");
     assert_eq!(colours(&it), []);
-    let reversed: String = cells(&it).filter(|cell| cell.inverse()).map(|cell| cell.contents()).collect();
+    let reversed: String =
+        cells(&it).filter(|cell| cell.inverse()).map(|cell| cell.contents()).collect();
     assert_eq!(reversed.trim(), "› web1");
 }
 
@@ -107,7 +120,10 @@ fn colours_are_those_that_the_terminal_has() {
     holds("--theme light", |colour| matches!(colour, Color::Idx(16..)));
     holds("TERM=linux --theme light", |colour| matches!(colour, Color::Idx(..16)));
     holds("COLORTERM=truecolor", |colour| matches!(colour, Color::Idx(..16)));
-    assert!(!opened(&sandbox, "TERM=linux").has_written("38;5;"), "a terminal of 16 colours lacks that sequence");
+    assert!(
+        !opened(&sandbox, "TERM=linux").has_written("38;5;"),
+        "a terminal of 16 colours lacks that sequence"
+    );
 }
 
 #[test]
@@ -123,5 +139,8 @@ fn ascii_by_option_or_by_locale() {
 #[test]
 fn without_a_terminal_it_names_the_commands() {
     let run = shop().run("");
-    assert!(run.code == 2 && run.stdout.is_empty() && run.stderr.contains("nodes, vars"), "{run:?}");
+    assert!(
+        run.code == 2 && run.stdout.is_empty() && run.stderr.contains("nodes, vars"),
+        "{run:?}"
+    );
 }

@@ -14,15 +14,16 @@ $ANSIBLE_VAULT;1.1;AES256
 ";
 
 /// Each asks for the password in its own way.
-const ON_STDIN: &str = "#!/bin/sh\nstty -echo; printf 'Password: ' >&2; read -r word; stty echo; echo \"$word\"\n";
-const ON_THE_TERMINAL: &str =
-    "#!/bin/sh\nstty -echo </dev/tty; printf 'Password: ' >/dev/tty; head -n 1 /dev/tty; stty echo </dev/tty\n";
+const ON_STDIN: &str =
+    "#!/bin/sh\nstty -echo; printf 'Password: ' >&2; read -r word; stty echo; echo \"$word\"\n";
+const ON_THE_TERMINAL: &str = "#!/bin/sh\nstty -echo </dev/tty; printf 'Password: ' >/dev/tty; head -n 1 /dev/tty; stty echo </dev/tty\n";
 const WITH_ECHO: &str = "#!/bin/sh\nprintf 'Password: ' >/dev/tty; head -n 1 /dev/tty\n";
 
 const GET: &str = "get h a -i hosts --vault-password-file ask.sh --allow-exec --reveal";
 
 fn project(script: &str) -> Sandbox {
-    let sandbox = Sandbox::new(&[("hosts", "h\n"), ("group_vars/all.yml", ENCRYPTED), ("ask.sh", script)]);
+    let sandbox =
+        Sandbox::new(&[("hosts", "h\n"), ("group_vars/all.yml", ENCRYPTED), ("ask.sh", script)]);
     sandbox.make_executable("ask.sh");
     sandbox
 }
@@ -71,7 +72,9 @@ fn an_interrupt_at_the_prompt_ends_the_command() {
     let sandbox = project(ON_STDIN);
     sandbox.write("ansible.cfg", "[defaults]\nvault_password_file = ask.sh\n");
     let mut it = Terminal::open(&sandbox, "nodes -i hosts --allow-exec");
-    it.shows(&["Password:"]).until("the echo is off", |terminal| !terminal.is_restored()).press("\x03");
+    it.shows(&["Password:"])
+        .until("the echo is off", |terminal| !terminal.is_restored())
+        .press("\x03");
     assert!(it.ending().signal().is_some() && it.is_restored());
 }
 

@@ -40,11 +40,16 @@ impl Terminal {
     /// The explorer at 120x32. `line` holds its arguments, after any `NAME=value` words.
     pub fn open(sandbox: &Sandbox, line: &str) -> Self {
         let words = shlex::split(line).unwrap();
-        let (variables, arguments) = words.split_at(words.iter().take_while(|word| is_variable(word)).count());
+        let (variables, arguments) =
+            words.split_at(words.iter().take_while(|word| is_variable(word)).count());
         Self::run(sandbox, "env", &[variables, &[PROGRAM.to_owned()], arguments].concat())
     }
 
-    pub fn run(sandbox: &Sandbox, program: &str, arguments: &[impl AsRef<std::ffi::OsStr>]) -> Self {
+    pub fn run(
+        sandbox: &Sandbox,
+        program: &str,
+        arguments: &[impl AsRef<std::ffi::OsStr>],
+    ) -> Self {
         let pair = native_pty_system().openpty(size(120, 32)).unwrap();
         let mut command = CommandBuilder::new(program);
         command.args(arguments);
@@ -54,15 +59,18 @@ impl Terminal {
         sandbox.environment().into_iter().for_each(|(name, value)| command.env(name, value));
         let modes = modes(&*pair.master);
         let child = pair.slave.spawn_command(command).unwrap();
-        let (mut reader, (sender, chunks)) = (pair.master.try_clone_reader().unwrap(), mpsc::channel());
+        let (mut reader, (sender, chunks)) =
+            (pair.master.try_clone_reader().unwrap(), mpsc::channel());
         std::thread::spawn(move || {
             let mut buffer = [0; 1 << 16];
             while let Ok(length @ 1..) = reader.read(&mut buffer) {
                 let _ = sender.send(buffer[..length].to_vec());
             }
         });
-        let (parser, keyboard) =
-            (vt100::Parser::new(emulated(32), emulated(120), 0), pair.master.take_writer().unwrap());
+        let (parser, keyboard) = (
+            vt100::Parser::new(emulated(32), emulated(120), 0),
+            pair.master.take_writer().unwrap(),
+        );
         Self { output: Vec::new(), parser, chunks, keyboard, master: pair.master, child, modes }
     }
 
@@ -74,8 +82,12 @@ impl Terminal {
     /// Waits until one line of the screen has all these texts, in this order.
     #[track_caller]
     pub fn shows(&mut self, texts: &[&str]) -> &mut Self {
-        let has_all = |line: &str| texts.iter().try_fold(line, |rest, text| Some(rest.split_once(text)?.1)).is_some();
-        self.until(&format!("a line has {texts:?}"), |terminal| terminal.text().lines().any(has_all))
+        let has_all = |line: &str| {
+            texts.iter().try_fold(line, |rest, text| Some(rest.split_once(text)?.1)).is_some()
+        };
+        self.until(&format!("a line has {texts:?}"), |terminal| {
+            terminal.text().lines().any(has_all)
+        })
     }
 
     #[track_caller]
@@ -114,7 +126,8 @@ impl Terminal {
     }
 
     pub fn signal(&mut self, signal: Signal) -> &mut Self {
-        kill_process(Pid::from_raw(self.child.process_id().unwrap() as i32).unwrap(), signal).unwrap();
+        kill_process(Pid::from_raw(self.child.process_id().unwrap() as i32).unwrap(), signal)
+            .unwrap();
         self
     }
 
@@ -130,12 +143,17 @@ impl Terminal {
     pub fn is_restored(&self) -> bool {
         let screen = self.screen();
         let has_mouse = screen.mouse_protocol_mode() != vt100::MouseProtocolMode::None;
-        let is_taken = screen.alternate_screen() || screen.hide_cursor() || screen.bracketed_paste() || has_mouse;
+        let is_taken = screen.alternate_screen()
+            || screen.hide_cursor()
+            || screen.bracketed_paste()
+            || has_mouse;
         !is_taken && modes(&*self.master) == self.modes
     }
 
     fn read(&mut self, deadline: Instant) -> bool {
-        let Ok(chunk) = self.chunks.recv_timeout(deadline.saturating_duration_since(Instant::now())) else {
+        let Ok(chunk) =
+            self.chunks.recv_timeout(deadline.saturating_duration_since(Instant::now()))
+        else {
             return false;
         };
         self.parser.process(&chunk);

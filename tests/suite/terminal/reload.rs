@@ -26,8 +26,13 @@ fn a_save_by_rename() {
     let sandbox = shop();
     let mut it = opened(&sandbox, "");
     for (port, was) in [("1", "was 8080"), ("2", "was 1")] {
-        save_by_rename(&sandbox, "group_vars/web.yml", &format!("port: {port}\nnginx:\n  workers: 4\n"));
-        it.shows(&["port", port, was]).shows(&["Saving group_vars/web.yml changed 2 values on 2 nodes."]);
+        save_by_rename(
+            &sandbox,
+            "group_vars/web.yml",
+            &format!("port: {port}\nnginx:\n  workers: 4\n"),
+        );
+        it.shows(&["port", port, was])
+            .shows(&["Saving group_vars/web.yml changed 2 values on 2 nodes."]);
     }
 }
 
@@ -76,7 +81,9 @@ fn a_broken_file_keeps_the_last_good_view_until_its_repair() {
     let sandbox = shop();
     let mut it = opened(&sandbox, "");
     save_by_rename(&sandbox, "group_vars/web.yml", "port: 1\n  workers: 4\n");
-    it.shows(&["stale"]).shows(&["! group_vars/web.yml:2:10: ", "e edit"]).shows(&["Why port is 8080"]);
+    it.shows(&["stale"])
+        .shows(&["! group_vars/web.yml:2:10: ", "e edit"])
+        .shows(&["Why port is 8080"]);
     save_by_rename(&sandbox, "group_vars/web.yml", "port: 1\n");
     it.shows(&["port", "1  was 8080"]).shows(&["live"]).lacks("stale");
 }
@@ -100,7 +107,8 @@ fn a_finding_vanishes_as_its_fix_is_saved() {
         .shows(&["1.10 in version"]);
     save_by_rename(&sandbox, "group_vars/wbe.yml", "version: '1.10'\n");
     it.shows(&["[5 Problems (1)]"]).lacks("1.10 in version");
-    fs::rename(sandbox.root.join("group_vars/wbe.yml"), sandbox.root.join("group_vars/db.yml")).unwrap();
+    fs::rename(sandbox.root.join("group_vars/wbe.yml"), sandbox.root.join("group_vars/db.yml"))
+        .unwrap();
     it.shows(&["Nothing is broken, missing or suspect."]);
 }
 

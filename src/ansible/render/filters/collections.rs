@@ -17,11 +17,12 @@ pub fn named(name: &str) -> Option<Filter> {
         },
         "zip" => |subject, args| zip(&with_subject(subject, args), None).map(Object::from),
         "zip_longest" => |subject, args| {
-            zip(&with_subject(subject, args), Some(args.keyword("fillvalue").or(Object::None))).map(Object::from)
+            zip(&with_subject(subject, args), Some(args.keyword("fillvalue").or(Object::None)))
+                .map(Object::from)
         },
-        "product" => {
-            |subject, args| product(&with_subject(subject, args), args.keyword("repeat").size(1)?).map(Object::from)
-        }
+        "product" => |subject, args| {
+            product(&with_subject(subject, args), args.keyword("repeat").size(1)?).map(Object::from)
+        },
         "permutations" => |subject, args| arrangements(subject, args, true),
         "combinations" => |subject, args| arrangements(subject, args, false),
         _ => return None,
@@ -37,7 +38,8 @@ fn flattened(list: &Object, levels: usize, skips_nulls: bool) -> Result<Vec<Obje
     for item in list.items()? {
         match item.peek() {
             Ok((Object::None, _)) if skips_nulls => {}
-            Ok((Object::Str(text), _)) if skips_nulls && matches!(text.as_str(), "None" | "null") => {}
+            Ok((Object::Str(text), _))
+                if skips_nulls && matches!(text.as_str(), "None" | "null") => {}
             Ok((Object::List(_), _)) if levels > 0 => {
                 flat.extend(jinja::nested(|| flattened(&item, levels - 1, skips_nulls))?)
             }
@@ -53,7 +55,8 @@ fn combine(subject: &Object, args: &Args) -> Result<Object> {
     let named = Args { positional: Vec::new(), named: args.named.clone() };
     let [recursive, lists] = named.bind(["recursive", "list_merge"])?;
     let merging = Merging { is_recursive: recursive.flag(false)?, lists: lists.str("replace")? };
-    let mut strongest_first = flattened(&with_subject(subject, args).into(), 1, true)?.into_iter().rev();
+    let mut strongest_first =
+        flattened(&with_subject(subject, args).into(), 1, true)?.into_iter().rev();
     let strongest = strongest_first.next().unwrap_or_else(|| Dict::default().into());
     strongest_first.try_fold(strongest, |strong, weak| merging.dictionaries(&weak, &strong))
 }
@@ -89,7 +92,9 @@ impl Merging<'_> {
             return Ok(strong.clone());
         }
         match (weak.peek()?.0, strong.peek()?.0) {
-            (Object::Dict(_), Object::Dict(_)) if self.is_recursive => self.dictionaries(weak, strong),
+            (Object::Dict(_), Object::Dict(_)) if self.is_recursive => {
+                self.dictionaries(weak, strong)
+            }
             (Object::List(_), Object::List(_)) if self.lists != "replace" => {
                 let (mut old, new) = (weak.items()?, strong.items()?);
                 if self.lists.ends_with("_rp") {
@@ -113,13 +118,17 @@ pub fn to_items(subject: &Object, args: &Args) -> Result<Object> {
     jinja::steps(subject.length()?)?;
     let entries = subject.dict()?.entries().into_iter();
     Ok(entries
-        .map(|(key, value)| Dict::from_iter([(key_name.clone(), (&key).into()), (value_name.clone(), value)]))
+        .map(|(key, value)| {
+            Dict::from_iter([(key_name.clone(), (&key).into()), (value_name.clone(), value)])
+        })
         .collect())
 }
 
 fn member(holder: &Object, key: &Object) -> Result<Object> {
     let found = match (holder.open()?, key.open()?) {
-        (Object::List(list), Object::Int(index)) => usize::try_from(*index).ok().and_then(|index| list.get(index)),
+        (Object::List(list), Object::Int(index)) => {
+            usize::try_from(*index).ok().and_then(|index| list.get(index))
+        }
         _ => holder.dict()?.get(&key.key()?),
     };
     found.map_or_else(|| fail(format!("an item lacks the key {}", key.text()?)), Ok)
@@ -129,7 +138,13 @@ fn from_items(subject: &Object, args: &Args) -> Result<Object> {
     let [key_name, value_name] = args.bind(["key_name", "value_name"])?;
     let (key_name, value_name) = (key_name.or("key"), value_name.or("value"));
     let entry = |item: &Object| Ok((member(item, &key_name)?.key()?, member(item, &value_name)?));
-    subject.list().and_then(|_| subject.items())?.iter().map(entry).collect::<Result<Dict>>().map(Object::Dict)
+    subject
+        .list()
+        .and_then(|_| subject.items())?
+        .iter()
+        .map(entry)
+        .collect::<Result<Dict>>()
+        .map(Object::Dict)
 }
 
 /// A list's items, or a dictionary's values.
@@ -180,7 +195,11 @@ pub fn zip(lists: &[Object], filling: Option<Object>) -> Result<Vec<Object>> {
     let lengths = lists.iter().map(Vec::len);
     let length = if filling.is_some() { lengths.max() } else { lengths.min() }.unwrap_or(0);
     jinja::steps(length.saturating_mul(lists.len()))?;
-    let row = |at| Object::tuple(lists.iter().filter_map(|list| list.get(at).or(filling.as_ref())).cloned().collect());
+    let row = |at| {
+        Object::tuple(
+            lists.iter().filter_map(|list| list.get(at).or(filling.as_ref())).cloned().collect(),
+        )
+    };
     Ok((0..length).map(row).collect())
 }
 
@@ -199,9 +218,12 @@ fn grown(rows: Vec<Vec<usize>>, next: impl Fn(&[usize]) -> Vec<usize>) -> Result
 pub fn product(lists: &[Object], repeats: usize) -> Result<Vec<Object>> {
     let lists = lists.iter().map(Object::items).collect::<Result<Vec<_>>>()?;
     let mut factors = lists.iter().cycle().take(lists.len().saturating_mul(repeats));
-    let rows = factors.try_fold(vec![Vec::new()], |rows, list| grown(rows, |_| (0..list.len()).collect()))?;
+    let rows = factors
+        .try_fold(vec![Vec::new()], |rows, list| grown(rows, |_| (0..list.len()).collect()))?;
     let tuple = |row: Vec<usize>| {
-        Object::tuple(row.into_iter().zip(lists.iter().cycle()).map(|(at, list)| list[at].clone()).collect())
+        Object::tuple(
+            row.into_iter().zip(lists.iter().cycle()).map(|(at, list)| list[at].clone()).collect(),
+        )
     };
     Ok(rows.into_iter().map(tuple).collect())
 }
@@ -212,6 +234,10 @@ fn arrangements(subject: &Object, args: &Args, is_ordered: bool) -> Result<Objec
         let first = if is_ordered { 0 } else { row.last().map_or(0, |last| last + 1) };
         (first..items.len()).filter(|at| !row.contains(at)).collect()
     };
-    let rows = (0..args.bind(["r"])?[0].size(items.len())?).try_fold(vec![Vec::new()], |rows, _| grown(rows, next))?;
-    Ok(rows.into_iter().map(|row| Object::tuple(row.into_iter().map(|at| items[at].clone()).collect())).collect())
+    let rows = (0..args.bind(["r"])?[0].size(items.len())?)
+        .try_fold(vec![Vec::new()], |rows, _| grown(rows, next))?;
+    Ok(rows
+        .into_iter()
+        .map(|row| Object::tuple(row.into_iter().map(|at| items[at].clone()).collect()))
+        .collect())
 }

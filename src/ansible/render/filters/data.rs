@@ -12,19 +12,33 @@ pub fn named(name: &str) -> Option<Filter> {
     Some(match name {
         "to_json" => |subject, args| json::dumps(subject, &json::Style::default().with(args)?),
         "to_nice_json" => to_nice_json,
-        "to_yaml" => |subject, args| to_yaml(subject, args, yaml::Style { flow: None, ..yaml::Style::default() }),
-        "to_nice_yaml" => |subject, args| {
-            to_yaml(subject, args, yaml::Style { indent: args.pick(["indent"])[0].size(4)?, ..yaml::Style::default() })
+        "to_yaml" => |subject, args| {
+            to_yaml(subject, args, yaml::Style { flow: None, ..yaml::Style::default() })
         },
-        "from_json" => |subject, _| Ok(Object::from(&text_of(subject)?.read_json().map_err(invalid("JSON"))?)),
+        "to_nice_yaml" => |subject, args| {
+            to_yaml(
+                subject,
+                args,
+                yaml::Style { indent: args.pick(["indent"])[0].size(4)?, ..yaml::Style::default() },
+            )
+        },
+        "from_json" => {
+            |subject, _| Ok(Object::from(&text_of(subject)?.read_json().map_err(invalid("JSON"))?))
+        }
         "from_yaml" => from_yaml,
         "b64encode" => |subject, args| {
             let encoded = common::base64_encode(&subject.text()?);
-            Ok(if is_url_safe(args)? { encoded.replace('+', "-").replace('/', "_") } else { encoded }.into())
+            Ok(if is_url_safe(args)? {
+                encoded.replace('+', "-").replace('/', "_")
+            } else {
+                encoded
+            }
+            .into())
         },
         "b64decode" => |subject, args| {
             let text = subject.text()?.to_string();
-            let text = if is_url_safe(args)? { text.replace('-', "+").replace('_', "/") } else { text };
+            let text =
+                if is_url_safe(args)? { text.replace('-', "+").replace('_', "/") } else { text };
             common::base64_decode(&text).map(Object::from)
         },
         "hash" => |subject, args| digest(args.bind(["hashtype"])?[0].str("sha1")?, subject),
@@ -47,7 +61,8 @@ fn to_nice_json(subject: &Object, args: &Args) -> Result<Object> {
 }
 
 fn to_yaml(subject: &Object, args: &Args, style: yaml::Style) -> Result<Object> {
-    yaml::dump(subject, &yaml::Style { allow_unicode: true, ..style }.with(args)?).map(Output::into_object)
+    yaml::dump(subject, &yaml::Style { allow_unicode: true, ..style }.with(args)?)
+        .map(Output::into_object)
 }
 
 fn text_of(subject: &Object) -> Result<Output> {
@@ -86,10 +101,19 @@ fn digest(algorithm: &str, subject: &Object) -> Result<Object> {
 /// Version 5.
 fn to_uuid(subject: &Object, args: &Args) -> Result<Object> {
     let namespace = hex::decode(args.bind(["namespace"])?[0].str(UUID_NAMESPACE)?.replace('-', ""));
-    let namespace =
-        namespace.ok().filter(|bytes| bytes.len() == 16).ok_or_else(|| Error::new("the namespace is no UUID"))?;
+    let namespace = namespace
+        .ok()
+        .filter(|bytes| bytes.len() == 16)
+        .ok_or_else(|| Error::new("the namespace is no UUID"))?;
     let hash = common::digest("sha1", &[&namespace, subject.text()?.as_bytes()].concat())?;
     let variant = u8::from_str_radix(&hash[16..17], 16).unwrap_or(0) & 3 | 8;
-    Ok(format!("{}-{}-5{}-{variant:x}{}-{}", &hash[..8], &hash[8..12], &hash[13..16], &hash[17..20], &hash[20..32])
-        .into())
+    Ok(format!(
+        "{}-{}-5{}-{variant:x}{}-{}",
+        &hash[..8],
+        &hash[8..12],
+        &hash[13..16],
+        &hash[17..20],
+        &hash[20..32]
+    )
+    .into())
 }

@@ -18,12 +18,19 @@ use crate::format::jinja::{self, Args, Error, Object, Result, fail};
 
 pub type Filter = fn(&Object, &Args) -> Result<Object>;
 
-pub fn apply(scope: &mut Scope, name: &str, subject: &Object, args: &Args) -> Option<Result<Object>> {
+pub fn apply(
+    scope: &mut Scope,
+    name: &str,
+    subject: &Object,
+    args: &Args,
+) -> Option<Result<Object>> {
     let filter: Filter = match name {
         "bool" => return Some(to_bool(subject, scope.world.is_lazy())),
         "extract" => return Some(extract(scope, subject, args)),
         "type_debug" if !scope.world.is_lazy() => return Some(old_type_name(subject)),
-        "type_debug" if subject.is_defined_or_fail().is_err() => |_, _| Ok("UndefinedMarker".into()),
+        "type_debug" if subject.is_defined_or_fail().is_err() => {
+            |_, _| Ok("UndefinedMarker".into())
+        }
         "type_debug" => |subject, _| Ok(subject.open()?.type_name().into()),
         "default" | "d" if scope.world.is_lazy() && is_void(subject) => |subject, args| {
             let [fallback, replaces_false] = args.bind(["default_value", "boolean"])?;
@@ -39,8 +46,16 @@ pub fn apply(scope: &mut Scope, name: &str, subject: &Object, args: &Args) -> Op
             return Some(Err(Error::unknown(format!("the filter {name} is not supported"))));
         }
         _ => {
-            let families = [collections::named, text::named, data::named, paths::named, sets::named, numbers::named];
-            let mut families = families.into_iter().chain([urls::named, random::named, network::named]);
+            let families = [
+                collections::named,
+                text::named,
+                data::named,
+                paths::named,
+                sets::named,
+                numbers::named,
+            ];
+            let mut families =
+                families.into_iter().chain([urls::named, random::named, network::named]);
             families.find_map(|named| named(name))?
         }
     };
@@ -50,7 +65,9 @@ pub fn apply(scope: &mut Scope, name: &str, subject: &Object, args: &Args) -> Op
 fn to_bool(subject: &Object, is_lazy: bool) -> Result<Object> {
     Ok(match subject.open()? {
         Object::None if !is_lazy => Object::None,
-        Object::Str(text) => matches!(text.to_lowercase().as_str(), "yes" | "on" | "true" | "1").into(),
+        Object::Str(text) => {
+            matches!(text.to_lowercase().as_str(), "yes" | "on" | "true" | "1").into()
+        }
         other => jinja::equal(other, &Object::Int(1))?.into(),
     })
 }
@@ -61,13 +78,18 @@ fn extract(scope: &mut Scope, key: &Object, args: &Args) -> Result<Object> {
         Some(Object::List(keys)) => keys.to_vec(),
         key => key.into_iter().cloned().collect(),
     };
-    [key].into_iter().chain(&more).try_fold(container.required()?.clone(), |value, key| jinja::item(scope, &value, key))
+    [key]
+        .into_iter()
+        .chain(&more)
+        .try_fold(container.required()?.clone(), |value, key| jinja::item(scope, &value, key))
 }
 
 /// Up to 2.18 a string has the name of one of Ansible's classes, by where it came from.
 fn old_type_name(subject: &Object) -> Result<Object> {
     match subject.open()? {
-        Object::Str(_) => Err(Error::unknown("type_debug of a string depends on its history in this version")),
+        Object::Str(_) => {
+            Err(Error::unknown("type_debug of a string depends on its history in this version"))
+        }
         other => Ok(other.type_name().into()),
     }
 }

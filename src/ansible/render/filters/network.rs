@@ -41,22 +41,30 @@ pub fn named(name: &str) -> Option<Filter> {
         "ipwrap" => wrap,
         "ipsubnet" => subnet,
         "ipmath" => |subject, args| {
-            let net = interface(subject.str()?).ok_or_else(|| Error::new("ipmath needs an address"))?;
-            let sum = number(net.addr()).checked_add_signed(args.bind(["amount"])?[0].required()?.int()?);
-            sum.and_then(|sum| address(net, sum)).map(text).ok_or_else(|| Error::new("the sum is no address"))
+            let net =
+                interface(subject.str()?).ok_or_else(|| Error::new("ipmath needs an address"))?;
+            let sum =
+                number(net.addr()).checked_add_signed(args.bind(["amount"])?[0].required()?.int()?);
+            sum.and_then(|sum| address(net, sum))
+                .map(text)
+                .ok_or_else(|| Error::new("the sum is no address"))
         },
         "nthhost" => |subject, args| {
-            let host =
-                Given::of(subject)?.zip(query(args)?.parse().ok()).and_then(|(given, index)| nth(given.net, index));
+            let host = Given::of(subject)?
+                .zip(query(args)?.parse().ok())
+                .and_then(|(given, index)| nth(given.net, index));
             Ok(host.map_or(Object::Bool(false), text))
         },
-        "next_nth_usable" => |subject, args| stepped(subject, args.bind(["offset"])?[0].required()?.int()?),
-        "previous_nth_usable" => {
-            |subject, args| stepped(subject, args.bind(["offset"])?[0].required()?.int()?.saturating_neg())
+        "next_nth_usable" => {
+            |subject, args| stepped(subject, args.bind(["offset"])?[0].required()?.int()?)
         }
+        "previous_nth_usable" => |subject, args| {
+            stepped(subject, args.bind(["offset"])?[0].required()?.int()?.saturating_neg())
+        },
         "network_in_network" => |subject, args| {
             let pair = Given::of(subject)?.zip(Given::of(args.bind(["test"])?[0].required()?)?);
-            let (outer, inner) = pair.ok_or_else(|| Error::new("network_in_network needs two networks"))?;
+            let (outer, inner) =
+                pair.ok_or_else(|| Error::new("network_in_network needs two networks"))?;
             Ok(outer.net.contains(&inner.net).into())
         },
         _ => return None,
@@ -92,7 +100,8 @@ fn host_bits(net: IpNet) -> u32 {
 
 /// An index below zero counts from the end.
 fn nth(net: IpNet, index: i128) -> Option<IpAddr> {
-    let (base, offset) = if index < 0 { (net.broadcast(), index + 1) } else { (net.network(), index) };
+    let (base, offset) =
+        if index < 0 { (net.broadcast(), index + 1) } else { (net.network(), index) };
     address(net, number(base).checked_add_signed(offset)?).filter(|found| net.contains(found))
 }
 
@@ -107,11 +116,13 @@ fn usable(net: IpNet) -> Option<(IpAddr, IpAddr)> {
 
 fn neighbour(net: IpNet, offset: i128) -> Option<IpAddr> {
     let (first, last) = usable(net)?;
-    address(net, number(net.addr()).checked_add_signed(offset)?).filter(|found| (first..=last).contains(found))
+    address(net, number(net.addr()).checked_add_signed(offset)?)
+        .filter(|found| (first..=last).contains(found))
 }
 
 fn stepped(subject: &Object, offset: i128) -> Result<Object> {
-    Ok(Given::of(subject)?.map_or(Object::Bool(false), |given| neighbour(given.net, offset).map(text).into()))
+    Ok(Given::of(subject)?
+        .map_or(Object::Bool(false), |given| neighbour(given.net, offset).map(text).into()))
 }
 
 struct Given {
@@ -127,17 +138,26 @@ impl Given {
             return Ok(None);
         }
         let written = subject.text()?;
-        let (first, prefix) =
-            written.split_once('/').map_or((&*written, None), |(first, prefix)| (first, Some(prefix)));
+        let (first, prefix) = written
+            .split_once('/')
+            .map_or((&*written, None), |(first, prefix)| (first, Some(prefix)));
         let has_prefix = prefix.is_some();
         let Ok(number) = first.parse::<u128>() else {
-            return Ok(interface(&written).map(|net| Self { net, has_prefix, written: written.into() }));
+            return Ok(interface(&written).map(|net| Self {
+                net,
+                has_prefix,
+                written: written.into(),
+            }));
         };
-        let families = u32::try_from(number).ok().map(|number| IpAddr::from(Ipv4Addr::from_bits(number)));
-        let net = families.into_iter().chain([Ipv6Addr::from_bits(number).into()]).find_map(|address| match prefix {
-            Some(prefix) => IpNet::new(address, prefix.parse().ok()?).ok(),
-            None => Some(address.into()),
-        });
+        let families =
+            u32::try_from(number).ok().map(|number| IpAddr::from(Ipv4Addr::from_bits(number)));
+        let net =
+            families.into_iter().chain([Ipv6Addr::from_bits(number).into()]).find_map(|address| {
+                match prefix {
+                    Some(prefix) => IpNet::new(address, prefix.parse().ok()?).ok(),
+                    None => Some(address.into()),
+                }
+            });
         Ok(net.map(|net| Self { net, has_prefix, written: text(net) }))
     }
 
@@ -149,7 +169,9 @@ impl Given {
         let (net, ip, bits) = (self.net, self.net.addr(), host_bits(self.net));
         let when = |holds: bool, answer: Object| if holds { answer } else { Object::None };
         let only = |holds: bool| when(holds, self.written.clone());
-        let is_in = |nets: &[&str]| nets.iter().filter_map(|net| interface(net)).any(|net| net.contains(&ip));
+        let is_in = |nets: &[&str]| {
+            nets.iter().filter_map(|net| interface(net)).any(|net| net.contains(&ip))
+        };
         let is_host = !self.is_network() || bits == 1;
         let size = || {
             1_i128
@@ -157,7 +179,10 @@ impl Given {
                 .filter(|size| *size > 0)
                 .ok_or_else(|| Error::unknown("the network is too large to count"))
         };
-        if !self.has_prefix && (query.ends_with("_usable") || query == "peer") && query != "size_usable" {
+        if !self.has_prefix
+            && (query.ends_with("_usable") || query == "peer")
+            && query != "size_usable"
+        {
             return fail(format!("{query} needs a network"));
         }
         Ok(match query {
@@ -185,9 +210,11 @@ impl Given {
             "size" => Object::Int(size()?),
             "size_usable" => Object::Int(if bits > 1 { size()? - 2 } else { i128::from(bits) * 2 }),
             "int" if self.has_prefix => format!("{}/{}", number(ip), net.prefix_len()).into(),
-            "int" => {
-                Object::Int(number(ip).try_into().map_err(|_| Error::unknown("the address is too large a number"))?)
-            }
+            "int" => Object::Int(
+                number(ip)
+                    .try_into()
+                    .map_err(|_| Error::unknown("the address is too large a number"))?,
+            ),
             "type" => if self.is_network() { "network" } else { "address" }.into(),
             "version" => Object::Int(if ip.is_ipv4() { 4 } else { 6 }),
             "first_usable" => usable(net).map(|(first, _)| text(first)).into(),
@@ -196,12 +223,16 @@ impl Given {
             "next_usable" => neighbour(net, 1).map(text).into(),
             "previous_usable" => neighbour(net, -1).map(text).into(),
             "peer" => {
-                let peer = usable(net).filter(|(first, last)| bits <= 2 && (*first..=*last).contains(&ip));
-                let (first, last) = peer.ok_or_else(|| Error::new("this is no end of a point-to-point link"))?;
+                let peer =
+                    usable(net).filter(|(first, last)| bits <= 2 && (*first..=*last).contains(&ip));
+                let (first, last) =
+                    peer.ok_or_else(|| Error::new("this is no end of a point-to-point link"))?;
                 text(if ip == first { last } else { first })
             }
             "revdns" => reverse_name(ip).into(),
-            "wrap" if ip.is_ipv6() && self.has_prefix => format!("[{ip}]/{}", net.prefix_len()).into(),
+            "wrap" if ip.is_ipv6() && self.has_prefix => {
+                format!("[{ip}]/{}", net.prefix_len()).into()
+            }
             "wrap" if ip.is_ipv6() => format!("[{ip}]").into(),
             "wrap" => self.written.clone(),
             "ipv4" | "v4" if ip.is_ipv4() => self.written.clone(),
@@ -216,11 +247,12 @@ impl Given {
             "public" => only(!is_in(&NOT_GLOBAL) && !ip.is_multicast() && !is_mask(ip)),
             _ => match (query.parse::<i128>(), interface(query)) {
                 (Ok(_), _) if bits == 0 => return self.answer(""),
-                (Ok(index), _) => {
-                    nth(net, index).map_or(false.into(), |host| format!("{host}/{}", net.prefix_len()).into())
-                }
+                (Ok(index), _) => nth(net, index)
+                    .map_or(false.into(), |host| format!("{host}/{}", net.prefix_len()).into()),
                 (_, Some(outer)) => only(outer.contains(&net)),
-                _ => return Err(Error::unknown(format!("ipaddr's query {query} is not supported"))),
+                _ => {
+                    return Err(Error::unknown(format!("ipaddr's query {query} is not supported")));
+                }
             },
         })
     }
@@ -233,9 +265,15 @@ fn is_mask(ip: IpAddr) -> bool {
 
 fn reverse_name(ip: IpAddr) -> String {
     match ip {
-        IpAddr::V4(ip) => format!("{}.in-addr.arpa.", Ipv4Addr::from_bits(ip.to_bits().swap_bytes())),
+        IpAddr::V4(ip) => {
+            format!("{}.in-addr.arpa.", Ipv4Addr::from_bits(ip.to_bits().swap_bytes()))
+        }
         IpAddr::V6(ip) => {
-            format!("{:032x}", ip.to_bits()).chars().rev().flat_map(|digit| [digit, '.']).collect::<String>()
+            format!("{:032x}", ip.to_bits())
+                .chars()
+                .rev()
+                .flat_map(|digit| [digit, '.'])
+                .collect::<String>()
                 + "ip6.arpa."
         }
     }
@@ -245,15 +283,18 @@ fn reverse_name(ip: IpAddr) -> String {
 fn ipaddr(subject: &Object, query: &str, version: Option<u8>) -> Result<Object> {
     if let Object::List(_) = subject.open()? {
         let answer = |item: &Object| jinja::nested(|| ipaddr(item, query, version));
-        return kept(subject.items()?.iter().map(answer).collect::<Result<_>>()?, Object::is_true).map(Object::from);
+        return kept(subject.items()?.iter().map(answer).collect::<Result<_>>()?, Object::is_true)
+            .map(Object::from);
     }
-    let given =
-        Given::of(subject)?.filter(|given| version.is_none_or(|version| (version == 4) == given.net.addr().is_ipv4()));
+    let given = Given::of(subject)?
+        .filter(|given| version.is_none_or(|version| (version == 4) == given.net.addr().is_ipv4()));
     given.map_or(Ok(false.into()), |given| given.answer(query))
 }
 
 fn wrap(subject: &Object, _args: &Args) -> Result<Object> {
-    let one = |item: &Object| Given::of(item)?.map_or_else(|| Ok(item.clone()), |given| given.answer("wrap"));
+    let one = |item: &Object| {
+        Given::of(item)?.map_or_else(|| Ok(item.clone()), |given| given.answer("wrap"))
+    };
     match subject.open()? {
         Object::List(_) => subject.items()?.iter().map(one).collect(),
         _ => one(&Some(ipaddr(subject, "", None)?)
@@ -264,20 +305,26 @@ fn wrap(subject: &Object, _args: &Args) -> Result<Object> {
 
 fn subnet(subject: &Object, args: &Args) -> Result<Object> {
     let [length, index] = args.bind(["query", "index"])?;
-    let Some(net) = Given::of(subject)?.map(|given| given.net.trunc()) else { return Ok(false.into()) };
+    let Some(net) = Given::of(subject)?.map(|given| given.net.trunc()) else {
+        return Ok(false.into());
+    };
     let Some(length) = length.given()? else { return Ok(text(net)) };
     let unsupported = || Error::unknown("this use of ipsubnet is not supported");
     let length: u8 = length.text()?.parse().map_err(|_| unsupported())?;
     let Ok(first) = IpNet::new(net.addr(), length) else { return Ok(false.into()) };
-    let index = index.given()?.map(|index| index.text()?.parse::<i128>().map_err(|_| unsupported())).transpose()?;
+    let index = index
+        .given()?
+        .map(|index| index.text()?.parse::<i128>().map_err(|_| unsupported()))
+        .transpose()?;
     match (host_bits(net), length.checked_sub(net.prefix_len()).filter(|more| *more < 127), index) {
         (0, None, None) => Ok(text(first.trunc())),
         (1.., Some(more), None) => Ok(text(1_i128 << more)),
         (1.., Some(more), Some(index)) => {
             let index = Some(if index < 0 { index + (1 << more) } else { index })
                 .filter(|index| (0..1 << more).contains(index));
-            let start =
-                index.and_then(|index| address(net, number(net.addr()) + ((index as u128) << host_bits(first))));
+            let start = index.and_then(|index| {
+                address(net, number(net.addr()) + ((index as u128) << host_bits(first)))
+            });
             Ok(start.map_or(false.into(), |start| format!("{start}/{length}").into()))
         }
         _ => Err(unsupported()),

@@ -9,7 +9,9 @@ const PREFIXES: [&str; 9] = ["", "kilo", "mega", "giga", "tera", "peta", "exa", 
 
 pub fn named(name: &str) -> Option<Filter> {
     Some(match name {
-        "pow" => |number, args| real(number.float()?.powf(args.bind(["y"])?[0].required()?.float()?)),
+        "pow" => {
+            |number, args| real(number.float()?.powf(args.bind(["y"])?[0].required()?.float()?))
+        }
         "root" => |number, args| match args.bind(["base"])?[0].or(2.0).float()? {
             2.0 => real(number.float()?.sqrt()),
             base => real(number.float()?.powf(1.0 / base)),
@@ -32,12 +34,19 @@ fn human_readable(size: &Object, args: &Args) -> Result<Object> {
     let [is_bits, unit] = args.bind(["isbits", "unit"])?;
     let (size, word) = (size.float()?, if is_bits.flag(false)? { "bits" } else { "Bytes" });
     let power = match unit.given()? {
-        Some(unit) => UNITS.find(&unit.str()?.to_uppercase()).filter(|_| unit.length().is_ok_and(|length| length == 1)),
+        Some(unit) => UNITS
+            .find(&unit.str()?.to_uppercase())
+            .filter(|_| unit.length().is_ok_and(|length| length == 1)),
         None => (0..UNITS.len()).rfind(|power| size >= 1024f64.powi(*power as i32)),
     };
     Ok(match power.unwrap_or(0) {
         0 => format!("{size:.2} {word}"),
-        power => format!("{:.2} {}{}", size / 1024f64.powi(power as i32), &UNITS[power..=power], &word[..1]),
+        power => format!(
+            "{:.2} {}{}",
+            size / 1024f64.powi(power as i32),
+            &UNITS[power..=power],
+            &word[..1]
+        ),
     }
     .into())
 }
@@ -45,11 +54,16 @@ fn human_readable(size: &Object, args: &Args) -> Result<Object> {
 fn human_to_bytes(size: &Object, args: &Args) -> Result<Object> {
     let [default_unit, is_bits] = args.bind(["default_unit", "isbits"])?;
     let (text, wrong) = (size.text()?, || Error::new("this is no size, such as 10 MB"));
-    let (digits, unit) =
-        text.split_at(text.find(|letter: char| !letter.is_ascii_digit() && letter != '.').unwrap_or(text.len()));
+    let (digits, unit) = text.split_at(
+        text.find(|letter: char| !letter.is_ascii_digit() && letter != '.').unwrap_or(text.len()),
+    );
     let number: f64 = digits.parse().ok().filter(|_| !digits.ends_with('.')).ok_or_else(wrong)?;
     let unit = if unit.trim().is_empty() { default_unit.str("B")? } else { unit.trim() };
-    let power = unit.chars().next().and_then(|first| UNITS.find(first.to_ascii_uppercase())).ok_or_else(wrong)?;
+    let power = unit
+        .chars()
+        .next()
+        .and_then(|first| UNITS.find(first.to_ascii_uppercase()))
+        .ok_or_else(wrong)?;
     let (letter, word) = if is_bits.flag(false)? { ("b", "bit") } else { ("B", "byte") };
     let is_short = power > 0 && unit == format!("{}{letter}", &UNITS[power..=power]);
     if unit.len() > 1 && !is_short && unit.to_lowercase() != format!("{}{word}", PREFIXES[power]) {

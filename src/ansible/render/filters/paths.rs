@@ -11,16 +11,20 @@ pub fn named(name: &str) -> Option<Filter> {
         "normpath" => |path, _| Ok(normal(path.str()?).into()),
         "splitext" => |path, _| Ok(pair(extension(path.str()?))),
         "win_basename" => |path, _| Ok(split(drive(path.str()?)?.1, &['/', '\\']).1.into()),
-        "win_dirname" => {
-            |path, _| drive(path.str()?).map(|(drive, rest)| [drive, split(rest, &['/', '\\']).0].concat().into())
-        }
+        "win_dirname" => |path, _| {
+            drive(path.str()?)
+                .map(|(drive, rest)| [drive, split(rest, &['/', '\\']).0].concat().into())
+        },
         "win_splitdrive" => |path, _| drive(path.str()?).map(pair),
         "commonpath" => common,
         "path_join" => |paths, _| match paths.open()? {
             Object::Str(_) => Ok(paths.clone()),
             _ => {
                 let parts = paths.list()?.to_vec();
-                parts.iter().try_fold(String::new(), |path, part| Ok(joined(&path, part.str()?))).map(Object::from)
+                parts
+                    .iter()
+                    .try_fold(String::new(), |path, part| Ok(joined(&path, part.str()?)))
+                    .map(Object::from)
             }
         },
         _ => return None,
@@ -41,7 +45,12 @@ pub fn joined(path: &str, part: &str) -> String {
 
 fn split<'a>(path: &'a str, separators: &[char]) -> (&'a str, &'a str) {
     let (head, tail) = path.split_at(path.rfind(separators).map_or(0, |at| at + 1));
-    (Some(head.trim_end_matches(separators)).filter(|trimmed| !trimmed.is_empty()).unwrap_or(head), tail)
+    (
+        Some(head.trim_end_matches(separators))
+            .filter(|trimmed| !trimmed.is_empty())
+            .unwrap_or(head),
+        tail,
+    )
 }
 
 fn extension(path: &str) -> (&str, &str) {
@@ -51,7 +60,9 @@ fn extension(path: &str) -> (&str, &str) {
 
 fn drive(path: &str) -> Result<(&str, &str)> {
     match path.as_bytes() {
-        [b'\\' | b'/', b'\\' | b'/', ..] => Err(Error::unknown("paths of Windows shares are not supported")),
+        [b'\\' | b'/', b'\\' | b'/', ..] => {
+            Err(Error::unknown("paths of Windows shares are not supported"))
+        }
         [_, b':', ..] => Ok(path.split_at(2)),
         _ => Ok(("", path)),
     }
@@ -72,14 +83,19 @@ fn normal(path: &str) -> String {
             kept.push(step);
         }
     }
-    if root.is_empty() && kept.is_empty() { ".".to_owned() } else { format!("{root}{}", kept.join("/")) }
+    if root.is_empty() && kept.is_empty() {
+        ".".to_owned()
+    } else {
+        format!("{root}{}", kept.join("/"))
+    }
 }
 
 fn common(paths: &Object, _args: &Args) -> Result<Object> {
     let paths = paths.list()?.to_vec();
     let paths = paths.iter().map(Object::str).collect::<Result<Vec<_>>>()?;
-    let Some(first) =
-        paths.first().filter(|first| paths.iter().all(|path| path.starts_with('/') == first.starts_with('/')))
+    let Some(first) = paths
+        .first()
+        .filter(|first| paths.iter().all(|path| path.starts_with('/') == first.starts_with('/')))
     else {
         return fail("commonpath needs paths that are all absolute or all relative");
     };
@@ -94,7 +110,12 @@ fn shared_steps(a: &str, b: &str) -> usize {
 
 /// The filters that ask the machine on which Ansible runs, which is taken to be this one, with the
 /// project for its working directory.
-pub fn on_this_machine(scope: &Scope, filter: &str, subject: &Object, args: &Args) -> Result<Object> {
+pub fn on_this_machine(
+    scope: &Scope,
+    filter: &str,
+    subject: &Object,
+    args: &Args,
+) -> Result<Object> {
     let (path, files) = (subject.str()?, &scope.world.loader.files);
     let absolute = |path: &str| normal(&joined(&files.root().to_string_lossy(), path));
     let home = path.strip_prefix('~').map(|rest| (rest, scope.world.options.variable("HOME")));
@@ -104,11 +125,14 @@ pub fn on_this_machine(scope: &Scope, filter: &str, subject: &Object, args: &Arg
             Ok(format!("{}{rest}", home.trim_end_matches('/')).into())
         }
         ("expandvars", _) if !path.contains('$') => Ok(subject.clone()),
-        ("realpath", _) if files.is_inside(path.as_ref()) && !has_link(scope, path) => Ok(absolute(path).into()),
+        ("realpath", _) if files.is_inside(path.as_ref()) && !has_link(scope, path) => {
+            Ok(absolute(path).into())
+        }
         ("relpath", _) => {
             let (path, start) = (absolute(path), absolute(args.bind(["start"])?[0].str(".")?));
             let shared = shared_steps(&path, &start);
-            let way: Vec<&str> = steps(&start).skip(shared).map(|_| "..").chain(steps(&path).skip(shared)).collect();
+            let way: Vec<&str> =
+                steps(&start).skip(shared).map(|_| "..").chain(steps(&path).skip(shared)).collect();
             Ok(normal(&way.join("/")).into())
         }
         _ => Err(Error::unknown(format!("{filter} of this path depends on where Ansible runs"))),
@@ -120,7 +144,11 @@ fn has_link(scope: &Scope, path: &str) -> bool {
     let path = files.root().join(path);
     path.ancestors().take_while(|above| *above != files.root()).any(|above| {
         let listing = above.parent().and_then(|directory| files.list(directory));
-        let is_it = |entry: &&crate::project::Entry| above.file_name().is_some_and(|name| name == entry.name.as_str());
-        listing.is_some_and(|listing| listing.entries().iter().find(is_it).is_some_and(|entry| entry.is_link))
+        let is_it = |entry: &&crate::project::Entry| {
+            above.file_name().is_some_and(|name| name == entry.name.as_str())
+        };
+        listing.is_some_and(|listing| {
+            listing.entries().iter().find(is_it).is_some_and(|entry| entry.is_link)
+        })
     })
 }

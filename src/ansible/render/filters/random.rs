@@ -47,15 +47,19 @@ struct Twister {
 
 impl Twister {
     fn seeded(seed: Param) -> Result<Self> {
-        let seed = seed.given()?.ok_or_else(|| Error::unknown("a random value without a seed is another each time"))?;
+        let seed = seed
+            .given()?
+            .ok_or_else(|| Error::unknown("a random value without a seed is another each time"))?;
         let mut bytes = match seed.open()? {
             Object::Str(text) => [text.as_bytes(), &Sha512::digest(text.as_bytes())].concat(),
             number => number.int()?.unsigned_abs().to_be_bytes().into(),
         };
         jinja::steps(WORDS / 8 + bytes.len())?;
         bytes.drain(..bytes.iter().position(|byte| *byte != 0).unwrap_or(bytes.len() - 1));
-        let key: Vec<u32> =
-            bytes.rchunks(4).map(|word| word.iter().fold(0, |sum, byte| sum << 8 | u32::from(*byte))).collect();
+        let key: Vec<u32> = bytes
+            .rchunks(4)
+            .map(|word| word.iter().fold(0, |sum, byte| sum << 8 | u32::from(*byte)))
+            .collect();
         Ok(Self::from_key(&key))
     }
 
@@ -70,9 +74,9 @@ impl Twister {
         for round in 0..keyed_rounds + WORDS - 1 {
             let (at, part) = (round % (WORDS - 1) + 1, round % key.len());
             state[at] = match round < keyed_rounds {
-                true => {
-                    (state[at] ^ spread(state[at - 1], 1_664_525)).wrapping_add(key[part]).wrapping_add(part as u32)
-                }
+                true => (state[at] ^ spread(state[at - 1], 1_664_525))
+                    .wrapping_add(key[part])
+                    .wrapping_add(part as u32),
                 false => (state[at] ^ spread(state[at - 1], 1_566_083_941)).wrapping_sub(at as u32),
             };
             if at == WORDS - 1 {
@@ -101,8 +105,9 @@ impl Twister {
         }
         let bits = 128 - count.leading_zeros();
         loop {
-            let words =
-                (0..bits).step_by(32).map(|shift| i128::from(self.word() >> (32 - (bits - shift).min(32))) << shift);
+            let words = (0..bits)
+                .step_by(32)
+                .map(|shift| i128::from(self.word() >> (32 - (bits - shift).min(32))) << shift);
             let drawn: i128 = words.sum();
             if drawn < count {
                 return Ok(drawn);

@@ -24,7 +24,9 @@ fn combined(
 ) -> Result<Object> {
     let b = args.bind(["b"])?[0].required()?;
     match (Table::of(a)?, Table::of(b)?) {
-        (Some(a), Some(b)) => Ok(of_integers(&a, &b).numbers().map(|number| Object::Int(number.into())).collect()),
+        (Some(a), Some(b)) => {
+            Ok(of_integers(&a, &b).numbers().map(|number| Object::Int(number.into())).collect())
+        }
         _ => in_order(a, b).map(Object::from),
     }
 }
@@ -73,13 +75,16 @@ impl Table {
     }
 
     fn numbers(&self) -> impl Iterator<Item = u32> {
-        self.slots.iter().filter_map(|slot| if let Slot::Holds(number) = slot { Some(*number) } else { None })
+        self.slots
+            .iter()
+            .filter_map(|slot| if let Slot::Holds(number) = slot { Some(*number) } else { None })
     }
 
     /// The slot that holds the number, or else the one that it would go to.
     fn slot(&self, number: u32) -> usize {
         let mask = self.slots.len() - 1;
-        let (mut start, mut perturbation, mut freed) = (number as usize & mask, number as usize, None);
+        let (mut start, mut perturbation, mut freed) =
+            (number as usize & mask, number as usize, None);
         loop {
             for at in start..=start + if start + NEIGHBOURS <= mask { NEIGHBOURS } else { 0 } {
                 match self.slots[at] {

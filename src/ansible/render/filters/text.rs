@@ -9,7 +9,8 @@ pub fn named(name: &str) -> Option<Filter> {
         "regex_replace" => replace,
         "regex_search" => search,
         "regex_findall" => |subject, args| {
-            let [regex, multiline, ignore_case] = args.bind(["regex", "multiline", "ignorecase"])?;
+            let [regex, multiline, ignore_case] =
+                args.bind(["regex", "multiline", "ignorecase"])?;
             pattern(regex, ignore_case, multiline)?.find_all(&subject.text()?)
         },
         "regex_escape" => |subject, args| match args.bind(["re_type"])?[0].str("python")? {
@@ -19,9 +20,10 @@ pub fn named(name: &str) -> Option<Filter> {
             other => fail(format!("{other} is no type of regular expression")),
         },
         "split" => |subject, args| strings::method(subject.str()?, "split", args),
-        "quote" => {
-            |subject, _| Ok(common::shell_quote(&if subject.is_none()? { "".into() } else { subject.text()? }).into())
-        }
+        "quote" => |subject, _| {
+            Ok(common::shell_quote(&if subject.is_none()? { "".into() } else { subject.text()? })
+                .into())
+        },
         "comment" => comment,
         _ => return None,
     })
@@ -35,10 +37,19 @@ pub fn pattern(text: Param, ignore_case: Param, multiline: Param) -> Result<re::
 }
 
 fn replace(subject: &Object, args: &Args) -> Result<Object> {
-    let [regex, replacement, ignore_case, multiline, count, required] =
-        args.bind(["pattern", "replacement", "ignorecase", "multiline", "count", "mandatory_count"])?;
-    let (text, replaced) =
-        pattern(regex, ignore_case, multiline)?.sub(&subject.text()?, replacement.str("")?, count.size(0)?)?;
+    let [regex, replacement, ignore_case, multiline, count, required] = args.bind([
+        "pattern",
+        "replacement",
+        "ignorecase",
+        "multiline",
+        "count",
+        "mandatory_count",
+    ])?;
+    let (text, replaced) = pattern(regex, ignore_case, multiline)?.sub(
+        &subject.text()?,
+        replacement.str("")?,
+        count.size(0)?,
+    )?;
     match required.size(0)? {
         required if required > 0 && required != replaced => {
             fail(format!("expected {required} matches, found {replaced}"))
@@ -48,14 +59,19 @@ fn replace(subject: &Object, args: &Args) -> Result<Object> {
 }
 
 fn search(subject: &Object, args: &Args) -> Result<Object> {
-    let regex = pattern(args.pick(["regex"])[0], args.keyword("ignorecase"), args.keyword("multiline"))?;
+    let regex =
+        pattern(args.pick(["regex"])[0], args.keyword("ignorecase"), args.keyword("multiline"))?;
     let text = subject.text()?;
     let Some(found) = regex.search(&text)? else { return Ok(Object::None) };
     let group = |reference: &Object| match reference.str()?.strip_prefix('\\') {
         Some(name) => regex.group(&found, name.trim_start_matches("g<").trim_end_matches('>')),
         None => fail("regex_search takes groups as \\1 or \\g<name>"),
     };
-    if args.positional.len() > 1 { args.positional[1..].iter().map(group).collect() } else { Ok(found.whole().into()) }
+    if args.positional.len() > 1 {
+        args.positional[1..].iter().map(group).collect()
+    } else {
+        Ok(found.whole().into())
+    }
 }
 
 fn comment(subject: &Object, args: &Args) -> Result<Object> {
@@ -69,16 +85,32 @@ fn comment(subject: &Object, args: &Args) -> Result<Object> {
     };
     let option = |name, default| args.keyword(name).str(default);
     let (newline, decoration) = (option("newline", "\n")?, option("decoration", decoration)?);
-    let (beginning, end, bare) = (option("beginning", beginning)?, option("end", end)?, decoration.trim_end());
-    let line =
-        |text: &str| if text.is_empty() || text == newline { text.to_owned() } else { format!("{text}{newline}") };
-    let above = python::repeat(&line(option("prefix", bare)?), args.keyword("prefix_count").size(1)?)?;
-    let below =
-        python::repeat(&format!("{newline}{}", option("postfix", bare)?), args.keyword("postfix_count").size(1)?)?;
+    let (beginning, end, bare) =
+        (option("beginning", beginning)?, option("end", end)?, decoration.trim_end());
+    let line = |text: &str| {
+        if text.is_empty() || text == newline {
+            text.to_owned()
+        } else {
+            format!("{text}{newline}")
+        }
+    };
+    let above =
+        python::repeat(&line(option("prefix", bare)?), args.keyword("prefix_count").size(1)?)?;
+    let below = python::repeat(
+        &format!("{newline}{}", option("postfix", bare)?),
+        args.keyword("postfix_count").size(1)?,
+    )?;
     let lines: Vec<&str> = subject.str()?.split(newline).collect();
     let body = format!("{decoration}{}", strings::join(&lines, &format!("{newline}{decoration}"))?);
     let body = body.replace(&format!("{decoration}{newline}"), &format!("{bare}{newline}"));
-    Ok([line(beginning).as_str(), &above, &body, &below, if end.is_empty() { "" } else { newline }, end]
-        .concat()
-        .into())
+    Ok([
+        line(beginning).as_str(),
+        &above,
+        &body,
+        &below,
+        if end.is_empty() { "" } else { newline },
+        end,
+    ]
+    .concat()
+    .into())
 }

@@ -22,7 +22,8 @@ fn parts(url: &str) -> (String, &str, &str) {
         scheme.starts_with(|first: char| first.is_ascii_alphabetic())
             && scheme.chars().all(|letter| letter.is_ascii_alphanumeric() || "+-.".contains(letter))
     };
-    let (scheme, rest) = url.split_once(':').filter(|(scheme, _)| is_scheme(scheme)).unwrap_or(("", url));
+    let (scheme, rest) =
+        url.split_once(':').filter(|(scheme, _)| is_scheme(scheme)).unwrap_or(("", url));
     let (location, rest) = match rest.strip_prefix("//") {
         Some(rest) => rest.split_at(rest.find(['/', '?', '#']).unwrap_or(rest.len())),
         None => ("", rest),
@@ -34,14 +35,15 @@ fn split(subject: &Object, args: &Args) -> Result<Object> {
     let (scheme, location, rest) = parts(subject.str()?);
     let (rest, fragment) = rest.split_once('#').unwrap_or((rest, ""));
     let (path, query) = rest.split_once('?').unwrap_or((rest, ""));
-    let (login, address) =
-        location.rsplit_once('@').map_or((None, location), |(login, address)| (Some(login), address));
+    let (login, address) = location
+        .rsplit_once('@')
+        .map_or((None, location), |(login, address)| (Some(login), address));
     let (host, port) = match address.strip_prefix('[').and_then(|address| address.split_once(']')) {
         Some((host, port)) => (host, port.trim_start_matches(':')),
         None => address.split_once(':').unwrap_or((address, "")),
     };
-    let port =
-        (!port.is_empty()).then(|| port.parse::<u16>().map_err(|_| Error::new("the URL's port is no port number")));
+    let port = (!port.is_empty())
+        .then(|| port.parse::<u16>().map_err(|_| Error::new("the URL's port is no port number")));
     let fields: [(&str, Object); 9] = [
         ("fragment", fragment.into()),
         ("hostname", (!host.is_empty()).then(|| host.to_lowercase()).into()),

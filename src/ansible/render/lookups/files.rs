@@ -27,10 +27,13 @@ impl Scope<'_> {
         let (files, base) = (&self.world.loader.files, self.base_directory());
         if name.starts_with(['~', '/']) {
             let path = expand_path(name, self.world.options);
-            let mapped = files.locate(&path).filter(|located| !located.is_guess).map(|located| located.path);
-            return Ok(Some(mapped.unwrap_or_else(|| files.relative(path))).filter(|path| files.exists(path)));
+            let mapped =
+                files.locate(&path).filter(|located| !located.is_guess).map(|located| located.path);
+            return Ok(Some(mapped.unwrap_or_else(|| files.relative(path)))
+                .filter(|path| files.exists(path)));
         }
-        let under_folder = (name.split('/').next() != Some(folder)).then(|| base.join(folder).join(name));
+        let under_folder =
+            (name.split('/').next() != Some(folder)).then(|| base.join(folder).join(name));
         Ok(under_folder
             .into_iter()
             .chain([base.join(name)])
@@ -51,9 +54,14 @@ impl Scope<'_> {
             _ => Error::new(error.to_string()),
         })?;
         jinja::count_bytes(opened.contents.len());
-        let text = utf8(&opened.contents, source).map_err(|_| Error::unknown(format!("{source} is not UTF-8 text")))?;
-        let is_password = loader.keyring.statuses.iter().any(|password| password.name == source.name().as_str());
-        Ok((text.into(), opened.secrecy == Secrecy::Decrypted || is_password || !loader.files.is_inside(path)))
+        let text = utf8(&opened.contents, source)
+            .map_err(|_| Error::unknown(format!("{source} is not UTF-8 text")))?;
+        let is_password =
+            loader.keyring.statuses.iter().any(|password| password.name == source.name().as_str());
+        Ok((
+            text.into(),
+            opened.secrecy == Secrecy::Decrypted || is_password || !loader.files.is_inside(path),
+        ))
     }
 
     /// A secret file gets no line, so that nothing shows an excerpt of it.
@@ -83,12 +91,16 @@ impl Scope<'_> {
 
     /// Only a password that an earlier run has left in its file.
     pub(super) fn stored_password(&mut self, term: &str, args: &Args) -> Result<Vec<Object>> {
-        let path = self.base_directory().join(expand_path(term.split(' ').next().unwrap_or(term), self.world.options));
+        let path = self
+            .base_directory()
+            .join(expand_path(term.split(' ').next().unwrap_or(term), self.world.options));
         if term.contains(" encrypt=") || args.keyword("encrypt").given()?.is_some() {
             return Err(Error::unknown("the lookup password is not supported with encrypt"));
         }
         if !self.world.loader.files.is_file(&path) {
-            return Err(Error::unknown("the lookup password makes up a password, and writes it to a file"));
+            return Err(Error::unknown(
+                "the lookup password makes up a password, and writes it to a file",
+            ));
         }
         let text = self.read_file(&path)?.0;
         let password = text.rsplit_once(" salt=").map_or(text.trim_end(), |(password, _)| password);
@@ -105,14 +117,20 @@ impl Scope<'_> {
             None => (vec![base.join("files"), base.to_owned()], pattern),
         };
         let glob = Glob::new(pattern);
-        let fits = |name: &str| glob.matches(name) && (!name.starts_with('.') || pattern.starts_with('.'));
+        let fits =
+            |name: &str| glob.matches(name) && (!name.starts_with('.') || pattern.starts_with('.'));
         for directory in directories {
             let Some(listing) = files.list(&directory) else { continue };
             jinja::steps(listing.entries().len())?;
-            let paths =
-                listing.entries().iter().filter(|entry| fits(&entry.name)).map(|entry| directory.join(&*entry.name));
-            let found: Vec<Object> =
-                paths.filter(|path| files.is_file(path)).map(|path| self.path_object(&path)).collect();
+            let paths = listing
+                .entries()
+                .iter()
+                .filter(|entry| fits(&entry.name))
+                .map(|entry| directory.join(&*entry.name));
+            let found: Vec<Object> = paths
+                .filter(|path| files.is_file(path))
+                .map(|path| self.path_object(&path))
+                .collect();
             if !found.is_empty() {
                 return Ok(found
                     .into_iter()
@@ -133,7 +151,11 @@ impl Scope<'_> {
             may_skip: args.keyword("skip").flag(false)?,
             names: Vec::new(),
         };
-        search.add(&if terms.is_empty() { args.keyword("files").or(Vec::new()) } else { terms.to_vec().into() })?;
+        search.add(&if terms.is_empty() {
+            args.keyword("files").or(Vec::new())
+        } else {
+            terms.to_vec().into()
+        })?;
         for name in &search.names {
             if let Some(path) = self.find("files", name)? {
                 return Ok(vec![self.path_object(&path)]);
@@ -143,7 +165,8 @@ impl Scope<'_> {
     }
 
     pub(super) fn ini_value(&mut self, term: &str, args: &Args) -> Result<Vec<Object>> {
-        let inline = key_values(term, Origin::BUILT_IN).map_err(|error| Error::new(error.message))?;
+        let inline =
+            key_values(term, Origin::BUILT_IN).map_err(|error| Error::new(error.message))?;
         let option = |name: &'static str, default: &str| match inline.get(name) {
             Some(value) => Object::from(value).text(),
             None => args.keyword(name).or(default).text(),
@@ -159,13 +182,15 @@ impl Scope<'_> {
             enabled_indented_mutiline_value: true,
             ..Default::default()
         };
-        let file =
-            ini::Ini::load_from_str_opt(contents.str()?, syntax).map_err(|_| Error::new("the file is no INI file"))?;
+        let file = ini::Ini::load_from_str_opt(contents.str()?, syntax)
+            .map_err(|_| Error::new("the file is no INI file"))?;
         let (section, key) = (option("section", "global")?, option("_raw_params", "")?);
         let Some(entries) = file.section((!is_properties).then_some(section.as_str())) else {
             return fail(format!("the file has no section {section}"));
         };
-        let entries = entries.iter().chain(file.section(Some("DEFAULT")).into_iter().flat_map(|all| all.iter()));
+        let entries = entries
+            .iter()
+            .chain(file.section(Some("DEFAULT")).into_iter().flat_map(|all| all.iter()));
         match { entries }.find(|(name, _)| name.eq_ignore_ascii_case(&key)) {
             Some((_, text)) if text.contains('%') => {
                 Err(Error::unknown("the lookup ini does not support % in a value"))
@@ -177,15 +202,21 @@ impl Scope<'_> {
 
     /// The file, rendered with this host's variables and `template_vars`.
     pub(super) fn template_file(&mut self, name: &str, args: &Args) -> Result<Vec<Object>> {
-        if let Some((option, _)) = args.named.iter().find(|(option, _)| option.ends_with("_string")) {
-            return Err(Error::unknown(format!("the lookup template is not supported with {option}")));
+        if let Some((option, _)) = args.named.iter().find(|(option, _)| option.ends_with("_string"))
+        {
+            return Err(Error::unknown(format!(
+                "the lookup template is not supported with {option}"
+            )));
         }
         let path = self.required("templates", name)?;
         let (text, is_secret) = self.read_file(&path)?;
         let origin = self.start_of(&path, is_secret);
         self.require_budget(origin)?;
-        self.note_use(|| Use::Other("a template".to_owned(), Some(Value::text(origin.source.name(), origin))));
-        let mut scope = self.beside(self.node, self.from, self.template_variables(name, &path, args)?.into());
+        self.note_use(|| {
+            Use::Other("a template".to_owned(), Some(Value::text(origin.source.name(), origin)))
+        });
+        let mut scope =
+            self.beside(self.node, self.from, self.template_variables(name, &path, args)?.into());
         scope.sees_hostvars = self.sees_hostvars;
         scope.template_path = vec![path.parent().unwrap_or(&path).to_owned()];
         let result = compile(&text, origin.source, self.world.syntax()).and_then(|template| {
@@ -203,16 +234,22 @@ impl Scope<'_> {
     fn template_variables(&self, name: &str, path: &Path, args: &Args) -> Result<Map> {
         let (mut variables, here) = (Map::clone(&self.variables), Origin::BUILT_IN);
         jinja::steps(variables.len())?;
-        variables.entry("ansible_managed".into()).or_insert_with(|| match &self.world.config.managed_text {
-            text if text.contains(['{', '%']) => {
-                Value::unknown("ansible_managed is known only when Ansible runs", here)
+        variables.entry("ansible_managed".into()).or_insert_with(|| {
+            match &self.world.config.managed_text {
+                text if text.contains(['{', '%']) => {
+                    Value::unknown("ansible_managed is known only when Ansible runs", here)
+                }
+                text => Value::text(text, here),
             }
-            text => Value::text(text, here),
         });
         variables.insert("template_path".into(), distrust(&Value::text(name, here)));
-        variables.insert("template_fullpath".into(), distrust(&self.path_object(path).to_value(here)?));
+        variables
+            .insert("template_fullpath".into(), distrust(&self.path_object(path).to_value(here)?));
         for name in ["template_host", "template_uid", "template_mtime", "template_run_date"] {
-            variables.insert(name.into(), Value::unknown(format!("{name} is known only when Ansible runs"), here));
+            variables.insert(
+                name.into(),
+                Value::unknown(format!("{name} is known only when Ansible runs"), here),
+            );
         }
         for (name, value) in args
             .keyword("template_vars")
@@ -230,19 +267,22 @@ impl Scope<'_> {
     /// What `include` or `import` names.
     pub(in super::super) fn included(&mut self, name: &str) -> Result<Option<Arc<Template>>> {
         let (files, base) = (&self.world.loader.files, self.base_directory());
-        let directories = self.template_path.iter().cloned().chain([base.join("templates"), base.to_owned()]);
-        let mut paths = directories.map(|directory| files.relative(directory.join(name.trim_start_matches('/'))));
-        let Some(path) = paths.find(|path| !name.split('/').any(|step| step == "..") && files.is_file(path)) else {
+        let directories =
+            self.template_path.iter().cloned().chain([base.join("templates"), base.to_owned()]);
+        let mut paths = directories
+            .map(|directory| files.relative(directory.join(name.trim_start_matches('/'))));
+        let Some(path) =
+            paths.find(|path| !name.split('/').any(|step| step == "..") && files.is_file(path))
+        else {
             return Ok(None);
         };
         jinja::steps(FILE_STEPS)?;
         match self.read_file(&path)? {
-            (_, true) => {
-                Err(Error::unknown("including a template that is encrypted or outside the project is not supported"))
-            }
-            (text, false) => {
-                compile(&text, files.source(&path), self.world.syntax()).map(|template| Some(Arc::new(template)))
-            }
+            (_, true) => Err(Error::unknown(
+                "including a template that is encrypted or outside the project is not supported",
+            )),
+            (text, false) => compile(&text, files.source(&path), self.world.syntax())
+                .map(|template| Some(Arc::new(template))),
         }
     }
 }
@@ -264,7 +304,9 @@ struct Search {
 impl Search {
     fn add(&mut self, term: &Object) -> Result<()> {
         let files = match term.open()? {
-            Object::List(terms) => return terms.to_vec().iter().try_for_each(|term| jinja::nested(|| self.add(term))),
+            Object::List(terms) => {
+                return terms.to_vec().iter().try_for_each(|term| jinja::nested(|| self.add(term)));
+            }
             Object::Dict(options) => {
                 self.paths = options.get_str("paths").unwrap_or_else(|| Vec::new().into());
                 self.may_skip = options.get_str("skip").map_or(Ok(false), |skip| skip.is_true())?;
@@ -272,13 +314,15 @@ impl Search {
             }
             _ => term.clone(),
         };
-        let (files, mut paths) = (pieces(&files, &[',', ';'])?, pieces(&self.paths, &[',', ':', ';'])?);
+        let (files, mut paths) =
+            (pieces(&files, &[',', ';'])?, pieces(&self.paths, &[',', ':', ';'])?);
         if paths.is_empty() {
             paths.push(String::new());
         }
         jinja::steps(paths.len().saturating_mul(files.len()).saturating_mul(FILE_STEPS))?;
-        let joined =
-            paths.iter().flat_map(|path| files.iter().map(|file| super::super::filters::paths::joined(path, file)));
+        let joined = paths.iter().flat_map(|path| {
+            files.iter().map(|file| super::super::filters::paths::joined(path, file))
+        });
         self.names.extend(joined);
         Ok(())
     }
@@ -288,7 +332,11 @@ fn pieces(names: &Object, separators: &[char]) -> Result<Vec<String>> {
     match names.open()? {
         Object::Str(text) => Ok(text.split(separators).map(str::to_owned).collect()),
         list => {
-            let each = list.list()?.to_vec().into_iter().map(|names| jinja::nested(|| pieces(&names, separators)));
+            let each = list
+                .list()?
+                .to_vec()
+                .into_iter()
+                .map(|names| jinja::nested(|| pieces(&names, separators)));
             each.collect::<Result<Vec<_>>>().map(|pieces| pieces.concat())
         }
     }

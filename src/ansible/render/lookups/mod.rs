@@ -17,8 +17,8 @@ use crate::value::{Origin, Value};
 
 /// An environment variable with one of these in its name is a secret.
 const SECRET_WORDS: [&str; 15] = [
-    "PASS", "PWD_", "_PWD", "_PW", "SECRET", "TOKEN", "KEY", "CRED", "AUTH", "PRIVATE", "SALT", "SESSION", "COOKIE",
-    "DSN", "WEBHOOK",
+    "PASS", "PWD_", "_PWD", "_PW", "SECRET", "TOKEN", "KEY", "CRED", "AUTH", "PRIVATE", "SALT",
+    "SESSION", "COOKIE", "DSN", "WEBHOOK",
 ];
 /// So is one with a word this long of mixed letters and digits, which is how keys look.
 const KEY_LENGTH: usize = 16;
@@ -28,11 +28,18 @@ impl Scope<'_> {
         let name = args.pick(["name"])[0].required()?.str()?;
         self.require_built_in(PluginKind::Lookup, name)?;
         let name = built_in(name);
-        let terms = args.positional.iter().skip(1).map(|term| self.term(term)).collect::<Result<Vec<_>>>()?;
+        let terms = args
+            .positional
+            .iter()
+            .skip(1)
+            .map(|term| self.term(term))
+            .collect::<Result<Vec<_>>>()?;
         let wants_list = is_query || args.keyword("wantlist").flag(false)?;
         let found = match self.answer(name, &terms, args) {
             // Ansible would not have met a limit of whowins, and so has no error to ignore.
-            Err(Error::Failed(cause)) if cause.is_failure() && args.keyword("errors").str("strict")? != "strict" => {
+            Err(Error::Failed(cause))
+                if cause.is_failure() && args.keyword("errors").str("strict")? != "strict" =>
+            {
                 return Ok(if wants_list { Vec::new().into() } else { Object::None });
             }
             other => other?,
@@ -50,9 +57,14 @@ impl Scope<'_> {
 
     /// A string literal with a template in it is rendered once more.
     fn term(&mut self, term: &Object) -> Result<Object> {
-        let (Object::Str(text), Some(leaf)) = (term, self.running.last()) else { return Ok(term.clone()) };
+        let (Object::Str(text), Some(leaf)) = (term, self.running.last()) else {
+            return Ok(term.clone());
+        };
         let is_literal = || leaf.text.contains(text.as_str()) || !self.world.is_lazy();
-        if !jinja::is_template(text) || !is_literal() || !self.world.config.allows_embedded_templates {
+        if !jinja::is_template(text)
+            || !is_literal()
+            || !self.world.config.allows_embedded_templates
+        {
             return Ok(term.clone());
         }
         let (name, written) = (leaf.variable.clone(), Value::text(text, leaf.origin));
@@ -66,18 +78,26 @@ impl Scope<'_> {
             let answers = terms.iter().map(|term| answer(self, &term.text()?, args));
             answers.collect::<Result<Vec<_>>>().map(|answers| answers.concat())
         };
-        let rows = |rows: Vec<Object>| rows.iter().map(|row| spread(&row.items()?).map(Object::from)).collect();
+        let rows = |rows: Vec<Object>| {
+            rows.iter().map(|row| spread(&row.items()?).map(Object::from)).collect()
+        };
         match name {
             "env" => each(Self::environment),
             "vars" => each(Self::variable_named),
             "varnames" => each(Self::variable_names),
             "file" => each(Self::file),
-            "unvault" => each(|scope, name, _| Ok(vec![scope.text_of(&scope.required("files", name)?)?])),
+            "unvault" => {
+                each(|scope, name, _| Ok(vec![scope.text_of(&scope.required("files", name)?)?]))
+            }
             "fileglob" => each(Self::file_glob),
             "template" => each(Self::template_file),
             "ini" => each(Self::ini_value),
-            "pipe" => each(|scope, command, _| Ok(vec![scope.output_of(command)?.trim_end().into()])),
-            "lines" => each(|scope, command, _| Ok(scope.output_of(command)?.lines().map(Object::from).collect())),
+            "pipe" => {
+                each(|scope, command, _| Ok(vec![scope.output_of(command)?.trim_end().into()]))
+            }
+            "lines" => each(|scope, command, _| {
+                Ok(scope.output_of(command)?.lines().map(Object::from).collect())
+            }),
             "first_found" => self.first_found(terms, args),
             "inventory_hostnames" => self.hosts_matching(terms),
             "list" => Ok(terms.to_vec()),
@@ -88,7 +108,8 @@ impl Scope<'_> {
                 .map(|(at, item)| Object::tuple(vec![at.into(), item]))
                 .collect()),
             "dict" => {
-                let entries = terms.iter().map(|term| collections::to_items(term, &Args::default())?.items());
+                let entries =
+                    terms.iter().map(|term| collections::to_items(term, &Args::default())?.items());
                 entries.collect::<Result<Vec<_>>>().map(|entries| entries.concat())
             }
             "sequence" if terms.is_empty() && is_lazy => sequence("", args),
@@ -99,7 +120,9 @@ impl Scope<'_> {
             "nested" => rows(product(terms, 1)?),
             "together" => rows(collections::zip(terms, Some(Object::None))?),
             "password" => each(Self::stored_password),
-            "random_choice" => Err(Error::unknown("the lookup random_choice gives another value each time")),
+            "random_choice" => {
+                Err(Error::unknown("the lookup random_choice gives another value each time"))
+            }
             _ => Err(self.lacks("lookup", name)),
         }
     }
@@ -111,7 +134,8 @@ impl Scope<'_> {
         }
         let found = self.world.options.variable(name).map(|text| {
             let (name, value) = (name.to_uppercase(), Value::text(text, Origin::BUILT_IN));
-            let is_secret = SECRET_WORDS.iter().any(|word| name.contains(word)) || looks_secret(text);
+            let is_secret =
+                SECRET_WORDS.iter().any(|word| name.contains(word)) || looks_secret(text);
             if is_secret { value.into_secret() } else { value }
         });
         self.note_use(|| Use::Other(format!("the environment variable {name}"), found.clone()));
@@ -134,7 +158,9 @@ impl Scope<'_> {
         if self.has_unknown_fact_variables() {
             for fact in usual_facts() {
                 if names_facts || pattern.search(&fact)?.is_some() {
-                    return Err(Error::unknown("varnames may find facts here, and no --facts-dir supplies them"));
+                    return Err(Error::unknown(
+                        "varnames may find facts here, and no --facts-dir supplies them",
+                    ));
                 }
             }
         }
@@ -144,8 +170,11 @@ impl Scope<'_> {
 
     fn hosts_matching(&mut self, terms: &[Object]) -> Result<Vec<Object>> {
         let patterns = terms.iter().map(Object::str).collect::<Result<Vec<_>>>()?;
-        let terms: Vec<_> = patterns.iter().flat_map(|it| pattern::split(it, self.world.config.version)).collect();
-        let nodes = pattern::select(self.world.inventory, &terms).map(|selection| selection.nodes).unwrap_or_default();
+        let terms: Vec<_> =
+            patterns.iter().flat_map(|it| pattern::split(it, self.world.config.version)).collect();
+        let nodes = pattern::select(self.world.inventory, &terms)
+            .map(|selection| selection.nodes)
+            .unwrap_or_default();
         Object::from(&self.host_names(&nodes)).items()
     }
 
@@ -155,7 +184,12 @@ impl Scope<'_> {
             .arguments(["-c", r#"cd "$1" && exec /bin/sh -c "$2""#, "sh"])
             .arguments([directory.as_os_str(), command.as_ref()])
             .shown_as("the command of a pipe or lines lookup");
-        let output = self.world.outside.run(&program).result.map_err(|failure| Error::unknown(failure.to_string()))?;
+        let output = self
+            .world
+            .outside
+            .run(&program)
+            .result
+            .map_err(|failure| Error::unknown(failure.to_string()))?;
         if !output.status.success() {
             return fail(format!("the command of a lookup ended with {}", output.status));
         }
@@ -166,10 +200,14 @@ impl Scope<'_> {
 /// Numbers as text, from `start=1 end=9 stride=2 format=%02d` in the term or as arguments.
 fn sequence(term: &str, args: &Args) -> Result<Vec<Object>> {
     let inline = key_values(term, Origin::BUILT_IN).map_err(|error| Error::new(error.message))?;
-    let option = |name| inline.get(name).map(Object::from).or_else(|| args.keyword(name).value.cloned());
+    let option =
+        |name| inline.get(name).map(Object::from).or_else(|| args.keyword(name).value.cloned());
     let number = |name| {
-        let unsupported = |_| Error::unknown("the lookup sequence is supported only with decimal numbers");
-        option(name).map(|given| given.text()?.parse::<i32>().map(i128::from).map_err(unsupported)).transpose()
+        let unsupported =
+            |_| Error::unknown("the lookup sequence is supported only with decimal numbers");
+        option(name)
+            .map(|given| given.text()?.parse::<i32>().map(i128::from).map_err(unsupported))
+            .transpose()
     };
     let (start, stride) = (number("start")?.unwrap_or(1), number("stride")?.unwrap_or(1));
     let count = match (number("count")?, number("end")?) {
@@ -177,19 +215,26 @@ fn sequence(term: &str, args: &Args) -> Result<Vec<Object>> {
             return Err(Error::unknown("the short form of sequence is not supported"));
         }
         (Some(count), None) => count,
-        (None, Some(end)) if stride != 0 && (end - start) * stride >= 0 => (end - start) / stride + 1,
+        (None, Some(end)) if stride != 0 && (end - start) * stride >= 0 => {
+            (end - start) / stride + 1
+        }
         _ => return fail("sequence takes a count, or an end that its stride leads to"),
     };
     let format = option("format").map_or(Ok("%d".into()), |format| format.text())?;
-    let item = |at| jinja::step().and_then(|()| python::percent(&format, &Object::Int(start + at * stride)));
+    let item = |at| {
+        jinja::step().and_then(|()| python::percent(&format, &Object::Int(start + at * stride)))
+    };
     (0..count).map(item).collect()
 }
 
 /// A URL with a password, or something like a key.
 fn looks_secret(text: &str) -> bool {
     let has_login = text.split_once("://").and_then(|(_, rest)| rest.split_once('@')).is_some();
-    let is_key =
-        |word: &str| word.len() >= KEY_LENGTH && word.contains(char::is_numeric) && word.contains(char::is_alphabetic);
+    let is_key = |word: &str| {
+        word.len() >= KEY_LENGTH
+            && word.contains(char::is_numeric)
+            && word.contains(char::is_alphabetic)
+    };
     has_login || text.split(|letter: char| !letter.is_alphanumeric()).any(is_key)
 }
 

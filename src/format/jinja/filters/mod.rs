@@ -11,10 +11,16 @@ use super::python::{json, numbers};
 use super::{Args, Error, Host, Object, Result, ambient, attribute, fail, operators, python};
 
 /// The host's filter of this name, or else Jinja's.
-pub fn apply_filter(host: &mut dyn Host, name: &str, subject: &Object, args: &Args) -> Result<Object> {
+pub fn apply_filter(
+    host: &mut dyn Host,
+    name: &str,
+    subject: &Object,
+    args: &Args,
+) -> Result<Object> {
     patiently(host, args.all().chain([subject]), |host| match host.filter(name, subject, args) {
         Some(result) => result,
-        None => jinja_filter(host, name, subject, args).unwrap_or_else(|| Err(host.lacks("filter", name))),
+        None => jinja_filter(host, name, subject, args)
+            .unwrap_or_else(|| Err(host.lacks("filter", name))),
     })
 }
 
@@ -22,19 +28,25 @@ pub fn apply_filter(host: &mut dyn Host, name: &str, subject: &Object, args: &Ar
 pub fn apply_test(host: &mut dyn Host, name: &str, subject: &Object, args: &Args) -> Result<bool> {
     patiently(host, args.all().chain([subject]), |host| match host.test(name, subject, args) {
         Some(result) => result,
-        None => predicates::test(host, name, subject, args).unwrap_or_else(|| Err(host.lacks("test", name))),
+        None => predicates::test(host, name, subject, args)
+            .unwrap_or_else(|| Err(host.lacks("test", name))),
     })
 }
 
 /// Jinja's filter, whatever the host has.
-pub fn jinja_filter(host: &mut dyn Host, name: &str, subject: &Object, args: &Args) -> Option<Result<Object>> {
+pub fn jinja_filter(
+    host: &mut dyn Host,
+    name: &str,
+    subject: &Object,
+    args: &Args,
+) -> Option<Result<Object>> {
     Some(match name {
         "default" | "d" => default(subject, args),
         "int" => int(subject, args),
         "float" => float(subject, args),
-        "abs" => subject
-            .float()
-            .and_then(|number| if number < 0.0 { operators::negative(subject) } else { Ok(subject.clone()) }),
+        "abs" => subject.float().and_then(|number| {
+            if number < 0.0 { operators::negative(subject) } else { Ok(subject.clone()) }
+        }),
         "round" => round(subject, args),
         "filesizeformat" => file_size(subject, args),
         "tojson" => to_json(subject, args),
@@ -43,13 +55,17 @@ pub fn jinja_filter(host: &mut dyn Host, name: &str, subject: &Object, args: &Ar
         "urlize" | "striptags" | "xmlattr" | "pprint" => {
             Err(Error::unknown(format!("the filter {name} is not supported")))
         }
-        _ => return text::filter(name, subject, args).or_else(|| sequences::filter(host, name, subject, args)),
+        _ => {
+            return text::filter(name, subject, args)
+                .or_else(|| sequences::filter(host, name, subject, args));
+        }
     })
 }
 
 fn default(subject: &Object, args: &Args) -> Result<Object> {
     let [fallback, replaces_false] = args.bind(["default_value", "boolean"])?;
-    let is_lacking = subject.is_undefined()? || (replaces_false.flag(false)? && !subject.is_true()?);
+    let is_lacking =
+        subject.is_undefined()? || (replaces_false.flag(false)? && !subject.is_true()?);
     Ok(if is_lacking { fallback.or("") } else { subject.clone() })
 }
 
@@ -60,7 +76,10 @@ fn int(subject: &Object, args: &Args) -> Result<Object> {
         other => other.int().ok(),
     };
     let number = match exact {
-        None => numbers::to_float(subject)?.filter(|number| number.is_finite()).map(numbers::truncated).transpose()?,
+        None => numbers::to_float(subject)?
+            .filter(|number| number.is_finite())
+            .map(numbers::truncated)
+            .transpose()?,
         exact => exact,
     };
     Ok(number.map_or_else(|| fallback.or(Object::Int(0)), Object::Int))
@@ -83,7 +102,8 @@ fn round(subject: &Object, args: &Args) -> Result<Object> {
 }
 
 fn file_size(subject: &Object, args: &Args) -> Result<Object> {
-    let bytes = numbers::to_float(subject)?.ok_or_else(|| Error::new("expected a number of bytes"))?;
+    let bytes =
+        numbers::to_float(subject)?.ok_or_else(|| Error::new("expected a number of bytes"))?;
     let (base, units) = match args.bind(["binary"])?[0].flag(false)? {
         true => (1024f64, ["KiB", "MiB", "GiB", "TiB", "PiB", "EiB", "ZiB", "YiB"]),
         false => (1000f64, ["kB", "MB", "GB", "TB", "PB", "EB", "ZB", "YB"]),
@@ -98,7 +118,10 @@ fn file_size(subject: &Object, args: &Args) -> Result<Object> {
 
 fn to_json(subject: &Object, args: &Args) -> Result<Object> {
     let indent = json::indentation(&args.bind(["indent"])?[0].or(Object::None))?;
-    json::dumps_for_html(subject, &json::Style { indent, sort_keys: true, ..json::Style::default() })
+    json::dumps_for_html(
+        subject,
+        &json::Style { indent, sort_keys: true, ..json::Style::default() },
+    )
 }
 
 /// Only a real attribute, never a dictionary's item.

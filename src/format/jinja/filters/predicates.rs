@@ -4,32 +4,48 @@ use super::super::python::strings;
 use super::super::syntax::{Comparison, Operator};
 use super::super::{Args, Error, Host, Object, Result, access, equal, operators};
 
-pub fn test(host: &mut dyn Host, name: &str, subject: &Object, args: &Args) -> Option<Result<bool>> {
+pub fn test(
+    host: &mut dyn Host,
+    name: &str,
+    subject: &Object,
+    args: &Args,
+) -> Option<Result<bool>> {
     let other = || args.bind(["other"])?[0].required();
-    let is = |has_type: fn(&Object) -> bool| Ok(!subject.is_undefined()? && has_type(subject.open()?));
+    let is =
+        |has_type: fn(&Object) -> bool| Ok(!subject.is_undefined()? && has_type(subject.open()?));
     let compared = |comparison| operators::holds(comparison, subject, other()?);
-    let leaves =
-        |divisor: &Object, rest| equal(&operators::apply(Operator::Modulo, subject, divisor)?, &Object::Int(rest));
+    let leaves = |divisor: &Object, rest| {
+        equal(&operators::apply(Operator::Modulo, subject, divisor)?, &Object::Int(rest))
+    };
     Some(match name {
         "defined" => subject.is_undefined().map(|is_undefined| !is_undefined),
         "undefined" => subject.is_undefined(),
-        "none" => subject.is_undefined().and_then(|is_undefined| Ok(!is_undefined && subject.is_none()?)),
+        "none" => {
+            subject.is_undefined().and_then(|is_undefined| Ok(!is_undefined && subject.is_none()?))
+        }
         "boolean" => is(|value| matches!(value, Object::Bool(_))),
         "true" => is(|value| matches!(value, Object::Bool(true))),
         "false" => is(|value| matches!(value, Object::Bool(false))),
         "integer" => is(|value| matches!(value, Object::Int(_))),
         "float" => is(|value| matches!(value, Object::Float(_))),
-        "number" => is(|value| matches!(value, Object::Int(_) | Object::Float(_) | Object::Bool(_))),
+        "number" => {
+            is(|value| matches!(value, Object::Int(_) | Object::Float(_) | Object::Bool(_)))
+        }
         "string" => is(|value| matches!(value, Object::Str(_))),
         "mapping" => is(|value| matches!(value, Object::Dict(_))),
         "callable" => is(|value| matches!(value, Object::Function(_) | Object::Callable(_))),
-        "sequence" => is(|value| matches!(value, Object::Str(_) | Object::List(_) | Object::Dict(_))),
-        "iterable" => subject
-            .open()
-            .map(|value| matches!(value, Object::Str(_) | Object::List(_) | Object::Dict(_) | Object::Undefined(_))),
-        "lower" | "upper" => {
-            subject.text().and_then(|text| strings::method(&text, &format!("is{name}"), args)?.is_true())
+        "sequence" => {
+            is(|value| matches!(value, Object::Str(_) | Object::List(_) | Object::Dict(_)))
         }
+        "iterable" => subject.open().map(|value| {
+            matches!(
+                value,
+                Object::Str(_) | Object::List(_) | Object::Dict(_) | Object::Undefined(_)
+            )
+        }),
+        "lower" | "upper" => subject
+            .text()
+            .and_then(|text| strings::method(&text, &format!("is{name}"), args)?.is_true()),
         "odd" => leaves(&Object::Int(2), 1),
         "even" => leaves(&Object::Int(2), 0),
         "divisibleby" => args.bind(["num"]).and_then(|[divisor]| leaves(divisor.required()?, 0)),
@@ -39,15 +55,23 @@ pub fn test(host: &mut dyn Host, name: &str, subject: &Object, args: &Args) -> O
         "le" | "<=" => compared(Comparison::LessOrEqual),
         "gt" | ">" | "greaterthan" => compared(Comparison::Greater),
         "ge" | ">=" => compared(Comparison::GreaterOrEqual),
-        "in" => args.bind(["seq"]).and_then(|[container]| access::holds(host, container.required()?, subject)),
+        "in" => args
+            .bind(["seq"])
+            .and_then(|[container]| access::holds(host, container.required()?, subject)),
         "sameas" => other().and_then(|other| is_same(subject, other)),
-        "escaped" | "filter" | "test" => Err(Error::unknown(format!("the test {name} is not supported"))),
+        "escaped" | "filter" | "test" => {
+            Err(Error::unknown(format!("the test {name} is not supported")))
+        }
         _ => return None,
     })
 }
 
 fn is_same(a: &Object, b: &Object) -> Result<bool> {
-    if a.is_undefined()? || b.is_undefined()? || a.open()?.type_name() != b.open()?.type_name() || !equal(a, b)? {
+    if a.is_undefined()?
+        || b.is_undefined()?
+        || a.open()?.type_name() != b.open()?.type_name()
+        || !equal(a, b)?
+    {
         return Ok(false);
     }
     match a.open()? {

@@ -7,10 +7,17 @@ use super::super::collections::Shape;
 use super::super::common::{Set, kept};
 use super::super::python::strings;
 use super::super::syntax::Operator;
-use super::super::{Args, Host, List, Object, Param, Result, ambient, compare, equal, fail, item, operators, sorted};
+use super::super::{
+    Args, Host, List, Object, Param, Result, ambient, compare, equal, fail, item, operators, sorted,
+};
 use super::{apply_filter, apply_test};
 
-pub fn filter(host: &mut dyn Host, name: &str, subject: &Object, args: &Args) -> Option<Result<Object>> {
+pub fn filter(
+    host: &mut dyn Host,
+    name: &str,
+    subject: &Object,
+    args: &Args,
+) -> Option<Result<Object>> {
     Some(match name {
         "length" | "count" => subject.length().map(Object::from),
         "list" => subject.items().map(Object::from),
@@ -42,7 +49,9 @@ fn end(subject: &Object, which: &str) -> Result<Object> {
         Object::List(list) => list.get(index(list.len())),
         other => other.items().map(|items| items.get(index(items.len())).cloned())?,
     };
-    Ok(found.unwrap_or_else(|| Object::undefined(format!("there is no {which} item: the list is empty"))))
+    Ok(found.unwrap_or_else(|| {
+        Object::undefined(format!("there is no {which} item: the list is empty"))
+    }))
 }
 
 fn reverse(subject: &Object) -> Result<Object> {
@@ -61,11 +70,14 @@ struct Getter {
 
 impl Getter {
     fn new(path: Param) -> Result<Self> {
-        path.given()?.map_or(Ok(Self { steps: Vec::new(), default: None, folds_case: false }), Self::along)
+        path.given()?
+            .map_or(Ok(Self { steps: Vec::new(), default: None, folds_case: false }), Self::along)
     }
 
     fn along(path: &Object) -> Result<Self> {
-        let step = |step: &str| step.parse::<u32>().map_or_else(|_| step.into(), |index| Object::Int(index.into()));
+        let step = |step: &str| {
+            step.parse::<u32>().map_or_else(|_| step.into(), |index| Object::Int(index.into()))
+        };
         let steps = match path.open()? {
             Object::Str(path) => path.split('.').map(step).collect(),
             other => vec![other.clone()],
@@ -121,8 +133,11 @@ fn join(host: &mut dyn Host, subject: &Object, args: &Args) -> Result<Object> {
     let items = Getter::new(path)?.all(host, subject)?;
     items.iter().for_each(|item| fetch_if_lazy(host, item));
     let texts = items.iter().map(Object::text).collect::<Result<Vec<_>>>()?;
-    strings::join(&texts.iter().map(|text| text.as_str()).collect::<Vec<_>>(), &separator.or("").text()?)
-        .map(Object::from)
+    strings::join(
+        &texts.iter().map(|text| text.as_str()).collect::<Vec<_>>(),
+        &separator.or("").text()?,
+    )
+    .map(Object::from)
 }
 
 fn map(host: &mut dyn Host, subject: &Object, args: &Args) -> Result<Object> {
@@ -134,7 +149,9 @@ fn map(host: &mut dyn Host, subject: &Object, args: &Args) -> Result<Object> {
         return Getter::along(path.required()?)?.or(default)?.all(host, subject).map(Object::from);
     };
     let (name, args) = (name.str()?, args.after(1));
-    let apply = |item: &Object| ambient::derive(|| ambient::nested(|| apply_filter(host, name, item, &args)));
+    let apply = |item: &Object| {
+        ambient::derive(|| ambient::nested(|| apply_filter(host, name, item, &args)))
+    };
     subject.items()?.iter().map(apply).collect()
 }
 
@@ -148,7 +165,8 @@ fn select(host: &mut dyn Host, filter: &str, subject: &Object, args: &Args) -> R
     let test = args.positional.get(usize::from(has_path)).map(Object::str).transpose()?;
     let args = args.after(usize::from(has_path) + 1);
     let chosen = kept(subject.items()?, |item| {
-        let value = getter.as_ref().map_or_else(|| Ok(item.clone()), |getter| getter.get(host, item))?;
+        let value =
+            getter.as_ref().map_or_else(|| Ok(item.clone()), |getter| getter.get(host, item))?;
         let passes = match test {
             Some(test) => apply_test(host, test, &value, &args)?,
             None => {
@@ -170,15 +188,22 @@ fn in_order(keyed: Vec<(Object, Object)>, reverse: Param) -> Result<Object> {
 fn sort(host: &mut dyn Host, subject: &Object, args: &Args) -> Result<Object> {
     let [reverse, case_sensitive, paths] = args.bind(["reverse", "case_sensitive", "attribute"])?;
     let getters = match paths.given()?.map(Object::open).transpose()? {
-        Some(Object::Str(paths)) => paths.split(',').map(|path| Getter::along(&path.into())).collect(),
+        Some(Object::Str(paths)) => {
+            paths.split(',').map(|path| Getter::along(&path.into())).collect()
+        }
         _ => vec![Getter::new(paths)],
     };
-    let getters = getters.into_iter().map(|getter| getter?.minding_case(case_sensitive)).collect::<Result<Vec<_>>>()?;
-    // Keys are lists even for one path: equal members of a list need not have an order.
-    let keyed = subject
-        .items()?
+    let getters = getters
         .into_iter()
-        .map(|item| Ok((getters.iter().map(|getter| getter.get(host, &item)).collect::<Result<Object>>()?, item)));
+        .map(|getter| getter?.minding_case(case_sensitive))
+        .collect::<Result<Vec<_>>>()?;
+    // Keys are lists even for one path: equal members of a list need not have an order.
+    let keyed = subject.items()?.into_iter().map(|item| {
+        Ok((
+            getters.iter().map(|getter| getter.get(host, &item)).collect::<Result<Object>>()?,
+            item,
+        ))
+    });
     in_order(keyed.collect::<Result<_>>()?, reverse)
 }
 
@@ -206,10 +231,14 @@ fn unique(host: &mut dyn Host, subject: &Object, args: &Args) -> Result<Object> 
 
 fn extreme(host: &mut dyn Host, wanted: Ordering, subject: &Object, args: &Args) -> Result<Object> {
     let [case_sensitive, path] = args.bind(["case_sensitive", "attribute"])?;
-    let mut keyed = Getter::new(path)?.minding_case(case_sensitive)?.keyed(host, subject)?.into_iter();
-    let Some(first) = keyed.next() else { return Ok(Object::undefined("an empty list has no least or greatest item")) };
-    let best: Result<_> =
-        keyed.try_fold(first, |best, next| Ok(if compare(&next.0, &best.0)? == wanted { next } else { best }));
+    let mut keyed =
+        Getter::new(path)?.minding_case(case_sensitive)?.keyed(host, subject)?.into_iter();
+    let Some(first) = keyed.next() else {
+        return Ok(Object::undefined("an empty list has no least or greatest item"));
+    };
+    let best: Result<_> = keyed.try_fold(first, |best, next| {
+        Ok(if compare(&next.0, &best.0)? == wanted { next } else { best })
+    });
     Ok(best?.1)
 }
 
@@ -226,14 +255,19 @@ fn group(host: &mut dyn Host, subject: &Object, args: &Args) -> Result<Object> {
     let [path, default, case_sensitive] = args.bind(["attribute", "default", "case_sensitive"])?;
     let exact = || Getter::along(path.required()?)?.or(default);
     let mut groups: Vec<(Object, Vec<Object>)> = Vec::new();
-    for (key, item) in sorted(exact()?.minding_case(case_sensitive)?.keyed(host, subject)?, &compare)? {
+    for (key, item) in
+        sorted(exact()?.minding_case(case_sensitive)?.keyed(host, subject)?, &compare)?
+    {
         match groups.last_mut() {
             Some((last, members)) if equal(last, &key)? => members.push(item),
             _ => groups.push((key, vec![item])),
         }
     }
     let pair = |(_, members): (Object, Vec<Object>)| {
-        Ok(Object::List(List::new(Shape::Group, vec![exact()?.get(host, &members[0])?, members.into()])))
+        Ok(Object::List(List::new(
+            Shape::Group,
+            vec![exact()?.get(host, &members[0])?, members.into()],
+        )))
     };
     groups.into_iter().map(pair).collect()
 }
@@ -245,14 +279,18 @@ fn batch(subject: &Object, args: &Args) -> Result<Object> {
         return fail("a batch must hold at least one item");
     }
     ambient::reserve(fill.map_or(0, |_| size.saturating_mul(size_of::<Object>())))?;
-    let filled = |row: &[Object]| row.iter().chain(fill.into_iter().cycle()).take(size).cloned().collect::<Object>();
+    let filled = |row: &[Object]| {
+        row.iter().chain(fill.into_iter().cycle()).take(size).cloned().collect::<Object>()
+    };
     Ok(subject.items()?.chunks(size).map(filled).collect())
 }
 
 fn columns(subject: &Object, args: &Args) -> Result<Object> {
     let [count, fill] = args.bind(["slices", "fill_with"])?;
     let (count, fill, mut items) = (count.size(0)?, fill.given()?, subject.items()?.into_iter());
-    let Some(height) = items.len().checked_div(count) else { return fail("there must be at least one slice") };
+    let Some(height) = items.len().checked_div(count) else {
+        return fail("there must be at least one slice");
+    };
     ambient::steps(count.saturating_mul(8))?;
     let taller = items.len() % count;
     let column = |index| {

@@ -5,7 +5,8 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use super::super::python::{self, json, strings};
 use super::super::{Args, Dict, Error, Object, Output, Result, ambient, fail};
 
-const QUOTED_IN_QUERY: &AsciiSet = &NON_ALPHANUMERIC.remove(b'_').remove(b'.').remove(b'-').remove(b'~');
+const QUOTED_IN_QUERY: &AsciiSet =
+    &NON_ALPHANUMERIC.remove(b'_').remove(b'.').remove(b'-').remove(b'~');
 const QUOTED_IN_PATH: &AsciiSet = &QUOTED_IN_QUERY.remove(b'/');
 
 pub fn filter(name: &str, subject: &Object, args: &Args) -> Option<Result<Object>> {
@@ -22,29 +23,44 @@ pub fn filter(name: &str, subject: &Object, args: &Args) -> Option<Result<Object
         "upper" => |text, _| Ok(text.to_uppercase().into()),
         "capitalize" => |text, _| Ok(strings::capitalized(text).into()),
         "title" => |text, _| {
-            let words = text.split_inclusive(|letter| strings::is_space(letter) || "-({[<".contains(letter));
+            let words = text
+                .split_inclusive(|letter| strings::is_space(letter) || "-({[<".contains(letter));
             Ok(words.map(strings::capitalized).collect::<String>().into())
         },
-        "center" => {
-            |text, args| strings::padded(text, "center", args.bind(["width"])?[0].size(80)?, " ").map(Object::from)
-        }
+        "center" => |text, args| {
+            strings::padded(text, "center", args.bind(["width"])?[0].size(80)?, " ")
+                .map(Object::from)
+        },
         "replace" => |text, args| {
             let [old, new, count] = args.bind(["old", "new", "count"])?;
-            strings::replace(text, &old.required()?.text()?, &new.required()?.text()?, count).map(Object::from)
+            strings::replace(text, &old.required()?.text()?, &new.required()?.text()?, count)
+                .map(Object::from)
         },
         "format" => format,
         "escape" | "e" | "forceescape" => |text, _| {
-            let entities = [('&', "&amp;"), ('<', "&lt;"), ('>', "&gt;"), ('"', "&#34;"), ('\'', "&#39;")];
-            Ok(entities.into_iter().fold(text.to_owned(), |text, (letter, entity)| text.replace(letter, entity)).into())
+            let entities =
+                [('&', "&amp;"), ('<', "&lt;"), ('>', "&gt;"), ('"', "&#34;"), ('\'', "&#39;")];
+            Ok(entities
+                .into_iter()
+                .fold(text.to_owned(), |text, (letter, entity)| text.replace(letter, entity))
+                .into())
         },
         "truncate" => truncate,
         "wordcount" => |text, _| {
-            Ok(text.split(|letter| !strings::is_word_letter(letter)).filter(|word| !word.is_empty()).count().into())
+            Ok(text
+                .split(|letter| !strings::is_word_letter(letter))
+                .filter(|word| !word.is_empty())
+                .count()
+                .into())
         },
         "wordwrap" => wrap,
         _ => return None,
     };
-    Some(subject.text().and_then(|text| ambient::steps(text.len() / 64).and_then(|()| filter(&text, args))))
+    Some(
+        subject
+            .text()
+            .and_then(|text| ambient::steps(text.len() / 64).and_then(|()| filter(&text, args))),
+    )
 }
 
 fn format(text: &str, args: &Args) -> Result<Object> {
@@ -84,20 +100,25 @@ fn truncate(text: &str, args: &Args) -> Result<Object> {
         return Ok(text.into());
     }
     let start: String = text.chars().take(room).collect();
-    let kept =
-        if cuts_words.flag(false)? { &start } else { start.rsplit_once(' ').map_or(&*start, |(words, _)| words) };
+    let kept = if cuts_words.flag(false)? {
+        &start
+    } else {
+        start.rsplit_once(' ').map_or(&*start, |(words, _)| words)
+    };
     Ok(format!("{kept}{end}").into())
 }
 
 /// `textwrap`, for text in which it would break only at spaces.
 fn wrap(text: &str, args: &Args) -> Result<Object> {
-    let [width, _, joint, _] = args.bind(["width", "break_long_words", "wrapstring", "break_on_hyphens"])?;
+    let [width, _, joint, _] =
+        args.bind(["width", "break_long_words", "wrapstring", "break_on_hyphens"])?;
     let (width, mut lines) = (width.size(79)?, Vec::new());
     for (paragraph, _) in strings::lines(text) {
         let mut rest = paragraph.trim_end_matches(' ');
         while let Some((end, letter)) = rest.char_indices().nth(width) {
-            let head =
-                rest[..end + letter.len_utf8()].rsplit_once(' ').map_or("", |(head, _)| head.trim_end_matches(' '));
+            let head = rest[..end + letter.len_utf8()]
+                .rsplit_once(' ')
+                .map_or("", |(head, _)| head.trim_end_matches(' '));
             let tail = rest[head.len()..].trim_start_matches(' ');
             let next = tail.split(' ').next().unwrap_or_default();
             if head.is_empty() || next.contains(['-', '\t']) || next.chars().count() > width {
@@ -117,10 +138,13 @@ fn url_encode(subject: &Object) -> Result<Object> {
         Object::List(list) => list.to_vec(),
         other => return Ok(utf8_percent_encode(&other.text()?, QUOTED_IN_PATH).to_string().into()),
     };
-    let quoted =
-        |part: &Object| Ok(utf8_percent_encode(&part.text()?, QUOTED_IN_QUERY).to_string().replace("%20", "+"));
+    let quoted = |part: &Object| {
+        Ok(utf8_percent_encode(&part.text()?, QUOTED_IN_QUERY).to_string().replace("%20", "+"))
+    };
     let field = |pair: &Object| match &pair.items()?[..] {
-        [key, value] => Ok([quoted(key), quoted(value)].into_iter().collect::<Result<Vec<_>>>()?.join("=")),
+        [key, value] => {
+            Ok([quoted(key), quoted(value)].into_iter().collect::<Result<Vec<_>>>()?.join("="))
+        }
         _ => fail("urlencode takes pairs"),
     };
     Ok(pairs.iter().map(field).collect::<Result<Vec<_>>>()?.join("&").into())

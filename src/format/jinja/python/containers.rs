@@ -3,17 +3,34 @@
 use super::super::access::position;
 use super::super::collections::Shape;
 use super::super::operators::index_of;
-use super::super::{Args, Dict, Error, List, Object, Result, ambient, compare, equal, fail, sorted};
+use super::super::{
+    Args, Dict, Error, List, Object, Result, ambient, compare, equal, fail, sorted,
+};
 
-pub const LIST_METHODS: [&str; 11] =
-    ["append", "extend", "insert", "remove", "pop", "clear", "sort", "reverse", "copy", "count", "index"];
+pub const LIST_METHODS: [&str; 11] = [
+    "append", "extend", "insert", "remove", "pop", "clear", "sort", "reverse", "copy", "count",
+    "index",
+];
 
-pub const DICT_METHODS: [&str; 11] =
-    ["get", "items", "keys", "values", "copy", "update", "pop", "setdefault", "popitem", "clear", "fromkeys"];
+pub const DICT_METHODS: [&str; 11] = [
+    "get",
+    "items",
+    "keys",
+    "values",
+    "copy",
+    "update",
+    "pop",
+    "setdefault",
+    "popitem",
+    "clear",
+    "fromkeys",
+];
 
 pub fn list_method(list: &List, name: &str, args: &Args) -> Result<Object> {
     let only = || args.bind(["value"])?[0].required();
-    let find = || index_of(&list.to_vec(), only()?)?.ok_or_else(|| Error::new("the value is not in the list"));
+    let find = || {
+        index_of(&list.to_vec(), only()?)?.ok_or_else(|| Error::new("the value is not in the list"))
+    };
     if name != "append" {
         ambient::steps(list.len() / 16)?;
     }
@@ -26,7 +43,9 @@ pub fn list_method(list: &List, name: &str, args: &Args) -> Result<Object> {
         }
         "pop" => {
             let at = position(args.bind(["index"])?[0].int(-1)?, list.len());
-            return at.map(|at| list.edit().remove(at)).ok_or_else(|| Error::new("the list has no such item to pop"));
+            return at
+                .map(|at| list.edit().remove(at))
+                .ok_or_else(|| Error::new("the list has no such item to pop"));
         }
         "append" | "extend" => {
             let items = if name == "append" { vec![only()?.clone()] } else { only()?.items()? };
@@ -45,8 +64,12 @@ pub fn list_method(list: &List, name: &str, args: &Args) -> Result<Object> {
         }
         "sort" => {
             let is_reversed = args.bind(["reverse"])?[0].flag(false)?;
-            let order = |a: &Object, b: &Object| if is_reversed { compare(b, a) } else { compare(a, b) };
-            let items = sorted(list.to_vec().into_iter().map(|item| (item.clone(), item)).collect(), &order)?;
+            let order =
+                |a: &Object, b: &Object| if is_reversed { compare(b, a) } else { compare(a, b) };
+            let items = sorted(
+                list.to_vec().into_iter().map(|item| (item.clone(), item)).collect(),
+                &order,
+            )?;
             *list.edit() = items.into_iter().map(|(_, item)| item).collect();
         }
         "reverse" => list.edit().reverse(),
@@ -64,15 +87,24 @@ pub fn dict_method(dict: &Dict, name: &str, args: &Args) -> Result<Object> {
     match name {
         "get" => Ok(dict.get(&key.required()?.key()?).unwrap_or_else(|| default.or(Object::None))),
         "keys" => view("dict_keys([", dict.keys().iter().map(Object::from).collect()),
-        "values" => view("dict_values([", dict.entries().into_iter().map(|(_, value)| value).collect()),
+        "values" => {
+            view("dict_values([", dict.entries().into_iter().map(|(_, value)| value).collect())
+        }
         "items" => view("dict_items([", dict.pairs()),
         "copy" => Ok(dict.copy().into()),
         "fromkeys" => {
-            let entries = key.required()?.items()?.into_iter().map(|key| Ok((key.key()?, default.or(Object::None))));
+            let entries = key
+                .required()?
+                .items()?
+                .into_iter()
+                .map(|key| Ok((key.key()?, default.or(Object::None))));
             entries.collect::<Result<Dict>>().map(Object::from)
         }
         "update" => {
-            dictionary(args)?.entries().into_iter().for_each(|(key, value)| dict.insert(key, value));
+            dictionary(args)?
+                .entries()
+                .into_iter()
+                .for_each(|(key, value)| dict.insert(key, value));
             Ok(Object::None)
         }
         "pop" => {
@@ -88,7 +120,8 @@ pub fn dict_method(dict: &Dict, name: &str, args: &Args) -> Result<Object> {
             }))
         }
         "popitem" => {
-            let (key, value) = dict.edit().pop().ok_or_else(|| Error::new("the dictionary is empty"))?;
+            let (key, value) =
+                dict.edit().pop().ok_or_else(|| Error::new("the dictionary is empty"))?;
             Ok(Object::tuple(vec![(&key).into(), value]))
         }
         "clear" => {
@@ -106,10 +139,14 @@ pub fn dictionary(args: &Args) -> Result<Dict> {
         [source] => match source.open()? {
             Object::Dict(dict) => dict.copy(),
             pairs => {
-                let entries = pairs.items()?.into_iter().map(|pair| match pair.items()?.as_slice() {
-                    [key, value] => Ok((key.key()?, value.clone())),
-                    other => fail(format!("expected a pair for a dictionary, found {} items", other.len())),
-                });
+                let entries =
+                    pairs.items()?.into_iter().map(|pair| match pair.items()?.as_slice() {
+                        [key, value] => Ok((key.key()?, value.clone())),
+                        other => fail(format!(
+                            "expected a pair for a dictionary, found {} items",
+                            other.len()
+                        )),
+                    });
                 entries.collect::<Result<_>>()?
             }
         },

@@ -16,16 +16,25 @@ pub fn percent(text: &str, values: &Object) -> Result<Object> {
         other => (vec![other.clone()], matches!(other, Object::Dict(_) | Object::List(_))),
     };
     let mut items = items.into_iter();
-    let mut next = || items.next().ok_or_else(|| Error::new("the format has more fields than there are values"));
+    let mut next = || {
+        items.next().ok_or_else(|| Error::new("the format has more fields than there are values"))
+    };
     let (mut out, mut rest) = (String::new(), text);
     while let Some((before, mut field)) = rest.split_once('%') {
         out.push_str(before);
         let mut named = None;
-        if let Some((name, after)) = field.strip_prefix('(').and_then(|field| field.split_once(')')) {
-            named = Some(opened.dict()?.get_str(name).ok_or_else(|| Error::new(format!("there is no key {name}")))?);
+        if let Some((name, after)) = field.strip_prefix('(').and_then(|field| field.split_once(')'))
+        {
+            named = Some(
+                opened
+                    .dict()?
+                    .get_str(name)
+                    .ok_or_else(|| Error::new(format!("there is no key {name}")))?,
+            );
             field = after;
         }
-        let length = field.find(|letter: char| !letter.is_ascii_digit() && !"#-+ .*".contains(letter));
+        let length =
+            field.find(|letter: char| !letter.is_ascii_digit() && !"#-+ .*".contains(letter));
         let (layout, after) = field.split_at(length.unwrap_or(field.len()));
         let mut layout = layout.to_owned();
         while layout.contains('*') {
@@ -35,7 +44,9 @@ pub fn percent(text: &str, values: &Object) -> Result<Object> {
         match letters.next() {
             None => return fail("the format ends in the middle of a field"),
             Some('%') => out.push('%'),
-            Some(kind) => out.push_str(&percent_field(&layout, kind, &named.map_or_else(&mut next, Ok)?)?),
+            Some(kind) => {
+                out.push_str(&percent_field(&layout, kind, &named.map_or_else(&mut next, Ok)?)?)
+            }
         }
         ambient::reserve(out.len())?;
         rest = letters.as_str();
@@ -47,7 +58,8 @@ pub fn percent(text: &str, values: &Object) -> Result<Object> {
 }
 
 fn percent_field(layout: &str, kind: char, value: &Object) -> Result<String> {
-    let number = |kind: char, number| laid_out(FormatStyle::Printf, &format!("%{layout}{kind}"), number);
+    let number =
+        |kind: char, number| laid_out(FormatStyle::Printf, &format!("%{layout}{kind}"), number);
     let text = match (kind, value.open()?) {
         ('s', _) | ('c', Object::Str(_)) => value.text()?,
         ('r', _) => repr(value)?,
@@ -68,18 +80,24 @@ fn letter(code: &Object) -> Result<String> {
 }
 
 fn laid_out(style: FormatStyle, field: &str, number: minijinja::Value) -> Result<String> {
-    let mut sizes = field.split(|letter: char| !letter.is_ascii_digit()).filter(|digits| !digits.is_empty());
+    let mut sizes =
+        field.split(|letter: char| !letter.is_ascii_digit()).filter(|digits| !digits.is_empty());
     if sizes.any(|digits| !digits.parse().is_ok_and(|size: usize| size <= MAX_WIDTH_OF_NUMBER)) {
-        return Err(Error::past_limit(format!("a number's format is wider than the limit of {MAX_WIDTH_OF_NUMBER}")));
+        return Err(Error::past_limit(format!(
+            "a number's format is wider than the limit of {MAX_WIDTH_OF_NUMBER}"
+        )));
     }
-    format(style, field, &[number]).map_err(|_| Error::unknown(format!("the format {field} is not supported")))
+    format(style, field, &[number])
+        .map_err(|_| Error::unknown(format!("the format {field} is not supported")))
 }
 
 /// Text cut and padded to `WIDTH.PRECISION`.
 fn fitted(text: &str, fill: char, side: char, sizes: &str) -> Result<String> {
     let size = |digits: &str| match digits {
         "" => Ok(0),
-        _ => digits.parse::<usize>().map_err(|_| Error::new(format!("{sizes} is no format for a string"))),
+        _ => digits
+            .parse::<usize>()
+            .map_err(|_| Error::new(format!("{sizes} is no format for a string"))),
     };
     let (width, most) = match sizes.split_once('.') {
         Some((width, most)) => (size(width)?, size(most)?),
@@ -113,7 +131,9 @@ fn fill_braces(text: &str, args: &Args, next: &mut usize) -> Result<String> {
             depth += i64::from(letter == '{') - i64::from(letter == '}');
             depth <= 0
         });
-        let Some(end) = end.filter(|end| *end > 0) else { return fail("the format has a lone brace") };
+        let Some(end) = end.filter(|end| *end > 0) else {
+            return fail("the format has a lone brace");
+        };
         let (field, layout) = rest[1..end].split_once(':').unwrap_or((&rest[1..end], ""));
         let value = match field.split_once('!') {
             None => brace_value(field, args, next)?,
@@ -144,7 +164,9 @@ fn brace_value(field: &str, args: &Args, next: &mut usize) -> Result<Object> {
     steps.try_fold(first.ok_or_else(missing)?.clone(), |value, step| {
         let found = match (value.open()?, step.parse::<u32>()) {
             (Object::List(list), Ok(index)) => list.get(index as usize),
-            (other, index) => other.dict()?.get(&index.map_or_else(|_| step.into(), |index| Key::Int(index.into()))),
+            (other, index) => other
+                .dict()?
+                .get(&index.map_or_else(|_| step.into(), |index| Key::Int(index.into()))),
         };
         found.ok_or_else(missing)
     })
@@ -155,7 +177,9 @@ fn brace_field(layout: &str, value: &Object) -> Result<String> {
     let is_side = |letter: &char| "<>^".contains(*letter);
     match value.open()? {
         _ if layout.is_empty() => Ok(value.text()?.to_string()),
-        Object::Int(_) | Object::Bool(_) if !layout.ends_with(['e', 'E', 'f', 'F', 'g', 'G', '%']) => {
+        Object::Int(_) | Object::Bool(_)
+            if !layout.ends_with(['e', 'E', 'f', 'F', 'g', 'G', '%']) =>
+        {
             number(value.int()?.into())
         }
         Object::Int(_) | Object::Bool(_) | Object::Float(_) => number(value.float()?.into()),

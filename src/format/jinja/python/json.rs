@@ -27,7 +27,9 @@ impl Style {
             self.indent = indentation(indent)?;
         }
         if let Some(separators) = args.keyword("separators").given()? {
-            let [item, key] = &separators.items()?[..] else { return fail("separators must be a pair") };
+            let [item, key] = &separators.items()?[..] else {
+                return fail("separators must be a pair");
+            };
             self.separators = Some((item.str()?.to_owned(), key.str()?.to_owned()));
         }
         self.sort_keys = args.keyword("sort_keys").flag(self.sort_keys)?;
@@ -59,11 +61,23 @@ fn write(out: &mut Output, object: &Object, style: &Style, depth: usize) -> Resu
             Object::Float(number) => out.push(&float_text(*number)),
             Object::Str(text) | Object::Time(text) => out.push(&quoted(text, style.ensure_ascii)),
             Object::List(list) => {
-                members(out, ["[", "]"], list.to_vec().into_iter().map(|item| (None, item)), style, depth)?;
+                members(
+                    out,
+                    ["[", "]"],
+                    list.to_vec().into_iter().map(|item| (None, item)),
+                    style,
+                    depth,
+                )?;
             }
             Object::Dict(dict) => {
                 let entries = if style.sort_keys { sorted_entries(dict)? } else { dict.entries() };
-                members(out, ["{", "}"], entries.into_iter().map(|(key, value)| (Some(key), value)), style, depth)?;
+                members(
+                    out,
+                    ["{", "}"],
+                    entries.into_iter().map(|(key, value)| (Some(key), value)),
+                    style,
+                    depth,
+                )?;
             }
             other => return Err(other.is_not("data that JSON can hold")),
         }
@@ -88,7 +102,9 @@ fn members(
     };
     let indent = style.indent.as_ref().filter(|_| members.len() > 0);
     let new_line = |out: &mut Output, depth| {
-        indent.map_or(Ok(()), |indent| repeat(indent, depth).map(|indent| out.push(&format!("\n{indent}"))))
+        indent.map_or(Ok(()), |indent| {
+            repeat(indent, depth).map(|indent| out.push(&format!("\n{indent}")))
+        })
     };
     out.push(open);
     for (index, (key, value)) in members.enumerate() {
@@ -110,7 +126,9 @@ fn quoted(text: &str, ensure_ascii: bool) -> String {
     if !ensure_ascii || quoted.bytes().all(|byte| byte < 0x7f) {
         return quoted;
     }
-    let escaped = |unit| if unit < 0x7f { char::from(unit as u8).to_string() } else { format!("\\u{unit:04x}") };
+    let escaped = |unit| {
+        if unit < 0x7f { char::from(unit as u8).to_string() } else { format!("\\u{unit:04x}") }
+    };
     quoted.encode_utf16().map(escaped).collect()
 }
 

@@ -23,7 +23,9 @@ pub fn has_method(object: &Object, name: &str) -> bool {
         Object::List(list) if list.is_tuple() => matches!(name, "count" | "index"),
         Object::List(_) => containers::LIST_METHODS.contains(&name),
         Object::Dict(_) => containers::DICT_METHODS.contains(&name),
-        Object::Time(_) => matches!(name, "isoformat" | "strftime" | "timestamp" | "weekday" | "replace" | "date"),
+        Object::Time(_) => {
+            matches!(name, "isoformat" | "strftime" | "timestamp" | "weekday" | "replace" | "date")
+        }
         Object::Int(_) => name == "bit_length",
         Object::Float(_) => name == "is_integer",
         _ => false,
@@ -31,8 +33,19 @@ pub fn has_method(object: &Object, name: &str) -> bool {
 }
 
 pub fn changes_its_object(method: &str) -> bool {
-    const CHANGING: [&str; 11] =
-        ["append", "extend", "insert", "remove", "pop", "clear", "sort", "reverse", "update", "setdefault", "popitem"];
+    const CHANGING: [&str; 11] = [
+        "append",
+        "extend",
+        "insert",
+        "remove",
+        "pop",
+        "clear",
+        "sort",
+        "reverse",
+        "update",
+        "setdefault",
+        "popitem",
+    ];
     CHANGING.contains(&method)
 }
 
@@ -44,7 +57,9 @@ pub fn method(object: &Object, name: &str, args: &Args) -> Result<Object> {
         (Object::List(list), _) => containers::list_method(list, name, args),
         (Object::Dict(dict), _) => containers::dict_method(dict, name, args),
         (Object::Time(text), "isoformat") if args.positional.is_empty() => Ok(text.clone().into()),
-        (Object::Int(number), "bit_length") => Ok(Object::Int((128 - number.unsigned_abs().leading_zeros()).into())),
+        (Object::Int(number), "bit_length") => {
+            Ok(Object::Int((128 - number.unsigned_abs().leading_zeros()).into()))
+        }
         (Object::Float(number), "is_integer") => Ok((number.fract() == 0.0).into()),
         _ => Err(unsupported(opened, name)),
     });
@@ -66,7 +81,9 @@ fn unsupported(object: &Object, method: &str) -> Error {
 
 /// `year`, `month` and so on, of a date or time in ISO 8601.
 pub fn time_field(time: &str, name: &str) -> Option<Object> {
-    let index = ["year", "month", "day", "hour", "minute", "second"].iter().position(|field| *field == name)?;
+    let index = ["year", "month", "day", "hour", "minute", "second"]
+        .iter()
+        .position(|field| *field == name)?;
     time.split(|letter: char| !letter.is_ascii_digit()).nth(index)?.parse().ok().map(Object::Int)
 }
 

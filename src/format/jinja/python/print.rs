@@ -28,7 +28,9 @@ pub fn repr(object: &Object) -> Result<Text> {
 }
 
 fn write_repr(object: &Object, quoting: Quoting, out: &mut Output) -> Result<()> {
-    let member = |out: &mut Output, member: &Object| out.write(member, |out, opened| write_repr(opened, quoting, out));
+    let member = |out: &mut Output, member: &Object| {
+        out.write(member, |out, opened| write_repr(opened, quoting, out))
+    };
     let entry = |out: &mut Output, opened: &Object| {
         if let Object::Str(text) = opened
             && let Some(quoted) = quoting(text)
@@ -46,14 +48,17 @@ fn write_repr(object: &Object, quoting: Quoting, out: &mut Output) -> Result<()>
         Object::Float(number) => out.push(&number.to_string().to_lowercase()),
         Object::Str(text) => out.push(&quoted(text)),
         Object::Time(text) if !text.contains('T') => {
-            let fields: Vec<&str> = text.split('-').map(|field| field.trim_start_matches('0')).collect();
+            let fields: Vec<&str> =
+                text.split('-').map(|field| field.trim_start_matches('0')).collect();
             out.push(&format!("datetime.date({})", fields.join(", ")));
         }
         Object::Undefined(_) => out.push("Undefined"),
         Object::List(list) => {
             let (open, close) = match list.shape() {
                 Shape::List => ("[", "]"),
-                Shape::Range => return Err(Error::unknown("a range is printed as Python's own text")),
+                Shape::Range => {
+                    return Err(Error::unknown("a range is printed as Python's own text"));
+                }
                 Shape::View(opening) => (opening, "])"),
                 Shape::Tuple | Shape::Group => ("(", if list.len() == 1 { ",)" } else { ")" }),
             };
@@ -74,7 +79,12 @@ fn write_repr(object: &Object, quoting: Quoting, out: &mut Output) -> Result<()>
             }
             out.push("}");
         }
-        other => return Err(Error::unknown(format!("a {} is printed as Python's own text", other.type_name()))),
+        other => {
+            return Err(Error::unknown(format!(
+                "a {} is printed as Python's own text",
+                other.type_name()
+            )));
+        }
     }
     Ok(())
 }

@@ -37,8 +37,10 @@ fn compiled(pattern: &str) -> Result<Rc<Regex>> {
             return Ok(regex.clone());
         }
         ambient::steps(COMPILING_STEPS)?;
-        let regex =
-            Rc::new(regex::python(pattern).map_err(|cause| Error::new(format!("bad regular expression: {cause}")))?);
+        let regex = Rc::new(
+            regex::python(pattern)
+                .map_err(|cause| Error::new(format!("bad regular expression: {cause}")))?,
+        );
         if compiled.len() == KEPT_PATTERNS {
             compiled.clear();
         }
@@ -50,7 +52,8 @@ fn compiled(pattern: &str) -> Result<Rc<Regex>> {
 impl Pattern {
     pub fn new(pattern: &str, flags: Flags) -> Result<Self> {
         let flag = |is_set, flag| if is_set { flag } else { "" };
-        let text = [flag(flags.ignore_case, "(?i)"), flag(flags.multiline, "(?m)"), pattern].concat();
+        let text =
+            [flag(flags.ignore_case, "(?i)"), flag(flags.multiline, "(?m)"), pattern].concat();
         Ok(Self { regex: compiled(&text)?, text })
     }
 
@@ -98,19 +101,24 @@ impl Pattern {
         while let Some((before, after)) = rest.split_once('\\') {
             out.push_str(before);
             let digits = after.bytes().take(2).take_while(u8::is_ascii_digit).count();
-            let octal = after.bytes().take(3).take_while(|digit| matches!(digit, b'0'..=b'7')).count();
+            let octal =
+                after.bytes().take(3).take_while(|digit| matches!(digit, b'0'..=b'7')).count();
             let named = after.strip_prefix("g<").and_then(|after| after.split_once('>'));
             let mut letters = after.chars();
             rest = if octal == 3 || after.starts_with('0') {
                 out.extend(u32::from_str_radix(&after[..octal], 8).ok().and_then(char::from_u32));
                 &after[octal..]
-            } else if let Some((group, after)) = named.or((digits > 0).then(|| after.split_at(digits))) {
+            } else if let Some((group, after)) =
+                named.or((digits > 0).then(|| after.split_at(digits)))
+            {
                 out.push_str(self.group(found, group)?.unwrap_or_default());
                 after
             } else {
                 match letters.next().map(|letter| (letter, super::control_letter(letter))) {
                     Some((_, Some(letter)) | (letter @ '\\', _)) => out.push(letter),
-                    Some((letter, _)) if !letter.is_ascii_alphabetic() => out.extend(['\\', letter]),
+                    Some((letter, _)) if !letter.is_ascii_alphabetic() => {
+                        out.extend(['\\', letter])
+                    }
                     _ => return fail("the replacement has a bad escape"),
                 }
                 letters.as_str()
@@ -147,7 +155,9 @@ fn search_from<'t>(regex: &Regex, text: &'t str, offset: usize) -> Result<Option
     ambient::steps(SEARCH_STEPS)?;
     let too_long = |_| {
         let limit = regex::MAX_BACKTRACKING;
-        Error::past_limit(format!("a regular expression backtracks more than the limit of {limit} steps"))
+        Error::past_limit(format!(
+            "a regular expression backtracks more than the limit of {limit} steps"
+        ))
     };
     Ok(regex.captures_from_pos(text, offset).map_err(too_long)?.map(Match))
 }
@@ -163,7 +173,9 @@ impl<'t> Match<'t> {
 
     /// `None` for one that took no part.
     pub fn groups(&self) -> Vec<Object> {
-        (1..self.0.len()).map(|index| self.0.get(index).map(|group| group.as_str()).into()).collect()
+        (1..self.0.len())
+            .map(|index| self.0.get(index).map(|group| group.as_str()).into())
+            .collect()
     }
 }
 
@@ -173,5 +185,7 @@ pub fn escape(text: &str) -> String {
 
 /// With a backslash before each of the `special` letters.
 pub fn escape_these(text: &str, special: &str) -> String {
-    text.chars().flat_map(|letter| special.contains(letter).then_some('\\').into_iter().chain([letter])).collect()
+    text.chars()
+        .flat_map(|letter| special.contains(letter).then_some('\\').into_iter().chain([letter]))
+        .collect()
 }

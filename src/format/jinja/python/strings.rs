@@ -26,7 +26,11 @@ pub fn method(text: &str, name: &str, args: &Args) -> Result<Object> {
         "upper" => text.to_uppercase().into(),
         "capitalize" => capitalized(text).into(),
         "title" => titled(text).into(),
-        "swapcase" => text.chars().map(|letter| recased(letter, letter.is_lowercase())).collect::<String>().into(),
+        "swapcase" => text
+            .chars()
+            .map(|letter| recased(letter, letter.is_lowercase()))
+            .collect::<String>()
+            .into(),
         "strip" | "lstrip" | "rstrip" => stripped(text, name, args.bind(["chars"])?[0])?.into(),
         "removeprefix" => text.strip_prefix(first()?).unwrap_or(text).into(),
         "removesuffix" => text.strip_suffix(first()?).unwrap_or(text).into(),
@@ -45,7 +49,9 @@ pub fn method(text: &str, name: &str, args: &Args) -> Result<Object> {
             let [old, new, count] = args.bind(["old", "new", "count"])?;
             replace(text, old.required()?.str()?, new.required()?.str()?, count)?.into()
         }
-        "startswith" | "endswith" | "count" | "find" | "rfind" | "index" | "rindex" => search(text, name, args)?,
+        "startswith" | "endswith" | "count" | "find" | "rfind" | "index" | "rindex" => {
+            search(text, name, args)?
+        }
         "center" | "ljust" | "rjust" | "zfill" => {
             let [width, fill] = args.bind(["width", "fillchar"])?;
             padded(text, name, width.size(0)?, fill.str(" ")?)?.into()
@@ -60,9 +66,9 @@ pub fn method(text: &str, name: &str, args: &Args) -> Result<Object> {
         "islower" => (has(char::is_lowercase) && !has(char::is_uppercase)).into(),
         "isupper" => (has(char::is_uppercase) && !has(char::is_lowercase)).into(),
         "istitle" => (has(char::is_uppercase) && titled(text) == text).into(),
-        "isidentifier" => {
-            (text.starts_with(|first: char| !first.is_numeric()) && text.chars().all(is_word_letter)).into()
-        }
+        "isidentifier" => (text.starts_with(|first: char| !first.is_numeric())
+            && text.chars().all(is_word_letter))
+        .into(),
         _ => return Err(super::unsupported(&"".into(), name)),
     })
 }
@@ -85,12 +91,15 @@ pub fn capitalized(text: &str) -> String {
 }
 
 fn titled(text: &str) -> String {
-    text.split_inclusive(|letter: char| !letter.is_lowercase() && !letter.is_uppercase()).map(capitalized).collect()
+    text.split_inclusive(|letter: char| !letter.is_lowercase() && !letter.is_uppercase())
+        .map(capitalized)
+        .collect()
 }
 
 fn stripped<'a>(text: &'a str, method: &str, letters: Param) -> Result<&'a str> {
     let letters = letters.given()?.map(Object::str).transpose()?;
-    let goes = |letter| letters.map_or_else(|| is_space(letter), |letters| letters.contains(letter));
+    let goes =
+        |letter| letters.map_or_else(|| is_space(letter), |letters| letters.contains(letter));
     Ok(match method {
         "lstrip" => text.trim_start_matches(goes),
         "rstrip" => text.trim_end_matches(goes),
@@ -104,7 +113,11 @@ pub fn lines(text: &str) -> impl Iterator<Item = (&str, &str)> {
     let mut rest = text;
     std::iter::from_fn(move || {
         let (line, after) = rest.split_at(rest.find(is_break).unwrap_or(rest.len()));
-        let ending = if after.starts_with("\r\n") { 2 } else { after.chars().next().map_or(0, char::len_utf8) };
+        let ending = if after.starts_with("\r\n") {
+            2
+        } else {
+            after.chars().next().map_or(0, char::len_utf8)
+        };
         let whole;
         (whole, rest) = rest.split_at(line.len() + ending);
         (!whole.is_empty()).then_some((line, whole))
@@ -130,7 +143,11 @@ fn split(text: &str, is_from_end: bool, args: &Args) -> Result<Object> {
 fn words(mut rest: &str, is_from_end: bool, most: usize) -> Vec<&str> {
     let mut words = Vec::new();
     loop {
-        rest = if is_from_end { rest.trim_end_matches(is_space) } else { rest.trim_start_matches(is_space) };
+        rest = if is_from_end {
+            rest.trim_end_matches(is_space)
+        } else {
+            rest.trim_start_matches(is_space)
+        };
         let cut = match is_from_end {
             true => rest.rsplit_once(is_space).map(|(before, word)| (word, before)),
             false => rest.split_once(is_space),
@@ -145,12 +162,13 @@ fn words(mut rest: &str, is_from_end: bool, most: usize) -> Vec<&str> {
 }
 
 fn partition(text: &str, is_from_end: bool, separator: &str) -> Result<Object> {
-    let parts = match if is_from_end { text.rsplit_once(separator) } else { text.split_once(separator) } {
-        _ if separator.is_empty() => return fail("the separator is empty"),
-        Some((before, after)) => [before, separator, after],
-        None if is_from_end => ["", "", text],
-        None => [text, "", ""],
-    };
+    let parts =
+        match if is_from_end { text.rsplit_once(separator) } else { text.split_once(separator) } {
+            _ if separator.is_empty() => return fail("the separator is empty"),
+            Some((before, after)) => [before, separator, after],
+            None if is_from_end => ["", "", text],
+            None => [text, "", ""],
+        };
     Ok(Object::tuple(parts.map(Object::from).into()))
 }
 
@@ -170,7 +188,10 @@ fn search(text: &str, method: &str, args: &Args) -> Result<Object> {
     let (wanted, mut part, mut skipped) = (wanted.required()?, text, 0);
     let window;
     if start.value.is_some() {
-        window = access::slice(&text.into(), &[start.or(Object::None), end.or(Object::None), Object::None])?;
+        window = access::slice(
+            &text.into(),
+            &[start.or(Object::None), end.or(Object::None), Object::None],
+        )?;
         part = window.str()?;
         let start = start.int(0)?;
         skipped = if start < 0 { (start + text.chars().count() as i128).max(0) } else { start };
@@ -181,15 +202,29 @@ fn search(text: &str, method: &str, args: &Args) -> Result<Object> {
                 Object::List(list) if list.is_tuple() => list.to_vec(),
                 one => vec![one.clone()],
             };
-            let fits = |choice| if method == "startswith" { part.starts_with(choice) } else { part.ends_with(choice) };
-            return Ok(choices.iter().map(Object::str).collect::<Result<Vec<_>>>()?.into_iter().any(fits).into());
+            let fits = |choice| {
+                if method == "startswith" {
+                    part.starts_with(choice)
+                } else {
+                    part.ends_with(choice)
+                }
+            };
+            return Ok(choices
+                .iter()
+                .map(Object::str)
+                .collect::<Result<Vec<_>>>()?
+                .into_iter()
+                .any(fits)
+                .into());
         }
         "count" => return Ok(part.matches(wanted.str()?).count().into()),
         "find" | "index" => part.find(wanted.str()?),
         _ => part.rfind(wanted.str()?),
     };
     match found {
-        Some(offset) => Ok(Object::Int(skipped.saturating_add(part[..offset].chars().count() as i128))),
+        Some(offset) => {
+            Ok(Object::Int(skipped.saturating_add(part[..offset].chars().count() as i128)))
+        }
         None if method.ends_with("find") => Ok(Object::Int(-1)),
         None => fail("the text is not in the string"),
     }

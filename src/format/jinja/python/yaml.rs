@@ -44,7 +44,11 @@ impl Style {
     pub fn with(self, args: &Args) -> Result<Self> {
         let (flow, width) = (args.keyword("default_flow_style"), args.keyword("width"));
         Ok(Self {
-            flow: if flow.value.is_some() { flow.given()?.map(Object::is_true).transpose()? } else { self.flow },
+            flow: if flow.value.is_some() {
+                flow.given()?.map(Object::is_true).transpose()?
+            } else {
+                self.flow
+            },
             indent: args.keyword("indent").size(self.indent)?,
             width: match width.given()?.map(Object::float).transpose()? {
                 Some(width) if width < 0.0 => usize::MAX,
@@ -54,7 +58,12 @@ impl Style {
             allow_unicode: args.keyword("allow_unicode").flag(self.allow_unicode)?,
             explicit_start: args.keyword("explicit_start").flag(self.explicit_start)?,
             explicit_end: args.keyword("explicit_end").flag(self.explicit_end)?,
-            default_style: args.keyword("default_style").str("")?.chars().next().or(self.default_style),
+            default_style: args
+                .keyword("default_style")
+                .str("")?
+                .chars()
+                .next()
+                .or(self.default_style),
         })
     }
 }
@@ -65,7 +74,8 @@ pub fn dump(object: &Object, style: &Style) -> Result<Output> {
     document.add(object)?;
     let &Style { indent, width, allow_unicode, explicit_start, explicit_end, .. } = style;
     let layout = emit::Layout { indent, width, allow_unicode, explicit_start, explicit_end };
-    let text = emit::document(&document.pieces, &layout).ok_or_else(|| Error::new("this cannot be written as YAML"))?;
+    let text = emit::document(&document.pieces, &layout)
+        .ok_or_else(|| Error::new("this cannot be written as YAML"))?;
     let (mut out, mut done) = (Output::default(), 0);
     if document.veils.iter().any(|veil| *veil != Veil::None) {
         // Reading the text again tells where each scalar came to lie.
@@ -74,7 +84,9 @@ pub fn dump(object: &Object, style: &Style) -> Result<Output> {
             let bytes = loop {
                 match parser.next_event() {
                     Ok((Event::Scalar(scalar), _)) => break scalar.bytes,
-                    Ok((Event::StreamEnd, _)) | Err(_) => return Err(Error::unknown("its YAML cannot be read back")),
+                    Ok((Event::StreamEnd, _)) | Err(_) => {
+                        return Err(Error::unknown("its YAML cannot be read back"));
+                    }
                     Ok(_) => {}
                 }
             };
@@ -115,8 +127,10 @@ impl Document<'_> {
             Object::Dict(dict) => {
                 let sorted = self.style.sort_keys.then(|| sorted_entries(dict).ok()).flatten();
                 let entries = sorted.unwrap_or_else(|| dict.entries()).into_iter();
-                return self
-                    .collection(true, &entries.flat_map(|(key, value)| [(&key).into(), value]).collect::<Vec<_>>());
+                return self.collection(
+                    true,
+                    &entries.flat_map(|(key, value)| [(&key).into(), value]).collect::<Vec<_>>(),
+                );
             }
             other => return Err(other.is_not("data that YAML can hold")),
         };
@@ -127,14 +141,24 @@ impl Document<'_> {
     fn scalar(&mut self, text: String, tag: &'static str, veil: Veil) {
         ambient::count_bytes(size_of::<Piece>() + text.len());
         let may_be_plain = tag != "str" || matches!(plain(&text), Ok(None));
-        self.pieces.push(Piece::Scalar { text, tag, may_be_plain, style: self.style.default_style });
+        self.pieces.push(Piece::Scalar {
+            text,
+            tag,
+            may_be_plain,
+            style: self.style.default_style,
+        });
         self.veils.push(veil);
     }
 
     fn collection(&mut self, is_map: bool, members: &[Object]) -> Result<()> {
-        let is_simple = |member: &Object| !member.peek().is_ok_and(|(member, _)| is_collection(member));
-        let has_only_plain_scalars = || self.style.default_style.is_none() && members.iter().all(is_simple);
-        self.pieces.push(Piece::Start { is_map, is_flow: self.style.flow.unwrap_or_else(has_only_plain_scalars) });
+        let is_simple =
+            |member: &Object| !member.peek().is_ok_and(|(member, _)| is_collection(member));
+        let has_only_plain_scalars =
+            || self.style.default_style.is_none() && members.iter().all(is_simple);
+        self.pieces.push(Piece::Start {
+            is_map,
+            is_flow: self.style.flow.unwrap_or_else(has_only_plain_scalars),
+        });
         members.iter().try_for_each(|member| ambient::nested(|| self.add(member)))?;
         self.pieces.push(Piece::End { is_map });
         Ok(())

@@ -36,7 +36,9 @@ impl Callable {
             "range" => range,
             "dict" => |args| python::dictionary(args).map(Object::Dict),
             "namespace" => |args| python::dictionary(args).map(Object::Namespace),
-            "joiner" => |args| Ok(Self::Joiner(args.bind(["sep"])?[0].or(", "), Cell::new(false)).into()),
+            "joiner" => {
+                |args| Ok(Self::Joiner(args.bind(["sep"])?[0].or(", "), Cell::new(false)).into())
+            }
             "cycler" => |args| Ok(Self::Cycler(args.positional.clone(), Cell::new(0)).into()),
             _ => return None,
         };
@@ -78,12 +80,13 @@ impl From<Callable> for Object {
 }
 
 fn range(args: &Args) -> Result<Object> {
-    let (start, stop, step) = match *args.positional.iter().map(Object::int).collect::<Result<Vec<_>>>()? {
-        [stop] => (0, stop, 1),
-        [start, stop] => (start, stop, 1),
-        [start, stop, step] if step != 0 => (start, stop, step),
-        _ => return fail("range takes one to three integers, and a step that is not zero"),
-    };
+    let (start, stop, step) =
+        match *args.positional.iter().map(Object::int).collect::<Result<Vec<_>>>()? {
+            [stop] => (0, stop, 1),
+            [start, stop] => (start, stop, 1),
+            [start, stop, step] if step != 0 => (start, stop, step),
+            _ => return fail("range takes one to three integers, and a step that is not zero"),
+        };
     let count = if start == stop || (start < stop) != (step > 0) {
         0
     } else {
@@ -96,10 +99,16 @@ fn range(args: &Args) -> Result<Object> {
 }
 
 impl Run<'_> {
-    pub(super) fn call_expression(&mut self, callee: &Expr, arguments: &[Argument]) -> Result<Object> {
+    pub(super) fn call_expression(
+        &mut self,
+        callee: &Expr,
+        arguments: &[Argument],
+    ) -> Result<Object> {
         let (callee, args) = (self.fetched(callee)?, self.arguments(arguments)?);
         let callable = match callee.open()? {
-            Object::Function(name) => return patiently(self.host, args.all(), |host| host.call(name, &args)),
+            Object::Function(name) => {
+                return patiently(self.host, args.all(), |host| host.call(name, &args));
+            }
             Object::Callable(callable) => callable,
             other => return Err(other.is_not("something to call")),
         };
@@ -138,13 +147,19 @@ impl Run<'_> {
         self.in_frame(frame, |run| {
             let mut absent = Vec::new();
             for (index, (parameter, default)) in parameters.iter().enumerate() {
-                match args.positional.get(index).cloned().or_else(|| named.remove(&parameter.clone().into())) {
+                match args
+                    .positional
+                    .get(index)
+                    .cloned()
+                    .or_else(|| named.remove(&parameter.clone().into()))
+                {
                     Some(value) => run.frames.set(parameter, value),
                     None => absent.push((parameter, default)),
                 }
             }
             for (parameter, default) in absent {
-                let missing = || Ok(Object::undefined(format!("the macro {name} was not given {parameter}")));
+                let missing =
+                    || Ok(Object::undefined(format!("the macro {name} was not given {parameter}")));
                 let value = default.as_ref().map_or_else(missing, |default| run.eval(default))?;
                 run.frames.set(parameter, value);
             }

@@ -65,7 +65,9 @@ impl<'run, 'host> Changes<'run, 'host> {
             }
             Node::And(_, right) | Node::Or(_, right) => self.of_expression(right),
             Node::Capture(body) => self.of_body(body),
-            Node::Filter(subject, name, _) if self.run.host.changes_first_argument(name) => self.change(subject),
+            Node::Filter(subject, name, _) if self.run.host.changes_first_argument(name) => {
+                self.change(subject)
+            }
             Node::Filter(subject, ..) => self.of_expression(subject),
             Node::Call(callee, arguments) => self.of_call(callee, arguments),
             _ => {}
@@ -82,7 +84,9 @@ impl<'run, 'host> Changes<'run, 'host> {
             {
                 arguments.len()
             }
-            (_, Node::Attribute(subject, method)) if python::changes_its_object(method) => return self.change(subject),
+            (_, Node::Attribute(subject, method)) if python::changes_its_object(method) => {
+                return self.change(subject);
+            }
             _ => 0,
         };
         for argument in arguments.iter().take(changed_arguments) {
@@ -94,13 +98,16 @@ impl<'run, 'host> Changes<'run, 'host> {
 
     /// Each body is walked once, so that neither recursion nor many calls make this slow.
     fn macro_changes_something(&mut self, definition: &Arc<Macro>) -> bool {
-        if let Some((_, changes)) = self.macros.iter().find(|(known, _)| Arc::ptr_eq(known, definition)) {
+        if let Some((_, changes)) =
+            self.macros.iter().find(|(known, _)| Arc::ptr_eq(known, definition))
+        {
             return *changes;
         }
         let index = self.macros.len();
         self.macros.push((definition.clone(), false));
         let met_before = self.changes_met;
-        let parameters = definition.parameters.iter().map(|(name, _)| (name.clone(), None)).collect();
+        let parameters =
+            definition.parameters.iter().map(|(name, _)| (name.clone(), None)).collect();
         let outer = std::mem::replace(&mut self.aliases, parameters);
         self.of_body(&definition.body);
         self.aliases = outer;
@@ -164,7 +171,9 @@ fn is_path(expr: &Expr) -> bool {
     loop {
         node = match node {
             Node::Attribute(outer, _) => &outer.node,
-            Node::Item(outer, key) if matches!(*key.node, Node::Str(_) | Node::Int(_)) => &outer.node,
+            Node::Item(outer, key) if matches!(*key.node, Node::Str(_) | Node::Int(_)) => {
+                &outer.node
+            }
             last => return matches!(last, Node::Name(_)),
         };
     }

@@ -19,16 +19,27 @@ pub(super) fn masked_by_name(host: &mut dyn Host, node: &Node, value: Object) ->
     }
     super::fetch_if_lazy(host, &value);
     let is_scalar = matches!(value.peek(), Ok((Object::Str(_) | Object::Int(_), _)));
-    let is_credential =
-        || value.to_value(Origin::BUILT_IN).is_ok_and(|data| credentials::masked(name, &data).has_secret());
+    let is_credential = || {
+        value
+            .to_value(Origin::BUILT_IN)
+            .is_ok_and(|data| credentials::masked(name, &data).has_secret())
+    };
     if is_scalar && is_credential() { value.into_secret() } else { value }
 }
 
 /// What a filter made of `subject`, as a secret if it may have encoded a credential or picked one out:
 /// `db | to_json`, `users | map(attribute='password')`.
-pub(super) fn masked_by_subject(subject: &Object, arguments: &[Argument], result: Object) -> Object {
+pub(super) fn masked_by_subject(
+    subject: &Object,
+    arguments: &[Argument],
+    result: Object,
+) -> Object {
     let may_show_it = matches!(result, Object::Str(_)) || credential_among(arguments).is_some();
-    let holds_one = || subject.to_value(Origin::BUILT_IN).is_ok_and(|data| credentials::masked("", &data).has_secret());
+    let holds_one = || {
+        subject
+            .to_value(Origin::BUILT_IN)
+            .is_ok_and(|data| credentials::masked("", &data).has_secret())
+    };
     if may_show_it && holds_one() { result.into_secret() } else { result }
 }
 

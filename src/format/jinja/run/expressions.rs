@@ -48,32 +48,42 @@ impl Run<'_> {
             Node::Slice(subject, bounds) => self.slice(subject, bounds),
             Node::Call(callee, arguments) => self.call_expression(callee, arguments),
             Node::Filter(subject, name, arguments) => {
-                self.applied(subject, arguments, |run, subject, args| apply_filter(run.host, name, subject, args))
+                self.applied(subject, arguments, |run, subject, args| {
+                    apply_filter(run.host, name, subject, args)
+                })
             }
-            Node::Test(subject, name, arguments) => self.applied(subject, arguments, |run, subject, args| {
-                apply_test(run.host, name, subject, args).map(Object::Bool)
-            }),
+            Node::Test(subject, name, arguments) => {
+                self.applied(subject, arguments, |run, subject, args| {
+                    apply_test(run.host, name, subject, args).map(Object::Bool)
+                })
+            }
             Node::Not(operand) => self.is_true(operand).map(|holds| Object::Bool(!holds)),
-            Node::Negative(operand) => self.fetched(operand).and_then(|number| operators::negative(&number)),
-            Node::Positive(operand) => self.fetched(operand).and_then(|number| number.float().map(|_| number)),
+            Node::Negative(operand) => {
+                self.fetched(operand).and_then(|number| operators::negative(&number))
+            }
+            Node::Positive(operand) => {
+                self.fetched(operand).and_then(|number| number.float().map(|_| number))
+            }
             Node::Binary(operator, left, right) => self.binary(*operator, left, right),
             Node::And(left, right) => self.short_circuit(left, false, right),
             Node::Or(left, right) => self.short_circuit(left, true, right),
             Node::Compare(first, rest) => self.comparisons(first, rest),
             Node::Choice { test, then, otherwise } => self.choice(test, then, otherwise.as_ref()),
-            Node::Capture(body) => {
-                self.capture(|run| run.in_frame(run.frames.current(), |run| run.statements(body).map(drop)))
-            }
-            Node::Macro(definition) => {
-                Ok(Object::Callable(Rc::new(Callable::Macro(definition.clone(), self.frames.keep()))))
-            }
+            Node::Capture(body) => self.capture(|run| {
+                run.in_frame(run.frames.current(), |run| run.statements(body).map(drop))
+            }),
+            Node::Macro(definition) => Ok(Object::Callable(Rc::new(Callable::Macro(
+                definition.clone(),
+                self.frames.keep(),
+            )))),
             Node::Module(name, context) => self.module(name, *context),
             Node::Rendering(name, context) => self.rendering(name, *context),
         }
     }
 
     pub(super) fn lookup(&mut self, name: &Text) -> Result<Object> {
-        let global = || self.globals.iter().find(|(known, _)| known == name).map(|(_, value)| value);
+        let global =
+            || self.globals.iter().find(|(known, _)| known == name).map(|(_, value)| value);
         if let Some(value) = self.frames.get(name).or_else(global) {
             return Ok(value.clone());
         }
@@ -94,7 +104,8 @@ impl Run<'_> {
     }
 
     fn dictionary(&mut self, entries: &[(Expr, Expr)]) -> Result<Object> {
-        let entries = entries.iter().map(|(key, value)| Ok((self.fetched(key)?.key()?, self.eval(value)?)));
+        let entries =
+            entries.iter().map(|(key, value)| Ok((self.fetched(key)?.key()?, self.eval(value)?)));
         entries.collect::<Result<Dict>>().map(Object::Dict)
     }
 
@@ -105,7 +116,9 @@ impl Run<'_> {
 
     fn slice(&mut self, subject: &Expr, bounds: &[Option<Expr>; 3]) -> Result<Object> {
         let subject = self.fetched(subject)?;
-        let mut bound = |index: usize| bounds[index].as_ref().map_or(Ok(Object::None), |bound| self.fetched(bound));
+        let mut bound = |index: usize| {
+            bounds[index].as_ref().map_or(Ok(Object::None), |bound| self.fetched(bound))
+        };
         access::slice(&subject, &[bound(0)?, bound(1)?, bound(2)?])
     }
 
@@ -133,7 +146,9 @@ impl Run<'_> {
                 Argument::Spread(expr) => args.positional.extend(self.fetched(expr)?.items()?),
                 Argument::SpreadNamed(expr) => {
                     let entries = self.fetched(expr)?.dict()?.entries();
-                    args.named.extend(entries.into_iter().map(|(key, value)| (key.text().as_ref().into(), value)));
+                    args.named.extend(
+                        entries.into_iter().map(|(key, value)| (key.text().as_ref().into(), value)),
+                    );
                 }
             }
         }

@@ -75,7 +75,8 @@ impl Frames {
     /// What the current frame offers to a template that imports it.
     pub fn exports(&self) -> Dict {
         let variables = self.current.into_iter().flat_map(|id| &self.frames[id].variables);
-        let public = variables.filter(|variable| !variable.is_imported && !variable.name.starts_with('_'));
+        let public =
+            variables.filter(|variable| !variable.is_imported && !variable.name.starts_with('_'));
         public.map(|variable| (variable.name.clone(), variable.value.clone())).collect()
     }
 }

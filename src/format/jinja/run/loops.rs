@@ -51,7 +51,8 @@ impl Turn {
     }
 
     pub fn changed(&self, args: &Args) -> Result<Object> {
-        let (now, before) = (Object::tuple(args.positional.clone()), self.round.last_changed.borrow().clone());
+        let (now, before) =
+            (Object::tuple(args.positional.clone()), self.round.last_changed.borrow().clone());
         let is_same = before.map_or(Ok(false), |before| equal(&before, &now))?;
         self.round.last_changed.replace(Some(now));
         Ok((!is_same).into())
@@ -59,9 +60,14 @@ impl Turn {
 }
 
 impl Run<'_> {
-    pub(super) fn for_loop(&mut self, statement: &Statement, definition: &Arc<Loop>) -> Result<Flow> {
+    pub(super) fn for_loop(
+        &mut self,
+        statement: &Statement,
+        definition: &Arc<Loop>,
+    ) -> Result<Flow> {
         let over = self.eval(&definition.over)?;
-        let frame = if definition.is_recursive { self.frames.keep() } else { self.frames.current() };
+        let frame =
+            if definition.is_recursive { self.frames.keep() } else { self.frames.current() };
         let start = self.sink.output.position();
         self.round(definition, frame, 0, &over).or_else(|error| {
             // The turns that were done are left out with the others.
@@ -80,11 +86,22 @@ impl Run<'_> {
         self.capture(|run| run.round(definition, *frame, depth + 1, over).map(drop))
     }
 
-    fn round(&mut self, definition: &Arc<Loop>, frame: FrameId, depth: usize, over: &Object) -> Result<Flow> {
+    fn round(
+        &mut self,
+        definition: &Arc<Loop>,
+        frame: FrameId,
+        depth: usize,
+        over: &Object,
+    ) -> Result<Flow> {
         let (items, is_secret) = self.members(over)?;
         let (items, is_chosen_by_secret) = ambient::watch(|| self.chosen(definition, frame, items));
-        let round =
-            Rc::new(Round { definition: definition.clone(), frame, depth, items: items?, last_changed: None.into() });
+        let round = Rc::new(Round {
+            definition: definition.clone(),
+            frame,
+            depth,
+            items: items?,
+            last_changed: None.into(),
+        });
         self.steered(is_secret || is_chosen_by_secret, |run| {
             if round.items.is_empty() {
                 return run.in_frame(frame, |run| run.statements(&definition.otherwise));
@@ -92,8 +109,10 @@ impl Run<'_> {
             for (index, item) in round.items.iter().enumerate() {
                 let flow = run.in_frame(frame, |run| {
                     run.assign(&definition.target, item.clone())?;
-                    run.frames
-                        .set(&arcstr::literal!("loop"), Callable::Loop(Turn { round: round.clone(), index }).into());
+                    run.frames.set(
+                        &arcstr::literal!("loop"),
+                        Callable::Loop(Turn { round: round.clone(), index }).into(),
+                    );
                     run.statements(&definition.body)
                 })?;
                 if flow == Flow::Break {
@@ -105,7 +124,12 @@ impl Run<'_> {
     }
 
     /// The items that pass the loop's `if`.
-    fn chosen(&mut self, definition: &Loop, frame: FrameId, items: Vec<Object>) -> Result<Vec<Object>> {
+    fn chosen(
+        &mut self,
+        definition: &Loop,
+        frame: FrameId,
+        items: Vec<Object>,
+    ) -> Result<Vec<Object>> {
         let Some(filter) = &definition.filter else { return Ok(items) };
         let mut chosen = Vec::new();
         for item in items {

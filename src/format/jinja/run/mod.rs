@@ -124,8 +124,12 @@ impl<'a> Run<'a> {
             }
             Action::Print(expr) => self.eval(expr).and_then(|value| self.print(value, origin))?,
             Action::Do(expr) => drop(self.eval(expr)?),
-            Action::Set(target, expr) => self.eval(expr).and_then(|value| self.assign(target, value))?,
-            Action::If { branches, otherwise } => return self.branch(statement, branches, otherwise),
+            Action::Set(target, expr) => {
+                self.eval(expr).and_then(|value| self.assign(target, value))?
+            }
+            Action::If { branches, otherwise } => {
+                return self.branch(statement, branches, otherwise);
+            }
             Action::For(for_loop) => return self.for_loop(statement, for_loop),
             Action::With(assignments, body) => return self.with(assignments, body),
             Action::Block(name, body) => self.block(name, body)?,
@@ -161,7 +165,8 @@ impl<'a> Run<'a> {
 
     fn print_as_text(&mut self, value: &Object, origin: Origin) -> Result<()> {
         fetch_if_lazy(self.host, value);
-        if self.host.printing() != Printing::Python && matches!(value.peek(), Ok((Object::None, _))) {
+        if self.host.printing() != Printing::Python && matches!(value.peek(), Ok((Object::None, _)))
+        {
             return Ok(());
         }
         let quoting = self.host.entry_quoting();
@@ -196,7 +201,11 @@ impl<'a> Run<'a> {
     }
 
     /// Runs the body of a branch or loop. What it sets is a secret if the choice was one.
-    fn steered<T>(&mut self, is_secret: bool, body: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+    fn steered<T>(
+        &mut self,
+        is_secret: bool,
+        body: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
         if is_secret {
             self.steering.thicken(&Veil::Secret);
         }
@@ -207,15 +216,23 @@ impl<'a> Run<'a> {
     }
 
     fn with(&mut self, assignments: &[(Target, Expr)], body: &[Statement]) -> Result<Flow> {
-        let values = assignments.iter().map(|(_, expr)| self.eval(expr)).collect::<Result<Vec<_>>>()?;
+        let values =
+            assignments.iter().map(|(_, expr)| self.eval(expr)).collect::<Result<Vec<_>>>()?;
         self.in_frame(self.frames.current(), |run| {
-            assignments.iter().zip(values).try_for_each(|((target, _), value)| run.assign(target, value))?;
+            assignments
+                .iter()
+                .zip(values)
+                .try_for_each(|((target, _), value)| run.assign(target, value))?;
             run.statements(body)
         })
     }
 
     /// Runs `work` with new variables of its own, inside those of the frame `parent`.
-    fn in_frame<T>(&mut self, parent: frames::FrameId, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+    fn in_frame<T>(
+        &mut self,
+        parent: frames::FrameId,
+        work: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
         let outer = self.frames.enter(parent);
         let result = work(self);
         self.frames.leave(outer);
@@ -223,14 +240,21 @@ impl<'a> Run<'a> {
     }
 
     fn assign(&mut self, target: &Target, value: Object) -> Result<()> {
-        let is_scalar = || matches!(value, Object::Str(_) | Object::Int(_) | Object::Float(_) | Object::Printed(_));
-        let value = if self.secret_branches > 0 && is_scalar() { value.into_secret() } else { value };
+        let is_scalar = || {
+            matches!(value, Object::Str(_) | Object::Int(_) | Object::Float(_) | Object::Printed(_))
+        };
+        let value =
+            if self.secret_branches > 0 && is_scalar() { value.into_secret() } else { value };
         match target {
             Target::Name(name) => self.frames.set(name, value),
             Target::Attribute(name, attribute) => match self.lookup(name)?.peek() {
-                Ok((Object::Namespace(namespace), _)) => namespace.insert(attribute.clone().into(), value),
+                Ok((Object::Namespace(namespace), _)) => {
+                    namespace.insert(attribute.clone().into(), value)
+                }
                 Err(Error::Unknown(_) | Error::Encrypted) => {}
-                _ => return fail(format!("{name} is no namespace, so its attributes cannot be set")),
+                _ => {
+                    return fail(format!("{name} is no namespace, so its attributes cannot be set"));
+                }
             },
             Target::Tuple(targets) => {
                 for (target, part) in targets.iter().zip(self.unpacked(&value, targets.len())?) {
@@ -240,9 +264,13 @@ impl<'a> Run<'a> {
             Target::Imports(names) => {
                 for (name, alias) in names {
                     let found = ambient::derive(|| match value.open()? {
-                        Object::Namespace(module) => Ok(module.get_str(name).unwrap_or_else(|| {
-                            Object::undefined(format!("the imported template does not set {name}"))
-                        })),
+                        Object::Namespace(module) => {
+                            Ok(module.get_str(name).unwrap_or_else(|| {
+                                Object::undefined(format!(
+                                    "the imported template does not set {name}"
+                                ))
+                            }))
+                        }
                         other => Err(other.is_not("a template")),
                     })?;
                     self.frames.set_imported(alias, found);
@@ -255,7 +283,9 @@ impl<'a> Run<'a> {
     fn unpacked(&mut self, value: &Object, count: usize) -> Result<Vec<Object>> {
         match self.members(value) {
             Ok((parts, _)) if parts.len() == count => Ok(parts),
-            Ok((parts, _)) => fail(format!("expected {count} values to unpack, found {}", parts.len())),
+            Ok((parts, _)) => {
+                fail(format!("expected {count} values to unpack, found {}", parts.len()))
+            }
             Err(error) => Ok(vec![Veil::of(&error).ok_or(error)?.cover(Object::None); count]),
         }
     }

@@ -44,11 +44,23 @@ impl Run<'_> {
     }
 
     /// Makes the names that the statement sets unknown, and gathers, roughly, the text that the statement could print.
-    fn forget(&mut self, statement: &Statement, scope: Scope, veil: &Veil, printed: &mut String) -> Result<()> {
+    fn forget(
+        &mut self,
+        statement: &Statement,
+        scope: Scope,
+        veil: &Veil,
+        printed: &mut String,
+    ) -> Result<()> {
         let (bodies, scope): (Vec<&[Statement]>, _) = match &statement.action {
-            Action::If { branches, otherwise } => {
-                (branches.iter().map(|(_, body)| body).chain([otherwise]).map(Vec::as_slice).collect(), scope)
-            }
+            Action::If { branches, otherwise } => (
+                branches
+                    .iter()
+                    .map(|(_, body)| body)
+                    .chain([otherwise])
+                    .map(Vec::as_slice)
+                    .collect(),
+                scope,
+            ),
             Action::For(definition) => (vec![&definition.body, &definition.otherwise], Scope::Own),
             Action::With(_, body) => (vec![body], Scope::Own),
             Action::Text(text) => {
@@ -79,7 +91,9 @@ impl Run<'_> {
 
     fn forget_target(&mut self, target: &Target, scope: Scope, veil: &Veil) -> Result<()> {
         match target {
-            Target::Tuple(targets) => targets.iter().try_for_each(|target| self.forget_target(target, scope, veil)),
+            Target::Tuple(targets) => {
+                targets.iter().try_for_each(|target| self.forget_target(target, scope, veil))
+            }
             Target::Attribute(name, _) if self.frames.get(name).is_none() => Ok(()),
             Target::Name(_) | Target::Imports(_) if scope == Scope::Own => Ok(()),
             _ => self.assign(target, veil.cover(Object::None)),

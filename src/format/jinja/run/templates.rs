@@ -43,7 +43,11 @@ impl Run<'_> {
                     self.declare_blocks(body);
                 }
                 Action::If { branches, otherwise } => {
-                    branches.iter().map(|(_, body)| body).chain([otherwise]).for_each(|body| self.declare_blocks(body));
+                    branches
+                        .iter()
+                        .map(|(_, body)| body)
+                        .chain([otherwise])
+                        .for_each(|body| self.declare_blocks(body));
                 }
                 _ => {}
             }
@@ -54,10 +58,11 @@ impl Run<'_> {
         if self.parent.is_some() {
             return Ok(());
         }
-        let version = self.blocks.iter().position(|(known, _)| known == name).unwrap_or_else(|| {
-            self.blocks.push((name.clone(), own.clone()));
-            self.blocks.len() - 1
-        });
+        let version =
+            self.blocks.iter().position(|(known, _)| known == name).unwrap_or_else(|| {
+                self.blocks.push((name.clone(), own.clone()));
+                self.blocks.len() - 1
+            });
         self.block_version(version)
     }
 
@@ -73,7 +78,11 @@ impl Run<'_> {
     /// `self`, whose attributes print the blocks again.
     pub(super) fn own_blocks(&self) -> Object {
         let versions = self.blocks.iter().enumerate().rev();
-        Object::Namespace(versions.map(|(at, (name, _))| (name.clone(), Object::from(Callable::Block(at)))).collect())
+        Object::Namespace(
+            versions
+                .map(|(at, (name, _))| (name.clone(), Object::from(Callable::Block(at))))
+                .collect(),
+        )
     }
 
     pub(super) fn block_version(&mut self, version: usize) -> Result<()> {
@@ -118,7 +127,9 @@ impl Run<'_> {
     pub(super) fn module(&mut self, name: &Expr, context: Context) -> Result<Object> {
         let template = self.load(name)??;
         let is_shared = context == Context::Without;
-        if let Some((_, module)) = self.modules.iter().find(|(source, _)| is_shared && *source == template.source) {
+        if let Some((_, module)) =
+            self.modules.iter().find(|(source, _)| is_shared && *source == template.source)
+        {
             return Ok(module.clone());
         }
         let module = self.in_context(context, |run| {
@@ -135,11 +146,17 @@ impl Run<'_> {
     }
 
     /// Runs `work` in a frame for the template that was just loaded.
-    fn in_context<T>(&mut self, context: Context, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+    fn in_context<T>(
+        &mut self,
+        context: Context,
+        work: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
         self.in_frame(self.frames.current().filter(|_| context == Context::With), |run| {
             if context == Context::Without {
                 let variables = run.host.detached_variables();
-                variables.into_iter().for_each(|(name, value)| run.frames.set_imported(&name.into(), value));
+                variables
+                    .into_iter()
+                    .for_each(|(name, value)| run.frames.set_imported(&name.into(), value));
             }
             work(run)
         })
@@ -148,13 +165,17 @@ impl Run<'_> {
     /// The first that exists of the templates named; the inner error says that none does.
     fn load(&mut self, names: &Expr) -> Result<Result<Arc<Template>>> {
         let value = self.fetched(names)?;
-        let candidates = if let Object::List(list) = value.open()? { list.to_vec() } else { vec![value] };
+        let candidates =
+            if let Object::List(list) = value.open()? { list.to_vec() } else { vec![value] };
         for name in &candidates {
             if let Some(template) = self.host.template(name.str()?, names.origin.source)? {
                 return Ok(Ok(template));
             }
         }
         let names = candidates.iter().map(Object::str).collect::<Result<Vec<_>>>()?;
-        Ok(Err(Error::of_kind(DiagnosticKind::MissingTemplate, format!("there is no template {}", names.join(" or ")))))
+        Ok(Err(Error::of_kind(
+            DiagnosticKind::MissingTemplate,
+            format!("there is no template {}", names.join(" or ")),
+        )))
     }
 }

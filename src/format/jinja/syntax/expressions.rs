@@ -234,7 +234,11 @@ impl Parser {
     }
 
     /// What stands between commas, up to and with the closing bracket.
-    pub fn members<T>(&mut self, close: &str, mut member: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
+    pub fn members<T>(
+        &mut self,
+        close: &str,
+        mut member: impl FnMut(&mut Self) -> Result<T>,
+    ) -> Result<Vec<T>> {
         let mut members = Vec::new();
         while !self.skip(close) {
             members.push(member(self)?);

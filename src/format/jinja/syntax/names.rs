@@ -72,16 +72,28 @@ fn operands(node: &Node) -> Vec<&Expr> {
     match node {
         Node::List(items) | Node::Tuple(items) => items.iter().collect(),
         Node::Dict(entries) => entries.iter().flat_map(|(key, value)| [key, value]).collect(),
-        Node::Attribute(only, _) | Node::Not(only) | Node::Negative(only) | Node::Positive(only) => vec![only],
-        Node::Item(left, right) | Node::Binary(_, left, right) | Node::And(left, right) | Node::Or(left, right) => {
+        Node::Attribute(only, _)
+        | Node::Not(only)
+        | Node::Negative(only)
+        | Node::Positive(only) => vec![only],
+        Node::Item(left, right)
+        | Node::Binary(_, left, right)
+        | Node::And(left, right)
+        | Node::Or(left, right) => {
             vec![left, right]
         }
         Node::Slice(subject, bounds) => bounds.iter().flatten().chain([subject]).collect(),
-        Node::Call(subject, arguments) | Node::Filter(subject, _, arguments) | Node::Test(subject, _, arguments) => {
+        Node::Call(subject, arguments)
+        | Node::Filter(subject, _, arguments)
+        | Node::Test(subject, _, arguments) => {
             arguments.iter().map(value_of).chain([subject]).collect()
         }
-        Node::Compare(first, rest) => rest.iter().map(|(_, operand)| operand).chain([first]).collect(),
-        Node::Choice { test, then, otherwise } => [test, then].into_iter().chain(otherwise).collect(),
+        Node::Compare(first, rest) => {
+            rest.iter().map(|(_, operand)| operand).chain([first]).collect()
+        }
+        Node::Choice { test, then, otherwise } => {
+            [test, then].into_iter().chain(otherwise).collect()
+        }
         _ => Vec::new(),
     }
 }

@@ -64,9 +64,12 @@ impl Parser {
             "if" => self.branches()?,
             "for" => self.for_loop()?,
             "set" => self.assignment(origin)?,
-            "do" if self.syntax.lacks_do => return Err(self.error("do needs jinja2.ext.do in jinja2_extensions")),
+            "do" if self.syntax.lacks_do => {
+                return Err(self.error("do needs jinja2.ext.do in jinja2_extensions"));
+            }
             "break" | "continue" if self.syntax.lacks_loop_controls => {
-                return Err(self.error(&format!("{name} needs jinja2.ext.loopcontrols in jinja2_extensions")));
+                return Err(self
+                    .error(&format!("{name} needs jinja2.ext.loopcontrols in jinja2_extensions")));
             }
             "do" => Action::Do(self.tuple_of(Self::expression)?),
             "print" => Action::Print(self.expression()?),
@@ -79,7 +82,10 @@ impl Parser {
             "macro" => {
                 let name = self.name()?;
                 let parameters = self.parameters()?;
-                Action::Set(Target::Name(name.clone()), expr(self.macro_body(name, parameters, "endmacro")?))
+                Action::Set(
+                    Target::Name(name.clone()),
+                    expr(self.macro_body(name, parameters, "endmacro")?),
+                )
             }
             "call" => self.call_block(origin)?,
             "filter" => {
@@ -96,8 +102,13 @@ impl Parser {
             }
             "extends" => Action::Extends(self.expression()?),
             "include" => {
-                let (name, ignores_missing) = (self.expression()?, self.skip_all(&["ignore", "missing"]));
-                Action::Include { name, ignores_missing, context: self.context().unwrap_or(Context::With) }
+                let (name, ignores_missing) =
+                    (self.expression()?, self.skip_all(&["ignore", "missing"]));
+                Action::Include {
+                    name,
+                    ignores_missing,
+                    context: self.context().unwrap_or(Context::With),
+                }
             }
             "import" => {
                 let (file, target, context) = self.import()?;
@@ -107,12 +118,18 @@ impl Parser {
             "import_yaml" | "import_json" | "import_text" if self.syntax.data_tags => {
                 let (file, target, context) = self.import()?;
                 let filter = name.replace("import", "load").into();
-                Action::Set(target, expr(Node::Filter(expr(Node::Rendering(file, context)), filter, Vec::new())))
+                Action::Set(
+                    target,
+                    expr(Node::Filter(expr(Node::Rendering(file, context)), filter, Vec::new())),
+                )
             }
             "load_yaml" | "load_json" | "load_text" if self.syntax.data_tags => {
                 self.expect("as")?;
                 let target = self.target()?;
-                Action::Set(target, self.filtered_body(origin, vec![(name, Vec::new())], "endload")?)
+                Action::Set(
+                    target,
+                    self.filtered_body(origin, vec![(name, Vec::new())], "endload")?,
+                )
             }
             // Salt only logs how long the body took.
             "profile" if self.syntax.data_tags => {
@@ -176,9 +193,9 @@ impl Parser {
         end: &'static str,
     ) -> Result<Expr> {
         let body = Expr::new(origin, Node::Capture(self.closed_block(end)?));
-        filters
-            .into_iter()
-            .try_fold(body, |subject, (name, arguments)| self.link(origin, Node::Filter(subject, name, arguments)))
+        filters.into_iter().try_fold(body, |subject, (name, arguments)| {
+            self.link(origin, Node::Filter(subject, name, arguments))
+        })
     }
 
     fn with(&mut self) -> Result<Action> {
@@ -214,19 +231,33 @@ impl Parser {
 
     fn parameters(&mut self) -> Result<Vec<(Text, Option<Expr>)>> {
         self.expect("(")?;
-        self.members(")", |parser| Ok((parser.name()?, parser.skip("=").then(|| parser.expression()).transpose()?)))
+        self.members(")", |parser| {
+            Ok((parser.name()?, parser.skip("=").then(|| parser.expression()).transpose()?))
+        })
     }
 
-    fn macro_body(&mut self, name: Text, parameters: Vec<(Text, Option<Expr>)>, end: &'static str) -> Result<Node> {
+    fn macro_body(
+        &mut self,
+        name: Text,
+        parameters: Vec<(Text, Option<Expr>)>,
+        end: &'static str,
+    ) -> Result<Node> {
         let before = self.further_arguments;
         let body = self.closed_block(end)?;
-        Ok(Node::Macro(Arc::new(Macro { name, parameters, body, takes_more: self.further_arguments > before })))
+        Ok(Node::Macro(Arc::new(Macro {
+            name,
+            parameters,
+            body,
+            takes_more: self.further_arguments > before,
+        })))
     }
 
     fn call_block(&mut self, origin: Origin) -> Result<Action> {
         let parameters = if self.word() == "(" { self.parameters()? } else { Vec::new() };
         let mut call = self.expression()?;
-        let Node::Call(_, arguments) = &mut *call.node else { return Err(self.error("the call tag needs a call")) };
+        let Node::Call(_, arguments) = &mut *call.node else {
+            return Err(self.error("the call tag needs a call"));
+        };
         let caller = self.macro_body("caller".into(), parameters, "endcall")?;
         arguments.push(Argument::Named("caller".into(), Expr::new(origin, caller)));
         Ok(Action::Print(call))

@@ -43,7 +43,15 @@ pub struct Parser {
 impl Parser {
     pub fn new(text: &str, place: Place, syntax: Syntax) -> Result<Self> {
         let tokens = tokenize(&text.replace("\r\n", "\n").replace('\r', "\n"), place, syntax)?;
-        Ok(Self { tokens, next: 0, depth: 0, operators: 0, syntax, open_loops: 0, further_arguments: 0 })
+        Ok(Self {
+            tokens,
+            next: 0,
+            depth: 0,
+            operators: 0,
+            syntax,
+            open_loops: 0,
+            further_arguments: 0,
+        })
     }
 
     fn ahead(&self, distance: usize) -> &(Token, Origin) {
@@ -85,7 +93,8 @@ impl Parser {
 
     /// Takes these words if they all come next.
     pub fn skip_all(&mut self, words: &[&str]) -> bool {
-        let found = words.iter().enumerate().all(|(distance, word)| self.word_ahead(distance) == *word);
+        let found =
+            words.iter().enumerate().all(|(distance, word)| self.word_ahead(distance) == *word);
         self.next += if found { words.len() } else { 0 };
         found
     }
@@ -126,7 +135,9 @@ impl Parser {
 
     pub fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         if self.depth == MAX_SYNTAX_DEPTH {
-            return Err(self.error(&format!("it nests deeper than the limit of {MAX_SYNTAX_DEPTH}")).cannot_know());
+            return Err(self
+                .error(&format!("it nests deeper than the limit of {MAX_SYNTAX_DEPTH}"))
+                .cannot_know());
         }
         self.depth += 1;
         let parsed = parse(self);
@@ -169,14 +180,18 @@ impl Token {
 }
 
 fn syntax_error(origin: Origin, cause: &str) -> Diagnostic {
-    Diagnostic::at(origin, format!("bad template syntax: {cause}")).with_kind(DiagnosticKind::BadSyntax)
+    Diagnostic::at(origin, format!("bad template syntax: {cause}"))
+        .with_kind(DiagnosticKind::BadSyntax)
 }
 
 fn tokenize(text: &str, place: Place, syntax: Syntax) -> Result<Vec<(Token, Origin)>> {
-    let text = if matches!(place, Place::File(_)) { text.trim_start_matches('\u{feff}') } else { text };
+    let text =
+        if matches!(place, Place::File(_)) { text.trim_start_matches('\u{feff}') } else { text };
     let line_ends: Vec<usize> = text.match_indices('\n').map(|(offset, _)| offset).collect();
     let origin_at = |offset: usize| match place {
-        Place::File(source) => source.line(line_ends.partition_point(|end| *end < offset) as u32 + 1),
+        Place::File(source) => {
+            source.line(line_ends.partition_point(|end| *end < offset) as u32 + 1)
+        }
         Place::Value(origin) => origin,
     };
     let failure = |offset: usize, error: minijinja::Error| {
@@ -184,8 +199,10 @@ fn tokenize(text: &str, place: Place, syntax: Syntax) -> Result<Vec<(Token, Orig
     };
     let mut config = SyntaxConfig::builder();
     config.trim_blocks(syntax.trim_blocks).lstrip_blocks(syntax.lstrip_blocks);
-    let config =
-        config.keep_trailing_newline(syntax.keep_trailing_newline).build().map_err(|error| failure(0, error))?;
+    let config = config
+        .keep_trailing_newline(syntax.keep_trailing_newline)
+        .build()
+        .map_err(|error| failure(0, error))?;
     let masked = masked(text);
     let (mut tokens, mut end, mut is_printing) = (Vec::new(), 0, false);
     for token in machinery::tokenize(&masked, false, config) {
@@ -196,11 +213,14 @@ fn tokenize(text: &str, place: Place, syntax: Syntax) -> Result<Vec<(Token, Orig
         }
         end = span.end_offset as usize;
         let (written, origin) = (text.get(start..end).unwrap_or_default(), origin_at(start));
-        is_printing = matches!(token, Raw::VariableStart) || (is_printing && !matches!(token, Raw::VariableEnd));
+        is_printing = matches!(token, Raw::VariableStart)
+            || (is_printing && !matches!(token, Raw::VariableEnd));
         let token = match token {
             Raw::TemplateData(_) if matches!(place, Place::File(_)) => {
                 let lines = written.split_inclusive('\n').zip(origin.line..);
-                tokens.extend(lines.map(|(text, line)| (Token::Data(text.into()), origin.source.line(line))));
+                tokens.extend(
+                    lines.map(|(text, line)| (Token::Data(text.into()), origin.source.line(line))),
+                );
                 continue;
             }
             Raw::TemplateData(_) => Token::Data(written.into()),
@@ -210,14 +230,22 @@ fn tokenize(text: &str, place: Place, syntax: Syntax) -> Result<Vec<(Token, Orig
             Raw::BlockEnd => Token::TagEnd,
             Raw::Str(_) | Raw::String(_) => {
                 let inside = written.get(1..written.len().saturating_sub(1)).unwrap_or_default();
-                let text =
-                    if is_printing && syntax.literal_backslashes { Some(inside.into()) } else { unescaped(inside) };
-                Token::Str(text.ok_or_else(|| syntax_error(origin, "a string has a malformed escape"))?.into())
+                let text = if is_printing && syntax.literal_backslashes {
+                    Some(inside.into())
+                } else {
+                    unescaped(inside)
+                };
+                Token::Str(
+                    text.ok_or_else(|| syntax_error(origin, "a string has a malformed escape"))?
+                        .into(),
+                )
             }
             Raw::Int(number) => Token::Int(number.into()),
-            Raw::Int128(number) => {
-                Token::Int((*number).try_into().map_err(|_| syntax_error(origin, HUGE_INTEGER).cannot_know())?)
-            }
+            Raw::Int128(number) => Token::Int(
+                (*number)
+                    .try_into()
+                    .map_err(|_| syntax_error(origin, HUGE_INTEGER).cannot_know())?,
+            ),
             Raw::Float(number) => Token::Float(number),
             _ => Token::Word(written.into()),
         };
@@ -243,7 +271,9 @@ fn masked(text: &str) -> String {
     let mut letters = text.chars().peekable();
     while let Some(letter) = letters.next() {
         match letter {
-            '\\' if letters.next_if(|next| matches!(next, '\\' | '\'' | '"')).is_some() => out.push_str("??"),
+            '\\' if letters.next_if(|next| matches!(next, '\\' | '\'' | '"')).is_some() => {
+                out.push_str("??")
+            }
             '\\' => out.push('?'),
             _ if !letter.is_ascii() && letter.is_alphabetic() => {
                 out.extend(std::iter::repeat_n('_', letter.len_utf8()))
@@ -259,7 +289,8 @@ fn unescaped(text: &str) -> Option<String> {
     let (mut out, mut rest) = (String::new(), text);
     while let Some((before, after)) = rest.split_once('\\') {
         out.push_str(before);
-        let coded = |digits: &str, radix| u32::from_str_radix(digits, radix).ok().and_then(char::from_u32);
+        let coded =
+            |digits: &str, radix| u32::from_str_radix(digits, radix).ok().and_then(char::from_u32);
         let hex = |length: usize| Some((Some(coded(after.get(1..=length)?, 16)?), length + 1));
         let (letter, length) = match after.chars().next()? {
             '\n' => (None, 1),
@@ -267,13 +298,13 @@ fn unescaped(text: &str) -> Option<String> {
             'u' => hex(4)?,
             'U' => hex(8)?,
             '0'..='7' => {
-                let length = after.bytes().take(3).take_while(|digit| matches!(digit, b'0'..=b'7')).count();
+                let length =
+                    after.bytes().take(3).take_while(|digit| matches!(digit, b'0'..=b'7')).count();
                 (coded(&after[..length], 8), length)
             }
             same @ ('\\' | '\'' | '"') => (Some(same), 1),
-            other => {
-                crate::format::jinja::python::control_letter(other).map_or((Some('\\'), 0), |letter| (Some(letter), 1))
-            }
+            other => crate::format::jinja::python::control_letter(other)
+                .map_or((Some('\\'), 0), |letter| (Some(letter), 1)),
         };
         out.extend(letter);
         rest = &after[length..];

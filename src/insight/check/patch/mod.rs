@@ -47,15 +47,21 @@ struct Prover<'a> {
 
 impl Patch {
     pub fn of(project: &Project, report: &Report, cx: &mut Cx) -> Result<Self> {
-        let unproved = |error: Diagnostic| error.with_help("a patch can be proved only for a project that loads");
+        let unproved = |error: Diagnostic| {
+            error.with_help("a patch can be proved only for a project that loads")
+        };
         let (before, gaps) = outcome(project, cx).map_err(unproved)?;
-        let mut prover = Prover { project, before, gaps, proved: Vec::new(), proofs: 0, left: Vec::new() };
+        let mut prover =
+            Prover { project, before, gaps, proved: Vec::new(), proofs: 0, left: Vec::new() };
         let linked = linked_files(project);
         let mut removable = Vec::new();
-        let redundant: Vec<&Problem> = report.all.iter().filter(|problem| problem.rule.id == RULE).collect();
+        let redundant: Vec<&Problem> =
+            report.all.iter().filter(|problem| problem.rule.id == RULE).collect();
         for of_file in redundant.chunk_by(|one, next| one.at.source == next.at.source) {
             let file = of_file[0].at.source;
-            let are_removed = prover.lines(file, of_file).map_or_else(|| vec![false; of_file.len()], |(_, are)| are);
+            let are_removed = prover
+                .lines(file, of_file)
+                .map_or_else(|| vec![false; of_file.len()], |(_, are)| are);
             for (problem, is_removed) in of_file.iter().zip(are_removed) {
                 if linked.contains(&file) {
                     prover.leave(problem, "a link gives this file a second name");
@@ -71,7 +77,12 @@ impl Patch {
         proved.sort_by_cached_key(|problem| problem.at.sort_key());
         let files = prover.edits(&proved).unwrap_or_default();
         let text = files.iter().map(|(file, lines)| unified::diff(&file.name(), lines)).collect();
-        Ok(Self { text, removed: proved.len(), nodes_compared: prover.before.len(), left: prover.left })
+        Ok(Self {
+            text,
+            removed: proved.len(),
+            nodes_compared: prover.before.len(),
+            left: prover.left,
+        })
     }
 }
 
@@ -82,7 +93,9 @@ impl<'a> Prover<'a> {
             return;
         }
         if self.proofs == MAX_PROOFS {
-            return more.iter().for_each(|problem| self.leave(problem, "apply this patch, and ask for another"));
+            return more
+                .iter()
+                .for_each(|problem| self.leave(problem, "apply this patch, and ask for another"));
         }
         self.proofs += 1;
         let all = [&self.proved, more].concat();
@@ -99,26 +112,38 @@ impl<'a> Prover<'a> {
 
     fn changes_nothing(&self, removals: &[&Problem], cx: &mut Cx) -> bool {
         let Some(files) = self.edits(removals) else { return false };
-        let contents =
-            files.iter().map(|(file, lines)| (file.name().as_str().into(), lines.after().into_bytes().into()));
+        let contents = files
+            .iter()
+            .map(|(file, lines)| (file.name().as_str().into(), lines.after().into_bytes().into()));
         let after = outcome(&edited(self.project, contents.collect()), cx);
         after.is_ok_and(|(after, gaps)| gaps <= self.gaps && after == self.before)
     }
 
     fn edits(&self, removals: &[&Problem]) -> Option<Vec<(Source, Lines)>> {
         let mut by_file: IndexMap<Source, Vec<&Problem>> = IndexMap::new();
-        removals.iter().for_each(|problem| by_file.entry(problem.at.source).or_default().push(problem));
-        by_file.into_iter().map(|(file, removals)| Some((file, self.lines(file, &removals)?.0))).collect()
+        removals
+            .iter()
+            .for_each(|problem| by_file.entry(problem.at.source).or_default().push(problem));
+        by_file
+            .into_iter()
+            .map(|(file, removals)| Some((file, self.lines(file, &removals)?.0)))
+            .collect()
     }
 
     fn lines(&self, file: Source, removals: &[&Problem]) -> Option<(Lines, Vec<bool>)> {
         let text = self.project.files.read_text(file.name().as_str()).ok()?;
-        let keys: Vec<_> = removals.iter().map(|problem| (problem.at.line, KeyPath::parse(&problem.key))).collect();
+        let keys: Vec<_> = removals
+            .iter()
+            .map(|problem| (problem.at.line, KeyPath::parse(&problem.key)))
+            .collect();
         Some(Lines::without(&text, &keys))
     }
 
     fn leave(&mut self, problem: &Problem, why: &str) {
-        self.left.push(Diagnostic::at(problem.at, format!("{} is not in the patch: {why}", problem.key)));
+        self.left.push(Diagnostic::at(
+            problem.at,
+            format!("{} is not in the patch: {why}", problem.key),
+        ));
     }
 }
 
@@ -148,7 +173,8 @@ fn outcome(project: &Project, outer: &Cx) -> Result<(Outcome, usize)> {
 /// which the proof would not see.
 fn linked_files(project: &Project) -> HashSet<Source> {
     let files = &project.files;
-    let real = |path: &PathBuf| files.absolute(path).canonicalize().ok().map(|real| files.relative(real));
+    let real =
+        |path: &PathBuf| files.absolute(path).canonicalize().ok().map(|real| files.relative(real));
     let pairs = files.files_read().into_iter().map(|path| (real(&path).unwrap_or_default(), path));
     pairs
         .filter(|(real, path)| real != path)

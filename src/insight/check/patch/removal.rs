@@ -20,13 +20,21 @@ type Wanted = (u32, KeyPath);
 impl Lines {
     /// The text without those of the keys that can be taken out, and for each key whether it can.
     pub fn without(text: &str, keys: &[Wanted]) -> (Self, Vec<bool>) {
-        let mut lines =
-            Self { before: text.split_inclusive('\n').map(str::to_owned).collect(), changed: BTreeMap::new() };
-        let plain = if text.contains("{%") || text.contains("{#") { without_jinja(text) } else { text.to_owned() };
-        let document = Node::parse(plain.as_bytes()).filter(|document| matches!(document.shape, Shape::Map(_)));
+        let mut lines = Self {
+            before: text.split_inclusive('\n').map(str::to_owned).collect(),
+            changed: BTreeMap::new(),
+        };
+        let plain = if text.contains("{%") || text.contains("{#") {
+            without_jinja(text)
+        } else {
+            text.to_owned()
+        };
+        let document = Node::parse(plain.as_bytes())
+            .filter(|document| matches!(document.shape, Shape::Map(_)));
         let Some(document) = document else {
-            let are_removed =
-                keys.iter().map(|(line, path)| lines.remove_assignment(*line as usize - 1, path).is_some());
+            let are_removed = keys
+                .iter()
+                .map(|(line, path)| lines.remove_assignment(*line as usize - 1, path).is_some());
             let are_removed = are_removed.collect();
             return (lines, are_removed);
         };
@@ -41,14 +49,24 @@ impl Lines {
             plain_lines.push((start, line));
             start += line.len();
         }
-        let mut yaml = Yaml { lines: &mut lines, plain_lines, keys, by_place, are_removed: vec![false; keys.len()] };
+        let mut yaml = Yaml {
+            lines: &mut lines,
+            plain_lines,
+            keys,
+            by_place,
+            are_removed: vec![false; keys.len()],
+        };
         yaml.mapping(&document, u32::MAX);
         let are_removed = yaml.are_removed;
         (lines, are_removed)
     }
 
     pub fn after(&self) -> String {
-        self.before.iter().enumerate().map(|(index, line)| self.changed.get(&index).unwrap_or(line).as_str()).collect()
+        self.before
+            .iter()
+            .enumerate()
+            .map(|(index, line)| self.changed.get(&index).unwrap_or(line).as_str())
+            .collect()
     }
 
     /// `key=value` in an INI inventory: a line of its own, or a word of a host's line.
@@ -59,8 +77,10 @@ impl Lines {
             String::new()
         } else {
             let words = shell_words(line);
-            let position = words.iter().rposition(|word| line[word.clone()].split('=').next() == Some(key))?;
-            [&line[..words.get(position.checked_sub(1)?)?.end], &line[words[position].end..]].concat()
+            let position =
+                words.iter().rposition(|word| line[word.clone()].split('=').next() == Some(key))?;
+            [&line[..words.get(position.checked_sub(1)?)?.end], &line[words[position].end..]]
+                .concat()
         };
         self.changed.insert(index, new);
         Some(())
@@ -105,10 +125,13 @@ impl Yaml<'_> {
         if is_emptied {
             // Without its entries a mapping would be null, which the tools do not all take for empty.
             let (key, index) = (going[0].0, going[0].0.mark.line as usize - 1);
-            let (old, rest) =
-                (&self.lines.before[index], self.lines.changed[&index].trim_start_matches(['\u{feff}', ' ']));
+            let (old, rest) = (
+                &self.lines.before[index],
+                self.lines.changed[&index].trim_start_matches(['\u{feff}', ' ']),
+            );
             let rest = if rest.is_empty() { line_end(old).to_owned() } else { format!("  {rest}") };
-            let indent: String = old.chars().take_while(|letter| matches!(letter, '\u{feff}' | ' ')).collect();
+            let indent: String =
+                old.chars().take_while(|letter| matches!(letter, '\u{feff}' | ' ')).collect();
             if self.starts_its_line(key) {
                 self.lines.changed.insert(index, format!("{indent}{{}}{rest}"));
             }
@@ -117,8 +140,14 @@ impl Yaml<'_> {
     }
 
     fn starts_its_line(&self, key: &Node) -> bool {
-        let line = self.lines.before.get(key.mark.line as usize - 1).map(|line| line.trim_start_matches('\u{feff}'));
-        line.is_some_and(|line| line.len() - line.trim_start_matches(' ').len() + 1 == key.mark.column as usize)
+        let line = self
+            .lines
+            .before
+            .get(key.mark.line as usize - 1)
+            .map(|line| line.trim_start_matches('\u{feff}'));
+        line.is_some_and(|line| {
+            line.len() - line.trim_start_matches(' ').len() + 1 == key.mark.column as usize
+        })
     }
 
     /// Removes the entry's lines, but for their comments.
@@ -134,7 +163,8 @@ impl Yaml<'_> {
                 let next = scalars.partition_point(|scalar| scalar.end <= start + at);
                 scalars.get(next).is_some_and(|scalar| scalar.contains(&(start + at)))
             };
-            let is_comment = |at: &usize| !is_in_scalar(*at) && (*at == 0 || line[..*at].ends_with([' ', '\t']));
+            let is_comment =
+                |at: &usize| !is_in_scalar(*at) && (*at == 0 || line[..*at].ends_with([' ', '\t']));
             let comment = line.match_indices('#').map(|(at, _)| at).find(is_comment);
             let code = &line[..comment.unwrap_or(line.len())];
             let old = &self.lines.before[index];
@@ -157,9 +187,10 @@ fn scalars_in(node: &Node, found: &mut Vec<Range<usize>>) {
         Shape::Scalar(scalar) => found.push(scalar.bytes.clone()),
         Shape::Alias => {}
         Shape::List(items) => items.iter().for_each(|item| scalars_in(item, found)),
-        Shape::Map(entries) => {
-            entries.iter().flat_map(|(key, value)| [key, value]).for_each(|node| scalars_in(node, found))
-        }
+        Shape::Map(entries) => entries
+            .iter()
+            .flat_map(|(key, value)| [key, value])
+            .for_each(|node| scalars_in(node, found)),
     }
 }
 
@@ -200,9 +231,11 @@ mod tests {
 
     #[test]
     fn comments_and_line_ends_stay() {
-        let text =
-            "# é\r\na: 'x # y'  # why\r\nb:\r\n- 1\r\n# inner\r\n- |\r\n  # text\r\n\r\n  more\r\n\r\n# on c\r\nc: 3";
-        assert_eq!(without(text, &[(2, "a"), (3, "b")]).unwrap(), "# é\r\n# why\r\n# inner\r\n\r\n# on c\r\nc: 3");
+        let text = "# é\r\na: 'x # y'  # why\r\nb:\r\n- 1\r\n# inner\r\n- |\r\n  # text\r\n\r\n  more\r\n\r\n# on c\r\nc: 3";
+        assert_eq!(
+            without(text, &[(2, "a"), (3, "b")]).unwrap(),
+            "# é\r\n# why\r\n# inner\r\n\r\n# on c\r\nc: 3"
+        );
         assert_eq!(
             without("\u{feff}a: 1 # one\nb: '#' # two\nc: 3\n", &[(1, "a"), (2, "b")]).unwrap(),
             "\u{feff}# one\n# two\nc: 3\n"
@@ -212,7 +245,10 @@ mod tests {
     #[test]
     fn what_is_left_empty_goes_or_stays_a_dictionary() {
         assert_eq!(without("a:\n  b:\n    c: 1\nd: 2\n", &[(3, "a.b.c")]).unwrap(), "d: 2\n");
-        assert_eq!(without("---\na: 1 # why\n...\n", &[(2, "a")]).unwrap(), "---\n{}  # why\n...\n");
+        assert_eq!(
+            without("---\na: 1 # why\n...\n", &[(2, "a")]).unwrap(),
+            "---\n{}  # why\n...\n"
+        );
         assert_eq!(
             without("web:\n  hosts:\n    web1:\n      a: 1\n", &[(4, "a")]).unwrap(),
             "web:\n  hosts:\n    web1:\n      {}\n"
@@ -227,6 +263,9 @@ mod tests {
     #[test]
     fn ini_loses_a_word_or_a_line() {
         let text = "[web]\nweb1 a=1 b='x y' c=3 # note\n[web:vars]\nd = 4\n";
-        assert_eq!(without(text, &[(2, "b"), (2, "c"), (4, "d")]).unwrap(), "[web]\nweb1 a=1 # note\n[web:vars]\n");
+        assert_eq!(
+            without(text, &[(2, "b"), (2, "c"), (4, "d")]).unwrap(),
+            "[web]\nweb1 a=1 # note\n[web:vars]\n"
+        );
     }
 }

@@ -6,15 +6,23 @@ const CONTEXT: usize = 3;
 
 /// Without git's own header, the name is taken from the directory in which `git apply` runs.
 pub fn diff(file: &str, lines: &Lines) -> String {
-    let mut out = format!("--- {}\n+++ {}\n", quoted(&format!("a/{file}")), quoted(&format!("b/{file}")));
+    let mut out =
+        format!("--- {}\n+++ {}\n", quoted(&format!("a/{file}")), quoted(&format!("b/{file}")));
     let changed: Vec<usize> = lines.changed.keys().copied().collect();
     let mut dropped = 0;
     for hunk in changed.chunk_by(|one, next| next - one <= 2 * CONTEXT + 1) {
-        let (start, end) =
-            (hunk[0].saturating_sub(CONTEXT), (hunk[hunk.len() - 1] + CONTEXT + 1).min(lines.before.len()));
+        let (start, end) = (
+            hunk[0].saturating_sub(CONTEXT),
+            (hunk[hunk.len() - 1] + CONTEXT + 1).min(lines.before.len()),
+        );
         let gone = hunk.iter().filter(|index| lines.changed[*index].is_empty()).count();
         let kept = end - start - gone;
-        out += &format!("@@ -{},{} +{},{kept} @@\n", start + 1, end - start, start - dropped + usize::from(kept > 0));
+        out += &format!(
+            "@@ -{},{} +{},{kept} @@\n",
+            start + 1,
+            end - start,
+            start - dropped + usize::from(kept > 0)
+        );
         dropped += gone;
         for index in start..end {
             let new = lines.changed.get(&index);
@@ -39,7 +47,8 @@ fn quoted(name: &str) -> String {
     if name.bytes().all(is_plain) {
         return name.to_owned();
     }
-    let escaped =
-        name.bytes().map(|byte| if is_plain(byte) { char::from(byte).to_string() } else { format!("\\{byte:03o}") });
+    let escaped = name.bytes().map(|byte| {
+        if is_plain(byte) { char::from(byte).to_string() } else { format!("\\{byte:03o}") }
+    });
     format!("\"{}\"", escaped.collect::<String>())
 }

@@ -67,13 +67,19 @@ pub fn run(&Subject { tally, checks, .. }: &Subject, audit: &mut Audit) {
             records.entry((rival.value.origin, name.clone())).or_default().add(contest, position);
         }
     }
-    records.retain(|spot, record| (!record.is_alive || !record.is_needed) && !tally.merged.contains(spot));
+    records.retain(|spot, record| {
+        (!record.is_alive || !record.is_needed) && !tally.merged.contains(spot)
+    });
 
     // What is unopposed on one node is needed, and so is all that is in it.
     let alone = tally.definitions.iter().filter(|definition| definition.is_ever_alone);
-    let alone = alone.map(|definition| (spot(&tally.keys[definition.key], &definition.value), &definition.value));
+    let alone = alone.map(|definition| {
+        (spot(&tally.keys[definition.key], &definition.value), &definition.value)
+    });
     let sources: foldhash::HashSet<_> = records.keys().map(|(at, _)| at.source).collect();
-    for (spot, value) in alone.chain(tally.unopposed.iter().map(|(spot, value)| (spot.clone(), value))) {
+    for (spot, value) in
+        alone.chain(tally.unopposed.iter().map(|(spot, value)| (spot.clone(), value)))
+    {
         if sources.contains(&spot.0.source) {
             records.remove(&spot);
             forget_entries(value, &mut records);
@@ -103,13 +109,18 @@ impl<'a> Record<'a> {
         let (own, winner) = (&contest.rivals[position], &contest.rivals[0]);
         self.contests.push(contest);
         self.wins |= position == 0;
-        self.is_alive |= position == 0 || own.role != Role::Override || !is_hidden(contest, position);
+        self.is_alive |=
+            position == 0 || own.role != Role::Override || !is_hidden(contest, position);
         if !self.is_alive && self.beaten_by.is_none() && winner.value != own.value {
             self.beaten_by = Some(winner.value.origin);
         }
         let next = contest.rivals.get(position + 1).filter(|next| {
-            let may_go = own.role != Role::Packaged && next.role != Role::Packaged && !own.is_above_unread;
-            may_go && !self.is_needed && is_repeated_in_vain(contest.merging, &own.value) && own.value == next.value
+            let may_go =
+                own.role != Role::Packaged && next.role != Role::Packaged && !own.is_above_unread;
+            may_go
+                && !self.is_needed
+                && is_repeated_in_vain(contest.merging, &own.value)
+                && own.value == next.value
         });
         self.is_needed |= next.is_none();
         if position == 0 {
@@ -118,19 +129,28 @@ impl<'a> Record<'a> {
     }
 
     fn finding(&self, at: Origin, checks: &dyn Checks) -> Option<Finding> {
-        let nodes: Vec<NodeId> = self.contests.iter().flat_map(|contest| contest.nodes.iter().copied()).collect();
+        let nodes: Vec<NodeId> =
+            self.contests.iter().flat_map(|contest| contest.nodes.iter().copied()).collect();
         let key = &self.contests.first().filter(|_| !nodes.is_empty())?.path;
         let finding = if self.wins {
             let (own, weaker) = self.repeats.filter(|_| !self.is_needed)?;
-            let weaker = (templates_in(own, checks) == templates_in(weaker, checks)).then_some(weaker.origin)?;
+            let weaker = (templates_in(own, checks) == templates_in(weaker, checks))
+                .then_some(weaker.origin)?;
             let problem = format!("{key} repeats the value that {weaker} already gives");
             // A key with nothing left under it is null, which would replace the whole dictionary.
-            let fix = if key.steps().len() > 1 { "remove it, with any key that it leaves empty" } else { "remove it" };
+            let fix = if key.steps().len() > 1 {
+                "remove it, with any key that it leaves empty"
+            } else {
+                "remove it"
+            };
             REDUNDANT_OVERRIDE.finding(at, key, problem).against(weaker).with_fix(fix)
         } else {
             let winner = self.beaten_by.filter(|_| !self.is_alive)?;
             let problem = format!("{key} never wins: {winner} overrides it with another value");
-            DEAD_OVERRIDE.finding(at, key, problem).against(winner).with_fix("remove it, or set it in a stronger layer")
+            DEAD_OVERRIDE
+                .finding(at, key, problem)
+                .against(winner)
+                .with_fix("remove it, or set it in a stronger layer")
         };
         Some(finding.on(&nodes))
     }
@@ -145,13 +165,17 @@ fn templates_in(value: &Value, checks: &dyn Checks) -> Vec<Text> {
 fn is_hidden(contest: &Contest, position: usize) -> bool {
     let (own, winner) = (&contest.rivals[position].value, contest.rivals[0].value.exposed());
     let has_key = |key| {
-        contest.rivals[..position].iter().any(|rival| rival.value.as_map().is_some_and(|map| map.contains_key(key)))
+        contest.rivals[..position]
+            .iter()
+            .any(|rival| rival.value.as_map().is_some_and(|map| map.contains_key(key)))
     };
     match (contest.merging, &winner.kind) {
         (_, Kind::Unknown(_)) | (Merging::Joined | Merging::DeepForSome, _) => false,
         (Merging::Replace, _) => true,
         (Merging::PerhapsDeep, _) => own.as_map().is_none(),
-        (Merging::Shallow, _) => own.as_map().is_some_and(|map| !map.is_empty() && map.keys().all(has_key)),
+        (Merging::Shallow, _) => {
+            own.as_map().is_some_and(|map| !map.is_empty() && map.keys().all(has_key))
+        }
         // A template or ciphertext may turn out to be a collection before it is merged.
         (Merging::DeepWithLists, _) if super::shapes::is_computed(winner) => false,
         (Merging::DeepWithLists, Kind::List(_) | Kind::Null) => false,

@@ -27,14 +27,22 @@ or when the code names fewer than half of the keys.",
 
 pub fn run(subject: &Subject, audit: &mut Audit) {
     let Subject { tally, checks, files, .. } = subject;
-    if !audit.wants(&UNUSED_KEY) || audit.has_broken_files || !checks.has_all_code() || files.survey().is_cut_short {
+    if !audit.wants(&UNUSED_KEY)
+        || audit.has_broken_files
+        || !checks.has_all_code()
+        || files.survey().is_cut_short
+    {
         return;
     }
     let mut places: BTreeMap<&str, Vec<Origin>> = BTreeMap::new();
-    for definition in
-        tally.definitions.iter().filter(|definition| definition.is_own && definition.role != Role::Packaged)
+    for definition in tally
+        .definitions
+        .iter()
+        .filter(|definition| definition.is_own && definition.role != Role::Packaged)
     {
-        if let Some(key) = tally.keys[definition.key].as_str().filter(|_| definition.value.origin.source.is_file()) {
+        if let Some(key) =
+            tally.keys[definition.key].as_str().filter(|_| definition.value.origin.source.is_file())
+        {
             places.entry(key).or_default().push(definition.value.origin);
         }
     }
@@ -54,6 +62,10 @@ pub fn run(subject: &Subject, audit: &mut Audit) {
             [other] => format!("remove it, here and at {other}"),
             _ => format!("remove it, here and in {}", counted(others.len(), "other place")),
         };
-        audit.report(UNUSED_KEY.finding(*first, key, format!("nothing in the project uses {key}")).with_fix(fix));
+        audit.report(
+            UNUSED_KEY
+                .finding(*first, key, format!("nothing in the project uses {key}"))
+                .with_fix(fix),
+        );
     }
 }

@@ -66,9 +66,21 @@ addresses, and paths on disk or in a secret store. In a file or directory for de
 `vagrant_credentials.yaml`) it is a note. The finding never shows the value.",
 };
 
-pub fn as_written(files: &Snapshot, checks: &dyn Checks, data_files: &[DataFile], audit: &mut Audit) {
-    if [&DUPLICATE_KEY, &YAML_BOOLEAN, &YAML_NUMBER, &PLAINTEXT_SECRET].iter().any(|rule| audit.wants(rule)) {
-        audit.extend(parallel::over(data_files).flat_map_iter(|file| read(files, checks, file)).collect::<Vec<_>>());
+pub fn as_written(
+    files: &Snapshot,
+    checks: &dyn Checks,
+    data_files: &[DataFile],
+    audit: &mut Audit,
+) {
+    if [&DUPLICATE_KEY, &YAML_BOOLEAN, &YAML_NUMBER, &PLAINTEXT_SECRET]
+        .iter()
+        .any(|rule| audit.wants(rule))
+    {
+        audit.extend(
+            parallel::over(data_files)
+                .flat_map_iter(|file| read(files, checks, file))
+                .collect::<Vec<_>>(),
+        );
     }
 }
 
@@ -76,9 +88,9 @@ fn read(files: &Snapshot, checks: &dyn Checks, file: &DataFile) -> Vec<Finding> 
     let bytes = || files.read(&file.path).ok().map(|contents| contents.bytes);
     let document = match &file.form {
         Form::Yaml => bytes().and_then(|bytes| Node::parse(&bytes)),
-        Form::Template => {
-            bytes().and_then(|bytes| Node::parse(without_jinja(&String::from_utf8_lossy(&bytes)).as_bytes()))
-        }
+        Form::Template => bytes().and_then(|bytes| {
+            Node::parse(without_jinja(&String::from_utf8_lossy(&bytes)).as_bytes())
+        }),
         Form::Other(variables) => {
             let mut findings = Vec::new();
             variables.iter().for_each(|(key, value)| secrets_in(&key.text(), value, &mut findings));
@@ -87,7 +99,13 @@ fn read(files: &Snapshot, checks: &dyn Checks, file: &DataFile) -> Vec<Finding> 
     };
     let Some(document) = &document else { return Vec::new() };
     let has_branches = matches!(file.form, Form::Template);
-    let mut reader = Reader { checks, source: files.source(&file.path), has_branches, path: vec![], findings: vec![] };
+    let mut reader = Reader {
+        checks,
+        source: files.source(&file.path),
+        has_branches,
+        path: vec![],
+        findings: vec![],
+    };
     reader.node(document, document.mark.line);
     reader.findings
 }
@@ -104,7 +122,8 @@ fn plaintext_secret(key: &str, at: Origin) -> Finding {
         ["dev", "dummy", "development", "vagrant", "test", "tests", "spec", "sample", "molecule"];
     let finding = PLAINTEXT_SECRET.finding(at, key, format!("{key} holds a secret in plain text"));
     // A host's name may hold any word, so that only the start of a step counts.
-    let is_throwaway = |step: &str| words(step).first().is_some_and(|word| THROWAWAY.contains(&word.as_str()));
+    let is_throwaway =
+        |step: &str| words(step).first().is_some_and(|word| THROWAWAY.contains(&word.as_str()));
     let is_minor = at.source.name().split('/').any(is_throwaway);
     Finding { is_minor, ..finding.with_fix("change it, and encrypt the new one") }
 }
@@ -142,7 +161,9 @@ impl<'a> Reader<'a> {
     }
 
     fn key(&mut self, node: &Node, seen: &mut HashMap<Key, Origin>) {
-        let Some((scalar, value)) = node.scalar().and_then(|scalar| Some((scalar, self.typed(scalar)?))) else {
+        let Some((scalar, value)) =
+            node.scalar().and_then(|scalar| Some((scalar, self.typed(scalar)?)))
+        else {
             return;
         };
         let at = self.source.line(node.mark.line);
@@ -150,8 +171,13 @@ impl<'a> Reader<'a> {
             self.boolean(scalar, &value, at);
         }
         self.number(scalar, &value, at, "");
-        match Key::from_value(&value).filter(|_| !self.has_branches && scalar.text != "<<").map(|key| seen.entry(key)) {
-            Some(Entry::Occupied(first)) => self.findings.push(duplicate_key(&self.key_path(), *first.get(), at)),
+        match Key::from_value(&value)
+            .filter(|_| !self.has_branches && scalar.text != "<<")
+            .map(|key| seen.entry(key))
+        {
+            Some(Entry::Occupied(first)) => {
+                self.findings.push(duplicate_key(&self.key_path(), *first.get(), at))
+            }
             Some(Entry::Vacant(place)) => drop(place.insert(at)),
             None => {}
         }
@@ -160,12 +186,13 @@ impl<'a> Reader<'a> {
     fn value(&mut self, scalar: &Scalar, line: u32, key_line: u32) {
         let Some(value) = self.typed(scalar) else { return };
         let (key, at) = (self.path.last().copied().unwrap_or_default(), self.source.line(line));
-        if is_switch_word(scalar, &value) && ends_in(key, &["country", "lang", "language", "locale"]) {
+        if is_switch_word(scalar, &value)
+            && ends_in(key, &["country", "lang", "language", "locale"])
+        {
             self.boolean(scalar, &value, at);
         }
         self.number(scalar, &value, at, key);
-        let is_among_credentials =
-            matches!(self.path[..], [.., above, _] if ends_in(above, &["passwords", "tokens", "apikeys"]));
+        let is_among_credentials = matches!(self.path[..], [.., above, _] if ends_in(above, &["passwords", "tokens", "apikeys"]));
         if !self.path.is_empty() && is_credential(key, is_among_credentials, &value) {
             self.findings.push(plaintext_secret(&self.key_path(), self.source.line(key_line)));
         }
@@ -175,15 +202,16 @@ impl<'a> Reader<'a> {
         if !items.iter().filter_map(Node::scalar).any(|scalar| could_be_switch_word(&scalar.text)) {
             return;
         }
-        let typed =
-            items.iter().map(|item| item.scalar().and_then(|scalar| Some((item, scalar, self.checks.typed(scalar)?))));
+        let typed = items.iter().map(|item| {
+            item.scalar().and_then(|scalar| Some((item, scalar, self.checks.typed(scalar)?)))
+        });
         let Some(typed) = typed.collect::<Option<Vec<_>>>() else { return };
         let (switches, others): (Vec<_>, Vec<_>) =
             typed.iter().partition(|(_, scalar, value)| is_switch_word(scalar, value));
         if !others.is_empty() && others.iter().all(|(_, _, value)| value.as_str().is_some()) {
-            switches
-                .iter()
-                .for_each(|(item, scalar, value)| self.boolean(scalar, value, self.source.line(item.mark.line)));
+            switches.iter().for_each(|(item, scalar, value)| {
+                self.boolean(scalar, value, self.source.line(item.mark.line))
+            });
         }
     }
 
@@ -194,7 +222,9 @@ impl<'a> Reader<'a> {
     }
 
     fn number(&mut self, scalar: &Scalar, value: &Value, at: Origin, key: &str) {
-        if !is_bare(scalar) || !matches!(value.kind, Kind::Int(_) | Kind::BigInt(_) | Kind::Float(_)) {
+        if !is_bare(scalar)
+            || !matches!(value.kind, Kind::Int(_) | Kind::BigInt(_) | Kind::Float(_))
+        {
             return;
         }
         let digits = scalar.text.trim_start_matches(['-', '+']);
@@ -202,8 +232,17 @@ impl<'a> Reader<'a> {
         let how = match value.kind {
             _ if digits == "00" => return,
             _ if digits.contains(':') => "in base 60",
-            _ if has_leading_zero && self.checks.accepts_octal_modes() && ends_in(key, &["mode", "umask"]) => return,
-            Kind::Int(number) if has_leading_zero && digits.parse() != Ok(number.unsigned_abs()) => "in octal",
+            _ if has_leading_zero
+                && self.checks.accepts_octal_modes()
+                && ends_in(key, &["mode", "umask"]) =>
+            {
+                return;
+            }
+            Kind::Int(number)
+                if has_leading_zero && digits.parse() != Ok(number.unsigned_abs()) =>
+            {
+                "in octal"
+            }
             _ if has_leading_zero => "without its leading zero",
             Kind::Float(number)
                 if digits.ends_with('0')
@@ -217,7 +256,11 @@ impl<'a> Reader<'a> {
         let path = self.key_path();
         let problem = match self.path.iter().any(|key| may_name_credential(key)) {
             true => format!("the value of {path} is read as a number, {how}"),
-            false => format!("{} in {path} is read as {}, {how}", scalar.text, inline(value, Secrets::Masked)),
+            false => format!(
+                "{} in {path} is read as {}, {how}",
+                scalar.text,
+                inline(value, Secrets::Masked)
+            ),
         };
         self.findings.push(YAML_NUMBER.finding(at, path, problem).with_fix("quote it"));
     }

@@ -2,7 +2,9 @@
 
 use super::super::catalog::create;
 use super::super::collections::dig;
-use super::super::{Args, Function, MANY, compiling, declaring, files, nothing, numbers, random, shape};
+use super::super::{
+    Args, Function, MANY, compiling, declaring, files, nothing, numbers, random, shape,
+};
 use crate::puppet::catalog::Reference;
 use crate::puppet::data::{Entries, Flow, Val, fail};
 use crate::puppet::eval::Compiler;
@@ -16,7 +18,8 @@ pub const ALL: &[Function] = &[
     }),
     declaring("ensure_packages", 1..=2, ensure_packages),
     compiling("defined_with_params", 1..=2, |it, args| {
-        let wanted = if *args.get(1) == Val::text("") { Entries::default() } else { attributes(args, 1)? };
+        let wanted =
+            if *args.get(1) == Val::text("") { Entries::default() } else { attributes(args, 1)? };
         exists_with(it, &reference(args)?, &wanted).map(Val::Bool)
     }),
     compiling("getparam", 2..=2, |it, args| {
@@ -32,28 +35,34 @@ pub const ALL: &[Function] = &[
     shape("deprecation", 2..=3, nothing),
     compiling("fact", 1..=1, |it, args| fact(it, args.text(0)?, args)),
     compiling("os_version_gte", 2..=2, |it, args| {
-        let (name, major) = (fact(it, "operatingsystem", args)?, fact(it, "operatingsystemmajrelease", args)?);
+        let (name, major) =
+            (fact(it, "operatingsystem", args)?, fact(it, "operatingsystemmajrelease", args)?);
         Ok(Val::Bool(
             name.known()? == args.get(0)
                 && numbers::compare_versions(&major.known()?.to_string(), args.text(1)?).is_ge(),
         ))
     }),
-    compiling("get_module_path", 1..=1, |it, args| match it.environment.modules.get(args.text(0)?) {
-        Some(home) => Ok(files::absolute(it, home)),
-        None => Err(it.not_found("module", args.text(0)?).into()),
+    compiling("get_module_path", 1..=1, |it, args| {
+        match it.environment.modules.get(args.text(0)?) {
+            Some(home) => Ok(files::absolute(it, home)),
+            None => Err(it.not_found("module", args.text(0)?).into()),
+        }
     }),
     compiling("is_function_available", 1..=1, |it, args| {
         let name = args.text(0)?;
         Ok(Val::Bool(
-            super::super::built_in(name).or(super::super::of_stdlib(name)).is_some() || it.is_ruby_function(name),
+            super::super::built_in(name).or(super::super::of_stdlib(name)).is_some()
+                || it.is_ruby_function(name),
         ))
     }),
     compiling("fqdn_rotate", 1..=MANY, |it, args| {
         let mut items = super::super::iterate::items(args, 0)?;
         let name = it.variable("::fqdn", args.at)?.unwrap_or_default();
         let seed = Val::pair(name, Val::array(args.from(1).to_vec()));
-        let offset =
-            random::below(items.len() as u64, &super::super::collections::joined(seed.wholly_known()?.items(), ":")?);
+        let offset = random::below(
+            items.len() as u64,
+            &super::super::collections::joined(seed.wholly_known()?.items(), ":")?,
+        );
         items.rotate_left(offset as usize);
         Ok(super::super::iterate::like_the_first(args, items))
     }),
@@ -69,24 +78,40 @@ fn attributes(args: &Args, index: usize) -> Flow<Entries> {
 
 /// An unknown attribute may well be equal, and taking it so avoids a false duplicate.
 fn exists_with(compiler: &Compiler, reference: &Reference, wanted: &Entries) -> Flow<bool> {
-    let Some(id) = compiler.table.find(reference).filter(|id| *id != compiler.container()) else { return Ok(false) };
+    let Some(id) = compiler.table.find(reference).filter(|id| *id != compiler.container()) else {
+        return Ok(false);
+    };
     Ok(wanted.iter().all(|(name, wanted)| {
         let value = compiler.table[id].get(&name.to_string()).unwrap_or(&Val::Undef);
         value == wanted || value.measure().has_unknown || wanted.measure().has_unknown
     }))
 }
 
-fn ensure(compiler: &mut Compiler, kind: &str, titles: &Val, attributes: &Entries, args: &Args) -> Flow<()> {
+fn ensure(
+    compiler: &mut Compiler,
+    kind: &str,
+    titles: &Val,
+    attributes: &Entries,
+    args: &Args,
+) -> Flow<()> {
     for title in titles.flattened() {
         let reference = title.known().ok().map(|it| Reference::new(kind, &it.to_string().into()));
-        if !reference.map_or(Ok(false), |reference| exists_with(compiler, &reference, attributes))? {
+        if !reference
+            .map_or(Ok(false), |reference| exists_with(compiler, &reference, attributes))?
+        {
             create(compiler, kind, &[title], [&Val::hash(attributes.clone())], args)?;
         }
     }
     Ok(())
 }
 
-fn ensure_each(compiler: &mut Compiler, kind: &str, resources: &Entries, defaults: &Entries, args: &Args) -> Flow<Val> {
+fn ensure_each(
+    compiler: &mut Compiler,
+    kind: &str,
+    resources: &Entries,
+    defaults: &Entries,
+    args: &Args,
+) -> Flow<Val> {
     for (title, own) in resources {
         let mut attributes = defaults.clone();
         attributes.extend(own.known()?.as_hash().cloned().unwrap_or_default());
@@ -113,7 +138,9 @@ fn fact(compiler: &mut Compiler, dotted: &str, args: &Args) -> Flow<Val> {
     for step in super::super::collections::steps(&format!("facts.{dotted}"))?.1 {
         value = match (&value, &step) {
             (Val::Array(_), Val::Int(_)) => dig(compiler, &value, &[step], args)?,
-            (Val::Hash(_) | Val::Unknown(_), _) => dig(compiler, &value, &[Val::text(step.to_string())], args)?,
+            (Val::Hash(_) | Val::Unknown(_), _) => {
+                dig(compiler, &value, &[Val::text(step.to_string())], args)?
+            }
             _ => Val::Undef,
         };
     }

@@ -28,23 +28,35 @@ pub const ALL: &[Function] = &[
     whole("stdlib::ensure", 2..=2, ensure),
     whole("dirname", 1..=1, |args| {
         let path = args.text(0)?;
-        let parent = path.trim_end_matches('/').rsplit_once('/').map(|(parent, _)| parent.trim_end_matches('/'));
+        let parent = path
+            .trim_end_matches('/')
+            .rsplit_once('/')
+            .map(|(parent, _)| parent.trim_end_matches('/'));
         match parent.filter(|parent| !parent.is_empty()) {
             _ if path.is_empty() => args.wrong(0, "a path"),
-            parent => Ok(Val::text(parent.unwrap_or(if path.starts_with('/') { "/" } else { "." }))),
+            parent => {
+                Ok(Val::text(parent.unwrap_or(if path.starts_with('/') { "/" } else { "." })))
+            }
         }
     }),
     whole("basename", 1..=2, |args| {
         let name = last_name(args.text(0)?);
-        let suffix = args.text_or(1, "").map(|suffix| if suffix == ".*" { extension(name) } else { suffix })?;
+        let suffix = args
+            .text_or(1, "")
+            .map(|suffix| if suffix == ".*" { extension(name) } else { suffix })?;
         Ok(Val::text(name.strip_suffix(suffix).filter(|stem| !stem.is_empty()).unwrap_or(name)))
     }),
     whole("stdlib::extname", 1..=1, |args| Ok(Val::text(extension(last_name(args.text(0)?))))),
     whole("stdlib::start_with", 2..=2, |args| has_end(args, |text, part| text.starts_with(part))),
     whole("stdlib::end_with", 2..=2, |args| has_end(args, |text, part| text.ends_with(part))),
     whole("swapcase", 1..=1, |args| {
-        let swapped =
-            |it: char| if it.is_uppercase() { it.to_lowercase().to_string() } else { it.to_uppercase().to_string() };
+        let swapped = |it: char| {
+            if it.is_uppercase() {
+                it.to_lowercase().to_string()
+            } else {
+                it.to_uppercase().to_string()
+            }
+        };
         changed(args, &|text| text.chars().map(swapped).collect())
     }),
     whole("squeeze", 1..=2, |args| {
@@ -59,22 +71,31 @@ pub const ALL: &[Function] = &[
         })
     }),
     whole("dos2unix", 1..=1, |args| Ok(Val::text(args.text(0)?.replace("\r\n", "\n")))),
-    whole("unix2dos", 1..=1, |args| Ok(Val::text(args.text(0)?.replace("\r\n", "\n").replace('\n', "\r\n")))),
+    whole("unix2dos", 1..=1, |args| {
+        Ok(Val::text(args.text(0)?.replace("\r\n", "\n").replace('\n', "\r\n")))
+    }),
     whole("regexpescape", 1..=1, |args| {
         changed(args, &|text| {
-            escaped(text, |it| ".*?+^$|\\(){}[]-# ".contains(it)).replace('\n', "\\n").replace('\t', "\\t")
+            escaped(text, |it| ".*?+^$|\\(){}[]-# ".contains(it))
+                .replace('\n', "\\n")
+                .replace('\t', "\\t")
         })
     }),
     whole("uriescape", 1..=1, |args| {
-        let is_safe = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.!~*'();/?:@&=+$,[]".contains(&byte);
-        let spelled = |byte: u8| if is_safe(byte) { char::from(byte).to_string() } else { format!("%{byte:02X}") };
+        let is_safe =
+            |byte: u8| byte.is_ascii_alphanumeric() || b"-_.!~*'();/?:@&=+$,[]".contains(&byte);
+        let spelled = |byte: u8| {
+            if is_safe(byte) { char::from(byte).to_string() } else { format!("%{byte:02X}") }
+        };
         changed(args, &|text| text.bytes().map(spelled).collect())
     }),
     whole("shell_escape", 1..=1, |args| Ok(Val::text(shell_word(args.get(0))))),
     whole("shell_join", 1..=1, |args| {
         Ok(Val::text(args.array(0)?.iter().map(shell_word).collect::<Vec<_>>().join(" ")))
     }),
-    whole("sprintf_hash", 2..=2, |args| super::super::sprintf::format(args.text(0)?, args.from(1)).map(Val::text)),
+    whole("sprintf_hash", 2..=2, |args| {
+        super::super::sprintf::format(args.text(0)?, args.from(1)).map(Val::text)
+    }),
     whole("base64", 2..=3, base64),
     whole("to_bytes", 1..=1, to_bytes),
     whole("to_json", 1..=1, |args| as_json(args.get(0), Layout::Compact, args).map(Val::text)),
@@ -84,12 +105,16 @@ pub const ALL: &[Function] = &[
         }
         Ok(Val::text(as_json(args.get(0), Layout::Indented, args)? + "\n"))
     }),
-    whole("parsejson", 1..=2, |args| match json::parse(args.text(0)?, args.at.source, Flavor::Ruby) {
-        Ok(value) => Ok(Val::from(&value)),
-        Err(_) if args.values.len() > 1 => Ok(args.get(1).clone()),
-        Err(_) => args.wrong(0, "JSON"),
+    whole("parsejson", 1..=2, |args| {
+        match json::parse(args.text(0)?, args.at.source, Flavor::Ruby) {
+            Ok(value) => Ok(Val::from(&value)),
+            Err(_) if args.values.len() > 1 => Ok(args.get(1).clone()),
+            Err(_) => args.wrong(0, "JSON"),
+        }
     }),
-    whole("seeded_rand", 2..=2, |args| Ok(Val::Int(random::below(args.size(0)? as u64, args.text(1)?) as i64))),
+    whole("seeded_rand", 2..=2, |args| {
+        Ok(Val::Int(random::below(args.size(0)? as u64, args.text(1)?) as i64))
+    }),
     shape("type_of", 1..=1, |args| Ok(Type::of(args.get(0).wholly_known()?, Detail::Full).into())),
     compiling("is_a", 2..=2, |_, args| args.of_type(1)?.decides(args.get(0)).map(Val::Bool)),
 ];
@@ -143,12 +168,14 @@ fn base64(args: &Args) -> Flow<Val> {
     let (text, method) = (args.text(1)?, args.text_or(2, "default")?);
     let engine = if method == "urlsafe" { URL_SAFE } else { STANDARD };
     match args.text(0)?.as_str() {
-        "encode" if method == "default" => {
-            Ok(Val::text(text.as_bytes().chunks(45).map(|line| engine.encode(line) + "\n").collect::<String>()))
-        }
+        "encode" if method == "default" => Ok(Val::text(
+            text.as_bytes().chunks(45).map(|line| engine.encode(line) + "\n").collect::<String>(),
+        )),
         "encode" => Ok(Val::text(engine.encode(text))),
         "decode" => {
-            let bytes = engine.decode(text.split_whitespace().collect::<String>()).or(Err(Stop::NotModelled))?;
+            let bytes = engine
+                .decode(text.split_whitespace().collect::<String>())
+                .or(Err(Stop::NotModelled))?;
             String::from_utf8(bytes).map(Val::text).or(Err(Stop::NotModelled))
         }
         _ => args.wrong(0, "encode or decode"),
@@ -157,20 +184,23 @@ fn base64(args: &Args) -> Flow<Val> {
 
 fn to_bytes(args: &Args) -> Flow<Val> {
     let Val::Str(text) = args.get(0) else { return Ok(args.get(0).clone()) };
-    let (number, unit) =
-        text.split_at(text.find(|it: char| !it.is_ascii_digit() && !".e+-".contains(it)).unwrap_or(text.len()));
+    let (number, unit) = text.split_at(
+        text.find(|it: char| !it.is_ascii_digit() && !".e+-".contains(it)).unwrap_or(text.len()),
+    );
     let power = match unit.trim_start().chars().next() {
         None | Some('b' | 'B') => Some(0),
         Some(prefix) => "kMGTPE".find(prefix).map(|index| index as i32 + 1),
     };
     let Some(power) = power else { return args.wrong(0, "a size such as 4 kB") };
-    super::super::numbers::whole_number(number.parse().unwrap_or(0.0) * 1024_f64.powi(power)).map(Val::Int)
+    super::super::numbers::whole_number(number.parse().unwrap_or(0.0) * 1024_f64.powi(power))
+        .map(Val::Int)
 }
 
 /// Ruby spells empty collections and sensitive values in ways of its own.
 fn as_json(value: &Val, layout: Layout, args: &Args) -> Flow<String> {
     fn is_plain(value: &Val, layout: Layout) -> bool {
-        let is_empty = matches!(value, Val::Array(_) | Val::Hash(_)) && value.children().next().is_none();
+        let is_empty =
+            matches!(value, Val::Array(_) | Val::Hash(_)) && value.children().next().is_none();
         !(matches!(value, Val::Sensitive(_)) || layout == Layout::Indented && is_empty)
             && value.children().all(|it| is_plain(it, layout))
     }

@@ -71,7 +71,9 @@ impl Harmless {
     fn veil(&self, value: &Value) -> Value {
         match &value.kind {
             Kind::Secret(_) | Kind::Unknown(_) | Kind::Encrypted(_) => value.clone(),
-            Kind::Map(map) if !map.keys().all(|key| self.has_key(key, value)) => value.clone().into_secret(),
+            Kind::Map(map) if !map.keys().all(|key| self.has_key(key, value)) => {
+                value.clone().into_secret()
+            }
             Kind::Map(_) | Kind::List(_) => value.map_children(|child| self.veil(child)),
             _ if self.0.contains(value) => value.clone(),
             _ => value.clone().into_secret(),

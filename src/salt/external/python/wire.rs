@@ -11,12 +11,15 @@ pub fn encode(value: &Value) -> Vec<u8> {
 }
 
 pub fn decode(line: &[u8], origin: Origin) -> Result<Value> {
-    Ok(unpaired(&json::parse(&String::from_utf8_lossy(line), origin.source, Flavor::Python)?).all_at(origin))
+    Ok(unpaired(&json::parse(&String::from_utf8_lossy(line), origin.source, Flavor::Python)?)
+        .all_at(origin))
 }
 
 fn paired(value: &Value) -> Value {
     let Some(map) = value.as_map() else { return value.map_children(paired) };
-    let pairs = map.iter().map(|(key, value)| Value::from_iter([key.to_value(value.origin), paired(value)]));
+    let pairs = map
+        .iter()
+        .map(|(key, value)| Value::from_iter([key.to_value(value.origin), paired(value)]));
     record([("", Some(pairs.collect()))])
 }
 

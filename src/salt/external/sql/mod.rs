@@ -14,7 +14,8 @@ use crate::salt::python;
 use crate::value::{Key, Source, Text, Value};
 
 pub fn ask_sqlite(call: &mut Call) -> Result<Part> {
-    let Some(file) = call.option("sqlite3")?.and_then(|options| options.get("database")?.as_str()) else {
+    let Some(file) = call.option("sqlite3")?.and_then(|options| options.get("database")?.as_str())
+    else {
         return fail("the option sqlite3:database is missing");
     };
     let database = Database::sqlite(&call.master.files, &call.master.locate(file))?;
@@ -46,7 +47,8 @@ fn login(call: &Call, default_port: u16) -> Result<Login> {
 
 /// By MySQL's option `ssl`, which is a flag or names files.
 fn encryption(call: &Call, option: Option<&Value>) -> Encryption {
-    let file = |name| Some(call.master.files.absolute(call.master.locate(option?.get(name)?.as_str()?)));
+    let file =
+        |name| Some(call.master.files.absolute(call.master.locate(option?.get(name)?.as_str()?)));
     match option {
         Some(option) if python::is_true(option) => {
             Encryption::Required { authority: file("ca"), identity: file("cert").zip(file("key")) }
@@ -71,7 +73,9 @@ fn ask(call: &mut Call, database: &Database) -> Result<Part> {
             }
             Err(trouble) => return Err(trouble),
         };
-        let row = |row: &Vec<Cell>| row.iter().map(|cell| value(cell, source)).collect::<Result<Vec<_>>>();
+        let row = |row: &Vec<Cell>| {
+            row.iter().map(|cell| value(cell, source)).collect::<Result<Vec<_>>>()
+        };
         shaper.add(name, &shape, &rows.columns, rows.rows.iter().map(row))?;
     }
     let data = Arc::new(shaper.finish());
@@ -93,8 +97,12 @@ fn queries(arguments: &Value) -> Vec<(Option<&Key>, &Value)> {
 /// A query is text, `[TEXT, DEPTH]` or `{query: TEXT, ...}`. Salt passes over anything else.
 fn details(query: &Value) -> Option<(Text, Shape)> {
     let items = query.as_list().unwrap_or_default();
-    let text =
-        items.first().or_else(|| query.get("query")).unwrap_or(query).as_str().filter(|text| !text.is_empty())?;
+    let text = items
+        .first()
+        .or_else(|| query.get("query"))
+        .unwrap_or(query)
+        .as_str()
+        .filter(|text| !text.is_empty())?;
     let number = |value: &Value| usize::try_from(value.as_int()?).ok();
     let flag = |name| query.get(name).is_some_and(python::is_true);
     let with_lists = query.get("with_lists").map(|columns| match columns.as_str() {

@@ -76,14 +76,25 @@ impl Shaper {
         self.map_of(TOP)
     }
 
-    fn add_json(&mut self, root: usize, shape: &Shape, rows: impl Iterator<Item = Result<Vec<Value>>>) -> Result<()> {
+    fn add_json(
+        &mut self,
+        root: usize,
+        shape: &Shape,
+        rows: impl Iterator<Item = Result<Vec<Value>>>,
+    ) -> Result<()> {
         let mut merged = self.map_of(root);
         for row in rows {
             let cell = row?.swap_remove(0);
-            let parsed = cell.as_str().map(|text| json::parse(text, self.origin.source, Flavor::Python)).transpose()?;
+            let parsed = cell
+                .as_str()
+                .map(|text| json::parse(text, self.origin.source, Flavor::Python))
+                .transpose()?;
             let cell = parsed.unwrap_or(cell);
             let Some(map) = cell.as_map() else {
-                return fail(format!("as_json needs dictionaries, and a row is {}", cell.type_name()));
+                return fail(format!(
+                    "as_json needs dictionaries, and a row is {}",
+                    cell.type_name()
+                ));
             };
             Merging::Recurse(Lists::extend_if(shape.as_list)).apply(&mut merged, map);
         }
@@ -91,12 +102,22 @@ impl Shaper {
         Ok(())
     }
 
-    fn add_row(&mut self, root: usize, shape: &Shape, columns: &[Text], row: &[Value]) -> Result<()> {
+    fn add_row(
+        &mut self,
+        root: usize,
+        shape: &Shape,
+        columns: &[Text],
+        row: &[Value],
+    ) -> Result<()> {
         let last = row.len() - 1;
         let depth = if shape.depth == 0 { last } else { shape.depth.min(last) };
         let key = |index: usize| match Key::from_value(&row[index]) {
             Some(key) => Ok(key),
-            None => fail(format!("the column {} is {}, which cannot be a key", columns[index], row[index].type_name())),
+            None => fail(format!(
+                "the column {} is {}, which cannot be a key",
+                columns[index],
+                row[index].type_name()
+            )),
         };
         let mut here = root;
         for index in 0..depth.saturating_sub(1) {
@@ -109,11 +130,18 @@ impl Shaper {
             if shape.with_lists.contains(&depth) && self.entry(here, &own_key).is_none() {
                 self.put(here, &own_key, Part::List(Vec::new()));
             }
-            self.set(here, &own_key, &row[last], shape, shape.as_list || shape.with_lists.contains(&depth));
+            self.set(
+                here,
+                &own_key,
+                &row[last],
+                shape,
+                shape.as_list || shape.with_lists.contains(&depth),
+            );
             return Ok(());
         }
         self.note_list(here, &own_key, shape, depth);
-        let record = self.entry(here, &own_key).unwrap_or_else(|| self.new_dictionary_at(here, &own_key));
+        let record =
+            self.entry(here, &own_key).unwrap_or_else(|| self.new_dictionary_at(here, &own_key));
         if !matches!(self.parts[record], Part::Dictionary(_)) {
             return fail(format!("{own_key} already has a value that is no dictionary"));
         }
@@ -192,7 +220,9 @@ impl Shaper {
         };
         match &value.kind {
             Kind::List(items) => Part::List(items.iter().map(number).collect()),
-            Kind::Map(map) => Part::Dictionary(map.iter().map(|(key, value)| (key.clone(), number(value))).collect()),
+            Kind::Map(map) => Part::Dictionary(
+                map.iter().map(|(key, value)| (key.clone(), number(value))).collect(),
+            ),
             _ => Part::Scalar(value.clone()),
         }
     }
@@ -200,7 +230,9 @@ impl Shaper {
     fn value_of(&self, part: usize) -> Value {
         match &self.parts[part] {
             Part::Scalar(value) => value.clone(),
-            Part::List(items) => Value::list(items.iter().map(|item| self.value_of(*item)).collect(), self.origin),
+            Part::List(items) => {
+                Value::list(items.iter().map(|item| self.value_of(*item)).collect(), self.origin)
+            }
             Part::Dictionary(_) => Value::map(self.map_of(part), self.origin),
         }
     }

@@ -56,7 +56,9 @@ fn meet(old: &mut Value, new: &Value, removals: &mut Vec<Origin>) -> Result<()> 
                 Strategy::MergeLast => old.extend_from_slice(new),
                 Strategy::MergeFirst => drop(old.splice(..0, new.iter().cloned())),
                 Strategy::Overwrite => *old = new.to_vec(),
-                Strategy::Remove => old.retain(|item| !new.iter().any(|unwanted| python::equal(item, unwanted))),
+                Strategy::Remove => {
+                    old.retain(|item| !new.iter().any(|unwanted| python::equal(item, unwanted)))
+                }
             }
         }
         // What is joined to something unknown is unknown too.
@@ -72,7 +74,10 @@ pub fn without_markers(value: &Value) -> Value {
     match &value.kind {
         Kind::Map(map) => {
             let entries = map.iter().filter(|(key, _)| key.as_str() != Some(MARKER));
-            Value::map(entries.map(|(key, value)| (key.clone(), without_markers(value))).collect::<Map>(), value.origin)
+            Value::map(
+                entries.map(|(key, value)| (key.clone(), without_markers(value))).collect::<Map>(),
+                value.origin,
+            )
         }
         Kind::List(items) => Value::list(split_marker(items).1.to_vec(), value.origin),
         _ => value.clone(),
@@ -95,7 +100,10 @@ impl Strategy {
                 removals.push(marker.origin);
                 Ok(Self::Remove)
             }
-            _ => Err(Diagnostic::at(marker.origin, "__ must be merge-last, merge-first, overwrite or remove")),
+            _ => Err(Diagnostic::at(
+                marker.origin,
+                "__ must be merge-last, merge-first, overwrite or remove",
+            )),
         }
     }
 }

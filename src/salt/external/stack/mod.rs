@@ -20,7 +20,8 @@ use crate::salt::{path, wildcards};
 use crate::value::trace::{Content, Layer, Note};
 use crate::value::{Key, Kind, Map, Value};
 
-const ID_SPELLINGS: [&str; 4] = ["minion_id", "__grains__.id", "__grains__['id']", "__grains__[\"id\"]"];
+const ID_SPELLINGS: [&str; 4] =
+    ["minion_id", "__grains__.id", "__grains__['id']", "__grains__[\"id\"]"];
 
 pub fn ask(call: &mut Call) -> Result<Part> {
     let (files, mut stack) = (&call.master.files, Arc::default());
@@ -28,24 +29,36 @@ pub fn ask(call: &mut Call) -> Result<Part> {
         let source = files.source(&config);
         if !files.is_file(&config) {
             if config.is_absolute() {
-                let absent = Diagnostic::new(format!("the master's file {source} is not here")).lacking(source);
+                let absent = Diagnostic::new(format!("the master's file {source} is not here"))
+                    .lacking(source);
                 call.fail_in_part(absent.with_help("--map says where it is").into());
             } else {
-                let absent = format!("ext_pillar stack: there is no file {source}; Salt goes on without it");
+                let absent =
+                    format!("ext_pillar stack: there is no file {source}; Salt goes on without it");
                 call.reply.cx.warn(Diagnostic::at(call.entry.arguments.origin, absent));
             }
             continue;
         }
         call.reply.source.get_or_insert(source);
         let directory = config.parent().unwrap_or(Path::new(""));
-        let listed = Plain { job: call.job, directory, stack: &stack }.render(&config, &mut call.reply.cx, globs)?;
+        let listed = Plain { job: call.job, directory, stack: &stack }.render(
+            &config,
+            &mut call.reply.cx,
+            globs,
+        )?;
         for glob in listed.children().filter(|glob| !matches!(glob.kind, Kind::Unknown(_))) {
             let Some(glob) = glob.as_str() else {
                 let kind = if glob.has_secret() { "a secret" } else { glob.type_name() };
-                return Err(Diagnostic::at(glob.origin, format!("expected the name of a file, not {kind}")).into());
+                return Err(Diagnostic::at(
+                    glob.origin,
+                    format!("expected the name of a file, not {kind}"),
+                )
+                .into());
             };
             let paths = wildcards::expand(files, &directory.join(glob));
-            let is_a_name = !has_wildcards(glob) && !glob.trim().is_empty() && !glob.trim_start().starts_with('#');
+            let is_a_name = !has_wildcards(glob)
+                && !glob.trim().is_empty()
+                && !glob.trim_start().starts_with('#');
             if paths.is_empty() && is_a_name && call.is_tracing {
                 call.add_layer(Layer::new("", files.source(directory.join(glob)), Content::NoFile));
             }
@@ -81,24 +94,38 @@ fn configs(call: &Call) -> Result<Vec<PathBuf>> {
         Some(path) => Ok(path.to_owned()),
         None => fail(format!("expected the name of a file, not {}", config.type_name())),
     };
-    let mut configs = positional(&call.entry.arguments).iter().map(name).collect::<Result<Vec<_>>>()?;
-    for (selector, choices) in call.entry.arguments.as_map().into_iter().flat_map(|named| named.iter()) {
+    let mut configs =
+        positional(&call.entry.arguments).iter().map(name).collect::<Result<Vec<_>>>()?;
+    for (selector, choices) in
+        call.entry.arguments.as_map().into_iter().flat_map(|named| named.iter())
+    {
         let selector = selector.text();
         let found = match selector.split_once(':') {
             Some(("grains", steps)) => call.grain(steps)?,
             Some(("pillar", steps)) => path::traverse(call.job.pillar, steps.split(':')).cloned(),
             Some(("opts", steps)) => {
-                let unset = || master::has_default(steps).then(|| Value::unknown(master::unset(steps), choices.origin));
-                path::traverse(&call.master.opts(call.id(), Reader::Source), steps.split(':')).cloned().or_else(unset)
+                let unset = || {
+                    master::has_default(steps)
+                        .then(|| Value::unknown(master::unset(steps), choices.origin))
+                };
+                path::traverse(&call.master.opts(call.id(), Reader::Source), steps.split(':'))
+                    .cloned()
+                    .or_else(unset)
             }
             _ => return fail(format!("{selector} does not start with grains:, pillar: or opts:")),
         };
         if let Some(found) = &found {
             call.text_of(found, &selector)?;
         }
-        let key = found.as_ref().map_or(Ok(Key::Null), |found| Key::from_value(found.exposed()).ok_or(found));
-        let key = key.or_else(|found| fail(format!("{selector} is {}, which picks no files", found.type_name())))?;
-        let Some(choices) = choices.as_map() else { return fail(format!("{selector} takes a dictionary")) };
+        let key = found
+            .as_ref()
+            .map_or(Ok(Key::Null), |found| Key::from_value(found.exposed()).ok_or(found));
+        let key = key.or_else(|found| {
+            fail(format!("{selector} is {}, which picks no files", found.type_name()))
+        })?;
+        let Some(choices) = choices.as_map() else {
+            return fail(format!("{selector} takes a dictionary"));
+        };
         let for_any = choices.get(ANY_ENVIRONMENT).filter(|_| key.as_str() == Some(environment));
         for config in choices.get(&key).or(for_any).into_iter().flat_map(one_or_many) {
             configs.push(name(config)?.replace(ANY_ENVIRONMENT, environment));
@@ -121,15 +148,21 @@ fn apply(call: &mut Call, directory: &Path, path: &Path, stack: &mut Arc<Map>) -
         let cut = text.strip_suffix("\r\n").or(text.strip_suffix('\n')).unwrap_or(text);
         (!jinja::is_template(text)).then(|| yaml::parse(cut.as_bytes(), source)).transpose()
     })?;
-    let (plain, read) = (Plain { job: call.job, directory, stack }, |output: &mut Output| output.read_yaml(&SaltYaml));
-    let document = without_jinja.map_or_else(|| plain.render(path, &mut call.reply.cx, read), Ok)?;
+    let (plain, read) = (Plain { job: call.job, directory, stack }, |output: &mut Output| {
+        output.read_yaml(&SaltYaml)
+    });
+    let document =
+        without_jinja.map_or_else(|| plain.render(path, &mut call.reply.cx, read), Ok)?;
     let (data, mut removals) = (entries_of(&document), Vec::new());
     merge::merge(Arc::make_mut(stack), &data, &mut removals)?;
     if call.is_tracing {
         call.layer(files.source(path), &entries_of(&merge::without_markers(&document)));
         for (key, value) in data.iter() {
-            let inside = removals.iter().filter(|removal| value.any(&|part| part.origin == **removal));
-            call.reply.notes.extend(inside.map(|_| (key.text().as_ref().into(), Note::TookPart(value.origin))));
+            let inside =
+                removals.iter().filter(|removal| value.any(&|part| part.origin == **removal));
+            call.reply
+                .notes
+                .extend(inside.map(|_| (key.text().as_ref().into(), Note::TookPart(value.origin))));
         }
     }
     Ok(())
