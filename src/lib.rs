@@ -15,6 +15,7 @@ pub mod fuzzing;
 mod generated;
 mod hiera;
 mod insight;
+mod jinja;
 mod open;
 mod outside;
 mod pages;

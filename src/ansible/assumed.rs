@@ -100,7 +100,7 @@ impl AnsibleFleet {
             .iter()
             .filter(|(group, _)| self.inventory.group_id(group) != Some(GroupId::ALL))
         {
-            let layers = trace.layers().filter(|layer| layer.rung.as_ref() == Some(group));
+            let layers = trace.layers().filter(|layer| layer.node_group.as_ref() == Some(group));
             let keys: HashSet<_> = layers
                 .filter_map(|layer| layer.data())
                 .flat_map(|data| data.keys().cloned())

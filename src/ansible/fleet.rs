@@ -17,8 +17,8 @@ use super::vars_dir::{Beside, Besides};
 use crate::diagnostic::Result;
 use crate::fleet::check::Checks;
 use crate::fleet::{
-    Cx, Export, Fleet, Graph, Lookup, NodeId, Nodes, Options, PatternError, Place, Reach, Rung,
-    Selection, Setting, SourceStatus,
+    Cx, Export, Fleet, Graph, Lookup, NodeGroup, NodeId, Nodes, Options, PatternError, Place,
+    Reach, Selection, Setting, SourceStatus,
 };
 use crate::outside::Outside;
 use crate::value::{KeyPath, Patched, Text};
@@ -191,7 +191,7 @@ impl Fleet for AnsibleFleet {
         super::groups::graph(&self.inventory)
     }
 
-    fn rungs(&self, node: NodeId, _cx: &mut Cx) -> Vec<Rung> {
+    fn groups_of_node(&self, node: NodeId, _cx: &mut Cx) -> Vec<NodeGroup> {
         self.ladder(node)
     }
 

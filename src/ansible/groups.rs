@@ -6,7 +6,7 @@ use super::fleet::AnsibleFleet;
 use super::inventory::{GroupId, Inventory};
 use super::pattern;
 use super::precedence::{Owner, Standing, Tier};
-use crate::fleet::{Graph, Group, NodeId, Rung};
+use crate::fleet::{Graph, Group, NodeGroup, NodeId};
 use crate::value::Text;
 
 pub fn graph(inventory: &Inventory) -> Graph {
@@ -21,15 +21,15 @@ pub fn graph(inventory: &Inventory) -> Graph {
 
 impl AnsibleFleet {
     /// Strongest first: the tiers above the host, the host, its groups, and role defaults.
-    pub fn ladder(&self, node: NodeId) -> Vec<Rung> {
+    pub fn ladder(&self, node: NodeId) -> Vec<NodeGroup> {
         let node = self.inventory.actual(node);
         let play = self.play_of(node).ok().flatten();
-        let rung = |tier, owner, pattern| Rung {
+        let node_group = |tier, owner, pattern| NodeGroup {
             label: None,
-            name: self.rung_name(node, &Standing::new(tier, owner)),
+            name: self.node_group_name(node, &Standing::new(tier, owner)),
             applies: true,
             pattern,
-            ..Rung::default()
+            ..NodeGroup::default()
         };
         let has_roles = play.is_some_and(|play| !play.roles.with_defaults.is_empty());
         let above = [
@@ -40,8 +40,11 @@ impl AnsibleFleet {
             (Tier::Facts, self.fact_variables(node).is_ok_and(|facts| !facts.is_empty())),
         ];
         let above = above.into_iter().filter(|(_, is_present)| *is_present).zip(1..);
-        let mut rungs: Vec<Rung> = above
-            .map(|((tier, _), next)| Rung { parents: vec![next], ..rung(tier, Owner::Tier, None) })
+        let mut node_groups: Vec<NodeGroup> = above
+            .map(|((tier, _), next)| NodeGroup {
+                parents: vec![next],
+                ..node_group(tier, Owner::Tier, None)
+            })
             .collect();
 
         let mut groups = self.inventory.groups_of(node);
@@ -49,7 +52,7 @@ impl AnsibleFleet {
         groups.reverse();
         groups.push(GroupId::ALL);
         let position: HashMap<GroupId, usize> =
-            groups.iter().copied().zip(rungs.len() + 1..).collect();
+            groups.iter().copied().zip(node_groups.len() + 1..).collect();
         // A line straight to `all` says nothing where another leads there too.
         let lines_to = |parents: &[GroupId]| {
             let mut lines: Vec<usize> = parents
@@ -60,31 +63,35 @@ impl AnsibleFleet {
             lines.sort_unstable();
             if lines.is_empty() { vec![position[&GroupId::ALL]] } else { lines }
         };
-        let host =
-            rung(Tier::InlineHost, Owner::Tier, pattern::naming(self.inventory.nodes.name(node)));
-        rungs.push(Rung { parents: lines_to(&self.inventory.host(node).groups), ..host });
+        let host = node_group(
+            Tier::InlineHost,
+            Owner::Tier,
+            pattern::naming(self.inventory.nodes.name(node)),
+        );
+        node_groups
+            .push(NodeGroup { parents: lines_to(&self.inventory.host(node).groups), ..host });
         let assumed = self.facts.assumptions.of(self.inventory.nodes.name(node)).groups;
         for id in &groups {
             let group = self.inventory.group(*id);
             let parents = match *id {
-                GroupId::ALL => Vec::from_iter(has_roles.then_some(rungs.len() + 1)),
+                GroupId::ALL => Vec::from_iter(has_roles.then_some(node_groups.len() + 1)),
                 _ => lines_to(&group.parents),
             };
             let detail = match assumed.iter().any(|(name, _)| *name == group.name) {
                 true => Some("assumed".to_owned()),
                 false => (group.priority != 1).then(|| format!("priority {}", group.priority)),
             };
-            rungs.push(Rung {
+            node_groups.push(NodeGroup {
                 parents,
                 detail,
-                ..rung(Tier::InlineGroups, Owner::Group(*id), pattern::naming(&group.name))
+                ..node_group(Tier::InlineGroups, Owner::Group(*id), pattern::naming(&group.name))
             });
         }
-        rungs.extend(has_roles.then(|| rung(Tier::RoleDefaults, Owner::Tier, None)));
-        rungs
+        node_groups.extend(has_roles.then(|| node_group(Tier::RoleDefaults, Owner::Tier, None)));
+        node_groups
     }
 
-    pub fn rung_name(&self, node: NodeId, standing: &Standing) -> Text {
+    pub fn node_group_name(&self, node: NodeId, standing: &Standing) -> Text {
         let name = match &standing.owner {
             Owner::Group(group) => return self.inventory.group(*group).name.clone(),
             _ if standing.tier.is_of_host() => self.inventory.nodes.name(node).clone(),

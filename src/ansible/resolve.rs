@@ -443,7 +443,7 @@ impl AnsibleFleet {
                 other => other,
             };
             trace.add_weaker(Layer {
-                rung: Some(self.rung_name(node, &standing)),
+                node_group: Some(self.node_group_name(node, &standing)),
                 rank: standings.len(),
                 stage: stage((standing.tier as u8, standing.source_number)),
                 is_default: standing.tier == Tier::RoleDefaults

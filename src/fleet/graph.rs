@@ -21,16 +21,16 @@ pub struct Group {
     pub pattern: Option<String>,
 }
 
-/// One step of a node's order of precedence: a row of the Groups pane. Layers name their rung.
+/// One step of a node's order of precedence: a row of the Groups pane. Layers name their group.
 #[derive(Clone, Debug, Default)]
-pub struct Rung {
-    /// Unique among the node's rungs.
+pub struct NodeGroup {
+    /// Unique among the node's groups.
     pub name: Text,
     /// Shown in place of the name, if that is long for the sake of being unique.
     pub label: Option<Text>,
     /// Shown after the name: the resolved path, "needs role".
     pub detail: Option<String>,
-    /// Indexes of weaker rungs: a group's parents. A plain chain names the next rung.
+    /// Indexes of weaker groups: a group's parents. A plain chain names the next group.
     pub parents: Vec<usize>,
     /// False for a level without a file and a target that does not match; those are dimmed.
     pub applies: bool,
@@ -38,7 +38,7 @@ pub struct Rung {
     pub pattern: Option<String>,
 }
 
-impl Rung {
+impl NodeGroup {
     pub fn shown_name(&self) -> &Text {
         self.label.as_ref().unwrap_or(&self.name)
     }

@@ -16,7 +16,7 @@ use std::sync::Arc;
 
 pub use assumptions::Assumptions;
 pub use cx::{Cx, Progress, Trial};
-pub use graph::{Graph, Group, Rung};
+pub use graph::{Graph, Group, NodeGroup};
 pub use nodes::{NodeId, Nodes};
 pub use options::{
     Arity, OptionSpec, Options, Trust, WithheldVariables, require_known_keys, strings_of, table_of,
@@ -133,7 +133,7 @@ pub trait Fleet: Send + Sync {
     fn graph(&self, cx: &mut Cx) -> Graph;
 
     /// One node's groups, levels or targets, strongest first.
-    fn rungs(&self, node: NodeId, cx: &mut Cx) -> Vec<Rung>;
+    fn groups_of_node(&self, node: NodeId, cx: &mut Cx) -> Vec<NodeGroup>;
 
     /// The node's merged data. Its layers and notes go to `cx.trace()`, each unknown value in it is
     /// a gap in `cx`, and each file's data passes through `cx.tried`.

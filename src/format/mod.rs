@@ -2,7 +2,6 @@
 
 pub mod glob;
 pub mod hocon;
-pub mod jinja;
 pub mod json;
 pub mod regex;
 pub mod scan;

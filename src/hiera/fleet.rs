@@ -14,8 +14,8 @@ use super::taken::{Alternative, TakenMerges};
 use super::variables::MainManifest;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::{
-    Cx, Fleet, Graph, Lookup, NodeId, Nodes, Options, PatternError, Place, Reach, Reading, Rung,
-    Selection, Setting, SourceStatus, Term, UnlistedFile,
+    Cx, Fleet, Graph, Lookup, NodeGroup, NodeId, Nodes, Options, PatternError, Place, Reach,
+    Reading, Selection, Setting, SourceStatus, Term, UnlistedFile,
 };
 use crate::outside::Outside;
 use crate::parallel::{self, ParallelIterator};
@@ -227,8 +227,8 @@ impl Fleet for HieraFleet {
         self.levels_and_files(cx)
     }
 
-    fn rungs(&self, node: NodeId, cx: &mut Cx) -> Vec<Rung> {
-        self.rungs_of(node).map_err(|error| cx.gap(error)).unwrap_or_default()
+    fn groups_of_node(&self, node: NodeId, cx: &mut Cx) -> Vec<NodeGroup> {
+        self.node_groups_of(node).map_err(|error| cx.gap(error)).unwrap_or_default()
     }
 
     fn data(&self, id: NodeId, cx: &mut Cx) -> Result<Patched> {

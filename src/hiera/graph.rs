@@ -1,4 +1,4 @@
-//! Which nodes read which files: the graph, a node's rungs and places, and the reach of an edit.
+//! Which nodes read which files: the graph, a node's groups and places, and the reach of an edit.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -14,7 +14,7 @@ use super::pattern::spelled;
 use super::template::{OPEN, Template};
 use super::{Rules, ruby};
 use crate::diagnostic::Result;
-use crate::fleet::{Cx, Fleet, Graph, Group, NodeId, Place, Reach, Rung};
+use crate::fleet::{Cx, Fleet, Graph, Group, NodeGroup, NodeId, Place, Reach};
 use crate::parallel::{self, ParallelIterator};
 use crate::value::{OrderedMap, OrderedSet, Text};
 
@@ -90,18 +90,18 @@ impl HieraFleet {
         Graph { groups: levels.chain(files.into_values()).collect() }
     }
 
-    pub(super) fn rungs_of(&self, id: NodeId) -> Result<Vec<Rung>> {
+    pub(super) fn node_groups_of(&self, id: NodeId) -> Result<Vec<NodeGroup>> {
         let node = self.node(id)?;
         let chains = self.chains(&node)?;
-        let names = rung_names(&chains);
+        let names = node_group_names(&chains);
         let count = names.len();
-        let rungs = chains.iter().flat_map(Chain::stops).zip(names).enumerate().map(
+        let node_groups = chains.iter().flat_map(Chain::stops).zip(names).enumerate().map(
             |(index, ((tier, stop), name))| {
                 let path = stop.spot.path.to_string_lossy();
                 let other_name =
                     if name == *tier.name(stop) { &path } else { tier.name(stop).as_str() };
                 let detail = stop.spot.obstacle().unwrap_or_else(|| other_name.to_owned());
-                Rung {
+                NodeGroup {
                     label: None,
                     name,
                     detail: Some(detail),
@@ -113,7 +113,7 @@ impl HieraFleet {
                 }
             },
         );
-        Ok(rungs.collect())
+        Ok(node_groups.collect())
     }
 
     pub(super) fn places_of(&self, id: NodeId) -> Result<Vec<Place>> {
@@ -229,7 +229,7 @@ impl HieraFleet {
 }
 
 /// For each stop, its level's name if it is the only one of that name, or else its path.
-pub fn rung_names(chains: &[Chain]) -> Vec<Text> {
+pub fn node_group_names(chains: &[Chain]) -> Vec<Text> {
     let stops = || chains.iter().flat_map(Chain::stops);
     let mut counts: IndexMap<Text, usize> = IndexMap::new();
     stops().for_each(|(tier, stop)| *counts.entry(tier.name(stop).clone()).or_default() += 1);

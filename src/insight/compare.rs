@@ -32,12 +32,15 @@ impl Comparison {
 /// A Hiera level has one name for all nodes, so its detail, the path, tells them apart.
 fn groups((fleet, node): Side, cx: &mut Cx) -> Vec<Text> {
     let own_name = fleet.nodes().name(node);
-    let rungs =
-        fleet.rungs(node, cx).into_iter().filter(|rung| rung.applies && rung.name != *own_name);
-    rungs
-        .map(|rung| {
-            rung.detail
-                .map_or(rung.name.clone(), |detail| format!("{} ({detail})", rung.name).into())
+    let node_groups = fleet
+        .groups_of_node(node, cx)
+        .into_iter()
+        .filter(|node_group| node_group.applies && node_group.name != *own_name);
+    node_groups
+        .map(|node_group| {
+            node_group.detail.map_or(node_group.name.clone(), |detail| {
+                format!("{} ({detail})", node_group.name).into()
+            })
         })
         .collect()
 }

@@ -21,8 +21,8 @@ use crate::fleet::catalog::{
 };
 use crate::fleet::check::Checks;
 use crate::fleet::{
-    Cx, Fleet, Graph, Lookup, NodeId, Nodes, Options, PatternError, Place, Reach, Reading, Rung,
-    Selection, Setting, SettingKind, SourceStatus, UnlistedFile,
+    Cx, Fleet, Graph, Lookup, NodeGroup, NodeId, Nodes, Options, PatternError, Place, Reach,
+    Reading, Selection, Setting, SettingKind, SourceStatus, UnlistedFile,
 };
 use crate::format::json::{self, Flavor};
 use crate::hiera::{HieraChecks, HieraFleet, Merge};
@@ -139,8 +139,8 @@ impl Fleet for PuppetFleet {
         self.hiera.graph(cx)
     }
 
-    fn rungs(&self, node: NodeId, cx: &mut Cx) -> Vec<Rung> {
-        self.hiera.rungs(node, cx)
+    fn groups_of_node(&self, node: NodeId, cx: &mut Cx) -> Vec<NodeGroup> {
+        self.hiera.groups_of_node(node, cx)
     }
 
     fn data(&self, node: NodeId, cx: &mut Cx) -> Result<Patched> {

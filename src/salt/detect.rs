@@ -240,8 +240,7 @@ pub fn masters_elsewhere(files: &Snapshot) -> Vec<Elsewhere> {
         };
         let (option, line) =
             TELLING.into_iter().find_map(|option| Some((option, line_of(option)? as u32 + 1)))?;
-        let document =
-            yaml::read(files, path).ok().filter(|_| !crate::format::jinja::is_template(&text));
+        let document = yaml::read(files, path).ok().filter(|_| !crate::jinja::is_template(&text));
         let environments =
             document.as_ref().and_then(|document| document.get("pillar_roots")).into_iter();
         let mut roots = environments

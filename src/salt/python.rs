@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::format::jinja::{self, Object};
+use crate::jinja::{self, Object};
 use crate::value::{Kind, Value};
 
 /// Python's `str`. It shows what is inside a secret.

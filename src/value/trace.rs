@@ -26,8 +26,8 @@ pub struct Layer {
     pub name: Text,
     pub source: Source,
     pub content: Content,
-    /// The name of the node's `Rung` that brings this layer in.
-    pub rung: Option<Text>,
+    /// The name of the node's `NodeGroup` that brings this layer in.
+    pub node_group: Option<Text>,
     /// The layer is consulted only for top-level keys that start with this (a Puppet module's).
     pub key_prefix: Option<Text>,
     /// Free for the system: its `Reason` can find the layer's standing by it.
@@ -75,7 +75,7 @@ impl Layer {
             name: name.into(),
             source,
             content,
-            rung: None,
+            node_group: None,
             key_prefix: None,
             rank: 0,
             is_default: false,

@@ -11,6 +11,8 @@ const FLOORS: &[&[&str]] = &[
     &["project"],
     &["outside"],
     &["format"],
+    &["source", "python", "ruby"],
+    &["jinja"],
     &["fleet"],
     &["ansible", "hiera", "salt"],
     &["puppet"],

@@ -247,7 +247,10 @@ impl Inventory {
             Some(priority) => group.priority = priority,
             None if self.version >= Version::LATEST => {}
             None => {
-                return Err(Diagnostic::at(value.origin, "ansible_group_priority must be a number"));
+                return Err(Diagnostic::at(
+                    value.origin,
+                    "ansible_group_priority must be a number",
+                ));
             }
         }
         Ok(())

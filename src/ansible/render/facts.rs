@@ -5,7 +5,7 @@ use super::scope::{Scope, Use};
 use crate::ansible::facts::could_be_fact;
 use crate::diagnostic::{Diagnostic, DiagnosticKind};
 use crate::fleet::NodeId;
-use crate::format::jinja::Object;
+use crate::jinja::Object;
 use crate::value::{Key, Map, Origin, Value};
 
 impl Scope<'_> {

@@ -10,9 +10,7 @@ use crate::ansible::config::built_in;
 use crate::ansible::facts::could_be_fact;
 use crate::ansible::plugins::PluginKind;
 use crate::fleet::NodeId;
-use crate::format::jinja::{
-    self, Args, Error, Host, Lazy, Object, Printing, Result, Template, Undefined,
-};
+use crate::jinja::{self, Args, Error, Host, Lazy, Object, Printing, Result, Template, Undefined};
 use crate::project::Audience;
 use crate::value::Source;
 

@@ -9,7 +9,7 @@ use crate::ansible::config::Stage;
 use crate::ansible::inventory::GroupId;
 use crate::ansible::resolve::{Vantage, VantageId};
 use crate::fleet::{Cx, NodeId};
-use crate::format::jinja::{self, Dict, Error, Object, Result};
+use crate::jinja::{self, Dict, Error, Object, Result};
 use crate::value::{Origin, Text, Value};
 
 /// What folding another host's variables counts for, in steps.

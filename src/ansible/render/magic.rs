@@ -7,7 +7,7 @@ use super::host::Later;
 use super::scope::Scope;
 use crate::ansible::dialect::distrust;
 use crate::ansible::inventory::GroupId;
-use crate::format::jinja::Object;
+use crate::jinja::Object;
 use crate::value::{Kind, Origin, Text, Value, record};
 
 const HERE: Origin = Origin::BUILT_IN;

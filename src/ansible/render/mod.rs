@@ -27,7 +27,7 @@ use super::playbook::Play;
 use super::plugins::Plugins;
 use crate::diagnostic::{Diagnostic, DiagnosticKind, Result};
 use crate::fleet::{Cx, NodeId, Options};
-use crate::format::jinja::{self, Syntax};
+use crate::jinja::{self, Syntax};
 use crate::outside::Outside;
 use crate::value::trace::Note;
 use crate::value::{Key, Kind, Map, Tag, Text, Value};

@@ -3,7 +3,7 @@
 use super::filters::{self, urls};
 use super::scope::Scope;
 use super::versions;
-use crate::format::jinja::{self, Args, Error, Object, Result, common, fail};
+use crate::jinja::{self, Args, Error, Object, Result, common, fail};
 
 pub fn test(scope: &mut Scope, name: &str, subject: &Object, args: &Args) -> Option<Result<bool>> {
     let other = || args.bind(["other"])?[0].required();

@@ -3,7 +3,7 @@
 use super::scope::{Done, Scope, Trail};
 use crate::ansible::sources::literal;
 use crate::diagnostic::Diagnostic;
-use crate::format::jinja::{self, Dict, Error, Object, Output, Result, Template};
+use crate::jinja::{self, Dict, Error, Object, Output, Result, Template};
 use crate::value::{Kind, Origin, Value};
 
 /// `omit` is passed around as a function of this name.

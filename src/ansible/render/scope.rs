@@ -12,7 +12,7 @@ use super::{World, template_text};
 use crate::ansible::resolve::{Vantage, VantageId};
 use crate::diagnostic::Diagnostic;
 use crate::fleet::NodeId;
-use crate::format::jinja::{self, Cost, Dict, Error, Object, Result};
+use crate::jinja::{self, Cost, Dict, Error, Object, Result};
 use crate::value::trace::Note;
 use crate::value::{Kind, Map, Origin, Text, Value};
 

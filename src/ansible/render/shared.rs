@@ -8,7 +8,7 @@ use crate::ansible::inventory::GroupId;
 use crate::ansible::resolve::VantageId;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::NodeId;
-use crate::format::jinja::{Syntax, Template};
+use crate::jinja::{Syntax, Template};
 use crate::project::Memo;
 use crate::value::{Kind, Origin, Text, Value};
 

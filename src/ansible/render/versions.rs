@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use crate::format::jinja::{Args, Error, Object, Result, compare, fail};
+use crate::jinja::{Args, Error, Object, Result, compare, fail};
 
 pub fn test(subject: &Object, args: &Args) -> Result<bool> {
     let [other, operator, strict, kind] =

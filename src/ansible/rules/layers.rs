@@ -13,7 +13,7 @@ use crate::ansible::playbook::Play;
 use crate::ansible::precedence::{Owner, Tier};
 use crate::ansible::resolve::Vantage;
 use crate::diagnostic::Result;
-use crate::fleet::check::{Merging, Role, Stack, Stratum};
+use crate::fleet::check::{Merging, Role, Stack, StackLayer};
 use crate::fleet::{Cx, NodeId};
 use crate::project::Memo;
 use crate::value::trace::Content;
@@ -33,11 +33,11 @@ pub struct Shared {
 
 struct Layers {
     /// Strongest first.
-    strata: Vec<Stratum>,
+    layers: Vec<StackLayer>,
     missed: Cx,
 }
 
-/// A group's layer, as its `Stratum::mark` holds it.
+/// A group's layer, as its `StackLayer::mark` holds it.
 #[derive(Clone, Copy)]
 pub struct Mark {
     /// Equal for layers of one tier and source, which only their groups put in order.
@@ -80,7 +80,7 @@ impl AnsibleChecks<'_> {
                     .and_then(|()| fleet.fold_own_tiers(node, Vantage::of_task(play), fold))
             })?;
             cx.absorb(&all.missed);
-            return Ok(Stack::new(all.strata, merging));
+            return Ok(Stack::new(all.layers, merging));
         }
         let key = (fleet.inventory.host(node).groups.to_vec(), play.map(|play| play.number));
         let shared = match self.shared.layers.get(&key) {
@@ -90,16 +90,16 @@ impl AnsibleChecks<'_> {
                     Arc::new(self.layers(|fold| {
                         fleet.fold_shared_tiers(node, Vantage::of_task(play), fold)
                     })?);
-                let has_room = self.shared.count.fetch_add(shared.strata.len(), Ordering::Relaxed)
+                let has_room = self.shared.count.fetch_add(shared.layers.len(), Ordering::Relaxed)
                     < MAX_SHARED_LAYERS;
                 if has_room { self.shared.layers.keep(key, shared).clone() } else { shared }
             }
         };
-        let Layers { mut strata, missed } =
+        let Layers { mut layers, missed } =
             self.layers(|fold| fleet.fold_own_tiers(node, Vantage::of_task(play), fold))?;
         [&shared.missed, &missed].into_iter().for_each(|missed| cx.absorb(missed));
-        strata.extend(shared.strata.iter().cloned());
-        Ok(Stack::new(strata, merging))
+        layers.extend(shared.layers.iter().cloned());
+        Ok(Stack::new(layers, merging))
     }
 
     /// Without a configuration, a template of the server's may say that dictionaries merge there.
@@ -118,19 +118,19 @@ impl AnsibleChecks<'_> {
         let mut fold = Fold::new(self.fleet.config.hash_behaviour.value, &mut missed);
         fold.steps = Some(Vec::new());
         fill(&mut fold)?;
-        let strata = fold
+        let layers = fold
             .steps
             .into_iter()
             .flatten()
             .rev()
-            .filter_map(|step| stratum(step, self.code()))
+            .filter_map(|step| stack_layer(step, self.code()))
             .collect();
-        Ok(Layers { strata, missed })
+        Ok(Layers { layers, missed })
     }
 }
 
 /// `-e` and facts come with one run, and say nothing about the project.
-fn stratum(Step { standing, source, content }: Step, code: &Code) -> Option<Stratum> {
+fn stack_layer(Step { standing, source, content }: Step, code: &Code) -> Option<StackLayer> {
     let role = match (standing.tier, &standing.owner) {
         (Tier::ExtraVars | Tier::Facts, _) => return None,
         // In its own tasks, a role's vars beat those of the play's other roles.
@@ -153,5 +153,5 @@ fn stratum(Step { standing, source, content }: Step, code: &Code) -> Option<Stra
         }
         _ => 0,
     };
-    Some(Stratum { mark, ..Stratum::new(source, data, role) })
+    Some(StackLayer { mark, ..StackLayer::new(source, data, role) })
 }

@@ -18,7 +18,7 @@ use crate::ansible::resolve::Vantage;
 use crate::ansible::vars_dir::{Beside, Besides};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::NodeId;
-use crate::format::jinja::{self, Object};
+use crate::jinja::{self, Object};
 use crate::value::{Key, Kind, Map, Origin, Tag, Text, Value};
 
 /// A group that a host comes to be in.

@@ -8,7 +8,7 @@ use crate::value::{Key, KeyPath, Map, Source, Text, Value};
 
 pub struct Stack<'a> {
     /// Strongest first, without what is given on the command line.
-    pub strata: Vec<Stratum>,
+    pub layers: Vec<StackLayer>,
     /// How the definitions of a top-level key combine for this node.
     pub merging: Box<dyn Fn(&Key) -> Merging + Send + 'a>,
     /// What the tool would report for this node.
@@ -17,7 +17,7 @@ pub struct Stack<'a> {
 
 /// One file or other source, with its templates as they are written.
 #[derive(Clone)]
-pub struct Stratum {
+pub struct StackLayer {
     pub source: Source,
     /// `None` if it cannot be read.
     pub data: Option<Arc<Map>>,
@@ -78,12 +78,12 @@ pub struct Rival {
 
 impl Stack<'_> {
     /// For a system in which all keys combine alike.
-    pub fn new(strata: Vec<Stratum>, merging: Merging) -> Self {
-        Self { strata, merging: Box::new(move |_| merging), findings: Vec::new() }
+    pub fn new(layers: Vec<StackLayer>, merging: Merging) -> Self {
+        Self { layers, merging: Box::new(move |_| merging), findings: Vec::new() }
     }
 }
 
-impl Stratum {
+impl StackLayer {
     pub fn new(source: Source, data: Option<Arc<Map>>, role: Role) -> Self {
         Self { source, data, role, key_prefix: None, mark: 0 }
     }

@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 pub use faults::{DUPLICATE_KEY, LOAD_ERROR, duplicate_key, load_error};
 pub use finding::{Finding, Needs, Rule, Severity};
-pub use layers::{Contest, Merging, Rival, Role, Stack, Stratum};
+pub use layers::{Contest, Merging, Rival, Role, Stack, StackLayer};
 
 use super::{Cx, Fleet, NodeId};
 use crate::diagnostic::{Diagnostic, Result};

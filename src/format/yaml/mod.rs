@@ -180,8 +180,10 @@ impl<D: Dialect> Builder<'_, D> {
                 );
             }
             None => {
-                return Err(self
-                    .error(mark, format!("the alias *{name} has no anchor above it in this file")));
+                return Err(self.error(
+                    mark,
+                    format!("the alias *{name} has no anchor above it in this file"),
+                ));
             }
         };
         self.descend(depth + height, mark)?;

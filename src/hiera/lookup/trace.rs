@@ -9,7 +9,7 @@ use crate::fleet::Cx;
 use crate::hiera::Rules;
 use crate::hiera::chain::{Chain, Stop, Tier};
 use crate::hiera::data::DataFile;
-use crate::hiera::graph::rung_names;
+use crate::hiera::graph::node_group_names;
 use crate::hiera::key::DottedKey;
 use crate::hiera::merge::Merge;
 use crate::value::trace::{Content, Layer, Note};
@@ -99,8 +99,8 @@ impl Run<'_> {
         }
         layers
             .iter_mut()
-            .zip(rung_names(&own[..]))
-            .for_each(|(layer, rung)| layer.rung = Some(rung));
+            .zip(node_group_names(&own[..]))
+            .for_each(|(layer, node_group)| layer.node_group = Some(node_group));
         layers.last_mut().into_iter().for_each(|layer| layer.is_default = true);
         let guesses = own
             .iter()

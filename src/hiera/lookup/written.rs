@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 
 use super::Run;
 use crate::diagnostic::Result;
-use crate::fleet::check::{Role, Stratum};
+use crate::fleet::check::{Role, StackLayer};
 use crate::hiera::chain::{Chain, State, Stop, Tier};
 use crate::hiera::key::DottedKey;
 use crate::hiera::merge::Merge;
@@ -14,13 +14,13 @@ use crate::value::{Key, Text};
 
 impl Run<'_> {
     /// Strongest first, with the data of the modules whose keys the node's own files set.
-    pub fn strata(&mut self) -> Result<Vec<Stratum>> {
-        let (own, mut strata) = (self.own.clone(), Vec::new());
+    pub fn written_layers(&mut self) -> Result<Vec<StackLayer>> {
+        let (own, mut layers) = (self.own.clone(), Vec::new());
         let last = own.iter().rposition(|chain| !chain.tiers.is_empty());
         for (index, chain) in own.iter().enumerate() {
             for (tier, stop) in chain.stops() {
                 let is_default = Some(index) == last && is_of_last_level(chain, tier, stop);
-                strata.extend(self.stratum(
+                layers.extend(self.stack_layer(
                     tier,
                     stop,
                     if is_default { Role::Default } else { Role::Override },
@@ -40,17 +40,20 @@ impl Run<'_> {
         }
         for (name, module) in &self.modules {
             let stops = module.iter().flatten().flat_map(|module| module.chain.stops());
-            let packaged =
-                stops.filter_map(|(tier, stop)| self.stratum(tier, stop, Role::Packaged).ok()?);
+            let packaged = stops
+                .filter_map(|(tier, stop)| self.stack_layer(tier, stop, Role::Packaged).ok()?);
             let key_prefix = Some(Text::from(format!("{name}::")));
-            strata.extend(
-                packaged.map(|stratum| Stratum { key_prefix: key_prefix.clone(), ..stratum }),
+            layers.extend(
+                packaged.map(|stack_layer| StackLayer {
+                    key_prefix: key_prefix.clone(),
+                    ..stack_layer
+                }),
             );
         }
-        Ok(strata)
+        Ok(layers)
     }
 
-    /// What `lookup_options` say of each key; `None` where they are faulty. It comes after `strata`.
+    /// What `lookup_options` say of each key; `None` where they are faulty. It comes after `written_layers`.
     pub fn merges(&self) -> impl Fn(&Text) -> Option<Merge> + Send + use<> {
         let modules =
             self.modules.iter().filter_map(|(name, it)| Some((name, it.as_ref().ok()?.as_ref()?)));
@@ -77,16 +80,16 @@ impl Run<'_> {
     }
 
     /// `None` where there is no file.
-    fn stratum(&self, tier: &Tier, stop: &Stop, role: Role) -> Result<Option<Stratum>> {
+    fn stack_layer(&self, tier: &Tier, stop: &Stop, role: Role) -> Result<Option<StackLayer>> {
         Ok(match (stop.spot.file(&tier.level, &self.hierarchy.files)?, &stop.spot.state) {
-            (Some(file), _) => Some(Stratum::new(file.source, Some(file.data.clone()), role)),
+            (Some(file), _) => Some(StackLayer::new(file.source, Some(file.data.clone()), role)),
             (None, State::Missing(_)) => None,
             (None, State::Open(candidates))
                 if !candidates.is_opaque && candidates.keys.is_empty() =>
             {
                 None
             }
-            (None, _) => Some(Stratum::new(stop.spot.source(), None, role)),
+            (None, _) => Some(StackLayer::new(stop.spot.source(), None, role)),
         })
     }
 }

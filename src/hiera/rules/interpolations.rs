@@ -167,17 +167,17 @@ impl HieraChecks<'_> {
                 break;
             }
             self.on_node(id, |run, node| {
-                let (strata, merges) = (run.strata().unwrap_or_default(), run.merges());
-                let stronger = strata
-                    .iter()
-                    .take_while(|stratum| Some(stratum.source) != file.map(|file| file.source));
+                let (layers, merges) = (run.written_layers().unwrap_or_default(), run.merges());
+                let stronger = layers.iter().take_while(|stack_layer| {
+                    Some(stack_layer.source) != file.map(|file| file.source)
+                });
                 let is_reached = |key: &Text| {
                     !stronger.clone().any(|it| {
                         it.data.as_ref().is_some_and(|data| data.contains_key(key.as_str()))
                     }) || self.merging(key, merges(key).as_ref()) != Merging::Replace
                 };
-                let has_unread =
-                    run.lacks_secrets() || strata.iter().any(|stratum| stratum.data.is_none());
+                let has_unread = run.lacks_secrets()
+                    || layers.iter().any(|stack_layer| stack_layer.data.is_none());
                 suspects.retain_mut(|suspect| {
                     let is_evaluated = suspect.within.is_none_or(is_reached);
                     suspect.nodes.extend(is_evaluated.then_some(id));

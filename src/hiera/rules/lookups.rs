@@ -52,7 +52,7 @@ impl HieraChecks<'_> {
         let key = Text::from(contest.path.root());
         let fail = contest.nodes.first().and_then(|node| {
             self.on_node(*node, |run, _| {
-                run.strata().ok()?;
+                run.written_layers().ok()?;
                 let configured = self.fleet.merge.clone().or_else(|| run.merges()(&key));
                 let mut merges = configured
                     .into_iter()

@@ -193,10 +193,10 @@ impl Checks for HieraChecks<'_> {
     fn stacks(&self, id: NodeId, cx: &mut Cx) -> Result<Vec<Stack<'_>>> {
         let node = self.fleet.node(id)?;
         let mut run = self.fleet.run(id, &node, cx)?;
-        let (strata, configured) = (run.strata()?, run.merges());
+        let (layers, configured) = (run.written_layers()?, run.merges());
         let mut read = self.read.lock().unwrap_or_else(PoisonError::into_inner);
-        for stratum in strata.iter().filter(|stratum| stratum.key_prefix.is_none()) {
-            let (source, Some(data)) = (stratum.source, &stratum.data) else { continue };
+        for stack_layer in layers.iter().filter(|stack_layer| stack_layer.key_prefix.is_none()) {
+            let (source, Some(data)) = (stack_layer.source, &stack_layer.data) else { continue };
             read.entry(source)
                 .or_insert_with(|| ReadFile { source, data: data.clone(), nodes: Vec::new() })
                 .nodes
@@ -208,7 +208,7 @@ impl Checks for HieraChecks<'_> {
             }
             _ => Merging::Replace,
         };
-        Ok(vec![Stack { strata, merging: Box::new(merging), findings: Vec::new() }])
+        Ok(vec![Stack { layers, merging: Box::new(merging), findings: Vec::new() }])
     }
 
     fn may_set_merging(&self, text: &str) -> bool {

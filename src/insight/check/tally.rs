@@ -9,7 +9,7 @@ use foldhash::{HashMap, HashSet};
 use indexmap::IndexSet;
 
 use crate::diagnostic::Diagnostic;
-use crate::fleet::check::{Checks, Contest, Finding, Merging, Rival, Role, Stack, Stratum};
+use crate::fleet::check::{Checks, Contest, Finding, Merging, Rival, Role, Stack, StackLayer};
 use crate::fleet::{Cx, NodeId};
 use crate::insight::each::for_each;
 use crate::value::{Key, KeyPath, Map, OrderedMap, OrderedSet, Origin, Source, Text, Value};
@@ -52,7 +52,7 @@ pub struct Definition {
 /// Definitions of one key, strongest first, each with `Rival::is_above_unread`.
 type Run = Vec<(u32, bool)>;
 
-/// Where a stratum's data lies in memory, with its role, mark and key prefix.
+/// Where a layer's data lies in memory, with its role, mark and key prefix.
 type Address = (usize, Role, u64, Option<Text>);
 
 #[derive(Default)]
@@ -118,14 +118,15 @@ impl Counter {
     /// `node` is `None` for a companion's.
     fn add(&mut self, node: Option<NodeId>, stack: Stack, broken: &IndexSet<Source>) {
         let (mut layers, mut keys, mut unread) =
-            (Vec::with_capacity(stack.strata.len()), Vec::new(), 0);
-        for stratum in &stack.strata {
-            let Some(data) = stratum.data.as_ref().filter(|_| !broken.contains(&stratum.source))
+            (Vec::with_capacity(stack.layers.len()), Vec::new(), 0);
+        for stack_layer in &stack.layers {
+            let Some(data) =
+                stack_layer.data.as_ref().filter(|_| !broken.contains(&stack_layer.source))
             else {
                 unread += 1;
                 continue;
             };
-            let layer = self.layer(stratum, data);
+            let layer = self.layer(stack_layer, data);
             layers.push(layer);
             for &number in &self.layers[layer as usize] {
                 let definition = &mut self.definitions[number as usize];
@@ -160,8 +161,8 @@ impl Counter {
         }
     }
 
-    fn layer(&mut self, stratum: &Stratum, data: &Arc<Map>) -> u32 {
-        let &Stratum { role, mark, ref key_prefix, .. } = stratum;
+    fn layer(&mut self, stack_layer: &StackLayer, data: &Arc<Map>) -> u32 {
+        let &StackLayer { role, mark, ref key_prefix, .. } = stack_layer;
         let address = (Arc::as_ptr(data).addr(), role, mark, key_prefix.clone());
         if let Some((_, layer)) = self.by_address.get(&address) {
             return *layer;

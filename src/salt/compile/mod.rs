@@ -407,7 +407,7 @@ impl Walk<'_> {
         }
         let environment = self.environment.name.clone();
         layers.push(Layer {
-            rung: Some(target_name(&environment, self.target)),
+            node_group: Some(target_name(&environment, self.target)),
             rank: standings.len() + 1,
             stage: stage((self.chain.len(), &self.keys)),
             is_default: self.target.text == "*",

@@ -56,7 +56,7 @@ impl Standing {
     }
 }
 
-/// The name of a target in the graph and among a minion's rungs.
+/// The name of a target in the graph and among a minion's groups.
 pub fn target_name(environment: &str, target: &Entry) -> Text {
     format!("top:{environment}:{}", target.text).into()
 }

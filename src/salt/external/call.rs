@@ -126,8 +126,8 @@ impl<'a> Call<'a> {
     }
 
     pub fn add_layer(&mut self, layer: Layer) {
-        let (name, rung) = (self.name().name(), Some(self.entry.rung.clone()));
-        self.reply.layers.push(Layer { name, rung, rank: 0, is_default: false, ..layer });
+        let (name, node_group) = (self.name().name(), Some(self.entry.node_group.clone()));
+        self.reply.layers.push(Layer { name, node_group, rank: 0, is_default: false, ..layer });
     }
 
     pub fn id(&self) -> &'a str {

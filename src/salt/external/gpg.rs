@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::{Call, Result, entries_of};
 use crate::diagnostic::{self, Diagnostic};
 use crate::fleet::Cx;
-use crate::format::jinja::{self, Object, Output};
+use crate::jinja::{self, Object, Output};
 use crate::outside::{Failure, Keyring, side_by_side};
 use crate::salt::master::Master;
 use crate::salt::merge::Part;

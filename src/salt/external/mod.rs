@@ -79,7 +79,7 @@ pub struct Externals {
 struct Entry {
     name: Text,
     /// `ext:2:vault`
-    rung: Text,
+    node_group: Text,
     arguments: Value,
     ask: Ask,
     turn: Turn,
@@ -179,7 +179,7 @@ impl Externals {
 
     /// `ext:1:vault`, in order.
     pub fn names(&self) -> Vec<Text> {
-        self.entries.iter().map(|entry| entry.rung.clone()).collect()
+        self.entries.iter().map(|entry| entry.node_group.clone()).collect()
     }
 
     pub fn statuses(&self) -> Vec<SourceStatus> {
@@ -204,7 +204,7 @@ impl Entry {
             value.as_str().is_some_and(|text| text.contains("{pillar") || text.contains("target="))
         };
         Self {
-            rung: format!("ext:{position}:{name}").into(),
+            node_group: format!("ext:{position}:{name}").into(),
             name,
             arguments: arguments.clone(),
             ask,

@@ -64,7 +64,7 @@ impl Record {
             origin: Some(entry.arguments.origin),
             keys: (facts.keys > 0 || matches!(state, SourceState::Read)).then_some(facts.keys),
             timing: facts.timing,
-            ..SourceStatus::new(entry.rung.as_str(), detail, state)
+            ..SourceStatus::new(entry.node_group.as_str(), detail, state)
         }
     }
 

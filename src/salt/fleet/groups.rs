@@ -8,7 +8,7 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::{Pillars, names};
 use crate::diagnostic::Result;
-use crate::fleet::{Cx, Graph, Group, NodeId, Rung};
+use crate::fleet::{Cx, Graph, Group, NodeGroup, NodeId};
 use crate::parallel::{self, ParallelIterator};
 use crate::salt::Job;
 use crate::salt::compile::{Sls, included_names, target_name};
@@ -19,7 +19,7 @@ use crate::value::{OrderedMap, Text};
 
 /// Minions whose findings are held at once.
 const BATCH: usize = 1024;
-/// A minion's rungs list the targets that do not match only in a top file up to this size.
+/// A minion's groups list the targets that do not match only in a top file up to this size.
 const MAX_LISTED_TARGETS: usize = 200;
 
 /// What one minion adds to the graph.
@@ -138,7 +138,7 @@ impl Pillars {
         let gave_data = trace
             .layers()
             .filter(|layer| layer.rank == 0 && layer.data().is_some_and(|data| !data.is_empty()));
-        findings.sources = gave_data.filter_map(|layer| layer.rung.clone()).collect();
+        findings.sources = gave_data.filter_map(|layer| layer.node_group.clone()).collect();
         findings.sources.dedup();
         Ok(findings)
     }
@@ -165,10 +165,10 @@ impl Pillars {
         index
     }
 
-    pub(super) fn rungs_of(&self, node: NodeId, cx: &mut Cx) -> Result<Vec<Rung>> {
+    pub(super) fn node_groups_of(&self, node: NodeId, cx: &mut Cx) -> Result<Vec<NodeGroup>> {
         let pillar = self.pillar(node, cx)?;
         let job = Job { master: &self.master, minion: &pillar.minion, pillar: &pillar.seen };
-        let mut rungs = Vec::new();
+        let mut node_groups = Vec::new();
         for section in &pillar.top.sections {
             let entries = section.entries();
             let lists_all = entries.len() <= MAX_LISTED_TARGETS;
@@ -187,7 +187,7 @@ impl Pillars {
                 };
                 let name = target_name(&section.environment, entry);
                 let label = (pillar.top.sections.len() == 1).then(|| entry.text.as_str().into());
-                rungs.push(Rung {
+                node_groups.push(NodeGroup {
                     name,
                     label,
                     detail: Some(detail),
@@ -197,16 +197,16 @@ impl Pillars {
                 });
             }
         }
-        let sources = self.externals.names().into_iter().map(|name| Rung {
+        let sources = self.externals.names().into_iter().map(|name| NodeGroup {
             name,
             applies: true,
-            ..Rung::default()
+            ..NodeGroup::default()
         });
-        let at = if self.master.is_on("ext_pillar_first") { 0 } else { rungs.len() };
-        rungs.splice(at..at, sources);
-        rungs.reverse();
-        (1..rungs.len()).for_each(|weaker| rungs[weaker - 1].parents.push(weaker));
-        Ok(rungs)
+        let at = if self.master.is_on("ext_pillar_first") { 0 } else { node_groups.len() };
+        node_groups.splice(at..at, sources);
+        node_groups.reverse();
+        (1..node_groups.len()).for_each(|weaker| node_groups[weaker - 1].parents.push(weaker));
+        Ok(node_groups)
     }
 }
 

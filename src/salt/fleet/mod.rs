@@ -24,8 +24,8 @@ use super::tree::{Root, Tree, dangling_link};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::check::Checks;
 use crate::fleet::{
-    Cx, Fleet, Graph, Lookup, NodeId, Nodes, Options, PatternError, Place, Reach, Rung, Selection,
-    Setting, SourceStatus,
+    Cx, Fleet, Graph, Lookup, NodeGroup, NodeId, Nodes, Options, PatternError, Place, Reach,
+    Selection, Setting, SourceStatus,
 };
 use crate::format::write::text::counted;
 use crate::outside::Outside;
@@ -261,8 +261,8 @@ impl Fleet for Pillars {
         self.whole_graph(cx)
     }
 
-    fn rungs(&self, node: NodeId, cx: &mut Cx) -> Vec<Rung> {
-        self.rungs_of(node, cx).map_err(|cause| cx.gap(cause)).unwrap_or_default()
+    fn groups_of_node(&self, node: NodeId, cx: &mut Cx) -> Vec<NodeGroup> {
+        self.node_groups_of(node, cx).map_err(|cause| cx.gap(cause)).unwrap_or_default()
     }
 
     fn data(&self, node: NodeId, cx: &mut Cx) -> Result<Patched> {

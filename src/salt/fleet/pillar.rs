@@ -144,7 +144,7 @@ impl Pillars {
             }
             let standing = |layer: &Layer| standings.get(layer.rank.checked_sub(1)?);
             let source =
-                |layer: &Layer| layer.rung.as_ref().and_then(|rung| rung.splitn(3, ':').nth(2)).map(str::to_owned);
+                |layer: &Layer| layer.node_group.as_ref().and_then(|node_group| node_group.splitn(3, ':').nth(2)).map(str::to_owned);
             match (standing(stronger), standing(weaker), source(stronger), source(weaker)) {
                 (Some(stronger), Some(weaker), ..) => stronger.why_it_beats(weaker),
                 (_, _, _, None) | (_, _, None, _) => "the master's option pillar lies under all else".to_owned(),
@@ -152,7 +152,7 @@ impl Pillars {
                     format!("with ext_pillar_first, SLS files are merged over the external pillar {name}")
                 }
                 (None, Some(_), Some(name), _) => format!("the external pillar {name} is merged over the SLS files"),
-                (.., Some(name), Some(_)) if stronger.rung == weaker.rung => {
+                (.., Some(name), Some(_)) if stronger.node_group == weaker.node_group => {
                     format!("the external pillar {name} applies {} after {}", stronger.source, weaker.source)
                 }
                 (.., Some(later), Some(earlier)) => format!("ext_pillar lists {later} after {earlier}"),

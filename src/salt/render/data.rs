@@ -1,7 +1,7 @@
 //! Salt's helpers for nested data (`salt.utils.dictupdate`, `salt.utils.data`), on a template's objects.
 
 use crate::format::glob::Glob;
-use crate::format::jinja::{self, Args, Dict, Error, Object, Param, Result, common, fail, python};
+use crate::jinja::{self, Args, Dict, Error, Object, Param, Result, common, fail, python};
 use crate::salt::master::Version;
 use crate::salt::merge::{Lists, Merging};
 use crate::salt::yaml::typed_word;

@@ -6,9 +6,9 @@ use sha1::{Digest, Sha1};
 
 use super::data::{change_at, steps, traverse};
 use crate::diagnostic;
-use crate::format::jinja::python::re::{self, Flags, Match, Pattern};
-use crate::format::jinja::python::{self, json, yaml};
-use crate::format::jinja::{self, Args, Dict, Error, Object, Output, Param, Result, common, fail};
+use crate::jinja::python::re::{self, Flags, Match, Pattern};
+use crate::jinja::python::{self, json, yaml};
+use crate::jinja::{self, Args, Dict, Error, Object, Output, Param, Result, common, fail};
 use crate::value::Value;
 
 type Filter = fn(&Object, &Args) -> Result<Object>;

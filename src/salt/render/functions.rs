@@ -3,7 +3,7 @@
 use super::data::{self, deep_copy, steps, traverse, update};
 use super::inputs::{Inputs, Table};
 use super::matching;
-use crate::format::jinja::{self, Args, Dict, Error, Object, Param, Result, common, fail};
+use crate::jinja::{self, Args, Dict, Error, Object, Param, Result, common, fail};
 use crate::outside::{Failure, Program};
 use crate::salt::doubt::Doubt;
 use crate::salt::master::Version;

@@ -7,10 +7,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use super::inputs::{Inputs, Table};
 use super::{Role, Template, data, filters, functions, matching, nested};
 use crate::diagnostic::{self, DiagnosticKind};
-use crate::format::jinja::python::Quoting;
-use crate::format::jinja::{
-    self, Args, Dict, Error, Lazy, Object, Result, Syntax, Undefined, fail,
-};
+use crate::jinja::python::Quoting;
+use crate::jinja::{self, Args, Dict, Error, Lazy, Object, Result, Syntax, Undefined, fail};
 use crate::project::{Audience, Memo, normalize};
 use crate::salt::tree::{Environment, File};
 use crate::salt::yaml::SaltYaml;

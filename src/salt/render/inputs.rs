@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::diagnostic::{Diagnostic, DiagnosticKind};
-use crate::format::jinja::{self, Dict, Error, Lazy, Object};
+use crate::jinja::{self, Dict, Error, Lazy, Object};
 use crate::salt::Job;
 use crate::salt::doubt::Doubt;
 use crate::salt::master::{self, Reader};

@@ -3,7 +3,7 @@
 use super::data::merged_over;
 use super::inputs::{Inputs, Read};
 use crate::diagnostic::Diagnostic;
-use crate::format::jinja::{Args, Error, Object, Param, Result, fail};
+use crate::jinja::{Args, Error, Object, Param, Result, fail};
 use crate::salt::master::Version;
 use crate::salt::merge::Lists;
 use crate::salt::target::{MATCHERS, Subject, Target, Verdict};

@@ -7,7 +7,7 @@ use super::inputs::{Inputs, Read};
 use super::pipeline::USUAL_RENDERERS;
 use super::{Role, Template};
 use crate::diagnostic::DiagnosticKind;
-use crate::format::jinja::{Args, Dict, Error, Object, Result};
+use crate::jinja::{Args, Dict, Error, Object, Result};
 use crate::salt::tree::Environment;
 use crate::value::{Origin, Value};
 

@@ -2,8 +2,8 @@
 
 use super::Role;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::format::jinja::Syntax;
 use crate::format::json;
+use crate::jinja::Syntax;
 use crate::salt::{external, python};
 use crate::value::{Map, Origin, Source, Value};
 

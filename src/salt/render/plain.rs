@@ -8,10 +8,8 @@ use super::inputs::{Inputs, Table};
 use super::{Run, data, filters, functions};
 use crate::diagnostic;
 use crate::fleet::Cx;
-use crate::format::jinja::python::Quoting;
-use crate::format::jinja::{
-    self, Args, Dict, Lazy, Object, Output, Result, Syntax, Template, Undefined,
-};
+use crate::jinja::python::Quoting;
+use crate::jinja::{self, Args, Dict, Lazy, Object, Output, Result, Syntax, Template, Undefined};
 use crate::project::Audience;
 use crate::project::{Snapshot, utf8};
 use crate::salt::Job;

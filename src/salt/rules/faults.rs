@@ -209,6 +209,6 @@ impl SaltChecks<'_> {
     fn is_template(&self, file: Source) -> bool {
         self.files
             .read_text(file.name().as_str())
-            .is_ok_and(|text| crate::format::jinja::is_template(&text))
+            .is_ok_and(|text| crate::jinja::is_template(&text))
     }
 }

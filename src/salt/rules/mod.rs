@@ -19,12 +19,12 @@ use super::{Job, detect, master};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::check::text::{files_below, is_in_submodule};
 use crate::fleet::check::{
-    Audit, Checks, DataFile, Form, Merging, Role, Rule, Stack, Stratum, Taken,
+    Audit, Checks, DataFile, Form, Merging, Role, Rule, Stack, StackLayer, Taken,
 };
 use crate::fleet::{Cx, NodeId};
-use crate::format::jinja::is_template;
 use crate::format::yaml::Dialect;
 use crate::format::yaml::events::Scalar;
+use crate::jinja::is_template;
 use crate::project::{Memo, Snapshot};
 use crate::value::trace::{Content, Layer};
 use crate::value::{Origin, Source, Text, Value};
@@ -37,7 +37,7 @@ pub static RULES: &[&Rule] = &[
     &conflicts::EXT_PILLAR_CONFLICT,
 ];
 
-/// The `Stratum::mark` of an external pillar.
+/// The `StackLayer::mark` of an external pillar.
 const EXTERNAL: u64 = 1;
 /// Keys that the minion or a module reads by itself.
 const SETTINGS: [&str; 5] = ["mine_functions", "schedule", "beacons", "engines", "proxy"];
@@ -121,9 +121,9 @@ impl Checks for SaltChecks<'_> {
                 && !findings.iter().any(|finding| Some(finding.at) == gap.origin)
         });
         cx.absorb(&missed);
-        let strata: Vec<_> = missed.take_trace().layers().filter_map(stratum).collect();
-        strata.iter().for_each(|stratum| self.applied.get_or_make(&stratum.source, || ()));
-        Ok(vec![Stack { findings, ..Stack::new(strata, self.merging()) }])
+        let layers: Vec<_> = missed.take_trace().layers().filter_map(stack_layer).collect();
+        layers.iter().for_each(|stack_layer| self.applied.get_or_make(&stack_layer.source, || ()));
+        Ok(vec![Stack { findings, ..Stack::new(layers, self.merging()) }])
     }
 
     fn template_at(&self, at: Origin) -> Option<Text> {
@@ -212,16 +212,16 @@ impl Checks for SaltChecks<'_> {
 }
 
 /// What an external source gives is not the project's to tidy.
-fn stratum(layer: &Layer) -> Option<Stratum> {
-    let is_external = layer.rank == 0 && layer.rung.is_some();
+fn stack_layer(layer: &Layer) -> Option<StackLayer> {
+    let is_external = layer.rank == 0 && layer.node_group.is_some();
     let role = match layer.rank {
         0 => Role::Packaged,
         _ if layer.is_default => Role::Default,
         _ => Role::Override,
     };
-    let stratum = Stratum::new(layer.source, layer.data().cloned(), role);
+    let stack_layer = StackLayer::new(layer.source, layer.data().cloned(), role);
     (!matches!(layer.content, Content::NoFile))
-        .then_some(Stratum { mark: if is_external { EXTERNAL } else { 0 }, ..stratum })
+        .then_some(StackLayer { mark: if is_external { EXTERNAL } else { 0 }, ..stack_layer })
 }
 
 fn is_sls(path: &Path) -> bool {

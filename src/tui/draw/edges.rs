@@ -211,11 +211,11 @@ fn status(state: &State, width: usize) -> Said {
         };
         return (Line::of("! ", Role::Error).then(values::diagnostic(fault)), keys);
     }
-    if let Some(rung) = state.rung().filter(|_| state.focus == Pane::Groups) {
+    if let Some(node_group) = state.node_group().filter(|_| state.focus == Pane::Groups) {
         return (
-            Line::of(&rung.name, Role::Strong)
+            Line::of(&node_group.name, Role::Strong)
                 .gap(2)
-                .and(rung.detail.as_deref().unwrap_or_default(), Role::Text),
+                .and(node_group.detail.as_deref().unwrap_or_default(), Role::Text),
             &[],
         );
     }

@@ -1,10 +1,10 @@
-//! The Groups pane: the node's rungs, and what each makes of the selected key.
+//! The Groups pane: the node's groups, and what each makes of the selected key.
 
 use ratatui::layout::Rect;
 
 use super::canvas::{Canvas, Frame};
 use super::has_focus;
-use crate::fleet::Rung;
+use crate::fleet::NodeGroup;
 use crate::insight::explain::Definition;
 use crate::tui::look::{Line, Role, values};
 use crate::tui::state::groups::{DOT, Row};
@@ -17,9 +17,10 @@ pub fn draw(canvas: &mut Canvas, state: &State, area: Rect) {
     let (pane, has_focus) = (&state.groups, has_focus(state, Pane::Groups));
     let hidden =
         pane.rows.iter().skip(pane.cursor.top + usize::from(area.height.saturating_sub(2)));
-    let hidden =
-        Some(hidden.filter(|row| row.rung.is_some()).map(|row| row.idle.max(1)).sum::<usize>())
-            .filter(|count| *count > 0);
+    let hidden = Some(
+        hidden.filter(|row| row.node_group.is_some()).map(|row| row.idle.max(1)).sum::<usize>(),
+    )
+    .filter(|count| *count > 0);
     let bottom_right =
         Line::muted(hidden.map(|count| format!("↓ {count} more")).unwrap_or_default());
     let frame = Frame {
@@ -31,15 +32,18 @@ pub fn draw(canvas: &mut Canvas, state: &State, area: Rect) {
     let area = canvas.frame(area, frame);
     let Some(inspection) = &state.variables.inspection else { return };
     let width = usize::from(area.width.saturating_sub(2));
-    let definition = |rung: &Rung| state.why.detail.by_rung.get(&rung.name);
+    let definition = |node_group: &NodeGroup| state.why.detail.by_group.get(&node_group.name);
     let room =
         width.saturating_sub(pane.rows.first().map_or(0, |row| row.lanes.chars().count()) + 1);
-    let widest = |counts: &dyn Fn(&Rung) -> bool| {
-        let rungs = inspection.rungs.iter().filter(|rung| counts(rung));
-        rungs.map(|rung| Line::plain(rung.shown_name()).width()).max().unwrap_or(0)
+    let widest = |counts: &dyn Fn(&NodeGroup) -> bool| {
+        let node_groups = inspection.node_groups.iter().filter(|node_group| counts(node_group));
+        node_groups
+            .map(|node_group| Line::plain(node_group.shown_name()).width())
+            .max()
+            .unwrap_or(0)
     };
     // Marks and values stand in one column, and so do details, as far as the longest name allows.
-    let spare = room.saturating_sub(widest(&|rung| definition(rung).is_some()) + 3);
+    let spare = room.saturating_sub(widest(&|node_group| definition(node_group).is_some()) + 3);
     let value = |definition: &Definition| {
         let value = values::definition(definition.outcome, &definition.value, state.secrets, spare);
         if spare >= NARROWEST_VALUE || !value.to_string().ends_with('…') {
@@ -51,33 +55,34 @@ pub fn draw(canvas: &mut Canvas, state: &State, area: Rect) {
     let values = state
         .why
         .detail
-        .by_rung
+        .by_group
         .values()
         .map(|definition| value(definition).width())
         .max()
         .unwrap_or(0);
-    let names = widest(&|rung| rung.detail.is_some()).min(room / 3);
+    let names = widest(&|node_group| node_group.detail.is_some()).min(room / 3);
     let line = |at: usize| {
         let row = &pane.rows[at];
-        let Some(rung) = row.rung.map(|rung| &inspection.rungs[rung]) else {
+        let Some(node_group) = row.node_group.map(|node_group| &inspection.node_groups[node_group])
+        else {
             return Line::of(&row.lanes, Role::Border);
         };
         if row.idle > 1 {
             return lanes(row, None).and(format!(" {} that do not apply", row.idle), Role::Muted);
         }
-        let parents = rung
+        let parents = node_group
             .parents
             .iter()
-            .filter_map(|parent| Some(inspection.rungs.get(*parent)?.name.as_str()));
+            .filter_map(|parent| Some(inspection.node_groups.get(*parent)?.name.as_str()));
         let parents = parents.filter(|_| pane.is_list).collect::<Vec<_>>().join(", ");
-        let outcome = definition(rung).map(|definition| {
+        let outcome = definition(node_group).map(|definition| {
             values::mark(definition.outcome).gap(values.min(1)).then(value(definition).fit(values))
         });
         let outcome = outcome.unwrap_or_default();
         let for_name = room.saturating_sub(outcome.width() + usize::from(!outcome.is_empty()));
-        lanes(row, definition(rung))
+        lanes(row, definition(node_group))
             .gap(1)
-            .then(name(rung, &parents, names, for_name).spread(outcome, room))
+            .then(name(node_group, &parents, names, for_name).spread(outcome, room))
     };
     if has_focus {
         return canvas.rows(area, pane.cursor, pane.rows.len(), true, line);
@@ -97,12 +102,15 @@ fn lanes(row: &Row, definition: Option<&Definition>) -> Line {
 }
 
 /// What follows the name starts at `column` if it can.
-fn name(rung: &Rung, parents: &str, column: usize, width: usize) -> Line {
-    let name = Line::of(rung.shown_name(), if rung.applies { Role::Text } else { Role::Muted })
-        .cut_path(width);
+fn name(node_group: &NodeGroup, parents: &str, column: usize, width: usize) -> Line {
+    let name = Line::of(
+        node_group.shown_name(),
+        if node_group.applies { Role::Text } else { Role::Muted },
+    )
+    .cut_path(width);
     let column = column.max(name.width()) + 1;
     let room = width.saturating_sub(column);
-    let after = match &rung.detail {
+    let after = match &node_group.detail {
         _ if room < 9 => return name,
         _ if !parents.is_empty() => Line::muted(format!("‹ {parents}")).cut(room),
         Some(detail) if detail.contains('/') => Line::muted(detail).cut_path(room),

@@ -1,7 +1,7 @@
-//! The Groups pane: a node's rungs, strongest first, drawn like a commit log.
+//! The Groups pane: a node's groups, strongest first, drawn like a commit log.
 
 use super::Cursor;
-use crate::fleet::Rung;
+use crate::fleet::NodeGroup;
 
 /// With more, the graph becomes a list.
 const MAX_LANES: usize = 4;
@@ -20,68 +20,72 @@ pub struct GroupsPane {
 
 #[derive(Clone)]
 pub struct Row {
-    /// The lines that pass through this row, with `DOT` where the rung sits.
+    /// The lines that pass through this row, with `DOT` where the group sits.
     pub lanes: String,
     /// `None` where lanes only fork or join.
-    pub rung: Option<usize>,
-    /// How many rungs that do not apply it stands for.
+    pub node_group: Option<usize>,
+    /// How many groups that do not apply it stands for.
     pub idle: usize,
 }
 
 pub const DOT: char = '○';
 
 impl GroupsPane {
-    pub fn show(&mut self, rungs: &[Rung]) {
-        let graph = graph(rungs);
+    pub fn show(&mut self, node_groups: &[NodeGroup]) {
+        let graph = graph(node_groups);
         self.is_list = graph.is_none();
         self.all = graph.unwrap_or_else(|| {
-            (0..rungs.len()).map(|at| Row::of(DOT.into(), at, &rungs[at])).collect()
+            (0..node_groups.len()).map(|at| Row::of(DOT.into(), at, &node_groups[at])).collect()
         });
         (self.rows, self.is_abridged) = (self.all.clone(), None);
     }
 
-    /// Without the focus and without room for all, each run of rungs that do not apply is one row.
+    /// Without the focus and without room for all, each run of groups that do not apply is one row.
     pub fn arrange(&mut self, height: usize, has_focus: bool) {
         let is_abridged = !has_focus && self.all.len() > height;
         if self.is_abridged.replace(is_abridged) == Some(is_abridged) {
             return;
         }
-        let rung = self.rung();
+        let node_group = self.node_group();
         let runs = self.all.chunk_by(|a, b| is_abridged && a.idle > 0 && b.idle > 0);
         self.rows = runs
             .map(|run| Row { idle: run.iter().map(|row| row.idle).sum(), ..run[0].clone() })
             .collect();
-        let at = self.rows.iter().rposition(|row| row.rung.is_some() && row.rung <= rung);
+        let at = self
+            .rows
+            .iter()
+            .rposition(|row| row.node_group.is_some() && row.node_group <= node_group);
         self.cursor.carry(at.unwrap_or(0));
     }
 
     /// A row in which lanes only fork or join is passed over.
     pub fn select(&mut self, at: usize) {
-        let is_rung = |at: &usize| self.rows.get(*at).is_some_and(|row| row.rung.is_some());
+        let is_node_group =
+            |at: &usize| self.rows.get(*at).is_some_and(|row| row.node_group.is_some());
         let found = if at < self.cursor.at {
-            (0..=at).rev().find(is_rung)
+            (0..=at).rev().find(is_node_group)
         } else {
-            (at..self.rows.len()).find(is_rung)
+            (at..self.rows.len()).find(is_node_group)
         };
         self.cursor.at = found.unwrap_or(self.cursor.at);
     }
 
-    pub fn rung(&self) -> Option<usize> {
-        self.rows.get(self.cursor.at)?.rung
+    pub fn node_group(&self) -> Option<usize> {
+        self.rows.get(self.cursor.at)?.node_group
     }
 }
 
 impl Row {
-    fn of(lanes: String, at: usize, rung: &Rung) -> Self {
-        Self { lanes, rung: Some(at), idle: (!rung.applies).into() }
+    fn of(lanes: String, at: usize, node_group: &NodeGroup) -> Self {
+        Self { lanes, node_group: Some(at), idle: (!node_group.applies).into() }
     }
 }
 
-fn graph(rungs: &[Rung]) -> Option<Vec<Row>> {
-    // The rung that each lane leads down to.
+fn graph(node_groups: &[NodeGroup]) -> Option<Vec<Row>> {
+    // The group that each lane leads down to.
     let mut lanes: [Option<usize>; MAX_LANES] = [None; MAX_LANES];
     let mut rows = Vec::new();
-    for (index, rung) in rungs.iter().enumerate() {
+    for (index, node_group) in node_groups.iter().enumerate() {
         let arriving: Vec<_> = (0..MAX_LANES).filter(|lane| lanes[*lane] == Some(index)).collect();
         let own = arriving.first().copied().or_else(|| lanes.iter().position(Option::is_none))?;
         if let [_, joining @ ..] = arriving.as_slice() {
@@ -89,10 +93,10 @@ fn graph(rungs: &[Rung]) -> Option<Vec<Row>> {
             joining.iter().for_each(|lane| lanes[*lane] = None);
         }
         let cell = |lane: usize| if lane == own { [DOT, ' '] } else { [passing(lanes[lane]), ' '] };
-        rows.push(Row::of((0..MAX_LANES).flat_map(cell).collect(), index, rung));
+        rows.push(Row::of((0..MAX_LANES).flat_map(cell).collect(), index, node_group));
 
         let mut parents: Vec<_> =
-            rung.parents.iter().copied().filter(|parent| *parent > index).collect();
+            node_group.parents.iter().copied().filter(|parent| *parent > index).collect();
         parents.sort_unstable();
         lanes[own] = parents.first().copied();
         let mut forks = Vec::new();
@@ -123,7 +127,7 @@ fn junction(
         _ if others.contains(&lane) => [tee, '─'],
         _ => [if lanes[lane].is_some() { '┼' } else { '─' }, '─'],
     };
-    Some(Row { lanes: (0..lanes.len()).flat_map(cell).collect(), rung: None, idle: 0 })
+    Some(Row { lanes: (0..lanes.len()).flat_map(cell).collect(), node_group: None, idle: 0 })
 }
 
 fn passing(lane: Option<usize>) -> char {
@@ -135,12 +139,12 @@ mod tests {
     use super::*;
 
     fn drawn(parents: &[&[usize]]) -> Vec<String> {
-        let rungs: Vec<_> = parents
+        let node_groups: Vec<_> = parents
             .iter()
-            .map(|parents| Rung { parents: parents.to_vec(), ..Rung::default() })
+            .map(|parents| NodeGroup { parents: parents.to_vec(), ..NodeGroup::default() })
             .collect();
         let mut pane = GroupsPane::default();
-        pane.show(&rungs);
+        pane.show(&node_groups);
         pane.rows.iter().map(|row| row.lanes.trim_end().to_owned()).collect()
     }
 
@@ -151,16 +155,16 @@ mod tests {
     }
 
     #[test]
-    fn rungs_that_do_not_apply_give_way_until_the_pane_has_the_focus() {
-        let rungs = [false, false, false, true, false, true]
-            .map(|applies| Rung { applies, ..Rung::default() });
+    fn node_groups_that_do_not_apply_give_way_until_the_pane_has_the_focus() {
+        let node_groups = [false, false, false, true, false, true]
+            .map(|applies| NodeGroup { applies, ..NodeGroup::default() });
         let mut pane = GroupsPane::default();
-        pane.show(&rungs);
+        pane.show(&node_groups);
         pane.select(3);
         pane.arrange(5, false);
         assert_eq!(pane.rows.iter().map(|row| row.idle).collect::<Vec<_>>(), [3, 0, 1, 0]);
         pane.arrange(5, true);
-        assert_eq!((pane.rows.len(), pane.rung()), (6, Some(3)));
+        assert_eq!((pane.rows.len(), pane.node_group()), (6, Some(3)));
     }
 
     #[test]

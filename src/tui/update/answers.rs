@@ -33,7 +33,7 @@ impl State {
             Answer::Detail(detail) => {
                 self.why.show(*detail);
                 if self.focus != Pane::Groups {
-                    self.point_at_winning_rung();
+                    self.point_at_winning_node_group();
                 }
             }
             Answer::View(key, listing) => {
@@ -134,19 +134,22 @@ impl State {
         }
         self.session.has_met_gaps |=
             inspection.iter().any(|inspection| !inspection.gaps.is_empty());
-        self.groups.show(inspection.as_ref().map_or(&[], |inspection| &inspection.rungs));
+        self.groups.show(inspection.as_ref().map_or(&[], |inspection| &inspection.node_groups));
         let old = std::mem::replace(&mut self.variables.inspection, inspection);
         self.effects.push(Effect::Discard(Box::new(old)));
         self.variables.rebuild(self.secrets);
         self.refresh_settings();
     }
 
-    /// So that the winner is in sight when there are more rungs than rows.
-    fn point_at_winning_rung(&mut self) {
+    /// So that the winner is in sight when there are more groups than rows.
+    fn point_at_winning_node_group(&mut self) {
         let Some(inspection) = &self.variables.inspection else { return };
-        let sets_key =
-            |rung: usize| self.why.detail.by_rung.contains_key(&inspection.rungs[rung].name);
-        if let Some(at) = self.groups.rows.iter().position(|row| row.rung.is_some_and(sets_key)) {
+        let sets_key = |node_group: usize| {
+            self.why.detail.by_group.contains_key(&inspection.node_groups[node_group].name)
+        };
+        if let Some(at) =
+            self.groups.rows.iter().position(|row| row.node_group.is_some_and(sets_key))
+        {
             self.groups.cursor = crate::tui::state::Cursor { at, top: 0 };
         }
     }

@@ -135,7 +135,10 @@ impl State {
             Pane::Nodes => return self.focus = Pane::Variables,
             Pane::Variables if self.fold_state() == Fold::Leaf => return self.focus = Pane::Why,
             Pane::Variables => return self.toggle_fold(),
-            Pane::Groups => self.rung().and_then(|rung| rung.pattern.clone()).map(Command::Narrow),
+            Pane::Groups => self
+                .node_group()
+                .and_then(|node_group| node_group.pattern.clone())
+                .map(Command::Narrow),
             Pane::Why => self
                 .why
                 .entry()

@@ -1,7 +1,7 @@
 //! What a row can do: lead somewhere, open the editor, be copied.
 
 use super::Effect;
-use crate::fleet::Rung;
+use crate::fleet::NodeGroup;
 use crate::format::write::text::{inline, printable};
 use crate::format::write::yaml;
 use crate::tui::keys::Part;
@@ -124,9 +124,9 @@ impl State {
         self.effects.push(Effect::Copy(text));
     }
 
-    /// The rung under the cursor of Groups.
-    pub fn rung(&self) -> Option<&Rung> {
-        self.variables.inspection.as_ref()?.rungs.get(self.groups.rung()?)
+    /// The group under the cursor of Groups.
+    pub fn node_group(&self) -> Option<&NodeGroup> {
+        self.variables.inspection.as_ref()?.node_groups.get(self.groups.node_group()?)
     }
 
     /// The source under the cursor.
@@ -142,14 +142,15 @@ impl State {
             Pane::Why => self.why.entry()?.origin,
             Pane::List => self.list()?.origin().or_else(winner),
             Pane::Groups => {
-                let name = &self.rung()?.name;
+                let name = &self.node_group()?.name;
                 let layers = self.variables.inspection.as_ref()?.trace.layers();
-                let own = layers
-                    .filter(|layer| layer.rung.as_ref() == Some(name) && layer.source.is_file());
+                let own = layers.filter(|layer| {
+                    layer.node_group.as_ref() == Some(name) && layer.source.is_file()
+                });
                 let file = own
                     .min_by_key(|layer| layer.data().is_none())
                     .map(|layer| layer.source.whole());
-                detail.by_rung.get(name).map(|definition| definition.value.origin).or(file)
+                detail.by_group.get(name).map(|definition| definition.value.origin).or(file)
             }
         }
     }

@@ -3,7 +3,7 @@
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use tui_input::InputRequest;
 
-use crate::fleet::Rung;
+use crate::fleet::NodeGroup;
 use crate::tui::keys::{Action, Context, Direction};
 use crate::tui::state::nodes::Completion;
 use crate::tui::state::{Mode, Needle, Pane, State};
@@ -79,15 +79,14 @@ impl State {
     /// The rows of Groups and of Why make sense only together, so none is left out.
     fn go_to_match(&mut self, text: &str) {
         let needle = Needle::new(text);
-        let is_rung = |rung: &Rung| {
-            needle.is_in(&rung.name) || rung.detail.iter().any(|detail| needle.is_in(detail))
+        let is_node_group = |node_group: &NodeGroup| {
+            needle.is_in(&node_group.name)
+                || node_group.detail.iter().any(|detail| needle.is_in(detail))
         };
         let found = match (self.focus, &self.variables.inspection) {
-            (Pane::Groups, Some(open)) => self
-                .groups
-                .rows
-                .iter()
-                .position(|row| row.rung.is_some_and(|at| is_rung(&open.rungs[at]))),
+            (Pane::Groups, Some(open)) => self.groups.rows.iter().position(|row| {
+                row.node_group.is_some_and(|at| is_node_group(&open.node_groups[at]))
+            }),
             (Pane::Why, _) => {
                 self.why.lines.iter().position(|(_, line)| needle.is_in(&line.to_string()))
             }

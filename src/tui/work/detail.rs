@@ -47,8 +47,8 @@ pub struct Detail {
     pub value: Option<Value>,
     /// The command that prints the same answer.
     pub command: Option<String>,
-    /// For each rung that sets the key, its definition that fares best.
-    pub by_rung: HashMap<Text, Definition>,
+    /// For each group that sets the key, its definition that fares best.
+    pub by_group: HashMap<Text, Definition>,
     pub secrets: Secrets,
 }
 
@@ -187,8 +187,8 @@ impl Detail {
             .retain(|note| !matches!(note, Note::Raw(raw) if is_defined(raw) && is_short(raw)));
         for source in explanation.sources {
             self.entries.push(Entry::of_definition(&source));
-            let Some(rung) = source.layer.rung.clone() else { continue };
-            let best = self.by_rung.entry(rung).or_insert_with(|| source.clone());
+            let Some(node_group) = source.layer.node_group.clone() else { continue };
+            let best = self.by_group.entry(node_group).or_insert_with(|| source.clone());
             if best.outcome == Outcome::Overridden && source.outcome != Outcome::Overridden {
                 *best = source;
             }

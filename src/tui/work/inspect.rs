@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::load::Loaded;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::fleet::{Cx, NodeId, Rung, Setting};
+use crate::fleet::{Cx, NodeGroup, NodeId, Setting};
 use crate::insight::explain::{Explanation, Outcome};
 use crate::value::trace::Trace;
 use crate::value::{Key, KeyPath, Kind, Map, Text};
@@ -17,7 +17,7 @@ pub struct Inspection {
     /// The data before the last save or what-if.
     pub before: Option<Arc<Map>>,
     pub trace: Trace,
-    pub rungs: Vec<Rung>,
+    pub node_groups: Vec<NodeGroup>,
     pub settings: Vec<Setting>,
     /// Of the project and of this node, without those that the project expects.
     pub gaps: Vec<Diagnostic>,
@@ -49,7 +49,7 @@ pub fn inspect(loaded: Arc<Loaded>, previous: Option<&Loaded>, node: NodeId) -> 
     };
     let most_contested = contests.iter().max_by_key(|(key, contest)| interest(key, contest));
     let most_contested = most_contested.map(|(key, _)| KeyPath::top(key.clone()));
-    let rungs = fleet.rungs(node, &mut Cx::default());
+    let node_groups = fleet.groups_of_node(node, &mut Cx::default());
     let own_gaps =
         cx.gaps.into_iter().filter(|gap| !loaded.opened.expects(gap) && !loaded.gaps.contains(gap));
     let gaps = loaded.gaps.iter().cloned().chain(own_gaps).collect();
@@ -60,7 +60,7 @@ pub fn inspect(loaded: Arc<Loaded>, previous: Option<&Loaded>, node: NodeId) -> 
         data,
         before,
         trace,
-        rungs,
+        node_groups,
         settings,
         gaps,
         contests,

@@ -1,8 +1,8 @@
 //! Filters on lists and dictionaries.
 
 use super::Filter;
-use crate::format::jinja::common::kept;
-use crate::format::jinja::{self, Args, Dict, Error, Object, Result, fail};
+use crate::jinja::common::kept;
+use crate::jinja::{self, Args, Dict, Error, Object, Result, fail};
 
 pub fn named(name: &str) -> Option<Filter> {
     Some(match name {

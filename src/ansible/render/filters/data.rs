@@ -1,9 +1,9 @@
 //! JSON, YAML, base 64 and hashes.
 
 use super::Filter;
-use crate::format::jinja::python::{json, yaml};
-use crate::format::jinja::{Args, Error, Object, Output, Result, common};
 use crate::format::yaml::python::PyYaml;
+use crate::jinja::python::{json, yaml};
+use crate::jinja::{Args, Error, Object, Output, Result, common};
 
 /// Ansible's own namespace for `to_uuid`.
 const UUID_NAMESPACE: &str = "361E6D51-FAEC-444A-9079-341386DA8E2E";

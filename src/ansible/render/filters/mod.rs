@@ -14,7 +14,7 @@ pub use collections::product;
 
 use super::results::is_void;
 use super::scope::Scope;
-use crate::format::jinja::{self, Args, Error, Object, Result, fail};
+use crate::jinja::{self, Args, Error, Object, Result, fail};
 
 pub type Filter = fn(&Object, &Args) -> Result<Object>;
 

@@ -5,8 +5,8 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use ipnet::IpNet;
 
 use super::Filter;
-use crate::format::jinja::common::{interface, kept};
-use crate::format::jinja::{self, Args, Error, Object, Result, fail};
+use crate::jinja::common::{interface, kept};
+use crate::jinja::{self, Args, Error, Object, Result, fail};
 
 const NOT_GLOBAL: [&str; 22] = [
     "0.0.0.0/8",

@@ -1,8 +1,8 @@
 //! Powers, logarithms and sizes.
 
 use super::Filter;
-use crate::format::jinja::python::numbers::truncated;
-use crate::format::jinja::{Args, Error, Object, Result, fail};
+use crate::jinja::python::numbers::truncated;
+use crate::jinja::{Args, Error, Object, Result, fail};
 
 const UNITS: &str = "BKMGTPEZY";
 const PREFIXES: [&str; 9] = ["", "kilo", "mega", "giga", "tera", "peta", "exa", "zeta", "yotta"];

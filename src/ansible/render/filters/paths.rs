@@ -2,7 +2,7 @@
 
 use super::super::scope::Scope;
 use super::Filter;
-use crate::format::jinja::{Args, Error, Object, Result, fail};
+use crate::jinja::{Args, Error, Object, Result, fail};
 
 pub fn named(name: &str) -> Option<Filter> {
     Some(match name {

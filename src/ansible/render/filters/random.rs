@@ -4,7 +4,7 @@
 use sha2::{Digest, Sha512};
 
 use super::Filter;
-use crate::format::jinja::{self, Args, Error, Object, Param, Result, fail};
+use crate::jinja::{self, Args, Error, Object, Param, Result, fail};
 
 const WORDS: usize = 624;
 

@@ -2,7 +2,7 @@
 //! differs from run to run, for which the written one serves; integers always in the same.
 
 use super::Filter;
-use crate::format::jinja::{self, Args, Object, Result, common};
+use crate::jinja::{self, Args, Object, Result, common};
 
 pub fn named(name: &str) -> Option<Filter> {
     Some(match name {

@@ -1,8 +1,8 @@
 //! Regular expressions, quoting and comments.
 
 use super::Filter;
-use crate::format::jinja::python::{self, re, strings};
-use crate::format::jinja::{Args, Object, Param, Result, common, fail};
+use crate::jinja::python::{self, re, strings};
+use crate::jinja::{Args, Object, Param, Result, common, fail};
 
 pub fn named(name: &str) -> Option<Filter> {
     Some(match name {

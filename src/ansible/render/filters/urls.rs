@@ -1,7 +1,7 @@
 //! Taking URLs apart, as Python's `urllib` does: nothing is checked or tidied.
 
 use super::Filter;
-use crate::format::jinja::{self, Args, Dict, Error, Object, Result};
+use crate::jinja::{self, Args, Dict, Error, Object, Result};
 
 pub fn named(name: &str) -> Option<Filter> {
     Some(match name {

@@ -12,8 +12,8 @@ use crate::ansible::extra_vars::key_values;
 use crate::ansible::loader::Secrecy;
 use crate::diagnostic::Diagnostic;
 use crate::format::glob::Glob;
-use crate::format::jinja::python::strings::is_space;
-use crate::format::jinja::{self, Args, Error, Object, Result, Syntax, Template, fail};
+use crate::jinja::python::strings::is_space;
+use crate::jinja::{self, Args, Error, Object, Result, Syntax, Template, fail};
 use crate::project::utf8;
 use crate::value::{Map, Origin, Source, Text, Value};
 

@@ -10,8 +10,8 @@ use crate::ansible::extra_vars::key_values;
 use crate::ansible::facts::usual_facts;
 use crate::ansible::pattern;
 use crate::ansible::plugins::PluginKind;
-use crate::format::jinja::python::{self, re, strings};
-use crate::format::jinja::{self, Args, Error, Host, Object, Result, fail};
+use crate::jinja::python::{self, re, strings};
+use crate::jinja::{self, Args, Error, Host, Object, Result, fail};
 use crate::outside::Program;
 use crate::value::{Origin, Value};
 

@@ -12,7 +12,7 @@ use secrets::{Harmless, paths_of_secrets};
 use super::veils::Veils;
 use super::{BUILT_IN, Call, Result, Trouble, call, cannot_know, entries_of};
 use crate::diagnostic::{self, Diagnostic, DiagnosticKind};
-use crate::format::jinja::{self, Args, Object};
+use crate::jinja::{self, Args, Object};
 use crate::outside::{Answer, Failure, Output, Program};
 use crate::project::Snapshot;
 use crate::salt::doubt::{Doubt, unknown_parts};

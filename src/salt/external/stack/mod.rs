@@ -10,7 +10,7 @@ use super::{Call, Result, entries_of, fail};
 use crate::diagnostic::{self, Diagnostic};
 use crate::fleet::check::skeleton::{COMPUTED, without_jinja};
 use crate::format::glob::has_wildcards;
-use crate::format::jinja::{self, Output};
+use crate::jinja::{self, Output};
 use crate::project::utf8;
 use crate::salt::master::{self, ANY_ENVIRONMENT, Master, Reader};
 use crate::salt::merge::Part;

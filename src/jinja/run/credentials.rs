@@ -1,7 +1,7 @@
 //! Plain-text credentials as secrets, for a host that masks them.
 
-use crate::format::jinja::syntax::{Argument, Expr, Node};
-use crate::format::jinja::{Host, Object};
+use crate::jinja::syntax::{Argument, Expr, Node};
+use crate::jinja::{Host, Object};
 use crate::value::{Origin, credentials};
 
 /// The value of an expression, as a secret if the expression reads it by a credential's name:

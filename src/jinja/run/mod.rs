@@ -253,7 +253,9 @@ impl<'a> Run<'a> {
                 }
                 Err(Error::Unknown(_) | Error::Encrypted) => {}
                 _ => {
-                    return fail(format!("{name} is no namespace, so its attributes cannot be set"));
+                    return fail(format!(
+                        "{name} is no namespace, so its attributes cannot be set"
+                    ));
                 }
             },
             Target::Tuple(targets) => {

@@ -5,8 +5,8 @@ use minijinja::syntax::SyntaxConfig;
 
 use super::{Expr, Node, Place};
 use crate::diagnostic::{Diagnostic, DiagnosticKind, Result};
-use crate::format::jinja::Syntax;
-use crate::format::jinja::object::HUGE_INTEGER;
+use crate::jinja::Syntax;
+use crate::jinja::object::HUGE_INTEGER;
 use crate::value::{Origin, Text};
 
 /// How deep brackets and blocks may nest in a template's text.
@@ -303,7 +303,7 @@ fn unescaped(text: &str) -> Option<String> {
                 (coded(&after[..length], 8), length)
             }
             same @ ('\\' | '\'' | '"') => (Some(same), 1),
-            other => crate::format::jinja::python::control_letter(other)
+            other => crate::jinja::python::control_letter(other)
                 .map_or((Some('\\'), 0), |letter| (Some(letter), 1)),
         };
         out.extend(letter);

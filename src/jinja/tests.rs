@@ -52,9 +52,8 @@ fn shown(text: &str) -> String {
 
 #[test]
 fn prints_what_jinja2_prints() {
-    let mut lines = include_str!("../../../tests/answers/jinja.txt")
-        .lines()
-        .filter(|line| !line.starts_with('#'));
+    let mut lines =
+        include_str!("../../tests/answers/jinja.txt").lines().filter(|line| !line.starts_with('#'));
     let mut wrong = Vec::new();
     while let (Some(template), Some(expected)) = (lines.next(), lines.next()) {
         let output = render(template);
