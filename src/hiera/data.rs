@@ -10,6 +10,7 @@ use crate::format::hocon;
 use crate::format::json::{self, Flavor};
 use crate::format::yaml::{self, psych::Psych};
 use crate::project::{Snapshot, utf8};
+use crate::ruby;
 use crate::value::{Key, Kind, Map, Source, Tag, Value};
 
 pub const LOOKUP_OPTIONS: &str = "lookup_options";
@@ -75,7 +76,7 @@ impl DataFile {
                 (map.clone(), lost_keys(text, source, map))
             }
             Kind::Map(map) => (map.clone(), None),
-            Kind::Null | Kind::Bool(false) if is_yaml => (Arc::default(), None),
+            _ if is_yaml && !ruby::is_truthy(&document) => (Arc::default(), None),
             _ if is_yaml && rules == Rules::Puppet => {
                 (Arc::default(), Some(no_hash(", so it counts as empty")))
             }
@@ -134,4 +135,14 @@ fn lost_keys(text: &str, source: Source, read: &Map) -> Option<Diagnostic> {
     let message =
         "this file starts with a byte-order mark, so Puppet reads no key from this line on";
     Some(Diagnostic::at(lost.origin, message).with_help("save it as UTF-8 without the mark"))
+}
+
+/// The value's type in Puppet's words, for a message: "a hash".
+pub fn type_name(value: &Value) -> &'static str {
+    match value.kind {
+        _ if value.tag == Tag::Sensitive => "a Sensitive value",
+        Kind::Map(_) => "a hash",
+        Kind::Encrypted(_) => "a string",
+        _ => value.type_name(),
+    }
 }

@@ -20,6 +20,7 @@ use crate::fleet::{
 use crate::outside::Outside;
 use crate::parallel::{self, ParallelIterator};
 use crate::project::{Memo, Snapshot};
+use crate::ruby;
 use crate::value::trace::Note;
 use crate::value::{KeyPath, Patched, Source, Text};
 
@@ -103,11 +104,7 @@ impl HieraFleet {
                 };
                 let text = format!(
                     "{name} is {}, {basis}",
-                    if value.has_secret() {
-                        "sensitive".to_owned()
-                    } else {
-                        super::ruby::text(&value)
-                    }
+                    if value.has_secret() { "sensitive".to_owned() } else { ruby::to_s(&value) }
                 );
                 Some(Note::Assumed { text, at: source.is_file().then_some(value.origin) })
             });

@@ -6,16 +6,17 @@ use std::path::{Path, PathBuf};
 use indexmap::IndexMap;
 
 use super::HieraFleet;
+use super::Rules;
 use super::chain::{Chain, Spot, State, Stop, Tier};
 use super::config::{Form, Level, Location};
 use super::key::DottedKey;
 use super::nodes::{Node, Variable};
 use super::pattern::spelled;
 use super::template::{OPEN, Template};
-use super::{Rules, ruby};
 use crate::diagnostic::Result;
 use crate::fleet::{Cx, Fleet, Graph, Group, NodeGroup, NodeId, Place, Reach};
 use crate::parallel::{self, ParallelIterator};
+use crate::ruby;
 use crate::value::{OrderedMap, OrderedSet, Text};
 
 impl HieraFleet {
@@ -254,7 +255,7 @@ fn fellows(fleet: &HieraFleet, node: &Node, level: &Level, location: &Location) 
     let values = names.map(|name| {
         match fleet.variable(node, &DottedKey::parse(name, Rules::Puppet).ok()?, Rules::Puppet) {
             Ok(Variable::Set(value)) if !level.is_item(name) => {
-                Some((name.to_owned(), ruby::text(&value)))
+                Some((name.to_owned(), ruby::to_s(&value)))
             }
             _ => None,
         }

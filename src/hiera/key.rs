@@ -3,6 +3,7 @@
 use std::fmt;
 
 use super::Rules;
+use super::data::type_name;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::value::{Key, KeyPath, Kind, Tag, Text, Value};
 
@@ -114,8 +115,7 @@ pub fn dig(value: &Value, steps: &[Step], rules: Rules) -> Result<Option<Value>>
                 usize::try_from(*index).ok().and_then(|index| items.get(index))
             }
             _ => {
-                let message =
-                    format!("{} has no entry {}", super::ruby::type_name(value), step.text());
+                let message = format!("{} has no entry {}", type_name(value), step.text());
                 return Err(Diagnostic::at(value.origin, message));
             }
         };

@@ -19,7 +19,6 @@ mod merge;
 mod near_miss;
 mod nodes;
 mod pattern;
-mod ruby;
 mod rules;
 mod server;
 mod settings;

@@ -4,12 +4,13 @@ use std::cmp::Ordering;
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::Rules;
 use super::key::DottedKey;
 use super::nodes::Variable;
-use super::{Rules, ruby};
 use crate::fleet::PatternError;
 use crate::format::glob::Glob;
 use crate::format::regex::{self, Regex};
+use crate::ruby;
 use crate::value::Value;
 
 /// How deep parentheses and `not` may nest.
@@ -125,7 +126,7 @@ impl Condition {
         if let Some(items) = value.as_list() {
             return items.iter().map(|item| self.of_value(item)).max().unwrap_or(Verdict::No);
         }
-        let text = value.as_str().map_or_else(|| ruby::text(value).into(), std::borrow::Cow::from);
+        let text = value.as_str().map_or_else(|| ruby::to_s(value).into(), std::borrow::Cow::from);
         match self {
             Self::Matches(regex) => finds(regex, &text),
             Self::Compares(passing, wanted) => {

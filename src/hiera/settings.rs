@@ -9,9 +9,10 @@ use super::merge::Merge;
 use super::nodes::{ENVIRONMENT, Variable};
 use super::system::{self, DEEP_OPTIONS};
 use super::template::shown;
-use super::{HieraFleet, Rules, ruby};
+use super::{HieraFleet, Rules};
 use crate::fleet::{Choice, NodeId, Setting, SettingKind, SourceState, SourceStatus};
 use crate::format::write::text::counted;
+use crate::ruby;
 
 impl HieraFleet {
     pub(super) fn what_if(&self, node: Option<NodeId>) -> Vec<Setting> {
@@ -32,7 +33,7 @@ impl HieraFleet {
                     crate::format::write::json::Layout::Compact,
                 ))
             }
-            Ok(Variable::Set(value)) => Some(ruby::text(&value)),
+            Ok(Variable::Set(value)) => Some(ruby::to_s(&value)),
             _ => None,
         };
         let plain = |label: &str, option, kind| Setting {

@@ -1,9 +1,10 @@
 //! The syntax of `%{...}`, and the paths and options of a configuration that hold it.
 
+use super::Rules;
 use super::key::DottedKey;
 use super::nodes::{Variable, variable_name};
-use super::{Rules, ruby};
 use crate::diagnostic::{Diagnostic, Result};
+use crate::ruby;
 use crate::value::{Origin, Value};
 
 /// Stands on both sides of the name of a variable that is not known, in a rendered template.
@@ -123,7 +124,7 @@ impl Template {
                 Part::Lookup(call) => leave_open(&mut out, call),
                 Part::Variable(key, name) => {
                     match value_of(key, name).map_err(|error| self.blame(name, error))? {
-                        Variable::Set(value) => ruby::write_text(&mut out, &without_secrets(value)),
+                        Variable::Set(value) => ruby::write_to_s(&mut out, &without_secrets(value)),
                         Variable::Unset => {}
                         Variable::NotKnown => leave_open(&mut out, name),
                     }

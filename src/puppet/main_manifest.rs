@@ -7,9 +7,9 @@ use foldhash::HashMap;
 
 use super::environment::Environment;
 use super::eval::Space;
-use super::syntax::Pattern;
 use super::syntax::ast::{Definition, Expr, Kind, Manifest, NodeName, Role};
 use crate::diagnostic::{Diagnostic, Result};
+use crate::ruby::Regexp;
 use crate::value::{OrderedMap, Text};
 
 #[derive(Default)]
@@ -30,7 +30,7 @@ pub struct Main {
 }
 
 struct BlockPattern {
-    pattern: Arc<Pattern>,
+    pattern: Arc<Regexp>,
     title: Text,
     block: Arc<Definition>,
 }

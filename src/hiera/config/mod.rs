@@ -14,6 +14,7 @@ use super::template::Template;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::format::json::{self, Flavor};
 use crate::format::yaml::{self, psych::Psych};
+use crate::hiera::data::type_name;
 use crate::project::{Snapshot, utf8};
 use crate::value::{Kind, Origin, Source, Text, Value};
 
@@ -288,10 +289,7 @@ fn text<'a>(value: &'a Value, what: &str) -> Result<&'a str> {
 }
 
 fn wrong_type(value: &Value, what: &str, wanted: &str) -> Diagnostic {
-    Diagnostic::at(
-        value.origin,
-        format!("{what} must be {wanted}, not {}", super::ruby::type_name(value)),
-    )
+    Diagnostic::at(value.origin, format!("{what} must be {wanted}, not {}", type_name(value)))
 }
 
 /// The entry, unless it is missing or null.

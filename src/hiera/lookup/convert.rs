@@ -1,8 +1,9 @@
 //! `convert_to`, which calls Puppet's `new` on a key's result.
 
 use crate::diagnostic::{Diagnostic, Result};
+use crate::hiera::data::type_name;
 use crate::hiera::merge::is_unknown;
-use crate::hiera::ruby;
+use crate::ruby;
 use crate::value::{Kind, Tag, Value};
 
 /// `Array.new(n)` counts up to `n`.
@@ -41,7 +42,7 @@ pub fn convert(value: Value, wanted: &Value) -> Result<Value> {
         }
         ("Array", Some([] | [_])) if value.as_list().is_some() => return Ok(value),
         ("String", Some([])) if value.tag == Tag::Sensitive => {
-            return Ok(Value::text(ruby::text(&value), origin));
+            return Ok(Value::text(ruby::to_s(&value), origin));
         }
         ("String" | "Integer" | "Float" | "Boolean" | "Array", _)
             if value.tag == Tag::Sensitive =>
@@ -70,10 +71,7 @@ pub fn convert(value: Value, wanted: &Value) -> Result<Value> {
         kind.ok_or_else(|| {
             Diagnostic::at(
                 origin,
-                format!(
-                    "convert_to cannot make {name} of this, which is {}",
-                    ruby::type_name(&value)
-                ),
+                format!("convert_to cannot make {name} of this, which is {}", type_name(&value)),
             )
         })?,
         origin,
@@ -93,7 +91,7 @@ fn string(value: &Value) -> String {
     match &value.kind {
         Kind::Float(number) if number.is_finite() => format!("{number:.6}"),
         Kind::List(_) | Kind::Map(_) => as_code(value),
-        _ => ruby::text(value),
+        _ => ruby::to_s(value),
     }
 }
 
@@ -125,7 +123,7 @@ fn as_code(value: &Value) -> String {
             });
             format!("{{{}}}", pairs.collect::<Vec<_>>().join(", "))
         }
-        _ => ruby::text(value),
+        _ => ruby::to_s(value),
     }
 }
 
@@ -162,7 +160,7 @@ fn float(value: &Value) -> Option<f64> {
         Kind::Bool(flag) => Some(u8::from(*flag).into()),
         Kind::Str(text) => {
             let decimal =
-                ruby::regex(r"\A[+-]?((0|[1-9]\d*)(\.\d+)?([eE]-?\d+)?|0[0-7]+)\z").ok()?;
+                ruby::cached_regex(r"\A[+-]?((0|[1-9]\d*)(\.\d+)?([eE]-?\d+)?|0[0-7]+)\z").ok()?;
             match decimal.is_match(text.as_str()) {
                 Ok(true) => text.parse().ok(),
                 _ if text.contains(['x', 'X', 'b', 'B']) => float(&digits(text, false)?.into()),

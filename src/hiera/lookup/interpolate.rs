@@ -3,12 +3,13 @@
 use super::Run;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::format::MAX_DEPTH;
+use crate::hiera::Rules;
 use crate::hiera::config::{Backend, Level};
 use crate::hiera::eyaml::Opened;
 use crate::hiera::nodes::{Variable, variable_name};
 use crate::hiera::template::{Expression, split};
-use crate::hiera::{Rules, ruby};
 use crate::project::Audience;
+use crate::ruby;
 use crate::value::trace::Note;
 use crate::value::{Key, Kind, Map, Origin, Tag, Text, Value, credentials};
 
@@ -279,7 +280,7 @@ impl Run<'_> {
 impl Joined {
     fn push(&mut self, value: &Value) {
         self.learn(value);
-        ruby::write_text(&mut self.text, value);
+        ruby::write_to_s(&mut self.text, value);
     }
 
     fn learn(&mut self, value: &Value) {

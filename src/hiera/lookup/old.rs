@@ -2,9 +2,9 @@
 
 use super::Run;
 use crate::diagnostic::{Diagnostic, DiagnosticKind, Result};
+use crate::hiera::data::type_name;
 use crate::hiera::key::DottedKey;
 use crate::hiera::merge::{Deep, Merge, is_unknown, laid_over, united};
-use crate::hiera::ruby::type_name;
 use crate::value::{Kind, Value};
 
 impl Run<'_> {

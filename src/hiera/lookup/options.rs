@@ -6,12 +6,12 @@ use super::Run;
 use super::fold::Folds;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::hiera::chain::Chain;
-use crate::hiera::data::{DataFile, LOOKUP_OPTIONS};
+use crate::hiera::data::{DataFile, LOOKUP_OPTIONS, type_name};
 use crate::hiera::hierarchy::Hierarchy;
 use crate::hiera::merge::{Merge, laid_over};
-use crate::hiera::ruby::{self, type_name};
 use crate::hiera::taken::TakenMerges;
 use crate::project::Memo;
+use crate::ruby;
 use crate::value::{Key, Kind, Source, Text, Value};
 
 /// The tables that nodes share: by the files that make them, and the module that they are for.
@@ -62,7 +62,7 @@ impl KeyOptions {
             return Ok(Self { written: None, merge: Ok(Merge::First), convert_to: None });
         };
         // Ruby indexes a string too, and finds nothing in it.
-        if !matches!(entry.kind, Kind::Map(_) | Kind::Str(_) | Kind::Null | Kind::Bool(false)) {
+        if ruby::is_truthy(entry) && !matches!(entry.kind, Kind::Map(_) | Kind::Str(_)) {
             return Err(Diagnostic::at(
                 entry.origin,
                 format!("its lookup_options are {}, not a hash", type_name(entry)),
@@ -136,7 +136,7 @@ fn patterns(options: &Value) -> impl Iterator<Item = (&str, &Value)> {
 }
 
 fn compiled(pattern: &str, entry: &Value) -> Result<Arc<crate::format::regex::Regex>> {
-    ruby::regex(pattern).map_err(|cause| {
+    ruby::cached_regex(pattern).map_err(|cause| {
         Diagnostic::at(entry.origin, format!("{pattern} is no regular expression: {cause}"))
     })
 }

@@ -12,6 +12,7 @@ use crate::hiera::data::DataFile;
 use crate::hiera::graph::node_group_names;
 use crate::hiera::key::DottedKey;
 use crate::hiera::merge::Merge;
+use crate::ruby;
 use crate::value::trace::{Content, Layer, Note};
 use crate::value::{Key, Kind, Map, Text, Value};
 
@@ -62,10 +63,7 @@ impl Run<'_> {
             (None, _, None) => {}
         }
         if let Some(wanted) = options.as_ref().and_then(|options| options.convert_to.as_ref()) {
-            notes.push(remark(
-                format!("convert_to: {}", crate::hiera::ruby::text(wanted)),
-                Some(wanted),
-            ));
+            notes.push(remark(format!("convert_to: {}", ruby::to_s(wanted)), Some(wanted)));
         }
         if let Some(trace) = self.cx.trace() {
             notes.into_iter().for_each(|note| trace.note(key.root.clone(), note));

@@ -1,14 +1,14 @@
 //! The deep merge, as `DeepMerge.deep_merge!` of the deep_merge 1.1 gem does it.
 
-use std::cmp::Ordering;
 use std::fmt;
 use std::sync::Arc;
 
 use super::{Keep, distinct, is_unknown};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::format::regex::Regex;
-use crate::hiera::ruby;
-use crate::value::{Kind, Map, Origin, Tag, Text, Value};
+use crate::hiera::data::type_name;
+use crate::ruby;
+use crate::value::{Kind, Map, Origin, Text, Value};
 
 #[derive(Clone, Debug, Default)]
 pub struct Deep {
@@ -104,7 +104,7 @@ impl Deep {
             Some(_) if self.conflicts == Conflicts::Weaker => {
                 Err("a knockout prefix needs :merge_behavior: deeper".into())
             }
-            Some(prefix) => ruby::regex(&format!("^{prefix}"))
+            Some(prefix) => ruby::cached_regex(&format!("^{prefix}"))
                 .map(Some)
                 .map_err(|cause| format!("the knockout prefix is no regular expression: {cause}")),
         }
@@ -135,7 +135,7 @@ impl Merger<'_> {
                 let below = if sides == Sides::Apart { Sides::Apart } else { Sides::Same };
                 let mut map = Map::clone(map);
                 for (key, entry) in entries.iter() {
-                    let merged = match map.get(key).filter(|held| is_truthy(held)) {
+                    let merged = match map.get(key).filter(|held| ruby::is_truthy(held)) {
                         Some(held) => self.merge(entry, held, below)?,
                         None => self.with_itself(entry, Sides::Copied)?,
                     };
@@ -148,7 +148,7 @@ impl Merger<'_> {
             }
             (Kind::Unknown(_), _) => Ok(strong.clone()),
             _ if !overwrites => Ok(weak.clone()),
-            _ if !is_truthy(weak) => Ok(strong.clone()),
+            _ if !ruby::is_truthy(weak) => Ok(strong.clone()),
             (Kind::Map(entries), _) if entries.is_empty() => Ok(weak.clone()),
             // The gem overwrites at the first key, and merges the other entries with themselves.
             (Kind::Map(entries), _) => {
@@ -252,12 +252,15 @@ impl Merger<'_> {
     }
 
     fn is_bare_prefix(&self, item: &Value) -> bool {
-        self.options.knockout_prefix.as_ref().is_some_and(|prefix| plain_text(item) == Some(prefix))
+        self.options
+            .knockout_prefix
+            .as_ref()
+            .is_some_and(|prefix| ruby::as_string(item) == Some(prefix))
     }
 
     /// What this item knocks out, if it has the prefix.
     fn target(&self, item: &Value) -> Option<Value> {
-        let text = plain_text(item)?;
+        let text = ruby::as_string(item)?;
         let rest = self.knockout.as_ref()?.try_replacen(text, 0, "").ok()?;
         (rest != text).then(|| Value::text(rest.as_ref(), item.origin))
     }
@@ -271,10 +274,10 @@ impl Merger<'_> {
                 origin,
             ));
         }
-        items.sort_by(|a, b| order(a, b).0);
-        match items.windows(2).find(|pair| order(&pair[0], &pair[1]).1 == Comparable::No) {
+        items.sort_by(|a, b| ruby::compare(a, b).order);
+        match items.windows(2).find(|pair| !ruby::compare(&pair[0], &pair[1]).is_comparable) {
             Some(pair) => {
-                let [a, b] = [&pair[0], &pair[1]].map(ruby::type_name);
+                let [a, b] = [&pair[0], &pair[1]].map(type_name);
                 Err(Diagnostic::at(
                     self.origin,
                     format!("the merged list cannot be sorted: it holds {a} and {b}"),
@@ -287,48 +290,4 @@ impl Merger<'_> {
             None => Ok(Value::list(items, origin)),
         }
     }
-}
-
-fn is_truthy(value: &Value) -> bool {
-    !matches!(value.kind, Kind::Null | Kind::Bool(false))
-}
-
-/// A string, decrypted or not; Sensitive is a type of its own.
-fn plain_text(value: &Value) -> Option<&str> {
-    value.exposed().as_str().filter(|_| value.tag != Tag::Sensitive)
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Comparable {
-    Yes,
-    No,
-}
-
-/// A total order that agrees with Ruby's `<=>` wherever that has an answer.
-fn order(a: &Value, b: &Value) -> (Ordering, Comparable) {
-    let number = |value: &Value| match &value.kind {
-        Kind::Int(number) => Some(*number as f64),
-        Kind::Float(number) => Some(*number),
-        Kind::BigInt(digits) => digits.parse().ok(),
-        _ => None,
-    };
-    if let (Some(x), Some(y)) = (number(a), number(b)) {
-        return (x.total_cmp(&y), Comparable::Yes);
-    }
-    if let (Some(x), Some(y)) = (plain_text(a), plain_text(b)) {
-        return (x.cmp(y), Comparable::Yes);
-    }
-    if let (Some(x), Some(y)) = (a.as_list(), b.as_list()) {
-        let mut so_far = Comparable::Yes;
-        for (order, comparable) in x.iter().zip(y).map(|(x, y)| order(x, y)) {
-            so_far = so_far.max(comparable);
-            if order.is_ne() {
-                return (order, so_far);
-            }
-        }
-        return (x.len().cmp(&y.len()), so_far);
-    }
-    let class =
-        |value| (number(value).is_some(), plain_text(value).is_some(), value.as_list().is_some());
-    (class(a).cmp(&class(b)), if a == b { Comparable::Yes } else { Comparable::No })
 }

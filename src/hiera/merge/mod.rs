@@ -8,8 +8,9 @@ use std::sync::Arc;
 
 pub use deep::{Conflicts, Deep};
 
-use super::ruby::type_name;
 use crate::diagnostic::{Diagnostic, DiagnosticKind, Result};
+use crate::hiera::data::type_name;
+use crate::ruby;
 use crate::value::{Kind, OrderedMap, Origin, Tag, Value, merge};
 
 #[derive(Clone, Debug, Default)]
@@ -38,7 +39,7 @@ impl Merge {
     pub fn from_value(value: &Value) -> Result<Self> {
         let error = |message: String| Diagnostic::at(value.origin, message);
         let strategy = match &value.kind {
-            Kind::Null | Kind::Bool(false) => return Ok(Self::First),
+            _ if !ruby::is_truthy(value) => return Ok(Self::First),
             Kind::Map(map) => {
                 map.get("strategy").ok_or_else(|| error("this merge names no strategy".into()))?
             }

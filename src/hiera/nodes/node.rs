@@ -11,6 +11,7 @@ use crate::hiera::Rules;
 use crate::hiera::key::{DottedKey, dig};
 use crate::hiera::template::{Template, open_variables};
 use crate::hiera::variables::ManifestVariables;
+use crate::ruby;
 use crate::value::{Key, KeyPath, Kind, Map, Origin, Source, Text, Value, merge};
 
 pub const ENVIRONMENT: &str = "environment";
@@ -131,7 +132,7 @@ impl Node {
         let Ok(key) = DottedKey::parse(name, Rules::Puppet) else { return };
         match (variable_name(&key).as_str(), value.as_map()) {
             (ENVIRONMENT, _) if self.environment.origin == Origin::BUILT_IN => {
-                self.environment = Value::text(crate::hiera::ruby::text(value), value.origin);
+                self.environment = Value::text(ruby::to_s(value), value.origin);
             }
             (ENVIRONMENT, _) => {}
             (_, Some(entries)) if !entries.is_empty() => {

@@ -6,10 +6,9 @@ use crate::fleet::check::{
     Audit, Contest, Finding, LOAD_ERROR, Merging, Needs, Rule, Severity, load_error,
 };
 use crate::hiera::Rules;
-use crate::hiera::data::is_plain;
+use crate::hiera::data::{is_plain, type_name};
 use crate::hiera::key::DottedKey;
 use crate::hiera::merge::Merge;
-use crate::hiera::ruby::type_name;
 use crate::parallel::{self, ParallelIterator};
 use crate::value::{Key, Text, Value};
 

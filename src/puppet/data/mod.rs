@@ -16,8 +16,9 @@ pub use secret::Secret;
 pub use show::Style;
 pub use unknown::{Flow, Stop, Unknown, fail, give_up};
 
-use super::syntax::{Number, Pattern};
+use super::syntax::Number;
 use super::types::Type;
+use crate::ruby::Regexp;
 use crate::value::{OrderedMap, Text};
 
 pub type Entries = OrderedMap<Val, Val>;
@@ -33,7 +34,7 @@ pub enum Val {
     Int(i64),
     Float(f64),
     Str(Text),
-    Regex(Arc<Pattern>),
+    Regex(Arc<Regexp>),
     Array(Rc<Measured<Vec<Val>>>),
     Hash(Rc<Measured<Entries>>),
     Type(Rc<Type>),

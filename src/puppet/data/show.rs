@@ -3,6 +3,7 @@
 use std::fmt::{self, Write};
 
 use super::Val;
+use crate::ruby;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Style {
@@ -74,10 +75,8 @@ impl Val {
                 target if target != &**of_type => write!(out, "{of_type} = {target}"),
                 _ => write!(out, "{of_type}"),
             },
-            (Self::Sensitive(_), Style::Interpolated) => {
-                out.write_str("Sensitive [value redacted]")
-            }
-            (Self::Sensitive(_), _) => out.write_str("#<Sensitive [value redacted]>"),
+            (Self::Sensitive(_), Style::Interpolated) => out.write_str(ruby::SENSITIVE_TEXT),
+            (Self::Sensitive(_), _) => out.write_str(ruby::SENSITIVE_INSPECTED),
             (Self::Unknown(unknown), _) => match unknown.secret() {
                 Some(secret) => out.write_str(&secret.outline),
                 None => write!(out, "<unknown: {}>", unknown.reason),
@@ -105,8 +104,9 @@ impl fmt::Display for Val {
     }
 }
 
-/// Ruby writes a point even before an exponent: `1.0e+16`.
+/// A float as `ruby::float_to_s` writes it, except that a whole number of 16 digits is written
+/// out. Ruby gives that an exponent.
 fn float_text(number: f64) -> String {
-    let text = crate::value::float_text(number);
-    if text.contains('.') { text } else { text.replace('e', ".0e") }
+    let has_16_digits = (1e15..1e16).contains(&number.abs());
+    if has_16_digits { format!("{number:?}") } else { ruby::float_to_s(number) }
 }

@@ -7,8 +7,9 @@ use indexmap::IndexSet;
 
 use super::Compiler;
 use crate::puppet::data::{Flow, Stop, Val, fail, pair_up};
+use crate::puppet::syntax::Number;
 use crate::puppet::syntax::ast::{Expr, Operator};
-use crate::puppet::syntax::{Number, Pattern};
+use crate::ruby::Regexp;
 
 impl Compiler<'_> {
     pub(super) fn binary(&mut self, operator: Operator, left: &Expr, right: &Expr) -> Flow<Val> {
@@ -38,7 +39,7 @@ impl Compiler<'_> {
         let pattern = match pattern.known()? {
             Val::Type(of_type) => return of_type.decides(subject),
             Val::Regex(pattern) => pattern.clone(),
-            Val::Str(source) => Arc::new(Pattern::new(source)),
+            Val::Str(source) => Arc::new(Regexp::new(source)),
             other => {
                 return fail(format!(
                     "=~ takes a regular expression, a string or a type, not {}",
@@ -56,7 +57,7 @@ impl Compiler<'_> {
     }
 
     /// Sets `$0`, `$1` and so on. What is no string does not match.
-    pub(super) fn match_capturing(&mut self, subject: &Val, pattern: &Pattern) -> Flow<bool> {
+    pub(super) fn match_capturing(&mut self, subject: &Val, pattern: &Regexp) -> Flow<bool> {
         match subject {
             Val::Unknown(unknown) => {
                 self.capture(vec![unknown.clone().anything()]);

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use crate::puppet::catalog::Keys;
 use crate::puppet::data::{Entries, Flow, Val, fail, secret};
-use crate::puppet::syntax::Pattern;
 use crate::puppet::syntax::ast::Lambda;
 use crate::puppet::types::Type;
+use crate::ruby::Regexp;
 use crate::value::{Origin, Text};
 
 #[derive(Clone)]
@@ -90,7 +90,7 @@ impl<'a> Args<'a> {
     }
 
     /// A regular expression, or a string or a type that spells one.
-    pub fn pattern(&self, index: usize) -> Flow<Arc<Pattern>> {
+    pub fn pattern(&self, index: usize) -> Flow<Arc<Regexp>> {
         match crate::puppet::types::patterns(self.get(index)).as_deref() {
             Some([only]) => Ok(only.clone()),
             _ => self.wrong(index, "a regular expression"),

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use super::text::require_room;
 use super::{Args, Function, whole};
 use crate::puppet::data::{Flow, Val};
-use crate::puppet::syntax::{Match, Pattern};
 use crate::puppet::types::patterns;
+use crate::ruby::{Match, Regexp};
 
 pub const ALL: &[Function] = &[
     whole("split", 2..=2, split),
@@ -76,7 +76,7 @@ fn regsubst(args: &Args) -> Flow<Val> {
     let pattern = if modes.is_empty() {
         pattern
     } else {
-        Arc::new(Pattern::new(format!("(?{modes}){}", pattern.source)))
+        Arc::new(Regexp::new(format!("(?{modes}){}", pattern.source)))
     };
     each_string(args, &|text| {
         let found = if flags.contains('G') {
@@ -105,7 +105,7 @@ fn expand(
     replacement: &str,
     text: &str,
     found: &Match,
-    pattern: &Pattern,
+    pattern: &Regexp,
     out: &mut String,
 ) -> Flow<()> {
     let group =

@@ -1,73 +1,43 @@
 //! Ruby's `Random.new(seed).rand(limit)`, on which the numbers of `fqdn_rand` rest.
 
 use md5::{Digest, Md5};
+use rand_mt::Mt;
 
-const WORDS: usize = 624;
-
-/// The Mersenne Twister MT19937.
-struct Twister {
-    state: [u32; WORDS],
-    next: usize,
-}
-
-/// The first number below `limit` of the generator that is seeded with this text's MD5.
+/// The first number below `limit` from the generator that is seeded with the MD5 of `seed`.
 pub fn below(limit: u64, seed: &str) -> u64 {
-    let seed = Md5::digest(seed).iter().fold(0_u128, |seed, byte| seed << 8 | u128::from(*byte));
-    let key: Vec<u32> = (0..4)
-        .map(|word| seed >> (32 * word))
-        .take_while(|rest| *rest != 0)
-        .map(|rest| rest as u32)
-        .collect();
-    let mut twister = Twister::new(if key.is_empty() { &[0] } else { &key });
+    let mut generator = seeded(u128::from_be_bytes(Md5::digest(seed).into()));
     let highest = limit.saturating_sub(1);
     let mask = u64::MAX.checked_shr(highest.leading_zeros()).unwrap_or(0);
+    // Ruby's `limited_rand` draws 32 bits at a time, the upper half first if the limit needs one,
+    // and starts again as soon as the number is too large.
     loop {
-        let high = if mask >> 32 == 0 { 0 } else { (u64::from(twister.word()) << 32) & mask };
-        if high > highest {
+        let upper =
+            if mask >> 32 == 0 { 0 } else { (u64::from(generator.next_u32()) << 32) & mask };
+        if upper > highest {
             continue;
         }
-        let number = (high | u64::from(twister.word())) & mask;
+        let number = (upper | u64::from(generator.next_u32())) & mask;
         if number <= highest {
             return number;
         }
     }
 }
 
-impl Twister {
-    fn new(key: &[u32]) -> Self {
-        let mut state = [19_650_218_u32; WORDS];
-        let spread = |word: u32, factor: u32| (word ^ (word >> 30)).wrapping_mul(factor);
-        for index in 1..WORDS {
-            state[index] = spread(state[index - 1], 1_812_433_253).wrapping_add(index as u32);
-        }
-        let mut index = 1;
-        for round in 0..2 * WORDS - 1 {
-            state[index] = if round < WORDS {
-                let part = round % key.len();
-                (state[index] ^ spread(state[index - 1], 1_664_525))
-                    .wrapping_add(key[part])
-                    .wrapping_add(part as u32)
-            } else {
-                (state[index] ^ spread(state[index - 1], 1_566_083_941)).wrapping_sub(index as u32)
-            };
-            index += 1;
-            if index == WORDS {
-                (state[0], index) = (state[WORDS - 1], 1);
-            }
-        }
-        state[0] = 1 << 31;
-        Self { state, next: 0 }
-    }
+/// Ruby's `rand_init` takes the seed's 32-bit words, lowest first, without leading zeros.
+fn seeded(seed: u128) -> Mt {
+    let significant_bits = u128::BITS - seed.leading_zeros();
+    let words = significant_bits.div_ceil(32).max(1);
+    Mt::new_with_key((0..words).map(|word| (seed >> (32 * word)) as u32))
+}
 
-    fn word(&mut self) -> u32 {
-        let [own, next, far] = [0, 1, 397].map(|offset| self.state[(self.next + offset) % WORDS]);
-        let joined = (own & 1 << 31) | (next & !(1 << 31));
-        let mut word = far ^ (joined >> 1) ^ if joined & 1 == 1 { 0x9908_b0df } else { 0 };
-        self.state[self.next] = word;
-        self.next = (self.next + 1) % WORDS;
-        word ^= word >> 11;
-        word ^= (word << 7) & 0x9d2c_5680;
-        word ^= (word << 15) & 0xefc6_0000;
-        word ^ (word >> 18)
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Ruby gives these for `Random.new(Digest::MD5.hexdigest("web1:x").hex).rand(limit)`.
+    #[test]
+    fn the_numbers_are_those_of_ruby() {
+        let numbers = [1, 60, 5_000_000_000].map(|limit| below(limit, "web1:x"));
+        assert_eq!(numbers, [0, 3, 4642229225]);
     }
 }

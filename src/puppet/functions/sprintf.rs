@@ -4,7 +4,8 @@ use super::Args;
 use super::numbers::whole_number;
 use super::text::require_room;
 use crate::puppet::data::{Flow, Stop, Style, Val, fail};
-use crate::puppet::syntax::{Number, Pattern};
+use crate::puppet::syntax::Number;
+use crate::ruby::Regexp;
 
 /// What stands between `%` and the letter.
 #[derive(Default)]
@@ -158,7 +159,7 @@ pub fn scan(args: &Args) -> Flow<Val> {
         let Some(rest) = text.trim_start().strip_prefix(plain.trim()).map(str::trim_start) else {
             break;
         };
-        let Some(matched) = Pattern::new(shape).find(rest, 0)? else { break };
+        let Some(matched) = Regexp::new(shape).find(rest, 0)? else { break };
         let word;
         (word, text) = rest.split_at(matched.range.end);
         found.push(match &part[..1] {

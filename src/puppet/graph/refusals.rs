@@ -6,7 +6,7 @@ use crate::diagnostic::{Diagnostic, Result};
 use crate::puppet::catalog::Resource;
 use crate::puppet::data::Val;
 use crate::puppet::data::secret::PLACEHOLDER;
-use crate::puppet::syntax::Pattern;
+use crate::ruby::Regexp;
 
 /// An attribute, and what is wrong with it.
 type Refusal = (&'static str, String);
@@ -72,8 +72,8 @@ fn of_file(file: &Resource) -> Option<Refusal> {
 }
 
 fn is_mode(mode: &Val) -> bool {
-    static SYMBOLIC: LazyLock<Pattern> = LazyLock::new(|| {
-        Pattern::new(r"^[ugoa]*[-=+][-=+rstwxXugo]*(,[ugoa]*[-=+][-=+rstwxXugo]*)*$")
+    static SYMBOLIC: LazyLock<Regexp> = LazyLock::new(|| {
+        Regexp::new(r"^[ugoa]*[-=+][-=+rstwxXugo]*(,[ugoa]*[-=+][-=+rstwxXugo]*)*$")
     });
     mode.as_text().is_some_and(|mode| match u32::from_str_radix(mode, 8) {
         Ok(bits) => bits <= 0o7777,

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use super::{MAX_HEIGHT, Number, Pattern};
+use super::{MAX_HEIGHT, Number};
 use crate::diagnostic::{Diagnostic, Result};
+use crate::ruby::Regexp;
 use crate::value::{Origin, Text};
 
 /// One file. Its definitions are lifted out of the statements, nested ones too.
@@ -38,7 +39,7 @@ pub enum Role {
 pub enum NodeName {
     /// In lower case; `default` is one too.
     Exact(Text),
-    Matching(Arc<Pattern>),
+    Matching(Arc<Regexp>),
 }
 
 #[derive(Debug, Default)]
@@ -74,7 +75,7 @@ pub enum Kind {
     Text(Text),
     /// An unquoted string.
     Word(Text),
-    Regex(Arc<Pattern>),
+    Regex(Arc<Regexp>),
     TypeName(Text),
     Variable(Text),
     Interpolated(Vec<Expr>),

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use super::Pattern;
 use super::ast::{Block, Definition, Expr, Kind, Lambda, NodeName, Parameter, Role, canonical};
 use super::parser::{Parser, Place, refuse_idle};
 use super::token::{self, LONE_PARENTHESIS};
 use crate::diagnostic::{Diagnostic, Result};
+use crate::ruby::Regexp;
 use crate::value::Text;
 
 const RESERVED_NAMES: &str = "any array boolean collection enum float hash init integer numeric object optional \
@@ -139,7 +139,7 @@ impl Parser<'_> {
             match self.peek() {
                 token::Kind::Regex(source) if name.is_empty() => {
                     self.take();
-                    return Ok(NodeName::Matching(Arc::new(Pattern::new(source.clone()))));
+                    return Ok(NodeName::Matching(Arc::new(Regexp::new(source.clone()))));
                 }
                 token::Kind::Text(part)
                 | token::Kind::Word(part)

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use super::Pattern;
 use super::ast::{Block, Call, Choice, Expr, Kind, Operator};
 use super::parser::{Parser, Place};
 use super::token::{self, LIST_START, LONE_PARENTHESIS, Piece};
 use crate::diagnostic::{Diagnostic, Result};
+use crate::ruby::Regexp;
 use crate::value::{Origin, Text};
 
 /// How tightly a selector's `?` binds: between `and` and the comparisons.
@@ -80,7 +80,7 @@ impl Parser<'_> {
             token::Kind::Variable(name) => Kind::Variable(name.clone()),
             token::Kind::Number(number, _) => Kind::Number(*number),
             token::Kind::Text(text) => Kind::Text(text.clone()),
-            token::Kind::Regex(source) => Kind::Regex(Arc::new(Pattern::new(source.clone()))),
+            token::Kind::Regex(source) => Kind::Regex(Arc::new(Regexp::new(source.clone()))),
             token::Kind::Verbatim(text) => {
                 Kind::Render(vec![Expr::new(Kind::Text(text.clone()), at)?])
             }

@@ -6,12 +6,10 @@ mod epp;
 mod expression;
 mod lexer;
 mod parser;
-mod pattern;
 mod resources;
 mod strings;
 mod token;
 
-pub use pattern::{Match, Pattern};
 pub use token::{Number, number};
 
 use crate::diagnostic::{Diagnostic, Result};

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::{Bounds, Letters, Member, Plain, Size, Type, Wrapper};
 use crate::puppet::data::{Flow, Val, fail, flatten};
-use crate::puppet::syntax::Pattern;
+use crate::ruby::Regexp;
 
 const FOREIGN: [&str; 14] = [
     "Binary",
@@ -151,10 +151,10 @@ fn bounds<T: PartialOrd>(parameters: &[Val], read: fn(&Val) -> Option<T>) -> Opt
 }
 
 /// The regular expressions that a value spells, if it is of a kind that can.
-pub fn patterns(parameter: &Val) -> Option<Vec<Arc<Pattern>>> {
+pub fn patterns(parameter: &Val) -> Option<Vec<Arc<Regexp>>> {
     match parameter {
         Val::Regex(pattern) => Some(vec![pattern.clone()]),
-        Val::Str(source) => Some(vec![Arc::new(Pattern::new(source))]),
+        Val::Str(source) => Some(vec![Arc::new(Regexp::new(source))]),
         _ => match parameter.as_type()?.resolved() {
             Type::Pattern(patterns) => Some(patterns.clone()),
             Type::Regexp(pattern) => Some(pattern.iter().cloned().collect()),

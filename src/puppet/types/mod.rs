@@ -14,7 +14,7 @@ pub use infer::Detail;
 
 use super::catalog::Reference;
 use super::data::{Measure, Style, Val};
-use super::syntax::Pattern;
+use crate::ruby::Regexp;
 use crate::value::Text;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -27,8 +27,8 @@ pub enum Type {
     Numeric(Bounds<f64>),
     String(Size),
     Enum(Vec<Text>, Letters),
-    Pattern(Vec<Arc<Pattern>>),
-    Regexp(Option<Arc<Pattern>>),
+    Pattern(Vec<Arc<Regexp>>),
+    Regexp(Option<Arc<Regexp>>),
     Collection(Size),
     Array(Rc<Type>, Size),
     Hash(Rc<Type>, Rc<Type>, Size),

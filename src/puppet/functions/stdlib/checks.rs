@@ -5,7 +5,7 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use super::super::{Args, Function, MANY, compiling, shape};
 use crate::puppet::data::{Flow, Val, fail};
 use crate::puppet::graph::is_absolute;
-use crate::puppet::syntax::Pattern;
+use crate::ruby::Regexp;
 
 pub const ALL: &[Function] = &[
     shape("is_array", 1..=1, |args| is(args, is_array)),
@@ -52,7 +52,7 @@ pub const ALL: &[Function] = &[
     shape("validate_re", 2..=3, |args| {
         let text = args.text(0)?;
         for source in args.get(1).wholly_known()?.flattened() {
-            if Pattern::new(if let Val::Regex(it) = &source {
+            if Regexp::new(if let Val::Regex(it) = &source {
                 it.source.to_string()
             } else {
                 source.to_string()

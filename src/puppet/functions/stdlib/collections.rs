@@ -6,6 +6,7 @@ use super::super::iterate::{integers, items, like_the_first, require_few, served
 use super::super::{Args, Function, MANY, compiling, shape, whole};
 use crate::puppet::data::{Entries, Flow, Stop, Val, fail, flatten, pair_up, secret};
 use crate::puppet::eval::{Compiler, entry};
+use crate::ruby::Regexp;
 
 pub const ALL: &[Function] = &[
     shape("pick", 1..=MANY, |args| {
@@ -46,7 +47,7 @@ pub const ALL: &[Function] = &[
     }),
     shape("delete", 2..=2, delete),
     shape("delete_regex", 2..=2, |args| {
-        let whole = |source: &Val| crate::puppet::syntax::Pattern::new(format!(r"\A{source}\z"));
+        let whole = |source: &Val| Regexp::new(format!(r"\A{source}\z"));
         let patterns: Vec<_> = args.get(1).wholly_known()?.items().iter().map(whole).collect();
         without(args, |key, _| {
             let text = key.known()?.to_string();

@@ -1,27 +1,42 @@
-//! Regular expressions. Most of those in a module are never tried, so each compiles on first use.
+//! Ruby's regular expressions, each compiled once. `format::regex` translates their syntax.
 
 use std::fmt;
-use std::sync::OnceLock;
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use crate::diagnostic::{Diagnostic, Result};
 use crate::format::regex::{self, Regex};
+use crate::project::Memo;
 use crate::value::Text;
 
+/// `find_all` gives up beyond this many matches.
 const MAX_MATCHES: usize = 1_000_000;
 
+/// Ruby's `Regexp`. It compiles on first use, since most of those in a Puppet module are never
+/// tried. Two are equal if their sources are.
 #[derive(Debug)]
-pub struct Pattern {
+pub struct Regexp {
     pub source: Text,
     compiled: OnceLock<std::result::Result<Regex, String>>,
 }
 
-/// One match: where it lies, and the whole of it followed by each group.
+/// One match of a `Regexp`.
 pub struct Match {
+    /// The bytes of the text that matched.
     pub range: std::ops::Range<usize>,
+    /// The whole match, followed by each group. A group that took no part is `None`.
     pub groups: Vec<Option<Text>>,
 }
 
-impl Pattern {
+/// Compiles a pattern that has no `Regexp` to live in, such as a key of `lookup_options`. The result
+/// is kept until the program ends. Without that, `vars --all --json` on 10,000 Hiera nodes takes 2.2
+/// times as long.
+pub fn cached_regex(pattern: &str) -> std::result::Result<Arc<Regex>, String> {
+    type Compiled = std::result::Result<Arc<Regex>, String>;
+    static COMPILED: LazyLock<Memo<String, Compiled>> = LazyLock::new(Memo::default);
+    COMPILED.get_or_make(pattern, || regex::ruby(pattern).map(Arc::new))
+}
+
+impl Regexp {
     pub fn new(source: impl Into<Text>) -> Self {
         Self { source: source.into(), compiled: OnceLock::new() }
     }
@@ -36,13 +51,10 @@ impl Pattern {
             .regex()?
             .captures_from_pos(text, from)
             .map_err(|error| self.failure(error).cannot_know())?;
-        Ok(captures.and_then(|captures| {
-            let groups = self
-                .groups()
-                .map(|(index, _)| captures.get(index).map(|it| it.as_str().into()))
-                .collect();
-            Some(Match { range: captures.get(0)?.range(), groups })
-        }))
+        let Some(captures) = captures else { return Ok(None) };
+        let group = |index| captures.get(index).map(|group| group.as_str().into());
+        let groups = self.groups().map(|(index, _)| group(index)).collect();
+        Ok(captures.get(0).map(|whole| Match { range: whole.range(), groups }))
     }
 
     /// Every match, as Ruby's `scan` finds them: an empty one may follow another directly.
@@ -58,9 +70,8 @@ impl Pattern {
             }
             matches.push(found);
             if matches.len() > MAX_MATCHES {
-                return Err(self
-                    .failure(format!("it matches more than {MAX_MATCHES} times"))
-                    .cannot_know());
+                let cause = format!("it matches more than {MAX_MATCHES} times");
+                return Err(self.failure(cause).cannot_know());
             }
         }
         Ok(matches)
@@ -71,7 +82,8 @@ impl Pattern {
         self.groups().position(|(_, known)| known == Some(name))
     }
 
-    /// The whole match and the groups that capture. Where one has a name, Ruby's others do not.
+    /// The number and name of the whole match and of each group that captures. In Ruby, a group
+    /// without a name does not capture if another group has a name.
     fn groups(&self) -> impl Iterator<Item = (usize, Option<&str>)> {
         let all = || self.regex().into_iter().flat_map(Regex::capture_names).enumerate();
         let has_names = all().any(|(_, name)| name.is_some());
@@ -90,13 +102,14 @@ impl Pattern {
     }
 }
 
-impl PartialEq for Pattern {
+impl PartialEq for Regexp {
     fn eq(&self, other: &Self) -> bool {
         self.source == other.source
     }
 }
 
-impl fmt::Display for Pattern {
+/// `Regexp#inspect`: the source between slashes.
+impl fmt::Display for Regexp {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(
             out,
