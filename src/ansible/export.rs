@@ -9,7 +9,7 @@ use super::inventory::GroupId;
 use super::resolve::Vantage;
 use crate::diagnostic::Result;
 use crate::fleet::{Cx, Export, NodeId};
-use crate::value::{KeyPath, Map, Patched, Value, record};
+use crate::value::{KeyPath, Map, NodeData, Value, record};
 
 impl Export for AnsibleFleet {
     fn frame(&self, nodes: &[NodeId]) -> (Arc<Map>, KeyPath) {
@@ -39,7 +39,7 @@ impl Export for AnsibleFleet {
         (document.into(), KeyPath::from_iter(["_meta", "hostvars"]))
     }
 
-    fn entry(&self, node: NodeId, cx: &mut Cx) -> Result<Option<Patched>> {
+    fn entry(&self, node: NodeId, cx: &mut Cx) -> Result<Option<NodeData>> {
         for setting in
             self.config.unfollowed.iter().filter(|setting| setting.concern == Concern::Export)
         {

@@ -21,7 +21,7 @@ use crate::fleet::{
     Reach, Selection, Setting, SourceStatus,
 };
 use crate::outside::Outside;
-use crate::value::{KeyPath, Patched, Text};
+use crate::value::{KeyPath, NodeData, Text};
 
 type Selected = std::result::Result<Selection, PatternError>;
 
@@ -195,10 +195,10 @@ impl Fleet for AnsibleFleet {
         self.ladder(node)
     }
 
-    fn data(&self, node: NodeId, cx: &mut Cx) -> Result<Patched> {
+    fn data(&self, node: NodeId, cx: &mut Cx) -> Result<NodeData> {
         let raw = self.variables(node, self.vantage(self.play_of(node)?), cx)?;
         if self.options.has("render") {
-            self.rendered(node, None, &raw.whole(), cx).map(Patched::from)
+            self.rendered(node, None, &raw.whole(), cx).map(NodeData::from)
         } else {
             Ok(raw)
         }

@@ -10,10 +10,10 @@ use super::precedence::Standing;
 use crate::diagnostic::Result;
 use crate::fleet::Cx;
 use crate::value::trace::Content;
-use crate::value::{Map, Patched, Source};
+use crate::value::{Map, NodeData, Source};
 
 pub struct Fold<'a> {
-    pub data: Patched,
+    pub data: NodeData,
     pub cx: &'a mut Cx,
     behaviour: HashBehaviour,
     /// Weakest first; `None` where nobody asks why.
@@ -29,7 +29,7 @@ pub struct Step {
 
 impl<'a> Fold<'a> {
     pub fn new(behaviour: HashBehaviour, cx: &'a mut Cx) -> Self {
-        Self { data: Patched::default(), steps: cx.trace().map(|_| Vec::new()), behaviour, cx }
+        Self { data: NodeData::default(), steps: cx.trace().map(|_| Vec::new()), behaviour, cx }
     }
 
     /// Whether anyone needs more than the plain result: its reasons, or a trial definition in it.

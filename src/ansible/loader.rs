@@ -10,7 +10,7 @@ use super::vault::{self, Keyring};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::project::{Memo, Snapshot, utf8};
 use crate::value::trace::Content;
-use crate::value::{Kind, Map, Patched, Source, Value};
+use crate::value::{Kind, Map, NodeData, Source, Value};
 
 pub struct Loader {
     pub files: Snapshot,
@@ -133,10 +133,10 @@ impl Loader {
     /// test for unsafe text or ciphertext.
     pub fn change_marked(
         &self,
-        mut data: Patched,
+        mut data: NodeData,
         test: impl Fn(&Value) -> bool,
         change: impl Fn(&Value) -> Value,
-    ) -> Patched {
+    ) -> NodeData {
         if self.has_marks.load(Ordering::Relaxed) {
             let keys = data.base().iter().filter(|(_, value)| value.any(&test)).map(|(key, _)| key);
             for key in keys.chain(data.own_keys()).cloned().collect::<indexmap::IndexSet<_>>() {
@@ -154,7 +154,7 @@ impl Loader {
         self.unlock_patched(data.into()).whole()
     }
 
-    pub fn unlock_patched(&self, data: Patched) -> Patched {
+    pub fn unlock_patched(&self, data: NodeData) -> NodeData {
         if self.keyring.is_empty() {
             return data;
         }

@@ -13,9 +13,9 @@ use super::render::has_template;
 use super::vars_dir::{Beside, Found, VarsDir};
 use crate::diagnostic::Result;
 use crate::fleet::{Cx, NodeId};
-use crate::project::Shelf;
+use crate::project::BoundedMemo;
 use crate::value::trace::{Content, Layer, Note, Trace, stage};
-use crate::value::{Map, Patched, Value};
+use crate::value::{Map, NodeData, Value};
 
 /// How many variables the shared folds may hold in all. Past that, a fold is redone for each host.
 const MAX_SHARED_VARIABLES: usize = 1_000_000;
@@ -58,7 +58,7 @@ const MAGIC_VARIABLES: [&str; 33] = [
 ];
 
 /// The tiers below the host's own, folded once for each set of groups and each play.
-pub type SharedFolds = Shelf<FoldKey, Arc<SharedFold>, MAX_SHARED_VARIABLES>;
+pub type SharedFolds = BoundedMemo<FoldKey, Arc<SharedFold>, MAX_SHARED_VARIABLES>;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct FoldKey {
@@ -115,7 +115,7 @@ impl AnsibleFleet {
     }
 
     /// A host's variables before rendering. `!vault` values are opened where a key fits.
-    pub(super) fn variables(&self, node: NodeId, from: Vantage, cx: &mut Cx) -> Result<Patched> {
+    pub(super) fn variables(&self, node: NodeId, from: Vantage, cx: &mut Cx) -> Result<NodeData> {
         self.unopened_variables(node, from, cx).map(|data| self.loader.unlock_patched(data))
     }
 
@@ -124,7 +124,7 @@ impl AnsibleFleet {
         node: NodeId,
         from: Vantage,
         cx: &mut Cx,
-    ) -> Result<Patched> {
+    ) -> Result<NodeData> {
         let node = self.inventory.actual(node);
         let mut fold = Fold::new(self.config.hash_behaviour.value, cx);
         let mut dropped = Vec::new();
@@ -133,7 +133,7 @@ impl AnsibleFleet {
         } else {
             let (shared, is_kept) = self.shared_fold(node, from, fold.steps.is_some())?;
             fold.data = if is_kept {
-                Patched::over(shared.data.clone())
+                NodeData::over(shared.data.clone())
             } else {
                 shared.data.clone().into()
             };
@@ -465,7 +465,7 @@ impl AnsibleFleet {
 }
 
 /// Returns those that it had. A shared base has none left.
-fn drop_magic_variables(data: &mut Patched) -> Vec<&'static str> {
+fn drop_magic_variables(data: &mut NodeData) -> Vec<&'static str> {
     let found: Vec<_> = if data.has_shared_base() {
         let own = data
             .own_keys()

@@ -51,10 +51,10 @@ fn run(session: &mut Session) -> Outcome {
         (true, true) => out.data(&sites_as_data(fleet, &spread))?,
         (true, false) => out.data(&shares_as_data(fleet, &spread))?,
         (false, true) => out.raw(&sites_as_text(fleet, &spread, most, out))?,
-        (false, false) if spread.shares.is_empty() => {}
+        (false, false) if spread.values.is_empty() => {}
         (false, false) => out.raw(&shares_as_text(fleet, key, &spread, most, out))?,
     }
-    if !spread.shares.is_empty() || (wants_sites && !spread.sites.is_empty()) {
+    if !spread.values.is_empty() || (wants_sites && !spread.sites.is_empty()) {
         return Ok(Answer::Yes);
     }
     let path = KeyPath::parse(key);
@@ -67,7 +67,7 @@ fn run(session: &mut Session) -> Outcome {
 }
 
 fn shares_as_data(fleet: &dyn Fleet, spread: &Spread) -> Value {
-    let shares = spread.shares.iter().map(|share| {
+    let shares = spread.values.iter().map(|share| {
         record([
             ("value", Some(share.value.clone())),
             ("nodes", Some(names(fleet, &share.nodes))),
@@ -102,7 +102,7 @@ fn shares_as_text(
             .map_or_else(|| style::some_nodes(fleet, nodes), |group| format!("group {group}"));
         vec![cell(STRONG, format!("{:>6}", nodes.len())), value, (PLACE, sources), (PLAIN, who)]
     };
-    let shares = spread.shares.iter().take(most).map(|share| {
+    let shares = spread.values.iter().take(most).map(|share| {
         let sources = some_of(share.sources.iter().map(ToString::to_string), 1);
         row(style::short_value_cell(&share.value, out.secrets), &share.nodes, sources)
     });
@@ -110,17 +110,17 @@ fn shares_as_text(
     if !spread.undefined.is_empty() {
         rows.push(row(cell(DOUBTFUL, "undefined"), &spread.undefined, String::new()));
     }
-    let nodes = spread.shares.iter().map(|share| share.nodes.len()).sum();
+    let nodes = spread.values.iter().map(|share| share.nodes.len()).sum();
     let title = format!(
         "{} has {} on {}",
         out.paint.with(STRONG, key),
-        counted(spread.shares.len(), "value"),
+        counted(spread.values.len(), "value"),
         counted(nodes, "node")
     );
     format!(
         "{title}\n{}{}",
         out.paint.table(&rows),
-        out.paint.rest(spread.shares.len(), most, "--verbose")
+        out.paint.rest(spread.values.len(), most, "--verbose")
     )
 }
 

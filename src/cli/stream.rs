@@ -10,7 +10,7 @@ use crate::format::write::json::{self, Layout};
 use crate::format::write::nodes::{NodeText, NodeWriter};
 use crate::format::write::yaml;
 use crate::insight::each::for_each;
-use crate::value::{Key, KeyPath, Map, Patched, Secrets, Value};
+use crate::value::{Key, KeyPath, Map, NodeData, Secrets, Value};
 
 /// Stands in the frame where the nodes go.
 const GAP: &str = "\u{0}nodes\u{0}";
@@ -23,7 +23,7 @@ pub fn print(
     fleet: &dyn Fleet,
     nodes: &[NodeId],
     frame: Option<(Arc<Map>, KeyPath)>,
-    entry: impl Fn(NodeId, &mut Cx) -> Result<Option<Patched>> + Sync,
+    entry: impl Fn(NodeId, &mut Cx) -> Result<Option<NodeData>> + Sync,
 ) -> std::result::Result<(), Stop> {
     let Session { out, cx, .. } = session;
     let (is_yaml, secrets) = (out.format == "yaml", out.secrets);

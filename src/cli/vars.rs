@@ -8,7 +8,7 @@ use crate::fleet::{Cx, Fleet, NodeId};
 use crate::insight::each::for_each;
 use crate::insight::explain::Explanation;
 use crate::insight::leaves::KeyFilter;
-use crate::value::{KeyPath, Map, Patched, record};
+use crate::value::{KeyPath, Map, NodeData, record};
 
 pub const VARS: Command = Command {
     name: "vars",
@@ -66,7 +66,7 @@ fn run(session: &mut Session) -> Outcome {
     Ok(Answer::Yes)
 }
 
-fn plain(fleet: &dyn Fleet, node: NodeId, filter: &KeyFilter, cx: &mut Cx) -> Result<Patched> {
+fn plain(fleet: &dyn Fleet, node: NodeId, filter: &KeyFilter, cx: &mut Cx) -> Result<NodeData> {
     let data = fleet.data(node, cx)?;
     Ok(if filter.is_empty() { data } else { filter.apply(data.whole()).into() })
 }
@@ -76,7 +76,7 @@ fn with_sources(
     node: NodeId,
     filter: &KeyFilter,
     cx: &mut Cx,
-) -> Result<Patched> {
+) -> Result<NodeData> {
     let (data, trace) = cx.traced(|cx| fleet.resolve(node, cx));
     let data = filter.apply(data?);
     let entries = data.iter().map(|(key, value)| {

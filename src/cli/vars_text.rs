@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::style::{self, Cell, FAINT, PLACE, PLAIN, Paint, PaintedCell, cell};
 use crate::format::write::text::inline_up_to;
-use crate::project::Shelf;
-use crate::value::{Key, Kind, Map, Patched, Secrets, Value};
+use crate::project::BoundedMemo;
+use crate::value::{Key, Kind, Map, NodeData, Secrets, Value};
 
 /// A longer list or dictionary gets a row for each member.
 const MAX_INLINE: usize = 48;
@@ -17,7 +17,7 @@ pub struct VarsWriter {
     /// How far the rows are indented.
     depth: usize,
     /// The rows of the data that nodes share, by its address.
-    shared: Shelf<usize, Arc<Painted>, MAX_KEPT_ROWS>,
+    shared: BoundedMemo<usize, Arc<Painted>, MAX_KEPT_ROWS>,
 }
 
 struct Painted {
@@ -37,10 +37,10 @@ type Row = [PaintedCell; 3];
 
 impl VarsWriter {
     pub fn new(paint: Paint, secrets: Secrets, depth: usize) -> Self {
-        Self { paint, secrets, depth, shared: Shelf::default() }
+        Self { paint, secrets, depth, shared: BoundedMemo::default() }
     }
 
-    pub fn write(&self, data: &Patched) -> String {
+    pub fn write(&self, data: &NodeData) -> String {
         let base = data.base();
         let paint_base = || {
             let entries = self.entries(base.iter());

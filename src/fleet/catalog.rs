@@ -114,11 +114,11 @@ pub struct Cause {
     pub how: &'static str,
     pub at: Option<Origin>,
     pub refreshes: bool,
-    pub making: Making,
+    pub cause_kind: CauseKind,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Making {
+pub enum CauseKind {
     /// The code names both ends.
     Named,
     /// A query, a default or an override that covers many resources yields it.
@@ -200,7 +200,7 @@ impl Edge {
     }
 
     pub fn is_automatic(&self) -> bool {
-        self.cause().making == Making::Automatic
+        self.cause().cause_kind == CauseKind::Automatic
     }
 
     pub fn arrow(&self) -> &'static str {
@@ -216,8 +216,8 @@ impl Edge {
 /// `manifests/site.pp:4 (require)`, or `automatic: parent directory`.
 impl std::fmt::Display for Cause {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match (self.making, self.at) {
-            (Making::Automatic, _) => write!(out, "automatic: {}", self.how),
+        match (self.cause_kind, self.at) {
+            (CauseKind::Automatic, _) => write!(out, "automatic: {}", self.how),
             (_, Some(at)) => write!(out, "{at} ({})", self.how),
             (_, None) => out.write_str(self.how),
         }

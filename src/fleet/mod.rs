@@ -7,9 +7,9 @@ mod cx;
 mod graph;
 mod nodes;
 mod options;
-mod readings;
 mod selection;
 mod settings;
+mod variants;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -21,14 +21,14 @@ pub use nodes::{NodeId, Nodes};
 pub use options::{
     Arity, OptionSpec, Options, Trust, WithheldVariables, require_known_keys, strings_of, table_of,
 };
-pub use readings::{Reading, UnlistedFile};
 pub use selection::{PatternError, Selection, Term};
 pub use settings::{Choice, Setting, SettingKind, SourceState, SourceStatus};
+pub use variants::{DataVariant, UnlistedFile};
 
 use crate::diagnostic::{Diagnostic, Result};
 use crate::outside::Outside;
 use crate::project::{Admission, Snapshot};
-use crate::value::{KeyPath, Map, Patched, Source, Text, Value};
+use crate::value::{KeyPath, Map, NodeData, Source, Text, Value};
 
 /// A configuration tool whose projects whowins can open.
 pub trait System: Send + Sync {
@@ -137,7 +137,7 @@ pub trait Fleet: Send + Sync {
 
     /// The node's merged data. Its layers and notes go to `cx.trace()`, each unknown value in it is
     /// a gap in `cx`, and each file's data passes through `cx.tried`.
-    fn data(&self, node: NodeId, cx: &mut Cx) -> Result<Patched>;
+    fn data(&self, node: NodeId, cx: &mut Cx) -> Result<NodeData>;
 
     /// `data` as one dictionary, which costs a copy.
     fn resolve(&self, node: NodeId, cx: &mut Cx) -> Result<Arc<Map>> {
@@ -155,7 +155,7 @@ pub trait Fleet: Send + Sync {
     fn reach(&self, changed: &[PathBuf]) -> Reach;
 
     /// The ways in which the project's code takes some keys otherwise than `data` shows them.
-    fn other_readings(&self) -> Vec<Box<dyn Reading + '_>> {
+    fn data_variants(&self) -> Vec<Box<dyn DataVariant + '_>> {
         Vec::new()
     }
 
@@ -243,5 +243,5 @@ pub trait Export: Sync {
     fn frame(&self, nodes: &[NodeId]) -> (Arc<Map>, KeyPath);
 
     /// `None` leaves the node out.
-    fn entry(&self, node: NodeId, cx: &mut Cx) -> Result<Option<Patched>>;
+    fn entry(&self, node: NodeId, cx: &mut Cx) -> Result<Option<NodeData>>;
 }

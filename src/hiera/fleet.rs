@@ -14,15 +14,15 @@ use super::taken::{Alternative, TakenMerges};
 use super::variables::MainManifest;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::{
-    Cx, Fleet, Graph, Lookup, NodeGroup, NodeId, Nodes, Options, PatternError, Place, Reach,
-    Reading, Selection, Setting, SourceStatus, Term, UnlistedFile,
+    Cx, DataVariant, Fleet, Graph, Lookup, NodeGroup, NodeId, Nodes, Options, PatternError, Place,
+    Reach, Selection, Setting, SourceStatus, Term, UnlistedFile,
 };
 use crate::outside::Outside;
 use crate::parallel::{self, ParallelIterator};
 use crate::project::{Memo, Snapshot};
 use crate::ruby;
 use crate::value::trace::Note;
-use crate::value::{KeyPath, Patched, Source, Text};
+use crate::value::{KeyPath, NodeData, Source, Text};
 
 pub struct HieraFleet {
     pub(super) hierarchy: Hierarchy,
@@ -228,7 +228,7 @@ impl Fleet for HieraFleet {
         self.node_groups_of(node).map_err(|error| cx.gap(error)).unwrap_or_default()
     }
 
-    fn data(&self, id: NodeId, cx: &mut Cx) -> Result<Patched> {
+    fn data(&self, id: NodeId, cx: &mut Cx) -> Result<NodeData> {
         let node = self.node(id)?;
         let mut run = self.run(id, &node, cx)?;
         let data = run.all(self.merge.as_ref())?;
@@ -262,7 +262,7 @@ impl Fleet for HieraFleet {
         self.reach_of(changed)
     }
 
-    fn other_readings(&self) -> Vec<Box<dyn Reading + '_>> {
+    fn data_variants(&self) -> Vec<Box<dyn DataVariant + '_>> {
         self.alternative_readings()
     }
 

@@ -7,9 +7,9 @@ use super::key::DottedKey;
 use super::lookup::{Run, Scope, Tables};
 use super::{HieraFleet, Merge};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::fleet::{Cx, NodeId, Reading};
+use crate::fleet::{Cx, DataVariant, NodeId};
 use crate::format::glob::Glob;
-use crate::value::{Map, Origin, Patched, Text, Value};
+use crate::value::{Map, NodeData, Origin, Text, Value};
 
 /// More keys than this are quicker to take from a node's whole data, most of which it shares with others.
 const MAX_KEYS_ASKED_SINGLY: usize = 32;
@@ -76,9 +76,9 @@ impl HieraFleet {
         self.alternatives = others.into_iter().map(alternative).collect();
     }
 
-    pub(super) fn alternative_readings(&self) -> Vec<Box<dyn Reading + '_>> {
+    pub(super) fn alternative_readings(&self) -> Vec<Box<dyn DataVariant + '_>> {
         let reading = |alternative| {
-            Box::new(AlternativeReading { fleet: self, alternative }) as Box<dyn Reading>
+            Box::new(AlternativeReading { fleet: self, alternative }) as Box<dyn DataVariant>
         };
         self.alternatives.iter().map(reading).collect()
     }
@@ -92,7 +92,7 @@ impl HieraFleet {
     }
 }
 
-impl Reading for AlternativeReading<'_> {
+impl DataVariant for AlternativeReading<'_> {
     fn name(&self) -> String {
         let OtherMerge { merge, guessed_from, .. } = &self.alternative.asked;
         let merge = merge.as_ref().map_or_else(|| "as configured".to_owned(), Merge::to_string);
@@ -109,7 +109,7 @@ impl Reading for AlternativeReading<'_> {
         Some(Diagnostic::at(at, message).with_help("--resources runs the call").cannot_know())
     }
 
-    fn data(&self, id: NodeId) -> Result<Patched> {
+    fn data(&self, id: NodeId) -> Result<NodeData> {
         let node = self.fleet.node(id)?;
         let scope = Scope { fleet: self.fleet, node: &node, variables: None };
         let Alternative { asked, tables } = self.alternative;

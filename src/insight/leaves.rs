@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use crate::format::glob::Glob;
-use crate::project::Shelf;
-use crate::value::{Key, KeyPath, Map, OrderedSet, Patched, Value};
+use crate::project::BoundedMemo;
+use crate::value::{Key, KeyPath, Map, NodeData, OrderedSet, Value};
 
 const MAX_KEPT_KEYS: usize = 1_000_000;
 
@@ -28,7 +28,7 @@ pub fn differences(left: &Arc<Map>, right: &Arc<Map>) -> Vec<Difference> {
 
 /// Compares many pairs of nodes. What both nodes of a pair share with others is compared once.
 #[derive(Default)]
-pub struct Comparer(Shelf<[usize; 2], Arc<Unlike>, MAX_KEPT_KEYS>);
+pub struct Comparer(BoundedMemo<[usize; 2], Arc<Unlike>, MAX_KEPT_KEYS>);
 
 /// The top-level keys at which two dictionaries differ.
 struct Unlike {
@@ -39,7 +39,7 @@ struct Unlike {
 
 impl Comparer {
     /// As `differences` gives them.
-    pub fn differences(&self, left: &Patched, right: &Patched) -> Vec<Difference> {
+    pub fn differences(&self, left: &NodeData, right: &NodeData) -> Vec<Difference> {
         let maps = [left.base(), right.base()];
         let compare_bases = || {
             let mut keys = Vec::new();
@@ -161,7 +161,7 @@ impl KeyFilter {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::value::patched::tests::{random_map, random_patched};
+    use crate::value::node_data::tests::{random_map, random_patched};
 
     #[test]
     fn sharing_changes_no_difference() {

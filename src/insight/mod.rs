@@ -3,12 +3,12 @@
 
 pub mod check;
 pub mod compare;
+pub mod data_cache;
 pub mod diff;
 pub mod each;
 pub mod explain;
 pub mod groups;
 pub mod leaves;
-pub mod memory;
 pub mod place;
 pub mod redaction;
 pub mod spread;

@@ -10,15 +10,15 @@ use crate::value::{OrderedMap, OrderedSet, Origin, Value};
 #[derive(Clone, Debug, Default)]
 pub struct Spread {
     /// Most nodes first, then by first node.
-    pub shares: Vec<Share>,
+    pub values: Vec<DistinctValue>,
     pub undefined: Vec<NodeId>,
     /// By file and line.
-    pub sites: Vec<Site>,
+    pub sites: Vec<DefinitionSite>,
 }
 
 /// The nodes that have one value.
 #[derive(Clone, Debug)]
-pub struct Share {
+pub struct DistinctValue {
     pub value: Value,
     pub nodes: Vec<NodeId>,
     /// The places that win or merge for any of them, by file and line.
@@ -27,7 +27,7 @@ pub struct Share {
 
 /// A place that sets the key.
 #[derive(Clone, Debug)]
-pub struct Site {
+pub struct DefinitionSite {
     /// As the place gives it to its first node; its origin is the place.
     pub value: Value,
     /// The nodes on which it wins or merges.
@@ -40,8 +40,8 @@ impl Spread {
     pub fn of(fleet: &dyn Fleet, nodes: &[NodeId], key: &str, cx: &mut Cx) -> Result<Self> {
         let nodes = fleet.nodes().by_name(nodes.to_vec());
         // A secret is kept apart from an equal value in the clear, which would give it away.
-        let mut shares: OrderedMap<_, (Vec<NodeId>, OrderedSet<Origin>)> = OrderedMap::default();
-        let mut sites: OrderedMap<Origin, Site> = OrderedMap::default();
+        let mut values: OrderedMap<_, (Vec<NodeId>, OrderedSet<Origin>)> = OrderedMap::default();
+        let mut sites: OrderedMap<Origin, DefinitionSite> = OrderedMap::default();
         let mut undefined = Vec::new();
         let ask = |node: &NodeId, cx: &mut Cx| {
             let Explanation { value, sources, .. } =
@@ -56,14 +56,14 @@ impl Spread {
             match value {
                 Some(value) => {
                     let secrecy = value.secrecy();
-                    let (nodes, origins) = shares.entry((value, secrecy)).or_default();
+                    let (nodes, origins) = values.entry((value, secrecy)).or_default();
                     nodes.push(*node);
                     origins.extend(winners);
                 }
                 None => undefined.push(*node),
             }
             for (value, wins) in sources {
-                let site = sites.entry(value.origin).or_insert(Site {
+                let site = sites.entry(value.origin).or_insert(DefinitionSite {
                     value,
                     wins: Vec::new(),
                     loses: Vec::new(),
@@ -75,16 +75,16 @@ impl Spread {
             Ok::<_, Diagnostic>(())
         })?;
 
-        let shares = shares.into_iter().map(|((value, _), (nodes, sources))| Share {
+        let values = values.into_iter().map(|((value, _), (nodes, sources))| DistinctValue {
             value,
             nodes,
             sources: sorted(sources),
         });
-        let mut shares: Vec<Share> = shares.collect();
-        shares.sort_by_key(|share| std::cmp::Reverse(share.nodes.len()));
-        let mut sites: Vec<Site> = sites.into_values().collect();
+        let mut values: Vec<DistinctValue> = values.collect();
+        values.sort_by_key(|share| std::cmp::Reverse(share.nodes.len()));
+        let mut sites: Vec<DefinitionSite> = sites.into_values().collect();
         sites.sort_by_cached_key(|site| site.value.origin.sort_key());
-        Ok(Self { shares, undefined, sites })
+        Ok(Self { values, undefined, sites })
     }
 }
 

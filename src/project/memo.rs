@@ -28,7 +28,7 @@ struct Entry<K, V> {
 }
 
 /// A `Memo` that keeps nothing more once the sizes of its values add up to `ROOM`.
-pub struct Shelf<K, V, const ROOM: usize> {
+pub struct BoundedMemo<K, V, const ROOM: usize> {
     kept: Memo<K, V>,
     used: AtomicUsize,
 }
@@ -130,13 +130,13 @@ impl<K: Eq + Hash, V: Clone> Memo<K, V> {
     }
 }
 
-impl<K, V, const ROOM: usize> Default for Shelf<K, V, ROOM> {
+impl<K, V, const ROOM: usize> Default for BoundedMemo<K, V, ROOM> {
     fn default() -> Self {
         Self { kept: Memo::default(), used: AtomicUsize::new(0) }
     }
 }
 
-impl<K: Clone + Eq + Hash, V: Clone, const ROOM: usize> Shelf<K, V, ROOM> {
+impl<K: Clone + Eq + Hash, V: Clone, const ROOM: usize> BoundedMemo<K, V, ROOM> {
     pub fn find(&self, key: &K) -> Option<&V> {
         self.kept.find(key)
     }
@@ -185,7 +185,7 @@ mod tests {
 
     #[test]
     fn a_full_shelf_still_answers() {
-        let shelf = Shelf::<u8, u8, 10>::default();
+        let shelf = BoundedMemo::<u8, u8, 10>::default();
         assert_eq!(shelf.get_or_make(1, || (1, 20)), (1, true));
         assert_eq!(shelf.get_or_make(2, || (2, 1)), (2, false));
         assert_eq!([shelf.get(&1), shelf.get(&2)], [Some(1), None]);

@@ -30,7 +30,7 @@ pub use confined::{Audience, Confinement};
 pub use disk::Disk;
 pub use edited::Edited;
 pub use listing::{Entry, Kind, Listing};
-pub use memo::{Memo, Shelf};
+pub use memo::{BoundedMemo, Memo};
 pub use overlay::Overlaid;
 pub use paths::normalize;
 pub use recent::Recent;

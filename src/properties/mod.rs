@@ -125,7 +125,7 @@ fn a_reloaded_project_equals_a_fresh_one_and_changes_only_the_nodes_in_reach() {
                 changed: Some(&changed),
                 limit: None,
                 keys: &keys,
-                memories: None,
+                caches: None,
             };
             let diff = Diff::ask(question, &mut Cx::default()).unwrap();
             assert_eq!(
@@ -190,7 +190,7 @@ fn diff_equals_the_difference_of_two_full_runs_though_it_spares_nodes() {
             let revisions =
                 Revisions::open(&sample.project(), first, second, Audience::Job, cx).unwrap();
             let ask = revisions.ask(None, &KeyFilter::default(), cx, |question, cx| {
-                let kept = question.roll(cx)?.kept;
+                let kept = question.pair_nodes(cx)?.kept;
                 spared += usize::from(question.reached(&kept).len() < kept.len());
                 Diff::ask(question, cx)
             });

@@ -21,14 +21,14 @@ use crate::fleet::catalog::{
 };
 use crate::fleet::check::Checks;
 use crate::fleet::{
-    Cx, Fleet, Graph, Lookup, NodeGroup, NodeId, Nodes, Options, PatternError, Place, Reach,
-    Reading, Selection, Setting, SettingKind, SourceStatus, UnlistedFile,
+    Cx, DataVariant, Fleet, Graph, Lookup, NodeGroup, NodeId, Nodes, Options, PatternError, Place,
+    Reach, Selection, Setting, SettingKind, SourceStatus, UnlistedFile,
 };
 use crate::format::json::{self, Flavor};
 use crate::hiera::{HieraChecks, HieraFleet, Merge};
 use crate::outside::Outside;
 use crate::project::{Snapshot, utf8};
-use crate::value::{KeyPath, Patched, Secrets, Source, Text, Value};
+use crate::value::{KeyPath, NodeData, Secrets, Source, Text, Value};
 
 pub const AS_TAKEN: &str = "as-taken";
 
@@ -143,7 +143,7 @@ impl Fleet for PuppetFleet {
         self.hiera.groups_of_node(node, cx)
     }
 
-    fn data(&self, node: NodeId, cx: &mut Cx) -> Result<Patched> {
+    fn data(&self, node: NodeId, cx: &mut Cx) -> Result<NodeData> {
         self.hiera.data(node, cx)
     }
 
@@ -167,8 +167,8 @@ impl Fleet for PuppetFleet {
         self.hiera.reach(changed)
     }
 
-    fn other_readings(&self) -> Vec<Box<dyn Reading + '_>> {
-        self.hiera.other_readings()
+    fn data_variants(&self) -> Vec<Box<dyn DataVariant + '_>> {
+        self.hiera.data_variants()
     }
 
     fn unlisted_files(&self, changed: Option<&[PathBuf]>) -> Vec<UnlistedFile> {

@@ -4,8 +4,8 @@ mod build;
 pub mod credentials;
 mod key;
 pub mod merge;
+pub mod node_data;
 mod origin;
-pub mod patched;
 mod path;
 pub mod trace;
 
@@ -14,8 +14,8 @@ use std::sync::Arc;
 
 pub use build::record;
 pub use key::Key;
+pub use node_data::{NodeData, Segment};
 pub use origin::{Origin, Source};
-pub use patched::{Patched, Piece};
 pub use path::KeyPath;
 
 /// Shared text: a clone copies a pointer.

@@ -3,7 +3,7 @@
 use super::AnsibleChecks;
 use super::layers::Mark;
 use crate::ansible::inventory::Group;
-use crate::fleet::check::{Audit, Contest, Finding, Merging, Needs, Rule, Severity};
+use crate::fleet::check::{Audit, Finding, Merging, Needs, Overlap, Rule, Severity};
 use crate::value::{Kind, Value};
 
 pub static ALPHABETICAL_TIE: Rule = Rule {
@@ -41,8 +41,8 @@ const PRIORITY: &str = "ansible_group_priority";
 impl AnsibleChecks<'_> {
     pub(super) fn ties(&self, audit: &mut Audit) {
         let groups: Vec<&Group> = self.fleet.inventory.groups().map(|(_, group)| group).collect();
-        let own = audit.contests.iter().filter(|contest| !contest.nodes.is_empty());
-        audit.extend(own.filter_map(|contest| tie(contest, &groups)));
+        let own = audit.overlaps.iter().filter(|overlap| !overlap.nodes.is_empty());
+        audit.extend(own.filter_map(|overlap| tie(overlap, &groups)));
     }
 
     pub(super) fn late_priorities(&self, audit: &mut Audit) {
@@ -68,25 +68,26 @@ impl AnsibleChecks<'_> {
     }
 }
 
-fn tie(contest: &Contest, groups: &[&Group]) -> Option<Finding> {
-    let (winner, others) = contest.rivals.split_first()?;
-    let may_merge = contest.merging == Merging::PerhapsDeep && winner.value.as_map().is_some();
+fn tie(overlap: &Overlap, groups: &[&Group]) -> Option<Finding> {
+    let (winner, others) = overlap.definitions.split_first()?;
+    let may_merge = overlap.merging == Merging::PerhapsDeep && winner.value.as_map().is_some();
     let mark = Mark::of(winner.mark).filter(|_| !may_merge)?;
     let rank = |mark: Mark| (mark.shelf, groups[mark.group].depth, groups[mark.group].priority);
     // Ciphertexts differ even where their secrets do not.
     let is_locked = |value: &Value| value.any(&|piece| matches!(piece.kind, Kind::Encrypted(_)));
     let mut seen = vec![mark.group];
-    let (loser, other) = others.iter().find_map(|rival| {
-        let other = Mark::of(rival.mark)
+    let (loser, other) = others.iter().find_map(|definition| {
+        let other = Mark::of(definition.mark)
             .filter(|other| rank(*other) == rank(mark) && !seen.contains(&other.group))?;
         seen.push(other.group);
-        (rival.value != winner.value && !(is_locked(&rival.value) && is_locked(&winner.value)))
-            .then_some((rival, other))
+        (definition.value != winner.value
+            && !(is_locked(&definition.value) && is_locked(&winner.value)))
+        .then_some((definition, other))
     })?;
     let (key, at, (last, first)) =
-        (&contest.path, loser.value.origin, (&groups[mark.group].name, &groups[other.group].name));
+        (&overlap.path, loser.value.origin, (&groups[mark.group].name, &groups[other.group].name));
     let problem = format!("{key} beats {at} only because {last} sorts after {first}");
     let finding =
-        ALPHABETICAL_TIE.finding(winner.value.origin, key, problem).against(at).on(&contest.nodes);
+        ALPHABETICAL_TIE.finding(winner.value.origin, key, problem).against(at).on(&overlap.nodes);
     Some(finding.with_fix(format!("give one of them an {PRIORITY} in the inventory")))
 }

@@ -13,7 +13,7 @@ use crate::ansible::playbook::Play;
 use crate::ansible::precedence::{Owner, Tier};
 use crate::ansible::resolve::Vantage;
 use crate::diagnostic::Result;
-use crate::fleet::check::{Merging, Role, Stack, StackLayer};
+use crate::fleet::check::{LayerRole, Merging, Stack, StackLayer};
 use crate::fleet::{Cx, NodeId};
 use crate::project::Memo;
 use crate::value::trace::Content;
@@ -134,11 +134,11 @@ fn stack_layer(Step { standing, source, content }: Step, code: &Code) -> Option<
     let role = match (standing.tier, &standing.owner) {
         (Tier::ExtraVars | Tier::Facts, _) => return None,
         // In its own tasks, a role's vars beat those of the play's other roles.
-        (Tier::RoleDefaults | Tier::RoleVars, _) => Role::Packaged,
+        (Tier::RoleDefaults | Tier::RoleVars, _) => LayerRole::Packaged,
         // A play that loads the file puts it above all of the inventory.
-        _ if code.could_load(source) => Role::Packaged,
-        (_, Owner::Group(GroupId::ALL)) => Role::Default,
-        _ => Role::Override,
+        _ if code.could_load(source) => LayerRole::Packaged,
+        (_, Owner::Group(GroupId::ALL)) => LayerRole::Default,
+        _ => LayerRole::Override,
     };
     let data = match content {
         Content::Data(data) => Some(data),

@@ -10,7 +10,7 @@ use crate::diagnostic::Diagnostic;
 use crate::fleet::check::Severity;
 use crate::format::write::text::counted;
 use crate::insight::check::patch::{self, Patch};
-use crate::insight::check::{self, Choice, Problem, Report};
+use crate::insight::check::{self, Problem, Report, RuleChoice};
 use crate::open::{Project, Version};
 use crate::project::Audience;
 use crate::project::git::Repository;
@@ -55,7 +55,7 @@ fn run(session: &mut Session) -> Outcome {
         return Ok(Answer::Yes);
     }
     let only = if session.flag("patch") { vec![patch::RULE] } else { session.values("only") };
-    let choice = Choice::new(&only, &session.values("skip"))?;
+    let choice = RuleChoice::new(&only, &session.values("skip"))?;
     let project = session.project(&[])?;
     let versions = project.versions(None, &[Version::WorkingTree], Audience::Job)?;
     let published = &versions.sides[0].project;

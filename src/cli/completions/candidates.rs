@@ -132,16 +132,17 @@ impl<'a> Position<'a> {
     /// By the name that the help gives the argument.
     fn names(&self, argument: &Arg, typed: &str, line: &Line) -> Option<BTreeSet<String>> {
         let shown = argument.get_value_names().and_then(<[_]>::first).map(|name| name.as_str());
-        let names: fn(&Self, &dyn Fleet, &str) -> BTreeSet<String> =
-            match shown.unwrap_or(argument.get_id().as_str()) {
-                "NODE" | "OTHER" => |_, fleet, _| node_names(fleet).map(Text::to_string).collect(),
-                "RULE" => {
-                    return Some(crate::insight::check::Choice::ids().map(str::to_owned).collect());
-                }
-                "PATTERN" => |_, fleet, typed| patterns(fleet, typed),
-                name if name == "KEY" || argument.get_id() == "key" => Self::keys,
-                _ => return None,
-            };
+        let names: fn(&Self, &dyn Fleet, &str) -> BTreeSet<String> = match shown
+            .unwrap_or(argument.get_id().as_str())
+        {
+            "NODE" | "OTHER" => |_, fleet, _| node_names(fleet).map(Text::to_string).collect(),
+            "RULE" => {
+                return Some(crate::insight::check::RuleChoice::ids().map(str::to_owned).collect());
+            }
+            "PATTERN" => |_, fleet, typed| patterns(fleet, typed),
+            name if name == "KEY" || argument.get_id() == "key" => Self::keys,
+            _ => return None,
+        };
         let mut project = arguments::located(&self.choices(line)?, None).ok()?;
         project.outside = project.outside.with_timeout(PATIENCE);
         Some(names(self, &*project.open(&mut Cx::default()).ok()?.fleet, typed))

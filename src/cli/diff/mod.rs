@@ -13,7 +13,7 @@ use clap::Arg;
 use super::output::{Output, side_fields};
 use super::{Answer, Command, Outcome, Session, arguments};
 use crate::diagnostic::Diagnostic;
-use crate::insight::diff::{Change, Diff, Hit, ResourceChange, Revisions, resource_changes};
+use crate::insight::diff::{Change, Diff, NodeChange, ResourceChange, Revisions, resource_changes};
 use crate::insight::leaves::Difference;
 use crate::insight::redaction::Redactor;
 use crate::project::Audience;
@@ -113,7 +113,7 @@ fn print_data(
 ) -> io::Result<()> {
     let hits =
         diff.changes.iter().flat_map(|change| change.nodes.iter().map(move |hit| (hit, change)));
-    let mut hits: Vec<(&Hit, &Change)> = hits.collect();
+    let mut hits: Vec<(&NodeChange, &Change)> = hits.collect();
     // The changes are in the order of their keys already, and the sort is stable.
     hits.sort_by_key(|(hit, _)| &hit.node);
     let rows = hits.into_iter().map(|(hit, Change { difference, .. })| {

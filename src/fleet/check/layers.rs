@@ -21,7 +21,7 @@ pub struct StackLayer {
     pub source: Source,
     /// `None` if it cannot be read.
     pub data: Option<Arc<Map>>,
-    pub role: Role,
+    pub role: LayerRole,
     /// Only the top-level keys that start with this count.
     pub key_prefix: Option<Text>,
     /// Free for the system's own rules. It should be the same for all nodes that get the layer.
@@ -29,7 +29,7 @@ pub struct StackLayer {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Role {
+pub enum LayerRole {
     Override,
     /// Defaults for nodes to come: group `all`, the last level, an SLS under `'*'`.
     Default,
@@ -57,20 +57,20 @@ pub enum Merging {
 
 /// The definitions of one key, on the nodes that have just these. Where dictionaries merge in depth
 /// it is about what is inside them.
-pub struct Contest {
+pub struct Overlap {
     pub path: KeyPath,
     /// Two or more, strongest first.
-    pub rivals: Vec<Rival>,
+    pub definitions: Vec<Definition>,
     pub merging: Merging,
     /// Empty if only the nodes of a companion fleet have these definitions.
     pub nodes: Arc<[NodeId]>,
 }
 
 #[derive(Clone)]
-pub struct Rival {
+pub struct Definition {
     /// Its origin is the place of the definition.
     pub value: Value,
-    pub role: Role,
+    pub role: LayerRole,
     pub mark: u64,
     /// A layer that cannot be read lies between this rival and the next weaker one.
     pub is_above_unread: bool,
@@ -84,7 +84,7 @@ impl Stack<'_> {
 }
 
 impl StackLayer {
-    pub fn new(source: Source, data: Option<Arc<Map>>, role: Role) -> Self {
+    pub fn new(source: Source, data: Option<Arc<Map>>, role: LayerRole) -> Self {
         Self { source, data, role, key_prefix: None, mark: 0 }
     }
 }
@@ -95,9 +95,9 @@ impl Merging {
     }
 }
 
-impl Contest {
+impl Overlap {
     /// The winner and the next weaker definition.
-    pub fn first_two(&self) -> (&Rival, &Rival) {
-        (&self.rivals[0], &self.rivals[1])
+    pub fn first_two(&self) -> (&Definition, &Definition) {
+        (&self.definitions[0], &self.definitions[1])
     }
 }

@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 pub use faults::{DUPLICATE_KEY, LOAD_ERROR, duplicate_key, load_error};
 pub use finding::{Finding, Needs, Rule, Severity};
-pub use layers::{Contest, Merging, Rival, Role, Stack, StackLayer};
+pub use layers::{Definition, LayerRole, Merging, Overlap, Stack, StackLayer};
 
 use super::{Cx, Fleet, NodeId};
 use crate::diagnostic::{Diagnostic, Result};
@@ -110,7 +110,7 @@ pub enum Taken {
 /// What a system's own rules read, and where they report.
 pub struct Audit<'a> {
     /// Every key that two layers of some node set.
-    pub contests: &'a [Contest],
+    pub overlaps: &'a [Overlap],
     /// A file that the tool fails on was read as if it were empty, so what it names is not known.
     pub has_broken_files: bool,
     rules: &'a [&'static Rule],
@@ -120,10 +120,10 @@ pub struct Audit<'a> {
 impl<'a> Audit<'a> {
     pub fn new(
         rules: &'a [&'static Rule],
-        contests: &'a [Contest],
+        overlaps: &'a [Overlap],
         has_broken_files: bool,
     ) -> Self {
-        Self { contests, has_broken_files, rules, findings: Vec::new() }
+        Self { overlaps, has_broken_files, rules, findings: Vec::new() }
     }
 
     /// False for a rule that was not chosen or has to stay silent, which spares its work.

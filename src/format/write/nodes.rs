@@ -5,8 +5,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::json;
-use crate::project::Shelf;
-use crate::value::{Key, Kind, Map, Patched, Piece, Secrets, Value};
+use crate::project::BoundedMemo;
+use crate::value::{Key, Kind, Map, NodeData, Secrets, Segment, Value};
 
 const MAX_KEPT_BYTES: usize = 32 << 20;
 const MAX_KEPT_ENTRIES: usize = 50_000;
@@ -14,9 +14,9 @@ const MAX_KEPT_ENTRIES: usize = 50_000;
 pub struct NodeWriter {
     secrets: Secrets,
     /// By the address of the dictionary.
-    written: Shelf<usize, Arc<Written>, MAX_KEPT_BYTES>,
+    written: BoundedMemo<usize, Arc<Written>, MAX_KEPT_BYTES>,
     /// Dictionaries that come from the same files have most entries in common.
-    entries: Shelf<Identity, Stretch, MAX_KEPT_ENTRIES>,
+    entries: BoundedMemo<Identity, Stretch, MAX_KEPT_ENTRIES>,
 }
 
 /// The addresses of a key and its value, or the value's bits. Equal ones are written alike, while they live.
@@ -60,27 +60,27 @@ impl NodeText {
 
 impl NodeWriter {
     pub fn new(secrets: Secrets) -> Self {
-        Self { secrets, written: Shelf::default(), entries: Shelf::default() }
+        Self { secrets, written: BoundedMemo::default(), entries: BoundedMemo::default() }
     }
 
     /// `own` is the text before the data.
-    pub fn write(&self, mut own: String, data: &Patched) -> NodeText {
+    pub fn write(&self, mut own: String, data: &NodeData) -> NodeText {
         if !data.has_shared_base() {
             json::write(&mut own, &data.whole().into(), self.secrets, json::Layout::Compact);
             return own.into();
         }
         let (base, mut stretches) = (self.written(data.base()), Vec::new());
         own.push('{');
-        for (index, piece) in data.pieces().into_iter().enumerate() {
+        for (index, piece) in data.segments().into_iter().enumerate() {
             own.extend((index > 0).then_some(','));
             match piece {
-                Piece::Base(entries) => {
+                Segment::Base(entries) => {
                     stretches.push((
                         own.len(),
                         base.offsets[entries.start]..base.offsets[entries.end] - 1,
                     ));
                 }
-                Piece::Own(key, value) => json::write_entry(&mut own, key, value, self.secrets),
+                Segment::Own(key, value) => json::write_entry(&mut own, key, value, self.secrets),
             }
         }
         own.push('}');
@@ -134,7 +134,7 @@ fn identity(key: &Key, value: &Value) -> Option<Identity> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::value::patched::tests::{random_map, random_patched};
+    use crate::value::node_data::tests::{random_map, random_patched};
 
     #[test]
     fn sharing_changes_no_text() {

@@ -5,16 +5,16 @@ use crate::diagnostic::Result;
 use crate::hiera::chain::{Chain, State};
 use crate::hiera::key::DottedKey;
 use crate::hiera::merge::Merge;
-use crate::value::{Key, OrderedSet, Patched, Value};
+use crate::value::{Key, NodeData, OrderedSet, Value};
 
 impl Run<'_> {
     /// Every key of the global and environment layers. One that fails is unknown.
-    pub fn all(&mut self, merge: Option<&Merge>) -> Result<Patched> {
+    pub fn all(&mut self, merge: Option<&Merge>) -> Result<NodeData> {
         let own = self.own.clone();
         let files = self.files(&own)?;
         let (fold, is_kept) = self.shared_fold(&files, merge);
         let mut data =
-            if is_kept { Patched::over(fold.data.clone()) } else { fold.data.clone().into() };
+            if is_kept { NodeData::over(fold.data.clone()) } else { fold.data.clone().into() };
         let personal: OrderedSet<&Key> =
             files.personal.iter().rev().flat_map(|file| file.data.keys()).collect();
         let is_upset = personal

@@ -12,7 +12,7 @@ use crate::hiera::chain::{Chain, State};
 use crate::hiera::data::DataFile;
 use crate::hiera::key::DottedKey;
 use crate::hiera::merge::{Merge, is_unknown};
-use crate::project::Shelf;
+use crate::project::BoundedMemo;
 use crate::value::{Key, Map, Text, Value, merge};
 
 /// How many keys the folds under one set of `lookup_options` may hold in all.
@@ -25,9 +25,9 @@ type Layout = SmallVec<[usize; 16]>;
 /// Of one set of `lookup_options`. The snapshot keeps alive what the addresses stand for.
 #[derive(Default)]
 pub struct Folds {
-    by_files: Shelf<Layout, Arc<Fold>, MAX_SHARED_KEYS>,
+    by_files: BoundedMemo<Layout, Arc<Fold>, MAX_SHARED_KEYS>,
     /// Folds that differ in a file still have most keys' definitions in common.
-    by_definitions: Shelf<Layout, Value, MAX_SHARED_MERGES>,
+    by_definitions: BoundedMemo<Layout, Value, MAX_SHARED_MERGES>,
 }
 
 #[derive(Default)]

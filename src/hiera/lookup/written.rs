@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 
 use super::Run;
 use crate::diagnostic::Result;
-use crate::fleet::check::{Role, StackLayer};
+use crate::fleet::check::{LayerRole, StackLayer};
 use crate::hiera::chain::{Chain, State, Stop, Tier};
 use crate::hiera::key::DottedKey;
 use crate::hiera::merge::Merge;
@@ -23,7 +23,7 @@ impl Run<'_> {
                 layers.extend(self.stack_layer(
                     tier,
                     stop,
-                    if is_default { Role::Default } else { Role::Override },
+                    if is_default { LayerRole::Default } else { LayerRole::Override },
                 )?);
                 let Some(file) = stop.spot.file(&tier.level, &self.hierarchy.files)? else {
                     continue;
@@ -40,8 +40,9 @@ impl Run<'_> {
         }
         for (name, module) in &self.modules {
             let stops = module.iter().flatten().flat_map(|module| module.chain.stops());
-            let packaged = stops
-                .filter_map(|(tier, stop)| self.stack_layer(tier, stop, Role::Packaged).ok()?);
+            let packaged = stops.filter_map(|(tier, stop)| {
+                self.stack_layer(tier, stop, LayerRole::Packaged).ok()?
+            });
             let key_prefix = Some(Text::from(format!("{name}::")));
             layers.extend(
                 packaged.map(|stack_layer| StackLayer {
@@ -80,7 +81,7 @@ impl Run<'_> {
     }
 
     /// `None` where there is no file.
-    fn stack_layer(&self, tier: &Tier, stop: &Stop, role: Role) -> Result<Option<StackLayer>> {
+    fn stack_layer(&self, tier: &Tier, stop: &Stop, role: LayerRole) -> Result<Option<StackLayer>> {
         Ok(match (stop.spot.file(&tier.level, &self.hierarchy.files)?, &stop.spot.state) {
             (Some(file), _) => Some(StackLayer::new(file.source, Some(file.data.clone()), role)),
             (None, State::Missing(_)) => None,

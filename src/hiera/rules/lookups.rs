@@ -3,7 +3,7 @@
 use super::{HieraChecks, ReadFile};
 use crate::diagnostic::{Diagnostic, DiagnosticKind};
 use crate::fleet::check::{
-    Audit, Contest, Finding, LOAD_ERROR, Merging, Needs, Rule, Severity, load_error,
+    Audit, Finding, LOAD_ERROR, Merging, Needs, Overlap, Rule, Severity, load_error,
 };
 use crate::hiera::Rules;
 use crate::hiera::data::{is_plain, type_name};
@@ -32,9 +32,9 @@ Under `deep` the stronger value wins, which `type-change` reports.",
 impl HieraChecks<'_> {
     pub(super) fn failing_lookups(&self, files: &[ReadFile], audit: &mut Audit) {
         if audit.wants(&MERGE_TYPE_MISMATCH) {
-            let suspects = parallel::over(audit.contests).filter(|contest| is_suspect(contest));
+            let suspects = parallel::over(audit.overlaps).filter(|overlap| is_suspect(overlap));
             audit.extend(
-                suspects.flat_map_iter(|contest| self.mismatches(contest)).collect::<Vec<_>>(),
+                suspects.flat_map_iter(|overlap| self.mismatches(overlap)).collect::<Vec<_>>(),
             );
         }
         // What the Hiera 3 gem refuses, the Puppet that reads the same configuration may well take.
@@ -47,9 +47,9 @@ impl HieraChecks<'_> {
         }
     }
 
-    fn mismatches(&self, contest: &Contest) -> Vec<Finding> {
-        let key = Text::from(contest.path.root());
-        let fail = contest.nodes.first().and_then(|node| {
+    fn mismatches(&self, overlap: &Overlap) -> Vec<Finding> {
+        let key = Text::from(overlap.path.root());
+        let fail = overlap.nodes.first().and_then(|node| {
             self.on_node(*node, |run, _| {
                 run.written_layers().ok()?;
                 let configured = self.fleet.merge.clone().or_else(|| run.merges()(&key));
@@ -71,7 +71,7 @@ impl HieraChecks<'_> {
             Merge::Unique => position > 0 && value.as_map().is_some(),
             _ => is_plain(value) && value.as_map().is_none(),
         };
-        let values = || contest.rivals.iter().map(|rival| &rival.value).enumerate();
+        let values = || overlap.definitions.iter().map(|definition| &definition.value).enumerate();
         let misfits = values().filter(|(position, value)| does_not_fit(*position, value));
         let misfits = misfits.map(|(_, value)| {
             (
@@ -94,7 +94,7 @@ impl HieraChecks<'_> {
                     &key,
                     format!("{problem}, so the lookup fails where it meets {other}"),
                 );
-                finding.against(other).on(&contest.nodes).with_fix("change the value or the merge")
+                finding.against(other).on(&overlap.nodes).with_fix("change the value or the merge")
             });
         findings.collect()
     }
@@ -118,13 +118,15 @@ impl HieraChecks<'_> {
 }
 
 /// Spares the lookup where the merge takes anything, or where hashes meet under `hash`.
-fn is_suspect(contest: &Contest) -> bool {
+fn is_suspect(overlap: &Overlap) -> bool {
     let has_odd_key = |value: &Value| {
         value.as_map().is_some_and(|map| map.keys().any(|key| key.as_str().is_none()))
     };
     let fits_hash = |value: &Value| value.as_map().is_some() && !value.any(&has_odd_key);
-    match contest.merging {
-        Merging::Shallow => !contest.rivals.iter().all(|rival| fits_hash(&rival.value)),
+    match overlap.merging {
+        Merging::Shallow => {
+            !overlap.definitions.iter().all(|definition| fits_hash(&definition.value))
+        }
         merging => merging == Merging::Joined,
     }
 }

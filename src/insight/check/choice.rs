@@ -10,7 +10,7 @@ use crate::value::Map;
 type Id = &'static str;
 
 #[derive(Clone, Default)]
-pub struct Choice {
+pub struct RuleChoice {
     only: Vec<Id>,
     skip: Vec<Id>,
     /// `None` is `"off"`.
@@ -18,7 +18,7 @@ pub struct Choice {
     ignored: Vec<(Glob, Vec<Id>)>,
 }
 
-impl Choice {
+impl RuleChoice {
     /// With nothing in `only`, all rules are chosen.
     pub fn new(only: &[&str], skip: &[&str]) -> Result<Self> {
         Ok(Self { only: ids(only)?, skip: ids(skip)?, ..Self::default() })

@@ -1,7 +1,7 @@
 //! `check`: the mistakes that take two files to see.
 //!
 //! A run reads every data file, sets aside those that the tool fails on, gathers each node's layers
-//! into contests, and lets the shared rules and the system's own look at both.
+//! into overlaps, and lets the shared rules and the system's own look at both.
 
 mod choice;
 mod manual;
@@ -17,7 +17,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub use choice::Choice;
+pub use choice::RuleChoice;
 use indexmap::IndexSet;
 pub use manual::explain;
 pub use problems::{Problem, Report};
@@ -42,7 +42,7 @@ const MAX_REOPENINGS: usize = 16;
 pub fn run(
     project: &Project,
     mut opened: Option<Opened>,
-    choice: &Choice,
+    choice: &RuleChoice,
     cx: &mut Cx,
 ) -> Result<Report> {
     let choice = choice.with_settings(&project.options()?.project_file)?;
@@ -98,7 +98,7 @@ pub fn run(
 }
 
 /// Checks the project as a git revision has it, with the present settings for `check`.
-pub fn run_at(project: &Project, revision: &str, choice: &Choice) -> Result<Report> {
+pub fn run_at(project: &Project, revision: &str, choice: &RuleChoice) -> Result<Report> {
     let repository = Arc::new(Repository::around(project.files.root())?);
     let commit = Version::Commit(repository.commit(revision)?);
     let versions = project.versions(Some(repository), &[commit], Audience::Job)?;
@@ -147,7 +147,7 @@ fn checks_of(opened: &Opened) -> Result<Box<dyn Checks + '_>> {
 
 struct Run<'a> {
     project: &'a Project,
-    choice: &'a Choice,
+    choice: &'a RuleChoice,
     /// The files that the tool fails on.
     broken: IndexSet<Source>,
     /// One of them bears on how the others are ordered or merged.
@@ -206,12 +206,12 @@ impl Run<'_> {
             })
         };
         if self.is_misshapen || self.broken.iter().any(sets_merging) {
-            tally.contests.clear();
+            tally.overlaps.clear();
         }
         data_files.extend(unlisted_files(&tally, &data_files));
         let rules = self.rules_that_can_run(opened, &*checks);
         let findings = std::mem::take(&mut tally.findings);
-        let mut audit = Audit::new(&rules, &tally.contests, !self.broken.is_empty());
+        let mut audit = Audit::new(&rules, &tally.overlaps, !self.broken.is_empty());
         audit.extend(findings);
         // What is written in a broken file counts as far as it can be read.
         rules::as_written(&self.project.files, &*checks, &data_files, &mut audit);

@@ -6,7 +6,7 @@ use std::path::Path;
 use indexmap::IndexMap;
 use sha2::{Digest, Sha256};
 
-use super::Choice;
+use super::RuleChoice;
 use super::silence::Silenced;
 use crate::diagnostic::Diagnostic;
 use crate::fleet::Cx;
@@ -50,7 +50,7 @@ impl Report {
         findings: Vec<Finding>,
         files: &Snapshot,
         fleet: Option<(&Opened, &dyn Checks)>,
-        choice: &Choice,
+        choice: &RuleChoice,
     ) -> Self {
         let mut silenced: HashMap<Source, Option<Silenced>> = HashMap::new();
         let of_own_file = |file: Source| {

@@ -9,7 +9,9 @@ use foldhash::{HashMap, HashSet};
 use indexmap::IndexSet;
 
 use crate::diagnostic::Diagnostic;
-use crate::fleet::check::{Checks, Contest, Finding, Merging, Rival, Role, Stack, StackLayer};
+use crate::fleet::check::{
+    Checks, Definition, Finding, LayerRole, Merging, Overlap, Stack, StackLayer,
+};
 use crate::fleet::{Cx, NodeId};
 use crate::insight::each::for_each;
 use crate::value::{Key, KeyPath, Map, OrderedMap, OrderedSet, Origin, Source, Text, Value};
@@ -22,12 +24,12 @@ pub type Spot = (Origin, Text);
 
 pub struct Tally {
     pub keys: OrderedSet<Key>,
-    pub definitions: Vec<Definition>,
+    pub definitions: Vec<IndexedDefinition>,
     /// Each distinct layer, as indexes into `definitions`.
     pub layers: OrderedSet<Vec<u32>>,
     /// Each node's layers, strongest first.
     pub stacks: Vec<(NodeId, Vec<u32>)>,
-    pub contests: Vec<Contest>,
+    pub overlaps: Vec<Overlap>,
     /// What no other layer of some node sets, though it sets the dictionary above.
     pub unopposed: HashMap<Spot, Value>,
     /// The dictionaries that merge with others on some node.
@@ -37,11 +39,11 @@ pub struct Tally {
 }
 
 /// A top-level key in one layer.
-pub struct Definition {
+pub struct IndexedDefinition {
     /// An index into `Tally::keys`.
     pub key: usize,
     pub value: Value,
-    pub role: Role,
+    pub role: LayerRole,
     mark: u64,
     /// On some node no other layer sets the key.
     pub is_ever_alone: bool,
@@ -49,17 +51,17 @@ pub struct Definition {
     pub is_own: bool,
 }
 
-/// Definitions of one key, strongest first, each with `Rival::is_above_unread`.
+/// Definitions of one key, strongest first, each with `Definition::is_above_unread`.
 type Run = Vec<(u32, bool)>;
 
 /// Where a layer's data lies in memory, with its role, mark and key prefix.
-type Address = (usize, Role, u64, Option<Text>);
+type Address = (usize, LayerRole, u64, Option<Text>);
 
 #[derive(Default)]
 struct Counter {
     keys: OrderedSet<Key>,
-    definitions: Vec<Definition>,
-    numbers: HashMap<(usize, Origin, Value, Role, u64), u32>,
+    definitions: Vec<IndexedDefinition>,
+    numbers: HashMap<(usize, Origin, Value, LayerRole, u64), u32>,
     layers: OrderedSet<Vec<u32>>,
     by_address: HashMap<Address, (Arc<Map>, u32)>,
     remembered_keys: usize,
@@ -176,7 +178,7 @@ impl Counter {
             *self.numbers.entry((key, value.origin, value.clone(), role, mark)).or_insert_with(
                 || {
                     let value = value.clone();
-                    self.definitions.push(Definition {
+                    self.definitions.push(IndexedDefinition {
                         key,
                         value,
                         role,
@@ -203,17 +205,17 @@ impl Counter {
         let Self { keys, definitions, layers, stacks, runs, findings, .. } = self;
         let mut splitter = Splitter::default();
         for ((run, merging), nodes) in runs {
-            let mut rivals: Vec<Rival> = Vec::with_capacity(run.len());
+            let mut rivals: Vec<Definition> = Vec::with_capacity(run.len());
             for &(number, is_above_unread) in &run {
-                let Definition { value, role, mark, .. } = &definitions[number as usize];
+                let IndexedDefinition { value, role, mark, .. } = &definitions[number as usize];
                 // A file that applies twice is no rival of itself.
                 match rivals
                     .iter_mut()
                     .find(|rival| rival.value.origin == value.origin && rival.value == *value)
                 {
-                    Some(first) if *role != Role::Override => first.role = *role,
+                    Some(first) if *role != LayerRole::Override => first.role = *role,
                     Some(_) => {}
-                    None => rivals.push(Rival {
+                    None => rivals.push(Definition {
                         value: value.clone(),
                         role: *role,
                         mark: *mark,
@@ -228,14 +230,14 @@ impl Counter {
             let key = &keys[definitions[run[0].0 as usize].key];
             splitter.split(&KeyPath::default(), key, rivals, merging, &nodes.into());
         }
-        let Splitter { contests, unopposed, merged } = splitter;
-        Tally { keys, definitions, layers, stacks, contests, unopposed, merged, findings }
+        let Splitter { overlaps, unopposed, merged } = splitter;
+        Tally { keys, definitions, layers, stacks, overlaps, unopposed, merged, findings }
     }
 }
 
 #[derive(Default)]
 struct Splitter {
-    contests: Vec<Contest>,
+    overlaps: Vec<Overlap>,
     unopposed: HashMap<Spot, Value>,
     merged: HashSet<Spot>,
 }
@@ -246,7 +248,7 @@ impl Splitter {
         &mut self,
         above: &KeyPath,
         key: &Key,
-        rivals: Vec<Rival>,
+        rivals: Vec<Definition>,
         merging: Merging,
         nodes: &Arc<[NodeId]>,
     ) {
@@ -254,9 +256,9 @@ impl Splitter {
         let Some(maps) = maps.filter(|_| merging.is_deep() && rivals.len() > 1) else {
             match rivals.as_slice() {
                 [only] => self.leave_unopposed(key, &only.value),
-                _ => self.contests.push(Contest {
+                _ => self.overlaps.push(Overlap {
                     path: above.child(key.text()),
-                    rivals,
+                    definitions: rivals,
                     merging,
                     nodes: nodes.clone(),
                 }),
@@ -274,10 +276,12 @@ impl Splitter {
                     self.leave_unopposed(key, value);
                     continue;
                 }
-                let mut inner: Vec<Rival> = Vec::new();
+                let mut inner: Vec<Definition> = Vec::new();
                 for (rival, map) in rivals.iter().zip(&maps).skip(position) {
                     match (map.get(key), inner.last_mut()) {
-                        (Some(value), _) => inner.push(Rival { value: value.clone(), ..*rival }),
+                        (Some(value), _) => {
+                            inner.push(Definition { value: value.clone(), ..*rival })
+                        }
                         (None, Some(last)) => last.is_above_unread |= rival.is_above_unread,
                         (None, None) => {}
                     }

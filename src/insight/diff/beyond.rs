@@ -2,16 +2,16 @@
 
 use indexmap::IndexSet;
 
-use super::{Pair, Question};
+use super::{NodePair, Question};
 use crate::diagnostic::Result;
-use crate::fleet::{Cx, Fleet, NodeId, Reading, UnlistedFile};
+use crate::fleet::{Cx, DataVariant, Fleet, NodeId, UnlistedFile};
 use crate::insight::leaves::{Comparer, Difference, differences};
 use crate::value::{Key, Map, OrderedMap};
 
 pub struct Beyond<'a> {
     question: Question<'a>,
     /// Those that both sides have, the old one first.
-    readings: Vec<[Box<dyn Reading + 'a>; 2]>,
+    readings: Vec<[Box<dyn DataVariant + 'a>; 2]>,
     /// The top-level keys whose definition in an unlisted file is edited.
     edited_keys: IndexSet<Key>,
     comparer: Comparer,
@@ -20,9 +20,9 @@ pub struct Beyond<'a> {
 impl<'a> Beyond<'a> {
     /// An edited file whose readers are not known is a gap at once.
     pub fn new(question: Question<'a>, cx: &mut Cx) -> Self {
-        let mut old_readings = question.old.other_readings();
+        let mut old_readings = question.old.data_variants();
         let mut readings = Vec::new();
-        for new in question.new.other_readings() {
+        for new in question.new.data_variants() {
             if let Some(index) = old_readings.iter().position(|old| old.name() == new.name()) {
                 readings.push([old_readings.swap_remove(index), new]);
             }
@@ -51,7 +51,7 @@ impl<'a> Beyond<'a> {
     }
 
     /// Adds what else changes on a node to `found`, which holds the differences of its data.
-    pub fn add_to(&self, found: &mut Vec<Difference>, pair: Pair, cx: &mut Cx) -> Result<()> {
+    pub fn add_to(&self, found: &mut Vec<Difference>, pair: NodePair, cx: &mut Cx) -> Result<()> {
         if !self.edited_keys.is_empty() {
             let before = self.edited_values(self.question.old, pair.old, cx);
             let after = self.edited_values(self.question.new, pair.new, cx);

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use super::{Pair, Question};
+use super::{NodePair, Question};
 use crate::fleet::{Cx, Fleet, NodeId};
 use crate::insight::explain::Explanation;
 use crate::insight::leaves::differences;
@@ -24,7 +24,7 @@ pub struct IdleEdit {
     pub node: Text,
 }
 
-pub fn edits(question: Question, reached: &[Pair]) -> Vec<IdleEdit> {
+pub fn edits(question: Question, reached: &[NodePair]) -> Vec<IdleEdit> {
     let mut found: IndexMap<(KeyPath, Origin, Origin), Text> = IndexMap::new();
     for pair in reached.iter().step_by(reached.len().div_ceil(MAX_NODES_ASKED).max(1)) {
         let Some(((data, after), (_, before))) =

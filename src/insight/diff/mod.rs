@@ -19,10 +19,10 @@ pub use regrouping::Regrouping;
 pub use resources::{Effect, ResourceChange, resource_changes};
 pub use revisions::Revisions;
 
+use super::data_cache::DataCache;
 use super::each::for_each;
 use super::groups::Membership;
 use super::leaves::{Comparer, Difference, KeyFilter};
-use super::memory::Memory;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::{Cx, Fleet, NodeId, Reach};
 use crate::parallel;
@@ -39,7 +39,7 @@ pub struct Question<'a> {
     pub limit: Option<&'a str>,
     pub keys: &'a KeyFilter,
     /// Of the old and the new side, where they will be asked again.
-    pub memories: Option<[&'a Memory; 2]>,
+    pub caches: Option<[&'a DataCache; 2]>,
 }
 
 /// Every list of nodes in it is sorted by name.
@@ -57,21 +57,21 @@ pub struct Diff {
     /// How many of them have a changed value.
     pub touched: usize,
     /// The nodes that the edit could have changed.
-    reached: Vec<Pair>,
+    reached: Vec<NodePair>,
 }
 
 #[derive(Clone, Debug)]
 pub struct Change {
     /// `left` is before and `right` after, as the first node has them.
     pub difference: Difference,
-    pub nodes: Vec<Hit>,
+    pub nodes: Vec<NodeChange>,
     /// The group whose members the nodes are, if they are exactly one and not the whole fleet.
     pub group: Option<Text>,
 }
 
 /// One node of a change.
 #[derive(Clone, Debug)]
-pub struct Hit {
+pub struct NodeChange {
     pub node: Text,
     /// Before and after, with the origins that they have on this node.
     pub values: [Option<Value>; 2],
@@ -90,15 +90,15 @@ struct Likeness {
 
 /// A node that both sides have.
 #[derive(Clone, Copy, Debug)]
-pub struct Pair {
+pub struct NodePair {
     pub old: NodeId,
     pub new: NodeId,
 }
 
 impl Diff {
     pub fn ask(question: Question, cx: &mut Cx) -> Result<Self> {
-        let Question { old, new, keys, memories, .. } = question;
-        let Roll { added, removed, kept } = question.roll(cx)?;
+        let Question { old, new, keys, caches, .. } = question;
+        let Pairing { added, removed, kept } = question.pair_nodes(cx)?;
         if kept.is_empty() && added.is_empty() && removed.is_empty() && question.limit.is_none() {
             let gap =
                 Diagnostic::new("the project has no nodes, so nothing was compared").cannot_know();
@@ -110,11 +110,11 @@ impl Diff {
         let mut rows: OrderedMap<Likeness, Change> = OrderedMap::default();
         let comparer = Comparer::default();
         let beyond = Beyond::new(question, cx);
-        let data = |side: usize, node, cx: &mut Cx| match memories {
-            Some(memories) => memories[side].data([old, new][side], node, cx),
+        let data = |side: usize, node, cx: &mut Cx| match caches {
+            Some(caches) => caches[side].data([old, new][side], node, cx),
             None => [old, new][side].data(node, cx),
         };
-        let compare = |pair: &Pair, cx: &mut Cx| {
+        let compare = |pair: &NodePair, cx: &mut Cx| {
             // The new side goes first: the old one takes over the files that it has parsed.
             let after = data(1, pair.new, cx)?;
             let mut found =
@@ -130,7 +130,7 @@ impl Diff {
             diff.touched += usize::from(!found.is_empty());
             for ((likeness, causes), difference) in found {
                 let values = [difference.left.clone(), difference.right.clone()];
-                let hit = Hit { node: new.nodes().name(pair.new).clone(), values, causes };
+                let hit = NodeChange { node: new.nodes().name(pair.new).clone(), values, causes };
                 rows.entry(likeness)
                     .or_insert_with(|| Change { difference, nodes: Vec::new(), group: None })
                     .nodes
@@ -157,8 +157,12 @@ impl Diff {
         if !changed.is_some_and(|changed| changed.iter().all(is_plain)) {
             let (mut before, mut after) =
                 parallel::join(|| Membership::of(old), || Membership::of(new));
-            self.regroupings =
-                regrouping::between(&mut before, &mut after, question, &question.roll(cx)?.kept);
+            self.regroupings = regrouping::between(
+                &mut before,
+                &mut after,
+                question,
+                &question.pair_nodes(cx)?.kept,
+            );
             groups = Some(after);
         }
         for change in self
@@ -199,7 +203,7 @@ impl Change {
 }
 
 impl Likeness {
-    /// With the causes of a `Hit`.
+    /// With the causes of a `NodeChange`.
     fn of(difference: &Difference) -> (Self, [Option<Origin>; 2]) {
         let items = ItemChanges::of(difference).filter(|items| !items.is_reordering());
         let are_items = items.is_some();
@@ -226,24 +230,24 @@ impl Likeness {
 }
 
 /// Who is on which side.
-pub struct Roll {
+pub struct Pairing {
     pub added: Vec<Text>,
     pub removed: Vec<Text>,
-    pub kept: Vec<Pair>,
+    pub kept: Vec<NodePair>,
 }
 
 impl Question<'_> {
-    pub fn roll(&self, cx: &mut Cx) -> Result<Roll> {
+    pub fn pair_nodes(&self, cx: &mut Cx) -> Result<Pairing> {
         let (old, new) =
             (Listed::of(self.old, self.limit, cx)?, Listed::of(self.new, self.limit, cx)?);
-        let mut roll = Roll { added: Vec::new(), removed: Vec::new(), kept: Vec::new() };
+        let mut pairing = Pairing { added: Vec::new(), removed: Vec::new(), kept: Vec::new() };
         for node in &new.nodes {
             let name = self.new.nodes().name(*node);
             match old.id(name) {
                 Some(before) if old.lets_through(before) || new.lets_through(*node) => {
-                    roll.kept.push(Pair { old: before, new: *node });
+                    pairing.kept.push(NodePair { old: before, new: *node });
                 }
-                None if new.lets_through(*node) => roll.added.push(name.clone()),
+                None if new.lets_through(*node) => pairing.added.push(name.clone()),
                 _ => {}
             }
         }
@@ -252,12 +256,12 @@ impl Question<'_> {
             .iter()
             .filter(|node| old.lets_through(**node))
             .map(|node| self.old.nodes().name(*node));
-        roll.removed = names.filter(|name| new.id(name).is_none()).cloned().collect();
-        Ok(roll)
+        pairing.removed = names.filter(|name| new.id(name).is_none()).cloned().collect();
+        Ok(pairing)
     }
 
     /// Those of the pairs that the changed paths could affect.
-    pub fn reached(&self, pairs: &[Pair]) -> Vec<Pair> {
+    pub fn reached(&self, pairs: &[NodePair]) -> Vec<NodePair> {
         match self.changed.map(|changed| (self.old.reach(changed), self.new.reach(changed))) {
             _ if self.changed.is_some_and(<[PathBuf]>::is_empty) => Vec::new(),
             Some((Reach::Nodes(old), Reach::Nodes(new))) => {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use super::{Pair, Question};
+use super::{NodePair, Question};
 use crate::fleet::NodeId;
 use crate::insight::groups::Membership;
 use crate::value::Text;
@@ -19,7 +19,7 @@ pub fn between(
     before: &mut Membership,
     after: &mut Membership,
     question: Question,
-    kept: &[Pair],
+    kept: &[NodePair],
 ) -> Vec<Regrouping> {
     let (mut old_positions, mut new_positions) =
         (vec![None; question.old.nodes().len()], vec![None; question.new.nodes().len()]);

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use indexmap::IndexMap;
 
-use super::{Pair, Question, before_the_change};
+use super::{NodePair, Question, before_the_change};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::catalog::{Catalog, Catalogs, Nature, Parameter, Resource, ResourceId};
 use crate::fleet::{Cx, Fleet, NodeId};
@@ -61,8 +61,8 @@ pub fn resource_changes(question: Question, cx: &mut Cx) -> Result<Vec<ResourceC
     let (old, new) = question.old.catalogs().zip(question.new.catalogs()).ok_or_else(none)?;
     // Code can steer any node to any file, so `Fleet::reach` spares none.
     let is_unchanged = question.changed.is_some_and(<[_]>::is_empty);
-    let pairs = if is_unchanged { Vec::new() } else { question.roll(cx)?.kept };
-    let compare = |pair: &Pair, cx: &mut Cx| {
+    let pairs = if is_unchanged { Vec::new() } else { question.pair_nodes(cx)?.kept };
+    let compare = |pair: &NodePair, cx: &mut Cx| {
         let after = Side::compile(question.new, new, pair.new, cx);
         let before = Side::compile(question.old, old, pair.old, cx);
         let name = question.new.nodes().name(pair.new);

@@ -130,7 +130,7 @@ impl Revisions {
             changed: self.changed.as_deref(),
             limit,
             keys,
-            memories: None,
+            caches: None,
         };
         let answer = answer(question, cx);
         self.versions.check()?;

@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use crate::diagnostic::Result;
 use crate::fleet::{Cx, Fleet, NodeId, Place, Trial};
-use crate::project::Shelf;
+use crate::project::BoundedMemo;
 use crate::value::trace::{Content, Layer, Note, Trace};
 use crate::value::{KeyPath, Kind, OrderedMap, Origin, Source, Value};
 
@@ -26,7 +26,7 @@ pub struct Trials<'a> {
     sample: Value,
     places: &'a OrderedMap<Source, Place>,
     /// For each outline of a node's layers, whether each of its candidates reaches it.
-    known: Shelf<Outline, Arc<[bool]>, MAX_REMEMBERED_LAYERS>,
+    known: BoundedMemo<Outline, Arc<[bool]>, MAX_REMEMBERED_LAYERS>,
 }
 
 /// All that decides a trial on a node, as a hash for each layer and for each remark on the key.
@@ -47,7 +47,7 @@ impl<'a> Trials<'a> {
         sample: Value,
         places: &'a OrderedMap<Source, Place>,
     ) -> Self {
-        Self { fleet, path, key: path.to_string(), sample, places, known: Shelf::default() }
+        Self { fleet, path, key: path.to_string(), sample, places, known: BoundedMemo::default() }
     }
 
     /// The indexes of the places from which a definition would reach the node.

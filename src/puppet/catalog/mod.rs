@@ -14,7 +14,7 @@ pub use reference::{Reference, capitalized};
 use super::data::{Flow, Val, fail};
 use super::syntax::ast::Form;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::fleet::catalog::{Cause, Making, ResourceId};
+use crate::fleet::catalog::{Cause, CauseKind, ResourceId};
 use crate::value::{OrderedMap, Origin, Text};
 
 #[derive(Default)]
@@ -55,7 +55,7 @@ pub struct Attribute {
     pub value: Val,
     pub at: Origin,
     pub keys: Keys,
-    pub making: Making,
+    pub cause_kind: CauseKind,
     /// The number of the class, defined type or node block that set it.
     pub author: usize,
     /// Written with `+>`.
@@ -272,7 +272,7 @@ impl Attribute {
             value,
             at,
             keys: None,
-            making: Making::Named,
+            cause_kind: CauseKind::Named,
             author: 0,
             appends: false,
             earlier: None,

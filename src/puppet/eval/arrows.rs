@@ -3,7 +3,7 @@
 use indexmap::IndexSet;
 
 use super::Compiler;
-use crate::fleet::catalog::{Cause, Making, ResourceId};
+use crate::fleet::catalog::{Cause, CauseKind, ResourceId};
 use crate::puppet::catalog::{Reference, Relation, Side};
 use crate::puppet::data::{Flow, Val, fail};
 use crate::puppet::syntax::ast::{Arrow, Expr};
@@ -74,9 +74,9 @@ impl Compiler<'_> {
         let Chained { sources, targets, arrow, at } = chained;
         let is_named =
             sources.iter().chain(targets).all(|member| !matches!(member, Val::Collector(_)));
-        let making = if is_named { Making::Named } else { Making::Wholesale };
+        let cause_kind = if is_named { CauseKind::Named } else { CauseKind::Wholesale };
         let cause =
-            Cause { how: arrow.spelling(), at: Some(*at), refreshes: arrow.refreshes, making };
+            Cause { how: arrow.spelling(), at: Some(*at), refreshes: arrow.refreshes, cause_kind };
         let sources: Vec<_> = sources.iter().flat_map(|source| self.bridged(source)).collect();
         let (sources, targets) = (self.members(&sources), self.members(targets));
         self.budget.spend(sources.len().saturating_mul(targets.len()).saturating_mul(4))?;

@@ -7,7 +7,7 @@ use indexmap::IndexSet;
 use super::overrides::Override;
 use super::scope::ScopeId;
 use super::{Compiler, Query};
-use crate::fleet::catalog::{Making, ResourceId};
+use crate::fleet::catalog::{CauseKind, ResourceId};
 use crate::puppet::catalog::{Reference, capitalized};
 use crate::puppet::data::{Flow, Stop, Val, fail};
 use crate::puppet::syntax::ast::{Collector, Form, canonical};
@@ -53,7 +53,7 @@ impl Compiler<'_> {
             );
         }
         let mut attributes = self.given(&collector.attributes)?.attributes;
-        attributes.values_mut().for_each(|attribute| attribute.making = Making::Wholesale);
+        attributes.values_mut().for_each(|attribute| attribute.cause_kind = CauseKind::Wholesale);
         let change = (!attributes.is_empty()).then(|| Override {
             attributes,
             author: self.scope().definition,

@@ -5,7 +5,7 @@ use super::loader::{DefinitionId, ResourceType};
 use super::scope::ScopeId;
 use super::{Compiler, Standing};
 use crate::diagnostic::Diagnostic;
-use crate::fleet::catalog::{Making, ResourceId};
+use crate::fleet::catalog::{CauseKind, ResourceId};
 use crate::puppet::catalog::{Attribute, Attributes, Class, Reference, Resource, ruby_type_gap};
 use crate::puppet::data::{Flow, Stop, Val, fail, give_up};
 use crate::puppet::syntax::ast::{self, Body, Expr, Form, canonical};
@@ -223,8 +223,8 @@ impl Compiler<'_> {
     pub(super) fn set_defaults(&mut self, kind: &Text, given: Given) -> Flow<()> {
         let defaults = self.scope_mut().defaults.entry(kind.clone()).or_default();
         for (name, attribute) in given.attributes {
-            if let Some(earlier) =
-                defaults.insert(name.clone(), Attribute { making: Making::Wholesale, ..attribute })
+            if let Some(earlier) = defaults
+                .insert(name.clone(), Attribute { cause_kind: CauseKind::Wholesale, ..attribute })
             {
                 return fail(format!(
                     "{kind} already has a default for {name} here, from {}",

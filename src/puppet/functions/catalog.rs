@@ -1,7 +1,7 @@
 //! Functions that declare resources, ask about them, or stop the compilation.
 
 use super::{Args, Function, MANY, compiling, declaring, nothing, shape};
-use crate::fleet::catalog::{Cause, Making, ResourceId};
+use crate::fleet::catalog::{Cause, CauseKind, ResourceId};
 use crate::puppet::catalog::{Attribute, Reference, Relation, Side, capitalized};
 use crate::puppet::data::{Flow, Val, fail, flatten};
 use crate::puppet::eval::{Compiler, Declaration, Given};
@@ -83,8 +83,12 @@ fn contain(compiler: &mut Compiler, args: &Args) -> Flow<Val> {
 fn require(compiler: &mut Compiler, args: &Args) -> Flow<Val> {
     let (classes, container) = (include(compiler, &args.values, args)?, compiler.container());
     for class in &classes {
-        let cause =
-            Cause { how: "require()", at: Some(args.at), refreshes: false, making: Making::Named };
+        let cause = Cause {
+            how: "require()",
+            at: Some(args.at),
+            refreshes: false,
+            cause_kind: CauseKind::Named,
+        };
         let relation = Relation {
             other: compiler.table[*class].reference.clone(),
             side: Side::Earlier,

@@ -1,4 +1,4 @@
-//! Making, converting and checking values by their types.
+//! CauseKind, converting and checking values by their types.
 
 use std::rc::Rc;
 

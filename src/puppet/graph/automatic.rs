@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::Edges;
 use super::refusals::commands;
-use crate::fleet::catalog::{Cause, Making, ResourceId};
+use crate::fleet::catalog::{Cause, CauseKind, ResourceId};
 use crate::puppet::catalog::{Class, Resource, Table, normal_path};
 use crate::puppet::data::Val;
 use crate::value::Text;
@@ -33,8 +33,12 @@ pub fn add(table: &Table, edges: &mut Edges) {
             earlier.chain(later.into_iter().map(|file| ((id, file), "mount point")))
         {
             if !edges.contains_key(&(to, from)) {
-                let cause =
-                    Cause { how, at: resource.at, refreshes: false, making: Making::Automatic };
+                let cause = Cause {
+                    how,
+                    at: resource.at,
+                    refreshes: false,
+                    cause_kind: CauseKind::Automatic,
+                };
                 edges.entry((from, to)).or_insert_with(|| vec![cause]);
             }
         }

@@ -129,7 +129,8 @@ fn relations(resource: &catalog::Resource) -> Result<Vec<Relation>> {
                     format!("{how} takes references to resources, not {}", item.describe()),
                 )
             })?;
-            let cause = Cause { how, at: Some(source.at), refreshes, making: source.making };
+            let cause =
+                Cause { how, at: Some(source.at), refreshes, cause_kind: source.cause_kind };
             relations.push(Relation { other, side, cause });
         }
     }

@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 
 use super::Manifests;
 use super::parameters::UNDECLARED_CLASS;
-use crate::fleet::catalog::{Catalog, Catalogs, Edge, Making};
+use crate::fleet::catalog::{Catalog, Catalogs, CauseKind, Edge};
 use crate::fleet::check::{Audit, Finding, LOAD_ERROR, Needs, Rule, Severity, load_error};
 use crate::fleet::{Cx, Fleet, NodeId};
 use crate::parallel::{self, ParallelIterator};
@@ -86,8 +86,10 @@ impl Manifests<'_> {
 }
 
 fn repetitions(edge: &Edge, catalog: &Catalog) -> Vec<Finding> {
-    let named =
-        edge.causes.iter().filter(|cause| edge.causes.len() > 1 && cause.making == Making::Named);
+    let named = edge
+        .causes
+        .iter()
+        .filter(|cause| edge.causes.len() > 1 && cause.cause_kind == CauseKind::Named);
     let mut named: Vec<_> = named.filter_map(|cause| Some((cause, cause.at?))).collect();
     named.sort_by_cached_key(|(cause, at)| (cause.refreshes, at.sort_key(), cause.how));
     named.dedup_by_key(|(cause, at)| (cause.how, *at));

@@ -11,7 +11,7 @@ use crate::outside::{Failure, Keyring, side_by_side};
 use crate::salt::master::Master;
 use crate::salt::merge::Part;
 use crate::salt::python;
-use crate::value::{Kind, Map, Patched, Value};
+use crate::value::{Kind, Map, NodeData, Value};
 
 const BEGIN: &str = "-----BEGIN PGP MESSAGE-----";
 const END: &str = "-----END PGP MESSAGE-----";
@@ -113,7 +113,7 @@ pub fn ask(call: &mut Call) -> Result<Part> {
 }
 
 /// `decrypt_pillar` is a list of `PATH` and `PATH: RENDERER`, or one dictionary of those.
-pub fn decrypt_listed(master: &Master, pillar: Patched, cx: &mut Cx) -> Patched {
+pub fn decrypt_listed(master: &Master, pillar: NodeData, cx: &mut Cx) -> NodeData {
     let Some(option) = master.option("decrypt_pillar").filter(|option| python::is_true(option))
     else {
         return pillar;

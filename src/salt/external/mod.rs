@@ -39,7 +39,7 @@ use super::minions::{Minion, Minions};
 use crate::diagnostic::Diagnostic;
 use crate::fleet::{Cx, SourceState, SourceStatus};
 use crate::outside::side_by_side;
-use crate::value::{Key, Map, Patched, Text, Value};
+use crate::value::{Key, Map, NodeData, Text, Value};
 
 type Ask = fn(&mut Call) -> Result<Part>;
 
@@ -157,7 +157,7 @@ impl Externals {
     }
 
     /// `decrypt_pillar`, which comes after all merging.
-    pub fn decrypt(&self, master: &Master, pillar: Patched, cx: &mut Cx) -> Patched {
+    pub fn decrypt(&self, master: &Master, pillar: NodeData, cx: &mut Cx) -> NodeData {
         gpg::decrypt_listed(master, pillar, cx)
     }
 

@@ -31,7 +31,7 @@ use crate::format::write::text::counted;
 use crate::outside::Outside;
 use crate::project::{Kind, Snapshot};
 use crate::value::trace::Content;
-use crate::value::{KeyPath, Map, Patched, Source, Text};
+use crate::value::{KeyPath, Map, NodeData, Source, Text};
 
 pub struct Pillars {
     pub master: Master,
@@ -265,7 +265,7 @@ impl Fleet for Pillars {
         self.node_groups_of(node, cx).map_err(|cause| cx.gap(cause)).unwrap_or_default()
     }
 
-    fn data(&self, node: NodeId, cx: &mut Cx) -> Result<Patched> {
+    fn data(&self, node: NodeId, cx: &mut Cx) -> Result<NodeData> {
         cx.gaps.extend(self.gap_in_master_options());
         Ok(self.pillar(node, cx)?.part.data)
     }

@@ -6,8 +6,8 @@
 use std::sync::Arc;
 
 use super::{Merging, aliases};
-use crate::project::Shelf;
-use crate::value::{Map, Patched};
+use crate::project::BoundedMemo;
+use crate::value::{Map, NodeData};
 
 /// How many top-level keys the remembered merges may hold together.
 const MAX_REMEMBERED_KEYS: usize = 1_000_000;
@@ -15,7 +15,7 @@ const MAX_REMEMBERED_KEYS: usize = 1_000_000;
 /// Data on its way into a pillar.
 #[derive(Clone, Default)]
 pub struct Part {
-    pub data: Patched,
+    pub data: NodeData,
     pub(super) has_aliases: bool,
 }
 
@@ -32,7 +32,7 @@ impl Part {
 
     /// Marks it as data that other minions get too, by the same pointer.
     pub fn shared(self) -> Self {
-        Self { data: Patched::over(self.data.whole()), ..self }
+        Self { data: NodeData::over(self.data.whole()), ..self }
     }
 
     /// Other data that was made from this, and keeps its aliases.
@@ -45,7 +45,7 @@ impl Part {
 pub struct Folds {
     merging: Merging,
     /// By the addresses of the parts.
-    known: Shelf<Vec<usize>, Arc<Fold>, MAX_REMEMBERED_KEYS>,
+    known: BoundedMemo<Vec<usize>, Arc<Fold>, MAX_REMEMBERED_KEYS>,
 }
 
 struct Fold {
@@ -56,7 +56,7 @@ struct Fold {
 
 impl Folds {
     pub fn new(merging: Merging) -> Self {
-        Self { merging, known: Shelf::default() }
+        Self { merging, known: BoundedMemo::default() }
     }
 
     /// The parts merged, weakest first.
@@ -70,7 +70,7 @@ impl Folds {
         {
             return Part { data: aliases::merge(&parts, lists).into(), has_aliases: true };
         }
-        let mut parts: Vec<Patched> = parts.into_iter().map(|part| part.data).collect();
+        let mut parts: Vec<NodeData> = parts.into_iter().map(|part| part.data).collect();
         parts
             .iter_mut()
             .filter(|part| part.own_keys().len() > 0)
@@ -82,8 +82,8 @@ impl Folds {
     }
 
     /// No part is patched.
-    fn shared_fold(&self, parts: &[Patched]) -> (Arc<Fold>, bool) {
-        let shared = || parts.iter().filter(|part| part.has_shared_base()).map(Patched::base);
+    fn shared_fold(&self, parts: &[NodeData]) -> (Arc<Fold>, bool) {
+        let shared = || parts.iter().filter(|part| part.has_shared_base()).map(NodeData::base);
         self.known.get_or_make(shared().map(|data| Arc::as_ptr(data).addr()).collect(), || {
             let mut data = Map::default();
             let steps = shared().map(|part| {
@@ -100,7 +100,7 @@ impl Folds {
         })
     }
 
-    fn with_own_parts(&self, fold: &Fold, parts: &[Patched]) -> Patched {
+    fn with_own_parts(&self, fold: &Fold, parts: &[NodeData]) -> NodeData {
         let own: Vec<_> = parts
             .iter()
             .filter(|part| !part.has_shared_base())
@@ -118,7 +118,7 @@ impl Folds {
         }
         // Keys stand in the order in which the parts first set them.
         let (mut data, mut steps, mut taken) =
-            (Patched::over(fold.data.clone()), fold.steps.iter(), 0);
+            (NodeData::over(fold.data.clone()), fold.steps.iter(), 0);
         for part in parts {
             if part.has_shared_base() {
                 taken = steps.next().map_or(taken, |(_, count)| *count);

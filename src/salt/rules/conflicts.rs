@@ -1,7 +1,7 @@
 //! Values on which the files and an external pillar disagree.
 
 use super::EXTERNAL;
-use crate::fleet::check::{Audit, Contest, Merging, Needs, Role, Rule, Severity};
+use crate::fleet::check::{Audit, LayerRole, Merging, Needs, Overlap, Rule, Severity};
 use crate::value::{KeyPath, Kind, Value};
 
 pub static EXT_PILLAR_CONFLICT: Rule = Rule {
@@ -21,17 +21,20 @@ not run.",
 };
 
 pub fn run(audit: &mut Audit) {
-    for contest in audit.contests {
-        let Some(own) = contest.rivals.iter().find(|rival| rival.role != Role::Packaged) else {
+    for overlap in audit.overlaps {
+        let Some(own) =
+            overlap.definitions.iter().find(|definition| definition.role != LayerRole::Packaged)
+        else {
             continue;
         };
-        for external in contest.rivals.iter().filter(|rival| rival.mark == EXTERNAL) {
-            compare(&contest.path, &own.value, &external.value, contest, audit);
+        for external in overlap.definitions.iter().filter(|definition| definition.mark == EXTERNAL)
+        {
+            compare(&overlap.path, &own.value, &external.value, overlap, audit);
         }
     }
 }
 
-fn compare(path: &KeyPath, own: &Value, external: &Value, contest: &Contest, audit: &mut Audit) {
+fn compare(path: &KeyPath, own: &Value, external: &Value, overlap: &Overlap, audit: &mut Audit) {
     let is_open = |value: &Value| {
         value.any(&|piece| matches!(piece.kind, Kind::Unknown(_) | Kind::Encrypted(_)))
     };
@@ -40,17 +43,17 @@ fn compare(path: &KeyPath, own: &Value, external: &Value, contest: &Contest, aud
             for (key, (own, external)) in
                 own.iter().filter_map(|(key, own)| Some((key, (own, external.get(key)?))))
             {
-                compare(&path.child(key.text()), own, external, contest, audit);
+                compare(&path.child(key.text()), own, external, overlap, audit);
             }
         }
-        (Kind::List(_), Kind::List(_)) if contest.merging == Merging::DeepWithLists => {}
+        (Kind::List(_), Kind::List(_)) if overlap.merging == Merging::DeepWithLists => {}
         _ if own == external || is_open(own) || is_open(external) => {}
         _ => {
             let problem =
                 format!("{path} has another value in the external pillar {}", external.origin);
             let finding =
                 EXT_PILLAR_CONFLICT.finding(own.origin, path, problem).against(external.origin);
-            audit.report(finding.on(&contest.nodes).with_fix("keep it in one of the two"));
+            audit.report(finding.on(&overlap.nodes).with_fix("keep it in one of the two"));
         }
     }
 }

@@ -19,7 +19,7 @@ use super::{Job, detect, master};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::check::text::{files_below, is_in_submodule};
 use crate::fleet::check::{
-    Audit, Checks, DataFile, Form, Merging, Role, Rule, Stack, StackLayer, Taken,
+    Audit, Checks, DataFile, Form, LayerRole, Merging, Rule, Stack, StackLayer, Taken,
 };
 use crate::fleet::{Cx, NodeId};
 use crate::format::yaml::Dialect;
@@ -215,9 +215,9 @@ impl Checks for SaltChecks<'_> {
 fn stack_layer(layer: &Layer) -> Option<StackLayer> {
     let is_external = layer.rank == 0 && layer.node_group.is_some();
     let role = match layer.rank {
-        0 => Role::Packaged,
-        _ if layer.is_default => Role::Default,
-        _ => Role::Override,
+        0 => LayerRole::Packaged,
+        _ if layer.is_default => LayerRole::Default,
+        _ => LayerRole::Override,
     };
     let stack_layer = StackLayer::new(layer.source, layer.data().cloned(), role);
     (!matches!(layer.content, Content::NoFile))

@@ -71,7 +71,7 @@ fn list(inputs: &Inputs, cx: &mut Cx) -> Result<Listing> {
                 changed: None,
                 limit,
                 keys: &keys,
-                memories: None,
+                caches: None,
             };
             Ok(of(&ask(question, cx)?, "the start", cx))
         }

@@ -24,7 +24,7 @@ fn list(inputs: &Inputs, cx: &mut Cx) -> Result<Listing> {
     let (spelled, all) = (key.to_string(), inputs.targets.nodes.len());
     let spread = Spread::of(inputs.loaded.fleet(), &inputs.targets.nodes, &spelled, cx)?;
     let shares = spread
-        .shares
+        .values
         .iter()
         .map(|share| (Some(&share.value), &share.nodes[..], &share.sources[..]));
     let undefined =
@@ -58,7 +58,7 @@ fn list(inputs: &Inputs, cx: &mut Cx) -> Result<Listing> {
         title: Line::of(&spelled, Role::Strong).and(" across the fleet", Role::Text),
         summary: Line::muted(format!(
             "{} on {}",
-            counted(spread.shares.len(), "value"),
+            counted(spread.values.len(), "value"),
             counted(all, "node")
         )),
         items: shares.into_iter().map(item).collect(),

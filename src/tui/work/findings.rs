@@ -6,7 +6,7 @@ use super::load::Loaded;
 use crate::diagnostic::Diagnostic;
 use crate::fleet::Cx;
 use crate::fleet::check::Severity;
-use crate::insight::check::{self, Choice, Problem};
+use crate::insight::check::{self, Problem, RuleChoice};
 use crate::value::Origin;
 
 #[derive(Default)]
@@ -26,7 +26,7 @@ pub fn findings(loaded: &Loaded, cx: &mut Cx) -> Findings {
     if !loaded.may_survey() {
         return findings;
     }
-    match check::run(&loaded.project, Some(loaded.opened.clone()), &Choice::default(), cx) {
+    match check::run(&loaded.project, Some(loaded.opened.clone()), &RuleChoice::default(), cx) {
         Ok(report) => {
             findings.problems = report.problems().into_iter().cloned().collect();
             findings.silence = Vec::from_iter(report.silence);

@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::{Cx, Fleet, NodeId, Options, Setting, SourceState, SourceStatus};
 use crate::format::write::text::counted;
-use crate::insight::memory::Memory;
+use crate::insight::data_cache::DataCache;
 use crate::open::{Offer, Opened, Project};
 use crate::outside::Outside;
 use crate::tui::look::{Line, Role};
@@ -35,7 +35,7 @@ pub struct Loaded {
     pub settings_text: String,
     /// The options that the settings files give.
     pub inherited: Options,
-    pub memory: Memory,
+    pub memory: DataCache,
     words: OnceLock<Vec<Text>>,
 }
 
@@ -156,7 +156,7 @@ impl Loaded {
             settings: fleet.settings(None),
             settings_text: project.settings_text(&opened),
             inherited: unchosen.options()?,
-            memory: Memory::default(),
+            memory: DataCache::default(),
             words: OnceLock::new(),
             opened,
         })

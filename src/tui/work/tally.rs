@@ -97,7 +97,7 @@ impl Transition {
         };
         let changed =
             (self.is_only_saved && self.saved.iter().all(is_file)).then_some(&*self.saved);
-        let memories = Some([&self.before.memory, &now.memory]);
-        Question { old: self.before.fleet(), new: now.fleet(), changed, limit, keys, memories }
+        let caches = Some([&self.before.memory, &now.memory]);
+        Question { old: self.before.fleet(), new: now.fleet(), changed, limit, keys, caches }
     }
 }

@@ -2,7 +2,7 @@
 
 use foldhash::{HashMap, HashSet};
 
-use crate::fleet::check::{Audit, Needs, Role, Rule, Severity, Taken};
+use crate::fleet::check::{Audit, LayerRole, Needs, Rule, Severity, Taken};
 use crate::insight::check::Subject;
 use crate::insight::check::mentions::Mentions;
 use crate::insight::check::tally::Tally;
@@ -61,7 +61,7 @@ pub fn run(subject: &Subject, audit: &mut Audit) {
                         && meant.value.origin.source != lone.value.origin.source
                 });
                 let is_suspect = || {
-                    lone.role != Role::Packaged
+                    lone.role != LayerRole::Packaged
                         && subject.checks.takes(name(lone.key)) != Taken::Yes
                 };
                 misses.extend(meant.filter(|_| is_suspect()).map(|meant| (lone, meant, *node)));

@@ -3,7 +3,9 @@
 use foldhash::HashMap;
 
 use crate::fleet::NodeId;
-use crate::fleet::check::{Audit, Checks, Contest, Finding, Merging, Needs, Role, Rule, Severity};
+use crate::fleet::check::{
+    Audit, Checks, Finding, LayerRole, Merging, Needs, Overlap, Rule, Severity,
+};
 use crate::insight::check::Subject;
 use crate::insight::check::tally::{Spot, spot};
 use crate::value::{Kind, Origin, Text, Value};
@@ -42,10 +44,10 @@ Remove it; `whowins check --patch` prints a patch that does. Left alone are a va
 between changed, one that any node needs, `80` over `\"80\"`, and pinning the default of a role or module.",
 };
 
-/// How one definition fares in all its contests.
+/// How one definition fares in all its overlaps.
 #[derive(Default)]
 struct Record<'a> {
-    contests: Vec<&'a Contest>,
+    overlaps: Vec<&'a Overlap>,
     wins: bool,
     /// Something keeps it from being dead, or from being redundant.
     is_alive: bool,
@@ -61,10 +63,10 @@ pub fn run(&Subject { tally, checks, .. }: &Subject, audit: &mut Audit) {
         return;
     }
     let mut records: HashMap<Spot, Record> = HashMap::default();
-    for contest in &tally.contests {
-        let Some(name) = contest.path.steps().last() else { continue };
-        for (position, rival) in contest.rivals.iter().enumerate() {
-            records.entry((rival.value.origin, name.clone())).or_default().add(contest, position);
+    for overlap in &tally.overlaps {
+        let Some(name) = overlap.path.steps().last() else { continue };
+        for (position, rival) in overlap.definitions.iter().enumerate() {
+            records.entry((rival.value.origin, name.clone())).or_default().add(overlap, position);
         }
     }
     records.retain(|spot, record| {
@@ -86,7 +88,7 @@ pub fn run(&Subject { tally, checks, .. }: &Subject, audit: &mut Audit) {
         }
     }
     // Where dictionaries meet as wholes, nothing is known of their entries.
-    for rival in tally.contests.iter().flat_map(|contest| &contest.rivals) {
+    for rival in tally.overlaps.iter().flat_map(|overlap| &overlap.definitions) {
         if sources.contains(&rival.value.origin.source) {
             forget_entries(&rival.value, &mut records);
         }
@@ -102,24 +104,25 @@ fn forget_entries(value: &Value, records: &mut HashMap<Spot, Record>) {
 }
 
 impl<'a> Record<'a> {
-    fn add(&mut self, contest: &'a Contest, position: usize) {
+    fn add(&mut self, overlap: &'a Overlap, position: usize) {
         if self.is_alive && self.is_needed {
             return;
         }
-        let (own, winner) = (&contest.rivals[position], &contest.rivals[0]);
-        self.contests.push(contest);
+        let (own, winner) = (&overlap.definitions[position], &overlap.definitions[0]);
+        self.overlaps.push(overlap);
         self.wins |= position == 0;
         self.is_alive |=
-            position == 0 || own.role != Role::Override || !is_hidden(contest, position);
+            position == 0 || own.role != LayerRole::Override || !is_hidden(overlap, position);
         if !self.is_alive && self.beaten_by.is_none() && winner.value != own.value {
             self.beaten_by = Some(winner.value.origin);
         }
-        let next = contest.rivals.get(position + 1).filter(|next| {
-            let may_go =
-                own.role != Role::Packaged && next.role != Role::Packaged && !own.is_above_unread;
+        let next = overlap.definitions.get(position + 1).filter(|next| {
+            let may_go = own.role != LayerRole::Packaged
+                && next.role != LayerRole::Packaged
+                && !own.is_above_unread;
             may_go
                 && !self.is_needed
-                && is_repeated_in_vain(contest.merging, &own.value)
+                && is_repeated_in_vain(overlap.merging, &own.value)
                 && own.value == next.value
         });
         self.is_needed |= next.is_none();
@@ -130,8 +133,8 @@ impl<'a> Record<'a> {
 
     fn finding(&self, at: Origin, checks: &dyn Checks) -> Option<Finding> {
         let nodes: Vec<NodeId> =
-            self.contests.iter().flat_map(|contest| contest.nodes.iter().copied()).collect();
-        let key = &self.contests.first().filter(|_| !nodes.is_empty())?.path;
+            self.overlaps.iter().flat_map(|overlap| overlap.nodes.iter().copied()).collect();
+        let key = &self.overlaps.first().filter(|_| !nodes.is_empty())?.path;
         let finding = if self.wins {
             let (own, weaker) = self.repeats.filter(|_| !self.is_needed)?;
             let weaker = (templates_in(own, checks) == templates_in(weaker, checks))
@@ -162,14 +165,15 @@ fn templates_in(value: &Value, checks: &dyn Checks) -> Vec<Text> {
 }
 
 /// Whether nothing of the rival at `position` is left in the result.
-fn is_hidden(contest: &Contest, position: usize) -> bool {
-    let (own, winner) = (&contest.rivals[position].value, contest.rivals[0].value.exposed());
+fn is_hidden(overlap: &Overlap, position: usize) -> bool {
+    let (own, winner) =
+        (&overlap.definitions[position].value, overlap.definitions[0].value.exposed());
     let has_key = |key| {
-        contest.rivals[..position]
+        overlap.definitions[..position]
             .iter()
             .any(|rival| rival.value.as_map().is_some_and(|map| map.contains_key(key)))
     };
-    match (contest.merging, &winner.kind) {
+    match (overlap.merging, &winner.kind) {
         (_, Kind::Unknown(_)) | (Merging::Joined | Merging::DeepForSome, _) => false,
         (Merging::Replace, _) => true,
         (Merging::PerhapsDeep, _) => own.as_map().is_none(),

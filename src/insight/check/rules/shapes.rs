@@ -1,6 +1,6 @@
 //! Winners that do not fit what they replace.
 
-use crate::fleet::check::{Audit, Checks, Contest, Finding, Merging, Needs, Rule, Severity};
+use crate::fleet::check::{Audit, Checks, Finding, Merging, Needs, Overlap, Rule, Severity};
 use crate::format::write::text::some_of;
 use crate::value::{Kind, Value};
 
@@ -37,26 +37,26 @@ and Hiera's `unique` and `hash` merges.",
 };
 
 pub fn run(checks: &dyn Checks, audit: &mut Audit) {
-    for contest in audit.contests.iter().filter(|contest| !contest.nodes.is_empty()) {
-        let found = [hash_replaced(contest), type_change(contest, checks)].into_iter().flatten();
+    for overlap in audit.overlaps.iter().filter(|overlap| !overlap.nodes.is_empty()) {
+        let found = [hash_replaced(overlap), type_change(overlap, checks)].into_iter().flatten();
         audit.extend(
             found.map(|finding| {
-                finding.against(contest.first_two().1.value.origin).on(&contest.nodes)
+                finding.against(overlap.first_two().1.value.origin).on(&overlap.nodes)
             }),
         );
     }
 }
 
-fn hash_replaced(contest: &Contest) -> Option<Finding> {
-    let (winner, weaker) = contest.first_two();
+fn hash_replaced(overlap: &Overlap) -> Option<Finding> {
+    let (winner, weaker) = overlap.first_two();
     let (kept, old) = (
-        winner.value.as_map().filter(|_| contest.merging == Merging::Replace)?,
+        winner.value.as_map().filter(|_| overlap.merging == Merging::Replace)?,
         weaker.value.as_map()?,
     );
     let lost: Vec<_> =
         old.keys().filter(|key| !kept.contains_key(*key)).map(|key| key.text()).collect();
     (!lost.is_empty() && lost.len() < old.len()).then(|| {
-        let (key, other, lost) = (&contest.path, weaker.value.origin, some_of(lost.iter(), 3));
+        let (key, other, lost) = (&overlap.path, weaker.value.origin, some_of(lost.iter(), 3));
         let problem = format!("{key} replaces the whole dictionary of {other}, and drops {lost}");
         HASH_REPLACED
             .finding(winner.value.origin, key, problem)
@@ -64,17 +64,17 @@ fn hash_replaced(contest: &Contest) -> Option<Finding> {
     })
 }
 
-fn type_change(contest: &Contest, checks: &dyn Checks) -> Option<Finding> {
-    let (winner, weaker) = contest.first_two();
+fn type_change(overlap: &Overlap, checks: &dyn Checks) -> Option<Finding> {
+    let (winner, weaker) = overlap.first_two();
     let (new, old) = (winner.value.exposed(), weaker.value.exposed());
     let is_plain = |value: &Value| {
         !value.is_null() && !is_computed(value) && checks.template_at(value.origin).is_none()
     };
     let kind = |value: &Value| (value.as_map().is_some(), value.as_list().is_some());
-    let is_judged = !matches!(contest.merging, Merging::Shallow | Merging::Joined);
+    let is_judged = !matches!(overlap.merging, Merging::Shallow | Merging::Joined);
     (is_judged && kind(new) != kind(old) && is_plain(&winner.value) && is_plain(&weaker.value))
         .then(|| {
-            let (key, other) = (&contest.path, weaker.value.origin);
+            let (key, other) = (&overlap.path, weaker.value.origin);
             let problem = format!(
                 "{key} is {}, and overrides {} at {other}",
                 new.type_name(),

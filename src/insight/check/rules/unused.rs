@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::fleet::check::{Audit, Needs, Role, Rule, Severity, Taken};
+use crate::fleet::check::{Audit, LayerRole, Needs, Rule, Severity, Taken};
 use crate::format::write::text::counted;
 use crate::insight::check::Subject;
 use crate::insight::check::mentions::Mentions;
@@ -38,7 +38,7 @@ pub fn run(subject: &Subject, audit: &mut Audit) {
     for definition in tally
         .definitions
         .iter()
-        .filter(|definition| definition.is_own && definition.role != Role::Packaged)
+        .filter(|definition| definition.is_own && definition.role != LayerRole::Packaged)
     {
         if let Some(key) =
             tally.keys[definition.key].as_str().filter(|_| definition.value.origin.source.is_file())

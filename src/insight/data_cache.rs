@@ -2,19 +2,19 @@
 
 use crate::diagnostic::Result;
 use crate::fleet::{Cx, Fleet, NodeId};
-use crate::project::Shelf;
-use crate::value::Patched;
+use crate::project::BoundedMemo;
+use crate::value::NodeData;
 
 /// In values that are a node's own.
 const ROOM: usize = 200_000;
 
 /// For one fleet. It keeps only what is small and came without a remark.
 #[derive(Default)]
-pub struct Memory(Shelf<NodeId, Patched, ROOM>);
+pub struct DataCache(BoundedMemo<NodeId, NodeData, ROOM>);
 
-impl Memory {
+impl DataCache {
     /// `Fleet::data`, without a trace.
-    pub fn data(&self, fleet: &dyn Fleet, node: NodeId, cx: &mut Cx) -> Result<Patched> {
+    pub fn data(&self, fleet: &dyn Fleet, node: NodeId, cx: &mut Cx) -> Result<NodeData> {
         if let Some(known) = self.0.get(&node) {
             return Ok(known);
         }

@@ -9,7 +9,7 @@ use indexmap::map::Entry;
 use super::{Key, Map, OrderedMap, Value, merge};
 
 #[derive(Clone, Debug, Default)]
-pub struct Patched {
+pub struct NodeData {
     base: Arc<Map>,
     /// If not, the base itself takes the changes, and `own` stays empty.
     is_shared: bool,
@@ -26,12 +26,12 @@ struct Own {
 }
 
 /// A stretch of the entries.
-pub enum Piece<'a> {
+pub enum Segment<'a> {
     Base(Range<usize>),
     Own(&'a Key, &'a Value),
 }
 
-impl Patched {
+impl NodeData {
     /// `base` is one that other nodes get too, by the same pointer.
     pub fn over(base: Arc<Map>) -> Self {
         Self { base, is_shared: true, own: OrderedMap::default() }
@@ -114,7 +114,7 @@ impl Patched {
     }
 
     /// All entries, in order.
-    pub fn pieces(&self) -> Vec<Piece<'_>> {
+    pub fn segments(&self) -> Vec<Segment<'_>> {
         const HIDDEN: usize = usize::MAX;
         let mut marks = Vec::with_capacity(self.own.len() * 2);
         for (index, own) in self.own.values().enumerate() {
@@ -122,14 +122,15 @@ impl Patched {
             marks.extend(own.hides.map(|at| (at, HIDDEN)));
         }
         marks.sort_unstable();
-        let (mut pieces, mut next) = (Vec::with_capacity(marks.len() + 1), 0);
+        let (mut segments, mut next) = (Vec::with_capacity(marks.len() + 1), 0);
         for (position, index) in marks {
-            pieces.extend((next < position).then_some(Piece::Base(next..position)));
-            pieces.extend(self.own.get_index(index).map(|(key, own)| Piece::Own(key, &own.value)));
+            segments.extend((next < position).then_some(Segment::Base(next..position)));
+            segments
+                .extend(self.own.get_index(index).map(|(key, own)| Segment::Own(key, &own.value)));
             next = position + usize::from(index == HIDDEN);
         }
-        pieces.extend((next < self.base.len()).then_some(Piece::Base(next..self.base.len())));
-        pieces
+        segments.extend((next < self.base.len()).then_some(Segment::Base(next..self.base.len())));
+        segments
     }
 
     /// Like `whole`, but right only at the top-level keys that this typed path could start with. That seldom takes a copy.
@@ -155,12 +156,12 @@ impl Patched {
         }
         let mut map =
             Map::with_capacity_and_hasher(self.base.len() + self.own.len(), Default::default());
-        for piece in self.pieces() {
-            match piece {
-                Piece::Base(range) => {
+        for segment in self.segments() {
+            match segment {
+                Segment::Base(range) => {
                     map.extend(self.base[range].iter().map(|(key, it)| (key.clone(), it.clone())))
                 }
-                Piece::Own(key, value) => drop(map.insert(key.clone(), value.clone())),
+                Segment::Own(key, value) => drop(map.insert(key.clone(), value.clone())),
             }
         }
         map.into()
@@ -168,7 +169,7 @@ impl Patched {
 }
 
 /// Data that is one node's alone.
-impl From<Arc<Map>> for Patched {
+impl From<Arc<Map>> for NodeData {
     fn from(base: Arc<Map>) -> Self {
         Self { base, is_shared: false, own: OrderedMap::default() }
     }
@@ -192,8 +193,8 @@ pub mod tests {
     }
 
     /// One of the bases with some entries of its own.
-    pub fn random_patched(dice: &mut fastrand::Rng, bases: &[Arc<Map>]) -> Patched {
-        let mut data = Patched::over(bases[dice.usize(..bases.len())].clone());
+    pub fn random_patched(dice: &mut fastrand::Rng, bases: &[Arc<Map>]) -> NodeData {
+        let mut data = NodeData::over(bases[dice.usize(..bases.len())].clone());
         for (key, value) in random_map(dice, 1) {
             data.insert_by(dice.usize(..=data.base.len()), key, value);
         }
@@ -209,7 +210,7 @@ pub mod tests {
             (Key::Int(80), "80"),
         ];
         for (key, typed) in keys {
-            let mut data = Patched::over(
+            let mut data = NodeData::over(
                 Map::from_iter([(key.clone(), 1.into()), ("x".into(), 3.into())]).into(),
             );
             data.insert(key, 2.into());
@@ -226,7 +227,7 @@ pub mod tests {
             |data: &mut Map, stronger: &Map| merge::recurse(data, stronger, &merge::stronger_wins);
         for _ in 0..1000 {
             let mut plain = random_map(&mut dice, 2);
-            let mut patched = Patched::over(plain.clone().into());
+            let mut patched = NodeData::over(plain.clone().into());
             for _ in 0..dice.usize(..4) {
                 let stronger = random_map(&mut dice, 2);
                 if dice.bool() {

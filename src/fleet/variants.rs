@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use super::NodeId;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::value::{Map, Patched, Source, Value};
+use crate::value::{Map, NodeData, Source, Value};
 
 /// A node's data as some of the project's code takes it, for instance under another merge.
-pub trait Reading: Sync {
+pub trait DataVariant: Sync {
     /// It is the same for this reading in another revision.
     fn name(&self) -> String;
 
@@ -18,7 +18,7 @@ pub trait Reading: Sync {
     fn doubt(&self, key: &str) -> Option<Diagnostic>;
 
     /// It has at least the keys that the reading covers.
-    fn data(&self, node: NodeId) -> Result<Patched>;
+    fn data(&self, node: NodeId) -> Result<NodeData>;
 }
 
 /// A data file with keys that a node's `data` may lack, though `lookup` or the real tool finds them.
