@@ -3,7 +3,6 @@
 
 mod ansible;
 mod architecture;
-mod cases;
 mod check;
 mod diff;
 mod external;

@@ -1,6 +1,6 @@
 """Generates fleets, runs whowins and the real tools side by side, checks that they agree, and prints Markdown tables.
 
-    cargo build --release && python3 tools/bench [SECTION...]
+    cargo build --profile dist && python3 tools/bench [SECTION...]
 
 Sections (default: all):
   ratios    against Ansible, Puppet and Salt
@@ -40,7 +40,7 @@ TOOLS = ["ansible-inventory", "puppet", "ruby", "salt-call"]
 def parse() -> argparse.Namespace:
     parser = argparse.ArgumentParser("tools/bench", description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("sections", nargs="*", metavar="SECTION")
-    parser.add_argument("--whowins", type=Path, default=Path("target/release/whowins"), metavar="PATH")
+    parser.add_argument("--whowins", type=Path, default=Path("target/dist/whowins"), metavar="PATH")
     parser.add_argument("--system", action="append", choices=SYSTEMS, help="only this one; repeatable")
     parser.add_argument("--nodes", type=int, default=10_000, help="default: %(default)s")
     parser.add_argument("--sample", type=int, default=40, help="nodes for a real tool in one process: %(default)s")

@@ -45,8 +45,8 @@ def ansible(project: Path) -> tuple[str, Callable[[str], Any]]:
 def answer(render: Callable[[str], Any], template: str) -> str:
     try:
         return json.dumps(render(template), ensure_ascii=False, default=lambda day: day.isoformat())
-    except Exception:  # noqa: BLE001  Any of Python's errors can come out of a template.
-        return "fails"
+    except Exception as error:  # noqa: BLE001  Any of Python's errors can come out of a template.
+        return "undefined" if type(error).__name__ == "AnsibleUndefinedVariable" else "fails"
 
 
 def main(path: Path) -> None:

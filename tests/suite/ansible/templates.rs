@@ -4,30 +4,58 @@ use serde_json::{Map, Value};
 
 use crate::sandbox::Sandbox;
 
-fn renders_like(release: &str) {
-    let (mut templates, mut answers, mut template) = (Map::new(), Vec::new(), "");
-    for line in include_str!("../../answers/ansible.txt").lines() {
+const ANSWERS: &str = include_str!("../../answers/ansible.txt");
+
+struct Recorded {
+    template: &'static str,
+    /// JSON, `fails` or `undefined`.
+    answer: &'static str,
+}
+
+fn recorded(release: &str) -> Vec<Recorded> {
+    let mut all = Vec::new();
+    let mut template = "";
+    for line in ANSWERS.lines() {
         if let Some(answer) = line.strip_prefix(&format!("={release} ")) {
-            templates.insert(format!("t{}", answers.len()), template.replace(r"\N", "\n").into());
-            answers.push((template, serde_json::from_str::<Value>(answer).ok()));
+            all.push(Recorded { template, answer });
         } else if !line.starts_with('=') {
             template = line;
         }
     }
+    all
+}
+
+fn renders_like(release: &str) {
+    let recorded = recorded(release);
+    assert!(recorded.len() > 200);
+    let mut variables = Map::new();
+    for (number, case) in recorded.iter().enumerate() {
+        variables.insert(format!("t{number}"), case.template.replace(r"\N", "\n").into());
+    }
     let sandbox = Sandbox::of_example("../tests/answers/ansible");
-    sandbox.write("host_vars/h.example.org.json", Value::Object(templates).to_string());
-    let run = sandbox
-        .run(&format!("vars h.example.org -i hosts --render --json --ansible-version {release}"));
+    sandbox.write("host_vars/h.example.org.json", Value::Object(variables).to_string());
+    let options = format!("-i hosts --render --json --ansible-version {release}");
+    let run = sandbox.run(&format!("vars h.example.org {options}"));
     let ours: Value = serde_json::from_str(&run.stdout).expect(&run.stderr);
-    let wrong = answers.iter().enumerate().filter_map(|(number, (template, expected))| {
+
+    let mut wrong = Vec::new();
+    for (number, Recorded { template, answer }) in recorded.iter().enumerate() {
         let value = &ours[format!("t{number}")];
-        let known = Some(value).filter(|value| value.get("$unknown").is_none());
-        let expected_text = expected.as_ref().map_or("fails".to_owned(), Value::to_string);
-        (known != expected.as_ref())
-            .then(|| format!("{template}\n  Ansible {expected_text}\n  whowins {value}"))
-    });
-    let wrong: Vec<_> = wrong.collect();
-    assert!(answers.len() > 200 && wrong.is_empty(), "{}", wrong.join("\n"));
+        if let Ok(answer) = serde_json::from_str::<Value>(answer) {
+            if *value != answer {
+                wrong.push(format!("{template}\n  Ansible {answer}\n  whowins {value}"));
+            }
+            continue;
+        }
+        let expected = if *answer == "undefined" { 3 } else { 2 };
+        let code = sandbox.run(&format!("get h.example.org t{number} {options}")).code;
+        if code != expected || value.get("$unknown").is_none() {
+            wrong.push(format!(
+                "{template}\n  Ansible {answer}\n  whowins exits {code} with {value}"
+            ));
+        }
+    }
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
 }
 
 #[test]
