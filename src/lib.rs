@@ -24,6 +24,7 @@ mod project;
 #[cfg(test)]
 mod properties;
 mod puppet;
+mod python;
 mod ruby;
 mod salt;
 mod suggest;

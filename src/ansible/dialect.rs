@@ -61,15 +61,10 @@ fn from_wrappers(value: &Value) -> Value {
     }
 }
 
-/// What Python takes for false: Ansible treats a file that holds such a value as empty.
+/// What Python takes for false: Ansible treats a file that holds such a value as empty. A
+/// secret is not looked into.
 pub fn is_falsy(value: &Value) -> bool {
-    match &value.kind {
-        Kind::Null | Kind::Bool(false) | Kind::Int(0) => true,
-        Kind::Float(number) => *number == 0.0,
-        Kind::Str(text) => text.is_empty(),
-        Kind::List(_) | Kind::Map(_) => value.children().next().is_none(),
-        _ => false,
-    }
+    !matches!(value.kind, Kind::Secret(_)) && !crate::python::is_true(value)
 }
 
 pub struct AnsibleYaml(pub DuplicateKeys);

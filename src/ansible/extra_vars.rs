@@ -2,9 +2,9 @@
 
 use super::config::{expand_path, unquote};
 use super::loader::{Loader, VarsFile};
-use super::sources::literal::unescape;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::Options;
+use crate::python::unescape;
 use crate::value::{Map, Origin, Source, Value};
 
 /// Weakest first. Messages do not quote the text, since it may hold a password.

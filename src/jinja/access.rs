@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::collections::Shape;
 use super::run::Callable;
-use super::{Error, Host, Lazy, List, Object, Result, Undefined, ambient, fail, python};
+use super::{Error, Host, Lazy, List, Object, Result, Undefined, ambient, fail, stdlib};
 use crate::value::Key;
 
 /// How often a piece of work may ask for a lazy value before all in its operands are fetched.
@@ -22,7 +22,7 @@ pub fn attribute(host: &mut dyn Host, object: &Object, name: &str) -> Result<Obj
         return entry;
     }
     fetch_if_lazy(host, object);
-    if !object.is_undefined()? && python::has_method(object.open()?, name) {
+    if !object.is_undefined()? && stdlib::has_method(object.open()?, name) {
         return Ok(Callable::method(object, name));
     }
     item(host, object, &name.into())
@@ -62,7 +62,7 @@ pub fn item(host: &mut dyn Host, object: &Object, key: &Object) -> Result<Object
         (Object::Str(text), Object::Int(index)) => position(*index, opened.length()?)
             .and_then(|at| text.chars().nth(at))
             .map(|letter| letter.to_string().into()),
-        (Object::Time(text), Object::Str(name)) => python::time_field(text, name),
+        (Object::Time(text), Object::Str(name)) => stdlib::time_field(text, name),
         (Object::Function(function), Object::Str(name)) => {
             Some(Object::Function(format!("{function}.{name}").into()))
         }
@@ -71,11 +71,11 @@ pub fn item(host: &mut dyn Host, object: &Object, key: &Object) -> Result<Object
     };
     Ok(match (found, key) {
         (Some(found), _) => found,
-        (None, Object::Str(name)) if python::has_method(opened, name) => {
+        (None, Object::Str(name)) if stdlib::has_method(opened, name) => {
             Callable::method(object, name)
         }
         (None, _) => {
-            Object::undefined(format!("this {} has no {}", opened.type_name(), python::repr(key)?))
+            Object::undefined(format!("this {} has no {}", opened.type_name(), stdlib::repr(key)?))
         }
     })
 }

@@ -7,8 +7,10 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use super::{Error, Object, Result, ambient};
-use crate::value::{Key, Kind, Map, Text, Value};
+use super::taint::Taint;
+use super::{Object, ambient};
+use crate::format::yaml::python::spellings_of_number;
+use crate::value::{Key, Kind, Map, Value};
 
 #[derive(Clone)]
 pub struct List(Rc<ListCell>);
@@ -28,22 +30,12 @@ pub enum Shape {
     View(&'static str),
 }
 
-/// Why something cannot simply be shown.
-#[derive(Clone, Default, PartialEq, Eq)]
-pub enum Veil {
-    #[default]
-    None,
-    Secret,
-    Encrypted,
-    Unknown(Text),
-}
-
 struct ListCell {
     shape: Shape,
     /// The items, until they are converted.
     base: RefCell<Option<Arc<Vec<Value>>>>,
     items: RefCell<Vec<Object>>,
-    veil: RefCell<Veil>,
+    taint: RefCell<Taint>,
 }
 
 type Entries = IndexMap<Key, Object, foldhash::fast::FixedState>;
@@ -54,49 +46,7 @@ struct DictCell {
     /// were handed out, which may have been changed since.
     base: RefCell<Option<Arc<Map>>>,
     entries: RefCell<Entries>,
-    veil: RefCell<Veil>,
-}
-
-impl Veil {
-    /// The veil over what meets this error, if a render can go on past it.
-    pub fn of(error: &Error) -> Option<Self> {
-        match error {
-            Error::Unknown(reason) => Some(Self::Unknown(reason.clone())),
-            Error::Encrypted => Some(Self::Encrypted),
-            _ => None,
-        }
-    }
-
-    pub fn is_secret(&self) -> Result<bool> {
-        match self {
-            Self::None => Ok(false),
-            Self::Secret => Ok(true),
-            Self::Encrypted => Err(Error::Encrypted),
-            Self::Unknown(reason) => Err(Error::Unknown(reason.clone())),
-        }
-    }
-
-    /// Becomes `other` if that hides more.
-    pub fn thicken(&mut self, other: &Self) {
-        let thickness = |veil: &Self| match veil {
-            Self::None => 0,
-            Self::Secret => 1,
-            Self::Encrypted => 2,
-            Self::Unknown(_) => 3,
-        };
-        if thickness(other) > thickness(self) {
-            *self = other.clone();
-        }
-    }
-
-    pub fn cover(&self, object: Object) -> Object {
-        match self {
-            Self::None => object,
-            Self::Secret => object.into_secret(),
-            Self::Encrypted => Object::Encrypted,
-            Self::Unknown(reason) => Object::Unknown(reason.clone()),
-        }
-    }
+    taint: RefCell<Taint>,
 }
 
 impl List {
@@ -106,7 +56,7 @@ impl List {
             shape,
             base: RefCell::new(None),
             items: items.into(),
-            veil: RefCell::default(),
+            taint: RefCell::default(),
         }))
     }
 
@@ -172,8 +122,8 @@ impl List {
         self.0.base.borrow().clone()
     }
 
-    pub(super) fn veil(&self) -> RefMut<'_, Veil> {
-        self.0.veil.borrow_mut()
+    pub(super) fn taint(&self) -> RefMut<'_, Taint> {
+        self.0.taint.borrow_mut()
     }
 }
 
@@ -221,16 +171,7 @@ impl Dict {
 
     /// To Python, `1`, `1.0` and `True` are one key.
     fn other_spelling(&self, key: &Key) -> Option<Key> {
-        let number = match *key {
-            Key::Int(number) => number,
-            Key::Bool(flag) => flag.into(),
-            Key::Float(bits) if f64::from_bits(bits).fract() == 0.0 => f64::from_bits(bits) as i64,
-            _ => return None,
-        };
-        let spellings = [Key::Int(number), Key::Float((number as f64).to_bits())].into_iter();
-        spellings
-            .chain(matches!(number, 0 | 1).then_some(Key::Bool(number == 1)))
-            .find(|key| self.exact(key).is_some())
+        spellings_of_number(key)?.find(|key| self.exact(key).is_some())
     }
 
     pub fn insert(&self, key: Key, value: Object) {
@@ -285,8 +226,8 @@ impl Dict {
         self.0.base.borrow().is_some() && self.0.entries.borrow().is_empty()
     }
 
-    pub(super) fn veil(&self) -> RefMut<'_, Veil> {
-        self.0.veil.borrow_mut()
+    pub(super) fn taint(&self) -> RefMut<'_, Taint> {
+        self.0.taint.borrow_mut()
     }
 }
 

@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use super::Lazy;
 use crate::diagnostic::{Diagnostic, DiagnosticKind};
+use crate::python::Unprintable;
 use crate::value::{Origin, Text};
 
 pub type Result<T> = std::result::Result<T, Error>;
@@ -78,6 +79,12 @@ impl Error {
 impl From<Diagnostic> for Error {
     fn from(cause: Diagnostic) -> Self {
         Self::Failed(Box::new(cause))
+    }
+}
+
+impl From<Unprintable> for Error {
+    fn from(Unprintable(reason): Unprintable) -> Self {
+        Self::Unknown(reason)
     }
 }
 

@@ -18,10 +18,11 @@ mod object;
 mod omissions;
 mod operators;
 mod output;
-pub mod python;
 mod reread;
 mod run;
+pub mod stdlib;
 mod syntax;
+mod taint;
 
 use std::sync::{Arc, OnceLock};
 
@@ -107,8 +108,8 @@ pub trait Host {
     }
 
     /// How `{{ }}` writes a string that is the value of a dictionary, where that is not by `repr`.
-    fn entry_quoting(&self) -> python::Quoting {
-        |_| None
+    fn entry_quoting(&self) -> stdlib::Quoting {
+        stdlib::PYTHON_QUOTING
     }
 
     /// What becomes of the result of a macro or block.

@@ -6,8 +6,10 @@ use std::rc::Rc;
 
 use super::collections::Shape;
 use super::run::Callable;
+use super::stdlib::{PYTHON_QUOTING, write_str};
 use super::{Dict, Error, List, Output, Result, Undefined, ambient};
 use crate::diagnostic::{Diagnostic, DiagnosticKind};
+use crate::python::Scalar;
 use crate::value::{Key, Kind, Map, Origin, Text, Value};
 
 /// Match on what [`Object::open`] gives, never on an object as it comes.
@@ -137,8 +139,8 @@ impl Object {
                 Some(contents) => contents.as_ref().map_err(Error::clone)?.peek(),
                 None => Err(Error::Pending(lazy.clone())),
             },
-            Self::List(list) => Ok((self, list.veil().is_secret()?)),
-            Self::Dict(dict) | Self::Namespace(dict) => Ok((self, dict.veil().is_secret()?)),
+            Self::List(list) => Ok((self, list.taint().is_secret()?)),
+            Self::Dict(dict) | Self::Namespace(dict) => Ok((self, dict.taint().is_secret()?)),
             _ => Ok((self, false)),
         }
     }
@@ -184,14 +186,23 @@ impl Object {
 
     pub fn is_true(&self) -> Result<bool> {
         Ok(match self.open()? {
-            Self::None | Self::Undefined(_) => false,
-            Self::Bool(flag) => *flag,
-            Self::Int(number) => *number != 0,
-            Self::Float(number) => *number != 0.0,
-            Self::Str(text) => !text.is_empty(),
+            Self::Undefined(_) => false,
             Self::List(list) => !list.is_empty(),
             Self::Dict(dict) => !dict.is_empty(),
-            _ => true,
+            other => other.as_scalar().is_none_or(Scalar::is_true),
+        })
+    }
+
+    /// An opened object as one of Python's simple values, if it is one.
+    pub(super) fn as_scalar(&self) -> Option<Scalar<'_>> {
+        Some(match self {
+            Self::None => Scalar::None,
+            Self::Bool(flag) => Scalar::Bool(*flag),
+            Self::Int(number) => Scalar::Int(*number),
+            Self::Float(number) => Scalar::Float(*number),
+            Self::Str(text) => Scalar::Str(text),
+            Self::Time(text) => Scalar::Time(text),
+            _ => return None,
         })
     }
 
@@ -199,7 +210,7 @@ impl Object {
     pub fn text(&self) -> Result<Text> {
         match self.open()? {
             Self::Str(text) => Ok(text.clone()),
-            other => Output::of(|out| super::python::write_str(other, out))?.plain_text(),
+            other => Output::of(|out| write_str(other, PYTHON_QUOTING, out))?.plain_text(),
         }
     }
 
@@ -276,7 +287,7 @@ impl Object {
                 Err(Error::unknown("a tuple as a dictionary's key is not supported"))
             }
             other => other
-                .scalar()
+                .scalar_kind()
                 .and_then(|kind| Key::from_value(&Value::new(kind, Origin::BUILT_IN)))
                 .ok_or_else(|| other.is_not("a key")),
         }
@@ -332,7 +343,7 @@ impl Object {
             }
             Self::Undefined(missing) if missing.is_lenient => Ok(Value::text("", origin)),
             other => other
-                .scalar()
+                .scalar_kind()
                 .map(|kind| Value::new(kind, origin))
                 .ok_or_else(|| other.is_not("data")),
         });
@@ -343,7 +354,7 @@ impl Object {
         }
     }
 
-    fn scalar(&self) -> Option<Kind> {
+    fn scalar_kind(&self) -> Option<Kind> {
         Some(match self {
             Self::None => Kind::Null,
             Self::Bool(flag) => Kind::Bool(*flag),

@@ -4,8 +4,8 @@
 //! YAML that the sketch adds to, a stand-in is printed. Once the output is parsed, the stand-ins show
 //! which lists and dictionaries lack something, and those become unknown.
 
-use super::collections::Veil;
 use super::output::PLACEHOLDER;
+use super::taint::Taint;
 use super::{Object, Output, Result};
 use crate::value::{Kind, Map, Origin, Text, Value};
 
@@ -26,7 +26,7 @@ impl Output {
     }
 
     /// Prints the stand-ins for a statement. `sketch` starts with the open line.
-    pub(super) fn stand_in_for(&mut self, sketch: &str, veil: &Veil) {
+    pub(super) fn stand_in_for(&mut self, sketch: &str, taint: &Taint) {
         let line = self.open_line().to_owned();
         let mut lines = sketch.split('\n');
         let is_in_line = !line.trim().is_empty();
@@ -34,7 +34,7 @@ impl Output {
             !sketch.contains('\n') && !sketch.contains(": ") && !is_item(sketch.trim_start());
         if is_in_line || is_one_word {
             let first = lines.next().unwrap_or_default();
-            self.stand_in_within_line(first.get(line.len()..).unwrap_or_default(), veil);
+            self.stand_in_within_line(first.get(line.len()..).unwrap_or_default(), taint);
         }
         let before = self
             .text()
@@ -56,14 +56,14 @@ impl Output {
         }
         for (depth, text) in &stand_ins {
             self.push(&format!("\n{}", " ".repeat(*depth)));
-            self.push_veiled(text, veil.clone());
+            self.push_tainted(text, taint.clone());
         }
         if !stand_ins.is_empty() && !is_in_line {
             self.push(&format!("\n{line}"));
         }
     }
 
-    fn stand_in_within_line(&mut self, added: &str, veil: &Veil) {
+    fn stand_in_within_line(&mut self, added: &str, taint: &Taint) {
         if added.trim().is_empty() {
             return;
         }
@@ -75,20 +75,20 @@ impl Output {
         } else {
             PLACEHOLDER.to_owned()
         };
-        self.push_veiled(&text, veil.clone());
+        self.push_tainted(&text, taint.clone());
     }
 
-    /// The first stand-in's veil, if there is a stand-in.
-    pub(super) fn omitted(&self) -> Option<&Veil> {
-        self.veils
+    /// The first stand-in's taint, if there is a stand-in.
+    pub(super) fn omitted(&self) -> Option<&Taint> {
+        self.taints
             .iter()
             .find(|(range, _)| self.text()[range.clone()].contains(MARK))
-            .map(|(_, veil)| veil)
+            .map(|(_, taint)| taint)
     }
 
     /// The output as if the statements that were left out had printed nothing.
     pub fn without_stand_ins(&self) -> Result<Self> {
-        let ranges = self.veils.iter().map(|(range, _)| range.clone());
+        let ranges = self.taints.iter().map(|(range, _)| range.clone());
         let stand_ins = ranges.filter(|range| self.text()[range.clone()].contains(MARK));
         self.replaced(stand_ins.map(|range| (range, Object::from(""))))
     }

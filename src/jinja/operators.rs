@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use super::object::HUGE_INTEGER;
 use super::syntax::{Comparison, Operator};
-use super::{Error, List, Object, Result, ambient, fail, python};
+use super::{Error, List, Object, Result, ambient, fail, stdlib};
 use crate::value::Kind;
 
 pub fn apply(operator: Operator, left: &Object, right: &Object) -> Result<Object> {
@@ -13,7 +13,7 @@ pub fn apply(operator: Operator, left: &Object, right: &Object) -> Result<Object
         return joined(&left.text()?, &right.text()?);
     }
     match (operator, left.open()?, right.open()?) {
-        (Operator::Modulo, Str(format), _) => python::percent(format, right),
+        (Operator::Modulo, Str(format), _) => stdlib::percent(format, right),
         (_, a @ (Int(_) | Bool(_)), b @ (Int(_) | Bool(_))) => {
             on_integers(operator, a.int()?, b.int()?)
         }
@@ -60,7 +60,7 @@ fn repeated(part: &Object, count: i128) -> Result<Object> {
             list.to_vec().into_iter().cycle().take(length).collect(),
         )));
     }
-    Ok(python::repeat(part.str()?, count)?.into())
+    Ok(stdlib::repeat(part.str()?, count)?.into())
 }
 
 fn on_integers(operator: Operator, a: i128, b: i128) -> Result<Object> {
@@ -123,55 +123,68 @@ pub fn holds(comparison: Comparison, left: &Object, right: &Object) -> Result<bo
 
 /// Python's `==`: `1`, `1.0` and `True` are equal, a list and a tuple are not.
 pub fn equal(left: &Object, right: &Object) -> Result<bool> {
-    use Object::{Bool, Dict, Float, Function, Int, Namespace, None, Str, Time, Undefined};
-    let all_equal = |pairs: Vec<(Object, Option<Object>)>| {
-        for (a, b) in &pairs {
-            if !b.as_ref().map_or(Ok(false), |b| ambient::nested(|| equal(a, b)))? {
-                return Ok(false);
-            }
-        }
-        Ok(true)
-    };
+    use Object::{Dict, Function, List, Namespace, Undefined};
     match (left.open()?, right.open()?) {
-        (None, None) | (Undefined(_), Undefined(_)) => Ok(true),
-        (Str(a), Str(b)) | (Time(a), Time(b)) | (Function(a), Function(b)) => Ok(a == b),
-        (a @ (Int(_) | Bool(_) | Float(_)), b @ (Int(_) | Bool(_) | Float(_))) => {
-            Ok(order(a, b)? == Some(Ordering::Equal))
+        (Undefined(_), Undefined(_)) => Ok(true),
+        (Function(left), Function(right)) => Ok(left == right),
+        (List(left), List(right)) if left.has_type_of(right) && left.len() == right.len() => {
+            for (left, right) in left.to_vec().iter().zip(&right.to_vec()) {
+                if !ambient::nested(|| equal(left, right))? {
+                    return Ok(false);
+                }
+            }
+            Ok(true)
         }
-        (Object::List(a), Object::List(b)) if a.has_type_of(b) && a.len() == b.len() => {
-            all_equal(a.to_vec().into_iter().zip(b.to_vec().into_iter().map(Some)).collect())
+        (Dict(left), Dict(right)) | (Namespace(left), Namespace(right))
+            if left.len() == right.len() =>
+        {
+            for (key, value) in left.entries() {
+                let Some(other) = right.get(&key) else { return Ok(false) };
+                if !ambient::nested(|| equal(&value, &other))? {
+                    return Ok(false);
+                }
+            }
+            Ok(true)
         }
-        (Dict(a), Dict(b)) | (Namespace(a), Namespace(b)) if a.len() == b.len() => {
-            all_equal(a.entries().into_iter().map(|(key, value)| (value, b.get(&key))).collect())
+        (left, right) => {
+            let scalars = left.as_scalar().zip(right.as_scalar());
+            Ok(scalars.is_some_and(|(left, right)| left.equals(right)))
         }
-        _ => Ok(false),
     }
 }
 
-/// Python's ordering, which fails for different types.
+/// Python's ordering, which fails for different types. A NaN counts as equal to every number.
 pub fn compare(left: &Object, right: &Object) -> Result<Ordering> {
     Ok(order(left, right)?.unwrap_or(Ordering::Equal))
 }
 
+/// The order is `None` where a NaN decides it.
 fn order(left: &Object, right: &Object) -> Result<Option<Ordering>> {
-    use Object::{Bool, Float, Int, Str, Time};
-    match (left.open()?, right.open()?) {
-        (Str(a), Str(b)) | (Time(a), Time(b)) => Ok(Some(a.cmp(b))),
-        (a @ (Int(_) | Bool(_)), b @ (Int(_) | Bool(_))) => Ok(Some(a.int()?.cmp(&b.int()?))),
-        (a @ (Int(_) | Bool(_) | Float(_)), b @ (Int(_) | Bool(_) | Float(_))) => {
-            Ok(a.float()?.partial_cmp(&b.float()?))
+    let left = left.open()?;
+    let right = right.open()?;
+    if let Some((left, right)) = left.as_scalar().zip(right.as_scalar()) {
+        let order = left.order(right);
+        if order.is_some() || (left.is_number() && right.is_number()) {
+            return Ok(order);
         }
-        (Object::List(a), Object::List(b)) if a.has_type_of(b) => ambient::nested(|| {
-            for (a, b) in a.to_vec().iter().zip(&b.to_vec()) {
-                if !equal(a, b)? {
-                    return order(a, b);
-                }
-            }
-            Ok(Some(a.len().cmp(&b.len())))
-        }),
-        (Object::Undefined(missing), _) | (_, Object::Undefined(missing)) => Err(missing.error()),
-        (a, b) => fail(format!("{} and {} cannot be compared", a.type_name(), b.type_name())),
     }
+    match (left, right) {
+        (Object::List(left), Object::List(right)) if left.has_type_of(right) => {
+            ambient::nested(|| order_of_lists(left, right))
+        }
+        (Object::Undefined(missing), _) | (_, Object::Undefined(missing)) => Err(missing.error()),
+        _ => fail(format!("{} and {} cannot be compared", left.type_name(), right.type_name())),
+    }
+}
+
+/// The first items that differ decide, and failing those the lengths.
+fn order_of_lists(left: &List, right: &List) -> Result<Option<Ordering>> {
+    for (left, right) in left.to_vec().iter().zip(&right.to_vec()) {
+        if !equal(left, right)? {
+            return order(left, right);
+        }
+    }
+    Ok(Some(left.len().cmp(&right.len())))
 }
 
 /// Python's `needle in container`.

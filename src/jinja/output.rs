@@ -1,13 +1,14 @@
-//! Text that a template made, with the place that each part came from and what is veiled in it.
+//! Text that a template made, with the place that each part came from and what is tainted in it.
 
 use std::ops::Range;
 use std::rc::Rc;
 
-use super::collections::Veil;
-use super::python::Quoting;
-use super::python::strings::is_space;
+use super::stdlib::{self, PYTHON_QUOTING, Quoting};
+use super::taint::Taint;
 use super::{Error, Object, Omission, Result, ambient};
 use crate::diagnostic::Diagnostic;
+use crate::python::Writer;
+use crate::python::strings::is_space;
 use crate::value::{Origin, Source, Text};
 
 /// Printed for an unknown or encrypted value, and found again by its position. It is a digit
@@ -18,7 +19,7 @@ pub(super) const PLACEHOLDER: &str = "1";
 pub struct Output {
     text: String,
     parts: Vec<Part>,
-    pub(super) veils: Vec<(Range<usize>, Veil)>,
+    pub(super) taints: Vec<(Range<usize>, Taint)>,
     /// The branches and loops that were left out because they depend on an unknown.
     pub gaps: Vec<Omission>,
     /// Its secrets are whole documents, as a decrypted file is. The keys in them stay visible.
@@ -36,19 +37,25 @@ impl PartialEq for Output {
     fn eq(&self, other: &Self) -> bool {
         self.text == other.text
             && self.parts == other.parts
-            && self.veils == other.veils
+            && self.taints == other.taints
             && self.has_secret_documents == other.has_secret_documents
+    }
+}
+
+impl Writer for Output {
+    fn push_text(&mut self, text: &str) {
+        self.push(text);
     }
 }
 
 impl Output {
     /// Whether it holds neither a secret nor an unknown.
     pub fn is_clear(&self) -> bool {
-        self.veils.is_empty()
+        self.taints.is_empty()
     }
 
     /// The text itself. It has secrets in the clear and placeholders for unknowns: `read_yaml`
-    /// and `read_json` veil them again, and `into_object` does.
+    /// and `read_json` taint them again, and `into_object` does.
     pub fn text(&self) -> &str {
         &self.text
     }
@@ -59,11 +66,11 @@ impl Output {
         self.parts.get(index).map_or(Origin::BUILT_IN, |part| part.origin)
     }
 
-    /// The string. Printed or read as data, its parts keep their places and veils; used in any
-    /// other way it is as secret or unknown as its most veiled part.
+    /// The string. Printed or read as data, its parts keep their places and taints; used in any
+    /// other way it is as secret or unknown as its most tainted part.
     pub fn into_object(self) -> Object {
-        let plain = self.veil_over(0..self.text.len()).cover(self.text.as_str().into());
-        if self.parts.is_empty() && self.veils.is_empty() {
+        let plain = self.taint_of(0..self.text.len()).apply_to(self.text.as_str().into());
+        if self.parts.is_empty() && self.taints.is_empty() {
             plain
         } else {
             Object::Printed(Rc::new((self, plain)))
@@ -114,28 +121,28 @@ impl Output {
     }
 
     pub(super) fn plain_text(self) -> Result<Text> {
-        if self.veil_over(0..self.text.len()).is_secret()? {
+        if self.taint_of(0..self.text.len()).is_secret()? {
             ambient::note_secret();
         }
         Ok(self.text.into())
     }
 
-    pub(super) fn veil_over(&self, range: Range<usize>) -> Veil {
-        let mut thickest = Veil::None;
-        self.veils_near(range).for_each(|(_, veil)| thickest.thicken(veil));
-        thickest
+    pub(super) fn taint_of(&self, range: Range<usize>) -> Taint {
+        let mut strongest = Taint::None;
+        self.taints_in(range).for_each(|(_, taint)| strongest.raise_to(taint));
+        strongest
     }
 
-    /// Those that overlap the range. Veils are in order, and never overlap each other.
-    pub(super) fn veils_near(
+    /// Those that overlap the range. Taints are in order, and never overlap each other.
+    pub(super) fn taints_in(
         &self,
         range: Range<usize>,
-    ) -> impl Iterator<Item = &(Range<usize>, Veil)> {
-        let first = self.veils.partition_point(|(veiled, _)| veiled.end < range.start);
+    ) -> impl Iterator<Item = &(Range<usize>, Taint)> {
+        let first = self.taints.partition_point(|(tainted, _)| tainted.end < range.start);
         let near =
-            self.veils[first..].iter().take_while(move |(veiled, _)| veiled.start <= range.end);
-        near.filter(move |(veiled, _)| {
-            veiled.is_empty() || (veiled.end > range.start && veiled.start < range.end)
+            self.taints[first..].iter().take_while(move |(tainted, _)| tainted.start <= range.end);
+        near.filter(move |(tainted, _)| {
+            tainted.is_empty() || (tainted.end > range.start && tainted.start < range.end)
         })
     }
 
@@ -144,9 +151,9 @@ impl Output {
         self.text.push_str(text);
     }
 
-    pub(super) fn push_veiled(&mut self, text: &str, veil: Veil) {
-        if veil != Veil::None {
-            self.veils.push((self.text.len()..self.text.len() + text.len(), veil));
+    pub(super) fn push_tainted(&mut self, text: &str, taint: Taint) {
+        if taint != Taint::None {
+            self.taints.push((self.text.len()..self.text.len() + text.len(), taint));
         }
         self.push(text);
     }
@@ -157,8 +164,8 @@ impl Output {
         let mut out = Self::default();
         out.append(self, end - self.text[..end].trim_start_matches(is_space).len()..end);
         // A secret that is all white space has still decided what is left.
-        if out.veils.is_empty() {
-            out.push_veiled("", self.veil_over(0..self.text.len()));
+        if out.taints.is_empty() {
+            out.push_tainted("", self.taint_of(0..self.text.len()));
         }
         out
     }
@@ -172,44 +179,45 @@ impl Output {
     }
 
     pub(super) fn print(&mut self, object: &Object) -> Result<()> {
-        self.print_quoting(object, |_| None)
+        self.print_quoting(object, PYTHON_QUOTING)
     }
 
     pub(super) fn print_quoting(&mut self, object: &Object, quoting: Quoting) -> Result<()> {
         match object {
             Object::Printed(printed) => self.append(&printed.0, 0..printed.0.text.len()),
-            _ => self
-                .write(object, |out, opened| super::python::write_quoting(opened, quoting, out))?,
+            _ => self.write(object, |out, opened| stdlib::write_str(opened, quoting, out))?,
         }
         Ok(())
     }
 
-    /// Has `write` write the opened object, and veils that text as the object is veiled.
+    /// Has `write` write the opened object, and taints that text as the object is tainted.
     pub fn write(
         &mut self,
         object: &Object,
         write: impl FnOnce(&mut Self, &Object) -> Result<()>,
     ) -> Result<()> {
-        let (start, veils) = (self.text.len(), self.veils.len());
+        let (start, taints) = (self.text.len(), self.taints.len());
         let (result, is_secret) =
             ambient::watch(|| ambient::nested(|| write(self, object.open()?)));
-        let veil = match result {
-            Ok(()) if is_secret => self.veil_over(start..self.text.len()),
+        let taint = match result {
+            Ok(()) if is_secret => self.taint_of(start..self.text.len()),
             Ok(()) => return Ok(()),
             Err(error) => {
-                let veil = Veil::of(&error).ok_or(error)?;
+                let taint = Taint::of(&error).ok_or(error)?;
                 self.text.truncate(start);
                 self.push(PLACEHOLDER);
-                veil
+                taint
             }
         };
-        self.veils.truncate(veils);
-        self.veils
-            .push((start..self.text.len(), if veil == Veil::None { Veil::Secret } else { veil }));
+        self.taints.truncate(taints);
+        self.taints.push((
+            start..self.text.len(),
+            if taint == Taint::None { Taint::Secret } else { taint },
+        ));
         Ok(())
     }
 
-    /// Adds a stretch of other output, with its places and veils.
+    /// Adds a stretch of other output, with its places and taints.
     pub(super) fn append(&mut self, other: &Self, range: Range<usize>) {
         let shifted =
             |offset: usize, base: usize| base + offset.clamp(range.start, range.end) - range.start;
@@ -219,22 +227,23 @@ impl Output {
         let before = self.parts.len();
         self.parts.extend(parts.map(|part| Part { start: shifted(part.start, base), ..*part }));
         ambient::count_bytes(size_of_val(&self.parts[before..]));
-        for (veiled, veil) in other.veils_near(range.clone()) {
-            ambient::count_bytes(size_of::<(Range<usize>, Veil)>());
-            self.veils.push((shifted(veiled.start, base)..shifted(veiled.end, base), veil.clone()));
+        for (tainted, taint) in other.taints_in(range.clone()) {
+            ambient::count_bytes(size_of::<(Range<usize>, Taint)>());
+            self.taints
+                .push((shifted(tainted.start, base)..shifted(tainted.end, base), taint.clone()));
         }
         self.push(&other.text[range]);
     }
 
     /// Where it stands now, to go back to.
     pub(super) fn position(&self) -> (usize, usize, usize) {
-        (self.text.len(), self.parts.len(), self.veils.len())
+        (self.text.len(), self.parts.len(), self.taints.len())
     }
 
-    pub(super) fn rewind(&mut self, (text, parts, veils): (usize, usize, usize)) {
+    pub(super) fn rewind(&mut self, (text, parts, taints): (usize, usize, usize)) {
         self.text.truncate(text);
         self.parts.truncate(parts);
-        self.veils.truncate(veils);
+        self.taints.truncate(taints);
     }
 
     /// Notes a statement that was left out for this reason.

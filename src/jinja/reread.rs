@@ -5,8 +5,8 @@ use std::cell::RefCell;
 use std::ops::Range;
 
 use super::Output;
-use super::collections::Veil;
 use super::omissions::{MARK, StandIns};
+use super::taint::Taint;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::format::json;
 use crate::format::yaml::events::Scalar;
@@ -24,35 +24,35 @@ impl Output {
             Ok(value) => return Ok(value),
             Err(error) => error,
         };
-        let Some(veil) = self.omitted().cloned() else { return Err(error) };
+        let Some(taint) = self.omitted().cloned() else { return Err(error) };
         // The stand-ins do not fit in, so there is no telling which values they bear on.
         let mut rest = super::with_budget(|| self.without_stand_ins())?;
         let value = rest.read_with_stand_ins(dialect)?;
         self.gaps = rest.gaps;
         Ok(match value.as_map() {
-            Some(_) => value.map_children(|child| veiled(child.clone(), &veil)),
-            None => veiled(value, &veil),
+            Some(_) => value.map_children(|child| tainted(child.clone(), &taint)),
+            None => tainted(value, &taint),
         })
     }
 
     fn read_with_stand_ins(&mut self, dialect: &impl Dialect) -> Result<Value> {
         let locate = |mark: yaml::events::Mark| self.origin_at(mark.offset);
-        if self.veils.is_empty() {
+        if self.taints.is_empty() {
             return yaml::parse_mapped(self.text().as_bytes(), dialect, &locate);
         }
-        let veiling = Veiling {
+        let tainting = TaintingDialect {
             dialect,
             output: self,
             keys: RefCell::default(),
             stand_ins: RefCell::default(),
         };
-        let mut value = yaml::parse_mapped(self.text().as_bytes(), &veiling, &locate)
+        let mut value = yaml::parse_mapped(self.text().as_bytes(), &tainting, &locate)
             .map_err(|error| self.discreet(error))?;
-        let keys = veiling.keys.into_inner();
-        let stand_ins = veiling.stand_ins.into_inner();
+        let keys = tainting.keys.into_inner();
+        let stand_ins = tainting.stand_ins.into_inner();
         if !stand_ins.is_empty() {
             if stand_ins.hides_keys(&value)
-                && let Some(error) = self.omitted().and_then(|veil| veil.is_secret().err())
+                && let Some(error) = self.omitted().and_then(|taint| taint.is_secret().err())
                 && self.gaps.is_empty()
             {
                 self.note_gap(value.origin, error);
@@ -62,13 +62,13 @@ impl Output {
         if keys.is_empty() {
             return Ok(value);
         }
-        let value = value.map_children(|child| veil_by_keys(child, &keys));
+        let value = value.map_children(|child| tainted_by_keys(child, &keys));
         let Some(map) = value.as_map() else { return Ok(value) };
         let mut map = Map::clone(map);
-        for (key, veil) in keys {
+        for (key, taint) in keys {
             if let Some(entry) = map.shift_remove(&key) {
                 let secret = || super::Error::new("a top-level key is made from a secret");
-                self.note_gap(entry.origin, veil.is_secret().err().unwrap_or_else(secret));
+                self.note_gap(entry.origin, taint.is_secret().err().unwrap_or_else(secret));
             }
         }
         Ok(Value::map(map, value.origin))
@@ -94,23 +94,27 @@ impl Output {
                 })
             })?;
         // Only the YAML reader says where each scalar lies, and JSON is YAML.
-        if self.veils.is_empty() { Ok(relocated(&value, &locate)) } else { self.read_yaml(&PyYaml) }
+        if self.taints.is_empty() {
+            Ok(relocated(&value, &locate))
+        } else {
+            self.read_yaml(&PyYaml)
+        }
     }
 
     /// Each line as a string of its own.
     pub fn read_lines(&self) -> impl Iterator<Item = Value> {
         self.text().lines().map(|line| {
             let start = line.as_ptr().addr() - self.text().as_ptr().addr();
-            veiled(
+            tainted(
                 Value::text(line, self.origin_at(start)),
-                &self.veil_over(start..start + line.len()),
+                &self.taint_of(start..start + line.len()),
             )
         })
     }
 
     /// A parser's message may quote the text.
     fn discreet(&self, error: Diagnostic) -> Diagnostic {
-        if self.veils.iter().all(|(_, veil)| *veil != Veil::Secret) {
+        if self.taints.iter().all(|(_, taint)| *taint != Taint::Secret) {
             return error;
         }
         Diagnostic {
@@ -125,55 +129,55 @@ fn relocated(value: &Value, locate: &impl Fn(Origin) -> Origin) -> Value {
     value.map_children(|child| relocated(child, locate)).at(locate(value.origin))
 }
 
-fn veiled(value: Value, veil: &Veil) -> Value {
-    match veil {
-        Veil::None => value,
-        Veil::Secret => value.into_secret(),
-        Veil::Encrypted => Value::new(Kind::Encrypted(Text::new()), value.origin),
-        Veil::Unknown(reason) => Value::unknown(reason.clone(), value.origin),
+fn tainted(value: Value, taint: &Taint) -> Value {
+    match taint {
+        Taint::None => value,
+        Taint::Secret => value.into_secret(),
+        Taint::Encrypted => Value::new(Kind::Encrypted(Text::new()), value.origin),
+        Taint::Unknown(reason) => Value::unknown(reason.clone(), value.origin),
     }
 }
 
-fn veil_by_keys(value: &Value, keys: &[(Key, Veil)]) -> Value {
-    let mut thickest = Veil::None;
+fn tainted_by_keys(value: &Value, keys: &[(Key, Taint)]) -> Value {
+    let mut strongest = Taint::None;
     let own =
         keys.iter().filter(|(key, _)| value.as_map().is_some_and(|map| map.contains_key(key)));
-    own.for_each(|(_, veil)| thickest.thicken(veil));
-    veiled(value.map_children(|child| veil_by_keys(child, keys)), &thickest)
+    own.for_each(|(_, taint)| strongest.raise_to(taint));
+    tainted(value.map_children(|child| tainted_by_keys(child, keys)), &strongest)
 }
 
-struct Veiling<'a, D> {
+struct TaintingDialect<'a, D> {
     dialect: &'a D,
     output: &'a Output,
-    keys: RefCell<Vec<(Key, Veil)>>,
+    keys: RefCell<Vec<(Key, Taint)>>,
     stand_ins: RefCell<StandIns>,
 }
 
-impl<D> Veiling<'_, D> {
+impl<D> TaintingDialect<'_, D> {
     fn stand_in(&self, scalar: &Scalar, origin: Origin) -> Option<Value> {
-        let veil = (scalar.is_plain && scalar.text.contains(MARK))
-            .then(|| self.output.veil_over(scalar.bytes.clone()));
-        let veil = veil.filter(|veil| veil.is_secret().is_err())?;
+        let taint = (scalar.is_plain && scalar.text.contains(MARK))
+            .then(|| self.output.taint_of(scalar.bytes.clone()));
+        let taint = taint.filter(|taint| taint.is_secret().is_err())?;
         Some(
             self.stand_ins
                 .borrow_mut()
-                .add(&scalar.text, veiled(Value::new(Kind::Null, origin), &veil)),
+                .add(&scalar.text, tainted(Value::new(Kind::Null, origin), &taint)),
         )
     }
 }
 
-impl<D: Dialect> Dialect for Veiling<'_, D> {
+impl<D: Dialect> Dialect for TaintingDialect<'_, D> {
     const LIBRARY: Library = D::LIBRARY;
 
     fn scalar(&self, scalar: &Scalar, origin: Origin) -> Result<Value> {
         if let Some(stand_in) = self.stand_in(scalar, origin) {
             return Ok(stand_in);
         }
-        Ok(match self.output.veil_over(scalar.bytes.clone()) {
-            veil @ (Veil::None | Veil::Secret) => {
-                veiled(self.dialect.scalar(scalar, origin)?, &veil)
+        Ok(match self.output.taint_of(scalar.bytes.clone()) {
+            taint @ (Taint::None | Taint::Secret) => {
+                tainted(self.dialect.scalar(scalar, origin)?, &taint)
             }
-            veil => veiled(Value::new(Kind::Null, origin), &veil),
+            taint => tainted(Value::new(Kind::Null, origin), &taint),
         })
     }
 
@@ -183,22 +187,22 @@ impl<D: Dialect> Dialect for Veiling<'_, D> {
             return Ok(Some(stand_in));
         }
         let Range { start, end } = scalar.bytes;
-        let mut thickest = Veil::None;
-        for (veiled, veil) in self.output.veils_near(start..end) {
-            if (*veil == Veil::Secret && !self.output.has_secret_documents)
-                || (start <= veiled.start && veiled.end <= end)
+        let mut strongest = Taint::None;
+        for (tainted, taint) in self.output.taints_in(start..end) {
+            if (*taint == Taint::Secret && !self.output.has_secret_documents)
+                || (start <= tainted.start && tainted.end <= end)
             {
-                thickest.thicken(veil);
+                strongest.raise_to(taint);
             }
         }
-        let key = match thickest {
-            Veil::None => return self.dialect.key(scalar, origin),
-            Veil::Secret => self.dialect.key(scalar, origin)?,
+        let key = match strongest {
+            Taint::None => return self.dialect.key(scalar, origin),
+            Taint::Secret => self.dialect.key(scalar, origin)?,
             _ => Some(Value::text(format!("<unknown key at byte {start}>"), origin)),
         };
         self.keys
             .borrow_mut()
-            .extend(key.as_ref().and_then(Key::from_value).map(|key| (key, thickest)));
+            .extend(key.as_ref().and_then(Key::from_value).map(|key| (key, strongest)));
         Ok(key)
     }
 

@@ -19,7 +19,7 @@ impl Host for Fixture {
 
     fn filter(&mut self, name: &str, subject: &Object, _args: &Args) -> Option<Result<Object>> {
         (name == "yaml").then(|| {
-            python::yaml::dump(subject, &python::yaml::Style::default()).map(Output::into_object)
+            stdlib::yaml::dump(subject, &stdlib::yaml::Style::default()).map(Output::into_object)
         })
     }
 
@@ -77,7 +77,7 @@ fn values_have_the_lines_of_the_template() {
 }
 
 #[test]
-fn only_what_is_made_from_a_secret_or_an_unknown_is_veiled() {
+fn only_what_is_made_from_a_secret_or_an_unknown_is_tainted() {
     let expected = r#"{a: "é", b: <secret>, c: <unknown: no facts>}"#;
     assert_eq!(shown("a: é\nb: x{{ password | upper }}\nc: {{ fact.os }}"), expected);
     for dump in ["", "| tojson", "| yaml", "| yaml | indent(2, true)"] {

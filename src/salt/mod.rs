@@ -10,7 +10,6 @@ mod merge;
 mod minions;
 mod near_miss;
 mod path;
-mod python;
 mod render;
 mod rules;
 mod target;

@@ -18,7 +18,7 @@ use crate::ansible::resolve::Vantage;
 use crate::ansible::vars_dir::{Beside, Besides};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::NodeId;
-use crate::jinja::{self, Object};
+use crate::python;
 use crate::value::{Key, Kind, Map, Origin, Tag, Text, Value};
 
 /// A group that a host comes to be in.
@@ -434,6 +434,5 @@ fn separator(rule: &Value) -> Result<Text> {
 }
 
 fn python_text(value: &Value) -> Result<Text> {
-    jinja::with_budget(|| Object::from(value).text())
-        .map_err(|error| Diagnostic::from(error).or_at(value.origin))
+    python::try_text(value).map(|text| text.as_ref().into())
 }

@@ -2,6 +2,7 @@
 
 use crate::diagnostic::{Diagnostic, Result};
 use crate::format::yaml::python::{digits_in, same_key};
+use crate::python::unescape;
 use crate::value::{Key, Kind, Map, Origin, Value};
 
 /// Python's parser gives up at this many open brackets, and the value is then text.
@@ -191,30 +192,4 @@ impl<'a> Reader<'a> {
         self.rest = rest;
         passed
     }
-}
-
-/// Adds what the escape after a backslash stands for in Python, and returns what follows it.
-pub fn unescape<'a>(after: &'a str, text: &mut String) -> Option<&'a str> {
-    let first = after.chars().next()?;
-    let rest = &after[first.len_utf8()..];
-    let (radix, (digits, rest)) = match first {
-        'x' => (16, rest.split_at_checked(2)?),
-        'u' => (16, rest.split_at_checked(4)?),
-        'U' => (16, rest.split_at_checked(8)?),
-        '0'..='7' => (
-            8,
-            after.split_at(
-                after.bytes().take(3).take_while(|byte| matches!(byte, b'0'..=b'7')).count(),
-            ),
-        ),
-        _ => {
-            match "\\'\"abfnrtv".find(first) {
-                Some(at) => text.push(b"\\'\"\x07\x08\x0c\n\r\t\x0b"[at].into()),
-                None => text.extend(['\\', first]),
-            }
-            return Some(rest);
-        }
-    };
-    text.push(char::from_u32(u32::from_str_radix(digits, radix).ok()?)?);
-    Some(rest)
 }

@@ -118,16 +118,22 @@ pub fn hashable(key: &Value) -> Result<Key> {
 
 /// The key of `map` that Python takes for `key`: to it, `1`, `1.0` and `true` are one.
 pub fn same_key(map: &Map, key: &Key) -> Option<Key> {
+    match spellings_of_number(key) {
+        Some(mut spellings) => spellings.find(|key| map.contains_key(key)),
+        None => map.contains_key(key).then(|| key.clone()),
+    }
+}
+
+/// The keys that are the same whole number as `key`, or `None` if `key` is no whole number.
+pub fn spellings_of_number(key: &Key) -> Option<impl Iterator<Item = Key> + use<>> {
     let number = match *key {
         Key::Int(number) => number,
         Key::Bool(flag) => flag.into(),
         Key::Float(bits) if f64::from_bits(bits).fract() == 0.0 => f64::from_bits(bits) as i64,
-        _ => return map.contains_key(key).then(|| key.clone()),
+        _ => return None,
     };
-    let spellings = [Key::Int(number), Key::Float((number as f64).to_bits())].into_iter();
-    spellings
-        .chain(matches!(number, 0 | 1).then_some(Key::Bool(number == 1)))
-        .find(|key| map.contains_key(key))
+    let as_flag = matches!(number, 0 | 1).then_some(Key::Bool(number == 1));
+    Some([Key::Int(number), Key::Float((number as f64).to_bits())].into_iter().chain(as_flag))
 }
 
 fn insert(map: &mut Map, key: Key, value: Value) {

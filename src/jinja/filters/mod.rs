@@ -7,8 +7,8 @@ mod text;
 pub use predicates::test as jinja_test;
 
 use super::access::patiently;
-use super::python::{json, numbers};
-use super::{Args, Error, Host, Object, Result, ambient, attribute, fail, operators, python};
+use super::stdlib::{json, numbers};
+use super::{Args, Error, Host, Object, Result, ambient, attribute, fail, operators, stdlib};
 
 /// The host's filter of this name, or else Jinja's.
 pub fn apply_filter(
@@ -128,7 +128,7 @@ fn to_json(subject: &Object, args: &Args) -> Result<Object> {
 fn attr(host: &mut dyn Host, subject: &Object, args: &Args) -> Result<Object> {
     let name = args.bind(["name"])?[0].required()?.str()?;
     match subject.open()? {
-        dict @ Object::Dict(_) if !python::has_method(dict, name) => {
+        dict @ Object::Dict(_) if !stdlib::has_method(dict, name) => {
             Ok(Object::undefined(format!("a dictionary has no attribute {name}")))
         }
         _ => ambient::derive(|| attribute(host, subject, name)),

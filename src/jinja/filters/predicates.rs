@@ -1,6 +1,6 @@
 //! Jinja's own tests.
 
-use super::super::python::strings;
+use super::super::stdlib::strings;
 use super::super::syntax::{Comparison, Operator};
 use super::super::{Args, Error, Host, Object, Result, access, equal, operators};
 

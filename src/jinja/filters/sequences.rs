@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use super::super::access::{fetch_if_lazy, slice};
 use super::super::collections::Shape;
 use super::super::common::{Set, kept};
-use super::super::python::strings;
+use super::super::stdlib::strings;
 use super::super::syntax::Operator;
 use super::super::{
     Args, Host, List, Object, Param, Result, ambient, compare, equal, fail, item, operators, sorted,

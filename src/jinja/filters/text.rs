@@ -2,8 +2,9 @@
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use super::super::python::{self, json, strings};
+use super::super::stdlib::{self, json, strings};
 use super::super::{Args, Dict, Error, Object, Output, Result, ambient, fail};
+use crate::python::strings::{Line, capitalized, is_space, is_word_letter, lines};
 
 const QUOTED_IN_QUERY: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'_').remove(b'.').remove(b'-').remove(b'~');
@@ -11,7 +12,7 @@ const QUOTED_IN_PATH: &AsciiSet = &QUOTED_IN_QUERY.remove(b'/');
 
 pub fn filter(name: &str, subject: &Object, args: &Args) -> Option<Result<Object>> {
     let filter: fn(&str, &Args) -> Result<Object> = match name {
-        // These keep the places and veils of what a macro or another filter has printed.
+        // These keep the places and taints of what a macro or another filter has printed.
         "string" | "safe" => return Some(Output::printing(subject).map(Output::into_object)),
         "trim" if args.all().next().is_none() => {
             return Some(Output::printing(subject).map(|out| out.trimmed().into_object()));
@@ -21,11 +22,10 @@ pub fn filter(name: &str, subject: &Object, args: &Args) -> Option<Result<Object
         "trim" => |text, args| strings::method(text, "strip", args),
         "lower" => |text, _| Ok(text.to_lowercase().into()),
         "upper" => |text, _| Ok(text.to_uppercase().into()),
-        "capitalize" => |text, _| Ok(strings::capitalized(text).into()),
+        "capitalize" => |text, _| Ok(capitalized(text).into()),
         "title" => |text, _| {
-            let words = text
-                .split_inclusive(|letter| strings::is_space(letter) || "-({[<".contains(letter));
-            Ok(words.map(strings::capitalized).collect::<String>().into())
+            let words = text.split_inclusive(|letter| is_space(letter) || "-({[<".contains(letter));
+            Ok(words.map(capitalized).collect::<String>().into())
         },
         "center" => |text, args| {
             strings::padded(text, "center", args.bind(["width"])?[0].size(80)?, " ")
@@ -48,7 +48,7 @@ pub fn filter(name: &str, subject: &Object, args: &Args) -> Option<Result<Object
         "truncate" => truncate,
         "wordcount" => |text, _| {
             Ok(text
-                .split(|letter| !strings::is_word_letter(letter))
+                .split(|letter| !is_word_letter(letter))
                 .filter(|word| !word.is_empty())
                 .count()
                 .into())
@@ -65,8 +65,8 @@ pub fn filter(name: &str, subject: &Object, args: &Args) -> Option<Result<Object
 
 fn format(text: &str, args: &Args) -> Result<Object> {
     match (args.positional.is_empty(), args.named.is_empty()) {
-        (_, true) => python::percent(text, &Object::tuple(args.positional.clone())),
-        (true, _) => python::percent(text, &args.named.iter().cloned().collect::<Dict>().into()),
+        (_, true) => stdlib::percent(text, &Object::tuple(args.positional.clone())),
+        (true, _) => stdlib::percent(text, &args.named.iter().cloned().collect::<Dict>().into()),
         _ => fail("format takes arguments with names or without, not both"),
     }
 }
@@ -79,13 +79,15 @@ fn indent(subject: &Object, args: &Args) -> Result<Object> {
         subject.str()?;
     }
     let (printed, mut out, mut start) = (Output::printing(subject)?, Output::default(), 0);
-    for (index, (line, whole)) in strings::lines(&format!("{}\n", printed.text())).enumerate() {
+    for (index, Line { content: line, with_ending }) in
+        lines(&format!("{}\n", printed.text())).enumerate()
+    {
         ambient::step()?;
         out.push(if index > 0 { "\n" } else { "" });
         let is_indented = if index == 0 { first } else { blank || !line.is_empty() };
         out.push(if is_indented { &indentation } else { "" });
         out.append(&printed, start..start + line.len());
-        start += whole.len();
+        start += with_ending.len();
     }
     Ok(out.into_object())
 }
@@ -112,9 +114,10 @@ fn truncate(text: &str, args: &Args) -> Result<Object> {
 fn wrap(text: &str, args: &Args) -> Result<Object> {
     let [width, _, joint, _] =
         args.bind(["width", "break_long_words", "wrapstring", "break_on_hyphens"])?;
-    let (width, mut lines) = (width.size(79)?, Vec::new());
-    for (paragraph, _) in strings::lines(text) {
-        let mut rest = paragraph.trim_end_matches(' ');
+    let width = width.size(79)?;
+    let mut wrapped = Vec::new();
+    for paragraph in lines(text) {
+        let mut rest = paragraph.content.trim_end_matches(' ');
         while let Some((end, letter)) = rest.char_indices().nth(width) {
             let head = rest[..end + letter.len_utf8()]
                 .rsplit_once(' ')
@@ -124,12 +127,12 @@ fn wrap(text: &str, args: &Args) -> Result<Object> {
             if head.is_empty() || next.contains(['-', '\t']) || next.chars().count() > width {
                 return Err(Error::unknown("wordwrap inside a word is not supported"));
             }
-            lines.push(head);
+            wrapped.push(head);
             rest = tail;
         }
-        lines.push(rest);
+        wrapped.push(rest);
     }
-    strings::join(&lines, joint.str("\n")?).map(Object::from)
+    strings::join(&wrapped, joint.str("\n")?).map(Object::from)
 }
 
 fn url_encode(subject: &Object) -> Result<Object> {

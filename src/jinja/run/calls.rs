@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::super::access::{lazy_entry, patiently};
 use super::super::collections::Shape;
 use super::super::syntax::{Argument, Expr, Macro};
-use super::super::{Args, Dict, List, Object, Result, ambient, fail, python};
+use super::super::{Args, Dict, List, Object, Result, ambient, fail, stdlib};
 use super::Run;
 use super::frames::FrameId;
 use super::loops::Turn;
@@ -34,8 +34,8 @@ impl Callable {
     pub(super) fn global(name: &str) -> Option<Object> {
         let function: fn(&Args) -> Result<Object> = match name {
             "range" => range,
-            "dict" => |args| python::dictionary(args).map(Object::Dict),
-            "namespace" => |args| python::dictionary(args).map(Object::Namespace),
+            "dict" => |args| stdlib::dictionary(args).map(Object::Dict),
+            "namespace" => |args| stdlib::dictionary(args).map(Object::Namespace),
             "joiner" => {
                 |args| Ok(Self::Joiner(args.bind(["sep"])?[0].or(", "), Cell::new(false)).into())
             }
@@ -136,7 +136,7 @@ impl Run<'_> {
             }
             match object.open()? {
                 Object::Callable(callable) => callable.call_method(name, args),
-                _ => python::method(object, name, args),
+                _ => stdlib::method(object, name, args),
             }
         })
     }

@@ -3,16 +3,16 @@
 
 use std::sync::Arc;
 
-use super::super::collections::Veil;
 use super::super::syntax::{Action, Argument, Expr, Macro, Node, Statement, Target};
-use super::super::{Error, Object, python};
+use super::super::taint::Taint;
+use super::super::{Error, Object, stdlib};
 use super::{Callable, Run};
 use crate::value::Text;
 
 /// A walk through code that is not run.
 pub(super) struct Changes<'run, 'host> {
     run: &'run mut Run<'host>,
-    veil: &'run Veil,
+    taint: &'run Taint,
     /// The names that the code sets, each with the collection that its value would be, or be a part of.
     aliases: Vec<(Text, Option<Object>)>,
     /// The macros whose bodies have been walked, each with whether that met a change.
@@ -21,8 +21,8 @@ pub(super) struct Changes<'run, 'host> {
 }
 
 impl<'run, 'host> Changes<'run, 'host> {
-    pub fn new(run: &'run mut Run<'host>, veil: &'run Veil) -> Self {
-        Self { run, veil, aliases: Vec::new(), macros: Vec::new(), changes_met: 0 }
+    pub fn new(run: &'run mut Run<'host>, taint: &'run Taint) -> Self {
+        Self { run, taint, aliases: Vec::new(), macros: Vec::new(), changes_met: 0 }
     }
 
     pub fn of_statement(&mut self, statement: &Statement) {
@@ -84,7 +84,7 @@ impl<'run, 'host> Changes<'run, 'host> {
             {
                 arguments.len()
             }
-            (_, Node::Attribute(subject, method)) if python::changes_its_object(method) => {
+            (_, Node::Attribute(subject, method)) if stdlib::changes_its_object(method) => {
                 return self.change(subject);
             }
             _ => 0,
@@ -131,8 +131,8 @@ impl<'run, 'host> Changes<'run, 'host> {
     fn change(&mut self, changed: &Expr) {
         self.changes_met += 1;
         match self.holder(changed).as_ref().map(Object::peek) {
-            Some(Ok((Object::List(list), _))) => list.veil().thicken(self.veil),
-            Some(Ok((Object::Dict(dict), _))) => dict.veil().thicken(self.veil),
+            Some(Ok((Object::List(list), _))) => list.taint().raise_to(self.taint),
+            Some(Ok((Object::Dict(dict), _))) => dict.taint().raise_to(self.taint),
             _ => {}
         }
     }

@@ -15,8 +15,8 @@ pub use calls::Callable;
 use frames::Frames;
 
 use super::access::{fetch_if_lazy, patiently, settle};
-use super::collections::Veil;
 use super::syntax::{Action, Expr, Statement, Target};
+use super::taint::Taint;
 use super::{Error, Host, Object, Output, Printing, Result, Template, ambient, fail};
 use crate::value::{Origin, Source, Text};
 
@@ -29,7 +29,7 @@ pub struct Run<'a> {
     /// Gathers the gaps of the whole render.
     gaps: Output,
     /// What the branches so far have depended on.
-    steering: Veil,
+    steering: Taint,
     /// How many of the branches and loops that are running depend on a secret.
     secret_branches: usize,
     modules: Vec<(Source, Object)>,
@@ -63,7 +63,7 @@ impl<'a> Run<'a> {
             globals: Vec::new(),
             sink: Sink::default(),
             gaps: Output::default(),
-            steering: Veil::None,
+            steering: Taint::None,
             secret_branches: 0,
             modules: Vec::new(),
             blocks: Vec::new(),
@@ -81,7 +81,7 @@ impl<'a> Run<'a> {
     pub fn value_of(mut self, template: &Template) -> Result<Object> {
         let value = self.printed(|run| run.template(template))?;
         settle(self.host, &value)?;
-        Ok(self.steering.cover(value))
+        Ok(self.steering.apply_to(value))
     }
 
     /// What `work` prints, as a value for the rest of the template.
@@ -207,7 +207,7 @@ impl<'a> Run<'a> {
         body: impl FnOnce(&mut Self) -> Result<T>,
     ) -> Result<T> {
         if is_secret {
-            self.steering.thicken(&Veil::Secret);
+            self.steering.raise_to(&Taint::Secret);
         }
         self.secret_branches += usize::from(is_secret);
         let result = body(self);
@@ -288,7 +288,7 @@ impl<'a> Run<'a> {
             Ok((parts, _)) => {
                 fail(format!("expected {count} values to unpack, found {}", parts.len()))
             }
-            Err(error) => Ok(vec![Veil::of(&error).ok_or(error)?.cover(Object::None); count]),
+            Err(error) => Ok(vec![Taint::of(&error).ok_or(error)?.apply_to(Object::None); count]),
         }
     }
 

@@ -1,9 +1,9 @@
 //! A branch or loop that depends on an unknown is left out. That is reported, and all that it might
 //! have set or changed becomes unknown.
 
-use super::super::collections::Veil;
 use super::super::omissions::MARK;
 use super::super::syntax::{Action, Expr, Statement, Target};
+use super::super::taint::Taint;
 use super::super::{Error, Object, Result};
 use super::changes::Changes;
 use super::{Flow, Run};
@@ -18,28 +18,28 @@ enum Scope {
 impl Run<'_> {
     /// Goes on past a statement that met `error`, if that is one to go on past.
     pub(super) fn skip(&mut self, statement: &Statement, error: Error) -> Result<Flow> {
-        let veil = Veil::of(&error).ok_or_else(|| error.clone())?;
+        let taint = Taint::of(&error).ok_or_else(|| error.clone())?;
         // Whether the rest of the loop runs is unknown too, so the loop is left out as a whole.
         if may_leave_loop(statement) {
             return Err(error);
         }
-        self.steering.thicken(&veil);
+        self.steering.raise_to(&taint);
         self.gaps.note_gap(statement.origin, error);
         self.print_sole()?;
-        Changes::new(self, &veil).of_statement(statement);
+        Changes::new(self, &taint).of_statement(statement);
         let mut sketch = self.sink.output.open_line().to_owned();
-        self.forget(statement, Scope::Shared, &veil, &mut sketch)?;
+        self.forget(statement, Scope::Shared, &taint, &mut sketch)?;
         self.sink.output.mark(statement.origin);
         let before = self.sink.output.position();
-        self.sink.output.stand_in_for(&sketch, &veil);
+        self.sink.output.stand_in_for(&sketch, &taint);
         self.sink.pieces += usize::from(self.sink.output.position() != before);
         Ok(Flow::Next)
     }
 
     /// For a part of an expression that is not evaluated, since the test before it met `error`.
     pub(super) fn leave_out(&mut self, expr: &Expr, error: &Error) {
-        if let Some(veil) = Veil::of(error) {
-            Changes::new(self, &veil).of_expression(expr);
+        if let Some(taint) = Taint::of(error) {
+            Changes::new(self, &taint).of_expression(expr);
         }
     }
 
@@ -48,7 +48,7 @@ impl Run<'_> {
         &mut self,
         statement: &Statement,
         scope: Scope,
-        veil: &Veil,
+        taint: &Taint,
         printed: &mut String,
     ) -> Result<()> {
         let (bodies, scope): (Vec<&[Statement]>, _) = match &statement.action {
@@ -71,7 +71,7 @@ impl Run<'_> {
                 printed.push(MARK);
                 return Ok(());
             }
-            Action::Set(target, _) => return self.forget_target(target, scope, veil),
+            Action::Set(target, _) => return self.forget_target(target, scope, taint),
             _ => return Ok(()),
         };
         let line = printed.rsplit('\n').next().unwrap_or_default();
@@ -83,20 +83,20 @@ impl Run<'_> {
                 printed.push_str(indentation);
             }
             for statement in body {
-                self.forget(statement, scope, veil, printed)?;
+                self.forget(statement, scope, taint, printed)?;
             }
         }
         Ok(())
     }
 
-    fn forget_target(&mut self, target: &Target, scope: Scope, veil: &Veil) -> Result<()> {
+    fn forget_target(&mut self, target: &Target, scope: Scope, taint: &Taint) -> Result<()> {
         match target {
             Target::Tuple(targets) => {
-                targets.iter().try_for_each(|target| self.forget_target(target, scope, veil))
+                targets.iter().try_for_each(|target| self.forget_target(target, scope, taint))
             }
             Target::Attribute(name, _) if self.frames.get(name).is_none() => Ok(()),
             Target::Name(_) | Target::Imports(_) if scope == Scope::Own => Ok(()),
-            _ => self.assign(target, veil.cover(Object::None)),
+            _ => self.assign(target, taint.apply_to(Object::None)),
         }
     }
 }

@@ -284,30 +284,16 @@ fn masked(text: &str) -> String {
     out
 }
 
-/// Python's escapes; a backslash before anything else stays.
-fn unescaped(text: &str) -> Option<String> {
-    let (mut out, mut rest) = (String::new(), text);
+/// The value of a string literal, or `None` if one of its escapes is malformed.
+fn unescaped(literal: &str) -> Option<String> {
+    let mut out = String::new();
+    let mut rest = literal;
     while let Some((before, after)) = rest.split_once('\\') {
         out.push_str(before);
-        let coded =
-            |digits: &str, radix| u32::from_str_radix(digits, radix).ok().and_then(char::from_u32);
-        let hex = |length: usize| Some((Some(coded(after.get(1..=length)?, 16)?), length + 1));
-        let (letter, length) = match after.chars().next()? {
-            '\n' => (None, 1),
-            'x' => hex(2)?,
-            'u' => hex(4)?,
-            'U' => hex(8)?,
-            '0'..='7' => {
-                let length =
-                    after.bytes().take(3).take_while(|digit| matches!(digit, b'0'..=b'7')).count();
-                (coded(&after[..length], 8), length)
-            }
-            same @ ('\\' | '\'' | '"') => (Some(same), 1),
-            other => crate::jinja::python::control_letter(other)
-                .map_or((Some('\\'), 0), |letter| (Some(letter), 1)),
+        rest = match after.strip_prefix('\n') {
+            Some(next_line) => next_line,
+            None => crate::python::unescape(after, &mut out)?,
         };
-        out.extend(letter);
-        rest = &after[length..];
     }
     Some(out + rest)
 }

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use crate::diagnostic::Diagnostic;
+use crate::python;
 use crate::salt::merge::Part;
-use crate::salt::python;
 use crate::value::{Kind, Origin, Text, Value};
 
 #[derive(Clone, Default)]

@@ -2,7 +2,7 @@
 //! anything else the one argument.
 
 use super::{Result, fail};
-use crate::salt::python;
+use crate::python;
 use crate::value::Value;
 
 pub struct Arguments<'a> {

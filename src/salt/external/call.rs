@@ -10,11 +10,12 @@ use crate::diagnostic::{Diagnostic, DiagnosticKind};
 use crate::fleet::{Cx, SourceState};
 use crate::outside::{Answer, Failure, Output, Program, Request, Response};
 use crate::project::Memo;
+use crate::python;
+use crate::salt::Job;
 use crate::salt::doubt::{Doubt, unknown_parts};
 use crate::salt::master::Master;
 use crate::salt::merge::Part;
 use crate::salt::target::{Target, Verdict};
-use crate::salt::{Job, python};
 use crate::value::trace::{Content, Layer, Note};
 use crate::value::{Kind, Map, Source, Text, Value};
 

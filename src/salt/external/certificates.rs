@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::{Call, Result};
 use crate::outside::Tls;
-use crate::salt::python;
+use crate::python;
 use crate::value::Value;
 
 /// The files of a client's certificate and of its key.

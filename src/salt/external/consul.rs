@@ -7,8 +7,9 @@ use super::profile::Profile;
 use super::{Call, Result, cannot_know, certificates, fail, http, nested};
 use crate::diagnostic::Diagnostic;
 use crate::outside::{Request, Response};
+use crate::python;
 use crate::salt::merge::{Lists, Merging, Part};
-use crate::salt::{python, yaml};
+use crate::salt::yaml;
 use crate::value::{Key, Map, Source, Value};
 
 /// `PROFILE root=PATH pillar_root=a/b expand_keys=False target="PATTERN"`, in any order.

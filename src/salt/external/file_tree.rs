@@ -7,10 +7,10 @@ use super::{Arguments, Call, Result, entries_of, fail, nested, nodegroups};
 use crate::diagnostic::Diagnostic;
 use crate::format::glob::Glob;
 use crate::project::Kind;
+use crate::python;
 use crate::salt::master::Master;
 use crate::salt::merge::{Lists, Merging, Part};
 use crate::salt::minions::Minions;
-use crate::salt::python;
 use crate::value::{Key, Map, Value};
 
 const PARAMETERS: [&str; 8] = [

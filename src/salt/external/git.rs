@@ -7,11 +7,12 @@ use std::time::{Duration, Instant};
 use super::{Call, Result, Trouble, arguments, cannot_know, fail};
 use crate::outside::{Fetched, Remote, side_by_side, without_credentials};
 use crate::project::Snapshot;
+use crate::python;
+use crate::salt::Job;
 use crate::salt::compile::compile;
 use crate::salt::master::Master;
 use crate::salt::merge::Part;
 use crate::salt::tree::{Root, Tree};
-use crate::salt::{Job, python};
 use crate::value::{Source, Text, Value};
 
 const USUAL_REFSPECS: [&str; 2] =

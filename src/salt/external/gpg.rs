@@ -8,9 +8,9 @@ use crate::diagnostic::{self, Diagnostic};
 use crate::fleet::Cx;
 use crate::jinja::{self, Object, Output};
 use crate::outside::{Failure, Keyring, side_by_side};
+use crate::python;
 use crate::salt::master::Master;
 use crate::salt::merge::Part;
-use crate::salt::python;
 use crate::value::{Kind, Map, NodeData, Value};
 
 const BEGIN: &str = "-----BEGIN PGP MESSAGE-----";

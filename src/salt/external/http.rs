@@ -6,8 +6,9 @@ use base64::engine::general_purpose::STANDARD;
 use super::{Call, Result, certificates, fail, nested};
 use crate::format::json::{self, Flavor};
 use crate::outside::{Request, Response, escape_segment};
+use crate::python;
 use crate::salt::merge::Part;
-use crate::salt::{python, yaml};
+use crate::salt::yaml;
 use crate::value::{Key, Source, Value};
 
 const PARAMETERS: [&str; 7] =

@@ -1,7 +1,7 @@
 //! The options that say where Consul or etcd is: `consul.host` and the like, under a name or at the top.
 
 use super::{Call, Result, cannot_know};
-use crate::salt::python;
+use crate::python;
 use crate::value::{Map, Value};
 
 pub struct Profile<'a> {

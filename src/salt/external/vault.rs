@@ -7,9 +7,9 @@ use super::{
     vault_paths,
 };
 use crate::outside::{Request, Response, Tls};
+use crate::python;
 use crate::salt::master::Version;
 use crate::salt::merge::{Lists, Merging, Part};
-use crate::salt::python;
 use crate::value::{Key, Map, Source, Value};
 
 const PARAMETERS: [&str; 6] =

@@ -1,7 +1,7 @@
 //! Secrets, unknowns and ciphertext that leave as plain text, and are recognised when they come back.
 
 use crate::outside::escape_segment;
-use crate::salt::python;
+use crate::python;
 use crate::value::{Kind, Map, Text, Value};
 
 /// A secret number or boolean that is shorter is recognised only as a whole value.

@@ -5,12 +5,13 @@ use std::sync::Arc;
 use super::Pillars;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::{Cx, NodeId};
+use crate::python;
+use crate::salt::Job;
 use crate::salt::compile::{Compiled, Fault, Standing, compile};
 use crate::salt::master::Version;
 use crate::salt::merge::Part;
 use crate::salt::minions::Minion;
 use crate::salt::top::Top;
-use crate::salt::{Job, python};
 use crate::value::trace::{Content, Layer, Note, Trace};
 use crate::value::{Map, Text, Value, merge};
 

@@ -13,9 +13,9 @@ pub use roots::{ANY_ENVIRONMENT, PillarRoot, misspelled_root, usual_root};
 
 use super::doubt::Doubt;
 use super::merge::{Folds, Lists, Merging, Part};
-use super::python;
 use super::render::Renderers;
 use super::target::Nodegroups;
+use crate::python;
 pub use admissions::admissions;
 
 use crate::diagnostic::{Diagnostic, Result};

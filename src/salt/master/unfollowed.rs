@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use super::Master;
 use crate::diagnostic::Diagnostic;
+use crate::python;
 use crate::salt::doubt::unknown_parts;
-use crate::salt::python;
 use crate::value::Value;
 
 /// Each with what it does.

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 pub use fold::{Folds, Part};
 
-use super::python;
+use crate::python;
 use crate::value::{Kind, Map, Tag, Value, merge};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,7 +1,7 @@
 //! Salt's helpers for nested data (`salt.utils.dictupdate`, `salt.utils.data`), on a template's objects.
 
 use crate::format::glob::Glob;
-use crate::jinja::{self, Args, Dict, Error, Object, Param, Result, common, fail, python};
+use crate::jinja::{self, Args, Dict, Error, Object, Param, Result, common, fail, stdlib};
 use crate::salt::master::Version;
 use crate::salt::merge::{Lists, Merging};
 use crate::salt::yaml::typed_word;
@@ -71,7 +71,7 @@ pub fn update(data: &Object, stronger: &Object, lists: Lists) -> Result<()> {
         Err(error) => return Err(error),
     }
     // Python's own method marks `data` if `stronger` is unknown or a secret.
-    python::method(data, "update", &Args::of([stronger.clone()]))?;
+    stdlib::method(data, "update", &Args::of([stronger.clone()]))?;
     merged.into_iter().for_each(|(key, value)| dict.insert(key, value));
     Ok(())
 }
@@ -113,7 +113,7 @@ pub fn merge(
             let old = weaker.dict()?;
             let shared =
                 stronger.dict()?.entries().into_iter().filter(|(key, _)| old.get(key).is_some());
-            python::method(weaker, "update", &Args::of([shared.collect::<Dict>().into()]))?;
+            stdlib::method(weaker, "update", &Args::of([shared.collect::<Dict>().into()]))?;
             (deep_copy(weaker)?, lists)
         }
         _ => {
@@ -204,7 +204,7 @@ pub fn change_at(data: &Object, args: &Args, change: Option<(&str, Object)>) -> 
                 .filter(|present| !matches!(present, Object::None))
                 .unwrap_or(empty);
             holder.insert(last, present.clone());
-            python::method(&present, method, &Args::of([value]))?;
+            stdlib::method(&present, method, &Args::of([value]))?;
         }
     }
     Ok(data.clone())

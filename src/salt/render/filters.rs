@@ -6,8 +6,8 @@ use sha1::{Digest, Sha1};
 
 use super::data::{change_at, steps, traverse};
 use crate::diagnostic;
-use crate::jinja::python::re::{self, Flags, Match, Pattern};
-use crate::jinja::python::{self, json, yaml};
+use crate::jinja::stdlib::re::{self, Flags, Match, Pattern};
+use crate::jinja::stdlib::{self, json, yaml};
 use crate::jinja::{self, Args, Dict, Error, Object, Output, Param, Result, common, fail};
 use crate::value::Value;
 
@@ -314,8 +314,8 @@ fn data_filter(name: &str) -> Option<Filter> {
         },
         "method_call" => |subject, args| {
             let method = args.pick(["f_name"])[0].required()?.str()?;
-            match python::has_method(subject.open()?, method) {
-                true => python::method(subject, method, &args.after(1)),
+            match stdlib::has_method(subject.open()?, method) {
+                true => stdlib::method(subject, method, &args.after(1)),
                 false => Ok(Object::None),
             }
         },

@@ -94,7 +94,7 @@ fn function(name: &str) -> Option<Function> {
             match recurses.flag(true)? {
                 true => update(data, stronger, Lists::extend_if(lists.flag(false)?))?,
                 false => {
-                    drop(jinja::python::method(data, "update", &Args::of([stronger.clone()]))?)
+                    drop(jinja::stdlib::method(data, "update", &Args::of([stronger.clone()]))?)
                 }
             }
             Ok(data.clone())

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use super::inputs::{Inputs, Table};
 use super::{Role, Template, data, filters, functions, matching, nested};
 use crate::diagnostic::{self, DiagnosticKind};
-use crate::jinja::python::Quoting;
+use crate::jinja::stdlib::Quoting;
 use crate::jinja::{self, Args, Dict, Error, Lazy, Object, Result, Syntax, Undefined, fail};
 use crate::project::{Audience, Memo, normalize};
 use crate::salt::tree::{Environment, File};
@@ -232,7 +232,7 @@ impl jinja::Host for Host<'_, '_> {
             "ifelse" => matching::if_else(self.inputs, args),
             "odict" => {
                 let dict = Object::from(Dict::default());
-                jinja::python::method(&dict, "update", args).map(|_| dict)
+                jinja::stdlib::method(&dict, "update", args).map(|_| dict)
             }
             _ => functions::call(self.inputs, name.strip_prefix("salt.").unwrap_or(name), args),
         }

@@ -27,12 +27,13 @@ use super::master::{Master, Reader};
 use super::minions::Minion;
 use super::tree::{Environment, File};
 use super::yaml::{self, SaltYaml, Yamlex};
-use super::{Job, external, python};
+use super::{Job, external};
 use crate::diagnostic::{Diagnostic, DiagnosticKind, Result};
 use crate::fleet::Cx;
 use crate::format::json;
 use crate::jinja::{self, Args, Object, Omission, Output, Syntax};
 use crate::project::{Recent, utf8};
+use crate::python;
 use crate::value::trace::Note;
 use crate::value::{Kind, Map, Source, Text, Value};
 

@@ -4,7 +4,8 @@ use super::Role;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::format::json;
 use crate::jinja::Syntax;
-use crate::salt::{external, python};
+use crate::python;
+use crate::salt::external;
 use crate::value::{Map, Origin, Source, Value};
 
 /// Options of Jinja's that change how a template is read, and that whowins does not follow.

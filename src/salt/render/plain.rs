@@ -8,7 +8,7 @@ use super::inputs::{Inputs, Table};
 use super::{Run, data, filters, functions};
 use crate::diagnostic;
 use crate::fleet::Cx;
-use crate::jinja::python::Quoting;
+use crate::jinja::stdlib::Quoting;
 use crate::jinja::{self, Args, Dict, Lazy, Object, Output, Result, Syntax, Template, Undefined};
 use crate::project::Audience;
 use crate::project::{Snapshot, utf8};

@@ -5,8 +5,9 @@ use std::sync::OnceLock;
 use super::{Verdict, too_much_backtracking};
 use crate::format::glob::{Glob, has_wildcards};
 use crate::format::regex::{self, Regex};
+use crate::python;
 use crate::salt::doubt::Doubt;
-use crate::salt::{path, python};
+use crate::salt::path;
 use crate::value::{Kind, Map, Origin, Value};
 
 /// Text that may be a value's pattern, or a path and a value split at any delimiter. Each reading

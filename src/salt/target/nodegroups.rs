@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 
 use super::compound::OPERATORS;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::salt::python;
+use crate::python;
 use crate::value::{Text, Value};
 
 /// How many words one nodegroup may expand to.

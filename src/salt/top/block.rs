@@ -6,9 +6,10 @@ use foldhash::{HashMap, HashSet};
 
 use super::Fault;
 use crate::diagnostic::Diagnostic;
+use crate::python;
 use crate::salt::minions::Minion;
+use crate::salt::path;
 use crate::salt::target::{Clue, MATCHERS, Nodegroups, Target, Verdict};
-use crate::salt::{path, python};
 use crate::value::{Key, Kind, OrderedMap, Origin, Text, Value};
 
 /// Fewer targets are simply all tested.

@@ -10,15 +10,16 @@ pub use block::Entry;
 use indexmap::IndexMap;
 use runs::Runs;
 
+use super::Job;
 use super::doubt::Doubt;
 use super::master::Master;
 use super::render::Template;
 use super::target::{Nodegroups, Target, Verdict};
 use super::tree::{Environment, File, Tree, dangling_link};
-use super::{Job, python};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::Cx;
 use crate::project::Memo;
+use crate::python;
 use crate::value::{Kind, Origin, Source, Text, Value};
 
 /// The top files of a tree, as one minion sees them.

@@ -2,7 +2,7 @@
 
 use super::Filter;
 use crate::format::yaml::python::PyYaml;
-use crate::jinja::python::{json, yaml};
+use crate::jinja::stdlib::{json, yaml};
 use crate::jinja::{Args, Error, Object, Output, Result, common};
 
 /// Ansible's own namespace for `to_uuid`.

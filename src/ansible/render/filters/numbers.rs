@@ -1,7 +1,7 @@
 //! Powers, logarithms and sizes.
 
 use super::Filter;
-use crate::jinja::python::numbers::truncated;
+use crate::jinja::stdlib::numbers::truncated;
 use crate::jinja::{Args, Error, Object, Result, fail};
 
 const UNITS: &str = "BKMGTPEZY";

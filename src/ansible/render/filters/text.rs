@@ -1,7 +1,7 @@
 //! Regular expressions, quoting and comments.
 
 use super::Filter;
-use crate::jinja::python::{self, re, strings};
+use crate::jinja::stdlib::{self, re, strings};
 use crate::jinja::{Args, Object, Param, Result, common, fail};
 
 pub fn named(name: &str) -> Option<Filter> {
@@ -95,8 +95,8 @@ fn comment(subject: &Object, args: &Args) -> Result<Object> {
         }
     };
     let above =
-        python::repeat(&line(option("prefix", bare)?), args.keyword("prefix_count").size(1)?)?;
-    let below = python::repeat(
+        stdlib::repeat(&line(option("prefix", bare)?), args.keyword("prefix_count").size(1)?)?;
+    let below = stdlib::repeat(
         &format!("{newline}{}", option("postfix", bare)?),
         args.keyword("postfix_count").size(1)?,
     )?;

@@ -12,9 +12,9 @@ use crate::ansible::extra_vars::key_values;
 use crate::ansible::loader::Secrecy;
 use crate::diagnostic::Diagnostic;
 use crate::format::glob::Glob;
-use crate::jinja::python::strings::is_space;
 use crate::jinja::{self, Args, Error, Object, Result, Syntax, Template, fail};
 use crate::project::utf8;
+use crate::python::strings::is_space;
 use crate::value::{Map, Origin, Source, Text, Value};
 
 /// What reading or looking for one file counts for, in steps.

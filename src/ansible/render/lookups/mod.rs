@@ -10,7 +10,7 @@ use crate::ansible::extra_vars::key_values;
 use crate::ansible::facts::usual_facts;
 use crate::ansible::pattern;
 use crate::ansible::plugins::PluginKind;
-use crate::jinja::python::{self, re, strings};
+use crate::jinja::stdlib::{self, re, strings};
 use crate::jinja::{self, Args, Error, Host, Object, Result, fail};
 use crate::outside::Program;
 use crate::value::{Origin, Value};
@@ -222,7 +222,7 @@ fn sequence(term: &str, args: &Args) -> Result<Vec<Object>> {
     };
     let format = option("format").map_or(Ok("%d".into()), |format| format.text())?;
     let item = |at| {
-        jinja::step().and_then(|()| python::percent(&format, &Object::Int(start + at * stride)))
+        jinja::step().and_then(|()| stdlib::percent(&format, &Object::Int(start + at * stride)))
     };
     (0..count).map(item).collect()
 }

@@ -15,11 +15,12 @@ use crate::diagnostic::{self, Diagnostic, DiagnosticKind};
 use crate::jinja::{self, Args, Object};
 use crate::outside::{Answer, Failure, Output, Program};
 use crate::project::Snapshot;
+use crate::python;
 use crate::salt::doubt::{Doubt, unknown_parts};
 use crate::salt::master::{self, Master, Reader};
 use crate::salt::merge::Part;
 use crate::salt::tree::File;
-use crate::salt::{Job, python, render};
+use crate::salt::{Job, render};
 use crate::value::{Kind, Map, Origin, Source, Text, Value, record};
 
 const HOST: &str = include_str!("host.py");

@@ -9,8 +9,8 @@ use shape::{Shape, Shaper};
 use super::{Call, Result, Trouble, fail};
 use crate::format::json::{self, Flavor};
 use crate::outside::sql::{Cell, Database, Encryption, Login, Query};
+use crate::python;
 use crate::salt::merge::Part;
-use crate::salt::python;
 use crate::value::{Key, Source, Text, Value};
 
 pub fn ask_sqlite(call: &mut Call) -> Result<Part> {

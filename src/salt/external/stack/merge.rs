@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::diagnostic::{Diagnostic, Result};
-use crate::salt::python;
+use crate::python;
 use crate::value::{Kind, Map, Origin, Value};
 
 const MARKER: &str = "__";

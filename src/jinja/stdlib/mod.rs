@@ -1,4 +1,5 @@
-//! The parts of Python that templates reach: printing, formatting, methods, `json`, `yaml` and `re`.
+//! Python's methods and libraries as a template reaches them: printing, formatting, `json`, `yaml`
+//! and `re`. They work on [`Object`]s, within the render's budget, and build on `crate::python`.
 
 mod containers;
 mod format;
@@ -11,9 +12,9 @@ pub mod yaml;
 
 pub use containers::dictionary;
 pub use format::percent;
-pub use print::{Quoting, repr, write_quoting, write_str};
+pub use print::{PYTHON_QUOTING, Quoting, repr, write_str};
 
-use super::collections::Veil;
+use super::taint::Taint;
 use super::{Args, Error, Object, Result, ambient};
 
 /// Whether an opened object has this method, which then hides an item of the same name.
@@ -66,10 +67,10 @@ pub fn method(object: &Object, name: &str, args: &Args) -> Result<Object> {
     if saw_secret {
         ambient::note_secret();
     }
-    let veil = result.as_ref().err().and_then(Veil::of).or(saw_secret.then_some(Veil::Secret));
-    match (veil.filter(|_| changes_its_object(name)), opened) {
-        (Some(veil), Object::List(list)) => list.veil().thicken(&veil),
-        (Some(veil), Object::Dict(dict)) => dict.veil().thicken(&veil),
+    let taint = result.as_ref().err().and_then(Taint::of).or(saw_secret.then_some(Taint::Secret));
+    match (taint.filter(|_| changes_its_object(name)), opened) {
+        (Some(taint), Object::List(list)) => list.taint().raise_to(&taint),
+        (Some(taint), Object::Dict(dict)) => dict.taint().raise_to(&taint),
         _ => {}
     }
     result
@@ -91,18 +92,4 @@ pub fn time_field(time: &str, name: &str) -> Option<Object> {
 pub fn repeat(text: &str, count: usize) -> Result<String> {
     ambient::reserve(text.len().saturating_mul(count))?;
     Ok(text.repeat(count))
-}
-
-/// What a backslash and this letter stand for.
-pub fn control_letter(letter: char) -> Option<char> {
-    Some(match letter {
-        'a' => '\x07',
-        'b' => '\x08',
-        'f' => '\x0c',
-        'n' => '\n',
-        'r' => '\r',
-        't' => '\t',
-        'v' => '\x0b',
-        _ => return None,
-    })
 }

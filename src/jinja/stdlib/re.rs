@@ -114,7 +114,7 @@ impl Pattern {
                 out.push_str(self.group(found, group)?.unwrap_or_default());
                 after
             } else {
-                match letters.next().map(|letter| (letter, super::control_letter(letter))) {
+                match letters.next().map(|letter| (letter, crate::python::control_letter(letter))) {
                     Some((_, Some(letter)) | (letter @ '\\', _)) => out.push(letter),
                     Some((letter, _)) if !letter.is_ascii_alphabetic() => {
                         out.extend(['\\', letter])

@@ -47,7 +47,7 @@ pub fn indentation(indent: &Object) -> Result<Option<String>> {
     }
 }
 
-/// Each secret or unknown in the data is veiled by itself in the text.
+/// Each secret or unknown in the data is tainted by itself in the text.
 pub fn dumps(object: &Object, style: &Style) -> Result<Object> {
     Output::of(|out| write(out, object, style, 0)).map(Output::into_object)
 }
@@ -138,7 +138,7 @@ pub fn dumps_for_html(object: &Object, style: &Style) -> Result<Object> {
     let (mut out, mut done) = (Output::default(), 0);
     for (at, letter) in json.text().match_indices(['<', '>', '&', '\'']) {
         out.append(&json, done..at);
-        out.push_veiled(&format!("\\u{:04x}", letter.as_bytes()[0]), json.veil_over(at..at + 1));
+        out.push_tainted(&format!("\\u{:04x}", letter.as_bytes()[0]), json.taint_of(at..at + 1));
         done = at + 1;
     }
     out.append(&json, done..json.text().len());

@@ -2,6 +2,9 @@
 
 use super::super::{Args, Object, Param, Result, access, ambient, fail};
 use super::repeat;
+use crate::python::strings::{
+    capitalized, is_printable, is_space, is_word_letter, lines, titled, with_case_swapped,
+};
 
 #[rustfmt::skip]
 pub fn has_method(name: &str) -> bool {
@@ -26,11 +29,7 @@ pub fn method(text: &str, name: &str, args: &Args) -> Result<Object> {
         "upper" => text.to_uppercase().into(),
         "capitalize" => capitalized(text).into(),
         "title" => titled(text).into(),
-        "swapcase" => text
-            .chars()
-            .map(|letter| recased(letter, letter.is_lowercase()))
-            .collect::<String>()
-            .into(),
+        "swapcase" => with_case_swapped(text).into(),
         "strip" | "lstrip" | "rstrip" => stripped(text, name, args.bind(["chars"])?[0])?.into(),
         "removeprefix" => text.strip_prefix(first()?).unwrap_or(text).into(),
         "removesuffix" => text.strip_suffix(first()?).unwrap_or(text).into(),
@@ -38,7 +37,9 @@ pub fn method(text: &str, name: &str, args: &Args) -> Result<Object> {
         "splitlines" => {
             let keeps_ends = args.bind(["keepends"])?[0].flag(false)?;
             ambient::reserve(text.len() * size_of::<Object>() / 4)?;
-            lines(text).map(|(line, whole)| if keeps_ends { whole } else { line }).collect()
+            lines(text)
+                .map(|line| if keeps_ends { line.with_ending } else { line.content })
+                .collect()
         }
         "partition" | "rpartition" => partition(text, name == "rpartition", first()?)?,
         "join" => {
@@ -62,7 +63,7 @@ pub fn method(text: &str, name: &str, args: &Args) -> Result<Object> {
         "isalnum" => all(char::is_alphanumeric),
         "isspace" => all(is_space),
         "isascii" => text.is_ascii().into(),
-        "isprintable" => text.chars().all(super::print::is_printable).into(),
+        "isprintable" => text.chars().all(is_printable).into(),
         "islower" => (has(char::is_lowercase) && !has(char::is_uppercase)).into(),
         "isupper" => (has(char::is_uppercase) && !has(char::is_lowercase)).into(),
         "istitle" => (has(char::is_uppercase) && titled(text) == text).into(),
@@ -73,29 +74,6 @@ pub fn method(text: &str, name: &str, args: &Args) -> Result<Object> {
     })
 }
 
-pub fn is_space(letter: char) -> bool {
-    letter.is_whitespace() || matches!(letter, '\x1c'..='\x1f')
-}
-
-/// `\w`
-pub fn is_word_letter(letter: char) -> bool {
-    letter.is_alphanumeric() || letter == '_'
-}
-
-fn recased(letter: char, is_upper: bool) -> String {
-    if is_upper { letter.to_uppercase().collect() } else { letter.to_lowercase().collect() }
-}
-
-pub fn capitalized(text: &str) -> String {
-    text.chars().enumerate().map(|(index, letter)| recased(letter, index == 0)).collect()
-}
-
-fn titled(text: &str) -> String {
-    text.split_inclusive(|letter: char| !letter.is_lowercase() && !letter.is_uppercase())
-        .map(capitalized)
-        .collect()
-}
-
 fn stripped<'a>(text: &'a str, method: &str, letters: Param) -> Result<&'a str> {
     let letters = letters.given()?.map(Object::str).transpose()?;
     let goes =
@@ -104,23 +82,6 @@ fn stripped<'a>(text: &'a str, method: &str, letters: Param) -> Result<&'a str> 
         "lstrip" => text.trim_start_matches(goes),
         "rstrip" => text.trim_end_matches(goes),
         _ => text.trim_matches(goes),
-    })
-}
-
-/// Each line, without and with its ending.
-pub fn lines(text: &str) -> impl Iterator<Item = (&str, &str)> {
-    let is_break = |letter| matches!(letter, '\n'..='\r' | '\x1c'..='\x1e' | '\u{85}' | '\u{2028}' | '\u{2029}');
-    let mut rest = text;
-    std::iter::from_fn(move || {
-        let (line, after) = rest.split_at(rest.find(is_break).unwrap_or(rest.len()));
-        let ending = if after.starts_with("\r\n") {
-            2
-        } else {
-            after.chars().next().map_or(0, char::len_utf8)
-        };
-        let whole;
-        (whole, rest) = rest.split_at(line.len() + ending);
-        (!whole.is_empty()).then_some((line, whole))
     })
 }
 

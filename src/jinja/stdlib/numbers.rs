@@ -2,7 +2,7 @@
 
 use super::super::object::HUGE_INTEGER;
 use super::super::{Error, Object, Result, fail};
-use super::strings::is_space;
+use crate::python::strings::is_space;
 
 /// The digits without the underscores, which may only stand between two of them.
 fn without_underscores(digits: &str, radix: u32) -> Option<String> {

@@ -1,7 +1,7 @@
 //! `yaml.dump`, as PyYAML's safe dumper does it on top of libyaml.
 
-use super::super::collections::Veil;
 use super::super::output::PLACEHOLDER;
+use super::super::taint::Taint;
 use super::super::{Args, Error, Object, Output, Result, ambient};
 use super::json::sorted_entries;
 use crate::format::yaml::emit::{self, Piece};
@@ -68,19 +68,19 @@ impl Style {
     }
 }
 
-/// Each secret or unknown in the data is veiled by itself in the text.
+/// Each secret or unknown in the data is tainted by itself in the text.
 pub fn dump(object: &Object, style: &Style) -> Result<Output> {
-    let mut document = Document { style, pieces: Vec::new(), veils: Vec::new() };
+    let mut document = Document { style, pieces: Vec::new(), taints: Vec::new() };
     document.add(object)?;
     let &Style { indent, width, allow_unicode, explicit_start, explicit_end, .. } = style;
     let layout = emit::Layout { indent, width, allow_unicode, explicit_start, explicit_end };
     let text = emit::document(&document.pieces, &layout)
         .ok_or_else(|| Error::new("this cannot be written as YAML"))?;
     let (mut out, mut done) = (Output::default(), 0);
-    if document.veils.iter().any(|veil| *veil != Veil::None) {
+    if document.taints.iter().any(|taint| *taint != Taint::None) {
         // Reading the text again tells where each scalar came to lie.
         let mut parser = Parser::new(text.as_bytes());
-        for veil in document.veils {
+        for taint in document.taints {
             let bytes = loop {
                 match parser.next_event() {
                     Ok((Event::Scalar(scalar), _)) => break scalar.bytes,
@@ -92,7 +92,7 @@ pub fn dump(object: &Object, style: &Style) -> Result<Output> {
             };
             out.push(text.get(done..bytes.start).unwrap_or_default());
             done = bytes.end;
-            out.push_veiled(text.get(bytes).unwrap_or_default(), veil);
+            out.push_tainted(text.get(bytes).unwrap_or_default(), taint);
         }
     }
     out.push(text.get(done..).unwrap_or_default());
@@ -103,16 +103,16 @@ struct Document<'a> {
     style: &'a Style,
     pieces: Vec<Piece>,
     /// One for each scalar.
-    veils: Vec<Veil>,
+    taints: Vec<Taint>,
 }
 
 impl Document<'_> {
     fn add(&mut self, object: &Object) -> Result<()> {
-        let (object, veil) = match object.peek() {
-            Ok((scalar, true)) if !is_collection(scalar) => (scalar, Veil::Secret),
-            Ok(_) => (object.open()?, Veil::None),
+        let (object, taint) = match object.peek() {
+            Ok((scalar, true)) if !is_collection(scalar) => (scalar, Taint::Secret),
+            Ok(_) => (object.open()?, Taint::None),
             Err(error) => {
-                self.scalar(PLACEHOLDER.to_owned(), "int", Veil::of(&error).ok_or(error)?);
+                self.scalar(PLACEHOLDER.to_owned(), "int", Taint::of(&error).ok_or(error)?);
                 return Ok(());
             }
         };
@@ -134,11 +134,11 @@ impl Document<'_> {
             }
             other => return Err(other.is_not("data that YAML can hold")),
         };
-        self.scalar(text, tag, veil);
+        self.scalar(text, tag, taint);
         Ok(())
     }
 
-    fn scalar(&mut self, text: String, tag: &'static str, veil: Veil) {
+    fn scalar(&mut self, text: String, tag: &'static str, taint: Taint) {
         ambient::count_bytes(size_of::<Piece>() + text.len());
         let may_be_plain = tag != "str" || matches!(plain(&text), Ok(None));
         self.pieces.push(Piece::Scalar {
@@ -147,7 +147,7 @@ impl Document<'_> {
             may_be_plain,
             style: self.style.default_style,
         });
-        self.veils.push(veil);
+        self.taints.push(taint);
     }
 
     fn collection(&mut self, is_map: bool, members: &[Object]) -> Result<()> {
