@@ -36,6 +36,7 @@ pub use object::{Lazy, Object};
 pub use omissions::Omission;
 pub use operators::{compare, contains, equal, sorted};
 pub use output::Output;
+pub use syntax::{Outline, Tag, TagKind};
 
 use crate::diagnostic::{self, DiagnosticKind};
 use crate::value::{Origin, Source, Text};
@@ -172,13 +173,13 @@ pub trait Host {
 impl Template {
     /// A whole file, whose lines count from 1.
     pub fn file(text: &str, source: Source, syntax: Syntax) -> diagnostic::Result<Self> {
-        let body = syntax::template(text, syntax::Place::File(source), syntax)?;
+        let body = syntax::parse(text, syntax::Place::File(source), syntax)?;
         Ok(Self { body, source, fetched_first: OnceLock::new() })
     }
 
     /// The text of one value: all of it is at `origin`.
     pub fn value(text: &str, origin: Origin, syntax: Syntax) -> diagnostic::Result<Self> {
-        let body = syntax::template(text, syntax::Place::Value(origin), syntax)?;
+        let body = syntax::parse(text, syntax::Place::Value(origin), syntax)?;
         Ok(Self { body, source: origin.source, fetched_first: OnceLock::new() })
     }
 

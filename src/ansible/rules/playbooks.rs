@@ -10,6 +10,7 @@ use crate::ansible::vars_dir::extension;
 use crate::diagnostic::Diagnostic;
 use crate::fleet::check::{Audit, Checks, LOAD_ERROR, load_error};
 use crate::format::glob::Glob;
+use crate::jinja::{Outline, TagKind};
 use crate::parallel::{self, ParallelIterator};
 use crate::value::{Kind, Source, Value};
 
@@ -195,23 +196,23 @@ fn role_name(entry: &Value) -> Option<String> {
 /// The names that an argument could give: any text in place of a template, and any mark in place of
 /// another, since Ansible replaces some.
 fn shapes(argument: &Value) -> Vec<Glob> {
-    let Some(mut text) = argument.as_str() else {
+    let Some(text) = argument.as_str() else {
         return argument.children().flat_map(shapes).collect();
     };
-    if text.contains("{%") {
+    let tags = Outline::of(text).tags;
+    if tags.iter().any(|tag| matches!(tag.kind, TagKind::Statement | TagKind::Raw)) {
         return vec![Glob::new("*")];
     }
     let mut pattern = String::new();
     let plain = |text: &str| {
         text.replace(|letter: char| !letter.is_alphanumeric() && !matches!(letter, ',' | ':'), "?")
     };
-    while let Some((before, (_, after))) =
-        text.split_once("{{").and_then(|(before, rest)| Some((before, rest.split_once("}}")?)))
-    {
-        pattern += &(plain(before) + "*");
-        text = after;
+    let mut copied = 0;
+    for tag in tags.iter().filter(|tag| text[tag.bytes.clone()].ends_with("}}")) {
+        pattern += &(plain(&text[copied..tag.bytes.start]) + "*");
+        copied = tag.bytes.end;
     }
-    pattern += &plain(text);
+    pattern += &plain(&text[copied..]);
     // `add_host` takes `web, db` and `host:port`.
     let names = pattern
         .split(',')

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::super::access::{lazy_entry, patiently};
 use super::super::collections::Shape;
-use super::super::syntax::{Argument, Expr, Macro};
+use super::super::syntax::{Argument, Expr, Macro, Parameter};
 use super::super::{Args, Dict, List, Object, Result, ambient, fail, stdlib};
 use super::Run;
 use super::frames::FrameId;
@@ -146,7 +146,7 @@ impl Run<'_> {
         let mut named: Dict = args.named.iter().cloned().collect();
         self.in_frame(frame, |run| {
             let mut absent = Vec::new();
-            for (index, (parameter, default)) in parameters.iter().enumerate() {
+            for (index, Parameter { name: parameter, default }) in parameters.iter().enumerate() {
                 match args
                     .positional
                     .get(index)

@@ -58,7 +58,7 @@ impl<'run, 'host> Changes<'run, 'host> {
 
     pub fn of_expression(&mut self, expr: &Expr) {
         match &*expr.node {
-            Node::Choice { then, otherwise, .. } => {
+            Node::InlineIf { then, otherwise, .. } => {
                 for branch in [then].into_iter().chain(otherwise) {
                     self.of_expression(branch);
                 }
@@ -107,7 +107,7 @@ impl<'run, 'host> Changes<'run, 'host> {
         self.macros.push((definition.clone(), false));
         let met_before = self.changes_met;
         let parameters =
-            definition.parameters.iter().map(|(name, _)| (name.clone(), None)).collect();
+            definition.parameters.iter().map(|parameter| (parameter.name.clone(), None)).collect();
         let outer = std::mem::replace(&mut self.aliases, parameters);
         self.of_body(&definition.body);
         self.aliases = outer;

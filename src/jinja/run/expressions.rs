@@ -68,7 +68,7 @@ impl Run<'_> {
             Node::And(left, right) => self.short_circuit(left, false, right),
             Node::Or(left, right) => self.short_circuit(left, true, right),
             Node::Compare(first, rest) => self.comparisons(first, rest),
-            Node::Choice { test, then, otherwise } => self.choice(test, then, otherwise.as_ref()),
+            Node::InlineIf { test, then, otherwise } => self.choice(test, then, otherwise.as_ref()),
             Node::Capture(body) => self.capture(|run| {
                 run.in_frame(run.frames.current(), |run| run.statements(body).map(drop))
             }),

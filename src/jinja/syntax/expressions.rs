@@ -1,18 +1,26 @@
-//! Expressions, from the loosest binding to the tightest.
+//! The grammar of expressions, from the loosest binding to the tightest.
 
-use super::tokens::{Parser, Token};
-use super::{Argument, Comparison, Expr, Node, Operator};
+use super::parser::Parser;
+use super::tokens::Token;
+use super::{Argument, Comparison, Expr, Node, Operator, Span};
 use crate::diagnostic::Result;
 use crate::value::Text;
 
-impl Parser {
-    /// One `member`, or several with commas as a tuple without brackets.
+/// A filter with its arguments, before it has a subject.
+pub struct FilterCall {
+    pub name: Text,
+    pub arguments: Vec<Argument>,
+}
+
+impl Parser<'_> {
+    /// Reads one `member`, or several with commas between them, which are a tuple.
     pub fn tuple_of(&mut self, member: fn(&mut Self) -> Result<Expr>) -> Result<Expr> {
         let first = member(self)?;
         if self.word() != "," {
             return Ok(first);
         }
-        let (origin, mut items) = (first.origin, vec![first]);
+        let origin = first.origin;
+        let mut items = vec![first];
         while self.skip(",")
             && !matches!(self.peek(), Token::TagEnd | Token::PrintEnd)
             && !matches!(self.word(), ")" | "]" | "recursive")
@@ -27,18 +35,24 @@ impl Parser {
             let mut then = parser.condition()?;
             while parser.skip("if") {
                 let test = parser.condition()?;
-                let otherwise = parser.skip("else").then(|| parser.expression()).transpose()?;
-                then = parser.link(then.origin, Node::Choice { test, then, otherwise })?;
+                let otherwise = parser.expression_after("else")?;
+                then = parser.chained(then.origin, Node::InlineIf { test, then, otherwise })?;
             }
             Ok(then)
         })
     }
 
-    /// An expression without an inline `if`.
+    /// Reads `word` and an expression, if that word comes next.
+    pub fn expression_after(&mut self, word: &str) -> Result<Option<Expr>> {
+        if self.skip(word) { self.expression().map(Some) } else { Ok(None) }
+    }
+
+    /// Reads an expression without an inline `if`.
     pub fn condition(&mut self) -> Result<Expr> {
         self.joined("or", Node::Or, |parser| parser.joined("and", Node::And, Self::negation))
     }
 
+    /// Reads one or more of `side` with `word` between them, grouped from the left.
     fn joined(
         &mut self,
         word: &str,
@@ -48,7 +62,7 @@ impl Parser {
         let mut left = side(self)?;
         while self.skip(word) {
             let right = side(self)?;
-            left = self.link(left.origin, join(left, right))?;
+            left = self.chained(left.origin, join(left, right))?;
         }
         Ok(left)
     }
@@ -58,7 +72,8 @@ impl Parser {
         if self.skip("not") {
             return Ok(Expr::new(origin, Node::Not(self.nested(Self::negation)?)));
         }
-        let (first, mut rest) = (self.arithmetic(0)?, Vec::new());
+        let first = self.arithmetic(0)?;
+        let mut rest = Vec::new();
         while let Some(comparison) = self.comparison() {
             rest.push((comparison, self.arithmetic(0)?));
         }
@@ -100,10 +115,11 @@ impl Parser {
             }
             self.take();
             let right = self.arithmetic(binding + 1)?;
-            left = self.link(left.origin, Node::Binary(operator, left, right))?;
+            left = self.chained(left.origin, Node::Binary(operator, left, right))?;
         }
     }
 
+    /// Reads a value with the filters and tests that follow it.
     fn operand(&mut self) -> Result<Expr> {
         let mut subject = self.signed()?;
         loop {
@@ -113,7 +129,7 @@ impl Parser {
                 "is" => self.test(subject)?,
                 "(" => {
                     let arguments = self.arguments()?;
-                    self.link(origin, Node::Call(subject, arguments))?
+                    self.chained(origin, Node::Call(subject, arguments))?
                 }
                 _ => return Ok(subject),
             };
@@ -131,18 +147,20 @@ impl Parser {
         Ok(Expr::new(origin, sign(self.nested(Self::signed)?)))
     }
 
-    /// Any number of `| name(...)`.
-    pub fn filters(&mut self, mut subject: Expr) -> Result<Expr> {
+    /// Reads any number of `| name(...)`.
+    fn filters(&mut self, mut subject: Expr) -> Result<Expr> {
         while self.skip("|") {
-            let (origin, (name, arguments)) = (self.origin(), self.filter()?);
-            subject = self.link(origin, Node::Filter(subject, name, arguments))?;
+            let origin = self.origin();
+            let FilterCall { name, arguments } = self.filter()?;
+            subject = self.chained(origin, Node::Filter(subject, name, arguments))?;
         }
         Ok(subject)
     }
 
-    pub fn filter(&mut self) -> Result<(Text, Vec<Argument>)> {
+    pub fn filter(&mut self) -> Result<FilterCall> {
         let name = self.dotted_name()?;
-        Ok((name, if self.word() == "(" { self.arguments()? } else { Vec::new() }))
+        let arguments = if self.word() == "(" { self.arguments()? } else { Vec::new() };
+        Ok(FilterCall { name, arguments })
     }
 
     fn test(&mut self, subject: Expr) -> Result<Expr> {
@@ -150,6 +168,7 @@ impl Parser {
         self.take();
         let is_negated = self.skip("not");
         let name = self.dotted_name()?;
+        // A single argument needs no brackets: `is divisibleby 3`.
         let arguments = match (self.peek(), self.word()) {
             (_, "(") => self.arguments()?,
             (_, "else" | "or" | "and") => Vec::new(),
@@ -157,10 +176,10 @@ impl Parser {
             (Token::Str(_) | Token::Int(_) | Token::Float(_), _) | (_, "[" | "{") => {
                 vec![Argument::Positional(self.postfixed()?)]
             }
-            _ if self.at_name() => vec![Argument::Positional(self.postfixed()?)],
+            _ if self.is_at_name() => vec![Argument::Positional(self.postfixed()?)],
             _ => Vec::new(),
         };
-        let test = self.link(origin, Node::Test(subject, name, arguments))?;
+        let test = self.chained(origin, Node::Test(subject, name, arguments))?;
         Ok(if is_negated { Expr::new(origin, Node::Not(test)) } else { test })
     }
 
@@ -172,11 +191,14 @@ impl Parser {
         Ok(name.into())
     }
 
+    /// Reads a name or a literal with the attributes, items and calls that follow it.
     fn postfixed(&mut self) -> Result<Expr> {
         let mut subject = self.primary()?;
         loop {
             let origin = self.origin();
+            let mut span = Span::default();
             let node = if self.skip(".") {
+                span = self.span();
                 match self.peek() {
                     Token::Int(_) => Node::Item(subject, self.primary()?),
                     _ => Node::Attribute(subject, self.name()?),
@@ -188,7 +210,7 @@ impl Parser {
             } else {
                 return Ok(subject);
             };
-            subject = self.link(origin, node)?;
+            subject = Expr { span, ..self.chained(origin, node)? };
         }
     }
 
@@ -233,7 +255,7 @@ impl Parser {
         })
     }
 
-    /// What stands between commas, up to and with the closing bracket.
+    /// Reads the members of a list with commas, and then the bracket `close`.
     pub fn members<T>(
         &mut self,
         close: &str,
@@ -250,39 +272,47 @@ impl Parser {
         Ok(members)
     }
 
+    /// Reads a name, a literal, or an expression in round brackets.
     fn primary(&mut self) -> Result<Expr> {
         let origin = self.origin();
+        let mut span = self.span();
         let is_value = matches!(self.peek(), Token::Str(_) | Token::Int(_) | Token::Float(_));
-        if !is_value && !self.at_name() && !matches!(self.word(), "(" | "[" | "{") {
+        if !is_value && !self.is_at_name() && !matches!(self.word(), "(" | "[" | "{") {
             return Err(self.unexpected("an expression"));
         }
         let node = match self.take() {
             Token::Int(number) => Node::Int(number),
             Token::Float(number) => Node::Float(number),
             Token::Str(first) => {
+                // As in Python, strings side by side are one string.
                 let mut text = first.to_string();
                 while let Token::Str(more) = self.peek() {
                     text.push_str(more);
+                    span.end = self.span().end;
                     self.take();
                 }
                 Node::Str(text.into())
             }
-            Token::Word(word) => self.bracketed_or_named(word)?,
+            Token::Word(word) if word == "(" && self.word() != ")" => {
+                let inside = self.tuple_of(Self::expression)?;
+                self.expect(")")?;
+                return Ok(Expr { origin, ..inside });
+            }
+            Token::Word(word) => self.literal_or_name(word)?,
             _ => Node::None,
         };
-        Ok(Expr::new(origin, node))
+        Ok(Expr { span, ..Expr::new(origin, node) })
     }
 
-    fn bracketed_or_named(&mut self, word: Text) -> Result<Node> {
+    /// Reads what starts with `word`, which has been taken.
+    fn literal_or_name(&mut self, word: Text) -> Result<Node> {
         Ok(match word.as_str() {
             "true" | "True" => Node::Bool(true),
             "false" | "False" => Node::Bool(false),
             "none" | "None" => Node::None,
-            "(" if self.skip(")") => Node::Tuple(Vec::new()),
             "(" => {
-                let inside = self.tuple_of(Self::expression)?;
                 self.expect(")")?;
-                *inside.node
+                Node::Tuple(Vec::new())
             }
             "[" => Node::List(self.members("]", Self::expression)?),
             "{" => Node::Dict(self.members("}", |parser| {
@@ -290,10 +320,11 @@ impl Parser {
                 parser.expect(":")?;
                 Ok((key, parser.expression()?))
             })?),
-            name => {
-                self.further_arguments += usize::from(matches!(name, "varargs" | "kwargs"));
+            "varargs" | "kwargs" => {
+                self.varargs_mentions += 1;
                 Node::Name(word)
             }
+            _ => Node::Name(word),
         })
     }
 }

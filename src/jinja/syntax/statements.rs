@@ -1,16 +1,23 @@
-//! Tags. Those that only name a value (`macro`, `import`, `load_yaml`) become a `set`, and those that
-//! only print one (`call`, `filter`) a `{{ }}`.
+//! The grammar of tags. Those that only name a value (`macro`, `import`, `load_yaml`) become a
+//! `set`, and those that only print one (`call`, `filter`) become a `{{ }}`.
 
 use std::sync::Arc;
 
-use super::tokens::{Parser, Token};
-use super::{Action, Argument, Context, Expr, Loop, Macro, Node, Statement, Target};
+use super::expressions::FilterCall;
+use super::parser::Parser;
+use super::tokens::Token;
+use super::{Action, Argument, Context, Expr, Loop, Macro, Node, Parameter, Statement, Target};
 use crate::diagnostic::Result;
 use crate::value::{Origin, Text};
 
-impl Parser {
-    /// The statements up to one of the tags `ends`, and which it is; without any, up to the end.
-    pub fn body(&mut self, ends: &[&'static str]) -> Result<(Vec<Statement>, &'static str)> {
+impl Parser<'_> {
+    pub fn template(&mut self) -> Result<Vec<Statement>> {
+        self.body(&[]).map(|(body, _)| body)
+    }
+
+    /// Reads statements up to one of the tags `ends`, and returns them with the name of that tag.
+    /// Without any `ends`, it reads to the end of the template.
+    fn body(&mut self, ends: &[&'static str]) -> Result<(Vec<Statement>, &'static str)> {
         let mut body = Vec::new();
         loop {
             let origin = self.origin();
@@ -40,6 +47,7 @@ impl Parser {
 
     /// Closes the opening tag, and reads the body.
     fn block(&mut self, ends: &[&'static str]) -> Result<(Vec<Statement>, &'static str)> {
+        // Jinja allows a colon here, as in Python.
         self.skip(":");
         self.expect_end(&Token::TagEnd)?;
         self.body(ends)
@@ -49,96 +57,94 @@ impl Parser {
         Ok(self.block(&[end])?.0)
     }
 
-    /// A body that `break` and `continue` cannot leave.
-    fn closed_block(&mut self, end: &'static str) -> Result<Vec<Statement>> {
+    /// Reads a body that runs apart from its surroundings: its text is captured, and `break` and
+    /// `continue` cannot leave it.
+    fn captured_block(&mut self, end: &'static str) -> Result<Vec<Statement>> {
+        let start = self.span().bytes().end;
         let open_loops = std::mem::take(&mut self.open_loops);
         let body = self.block_until(end);
         self.open_loops = open_loops;
+        self.captures.push(start..self.span().bytes().end);
         body
     }
 
+    /// Reads a tag from its name on, with its body if it has one.
     fn tag(&mut self, origin: Origin) -> Result<Action> {
         let name = self.name()?;
-        let expr = |node| Expr::new(origin, node);
-        Ok(match name.as_str() {
-            "if" => self.branches()?,
-            "for" => self.for_loop()?,
-            "set" => self.assignment(origin)?,
+        match name.as_str() {
+            "if" => self.branches(),
+            "for" => self.for_loop(),
+            "set" => self.assignment(origin),
             "do" if self.syntax.lacks_do => {
-                return Err(self.error("do needs jinja2.ext.do in jinja2_extensions"));
+                Err(self.error("do needs jinja2.ext.do in jinja2_extensions"))
             }
-            "break" | "continue" if self.syntax.lacks_loop_controls => {
-                return Err(self
-                    .error(&format!("{name} needs jinja2.ext.loopcontrols in jinja2_extensions")));
-            }
-            "do" => Action::Do(self.tuple_of(Self::expression)?),
-            "print" => Action::Print(self.expression()?),
-            "break" | "continue" if self.open_loops == 0 => {
-                return Err(self.error(&format!("{name} is outside a loop")));
-            }
-            "break" => Action::Break,
-            "continue" => Action::Continue,
-            "with" => self.with()?,
-            "macro" => {
-                let name = self.name()?;
-                let parameters = self.parameters()?;
-                Action::Set(
-                    Target::Name(name.clone()),
-                    expr(self.macro_body(name, parameters, "endmacro")?),
-                )
-            }
-            "call" => self.call_block(origin)?,
+            "do" => self.tuple_of(Self::expression).map(Action::Do),
+            "print" => self.expression().map(Action::Print),
+            "break" => self.loop_control(&name, Action::Break),
+            "continue" => self.loop_control(&name, Action::Continue),
+            "with" => self.with(),
+            "macro" => self.macro_definition(origin),
+            "call" => self.call_block(origin),
             "filter" => {
                 let filters = self.filter_chain()?;
-                Action::Print(self.filtered_body(origin, filters, "endfilter")?)
+                self.filtered_body(origin, filters, "endfilter").map(Action::Print)
             }
-            "block" => {
-                let name = self.name()?;
-                self.skip("scoped");
-                self.skip("required");
-                let body = self.closed_block("endblock")?;
-                self.skip(&name);
-                Action::Block(name, Arc::new(body))
-            }
-            "extends" => Action::Extends(self.expression()?),
-            "include" => {
-                let (name, ignores_missing) =
-                    (self.expression()?, self.skip_all(&["ignore", "missing"]));
-                Action::Include {
-                    name,
-                    ignores_missing,
-                    context: self.context().unwrap_or(Context::With),
-                }
-            }
+            "block" => self.named_block(),
+            "extends" => self.expression().map(Action::Extends),
+            "include" => self.include(),
             "import" => {
-                let (file, target, context) = self.import()?;
-                Action::Set(target, expr(Node::Module(file, context)))
+                let (target, module) = self.import(Node::Module)?;
+                Ok(Action::Set(target, Expr::new(origin, module)))
             }
-            "from" => self.imported_names(origin)?,
+            "from" => self.imported_names(origin),
             "import_yaml" | "import_json" | "import_text" if self.syntax.data_tags => {
-                let (file, target, context) = self.import()?;
+                let (target, text) = self.import(Node::Rendering)?;
                 let filter = name.replace("import", "load").into();
-                Action::Set(
-                    target,
-                    expr(Node::Filter(expr(Node::Rendering(file, context)), filter, Vec::new())),
-                )
+                let data = Node::Filter(Expr::new(origin, text), filter, Vec::new());
+                Ok(Action::Set(target, Expr::new(origin, data)))
             }
             "load_yaml" | "load_json" | "load_text" if self.syntax.data_tags => {
                 self.expect("as")?;
                 let target = self.target()?;
-                Action::Set(
-                    target,
-                    self.filtered_body(origin, vec![(name, Vec::new())], "endload")?,
-                )
+                let filters = vec![FilterCall { name, arguments: Vec::new() }];
+                Ok(Action::Set(target, self.filtered_body(origin, filters, "endload")?))
             }
             // Salt only logs how long the body took.
             "profile" if self.syntax.data_tags => {
                 self.expect("as")?;
                 self.expression()?;
-                Action::If { branches: Vec::new(), otherwise: self.block_until("endprofile")? }
+                Ok(Action::If { branches: Vec::new(), otherwise: self.block_until("endprofile")? })
             }
-            _ => return Err(self.error(&format!("the tag {name} is not known here"))),
-        })
+            _ => Err(self.error(&format!("the tag {name} is not known here"))),
+        }
+    }
+
+    fn loop_control(&self, name: &str, action: Action) -> Result<Action> {
+        if self.syntax.lacks_loop_controls {
+            let cause = format!("{name} needs jinja2.ext.loopcontrols in jinja2_extensions");
+            return Err(self.error(&cause));
+        }
+        if self.open_loops == 0 {
+            return Err(self.error(&format!("{name} is outside a loop")));
+        }
+        Ok(action)
+    }
+
+    fn named_block(&mut self) -> Result<Action> {
+        let name = self.name()?;
+        self.skip("scoped");
+        self.skip("required");
+        let body = self.captured_block("endblock")?;
+        // The closing tag may repeat the name.
+        self.skip(&name);
+        Ok(Action::Block(name, Arc::new(body)))
+    }
+
+    fn include(&mut self) -> Result<Action> {
+        let name = self.expression()?;
+        let ignores_missing = self.skip_all(&["ignore", "missing"]);
+        let context = self.context().unwrap_or(Context::With);
+        Ok(Action::Include { name, ignores_missing, context })
     }
 
     fn branches(&mut self) -> Result<Action> {
@@ -160,7 +166,7 @@ impl Parser {
         let target = self.target()?;
         self.expect("in")?;
         let over = self.tuple_of(Self::condition)?;
-        let filter = self.skip("if").then(|| self.expression()).transpose()?;
+        let filter = self.expression_after("if")?;
         let is_recursive = self.skip("recursive");
         self.open_loops += 1;
         let (body, end) = self.block(&["else", "endfor"])?;
@@ -178,7 +184,7 @@ impl Parser {
         Ok(Action::Set(target, self.filtered_body(origin, filters, "endset")?))
     }
 
-    fn filter_chain(&mut self) -> Result<Vec<(Text, Vec<Argument>)>> {
+    fn filter_chain(&mut self) -> Result<Vec<FilterCall>> {
         let mut filters = vec![self.filter()?];
         while self.skip("|") {
             filters.push(self.filter()?);
@@ -189,13 +195,14 @@ impl Parser {
     fn filtered_body(
         &mut self,
         origin: Origin,
-        filters: Vec<(Text, Vec<Argument>)>,
+        filters: Vec<FilterCall>,
         end: &'static str,
     ) -> Result<Expr> {
-        let body = Expr::new(origin, Node::Capture(self.closed_block(end)?));
-        filters.into_iter().try_fold(body, |subject, (name, arguments)| {
-            self.link(origin, Node::Filter(subject, name, arguments))
-        })
+        let mut filtered = Expr::new(origin, Node::Capture(self.captured_block(end)?));
+        for FilterCall { name, arguments } in filters {
+            filtered = self.chained(origin, Node::Filter(filtered, name, arguments))?;
+        }
+        Ok(filtered)
     }
 
     fn with(&mut self) -> Result<Action> {
@@ -223,35 +230,40 @@ impl Parser {
     fn single_target(&mut self) -> Result<Target> {
         if self.skip("(") {
             let target = self.nested(Self::target)?;
-            return self.expect(")").map(|()| target);
+            self.expect(")")?;
+            return Ok(target);
         }
         let name = self.name()?;
         Ok(if self.skip(".") { Target::Attribute(name, self.name()?) } else { Target::Name(name) })
     }
 
-    fn parameters(&mut self) -> Result<Vec<(Text, Option<Expr>)>> {
+    fn parameters(&mut self) -> Result<Vec<Parameter>> {
         self.expect("(")?;
         self.members(")", |parser| {
-            Ok((parser.name()?, parser.skip("=").then(|| parser.expression()).transpose()?))
+            Ok(Parameter { name: parser.name()?, default: parser.expression_after("=")? })
         })
+    }
+
+    fn macro_definition(&mut self, origin: Origin) -> Result<Action> {
+        let name = self.name()?;
+        let parameters = self.parameters()?;
+        let definition = self.macro_body(name.clone(), parameters, "endmacro")?;
+        Ok(Action::Set(Target::Name(name), Expr::new(origin, definition)))
     }
 
     fn macro_body(
         &mut self,
         name: Text,
-        parameters: Vec<(Text, Option<Expr>)>,
+        parameters: Vec<Parameter>,
         end: &'static str,
     ) -> Result<Node> {
-        let before = self.further_arguments;
-        let body = self.closed_block(end)?;
-        Ok(Node::Macro(Arc::new(Macro {
-            name,
-            parameters,
-            body,
-            takes_more: self.further_arguments > before,
-        })))
+        let mentions_before = self.varargs_mentions;
+        let body = self.captured_block(end)?;
+        let takes_more = self.varargs_mentions > mentions_before;
+        Ok(Node::Macro(Arc::new(Macro { name, parameters, body, takes_more })))
     }
 
+    /// The body of `call` becomes a macro, which the call gets as its argument `caller`.
     fn call_block(&mut self, origin: Origin) -> Result<Action> {
         let parameters = if self.word() == "(" { self.parameters()? } else { Vec::new() };
         let mut call = self.expression()?;
@@ -263,10 +275,13 @@ impl Parser {
         Ok(Action::Print(call))
     }
 
-    fn import(&mut self) -> Result<(Expr, Target, Context)> {
+    /// Reads `FILE as NAME`. `imported` makes the value that the name gets.
+    fn import(&mut self, imported: fn(Expr, Context) -> Node) -> Result<(Target, Node)> {
         let file = self.expression()?;
         self.expect("as")?;
-        Ok((file, Target::Name(self.name()?), self.context().unwrap_or(Context::Without)))
+        let target = Target::Name(self.name()?);
+        let context = self.context().unwrap_or(Context::Without);
+        Ok((target, imported(file, context)))
     }
 
     fn imported_names(&mut self, origin: Origin) -> Result<Action> {
@@ -278,7 +293,8 @@ impl Parser {
                 break context;
             }
             let name = self.name()?;
-            names.push((name.clone(), if self.skip("as") { self.name()? } else { name }));
+            let alias = if self.skip("as") { self.name()? } else { name.clone() };
+            names.push((name, alias));
             if !self.skip(",") {
                 break self.context().unwrap_or(Context::Without);
             }

@@ -2,6 +2,7 @@
 //! `*` for what is computed.
 
 use crate::fleet::check::skeleton::{COMPUTED, without_jinja};
+use crate::jinja::{Outline, TagKind};
 
 const IMPORTED_ENDINGS: [&str; 4] = [".sls", ".yaml", ".yml", ".json"];
 
@@ -43,39 +44,46 @@ pub fn listed(text: &str, part: Part) -> Vec<String> {
     names
 }
 
-/// The ends of the paths that Jinja could import: each string that ends like a data file, after any
-/// directory that is joined to it.
+/// The ends of the paths that a template could import. An import that is commented out counts too.
 pub fn imported(text: &str) -> Vec<String> {
-    let tags = ["{%", "{{"].into_iter().zip(["%}", "}}"]).flat_map(|(opening, closing)| {
-        text.split(opening).skip(1).map(move |rest| rest.split(closing).next().unwrap_or(rest))
-    });
     let mut paths = Vec::new();
-    for tag in tags {
-        let pieces: Vec<&str> = tag.split(['"', '\'']).collect();
-        let strings = || pieces.iter().enumerate().skip(1).step_by(2);
-        for (at, end) in
-            strings().filter(|(_, string)| IMPORTED_ENDINGS.iter().any(|it| string.ends_with(it)))
-        {
-            let is_joined = pieces[at - 1].trim_end().ends_with(['~', '+']);
-            let directory = strings()
-                .map(|(_, string)| *string)
-                .take(at / 2)
-                .find(|string| string.contains('/'));
-            let path = if is_joined {
-                format!("{}*{end}", directory.unwrap_or_default())
-            } else {
-                (*end).to_owned()
-            };
-            let path = path
-                .trim_start_matches("salt://")
-                .trim_start_matches(['.', '/'])
-                .replace("%s", "*");
-            let mut between_fields = path.split(['{', '}']).step_by(2);
-            let first = between_fields.next().unwrap_or_default().to_owned();
-            paths.push(between_fields.fold(first, |path, more| format!("{path}*{more}")));
+    for tag in Outline::of(text).tags {
+        let inside = tag.inside(text);
+        if tag.kind == TagKind::Comment {
+            for commented_out in Outline::of(inside).tags {
+                add_paths(commented_out.inside(inside), &mut paths);
+            }
+        } else {
+            add_paths(inside, &mut paths);
         }
     }
     paths
+}
+
+/// Adds each string of a tag that ends like a data file, after any directory that is joined to it.
+fn add_paths(code: &str, paths: &mut Vec<String>) {
+    // Code and strings take turns among the pieces.
+    let pieces: Vec<&str> = code.split(['"', '\'']).collect();
+    let mut directory = None;
+    for [before, string] in pieces.as_chunks::<2>().0 {
+        if IMPORTED_ENDINGS.iter().any(|ending| string.ends_with(ending)) {
+            if before.trim_end().ends_with(['~', '+']) {
+                paths.push(as_glob(&format!("{}*{string}", directory.unwrap_or_default())));
+            } else {
+                paths.push(as_glob(string));
+            }
+        }
+        if directory.is_none() && string.contains('/') {
+            directory = Some(*string);
+        }
+    }
+}
+
+/// The path without its start, and with `*` for each field of a format: `%s` or `{name}`.
+fn as_glob(path: &str) -> String {
+    let path = path.trim_start_matches("salt://").trim_start_matches(['.', '/']).replace("%s", "*");
+    let between_fields: Vec<&str> = path.split(['{', '}']).step_by(2).collect();
+    between_fields.join("*")
 }
 
 #[cfg(test)]

@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use super::block::{Block, Entry};
 use crate::format::yaml;
+use crate::jinja::{Outline, Tag, TagKind};
 use crate::salt::target::Nodegroups;
 use crate::salt::yaml::SaltYaml;
 use crate::value::{Key, Source};
@@ -15,9 +16,6 @@ use crate::value::{Key, Source};
 const MIN_TARGETS: usize = 4;
 /// No line that starts a target starts with one of these.
 const NO_TARGETS: [char; 5] = ['-', '?', ':', ']', '}'];
-/// Text before any of these may be captured, and so be changed before it is printed.
-const ENDS_OF_CAPTURES: [&str; 7] =
-    ["endmacro", "endcall", "endfilter", "endset", "endload", "endblock", "endraw"];
 
 #[derive(Default)]
 pub struct Runs(Vec<Arc<Block>>);
@@ -66,64 +64,93 @@ fn read(run: &str, source: Source, lines_before: u32, nodegroups: &Nodegroups) -
     entries.collect::<Option<_>>().map(Block::new)
 }
 
-/// Stretches of whole targets. One that follows a tag is left out, since the tag may strip the space
-/// before it; so is the last, unless another target surely follows, since a tag may add to its list.
+/// The stretches of whole targets that have no Jinja in them. A target that follows a tag is left
+/// out, since the tag may strip the space before it. So is the last of a stretch, unless another
+/// target surely follows, since a tag may add to its list.
 fn plain_runs(text: &str) -> Vec<Range<usize>> {
-    let uncaptured = ENDS_OF_CAPTURES.iter().filter_map(|end| text.rfind(end)).max();
-    let mut runs = Vec::new();
-    let mut end_run = |targets: &mut Vec<usize>| {
-        if let [first, .., last] = targets[..]
-            && targets.len() > MIN_TARGETS
-        {
-            runs.push(first..last);
-        }
-        targets.clear();
-    };
-    let (mut targets, mut depth) = (Vec::new(), 0);
-    let (mut start, mut awaited, mut follows_tag) = (0, None, false);
-    for line in text.split_inclusive('\n') {
-        let is_within_tag = awaited.is_some();
-        let is_plain = !has_tag(line, &mut awaited) && uncaptured.is_none_or(|end| start > end);
-        let content = line.trim();
-        let is_target =
-            |depth| depth > 0 && indentation(line) == depth && !content.starts_with(NO_TARGETS);
-        if !is_plain {
-            targets.extend(
-                (!is_within_tag && is_target(depth) && !content.starts_with(['{', '#']))
-                    .then_some(start),
-            );
-            end_run(&mut targets);
-            follows_tag = true;
-        } else if !content.is_empty() && !content.starts_with('#') {
-            if indentation(line) < depth {
-                end_run(&mut targets);
-            }
-            if targets.is_empty() {
-                depth = indentation(line);
-            }
-            targets
-                .extend((!std::mem::take(&mut follows_tag) && is_target(depth)).then_some(start));
-        }
-        start += line.len();
+    let outline = Outline::of(text);
+    if !outline.parses() {
+        return Vec::new();
     }
-    end_run(&mut targets);
-    runs
+    // Text that Jinja captures may be changed before it is printed, and in a raw block the line
+    // that stands for a run would not be rendered. Nothing before the last of those is lifted.
+    let raw_tags = outline.tags.iter().filter(|tag| tag.kind == TagKind::Raw);
+    let captures = outline.captures.iter().chain(raw_tags.map(|tag| &tag.bytes));
+    let end_of_captures = captures.map(|bytes| bytes.end).max().unwrap_or(0);
+
+    let mut finder = RunFinder::default();
+    let mut start = 0;
+    for line in text.split_inclusive('\n') {
+        let end = start + line.len();
+        match first_tag_in(&outline.tags, start..end) {
+            Some(tag) if tag.bytes.start < start => finder.end_at_tag(),
+            None if start >= end_of_captures => finder.plain_line(line, start),
+            _ => finder.line_with_tag(line, start),
+        }
+        start = end;
+    }
+    finder.end_run();
+    finder.runs
 }
 
-/// `awaited` is what ends the tag that is open between lines.
-fn has_tag(mut line: &str, awaited: &mut Option<&'static str>) -> bool {
-    let mut found = awaited.is_some();
-    loop {
-        if let Some(end) = awaited {
-            let Some((_, rest)) = line.split_once(*end) else { return true };
-            (line, *awaited) = (rest, None);
+/// The first of the tags that overlaps these bytes.
+fn first_tag_in(tags: &[Tag], bytes: Range<usize>) -> Option<&Tag> {
+    let first = tags.partition_point(|tag| tag.bytes.end <= bytes.start);
+    tags.get(first).filter(|tag| tag.bytes.start < bytes.end)
+}
+
+/// Is given the lines of a top file in order, and finds the runs among them.
+#[derive(Default)]
+struct RunFinder {
+    runs: Vec<Range<usize>>,
+    /// The offset of each target of the present run. The last one only marks the run's end.
+    target_starts: Vec<usize>,
+    /// The indentation of those targets.
+    depth: usize,
+    follows_tag: bool,
+}
+
+impl RunFinder {
+    fn plain_line(&mut self, line: &str, start: usize) {
+        let content = line.trim();
+        if content.is_empty() || content.starts_with('#') {
+            return;
         }
-        let tags = [("{{", "}}"), ("{%", "%}"), ("{#", "#}")].into_iter();
-        let Some((at, end)) = tags.filter_map(|(start, end)| Some((line.find(start)?, end))).min()
-        else {
-            return found;
-        };
-        (line, *awaited, found) = (&line[at + 2..], Some(end), true);
+        if indentation(line) < self.depth {
+            self.end_run();
+        }
+        if self.target_starts.is_empty() {
+            self.depth = indentation(line);
+        }
+        if !self.follows_tag && self.starts_target(line) {
+            self.target_starts.push(start);
+        }
+        self.follows_tag = false;
+    }
+
+    fn line_with_tag(&mut self, line: &str, start: usize) {
+        if self.starts_target(line) && !line.trim().starts_with(['{', '#']) {
+            self.target_starts.push(start);
+        }
+        self.end_at_tag();
+    }
+
+    fn end_at_tag(&mut self) {
+        self.end_run();
+        self.follows_tag = true;
+    }
+
+    fn starts_target(&self, line: &str) -> bool {
+        self.depth > 0 && indentation(line) == self.depth && !line.trim().starts_with(NO_TARGETS)
+    }
+
+    fn end_run(&mut self) {
+        if let [first, .., last] = self.target_starts[..]
+            && self.target_starts.len() > MIN_TARGETS
+        {
+            self.runs.push(first..last);
+        }
+        self.target_starts.clear();
     }
 }
 
