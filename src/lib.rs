@@ -16,6 +16,7 @@ mod generated;
 mod hiera;
 mod insight;
 mod jinja;
+mod log;
 mod open;
 mod outside;
 mod pages;
@@ -38,7 +39,6 @@ const STACK_BYTES: usize = 128 << 20;
 
 /// Runs whowins with the process's arguments, environment and terminal.
 pub fn run() -> std::process::ExitCode {
-    pages::start_small();
     // Nodes that wait for a program or a server need more threads than there are cores.
     if std::env::args_os().any(|word| word == "--allow-net" || word == "--allow-exec") {
         parallel::widen_to(outside::MAX_WAITS);

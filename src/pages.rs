@@ -1,68 +1,56 @@
-//! The size of the heap's pages. Huge ones speed up large work, but clearing the first few adds a
-//! sixth to a question about one node. So they wait until the work proves large.
+//! Keeping huge pages out of an explorer that stays open.
+//!
+//! The allocator asks for transparent huge pages, which make large work a fifth quicker. In a process
+//! that lives for hours, though, one small value that is kept holds on to 2 MiB. Without this module,
+//! an idle explorer on 3,000 nodes takes 1.3 times as much memory after 40 saves.
+//!
+//! The kernel hands the setting down to child processes, so every program is started by [`spawn`].
 
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
+use std::io;
+use std::process::{Child, Command};
+use std::sync::{PoisonError, RwLock};
 
-/// Only what was switched off here is switched on again.
-static IS_POSTPONED: AtomicBool = AtomicBool::new(false);
+/// Whether whowins has switched huge pages off. It stays false where they were off from the start.
+static HAS_SWITCHED_OFF: RwLock<bool> = RwLock::new(false);
 
-pub fn start_small() {
-    IS_POSTPONED.store(forbid_huge(true), Relaxed);
-}
-
-pub fn expect_large_work() {
-    if IS_POSTPONED.swap(false, Relaxed) {
-        forbid_huge(false);
-    }
-}
-
-/// For a process that stays open, where one value that is kept would hold on to 2 MiB.
+/// Does without huge pages from now on.
 pub fn stay_small() {
-    IS_POSTPONED.store(false, Relaxed);
+    // This lets the allocator give back less than 2 MiB at a time.
     mimalloc::option_set_enabled(mimalloc::sys::mi_option_allow_thp, false);
-    forbid_huge(true);
+    let mut has_switched_off = HAS_SWITCHED_OFF.write().unwrap_or_else(PoisonError::into_inner);
+    *has_switched_off |= switch(HugePages::Off);
 }
 
-/// Whether that changed anything.
+/// Starts a program with the page setting that whowins itself was started with.
+pub fn spawn(command: &mut Command) -> io::Result<Child> {
+    let has_switched_off = HAS_SWITCHED_OFF.read().unwrap_or_else(PoisonError::into_inner);
+    if !*has_switched_off {
+        return command.spawn();
+    }
+    drop(has_switched_off);
+    // The setting is the whole process's, so no other thread may restore it meanwhile.
+    let _alone = HAS_SWITCHED_OFF.write().unwrap_or_else(PoisonError::into_inner);
+    switch(HugePages::On);
+    let child = command.spawn();
+    switch(HugePages::Off);
+    child
+}
+
+#[derive(PartialEq, Eq)]
+enum HugePages {
+    On,
+    Off,
+}
+
+/// Sets the kernel's switch for this process, and returns whether it stood the other way before.
 #[cfg(target_os = "linux")]
-fn forbid_huge(is_forbidden: bool) -> bool {
-    rustix::thread::transparent_huge_pages_are_disabled() == Ok(!is_forbidden)
-        && rustix::thread::disable_transparent_huge_pages(is_forbidden).is_ok()
+fn switch(wanted: HugePages) -> bool {
+    let disable = wanted == HugePages::Off;
+    rustix::thread::transparent_huge_pages_are_disabled() == Ok(!disable)
+        && rustix::thread::disable_transparent_huge_pages(disable).is_ok()
 }
 
 #[cfg(not(target_os = "linux"))]
-fn forbid_huge(_: bool) -> bool {
+fn switch(_: HugePages) -> bool {
     false
-}
-
-#[cfg(test)]
-#[cfg(target_os = "linux")]
-mod tests {
-    use rustix::thread::transparent_huge_pages_are_disabled as are_forbidden;
-
-    use super::*;
-
-    /// The setting is the process's, and other tests change it.
-    #[test]
-    fn only_what_was_postponed_is_switched_on() {
-        const ALONE: &str = "WHOWINS_TEST_ALONE";
-        if std::env::var_os(ALONE).is_none() {
-            let name = std::thread::current().name().unwrap().to_owned();
-            let mut again = std::process::Command::new(std::env::current_exe().unwrap());
-            let said = again.args(["--exact", &name]).env(ALONE, "1").output().unwrap().stdout;
-            let said = String::from_utf8_lossy(&said);
-            return assert!(said.contains("ok. 1 passed"), "{said}");
-        }
-        let after = |steps: &[fn()]| {
-            steps.iter().for_each(|step| step());
-            are_forbidden().unwrap()
-        };
-        forbid_huge(false);
-        assert!(after(&[start_small]));
-        assert!(!after(&[expect_large_work]));
-        assert!(after(&[start_small, stay_small, expect_large_work]));
-        // It was off before this start.
-        assert!(after(&[start_small, expect_large_work]));
-    }
 }

@@ -82,7 +82,6 @@ pub fn on_each_thread(work: fn()) {
 fn start() {
     static STARTED: Once = Once::new();
     STARTED.call_once(|| {
-        crate::pages::expect_large_work();
         let pool = rayon::ThreadPoolBuilder::new()
             .num_threads(THREADS.load(Relaxed))
             .stack_size(crate::STACK_BYTES);

@@ -8,7 +8,7 @@ use super::config::{Config, expand_path};
 use super::vault::{self, Keyring};
 use crate::diagnostic::Diagnostic;
 use crate::fleet::Options;
-use crate::outside::{Failure, Manner, Outside, Program};
+use crate::outside::{Failure, Interaction, Outside, Program};
 use crate::project::{Kind, Snapshot};
 use crate::value::{Origin, Source};
 
@@ -78,7 +78,7 @@ impl Identity {
     }
 
     fn run(&self, files: &Snapshot, outside: &Outside) -> Fetched {
-        let mut program = Program::script(files, &self.path).manner(Manner::Asks);
+        let mut program = Program::script(files, &self.path).interaction(Interaction::Asks);
         let is_client =
             self.path.file_stem().is_some_and(|stem| stem.to_string_lossy().ends_with("-client"));
         if let Some(label) = self.label.as_deref().filter(|_| is_client) {

@@ -33,6 +33,7 @@ use std::process::ExitCode;
 use clap::Arg;
 
 use crate::diagnostic::Diagnostic;
+use crate::log;
 use crate::outside::Janitor;
 use session::Session;
 
@@ -104,6 +105,7 @@ pub fn run() -> ExitCode {
             return ExitCode::from(if error.use_stderr() { 2 } else { 0 });
         }
     };
+    start_log(matches.subcommand_name());
     let janitor = Janitor;
     let asked = matches
         .subcommand()
@@ -119,12 +121,22 @@ pub fn run() -> ExitCode {
         crate::outside::terminal::share();
     }
     let mut session = Session::new(command, own);
-    let outcome =
-        progress::while_showing(session.cx.progress.clone(), || (command.run)(&mut session));
+    let outcome = progress::while_showing(session.cx.progress.clone(), || {
+        tracing::info_span!("command").in_scope(|| (command.run)(&mut session))
+    });
     let outcome = outcome.and_then(|answer| Ok(session.out.flush().map(|()| answer)?));
     let completeness = session.report();
     session.end();
     exit_code(outcome, completeness)
+}
+
+/// Starts the log if the user asked for one. Without a command's name, the explorer was asked for.
+fn start_log(command: Option<&str>) {
+    if let Err(error) = log::start() {
+        let cause = format!("the file that {} names cannot be written: {error}", log::VARIABLE);
+        report::warning(&Diagnostic::new(cause));
+    }
+    tracing::info!(version = env!("CARGO_PKG_VERSION"), command, "whowins");
 }
 
 fn explore(matches: &clap::ArgMatches, path: Option<&str>) -> Outcome {
@@ -152,7 +164,7 @@ enum Completeness {
 
 /// The one place that picks exit codes.
 fn exit_code(outcome: Outcome, completeness: Completeness) -> ExitCode {
-    ExitCode::from(match (outcome, completeness) {
+    let code = match (outcome, completeness) {
         (Ok(Answer::Yes | Answer::Undefined), Completeness::Incomplete) => 3,
         (Ok(Answer::Yes), _) => 0,
         (Ok(Answer::Undefined | Answer::No), _) => 1,
@@ -162,8 +174,11 @@ fn exit_code(outcome: Outcome, completeness: Completeness) -> ExitCode {
             2
         }
         (Err(Stop::Failed(diagnostic)), _) => {
+            log::diagnostics("error", [&diagnostic]);
             report::error(&diagnostic);
             2
         }
-    })
+    };
+    tracing::info!(code, "exit");
+    ExitCode::from(code)
 }

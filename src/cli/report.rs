@@ -24,6 +24,10 @@ pub fn error(diagnostic: &Diagnostic) {
     say(BAD, "error", diagnostic);
 }
 
+pub fn warning(diagnostic: &Diagnostic) {
+    say(DOUBTFUL, "warning", diagnostic);
+}
+
 pub fn note(diagnostic: &Diagnostic) {
     say(STRONG, "note", diagnostic);
 }

@@ -139,6 +139,11 @@ impl<'a> Session<'a> {
 
     /// Says on stderr what was missed.
     pub(super) fn report(&self) -> Completeness {
+        if let Some(opened) = &self.opened {
+            crate::open::log::assumptions(opened);
+        }
+        crate::log::diagnostics("warning", &self.cx.warnings);
+        crate::log::diagnostics("gap", &self.cx.gaps);
         let (expected, gaps): (Vec<_>, Vec<_>) =
             self.cx.gaps.iter().partition(|gap| self.expects(gap));
         let detail =

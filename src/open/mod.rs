@@ -1,6 +1,7 @@
 //! From a directory and the user's options to an opened fleet: finding the project's root, reading
 //! the settings files, and choosing the system and the way to open it.
 
+pub mod log;
 pub mod options;
 mod project_file;
 mod root;
@@ -107,9 +108,12 @@ impl Project {
 
     /// Opens the project if there is just one way to. What was missed on the way goes to `cx`.
     pub fn open(&self, cx: &mut Cx) -> Result<Opened> {
+        let _step = tracing::info_span!("open").entered();
         let mut options = self.options()?;
         Mounts::of(&options).check(&self.files)?;
-        let system = match offers(&self.files, &options).as_slice() {
+        let offers = offers(&self.files, &options);
+        log::found(self.files.root(), &options, &offers);
+        let system = match offers.as_slice() {
             [] => return Err(nothing_found(&self.files, &options)),
             [only] => {
                 options.lay_over(&only.options());

@@ -30,6 +30,8 @@ impl Outside {
             return Failure::may_not_contact(without_credentials(&remote.url)).into();
         }
         self.memory.commits.once(remote, || {
+            let server = Url::split(&remote.url).host_for_log();
+            let _step = tracing::info_span!("fetch", server).entered();
             let repository = leftovers::folder_for(&fastrand::u64(..), |_| Ok(()))?;
             let git = |arguments: &[&str]| self.git(remote, &repository, arguments);
             git(&["init", "--quiet", "--bare", "--template="])?;

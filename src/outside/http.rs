@@ -98,6 +98,7 @@ impl Outside {
             ))
             .into());
         }
+        let _step = tracing::info_span!("request", server = parts.host_for_log()).entered();
         let agent = self.agent(is_secure.then(|| request.tls.clone()))?;
         let trouble = |error| self.trouble(error, &server);
         let sent = match &request.body {
@@ -108,6 +109,7 @@ impl Outside {
             None => self.prepare(agent.get(url), request, &parts, time_left).call(),
         };
         let mut reply = sent.map_err(trouble)?;
+        tracing::info!(status = reply.status().as_u16(), "answered");
         let location = reply.headers().get("location").and_then(|location| location.to_str().ok());
         if let Some(location) = location.filter(|_| reply.status().is_redirection()) {
             return Ok(Reply::Redirect(location.to_owned()));

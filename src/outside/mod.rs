@@ -28,7 +28,7 @@ pub use git::{Fetched, Remote};
 pub use gpg::Keyring;
 pub use http::{Request, Response};
 pub use leftovers::{Janitor, folder_for};
-pub use program::{Manner, Output, Program, Tool};
+pub use program::{Interaction, Output, Program, Tool};
 pub use tls::Tls;
 pub use url::{escape_segment, without_credentials};
 pub use waiting::{MAX_WAITS, side_by_side};

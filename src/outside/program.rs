@@ -39,7 +39,7 @@ pub struct Program {
     /// Stands for the contents of the files that it depends on.
     revision: u64,
     tool: Option<Tool>,
-    manner: Manner,
+    interaction: Interaction,
     /// How messages name it.
     shown: String,
 }
@@ -54,7 +54,7 @@ pub enum Tool {
 /// How far a program is meant to deal with the user. On the command line, any program that opens
 /// the terminal gets it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Manner {
+pub enum Interaction {
     /// It reads the input that it is given.
     Unattended,
     /// It reads whowins' own input, if that is a terminal.
@@ -109,7 +109,7 @@ impl Program {
             input: Arc::default(),
             revision: 0,
             tool: None,
-            manner: Manner::Unattended,
+            interaction: Interaction::Unattended,
         }
     }
 
@@ -150,8 +150,8 @@ impl Program {
         Self { input: input.into(), ..self }
     }
 
-    pub fn manner(self, manner: Manner) -> Self {
-        Self { manner, ..self }
+    pub fn interaction(self, interaction: Interaction) -> Self {
+        Self { interaction, ..self }
     }
 
     pub fn variable(mut self, name: &str, value: impl Into<OsString>) -> Self {
@@ -183,12 +183,15 @@ impl Program {
     }
 
     fn execute(&self, timeout: Duration, mut answer: Option<Answerer>) -> Result<Output, Trouble> {
+        let _step = tracing::info_span!("program").entered();
         let mut deadline = Instant::now() + timeout;
         let copy = self.copy.as_ref().map(RevisionCopy::directory).transpose()?;
-        let mut user = User::new(self.manner);
+        let mut user = User::new(self.interaction);
         let child = self
             .spawn(copy.as_ref().unwrap_or(&self.directory))
             .map_err(|error| self.cannot_start(&error))?;
+        // Until it has started, the name may be any word of a command line, such as `TOKEN=secret`.
+        tracing::info!(program = ?self.executable, "started a program");
         let leader = Pid::from_child(&child);
         let group = Running::new(leader);
         let (sender, events) = mpsc::channel();
@@ -268,15 +271,15 @@ impl Program {
             command.env_remove("GPG_TTY");
         }
         let shares_input = terminal::is_shared()
-            && match self.manner {
-                Manner::Unattended => false,
-                Manner::MayAsk => io::stdin().is_terminal(),
-                Manner::Asks => true,
+            && match self.interaction {
+                Interaction::Unattended => false,
+                Interaction::MayAsk => io::stdin().is_terminal(),
+                Interaction::Asks => true,
             };
         command.stdin(if shares_input { Stdio::inherit() } else { Stdio::piped() });
         // A group of its own, so that what it starts can be stopped with it.
         command.args(self.arguments.iter().map(moved)).current_dir(directory).process_group(0);
-        command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()
+        crate::pages::spawn(command.stdout(Stdio::piped()).stderr(Stdio::piped()))
     }
 
     fn cannot_ask(&self) -> Failure {

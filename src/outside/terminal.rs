@@ -19,7 +19,7 @@ use rustix::termios::{
 };
 use signal_hook::consts::SIGINT;
 
-use super::Manner;
+use super::Interaction;
 
 static IS_SHARED: AtomicBool = AtomicBool::new(false);
 static WAS_DISTURBED: AtomicBool = AtomicBool::new(false);
@@ -55,8 +55,8 @@ pub(super) struct User {
 }
 
 impl User {
-    pub fn new(manner: Manner) -> Self {
-        let is_asked = manner == Manner::Asks && is_shared();
+    pub fn new(interaction: Interaction) -> Self {
+        let is_asked = interaction == Interaction::Asks && is_shared();
         Self { loan: None, seen: is_asked.then_some(0), _question: is_asked.then(Question::begin) }
     }
 

@@ -75,6 +75,11 @@ impl<'a> Url<'a> {
         self.path.contains('@') || self.query.contains('@')
     }
 
+    /// The host and the port, unless they may be a part of a password.
+    pub fn host_for_log(&self) -> Option<&'a str> {
+        (!self.is_ambiguous() && self.has_valid_port()).then_some(self.host)
+    }
+
     /// Whether the port, if there is one, is a number. If it is not, it is likely the start of a password.
     pub fn has_valid_port(&self) -> bool {
         self.name_and_port().1.is_none_or(|port| port.is_empty() || port.parse::<u16>().is_ok())

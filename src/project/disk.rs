@@ -13,8 +13,6 @@ use super::{Contents, Entry, Kind, MAX_FILE_BYTES, Memo, Store, paths};
 
 /// File times are coarse: a file this young could be written again and keep its time.
 const TOO_YOUNG_TO_STAMP: Duration = Duration::from_secs(2);
-/// What is parsed from more than this fills a huge page.
-const LARGE_FILE_BYTES: u64 = 128 << 10;
 
 pub struct Disk {
     root: PathBuf,
@@ -88,9 +86,6 @@ fn contents(mut file: fs::File, metadata: &Metadata) -> io::Result<Contents> {
     match kind(metadata.file_type()) {
         Kind::File if metadata.len() > MAX_FILE_BYTES => Err(too_large()),
         Kind::File => {
-            if metadata.len() > LARGE_FILE_BYTES {
-                crate::pages::expect_large_work();
-            }
             // With a byte to spare, one call both reads the file and shows that it ends there.
             let (mut bytes, mut spare): (Arc<[u8]>, _) =
                 (std::iter::repeat_n(0, metadata.len() as usize).collect(), [0]);

@@ -341,7 +341,10 @@ impl Snapshot {
         let (stamp, contents) = self.0.store.read_stamped(path);
         let source = twin.as_ref().map_or_else(|| self.source(path), |twin| twin.source);
         let contents = match contents {
-            Ok(contents) => placeholder(&contents.bytes, source).map_or(Ok(contents), Err),
+            Ok(contents) => {
+                crate::log::file_read(path, contents.bytes.len());
+                placeholder(&contents.bytes, source).map_or(Ok(contents), Err)
+            }
             Err(error) => Err(unreadable(source, &error)),
         };
         let value = twin
@@ -376,8 +379,9 @@ impl Inner {
 
     fn load_listing(&self, path: &Path) -> Stamped<Option<Arc<Listing>>> {
         let stamp = self.store.stamp(path);
-        let value = self.store.list(path).ok().map(|entries| Arc::new(Listing::new(entries)));
-        Stamped { stamp, value }
+        let Ok(entries) = self.store.list(path) else { return Stamped { stamp, value: None } };
+        crate::log::directory_listed(path, entries.len());
+        Stamped { stamp, value: Some(Arc::new(Listing::new(entries))) }
     }
 }
 

@@ -8,6 +8,7 @@ const FLOORS: &[&[&str]] = &[
     &["pages"],
     &["generated", "parallel", "suggest", "value"],
     &["diagnostic"],
+    &["log"],
     &["project"],
     &["outside"],
     &["format"],

@@ -9,6 +9,7 @@ mod external;
 mod hiera;
 mod hostile;
 mod install;
+mod log;
 mod manual;
 mod published;
 mod puppet;

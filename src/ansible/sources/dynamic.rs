@@ -11,7 +11,7 @@ use crate::ansible::dialect;
 use crate::ansible::inventory::GroupId;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::NodeId;
-use crate::outside::{Failure, Manner, Program};
+use crate::outside::{Failure, Interaction, Program};
 use crate::value::{Key, Map, Source, Value};
 
 /// An executable file that the kernel would refuse to run is just a file.
@@ -25,7 +25,7 @@ impl Reader<'_> {
     pub(super) fn script(&mut self, path: &Path) -> std::result::Result<(), Refusal> {
         let files = &self.setup.loader.files;
         let file = files.source(path);
-        let script = Program::script(files, path).manner(Manner::MayAsk);
+        let script = Program::script(files, path).interaction(Interaction::MayAsk);
         let listing = self.ask(&script.clone().arguments(["--list"]), file, None)?;
         let Some(hosts) = self.groups(&listing)? else { return Ok(()) };
         for node in hosts {

@@ -10,7 +10,7 @@ use super::{Reader, Refusal, Setup};
 use crate::ansible::inventory::safe_group_name;
 use crate::ansible::vault::Keyring;
 use crate::diagnostic::Diagnostic;
-use crate::outside::{Failure, Manner, Program, folder_for};
+use crate::outside::{Failure, Interaction, Program, folder_for};
 use crate::value::{Key, Kind, Map, Value};
 
 /// The secrets that a plugin's file holds or names. What the plugin prints of them is in the clear.
@@ -74,7 +74,7 @@ impl Setup<'_> {
             .arguments([files.absolute(path)])
             .arguments(["--playbook-dir"])
             .arguments([files.absolute(self.playbook_dir)])
-            .manner(Manner::MayAsk)
+            .interaction(Interaction::MayAsk)
             .variable("ANSIBLE_VARS_ENABLED", "")
             .variable("ANSIBLE_INVENTORY_UNPARSED_FAILED", "true")
             .variable("ANSIBLE_INVENTORY_CACHE", "false")

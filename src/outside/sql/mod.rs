@@ -97,6 +97,7 @@ impl Outside {
 
     /// Asks on a thread that can be left behind, since a driver may wait for a frozen server for ever.
     fn ask(&self, query: &Query) -> std::result::Result<Rows, Trouble> {
+        let _step = tracing::info_span!("query", server = query.database.host()).entered();
         let idle = self.memory.connections.lock().get_mut(&query.database).and_then(Vec::pop);
         let (timeout, connect_timeout) = (self.request_timeout(), self.connect_timeout());
         let (sender, outcome) = mpsc::channel();
@@ -154,6 +155,14 @@ impl Database {
         connection.map_err(|cause| {
             Trouble::Down(Failure::Failed(format!("cannot connect to {self}: {cause}")))
         })
+    }
+
+    /// `None` for a database that is a file.
+    fn host(&self) -> Option<&str> {
+        match self {
+            Self::Sqlite { .. } => None,
+            Self::Postgres(login) | Self::Mysql(login) => Some(&login.host),
+        }
     }
 
     fn refuses(&self, cause: impl fmt::Display) -> Trouble {

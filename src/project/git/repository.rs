@@ -135,7 +135,9 @@ impl Repository {
     pub(super) fn start(&self, arguments: &[&str]) -> Result<Running> {
         let mut git = self.git();
         git.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        git.spawn().map(Running).map_err(|error| Diagnostic::new(cannot_run(&error)))
+        crate::pages::spawn(&mut git)
+            .map(Running)
+            .map_err(|error| Diagnostic::new(cannot_run(&error)))
     }
 
     /// The contents of the object with this name.
@@ -181,7 +183,7 @@ impl Reader {
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::null());
-        let mut child = git.spawn()?;
+        let mut child = crate::pages::spawn(&mut git)?;
         let (requests, replies) =
             child.stdin.take().zip(child.stdout.take()).expect("both pipes were asked for");
         Ok(Self { child, requests, replies: BufReader::new(replies) })
@@ -213,6 +215,7 @@ impl Drop for Reader {
 }
 
 fn git(directory: &Path) -> Command {
+    tracing::info!(program = "git", "started a program");
     let mut command = Command::new("git");
     for name in REPOSITORY_VARIABLES {
         command.env_remove(name);
@@ -231,7 +234,8 @@ fn git(directory: &Path) -> Command {
 
 /// The text that git printed, without its last line break, or its complaint.
 fn run(git: &mut Command) -> std::result::Result<String, String> {
-    let bytes = printed(git.output())?;
+    let child = crate::pages::spawn(git.stdout(Stdio::piped()).stderr(Stdio::piped()));
+    let bytes = printed(child.and_then(Child::wait_with_output))?;
     Ok(String::from_utf8_lossy(&bytes).trim_end_matches('\n').to_owned())
 }
 

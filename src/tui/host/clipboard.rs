@@ -29,12 +29,8 @@ pub fn copy(options: &Options, text: &str) -> io::Result<()> {
 
 fn pipe(words: &[&str], text: &str) -> io::Result<()> {
     let mut command = Command::new(words[0]);
-    let mut tool = command
-        .args(&words[1..])
-        .stdin(Stdio::piped())
-        .stdout(Stdio::null())
-        .stderr(Stdio::null())
-        .spawn()?;
+    command.args(&words[1..]).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+    let mut tool = crate::pages::spawn(&mut command)?;
     let written = tool.stdin.take().map_or(Ok(()), |mut input| input.write_all(text.as_bytes()));
     tool.wait().and(written)
 }

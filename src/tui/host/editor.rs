@@ -13,7 +13,9 @@ pub fn edit(options: &Options, file: &Path, line: u32) -> Result<(), String> {
     let words = shlex::split(editor).unwrap_or_default();
     let (program, own) =
         words.split_first().ok_or_else(|| format!("The editor {editor} has an open quote."))?;
-    match Command::new(program).args(own).args(arguments(program, file, line.max(1))).status() {
+    let mut command = Command::new(program);
+    command.args(own).args(arguments(program, file, line.max(1)));
+    match crate::pages::spawn(&mut command).and_then(|mut editor| editor.wait()) {
         Ok(status) if status.success() => Ok(()),
         Ok(status) => Err(format!("{program} ended with {status}.")),
         Err(error) => Err(format!("Cannot start {program}: {error}. Set $VISUAL or $EDITOR.")),

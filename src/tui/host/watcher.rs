@@ -50,10 +50,11 @@ impl Watcher {
         thread::spawn(move || {
             // An error or an overflow is a reason to look, like any event. Our own reads are none.
             let on_event = move |event: notify::Result<notify::Event>| {
-                drop(
-                    stirred
-                        .send(Notice::Stirred(event.map(|event| event.paths).unwrap_or_default())),
-                )
+                let paths = event.map(|event| event.paths).unwrap_or_default();
+                // Each look at the disk adds to the log, which would then cause the next look.
+                if !matches!(paths.as_slice(), [only] if crate::log::is_log_file(only)) {
+                    let _ = stirred.send(Notice::Stirred(paths));
+                }
             };
             let config = Config::default().with_event_kinds(EventKindMask::CORE);
             let notifier = (watching == Watching::Live)

@@ -94,6 +94,14 @@ pub fn census(loaded: &Loaded, cx: &mut Cx) -> Census {
     problems.sort_by_cached_key(|problem| {
         (problem.level, problem.diagnostic.origin.map(|origin| origin.sort_key()))
     });
+    for problem in &problems {
+        let label = match problem.level {
+            Level::Error => "error",
+            Level::Gap => "gap",
+            Level::Warning => "warning",
+        };
+        crate::log::diagnostics(label, [&problem.diagnostic]);
+    }
     Census { revision: loaded.revision, problems, troubled }
 }
 

@@ -109,6 +109,11 @@ pub fn load(request: Request) -> Load {
             },
         }
     };
+    match &outcome {
+        Outcome::Opened(loaded) => crate::open::log::assumptions(&loaded.opened),
+        Outcome::Broken(fault) => crate::log::diagnostics("error", [fault]),
+        Outcome::Unchanged | Outcome::Several(_) => {}
+    }
     Load { cause, project, changed, head, outcome }
 }
 

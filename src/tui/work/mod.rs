@@ -74,6 +74,7 @@ impl Slot {
 
 impl Job {
     pub fn run(self) -> Answer {
+        let _step = tracing::info_span!("job", kind = ?self.ticket.slot).entered();
         let mut cx = Cx::default();
         cx.progress = self.progress;
         (self.work)(&mut cx)

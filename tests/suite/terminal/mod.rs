@@ -2,6 +2,7 @@
 
 mod hygiene;
 mod keys;
+mod pages;
 mod progress;
 mod prompts;
 pub mod pty;

@@ -20,7 +20,7 @@ pub const ENTER: &str = "\r";
 pub const ESCAPE: &str = "\x1b";
 
 /// Only a failing test waits this long.
-const PATIENCE: Duration = Duration::from_secs(120);
+pub const PATIENCE: Duration = Duration::from_secs(120);
 const FRAME_BEGINS: &str = "\x1b[?2026h";
 const FRAME_ENDS: &str = "\x1b[?2026l";
 
@@ -125,9 +125,12 @@ impl Terminal {
         self.until("the screen is drawn anew", |terminal| terminal.last("\x1b[2J") >= Some(before))
     }
 
+    pub fn process_id(&self) -> u32 {
+        self.child.process_id().unwrap()
+    }
+
     pub fn signal(&mut self, signal: Signal) -> &mut Self {
-        kill_process(Pid::from_raw(self.child.process_id().unwrap() as i32).unwrap(), signal)
-            .unwrap();
+        kill_process(Pid::from_raw(self.process_id() as i32).unwrap(), signal).unwrap();
         self
     }
 
