@@ -33,8 +33,8 @@ mod systems;
 mod tui;
 mod value;
 
-/// For every thread that reads or resolves a project. All recursion is bounded, and this leaves
-/// room for the deepest that the bounds allow; only the pages that are used take memory.
+/// The stack of every thread that reads or resolves a project. All recursion is bounded, and this
+/// leaves room for the deepest that the bounds allow; only the pages that are used take memory.
 const STACK_BYTES: usize = 128 << 20;
 
 /// Runs whowins with the process's arguments, environment and terminal.
@@ -43,11 +43,11 @@ pub fn run() -> std::process::ExitCode {
     if std::env::args_os().any(|word| word == "--allow-net" || word == "--allow-exec") {
         parallel::widen_to(outside::MAX_WAITS);
     }
-    let main =
-        std::thread::Builder::new().name("main".to_owned()).stack_size(STACK_BYTES).spawn(cli::run);
-    match main.map(std::thread::JoinHandle::join) {
-        Ok(Ok(code)) => code,
-        Ok(Err(panic)) => std::panic::resume_unwind(panic),
+    // The process's own first thread has too small a stack.
+    let main = std::thread::Builder::new().name("main".to_owned()).stack_size(STACK_BYTES);
+    match main.spawn(cli::run) {
+        Ok(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+        // The system refuses so large a stack, and most projects do not need it.
         Err(_) => cli::run(),
     }
 }

@@ -34,7 +34,7 @@ use clap::Arg;
 
 use crate::diagnostic::Diagnostic;
 use crate::log;
-use crate::outside::Janitor;
+use crate::outside::CleanupGuard;
 use session::Session;
 
 /// In the order of the help.
@@ -106,7 +106,7 @@ pub fn run() -> ExitCode {
         }
     };
     start_log(matches.subcommand_name());
-    let janitor = Janitor;
+    let cleanup = CleanupGuard;
     let asked = matches
         .subcommand()
         .and_then(|(name, own)| Some((COMMANDS.iter().find(|command| command.name == name)?, own)));
@@ -117,7 +117,7 @@ pub fn run() -> ExitCode {
         );
     };
     if command.name != demo::DEMO.name {
-        janitor.heed_signals();
+        cleanup.heed_signals();
         crate::outside::terminal::share();
     }
     let mut session = Session::new(command, own);

@@ -9,6 +9,7 @@ use crate::diagnostic::{Diagnostic, DiagnosticKind};
 use crate::project::Memo;
 use crate::value::Origin;
 
+/// The outcome of one run of a program, one request or one query.
 pub struct Answer<T> {
     pub result: Result<Arc<T>, Failure>,
     /// When it was first asked, and how long that took; `None` if it was not allowed.
@@ -52,7 +53,7 @@ impl Failure {
         ))
     }
 
-    /// As a gap or an error of the source that is configured at `origin`.
+    /// This failure as a gap or an error of the source that is configured at `origin`.
     pub fn at(&self, origin: Origin) -> Diagnostic {
         let kind = match self {
             Self::NotAllowed { .. } => DiagnosticKind::CannotKnow,
@@ -71,15 +72,18 @@ impl fmt::Display for Failure {
     }
 }
 
-pub(super) struct Answers<Q, T>(Memo<Q, Arc<OnceLock<Answer<T>>>>);
+/// Every question that was asked, with its answer. It is not there for speed: a program may have
+/// effects and a server may change its mind, so each is asked once and all nodes get the same answer.
+pub(super) struct AnswerTable<Q, T>(Memo<Q, Arc<OnceLock<Answer<T>>>>);
 
-impl<Q, T> Default for Answers<Q, T> {
+impl<Q, T> Default for AnswerTable<Q, T> {
     fn default() -> Self {
         Self(Memo::default())
     }
 }
 
-impl<Q: Clone + Eq + Hash, T> Answers<Q, T> {
+impl<Q: Clone + Eq + Hash, T> AnswerTable<Q, T> {
+    /// Whether the question has been answered already.
     pub fn has(&self, question: &Q) -> bool {
         self.0.get(question).is_some_and(|slot| slot.get().is_some())
     }

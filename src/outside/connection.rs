@@ -1,4 +1,5 @@
-//! How the HTTP client finds a server and speaks TLS to it. Its own TLS takes no verifier of ours.
+//! How the HTTP client finds a server and speaks TLS to it. ureq's own TLS layer cannot be given the
+//! certificate verifier of `trust`, so this one takes its place.
 
 use std::io::{Read, Write};
 use std::sync::Arc;
@@ -41,6 +42,7 @@ impl Resolver for NameResolver {
     }
 }
 
+/// Wraps a plain connection in TLS, where the URL asks for that.
 #[derive(Debug)]
 struct TlsConnector(Arc<ClientConfig>);
 

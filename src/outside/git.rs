@@ -7,7 +7,7 @@ use super::url::{ESCAPE_HINT, Url};
 use super::{Answer, Failure, Output, Outside, Program, Tool, leftovers, without_credentials};
 use crate::project::git::REPOSITORY_VARIABLES;
 
-/// Two that are equal are made once.
+/// A commit to fetch. Equal remotes are fetched once.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Remote {
     pub url: String,
@@ -15,6 +15,7 @@ pub struct Remote {
     pub names: Vec<String>,
 }
 
+/// A commit, and the bare repository that it was fetched into.
 pub struct Fetched {
     pub repository: PathBuf,
     pub commit: String,
@@ -23,49 +24,32 @@ pub struct Fetched {
 }
 
 impl Outside {
-    /// A repository on this machine needs no consent.
+    /// Fetches the newest commit of a branch or tag. A repository on this machine needs no consent.
     pub fn fetch_commit(&self, remote: &Remote) -> Answer<Fetched> {
         let is_local = remote.url.starts_with('/') || remote.url.starts_with("file://");
         if !is_local && !self.consent.net {
             return Failure::may_not_contact(without_credentials(&remote.url)).into();
         }
-        self.memory.commits.once(remote, || {
-            let server = Url::split(&remote.url).host_for_log();
-            let _step = tracing::info_span!("fetch", server).entered();
-            let repository = leftovers::folder_for(&fastrand::u64(..), |_| Ok(()))?;
-            let git = |arguments: &[&str]| self.git(remote, &repository, arguments);
-            git(&["init", "--quiet", "--bare", "--template="])?;
-            let listing = git(&["ls-remote", "--heads", "--tags", "--", &remote.url])?;
-            let listing = String::from_utf8_lossy(&listing.stdout);
-            let mut wanted = remote
-                .names
-                .iter()
-                .flat_map(|name| ["heads", "tags"].map(|of| (name, format!("refs/{of}/{name}"))));
-            let Some((name, full)) =
-                wanted.find(|(_, full)| listing.split_whitespace().any(|listed| listed == full))
-            else {
-                let (url, names) = (without_credentials(&remote.url), remote.names.join(" or "));
-                return Err(Failure::Failed(format!("{url} has no branch or tag {names}")));
-            };
-            git(&[
-                "fetch",
-                "--quiet",
-                "--depth=1",
-                "--no-tags",
-                "--no-auto-gc",
-                "--",
-                &remote.url,
-                &full,
-            ])?;
-            let commit = git(&["rev-parse", "FETCH_HEAD^{commit}"])?;
-            Ok(Fetched {
-                commit: String::from_utf8_lossy(&commit.stdout).trim().to_owned(),
-                name: name.clone(),
-                repository,
-            })
-        })
+        self.shared.commits.once(remote, || self.fetch_into_new_repository(remote))
     }
 
+    fn fetch_into_new_repository(&self, remote: &Remote) -> Result<Fetched, Failure> {
+        let server = Url::split(&remote.url).host_for_log();
+        let _step = tracing::info_span!("fetch", server).entered();
+        // A random number stands for the contents, so that each fetch gets a folder of its own.
+        let repository = leftovers::folder_for(&fastrand::u64(..), |_| Ok(()))?;
+        let git = |arguments: &[&str]| self.git(remote, &repository, arguments);
+        git(&["init", "--quiet", "--bare", "--template="])?;
+        let listing = git(&["ls-remote", "--heads", "--tags", "--", &remote.url])?;
+        let (name, reference) = remote.first_listed(&String::from_utf8_lossy(&listing.stdout))?;
+        let fetch = ["fetch", "--quiet", "--depth=1", "--no-tags", "--no-auto-gc", "--"];
+        git(&[&fetch[..], &[&remote.url, &reference]].concat())?;
+        let commit = git(&["rev-parse", "FETCH_HEAD^{commit}"])?;
+        let commit = String::from_utf8_lossy(&commit.stdout).trim().to_owned();
+        Ok(Fetched { repository, commit, name: name.to_owned() })
+    }
+
+    /// Runs git in `repository`. A failure names the remote, without its credentials.
     fn git(
         &self,
         remote: &Remote,
@@ -96,11 +80,28 @@ impl Outside {
             // git would quote a piece of the password as the host or the path.
             return Err(Failure::Failed(format!("cannot fetch {url}; {ESCAPE_HINT}")));
         }
-        let secrets =
-            [parts.user, parts.query].into_iter().filter(|secret| secret.len() > "git".len());
-        Err(Failure::Failed(format!(
-            "cannot fetch {url}: {}",
-            secrets.fold(cause.to_owned(), |cause, secret| cause.replace(secret, "***"))
-        )))
+        let mut cause = cause.to_owned();
+        for secret in [parts.user, parts.query] {
+            // The usual user `git` is no secret, and masking it would garble git's own words.
+            if secret.len() > "git".len() {
+                cause = cause.replace(secret, "***");
+            }
+        }
+        Err(Failure::Failed(format!("cannot fetch {url}: {cause}")))
+    }
+}
+
+impl Remote {
+    /// The first of the names that the output of `git ls-remote` has, and its full reference.
+    fn first_listed(&self, listing: &str) -> Result<(&str, String), Failure> {
+        for name in &self.names {
+            for reference in [format!("refs/heads/{name}"), format!("refs/tags/{name}")] {
+                if listing.split_whitespace().any(|listed| listed == reference) {
+                    return Ok((name, reference));
+                }
+            }
+        }
+        let url = without_credentials(&self.url);
+        Err(Failure::Failed(format!("{url} has no branch or tag {}", self.names.join(" or "))))
     }
 }

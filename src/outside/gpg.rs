@@ -15,7 +15,7 @@ const KEY_FILES: [&str; 4] =
 pub struct Keyring(PathBuf);
 
 impl Keyring {
-    /// `None` if the directory has no private key.
+    /// The keyring of a GnuPG home directory, or `None` if that has no private key.
     pub fn of(directory: &Path) -> Result<Option<Self>, Failure> {
         let listing = directory.join(PRIVATE_KEYS).read_dir().into_iter().flatten().flatten();
         let mut names: Vec<PathBuf> =
@@ -30,6 +30,7 @@ impl Keyring {
                 std::fs::create_dir_all(home.join(name).parent().unwrap_or(home))?;
                 symlink(directory.join(name), home.join(name))?;
             }
+            // gpg looks in this database only if it is told to use keyboxd.
             if home.join("public-keys.d").exists() {
                 std::fs::write(home.join("common.conf"), "use-keyboxd\n")?;
             }
@@ -38,7 +39,7 @@ impl Keyring {
         leftovers::folder_for(&(directory, &names), link).map(|home| Some(Self(home)))
     }
 
-    fn decrypting(&self, message: &str) -> Program {
+    fn decrypt_command(&self, message: &str) -> Program {
         Program::tool(Tool::Gpg, &self.0)
             .variable("GNUPGHOME", &self.0)
             .arguments([
@@ -59,10 +60,11 @@ impl Outside {
     /// gpg prints nothing if no key opens the message. It never asks for a passphrase, and its
     /// agent ends when the private home directory is removed.
     pub fn decrypt(&self, keyring: &Keyring, message: &str) -> Answer<Output> {
-        self.run(&keyring.decrypting(message))
+        self.run(&keyring.decrypt_command(message))
     }
 
+    /// Whether `decrypt` would answer at once, without running gpg.
     pub fn has_decrypted(&self, keyring: &Keyring, message: &str) -> bool {
-        self.memory.outputs.has(&keyring.decrypting(message))
+        self.shared.outputs.has(&keyring.decrypt_command(message))
     }
 }

@@ -7,7 +7,7 @@ use percent_encoding::percent_decode_str;
 use ureq::http::HeaderMap;
 use ureq::{Agent, Timeout};
 
-use super::outages::Trouble;
+use super::outages::Setback;
 use super::url::{ESCAPE_HINT, Url, shown_server};
 use super::{
     Answer, Failure, MAX_ANSWER_BYTES, Outside, Tls, connection, escape_segment,
@@ -17,9 +17,10 @@ use crate::project::Memo;
 
 const MAX_REDIRECTS: usize = 5;
 const IDLE_CONNECTIONS: usize = 32;
+/// A shorter value of a query, such as `1`, is found in any text, so it is looked for with its name.
 const SHORTEST_TELLING_VALUE: usize = 5;
 
-/// Two that are equal are made once.
+/// An HTTP request. Equal requests are made once.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Request {
     url: String,
@@ -38,16 +39,18 @@ pub struct Response {
     complaint: Option<String>,
 }
 
-/// One pool of connections for each TLS setting, and one (`None`) for plain HTTP.
+/// One pool of connections for each TLS setting, and one (`None`) for plain HTTP. The pools are
+/// kept so that 10,000 requests do not open 10,000 connections, and not for the time to build one.
 pub(super) type Agents = Memo<Option<Tls>, Result<Agent, Failure>>;
 
 impl Outside {
-    /// A server that sends an error status has still answered: see `Response::complaint`.
+    /// Makes the request, if that is allowed. A server that sends an error status has still answered:
+    /// see `Response::complaint`.
     pub fn fetch(&self, request: &Request) -> Answer<Response> {
         if !request.is_typed_by_user && !self.consent.net {
             return Failure::may_not_contact(shown_server(&request.url)).into();
         }
-        self.memory.responses.once(request, || self.follow(request))
+        self.shared.responses.once(request, || self.follow(request))
     }
 
     /// Follows redirects by hand, since only we know which headers are credentials.
@@ -65,8 +68,9 @@ impl Outside {
                 return Err(Failure::Failed(cause));
             }
             let ask = |time_left| self.exchange(request, &url, time_left);
-            let persist = || self.memory.retries.persist(&server, self.request_timeout(), ask);
-            match self.memory.outages.guard(&server, persist)? {
+            let ask_patiently =
+                || self.shared.retries.until_not_busy(&server, self.request_timeout(), ask);
+            match self.shared.outages.guard(&server, ask_patiently)? {
                 Reply::Final(response) => return Ok(response),
                 Reply::Redirect(location) => url = Url::split(&url).join(&location),
             }
@@ -77,12 +81,13 @@ impl Outside {
         )))
     }
 
+    /// Sends the request to `url` once, and reads the reply.
     fn exchange(
         &self,
         request: &Request,
         url: &str,
         time_left: Duration,
-    ) -> Result<Reply, Trouble> {
+    ) -> Result<Reply, Setback> {
         let server = shown_server(url);
         let parts = Url::split(url);
         let is_secure = parts.scheme.eq_ignore_ascii_case("https://");
@@ -100,7 +105,7 @@ impl Outside {
         }
         let _step = tracing::info_span!("request", server = parts.host_for_log()).entered();
         let agent = self.agent(is_secure.then(|| request.tls.clone()))?;
-        let trouble = |error| self.trouble(error, &server);
+        let setback = |error| self.setback(error, &server);
         let sent = match &request.body {
             Some(json) => self
                 .prepare(agent.post(url), request, &parts, time_left)
@@ -108,7 +113,7 @@ impl Outside {
                 .send(json),
             None => self.prepare(agent.get(url), request, &parts, time_left).call(),
         };
-        let mut reply = sent.map_err(trouble)?;
+        let mut reply = sent.map_err(setback)?;
         tracing::info!(status = reply.status().as_u16(), "answered");
         let location = reply.headers().get("location").and_then(|location| location.to_str().ok());
         if let Some(location) = location.filter(|_| reply.status().is_redirection()) {
@@ -117,7 +122,7 @@ impl Outside {
         // The limit is on the unpacked bytes, which ureq's own is not.
         let mut body = Vec::new();
         let read = reply.body_mut().as_reader().take(MAX_ANSWER_BYTES + 1).read_to_end(&mut body);
-        if read.map_err(|error| trouble(error.into()))? as u64 > MAX_ANSWER_BYTES {
+        if read.map_err(|error| setback(error.into()))? as u64 > MAX_ANSWER_BYTES {
             return Err(Failure::too_large(request.shown()).into());
         }
         let status = reply.status();
@@ -132,7 +137,7 @@ impl Outside {
     }
 
     fn agent(&self, tls: Option<Tls>) -> Result<Agent, Failure> {
-        self.memory.agents.get_or_make(&tls, || {
+        self.shared.agents.get_or_make(&tls, || {
             let config = Agent::config_builder()
                 .http_status_as_error(false)
                 .max_redirects(0)
@@ -144,6 +149,7 @@ impl Outside {
         })
     }
 
+    /// Adds the credentials and the time limits to a request.
     fn prepare<B>(
         &self,
         mut builder: ureq::RequestBuilder<B>,
@@ -162,18 +168,19 @@ impl Outside {
         if url.is_loopback() { config.proxy(None).build() } else { config.build() }
     }
 
-    fn trouble(&self, error: ureq::Error, server: &str) -> Trouble {
+    /// Words ureq's error, and sorts it by what it says about the next request to that server.
+    fn setback(&self, error: ureq::Error, server: &str) -> Setback {
         use io::ErrorKind::{ConnectionRefused, HostUnreachable, InvalidData, NetworkUnreachable};
         let down =
-            |cause: &str| Trouble::Down(Failure::Failed(format!("cannot reach {server}: {cause}")));
+            |cause: &str| Setback::Down(Failure::Failed(format!("cannot reach {server}: {cause}")));
         let other = |cause: &str| {
-            Trouble::Other(Failure::Failed(format!("the request to {server} failed: {cause}")))
+            Setback::Other(Failure::Failed(format!("the request to {server} failed: {cause}")))
         };
         match error {
             ureq::Error::Timeout(Timeout::Connect | Timeout::Resolve) => {
                 down(&format!("connecting timed out after {:?}", self.connect_timeout()))
             }
-            ureq::Error::Timeout(_) => Trouble::Slow(Failure::Failed(format!(
+            ureq::Error::Timeout(_) => Setback::Slow(Failure::Failed(format!(
                 "{server} timed out after {:?}",
                 self.request_timeout()
             ))),
@@ -195,8 +202,10 @@ impl Outside {
     }
 }
 
+/// What one exchange with a server gives.
 pub(super) enum Reply {
     Final(Response),
+    /// The `Location` header.
     Redirect(String),
 }
 
@@ -211,7 +220,7 @@ impl Request {
         }
     }
 
-    /// For logging in: whowins changes nothing on a server.
+    /// A POST of JSON, which is only for logging in: whowins changes nothing on a server.
     pub fn post(url: impl Into<String>, json: &serde_json::Value) -> Self {
         Self { body: Some(json.to_string()), ..Self::get(url) }
     }
@@ -222,7 +231,7 @@ impl Request {
         Self { url: format!("{}{separator}{name}={}", self.url, escape_segment(value)), ..self }
     }
 
-    /// A header that goes to this URL's server only, and into no message.
+    /// Adds a header that goes to this URL's server only, and into no message.
     pub fn credential(mut self, header: &str, value: impl Into<String>) -> Self {
         self.credentials.push((header.to_owned(), value.into()));
         self
@@ -232,7 +241,7 @@ impl Request {
         Self { tls, ..self }
     }
 
-    /// Typing a URL is consent to contact it.
+    /// Marks a request that needs no `--allow-net`: typing a URL is consent to contact it.
     pub fn typed_by_user(self) -> Self {
         Self { is_typed_by_user: true, ..self }
     }
@@ -250,12 +259,13 @@ impl Request {
         if url.is_ambiguous() {
             return String::new();
         }
-        // A short value such as `1` is found in any text, so it is looked for with its name.
         let in_url = url.query.split(['&', '#']).map(|pair| match pair.split_once('=') {
             Some((_, value)) if value.len() >= SHORTEST_TELLING_VALUE => value,
             _ => pair,
         });
+        // In the flat `{"name":"value"}` of a login, every fourth piece between quotes is a value.
         let in_body = self.body.iter().flat_map(|json| json.split('"').skip(3).step_by(4));
+        // In `Bearer TOKEN`, the secret is the last word.
         let in_headers = self.credentials.iter().filter_map(|(_, value)| value.rsplit(' ').next());
         let mut secrets = in_url.chain(url.user.split(':')).chain(in_body).chain(in_headers);
         let words = body.split_whitespace().collect::<Vec<_>>().join(" ");

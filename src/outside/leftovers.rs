@@ -20,24 +20,31 @@ static LEFTOVERS: Mutex<Leftovers> =
 
 struct Leftovers {
     folder: Option<TempDir>,
+    /// The process groups of the programs that are running.
     groups: Vec<Pid>,
+    /// Signals are to be watched, and no thread does so yet.
     wants_watcher: bool,
 }
 
 /// Cleans up when it is dropped, so it is held for as long as whowins runs.
-pub struct Janitor;
+pub struct CleanupGuard;
 
-impl Janitor {
+impl CleanupGuard {
     /// Also cleans up when a signal ends whowins. Not for the explorer, which catches those itself.
     pub fn heed_signals(&self) {
         leftovers().wants_watcher = true;
     }
 }
 
-impl Drop for Janitor {
+impl Drop for CleanupGuard {
     fn drop(&mut self) {
-        leftovers().clear();
+        clean_up();
     }
+}
+
+/// Kills the programs that still run, and removes the temporary folder.
+pub fn clean_up() {
+    leftovers().clear();
 }
 
 /// A private folder that `fill` has filled: the same one whenever `contents`, which stands for what
@@ -50,7 +57,8 @@ pub fn folder_for(
     let made = leftovers().folder().and_then(|top| {
         let folder = top.join(name);
         if !folder.exists() {
-            let unfinished = private().tempdir_in(top)?;
+            // Filled under another name, so that a failure leaves no half that passes for whole.
+            let unfinished = private_folder_builder().tempdir_in(top)?;
             fill(unfinished.path())?;
             std::fs::rename(unfinished.keep(), &folder)?;
         }
@@ -60,9 +68,9 @@ pub fn folder_for(
 }
 
 /// A program's process group, for as long as it is waited for.
-pub(super) struct Running(Pid);
+pub(super) struct ProcessGroup(Pid);
 
-impl Running {
+impl ProcessGroup {
     pub fn new(group: Pid) -> Self {
         let mut leftovers = leftovers();
         leftovers.watch_signals();
@@ -75,7 +83,7 @@ impl Running {
     }
 }
 
-impl Drop for Running {
+impl Drop for ProcessGroup {
     fn drop(&mut self) {
         leftovers().groups.retain(|group| *group != self.0);
     }
@@ -84,27 +92,31 @@ impl Drop for Running {
 impl Leftovers {
     fn folder(&mut self) -> io::Result<&Path> {
         self.watch_signals();
-        let folder = self.folder.take().map_or_else(|| private().tempdir(), Ok)?;
+        let folder = self.folder.take().map_or_else(|| private_folder_builder().tempdir(), Ok)?;
         Ok(self.folder.insert(folder).path())
     }
 
-    /// Starts only once there is something to clean up, so that most runs pay nothing for it.
+    /// Starts the thread that cleans up on a signal. That waits until there is something to clean
+    /// up, so that most runs pay nothing for it.
     fn watch_signals(&mut self) {
         if std::mem::take(&mut self.wants_watcher)
             && let Ok(mut signals) = Signals::new([SIGHUP, SIGINT, SIGTERM])
         {
             thread::spawn(move || {
-                signals.forever().next().map(|signal| {
-                    let mut locked_to_the_end = leftovers();
-                    locked_to_the_end.clear();
-                    signal_hook::low_level::emulate_default_handler(signal)
-                })
+                if let Some(signal) = signals.forever().next() {
+                    // The lock is held to the end, so that no other thread starts anything new.
+                    let mut leftovers = leftovers();
+                    leftovers.clear();
+                    let _ = signal_hook::low_level::emulate_default_handler(signal);
+                }
             });
         }
     }
 
     fn clear(&mut self) {
-        self.groups.drain(..).for_each(kill);
+        for group in self.groups.drain(..) {
+            kill(group);
+        }
         self.folder = None;
     }
 }
@@ -113,13 +125,13 @@ fn leftovers() -> MutexGuard<'static, Leftovers> {
     LEFTOVERS.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-fn private() -> tempfile::Builder<'static, 'static> {
+fn private_folder_builder() -> tempfile::Builder<'static, 'static> {
     let mut builder = tempfile::Builder::new();
     builder.prefix("whowins-").permissions(Permissions::from_mode(0o700));
     builder
 }
 
-/// This fails only if the whole group has just ended by itself.
+/// Kills a process group. That fails only if the whole group has just ended by itself.
 fn kill(group: Pid) {
     let _ = kill_process_group(group, Signal::KILL);
 }

@@ -1,6 +1,6 @@
 //! Programs and servers: behind consent, with timeouts, each distinct request made once.
 //!
-//! The protocols (Vault, Consul, PuppetDB) stay with their systems. Answers are kept in memory only.
+//! The protocols (Vault, Consul, PuppetDB) stay with their systems. AnswerTable are kept in memory only.
 
 mod answer;
 mod connection;
@@ -10,6 +10,7 @@ mod http;
 mod leftovers;
 mod outages;
 mod pipe;
+mod process;
 mod program;
 mod retries;
 mod revision_copy;
@@ -27,13 +28,13 @@ pub use answer::{Answer, Failure};
 pub use git::{Fetched, Remote};
 pub use gpg::Keyring;
 pub use http::{Request, Response};
-pub use leftovers::{Janitor, folder_for};
+pub use leftovers::{CleanupGuard, clean_up, folder_for};
 pub use program::{Interaction, Output, Program, Tool};
 pub use tls::Tls;
 pub use url::{escape_segment, without_credentials};
 pub use waiting::{MAX_WAITS, side_by_side};
 
-use answer::Answers;
+use answer::AnswerTable;
 use outages::Outages;
 
 /// How long a program may run.
@@ -51,7 +52,7 @@ pub const MAX_ANSWER_BYTES: u64 = 256 << 20;
 pub struct Outside {
     consent: Consent,
     timeout: Option<Duration>,
-    memory: Arc<Memory>,
+    shared: Arc<Shared>,
 }
 
 /// What the user allowed.
@@ -63,13 +64,14 @@ pub struct Consent {
     pub net: bool,
 }
 
+/// What the clones of an `Outside` share: the answers, the open connections, and who is down.
 #[derive(Default)]
-struct Memory {
-    outputs: Answers<Program, Output>,
-    responses: Answers<Request, Response>,
-    rows: Answers<sql::Query, sql::Rows>,
-    commits: Answers<Remote, Fetched>,
-    connections: sql::Idle,
+struct Shared {
+    outputs: AnswerTable<Program, Output>,
+    responses: AnswerTable<Request, Response>,
+    rows: AnswerTable<sql::Query, sql::Rows>,
+    commits: AnswerTable<Remote, Fetched>,
+    connections: sql::IdleConnections,
     agents: http::Agents,
     outages: Outages,
     retries: retries::Retries,
@@ -88,6 +90,10 @@ impl Outside {
 
     pub fn consent(&self) -> Consent {
         self.consent
+    }
+
+    fn program_timeout(&self) -> Duration {
+        self.timeout.unwrap_or(PROGRAM_TIMEOUT)
     }
 
     fn request_timeout(&self) -> Duration {

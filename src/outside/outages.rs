@@ -9,19 +9,23 @@ use super::Failure;
 /// One slow answer may be down to the question. After this many in a row, it is the server.
 const SLOW_ANSWERS_TO_GIVE_UP: u32 = 2;
 
+/// How each server or command has fared lately, by the hash of its name.
 #[derive(Default)]
-pub(super) struct Outages(Mutex<HashMap<u64, Record>>);
+pub(super) struct Outages(Mutex<HashMap<u64, Health>>);
 
 #[derive(Default)]
-struct Record {
+struct Health {
     slow_answers: u32,
     given_up: Option<Failure>,
 }
 
 /// A failure, by what it says about the next question to the same party.
-pub(super) enum Trouble {
+pub(super) enum Setback {
+    /// It cannot be reached, and is not asked again.
     Down(Failure),
+    /// It ran out of time, and gets one more chance.
     Slow(Failure),
+    /// The next question may well succeed.
     Other(Failure),
 }
 
@@ -30,7 +34,7 @@ impl Outages {
     pub fn guard<T>(
         &self,
         party: &impl Hash,
-        ask: impl FnOnce() -> Result<T, Trouble>,
+        ask: impl FnOnce() -> Result<T, Setback>,
     ) -> Result<T, Failure> {
         let party = foldhash::quality::FixedState::default().hash_one(party);
         if let Some(failure) = self.records().get(&party).and_then(|record| record.given_up.clone())
@@ -44,9 +48,9 @@ impl Outages {
                 records.remove(&party);
                 return Ok(answer);
             }
-            Err(Trouble::Other(failure)) => return Err(failure),
-            Err(Trouble::Slow(failure)) => (failure, 1),
-            Err(Trouble::Down(failure)) => (failure, SLOW_ANSWERS_TO_GIVE_UP),
+            Err(Setback::Other(failure)) => return Err(failure),
+            Err(Setback::Slow(failure)) => (failure, 1),
+            Err(Setback::Down(failure)) => (failure, SLOW_ANSWERS_TO_GIVE_UP),
         };
         let record = records.entry(party).or_default();
         record.slow_answers += strikes;
@@ -56,12 +60,12 @@ impl Outages {
         Err(failure)
     }
 
-    fn records(&self) -> MutexGuard<'_, HashMap<u64, Record>> {
+    fn records(&self) -> MutexGuard<'_, HashMap<u64, Health>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-impl From<Failure> for Trouble {
+impl From<Failure> for Setback {
     fn from(failure: Failure) -> Self {
         Self::Other(failure)
     }

@@ -7,25 +7,26 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock, OnceLock, mpsc};
 use std::thread;
 
-use super::terminal::Question;
-use super::{Failure, Outside, PROGRAM_TIMEOUT};
+use super::terminal::OpenPrompt;
+use super::{Failure, Outside};
 use crate::project::Memo;
 
 const MAX_PIPE_BYTES: u64 = 1 << 20;
 
 type Drained = Result<Arc<[u8]>, Failure>;
 
-/// A pipe gives its contents once, but a project may be opened many times, and by two threads at once.
+/// What each pipe gave. A pipe gives its contents once, but a project may be opened many times, and by
+/// two threads at once.
 static DRAINED: LazyLock<Memo<PathBuf, Arc<OnceLock<Drained>>>> = LazyLock::new(Memo::default);
 
 impl Outside {
     /// All that is written to the pipe at this absolute path.
     pub fn drain(&self, path: &Path) -> Drained {
-        let timeout = self.timeout.unwrap_or(PROGRAM_TIMEOUT);
+        let timeout = self.program_timeout();
         let slot = DRAINED.get_or_make(&path.to_owned(), Arc::default);
         let drained = slot.get_or_init(|| {
             // The writer may be asking the user for what it is to write.
-            let _question = Question::begin();
+            let _prompt = OpenPrompt::begin();
             let (sender, receiver) = mpsc::channel();
             let path = path.to_owned();
             thread::spawn(move || sender.send(read(&path)));

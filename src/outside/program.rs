@@ -1,31 +1,22 @@
-//! Running a program to its end, within a time limit and a limit on what it prints.
+//! Which program to run and how, and what it printed. `process` sees a started program to its end.
 
 use std::ffi::OsString;
 use std::hash::BuildHasher;
-use std::io::{self, BufRead, BufReader, IsTerminal, Read, Write};
-use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::io::{self, IsTerminal};
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::Arc;
-use std::sync::mpsc::{self, Receiver, Sender};
-use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use rustix::io::retry_on_intr;
-use rustix::process::{Pid, WaitOptions, waitpid};
-use signal_hook::consts::{SIGTSTP, SIGTTIN, SIGTTOU};
-
-use super::leftovers::Running;
-use super::outages::Trouble;
+use super::outages::Setback;
+use super::process::{Abort, Answerer, Process};
 use super::revision_copy::RevisionCopy;
-use super::terminal::{self, User, resume};
-use super::{Answer, Failure, MAX_ANSWER_BYTES, Outside, PROGRAM_TIMEOUT};
+use super::terminal::{self, Prompting};
+use super::{Answer, Failure, Outside};
 use crate::project::Snapshot;
 
-/// How much of a program's stderr is kept.
-const MAX_STDERR_BYTES: u64 = 64 << 10;
-
-/// One run of a program. Two that are equal are made once. It inherits whowins' environment.
+/// One run of a program. Equal runs are made once. The program inherits whowins' environment.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Program {
     executable: OsString,
@@ -69,28 +60,27 @@ pub struct Output {
     pub stderr: Vec<u8>,
 }
 
-type Answerer<'a> = &'a mut dyn FnMut(&[u8]) -> Vec<u8>;
-
 impl Outside {
-    /// A program that ends with a bad status has still answered: see `Output::complaint`.
+    /// Runs the program, if that is allowed. One that ends with a bad status has still answered: see
+    /// `Output::complaint`.
     pub fn run(&self, program: &Program) -> Answer<Output> {
-        self.attend(program, None)
+        self.run_once(program, None)
     }
 
     /// Like `run`, but each line that starts with `?` is a question, and its answer is the program's
     /// next input. The same input must lead to the same answers.
     pub fn converse(&self, program: &Program, answer: Answerer) -> Answer<Output> {
-        self.attend(program, Some(answer))
+        self.run_once(program, Some(answer))
     }
 
-    fn attend(&self, program: &Program, answer: Option<Answerer>) -> Answer<Output> {
+    fn run_once(&self, program: &Program, answer: Option<Answerer>) -> Answer<Output> {
         if program.tool.is_none() && !self.consent.exec {
             return Failure::may_not_run(&program.shown).into();
         }
-        let timeout = self.timeout.unwrap_or(PROGRAM_TIMEOUT);
+        let timeout = self.program_timeout();
         let party = (&program.shown, program.revision);
-        self.memory.outputs.once(program, || {
-            self.memory.outages.guard(&party, || program.execute(timeout, answer))
+        self.shared.outputs.once(program, || {
+            self.shared.outages.guard(&party, || program.execute(timeout, answer))
         })
     }
 }
@@ -137,7 +127,7 @@ impl Program {
         Self { tool: Some(tool), ..Self::new(executable, directory) }
     }
 
-    /// Messages show these, unless `shown_as` follows.
+    /// Adds arguments. Messages show them, unless `shown_as` follows.
     pub fn arguments(mut self, arguments: impl IntoIterator<Item = impl Into<OsString>>) -> Self {
         for argument in arguments.into_iter().map(Into::into) {
             self.shown = format!("{} {}", self.shown, argument.to_string_lossy());
@@ -164,15 +154,15 @@ impl Program {
         self
     }
 
-    /// It is run again once this file has changed.
+    /// Makes it a new run whenever this file has changed.
     pub fn depending_on(self, files: &Snapshot, path: impl AsRef<Path>) -> Self {
         let hasher = foldhash::fast::FixedState::default();
-        let contents = files.read(&path).ok().map(|contents| contents.is_executable);
+        let is_executable = files.read(&path).ok().map(|contents| contents.is_executable);
         let digest = files.parse(path, "digest", |bytes, _| Ok(hasher.hash_one(bytes))).ok();
-        Self { revision: hasher.hash_one((self.revision, contents, digest)), ..self }
+        Self { revision: hasher.hash_one((self.revision, is_executable, digest)), ..self }
     }
 
-    /// How messages name it. Runs that are shown alike count as one command, which is given up on
+    /// Sets how messages name it. Runs that are shown alike count as one command, which is given up on
     /// if it keeps running out of time.
     pub fn shown_as(self, shown: impl Into<String>) -> Self {
         Self { shown: shown.into(), ..self }
@@ -182,84 +172,34 @@ impl Program {
         &self.shown
     }
 
-    fn execute(&self, timeout: Duration, mut answer: Option<Answerer>) -> Result<Output, Trouble> {
+    fn execute(&self, timeout: Duration, answer: Option<Answerer>) -> Result<Output, Setback> {
         let _step = tracing::info_span!("program").entered();
-        let mut deadline = Instant::now() + timeout;
         let copy = self.copy.as_ref().map(RevisionCopy::directory).transpose()?;
-        let mut user = User::new(self.interaction);
+        let prompting = Prompting::new(self.interaction);
         let child = self
             .spawn(copy.as_ref().unwrap_or(&self.directory))
             .map_err(|error| self.cannot_start(&error))?;
         // Until it has started, the name may be any word of a command line, such as `TOKEN=secret`.
         tracing::info!(program = ?self.executable, "started a program");
-        let leader = Pid::from_child(&child);
-        let group = Running::new(leader);
-        let (sender, events) = mpsc::channel();
-        let (inputs, to_write) = mpsc::channel();
-        // Input is lost only if the program has stopped reading.
-        let _ = inputs.send(self.input.clone());
-        // Without a sender, its stdin is closed.
-        let inputs = answer.is_some().then_some(inputs);
-        serve(child, to_write, inputs.is_some(), sender);
-
-        let mut status = None;
-        let mut stdout = None;
-        let mut stderr = Vec::new();
-        let mut has_stderr_ended = false;
-        let trouble = loop {
-            match deadline
-                .checked_duration_since(Instant::now())
-                .and_then(|left| events.recv_timeout(left).ok())
-            {
-                Some(Event::Question(line)) => {
-                    if let Some((inputs, answer)) = inputs.as_ref().zip(answer.as_mut()) {
-                        let _ = inputs.send(answer(&line).into());
-                    }
-                }
-                Some(Event::Stdout(bytes)) if bytes.len() as u64 > MAX_ANSWER_BYTES => {
-                    break Failure::too_large(&self.shown).into();
-                }
-                Some(Event::Stdout(bytes)) => stdout = Some(bytes),
-                Some(Event::Stderr(bytes)) => stderr.extend(bytes),
-                Some(Event::StderrEnded) => has_stderr_ended = true,
-                Some(Event::Stopped(SIGTTIN | SIGTTOU)) => {
-                    if !user.hand_over(leader, &stderr) {
-                        break self.cannot_ask().into();
-                    }
-                    deadline = Instant::now() + timeout;
-                }
-                // The shell knows nothing of this group, and so could never continue it.
-                Some(Event::Stopped(SIGTSTP)) => resume(leader),
-                Some(Event::Stopped(_)) => {}
-                Some(Event::Ended(Ok(ended))) => {
-                    user.take_back(ended);
-                    status = Some(ended);
-                }
-                Some(Event::Ended(Err(error))) => {
-                    break Failure::Failed(format!("{}: {error}", self.shown)).into();
-                }
-                None => {
-                    let cause =
-                        format!("{} timed out after {timeout:?} and was stopped", self.shown);
-                    break Trouble::Slow(Failure::Failed(cause));
-                }
-            }
-            user.show(&stderr);
-            if let (Some(status), Some(stdout), true) = (status, &mut stdout, has_stderr_ended) {
-                return Ok(Output { status, stdout: std::mem::take(stdout), stderr });
-            }
-        };
-        group.kill();
-        user.discard_input();
-        Err(trouble)
+        let process = Process::attend(child, self.input.clone(), answer, prompting);
+        process.finish(timeout).map_err(|abort| match abort {
+            Abort::TooMuchOutput => Failure::too_large(&self.shown).into(),
+            Abort::NeedsTerminal => self.cannot_ask().into(),
+            Abort::CannotWait(error) => Failure::Failed(format!("{}: {error}", self.shown)).into(),
+            Abort::TimedOut => Setback::Slow(Failure::Failed(format!(
+                "{} timed out after {timeout:?} and was stopped",
+                self.shown
+            ))),
+        })
     }
 
+    /// Starts the program in `directory`, which is its own or the copy of a revision.
     fn spawn(&self, directory: &Path) -> io::Result<Child> {
-        let moved = |word: &OsString| match Path::new(word).strip_prefix(&self.directory) {
+        let in_directory = |word: &OsString| match Path::new(word).strip_prefix(&self.directory) {
             Ok(inside) if self.copy.is_some() => directory.join(inside).into_os_string(),
             _ => word.clone(),
         };
-        let mut command = Command::new(moved(&self.executable));
+        let mut command = Command::new(in_directory(&self.executable));
         for (name, value) in &self.variables {
             match value {
                 Some(value) => command.env(name, value),
@@ -278,7 +218,10 @@ impl Program {
             };
         command.stdin(if shares_input { Stdio::inherit() } else { Stdio::piped() });
         // A group of its own, so that what it starts can be stopped with it.
-        command.args(self.arguments.iter().map(moved)).current_dir(directory).process_group(0);
+        command
+            .args(self.arguments.iter().map(in_directory))
+            .current_dir(directory)
+            .process_group(0);
         crate::pages::spawn(command.stdout(Stdio::piped()).stderr(Stdio::piped()))
     }
 
@@ -315,67 +258,4 @@ impl Output {
             None => ending,
         })
     }
-}
-
-enum Event {
-    Question(Vec<u8>),
-    Stdout(Vec<u8>),
-    /// The next piece of it.
-    Stderr(Vec<u8>),
-    StderrEnded,
-    /// With the signal that stopped it.
-    Stopped(i32),
-    Ended(io::Result<ExitStatus>),
-}
-
-/// Serves each pipe from a thread of its own, so that none can block another. The threads are not
-/// joined: a process that left the group could keep a pipe open for ever. A pipe that breaks just
-/// ends early, and the exit status tells the rest.
-fn serve(mut child: Child, inputs: Receiver<Arc<[u8]>>, asks: bool, events: Sender<Event>) {
-    if let Some(mut stdin) = child.stdin.take() {
-        thread::spawn(move || inputs.iter().try_for_each(|input| stdin.write_all(&input)));
-    }
-    if let (Some(stdout), Some(mut stderr)) = (child.stdout.take(), child.stderr.take()) {
-        let (for_stdout, for_stderr) = (events.clone(), events.clone());
-        thread::spawn(move || {
-            let mut stdout = BufReader::new(stdout);
-            while asks && stdout.fill_buf().is_ok_and(|next| next.starts_with(b"?")) {
-                let mut line = Vec::new();
-                stdout.consume(1);
-                let _ = stdout.by_ref().take(MAX_ANSWER_BYTES).read_until(b'\n', &mut line);
-                for_stdout.send(Event::Question(line))?;
-            }
-            for_stdout.send(Event::Stdout(read_up_to(&mut stdout, MAX_ANSWER_BYTES + 1)))
-        });
-        thread::spawn(move || {
-            let mut kept = stderr.by_ref().take(MAX_STDERR_BYTES);
-            let mut piece = [0; 4096];
-            while let Ok(length @ 1..) = kept.read(&mut piece) {
-                for_stderr.send(Event::Stderr(piece[..length].to_vec()))?;
-            }
-            let _ = io::copy(&mut stderr, &mut io::sink());
-            for_stderr.send(Event::StderrEnded)
-        });
-    }
-    thread::spawn(move || events.send(Event::Ended(wait(&child, &events))));
-}
-
-/// Waits for the program's end, and tells of each time that it stops on the way.
-fn wait(child: &Child, events: &Sender<Event>) -> io::Result<ExitStatus> {
-    loop {
-        let changed =
-            retry_on_intr(|| waitpid(Some(Pid::from_child(child)), WaitOptions::UNTRACED))?;
-        let Some((_, status)) = changed else { continue };
-        match status.stopping_signal() {
-            // Even if nobody listens any more, the program has to be reaped.
-            Some(signal) => _ = events.send(Event::Stopped(signal)),
-            None => return Ok(ExitStatus::from_raw(status.as_raw())),
-        }
-    }
-}
-
-fn read_up_to(pipe: &mut impl Read, limit: u64) -> Vec<u8> {
-    let mut bytes = Vec::new();
-    let _ = pipe.take(limit).read_to_end(&mut bytes);
-    bytes
 }

@@ -11,35 +11,41 @@ use std::sync::Arc;
 use super::{Failure, folder_for};
 use crate::project::{Kind, Snapshot, Store};
 
+/// The files of a revision. Two are equal if they are the very same store.
 #[derive(Clone)]
 pub(super) struct RevisionCopy(Arc<dyn Store>);
 
 impl RevisionCopy {
-    /// `None` if the files are on the disk as they are.
+    /// `None` if the files are on the disk as they are, so that no copy is needed.
     pub fn of(files: &Snapshot) -> Option<Self> {
         files.store().on_disk(Path::new("")).is_empty().then(|| Self(files.store().clone()))
     }
 
+    /// The copy's directory, which is filled on the first call.
     pub fn directory(&self) -> Result<PathBuf, Failure> {
-        folder_for(self, |folder| self.copy(Path::new(""), folder, true))
+        folder_for(self, |folder| self.copy(Path::new(""), folder, Links::Follow))
     }
 
-    /// Links become copies. One within a linked directory is left out, since it could lead round.
-    fn copy(&self, directory: &Path, top: &Path, follows_links: bool) -> io::Result<()> {
+    /// Copies one directory of the revision to the same place under `top`. Links become copies.
+    fn copy(&self, directory: &Path, top: &Path, links: Links) -> io::Result<()> {
         for entry in self.0.list(directory)? {
-            let (name, path) = (entry.name.as_str(), directory.join(entry.name.as_str()));
+            let name = entry.name.as_str();
+            // A crafted tree could hold such a name, to write outside the copy.
+            if name.contains('/') || matches!(name, "" | "." | "..") {
+                continue;
+            }
+            let path = directory.join(name);
+            if self.0.confinement().is_some_and(|confinement| confinement.leaves_out(&path)) {
+                continue;
+            }
+            // What git ignores belongs to no revision, and may be huge.
+            if !entry.is_link && self.0.real_place(&path).is_some() {
+                continue;
+            }
             match entry.kind {
-                // A crafted tree could hold such a name, to write outside the copy.
-                _ if name.contains('/') || matches!(name, "" | "." | "..") => {}
-                _ if self
-                    .0
-                    .confinement()
-                    .is_some_and(|confinement| confinement.leaves_out(&path)) => {}
-                // What git ignores belongs to no revision, and may be huge.
-                _ if !entry.is_link && self.0.real_place(&path).is_some() => {}
-                Kind::Directory if follows_links || !entry.is_link => {
+                Kind::Directory if links == Links::Follow || !entry.is_link => {
                     fs::create_dir(top.join(&path))?;
-                    self.copy(&path, top, follows_links && !entry.is_link)?;
+                    self.copy(&path, top, if entry.is_link { Links::LeaveOut } else { links })?;
                 }
                 Kind::File => {
                     let contents = self.0.read(&path)?;
@@ -52,6 +58,13 @@ impl RevisionCopy {
         }
         Ok(())
     }
+}
+
+/// What becomes of a link to a directory. Within a linked directory it could lead round in a circle.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Links {
+    Follow,
+    LeaveOut,
 }
 
 impl PartialEq for RevisionCopy {

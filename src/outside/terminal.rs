@@ -21,9 +21,11 @@ use signal_hook::consts::SIGINT;
 
 use super::Interaction;
 
+/// Programs may have the terminal. That is so for a command, and never for the explorer.
 static IS_SHARED: AtomicBool = AtomicBool::new(false);
+/// A program has tried to use the terminal of the explorer.
 static WAS_DISTURBED: AtomicBool = AtomicBool::new(false);
-static QUESTIONS: AtomicUsize = AtomicUsize::new(0);
+static OPEN_PROMPTS: AtomicUsize = AtomicUsize::new(0);
 /// Held by the one program that has the terminal.
 static TURN: Mutex<()> = Mutex::new(());
 
@@ -38,7 +40,7 @@ pub(super) fn is_shared() -> bool {
 
 /// Whether a program may be showing a prompt, which nothing must overwrite.
 pub fn is_asking() -> bool {
-    QUESTIONS.load(SeqCst) > 0
+    OPEN_PROMPTS.load(SeqCst) > 0
 }
 
 /// Whether a program was refused the terminal since the last call. Its prompt may be on the screen.
@@ -46,25 +48,25 @@ pub fn take_disturbance() -> bool {
     WAS_DISTURBED.swap(false, SeqCst)
 }
 
-/// The user's side of one run.
-pub(super) struct User {
-    loan: Option<Loan>,
+/// What passes between one running program and the user: the terminal, and the program's stderr.
+pub(super) struct Prompting {
+    loan: Option<TerminalLoan>,
     /// How much of the program's stderr the user has seen; `None` while it is not shown.
     seen: Option<usize>,
-    _question: Option<Question>,
+    _prompt: Option<OpenPrompt>,
 }
 
-impl User {
+impl Prompting {
     pub fn new(interaction: Interaction) -> Self {
         let is_asked = interaction == Interaction::Asks && is_shared();
-        Self { loan: None, seen: is_asked.then_some(0), _question: is_asked.then(Question::begin) }
+        Self { loan: None, seen: is_asked.then_some(0), _prompt: is_asked.then(OpenPrompt::begin) }
     }
 
     /// Lends the terminal to a program that has stopped for want of it. Returns whether that worked.
     pub fn hand_over(&mut self, group: Pid, stderr: &[u8]) -> bool {
         // An earlier loan must end first, since only one can exist.
         self.loan = None;
-        self.loan = Loan::to(group);
+        self.loan = TerminalLoan::to(group);
         if self.loan.is_none() {
             return false;
         }
@@ -75,6 +77,7 @@ impl User {
         true
     }
 
+    /// Prints the part of `stderr` that the user has not seen yet, if it is to be shown.
     pub fn show(&mut self, stderr: &[u8]) {
         if let Some(seen) =
             self.seen.filter(|seen| *seen < stderr.len() && io::stderr().is_terminal())
@@ -84,6 +87,7 @@ impl User {
         }
     }
 
+    /// Takes the terminal back from a program that has ended with `status`.
     pub fn take_back(&mut self, status: ExitStatus) {
         if !status.success() {
             self.discard_input();
@@ -102,37 +106,38 @@ impl User {
     }
 }
 
-/// This fails only if the group has ended.
+/// Lets a stopped process group go on. That fails only if the group has ended.
 pub(super) fn resume(group: Pid) {
     let _ = kill_process_group(group, Signal::CONT);
 }
 
 /// Makes `is_asking` true while it lives.
-pub(super) struct Question(());
+pub(super) struct OpenPrompt(());
 
-impl Question {
+impl OpenPrompt {
     pub fn begin() -> Self {
-        QUESTIONS.fetch_add(1, SeqCst);
+        OPEN_PROMPTS.fetch_add(1, SeqCst);
         Self(())
     }
 }
 
-impl Drop for Question {
+impl Drop for OpenPrompt {
     fn drop(&mut self) {
-        QUESTIONS.fetch_sub(1, SeqCst);
+        OPEN_PROMPTS.fetch_sub(1, SeqCst);
     }
 }
 
 /// The terminal in a program's hands. Dropping this takes it back, with the modes that it had.
-struct Loan {
+struct TerminalLoan {
     terminal: File,
     modes: Termios,
-    _question: Question,
+    _prompt: OpenPrompt,
     _turn: MutexGuard<'static, ()>,
 }
 
-impl Loan {
-    /// `None` in the explorer, and when whowins is in the background itself.
+impl TerminalLoan {
+    /// Lends the terminal to a process group. That is impossible in the explorer, and while whowins is
+    /// in the background itself.
     fn to(group: Pid) -> Option<Self> {
         if !is_shared() {
             WAS_DISTURBED.store(true, SeqCst);
@@ -145,7 +150,7 @@ impl Loan {
         }
         let modes = tcgetattr(&terminal).ok()?;
         tcsetpgrp(&terminal, group).ok()?;
-        Some(Self { terminal, modes, _question: Question::begin(), _turn: turn })
+        Some(Self { terminal, modes, _prompt: OpenPrompt::begin(), _turn: turn })
     }
 
     /// Drops what was typed and not read, so that half a password does not reach the shell.
@@ -154,7 +159,7 @@ impl Loan {
     }
 }
 
-impl Drop for Loan {
+impl Drop for TerminalLoan {
     fn drop(&mut self) {
         from_the_background(|| {
             tcsetpgrp(&self.terminal, getpgrp())?;

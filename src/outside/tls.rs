@@ -7,9 +7,9 @@ use rustls::pki_types::PrivateKeyDer;
 use rustls::pki_types::pem::PemObject;
 
 use super::Failure;
-use super::trust::{Authorities, Proof, certificates};
+use super::trust::{Authorities, Verification, certificates};
 
-/// The contents of PEM files.
+/// The TLS settings of a request, as the contents of PEM files.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub struct Tls {
     /// Trusted in place of the machine's authorities.
@@ -30,7 +30,7 @@ impl Tls {
             Some(pem) => Authorities::in_pem(pem).ok_or_else(|| lacks("CA", "certificate"))?,
             None => Authorities::of_machine(),
         };
-        let client = Proof::Identity(authorities).client().map_err(unusable)?;
+        let client = Verification::Identity(authorities).client().map_err(unusable)?;
         let Some((chain, key)) = &self.identity else { return Ok(client.with_no_client_auth()) };
         let chain = certificates(chain);
         if chain.is_empty() {

@@ -40,7 +40,7 @@ pub(super) struct Authorities {
 
 /// What a server has to prove.
 #[derive(Debug)]
-pub(super) enum Proof {
+pub(super) enum Verification {
     /// A trusted certificate for its name.
     Identity(Arc<Authorities>),
     /// A trusted certificate for any name.
@@ -53,18 +53,18 @@ pub(super) enum Proof {
 
 #[derive(Debug)]
 struct Verifier {
-    proof: Proof,
+    verification: Verification,
     algorithms: WebPkiSupportedAlgorithms,
 }
 
 impl Authorities {
-    /// `None` if the text holds no certificate.
+    /// The authorities in the text of a PEM file, or `None` if it holds no certificate.
     pub fn in_pem(pem: &[u8]) -> Option<Arc<Self>> {
         let found = certificates(pem);
         (!found.is_empty()).then(|| Arc::new(Self::new(found)))
     }
 
-    /// Those of the machine, with those that OpenSSL's `SSL_CERT_FILE` and `SSL_CERT_DIR` name.
+    /// The machine's authorities, with those that OpenSSL's `SSL_CERT_FILE` and `SSL_CERT_DIR` name.
     pub fn of_machine() -> Arc<Self> {
         static FOUND: LazyLock<Arc<Authorities>> = LazyLock::new(|| {
             let bundle = SYSTEM_BUNDLES.iter().find_map(|path| std::fs::read(path).ok());
@@ -74,6 +74,7 @@ impl Authorities {
                 found.extend(certificates(&std::fs::read(file).unwrap_or_default()));
             }
             let mut authorities = Authorities::new(found);
+            // A bare container has no bundle, and gets the browsers' authorities.
             if !has_bundle {
                 authorities.roots.extend(webpki_roots::TLS_SERVER_ROOTS.iter().cloned());
             }
@@ -102,12 +103,12 @@ pub(super) fn certificates(pem: &[u8]) -> Vec<CertificateDer<'static>> {
     CertificateDer::pem_slice_iter(pem).map_while(Result::ok).collect()
 }
 
-impl Proof {
-    /// The settings of a client that asks for this proof.
+impl Verification {
+    /// The settings of a client that verifies servers in this way.
     pub fn client(self) -> Result<ConfigBuilder<ClientConfig, WantsClientCert>, Error> {
         let provider = aws_lc_rs::default_provider();
         let verifier =
-            Verifier { proof: self, algorithms: provider.signature_verification_algorithms };
+            Verifier { verification: self, algorithms: provider.signature_verification_algorithms };
         let builder = ClientConfig::builder_with_provider(provider.into())
             .with_safe_default_protocol_versions()?;
         Ok(builder.dangerous().with_custom_certificate_verifier(Arc::new(verifier)))
@@ -123,12 +124,12 @@ impl ServerCertVerifier for Verifier {
         _ocsp_response: &[u8],
         now: UnixTime,
     ) -> Result<ServerCertVerified, Error> {
-        let (authorities, name) = match &self.proof {
-            Proof::Identity(authorities) => (authorities, Some(name)),
+        let (authorities, name) = match &self.verification {
+            Verification::Identity(authorities) => (authorities, Some(name)),
             #[cfg(feature = "postgres")]
-            Proof::Authority(authorities) => (authorities, None),
+            Verification::Authority(authorities) => (authorities, None),
             #[cfg(feature = "postgres")]
-            Proof::Nothing => return Ok(ServerCertVerified::assertion()),
+            Verification::Nothing => return Ok(ServerCertVerified::assertion()),
         };
         let parsed = ParsedCertificate::try_from(presented)?;
         // A self-signed certificate is as a rule marked as an authority. OpenSSL takes it as the
@@ -191,7 +192,7 @@ impl Verifier {
         verify: impl FnOnce() -> Result<HandshakeSignatureValid, Error>,
     ) -> Result<HandshakeSignatureValid, Error> {
         #[cfg(feature = "postgres")]
-        if matches!(self.proof, Proof::Nothing) {
+        if matches!(self.verification, Verification::Nothing) {
             return Ok(HandshakeSignatureValid::assertion());
         }
         verify()

@@ -51,13 +51,14 @@ fn split_scheme(url: &str) -> (&str, &str) {
 
 /// The parts of a URL as the standard reads it. Only `without_credentials` is fit for a message.
 pub(super) struct Url<'a> {
-    /// With its `://`; empty if there is none.
+    /// The scheme with its `://`; empty if there is none.
     pub scheme: &'a str,
+    /// The user and the password.
     pub user: &'a str,
-    /// With its port.
+    /// The host and its port.
     pub host: &'a str,
     pub path: &'a str,
-    /// With the fragment.
+    /// The query and the fragment.
     pub query: &'a str,
 }
 

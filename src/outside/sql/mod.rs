@@ -20,13 +20,13 @@ use std::sync::{Mutex, MutexGuard, PoisonError, mpsc};
 use std::thread;
 use std::time::Duration;
 
-use super::outages::Trouble;
+use super::outages::Setback;
 use super::{Answer, Failure, Outside, leftovers};
-use crate::diagnostic::Result;
+use crate::diagnostic::Diagnostic;
 use crate::project::Snapshot;
 use crate::value::{Kind, Text};
 
-/// Two that are equal are made once.
+/// A query with its one parameter. Equal queries are made once.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Query {
     pub database: Database,
@@ -37,7 +37,11 @@ pub struct Query {
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Database {
-    Sqlite { name: Text, copy: PathBuf },
+    /// `name` is for messages, and `copy` is the private copy of the file that is opened.
+    Sqlite {
+        name: Text,
+        copy: PathBuf,
+    },
     Postgres(Login),
     Mysql(Login),
 }
@@ -56,7 +60,7 @@ pub struct Login {
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Encryption {
     Off,
-    /// Wherever the server offers it.
+    /// TLS is used if the server offers it.
     Preferred,
     Required {
         /// The file of the authority that must have signed the server's certificate.
@@ -79,46 +83,49 @@ pub enum Cell {
 }
 
 trait Connection: Send {
-    fn query(&mut self, query: &Query, timeout: Duration) -> std::result::Result<Rows, Trouble>;
+    fn query(&mut self, query: &Query, timeout: Duration) -> Result<Rows, Setback>;
 }
 
 /// Connections that no query is using.
 #[derive(Default)]
-pub(super) struct Idle(Mutex<HashMap<Database, Vec<Box<dyn Connection>>>>);
+pub(super) struct IdleConnections(Mutex<HashMap<Database, Vec<Box<dyn Connection>>>>);
 
 impl Outside {
+    /// Runs the query, if that is allowed. A SQLite file needs no consent.
     pub fn query(&self, query: &Query) -> Answer<Rows> {
         let database = &query.database;
         if !self.consent.net && !matches!(database, Database::Sqlite { .. }) {
             return Failure::may_not_contact(database).into();
         }
-        self.memory.rows.once(query, || self.memory.outages.guard(database, || self.ask(query)))
+        self.shared.rows.once(query, || self.shared.outages.guard(database, || self.ask(query)))
     }
 
     /// Asks on a thread that can be left behind, since a driver may wait for a frozen server for ever.
-    fn ask(&self, query: &Query) -> std::result::Result<Rows, Trouble> {
+    fn ask(&self, query: &Query) -> Result<Rows, Setback> {
         let _step = tracing::info_span!("query", server = query.database.host()).entered();
-        let idle = self.memory.connections.lock().get_mut(&query.database).and_then(Vec::pop);
-        let (timeout, connect_timeout) = (self.request_timeout(), self.connect_timeout());
+        let idle = self.shared.connections.lock().get_mut(&query.database).and_then(Vec::pop);
+        let timeout = self.request_timeout();
+        let connect_timeout = self.connect_timeout();
         let (sender, outcome) = mpsc::channel();
         let own = query.clone();
-        thread::spawn(move || {
-            let connection = idle.map_or_else(|| own.database.connect(connect_timeout), Ok);
+        let ask = move || -> Result<_, Setback> {
+            let mut connection = match idle {
+                Some(connection) => connection,
+                None => own.database.connect(connect_timeout)?,
+            };
             // The database's own limit is the longer one: it only ends the work that we gave up on.
-            sender.send(
-                connection.and_then(|mut connection| {
-                    Ok((connection.query(&own, timeout * 2)?, connection))
-                }),
-            )
-        });
+            let rows = connection.query(&own, timeout * 2)?;
+            Ok((rows, connection))
+        };
+        thread::spawn(move || sender.send(ask()));
         let slow = |_| {
-            Trouble::Slow(Failure::Failed(format!(
+            Setback::Slow(Failure::Failed(format!(
                 "{} timed out after {timeout:?}",
                 query.database
             )))
         };
         let (rows, connection) = outcome.recv_timeout(timeout).map_err(slow)??;
-        self.memory.connections.lock().entry(query.database.clone()).or_default().push(connection);
+        self.shared.connections.lock().entry(query.database.clone()).or_default().push(connection);
         Ok(rows)
     }
 }
@@ -126,13 +133,18 @@ impl Outside {
 impl Database {
     /// The SQLite file as the snapshot has it. SQLite gets a private copy, since even a reader may
     /// create files beside a database.
-    pub fn sqlite(files: &Snapshot, path: &Path) -> Result<Self> {
-        let mut log = path.as_os_str().to_owned();
-        log.push("-wal");
-        let (data, log) = (files.read(path)?.bytes, files.read(log).ok().map(|log| log.bytes));
+    pub fn sqlite(files: &Snapshot, path: &Path) -> Result<Self, Diagnostic> {
+        let data = files.read(path)?.bytes;
+        // The newest rows may be in the write-ahead log beside the file.
+        let mut log_path = path.as_os_str().to_owned();
+        log_path.push("-wal");
+        let log = files.read(log_path).ok().map(|log| log.bytes);
         let copy = leftovers::folder_for(&(&data, &log), |folder| {
             std::fs::write(folder.join("db"), &data)?;
-            log.iter().try_for_each(|log| std::fs::write(folder.join("db-wal"), log))
+            if let Some(log) = &log {
+                std::fs::write(folder.join("db-wal"), log)?;
+            }
+            Ok(())
         });
         let source = files.source(path);
         Ok(Self::Sqlite {
@@ -141,8 +153,8 @@ impl Database {
         })
     }
 
-    fn connect(&self, timeout: Duration) -> std::result::Result<Box<dyn Connection>, Trouble> {
-        let connection: std::result::Result<Box<dyn Connection>, String> = match self {
+    fn connect(&self, timeout: Duration) -> Result<Box<dyn Connection>, Setback> {
+        let connection: Result<Box<dyn Connection>, String> = match self {
             #[cfg(feature = "sqlite")]
             Self::Sqlite { copy, .. } => sqlite::connect(copy, timeout),
             #[cfg(feature = "postgres")]
@@ -153,7 +165,7 @@ impl Database {
             _ => Err("this build of whowins lacks the cargo feature for it".to_owned()),
         };
         connection.map_err(|cause| {
-            Trouble::Down(Failure::Failed(format!("cannot connect to {self}: {cause}")))
+            Setback::Down(Failure::Failed(format!("cannot connect to {self}: {cause}")))
         })
     }
 
@@ -165,7 +177,7 @@ impl Database {
         }
     }
 
-    fn refuses(&self, cause: impl fmt::Display) -> Trouble {
+    fn refuses(&self, cause: impl fmt::Display) -> Setback {
         Failure::Failed(format!("the query to {self} failed: {cause}")).into()
     }
 }
@@ -182,7 +194,7 @@ impl fmt::Display for Database {
     }
 }
 
-impl Idle {
+impl IdleConnections {
     fn lock(&self) -> MutexGuard<'_, HashMap<Database, Vec<Box<dyn Connection>>>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -192,7 +204,7 @@ const NOT_A_READER: &str = "it is no query that only reads";
 
 impl Query {
     /// The text with `placeholder` for its `%s`, and `%` for each `%%`.
-    fn with_placeholder(&self, placeholder: &str) -> std::result::Result<String, Trouble> {
+    fn with_placeholder(&self, placeholder: &str) -> Result<String, Setback> {
         let parts = self.text.split("%%");
         if parts.clone().map(|part| part.matches("%s").count()).sum::<usize>() != 1 {
             return Err(self.database.refuses("it must have exactly one %s"));
@@ -204,8 +216,8 @@ impl Query {
     fn gather<'a>(
         &self,
         columns: impl Iterator<Item = &'a str>,
-        mut next_row: impl FnMut() -> std::result::Result<Option<Vec<Cell>>, Trouble>,
-    ) -> std::result::Result<Rows, Trouble> {
+        mut next_row: impl FnMut() -> Result<Option<Vec<Cell>>, Setback>,
+    ) -> Result<Rows, Setback> {
         let mut rows = Rows { columns: columns.map(Text::from).collect(), rows: Vec::new() };
         let mut bytes = 0;
         while let Some(row) = next_row()? {
@@ -224,6 +236,7 @@ impl Cell {
         Self::Scalar(Kind::Str(String::from_utf8_lossy(bytes).as_ref().into()))
     }
 
+    /// Roughly how much memory the cell takes.
     fn bytes(&self) -> usize {
         size_of::<Self>()
             + match self {

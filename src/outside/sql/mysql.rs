@@ -8,7 +8,7 @@ use mysql::{
     AccessMode, ClientIdentity, Column, Conn, DriverError, OptsBuilder, Row, SslOpts, TxOpts, Value,
 };
 
-use super::{Cell, Connection, Encryption, Login, NOT_A_READER, Query, Rows, Trouble};
+use super::{Cell, Connection, Encryption, Login, NOT_A_READER, Query, Rows, Setback};
 use crate::value::Kind;
 
 pub(super) fn connect(login: &Login, timeout: Duration) -> Result<Box<dyn Connection>, String> {
@@ -50,7 +50,7 @@ fn tls_options(encryption: &Encryption) -> Option<SslOpts> {
 }
 
 impl Connection for Conn {
-    fn query(&mut self, query: &Query, timeout: Duration) -> Result<Rows, Trouble> {
+    fn query(&mut self, query: &Query, timeout: Duration) -> Result<Rows, Setback> {
         let refuses = |error| query.database.refuses(describe(&error));
         let statement = self.prep(query.with_placeholder("?")?).map_err(refuses)?;
         // SELECT INTO OUTFILE writes although the transaction is read-only.
@@ -70,7 +70,11 @@ impl Connection for Conn {
         let columns = rows.columns().as_ref().to_vec();
         let names: Vec<_> = columns.iter().map(Column::name_str).collect();
         let cells = |row: Row| {
-            columns.iter().enumerate().map(|(index, of)| cell(of, row.as_ref(index))).collect()
+            columns
+                .iter()
+                .enumerate()
+                .map(|(index, column)| cell(column, row.as_ref(index)))
+                .collect()
         };
         query.gather(names.iter().map(AsRef::as_ref), || {
             Ok(rows.next().transpose().map_err(refuses)?.map(cells))
@@ -98,7 +102,8 @@ fn cell(column: &Column, value: Option<&Value>) -> Cell {
             Kind::Time(format!("{year:04}-{month:02}-{day:02}{time}").into())
         }
         Value::Time(is_negative, days, hours, minutes, seconds, micros) => {
-            let (sign, hours) = (if is_negative { "-" } else { "" }, days * 24 + u32::from(hours));
+            let sign = if is_negative { "-" } else { "" };
+            let hours = days * 24 + u32::from(hours);
             Kind::Time(
                 format!("{sign}{hours:02}:{minutes:02}:{seconds:02}{}", fraction(micros)).into(),
             )

@@ -8,7 +8,7 @@ use postgres::types::private::BytesMut;
 use postgres::types::{Format, IsNull, ToSql, Type, to_sql_checked};
 use postgres::{Client, Column, Row};
 
-use super::{Cell, Connection, Login, NOT_A_READER, Query, Rows, Trouble, postgres_tls};
+use super::{Cell, Connection, Login, NOT_A_READER, Query, Rows, Setback, postgres_tls};
 use crate::value::Kind;
 
 pub(super) fn connect(login: &Login, timeout: Duration) -> Result<Box<dyn Connection>, String> {
@@ -26,7 +26,7 @@ pub(super) fn connect(login: &Login, timeout: Duration) -> Result<Box<dyn Connec
 }
 
 impl Connection for Client {
-    fn query(&mut self, query: &Query, timeout: Duration) -> Result<Rows, Trouble> {
+    fn query(&mut self, query: &Query, timeout: Duration) -> Result<Rows, Setback> {
         let refuses = |error| query.database.refuses(describe(&error));
         let text = query.with_placeholder("$1")?;
         let text = text.trim_end_matches(|last: char| last == ';' || last.is_whitespace());
@@ -57,7 +57,7 @@ impl Connection for Client {
             columns
                 .iter()
                 .enumerate()
-                .map(|(index, of)| Ok(cell(of, row.try_get(index)?)))
+                .map(|(index, column)| Ok(cell(column, row.try_get(index)?)))
                 .collect()
         };
         query.gather(columns.iter().map(Column::name), || {
@@ -66,7 +66,7 @@ impl Connection for Client {
     }
 }
 
-/// An exact decimal stays text, since a float would round it.
+/// The SQL that gives a column as JSON. An exact decimal stays text, since a float would round it.
 fn as_json(column: &Column, name: &str) -> String {
     let cast = match *column.type_() {
         Type::NUMERIC => "::text",

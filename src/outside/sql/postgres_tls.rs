@@ -13,7 +13,7 @@ use rustls::pki_types::ServerName;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio_rustls::{TlsConnector, client};
 
-use crate::outside::trust::{Authorities, Proof};
+use crate::outside::trust::{Authorities, Verification};
 
 /// How libpq would protect the connection, by `PGSSLMODE` and `PGSSLROOTCERT`. Salt has no options for that.
 ///
@@ -25,32 +25,34 @@ pub fn settings() -> Result<(SslMode, Connector), String> {
         let is_required = variable("PGREQUIRESSL").is_some_and(|value| value.starts_with('1'));
         if is_required { "require" } else { "prefer" }.to_owned()
     });
-    let insistence = match mode.as_str() {
-        "disable" => return Ok((SslMode::Disable, Connector::asking_for(Proof::Nothing)?)),
+    let ssl_mode = match mode.as_str() {
+        "disable" => return Ok((SslMode::Disable, Connector::new(Verification::Nothing)?)),
         "allow" | "prefer" if named_root.is_none() => SslMode::Prefer,
         "allow" | "prefer" | "require" | "verify-ca" | "verify-full" => SslMode::Require,
         _ => return Err(format!("PGSSLMODE is {mode}, which is no mode of libpq")),
     };
     let usual_root = variable("HOME").map(|home| Path::new(&home).join(".postgresql/root.crt"));
     let root = named_root.map(PathBuf::from).or(usual_root.filter(|file| file.exists()));
-    let proof = match root {
+    let verification = match root {
         // Anybody can get a certificate from a public authority, so there the name always counts.
-        Some(file) if file == Path::new("system") => Proof::Identity(Authorities::of_machine()),
-        None if mode.starts_with("verify") => Proof::Identity(Authorities::of_machine()),
-        None => Proof::Nothing,
+        Some(file) if file == Path::new("system") => {
+            Verification::Identity(Authorities::of_machine())
+        }
+        None if mode.starts_with("verify") => Verification::Identity(Authorities::of_machine()),
+        None => Verification::Nothing,
         Some(file) => {
             let authorities = Authorities::in_pem(&std::fs::read(&file).unwrap_or_default())
                 .ok_or_else(|| {
                     format!("{} is no file with a certificate in PEM form", file.display())
                 })?;
             if mode == "verify-full" {
-                Proof::Identity(authorities)
+                Verification::Identity(authorities)
             } else {
-                Proof::Authority(authorities)
+                Verification::Authority(authorities)
             }
         }
     };
-    Ok((insistence, Connector::asking_for(proof)?))
+    Ok((ssl_mode, Connector::new(verification)?))
 }
 
 #[derive(Clone)]
@@ -62,8 +64,9 @@ pub struct Connector {
 pub struct Stream(client::TlsStream<Socket>);
 
 impl Connector {
-    fn asking_for(proof: Proof) -> Result<Self, String> {
-        let config = proof.client().map_err(|error| error.to_string())?.with_no_client_auth();
+    fn new(verification: Verification) -> Result<Self, String> {
+        let config =
+            verification.client().map_err(|error| error.to_string())?.with_no_client_auth();
         Ok(Self { inner: Arc::new(config).into(), host: String::new() })
     }
 }

@@ -8,7 +8,7 @@ use std::time::Duration;
 use rusqlite::types::ValueRef;
 use rusqlite::{OpenFlags, Row};
 
-use super::{Cell, Connection, NOT_A_READER, Query, Rows, Trouble};
+use super::{Cell, Connection, NOT_A_READER, Query, Rows, Setback};
 use crate::value::Kind;
 
 pub(super) fn connect(file: &Path, timeout: Duration) -> Result<Box<dyn Connection>, String> {
@@ -18,7 +18,8 @@ pub(super) fn connect(file: &Path, timeout: Duration) -> Result<Box<dyn Connecti
 }
 
 impl Connection for rusqlite::Connection {
-    fn query(&mut self, query: &Query, timeout: Duration) -> Result<Rows, Trouble> {
+    fn query(&mut self, query: &Query, timeout: Duration) -> Result<Rows, Setback> {
+        // SQLite has no time limit, so a thread interrupts it unless `_running` is dropped in time.
         let interrupt = self.get_interrupt_handle();
         let (_running, ended) = mpsc::channel::<()>();
         thread::spawn(move || {

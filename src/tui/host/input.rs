@@ -10,7 +10,6 @@ use signal_hook::consts::{SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGSTOP, SIGTERM, SI
 use signal_hook::iterator::Signals;
 
 use super::{Message, terminal};
-use crate::outside::Janitor;
 use crate::tui::update::Event;
 
 /// A reader that is stuck in half an escape sequence is not waited for any longer.
@@ -60,7 +59,7 @@ pub fn forward_signals(messages: Sender<Message>, is_lent: Arc<AtomicBool>) -> i
                 // crossterm can spin for ever on a closed terminal, so nobody is waited for.
                 SIGHUP => {
                     terminal::leave();
-                    drop(Janitor);
+                    crate::outside::clean_up();
                     process::exit(128 + SIGHUP)
                 }
                 SIGINT | SIGQUIT if is_lent.load(Ordering::SeqCst) => {}

@@ -28,7 +28,6 @@ use super::update::{Effect, Event, update};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::Options;
 use crate::open::Project;
-use crate::outside::Janitor;
 use crate::value::{Origin, Secrets};
 
 /// A frame waits this long for the panes to catch up with a key, so that they change together.
@@ -81,7 +80,7 @@ pub fn run(project: Project) -> Result<()> {
     std::mem::forget(host.state);
     drop(host.terminal);
     if let Some(signal) = ending.map_err(failed)? {
-        drop(Janitor);
+        crate::outside::clean_up();
         let _ = signal_hook::low_level::emulate_default_handler(signal);
     }
     Ok(())
