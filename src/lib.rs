@@ -28,6 +28,7 @@ mod puppet;
 mod python;
 mod ruby;
 mod salt;
+mod source;
 mod suggest;
 mod systems;
 mod tui;

@@ -45,6 +45,11 @@ impl Cx {
         Self { trial: Some(trial), ..Self::default() }
     }
 
+    /// An empty `Cx` for a part of this work. It shares only the progress, and so the cancellation.
+    pub fn sibling(&self) -> Self {
+        Self { progress: self.progress.clone(), ..Self::default() }
+    }
+
     pub fn gap(&mut self, gap: Diagnostic) {
         self.gaps.insert(gap);
     }

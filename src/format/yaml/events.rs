@@ -40,7 +40,7 @@ pub struct Scalar {
     pub text: arcstr::ArcStr,
     /// Neither quoted nor a block.
     pub is_plain: bool,
-    /// Where it is written, with its tag and quotes.
+    /// The bytes of the input that it is written in, with its tag and quotes.
     pub bytes: std::ops::Range<usize>,
     pub properties: Properties,
 }

@@ -6,7 +6,6 @@
 mod choice;
 mod manual;
 mod mentions;
-mod outline;
 pub mod patch;
 mod problems;
 mod rules;
@@ -267,7 +266,7 @@ impl Run<'_> {
             let nothing = if is_yaml(&path) { "{}" } else { "" }.as_bytes().into();
             (path, nothing)
         });
-        edited(self.project, emptied.collect())
+        with_edited_files(self.project, emptied.collect())
     }
 }
 
@@ -292,6 +291,6 @@ fn is_yaml(path: &Path) -> bool {
     })
 }
 
-fn edited(project: &Project, contents: HashMap<PathBuf, Arc<[u8]>>) -> Project {
+fn with_edited_files(project: &Project, contents: HashMap<PathBuf, Arc<[u8]>>) -> Project {
     project.in_store(Arc::new(Edited { base: project.files.store().clone(), contents }))
 }

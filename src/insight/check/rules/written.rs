@@ -10,9 +10,9 @@ use crate::fleet::check::{
 };
 use crate::format::write::text::inline;
 use crate::format::yaml::events::Scalar;
-use crate::insight::check::outline::{Node, Shape};
 use crate::parallel::{self, ParallelIterator};
 use crate::project::Snapshot;
+use crate::source::outline::{Node, Shape};
 use crate::value::credentials::{is_credential, may_name_credential, words};
 use crate::value::{Key, KeyPath, Kind, Origin, Secrets, Source, Value, float_text};
 
@@ -106,7 +106,7 @@ fn read(files: &Snapshot, checks: &dyn Checks, file: &DataFile) -> Vec<Finding> 
         path: vec![],
         findings: vec![],
     };
-    reader.node(document, document.mark.line);
+    reader.node(document, document.start.line);
     reader.findings
 }
 
@@ -142,7 +142,7 @@ impl<'a> Reader<'a> {
     /// `key_line` is that of the nearest key above.
     fn node(&mut self, node: &'a Node, key_line: u32) {
         match &node.shape {
-            Shape::Scalar(scalar) => self.value(scalar, node.mark.line, key_line),
+            Shape::Scalar(scalar) => self.value(scalar, node.start.line, key_line),
             Shape::Alias => {}
             Shape::List(items) => {
                 self.booleans_among_strings(items);
@@ -150,10 +150,10 @@ impl<'a> Reader<'a> {
             }
             Shape::Map(entries) => {
                 let mut seen = HashMap::with_capacity_and_hasher(entries.len(), Default::default());
-                for (key, value) in entries {
-                    self.path.push(key.scalar().map_or("", |scalar| &scalar.text));
-                    self.key(key, &mut seen);
-                    self.node(value, key.mark.line);
+                for entry in entries {
+                    self.path.push(entry.name());
+                    self.key(&entry.key, &mut seen);
+                    self.node(&entry.value, entry.key.start.line);
                     self.path.pop();
                 }
             }
@@ -166,7 +166,7 @@ impl<'a> Reader<'a> {
         else {
             return;
         };
-        let at = self.source.line(node.mark.line);
+        let at = self.source.line(node.start.line);
         if is_switch_word(scalar, &value) {
             self.boolean(scalar, &value, at);
         }
@@ -210,7 +210,7 @@ impl<'a> Reader<'a> {
             typed.iter().partition(|(_, scalar, value)| is_switch_word(scalar, value));
         if !others.is_empty() && others.iter().all(|(_, _, value)| value.as_str().is_some()) {
             switches.iter().for_each(|(item, scalar, value)| {
-                self.boolean(scalar, value, self.source.line(item.mark.line))
+                self.boolean(scalar, value, self.source.line(item.start.line))
             });
         }
     }
