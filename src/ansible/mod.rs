@@ -35,7 +35,7 @@ use crate::diagnostic::Result;
 use crate::fleet::Arity::{Flag, Many, One, Prompt};
 use crate::fleet::Trust::{Project, ProjectPath, User};
 use crate::fleet::check::Rule;
-use crate::fleet::{Candidate, Cx, Fleet, OptionSpec, Options, System};
+use crate::fleet::{Candidate, Cx, Fleet, OptionSpec, Options, PathSyntax, System};
 use crate::outside::Outside;
 use crate::project::{Admission, Snapshot};
 
@@ -85,6 +85,7 @@ static OPTIONS: &[OptionSpec] = &[
         ProjectPath,
         "Extra variables: key=value, {YAML} or @FILE",
     )
+    .paths(PathSyntax::AfterAtSign)
     .short('e'),
     OptionSpec::new(
         "facts-dir",
@@ -110,7 +111,8 @@ static OPTIONS: &[OptionSpec] = &[
         User,
         "A file or program that gives a vault password",
     ),
-    OptionSpec::new("vault-id", Many("[LABEL@]FILE"), User, "A vault password with its label"),
+    OptionSpec::new("vault-id", Many("[LABEL@]FILE"), User, "A vault password with its label")
+        .paths(PathSyntax::AfterLabel),
     OptionSpec::new("ask-vault-pass", Prompt("Vault password: "), User, "Ask for a vault password"),
 ];
 

@@ -6,9 +6,11 @@ pub mod check;
 mod cx;
 mod graph;
 mod nodes;
+mod option_spec;
 mod options;
 mod selection;
 mod settings;
+mod tables;
 mod variants;
 
 use std::path::{Path, PathBuf};
@@ -18,11 +20,11 @@ pub use assumptions::Assumptions;
 pub use cx::{Cx, Progress, Trial};
 pub use graph::{Graph, Group, NodeGroup};
 pub use nodes::{NodeId, Nodes};
-pub use options::{
-    Arity, OptionSpec, Options, Trust, WithheldVariables, require_known_keys, strings_of, table_of,
-};
+pub use option_spec::{Arity, OptionSpec, PathSyntax, Trust};
+pub use options::{Options, WithheldVariables};
 pub use selection::{PatternError, Selection, Term};
 pub use settings::{Choice, Setting, SettingKind, SourceState, SourceStatus};
+pub use tables::{require_known_keys, strings_of, table_of};
 pub use variants::{DataVariant, UnlistedFile};
 
 use crate::diagnostic::{Diagnostic, Result};

@@ -1,5 +1,5 @@
-//! Options as systems declare and receive them. The command line, the settings files and the
-//! Settings dialog all fill the same `Options`; nothing below them reads the environment.
+//! The options in force. The command line, the settings files and the Settings dialog all fill the
+//! same `Options`, and nothing below them reads the environment.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -7,62 +7,21 @@ use std::sync::{Arc, Mutex, PoisonError};
 use indexmap::IndexMap;
 use zeroize::Zeroizing;
 
+use super::{require_known_keys, strings_of, table_of};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::format::glob::Glob;
-use crate::value::{Map, Source, Value};
+use crate::value::{Map, Secrets, Source};
 
-#[derive(Clone, Copy, Debug)]
-pub struct OptionSpec {
-    /// The long name, without dashes.
-    pub name: &'static str,
-    pub short: Option<char>,
-    pub arity: Arity,
-    /// The only values that it takes; empty for any.
-    pub choices: &'static [&'static str],
-    pub trust: Trust,
-    pub help: &'static str,
-}
-
-/// `One` and `Many` hold the value's name in the help: `FILE`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Arity {
-    Flag,
-    One(&'static str),
-    Many(&'static str),
-    /// A flag that asks for a secret on the terminal, with this prompt.
-    Prompt(&'static str),
-}
-
-/// Whether a project's own `.whowins.toml`, which a stranger may have written, may set it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Trust {
-    Project,
-    /// Yes, if the paths in it (after `@` or `=`, or between `:`) stay inside the project.
-    ProjectPath,
-    /// Never: consent, URLs, passwords, keys and tokens.
-    User,
-}
-
-impl OptionSpec {
-    pub const fn new(name: &'static str, arity: Arity, trust: Trust, help: &'static str) -> Self {
-        Self { name, short: None, arity, choices: &[], trust, help }
-    }
-
-    pub const fn short(self, short: char) -> Self {
-        Self { short: Some(short), ..self }
-    }
-
-    pub const fn choices(self, choices: &'static [&'static str]) -> Self {
-        Self { choices, ..self }
-    }
-}
-
+/// Options as text, by their long names. Each system settles its own into a typed value, and
+/// `open::CommonOptions` settles the rest.
+///
 /// Besides its own, a system reads `env`, and `node`: names that the user asked about or made up,
 /// which a system that can answer for any name adds to its nodes.
 #[derive(Clone, Default, PartialEq)]
 pub struct Options {
     /// A flag that is set has no values.
     values: IndexMap<&'static str, Vec<String>>,
+    /// What was typed at the prompts of `Arity::Prompt` options.
     secrets: BTreeMap<&'static str, Zeroizing<String>>,
     /// The process's environment variables.
     pub environment: Arc<BTreeMap<String, String>>,
@@ -70,12 +29,12 @@ pub struct Options {
     pub withheld_variables: Option<WithheldVariables>,
     /// All of the project's `.whowins.toml`, with its lines.
     pub project_file: Arc<Map>,
-    /// The nodes that a command is about, if it is about no others; they also end `node`. A system
-    /// that finds them all need not list the rest.
+    /// The nodes that a command is about, if it is about no others. They are also the last values
+    /// of `node`. A system that finds them all need not list its other nodes.
     pub asked: Vec<String>,
-    /// The explorer asks, whose defaults may differ: see `Fleet::implied_flag`.
+    /// The explorer is asking. Its defaults may differ from a command's: see `Fleet::implied_flag`.
     pub is_explored: bool,
-    /// The question is what an edit does, so data counts as the project's code takes it.
+    /// The question is what an edit does, so keys are merged as the project's code merges them.
     pub is_about_edits: bool,
 }
 
@@ -84,6 +43,7 @@ pub struct Options {
 pub struct WithheldVariables(Arc<Mutex<BTreeSet<String>>>);
 
 impl WithheldVariables {
+    /// One gap for each variable.
     pub fn gaps(&self) -> Vec<Diagnostic> {
         let names = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let gap = |name: &String| {
@@ -105,7 +65,8 @@ impl PartialEq for WithheldVariables {
 }
 
 impl Options {
-    /// Whether a variable that the project's own text names must stay unread. The reader is told if so.
+    /// Whether an environment variable that the project's own text names must stay unread. If so,
+    /// it is noted, and the answer will have a gap for it.
     pub fn withholds_variable(&self, name: &str) -> bool {
         let Some(withheld) = &self.withheld_variables else { return false };
         withheld.0.lock().unwrap_or_else(PoisonError::into_inner).insert(name.to_owned());
@@ -116,7 +77,7 @@ impl Options {
         self.values.contains_key(name)
     }
 
-    /// The last value.
+    /// The option's value, or the last of several.
     pub fn one(&self, name: &str) -> Option<&str> {
         self.all(name).last().map(String::as_str)
     }
@@ -131,28 +92,28 @@ impl Options {
         names.strip_suffix(self.asked.as_slice()).unwrap_or(names)
     }
 
+    /// Whether `--reveal` is given.
+    pub fn secrets(&self) -> Secrets {
+        if self.has("reveal") { Secrets::Revealed } else { Secrets::Masked }
+    }
+
+    /// What the user typed at an option's prompt.
     pub fn secret(&self, name: &str) -> Option<&str> {
         self.secrets.get(name).map(|secret| secret.as_str())
     }
 
+    /// An environment variable of the process.
     pub fn variable(&self, name: &str) -> Option<&str> {
         self.environment.get(name).map(String::as_str)
     }
 
     /// `[expected] absent`: the sources that are known not to be in the checkout, or to be locked.
     pub fn expected_absent(&self) -> Result<Vec<Glob>> {
-        let Some(table) = self.project_file.get("expected").map(table_of).transpose()? else {
-            return Ok(Vec::new());
-        };
+        let Some(expected) = self.project_file.get("expected") else { return Ok(Vec::new()) };
+        let table = table_of(expected)?;
         require_known_keys(table, &["absent"])?;
-        Ok(table
-            .get("absent")
-            .map(strings_of)
-            .transpose()?
-            .into_iter()
-            .flatten()
-            .map(Glob::new)
-            .collect())
+        let Some(absent) = table.get("absent") else { return Ok(Vec::new()) };
+        Ok(strings_of(absent)?.into_iter().map(Glob::new).collect())
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&'static str, &[String])> {
@@ -186,36 +147,4 @@ impl Options {
         self.values.shift_remove(name);
         self.secrets.remove(name);
     }
-}
-
-/// Refuses a key of a settings table that is not among `valid`, naming the nearest that is.
-pub fn require_known_keys(table: &Map, valid: &[&str]) -> Result<()> {
-    let Some((key, value)) = table.iter().find(|(key, _)| !valid.contains(&key.text().as_ref()))
-    else {
-        return Ok(());
-    };
-    let unknown = Diagnostic::at(value.origin, format!("there is no setting {key} here"));
-    Err(unknown
-        .with_help(format!("the settings here are {}", valid.join(", ")))
-        .suggesting(&key.text(), valid.iter().copied()))
-}
-
-/// A setting that is a table.
-pub fn table_of(value: &Value) -> Result<&Map> {
-    let wrong =
-        || Diagnostic::at(value.origin, format!("expected a table, not {}", value.type_name()));
-    value.as_map().map(|table| &**table).ok_or_else(wrong)
-}
-
-/// A setting that is one string or a list of them.
-pub fn strings_of(value: &Value) -> Result<Vec<&str>> {
-    let wrong = |item: &Value| {
-        Diagnostic::at(item.origin, format!("expected a string, not {}", item.type_name()))
-    };
-    value
-        .as_list()
-        .unwrap_or(std::slice::from_ref(value))
-        .iter()
-        .map(|item| item.as_str().ok_or_else(|| wrong(item)))
-        .collect()
 }

@@ -11,7 +11,7 @@ use crate::diagnostic::Result;
 use crate::fleet::Arity::{Flag, Many, One};
 use crate::fleet::Trust::{Project, ProjectPath, User};
 use crate::fleet::check::Rule;
-use crate::fleet::{Candidate, Cx, Fleet, OptionSpec, Options, System};
+use crate::fleet::{Candidate, Cx, Fleet, OptionSpec, Options, PathSyntax, System};
 use crate::outside::Outside;
 use crate::project::{Admission, Snapshot};
 
@@ -37,7 +37,8 @@ static OPTIONS: &[OptionSpec] = &[
         One("DIRS"),
         ProjectPath,
         "The directories that hold modules, joined by colons",
-    ),
+    )
+    .paths(PathSyntax::ColonSeparated),
     OptionSpec::new(
         "manifest",
         One("PATH"),
@@ -85,7 +86,8 @@ static OPTIONS: &[OptionSpec] = &[
         User,
         "Accepted for eyaml's sake; the private key is enough",
     ),
-    OptionSpec::new("puppetdb", One("URL"), User, "Take nodes and facts from this PuppetDB"),
+    OptionSpec::new("puppetdb", One("URL"), User, "Take nodes and facts from this PuppetDB")
+        .paths(PathSyntax::None),
     OptionSpec::new(
         "puppetdb-cacert",
         One("FILE"),

@@ -1,12 +1,12 @@
-//! The options that do not belong to one system, and spelling options as words.
-
-use std::path::PathBuf;
+//! The list of all options, the declarations of those that belong to no system, and options as
+//! words of a command line or as values of a settings file.
 
 use crate::fleet::Arity::{Flag, Many, One, Prompt};
 use crate::fleet::Trust::{Project, ProjectPath, User};
-use crate::fleet::{OptionSpec, Options};
+use crate::fleet::{OptionSpec, Options, PathSyntax};
 use crate::systems::SYSTEMS;
 
+/// `CommonOptions` settles these.
 pub static COMMON: &[OptionSpec] = &[
     OptionSpec::new(
         "system",
@@ -21,7 +21,8 @@ pub static COMMON: &[OptionSpec] = &[
         Project,
         "Add a node that the project does not list (Hiera, Salt)",
     ),
-    OptionSpec::new("map", Many("FROM=TO"), ProjectPath, "Read the server path FROM at TO"),
+    OptionSpec::new("map", Many("FROM=TO"), ProjectPath, "Read the server path FROM at TO")
+        .paths(PathSyntax::MapTarget),
     OptionSpec::new("overlay", Many("DIR"), ProjectPath, "Lay a second checkout over the project"),
     OptionSpec::new("allow-exec", Flag, User, "Run the project's own programs"),
     OptionSpec::new(
@@ -39,7 +40,7 @@ pub static COMMON: &[OptionSpec] = &[
     OptionSpec::new("reveal", Flag, User, "Show secrets"),
 ];
 
-/// They change how the explorer looks, and no answer.
+/// These options change how the explorer looks, and no answer.
 pub static EXPLORER: &[OptionSpec] = &[
     OptionSpec::new("theme", One("NAME|FILE"), ProjectPath, "The explorer's colours"),
     OptionSpec::new("ascii", Flag, Project, "Draw with ASCII only"),
@@ -52,7 +53,7 @@ pub static EXPLORER: &[OptionSpec] = &[
     ),
 ];
 
-/// An option that two systems declare comes twice.
+/// Every option. One that two systems declare comes twice.
 pub fn all() -> impl Iterator<Item = &'static OptionSpec> {
     COMMON.iter().chain(EXPLORER).chain(SYSTEMS.iter().flat_map(|system| system.options()))
 }
@@ -61,39 +62,29 @@ pub fn spec(name: &str) -> Option<&'static OptionSpec> {
     all().find(|spec| spec.name == name)
 }
 
-/// The paths that a value of this option names, going by how its help spells the value.
-pub fn paths_in(name: &str, value: &str) -> Vec<PathBuf> {
-    let Some(One(form) | Many(form)) = spec(name).map(|spec| spec.arity) else { return Vec::new() };
-    let after = |separator| value.split_once(separator).map_or(value, |(_, path)| path);
-    let paths = match form {
-        "FROM=TO" | "[ENV=]DIR" => vec![after('=')],
-        "[LABEL@]FILE" => vec![after('@')],
-        "VARS" => value.strip_prefix('@').into_iter().collect(),
-        "DIRS" => value.split(':').collect(),
-        "URL" => Vec::new(),
-        _ => vec![value],
-    };
-    paths.into_iter().map(PathBuf::from).collect()
+pub(super) fn is_for_explorer(name: &str) -> bool {
+    EXPLORER.iter().any(|spec| spec.name == name)
 }
 
 /// The options that bear on an answer, as command-line words. A prompt's secret is not among them.
 pub fn words(options: &Options) -> Vec<String> {
     let mut words = Vec::new();
-    for (name, values) in
-        options.iter().filter(|(name, _)| EXPLORER.iter().all(|spec| spec.name != *name))
-    {
+    for (name, values) in options.iter().filter(|(name, _)| !is_for_explorer(name)) {
         let Some(spec) = spec(name) else { continue };
         let flag = spec.short.map_or_else(|| format!("--{name}"), |letter| format!("-{letter}"));
         match spec.arity {
             Flag | Prompt(_) => words.push(flag),
             One(_) | Many(_) => {
-                words.extend(values.iter().flat_map(|value| [flag.clone(), value.clone()]))
+                for value in values {
+                    words.extend([flag.clone(), value.clone()]);
+                }
             }
         }
     }
     words
 }
 
+/// Joins words into a line for a POSIX shell, quoting those that need it.
 pub fn shell_line(words: impl IntoIterator<Item = String>) -> String {
     let is_plain = |word: &str| {
         !word.is_empty()
@@ -112,11 +103,11 @@ pub(super) fn set_from_file(
     values: Vec<String>,
 ) -> Result<(), String> {
     let name = spec.name;
-    if let Some(wrong) = values
-        .iter()
-        .find(|value| !choices(spec).is_empty() && !choices(spec).contains(&value.as_str()))
+    let choices = choices(spec);
+    if !choices.is_empty()
+        && let Some(wrong) = values.iter().find(|value| !choices.contains(&value.as_str()))
     {
-        return Err(format!("{name} is one of {}, not {wrong}", choices(spec).join(", ")));
+        return Err(format!("{name} is one of {}, not {wrong}", choices.join(", ")));
     }
     match (spec.arity, values.as_slice()) {
         (Flag | Prompt(_), [value]) if value == "true" => options.set(name, Vec::new()),

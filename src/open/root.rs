@@ -16,19 +16,20 @@ impl Project {
     /// directory, so with one of those it is the project.
     pub fn find(chosen: Options) -> Result<Self> {
         let here = Self::at(Path::new("."), chosen)?;
-        let names_a_path = |(name, values): (&str, &[String])| {
+        let may_name_path = |(name, values): (&str, &[String])| {
             !values.is_empty()
-                && name != "theme"
+                && !options::is_for_explorer(name)
                 && options::spec(name).is_some_and(|spec| spec.trust != Trust::Project)
         };
-        if here.chosen.iter().any(names_a_path) {
+        if here.chosen.iter().any(may_name_path) {
             Ok(here)
         } else {
             Ok(Self { directory: None, ..here.enclosing() })
         }
     }
 
-    /// As if it were the working directory, so that no command on a test's screen names it.
+    /// The project as if it were the working directory, so that no command on a test's screen
+    /// names its path.
     #[cfg(test)]
     pub fn entered(self) -> Self {
         Self { directory: None, ..self }
@@ -42,71 +43,81 @@ impl Project {
                 path.display()
             )));
         }
+        let is_directory = path.is_dir();
         let parent =
             path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        let start = Self::at(if path.is_dir() { path } else { parent }, chosen)?;
-        // The name is not resolved: a linked inventory takes the variables beside the link.
-        let own = start
-            .files
-            .root()
-            .join(path.file_name().filter(|_| !path.is_dir()).unwrap_or_default());
+        let start = Self::at(if is_directory { path } else { parent }, chosen)?;
+        // A file's name is not resolved: a linked inventory takes the variables beside the link.
+        let file_name = path.file_name().filter(|_| !is_directory).unwrap_or_default();
+        let absolute = start.files.root().join(file_name);
+
         let mut project = start.enclosing();
-        let inside = project.files.relative(own);
-        let is_claimable = !inside.as_os_str().is_empty() && inside != Path::new(PROJECT_FILE);
+        let inside = project.files.relative(absolute);
+        if inside.as_os_str().is_empty() || inside == Path::new(PROJECT_FILE) {
+            return Ok(project);
+        }
         // The first system takes any file for an inventory, so it is asked last.
-        let claim = SYSTEMS
-            .iter()
-            .rev()
-            .filter(|_| is_claimable)
-            .find_map(|system| system.option_for(&project.files, &inside));
-        if let Some(option) = claim {
+        let mut systems = SYSTEMS.iter().rev();
+        if let Some(option) = systems.find_map(|system| system.option_for(&project.files, &inside))
+        {
             project.chosen.set(option, vec![inside.display().to_string()]);
         }
         Ok(project)
     }
 
-    /// The nearest directory with a marker file, else with something in a usual place, else this
-    /// one if anything lies below it, else the top of the git repository.
+    /// The project that this directory lies in. That is the nearest directory with a marker file,
+    /// else the nearest with something in a usual place, else this one if anything lies below it,
+    /// else the top of the git repository.
     fn enclosing(self) -> Self {
-        let (above, top_of_git) = self.directories_above();
-        let projects = || {
-            std::iter::once(self.clone()).chain(
-                above.iter().filter_map(|directory| Self::at(directory, self.chosen.clone()).ok()),
-            )
-        };
-        let usual = |project: &Self| offers(&project.files.without_survey(), &self.chosen);
-        let is_marked = |project: &Self| {
+        let Ancestors { directories, top_of_git } = self.ancestors();
+        let at = |directory: &PathBuf| Self::at(directory, self.chosen.clone()).ok();
+        let nearest_first =
+            || std::iter::once(self.clone()).chain(directories.iter().filter_map(at));
+        let usual_offers =
+            |project: &Self| offers::find(&project.files.without_survey(), &self.chosen);
+        let has_marker_file = |project: &Self| {
             project.files.exists(PROJECT_FILE)
-                || usual(project).iter().any(|offer| offer.candidate.is_configured)
+                || usual_offers(project).iter().any(|offer| offer.candidate.is_configured)
         };
-        let found = projects()
-            .find(is_marked)
-            .or_else(|| projects().find(|project| !usual(project).is_empty()))
-            .or_else(|| {
-                let top = top_of_git.filter(|_| offers(&self.files, &self.chosen).is_empty())?;
-                Self::at(&top, self.chosen.clone()).ok()
-            });
-        found.unwrap_or(self)
+        if let Some(project) = nearest_first().find(has_marker_file) {
+            return project;
+        }
+        if let Some(project) = nearest_first().find(|project| !usual_offers(project).is_empty()) {
+            return project;
+        }
+        if let Some(top) = top_of_git
+            && offers::find(&self.files, &self.chosen).is_empty()
+            && let Some(project) = at(&top)
+        {
+            return project;
+        }
+        self
     }
 
-    /// Nearest first, and the top of the git repository if that is among them. The home directory
-    /// and directories that anyone may write to belong to no project.
-    fn directories_above(&self) -> (Vec<PathBuf>, Option<PathBuf>) {
+    fn ancestors(&self) -> Ancestors {
         let home = self.chosen.variable("HOME").map(Path::new);
-        let is_ours = |directory: &&Path| {
+        // The home directory, `/` and directories that anyone may write to belong to no project.
+        let may_be_project = |directory: &&Path| {
             Some(*directory) != home
                 && directory.parent().is_some()
                 && directory.metadata().is_ok_and(|found| found.permissions().mode() & 0o002 == 0)
         };
         let root = self.files.root();
-        let chain: Vec<&Path> =
-            [root].into_iter().chain(root.ancestors().skip(1).take_while(is_ours)).collect();
-        let git = chain.iter().position(|directory| directory.join(".git").exists());
-        let above = chain
-            .iter()
-            .skip(1)
-            .take(git.unwrap_or(MAX_LEVELS_WITHOUT_GIT))
-            .map(|directory| directory.to_path_buf());
-        (above.collect(), git.filter(|level| *level > 0).map(|level| chain[level].to_owned()))
+        let mut chain = vec![root];
+        chain.extend(root.ancestors().skip(1).take_while(may_be_project));
+        let git_level = chain.iter().position(|directory| directory.join(".git").exists());
+        let above = chain[1..].iter().take(git_level.unwrap_or(MAX_LEVELS_WITHOUT_GIT));
+        Ancestors {
+            directories: above.map(PathBuf::from).collect(),
+            top_of_git: git_level.filter(|level| *level > 0).map(|level| chain[level].to_owned()),
+        }
     }
+}
+
+/// The directories above a directory that could be its project's root.
+struct Ancestors {
+    /// Nearest first.
+    directories: Vec<PathBuf>,
+    /// The top of the git repository, if that is among them.
+    top_of_git: Option<PathBuf>,
 }

@@ -4,19 +4,21 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::{Project, options, systems_meant, user_file};
+use super::{CommonOptions, Project, offers, options, user_file};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::{Options, Trust, WithheldVariables};
-use crate::project::git::{Checkout, Repository, Revision, Sparse};
+use crate::project::git::{Borrowing, Checkout, Repository, Revision, Sparse};
 use crate::project::{Admission, Audience, Boundary, Confinement, Disk, Store};
+use crate::value::Secrets;
 
 #[derive(Clone, PartialEq, Eq)]
 pub enum Version {
     WorkingTree,
-    /// By its full id.
+    /// A commit, by its full id.
     Commit(String),
 }
 
+/// Versions of one project, all confined to the same boundary.
 pub struct Versions {
     /// In the order in which they were asked for.
     pub sides: Vec<Side>,
@@ -24,6 +26,7 @@ pub struct Versions {
     withheld_variables: WithheldVariables,
 }
 
+/// One version of the project.
 pub struct Side {
     pub project: Project,
     /// `None` for the working tree.
@@ -31,8 +34,8 @@ pub struct Side {
 }
 
 impl Project {
-    /// Each side takes over the files that the one before it has parsed.
-    /// `repository` is the one that the commits are in, if any is wanted.
+    /// The wanted versions of this project. Each takes over the files that the one before it has
+    /// parsed. If a commit is wanted, `repository` is the one that it is in.
     pub fn versions(
         &self,
         repository: Option<Arc<Repository>>,
@@ -40,14 +43,22 @@ impl Project {
         audience: Audience,
     ) -> Result<Versions> {
         let root = self.files.root();
-        let audience = if self.users_options()?.has("reveal") { Audience::User } else { audience };
+        let audience = match CommonOptions::of(&self.users_options()?).secrets {
+            Secrets::Revealed => Audience::User,
+            Secrets::Masked => audience,
+        };
         let checkout = match repository {
             Some(repository) => Some(Checkout::of(repository)?),
             None => Checkout::around(root)?,
         };
         let checkout = checkout.map(Arc::new);
         let boundary = Arc::new(Boundary::new(root, checkout.clone(), self.admissions()?));
-        let has_working_tree = wanted.contains(&Version::WorkingTree);
+        // Against the working tree, a revision needs all its ignored files, or they would be changes.
+        let borrowing = if wanted.contains(&Version::WorkingTree) {
+            Borrowing::AllIgnored
+        } else {
+            Borrowing::OnlyAdmitted
+        };
 
         let mut stores: Vec<Arc<dyn Store>> = Vec::new();
         let mut revisions = Vec::new();
@@ -56,7 +67,7 @@ impl Project {
                 (Version::Commit(id), Some(checkout)) => {
                     let revision = Revision::new(checkout.repository().clone(), id.clone(), root);
                     let revision =
-                        Arc::new(revision.with_ignored_files(boundary.clone(), has_working_tree));
+                        Arc::new(revision.with_ignored_files(boundary.clone(), borrowing));
                     stores.push(revision.clone());
                     revisions.push(Some(revision));
                 }
@@ -94,22 +105,25 @@ impl Project {
         Ok(options)
     }
 
+    /// What may be read besides the files that git tracks.
     fn admissions(&self) -> Result<Vec<Admission>> {
         let mut admissions = vec![Admission::Place(PathBuf::new())];
         let of_user = self.users_options()?;
         for (name, values) in of_user.iter() {
-            let admit = match options::spec(name).map(|spec| spec.trust) {
-                Some(Trust::ProjectPath) => Admission::Place,
-                Some(Trust::User) => Admission::Credential,
-                Some(Trust::Project) | None => continue,
+            let Some(spec) = options::spec(name) else { continue };
+            let admit = match spec.trust {
+                Trust::ProjectPath => Admission::Place,
+                Trust::User => Admission::Credential,
+                Trust::Project => continue,
             };
-            admissions
-                .extend(values.iter().flat_map(|value| options::paths_in(name, value)).map(admit));
+            for path in values.iter().flat_map(|value| spec.paths_in(value)) {
+                admissions.push(admit(path.into()));
+            }
         }
         // A fault in the project's settings is reported when a side is opened.
         let mut options = self.options().unwrap_or_else(|_| of_user.clone());
         options.withheld_variables = Some(WithheldVariables::default());
-        for system in systems_meant(&options) {
+        for system in offers::systems_meant(&options) {
             admissions.extend(system.admissions(&self.files, &options, &of_user));
         }
         Ok(admissions)
@@ -117,20 +131,21 @@ impl Project {
 }
 
 impl Versions {
-    /// What the sides were asked for so far, and had to leave out.
+    /// The gaps for the files and environment variables that were asked for so far, and left out.
     pub fn left_out(&self) -> Vec<Diagnostic> {
         [self.confinement.gaps(), self.withheld_variables.gaps()].concat()
     }
 
     /// Fails if git did. A directory then looked absent, so no answer can be trusted.
     pub fn check(&self) -> Result<()> {
-        self.sides
-            .iter()
-            .filter_map(|side| side.revision.as_ref())
-            .try_for_each(|revision| revision.check())
+        for revision in self.sides.iter().filter_map(|side| side.revision.as_ref()) {
+            revision.check()?;
+        }
+        Ok(())
     }
 }
 
+/// The working tree as git sees it. In a sparse checkout, that is more than the disk has.
 fn working_tree(root: &Path, checkout: Option<&Arc<Checkout>>) -> Result<Arc<dyn Store>> {
     let disk = Arc::new(Disk::new(root));
     let Some(checkout) = checkout.filter(|checkout| !checkout.skipped().is_empty()) else {

@@ -274,6 +274,12 @@ impl Snapshot {
         self.parse(path, "text", |bytes, source| utf8(bytes, source).map(Text::from))
     }
 
+    /// The text of a file that a project need not have. It is empty if the file is absent or
+    /// cannot be read.
+    pub fn text_if_any(&self, path: &str) -> Text {
+        if self.is_file(path) { self.read_text(path).unwrap_or_default() } else { Text::new() }
+    }
+
     /// The file as `parse` reads it, computed once for each content and each `format`, and kept
     /// across reloads. So `parse` must depend on nothing but its arguments and `format`, always
     /// give the same type for one `format`, and not wait for other threads.

@@ -29,7 +29,7 @@ use crate::diagnostic::Result;
 use crate::fleet::Arity::{Flag, Many, One};
 use crate::fleet::Trust::{Project, ProjectPath};
 use crate::fleet::check::Rule;
-use crate::fleet::{Candidate, Cx, Fleet, OptionSpec, Options, System};
+use crate::fleet::{Candidate, Cx, Fleet, OptionSpec, Options, PathSyntax, System};
 use crate::outside::Outside;
 use crate::project::{Admission, Snapshot};
 use crate::value::Map;
@@ -43,7 +43,8 @@ static OPTIONS: &[OptionSpec] = &[
         Many("[ENV=]DIR"),
         ProjectPath,
         "A pillar root, in place of pillar_roots",
-    ),
+    )
+    .paths(PathSyntax::AfterName),
     OptionSpec::new(
         "grains-dir",
         One("DIR"),

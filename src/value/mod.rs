@@ -217,6 +217,11 @@ impl Value {
         }
     }
 
+    /// The items of a list, or else this value as the only item.
+    pub fn items_or_self(&self) -> &[Value] {
+        self.as_list().unwrap_or(std::slice::from_ref(self))
+    }
+
     pub fn as_map(&self) -> Option<&Arc<Map>> {
         match &self.kind {
             Kind::Map(map) => Some(map),

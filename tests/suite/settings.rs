@@ -35,13 +35,16 @@ fn several_inventories_are_listed_and_init_keeps_the_choice() {
 #[test]
 fn a_project_cannot_grant_consent_or_name_a_credential_or_a_server() {
     let sandbox = two_inventories();
-    let flags = ["allow-exec", "allow-net", "reveal", "ask-vault-pass"]
-        .map(|name| format!("{name} = true"));
-    let named =
-        ["vault-password-file", "vault-id", "puppetdb"].map(|name| format!("{name} = 'inside'"));
-    for line in
-        flags.into_iter().chain(named).chain(["inventory = 'https://example.com/hosts'".to_owned()])
-    {
+    for line in [
+        "allow-exec = true",
+        "allow-net = true",
+        "reveal = true",
+        "ask-vault-pass = true",
+        "vault-password-file = 'inside'",
+        "vault-id = 'inside'",
+        "puppetdb = 'inside'",
+        "inventory = 'https://example.com/hosts'",
+    ] {
         let said = refusal(&sandbox, &format!("[options]\n{line}\n"));
         assert!(said.contains(".whowins.toml:2: .whowins.toml may not"), "{line}: {said}");
     }
@@ -89,6 +92,18 @@ fn a_project_cannot_lead_out_of_itself() {
     symlink("../outside/hosts", sandbox.root.join(".whowins.toml")).unwrap();
     let said = sandbox.run("nodes").stderr;
     assert!(said.contains("leads out of the project") && !said.contains("secret-host"), "{said}");
+}
+
+#[test]
+fn a_link_whose_name_holds_a_separator_cannot_lead_out_either() {
+    let sandbox = two_inventories();
+    sandbox.write("../outside/vars.yml", "a: 1\n");
+    symlink("../outside", sandbox.root.join("a,b")).unwrap();
+    for line in ["extra-vars = '@a,b/vars.yml'", "pillar-root = 'base=a,b'", "modulepath = 'm:a,b'"]
+    {
+        let said = refusal(&sandbox, &format!("[options]\n{line}\n"));
+        assert!(said.contains("may not lead out of the project"), "{line}: {said}");
+    }
 }
 
 #[test]

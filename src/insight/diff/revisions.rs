@@ -81,7 +81,8 @@ impl Revisions {
 
     /// The files in which the sides differ, if that is quick to find and tells which nodes they reach.
     fn changed_files(&self) -> Option<Vec<PathBuf>> {
-        if self.old.options.has("overlay") || self.new.options.has("overlay") {
+        // An overlay gives a file a second name.
+        if [&self.old, &self.new].iter().any(|side| !side.common.mounts.overlays.is_empty()) {
             return None;
         }
         let new = &self.versions.sides[0];

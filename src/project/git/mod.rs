@@ -43,8 +43,15 @@ pub struct Revision {
 /// from the disk.
 struct IgnoredFiles {
     boundary: Arc<Boundary>,
-    /// If not, only those that the boundary admits are borrowed: installed roles, named facts.
-    borrows_all: bool,
+    borrowing: Borrowing,
+}
+
+/// Which of the ignored files on the disk a revision borrows.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Borrowing {
+    AllIgnored,
+    /// Only those that the boundary admits, such as installed roles and facts that the user named.
+    OnlyAdmitted,
 }
 
 /// Where a path leads, with all links followed.
@@ -72,15 +79,15 @@ impl Revision {
     }
 
     /// The revision with the ignored files of the disk: all of them, or those that are admitted.
-    pub fn with_ignored_files(self, boundary: Arc<Boundary>, borrows_all: bool) -> Self {
-        Self { ignored: Some(IgnoredFiles { boundary, borrows_all }), ..self }
+    pub fn with_ignored_files(self, boundary: Arc<Boundary>, borrowing: Borrowing) -> Self {
+        Self { ignored: Some(IgnoredFiles { boundary, borrowing }), ..self }
     }
 
     /// Whether an absolute path that the revision lacks is taken from the disk.
     fn borrows(&self, place: &Path) -> bool {
-        let Some(IgnoredFiles { boundary, borrows_all }) = &self.ignored else { return false };
+        let Some(IgnoredFiles { boundary, borrowing }) = &self.ignored else { return false };
         boundary.checkout().is_some_and(|checkout| checkout.holds_ignored(place))
-            && (*borrows_all
+            && (*borrowing == Borrowing::AllIgnored
                 || boundary.exclusion(place).is_none()
                 || boundary.leads_to_admitted(place))
     }

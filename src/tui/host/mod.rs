@@ -26,9 +26,8 @@ use super::look::theme::Depth;
 use super::state::{Mouse, State, Watching};
 use super::update::{Effect, Event, update};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::fleet::Options;
-use crate::open::Project;
-use crate::value::{Origin, Secrets};
+use crate::open::{CommonOptions, Project};
+use crate::value::Origin;
 
 /// A frame waits this long for the panes to catch up with a key, so that they change together.
 const GRACE: Duration = Duration::from_millis(6);
@@ -58,23 +57,25 @@ struct Host {
 pub fn run(project: Project) -> Result<()> {
     // A fault in the settings files shows in Problems, and is watched like any other.
     let options = project.options().unwrap_or_else(|_| project.chosen.clone());
+    let common = CommonOptions::of(&options);
     let variable = |name: &str| options.variable(name).filter(|value| !value.is_empty());
     // As no-color.org asks, an option on the command line beats the variable.
-    let name = match (project.chosen.one("theme"), variable("NO_COLOR")) {
+    let typed_theme = CommonOptions::of(&project.chosen).explorer.theme;
+    let name = match (typed_theme.as_deref(), variable("NO_COLOR")) {
         (Some(typed), _) => typed,
         (None, Some(_)) => "mono",
-        (None, None) => options.one("theme").unwrap_or("default"),
+        (None, None) => common.explorer.theme.as_deref().unwrap_or("default"),
     };
     // The theme has settled it, so crossterm must not heed NO_COLOR on its own.
     crossterm::style::force_color_output(true);
     let theme =
         Theme::load(name, &project.files, Depth::of(variable("COLORTERM"), variable("TERM")))?;
     let locale = ["LC_ALL", "LC_CTYPE", "LANG"].into_iter().find_map(variable);
-    let glyphs = if options.has("ascii") { Glyphs::Ascii } else { Glyphs::for_locale(locale) };
+    let glyphs = if common.explorer.is_ascii { Glyphs::Ascii } else { Glyphs::for_locale(locale) };
 
     let failed = |error| Diagnostic::new(format!("the explorer cannot go on: {error}"));
     let (sender, messages) = mpsc::channel();
-    let mut host = Host::start(project, &options, sender).map_err(failed)?;
+    let mut host = Host::start(project, &common, sender).map_err(failed)?;
     let ending = host.serve(&messages, &theme, glyphs);
     // The process is about to end, and freeing a large fleet first would only delay the prompt.
     std::mem::forget(host.state);
@@ -101,16 +102,19 @@ fn until(time: Instant) -> Duration {
 }
 
 impl Host {
-    fn start(project: Project, options: &Options, messages: Sender<Message>) -> io::Result<Self> {
-        let watching = if options.has("poll") { Watching::Polling } else { Watching::Live };
-        let mouse = if options.has("no-mouse") { Mouse::Off } else { Mouse::On };
-        let secrets = if options.has("reveal") { Secrets::Revealed } else { Secrets::Masked };
+    fn start(
+        project: Project,
+        common: &CommonOptions,
+        messages: Sender<Message>,
+    ) -> io::Result<Self> {
+        let watching = if common.explorer.polls { Watching::Polling } else { Watching::Live };
+        let mouse = if common.explorer.takes_mouse { Mouse::On } else { Mouse::Off };
         let is_lent = Arc::new(AtomicBool::new(false));
         input::forward_signals(messages.clone(), is_lent.clone())?;
         let _ = messages.send(Message::Event(Event::Resized(terminal::area()?)));
         let _ = messages.send(Message::Event(Event::Start));
         Ok(Self {
-            state: State::new(project, watching, mouse, secrets, Instant::now()),
+            state: State::new(project, watching, mouse, common.secrets, Instant::now()),
             terminal: terminal::Terminal::take(mouse)?,
             reader: input::Reader::start(messages.clone()),
             workers: workers::Workers::new(messages.clone())?,

@@ -219,8 +219,8 @@ impl Loaded {
     /// cost a run of a program or a request to a server.
     pub fn may_survey(&self) -> bool {
         const MOST_NODES_WITH_CONSENT: usize = 500;
-        let has_consent =
-            ["allow-exec", "allow-net"].iter().any(|option| self.opened.options.has(option));
+        let consent = self.opened.common.consent;
+        let has_consent = consent.exec || consent.net;
         !has_consent || self.all.len() <= MOST_NODES_WITH_CONSENT
     }
 }
