@@ -10,21 +10,28 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("cargo::rerun-if-changed=examples");
     let mut rows = String::new();
     for path in files_in(&examples)? {
-        let (name, is_executable) =
-            (path.strip_prefix(&examples)?, path.metadata()?.permissions().mode() & 0o100 != 0);
+        let name = path.strip_prefix(&examples)?;
+        let is_executable = path.metadata()?.permissions().mode() & 0o100 != 0;
         writeln!(
             rows,
             "File {{ path: {name:?}, is_executable: {is_executable}, bytes: include_bytes!({path:?}) }},"
         )?;
     }
-    Ok(fs::write(Path::new(&env::var("OUT_DIR")?).join("examples.rs"), format!("&[\n{rows}]\n"))?)
+    let generated = Path::new(&env::var("OUT_DIR")?).join("examples.rs");
+    fs::write(generated, format!("&[\n{rows}]\n"))?;
+    Ok(())
 }
 
+/// The files at any depth, sorted, so that each build is the same.
 fn files_in(directory: &Path) -> io::Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     for entry in fs::read_dir(directory)? {
         let path = entry?.path();
-        files.extend(if path.is_dir() { files_in(&path)? } else { vec![path] });
+        if path.is_dir() {
+            files.extend(files_in(&path)?);
+        } else {
+            files.push(path);
+        }
     }
     files.sort();
     Ok(files)

@@ -7,7 +7,7 @@ use crate::value::{Origin, Source};
 
 pub type Result<T> = std::result::Result<T, Diagnostic>;
 
-/// Its texts never hold a secret.
+/// An error, a gap or a warning. Its message and help must never hold a secret.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Diagnostic {
     pub kind: DiagnosticKind,
@@ -81,12 +81,12 @@ impl Diagnostic {
         Self { kind, ..self }
     }
 
-    /// Marks it as a limit of whowins, and no fault of the project.
+    /// Marks the trouble as a limit of whowins, and no fault of the project.
     pub fn cannot_know(self) -> Self {
         self.with_kind(DiagnosticKind::CannotKnow)
     }
 
-    /// Names the source that is absent or locked.
+    /// Says that the trouble is a source that is absent or locked.
     pub fn lacking(self, source: Source) -> Self {
         self.with_kind(DiagnosticKind::Absent(source))
     }
@@ -108,7 +108,7 @@ impl Diagnostic {
         }
     }
 
-    /// Gives it a place, unless it has one.
+    /// Puts the diagnostic at `origin`, unless it has a place already.
     pub fn or_at(self, origin: Origin) -> Self {
         Self { origin: self.origin.or(Some(origin)), ..self }
     }

@@ -1,4 +1,4 @@
-//! For the tests that keep the repository's generated files current.
+//! A helper for the tests that keep the repository's generated files current.
 
 use std::path::Path;
 
@@ -11,6 +11,7 @@ pub fn expect_file(path: &str, text: &str) {
         std::fs::write(&file, text).unwrap();
     }
     let kept = std::fs::read_to_string(file).unwrap_or_default();
+    // The message shows only the first line that differs.
     let (old, new) =
         kept.lines().zip(text.lines()).find(|(old, new)| old != new).unwrap_or_default();
     assert!(

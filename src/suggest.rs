@@ -5,7 +5,8 @@ use std::cmp::Reverse;
 use fuzzy_matcher::FuzzyMatcher;
 use fuzzy_matcher::skim::SkimMatcherV2;
 
-/// The name that was most likely meant: one a few slips away, or else one that holds the letters.
+/// The name that was most likely meant: one that is a few slips away, or else one that holds the
+/// typed letters in order.
 pub fn nearest<'a>(wrong: &str, names: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let names: Vec<&str> = names.into_iter().filter(|name| *name != wrong).collect();
     let wrong_folded = wrong.to_lowercase();
@@ -16,9 +17,12 @@ pub fn nearest<'a>(wrong: &str, names: impl IntoIterator<Item = &'a str>) -> Opt
         .map(|name| (edits(&wrong_folded, &name.to_lowercase()), *name))
         .filter(|(edits, _)| *edits <= allowed)
         .min_by_key(|(edits, _)| *edits);
-    close
-        .map(|(_, name)| name)
-        .or_else(|| (wrong.len() > 1).then(|| ranked(wrong, names).first().copied())?)
+    match close {
+        Some((_, name)) => Some(name),
+        // A single letter is in too many names to point to one.
+        None if wrong.len() > 1 => ranked(wrong, names).first().copied(),
+        None => None,
+    }
 }
 
 /// The names that hold the letters of `typed` in order, best first.

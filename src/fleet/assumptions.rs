@@ -12,10 +12,11 @@ use crate::diagnostic::{Diagnostic, Result};
 use crate::format::regex::{self, Captures, Regex};
 use crate::value::{Map, Origin, Text, Value, merge};
 
+/// The `[[nodes]]` tables, in their order.
 #[derive(Clone, Debug, Default)]
-pub struct Assumptions(Vec<Rule>);
+pub struct Assumptions(Vec<NodeRule>);
 
-/// Every origin in it is a line of `.whowins.toml`.
+/// What the rules say of one node. Every origin in it is a line of `.whowins.toml`.
 #[derive(Clone, Debug, Default)]
 pub struct Assumed {
     /// Facts or grains. Real ones beat them.
@@ -23,8 +24,9 @@ pub struct Assumed {
     pub groups: Vec<(Text, Origin)>,
 }
 
+/// One `[[nodes]]` table. Its facts and groups may refer to the captures of `names`.
 #[derive(Clone, Debug)]
-struct Rule {
+struct NodeRule {
     names: Regex,
     facts: Map,
     groups: Vec<(Text, Origin)>,
@@ -33,16 +35,11 @@ struct Rule {
 impl Assumptions {
     pub fn read(options: &Options) -> Result<Self> {
         let Some(rules) = options.project_file.get("nodes") else { return Ok(Self::default()) };
-        let not_a_list = || {
-            Diagnostic::at(rules.origin, "nodes is a list of tables").with_help("write [[nodes]]")
+        let Some(list) = rules.as_list() else {
+            let error = Diagnostic::at(rules.origin, "nodes is a list of tables");
+            return Err(error.with_help("write [[nodes]]"));
         };
-        rules
-            .as_list()
-            .ok_or_else(not_a_list)?
-            .iter()
-            .map(Rule::read)
-            .collect::<Result<_>>()
-            .map(Self)
+        Ok(Self(list.iter().map(NodeRule::read).collect::<Result<_>>()?))
     }
 
     pub fn is_empty(&self) -> bool {
@@ -64,15 +61,15 @@ impl Assumptions {
                 .map(|(name, value)| (name.clone(), value.map_scalars(fill)))
                 .collect();
             merge::recurse(&mut assumed.facts, &facts, &merge::stronger_wins);
-            assumed.groups.extend(
-                rule.groups.iter().map(|(name, origin)| (expand(name, &captures).into(), *origin)),
-            );
+            for (name, origin) in &rule.groups {
+                assumed.groups.push((expand(name, &captures).into(), *origin));
+            }
         }
         assumed
     }
 }
 
-impl Rule {
+impl NodeRule {
     fn read(rule: &Value) -> Result<Self> {
         let table = table_of(rule)?;
         require_known_keys(table, &["match", "facts", "grains", "groups"])?;

@@ -9,11 +9,13 @@ use super::{Cx, NodeId};
 
 const MEMBERS_NAMED: usize = 4;
 
+/// Compiles catalogs, and answers the questions about them that depend on the system.
 pub trait Catalogs: Sync {
     /// Whether the project has anything to compile.
     fn has_code(&self) -> bool;
 
-    /// An error is what the real tool stops at too; what cannot be known is a gap in `cx`.
+    /// Compiles a node's catalog. An error is what the real tool stops at too; what cannot be known
+    /// is a gap in `cx`.
     fn compile(&self, node: NodeId, cx: &mut Cx) -> Result<Catalog>;
 
     /// The resources that a query in the system's own language selects, in catalog order.
@@ -35,12 +37,14 @@ pub trait Catalogs: Sync {
     fn fingerprint(&self, parameter: &Parameter) -> u64;
 }
 
-/// Who gets a refresh when these change, in the order applied.
+/// Gives the resources that are refreshed when the given ones change, in the order in which they
+/// are applied.
 pub type Refreshes<'a> = dyn Fn(&[ResourceId]) -> Vec<ResourceId> + 'a;
 
 /// An index into `Catalog::resources`.
 pub type ResourceId = usize;
 
+/// One node's resources, and the order in which they are applied.
 #[derive(Clone, Debug, Default)]
 pub struct Catalog {
     /// Sorted.
@@ -49,7 +53,8 @@ pub struct Catalog {
     pub resources: Vec<Resource>,
     /// One for each ordered pair, sorted by the references of their ends.
     pub edges: Vec<Edge>,
-    /// What is no container, as it is applied; nothing if there is a cycle.
+    /// The resources that are no containers, in the order in which they are applied. It is empty if
+    /// there is a cycle.
     pub order: Vec<ResourceId>,
     pub cycles: Vec<Cycle>,
     /// Code that could not be run might have declared more.
@@ -63,11 +68,11 @@ pub struct Resource {
     /// `File`
     pub kind: Text,
     pub title: Text,
-    /// Its other titles.
+    /// The resource's other titles.
     pub aliases: Vec<Text>,
     pub parameters: Vec<Parameter>,
     pub at: Option<Origin>,
-    /// Sorted by reference.
+    /// The classes and defined types that hold the resource directly, sorted by reference.
     pub containers: Vec<ResourceId>,
     /// Sorted.
     pub tags: Vec<Text>,
@@ -79,9 +84,9 @@ pub struct Parameter {
     pub name: Text,
     /// Its origin is where the code sets it.
     pub value: Value,
-    /// The keys of the node's data that it is, or is made from.
+    /// The keys of the node's data that the value is made from.
     pub keys: Vec<Text>,
-    /// The templates that it is made from, and that cannot be rendered here.
+    /// The templates that the value is made from, and that cannot be rendered here.
     pub templates: Vec<Text>,
 }
 
@@ -100,14 +105,16 @@ pub enum Nature {
     DryRun,
 }
 
+/// Says that `from` is applied before `to`.
 #[derive(Clone, Debug)]
 pub struct Edge {
     pub from: ResourceId,
     pub to: ResourceId,
-    /// Each declaration of it, or the one reason for which the tool adds it.
+    /// Each declaration of the edge, or the one reason for which the tool adds it.
     pub causes: Vec<Cause>,
 }
 
+/// One reason for an edge.
 #[derive(Clone, Debug)]
 pub struct Cause {
     /// `require`, `~>`, "parent directory"
@@ -117,12 +124,14 @@ pub struct Cause {
     pub cause_kind: CauseKind,
 }
 
+/// How directly the code asks for an edge.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum CauseKind {
     /// The code names both ends.
     Named,
     /// A query, a default or an override that covers many resources yields it.
     Wholesale,
+    /// The tool adds the edge on its own, as for a file and its parent directory.
     Automatic,
 }
 
@@ -131,10 +140,11 @@ pub enum CauseKind {
 pub struct Cycle {
     /// Sorted by reference.
     pub members: Vec<ResourceId>,
-    /// One way round.
+    /// One way round the cycle, which need not pass every member.
     pub steps: Vec<Step>,
 }
 
+/// One step on the way round a cycle.
 #[derive(Clone, Copy, Debug)]
 pub struct Step {
     pub from: ResourceId,
@@ -142,6 +152,7 @@ pub struct Step {
     pub link: Link,
 }
 
+/// What leads from one resource of a cycle to the next.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Link {
     /// An index into `Catalog::edges`.
@@ -170,9 +181,11 @@ impl Catalog {
 
     /// A cycle as an error, at the last line that takes part in it.
     pub fn fault(&self, cycle: &Cycle) -> Diagnostic {
-        let edges = cycle.steps.iter().filter_map(|step| {
-            if let Link::Edge(it) = step.link { Some(&self.edges[it]) } else { None }
+        let edges = cycle.steps.iter().filter_map(|step| match step.link {
+            Link::Edge(index) => Some(&self.edges[index]),
+            Link::Contains | Link::IsIn => None,
         });
+        // An edge that the code declares is a better place to look than an automatic one.
         let places = edges.filter_map(|edge| Some((!edge.is_automatic(), edge.cause().at?)));
         let last =
             places.max_by_key(|(is_declared, at)| (*is_declared, at.sort_key())).map(|(_, at)| at);
@@ -207,7 +220,7 @@ impl Edge {
         if self.refreshes() { "~>" } else { "->" }
     }
 
-    /// The one that says most: the first that refreshes, else the first.
+    /// The cause that says most: the first that refreshes, else the first.
     pub fn cause(&self) -> &Cause {
         self.causes.iter().find(|cause| cause.refreshes).unwrap_or(&self.causes[0])
     }

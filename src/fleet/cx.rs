@@ -9,11 +9,12 @@ use crate::diagnostic::Diagnostic;
 use crate::value::trace::Trace;
 use crate::value::{KeyPath, Map, Source, Value};
 
+/// The context of one question. Code that can answer in part adds a gap here and goes on.
 #[derive(Default)]
 pub struct Cx {
     /// Why the answer may be incomplete (exit 3).
     pub gaps: IndexSet<Diagnostic>,
-    /// Worth saying, though the answer is whole.
+    /// What is worth saying, though the answer is whole.
     pub warnings: IndexSet<Diagnostic>,
     pub progress: Arc<Progress>,
     trace: Option<Trace>,
@@ -28,7 +29,8 @@ pub struct Progress {
     pub is_cancelled: AtomicBool,
 }
 
-/// "What if this file set this key?"
+/// A definition that is not in the project. `place` asks with one: "what if this file set this
+/// key?"
 #[derive(Clone)]
 pub struct Trial {
     pub file: Source,
@@ -37,10 +39,12 @@ pub struct Trial {
 }
 
 impl Cx {
+    /// A context that records how the answer comes about.
     pub fn tracing() -> Self {
         Self { trace: Some(Trace::default()), ..Self::default() }
     }
 
+    /// A context in which the project is read as if it had the trial definition.
     pub fn trying(trial: Trial) -> Self {
         Self { trial: Some(trial), ..Self::default() }
     }
@@ -67,10 +71,14 @@ impl Cx {
     /// Like `absorb`, with the notes of its trace.
     pub fn absorb_with_notes(&mut self, other: &Cx) {
         self.absorb(other);
-        self.trace.iter_mut().zip(&other.trace).for_each(|(own, other)| own.add_notes_of(other));
+        if let Some(own) = &mut self.trace
+            && let Some(other) = &other.trace
+        {
+            own.add_notes_of(other);
+        }
     }
 
-    /// `None` in bulk work, where nobody asks why.
+    /// The trace to report to. It is `None` in bulk work, where nobody asks why.
     pub fn trace(&mut self) -> Option<&mut Trace> {
         self.trace.as_mut()
     }
@@ -86,7 +94,8 @@ impl Cx {
         self.trace.take().unwrap_or_default()
     }
 
-    /// While there is one, results must neither come from nor go to what nodes share.
+    /// While there is a trial, results must neither come from nor go to the caches that nodes
+    /// share.
     pub fn trial(&self) -> Option<&Trial> {
         self.trial.as_ref()
     }

@@ -30,11 +30,12 @@ pub struct NodeGroup {
     pub label: Option<Text>,
     /// Shown after the name: the resolved path, "needs role".
     pub detail: Option<String>,
-    /// Indexes of weaker groups: a group's parents. A plain chain names the next group.
+    /// The indexes, among the node's groups, of this group's parents. Where the groups form a plain
+    /// chain, it is the index of the next weaker one.
     pub parents: Vec<usize>,
     /// False for a level without a file and a target that does not match; those are dimmed.
     pub applies: bool,
-    /// As in `Group`.
+    /// See `Group::pattern`.
     pub pattern: Option<String>,
 }
 

@@ -1,4 +1,5 @@
-//! What every system offers. Rooms below may ask a fleet for a capability, never for its name.
+//! What every system offers: `System` finds and opens a project, and `Fleet` answers questions
+//! about it. Shared code may ask a fleet for a capability, but never which system it is.
 
 mod assumptions;
 pub mod catalog;
@@ -34,10 +35,10 @@ use crate::value::{KeyPath, Map, NodeData, Source, Text, Value};
 
 /// A configuration tool whose projects whowins can open.
 pub trait System: Send + Sync {
-    /// As `--system` takes it.
+    /// The system's name, as `--system` takes it.
     fn name(&self) -> &'static str;
 
-    /// Its own options. Two systems may declare the same one.
+    /// The system's own options. Two systems may declare the same one.
     fn options(&self) -> &'static [OptionSpec];
 
     /// The tool's own settings that a table named after the system in `.whowins.toml` may give.
@@ -91,10 +92,10 @@ pub trait System: Send + Sync {
 pub struct Candidate {
     /// `inventories/prod`
     pub label: String,
-    /// The options, as name and value, that choose it.
+    /// The options, as name and value, that choose this candidate.
     pub options: Vec<(&'static str, String)>,
-    /// The tool's own marker file or the user's options lead to it, so it beats what was merely
-    /// come upon by looking around.
+    /// The tool's own marker file or the user's options lead to this candidate, so it beats those
+    /// that only the survey found.
     pub is_configured: bool,
 }
 
@@ -137,8 +138,8 @@ pub trait Fleet: Send + Sync {
     /// One node's groups, levels or targets, strongest first.
     fn groups_of_node(&self, node: NodeId, cx: &mut Cx) -> Vec<NodeGroup>;
 
-    /// The node's merged data. Its layers and notes go to `cx.trace()`, each unknown value in it is
-    /// a gap in `cx`, and each file's data passes through `cx.tried`.
+    /// The node's merged data. An implementation must report its layers and notes to `cx.trace()`,
+    /// add a gap to `cx` for each unknown value, and pass each file's data through `cx.tried`.
     fn data(&self, node: NodeId, cx: &mut Cx) -> Result<NodeData>;
 
     /// `data` as one dictionary, which costs a copy.
@@ -146,7 +147,7 @@ pub trait Fleet: Send + Sync {
         Ok(self.data(node, cx)?.whole())
     }
 
-    /// One key as the user typed it. The trace and the gaps must cover at least that key.
+    /// Looks up one key, as the user typed it. The trace and the gaps must cover at least that key.
     fn lookup(&self, node: NodeId, key: &str, cx: &mut Cx) -> Result<Lookup>;
 
     /// The data files, present or not, in which the key could be set for this node.
@@ -156,23 +157,25 @@ pub trait Fleet: Send + Sync {
     /// (as `Snapshot::relative` spells them) were edited, added or removed. Err on the safe side.
     fn reach(&self, changed: &[PathBuf]) -> Reach;
 
-    /// The ways in which the project's code takes some keys otherwise than `data` shows them.
+    /// The ways in which the project's code reads some keys differently from what `data` shows.
     fn data_variants(&self) -> Vec<Box<dyn DataVariant + '_>> {
         Vec::new()
     }
 
-    /// The data files whose edits `data` may not show. It may leave out those that `changed` does not name.
+    /// The data files whose edits `data` may not show. It may leave out those that `changed` does
+    /// not name.
     fn unlisted_files(&self, _changed: Option<&[PathBuf]>) -> Vec<UnlistedFile> {
         Vec::new()
     }
 
-    /// A fault that every node which reads this file meets in it, where the tool goes on without the file.
+    /// A fault that every node which reads this file meets in it, where the tool goes on without
+    /// the file.
     fn fault_in(&self, _path: &Path) -> Option<Diagnostic> {
         None
     }
 
-    /// Whether this is a file whose text has no bearing on `graph`. Asked after nodes were resolved;
-    /// it spares `diff` the graphs of both sides.
+    /// Whether no edit to this file can change `graph`, which spares `diff` making the graphs of
+    /// both sides. It is asked after the nodes were resolved.
     fn holds_only_values(&self, _path: &Path) -> bool {
         false
     }
@@ -189,6 +192,7 @@ pub trait Fleet: Send + Sync {
         None
     }
 
+    /// What `check` needs from this fleet, if the system has rules.
     fn checks(&self) -> Option<Box<dyn check::Checks + '_>> {
         None
     }
@@ -198,15 +202,18 @@ pub trait Fleet: Send + Sync {
         None
     }
 
+    /// The nodes' resources, if the system can compile them.
     fn catalogs(&self) -> Option<&dyn catalog::Catalogs> {
         None
     }
 
+    /// The tool's own dump of the fleet, if the tool has one.
     fn export(&self) -> Option<&dyn Export> {
         None
     }
 }
 
+/// The answer of `Fleet::lookup`.
 #[derive(Clone, Debug)]
 pub struct Lookup {
     /// What the typed key turned out to mean.
@@ -215,12 +222,14 @@ pub struct Lookup {
     pub value: Option<Value>,
 }
 
+/// A data file in which a key could be set.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Place {
     pub file: Source,
     pub exists: bool,
 }
 
+/// The nodes whose data an edit could change.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Reach {
     All,
@@ -244,6 +253,6 @@ pub trait Export: Sync {
     /// their entries.
     fn frame(&self, nodes: &[NodeId]) -> (Arc<Map>, KeyPath);
 
-    /// `None` leaves the node out.
+    /// One node's entry in the document. `None` leaves the node out.
     fn entry(&self, node: NodeId, cx: &mut Cx) -> Result<Option<NodeData>>;
 }

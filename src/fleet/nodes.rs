@@ -45,7 +45,7 @@ impl Nodes {
 
     /// The nodes, sorted by name.
     pub fn by_name(&self, mut nodes: Vec<NodeId>) -> Vec<NodeId> {
-        nodes.sort_by_cached_key(|node| (head(self.name(*node)), self.name(*node)));
+        nodes.sort_by_cached_key(|node| (sort_prefix(self.name(*node)), self.name(*node)));
         nodes
     }
 
@@ -64,10 +64,9 @@ impl Nodes {
 
 /// The start of a name, as a number that sorts alike. It settles most comparisons without fetching
 /// the names, which in a large fleet do not fit the processor's cache.
-fn head(name: &str) -> u128 {
-    u128::from_be_bytes(std::array::from_fn(|index| {
-        name.as_bytes().get(index).copied().unwrap_or(0)
-    }))
+fn sort_prefix(name: &str) -> u128 {
+    let byte_at = |index| name.as_bytes().get(index).copied().unwrap_or(0);
+    u128::from_be_bytes(std::array::from_fn(byte_at))
 }
 
 impl<T: Into<Text>> FromIterator<T> for Nodes {

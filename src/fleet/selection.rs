@@ -14,15 +14,16 @@ pub struct Selection {
     pub terms: Vec<Term>,
 }
 
+/// One part of a pattern, which the explorer colours and counts.
 #[derive(Clone, Debug)]
 pub struct Term {
     /// As written, with its operator: `&prod`.
     pub text: String,
     /// The bytes of the pattern that name something, without the operator: `prod`.
     pub name: Range<usize>,
-    /// The nodes left after it (Ansible), or those that it matches (the others).
+    /// How many nodes are left after this term (Ansible), or how many it matches (the others).
     pub count: usize,
-    /// It names nothing at all, which is probably a slip.
+    /// The term names nothing at all, which is probably a slip.
     pub matches_nothing: bool,
 }
 

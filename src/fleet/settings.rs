@@ -13,8 +13,8 @@ pub struct Setting {
     pub label: String,
     /// The option's long name.
     pub option: &'static str,
-    /// Starts each value of a repeatable option that this row owns (`role=` for `--fact`); the
-    /// option's other values are left alone. Empty if the row owns them all.
+    /// Of a repeatable option, this row owns the values that start with this (`role=` for
+    /// `--fact`), and leaves the others alone. It is empty if the row owns them all.
     pub prefix: String,
     pub kind: SettingKind,
     /// What is in force, whether or not an option says so.
@@ -35,6 +35,7 @@ pub enum SettingKind {
     Secret,
 }
 
+/// A value that the Settings dialog offers.
 #[derive(Clone, Debug)]
 pub struct Choice {
     /// The option's value, after the prefix.
@@ -84,7 +85,8 @@ pub enum SourceState {
     /// Nobody has needed it yet.
     NotAsked,
     Failed(Diagnostic),
-    /// `option` (`allow-exec`, `allow-net`) would let whowins do `action`: "run inv/cloud.sh --list".
+    /// `option` (`allow-exec`, `allow-net`) would let whowins do `action`: "run inv/cloud.sh
+    /// --list".
     NotAllowed {
         option: &'static str,
         action: String,

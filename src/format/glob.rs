@@ -32,26 +32,31 @@ impl Glob {
 
     /// Whether the pattern matches all of `text`.
     pub fn matches(&self, text: &str) -> bool {
-        let (mut parts, mut text) = (self.0.as_slice(), text.chars());
-        // Only the last `*` ever needs to take more, so there is no backtracking to explode.
-        let mut retry = None;
+        let mut parts = self.0.as_slice();
+        let mut text = text.chars();
+        // The parts after the last `*`, and the text that this `*` has not taken yet. Only the last
+        // `*` ever needs to take more, so there is no backtracking to explode.
+        let mut last_star = None;
         loop {
-            let mut after = text.clone();
-            match (parts.split_first(), after.next()) {
+            let mut after_letter = text.clone();
+            match (parts.split_first(), after_letter.next()) {
                 (Some((Part::AnyRun, [])), _) | (None, None) => return true,
                 (Some((Part::AnyRun, rest)), _) => {
-                    (parts, retry) = (rest, Some((rest, text.clone())))
+                    parts = rest;
+                    last_star = Some((rest, text.clone()));
                 }
                 (Some((part, rest)), Some(letter)) if part.takes(letter) => {
-                    (parts, text) = (rest, after)
+                    parts = rest;
+                    text = after_letter;
                 }
-                _ => match &mut retry {
-                    Some((rest, from)) if !from.as_str().is_empty() => {
-                        from.next();
-                        (parts, text) = (*rest, from.clone());
+                _ => {
+                    let Some((after_star, untaken)) = &mut last_star else { return false };
+                    if untaken.next().is_none() {
+                        return false;
                     }
-                    _ => return false,
-                },
+                    parts = after_star;
+                    text = untaken.clone();
+                }
             }
         }
     }
@@ -77,6 +82,7 @@ impl Part {
 fn set(letters: &[char]) -> Option<(Part, &[char])> {
     let negated = letters.first() == Some(&'!');
     let letters = &letters[usize::from(negated)..];
+    // A `]` in the first place is a member.
     let end = letters.iter().skip(1).position(|letter| *letter == ']')? + 1;
     let mut members = &letters[..end];
     let mut ranges = Vec::new();

@@ -16,28 +16,30 @@ pub enum Flavor {
     Ruby,
 }
 
-/// The last of two equal keys wins.
+/// Reads one JSON value. The last of two equal keys wins.
 pub fn parse(text: &str, source: Source, flavor: Flavor) -> Result<Value> {
-    let mut reader =
-        Reader { text, at: 0, line: 1, source, flavor, entries: Vec::with_capacity(16) };
-    let value = reader.value(0)?;
-    match reader.peek() {
+    let mut parser =
+        JsonParser { text, at: 0, line: 1, source, flavor, entries: Vec::with_capacity(16) };
+    let value = parser.value(0)?;
+    match parser.peek() {
         None => Ok(value),
-        Some(_) => Err(reader.error("there is more text after the JSON value")),
+        Some(_) => Err(parser.error("there is more text after the JSON value")),
     }
 }
 
-struct Reader<'a> {
+struct JsonParser<'a> {
     text: &'a str,
+    /// The offset of the next byte.
     at: usize,
     line: u32,
     source: Source,
     flavor: Flavor,
-    /// Of the dictionaries that are open, so that each is made at its final size.
+    /// The entries so far of all dictionaries that are open, so that each can be made at its final
+    /// size.
     entries: Vec<(Key, Value)>,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> JsonParser<'a> {
     fn value(&mut self, depth: usize) -> Result<Value> {
         if depth > MAX_DEPTH {
             return Err(self
@@ -47,33 +49,43 @@ impl<'a> Reader<'a> {
         let first = self.peek();
         let origin = self.origin();
         let kind = match first {
-            Some(b'{') => {
-                let first = self.entries.len();
-                self.members(b'}', |reader| {
-                    if reader.peek() != Some(b'"') {
-                        return Err(reader.error("expected a key in double quotes"));
-                    }
-                    let (origin, key) = (reader.origin(), reader.string()?);
-                    if !reader.take(b':') {
-                        return Err(reader.error("expected `:` after the key"));
-                    }
-                    let value = reader.value(depth + 1)?.at(origin);
-                    reader.entries.push((Key::Str(key), value));
-                    Ok(())
-                })?;
-                Kind::Map(self.entries.drain(first..).collect::<Map>().into())
-            }
-            Some(b'[') => {
-                let mut items = Vec::new();
-                self.members(b']', |reader| reader.value(depth + 1).map(|item| items.push(item)))?;
-                Kind::List(items.into())
-            }
+            Some(b'{') => self.dictionary(depth)?,
+            Some(b'[') => self.list(depth)?,
             Some(b'"') => Kind::Str(self.string()?),
             _ => self.word()?,
         };
         Ok(Value::new(kind, origin))
     }
 
+    fn dictionary(&mut self, depth: usize) -> Result<Kind> {
+        let first_entry = self.entries.len();
+        self.members(b'}', |parser| {
+            if parser.peek() != Some(b'"') {
+                return Err(parser.error("expected a key in double quotes"));
+            }
+            let origin = parser.origin();
+            let key = parser.string()?;
+            if !parser.take(b':') {
+                return Err(parser.error("expected `:` after the key"));
+            }
+            let value = parser.value(depth + 1)?.at(origin);
+            parser.entries.push((Key::Str(key), value));
+            Ok(())
+        })?;
+        Ok(Kind::Map(self.entries.drain(first_entry..).collect::<Map>().into()))
+    }
+
+    fn list(&mut self, depth: usize) -> Result<Kind> {
+        let mut items = Vec::new();
+        self.members(b']', |parser| {
+            items.push(parser.value(depth + 1)?);
+            Ok(())
+        })?;
+        Ok(Kind::List(items.into()))
+    }
+
+    /// Reads from an opening bracket to `close`, calling `member` for what stands between the
+    /// commas.
     fn members(
         &mut self,
         close: u8,
@@ -94,6 +106,7 @@ impl<'a> Reader<'a> {
         }
     }
 
+    /// Reads a number, or a constant such as `true`.
     fn word(&mut self) -> Result<Kind> {
         let rest = self.rest();
         let end =
@@ -150,6 +163,7 @@ impl<'a> Reader<'a> {
             'f' => '\u{c}',
             'u' => {
                 let mut units = vec![self.code_unit()?];
+                // A high surrogate goes together with the next unit.
                 if (0xd800..0xdc00).contains(&units[0]) && self.rest().starts_with("\\u") {
                     self.at += 2;
                     units.push(self.code_unit()?);
@@ -173,14 +187,17 @@ impl<'a> Reader<'a> {
         loop {
             match *self.text.as_bytes().get(self.at)? {
                 b' ' | b'\t' | b'\r' => self.at += 1,
-                b'\n' => (self.at, self.line) = (self.at + 1, self.line + 1),
+                b'\n' => {
+                    self.at += 1;
+                    self.line += 1;
+                }
                 b'/' if self.flavor == Flavor::Ruby && self.skip_comment() => {}
                 byte => return Some(byte),
             }
         }
     }
 
-    /// Whether there was one.
+    /// Passes over a comment, and says whether there was one.
     #[cold]
     fn skip_comment(&mut self) -> bool {
         let rest = self.rest();
@@ -196,7 +213,9 @@ impl<'a> Reader<'a> {
 
     fn take(&mut self, byte: u8) -> bool {
         let found = self.peek() == Some(byte);
-        self.at += usize::from(found);
+        if found {
+            self.at += 1;
+        }
         found
     }
 

@@ -1,5 +1,9 @@
 //! Python's and Ruby's regular expressions, translated for one engine with a backtracking limit.
 
+use std::iter::Peekable;
+use std::str::Chars;
+
+use Language::{Python, Ruby};
 pub use fancy_regex::{Captures, Regex};
 
 /// Steps of backtracking after which a match fails with an error.
@@ -18,6 +22,7 @@ pub fn python(pattern: &str) -> Result<Regex, String> {
 
 /// Like `python`, but it matches only at the start, as `re.match` does.
 pub fn python_at_start(pattern: &str) -> Result<Regex, String> {
+    // Inside the group, a pattern such as `a)(b` would become valid.
     python(pattern)?;
     compile(&format!(r"\A(?:{})", translate(pattern, Language::Python)))
 }
@@ -36,68 +41,108 @@ fn compile(pattern: &str) -> Result<Regex, String> {
     )
 }
 
+/// Rewrites what the language means differently from `fancy_regex`.
 fn translate(pattern: &str, language: Language) -> String {
-    use Language::{Python, Ruby};
     let has_multiline_flag = pattern
         .split("(?")
         .skip(1)
         .any(|group| group.chars().take_while(char::is_ascii_lowercase).any(|flag| flag == 'm'));
-    let mut out = String::with_capacity(pattern.len());
-    let mut letters = pattern.chars().peekable();
-    let mut open_sets = 0;
-    while let Some(letter) = letters.next() {
-        match (letter, language, open_sets > 0) {
-            ('\\', _, in_set) => match (letters.next(), language) {
-                (Some('Z'), Python) => out.push_str(r"\z"),
-                (Some('Z'), Ruby) => out.push_str(r"(?=\n?\z)"),
-                (Some('d'), Ruby) => out.push_str("[0-9]"),
-                (Some('w'), Ruby) => out.push_str("[0-9A-Za-z_]"),
-                (Some('h'), Ruby) => out.push_str("[0-9A-Fa-f]"),
-                (Some('s'), Ruby) => out.push_str(r"[\t-\r\x20]"),
-                (Some('D'), Ruby) => out.push_str("[^0-9]"),
-                (Some('W'), Ruby) => out.push_str("[^0-9A-Za-z_]"),
-                (Some('S'), Ruby) => out.push_str(r"[^\t-\r\x20]"),
-                (Some('0'), _) => {
-                    let digits = std::iter::from_fn(|| {
-                        letters.next_if(|digit| digit.is_digit(8))?.to_digit(8)
-                    });
-                    out.push_str(&format!(
-                        r"\x{:02x}",
-                        digits.take(2).fold(0, |code, digit| code * 8 + digit)
-                    ));
-                }
-                (Some('b'), _) if in_set => out.push_str(r"\x08"),
-                // Here these two are word boundaries; in both languages they are plain letters.
-                (Some(plain @ ('<' | '>')), _) => out.push(plain),
-                (escaped, _) => out.extend(['\\'].into_iter().chain(escaped)),
-            },
-            ('[', Python, true) | ('&', Python, true) | ('~', _, true) => {
-                out.extend(['\\', letter])
+    let mut translator = Translator {
+        language,
+        has_multiline_flag,
+        letters: pattern.chars().peekable(),
+        open_sets: 0,
+        out: String::with_capacity(pattern.len()),
+    };
+    while let Some(letter) = translator.letters.next() {
+        translator.letter(letter);
+    }
+    translator.out
+}
+
+/// Matches at the end of the text, or before a line break that ends it.
+const BEFORE_LAST_LINE_BREAK: &str = r"(?=\n?\z)";
+
+struct Translator<'a> {
+    language: Language,
+    has_multiline_flag: bool,
+    letters: Peekable<Chars<'a>>,
+    /// How many `[` are open. Sets nest only in Ruby.
+    open_sets: usize,
+    out: String,
+}
+
+impl Translator<'_> {
+    fn letter(&mut self, letter: char) {
+        let is_in_set = self.open_sets > 0;
+        match (letter, self.language) {
+            ('\\', _) => self.escape(),
+            // In a set the engine would take these for operators.
+            ('[' | '&', Python) | ('~', _) if is_in_set => self.out.extend(['\\', letter]),
+            ('[', _) => self.open_set(),
+            (']', _) if is_in_set => {
+                self.open_sets -= 1;
+                self.out.push(']');
             }
-            ('[', ..) => {
-                open_sets += 1;
-                out.push('[');
-                out.extend(letters.next_if_eq(&'^'));
-                if letters.next_if_eq(&']').is_some() {
-                    out.push_str(r"\]");
-                }
+            ('$', Python) if !is_in_set && !self.has_multiline_flag => {
+                self.out.push_str(BEFORE_LAST_LINE_BREAK);
             }
-            (']', _, true) => {
-                open_sets -= 1;
-                out.push(']');
-            }
-            ('$', Python, false) if !has_multiline_flag => out.push_str(r"(?=\n?\z)"),
-            ('(', Ruby, false) if letters.next_if_eq(&'?').is_some() => {
-                out.push_str("(?");
-                while let Some(flag) = letters.next_if(|flag| matches!(flag, 'i' | 'm' | 'x' | '-'))
-                {
-                    out.push(if flag == 'm' { 's' } else { flag });
+            ('(', Ruby) if !is_in_set && self.letters.next_if_eq(&'?').is_some() => {
+                self.out.push_str("(?");
+                while let Some(flag) = self.letters.next_if(|flag| "imx-".contains(*flag)) {
+                    // Ruby's `m` is what others call `s`.
+                    self.out.push(if flag == 'm' { 's' } else { flag });
                 }
             }
-            _ => out.push(letter),
+            _ => self.out.push(letter),
         }
     }
-    out
+
+    fn open_set(&mut self) {
+        self.open_sets += 1;
+        self.out.push('[');
+        if self.letters.next_if_eq(&'^').is_some() {
+            self.out.push('^');
+        }
+        // A `]` in the first place is a member.
+        if self.letters.next_if_eq(&']').is_some() {
+            self.out.push_str(r"\]");
+        }
+    }
+
+    /// Translates what follows a backslash.
+    fn escape(&mut self) {
+        let Some(letter) = self.letters.next() else {
+            self.out.push('\\');
+            return;
+        };
+        match (letter, self.language) {
+            ('Z', Python) => self.out.push_str(r"\z"),
+            ('Z', Ruby) => self.out.push_str(BEFORE_LAST_LINE_BREAK),
+            // Ruby's classes hold only ASCII.
+            ('d', Ruby) => self.out.push_str("[0-9]"),
+            ('w', Ruby) => self.out.push_str("[0-9A-Za-z_]"),
+            ('h', Ruby) => self.out.push_str("[0-9A-Fa-f]"),
+            ('s', Ruby) => self.out.push_str(r"[\t-\r\x20]"),
+            ('D', Ruby) => self.out.push_str("[^0-9]"),
+            ('W', Ruby) => self.out.push_str("[^0-9A-Za-z_]"),
+            ('S', Ruby) => self.out.push_str(r"[^\t-\r\x20]"),
+            ('0', _) => self.octal_escape(),
+            ('b', _) if self.open_sets > 0 => self.out.push_str(r"\x08"),
+            // To the engine these two are word boundaries; in both languages they are plain
+            // letters.
+            ('<' | '>', _) => self.out.push(letter),
+            _ => self.out.extend(['\\', letter]),
+        }
+    }
+
+    /// Translates the digits after `\0`, of which at most two count.
+    fn octal_escape(&mut self) {
+        let digits =
+            std::iter::from_fn(|| self.letters.next_if(|digit| digit.is_digit(8))?.to_digit(8));
+        let code = digits.take(2).fold(0, |code, digit| code * 8 + digit);
+        self.out.push_str(&format!(r"\x{code:02x}"));
+    }
 }
 
 #[cfg(test)]

@@ -1,17 +1,22 @@
-//! Finding a kind of byte, eight bytes at a step. Names and values are short, and the compiler's own
-//! loops take many bytes at a step only in long texts.
+//! Finding certain bytes in a text, eight bytes at a step. Names and values are short, and the
+//! compiler's own loops take many bytes at a step only in long texts.
+//!
+//! With a plain loop in its place, `get` on an Ansible inventory of 10,000 hosts takes 1.26 times
+//! as many instructions, and 1.12 times as long.
 
+/// A word in which each byte is 1. Multiplying by it repeats a byte eight times.
 const ONES: u64 = u64::from_le_bytes([1; 8]);
 
-/// The bytes to look for, as a constant: ASCII's control characters below the space, and these.
+/// The bytes at which a search stops: the control characters below the space, and those that the
+/// fields add. It is quick only as a constant.
 pub struct Stops<const N: usize> {
     pub bytes: [u8; N],
-    /// DEL, and all that is no ASCII.
+    /// Whether to stop at DEL, and at all that is no ASCII.
     pub with_high: bool,
 }
 
 impl<const N: usize> Stops<N> {
-    /// The length of the text before the first of them.
+    /// The length of the text before the first of these bytes.
     #[inline(always)]
     pub fn until(&self, text: &str) -> usize {
         let (words, rest) = text.as_bytes().as_chunks();
@@ -30,16 +35,20 @@ impl<const N: usize> Stops<N> {
         self.until(text) < text.len()
     }
 
-    /// Sets the top bit of each byte that is one. A borrow or a carry may set it wrongly, but only after that.
+    /// The index of the first of a word's bytes that is a stop.
     #[inline(always)]
     fn first(&self, word: u64) -> Option<usize> {
+        // Each test sets the top bit of the bytes that pass it. A borrow or a carry may set that of
+        // a later byte wrongly, but never that of an earlier one.
         let below = |word: u64, limit: u8| word.wrapping_sub(ONES * u64::from(limit)) & !word;
-        let high = if self.with_high { word | word.wrapping_add(ONES) } else { 0 };
-        let listed = self
-            .bytes
-            .iter()
-            .fold(0, |marks, byte| marks | below(word ^ (ONES * u64::from(*byte)), 1));
-        let marks = (below(word, b' ') | high | listed) & (ONES << 7);
+        let mut marks = below(word, b' ');
+        if self.with_high {
+            marks |= word | word.wrapping_add(ONES);
+        }
+        for byte in self.bytes {
+            marks |= below(word ^ (ONES * u64::from(byte)), 1);
+        }
+        marks &= ONES << 7;
         (marks != 0).then(|| marks.trailing_zeros() as usize / 8)
     }
 }

@@ -9,35 +9,38 @@ use crate::diagnostic::{Diagnostic, Result};
 use crate::value::{Kind, Map, Origin, Source, Value};
 
 pub fn parse(text: &str, source: Source) -> Result<Map> {
-    let lines = Lines {
-        starts: [0].into_iter().chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect(),
+    let converter = Converter {
+        line_starts: [0]
+            .into_iter()
+            .chain(text.match_indices('\n').map(|(at, _)| at + 1))
+            .collect(),
         source,
     };
     let document = DeTable::parse(text).map_err(|error| {
-        let origin = error.span().map_or(source.whole(), |span| lines.origin(span.start));
+        let origin = error.span().map_or(source.whole(), |span| converter.origin(span.start));
         Diagnostic::at(origin, error.message())
     })?;
-    lines.table(document.get_ref())
+    converter.table(document.get_ref())
 }
 
-struct Lines {
-    starts: Vec<usize>,
+/// Makes values with lines of the `toml` crate's tree, which has byte offsets.
+struct Converter {
+    line_starts: Vec<usize>,
     source: Source,
 }
 
-impl Lines {
+impl Converter {
     fn origin(&self, offset: usize) -> Origin {
-        self.source.line(self.starts.partition_point(|start| *start <= offset) as u32)
+        self.source.line(self.line_starts.partition_point(|start| *start <= offset) as u32)
     }
 
     fn table(&self, table: &DeTable<'_>) -> Result<Map> {
-        let entry = |(key, value): (&Spanned<std::borrow::Cow<'_, str>>, _)| {
-            Ok((
-                key.get_ref().as_ref().into(),
-                self.value(value)?.at(self.origin(key.span().start)),
-            ))
-        };
-        table.iter().map(entry).collect()
+        let mut map = Map::default();
+        for (key, value) in table {
+            let origin = self.origin(key.span().start);
+            map.insert(key.get_ref().as_ref().into(), self.value(value)?.at(origin));
+        }
+        Ok(map)
     }
 
     fn value(&self, value: &Spanned<DeValue<'_>>) -> Result<Value> {
@@ -65,23 +68,23 @@ impl Lines {
     }
 }
 
-/// As Python's `isoformat`.
+/// Spells a date, a time or both as Python's `isoformat` does.
 fn iso(moment: &Datetime) -> String {
-    let time = moment.time.map(|time| {
-        let microseconds = time.nanosecond.unwrap_or(0) / 1000;
-        let fraction = if microseconds > 0 { format!(".{microseconds:06}") } else { String::new() };
-        let zone = moment
-            .offset
-            .map(|zone| if zone == Offset::Z { "+00:00".to_owned() } else { zone.to_string() });
-        format!(
-            "{:02}:{:02}:{:02}{fraction}{}",
-            time.hour,
-            time.minute,
-            time.second.unwrap_or(0),
-            zone.unwrap_or_default()
-        )
-    });
-    moment.date.map(|date| date.to_string()).into_iter().chain(time).collect::<Vec<_>>().join("T")
+    let mut text = moment.date.map(|date| date.to_string()).unwrap_or_default();
+    let Some(time) = moment.time else { return text };
+    if moment.date.is_some() {
+        text.push('T');
+    }
+    text += &format!("{:02}:{:02}:{:02}", time.hour, time.minute, time.second.unwrap_or(0));
+    let microseconds = time.nanosecond.unwrap_or(0) / 1000;
+    if microseconds > 0 {
+        text += &format!(".{microseconds:06}");
+    }
+    match moment.offset {
+        Some(Offset::Z) => text + "+00:00",
+        Some(zone) => text + &zone.to_string(),
+        None => text,
+    }
 }
 
 #[cfg(test)]

@@ -145,8 +145,8 @@ mod tests {
     use std::fs;
     use std::path::Path;
 
-    /// A seed must get an answer, which shows that its target reaches the parser and what lies behind it.
-    /// A finding only has to end.
+    /// A seed must get an answer, which shows that its target reaches the parser and what lies
+    /// behind it. A finding only has to end.
     #[test]
     fn seeds_are_answered_and_past_findings_end_in_order() {
         let run = || {

@@ -1,4 +1,5 @@
-//! The data of nodes that were resolved before, so that after a save only the new side is worked out.
+//! The data of nodes that were resolved before, so that after a save only the new side is worked
+//! out.
 
 use crate::diagnostic::Result;
 use crate::fleet::{Cx, Fleet, NodeId};

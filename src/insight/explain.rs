@@ -38,7 +38,8 @@ pub enum Outcome {
     Overridden,
 }
 
-/// Whether to say why each loser lost. In a deep graph of groups, that costs far more than the rest.
+/// Whether to say why each loser lost. In a deep graph of groups, that costs far more than the
+/// rest.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Reasons {
     Given,

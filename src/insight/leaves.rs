@@ -161,14 +161,14 @@ impl KeyFilter {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::value::node_data::tests::{random_map, random_patched};
+    use crate::value::node_data::tests::{random_map, random_node_data};
 
     #[test]
     fn sharing_changes_no_difference() {
         let (mut dice, comparer) = (fastrand::Rng::with_seed(6), Comparer::default());
         let bases: Vec<_> = (0..8).map(|_| Arc::new(random_map(&mut dice, 2))).collect();
         for _ in 0..1000 {
-            let [left, right] = [(); 2].map(|()| random_patched(&mut dice, &bases));
+            let [left, right] = [(); 2].map(|()| random_node_data(&mut dice, &bases));
             assert_eq!(
                 comparer.differences(&left, &right),
                 differences(&left.whole(), &right.whole())

@@ -1,4 +1,5 @@
-//! Keeping a project's plain-text credentials out of what is published, wherever they were copied to.
+//! Keeping a project's plain-text credentials out of what is published, wherever they were copied
+//! to.
 
 use std::collections::BTreeSet;
 

@@ -53,7 +53,8 @@ impl Project {
         };
         let checkout = checkout.map(Arc::new);
         let boundary = Arc::new(Boundary::new(root, checkout.clone(), self.admissions()?));
-        // Against the working tree, a revision needs all its ignored files, or they would be changes.
+        // Against the working tree, a revision needs all its ignored files, or they would be
+        // changes.
         let borrowing = if wanted.contains(&Version::WorkingTree) {
             Borrowing::AllIgnored
         } else {
@@ -85,7 +86,8 @@ impl Project {
         let mut sides: Vec<Side> = Vec::new();
         for (store, revision) in stores.into_iter().zip(revisions) {
             let earlier = sides.last().map_or(self, |side| &side.project);
-            // The explorer watches what its own snapshot has read, so that one is used if it can be.
+            // The explorer watches what its own snapshot has read, so that one is used if it can
+            // be.
             let mut project = if is_as_on_disk && revision.is_none() {
                 self.clone()
             } else {

@@ -9,11 +9,13 @@ use std::sync::Arc;
 use super::git::{Checkout, Filter};
 use super::normalize;
 
+/// Decides, for each place on the disk, whether it may be read.
 pub struct Boundary {
     /// The project directory.
     root: PathBuf,
     /// `None` outside a git repository.
     checkout: Option<Arc<Checkout>>,
+    /// This and the next two hold the admissions, with absolute paths.
     places: Vec<PathBuf>,
     packages: Vec<Packages>,
     credentials: Vec<PathBuf>,
@@ -32,6 +34,7 @@ pub enum Admission {
 /// so only what has the shape of a package is admitted: `DIRECTORY/NAME/PART/...`.
 pub struct Packages {
     pub directory: PackageDirectory,
+    /// The names that a package may have in it, such as `defaults` or `manifests`.
     pub parts: &'static [&'static str],
 }
 
@@ -65,7 +68,7 @@ impl Boundary {
             match admission {
                 Admission::Place(path) => boundary.places.push(boundary.meant_place(&path)),
                 Admission::Credential(path) => {
-                    boundary.credentials.push(boundary.meant_place(&path))
+                    boundary.credentials.push(boundary.meant_place(&path));
                 }
                 Admission::Packages(mut packages) => {
                     if let PackageDirectory::At(path) = &mut packages.directory {
@@ -82,7 +85,7 @@ impl Boundary {
         self.checkout.as_ref()
     }
 
-    /// Why this place on the disk is left out, if it is. Its links are followed already.
+    /// Why this place on the disk is left out, if it is. The caller has followed its links.
     pub fn exclusion(&self, place: &Path) -> Option<Exclusion> {
         if self.is_in_git_directory(place) {
             return Some(Exclusion::GitDirectory);
@@ -145,6 +148,7 @@ impl Boundary {
         None
     }
 
+    /// Whether these packages are installed in this directory.
     fn is_home_of(&self, packages: &Packages, directory: &Path) -> bool {
         match &packages.directory {
             PackageDirectory::At(home) => home == directory,
@@ -182,7 +186,7 @@ impl Boundary {
 }
 
 impl Exclusion {
-    /// A clause about the path.
+    /// The reason, as a clause that follows "because".
     pub fn reason(self) -> &'static str {
         match self {
             Self::Outside => "it leads outside the project",

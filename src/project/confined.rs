@@ -1,7 +1,7 @@
 //! A store without what lies beyond a `Boundary`.
 //!
 //! A file that is left out keeps its name and cannot be read, like one that is locked. A directory
-//! that is left out is empty. Whatever a system asks for in vain is noted, for the reader.
+//! that is left out is empty. Whatever a system asks for in vain is noted, and becomes a gap.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -18,7 +18,8 @@ pub struct Confined {
     confinement: Arc<Confinement>,
 }
 
-/// What the sides of one comparison share.
+/// Keeps the versions of a project that one command reads inside a boundary, and notes what they
+/// left out.
 pub struct Confinement {
     root: PathBuf,
     boundary: Arc<Boundary>,
@@ -60,12 +61,12 @@ impl Confinement {
         })
     }
 
-    /// One of the sides, confined.
+    /// Wraps one of the sides, so that what is left out cannot be read from it.
     pub fn confine(self: &Arc<Self>, own: Arc<dyn Store>) -> Arc<dyn Store> {
         Arc::new(Confined { own, confinement: self.clone() })
     }
 
-    /// What was asked for in vain so far.
+    /// A gap for each path that was asked for in vain so far.
     pub fn gaps(&self) -> Vec<Diagnostic> {
         let left_out = self.left_out.lock().unwrap_or_else(PoisonError::into_inner);
         left_out
@@ -74,7 +75,7 @@ impl Confinement {
             .collect()
     }
 
-    /// Notes the path if it is left out.
+    /// Fails if the path is left out, and notes that for `gaps`.
     pub(super) fn require_readable(&self, path: &Path) -> Result<(), Exclusion> {
         let Some((barrier, why)) = self.barrier(path) else { return Ok(()) };
         self.note(barrier, why);
@@ -97,6 +98,7 @@ impl Confinement {
         self.audience
     }
 
+    /// Why the path is left out, if it is on any side.
     fn exclusion(&self, path: &Path) -> Option<Exclusion> {
         let filter = |place: &Path| self.boundary.checkout()?.filter(place);
         let mut is_in_lfs = filter(&normalize(&self.root.join(path))) == Some(Filter::LargeFile);
@@ -104,6 +106,8 @@ impl Confinement {
             is_in_lfs |= filter(&place) == Some(Filter::LargeFile);
             let exclusion = match self.audience {
                 Audience::Job | Audience::Public => self.boundary.exclusion(&place),
+                // On the disk the file is clear text and in a revision it is not, which is no
+                // change.
                 Audience::User
                     if self.sides.len() > 1 && filter(&place) == Some(Filter::Encryption) =>
                 {
@@ -153,9 +157,10 @@ impl Store for Confined {
     fn kind(&self, path: &Path) -> Kind {
         let kind = self.own.kind(path);
         let Some((barrier, why)) = self.confinement.barrier(path) else { return kind };
+        // The barrier itself keeps its name, but nothing below it does.
         let is_hidden = match kind {
             Kind::Directory if self.confinement.is_passable(path) => false,
-            // So a server's path is looked for in the project, as on any other machine.
+            // Hiding it makes a server's path be looked for in the project, as on other machines.
             Kind::Directory if path.is_absolute() => true,
             _ => barrier != path,
         };

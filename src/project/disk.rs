@@ -13,10 +13,13 @@ use super::{Contents, Entry, Kind, MAX_FILE_BYTES, Memo, Store, paths};
 
 /// File times are coarse: a file this young could be written again and keep its time.
 const TOO_YOUNG_TO_STAMP: Duration = Duration::from_secs(2);
+/// The stamp of a path at which there is nothing.
+const MISSING_STAMP: u64 = 0;
 
 pub struct Disk {
     root: PathBuf,
-    /// For `real_place`, which is only asked within one run of a command.
+    /// Where each directory leads. It is never refreshed, since `real_place` is only asked within
+    /// one run of a command. Without it, `diff` on 10,000 Hiera nodes takes 1.25 times as long.
     real_directories: Memo<OsString, Option<PathBuf>>,
 }
 
@@ -47,7 +50,7 @@ impl Store for Disk {
     }
 
     fn stamp(&self, path: &Path) -> Option<u64> {
-        fs::metadata(self.root.join(path)).map_or(Some(0), |found| stamp(&found))
+        fs::metadata(self.root.join(path)).map_or(Some(MISSING_STAMP), |found| stamp(&found))
     }
 
     fn read_stamped(&self, path: &Path) -> (Option<u64>, io::Result<Contents>) {
@@ -59,8 +62,11 @@ impl Store for Disk {
             .open(self.root.join(path));
         match file.and_then(|file| Ok((file.metadata()?, file))) {
             Ok((metadata, file)) => (stamp(&metadata), contents(file, &metadata)),
-            // It may have come since, so its stamp of now could hide that.
-            Err(error) => ((error.kind() == io::ErrorKind::NotFound).then_some(0), Err(error)),
+            // The disk is not asked again: the stamp of a file that has come since would hide it.
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                (Some(MISSING_STAMP), Err(error))
+            }
+            Err(error) => (None, Err(error)),
         }
     }
 
@@ -82,25 +88,31 @@ impl Store for Disk {
     }
 }
 
-fn contents(mut file: fs::File, metadata: &Metadata) -> io::Result<Contents> {
+fn contents(file: fs::File, metadata: &Metadata) -> io::Result<Contents> {
     match kind(metadata.file_type()) {
         Kind::File if metadata.len() > MAX_FILE_BYTES => Err(too_large()),
-        Kind::File => {
-            // With a byte to spare, one call both reads the file and shows that it ends there.
-            let (mut bytes, mut spare): (Arc<[u8]>, _) =
-                (std::iter::repeat_n(0, metadata.len() as usize).collect(), [0]);
-            let count = file
-                .read_vectored(&mut [Arc::make_mut(&mut bytes), &mut spare].map(IoSliceMut::new))?;
-            if count != bytes.len() {
-                let mut all: Vec<u8> = bytes.iter().chain(&spare).take(count).copied().collect();
-                file.take(MAX_FILE_BYTES).read_to_end(&mut all)?;
-                bytes = all.into();
-            }
-            Ok(Contents { bytes, is_executable: metadata.mode() & 0o111 != 0 })
-        }
+        Kind::File => Ok(Contents {
+            bytes: read_to_end(file, metadata.len() as usize)?,
+            is_executable: metadata.mode() & 0o111 != 0,
+        }),
         Kind::Directory => Err(io::Error::other("it is a directory")),
         _ => Err(io::Error::other("it is a pipe, socket or device")),
     }
+}
+
+/// Takes one system call and no copy, if the file has the expected size.
+fn read_to_end(mut file: fs::File, expected_size: usize) -> io::Result<Arc<[u8]>> {
+    let mut bytes: Arc<[u8]> = std::iter::repeat_n(0, expected_size).collect();
+    // With a byte to spare, one call both reads the file and shows that it ends there.
+    let mut spare = [0];
+    let mut buffers = [Arc::make_mut(&mut bytes), &mut spare].map(IoSliceMut::new);
+    let count = file.read_vectored(&mut buffers)?;
+    if count == expected_size {
+        return Ok(bytes);
+    }
+    let mut all: Vec<u8> = bytes.iter().chain(&spare).take(count).copied().collect();
+    file.take(MAX_FILE_BYTES).read_to_end(&mut all)?;
+    Ok(all.into())
 }
 
 fn stamp(found: &Metadata) -> Option<u64> {
@@ -118,10 +130,12 @@ fn followed_kind(path: &Path) -> Kind {
 }
 
 fn kind(file_type: FileType) -> Kind {
-    match (file_type.is_file(), file_type.is_dir()) {
-        (true, _) => Kind::File,
-        (_, true) => Kind::Directory,
-        _ => Kind::Special,
+    if file_type.is_file() {
+        Kind::File
+    } else if file_type.is_dir() {
+        Kind::Directory
+    } else {
+        Kind::Special
     }
 }
 
@@ -143,7 +157,7 @@ pub(super) fn describe(error: &io::Error) -> String {
 mod tests {
     use super::*;
 
-    /// As with one that grows while it is read.
+    /// This file claims to be empty, and so stands for one that grows while it is read.
     #[test]
     fn a_file_is_read_to_its_end_whatever_size_it_claims() {
         let path = Path::new("/proc/self/cmdline");

@@ -9,7 +9,7 @@ use super::{Confinement, Contents, Entry, Kind, Store};
 
 pub struct Edited {
     pub base: Arc<dyn Store>,
-    /// For files that `base` has.
+    /// The new contents. `base` must have each of these files, since its listings are used.
     pub contents: HashMap<PathBuf, Arc<[u8]>>,
 }
 

@@ -4,6 +4,7 @@ use std::sync::OnceLock;
 
 use crate::value::Text;
 
+/// What is at a path, with links followed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     Missing,
@@ -22,10 +23,11 @@ pub struct Entry {
     pub is_link: bool,
 }
 
-/// A directory's entries. There may be one for each node.
+/// A directory's entries. A directory may have an entry for each node of the fleet.
 #[derive(Debug)]
 pub struct Listing {
     sorted: Vec<Entry>,
+    /// An index of `sorted`, made when a name is first asked for.
     kinds: OnceLock<foldhash::HashMap<Text, Kind>>,
 }
 
@@ -35,7 +37,7 @@ impl Listing {
         Self { sorted: entries, kinds: OnceLock::new() }
     }
 
-    /// In byte order.
+    /// The entries, in the byte order of their names.
     pub fn entries(&self) -> &[Entry] {
         &self.sorted
     }

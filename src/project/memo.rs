@@ -1,4 +1,4 @@
-//! Tables that many threads fill and none changes.
+//! Tables that many threads fill and none changes: the building blocks of whowins's caches.
 
 use std::borrow::Borrow;
 use std::hash::{BuildHasher, Hash};
@@ -10,7 +10,9 @@ use foldhash::quality::RandomState;
 const ROOTS: usize = 64;
 const BRANCHES: usize = 4;
 
-/// A tree in which the bits of a key's hash lead to its entry. Entries never move, so reading
+/// A map that can be added to through `&self`, and whose entries never change.
+///
+/// It is a tree in which the bits of a key's hash lead to its entry. Entries never move, so reading
 /// takes no lock, and threads do not slow each other.
 pub struct Memo<K, V> {
     roots: Box<[Slot<K, V>; ROOTS]>,
@@ -27,8 +29,9 @@ struct Entry<K, V> {
     value: V,
 }
 
-/// A `Memo` that keeps nothing more once the sizes of its values add up to `ROOM`.
-pub struct BoundedMemo<K, V, const ROOM: usize> {
+/// A `Memo` that keeps nothing more once the sizes of its values add up to `CAPACITY`, in whatever
+/// unit the caller counts. A full one must make work slower, and never different.
+pub struct BoundedMemo<K, V, const CAPACITY: usize> {
     kept: Memo<K, V>,
     used: AtomicUsize,
 }
@@ -48,7 +51,8 @@ impl<K: Eq + Hash, V> Memo<K, V> {
         self.search(self.hasher.hash_one(key), key).ok()
     }
 
-    /// `make` may use the table. Two threads may both make a value; both get the one that was stored first.
+    /// The key's value, which `make` gives if there is none yet. `make` may use the table. If two
+    /// threads both make a value, both get the one that was stored first.
     pub fn find_or_make<Q: Eq + Hash + ToOwned<Owned = K> + ?Sized>(
         &self,
         key: &Q,
@@ -75,6 +79,7 @@ impl<K: Eq + Hash, V> Memo<K, V> {
                 self.count.fetch_add(1, Ordering::Relaxed);
                 return &stored.value;
             };
+            // Another thread took the slot first, perhaps for the same key.
             entry = refused;
         }
     }
@@ -83,7 +88,7 @@ impl<K: Eq + Hash, V> Memo<K, V> {
         self.count.load(Ordering::Relaxed)
     }
 
-    /// In no order.
+    /// The entries, in no particular order.
     pub fn iter(&self) -> impl Iterator<Item = (&K, &V)> {
         let mut waiting: Vec<_> = self.roots.iter().filter_map(OnceLock::get).collect();
         std::iter::from_fn(move || {
@@ -93,23 +98,25 @@ impl<K: Eq + Hash, V> Memo<K, V> {
         })
     }
 
-    /// The key's value, or where its entry belongs.
+    /// The key's value, or else the free slot where its entry belongs.
     fn search<Q: Eq + ?Sized>(&self, hash: u64, key: &Q) -> Result<&V, &Slot<K, V>>
     where
         K: Borrow<Q>,
     {
-        let (mut slot, mut way) = (&self.roots[hash as usize % ROOTS], hash as usize / ROOTS);
+        let mut slot = &self.roots[hash as usize % ROOTS];
+        let mut unused_bits = hash as usize / ROOTS;
         while let Some(entry) = slot.get() {
             if entry.hash == hash && entry.key.borrow() == key {
                 return Ok(&entry.value);
             }
-            (slot, way) = (&entry.branches[way % BRANCHES], way / BRANCHES);
+            slot = &entry.branches[unused_bits % BRANCHES];
+            unused_bits /= BRANCHES;
         }
         Err(slot)
     }
 }
 
-/// The same, giving copies.
+/// `get` and `get_or_make` are `find` and `find_or_make`, but give clones.
 impl<K: Eq + Hash, V: Clone> Memo<K, V> {
     pub fn get<Q: Eq + Hash + ?Sized>(&self, key: &Q) -> Option<V>
     where
@@ -130,13 +137,13 @@ impl<K: Eq + Hash, V: Clone> Memo<K, V> {
     }
 }
 
-impl<K, V, const ROOM: usize> Default for BoundedMemo<K, V, ROOM> {
+impl<K, V, const CAPACITY: usize> Default for BoundedMemo<K, V, CAPACITY> {
     fn default() -> Self {
         Self { kept: Memo::default(), used: AtomicUsize::new(0) }
     }
 }
 
-impl<K: Clone + Eq + Hash, V: Clone, const ROOM: usize> BoundedMemo<K, V, ROOM> {
+impl<K: Clone + Eq + Hash, V: Clone, const CAPACITY: usize> BoundedMemo<K, V, CAPACITY> {
     pub fn find(&self, key: &K) -> Option<&V> {
         self.kept.find(key)
     }
@@ -145,19 +152,24 @@ impl<K: Clone + Eq + Hash, V: Clone, const ROOM: usize> BoundedMemo<K, V, ROOM> 
         self.find(key).cloned()
     }
 
-    /// Like `Memo::keep` while there is room. Returns whether others will get that value too.
+    /// Like `Memo::keep` while there is room. Returns the value to use, and whether it is kept, so
+    /// that others will get it too.
     pub fn offer(&self, key: K, value: V, size: usize) -> (V, bool) {
-        let has_room = self.used.load(Ordering::Relaxed) < ROOM;
-        self.used.fetch_add(if has_room { size + 1 } else { 0 }, Ordering::Relaxed);
-        (if has_room { self.kept.keep(key, value).clone() } else { value }, has_room)
+        if self.used.load(Ordering::Relaxed) >= CAPACITY {
+            return (value, false);
+        }
+        // Even an empty value takes room.
+        self.used.fetch_add(size + 1, Ordering::Relaxed);
+        (self.kept.keep(key, value).clone(), true)
     }
 
-    /// `make` gives a value and its size. Returns what `offer` does.
+    /// `make` gives a value and its size. Returns the value to use, and whether it is kept.
     pub fn get_or_make(&self, key: K, make: impl FnOnce() -> (V, usize)) -> (V, bool) {
-        self.get(&key).map(|known| (known, true)).unwrap_or_else(|| {
-            let (value, size) = make();
-            self.offer(key, value, size)
-        })
+        if let Some(known) = self.get(&key) {
+            return (known, true);
+        }
+        let (value, size) = make();
+        self.offer(key, value, size)
     }
 }
 
@@ -184,10 +196,10 @@ mod tests {
     }
 
     #[test]
-    fn a_full_shelf_still_answers() {
-        let shelf = BoundedMemo::<u8, u8, 10>::default();
-        assert_eq!(shelf.get_or_make(1, || (1, 20)), (1, true));
-        assert_eq!(shelf.get_or_make(2, || (2, 1)), (2, false));
-        assert_eq!([shelf.get(&1), shelf.get(&2)], [Some(1), None]);
+    fn a_full_bounded_memo_still_answers() {
+        let memo = BoundedMemo::<u8, u8, 10>::default();
+        assert_eq!(memo.get_or_make(1, || (1, 20)), (1, true));
+        assert_eq!(memo.get_or_make(2, || (2, 1)), (2, false));
+        assert_eq!([memo.get(&1), memo.get(&2)], [Some(1), None]);
     }
 }

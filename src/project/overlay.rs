@@ -13,7 +13,7 @@ pub struct Overlaid {
 }
 
 impl Overlaid {
-    /// A later overlay hides an earlier one.
+    /// `base` with these of its directories laid over it. A later overlay hides an earlier one.
     pub fn over(base: Arc<dyn Store>, overlays: &[PathBuf]) -> Arc<dyn Store> {
         if overlays.is_empty() {
             base
@@ -22,7 +22,7 @@ impl Overlaid {
         }
     }
 
-    /// Strongest first; the last is the path itself.
+    /// The paths of `base` that could give this path, strongest first. The last is the path itself.
     fn places(&self, path: &Path) -> Vec<PathBuf> {
         let overlays = self.overlays.iter().filter(|_| path.is_relative());
         overlays.map(|overlay| overlay.join(path)).chain([path.to_owned()]).collect()
@@ -46,6 +46,8 @@ impl Store for Overlaid {
         let joined = listings.reduce(|stronger, weaker| match (stronger, weaker) {
             (Ok(mut entries), Ok(weaker)) => {
                 entries.extend(weaker);
+                // The sort is stable, so of equal names the strongest stays, unless it leads
+                // nowhere.
                 entries.sort_by_key(|entry| (entry.name.clone(), entry.kind == Kind::Dangling));
                 entries.dedup_by(|later, earlier| later.name == earlier.name);
                 Ok(entries)

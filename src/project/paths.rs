@@ -11,14 +11,16 @@ pub fn normalize(path: &Path) -> PathBuf {
     for component in path.components() {
         match (component, result.components().next_back()) {
             (Component::CurDir, _) | (Component::ParentDir, Some(Component::RootDir)) => {}
-            (Component::ParentDir, Some(Component::Normal(_))) => drop(result.pop()),
+            (Component::ParentDir, Some(Component::Normal(_))) => {
+                result.pop();
+            }
             _ => result.push(component),
         }
     }
     result
 }
 
-/// Relative to `root` if it lies in it, else absolute.
+/// The one spelling of a path: normalized, and relative to `root` if it lies in it, else absolute.
 pub fn relative<'a>(root: &Path, path: &'a Path) -> Cow<'a, Path> {
     if is_plain(path.as_os_str().as_encoded_bytes()) {
         return path.into();
@@ -31,10 +33,12 @@ pub fn relative<'a>(root: &Path, path: &'a Path) -> Cow<'a, Path> {
     path.strip_prefix(root).map_or_else(|_| path.clone(), Path::to_owned).into()
 }
 
-/// No name in it is empty or starts with a dot. A loop that has no early end can take many bytes at a step.
+/// Whether the path is relative, and no name in it is empty or starts with a dot. Such a path needs
+/// no normalizing.
 fn is_plain(path: &[u8]) -> bool {
     let [first, rest @ ..] = path else { return true };
     let is_odd = |start: &u8| (*start == b'/') | (*start == b'.');
+    // Without an early end, the compiler can make the loop take many bytes at a step.
     let has_odd_name = path
         .iter()
         .zip(rest)
@@ -42,15 +46,18 @@ fn is_plain(path: &[u8]) -> bool {
     !(has_odd_name || is_odd(first) || path.ends_with(b"/"))
 }
 
-/// The directory and the name, of a path that has its one spelling. The general way is slow.
+/// The directory and the name of a path that has its one spelling. It is quicker than
+/// `Path::parent` and `Path::file_name`.
 pub fn split(path: &Path) -> Option<(&Path, &OsStr)> {
     let bytes = path.as_os_str().as_bytes();
     let start = bytes.iter().rposition(|byte| *byte == b'/').map_or(0, |slash| slash + 1);
-    let directory = OsStr::from_bytes(&bytes[..start - usize::from(start > 1)]);
+    // The slash belongs to neither, unless it is the root directory.
+    let directory_end = if start > 1 { start - 1 } else { start };
+    let directory = OsStr::from_bytes(&bytes[..directory_end]);
     (start < bytes.len()).then(|| (directory.as_ref(), OsStr::from_bytes(&bytes[start..])))
 }
 
-/// Like `to_string_lossy`, which is slow.
+/// Like `to_string_lossy`, but quicker for valid UTF-8.
 pub fn text(path: &OsStr) -> Cow<'_, str> {
     path.to_str().map_or_else(|| path.to_string_lossy(), Cow::Borrowed)
 }

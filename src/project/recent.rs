@@ -8,7 +8,7 @@ use crate::diagnostic::Result;
 
 const COUNT: usize = 8;
 
-/// `K` is all that the reading depends on.
+/// A cache for one thread. The key must hold all that the document depends on.
 pub struct Recent<K, V>(RefCell<VecDeque<(K, V)>>);
 
 impl<K: PartialEq, V: Clone> Recent<K, V> {
@@ -16,6 +16,8 @@ impl<K: PartialEq, V: Clone> Recent<K, V> {
         Self(RefCell::new(VecDeque::new()))
     }
 
+    /// The document for `key`, which `read` makes unless it is among the last few. An error is not
+    /// remembered.
     pub fn get_or_read(&self, mut key: K, read: impl FnOnce(&mut K) -> Result<V>) -> Result<V> {
         if let Some((_, known)) = self.0.borrow().iter().find(|(own, _)| *own == key) {
             return Ok(known.clone());

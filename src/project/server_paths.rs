@@ -12,11 +12,12 @@ pub struct ServerPaths(Vec<(PathBuf, PathBuf)>);
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Located {
     pub path: PathBuf,
-    /// It was found by its tail, which the user must be told.
+    /// Only the end of the configured path was found in the project. The user must be told so.
     pub is_guess: bool,
 }
 
-/// A configured directory of data that was located at the same place as others.
+/// A configured directory of data, and the place here that it was located at. Several may claim the
+/// same place.
 #[derive(Clone, Debug)]
 pub struct Claim {
     pub configured: PathBuf,
@@ -45,12 +46,14 @@ impl FromIterator<(PathBuf, PathBuf)> for ServerPaths {
 }
 
 impl Snapshot {
-    /// By the longest `--map` prefix; else the path itself, if it exists or is in the project; else
-    /// its longest tail that the project has. Never use this for a tool's default. Directories of
+    /// Finds a configured path here: by the longest `--map` prefix; else as it is, if it exists or
+    /// is in the project; else by its longest tail that the project has.
+    ///
+    /// Never use this for a tool's default. Directories of
     /// data, of which one may hide another, are found with `locate_together`.
     pub fn locate(&self, configured: impl AsRef<Path>) -> Option<Located> {
         let configured = configured.as_ref();
-        let maps = self.0.server_paths.0.iter();
+        let maps = self.inner.server_paths.0.iter();
         let mapped = maps
             .filter_map(|(from, to)| Some((from, to.join(configured.strip_prefix(from).ok()?))));
         if let Some((_, path)) = mapped.max_by_key(|(from, _)| from.components().count()) {
@@ -85,9 +88,12 @@ impl Snapshot {
         let claims: Vec<Option<Claim>> =
             configured.iter().map(AsRef::as_ref).enumerate().map(claim).collect();
         let settle = |claim: &Claim| {
-            let rivals =
-                claims.iter().flatten().filter(|other| other.located.path == claim.located.path);
-            self.upholds(claim, &Vec::from_iter(rivals)).then(|| claim.located.clone())
+            let to_same_place: Vec<&Claim> = claims
+                .iter()
+                .flatten()
+                .filter(|other| other.located.path == claim.located.path)
+                .collect();
+            self.upholds(claim, &to_same_place).then(|| claim.located.clone())
         };
         claims.iter().map(|claim| settle(claim.as_ref()?)).collect()
     }
@@ -107,20 +113,23 @@ impl Snapshot {
         }
         let is_private_checkout =
             self.root().file_name().is_some_and(|name| sounds_private(name.as_ref()));
-        let fitting =
-            || all.iter().filter(|other| is_private_checkout || !sounds_private(&other.head()));
-        let lies_below_another = |one: &Claim| {
-            let head = one.head();
-            fitting().any(|other| other.head() != head && head.starts_with(other.head()))
+        let fitting = || {
+            all.iter().filter(|other| is_private_checkout || !sounds_private(&other.server_root()))
         };
+        let lies_below_another = |one: &Claim| {
+            let root = one.server_root();
+            fitting()
+                .any(|other| other.server_root() != root && root.starts_with(other.server_root()))
+        };
+        // Of equals, `max_by_key` gives the last, which is the weakest.
         let best = fitting().max_by_key(|other| (other.evidence, !lies_below_another(other)));
-        best.is_some_and(|best| best.head() == claim.head())
+        best.is_some_and(|best| best.server_root() == claim.server_root())
     }
 }
 
 impl Claim {
     /// The part of the configured path that a guess takes for the project directory.
-    fn head(&self) -> PathBuf {
+    fn server_root(&self) -> PathBuf {
         let configured = super::normalize(&self.configured);
         let tail_length = self.located.path.components().count();
         configured.ancestors().nth(tail_length).map(Path::to_owned).unwrap_or_default()

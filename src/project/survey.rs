@@ -1,9 +1,10 @@
-//! Looking around: the names of a project's files, within bounds that hold in a home directory.
+//! The survey: a list of the project's files, for finding what no configuration names. It has
+//! bounds, so that it is quick even in a home directory.
 
 use std::collections::VecDeque;
 use std::path::PathBuf;
 
-use super::{Kind, Snapshot};
+use super::{Entry, Kind, Snapshot};
 
 /// The survey stops after it has seen this many names.
 pub const MAX_SURVEYED_NAMES: usize = 50_000;
@@ -16,7 +17,7 @@ const NEVER_PROJECT_DATA: [&str; 6] =
 pub struct Survey {
     /// Shallow ones first, and in byte order within a directory.
     pub files: Vec<PathBuf>,
-    /// It stopped at `MAX_SURVEYED_NAMES`.
+    /// The survey stopped at `MAX_SURVEYED_NAMES`.
     pub is_cut_short: bool,
 }
 
@@ -31,41 +32,46 @@ impl Snapshot {
     /// the survey passes by does not count as read, so it is not watched.
     pub fn survey(&self) -> &Survey {
         static EMPTY: Survey = Survey { files: Vec::new(), is_cut_short: false };
-        if self.1 == Surveying::Off {
-            return &EMPTY;
+        match self.surveying {
+            Surveying::Allowed => self.inner.survey.get_or_init(|| self.take_survey()),
+            Surveying::Off => &EMPTY,
         }
-        self.0.survey.get_or_init(|| {
-            let mut survey = Survey::default();
-            let mut names = 0;
-            let mut waiting = VecDeque::from([(PathBuf::new(), 0)]);
-            while let Some((directory, depth)) = waiting.pop_front() {
-                if names >= MAX_SURVEYED_NAMES {
-                    survey.is_cut_short = true;
-                    break;
+    }
+
+    fn take_survey(&self) -> Survey {
+        let mut survey = Survey::default();
+        let mut names_seen = 0;
+        let mut waiting = VecDeque::from([(PathBuf::new(), 0)]);
+        while let Some((directory, depth)) = waiting.pop_front() {
+            if names_seen >= MAX_SURVEYED_NAMES {
+                survey.is_cut_short = true;
+                break;
+            }
+            let Some(listing) = self.inner.load_listing(&directory).value else { continue };
+            names_seen += listing.entries().len();
+            for entry in listing.entries().iter().filter(|entry| !entry.name.starts_with('.')) {
+                let path = directory.join(entry.name.as_str());
+                if self.leaves_out(&path) {
+                    continue;
                 }
-                let Some(listing) = self.0.load_listing(&directory).value else { continue };
-                names += listing.entries().len();
-                for entry in listing.entries().iter().filter(|entry| !entry.name.starts_with('.')) {
-                    let path = directory.join(entry.name.as_str());
-                    match entry.kind {
-                        _ if self.leaves_out(&path) => {}
-                        Kind::File => survey.files.push(path),
-                        Kind::Directory
-                            if entry.is_link
-                                || NEVER_PROJECT_DATA.contains(&entry.name.as_str()) => {}
-                        Kind::Directory if depth < MAX_SURVEY_DEPTH => {
-                            waiting.push_back((path, depth + 1))
-                        }
-                        _ => {}
-                    }
+                if entry.kind == Kind::File {
+                    survey.files.push(path);
+                } else if depth < MAX_SURVEY_DEPTH && is_worth_entering(entry) {
+                    waiting.push_back((path, depth + 1));
                 }
             }
-            survey
-        })
+        }
+        survey
     }
 
     /// The same snapshot with an empty survey, so that only the usual places are found.
     pub fn without_survey(&self) -> Self {
-        Self(self.0.clone(), Surveying::Off)
+        Self { inner: self.inner.clone(), surveying: Surveying::Off }
     }
+}
+
+fn is_worth_entering(entry: &Entry) -> bool {
+    entry.kind == Kind::Directory
+        && !entry.is_link
+        && !NEVER_PROJECT_DATA.contains(&entry.name.as_str())
 }

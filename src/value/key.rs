@@ -19,7 +19,7 @@ pub enum Key {
 }
 
 impl Key {
-    /// `None` for what cannot be a key: collections, and values that cannot be shown.
+    /// The value as a key. A list, a dictionary, and a secret or unknown value cannot be one.
     pub fn from_value(value: &Value) -> Option<Self> {
         Some(match &value.kind {
             Kind::Str(text) => Self::Str(text.clone()),

@@ -14,32 +14,34 @@ pub fn replace(data: &mut Map, stronger: &Map) {
         let hash = data.hasher().hash_one(key);
         match data.raw_entry_mut_v1().from_key_hashed_nocheck(hash, key) {
             RawEntryMut::Occupied(weak) => *weak.into_mut() = value.clone(),
-            RawEntryMut::Vacant(room) => {
-                _ = room.insert_hashed_nocheck(hash, key.clone(), value.clone())
+            RawEntryMut::Vacant(slot) => {
+                slot.insert_hashed_nocheck(hash, key.clone(), value.clone());
             }
         }
     }
 }
 
-/// Dictionaries merge at any depth; where any other two values meet, `other(weak, strong)` decides.
-pub fn recurse(data: &mut Map, stronger: &Map, other: &impl Fn(&Value, &Value) -> Value) {
+/// Merges `stronger` into `data`. Dictionaries merge at any depth; where any other two values
+/// meet, `resolve(weak, strong)` gives the result.
+pub fn recurse(data: &mut Map, stronger: &Map, resolve: &impl Fn(&Value, &Value) -> Value) {
     for (key, strong) in stronger {
         let Some(weak) = data.get_mut(key) else {
             data.insert(key.clone(), strong.clone());
             continue;
         };
         if let (Kind::Map(inner), Kind::Map(stronger)) = (&mut weak.kind, &strong.kind) {
+            // An empty dictionary adds nothing, so the weaker keeps its origin and stays shared.
             if !stronger.is_empty() {
-                recurse(Arc::make_mut(inner), stronger, other);
+                recurse(Arc::make_mut(inner), stronger, resolve);
                 weak.origin = strong.origin;
             }
         } else {
-            *weak = other(weak, strong);
+            *weak = resolve(weak, strong);
         }
     }
 }
 
-/// The usual `other` for `recurse`.
+/// The usual `resolve` for `recurse`.
 pub fn stronger_wins(_weak: &Value, strong: &Value) -> Value {
     strong.clone()
 }

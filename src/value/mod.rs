@@ -21,14 +21,32 @@ pub use path::KeyPath;
 /// Shared text: a clone copies a pointer.
 pub type Text = arcstr::ArcStr;
 
-/// These two keep the order of insertion, and have a fast hasher.
+/// A map that keeps the order of insertion, with a fast hasher.
 pub type OrderedMap<K, V> = indexmap::IndexMap<K, V, foldhash::fast::RandomState>;
+/// A set that keeps the order of insertion, with a fast hasher.
 pub type OrderedSet<T> = indexmap::IndexSet<T, foldhash::fast::RandomState>;
 
 /// A dictionary that keeps the order of its keys. `map.get("name")` finds a text key.
 pub type Map = OrderedMap<Key, Value>;
 
-/// A piece of data and where it was written. Equality and hashing look at the data alone.
+/// A piece of data and where it was written. Equality and hashing look at the data alone: not at
+/// the origin, the tag or whether it is secret.
+///
+/// # Pointer identity matters
+///
+/// A clone shares its list or dictionary with the original. Two values that are equal are
+/// therefore not always interchangeable, because code also asks whether they share one `Arc`:
+///
+/// - **It decides answers.** A YAML alias shares the `Arc` of its anchor. To Python they are one
+///   dictionary, so what Salt merges into one shows in both (`salt::merge::aliases`). Rebuilding a
+///   dictionary of Salt's data loses an alias, and sharing two equal ones invents one.
+/// - **It keys caches.** Merges, written text and comparisons are remembered by the addresses of
+///   their inputs. A needless rebuild gives the right answer slowly. Such a cache must keep a clone
+///   of each `Arc` whose address it uses, or make sure that something else does: that keeps the
+///   address from being used again, and makes `Arc::make_mut` copy.
+///
+/// So pass on by `clone` what you do not change. `all_at`, `map_children` and `map_scalars` rebuild
+/// every list and dictionary that they visit.
 #[derive(Clone, Debug)]
 pub struct Value {
     pub kind: Kind,
@@ -54,7 +72,8 @@ pub enum Kind {
     Unknown(Text),
     /// Ciphertext that no key at hand opens.
     Encrypted(Text),
-    /// Shown only on request. It is a wrapper so that code has to ask for what is inside.
+    /// A value that is shown only on request. It is a wrapper, so that code has to ask for what is
+    /// inside.
     Secret(Arc<Value>),
 }
 
@@ -65,7 +84,7 @@ pub enum Tag {
     None,
     /// Text that must never be rendered (`!unsafe`).
     Unsafe,
-    /// To be joined with the value that it meets (`!aggregate`).
+    /// A value that a merge joins with the one that it meets (`!aggregate`).
     Aggregate,
     /// A Ruby symbol; the text is its name.
     Symbol,
@@ -116,7 +135,7 @@ impl Value {
         Self { tag, ..self }
     }
 
-    /// This value as one secret.
+    /// Wraps the whole value as one secret, unless it cannot be shown anyway.
     pub fn into_secret(self) -> Self {
         match self.kind {
             Kind::Secret(_) | Kind::Encrypted(_) | Kind::Unknown(_) => self,
@@ -129,7 +148,8 @@ impl Value {
         self.map_scalars(&mut |scalar| scalar.clone().into_secret())
     }
 
-    /// What is inside, if this is a secret. Whatever is made from the result is a secret too.
+    /// The value inside a secret, or else this value. The caller must treat whatever it makes from
+    /// an exposed secret as a secret too.
     pub fn exposed(&self) -> &Value {
         match &self.kind {
             Kind::Secret(inner) => inner.exposed(),
@@ -177,16 +197,22 @@ impl Value {
         self.any(&|value| matches!(value.kind, Kind::Secret(_)))
     }
 
-    /// Where in the value its secrets are. Equality ignores secrecy, so whatever groups equal
+    /// A pattern of where in the value its secrets are, which is only good for comparing.
+    /// Equality ignores secrecy, so whatever groups equal
     /// values must add this: a secret that is grouped with its equal in the clear is given away.
     pub fn secrecy(&self) -> Vec<bool> {
-        match &self.kind {
-            _ if !self.has_secret() => Vec::new(),
-            Kind::Secret(_) => vec![true],
-            _ => {
-                self.children().flat_map(|child| [vec![false], child.secrecy()].concat()).collect()
-            }
+        if !self.has_secret() {
+            return Vec::new();
         }
+        if let Kind::Secret(_) = self.kind {
+            return vec![true];
+        }
+        let mut pattern = Vec::new();
+        for child in self.children() {
+            pattern.push(false);
+            pattern.extend(child.secrecy());
+        }
+        pattern
     }
 
     pub fn as_str(&self) -> Option<&str> {
@@ -294,10 +320,10 @@ impl Hash for Value {
             }
             Kind::List(items) => items.hash(state),
             Kind::Map(map) => {
+                // A sum is the same in any order of the keys, as equality is.
                 let hasher = foldhash::fast::FixedState::default();
-                state.write_u64(
-                    map.iter().fold(0, |sum, entry| sum.wrapping_add(hasher.hash_one(entry))),
-                );
+                let hashes = map.iter().map(|entry| hasher.hash_one(entry));
+                state.write_u64(hashes.fold(0, u64::wrapping_add));
             }
             Kind::Secret(inner) => inner.hash(state),
         }

@@ -8,31 +8,34 @@ use indexmap::map::Entry;
 
 use super::{Key, Map, OrderedMap, Value, merge};
 
+/// A node's top-level keys and values, in order: a base, with the node's own entries laid over it.
 #[derive(Clone, Debug, Default)]
 pub struct NodeData {
     base: Arc<Map>,
-    /// If not, the base itself takes the changes, and `own` stays empty.
+    /// Whether other nodes have the same base. If not, changes go to the base itself, and `own`
+    /// stays empty.
     is_shared: bool,
-    own: OrderedMap<Key, Own>,
+    own: OrderedMap<Key, OwnEntry>,
 }
 
 #[derive(Clone, Debug)]
-struct Own {
+struct OwnEntry {
     value: Value,
-    /// The entry of the base before which it stands.
+    /// The index of the base's entry before which this one stands.
     position: usize,
-    /// The entry of the base with the same key.
+    /// The index of the base's entry with the same key, which this one replaces.
     hides: Option<usize>,
 }
 
-/// A stretch of the entries.
+/// Consecutive entries of a `NodeData`.
 pub enum Segment<'a> {
+    /// The entries at these indexes of the base.
     Base(Range<usize>),
     Own(&'a Key, &'a Value),
 }
 
 impl NodeData {
-    /// `base` is one that other nodes get too, by the same pointer.
+    /// Data that starts as `base`, which other nodes get too, by the same pointer.
     pub fn over(base: Arc<Map>) -> Self {
         Self { base, is_shared: true, own: OrderedMap::default() }
     }
@@ -45,12 +48,12 @@ impl NodeData {
         self.is_shared
     }
 
-    /// The keys at which it may differ from the base.
+    /// The keys at which the data may differ from the base.
     pub fn own_keys(&self) -> impl ExactSizeIterator<Item = &Key> {
         self.own.keys()
     }
 
-    /// How many values its own entries hold, at any depth.
+    /// How many values the node's own entries hold, at any depth.
     pub fn own_size(&self) -> usize {
         fn size(value: &Value) -> usize {
             1 + value.exposed().children().map(size).sum::<usize>()
@@ -69,7 +72,7 @@ impl NodeData {
         self.own.get(key).map(|own| &own.value).or_else(|| self.base.get(key))
     }
 
-    /// A key that is there keeps its place, and a new one comes last.
+    /// Sets a key. One that is there already keeps its place, and a new one comes last.
     pub fn insert(&mut self, key: Key, value: Value) {
         if self.is_shared {
             self.insert_by(self.base.len(), key, value);
@@ -78,13 +81,14 @@ impl NodeData {
         }
     }
 
-    /// Like `insert`, but the key stands no later than before this entry of the base, which must be shared.
+    /// Like `insert`, but the key stands before the base's entry at `position`, unless the base has
+    /// it earlier. The base must be shared.
     pub fn insert_by(&mut self, position: usize, key: Key, value: Value) {
         match self.own.entry(key) {
             Entry::Occupied(own) => own.into_mut().value = value,
-            Entry::Vacant(room) => {
-                let hides = self.base.get_index_of(room.key());
-                room.insert(Own {
+            Entry::Vacant(slot) => {
+                let hides = self.base.get_index_of(slot.key());
+                slot.insert(OwnEntry {
                     value,
                     position: hides.map_or(position, |at| at.min(position)),
                     hides,
@@ -93,63 +97,91 @@ impl NodeData {
         }
     }
 
-    /// Like `insert`, for each entry.
+    /// Sets each key of `stronger`, as `insert` does.
     pub fn replace(&mut self, stronger: &Map) {
         if !self.is_shared {
-            return merge::replace(Arc::make_mut(&mut self.base), stronger);
+            merge::replace(Arc::make_mut(&mut self.base), stronger);
+            return;
         }
         self.own.reserve(stronger.len());
-        stronger.iter().for_each(|(key, value)| self.insert(key.clone(), value.clone()));
+        for (key, value) in stronger {
+            self.insert(key.clone(), value.clone());
+        }
     }
 
-    /// Merges `stronger` over it by a rule under which each top-level key merges on its own.
+    /// Merges `stronger` into the data. Under `rule`, each top-level key must merge on its own.
     pub fn merge(&mut self, stronger: &Map, rule: impl FnOnce(&mut Map, &Map)) {
         if !self.is_shared {
-            return rule(Arc::make_mut(&mut self.base), stronger);
+            rule(Arc::make_mut(&mut self.base), stronger);
+            return;
         }
-        let mut met =
+        // Only the keys that `stronger` has are copied out of the base.
+        let mut affected: Map =
             stronger.keys().filter_map(|key| Some((key.clone(), self.get(key)?.clone()))).collect();
-        rule(&mut met, stronger);
-        met.into_iter().for_each(|(key, value)| self.insert(key, value));
+        rule(&mut affected, stronger);
+        for (key, value) in affected {
+            self.insert(key, value);
+        }
     }
 
     /// All entries, in order.
     pub fn segments(&self) -> Vec<Segment<'_>> {
+        // The run of the base's entries is cut where an own entry stands, and where one is hidden.
+        // Each cut is a position in the base, with the own entry's index or else `HIDDEN`.
         const HIDDEN: usize = usize::MAX;
-        let mut marks = Vec::with_capacity(self.own.len() * 2);
+        let mut cuts = Vec::with_capacity(self.own.len() * 2);
         for (index, own) in self.own.values().enumerate() {
-            marks.push((own.position, index));
-            marks.extend(own.hides.map(|at| (at, HIDDEN)));
+            cuts.push((own.position, index));
+            if let Some(position) = own.hides {
+                cuts.push((position, HIDDEN));
+            }
         }
-        marks.sort_unstable();
-        let (mut segments, mut next) = (Vec::with_capacity(marks.len() + 1), 0);
-        for (position, index) in marks {
-            segments.extend((next < position).then_some(Segment::Base(next..position)));
-            segments
-                .extend(self.own.get_index(index).map(|(key, own)| Segment::Own(key, &own.value)));
-            next = position + usize::from(index == HIDDEN);
+        cuts.sort_unstable();
+
+        let mut segments = Vec::with_capacity(cuts.len() + 1);
+        let mut next = 0;
+        for (position, index) in cuts {
+            if next < position {
+                segments.push(Segment::Base(next..position));
+            }
+            next = position;
+            match self.own.get_index(index) {
+                Some((key, own)) => segments.push(Segment::Own(key, &own.value)),
+                None => next += 1,
+            }
         }
-        segments.extend((next < self.base.len()).then_some(Segment::Base(next..self.base.len())));
+        if next < self.base.len() {
+            segments.push(Segment::Base(next..self.base.len()));
+        }
         segments
     }
 
-    /// Like `whole`, but right only at the top-level keys that this typed path could start with. That seldom takes a copy.
+    /// A dictionary in which to look up a key path as the user typed it. Unlike `whole`, it is
+    /// right only at the top-level keys that the path could start with, and so is seldom a copy.
     pub fn whole_for(&self, typed: &str) -> Arc<Map> {
+        // With quotes, a path can spell a key without containing it.
         let is_literal =
             typed.chars().all(|letter| letter.is_alphanumeric() || "_-.:/".contains(letter));
-        let is_apart = |key: &Key| key.as_str().is_some_and(|key| !typed.contains(key));
-        if is_literal && self.own.keys().all(is_apart) { self.base.clone() } else { self.whole() }
+        let is_unrelated = |key: &Key| key.as_str().is_some_and(|key| !typed.contains(key));
+        if is_literal && self.own.keys().all(is_unrelated) {
+            self.base.clone()
+        } else {
+            self.whole()
+        }
     }
 
-    /// Like `whole`, without spare room, for keeping.
+    /// Like `whole`, but without spare capacity, for a dictionary that will be kept.
     pub fn into_compact(self) -> Arc<Map> {
         let mut whole = self.whole();
+        // If the result is the base, this may leave it with one owner.
         drop(self);
-        Arc::get_mut(&mut whole).into_iter().for_each(Map::shrink_to_fit);
+        if let Some(map) = Arc::get_mut(&mut whole) {
+            map.shrink_to_fit();
+        }
         whole
     }
 
-    /// As one dictionary. That is a copy only if something is patched.
+    /// The data as one dictionary. That is a copy only if the node has entries of its own.
     pub fn whole(&self) -> Arc<Map> {
         if self.own.is_empty() {
             return self.base.clone();
@@ -159,9 +191,12 @@ impl NodeData {
         for segment in self.segments() {
             match segment {
                 Segment::Base(range) => {
-                    map.extend(self.base[range].iter().map(|(key, it)| (key.clone(), it.clone())))
+                    let entries = self.base[range].iter();
+                    map.extend(entries.map(|(key, value)| (key.clone(), value.clone())));
                 }
-                Segment::Own(key, value) => drop(map.insert(key.clone(), value.clone())),
+                Segment::Own(key, value) => {
+                    map.insert(key.clone(), value.clone());
+                }
             }
         }
         map.into()
@@ -193,7 +228,7 @@ pub mod tests {
     }
 
     /// One of the bases with some entries of its own.
-    pub fn random_patched(dice: &mut fastrand::Rng, bases: &[Arc<Map>]) -> NodeData {
+    pub fn random_node_data(dice: &mut fastrand::Rng, bases: &[Arc<Map>]) -> NodeData {
         let mut data = NodeData::over(bases[dice.usize(..bases.len())].clone());
         for (key, value) in random_map(dice, 1) {
             data.insert_by(dice.usize(..=data.base.len()), key, value);
@@ -221,25 +256,25 @@ pub mod tests {
     }
 
     #[test]
-    fn patching_gives_what_merging_into_a_copy_gives() {
+    fn merging_over_a_base_gives_what_merging_into_a_copy_gives() {
         let mut dice = fastrand::Rng::with_seed(2);
         let rule =
             |data: &mut Map, stronger: &Map| merge::recurse(data, stronger, &merge::stronger_wins);
         for _ in 0..1000 {
             let mut plain = random_map(&mut dice, 2);
-            let mut patched = NodeData::over(plain.clone().into());
+            let mut layered = NodeData::over(plain.clone().into());
             for _ in 0..dice.usize(..4) {
                 let stronger = random_map(&mut dice, 2);
                 if dice.bool() {
                     rule(&mut plain, &stronger);
-                    patched.merge(&stronger, rule);
+                    layered.merge(&stronger, rule);
                 } else {
                     plain.extend(stronger.clone());
-                    patched.replace(&stronger);
+                    layered.replace(&stronger);
                 }
             }
-            assert_eq!(format!("{:?}", patched.whole()), format!("{plain:?}"));
-            assert!(plain.iter().all(|(key, value)| patched.get(key) == Some(value)));
+            assert_eq!(format!("{:?}", layered.whole()), format!("{plain:?}"));
+            assert!(plain.iter().all(|(key, value)| layered.get(key) == Some(value)));
         }
     }
 }

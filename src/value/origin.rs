@@ -11,6 +11,8 @@ use super::{OrderedSet, Text};
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Source(u32);
 
+/// A line of a source. Every value has one, so it must stay small: `crate::source` has columns and
+/// spans.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Origin {
     pub source: Source,
@@ -27,20 +29,21 @@ struct Name {
 }
 
 static NAMES: LazyLock<RwLock<OrderedSet<Name>>> = LazyLock::new(|| {
-    RwLock::new(
-        [Name { text: "built in".into(), is_file: false, has_lines: false }].into_iter().collect(),
-    )
+    let built_in = Name { text: "built in".into(), is_file: false, has_lines: false };
+    RwLock::new(OrderedSet::from_iter([built_in]))
 });
 
 impl Source {
     /// Stands for the tool itself.
     pub const BUILT_IN: Self = Self(0);
 
-    /// `path` is as it is shown: relative to the project. `Snapshot::source` gives it that form.
+    /// A file, by its path as it is shown: relative to the project. `Snapshot::source` gives a path
+    /// that form.
     pub fn file(path: &str) -> Self {
         Self::intern(Name { text: path.into(), is_file: true, has_lines: true })
     }
 
+    /// A source that is no file and has no lines, such as an option or a server.
     pub fn named(label: &str) -> Self {
         Self::intern(Name { text: label.into(), is_file: false, has_lines: false })
     }
@@ -55,20 +58,20 @@ impl Source {
         Self(u32::try_from(index).expect("memory ends before four billion names"))
     }
 
-    fn with<T>(self, read: impl FnOnce(&Name) -> T) -> T {
+    fn read_name<T>(self, read: impl FnOnce(&Name) -> T) -> T {
         read(&NAMES.read().unwrap_or_else(PoisonError::into_inner)[self.0 as usize])
     }
 
     pub fn name(self) -> Text {
-        self.with(|name| name.text.clone())
+        self.read_name(|name| name.text.clone())
     }
 
     pub fn is_file(self) -> bool {
-        self.with(|name| name.is_file)
+        self.read_name(|name| name.is_file)
     }
 
     pub fn has_lines(self) -> bool {
-        self.with(|name| name.has_lines)
+        self.read_name(|name| name.has_lines)
     }
 
     pub fn line(self, line: u32) -> Origin {

@@ -29,6 +29,7 @@ impl KeyPath {
         if entry(data, text).is_some() { Self::top(text) } else { Self::parse(text) }
     }
 
+    /// The path of one top-level key, whatever dots it has.
     pub fn top(key: impl Into<Text>) -> Self {
         Self(vec![key.into()])
     }
@@ -46,11 +47,10 @@ impl KeyPath {
         Self(self.0.iter().cloned().chain([step.into()]).collect())
     }
 
+    /// `None` for a top-level key.
     pub fn parent(&self) -> Option<Self> {
-        self.0
-            .split_last()
-            .filter(|(_, rest)| !rest.is_empty())
-            .map(|(_, rest)| Self(rest.to_vec()))
+        let (_, above) = self.0.split_last()?;
+        (!above.is_empty()).then(|| Self(above.to_vec()))
     }
 
     pub fn starts_with(&self, other: &Self) -> bool {
@@ -90,10 +90,12 @@ fn entry<'a>(map: &'a Map, step: &str) -> Option<&'a Value> {
     map.get(step).or_else(|| typed_key(map, step).and_then(|key| map.get(key)))
 }
 
+/// The key, of any type, that is spelled `step`. Text that no other type spells is not searched
+/// for.
 fn typed_key<'a>(map: &'a Map, step: &str) -> Option<&'a Key> {
     let could_be_typed = step.starts_with(|first: char| first.is_ascii_digit() || first == '-')
         || matches!(step, "true" | "false" | "null" | "Infinity" | "NaN");
-    could_be_typed.then(|| map.keys().find(|key| key.text() == step))?
+    if could_be_typed { map.keys().find(|key| key.text() == step) } else { None }
 }
 
 fn set(data: &Map, steps: &[Text], value: Value) -> Map {
@@ -111,7 +113,8 @@ fn set(data: &Map, steps: &[Text], value: Value) -> Map {
     data
 }
 
-/// A step in quotes, in which a doubled quote stands for one, and what follows its dot.
+/// Reads a step in quotes, in which a doubled quote stands for one. Returns the step, and the text
+/// after its dot if it has one.
 fn quoted_step(text: &str) -> Option<(Text, Option<&str>)> {
     let quote = text.chars().next().filter(|first| matches!(first, '"' | '\''))?;
     let mut step = String::new();

@@ -8,10 +8,12 @@ use std::sync::Arc;
 
 use super::{Map, Origin, Source, Text, Value};
 
+/// The record of how one node's data was merged.
 #[derive(Clone, Default)]
 pub struct Trace {
     /// Strongest first.
     layers: VecDeque<Layer>,
+    /// Each note with the top-level key that it is about; `None` stands for every key.
     notes: Vec<(Option<Text>, Note)>,
     reason: Option<Arc<Reason>>,
 }
@@ -30,9 +32,9 @@ pub struct Layer {
     pub node_group: Option<Text>,
     /// The layer is consulted only for top-level keys that start with this (a Puppet module's).
     pub key_prefix: Option<Text>,
-    /// Free for the system: its `Reason` can find the layer's standing by it.
+    /// A number that only the system interprets, so that its `Reason` can tell which layer this is.
     pub rank: usize,
-    /// It holds defaults for nodes to come (group `all`, role defaults, the last level, `'*'`).
+    /// The layer holds defaults for any node (group `all`, role defaults, the last level, `'*'`).
     pub is_default: bool,
     /// Equal for the layers of one step of the merge, on any node: a tier, a level, a depth of
     /// includes. Within a stage, only their order tells layers apart.
@@ -44,7 +46,8 @@ pub enum Content {
     /// What the layer sets. Secrets are wrapped as they are in the result.
     Data(Arc<Map>),
     NoFile,
-    /// Why it was not read, as `explain` prints it: "needs role", "encrypted", "not allowed".
+    /// Why the layer was not read, as `explain` prints it: "needs role", "encrypted", "not
+    /// allowed".
     Skipped(Text),
 }
 
@@ -90,6 +93,7 @@ impl Layer {
         }
     }
 
+    /// Whether the layer is consulted for this top-level key.
     pub fn serves(&self, key: &str) -> bool {
         self.key_prefix.as_ref().is_none_or(|prefix| key.starts_with(prefix.as_str()))
     }
@@ -132,13 +136,15 @@ impl Trace {
         self.layers.iter()
     }
 
+    /// The notes that hold for this top-level key.
     pub fn notes<'a>(&'a self, key: &'a str) -> impl Iterator<Item = &'a Note> {
         self.notes
             .iter()
-            .filter(move |(of, _)| of.as_ref().is_none_or(|of| of == key))
+            .filter(move |(about, _)| about.as_ref().is_none_or(|about| about == key))
             .map(|(_, note)| note)
     }
 
+    /// Says why one layer beats another.
     pub fn why(&self, stronger: &Layer, weaker: &Layer) -> String {
         match &self.reason {
             Some(reason) => reason(stronger, weaker),

@@ -1,7 +1,7 @@
 //! The commands in the README and in `docs/` print what stands beneath them.
 //!
-//! Each `console` block starts in a new git repository that holds a copy of `examples/`. A line of `…`
-//! stands for any lines.
+//! Each `console` block starts in a new git repository that holds a copy of `examples/`. A line of
+//! `…` stands for any lines.
 
 use std::fs;
 use std::path::{Path, PathBuf};

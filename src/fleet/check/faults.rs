@@ -35,10 +35,11 @@ Ansible and Hiera keep the last value, so an edit to the first does nothing. Sal
 Keep one of the two. Keys that `<<` brings in do not count, nor do Jinja branches that no minion takes together.",
 };
 
-/// `None` if the fault lies in no file. A repeated key is reported under its own rule.
+/// A fault as a finding; `None` if it lies in no file. A repeated key is reported under its own
+/// rule.
 pub fn load_error(fault: &Diagnostic) -> Option<Finding> {
     let at = fault.origin.filter(|at| at.source.is_file())?;
-    // A message may name other lines, which move.
+    // The finding's key must stay the same when lines move, and a message may name other lines.
     let key: String = fault.message.chars().filter(|letter| !letter.is_ascii_digit()).collect();
     let rule = if fault.kind == DiagnosticKind::RepeatedKey { &DUPLICATE_KEY } else { &LOAD_ERROR };
     Some(Finding { fix: fault.help.clone(), ..rule.finding(at, key, &fault.message) })

@@ -3,7 +3,7 @@
 use crate::fleet::NodeId;
 use crate::value::{Origin, Source};
 
-/// Two systems may each have a rule of the same id, with a text of its own.
+/// A rule of `check`. Two systems may each have a rule of the same id, with a text of its own.
 #[derive(Debug)]
 pub struct Rule {
     pub id: &'static str,
@@ -24,27 +24,29 @@ pub enum Severity {
     Error,
 }
 
+/// How much of the fleet a rule must know.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Needs {
-    /// What it finds is a mistake whichever other nodes there are.
+    /// What the rule finds is a mistake whichever other nodes there are.
     AnyNodes,
-    /// One more node could prove it wrong, so it is silent unless all are known.
+    /// One more node could prove a finding wrong, so the rule is silent unless all are known.
     WholeFleet,
 }
 
-/// Its texts never hold a secret.
+/// One mistake that a rule found. Its texts must never hold a secret.
 #[derive(Clone, Debug)]
 pub struct Finding {
     pub rule: &'static Rule,
     pub at: Origin,
-    /// Tells it from the rule's other findings in the file, and stays the same when lines move.
+    /// Tells this finding from the rule's other findings in the file, and stays the same when lines
+    /// move.
     pub key: String,
     pub problem: String,
     pub fix: Option<String>,
     /// The second place, which `problem` names.
     pub other: Option<Origin>,
     pub nodes: Vec<NodeId>,
-    /// It is only a note here, unless the project has set the rule's severity.
+    /// This finding is only a note, unless the project has set the rule's severity.
     pub is_minor: bool,
     /// The file that is missing, which the project may expect.
     pub lacking: Option<Source>,
@@ -55,7 +57,7 @@ impl Rule {
         self.text.lines().next().unwrap_or_default()
     }
 
-    /// A finding about a whole file is put at its first line.
+    /// Makes a finding of this rule. One about a whole file is put at its first line.
     pub fn finding(
         &'static self,
         at: Origin,
@@ -82,10 +84,12 @@ impl Finding {
         Self { fix: Some(fix.into()), ..self }
     }
 
+    /// Names the second place that takes part.
     pub fn against(self, other: Origin) -> Self {
         Self { other: Some(other), ..self }
     }
 
+    /// Names the nodes that the finding holds for.
     pub fn on(self, nodes: &[NodeId]) -> Self {
         Self { nodes: nodes.to_vec(), ..self }
     }

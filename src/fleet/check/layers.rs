@@ -6,6 +6,7 @@ use super::Finding;
 use crate::fleet::NodeId;
 use crate::value::{Key, KeyPath, Map, Source, Text, Value};
 
+/// The layers of one node, in one setting such as a play.
 pub struct Stack<'a> {
     /// Strongest first, without what is given on the command line.
     pub layers: Vec<StackLayer>,
@@ -19,17 +20,20 @@ pub struct Stack<'a> {
 #[derive(Clone)]
 pub struct StackLayer {
     pub source: Source,
-    /// `None` if it cannot be read.
+    /// `None` if the source cannot be read.
     pub data: Option<Arc<Map>>,
     pub role: LayerRole,
     /// Only the top-level keys that start with this count.
     pub key_prefix: Option<Text>,
-    /// Free for the system's own rules. It should be the same for all nodes that get the layer.
+    /// A number that only the system's own rules interpret. It should be the same for all nodes
+    /// that get the layer.
     pub mark: u64,
 }
 
+/// What a layer is for, which decides whether it is a mistake for it to lose or to be repeated.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum LayerRole {
+    /// An ordinary layer, whose values are meant to win.
     Override,
     /// Defaults for nodes to come: group `all`, the last level, an SLS under `'*'`.
     Default,
@@ -37,6 +41,7 @@ pub enum LayerRole {
     Packaged,
 }
 
+/// How the definitions of a key combine.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Merging {
     /// The strongest definition is the value.
@@ -47,7 +52,8 @@ pub enum Merging {
     Deep,
     /// Like `Deep`, but lists are joined.
     DeepWithLists,
-    /// `Deep` or `Replace`, so that a dictionary is neither taken apart nor taken for replaced.
+    /// It may be `Deep` or `Replace`. The rules then neither look into a dictionary nor count it as
+    /// replaced.
     PerhapsDeep,
     /// Some of the code merges in depth and some does not, so that any definition may count.
     DeepForSome,
@@ -55,8 +61,8 @@ pub enum Merging {
     Joined,
 }
 
-/// The definitions of one key, on the nodes that have just these. Where dictionaries merge in depth
-/// it is about what is inside them.
+/// Several definitions of one key, and the nodes that get exactly these. Where dictionaries merge
+/// in depth, the overlaps are those of the keys inside them.
 pub struct Overlap {
     pub path: KeyPath,
     /// Two or more, strongest first.
@@ -66,13 +72,15 @@ pub struct Overlap {
     pub nodes: Arc<[NodeId]>,
 }
 
+/// What one layer gives the key of an `Overlap`.
 #[derive(Clone)]
 pub struct Definition {
     /// Its origin is the place of the definition.
     pub value: Value,
     pub role: LayerRole,
+    /// The `StackLayer::mark` of its layer.
     pub mark: u64,
-    /// A layer that cannot be read lies between this rival and the next weaker one.
+    /// A layer that cannot be read lies between this definition and the next weaker one.
     pub is_above_unread: bool,
 }
 

@@ -19,7 +19,8 @@ use crate::diagnostic::{Diagnostic, Result};
 use crate::format::yaml::events::Scalar;
 use crate::value::{Key, Origin, Text, Value};
 
-/// One run of `check` on one fleet. It may keep what several of its methods need.
+/// A system's part in one run of `check` on one fleet. It may keep what several of its methods
+/// need.
 pub trait Checks: Sync {
     /// The whole fleet, also where an option narrows what the other commands show.
     fn nodes(&self) -> Vec<NodeId>;
@@ -41,7 +42,8 @@ pub trait Checks: Sync {
     /// tool stops at.
     fn stacks(&self, node: NodeId, cx: &mut Cx) -> Result<Vec<Stack<'_>>>;
 
-    /// Where the layers hold rendered values: the line at this place, if it is a template.
+    /// The text of the line at this place, if it is a template. Only a system whose layers hold
+    /// rendered values needs this.
     fn template_at(&self, _at: Origin) -> Option<Text> {
         None
     }
@@ -62,10 +64,12 @@ pub trait Checks: Sync {
     /// Whether all the code that could use the data is in the project.
     fn has_all_code(&self) -> bool;
 
-    /// Whether a top-level key is used without any code spelling it.
+    /// Whether a top-level key is used without any code spelling it, as Puppet's class parameters
+    /// are.
     fn takes(&self, key: &str) -> Taken;
 
-    /// Whether the file is encrypted as a whole. CI seldom has the key, so that is no gap in a check.
+    /// Whether the file is encrypted as a whole. CI seldom has the key, so that is no gap in a
+    /// check.
     fn is_encrypted(&self, _contents: &[u8]) -> bool {
         false
     }
@@ -77,6 +81,7 @@ pub trait Checks: Sync {
     fn run(&self, audit: &mut Audit);
 }
 
+/// A file in which people write data.
 #[derive(Clone)]
 pub struct DataFile {
     pub path: PathBuf,
@@ -89,6 +94,7 @@ impl DataFile {
     }
 }
 
+/// The syntax of a data file.
 #[derive(Clone)]
 pub enum Form {
     /// JSON counts as YAML.
@@ -99,15 +105,17 @@ pub enum Form {
     Other(Vec<(Key, Value)>),
 }
 
+/// Whether the tool, or some code, uses a key.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Taken {
     Yes,
-    /// By code that cannot be seen from here.
+    /// Code that cannot be seen from here may use it.
     Perhaps,
     No,
 }
 
-/// What a system's own rules read, and where they report.
+/// One pass of the rules over a fleet: which rules are wanted, what they all read, and what they
+/// have found.
 pub struct Audit<'a> {
     /// Every key that two layers of some node set.
     pub overlaps: &'a [Overlap],
@@ -126,12 +134,14 @@ impl<'a> Audit<'a> {
         Self { overlaps, has_broken_files, rules, findings: Vec::new() }
     }
 
-    /// False for a rule that was not chosen or has to stay silent, which spares its work.
+    /// Whether the rule is to run. A rule that was not chosen, or has to stay silent, can skip its
+    /// work.
     pub fn wants(&self, rule: &Rule) -> bool {
         self.rules.iter().any(|wanted| wanted.id == rule.id)
     }
 
-    /// The same finding may be reported once for each node.
+    /// Adds a finding, if its rule is wanted. The same finding may be reported once for each node;
+    /// they are joined later.
     pub fn report(&mut self, finding: Finding) {
         if self.wants(finding.rule) {
             self.findings.push(finding);
@@ -145,7 +155,9 @@ impl<'a> Audit<'a> {
 
 impl Extend<Finding> for Audit<'_> {
     fn extend<I: IntoIterator<Item = Finding>>(&mut self, findings: I) {
-        findings.into_iter().for_each(|finding| self.report(finding));
+        for finding in findings {
+            self.report(finding);
+        }
     }
 }
 

@@ -1,4 +1,5 @@
-//! The project as plain files and text, for the rules that ask whether anything in it names a key or a file.
+//! The project as plain files and text, for the rules that ask whether anything in it names a key
+//! or a file.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -8,13 +9,14 @@ use indexmap::IndexSet;
 use crate::parallel::{self, ParallelIterator};
 use crate::project::{Kind, Snapshot};
 
-/// What is in these uses no data.
+/// The extensions of files that cannot use any data.
 const NO_CODE: [&str; 22] = [
     "md", "rst", "adoc", "png", "jpg", "jpeg", "gif", "ico", "pdf", "gz", "tgz", "bz2", "xz",
     "zip", "jar", "rpm", "deb", "iso", "woff", "ttf", "so", "pyc",
 ];
 
-/// What `find` makes of each text file: those of the survey, and `also` these.
+/// Calls `find` on each text file of the survey and of `also`, in parallel, and returns the
+/// results.
 pub fn search<'a, T: Send>(
     files: &'a Snapshot,
     also: impl IntoIterator<Item = &'a PathBuf>,
@@ -48,7 +50,8 @@ pub fn mentioned(files: &Snapshot, tails: &HashSet<String>) -> HashSet<String> {
     search(files, [], find).into_iter().flatten().collect()
 }
 
-/// Without comments. In a template, a line that starts with `#` is rendered like any other.
+/// The lines that are no comments. In a template, a line that starts with `#` is rendered like any
+/// other.
 pub fn code_lines(text: &str) -> impl Iterator<Item = &str> {
     text.lines()
         .filter(|line| !line.trim_start().starts_with('#') || line.contains(['{', '%', '$']))
@@ -67,10 +70,12 @@ pub fn words(text: &str) -> impl Iterator<Item = (usize, &str)> {
         let start = (at..bytes.len()).find(|at| is_letter(*at))?;
         at = start;
         loop {
-            match () {
-                () if is_letter(at) => at += 1,
-                () if bytes[at..].starts_with(b"::") && is_letter(at + 2) => at += 2,
-                () => return Some((start, &text[start..at])),
+            if is_letter(at) {
+                at += 1;
+            } else if bytes[at..].starts_with(b"::") && is_letter(at + 2) {
+                at += 2;
+            } else {
+                return Some((start, &text[start..at]));
             }
         }
     })
@@ -89,26 +94,23 @@ pub fn is_key(before: &str, after: &str) -> bool {
 
 /// The files and links at any depth, without hidden ones.
 pub fn files_below(files: &Snapshot, directory: &Path) -> Vec<PathBuf> {
-    let (mut found, mut waiting) = (Vec::new(), vec![directory.to_owned()]);
+    let mut found = Vec::new();
+    let mut waiting = vec![directory.to_owned()];
     while let Some(directory) = waiting.pop() {
-        let listing = files.list(&directory);
-        for entry in listing
-            .iter()
-            .flat_map(|listing| listing.entries())
-            .filter(|it| !it.name.starts_with('.'))
-        {
-            let list = if entry.kind == Kind::Directory && !entry.is_link {
-                &mut waiting
+        let Some(listing) = files.list(&directory) else { continue };
+        for entry in listing.entries().iter().filter(|entry| !entry.name.starts_with('.')) {
+            let path = directory.join(entry.name.as_str());
+            if entry.kind == Kind::Directory && !entry.is_link {
+                waiting.push(path);
             } else {
-                &mut found
-            };
-            list.push(directory.join(entry.name.as_str()));
+                found.push(path);
+            }
         }
     }
     found
 }
 
-/// Where those of `paths` lead that are links on the disk.
+/// The targets of those of `paths` that are links on the disk.
 pub fn link_targets<'a>(
     files: &Snapshot,
     paths: impl IntoIterator<Item = &'a PathBuf>,
@@ -121,11 +123,5 @@ pub fn link_targets<'a>(
 
 /// Whether `.gitmodules` says that the path lies in another repository.
 pub fn is_in_submodule(files: &Snapshot, path: &Path) -> bool {
-    let listed = files
-        .is_file(".gitmodules")
-        .then(|| files.read_text(".gitmodules").ok())
-        .flatten()
-        .unwrap_or_default();
-    let mut settings = listed.lines().filter_map(|line| line.split_once('='));
-    settings.any(|(name, value)| name.trim() == "path" && path.starts_with(value.trim()))
+    files.submodules().iter().any(|submodule| path.starts_with(submodule))
 }

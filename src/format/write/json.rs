@@ -20,21 +20,21 @@ pub fn to_string(value: &Value, secrets: Secrets, layout: Layout) -> String {
 }
 
 pub fn write(out: &mut String, value: &Value, secrets: Secrets, layout: Layout) {
-    Writer { out, secrets, layout }.value(value, 0);
+    JsonWriter { out, secrets, layout }.value(value, 0);
 }
 
 /// `"key":value`, in the compact layout.
 pub(super) fn write_entry(out: &mut String, key: &Key, value: &Value, secrets: Secrets) {
-    Writer { out, secrets, layout: Layout::Compact }.entry(key, value, 0);
+    JsonWriter { out, secrets, layout: Layout::Compact }.entry(key, value, 0);
 }
 
-struct Writer<'a> {
+struct JsonWriter<'a> {
     out: &'a mut String,
     secrets: Secrets,
     layout: Layout,
 }
 
-impl Writer<'_> {
+impl JsonWriter<'_> {
     fn value(&mut self, value: &Value, depth: usize) {
         match shown(value, self.secrets) {
             Err(withheld) => self.value(&withheld.marker(), depth),
@@ -43,15 +43,16 @@ impl Writer<'_> {
             Ok(Kind::Bool(flag)) => self.out.push_str(if *flag { "true" } else { "false" }),
             Ok(Kind::BigInt(digits)) => self.out.push_str(digits),
             Ok(Kind::Float(number)) if number.is_finite() => {
-                self.out.push_str(&float_text(*number))
+                self.out.push_str(&float_text(*number));
             }
+            // JSON has no infinity and no NaN.
             Ok(Kind::Float(number)) => quote(self.out, &float_text(*number)),
             Ok(Kind::List(items)) => self
                 .members(['[', ']'], items.iter(), depth, |this, item| this.value(item, depth + 1)),
             Ok(Kind::Map(map)) => {
                 self.members(['{', '}'], map.iter(), depth, |this, (key, value)| {
-                    this.entry(key, value, depth + 1)
-                })
+                    this.entry(key, value, depth + 1);
+                });
             }
             Ok(_) => self.out.push_str("null"),
         }
@@ -79,9 +80,10 @@ impl Writer<'_> {
         self.out.push(open);
         let mut is_empty = true;
         for member in members {
-            if !std::mem::take(&mut is_empty) {
+            if !is_empty {
                 self.out.push(',');
             }
+            is_empty = false;
             self.new_line(depth + 1);
             write(self, member);
         }
@@ -122,13 +124,14 @@ fn push_escaped(out: &mut String, text: &str) {
     }
 }
 
+/// Appends a letter, or its escape if a terminal would act on it.
 pub(super) fn push_printable(out: &mut String, letter: char) {
     match letter {
         '\n' => out.push_str("\\n"),
         '\t' => out.push_str("\\t"),
         '\r' => out.push_str("\\r"),
         _ if is_unprintable(letter) => {
-            write!(out, "\\u{:04x}", u32::from(letter)).expect("a string takes any text")
+            write!(out, "\\u{:04x}", u32::from(letter)).expect("a string takes any text");
         }
         _ => out.push(letter),
     }

@@ -26,7 +26,7 @@ fn shown(value: &Value, secrets: Secrets) -> Result<&Kind, Withheld<'_>> {
 }
 
 impl Withheld<'_> {
-    /// Its form in JSON and YAML.
+    /// The dictionary that stands for it in JSON and YAML.
     fn marker(&self) -> Value {
         let (name, text) = match self {
             Self::Unknown(reason) => ("$unknown", *reason),
@@ -37,7 +37,7 @@ impl Withheld<'_> {
     }
 }
 
-/// Whether a terminal would act on it, or reorder text around it, rather than show it.
+/// Whether a terminal would act on the letter, or reorder text around it, rather than show it.
 fn is_unprintable(letter: char) -> bool {
     letter.is_control()
         || matches!(letter, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')

@@ -25,7 +25,7 @@ fn write(out: &mut String, value: &Value, secrets: Secrets, bytes: usize) {
         Err(Withheld::Secret) => out.push_str("<secret>"),
         Ok(Kind::Time(text)) => out.push_str(text),
         Ok(Kind::List(items)) => members(out, ['[', ']'], items.iter(), bytes, |out, item| {
-            write(out, item, secrets, bytes)
+            write(out, item, secrets, bytes);
         }),
         Ok(Kind::Map(map)) => members(out, ['{', '}'], map.iter(), bytes, |out, (key, value)| {
             out.extend([&printable(&key.text()), ": "]);
@@ -44,7 +44,9 @@ fn members<T>(
 ) {
     out.push(open);
     for (index, member) in members.enumerate() {
-        out.push_str(if index == 0 { "" } else { ", " });
+        if index > 0 {
+            out.push_str(", ");
+        }
         if out.len() > bytes {
             out.push('…');
             break;
@@ -60,16 +62,18 @@ pub fn printable(text: &str) -> Cow<'_, str> {
         return text.into();
     }
     let mut out = String::new();
-    text.chars().for_each(|letter| json::push_printable(&mut out, letter));
+    for letter in text.chars() {
+        json::push_printable(&mut out, letter);
+    }
     out.into()
 }
 
-/// "1 node", "2 nodes".
+/// A count with its noun: "1 node", "2 nodes".
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-/// "a, b, c and 4 more".
+/// Lists about `most` of the names: "a, b, c and 4 more".
 pub fn some_of<T: AsRef<str>>(names: impl ExactSizeIterator<Item = T>, most: usize) -> String {
     let count = names.len();
     // "and 1 more" takes as much room as the name.

@@ -19,19 +19,23 @@ pub fn write_entry(out: &mut String, key: &Key, value: &Value, secrets: Secrets,
     entry(out, key, value, secrets, depth);
 }
 
-/// The first line is already indented.
+/// Appends a value as whole lines. The caller has indented the first of them.
 fn block(out: &mut String, value: &Value, secrets: Secrets, depth: usize) {
     match shown(value, secrets) {
         Err(withheld) => block(out, &withheld.marker(), secrets, depth),
         Ok(Kind::Map(map)) if !map.is_empty() => {
             for (index, (key, value)) in map.iter().enumerate() {
-                indent(out, if index == 0 { 0 } else { depth });
+                if index > 0 {
+                    indent(out, depth);
+                }
                 entry(out, key, value, secrets, depth);
             }
         }
         Ok(Kind::List(items)) if !items.is_empty() => {
             for (index, item) in items.iter().enumerate() {
-                indent(out, if index == 0 { 0 } else { depth });
+                if index > 0 {
+                    indent(out, depth);
+                }
                 out.push_str("- ");
                 block(out, item, secrets, depth + 1);
             }
@@ -51,6 +55,7 @@ fn entry(out: &mut String, key: &Key, value: &Value, secrets: Secrets, depth: us
         out.push('\n');
         indent(out, depth);
     }
+    // A withheld value is written as a dictionary, and so needs lines of its own too.
     if shown(value, secrets).is_err() || value.exposed().children().next().is_some() {
         out.push_str(":\n");
         indent(out, depth + 1);

@@ -31,7 +31,7 @@ pub enum Event {
     Scalar(Scalar),
     ListStart(Properties),
     MapStart(Properties),
-    /// Of a list or a dictionary.
+    /// The end of a list or a dictionary.
     End,
 }
 
@@ -45,6 +45,7 @@ pub struct Scalar {
     pub properties: Properties,
 }
 
+/// A node's anchor and tag.
 #[derive(Debug)]
 pub struct Properties {
     pub anchor: Option<String>,
@@ -99,6 +100,7 @@ impl<'a> Parser<'a> {
                 tag: text(tag.cast()),
             };
             let event = match raw.type_ {
+                // It says nothing, and is passed over.
                 sys::YAML_STREAM_START_EVENT => None,
                 sys::YAML_DOCUMENT_START_EVENT => Some(Event::DocumentStart),
                 sys::YAML_DOCUMENT_END_EVENT => Some(Event::DocumentEnd),
@@ -129,7 +131,10 @@ impl<'a> Parser<'a> {
             };
             let start = mark(raw.start_mark);
             sys::yaml_event_delete(slot.as_mut_ptr());
-            event.map_or_else(|| self.next_event(), |event| Ok((event, start)))
+            match event {
+                Some(event) => Ok((event, start)),
+                None => self.next_event(),
+            }
         }
     }
 

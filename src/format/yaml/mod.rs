@@ -24,7 +24,7 @@ pub trait Dialect {
 
     fn scalar(&self, scalar: &Scalar, origin: Origin) -> Result<Value>;
 
-    /// A scalar in a key's place; `None` for the merge key `<<`.
+    /// Types a scalar in a key's place. It gives `None` for the merge key `<<`.
     fn key(&self, scalar: &Scalar, origin: Origin) -> Result<Option<Value>>;
 
     /// Puts a mapping together from its entries, in written order.
@@ -34,6 +34,7 @@ pub trait Dialect {
     fn tagged(&self, tag: &str, collection: Value) -> Result<Value>;
 }
 
+/// The library that a tool reads YAML with.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Library {
     /// Refuses a repeated anchor and a second document.
@@ -48,12 +49,12 @@ pub struct Entry {
     pub value: Value,
 }
 
-/// A file with no document is null.
+/// Reads the first document. A file without one is null.
 pub fn parse(bytes: &[u8], source: Source, dialect: &impl Dialect) -> Result<Value> {
     parse_mapped(bytes, dialect, &|mark| source.line(mark.line))
 }
 
-/// For text that a template made: `locate` says where each place in it came from.
+/// Like `parse`, for text that a template made: `locate` says where each place in it came from.
 pub fn parse_mapped<D: Dialect>(
     bytes: &[u8],
     dialect: &D,
@@ -61,7 +62,7 @@ pub fn parse_mapped<D: Dialect>(
 ) -> Result<Value> {
     let parser =
         if D::LIBRARY == Library::Psych { Parser::of_utf8(bytes) } else { Parser::new(bytes) };
-    let mut builder = Builder {
+    let mut builder = ValueBuilder {
         bytes,
         parser,
         dialect,
@@ -76,7 +77,7 @@ pub fn parse_mapped<D: Dialect>(
     }
     let (event, mark) = builder.next()?;
     let document = builder.node(event, mark, 0)?;
-    builder.next()?;
+    let _document_end = builder.next()?;
     if D::LIBRARY == Library::PyYaml
         && let (Event::DocumentStart, mark) = builder.next()?
     {
@@ -87,26 +88,33 @@ pub fn parse_mapped<D: Dialect>(
     Ok(document)
 }
 
-struct Builder<'a, D> {
+struct ValueBuilder<'a, D> {
     bytes: &'a [u8],
     parser: Parser<'a>,
     dialect: &'a D,
     locate: &'a dyn Fn(Mark) -> Origin,
-    /// `None` while the anchored node is still being read.
+    /// The anchors so far. One is `None` while its node is still being read.
     anchors: HashMap<String, Option<Anchored>>,
-    /// So far, with aliases written out.
+    /// How many values there are so far, counting each alias as if it were written out.
     values: usize,
+    /// How many of those came from aliases.
     aliased: usize,
+    /// The greatest depth reached inside the innermost anchor that is being read.
     deepest: usize,
 }
 
+/// An anchor's value, and what an alias of it adds towards the limits.
+#[derive(Clone)]
 struct Anchored {
     value: Value,
+    /// How many values it holds.
     values: usize,
+    /// How deep it nests.
     height: usize,
 }
 
-impl<D: Dialect> Builder<'_, D> {
+impl<D: Dialect> ValueBuilder<'_, D> {
+    /// Builds the node that starts with this event, and remembers it if it has an anchor.
     fn node(&mut self, mut event: Event, mark: Mark, depth: usize) -> Result<Value> {
         let anchor = match &mut event {
             Event::Scalar(Scalar { properties, .. })
@@ -118,7 +126,8 @@ impl<D: Dialect> Builder<'_, D> {
         if self.anchors.insert(anchor.clone(), None).is_some() && D::LIBRARY == Library::PyYaml {
             return Err(self.error(mark, format!("the anchor &{anchor} is set a second time")));
         }
-        let (values_before, deepest_before) = (self.values, std::mem::take(&mut self.deepest));
+        let values_before = self.values;
+        let deepest_before = std::mem::take(&mut self.deepest);
         let value = self.content(event, mark, depth)?;
         let anchored = Anchored {
             value: value.clone(),
@@ -171,9 +180,10 @@ impl<D: Dialect> Builder<'_, D> {
         Ok(Entry { key, value: self.node(event, mark, depth)?.at(origin) })
     }
 
+    /// The value shares its lists and dictionaries with the anchor's, which Salt's merges rely on.
     fn alias(&mut self, name: &str, mark: Mark, depth: usize) -> Result<Value> {
-        let (value, values, height) = match self.anchors.get(name) {
-            Some(Some(anchored)) => (anchored.value.clone(), anchored.values, anchored.height),
+        let Anchored { value, values, height } = match self.anchors.get(name) {
+            Some(Some(anchored)) => anchored.clone(),
             Some(None) => {
                 return Err(
                     self.error(mark, format!("the alias *{name} stands inside its own anchor"))
@@ -197,6 +207,7 @@ impl<D: Dialect> Builder<'_, D> {
         Ok(value)
     }
 
+    /// Notes that this depth is reached, and fails beyond the limit.
     fn descend(&mut self, depth: usize, mark: Mark) -> Result<()> {
         self.deepest = self.deepest.max(depth);
         if depth > MAX_DEPTH {
@@ -217,6 +228,7 @@ impl<D: Dialect> Builder<'_, D> {
         }
     }
 
+    /// The event that starts the next item or key, unless the list or mapping ends.
     fn member(&mut self) -> Result<Option<(Event, Mark)>> {
         Ok(Some(self.next()?).filter(|(event, _)| !matches!(event, Event::End | Event::StreamEnd)))
     }
@@ -225,41 +237,49 @@ impl<D: Dialect> Builder<'_, D> {
         self.parser.next_event().map_err(|error| self.syntax_error(error))
     }
 
-    fn syntax_error(&self, SyntaxError { problem, context, mut mark }: SyntaxError) -> Diagnostic {
+    fn syntax_error(&self, SyntaxError { problem, context, mark }: SyntaxError) -> Diagnostic {
         if mark.line == 0 {
-            let lines = self.bytes.iter().take(mark.offset).filter(|byte| **byte == b'\n').count();
-            mark = Mark { line: lines as u32 + 1, column: 1, ..mark };
-            if let Err(misencoded) = crate::project::utf8(self.bytes, Source::BUILT_IN)
-                && problem.contains("UTF-8")
-            {
-                return Diagnostic {
-                    message: misencoded.message,
-                    help: misencoded.help,
-                    ..self.error(mark, "")
-                };
-            }
-            return self
-                .error(mark, problem)
-                .with_help("save the file as UTF-8, without control characters");
+            return self.encoding_error(problem, mark.offset);
         }
-        let error = match context {
-            Some((context, start)) if start.line != mark.line => self.error(
-                mark,
-                format!("{problem} {context} that starts on line {}", (self.locate)(start).line),
-            ),
-            Some((context, _)) => self.error(mark, format!("{problem} {context}")),
-            None => self.error(mark, problem),
+        let message = match context {
+            Some((context, start)) if start.line != mark.line => {
+                format!("{problem} {context} that starts on line {}", (self.locate)(start).line)
+            }
+            Some((context, _)) => format!("{problem} {context}"),
+            None => problem,
         };
+        Diagnostic { help: self.likely_cause(mark).map(str::to_owned), ..self.error(mark, message) }
+    }
+
+    /// For bytes that it cannot decode, libyaml gives only their offset.
+    fn encoding_error(&self, problem: String, offset: usize) -> Diagnostic {
+        let lines = self.bytes.iter().take(offset).filter(|byte| **byte == b'\n').count();
+        let mark = Mark { line: lines as u32 + 1, column: 1, offset };
+        match crate::project::utf8(self.bytes, Source::BUILT_IN) {
+            Err(Diagnostic { message, help, .. }) if problem.contains("UTF-8") => {
+                Diagnostic { help, ..self.error(mark, message) }
+            }
+            _ => self
+                .error(mark, problem)
+                .with_help("save the file as UTF-8, without control characters"),
+        }
+    }
+
+    /// A common mistake that would explain a syntax error at this place.
+    fn likely_cause(&self, mark: Mark) -> Option<&'static str> {
         let line =
             self.bytes.split(|byte| *byte == b'\n').nth(mark.line as usize - 1).unwrap_or_default();
         if line.iter().take_while(|byte| byte.is_ascii_whitespace()).any(|byte| *byte == b'\t') {
-            error.with_help("this line is indented with a tab, which YAML forbids")
+            Some("this line is indented with a tab, which YAML forbids")
         } else if line.windows(4).any(|part| part == b": {{" || part == b"- {{") {
-            error.with_help("a value that starts with {{ must be quoted")
+            Some("a value that starts with {{ must be quoted")
         } else if D::LIBRARY == Library::Psych && self.bytes.starts_with(b"\xef\xbb\xbf") {
-            error.with_help("this file starts with a byte-order mark, which Ruby counts as part of the first line")
+            Some(
+                "this file starts with a byte-order mark, which Ruby counts as part of the first \
+                 line",
+            )
         } else {
-            error
+            None
         }
     }
 

@@ -73,15 +73,20 @@ impl Dialect for Psych {
     fn mapping(&self, entries: Vec<Entry>) -> Result<Map> {
         let mut map = Map::with_capacity_and_hasher(entries.len(), Default::default());
         for Entry { key, value } in entries {
-            let members = value.as_list().unwrap_or(std::slice::from_ref(&value));
+            let members = value.items_or_self();
             match key.as_ref().map(Key::from_value) {
                 None if members.iter().all(|member| member.as_map().is_some()) => {
                     for merged in members.iter().rev().filter_map(Value::as_map) {
                         crate::value::merge::replace(&mut map, merged);
                     }
                 }
-                None => drop(map.insert("<<".into(), value)),
-                Some(Some(key)) => drop(map.insert(key, value)),
+                // A `<<` that holds anything but dictionaries is an ordinary key.
+                None => {
+                    map.insert("<<".into(), value);
+                }
+                Some(Some(key)) => {
+                    map.insert(key, value);
+                }
                 Some(None) => {
                     let reason = "a list or a hash stands in a key's place; text that starts with {{ must be quoted";
                     map.insert(Key::Null, Value::unknown(reason, value.origin));
@@ -120,7 +125,8 @@ fn ruby_object(tag: &str) -> Diagnostic {
     ))
 }
 
-/// Psych passes over a tag that it does not know, and then types even quoted text.
+/// Reads a scalar with its tag. Psych passes over a tag that it does not know, and then types even
+/// quoted text.
 fn read(scalar: &Scalar) -> Result<Plain<'_>> {
     let text = scalar.text.as_str();
     Ok(match scalar.properties.tag.as_deref() {
@@ -138,6 +144,7 @@ fn read(scalar: &Scalar) -> Result<Plain<'_>> {
     })
 }
 
+/// Reads an unquoted scalar, as `ScalarScanner#tokenize` does.
 pub fn plain(text: &str) -> Plain<'_> {
     let is = |words: &[&str]| words.iter().any(|word| text.eq_ignore_ascii_case(word));
     match text.as_bytes() {
@@ -153,6 +160,7 @@ pub fn plain(text: &str) -> Plain<'_> {
             _ if text.contains('.') => float(text),
             _ => integer(text),
         },
+        // No word that YAML knows is longer than `false`.
         _ if text.len() > 5 => Plain::Text,
         _ if is(&["null"]) => Plain::Typed(Kind::Null),
         _ if is(&["yes", "true", "on"]) => Plain::Typed(Kind::Bool(true)),
@@ -175,6 +183,7 @@ fn is_date(text: &str) -> bool {
         let time = format!(r"-?[0-9]{{4}}-[0-9]{{1,2}}-[0-9]{{1,2}}([Tt]|[ \t]+){clock}");
         Regex::new(&format!("^({date}|{time})$")).expect("the pattern is valid")
     });
+    // Most numbers are spared the regular expression.
     text.trim_start_matches('-').as_bytes().get(4) == Some(&b'-')
         && DATE_OR_TIME.is_match(text).unwrap_or(false)
 }
@@ -194,7 +203,8 @@ fn is_digits(text: &str, separators: &str) -> bool {
         && text.chars().all(|letter| letter.is_ascii_digit() || separators.contains(letter))
 }
 
-/// The first part counts as hours even if there are only two, and it alone has the sign.
+/// Reads `1:30` or `1:30:15.5` as seconds. In Psych the first part counts as hours even if there
+/// are only two parts, and it alone has the sign.
 fn base_60(text: &str) -> Option<Kind> {
     let (whole, fraction) =
         text.split_once('.').map_or((text, None), |(whole, fraction)| (whole, Some(fraction)));
@@ -211,11 +221,11 @@ fn base_60(text: &str) -> Option<Kind> {
     };
     let sum = hours.checked_mul(3600)?.checked_add(seconds)?;
     let Some(fraction) = fraction else { return Some(Kind::Int(sum)) };
-    let fraction = Some(format!("0{fraction}")).filter(|digits| is_digits(digits, "_"))?;
-    Some(Kind::Float(
-        sum as f64
-            + format!("0.{}", fraction[1..].replace('_', "")).parse::<f64>().ok()? * last_weight,
-    ))
+    if !fraction.chars().all(|letter| letter.is_ascii_digit() || letter == '_') {
+        return None;
+    }
+    let fraction: f64 = format!("0.{}", fraction.replace('_', "")).parse().ok()?;
+    Some(Kind::Float(sum as f64 + fraction * last_weight))
 }
 
 fn float(text: &str) -> Plain<'_> {

@@ -3,7 +3,7 @@
 use super::events::Scalar;
 use super::{Dialect, Entry, Library};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::value::{Key, Kind, Map, Origin, Value};
+use crate::value::{Key, Kind, Map, Origin, Text, Value};
 
 /// What `!!` stands for.
 pub const CORE_TAGS: &str = "tag:yaml.org,2002:";
@@ -15,27 +15,11 @@ impl Dialect for PyYaml {
     const LIBRARY: Library = Library::PyYaml;
 
     fn scalar(&self, scalar: &Scalar, origin: Origin) -> Result<Value> {
-        let text = scalar.text.as_str();
+        let as_text = || Kind::Str(scalar.text.clone());
         let kind = match scalar.properties.tag.as_deref() {
-            None if !scalar.is_plain => Kind::Str(scalar.text.clone()),
-            None | Some("!") => plain(text)?.unwrap_or_else(|| Kind::Str(scalar.text.clone())),
-            Some(tag) => {
-                let kind = match tag.strip_prefix(CORE_TAGS) {
-                    Some("str") => Some(Kind::Str(scalar.text.clone())),
-                    Some("null") => Some(Kind::Null),
-                    Some("bool") => boolean(&text.to_lowercase()).map(Kind::Bool),
-                    Some("int") => integer(text),
-                    Some("float") => {
-                        float(text).or_else(|| text.replace('_', "").parse().ok()).map(Kind::Float)
-                    }
-                    Some("timestamp") => timestamp(text)?,
-                    Some("binary") => Some(binary(text)),
-                    _ => return Err(unknown_tag(tag)),
-                };
-                kind.ok_or_else(|| {
-                    Diagnostic::new(format!("this text does not fit its tag {}", short_tag(tag)))
-                })?
-            }
+            None if !scalar.is_plain => as_text(),
+            None | Some("!") => plain(&scalar.text)?.unwrap_or_else(as_text),
+            Some(tag) => tagged_scalar(tag, &scalar.text)?,
         };
         Ok(Value::new(kind, origin))
     }
@@ -54,7 +38,9 @@ impl Dialect for PyYaml {
         let mut map = Map::with_capacity_and_hasher(entries.len(), Default::default());
         for entry in entries.iter().filter(|entry| entry.key.is_none()) {
             for merged in merged_maps(&entry.value)?.into_iter().rev() {
-                merged.iter().for_each(|(key, value)| insert(&mut map, key.clone(), value.clone()));
+                for (key, value) in merged {
+                    insert(&mut map, key.clone(), value.clone());
+                }
             }
         }
         for Entry { key, value } in entries {
@@ -74,28 +60,46 @@ impl Dialect for PyYaml {
                 origin,
             )),
             (Some("omap" | "pairs"), Kind::List(items)) => {
-                let pairs = items.iter().map(|item| {
-                    match item.as_map().filter(|map| map.len() == 1).and_then(|map| map.first()) {
-                        Some((key, value)) => Ok(Value::list(
-                            vec![key.to_value(item.origin), value.clone()],
-                            item.origin,
-                        )),
-                        None => Err(Diagnostic::at(
-                            item.origin,
-                            "each item here must be a dictionary with one key",
-                        )),
-                    }
-                });
-                Ok(Value::list(pairs.collect::<Result<_>>()?, origin))
+                Ok(Value::list(items.iter().map(pair_of).collect::<Result<_>>()?, origin))
             }
             _ => Err(unknown_tag(tag)),
         }
     }
 }
 
+fn tagged_scalar(tag: &str, text: &Text) -> Result<Kind> {
+    let kind = match tag.strip_prefix(CORE_TAGS) {
+        Some("str") => Some(Kind::Str(text.clone())),
+        Some("null") => Some(Kind::Null),
+        Some("bool") => boolean(&text.to_lowercase()).map(Kind::Bool),
+        Some("int") => integer(text),
+        Some("float") => {
+            float(text).or_else(|| text.replace('_', "").parse().ok()).map(Kind::Float)
+        }
+        Some("timestamp") => timestamp(text)?,
+        Some("binary") => Some(binary(text)),
+        _ => return Err(unknown_tag(tag)),
+    };
+    kind.ok_or_else(|| {
+        Diagnostic::new(format!("this text does not fit its tag {}", short_tag(tag)))
+    })
+}
+
+/// An item of `!!omap` or `!!pairs`, as a list of its key and its value.
+fn pair_of(item: &Value) -> Result<Value> {
+    match item.as_map().filter(|map| map.len() == 1).and_then(|map| map.first()) {
+        Some((key, value)) => {
+            Ok(Value::list(vec![key.to_value(item.origin), value.clone()], item.origin))
+        }
+        None => {
+            Err(Diagnostic::at(item.origin, "each item here must be a dictionary with one key"))
+        }
+    }
+}
+
 /// The dictionaries that a `<<` names, in written order.
 pub fn merged_maps(value: &Value) -> Result<Vec<&Map>> {
-    let members = value.as_list().unwrap_or(std::slice::from_ref(value));
+    let members = value.items_or_self();
     let wrong = |member: &Value| {
         Diagnostic::at(value.origin, format!("<< takes dictionaries, not {}", member.type_name()))
     };
@@ -105,6 +109,7 @@ pub fn merged_maps(value: &Value) -> Result<Vec<&Map>> {
         .collect()
 }
 
+/// The value as a key, or an error if Python could not hash it.
 pub fn hashable(key: &Value) -> Result<Key> {
     Key::from_value(key).ok_or_else(|| {
         let error = Diagnostic::at(key.origin, format!("{} cannot be a key", key.type_name()));
@@ -136,6 +141,7 @@ pub fn spellings_of_number(key: &Key) -> Option<impl Iterator<Item = Key> + use<
     Some([Key::Int(number), Key::Float((number as f64).to_bits())].into_iter().chain(as_flag))
 }
 
+/// Inserts as Python does: a key that is there already keeps its spelling.
 fn insert(map: &mut Map, key: Key, value: Value) {
     let key = if matches!(key, Key::Str(_)) { key } else { same_key(map, &key).unwrap_or(key) };
     map.insert(key, value);
@@ -199,10 +205,15 @@ fn integer(text: &str) -> Option<Kind> {
         [b'1'..=b'9', ..] => (10, body),
         _ => return None,
     };
-    is_digits(digits, radix).then(|| digits_in(radix, negative, &digits.replace('_', "")))?
+    if is_digits(digits, radix) {
+        digits_in(radix, negative, &digits.replace('_', ""))
+    } else {
+        None
+    }
 }
 
-/// The integer with these digits, of any size that a decimal number has.
+/// The integer with these digits; `None` if they are no digits of this radix. A decimal one may
+/// have any size.
 pub fn digits_in(radix: u32, negative: bool, digits: &str) -> Option<Kind> {
     match i128::from_str_radix(digits, radix) {
         Ok(number) => Some(whole_number(negative, number)),
@@ -247,6 +258,7 @@ fn float(text: &str) -> Option<f64> {
         ("", "inf" | "Inf" | "INF") => f64::INFINITY,
         ("", "nan" | "NaN" | "NAN") if body == text => f64::NAN,
         _ if !is_digits(fraction, 10) || !exponent.is_none_or(is_exponent) => return None,
+        // `.5` is a float, but `-.5` and `._5` are not.
         ("", _) if body != text || !starts_with_digit(fraction) => return None,
         _ if !whole.is_empty() && !starts_with_digit(whole) => return None,
         _ if whole.contains(':') && exponent.is_none() => {
@@ -258,6 +270,7 @@ fn float(text: &str) -> Option<f64> {
     Some(if negative { -magnitude } else { magnitude })
 }
 
+/// Decodes the text of `!!binary`. Bytes that are no UTF-8 are an unknown value.
 pub fn binary(text: &str) -> Kind {
     use base64::Engine;
     let bytes = base64::engine::general_purpose::STANDARD

@@ -1,4 +1,5 @@
-//! The changes that the nodes' data does not show: those under another reading, and in unlisted files.
+//! The changes that the nodes' data does not show: those under another reading, and in unlisted
+//! files.
 
 use indexmap::IndexSet;
 

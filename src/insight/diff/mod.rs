@@ -33,7 +33,8 @@ use crate::value::{OrderedMap, Origin, Text, Value};
 pub struct Question<'a> {
     pub old: &'a dyn Fleet,
     pub new: &'a dyn Fleet,
-    /// The only paths at which the two differ, where that is known. It spares the nodes out of reach.
+    /// The only paths at which the two differ, where that is known. It spares the nodes out of
+    /// reach.
     pub changed: Option<&'a [PathBuf]>,
     /// Only the nodes that this pattern lets through on either side.
     pub limit: Option<&'a str>,
@@ -48,7 +49,8 @@ pub struct Diff {
     pub added: Vec<Text>,
     pub removed: Vec<Text>,
     pub regroupings: Vec<Regrouping>,
-    /// Equal changes are one, and so are lists that gain and lose the same items. Sorted by key, then most nodes first.
+    /// Equal changes are one, and so are lists that gain and lose the same items. Sorted by key,
+    /// then most nodes first.
     pub changes: Vec<Change>,
     /// Where nothing changes: the edits that lose to something else.
     pub idle: Vec<IdleEdit>,
@@ -145,8 +147,8 @@ impl Diff {
         Ok(diff)
     }
 
-    /// Adds what people want to read besides the values: changes of membership, the names of groups,
-    /// and why an edit changes nothing.
+    /// Adds what people want to read besides the values: changes of membership, the names of
+    /// groups, and why an edit changes nothing.
     pub fn described(mut self, question: Question, cx: &mut Cx) -> Result<Self> {
         if self.reached.is_empty() {
             return Ok(self);

@@ -24,7 +24,8 @@ pub struct ResourceChange {
 pub enum Effect {
     Added,
     Removed,
-    /// `values` are before and after. `is_private` if data with a secret in the clear went into one.
+    /// `values` are before and after. `is_private` if data with a secret in the clear went into
+    /// one.
     Changed {
         parameter: Text,
         values: [Option<Value>; 2],
@@ -226,7 +227,8 @@ fn parameter_changes(sides: [(&Side, &Resource); 2]) -> Vec<(Effect, Option<Orig
         let are_masked_alike =
             matches!(&values, [Some(old), Some(new)] if has_secrets_in_same_places(old, new));
         if !are_masked_alike || values[0] != values[1] {
-            // Equal values are one row, and a secret must not share one with its equal in the clear.
+            // Equal values are one row, and a secret must not share one with its equal in the
+            // clear.
             let secrecy =
                 values.each_ref().map(|side| side.as_ref().map(Value::secrecy).unwrap_or_default());
             let is_private = [old, new].into_iter().flatten().any(|(side, it)| side.is_private(it));

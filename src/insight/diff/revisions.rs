@@ -79,7 +79,8 @@ impl Revisions {
         Ok(revisions)
     }
 
-    /// The files in which the sides differ, if that is quick to find and tells which nodes they reach.
+    /// The files in which the sides differ, if that is quick to find and tells which nodes they
+    /// reach.
     fn changed_files(&self) -> Option<Vec<PathBuf>> {
         // An overlay gives a file a second name.
         if [&self.old, &self.new].iter().any(|side| !side.common.mounts.overlays.is_empty()) {

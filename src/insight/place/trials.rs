@@ -54,7 +54,8 @@ impl<'a> Trials<'a> {
     pub fn that_reach(&self, node: NodeId, cx: &mut Cx) -> Result<Vec<usize>> {
         let (found, trace) = cx.traced(|cx| self.fleet.lookup(node, &self.key, cx));
         if found.is_err() && trace.layers().next().is_none() {
-            // A new definition may mend a key that fails, so the node's own places are tried one by one.
+            // A new definition may mend a key that fails, so the node's own places are tried one by
+            // one.
             let own = self.fleet.places(node, self.path, cx)?.into_iter();
             let own = own.filter_map(|place| self.places.get_index_of(&place.file));
             return Ok(own.filter(|index| self.reaches(node, self.places[*index].file)).collect());

@@ -6,12 +6,14 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::tree::{Mode, Object};
-use super::{Found, Revision};
+use super::{Destination, Revision};
 use crate::parallel::{self, ParallelIterator};
 use crate::project::{Contents, Entry, Kind, Snapshot, Store, paths};
 
-struct Walk<'a> {
+/// Compares a revision's tree with another revision, or with the disk.
+struct TreeComparison<'a> {
     old: &'a Revision,
+    /// The snapshot of `old`, if it is to keep the files that turn out to be the same on the disk.
     keeper: Option<&'a Snapshot>,
     /// `None` is the working tree.
     new: Option<&'a Revision>,
@@ -19,6 +21,7 @@ struct Walk<'a> {
     most_names: usize,
 }
 
+/// What the comparison has to say about one absolute path.
 enum Note {
     Changed(PathBuf),
     /// A link that is the same on both sides, and where it leads.
@@ -36,31 +39,33 @@ impl Revision {
         keeper: Option<&Snapshot>,
         most_names: usize,
     ) -> Option<Vec<PathBuf>> {
-        let walk = Walk { old: self, keeper, new, names_seen: AtomicUsize::new(0), most_names };
-        let (mut changed, mut targets) = (Vec::new(), Vec::new());
-        for note in walk.directory(&self.tree, &self.top)? {
+        let comparison =
+            TreeComparison { old: self, keeper, new, names_seen: AtomicUsize::new(0), most_names };
+        let mut changed = Vec::new();
+        let mut targets = Vec::new();
+        for note in comparison.directory(&self.tree, &self.top)? {
             match note {
                 Note::Changed(path) => changed.push(path),
                 Note::Link(target) => targets.push(target),
             }
         }
         changed.sort();
-        let is_aliased = |target: &PathBuf| {
+        let has_change_below = |target: &PathBuf| {
             let next = changed.get(changed.partition_point(|path| path < target));
             next.is_some_and(|path| path.starts_with(target))
         };
-        if targets.iter().any(is_aliased) {
+        if targets.iter().any(has_change_below) {
             return None;
         }
         Some(changed.iter().map(|path| paths::relative(&self.root, path).into_owned()).collect())
     }
 }
 
-impl Walk<'_> {
-    /// `place` is absolute, and a directory on both sides.
+impl TreeComparison<'_> {
+    /// Compares the absolute path `place`, which is a directory on both sides. `None` gives up.
     fn directory(&self, object: &Object, place: &Path) -> Option<Vec<Note>> {
         let before = self.old.children(object, place);
-        let mut now = self.store().list(place).ok()?;
+        let mut now = self.new_store().list(place).ok()?;
         now.retain(|entry| entry.name != ".git");
         now.sort_unstable_by(|a, b| a.name.cmp(&b.name));
         if self.names_seen.fetch_add(before.len(), Relaxed) + before.len() > self.most_names {
@@ -89,24 +94,29 @@ impl Walk<'_> {
                 return self.directory(object, &place);
             }
             (Mode::File | Mode::Executable, Some((Kind::File, false))) => match self.new {
-                Some(new) => {
-                    matches!(new.find(&place), Found::Object(own, _) if (own.mode, &own.id) == (object.mode, &object.id))
-                }
+                Some(new) => match new.find(&place) {
+                    Destination::Object(own, _) => own.mode == object.mode && own.id == object.id,
+                    _ => false,
+                },
                 None => self.is_on_disk(object, &place),
             },
             (Mode::Link, Some((_, true))) => {
-                let after =
-                    self.new.map_or_else(|| place.canonicalize().ok(), |new| new.target(&place));
-                match self.old.target(&place) {
-                    before if before != after => false,
-                    before => return Some(before.map(Note::Link).into_iter().collect()),
+                let old_target = self.old.target(&place);
+                let new_target = match self.new {
+                    Some(new) => new.target(&place),
+                    None => place.canonicalize().ok(),
+                };
+                if old_target == new_target {
+                    return Some(old_target.map(Note::Link).into_iter().collect());
                 }
+                false
             }
             _ => false,
         };
         Some(if is_same { Vec::new() } else { vec![Note::Changed(place)] })
     }
 
+    /// Whether the disk has the object's contents and mode at this place.
     fn is_on_disk(&self, object: &Object, place: &Path) -> bool {
         let is_same = |file: &Contents| {
             file.is_executable == (object.mode == Mode::Executable) && object.holds(&file.bytes)
@@ -117,17 +127,7 @@ impl Walk<'_> {
         }
     }
 
-    fn store(&self) -> &dyn Store {
+    fn new_store(&self) -> &dyn Store {
         self.new.map_or(&self.old.disk, |new| new)
-    }
-}
-
-impl Revision {
-    pub(super) fn target(&self, link: &Path) -> Option<PathBuf> {
-        match self.find(link) {
-            Found::Object(_, place) => Some(place),
-            Found::Outside(place) | Found::Borrowed(place) => place.canonicalize().ok(),
-            Found::Missing | Found::Dangling => None,
-        }
     }
 }

@@ -9,11 +9,12 @@ use std::sync::{Arc, OnceLock};
 use super::{IgnoreRules, Repository};
 use crate::diagnostic::Result;
 
-/// All paths that its methods take and give are absolute, with their links followed.
+/// A working tree and git's index of it. All paths that its methods take and give are absolute,
+/// with their links followed.
 pub struct Checkout {
     repository: Arc<Repository>,
     rules: IgnoreRules,
-    /// Relative to the top, and in byte order, as git lists them.
+    /// The tracked files, relative to the top and in byte order, as git lists them.
     tracked: Vec<Box<[u8]>>,
     /// The files that a sparse checkout does not put on the disk.
     skipped: BTreeSet<PathBuf>,
@@ -44,7 +45,8 @@ impl Checkout {
         let mut tracked: Vec<Box<[u8]>> = Vec::new();
         let mut skipped = BTreeSet::new();
         let mut submodules = Vec::new();
-        // Each record is `TAG MODE ID STAGE\tPATH`.
+        // Each record is `TAG MODE ID STAGE\tPATH`. The tag `S` is for a skipped file, and the mode
+        // 160000 for a submodule.
         for record in index.split(|byte| *byte == 0) {
             let Some(tab) = record.iter().position(|byte| *byte == b'\t') else { continue };
             let name = &record[tab + 1..];
@@ -96,7 +98,7 @@ impl Checkout {
         &self.skipped
     }
 
-    /// Whether every file that git tracks is on the disk as git stores it, but for edits.
+    /// Whether no file is skipped or filtered, so that the disk differs from git only by edits.
     pub fn is_plain(&self) -> bool {
         self.skipped.is_empty() && self.filtered.is_empty()
     }
@@ -109,11 +111,8 @@ impl Checkout {
         if place.ends_with(".git") || !place.symlink_metadata().is_ok_and(|found| found.is_dir()) {
             return false;
         }
-        std::fs::read_dir(place)
-            .into_iter()
-            .flatten()
-            .flatten()
-            .any(|entry| self.holds_ignored(&entry.path()))
+        let Ok(entries) = std::fs::read_dir(place) else { return false };
+        entries.flatten().any(|entry| self.holds_ignored(&entry.path()))
     }
 
     /// Whether git tracks this file, or anything below this directory.
@@ -146,17 +145,21 @@ impl Checkout {
         let Some(submodule) = self.submodules.iter().find(holds_it) else { return self };
         let open = || {
             let repository = Repository::around(&submodule.directory).ok()?;
-            let is_its_own = repository.top() == submodule.directory;
-            is_its_own.then(|| Self::of(Arc::new(repository)).ok())?
+            // Around a submodule that is not checked out, git finds the outer repository.
+            if repository.top() != submodule.directory {
+                return None;
+            }
+            Self::of(Arc::new(repository)).ok()
         };
         submodule.checkout.get_or_init(open).as_ref().map_or(self, |checkout| checkout.owner(place))
     }
 }
 
-/// None of these commands runs a filter: they only read the attributes.
+/// The files that have a filter. None of these commands runs one: they only read the attributes.
 fn filtered_files(repository: &Repository) -> Result<foldhash::HashMap<PathBuf, Filter>> {
     let mut filtered = foldhash::HashMap::default();
     let untracked = repository.start(&["ls-files", "-z", "--others", "--exclude-standard"])?;
+    // The tracked files, without those whose `filter` attribute is unspecified.
     let mut names = repository.start(&["ls-files", "-z", ":(exclude,attr:!filter)"])?.output()?;
     names.extend(untracked.output()?);
     if names.is_empty() {

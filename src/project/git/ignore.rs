@@ -7,11 +7,14 @@ use std::sync::OnceLock;
 use ignore::Match;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
-use crate::project::Memo;
+use crate::project::{Kind, Memo};
 
-/// It knows the rules alone. git does not ignore a file that it tracks, whatever they say.
+/// Knows the rules, but not what is tracked: git does not ignore a file that it tracks, whatever
+/// they say.
 pub struct IgnoreRules {
     top: PathBuf,
+    /// Each directory's rules, read once. Without this table, `check` on a Puppet control
+    /// repository takes 12 to 28 times as long.
     directories: Memo<OsString, Directory>,
     /// `.git/info/exclude` and the user's own list, strongest first.
     general: OnceLock<[Gitignore; 2]>,
@@ -37,14 +40,14 @@ impl IgnoreRules {
     /// The highest of an absolute path and the directories above it that a rule names. The path
     /// need not exist.
     pub fn first_match(&self, place: &Path) -> Option<PathBuf> {
-        let as_file = self.first_match_as(place, false);
-        let as_directory = self.first_match_as(place, true);
+        let as_file = self.first_match_as(place, Kind::File);
+        let as_directory = self.first_match_as(place, Kind::Directory);
         // Few rules tell the two apart, so the disk is seldom asked.
         let is_directory = || place.symlink_metadata().is_ok_and(|found| found.is_dir());
         if as_file != as_directory && is_directory() { as_directory } else { as_file }
     }
 
-    fn first_match_as(&self, place: &Path, is_directory: bool) -> Option<PathBuf> {
+    fn first_match_as(&self, place: &Path, kind: Kind) -> Option<PathBuf> {
         let parent = place.parent().filter(|parent| parent.starts_with(&self.top))?;
         if let Some(above) = &self.directory(parent).first_match {
             return Some(above.clone());
@@ -52,7 +55,7 @@ impl IgnoreRules {
         let homes = parent.ancestors().take_while(|home| home.starts_with(&self.top));
         let lists = homes.map(|home| &self.directory(home).rules).chain(self.general());
         for rules in lists {
-            match rules.matched(place, is_directory) {
+            match rules.matched(place, kind == Kind::Directory) {
                 Match::Ignore(_) => return Some(place.to_owned()),
                 Match::Whitelist(_) => return None,
                 Match::None => {}
@@ -63,7 +66,7 @@ impl IgnoreRules {
 
     fn directory(&self, place: &Path) -> &Directory {
         self.directories.find_or_make(place.as_os_str(), || Directory {
-            first_match: self.first_match_as(place, true),
+            first_match: self.first_match_as(place, Kind::Directory),
             rules: read(place, &place.join(".gitignore")),
         })
     }
@@ -76,7 +79,8 @@ impl IgnoreRules {
     }
 }
 
-/// As in git, a bad line is passed over, and a list that is a link is not read.
+/// Reads the rules of `list`, which hold below `home`. As in git, a bad line is passed over, and a
+/// list that is a link is not read.
 fn read(home: &Path, list: &Path) -> Gitignore {
     if !list.symlink_metadata().is_ok_and(|found| found.is_file()) {
         return Gitignore::empty();

@@ -28,13 +28,15 @@ use crate::value::Text;
 /// As many as Linux follows.
 const MAX_LINKS: usize = 40;
 
-/// Paths that lead out of the repository are read from the disk.
+/// One commit's files. Paths that lead out of the repository are read from the disk.
 pub struct Revision {
     /// The project directory, which may lie below the repository's top.
     root: PathBuf,
+    /// The top of the repository.
     top: PathBuf,
     tree: Object,
     disk: Disk,
+    /// Why git could not list a directory, the first time that it could not.
     failure: OnceLock<String>,
     ignored: Option<IgnoredFiles>,
 }
@@ -55,11 +57,12 @@ pub enum Borrowing {
 }
 
 /// Where a path leads, with all links followed.
-enum Found<'a> {
-    /// With its absolute path.
+enum Destination<'a> {
+    /// One of the revision's objects, and its absolute path.
     Object(&'a Object, PathBuf),
+    /// A place outside the repository.
     Outside(PathBuf),
-    /// In the repository, and ignored by git.
+    /// A place in the repository that git ignores, and that is read from the disk.
     Borrowed(PathBuf),
     Missing,
     Dangling,
@@ -122,32 +125,39 @@ impl Revision {
         self.failure.get().map_or(Ok(()), |cause| Err(Diagnostic::new(cause)))
     }
 
-    fn find(&self, path: &Path) -> Found<'_> {
+    /// Walks a path through the revision's trees. At each link it starts again from the top.
+    fn find(&self, path: &Path) -> Destination<'_> {
         let mut path = normalize(&self.root.join(path));
-        let mut unless_found = Found::Missing;
+        let mut unless_found = Destination::Missing;
         'links: for _ in 0..MAX_LINKS {
             let Ok(inside) = path.strip_prefix(&self.top) else {
                 // A link in a fetched repository was not written for this machine.
                 return if self.tree.repository.is_bare {
-                    Found::Dangling
+                    Destination::Dangling
                 } else {
-                    Found::Outside(path)
+                    Destination::Outside(path)
                 };
             };
-            let (mut object, mut reached) = (&self.tree, self.top.clone());
+            let mut object = &self.tree;
+            let mut reached = self.top.clone();
             let mut names = inside.iter();
             while let Some(name) = names.next() {
                 let children = self.children(object, &reached);
                 let text = name.to_string_lossy();
                 let Ok(index) = children.binary_search_by(|(own, _)| own.as_str().cmp(&text))
                 else {
-                    return if self.borrows(&path) { Found::Borrowed(path) } else { unless_found };
+                    return if self.borrows(&path) {
+                        Destination::Borrowed(path)
+                    } else {
+                        unless_found
+                    };
                 };
                 object = &children[index].1;
                 if object.mode == Mode::Link {
-                    let Ok(target) = object.contents() else { return Found::Dangling };
+                    let Ok(target) = object.contents() else { return Destination::Dangling };
+                    // The path itself is a link, so something is there even if its target is not.
                     if names.as_path().as_os_str().is_empty() {
-                        unless_found = Found::Dangling;
+                        unless_found = Destination::Dangling;
                     }
                     path =
                         normalize(&reached.join(OsString::from_vec(target)).join(names.as_path()));
@@ -155,12 +165,22 @@ impl Revision {
                 }
                 reached.push(name);
             }
-            return Found::Object(object, reached);
+            return Destination::Object(object, reached);
         }
-        Found::Dangling
+        Destination::Dangling
     }
 
-    /// `place` is the object's absolute path.
+    /// The absolute path that a link leads to, if anything is there.
+    fn target(&self, link: &Path) -> Option<PathBuf> {
+        match self.find(link) {
+            Destination::Object(_, place) => Some(place),
+            Destination::Outside(place) | Destination::Borrowed(place) => place.canonicalize().ok(),
+            Destination::Missing | Destination::Dangling => None,
+        }
+    }
+
+    /// The entries of a directory or submodule, whose absolute path is `place`. If git fails there
+    /// are none, and `check` will say so.
     fn children<'a>(&self, object: &'a Object, place: &Path) -> &'a [(Text, Object)] {
         let load = || match object.mode {
             Mode::Directory => {
@@ -185,20 +205,20 @@ impl Revision {
 impl Store for Revision {
     fn kind(&self, path: &Path) -> Kind {
         match self.find(path) {
-            Found::Object(object, _) if object.is_directory() => Kind::Directory,
-            Found::Object(..) => Kind::File,
-            Found::Outside(place) | Found::Borrowed(place) => self.disk.kind(&place),
-            Found::Missing => Kind::Missing,
-            Found::Dangling => Kind::Dangling,
+            Destination::Object(object, _) if object.is_directory() => Kind::Directory,
+            Destination::Object(..) => Kind::File,
+            Destination::Outside(place) | Destination::Borrowed(place) => self.disk.kind(&place),
+            Destination::Missing => Kind::Missing,
+            Destination::Dangling => Kind::Dangling,
         }
     }
 
     fn list(&self, directory: &Path) -> io::Result<Vec<Entry>> {
         let (object, place) = match self.find(directory) {
-            Found::Object(object, place) if object.is_directory() => (object, place),
-            Found::Outside(place) => return self.disk.list(&place),
-            Found::Borrowed(place) if place.is_symlink() => return self.disk.list(&place),
-            Found::Borrowed(place) if place.is_dir() => {
+            Destination::Object(object, place) if object.is_directory() => (object, place),
+            Destination::Outside(place) => return self.disk.list(&place),
+            Destination::Borrowed(place) if place.is_symlink() => return self.disk.list(&place),
+            Destination::Borrowed(place) if place.is_dir() => {
                 return Ok(self.borrowed_entries(&place, &[]));
             }
             _ => return Err(io::ErrorKind::NotFound.into()),
@@ -220,14 +240,16 @@ impl Store for Revision {
 
     fn read(&self, path: &Path) -> io::Result<Contents> {
         match self.find(path) {
-            Found::Object(object, _) if object.is_directory() => {
+            Destination::Object(object, _) if object.is_directory() => {
                 Err(io::Error::other("it is a directory"))
             }
-            Found::Object(object, place) => {
+            Destination::Object(object, place) => {
                 // The disk is far quicker than git, and the hash proves that it has the same bytes.
                 let on_disk = self.disk.read(&place).ok().filter(|file| object.holds(&file.bytes));
-                let bytes = on_disk
-                    .map_or_else(|| object.contents().map(Arc::from), |file| Ok(file.bytes))?;
+                let bytes = match on_disk {
+                    Some(file) => file.bytes,
+                    None => object.contents()?.into(),
+                };
                 let large = Pointer::parse(&bytes)
                     .and_then(|pointer| self.large_file(&pointer, object, &place));
                 Ok(Contents {
@@ -235,14 +257,15 @@ impl Store for Revision {
                     is_executable: object.mode == Mode::Executable,
                 })
             }
-            Found::Outside(place) | Found::Borrowed(place) => self.disk.read(&place),
-            Found::Missing | Found::Dangling => Err(io::ErrorKind::NotFound.into()),
+            Destination::Outside(place) | Destination::Borrowed(place) => self.disk.read(&place),
+            Destination::Missing | Destination::Dangling => Err(io::ErrorKind::NotFound.into()),
         }
     }
 
     fn holds(&self, path: &Path, contents: &Contents) -> bool {
         let mode = if contents.is_executable { Mode::Executable } else { Mode::File };
-        matches!(self.find(path), Found::Object(object, _) if object.mode == mode && object.holds(&contents.bytes))
+        let Destination::Object(object, _) = self.find(path) else { return false };
+        object.mode == mode && object.holds(&contents.bytes)
     }
 
     fn stamp(&self, _path: &Path) -> Option<u64> {
@@ -255,8 +278,10 @@ impl Store for Revision {
 
     fn real_place(&self, path: &Path) -> Option<PathBuf> {
         match self.find(path) {
-            Found::Outside(place) | Found::Borrowed(place) => self.disk.real_place(&place),
-            Found::Object(..) | Found::Missing | Found::Dangling => None,
+            Destination::Outside(place) | Destination::Borrowed(place) => {
+                self.disk.real_place(&place)
+            }
+            Destination::Object(..) | Destination::Missing | Destination::Dangling => None,
         }
     }
 }

@@ -21,11 +21,11 @@ pub struct Repository {
     /// The `.git` that all of the repository's working trees share.
     git_directory: PathBuf,
     pub(super) is_bare: bool,
-    reader: Mutex<Option<Reader>>,
+    reader: Mutex<Option<ObjectReader>>,
 }
 
 /// One `git cat-file --batch` that serves every object.
-struct Reader {
+struct ObjectReader {
     child: Child,
     requests: ChildStdin,
     replies: BufReader<ChildStdout>,
@@ -65,7 +65,8 @@ impl Repository {
         &self.git_directory
     }
 
-    /// The way from the top of the repository to `directory`, with a `/` at its end unless it is empty.
+    /// The way from the top of the repository to `directory`, with a `/` at its end unless it is
+    /// empty.
     pub fn prefix_of(directory: &Path) -> Option<String> {
         run(git(directory).args(["rev-parse", "--show-prefix"])).ok()
     }
@@ -100,6 +101,7 @@ impl Repository {
             .map_err(|_| Diagnostic::new(format!("git knows no revision {revision}")))
     }
 
+    /// The id of the last commit that two revisions have in common.
     pub fn merge_base(&self, one: &str, other: &str) -> Result<String> {
         run(self.git().args(["merge-base", &self.commit(one)?, &self.commit(other)?])).map_err(
             |_| {
@@ -112,15 +114,15 @@ impl Repository {
     /// The absolute paths of the submodules that are at another commit in `new` (`None` is the
     /// index) than in `old`, and that are not checked out.
     pub fn absent_submodules_moved(&self, old: &str, new: Option<&str>) -> Result<Vec<PathBuf>> {
-        let mut arguments = match new {
-            Some(new) => vec!["diff-tree", "-r", old, new],
-            None => vec!["diff-index", "--cached", old],
+        const FORMAT: [&str; 4] = ["-z", "--raw", "--no-renames", "--ignore-submodules=none"];
+        let arguments = match new {
+            Some(new) => [&["diff-tree"][..], &FORMAT, &["-r", old, new]].concat(),
+            None => [&["diff-index"][..], &FORMAT, &["--cached", old]].concat(),
         };
-        arguments.splice(1..1, ["-z", "--raw", "--no-renames", "--ignore-submodules=none"]);
         let changes = self.start(&arguments)?.output()?;
         let fields: Vec<&[u8]> = changes.split(|byte| *byte == 0).collect();
         let mut moved = Vec::new();
-        // Each change is `:OLD_MODE NEW_MODE ...`, and then its path.
+        // Each change is `:OLD_MODE NEW_MODE ...`, and then its path. A submodule's mode is 160000.
         for [modes, name] in fields.as_chunks().0 {
             let is_submodule = modes.starts_with(b":160000") || modes.get(8..14) == Some(b"160000");
             let place = self.top.join(OsStr::from_bytes(name));
@@ -132,11 +134,11 @@ impl Repository {
     }
 
     /// Starts a command, so that other work can go on while it runs.
-    pub(super) fn start(&self, arguments: &[&str]) -> Result<Running> {
+    pub(super) fn start(&self, arguments: &[&str]) -> Result<RunningGit> {
         let mut git = self.git();
         git.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         crate::pages::spawn(&mut git)
-            .map(Running)
+            .map(RunningGit)
             .map_err(|error| Diagnostic::new(cannot_run(&error)))
     }
 
@@ -144,7 +146,7 @@ impl Repository {
     pub(super) fn object(&self, name: &str) -> io::Result<Vec<u8>> {
         let mut slot = self.reader.lock().unwrap_or_else(PoisonError::into_inner);
         // A reader that failed may have stopped in the middle of a reply, so it is not put back.
-        let mut reader = slot.take().map_or_else(|| Reader::start(self.git()), Ok)?;
+        let mut reader = slot.take().map_or_else(|| ObjectReader::start(self.git()), Ok)?;
         let contents = reader.ask(name)?;
         *slot = Some(reader);
         Ok(contents)
@@ -159,9 +161,9 @@ impl Repository {
     }
 }
 
-pub(super) struct Running(Child);
+pub(super) struct RunningGit(Child);
 
-impl Running {
+impl RunningGit {
     /// What the command prints.
     pub fn output(self) -> Result<Vec<u8>> {
         printed(self.0.wait_with_output())
@@ -177,7 +179,7 @@ impl Running {
     }
 }
 
-impl Reader {
+impl ObjectReader {
     fn start(mut git: Command) -> io::Result<Self> {
         git.args(["cat-file", "--batch"])
             .stdin(Stdio::piped())
@@ -193,6 +195,7 @@ impl Reader {
         self.requests.write_all(format!("{name}\n").as_bytes())?;
         let mut header = String::new();
         self.replies.read_line(&mut header)?;
+        // The reply is `ID TYPE SIZE`, the contents and a line break, or else `NAME missing`.
         let size = header.split_whitespace().nth(2).and_then(|size| size.parse::<u64>().ok());
         let size = size
             .ok_or_else(|| io::Error::other(format!("this clone lacks the git object {name}")))?;
@@ -206,7 +209,7 @@ impl Reader {
     }
 }
 
-impl Drop for Reader {
+impl Drop for ObjectReader {
     fn drop(&mut self) {
         // Either can fail only if git has ended already.
         let _ = self.child.kill();
@@ -214,13 +217,15 @@ impl Drop for Reader {
     }
 }
 
+/// A git command that can start no other program, contacts no server and writes nothing.
 fn git(directory: &Path) -> Command {
     tracing::info!(program = "git", "started a program");
     let mut command = Command::new("git");
     for name in REPOSITORY_VARIABLES {
         command.env_remove(name);
     }
-    // A partial clone would fetch what it lacks; older versions of git heed only the second setting.
+    // A partial clone would fetch what it lacks; older versions of git heed only the second
+    // setting.
     command
         .env("GIT_NO_LAZY_FETCH", "1")
         .env("GIT_ALLOW_PROTOCOL", "")

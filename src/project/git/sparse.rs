@@ -24,6 +24,7 @@ impl Sparse {
         from_there.next().is_some_and(|file| file.starts_with(&place))
     }
 
+    /// The last commit for a path that the checkout skips, and otherwise the disk.
     fn store_of(&self, path: &Path) -> &dyn Store {
         let lacks_it = || matches!(self.disk.kind(path), Kind::Missing | Kind::Dangling);
         let is_in_head = || {
@@ -41,6 +42,7 @@ impl Store for Sparse {
 
     fn list(&self, directory: &Path) -> io::Result<Vec<Entry>> {
         let mut entries = self.store_of(directory).list(directory)?;
+        // A link may lead to a file that is skipped.
         for entry in entries.iter_mut().filter(|entry| entry.kind == Kind::Dangling) {
             entry.kind = self.kind(&directory.join(entry.name.as_str()));
         }

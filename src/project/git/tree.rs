@@ -41,19 +41,20 @@ impl Object {
         self.repository.object(&self.id)
     }
 
-    /// Whether these are its contents, which is found out without asking git.
+    /// Whether these bytes are the object's contents. Hashing them tells, without asking git.
     pub fn holds(&self, bytes: &[u8]) -> bool {
-        fn id<Hash: Digest>(bytes: &[u8]) -> String {
-            hex::encode(
-                Hash::new()
-                    .chain_update(format!("blob {}\0", bytes.len()))
-                    .chain_update(bytes)
-                    .finalize(),
-            )
+        const SHA1_DIGITS: usize = 40;
+        if self.id.len() == SHA1_DIGITS {
+            self.id == blob_id::<sha1::Sha1>(bytes)
+        } else {
+            self.id == blob_id::<sha2::Sha256>(bytes)
         }
-        self.id
-            == if self.id.len() == 40 { id::<sha1::Sha1>(bytes) } else { id::<sha2::Sha256>(bytes) }
     }
+}
+
+fn blob_id<Hash: Digest>(bytes: &[u8]) -> String {
+    let header = format!("blob {}\0", bytes.len());
+    hex::encode(Hash::new().chain_update(header).chain_update(bytes).finalize())
 }
 
 /// The entries of the tree, or of the commit's tree, with this id.
@@ -62,17 +63,21 @@ pub fn children(repository: &Arc<Repository>, id: &str) -> io::Result<Children> 
     let mut rest = bytes.as_slice();
     let mut children = Children::new();
     while !rest.is_empty() {
-        let (mode, name, child, after) = entry(rest, id.len() / 2)
-            .ok_or_else(|| io::Error::other(format!("the git tree {id} is damaged")))?;
-        children.push((name, Object::new(mode, hex::encode(child), repository.clone())));
-        rest = after;
+        let entry = take_entry(&mut rest, id.len() / 2, repository);
+        children
+            .push(entry.ok_or_else(|| io::Error::other(format!("the git tree {id} is damaged")))?);
     }
+    // git sorts a directory as if its name ended in `/`.
     children.sort_unstable_by(|a, b| a.0.cmp(&b.0));
     Ok(children)
 }
 
-/// `MODE NAME\0ID`, and what follows.
-fn entry(bytes: &[u8], id_bytes: usize) -> Option<(Mode, Text, &[u8], &[u8])> {
+/// Takes one `MODE NAME\0ID` off the front of a tree's bytes.
+fn take_entry(
+    bytes: &mut &[u8],
+    id_bytes: usize,
+    repository: &Arc<Repository>,
+) -> Option<(Text, Object)> {
     let (head, rest) = bytes.split_at(bytes.iter().position(|byte| *byte == 0)?);
     let head = String::from_utf8_lossy(head);
     let (mode, name) = head.split_once(' ')?;
@@ -84,5 +89,6 @@ fn entry(bytes: &[u8], id_bytes: usize) -> Option<(Mode, Text, &[u8], &[u8])> {
         _ => Mode::File,
     };
     let (id, rest) = rest[1..].split_at_checked(id_bytes)?;
-    Some((mode, name.into(), id, rest))
+    *bytes = rest;
+    Some((name.into(), Object::new(mode, hex::encode(id), repository.clone())))
 }

@@ -7,7 +7,8 @@ use fastrand::Rng;
 use crate::ansible::secrets::{PASSWORD, encrypted, inline};
 use crate::sandbox::{Sandbox, skip};
 
-/// They are of one length, since the shape of secret data shows: `list` has an item for each letter.
+/// They are of one length, since the shape of secret data shows: `list` has an item for each
+/// letter.
 const CANARIES: [&str; 2] = ["Canary7Qx2ab", "9zebra-Wk41m"];
 /// So many values are made from the canary in each project.
 const USES: usize = 12;

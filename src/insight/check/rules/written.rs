@@ -13,7 +13,7 @@ use crate::format::yaml::events::Scalar;
 use crate::parallel::{self, ParallelIterator};
 use crate::project::Snapshot;
 use crate::source::outline::{Node, Shape};
-use crate::value::credentials::{is_credential, may_name_credential, words};
+use crate::value::credentials::{Surroundings, is_credential, may_name_credential, words};
 use crate::value::{Key, KeyPath, Kind, Origin, Secrets, Source, Value, float_text};
 
 pub static YAML_BOOLEAN: Rule = Rule {
@@ -111,7 +111,10 @@ fn read(files: &Snapshot, checks: &dyn Checks, file: &DataFile) -> Vec<Finding> 
 }
 
 fn secrets_in(key: &str, value: &Value, findings: &mut Vec<Finding>) {
-    findings.extend(is_credential(key, false, value).then(|| plaintext_secret(key, value.origin)));
+    findings.extend(
+        is_credential(key, Surroundings::Neutral, value)
+            .then(|| plaintext_secret(key, value.origin)),
+    );
     for (key, inner) in value.as_map().into_iter().flat_map(|map| map.iter()) {
         secrets_in(&key.text(), inner, findings);
     }
@@ -192,8 +195,13 @@ impl<'a> Reader<'a> {
             self.boolean(scalar, &value, at);
         }
         self.number(scalar, &value, at, key);
-        let is_among_credentials = matches!(self.path[..], [.., above, _] if ends_in(above, &["passwords", "tokens", "apikeys"]));
-        if !self.path.is_empty() && is_credential(key, is_among_credentials, &value) {
+        let surroundings = match self.path[..] {
+            [.., above, _] if ends_in(above, &["passwords", "tokens", "apikeys"]) => {
+                Surroundings::Credentials
+            }
+            _ => Surroundings::Neutral,
+        };
+        if !self.path.is_empty() && is_credential(key, surroundings, &value) {
             self.findings.push(plaintext_secret(&self.key_path(), self.source.line(key_line)));
         }
     }

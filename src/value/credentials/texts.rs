@@ -1,0 +1,183 @@
+//! Telling by its looks whether a text is or holds a credential, or only stands in for one.
+
+use super::names::{STEMS, is_among, names_credential, words};
+
+/// A value that has only these words, and those of its own key, stands in for a credential. The
+/// last few are what `passwd` is set to in `nsswitch.conf`.
+const PLACEHOLDER_WORDS: &str = "a absent always an api bar baz bogus change changeit changeme changethis create \
+    default disable disabled dummy empty enable enabled enter example fake false fill fixme foo foobar goes here in \
+    insert invalid it key me my mypass mypassword mysecret na nil no none not notset null off on override overrideme \
+    pass passwd password placeholder please present put redacted replace replaceme required rsa sample secret set \
+    setme some tbd test testing the this to todo token true undefined unset unused value with yes your \
+    compat files ldap nis sss systemd winbind";
+
+/// How the tokens of well-known services start.
+const TOKEN_STARTS: [&str; 14] = [
+    "ghp_",
+    "gho_",
+    "ghs_",
+    "github_pat_",
+    "glpat-",
+    "glrt-",
+    "xoxb-",
+    "xoxp-",
+    "sk_live_",
+    "hvs.",
+    "AKIA",
+    "AIza",
+    "eyJ",
+    "AGE-SECRET-KEY-",
+];
+const SHORTEST_TOKEN: usize = 20;
+
+/// Whether the text could have a credential in it, whatever its key is called.
+pub fn may_hold_credential(text: &str) -> bool {
+    let is_token = |word: &str| {
+        word.len() >= SHORTEST_TOKEN && TOKEN_STARTS.iter().any(|start| word.starts_with(start))
+    };
+    has_private_key(text)
+        || url_passwords(text).any(|password| !is_computed(password))
+        || text
+            .split(|letter: char| letter.is_whitespace() || "\"'=:,/@".contains(letter))
+            .any(is_token)
+        || ["Bearer ", "hooks.slack.com/services/"].iter().any(|mark| text.contains(mark))
+        || text.split_whitespace().any(is_crypt_hash)
+        || assigns_credential(text)
+        || (is_computed(text)
+            && text.contains(['\'', '"'])
+            && names_credential_beside_literal(text))
+}
+
+/// Whether the text has `password=...`, `token: ...` or `--password ...` anywhere in it.
+fn assigns_credential(text: &str) -> bool {
+    let is_in_name = |letter: char| letter.is_alphanumeric() || "_-".contains(letter);
+    let mut rest = text;
+    while let Some(start) = rest.find(is_in_name) {
+        let from_name = &rest[start..];
+        let name_length = from_name.find(|letter| !is_in_name(letter)).unwrap_or(from_name.len());
+        let (name, after) = from_name.split_at(name_length);
+        rest = after;
+        let after = after.trim_start_matches(['"', '\'', ' ', '\t']);
+        let value = match after.strip_prefix(['=', ':']) {
+            Some(value) if !value.starts_with([':', '=']) => value,
+            // An option, and Redis's directive for its password, have only a space after them.
+            _ if name.starts_with("--") || name.eq_ignore_ascii_case("requirepass") => after,
+            _ => continue,
+        };
+        let value = value.trim_start_matches(['"', '\'', ' ', '\t', '>']);
+        let is_literal = !value.is_empty() && !value.starts_with(['\n', '{', '%']);
+        let first_word =
+            value.split(|letter: char| !letter.is_alphanumeric()).next().unwrap_or_default();
+        if is_literal && !is_switch(first_word) && (names_credential(name) || name == "requirepass")
+        {
+            return true;
+        }
+    }
+    false
+}
+
+/// Whether a template spells out a credential, as `{{ db_password | default('...') }}` and
+/// `{{ '...' | password_hash }}` do, but `{{ db['password'] }}` does not.
+fn names_credential_beside_literal(template: &str) -> bool {
+    let has_literal = ["default(", "d(", "' |", "'|", "\" |", "\"|", " or '", " or \""]
+        .iter()
+        .any(|mark| template.contains(mark));
+    has_literal && words(template).iter().any(|word| STEMS.iter().any(|stem| word.contains(stem)))
+}
+
+/// Whether the text only stands in for a credential: `changeme`, `some-password`, `<token>`,
+/// `xxxx`, or a word of its own key, as in `zabbix_db_pass: zabbix`.
+pub fn is_placeholder(key: &str, text: &str) -> bool {
+    let of_key = words(key);
+    let is_filler = |word: &String| word.len() > 2 && word.bytes().all(|byte| byte == b'x');
+    let is_known = |word: &String| {
+        is_among(PLACEHOLDER_WORDS, word) || of_key.contains(word) || is_filler(word)
+    };
+    let is_bracketed = text.starts_with('<') && text.ends_with('>');
+    is_bracketed || words(text).iter().all(is_known)
+}
+
+pub(super) fn has_private_key(text: &str) -> bool {
+    text.contains("-----BEGIN") && (text.contains("PRIVATE KEY") || text.contains("Static key"))
+}
+
+/// What stands between `://user:` and the last `@` of each URL.
+pub(super) fn url_passwords(text: &str) -> impl Iterator<Item = &str> {
+    text.split("://").skip(1).filter_map(|rest| {
+        let url = if is_computed(rest) { rest } else { rest.split_whitespace().next()? };
+        let (user, password) = url.rsplit_once('@')?.0.split_once(':')?;
+        // In `host:8080/users/a@b`, the colon is that of a port.
+        let is_port = password.split_once('/').is_some_and(|(port, _)| port.parse::<u16>().is_ok());
+        (!user.contains('/') && !is_port && !password.is_empty()).then_some(password)
+    })
+}
+
+pub(super) fn is_computed(text: &str) -> bool {
+    ["{{", "{%", "%{", "${", "<%"].iter().any(|opening| text.contains(opening))
+}
+
+/// Whether the text is a template that only names another value: `{{ vault_db_password }}`,
+/// `%{lookup('a')}`.
+pub(super) fn is_reference(text: &str) -> bool {
+    let is_name = |inside: &str| {
+        inside.trim().chars().all(|letter| letter.is_alphanumeric() || "_.".contains(letter))
+    };
+    let in_jinja = text.strip_prefix("{{").and_then(|rest| rest.strip_suffix("}}"));
+    let in_hiera = text.strip_prefix("%{").and_then(|rest| rest.strip_suffix('}'));
+    in_jinja.is_some_and(is_name)
+        || in_hiera.is_some_and(|inside| !inside.contains('}') && !inside.contains("literal"))
+}
+
+pub(super) fn is_encrypted(text: &str) -> bool {
+    ["ENC[", "$ANSIBLE_VAULT", "-----BEGIN PGP MESSAGE"]
+        .iter()
+        .any(|start| text.trim_start().starts_with(start))
+}
+
+pub(super) fn is_switch(text: &str) -> bool {
+    ["yes", "no", "on", "off", "true", "false"].iter().any(|word| text.eq_ignore_ascii_case(word))
+}
+
+/// Whether the text is the server behind nginx's `proxy_pass`, `uwsgi_pass` and their like.
+pub(super) fn is_upstream(key: &str, text: &str) -> bool {
+    const PROTOCOLS: [&str; 6] = ["proxy", "uwsgi", "fastcgi", "scgi", "grpc", "memcached"];
+    let is_directive = match words(key).as_slice() {
+        [.., protocol, last] => last == "pass" && PROTOCOLS.contains(&protocol.as_str()),
+        _ => false,
+    };
+    let has_port = text.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_ok());
+    is_directive && (has_port || is_address(text))
+}
+
+pub(super) fn is_address(text: &str) -> bool {
+    text.contains("://")
+        || ["unix:", "arn:", "__vault__:"].iter().any(|start| text.starts_with(start))
+}
+
+/// Whether the text is a path on the disk or in a secret store. A slash is not enough, since a
+/// random password may have one too.
+pub(super) fn is_path(text: &str) -> bool {
+    let is_word = |step: &&str| {
+        step.len() > 2 && step.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'_' | b'-'))
+    };
+    let steps: Vec<&str> = text.split('/').collect();
+    match steps.as_slice() {
+        ["~" | "." | "..", _, ..] => true,
+        ["", first, _, ..] => is_word(first),
+        [first, _, .., last] => is_word(first) && is_word(last),
+        _ => [".key", ".pem", ".txt"].iter().any(|ending| text.ends_with(ending)),
+    }
+}
+
+/// Whether the text is a hashed password, such as `$6$salt$hash`, perhaps locked with `!`.
+pub(super) fn is_crypt_hash(text: &str) -> bool {
+    let parts: Vec<&str> = text.trim_start_matches(['!', '*']).split('$').collect();
+    let is_scheme = |scheme: &str| {
+        !scheme.is_empty()
+            && scheme.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
+    };
+    matches!(parts.as_slice(), ["", scheme, _, _, ..] if is_scheme(scheme))
+        || ["{SSHA", "{SHA", "{CRYPT}", "SCRAM-SHA-256$"]
+            .iter()
+            .any(|start| text.starts_with(start))
+}
