@@ -21,7 +21,8 @@ impl Args {
         Self { positional: positional.into_iter().collect(), named: Vec::new() }
     }
 
-    /// `let [old, new, count] = args.bind(["old", "new", "count"])?`. Any other argument is an error.
+    /// Binds the arguments to parameters of these names, and fails on any other argument: `let
+    /// [old, new, count] = args.bind(["old", "new", "count"])?`.
     pub fn bind<const N: usize>(&self, names: [&'static str; N]) -> Result<[Param<'_>; N]> {
         if self.positional.len() > N {
             return fail(format!(
@@ -41,7 +42,7 @@ impl Args {
         Ok(self.pick(names))
     }
 
-    /// Like `bind`, but other arguments are let be.
+    /// Like [`Args::bind`], but it ignores other arguments.
     pub fn pick<const N: usize>(&self, names: [&'static str; N]) -> [Param<'_>; N] {
         std::array::from_fn(|index| {
             let param = self.keyword(names[index]);
@@ -57,7 +58,7 @@ impl Args {
         }
     }
 
-    /// Without the first `count` positional ones.
+    /// The arguments without the first `count` positional ones.
     pub fn after(&self, count: usize) -> Self {
         Self {
             positional: self.positional.iter().skip(count).cloned().collect(),
@@ -95,7 +96,7 @@ impl<'a> Param<'a> {
         self.given()?.map_or(Ok(default), Object::int)
     }
 
-    /// A count or width: one below zero is zero.
+    /// The argument as a count or a width. One below zero counts as zero.
     pub fn size(self, default: usize) -> Result<usize> {
         Ok(usize::try_from(self.int(default as i128)?.max(0)).unwrap_or(usize::MAX))
     }

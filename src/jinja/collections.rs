@@ -8,16 +8,19 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 
 use super::taint::Taint;
-use super::{Object, ambient};
+use super::{Object, budget};
 use crate::format::yaml::python::spellings_of_number;
 use crate::value::{Key, Kind, Map, Value};
 
+/// A list, a tuple or the like. A clone is the same list, as a second name for one is in Python.
 #[derive(Clone)]
 pub struct List(Rc<ListCell>);
 
+/// A dictionary. A clone is the same dictionary, as a second name for one is in Python.
 #[derive(Clone, Default)]
 pub struct Dict(Rc<DictCell>);
 
+/// Which of Python's sequences a [`List`] is.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Shape {
     List,
@@ -32,9 +35,10 @@ pub enum Shape {
 
 struct ListCell {
     shape: Shape,
-    /// The items, until they are converted.
+    /// The data that the list was made from, until its items are converted into `items`.
     base: RefCell<Option<Arc<Vec<Value>>>>,
     items: RefCell<Vec<Object>>,
+    /// It is raised when the list is changed by way of a secret or an unknown.
     taint: RefCell<Taint>,
 }
 
@@ -42,16 +46,17 @@ type Entries = IndexMap<Key, Object, foldhash::fast::FixedState>;
 
 #[derive(Default)]
 struct DictCell {
-    /// The entries, until all are converted. Till then `entries` has only the collections that
-    /// were handed out, which may have been changed since.
+    /// The data that the dictionary was made from, until all of it is converted. Till then
+    /// `entries` has only the collections that were handed out, which may have been changed since.
     base: RefCell<Option<Arc<Map>>>,
     entries: RefCell<Entries>,
+    /// It is raised when the dictionary is changed by way of a secret or an unknown.
     taint: RefCell<Taint>,
 }
 
 impl List {
     pub(super) fn new(shape: Shape, items: Vec<Object>) -> Self {
-        ambient::count_bytes(size_of::<ListCell>() + size_of_val(items.as_slice()));
+        budget::count_bytes(size_of::<ListCell>() + size_of_val(items.as_slice()));
         Self(Rc::new(ListCell {
             shape,
             base: RefCell::new(None),
@@ -78,7 +83,7 @@ impl List {
         self.0.shape == Shape::Range
     }
 
-    /// Whether both are lists, tuples or ranges, which Python never mixes.
+    /// Whether the two are both lists, both tuples or both ranges, which Python never mixes.
     pub(super) fn has_type_of(&self, other: &List) -> bool {
         self.is_tuple() == other.is_tuple() && self.is_range() == other.is_range()
     }
@@ -108,7 +113,7 @@ impl List {
         self.edit().clone()
     }
 
-    /// The items, to change. Look at no object while holding them: it might be this list.
+    /// The items, to change. Look at no object while holding them, since it might be this list.
     pub fn edit(&self) -> RefMut<'_, Vec<Object>> {
         let mut items = self.0.items.borrow_mut();
         if let Some(base) = self.0.base.take() {
@@ -117,7 +122,7 @@ impl List {
         items
     }
 
-    /// The data that it stands for, while no item has been converted.
+    /// The data that the list was made from, as long as no item has been converted.
     pub(super) fn base(&self) -> Option<Arc<Vec<Value>>> {
         self.0.base.borrow().clone()
     }
@@ -162,6 +167,7 @@ impl Dict {
         let base = self.0.base.borrow();
         let Some(base) = base.as_ref() else { return entries.get(key).cloned() };
         let (key, value) = base.get_key_value(key)?;
+        // A collection is converted once, so that a change to it is seen by the next reader.
         Some(if is_mutable(value) {
             entries.entry(key.clone()).or_insert_with(|| value.into()).clone()
         } else {
@@ -169,13 +175,14 @@ impl Dict {
         })
     }
 
-    /// To Python, `1`, `1.0` and `True` are one key.
+    /// The key of this dictionary that is the same number as `key`. To Python, `1`, `1.0` and
+    /// `True` are one key.
     fn other_spelling(&self, key: &Key) -> Option<Key> {
         spellings_of_number(key)?.find(|key| self.exact(key).is_some())
     }
 
     pub fn insert(&self, key: Key, value: Object) {
-        ambient::count_bytes(size_of::<(Key, Object)>());
+        budget::count_bytes(size_of::<(Key, Object)>());
         let key = self.other_spelling(&key).unwrap_or(key);
         self.edit().insert(key, value);
     }
@@ -221,7 +228,7 @@ impl Dict {
         entries
     }
 
-    /// Whether it still is just the data that it was made from.
+    /// Whether the dictionary is still just the data that it was made from.
     pub(super) fn is_untouched(&self) -> bool {
         self.0.base.borrow().is_some() && self.0.entries.borrow().is_empty()
     }
@@ -238,19 +245,21 @@ fn is_mutable(value: &Value) -> bool {
 impl<K: Into<Key>> FromIterator<(K, Object)> for Dict {
     fn from_iter<I: IntoIterator<Item = (K, Object)>>(entries: I) -> Self {
         let dict = Self::default();
-        entries.into_iter().for_each(|(key, value)| dict.insert(key.into(), value));
+        for (key, value) in entries {
+            dict.insert(key.into(), value);
+        }
         dict
     }
 }
 
 impl Drop for ListCell {
     fn drop(&mut self) {
-        ambient::free(self.items.take());
+        budget::free(self.items.take());
     }
 }
 
 impl Drop for DictCell {
     fn drop(&mut self) {
-        ambient::free(self.entries.take());
+        budget::free(self.entries.take());
     }
 }

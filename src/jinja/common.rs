@@ -9,14 +9,14 @@ use ipnet::IpNet;
 use sha2::Digest;
 
 use super::operators::index_of;
-use super::{Error, Object, Result, ambient};
+use super::{Error, Object, Result, budget};
 use crate::value::Text;
 
 pub fn base64_encode(text: &str) -> String {
     STANDARD.encode(text)
 }
 
-/// Like Python, it passes over letters that are no base 64.
+/// Like Python, this passes over letters that are no base 64.
 pub fn base64_decode(text: &str) -> Result<String> {
     let letters: String = text
         .chars()
@@ -26,9 +26,9 @@ pub fn base64_decode(text: &str) -> Result<String> {
     String::from_utf8(bytes).map_err(|_| Error::unknown("binary data"))
 }
 
-/// In hexadecimal, by `hashlib`'s name for the algorithm.
+/// The hash of `bytes` in hexadecimal, by `hashlib`'s name for the algorithm.
 pub fn digest(algorithm: &str, bytes: &[u8]) -> Result<String> {
-    ambient::steps(bytes.len() / 64)?;
+    budget::steps(bytes.len() / 64)?;
     Ok(match algorithm.to_ascii_lowercase().as_str() {
         "md5" => hex::encode(md5::Md5::digest(bytes)),
         "sha1" => hex::encode(sha1::Sha1::digest(bytes)),
@@ -50,19 +50,23 @@ pub struct Set {
 impl Set {
     fn of(items: &Object) -> Result<Self> {
         let mut set = Self::default();
-        items.items()?.iter().try_for_each(|item| set.insert(item).map(drop))?;
+        for item in items.items()? {
+            set.insert(&item)?;
+        }
         Ok(set)
     }
 
     fn contains(&self, item: &Object) -> Result<bool> {
         match item.open()? {
             Object::Str(text) => Ok(self.strings.contains(text)),
-            other => ambient::steps(self.others.len() / 16)
-                .and_then(|()| Ok(index_of(&self.others, other)?.is_some())),
+            other => {
+                budget::steps(self.others.len() / 16)?;
+                Ok(index_of(&self.others, other)?.is_some())
+            }
         }
     }
 
-    /// Whether it was new.
+    /// Adds the item, and returns whether the set lacked it.
     pub fn insert(&mut self, item: &Object) -> Result<bool> {
         match item.open()? {
             Object::Str(text) => Ok(self.strings.insert(text.clone())),
@@ -86,7 +90,7 @@ pub fn kept(
         .collect()
 }
 
-/// The first of each, in order.
+/// The items in their order, without repeats.
 pub fn unique(items: Vec<Object>) -> Result<Vec<Object>> {
     let mut seen = Set::default();
     kept(items, |item| seen.insert(item))
@@ -110,7 +114,7 @@ pub fn symmetric_difference(a: &Object, b: &Object) -> Result<Vec<Object>> {
     Ok([difference(a, b)?, difference(b, a)?].concat())
 }
 
-/// An address, perhaps with a prefix length or a netmask after a slash.
+/// Parses an IP address, perhaps with a prefix length or a netmask after a slash.
 pub fn interface(text: &str) -> Option<IpNet> {
     let Some((address, prefix)) = text.split_once('/') else {
         return text.parse::<IpAddr>().ok().map(IpNet::from);
@@ -123,11 +127,8 @@ pub fn interface(text: &str) -> Option<IpNet> {
 
 /// `shlex.quote`
 pub fn shell_quote(text: &str) -> String {
-    if !text.is_empty()
-        && text
-            .chars()
-            .all(|letter| letter.is_ascii_alphanumeric() || "_@%+=:,./-".contains(letter))
-    {
+    let is_safe = |letter: char| letter.is_ascii_alphanumeric() || "_@%+=:,./-".contains(letter);
+    if !text.is_empty() && text.chars().all(is_safe) {
         return text.to_owned();
     }
     format!("'{}'", text.replace('\'', "'\"'\"'"))

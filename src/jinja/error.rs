@@ -15,11 +15,12 @@ pub enum Error {
     Failed(Box<Diagnostic>),
     /// Something undefined was used.
     Undefined(Box<Diagnostic>),
-    /// It cannot be computed here. The expression that meets this is unknown, and the render goes on.
+    /// The value cannot be computed here. The expression that meets this is unknown, and the render
+    /// goes on.
     Unknown(Text),
-    /// It needs a value that no key opens. The render goes on, as for `Unknown`.
+    /// The expression needs a value that no key opens. The render goes on, as for `Unknown`.
     Encrypted,
-    /// It needs a lazy value, which the engine fetches before it tries again.
+    /// The expression needs a lazy value, which the engine fetches before it tries again.
     Pending(Rc<Lazy>),
 }
 
@@ -46,7 +47,7 @@ impl Error {
         Self::Unknown(reason.into())
     }
 
-    /// Gives it a place, unless it has one.
+    /// Gives the error a place, unless it has one.
     pub fn or_at(self, origin: Origin) -> Self {
         match self {
             Self::Failed(cause) => Self::Failed(Box::new(cause.or_at(origin))),
@@ -55,8 +56,8 @@ impl Error {
         }
     }
 
-    /// The same kind of error without its words, which may quote the secret that it arose from.
-    /// One that has a place comes from another expression, and has been through this already.
+    /// The same kind of error without its words, which may quote the secret that it arose from. An
+    /// error that has a place comes from another expression, and has been through this already.
     pub(super) fn without_secrets(self) -> Self {
         let reworded = |cause: &Diagnostic, message: &str| {
             Box::new(Diagnostic::new(message).with_kind(cause.kind))

@@ -1,18 +1,23 @@
 //! A value while a template runs: one of Python's, or one that is unknown, secret or not yet fetched.
 
-use std::cell::OnceCell;
-use std::fmt;
 use std::rc::Rc;
 
 use super::collections::Shape;
+use super::output::Printed;
 use super::run::Callable;
 use super::stdlib::{PYTHON_QUOTING, write_str};
-use super::{Dict, Error, List, Output, Result, Undefined, ambient};
-use crate::diagnostic::{Diagnostic, DiagnosticKind};
+use super::undefined::Missing;
+use super::{Dict, Error, Lazy, List, Output, Result, budget, secrecy};
 use crate::python::Scalar;
-use crate::value::{Key, Kind, Map, Origin, Text, Value};
+use crate::value::{Key, Origin, Text, Value};
 
-/// Match on what [`Object::open`] gives, never on an object as it comes.
+/// Why an integer is unknown although Python has it.
+pub(super) const HUGE_INTEGER: &str = "integers of more than 127 bits are not supported";
+
+/// A value in a running template.
+///
+/// Match on what [`Object::open`] gives, never on an object as it comes: it may be wrapped as a
+/// secret, or not yet be fetched. "An opened object" is such a result of `open`.
 #[derive(Clone)]
 pub enum Object {
     None,
@@ -36,74 +41,11 @@ pub enum Object {
     Encrypted,
     Secret(Rc<Object>),
     Lazy(Rc<Lazy>),
-    /// Text that knows where its parts came from, and the string that it is otherwise.
-    Printed(Rc<(Output, Object)>),
-}
-
-pub struct Missing {
-    cause: Diagnostic,
-    /// It prints as nothing, is false and is empty.
-    is_lenient: bool,
-}
-
-/// Something of the host's that is fetched when it is needed. The fields are the host's to use.
-pub struct Lazy {
-    /// As messages call it.
-    pub name: Text,
-    pub id: usize,
-    is_dictionary: bool,
-    pub(super) contents: OnceCell<Result<Object>>,
+    /// A string that knows where its parts came from.
+    Printed(Rc<Printed>),
 }
 
 impl Object {
-    /// `message` says what is missing: "port is undefined".
-    pub fn undefined(message: impl Into<String>) -> Self {
-        Self::undefined_by(Diagnostic::new(message).with_kind(DiagnosticKind::Undefined))
-    }
-
-    pub fn undefined_by(cause: Diagnostic) -> Self {
-        Self::Undefined(Rc::new(Missing {
-            cause,
-            is_lenient: ambient::undefined() == Undefined::Lenient,
-        }))
-    }
-
-    /// What `a if false` gives, however strict the host is.
-    pub(super) fn nothing() -> Self {
-        let cause = Diagnostic::new("an inline if is false and has no else")
-            .with_kind(DiagnosticKind::Undefined);
-        Self::Undefined(Rc::new(Missing { cause, is_lenient: true }))
-    }
-
-    pub fn lazy(name: impl Into<Text>, id: usize) -> Self {
-        Self::Lazy(Rc::new(Lazy {
-            name: name.into(),
-            id,
-            is_dictionary: false,
-            contents: OnceCell::new(),
-        }))
-    }
-
-    /// Unlike any other lazy value, it is known to be defined without being fetched.
-    pub fn lazy_dictionary(name: impl Into<Text>, id: usize) -> Self {
-        Self::Lazy(Rc::new(Lazy {
-            name: name.into(),
-            id,
-            is_dictionary: true,
-            contents: OnceCell::new(),
-        }))
-    }
-
-    /// It fails as soon as it is used, and not before. Its `id` is the largest.
-    pub fn failed(error: Error) -> Self {
-        Self::Lazy(Rc::new(Lazy {
-            name: Text::new(),
-            id: usize::MAX,
-            is_dictionary: false,
-            contents: Err(error).into(),
-        }))
-    }
-
     pub fn tuple(items: Vec<Object>) -> Self {
         Self::List(List::new(Shape::Tuple, items))
     }
@@ -115,12 +57,13 @@ impl Object {
         }
     }
 
-    /// The Python value. Looking at a secret makes the expression in hand a secret; an unknown, or
-    /// something undefined where that is not allowed, is an error to pass up.
+    /// The Python value inside. Looking at a secret makes the expression that is being evaluated a
+    /// secret. An unknown is an error to pass up, and so is something undefined where the host does
+    /// not allow that.
     pub fn open(&self) -> Result<&Object> {
         let (object, is_secret) = self.peek()?;
         if is_secret {
-            ambient::note_secret();
+            secrecy::note_secret();
         }
         match object {
             Self::Undefined(missing) if !missing.is_lenient => Err(missing.error()),
@@ -128,13 +71,14 @@ impl Object {
         }
     }
 
-    /// What is inside, and whether it is a secret, for code that keeps track of that itself.
+    /// The Python value inside and whether it is a secret, for code that keeps track of secrets
+    /// itself.
     pub fn peek(&self) -> Result<(&Object, bool)> {
         match self {
             Self::Unknown(reason) => Err(Error::Unknown(reason.clone())),
             Self::Encrypted => Err(Error::Encrypted),
             Self::Secret(inner) => Ok((inner.peek()?.0, true)),
-            Self::Printed(printed) => printed.1.peek(),
+            Self::Printed(printed) => printed.string.peek(),
             Self::Lazy(lazy) => match lazy.contents.get() {
                 Some(contents) => contents.as_ref().map_err(Error::clone)?.peek(),
                 None => Err(Error::Pending(lazy.clone())),
@@ -145,7 +89,7 @@ impl Object {
         }
     }
 
-    /// That a secret or an encrypted value exists is no secret.
+    /// Whether the value is undefined. That a secret or an encrypted value exists is no secret.
     pub fn is_undefined(&self) -> Result<bool> {
         match self.peek() {
             Ok((object, _)) => Ok(matches!(object, Self::Undefined(_))),
@@ -155,7 +99,7 @@ impl Object {
         }
     }
 
-    /// Fails if using it is known to. It fetches nothing, and looks at no secret.
+    /// Fails if using the value is known to fail. It fetches nothing, and looks at no secret.
     pub fn is_defined_or_fail(&self) -> Result<()> {
         match self.peek() {
             Ok((Self::Undefined(missing), _)) if !missing.is_lenient => Err(missing.error()),
@@ -164,7 +108,8 @@ impl Object {
         }
     }
 
-    /// The members of an opened collection, unless it still is just the data that it was made from.
+    /// The members of an opened collection. A collection that is still just the data that it was
+    /// made from gives none, since nothing lazy or undefined can be in it.
     pub fn changeable_members(&self) -> Vec<Object> {
         match self {
             Self::List(list) if list.base().is_none() => list.to_vec(),
@@ -175,7 +120,7 @@ impl Object {
         }
     }
 
-    /// That a secret or an encrypted value is not null is no secret.
+    /// Whether the value is `None`. That a secret or an encrypted value is not `None` is no secret.
     pub fn is_none(&self) -> Result<bool> {
         match self.peek() {
             Ok((Self::None | Self::Undefined(_), _)) => Ok(matches!(self.open()?, Self::None)),
@@ -253,19 +198,20 @@ impl Object {
         }
     }
 
-    /// What a loop over it visits: items, keys or letters.
+    /// What a loop over the value visits: a list's items, a dictionary's keys or a string's
+    /// letters.
     pub fn items(&self) -> Result<Vec<Object>> {
         let items = match self.open()? {
             Self::List(list) => list.to_vec(),
             Self::Dict(dict) => dict.keys().iter().map(Self::from).collect(),
             Self::Str(text) => {
-                ambient::reserve(text.len() * 2 * size_of::<Self>())?;
+                budget::reserve(text.len() * 2 * size_of::<Self>())?;
                 text.chars().map(|letter| letter.to_string().into()).collect()
             }
             Self::Undefined(_) => Vec::new(),
             other => return Err(other.is_not("a list, a dictionary or a string")),
         };
-        ambient::steps(items.len())?;
+        budget::steps(items.len())?;
         Ok(items)
     }
 
@@ -273,13 +219,13 @@ impl Object {
         match self.open()? {
             Self::List(list) => Ok(list.len()),
             Self::Dict(dict) => Ok(dict.len()),
-            Self::Str(text) => ambient::steps(text.len() / 256).map(|()| text.chars().count()),
+            Self::Str(text) => budget::steps(text.len() / 256).map(|()| text.chars().count()),
             Self::Undefined(_) => Ok(0),
             other => Err(other.is_not("something with a length")),
         }
     }
 
-    /// As a key of a dictionary.
+    /// The value as a key of a dictionary.
     pub fn key(&self) -> Result<Key> {
         match self.open()? {
             Self::Str(text) => Ok(Key::Str(text.clone())),
@@ -319,155 +265,5 @@ impl Object {
             Self::Undefined(_) => "Undefined",
             _ => "object",
         }
-    }
-
-    /// As data, all of it at `origin`. Unknown and secret parts stay that; tuples become lists.
-    pub fn to_value(&self, origin: Origin) -> Result<Value> {
-        ambient::count_bytes(size_of::<Value>());
-        let (object, is_secret) = match self.peek() {
-            Err(Error::Unknown(reason)) => return Ok(Value::unknown(reason, origin)),
-            Err(Error::Encrypted) => return Ok(Value::new(Kind::Encrypted(Text::new()), origin)),
-            other => other?,
-        };
-        let value = ambient::nested(|| match object {
-            Self::List(list) => Ok(Value::list(
-                list.to_vec().iter().map(|item| item.to_value(origin)).collect::<Result<_>>()?,
-                origin,
-            )),
-            Self::Dict(dict) => {
-                let entries = dict
-                    .entries()
-                    .into_iter()
-                    .map(|(key, value)| Ok((key, value.to_value(origin)?)));
-                Ok(Value::map(entries.collect::<Result<Map>>()?, origin))
-            }
-            Self::Undefined(missing) if missing.is_lenient => Ok(Value::text("", origin)),
-            other => other
-                .scalar_kind()
-                .map(|kind| Value::new(kind, origin))
-                .ok_or_else(|| other.is_not("data")),
-        });
-        if is_secret {
-            value.map(Value::into_secret).map_err(Error::without_secrets)
-        } else {
-            value
-        }
-    }
-
-    fn scalar_kind(&self) -> Option<Kind> {
-        Some(match self {
-            Self::None => Kind::Null,
-            Self::Bool(flag) => Kind::Bool(*flag),
-            Self::Int(number) => i64::try_from(*number)
-                .map_or_else(|_| Kind::BigInt(number.to_string().into()), Kind::Int),
-            Self::Float(number) => Kind::Float(*number),
-            Self::Str(text) => Kind::Str(text.clone()),
-            Self::Time(text) => Kind::Time(text.clone()),
-            _ => return None,
-        })
-    }
-}
-
-impl Missing {
-    pub fn error(&self) -> Error {
-        Error::Undefined(Box::new(self.cause.clone()))
-    }
-}
-
-impl fmt::Debug for Lazy {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str(&self.name)
-    }
-}
-
-pub(super) const HUGE_INTEGER: &str = "integers of more than 127 bits are not supported";
-
-/// Costs the same for any size: members are converted when they are used.
-impl From<&Value> for Object {
-    fn from(value: &Value) -> Self {
-        match &value.kind {
-            Kind::Null => Self::None,
-            Kind::Bool(flag) => Self::Bool(*flag),
-            Kind::Int(number) => Self::Int((*number).into()),
-            Kind::BigInt(digits) => {
-                digits.parse().map_or_else(|_| Self::Unknown(HUGE_INTEGER.into()), Self::Int)
-            }
-            Kind::Float(number) => Self::Float(*number),
-            Kind::Str(text) => Self::Str(text.clone()),
-            Kind::Time(text) => Self::Time(text.clone()),
-            Kind::List(items) => Self::List(List::over(items.clone())),
-            Kind::Map(map) => Self::Dict(Dict::over(map.clone())),
-            Kind::Unknown(reason) => Self::Unknown(reason.clone()),
-            Kind::Encrypted(_) => Self::Encrypted,
-            Kind::Secret(inner) => Self::from(&**inner).into_secret(),
-        }
-    }
-}
-
-impl From<&Key> for Object {
-    fn from(key: &Key) -> Self {
-        Self::from(&key.to_value(Origin::BUILT_IN))
-    }
-}
-
-impl From<&str> for Object {
-    fn from(text: &str) -> Self {
-        ambient::count_bytes(text.len());
-        Self::Str(text.into())
-    }
-}
-
-impl From<String> for Object {
-    fn from(text: String) -> Self {
-        text.as_str().into()
-    }
-}
-
-impl From<Text> for Object {
-    fn from(text: Text) -> Self {
-        Self::Str(text)
-    }
-}
-
-impl From<bool> for Object {
-    fn from(flag: bool) -> Self {
-        Self::Bool(flag)
-    }
-}
-
-impl From<usize> for Object {
-    fn from(number: usize) -> Self {
-        Self::Int(number as i128)
-    }
-}
-
-impl From<f64> for Object {
-    fn from(number: f64) -> Self {
-        Self::Float(number)
-    }
-}
-
-impl From<Vec<Object>> for Object {
-    fn from(items: Vec<Object>) -> Self {
-        Self::List(List::new(Shape::List, items))
-    }
-}
-
-impl From<Dict> for Object {
-    fn from(dict: Dict) -> Self {
-        Self::Dict(dict)
-    }
-}
-
-impl<T: Into<Object>> From<Option<T>> for Object {
-    fn from(option: Option<T>) -> Self {
-        option.map_or(Self::None, Into::into)
-    }
-}
-
-/// Collects a list.
-impl<T: Into<Object>> FromIterator<T> for Object {
-    fn from_iter<I: IntoIterator<Item = T>>(items: I) -> Self {
-        items.into_iter().map(Into::into).collect::<Vec<_>>().into()
     }
 }

@@ -6,10 +6,12 @@
 
 use super::output::PLACEHOLDER;
 use super::taint::Taint;
-use super::{Object, Output, Result};
+use super::{Error, Object, Output, Result};
+use crate::diagnostic::Diagnostic;
 use crate::value::{Kind, Map, Origin, Text, Value};
 
-/// It starts each stand-in, and in a sketch it is whatever `{{ }}` prints. It is a character for private use.
+/// The character, one for private use, that starts each stand-in. In a sketch it stands for
+/// whatever `{{ }}` prints.
 pub(super) const MARK: char = '\u{f8f0}';
 
 /// A branch or loop that was left out, because it depends on an unknown.
@@ -19,50 +21,54 @@ pub struct Omission {
     pub reason: Text,
 }
 
+impl Omission {
+    /// Adds to `omissions` that the statement at `origin` was left out, unless that is known.
+    pub(super) fn record(omissions: &mut Vec<Self>, origin: Origin, cause: Error) {
+        let omission = Self { origin, reason: Diagnostic::from(cause).message.into() };
+        if !omissions.contains(&omission) {
+            omissions.push(omission);
+        }
+    }
+}
+
+/// A line to print in place of those that were left out.
+struct StandInLine {
+    indentation: usize,
+    text: String,
+}
+
 impl Output {
-    /// The last line, as far as it is printed.
+    /// The last line, as far as it has been printed.
     pub(super) fn open_line(&self) -> &str {
         self.text().rsplit('\n').next().unwrap_or_default()
     }
 
-    /// Prints the stand-ins for a statement. `sketch` starts with the open line.
+    /// Prints the stand-ins for a statement that is left out. `sketch` is the open line, followed by
+    /// the text that the statement could have printed.
     pub(super) fn stand_in_for(&mut self, sketch: &str, taint: &Taint) {
-        let line = self.open_line().to_owned();
+        let open_line = self.open_line().to_owned();
         let mut lines = sketch.split('\n');
-        let is_in_line = !line.trim().is_empty();
+        let is_in_line = !open_line.trim().is_empty();
         let is_one_word =
             !sketch.contains('\n') && !sketch.contains(": ") && !is_item(sketch.trim_start());
         if is_in_line || is_one_word {
             let first = lines.next().unwrap_or_default();
-            self.stand_in_within_line(first.get(line.len()..).unwrap_or_default(), taint);
+            self.stand_in_within_line(first.get(open_line.len()..).unwrap_or_default(), taint);
         }
-        let before = self
-            .text()
-            .lines()
-            .rev()
-            .find(|line| !line.trim().is_empty())
-            .unwrap_or_default()
-            .to_owned();
-        let mut stand_ins = Vec::new();
-        let mut outermost = usize::MAX;
-        for line in lines.filter(|line| !line.trim().is_empty()) {
-            // A line that is indented further belongs to one that is left out with it.
-            if indentation(line) <= outermost {
-                stand_ins.extend(stand_in_for_line(line, &before, outermost == usize::MAX));
-                if !line.trim_start().starts_with('#') {
-                    outermost = indentation(line);
-                }
-            }
+        let last_printed = self.text().lines().rev().find(|line| !line.trim().is_empty());
+        let stand_ins = stand_ins_for_lines(lines, last_printed.unwrap_or_default());
+        for stand_in in &stand_ins {
+            self.push(&format!("\n{}", " ".repeat(stand_in.indentation)));
+            self.push_tainted(&stand_in.text, taint.clone());
         }
-        for (depth, text) in &stand_ins {
-            self.push(&format!("\n{}", " ".repeat(*depth)));
-            self.push_tainted(text, taint.clone());
-        }
+        // What follows the statement gets back the indentation that stood before it.
         if !stand_ins.is_empty() && !is_in_line {
-            self.push(&format!("\n{line}"));
+            self.push(&format!("\n{open_line}"));
         }
     }
 
+    /// Stands in for text that the statement would have `added` to the open line: for members of a
+    /// list or dictionary in brackets, or else for a part of a scalar.
     fn stand_in_within_line(&mut self, added: &str, taint: &Taint) {
         if added.trim().is_empty() {
             return;
@@ -78,8 +84,8 @@ impl Output {
         self.push_tainted(&text, taint.clone());
     }
 
-    /// The first stand-in's taint, if there is a stand-in.
-    pub(super) fn omitted(&self) -> Option<&Taint> {
+    /// The taint of the first stand-in, if there is a stand-in.
+    pub(super) fn first_stand_in(&self) -> Option<&Taint> {
         self.taints
             .iter()
             .find(|(range, _)| self.text()[range.clone()].contains(MARK))
@@ -94,39 +100,80 @@ impl Output {
     }
 }
 
-/// The indentation and the text of each stand-in. `before` is the last line that was printed.
-fn stand_in_for_line(line: &str, before: &str, is_first: bool) -> Vec<(usize, String)> {
-    let depth = indentation(line);
-    let content = line.trim();
-    let any_entry = || format!("{MARK}: \"\"");
-    let any_item = || format!("- {MARK}");
+/// The stand-ins for the lines of a sketch. `before` is the last line that was printed.
+fn stand_ins_for_lines<'a>(lines: impl Iterator<Item = &'a str>, before: &str) -> Vec<StandInLine> {
+    let mut stand_ins = Vec::new();
+    let mut outermost = None;
+    for line in lines.filter(|line| !line.trim().is_empty()) {
+        let depth = indentation(line);
+        // A line that is indented further belongs to one that is left out with it.
+        if outermost.is_some_and(|outermost| depth > outermost) {
+            continue;
+        }
+        let content = line.trim();
+        let text = match stand_in_text(content, before) {
+            Some(text) => text,
+            // A macro or an included file may indent its lines by itself, and so add to what came
+            // before.
+            None if outermost.is_none() && depth <= indentation(before) => {
+                let inner = stand_in_below(before);
+                let is_deeper = inner.indentation > depth;
+                stand_ins.push(inner);
+                outermost = Some(depth);
+                if !is_deeper {
+                    continue;
+                }
+                any_entry()
+            }
+            None => any_entry(),
+        };
+        stand_ins.push(StandInLine { indentation: depth, text });
+        if !content.starts_with('#') {
+            outermost = Some(depth);
+        }
+    }
+    stand_ins
+}
+
+/// What stands in for a line with this content, or `None` if the template computes the whole line.
+fn stand_in_text(content: &str, before: &str) -> Option<String> {
     if content.starts_with('#') {
         // In a block of text, it is no comment.
-        return vec![(depth, format!("#{MARK}"))];
+        return Some(format!("#{MARK}"));
     }
     if is_item(content) {
-        return vec![(depth, any_item())];
+        return Some(any_item());
     }
-    if before.trim_end().ends_with(['[', '{', ','])
-        && (content.ends_with([',', MARK]) || content.starts_with(','))
-    {
-        return vec![(depth, format!("{MARK},"))];
+    let is_in_brackets = before.trim_end().ends_with(['[', '{', ',']);
+    if is_in_brackets && (content.ends_with([',', MARK]) || content.starts_with(',')) {
+        return Some(format!("{MARK},"));
     }
     let key = content.split_once(": ").map(|(key, _)| key).or(content.strip_suffix(':'));
     match key.map(|key| key.trim_end().trim_matches(['"', '\''])) {
-        Some(key) if is_plain_key(key) => vec![(depth, format!("{MARK}{key}: \"\""))],
-        // A macro or an included file may indent its lines by itself, and so add to what came before.
-        None if content.starts_with(MARK) && is_first && depth <= indentation(before) => {
-            let inner = match indentation(before) {
-                outer if before.trim_end().ends_with(':') => (outer + 4, any_entry()),
-                outer if is_item(before.trim()) => (outer, any_item()),
-                outer => (outer, any_entry()),
-            };
-            let is_deeper = inner.0 > depth;
-            [inner].into_iter().chain(is_deeper.then(|| (depth, any_entry()))).collect()
-        }
-        _ => vec![(depth, any_entry())],
+        Some(key) if is_plain_key(key) => Some(format!("{MARK}{key}: \"\"")),
+        None if content.starts_with(MARK) => None,
+        _ => Some(any_entry()),
     }
+}
+
+/// A stand-in that adds to the list or dictionary that the line `before` opens or is a part of.
+fn stand_in_below(before: &str) -> StandInLine {
+    let depth = indentation(before);
+    if before.trim_end().ends_with(':') {
+        StandInLine { indentation: depth + 4, text: any_entry() }
+    } else if is_item(before.trim()) {
+        StandInLine { indentation: depth, text: any_item() }
+    } else {
+        StandInLine { indentation: depth, text: any_entry() }
+    }
+}
+
+fn any_entry() -> String {
+    format!("{MARK}: \"\"")
+}
+
+fn any_item() -> String {
+    format!("- {MARK}")
 }
 
 fn is_item(content: &str) -> bool {
@@ -142,7 +189,8 @@ fn indentation(line: &str) -> usize {
     line.len() - line.trim_start_matches(' ').len()
 }
 
-/// The stand-ins that the parser has met. In the parsed data, each is a string that gives its index here.
+/// The stand-ins that the YAML parser has met. In the parsed data, each is a string that gives its
+/// index here.
 #[derive(Default)]
 pub(super) struct StandIns(Vec<StandIn>);
 
@@ -154,6 +202,8 @@ struct StandIn {
 }
 
 impl StandIns {
+    /// Records the stand-in that is `written` in the text, and returns the string that names it in
+    /// the data.
     pub fn add(&mut self, written: &str, missing: Value) -> Value {
         let name = Value::text(format!("{MARK}{}", self.0.len()), missing.origin);
         let key = written.strip_prefix(MARK).filter(|key| is_plain_key(key)).map(Text::from);
@@ -169,11 +219,12 @@ impl StandIns {
         self.0.get(name?.strip_prefix(MARK)?.parse::<usize>().ok()?)
     }
 
-    /// A top-level dictionary keeps the entries that are known, whatever else it lacks.
-    pub fn settle_document(&self, document: &Value) -> Value {
+    /// Replaces each stand-in by the unknown that it means. A top-level dictionary keeps the
+    /// entries that are known, whatever else it lacks.
+    pub fn resolve_document(&self, document: &Value) -> Value {
         match document.as_map() {
-            Some(map) => Value::map(self.entries(map), document.origin),
-            None => self.settle(document),
+            Some(map) => Value::map(self.resolve_entries(map), document.origin),
+            None => self.resolve(document),
         }
     }
 
@@ -183,7 +234,7 @@ impl StandIns {
         keys.any(|key| self.named(key.as_str()).is_some_and(|stand_in| stand_in.key.is_none()))
     }
 
-    fn settle(&self, value: &Value) -> Value {
+    fn resolve(&self, value: &Value) -> Value {
         let unknown = |stand_in: &StandIn| stand_in.missing.clone();
         if let Some(stand_in) =
             value.children().chain([value]).find_map(|part| self.named(part.as_str()))
@@ -191,7 +242,7 @@ impl StandIns {
             return unknown(stand_in);
         }
         let Kind::Map(map) = &value.kind else {
-            return value.map_children(|item| self.settle(item));
+            return value.map_children(|item| self.resolve(item));
         };
         let stand_ins: Vec<&StandIn> =
             map.keys().filter_map(|key| self.named(key.as_str())).collect();
@@ -199,15 +250,17 @@ impl StandIns {
         let may_be_null = stand_ins.len() == map.len();
         match stand_ins.iter().find(|stand_in| may_be_null || stand_in.key.is_none()) {
             Some(stand_in) => unknown(stand_in),
-            None => Value { kind: Kind::Map(self.entries(map).into()), ..*value },
+            None => Value { kind: Kind::Map(self.resolve_entries(map).into()), ..*value },
         }
     }
 
-    fn entries(&self, map: &Map) -> Map {
+    fn resolve_entries(&self, map: &Map) -> Map {
         let mut entries = Map::default();
         for (key, value) in map {
             match self.named(key.as_str()) {
-                None => _ = entries.insert(key.clone(), self.settle(value)),
+                None => {
+                    entries.insert(key.clone(), self.resolve(value));
+                }
                 Some(StandIn { key: Some(key), missing }) if !map.contains_key(key.as_str()) => {
                     entries.entry(key.clone().into()).or_insert_with(|| missing.clone());
                 }

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use super::object::HUGE_INTEGER;
 use super::syntax::{Comparison, Operator};
-use super::{Error, List, Object, Result, ambient, fail, stdlib};
+use super::{Error, List, Object, Result, budget, fail, stdlib};
 use crate::value::Kind;
 
 pub fn apply(operator: Operator, left: &Object, right: &Object) -> Result<Object> {
@@ -47,14 +47,15 @@ pub fn apply(operator: Operator, left: &Object, right: &Object) -> Result<Object
 }
 
 fn joined(a: &str, b: &str) -> Result<Object> {
-    ambient::reserve(a.len() + b.len()).map(|()| [a, b].concat().into())
+    budget::reserve(a.len() + b.len())?;
+    Ok([a, b].concat().into())
 }
 
 fn repeated(part: &Object, count: i128) -> Result<Object> {
     let count = usize::try_from(count.max(0)).unwrap_or(usize::MAX);
     if let Object::List(list) = part {
         let length = list.len().saturating_mul(count);
-        ambient::reserve(length.saturating_mul(size_of::<Object>()))?;
+        budget::reserve(length.saturating_mul(size_of::<Object>()))?;
         return Ok(Object::List(List::new(
             list.shape(),
             list.to_vec().into_iter().cycle().take(length).collect(),
@@ -68,6 +69,7 @@ fn on_integers(operator: Operator, a: i128, b: i128) -> Result<Object> {
         Operator::Add => a.checked_add(b),
         Operator::Subtract => a.checked_sub(b),
         Operator::Multiply => a.checked_mul(b),
+        // Python rounds a quotient down, and gives a remainder the sign of the divisor.
         Operator::FloorDivide if b != 0 => {
             a.checked_div(b).map(|whole| whole - i128::from(a % b != 0 && (a < 0) != (b < 0)))
         }
@@ -108,6 +110,7 @@ pub fn negative(number: &Object) -> Result<Object> {
     }
 }
 
+/// Whether the comparison is true of the two operands.
 pub fn holds(comparison: Comparison, left: &Object, right: &Object) -> Result<bool> {
     Ok(match comparison {
         Comparison::Equal => equal(left, right)?,
@@ -129,7 +132,7 @@ pub fn equal(left: &Object, right: &Object) -> Result<bool> {
         (Function(left), Function(right)) => Ok(left == right),
         (List(left), List(right)) if left.has_type_of(right) && left.len() == right.len() => {
             for (left, right) in left.to_vec().iter().zip(&right.to_vec()) {
-                if !ambient::nested(|| equal(left, right))? {
+                if !budget::nested(|| equal(left, right))? {
                     return Ok(false);
                 }
             }
@@ -140,7 +143,7 @@ pub fn equal(left: &Object, right: &Object) -> Result<bool> {
         {
             for (key, value) in left.entries() {
                 let Some(other) = right.get(&key) else { return Ok(false) };
-                if !ambient::nested(|| equal(&value, &other))? {
+                if !budget::nested(|| equal(&value, &other))? {
                     return Ok(false);
                 }
             }
@@ -170,7 +173,7 @@ fn order(left: &Object, right: &Object) -> Result<Option<Ordering>> {
     }
     match (left, right) {
         (Object::List(left), Object::List(right)) if left.has_type_of(right) => {
-            ambient::nested(|| order_of_lists(left, right))
+            budget::nested(|| order_of_lists(left, right))
         }
         (Object::Undefined(missing), _) | (_, Object::Undefined(missing)) => Err(missing.error()),
         _ => fail(format!("{} and {} cannot be compared", left.type_name(), right.type_name())),
@@ -191,11 +194,12 @@ fn order_of_lists(left: &List, right: &List) -> Result<Option<Ordering>> {
 pub fn contains(container: &Object, needle: &Object) -> Result<bool> {
     match container.open()? {
         Object::Str(text) => {
-            ambient::steps(text.len() / 256).and_then(|()| Ok(text.contains(needle.str()?)))
+            budget::steps(text.len() / 256)?;
+            Ok(text.contains(needle.str()?))
         }
         Object::Dict(dict) => Ok(dict.get(&needle.key()?).is_some()),
         Object::List(list) => {
-            ambient::steps(list.len() / 16)?;
+            budget::steps(list.len() / 16)?;
             // Every host may ask whether it is in a group of all hosts: that converts nothing.
             if let (Some(items), Object::Str(wanted)) = (list.base(), needle.open()?) {
                 let decides = |kind: &Kind| !matches!(kind, Kind::Str(text) if text != wanted);
@@ -221,7 +225,7 @@ pub fn index_of(items: &[Object], needle: &Object) -> Result<Option<usize>> {
     Ok(None)
 }
 
-/// The items in the stable order of their keys, as `order` compares those. It is a merge sort of our
+/// Sorts the items by their keys, and keeps equal ones in their order. It is a merge sort of our
 /// own, because a comparison can fail and need not be consistent.
 pub fn sorted<K>(
     mut keyed: Vec<(K, Object)>,
@@ -230,7 +234,7 @@ pub fn sorted<K>(
     if keyed.len() < 2 {
         return Ok(keyed);
     }
-    ambient::steps(keyed.len())?;
+    budget::steps(keyed.len())?;
     let mut merged = Vec::with_capacity(keyed.len());
     let mut right = sorted(keyed.split_off(keyed.len() / 2), order)?.into_iter().peekable();
     for left in sorted(keyed, order)? {

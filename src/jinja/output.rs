@@ -1,28 +1,31 @@
-//! Text that a template made, with the place that each part came from and what is tainted in it.
+//! Text that a template made, with the place that each part came from and the parts that are secret
+//! or unknown.
 
 use std::ops::Range;
 use std::rc::Rc;
 
 use super::stdlib::{self, PYTHON_QUOTING, Quoting};
 use super::taint::Taint;
-use super::{Error, Object, Omission, Result, ambient};
-use crate::diagnostic::Diagnostic;
+use super::{Object, Omission, Result, budget, secrecy};
 use crate::python::Writer;
 use crate::python::strings::is_space;
 use crate::value::{Origin, Source, Text};
 
-/// Printed for an unknown or encrypted value, and found again by its position. It is a digit
-/// because that is valid nearly anywhere in YAML and JSON, inside quotes and out.
+/// What is printed for an unknown or encrypted value, and found again by its position. It is a
+/// digit because that is valid nearly anywhere in YAML and JSON, inside quotes and out.
 pub(super) const PLACEHOLDER: &str = "1";
 
 #[derive(Clone, Default)]
 pub struct Output {
     text: String,
+    /// Where each stretch of the text came from, in order.
     parts: Vec<Part>,
+    /// The tainted ranges of the text. They are in order, and never overlap each other.
     pub(super) taints: Vec<(Range<usize>, Taint)>,
     /// The branches and loops that were left out because they depend on an unknown.
-    pub gaps: Vec<Omission>,
-    /// Its secrets are whole documents, as a decrypted file is. The keys in them stay visible.
+    pub omissions: Vec<Omission>,
+    /// The secrets in the text are whole documents, as a decrypted file is, so the keys in them
+    /// stay visible.
     pub has_secret_documents: bool,
 }
 
@@ -30,6 +33,21 @@ pub struct Output {
 struct Part {
     start: usize,
     origin: Origin,
+}
+
+/// The inside of an [`Object::Printed`].
+pub struct Printed {
+    output: Output,
+    /// The same text as one string, with the strongest taint of any of its parts.
+    pub string: Object,
+}
+
+/// How far an output had come at some moment.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Checkpoint {
+    text: usize,
+    parts: usize,
+    taints: usize,
 }
 
 /// Equal outputs read as equal data, with equal origins.
@@ -49,13 +67,13 @@ impl Writer for Output {
 }
 
 impl Output {
-    /// Whether it holds neither a secret nor an unknown.
-    pub fn is_clear(&self) -> bool {
+    /// Whether the text holds neither a secret nor an unknown.
+    pub fn is_untainted(&self) -> bool {
         self.taints.is_empty()
     }
 
-    /// The text itself. It has secrets in the clear and placeholders for unknowns: `read_yaml`
-    /// and `read_json` taint them again, and `into_object` does.
+    /// The text itself, with secrets in the clear and placeholders for unknowns. `read_yaml`,
+    /// `read_json` and `into_object` mark those again.
     pub fn text(&self) -> &str {
         &self.text
     }
@@ -66,18 +84,18 @@ impl Output {
         self.parts.get(index).map_or(Origin::BUILT_IN, |part| part.origin)
     }
 
-    /// The string. Printed or read as data, its parts keep their places and taints; used in any
-    /// other way it is as secret or unknown as its most tainted part.
+    /// The text as a string. Where that is printed or read as data, its parts keep their places and
+    /// taints. Used in any other way, it is as secret or unknown as its most tainted part.
     pub fn into_object(self) -> Object {
         let plain = self.taint_of(0..self.text.len()).apply_to(self.text.as_str().into());
         if self.parts.is_empty() && self.taints.is_empty() {
             plain
         } else {
-            Object::Printed(Rc::new((self, plain)))
+            Object::Printed(Rc::new(Printed { output: self, string: plain }))
         }
     }
 
-    /// What `write` writes.
+    /// The output that `write` makes.
     pub fn of(write: impl FnOnce(&mut Self) -> Result<()>) -> Result<Self> {
         let mut out = Self::default();
         write(&mut out)?;
@@ -100,7 +118,7 @@ impl Output {
         replacements: impl IntoIterator<Item = (Range<usize>, Object)>,
     ) -> Result<Self> {
         let mut out = Self {
-            gaps: self.gaps.clone(),
+            omissions: self.omissions.clone(),
             has_secret_documents: self.has_secret_documents,
             ..Self::default()
         };
@@ -120,20 +138,24 @@ impl Output {
         Self::of(|out| out.print(object))
     }
 
+    /// The text as one string. Like [`Object::open`], this notes a secret and fails on an unknown.
     pub(super) fn plain_text(self) -> Result<Text> {
         if self.taint_of(0..self.text.len()).is_secret()? {
-            ambient::note_secret();
+            secrecy::note_secret();
         }
         Ok(self.text.into())
     }
 
+    /// The strongest taint of any of these bytes.
     pub(super) fn taint_of(&self, range: Range<usize>) -> Taint {
         let mut strongest = Taint::None;
-        self.taints_in(range).for_each(|(_, taint)| strongest.raise_to(taint));
+        for (_, taint) in self.taints_in(range) {
+            strongest.raise_to(taint);
+        }
         strongest
     }
 
-    /// Those that overlap the range. Taints are in order, and never overlap each other.
+    /// The tainted ranges that overlap `range`. An empty one counts also where it only touches.
     pub(super) fn taints_in(
         &self,
         range: Range<usize>,
@@ -147,7 +169,7 @@ impl Output {
     }
 
     pub fn push(&mut self, text: &str) {
-        ambient::count_bytes(text.len());
+        budget::count_bytes(text.len());
         self.text.push_str(text);
     }
 
@@ -158,7 +180,7 @@ impl Output {
         self.push(text);
     }
 
-    /// Without the white space at its ends.
+    /// The output without the white space at its ends.
     pub fn trimmed(&self) -> Self {
         let end = self.text.trim_end_matches(is_space).len();
         let mut out = Self::default();
@@ -170,10 +192,10 @@ impl Output {
         out
     }
 
-    /// What follows comes from this place.
+    /// Notes that the text that follows comes from this place.
     pub(super) fn mark(&mut self, origin: Origin) {
         if self.parts.last().is_none_or(|part| part.origin != origin) {
-            ambient::count_bytes(size_of::<Part>());
+            budget::count_bytes(size_of::<Part>());
             self.parts.push(Part { start: self.text.len(), origin });
         }
     }
@@ -184,22 +206,23 @@ impl Output {
 
     pub(super) fn print_quoting(&mut self, object: &Object, quoting: Quoting) -> Result<()> {
         match object {
-            Object::Printed(printed) => self.append(&printed.0, 0..printed.0.text.len()),
+            Object::Printed(printed) => self.append(&printed.output, 0..printed.output.text.len()),
             _ => self.write(object, |out, opened| stdlib::write_str(opened, quoting, out))?,
         }
         Ok(())
     }
 
-    /// Has `write` write the opened object, and taints that text as the object is tainted.
+    /// Calls `write` with the opened object, and taints what it writes as the object is tainted. An
+    /// unknown or encrypted object is written as a placeholder.
     pub fn write(
         &mut self,
         object: &Object,
         write: impl FnOnce(&mut Self, &Object) -> Result<()>,
     ) -> Result<()> {
-        let (start, taints) = (self.text.len(), self.taints.len());
-        let (result, is_secret) =
-            ambient::watch(|| ambient::nested(|| write(self, object.open()?)));
-        let taint = match result {
+        let start = self.text.len();
+        let earlier_taints = self.taints.len();
+        let (result, is_secret) = secrecy::watch(|| budget::nested(|| write(self, object.open()?)));
+        let mut taint = match result {
             Ok(()) if is_secret => self.taint_of(start..self.text.len()),
             Ok(()) => return Ok(()),
             Err(error) => {
@@ -209,48 +232,37 @@ impl Output {
                 taint
             }
         };
-        self.taints.truncate(taints);
-        self.taints.push((
-            start..self.text.len(),
-            if taint == Taint::None { Taint::Secret } else { taint },
-        ));
+        // One range replaces those that the object's members have added.
+        self.taints.truncate(earlier_taints);
+        taint.raise_to(&Taint::Secret);
+        self.taints.push((start..self.text.len(), taint));
         Ok(())
     }
 
     /// Adds a stretch of other output, with its places and taints.
     pub(super) fn append(&mut self, other: &Self, range: Range<usize>) {
-        let shifted =
-            |offset: usize, base: usize| base + offset.clamp(range.start, range.end) - range.start;
         let base = self.text.len();
+        let shifted = |offset: usize| base + offset.clamp(range.start, range.end) - range.start;
         let first = other.parts.partition_point(|part| part.start <= range.start).saturating_sub(1);
         let parts = other.parts[first..].iter().take_while(|part| part.start < range.end);
         let before = self.parts.len();
-        self.parts.extend(parts.map(|part| Part { start: shifted(part.start, base), ..*part }));
-        ambient::count_bytes(size_of_val(&self.parts[before..]));
+        self.parts.extend(parts.map(|part| Part { start: shifted(part.start), ..*part }));
+        budget::count_bytes(size_of_val(&self.parts[before..]));
         for (tainted, taint) in other.taints_in(range.clone()) {
-            ambient::count_bytes(size_of::<(Range<usize>, Taint)>());
-            self.taints
-                .push((shifted(tainted.start, base)..shifted(tainted.end, base), taint.clone()));
+            budget::count_bytes(size_of::<(Range<usize>, Taint)>());
+            self.taints.push((shifted(tainted.start)..shifted(tainted.end), taint.clone()));
         }
         self.push(&other.text[range]);
     }
 
-    /// Where it stands now, to go back to.
-    pub(super) fn position(&self) -> (usize, usize, usize) {
-        (self.text.len(), self.parts.len(), self.taints.len())
+    pub(super) fn checkpoint(&self) -> Checkpoint {
+        Checkpoint { text: self.text.len(), parts: self.parts.len(), taints: self.taints.len() }
     }
 
-    pub(super) fn rewind(&mut self, (text, parts, taints): (usize, usize, usize)) {
-        self.text.truncate(text);
-        self.parts.truncate(parts);
-        self.taints.truncate(taints);
-    }
-
-    /// Notes a statement that was left out for this reason.
-    pub(super) fn note_gap(&mut self, origin: Origin, cause: Error) {
-        let gap = Omission { origin, reason: Diagnostic::from(cause).message.into() };
-        if !self.gaps.contains(&gap) {
-            self.gaps.push(gap);
-        }
+    /// Takes back all that was printed since the checkpoint.
+    pub(super) fn rewind(&mut self, checkpoint: Checkpoint) {
+        self.text.truncate(checkpoint.text);
+        self.parts.truncate(checkpoint.parts);
+        self.taints.truncate(checkpoint.taints);
     }
 }

@@ -1,11 +1,14 @@
+//! Tests of whole templates, against Jinja2's recorded answers and for what is secret or unknown.
+
 use std::sync::Arc;
 
 use super::*;
+use crate::diagnostic::DiagnosticKind;
 use crate::format::write::text::inline;
 use crate::format::yaml::python::PyYaml;
 use crate::value::{Secrets, Value};
 
-/// Has a secret `password`, an unknown `fact`, a filter `yaml` and a few files.
+/// A host with a secret `password`, an unknown `fact`, a filter `yaml` and a few files.
 struct Fixture;
 
 impl Host for Fixture {
@@ -33,7 +36,7 @@ impl Host for Fixture {
     }
 }
 
-/// On a stack as large as the program's.
+/// Renders the text on a stack as large as the program's.
 fn render(text: &str) -> diagnostic::Result<Output> {
     let work = || {
         Ok(Template::file(text, Source::file("a.sls"), Syntax::default())?.render(&mut Fixture)?)
@@ -97,7 +100,7 @@ fn what_an_unknown_might_have_changed_is_unknown() {
         shown(&format!("{text}{{{{ [a, b, c] }}}}")).matches("<unknown: no facts>").count(),
         3
     );
-    assert_eq!(render(text).unwrap().gaps.len(), 1);
+    assert_eq!(render(text).unwrap().omissions.len(), 1);
 }
 
 #[test]
@@ -115,8 +118,8 @@ fn errors_do_not_quote_secrets() {
 
 #[test]
 fn limits_refuse_with_a_line() {
-    let (brackets, chain) =
-        (format!("{{{{ {} }}}}", "[".repeat(999)), format!("{{{{ 1{} }}}}", "+1".repeat(99_999)));
+    let brackets = format!("{{{{ {} }}}}", "[".repeat(999));
+    let chain = format!("{{{{ 1{} }}}}", "+1".repeat(99_999));
     for text in [
         "{{ 'a' * 10 ** 12 }}",
         "{{ range(10 ** 12) }}",

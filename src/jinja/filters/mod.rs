@@ -6,34 +6,38 @@ mod text;
 
 pub use predicates::test as jinja_test;
 
-use super::access::patiently;
+use super::lazy::fetching_as_needed;
 use super::stdlib::{json, numbers};
-use super::{Args, Error, Host, Object, Result, ambient, attribute, fail, operators, stdlib};
+use super::{Args, Error, Host, Object, Result, attribute, fail, operators, secrecy, stdlib};
 
-/// The host's filter of this name, or else Jinja's.
+/// Applies the host's filter of this name, or else Jinja's.
 pub fn apply_filter(
     host: &mut dyn Host,
     name: &str,
     subject: &Object,
     args: &Args,
 ) -> Result<Object> {
-    patiently(host, args.all().chain([subject]), |host| match host.filter(name, subject, args) {
-        Some(result) => result,
-        None => jinja_filter(host, name, subject, args)
-            .unwrap_or_else(|| Err(host.lacks("filter", name))),
+    fetching_as_needed(host, args.all().chain([subject]), |host| {
+        match host.filter(name, subject, args) {
+            Some(result) => result,
+            None => jinja_filter(host, name, subject, args)
+                .unwrap_or_else(|| Err(host.lacks("filter", name))),
+        }
     })
 }
 
-/// The host's test of this name, or else Jinja's.
+/// Applies the host's test of this name, or else Jinja's.
 pub fn apply_test(host: &mut dyn Host, name: &str, subject: &Object, args: &Args) -> Result<bool> {
-    patiently(host, args.all().chain([subject]), |host| match host.test(name, subject, args) {
-        Some(result) => result,
-        None => predicates::test(host, name, subject, args)
-            .unwrap_or_else(|| Err(host.lacks("test", name))),
+    fetching_as_needed(host, args.all().chain([subject]), |host| {
+        match host.test(name, subject, args) {
+            Some(result) => result,
+            None => predicates::test(host, name, subject, args)
+                .unwrap_or_else(|| Err(host.lacks("test", name))),
+        }
     })
 }
 
-/// Jinja's filter, whatever the host has.
+/// Applies Jinja's own filter of this name, if there is one, whatever the host has.
 pub fn jinja_filter(
     host: &mut dyn Host,
     name: &str,
@@ -75,6 +79,7 @@ fn int(subject: &Object, args: &Args) -> Result<Object> {
         Object::Str(text) => numbers::parse_int(text, base.int(10)?)?,
         other => other.int().ok(),
     };
+    // Jinja goes by way of a float where `int` fails, so that '4.2' is 4.
     let number = match exact {
         None => numbers::to_float(subject)?
             .filter(|number| number.is_finite())
@@ -95,6 +100,7 @@ fn round(subject: &Object, args: &Args) -> Result<Object> {
     let scale = 10f64.powf(digits.int(0)? as f64);
     match method.str("common")? {
         "common" => numbers::round(subject, digits.int(0)?),
+        // Adding zero turns -0.0 into 0.0.
         "ceil" => Ok(((subject.float()? * scale).ceil() / scale + 0.0).into()),
         "floor" => Ok(((subject.float()? * scale).floor() / scale).into()),
         _ => fail("the method of rounding must be common, ceil or floor"),
@@ -104,9 +110,10 @@ fn round(subject: &Object, args: &Args) -> Result<Object> {
 fn file_size(subject: &Object, args: &Args) -> Result<Object> {
     let bytes =
         numbers::to_float(subject)?.ok_or_else(|| Error::new("expected a number of bytes"))?;
-    let (base, units) = match args.bind(["binary"])?[0].flag(false)? {
-        true => (1024f64, ["KiB", "MiB", "GiB", "TiB", "PiB", "EiB", "ZiB", "YiB"]),
-        false => (1000f64, ["kB", "MB", "GB", "TB", "PB", "EB", "ZB", "YB"]),
+    let (base, units) = if args.bind(["binary"])?[0].flag(false)? {
+        (1024f64, ["KiB", "MiB", "GiB", "TiB", "PiB", "EiB", "ZiB", "YiB"])
+    } else {
+        (1000f64, ["kB", "MB", "GB", "TB", "PB", "EB", "ZB", "YB"])
     };
     let power = (0..8).find(|power| bytes < base.powi(power + 1)).unwrap_or(8);
     Ok(match power {
@@ -124,13 +131,13 @@ fn to_json(subject: &Object, args: &Args) -> Result<Object> {
     )
 }
 
-/// Only a real attribute, never a dictionary's item.
+/// The filter `attr`, which gives only a real attribute and never a dictionary's item.
 fn attr(host: &mut dyn Host, subject: &Object, args: &Args) -> Result<Object> {
     let name = args.bind(["name"])?[0].required()?.str()?;
     match subject.open()? {
         dict @ Object::Dict(_) if !stdlib::has_method(dict, name) => {
             Ok(Object::undefined(format!("a dictionary has no attribute {name}")))
         }
-        _ => ambient::derive(|| attribute(host, subject, name)),
+        _ => secrecy::derive(|| attribute(host, subject, name)),
     }
 }

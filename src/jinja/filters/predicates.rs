@@ -1,9 +1,10 @@
 //! Jinja's own tests.
 
-use super::super::stdlib::strings;
-use super::super::syntax::{Comparison, Operator};
-use super::super::{Args, Error, Host, Object, Result, access, equal, operators};
+use crate::jinja::stdlib::strings;
+use crate::jinja::syntax::{Comparison, Operator};
+use crate::jinja::{Args, Error, Host, Object, Result, access, equal, operators};
 
+/// Applies Jinja's own test of this name, if there is one, whatever the host has.
 pub fn test(
     host: &mut dyn Host,
     name: &str,
@@ -14,7 +15,7 @@ pub fn test(
     let is =
         |has_type: fn(&Object) -> bool| Ok(!subject.is_undefined()? && has_type(subject.open()?));
     let compared = |comparison| operators::holds(comparison, subject, other()?);
-    let leaves = |divisor: &Object, rest| {
+    let has_remainder = |divisor: &Object, rest| {
         equal(&operators::apply(Operator::Modulo, subject, divisor)?, &Object::Int(rest))
     };
     Some(match name {
@@ -46,9 +47,11 @@ pub fn test(
         "lower" | "upper" => subject
             .text()
             .and_then(|text| strings::method(&text, &format!("is{name}"), args)?.is_true()),
-        "odd" => leaves(&Object::Int(2), 1),
-        "even" => leaves(&Object::Int(2), 0),
-        "divisibleby" => args.bind(["num"]).and_then(|[divisor]| leaves(divisor.required()?, 0)),
+        "odd" => has_remainder(&Object::Int(2), 1),
+        "even" => has_remainder(&Object::Int(2), 0),
+        "divisibleby" => {
+            args.bind(["num"]).and_then(|[divisor]| has_remainder(divisor.required()?, 0))
+        }
         "eq" | "==" | "equalto" => compared(Comparison::Equal),
         "ne" | "!=" => compared(Comparison::NotEqual),
         "lt" | "<" | "lessthan" => compared(Comparison::Less),
@@ -57,7 +60,7 @@ pub fn test(
         "ge" | ">=" => compared(Comparison::GreaterOrEqual),
         "in" => args
             .bind(["seq"])
-            .and_then(|[container]| access::holds(host, container.required()?, subject)),
+            .and_then(|[container]| access::has_member(host, container.required()?, subject)),
         "sameas" => other().and_then(|other| is_same(subject, other)),
         "escaped" | "filter" | "test" => {
             Err(Error::unknown(format!("the test {name} is not supported")))
@@ -66,6 +69,8 @@ pub fn test(
     })
 }
 
+/// Python's `is`. Only `None`, booleans and small integers are sure to be one object when they are
+/// equal.
 fn is_same(a: &Object, b: &Object) -> Result<bool> {
     if a.is_undefined()?
         || b.is_undefined()?

@@ -2,8 +2,8 @@
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use super::super::stdlib::{self, json, strings};
-use super::super::{Args, Dict, Error, Object, Output, Result, ambient, fail};
+use crate::jinja::stdlib::{self, json, strings};
+use crate::jinja::{Args, Dict, Error, Object, Output, Result, budget, fail};
 use crate::python::strings::{Line, capitalized, is_space, is_word_letter, lines};
 
 const QUOTED_IN_QUERY: &AsciiSet =
@@ -37,30 +37,27 @@ pub fn filter(name: &str, subject: &Object, args: &Args) -> Option<Result<Object
                 .map(Object::from)
         },
         "format" => format,
-        "escape" | "e" | "forceescape" => |text, _| {
-            let entities =
-                [('&', "&amp;"), ('<', "&lt;"), ('>', "&gt;"), ('"', "&#34;"), ('\'', "&#39;")];
-            Ok(entities
-                .into_iter()
-                .fold(text.to_owned(), |text, (letter, entity)| text.replace(letter, entity))
-                .into())
-        },
+        "escape" | "e" | "forceescape" => |text, _| Ok(html_escaped(text).into()),
         "truncate" => truncate,
         "wordcount" => |text, _| {
-            Ok(text
-                .split(|letter| !is_word_letter(letter))
-                .filter(|word| !word.is_empty())
-                .count()
-                .into())
+            let words = text.split(|letter| !is_word_letter(letter));
+            Ok(words.filter(|word| !word.is_empty()).count().into())
         },
         "wordwrap" => wrap,
         _ => return None,
     };
-    Some(
-        subject
-            .text()
-            .and_then(|text| ambient::steps(text.len() / 64).and_then(|()| filter(&text, args))),
-    )
+    Some(subject.text().and_then(|text| {
+        budget::steps(text.len() / 64)?;
+        filter(&text, args)
+    }))
+}
+
+fn html_escaped(text: &str) -> String {
+    text.replace('&', "&amp;")
+        .replace('<', "&lt;")
+        .replace('>', "&gt;")
+        .replace('"', "&#34;")
+        .replace('\'', "&#39;")
 }
 
 fn format(text: &str, args: &Args) -> Result<Object> {
@@ -74,18 +71,26 @@ fn format(text: &str, args: &Args) -> Result<Object> {
 fn indent(subject: &Object, args: &Args) -> Result<Object> {
     let [width, first, blank] = args.bind(["width", "first", "blank"])?;
     let indentation = json::indentation(&width.or(Object::Int(4)))?.unwrap_or_default();
-    let (first, blank) = (first.flag(false)?, blank.flag(false)?);
+    let first = first.flag(false)?;
+    let blank = blank.flag(false)?;
+    // This filter takes only a string.
     if !matches!(subject, Object::Printed(_)) {
         subject.str()?;
     }
-    let (printed, mut out, mut start) = (Output::printing(subject)?, Output::default(), 0);
-    for (index, Line { content: line, with_ending }) in
-        lines(&format!("{}\n", printed.text())).enumerate()
-    {
-        ambient::step()?;
-        out.push(if index > 0 { "\n" } else { "" });
+    let printed = Output::printing(subject)?;
+    let mut out = Output::default();
+    let mut start = 0;
+    // Jinja adds a line break first, so that a last empty line counts as a line.
+    let text = format!("{}\n", printed.text());
+    for (index, Line { content: line, with_ending }) in lines(&text).enumerate() {
+        budget::step()?;
+        if index > 0 {
+            out.push("\n");
+        }
         let is_indented = if index == 0 { first } else { blank || !line.is_empty() };
-        out.push(if is_indented { &indentation } else { "" });
+        if is_indented {
+            out.push(&indentation);
+        }
         out.append(&printed, start..start + line.len());
         start += with_ending.len();
     }
@@ -94,7 +99,8 @@ fn indent(subject: &Object, args: &Args) -> Result<Object> {
 
 fn truncate(text: &str, args: &Args) -> Result<Object> {
     let [length, cuts_words, end, leeway] = args.bind(["length", "killwords", "end", "leeway"])?;
-    let (length, end) = (length.size(255)?, end.str("...")?);
+    let length = length.size(255)?;
+    let end = end.str("...")?;
     let Some(room) = length.checked_sub(end.chars().count()) else {
         return fail("the length is less than the ending's");
     };
@@ -110,7 +116,7 @@ fn truncate(text: &str, args: &Args) -> Result<Object> {
     Ok(format!("{kept}{end}").into())
 }
 
-/// `textwrap`, for text in which it would break only at spaces.
+/// The filter `wordwrap`. It follows Python's `textwrap` only where that breaks at spaces.
 fn wrap(text: &str, args: &Args) -> Result<Object> {
     let [width, _, joint, _] =
         args.bind(["width", "break_long_words", "wrapstring", "break_on_hyphens"])?;

@@ -4,25 +4,29 @@ use std::cell::Cell;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::super::access::{lazy_entry, patiently};
-use super::super::collections::Shape;
-use super::super::syntax::{Argument, Expr, Macro, Parameter};
-use super::super::{Args, Dict, List, Object, Result, ambient, fail, stdlib};
-use super::Run;
+use super::Interpreter;
 use super::frames::FrameId;
-use super::loops::Turn;
+use super::loops::Iteration;
+use crate::jinja::collections::Shape;
+use crate::jinja::lazy::{fetching_as_needed, lazy_entry};
+use crate::jinja::syntax::{Argument, Expr, Macro, Parameter};
+use crate::jinja::{Args, Dict, List, Object, Result, budget, fail, stdlib};
 use crate::value::Text;
 
 pub enum Callable {
+    /// A macro, and the frame in which it was defined.
     Macro(Arc<Macro>, FrameId),
+    /// A method, and the object that it was taken of.
     Method(Object, Text),
     Global(fn(&Args) -> Result<Object>),
-    Loop(Turn),
+    Loop(Iteration),
     /// `super` inside a block: the index of the running version.
     Super(usize),
     /// `self.NAME`: the index of that block's most derived version.
     Block(usize),
+    /// The separator, and whether the joiner has been called.
     Joiner(Object, Cell<bool>),
+    /// The items, and the index of the current one.
     Cycler(Vec<Object>, Cell<usize>),
 }
 
@@ -31,6 +35,7 @@ impl Callable {
         Self::Method(object.clone(), name.into()).into()
     }
 
+    /// Jinja's global function of this name.
     pub(super) fn global(name: &str) -> Option<Object> {
         let function: fn(&Args) -> Result<Object> = match name {
             "range" => range,
@@ -50,7 +55,7 @@ impl Callable {
             (Self::Loop(_), "cycle" | "changed") | (Self::Cycler(..), "next" | "reset") => {
                 Some(Self::method(&Object::Callable(self.clone()), name))
             }
-            (Self::Loop(turn), _) => turn.attribute(name),
+            (Self::Loop(iteration), _) => iteration.attribute(name),
             (Self::Cycler(items, at), "current") => items.get(at.get()).cloned(),
             (Self::Macro(definition, _), "name") => Some(definition.name.clone().into()),
             _ => None,
@@ -59,8 +64,8 @@ impl Callable {
 
     fn call_method(&self, name: &str, args: &Args) -> Result<Object> {
         match (self, name) {
-            (Self::Loop(turn), "cycle") => turn.cycle(args),
-            (Self::Loop(turn), _) => turn.changed(args),
+            (Self::Loop(iteration), "cycle") => iteration.cycle(args),
+            (Self::Loop(iteration), _) => iteration.changed(args),
             (Self::Cycler(items, at), "next") if !items.is_empty() => {
                 Ok(items[at.replace((at.get() + 1) % items.len())].clone())
             }
@@ -93,21 +98,22 @@ fn range(args: &Args) -> Result<Object> {
         start.abs_diff(stop).div_ceil(step.unsigned_abs())
     };
     let count = usize::try_from(count).unwrap_or(usize::MAX);
-    ambient::reserve(count.saturating_mul(size_of::<Object>()))?;
+    budget::reserve(count.saturating_mul(size_of::<Object>()))?;
     let numbers = std::iter::successors(Some(start), |number| number.checked_add(step));
     Ok(Object::List(List::new(Shape::Range, numbers.take(count).map(Object::Int).collect())))
 }
 
-impl Run<'_> {
+impl Interpreter<'_> {
     pub(super) fn call_expression(
         &mut self,
         callee: &Expr,
         arguments: &[Argument],
     ) -> Result<Object> {
-        let (callee, args) = (self.fetched(callee)?, self.arguments(arguments)?);
+        let callee = self.fetched(callee)?;
+        let args = self.arguments(arguments)?;
         let callable = match callee.open()? {
             Object::Function(name) => {
-                return patiently(self.host, args.all(), |host| host.call(name, &args));
+                return fetching_as_needed(self.host, args.all(), |host| host.call(name, &args));
             }
             Object::Callable(callable) => callable,
             other => return Err(other.is_not("something to call")),
@@ -115,10 +121,12 @@ impl Run<'_> {
         match &**callable {
             Callable::Macro(definition, frame) => self.call_macro(definition, *frame, &args),
             Callable::Method(object, name) => self.call_method(object, name, &args),
-            Callable::Global(function) => patiently(self.host, args.all(), |_| function(&args)),
-            Callable::Loop(turn) => self.recurse(turn, &args),
-            Callable::Super(version) => self.capture(|run| run.block_after(*version)),
-            Callable::Block(version) => self.capture(|run| run.block_version(*version)),
+            Callable::Global(function) => {
+                fetching_as_needed(self.host, args.all(), |_| function(&args))
+            }
+            Callable::Loop(iteration) => self.recurse(iteration, &args),
+            Callable::Super(version) => self.capture(|this| this.parent_block(*version)),
+            Callable::Block(version) => self.capture(|this| this.block_version(*version)),
             Callable::Joiner(separator, is_used) => {
                 Ok(if is_used.replace(true) { separator.clone() } else { "".into() })
             }
@@ -127,7 +135,8 @@ impl Run<'_> {
     }
 
     fn call_method(&mut self, object: &Object, name: &str, args: &Args) -> Result<Object> {
-        patiently(self.host, args.all().chain([object]), |host| {
+        fetching_as_needed(self.host, args.all().chain([object]), |host| {
+            // `get` on a lazy dictionary fetches only the one entry.
             let [key, default] = args.pick(["key", "default"]);
             if let ("get", Some(key)) = (name, key.value)
                 && let Some(entry) = lazy_entry(host, object, key)?
@@ -142,38 +151,42 @@ impl Run<'_> {
     }
 
     fn call_macro(&mut self, definition: &Macro, frame: FrameId, args: &Args) -> Result<Object> {
-        let Macro { name, parameters, body, takes_more } = definition;
-        let mut named: Dict = args.named.iter().cloned().collect();
-        self.in_frame(frame, |run| {
-            let mut absent = Vec::new();
-            for (index, Parameter { name: parameter, default }) in parameters.iter().enumerate() {
-                match args
-                    .positional
-                    .get(index)
-                    .cloned()
-                    .or_else(|| named.remove(&parameter.clone().into()))
-                {
-                    Some(value) => run.frames.set(parameter, value),
-                    None => absent.push((parameter, default)),
-                }
-            }
-            for (parameter, default) in absent {
-                let missing =
-                    || Ok(Object::undefined(format!("the macro {name} was not given {parameter}")));
-                let value = default.as_ref().map_or_else(missing, |default| run.eval(default))?;
-                run.frames.set(parameter, value);
-            }
-            if let Some(caller) = named.remove(&"caller".into()) {
-                run.frames.set(&"caller".into(), caller);
-            }
-            let further = args.after(parameters.len()).positional;
-            if *takes_more {
-                run.frames.set(&"varargs".into(), Object::tuple(further));
-                run.frames.set(&"kwargs".into(), std::mem::take(&mut named).into());
-            } else if !further.is_empty() || !named.is_empty() {
-                return fail(format!("the macro {name} does not take these arguments"));
-            }
-            run.capture(|run| run.statements(body).map(drop))
+        self.in_frame(frame, |this| {
+            this.bind_parameters(definition, args)?;
+            this.capture(|this| this.statements(&definition.body).map(drop))
         })
+    }
+
+    /// Sets a macro's parameters in the current frame.
+    fn bind_parameters(&mut self, definition: &Macro, args: &Args) -> Result<()> {
+        let macro_name = &definition.name;
+        let named: Dict = args.named.iter().cloned().collect();
+        let mut absent = Vec::new();
+        for (index, parameter) in definition.parameters.iter().enumerate() {
+            let by_position = args.positional.get(index).cloned();
+            match by_position.or_else(|| named.remove(&parameter.name.clone().into())) {
+                Some(value) => self.frames.set(&parameter.name, value),
+                None => absent.push(parameter),
+            }
+        }
+        // Defaults come second, since they may refer to the other parameters.
+        for Parameter { name, default } in absent {
+            let value = match default {
+                Some(default) => self.eval(default)?,
+                None => Object::undefined(format!("the macro {macro_name} was not given {name}")),
+            };
+            self.frames.set(name, value);
+        }
+        if let Some(caller) = named.remove(&"caller".into()) {
+            self.frames.set(&"caller".into(), caller);
+        }
+        let further = args.after(definition.parameters.len()).positional;
+        if definition.takes_more {
+            self.frames.set(&"varargs".into(), Object::tuple(further));
+            self.frames.set(&"kwargs".into(), named.into());
+        } else if !further.is_empty() || !named.is_empty() {
+            return fail(format!("the macro {macro_name} does not take these arguments"));
+        }
+        Ok(())
     }
 }

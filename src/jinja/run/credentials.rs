@@ -1,5 +1,6 @@
 //! Plain-text credentials as secrets, for a host that masks them.
 
+use crate::jinja::lazy::fetch_if_lazy;
 use crate::jinja::syntax::{Argument, Expr, Node};
 use crate::jinja::{Host, Object};
 use crate::value::{Origin, credentials};
@@ -17,7 +18,7 @@ pub(super) fn masked_by_name(host: &mut dyn Host, node: &Node, value: Object) ->
     if !credentials::may_name_credential(name) {
         return value;
     }
-    super::fetch_if_lazy(host, &value);
+    fetch_if_lazy(host, &value);
     let is_scalar = matches!(value.peek(), Ok((Object::Str(_) | Object::Int(_), _)));
     let is_credential = || {
         value

@@ -1,16 +1,16 @@
 //! Evaluates expressions.
 
-use std::rc::Rc;
-
-use super::super::access::{self, fetch_if_lazy, patiently};
-use super::super::syntax::{Argument, Comparison, Expr, Node, Operator};
-use super::super::{Args, Dict, Object, Result, ambient, apply_filter, apply_test, operators};
-use super::{Callable, Run, credentials};
+use super::{Callable, Interpreter, credentials};
+use crate::jinja::lazy::{fetch_if_lazy, fetching_as_needed};
+use crate::jinja::syntax::{Argument, Comparison, Expr, Node, Operator};
+use crate::jinja::{
+    Args, Dict, Object, Result, access, apply_filter, apply_test, budget, operators, secrecy,
+};
 use crate::value::Text;
 
-impl Run<'_> {
+impl Interpreter<'_> {
     pub(super) fn eval(&mut self, expr: &Expr) -> Result<Object> {
-        let value = ambient::derive(|| ambient::nested(|| self.node(&expr.node)));
+        let value = secrecy::derive(|| budget::nested(|| self.node(&expr.node)));
         let value = value.map_err(|error| error.or_at(expr.origin))?;
         Ok(if self.host.masks_credentials() {
             credentials::masked_by_name(self.host, &expr.node, value)
@@ -23,7 +23,7 @@ impl Run<'_> {
         self.fetched(expr)?.is_true().map_err(|error| error.or_at(expr.origin))
     }
 
-    /// The value, which is about to be looked at.
+    /// Evaluates an expression whose value is about to be looked at, and so cannot stay lazy.
     pub(super) fn fetched(&mut self, expr: &Expr) -> Result<Object> {
         let value = self.eval(expr)?;
         fetch_if_lazy(self.host, &value);
@@ -42,45 +42,56 @@ impl Run<'_> {
             Node::Tuple(items) => self.eval_all(items).map(Object::tuple),
             Node::Dict(entries) => self.dictionary(entries),
             Node::Attribute(subject, name) => {
-                self.eval(subject).and_then(|value| access::attribute(self.host, &value, name))
+                let subject = self.eval(subject)?;
+                access::attribute(self.host, &subject, name)
             }
             Node::Item(subject, key) => self.item(subject, key),
             Node::Slice(subject, bounds) => self.slice(subject, bounds),
             Node::Call(callee, arguments) => self.call_expression(callee, arguments),
             Node::Filter(subject, name, arguments) => {
-                self.applied(subject, arguments, |run, subject, args| {
-                    apply_filter(run.host, name, subject, args)
+                self.filter_or_test(subject, arguments, |this, subject, args| {
+                    apply_filter(this.host, name, subject, args)
                 })
             }
             Node::Test(subject, name, arguments) => {
-                self.applied(subject, arguments, |run, subject, args| {
-                    apply_test(run.host, name, subject, args).map(Object::Bool)
+                self.filter_or_test(subject, arguments, |this, subject, args| {
+                    apply_test(this.host, name, subject, args).map(Object::Bool)
                 })
             }
             Node::Not(operand) => self.is_true(operand).map(|holds| Object::Bool(!holds)),
-            Node::Negative(operand) => {
-                self.fetched(operand).and_then(|number| operators::negative(&number))
-            }
+            Node::Negative(operand) => operators::negative(&self.fetched(operand)?),
             Node::Positive(operand) => {
-                self.fetched(operand).and_then(|number| number.float().map(|_| number))
+                let number = self.fetched(operand)?;
+                // It changes nothing, but takes only a number.
+                number.float()?;
+                Ok(number)
             }
             Node::Binary(operator, left, right) => self.binary(*operator, left, right),
-            Node::And(left, right) => self.short_circuit(left, false, right),
-            Node::Or(left, right) => self.short_circuit(left, true, right),
+            Node::And(left, right) => {
+                let (left, is_true) = self.left_operand(left, right)?;
+                if is_true { self.eval(right) } else { Ok(left) }
+            }
+            Node::Or(left, right) => {
+                let (left, is_true) = self.left_operand(left, right)?;
+                if is_true { Ok(left) } else { self.eval(right) }
+            }
             Node::Compare(first, rest) => self.comparisons(first, rest),
-            Node::InlineIf { test, then, otherwise } => self.choice(test, then, otherwise.as_ref()),
-            Node::Capture(body) => self.capture(|run| {
-                run.in_frame(run.frames.current(), |run| run.statements(body).map(drop))
+            Node::InlineIf { test, then, otherwise } => {
+                self.inline_if(test, then, otherwise.as_ref())
+            }
+            Node::Capture(body) => self.capture(|this| {
+                this.in_frame(this.frames.current(), |this| this.statements(body).map(drop))
             }),
-            Node::Macro(definition) => Ok(Object::Callable(Rc::new(Callable::Macro(
-                definition.clone(),
-                self.frames.keep(),
-            )))),
+            Node::Macro(definition) => {
+                Ok(Callable::Macro(definition.clone(), self.frames.keep()).into())
+            }
             Node::Module(name, context) => self.module(name, *context),
             Node::Rendering(name, context) => self.rendering(name, *context),
         }
     }
 
+    /// The value of a name: the template's own, or else the host's, or else one of Jinja's
+    /// functions.
     pub(super) fn lookup(&mut self, name: &Text) -> Result<Object> {
         let global =
             || self.globals.iter().find(|(known, _)| known == name).map(|(_, value)| value);
@@ -93,6 +104,7 @@ impl Run<'_> {
         let Some(value) = self.host.variable(name)?.or_else(|| Callable::global(name)) else {
             return Ok(Object::undefined(format!("{name} is undefined")));
         };
+        // A template may change a collection, and must then find the same one again.
         if matches!(value, Object::List(_) | Object::Dict(_) | Object::Lazy(_)) {
             self.globals.push((name.clone(), value.clone()));
         }
@@ -110,7 +122,8 @@ impl Run<'_> {
     }
 
     fn item(&mut self, subject: &Expr, key: &Expr) -> Result<Object> {
-        let (subject, key) = (self.eval(subject)?, self.eval(key)?);
+        let subject = self.eval(subject)?;
+        let key = self.eval(key)?;
         access::item(self.host, &subject, &key)
     }
 
@@ -122,13 +135,14 @@ impl Run<'_> {
         access::slice(&subject, &[bound(0)?, bound(1)?, bound(2)?])
     }
 
-    fn applied(
+    fn filter_or_test(
         &mut self,
         subject: &Expr,
         arguments: &[Argument],
         apply: impl FnOnce(&mut Self, &Object, &Args) -> Result<Object>,
     ) -> Result<Object> {
-        let (subject, args) = (self.eval(subject)?, self.arguments(arguments)?);
+        let subject = self.eval(subject)?;
+        let args = self.arguments(arguments)?;
         let result = apply(self, &subject, &args)?;
         Ok(if self.host.masks_credentials() {
             credentials::masked_by_subject(&subject, arguments, result)
@@ -156,18 +170,21 @@ impl Run<'_> {
     }
 
     fn binary(&mut self, operator: Operator, left: &Expr, right: &Expr) -> Result<Object> {
-        let (left, right) = (self.fetched(left)?, self.fetched(right)?);
-        patiently(self.host, [&left, &right], |_| operators::apply(operator, &left, &right))
-    }
-
-    /// The left value if its truth is `decisive`, else the right one.
-    fn short_circuit(&mut self, left: &Expr, decisive: bool, right: &Expr) -> Result<Object> {
         let left = self.fetched(left)?;
-        let holds = left.is_true().inspect_err(|error| self.leave_out(right, error))?;
-        if holds == decisive { Ok(left) } else { self.eval(right) }
+        let right = self.fetched(right)?;
+        fetching_as_needed(self.host, [&left, &right], |_| {
+            operators::apply(operator, &left, &right)
+        })
     }
 
-    fn choice(&mut self, test: &Expr, then: &Expr, otherwise: Option<&Expr>) -> Result<Object> {
+    /// The left value of `and` or `or`, and its truth. Where that is unknown, `right` is left out.
+    fn left_operand(&mut self, left: &Expr, right: &Expr) -> Result<(Object, bool)> {
+        let left = self.fetched(left)?;
+        let is_true = left.is_true().inspect_err(|error| self.leave_out(right, error))?;
+        Ok((left, is_true))
+    }
+
+    fn inline_if(&mut self, test: &Expr, then: &Expr, otherwise: Option<&Expr>) -> Result<Object> {
         let holds = self.is_true(test).inspect_err(|error| {
             for branch in [then].into_iter().chain(otherwise) {
                 self.leave_out(branch, error);
@@ -181,9 +198,9 @@ impl Run<'_> {
         let mut left = self.fetched(first)?;
         for (comparison, right) in rest {
             let right = self.eval(right)?;
-            let holds = patiently(self.host, [&left, &right], |host| match comparison {
-                Comparison::In => access::holds(host, &right, &left),
-                Comparison::NotIn => access::holds(host, &right, &left).map(|holds| !holds),
+            let holds = fetching_as_needed(self.host, [&left, &right], |host| match comparison {
+                Comparison::In => access::has_member(host, &right, &left),
+                Comparison::NotIn => access::has_member(host, &right, &left).map(|holds| !holds),
                 _ => operators::holds(*comparison, &left, &right),
             })?;
             if !holds {

@@ -1,17 +1,17 @@
 //! The template's own variables. A frame lives until it is left, or to the end of the render if a
 //! macro was defined in it; macros refer to frames by number, so that nothing owns itself.
 
-use super::super::{Dict, Object, ambient};
+use crate::jinja::{Dict, Object, budget};
 use crate::value::Text;
 
-/// `None` is outside all frames, where only the host's variables are seen.
+/// The index of a frame. `None` is outside all frames, where only the host's variables are seen.
 pub type FrameId = Option<usize>;
 
 #[derive(Default)]
 pub struct Frames {
     frames: Vec<Frame>,
     current: FrameId,
-    /// Frames below this number are kept.
+    /// This many frames, from the first on, stay when they are left.
     kept: usize,
 }
 
@@ -31,14 +31,15 @@ impl Frames {
         self.current
     }
 
-    /// The current frame, which from now on outlives being left.
+    /// Returns the current frame, which from now on outlives being left.
     pub fn keep(&mut self) -> FrameId {
-        ambient::count_bytes(size_of::<Frame>() * (self.frames.len() - self.kept));
+        budget::count_bytes(size_of::<Frame>() * (self.frames.len() - self.kept));
         self.kept = self.frames.len();
         self.current
     }
 
-    /// Gives the frame to hand to `leave`.
+    /// Starts a frame inside `parent`, and returns the one that was current, to be handed to
+    /// `leave`.
     pub fn enter(&mut self, parent: FrameId) -> FrameId {
         self.frames.push(Frame { parent, variables: Vec::new() });
         self.current.replace(self.frames.len() - 1)

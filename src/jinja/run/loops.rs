@@ -4,29 +4,31 @@ use std::cell::RefCell;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::super::syntax::{Loop, Statement};
-use super::super::{Args, Object, Result, ambient, equal, fail};
 use super::frames::FrameId;
-use super::{Callable, Flow, Run};
+use super::{Callable, Flow, Interpreter};
+use crate::jinja::syntax::{Loop, Statement};
+use crate::jinja::{Args, Object, Result, equal, fail, secrecy};
 
-/// One turn of a loop.
-pub struct Turn {
-    round: Rc<Round>,
+/// The value of `loop` in one iteration.
+pub struct Iteration {
+    pass: Rc<Pass>,
     index: usize,
 }
 
-/// One pass over a list of items.
-struct Round {
+/// One pass of a loop over its items. A recursive loop makes several.
+struct Pass {
     definition: Arc<Loop>,
     frame: FrameId,
     depth: usize,
     items: Vec<Object>,
+    /// The arguments of the last call of `loop.changed`.
     last_changed: RefCell<Option<Object>>,
 }
 
-impl Turn {
+impl Iteration {
     pub fn attribute(&self, name: &str) -> Option<Object> {
-        let (index, Round { items, depth, .. }) = (self.index, &*self.round);
+        let index = self.index;
+        let Pass { items, depth, .. } = &*self.pass;
         Some(match name {
             "index" => (index + 1).into(),
             "index0" => index.into(),
@@ -51,15 +53,15 @@ impl Turn {
     }
 
     pub fn changed(&self, args: &Args) -> Result<Object> {
-        let (now, before) =
-            (Object::tuple(args.positional.clone()), self.round.last_changed.borrow().clone());
+        let now = Object::tuple(args.positional.clone());
+        let before = self.pass.last_changed.borrow().clone();
         let is_same = before.map_or(Ok(false), |before| equal(&before, &now))?;
-        self.round.last_changed.replace(Some(now));
+        self.pass.last_changed.replace(Some(now));
         Ok((!is_same).into())
     }
 }
 
-impl Run<'_> {
+impl Interpreter<'_> {
     pub(super) fn for_loop(
         &mut self,
         statement: &Statement,
@@ -68,25 +70,25 @@ impl Run<'_> {
         let over = self.eval(&definition.over)?;
         let frame =
             if definition.is_recursive { self.frames.keep() } else { self.frames.current() };
-        let start = self.sink.output.position();
-        self.round(definition, frame, 0, &over).or_else(|error| {
-            // The turns that were done are left out with the others.
+        let start = self.sink.output.checkpoint();
+        self.pass(definition, frame, 0, &over).or_else(|error| {
+            // The iterations that were done are left out with the others.
             self.sink.output.rewind(start);
             self.skip(statement, error)
         })
     }
 
     /// `loop(items)` in a recursive loop.
-    pub(super) fn recurse(&mut self, turn: &Turn, args: &Args) -> Result<Object> {
-        let Round { definition, frame, depth, .. } = &*turn.round;
+    pub(super) fn recurse(&mut self, iteration: &Iteration, args: &Args) -> Result<Object> {
+        let Pass { definition, frame, depth, .. } = &*iteration.pass;
         if !definition.is_recursive {
             return fail("only a loop that is marked recursive can be called");
         }
         let over = args.bind(["iterable"])?[0].required()?;
-        self.capture(|run| run.round(definition, *frame, depth + 1, over).map(drop))
+        self.capture(|this| this.pass(definition, *frame, depth + 1, over).map(drop))
     }
 
-    fn round(
+    fn pass(
         &mut self,
         definition: &Arc<Loop>,
         frame: FrameId,
@@ -94,26 +96,25 @@ impl Run<'_> {
         over: &Object,
     ) -> Result<Flow> {
         let (items, is_secret) = self.members(over)?;
-        let (items, is_chosen_by_secret) = ambient::watch(|| self.chosen(definition, frame, items));
-        let round = Rc::new(Round {
+        let (items, is_chosen_by_secret) =
+            secrecy::watch(|| self.filtered_items(definition, frame, items));
+        let pass = Rc::new(Pass {
             definition: definition.clone(),
             frame,
             depth,
             items: items?,
             last_changed: None.into(),
         });
-        self.steered(is_secret || is_chosen_by_secret, |run| {
-            if round.items.is_empty() {
-                return run.in_frame(frame, |run| run.statements(&definition.otherwise));
+        self.in_branch(is_secret || is_chosen_by_secret, |this| {
+            if pass.items.is_empty() {
+                return this.in_frame(frame, |this| this.statements(&definition.otherwise));
             }
-            for (index, item) in round.items.iter().enumerate() {
-                let flow = run.in_frame(frame, |run| {
-                    run.assign(&definition.target, item.clone())?;
-                    run.frames.set(
-                        &arcstr::literal!("loop"),
-                        Callable::Loop(Turn { round: round.clone(), index }).into(),
-                    );
-                    run.statements(&definition.body)
+            for (index, item) in pass.items.iter().enumerate() {
+                let flow = this.in_frame(frame, |this| {
+                    this.assign(&definition.target, item.clone())?;
+                    let iteration = Iteration { pass: pass.clone(), index };
+                    this.frames.set(&arcstr::literal!("loop"), Callable::Loop(iteration).into());
+                    this.statements(&definition.body)
                 })?;
                 if flow == Flow::Break {
                     break;
@@ -124,7 +125,7 @@ impl Run<'_> {
     }
 
     /// The items that pass the loop's `if`.
-    fn chosen(
+    fn filtered_items(
         &mut self,
         definition: &Loop,
         frame: FrameId,
@@ -133,9 +134,11 @@ impl Run<'_> {
         let Some(filter) = &definition.filter else { return Ok(items) };
         let mut chosen = Vec::new();
         for item in items {
-            if self.in_frame(frame, |run| {
-                run.assign(&definition.target, item.clone()).and_then(|()| run.is_true(filter))
-            })? {
+            let passes = self.in_frame(frame, |this| {
+                this.assign(&definition.target, item.clone())?;
+                this.is_true(filter)
+            })?;
+            if passes {
                 chosen.push(item);
             }
         }

@@ -1,5 +1,6 @@
-//! Runs a template's statements.
+//! The interpreter, which runs a template's tree. This file has its statements and its printing.
 
+mod assignments;
 mod calls;
 mod changes;
 mod credentials;
@@ -13,28 +14,31 @@ use std::sync::Arc;
 
 pub use calls::Callable;
 use frames::Frames;
+use templates::BlockVersion;
 
-use super::access::{fetch_if_lazy, patiently, settle};
+use super::lazy::{fetch_if_lazy, fetching_as_needed, settle};
 use super::syntax::{Action, Expr, Statement, Target};
 use super::taint::Taint;
-use super::{Error, Host, Object, Output, Printing, Result, Template, ambient, fail};
+use super::{Host, Object, Omission, Output, Printing, Result, Template, budget, secrecy};
 use crate::value::{Origin, Source, Text};
 
-pub struct Run<'a> {
+/// One render of a template, with all that it includes and imports.
+pub struct Interpreter<'a> {
     host: &'a mut dyn Host,
     frames: Frames,
     /// The host's lists and dictionaries that have been asked for.
     globals: Vec<(Text, Object)>,
     sink: Sink,
-    /// Gathers the gaps of the whole render.
-    gaps: Output,
-    /// What the branches so far have depended on.
-    steering: Taint,
+    /// The statements that were left out, in the whole render.
+    omissions: Vec<Omission>,
+    /// The strongest taint of anything that a branch or a loop has depended on so far.
+    control_taint: Taint,
     /// How many of the branches and loops that are running depend on a secret.
     secret_branches: usize,
+    /// What each template that was imported without context has set.
     modules: Vec<(Source, Object)>,
     /// Each version of each block, the most derived template's first.
-    blocks: Vec<(Text, Arc<Vec<Statement>>)>,
+    blocks: Vec<BlockVersion>,
     /// The template that the running one extends.
     parent: Option<Arc<Template>>,
 }
@@ -43,11 +47,14 @@ pub struct Run<'a> {
 #[derive(Default)]
 struct Sink {
     output: Output,
+    /// How many texts and values have been printed.
     pieces: usize,
-    /// In native printing, the first piece while it is the only one.
-    sole: Option<(Object, Origin)>,
+    /// In native printing, the first value is held back while it is the only piece, so that it can
+    /// keep its type.
+    held_piece: Option<(Object, Origin)>,
 }
 
+/// Where a loop goes on after a statement.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Flow {
     Next,
@@ -55,15 +62,15 @@ enum Flow {
     Continue,
 }
 
-impl<'a> Run<'a> {
+impl<'a> Interpreter<'a> {
     pub fn new(host: &'a mut dyn Host) -> Self {
         Self {
             host,
             frames: Frames::default(),
             globals: Vec::new(),
             sink: Sink::default(),
-            gaps: Output::default(),
-            steering: Taint::None,
+            omissions: Vec::new(),
+            control_taint: Taint::None,
             secret_branches: 0,
             modules: Vec::new(),
             blocks: Vec::new(),
@@ -73,18 +80,18 @@ impl<'a> Run<'a> {
 
     pub fn text_of(mut self, template: &Template) -> Result<Output> {
         self.template(template)?;
-        self.print_sole()?;
-        self.sink.output.gaps = self.gaps.gaps;
+        self.print_held_piece()?;
+        self.sink.output.omissions = self.omissions;
         Ok(self.sink.output)
     }
 
     pub fn value_of(mut self, template: &Template) -> Result<Object> {
-        let value = self.printed(|run| run.template(template))?;
+        let value = self.printed(|this| this.template(template))?;
         settle(self.host, &value)?;
-        Ok(self.steering.apply_to(value))
+        Ok(self.control_taint.apply_to(value))
     }
 
-    /// What `work` prints, as a value for the rest of the template.
+    /// Runs `work`, and returns what it prints as a value for the rest of the template.
     fn capture(&mut self, work: impl FnOnce(&mut Self) -> Result<()>) -> Result<Object> {
         let printed = self.printed(work)?;
         self.host.captured(printed)
@@ -95,7 +102,7 @@ impl<'a> Run<'a> {
         let result = work(self);
         let sink = std::mem::replace(&mut self.sink, outer);
         result?;
-        Ok(match sink.sole {
+        Ok(match sink.held_piece {
             Some((piece, _)) => piece,
             None if sink.pieces == 0 && self.host.printing() == Printing::Native => Object::None,
             None => sink.output.into_object(),
@@ -104,7 +111,8 @@ impl<'a> Run<'a> {
 
     fn statements(&mut self, body: &[Statement]) -> Result<Flow> {
         for statement in body {
-            let flow = ambient::watch(|| ambient::nested(|| self.statement(statement))).0;
+            // A secret that one statement looks at has no bearing on the next.
+            let (flow, _) = secrecy::watch(|| budget::nested(|| self.statement(statement)));
             match flow.map_err(|error| error.or_at(statement.origin))? {
                 Flow::Next => {}
                 leaving => return Ok(leaving),
@@ -117,15 +125,21 @@ impl<'a> Run<'a> {
         let origin = statement.origin;
         match &statement.action {
             Action::Text(text) => {
-                self.print_sole()?;
+                self.print_held_piece()?;
                 self.sink.pieces += 1;
                 self.sink.output.mark(origin);
                 self.sink.output.push(text);
             }
-            Action::Print(expr) => self.eval(expr).and_then(|value| self.print(value, origin))?,
-            Action::Do(expr) => drop(self.eval(expr)?),
+            Action::Print(expr) => {
+                let value = self.eval(expr)?;
+                self.print(value, origin)?;
+            }
+            Action::Do(expr) => {
+                self.eval(expr)?;
+            }
             Action::Set(target, expr) => {
-                self.eval(expr).and_then(|value| self.assign(target, value))?
+                let value = self.eval(expr)?;
+                self.assign(target, value)?;
             }
             Action::If { branches, otherwise } => {
                 return self.branch(statement, branches, otherwise);
@@ -134,9 +148,7 @@ impl<'a> Run<'a> {
             Action::With(assignments, body) => return self.with(assignments, body),
             Action::Block(name, body) => self.block(name, body)?,
             Action::Extends(name) => self.extend(statement, name)?,
-            Action::Include { name, ignores_missing, context } => {
-                self.include(statement, name, *ignores_missing, *context)?;
-            }
+            Action::Include(include) => self.include(statement, include)?,
             Action::Break => return Ok(Flow::Break),
             Action::Continue => return Ok(Flow::Continue),
         }
@@ -150,17 +162,20 @@ impl<'a> Run<'a> {
                 return Ok(());
             }
         }
-        self.print_sole()?;
+        self.print_held_piece()?;
         self.sink.pieces += 1;
         if self.sink.pieces == 1 && self.host.printing() == Printing::Native {
-            self.sink.sole = Some((value, origin));
+            self.sink.held_piece = Some((value, origin));
             return Ok(());
         }
         self.print_as_text(&value, origin)
     }
 
-    fn print_sole(&mut self) -> Result<()> {
-        self.sink.sole.take().map_or(Ok(()), |(value, origin)| self.print_as_text(&value, origin))
+    fn print_held_piece(&mut self) -> Result<()> {
+        match self.sink.held_piece.take() {
+            Some((value, origin)) => self.print_as_text(&value, origin),
+            None => Ok(()),
+        }
     }
 
     fn print_as_text(&mut self, value: &Object, origin: Origin) -> Result<()> {
@@ -170,10 +185,12 @@ impl<'a> Run<'a> {
             return Ok(());
         }
         let quoting = self.host.entry_quoting();
-        let (value, output) = (&self.host.printable(value)?, &mut self.sink.output);
+        let value = &self.host.printable(value)?;
+        let output = &mut self.sink.output;
         output.mark(origin);
-        let start = output.position();
-        patiently(self.host, [value], |_| {
+        let start = output.checkpoint();
+        fetching_as_needed(self.host, [value], |_| {
+            // An earlier try may have printed a part of the value.
             output.rewind(start);
             output.print_quoting(value, quoting)
         })
@@ -188,26 +205,29 @@ impl<'a> Run<'a> {
         let mut is_secret = false;
         let mut taken = otherwise;
         for (test, body) in branches {
-            let (holds, saw_secret) = ambient::watch(|| self.is_true(test));
+            let (holds, saw_secret) = secrecy::watch(|| self.is_true(test));
             is_secret |= saw_secret;
             match holds {
-                Ok(false) => continue,
-                Ok(true) => taken = body,
+                Ok(false) => {}
+                Ok(true) => {
+                    taken = body;
+                    break;
+                }
                 Err(error) => return self.skip(statement, error),
             }
-            break;
         }
-        self.steered(is_secret, |run| run.statements(taken))
+        self.in_branch(is_secret, |this| this.statements(taken))
     }
 
-    /// Runs the body of a branch or loop. What it sets is a secret if the choice was one.
-    fn steered<T>(
+    /// Runs the body of a branch or loop. If a secret has chosen it, the scalars that it sets are
+    /// secrets too.
+    fn in_branch<T>(
         &mut self,
         is_secret: bool,
         body: impl FnOnce(&mut Self) -> Result<T>,
     ) -> Result<T> {
         if is_secret {
-            self.steering.raise_to(&Taint::Secret);
+            self.control_taint.raise_to(&Taint::Secret);
         }
         self.secret_branches += usize::from(is_secret);
         let result = body(self);
@@ -218,12 +238,11 @@ impl<'a> Run<'a> {
     fn with(&mut self, assignments: &[(Target, Expr)], body: &[Statement]) -> Result<Flow> {
         let values =
             assignments.iter().map(|(_, expr)| self.eval(expr)).collect::<Result<Vec<_>>>()?;
-        self.in_frame(self.frames.current(), |run| {
-            assignments
-                .iter()
-                .zip(values)
-                .try_for_each(|((target, _), value)| run.assign(target, value))?;
-            run.statements(body)
+        self.in_frame(self.frames.current(), |this| {
+            for ((target, _), value) in assignments.iter().zip(values) {
+                this.assign(target, value)?;
+            }
+            this.statements(body)
         })
     }
 
@@ -237,67 +256,5 @@ impl<'a> Run<'a> {
         let result = work(self);
         self.frames.leave(outer);
         result
-    }
-
-    fn assign(&mut self, target: &Target, value: Object) -> Result<()> {
-        let is_scalar = || {
-            matches!(value, Object::Str(_) | Object::Int(_) | Object::Float(_) | Object::Printed(_))
-        };
-        let value =
-            if self.secret_branches > 0 && is_scalar() { value.into_secret() } else { value };
-        match target {
-            Target::Name(name) => self.frames.set(name, value),
-            Target::Attribute(name, attribute) => match self.lookup(name)?.peek() {
-                Ok((Object::Namespace(namespace), _)) => {
-                    namespace.insert(attribute.clone().into(), value)
-                }
-                Err(Error::Unknown(_) | Error::Encrypted) => {}
-                _ => {
-                    return fail(format!(
-                        "{name} is no namespace, so its attributes cannot be set"
-                    ));
-                }
-            },
-            Target::Tuple(targets) => {
-                for (target, part) in targets.iter().zip(self.unpacked(&value, targets.len())?) {
-                    self.assign(target, part)?;
-                }
-            }
-            Target::Imports(names) => {
-                for (name, alias) in names {
-                    let found = ambient::derive(|| match value.open()? {
-                        Object::Namespace(module) => {
-                            Ok(module.get_str(name).unwrap_or_else(|| {
-                                Object::undefined(format!(
-                                    "the imported template does not set {name}"
-                                ))
-                            }))
-                        }
-                        other => Err(other.is_not("a template")),
-                    })?;
-                    self.frames.set_imported(alias, found);
-                }
-            }
-        }
-        Ok(())
-    }
-
-    fn unpacked(&mut self, value: &Object, count: usize) -> Result<Vec<Object>> {
-        match self.members(value) {
-            Ok((parts, _)) if parts.len() == count => Ok(parts),
-            Ok((parts, _)) => {
-                fail(format!("expected {count} values to unpack, found {}", parts.len()))
-            }
-            Err(error) => Ok(vec![Taint::of(&error).ok_or(error)?.apply_to(Object::None); count]),
-        }
-    }
-
-    /// The items of a value, each a secret if the whole is one; and whether it is.
-    fn members(&mut self, value: &Object) -> Result<(Vec<Object>, bool)> {
-        fetch_if_lazy(self.host, value);
-        match ambient::watch(|| value.items()) {
-            (items, true) => Ok((items?.into_iter().map(Object::into_secret).collect(), true)),
-            (items, false) => Ok((items?, false)),
-        }
     }
 }

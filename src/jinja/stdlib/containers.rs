@@ -1,11 +1,9 @@
 //! The methods of lists and dictionaries.
 
-use super::super::access::position;
-use super::super::collections::Shape;
-use super::super::operators::index_of;
-use super::super::{
-    Args, Dict, Error, List, Object, Result, ambient, compare, equal, fail, sorted,
-};
+use crate::jinja::access::position;
+use crate::jinja::collections::Shape;
+use crate::jinja::operators::index_of;
+use crate::jinja::{Args, Dict, Error, List, Object, Result, budget, compare, equal, fail, sorted};
 
 pub const LIST_METHODS: [&str; 11] = [
     "append", "extend", "insert", "remove", "pop", "clear", "sort", "reverse", "copy", "count",
@@ -27,19 +25,25 @@ pub const DICT_METHODS: [&str; 11] = [
 ];
 
 pub fn list_method(list: &List, name: &str, args: &Args) -> Result<Object> {
-    let only = || args.bind(["value"])?[0].required();
-    let find = || {
-        index_of(&list.to_vec(), only()?)?.ok_or_else(|| Error::new("the value is not in the list"))
+    let value = || args.bind(["value"])?[0].required();
+    let index = || {
+        index_of(&list.to_vec(), value()?)?
+            .ok_or_else(|| Error::new("the value is not in the list"))
     };
     if name != "append" {
-        ambient::steps(list.len() / 16)?;
+        budget::steps(list.len() / 16)?;
     }
     match name {
         "copy" => return Ok(list.to_vec().into()),
-        "index" => return find().map(Object::from),
+        "index" => return index().map(Object::from),
         "count" => {
-            let count = |sum, item: &Object| Ok(sum + usize::from(equal(item, only()?)?));
-            return list.to_vec().iter().try_fold(0, count).map(Object::from);
+            let mut count: usize = 0;
+            for item in list.to_vec() {
+                if equal(&item, value()?)? {
+                    count += 1;
+                }
+            }
+            return Ok(count.into());
         }
         "pop" => {
             let at = position(args.bind(["index"])?[0].int(-1)?, list.len());
@@ -48,28 +52,27 @@ pub fn list_method(list: &List, name: &str, args: &Args) -> Result<Object> {
                 .ok_or_else(|| Error::new("the list has no such item to pop"));
         }
         "append" | "extend" => {
-            let items = if name == "append" { vec![only()?.clone()] } else { only()?.items()? };
-            ambient::count_bytes(size_of_val(items.as_slice()));
+            let items = if name == "append" { vec![value()?.clone()] } else { value()?.items()? };
+            budget::count_bytes(size_of_val(items.as_slice()));
             list.edit().extend(items);
         }
         "insert" => {
-            let [index, value] = args.bind(["index", "value"])?;
-            let (index, length) = (index.required()?.int()?, list.len() as i128);
+            let [index, item] = args.bind(["index", "value"])?;
+            let index = index.required()?.int()?;
+            let length = list.len() as i128;
             let at = (if index < 0 { index + length } else { index }).clamp(0, length);
-            list.edit().insert(at as usize, value.required()?.clone());
+            list.edit().insert(at as usize, item.required()?.clone());
         }
         "remove" => {
-            let at = find()?;
+            let at = index()?;
             list.edit().remove(at);
         }
         "sort" => {
             let is_reversed = args.bind(["reverse"])?[0].flag(false)?;
             let order =
                 |a: &Object, b: &Object| if is_reversed { compare(b, a) } else { compare(a, b) };
-            let items = sorted(
-                list.to_vec().into_iter().map(|item| (item.clone(), item)).collect(),
-                &order,
-            )?;
+            let keyed = list.to_vec().into_iter().map(|item| (item.clone(), item)).collect();
+            let items = sorted(keyed, &order)?;
             *list.edit() = items.into_iter().map(|(_, item)| item).collect();
         }
         "reverse" => list.edit().reverse(),
@@ -82,7 +85,7 @@ pub fn list_method(list: &List, name: &str, args: &Args) -> Result<Object> {
 pub fn dict_method(dict: &Dict, name: &str, args: &Args) -> Result<Object> {
     let [key, default] = args.pick(["key", "default"]);
     let view = |opening, items: Vec<Object>| {
-        ambient::steps(items.len()).map(|()| Object::List(List::new(Shape::View(opening), items)))
+        budget::steps(items.len()).map(|()| Object::List(List::new(Shape::View(opening), items)))
     };
     match name {
         "get" => Ok(dict.get(&key.required()?.key()?).unwrap_or_else(|| default.or(Object::None))),
@@ -93,31 +96,30 @@ pub fn dict_method(dict: &Dict, name: &str, args: &Args) -> Result<Object> {
         "items" => view("dict_items([", dict.pairs()),
         "copy" => Ok(dict.copy().into()),
         "fromkeys" => {
-            let entries = key
-                .required()?
-                .items()?
-                .into_iter()
-                .map(|key| Ok((key.key()?, default.or(Object::None))));
-            entries.collect::<Result<Dict>>().map(Object::from)
+            let made = Dict::default();
+            for key in key.required()?.items()? {
+                made.insert(key.key()?, default.or(Object::None));
+            }
+            Ok(made.into())
         }
         "update" => {
-            dictionary(args)?
-                .entries()
-                .into_iter()
-                .for_each(|(key, value)| dict.insert(key, value));
+            for (key, value) in dictionary(args)?.entries() {
+                dict.insert(key, value);
+            }
             Ok(Object::None)
         }
         "pop" => {
-            ambient::steps(dict.len() / 16)?;
+            budget::steps(dict.len() / 16)?;
             let removed = dict.remove(&key.required()?.key()?).or(default.value.cloned());
             removed.ok_or_else(|| Error::new("the dictionary has no such key to pop"))
         }
         "setdefault" => {
             let key = key.required()?.key()?;
-            Ok(dict.get(&key).unwrap_or_else(|| {
-                dict.insert(key, default.or(Object::None));
-                default.or(Object::None)
-            }))
+            if let Some(present) = dict.get(&key) {
+                return Ok(present);
+            }
+            dict.insert(key, default.or(Object::None));
+            Ok(default.or(Object::None))
         }
         "popitem" => {
             let (key, value) =
@@ -138,20 +140,26 @@ pub fn dictionary(args: &Args) -> Result<Dict> {
         [] => Dict::default(),
         [source] => match source.open()? {
             Object::Dict(dict) => dict.copy(),
-            pairs => {
-                let entries =
-                    pairs.items()?.into_iter().map(|pair| match pair.items()?.as_slice() {
-                        [key, value] => Ok((key.key()?, value.clone())),
-                        other => fail(format!(
-                            "expected a pair for a dictionary, found {} items",
-                            other.len()
-                        )),
-                    });
-                entries.collect::<Result<_>>()?
-            }
+            pairs => dictionary_of_pairs(pairs)?,
         },
         _ => return fail("a dictionary is made from at most one argument without a name"),
     };
-    args.named.iter().for_each(|(name, value)| dict.insert(name.clone().into(), value.clone()));
+    for (name, value) in &args.named {
+        dict.insert(name.clone().into(), value.clone());
+    }
+    Ok(dict)
+}
+
+fn dictionary_of_pairs(pairs: &Object) -> Result<Dict> {
+    let dict = Dict::default();
+    for pair in pairs.items()? {
+        match pair.items()?.as_slice() {
+            [key, value] => dict.insert(key.key()?, value.clone()),
+            other => {
+                let count = other.len();
+                return fail(format!("expected a pair for a dictionary, found {count} items"));
+            }
+        }
+    }
     Ok(dict)
 }

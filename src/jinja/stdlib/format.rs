@@ -2,15 +2,17 @@
 
 use minijinja::formatting::{FormatStyle, format};
 
-use super::super::{Args, Error, Object, Result, ambient, fail};
 use super::{repr, strings};
+use crate::jinja::{Args, Error, Object, Result, budget, fail};
 use crate::value::Key;
 
-/// More digits than a float has; far more would be refused by Rust's own formatting.
+/// This is more digits than a float has. Far more would be refused by Rust's own formatting.
 const MAX_WIDTH_OF_NUMBER: usize = 10_000;
 
+/// `text % values`
 pub fn percent(text: &str, values: &Object) -> Result<Object> {
     let opened = if values.is_undefined()? { values } else { values.open()? };
+    // Python complains of unused values unless the one value can be indexed.
     let (items, may_be_unused) = match opened {
         Object::List(list) if list.is_tuple() => (list.to_vec(), false),
         other => (vec![other.clone()], matches!(other, Object::Dict(_) | Object::List(_))),
@@ -19,36 +21,36 @@ pub fn percent(text: &str, values: &Object) -> Result<Object> {
     let mut next = || {
         items.next().ok_or_else(|| Error::new("the format has more fields than there are values"))
     };
-    let (mut out, mut rest) = (String::new(), text);
+    let mut out = String::new();
+    let mut rest = text;
     while let Some((before, mut field)) = rest.split_once('%') {
         out.push_str(before);
         let mut named = None;
         if let Some((name, after)) = field.strip_prefix('(').and_then(|field| field.split_once(')'))
         {
-            named = Some(
-                opened
-                    .dict()?
-                    .get_str(name)
-                    .ok_or_else(|| Error::new(format!("there is no key {name}")))?,
-            );
+            let missing = || Error::new(format!("there is no key {name}"));
+            named = Some(opened.dict()?.get_str(name).ok_or_else(missing)?);
             field = after;
         }
         let length =
             field.find(|letter: char| !letter.is_ascii_digit() && !"#-+ .*".contains(letter));
         let (layout, after) = field.split_at(length.unwrap_or(field.len()));
         let mut layout = layout.to_owned();
+        // A `*` takes a width or a precision from the values.
         while layout.contains('*') {
             layout = layout.replacen('*', &next()?.int()?.to_string(), 1);
         }
+        // Python accepts and ignores the length letters of C.
         let mut letters = after.trim_start_matches(['h', 'l', 'L']).chars();
         match letters.next() {
             None => return fail("the format ends in the middle of a field"),
             Some('%') => out.push('%'),
             Some(kind) => {
-                out.push_str(&percent_field(&layout, kind, &named.map_or_else(&mut next, Ok)?)?)
+                let value = named.map_or_else(&mut next, Ok)?;
+                out.push_str(&percent_field(&layout, kind, &value)?);
             }
         }
-        ambient::reserve(out.len())?;
+        budget::reserve(out.len())?;
         rest = letters.as_str();
     }
     if !may_be_unused && next().is_ok() {
@@ -57,6 +59,7 @@ pub fn percent(text: &str, values: &Object) -> Result<Object> {
     Ok((out + rest).into())
 }
 
+/// Formats one value. `layout` is what stands between the `%` and the letter `kind`.
 fn percent_field(layout: &str, kind: char, value: &Object) -> Result<String> {
     let number =
         |kind: char, number| laid_out(FormatStyle::Printf, &format!("%{layout}{kind}"), number);
@@ -91,7 +94,7 @@ fn laid_out(style: FormatStyle, field: &str, number: minijinja::Value) -> Result
         .map_err(|_| Error::unknown(format!("the format {field} is not supported")))
 }
 
-/// Text cut and padded to `WIDTH.PRECISION`.
+/// Cuts and pads text to `sizes`, which is `WIDTH.PRECISION`. `side` is one of `<`, `>` and `^`.
 fn fitted(text: &str, fill: char, side: char, sizes: &str) -> Result<String> {
     let size = |digits: &str| match digits {
         "" => Ok(0),
@@ -103,21 +106,26 @@ fn fitted(text: &str, fill: char, side: char, sizes: &str) -> Result<String> {
         Some((width, most)) => (size(width)?, size(most)?),
         None => (size(sizes)?, usize::MAX),
     };
-    let (text, fill): (String, _) = (text.chars().take(most).collect(), fill.to_string());
-    let left = match side {
+    let text: String = text.chars().take(most).collect();
+    let fill = fill.to_string();
+    let width_with_left_padding = match side {
         '>' => width,
         '^' => width.midpoint(text.chars().count()),
         _ => 0,
     };
-    strings::padded(&strings::padded(&text, "rjust", left, &fill)?, "ljust", width, &fill)
+    let text = strings::padded(&text, "rjust", width_with_left_padding, &fill)?;
+    strings::padded(&text, "ljust", width, &fill)
 }
 
+/// `text.format(args)`
 pub fn braces(text: &str, args: &Args) -> Result<String> {
     fill_braces(text, args, &mut 0)
 }
 
+/// `next` is the index of the argument that the next `{}` takes.
 fn fill_braces(text: &str, args: &Args, next: &mut usize) -> Result<String> {
-    let (mut out, mut rest) = (String::new(), text);
+    let mut out = String::new();
+    let mut rest = text;
     while let Some(start) = rest.find(['{', '}']) {
         out.push_str(&rest[..start]);
         rest = &rest[start..];
@@ -140,14 +148,16 @@ fn fill_braces(text: &str, args: &Args, next: &mut usize) -> Result<String> {
             Some((field, "s")) => brace_value(field, args, next)?.text()?.into(),
             Some((field, _)) => repr(&brace_value(field, args, next)?)?.into(),
         };
-        out.push_str(&brace_field(&ambient::nested(|| fill_braces(layout, args, next))?, &value)?);
-        ambient::reserve(out.len())?;
+        // The layout may have fields of its own: `{:>{width}}`.
+        let layout = budget::nested(|| fill_braces(layout, args, next))?;
+        out.push_str(&brace_field(&layout, &value)?);
+        budget::reserve(out.len())?;
         rest = &rest[end + 1..];
     }
     Ok(out + rest)
 }
 
-/// What `0`, `name[key]` or nothing at all stands for.
+/// The value that a field names: by `0`, by `name[key]`, or by nothing at all.
 fn brace_value(field: &str, args: &Args, next: &mut usize) -> Result<Object> {
     if field.contains('.') {
         return Err(Error::unknown("attributes in a format are not supported"));
@@ -161,15 +171,16 @@ fn brace_value(field: &str, args: &Args, next: &mut usize) -> Result<Object> {
             Err(_) => args.named.iter().find(|(given, _)| given == name).map(|(_, value)| value),
         },
     };
-    steps.try_fold(first.ok_or_else(missing)?.clone(), |value, step| {
+    let mut value = first.ok_or_else(missing)?.clone();
+    for step in steps {
         let found = match (value.open()?, step.parse::<u32>()) {
             (Object::List(list), Ok(index)) => list.get(index as usize),
-            (other, index) => other
-                .dict()?
-                .get(&index.map_or_else(|_| step.into(), |index| Key::Int(index.into()))),
+            (other, Ok(index)) => other.dict()?.get(&Key::Int(index.into())),
+            (other, Err(_)) => other.dict()?.get(&step.into()),
         };
-        found.ok_or_else(missing)
-    })
+        value = found.ok_or_else(missing)?;
+    }
+    Ok(value)
 }
 
 fn brace_field(layout: &str, value: &Object) -> Result<String> {

@@ -1,16 +1,16 @@
 //! `json.dumps`.
 
-use super::super::{Args, Dict, Object, Output, Result, compare, fail, sorted};
 use super::repeat;
+use crate::jinja::{Args, Dict, Object, Output, Result, compare, fail, sorted};
 use crate::value::{Key, float_text};
 
-/// The default is that of `json.dumps`.
+/// The options of `json.dumps`, with its defaults.
 #[derive(Clone)]
 pub struct Style {
     pub indent: Option<String>,
     pub sort_keys: bool,
     pub ensure_ascii: bool,
-    /// Between items, and after a key.
+    /// What stands between items, and what stands after a key.
     pub separators: Option<(String, String)>,
 }
 
@@ -21,7 +21,7 @@ impl Default for Style {
 }
 
 impl Style {
-    /// With the keyword arguments of `json.dumps`; others are let be.
+    /// Applies the keyword arguments of `json.dumps`, and ignores others.
     pub fn with(mut self, args: &Args) -> Result<Self> {
         if let Some(indent) = args.keyword("indent").value {
             self.indent = indentation(indent)?;
@@ -47,7 +47,7 @@ pub fn indentation(indent: &Object) -> Result<Option<String>> {
     }
 }
 
-/// Each secret or unknown in the data is tainted by itself in the text.
+/// Writes JSON in which each secret or unknown of the data taints only its own text.
 pub fn dumps(object: &Object, style: &Style) -> Result<Object> {
     Output::of(|out| write(out, object, style, 0)).map(Output::into_object)
 }
@@ -61,23 +61,13 @@ fn write(out: &mut Output, object: &Object, style: &Style, depth: usize) -> Resu
             Object::Float(number) => out.push(&float_text(*number)),
             Object::Str(text) | Object::Time(text) => out.push(&quoted(text, style.ensure_ascii)),
             Object::List(list) => {
-                members(
-                    out,
-                    ["[", "]"],
-                    list.to_vec().into_iter().map(|item| (None, item)),
-                    style,
-                    depth,
-                )?;
+                let items = list.to_vec().into_iter().map(|item| (None, item));
+                write_members(out, ["[", "]"], items, style, depth)?;
             }
             Object::Dict(dict) => {
                 let entries = if style.sort_keys { sorted_entries(dict)? } else { dict.entries() };
-                members(
-                    out,
-                    ["{", "}"],
-                    entries.into_iter().map(|(key, value)| (Some(key), value)),
-                    style,
-                    depth,
-                )?;
+                let entries = entries.into_iter().map(|(key, value)| (Some(key), value));
+                write_members(out, ["{", "}"], entries, style, depth)?;
             }
             other => return Err(other.is_not("data that JSON can hold")),
         }
@@ -89,7 +79,7 @@ pub fn sorted_entries(dict: &Dict) -> Result<Vec<(Key, Object)>> {
     sorted(dict.entries(), &|a: &Key, b: &Key| compare(&a.into(), &b.into()))
 }
 
-fn members(
+fn write_members(
     out: &mut Output,
     [open, close]: [&str; 2],
     members: impl ExactSizeIterator<Item = (Option<Key>, Object)>,
@@ -101,14 +91,17 @@ fn members(
         None => (if style.indent.is_some() { "," } else { ", " }, ": "),
     };
     let indent = style.indent.as_ref().filter(|_| members.len() > 0);
-    let new_line = |out: &mut Output, depth| {
-        indent.map_or(Ok(()), |indent| {
-            repeat(indent, depth).map(|indent| out.push(&format!("\n{indent}")))
-        })
+    let new_line = |out: &mut Output, depth| -> Result<()> {
+        if let Some(indent) = indent {
+            out.push(&format!("\n{}", repeat(indent, depth)?));
+        }
+        Ok(())
     };
     out.push(open);
     for (index, (key, value)) in members.enumerate() {
-        out.push(if index > 0 { comma } else { "" });
+        if index > 0 {
+            out.push(comma);
+        }
         new_line(out, depth + 1)?;
         if let Some(key) = key {
             out.push(&quoted(&key.text(), style.ensure_ascii));
@@ -135,7 +128,8 @@ fn quoted(text: &str, ensure_ascii: bool) -> String {
 /// Jinja's `tojson`: JSON that is safe inside HTML.
 pub fn dumps_for_html(object: &Object, style: &Style) -> Result<Object> {
     let json = Output::of(|out| write(out, object, style, 0))?;
-    let (mut out, mut done) = (Output::default(), 0);
+    let mut out = Output::default();
+    let mut done = 0;
     for (at, letter) in json.text().match_indices(['<', '>', '&', '\'']) {
         out.append(&json, done..at);
         out.push_tainted(&format!("\\u{:04x}", letter.as_bytes()[0]), json.taint_of(at..at + 1));

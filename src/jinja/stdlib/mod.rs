@@ -15,7 +15,7 @@ pub use format::percent;
 pub use print::{PYTHON_QUOTING, Quoting, repr, write_str};
 
 use super::taint::Taint;
-use super::{Args, Error, Object, Result, ambient};
+use super::{Args, Error, Object, Result, budget, secrecy};
 
 /// Whether an opened object has this method, which then hides an item of the same name.
 pub fn has_method(object: &Object, name: &str) -> bool {
@@ -33,6 +33,7 @@ pub fn has_method(object: &Object, name: &str) -> bool {
     }
 }
 
+/// Whether a method of this name changes the list or dictionary that it is called on.
 pub fn changes_its_object(method: &str) -> bool {
     const CHANGING: [&str; 11] = [
         "append",
@@ -50,10 +51,12 @@ pub fn changes_its_object(method: &str) -> bool {
     CHANGING.contains(&method)
 }
 
-/// `object.name(args)`. A collection that is changed by way of a secret or an unknown becomes that.
+/// `object.name(args)`. A collection that is changed by way of a secret or an unknown becomes
+/// secret or unknown itself.
 pub fn method(object: &Object, name: &str, args: &Args) -> Result<Object> {
     let opened = object.open()?;
-    let (result, saw_secret) = ambient::watch(|| match (opened, name) {
+    // The arguments are watched apart from the object, to learn what goes into it.
+    let (result, saw_secret) = secrecy::watch(|| match (opened, name) {
         (Object::Str(text), _) => strings::method(text, name, args),
         (Object::List(list), _) => containers::list_method(list, name, args),
         (Object::Dict(dict), _) => containers::dict_method(dict, name, args),
@@ -65,7 +68,7 @@ pub fn method(object: &Object, name: &str, args: &Args) -> Result<Object> {
         _ => Err(unsupported(opened, name)),
     });
     if saw_secret {
-        ambient::note_secret();
+        secrecy::note_secret();
     }
     let taint = result.as_ref().err().and_then(Taint::of).or(saw_secret.then_some(Taint::Secret));
     match (taint.filter(|_| changes_its_object(name)), opened) {
@@ -90,6 +93,6 @@ pub fn time_field(time: &str, name: &str) -> Option<Object> {
 
 /// `text * count`, within the budget.
 pub fn repeat(text: &str, count: usize) -> Result<String> {
-    ambient::reserve(text.len().saturating_mul(count))?;
+    budget::reserve(text.len().saturating_mul(count))?;
     Ok(text.repeat(count))
 }

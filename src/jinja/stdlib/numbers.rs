@@ -1,10 +1,11 @@
 //! `int`, `float` and `round`.
 
-use super::super::object::HUGE_INTEGER;
-use super::super::{Error, Object, Result, fail};
+use crate::jinja::object::HUGE_INTEGER;
+use crate::jinja::{Error, Object, Result, fail};
 use crate::python::strings::is_space;
 
-/// The digits without the underscores, which may only stand between two of them.
+/// The digits without their underscores, or `None` if one of those does not stand between two
+/// digits.
 fn without_underscores(digits: &str, radix: u32) -> Option<String> {
     let is_digit = |letter: char| letter.is_digit(radix);
     let is_between = |(at, _): (usize, &str)| {
@@ -13,7 +14,7 @@ fn without_underscores(digits: &str, radix: u32) -> Option<String> {
     digits.match_indices('_').all(is_between).then(|| digits.replace('_', ""))
 }
 
-/// `int(text, base)`; `None` if that fails.
+/// `int(text, base)`, or `None` where Python fails.
 pub fn parse_int(text: &str, base: i128) -> Result<Option<i128>> {
     let text = text.trim_matches(is_space).to_ascii_lowercase();
     let body = text.strip_prefix(['-', '+']).unwrap_or(&text);
@@ -36,7 +37,7 @@ pub fn parse_int(text: &str, base: i128) -> Result<Option<i128>> {
     Ok(Some(if text.starts_with('-') { -magnitude } else { magnitude }))
 }
 
-/// `float(value)`; `None` if that fails.
+/// `float(value)`, or `None` where Python fails.
 pub fn to_float(value: &Object) -> Result<Option<f64>> {
     Ok(match value.open()? {
         Object::Str(text) => {

@@ -1,17 +1,19 @@
-//! Python's `re`.
+//! Python's regular expressions (`re`).
 
 use std::cell::RefCell;
 use std::rc::Rc;
 
 use foldhash::HashMap;
 
-use super::super::{Error, Object, Result, ambient, fail};
 use crate::format::regex::{self, Captures, Regex};
+use crate::jinja::{Error, Object, Result, budget, fail};
+use crate::python::control_letter;
 
 /// How many compiled patterns a thread keeps.
 const KEPT_PATTERNS: usize = 512;
-/// What compiling and what one search count for, in steps.
+/// How many steps of the budget compiling a pattern takes.
 const COMPILING_STEPS: usize = 1_000;
+/// How many steps of the budget one search takes.
 const SEARCH_STEPS: usize = 8;
 
 thread_local! {
@@ -36,7 +38,7 @@ fn compiled(pattern: &str) -> Result<Rc<Regex>> {
         if let Some(regex) = compiled.get(pattern) {
             return Ok(regex.clone());
         }
-        ambient::steps(COMPILING_STEPS)?;
+        budget::steps(COMPILING_STEPS)?;
         let regex = Rc::new(
             regex::python(pattern)
                 .map_err(|cause| Error::new(format!("bad regular expression: {cause}")))?,
@@ -58,7 +60,7 @@ impl Pattern {
     }
 
     pub fn search<'t>(&self, text: &'t str) -> Result<Option<Match<'t>>> {
-        ambient::steps(text.len() / 64)?;
+        budget::steps(text.len() / 64)?;
         search_from(&self.regex, text, 0)
     }
 
@@ -71,62 +73,79 @@ impl Pattern {
         search_from(&*compiled(&format!(r"\A(?:{})\Z", self.text))?, text, 0)
     }
 
-    /// Unlike in Rust, an empty match counts right after another match.
-    fn each<'t>(&self, text: &'t str) -> impl Iterator<Item = Result<Match<'t>>> {
+    /// All matches, as `re.finditer` gives them. Unlike in Rust, an empty match counts right after
+    /// another match.
+    fn matches<'t>(&self, text: &'t str) -> impl Iterator<Item = Result<Match<'t>>> {
         let mut from = Some(0);
         std::iter::from_fn(move || {
             let found = search_from(&self.regex, text, from.take()?).transpose()?;
-            from = found.as_ref().ok().map(Match::span).and_then(|span| match span.is_empty() {
-                true => text[span.end..].chars().next().map(|letter| span.end + letter.len_utf8()),
-                false => Some(span.end),
-            });
+            if let Ok(found) = &found {
+                let span = found.span();
+                from = if span.is_empty() {
+                    text[span.end..].chars().next().map(|letter| span.end + letter.len_utf8())
+                } else {
+                    Some(span.end)
+                };
+            }
             Some(found)
         })
     }
 
-    /// `re.subn`: a `count` of 0 replaces all.
+    /// `re.subn`, which returns the new text and the number of replacements. A `count` of 0
+    /// replaces all.
     pub fn sub(&self, text: &str, replacement: &str, count: usize) -> Result<(String, usize)> {
-        let (mut out, mut done, mut replaced) = (String::new(), 0, 0);
-        for found in self.each(text).take(if count == 0 { usize::MAX } else { count }) {
+        let mut out = String::new();
+        let mut copied = 0;
+        let mut replaced = 0;
+        for found in self.matches(text).take(if count == 0 { usize::MAX } else { count }) {
             let found = found?;
-            out.push_str(text.get(done..found.span().start).unwrap_or_default());
+            out.push_str(text.get(copied..found.span().start).unwrap_or_default());
             self.expand(&found, replacement, &mut out)?;
-            (done, replaced) = (found.span().end, replaced + 1);
+            copied = found.span().end;
+            replaced += 1;
         }
-        Ok((out + &text[done..], replaced))
+        Ok((out + &text[copied..], replaced))
     }
 
+    /// Adds the replacement for one match to `out`.
     fn expand(&self, found: &Match, replacement: &str, out: &mut String) -> Result<()> {
         let mut rest = replacement;
         while let Some((before, after)) = rest.split_once('\\') {
             out.push_str(before);
-            let digits = after.bytes().take(2).take_while(u8::is_ascii_digit).count();
-            let octal =
-                after.bytes().take(3).take_while(|digit| matches!(digit, b'0'..=b'7')).count();
-            let named = after.strip_prefix("g<").and_then(|after| after.split_once('>'));
-            let mut letters = after.chars();
-            rest = if octal == 3 || after.starts_with('0') {
-                out.extend(u32::from_str_radix(&after[..octal], 8).ok().and_then(char::from_u32));
-                &after[octal..]
-            } else if let Some((group, after)) =
-                named.or((digits > 0).then(|| after.split_at(digits)))
-            {
-                out.push_str(self.group(found, group)?.unwrap_or_default());
-                after
-            } else {
-                match letters.next().map(|letter| (letter, crate::python::control_letter(letter))) {
-                    Some((_, Some(letter)) | (letter @ '\\', _)) => out.push(letter),
-                    Some((letter, _)) if !letter.is_ascii_alphabetic() => {
-                        out.extend(['\\', letter])
-                    }
-                    _ => return fail("the replacement has a bad escape"),
-                }
-                letters.as_str()
-            };
-            ambient::reserve(out.len())?;
+            rest = self.expand_escape(found, after, out)?;
+            budget::reserve(out.len())?;
         }
         out.push_str(rest);
-        ambient::reserve(out.len())
+        budget::reserve(out.len())
+    }
+
+    /// Adds what the escape after a backslash stands for, and returns the text that follows it. A
+    /// replacement has other escapes than a string literal: `\1` and `\g<name>` are groups.
+    fn expand_escape<'r>(
+        &self,
+        found: &Match,
+        after: &'r str,
+        out: &mut String,
+    ) -> Result<&'r str> {
+        let octal = after.bytes().take(3).take_while(|digit| matches!(digit, b'0'..=b'7')).count();
+        if octal == 3 || after.starts_with('0') {
+            out.extend(u32::from_str_radix(&after[..octal], 8).ok().and_then(char::from_u32));
+            return Ok(&after[octal..]);
+        }
+        let digits = after.bytes().take(2).take_while(u8::is_ascii_digit).count();
+        let named = after.strip_prefix("g<").and_then(|after| after.split_once('>'));
+        if let Some((group, rest)) = named.or((digits > 0).then(|| after.split_at(digits))) {
+            out.push_str(self.group(found, group)?.unwrap_or_default());
+            return Ok(rest);
+        }
+        let mut letters = after.chars();
+        match letters.next() {
+            Some('\\') => out.push('\\'),
+            Some(letter) if let Some(control) = control_letter(letter) => out.push(control),
+            Some(letter) if !letter.is_ascii_alphabetic() => out.extend(['\\', letter]),
+            _ => return fail("the replacement has a bad escape"),
+        }
+        Ok(letters.as_str())
     }
 
     /// The text of the group with this number or name, which must exist.
@@ -147,12 +166,12 @@ impl Pattern {
                 count => Object::tuple((1..count).map(group).collect()),
             }
         };
-        self.each(text).map(|found| found.map(entry)).collect()
+        self.matches(text).map(|found| found.map(entry)).collect()
     }
 }
 
 fn search_from<'t>(regex: &Regex, text: &'t str, offset: usize) -> Result<Option<Match<'t>>> {
-    ambient::steps(SEARCH_STEPS)?;
+    budget::steps(SEARCH_STEPS)?;
     let too_long = |_| {
         let limit = regex::MAX_BACKTRACKING;
         Error::past_limit(format!(
@@ -171,7 +190,7 @@ impl<'t> Match<'t> {
         self.0.get(0).map_or("", |whole| whole.as_str())
     }
 
-    /// `None` for one that took no part.
+    /// The text of each group, or `None` for a group that took no part in the match.
     pub fn groups(&self) -> Vec<Object> {
         (1..self.0.len())
             .map(|index| self.0.get(index).map(|group| group.as_str()).into())
@@ -179,13 +198,19 @@ impl<'t> Match<'t> {
     }
 }
 
+/// `re.escape`
 pub fn escape(text: &str) -> String {
     escape_these(text, "()[]{}?*+-|^$\\.&~# \t\n\r\x0b\x0c")
 }
 
-/// With a backslash before each of the `special` letters.
+/// The text with a backslash before each of the `special` letters.
 pub fn escape_these(text: &str, special: &str) -> String {
-    text.chars()
-        .flat_map(|letter| special.contains(letter).then_some('\\').into_iter().chain([letter]))
-        .collect()
+    let mut escaped = String::with_capacity(text.len());
+    for letter in text.chars() {
+        if special.contains(letter) {
+            escaped.push('\\');
+        }
+        escaped.push(letter);
+    }
+    escaped
 }

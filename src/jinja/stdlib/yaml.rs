@@ -1,18 +1,20 @@
 //! `yaml.dump`, as PyYAML's safe dumper does it on top of libyaml.
 
-use super::super::output::PLACEHOLDER;
-use super::super::taint::Taint;
-use super::super::{Args, Error, Object, Output, Result, ambient};
+use std::ops::Range;
+
 use super::json::sorted_entries;
 use crate::format::yaml::emit::{self, Piece};
 use crate::format::yaml::events::{Event, Parser};
 use crate::format::yaml::python::plain;
+use crate::jinja::output::PLACEHOLDER;
+use crate::jinja::taint::Taint;
+use crate::jinja::{Args, Error, Object, Output, Result, budget};
 use crate::value::float_text;
 
-/// The default is that of `yaml.dump`.
+/// The options of `yaml.dump`, with its defaults.
 #[derive(Clone)]
 pub struct Style {
-    /// Brackets everywhere or nowhere; `None` has them around what holds only scalars.
+    /// Whether collections are written in brackets. With `None`, those that hold only scalars are.
     pub flow: Option<bool>,
     pub indent: usize,
     pub width: usize,
@@ -20,7 +22,7 @@ pub struct Style {
     pub allow_unicode: bool,
     pub explicit_start: bool,
     pub explicit_end: bool,
-    /// One of `'"|>`, for every scalar.
+    /// The style of every scalar: one of `'"|>`.
     pub default_style: Option<char>,
 }
 
@@ -40,9 +42,10 @@ impl Default for Style {
 }
 
 impl Style {
-    /// With the keyword arguments of `yaml.dump`; others are let be.
+    /// Applies the keyword arguments of `yaml.dump`, and ignores others.
     pub fn with(self, args: &Args) -> Result<Self> {
-        let (flow, width) = (args.keyword("default_flow_style"), args.keyword("width"));
+        let flow = args.keyword("default_flow_style");
+        let width = args.keyword("width");
         Ok(Self {
             flow: if flow.value.is_some() {
                 flow.given()?.map(Object::is_true).transpose()?
@@ -68,7 +71,7 @@ impl Style {
     }
 }
 
-/// Each secret or unknown in the data is tainted by itself in the text.
+/// Writes YAML in which each secret or unknown of the data taints only its own text.
 pub fn dump(object: &Object, style: &Style) -> Result<Output> {
     let mut document = Document { style, pieces: Vec::new(), taints: Vec::new() };
     document.add(object)?;
@@ -76,33 +79,46 @@ pub fn dump(object: &Object, style: &Style) -> Result<Output> {
     let layout = emit::Layout { indent, width, allow_unicode, explicit_start, explicit_end };
     let text = emit::document(&document.pieces, &layout)
         .ok_or_else(|| Error::new("this cannot be written as YAML"))?;
-    let (mut out, mut done) = (Output::default(), 0);
+    let mut out = Output::default();
+    let mut copied = 0;
     if document.taints.iter().any(|taint| *taint != Taint::None) {
         // Reading the text again tells where each scalar came to lie.
         let mut parser = Parser::new(text.as_bytes());
         for taint in document.taints {
-            let bytes = loop {
-                match parser.next_event() {
-                    Ok((Event::Scalar(scalar), _)) => break scalar.bytes,
-                    Ok((Event::StreamEnd, _)) | Err(_) => {
-                        return Err(Error::unknown("its YAML cannot be read back"));
-                    }
-                    Ok(_) => {}
-                }
-            };
-            out.push(text.get(done..bytes.start).unwrap_or_default());
-            done = bytes.end;
+            let bytes = next_scalar(&mut parser)?;
+            out.push(text.get(copied..bytes.start).unwrap_or_default());
+            copied = bytes.end;
             out.push_tainted(text.get(bytes).unwrap_or_default(), taint);
         }
     }
-    out.push(text.get(done..).unwrap_or_default());
+    out.push(text.get(copied..).unwrap_or_default());
     Ok(out)
 }
 
+/// The bytes of the next scalar that the parser meets.
+fn next_scalar(parser: &mut Parser) -> Result<Range<usize>> {
+    loop {
+        match parser.next_event() {
+            Ok((Event::Scalar(scalar), _)) => return Ok(scalar.bytes),
+            Ok((Event::StreamEnd, _)) | Err(_) => {
+                return Err(Error::unknown("its YAML cannot be read back"));
+            }
+            Ok(_) => {}
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Collection {
+    Sequence,
+    Mapping,
+}
+
+/// Gathers the pieces that the emitter writes.
 struct Document<'a> {
     style: &'a Style,
     pieces: Vec<Piece>,
-    /// One for each scalar.
+    /// The taint of each scalar among the pieces, in order.
     taints: Vec<Taint>,
 }
 
@@ -123,14 +139,14 @@ impl Document<'_> {
             Object::Float(number) => (float(*number), "float"),
             Object::Str(text) => (text.to_string(), "str"),
             Object::Time(text) => (text.replace('T', " "), "timestamp"),
-            Object::List(list) => return self.collection(false, &list.to_vec()),
+            Object::List(list) => return self.collection(Collection::Sequence, &list.to_vec()),
             Object::Dict(dict) => {
+                // PyYAML leaves keys in their order if they cannot be compared.
                 let sorted = self.style.sort_keys.then(|| sorted_entries(dict).ok()).flatten();
                 let entries = sorted.unwrap_or_else(|| dict.entries()).into_iter();
-                return self.collection(
-                    true,
-                    &entries.flat_map(|(key, value)| [(&key).into(), value]).collect::<Vec<_>>(),
-                );
+                let members: Vec<Object> =
+                    entries.flat_map(|(key, value)| [(&key).into(), value]).collect();
+                return self.collection(Collection::Mapping, &members);
             }
             other => return Err(other.is_not("data that YAML can hold")),
         };
@@ -139,7 +155,7 @@ impl Document<'_> {
     }
 
     fn scalar(&mut self, text: String, tag: &'static str, taint: Taint) {
-        ambient::count_bytes(size_of::<Piece>() + text.len());
+        budget::count_bytes(size_of::<Piece>() + text.len());
         let may_be_plain = tag != "str" || matches!(plain(&text), Ok(None));
         self.pieces.push(Piece::Scalar {
             text,
@@ -150,7 +166,9 @@ impl Document<'_> {
         self.taints.push(taint);
     }
 
-    fn collection(&mut self, is_map: bool, members: &[Object]) -> Result<()> {
+    /// The members of a mapping are its keys and values in turn.
+    fn collection(&mut self, kind: Collection, members: &[Object]) -> Result<()> {
+        let is_map = kind == Collection::Mapping;
         let is_simple =
             |member: &Object| !member.peek().is_ok_and(|(member, _)| is_collection(member));
         let has_only_plain_scalars =
@@ -159,7 +177,9 @@ impl Document<'_> {
             is_map,
             is_flow: self.style.flow.unwrap_or_else(has_only_plain_scalars),
         });
-        members.iter().try_for_each(|member| ambient::nested(|| self.add(member)))?;
+        for member in members {
+            budget::nested(|| self.add(member))?;
+        }
         self.pieces.push(Piece::End { is_map });
         Ok(())
     }

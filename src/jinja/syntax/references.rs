@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use indexmap::IndexSet;
 
-use super::{Action, Argument, Expr, Loop, Macro, Node, Statement, Target};
+use super::{Action, Argument, Expr, Include, Loop, Macro, Node, Statement, Target};
 use crate::value::Text;
 
 /// One place at which a template may read a variable that it has not set itself. Jinja's global
@@ -74,7 +74,7 @@ impl<'a> ReferenceFinder<'a> {
                 Action::Print(expr)
                 | Action::Do(expr)
                 | Action::Extends(expr)
-                | Action::Include { name: expr, .. } => self.expression(expr),
+                | Action::Include(Include { name: expr, .. }) => self.expression(expr),
                 Action::Set(target, value) => {
                     self.expression(value);
                     self.locals.extend(names_of(target));

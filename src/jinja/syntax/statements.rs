@@ -6,7 +6,9 @@ use std::sync::Arc;
 use super::expressions::FilterCall;
 use super::parser::Parser;
 use super::tokens::Token;
-use super::{Action, Argument, Context, Expr, Loop, Macro, Node, Parameter, Statement, Target};
+use super::{
+    Action, Argument, Context, Expr, Include, Loop, Macro, Node, Parameter, Statement, Target,
+};
 use crate::diagnostic::Result;
 use crate::value::{Origin, Text};
 
@@ -144,7 +146,7 @@ impl Parser<'_> {
         let name = self.expression()?;
         let ignores_missing = self.skip_all(&["ignore", "missing"]);
         let context = self.context().unwrap_or(Context::With);
-        Ok(Action::Include { name, ignores_missing, context })
+        Ok(Action::Include(Include { name, ignores_missing, context }))
     }
 
     fn branches(&mut self) -> Result<Action> {

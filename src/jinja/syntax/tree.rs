@@ -24,11 +24,7 @@ pub enum Action {
     With(Vec<(Target, Expr)>, Vec<Statement>),
     Block(Text, Arc<Vec<Statement>>),
     Extends(Expr),
-    Include {
-        name: Expr,
-        ignores_missing: bool,
-        context: Context,
-    },
+    Include(Include),
     Break,
     Continue,
 }
@@ -41,6 +37,13 @@ pub struct Loop {
     pub is_recursive: bool,
     pub body: Vec<Statement>,
     pub otherwise: Vec<Statement>,
+}
+
+pub struct Include {
+    /// The name of a template, or a list of names of which the first that exists counts.
+    pub name: Expr,
+    pub ignores_missing: bool,
+    pub context: Context,
 }
 
 pub struct Macro {

@@ -87,7 +87,7 @@ pub fn decrypt_text(
     // Salt drops the last newlines of a text that had a message.
     replacements.push((end..text.len(), "".into()));
     let mut decrypted = jinja::with_budget(|| output.replaced(replacements))?;
-    decrypted.has_secret_documents = output.is_clear();
+    decrypted.has_secret_documents = output.is_untainted();
     Ok(decrypted)
 }
 

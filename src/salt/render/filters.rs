@@ -97,7 +97,7 @@ pub fn loaded(
     output.has_secret_documents = matches!(text, Object::Secret(_));
     let document = read(&mut output)?;
     let document = if output.has_secret_documents { document.into_secret() } else { document };
-    output.gaps.pop().map_or(Ok(document), |gap| Err(Error::Unknown(gap.reason)))
+    output.omissions.pop().map_or(Ok(document), |gap| Err(Error::Unknown(gap.reason)))
 }
 
 fn to_yaml(subject: &Object, flow: Param, by_default: bool) -> Result<Object> {

@@ -110,7 +110,7 @@ impl<'a, 'job> Host<'a, 'job> {
         let imports = &self.context.environment.imports;
         let read = || filters::loaded(subject, |text| text.read_yaml(&SaltYaml));
         let text = match subject {
-            Object::Printed(printed) => &printed.1,
+            Object::Printed(printed) => &printed.string,
             other => other,
         };
         // Text with a secret or an unknown in it is no plain `Str`.

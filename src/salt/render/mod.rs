@@ -258,7 +258,7 @@ impl<T> Template<T> {
 
 /// A list of includes that lacks some items is unknown. The items that it does have still apply.
 fn with_known_includes(mut document: Value, output: &Output) -> Value {
-    if output.is_clear()
+    if output.is_untainted()
         || !document.get("include").is_some_and(|include| matches!(include.kind, Kind::Unknown(_)))
     {
         return document;
@@ -330,7 +330,7 @@ impl<'a> Run<'a> {
         })?;
         // Jinja drops the last newline, and Salt puts it back.
         output.push(if prepared.ends_in_newline { "\n" } else { "" });
-        if context.role == Role::Listing && !output.is_clear() {
+        if context.role == Role::Listing && !output.is_untainted() {
             output = jinja::with_budget(|| output.without_stand_ins())?;
         }
         Ok(output)
@@ -346,14 +346,13 @@ impl<'a> Run<'a> {
             Format::Json if output.text().trim().is_empty() => Ok(Map::default().into()),
             Format::Json => output.read_json(),
             Format::Yamlex => output.read_yaml(&Yamlex),
-            Format::Yaml if output.is_clear() && self.bytes <= MAX_RECENT_BYTES => {
-                OUTPUTS.with(|recent| {
+            Format::Yaml if output.is_untainted() && self.bytes <= MAX_RECENT_BYTES => OUTPUTS
+                .with(|recent| {
                     recent.get_or_read(output.clone(), |output| output.read_yaml(&SaltYaml))
-                })
-            }
+                }),
             Format::Yaml | Format::Python => output.read_yaml(&SaltYaml),
         };
-        self.omissions.append(&mut output.gaps);
+        self.omissions.append(&mut output.omissions);
         let cause = match document {
             Ok(document) => return Ok(with_known_includes(document, &output)),
             Err(cause) => cause,

@@ -50,7 +50,7 @@ impl Plain<'_> {
         let mut output =
             output.map_err(|error| diagnostic::Diagnostic::from(error).or_at(source.whole()))?;
         let document = read(&mut output)?;
-        run.omissions = output.gaps;
+        run.omissions = output.omissions;
         cx.gaps.extend(run.all_gaps(Some(&document), source));
         cx.warnings
             .extend(run.inputs.warnings.into_iter().map(|warning| warning.or_at(source.whole())));

@@ -83,7 +83,7 @@ fn from_yaml(subject: &Object, _args: &Args) -> Result<Object> {
     }
     let mut text = text_of(subject)?;
     let data = text.read_yaml(&PyYaml).map_err(invalid("YAML"))?;
-    text.gaps.pop().map_or(Ok(Object::from(&data)), |gap| Err(Error::unknown(gap.reason)))
+    text.omissions.pop().map_or(Ok(Object::from(&data)), |gap| Err(Error::unknown(gap.reason)))
 }
 
 fn is_url_safe(args: &Args) -> Result<bool> {

@@ -1,9 +1,9 @@
-//! The state of the render that runs on this thread: what is left of its budget, and whether a
-//! secret has been looked at. It is not passed around, so that no filter can forget either.
+//! The limits of the render that runs on this thread, and how much of them it has used. This state
+//! is not passed around, so that no filter can forget it.
 
 use std::cell::Cell;
 
-use super::{Error, Object, Result, Undefined};
+use super::{Error, Result};
 
 /// How many expressions, turns of a loop and visited values one render may take.
 pub const MAX_STEPS: usize = 10_000_000;
@@ -13,16 +13,15 @@ pub const MAX_BYTES: usize = 128 << 20;
 pub const MAX_NESTING: usize = 300;
 
 thread_local! {
+    /// The steps and the bytes that the innermost render has taken.
     static STEPS: Cell<usize> = const { Cell::new(0) };
     static BYTES: Cell<usize> = const { Cell::new(0) };
     /// What all renders on this thread have taken, but for the innermost one that is running.
     static SPENT: Cell<Cost> = const { Cell::new(Cost { steps: 0, bytes: 0 }) };
     static DEPTH: Cell<usize> = const { Cell::new(0) };
-    static SAW_SECRET: Cell<bool> = const { Cell::new(false) };
-    static UNDEFINED: Cell<Undefined> = const { Cell::new(Undefined::Strict) };
 }
 
-/// A reading of this thread's meter, or the difference of two.
+/// The work that the renders on this thread have done up to some moment, or between two moments.
 #[derive(Clone, Copy)]
 pub struct Cost {
     pub steps: usize,
@@ -45,33 +44,22 @@ impl Cost {
         }
     }
 
-    /// Whether it is more than this many renders may take.
+    /// Whether this cost is more than the given number of renders may take together.
     pub fn exceeds(self, budgets: usize) -> bool {
         self.steps > budgets * MAX_STEPS || self.bytes > budgets * MAX_BYTES
     }
 }
 
-/// Runs `work` with a whole budget. Only the depth carries over from a render around it.
-pub fn fresh<T>(undefined: Undefined, work: impl FnOnce() -> Result<T>) -> Result<T> {
+/// Runs `work` with a whole budget of its own. Only the depth carries over from a render around it.
+pub fn renewed<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     SPENT.set(Cost::so_far());
-    let outer = (
-        STEPS.replace(0),
-        BYTES.replace(0),
-        SAW_SECRET.replace(false),
-        UNDEFINED.replace(undefined),
-    );
+    let outer = Cost { steps: STEPS.replace(0), bytes: BYTES.replace(0) };
     // No step follows the last one, to notice what that has built.
     let result = nested(work).and_then(|result| reserve(0).map(|()| result));
-    SPENT.set(Cost::so_far().since(Cost { steps: outer.0, bytes: outer.1 }));
-    STEPS.set(outer.0);
-    BYTES.set(outer.1);
-    SAW_SECRET.set(outer.2);
-    UNDEFINED.set(outer.3);
+    SPENT.set(Cost::so_far().since(outer));
+    STEPS.set(outer.steps);
+    BYTES.set(outer.bytes);
     result
-}
-
-pub fn undefined() -> Undefined {
-    UNDEFINED.get()
 }
 
 /// Counts one step, and fails if the budget is used up.
@@ -94,8 +82,8 @@ pub fn count_bytes(bytes: usize) {
     BYTES.set(BYTES.get().saturating_add(bytes));
 }
 
-/// Fails unless this much more fits the budget. Call it before building what can be far larger
-/// than its ingredients.
+/// Fails unless this many more bytes fit the budget. Call it before building something that can be
+/// far larger than its ingredients.
 pub fn reserve(bytes: usize) -> Result<()> {
     if BYTES.get().saturating_add(bytes) > MAX_BYTES {
         return Err(Error::past_limit(format!(
@@ -115,8 +103,9 @@ pub fn nested<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     deeper(work).unwrap_or_else(too_deep)
 }
 
-/// Runs `work` one level down; `None` at the limit.
+/// Runs `work` one level down, or returns `None` at the limit.
 fn deeper<T>(work: impl FnOnce() -> T) -> Option<T> {
+    // The depth is restored on drop, so that a panic in `work` does not leave it raised.
     struct Level(usize);
     impl Drop for Level {
         fn drop(&mut self) {
@@ -133,37 +122,4 @@ fn deeper<T>(work: impl FnOnce() -> T) -> Option<T> {
 pub fn free<T>(members: T) {
     let members = std::mem::ManuallyDrop::new(members);
     deeper(|| drop(std::mem::ManuallyDrop::into_inner(members)));
-}
-
-pub fn note_secret() {
-    SAW_SECRET.set(true);
-}
-
-/// Whether the expression in hand has looked at a secret.
-pub fn has_seen_secret() -> bool {
-    SAW_SECRET.get()
-}
-
-/// Runs `work`, and says whether it looked at a secret.
-pub fn watch<T>(work: impl FnOnce() -> Result<T>) -> (Result<T>, bool) {
-    let outer = SAW_SECRET.replace(false);
-    let result = work();
-    let saw_secret = SAW_SECRET.replace(outer);
-    (if saw_secret { result.map_err(Error::without_secrets) } else { result }, saw_secret)
-}
-
-/// The value of `work`: a secret if it looked at one, unknown or encrypted if it needed such a value.
-pub fn derive(work: impl FnOnce() -> Result<Object>) -> Result<Object> {
-    let (result, saw_secret) = watch(work);
-    // The expression around may have handed on a secret that it has opened.
-    let is_risky = |error: &Error| has_seen_secret() && matches!(error, Error::Unknown(_));
-    match (
-        result.map_err(|error| if is_risky(&error) { error.without_secrets() } else { error }),
-        saw_secret,
-    ) {
-        (Ok(object), true) => Ok(object.into_secret()),
-        (Err(Error::Unknown(reason)), _) => Ok(Object::Unknown(reason)),
-        (Err(Error::Encrypted), _) => Ok(Object::Encrypted),
-        (result, _) => result,
-    }
 }
