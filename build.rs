@@ -14,7 +14,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         let is_executable = path.metadata()?.permissions().mode() & 0o100 != 0;
         writeln!(
             rows,
-            "File {{ path: {name:?}, is_executable: {is_executable}, bytes: include_bytes!({path:?}) }},"
+            "ExampleFile {{ path: {name:?}, is_executable: {is_executable}, bytes: include_bytes!({path:?}) }},"
         )?;
     }
     let generated = Path::new(&env::var("OUT_DIR")?).join("examples.rs");

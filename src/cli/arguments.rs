@@ -8,32 +8,74 @@ use std::sync::Arc;
 use clap::builder::PossibleValuesParser;
 use clap::{Arg, ArgAction, ArgMatches};
 
+use super::style::Verbosity;
 use super::{COMMANDS, Command};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::{Arity, OptionSpec, Options};
+use crate::insight::leaves::KeyFilter;
 use crate::open::{Project, options};
 use crate::systems::SYSTEMS;
 
-pub const EXIT_CODES: &str = "\
+const EXIT_CODES: &str = "\
 Exit codes:
   0  answered in full
   1  an undefined key; errors, changes, no nodes or a cycle, for commands that look for them
   2  no answer: bad usage, an unknown node, or input on which the real tool stops too
   3  an answer was printed, but a source was unreadable, unreachable or not allowed";
 
+/// A command's parsed arguments, by the names in its definition. Each command reads them once, into a
+/// struct of its own.
+#[derive(Clone, Copy)]
+pub struct Parsed<'a>(pub &'a ArgMatches);
+
+impl<'a> Parsed<'a> {
+    pub fn flag(self, name: &str) -> bool {
+        self.0.get_flag(name)
+    }
+
+    pub fn value(self, name: &str) -> Option<&'a str> {
+        self.0.get_one::<String>(name).map(String::as_str)
+    }
+
+    /// An argument that the command's definition requires.
+    pub fn required(self, name: &str) -> &'a str {
+        self.value(name).expect("the definition requires the argument")
+    }
+
+    pub fn values(self, name: &str) -> Vec<&'a str> {
+        self.0.get_many::<String>(name).into_iter().flatten().map(String::as_str).collect()
+    }
+
+    /// What the `--key` options let through.
+    pub fn key_filter(self) -> KeyFilter {
+        KeyFilter::new(&self.values("key"))
+    }
+
+    pub fn verbosity(self) -> Verbosity {
+        if self.flag("verbose") { Verbosity::Full } else { Verbosity::Brief }
+    }
+}
+
+/// Each exit code and its meaning.
+pub fn exit_codes() -> impl Iterator<Item = (&'static str, &'static str)> {
+    EXIT_CODES.lines().filter_map(|line| line.trim().split_once("  "))
+}
+
 pub fn definition() -> clap::Command {
     without_commands().subcommands(COMMANDS.iter().map(subcommand))
 }
 
 fn without_commands() -> clap::Command {
-    let mut seen = HashSet::new();
     let common =
         options::COMMON.iter().map(|spec| option(spec).help_heading("Options for every system"));
-    let own =
-        SYSTEMS.iter().flat_map(|system| system.options().iter().map(move |spec| (system, spec)));
-    let own = own.filter(|(_, spec)| seen.insert(spec.name));
-    let own = own
-        .map(|(system, spec)| option(spec).help_heading(format!("Options for {}", system.name())));
+    // An option that several systems have is listed under the first.
+    let mut seen = HashSet::new();
+    let mut own = Vec::new();
+    for system in SYSTEMS {
+        for spec in system.options().iter().filter(|spec| seen.insert(spec.name)) {
+            own.push(option(spec).help_heading(format!("Options for {}", system.name())));
+        }
+    }
     let general = [
         Arg::new("directory")
             .short('C')
@@ -59,32 +101,37 @@ fn without_commands() -> clap::Command {
         .args(general.chain(common).chain(own).map(|argument| argument.global(true)))
 }
 
-/// Options may come before or after the command.
+/// Parses the command line, in which options may come before or after the command.
 pub fn parse(mut words: Vec<OsString>) -> std::result::Result<ArgMatches, clap::Error> {
-    let (definition, mut commands) =
-        (without_commands(), Vec::from_iter(COMMANDS.iter().map(subcommand)));
-    let everywhere = commands.iter().chain([&definition]).flat_map(clap::Command::get_arguments);
-    let with_value = everywhere.filter(|argument| argument.get_action().takes_values());
-    let spellings = |argument: &Arg| {
-        [
-            argument.get_long().map(|name| format!("--{name}")),
-            argument.get_short().map(|letter| format!("-{letter}")),
-        ]
-    };
-    let with_value: HashSet<String> = with_value.flat_map(spellings).flatten().collect();
+    let definition = without_commands();
+    let mut commands: Vec<_> = COMMANDS.iter().map(subcommand).collect();
+    let with_value = options_with_value(commands.iter().chain([&definition]));
     let mut position = 1;
-    while let Some(word) =
-        words.get(position).and_then(|word| word.to_str()).filter(|word| word.starts_with('-'))
+    while let Some(word) = words.get(position).and_then(|word| word.to_str())
+        && word.starts_with('-')
     {
         position += if with_value.contains(word) { 2 } else { 1 };
     }
-    if words.get(position).is_some_and(|word| COMMANDS.iter().any(|command| *word == *command.name))
-    {
+    let is_command = |word: &OsString| COMMANDS.iter().any(|command| *word == *command.name);
+    if words.get(position).is_some_and(is_command) {
+        // clap takes a command's options only after it, so the command moves to the front.
         words[1..=position].rotate_right(1);
-        // Each command gets its own copy of every global option.
+        // clap would copy every global option into each command, which takes time.
         commands.retain(|command| words[1] == command.get_name());
     }
     definition.subcommands(commands).try_get_matches_from(words)
+}
+
+/// The spellings (`--limit`, `-i`) of all options that take the next word as their value.
+fn options_with_value<'a>(commands: impl Iterator<Item = &'a clap::Command>) -> HashSet<String> {
+    let mut spellings = HashSet::new();
+    for argument in commands.flat_map(clap::Command::get_arguments) {
+        if argument.get_action().takes_values() {
+            spellings.extend(argument.get_long().map(|name| format!("--{name}")));
+            spellings.extend(argument.get_short().map(|letter| format!("-{letter}")));
+        }
+    }
+    spellings
 }
 
 /// The project that `-C`, the explorer's `path` or the working directory names.
@@ -94,6 +141,7 @@ pub fn located(matches: &ArgMatches, path: Option<&str>) -> Result<Project> {
     match (directory, path) {
         (_, Some(typed)) => {
             let path = directory.map_or_else(|| typed.into(), |directory| directory.join(typed));
+            // A path that does not exist may be a mistyped command.
             let commands = COMMANDS.iter().map(|command| command.name).filter(|_| !path.exists());
             Project::of_path(&path, chosen).map_err(|error| error.suggesting(typed, commands))
         }
@@ -129,6 +177,7 @@ pub fn flag(name: &'static str, help: &'static str) -> Arg {
     Arg::new(name).long(name).action(ArgAction::SetTrue).help(help)
 }
 
+/// An option that takes a value.
 pub fn valued(name: &'static str, value_name: &'static str, help: &'static str) -> Arg {
     Arg::new(name).long(name).value_name(value_name).help(help)
 }
@@ -156,8 +205,9 @@ pub fn key_filter() -> Arg {
 }
 
 fn subcommand(command: &Command) -> clap::Command {
-    let format = valued("format", "FORMAT", "How to print the answer")
-        .value_parser(PossibleValuesParser::new(command.formats));
+    let format = valued("format", "FORMAT", "How to print the answer").value_parser(
+        PossibleValuesParser::new(command.formats.iter().map(|format| format.name())),
+    );
     clap::Command::new(command.name)
         .about(command.about)
         .args((command.arguments)())
@@ -178,6 +228,7 @@ fn option(spec: &OptionSpec) -> Arg {
     }
 }
 
+/// The options of the project that were typed, with the process's environment.
 fn chosen_options(matches: &ArgMatches) -> Options {
     let mut chosen = Options::default();
     let variables = std::env::vars_os()

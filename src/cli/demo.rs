@@ -1,4 +1,4 @@
-//! `demo [SYSTEM]`
+//! `demo [SYSTEM]`: the explorer on one of the examples, which are built into the program.
 
 use std::fs;
 use std::io::{self, Write};
@@ -8,7 +8,8 @@ use std::path::Path;
 use clap::Arg;
 use clap::builder::PossibleValuesParser;
 
-use super::{Answer, Command, Outcome, Session, arguments, report};
+use super::arguments::{self, Parsed};
+use super::{Command, CommandResult, Format, Session, Verdict, report};
 use crate::diagnostic::Diagnostic;
 use crate::open::options;
 use crate::outside::folder_for;
@@ -25,23 +26,36 @@ pub const DEMO: Command = Command {
         ];
         own.into_iter().chain(arguments::for_explorer()).collect()
     },
-    formats: &["text"],
+    formats: &[Format::Text],
     run,
 };
 
-struct File {
-    /// Below `examples/`.
+struct ExampleFile {
+    /// The path below `examples/`.
     path: &'static str,
     is_executable: bool,
     bytes: &'static [u8],
 }
 
-static FILES: &[File] = include!(concat!(env!("OUT_DIR"), "/examples.rs"));
+/// `build.rs` lists them.
+static FILES: &[ExampleFile] = include!(concat!(env!("OUT_DIR"), "/examples.rs"));
 
-fn run(session: &mut Session) -> Outcome {
-    let first = SYSTEMS.first().map(|system| system.name());
-    let system = session.value("SYSTEM").or(session.value("system")).or(first).unwrap_or_default();
-    if let Some(directory) = session.value("unpack") {
+struct Arguments<'a> {
+    system: &'a str,
+    unpack_into: Option<&'a str>,
+}
+
+impl<'a> Arguments<'a> {
+    fn of(parsed: Parsed<'a>) -> Self {
+        let first = SYSTEMS.first().map(|system| system.name());
+        let system = parsed.value("SYSTEM").or(parsed.value("system")).or(first);
+        Self { system: system.unwrap_or_default(), unpack_into: parsed.value("unpack") }
+    }
+}
+
+fn run(session: &mut Session) -> CommandResult {
+    let Arguments { system, unpack_into } = Arguments::of(session.parsed);
+    if let Some(directory) = unpack_into {
         fs::create_dir(directory)
             .and_then(|()| unpack(system, Path::new(directory)))
             .map_err(|error| Diagnostic::new(format!("cannot unpack into {directory}: {error}")))?;
@@ -50,13 +64,13 @@ fn run(session: &mut Session) -> Outcome {
             &Diagnostic::new(format!("the example is in {directory}"))
                 .with_help(format!("open it: {command}")),
         );
-        return Ok(Answer::Yes);
+        return Ok(Verdict::Yes);
     }
     // The explorer's header shows the directory's name.
     let name = format!("{system}-demo");
     let folder = folder_for(&name, |folder| unpack(system, &folder.join(&name)))
         .map_err(|failure| Diagnostic::new(failure.to_string()))?;
-    super::explore(session.matches, Some(&folder.join(&name).to_string_lossy()))
+    super::explore(session.parsed.0, Some(&folder.join(&name).to_string_lossy()))
 }
 
 fn unpack(system: &str, directory: &Path) -> io::Result<()> {

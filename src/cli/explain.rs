@@ -1,13 +1,16 @@
-//! `get NODE KEY` and `explain NODE KEY`
+//! `get NODE KEY` prints one value, and `explain NODE KEY` says where it comes from.
 
+use super::arguments::{self, Parsed};
 use super::output::{self, Output};
-use super::style::{self, Cell, DOUBTFUL, FAINT, GOOD, PLACE, PLAIN, STRONG, STRUCK, cell};
-use super::{Answer, Command, Outcome, Session, arguments, report};
+use super::style::{
+    self, Cell, DOUBTFUL, FAINT, GOOD, PLACE, PLAIN, STRONG, STRUCK, Verbosity, cell,
+};
+use super::{Command, CommandResult, Format, Session, Verdict, report};
 use crate::diagnostic::Diagnostic;
 use crate::fleet::{Cx, Fleet, NodeId};
 use crate::format::json::{self, Flavor};
 use crate::format::write::text::{inline, inline_up_to, printable};
-use crate::insight::explain::{self, Explanation};
+use crate::insight::explain::{self, Definition, Explanation, Outcome, Searched};
 use crate::value::trace::Note;
 use crate::value::{KeyPath, Origin, Secrets, Source, Value, record};
 
@@ -20,7 +23,7 @@ pub const GET: Command = Command {
     name: "get",
     about: "Print one value",
     arguments: || vec![arguments::node(), arguments::key()],
-    formats: &["text", "json", "yaml"],
+    formats: Format::USUAL,
     run: get,
 };
 
@@ -31,21 +34,40 @@ pub const EXPLAIN: Command = Command {
     ..GET
 };
 
-fn get(session: &mut Session) -> Outcome {
-    let (opened, node) = session.open_node()?;
-    let key = session.required("KEY");
-    let found = opened.fleet.lookup(node, key, &mut session.cx)?;
-    let Some(value) = found.value else { return Ok(undefined(&*opened.fleet, node, &found.path)) };
+struct Arguments<'a> {
+    node: &'a str,
+    key: &'a str,
+    verbosity: Verbosity,
+}
+
+impl<'a> Arguments<'a> {
+    fn of(parsed: Parsed<'a>) -> Self {
+        Self {
+            node: parsed.required("NODE"),
+            key: parsed.required("KEY"),
+            verbosity: parsed.verbosity(),
+        }
+    }
+}
+
+fn get(session: &mut Session) -> CommandResult {
+    let args = Arguments::of(session.parsed);
+    let (opened, node) = session.open_node(args.node)?;
+    let found = opened.fleet.lookup(node, args.key, &mut session.cx)?;
+    let Some(value) = found.value else {
+        return Ok(report_undefined(&*opened.fleet, node, &found.path));
+    };
     let out = &mut session.out;
     if out.is_data() {
         out.data(&value)?;
     } else {
-        out.line(format!("{}={}", printable(key), bare(&value, out.secrets)))?;
+        out.line(format!("{}={}", printable(args.key), bare(&value, out.secrets)))?;
     }
-    Ok(Answer::Yes)
+    Ok(Verdict::Yes)
 }
 
-/// A string goes without quotes, unless it could then be taken for something else.
+/// The value as `get` prints it. A string goes without quotes, unless it could then be taken for
+/// something else.
 fn bare(value: &Value, secrets: Secrets) -> String {
     let is_clear = |text: &&str| {
         printable(text) == *text
@@ -58,7 +80,7 @@ fn bare(value: &Value, secrets: Secrets) -> String {
 }
 
 /// Says that the key is undefined, with the nearest that is not.
-fn undefined(fleet: &dyn Fleet, node: NodeId, path: &KeyPath) -> Answer {
+fn report_undefined(fleet: &dyn Fleet, node: NodeId, path: &KeyPath) -> Verdict {
     let mut error =
         Diagnostic::new(format!("{path} is undefined for {}", fleet.nodes().name(node)));
     let data = fleet.resolve(node, &mut Cx::default()).unwrap_or_default();
@@ -66,26 +88,25 @@ fn undefined(fleet: &dyn Fleet, node: NodeId, path: &KeyPath) -> Answer {
         error = error.with_help(format!("did you mean {near}?"));
     }
     report::note(&error);
-    Answer::Undefined
+    Verdict::Undefined
 }
 
-fn explain(session: &mut Session) -> Outcome {
-    let (opened, node) = session.open_node()?;
-    let (name, key) = (session.required("NODE"), session.required("KEY"));
-    let explanation = Explanation::ask(&*opened.fleet, node, key, &mut session.cx)?;
-    let is_verbose = session.flag("verbose");
+fn explain(session: &mut Session) -> CommandResult {
+    let args = Arguments::of(session.parsed);
+    let (opened, node) = session.open_node(args.node)?;
+    let explanation = Explanation::ask(&*opened.fleet, node, args.key, &mut session.cx)?;
     let out = &mut session.out;
     if out.is_data() {
-        out.data(&as_data(name, key, &explanation))?;
+        out.data(&as_data(args.node, args.key, &explanation))?;
     } else {
-        out.raw(&as_text(name, &explanation, is_verbose, out))?;
+        out.raw(&as_text(&args, &explanation, out))?;
+        // A note on stderr may follow, and belongs after the answer.
         out.flush()?;
     }
-    Ok(if explanation.value.is_some() {
-        Answer::Yes
-    } else {
-        undefined(&*opened.fleet, node, &explanation.path)
-    })
+    if explanation.value.is_none() {
+        return Ok(report_undefined(&*opened.fleet, node, &explanation.path));
+    }
+    Ok(Verdict::Yes)
 }
 
 fn as_data(node: &str, key: &str, explanation: &Explanation) -> Value {
@@ -104,7 +125,8 @@ fn as_data(node: &str, key: &str, explanation: &Explanation) -> Value {
         ];
         record(output::place_fields(searched.source.whole()).into_iter().chain(fields))
     });
-    let notes: Vec<Value> = explanation.notes.iter().filter_map(note_as_data).collect();
+    let notes: Vec<Value> =
+        explanation.notes.iter().filter_map(NoteParts::of).map(NoteParts::into_data).collect();
     record([
         ("node", Some(node.into())),
         ("key", Some(key.into())),
@@ -115,92 +137,102 @@ fn as_data(node: &str, key: &str, explanation: &Explanation) -> Value {
     ])
 }
 
-fn note_as_data(note: &Note) -> Option<Value> {
-    let (kind, text, value, at) = parts(note)?;
-    let text = (!text.is_empty()).then(|| text.into());
-    let fields = [("kind", Some(kind.into())), ("text", text), ("value", value.cloned())];
-    Some(record(fields.into_iter().chain(at.into_iter().flat_map(output::place_fields))))
-}
-
-/// A note's kind, text, value and place.
-fn parts(note: &Note) -> Option<(&'static str, &str, Option<&Value>, Option<Origin>)> {
-    let place =
-        |value: &Value| Some(value.origin).filter(|origin| origin.source != Source::BUILT_IN);
-    Some(match note {
-        Note::Raw(value) => ("raw", "", Some(value), place(value)),
-        Note::Used { name, value, .. } => {
-            ("uses", name, value.as_ref(), value.as_ref().and_then(place))
-        }
-        Note::Remark { text, at } => ("note", text, None, *at),
-        Note::Assumed { text, at } => ("assumed", text, None, *at),
-        Note::TookPart(_) => return None,
-    })
-}
-
-fn as_text(node: &str, explanation: &Explanation, is_verbose: bool, out: &Output) -> String {
-    let (paint, secrets) = (out.paint, out.secrets);
-    let (style, value) = explanation
-        .value
-        .as_ref()
-        .map_or_else(|| cell(DOUBTFUL, "undefined"), |value| style::value_cell(value, secrets));
+/// A title, and then three tables: the definitions, where else the key was looked for, and the notes.
+fn as_text(args: &Arguments, explanation: &Explanation, out: &Output) -> String {
+    let Output { paint, secrets, .. } = *out;
+    let (style, value) = match &explanation.value {
+        Some(value) => style::value_cell(value, secrets),
+        None => cell(DOUBTFUL, "undefined"),
+    };
     let title = format!(
         "{} on {} is {}",
         paint.with(STRONG, explanation.path.to_string()),
-        paint.with(STRONG, node),
+        paint.with(STRONG, args.node),
         paint.with(style, value)
     );
+    let definitions: Vec<_> =
+        explanation.sources.iter().map(|source| definition_row(source, secrets)).collect();
+    let searched = searched_rows(&explanation.searched, args.verbosity);
+    let notes = explanation.notes.iter().filter_map(NoteParts::of);
+    let notes: Vec<_> = notes.map(|note| note.into_row(secrets)).collect();
+    format!(
+        "{title}\n{}{}{}",
+        paint.table(&definitions),
+        paint.table(&searched),
+        paint.table(&notes)
+    )
+}
 
-    let sources = explanation.sources.iter().map(|source| -> Vec<Cell> {
-        let (value, origin) =
-            (style::short_value_cell(&source.value, secrets).1, source.value.origin);
-        match source.outcome {
-            explain::Outcome::Wins => {
-                vec![cell(GOOD, "  ✓"), (STRONG, value), cell(PLACE, origin), cell(GOOD, "wins")]
-            }
-            explain::Outcome::Merged => {
-                vec![cell(GOOD, "  +"), (PLAIN, value), cell(PLACE, origin), cell(GOOD, "merged")]
-            }
-            explain::Outcome::Overridden => {
-                vec![
-                    cell(FAINT, "  ✗"),
-                    (STRUCK, value),
-                    cell(PLACE, origin),
-                    cell(PLAIN, source.why.as_deref().unwrap_or_default()),
-                ]
-            }
+fn definition_row(definition: &Definition, secrets: Secrets) -> Vec<Cell> {
+    let (_, value) = style::short_value_cell(&definition.value, secrets);
+    let place = cell(PLACE, definition.value.origin);
+    match definition.outcome {
+        Outcome::Wins => vec![cell(GOOD, "  ✓"), (STRONG, value), place, cell(GOOD, "wins")],
+        Outcome::Merged => vec![cell(GOOD, "  +"), (PLAIN, value), place, cell(GOOD, "merged")],
+        Outcome::Overridden => {
+            let why = definition.why.as_deref().unwrap_or_default();
+            vec![cell(FAINT, "  ✗"), (STRUCK, value), place, cell(PLAIN, why)]
         }
-    });
-    let absent = explanation.searched.iter().filter(|searched| searched.is_absent).count();
-    let folds_absent = absent > MAX_ABSENT_FILES && !is_verbose;
-    let mut searched = Vec::new();
-    for place in explanation.searched.iter().filter(|place| !(folds_absent && place.is_absent)) {
-        searched.push(vec![
-            cell(FAINT, "  ·"),
-            cell(FAINT, place.source),
-            cell(FAINT, &place.result),
-        ]);
+    }
+}
+
+fn searched_rows(searched: &[Searched], verbosity: Verbosity) -> Vec<Vec<Cell>> {
+    let absent = searched.iter().filter(|place| place.is_absent).count();
+    let folds_absent = absent > verbosity.most(MAX_ABSENT_FILES);
+    let mut rows = Vec::new();
+    for place in searched.iter().filter(|place| !(folds_absent && place.is_absent)) {
+        rows.push(vec![cell(FAINT, "  ·"), cell(FAINT, place.source), cell(FAINT, &place.result)]);
     }
     if folds_absent {
-        searched.push(vec![
-            cell(FAINT, "  ·"),
-            cell(FAINT, format!("{absent} files do not exist (--verbose lists them)")),
-        ]);
+        let summary = format!("{absent} files do not exist (--verbose lists them)");
+        rows.push(vec![cell(FAINT, "  ·"), (FAINT, summary)]);
     }
-    let notes = explanation.notes.iter().filter_map(parts).map(|(kind, text, value, at)| {
-        let value = value.map(|value| inline_up_to(value, secrets, MAX_NOTED_VALUE));
-        let said = match value {
+    rows
+}
+
+/// A note of the trace, in the one shape that both text and JSON print.
+struct NoteParts<'a> {
+    kind: &'static str,
+    /// Empty for a note that is only a value.
+    text: &'a str,
+    value: Option<&'a Value>,
+    at: Option<Origin>,
+}
+
+impl<'a> NoteParts<'a> {
+    /// `None` for a note that is not printed.
+    fn of(note: &'a Note) -> Option<Self> {
+        let place =
+            |value: &Value| Some(value.origin).filter(|origin| origin.source != Source::BUILT_IN);
+        Some(match note {
+            Note::Raw(value) => {
+                Self { kind: "raw", text: "", value: Some(value), at: place(value) }
+            }
+            Note::Used { name, value, .. } => {
+                let value = value.as_ref();
+                Self { kind: "uses", text: name, value, at: value.and_then(place) }
+            }
+            Note::Remark { text, at } => Self { kind: "note", text, value: None, at: *at },
+            Note::Assumed { text, at } => Self { kind: "assumed", text, value: None, at: *at },
+            Note::TookPart(_) => return None,
+        })
+    }
+
+    fn into_data(self) -> Value {
+        let text = (!self.text.is_empty()).then(|| self.text.into());
+        let fields =
+            [("kind", Some(self.kind.into())), ("text", text), ("value", self.value.cloned())];
+        record(fields.into_iter().chain(self.at.into_iter().flat_map(output::place_fields)))
+    }
+
+    fn into_row(self, secrets: Secrets) -> Vec<Cell> {
+        let Self { kind, text, value, at } = self;
+        let said = match value.map(|value| inline_up_to(value, secrets, MAX_NOTED_VALUE)) {
             Some(value) if !text.is_empty() => format!("{text} = {value}"),
             Some(value) => value,
             None if kind == "uses" => format!("{text}, which is undefined"),
             None => text.to_owned(),
         };
-        vec![
-            cell(FAINT, format!("  {kind}")),
-            (PLAIN, said),
-            cell(PLACE, at.map(|at| at.to_string()).unwrap_or_default()),
-        ]
-    });
-    let tables =
-        [sources.collect::<Vec<_>>(), searched, notes.collect()].map(|rows| paint.table(&rows));
-    format!("{title}\n{}", tables.concat())
+        vec![cell(FAINT, format!("  {kind}")), (PLAIN, said), style::place_cell(at)]
+    }
 }

@@ -1,6 +1,6 @@
-//! `export`
+//! `export`: the whole fleet, in the document that the real tool prints.
 
-use super::{Answer, Command, Outcome, Session, arguments, stream};
+use super::{Command, CommandResult, Format, Session, Verdict, arguments, stream};
 use crate::diagnostic::Diagnostic;
 
 pub const EXPORT: Command = Command {
@@ -8,11 +8,12 @@ pub const EXPORT: Command = Command {
     about: "Print the document that `ansible-inventory --list` prints",
     arguments: || vec![arguments::limit()],
     // The document is JSON, so that is its text too.
-    formats: &["json", "yaml", "text"],
+    formats: &[Format::Json, Format::Yaml, Format::Text],
     run,
 };
 
-fn run(session: &mut Session) -> Outcome {
+fn run(session: &mut Session) -> CommandResult {
+    let limit = session.parsed.value("limit");
     let opened = session.open(&[])?;
     let fleet = &*opened.fleet;
     let lacking = || {
@@ -20,9 +21,9 @@ fn run(session: &mut Session) -> Outcome {
             .with_help("use vars --all")
     };
     let export = fleet.export().ok_or_else(lacking)?;
-    let nodes = session.targets(fleet, None)?;
+    let nodes = session.targets(fleet, None, limit)?;
     stream::print(session, fleet, &nodes, Some(export.frame(&nodes)), |node, cx| {
         export.entry(node, cx)
     })?;
-    Ok(Answer::Yes)
+    Ok(Verdict::Yes)
 }

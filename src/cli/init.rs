@@ -1,26 +1,25 @@
-//! `init`
+//! `init`: the `.whowins.toml` that would keep the present options.
 
-use super::{Answer, Command, Outcome, Session, report};
+use super::{Command, CommandResult, Format, Session, Verdict, report};
 use crate::diagnostic::Diagnostic;
-use crate::open::{PROJECT_FILE, options};
+use crate::open::{Offer, PROJECT_FILE, options};
 
 pub const INIT: Command = Command {
     name: "init",
     about: "Print the .whowins.toml that keeps the present options",
     arguments: Vec::new,
-    formats: &["text"],
+    formats: &[Format::Text],
     run,
 };
 
-fn run(session: &mut Session) -> Outcome {
+fn run(session: &mut Session) -> CommandResult {
     let mut project = session.project(&[])?;
     let offers = project.offers()?;
-    let others = offers
-        .iter()
-        .skip(1)
-        .map(|offer| format!("\n  {}", options::shell_line(options::words(&offer.options()))));
-    let others: String = others.collect();
-    if let Some(likeliest) = offers.first().filter(|_| !others.is_empty()) {
+    if let [likeliest, others @ ..] = offers.as_slice()
+        && !others.is_empty()
+    {
+        let line = |offer: &Offer| options::shell_line(options::words(&offer.options()));
+        let others: String = others.iter().map(|offer| format!("\n  {}", line(offer))).collect();
         project.choose(likeliest);
         let chosen =
             Diagnostic::new(format!("this is for {}, the likeliest", likeliest.candidate.label));
@@ -33,5 +32,5 @@ fn run(session: &mut Session) -> Outcome {
         "save this as {}",
         project.files.absolute(PROJECT_FILE).display()
     )));
-    Ok(Answer::Yes)
+    Ok(Verdict::Yes)
 }

@@ -4,13 +4,13 @@ use std::io;
 
 use clap_mangen::Man;
 
-use super::{Answer, Command, Outcome, Session, arguments};
+use super::{Command, CommandResult, Format, Session, Verdict, arguments};
 
 pub const MAN: Command = Command {
     name: "man",
     about: "Print the manual page",
     arguments: Vec::new,
-    formats: &["text"],
+    formats: &[Format::Text],
     run,
 };
 
@@ -25,7 +25,7 @@ Your own options, for every project or for the directories that it names.
 
 type Section = fn(&Man, &mut dyn io::Write) -> io::Result<()>;
 
-fn run(session: &mut Session) -> Outcome {
+fn run(session: &mut Session) -> CommandResult {
     let definition = arguments::definition();
     let whole = Man::new(definition.clone());
     let mut page = render(&whole, Man::render_title)?;
@@ -45,18 +45,18 @@ fn run(session: &mut Session) -> Outcome {
             Man::render_options_section,
         ] {
             let text = render(&own, section)?;
+            // A command is a subsection here, so its own headings are dropped.
             page.extend(text.split_inclusive('\n').filter(|line| !line.starts_with(".SH")));
             page += ".sp\n";
         }
     }
     page += &render(&whole, Man::render_options_section)?;
     page += ".SH \"EXIT STATUS\"\n";
-    let codes = arguments::EXIT_CODES.lines().filter_map(|line| line.trim().split_once("  "));
-    page.extend(
-        codes.map(|(code, meaning)| format!(".TP\n.B {code}\n{}\n", meaning.replace('-', r"\-"))),
-    );
+    for (code, meaning) in arguments::exit_codes() {
+        page += &format!(".TP\n.B {code}\n{}\n", meaning.replace('-', r"\-"));
+    }
     session.out.raw(&(page + FILES))?;
-    Ok(Answer::Yes)
+    Ok(Verdict::Yes)
 }
 
 fn render(man: &Man, section: Section) -> io::Result<String> {

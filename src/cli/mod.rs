@@ -1,4 +1,16 @@
-//! The command line: a thin face on `insight`. One file for each command.
+//! The command line: a thin face on `insight`, with one file for each command.
+//!
+//! This is the way of `whowins explain web1 port`, and of every other command:
+//!
+//! 1. [`run`] has `arguments::parse` read the words, and finds the [`Command`] in [`COMMANDS`].
+//! 2. The command's own `run` (here `explain::explain`) settles its arguments into a struct.
+//! 3. It has the [`Session`] open the project, which gives a fleet of whichever system was found.
+//! 4. It puts its question to `insight` (here `Explanation::ask`). What is missed on the way gathers in
+//!    the session's `Cx`.
+//! 5. It prints the answer through `output`, as text or as data, and returns a [`Verdict`].
+//! 6. [`run`] has the session `report` warnings and gaps on stderr, and [`exit_code`] picks the code.
+//!
+//! Without a command, [`explore`] opens the explorer.
 
 mod arguments;
 mod check;
@@ -21,29 +33,30 @@ mod reference;
 mod report;
 mod resources;
 mod session;
-mod spread;
 mod stream;
 mod style;
 mod vars;
 mod vars_text;
+mod where_key;
 
-use std::io;
+use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 
-use clap::Arg;
+use clap::{Arg, ArgMatches};
 
 use crate::diagnostic::Diagnostic;
 use crate::log;
 use crate::outside::CleanupGuard;
+use output::Format;
 use session::Session;
 
-/// In the order of the help.
+/// All commands, in the order of the help.
 static COMMANDS: &[Command] = &[
     nodes::NODES,
     vars::VARS,
     explain::GET,
     explain::EXPLAIN,
-    spread::WHERE,
+    where_key::WHERE,
     compare::COMPARE,
     diff::DIFF,
     check::CHECK,
@@ -62,15 +75,15 @@ struct Command {
     about: &'static str,
     arguments: fn() -> Vec<Arg>,
     /// What `--format` takes; the first is the default.
-    formats: &'static [&'static str],
-    run: fn(&mut Session) -> Outcome,
+    formats: &'static [Format],
+    run: fn(&mut Session) -> CommandResult,
 }
 
-type Outcome = Result<Answer, Stop>;
+type CommandResult = Result<Verdict, Stop>;
 
 /// How a command that printed its answer ends. Gaps turn `Yes` and `Undefined` into exit 3.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Answer {
+enum Verdict {
     Yes,
     /// The key is undefined, as far as is known.
     Undefined,
@@ -107,27 +120,31 @@ pub fn run() -> ExitCode {
     };
     start_log(matches.subcommand_name());
     let cleanup = CleanupGuard;
-    let asked = matches
-        .subcommand()
-        .and_then(|(name, own)| Some((COMMANDS.iter().find(|command| command.name == name)?, own)));
-    let Some((command, own)) = asked else {
-        return exit_code(
-            explore(&matches, matches.get_one::<String>("path").map(String::as_str)),
-            Completeness::Whole,
-        );
+    let Some((command, own_matches)) = chosen_command(&matches) else {
+        let path = matches.get_one::<String>("path").map(String::as_str);
+        return exit_code(explore(&matches, path), Completeness::Whole);
     };
+    // `demo` opens the explorer, which catches signals itself and keeps the terminal.
     if command.name != demo::DEMO.name {
         cleanup.heed_signals();
         crate::outside::terminal::share();
     }
-    let mut session = Session::new(command, own);
-    let outcome = progress::while_showing(session.cx.progress.clone(), || {
-        tracing::info_span!("command").in_scope(|| (command.run)(&mut session))
+    let mut session = Session::new(command, own_matches);
+    let result = progress::while_showing(session.cx.progress.clone(), || {
+        let _step = tracing::info_span!("command").entered();
+        let verdict = (command.run)(&mut session)?;
+        session.out.flush()?;
+        Ok(verdict)
     });
-    let outcome = outcome.and_then(|answer| Ok(session.out.flush().map(|()| answer)?));
     let completeness = session.report();
     session.end();
-    exit_code(outcome, completeness)
+    exit_code(result, completeness)
+}
+
+/// The command that was typed, and its own part of the parsed line.
+fn chosen_command(matches: &ArgMatches) -> Option<(&'static Command, &ArgMatches)> {
+    let (name, own_matches) = matches.subcommand()?;
+    Some((COMMANDS.iter().find(|command| command.name == name)?, own_matches))
 }
 
 /// Starts the log if the user asked for one. Without a command's name, the explorer was asked for.
@@ -139,13 +156,15 @@ fn start_log(command: Option<&str>) {
     tracing::info!(version = env!("CARGO_PKG_VERSION"), command, "whowins");
 }
 
-fn explore(matches: &clap::ArgMatches, path: Option<&str>) -> Outcome {
-    use std::io::IsTerminal;
+/// Opens the explorer on `path`, or else on the project that the options name.
+fn explore(matches: &ArgMatches, path: Option<&str>) -> CommandResult {
     let project = arguments::project(matches, path)?;
     if project.offers().is_ok_and(|offers| offers.is_empty()) {
+        // This fails, and its error says what was looked for.
         project.open(&mut crate::fleet::Cx::default())?;
     }
     if !io::stdin().is_terminal() || !io::stdout().is_terminal() {
+        // A fault in the settings is the more useful thing to report.
         project.options()?;
         let names: Vec<_> = COMMANDS.iter().map(|command| command.name).collect();
         let help = format!("in a script, use a command: {}", names.join(", "));
@@ -153,9 +172,10 @@ fn explore(matches: &clap::ArgMatches, path: Option<&str>) -> Outcome {
     }
     progress::retire();
     crate::tui::run(project)?;
-    Ok(Answer::Yes)
+    Ok(Verdict::Yes)
 }
 
+/// Whether an answer rests on all its sources, or some could not be read or computed.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Completeness {
     Whole,
@@ -163,11 +183,11 @@ enum Completeness {
 }
 
 /// The one place that picks exit codes.
-fn exit_code(outcome: Outcome, completeness: Completeness) -> ExitCode {
-    let code = match (outcome, completeness) {
-        (Ok(Answer::Yes | Answer::Undefined), Completeness::Incomplete) => 3,
-        (Ok(Answer::Yes), _) => 0,
-        (Ok(Answer::Undefined | Answer::No), _) => 1,
+fn exit_code(result: CommandResult, completeness: Completeness) -> ExitCode {
+    let code = match (result, completeness) {
+        (Ok(Verdict::Yes | Verdict::Undefined), Completeness::Incomplete) => 3,
+        (Ok(Verdict::Yes), _) => 0,
+        (Ok(Verdict::Undefined | Verdict::No), _) => 1,
         (Err(Stop::Output(error)), _) if error.kind() == io::ErrorKind::BrokenPipe => 0,
         (Err(Stop::Output(error)), _) => {
             report::error(&Diagnostic::new(format!("the answer could not be written: {error}")));

@@ -1,8 +1,9 @@
-//! `nodes [PATTERN]`
+//! `nodes [PATTERN]`: the nodes that a pattern targets.
 
 use clap::Arg;
 
-use super::{Answer, Command, Outcome, Session, arguments};
+use super::arguments::{self, Parsed};
+use super::{Command, CommandResult, Format, Session, Verdict};
 
 pub const NODES: Command = Command {
     name: "nodes",
@@ -14,13 +15,30 @@ pub const NODES: Command = Command {
             arguments::flag("fail-if-empty", "Exit 1 if no node is targeted"),
         ]
     },
-    formats: &["text", "json", "yaml"],
+    formats: Format::USUAL,
     run,
 };
 
-fn run(session: &mut Session) -> Outcome {
+struct Arguments<'a> {
+    pattern: Option<&'a str>,
+    limit: Option<&'a str>,
+    fails_if_empty: bool,
+}
+
+impl<'a> Arguments<'a> {
+    fn of(parsed: Parsed<'a>) -> Self {
+        Self {
+            pattern: parsed.value("PATTERN"),
+            limit: parsed.value("limit"),
+            fails_if_empty: parsed.flag("fail-if-empty"),
+        }
+    }
+}
+
+fn run(session: &mut Session) -> CommandResult {
+    let args = Arguments::of(session.parsed);
     let fleet = session.open(&[])?.fleet;
-    let nodes = session.targets(&*fleet, session.value("PATTERN"))?;
+    let nodes = session.targets(&*fleet, args.pattern, args.limit)?;
     session.out.nodes(&*fleet, &nodes)?;
-    Ok(if nodes.is_empty() && session.flag("fail-if-empty") { Answer::No } else { Answer::Yes })
+    Ok(if nodes.is_empty() && args.fails_if_empty { Verdict::No } else { Verdict::Yes })
 }

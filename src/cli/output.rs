@@ -8,12 +8,45 @@ use crate::fleet::{Fleet, NodeId};
 use crate::format::write::json::{self, Layout};
 use crate::format::write::text::printable;
 use crate::format::write::yaml;
-use crate::insight::leaves::Difference;
 use crate::value::{Map, Origin, Secrets, Value};
 
+/// What `--format` takes. Each command has some of these.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Format {
+    Text,
+    Json,
+    Yaml,
+    Markdown,
+    Dot,
+    Mermaid,
+    Github,
+    Gitlab,
+    Sarif,
+    Junit,
+}
+
+impl Format {
+    /// The formats of most commands.
+    pub const USUAL: &[Self] = &[Self::Text, Self::Json, Self::Yaml];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Text => "text",
+            Self::Json => "json",
+            Self::Yaml => "yaml",
+            Self::Markdown => "markdown",
+            Self::Dot => "dot",
+            Self::Mermaid => "mermaid",
+            Self::Github => "github",
+            Self::Gitlab => "gitlab",
+            Self::Sarif => "sarif",
+            Self::Junit => "junit",
+        }
+    }
+}
+
 pub struct Output {
-    /// One of the command's formats.
-    pub format: &'static str,
+    pub format: Format,
     pub secrets: Secrets,
     pub paint: Paint,
     is_terminal: bool,
@@ -21,7 +54,7 @@ pub struct Output {
 }
 
 impl Output {
-    pub fn new(format: &'static str) -> Self {
+    pub fn new(format: Format) -> Self {
         let stdout = io::stdout();
         let paint = Paint::for_stream(&stdout);
         let is_terminal = stdout.is_terminal();
@@ -41,13 +74,13 @@ impl Output {
 
     /// Whether the answer is wanted as JSON or YAML.
     pub fn is_data(&self) -> bool {
-        matches!(self.format, "json" | "yaml")
+        matches!(self.format, Format::Json | Format::Yaml)
     }
 
     /// Prints the whole answer as JSON or YAML.
     pub fn data(&mut self, value: &Value) -> io::Result<()> {
         match self.format {
-            "yaml" => self.raw(&yaml::to_string(value, self.secrets)),
+            Format::Yaml => self.raw(&yaml::to_string(value, self.secrets)),
             _ => self.line(json::to_string(value, self.secrets, Layout::Indented)),
         }
     }
@@ -60,22 +93,27 @@ impl Output {
         name: &str,
         items: impl Iterator<Item = Value>,
     ) -> io::Result<()> {
-        let (secrets, mut items) = (self.secrets, items.peekable());
+        let secrets = self.secrets;
+        let mut items = items.peekable();
         let mut head: Map =
             fields.iter().map(|(name, value)| ((*name).into(), value.clone())).collect();
         if items.peek().is_none() {
             head.insert(name.into(), items.collect());
             return self.data(&head.into());
         }
-        if self.format == "yaml" {
+        if self.format == Format::Yaml {
             self.line(format!("{}{name}:", yaml::to_string(&head.into(), secrets)))?;
-            return items.try_for_each(|item| self.data(&Value::from_iter([item])));
+            // Lists of one item each read as one list when they follow each other.
+            for item in items {
+                self.data(&Value::from_iter([item]))?;
+            }
+            return Ok(());
         }
         let compact = |value: &Value| json::to_string(value, secrets, Layout::Compact);
         self.line("{")?;
-        fields.iter().try_for_each(|(name, value)| {
-            self.line(format!("  \"{name}\": {},", compact(value)))
-        })?;
+        for (name, value) in fields {
+            self.line(format!("  \"{name}\": {},", compact(value)))?;
+        }
         self.raw(&format!("  \"{name}\": ["))?;
         for (index, item) in items.enumerate() {
             self.raw(if index == 0 { "\n    " } else { ",\n    " })?;
@@ -89,25 +127,27 @@ impl Output {
         if self.is_data() {
             return self.data(&names(fleet, nodes));
         }
-        nodes.iter().try_for_each(|node| self.line(printable(fleet.nodes().name(*node))))
+        for node in nodes {
+            self.line(printable(fleet.nodes().name(*node)))?;
+        }
+        Ok(())
     }
 
-    /// Text from a project must have gone through `Paint` or `printable`.
+    /// Prints one line. Text from a project must have gone through `Paint` or `printable`.
     pub fn line(&mut self, text: impl AsRef<str>) -> io::Result<()> {
         self.raw(text.as_ref())?;
         self.raw("\n")
     }
 
+    /// Like `line`, without the line end.
     pub fn raw(&mut self, text: &str) -> io::Result<()> {
-        if self.is_terminal {
-            super::progress::retire();
-        }
+        self.take_terminal();
         self.stdout.write_all(text.as_bytes())
     }
 
-    /// Like `raw` for each, without copying them.
+    /// Like `raw` for each text, without copying them.
     pub fn raw_all<'a>(&mut self, texts: impl Iterator<Item = &'a str>) -> io::Result<()> {
-        self.raw("")?;
+        self.take_terminal();
         let mut slices: Vec<_> = texts
             .filter(|text| !text.is_empty())
             .map(|text| IoSlice::new(text.as_bytes()))
@@ -127,9 +167,17 @@ impl Output {
     pub fn flush(&mut self) -> io::Result<()> {
         self.stdout.flush()
     }
+
+    /// Clears the count of progress, if the answer goes to the same screen.
+    fn take_terminal(&self) {
+        if self.is_terminal {
+            super::progress::retire();
+        }
+    }
 }
 
-/// `file` and `line`, or `origin` for a source that is no file.
+/// The fields that give a place in JSON: `file` and `line`, or `origin` for a source that is no
+/// file.
 pub fn place_fields(origin: Origin) -> [(&'static str, Option<Value>); 2] {
     let is_file = origin.source.is_file();
     let line = (is_file && origin.line > 0).then(|| origin.line.into());
@@ -140,20 +188,12 @@ pub fn place(origin: Origin) -> Value {
     crate::value::record(place_fields(origin))
 }
 
+/// The nodes' names, as a list.
 pub fn names(fleet: &dyn Fleet, nodes: &[NodeId]) -> Value {
     nodes.iter().map(|node| fleet.nodes().name(*node).clone()).collect()
 }
 
-/// The two values of a difference and their two sources, under these four names.
-pub fn side_fields(
-    names: [&'static str; 4],
-    difference: &Difference,
-    [left, right]: [Option<Origin>; 2],
-) -> impl Iterator<Item = (&'static str, Option<Value>)> + use<> {
-    names.into_iter().zip([
-        difference.left.clone(),
-        difference.right.clone(),
-        left.map(place),
-        right.map(place),
-    ])
+/// The `source` field of one side of a difference, which is there only with `--sources`.
+pub fn source_field(side: Option<&Value>, with_sources: bool) -> Option<Value> {
+    side.filter(|_| with_sources).map(|value| place(value.origin))
 }

@@ -1,8 +1,9 @@
-//! `place KEY PATTERN`
+//! `place KEY PATTERN`: the files in which to set a key, so that it wins on just those nodes.
 
+use super::arguments::{self, Parsed};
 use super::output::{Output, names};
 use super::style::{self, DOUBTFUL, FAINT, GOOD, PLACE, PLAIN, STRONG, cell};
-use super::{Answer, Command, Outcome, Session, arguments};
+use super::{Command, CommandResult, Format, Session, Verdict};
 use crate::diagnostic::Diagnostic;
 use crate::fleet::Fleet;
 use crate::format::write::text::{counted, some_of};
@@ -22,49 +23,46 @@ pub const PLACE_COMMAND: Command = Command {
             arguments::flag("all", "Every place, and not only the best ten"),
         ]
     },
-    formats: &["text", "json", "yaml"],
+    formats: Format::USUAL,
     run,
 };
 
-fn run(session: &mut Session) -> Outcome {
+struct Arguments<'a> {
+    key: &'a str,
+    pattern: &'a str,
+    most_places: usize,
+}
+
+impl<'a> Arguments<'a> {
+    fn of(parsed: Parsed<'a>) -> Self {
+        Self {
+            key: parsed.required("KEY"),
+            pattern: parsed.required("PATTERN"),
+            most_places: if parsed.flag("all") { usize::MAX } else { MAX_PLACES },
+        }
+    }
+}
+
+fn run(session: &mut Session) -> CommandResult {
+    let Arguments { key, pattern, most_places } = Arguments::of(session.parsed);
     let mut project = session.project(&[])?;
     project.chosen.is_about_edits = true;
     let fleet = &*session.open_project(&project)?.fleet;
-    let pattern = session.required("PATTERN");
-    let wanted = session.targets(fleet, Some(pattern))?;
+    let wanted = session.targets(fleet, Some(pattern), None)?;
     if wanted.is_empty() {
         return Err(Diagnostic::new(format!("{pattern} targets no node")).into());
     }
-    let advice = Advice::ask(
-        fleet,
-        &project.files,
-        pattern,
-        &wanted,
-        session.required("KEY"),
-        &mut session.cx,
-    )?;
-    let most = if session.flag("all") { usize::MAX } else { MAX_PLACES };
+    let advice = Advice::ask(fleet, &project.files, pattern, &wanted, key, &mut session.cx)?;
     let out = &mut session.out;
     if out.is_data() {
-        out.data(
-            &advice
-                .options
-                .iter()
-                .take(most)
-                .map(|option| as_data(fleet, &advice, option))
-                .collect(),
-        )?;
+        let best = advice.options.iter().take(most_places);
+        out.data(&best.map(|option| as_data(fleet, &advice, option)).collect())?;
     } else {
-        out.raw(
-            &[
-                verdict(fleet, &advice, out),
-                options(fleet, &advice, most, out),
-                blocked(fleet, &advice, most, out),
-            ]
-            .concat(),
-        )?;
+        out.raw(&recommendation(fleet, &advice, out))?;
+        out.raw(&table_of_places(fleet, &advice, most_places, out))?;
+        out.raw(&table_of_missed_nodes(fleet, &advice, most_places, out))?;
     }
-    Ok(Answer::Yes)
+    Ok(Verdict::Yes)
 }
 
 fn as_data(fleet: &dyn Fleet, advice: &Advice, option: &Placement) -> Value {
@@ -76,8 +74,10 @@ fn as_data(fleet: &dyn Fleet, advice: &Advice, option: &Placement) -> Value {
     ])
 }
 
-fn verdict(fleet: &dyn Fleet, advice: &Advice, out: &Output) -> String {
-    let (paint, key) = (out.paint, out.paint.with(STRONG, advice.path.to_string()));
+/// The first line: whether some file, or set of files, reaches exactly the wanted nodes.
+fn recommendation(fleet: &dyn Fleet, advice: &Advice, out: &Output) -> String {
+    let paint = out.paint;
+    let key = paint.with(STRONG, advice.path.to_string());
     let wanted = match advice.wanted.as_slice() {
         [only] => paint.with(PLAIN, fleet.nodes().name(*only)),
         nodes => format!("the {} nodes", nodes.len()),
@@ -86,30 +86,20 @@ fn verdict(fleet: &dyn Fleet, advice: &Advice, out: &Output) -> String {
         .exact
         .iter()
         .map(|index| paint.with(PLACE, advice.options[*index].place.file.name()));
-    let (mark, text) = match (advice.exact.len(), advice.options.is_empty()) {
-        (_, true) => {
-            (paint.with(DOUBTFUL, "✗"), format!("No file can make {key} win on {wanted}."))
-        }
-        (0, _) => (
-            paint.with(DOUBTFUL, "✗"),
-            format!("No set of files makes {key} win on {wanted} and no others."),
+    let yes = paint.with(GOOD, "✓");
+    let no = paint.with(DOUBTFUL, "✗");
+    match advice.exact.len() {
+        _ if advice.options.is_empty() => format!("{no} No file can make {key} win on {wanted}.\n"),
+        0 => format!("{no} No set of files makes {key} win on {wanted} and no others.\n"),
+        1 => format!("{yes} Set {key} in {}: it reaches exactly {wanted}.\n", some_of(files, 1)),
+        count => format!(
+            "{yes} No one file is exact. Set {key} in {count} files to reach exactly {wanted}: {}.\n",
+            some_of(files, MAX_PLACES)
         ),
-        (1, _) => (
-            paint.with(GOOD, "✓"),
-            format!("Set {key} in {}: it reaches exactly {wanted}.", some_of(files, 1)),
-        ),
-        (count, _) => (
-            paint.with(GOOD, "✓"),
-            format!(
-                "No one file is exact. Set {key} in {count} files to reach exactly {wanted}: {}.",
-                some_of(files, MAX_PLACES)
-            ),
-        ),
-    };
-    format!("{mark} {text}\n")
+    }
 }
 
-fn options(fleet: &dyn Fleet, advice: &Advice, most: usize, out: &Output) -> String {
+fn table_of_places(fleet: &dyn Fleet, advice: &Advice, most: usize, out: &Output) -> String {
     let rows = advice.options.iter().take(most).map(|option| {
         let extra = match option.extra.as_slice() {
             [] => cell(FAINT, "no others"),
@@ -126,7 +116,8 @@ fn options(fleet: &dyn Fleet, advice: &Advice, most: usize, out: &Output) -> Str
         + &out.paint.rest(advice.options.len(), most, "--all")
 }
 
-fn blocked(fleet: &dyn Fleet, advice: &Advice, most: usize, out: &Output) -> String {
+/// The wanted nodes that even the best place misses, by what still wins there.
+fn table_of_missed_nodes(fleet: &dyn Fleet, advice: &Advice, most: usize, out: &Output) -> String {
     let missed = advice.blocked.iter().map(|(_, nodes)| nodes.len()).sum();
     let title = match advice.options.first() {
         _ if missed == 0 => return String::new(),

@@ -78,19 +78,18 @@ fn page() -> String {
             table(defined.get_arguments())
         );
     }
-    for heading in definition
-        .get_arguments()
-        .filter_map(Arg::get_help_heading)
-        .collect::<indexmap::IndexSet<_>>()
-    {
+    let headings: indexmap::IndexSet<_> =
+        definition.get_arguments().filter_map(Arg::get_help_heading).collect();
+    for heading in headings {
         let under = definition
             .get_arguments()
             .filter(|argument| argument.get_help_heading() == Some(heading));
         page += &format!("\n## {heading}\n{}", table(under));
     }
     page += "\n## Exit codes\n\n| code | meaning |\n|---|---|\n";
-    let codes = arguments::EXIT_CODES.lines().filter_map(|line| line.trim().split_once("  "));
-    page.extend(codes.map(|(code, meaning)| format!("| {code} | {meaning} |\n")));
+    for (code, meaning) in arguments::exit_codes() {
+        page += &format!("| {code} | {meaning} |\n");
+    }
     page + JSON
 }
 

@@ -5,7 +5,7 @@ use std::io::Write;
 use anstyle::Style;
 use indexmap::IndexSet;
 
-use super::style::{BAD, DOUBTFUL, FAINT, PLACE, PLAIN, Paint, STRONG};
+use super::style::{BAD, DOUBTFUL, FAINT, PLACE, PLAIN, Paint, STRONG, Verbosity};
 use crate::diagnostic::Diagnostic;
 use crate::format::write::text::some_of;
 
@@ -13,12 +13,6 @@ use crate::format::write::text::some_of;
 const MAX_MISSING_SOURCES: usize = 3;
 /// More warnings or gaps than this are counted.
 const MAX_LINES: usize = 25;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Detail {
-    Summary,
-    Everything,
-}
 
 pub fn error(diagnostic: &Diagnostic) {
     say(BAD, "error", diagnostic);
@@ -32,16 +26,17 @@ pub fn note(diagnostic: &Diagnostic) {
     say(STRONG, "note", diagnostic);
 }
 
+/// Lists the warnings and the gaps. `expected` are the gaps that `.whowins.toml` excuses.
 pub fn missed(
     warnings: &[&Diagnostic],
     gaps: &[&Diagnostic],
     expected: &[&Diagnostic],
-    detail: Detail,
+    verbosity: Verbosity,
 ) {
-    list(DOUBTFUL, "warning", warnings, detail);
+    list(DOUBTFUL, "warning", warnings, verbosity);
     let missing: IndexSet<_> =
         gaps.iter().filter_map(|gap| Some(gap.unavailable()?.name())).collect();
-    if detail == Detail::Summary && missing.len() > MAX_MISSING_SOURCES {
+    if verbosity == Verbosity::Brief && missing.len() > MAX_MISSING_SOURCES {
         let names = some_of(missing.iter(), MAX_MISSING_SOURCES);
         let summary = format!(
             "{} sources are missing, locked or not allowed: {names} (--verbose lists them)",
@@ -50,31 +45,23 @@ pub fn missed(
         say(DOUBTFUL, "incomplete", &Diagnostic::new(summary));
         let others: Vec<_> =
             gaps.iter().copied().filter(|gap| gap.unavailable().is_none()).collect();
-        list(DOUBTFUL, "incomplete", &others, detail);
+        list(DOUBTFUL, "incomplete", &others, verbosity);
     } else {
-        list(DOUBTFUL, "incomplete", gaps, detail);
+        list(DOUBTFUL, "incomplete", gaps, verbosity);
     }
-    if detail == Detail::Everything {
-        list(FAINT, "expected", expected, detail);
+    if verbosity == Verbosity::Full {
+        list(FAINT, "expected", expected, verbosity);
     }
 }
 
-fn list(style: Style, label: &str, diagnostics: &[&Diagnostic], detail: Detail) {
-    let shown = if detail == Detail::Everything {
-        diagnostics.len()
-    } else {
-        diagnostics.len().min(MAX_LINES)
-    };
-    diagnostics[..shown].iter().for_each(|diagnostic| say(style, label, diagnostic));
+fn list(style: Style, label: &str, diagnostics: &[&Diagnostic], verbosity: Verbosity) {
+    let shown = diagnostics.len().min(verbosity.most(MAX_LINES));
+    for diagnostic in &diagnostics[..shown] {
+        say(style, label, diagnostic);
+    }
     if shown < diagnostics.len() {
-        say(
-            style,
-            label,
-            &Diagnostic::new(format!(
-                "and {} more (--verbose lists them)",
-                diagnostics.len() - shown
-            )),
-        );
+        let rest = format!("and {} more (--verbose lists them)", diagnostics.len() - shown);
+        say(style, label, &Diagnostic::new(rest));
     }
 }
 

@@ -1,14 +1,16 @@
-//! `resources NODE [QUERY]`
+//! `resources NODE [QUERY]`: a node's catalog, or the part that a query or a change picks from it.
 
 use clap::{Arg, ArgAction};
 
-use super::diagram::{self, Diagram};
+use super::arguments::{self, Parsed};
+use super::diagram::{Arrow, Diagram};
 use super::output::{self, Output};
-use super::style::{BAD, Cell, DOUBTFUL, FAINT, PLACE, PLAIN, STRONG, cell, value_cell};
-use super::{Answer, Command, Outcome, Session, arguments};
+use super::style::{
+    BAD, Cell, DOUBTFUL, FAINT, PLACE, PLAIN, STRONG, cell, place_cell, value_cell,
+};
+use super::{Command, CommandResult, Format, Session, Verdict};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::fleet::Fleet;
-use crate::fleet::catalog::{Catalog, Catalogs, Cycle, Edge, Nature, Resource, ResourceId};
+use crate::fleet::catalog::{Catalog, Cycle, Edge, Nature, Resource, ResourceId};
 use crate::format::write::text::{counted, inline_up_to};
 use crate::value::{Map, Value, record};
 
@@ -33,24 +35,41 @@ pub const RESOURCES: Command = Command {
             arguments::flag("parameters", "In text, also print each resource's parameters"),
         ]
     },
-    formats: &["text", "json", "yaml", "dot", "mermaid"],
+    formats: &[Format::Text, Format::Json, Format::Yaml, Format::Dot, Format::Mermaid],
     run,
 };
 
-fn catalogs(fleet: &dyn Fleet) -> Result<&dyn Catalogs> {
-    fleet.catalogs().ok_or_else(|| Diagnostic::new("only a Puppet project has resources"))
+struct Arguments<'a> {
+    node: &'a str,
+    query: Option<&'a str>,
+    /// References to the resources whose refreshes are asked for.
+    changed: Vec<&'a str>,
+    with_parameters: bool,
 }
 
-fn run(session: &mut Session) -> Outcome {
-    let (opened, node) = session.open_node()?;
-    let catalogs = catalogs(&*opened.fleet)?;
+impl<'a> Arguments<'a> {
+    fn of(parsed: Parsed<'a>) -> Self {
+        Self {
+            node: parsed.required("NODE"),
+            query: parsed.value("QUERY"),
+            changed: parsed.values("changed"),
+            with_parameters: parsed.flag("parameters"),
+        }
+    }
+}
+
+fn run(session: &mut Session) -> CommandResult {
+    let args = Arguments::of(session.parsed);
+    let (opened, node) = session.open_node(args.node)?;
+    let catalogs = opened
+        .fleet
+        .catalogs()
+        .ok_or_else(|| Diagnostic::new("only a Puppet project has resources"))?;
     let catalog = catalogs.compile(node, &mut session.cx)?;
-    let changed = session
-        .values("changed")
-        .into_iter()
-        .map(|it| catalogs.find(&catalog, it))
-        .collect::<Result<Vec<_>>>()?;
-    let chosen = match session.value("QUERY") {
+    let changed = args.changed.iter().map(|reference| catalogs.find(&catalog, reference));
+    let changed = changed.collect::<Result<Vec<_>>>()?;
+    // `None` stands for the whole catalog.
+    let chosen = match args.query {
         Some(query) => {
             let mut found = catalogs.matching(node, &catalog, query)?;
             found.sort_by_key(|id| catalog.reference(*id));
@@ -58,22 +77,23 @@ fn run(session: &mut Session) -> Outcome {
         }
         None => (!changed.is_empty()).then(|| catalogs.refreshes(&catalog)(&changed)),
     };
-    let has_cycle = !catalog.cycles.is_empty() && session.value("QUERY").is_none();
-    let page = Page { catalog: &catalog, has_parameters: session.flag("parameters") };
+    // A query has its answer even where nothing can be applied.
+    let has_cycle = !catalog.cycles.is_empty() && args.query.is_none();
+    let diagram =
+        || as_diagram(&catalog, chosen.as_deref().map(|chosen| [&changed, chosen].concat()));
+    let text = CatalogText { catalog: &catalog, with_parameters: args.with_parameters };
     let out = &mut session.out;
     match (out.format, &chosen) {
-        ("dot" | "mermaid", _) => {
-            let shown = chosen.map(|chosen| [changed, chosen].concat());
-            out.raw(&diagram::draw(out.format, &as_diagram(&catalog, shown)))?;
+        (Format::Dot, _) => out.raw(&diagram().to_dot())?,
+        (Format::Mermaid, _) => out.raw(&diagram().to_mermaid())?,
+        (Format::Text, Some(chosen)) if !has_cycle => {
+            out.raw(&out.paint.table(&text.resource_rows(chosen, out)))?;
         }
-        ("text", Some(chosen)) if !has_cycle => {
-            out.raw(&out.paint.table(&page.list(chosen, out)))?
-        }
-        ("text", _) => page.print(out)?,
+        (Format::Text, _) => text.print(out)?,
         (_, Some(chosen)) => out.data(&references(&catalog, chosen))?,
         (_, None) => out.data(&as_data(&catalog))?,
     }
-    Ok(if has_cycle { Answer::No } else { Answer::Yes })
+    Ok(if has_cycle { Verdict::No } else { Verdict::Yes })
 }
 
 fn references(catalog: &Catalog, ids: &[ResourceId]) -> Value {
@@ -85,7 +105,7 @@ fn as_data(catalog: &Catalog) -> Value {
         let parameters: Map = resource
             .parameters
             .iter()
-            .map(|it| (it.name.clone().into(), it.value.clone()))
+            .map(|parameter| (parameter.name.clone().into(), parameter.value.clone()))
             .collect();
         let place = resource.at.into_iter().flat_map(output::place_fields);
         let rest = [
@@ -121,47 +141,50 @@ fn as_data(catalog: &Catalog) -> Value {
 
 /// Of the whole catalog, the containers are drawn only where an edge needs them, with their contents.
 fn as_diagram(catalog: &Catalog, chosen: Option<Vec<ResourceId>>) -> Diagram {
-    let mut is_end = vec![false; catalog.resources.len()];
-    catalog.edges.iter().for_each(|edge| (is_end[edge.from], is_end[edge.to]) = (true, true));
+    let mut has_edge = vec![false; catalog.resources.len()];
+    for edge in &catalog.edges {
+        has_edge[edge.from] = true;
+        has_edge[edge.to] = true;
+    }
     let matters = |id: &ResourceId| {
         catalog.resources[*id].nature != Nature::Container
-            || catalog.enclosing(*id).iter().any(|it| is_end[*it])
+            || catalog.enclosing(*id).iter().any(|holder| has_edge[*holder])
     };
     let shown: indexmap::IndexSet<ResourceId> = match chosen {
         Some(chosen) => chosen.into_iter().collect(),
         None => (0..catalog.resources.len()).filter(matters).collect(),
     };
-    let label = |edge: &Edge| {
-        [(edge.refreshes(), "refresh"), (edge.is_automatic(), "auto")]
-            .into_iter()
-            .find(|it| it.0)
-            .map(|it| it.1)
+    // There is an arrow only where both its ends are shown.
+    let arrow = |from: ResourceId, to: ResourceId, label| {
+        Some(Arrow { from: shown.get_index_of(&from)?, to: shown.get_index_of(&to)?, label })
     };
-    let ordering = catalog.edges.iter().map(|edge| (edge.from, edge.to, label(edge)));
-    let containing = shown.iter().flat_map(|id| {
-        catalog.resources[*id].containers.iter().map(|it| (*it, *id, Some("contains")))
-    });
-    let edges = ordering.chain(containing).filter_map(|(from, to, label)| {
-        Some((shown.get_index_of(&from)?, shown.get_index_of(&to)?, label))
-    });
-    Diagram {
-        edges: edges.collect(),
-        labels: shown.iter().map(|id| catalog.reference(*id).to_string()).collect(),
+    let mut arrows = Vec::new();
+    for edge in &catalog.edges {
+        let label =
+            if edge.refreshes() { Some("refresh") } else { edge.is_automatic().then_some("auto") };
+        arrows.extend(arrow(edge.from, edge.to, label));
     }
+    for id in &shown {
+        for container in &catalog.resources[*id].containers {
+            arrows.extend(arrow(*container, *id, Some("contains")));
+        }
+    }
+    Diagram { arrows, labels: shown.iter().map(|id| catalog.reference(*id).to_string()).collect() }
 }
 
 /// The catalog as text.
-struct Page<'a> {
+struct CatalogText<'a> {
     catalog: &'a Catalog,
-    has_parameters: bool,
+    with_parameters: bool,
 }
 
-impl Page<'_> {
+impl CatalogText<'_> {
     fn print(&self, out: &mut Output) -> std::io::Result<()> {
-        let (catalog, paint) = (self.catalog, out.paint);
+        let catalog = self.catalog;
+        let paint = out.paint;
         for cycle in &catalog.cycles {
             out.line(paint.with(BAD, "These wait for each other, so Puppet applies nothing:"))?;
-            out.line(paint.table(&self.cycle(cycle)))?;
+            out.line(paint.table(&self.cycle_rows(cycle)))?;
         }
         if !catalog.cycles.is_empty() {
             return Ok(());
@@ -170,10 +193,10 @@ impl Page<'_> {
         out.raw(&format!(
             "{}\n{}",
             paint.with(STRONG, summary),
-            paint.table(&self.list(&catalog.order, out))
+            paint.table(&self.resource_rows(&catalog.order, out))
         ))?;
         if !catalog.edges.is_empty() {
-            let rows: Vec<_> = catalog.edges.iter().map(|edge| self.edge(edge)).collect();
+            let rows: Vec<_> = catalog.edges.iter().map(|edge| self.edge_row(edge)).collect();
             out.raw(&format!(
                 "\n{}\n{}",
                 paint.with(STRONG, counted(rows.len(), "edge")),
@@ -183,18 +206,17 @@ impl Page<'_> {
         Ok(())
     }
 
-    fn list(&self, ids: &[ResourceId], out: &Output) -> Vec<Vec<Cell>> {
+    fn resource_rows(&self, ids: &[ResourceId], out: &Output) -> Vec<Vec<Cell>> {
         let mut rows = Vec::new();
         for resource in ids.iter().map(|id| &self.catalog.resources[*id]) {
             let container =
                 resource.containers.first().map(|id| self.catalog.reference(*id).to_string());
-            let place = resource.at.map(|at| at.to_string()).unwrap_or_default();
             rows.push(vec![
                 cell(PLAIN, &resource.reference),
                 cell(FAINT, container.unwrap_or_default()),
-                cell(PLACE, place),
+                place_cell(resource.at),
             ]);
-            for parameter in resource.parameters.iter().filter(|_| self.has_parameters) {
+            for parameter in resource.parameters.iter().filter(|_| self.with_parameters) {
                 let style = value_cell(&parameter.value, out.secrets).0;
                 let keys = if parameter.keys.is_empty() {
                     String::new()
@@ -208,7 +230,7 @@ impl Page<'_> {
         rows
     }
 
-    fn edge(&self, edge: &Edge) -> Vec<Cell> {
+    fn edge_row(&self, edge: &Edge) -> Vec<Cell> {
         vec![
             cell(PLAIN, self.catalog.reference(edge.from)),
             cell(if edge.refreshes() { DOUBTFUL } else { FAINT }, edge.arrow()),
@@ -217,7 +239,7 @@ impl Page<'_> {
         ]
     }
 
-    fn cycle(&self, cycle: &Cycle) -> Vec<Vec<Cell>> {
+    fn cycle_rows(&self, cycle: &Cycle) -> Vec<Vec<Cell>> {
         let start = cycle
             .steps
             .first()

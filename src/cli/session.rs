@@ -2,16 +2,18 @@
 
 use clap::ArgMatches;
 
+use super::arguments::{self, Parsed};
 use super::output::Output;
-use super::{Command, Completeness, arguments, report};
+use super::{Command, Completeness, report};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::{Cx, Fleet, NodeId, Selection};
-use crate::insight::leaves::KeyFilter;
 use crate::open::{Opened, Project};
+use crate::value::Text;
 
 pub struct Session<'a> {
-    pub matches: &'a ArgMatches,
+    pub parsed: Parsed<'a>,
     pub out: Output,
+    /// The gaps and warnings of all that the command asks.
     pub cx: Cx,
     /// The last fleet that was opened, which knows the gaps that are expected.
     opened: Option<Opened>,
@@ -19,43 +21,17 @@ pub struct Session<'a> {
 
 impl<'a> Session<'a> {
     pub(super) fn new(command: &Command, matches: &'a ArgMatches) -> Self {
-        let typed = if matches.get_flag("json") {
-            Some("json")
-        } else {
-            matches.get_one::<String>("format").map(String::as_str)
-        };
-        let format = command
-            .formats
-            .iter()
-            .find(|format| Some(**format) == typed)
-            .unwrap_or(&command.formats[0]);
-        Self { matches, out: Output::new(format), cx: Cx::default(), opened: None }
+        let parsed = Parsed(matches);
+        let typed = if parsed.flag("json") { Some("json") } else { parsed.value("format") };
+        // `--json` is taken by every command, and means nothing to one that lacks that format.
+        let format = command.formats.iter().find(|format| Some(format.name()) == typed);
+        let out = Output::new(*format.unwrap_or(&command.formats[0]));
+        Self { parsed, out, cx: Cx::default(), opened: None }
     }
 
-    pub fn flag(&self, name: &str) -> bool {
-        self.matches.get_flag(name)
-    }
-
-    pub fn value(&self, name: &str) -> Option<&'a str> {
-        self.matches.get_one::<String>(name).map(String::as_str)
-    }
-
-    /// An argument that the command's definition requires.
-    pub fn required(&self, name: &str) -> &'a str {
-        self.value(name).expect("the definition requires the argument")
-    }
-
-    pub fn values(&self, name: &str) -> Vec<&'a str> {
-        self.matches.get_many::<String>(name).into_iter().flatten().map(String::as_str).collect()
-    }
-
-    pub fn key_filter(&self) -> KeyFilter {
-        KeyFilter::new(&self.values("key"))
-    }
-
-    /// `named` are the nodes that the command asks about.
+    /// The project that the options name. `named` are the nodes that the command asks about.
     pub fn project(&self, named: &[&str]) -> Result<Project> {
-        let mut project = arguments::project(self.matches, None)?;
+        let mut project = arguments::project(self.parsed.0, None)?;
         if !named.is_empty() {
             let listed = project.options()?.all("node").to_vec();
             project.chosen.asked = named.iter().map(|name| (*name).to_owned()).collect();
@@ -64,6 +40,7 @@ impl<'a> Session<'a> {
         Ok(project)
     }
 
+    /// Opens the project that the options name. `named` are the nodes that the command asks about.
     pub fn open(&mut self, named: &[&str]) -> Result<Opened> {
         self.open_project(&self.project(named)?)
     }
@@ -89,27 +66,33 @@ impl<'a> Session<'a> {
         self.opened.as_ref().is_some_and(|opened| opened.expects(gap))
     }
 
-    /// Opens the project for the command's `NODE`.
-    pub fn open_node(&mut self) -> Result<(Opened, NodeId)> {
-        let name = self.required("NODE");
+    /// Opens the project for a question about one node.
+    pub fn open_node(&mut self, name: &str) -> Result<(Opened, NodeId)> {
         let opened = self.open(&[name])?;
         let node = opened.fleet.nodes().require(name)?;
         Ok((opened, node))
     }
 
-    /// The nodes that the pattern targets and `--limit`, if the command has it, lets through.
-    pub fn targets(&mut self, fleet: &dyn Fleet, pattern: Option<&str>) -> Result<Vec<NodeId>> {
+    /// The nodes that the pattern targets, or else all nodes, as far as `limit` lets them through.
+    pub fn targets(
+        &mut self,
+        fleet: &dyn Fleet,
+        pattern: Option<&str>,
+        limit: Option<&str>,
+    ) -> Result<Vec<NodeId>> {
         let selection = fleet
             .select(pattern, &mut self.cx)
             .map_err(|error| error.in_pattern(pattern.unwrap_or_default()))?;
         self.warn_of_empty_terms(fleet, pattern.unwrap_or_default(), &selection);
         let mut nodes = selection.nodes;
-        if let Ok(Some(limit)) = self.matches.try_get_one::<String>("limit") {
+        if let Some(limit) = limit {
             let selection =
                 fleet.limit(limit, &mut self.cx).map_err(|error| error.in_pattern(limit))?;
             self.warn_of_empty_terms(fleet, limit, &selection);
             let mut is_let_through = vec![false; fleet.nodes().len()];
-            selection.nodes.iter().for_each(|node| is_let_through[node.index()] = true);
+            for node in &selection.nodes {
+                is_let_through[node.index()] = true;
+            }
             nodes.retain(|node| is_let_through[node.index()]);
         }
         Ok(nodes)
@@ -118,21 +101,19 @@ impl<'a> Session<'a> {
     fn warn_of_empty_terms(&mut self, fleet: &dyn Fleet, pattern: &str, selection: &Selection) {
         for term in selection.terms.iter().filter(|term| term.matches_nothing) {
             let words = fleet.pattern_words();
-            let names = words
-                .iter()
-                .chain(fleet.nodes().ids().map(|node| fleet.nodes().name(node)))
-                .map(|name| name.as_str());
+            let node_names = fleet.nodes().ids().map(|node| fleet.nodes().name(node));
+            let known = words.iter().chain(node_names).map(Text::as_str);
+            // A term that was not typed, such as one from a limit file, has no place in the pattern.
             let name = pattern
                 .get(term.name.clone())
                 .filter(|name| term.text.contains(name))
                 .unwrap_or(&term.text);
-            self.cx.warn(
-                Diagnostic::new(format!("{} matches nothing", term.text)).suggesting(name, names),
-            );
+            let warning = Diagnostic::new(format!("{} matches nothing", term.text));
+            self.cx.warn(warning.suggesting(name, known));
         }
     }
 
-    /// The process is about to end, and freeing a large fleet first would only delay the prompt.
+    /// Ends the session without freeing the fleet, which would only delay the prompt.
     pub(super) fn end(self) {
         std::mem::forget(self.opened);
     }
@@ -146,10 +127,9 @@ impl<'a> Session<'a> {
         crate::log::diagnostics("gap", &self.cx.gaps);
         let (expected, gaps): (Vec<_>, Vec<_>) =
             self.cx.gaps.iter().partition(|gap| self.expects(gap));
-        let detail =
-            if self.flag("verbose") { report::Detail::Everything } else { report::Detail::Summary };
-        report::missed(&self.cx.warnings.iter().collect::<Vec<_>>(), &gaps, &expected, detail);
-        if gaps.is_empty() || self.flag("accept-incomplete") {
+        let warnings: Vec<_> = self.cx.warnings.iter().collect();
+        report::missed(&warnings, &gaps, &expected, self.parsed.verbosity());
+        if gaps.is_empty() || self.parsed.flag("accept-incomplete") {
             Completeness::Whole
         } else {
             Completeness::Incomplete

@@ -5,7 +5,7 @@ use unicode_width::UnicodeWidthStr;
 
 use crate::fleet::{Fleet, NodeId};
 use crate::format::write::text::{inline, inline_up_to, printable, some_of};
-use crate::value::{Kind, Secrets, Value};
+use crate::value::{Kind, Origin, Secrets, Value};
 
 pub const PLAIN: Style = Style::new();
 pub const STRONG: Style = Style::new().bold();
@@ -19,6 +19,25 @@ pub const STRUCK: Style = Style::new().dimmed().strikethrough();
 /// A column is no wider than this; a longer cell pushes the rest of its own row.
 const MAX_COLUMN: usize = 56;
 
+/// Whether long lists are cut short.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Verbosity {
+    Brief,
+    Full,
+}
+
+impl Verbosity {
+    /// How many items of a list are shown, where `usual` are shown in brief.
+    pub fn most(self, usual: usize) -> usize {
+        match self {
+            Self::Brief => usual,
+            // One is left, so that a caller may look one item further.
+            Self::Full => usize::MAX - 1,
+        }
+    }
+}
+
+/// Turns text into what is printed: escaped, and coloured if the stream takes colour.
 #[derive(Clone, Copy)]
 pub struct Paint {
     has_colour: bool,
@@ -28,7 +47,7 @@ pub struct Paint {
 pub type Cell = (Style, String);
 
 impl Paint {
-    /// Heeds pipes, `NO_COLOR` and `CLICOLOR_FORCE`.
+    /// The paint for this stream, by whether it is a pipe, `NO_COLOR` and `CLICOLOR_FORCE`.
     pub fn for_stream(stream: &impl anstream::stream::RawStream) -> Self {
         Self { has_colour: anstream::AutoStream::choice(stream) != anstream::ColorChoice::Never }
     }
@@ -67,16 +86,16 @@ impl Paint {
 /// A cell as it is printed.
 pub struct PaintedCell {
     text: String,
-    /// In columns of the terminal.
+    /// The text's width in columns of the terminal.
     width: usize,
 }
 
-/// The rows as lines, with their cells in columns.
+/// Like `Paint::table`, for cells that are painted already.
 pub fn lined_up<'a>(rows: impl Iterator<Item = &'a [PaintedCell]> + Clone) -> String {
     // A row's last cell has nothing after it to line up.
     let rows = rows.map(|row| {
-        row[..row.iter().rposition(|cell| !cell.text.is_empty()).map_or(0, |last| last + 1)]
-            .split_last()
+        let filled = row.iter().rposition(|cell| !cell.text.is_empty()).map_or(0, |last| last + 1);
+        row[..filled].split_last()
     });
     let mut widths: Vec<usize> = Vec::new();
     for (_, leading) in rows.clone().flatten() {
@@ -93,6 +112,7 @@ pub fn lined_up<'a>(rows: impl Iterator<Item = &'a [PaintedCell]> + Clone) -> St
         if let Some((last, leading)) = row {
             for (cell, width) in leading.iter().zip(&widths) {
                 out += &cell.text;
+                // A column that is empty in every row takes no room.
                 if *width > 0 || !cell.text.is_empty() {
                     out += &spaces[..width.saturating_sub(cell.width) + 2];
                 }
@@ -127,11 +147,16 @@ pub fn short_value_cell(value: &Value, secrets: Secrets) -> Cell {
     (style_of(value), text)
 }
 
-/// "web1, web2 and 7 more".
+/// The first nodes by name, and a count of the rest: "web1, web2 and 7 more".
 pub fn some_nodes(fleet: &dyn Fleet, nodes: &[NodeId]) -> String {
     some_of(nodes.iter().map(|node| fleet.nodes().name(*node)), 2)
 }
 
 pub fn cell(style: Style, text: impl ToString) -> Cell {
     (style, text.to_string())
+}
+
+/// A place, or an empty cell if there is none.
+pub fn place_cell(origin: Option<Origin>) -> Cell {
+    (PLACE, origin.map(|origin| origin.to_string()).unwrap_or_default())
 }

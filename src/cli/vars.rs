@@ -1,8 +1,9 @@
-//! `vars NODE` and `vars --all`
+//! `vars NODE` and `vars --all`: the merged data of one node, or of each.
 
+use super::arguments::{self, Parsed};
 use super::style::STRONG;
 use super::vars_text::VarsWriter;
-use super::{Answer, Command, Outcome, Session, Stop, arguments, output, stream};
+use super::{Command, CommandResult, Format, Session, Stop, Verdict, output, stream};
 use crate::diagnostic::Result;
 use crate::fleet::{Cx, Fleet, NodeId};
 use crate::insight::each::for_each;
@@ -25,52 +26,82 @@ pub const VARS: Command = Command {
             arguments::key_filter(),
         ]
     },
-    formats: &["text", "json", "yaml"],
+    formats: Format::USUAL,
     run,
 };
 
-fn run(session: &mut Session) -> Outcome {
-    let filter = session.key_filter();
-    let shape = if session.flag("sources") { with_sources } else { plain };
-    if !session.flag("all") {
-        let (opened, node) = session.open_node()?;
-        let Session { out, cx, .. } = session;
-        if out.is_data() {
-            out.data(&shape(&*opened.fleet, node, &filter, cx)?.whole().into())?;
-        } else {
-            out.raw(&VarsWriter::new(out.paint, out.secrets, 0).write(&plain(
-                &*opened.fleet,
-                node,
-                &filter,
-                cx,
-            )?))?;
+struct Arguments<'a> {
+    /// `None` with `--all`.
+    node: Option<&'a str>,
+    limit: Option<&'a str>,
+    keys: KeyFilter,
+    with_sources: bool,
+}
+
+impl<'a> Arguments<'a> {
+    fn of(parsed: Parsed<'a>) -> Self {
+        Self {
+            node: parsed.value("NODE"),
+            limit: parsed.value("limit"),
+            keys: parsed.key_filter(),
+            with_sources: parsed.flag("sources"),
         }
-        return Ok(Answer::Yes);
     }
+}
+
+fn run(session: &mut Session) -> CommandResult {
+    let args = Arguments::of(session.parsed);
+    match args.node {
+        Some(name) => print_one(session, name, &args)?,
+        None => print_all(session, &args)?,
+    }
+    Ok(Verdict::Yes)
+}
+
+fn print_one(session: &mut Session, name: &str, args: &Arguments) -> std::result::Result<(), Stop> {
+    let (opened, node) = session.open_node(name)?;
+    let Session { out, cx, .. } = session;
+    if out.is_data() {
+        out.data(&as_data(&*opened.fleet, node, args, cx)?.whole().into())?;
+    } else {
+        let data = filtered(&*opened.fleet, node, &args.keys, cx)?;
+        out.raw(&VarsWriter::new(out.paint, out.secrets, 0).write(&data))?;
+    }
+    Ok(())
+}
+
+fn print_all(session: &mut Session, args: &Arguments) -> std::result::Result<(), Stop> {
     let fleet = &*session.open(&[])?.fleet;
-    let nodes = session.targets(fleet, None)?;
+    let nodes = session.targets(fleet, None, args.limit)?;
     if session.out.is_data() {
-        stream::print(session, fleet, &nodes, None, |node, cx| {
-            shape(fleet, node, &filter, cx).map(Some)
-        })?;
-        return Ok(Answer::Yes);
+        let entry = |node, cx: &mut Cx| as_data(fleet, node, args, cx).map(Some);
+        return stream::print(session, fleet, &nodes, None, entry);
     }
     let Session { out, cx, .. } = session;
     let paint = out.paint;
     let writer = VarsWriter::new(paint, out.secrets, 1);
     let render = |node: &NodeId, cx: &mut Cx| {
-        let rows = writer.write(&plain(fleet, *node, &filter, cx)?);
+        let rows = writer.write(&filtered(fleet, *node, &args.keys, cx)?);
         Ok(format!("{}\n{rows}", paint.with(STRONG, fleet.nodes().name(*node))))
     };
-    for_each(&nodes, cx, render, |_, text| out.raw(&text).map_err(Stop::from))?;
-    Ok(Answer::Yes)
+    for_each(&nodes, cx, render, |_, text| out.raw(&text).map_err(Stop::from))
 }
 
-fn plain(fleet: &dyn Fleet, node: NodeId, filter: &KeyFilter, cx: &mut Cx) -> Result<NodeData> {
+/// The node's data as JSON and YAML give it.
+fn as_data(fleet: &dyn Fleet, node: NodeId, args: &Arguments, cx: &mut Cx) -> Result<NodeData> {
+    if args.with_sources {
+        with_sources(fleet, node, &args.keys, cx)
+    } else {
+        filtered(fleet, node, &args.keys, cx)
+    }
+}
+
+fn filtered(fleet: &dyn Fleet, node: NodeId, filter: &KeyFilter, cx: &mut Cx) -> Result<NodeData> {
     let data = fleet.data(node, cx)?;
     Ok(if filter.is_empty() { data } else { filter.apply(data.whole()).into() })
 }
 
+/// The node's data with `{"value", "sources"}` in place of each top-level value.
 fn with_sources(
     fleet: &dyn Fleet,
     node: NodeId,

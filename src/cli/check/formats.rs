@@ -1,4 +1,5 @@
-//! Findings for programs. `top` leads from the top of the repository to the project.
+//! Findings in the formats that programs read. `prefix` is the path from the top of the repository to
+//! the project, with its last slash.
 
 use indexmap::IndexMap;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
@@ -11,10 +12,12 @@ use crate::value::{Origin, Value, record};
 const NOT_IN_A_URI: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_').remove(b'~');
 
+/// A dictionary in which every field is present.
 fn object<const N: usize>(fields: [(&str, Value); N]) -> Value {
     record(fields.map(|(name, value)| (name, Some(value))))
 }
 
+/// The list that `--json` prints.
 pub fn plain(problems: &[&Problem]) -> Value {
     let row = |problem: &&Problem| {
         object([
@@ -29,40 +32,40 @@ pub fn plain(problems: &[&Problem]) -> Value {
 }
 
 /// Workflow commands, which GitHub shows as annotations.
-pub fn github(problems: &[&Problem], top: &str) -> String {
-    let data = |text: &str| {
+pub fn github(problems: &[&Problem], prefix: &str) -> String {
+    let escape_message = |text: &str| {
         printable(&text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A")).into_owned()
     };
-    let property = |text: &str| data(text).replace(':', "%3A").replace(',', "%2C");
+    let escape_property = |text: &str| escape_message(text).replace(':', "%3A").replace(',', "%2C");
     let command = |problem: &&Problem| {
         let level =
             if problem.severity == Severity::Note { "notice" } else { problem.severity.word() };
-        let file = property(&format!("{top}{}", problem.at.source));
+        let file = escape_property(&format!("{prefix}{}", problem.at.source));
         // The job's log shows only the message, and so does a pull request that does not touch the line.
-        let message = format!("{top}{}: {}", problem.at, problem.message());
+        let message = format!("{prefix}{}: {}", problem.at, problem.message());
         format!(
             "::{level} file={file},line={},title={}::{}\n",
             problem.at.line,
             problem.rule.id,
-            data(&message)
+            escape_message(&message)
         )
     };
     problems.iter().map(command).collect()
 }
 
-/// A Code Quality report.
-pub fn gitlab(problems: &[&Problem], top: &str) -> Value {
+/// GitLab's Code Quality report.
+pub fn gitlab(problems: &[&Problem], prefix: &str) -> Value {
     let issue = |problem: &&Problem| {
         let severity = match problem.severity {
             Severity::Error => "major",
             Severity::Warning => "minor",
             Severity::Note => "info",
         };
-        let path = format!("{top}{}", problem.at.source);
+        let path = format!("{prefix}{}", problem.at.source);
         object([
             ("description", problem.message().into()),
             ("check_name", problem.rule.id.into()),
-            ("fingerprint", problem.fingerprint(top).into()),
+            ("fingerprint", problem.fingerprint(prefix).into()),
             ("severity", severity.into()),
             (
                 "location",
@@ -77,10 +80,10 @@ pub fn gitlab(problems: &[&Problem], top: &str) -> Value {
 }
 
 /// SARIF 2.1.0.
-pub fn sarif(problems: &[&Problem], top: &str) -> Value {
+pub fn sarif(problems: &[&Problem], prefix: &str) -> Value {
     let text = |text: &str| object([("text", text.into())]);
     let location = |at: Origin| {
-        let uri = utf8_percent_encode(&format!("{top}{}", at.source), NOT_IN_A_URI).to_string();
+        let uri = utf8_percent_encode(&format!("{prefix}{}", at.source), NOT_IN_A_URI).to_string();
         let region = object([("startLine", at.line.max(1).into())]);
         object([(
             "physicalLocation",
@@ -114,7 +117,7 @@ pub fn sarif(problems: &[&Problem], top: &str) -> Value {
                 "relatedLocations",
                 problem.other.filter(is_in_project).map(location).into_iter().collect(),
             ),
-            ("partialFingerprints", object([("whowins/v1", problem.fingerprint(top).into())])),
+            ("partialFingerprints", object([("whowins/v1", problem.fingerprint(prefix).into())])),
         ])
     });
     let driver = object([
@@ -131,14 +134,17 @@ pub fn sarif(problems: &[&Problem], top: &str) -> Value {
     ])
 }
 
-/// One failed test for each finding, or one that passed: an empty report counts as a fault in CI.
+/// JUnit XML, with one failed test for each finding. Without findings it has one test that passed,
+/// since an empty report counts as a fault in CI.
 pub fn junit(problems: &[&Problem]) -> String {
     let counts = format!("tests=\"{}\" failures=\"{}\"", problems.len().max(1), problems.len());
     let mut out = "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n".to_owned();
     out += &format!("<testsuites {counts}>\n  <testsuite name=\"whowins check\" {counts}>\n");
     for problem @ Problem { rule, severity, at, .. } in problems {
-        let (file, line, message, severity) =
-            (xml(&at.source.name()), at.line, xml(&problem.message()), severity.word());
+        let file = xml(&at.source.name());
+        let line = at.line;
+        let message = xml(&problem.message());
+        let severity = severity.word();
         out += &format!(
             "    <testcase classname=\"{}\" name=\"{file}:{line}\" file=\"{file}\" line=\"{line}\">\n",
             rule.id
@@ -154,7 +160,8 @@ pub fn junit(problems: &[&Problem]) -> String {
     out + "  </testsuite>\n</testsuites>\n"
 }
 
-/// XML has no way to write most control characters, so they are spelled as in text output.
+/// Escapes text for XML. That has no way to write most control characters, so they are spelled as
+/// in text output.
 fn xml(text: &str) -> String {
     let escapes = [
         ('&', "&amp;"),

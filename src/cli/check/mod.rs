@@ -1,11 +1,12 @@
-//! `check`
+//! `check`: the findings of the rules, as text or in a format for CI, or a patch that mends some.
 
 mod formats;
 
 use clap::ArgAction;
 
+use super::arguments::{self, Parsed};
 use super::style::{BAD, DOUBTFUL, FAINT, PLACE, PLAIN};
-use super::{Answer, Command, Outcome, Session, arguments, report};
+use super::{Command, CommandResult, Format, Session, Verdict, report};
 use crate::diagnostic::Diagnostic;
 use crate::fleet::check::Severity;
 use crate::format::write::text::counted;
@@ -45,50 +46,82 @@ pub const CHECK: Command = Command {
             .conflicts_with_all(["only", "skip", "fail-on", "explain", "format", "json"]),
         ]
     },
-    formats: &["text", "json", "yaml", "github", "gitlab", "sarif", "junit"],
+    formats: &[
+        Format::Text,
+        Format::Json,
+        Format::Yaml,
+        Format::Github,
+        Format::Gitlab,
+        Format::Sarif,
+        Format::Junit,
+    ],
     run,
 };
 
-fn run(session: &mut Session) -> Outcome {
-    if let Some(rule) = session.value("explain") {
-        session.out.raw(&check::explain(rule)?)?;
-        return Ok(Answer::Yes);
+struct Arguments<'a> {
+    only: Vec<&'a str>,
+    skip: Vec<&'a str>,
+    fail_on: Severity,
+    since: Option<&'a str>,
+    rule_to_explain: Option<&'a str>,
+    wants_patch: bool,
+}
+
+impl<'a> Arguments<'a> {
+    fn of(parsed: Parsed<'a>) -> Self {
+        Self {
+            only: parsed.values("only"),
+            skip: parsed.values("skip"),
+            fail_on: parsed.value("fail-on").and_then(Severity::named).unwrap_or(Severity::Error),
+            since: parsed.value("since"),
+            rule_to_explain: parsed.value("explain"),
+            wants_patch: parsed.flag("patch"),
+        }
     }
-    let only = if session.flag("patch") { vec![patch::RULE] } else { session.values("only") };
-    let choice = RuleChoice::new(&only, &session.values("skip"))?;
+}
+
+fn run(session: &mut Session) -> CommandResult {
+    let args = Arguments::of(session.parsed);
+    if let Some(rule) = args.rule_to_explain {
+        session.out.raw(&check::explain(rule)?)?;
+        return Ok(Verdict::Yes);
+    }
+    let only = if args.wants_patch { vec![patch::RULE] } else { args.only };
+    let choice = RuleChoice::new(&only, &args.skip)?;
     let project = session.project(&[])?;
+    // Findings end up in a job's log, so the project is read without what must not be published.
     let versions = project.versions(None, &[Version::WorkingTree], Audience::Job)?;
     let published = &versions.sides[0].project;
     let report = check::run(published, None, &choice, &mut session.cx);
+    // What was left out may be the reason for a failure, so it is reported either way.
     session.cx.gaps.extend(versions.left_out());
     let mut report = report?;
-    if let Some(revision) = session.value("since") {
+    if let Some(revision) = args.since {
         report.keep_new(&check::run_at(&project, revision, &choice)?);
     }
-    report.opened.iter().for_each(|opened| session.adopt(opened));
-    if session.flag("patch") {
+    if let Some(opened) = &report.opened {
+        session.adopt(opened);
+    }
+    if args.wants_patch {
         return print_patch(session, published, &report);
     }
     let problems = report.problems();
-    let bar = session.value("fail-on").and_then(Severity::named).unwrap_or(Severity::Error);
     let out = &mut session.out;
     // Forges take paths from the top of the repository, wherever the project lies in it.
-    let top = || Repository::prefix_of(project.files.root()).unwrap_or_default();
+    let prefix = || Repository::prefix_of(project.files.root()).unwrap_or_default();
     match out.format {
-        "text" => print_text(session, &problems)?,
-        "github" => out.raw(&formats::github(&problems, &top()))?,
-        "gitlab" => out.data(&formats::gitlab(&problems, &top()))?,
-        "sarif" => out.data(&formats::sarif(&problems, &top()))?,
-        "junit" => out.raw(&formats::junit(&problems))?,
+        Format::Text => print_text(session, &problems)?,
+        Format::Github => out.raw(&formats::github(&problems, &prefix()))?,
+        Format::Gitlab => out.data(&formats::gitlab(&problems, &prefix()))?,
+        Format::Sarif => out.data(&formats::sarif(&problems, &prefix()))?,
+        Format::Junit => out.raw(&formats::junit(&problems))?,
         _ => out.data(&formats::plain(&problems))?,
     }
-    Ok(if problems.iter().any(|problem| problem.severity >= bar) {
-        Answer::No
-    } else {
-        Answer::Yes
-    })
+    let fails = problems.iter().any(|problem| problem.severity >= args.fail_on);
+    Ok(if fails { Verdict::No } else { Verdict::Yes })
 }
 
+/// Prints a line for each finding, and their counts on stderr.
 fn print_text(session: &mut Session, problems: &[&Problem]) -> std::io::Result<()> {
     let paint = session.out.paint;
     for problem in problems {
@@ -116,18 +149,18 @@ fn print_text(session: &mut Session, problems: &[&Problem]) -> std::io::Result<(
     Ok(())
 }
 
-fn print_patch(session: &mut Session, project: &Project, report: &Report) -> Outcome {
+fn print_patch(session: &mut Session, project: &Project, report: &Report) -> CommandResult {
     let patch = Patch::of(project, report, &mut session.cx)?;
     session.cx.warnings.extend(patch.left);
     session.out.raw(&patch.text)?;
     session.out.flush()?;
-    let (removed, nodes) =
-        (counted(patch.removed, "redundant override"), counted(patch.nodes_compared, "node"));
+    let removed = counted(patch.removed, "redundant override");
+    let nodes = counted(patch.nodes_compared, "node");
     report::note(&Diagnostic::new(match patch.removed {
         0 => "there is nothing to remove".to_owned(),
         _ => format!(
             "this removes {removed}; the data of {nodes} was resolved again and is the same"
         ),
     }));
-    Ok(Answer::Yes)
+    Ok(Verdict::Yes)
 }

@@ -13,7 +13,7 @@ use crate::value::{KeyPath, Text, Value};
 
 /// Where the line names no node, keys are taken from this many, spread over the fleet.
 const NODES_FOR_KEYS: usize = 256;
-/// For a script or server that the user's settings file allows.
+/// How long a script or server may take, where the user's settings file allows one.
 const PATIENCE: Duration = Duration::from_secs(2);
 /// A term of a pattern can start after these, in one language or another.
 const TERM_STARTS: [char; 6] = [':', ',', '&', '!', ' ', '('];
@@ -31,14 +31,15 @@ struct Position<'a> {
     /// The option whose value comes next.
     pending: Option<&'a Arg>,
     /// The words that choose the project: the options that every command takes, and their values.
-    shared: Vec<&'a str>,
+    project_words: Vec<&'a str>,
 }
 
-/// None leaves the word to the shell, which offers files.
+/// The words that could finish the one at the cursor. With none, the shell offers files.
 pub fn of(line: &Line) -> Vec<Candidate> {
     let definition = arguments::definition();
     let position = Position::after(&definition, line.before.get(1..).unwrap_or_default());
     let typed = line.current.as_str();
+    // The word may be an option with its value: `--limit=we`.
     let attached =
         typed.split_once('=').and_then(|(name, value)| Some((position.option(name)?, value)));
     let mut found = match (position.pending, attached, position.command) {
@@ -50,11 +51,10 @@ pub fn of(line: &Line) -> Vec<Candidate> {
         }
         _ if typed.starts_with('-') => {
             let shown = position.options().filter(|option| !option.is_hide_set());
-            shown
-                .filter_map(|option| {
-                    Some(described(format!("--{}", option.get_long()?), option.get_help()))
-                })
-                .collect()
+            let candidate = |option: &Arg| {
+                Some(described(format!("--{}", option.get_long()?), option.get_help()))
+            };
+            shown.filter_map(candidate).collect()
         }
         (_, _, Some(command)) => match command.get_positionals().nth(position.positionals.len()) {
             Some(argument) => position.values(argument, typed, line),
@@ -62,7 +62,7 @@ pub fn of(line: &Line) -> Vec<Candidate> {
         },
         _ => definition
             .get_subcommands()
-            .map(|it| described(it.get_name().to_owned(), it.get_about()))
+            .map(|command| described(command.get_name().to_owned(), command.get_about()))
             .collect(),
     };
     found.retain(|candidate| candidate.word.starts_with(typed));
@@ -78,30 +78,33 @@ fn described(word: String, help: Option<&clap::builder::StyledStr>) -> Candidate
 
 impl<'a> Position<'a> {
     fn after(definition: &'a clap::Command, words: &'a [String]) -> Self {
-        let mut this = Self {
+        let mut position = Self {
             definition,
             command: None,
             positionals: Vec::new(),
             pending: None,
-            shared: Vec::new(),
+            project_words: Vec::new(),
         };
         for word in words {
-            if let Some(option) = this.pending.take() {
-                this.shared.extend(option.is_global_set().then_some(word.as_str()));
+            if let Some(option) = position.pending.take() {
+                if option.is_global_set() {
+                    position.project_words.push(word);
+                }
             } else if word.starts_with('-') {
-                let option = this.option(word.split('=').next().unwrap_or(word));
+                let option = position.option(word.split('=').next().unwrap_or(word));
                 // A flag is never passed on: one that is typed is not yet consent.
                 let option = option.filter(|option| option.get_action().takes_values());
-                this.shared
-                    .extend(option.filter(|option| option.is_global_set()).map(|_| word.as_str()));
-                this.pending = option.filter(|_| !word.contains('='));
-            } else if this.command.is_some() {
-                this.positionals.push(word);
+                if option.is_some_and(Arg::is_global_set) {
+                    position.project_words.push(word);
+                }
+                position.pending = option.filter(|_| !word.contains('='));
+            } else if position.command.is_some() {
+                position.positionals.push(word);
             } else {
-                this.command = definition.find_subcommand(word);
+                position.command = definition.find_subcommand(word);
             }
         }
-        this
+        position
     }
 
     fn options(&self) -> impl Iterator<Item = &'a Arg> {
@@ -113,6 +116,7 @@ impl<'a> Position<'a> {
         self.command.into_iter().flat_map(clap::Command::get_arguments).chain(general)
     }
 
+    /// The option that this word, `--limit` or `-i`, names.
     fn option(&self, word: &str) -> Option<&'a Arg> {
         self.options().find(|option| match word.strip_prefix("--") {
             Some(name) => option.get_long() == Some(name),
@@ -129,9 +133,10 @@ impl<'a> Position<'a> {
         words.into_iter().map(|word| Candidate { word, help: None }).collect()
     }
 
-    /// By the name that the help gives the argument.
+    /// The names from the project that fit this argument, going by what the help calls it.
     fn names(&self, argument: &Arg, typed: &str, line: &Line) -> Option<BTreeSet<String>> {
-        let shown = argument.get_value_names().and_then(<[_]>::first).map(|name| name.as_str());
+        let shown =
+            argument.get_value_names().and_then(<[_]>::first).map(clap::builder::Str::as_str);
         let names: fn(&Self, &dyn Fleet, &str) -> BTreeSet<String> = match shown
             .unwrap_or(argument.get_id().as_str())
         {
@@ -143,22 +148,25 @@ impl<'a> Position<'a> {
             name if name == "KEY" || argument.get_id() == "key" => Self::keys,
             _ => return None,
         };
-        let mut project = arguments::located(&self.choices(line)?, None).ok()?;
+        let mut project = arguments::located(&self.project_options(line)?, None).ok()?;
         project.outside = project.outside.with_timeout(PATIENCE);
         Some(names(self, &*project.open(&mut Cx::default()).ok()?.fleet, typed))
     }
 
     /// The options on both sides of the cursor that say which project is meant.
-    fn choices(&self, line: &Line) -> Option<ArgMatches> {
+    fn project_options(&self, line: &Line) -> Option<ArgMatches> {
         let later = Position::after(self.definition, &line.after);
-        let words = ["whowins"].iter().chain(self.finished()).chain(later.finished());
+        let words = ["whowins"]
+            .iter()
+            .chain(self.complete_project_words())
+            .chain(later.complete_project_words());
         arguments::parse(words.map(OsString::from).collect()).ok()
     }
 
-    /// `shared`, less an option that still lacks its value.
-    fn finished(&self) -> &[&'a str] {
-        &self.shared
-            [..self.shared.len() - usize::from(self.pending.is_some_and(Arg::is_global_set))]
+    /// `project_words`, less an option that still lacks its value.
+    fn complete_project_words(&self) -> &[&'a str] {
+        let lacks_value = self.pending.is_some_and(Arg::is_global_set);
+        &self.project_words[..self.project_words.len() - usize::from(lacks_value)]
     }
 
     /// The keys at the level that is being typed.
@@ -173,9 +181,8 @@ impl<'a> Position<'a> {
             };
         let parent = KeyPath::parse(typed).parent();
         let mut keys = BTreeSet::new();
-        for data in
-            nodes.into_iter().filter_map(|node| fleet.resolve(node, &mut Cx::default()).ok())
-        {
+        for node in nodes {
+            let Ok(data) = fleet.resolve(node, &mut Cx::default()) else { continue };
             if let Some(parent) = &parent
                 && let Some(inner) = parent.find(&data).as_ref().and_then(Value::as_map)
             {

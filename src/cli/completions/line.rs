@@ -6,6 +6,7 @@ pub struct Line {
     /// The start of the word at the cursor, without its quotes.
     pub current: String,
     pub open_quote: Option<char>,
+    /// The whole words after the one at the cursor.
     pub after: Vec<String>,
 }
 
@@ -22,16 +23,16 @@ impl Line {
         let later = after.trim_start_matches(|letter: char| !letter.is_whitespace());
         let after = shlex::split(later).unwrap_or_default();
         Self {
-            before: before.into_iter().map(at_home).collect(),
+            before: before.into_iter().map(expand_tilde).collect(),
             current,
             open_quote,
-            after: after.into_iter().map(at_home).collect(),
+            after: after.into_iter().map(expand_tilde).collect(),
         }
     }
 }
 
-/// The shell has not expanded anything yet.
-fn at_home(word: String) -> String {
+/// Replaces a leading `~/`, since the shell has not expanded anything yet.
+fn expand_tilde(word: String) -> String {
     match (word.strip_prefix("~/"), std::env::home_dir()) {
         (Some(rest), Some(home)) => home.join(rest).to_string_lossy().into_owned(),
         _ => word,

@@ -5,7 +5,8 @@ mod line;
 
 use clap::Arg;
 
-use super::{Answer, Command, Outcome, Session, arguments};
+use super::arguments::{self, Parsed};
+use super::{Command, CommandResult, Format, Session, Verdict};
 use candidates::Candidate;
 use line::Line;
 
@@ -19,34 +20,65 @@ pub const COMPLETIONS: Command = Command {
             arguments::positional("SHELL", "Whose script").value_parser(["bash", "zsh", "fish"]);
         [shell].into_iter().chain(for_scripts).collect()
     },
-    formats: &["text"],
+    formats: &[Format::Text],
     run,
 };
 
-fn run(session: &mut Session) -> Outcome {
-    let shell = session.required("SHELL");
-    let Some(before) = session.value("before") else {
-        session.out.raw(match shell {
+struct Arguments<'a> {
+    shell: &'a str,
+    /// The line up to the cursor. Only the scripts give it; without it, the script is printed.
+    before: Option<&'a str>,
+    /// The line from the cursor on.
+    after: &'a str,
+    /// The part of the word at the cursor that bash will replace.
+    bash_word: &'a str,
+}
+
+impl<'a> Arguments<'a> {
+    fn of(parsed: Parsed<'a>) -> Self {
+        Self {
+            shell: parsed.required("SHELL"),
+            before: parsed.value("before"),
+            after: parsed.value("after").unwrap_or_default(),
+            bash_word: parsed.value("word").unwrap_or_default(),
+        }
+    }
+}
+
+fn run(session: &mut Session) -> CommandResult {
+    let args = Arguments::of(session.parsed);
+    let Some(before) = args.before else {
+        session.out.raw(match args.shell {
             "bash" => include_str!("whowins.bash"),
             "zsh" => include_str!("whowins.zsh"),
             _ => include_str!("whowins.fish"),
         })?;
-        return Ok(Answer::Yes);
+        return Ok(Verdict::Yes);
     };
-    let line = Line::split(before, session.value("after").unwrap_or_default());
+    let line = Line::split(before, args.after);
     for Candidate { word, help } in candidates::of(&line) {
-        let text = match (shell, help) {
-            _ if word.contains(char::is_control) => None,
-            ("bash", _) => for_bash(&word, &line, session.value("word").unwrap_or_default()),
-            ("zsh", help) => Some(
-                word.replace('\\', r"\\").replace(':', r"\:")
-                    + &help.map_or(String::new(), |it| format!(":{it}")),
-            ),
-            (_, help) => Some(format!("{word}\t{}", help.unwrap_or_default())),
+        if word.contains(char::is_control) {
+            continue;
+        }
+        let text = match args.shell {
+            "bash" => for_bash(&word, &line, args.bash_word),
+            "zsh" => Some(for_zsh(&word, help)),
+            _ => Some(format!("{word}\t{}", help.unwrap_or_default())),
         };
-        text.into_iter().try_for_each(|text| session.out.line(text))?;
+        if let Some(text) = text {
+            session.out.line(text)?;
+        }
     }
-    Ok(Answer::Yes)
+    Ok(Verdict::Yes)
+}
+
+/// Zsh takes `word:help`, so a colon within the word is escaped.
+fn for_zsh(word: &str, help: Option<String>) -> String {
+    let word = word.replace('\\', r"\\").replace(':', r"\:");
+    match help {
+        Some(help) => format!("{word}:{help}"),
+        None => word,
+    }
 }
 
 /// Bash replaces only `typed`, the part of the word after its last `:`, `=` or open quote, and
@@ -58,12 +90,18 @@ fn for_bash(word: &str, line: &Line, typed: &str) -> Option<String> {
     match line.open_quote {
         Some('\'') => (!rest.contains('\'')).then(|| rest.to_owned()),
         Some(_) => (!rest.contains(['"', '$', '`', '\\', '!'])).then(|| rest.to_owned()),
-        None => Some(rest.chars().fold(String::new(), |mut text, letter| {
-            text.extend(
-                (!letter.is_alphanumeric() && !"_-./:=@,+%".contains(letter)).then_some('\\'),
-            );
-            text.push(letter);
-            text
-        })),
+        None => Some(with_backslashes(rest)),
     }
+}
+
+/// The text with a backslash before each character that a shell could take for syntax.
+fn with_backslashes(text: &str) -> String {
+    let mut escaped = String::new();
+    for letter in text.chars() {
+        if !letter.is_alphanumeric() && !"_-./:=@,+%".contains(letter) {
+            escaped.push('\\');
+        }
+        escaped.push(letter);
+    }
+    escaped
 }

@@ -4,9 +4,11 @@
 
 use std::collections::BTreeSet;
 
-use super::contrast::cut_apart;
-use super::resources::{self, Row, Shown};
-use super::wording;
+use super::abridge::abridge_distinctly;
+use super::resources::{self, ResourceRow, ShownValue};
+use super::wording::{self, KeyChanges};
+use crate::cli::Completeness;
+use crate::cli::style::Verbosity;
 use crate::diagnostic::Diagnostic;
 use crate::format::write::text::{counted, inline, printable, some_of};
 use crate::insight::diff::{Change, Diff, ItemChanges, ResourceChange};
@@ -20,8 +22,9 @@ const MAX_ROWS: usize = 2_000;
 /// Later rows are folded.
 const OPEN_ROWS: usize = 15;
 const MAX_LISTED: usize = 12;
-/// In characters.
+/// A value is cut to this many characters.
 const MAX_VALUE: usize = 160;
+/// Any code span is cut to this many characters.
 const MAX_SPAN: usize = 2 * MAX_VALUE + 100;
 const HEAD: &str = "| key | before | after | nodes | source |\n|---|---|---|---|---|\n";
 
@@ -30,8 +33,9 @@ pub struct Comment<'a> {
     pub resources: Option<&'a [ResourceChange]>,
     /// Why the answer may be incomplete.
     pub gaps: &'a [Diagnostic],
+    pub completeness: Completeness,
     pub secrets: Secrets,
-    /// It knows the credentials of the `sample_nodes`.
+    /// The redactor knows the credentials of the `sample_nodes`.
     pub redactor: Redactor,
 }
 
@@ -40,71 +44,73 @@ pub fn sample_nodes<'a>(
     diff: &'a Diff,
     resources: Option<&'a [ResourceChange]>,
 ) -> BTreeSet<&'a Text> {
-    let changes = wording::by_key(diff, false).flat_map(|(changes, _)| changes).take(MAX_ROWS);
+    let changes = wording::by_key(diff, Verbosity::Brief).flat_map(|key| key.shown).take(MAX_ROWS);
     let of_values = changes.filter_map(|change| Some(&change.nodes.first()?.node));
     let of_resources = resources.into_iter().flatten().filter_map(|change| change.nodes.first());
     of_values.chain(of_resources).collect()
 }
 
-struct Page {
+/// The text of the comment so far, and how many rows did not fit into it.
+struct Body {
     text: String,
     left_out: usize,
 }
 
-impl Page {
+impl Body {
+    /// Adds a row if there is room for it. Headings are added to `text` directly, so none is lost.
     fn add(&mut self, line: &str) {
         if self.text.len() + line.len() <= MAX_BYTES {
-            self.text += line
+            self.text += line;
         } else {
-            self.left_out += 1
+            self.left_out += 1;
         }
     }
 }
 
 impl Comment<'_> {
     pub fn render(&self) -> String {
-        let headline = wording::summary(self.diff, self.gaps.is_empty());
-        let mut page = Page { text: format!("### whowins: {headline}\n\n"), left_out: 0 };
-        self.add_gaps(&mut page);
-        self.add_moves(&mut page);
-        self.add_changes(&mut page);
+        let headline = wording::summary(self.diff, self.completeness);
+        let mut body = Body { text: format!("### whowins: {headline}\n\n"), left_out: 0 };
+        self.add_gaps(&mut body);
+        self.add_moves(&mut body);
+        self.add_changes(&mut body);
         if let Some(changes) = self.resources {
-            self.add_resources(changes, &mut page);
+            self.add_resources(changes, &mut body);
         }
-        if page.left_out > 0 {
-            page.text += &format!(
+        if body.left_out > 0 {
+            body.text += &format!(
                 "\n{} did not fit; `whowins diff --verbose` lists everything.\n",
-                counted(page.left_out, "row")
+                counted(body.left_out, "row")
             );
         }
-        page.text.replace("\n\n\n", "\n\n")
+        body.text.replace("\n\n\n", "\n\n")
     }
 
-    fn add_gaps(&self, page: &mut Page) {
+    fn add_gaps(&self, body: &mut Body) {
         if self.gaps.is_empty() {
             return;
         }
         let parts = counted(self.gaps.len(), "part");
-        page.text += &format!(
+        body.text += &format!(
             "> **Incomplete:** {parts} could not be read or computed; the job's log says why.\n"
         );
         let sources: BTreeSet<Text> =
             self.gaps.iter().filter_map(|gap| Some(gap.unavailable()?.name())).collect();
         if !sources.is_empty() {
-            page.text += &format!(
+            body.text += &format!(
                 "> Left out: {}\n",
                 some_of(sources.iter().map(|name| self.code(name)), MAX_LISTED)
             );
         }
-        page.text.push('\n');
+        body.text.push('\n');
     }
 
-    /// The nodes that come, go or change groups, and the edits that change nothing.
-    fn add_moves(&self, page: &mut Page) {
+    /// Adds the nodes that come, go or change groups, and the edits that change nothing.
+    fn add_moves(&self, body: &mut Body) {
         let diff = self.diff;
         let mut moved = |verb: String, nodes: &[Text]| {
             if !nodes.is_empty() {
-                page.add(&format!(
+                body.add(&format!(
                     "- {verb}: {}\n",
                     some_of(nodes.iter().map(|node| self.code(node)), MAX_LISTED)
                 ));
@@ -120,41 +126,43 @@ impl Comment<'_> {
             let path = self.code(&edit.path.to_string());
             let at = self.code(&edit.at.to_string());
             let winner = self.code(&edit.winner.to_string());
-            page.add(&format!(
+            body.add(&format!(
                 "- {path} is edited at {at}, but {winner} still wins on {}\n",
                 self.code(&edit.node)
             ));
         }
-        page.left_out += diff.regroupings.len().saturating_sub(MAX_LISTED)
+        body.left_out += diff.regroupings.len().saturating_sub(MAX_LISTED)
             + diff.idle.len().saturating_sub(MAX_LISTED);
     }
 
-    fn add_changes(&self, page: &mut Page) {
+    fn add_changes(&self, body: &mut Body) {
         let mut rows = Vec::new();
-        for (changes, rest) in wording::by_key(self.diff, false) {
+        for KeyChanges { shown: changes, rest } in wording::by_key(self.diff, Verbosity::Brief) {
             if rows.len() + changes.len() > MAX_ROWS {
-                page.left_out += changes.len();
+                body.left_out += changes.len();
                 continue;
             }
             rows.extend(changes.iter().map(|change| self.row(change)));
-            rows.extend(rest.map(|rest| format!("| | | | {rest} | |\n")));
+            if let Some(rest) = rest {
+                rows.push(format!("| | | | {rest} | |\n"));
+            }
         }
         let (open, folded) = rows.split_at(rows.len().min(OPEN_ROWS));
         if !open.is_empty() {
-            page.text += &format!("\n{HEAD}");
+            body.text += &format!("\n{HEAD}");
             for row in open {
-                page.add(row);
+                body.add(row);
             }
         }
         if !folded.is_empty() {
-            page.text += &format!(
+            body.text += &format!(
                 "\n<details><summary>{}</summary>\n\n{HEAD}",
                 counted(folded.len(), "more row")
             );
             for row in folded {
-                page.add(row);
+                body.add(row);
             }
-            page.text += "\n</details>\n";
+            body.text += "\n</details>\n";
         }
     }
 
@@ -167,8 +175,10 @@ impl Comment<'_> {
         };
         let spelled =
             |value: &Value| inline(&self.redactor.value(&difference.path, value), self.secrets);
-        let texts =
-            cut_apart(&before.iter().chain(after).map(spelled).collect::<Vec<_>>(), MAX_VALUE);
+        let texts = abridge_distinctly(
+            &before.iter().chain(after).map(spelled).collect::<Vec<_>>(),
+            MAX_VALUE,
+        );
         let side = |sign: char, texts: &[String]| match texts {
             _ if items.is_some() => {
                 some_of(texts.iter().map(|text| format!("{sign} {}", self.code(text))), MAX_LISTED)
@@ -186,10 +196,10 @@ impl Comment<'_> {
         ])
     }
 
-    fn add_resources(&self, changes: &[ResourceChange], page: &mut Page) {
-        page.text += &format!("\n#### {}\n", resources::summary(changes, self.gaps.is_empty()));
+    fn add_resources(&self, changes: &[ResourceChange], body: &mut Body) {
+        body.text += &format!("\n#### {}\n", resources::summary(changes, self.completeness));
         if !changes.is_empty() {
-            page.text += "\n| resource | change | nodes | source |\n|---|---|---|---|\n";
+            body.text += "\n| resource | change | nodes | source |\n|---|---|---|---|\n";
         }
         let shown = |value: &Value, is_private| {
             let value = if is_private {
@@ -197,17 +207,17 @@ impl Comment<'_> {
             } else {
                 self.redactor.value(&KeyPath::default(), value)
             };
-            Shown::new(&value, self.secrets)
+            ShownValue::new(&value, self.secrets)
         };
-        for Row { change, what, lines, nodes } in resources::rows(changes, shown) {
-            let mut parts = vec![self.code(&what)];
-            for (sign, lines) in ['−', '+'].into_iter().zip(&lines) {
+        for ResourceRow { change, wording, nodes } in resources::rows(changes, shown) {
+            let mut parts = vec![self.code(&wording.what)];
+            for (sign, lines) in [('−', &wording.lost_lines), ('+', &wording.gained_lines)] {
                 parts.extend(
                     lines.iter().take(MAX_LISTED).map(|line| self.code(&format!("{sign} {line}"))),
                 );
             }
             let place = change.at.map(|at| at.to_string()).unwrap_or_default();
-            page.add(&table_row([
+            body.add(&table_row([
                 self.code(&change.resource),
                 parts.join("<br>"),
                 self.code(&nodes),
@@ -216,12 +226,13 @@ impl Comment<'_> {
         }
     }
 
+    /// Text from the project as a code span, with any credential in it masked.
     fn code(&self, text: &str) -> String {
         code_span(&self.redactor.text(text))
     }
 }
 
-/// In a table a bar ends the cell even inside a code span.
+/// A row of a table. A bar is escaped, since it ends the cell even inside a code span.
 fn table_row<const N: usize>(cells: [String; N]) -> String {
     format!("| {} |\n", cells.map(|cell| cell.replace('|', "\\|")).join(" | "))
 }

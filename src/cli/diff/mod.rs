@@ -1,6 +1,6 @@
-//! `diff REV [REV2]`
+//! `diff REV [REV2]`: which values, and with `--resources` which resources, change on which nodes.
 
-mod contrast;
+mod abridge;
 mod markdown;
 mod resources;
 mod text;
@@ -10,14 +10,16 @@ use std::io;
 
 use clap::Arg;
 
-use super::output::{Output, side_fields};
-use super::{Answer, Command, Outcome, Session, arguments};
+use super::arguments::{self, Parsed};
+use super::output::{Output, source_field};
+use super::style::Verbosity;
+use super::{Command, CommandResult, Completeness, Format, Session, Verdict};
 use crate::diagnostic::Diagnostic;
 use crate::insight::diff::{Change, Diff, NodeChange, ResourceChange, Revisions, resource_changes};
-use crate::insight::leaves::Difference;
+use crate::insight::leaves::KeyFilter;
 use crate::insight::redaction::Redactor;
 use crate::project::Audience;
-use crate::value::{Secrets, Value, record};
+use crate::value::{Secrets, Text, Value, record};
 use markdown::Comment;
 
 pub const DIFF: Command = Command {
@@ -40,100 +42,120 @@ pub const DIFF: Command = Command {
             arguments::flag("exit-code", "Exit 1 if anything changes"),
         ]
     },
-    formats: &["text", "json", "yaml", "markdown"],
+    formats: &[Format::Text, Format::Json, Format::Yaml, Format::Markdown],
     run,
 };
 
-fn run(session: &mut Session) -> Outcome {
+struct Arguments<'a> {
+    old: &'a str,
+    /// `None` is the working tree.
+    new: Option<&'a str>,
+    limit: Option<&'a str>,
+    keys: KeyFilter,
+    with_sources: bool,
+    with_resources: bool,
+    fails_on_change: bool,
+    verbosity: Verbosity,
+}
+
+impl<'a> Arguments<'a> {
+    fn of(parsed: Parsed<'a>) -> Self {
+        Self {
+            old: parsed.required("REV"),
+            new: parsed.value("REV2"),
+            limit: parsed.value("limit"),
+            keys: parsed.key_filter(),
+            with_sources: parsed.flag("sources"),
+            with_resources: parsed.flag("resources"),
+            fails_on_change: parsed.flag("exit-code"),
+            verbosity: parsed.verbosity(),
+        }
+    }
+}
+
+fn run(session: &mut Session) -> CommandResult {
+    let args = Arguments::of(session.parsed);
     let mut project = session.project(&[])?;
     project.chosen.is_about_edits = true;
-    let audience = if session.out.format == "markdown" { Audience::Public } else { Audience::Job };
-    let revisions = Revisions::open(
-        &project,
-        session.required("REV"),
-        session.value("REV2"),
-        audience,
-        &mut session.cx,
-    )?;
-    // As in `Session::end`.
+    let audience =
+        if session.out.format == Format::Markdown { Audience::Public } else { Audience::Job };
+    let revisions = Revisions::open(&project, args.old, args.new, audience, &mut session.cx)?;
+    // Freeing two large fleets would only delay the prompt.
     let revisions = std::mem::ManuallyDrop::new(revisions);
     session.adopt(&revisions.new);
-    let (limit, keys) = (session.value("limit"), session.key_filter());
-    if limit.is_some() {
-        // For its warnings about terms that match nothing.
-        session.targets(&*revisions.new.fleet, None)?;
+    if args.limit.is_some() {
+        // This is only for its warnings about terms that match nothing.
+        session.targets(&*revisions.new.fleet, None, args.limit)?;
     }
     let is_data = session.out.is_data();
-    let diff = revisions.ask(limit, &keys, &mut session.cx, |question, cx| {
+    let diff = revisions.ask(args.limit, &args.keys, &mut session.cx, |question, cx| {
         let diff = Diff::ask(question, cx)?;
         if is_data { Ok(diff) } else { diff.described(question, cx) }
     })?;
-    let resources = match session.flag("resources") {
-        true => Some(revisions.ask(limit, &keys, &mut session.cx, resource_changes)?),
-        false => None,
+    let resources = if args.with_resources {
+        Some(revisions.ask(args.limit, &args.keys, &mut session.cx, resource_changes)?)
+    } else {
+        None
     };
     let resources = resources.as_deref();
-    let with_sources = session.flag("sources");
-    let is_verbose = session.flag("verbose");
+
     let gaps: Vec<Diagnostic> = session.gaps().cloned().collect();
+    let completeness = if gaps.is_empty() { Completeness::Whole } else { Completeness::Incomplete };
     let out = &mut session.out;
     match out.format {
-        "text" => {
-            let more = resources
-                .map(|changes| resources::as_text(changes, gaps.is_empty(), is_verbose, out));
-            out.raw(
-                &(text::render(&diff, gaps.is_empty(), is_verbose, out)
-                    + &more.unwrap_or_default()),
-            )?;
+        Format::Text => {
+            out.raw(&text::render(&diff, completeness, args.verbosity, out))?;
+            if let Some(changes) = resources {
+                out.raw(&resources::as_text(changes, completeness, args.verbosity, out))?;
+            }
         }
-        "markdown" => {
-            let redactor = match out.secrets {
+        Format::Markdown => {
+            let secrets = out.secrets;
+            let redactor = match secrets {
                 Secrets::Masked => {
                     revisions.credentials_of(markdown::sample_nodes(&diff, resources))
                 }
                 Secrets::Revealed => Redactor::default(),
             };
             redactor.diagnostics(&mut session.cx);
-            out.raw(
-                &Comment { diff: &diff, resources, gaps: &gaps, secrets: out.secrets, redactor }
-                    .render(),
-            )?;
+            let comment =
+                Comment { diff: &diff, resources, gaps: &gaps, completeness, secrets, redactor };
+            out.raw(&comment.render())?;
         }
-        _ => print_data(&diff, resources, with_sources, out)?,
+        _ => print_data(&diff, resources, args.with_sources, out)?,
     }
     let has_changes = !diff.is_empty() || resources.is_some_and(|changes| !changes.is_empty());
-    Ok(if session.flag("exit-code") && has_changes { Answer::No } else { Answer::Yes })
+    Ok(if args.fails_on_change && has_changes { Verdict::No } else { Verdict::Yes })
 }
 
+/// Prints JSON or YAML, with a row for each node and key that changes.
 fn print_data(
     diff: &Diff,
     resources: Option<&[ResourceChange]>,
     with_sources: bool,
     out: &mut Output,
 ) -> io::Result<()> {
-    let hits =
-        diff.changes.iter().flat_map(|change| change.nodes.iter().map(move |hit| (hit, change)));
-    let mut hits: Vec<(&NodeChange, &Change)> = hits.collect();
+    let mut by_node: Vec<(&NodeChange, &Change)> = Vec::new();
+    for change in &diff.changes {
+        by_node.extend(change.nodes.iter().map(|on_node| (on_node, change)));
+    }
     // The changes are in the order of their keys already, and the sort is stable.
-    hits.sort_by_key(|(hit, _)| &hit.node);
-    let rows = hits.into_iter().map(|(hit, Change { difference, .. })| {
-        let head = [
-            ("node", Some(hit.node.clone().into())),
-            ("key", Some(difference.path.to_string().into())),
-        ];
-        let sources = hit
-            .values
-            .each_ref()
-            .map(|value| value.as_ref().filter(|_| with_sources).map(|it| it.origin));
-        let [left, right] = hit.values.clone();
-        record(head.into_iter().chain(side_fields(
-            ["before", "after", "before_source", "after_source"],
-            &Difference { path: difference.path.clone(), left, right },
-            sources,
-        )))
+    by_node.sort_by_key(|(on_node, _)| &on_node.node);
+    let rows = by_node.into_iter().map(|(on_node, change)| {
+        let [before, after] = &on_node.values;
+        record([
+            ("node", Some(on_node.node.clone().into())),
+            ("key", Some(change.difference.path.to_string().into())),
+            ("before", before.clone()),
+            ("after", after.clone()),
+            ("before_source", source_field(before.as_ref(), with_sources)),
+            ("after_source", source_field(after.as_ref(), with_sources)),
+        ])
     });
-    let names = |names: &[crate::value::Text]| names.iter().cloned().collect::<Value>();
+    let names = |names: &[Text]| names.iter().cloned().collect::<Value>();
     let mut fields = vec![("added", names(&diff.added)), ("removed", names(&diff.removed))];
-    fields.extend(resources.map(|changes| ("resources", resources::as_data(changes))));
+    if let Some(changes) = resources {
+        fields.push(("resources", resources::as_data(changes)));
+    }
     out.data_ending_in_list(&fields, "changes", rows)
 }

@@ -4,19 +4,23 @@ use std::collections::{BTreeSet, HashSet};
 
 use indexmap::IndexMap;
 
-use super::contrast::cut_apart;
+use super::abridge::abridge_distinctly;
+use crate::cli::Completeness;
 use crate::cli::output::{self, Output};
-use crate::cli::style::{BAD, Cell, DOUBTFUL, FAINT, GOOD, PLACE, PLAIN, STRONG, cell};
+use crate::cli::style::{
+    BAD, Cell, DOUBTFUL, FAINT, GOOD, PLAIN, STRONG, Verbosity, cell, place_cell,
+};
 use crate::format::write::text::{counted, inline, some_of};
 use crate::insight::diff::{Effect, ResourceChange};
 use crate::value::{Secrets, Text, Value, record};
 
 /// Without `--verbose`, this many rows of changes are shown, and as many of refreshes.
 const MAX_ROWS: usize = 40;
-/// And this many rows of one resource, or lines of one text.
+/// Without `--verbose`, this many rows of one resource are shown, and as many lines of one text.
 const MAX_OF_ONE: usize = 6;
-/// A value, and a line of a text, is cut to so many characters.
+/// A value is cut to this many characters.
 const MAX_VALUE: usize = 56;
+/// A line of a text is cut to this many characters.
 const MAX_LINE: usize = 160;
 
 /// A row for each node and change, by node.
@@ -45,80 +49,86 @@ pub fn as_data(changes: &[ResourceChange]) -> Value {
     rows.into_iter().map(row).collect()
 }
 
-/// The changes that read alike, on all their nodes.
-pub struct Row<'a> {
+/// The changes of one resource that read alike, on all their nodes.
+pub struct ResourceRow<'a> {
+    /// The first of those changes.
     pub change: &'a ResourceChange,
-    /// "mode: "0644" → "0600"", "refreshed"
-    pub what: String,
-    /// The lines that a text loses, and those that it gains.
-    pub lines: [Vec<String>; 2],
+    pub wording: Wording,
+    /// The nodes in a few words: "9 nodes: web1 and 8 more".
     pub nodes: String,
 }
 
-/// `shown` spells a value, and is told whether it is private.
+/// What happens to a resource, in words.
+#[derive(Default, PartialEq, Eq, Hash)]
+pub struct Wording {
+    /// `mode: "0644" → "0600"`, or `refreshed`.
+    pub what: String,
+    /// For a parameter that is a text of several lines, the lines that it loses and gains.
+    pub lost_lines: Vec<String>,
+    pub gained_lines: Vec<String>,
+}
+
+/// Groups the changes into rows. `shown` spells a value, and is told whether that is private.
 pub fn rows<'a>(
     changes: &'a [ResourceChange],
-    shown: impl Fn(&Value, bool) -> Shown,
-) -> Vec<Row<'a>> {
+    shown: impl Fn(&Value, bool) -> ShownValue,
+) -> Vec<ResourceRow<'a>> {
     let mut alike: IndexMap<_, (&ResourceChange, BTreeSet<&Text>)> = IndexMap::new();
     for change in changes {
-        let (what, lines) = wording(&change.effect, &shown);
-        let (_, nodes) = alike
-            .entry((&change.resource, change.at, what, lines))
-            .or_insert((change, BTreeSet::new()));
+        let key = (&change.resource, change.at, wording(&change.effect, &shown));
+        let (_, nodes) = alike.entry(key).or_insert((change, BTreeSet::new()));
         nodes.extend(&change.nodes);
     }
-    let row = |((_, _, what, lines), (change, nodes)): (_, (_, BTreeSet<_>))| {
+    let mut rows = Vec::new();
+    for ((_, _, wording), (change, nodes)) in alike {
         let nodes = match nodes.len() {
             ..=2 => some_of(nodes.iter(), 2),
             count => format!("{count} nodes: {}", some_of(nodes.iter(), 1)),
         };
-        Row { change, what, lines, nodes }
-    };
-    alike.into_iter().map(row).collect()
+        rows.push(ResourceRow { change, wording, nodes });
+    }
+    rows
 }
 
 /// A value on one line, and its text if that may be shown.
-pub struct Shown {
+pub struct ShownValue {
     pub inline: String,
     pub text: Option<Text>,
 }
 
-impl Shown {
+impl ShownValue {
     pub fn new(value: &Value, secrets: Secrets) -> Self {
-        let text = if secrets == Secrets::Revealed { value.exposed() } else { value }
-            .as_str()
-            .map(Text::from);
+        let visible = if secrets == Secrets::Revealed { value.exposed() } else { value };
+        let text = visible.as_str().map(Text::from);
         Self { inline: inline(value, secrets), text }
     }
 }
 
-fn wording(effect: &Effect, shown: impl Fn(&Value, bool) -> Shown) -> (String, [Vec<String>; 2]) {
+fn wording(effect: &Effect, shown: impl Fn(&Value, bool) -> ShownValue) -> Wording {
     let Effect::Changed { parameter, values, is_private, .. } = effect else {
-        return (
-            effect.parameter().map(|name| format!("{name}: ")).unwrap_or_default() + effect.word(),
-            Default::default(),
-        );
+        let parameter = effect.parameter().map(|name| format!("{name}: ")).unwrap_or_default();
+        return Wording { what: parameter + effect.word(), ..Wording::default() };
     };
-    let undefined = || Shown { inline: "undefined".to_owned(), text: None };
-    let [before, after] = values
-        .each_ref()
-        .map(|value| value.as_ref().map_or_else(undefined, |it| shown(it, *is_private)));
-    let texts =
-        before.text.zip(after.text).filter(|(old, new)| old.contains('\n') || new.contains('\n'));
-    match texts.map(|(old, new)| [own_lines(&old, &new), own_lines(&new, &old)]) {
-        Some([lost, gained]) if !lost.is_empty() || !gained.is_empty() => {
-            let mut lines = cut_apart(&[lost.as_slice(), &gained].concat(), MAX_LINE);
-            let gained = lines.split_off(lost.len());
-            (parameter.to_string(), [lines, gained])
-        }
-        _ => {
-            let sides = cut_apart(&[before.inline, after.inline], MAX_VALUE);
-            (format!("{parameter}: {}", sides.join(" → ")), Default::default())
+    let [before, after] = values.each_ref().map(|value| match value {
+        Some(value) => shown(value, *is_private),
+        None => ShownValue { inline: "undefined".to_owned(), text: None },
+    });
+    if let (Some(old), Some(new)) = (&before.text, &after.text)
+        && (old.contains('\n') || new.contains('\n'))
+    {
+        let lost = own_lines(old, new);
+        let gained = own_lines(new, old);
+        if !lost.is_empty() || !gained.is_empty() {
+            let mut lost_lines = abridge_distinctly(&[lost.as_slice(), &gained].concat(), MAX_LINE);
+            let gained_lines = lost_lines.split_off(lost.len());
+            return Wording { what: parameter.to_string(), lost_lines, gained_lines };
         }
     }
+    let sides = abridge_distinctly(&[before.inline, after.inline], MAX_VALUE);
+    Wording { what: format!("{parameter}: {}", sides.join(" → ")), ..Wording::default() }
 }
 
+/// The lines of `own` that `other` lacks.
 fn own_lines(own: &str, other: &str) -> Vec<String> {
     let shared: HashSet<&str> = other.lines().collect();
     let trimmed: HashSet<&str> = other.lines().map(str::trim).collect();
@@ -131,71 +141,71 @@ fn own_lines(own: &str, other: &str) -> Vec<String> {
 
 pub fn as_text(
     changes: &[ResourceChange],
-    is_complete: bool,
-    is_verbose: bool,
+    completeness: Completeness,
+    verbosity: Verbosity,
     out: &Output,
 ) -> String {
-    let (paint, all) = (out.paint, rows(changes, |value, _| Shown::new(value, out.secrets)));
-    let most = |most: usize| if is_verbose { usize::MAX } else { most };
-    let (mut table, mut count) = (Vec::<Vec<Cell>>::new(), 0);
+    let paint = out.paint;
+    let all = rows(changes, |value, _| ShownValue::new(value, out.secrets));
+    let most_of_one = verbosity.most(MAX_OF_ONE);
+    let mut table = Vec::new();
+    let mut shown_rows = 0;
+    // Changes and refreshes each have their own share of the room.
     for part in all.chunk_by(|a, b| a.change.effect.is_refresh() == b.change.effect.is_refresh()) {
-        let resources = part.chunk_by(|a, b| a.change.resource == b.change.resource);
-        for Row { change, what, lines, nodes } in
-            resources.flat_map(|it| it.iter().take(most(MAX_OF_ONE))).take(most(MAX_ROWS))
-        {
-            let (style, mark) = match change.effect {
-                Effect::Added => (GOOD, "+"),
-                Effect::Removed => (BAD, "-"),
-                Effect::Refreshed => (DOUBTFUL, "~>"),
-                Effect::MayChange { .. } | Effect::MayBeRefreshed => (FAINT, "?"),
-                Effect::Changed { .. } | Effect::FileEdited { .. } => (PLAIN, "*"),
-            };
-            let place = change.at.map(|at| at.to_string()).unwrap_or_default();
-            table.push(vec![
-                cell(style, mark),
-                cell(STRONG, &change.resource),
-                cell(PLAIN, what),
-                (PLACE, place),
-                cell(PLAIN, nodes),
-            ]);
-            for ((style, sign), lines) in [(BAD, '-'), (GOOD, '+')].into_iter().zip(lines) {
-                let rest = lines
-                    .get(most(MAX_OF_ONE))
-                    .map(|_| format!("and {} more", lines.len() - MAX_OF_ONE));
-                let shown = lines.iter().take(most(MAX_OF_ONE)).chain(&rest);
-                table.extend(
-                    shown.map(|line| vec![cell(PLAIN, ""), (style, format!("  {sign} {line}"))]),
-                );
-            }
-            count += 1;
+        let by_resource = part.chunk_by(|a, b| a.change.resource == b.change.resource);
+        let chosen = by_resource.flat_map(|rows| rows.iter().take(most_of_one));
+        for row in chosen.take(verbosity.most(MAX_ROWS)) {
+            add_to_table(&mut table, row, most_of_one);
+            shown_rows += 1;
         }
     }
-    let rest = paint.rest(all.len(), count, "--verbose");
-    format!(
-        "\n{}{rest}{}\n",
-        paint.table(&table),
-        paint.with(STRONG, summary(changes, is_complete))
-    )
+    let rest = paint.rest(all.len(), shown_rows, "--verbose");
+    let summary = paint.with(STRONG, summary(changes, completeness));
+    format!("\n{}{rest}{summary}\n", paint.table(&table))
 }
 
-pub fn summary(changes: &[ResourceChange], is_complete: bool) -> String {
-    let count = |test: fn(&Effect) -> bool| {
-        changes
-            .iter()
-            .filter(|change| test(&change.effect))
-            .map(|change| &change.resource)
-            .collect::<HashSet<_>>()
-            .len()
+/// Adds the row, and under it up to `most_lines` of the lines that a text loses, and of those it gains.
+fn add_to_table(table: &mut Vec<Vec<Cell>>, row: &ResourceRow, most_lines: usize) {
+    let ResourceRow { change, wording, nodes } = row;
+    let mark = match change.effect {
+        Effect::Added => cell(GOOD, "+"),
+        Effect::Removed => cell(BAD, "-"),
+        Effect::Refreshed => cell(DOUBTFUL, "~>"),
+        Effect::MayChange { .. } | Effect::MayBeRefreshed => cell(FAINT, "?"),
+        Effect::Changed { .. } | Effect::FileEdited { .. } => cell(PLAIN, "*"),
     };
-    let nodes = counted(
-        changes.iter().flat_map(|change| &change.nodes).collect::<HashSet<_>>().len(),
-        "node",
-    );
+    table.push(vec![
+        mark,
+        cell(STRONG, &change.resource),
+        cell(PLAIN, &wording.what),
+        place_cell(change.at),
+        cell(PLAIN, nodes),
+    ]);
+    for (style, sign, lines) in
+        [(BAD, '-', &wording.lost_lines), (GOOD, '+', &wording.gained_lines)]
+    {
+        let rest =
+            (lines.len() > most_lines).then(|| format!("and {} more", lines.len() - most_lines));
+        for line in lines.iter().take(most_lines).chain(&rest) {
+            table.push(vec![cell(PLAIN, ""), (style, format!("  {sign} {line}"))]);
+        }
+    }
+}
+
+/// The headline: "3 resources change on 9 nodes, which refreshes 1".
+pub fn summary(changes: &[ResourceChange], completeness: Completeness) -> String {
+    // How many distinct resources have an effect that passes the test.
+    let count = |test: fn(&Effect) -> bool| {
+        let passing = changes.iter().filter(|change| test(&change.effect));
+        passing.map(|change| &change.resource).collect::<HashSet<_>>().len()
+    };
+    let nodes: HashSet<_> = changes.iter().flat_map(|change| &change.nodes).collect();
+    let nodes = counted(nodes.len(), "node");
     let perhaps = count(|effect| matches!(effect, Effect::MayChange { .. }));
     let changed =
         count(|effect| !effect.is_refresh() && !matches!(effect, Effect::MayChange { .. }));
     let head = match (changed, perhaps) {
-        (0, 0) if is_complete => return "No resource changes".to_owned(),
+        (0, 0) if completeness == Completeness::Whole => return "No resource changes".to_owned(),
         (0, 0) => return "Incomplete: it is not known whether any resource changes".to_owned(),
         (0, _) => format!("{} may change", counted(perhaps, "resource")),
         (1, 0) => "1 resource changes".to_owned(),

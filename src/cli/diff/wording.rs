@@ -1,5 +1,7 @@
 //! What the text and the Markdown of a diff both say.
 
+use crate::cli::Completeness;
+use crate::cli::style::Verbosity;
 use crate::format::write::text::{counted, some_of};
 use crate::insight::diff::{Change, Diff};
 use crate::value::Origin;
@@ -7,46 +9,51 @@ use crate::value::Origin;
 /// A key with more distinct changes than this is cut short: a template can give each node its own.
 const MAX_CHANGES_OF_KEY: usize = 4;
 
-/// The changes of one key: those to show, and the rest in words.
-pub fn by_key(diff: &Diff, is_verbose: bool) -> impl Iterator<Item = (&[Change], Option<String>)> {
+/// The changes of one key.
+pub struct KeyChanges<'a> {
+    pub shown: &'a [Change],
+    /// The others in words: "and 7 other changes on 9 nodes".
+    pub rest: Option<String>,
+}
+
+pub fn by_key(diff: &Diff, verbosity: Verbosity) -> impl Iterator<Item = KeyChanges<'_>> {
     diff.changes.chunk_by(|a, b| a.difference.path == b.difference.path).map(move |changes| {
-        if is_verbose || changes.len() <= MAX_CHANGES_OF_KEY {
-            return (changes, None);
+        if changes.len() <= verbosity.most(MAX_CHANGES_OF_KEY) {
+            return KeyChanges { shown: changes, rest: None };
         }
         let (shown, rest) = changes.split_at(MAX_CHANGES_OF_KEY - 1);
         let nodes = rest.iter().map(|change| change.nodes.len()).sum();
-        (
-            shown,
-            Some(format!(
-                "and {} on {}",
-                counted(rest.len(), "other change"),
-                counted(nodes, "node")
-            )),
-        )
+        let rest =
+            format!("and {} on {}", counted(rest.len(), "other change"), counted(nodes, "node"));
+        KeyChanges { shown, rest: Some(rest) }
     })
 }
 
-/// `is_whole` unless some source could not be read, or some value not be computed.
-pub fn summary(diff: &Diff, is_whole: bool) -> String {
+/// The headline: "2 keys change on 9 of 24 nodes; 1 node added".
+pub fn summary(diff: &Diff, completeness: Completeness) -> String {
     let keys = diff.changes.chunk_by(|a, b| a.difference.path == b.difference.path).count();
-    let values = match keys {
-        0 if !is_whole => format!("no change is known on {}", counted(diff.compared, "node")),
-        0 => format!("No value changes on {}", counted(diff.compared, "node")),
-        1 => format!("1 key changes on {} of {}", diff.touched, counted(diff.compared, "node")),
-        _ => {
-            format!("{keys} keys change on {} of {}", diff.touched, counted(diff.compared, "node"))
-        }
+    let compared = counted(diff.compared, "node");
+    let mut text = match (keys, completeness) {
+        (0, Completeness::Incomplete) => format!("no change is known on {compared}"),
+        (0, Completeness::Whole) => format!("No value changes on {compared}"),
+        (1, _) => format!("1 key changes on {} of {compared}", diff.touched),
+        _ => format!("{keys} keys change on {} of {compared}", diff.touched),
     };
-    let values = if is_whole { values } else { format!("Incomplete: {values}") };
-    let moves = [(diff.added.len(), "added"), (diff.removed.len(), "removed")]
-        .into_iter()
-        .filter(|(count, _)| *count > 0);
-    moves.fold(values, |text, (count, verb)| format!("{text}; {} {verb}", counted(count, "node")))
+    if completeness == Completeness::Incomplete {
+        text.insert_str(0, "Incomplete: ");
+    }
+    for (nodes, verb) in [(&diff.added, "added"), (&diff.removed, "removed")] {
+        if !nodes.is_empty() {
+            text += &format!("; {} {verb}", counted(nodes.len(), "node"));
+        }
+    }
+    text
 }
 
-/// "web1, web2", "9 nodes: group web", "all 24 nodes".
+/// The nodes of a change in a few words: "web1, web2", "9 nodes: group web", "all 24 nodes".
 pub fn nodes(change: &Change, diff: &Diff) -> String {
-    let (count, names) = (change.nodes.len(), change.nodes.iter().map(|hit| &hit.node));
+    let count = change.nodes.len();
+    let names = change.nodes.iter().map(|on_node| &on_node.node);
     match &change.group {
         _ if count == diff.compared && count > 2 => format!("all {count} nodes"),
         Some(group) => format!("{count} nodes: group {group}"),
@@ -61,9 +68,11 @@ pub fn cause(change: &Change) -> String {
     let listed = |origins: &[Origin]| some_of(origins.iter().map(ToString::to_string), 1);
     let is_same_file =
         before.iter().map(|origin| origin.source).eq(after.iter().map(|origin| origin.source));
-    match (before.is_empty() || is_same_file, after.is_empty()) {
-        (true, _) => listed(&after),
-        (false, true) => format!("was {}", listed(&before)),
-        (false, false) => format!("{}, was {}", listed(&after), listed(&before)),
+    if before.is_empty() || is_same_file {
+        listed(&after)
+    } else if after.is_empty() {
+        format!("was {}", listed(&before))
+    } else {
+        format!("{}, was {}", listed(&after), listed(&before))
     }
 }

@@ -6,29 +6,15 @@ use std::collections::HashMap;
 const LEAD: usize = 12;
 
 /// The texts, each cut to about `width` characters. No two different ones come out the same.
-pub fn cut_apart(texts: &[String], width: usize) -> Vec<String> {
+pub fn abridge_distinctly(texts: &[String], width: usize) -> Vec<String> {
     let letters: Vec<Vec<char>> = texts.iter().map(|text| text.chars().collect()).collect();
-    // In sorted order, the text that shares the longest start with another is next to it.
     let mut sorted: Vec<&Vec<char>> = letters.iter().collect();
     sorted.sort_unstable();
     sorted.dedup();
     let mut results: Vec<String> = Vec::new();
     let mut first_cut_to: HashMap<String, usize> = HashMap::new();
     for (index, own) in letters.iter().enumerate() {
-        let position = sorted.partition_point(|other| *other < own);
-        let neighbours = [position.checked_sub(1), Some(position + 1)]
-            .into_iter()
-            .filter_map(|at| sorted.get(at?));
-        let shared_start =
-            |other: &&Vec<char>| own.iter().zip(*other).take_while(|(a, b)| a == b).count();
-        let first_difference = neighbours.map(shared_start).max().unwrap_or(0);
-        let mut result = if first_difference + LEAD < width || own.len() <= width {
-            cut(own, width)
-        } else {
-            let head = width / 4;
-            let from = first_difference.saturating_sub(LEAD).max(head);
-            format!("{}…{}", String::from_iter(&own[..head]), cut(&own[from..], width - head - 1))
-        };
+        let mut result = cut_around(own, shared_start(own, &sorted), width);
         // Three texts can differ at two places, with the same words around both.
         if texts[*first_cut_to.entry(result.clone()).or_insert(index)] != texts[index] {
             result = format!("{result} ({})", index + 1);
@@ -36,6 +22,27 @@ pub fn cut_apart(texts: &[String], width: usize) -> Vec<String> {
         results.push(result);
     }
     results
+}
+
+/// The longest start that `own` shares with any other of the `sorted` texts, which include it.
+fn shared_start(own: &[char], sorted: &[&Vec<char>]) -> usize {
+    // In sorted order, the text that shares the longest start with another is next to it.
+    let position = sorted.partition_point(|other| other.as_slice() < own);
+    let neighbours =
+        [position.checked_sub(1), Some(position + 1)].into_iter().filter_map(|at| sorted.get(at?));
+    let shared_with =
+        |other: &&Vec<char>| own.iter().zip(*other).take_while(|(a, b)| a == b).count();
+    neighbours.map(shared_with).max().unwrap_or(0)
+}
+
+/// Cuts the end of a text, and also its middle if that keeps `first_difference` in sight.
+fn cut_around(letters: &[char], first_difference: usize, width: usize) -> String {
+    if first_difference + LEAD < width || letters.len() <= width {
+        return cut(letters, width);
+    }
+    let head = width / 4;
+    let from = first_difference.saturating_sub(LEAD).max(head);
+    format!("{}…{}", String::from_iter(&letters[..head]), cut(&letters[from..], width - head - 1))
 }
 
 fn cut(letters: &[char], width: usize) -> String {
@@ -60,7 +67,7 @@ mod tests {
                 String::from_iter(letters)
             };
             let texts: Vec<String> = (0..4).map(|_| text(&mut dice)).collect();
-            let cuts = cut_apart(&texts, 40);
+            let cuts = abridge_distinctly(&texts, 40);
             for (one, other) in (0..4).flat_map(|one| (0..one).map(move |other| (one, other))) {
                 assert!(texts[one] == texts[other] || cuts[one] != cuts[other], "{texts:?}");
             }

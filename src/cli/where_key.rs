@@ -1,8 +1,9 @@
-//! `where KEY`
+//! `where KEY`: the values that a key has across the fleet, or the places that set it.
 
+use super::arguments::{self, Parsed};
 use super::output::{self, Output, names};
-use super::style::{self, Cell, DOUBTFUL, FAINT, GOOD, PLACE, PLAIN, STRONG, cell};
-use super::{Answer, Command, Outcome, Session, arguments, report};
+use super::style::{self, Cell, DOUBTFUL, FAINT, GOOD, PLACE, PLAIN, STRONG, Verbosity, cell};
+use super::{Command, CommandResult, Format, Session, Verdict, report};
 use crate::diagnostic::Diagnostic;
 use crate::fleet::{Cx, Fleet, NodeId};
 use crate::format::write::text::{counted, some_of};
@@ -31,53 +32,79 @@ pub const WHERE: Command = Command {
                 .conflicts_with("all-definitions"),
         ]
     },
-    formats: &["text", "json", "yaml"],
+    formats: Format::USUAL,
     run,
 };
 
-fn run(session: &mut Session) -> Outcome {
+struct Arguments<'a> {
+    key: &'a str,
+    limit: Option<&'a str>,
+    lists_definitions: bool,
+    lists_undefined: bool,
+    verbosity: Verbosity,
+}
+
+impl<'a> Arguments<'a> {
+    fn of(parsed: Parsed<'a>) -> Self {
+        Self {
+            key: parsed.required("KEY"),
+            limit: parsed.value("limit"),
+            lists_definitions: parsed.flag("all-definitions"),
+            lists_undefined: parsed.flag("undefined"),
+            verbosity: parsed.verbosity(),
+        }
+    }
+}
+
+fn run(session: &mut Session) -> CommandResult {
+    let args = Arguments::of(session.parsed);
     let fleet = &*session.open(&[])?.fleet;
-    let (nodes, key) = (session.targets(fleet, None)?, session.required("KEY"));
-    let spread = Spread::of(fleet, &nodes, key, &mut session.cx)?;
-    let (wants_sites, wants_undefined) =
-        (session.flag("all-definitions"), session.flag("undefined"));
-    let most = if session.flag("verbose") { usize::MAX } else { MAX_ROWS };
+    let nodes = session.targets(fleet, None, args.limit)?;
+    let spread = Spread::of(fleet, &nodes, args.key, &mut session.cx)?;
+    let most = args.verbosity.most(MAX_ROWS);
     let out = &mut session.out;
-    if wants_undefined {
+    if args.lists_undefined {
         out.nodes(fleet, &spread.undefined)?;
-        return Ok(Answer::Yes);
+        return Ok(Verdict::Yes);
     }
-    match (out.is_data(), wants_sites) {
-        (true, true) => out.data(&sites_as_data(fleet, &spread))?,
-        (true, false) => out.data(&shares_as_data(fleet, &spread))?,
-        (false, true) => out.raw(&sites_as_text(fleet, &spread, most, out))?,
-        (false, false) if spread.values.is_empty() => {}
-        (false, false) => out.raw(&shares_as_text(fleet, key, &spread, most, out))?,
+    if args.lists_definitions && out.is_data() {
+        out.data(&definitions_as_data(fleet, &spread))?;
+    } else if args.lists_definitions {
+        out.raw(&definitions_as_text(fleet, &spread, most, out))?;
+    } else if out.is_data() {
+        out.data(&values_as_data(fleet, &spread))?;
+    } else if !spread.values.is_empty() {
+        out.raw(&values_as_text(fleet, args.key, &spread, most, out))?;
     }
-    if !spread.values.is_empty() || (wants_sites && !spread.sites.is_empty()) {
-        return Ok(Answer::Yes);
+    if !spread.values.is_empty() || (args.lists_definitions && !spread.sites.is_empty()) {
+        return Ok(Verdict::Yes);
     }
+    report_undefined(fleet, &nodes, args.key);
+    Ok(Verdict::Undefined)
+}
+
+/// Says that no node has the key, with the nearest key that some of them have.
+fn report_undefined(fleet: &dyn Fleet, nodes: &[NodeId], key: &str) {
     let path = KeyPath::parse(key);
-    let mut some = nodes.iter().step_by(nodes.len().div_ceil(NODES_FOR_SUGGESTION).max(1));
-    let near =
-        some.find_map(|node| nearest_key(&*fleet.resolve(*node, &mut Cx::default()).ok()?, &path));
+    let mut sample = nodes.iter().step_by(nodes.len().div_ceil(NODES_FOR_SUGGESTION).max(1));
+    let near = sample
+        .find_map(|node| nearest_key(&*fleet.resolve(*node, &mut Cx::default()).ok()?, &path));
     let help = near.map(|near| format!("did you mean {near}?"));
     report::note(&Diagnostic { help, ..Diagnostic::new(format!("no node has {key}")) });
-    Ok(Answer::Undefined)
 }
 
-fn shares_as_data(fleet: &dyn Fleet, spread: &Spread) -> Value {
-    let shares = spread.values.iter().map(|share| {
+fn values_as_data(fleet: &dyn Fleet, spread: &Spread) -> Value {
+    let values = spread.values.iter().map(|held| {
         record([
-            ("value", Some(share.value.clone())),
-            ("nodes", Some(names(fleet, &share.nodes))),
-            ("sources", Some(share.sources.iter().copied().map(output::place).collect())),
+            ("value", Some(held.value.clone())),
+            ("nodes", Some(names(fleet, &held.nodes))),
+            ("sources", Some(held.sources.iter().copied().map(output::place).collect())),
         ])
     });
-    shares.collect()
+    values.collect()
 }
 
-fn sites_as_data(fleet: &dyn Fleet, spread: &Spread) -> Value {
+fn definitions_as_data(fleet: &dyn Fleet, spread: &Spread) -> Value {
     let sites = spread.sites.iter().map(|site| {
         record(output::place_fields(site.value.origin).into_iter().chain([
             ("value", Some(site.value.clone())),
@@ -88,7 +115,7 @@ fn sites_as_data(fleet: &dyn Fleet, spread: &Spread) -> Value {
     sites.collect()
 }
 
-fn shares_as_text(
+fn values_as_text(
     fleet: &dyn Fleet,
     key: &str,
     spread: &Spread,
@@ -102,15 +129,15 @@ fn shares_as_text(
             .map_or_else(|| style::some_nodes(fleet, nodes), |group| format!("group {group}"));
         vec![cell(STRONG, format!("{:>6}", nodes.len())), value, (PLACE, sources), (PLAIN, who)]
     };
-    let shares = spread.values.iter().take(most).map(|share| {
-        let sources = some_of(share.sources.iter().map(ToString::to_string), 1);
-        row(style::short_value_cell(&share.value, out.secrets), &share.nodes, sources)
+    let values = spread.values.iter().take(most).map(|held| {
+        let sources = some_of(held.sources.iter().map(ToString::to_string), 1);
+        row(style::short_value_cell(&held.value, out.secrets), &held.nodes, sources)
     });
-    let mut rows: Vec<_> = shares.collect();
+    let mut rows: Vec<_> = values.collect();
     if !spread.undefined.is_empty() {
         rows.push(row(cell(DOUBTFUL, "undefined"), &spread.undefined, String::new()));
     }
-    let nodes = spread.values.iter().map(|share| share.nodes.len()).sum();
+    let nodes = spread.values.iter().map(|held| held.nodes.len()).sum();
     let title = format!(
         "{} has {} on {}",
         out.paint.with(STRONG, key),
@@ -124,7 +151,7 @@ fn shares_as_text(
     )
 }
 
-fn sites_as_text(fleet: &dyn Fleet, spread: &Spread, most: usize, out: &Output) -> String {
+fn definitions_as_text(fleet: &dyn Fleet, spread: &Spread, most: usize, out: &Output) -> String {
     let outcome = |style, verb: &str, nodes: &[NodeId]| match nodes.len() {
         0 => cell(FAINT, format!("never {verb}")),
         1 | 2 => cell(style, format!("{verb} on {}", style::some_nodes(fleet, nodes))),
