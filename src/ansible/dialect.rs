@@ -1,4 +1,5 @@
-//! Data as Ansible's loader reads it: JSON if it can, else PyYAML's YAML with `!unsafe` and `!vault`.
+//! Data as Ansible's loader reads it: JSON if it can, else PyYAML's YAML with the tags `!unsafe`
+//! and `!vault`. This also says which strings are templates.
 
 use std::collections::HashSet;
 
@@ -8,8 +9,13 @@ use crate::format::json::{self, Flavor};
 use crate::format::yaml::events::{Properties, Scalar};
 use crate::format::yaml::python::{PyYaml, hashable, merged_maps};
 use crate::format::yaml::{self, Dialect, Entry, Library};
-use crate::value::{Key, Kind, Map, Origin, Source, Tag, Value};
+use crate::jinja;
+use crate::value::{Key, Kind, Map, Origin, Source, Tag, Text, Value};
 
+/// Starts a first line that changes how the rest of a template is read.
+pub const JINJA_HEADER: &str = "#jinja2:";
+
+/// JSON has no tags, so Ansible wraps a tagged value in a dictionary with one of these keys.
 const UNSAFE_KEY: &str = "__ansible_unsafe";
 const VAULT_KEY: &str = "__ansible_vault";
 
@@ -27,13 +33,13 @@ pub fn parse_json(text: &str, source: Source) -> Result<Value> {
     Ok(if text.contains("__ansible_") { from_wrappers(&value) } else { value })
 }
 
-/// Whether JSON needs one of Ansible's wrappers for this value.
-pub fn is_marked(value: &Value) -> bool {
+/// Whether the value is `!unsafe` text or `!vault` ciphertext.
+pub fn is_tagged(value: &Value) -> bool {
     value.tag == Tag::Unsafe || matches!(value.kind, Kind::Encrypted(_))
 }
 
-/// Marks all text in the value as never to be rendered.
-pub fn distrust(value: &Value) -> Value {
+/// Marks all text in the value as `!unsafe`, so that it is never rendered.
+pub fn mark_unsafe(value: &Value) -> Value {
     value.map_scalars(&mut |scalar| match scalar.kind {
         Kind::Str(_) => scalar.clone().tagged(Tag::Unsafe),
         _ => scalar.clone(),
@@ -61,12 +67,44 @@ fn from_wrappers(value: &Value) -> Value {
     }
 }
 
-/// What Python takes for false: Ansible treats a file that holds such a value as empty. A
-/// secret is not looked into.
+/// Whether Python takes the value for false. A secret is never looked into.
 pub fn is_falsy(value: &Value) -> bool {
     !matches!(value.kind, Kind::Secret(_)) && !crate::python::is_true(value)
 }
 
+/// Returns the text of a scalar that Ansible would render.
+pub fn template_text(scalar: &Value) -> Option<&Text> {
+    match &scalar.exposed().kind {
+        Kind::Str(text) if scalar.tag != Tag::Unsafe => {
+            (jinja::is_template(text) || text.starts_with(JINJA_HEADER)).then_some(text)
+        }
+        _ => None,
+    }
+}
+
+/// Whether there is a template anywhere in the value.
+pub fn has_template(value: &Value) -> bool {
+    value.any(&|piece| template_text(piece).is_some())
+}
+
+/// Returns the items of a list. Where Ansible takes a list, any other value stands for a list of one.
+pub fn as_items(value: &Value) -> &[Value] {
+    value.as_list().unwrap_or(std::slice::from_ref(value))
+}
+
+/// Returns the entries of a dictionary, and none for any other value.
+pub fn entries_of(value: &Value) -> impl Iterator<Item = (&Key, &Value)> {
+    value.as_map().into_iter().flat_map(|map| map.iter())
+}
+
+/// Returns the error for a value of the wrong type.
+pub fn expected(what: &str, found: &Value) -> Diagnostic {
+    let is_empty = (found.as_map().is_some() || found.as_list().is_some()) && is_falsy(found);
+    let which = if is_empty { " that is empty" } else { "" };
+    Diagnostic::at(found.origin, format!("expected {what}, found {}{which}", found.type_name()))
+}
+
+/// PyYAML with Ansible's own tags.
 pub struct AnsibleYaml(pub DuplicateKeys);
 
 impl Dialect for AnsibleYaml {
@@ -87,7 +125,7 @@ impl Dialect for AnsibleYaml {
                     is_plain: true,
                     properties,
                 };
-                PyYaml.scalar(&plain, origin).map(|value| distrust(&value))
+                PyYaml.scalar(&plain, origin).map(|value| mark_unsafe(&value))
             }
             Some("tag:yaml.org,2002:python/unicode") => Ok(Value::text(&scalar.text, origin)),
             Some(_) => PyYaml.scalar(scalar, origin),
@@ -110,14 +148,15 @@ impl Dialect for AnsibleYaml {
 
     fn tagged(&self, tag: &str, collection: Value) -> Result<Value> {
         match tag {
-            "!unsafe" => Ok(distrust(&collection)),
+            "!unsafe" => Ok(mark_unsafe(&collection)),
             "tag:yaml.org,2002:python/dict" if collection.as_map().is_some() => Ok(collection),
             _ => PyYaml.tagged(tag, collection),
         }
     }
 }
 
-/// Ansible looks after `<<` has been applied, so overriding a merged key counts too.
+/// Fails at a key that is set twice. Ansible looks after `<<` has been applied, so overriding a
+/// merged key counts too.
 fn refuse_duplicates(entries: &[Entry]) -> Result<()> {
     let mut seen = HashSet::new();
     for Entry { key, value } in entries {

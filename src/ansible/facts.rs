@@ -2,15 +2,14 @@
 
 use std::sync::Arc;
 
-use super::config::expand_path;
-use super::dialect::distrust;
-use super::fleet::AnsibleFleet;
+use super::dialect::mark_unsafe;
 use super::loader::{Loader, VarsFile};
+use super::options::AnsibleOptions;
 use super::vars_dir::VarsDir;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::fleet::{Assumptions, NodeId, Options};
+use crate::fleet::Assumptions;
 use crate::project::Snapshot;
-use crate::value::{Map, Origin, Source, Value};
+use crate::value::{Map, Value};
 
 /// A host must not be able to say how it is reached, so Ansible makes no variables of these facts.
 const CONNECTION_NAMES: &str = "become connection connection_user docker_extra_args facts host module_compression \
@@ -26,11 +25,12 @@ const OTHER_NAMES: &str = "async_dir async_path collection_name command_timeout 
 const OTHER_PREFIXES: &str = "aws_ssm_ doas_ docker_ httpapi_ kubectl_ libssh_ netconf_ network_cli_ paramiko_ \
     persistent_ podman_ runas_ su_ sudo terminal_";
 
-/// What gathering sets besides the names that start with `ansible_`.
+/// The variables that gathering sets besides those that start with `ansible_`.
 const UNPREFIXED_FACTS: [&str; 3] =
     ["discovered_interpreter_python", "gather_subset", "module_setup"];
 
-/// What `setup` reports on any Linux host, without `ansible_`. Each network interface adds its name.
+/// The facts that `setup` reports on any Linux host, without `ansible_`. Each network interface
+/// adds its name.
 const USUAL_FACTS: &str = "all_ipv4_addresses all_ipv6_addresses apparmor architecture bios_date bios_vendor \
     bios_version board_name board_serial chassis_serial cmdline date_time default_ipv4 default_ipv6 device_links \
     devices distribution distribution_major_version distribution_release distribution_version dns domain \
@@ -41,50 +41,60 @@ const USUAL_FACTS: &str = "all_ipv4_addresses all_ipv6_addresses apparmor archit
     system_capabilities system_vendor uptime_seconds user_dir user_gid user_id user_shell user_uid \
     userspace_architecture userspace_bits virtualization_role virtualization_type";
 
+/// The facts that are known here without gathering any.
 pub struct Facts {
-    pub directory: Option<VarsDir>,
-    pub assumptions: Assumptions,
+    directory: Option<VarsDir>,
+    assumptions: Assumptions,
 }
 
 impl Facts {
-    pub fn open(files: &Snapshot, options: &Options) -> Result<Self> {
-        let path =
-            options.one("facts-dir").map(|typed| files.relative(expand_path(typed, options)));
-        if let Some(path) = path.as_ref().filter(|path| !files.is_dir(path)) {
-            return Err(Diagnostic::new(format!(
-                "--facts-dir: there is no directory {}",
-                path.display()
-            )));
+    pub fn open(files: &Snapshot, options: &AnsibleOptions) -> Result<Self> {
+        let mut directory = None;
+        if let Some(typed) = &options.facts_dir {
+            let path = files.relative(options.expand_path(typed));
+            if !files.is_dir(&path) {
+                let message = format!("--facts-dir: there is no directory {}", path.display());
+                return Err(Diagnostic::new(message));
+            }
+            directory = Some(VarsDir::new(path, &[".json", ".yaml", ".yml", ""]));
         }
-        let directory = path.map(|path| VarsDir::new(path, &[".json", ".yaml", ".yml", ""]));
-        Ok(Self { directory, assumptions: Assumptions::read(options)? })
+        Ok(Self { directory, assumptions: options.assumptions()? })
     }
 
-    /// A host's facts as `setup` prints them, weakest first. Their text is never rendered.
+    pub fn directory(&self) -> Option<&VarsDir> {
+        self.directory.as_ref()
+    }
+
+    pub fn assumptions(&self) -> &Assumptions {
+        &self.assumptions
+    }
+
+    /// Returns a host's facts as `setup` prints them, weakest first. Their text is never rendered.
     pub fn of(&self, host: &str, loader: &Loader) -> Result<Vec<VarsFile>> {
-        let assumed = Some(self.assumptions.of(host).facts).filter(|facts| !facts.is_empty());
-        let assumed = assumed
-            .and_then(|facts| Some(VarsFile::new(facts.first()?.1.origin.source, facts.into())));
-        let found =
-            self.directory.as_ref().map(|directory| directory.load(host, loader)).transpose()?;
-        let files = assumed.into_iter().chain(found.into_iter().flat_map(|found| found.files));
+        let mut files = Vec::new();
+        let assumed = self.assumptions.of(host).facts;
+        if let Some((_, first)) = assumed.first() {
+            files.push(VarsFile::new(first.origin.source, assumed.into()));
+        }
+        if let Some(directory) = &self.directory {
+            files.extend(directory.load(host, loader)?.files);
+        }
+        // `setup --tree` wraps the facts in `ansible_facts`, and a fact cache does not.
         let unwrapped = |data: &Arc<Map>| {
             let facts = data.get("ansible_facts").and_then(Value::as_map).unwrap_or(data);
             facts
                 .iter()
-                .map(|(name, value)| (name.clone(), loader.noticed(distrust(value))))
+                .map(|(name, value)| (name.clone(), loader.scan_for_tags(mark_unsafe(value))))
                 .collect()
         };
-        Ok(files.map(|file| file.changed(unwrapped)).collect())
+        Ok(files.into_iter().map(|file| file.map_data(unwrapped)).collect())
     }
 
-    /// Whether a file has all of the host's facts, so that one which it lacks is undefined. For a
+    /// Whether a file has all of the host's facts, so that a fact which it lacks is undefined. For a
     /// host that it could not reach, `setup --tree` writes a file that says only that.
     pub fn are_supplied(&self, host: &str, loader: &Loader) -> bool {
-        let Some(Ok(found)) = self.directory.as_ref().map(|directory| directory.load(host, loader))
-        else {
-            return false;
-        };
+        let Some(directory) = &self.directory else { return false };
+        let Ok(found) = directory.load(host, loader) else { return false };
         let tells_of_failure = |data: &Map| {
             ["unreachable", "failed"]
                 .iter()
@@ -94,32 +104,8 @@ impl Facts {
     }
 }
 
-impl AnsibleFleet {
-    /// The facts that are variables too, weakest first.
-    pub fn fact_variables(&self, node: NodeId) -> Result<Vec<VarsFile>> {
-        let injects = self.config.injects_facts;
-        let is_variable = |name: &str| name == "ansible_local" || (injects && !is_withheld(name));
-        let variables = |facts: &Arc<Map>| {
-            let kept = facts.iter().filter(|(name, _)| is_variable(&name.text()));
-            kept.map(|(name, value)| (name.clone(), value.clone())).collect()
-        };
-        let no_local_facts = (!injects).then(|| {
-            let empty = Map::from_iter([(
-                "ansible_local".into(),
-                Value::map(Map::default(), Origin::BUILT_IN),
-            )]);
-            VarsFile::new(Source::BUILT_IN, empty.into())
-        });
-        let files = self.facts.of(self.inventory.nodes.name(node), &self.loader)?;
-        Ok(no_local_facts
-            .into_iter()
-            .chain(files.into_iter().map(|file| file.changed(variables)))
-            .collect())
-    }
-}
-
 /// Whether gathering could make a variable of this name. Any name after `ansible_` could be that of
-/// a network interface, so this goes by what is known to be none.
+/// a network interface, so this rules out the names that are known not to be facts.
 pub fn could_be_fact(name: &str) -> bool {
     let Some(rest) = name.strip_prefix("ansible_") else {
         return UNPREFIXED_FACTS.contains(&name)
@@ -131,7 +117,7 @@ pub fn could_be_fact(name: &str) -> bool {
         && !OTHER_PREFIXES.split(' ').any(|prefix| rest.starts_with(prefix))
 }
 
-/// The variables that gathering makes on most hosts.
+/// Lists the variables that gathering makes on most hosts.
 pub fn usual_facts() -> impl Iterator<Item = String> {
     USUAL_FACTS
         .split(' ')
@@ -139,7 +125,8 @@ pub fn usual_facts() -> impl Iterator<Item = String> {
         .chain(UNPREFIXED_FACTS.map(str::to_owned))
 }
 
-fn is_withheld(name: &str) -> bool {
+/// Whether Ansible refuses to make a variable of this fact, as its `clean_facts` does.
+pub fn is_withheld(name: &str) -> bool {
     let Some(name) = name.strip_prefix("ansible_") else { return name.starts_with("_ansible_") };
     let is_device = name.ends_with("_bridge") || name.ends_with("_gwbridge");
     let is_of_connection =

@@ -1,30 +1,42 @@
 //! Ansible: inventories, `group_vars` and `host_vars`, playbooks with their roles, and the vault.
+//!
+//! A project is opened in stages, and `model.rs` builds each one whole from the earlier ones:
+//!
+//! | stage | type | what it knows |
+//! |---|---|---|
+//! | `options`, `config` | `AnsibleOptions`, `Config` | the command line and `ansible.cfg` |
+//! | `project` | `AnsibleProject` | the files, vault passwords, extra vars and facts |
+//! | `sources` | `LoadedInventory` | the hosts and groups, and how each source fared |
+//! | `variables` | `Variables` | a host's variables, in the order of `precedence.rs` |
+//! | `render` | `Renderer` | what their templates give |
+//! | `playbook` | `Playbook` | the plays, and what each adds to a host |
+//!
+//! `fleet` answers the questions of the `Fleet` trait from that model. The modules import one way,
+//! and `tests/suite/architecture.rs` lists their order. There `sources` comes after `render`,
+//! because the inventory plugin `constructed` renders templates.
 
 mod admissions;
-mod assumed;
+mod arguments;
 mod config;
 mod detect;
 mod dialect;
-mod export;
 mod extra_vars;
 mod facts;
+mod files;
 mod fleet;
-mod fold;
-mod groups;
-mod identity;
 mod inventory;
+mod literal;
 mod loader;
-mod open;
-mod pattern;
-mod places;
+mod model;
+mod options;
 mod playbook;
 mod plugins;
 mod precedence;
+mod project;
 mod render;
-mod resolve;
 mod rules;
-mod settings;
 mod sources;
+mod variables;
 mod vars_dir;
 mod vault;
 
@@ -32,89 +44,15 @@ use std::path::Path;
 use std::sync::Arc;
 
 use crate::diagnostic::Result;
-use crate::fleet::Arity::{Flag, Many, One, Prompt};
-use crate::fleet::Trust::{Project, ProjectPath, User};
 use crate::fleet::check::Rule;
-use crate::fleet::{Candidate, Cx, Fleet, OptionSpec, Options, PathSyntax, System};
+use crate::fleet::{Candidate, Cx, Fleet, OptionSpec, Options, System};
 use crate::outside::Outside;
 use crate::project::{Admission, Snapshot};
+use fleet::AnsibleFleet;
+use model::Model;
+use options::{AnsibleOptions, OPTIONS};
 
 pub struct Ansible;
-
-static OPTIONS: &[OptionSpec] = &[
-    OptionSpec::new(
-        "inventory",
-        Many("SOURCE"),
-        ProjectPath,
-        "An inventory file or directory, or hosts with commas",
-    )
-    .short('i'),
-    OptionSpec::new(
-        "ansible-config",
-        One("FILE"),
-        ProjectPath,
-        "The ansible.cfg to use, or a template of it",
-    ),
-    OptionSpec::new(
-        "ansible-version",
-        One("X.Y"),
-        Project,
-        "The ansible-core to answer like (default 2.22)",
-    ),
-    OptionSpec::new(
-        "playbook",
-        One("FILE"),
-        ProjectPath,
-        "Show what the tasks of this playbook see",
-    ),
-    OptionSpec::new(
-        "play",
-        One("N|NAME"),
-        Project,
-        "Only this play of the playbook, counted from 1",
-    ),
-    OptionSpec::new(
-        "playbook-dir",
-        One("DIR"),
-        ProjectPath,
-        "Read group_vars and host_vars as for a playbook in DIR",
-    ),
-    OptionSpec::new(
-        "extra-vars",
-        Many("VARS"),
-        ProjectPath,
-        "Extra variables: key=value, {YAML} or @FILE",
-    )
-    .paths(PathSyntax::AfterAtSign)
-    .short('e'),
-    OptionSpec::new(
-        "facts-dir",
-        One("DIR"),
-        ProjectPath,
-        "Facts, as one NODE.json or NODE.yaml for each node",
-    ),
-    OptionSpec::new(
-        "render",
-        Flag,
-        Project,
-        "Fill in the templates, as a task would get the values",
-    ),
-    OptionSpec::new(
-        "made-up-hosts",
-        Flag,
-        Project,
-        "Add a host to each group that has group_vars and no hosts",
-    ),
-    OptionSpec::new(
-        "vault-password-file",
-        Many("FILE"),
-        User,
-        "A file or program that gives a vault password",
-    ),
-    OptionSpec::new("vault-id", Many("[LABEL@]FILE"), User, "A vault password with its label")
-        .paths(PathSyntax::AfterLabel),
-    OptionSpec::new("ask-vault-pass", Prompt("Vault password: "), User, "Ask for a vault password"),
-];
 
 impl System for Ansible {
     fn name(&self) -> &'static str {
@@ -138,7 +76,7 @@ impl System for Ansible {
     }
 
     fn admissions(&self, files: &Snapshot, options: &Options, of_user: &Options) -> Vec<Admission> {
-        admissions::admissions(files, options, of_user)
+        admissions::admissions(files, &AnsibleOptions::new(options), &AnsibleOptions::new(of_user))
     }
 
     fn looks_for(&self) -> &'static str {
@@ -146,7 +84,7 @@ impl System for Ansible {
     }
 
     fn detect(&self, files: &Snapshot, options: &Options) -> Vec<Candidate> {
-        detect::candidates(files, options)
+        detect::candidates(files, &AnsibleOptions::new(options))
     }
 
     fn open(
@@ -156,6 +94,7 @@ impl System for Ansible {
         outside: &Outside,
         cx: &mut Cx,
     ) -> Result<Arc<dyn Fleet>> {
-        Ok(Arc::new(fleet::AnsibleFleet::open(files, options, outside, cx)?))
+        let model = Model::open(files, AnsibleOptions::new(options), outside, cx)?;
+        Ok(AnsibleFleet::over(Arc::new(model)))
     }
 }

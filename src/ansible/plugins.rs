@@ -1,59 +1,32 @@
 //! Python plugins of the project and of the user. They are never run, so what they may change is
 //! unknown: a vars plugin can add any variable, and the others can replace a built-in one.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use indexmap::IndexSet;
 
-use super::config::{Config, built_in};
+use super::config::{Config, PluginKind, short_name};
 use crate::diagnostic::Diagnostic;
 use crate::project::Snapshot;
 use crate::value::Source;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum PluginKind {
-    Vars,
-    Inventory,
-    Filter,
-    Test,
-    Lookup,
-}
-
+/// The Python plugins that Ansible would find.
 pub struct Plugins {
     files: Snapshot,
+    /// The search paths of the configuration.
     configured: Vec<(PluginKind, PathBuf)>,
     /// The directories of playbooks and roles, which may have directories of plugins.
-    homes: IndexSet<PathBuf>,
-    /// The plugins' names, for each kind.
+    base_dirs: IndexSet<PathBuf>,
+    /// The names that the plugins of each kind define, read on first use.
     names: [OnceLock<Vec<String>>; PluginKind::ALL.len()],
-}
-
-impl PluginKind {
-    pub const ALL: [Self; 5] =
-        [Self::Vars, Self::Inventory, Self::Filter, Self::Test, Self::Lookup];
-
-    pub fn name(self) -> &'static str {
-        self.directory_name().trim_end_matches("_plugins")
-    }
-
-    /// That is also the name of the setting with their search path.
-    pub fn directory_name(self) -> &'static str {
-        match self {
-            Self::Vars => "vars_plugins",
-            Self::Inventory => "inventory_plugins",
-            Self::Filter => "filter_plugins",
-            Self::Test => "test_plugins",
-            Self::Lookup => "lookup_plugins",
-        }
-    }
 }
 
 impl Plugins {
     pub fn new(
         files: &Snapshot,
         config: &Config,
-        homes: impl IntoIterator<Item = PathBuf>,
+        base_dirs: impl IntoIterator<Item = PathBuf>,
     ) -> Self {
         Self {
             files: files.clone(),
@@ -62,19 +35,20 @@ impl Plugins {
                 .iter()
                 .map(|(kind, path)| (*kind, path.value.clone()))
                 .collect(),
-            homes: homes.into_iter().collect(),
+            base_dirs: base_dirs.into_iter().collect(),
             names: Default::default(),
         }
     }
 
-    /// Whether a Python file here defines the plugin that `name` means. That hides a built-in one,
-    /// unless the name starts with `ansible.builtin`.
+    /// Whether a Python file defines the plugin that `name` means. Such a plugin hides a built-in
+    /// one, unless the name starts with `ansible.builtin`.
     pub fn defines(&self, kind: PluginKind, name: &str) -> bool {
         let name = name.strip_prefix("ansible.legacy.").unwrap_or(name);
-        self.names[kind as usize].get_or_init(|| self.names_of(kind)).iter().any(|own| own == name)
+        let names = self.names[kind as usize].get_or_init(|| self.names_of(kind));
+        names.iter().any(|own| own == name)
     }
 
-    /// A gap for each vars plugin that could add variables to any host.
+    /// Returns a gap for each vars plugin that could add variables to any host.
     pub fn vars_gaps(&self, config: &Config) -> Vec<Diagnostic> {
         let mut gaps = Vec::new();
         for directory in self.directories(PluginKind::Vars) {
@@ -88,7 +62,7 @@ impl Plugins {
             }
         }
         let enabled = &config.vars_plugins;
-        for name in enabled.value.iter().filter(|name| built_in(name) != "host_group_vars") {
+        for name in enabled.value.iter().filter(|name| short_name(name) != "host_group_vars") {
             let gap = Diagnostic::new(format!(
                 "the vars plugin {name} is not run, and may add variables"
             ));
@@ -98,16 +72,18 @@ impl Plugins {
     }
 
     fn directories(&self, kind: PluginKind) -> IndexSet<PathBuf> {
-        let beside = self.homes.iter().map(|home| home.join(kind.directory_name()));
+        let beside = self.base_dirs.iter().map(|base| base.join(kind.directory_name()));
         let configured =
             self.configured.iter().filter(|(own, _)| *own == kind).map(|(_, path)| path.clone());
         beside.chain(configured).collect()
     }
 
-    fn python_files(&self, directory: &std::path::Path) -> Vec<PathBuf> {
-        let listing = self.files.is_dir(directory).then(|| self.files.list(directory)).flatten();
-        let names =
-            listing.iter().flat_map(|listing| listing.entries()).map(|entry| entry.name.as_str());
+    fn python_files(&self, directory: &Path) -> Vec<PathBuf> {
+        if !self.files.is_dir(directory) {
+            return Vec::new();
+        }
+        let Some(listing) = self.files.list(directory) else { return Vec::new() };
+        let names = listing.entries().iter().map(|entry| entry.name.as_str());
         names.filter(|name| name.ends_with(".py")).map(|name| directory.join(name)).collect()
     }
 
@@ -126,7 +102,8 @@ impl Plugins {
     }
 }
 
-/// The keys of the dictionary that a method returns, written as `'key': value` or as `key=value`.
+/// Finds the keys of the dictionary that a Python method returns, whether they are written as
+/// `'key': value` or as `key=value`.
 fn keys_in_method(code: &str, opening: &str) -> Vec<String> {
     let Some((_, rest)) = code.split_once(opening) else { return Vec::new() };
     let is_definition =
@@ -142,12 +119,14 @@ fn keys_in_method(code: &str, opening: &str) -> Vec<String> {
                 Some(before)
             };
             let is_boundary = |letter: char| !letter.is_alphanumeric() && letter != '_';
-            keys.extend(
-                key.and_then(|key| key.rsplit(is_boundary).next()).filter(|key| !key.is_empty()),
-            );
+            if let Some(key) = key.and_then(|key| key.rsplit(is_boundary).next())
+                && !key.is_empty()
+            {
+                keys.push(key.to_owned());
+            }
         }
     }
-    keys.into_iter().map(str::to_owned).collect()
+    keys
 }
 
 #[cfg(test)]

@@ -26,6 +26,23 @@ const FLOORS: &[&[&str]] = &[
     &["lib"],
     &["main"],
 ];
+/// The modules of `src/ansible`, which may use each other as the rooms of `FLOORS` may.
+const ANSIBLE_FLOORS: &[&[&str]] = &[
+    &["files", "literal", "options", "precedence"],
+    &["config"],
+    &["arguments", "dialect", "plugins", "vault"],
+    &["loader"],
+    &["extra_vars", "inventory", "vars_dir"],
+    &["detect", "facts"],
+    &["project"],
+    &["variables"],
+    &["render"],
+    &["playbook", "sources"],
+    &["model"],
+    &["rules"],
+    &["admissions", "fleet"],
+    &["mod"],
+];
 const SYSTEMS: [&str; 4] = ["ansible", "hiera", "salt", "puppet"];
 const BLIND_TO_SYSTEMS: [&str; 4] = ["open", "insight", "cli", "tui"];
 
@@ -111,6 +128,37 @@ fn the_shared_rooms_never_ask_which_system_they_have() {
                 "{} tests for {name}",
                 path.display()
             );
+        }
+    }
+}
+
+#[test]
+fn the_modules_of_ansible_import_one_way() {
+    let top = Path::new(env!("CARGO_MANIFEST_DIR")).join("src/ansible");
+    let floor = |module: &str| ANSIBLE_FLOORS.iter().position(|floor| floor.contains(&module));
+    for (_, path, code) in sources() {
+        let Ok(inside) = path.strip_prefix(&top) else { continue };
+        let inside = inside.with_extension("");
+        let module = inside.iter().next().unwrap().to_str().unwrap();
+        let own = floor(module).unwrap_or_else(|| panic!("ansible/{module} has no floor"));
+        // A file names another module of `ansible` from the crate's root, or by climbing up to it.
+        let depth = inside.iter().filter(|name| *name != "mod").count();
+        let mut prefixes = vec!["crate::ansible::".to_owned()];
+        if depth > 0 {
+            prefixes.push("super::".repeat(depth));
+        }
+        for prefix in prefixes {
+            for rest in code.split(&prefix).skip(1) {
+                let mut words =
+                    rest.split(|letter: char| !letter.is_alphanumeric() && letter != '_');
+                let other = words.next().unwrap();
+                assert!(
+                    other == module || floor(other).is_some_and(|floor| floor < own),
+                    "{} uses {prefix}{}",
+                    path.display(),
+                    rest.lines().next().unwrap()
+                );
+            }
         }
     }
 }

@@ -5,9 +5,8 @@ use std::path::{Path, PathBuf};
 
 use ini::{Ini, ParseOption};
 
-use super::expand_path;
+use crate::ansible::options::AnsibleOptions;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::fleet::Options;
 use crate::project::{Snapshot, utf8};
 use crate::value::{Origin, Source};
 
@@ -15,44 +14,52 @@ use crate::value::{Origin, Source};
 pub struct ConfigFile {
     ini: Ini,
     pub warning: Option<Diagnostic>,
-    /// Of each section's keys, which rust-ini does not keep.
+    /// The line of each setting, by section and key. rust-ini does not keep lines.
     origins: HashMap<(String, String), Origin>,
 }
 
-/// The file that counts, and a warning if the project's own is passed over.
-pub fn choose(
-    files: &Snapshot,
-    options: &Options,
-) -> Result<(Option<PathBuf>, Option<Diagnostic>)> {
-    let named = |text| {
-        let path = files.relative(expand_path(text, options));
+/// The configuration file that Ansible would use.
+pub struct ChosenFile {
+    pub path: Option<PathBuf>,
+    /// Why the project's own `ansible.cfg` is passed over.
+    pub warning: Option<Diagnostic>,
+}
+
+/// Searches in the order of Ansible's `find_ini_config_file`, after `--ansible-config`.
+pub fn choose(files: &Snapshot, options: &AnsibleOptions) -> Result<ChosenFile> {
+    let chosen = |path| Ok(ChosenFile { path: Some(path), warning: None });
+    let file_named = |text| {
+        let path = files.relative(options.expand_path(text));
         if files.is_dir(&path) { path.join("ansible.cfg") } else { path }
     };
-    if let Some(path) = options.one("ansible-config").map(named) {
-        return files.read(&path).map(|_| (Some(path), None));
+    if let Some(path) = options.config_file.get().map(file_named) {
+        files.read(&path)?;
+        return chosen(path);
     }
-    if let Some(path) =
-        options.variable("ANSIBLE_CONFIG").map(named).filter(|path| files.is_file(path))
+    if let Some(path) = options.variable("ANSIBLE_CONFIG").map(file_named)
+        && files.is_file(&path)
     {
-        return Ok((Some(path), None));
+        return chosen(path);
     }
     let mut warning = None;
     if files.is_file("ansible.cfg") {
         if !files.is_world_writable() {
-            return Ok((Some("ansible.cfg".into()), None));
+            return chosen("ansible.cfg".into());
         }
-        let ignored = "Ansible ignores this file, because anyone may write to its directory";
-        let ignored = Diagnostic::at(files.source("ansible.cfg").whole(), ignored);
+        let message = "Ansible ignores this file, because anyone may write to its directory";
+        let ignored = Diagnostic::at(files.source("ansible.cfg").whole(), message);
         warning = Some(ignored.with_help("`chmod o-w .`, or --ansible-config ansible.cfg"));
     }
-    let shared = ["~/.ansible.cfg", "/etc/ansible/ansible.cfg"]
-        .map(|path| files.relative(expand_path(path, options)));
-    Ok((shared.into_iter().find(|path| files.is_file(path)), warning))
+    let fallbacks = ["~/.ansible.cfg", "/etc/ansible/ansible.cfg"]
+        .map(|path| files.relative(options.expand_path(path)));
+    Ok(ChosenFile { path: fallbacks.into_iter().find(|path| files.is_file(path)), warning })
 }
 
 impl ConfigFile {
     pub fn read(files: &Snapshot, path: &Path) -> Result<Self> {
-        let (source, bytes) = (files.source(path), files.read(path)?.bytes);
+        let source = files.source(path);
+        let bytes = files.read(path)?.bytes;
+        // Zero bytes mean UTF-16, which is an error. Other bytes that are not UTF-8 are read past.
         if bytes.contains(&0) {
             utf8(&bytes, source)?;
         }
@@ -74,6 +81,7 @@ impl ConfigFile {
         Ok(file)
     }
 
+    /// Returns the text and the line of a setting. Every section inherits from `[DEFAULT]`.
     pub fn get(&self, section: &str, key: &str) -> Option<(String, Origin)> {
         [section, "DEFAULT"].into_iter().find_map(|section| {
             let origin = self.origins.get(&(section.to_owned(), key.to_owned()))?;
@@ -81,20 +89,24 @@ impl ConfigFile {
         })
     }
 
-    /// Settles what `configparser` sees differently from rust-ini: comments, continued lines, the
-    /// case of keys, and what is an error.
+    /// Rewrites the lines so that rust-ini reads them as `configparser` would. The two differ in
+    /// comments, continued lines, the case of keys, and what is an error.
     fn simplify<'a>(
         &mut self,
         lines: impl Iterator<Item = &'a str>,
         source: Source,
     ) -> Result<String> {
-        let (mut plain, mut sections, mut key_indent) = (String::new(), Vec::new(), None);
+        let mut plain = String::new();
+        let mut sections = Vec::new();
+        let mut key_indent = None;
         for (line, number) in lines.zip(1..) {
             let fail = |message: &str| Err(Diagnostic::at(source.line(number), message));
-            let (indent, content) = (line.len() - line.trim_start().len(), without_comment(line));
+            let indent = line.len() - line.trim_start().len();
+            let content = without_comment(line);
             if content.is_empty() {
                 continue;
             }
+            // A line that is indented deeper than the last key continues its value.
             if key_indent.is_some_and(|key_indent| indent > key_indent) {
                 plain.extend([" ", content]);
                 continue;
@@ -110,22 +122,19 @@ impl ConfigFile {
                 key_indent = None;
                 continue;
             }
-            let (key, value) = match (sections.last(), content.split_once(['=', ':'])) {
-                _ if line.starts_with('\u{feff}') => {
-                    return fail(
-                        "this file starts with a byte-order mark, which Ansible refuses here",
-                    );
-                }
-                (None, _) => {
-                    return fail("a section such as [defaults] must come before the first setting");
-                }
-                (Some(section), Some((key, value))) => {
-                    (((*section).to_owned(), key.trim().to_lowercase()), value)
-                }
-                (Some(_), None) => return fail("expected key = value"),
+            if line.starts_with('\u{feff}') {
+                return fail("this file starts with a byte-order mark, which Ansible refuses here");
+            }
+            let Some(&section) = sections.last() else {
+                return fail("a section such as [defaults] must come before the first setting");
             };
-            plain.extend(["\n", &key.1, "=", value]);
-            if let Some(first) = self.origins.insert(key, source.line(number)) {
+            let Some((key, value)) = content.split_once(['=', ':']) else {
+                return fail("expected key = value");
+            };
+            let key = key.trim().to_lowercase();
+            plain.extend(["\n", &key, "=", value]);
+            if let Some(first) = self.origins.insert((section.to_owned(), key), source.line(number))
+            {
                 return fail(&format!("this setting is already on line {}", first.line));
             }
             key_indent = Some(indent);
@@ -134,12 +143,14 @@ impl ConfigFile {
     }
 }
 
-/// In a template of the server's file, only what is written out can be known.
+/// Whether the line has Jinja in it. In a template of the server's file such a line is skipped,
+/// because only what is written out can be known.
 fn is_jinja(line: &str) -> bool {
     ["{{", "{%", "{#"].iter().any(|mark| line.replace("{{CWD}}", "").contains(mark))
 }
 
-/// After a value, `;` starts a comment if a space precedes it; `#` never does.
+/// Trims a line and its comment. After a value, `;` starts a comment if a space precedes it, and
+/// `#` never does.
 fn without_comment(line: &str) -> &str {
     let line = line.trim();
     if line.starts_with(['#', ';']) {

@@ -2,41 +2,42 @@
 
 use std::path::{Path, PathBuf};
 
-use super::file::{self, ConfigFile};
+use super::file::{self, ChosenFile, ConfigFile};
 use super::{is_true, unquote};
+use crate::ansible::options::AnsibleOptions;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::fleet::Options;
 use crate::project::Snapshot;
 use crate::value::{Kind, Origin, Source, Value};
 
-/// Every place that can give a setting.
-pub struct Raw<'a> {
+/// The places that can give a setting: the environment, `.whowins.toml` and one `ansible.cfg`.
+pub struct SettingSources<'a> {
     files: &'a Snapshot,
-    options: &'a Options,
+    options: &'a AnsibleOptions,
     file: ConfigFile,
     pub path: Option<PathBuf>,
     pub warning: Option<Diagnostic>,
 }
 
-/// A setting's value, and where it is set; `None` for Ansible's default.
+/// A setting's value, with the place where it is set.
 #[derive(Clone, Debug)]
-pub struct Stated<T> {
+pub struct Configured<T> {
     pub value: T,
+    /// `None` if the value is Ansible's default.
     pub at: Option<Origin>,
 }
 
-/// One setting before it has a type.
-pub struct Untyped<'a> {
-    raw: &'a Raw<'a>,
+/// The text of one setting, if it is set. Its methods give it a type and a default.
+pub struct RawSetting<'a> {
+    sources: &'a SettingSources<'a>,
     pub key: &'static str,
     found: Option<(String, Origin)>,
-    /// What a relative path in it starts from.
+    /// The directory from which a relative path in the text starts.
     base: &'a Path,
 }
 
-impl<'a> Raw<'a> {
-    pub fn load(files: &'a Snapshot, options: &'a Options) -> Result<Self> {
-        let (path, warning) = file::choose(files, options)?;
+impl<'a> SettingSources<'a> {
+    pub fn load(files: &'a Snapshot, options: &'a AnsibleOptions) -> Result<Self> {
+        let ChosenFile { path, warning } = file::choose(files, options)?;
         let read = |path: &PathBuf| {
             // Nothing in the project can choose a file outside it, so such a file is the user's own.
             let files =
@@ -47,14 +48,15 @@ impl<'a> Raw<'a> {
         Ok(Self { files, options, warning: warning.or(file.warning.clone()), file, path })
     }
 
-    /// A setting of `[defaults]`, or the variable of this name after `ANSIBLE_`.
-    pub fn default(&self, key: &'static str, variable: &str) -> Untyped<'_> {
+    /// Finds the setting `key` of `[defaults]`, or the variable `ANSIBLE_` + `variable`.
+    pub fn in_defaults(&self, key: &'static str, variable: &str) -> RawSetting<'_> {
         self.get(&[("defaults", key)], &[variable])
     }
 
-    /// One of `variables` after `ANSIBLE_` in the environment, else the `[ansible]` table, else one
-    /// of `keys` (section and key) in the file. Of several spellings, the last one counts.
-    pub fn get(&self, keys: &[(&str, &'static str)], variables: &[&str]) -> Untyped<'_> {
+    /// Finds a setting: in the environment under one of `variables` (without `ANSIBLE_`), else in
+    /// the `[ansible]` table, else in the file under one of `keys` (section and key). Of several
+    /// spellings, the last one counts.
+    pub fn get(&self, keys: &[(&str, &'static str)], variables: &[&str]) -> RawSetting<'_> {
         let key = keys[0].1;
         let from_environment = variables.iter().rev().find_map(|variable| {
             let variable = format!("ANSIBLE_{variable}");
@@ -63,36 +65,37 @@ impl<'a> Raw<'a> {
         if let Some(found) =
             from_environment.or_else(|| keys.iter().find_map(|(_, key)| self.in_table(key)))
         {
-            return Untyped { raw: self, key, found: Some(found), base: Path::new("") };
+            return RawSetting { sources: self, key, found: Some(found), base: Path::new("") };
         }
         let found = keys.iter().rev().find_map(|(section, key)| self.file.get(section, key));
-        Untyped {
-            raw: self,
+        RawSetting {
+            sources: self,
             key,
             found,
             base: self.path.as_deref().and_then(Path::parent).unwrap_or(Path::new("")),
         }
     }
 
-    /// What the `[ansible]` table says, as `ansible.cfg` would spell it.
+    /// Returns a setting of the `[ansible]` table, as `ansible.cfg` would spell it.
     pub fn in_table(&self, key: &str) -> Option<(String, Origin)> {
-        let value = self.options.project_file.get("ansible")?.get(key)?;
-        Some((table_text(value, if key.ends_with("_path") { ":" } else { "," }), value.origin))
+        let value = self.options.settings_table()?.get(key)?;
+        let separator = if key.ends_with("_path") { ":" } else { "," };
+        Some((table_text(value, separator), value.origin))
     }
 }
 
-impl<T> Stated<T> {
-    pub fn map<U>(self, change: impl FnOnce(T) -> U) -> Stated<U> {
-        Stated { value: change(self.value), at: self.at }
+impl<T> Configured<T> {
+    pub fn map<U>(self, change: impl FnOnce(T) -> U) -> Configured<U> {
+        Configured { value: change(self.value), at: self.at }
     }
 }
 
-impl Untyped<'_> {
+impl RawSetting<'_> {
     pub fn text(&self, default: &str) -> String {
-        unquote(self.or(default)).to_owned()
+        unquote(self.text_or(default)).to_owned()
     }
 
-    /// Where it is set, unless it is not, or is empty.
+    /// Returns the place where the setting is given a value that is not empty.
     pub fn origin(&self) -> Option<Origin> {
         self.found.as_ref().filter(|(text, _)| !text.is_empty()).map(|(_, origin)| *origin)
     }
@@ -101,89 +104,65 @@ impl Untyped<'_> {
         is_true(&self.text(if default { "true" } else { "false" }))
     }
 
-    pub fn list(&self, default: &str) -> Stated<Vec<String>> {
-        let items = self.or(default).split(',').map(|item| unquote(item.trim()).to_owned());
-        self.stated(items.filter(|item| !item.is_empty()).collect())
+    pub fn list(&self, default: &str) -> Configured<Vec<String>> {
+        let items = self.text_or(default).split(',').map(|item| unquote(item.trim()).to_owned());
+        self.configured(items.filter(|item| !item.is_empty()).collect())
     }
 
-    /// The first choice is the default.
-    pub fn choice<T: Copy>(&self, choices: &[(&str, T)]) -> Result<Stated<T>> {
+    /// Returns the value of the choice that the setting names. The first choice is the default.
+    pub fn choice<T: Copy>(&self, choices: &[(&str, T)]) -> Result<Configured<T>> {
         let text = self.text(choices[0].0);
-        let chosen =
-            choices.iter().find(|(name, _)| *name == text).map(|(_, value)| self.stated(*value));
-        chosen.ok_or_else(|| {
-            let names: Vec<_> = choices.iter().map(|(name, _)| *name).collect();
-            let error =
-                Diagnostic::new(format!("{} is one of {}, not {text}", self.key, names.join(", ")));
-            Diagnostic { origin: self.stated(()).at, ..error }.suggesting(&text, names)
-        })
+        if let Some((_, value)) = choices.iter().find(|(name, _)| *name == text) {
+            return Ok(self.configured(*value));
+        }
+        let names: Vec<_> = choices.iter().map(|(name, _)| *name).collect();
+        let message = format!("{} is one of {}, not {text}", self.key, names.join(", "));
+        let origin = self.found.as_ref().map(|(_, origin)| *origin);
+        Err(Diagnostic { origin, ..Diagnostic::new(message) }.suggesting(&text, names))
     }
 
-    pub fn path(&self) -> Option<Stated<PathBuf>> {
-        Some(self.or("")).filter(|text| !text.is_empty()).map(|text| self.resolve(text))
+    pub fn path(&self) -> Option<Configured<PathBuf>> {
+        Some(self.text_or("")).filter(|text| !text.is_empty()).map(|text| self.resolve(text))
     }
 
-    pub fn paths(&self, separator: char, default: &str) -> Vec<Stated<PathBuf>> {
+    pub fn paths(&self, separator: char, default: &str) -> Vec<Configured<PathBuf>> {
         let items =
-            self.or(default).split(separator).map(str::trim).filter(|item| !item.is_empty());
+            self.text_or(default).split(separator).map(str::trim).filter(|item| !item.is_empty());
         items.map(|item| self.resolve(item)).collect()
     }
 
-    /// A search path. Unless it is set, it is `below` Ansible's home, and then the `shared` places.
+    /// Reads a list of directories. Its default is `below` in Ansible's home, followed by the
+    /// `shared` directories.
     pub fn search_path(
         &self,
-        home: &Stated<PathBuf>,
+        home: &Configured<PathBuf>,
         below: &str,
         shared: &str,
-    ) -> Vec<Stated<PathBuf>> {
+    ) -> Vec<Configured<PathBuf>> {
         let own = self.found.is_none().then(|| home.clone().map(|home| home.join(below)));
         own.into_iter().chain(self.paths(':', shared)).collect()
     }
 
-    pub fn path_or(&self, default: &str) -> Stated<PathBuf> {
-        self.resolve(self.or(default))
+    pub fn path_or(&self, default: &str) -> Configured<PathBuf> {
+        self.resolve(self.text_or(default))
     }
 
-    fn resolve(&self, text: &str) -> Stated<PathBuf> {
-        let Raw { files, options, .. } = self.raw;
+    fn resolve(&self, text: &str) -> Configured<PathBuf> {
+        let SettingSources { files, options, .. } = self.sources;
         let text = text.replace("{{CWD}}", &files.root().to_string_lossy());
-        self.stated(files.relative(self.base.join(expand_path(&text, options))))
+        self.configured(files.relative(self.base.join(options.expand_path(&text))))
     }
 
-    fn or<'t>(&'t self, default: &'t str) -> &'t str {
+    fn text_or<'t>(&'t self, default: &'t str) -> &'t str {
         self.found.as_ref().map_or(default, |(text, _)| text)
     }
 
-    fn stated<T>(&self, value: T) -> Stated<T> {
-        Stated { value, at: self.found.as_ref().map(|(_, origin)| *origin) }
+    fn configured<T>(&self, value: T) -> Configured<T> {
+        Configured { value, at: self.found.as_ref().map(|(_, origin)| *origin) }
     }
 }
 
-/// Replaces `$NAME` and `${NAME}` where the environment has them, then a leading `~`.
-pub fn expand_path(text: &str, options: &Options) -> PathBuf {
-    let mut pieces = text.split('$');
-    let mut expanded = pieces.next().unwrap_or_default().to_owned();
-    for piece in pieces {
-        let end = piece
-            .find(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_')
-            .unwrap_or(piece.len());
-        let (name, rest) = piece
-            .strip_prefix('{')
-            .and_then(|braced| braced.split_once('}'))
-            .unwrap_or(piece.split_at(end));
-        let may_be_shown = |_: &&str| name == "HOME" || !options.withholds_variable(name);
-        match options.variable(name).filter(may_be_shown) {
-            Some(value) => expanded.extend([value, rest]),
-            None => expanded.extend(["$", piece]),
-        }
-    }
-    match (Path::new(&expanded).strip_prefix("~"), options.variable("HOME")) {
-        (Ok(rest), Some(home)) => Path::new(home).join(rest),
-        _ => expanded.into(),
-    }
-}
-
-/// A TOML value as `ansible.cfg` would spell it.
+/// Spells a TOML value as `ansible.cfg` would.
 fn table_text(value: &Value, separator: &str) -> String {
     match &value.kind {
         Kind::List(items) => {

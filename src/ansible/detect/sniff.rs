@@ -3,14 +3,16 @@
 use std::path::Path;
 
 use crate::ansible::config::DuplicateKeys;
-use crate::ansible::sources::{ini, is_program};
-use crate::ansible::vars_dir::extension;
-use crate::ansible::{dialect, inventory::address, vault};
+use crate::ansible::dialect;
+use crate::ansible::files::{extension, has_yaml_extension, is_program};
+use crate::ansible::inventory::{address, ini};
+use crate::ansible::vault;
 use crate::format::toml;
 use crate::project::Snapshot;
 use crate::value::{Source, Value};
 
 const SNIFFED_BYTES: usize = 16 << 10;
+/// The usual names of environments, with the one that is likeliest to be meant first.
 const ENVIRONMENTS: [&str; 15] = [
     "production",
     "prod",
@@ -29,6 +31,12 @@ const ENVIRONMENTS: [&str; 15] = [
     "vagrant",
 ];
 
+/// The whole lines among the first `SNIFFED_BYTES` of a file.
+struct FileStart {
+    text: String,
+    is_executable: bool,
+}
+
 /// Whether a name says "inventory": `hosts.ini`, `inventory-eu`, `prod_hosts`, `staging`.
 pub fn is_inventory_name(name: &str) -> bool {
     let mut words = name.split(['.', '_', '-']);
@@ -41,7 +49,7 @@ pub fn is_environment(name: &str) -> bool {
     environment_rank(name).is_some()
 }
 
-/// The environment that is one of the name's words: `hosts.prod`, `staging_hosts`.
+/// Returns the environment that is one of the name's words: `hosts.prod`, `staging_hosts`.
 pub fn environment_in(name: &str) -> Option<&str> {
     name.split(['.', '_', '-']).find(|word| ENVIRONMENTS.contains(word))
 }
@@ -53,18 +61,19 @@ pub fn is_meant_as_inventory(files: &Snapshot, path: &Path) -> bool {
     is_named
         && (has_format || is_opaque(files, path))
         && !is_playbook(files, path)
-        && head(files, path).is_some_and(|(text, _)| content(&text).next().is_some())
+        && read_start(files, path)
+            .is_some_and(|FileStart { text, .. }| content_lines(&text).next().is_some())
 }
 
-/// Lower for the environment that is more likely to be meant.
+/// Returns the position in `ENVIRONMENTS` of the name without its extensions.
 pub fn environment_rank(name: &str) -> Option<usize> {
     ENVIRONMENTS.iter().position(|known| name.split('.').next() == Some(known))
 }
 
 pub fn is_inventory(files: &Snapshot, path: &Path) -> bool {
-    let Some((text, is_executable)) = head(files, path) else { return false };
+    let Some(FileStart { text, is_executable }) = read_start(files, path) else { return false };
     let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let mut lines = content(&text);
+    let mut lines = content_lines(&text);
     match extension(path) {
         _ if is_executable && is_program(text.as_bytes()) => text.contains("--list"),
         _ if vault::is_encrypted(text.as_bytes()) => {
@@ -82,8 +91,8 @@ pub fn is_inventory(files: &Snapshot, path: &Path) -> bool {
         }
         ".yml" | ".yaml" | ".config" => is_yaml_inventory(&text) || parses_as_groups(files, path),
         ending => {
-            let is_vouched_for =
-                is_inventory_name(&name) || (matches!(ending, "" | ".ini") && lies_at_home(path));
+            let is_vouched_for = is_inventory_name(&name)
+                || (matches!(ending, "" | ".ini") && lies_in_inventory_dir(path));
             is_yaml_inventory(&text)
                 || is_ini_inventory(&text, is_vouched_for)
                 || (ending.is_empty() && parses_as_groups(files, path))
@@ -92,19 +101,21 @@ pub fn is_inventory(files: &Snapshot, path: &Path) -> bool {
 }
 
 /// Whether the path leads through a directory that is named for holding inventories.
-pub fn is_home(path: &Path) -> bool {
+pub fn is_inventory_dir(path: &Path) -> bool {
     path.iter()
         .any(|name| matches!(name.to_str(), Some("inventory" | "inventories" | "hosts" | "inv")))
 }
 
-/// Names in capitals, such as `README` and `VERSION`, are notes wherever they lie.
-fn lies_at_home(path: &Path) -> bool {
+/// Whether the file lies in a directory for inventories and is no note. Names in capitals, such as
+/// `README` and `VERSION`, are notes wherever they lie.
+fn lies_in_inventory_dir(path: &Path) -> bool {
     let is_note =
         path.file_name().is_some_and(|name| !name.to_string_lossy().contains(char::is_lowercase));
-    !is_note && path.parent().is_some_and(is_home)
+    !is_note && path.parent().is_some_and(is_inventory_dir)
 }
 
-/// Finds what the first lines do not tell: flow style, quoted keys, or hosts after long variables.
+/// Parses the whole file, to find an inventory that its first lines do not show: one in flow style,
+/// with quoted keys, or with hosts after long variables.
 fn parses_as_groups(files: &Snapshot, path: &Path) -> bool {
     let Ok(contents) = files.store().read(path) else { return false };
     let Ok(text) = std::str::from_utf8(&contents.bytes) else { return false };
@@ -120,7 +131,7 @@ fn parses_as_groups(files: &Snapshot, path: &Path) -> bool {
             || document.children().any(has_members))
 }
 
-/// A TOML, YAML or JSON file.
+/// Parses a TOML, YAML or JSON file.
 pub fn parse_tree(text: &str, path: &Path) -> Option<Value> {
     let source = Source::BUILT_IN;
     match extension(path) {
@@ -129,9 +140,10 @@ pub fn parse_tree(text: &str, path: &Path) -> Option<Value> {
     }
 }
 
-/// A program or an encrypted file: only where it lies can say that it is an inventory.
+/// Whether the file is a program or is encrypted, so that only its place can say that it is an
+/// inventory.
 pub fn is_opaque(files: &Snapshot, path: &Path) -> bool {
-    head(files, path).is_some_and(|(text, is_executable)| {
+    read_start(files, path).is_some_and(|FileStart { text, is_executable }| {
         (is_executable && is_program(text.as_bytes())) || vault::is_encrypted(text.as_bytes())
     })
 }
@@ -144,36 +156,38 @@ pub fn is_playbook(files: &Snapshot, path: &Path) -> bool {
             .iter()
             .any(|known| key.starts_with(known))
     };
-    matches!(extension(path), ".yml" | ".yaml")
-        && head(files, path).is_some_and(|(text, _)| is_list(&text) && content(&text).any(is_play))
+    has_yaml_extension(path)
+        && read_start(files, path).is_some_and(|FileStart { text, .. }| {
+            is_list(&text) && content_lines(&text).any(is_play)
+        })
 }
 
-/// It is asked of the store, since what is only looked at need not be watched.
-fn head(files: &Snapshot, path: &Path) -> Option<(String, bool)> {
+/// Reads from the store, past the snapshot, since a file that is only looked at need not be
+/// watched.
+fn read_start(files: &Snapshot, path: &Path) -> Option<FileStart> {
     let contents = files.store().read(path).ok()?;
     let bytes = match contents.bytes.get(..SNIFFED_BYTES) {
         Some(start) => &start[..start.iter().rposition(|byte| *byte == b'\n').unwrap_or(0)],
         None => &contents.bytes,
     };
-    Some((
-        String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}').to_owned(),
-        contents.is_executable,
-    ))
+    let text = String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}').to_owned();
+    Some(FileStart { text, is_executable: contents.is_executable })
 }
 
-fn content(text: &str) -> impl Iterator<Item = &str> {
+fn content_lines(text: &str) -> impl Iterator<Item = &str> {
     text.lines().map(str::trim_end).filter(|line| {
         !line.is_empty() && *line != "---" && !line.trim_start().starts_with(['#', ';'])
     })
 }
 
 fn is_list(text: &str) -> bool {
-    content(text).next().is_some_and(|line| line.trim_start().starts_with('-'))
+    content_lines(text).next().is_some_and(|line| line.trim_start().starts_with('-'))
 }
 
-/// A group at the top with `hosts` or `children` that are no list, or a plugin's settings.
+/// Whether the text has a plugin's settings, or a group at the top with `hosts` or `children` that
+/// are no list.
 fn is_yaml_inventory(text: &str) -> bool {
-    let lines: Vec<&str> = content(text).collect();
+    let lines: Vec<&str> = content_lines(text).collect();
     let indent = |line: &str| line.len() - line.trim_start().len();
     let second_level = lines.iter().map(|line| indent(line)).find(|indent| *indent > 0);
     let is_section = |at: usize| {
@@ -186,19 +200,24 @@ fn is_yaml_inventory(text: &str) -> bool {
             || (0..lines.len()).any(is_section))
 }
 
-/// Every line is a header, a host, or stands under `:vars`. Without headers, the name must vouch.
+/// Whether every line is a header, is a host, or stands under `:vars`. A file without headers also
+/// needs a name that tells.
 fn is_ini_inventory(text: &str, has_telling_name: bool) -> bool {
-    let (mut has_header, mut has_lines, mut is_in_vars) = (false, false, false);
-    for line in content(text).map(str::trim) {
+    let mut has_header = false;
+    let mut has_lines = false;
+    let mut is_in_vars = false;
+    for line in content_lines(text).map(str::trim) {
         has_lines = true;
         if let Some((_, kind)) = ini::header(line) {
-            (has_header, is_in_vars) = (true, kind == "vars");
+            has_header = true;
+            is_in_vars = kind == "vars";
             continue;
         }
         let mut words = line.split('#').next().unwrap_or_default().split_whitespace();
-        let is_host = words.next().is_some_and(|name| {
-            address::parse(name).is_some() || (has_header && !name.contains('='))
-        }) && words.next().is_none_or(|word| word.find('=').is_some_and(|at| at > 0));
+        let is_name =
+            |word: &str| address::parse(word).is_some() || (has_header && !word.contains('='));
+        let is_variable = |word: &str| word.find('=').is_some_and(|at| at > 0);
+        let is_host = words.next().is_some_and(is_name) && words.next().is_none_or(is_variable);
         if !is_in_vars && !is_host {
             return false;
         }

@@ -10,32 +10,47 @@ use crate::diagnostic::{Diagnostic, Result};
 use crate::format::scan::Stops;
 
 const LETTERS: &str = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
-/// No real name comes near this; it bounds what ranges can multiply.
+/// No real name comes near this length. It bounds the memory that ranges can take.
 const MAX_RANGED_NAME_BYTES: usize = 255;
 const PORT_OR_RANGE: Stops<2> = Stops { bytes: *b":[", with_high: false };
 
 type Names<'a> = SmallVec<[Cow<'a, str>; 1]>;
 
-/// The name and the port, if `text` is a host name or an IP address, perhaps with ranges.
+/// Returns the name and the port, if `text` is a host name or an IP address, perhaps with ranges.
+/// This follows Ansible's `parse_address`.
 pub fn parse(text: &str) -> Option<(&str, Option<i64>)> {
-    let with_port = text.rsplit_once(':').and_then(|(name, digits)| {
-        let port = digits.parse().ok().filter(|_| is_number(digits))?;
-        let bracketed = name.strip_prefix('[').and_then(|name| name.strip_suffix(']'));
-        let is_whole =
-            || collapse_ranges(name, |_, _| true).is_some_and(|name| !name.contains(':'));
-        Some((bracketed.or_else(|| is_whole().then_some(name))?, Some(port)))
-    });
-    Some(with_port.unwrap_or((text, None))).filter(|(name, _)| is_host_name(name) || is_ipv6(name))
+    let (name, port) = match split_port(text) {
+        Some((name, port)) => (name, Some(port)),
+        None => (text, None),
+    };
+    (is_host_name(name) || is_ipv6(name)).then_some((name, port))
 }
 
-/// The names that a source's entry stands for, and their port.
+/// Splits `name:22` or `[name]:22`. The colons of a bare IPv6 address start no port.
+fn split_port(text: &str) -> Option<(&str, i64)> {
+    let (name, digits) = text.rsplit_once(':').filter(|(_, digits)| is_number(digits))?;
+    let port = digits.parse().ok()?;
+    if let Some(inside) = name.strip_prefix('[').and_then(|name| name.strip_suffix(']')) {
+        return Some((inside, port));
+    }
+    let has_more_colons = collapse_ranges(name, |_, _| true)?.contains(':');
+    (!has_more_colons).then_some((name, port))
+}
+
+/// Returns the names that an entry of a source stands for, and their port.
 pub fn expand(text: &str) -> Result<(Names<'_>, Option<i64>)> {
-    let is_special = PORT_OR_RANGE.are_in(text);
-    let (pattern, port) =
-        (is_special && text.contains(':')).then(|| parse(text)).flatten().unwrap_or((text, None));
-    if !is_special || !pattern.contains('[') {
+    if !PORT_OR_RANGE.are_in(text) {
+        return Ok((smallvec![text.into()], None));
+    }
+    let parsed = if text.contains(':') { parse(text) } else { None };
+    let (pattern, port) = parsed.unwrap_or((text, None));
+    if !pattern.contains('[') {
         return Ok((smallvec![pattern.into()], port));
     }
+    Ok((expand_ranges(pattern)?.into_iter().map(Cow::Owned).collect(), port))
+}
+
+fn expand_ranges(pattern: &str) -> Result<Vec<String>> {
     if pattern.len() > MAX_RANGED_NAME_BYTES {
         let message =
             format!("a name with ranges is longer than the limit of {MAX_RANGED_NAME_BYTES} bytes");
@@ -43,27 +58,29 @@ pub fn expand(text: &str) -> Result<(Names<'_>, Option<i64>)> {
     }
     let mut pieces = pattern.split('[');
     let head = pieces.next().unwrap_or_default();
-    let ranges = pieces.map(|piece| {
+    let mut ranges = Vec::new();
+    let mut count = 1_usize;
+    for piece in pieces {
         let (bounds, tail) =
             piece.split_once(']').ok_or_else(|| Diagnostic::new("a host range lacks its ]"))?;
-        Ok((range(bounds)?, tail))
-    });
-    let ranges = ranges.collect::<Result<Vec<_>>>()?;
-    if ranges.iter().fold(1, |count: usize, (items, _)| count.saturating_mul(items.len().max(1)))
-        > MAX_HOSTS
-    {
+        let items = range(bounds)?;
+        count = count.saturating_mul(items.len().max(1));
+        ranges.push((items, tail));
+    }
+    if count > MAX_HOSTS {
         return Err(too_many());
     }
-    let names = ranges.iter().fold(vec![head.to_owned()], |names, (items, tail)| {
-        names
+    let mut names = vec![head.to_owned()];
+    for (items, tail) in &ranges {
+        names = names
             .iter()
             .flat_map(|name| items.iter().map(move |item| [name, item, *tail].concat()))
-            .collect()
-    });
-    Ok((names.into_iter().map(Cow::Owned).collect(), port))
+            .collect();
+    }
+    Ok(names)
 }
 
-/// What `begin:end` or `begin:end:step` counts through.
+/// Lists the numbers or letters that `begin:end` or `begin:end:step` counts through.
 fn range(bounds: &str) -> Result<Vec<String>> {
     let (begin, end, step) = match bounds.split(':').collect::<Vec<_>>()[..] {
         [begin, end] => (begin, end, "1"),
@@ -87,32 +104,31 @@ fn range(bounds: &str) -> Result<Vec<String>> {
             .parse::<i64>()
             .map_err(|_| Diagnostic::new("a host range takes numbers or single letters"))
     };
-    let step = Some(number(step)?)
-        .filter(|step| *step != 0)
-        .ok_or_else(|| Diagnostic::new("a host range's step cannot be 0"))?;
+    let step = number(step)?;
+    if step == 0 {
+        return Err(Diagnostic::new("a host range's step cannot be 0"));
+    }
     let stride = step.unsigned_abs() as usize;
     if let (Some(first), Some(last)) = (LETTERS.find(begin), LETTERS.find(end)) {
-        let letters = LETTERS
-            .get(first..=last)
-            .filter(|_| first <= last)
-            .ok_or_else(|| Diagnostic::new("a range of letters cannot run backwards"))?;
-        return Ok(letters
-            .chars()
-            .step_by(stride)
-            .filter(|_| step > 0)
-            .map(String::from)
-            .collect());
+        if first > last {
+            return Err(Diagnostic::new("a range of letters cannot run backwards"));
+        }
+        if step < 0 {
+            return Ok(Vec::new());
+        }
+        return Ok(LETTERS[first..=last].chars().step_by(stride).map(String::from).collect());
     }
-    let (begin, end) = (number(begin)?, number(end)?);
+    let begin = number(begin)?;
+    let end = number(end)?;
     if (i128::from(end) - i128::from(begin)) / i128::from(step) >= MAX_HOSTS as i128 {
         return Err(too_many());
     }
     let spell = |number: i64| format!("{number:0width$}");
-    // Python counts to one past the end, which going down is two short of it.
-    Ok(match step > 0 {
-        true => (begin..=end).step_by(stride).map(spell).collect(),
-        false => (end.saturating_add(2)..=begin).rev().step_by(stride).map(spell).collect(),
-    })
+    if step > 0 {
+        return Ok((begin..=end).step_by(stride).map(spell).collect());
+    }
+    // Ansible has Python count to one past the end, which going down is two short of it.
+    Ok((end.saturating_add(2)..=begin).rev().step_by(stride).map(spell).collect())
 }
 
 fn too_many() -> Diagnostic {
@@ -144,7 +160,8 @@ fn is_ipv6(name: &str) -> bool {
         .is_some_and(|name| address(&name).is_some())
 }
 
-/// Up to 2.18, Ansible takes text for an address whatever follows such a start.
+/// Whether the text starts like an IPv6 address. Up to 2.18, Ansible takes it for one whatever
+/// follows.
 pub fn starts_like_ipv6(text: &str) -> bool {
     let is_hex = |part: &&str| {
         (1..=4).contains(&part.len()) && part.bytes().all(|byte| byte.is_ascii_hexdigit())
@@ -159,14 +176,16 @@ pub fn starts_like_ipv6(text: &str) -> bool {
     }
 }
 
-/// `name` with a `0` for each range; `None` if a bracket holds anything else.
+/// Replaces each range in the name with `0`. Returns `None` if a bracket holds anything else.
 fn collapse_ranges(name: &str, is_range: impl Fn(&str, &str) -> bool) -> Option<String> {
     let mut pieces = name.split('[');
     let mut collapsed = pieces.next()?.to_owned();
     for piece in pieces {
         let (bounds, tail) = piece.split_once(']')?;
         let mut bounds = bounds.splitn(3, ':');
-        (is_range(bounds.next()?, bounds.next()?) && bounds.all(is_number)).then_some(())?;
+        if !is_range(bounds.next()?, bounds.next()?) || !bounds.all(is_number) {
+            return None;
+        }
         collapsed.extend(["0", tail]);
     }
     Some(collapsed)

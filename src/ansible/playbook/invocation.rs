@@ -1,25 +1,27 @@
 //! Which module a task calls, and with what arguments, in each of the ways to write that.
 
-use crate::ansible::config::built_in;
-use crate::ansible::extra_vars::key_values;
+use crate::ansible::arguments::key_values;
+use crate::ansible::config::short_name;
+use crate::ansible::dialect::entries_of;
 use crate::value::{Map, Origin, Value};
 
+/// A task's call of a module.
 pub struct Invocation<'a> {
-    /// Without `ansible.builtin.`
+    /// The name without `ansible.builtin.`.
     pub module: &'a str,
     pub arguments: Map,
     pub origin: Origin,
 }
 
-/// The first of these built-in actions that the entry has for a key, and that key's value.
+/// Returns the first key of the entry that is one of these built-in actions, with its value.
 pub fn action_of<'a>(entry: &'a Value, actions: &[&str]) -> Option<(&'a str, &'a Value)> {
     let mut entries =
-        entry.as_map()?.iter().filter_map(|(key, value)| Some((built_in(key.as_str()?), value)));
+        entry.as_map()?.iter().filter_map(|(key, value)| Some((short_name(key.as_str()?), value)));
     entries.find(|(key, _)| actions.contains(key))
 }
 
 impl<'a> Invocation<'a> {
-    /// The task's call, if it is of one of these built-in modules.
+    /// Returns the task's call, if it is of one of these built-in modules.
     pub fn of(task: &'a Value, modules: &[&str]) -> Option<Self> {
         let mut call = match action_of(task, modules) {
             Some((module, written)) => {
@@ -28,15 +30,13 @@ impl<'a> Invocation<'a> {
             None => Self::after_action(task.get("action").or(task.get("local_action"))?)?,
         };
         // What stands under `args` is weaker than what stands with the module.
-        for (name, value) in
-            task.get("args").and_then(Value::as_map).into_iter().flat_map(|more| more.iter())
-        {
+        for (name, value) in task.get("args").into_iter().flat_map(entries_of) {
             call.arguments.entry(name.clone()).or_insert_with(|| value.clone());
         }
         modules.contains(&call.module).then_some(call)
     }
 
-    /// `action: MODULE a=b`, or a dictionary with that text under `module`.
+    /// Reads `action: MODULE a=b`, or a dictionary with that text under `module`.
     fn after_action(written: &'a Value) -> Option<Self> {
         let line = written.get("module").unwrap_or(written).as_str()?.trim_start();
         let (module, rest) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
@@ -46,7 +46,7 @@ impl<'a> Invocation<'a> {
             arguments.extend(arguments_of(&inner));
         }
         arguments.extend(key_values(rest, written.origin).unwrap_or_default());
-        Some(Self { module: built_in(module), arguments, origin: written.origin })
+        Some(Self { module: short_name(module), arguments, origin: written.origin })
     }
 }
 

@@ -3,52 +3,62 @@
 use std::path::{Path, PathBuf};
 
 use super::invocation::action_of;
-use super::paths;
-use super::tasks::Walk;
+use super::paths::PathSearch;
+use super::roles::Roles;
+use super::tasks::PlayWalker;
 use super::{Gathers, Play};
 use crate::ansible::config::{CONNECTION_SETTINGS, Version};
-use crate::ansible::fleet::AnsibleFleet;
+use crate::ansible::dialect::{as_items, expected, is_falsy};
 use crate::ansible::loader::{Secrecy, VarsFile};
-use crate::ansible::sources::expected;
+use crate::ansible::project::AnsibleProject;
+use crate::ansible::render::Renderer;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::Cx;
 use crate::format::write::text::inline;
-use crate::value::{Kind, Secrets, Value};
+use crate::value::{Kind, Map, Secrets, Value};
 
-/// Imports can multiply.
+/// How many plays and imports one playbook may have. Imports can multiply.
 const MAX_PLAYS: usize = 10_000;
-/// How deep playbooks, roles and task files may import each other.
+/// ChangeKind deep playbooks, roles and task files may import each other.
 pub const MAX_IMPORT_DEPTH: usize = 64;
 
-pub fn plays(fleet: &AnsibleFleet, path: &Path) -> Result<Vec<Play>> {
-    let mut reader = Reader {
-        fleet,
+/// Reads the plays in order, with those of each imported playbook in its place.
+pub fn plays(renderer: &Renderer, path: &Path) -> Result<Vec<Play>> {
+    let mut reader = PlaybookReader {
+        project: renderer.project(),
+        renderer,
         plays: Vec::new(),
         open_files: Vec::new(),
-        passed: Vec::new(),
-        entries: 0,
-        missed: Cx::default(),
+        import_vars: Vec::new(),
+        entry_count: 0,
+        load_cx: Cx::default(),
     };
     reader.file(path)?;
     // Nobody knows which hosts a missing playbook would have touched.
-    reader.plays.iter_mut().for_each(|play| play.missed.absorb(&reader.missed));
+    for play in &mut reader.plays {
+        play.load_cx.absorb(&reader.load_cx);
+    }
     Ok(reader.plays)
 }
 
-struct Reader<'a> {
-    fleet: &'a AnsibleFleet,
+struct PlaybookReader<'a> {
+    project: &'a AnsibleProject,
+    renderer: &'a Renderer,
     plays: Vec<Play>,
-    /// The imports that led here, outermost first, and their `vars`.
+    /// The playbooks that led here, outermost first.
     open_files: Vec<PathBuf>,
-    passed: Vec<Vec<VarsFile>>,
-    entries: usize,
-    missed: Cx,
+    /// The `vars` of each `import_playbook` that led here, outermost first.
+    import_vars: Vec<Vec<VarsFile>>,
+    /// How many plays and imports were met so far.
+    entry_count: usize,
+    /// The gaps and warnings of finding imported playbooks.
+    load_cx: Cx,
 }
 
-impl Reader<'_> {
+impl PlaybookReader<'_> {
     fn file(&mut self, path: &Path) -> Result<()> {
-        let document = self.fleet.loader.document(path)?;
-        let whole = self.fleet.loader.files.source(path).line(1);
+        let document = self.project.loader().document(path)?;
+        let whole = self.project.files().source(path).line(1);
         let entries = document.contents.as_list().filter(|entries| !entries.is_empty());
         let entries = entries.ok_or_else(|| Diagnostic {
             origin: Some(whole),
@@ -56,9 +66,11 @@ impl Reader<'_> {
         })?;
         self.open_files.push(path.to_owned());
         for entry in entries {
-            entry.as_map().ok_or_else(|| expected("a play", entry))?;
-            self.entries += 1;
-            if self.entries > MAX_PLAYS {
+            if entry.as_map().is_none() {
+                return Err(expected("a play", entry));
+            }
+            self.entry_count += 1;
+            if self.entry_count > MAX_PLAYS {
                 return Err(Diagnostic::at(
                     entry.origin,
                     format!("there are more plays than the limit of {MAX_PLAYS}"),
@@ -82,19 +94,16 @@ impl Reader<'_> {
         directory: &Path,
         secrecy: Secrecy,
     ) -> Result<()> {
-        self.passed.push(self.own_variables(entry, secrecy)?);
-        let mut data = crate::value::Map::default();
-        for file in self.passed.iter().rev().flatten().chain(&self.fleet.extra_vars) {
-            data.extend(
-                file.data()
-                    .into_iter()
-                    .flat_map(|data| data.iter())
-                    .map(|(key, value)| (key.clone(), value.clone())),
-            );
+        self.import_vars.push(self.own_variables(entry, secrecy)?);
+        let mut data = Map::default();
+        let files = self.import_vars.iter().rev().flatten().chain(self.project.extra_vars());
+        for variables in files.filter_map(VarsFile::data) {
+            data.extend(variables.iter().map(|(key, value)| (key.clone(), value.clone())));
         }
-        let name = self.fleet.render_name(written, None, None, &data.into())?;
+        let name = self.renderer.render_name(written, None, None, &data.into())?;
         let name = name.as_str().ok_or_else(|| expected("the name of a playbook", &name))?.trim();
-        match paths::playbook(self.fleet, name, directory, written.origin, &mut self.missed)? {
+        let search = PathSearch { project: self.project, directory, at: written.origin };
+        match search.playbook(name, &mut self.load_cx)? {
             Some(path)
                 if self.open_files.contains(&path) || self.open_files.len() > MAX_IMPORT_DEPTH =>
             {
@@ -106,14 +115,14 @@ impl Reader<'_> {
             Some(path) => self.file(&path)?,
             None => {}
         }
-        self.passed.pop();
+        self.import_vars.pop();
         Ok(())
     }
 
     fn play(&mut self, entry: &Value, directory: &Path, secrecy: Secrecy) -> Result<()> {
-        let pattern = entry.get("hosts").filter(|hosts| !crate::ansible::dialect::is_falsy(hosts));
+        let pattern = entry.get("hosts").filter(|hosts| !is_falsy(hosts));
         let pattern = pattern.ok_or_else(|| Diagnostic::at(entry.origin, "a play needs hosts"))?;
-        let hosts = || match pattern.as_list().unwrap_or(std::slice::from_ref(pattern)) {
+        let hosts = || match as_items(pattern) {
             items if items.iter().all(|item| item.as_str().is_some()) => {
                 items.iter().filter_map(Value::as_str).collect::<Vec<_>>().join(",")
             }
@@ -121,39 +130,38 @@ impl Reader<'_> {
         };
         let name = entry.get("name").and_then(Value::as_str).filter(|name| !name.is_empty());
         let mut variables = self.own_variables(entry, secrecy)?;
-        variables.extend(self.passed.iter().rev().flatten().cloned());
+        variables.extend(self.import_vars.iter().rev().flatten().cloned());
         let vars_files = entry.get("vars_files").filter(|files| !files.is_null());
         let mut play = Play {
             number: self.plays.len() + 1,
             name: name.map_or_else(|| hosts().into(), Into::into),
             origin: entry.origin,
-            beside: self.fleet.besides.of(directory, &self.fleet.config),
+            base_dir: self.project.base_dir(directory),
             pattern: pattern.clone(),
             hosts: Vec::new(),
             variables,
-            vars_files: vars_files
-                .map(|files| files.as_list().unwrap_or(std::slice::from_ref(files)).to_vec())
-                .unwrap_or_default(),
-            roles: Default::default(),
+            vars_files: vars_files.map(|files| as_items(files).to_vec()).unwrap_or_default(),
+            roles: Roles::default(),
             has_tasks_elsewhere: false,
             gathers: Gathers::Nobody,
             connection_variables: connection_variables(entry),
             changes: Vec::new(),
-            missed: Cx::default(),
+            load_cx: Cx::default(),
         };
-        Walk::new(self.fleet, &mut play).play(entry)?;
+        PlayWalker::new(self.renderer, &mut play).play(entry)?;
         self.plays.push(play);
         Ok(())
     }
 
-    /// Before 2.18, `vars` could also be a list of dictionaries.
+    /// Returns the `vars` of a play or an import. Before 2.18 they could also be a list of
+    /// dictionaries.
     fn own_variables(&self, entry: &Value, secrecy: Secrecy) -> Result<Vec<VarsFile>> {
         let Some(variables) = entry.get("vars") else { return Ok(Vec::new()) };
         let parts = match &variables.kind {
-            Kind::List(parts) if self.fleet.config.version < Version(18) => parts,
+            Kind::List(parts) if self.project.config().version < Version(18) => parts,
             _ => std::slice::from_ref(variables),
         };
-        parts.iter().map(|part| VarsFile::of(entry.origin.source, &secrecy.guarded(part))).collect()
+        parts.iter().map(|part| VarsFile::of(entry.origin.source, &secrecy.protect(part))).collect()
     }
 }
 

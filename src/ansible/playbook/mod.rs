@@ -1,5 +1,6 @@
 //! Playbooks: their plays with imports flattened, and what each play adds to a host's variables.
 
+mod active;
 mod invocation;
 mod load;
 mod paths;
@@ -8,31 +9,33 @@ mod run_time;
 mod tasks;
 mod vars_files;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub use active::ActivePlay;
 pub use invocation::Invocation;
 pub use paths::installed_name;
-pub use roles::Roles;
 
-use super::config::expand_path;
-use super::fleet::AnsibleFleet;
+use super::dialect::{as_items, has_template};
+use super::inventory::pattern;
 use super::loader::VarsFile;
-use super::pattern;
-use super::vars_dir::Beside;
+use super::render::Renderer;
+use super::vars_dir::BaseDir;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::{Cx, NodeId};
 use crate::format::write::text::counted;
 use crate::value::{Key, Origin, Text, Value};
-use run_time::Change;
+use roles::Roles;
+use run_time::RunTimeChange;
 
+/// The playbook of `--playbook`. Its "chosen" plays are all of them, or the one that `--play` names.
 pub struct Playbook {
-    pub path: PathBuf,
-    pub plays: Vec<Play>,
+    path: PathBuf,
+    plays: Vec<Play>,
     /// The position of the play that `--play` names.
     only: Option<usize>,
-    /// Those of the chosen plays, each once.
-    pub hosts: Vec<NodeId>,
+    /// The hosts of the chosen plays, each once.
+    hosts: Vec<NodeId>,
     /// For each node, the position of the first chosen play that targets it.
     shown_in: Vec<Option<usize>>,
     /// For each node, the number of the first play that may gather its facts.
@@ -41,28 +44,27 @@ pub struct Playbook {
 
 pub struct Play {
     /// Counts from 1.
-    pub number: usize,
+    number: usize,
     /// Its `name`, or else its `hosts`.
-    pub name: Text,
-    pub origin: Origin,
-    /// The directory of the file that holds it.
-    pub beside: Arc<Beside>,
+    name: Text,
+    origin: Origin,
+    /// The directory of the file that holds the play.
+    base_dir: Arc<BaseDir>,
     /// Its `hosts` as written.
     pattern: Value,
     /// Empty for a play that is not chosen and whose pattern cannot be known.
-    pub hosts: Vec<NodeId>,
+    hosts: Vec<NodeId>,
     /// Its own `vars`, then those of the imports that led to it.
-    pub variables: Vec<VarsFile>,
-    pub vars_files: Vec<Value>,
-    pub roles: Roles,
-    /// It has roles, or tasks in other files.
-    pub has_tasks_elsewhere: bool,
+    variables: Vec<VarsFile>,
+    vars_files: Vec<Value>,
+    roles: Roles,
+    has_tasks_elsewhere: bool,
     gathers: Gathers,
     /// The variables that its keywords give a task by way of the connection.
-    pub connection_variables: Vec<&'static str>,
-    changes: Vec<Change>,
-    /// What could not be loaded, and what was guessed.
-    pub missed: Cx,
+    connection_variables: Vec<&'static str>,
+    changes: Vec<RunTimeChange>,
+    /// The gaps and warnings of loading it: what could not be read, and what was guessed.
+    load_cx: Cx,
 }
 
 /// Whose facts a play gathers.
@@ -75,26 +77,33 @@ enum Gathers {
 }
 
 impl Playbook {
-    /// The playbook of `--playbook`. As in Ansible, a fault in any play stops all of them.
-    pub fn chosen(fleet: &AnsibleFleet) -> Result<Option<Self>> {
-        let Some(typed) = fleet.options.one("playbook") else {
-            let needless = || Diagnostic::new("--play needs a --playbook");
-            return if fleet.options.has("play") { Err(needless()) } else { Ok(None) };
+    /// Loads the playbook that the options name, if any. As in Ansible, a fault in any play stops
+    /// all of them.
+    pub fn load(renderer: &Renderer) -> Result<Option<Self>> {
+        let project = renderer.project();
+        let options = project.options();
+        let Some(typed) = options.playbook.get() else {
+            if options.play.is_given() {
+                return Err(Diagnostic::new("--play needs a --playbook"));
+            }
+            return Ok(None);
         };
-        let path = fleet.loader.files.relative(expand_path(typed, &fleet.options));
-        let mut plays = load::plays(fleet, &path)?;
-        let only = fleet.options.one("play").map(|typed| position_of(typed, &plays)).transpose()?;
-        let (mut hosts, mut shown_in) = (Vec::new(), vec![None; fleet.inventory.nodes.len()]);
+        let path = project.files().relative(options.expand_path(typed));
+        let mut plays = load::plays(renderer, &path)?;
+        let only = options.play.get().map(|typed| position_of(typed, &plays)).transpose()?;
+        let mut hosts = Vec::new();
+        let mut shown_in = vec![None; renderer.variables().inventory().nodes().len()];
         for (position, play) in plays.iter_mut().enumerate() {
+            // The hosts of a play that is not chosen matter only for what it leaves behind.
             if only.is_some_and(|only| only != position) {
-                match play.targets(fleet) {
+                match play.find_hosts(renderer) {
                     Ok(hosts) => play.hosts = hosts,
                     Err(_) if play.gathers == Gathers::OwnHosts => play.gathers = Gathers::Anyone,
                     Err(_) => {}
                 }
                 continue;
             }
-            play.hosts = play.targets(fleet)?;
+            play.hosts = play.find_hosts(renderer)?;
             for node in &play.hosts {
                 if shown_in[node.index()].is_none() {
                     shown_in[node.index()] = Some(position);
@@ -106,22 +115,30 @@ impl Playbook {
         Ok(Some(Self { path, plays, only, hosts, shown_in, gathered_in }))
     }
 
-    /// Whether this play, or one before it, may have gathered the host's facts.
-    pub fn may_have_gathered(&self, node: NodeId, play: &Play) -> bool {
-        self.gathered_in[node.index()].is_some_and(|first| first <= play.number)
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub fn plays(&self) -> &[Play] {
+        &self.plays
+    }
+
+    /// Returns the hosts of the chosen plays, each once.
+    pub fn hosts(&self) -> &[NodeId] {
+        &self.hosts
     }
 
     pub fn chosen_plays(&self) -> impl Iterator<Item = &Play> {
         self.plays.iter().filter(|play| self.only.is_none_or(|only| only + 1 == play.number))
     }
 
-    /// The first chosen play that targets the host.
+    /// Returns the first chosen play that targets the host.
     pub fn play_of(&self, node: NodeId) -> Option<&Play> {
         self.shown_in[node.index()].map(|position| &self.plays[position])
     }
 
-    /// The error for a host that no chosen play targets.
-    pub fn leaves_out(&self, node: NodeId, name: &str) -> Diagnostic {
+    /// Returns the error for a host that no chosen play targets.
+    pub fn not_targeted_error(&self, node: NodeId, name: &str) -> Diagnostic {
         let error = match self.only {
             Some(only) => Diagnostic::at(
                 self.plays[only].origin,
@@ -137,33 +154,73 @@ impl Playbook {
 }
 
 impl Play {
-    fn targets(&self, fleet: &AnsibleFleet) -> Result<Vec<NodeId>> {
-        let written = self.pattern.as_list().unwrap_or(std::slice::from_ref(&self.pattern));
+    pub fn number(&self) -> usize {
+        self.number
+    }
+
+    pub fn name(&self) -> &Text {
+        &self.name
+    }
+
+    pub fn origin(&self) -> Origin {
+        self.origin
+    }
+
+    pub fn base_dir(&self) -> &Arc<BaseDir> {
+        &self.base_dir
+    }
+
+    pub fn hosts(&self) -> &[NodeId] {
+        &self.hosts
+    }
+
+    /// Returns the directories of the roles whose variables the play has.
+    pub fn role_paths(&self) -> impl Iterator<Item = &PathBuf> {
+        self.roles.with_defaults.iter().map(|role| &role.path)
+    }
+
+    pub fn has_vars_files(&self) -> bool {
+        !self.vars_files.is_empty()
+    }
+
+    /// Whether the play has roles, or tasks in other files.
+    pub fn has_tasks_elsewhere(&self) -> bool {
+        self.has_tasks_elsewhere
+    }
+
+    /// Returns the gaps and warnings of loading the play.
+    pub fn load_cx(&self) -> &Cx {
+        &self.load_cx
+    }
+
+    /// Renders the play's `hosts`, and finds the hosts that they select.
+    fn find_hosts(&self, renderer: &Renderer) -> Result<Vec<NodeId>> {
+        let play = ActivePlay::loading(self, renderer);
         let mut patterns = Vec::new();
-        for item in written {
-            let rendered = fleet
-                .render_before_hosts(item, Some(self))
-                .map_err(|error| error.with_help("give it with -e"))?;
-            let items = rendered.as_list().unwrap_or(std::slice::from_ref(&rendered));
-            patterns.extend(
-                items.iter().filter_map(Key::from_value).map(|pattern| pattern.to_string()),
-            );
+        for item in as_items(&self.pattern) {
+            let rendered = if has_template(item) {
+                play.render_name(item, None, &renderer.variables().before_hosts(&play))
+                    .map_err(|error| error.with_help("give it with -e"))?
+            } else {
+                item.clone()
+            };
+            let items = as_items(&rendered).iter();
+            patterns.extend(items.filter_map(Key::from_value).map(|pattern| pattern.to_string()));
         }
-        let terms: Vec<_> = patterns
-            .iter()
-            .flat_map(|pattern| pattern::split(pattern, fleet.config.version))
-            .collect();
+        let config = renderer.project().config();
+        let terms: Vec<_> =
+            patterns.iter().flat_map(|pattern| pattern::split(pattern, config.version)).collect();
         if terms.is_empty() {
             return Ok(Vec::new());
         }
-        let selection = fleet
-            .select_terms(&terms)
-            .map_err(|error| Diagnostic::at(self.pattern.origin, error.message))?;
-        Ok(selection.nodes)
+        match pattern::select_as_configured(renderer.variables().inventory(), &terms, config) {
+            Ok(selection) => Ok(selection.nodes),
+            Err(error) => Err(Diagnostic::at(self.pattern.origin, error.message)),
+        }
     }
 }
 
-/// For each of `count` nodes, the number of the first play that may gather its facts.
+/// Returns, for each of `count` nodes, the number of the first play that may gather its facts.
 fn first_gatherings(plays: &[Play], count: usize) -> Vec<Option<usize>> {
     let for_anyone =
         plays.iter().find(|play| play.gathers == Gathers::Anyone).map(|play| play.number);
@@ -177,6 +234,7 @@ fn first_gatherings(plays: &[Play], count: usize) -> Vec<Option<usize>> {
     first
 }
 
+/// Finds the play that `--play` names by its number or its name.
 fn position_of(typed: &str, plays: &[Play]) -> Result<usize> {
     let by_number = typed
         .parse::<usize>()

@@ -2,51 +2,46 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::ansible::config::expand_path;
-use crate::ansible::fleet::AnsibleFleet;
-use crate::ansible::open::guess_of;
+use crate::ansible::files::{guessed_path_warning, has_yaml_extension};
+use crate::ansible::project::AnsibleProject;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::Cx;
 use crate::value::{Origin, Value};
 
-/// What a name is looked for from.
+/// The search for something that a playbook names.
 #[derive(Clone, Copy)]
-pub struct Search<'a> {
-    pub fleet: &'a AnsibleFleet,
-    /// That of the playbook.
+pub struct PathSearch<'a> {
+    pub project: &'a AnsibleProject,
+    /// The directory of the playbook.
     pub directory: &'a Path,
+    /// Where the name is written.
     pub at: Origin,
 }
 
-/// `None`, and a gap, for a playbook that is known to lie elsewhere.
-pub fn playbook(
-    fleet: &AnsibleFleet,
-    name: &str,
-    directory: &Path,
-    at: Origin,
-    cx: &mut Cx,
-) -> Result<Option<PathBuf>> {
-    let search = Search { fleet, directory, at };
-    let in_collection = ["", ".yml", ".yaml"]
-        .into_iter()
-        .find_map(|ending| search.in_collection(name, "playbooks", ending));
-    match in_collection.or_else(|| search.first([directory.to_owned()], name, cx)) {
-        Some(path) => Ok(Some(path)),
-        None => search.absent("playbook", name, directory.join(name), cx).map(|()| None),
+impl PathSearch<'_> {
+    /// Finds an imported playbook. One that is known to lie elsewhere gives `None` and a gap.
+    pub fn playbook(self, name: &str, cx: &mut Cx) -> Result<Option<PathBuf>> {
+        let found = ["", ".yml", ".yaml"]
+            .into_iter()
+            .find_map(|ending| self.in_collection(name, "playbooks", ending))
+            .or_else(|| self.first([self.directory.to_owned()], name, cx));
+        if found.is_none() {
+            self.report_absent("playbook", name, self.directory.join(name), cx)?;
+        }
+        Ok(found)
     }
-}
 
-impl Search<'_> {
-    /// `name` in the first of `directories` that has it. A server's path is mapped, or guessed.
+    /// Finds `name` in the first of `directories` that has it. A path on the server is mapped, or
+    /// guessed with a warning.
     pub fn first(
         self,
         directories: impl IntoIterator<Item = PathBuf>,
         name: &str,
         cx: &mut Cx,
     ) -> Option<PathBuf> {
-        let files = &self.fleet.loader.files;
+        let files = self.project.files();
         let written = if name.starts_with('~') {
-            expand_path(name, &self.fleet.options)
+            self.project.options().expand_path(name)
         } else {
             name.into()
         };
@@ -60,11 +55,12 @@ impl Search<'_> {
             .locate_together(&[&written], |_, _| 0)
             .pop()?
             .filter(|located| files.exists(&located.path))?;
-        cx.warnings.extend(guess_of(files, &written, &located, Some(self.at)));
+        cx.warnings.extend(guessed_path_warning(files, &written, &located, Some(self.at)));
         Some(located.path)
     }
 
-    /// `collections` are those that the play or the role searches; `sibling_of` depends on the role.
+    /// Finds a role as Ansible's `_load_role_path` does. `collections` are those that the play or
+    /// the role searches, and `sibling_of` is the role that depends on this one.
     pub fn role(
         self,
         name: &str,
@@ -72,7 +68,7 @@ impl Search<'_> {
         sibling_of: Option<&Path>,
         cx: &mut Cx,
     ) -> Option<PathBuf> {
-        let files = &self.fleet.loader.files;
+        let files = self.project.files();
         let qualified = collections.iter().map(|collection| format!("{collection}.{name}"));
         if let Some(path) = [name.to_owned()]
             .into_iter()
@@ -81,59 +77,70 @@ impl Search<'_> {
         {
             return Some(path);
         }
-        let mut guesses = Vec::new();
         let mut directories = vec![self.directory.join("roles")];
-        let roles_path = &self.fleet.config.roles_path;
-        let stated: Vec<&PathBuf> =
+        // The directories of `roles_path` may be the server's. A guess at one is told only if the
+        // role is found there.
+        let mut guesses = Vec::new();
+        let roles_path = &self.project.config().roles_path;
+        let explicit: Vec<&PathBuf> =
             roles_path.iter().filter(|path| path.at.is_some()).map(|path| &path.value).collect();
-        let mut places = files.locate_together(&stated, |_, _| 0).into_iter();
+        let mut places = files.locate_together(&explicit, |_, _| 0).into_iter();
         for configured in roles_path {
-            let located = configured.at.and_then(|_| places.next()?);
-            let guess = located
-                .as_ref()
-                .and_then(|located| guess_of(files, &configured.value, located, configured.at));
-            directories
-                .push(located.map_or_else(|| configured.value.clone(), |located| located.path));
-            guesses.extend(guess.zip(directories.last().cloned()));
+            let Some(located) = configured.at.and_then(|_| places.next()?) else {
+                directories.push(configured.value.clone());
+                continue;
+            };
+            if let Some(guess) =
+                guessed_path_warning(files, &configured.value, &located, configured.at)
+            {
+                guesses.push((located.path.clone(), guess));
+            }
+            directories.push(located.path);
         }
         directories.extend(sibling_of.and_then(Path::parent).map(Path::to_owned));
         directories.extend([self.directory.to_owned(), PathBuf::new()]);
         let found =
             self.first(directories, name, cx).or_else(|| self.role_for_the_server(name, cx))?;
-        cx.warnings.extend(
-            guesses
-                .into_iter()
-                .filter(|(_, directory)| found.starts_with(directory))
-                .map(|(guess, _)| guess),
-        );
+        for (directory, guess) in guesses {
+            if found.starts_with(directory) {
+                cx.warn(guess);
+            }
+        }
         Some(found)
     }
 
     /// Without a `roles_path` of the project's own, the server's is assumed to lead to `roles/`.
     fn role_for_the_server(self, name: &str, cx: &mut Cx) -> Option<PathBuf> {
-        let config = &self.fleet.config;
+        let config = self.project.config();
         let path = Path::new("roles").join(name);
         let is_unconfigured = config.roles_path.iter().all(|path| path.at.is_none());
-        let has_template = || match &config.file {
+        let has_config_template = || match &config.file {
             Some(file) => file.extension().is_some_and(|ending| ending != "cfg"),
-            None => !self.fleet.surroundings().configurations.is_empty(),
+            None => !self.project.discovered().configurations.is_empty(),
         };
-        (is_unconfigured && self.fleet.loader.files.is_dir(&path) && has_template()).then(|| {
-            let cause = config
-                .file
-                .as_ref()
-                .map_or("no ansible.cfg was found", |_| "the configuration is a template");
-            let guess = Diagnostic::new(format!(
-                "{cause}, so the server's roles_path is taken to hold roles/"
-            ));
-            cx.warn(guess.with_help("roles_path under [ansible] in .whowins.toml settles it"));
-            path
-        })
+        if !(is_unconfigured && self.project.files().is_dir(&path) && has_config_template()) {
+            return None;
+        }
+        let cause = match config.file {
+            Some(_) => "the configuration is a template",
+            None => "no ansible.cfg was found",
+        };
+        let guess =
+            Diagnostic::new(format!("{cause}, so the server's roles_path is taken to hold roles/"));
+        cx.warn(guess.with_help("roles_path under [ansible] in .whowins.toml settles it"));
+        Some(path)
     }
 
-    /// A gap for what is installed or lies on the server; anything else that is missing is an error.
-    pub fn absent(self, kind: &str, name: &str, expected_at: PathBuf, cx: &mut Cx) -> Result<()> {
-        let files = &self.fleet.loader.files;
+    /// Adds a gap for something missing that is to be installed or lies on the server. Anything
+    /// else that is missing is an error.
+    pub fn report_absent(
+        self,
+        kind: &str,
+        name: &str,
+        expected_at: PathBuf,
+        cx: &mut Cx,
+    ) -> Result<()> {
+        let files = self.project.files();
         let (why, help) = match self.requirements_naming(name) {
             Some(list) => (
                 "is not installed",
@@ -156,24 +163,24 @@ impl Search<'_> {
     }
 
     fn is_expected_absent(self, path: &Path) -> bool {
-        let name = self.fleet.loader.files.source(path).name();
-        self.fleet
-            .options
+        let name = self.project.files().source(path).name();
+        self.project
+            .options()
             .expected_absent()
             .is_ok_and(|globs| globs.iter().any(|glob| glob.matches(&name)))
     }
 
-    /// `namespace.collection.name` among a collection's `roles` or `playbooks`.
+    /// Finds `namespace.collection.name` among a collection's `roles` or `playbooks`.
     fn in_collection(self, name: &str, kind: &str, ending: &str) -> Option<PathBuf> {
         let [namespace, collection, rest] = name.splitn(3, '.').collect::<Vec<_>>()[..] else {
             return None;
         };
-        let files = &self.fleet.loader.files;
-        let beside = [self.directory, &self.fleet.beside_project.directory]
+        let files = self.project.files();
+        let beside_playbooks = [self.directory, &self.project.playbook_dir().path]
             .map(|directory| directory.join("collections"));
-        let roots = beside
+        let roots = beside_playbooks
             .into_iter()
-            .chain(self.fleet.config.collections_path.iter().map(|path| path.value.clone()));
+            .chain(self.project.config().collections_path.iter().map(|path| path.value.clone()));
         let roots = roots.map(|root| {
             if root.ends_with("ansible_collections") {
                 root
@@ -189,7 +196,7 @@ impl Search<'_> {
             .filter(|path| files.exists(path))
     }
 
-    /// The project may be the checkout of the collection that it names.
+    /// Whether the project is itself the checkout of this collection.
     fn is_own_collection(self, namespace: &str, name: &str) -> bool {
         self.document(Path::new("galaxy.yml")).is_some_and(|galaxy| {
             [("namespace", namespace), ("name", name)]
@@ -198,56 +205,55 @@ impl Search<'_> {
         })
     }
 
-    /// The list for `ansible-galaxy` that has this role, or the collection that it is in.
+    /// Finds the list for `ansible-galaxy` that has this role, or the collection that it is in.
     pub fn requirements_naming(self, name: &str) -> Option<PathBuf> {
-        let files = &self.fleet.loader.files;
-        let homes = self.directory.ancestors().filter(|home| home.is_relative());
-        let directories = homes
-            .flat_map(|home| ["", "roles", "collections", "meta"].map(|below| home.join(below)));
-        let mut lists = directories.flat_map(|directory| {
-            let listing = files.is_dir(&directory).then(|| files.list(&directory)).flatten();
-            let names = listing
-                .iter()
-                .flat_map(|listing| listing.entries())
-                .map(|entry| entry.name.as_str());
-            let is_list = |name: &&str| {
-                (name.contains("requirements") || name.contains("galaxy"))
-                    && (name.ends_with(".yml") || name.ends_with(".yaml"))
-            };
-            names.filter(is_list).map(|name| directory.join(name)).collect::<Vec<_>>()
-        });
         let short = name.rsplit('/').next().unwrap_or(name);
-        lists.find(|list| {
-            let Some(document) = self.document(list) else { return false };
-            let sections = [Some(&document), document.get("roles"), document.get("collections")];
-            let mut entries = sections
-                .into_iter()
-                .flatten()
-                .filter_map(Value::as_list)
-                .flatten()
-                .filter_map(installed_name);
-            entries.any(|entry| {
-                entry == short
-                    || short.strip_prefix(entry).is_some_and(|rest| rest.starts_with('.'))
-            })
-        })
+        let is_it = |entry: &str| {
+            short.strip_prefix(entry).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+        };
+        for above in self.directory.ancestors().filter(|above| above.is_relative()) {
+            for below in ["", "roles", "collections", "meta"] {
+                for list in self.requirements_in(&above.join(below)) {
+                    let Some(document) = self.document(&list) else { continue };
+                    let sections =
+                        [Some(&document), document.get("roles"), document.get("collections")];
+                    let entries =
+                        sections.into_iter().flatten().filter_map(Value::as_list).flatten();
+                    if entries.filter_map(installed_name).any(is_it) {
+                        return Some(list);
+                    }
+                }
+            }
+        }
+        None
+    }
+
+    /// Lists the files in a directory that are named like a list for `ansible-galaxy`.
+    fn requirements_in(self, directory: &Path) -> Vec<PathBuf> {
+        let files = self.project.files();
+        let listing = if files.is_dir(directory) { files.list(directory) } else { None };
+        let entries = listing.iter().flat_map(|listing| listing.entries());
+        entries
+            .filter(|entry| entry.name.contains("requirements") || entry.name.contains("galaxy"))
+            .map(|entry| directory.join(entry.name.as_str()))
+            .filter(|path| has_yaml_extension(path))
+            .collect()
     }
 
     fn document(self, path: &Path) -> Option<Value> {
-        let loader = &self.fleet.loader;
-        loader
-            .files
-            .is_file(path)
-            .then(|| loader.document(path).ok())
-            .flatten()
-            .map(|document| document.contents)
+        if !self.project.files().is_file(path) {
+            return None;
+        }
+        Some(self.project.loader().document(path).ok()?.contents)
     }
 }
 
-/// The name under which `ansible-galaxy` installs an entry: its own, or the end of its source.
+/// Returns the name under which `ansible-galaxy` installs an entry: its own, or the end of its
+/// source.
 pub fn installed_name(entry: &Value) -> Option<&str> {
     let text =
         ["name", "role", "src"].iter().find_map(|key| entry.get(key)).unwrap_or(entry).as_str()?;
+    // The old form is `source,version,name`.
     let mut parts = text.split(',');
     let source = parts.next()?.trim_end_matches('/').rsplit('/').next()?;
     Some(parts.nth(1).unwrap_or(source.trim_end_matches(".git").trim_end_matches(".tar.gz")))

@@ -4,17 +4,17 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::load::MAX_IMPORT_DEPTH;
-use super::paths::Search;
-use super::run_time::How;
-use super::tasks::{Scope, Walk};
+use super::paths::PathSearch;
+use super::run_time::ChangeKind;
+use super::tasks::{PlayWalker, TaskScope};
 use crate::ansible::config::HashBehaviour;
-use crate::ansible::fold::Fold;
+use crate::ansible::dialect::{as_items, expected, is_falsy};
 use crate::ansible::loader::VarsFile;
-use crate::ansible::precedence::{Owner, Standing, Tier};
-use crate::ansible::sources::expected;
+use crate::ansible::precedence::Tier;
+use crate::ansible::variables::{Fold, LayerPosition, Owner};
 use crate::ansible::vars_dir::VarsDir;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::value::{Key, Map, Text, Value};
+use crate::value::{Key, Map, Origin, Text, Value};
 
 /// What an entry under `roles:` may say of the role itself. Any other key is a parameter.
 const KEYWORDS: [&str; 28] = [
@@ -51,23 +51,25 @@ const KEYWORDS: [&str; 28] = [
 /// Roles whose variables are pooled: a play's, or one role with its dependencies.
 #[derive(Clone, Default)]
 pub struct Roles {
-    /// Weakest first, each at its strongest place.
+    /// The roles in the order of their defaults, weakest first, each at its strongest place.
     pub with_defaults: Vec<Arc<Role>>,
-    /// Ansible passes over a repeated dependency here and not for defaults, so the orders can differ.
+    /// The roles in the order of their vars. Ansible passes over a repeated dependency here and not
+    /// for defaults, so the two orders can differ.
     with_vars: Vec<Arc<Role>>,
-    /// As the play names them, without dependencies.
+    /// The roles as the play names them, without their dependencies.
     pub names: Vec<Text>,
-    /// What each of those brings, combined with its dependencies'.
-    pools: Vec<Arc<Pool>>,
+    /// What each of those roles brings.
+    pools: Vec<Arc<PooledRole>>,
 }
 
-struct Pool {
+/// A role's variables, combined with those of its dependencies.
+struct PooledRole {
     defaults: Arc<Map>,
     vars: Arc<Map>,
     /// Two mentions of a role are one if the path, the parameters, `when`, `tags` and `vars` agree.
     identity: (PathBuf, Map),
-    /// At any depth, each after its own.
-    dependencies: Vec<Arc<Pool>>,
+    /// The dependencies at any depth, each after its own dependencies.
+    dependencies: Vec<Arc<PooledRole>>,
 }
 
 pub struct Role {
@@ -78,10 +80,11 @@ pub struct Role {
 }
 
 /// One mention of a role.
-pub struct Use<'a> {
+pub struct RoleUse<'a> {
     pub name: &'a Value,
     /// The arguments of `import_role` or `include_role`, which can name other files than `main`.
     pub arguments: Option<&'a Map>,
+    /// The directory of the role that has this one as a dependency.
     pub depender: Option<&'a Path>,
     /// The entry under `roles` or `dependencies`, if it is a dictionary.
     pub entry: Option<&'a Map>,
@@ -97,27 +100,37 @@ impl Roles {
 
     pub fn fold(&self, tier: Tier, fold: &mut Fold) {
         let is_defaults = tier == Tier::RoleDefaults;
-        self.pools
-            .iter()
-            .for_each(|pool| fold.combine(if is_defaults { &pool.defaults } else { &pool.vars }));
-        for role in if is_defaults { &self.with_defaults } else { &self.with_vars } {
-            let standing = Standing::new(tier, Owner::Role(role.name.clone()));
+        for pool in &self.pools {
+            fold.combine(if is_defaults { &pool.defaults } else { &pool.vars });
+        }
+        let roles = if is_defaults { &self.with_defaults } else { &self.with_vars };
+        for role in roles {
+            let position = LayerPosition::new(tier, Owner::Role(role.name.clone()));
             let files = if is_defaults { &role.defaults } else { &role.vars };
-            files.iter().for_each(|file| fold.mention(&standing, file));
+            for file in files {
+                fold.record(&position, file);
+            }
         }
     }
 
-    /// These roles as the dependencies of one more.
-    fn under(mut self, role: &Arc<Role>, entry: Option<&Map>, behaviour: HashBehaviour) -> Self {
+    /// Returns `role`, with these roles as its dependencies.
+    fn into_dependencies_of(
+        mut self,
+        role: &Arc<Role>,
+        entry: Option<&Map>,
+        behaviour: HashBehaviour,
+    ) -> Self {
         let combined = |layers: &mut dyn Iterator<Item = &Arc<Map>>| {
             let mut data = Map::default();
-            layers.for_each(|layer| behaviour.combine(&mut data, layer));
+            for layer in layers {
+                behaviour.combine(&mut data, layer);
+            }
             Arc::new(data)
         };
-        let [defaults, vars] = [&role.defaults, &role.vars]
-            .map(|files| combined(&mut files.iter().filter_map(VarsFile::data)));
+        let defaults = combined(&mut role.defaults.iter().filter_map(VarsFile::data));
+        let vars = combined(&mut role.vars.iter().filter_map(VarsFile::data));
         let dependencies = self.all_pools();
-        let mut distinct: Vec<&Pool> = Vec::new();
+        let mut distinct: Vec<&PooledRole> = Vec::new();
         for pool in &dependencies {
             if distinct.iter().all(|earlier| earlier.identity != pool.identity) {
                 distinct.push(pool);
@@ -126,7 +139,7 @@ impl Roles {
         let tells_apart =
             |key: &Key| matches!(key.as_str(), Some("when" | "tags" | "vars")) || is_parameter(key);
         let marks = entry.into_iter().flatten().filter(|(key, _)| tells_apart(key));
-        let pool = Pool {
+        let pool = PooledRole {
             defaults: combined(
                 &mut dependencies.iter().map(|pool| &pool.defaults).chain([&defaults]),
             ),
@@ -142,7 +155,7 @@ impl Roles {
         Self { names: vec![role.name.clone()], pools: vec![pool.into()], ..self }
     }
 
-    fn all_pools(&self) -> Vec<Arc<Pool>> {
+    fn all_pools(&self) -> Vec<Arc<PooledRole>> {
         self.pools.iter().flat_map(|pool| pool.dependencies.iter().chain([pool])).cloned().collect()
     }
 }
@@ -161,13 +174,13 @@ fn append(roles: &mut Vec<Arc<Role>>, stronger: &[Arc<Role>]) {
     roles.extend(stronger.iter().cloned());
 }
 
-impl Walk<'_> {
-    /// An entry of a play's `roles` or of a role's `dependencies`.
+impl PlayWalker<'_> {
+    /// Loads an entry of a play's `roles` or of a role's `dependencies`.
     pub fn listed_role(
         &mut self,
         entry: &Value,
         depender: Option<&Path>,
-        scope: &Scope,
+        scope: &TaskScope,
     ) -> Result<Roles> {
         let named = ["role", "name", "src"].iter().find_map(|key| entry.get(key));
         let name = named
@@ -176,45 +189,30 @@ impl Walk<'_> {
         let label = Key::from_value(name).map(|name| Text::from(name.text())).unwrap_or_default();
         let parameters = entry.as_map().into_iter().flat_map(|entry| entry.iter());
         for (key, value) in parameters.filter(|(key, _)| is_parameter(key)) {
-            self.change(key, value.origin, How::Parameter(label.clone()));
+            self.change(key, value.origin, ChangeKind::Parameter(label.clone()));
         }
-        self.changes(entry.get("vars"), &How::Parameter(label));
+        self.changes(entry.get("vars"), &ChangeKind::Parameter(label));
         self.role(
-            &Use { name, arguments: None, depender, entry: entry.as_map().map(Arc::as_ref) },
+            &RoleUse { name, arguments: None, depender, entry: entry.as_map().map(Arc::as_ref) },
             scope,
         )
     }
 
-    /// The role with its dependencies; none if it is known to be absent. Its tasks are walked too.
-    pub fn role(&mut self, used: &Use, scope: &Scope) -> Result<Roles> {
+    /// Loads a role with its dependencies, and walks its tasks. Returns no roles if it is known to
+    /// be absent.
+    pub fn role(&mut self, used: &RoleUse, scope: &TaskScope) -> Result<Roles> {
         let at = used.name.origin;
         self.count_step(at)?;
         let name = self.render(used.name, scope)?;
         let name = Key::from_value(&name)
             .ok_or_else(|| expected("the name of a role", &name))?
             .to_string();
-        let beside = self.play.beside.clone();
-        let search = Search { fleet: self.fleet, directory: &beside.directory, at };
-        let Some(path) = search.role(&name, &scope.collections, used.depender, self.missed(scope))
+        let base_dir = self.play.base_dir.clone();
+        let search = PathSearch { project: self.project, directory: &base_dir.path, at };
+        let Some(path) = search.role(&name, &scope.collections, used.depender, self.cx_for(scope))
         else {
-            let known = self.fleet.loader.files.list(beside.directory.join("roles"));
-            let known =
-                known.iter().flat_map(|listing| listing.entries()).map(|entry| entry.name.as_str());
-            let mut in_collections =
-                scope.collections.iter().map(|collection| format!("{collection}.{name}"));
-            let wanted = in_collections
-                .find(|name| search.requirements_naming(name).is_some())
-                .unwrap_or(name.clone());
-            let absent =
-                search.absent("role", &wanted, Path::new("roles").join(&name), self.missed(scope));
-            return absent.map(|()| Roles::default()).map_err(|error| {
-                error
-                    .with_help(format!(
-                        "it is neither beside the playbook nor on roles_path; if only the server has it, list \
-                         roles/{name} under [expected] absent in .whowins.toml"
-                    ))
-                    .suggesting(&name, known)
-            });
+            self.report_absent_role(&name, search, scope)?;
+            return Ok(Roles::default());
         };
         if scope.depth > MAX_IMPORT_DEPTH {
             let message = format!(
@@ -231,28 +229,13 @@ impl Walk<'_> {
             .map(|path| self.document(&path, scope))
             .transpose()?
             .flatten();
-        let own_collection = name
-            .rsplit_once('.')
-            .map(|(collection, _)| collection)
-            .filter(|name| name.contains('.'));
-        let mut inner =
-            scope.with_vars(used.entry.and_then(|entry| entry.get("vars"))).into_owned();
-        inner.role = Some(role.clone());
-        inner.depth += 1;
-        let parameters = used.entry.into_iter().flatten().filter(|(key, _)| is_parameter(key));
-        inner
-            .parameters
-            .push(Arc::new(parameters.map(|(key, value)| (key.clone(), value.clone())).collect()));
-        inner.collections.splice(
-            0..0,
-            own_collection
-                .map(str::to_owned)
-                .into_iter()
-                .chain(strings(meta.as_ref(), "collections")),
-        );
-
+        let inner = scope_inside(&role, used, meta.as_ref(), scope);
         let dependencies = self.dependencies(meta.as_ref(), &role.path, &inner)?;
-        let roles = dependencies.under(&role, used.entry, self.fleet.config.hash_behaviour.value);
+        let roles = dependencies.into_dependencies_of(
+            &role,
+            used.entry,
+            self.project.config().hash_behaviour.value,
+        );
         let from = self.file_argument(used, "tasks", scope)?;
         match self.role_file(&role.path, "tasks", from.as_deref()) {
             Some(tasks) => self.task_file(&tasks, &inner)?,
@@ -267,16 +250,38 @@ impl Walk<'_> {
         Ok(roles)
     }
 
+    /// Adds a gap for a role that is known to be absent, and fails for any other.
+    fn report_absent_role(
+        &mut self,
+        name: &str,
+        search: PathSearch,
+        scope: &TaskScope,
+    ) -> Result<()> {
+        let known = self.project.files().list(search.directory.join("roles"));
+        let known =
+            known.iter().flat_map(|listing| listing.entries()).map(|entry| entry.name.as_str());
+        let mut in_collections =
+            scope.collections.iter().map(|collection| format!("{collection}.{name}"));
+        let wanted = in_collections.find(|name| search.requirements_naming(name).is_some());
+        let wanted = wanted.as_deref().unwrap_or(name);
+        let help = format!(
+            "it is neither beside the playbook nor on roles_path; if only the server has it, list \
+             roles/{name} under [expected] absent in .whowins.toml"
+        );
+        search
+            .report_absent("role", wanted, Path::new("roles").join(name), self.cx_for(scope))
+            .map_err(|error| error.with_help(help).suggesting(name, known))
+    }
+
     fn dependencies(
         &mut self,
         meta: Option<&Value>,
         depender: &Path,
-        scope: &Scope,
+        scope: &TaskScope,
     ) -> Result<Roles> {
         let mut roles = Roles::default();
-        let listed = meta
-            .and_then(|meta| meta.get("dependencies"))
-            .filter(|listed| !crate::ansible::dialect::is_falsy(listed));
+        let listed =
+            meta.and_then(|meta| meta.get("dependencies")).filter(|listed| !is_falsy(listed));
         let entries = listed
             .map(|listed| listed.as_list().ok_or_else(|| expected("a list of roles", listed)))
             .transpose()?;
@@ -296,39 +301,45 @@ impl Walk<'_> {
         &mut self,
         role: &Path,
         kind: &str,
-        used: &Use,
-        scope: &Scope,
+        used: &RoleUse,
+        scope: &TaskScope,
     ) -> Result<Vec<VarsFile>> {
         let from = self.file_argument(used, kind, scope)?;
         let directory = VarsDir::new(role.join(kind), &endings(from.as_deref()));
-        let found = directory.load(from.as_deref().unwrap_or("main"), &self.fleet.loader)?;
+        let found = directory.load(from.as_deref().unwrap_or("main"), self.project.loader())?;
         if from.is_some() && found.files.is_empty() {
             return Err(Diagnostic::at(
                 used.name.origin,
                 format!("the role lacks the file that {kind}_from names"),
             ));
         }
-        self.missed(scope).warnings.extend(found.dangling);
+        self.cx_for(scope).warnings.extend(found.dangling);
         Ok(found.files)
     }
 
     fn role_file(&self, role: &Path, kind: &str, from: Option<&str>) -> Option<PathBuf> {
         let spellings = endings(from)
             .map(|ending| role.join(kind).join(format!("{}{ending}", from.unwrap_or("main"))));
-        spellings.into_iter().find(|path| self.fleet.loader.files.is_file(path))
+        spellings.into_iter().find(|path| self.project.files().is_file(path))
     }
 
-    /// `tasks_from`, `vars_from` or `defaults_from`.
-    fn file_argument(&self, used: &Use, kind: &str, scope: &Scope) -> Result<Option<String>> {
+    /// Renders `tasks_from`, `vars_from` or `defaults_from`.
+    fn file_argument(
+        &self,
+        used: &RoleUse,
+        kind: &str,
+        scope: &TaskScope,
+    ) -> Result<Option<String>> {
         let written =
             used.arguments.and_then(|arguments| arguments.get(format!("{kind}_from").as_str()));
         let rendered = written.map(|written| self.render(written, scope)).transpose()?;
         Ok(rendered.as_ref().and_then(Value::as_str).map(str::to_owned))
     }
 
-    /// Ansible takes an empty directory for a role without variables.
-    fn note_submodule(&mut self, name: &str, path: &Path, at: crate::value::Origin, scope: &Scope) {
-        let files = &self.fleet.loader.files;
+    /// Adds a gap for a git submodule that is not checked out. Ansible would take its empty
+    /// directory for a role without variables.
+    fn note_submodule(&mut self, name: &str, path: &Path, at: Origin, scope: &TaskScope) {
+        let files = self.project.files();
         if files.absent_submodules().contains(&files.relative(path)) {
             let gap = Diagnostic::at(
                 at,
@@ -337,20 +348,45 @@ impl Walk<'_> {
             let gap = gap
                 .with_help("`git submodule update --init` fetches it")
                 .lacking(files.source(path));
-            self.missed(scope).gap(gap);
+            self.cx_for(scope).gap(gap);
         }
     }
 }
 
-/// A name that was given is tried as it is first; `main` is tried so last.
+/// Returns the scope of a role's tasks and dependencies.
+fn scope_inside(
+    role: &Arc<Role>,
+    used: &RoleUse,
+    meta: Option<&Value>,
+    outer: &TaskScope,
+) -> TaskScope {
+    let mut inner = outer.with_vars(used.entry.and_then(|entry| entry.get("vars"))).into_owned();
+    inner.role = Some(role.clone());
+    inner.depth += 1;
+    let parameters = used.entry.into_iter().flatten().filter(|(key, _)| is_parameter(key));
+    let parameters = parameters.map(|(key, value)| (key.clone(), value.clone()));
+    inner.parameters.push(Arc::new(parameters.collect()));
+    // A role in a collection searches that one first, and then those that its `meta` lists.
+    let own_collection = role
+        .name
+        .rsplit_once('.')
+        .map(|(collection, _)| collection)
+        .filter(|name| name.contains('.'));
+    let collections =
+        own_collection.map(str::to_owned).into_iter().chain(strings(meta, "collections"));
+    inner.collections.splice(0..0, collections);
+    inner
+}
+
+/// Returns the endings to try. A name that was given is tried bare first, and `main` is tried bare
+/// last.
 fn endings(from: Option<&str>) -> [&'static str; 4] {
     if from.is_some() { ["", ".yml", ".yaml", ".json"] } else { [".yml", ".yaml", ".json", ""] }
 }
 
+/// Returns the strings under a key that holds one string or a list of them.
 pub fn strings(holder: Option<&Value>, key: &str) -> Vec<String> {
     let listed = holder.and_then(|holder| holder.get(key));
-    let items = listed
-        .into_iter()
-        .flat_map(|listed| listed.as_list().unwrap_or(std::slice::from_ref(listed)));
+    let items = listed.into_iter().flat_map(as_items);
     items.filter_map(Value::as_str).map(str::to_owned).collect()
 }

@@ -3,40 +3,45 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::Play;
-use super::paths::Search;
-use crate::ansible::fleet::AnsibleFleet;
-use crate::ansible::fold::Fold;
-use crate::ansible::loader::VarsFile;
-use crate::ansible::precedence::{Owner, Standing, Tier};
-use crate::ansible::render::has_template;
-use crate::ansible::sources::expected;
+use super::active::ActivePlay;
+use super::paths::PathSearch;
+use crate::ansible::dialect::{as_items, expected, has_template};
+use crate::ansible::loader::{Loader, VarsFile};
+use crate::ansible::precedence::Tier;
+use crate::ansible::variables::{Fold, LayerPosition};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::{Cx, NodeId};
 use crate::value::trace::Note;
 use crate::value::{Origin, Source, Value};
 
-/// An entry of `vars_files`, and the file that was found for it.
-struct Located {
+/// An entry of `vars_files`, and the file that was read for it.
+struct ReadEntry {
     name: String,
     at: Origin,
     path: PathBuf,
+    /// Whether the name is a path on the server, which was matched to the file by its tail.
     is_guess: bool,
 }
 
-impl AnsibleFleet {
-    pub fn fold_vars_files(
-        &self,
-        node: Option<NodeId>,
-        play: &Play,
-        fold: &mut Fold,
-    ) -> Result<()> {
+/// What became of one name in `vars_files`.
+enum Attempt {
+    Read(ReadEntry),
+    NameUnknown,
+    Absent,
+}
+
+impl ActivePlay<'_> {
+    pub(super) fn fold_vars_files(&self, node: Option<NodeId>, fold: &mut Fold) -> Result<()> {
         let mut read = Vec::new();
-        for item in &play.vars_files {
-            for written in item.as_list().unwrap_or(std::slice::from_ref(item)) {
-                if self.fold_vars_file(written, node, play, &mut read, fold)? {
-                    break;
+        for item in &self.play.vars_files {
+            // An item that is a list names alternatives, of which the first that exists counts.
+            for written in as_items(item) {
+                match self.fold_vars_file(written, node, fold)? {
+                    Attempt::Absent => continue,
+                    Attempt::Read(entry) => read.push(entry),
+                    Attempt::NameUnknown => {}
                 }
+                break;
             }
         }
         // Two files on the server are never one here, so the guess for one of them is wrong.
@@ -48,108 +53,84 @@ impl AnsibleFleet {
         Ok(())
     }
 
-    fn only_on_the_server(&self, name: &str, at: Origin) -> Diagnostic {
-        Diagnostic::at(
-            at,
-            format!("{name} is not in this checkout, and may set variables on the server"),
-        )
-        .with_help("--map FROM=TO says where a server path is")
-        .lacking(self.loader.files.source(name))
-    }
-
-    /// Returns whether this settles its item, so that no alternative is tried.
     fn fold_vars_file(
         &self,
         written: &Value,
         node: Option<NodeId>,
-        play: &Play,
-        read: &mut Vec<Located>,
         fold: &mut Fold,
-    ) -> Result<bool> {
-        let (standing, files) = (Standing::new(Tier::VarsFiles, Owner::Tier), &self.loader.files);
-        let name = match self.vars_file_name(written, node, play, fold) {
+    ) -> Result<Attempt> {
+        let project = self.renderer.project();
+        let position = LayerPosition::of(Tier::VarsFiles);
+        let at = written.origin;
+        let name = match self.vars_file_name(written, node, fold) {
             Ok(name) => name,
             Err(cause) => {
                 let source = Source::named(written.as_str().unwrap_or_default());
-                let gap = Diagnostic::at(
-                    written.origin,
-                    format!("this file of vars_files is skipped: {}", cause.message),
-                );
-                fold.file(
-                    &standing,
-                    &VarsFile::skipped(source, "its name is unknown", gap.lacking(source)),
-                );
-                return Ok(true);
+                let message = format!("this file of vars_files is skipped: {}", cause.message);
+                let gap = Diagnostic::at(at, message).lacking(source);
+                fold.file(&position, &VarsFile::skipped(source, "its name is unknown", gap));
+                return Ok(Attempt::NameUnknown);
             }
         };
-        let name = name
-            .as_str()
-            .ok_or_else(|| expected("the name of a file", &name.clone().at(written.origin)))?;
-        let directory = &play.beside.directory;
+        let name =
+            name.as_str().ok_or_else(|| expected("the name of a file", &name.clone().at(at)))?;
+        let directory = &self.play.base_dir.path;
         let under_vars = (!name.starts_with("vars/")).then(|| directory.join("vars"));
-        let mut guessed = Cx::default();
-        let search = Search { fleet: self, directory, at: written.origin };
-        let Some(path) =
-            search.first(under_vars.into_iter().chain([directory.clone()]), name, &mut guessed)
-        else {
-            let source = files.source(directory.join(name));
+        let directories = under_vars.into_iter().chain([directory.clone()]);
+        let mut search_cx = Cx::default();
+        let search = PathSearch { project, directory, at };
+        let Some(path) = search.first(directories, name, &mut search_cx) else {
+            let source = project.files().source(directory.join(name));
             if Path::new(source.name().as_str()).is_absolute() {
-                fold.cx.gap(self.only_on_the_server(name, written.origin));
+                fold.cx.gap(self.only_on_the_server(name, at));
             }
-            fold.file(&standing, &VarsFile::absent(source));
-            return Ok(false);
+            fold.file(&position, &VarsFile::absent(source));
+            return Ok(Attempt::Absent);
         };
-        fold.cx.absorb(&guessed);
-        let is_guess = !guessed.warnings.is_empty();
-        read.push(Located {
-            name: name.to_owned(),
-            at: written.origin,
-            path: path.clone(),
-            is_guess,
-        });
-        for file in self.variables_or_list_of_them(&path)? {
-            if let (Some(trace), Some(guess)) = (fold.cx.trace(), guessed.warnings.first()) {
-                for key in file.data().into_iter().flat_map(|data| data.keys()) {
-                    trace.note(
-                        key.text().as_ref(),
-                        Note::Assumed { text: guess.message.clone(), at: guess.origin },
-                    );
+        fold.cx.absorb(&search_cx);
+        let guess = search_cx.warnings.first();
+        for file in read_variables(project.loader(), &path)? {
+            if let (Some(trace), Some(guess), Some(data)) = (fold.cx.trace(), guess, file.data()) {
+                for key in data.keys() {
+                    let note = Note::Assumed { text: guess.message.clone(), at: guess.origin };
+                    trace.note(key.text().as_ref(), note);
                 }
             }
-            fold.file(&standing, &file);
+            fold.file(&position, &file);
         }
-        Ok(true)
+        Ok(Attempt::Read(ReadEntry { name: name.to_owned(), at, path, is_guess: guess.is_some() }))
     }
 
-    /// The name sees all that is folded so far, and the extra vars.
-    fn vars_file_name(
-        &self,
-        written: &Value,
-        node: Option<NodeId>,
-        play: &Play,
-        fold: &Fold,
-    ) -> Result<Value> {
+    /// Renders the name with all that is folded so far, and the extra vars over that.
+    fn vars_file_name(&self, written: &Value, node: Option<NodeId>, fold: &Fold) -> Result<Value> {
         if !has_template(written) {
             return Ok(written.clone());
         }
-        let mut data = fold.data.whole();
-        for extra in self.extra_vars.iter().filter_map(VarsFile::data) {
-            self.config.hash_behaviour.value.combine(Arc::make_mut(&mut data), extra);
+        let project = self.renderer.project();
+        let mut data = fold.variables();
+        for extra in project.extra_vars_data() {
+            project.config().hash_behaviour.value.combine(Arc::make_mut(&mut data), extra);
         }
-        self.render_name(written, node, Some(play), &self.loader.unlock(data))
+        self.render_name(written, node, &project.loader().decrypt_values(data))
     }
 
-    fn variables_or_list_of_them(&self, path: &Path) -> Result<Vec<VarsFile>> {
-        match self.loader.document(path) {
-            Ok(document) if document.contents.as_list().is_some() => {
-                let source = self.loader.files.source(path);
-                document
-                    .contents
-                    .children()
-                    .map(|part| VarsFile::of(source, &document.secrecy.guarded(part)))
-                    .collect()
-            }
-            _ => Ok(vec![self.loader.variables(path)?]),
+    fn only_on_the_server(&self, name: &str, at: Origin) -> Diagnostic {
+        let message =
+            format!("{name} is not in this checkout, and may set variables on the server");
+        Diagnostic::at(at, message)
+            .with_help("--map FROM=TO says where a server path is")
+            .lacking(self.renderer.project().files().source(name))
+    }
+}
+
+/// Reads a file that holds a dictionary of variables or, unlike `group_vars`, a list of them.
+fn read_variables(loader: &Loader, path: &Path) -> Result<Vec<VarsFile>> {
+    match loader.document(path) {
+        Ok(document) if document.contents.as_list().is_some() => {
+            let source = loader.files().source(path);
+            let parts = document.contents.children();
+            parts.map(|part| VarsFile::of(source, &document.secrecy.protect(part))).collect()
         }
+        _ => Ok(vec![loader.variables(path)?]),
     }
 }

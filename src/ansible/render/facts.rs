@@ -1,7 +1,8 @@
 //! Facts in templates. One that nobody supplied is undefined only where Ansible has none either.
 //! Where Ansible has gathered them, it is unknown, and no `default` or `is defined` can tell.
 
-use super::scope::{Scope, Use};
+use super::scope::Scope;
+use super::uses::Used;
 use crate::ansible::facts::could_be_fact;
 use crate::diagnostic::{Diagnostic, DiagnosticKind};
 use crate::fleet::NodeId;
@@ -11,33 +12,29 @@ use crate::value::{Key, Map, Origin, Value};
 impl Scope<'_> {
     /// Whether the host may have facts that are not known here.
     pub(super) fn has_unknown_facts(&self, node: NodeId) -> bool {
-        let world = self.world;
-        let playbook = world.fleet.and_then(|fleet| fleet.playbook.as_ref());
-        let is_gathered = playbook
-            .zip(self.from.home)
-            .is_some_and(|(playbook, play)| playbook.may_have_gathered(node, play));
-        (is_gathered || world.config.caches_facts)
-            && !world.facts.are_supplied(world.inventory.nodes.name(node), world.loader)
+        let is_gathered = self.play.is_some_and(|play| play.may_have_gathered_facts(node));
+        (is_gathered || self.config().caches_facts)
+            && !self.project().facts().are_supplied(self.inventory().host_name(node), self.loader())
     }
 
     /// Whether this scope's host may have variables that are not known here, made from its facts.
     pub(super) fn has_unknown_fact_variables(&self) -> bool {
-        self.world.config.injects_facts
-            && self.node.is_some_and(|node| self.has_unknown_facts(node))
+        self.config().injects_facts && self.node.is_some_and(|node| self.has_unknown_facts(node))
     }
 
-    /// The value of a variable that nothing sets, if it may be a fact that is not known here.
+    /// Returns an unknown value for a variable that nothing sets, if it may be a fact that is not
+    /// known here.
     pub(super) fn unknown_fact_variable(&self, name: &str) -> Option<Value> {
         // Ansible makes a variable of the local facts whatever `inject_facts_as_vars` says.
-        let is_injected = self.world.config.injects_facts || name == "ansible_local";
+        let is_injected = self.config().injects_facts || name == "ansible_local";
         let is_unknown = is_injected && could_be_fact(name) && self.has_unknown_facts(self.node?);
-        is_unknown.then(|| self.ungathered(&format!("the fact {name}")))
+        is_unknown.then(|| self.unknown_until_gathered(&format!("the fact {name}")))
     }
 
     /// `ansible_facts` as a whole.
     pub(super) fn all_facts(&self, node: NodeId) -> Value {
         if self.has_unknown_facts(node) {
-            self.ungathered("ansible_facts")
+            self.unknown_until_gathered("ansible_facts")
         } else {
             self.known_facts(node)
         }
@@ -45,8 +42,9 @@ impl Scope<'_> {
 
     /// `ansible_facts[name]`
     pub(super) fn fact(&mut self, node: NodeId, name: &str) -> Object {
+        // A variable named `ansible_facts`, or all facts if they are known.
         let own = self
-            .written("ansible_facts")
+            .unrendered("ansible_facts")
             .filter(|facts| self.node == Some(node) && facts.as_map().is_some());
         let is_whole = own.is_some();
         if !is_whole {
@@ -57,20 +55,22 @@ impl Scope<'_> {
         let path = format!("ansible_facts.{name}");
         let fact = match facts.step(name) {
             _ if facts.as_map().is_none() => Some(facts),
-            None if !is_whole && self.has_unknown_facts(node) => Some(self.ungathered(&path)),
+            None if !is_whole && self.has_unknown_facts(node) => {
+                Some(self.unknown_until_gathered(&path))
+            }
             found => found,
         };
-        self.note_use(|| Use::Other(path.clone(), fact.clone()));
+        self.note_use(|| Used::other(path.clone(), fact.clone()));
         fact.as_ref().map_or_else(|| undefined_fact(&path), Object::from)
     }
 
-    /// The facts that are supplied or assumed, under their names in `ansible_facts`.
+    /// Returns the facts that are supplied or assumed, under their names in `ansible_facts`.
     fn known_facts(&self, node: NodeId) -> Value {
-        let files =
-            match self.world.facts.of(self.world.inventory.nodes.name(node), self.world.loader) {
-                Ok(files) => files,
-                Err(error) => return Value::unknown(error.to_string(), Origin::BUILT_IN),
-            };
+        let files = match self.project().facts().of(self.inventory().host_name(node), self.loader())
+        {
+            Ok(files) => files,
+            Err(error) => return Value::unknown(error.to_string(), Origin::BUILT_IN),
+        };
         let facts = files.iter().filter_map(|file| file.data()).flat_map(|facts| facts.iter());
         let origin = files.last().map_or(Origin::BUILT_IN, |file| file.source.whole());
         Value::map(
@@ -79,8 +79,8 @@ impl Scope<'_> {
         )
     }
 
-    pub(super) fn ungathered(&self, what: &str) -> Value {
-        let source = if self.world.config.caches_facts { "gathered or cached" } else { "gathered" };
+    pub(super) fn unknown_until_gathered(&self, what: &str) -> Value {
+        let source = if self.config().caches_facts { "gathered or cached" } else { "gathered" };
         Value::unknown(
             format!("{what} is {source} when Ansible runs, and no --facts-dir supplies it"),
             Origin::BUILT_IN,
@@ -88,13 +88,14 @@ impl Scope<'_> {
     }
 }
 
-/// What stands for a name that is not set, and that may be meant as a fact.
+/// Returns the undefined value for a name that is not set, and that may be meant as a fact.
 pub fn undefined_fact(name: &str) -> Object {
     let cause =
         Diagnostic::new(format!("{name} is undefined")).with_kind(DiagnosticKind::Undefined);
     Object::undefined_by(cause.with_help("if that is a fact, --facts-dir DIR supplies it"))
 }
 
+/// Returns the name that a fact has in `ansible_facts`.
 fn without_prefix(name: &Key) -> Key {
     let short = name
         .as_str()

@@ -1,14 +1,17 @@
-//! What Jinja asks of Ansible.
+//! What Jinja asks of Ansible: variables, filters, tests, functions, and the contents of lazy
+//! values.
 
 use std::sync::Arc;
 
 use super::facts::undefined_fact;
+use super::lookups::LookupFunction;
 use super::results::{OMIT, is_range, with_range_as_list, without_omitted};
-use super::scope::{Leaf, Scope, Use};
+use super::scope::{Scope, TemplateString};
+use super::uses::Used;
 use super::{filters, predicates};
-use crate::ansible::config::built_in;
+use crate::ansible::config::PluginKind;
+use crate::ansible::config::short_name;
 use crate::ansible::facts::could_be_fact;
-use crate::ansible::plugins::PluginKind;
 use crate::fleet::NodeId;
 use crate::jinja::{self, Args, Error, Host, Lazy, Object, Printing, Result, Template, Undefined};
 use crate::project::Audience;
@@ -16,17 +19,25 @@ use crate::value::Source;
 
 /// What an [`Object::Lazy`] stands for.
 #[derive(Clone, Copy)]
-pub enum Later {
+pub enum LazyValue {
+    /// `groups`
     Groups,
+    /// `hostvars`
     Hosts,
+    /// `vars`
     OwnVariables,
+    /// A host's `ansible_facts`.
     FactsOf(NodeId),
+    /// `hostvars[host]`
     VariablesOf(NodeId),
-    /// A position in `Scope::deferred`.
+    /// A member of a collection that is still to be rendered, by its position in `Scope::deferred`.
     Member(usize),
 }
 
-impl Later {
+impl LazyValue {
+    /// Jinja gives a lazy value one number. Its low bits hold the variant, and the others the field.
+    const KIND_BITS: usize = 3;
+
     pub fn object(self) -> Object {
         let (name, kind, number) = match self {
             Self::Groups => (arcstr::literal!("groups"), 0, 0),
@@ -38,13 +49,15 @@ impl Later {
             Self::FactsOf(node) => (arcstr::literal!("ansible_facts"), 5, node.index()),
             Self::Member(position) => (arcstr::literal!("a member with a template"), 4, position),
         };
-        let make =
-            if matches!(self, Self::Member(_)) { Object::lazy } else { Object::lazy_dictionary };
-        make(name, number << 3 | kind)
+        let id = number << Self::KIND_BITS | kind;
+        match self {
+            Self::Member(_) => Object::lazy(name, id),
+            _ => Object::lazy_dictionary(name, id),
+        }
     }
 
     fn of(lazy: &Lazy) -> Self {
-        match (lazy.id & 7, lazy.id >> 3) {
+        match (lazy.id % (1 << Self::KIND_BITS), lazy.id >> Self::KIND_BITS) {
             (0, _) => Self::Groups,
             (1, _) => Self::Hosts,
             (2, _) => Self::OwnVariables,
@@ -56,15 +69,16 @@ impl Later {
 }
 
 impl Scope<'_> {
-    pub(super) fn defer(&mut self, leaf: Leaf) -> Object {
-        jinja::count_bytes(size_of::<Leaf>());
-        self.deferred.push(leaf);
-        Later::Member(self.deferred.len() - 1).object()
+    /// Returns a lazy value that renders the string when it is used.
+    pub(super) fn defer(&mut self, string: TemplateString) -> Object {
+        jinja::count_bytes(size_of::<TemplateString>());
+        self.deferred.push(string);
+        LazyValue::Member(self.deferred.len() - 1).object()
     }
 
-    /// What a Python plugin computes is unknown, also if it has the name of a built-in one.
+    /// Fails as unknown if a Python plugin has this name, even if a built-in one has it too.
     pub(super) fn require_built_in(&self, kind: PluginKind, name: &str) -> Result<()> {
-        if self.world.plugins.defines(kind, name) {
+        if self.context.plugins.defines(kind, name) {
             return Err(Error::unknown(format!(
                 "the {} {name} is a Python plugin, which is not run",
                 kind.name()
@@ -73,17 +87,29 @@ impl Scope<'_> {
         Ok(())
     }
 
-    /// Since 2.19 a plugin is not called with an undefined argument, and gives that instead.
-    fn unless_undefined<'o>(&self, mut given: impl Iterator<Item = &'o Object>) -> Result<()> {
-        if self.world.is_lazy() { given.try_for_each(Object::is_defined_or_fail) } else { Ok(()) }
+    /// Fails at an undefined argument. Since 2.19 a plugin is not called with one.
+    fn require_defined<'o>(&self, mut given: impl Iterator<Item = &'o Object>) -> Result<()> {
+        if self.is_lazy() { given.try_for_each(Object::is_defined_or_fail) } else { Ok(()) }
+    }
+
+    fn apply_filter(&mut self, name: &str, subject: &Object, args: &Args) -> Result<Object> {
+        let takes_undefined =
+            matches!(name, "default" | "d" | "mandatory" | "ternary" | "type_debug");
+        if !takes_undefined {
+            self.require_defined(args.all().chain([subject]))?;
+        }
+        if !self.is_lazy() && matches!(name, "to_json" | "to_nice_json") && is_range(subject) {
+            return jinja::fail("a range cannot be written as JSON");
+        }
+        filters::apply(self, name, subject, args)
+            .or_else(|| jinja::jinja_filter(self, name, subject, args))
+            .unwrap_or_else(|| Err(self.lacks("filter", name)))
     }
 
     /// Since 2.19 a plugin that trips over something undefined gives that, for `default` to catch.
     fn passing_undefined(&self, result: Result<Object>) -> Result<Object> {
         match result {
-            Err(Error::Undefined(cause)) if self.world.is_lazy() => {
-                Ok(Object::undefined_by(*cause))
-            }
+            Err(Error::Undefined(cause)) if self.is_lazy() => Ok(Object::undefined_by(*cause)),
             other => other,
         }
     }
@@ -91,7 +117,7 @@ impl Scope<'_> {
 
 impl Host for Scope<'_> {
     fn masks_credentials(&self) -> bool {
-        self.world.loader.files.audience() == Audience::Public
+        self.files().audience() == Audience::Public
     }
 
     fn undefined(&self) -> Undefined {
@@ -103,13 +129,13 @@ impl Host for Scope<'_> {
     }
 
     fn captured(&mut self, result: Object) -> Result<Object> {
-        if self.world.is_lazy() { Ok(result) } else { jinja::derive(|| self.read_back(&result)) }
+        if self.is_lazy() { Ok(result) } else { jinja::derive(|| self.read_back(&result)) }
     }
 
     fn printable(&mut self, value: &Object) -> Result<Object> {
         jinja::settle(self, value)?;
         match value.peek() {
-            _ if self.world.is_lazy() => without_omitted(value),
+            _ if self.is_lazy() => without_omitted(value),
             Ok((Object::List(list), false)) if list.is_view() || list.is_range() => {
                 Ok(list.to_vec().into())
             }
@@ -120,40 +146,28 @@ impl Host for Scope<'_> {
     fn variable(&mut self, name: &str) -> Result<Option<Object>> {
         let is_function =
             matches!(name, "lookup" | "query" | "q" | "now" | "undef" | "lipsum" | OMIT);
-        let found = self.read(name)?.or_else(|| is_function.then(|| Object::Function(name.into())));
-        if found.is_none() && !matches!(name, "range" | "dict" | "namespace" | "joiner" | "cycler")
-        {
-            self.note_use(|| Use::Variable(name.into()));
+        if let Some(found) = self.read(name)? {
+            return Ok(Some(found));
         }
-        Ok(found.or_else(|| could_be_fact(name).then(|| undefined_fact(name))))
+        if is_function {
+            return Ok(Some(Object::Function(name.into())));
+        }
+        // Jinja has these itself. Any other name is undefined, which an explanation should show.
+        if !matches!(name, "range" | "dict" | "namespace" | "joiner" | "cycler") {
+            self.note_use(|| Used::Variable(name.into()));
+        }
+        Ok(could_be_fact(name).then(|| undefined_fact(name)))
     }
 
     fn filter(&mut self, name: &str, subject: &Object, args: &Args) -> Option<Result<Object>> {
         if let Err(error) = self.require_built_in(PluginKind::Filter, name) {
             return Some(Err(error));
         }
-        let name = built_in(name);
-        let takes_undefined =
-            matches!(name, "default" | "d" | "mandatory" | "ternary" | "type_debug");
-        let checked = if takes_undefined {
-            Ok(())
-        } else {
-            self.unless_undefined(args.all().chain([subject]))
-        };
-        let result = checked.and_then(|()| {
-            if !self.world.is_lazy()
-                && matches!(name, "to_json" | "to_nice_json")
-                && is_range(subject)
-            {
-                return jinja::fail("a range cannot be written as JSON");
-            }
-            let own = filters::apply(self, name, subject, args);
-            own.or_else(|| jinja::jinja_filter(self, name, subject, args))
-                .unwrap_or_else(|| Err(self.lacks("filter", name)))
-        });
+        let name = short_name(name);
+        let result = self.apply_filter(name, subject, args);
         if let Ok(text) = &result
-            && !self.world.is_lazy()
-            && self.world.config.text_filters.iter().any(|filter| filter == name)
+            && !self.is_lazy()
+            && self.config().templates.text_filters.iter().any(|filter| filter == name)
         {
             self.verbatim.add(text);
         }
@@ -164,9 +178,9 @@ impl Host for Scope<'_> {
         if let Err(error) = self.require_built_in(PluginKind::Test, name) {
             return Some(Err(error));
         }
-        let name = built_in(name);
+        let name = short_name(name);
         if !matches!(name, "defined" | "undefined")
-            && let Err(error) = self.unless_undefined(args.all().chain([subject]))
+            && let Err(error) = self.require_defined(args.all().chain([subject]))
         {
             return Some(Err(error));
         }
@@ -174,7 +188,7 @@ impl Host for Scope<'_> {
             .or_else(|| jinja::jinja_test(self, name, subject, args))
     }
 
-    /// It may well be one of the project's own plugins, or of a collection.
+    /// The plugin may well be one of the project's own, or of a collection, so this is no failure.
     fn lacks(&self, kind: &str, name: &str) -> Error {
         Error::unknown(format!("the {kind} {name} is not known here"))
     }
@@ -182,7 +196,9 @@ impl Host for Scope<'_> {
     fn call(&mut self, name: &str, args: &Args) -> Result<Object> {
         match name {
             "lookup" | "query" | "q" => {
-                let result = self.look_up(args, name != "lookup");
+                let function =
+                    if name == "lookup" { LookupFunction::Lookup } else { LookupFunction::Query };
+                let result = self.look_up(args, function);
                 self.passing_undefined(result)
             }
             "undef" => {
@@ -202,41 +218,41 @@ impl Host for Scope<'_> {
     }
 
     fn contents(&mut self, lazy: &Lazy) -> Result<Object> {
-        match Later::of(lazy) {
-            Later::Groups => self.all_groups(),
-            Later::Hosts => Ok(self.all_hosts()),
-            Later::OwnVariables => self.all_variables(),
-            Later::FactsOf(node) => Ok(Object::from(&self.all_facts(node))),
-            Later::VariablesOf(node) => self.all_variables_of(node),
-            Later::Member(position) => {
-                let leaf = self
+        match LazyValue::of(lazy) {
+            LazyValue::Groups => self.all_groups(),
+            LazyValue::Hosts => Ok(self.all_hosts()),
+            LazyValue::OwnVariables => self.all_variables(),
+            LazyValue::FactsOf(node) => Ok(Object::from(&self.all_facts(node))),
+            LazyValue::VariablesOf(node) => self.all_variables_of(node),
+            LazyValue::Member(position) => {
+                let string = self
                     .deferred
                     .get(position)
                     .cloned()
                     .ok_or_else(|| Error::new("a member is out of its scope"))?;
-                let member = jinja::nested(|| self.leaf_object(&leaf));
+                let member = jinja::nested(|| self.string_object(&string));
                 self.passing_undefined(member)
             }
         }
     }
 
     fn entry(&mut self, lazy: &Lazy, key: &str) -> Option<Result<Object>> {
-        let inventory = self.world.inventory;
+        let inventory = self.inventory();
         let missing = |what: &str| Object::undefined(format!("there is no {what} {key}"));
-        Some(match Later::of(lazy) {
-            Later::Groups => Ok(inventory
+        Some(match LazyValue::of(lazy) {
+            LazyValue::Groups => Ok(inventory
                 .group_id(key)
                 .map_or_else(|| missing("group"), |group| self.members(group))),
-            Later::Hosts => Ok(match inventory.nodes.id(key) {
-                Some(node) => Later::VariablesOf(inventory.actual(node)).object(),
+            LazyValue::Hosts => Ok(match inventory.nodes().id(key) {
+                Some(node) => LazyValue::VariablesOf(inventory.resolve_localhost(node)).object(),
                 None => missing("host"),
             }),
-            Later::OwnVariables => {
+            LazyValue::OwnVariables => {
                 self.own_variable(key).map(|found| found.unwrap_or_else(|| missing("variable")))
             }
-            Later::VariablesOf(node) => self.variable_of(node, key),
-            Later::FactsOf(node) => Ok(self.fact(node, key)),
-            Later::Member(_) => return None,
+            LazyValue::VariablesOf(node) => self.variable_of(node, key),
+            LazyValue::FactsOf(node) => Ok(self.fact(node, key)),
+            LazyValue::Member(_) => return None,
         })
     }
 }

@@ -2,79 +2,84 @@
 
 use std::sync::Arc;
 
-use super::host::Later;
-use super::results::Outcome;
-use super::scope::{Done, Scope, Use};
-use crate::ansible::config::Stage;
+use super::cache::HostvarsKey;
+use super::host::LazyValue;
+use super::results::{Outcome, Rendered};
+use super::scope::{Scope, ScopeKind};
+use super::uses::Used;
 use crate::ansible::inventory::GroupId;
-use crate::ansible::resolve::{Vantage, VantageId};
+use crate::ansible::variables::{PlayVariables, Viewpoint};
 use crate::fleet::{Cx, NodeId};
 use crate::jinja::{self, Dict, Error, Object, Result};
-use crate::value::{Origin, Text, Value};
+use crate::value::{Origin, Value};
 
-/// What folding another host's variables counts for, in steps.
+/// What folding another host's variables costs, in steps of a template's budget.
 const FOLDING_STEPS: usize = 20;
 
 impl<'a> Scope<'a> {
+    /// `groups[name]`
     pub(super) fn members(&mut self, group: GroupId) -> Object {
-        let inventory = self.world.inventory;
+        let inventory = self.inventory();
         let members = self
-            .world
-            .shared
-            .members
+            .cache()
+            .group_members
             .get_or_make(&group, || self.host_names(&inventory.members(group)));
         self.note_use(|| {
-            Use::Other(format!("groups.{}", inventory.group(group).name), Some(members.clone()))
+            Used::other(format!("groups.{}", inventory.group(group).name), Some(members.clone()))
         });
         Object::from(&members)
     }
 
     pub(super) fn host_names(&self, nodes: &[NodeId]) -> Value {
-        let name =
-            |node: &NodeId| Value::text(self.world.inventory.nodes.name(*node), Origin::BUILT_IN);
+        let name = |node: &NodeId| Value::text(self.inventory().host_name(*node), Origin::BUILT_IN);
         Value::list(nodes.iter().map(name).collect(), Origin::BUILT_IN)
     }
 
+    /// `groups` as a whole.
     pub(super) fn all_groups(&mut self) -> Result<Object> {
         let mut size = 0;
-        let entries = self.world.inventory.groups().map(|(id, group)| {
+        let entries = self.inventory().groups().map(|(id, group)| {
             let members = self.members(id);
             size += members.length()? * size_of::<Value>();
-            jinja::reserve(size)
-                .and_then(|()| jinja::step())
-                .map(|()| (group.name.clone(), members))
+            jinja::reserve(size)?;
+            jinja::step()?;
+            Ok((group.name.clone(), members))
         });
         entries.collect::<Result<Dict>>().map(Object::Dict)
     }
 
+    /// `hostvars` as a whole. Each host's variables stay lazy.
     pub(super) fn all_hosts(&self) -> Object {
-        let inventory = self.world.inventory;
+        let inventory = self.inventory();
         let entry = |node| {
             (
-                inventory.nodes.name(node).clone(),
-                Later::VariablesOf(inventory.actual(node)).object(),
+                inventory.host_name(node).clone(),
+                LazyValue::VariablesOf(inventory.resolve_localhost(node)).object(),
             )
         };
         // Up to 2.18 the implicit localhost is among them.
-        let localhost = inventory.nodes.id("localhost").filter(|_| !self.world.is_lazy());
+        let localhost = inventory.nodes().id("localhost").filter(|_| !self.is_lazy());
         inventory.listed_hosts().chain(localhost).map(entry).collect::<Dict>().into()
     }
 
     /// `vars[name]`, which up to 2.18 is not rendered.
     pub(super) fn own_variable(&mut self, name: &str) -> Result<Option<Object>> {
-        if self.world.is_lazy() {
+        if self.is_lazy() {
             return self.read(name);
         }
-        self.trail.names.insert(name.into());
-        Ok(self.special(name).or_else(|| self.written(name).as_ref().map(Object::from)))
+        self.dependencies.names.insert(name.into());
+        Ok(self
+            .lazy_magic_variable(name)
+            .or_else(|| self.unrendered(name).as_ref().map(Object::from)))
     }
 
+    /// `vars` as a whole.
     pub(super) fn all_variables(&mut self) -> Result<Object> {
         self.depend_on_host();
         if self.has_unknown_fact_variables() {
-            return Ok(Object::from(&self.ungathered("a part of vars")));
+            return Ok(Object::from(&self.unknown_until_gathered("a part of vars")));
         }
-        let mut names = self.names();
+        let mut names = self.variable_names();
         names.retain(|name| name != "vars");
         let entries = names.into_iter().map(|name| {
             let value =
@@ -84,45 +89,43 @@ impl<'a> Scope<'a> {
         Ok(entries.collect::<Dict>().into())
     }
 
-    /// The scope of `hostvars[node]`: no play, and no `hostvars`.
-    fn scope_of(&mut self, node: NodeId) -> Result<Scope<'a>> {
+    /// Starts the scope of `hostvars[node]`.
+    fn hostvars_scope(&mut self, node: NodeId) -> Result<Scope<'a>> {
         jinja::steps(FOLDING_STEPS)?;
-        let (fleet, mut cx) = (
-            self.world.fleet.ok_or_else(|| Error::new("there are no hostvars yet"))?,
-            Cx::default(),
-        );
-        let from = Vantage { play: None, stage: Stage::Task, ..self.from };
-        let mut scope =
-            self.beside(Some(node), from, fleet.variables(node, from, &mut cx)?.whole());
-        scope.sees_hostvars = false;
-        scope.trail.gaps.extend(cx.gaps);
+        let host_variables =
+            self.context.host_variables.ok_or_else(|| Error::new("there are no hostvars yet"))?;
+        let viewpoint = Viewpoint::Hostvars(self.play.map(|play| play as &dyn PlayVariables));
+        let mut cx = Cx::default();
+        let variables = host_variables.of_host(node, viewpoint, &mut cx)?.whole();
+        let mut scope = self.inner(ScopeKind::Hostvars, Some(node), variables);
+        scope.dependencies.gaps.extend(cx.gaps);
         Ok(scope)
     }
 
-    /// Up to 2.18, `hostvars` leaves a template that needs something undefined as it is written.
-    fn read_for_another(&mut self, name: &str) -> Result<Option<Object>> {
+    /// Like `read`. Up to 2.18, `hostvars` leaves a template that needs something undefined as it
+    /// is written.
+    fn read_for_hostvars(&mut self, name: &str) -> Result<Option<Object>> {
         let found = self.read(name)?;
-        if self.world.is_lazy()
-            || found.as_ref().is_none_or(|found| found.is_defined_or_fail().is_ok())
-        {
+        if self.is_lazy() || found.as_ref().is_none_or(|found| found.is_defined_or_fail().is_ok()) {
             return Ok(found);
         }
-        let Some(written) = self.written(name) else { return Ok(found) };
-        let partly = written.map_scalars(&mut |scalar| match self.finished(&name.into(), scalar) {
+        let Some(written) = self.unrendered(name) else { return Ok(found) };
+        let partly = written.map_scalars(&mut |scalar| match self.render(&name.into(), scalar) {
             Outcome::Undefined(_) => scalar.clone(),
-            other => other.shown(scalar.origin),
+            other => other.or_unknown(scalar.origin),
         });
         Ok(Some(Object::from(&partly)))
     }
 
+    /// `hostvars[node]` as a whole.
     pub(super) fn all_variables_of(&mut self, node: NodeId) -> Result<Object> {
-        if self.world.config.injects_facts && self.has_unknown_facts(node) {
-            return Ok(Object::from(&self.ungathered("a part of a host's variables")));
+        if self.config().injects_facts && self.has_unknown_facts(node) {
+            return Ok(Object::from(&self.unknown_until_gathered("a part of a host's variables")));
         }
-        let mut scope = self.scope_of(node)?;
-        let entries = scope.names().into_iter().map(|name| {
+        let mut scope = self.hostvars_scope(node)?;
+        let entries = scope.variable_names().into_iter().map(|name| {
             let value = Object::from(
-                scope.read_for_another(&name).unwrap_or_else(|error| Some(Object::failed(error))),
+                scope.read_for_hostvars(&name).unwrap_or_else(|error| Some(Object::failed(error))),
             );
             // Only that scope can render its members.
             if name != "groups" {
@@ -131,57 +134,58 @@ impl<'a> Scope<'a> {
             Ok((name, value))
         });
         let all = entries.collect::<Result<Dict>>()?;
-        self.trail.gaps.extend(scope.into_gaps());
+        self.dependencies.gaps.extend(scope.into_gaps());
         Ok(all.into())
     }
 
     /// `hostvars[node][name]`
     pub(super) fn variable_of(&mut self, node: NodeId, name: &str) -> Result<Object> {
         if name == "groups" {
-            return Ok(Later::Groups.object());
+            return Ok(LazyValue::Groups.object());
         }
         if name == "ansible_facts" && self.has_unknown_facts(node) {
-            return Ok(Later::FactsOf(node).object());
+            return Ok(LazyValue::FactsOf(node).object());
         }
-        let (key, host) =
-            ((node, Text::from(name), self.from.id()), self.world.inventory.nodes.name(node));
-        let (object, done) = match self.world.shared.of_hosts.get(&key) {
-            Some(done) if done.is_exact => (self.revive(&done), done),
-            _ => self.render_for(key)?,
+        let key = HostvarsKey { node, name: name.into(), play: self.play_number() };
+        let (object, rendered) = match self.cache().hostvars.get(&key) {
+            Some(rendered) => (self.reuse_result(&rendered), rendered),
+            None => self.render_for_hostvars(key)?,
         };
-        self.trail.gaps.extend(done.trail.gaps.iter().cloned());
+        self.dependencies.gaps.extend(rendered.dependencies.gaps.iter().cloned());
+        let host = self.inventory().host_name(node);
         self.note_use(|| {
-            Use::Other(format!("hostvars[{host:?}].{name}"), done.outcome.clone().known().ok())
+            Used::other(format!("hostvars[{host:?}].{name}"), rendered.outcome.clone().known().ok())
         });
-        object.or_else(|error| match error {
-            Error::Undefined(cause) => Ok(Object::undefined_by(*cause)),
-            other => Err(other),
-        })
+        match object {
+            Err(Error::Undefined(cause)) => Ok(Object::undefined_by(*cause)),
+            other => other,
+        }
     }
 
-    fn render_for(
-        &mut self,
-        key: (NodeId, Text, VantageId),
-    ) -> Result<(Result<Object>, Arc<Done>)> {
-        let (node, name) = (key.0, &key.1);
-        let mut scope = self.scope_of(node)?;
-        let origin = scope.written(name).map_or(Origin::BUILT_IN, |written| written.origin);
-        let missing = || {
-            Object::undefined(format!(
-                "{name} is undefined for {}",
-                self.world.inventory.nodes.name(node)
-            ))
-        };
-        let object = scope.read_for_another(name).map(|found| found.unwrap_or_else(missing));
-        let object = object.and_then(|object| object.is_defined_or_fail().map(|()| object));
-        let mut done = scope.conclude(&object, origin);
-        done.trail.gaps.extend(scope.into_gaps());
-        // A failure may only be the asking host's budget running out.
-        let is_worth_keeping = done.is_exact && !matches!(done.outcome, Outcome::Failed(_));
-        let done = Arc::new(done);
-        if is_worth_keeping && self.world.shared.has_room(done.size()) {
-            self.world.shared.of_hosts.keep(key, done.clone());
+    /// Renders another host's variable, and keeps it for other hosts if data can stand for it.
+    /// Returns it as this template gets it, and as data.
+    fn render_for_hostvars(&mut self, key: HostvarsKey) -> Result<(Result<Object>, Arc<Rendered>)> {
+        let name = &key.name;
+        let host = self.inventory().host_name(key.node);
+        let mut scope = self.hostvars_scope(key.node)?;
+        let origin = scope.unrendered(name).map_or(Origin::BUILT_IN, |written| written.origin);
+        let object = scope.read_for_hostvars(name).and_then(|found| {
+            let object = found
+                .unwrap_or_else(|| Object::undefined(format!("{name} is undefined for {host}")));
+            object.is_defined_or_fail()?;
+            Ok(object)
+        });
+        let mut rendered = scope.finish_result(&object, origin);
+        rendered.dependencies.gaps.extend(scope.into_gaps());
+        let rendered = Arc::new(rendered);
+        if !rendered.is_exact {
+            return Ok((object, rendered));
         }
-        Ok((if done.is_exact { self.revive(&done) } else { object }, done))
+        // A failure may only be the asking host's budget running out.
+        let has_failed = matches!(rendered.outcome, Outcome::Failed(_));
+        if !has_failed && self.cache().take_room(rendered.size()) {
+            self.cache().hostvars.keep(key, rendered.clone());
+        }
+        Ok((self.reuse_result(&rendered), rendered))
     }
 }

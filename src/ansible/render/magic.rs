@@ -3,16 +3,15 @@
 use std::net::IpAddr;
 use std::path::Path;
 
-use super::host::Later;
-use super::scope::Scope;
-use crate::ansible::dialect::distrust;
-use crate::ansible::inventory::GroupId;
+use super::host::LazyValue;
+use super::scope::{Scope, ScopeKind};
+use crate::ansible::dialect::mark_unsafe;
 use crate::jinja::Object;
 use crate::value::{Kind, Origin, Text, Value, record};
 
-const HERE: Origin = Origin::BUILT_IN;
+const BUILT_IN: Origin = Origin::BUILT_IN;
 
-/// A host's own variables can hide these.
+/// The magic variables that describe the host. Its own variables can hide these.
 const OF_HOST: [&str; 6] = [
     "inventory_file",
     "inventory_dir",
@@ -22,6 +21,7 @@ const OF_HOST: [&str; 6] = [
     "ansible_facts",
 ];
 
+/// The magic variables that describe the project. No variable hides these.
 const OF_PROJECT: [&str; 3] = ["playbook_dir", "ansible_config_file", "ansible_version"];
 
 const OF_PLAY: [&str; 5] = [
@@ -32,7 +32,8 @@ const OF_PLAY: [&str; 5] = [
     "role_names",
 ];
 
-/// These depend on how, where and how far the playbook is run.
+/// The magic variables that depend on how, where and how far the playbook is run, and so are
+/// unknown.
 const OF_RUN: [&str; 13] = [
     "ansible_playbook_python",
     "ansible_check_mode",
@@ -49,31 +50,33 @@ const OF_RUN: [&str; 13] = [
     "ansible_dependent_role_names",
 ];
 
-impl Scope<'_> {
-    /// Those that are too large to work out unless they are asked for.
-    pub(super) fn special(&self, name: &str) -> Option<Object> {
-        let later = match name {
-            "groups" if self.world.fleet.is_some() => Later::Groups,
-            "ansible_facts" if self.world.fleet.is_some() => Later::FactsOf(self.node?),
-            "hostvars" if self.sees_hostvars => Later::Hosts,
-            "vars" if self.from.play.is_some() => Later::OwnVariables,
+impl<'a> Scope<'a> {
+    /// Returns a magic variable that is too large to work out further than a template asks.
+    pub(super) fn lazy_magic_variable(&self, name: &str) -> Option<Object> {
+        let lazy = match name {
+            "groups" if self.has_whole_inventory() => LazyValue::Groups,
+            "ansible_facts" if self.has_whole_inventory() => LazyValue::FactsOf(self.node?),
+            "hostvars" if self.has_whole_inventory() && self.kind != ScopeKind::Hostvars => {
+                LazyValue::Hosts
+            }
+            "vars" if self.visible_play().is_some() => LazyValue::OwnVariables,
             _ => return None,
         };
-        Some(later.object())
+        Some(lazy.object())
     }
 
-    /// A variable before it is rendered.
-    pub(super) fn written(&mut self, name: &str) -> Option<Value> {
-        let is_stronger = |names: &[&str]| self.world.fleet.is_some() && names.contains(&name);
+    /// Returns a variable before it is rendered: one of the scope's own, a magic one, or one that
+    /// only a run could give.
+    pub(super) fn unrendered(&mut self, name: &str) -> Option<Value> {
         if let Some(value) = self.variables.get(name)
-            && !is_stronger(&OF_PROJECT)
+            && !(self.has_whole_inventory() && OF_PROJECT.contains(&name))
         {
             // An empty `ansible_local` stands in for the local facts of a host that has none yet.
             let is_stand_in = name == "ansible_local" && value.origin == Origin::BUILT_IN;
-            return is_stand_in
-                .then(|| self.unknown_fact_variable(name))
-                .flatten()
-                .or(Some(value.clone()));
+            if is_stand_in && let Some(unknown) = self.unknown_fact_variable(name) {
+                return Some(unknown);
+            }
+            return Some(value.clone());
         }
         let all: [&[&'static str]; 4] = [&OF_HOST, &OF_PROJECT, &OF_PLAY, &OF_RUN];
         let Some(&name) = all.into_iter().flatten().find(|magic| **magic == name) else {
@@ -88,18 +91,19 @@ impl Scope<'_> {
         Some(value)
     }
 
-    /// The names of all variables.
-    pub(super) fn names(&mut self) -> Vec<Text> {
+    /// Lists the names of all variables, the magic ones too.
+    pub(super) fn variable_names(&mut self) -> Vec<Text> {
         let mut names: Vec<Text> =
             self.variables.keys().map(|key| key.text().as_ref().into()).collect();
-        let magic = OF_HOST
-            .into_iter()
-            .chain(OF_PROJECT)
-            .chain(OF_PLAY)
-            .chain(["groups", "hostvars", "vars"]);
-        for name in magic.chain(OF_RUN.into_iter().take(1)) {
+        let magic = OF_HOST.into_iter().chain(OF_PROJECT).chain(OF_PLAY).chain([
+            "groups",
+            "hostvars",
+            "vars",
+            "ansible_playbook_python",
+        ]);
+        for name in magic {
             if !self.variables.contains_key(name)
-                && (self.special(name).is_some() || self.written(name).is_some())
+                && (self.lazy_magic_variable(name).is_some() || self.unrendered(name).is_some())
             {
                 names.push(name.into());
             }
@@ -108,10 +112,11 @@ impl Scope<'_> {
     }
 
     fn of_host(&self, name: &str) -> Option<Value> {
-        let (node, inventory) = (self.node?, self.world.inventory);
-        let (host, source) = (inventory.nodes.name(node), inventory.host(node).source);
-        let file =
-            || source.is_file().then(|| self.world.loader.files.absolute(source.name().as_str()));
+        let node = self.node?;
+        let inventory = self.inventory();
+        let host = inventory.host_name(node);
+        let source = inventory.host(node).source;
+        let file = || source.is_file().then(|| self.files().absolute(source.name().as_str()));
         Some(match name {
             "inventory_hostname" => text(host),
             "inventory_hostname_short" if host.parse::<IpAddr>().is_ok() => text(host),
@@ -120,37 +125,38 @@ impl Scope<'_> {
             "inventory_file" => path(file().as_deref()),
             "inventory_dir" => path(file().as_deref().and_then(Path::parent)),
             "group_names" => {
-                let groups =
-                    inventory.groups_of(node).into_iter().filter(|group| *group != GroupId::ALL);
+                let groups = inventory.groups_except_all(node).into_iter();
                 let mut names: Vec<&Text> =
                     groups.map(|group| &inventory.group(group).name).collect();
                 names.sort();
-                Value::list(names.into_iter().map(text).collect(), HERE)
+                Value::list(names.into_iter().map(text).collect(), BUILT_IN)
             }
-            "ansible_facts" if self.world.fleet.is_some() => self.all_facts(node),
+            "ansible_facts" if self.has_whole_inventory() => self.all_facts(node),
             _ => return None,
         })
     }
 
     fn of_project(&self, name: &str) -> Option<Value> {
-        let (fleet, files) = (self.world.fleet?, &self.world.loader.files);
-        let unknown = || Value::unknown(format!("{name} is known only when Ansible runs"), HERE);
-        let number = |number| Some(Value::new(Kind::Int(number), HERE));
+        if !self.has_whole_inventory() {
+            return None;
+        }
+        let files = self.files();
+        let unknown =
+            || Value::unknown(format!("{name} is known only when Ansible runs"), BUILT_IN);
+        let number = |number| Some(Value::new(Kind::Int(number), BUILT_IN));
         Some(match name {
             "playbook_dir" => path(Some(&files.absolute(self.base_directory()))),
             "ansible_config_file" => {
-                path(fleet.config.file.as_ref().map(|file| files.absolute(file)).as_deref())
+                path(self.config().file.as_ref().map(|file| files.absolute(file)).as_deref())
             }
             "ansible_version" => record([
                 ("string", Some(unknown())),
                 ("full", Some(unknown())),
                 ("major", number(2)),
-                ("minor", number(fleet.config.version.0.into())),
+                ("minor", number(self.config().version.0.into())),
                 ("revision", Some(unknown())),
             ]),
-            _ if OF_RUN.contains(&name)
-                || (OF_PLAY.contains(&name) && self.from.play.is_some() && !self.is_in_play) =>
-            {
+            _ if OF_RUN.contains(&name) || (OF_PLAY.contains(&name) && self.is_play_loading()) => {
                 unknown()
             }
             _ => return None,
@@ -158,47 +164,50 @@ impl Scope<'_> {
     }
 
     fn of_play(&self, name: &str) -> Option<Value> {
-        let play = self.from.play?;
+        let play = self.visible_play()?;
         Some(match name {
-            "ansible_play_name" => text(&play.name),
+            "ansible_play_name" => text(play.name()),
             "ansible_play_hosts" | "ansible_play_hosts_all" => self
-                .world
-                .shared
+                .cache()
                 .play_hosts
-                .get_or_make(&play.number, || self.host_names(&play.hosts)),
+                .get_or_make(&play.number(), || self.host_names(play.hosts())),
             "ansible_play_role_names" | "role_names" => {
-                Value::list(play.roles.names.iter().map(text).collect(), HERE)
+                Value::list(play.role_names().iter().map(text).collect(), BUILT_IN)
             }
             _ => return None,
         })
     }
 
-    /// A task gets these from its connection, which the command line can change once more.
+    /// Returns an unknown value for a variable that a task gets from its connection, since the
+    /// command line can change it once more.
     fn of_connection(&self, name: &str) -> Option<Value> {
-        let play = self.from.play.filter(|_| self.is_in_play)?;
-        let is_set = play.connection_variables.contains(&name)
-            || self.world.config.connection_variables.contains(&name);
+        let play = self.play.filter(|_| self.kind == ScopeKind::Task)?;
+        let is_set = play.sets_connection_variable(name)
+            || self.config().connection_variables.contains(&name);
         is_set.then(|| {
             Value::unknown(
                 format!("{name} comes from the connection's settings when a task runs"),
-                HERE,
+                BUILT_IN,
             )
         })
     }
 
-    /// Where lookups start.
-    pub(super) fn base_directory(&self) -> &Path {
-        self.world
-            .fleet
-            .map_or(Path::new(""), |fleet| &fleet.beside_playbook(self.from.home).directory)
+    /// Returns the directory from which lookups start.
+    pub(super) fn base_directory(&self) -> &'a Path {
+        match self.play {
+            Some(play) => &play.base_dir().path,
+            None if self.has_whole_inventory() => &self.project().playbook_dir().path,
+            None => Path::new(""),
+        }
     }
 }
 
+/// The text of a magic variable is never rendered.
 fn text(text: impl Into<Text>) -> Value {
-    distrust(&Value::text(text, HERE))
+    mark_unsafe(&Value::text(text, BUILT_IN))
 }
 
 fn path(path: Option<&Path>) -> Value {
     let tidy = |path: &Path| text(path.components().as_path().to_string_lossy().as_ref());
-    path.map_or(Value::new(Kind::Null, HERE), tidy)
+    path.map_or(Value::new(Kind::Null, BUILT_IN), tidy)
 }

@@ -1,182 +1,201 @@
-//! `--render`: a host's variables with their templates filled in, as a task would get them.
+//! `--render`: variables with their templates filled in, as a task would get them.
+//!
+//! A `Scope` renders one set of variables, and is what Jinja calls back (`host.rs`). The callers
+//! bring the variables, so this module knows neither their precedence nor how plays are loaded.
 
+mod cache;
 mod facts;
 mod filters;
+mod header;
 mod host;
 mod hostvars;
 mod lookups;
 mod magic;
 mod predicates;
 mod results;
+mod reuse;
 mod scope;
-mod shared;
+mod uses;
 mod versions;
 
 use std::sync::Arc;
 
 pub use results::Outcome;
-pub use scope::Scope;
-pub use shared::Shared;
 
-use super::config::{Config, Version};
-use super::facts::Facts;
-use super::fleet::AnsibleFleet;
 use super::inventory::Inventory;
-use super::loader::Loader;
-use super::playbook::Play;
 use super::plugins::Plugins;
+use super::project::AnsibleProject;
+use super::variables::{PlayVariables, Variables};
 use crate::diagnostic::{Diagnostic, DiagnosticKind, Result};
-use crate::fleet::{Cx, NodeId, Options};
-use crate::jinja::{self, Syntax};
-use crate::outside::Outside;
+use crate::fleet::{Cx, NodeId};
 use crate::value::trace::Note;
-use crate::value::{Key, Kind, Map, Tag, Text, Value};
+use crate::value::{Kind, Map, Origin, Text, Value};
+use cache::RenderCache;
+use scope::{Context, Scope, ScopeKind};
 
-/// All that templates can see beyond their host's variables.
-#[derive(Clone, Copy)]
-pub struct World<'a> {
-    pub config: &'a Config,
-    pub options: &'a Options,
-    pub outside: &'a Outside,
-    pub loader: &'a Loader,
-    pub facts: &'a Facts,
-    pub plugins: &'a Plugins,
-    pub inventory: &'a Inventory,
-    pub shared: &'a Shared,
-    /// `None` while the sources are being read, when there are no `groups` and no `hostvars` yet.
-    pub fleet: Option<&'a AnsibleFleet>,
+/// Renders templates once the inventory is whole.
+pub struct Renderer {
+    variables: Arc<Variables>,
+    plugins: Plugins,
+    cache: RenderCache,
 }
 
-impl World<'_> {
-    /// Since 2.19 results keep their types, members are rendered only when they are used, and an
-    /// undefined value passes through filters.
-    pub fn is_lazy(&self) -> bool {
-        self.config.version >= Version::DATA_TAGGING
-    }
-
-    fn syntax(&self) -> Syntax {
-        Syntax {
-            trim_blocks: true,
-            lacks_do: !self.config.has_jinja_extension("jinja2.ext.do"),
-            lacks_loop_controls: !self.config.has_jinja_extension("jinja2.ext.loopcontrols"),
-            ..Syntax::default()
-        }
-    }
+/// Renders the expressions of an inventory plugin. The sources are still being read then, so there
+/// are no `groups`, no `hostvars` and no play.
+pub struct InventoryRenderer {
+    plugins: Plugins,
+    cache: RenderCache,
 }
 
-/// The text of a scalar that Ansible would render.
-fn template_text(scalar: &Value) -> Option<&Text> {
-    match &scalar.exposed().kind {
-        Kind::Str(text) if scalar.tag != Tag::Unsafe => {
-            (jinja::is_template(text) || text.starts_with(shared::HEADER)).then_some(text)
-        }
-        _ => None,
-    }
+/// What templates can learn about the play in which they are rendered.
+pub trait PlayContext: PlayVariables {
+    fn name(&self) -> &Text;
+
+    fn hosts(&self) -> &[NodeId];
+
+    /// Returns the roles as the play names them, without their dependencies.
+    fn role_names(&self) -> &[Text];
+
+    /// Whether a keyword of the play gives its tasks this variable, by way of the connection.
+    fn sets_connection_variable(&self, name: &str) -> bool;
+
+    /// Whether this play, or one before it, may have gathered the host's facts.
+    fn may_have_gathered_facts(&self, node: NodeId) -> bool;
 }
 
-pub fn has_template(value: &Value) -> bool {
-    value.any(&|piece| template_text(piece).is_some())
-}
-
-impl AnsibleFleet {
-    fn scope<'a>(
-        &'a self,
-        node: Option<NodeId>,
-        play: Option<&'a Play>,
-        data: &Arc<Map>,
-    ) -> Scope<'a> {
-        let Self {
-            config,
-            options,
-            outside,
-            loader,
-            facts,
-            plugins,
-            inventory,
-            rendering: shared,
-            ..
-        } = self;
-        let world = World {
-            config,
-            options,
-            outside,
-            loader,
-            facts,
-            plugins,
-            inventory,
-            shared,
-            fleet: Some(self),
-        };
-        Scope::new(world, node.map(|node| inventory.actual(node)), self.vantage(play), data.clone())
+impl Renderer {
+    pub fn new(variables: Arc<Variables>) -> Self {
+        Self { plugins: variables.project().plugins(), variables, cache: RenderCache::default() }
     }
 
-    /// The host's variables rendered; with `only`, just that one, whose failure is then an error.
-    /// A variable that needs anything undefined or unknown is unknown as a whole.
-    pub(super) fn rendered(
+    /// Returns the renderer with other Python plugins. A playbook's roles can bring some, which are
+    /// known only once it is loaded.
+    pub fn with_plugins(self, plugins: Plugins) -> Self {
+        Self { plugins, ..self }
+    }
+
+    pub fn variables(&self) -> &Variables {
+        &self.variables
+    }
+
+    pub fn project(&self) -> &AnsibleProject {
+        self.variables.project()
+    }
+
+    /// Renders the variables that a task on this host has. One that needs anything undefined or
+    /// unknown becomes unknown as a whole, with a gap.
+    ///
+    /// With `only`, just the variable of that name is rendered, and its failure is an error.
+    pub fn render_variables(
         &self,
         node: NodeId,
+        play: Option<&dyn PlayContext>,
+        unrendered: &Arc<Map>,
         only: Option<&str>,
-        raw: &Arc<Map>,
         cx: &mut Cx,
     ) -> Result<Arc<Map>> {
-        let mut scope = self.scope(Some(node), self.play_of(node)?, raw);
+        let mut scope = self.scope(ScopeKind::Task, Some(node), play, unrendered);
         scope.is_traced = cx.trace().is_some();
-        let mut data = raw.clone();
-        let is_asked = |key: &Key| only.is_none_or(|only| key.text() == only);
-        for (index, (key, written)) in raw.iter().enumerate() {
-            if !is_asked(key) || !self.rendering.has_template(written) {
+        let mut data = unrendered.clone();
+        for (index, (key, written)) in unrendered.iter().enumerate() {
+            if only.is_some_and(|only| key.text() != only) || !self.cache.has_template(written) {
                 continue;
             }
             let name = Text::from(key.text().as_ref());
-            let (outcome, uses) = scope.noting_uses(|scope| scope.finished(&name, written));
+            let (outcome, uses) = scope.noting_uses(|scope| scope.render(&name, written));
             if let Some(trace) = cx.trace() {
                 trace.note(&name, Note::Raw(written.clone()));
-                uses.into_iter().for_each(|used| trace.note(&name, scope.describe(used)));
+                for used in uses {
+                    trace.note(&name, scope.describe(used));
+                }
             }
             if let (Outcome::Failed(cause), Some(_)) = (&outcome, only) {
                 let message = format!("{name} cannot be rendered: {}", cause.message);
                 return Err(Diagnostic { message, ..cause.clone().or_at(written.origin) });
             }
-            Arc::make_mut(&mut data)[index] = outcome.known().unwrap_or_else(|cause| {
-                let gap =
-                    Diagnostic::at(written.origin, format!("{name} is unknown: {}", cause.message));
-                // A task may yet define what is undefined here.
-                let kind = if cause.kind == DiagnosticKind::Undefined {
-                    DiagnosticKind::CannotKnow
-                } else {
-                    cause.kind
-                };
-                cx.gap(Diagnostic { help: cause.help, ..gap.with_kind(kind) });
-                Value::unknown(cause.message, written.origin)
-            });
+            Arc::make_mut(&mut data)[index] = match outcome.known() {
+                Ok(value) => value,
+                Err(cause) => {
+                    cx.gap(unknown_variable_gap(&name, written.origin, &cause));
+                    Value::unknown(cause.message, written.origin)
+                }
+            };
         }
         cx.gaps.extend(scope.into_gaps());
         Ok(data)
     }
 
-    /// What a playbook names with a template: hosts, a file, a role. An error says why it cannot be known.
+    /// Renders what a playbook names with a template: hosts, a file or a role. An error says why
+    /// the name cannot be known.
     pub fn render_name(
         &self,
         written: &Value,
         node: Option<NodeId>,
-        play: Option<&Play>,
-        data: &Arc<Map>,
+        play: Option<&dyn PlayContext>,
+        variables: &Arc<Map>,
     ) -> Result<Value> {
-        let name =
-            match self.scope(node, play, data).before_play().finished(&"this name".into(), written)
-            {
-                Outcome::Omitted => Value::new(Kind::Null, written.origin),
-                other => other.known().map_err(|cause| {
-                    Diagnostic::at(written.origin, cause.message).with_kind(cause.kind)
-                })?,
-            };
+        let at = written.origin;
+        let mut scope = self.scope(ScopeKind::Loading, node, play, variables);
+        let name = match scope.render(&"this name".into(), written) {
+            Outcome::Omitted => Value::new(Kind::Null, at),
+            other => other
+                .known()
+                .map_err(|cause| Diagnostic::at(at, cause.message).with_kind(cause.kind))?,
+        };
         if name.any(&|piece| matches!(piece.kind, Kind::Secret(_) | Kind::Encrypted(_))) {
-            return Err(Diagnostic::at(
-                written.origin,
-                "this name is made from a secret, and would show it",
-            )
-            .cannot_know());
+            let message = "this name is made from a secret, and would show it";
+            return Err(Diagnostic::at(at, message).cannot_know());
         }
         Ok(name)
     }
+
+    fn scope<'a>(
+        &'a self,
+        kind: ScopeKind,
+        node: Option<NodeId>,
+        play: Option<&'a dyn PlayContext>,
+        variables: &Arc<Map>,
+    ) -> Scope<'a> {
+        let inventory = self.variables.inventory();
+        let context = Context {
+            project: self.project(),
+            inventory,
+            plugins: &self.plugins,
+            cache: &self.cache,
+            host_variables: Some(&self.variables),
+        };
+        let node = node.map(|node| inventory.resolve_localhost(node));
+        Scope::new(context, kind, node, play, variables.clone())
+    }
+}
+
+impl InventoryRenderer {
+    pub fn new(project: &AnsibleProject) -> Self {
+        Self { plugins: project.plugins(), cache: RenderCache::default() }
+    }
+
+    /// Renders a template for one host of the inventory so far.
+    pub fn render(
+        &self,
+        template: &Value,
+        project: &AnsibleProject,
+        inventory: &Inventory,
+        node: NodeId,
+        variables: &Arc<Map>,
+    ) -> Outcome {
+        let Self { plugins, cache } = self;
+        let context = Context { project, inventory, plugins, cache, host_variables: None };
+        let mut scope = Scope::new(context, ScopeKind::Task, Some(node), None, variables.clone());
+        scope.render(&"this expression".into(), template)
+    }
+}
+
+fn unknown_variable_gap(name: &str, at: Origin, cause: &Diagnostic) -> Diagnostic {
+    let kind = match cause.kind {
+        // A task may yet define what is undefined here.
+        DiagnosticKind::Undefined => DiagnosticKind::CannotKnow,
+        other => other,
+    };
+    let gap = Diagnostic::at(at, format!("{name} is unknown: {}", cause.message));
+    Diagnostic { help: cause.help.clone(), ..gap.with_kind(kind) }
 }

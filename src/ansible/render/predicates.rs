@@ -59,7 +59,7 @@ fn is_truthy(subject: &Object, args: &Args) -> Result<bool> {
 }
 
 fn is_on_disk(scope: &Scope, test: &str, subject: &Object) -> Result<bool> {
-    let files = &scope.world.loader.files;
+    let files = scope.files();
     let path = files.relative(subject.str()?);
     if !files.is_inside(&path) {
         return Err(Error::unknown(

@@ -1,21 +1,75 @@
 //! What becomes of a template's result: its type in each version, `omit`, and plain data at the end.
 
-use super::scope::{Done, Scope, Trail};
-use crate::ansible::sources::literal;
+use foldhash::HashSet;
+
+use super::scope::Scope;
+use super::uses::Dependencies;
+use crate::ansible::literal;
 use crate::diagnostic::Diagnostic;
 use crate::jinja::{self, Dict, Error, Object, Output, Result, Template};
-use crate::value::{Kind, Origin, Value};
+use crate::value::{Kind, Origin, Text, Value};
 
 /// `omit` is passed around as a function of this name.
 pub const OMIT: &str = "omit";
 
+/// What a template gave, as data.
 #[derive(Clone)]
 pub enum Outcome {
     Data(Value),
+    /// The template gave `omit`.
     Omitted,
+    /// The template needs something that is undefined.
     Undefined(Diagnostic),
-    /// Ansible stops at it too, or a limit is passed.
+    /// Ansible stops at the template too, or it passes a limit.
     Failed(Diagnostic),
+}
+
+/// A template's outcome, with what is needed to use it again.
+pub struct Rendered {
+    pub outcome: Outcome,
+    /// Whether other templates may take the outcome for the result. Data cannot hold all that
+    /// passes between templates: tuples, `omit`, a member that is undefined.
+    pub is_exact: bool,
+    /// Whether the result is one of the `VerbatimStrings`.
+    pub is_verbatim: bool,
+    pub dependencies: Dependencies,
+}
+
+/// The strings that `to_json` and its like have made, which 2.18 does not read back as data. They
+/// are known by their addresses, since an equal string from elsewhere is read back.
+#[derive(Default)]
+pub struct VerbatimStrings {
+    addresses: HashSet<usize>,
+    /// Keeps the strings alive, so that no other can take their addresses.
+    held: Vec<Text>,
+}
+
+impl Rendered {
+    /// Estimates its size in bytes.
+    pub fn size(&self) -> usize {
+        fn size(value: &Value) -> usize {
+            2 * size_of::<Value>()
+                + value.exposed().as_str().map_or(0, str::len)
+                + value.children().map(size).sum::<usize>()
+        }
+        let data = if let Outcome::Data(value) = &self.outcome { size(value) } else { 0 };
+        size_of::<Self>() + self.dependencies.names.len() * size_of::<(Text, Value)>() + data
+    }
+}
+
+impl VerbatimStrings {
+    pub fn add(&mut self, object: &Object) {
+        if let Ok((Object::Str(text), _)) = object.peek()
+            && self.addresses.insert(text.as_ptr().addr())
+        {
+            self.held.push(text.clone());
+        }
+    }
+
+    pub fn has(&self, object: &Object) -> bool {
+        let Ok((Object::Str(text), _)) = object.peek() else { return false };
+        self.addresses.contains(&text.as_ptr().addr())
+    }
 }
 
 impl Outcome {
@@ -29,7 +83,7 @@ impl Outcome {
         }
     }
 
-    /// The result as data, if nothing of it is lost that way.
+    /// Returns the result as data, if nothing of it is lost that way.
     pub(super) fn exact(result: &Result<Object>, origin: Origin) -> Option<Self> {
         let data = match result {
             Ok(object) => jinja::with_budget(|| {
@@ -49,7 +103,7 @@ impl Outcome {
         }
     }
 
-    /// The data, if all of it is known; else why not.
+    /// Returns the data if all of it is known, and else the reason why it is not.
     pub fn known(self) -> std::result::Result<Value, Diagnostic> {
         fn reason(value: &Value) -> Option<&str> {
             match &value.exposed().kind {
@@ -70,7 +124,8 @@ impl Outcome {
         }
     }
 
-    pub(super) fn shown(self, origin: Origin) -> Value {
+    /// Returns the data if all of it is known, and else an unknown value.
+    pub(super) fn or_unknown(self, origin: Origin) -> Value {
         self.known().unwrap_or_else(|cause| Value::unknown(cause.message, origin))
     }
 }
@@ -79,7 +134,8 @@ fn is_omit(object: &Object) -> bool {
     matches!(object.peek(), Ok((Object::Function(name), _)) if name == OMIT)
 }
 
-/// Whether it holds no tuple or range, and nothing that is still to be rendered.
+/// Whether data can stand for the object: it holds no tuple, no range, and nothing that is
+/// undefined or still to be rendered.
 fn is_plain(object: &Object) -> Result<bool> {
     let members = match object.peek() {
         Err(Error::Pending(_)) => return Ok(false),
@@ -93,7 +149,7 @@ fn is_plain(object: &Object) -> Result<bool> {
     jinja::nested(|| members.iter().try_fold(true, |all, member| Ok(all && is_plain(member)?)))
 }
 
-/// Whether it is what `a if false` gives, which is undefined but lets itself be printed.
+/// Whether the object is what `a if false` gives, which is undefined but lets itself be printed.
 pub fn is_void(object: &Object) -> bool {
     matches!(object.peek(), Ok((Object::Undefined(_), _))) && object.is_defined_or_fail().is_ok()
 }
@@ -136,7 +192,7 @@ fn require_data(object: &Object) -> Result<()> {
     jinja::nested(|| members.iter().try_for_each(require_data))
 }
 
-/// With lists for tuples, and without the members that are `omit`.
+/// Returns the object without the members that are `omit`, and with lists in place of tuples.
 pub fn without_omitted(object: &Object) -> Result<Object> {
     let Ok((opened, is_secret)) = object.peek() else { return Ok(object.clone()) };
     let plain = jinja::nested(|| match opened {
@@ -154,13 +210,18 @@ pub fn without_omitted(object: &Object) -> Result<Object> {
     Ok(if is_secret { plain.into_secret() } else { plain })
 }
 
-/// The result of a template that is itself a secret, so that no message may quote it.
-pub fn discreet(result: Result<Object>, origin: Origin) -> Result<Object> {
+/// Makes a secret of the result of a template that is itself a secret, and rewords its errors so
+/// that none quotes it.
+pub fn hide_secret_template(result: Result<Object>, origin: Origin) -> Result<Object> {
     let message = |what: &str| format!("a template in an encrypted file {what}");
     let reworded = |kind, what| Box::new(Diagnostic::at(origin, message(what)).with_kind(kind));
-    match result
-        .and_then(|object| object.peek().and_then(|_| object.is_defined_or_fail()).map(|()| object))
-    {
+    // An error that the object only carries would quote the template later.
+    let checked = result.and_then(|object| {
+        object.peek()?;
+        object.is_defined_or_fail()?;
+        Ok(object)
+    });
+    match checked {
         Ok(object) => Ok(object.into_secret()),
         Err(Error::Encrypted) => Err(Error::Encrypted),
         Err(Error::Undefined(cause)) => {
@@ -187,44 +248,41 @@ pub fn with_newlines_of(source: &str, result: Object) -> Object {
 impl Scope<'_> {
     /// Runs a template whose source is `text`.
     pub(super) fn evaluate(&mut self, template: &Template, text: &str) -> Result<Object> {
-        let is_textual = !self.world.is_lazy() && !self.world.config.has_native_types;
-        if !self.world.is_lazy() {
-            self.fetch_first(template)?;
+        if self.is_lazy() {
+            return Ok(with_newlines_of(text, template.evaluate(self)?));
         }
+        let is_textual = !self.config().templates.has_native_types;
+        self.read_variables_first(template)?;
         let object = template.evaluate(self)?;
         if is_textual
             && template
                 .bare_name()
-                .and_then(|name| self.written(name))
-                .is_some_and(|value| is_kept(&value))
+                .and_then(|name| self.unrendered(name))
+                .is_some_and(|value| keeps_its_type(&value))
         {
             return Ok(object);
         }
-        let object = if self.world.is_lazy() {
-            object
-        } else {
-            jinja::with_budget(|| jinja::derive(|| self.read_back(&object)))?
-        };
+        let object = jinja::with_budget(|| jinja::derive(|| self.read_back(&object)))?;
         Ok(with_newlines_of(text, object))
     }
 
     /// Up to 2.18 a variable is rendered when Jinja fetches it, so that one which is broken fails the
     /// template even from a branch that is not taken.
-    fn fetch_first(&mut self, template: &Template) -> Result<()> {
-        let used = self.trail.uses.len();
+    fn read_variables_first(&mut self, template: &Template) -> Result<()> {
+        let used = self.dependencies.uses.len();
         for name in template.names_fetched_first() {
             if let Err(Error::Failed(cause)) = jinja::with_budget(|| self.read(name)) {
                 return Err(Error::Failed(cause));
             }
         }
-        self.trail.uses.truncate(used);
+        self.dependencies.uses.truncate(used);
         Ok(())
     }
 
     /// Up to 2.18 a result is printed, and what then looks like a collection or a boolean is read back.
     /// With `jinja2_native`, only text is read back, and any literal counts.
     pub(super) fn read_back(&mut self, object: &Object) -> Result<Object> {
-        let is_textual = !self.world.config.has_native_types;
+        let is_textual = !self.config().templates.has_native_types;
         jinja::settle(self, object)?;
         refuse_inner_ranges(object)?;
         let object = &with_range_as_list(object.clone());
@@ -248,44 +306,59 @@ impl Scope<'_> {
         let is_candidate = !is_textual
             || text.starts_with(['[', '{'])
             || matches!(text.as_str(), "True" | "False");
-        let data = is_candidate.then(|| literal::rendered(&text, is_textual)).flatten();
-        Ok(data
-            .filter(|data| data.as_str().is_none())
-            .map_or_else(|| text.as_str().into(), |data| Object::from(&data)))
+        if is_candidate
+            && let Some(data) = literal::rendered(&text, is_textual)
+            && data.as_str().is_none()
+        {
+            return Ok(Object::from(&data));
+        }
+        Ok(text.as_str().into())
     }
 
-    /// Renders all that is left in a result, and makes data of it.
-    pub(super) fn conclude(&mut self, result: &Result<Object>, origin: Origin) -> Done {
-        let mut done = Done {
+    /// Renders all that is deferred in a result, and makes data of it.
+    pub(super) fn finish_result(&mut self, result: &Result<Object>, origin: Origin) -> Rendered {
+        let mut rendered = Rendered {
             outcome: Outcome::Omitted,
             is_exact: true,
             is_verbatim: false,
-            trail: Trail::default(),
+            dependencies: Dependencies::default(),
         };
-        if !result.as_ref().is_ok_and(is_omit) {
-            let data = result.clone().and_then(|object| {
-                let settled = jinja::with_budget(|| jinja::settle(self, &object));
-                (done.is_exact, done.is_verbatim) = (false, self.verbatim.has(&object));
-                settled.and_then(|()| {
-                    jinja::with_budget(|| {
-                        if self.world.is_lazy() {
-                            require_data(&object)?;
-                        }
-                        if let Ok(data) = object.to_value(origin) {
-                            done.is_exact = is_plain(&object)?;
-                            return Ok(data);
-                        }
-                        without_omitted(&object)?.to_value(origin)
-                    })
-                })
-            });
-            done.outcome = Outcome::of(data, origin);
+        let object = match result {
+            Ok(object) if is_omit(object) => return rendered,
+            Ok(object) => object,
+            Err(error) => {
+                return Rendered { outcome: Outcome::of(Err(error.clone()), origin), ..rendered };
+            }
+        };
+        let settled = jinja::with_budget(|| jinja::settle(self, object));
+        rendered.is_exact = false;
+        rendered.is_verbatim = self.verbatim.has(object);
+        let to_data = || {
+            if self.is_lazy() {
+                require_data(object)?;
+            }
+            if let Ok(data) = object.to_value(origin) {
+                rendered.is_exact = is_plain(object)?;
+                return Ok(data);
+            }
+            without_omitted(object)?.to_value(origin)
+        };
+        let data = settled.and_then(|()| jinja::with_budget(to_data));
+        rendered.outcome = Outcome::of(data, origin);
+        rendered
+    }
+
+    /// Hands an earlier result to another template.
+    pub(super) fn reuse_result(&mut self, rendered: &Rendered) -> Result<Object> {
+        let object = rendered.outcome.to_object()?;
+        if rendered.is_verbatim {
+            self.verbatim.add(&object);
         }
-        done
+        Ok(object)
     }
 }
 
 /// Whether 2.18 keeps the type of a variable with this value in a bare `{{ name }}`.
-fn is_kept(value: &Value) -> bool {
+fn keeps_its_type(value: &Value) -> bool {
     matches!(value.exposed().kind, Kind::Null | Kind::Int(_) | Kind::BigInt(_) | Kind::Float(_))
 }

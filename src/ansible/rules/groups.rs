@@ -1,7 +1,7 @@
-//! The order of groups, where it is not what somebody chose.
+//! The rules about an order of groups that is not what somebody chose.
 
 use super::AnsibleChecks;
-use super::layers::Mark;
+use super::layers::GroupMark;
 use crate::ansible::inventory::Group;
 use crate::fleet::check::{Audit, Finding, Merging, Needs, Overlap, Rule, Severity};
 use crate::value::{Kind, Value};
@@ -40,7 +40,7 @@ const PRIORITY: &str = "ansible_group_priority";
 
 impl AnsibleChecks<'_> {
     pub(super) fn ties(&self, audit: &mut Audit) {
-        let groups: Vec<&Group> = self.fleet.inventory.groups().map(|(_, group)| group).collect();
+        let groups: Vec<&Group> = self.model.inventory().groups().map(|(_, group)| group).collect();
         let own = audit.overlaps.iter().filter(|overlap| !overlap.nodes.is_empty());
         audit.extend(own.filter_map(|overlap| tie(overlap, &groups)));
     }
@@ -49,7 +49,8 @@ impl AnsibleChecks<'_> {
         if !audit.wants(&INEFFECTIVE_PRIORITY) {
             return;
         }
-        let (inventory, loader) = (&self.fleet.inventory, &self.fleet.loader);
+        let inventory = self.model.inventory();
+        let loader = self.project.loader();
         let paths = self.entries().iter().flat_map(|entry| &entry.read);
         let in_files = paths
             .filter_map(|path| Some(loader.document(path).ok()?.contents.get(PRIORITY)?.origin));
@@ -57,37 +58,46 @@ impl AnsibleChecks<'_> {
         let on_hosts = of_hosts
             .filter(|(key, _)| key.as_str() == Some(PRIORITY))
             .map(|(_, value)| value.origin);
-        audit.extend(in_files.chain(on_hosts).map(|at| {
-            let finding = INEFFECTIVE_PRIORITY.finding(
-                at,
-                PRIORITY,
-                format!("{PRIORITY} has no effect here"),
-            );
-            finding.with_fix("set it among the group's own variables in the inventory")
-        }));
+        for at in in_files.chain(on_hosts) {
+            let problem = format!("{PRIORITY} has no effect here");
+            let fix = "set it among the group's own variables in the inventory";
+            audit.report(INEFFECTIVE_PRIORITY.finding(at, PRIORITY, problem).with_fix(fix));
+        }
     }
 }
 
+/// Returns a finding if the winning definition beats a different one only by its group's name.
 fn tie(overlap: &Overlap, groups: &[&Group]) -> Option<Finding> {
     let (winner, others) = overlap.definitions.split_first()?;
-    let may_merge = overlap.merging == Merging::PerhapsDeep && winner.value.as_map().is_some();
-    let mark = Mark::of(winner.mark).filter(|_| !may_merge)?;
-    let rank = |mark: Mark| (mark.shelf, groups[mark.group].depth, groups[mark.group].priority);
+    if overlap.merging == Merging::PerhapsDeep && winner.value.as_map().is_some() {
+        return None;
+    }
+    let mark = GroupMark::decode(winner.mark)?;
+    let rank = |mark: GroupMark| {
+        (mark.tier_and_source, groups[mark.group].depth, groups[mark.group].priority)
+    };
     // Ciphertexts differ even where their secrets do not.
     let is_locked = |value: &Value| value.any(&|piece| matches!(piece.kind, Kind::Encrypted(_)));
+    // Only the strongest definition of each group counts.
     let mut seen = vec![mark.group];
-    let (loser, other) = others.iter().find_map(|definition| {
-        let other = Mark::of(definition.mark)
-            .filter(|other| rank(*other) == rank(mark) && !seen.contains(&other.group))?;
+    for loser in others {
+        let Some(other) = GroupMark::decode(loser.mark) else { continue };
+        if rank(other) != rank(mark) || seen.contains(&other.group) {
+            continue;
+        }
         seen.push(other.group);
-        (definition.value != winner.value
-            && !(is_locked(&definition.value) && is_locked(&winner.value)))
-        .then_some((definition, other))
-    })?;
-    let (key, at, (last, first)) =
-        (&overlap.path, loser.value.origin, (&groups[mark.group].name, &groups[other.group].name));
-    let problem = format!("{key} beats {at} only because {last} sorts after {first}");
-    let finding =
-        ALPHABETICAL_TIE.finding(winner.value.origin, key, problem).against(at).on(&overlap.nodes);
-    Some(finding.with_fix(format!("give one of them an {PRIORITY} in the inventory")))
+        if loser.value == winner.value || (is_locked(&loser.value) && is_locked(&winner.value)) {
+            continue;
+        }
+        let key = &overlap.path;
+        let at = loser.value.origin;
+        let problem = format!(
+            "{key} beats {at} only because {} sorts after {}",
+            groups[mark.group].name, groups[other.group].name
+        );
+        let finding = ALPHABETICAL_TIE.finding(winner.value.origin, key, problem);
+        let fix = format!("give one of them an {PRIORITY} in the inventory");
+        return Some(finding.against(at).on(&overlap.nodes).with_fix(fix));
+    }
+    None
 }

@@ -1,10 +1,10 @@
 //! Mistakes that only an INI inventory invites.
 
-use std::collections::hash_map::{Entry, HashMap};
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use super::AnsibleChecks;
-use crate::ansible::sources::ini::header;
+use crate::ansible::inventory::ini::header;
 use crate::fleet::check::text::{code_lines, is_key, search, words};
 use crate::fleet::check::{Audit, Needs, Rule, Severity, duplicate_key};
 
@@ -26,75 +26,80 @@ uses, and always with the `bool` filter.",
 
 impl AnsibleChecks<'_> {
     pub(super) fn ini_values(&self, audit: &mut Audit) {
-        self.ini_files().for_each(|path| self.repeated_keys(path, audit));
+        for path in self.ini_files() {
+            self.repeated_keys(path, audit);
+        }
         if !audit.wants(&INI_BOOLEAN) {
             return;
         }
         let variables = self.inline_variables();
-        let in_ini =
-            self.ini_files().filter_map(|path| variables.get(&self.files.source(path))).flatten();
-        let suspects =
-            in_ini.filter_map(|(key, value)| Some((key.as_str()?, value.as_str()?, value.origin)));
-        let is_off =
-            |text: &str| ["false", "no", "off"].iter().any(|word| text.eq_ignore_ascii_case(word));
-        let suspects: Vec<_> = suspects
-            .filter(|(key, text, _)| is_off(text) && !key.starts_with("ansible_"))
-            .collect();
+        let mut suspects = Vec::new();
+        for path in self.ini_files() {
+            for (key, value) in variables.get(&self.files.source(path)).into_iter().flatten() {
+                if let (Some(name), Some(text)) = (key.as_str(), value.as_str())
+                    && ["false", "no", "off"].iter().any(|word| text.eq_ignore_ascii_case(word))
+                    && !name.starts_with("ansible_")
+                {
+                    suspects.push((name, text, value.origin));
+                }
+            }
+        }
         if suspects.is_empty() {
             return;
         }
-        let converted =
-            self.always_converted(suspects.iter().map(|(key, ..)| (*key, None)).collect());
-        for (key, text, at) in suspects.into_iter().filter(|(key, ..)| converted[key] != Some(true))
-        {
-            let problem =
-                format!("{key} is the string \"{text}\", which a template takes for true");
-            audit.report(INI_BOOLEAN.finding(at, key, problem).with_fix("write False"));
+        let always_converted =
+            self.always_converted(&suspects.iter().map(|(name, ..)| *name).collect());
+        for (name, text, at) in suspects {
+            if always_converted.get(name) != Some(&true) {
+                let problem =
+                    format!("{name} is the string \"{text}\", which a template takes for true");
+                audit.report(INI_BOOLEAN.finding(at, name, problem).with_fix("write False"));
+            }
         }
     }
 
-    /// For each name, whether every use goes through `| bool`; `None` stays for one without any use.
-    fn always_converted<'k>(
-        &self,
-        mut names: HashMap<&'k str, Option<bool>>,
-    ) -> HashMap<&'k str, Option<bool>> {
-        let uses = |_: &Path, text: &str| {
-            let uses = code_lines(text).flat_map(|line| {
-                words(line).filter_map(|(at, word)| {
-                    let (name, after) = (*names.get_key_value(word)?.0, &line[at + word.len()..]);
+    /// Says for each of the names that the project uses whether every use goes through `| bool`.
+    fn always_converted<'k>(&self, names: &HashSet<&'k str>) -> HashMap<&'k str, bool> {
+        let uses_in = |_: &Path, text: &str| {
+            let mut uses = Vec::new();
+            for line in code_lines(text) {
+                for (at, word) in words(line) {
+                    let Some(&name) = names.get(word) else { continue };
+                    let after = &line[at + word.len()..];
                     let is_test =
                         after.trim_start().starts_with("is ") && after.contains("defined");
-                    (!is_key(&line[..at], after) && !is_test).then(|| (name, is_converted(after)))
-                })
-            });
-            uses.collect::<Vec<_>>()
+                    if !is_key(&line[..at], after) && !is_test {
+                        uses.push((name, is_converted(after)));
+                    }
+                }
+            }
+            uses
         };
-        for (name, is_converted) in search(self.files, [], uses).into_iter().flatten() {
-            names
-                .entry(name)
-                .and_modify(|always| *always = Some(is_converted && always.unwrap_or(true)));
+        let mut always = HashMap::new();
+        for (name, is_converted) in search(self.files, [], uses_in).into_iter().flatten() {
+            *always.entry(name).or_insert(true) &= is_converted;
         }
-        names
+        always
     }
 
+    /// Reports each key that is set twice in one `:vars` section.
     fn repeated_keys(&self, path: &Path, audit: &mut Audit) {
         let Ok(contents) = self.files.read(path) else { return };
-        let (text, source) = (String::from_utf8_lossy(&contents.bytes), self.files.source(path));
+        let text = String::from_utf8_lossy(&contents.bytes);
+        let source = self.files.source(path);
+        // The line of each key of the present section, if that is a `:vars` section.
         let mut section = None;
-        for (line, number) in text
-            .split('\n')
-            .map(str::trim)
-            .zip(1..)
-            .filter(|(line, _)| !line.starts_with(['#', ';']))
-        {
+        for (line, number) in text.split('\n').map(str::trim).zip(1..) {
+            if line.starts_with(['#', ';']) {
+                continue;
+            }
             if let Some((_, kind)) = header(line) {
                 section = (kind == "vars").then(HashMap::new);
-            } else if let Some((seen, (key, _))) = section.as_mut().zip(line.split_once('=')) {
-                match seen.entry(key.trim()) {
-                    Entry::Occupied(first) => {
-                        audit.report(duplicate_key(key.trim(), *first.get(), source.line(number)))
-                    }
-                    Entry::Vacant(place) => drop(place.insert(source.line(number))),
+            } else if let (Some(seen), Some((key, _))) = (&mut section, line.split_once('=')) {
+                let at = source.line(number);
+                let first = *seen.entry(key.trim()).or_insert(at);
+                if first != at {
+                    audit.report(duplicate_key(key.trim(), first, at));
                 }
             }
         }

@@ -7,9 +7,11 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::AnsibleChecks;
 use crate::ansible::detect::{has_variables, is_inventory};
-use crate::ansible::fleet::AnsibleFleet;
-use crate::ansible::sources::{Given, Parser, SourceOutcome, is_program};
-use crate::ansible::vars_dir::Beside;
+use crate::ansible::files::is_program;
+use crate::ansible::model::Model;
+use crate::ansible::project::AnsibleProject;
+use crate::ansible::sources::{Parser, SourceOutcome};
+use crate::ansible::vars_dir::BaseDir;
 use crate::fleet::check::{Audit, DataFile, Form, is_meant_to_be_skipped, load_error};
 use crate::fleet::{Cx, SourceState};
 use crate::outside::Consent;
@@ -20,44 +22,39 @@ use crate::value::{Key, Source, Value};
 const MAX_OTHER_INVENTORIES: usize = 64;
 
 /// A static inventory that was not chosen.
-pub struct Other {
+pub struct OtherInventory {
     pub path: PathBuf,
     /// The directories whose `group_vars` and `host_vars` its hosts get too.
-    pub shares: Vec<PathBuf>,
-    fleet: OnceLock<Option<Arc<AnsibleFleet>>>,
+    pub shared_dirs: Vec<PathBuf>,
+    model: OnceLock<Option<Arc<Model>>>,
 }
 
-impl Other {
-    /// Opened like `own`, but without consent.
-    pub fn fleet(&self, own: &AnsibleFleet) -> Option<&Arc<AnsibleFleet>> {
+impl OtherInventory {
+    /// Opens the inventory with the options of the chosen one, but without consent to run anything.
+    pub fn model(&self, own: &AnsibleProject) -> Option<&Arc<Model>> {
         let open = || {
-            let mut options = own.options.clone();
-            options.set("inventory", vec![self.path.to_string_lossy().into_owned()]);
-            let outside = own.outside.with_consent(Consent::default());
-            AnsibleFleet::open(&own.loader.files, &options, &outside, &mut Cx::default())
-                .ok()
-                .map(Arc::new)
+            let options = own.options().with_inventory(&self.path);
+            let outside = own.outside().with_consent(Consent::default());
+            Model::open(own.files(), options, &outside, &mut Cx::default()).ok().map(Arc::new)
         };
-        self.fleet.get_or_init(open).as_ref()
+        self.model.get_or_init(open).as_ref()
     }
 }
 
 impl AnsibleChecks<'_> {
-    pub(super) fn given_paths(&self) -> impl Iterator<Item = &PathBuf> {
-        self.fleet.given.iter().filter_map(|given| match given {
-            Given::Path(path) => Some(path),
-            Given::Hosts(_) => None,
-        })
-    }
-
     pub(super) fn ini_files(&self) -> impl Iterator<Item = &Path> {
-        let read = self.fleet.outcomes.iter().filter(|source| source.parser == Some(Parser::Ini));
+        let read = self
+            .model
+            .sources()
+            .outcomes()
+            .iter()
+            .filter(|source| source.parser == Some(Parser::Ini));
         read.map(|source| source.path.as_path())
     }
 
-    /// The variables that the sources set, for each source. A range sets one for each host.
+    /// Returns the variables that each source sets. A range of hosts sets one for each host.
     pub(super) fn inline_variables(&self) -> IndexMap<Source, Vec<(Key, Value)>> {
-        let inventory = &self.fleet.inventory;
+        let inventory = self.model.inventory();
         let of_hosts = inventory.listed_hosts().flat_map(|node| &inventory.host(node).variables);
         let mut by_source: IndexMap<Source, Vec<_>> = IndexMap::new();
         for entry in inventory.groups().flat_map(|(_, group)| &group.variables).chain(of_hosts) {
@@ -75,15 +72,15 @@ impl AnsibleChecks<'_> {
             };
             Some(DataFile::new(&source.path, form))
         };
-        self.fleet.outcomes.iter().filter_map(file).collect()
+        self.model.sources().outcomes().iter().filter_map(file).collect()
     }
 
-    /// Why there may be more hosts than those that were read.
+    /// Says why there may be more hosts than those that were read.
     pub(super) fn missing_hosts(&self) -> Option<String> {
-        if self.fleet.options.has("made-up-hosts") {
+        if self.project.options().makes_up_hosts {
             return Some("the hosts are made up".to_owned());
         }
-        self.fleet.outcomes.iter().find_map(|source| match source.state {
+        self.model.sources().outcomes().iter().find_map(|source| match source.state {
             SourceState::NotAllowed { .. } => {
                 Some(format!("{} was not run", self.files.source(&source.path)))
             }
@@ -94,9 +91,10 @@ impl AnsibleChecks<'_> {
         })
     }
 
-    /// Ansible warns of a source that it cannot parse, and goes on without its hosts.
+    /// Reports each source that cannot be parsed. Ansible only warns of one, and goes on without
+    /// its hosts.
     pub(super) fn faulty_inventories(&self, audit: &mut Audit) {
-        for source in &self.fleet.outcomes {
+        for source in self.model.sources().outcomes() {
             // A program that fails here, or a plugin that is not enabled, may work on the server.
             if let SourceState::Failed(fault) = &source.state
                 && fault.is_failure()
@@ -107,47 +105,46 @@ impl AnsibleChecks<'_> {
         }
     }
 
-    /// The directories of `group_vars` and `host_vars` that some host gets.
-    pub(super) fn besides(&self) -> Vec<&Beside> {
-        let fleet = self.fleet;
-        let of_plays = fleet
-            .playbook
-            .iter()
-            .flat_map(|playbook| playbook.chosen_plays())
-            .map(|play| &play.beside);
-        let all = fleet.beside_sources.iter().chain([&fleet.beside_project]).chain(of_plays);
-        let all = all.filter(|beside| {
-            !fleet.config.stages.is_empty() && has_variables(self.files, &beside.directory)
-        });
-        all.map(|beside| (&beside.directory, &**beside))
-            .collect::<IndexMap<_, _>>()
-            .into_values()
-            .collect()
+    /// Returns each directory whose `group_vars` and `host_vars` some host gets, once.
+    pub(super) fn base_dirs(&self) -> Vec<&BaseDir> {
+        if self.project.config().vars_stages.is_empty() {
+            return Vec::new();
+        }
+        let of_plays = self.model.chosen_plays().map(|active| active.play().base_dir());
+        let mut by_path = IndexMap::new();
+        for base_dir in self.model.variables().base_dirs().chain(of_plays) {
+            if has_variables(self.files, &base_dir.path) {
+                by_path.insert(&base_dir.path, &**base_dir);
+            }
+        }
+        by_path.into_values().collect()
     }
 
-    pub(super) fn others(&self) -> &[Other] {
-        self.others.get_or_init(|| {
-            let besides = self.besides();
-            let siblings = besides.iter().flat_map(|beside| self.inventories_in(&beside.directory));
-            let around = self.fleet.surroundings().inventories.iter().cloned();
-            let is_own =
-                |path: &PathBuf| self.fleet.outcomes.iter().any(|own| own.path.starts_with(path));
-            let paths: IndexSet<_> = siblings.chain(around).filter(|path| !is_own(path)).collect();
+    pub(super) fn other_inventories(&self) -> &[OtherInventory] {
+        self.other_inventories.get_or_init(|| {
+            let base_dirs = self.base_dirs();
+            let siblings =
+                base_dirs.iter().flat_map(|base_dir| self.inventories_in(&base_dir.path));
+            let discovered = self.project.discovered().inventories.iter().cloned();
+            let own = self.model.sources().outcomes();
+            let is_own = |path: &PathBuf| own.iter().any(|source| source.path.starts_with(path));
+            let paths: IndexSet<_> =
+                siblings.chain(discovered).filter(|path| !is_own(path)).collect();
             let paths =
                 paths.into_iter().filter(|path| self.files.is_dir(path) || self.is_static(path));
             let other = |path: PathBuf| {
-                let shared = besides.iter().filter(|beside| self.is_shared(beside, &path));
-                Other {
-                    shares: shared.map(|beside| beside.directory.clone()).collect(),
+                let shared = base_dirs.iter().filter(|base_dir| self.is_shared(base_dir, &path));
+                OtherInventory {
+                    shared_dirs: shared.map(|base_dir| base_dir.path.clone()).collect(),
                     path,
-                    fleet: OnceLock::new(),
+                    model: OnceLock::new(),
                 }
             };
             paths.take(MAX_OTHER_INVENTORIES).map(other).collect()
         })
     }
 
-    /// The files directly in the directory that look like inventories.
+    /// Lists the files directly in the directory that look like inventories.
     pub(super) fn inventories_in(&self, directory: &Path) -> Vec<PathBuf> {
         let listing = self.files.list(directory);
         let entries = listing.iter().flat_map(|listing| listing.entries());
@@ -159,9 +156,9 @@ impl AnsibleChecks<'_> {
             .collect()
     }
 
-    /// What lies beside the playbooks applies to every inventory below them.
-    fn is_shared(&self, beside: &Beside, inventory: &Path) -> bool {
-        let home = if self.files.is_dir(inventory) {
+    /// Whether the hosts of another inventory get the variables of this directory too.
+    fn is_shared(&self, base_dir: &BaseDir, inventory: &Path) -> bool {
+        let its_dir = if self.files.is_dir(inventory) {
             inventory
         } else {
             inventory.parent().unwrap_or(inventory)
@@ -169,15 +166,16 @@ impl AnsibleChecks<'_> {
         let real = |directory: &Path| {
             self.files.absolute(directory.join("group_vars")).canonicalize().ok()
         };
-        let is_of_source =
-            self.fleet.beside_sources.iter().any(|own| own.directory == beside.directory);
-        home == beside.directory
-            || real(home).is_some_and(|home| Some(home) == real(&beside.directory))
-            || (beside.directory == self.fleet.beside_project.directory
-                && inventory.starts_with(&beside.directory))
-            || !is_of_source
+        let is_linked = || real(its_dir).is_some_and(|its| Some(its) == real(&base_dir.path));
+        // What lies beside the playbooks applies to every inventory below them.
+        let is_above_it = base_dir.path == self.project.playbook_dir().path
+            && inventory.starts_with(&base_dir.path);
+        let source_dirs = self.model.sources().source_dirs();
+        let is_only_of_playbook = source_dirs.iter().all(|own| own.path != base_dir.path);
+        its_dir == base_dir.path || is_linked() || is_above_it || is_only_of_playbook
     }
 
+    /// Whether the file is neither a program nor the settings of a plugin.
     fn is_static(&self, path: &Path) -> bool {
         self.files.read(path).is_ok_and(|contents| {
             let mut lines = contents.bytes.split(|byte| *byte == b'\n');

@@ -1,142 +1,162 @@
-//! A host's layers, from the same fold that gives its variables.
+//! A host's layers as `check` wants them, from the same fold that gives its variables.
 
 use std::collections::HashSet;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use super::AnsibleChecks;
-use super::playbooks::Code;
+use super::playbooks::PlaybookScan;
 use crate::ansible::config::HashBehaviour;
-use crate::ansible::fold::{Fold, Step};
-use crate::ansible::inventory::GroupId;
-use crate::ansible::playbook::Play;
-use crate::ansible::precedence::{Owner, Tier};
-use crate::ansible::resolve::Vantage;
+use crate::ansible::inventory::{DirectGroups, GroupId};
+use crate::ansible::playbook::ActivePlay;
+use crate::ansible::precedence::Tier;
+use crate::ansible::variables::{
+    Fold, FoldedLayer, HostTiers, LayerPosition, Owner, PlayVariables, Viewpoint, default_behaviour,
+};
 use crate::diagnostic::Result;
 use crate::fleet::check::{LayerRole, Merging, Stack, StackLayer};
 use crate::fleet::{Cx, NodeId};
-use crate::project::Memo;
+use crate::project::BoundedMemo;
 use crate::value::trace::Content;
 
 /// How many layers are kept for hosts of the same groups. Past that, each host gathers its own.
 const MAX_SHARED_LAYERS: usize = 1_000_000;
 
-/// The layers below the host's own, for each set of groups and each play.
+/// What the stacks of all hosts have in common.
 #[derive(Default)]
-pub struct Shared {
-    layers: Memo<(Vec<GroupId>, Option<usize>), Arc<Layers>>,
-    count: AtomicUsize,
+pub struct SharedLayers {
+    /// The layers up to those of groups. Without this, `check` on 10,000 hosts runs 1.27 times as
+    /// many instructions.
+    of_groups: BoundedMemo<GroupsInPlay, Arc<Layers>, MAX_SHARED_LAYERS>,
     merging: OnceLock<Merging>,
-    /// For each chosen play, its hosts.
-    targets: OnceLock<Vec<HashSet<NodeId>>>,
+    /// The hosts of each chosen play.
+    play_hosts: OnceLock<Vec<HashSet<NodeId>>>,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct GroupsInPlay {
+    groups: DirectGroups,
+    play: Option<usize>,
 }
 
 struct Layers {
     /// Strongest first.
     layers: Vec<StackLayer>,
-    missed: Cx,
+    /// The gaps and warnings of reading them.
+    cx: Cx,
 }
 
-/// A group's layer, as its `StackLayer::mark` holds it.
+/// What `StackLayer::mark` says about the layer of a group. The mark of any other layer is 0.
 #[derive(Clone, Copy)]
-pub struct Mark {
-    /// Equal for layers of one tier and source, which only their groups put in order.
-    pub shelf: u32,
+pub struct GroupMark {
+    /// Equal for the layers of one tier and source, which only their groups put in order.
+    pub tier_and_source: u32,
+    /// The index of the group.
     pub group: usize,
 }
 
-impl Mark {
-    pub fn of(mark: u64) -> Option<Self> {
-        (mark > 0).then_some(Self { shelf: (mark >> 32) as u32, group: mark as u32 as usize })
+impl GroupMark {
+    /// No tier of groups is the first, so no mark of a group is 0.
+    fn encode(position: &LayerPosition) -> u64 {
+        let Owner::Group(group) = position.owner else { return 0 };
+        (position.tier as u64) << 56 | (position.source_number as u64) << 32 | group.index() as u64
+    }
+
+    pub fn decode(mark: u64) -> Option<Self> {
+        let decoded = Self { tier_and_source: (mark >> 32) as u32, group: mark as u32 as usize };
+        (mark > 0).then_some(decoded)
     }
 }
 
 impl AnsibleChecks<'_> {
-    /// One for each chosen play that targets the host, or else one without a play.
+    /// Returns a stack for each chosen play that targets the host, or else one without a play.
     pub(super) fn stacks_of(&self, node: NodeId, cx: &mut Cx) -> Result<Vec<Stack<'_>>> {
-        let chosen = || self.fleet.playbook.iter().flat_map(|playbook| playbook.chosen_plays());
-        let targets = self
-            .shared
-            .targets
-            .get_or_init(|| chosen().map(|play| play.hosts.iter().copied().collect()).collect());
-        let mut plays: Vec<_> = chosen()
-            .zip(targets)
-            .filter(|(_, hosts)| hosts.contains(&node))
-            .map(|(play, _)| Some(play))
-            .collect();
-        plays.extend(plays.is_empty().then_some(None));
-        plays.into_iter().map(|play| self.stack(node, play, cx)).collect()
-    }
-
-    fn stack(&self, node: NodeId, play: Option<&Play>, cx: &mut Cx) -> Result<Stack<'_>> {
-        let fleet = self.fleet;
-        let merging = *self.shared.merging.get_or_init(|| self.merging());
-        play.into_iter().for_each(|play| cx.absorb(&play.missed));
-        // The name of a file of `vars_files` may depend on all that is below it.
-        if play.is_some_and(|play| !play.vars_files.is_empty()) {
-            let all = self.layers(|fold| {
-                fleet
-                    .fold_shared_tiers(node, Vantage::of_task(play), fold)
-                    .and_then(|()| fleet.fold_own_tiers(node, Vantage::of_task(play), fold))
-            })?;
-            cx.absorb(&all.missed);
-            return Ok(Stack::new(all.layers, merging));
-        }
-        let key = (fleet.inventory.host(node).groups.to_vec(), play.map(|play| play.number));
-        let shared = match self.shared.layers.get(&key) {
-            Some(shared) => shared,
-            None => {
-                let shared =
-                    Arc::new(self.layers(|fold| {
-                        fleet.fold_shared_tiers(node, Vantage::of_task(play), fold)
-                    })?);
-                let has_room = self.shared.count.fetch_add(shared.layers.len(), Ordering::Relaxed)
-                    < MAX_SHARED_LAYERS;
-                if has_room { self.shared.layers.keep(key, shared).clone() } else { shared }
+        let play_hosts = self.shared_layers.play_hosts.get_or_init(|| {
+            let plays = self.model.chosen_plays();
+            plays.map(|active| active.play().hosts().iter().copied().collect()).collect()
+        });
+        let mut stacks = Vec::new();
+        for (play, hosts) in self.model.chosen_plays().zip(play_hosts) {
+            if hosts.contains(&node) {
+                stacks.push(self.stack(node, Some(&play), cx)?);
             }
-        };
-        let Layers { mut layers, missed } =
-            self.layers(|fold| fleet.fold_own_tiers(node, Vantage::of_task(play), fold))?;
-        [&shared.missed, &missed].into_iter().for_each(|missed| cx.absorb(missed));
-        layers.extend(shared.layers.iter().cloned());
-        Ok(Stack::new(layers, merging))
-    }
-
-    /// Without a configuration, a template of the server's may say that dictionaries merge there.
-    fn merging(&self) -> Merging {
-        let config = &self.fleet.config;
-        let is_assumed = config.file.is_none() && config.hash_behaviour.at.is_none();
-        match config.hash_behaviour.value {
-            HashBehaviour::Merge => Merging::Deep,
-            _ if is_assumed && self.fleet.default_behaviour().1.is_some() => Merging::PerhapsDeep,
-            HashBehaviour::Replace => Merging::Replace,
         }
+        if stacks.is_empty() {
+            stacks.push(self.stack(node, None, cx)?);
+        }
+        Ok(stacks)
     }
 
+    fn stack(&self, node: NodeId, active: Option<&ActivePlay>, cx: &mut Cx) -> Result<Stack<'_>> {
+        let merging = *self.shared_layers.merging.get_or_init(|| self.merging());
+        let viewpoint = Viewpoint::Task(active.map(|active| active as &dyn PlayVariables));
+        let tiers = self.model.variables().tiers(node, viewpoint);
+        if let Some(play) = active.map(ActivePlay::play) {
+            cx.absorb(play.load_cx());
+            // The name of a file of `vars_files` may depend on all that is below it.
+            if play.has_vars_files() {
+                let all = self.layers(|fold| {
+                    tiers.fold_up_to_groups(fold)?;
+                    tiers.fold_above_groups(fold)
+                })?;
+                cx.absorb(&all.cx);
+                return Ok(Stack::new(all.layers, merging));
+            }
+        }
+        let groups = self.model.inventory().host(node).groups.clone();
+        let key = GroupsInPlay { groups, play: active.map(PlayVariables::number) };
+        let weaker = self.layers_up_to_groups(key, &tiers)?;
+        let mut own = self.layers(|fold| tiers.fold_above_groups(fold))?;
+        cx.absorb(&weaker.cx);
+        cx.absorb(&own.cx);
+        own.layers.extend(weaker.layers.iter().cloned());
+        Ok(Stack::new(own.layers, merging))
+    }
+
+    fn layers_up_to_groups(&self, key: GroupsInPlay, tiers: &HostTiers) -> Result<Arc<Layers>> {
+        let memo = &self.shared_layers.of_groups;
+        if let Some(shared) = memo.get(&key) {
+            return Ok(shared);
+        }
+        let layers = self.layers(|fold| tiers.fold_up_to_groups(fold))?;
+        let size = layers.layers.len();
+        let (shared, _) = memo.offer(key, Arc::new(layers), size);
+        Ok(shared)
+    }
+
+    fn merging(&self) -> Merging {
+        let config = self.project.config();
+        if config.hash_behaviour.value == HashBehaviour::Merge {
+            return Merging::Deep;
+        }
+        // A template of the server's configuration may say that dictionaries merge there.
+        if config.assumes_hash_behaviour()
+            && default_behaviour(self.project).contradicted_at.is_some()
+        {
+            return Merging::PerhapsDeep;
+        }
+        Merging::Replace
+    }
+
+    /// Returns the layers that `fill` adds to an empty fold.
     fn layers(&self, fill: impl FnOnce(&mut Fold) -> Result<()>) -> Result<Layers> {
-        let mut missed = Cx::default();
-        let mut fold = Fold::new(self.fleet.config.hash_behaviour.value, &mut missed);
-        fold.steps = Some(Vec::new());
+        let mut cx = Cx::default();
+        let mut fold = Fold::recording(self.project.config().hash_behaviour.value, &mut cx);
         fill(&mut fold)?;
-        let layers = fold
-            .steps
-            .into_iter()
-            .flatten()
-            .rev()
-            .filter_map(|step| stack_layer(step, self.code()))
-            .collect();
-        Ok(Layers { layers, missed })
+        let strongest_first = fold.into_layers().into_iter().rev();
+        let layers = strongest_first.filter_map(|layer| stack_layer(layer, self.playbook_scan()));
+        Ok(Layers { layers: layers.collect(), cx })
     }
 }
 
-/// `-e` and facts come with one run, and say nothing about the project.
-fn stack_layer(Step { standing, source, content }: Step, code: &Code) -> Option<StackLayer> {
-    let role = match (standing.tier, &standing.owner) {
+fn stack_layer(layer: FoldedLayer, scan: &PlaybookScan) -> Option<StackLayer> {
+    let FoldedLayer { position, source, content } = layer;
+    let role = match (position.tier, &position.owner) {
+        // These come with one run, and say nothing about the project.
         (Tier::ExtraVars | Tier::Facts, _) => return None,
         // In its own tasks, a role's vars beat those of the play's other roles.
         (Tier::RoleDefaults | Tier::RoleVars, _) => LayerRole::Packaged,
         // A play that loads the file puts it above all of the inventory.
-        _ if code.could_load(source) => LayerRole::Packaged,
+        _ if scan.could_load(source) => LayerRole::Packaged,
         (_, Owner::Group(GroupId::ALL)) => LayerRole::Default,
         _ => LayerRole::Override,
     };
@@ -145,13 +165,5 @@ fn stack_layer(Step { standing, source, content }: Step, code: &Code) -> Option<
         Content::Skipped(_) => None,
         Content::NoFile => return None,
     };
-    let mark = match standing.owner {
-        Owner::Group(group) => {
-            (standing.tier as u64) << 56
-                | (standing.source_number as u64) << 32
-                | group.index() as u64
-        }
-        _ => 0,
-    };
-    Some(StackLayer { mark, ..StackLayer::new(source, data, role) })
+    Some(StackLayer { mark: GroupMark::encode(&position), ..StackLayer::new(source, data, role) })
 }

@@ -1,6 +1,7 @@
 //! Ansible as `check` sees it, and the rules that only Ansible has.
 
 mod directories;
+mod entries;
 mod groups;
 mod ini;
 mod inventories;
@@ -11,14 +12,16 @@ mod targets;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use directories::Entry;
-use inventories::Other;
-use playbooks::Code;
+use entries::VarsEntry;
+use inventories::OtherInventory;
+use layers::SharedLayers;
+use playbooks::PlaybookScan;
 
 use super::config::DuplicateKeys;
 use super::dialect::AnsibleYaml;
-use super::fleet::AnsibleFleet;
-use super::vars_dir::extension;
+use super::files::has_yaml_extension;
+use super::model::Model;
+use super::project::AnsibleProject;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::check::text::is_in_submodule;
 use crate::fleet::check::{Audit, Checks, DataFile, Form, Rule, Stack, Taken};
@@ -39,41 +42,54 @@ pub static RULES: &[&Rule] = &[
     &targets::EMPTY_TARGET,
 ];
 
+/// One run of `check`. What several rules need is found once, when the first asks for it.
 pub struct AnsibleChecks<'a> {
-    fleet: &'a AnsibleFleet,
+    model: &'a Model,
+    project: &'a AnsibleProject,
     files: &'a Snapshot,
-    shared: layers::Shared,
-    entries: OnceLock<Vec<Entry>>,
-    others: OnceLock<Vec<Other>>,
-    code: OnceLock<Code>,
+    /// Makes a fleet of another inventory's model, for the rules that all systems share.
+    as_fleet: fn(Arc<Model>) -> Arc<dyn Fleet>,
+    shared_layers: SharedLayers,
+    entries: OnceLock<Vec<VarsEntry>>,
+    other_inventories: OnceLock<Vec<OtherInventory>>,
+    playbook_scan: OnceLock<PlaybookScan>,
 }
 
 impl<'a> AnsibleChecks<'a> {
-    pub fn new(fleet: &'a AnsibleFleet) -> Self {
-        let (shared, entries, others, code) = Default::default();
-        Self { fleet, files: &fleet.loader.files, shared, entries, others, code }
+    pub fn new(model: &'a Model, as_fleet: fn(Arc<Model>) -> Arc<dyn Fleet>) -> Self {
+        Self {
+            model,
+            project: model.project(),
+            files: model.project().files(),
+            as_fleet,
+            shared_layers: SharedLayers::default(),
+            entries: OnceLock::new(),
+            other_inventories: OnceLock::new(),
+            playbook_scan: OnceLock::new(),
+        }
     }
 
-    /// The defaults and vars of the project's own roles, whether or not a play has them.
+    /// Lists the defaults and vars of the project's own roles, whether or not a play has them.
     fn role_files(&self) -> Vec<&PathBuf> {
         let is_of_role = |path: &&PathBuf| {
-            let home = path
+            let directory = path
                 .ancestors()
                 .find(|above| above.ends_with("defaults") || above.ends_with("vars"));
-            let role =
-                home.and_then(Path::parent).filter(|role| role.iter().any(|name| name == "roles"));
+            let role = directory
+                .and_then(Path::parent)
+                .filter(|role| role.iter().any(|name| name == "roles"));
             role.is_some_and(|role| {
                 self.files.is_dir(role.join("tasks")) && !self.is_installed(path)
             })
         };
-        let is_yaml = |path: &&PathBuf| matches!(extension(path), ".yml" | ".yaml");
+        let is_yaml = |path: &&PathBuf| has_yaml_extension(path);
         self.files.survey().files.iter().filter(is_yaml).filter(is_of_role).collect()
     }
 }
 
 impl Checks for AnsibleChecks<'_> {
     fn nodes(&self) -> Vec<NodeId> {
-        self.fleet.inventory.listed_hosts().collect()
+        self.model.inventory().listed_hosts().collect()
     }
 
     fn data_files(&self) -> Vec<DataFile> {
@@ -87,7 +103,7 @@ impl Checks for AnsibleChecks<'_> {
         let mut faults: Vec<_> =
             self.entries().iter().filter_map(|entry| self.fault_of(entry)).cloned().collect();
         let of_roles = parallel::over(self.role_files())
-            .filter_map(|path| self.fleet.loader.document(path).err());
+            .filter_map(|path| self.project.loader().document(path).err());
         faults.par_extend(of_roles.filter(|fault| fault.is_failure()));
         faults
     }
@@ -109,14 +125,16 @@ impl Checks for AnsibleChecks<'_> {
     }
 
     fn companions(&self) -> Vec<Arc<dyn Fleet>> {
-        let companions = self.others().iter().filter(|other| !other.shares.is_empty());
+        let companions =
+            self.other_inventories().iter().filter(|other| !other.shared_dirs.is_empty());
         companions
-            .filter_map(|other| Some(other.fleet(self.fleet)?.clone() as Arc<dyn Fleet>))
+            .filter_map(|other| other.model(self.project).cloned())
+            .map(self.as_fleet)
             .collect()
     }
 
     fn has_all_code(&self) -> bool {
-        self.code().is_whole
+        self.playbook_scan().has_all_roles
     }
 
     /// Ansible's own plugins read what starts with `ansible_`.
@@ -129,14 +147,17 @@ impl Checks for AnsibleChecks<'_> {
     }
 
     fn is_installed(&self, path: &Path) -> bool {
-        let is_installed = |home: &Path| {
-            home.ends_with("ansible_collections")
-                || (self.files.is_dir(home.join("tasks"))
-                    && (self.files.is_file(home.join("meta/.galaxy_install_info"))
-                        || is_in_submodule(self.files, home)
-                        || self.is_required(home)))
+        let is_installed = |directory: &Path| {
+            directory.ends_with("ansible_collections")
+                || (self.files.is_dir(directory.join("tasks"))
+                    && (self.files.is_file(directory.join("meta/.galaxy_install_info"))
+                        || is_in_submodule(self.files, directory)
+                        || self.is_required(directory)))
         };
-        path.ancestors().skip(1).filter(|home| !home.as_os_str().is_empty()).any(is_installed)
+        path.ancestors()
+            .skip(1)
+            .filter(|directory| !directory.as_os_str().is_empty())
+            .any(is_installed)
     }
 
     fn run(&self, audit: &mut Audit) {

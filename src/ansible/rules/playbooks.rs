@@ -4,9 +4,11 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use super::AnsibleChecks;
-use crate::ansible::config::built_in;
+use super::entries::NameKind;
+use crate::ansible::config::short_name;
+use crate::ansible::dialect::entries_of;
+use crate::ansible::files::has_yaml_extension;
 use crate::ansible::playbook::{Invocation, installed_name};
-use crate::ansible::vars_dir::extension;
 use crate::diagnostic::Diagnostic;
 use crate::fleet::check::{Audit, Checks, LOAD_ERROR, load_error};
 use crate::format::glob::Glob;
@@ -18,21 +20,28 @@ use crate::value::{Kind, Source, Value};
 const TELLING_WORDS: [&str; 6] =
     ["group_by", "add_host", "role", "dependencies", "import_playbook", "_vars/"];
 
+/// What the project's playbooks and tasks could do when they run.
 #[derive(Default)]
-pub struct Code {
-    /// The names that `group_by`, `add_host` and inventory plugins could make.
+pub struct PlaybookScan {
+    /// The groups that `group_by`, `add_host` and inventory plugins could make.
     groups: Vec<Glob>,
+    /// The hosts that `add_host` could make.
     hosts: Vec<Glob>,
+    /// The roles that anything names.
     roles: Vec<String>,
     /// What `vars_files` and `include_vars` could name in `group_vars` and `host_vars`.
     loaded: Vec<Glob>,
-    /// There are playbooks, and all the roles that anything names are here.
-    pub is_whole: bool,
+    /// Whether there are playbooks, and all the roles that anything names are here.
+    pub has_all_roles: bool,
 }
 
-impl Code {
-    pub fn could_make(&self, is_group: bool, name: &str) -> bool {
-        if is_group { &self.groups } else { &self.hosts }.iter().any(|glob| glob.matches(name))
+impl PlaybookScan {
+    pub fn could_make(&self, kind: NameKind, name: &str) -> bool {
+        let globs = match kind {
+            NameKind::Group => &self.groups,
+            NameKind::Host => &self.hosts,
+        };
+        globs.iter().any(|glob| glob.matches(name))
     }
 
     pub fn could_load(&self, source: Source) -> bool {
@@ -42,13 +51,14 @@ impl Code {
     }
 
     fn read(&mut self, value: &Value) {
-        for (key, inner) in value.as_map().into_iter().flat_map(|map| map.iter()) {
-            match (key.as_str().map(built_in), &inner.kind) {
+        for (key, inner) in entries_of(value) {
+            match (key.as_str().map(short_name), &inner.kind) {
                 (Some("roles" | "dependencies"), Kind::List(listed)) => {
                     let is_play_or_meta = value.get("hosts").is_some()
                         || inner.origin.source.name().contains("meta/main");
-                    self.roles
-                        .extend(listed.iter().filter(|_| is_play_or_meta).filter_map(role_name));
+                    if is_play_or_meta {
+                        self.roles.extend(listed.iter().filter_map(role_name));
+                    }
                 }
                 (Some("vars_files" | "include_vars"), _) => self.read_paths(inner),
                 _ => {}
@@ -66,11 +76,14 @@ impl Code {
 
     fn read_paths(&mut self, paths: &Value) {
         let tail = paths.as_str().and_then(from_vars_directory);
-        self.loaded.extend(tail.into_iter().flat_map(|tail| shapes(&tail.into())));
-        paths.children().for_each(|child| self.read_paths(child));
+        self.loaded.extend(tail.into_iter().flat_map(|tail| possible_names(&tail.into())));
+        for child in paths.children() {
+            self.read_paths(child);
+        }
     }
 
-    /// Which of a plugin's groups come to be hangs on facts, which may not be at hand.
+    /// Adds every group that a plugin's settings could make. Which of them come to be depends on
+    /// facts, which may not be at hand.
     fn read_plugin(&mut self, settings: &Value) {
         let conditional = settings
             .get("groups")
@@ -83,19 +96,22 @@ impl Code {
                 "{}*",
                 keyed.get("prefix").and_then(Value::as_str).unwrap_or_default()
             )));
-            self.groups.extend(keyed.get("parent_group").into_iter().flat_map(shapes));
+            self.groups.extend(keyed.get("parent_group").into_iter().flat_map(possible_names));
         }
     }
 
     fn task(&mut self, Invocation { module, arguments, origin }: Invocation) {
-        let shapes = |keys: &[&str]| {
-            keys.iter().filter_map(|key| arguments.get(*key)).flat_map(shapes).collect::<Vec<_>>()
+        let possible_names = |keys: &[&str]| {
+            keys.iter()
+                .filter_map(|key| arguments.get(*key))
+                .flat_map(possible_names)
+                .collect::<Vec<_>>()
         };
         match module {
-            "group_by" => self.groups.extend(shapes(&["key", "parents"])),
+            "group_by" => self.groups.extend(possible_names(&["key", "parents"])),
             "add_host" => {
-                self.groups.extend(shapes(&["groups", "group", "groupname"]));
-                self.hosts.extend(shapes(&["name", "host", "hostname"]));
+                self.groups.extend(possible_names(&["groups", "group", "groupname"]));
+                self.hosts.extend(possible_names(&["name", "host", "hostname"]));
             }
             _ => self.roles.extend(role_name(&Value::map(arguments, origin))),
         }
@@ -103,44 +119,48 @@ impl Code {
 }
 
 impl AnsibleChecks<'_> {
-    pub(super) fn code(&self) -> &Code {
-        self.code.get_or_init(|| {
+    pub(super) fn playbook_scan(&self) -> &PlaybookScan {
+        self.playbook_scan.get_or_init(|| {
             let surveyed = &self.files.survey().files;
             let is_data =
                 |path: &Path| path.iter().any(|name| name == "group_vars" || name == "host_vars");
             let is_telling = |path: &&PathBuf| {
-                matches!(extension(path), ".yml" | ".yaml")
+                has_yaml_extension(path)
                     && !is_data(path)
                     && self
                         .files
                         .read_text(path)
                         .is_ok_and(|text| TELLING_WORDS.iter().any(|word| text.contains(word)))
             };
-            let mut code = Code::default();
+            let mut scan = PlaybookScan::default();
             for document in surveyed
                 .iter()
                 .filter(is_telling)
-                .filter_map(|path| self.fleet.loader.document(path).ok())
+                .filter_map(|path| self.project.loader().document(path).ok())
             {
-                code.read(&document.contents);
+                scan.read(&document.contents);
             }
-            for source in self.fleet.outcomes.iter().filter(|_| self.fleet.has_plugins) {
-                if let Ok(document) = self.fleet.loader.document(&source.path) {
-                    code.read_plugin(&document.contents);
+            for source in self.model.sources().outcomes() {
+                if self.model.sources().has_plugins()
+                    && let Ok(document) = self.project.loader().document(&source.path)
+                {
+                    scan.read_plugin(&document.contents);
                 }
             }
-            let homes = surveyed
+            let directories = surveyed
                 .iter()
                 .flat_map(|path| path.ancestors().skip(1).filter_map(Path::file_name));
-            let homes: HashSet<_> = homes.filter_map(|name| name.to_str()).collect();
+            let directories: HashSet<_> = directories.filter_map(|name| name.to_str()).collect();
             let is_here = |role: &String| {
                 let name = role.trim_end_matches('/').rsplit('/').next().unwrap_or(role);
                 let in_collection = name.splitn(3, '.').nth(2).unwrap_or(name);
-                name.contains("{{") || homes.contains(name) || homes.contains(in_collection)
+                name.contains("{{")
+                    || directories.contains(name)
+                    || directories.contains(in_collection)
             };
-            code.is_whole =
-                !self.fleet.surroundings().playbooks.is_empty() && code.roles.iter().all(is_here);
-            code
+            scan.has_all_roles =
+                !self.project.discovered().playbooks.is_empty() && scan.roles.iter().all(is_here);
+            scan
         })
     }
 
@@ -151,7 +171,7 @@ impl AnsibleChecks<'_> {
         });
         lists
             .filter(|list| self.files.is_file(list))
-            .filter_map(|list| self.fleet.loader.document(&list).ok())
+            .filter_map(|list| self.project.loader().document(&list).ok())
             .any(|list| {
                 let listed = list
                     .contents
@@ -163,12 +183,13 @@ impl AnsibleChecks<'_> {
             })
     }
 
-    /// Only their YAML: whether their roles are found depends on how they are run.
+    /// Reports the playbooks whose YAML is broken. Whether their roles are found depends on how
+    /// they are run, and is not checked.
     pub(super) fn faulty_playbooks(&self, audit: &mut Audit) {
         if audit.wants(&LOAD_ERROR) {
-            let playbooks = parallel::over(&self.fleet.surroundings().playbooks)
+            let playbooks = parallel::over(&self.project.discovered().playbooks)
                 .filter(|path| !self.is_installed(path));
-            let faults = playbooks.filter_map(|path| self.fleet.loader.document(path).err());
+            let faults = playbooks.filter_map(|path| self.project.loader().document(path).err());
             audit.extend(
                 faults
                     .filter(Diagnostic::is_failure)
@@ -179,7 +200,7 @@ impl AnsibleChecks<'_> {
     }
 }
 
-/// The end of a path, from `group_vars` or `host_vars` on.
+/// Returns the end of a path, from `group_vars` or `host_vars` on.
 fn from_vars_directory(path: &str) -> Option<&str> {
     path.rfind("group_vars/").or_else(|| path.rfind("host_vars/")).map(|start| &path[start..])
 }
@@ -193,11 +214,11 @@ fn role_name(entry: &Value) -> Option<String> {
         .map(str::to_owned)
 }
 
-/// The names that an argument could give: any text in place of a template, and any mark in place of
-/// another, since Ansible replaces some.
-fn shapes(argument: &Value) -> Vec<Glob> {
+/// Returns globs for the names that an argument could give. Any text may stand in place of a
+/// template, and any punctuation in place of other punctuation, since Ansible replaces some.
+fn possible_names(argument: &Value) -> Vec<Glob> {
     let Some(text) = argument.as_str() else {
-        return argument.children().flat_map(shapes).collect();
+        return argument.children().flat_map(possible_names).collect();
     };
     let tags = Outline::of(text).tags;
     if tags.iter().any(|tag| matches!(tag.kind, TagKind::Statement | TagKind::Raw)) {

@@ -1,14 +1,15 @@
-//! Plays whose `hosts` name what no inventory has.
+//! The rule about plays whose `hosts` name what no inventory has.
 
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexSet;
 
 use super::AnsibleChecks;
-use crate::ansible::fleet::AnsibleFleet;
-use crate::ansible::pattern::{self, Written};
-use crate::fleet::Fleet;
-use crate::fleet::check::{Audit, Finding, Needs, Rule, Severity};
+use super::entries::NameKind;
+use crate::ansible::dialect::as_items;
+use crate::ansible::inventory::Inventory;
+use crate::ansible::inventory::pattern::{self, PatternTerm};
+use crate::fleet::check::{Audit, Needs, Rule, Severity};
 use crate::suggest;
 use crate::value::Value;
 
@@ -33,85 +34,89 @@ impl AnsibleChecks<'_> {
         if !audit.wants(&EMPTY_TARGET) {
             return;
         }
-        let playbooks: IndexSet<PathBuf> = match &self.fleet.playbook {
+        let playbooks: IndexSet<PathBuf> = match self.model.playbook() {
             Some(playbook) => playbook
                 .chosen_plays()
-                .map(|play| play.origin.source.name().as_str().into())
+                .map(|play| play.origin().source.name().as_str().into())
                 .collect(),
-            None => self
-                .fleet
-                .surroundings()
-                .playbooks
-                .iter()
-                .filter(|path| self.is_near(path))
-                .cloned()
-                .collect(),
+            None => {
+                let discovered = self.project.discovered().playbooks.iter();
+                discovered.filter(|path| self.is_near(path)).cloned().collect()
+            }
         };
         for path in playbooks {
-            let Ok(document) = self.fleet.loader.document(&path) else { continue };
+            let Ok(document) = self.project.loader().document(&path) else { continue };
             for hosts in document.contents.children().filter_map(|play| play.get("hosts")) {
-                let items = hosts.as_list().unwrap_or(std::slice::from_ref(hosts));
-                audit.extend(items.iter().flat_map(|item| self.empty_terms(item, &path)));
+                for item in as_items(hosts) {
+                    self.empty_terms(item, &path, audit);
+                }
             }
         }
     }
 
-    fn empty_terms(&self, written: &Value, playbook: &Path) -> Vec<Finding> {
-        let Some(text) =
-            written.as_str().filter(|text| !text.contains("{{") && !text.contains("{%"))
-        else {
-            return Vec::new();
-        };
-        let is_empty = |fleet: &AnsibleFleet, term: Written| {
-            pattern::select(&fleet.inventory, &[term])
-                .is_ok_and(|found| found.terms.iter().any(|term| term.matches_nothing))
-        };
-        let home = self.home_of(playbook);
-        let finding = |term: Written| {
+    fn empty_terms(&self, written: &Value, playbook: &Path, audit: &mut Audit) {
+        let Some(text) = written.as_str() else { return };
+        if text.contains("{{") || text.contains("{%") {
+            return;
+        }
+        let inventory = self.model.inventory();
+        for term in pattern::split(text, self.project.config().version) {
             let name = term.text.trim_start_matches(['!', '&']);
-            // `web[0]` names `web`, and a wildcard may match what only a run makes.
-            let stem = name
-                .split(['[', '*', '?'])
-                .next()
-                .filter(|_| !name.starts_with('~'))
-                .unwrap_or_default();
-            let is_made =
-                || [true, false].into_iter().any(|is_group| self.code().could_make(is_group, stem));
-            let mut others = self.others().iter().filter(|other| other.path.starts_with(home));
-            if is_made()
-                || others.any(|other| {
-                    other.fleet(self.fleet).is_some_and(|fleet| !is_empty(fleet, term))
-                })
+            if !matches_nothing(inventory, term)
+                || self.could_be_made(name)
+                || self.matches_elsewhere(term, playbook)
             {
-                return None;
+                continue;
             }
-            let groups = self.fleet.pattern_words();
-            let meant = groups.iter().find(|group| suggest::is_slip(name, group));
-            let fix = meant.map_or_else(
-                || "mend the name, or declare the group".to_owned(),
-                |it| format!("did you mean {it}?"),
-            );
-            let problem =
-                format!("{} names no group and no host of {}", term.text, self.fleet.label());
-            Some(EMPTY_TARGET.finding(written.origin, term.text, problem).with_fix(fix))
-        };
-        pattern::split(text, self.fleet.config.version)
-            .into_iter()
-            .filter(|term| is_empty(self.fleet, *term))
-            .filter_map(finding)
-            .collect()
+            let mut groups = inventory.groups().map(|(_, group)| &group.name);
+            let fix = match groups.find(|group| suggest::is_slip(name, group)) {
+                Some(meant) => format!("did you mean {meant}?"),
+                None => "mend the name, or declare the group".to_owned(),
+            };
+            let label = self.project.inventory_label();
+            let problem = format!("{} names no group and no host of {label}", term.text);
+            audit.report(EMPTY_TARGET.finding(written.origin, term.text, problem).with_fix(fix));
+        }
     }
 
-    /// The nearest directory above the playbook that has an inventory somewhere in it.
-    fn home_of<'p>(&self, playbook: &'p Path) -> &'p Path {
-        let inventories = || self.fleet.surroundings().inventories.iter().chain(self.given_paths());
-        let has_one = |home: &&Path| inventories().any(|inventory| inventory.starts_with(home));
+    /// Whether a run could make a group or a host that the name matches.
+    fn could_be_made(&self, name: &str) -> bool {
+        // `web[0]` names `web`, and a wildcard may match what only a run makes.
+        let stem = match name.split(['[', '*', '?']).next() {
+            Some(stem) if !name.starts_with('~') => stem,
+            _ => "",
+        };
+        let scan = self.playbook_scan();
+        scan.could_make(NameKind::Group, stem) || scan.could_make(NameKind::Host, stem)
+    }
+
+    /// Whether the term matches in another inventory that the playbook may be meant for.
+    fn matches_elsewhere(&self, term: PatternTerm, playbook: &Path) -> bool {
+        let subproject = self.subproject_of(playbook);
+        self.other_inventories()
+            .iter()
+            .filter(|other| other.path.starts_with(subproject))
+            .filter_map(|other| other.model(self.project))
+            .any(|model| !matches_nothing(model.inventory(), term))
+    }
+
+    /// Returns the nearest directory above the playbook that has an inventory somewhere in it.
+    fn subproject_of<'p>(&self, playbook: &'p Path) -> &'p Path {
+        let inventories =
+            || self.project.discovered().inventories.iter().chain(self.project.inventory_paths());
+        let has_one =
+            |directory: &&Path| inventories().any(|inventory| inventory.starts_with(directory));
         playbook.ancestors().skip(1).find(has_one).unwrap_or(Path::new(""))
     }
 
     /// Whether the playbook is for this inventory, and for no other part of the repository.
     fn is_near(&self, playbook: &Path) -> bool {
-        let home = self.home_of(playbook);
-        self.given_paths().any(|given| given.starts_with(home))
+        let directory = self.subproject_of(playbook);
+        self.project.inventory_paths().any(|given| given.starts_with(directory))
     }
+}
+
+fn matches_nothing(inventory: &Inventory, term: PatternTerm) -> bool {
+    pattern::select(inventory, &[term])
+        .is_ok_and(|found| found.terms.iter().any(|term| term.matches_nothing))
 }

@@ -25,14 +25,14 @@ pub fn apply(
     args: &Args,
 ) -> Option<Result<Object>> {
     let filter: Filter = match name {
-        "bool" => return Some(to_bool(subject, scope.world.is_lazy())),
+        "bool" => return Some(to_bool(subject, scope.is_lazy())),
         "extract" => return Some(extract(scope, subject, args)),
-        "type_debug" if !scope.world.is_lazy() => return Some(old_type_name(subject)),
+        "type_debug" if !scope.is_lazy() => return Some(old_type_name(subject)),
         "type_debug" if subject.is_defined_or_fail().is_err() => {
             |_, _| Ok("UndefinedMarker".into())
         }
         "type_debug" => |subject, _| Ok(subject.open()?.type_name().into()),
-        "default" | "d" if scope.world.is_lazy() && is_void(subject) => |subject, args| {
+        "default" | "d" if scope.is_lazy() && is_void(subject) => |subject, args| {
             let [fallback, replaces_false] = args.bind(["default_value", "boolean"])?;
             Ok(if replaces_false.flag(false)? { fallback.or("") } else { subject.clone() })
         },

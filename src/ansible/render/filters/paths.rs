@@ -116,9 +116,9 @@ pub fn on_this_machine(
     subject: &Object,
     args: &Args,
 ) -> Result<Object> {
-    let (path, files) = (subject.str()?, &scope.world.loader.files);
+    let (path, files) = (subject.str()?, scope.files());
     let absolute = |path: &str| normal(&joined(&files.root().to_string_lossy(), path));
-    let home = path.strip_prefix('~').map(|rest| (rest, scope.world.options.variable("HOME")));
+    let home = path.strip_prefix('~').map(|rest| (rest, scope.options().variable("HOME")));
     match (filter, home) {
         ("expanduser", None) => Ok(subject.clone()),
         ("expanduser", Some((rest, Some(home)))) if rest.is_empty() || rest.starts_with('/') => {
@@ -140,7 +140,7 @@ pub fn on_this_machine(
 }
 
 fn has_link(scope: &Scope, path: &str) -> bool {
-    let files = &scope.world.loader.files;
+    let files = scope.files();
     let path = files.root().join(path);
     path.ancestors().take_while(|above| *above != files.root()).any(|above| {
         let listing = above.parent().and_then(|directory| files.list(directory));

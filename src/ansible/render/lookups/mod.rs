@@ -2,14 +2,16 @@
 //! is ever written.
 
 mod files;
+mod template;
 
 use super::filters::{collections, product};
-use super::scope::{Scope, Use};
-use crate::ansible::config::built_in;
-use crate::ansible::extra_vars::key_values;
+use super::scope::Scope;
+use super::uses::Used;
+use crate::ansible::arguments::key_values;
+use crate::ansible::config::PluginKind;
+use crate::ansible::config::short_name;
 use crate::ansible::facts::usual_facts;
-use crate::ansible::pattern;
-use crate::ansible::plugins::PluginKind;
+use crate::ansible::inventory::pattern;
 use crate::jinja::stdlib::{self, re, strings};
 use crate::jinja::{self, Args, Error, Host, Object, Result, fail};
 use crate::outside::Program;
@@ -20,22 +22,33 @@ const SECRET_WORDS: [&str; 15] = [
     "PASS", "PWD_", "_PWD", "_PW", "SECRET", "TOKEN", "KEY", "CRED", "AUTH", "PRIVATE", "SALT",
     "SESSION", "COOKIE", "DSN", "WEBHOOK",
 ];
-/// So is one with a word this long of mixed letters and digits, which is how keys look.
+/// An environment variable is also a secret if its value has a word this long of mixed letters and
+/// digits, which is how keys look.
 const KEY_LENGTH: usize = 16;
 
+/// The function by which a template calls a lookup.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum LookupFunction {
+    /// `lookup`, which joins its results with commas.
+    Lookup,
+    /// `query` or `q`, which gives a list.
+    Query,
+}
+
 impl Scope<'_> {
-    pub(super) fn look_up(&mut self, args: &Args, is_query: bool) -> Result<Object> {
+    pub(super) fn look_up(&mut self, args: &Args, function: LookupFunction) -> Result<Object> {
         let name = args.pick(["name"])[0].required()?.str()?;
         self.require_built_in(PluginKind::Lookup, name)?;
-        let name = built_in(name);
+        let name = short_name(name);
         let terms = args
             .positional
             .iter()
             .skip(1)
-            .map(|term| self.term(term))
+            .map(|term| self.render_term(term))
             .collect::<Result<Vec<_>>>()?;
-        let wants_list = is_query || args.keyword("wantlist").flag(false)?;
-        let found = match self.answer(name, &terms, args) {
+        let wants_list =
+            function == LookupFunction::Query || args.keyword("wantlist").flag(false)?;
+        let found = match self.run_lookup(name, &terms, args) {
             // Ansible would not have met a limit of whowins, and so has no error to ignore.
             Err(Error::Failed(cause))
                 if cause.is_failure() && args.keyword("errors").str("strict")? != "strict" =>
@@ -55,40 +68,41 @@ impl Scope<'_> {
         }
     }
 
-    /// A string literal with a template in it is rendered once more.
-    fn term(&mut self, term: &Object) -> Result<Object> {
-        let (Object::Str(text), Some(leaf)) = (term, self.running.last()) else {
+    /// Renders a term once more if it is a string literal with a template in it, as in
+    /// `lookup('file', '{{ name }}.txt')`.
+    fn render_term(&mut self, term: &Object) -> Result<Object> {
+        let (Object::Str(text), Some(string)) = (term, self.running.last()) else {
             return Ok(term.clone());
         };
-        let is_literal = || leaf.text.contains(text.as_str()) || !self.world.is_lazy();
+        let is_literal = || string.text.contains(text.as_str()) || !self.is_lazy();
         if !jinja::is_template(text)
             || !is_literal()
-            || !self.world.config.allows_embedded_templates
+            || !self.config().templates.allows_embedded_templates
         {
             return Ok(term.clone());
         }
-        let (name, written) = (leaf.variable.clone(), Value::text(text, leaf.origin));
-        let written = if leaf.is_secret { written.into_secret() } else { written };
+        let name = string.variable.clone();
+        let written = Value::text(text, string.origin);
+        let written = if string.is_secret { written.into_secret() } else { written };
         self.object(&name, &written)
     }
 
-    fn answer(&mut self, name: &str, terms: &[Object], args: &Args) -> Result<Vec<Object>> {
-        let is_lazy = self.world.is_lazy();
+    fn run_lookup(&mut self, name: &str, terms: &[Object], args: &Args) -> Result<Vec<Object>> {
+        let is_lazy = self.is_lazy();
+        // Most lookups answer each term on its own, and join the answers.
         let mut each = |answer: fn(&mut Self, &str, &Args) -> Result<Vec<Object>>| {
             let answers = terms.iter().map(|term| answer(self, &term.text()?, args));
             answers.collect::<Result<Vec<_>>>().map(|answers| answers.concat())
         };
         let rows = |rows: Vec<Object>| {
-            rows.iter().map(|row| spread(&row.items()?).map(Object::from)).collect()
+            rows.iter().map(|row| flatten_once(&row.items()?).map(Object::from)).collect()
         };
         match name {
             "env" => each(Self::environment),
             "vars" => each(Self::variable_named),
-            "varnames" => each(Self::variable_names),
+            "varnames" => each(Self::varnames),
             "file" => each(Self::file),
-            "unvault" => {
-                each(|scope, name, _| Ok(vec![scope.text_of(&scope.required("files", name)?)?]))
-            }
+            "unvault" => each(|scope, name, _| Ok(vec![scope.file_contents(name)?])),
             "fileglob" => each(Self::file_glob),
             "template" => each(Self::template_file),
             "ini" => each(Self::ini_value),
@@ -101,8 +115,8 @@ impl Scope<'_> {
             "first_found" => self.first_found(terms, args),
             "inventory_hostnames" => self.hosts_matching(terms),
             "list" => Ok(terms.to_vec()),
-            "items" => spread(terms),
-            "indexed_items" => Ok(spread(terms)?
+            "items" => flatten_once(terms),
+            "indexed_items" => Ok(flatten_once(terms)?
                 .into_iter()
                 .enumerate()
                 .map(|(at, item)| Object::tuple(vec![at.into(), item]))
@@ -129,29 +143,30 @@ impl Scope<'_> {
 
     fn environment(&mut self, term: &str, args: &Args) -> Result<Vec<Object>> {
         let name = term.split_whitespace().next().unwrap_or_default();
-        if self.world.options.withholds_variable(name) {
+        if self.options().withholds_variable(name) {
             return Err(Error::unknown(format!("the environment variable {name} is left out")));
         }
-        let found = self.world.options.variable(name).map(|text| {
-            let (name, value) = (name.to_uppercase(), Value::text(text, Origin::BUILT_IN));
+        let found = self.options().variable(name).map(|text| {
+            let name = name.to_uppercase();
+            let value = Value::text(text, Origin::BUILT_IN);
             let is_secret =
                 SECRET_WORDS.iter().any(|word| name.contains(word)) || looks_secret(text);
             if is_secret { value.into_secret() } else { value }
         });
-        self.note_use(|| Use::Other(format!("the environment variable {name}"), found.clone()));
+        self.note_use(|| Used::other(format!("the environment variable {name}"), found.clone()));
         Ok(vec![found.as_ref().map_or_else(|| args.keyword("default").or(""), Object::from)])
     }
 
     fn variable_named(&mut self, name: &str, args: &Args) -> Result<Vec<Object>> {
         let found = self.read(name)?.or(args.keyword("default").given()?.cloned());
         let found = found.unwrap_or_else(|| Object::undefined(format!("{name} is undefined")));
-        if !self.world.is_lazy() {
+        if !self.is_lazy() {
             found.is_defined_or_fail()?;
         }
         Ok(vec![found])
     }
 
-    fn variable_names(&mut self, pattern: &str, _args: &Args) -> Result<Vec<Object>> {
+    fn varnames(&mut self, pattern: &str, _args: &Args) -> Result<Vec<Object>> {
         self.depend_on_host();
         let names_facts = pattern.contains("ansible_");
         let pattern = re::Pattern::new(pattern, re::Flags::default())?;
@@ -164,29 +179,31 @@ impl Scope<'_> {
                 }
             }
         }
-        let names = self.names().into_iter().map(Object::from).collect();
+        let names = self.variable_names().into_iter().map(Object::from).collect();
         jinja::common::kept(names, |name| Ok(pattern.search(name.str()?)?.is_some()))
     }
 
     fn hosts_matching(&mut self, terms: &[Object]) -> Result<Vec<Object>> {
         let patterns = terms.iter().map(Object::str).collect::<Result<Vec<_>>>()?;
         let terms: Vec<_> =
-            patterns.iter().flat_map(|it| pattern::split(it, self.world.config.version)).collect();
-        let nodes = pattern::select(self.world.inventory, &terms)
+            patterns.iter().flat_map(|it| pattern::split(it, self.config().version)).collect();
+        let nodes = pattern::select(self.inventory(), &terms)
             .map(|selection| selection.nodes)
             .unwrap_or_default();
         Object::from(&self.host_names(&nodes)).items()
     }
 
+    /// Runs the command of `pipe` or `lines` in the playbook's directory, and returns what it
+    /// prints.
     fn output_of(&mut self, command: &str) -> Result<String> {
         let directory = std::path::Path::new(".").join(self.base_directory());
-        let program = Program::in_project("/bin/sh", &self.world.loader.files)
+        let program = Program::in_project("/bin/sh", self.files())
             .arguments(["-c", r#"cd "$1" && exec /bin/sh -c "$2""#, "sh"])
             .arguments([directory.as_os_str(), command.as_ref()])
             .shown_as("the command of a pipe or lines lookup");
         let output = self
-            .world
-            .outside
+            .project()
+            .outside()
             .run(&program)
             .result
             .map_err(|failure| Error::unknown(failure.to_string()))?;
@@ -197,7 +214,8 @@ impl Scope<'_> {
     }
 }
 
-/// Numbers as text, from `start=1 end=9 stride=2 format=%02d` in the term or as arguments.
+/// The lookup `sequence`: numbers as text, from `start=1 end=9 stride=2 format=%02d` in the term or
+/// as arguments.
 fn sequence(term: &str, args: &Args) -> Result<Vec<Object>> {
     let inline = key_values(term, Origin::BUILT_IN).map_err(|error| Error::new(error.message))?;
     let option =
@@ -209,7 +227,8 @@ fn sequence(term: &str, args: &Args) -> Result<Vec<Object>> {
             .map(|given| given.text()?.parse::<i32>().map(i128::from).map_err(unsupported))
             .transpose()
     };
-    let (start, stride) = (number("start")?.unwrap_or(1), number("stride")?.unwrap_or(1));
+    let start = number("start")?.unwrap_or(1);
+    let stride = number("stride")?.unwrap_or(1);
     let count = match (number("count")?, number("end")?) {
         _ if inline.contains_key("_raw_params") => {
             return Err(Error::unknown("the short form of sequence is not supported"));
@@ -222,12 +241,13 @@ fn sequence(term: &str, args: &Args) -> Result<Vec<Object>> {
     };
     let format = option("format").map_or(Ok("%d".into()), |format| format.text())?;
     let item = |at| {
-        jinja::step().and_then(|()| stdlib::percent(&format, &Object::Int(start + at * stride)))
+        jinja::step()?;
+        stdlib::percent(&format, &Object::Int(start + at * stride))
     };
     (0..count).map(item).collect()
 }
 
-/// A URL with a password, or something like a key.
+/// Whether the text has a URL with a password in it, or something like a key.
 fn looks_secret(text: &str) -> bool {
     let has_login = text.split_once("://").and_then(|(_, rest)| rest.split_once('@')).is_some();
     let is_key = |word: &str| {
@@ -238,11 +258,14 @@ fn looks_secret(text: &str) -> bool {
     has_login || text.split(|letter: char| !letter.is_alphanumeric()).any(is_key)
 }
 
-/// The terms, with the items of each list in its place.
-fn spread(terms: &[Object]) -> Result<Vec<Object>> {
-    let parts = terms.iter().map(|term| match term.open()? {
-        Object::List(list) => Ok(list.to_vec()),
-        _ => Ok(vec![term.clone()]),
-    });
-    parts.collect::<Result<Vec<_>>>().map(|parts| parts.concat())
+/// Returns the terms, with the items of each list in its place.
+fn flatten_once(terms: &[Object]) -> Result<Vec<Object>> {
+    let mut flat = Vec::new();
+    for term in terms {
+        match term.open()? {
+            Object::List(list) => flat.extend(list.to_vec()),
+            _ => flat.push(term.clone()),
+        }
+    }
+    Ok(flat)
 }

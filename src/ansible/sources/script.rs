@@ -4,52 +4,45 @@ use std::path::Path;
 
 use indexmap::IndexSet;
 
-use super::tree::{expected, name_of};
-use super::{Reader, Refusal};
+use super::reader::{InventoryReader, SourceFailure, SourceResult};
 use crate::ansible::config::Version;
-use crate::ansible::dialect;
+use crate::ansible::dialect::{self, expected};
 use crate::ansible::inventory::GroupId;
+use crate::ansible::inventory::tree::name_of;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::NodeId;
 use crate::outside::{Failure, Interaction, Program};
 use crate::value::{Key, Map, Source, Value};
 
-/// An executable file that the kernel would refuse to run is just a file.
-pub fn is_program(bytes: &[u8]) -> bool {
-    [&b"#!"[..], b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe"]
-        .iter()
-        .any(|magic| bytes.starts_with(magic))
-}
-
-impl Reader<'_> {
-    pub(super) fn script(&mut self, path: &Path) -> std::result::Result<(), Refusal> {
-        let files = &self.setup.loader.files;
+impl InventoryReader<'_> {
+    pub(super) fn read_script(&mut self, path: &Path) -> SourceResult<()> {
+        let files = self.project.files();
         let file = files.source(path);
         let script = Program::script(files, path).interaction(Interaction::MayAsk);
-        let listing = self.ask(&script.clone().arguments(["--list"]), file, None)?;
-        let Some(hosts) = self.groups(&listing)? else { return Ok(()) };
+        let listing = self.run_for_json(&script.clone().arguments(["--list"]), file, None)?;
+        let Some(hosts) = self.add_listing(&listing)? else { return Ok(()) };
         for node in hosts {
-            let question = script.clone().arguments(["--host", self.inventory.nodes.name(node)]);
-            let variables = self.ask(&question, file, Some("{}"))?;
-            self.host_variables(node, &variables)?;
+            let question = script.clone().arguments(["--host", self.inventory.host_name(node)]);
+            let variables = self.run_for_json(&question, file, Some("{}"))?;
+            self.add_host_variables(node, &variables)?;
         }
         Ok(())
     }
 
-    /// What a program prints, as data that has the program for its origin. `if_silent` stands in
-    /// where it prints nothing.
-    pub(super) fn ask(
+    /// Runs a program, and returns what it prints as data that has the program for its origin.
+    /// `if_silent` stands in where it prints nothing.
+    pub(super) fn run_for_json(
         &mut self,
         program: &Program,
         file: Source,
         if_silent: Option<&str>,
-    ) -> std::result::Result<Value, Refusal> {
-        let answer = self.setup.outside.run(program);
+    ) -> SourceResult<Value> {
+        let answer = self.project.outside().run(program);
         self.timing = self.timing.or(answer.timing);
         let failed =
             |cause: String| Diagnostic::at(file.whole(), format!("{} {cause}", program.shown()));
         let output = answer.result.map_err(|failure| match failure {
-            Failure::NotAllowed { .. } => Refusal::NotAllowed(failure),
+            Failure::NotAllowed { .. } => SourceFailure::NotAllowed(failure),
             // It was not found or ran out of time here, which says nothing about the server.
             Failure::Failed(_) => failure.at(file.whole()).cannot_know().into(),
         })?;
@@ -60,49 +53,54 @@ impl Reader<'_> {
         let text = if_silent.filter(|_| printed.trim().is_empty()).unwrap_or(&printed);
         let value = dialect::parse_json(text, Source::named(program.shown()))
             .map_err(|error| failed(format!("printed no JSON: {}", error.message)))?;
-        Ok(self.setup.loader.noticed(value))
+        Ok(self.project.loader().scan_for_tags(value))
     }
 
-    /// Adds what `--list` printed. Returns the hosts to ask about, if their variables were not in it.
-    pub(super) fn groups(&mut self, listing: &Value) -> Result<Option<IndexSet<NodeId>>> {
+    /// Adds what `--list` printed. Returns the hosts to ask about with `--host`, if their variables
+    /// were not in it.
+    pub(super) fn add_listing(&mut self, listing: &Value) -> Result<Option<IndexSet<NodeId>>> {
         let mut hosts = IndexSet::new();
-        let mut known = None;
+        let mut hostvars = None;
         let groups = listing.as_map().ok_or_else(|| expected("a dictionary of groups", listing))?;
         for (name, body) in groups.iter() {
             if name.as_str() != Some("_meta") {
                 let group = self.inventory.add_group(name_of(name, body.origin)?);
-                self.group(group, &spelled_out(name, body), &mut hosts)?;
+                self.fill_group(group, &normalized_group(name, body), &mut hosts)?;
                 continue;
             }
-            known = body.get("hostvars").filter(|known| !known.is_null());
+            hostvars = body.get("hostvars").filter(|hostvars| !hostvars.is_null());
             // Up to 2.18, a `_meta` without `hostvars` is as good as none.
-            let may_lack = self.setup.config.version < Version::DATA_TAGGING;
-            if known.map_or(!may_lack, |known| known.as_map().is_none()) {
+            let may_lack = self.project.config().version < Version::DATA_TAGGING;
+            let is_valid = hostvars.map_or(may_lack, |hostvars| hostvars.as_map().is_some());
+            if !is_valid {
                 return Err(Diagnostic::at(body.origin, "_meta lacks the dictionary hostvars"));
             }
         }
-        let Some(known) = known else { return Ok(Some(hosts)) };
+        let Some(hostvars) = hostvars else { return Ok(Some(hosts)) };
         for node in hosts {
-            if let Some(variables) = known.get(self.inventory.nodes.name(node)) {
-                self.host_variables(node, variables)?;
+            if let Some(variables) = hostvars.get(self.inventory.host_name(node)) {
+                self.add_host_variables(node, variables)?;
             }
         }
         Ok(None)
     }
 
-    fn group(&mut self, group: GroupId, body: &Value, hosts: &mut IndexSet<NodeId>) -> Result<()> {
+    fn fill_group(
+        &mut self,
+        group: GroupId,
+        body: &Value,
+        hosts: &mut IndexSet<NodeId>,
+    ) -> Result<()> {
         for name in names(body.get("hosts"))? {
             let node = self.inventory.add_host(name, None, body.origin)?;
             self.inventory.add_member(group, node);
             hosts.insert(node);
         }
         if let Some(variables) = body.get("vars") {
-            for (key, value) in variables
-                .as_map()
-                .ok_or_else(|| expected("a dictionary of vars", variables))?
-                .iter()
-            {
-                let value = self.set_apart(value);
+            let entries =
+                variables.as_map().ok_or_else(|| expected("a dictionary of vars", variables))?;
+            for (key, value) in entries.iter() {
+                let value = self.with_own_origin(value);
                 self.inventory.set_group_variable(group, key, &value)?;
             }
         }
@@ -113,27 +111,27 @@ impl Reader<'_> {
         Ok(())
     }
 
-    fn host_variables(&mut self, node: NodeId, variables: &Value) -> Result<()> {
-        for (key, value) in variables
-            .as_map()
-            .ok_or_else(|| expected("a dictionary of variables", variables))?
-            .iter()
-        {
-            let value = self.set_apart(value);
+    fn add_host_variables(&mut self, node: NodeId, variables: &Value) -> Result<()> {
+        let entries =
+            variables.as_map().ok_or_else(|| expected("a dictionary of variables", variables))?;
+        for (key, value) in entries.iter() {
+            let value = self.with_own_origin(value);
             self.inventory.set_host_variable(node, key, &value)?;
         }
         Ok(())
     }
 
-    /// Output is often one long line, but winners are told by their origins, so each gets its own.
-    fn set_apart(&mut self, value: &Value) -> Value {
+    /// Gives a printed value a line of its own. Output is often one long line, but the winner among
+    /// values is told by its origin.
+    fn with_own_origin(&mut self, value: &Value) -> Value {
         self.printed_values += 1;
         value.all_at(value.origin.source.line(self.printed_values))
     }
 }
 
-/// A bare list is a group's hosts. Any other dictionary is the variables of a group with one host.
-fn spelled_out(name: &Key, body: &Value) -> Value {
+/// Spells out the short forms of a group, as Ansible's `_parse_group` reads them. A bare list is
+/// the group's hosts, and a dictionary without a section is the variables of a group with one host.
+fn normalized_group(name: &Key, body: &Value) -> Value {
     let entries = match body.as_map() {
         None => vec![("hosts", body.clone())],
         Some(map) if ["hosts", "vars", "children"].iter().any(|key| map.contains_key(*key)) => {

@@ -1,37 +1,29 @@
 //! Ansible Vault: gathering passwords, and opening files and `!vault` values with them.
 
-use std::sync::LazyLock;
+mod envelope;
+mod identity;
 
-use aes::Aes256;
-use ctr::cipher::{KeyIvInit, StreamCipher};
-use hmac::{Hmac, KeyInit, Mac};
-use sha2::{Digest, Sha256};
 use zeroize::Zeroizing;
 
 use super::config::Config;
-use super::identity::Identity;
+use super::options::AnsibleOptions;
 use crate::diagnostic::{Diagnostic, DiagnosticKind, Result};
-use crate::fleet::{Cx, Options, SourceState, SourceStatus};
+use crate::fleet::{Cx, SourceState, SourceStatus};
 use crate::outside::{Failure, Outside};
-use crate::project::{Memo, Snapshot};
+use crate::project::Snapshot;
 use crate::value::{Kind, Source, Tag, Value};
+use envelope::Envelope;
+use identity::Identity;
 
-const ROUNDS: u32 = 10_000;
-
-/// The cipher's key, the signature's key and the counter.
-type Derived = Zeroizing<[u8; 80]>;
-
-/// Deriving takes milliseconds by design, so it is done once for each password and salt, which
-/// are known here by their digest, and not again on every reload.
-static DERIVED: LazyLock<Memo<[u8; 32], Derived>> = LazyLock::new(Memo::default);
-
+/// The vault passwords of one opening.
 #[derive(Default)]
 pub struct Keyring {
     passwords: Vec<Password>,
-    /// The label that goes without saying.
+    /// The label of a password or a ciphertext that has none of its own.
     default_label: String,
     labels_must_match: bool,
-    pub statuses: Vec<SourceStatus>,
+    /// How each file or program that was to give a password fared.
+    statuses: Vec<SourceStatus>,
 }
 
 struct Password {
@@ -39,23 +31,17 @@ struct Password {
     bytes: Zeroizing<Vec<u8>>,
 }
 
-struct Envelope<'a> {
-    label: Option<&'a str>,
-    salt: Vec<u8>,
-    signature: Vec<u8>,
-    ciphertext: Vec<u8>,
-}
-
 pub fn is_encrypted(bytes: &[u8]) -> bool {
     bytes.starts_with(b"$ANSIBLE_VAULT")
 }
 
 impl Keyring {
-    /// Like Ansible, it stops for a password file that an option names only if there is no other key.
+    /// Fetches every password that the options and the configuration name. As in Ansible, an option
+    /// that gives no password is fatal only if there is no other password.
     pub fn gather(
         files: &Snapshot,
         config: &Config,
-        options: &Options,
+        options: &AnsibleOptions,
         outside: &Outside,
         cx: &mut Cx,
     ) -> Result<Self> {
@@ -64,8 +50,8 @@ impl Keyring {
             labels_must_match: config.vault_id_match,
             ..Self::default()
         };
-        let typed = options.secret("ask-vault-pass").map(|typed| typed.trim().as_bytes());
-        let mut refusals = Vec::new();
+        let typed = options.typed_vault_password.as_ref().map(|typed| typed.trim().as_bytes());
+        let mut failed_options = Vec::new();
         for identity in Identity::all(files, config, options) {
             if identity.is_prompt() {
                 match typed {
@@ -83,18 +69,15 @@ impl Keyring {
                     SourceState::Read
                 }
                 Err(failure @ Failure::NotAllowed { .. }) => {
-                    cx.gap(
-                        identity
-                            .gave_none(source, &failure, options)
-                            .with_kind(DiagnosticKind::NotAllowed(source)),
-                    );
+                    let gap = identity.describe_failure(source, &failure, options);
+                    cx.gap(gap.with_kind(DiagnosticKind::NotAllowed(source)));
                     SourceState::of_failure(&failure, source.whole())
                 }
                 Err(failure) => {
-                    let error = identity.gave_none(source, &failure, options);
+                    let error = identity.describe_failure(source, &failure, options);
                     match identity.configured_at {
                         Some(_) => cx.gap(error.clone().lacking(source)),
-                        None => refusals.push(error.clone()),
+                        None => failed_options.push(error.clone()),
                     }
                     SourceState::Failed(error)
                 }
@@ -105,16 +88,25 @@ impl Keyring {
         if let Some(typed) = typed {
             keyring.add(None, typed);
         }
-        for refusal in refusals {
+        for error in failed_options {
             if keyring.is_empty() {
-                return Err(refusal);
+                return Err(error);
             }
-            cx.warn(refusal);
+            cx.warn(error);
         }
         Ok(keyring)
     }
 
-    /// Each password with its label, in the order in which they were gathered.
+    pub fn statuses(&self) -> &[SourceStatus] {
+        &self.statuses
+    }
+
+    /// Whether this file is one that was to give a password.
+    pub fn is_password_file(&self, source: Source) -> bool {
+        self.statuses.iter().any(|status| status.name == source.name().as_str())
+    }
+
+    /// Returns each label with its password, in the order in which they were gathered.
     pub fn passwords(&self) -> impl ExactSizeIterator<Item = (&str, &[u8])> {
         self.passwords.iter().map(|password| (password.label.as_str(), password.bytes.as_slice()))
     }
@@ -123,6 +115,7 @@ impl Keyring {
         self.passwords.is_empty()
     }
 
+    /// Decrypts a whole file. If no password opens it, the error is `lacking` the file.
     pub fn open_file(&self, bytes: &[u8], source: Source) -> Result<Vec<u8>> {
         let envelope = std::str::from_utf8(bytes).ok().and_then(Envelope::read);
         let envelope =
@@ -139,7 +132,8 @@ impl Keyring {
         })
     }
 
-    /// A secret, if this is ciphertext that a key opens. Ansible never renders the clear text.
+    /// Decrypts a `!vault` value into a secret, which Ansible never renders. Any other value, and
+    /// one that no password opens, stays as it is.
     pub fn open_value(&self, value: &Value) -> Value {
         let Kind::Encrypted(text) = &value.kind else { return value.clone() };
         match Envelope::read(text).and_then(|envelope| self.open(&envelope)) {
@@ -150,6 +144,7 @@ impl Keyring {
         }
     }
 
+    /// Tries the passwords with the ciphertext's label first, and then the others.
     fn open(&self, envelope: &Envelope) -> Option<Vec<u8>> {
         let label = envelope.label.unwrap_or(&self.default_label);
         let (matching, others): (Vec<_>, Vec<_>) =
@@ -161,45 +156,5 @@ impl Keyring {
     fn add(&mut self, label: Option<&str>, bytes: &[u8]) {
         let label = label.unwrap_or(&self.default_label).to_owned();
         self.passwords.push(Password { label, bytes: bytes.to_vec().into() });
-    }
-}
-
-impl<'a> Envelope<'a> {
-    fn read(text: &'a str) -> Option<Self> {
-        let (header, body) = text.split_once('\n')?;
-        let label = match header.split(';').map(str::trim).collect::<Vec<_>>()[..] {
-            ["$ANSIBLE_VAULT", _, "AES256"] => None,
-            ["$ANSIBLE_VAULT", _, "AES256", label, ..] => Some(label),
-            _ => return None,
-        };
-        let lines = hex::decode(body.split_whitespace().collect::<String>()).ok()?;
-        let mut parts = lines.splitn(3, |byte| *byte == b'\n').map(|line| hex::decode(line).ok());
-        Some(Self {
-            label,
-            salt: parts.next()??,
-            signature: parts.next()??,
-            ciphertext: parts.next()??,
-        })
-    }
-
-    fn open(&self, password: &[u8]) -> Option<Vec<u8>> {
-        let digest = Sha256::new()
-            .chain_update(Sha256::digest(password))
-            .chain_update(&self.salt)
-            .finalize();
-        let derived = DERIVED.get_or_make(&<[u8; 32]>::from(digest), || {
-            let mut derived = Zeroizing::new([0; 80]);
-            pbkdf2::pbkdf2_hmac::<Sha256>(password, &self.salt, ROUNDS, derived.as_mut());
-            derived
-        });
-        let mut signer = <Hmac<Sha256> as KeyInit>::new_from_slice(&derived[32..64]).ok()?;
-        signer.update(&self.ciphertext);
-        signer.verify_slice(&self.signature).ok()?;
-        let mut text = self.ciphertext.clone();
-        ctr::Ctr128BE::<Aes256>::new_from_slices(&derived[..32], &derived[64..])
-            .ok()?
-            .apply_keystream(&mut text);
-        text.truncate(text.len().checked_sub(usize::from(*text.last()?))?);
-        Some(text)
     }
 }

@@ -1,8 +1,9 @@
 //! YAML, JSON and TOML inventories: groups that hold `hosts`, `vars` and `children`.
 
-use crate::ansible::dialect::{distrust, is_falsy};
-use crate::ansible::inventory::{GroupId, Inventory, address};
-use crate::ansible::render::has_template;
+use std::sync::Arc;
+
+use super::{GroupId, InventoryBuilder, address};
+use crate::ansible::dialect::{entries_of, expected, has_template, is_falsy, mark_unsafe};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::Cx;
 use crate::value::{Key, Kind, Map, Origin, Value};
@@ -15,10 +16,11 @@ pub enum Syntax {
     Toml,
 }
 
+/// Adds the groups of a parsed document, with their hosts and variables.
 pub fn read(
     document: &Value,
     syntax: Syntax,
-    inventory: &mut Inventory,
+    inventory: &mut InventoryBuilder,
     cx: &mut Cx,
 ) -> Result<()> {
     let groups = document.as_map().filter(|groups| !groups.is_empty());
@@ -26,11 +28,14 @@ pub fn read(
     if let Some(plugin) = document.get("plugin").filter(|plugin| !is_falsy(plugin)) {
         return Err(Diagnostic::at(plugin.origin, "this file configures an inventory plugin"));
     }
-    let mut reader = Reader { syntax, inventory, cx };
-    groups.iter().try_for_each(|(name, body)| reader.group(name, body).map(drop))
+    let mut parser = TreeParser { syntax, inventory, cx };
+    for (name, body) in groups.iter() {
+        parser.group(name, body)?;
+    }
+    Ok(())
 }
 
-/// A group's or a host's name, which YAML must not have given another type.
+/// Returns the name of a group or a host, which YAML must not have given another type.
 pub fn name_of(key: &Key, at: Origin) -> Result<&str> {
     let error = || {
         Diagnostic::at(at, format!("the name `{key}` must be text that is not empty"))
@@ -39,20 +44,14 @@ pub fn name_of(key: &Key, at: Origin) -> Result<&str> {
     key.as_str().filter(|name| !name.is_empty()).ok_or_else(error)
 }
 
-pub fn expected(what: &str, found: &Value) -> Diagnostic {
-    let is_empty = (found.as_map().is_some() || found.as_list().is_some()) && is_falsy(found);
-    let which = if is_empty { " that is empty" } else { "" };
-    Diagnostic::at(found.origin, format!("expected {what}, found {}{which}", found.type_name()))
-}
-
-struct Reader<'a> {
+struct TreeParser<'a> {
     syntax: Syntax,
-    inventory: &'a mut Inventory,
+    inventory: &'a mut InventoryBuilder,
     cx: &'a mut Cx,
 }
 
-impl Reader<'_> {
-    /// `None` for a group that is skipped.
+impl TreeParser<'_> {
+    /// Adds a group with all that is in it. Returns `None` for a group that Ansible skips.
     fn group(&mut self, name: &Key, body: &Value) -> Result<Option<GroupId>> {
         if !matches!(body.kind, Kind::Map(_) | Kind::Null) {
             let message = format!(
@@ -64,12 +63,14 @@ impl Reader<'_> {
         }
         let group = self.inventory.add_group(name_of(name, body.origin)?);
         if self.syntax == Syntax::Yaml {
-            SECTIONS
-                .iter()
-                .filter_map(|name| Some((name, body.get(name)?)))
-                .try_for_each(|(name, section)| self.entries(name, section).map(drop))?;
+            // Ansible's YAML plugin checks the types of all sections before it adds anything.
+            for kind in SECTIONS {
+                if let Some(section) = body.get(kind) {
+                    self.entries(kind, section)?;
+                }
+            }
         }
-        for (key, section) in body.as_map().into_iter().flat_map(|body| body.iter()) {
+        for (key, section) in entries_of(body) {
             let Some(kind) = key.as_str().filter(|key| SECTIONS.contains(key)) else {
                 let message = format!(
                     "Ansible skips the key {key}: a group takes only hosts, vars and children"
@@ -82,7 +83,7 @@ impl Reader<'_> {
             for (name, value) in self.entries(kind, section)?.iter() {
                 match kind {
                     "vars" => {
-                        let value = self.as_trusted(value);
+                        let value = self.with_trust(value);
                         self.inventory.set_group_variable(group, name, &value)?;
                     }
                     "hosts" => self.hosts(group, name, value)?,
@@ -93,10 +94,10 @@ impl Reader<'_> {
         Ok(Some(group))
     }
 
-    /// Since 2.19 the first source that sets a variable decides for all whether text is trusted
-    /// by default, which only TOML relies on (`_InventoryDataWrapper`).
-    fn as_trusted(&mut self, value: &Value) -> Value {
-        if self.syntax == Syntax::Yaml || *self.inventory.trusts_toml.get_or_insert(true) {
+    /// Marks the value as unsafe if Ansible would not render it. That happens only to TOML, which
+    /// does not mark its own text as trusted.
+    fn with_trust(&mut self, value: &Value) -> Value {
+        if self.syntax == Syntax::Yaml || self.inventory.settle_trust_for_toml() {
             return value.clone();
         }
         if has_template(value) {
@@ -106,10 +107,11 @@ impl Reader<'_> {
                     .with_help("read this source first, or move the variable to group_vars"),
             );
         }
-        distrust(value)
+        mark_unsafe(value)
     }
 
-    fn entries(&self, kind: &str, section: &Value) -> Result<std::sync::Arc<Map>> {
+    /// Returns a section of a group as a dictionary. A name without a body gets null.
+    fn entries(&self, kind: &str, section: &Value) -> Result<Arc<Map>> {
         let bare = |name: &Value| {
             (Key::from_value(name).unwrap_or(Key::Null), Value::new(Kind::Null, name.origin))
         };
@@ -159,8 +161,8 @@ impl Reader<'_> {
         for name in names {
             let node = self.inventory.add_host(&name, port, at)?;
             self.inventory.add_member(group, node);
-            for (key, value) in body.as_map().into_iter().flat_map(|variables| variables.iter()) {
-                let value = self.as_trusted(value);
+            for (key, value) in entries_of(body) {
+                let value = self.with_trust(value);
                 self.inventory.set_host_variable(node, key, &value)?;
             }
         }

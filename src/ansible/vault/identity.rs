@@ -4,28 +4,28 @@ use std::path::{Path, PathBuf};
 
 use zeroize::Zeroizing;
 
-use super::config::{Config, expand_path};
-use super::vault::{self, Keyring};
+use super::{Keyring, is_encrypted};
+use crate::ansible::config::Config;
+use crate::ansible::options::AnsibleOptions;
 use crate::diagnostic::Diagnostic;
-use crate::fleet::Options;
 use crate::outside::{Failure, Interaction, Outside, Program};
 use crate::project::{Kind, Snapshot};
 use crate::value::{Origin, Source};
 
 type Fetched = Result<Zeroizing<Vec<u8>>, Failure>;
 
-/// A password that is to be fetched.
+/// A vault id: a file, a pipe or a program that is to give a password.
 pub struct Identity {
     pub label: Option<String>,
     pub path: PathBuf,
-    /// `None` if an option names it.
+    /// The setting that names it, or `None` if an option does.
     pub configured_at: Option<Origin>,
 }
 
 impl Identity {
-    /// In the order in which Ansible fetches them.
-    pub fn all(files: &Snapshot, config: &Config, options: &Options) -> Vec<Self> {
-        let path = |text: &str| files.relative(expand_path(text, options));
+    /// Lists the identities in the order in which Ansible fetches their passwords.
+    pub fn all(files: &Snapshot, config: &Config, options: &AnsibleOptions) -> Vec<Self> {
+        let path = |text: &str| files.relative(options.expand_path(text));
         let labelled = |id: &String, configured_at| {
             let (label, file) = id.split_once('@').unwrap_or(("", id));
             Self {
@@ -40,20 +40,28 @@ impl Identity {
             path,
             configured_at,
         };
-        let listed =
-            config.vault_identities.value.iter().map(|id| labelled(id, config.vault_identities.at));
-        listed
-            .chain(options.all("vault-id").iter().map(|id| labelled(id, None)))
-            .chain(options.all("vault-password-file").iter().map(|file| plain(path(file), None)))
-            .chain(config.vault_password_file.iter().map(|file| plain(file.value.clone(), file.at)))
-            .collect()
+        let mut identities = Vec::new();
+        for id in &config.vault_identities.value {
+            identities.push(labelled(id, config.vault_identities.at));
+        }
+        for id in &options.vault_ids {
+            identities.push(labelled(id, None));
+        }
+        for file in &options.vault_password_files {
+            identities.push(plain(path(file), None));
+        }
+        if let Some(file) = &config.vault_password_file {
+            identities.push(plain(file.value.clone(), file.at));
+        }
+        identities
     }
 
     pub fn is_prompt(&self) -> bool {
         self.path == Path::new("prompt") || self.path == Path::new("prompt_ask_vault_pass")
     }
 
-    /// The file may itself be encrypted, with one of the `earlier` passwords.
+    /// Reads the password, or runs its program. A password file may itself be encrypted, with one
+    /// of the `earlier` passwords.
     pub fn fetch(&self, files: &Snapshot, earlier: &Keyring, outside: &Outside) -> Fetched {
         let failed = |error: Diagnostic| Failure::Failed(format!("it {}", error.message));
         // A project's own file must not be able to make whowins wait on a pipe.
@@ -68,7 +76,7 @@ impl Identity {
             contents.bytes
         };
         let text = contents.trim_ascii();
-        if !vault::is_encrypted(text) {
+        if !is_encrypted(text) {
             return without_line_breaks(text);
         }
         let clear = earlier.open_file(text, files.source(&self.path));
@@ -92,8 +100,13 @@ impl Identity {
         without_line_breaks(&output.stdout)
     }
 
-    /// What the user is told when `fetch` has failed.
-    pub fn gave_none(&self, source: Source, failure: &Failure, options: &Options) -> Diagnostic {
+    /// Returns what the user is told when `fetch` has failed.
+    pub fn describe_failure(
+        &self,
+        source: Source,
+        failure: &Failure,
+        options: &AnsibleOptions,
+    ) -> Diagnostic {
         let error = Diagnostic::new(format!("no vault password from {source}: {failure}"));
         let error = Diagnostic { origin: self.configured_at, ..error };
         if options.is_explored && matches!(failure, Failure::Failed(_)) {

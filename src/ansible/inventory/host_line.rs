@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::literal;
+use crate::ansible::literal;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::NodeId;
 use crate::format::scan::Stops;
@@ -17,30 +17,32 @@ pub struct Line<'a> {
     /// The text up to the first space, quote or the like.
     pub start: &'a str,
     /// The host that has `start` for its name, if one is known.
-    pub namesake: Option<NodeId>,
+    pub known_host: Option<NodeId>,
 }
 
-/// One serves line after line.
+/// Splits one host line after another, and reuses its buffers from line to line.
 #[derive(Default)]
-pub struct HostLine<'a> {
-    /// Those after the hosts' pattern.
+pub struct HostLineParser<'a> {
+    /// The words after the pattern of hosts.
     words: Vec<Cow<'a, str>>,
     variables: Vec<(Key, Value)>,
-    /// The last variable's, which line after line tends to repeat.
-    name: Text,
+    /// The name of the last variable. The next line tends to repeat it, and then shares the text.
+    last_name: Text,
 }
 
 impl<'a> Line<'a> {
     pub fn new(text: &'a str, origin: Origin) -> Self {
-        Self { text, origin, start: &text[..ENDS_A_PLAIN_WORD.until(text)], namesake: None }
+        Self { text, origin, start: &text[..ENDS_A_PLAIN_WORD.until(text)], known_host: None }
     }
 }
 
-impl<'a> HostLine<'a> {
+impl<'a> HostLineParser<'a> {
     /// Moves on to this line, and returns its first word.
     pub fn split(&mut self, line: &Line<'a>) -> Result<Option<Cow<'a, str>>> {
         self.words.clear();
-        let (mut word, mut rest) = (line.start, line.text);
+        let mut word = line.start;
+        let mut rest = line.text;
+        // Words without quotes, escapes or comments are borrowed. The first other word ends the loop.
         while let [] | [b' ' | b'\t', ..] = rest.as_bytes()[word.len()..] {
             self.words.push(word.into());
             rest = rest[word.len()..].trim_ascii_start();
@@ -53,6 +55,8 @@ impl<'a> HostLine<'a> {
         Ok((!self.words.is_empty()).then(|| self.words.remove(0)))
     }
 
+    /// Returns the variables on the line that was split last. Of a name that is set twice, the last
+    /// counts.
     pub fn variables(&mut self, origin: Origin) -> Result<&[(Key, Value)]> {
         self.variables.clear();
         for (word, position) in self.words.iter().zip(2..) {
@@ -61,19 +65,21 @@ impl<'a> HostLine<'a> {
                     Diagnostic::new(format!("word {position} of this host line is not key=value"));
                 return Err(error.with_help("quote a value that has spaces, and put none around ="));
             };
-            if self.name != name {
-                self.name = name.into();
+            if self.last_name != name {
+                self.last_name = name.into();
             }
             self.variables.retain(|(earlier, _)| earlier.as_str() != Some(name));
-            self.variables.push((self.name.clone().into(), literal::value(text, origin)?));
+            self.variables.push((self.last_name.clone().into(), literal::value(text, origin)?));
         }
         Ok(&self.variables)
     }
 }
 
-/// As Python's `shlex` splits, for which a `#` starts a comment even inside a word.
+/// Adds the words of the line as Python's `shlex` splits it, for which a `#` starts a comment even
+/// inside a word.
 fn split_quoted(line: &str, words: &mut Vec<Cow<str>>) -> Result<()> {
-    let (mut word, mut quote) = (None::<String>, None);
+    let mut word: Option<String> = None;
+    let mut quote = None;
     let mut letters = line.chars();
     while let Some(letter) = letters.next() {
         match (letter, quote) {
@@ -88,15 +94,21 @@ fn split_quoted(line: &str, words: &mut Vec<Cow<str>>) -> Result<()> {
                 let escaped = letters
                     .next()
                     .ok_or_else(|| Diagnostic::new("a host line cannot be continued with \\"))?;
-                let is_kept = quote.is_some() && !matches!(escaped, '"' | '\\');
-                word.get_or_insert_default()
-                    .extend(is_kept.then_some('\\').into_iter().chain([escaped]));
+                let word = word.get_or_insert_default();
+                // Inside double quotes, a backslash escapes only a quote or itself.
+                if quote.is_some() && !matches!(escaped, '"' | '\\') {
+                    word.push('\\');
+                }
+                word.push(escaped);
             }
             _ => word.get_or_insert_default().push(letter),
         }
     }
     words.extend(word.map(Cow::Owned));
-    quote.map_or(Ok(()), |quote| Err(Diagnostic::new(format!("the quote {quote} is not closed"))))
+    match quote {
+        Some(quote) => Err(Diagnostic::new(format!("the quote {quote} is not closed"))),
+        None => Ok(()),
+    }
 }
 
 #[cfg(test)]
@@ -107,7 +119,7 @@ mod tests {
 
     #[test]
     fn a_line_keeps_nothing_of_the_one_before() {
-        let mut reader = HostLine::default();
+        let mut reader = HostLineParser::default();
         for (text, expected) in [
             ("web1 a=1 b=2\tc=3", "web1 a=1 b=2 c=3"),
             ("web2  b=4 a=5 b=6", "web2 a=5 b=6"),

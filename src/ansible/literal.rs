@@ -1,4 +1,5 @@
-//! The values of an INI inventory: a Python literal where the text is one, else the text.
+//! Python's literals, as `ast.literal_eval` reads them. Ansible takes the values of an INI
+//! inventory for such literals, and up to 2.18 the results of templates too.
 
 use crate::diagnostic::{Diagnostic, Result};
 use crate::format::yaml::python::{digits_in, same_key};
@@ -8,10 +9,13 @@ use crate::value::{Key, Kind, Map, Origin, Value};
 /// Python's parser gives up at this many open brackets, and the value is then text.
 const MAX_BRACKETS: usize = 200;
 
+/// Reads a value of an INI inventory: a Python literal if the text is one, and else the text
+/// itself.
 pub fn value(text: &str, origin: Origin) -> Result<Value> {
-    let mut reader = Reader { rest: text, origin, is_unhashable: false, takes_json_words: false };
-    match reader.sequence(None, 0) {
-        Some(_) if reader.is_unhashable => {
+    let mut parser =
+        LiteralParser { rest: text, origin, is_unhashable: false, takes_json_words: false };
+    match parser.sequence(None, 0) {
+        Some(_) if parser.is_unhashable => {
             let message = "Ansible reads this value as a Python set or dictionary with a collection for a key, and fails";
             Err(Diagnostic::at(origin, message)
                 .with_help("put one more pair of quotes around the value"))
@@ -21,24 +25,33 @@ pub fn value(text: &str, origin: Origin) -> Result<Value> {
     }
 }
 
-/// The data that a template's text spells, as Ansible reads it back up to 2.18.
+/// Returns the data that a template's text spells, as Ansible reads it back up to 2.18.
 pub fn rendered(text: &str, takes_json_words: bool) -> Option<Value> {
-    let mut reader =
-        Reader { rest: text, origin: Origin::BUILT_IN, is_unhashable: false, takes_json_words };
-    reader.sequence(None, 0).filter(|_| !reader.is_unhashable && !text.starts_with([' ', '\t']))
+    let mut parser = LiteralParser {
+        rest: text,
+        origin: Origin::BUILT_IN,
+        is_unhashable: false,
+        takes_json_words,
+    };
+    parser.sequence(None, 0).filter(|_| !parser.is_unhashable && !text.starts_with([' ', '\t']))
 }
 
-struct Reader<'a> {
+/// Each method returns `None` where the text is no literal.
+struct LiteralParser<'a> {
     rest: &'a str,
     origin: Origin,
+    /// Whether a collection was used as a key or as a member of a set, at which Python fails.
     is_unhashable: bool,
+    /// Whether `true`, `false` and `null` are literals too.
     takes_json_words: bool,
 }
 
-impl<'a> Reader<'a> {
-    /// Items up to `close`, or the end. Without a comma, anything but `[…]` is its one item.
+impl<'a> LiteralParser<'a> {
+    /// Reads items up to `close`, or to the end of the text. One item without a comma stands for
+    /// itself, except in `[…]`.
     fn sequence(&mut self, close: Option<char>, depth: usize) -> Option<Value> {
-        let (mut items, mut has_comma) = (Vec::new(), false);
+        let mut items = Vec::new();
+        let mut has_comma = false;
         while self.peek() != close {
             items.push(self.item(depth)?);
             if !self.take(',') {
@@ -46,9 +59,13 @@ impl<'a> Reader<'a> {
             }
             has_comma = true;
         }
-        close
-            .map_or(self.peek().is_none() && !items.is_empty(), |close| self.take(close))
-            .then_some(())?;
+        let is_closed = match close {
+            Some(close) => self.take(close),
+            None => self.peek().is_none() && !items.is_empty(),
+        };
+        if !is_closed {
+            return None;
+        }
         if items.len() == 1 && !has_comma && close != Some(']') {
             items.pop()
         } else {
@@ -67,16 +84,17 @@ impl<'a> Reader<'a> {
                     _ => self.braces(depth + 1),
                 };
             }
-            '.' if self.word("...") => Kind::Str("...".into()),
+            '.' if self.take_word("...") => Kind::Str("...".into()),
             '+' | '-' | '.' | '0'..='9' => self.number()?,
-            'T' if self.word("True") => Kind::Bool(true),
-            'F' if self.word("False") => Kind::Bool(false),
-            'N' if self.word("None") => Kind::Null,
-            't' if self.takes_json_words && self.word("true") => Kind::Bool(true),
-            'f' if self.takes_json_words && self.word("false") => Kind::Bool(false),
-            'n' if self.takes_json_words && self.word("null") => Kind::Null,
-            's' if self.word("set()") => Kind::List(Vec::new().into()),
+            'T' if self.take_word("True") => Kind::Bool(true),
+            'F' if self.take_word("False") => Kind::Bool(false),
+            'N' if self.take_word("None") => Kind::Null,
+            't' if self.takes_json_words && self.take_word("true") => Kind::Bool(true),
+            'f' if self.takes_json_words && self.take_word("false") => Kind::Bool(false),
+            'n' if self.takes_json_words && self.take_word("null") => Kind::Null,
+            's' if self.take_word("set()") => Kind::List(Vec::new().into()),
             _ => {
+                // Strings that stand side by side are one.
                 let mut text = self.string()?;
                 while self
                     .peek()
@@ -90,17 +108,23 @@ impl<'a> Reader<'a> {
         Some(Value::new(kind, self.origin))
     }
 
-    /// A dictionary, or a set, which becomes a list.
+    /// Reads a dictionary or a set. A set becomes a list.
     fn braces(&mut self, depth: usize) -> Option<Value> {
-        let (mut map, mut is_set) = (Map::default(), None);
+        let mut map = Map::default();
+        // The first member decides which of the two it is.
+        let mut is_set = None;
         while self.peek() != Some('}') {
             let member = self.item(depth)?;
             let stands_alone = !self.take(':');
-            (*is_set.get_or_insert(stands_alone) == stands_alone).then_some(())?;
+            if *is_set.get_or_insert(stands_alone) != stands_alone {
+                return None;
+            }
             let key = Key::from_value(&member);
             let value = if stands_alone { member } else { self.item(depth)? };
             match key {
-                Some(key) => drop(map.insert(same_key(&map, &key).unwrap_or(key), value)),
+                Some(key) => {
+                    map.insert(same_key(&map, &key).unwrap_or(key), value);
+                }
                 None => self.is_unhashable = true,
             }
             if !self.take(',') {
@@ -124,8 +148,10 @@ impl<'a> Reader<'a> {
                 || (follows_exponent && matches!(letter, '+' | '-')))
         });
         let word = self.advance(end.unwrap_or(self.rest.len()));
-        // The commonest value of all is an IP address.
-        (word.bytes().filter(|byte| *byte == b'.').count() <= 1).then_some(())?;
+        // The commonest value of all is an IP address, so that is ruled out early.
+        if word.bytes().filter(|byte| *byte == b'.').count() > 1 {
+            return None;
+        }
         let (radix, digits) = match word.get(..2) {
             Some("0x" | "0X") => (16, &word[2..]),
             Some("0o" | "0O") => (8, &word[2..]),
@@ -136,7 +162,9 @@ impl<'a> Reader<'a> {
         let joins_digits = |at: usize| {
             (at == 0 || digits[..at].ends_with(is_digit)) && digits[at + 1..].starts_with(is_digit)
         };
-        digits.match_indices('_').all(|(at, _)| joins_digits(at)).then_some(())?;
+        if !digits.match_indices('_').all(|(at, _)| joins_digits(at)) {
+            return None;
+        }
         let digits = digits.replace('_', "");
         if !digits.is_empty() && digits.chars().all(is_digit) {
             let is_old_octal =
@@ -157,9 +185,9 @@ impl<'a> Reader<'a> {
         let is_tripled = self.rest.starts_with("'''") || self.rest.starts_with("\"\"\"");
         let quote = self.advance(if is_tripled { 3 } else { 1 });
         let mut text = String::new();
-        while !self.word(quote) {
-            match self.letter()? {
-                '\\' if is_raw => text.extend(['\\', self.letter()?]),
+        while !self.take_word(quote) {
+            match self.next_letter()? {
+                '\\' if is_raw => text.extend(['\\', self.next_letter()?]),
                 '\\' => self.rest = unescape(self.rest, &mut text)?,
                 letter => text.push(letter),
             }
@@ -167,21 +195,23 @@ impl<'a> Reader<'a> {
         Some(text)
     }
 
-    /// The next letter that is no space; a comment is the end.
+    /// Skips spaces and returns the next letter. A comment counts as the end of the text.
     fn peek(&mut self) -> Option<char> {
         self.rest = self.rest.trim_start_matches([' ', '\t', '\n']);
         self.rest.chars().next().filter(|letter| *letter != '#')
     }
 
     fn take(&mut self, letter: char) -> bool {
-        self.peek() == Some(letter) && self.letter().is_some()
+        self.peek() == Some(letter) && self.next_letter().is_some()
     }
 
-    fn word(&mut self, word: &str) -> bool {
-        self.rest.strip_prefix(word).map(|rest| self.rest = rest).is_some()
+    fn take_word(&mut self, word: &str) -> bool {
+        let Some(rest) = self.rest.strip_prefix(word) else { return false };
+        self.rest = rest;
+        true
     }
 
-    fn letter(&mut self) -> Option<char> {
+    fn next_letter(&mut self) -> Option<char> {
         let letter = self.rest.chars().next()?;
         self.advance(letter.len_utf8());
         Some(letter)

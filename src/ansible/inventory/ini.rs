@@ -2,9 +2,10 @@
 
 use indexmap::IndexMap;
 
-use super::host_line::{HostLine, Line};
-use super::literal;
-use crate::ansible::inventory::{GroupId, Inventory, address};
+use super::host_line::{HostLineParser, Line};
+use super::{GroupId, InventoryBuilder, address};
+use crate::ansible::files::lenient_text;
+use crate::ansible::literal;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::Cx;
 use crate::format::scan::Stops;
@@ -19,19 +20,25 @@ const BYTE_ORDER_MARK: &str =
 
 const LINES_PER_BATCH: usize = 64;
 
-/// Messages do not quote a line, since it may hold a password.
-pub fn read(bytes: &[u8], source: Source, inventory: &mut Inventory, cx: &mut Cx) -> Result<()> {
-    let text = super::lenient_text(bytes, source, cx)?;
-    let marked =
-        text.starts_with('\u{feff}').then(|| Diagnostic::at(source.line(1), BYTE_ORDER_MARK));
-    let marked = marked.map(|marked| marked.with_help("save it as UTF-8 without the mark"));
-    let (awaited, host_line) = Default::default();
-    let mut reader = Reader {
+/// Adds the hosts and groups of an INI inventory. Errors do not quote a line, since it may hold a
+/// password.
+pub fn read(
+    bytes: &[u8],
+    source: Source,
+    inventory: &mut InventoryBuilder,
+    cx: &mut Cx,
+) -> Result<()> {
+    let text = lenient_text(bytes, source, cx)?;
+    let byte_order_mark = text.starts_with('\u{feff}').then(|| {
+        Diagnostic::at(source.line(1), BYTE_ORDER_MARK)
+            .with_help("save it as UTF-8 without the mark")
+    });
+    let mut parser = IniParser {
         inventory,
         group: GroupId::UNGROUPED,
         section: Section::Hosts,
-        awaited,
-        host_line,
+        undeclared: IndexMap::new(),
+        host_line: HostLineParser::default(),
     };
     let mut lines = lines(&text, source).filter(|(line, _)| !is_blank(line)).peekable();
     let mut batch = Vec::with_capacity(LINES_PER_BATCH);
@@ -39,42 +46,50 @@ pub fn read(bytes: &[u8], source: Source, inventory: &mut Inventory, cx: &mut Cx
         batch.extend(
             lines.by_ref().take(LINES_PER_BATCH).map(|(line, origin)| Line::new(line, origin)),
         );
-        // In a loop of their own, the lookups wait for memory side by side.
-        batch.iter_mut().for_each(|line| line.namesake = reader.inventory.nodes.id(line.start));
+        // The hosts are looked up in a loop of their own, so that their cache misses overlap.
+        for line in &mut batch {
+            line.known_host = parser.inventory.nodes().id(line.start);
+        }
         for line in batch.drain(..) {
-            let (read, origin) = (reader.line(&line), line.origin);
-            read.map_err(|error| {
-                marked.clone().filter(|_| origin.line == 1).unwrap_or(error.or_at(origin))
-            })?;
+            if let Err(error) = parser.line(&line) {
+                // The mark cannot be seen, so it is the likelier cause of an error on its line.
+                let mark = byte_order_mark.filter(|_| line.origin.line == 1);
+                return Err(mark.unwrap_or(error.or_at(line.origin)));
+            }
         }
     }
-    cx.warnings.extend(marked);
-    reader.finish()
+    cx.warnings.extend(byte_order_mark);
+    parser.finish()
 }
 
-/// Each line, trimmed. Only `\n` counts towards its number, as in an editor.
+/// Returns each line, trimmed. Only `\n` counts towards its number, as in an editor.
 fn lines(text: &str, source: Source) -> impl Iterator<Item = (&str, Origin)> {
-    let (mut rest, mut number) = (text, 1);
+    let mut rest = text;
+    let mut number = 1;
     std::iter::from_fn(move || {
         if rest.is_empty() {
             return None;
         }
         let start = MAY_END_A_LINE.until(rest);
         let end = rest[start..].find(LINE_ENDS).map_or(rest.len(), |at| start + at);
-        let (line, origin, mut after) = (&rest[..end], source.line(number), rest[end..].chars());
-        number += u32::from(after.next() == Some('\n'));
+        let line = &rest[..end];
+        let origin = source.line(number);
+        let mut after = rest[end..].chars();
+        if after.next() == Some('\n') {
+            number += 1;
+        }
         rest = after.as_str();
         Some((line.trim(), origin))
     })
 }
 
-struct Reader<'a> {
-    inventory: &'a mut Inventory,
+struct IniParser<'a> {
+    inventory: &'a mut InventoryBuilder,
     group: GroupId,
     section: Section,
-    /// Groups that were used before their own section, which has to come in this file.
-    awaited: IndexMap<Text, Awaited>,
-    host_line: HostLine<'a>,
+    /// The groups that were used before their own section, which has to come in this file.
+    undeclared: IndexMap<Text, Undeclared>,
+    host_line: HostLineParser<'a>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -84,13 +99,13 @@ enum Section {
     Vars,
 }
 
-struct Awaited {
+struct Undeclared {
     at: Origin,
-    /// Empty if it is a `:vars` section that waits.
+    /// The `:children` sections that name the group. There are none if only a `:vars` section does.
     parents: Vec<(GroupId, Origin)>,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> IniParser<'a> {
     fn line(&mut self, whole: &Line<'a>) -> Result<()> {
         let &Line { text: line, origin, .. } = whole;
         if let Some((name, kind)) = header(line) {
@@ -129,21 +144,25 @@ impl<'a> Reader<'a> {
         };
         let name = self.inventory.group_name(name);
         if self.section == Section::Vars && self.inventory.group_id(&name).is_none() {
-            self.awaited.entry(name.clone()).or_insert(Awaited { at: origin, parents: Vec::new() });
+            self.undeclared
+                .entry(name.clone())
+                .or_insert(Undeclared { at: origin, parents: Vec::new() });
         }
         self.group = self.inventory.add_group(&name);
         if self.section == Section::Vars {
             return Ok(());
         }
-        let mut parents =
-            self.awaited.swap_remove(&name).into_iter().flat_map(|awaited| awaited.parents);
-        parents.try_for_each(|(parent, at)| self.inventory.add_child(parent, self.group, at))
+        if let Some(undeclared) = self.undeclared.swap_remove(&name) {
+            for (parent, at) in undeclared.parents {
+                self.inventory.add_child(parent, self.group, at)?;
+            }
+        }
+        Ok(())
     }
 
     fn hosts(&mut self, line: &Line<'a>) -> Result<()> {
-        let (Some(pattern), origin) = (self.host_line.split(line)?, line.origin) else {
-            return Ok(());
-        };
+        let origin = line.origin;
+        let Some(pattern) = self.host_line.split(line)? else { return Ok(()) };
         let (names, port) = address::expand(&pattern)?;
         if pattern.ends_with(':') || pattern == "---" {
             return Err(Diagnostic::new(
@@ -152,12 +171,14 @@ impl<'a> Reader<'a> {
         }
         let variables = self.host_line.variables(origin)?;
         for name in &names {
-            let known = line.namesake.filter(|_| name == line.start);
-            let node = known.map_or_else(|| self.inventory.add_host(name, port, origin), Ok)?;
+            let node = match line.known_host {
+                Some(node) if name == line.start => node,
+                _ => self.inventory.add_host(name, port, origin)?,
+            };
             self.inventory.add_member(self.group, node);
-            variables
-                .iter()
-                .try_for_each(|(key, value)| self.inventory.set_host_variable(node, key, value))?;
+            for (key, value) in variables {
+                self.inventory.set_host_variable(node, key, value)?;
+            }
         }
         Ok(())
     }
@@ -172,23 +193,27 @@ impl<'a> Reader<'a> {
         if let Some(child) = self.inventory.group_id(name) {
             return self.inventory.add_child(self.group, child, origin);
         }
-        let awaited =
-            self.awaited.entry(name.into()).or_insert(Awaited { at: origin, parents: Vec::new() });
-        awaited.parents.push((self.group, origin));
+        let undeclared = self
+            .undeclared
+            .entry(name.into())
+            .or_insert(Undeclared { at: origin, parents: Vec::new() });
+        undeclared.parents.push((self.group, origin));
         Ok(())
     }
 
+    /// Fails at the first use of a group that was never declared.
     fn finish(self) -> Result<()> {
-        let Some((name, awaited)) = self.awaited.iter().min_by_key(|(_, awaited)| awaited.at.line)
+        let Some((name, undeclared)) =
+            self.undeclared.iter().min_by_key(|(_, undeclared)| undeclared.at.line)
         else {
             return Ok(());
         };
-        let section = match awaited.parents.first() {
+        let section = match undeclared.parents.first() {
             Some((parent, _)) => format!("{}:children", self.inventory.group(*parent).name),
             None => format!("{name}:vars"),
         };
         let error = Diagnostic::at(
-            awaited.at,
+            undeclared.at,
             format!("[{section}] names the group {name}, which is never declared"),
         );
         let groups = self.inventory.groups().map(|(_, group)| group.name.as_str());
@@ -198,7 +223,7 @@ impl<'a> Reader<'a> {
     }
 }
 
-/// The group and the kind of a section's header.
+/// Returns the group and the kind (`hosts`, `vars` or any other word) of a section's header.
 pub fn header(line: &str) -> Option<(&str, &str)> {
     let (name, rest) = split_name(line.strip_prefix('[')?);
     let (kind, rest) = rest.split_once(']')?;
@@ -210,10 +235,8 @@ pub fn header(line: &str) -> Option<(&str, &str)> {
 }
 
 fn split_name(text: &str) -> (&str, &str) {
-    text.split_at(
-        text.find(|letter: char| matches!(letter, ':' | ']') || letter.is_whitespace())
-            .unwrap_or(text.len()),
-    )
+    let end = text.find(|letter: char| matches!(letter, ':' | ']') || letter.is_whitespace());
+    text.split_at(end.unwrap_or(text.len()))
 }
 
 fn is_blank(line: &str) -> bool {

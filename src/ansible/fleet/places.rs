@@ -1,0 +1,100 @@
+//! Files and hosts: where a host's key could be set, and which hosts an edit can reach.
+
+use std::path::{Path, PathBuf};
+
+use crate::ansible::inventory::GroupId;
+use crate::ansible::loader::VarsFile;
+use crate::ansible::model::Model;
+use crate::ansible::project::AnsibleProject;
+use crate::ansible::vars_dir::VarsDir;
+use crate::diagnostic::Result;
+use crate::fleet::{NodeId, Place, Reach};
+use crate::value::KeyPath;
+
+/// Returns one file for each of the host's groups and one for the host, weakest first.
+pub fn places(model: &Model, node: NodeId, key: &KeyPath) -> Result<Vec<Place>> {
+    let project = model.project();
+    let inventory = model.inventory();
+    let node = inventory.resolve_localhost(node);
+    let base_dir = model.variables().dir_for_new_files();
+    let top = KeyPath::top(key.root());
+    let mut places = Vec::new();
+    for group in [GroupId::ALL].into_iter().chain(inventory.groups_except_all(node)) {
+        places.extend(place(project, &base_dir.group_vars, &inventory.group(group).name, &top)?);
+    }
+    // No real host would read the file of a made-up one.
+    if !inventory.is_made_up(node) {
+        places.extend(place(project, &base_dir.host_vars, inventory.host_name(node), &top)?);
+    }
+    Ok(places)
+}
+
+/// Returns the best file of one group or host for a variable: the last that sets it already, else
+/// the last that can be read, else the last, else a new one.
+fn place(
+    project: &AnsibleProject,
+    directory: &VarsDir,
+    name: &str,
+    variable: &KeyPath,
+) -> Result<Option<Place>> {
+    let files = directory.load(name, project.loader())?.files;
+    let sets_it = |file: &&VarsFile| file.data().is_some_and(|data| variable.find(data).is_some());
+    let readable = || files.iter().rfind(|file| file.data().is_some());
+    Ok(match files.iter().rfind(sets_it).or_else(readable).or(files.last()) {
+        Some(file) => Some(Place { file: file.source, exists: true }),
+        None => directory.new_file(name, project.files()).map(|file| Place { file, exists: false }),
+    })
+}
+
+/// Returns the hosts whose variables the changed files can alter. That is all of them, unless each
+/// file belongs to a group or a host by its name.
+pub fn reach(model: &Model, changed: &[PathBuf]) -> Reach {
+    let project = model.project();
+    let options = project.options();
+    let inventory = model.inventory();
+    // A play or a template can read any file, an inventory plugin can make groups of any variable,
+    // and a new file in `group_vars` makes up a new host.
+    if model.playbook().is_some()
+        || options.renders
+        || model.sources().has_plugins()
+        || options.makes_up_hosts
+    {
+        return Reach::All;
+    }
+    let base_dirs = || model.variables().base_dirs();
+    let of_groups: Vec<&VarsDir> = base_dirs().map(|base_dir| &base_dir.group_vars).collect();
+    let of_hosts: Vec<&VarsDir> = base_dirs()
+        .map(|base_dir| &base_dir.host_vars)
+        .chain(project.facts().directory())
+        .collect();
+    let mut groups = Vec::new();
+    let mut nodes = Vec::new();
+    for path in changed {
+        let names_in = |directories: &[&VarsDir]| -> Vec<Vec<String>> {
+            directories.iter().filter_map(|directory| directory.names_at(path)).collect()
+        };
+        let group_names = names_in(&of_groups);
+        let host_names = names_in(&of_hosts);
+        if (group_names.is_empty() && host_names.is_empty()) || is_named_by_option(project, path) {
+            return Reach::All;
+        }
+        groups.extend(group_names.iter().flatten().filter_map(|name| inventory.group_id(name)));
+        nodes.extend(host_names.iter().flatten().filter_map(|name| inventory.nodes().id(name)));
+    }
+    if groups.contains(&GroupId::ALL)
+        || of_groups.iter().chain(&of_hosts).any(|directory| directory.has_links(project.files()))
+    {
+        return Reach::All;
+    }
+    nodes.extend(inventory.members_of_any(&groups));
+    nodes.sort_unstable();
+    nodes.dedup();
+    Reach::Nodes(nodes)
+}
+
+/// Whether the file is also read as extra vars or as an inventory source.
+fn is_named_by_option(project: &AnsibleProject, path: &Path) -> bool {
+    let source = project.files().source(path);
+    project.extra_vars().iter().any(|file| file.source == source)
+        || project.inventory_paths().any(|inventory| inventory == path)
+}
