@@ -7,7 +7,7 @@ use super::{Command, CommandResult, Format, Session, Verdict};
 use crate::diagnostic::Diagnostic;
 use crate::fleet::Fleet;
 use crate::format::write::text::{counted, some_of};
-use crate::insight::place::{Advice, Placement};
+use crate::insight::place::{Advice, Blocked, Placement};
 use crate::value::{Value, record};
 
 /// Places that are printed without `--all`.
@@ -118,7 +118,7 @@ fn table_of_places(fleet: &dyn Fleet, advice: &Advice, most: usize, out: &Output
 
 /// The wanted nodes that even the best place misses, by what still wins there.
 fn table_of_missed_nodes(fleet: &dyn Fleet, advice: &Advice, most: usize, out: &Output) -> String {
-    let missed = advice.blocked.iter().map(|(_, nodes)| nodes.len()).sum();
+    let missed = advice.blocked.iter().map(|blocked| blocked.nodes.len()).sum();
     let title = match advice.options.first() {
         _ if missed == 0 => return String::new(),
         Some(best) => {
@@ -130,7 +130,7 @@ fn table_of_missed_nodes(fleet: &dyn Fleet, advice: &Advice, most: usize, out: &
         }
         None => String::new(),
     };
-    let rows = advice.blocked.iter().take(most).map(|(winner, nodes)| {
+    let rows = advice.blocked.iter().take(most).map(|Blocked { winner, nodes }| {
         let nodes = cell(PLAIN, format!("  {}", style::some_nodes(fleet, nodes)));
         match winner {
             Some(winner) => vec![nodes, cell(PLACE, winner), cell(PLAIN, "still wins")],

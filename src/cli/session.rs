@@ -32,11 +32,7 @@ impl<'a> Session<'a> {
     /// The project that the options name. `named` are the nodes that the command asks about.
     pub fn project(&self, named: &[&str]) -> Result<Project> {
         let mut project = arguments::project(self.parsed.0, None)?;
-        if !named.is_empty() {
-            let listed = project.options()?.all("node").to_vec();
-            project.chosen.asked = named.iter().map(|name| (*name).to_owned()).collect();
-            project.chosen.set("node", [listed, project.chosen.asked.clone()].concat());
-        }
+        project.ask_about(named)?;
         Ok(project)
     }
 

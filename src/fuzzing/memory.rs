@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 
 use crate::project::{Contents, Entry, Kind, Store};
 
-pub struct Memory(BTreeMap<PathBuf, Contents>);
+pub struct MemoryStore(BTreeMap<PathBuf, Contents>);
 
-impl Memory {
+impl MemoryStore {
     pub fn new(files: &[(&str, &str)]) -> Self {
         let contents =
             |text: &str| Contents { bytes: text.as_bytes().into(), is_executable: false };
@@ -16,7 +16,7 @@ impl Memory {
     }
 }
 
-impl Store for Memory {
+impl Store for MemoryStore {
     fn kind(&self, path: &Path) -> Kind {
         match self.0.keys().find(|file| file.starts_with(path)) {
             Some(file) if file == path => Kind::File,

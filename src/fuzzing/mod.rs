@@ -5,7 +5,7 @@ mod memory;
 
 use std::sync::Arc;
 
-use memory::Memory;
+use memory::MemoryStore;
 
 use crate::fleet::{Cx, Fleet, Options};
 use crate::format::write::json::{self as write, Layout};
@@ -16,7 +16,7 @@ use crate::project::{ServerPaths, Snapshot};
 use crate::systems::SYSTEMS;
 use crate::value::{KeyPath, Secrets, Source, Value};
 
-/// Gives `None` if the text was refused.
+/// A target gives `None` if the text was refused.
 pub type Target = fn(&str) -> Option<()>;
 
 pub const TARGETS: &[(&str, Target)] = &[
@@ -61,9 +61,11 @@ fn open(
     files: &[(&str, &str)],
 ) -> Option<Arc<dyn Fleet>> {
     let files =
-        Snapshot::new("/fuzzing".into(), Arc::new(Memory::new(files)), ServerPaths::default());
+        Snapshot::new("/fuzzing".into(), Arc::new(MemoryStore::new(files)), ServerPaths::default());
     let mut options = Options::default();
-    chosen.iter().for_each(|(name, value)| options.add(name, *value));
+    for (name, value) in chosen {
+        options.add(name, *value);
+    }
     let system = SYSTEMS.iter().find(|known| known.name() == system)?;
     system.open(&files, &options, &Outside::default(), &mut Cx::default()).ok()
 }
@@ -96,7 +98,7 @@ fn salt(data: &str) -> Option<Arc<dyn Fleet>> {
     open("salt", &[("salt-config", "master"), ("grains-dir", "grains")], &files)
 }
 
-/// Explains each key of the first node.
+/// Resolves the first node, and explains its last few keys.
 fn answer(fleet: &dyn Fleet) -> Option<()> {
     let cx = &mut Cx::default();
     let node = *fleet.select(None, cx).ok()?.nodes.first()?;

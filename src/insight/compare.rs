@@ -14,33 +14,39 @@ pub struct Comparison {
     pub differences: Vec<Difference>,
 }
 
+/// A node, with its fleet.
 pub type Side<'a> = (&'a dyn Fleet, NodeId);
 
 impl Comparison {
     pub fn of(left: Side, right: Side, keys: &KeyFilter, cx: &mut Cx) -> Result<Self> {
-        let mut differences =
-            differences(&left.0.resolve(left.1, cx)?, &right.0.resolve(right.1, cx)?);
+        let mut resolve = |(fleet, node): Side| fleet.resolve(node, cx);
+        let mut differences = differences(&resolve(left)?, &resolve(right)?);
         differences.retain(|difference| keys.passes(&difference.path));
-        let (left, right) = (groups(left, cx), groups(right, cx));
-        let only = |own: &[Text], other: &[Text]| {
-            own.iter().filter(|name| !other.contains(name)).cloned().collect()
-        };
-        Ok(Self { only_left: only(&left, &right), only_right: only(&right, &left), differences })
+        let left_groups = groups(left, cx);
+        let right_groups = groups(right, cx);
+        Ok(Self {
+            only_left: without(&left_groups, &right_groups),
+            only_right: without(&right_groups, &left_groups),
+            differences,
+        })
     }
 }
 
-/// A Hiera level has one name for all nodes, so its detail, the path, tells them apart.
+fn without(names: &[Text], others: &[Text]) -> Vec<Text> {
+    names.iter().filter(|name| !others.contains(name)).cloned().collect()
+}
+
+/// The names of the groups that apply to a node, strongest first, without the node's own.
 fn groups((fleet, node): Side, cx: &mut Cx) -> Vec<Text> {
     let own_name = fleet.nodes().name(node);
-    let node_groups = fleet
+    fleet
         .groups_of_node(node, cx)
         .into_iter()
-        .filter(|node_group| node_group.applies && node_group.name != *own_name);
-    node_groups
-        .map(|node_group| {
-            node_group.detail.map_or(node_group.name.clone(), |detail| {
-                format!("{} ({detail})", node_group.name).into()
-            })
+        .filter(|group| group.applies && group.name != *own_name)
+        .map(|group| match group.detail {
+            // A Hiera level has one name for all nodes, so its detail, the path, tells them apart.
+            Some(detail) => format!("{} ({detail})", group.name).into(),
+            None => group.name,
         })
         .collect()
 }

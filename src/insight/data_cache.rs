@@ -6,12 +6,12 @@ use crate::fleet::{Cx, Fleet, NodeId};
 use crate::project::BoundedMemo;
 use crate::value::NodeData;
 
-/// In values that are a node's own.
-const ROOM: usize = 200_000;
+/// Counts only the values that are a node's own, and not those of its shared base.
+const MAX_KEPT_VALUES: usize = 200_000;
 
-/// For one fleet. It keeps only what is small and came without a remark.
+/// The data of one fleet's nodes.
 #[derive(Default)]
-pub struct DataCache(BoundedMemo<NodeId, NodeData, ROOM>);
+pub struct DataCache(BoundedMemo<NodeId, NodeData, MAX_KEPT_VALUES>);
 
 impl DataCache {
     /// `Fleet::data`, without a trace.
@@ -19,13 +19,16 @@ impl DataCache {
         if let Some(known) = self.0.get(&node) {
             return Ok(known);
         }
-        let mut own = Cx::default();
-        let data = fleet.data(node, &mut own);
-        cx.absorb(&own);
-        data.map(|data| {
-            let is_kept = data.has_shared_base() && own.gaps.is_empty() && own.warnings.is_empty();
-            let size = data.own_size();
-            if is_kept { self.0.offer(node, data, size).0 } else { data }
-        })
+        let mut own_cx = Cx::default();
+        let data = fleet.data(node, &mut own_cx);
+        cx.absorb(&own_cx);
+        let data = data?;
+        // Data without a shared base is large, and gaps and warnings would not be told again.
+        if !data.has_shared_base() || !own_cx.gaps.is_empty() || !own_cx.warnings.is_empty() {
+            return Ok(data);
+        }
+        let size = data.own_size();
+        let (data, _) = self.0.offer(node, data, size);
+        Ok(data)
     }
 }

@@ -6,8 +6,9 @@ use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::{Cx, Progress};
 use crate::parallel;
 
+/// How many items are one task of the pool.
 const CHUNK: usize = 16;
-/// How many may wait in memory.
+/// How many chunks may be begun, and wait in memory, before the first of them is taken.
 const CHUNKS_AHEAD: usize = 64;
 
 /// Runs `work` for each item on the thread pool, and hands the results to `take` in order, while
@@ -23,10 +24,14 @@ pub fn for_each<I: Sync, T: Send, E: From<Diagnostic>>(
     let run = |items| Chunk::run(items, &progress, &work);
     parallel::in_order(items.chunks(CHUNK), CHUNKS_AHEAD, run, |chunk| {
         cx.absorb(&chunk.cx);
-        chunk.items.iter().zip(chunk.results?).try_for_each(|(item, result)| take(item, result))
+        for (item, result) in chunk.items.iter().zip(chunk.results?) {
+            take(item, result)?;
+        }
+        Ok(())
     })
 }
 
+/// Some consecutive items, their results, and the gaps that they met.
 struct Chunk<'a, I, T> {
     items: &'a [I],
     results: Result<Vec<T>>,

@@ -8,32 +8,34 @@ use crate::fleet::{Cx, Fleet, NodeId};
 use crate::value::trace::{Content, Layer, Note, Trace};
 use crate::value::{KeyPath, Map, Origin, Source, Text, Value};
 
+/// The answer of `explain`: one key of one node, and every layer that was asked for it.
 #[derive(Clone, Debug)]
 pub struct Explanation {
     pub path: KeyPath,
     /// `None` if the key is undefined.
     pub value: Option<Value>,
-    /// Strongest first. A place that applies twice is listed once.
+    /// The definitions, strongest first. A place that applies twice is listed once.
     pub sources: Vec<Definition>,
     pub searched: Vec<Searched>,
     pub notes: Vec<Note>,
 }
 
+/// What one layer gives the key, and what became of that.
 #[derive(Clone, Debug)]
 pub struct Definition {
-    /// As that place gives it; its origin is the place.
+    /// The value as the layer gives it. Its origin is the definition's place.
     pub value: Value,
     pub layer: Layer,
     pub outcome: Outcome,
-    /// Why it is overridden.
+    /// Why the definition is overridden, if it is and reasons were asked for.
     pub why: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Outcome {
-    /// It alone gives the value.
+    /// This definition alone gives the value.
     Wins,
-    /// It gives a part of the value.
+    /// This definition gives a part of the value.
     Merged,
     Overridden,
 }
@@ -73,6 +75,7 @@ impl Explanation {
         let (found, trace) = cx.traced(|cx| fleet.lookup(node, key, cx));
         let found = found?;
         let top = KeyPath::top(found.path.root());
+        // To follow a path through joined lists, the value of its top-level key is needed too.
         let whole = if top == found.path {
             found.value.clone()
         } else {
@@ -111,59 +114,98 @@ impl Explanation {
         value: Option<Value>,
         whole: Option<&Value>,
     ) -> Self {
+        let stack = KeyStack::new(trace, &path, whole);
+        let notes: Vec<Note> = trace.notes(path.root()).cloned().collect();
+        let contributors = match &value {
+            Some(value) => contributors(&stack.candidates, value, &notes),
+            None => Vec::new(),
+        };
+        let winner = contributors.first().map(|position| &stack.candidates[*position]);
+        let mut sources = Vec::with_capacity(stack.candidates.len());
+        for (position, candidate) in stack.candidates.iter().enumerate() {
+            let outcome = if !contributors.contains(&position) {
+                Outcome::Overridden
+            } else if contributors.len() == 1 {
+                Outcome::Wins
+            } else {
+                Outcome::Merged
+            };
+            let needs_reason = outcome == Outcome::Overridden && reasons == Reasons::Given;
+            sources.push(Definition {
+                value: candidate.value.clone(),
+                layer: stack.layers[candidate.layer].clone(),
+                outcome,
+                why: needs_reason.then(|| stack.why_overridden(candidate, winner)),
+            });
+        }
+        let searched = searched(&stack.layers, &sources);
+        Self { path, value, sources, searched, notes }
+    }
+}
+
+/// What each of a node's layers has for one key path.
+struct KeyStack<'a> {
+    trace: &'a Trace,
+    /// The path leads below its top-level key.
+    is_nested: bool,
+    /// The layers that are consulted for the top-level key, strongest first.
+    layers: Vec<&'a Layer>,
+    /// Each layer's value of the top-level key.
+    top_values: Vec<Option<Value>>,
+    /// The definitions of the path itself, strongest first.
+    candidates: Vec<Candidate>,
+}
+
+/// A definition whose outcome is not known yet.
+struct Candidate {
+    /// An index into `KeyStack::layers`.
+    layer: usize,
+    value: Value,
+}
+
+impl<'a> KeyStack<'a> {
+    /// `whole` is the merged value of the path's top-level key.
+    fn new(trace: &'a Trace, path: &KeyPath, whole: Option<&Value>) -> Self {
         let layers: Vec<&Layer> =
             trace.layers().filter(|layer| layer.serves(path.root())).collect();
         let top = KeyPath::top(path.root());
         let top_values: Vec<Option<Value>> =
             layers.iter().map(|layer| top.find(layer.data()?)).collect();
-        let mut set: Vec<(usize, Value)> = Vec::new();
-        for (index, top_value) in top_values.iter().enumerate() {
-            let Some(own) =
-                top_value.clone().and_then(|own| dig(own, whole.cloned(), &path.steps()[1..]))
-            else {
+        let mut candidates: Vec<Candidate> = Vec::new();
+        for (layer, top_value) in top_values.iter().enumerate() {
+            let Some(top_value) = top_value.clone() else { continue };
+            let Some(value) = part_at(top_value, whole.cloned(), &path.steps()[1..]) else {
                 continue;
             };
-            if !set.iter().any(|(_, stronger)| stronger.origin == own.origin && *stronger == own) {
-                set.push((index, own));
+            let is_same = |stronger: &Candidate| {
+                stronger.value.origin == value.origin && stronger.value == value
+            };
+            if !candidates.iter().any(is_same) {
+                candidates.push(Candidate { layer, value });
             }
         }
+        Self { trace, is_nested: top != *path, layers, top_values, candidates }
+    }
 
-        let notes: Vec<Note> = trace.notes(path.root()).cloned().collect();
-        let takers = takers(&set, value.as_ref(), &notes);
-        let why = |loser: usize| match takers.first().map(|taker| (set[*taker].0, &set[*taker].1)) {
-            Some((winner, _)) if winner < loser => trace.why(layers[winner], layers[loser]),
-            Some((_, kept)) => format!("the merge keeps the value of {}", kept.origin),
-            None => {
-                match top_values[..loser]
-                    .iter()
-                    .enumerate()
-                    .find_map(|(index, own)| Some((index, own.as_ref()?)))
-                {
-                    Some((winner, own)) if top != path => {
-                        format!(
-                            "{} replaces it along with what holds it: {}",
-                            own.origin,
-                            trace.why(layers[winner], layers[loser])
-                        )
-                    }
-                    _ => "it is not in the result".to_owned(),
-                }
+    /// `winner` is the strongest definition that the value is made of, if any is.
+    fn why_overridden(&self, loser: &Candidate, winner: Option<&Candidate>) -> String {
+        let why_stronger =
+            |layer: usize| self.trace.why(self.layers[layer], self.layers[loser.layer]);
+        if let Some(winner) = winner {
+            return if winner.layer < loser.layer {
+                why_stronger(winner.layer)
+            } else {
+                format!("the merge keeps the value of {}", winner.value.origin)
+            };
+        }
+        // Nothing wins at the path, so a stronger layer may have replaced a dictionary above it.
+        let mut stronger = self.top_values[..loser.layer].iter().enumerate();
+        match stronger.find_map(|(layer, value)| Some((layer, value.as_ref()?.origin))) {
+            Some((layer, origin)) if self.is_nested => {
+                format!("{origin} replaces it along with what holds it: {}", why_stronger(layer))
             }
-        };
-        let sources: Vec<Definition> = (set.iter().enumerate())
-            .map(|(position, (index, own))| {
-                let outcome = match (takers.contains(&position), takers.len()) {
-                    (false, _) => Outcome::Overridden,
-                    (true, 1) => Outcome::Wins,
-                    (true, _) => Outcome::Merged,
-                };
-                let why = (outcome == Outcome::Overridden && reasons == Reasons::Given)
-                    .then(|| why(*index));
-                Definition { value: own.clone(), layer: layers[*index].clone(), outcome, why }
-            })
-            .collect();
-        let searched = searched(&layers, &sources);
-        Self { path, value, sources, searched, notes }
+            _ => "it is not in the result".to_owned(),
+        }
     }
 }
 
@@ -194,87 +236,97 @@ pub fn nearest_key(data: &Map, path: &KeyPath) -> Option<KeyPath> {
     (mended != *path).then_some(mended)
 }
 
-/// What one layer has at a path of the result, given both values at the path's start.
-fn dig(own: Value, result: Option<Value>, steps: &[Text]) -> Option<Value> {
+/// What one layer has at a path of the merged value. `own` is the layer's value at the start of the
+/// path, and `merged` the result there.
+fn part_at(own: Value, merged: Option<Value>, steps: &[Text]) -> Option<Value> {
     let Some((step, rest)) = steps.split_first() else { return Some(own) };
-    let next = result.as_ref().and_then(|result| result.step(step));
+    let merged_child = merged.as_ref().and_then(|merged| merged.step(step));
     let plain = own.exposed();
     if plain.as_map().is_none() && plain.as_list().is_none() {
-        // A template that made the collection, or a scalar that a merge took as an item.
-        let made_it = rest
-            .iter()
-            .fold(next, |value, step| value?.step(step))
-            .is_some_and(|made| made.origin == own.origin);
-        return made_it.then_some(own);
+        // A scalar still counts if it is a template that made the collection, or if a merge took it
+        // as an item.
+        let result = rest.iter().try_fold(merged_child?, |value, step| value.step(step))?;
+        return (result.origin == own.origin).then_some(own);
     }
-    // In a joined list positions have moved: look for the item itself.
-    if let (Some(items), Some(joined), Some(item)) =
-        (plain.as_list(), result.as_ref().and_then(|result| result.exposed().as_list()), &next)
+    if let Some(items) = plain.as_list()
+        && let Some(joined) = merged.as_ref().and_then(|merged| merged.exposed().as_list())
+        && let Some(item) = &merged_child
+        && have_items_moved(items, joined)
     {
-        let is_here = |one: &Value| items.iter().any(|own| own.origin == one.origin);
-        if joined.iter().any(is_here)
-            && (joined.len() != items.len()
-                || !joined.iter().zip(items).all(|(a, b)| a.origin == b.origin))
-        {
-            let position = (items.iter().position(|own| own == item))
-                .or_else(|| items.iter().position(|own| own.origin == item.origin))?;
-            return dig(own.step(&position.to_string())?, next, rest);
-        }
+        let position = items
+            .iter()
+            .position(|own| own == item)
+            .or_else(|| items.iter().position(|own| own.origin == item.origin))?;
+        return part_at(own.step(&position.to_string())?, merged_child, rest);
     }
-    dig(own.step(step)?, next, rest)
+    part_at(own.step(step)?, merged_child, rest)
 }
 
-/// The positions in `set`, strongest first, of the definitions that the value is made of.
-fn takers(set: &[(usize, Value)], value: Option<&Value>, notes: &[Note]) -> Vec<usize> {
-    let Some(value) = value else { return Vec::new() };
-    if let [(_, only)] = set
-        && only.origin == value.origin
+/// Whether a layer's items went into a joined list, where they have other positions.
+fn have_items_moved(items: &[Value], joined: &[Value]) -> bool {
+    let is_from_items = |one: &Value| items.iter().any(|own| own.origin == one.origin);
+    let is_same_list = || joined.iter().map(|it| it.origin).eq(items.iter().map(|it| it.origin));
+    joined.iter().any(is_from_items) && !is_same_list()
+}
+
+/// The positions among `candidates`, strongest first, of those that the value is made of.
+fn contributors(candidates: &[Candidate], value: &Value, notes: &[Note]) -> Vec<usize> {
+    if let [only] = candidates
+        && only.value.origin == value.origin
     {
         return vec![0];
     }
     // Two definitions can share a line, so a piece goes by its value too, if it still has it.
     let mut by_value: HashMap<(Origin, &Value), usize> = HashMap::new();
     let mut by_origin: HashMap<Origin, usize> = HashMap::new();
-    for (position, (_, own)) in set.iter().enumerate() {
-        visit(own, &mut |piece| {
+    for (position, candidate) in candidates.iter().enumerate() {
+        visit(&candidate.value, &mut |piece| {
             by_origin.entry(piece.origin).or_insert(position);
             if is_leaf(piece) {
                 by_value.entry((piece.origin, piece)).or_insert(position);
             }
         });
     }
-    let mut takers = HashSet::new();
+    let mut found = HashSet::new();
     visit(value, &mut |piece| {
-        if is_leaf(piece) {
-            takers.extend(
-                by_value
-                    .get(&(piece.origin, piece))
-                    .or_else(|| by_origin.get(&piece.origin))
-                    .copied(),
-            );
+        if is_leaf(piece)
+            && let Some(position) =
+                by_value.get(&(piece.origin, piece)).or_else(|| by_origin.get(&piece.origin))
+        {
+            found.insert(*position);
         }
     });
     for note in notes {
-        if let Note::TookPart(origin) = note {
-            takers.extend(by_origin.get(origin).copied());
+        if let Note::TookPart(origin) = note
+            && let Some(position) = by_origin.get(origin)
+        {
+            found.insert(*position);
         }
     }
-    if takers.is_empty() {
-        takers.extend(by_origin.get(&value.origin).copied());
+    // A template may have made the leaves of other keys' values, and is then known only by its
+    // line.
+    if found.is_empty()
+        && let Some(position) = by_origin.get(&value.origin)
+    {
+        found.insert(*position);
     }
-    (0..set.len()).filter(|position| takers.contains(position)).collect()
+    (0..candidates.len()).filter(|position| found.contains(position)).collect()
 }
 
+/// Calls `each` with the value and everything in it, secrets included.
 fn visit<'a>(value: &'a Value, each: &mut impl FnMut(&'a Value)) {
     each(value);
-    value.exposed().children().for_each(|child| visit(child, each));
+    for child in value.exposed().children() {
+        visit(child, each);
+    }
 }
 
 fn is_leaf(value: &Value) -> bool {
     value.exposed().children().next().is_none()
 }
 
-/// Each source once, and none that sets the key somewhere else.
+/// The layers that do not set the key. Each source is listed once, and not at all if it sets the
+/// key in another layer.
 fn searched(layers: &[&Layer], sources: &[Definition]) -> Vec<Searched> {
     let mut listed: HashSet<Source> = sources.iter().map(|source| source.layer.source).collect();
     let unlisted = layers.iter().filter(|layer| listed.insert(layer.source));

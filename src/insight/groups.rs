@@ -5,11 +5,14 @@ use std::collections::{HashMap, HashSet};
 use crate::fleet::{Cx, Fleet, Graph, NodeId};
 use crate::value::Text;
 
+/// A fleet's graph with its indexes. A group goes by its index in `Graph::groups`.
 pub struct Membership {
     pub graph: Graph,
+    /// The groups that hold each group directly.
     parents: Vec<Vec<usize>>,
     /// The groups that hold each node directly.
     direct: Vec<Vec<usize>>,
+    /// The results of `members` so far.
     members: HashMap<usize, Vec<NodeId>>,
 }
 
@@ -20,17 +23,21 @@ impl Membership {
         let mut parents = vec![Vec::new(); graph.groups.len()];
         let mut direct = vec![Vec::new(); fleet.nodes().len()];
         for (index, group) in graph.groups.iter().enumerate() {
-            group.children.iter().for_each(|child| parents[*child].push(index));
-            group.nodes.iter().for_each(|node| direct[node.index()].push(index));
+            for child in &group.children {
+                parents[*child].push(index);
+            }
+            for node in &group.nodes {
+                direct[node.index()].push(index);
+            }
         }
         Self { graph, parents, direct, members: HashMap::new() }
     }
 
-    /// Sorted by id.
+    /// The nodes of a group and of all groups below it, sorted by id.
     pub fn members(&mut self, group: usize) -> &[NodeId] {
         let groups = &self.graph.groups;
         self.members.entry(group).or_insert_with(|| {
-            let below = closure([group], |index| &groups[index].children);
+            let below = reachable([group], |index| &groups[index].children);
             let mut nodes: Vec<NodeId> =
                 below.into_iter().flat_map(|index| &groups[index].nodes).copied().collect();
             nodes.sort_unstable();
@@ -41,7 +48,7 @@ impl Membership {
 
     /// These groups and all above them, nearest first.
     pub fn with_ancestors(&self, groups: impl IntoIterator<Item = usize>) -> Vec<usize> {
-        closure(groups, |index| &self.parents[index])
+        reachable(groups, |index| &self.parents[index])
     }
 
     /// The name of a group whose members are exactly these nodes, of which there are several.
@@ -55,7 +62,8 @@ impl Membership {
     }
 }
 
-fn closure<'a>(
+/// The `start` groups and all that `next` leads to from them, nearest first.
+fn reachable<'a>(
     start: impl IntoIterator<Item = usize>,
     next: impl Fn(usize) -> &'a [usize],
 ) -> Vec<usize> {

@@ -28,32 +28,46 @@ pub fn differences(left: &Arc<Map>, right: &Arc<Map>) -> Vec<Difference> {
 
 /// Compares many pairs of nodes. What both nodes of a pair share with others is compared once.
 #[derive(Default)]
-pub struct Comparer(BoundedMemo<[usize; 2], Arc<Unlike>, MAX_KEPT_KEYS>);
+pub struct Comparer {
+    /// By the addresses of the left and the right base. Without it, `diff` on 10,000 Ansible hosts
+    /// takes 1.5 times as long.
+    bases: BoundedMemo<(usize, usize), Arc<BaseComparison>, MAX_KEPT_KEYS>,
+}
 
-/// The top-level keys at which two dictionaries differ.
-struct Unlike {
+struct BaseComparison {
+    /// The top-level keys at which the two bases differ.
     keys: Vec<Key>,
-    /// Keeps their addresses from being used again.
-    _maps: [Arc<Map>; 2],
+    /// Keeps the bases' addresses from being used again.
+    _bases: [Arc<Map>; 2],
+}
+
+impl BaseComparison {
+    fn of(left: &Arc<Map>, right: &Arc<Map>) -> Arc<Self> {
+        let mut keys = Vec::new();
+        for_each_unequal(left, right, |key, _, _| keys.push(key.clone()));
+        Arc::new(Self { keys, _bases: [left.clone(), right.clone()] })
+    }
 }
 
 impl Comparer {
-    /// As `differences` gives them.
+    fn compare_bases(&self, left: &NodeData, right: &NodeData) -> Arc<BaseComparison> {
+        if !left.has_shared_base() || !right.has_shared_base() {
+            return BaseComparison::of(left.base(), right.base());
+        }
+        let addresses = (Arc::as_ptr(left.base()).addr(), Arc::as_ptr(right.base()).addr());
+        let (comparison, _) = self.bases.get_or_make(addresses, || {
+            let comparison = BaseComparison::of(left.base(), right.base());
+            let size = comparison.keys.len();
+            (comparison, size)
+        });
+        comparison
+    }
+
+    /// Gives what the function `differences` gives for the whole data of the two nodes.
     pub fn differences(&self, left: &NodeData, right: &NodeData) -> Vec<Difference> {
-        let maps = [left.base(), right.base()];
-        let compare_bases = || {
-            let mut keys = Vec::new();
-            each_unlike(maps[0], maps[1], |key, _, _| keys.push(key.clone()));
-            let size = keys.len();
-            (Arc::new(Unlike { keys, _maps: maps.map(Arc::clone) }), size)
-        };
-        let unlike = if left.has_shared_base() && right.has_shared_base() {
-            self.0.get_or_make(maps.map(|map| Arc::as_ptr(map).addr()), compare_bases).0
-        } else {
-            compare_bases().0
-        };
+        let bases = self.compare_bases(left, right);
         let keys: OrderedSet<_> =
-            unlike.keys.iter().chain(left.own_keys()).chain(right.own_keys()).collect();
+            bases.keys.iter().chain(left.own_keys()).chain(right.own_keys()).collect();
         let mut found = Vec::new();
         for key in keys.into_iter().filter(|key| left.get(*key) != right.get(*key)) {
             compare(left.get(key), right.get(key), KeyPath::top(key.text().as_ref()), &mut found);
@@ -64,12 +78,13 @@ impl Comparer {
 }
 
 fn compare_maps(left: &Map, right: &Map, path: &KeyPath, found: &mut Vec<Difference>) {
-    each_unlike(left, right, |key, own, other| {
-        compare(own, other, path.child(key.text().as_ref()), found)
+    for_each_unequal(left, right, |key, own, other| {
+        compare(own, other, path.child(key.text().as_ref()), found);
     });
 }
 
-fn each_unlike(
+/// Calls `take` with each key whose values differ, and its left and right value.
+fn for_each_unequal(
     left: &Map,
     right: &Map,
     mut take: impl FnMut(&Key, Option<&Value>, Option<&Value>),
@@ -97,7 +112,8 @@ fn compare(
     path: KeyPath,
     found: &mut Vec<Difference>,
 ) {
-    let ((left_leaf, left_map), (right_leaf, right_map)) = (split(left), split(right));
+    let (left_leaf, left_map) = split(left);
+    let (right_leaf, right_map) = split(right);
     if left_map.is_some() || right_map.is_some() {
         let empty = Map::default();
         compare_maps(left_map.unwrap_or(&empty), right_map.unwrap_or(&empty), &path, found);
@@ -141,6 +157,7 @@ impl KeyFilter {
     }
 
     fn matches(&self, path: &KeyPath) -> bool {
+        // A glob may leave out the quotes around a step that has dots.
         let spellings = [path.to_string(), path.steps().join(".")];
         self.0.iter().any(|glob| spellings.iter().any(|text| glob.matches(text)))
     }
@@ -165,10 +182,12 @@ mod tests {
 
     #[test]
     fn sharing_changes_no_difference() {
-        let (mut dice, comparer) = (fastrand::Rng::with_seed(6), Comparer::default());
+        let mut dice = fastrand::Rng::with_seed(6);
+        let comparer = Comparer::default();
         let bases: Vec<_> = (0..8).map(|_| Arc::new(random_map(&mut dice, 2))).collect();
         for _ in 0..1000 {
-            let [left, right] = [(); 2].map(|()| random_node_data(&mut dice, &bases));
+            let left = random_node_data(&mut dice, &bases);
+            let right = random_node_data(&mut dice, &bases);
             assert_eq!(
                 comparer.differences(&left, &right),
                 differences(&left.whole(), &right.whole())

@@ -19,7 +19,7 @@ pub struct Redactor {
 }
 
 impl Redactor {
-    /// With those of the node of this name, if the fleet has one.
+    /// Learns the credentials of the node of this name, if the fleet has one.
     pub fn learn_from_node(&mut self, fleet: &dyn Fleet, name: &str) {
         let data =
             fleet.nodes().id(name).and_then(|node| fleet.resolve(node, &mut Cx::default()).ok());
@@ -28,6 +28,7 @@ impl Redactor {
         }
     }
 
+    /// Learns the credentials in the value of one top-level key.
     pub fn learn(&mut self, key: &Key, value: &Value) {
         let key = key.text();
         self.collect(&key, &credentials::masked(&key, value));
@@ -72,6 +73,7 @@ impl Redactor {
         }
     }
 
+    /// Whether a known credential stands in the text.
     pub fn is_in(&self, text: &str) -> bool {
         let text = text.to_ascii_lowercase();
         self.known.iter().any(|credential| text.contains(credential))
@@ -80,7 +82,7 @@ impl Redactor {
     /// The text with `<secret>` in place of each credential.
     pub fn text(&self, text: &str) -> String {
         let mut text = text.to_owned();
-        // From the end of the order, so that a credential goes before one that it starts with.
+        // In reverse order, so that a credential goes before one that it starts with.
         for credential in self.known.iter().rev() {
             let lower = text.to_ascii_lowercase();
             for (at, _) in lower.rmatch_indices(credential) {

@@ -6,7 +6,7 @@ use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::{Cx, Fleet, NodeId};
 use crate::value::{OrderedMap, OrderedSet, Origin, Value};
 
-/// Every list of nodes in it is sorted by name.
+/// The answer of `where`. Every list of nodes in it is sorted by name.
 #[derive(Clone, Debug, Default)]
 pub struct Spread {
     /// Most nodes first, then by first node.
@@ -16,7 +16,7 @@ pub struct Spread {
     pub sites: Vec<DefinitionSite>,
 }
 
-/// The nodes that have one value.
+/// One value of the key, and the nodes that have it.
 #[derive(Clone, Debug)]
 pub struct DistinctValue {
     pub value: Value,
@@ -35,61 +35,91 @@ pub struct DefinitionSite {
     pub loses: Vec<NodeId>,
 }
 
+/// What one place gives one node.
+struct Contribution {
+    /// Its origin is the place.
+    value: Value,
+    /// It wins, or is merged.
+    counts: bool,
+}
+
+#[derive(Default)]
+struct SpreadBuilder {
+    /// By the value and its `Value::secrecy`, which keeps a secret apart from an equal value in the
+    /// clear.
+    holders: OrderedMap<(Value, Vec<bool>), Holders>,
+    undefined: Vec<NodeId>,
+    sites: OrderedMap<Origin, DefinitionSite>,
+}
+
+/// The nodes that have one value, and the places that give it to them.
+#[derive(Default)]
+struct Holders {
+    nodes: Vec<NodeId>,
+    sources: OrderedSet<Origin>,
+}
+
 impl Spread {
     /// `key` is as the user typed it.
     pub fn of(fleet: &dyn Fleet, nodes: &[NodeId], key: &str, cx: &mut Cx) -> Result<Self> {
         let nodes = fleet.nodes().by_name(nodes.to_vec());
-        // A secret is kept apart from an equal value in the clear, which would give it away.
-        let mut values: OrderedMap<_, (Vec<NodeId>, OrderedSet<Origin>)> = OrderedMap::default();
-        let mut sites: OrderedMap<Origin, DefinitionSite> = OrderedMap::default();
-        let mut undefined = Vec::new();
         let ask = |node: &NodeId, cx: &mut Cx| {
             let Explanation { value, sources, .. } =
                 Explanation::ask_with(Reasons::Spared, fleet, *node, key, cx)?;
-            let sources = sources
-                .into_iter()
-                .map(|source| (source.value, source.outcome != Outcome::Overridden));
-            Ok((value, sources.collect::<Vec<_>>()))
+            let contributions = sources.into_iter().map(|source| Contribution {
+                value: source.value,
+                counts: source.outcome != Outcome::Overridden,
+            });
+            Ok((value, contributions.collect()))
         };
-        for_each(&nodes, cx, ask, |node, (value, sources)| {
-            let winners = sources.iter().filter(|(_, wins)| *wins).map(|(value, _)| value.origin);
-            match value {
-                Some(value) => {
-                    let secrecy = value.secrecy();
-                    let (nodes, origins) = values.entry((value, secrecy)).or_default();
-                    nodes.push(*node);
-                    origins.extend(winners);
-                }
-                None => undefined.push(*node),
-            }
-            for (value, wins) in sources {
-                let site = sites.entry(value.origin).or_insert(DefinitionSite {
-                    value,
-                    wins: Vec::new(),
-                    loses: Vec::new(),
-                });
-                if site.wins.last() != Some(node) && site.loses.last() != Some(node) {
-                    if wins { &mut site.wins } else { &mut site.loses }.push(*node);
-                }
-            }
+        let mut builder = SpreadBuilder::default();
+        for_each(&nodes, cx, ask, |node, (value, contributions)| {
+            builder.add(*node, value, contributions);
             Ok::<_, Diagnostic>(())
         })?;
-
-        let values = values.into_iter().map(|((value, _), (nodes, sources))| DistinctValue {
-            value,
-            nodes,
-            sources: sorted(sources),
-        });
-        let mut values: Vec<DistinctValue> = values.collect();
-        values.sort_by_key(|share| std::cmp::Reverse(share.nodes.len()));
-        let mut sites: Vec<DefinitionSite> = sites.into_values().collect();
-        sites.sort_by_cached_key(|site| site.value.origin.sort_key());
-        Ok(Self { values, undefined, sites })
+        Ok(builder.finish())
     }
 }
 
-fn sorted(origins: OrderedSet<Origin>) -> Vec<Origin> {
-    let mut origins = Vec::from_iter(origins);
-    origins.sort_by_cached_key(|origin| origin.sort_key());
-    origins
+impl SpreadBuilder {
+    fn add(&mut self, node: NodeId, value: Option<Value>, contributions: Vec<Contribution>) {
+        if let Some(value) = value {
+            let secrecy = value.secrecy();
+            let holders = self.holders.entry((value, secrecy)).or_default();
+            holders.nodes.push(node);
+            let counted = contributions.iter().filter(|contribution| contribution.counts);
+            holders.sources.extend(counted.map(|contribution| contribution.value.origin));
+        } else {
+            self.undefined.push(node);
+        }
+        for Contribution { value, counts } in contributions {
+            let site = self.sites.entry(value.origin).or_insert(DefinitionSite {
+                value,
+                wins: Vec::new(),
+                loses: Vec::new(),
+            });
+            // Of two definitions on one line, only the stronger is counted for the node.
+            if site.wins.last() == Some(&node) || site.loses.last() == Some(&node) {
+                continue;
+            }
+            if counts {
+                site.wins.push(node);
+            } else {
+                site.loses.push(node);
+            }
+        }
+    }
+
+    fn finish(self) -> Spread {
+        let mut values = Vec::new();
+        for ((value, _), Holders { nodes, sources }) in self.holders {
+            let mut sources = Vec::from_iter(sources);
+            sources.sort_by_cached_key(|origin| origin.sort_key());
+            values.push(DistinctValue { value, nodes, sources });
+        }
+        values.sort_by_key(|value| std::cmp::Reverse(value.nodes.len()));
+        let mut sites: Vec<DefinitionSite> = self.sites.into_values().collect();
+        sites.sort_by_cached_key(|site| site.value.origin.sort_key());
+        Spread { values, undefined: self.undefined, sites }
+    }
 }

@@ -24,7 +24,7 @@ use crate::fleet::{Cx, Fleet, Options, System};
 use crate::format::glob::Glob;
 use crate::outside::Outside;
 use crate::project::{Disk, Overlaid, Snapshot, Store};
-use crate::value::Secrets;
+use crate::value::{Secrets, Source};
 
 /// A directory and what the user chose for it. To change a choice, change `chosen` and call `open`
 /// again.
@@ -91,6 +91,19 @@ impl Project {
     /// Makes `offer` the user's choice.
     pub fn choose(&mut self, offer: &Offer) {
         self.chosen.lay_over(&offer.options());
+    }
+
+    /// Says that a command is about these nodes alone: see `Options::asked`.
+    pub fn ask_about(&mut self, nodes: &[&str]) -> Result<()> {
+        if nodes.is_empty() {
+            return Ok(());
+        }
+        // A chosen `node` replaces that of the settings files, so their names are carried over.
+        let mut names = self.options()?.all("node").to_vec();
+        self.chosen.asked = nodes.iter().map(|name| (*name).to_owned()).collect();
+        names.extend_from_slice(&self.chosen.asked);
+        self.chosen.set("node", names);
+        Ok(())
     }
 
     /// Opens the project if there is just one way to. What was missed on the way goes to `cx`.
@@ -175,7 +188,11 @@ impl Opened {
 
     /// Whether `.whowins.toml` says that the source behind this gap is not in the checkout.
     pub fn expects(&self, gap: &Diagnostic) -> bool {
-        let Some(source) = gap.unavailable() else { return false };
+        gap.unavailable().is_some_and(|source| self.expects_absent(source))
+    }
+
+    /// Whether `.whowins.toml` says that this source is not in the checkout.
+    pub fn expects_absent(&self, source: Source) -> bool {
         let name = source.name();
         // `DIR/*` also covers a directory that is absent whole.
         let as_directory = format!("{}/", name.trim_end_matches('/'));

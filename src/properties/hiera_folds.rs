@@ -12,7 +12,8 @@ use crate::open::Project;
 const KEYS: [&str; 8] = ["a", "b", "c", "d", "list", "hash", "app::x", "app::y"];
 const NODES: usize = 24;
 
-/// A key interpolates only later ones, but for a rare loop.
+/// A data file that sets about one in `one_in` of the keys. A key interpolates only later ones, but
+/// for a rare loop.
 fn data(dice: &mut Rng, keys: &[&str], one_in: usize) -> String {
     let mut text = String::new();
     for (index, key) in keys.iter().enumerate() {
@@ -30,7 +31,9 @@ fn data(dice: &mut Rng, keys: &[&str], one_in: usize) -> String {
             "hash" => format!("hash: {{k{}: \"{scalar}\"}}\n", dice.usize(..2)),
             _ => format!("{key}: \"{scalar}\"\n"),
         };
-        text.extend((dice.usize(..one_in) == 0).then_some(line));
+        if dice.usize(..one_in) == 0 {
+            text += &line;
+        }
     }
     text
 }
@@ -52,9 +55,9 @@ fn write_project(root: &Path, dice: &mut Rng) {
         "data/common",
         data(dice, &KEYS, 1) + "lookup_options: {list: {merge: unique}, hash: {merge: deep}}\n",
     );
-    ["role/0", "role/1", "site/0", "site/1"]
-        .iter()
-        .for_each(|name| write(&format!("data/{name}"), data(dice, &KEYS, 4)));
+    for name in ["role/0", "role/1", "site/0", "site/1"] {
+        write(&format!("data/{name}"), data(dice, &KEYS, 4));
+    }
     if dice.bool() {
         write(
             "modules/app/hiera.yaml",
@@ -66,7 +69,9 @@ fn write_project(root: &Path, dice: &mut Rng) {
         );
     }
     for node in 0..NODES {
-        let [role, site, serial] = [(); 3].map(|()| dice.u32(..2));
+        let role = dice.u32(..2);
+        let site = dice.u32(..2);
+        let serial = dice.u32(..2);
         write(
             &format!("facts/n{node}.yaml"),
             format!("{{role: '{role}', site: '{site}', serial: '{serial}'}}"),
@@ -85,9 +90,10 @@ fn sharing_changes_neither_values_nor_origins_nor_gaps() {
         let fleet = open(&Project::at(scratch.path(), Options::default()).unwrap());
         for node in fleet.nodes().ids() {
             // Under a trace, each key is looked up.
-            let (mut in_bulk, mut traced) = (Cx::default(), Cx::tracing());
-            let [shared, alone] =
-                [&mut in_bulk, &mut traced].map(|cx| fleet.data(node, cx).unwrap());
+            let mut traced = Cx::tracing();
+            let mut in_bulk = Cx::default();
+            let shared = fleet.data(node, &mut in_bulk).unwrap();
+            let alone = fleet.data(node, &mut traced).unwrap();
             assert!(shared.has_shared_base() && !alone.has_shared_base());
             assert_eq!(
                 format!("{:?}", shared.whole()),

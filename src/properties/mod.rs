@@ -9,7 +9,7 @@ use std::sync::Arc;
 use projects::{LIST_KEY, SCALAR_KEYS, Sample, Tool};
 
 use crate::fleet::{Cx, Fleet};
-use crate::insight::diff::{Diff, Revisions};
+use crate::insight::diff::{Diff, Question, Revisions, Sides};
 use crate::insight::explain::{Explanation, Outcome};
 use crate::insight::leaves::KeyFilter;
 use crate::insight::place::Advice;
@@ -19,6 +19,8 @@ use crate::value::{KeyPath, Map, Value};
 
 const SEEDS: u64 = 12;
 
+/// Runs a test on each sample of each tool. The test is given a name for its messages, and returns
+/// how many cases it met in which it could have failed.
 fn for_samples(mut test: impl FnMut(&mut Sample, &str) -> usize) {
     for tool in [Tool::Ansible, Tool::Hiera, Tool::Salt] {
         let cases: usize = (0..SEEDS)
@@ -43,20 +45,24 @@ fn everything(fleet: &dyn Fleet) -> BTreeMap<String, Arc<Map>> {
 }
 
 /// Every leaf of every node, by node and key.
-fn leaves(fleet: &dyn Fleet) -> BTreeMap<(String, String), Value> {
-    fn add(all: &mut BTreeMap<(String, String), Value>, node: &str, above: &KeyPath, data: &Map) {
+type Leaves = BTreeMap<(String, String), Value>;
+
+fn leaves(fleet: &dyn Fleet) -> Leaves {
+    fn add(all: &mut Leaves, node: &str, above: &KeyPath, data: &Map) {
         for (key, value) in data {
             let path = above.child(key.to_string());
             match value.as_map().filter(|inner| !inner.is_empty()) {
                 Some(inner) => add(all, node, &path, inner),
-                None => drop(all.insert((node.to_owned(), path.to_string()), value.clone())),
+                None => {
+                    all.insert((node.to_owned(), path.to_string()), value.clone());
+                }
             }
         }
     }
     let mut all = BTreeMap::new();
-    everything(fleet)
-        .iter()
-        .for_each(|(node, data)| add(&mut all, node, &KeyPath::default(), data));
+    for (node, data) in everything(fleet) {
+        add(&mut all, &node, &KeyPath::default(), &data);
+    }
     all
 }
 
@@ -76,7 +82,8 @@ fn editing_the_winner_changes_the_value_and_editing_a_loser_does_not() {
                 before.sources.iter().filter(|source| source.outcome == Outcome::Wins).count();
             assert_eq!(winners, usize::from(before.value.is_some()), "{name}: {key}");
             for source in &before.sources {
-                let (at, number) = (source.value.origin, sample.new_number());
+                let at = source.value.origin;
+                let number = sample.new_number();
                 let text = sample.read(&at.source.name()).unwrap();
                 let mut lines: Vec<String> = text.lines().map(str::to_owned).collect();
                 let line = &mut lines[at.line as usize - 1];
@@ -105,13 +112,15 @@ fn a_reloaded_project_equals_a_fresh_one_and_changes_only_the_nodes_in_reach() {
     for_samples(|sample, name| {
         let mut project = sample.project();
         let mut fleet = open(&project);
-        let (mut before, mut changes) = (leaves(&*fleet), 0);
+        let mut before = leaves(&*fleet);
+        let mut changes = 0;
         for step in 0..10 {
-            (0..sample.dice.usize(1..3)).for_each(|_| sample.edit());
+            sample.edit_once_or_twice();
             let (reloaded, changed) = project.refreshed();
             let new = open(&reloaded);
-            let (after, fresh) = (leaves(&*new), leaves(&*open(&sample.project())));
-            let with_origins = |all: &BTreeMap<(String, String), Value>| {
+            let after = leaves(&*new);
+            let fresh = leaves(&*open(&sample.project()));
+            let with_origins = |all: &Leaves| {
                 all.iter()
                     .map(|(key, value)| (key.clone(), value.clone(), value.origin))
                     .collect::<Vec<_>>()
@@ -119,7 +128,7 @@ fn a_reloaded_project_equals_a_fresh_one_and_changes_only_the_nodes_in_reach() {
             assert_eq!(with_origins(&after), with_origins(&fresh), "{name}, step {step}");
 
             let keys = KeyFilter::default();
-            let question = crate::insight::diff::Question {
+            let question = Question {
                 old: &*fleet,
                 new: &*new,
                 changed: Some(&changed),
@@ -134,36 +143,40 @@ fn a_reloaded_project_equals_a_fresh_one_and_changes_only_the_nodes_in_reach() {
                 "{name}, step {step}, {changed:?}"
             );
             changes += diff.values();
-            (project, fleet, before) = (reloaded, new, after);
+            project = reloaded;
+            fleet = new;
+            before = after;
         }
         changes
     });
 }
 
-type Rows = BTreeMap<(String, String), (Option<Value>, Option<Value>)>;
+/// The changed leaves, by node and key.
+type Rows = BTreeMap<(String, String), Sides<Option<Value>>>;
 
 fn rows(diff: &Diff) -> Rows {
-    let hits = diff
-        .changes
-        .iter()
-        .flat_map(|change| change.nodes.iter().map(move |hit| (hit, &change.difference)));
-    hits.map(|(hit, of)| ((hit.node.to_string(), of.path.to_string()), hit.values.clone().into()))
-        .collect()
+    let mut rows = Rows::new();
+    for change in &diff.changes {
+        for on_node in &change.nodes {
+            let key = (on_node.node.to_string(), change.difference.path.to_string());
+            rows.insert(key, on_node.values.clone());
+        }
+    }
+    rows
 }
 
 /// The difference of two full runs, on the nodes that neither came nor went.
-fn expected_rows(
-    before: &BTreeMap<(String, String), Value>,
-    after: &BTreeMap<(String, String), Value>,
-    diff: &Diff,
-) -> Rows {
+fn expected_rows(before: &Leaves, after: &Leaves, diff: &Diff) -> Rows {
     let is_kept =
         |node: &String| !diff.added.iter().chain(&diff.removed).any(|moved| moved == node);
     let keys = before
         .keys()
         .chain(after.keys())
         .filter(|key| is_kept(&key.0) && before.get(key) != after.get(key));
-    keys.map(|key| (key.clone(), (before.get(key).cloned(), after.get(key).cloned()))).collect()
+    keys.map(|key| {
+        (key.clone(), Sides { old: before, new: after }.map(|all| all.get(key).cloned()))
+    })
+    .collect()
 }
 
 #[test]
@@ -173,12 +186,12 @@ fn diff_equals_the_difference_of_two_full_runs_though_it_spares_nodes() {
         for step in 0..4 {
             sample.commit();
             let old = open(&sample.project());
-            let (before, old_nodes) =
-                (leaves(&*old), everything(&*old).into_keys().collect::<BTreeSet<_>>());
-            (0..sample.dice.usize(1..3)).for_each(|_| sample.edit());
+            let before = leaves(&*old);
+            let old_nodes: BTreeSet<_> = everything(&*old).into_keys().collect();
+            sample.edit_once_or_twice();
             let new = open(&sample.project());
-            let (after, new_nodes) =
-                (leaves(&*new), everything(&*new).into_keys().collect::<BTreeSet<_>>());
+            let after = leaves(&*new);
+            let new_nodes: BTreeSet<_> = everything(&*new).into_keys().collect();
             let (first, second) =
                 if step % 2 == 0 { ("HEAD", None) } else { ("HEAD~", Some("HEAD")) };
             if second.is_some() {
@@ -215,7 +228,8 @@ fn diff_equals_the_difference_of_two_full_runs_though_it_spares_nodes() {
 fn writing_where_place_says_changes_exactly_the_nodes_that_it_says() {
     for_samples(|sample, name| {
         let fleet = open(&sample.project());
-        let (before, mut with_extra) = (everything(&*fleet), 0);
+        let before = everything(&*fleet);
+        let mut with_extra = 0;
         for key in [SCALAR_KEYS[0], SCALAR_KEYS[2], SCALAR_KEYS[4], LIST_KEY] {
             let nodes = fleet.select(None, &mut Cx::default()).unwrap().nodes;
             let count = sample.dice.usize(1..4);
@@ -227,6 +241,7 @@ fn writing_where_place_says_changes_exactly_the_nodes_that_it_says() {
                 let file = option.place.file.name();
                 let present = sample.read(&file);
                 assert_eq!(present.is_some(), option.place.exists, "{name}: {file}");
+                // These files belong to the structure, which `text_with` would overwrite.
                 if ["merges", "bundle"].iter().any(|name| file.contains(name)) {
                     continue;
                 }

@@ -24,9 +24,11 @@ pub enum Tool {
     Salt,
 }
 
+/// A random project in a temporary directory.
 pub struct Sample {
     pub dice: Rng,
     tool: Tool,
+    /// What each data file holds.
     data: BTreeMap<String, Map>,
     /// Every value is a new number, so that each can be told from all others.
     last_number: u32,
@@ -46,11 +48,18 @@ impl Sample {
             root,
             _scratch: scratch,
         };
-        sample.write_structure(|_| true);
-        if matches!(tool, Tool::Salt) {
-            sample.data_files().iter().for_each(|file| sample.set(file, SCALAR_KEYS[0]));
+        for (file, text) in sample.random_structure() {
+            sample.write(&file, Some(&text));
         }
-        (0..30).for_each(|_| sample.set_anything());
+        if matches!(tool, Tool::Salt) {
+            // Every SLS file that the top file names must exist.
+            for file in sample.data_files() {
+                sample.set(&file, SCALAR_KEYS[0]);
+            }
+        }
+        for _ in 0..30 {
+            sample.set_anything();
+        }
         sample
     }
 
@@ -68,7 +77,10 @@ impl Sample {
         let folder = path.parent().unwrap();
         match text {
             Some(text) => fs::create_dir_all(folder).and_then(|()| fs::write(&path, text)).unwrap(),
-            None => drop(fs::remove_file(&path).and_then(|()| fs::remove_dir(folder))),
+            None => {
+                // The file may be absent, and the folder may hold others.
+                let _ = fs::remove_file(&path).and_then(|()| fs::remove_dir(folder));
+            }
         }
     }
 
@@ -94,13 +106,23 @@ impl Sample {
         yaml::to_string(&data.into(), Secrets::Masked)
     }
 
-    /// A new value, a key less, a file less, or another structure.
+    pub fn edit_once_or_twice(&mut self) {
+        for _ in 0..self.dice.usize(1..3) {
+            self.edit();
+        }
+    }
+
+    /// Makes one random edit: a new value, a key less, a file less, or another structure.
     pub fn edit(&mut self) {
         let files: Vec<String> = self.data.keys().cloned().collect();
         match (self.dice.usize(..10), self.dice.choice(files)) {
             (0, _) => {
                 let mut dice = self.dice.fork();
-                self.write_structure(|_| dice.usize(..3) == 0);
+                for (file, text) in self.random_structure() {
+                    if dice.usize(..3) == 0 {
+                        self.write(&file, Some(&text));
+                    }
+                }
             }
             (1, Some(file)) => {
                 self.data.remove(&file);
@@ -166,17 +188,13 @@ impl Sample {
             .collect()
     }
 
-    /// Makes up the files that hold no data, and writes those that pass.
-    fn write_structure(&mut self, mut passes: impl FnMut(&str) -> bool) {
-        let files = match self.tool {
+    /// Makes up the files that hold no data, each as its name and its text.
+    fn random_structure(&mut self) -> Vec<(String, String)> {
+        match self.tool {
             Tool::Ansible => ansible(&mut self.dice),
             Tool::Hiera => hiera(&mut self.dice),
             Tool::Salt => salt(&mut self.dice),
-        };
-        files
-            .iter()
-            .filter(|(file, _)| passes(file))
-            .for_each(|(file, text)| self.write(file, Some(text)));
+        }
     }
 }
 
@@ -204,8 +222,8 @@ fn hiera(dice: &mut Rng) -> Vec<(String, String)> {
     let levels: String = levels
         .map(|(index, path)| format!("  - {{name: l{index}, path: '{path}.yaml'}}\n"))
         .collect();
-    let (of_hash, of_list) =
-        (["first", "hash", "deep"][dice.usize(..3)], ["first", "unique"][dice.usize(..2)]);
+    let of_hash = ["first", "hash", "deep"][dice.usize(..3)];
+    let of_list = ["first", "unique"][dice.usize(..2)];
     let merges = format!(
         "lookup_options:\n  conf: {{merge: {of_hash}}}\n  {LIST_KEY}: {{merge: {of_list}}}\n"
     );
@@ -222,7 +240,8 @@ fn salt(dice: &mut Rng) -> Vec<(String, String)> {
     targets.extend((0..GROUPS - 1).map(|group| format!("  'G@role:g{group}': [g{group}]\n")));
     targets.extend(["  '*': [common]\n".to_owned(), "  'G@site:s0': [bundle]\n".to_owned()]);
     dice.shuffle(&mut targets);
-    let (strategy, lists) = (["smart", "recurse", "overwrite"][dice.usize(..3)], dice.bool());
+    let strategy = ["smart", "recurse", "overwrite"][dice.usize(..3)];
+    let lists = dice.bool();
     let master = format!(
         "pillar_roots: {{base: [pillar]}}\npillar_source_merging_strategy: {strategy}\npillar_merge_lists: {lists}\n"
     );

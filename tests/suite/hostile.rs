@@ -25,6 +25,7 @@ fn data_files(sandbox: &Sandbox) -> Vec<PathBuf> {
     files
 }
 
+/// Asserts that the commands end with one of their exit codes, and without a panic.
 fn ends_in_order(sandbox: &Sandbox, what: &str) {
     for line in ["vars --all", "check"] {
         let run = sandbox.run(line);
@@ -38,7 +39,7 @@ fn ends_in_order(sandbox: &Sandbox, what: &str) {
 #[test]
 fn pipes_devices_and_looping_links_in_the_place_of_files_neither_hang_nor_panic() {
     let pipe = |path: &Path| {
-        assert!(std::process::Command::new("mkfifo").arg(path).status().unwrap().success())
+        assert!(std::process::Command::new("mkfifo").arg(path).status().unwrap().success());
     };
     type Maker<'a> = &'a dyn Fn(&Path);
     let makers: [(&str, Maker); 5] = [
@@ -69,7 +70,11 @@ fn files_that_vanish_while_they_are_read_cause_no_panic() {
         let sandbox = Sandbox::of_example(example);
         let files = data_files(&sandbox);
         std::thread::scope(|scope| {
-            let reader = scope.spawn(|| (0..5).for_each(|_| ends_in_order(&sandbox, example)));
+            let reader = scope.spawn(|| {
+                for _ in 0..5 {
+                    ends_in_order(&sandbox, example);
+                }
+            });
             for file in files.iter().cycle().take_while(|_| !reader.is_finished()) {
                 let away = sandbox.home.join("away");
                 fs::rename(file, &away).unwrap();

@@ -8,7 +8,8 @@ use crate::sandbox::{PROGRAM, Run, Sandbox};
 fn each_example_is_built_in_whole() {
     let examples = Path::new(env!("CARGO_MANIFEST_DIR")).join("examples").read_dir().unwrap();
     for example in examples.map(|entry| entry.unwrap().path()).filter(|path| path.is_dir()) {
-        let (sandbox, name) = (Sandbox::new(&[]), example.file_name().unwrap().to_str().unwrap());
+        let sandbox = Sandbox::new(&[]);
+        let name = example.file_name().unwrap().to_str().unwrap();
         let Some(system) = ["ansible", "hiera", "salt"].into_iter().find(|system| *system == name)
         else {
             continue;
@@ -30,8 +31,8 @@ fn a_demo_overwrites_nothing() {
 #[test]
 fn the_man_page_has_every_command_and_option_of_the_help() {
     let sandbox = Sandbox::new(&[]);
-    let (page, help) =
-        (sandbox.run("man").stdout.replace(r"\-", "-"), sandbox.run("--help").stdout);
+    let page = sandbox.run("man").stdout.replace(r"\-", "-");
+    let help = sandbox.run("--help").stdout;
     let commands = help
         .lines()
         .skip_while(|line| *line != "Commands:")

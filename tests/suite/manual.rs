@@ -27,6 +27,7 @@ fn fits(expected: &[&str], printed: &[&str]) -> bool {
     }
 }
 
+/// Runs a block's commands, and returns each that prints something else, with what it prints.
 fn faults_of(block: &str) -> Vec<String> {
     let sandbox = Sandbox::new(&[]);
     let examples = Path::new(env!("CARGO_MANIFEST_DIR")).join("examples");
@@ -60,7 +61,8 @@ fn faults_of(block: &str) -> Vec<String> {
 
 #[test]
 fn commands_print_what_the_manual_shows() {
-    let (mut faults, mut blocks) = (Vec::new(), 0);
+    let mut faults = Vec::new();
+    let mut blocks = 0;
     for (path, text) in pages() {
         for block in
             text.split("\n```console").skip(1).map(|rest| rest.split("\n```").next().unwrap())

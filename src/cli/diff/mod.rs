@@ -15,7 +15,9 @@ use super::output::{Output, source_field};
 use super::style::Verbosity;
 use super::{Command, CommandResult, Completeness, Format, Session, Verdict};
 use crate::diagnostic::Diagnostic;
-use crate::insight::diff::{Change, Diff, NodeChange, ResourceChange, Revisions, resource_changes};
+use crate::insight::diff::{
+    Change, Diff, NodeChange, ResourceChange, Revisions, Sides, resource_changes,
+};
 use crate::insight::leaves::KeyFilter;
 use crate::insight::redaction::Redactor;
 use crate::project::Audience;
@@ -142,7 +144,7 @@ fn print_data(
     // The changes are in the order of their keys already, and the sort is stable.
     by_node.sort_by_key(|(on_node, _)| &on_node.node);
     let rows = by_node.into_iter().map(|(on_node, change)| {
-        let [before, after] = &on_node.values;
+        let Sides { old: before, new: after } = &on_node.values;
         record([
             ("node", Some(on_node.node.clone().into())),
             ("key", Some(change.difference.path.to_string().into())),

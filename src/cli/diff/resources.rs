@@ -11,7 +11,7 @@ use crate::cli::style::{
     BAD, Cell, DOUBTFUL, FAINT, GOOD, PLAIN, STRONG, Verbosity, cell, place_cell,
 };
 use crate::format::write::text::{counted, inline, some_of};
-use crate::insight::diff::{Effect, ResourceChange};
+use crate::insight::diff::{Effect, ResourceChange, Sides};
 use crate::value::{Secrets, Text, Value, record};
 
 /// Without `--verbose`, this many rows of changes are shown, and as many of refreshes.
@@ -31,11 +31,12 @@ pub fn as_data(changes: &[ResourceChange]) -> Value {
         .collect();
     rows.sort_by_key(|(node, _)| *node);
     let row = |(node, change): (&Text, &ResourceChange)| {
-        let [before, after] = if let Effect::Changed { values, .. } = &change.effect {
-            values.clone()
-        } else {
-            [None, None]
-        };
+        let Sides { old: before, new: after } =
+            if let Effect::Changed { values, .. } = &change.effect {
+                values.clone()
+            } else {
+                Sides::default()
+            };
         let fields = [
             ("node", Some(node.clone().into())),
             ("resource", Some(change.resource.clone().into())),
@@ -109,7 +110,7 @@ fn wording(effect: &Effect, shown: impl Fn(&Value, bool) -> ShownValue) -> Wordi
         let parameter = effect.parameter().map(|name| format!("{name}: ")).unwrap_or_default();
         return Wording { what: parameter + effect.word(), ..Wording::default() };
     };
-    let [before, after] = values.each_ref().map(|value| match value {
+    let Sides { old: before, new: after } = values.as_ref().map(|value| match value {
         Some(value) => shown(value, *is_private),
         None => ShownValue { inline: "undefined".to_owned(), text: None },
     });

@@ -3,7 +3,7 @@
 use crate::cli::Completeness;
 use crate::cli::style::Verbosity;
 use crate::format::write::text::{counted, some_of};
-use crate::insight::diff::{Change, Diff};
+use crate::insight::diff::{Change, Diff, Sides};
 use crate::value::Origin;
 
 /// A key with more distinct changes than this is cut short: a template can give each node its own.
@@ -64,7 +64,7 @@ pub fn nodes(change: &Change, diff: &Diff) -> String {
 
 /// The file:line behind a change; both, where another file wins now.
 pub fn cause(change: &Change) -> String {
-    let [before, after] = change.sources();
+    let Sides { old: before, new: after } = change.sources();
     let listed = |origins: &[Origin]| some_of(origins.iter().map(ToString::to_string), 1);
     let is_same_file =
         before.iter().map(|origin| origin.source).eq(after.iter().map(|origin| origin.source));

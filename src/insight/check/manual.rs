@@ -39,27 +39,30 @@ pub fn explain(typed: &str) -> Result<String> {
     let id = require(typed)?;
     let texts = every_rule().filter(|(_, rule)| rule.id == id);
     let texts =
-        texts.map(|(system, rule)| format!("{id}: {}\n\n{}\n", standing(system, rule), rule.text));
+        texts.map(|(system, rule)| format!("{id}: {}\n\n{}\n", byline(system, rule), rule.text));
     Ok(texts.collect::<Vec<_>>().join("\n"))
 }
 
 fn page() -> String {
     let mut by_id: IndexMap<&str, Vec<_>> = IndexMap::new();
-    every_rule().for_each(|(system, rule)| by_id.entry(rule.id).or_default().push((system, rule)));
-    let (mut table, mut sections) =
-        ("| rule | severity, system | finds |\n|---|---|---|\n".to_owned(), String::new());
+    for (system, rule) in every_rule() {
+        by_id.entry(rule.id).or_default().push((system, rule));
+    }
+    let mut table = "| rule | severity, system | finds |\n|---|---|---|\n".to_owned();
+    let mut sections = String::new();
     for (id, rules) in by_id {
         sections += &format!("\n## {id}\n");
         for (system, rule) in rules {
             table +=
-                &format!("| [`{id}`](#{id}) | {} | {} |\n", standing(system, rule), rule.summary());
-            sections += &format!("\n*{}*\n\n{}\n", standing(system, rule), rule.text);
+                &format!("| [`{id}`](#{id}) | {} | {} |\n", byline(system, rule), rule.summary());
+            sections += &format!("\n*{}*\n\n{}\n", byline(system, rule), rule.text);
         }
     }
     format!("{INTRODUCTION}\n{table}{sections}")
 }
 
-fn standing(system: Option<&str>, rule: &Rule) -> String {
+/// For example "warning, all systems, needs the whole fleet".
+fn byline(system: Option<&str>, rule: &Rule) -> String {
     let needs = if rule.needs == Needs::WholeFleet { ", needs the whole fleet" } else { "" };
     format!("{}, {}{needs}", rule.severity.word(), system.unwrap_or("all systems"))
 }

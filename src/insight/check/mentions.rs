@@ -3,7 +3,7 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::Subject;
+use super::rules::CheckedProject;
 use crate::fleet::check::text::{code_lines, is_key, search, words};
 
 /// A shorter piece of a name could stand for too many keys to mean any.
@@ -24,16 +24,18 @@ pub struct Mentions {
 }
 
 impl Mentions {
-    /// It can then be asked about `keys`, and no others.
-    pub fn of<'a>(subject: &Subject, keys: impl Iterator<Item = &'a str>) -> Self {
+    /// Searches the project's files. The result can be asked about `keys`, and no others.
+    pub fn of<'a>(project: &CheckedProject, keys: impl Iterator<Item = &'a str>) -> Self {
         let wanted = by_first_word(keys);
         let read = |_: &_, text: &str| {
             let mut mentions = Self::default();
-            code_lines(text).for_each(|line| mentions.read_line(line, &wanted));
+            for line in code_lines(text) {
+                mentions.read_line(line, &wanted);
+            }
             mentions
         };
-        let data_files = subject.data_files.iter().map(|file| &file.path);
-        search(subject.files, data_files, read).into_iter().fold(Self::default(), Self::joined)
+        let data_files = project.data_files.iter().map(|file| &file.path);
+        search(project.files, data_files, read).into_iter().fold(Self::default(), Self::joined)
     }
 
     pub fn names(&self, key: &str) -> bool {
@@ -51,7 +53,8 @@ impl Mentions {
 
     fn read_line(&mut self, line: &str, wanted: &Wanted) {
         for (at, word) in words(line) {
-            let (before, after) = (&line[..at], &line[at + word.len()..]);
+            let before = &line[..at];
+            let after = &line[at + word.len()..];
             if word.len() >= MIN_PIECE && is_continued(word, after) {
                 self.starts.insert(word.to_owned());
             }
@@ -81,10 +84,9 @@ impl Mentions {
         self.named.extend(other.named);
         self.starts.extend(other.starts);
         self.ends.extend(other.ends);
-        other
-            .defined
-            .into_iter()
-            .for_each(|(word, count)| *self.defined.entry(word).or_default() += count);
+        for (word, count) in other.defined {
+            *self.defined.entry(word).or_default() += count;
+        }
         self
     }
 }
@@ -92,13 +94,14 @@ impl Mentions {
 fn by_first_word<'a>(keys: impl Iterator<Item = &'a str>) -> Wanted<'a> {
     let mut wanted = Wanted::default();
     for key in keys.collect::<HashSet<_>>() {
-        words(key)
-            .take(1)
-            .for_each(|(offset, word)| wanted.entry(word).or_default().push((offset, key)));
+        if let Some((offset, word)) = words(key).next() {
+            wanted.entry(word).or_default().push((offset, key));
+        }
     }
     wanted
 }
 
+/// Whether something computed seems to be appended to the word.
 fn is_continued(word: &str, after: &str) -> bool {
     let rest = after.trim_start_matches([':', '-', '.']);
     let is_open = word.ends_with('_') || rest.len() < after.len();
@@ -112,6 +115,7 @@ fn is_continued(word: &str, after: &str) -> bool {
         || (is_joined && !after.starts_with(":'"))
 }
 
+/// Whether the word seems to be appended to something computed.
 fn is_a_continuation(before: &str, word: &str) -> bool {
     let rest = before.strip_suffix("::").or(before.strip_suffix('-'));
     let is_open = word.starts_with('_') || rest.is_some();
@@ -127,8 +131,9 @@ mod tests {
 
     fn is_used(key: &str, line: &str) -> bool {
         let mut mentions = Mentions::default();
-        code_lines(line)
-            .for_each(|line| mentions.read_line(line, &by_first_word([key].into_iter())));
+        for line in code_lines(line) {
+            mentions.read_line(line, &by_first_word([key].into_iter()));
+        }
         mentions.names(key) || mentions.could_compute(key)
     }
 

@@ -19,6 +19,7 @@ use crate::value::{Origin, Source, Text};
 
 const NODES_NAMED: usize = 3;
 
+/// The result of `check`.
 #[derive(Default)]
 pub struct Report {
     /// By file, line and rule. A line may have several of one rule, for different keys.
@@ -29,6 +30,7 @@ pub struct Report {
     pub silence: Option<Diagnostic>,
 }
 
+/// A finding as it is shown: with the severity in force, and the names of its nodes.
 #[derive(Clone, Debug)]
 pub struct Problem {
     pub rule: &'static Rule,
@@ -41,67 +43,49 @@ pub struct Problem {
     pub other: Option<Origin>,
     /// Sorted.
     pub nodes: Vec<Text>,
-    /// How many before it have the same rule, file and key.
+    /// How many problems before this one have the same rule, file and key.
     repeats: usize,
 }
 
 impl Report {
+    /// `fleet` is `None` if the project does not load.
     pub(super) fn new(
         findings: Vec<Finding>,
         files: &Snapshot,
         fleet: Option<(&Opened, &dyn Checks)>,
         choice: &RuleChoice,
     ) -> Self {
-        let mut silenced: HashMap<Source, Option<Silenced>> = HashMap::new();
-        let of_own_file = |file: Source| {
-            let name = file.name();
-            let path = Path::new(name.as_str());
-            let is_own = file.is_file()
-                && path.is_relative()
-                && !fleet.is_some_and(|fleet| fleet.1.is_installed(path));
-            let read = || {
-                files
-                    .read(path)
-                    .map(|contents| Silenced::in_text(&String::from_utf8_lossy(&contents.bytes)))
-            };
-            is_own.then(|| read().unwrap_or_default())
-        };
+        let (opened, checks) = fleet.unzip();
+        let mut comments_by_file: HashMap<Source, Option<Silenced>> = HashMap::new();
         let mut all = Vec::new();
-        let is_expected = |finding: &Finding| {
-            finding
-                .lacking
-                .zip(fleet)
-                .is_some_and(|(file, fleet)| fleet.0.expects(&Diagnostic::new("").lacking(file)))
-        };
-        for finding in united(findings).into_iter().filter(|finding| !is_expected(finding)) {
+        for finding in united(without_echoes(findings)) {
             let Finding { rule, at, .. } = finding;
-            let comments = silenced.entry(at.source).or_insert_with(|| of_own_file(at.source));
-            let is_heard =
-                comments.as_ref().is_some_and(|comments| !comments.covers(rule.id, at.line));
-            if let Some(severity) = choice
-                .severity(rule)
-                .filter(|_| is_heard && !choice.ignores(rule, &at.source.name()))
+            if let Some(file) = finding.lacking
+                && opened.is_some_and(|opened| opened.expects_absent(file))
             {
-                let severity = if finding.is_minor && severity == rule.severity {
-                    Severity::Note
-                } else {
-                    severity
-                };
-                all.push(Problem::new(finding, severity, fleet.map(|fleet| fleet.0)));
+                continue;
             }
+            let comments = comments_by_file
+                .entry(at.source)
+                .or_insert_with(|| comments_in_own_file(at.source, files, checks));
+            let Some(comments) = comments else { continue };
+            if comments.covers(rule.id, at.line) || choice.ignores(rule, &at.source.name()) {
+                continue;
+            }
+            let Some(mut severity) = choice.severity(rule) else { continue };
+            if finding.is_minor && severity == rule.severity {
+                severity = Severity::Note;
+            }
+            all.push(Problem::new(finding, severity, opened));
         }
         all.sort_by_cached_key(|problem| {
             (problem.at.sort_key(), problem.rule.id, problem.key.clone())
         });
-        let mut seen: HashMap<_, usize> = HashMap::new();
-        for problem in &mut all {
-            let count =
-                seen.entry((problem.rule.id, problem.at.source, problem.key.clone())).or_default();
-            problem.repeats = std::mem::replace(count, *count + 1);
-        }
-        Self { all, opened: fleet.map(|fleet| fleet.0.clone()), silence: None }
+        count_repeats(&mut all);
+        Self { all, opened: opened.cloned(), silence: None }
     }
 
+    /// Notes why some rules did not run, which is also a gap in `cx`.
     pub(super) fn with_silence(self, silence: Option<Diagnostic>, cx: &mut Cx) -> Self {
         cx.gaps.extend(silence.clone());
         Self { silence, ..self }
@@ -115,7 +99,7 @@ impl Report {
         }
     }
 
-    /// By file, line and rule.
+    /// One problem for each place and rule, sorted by file, line and rule.
     pub fn problems(&self) -> Vec<&Problem> {
         let mut problems: Vec<_> = self.all.iter().collect();
         problems.dedup_by_key(|problem| (problem.at, problem.rule.id));
@@ -129,7 +113,7 @@ impl Report {
     }
 
     /// Whether an error stands at the place of this gap, which then need not be told twice.
-    pub(super) fn tells_of(&self, gap: &Diagnostic) -> bool {
+    pub(super) fn has_error_at(&self, gap: &Diagnostic) -> bool {
         let at = gap.origin.map(|at| Origin { line: at.line.max(1), ..at });
         self.all.iter().any(|problem| Some(problem.at) == at && problem.severity == Severity::Error)
     }
@@ -146,7 +130,7 @@ impl Problem {
         Self { rule, severity, at, key, what, fix, other, nodes, repeats: 0 }
     }
 
-    /// What is wrong, the nodes and the fix.
+    /// One line that says what is wrong, on which nodes, and how to mend it.
     pub fn message(&self) -> String {
         let mut message = self.what.clone();
         if !self.nodes.is_empty() {
@@ -156,12 +140,15 @@ impl Problem {
                 some_of(self.nodes.iter(), NODES_NAMED)
             );
         }
-        message.extend(self.fix.iter().flat_map(|fix| ["; ", fix]));
+        if let Some(fix) = &self.fix {
+            message += &format!("; {fix}");
+        }
         message
     }
 
-    /// The same for as long as the rule, the file and the key are. `top` leads from the top of the
-    /// repository to the project, and tells two projects of one repository apart.
+    /// An id that stays the same for as long as the rule, the file and the key are. `top` leads
+    /// from the top of the repository to the project, and tells two projects of one repository
+    /// apart.
     pub fn fingerprint(&self, top: &str) -> String {
         let identity =
             format!("{}\0{top}{}\0{}\0{}", self.rule.id, self.at.source, self.key, self.repeats);
@@ -169,38 +156,71 @@ impl Problem {
     }
 }
 
-/// One for each place, rule and key, with all its nodes. A fault that a rule of its own names is
-/// no `load-error` besides, and a repeated key no override of itself.
-fn united(findings: Vec<Finding>) -> Vec<Finding> {
-    let is_general = |finding: &Finding| finding.rule.id == LOAD_ERROR.id;
-    let named = findings
+/// What a file's comments silence. `None` if the file is not the project's own, so that nothing in
+/// it is reported.
+fn comments_in_own_file(
+    file: Source,
+    files: &Snapshot,
+    checks: Option<&dyn Checks>,
+) -> Option<Silenced> {
+    let name = file.name();
+    let path = Path::new(name.as_str());
+    if !file.is_file() || path.is_absolute() || checks.is_some_and(|it| it.is_installed(path)) {
+        return None;
+    }
+    Some(match files.read(path) {
+        Ok(contents) => Silenced::in_text(&String::from_utf8_lossy(&contents.bytes)),
+        Err(_) => Silenced::default(),
+    })
+}
+
+fn count_repeats(sorted: &mut [Problem]) {
+    let mut seen: HashMap<_, usize> = HashMap::new();
+    for problem in sorted {
+        let count =
+            seen.entry((problem.rule.id, problem.at.source, problem.key.clone())).or_default();
+        problem.repeats = *count;
+        *count += 1;
+    }
+}
+
+/// Drops the findings that only follow from another. A fault that a rule of its own names is no
+/// `load-error` besides, and a repeated key is no override of itself.
+fn without_echoes(mut findings: Vec<Finding>) -> Vec<Finding> {
+    let is_load_error = |finding: &Finding| finding.rule.id == LOAD_ERROR.id;
+    let is_duplicate = |finding: &Finding| finding.rule.id == DUPLICATE_KEY.id;
+    let named_errors: HashSet<Origin> = findings
         .iter()
-        .filter(|finding| finding.rule.severity == Severity::Error && !is_general(finding));
-    let named: HashSet<Origin> = named.map(|finding| finding.at).collect();
-    let pair = |finding: &Finding| {
-        Some((
-            finding.at.source,
-            finding.at.line.min(finding.other?.line),
-            finding.at.line.max(finding.other?.line),
-        ))
-    };
-    let is_repeat = |finding: &&Finding| finding.rule.id == DUPLICATE_KEY.id;
-    let repeats: HashSet<_> = findings.iter().filter(is_repeat).filter_map(pair).collect();
-    let is_told =
-        |finding: &Finding| match finding.other.filter(|other| other.source == finding.at.source) {
-            Some(_) => {
-                !is_repeat(&finding) && pair(finding).is_some_and(|pair| repeats.contains(&pair))
-            }
-            None => is_general(finding) && named.contains(&finding.at),
+        .filter(|finding| finding.rule.severity == Severity::Error && !is_load_error(finding))
+        .map(|finding| finding.at)
+        .collect();
+    let duplicates: HashSet<_> =
+        findings.iter().filter(|finding| is_duplicate(finding)).filter_map(both_lines).collect();
+    findings.retain(|finding| {
+        let is_echo = if finding.other.is_some_and(|other| other.source == finding.at.source) {
+            !is_duplicate(finding) && both_lines(finding).is_some_and(|it| duplicates.contains(&it))
+        } else {
+            is_load_error(finding) && named_errors.contains(&finding.at)
         };
+        !is_echo
+    });
+    findings
+}
+
+/// The file of a finding that has two places, and their lines with the earlier first.
+fn both_lines(finding: &Finding) -> Option<(Source, u32, u32)> {
+    let Origin { source, line } = finding.at;
+    let other_line = finding.other?.line;
+    Some((source, line.min(other_line), line.max(other_line)))
+}
+
+/// One finding for each place, rule and key, with all its nodes.
+fn united(findings: Vec<Finding>) -> Vec<Finding> {
     let mut united: IndexMap<_, Finding> = IndexMap::new();
-    for mut finding in findings.into_iter().filter(|finding| !is_told(finding)) {
+    for mut finding in findings {
         let nodes = std::mem::take(&mut finding.nodes);
-        united
-            .entry((finding.at, finding.rule.id, finding.key.clone()))
-            .or_insert(finding)
-            .nodes
-            .extend(nodes);
+        let identity = (finding.at, finding.rule.id, finding.key.clone());
+        united.entry(identity).or_insert(finding).nodes.extend(nodes);
     }
     for finding in united.values_mut() {
         finding.nodes.sort_unstable();

@@ -1,7 +1,9 @@
-//! `# whowins: ignore RULE, RULE -- reason` and `# whowins: ignore-file RULE`.
+//! The comments that silence rules: `# whowins: ignore RULE, RULE -- reason` and
+//! `# whowins: ignore-file RULE`.
 
 use std::collections::HashSet;
 
+/// What one file's comments silence.
 #[derive(Default)]
 pub struct Silenced {
     /// Each rule with its line; `None` is the whole file.
@@ -22,14 +24,15 @@ impl Silenced {
                 let is_alone = before.trim_matches([' ', '\t', '{', '#']).is_empty();
                 let lines = match words.next() {
                     Some("ignore-file") => vec![None],
-                    // A finding about a whole file is at line 1, where the comment itself may be.
+                    // A comment on a line of its own covers the next line. It covers its own too,
+                    // since a finding about a whole file is at line 1.
                     Some("ignore") if is_alone => vec![Some(number), Some(number + 1)],
                     Some("ignore") => vec![Some(number)],
                     _ => continue,
                 };
-                rules.extend(
-                    words.flat_map(|rule| lines.iter().map(|line| (rule.to_owned(), *line))),
-                );
+                for rule in words {
+                    rules.extend(lines.iter().map(|line| (rule.to_owned(), *line)));
+                }
             }
         }
         Self { rules }

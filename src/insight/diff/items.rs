@@ -14,8 +14,8 @@ pub struct ItemChanges {
 impl ItemChanges {
     /// `None` unless both sides are lists.
     pub fn of(difference: &Difference) -> Option<Self> {
-        let (before, after) =
-            (difference.left.as_ref()?.as_list()?, difference.right.as_ref()?.as_list()?);
+        let before = difference.left.as_ref()?.as_list()?;
+        let after = difference.right.as_ref()?.as_list()?;
         Some(Self { removed: without(before, after), added: without(after, before) })
     }
 
@@ -24,12 +24,18 @@ impl ItemChanges {
     }
 }
 
-/// Each of `others` cancels one equal item.
-fn without<'a>(items: &'a [Value], others: &'a [Value]) -> Vec<Value> {
+/// The items that are left when each of `others` has cancelled one equal item.
+fn without(items: &[Value], others: &[Value]) -> Vec<Value> {
     let mut counts: HashMap<&Value, usize> = HashMap::new();
-    others.iter().for_each(|other| *counts.entry(other).or_default() += 1);
-    let is_left = |item: &&'a Value| {
-        counts.get_mut(item).filter(|count| **count > 0).map(|count| *count -= 1).is_none()
-    };
-    items.iter().filter(is_left).cloned().collect()
+    for other in others {
+        *counts.entry(other).or_default() += 1;
+    }
+    let mut left = Vec::new();
+    for item in items {
+        match counts.get_mut(item) {
+            Some(count) if *count > 0 => *count -= 1,
+            _ => left.push(item.clone()),
+        }
+    }
+    left
 }

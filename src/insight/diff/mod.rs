@@ -1,32 +1,35 @@
 //! What changes on which nodes between two openings of a project.
 
-mod beyond;
+mod hidden;
 mod idle;
 mod items;
+mod pairing;
 mod regrouping;
 mod resources;
 mod revisions;
+mod sides;
 
-use std::collections::HashSet;
+use std::cmp::Reverse;
 use std::path::PathBuf;
 
-use indexmap::IndexSet;
-
-use beyond::Beyond;
+use hidden::HiddenChanges;
 pub use idle::IdleEdit;
+use indexmap::IndexSet;
 pub use items::ItemChanges;
+use pairing::{NodePair, Pairing};
 pub use regrouping::Regrouping;
 pub use resources::{Effect, ResourceChange, resource_changes};
 pub use revisions::Revisions;
+pub use sides::Sides;
 
 use super::data_cache::DataCache;
 use super::each::for_each;
 use super::groups::Membership;
 use super::leaves::{Comparer, Difference, KeyFilter};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::fleet::{Cx, Fleet, NodeId, Reach};
+use crate::fleet::{Cx, Fleet, NodeId};
 use crate::parallel;
-use crate::value::{OrderedMap, Origin, Text, Value};
+use crate::value::{NodeData, OrderedMap, Origin, Text, Value};
 
 /// What to compare.
 #[derive(Clone, Copy)]
@@ -39,11 +42,11 @@ pub struct Question<'a> {
     /// Only the nodes that this pattern lets through on either side.
     pub limit: Option<&'a str>,
     pub keys: &'a KeyFilter,
-    /// Of the old and the new side, where they will be asked again.
-    pub caches: Option<[&'a DataCache; 2]>,
+    /// For the data of fleets that will be compared again.
+    pub caches: Option<Sides<&'a DataCache>>,
 }
 
-/// Every list of nodes in it is sorted by name.
+/// The answer to a `Question`. Every list of nodes in it is sorted by name.
 #[derive(Clone, Debug, Default)]
 pub struct Diff {
     pub added: Vec<Text>,
@@ -52,7 +55,7 @@ pub struct Diff {
     /// Equal changes are one, and so are lists that gain and lose the same items. Sorted by key,
     /// then most nodes first.
     pub changes: Vec<Change>,
-    /// Where nothing changes: the edits that lose to something else.
+    /// If no value changes: the edits that lose to something else.
     pub idle: Vec<IdleEdit>,
     /// How many nodes are on both sides.
     pub compared: usize,
@@ -62,44 +65,41 @@ pub struct Diff {
     reached: Vec<NodePair>,
 }
 
+/// One change of one key, and all the nodes that get it.
 #[derive(Clone, Debug)]
 pub struct Change {
     /// `left` is before and `right` after, as the first node has them.
     pub difference: Difference,
     pub nodes: Vec<NodeChange>,
-    /// The group whose members the nodes are, if they are exactly one and not the whole fleet.
+    /// The group whose members the nodes are, if they are exactly those of one group and not the
+    /// whole fleet.
     pub group: Option<Text>,
 }
 
-/// One node of a change.
+/// A change as one node gets it.
 #[derive(Clone, Debug)]
 pub struct NodeChange {
     pub node: Text,
-    /// Before and after, with the origins that they have on this node.
-    pub values: [Option<Value>; 2],
-    /// Those origins; of a list, those of the first item that goes and the first that comes.
-    causes: [Option<Origin>; 2],
+    /// With the origins that they have on this node. `None` is undefined.
+    pub values: Sides<Option<Value>>,
+    /// The values' origins. For a list, those of the first item that goes and the first that comes.
+    causes: Sides<Option<Origin>>,
 }
 
-/// What makes two nodes' differences one change. A secret is kept apart from an equal value in the
-/// clear, which would give it away.
+/// The differences of two nodes are one change if this is equal for both.
 #[derive(PartialEq, Eq, Hash)]
-struct Likeness {
+struct ChangeKey {
+    /// For a list, it has only the items that go and come, so that lists which gain and lose the
+    /// same items are one change.
     difference: Difference,
     are_items: bool,
-    secrecy: [Vec<bool>; 2],
-}
-
-/// A node that both sides have.
-#[derive(Clone, Copy, Debug)]
-pub struct NodePair {
-    pub old: NodeId,
-    pub new: NodeId,
+    /// Keeps a secret apart from an equal value in the clear, which would give it away.
+    secrecy: Sides<Vec<bool>>,
 }
 
 impl Diff {
+    /// Compares the nodes' values. `described` adds the rest.
     pub fn ask(question: Question, cx: &mut Cx) -> Result<Self> {
-        let Question { old, new, keys, caches, .. } = question;
         let Pairing { added, removed, kept } = question.pair_nodes(cx)?;
         if kept.is_empty() && added.is_empty() && removed.is_empty() && question.limit.is_none() {
             let gap =
@@ -107,44 +107,48 @@ impl Diff {
             cx.gap(gap.with_help("name the inventory, or a folder of facts or grains"));
         }
         let reached = question.reached(&kept);
-        let mut diff = Self { added, removed, compared: kept.len(), ..Self::default() };
 
-        let mut rows: OrderedMap<Likeness, Change> = OrderedMap::default();
         let comparer = Comparer::default();
-        let beyond = Beyond::new(question, cx);
-        let data = |side: usize, node, cx: &mut Cx| match caches {
-            Some(caches) => caches[side].data([old, new][side], node, cx),
-            None => [old, new][side].data(node, cx),
-        };
+        let hidden = HiddenChanges::new(question, cx);
         let compare = |pair: &NodePair, cx: &mut Cx| {
-            // The new side goes first: the old one takes over the files that it has parsed.
-            let after = data(1, pair.new, cx)?;
-            let mut found =
-                comparer.differences(&data(0, pair.old, cx).map_err(before_the_change)?, &after);
-            beyond.add_to(&mut found, *pair, cx)?;
-            found.retain(|difference| keys.passes(&difference.path));
-            Ok(found
-                .into_iter()
-                .map(|difference| (Likeness::of(&difference), difference))
-                .collect::<Vec<_>>())
+            let data = question.data_of(*pair, cx)?;
+            let mut differences = comparer.differences(&data.old, &data.new);
+            hidden.add_to(&mut differences, *pair, cx)?;
+            differences.retain(|difference| question.keys.passes(&difference.path));
+            let keyed = differences.into_iter().map(|it| (ChangeKey::of(&it), it));
+            Ok(keyed.collect::<Vec<_>>())
         };
-        for_each(&reached, cx, compare, |pair, found| {
-            diff.touched += usize::from(!found.is_empty());
-            for ((likeness, causes), difference) in found {
-                let values = [difference.left.clone(), difference.right.clone()];
-                let hit = NodeChange { node: new.nodes().name(pair.new).clone(), values, causes };
-                rows.entry(likeness)
-                    .or_insert_with(|| Change { difference, nodes: Vec::new(), group: None })
-                    .nodes
-                    .push(hit);
+        let mut changes: OrderedMap<ChangeKey, Change> = OrderedMap::default();
+        let mut touched = 0;
+        for_each(&reached, cx, compare, |pair, differences| {
+            if !differences.is_empty() {
+                touched += 1;
+            }
+            for (key, difference) in differences {
+                let of_node = NodeChange {
+                    node: question.new.nodes().name(pair.new).clone(),
+                    values: Sides { old: difference.left.clone(), new: difference.right.clone() },
+                    causes: key.origins(),
+                };
+                let first = || Change { difference, nodes: Vec::new(), group: None };
+                changes.entry(key).or_insert_with(first).nodes.push(of_node);
             }
             Ok::<_, Diagnostic>(())
         })?;
-        (diff.changes, diff.reached) = (rows.into_values().collect(), reached);
-        diff.changes.sort_by_cached_key(|change| {
-            (change.difference.path.to_string(), usize::MAX - change.nodes.len())
+
+        let mut changes: Vec<Change> = changes.into_values().collect();
+        changes.sort_by_cached_key(|change| {
+            (change.difference.path.to_string(), Reverse(change.nodes.len()))
         });
-        Ok(diff)
+        Ok(Self {
+            added,
+            removed,
+            changes,
+            compared: kept.len(),
+            touched,
+            reached,
+            ..Self::default()
+        })
     }
 
     /// Adds what people want to read besides the values: changes of membership, the names of
@@ -154,27 +158,25 @@ impl Diff {
             return Ok(self);
         }
         let Question { old, new, changed, .. } = question;
-        let is_plain = |path: &PathBuf| old.holds_only_values(path) && new.holds_only_values(path);
-        let mut groups = None;
-        if !changed.is_some_and(|changed| changed.iter().all(is_plain)) {
+        let holds_only_values =
+            |path: &PathBuf| old.holds_only_values(path) && new.holds_only_values(path);
+        let may_regroup = !changed.is_some_and(|changed| changed.iter().all(holds_only_values));
+        // The graph of a large fleet is costly, and is made only if it is needed.
+        let mut new_groups = None;
+        if may_regroup {
             let (mut before, mut after) =
                 parallel::join(|| Membership::of(old), || Membership::of(new));
-            self.regroupings = regrouping::between(
-                &mut before,
-                &mut after,
-                question,
-                &question.pair_nodes(cx)?.kept,
-            );
-            groups = Some(after);
+            let kept = question.pair_nodes(cx)?.kept;
+            self.regroupings = regrouping::between(&mut before, &mut after, question, &kept);
+            new_groups = Some(after);
         }
-        for change in self
-            .changes
-            .iter_mut()
-            .filter(|change| (2..self.compared).contains(&change.nodes.len()))
-        {
-            let nodes: Vec<NodeId> =
-                change.nodes.iter().filter_map(|hit| new.nodes().id(&hit.node)).collect();
-            change.group = groups.get_or_insert_with(|| Membership::of(new)).name_for(&nodes);
+        for change in &mut self.changes {
+            if (2..self.compared).contains(&change.nodes.len()) {
+                let nodes: Vec<NodeId> =
+                    change.nodes.iter().filter_map(|it| new.nodes().id(&it.node)).collect();
+                change.group =
+                    new_groups.get_or_insert_with(|| Membership::of(new)).name_for(&nodes);
+            }
         }
         if self.changes.is_empty() {
             self.idle = idle::edits(question, &self.reached);
@@ -195,123 +197,58 @@ impl Diff {
 
 impl Change {
     /// The distinct sources before and after, in the order of the nodes.
-    pub fn sources(&self) -> [Vec<Origin>; 2] {
-        [0, 1]
-            .map(|side| {
-                self.nodes.iter().filter_map(|hit| hit.causes[side]).collect::<IndexSet<_>>()
-            })
-            .map(Vec::from_iter)
+    pub fn sources(&self) -> Sides<Vec<Origin>> {
+        let old: IndexSet<Origin> = self.nodes.iter().filter_map(|node| node.causes.old).collect();
+        let new: IndexSet<Origin> = self.nodes.iter().filter_map(|node| node.causes.new).collect();
+        Sides { old, new }.map(Vec::from_iter)
     }
 }
 
-impl Likeness {
-    /// With the causes of a `NodeChange`.
-    fn of(difference: &Difference) -> (Self, [Option<Origin>; 2]) {
+impl ChangeKey {
+    fn of(difference: &Difference) -> Self {
         let items = ItemChanges::of(difference).filter(|items| !items.is_reordering());
         let are_items = items.is_some();
-        let sides = match items {
-            Some(items) => [items.removed, items.added].map(|items| {
+        let values = match items {
+            Some(items) => Sides { old: items.removed, new: items.added }.map(|items| {
                 let origin = items.first()?.origin;
-                Some(Value { origin, ..items.into_iter().collect() })
+                Some(Value::list(items, origin))
             }),
-            None => [difference.left.clone(), difference.right.clone()],
+            None => Sides { old: difference.left.clone(), new: difference.right.clone() },
         };
-        let causes = sides.each_ref().map(|side| side.as_ref().map(|value| value.origin));
-        let secrecy =
-            sides.each_ref().map(|side| side.as_ref().map(Value::secrecy).unwrap_or_default());
-        let [left, right] = sides;
-        (
-            Self {
-                difference: Difference { path: difference.path.clone(), left, right },
-                are_items,
-                secrecy,
-            },
-            causes,
-        )
+        let secrecy = secrecy_of(&values);
+        let path = difference.path.clone();
+        Self {
+            difference: Difference { path, left: values.old, right: values.new },
+            are_items,
+            secrecy,
+        }
     }
-}
 
-/// Who is on which side.
-pub struct Pairing {
-    pub added: Vec<Text>,
-    pub removed: Vec<Text>,
-    pub kept: Vec<NodePair>,
+    /// See `NodeChange::causes`.
+    fn origins(&self) -> Sides<Option<Origin>> {
+        let Difference { left, right, .. } = &self.difference;
+        Sides { old: left, new: right }.map(|value| Some(value.as_ref()?.origin))
+    }
 }
 
 impl Question<'_> {
-    pub fn pair_nodes(&self, cx: &mut Cx) -> Result<Pairing> {
-        let (old, new) =
-            (Listed::of(self.old, self.limit, cx)?, Listed::of(self.new, self.limit, cx)?);
-        let mut pairing = Pairing { added: Vec::new(), removed: Vec::new(), kept: Vec::new() };
-        for node in &new.nodes {
-            let name = self.new.nodes().name(*node);
-            match old.id(name) {
-                Some(before) if old.lets_through(before) || new.lets_through(*node) => {
-                    pairing.kept.push(NodePair { old: before, new: *node });
-                }
-                None if new.lets_through(*node) => pairing.added.push(name.clone()),
-                _ => {}
-            }
-        }
-        let names = old
-            .nodes
-            .iter()
-            .filter(|node| old.lets_through(**node))
-            .map(|node| self.old.nodes().name(*node));
-        pairing.removed = names.filter(|name| new.id(name).is_none()).cloned().collect();
-        Ok(pairing)
-    }
-
-    /// Those of the pairs that the changed paths could affect.
-    pub fn reached(&self, pairs: &[NodePair]) -> Vec<NodePair> {
-        match self.changed.map(|changed| (self.old.reach(changed), self.new.reach(changed))) {
-            _ if self.changed.is_some_and(<[PathBuf]>::is_empty) => Vec::new(),
-            Some((Reach::Nodes(old), Reach::Nodes(new))) => {
-                let (old, new) =
-                    (HashSet::<NodeId>::from_iter(old), HashSet::<NodeId>::from_iter(new));
-                pairs
-                    .iter()
-                    .filter(|pair| old.contains(&pair.old) || new.contains(&pair.new))
-                    .copied()
-                    .collect()
-            }
-            _ => pairs.to_vec(),
-        }
+    fn data_of(&self, pair: NodePair, cx: &mut Cx) -> Result<Sides<NodeData>> {
+        let mut data = |fleet: &dyn Fleet, cache: Option<&DataCache>, node| match cache {
+            Some(cache) => cache.data(fleet, node, cx),
+            None => fleet.data(node, cx),
+        };
+        // The new side goes first: the old one takes over the files that it has parsed.
+        let new = data(self.new, self.caches.map(|caches| caches.new), pair.new)?;
+        let old = data(self.old, self.caches.map(|caches| caches.old), pair.old);
+        Ok(Sides { old: old.map_err(before_the_change)?, new })
     }
 }
 
-/// The nodes of one side.
-struct Listed<'a> {
-    fleet: &'a dyn Fleet,
-    /// Sorted by name.
-    nodes: Vec<NodeId>,
-    is_listed: Vec<bool>,
-    limit: Option<HashSet<NodeId>>,
+fn secrecy_of(values: &Sides<Option<Value>>) -> Sides<Vec<bool>> {
+    values.as_ref().map(|value| value.as_ref().map(Value::secrecy).unwrap_or_default())
 }
 
-impl<'a> Listed<'a> {
-    fn of(fleet: &'a dyn Fleet, limit: Option<&str>, cx: &mut Cx) -> Result<Self> {
-        let nodes = fleet
-            .nodes()
-            .by_name(fleet.select(None, cx).map_err(|error| error.in_pattern(""))?.nodes);
-        let mut is_listed = vec![false; fleet.nodes().len()];
-        nodes.iter().for_each(|node| is_listed[node.index()] = true);
-        let limit = limit
-            .map(|pattern| fleet.limit(pattern, cx).map_err(|error| error.in_pattern(pattern)));
-        let limit = limit.transpose()?.map(|selection| selection.nodes.into_iter().collect());
-        Ok(Self { fleet, nodes, is_listed, limit })
-    }
-
-    fn id(&self, name: &str) -> Option<NodeId> {
-        self.fleet.nodes().id(name).filter(|node| self.is_listed[node.index()])
-    }
-
-    fn lets_through(&self, node: NodeId) -> bool {
-        self.limit.as_ref().is_none_or(|limit| limit.contains(&node))
-    }
-}
-
-/// A fault on the old side is at a line that the working tree may not have.
+/// Says that a fault is on the old side, since it is at a line that the working tree may not have.
 fn before_the_change(error: Diagnostic) -> Diagnostic {
     Diagnostic { message: format!("before the change: {}", error.message), ..error }
 }

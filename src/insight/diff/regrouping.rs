@@ -14,30 +14,32 @@ pub struct Regrouping {
     pub left: Vec<Text>,
 }
 
-/// Sorted by group. Only the `kept` nodes count: those that come or go are listed elsewhere.
+/// The groups whose members change, sorted by name. Only the `kept` nodes count: those that come or
+/// go are listed elsewhere.
 pub fn between(
     before: &mut Membership,
     after: &mut Membership,
     question: Question,
     kept: &[NodePair],
 ) -> Vec<Regrouping> {
-    let (mut old_positions, mut new_positions) =
-        (vec![None; question.old.nodes().len()], vec![None; question.new.nodes().len()]);
+    let mut old_positions = vec![None; question.old.nodes().len()];
+    let mut new_positions = vec![None; question.new.nodes().len()];
     for (position, pair) in kept.iter().enumerate() {
-        (old_positions[pair.old.index()], new_positions[pair.new.index()]) =
-            (Some(position), Some(position));
+        old_positions[pair.old.index()] = Some(position);
+        new_positions[pair.new.index()] = Some(position);
     }
-    let (mut before, mut after) =
-        (Side::new(before, old_positions), Side::new(after, new_positions));
+    let mut before = GroupsOfSide::new(before, old_positions);
+    let mut after = GroupsOfSide::new(after, new_positions);
     let names: BTreeSet<Text> =
-        before.unlike(&after).into_iter().chain(after.unlike(&before)).collect();
+        before.changed_groups(&after).into_iter().chain(after.changed_groups(&before)).collect();
     let name_at = |position: &usize| question.new.nodes().name(kept[*position].new).clone();
     let regroupings = names.into_iter().map(|group| {
-        let (was, is) = (before.members(&group), after.members(&group));
+        let old_members = before.members(&group);
+        let new_members = after.members(&group);
         Regrouping {
             group,
-            joined: is.difference(&was).map(name_at).collect(),
-            left: was.difference(&is).map(name_at).collect(),
+            joined: new_members.difference(&old_members).map(name_at).collect(),
+            left: old_members.difference(&new_members).map(name_at).collect(),
         }
     });
     regroupings
@@ -45,14 +47,16 @@ pub fn between(
         .collect()
 }
 
-/// Nodes go by their position among the kept, which is the same on both sides.
-struct Side<'a> {
+/// One side's groups. Nodes go by their position among the kept, which is the same on both sides.
+struct GroupsOfSide<'a> {
     membership: &'a mut Membership,
+    /// For each node id, its position among the kept nodes.
     positions: Vec<Option<usize>>,
+    /// Each group's index in the graph, by its name.
     indexes: HashMap<Text, usize>,
 }
 
-impl<'a> Side<'a> {
+impl<'a> GroupsOfSide<'a> {
     fn new(membership: &'a mut Membership, positions: Vec<Option<usize>>) -> Self {
         let groups = membership.graph.groups.iter().enumerate();
         Self {
@@ -63,11 +67,11 @@ impl<'a> Side<'a> {
     }
 
     /// The groups whose direct members are not the same on the other side, and all above them.
-    fn unlike(&self, other: &Side) -> Vec<Text> {
+    fn changed_groups(&self, other: &GroupsOfSide) -> Vec<Text> {
         let groups = &self.membership.graph.groups;
         let is_alike = |index: usize| {
             other.indexes.get(&groups[index].name).is_some_and(|twin| {
-                self.direct(index).eq(other.direct(*twin))
+                self.direct_members(index).eq(other.direct_members(*twin))
                     && self.children(index) == other.children(*twin)
             })
         };
@@ -76,7 +80,7 @@ impl<'a> Side<'a> {
         unlike.into_iter().map(|index| groups[index].name.clone()).collect()
     }
 
-    fn direct(&self, group: usize) -> impl Iterator<Item = usize> {
+    fn direct_members(&self, group: usize) -> impl Iterator<Item = usize> {
         self.membership.graph.groups[group]
             .nodes
             .iter()

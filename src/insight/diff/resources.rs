@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use indexmap::IndexMap;
 
-use super::{NodePair, Question, before_the_change};
+use super::{NodePair, Question, Sides, before_the_change, secrecy_of};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::catalog::{Catalog, Catalogs, Nature, Parameter, Resource, ResourceId};
 use crate::fleet::{Cx, Fleet, NodeId};
@@ -24,13 +24,13 @@ pub struct ResourceChange {
 pub enum Effect {
     Added,
     Removed,
-    /// `values` are before and after. `is_private` if data with a secret in the clear went into
-    /// one.
     Changed {
         parameter: Text,
-        values: [Option<Value>; 2],
-        /// `Value::secrecy` of each.
-        secrecy: [Vec<bool>; 2],
+        values: Sides<Option<Value>>,
+        /// The `Value::secrecy` of each value. Equal effects are one row, and a secret must not
+        /// share one with its equal in the clear.
+        secrecy: Sides<Vec<bool>>,
+        /// A value is made from data that has a credential in plain text.
         is_private: bool,
     },
     /// The file that the parameter points to is edited.
@@ -42,33 +42,52 @@ pub enum Effect {
         parameter: Text,
     },
     Refreshed,
-    /// It is refreshed if what may change does.
+    /// The resource is refreshed if one that may change does change.
     MayBeRefreshed,
 }
 
-/// One node on one side.
-struct Side<'a> {
+/// One node's catalog on one side.
+struct CompiledNode<'a> {
     fleet: &'a dyn Fleet,
     catalogs: &'a dyn Catalogs,
     node: NodeId,
     catalog: Catalog,
 }
 
-type Found = Vec<(Text, Effect, Option<Origin>)>;
+/// One thing that happens to one resource of one node.
+#[derive(PartialEq, Eq, Hash)]
+struct ResourceEvent {
+    resource: Text,
+    effect: Effect,
+    at: Option<Origin>,
+}
 
-/// Changes come before refreshes, and each are sorted by resource.
+impl ResourceEvent {
+    /// An event at the place where the resource is declared.
+    fn on(resource: &Resource, effect: Effect) -> Self {
+        Self { resource: resource.reference.clone(), effect, at: resource.at }
+    }
+
+    /// An event at the place where the parameter is set.
+    fn on_parameter(resource: &Resource, parameter: &Parameter, effect: Effect) -> Self {
+        Self { at: Some(parameter.value.origin), ..Self::on(resource, effect) }
+    }
+}
+
+/// Compares each node's catalogs. Changes come before refreshes, and both are sorted by resource.
 pub fn resource_changes(question: Question, cx: &mut Cx) -> Result<Vec<ResourceChange>> {
     let none = || Diagnostic::new("this project has no resources");
-    let (old, new) = question.old.catalogs().zip(question.new.catalogs()).ok_or_else(none)?;
+    let old = question.old.catalogs().ok_or_else(none)?;
+    let new = question.new.catalogs().ok_or_else(none)?;
     // Code can steer any node to any file, so `Fleet::reach` spares none.
     let is_unchanged = question.changed.is_some_and(<[_]>::is_empty);
     let pairs = if is_unchanged { Vec::new() } else { question.pair_nodes(cx)?.kept };
     let compare = |pair: &NodePair, cx: &mut Cx| {
-        let after = Side::compile(question.new, new, pair.new, cx);
-        let before = Side::compile(question.old, old, pair.old, cx);
+        let after = CompiledNode::compile(question.new, new, pair.new, cx);
+        let before = CompiledNode::compile(question.old, old, pair.old, cx);
         let name = question.new.nodes().name(pair.new);
         match (before, after) {
-            (Ok(before), Ok(after)) => return Ok(Some(between(&before, &after))),
+            (Ok(before), Ok(after)) => return Ok(Some(events_between(&before, &after))),
             (Ok(_), Err(error)) => {
                 return Err(Diagnostic {
                     message: format!("on {name}: {}", error.message),
@@ -80,12 +99,15 @@ pub fn resource_changes(question: Question, cx: &mut Cx) -> Result<Vec<ResourceC
         }
         Ok(None)
     };
-    let mut rows: IndexMap<_, Vec<Text>> = IndexMap::new();
+    let mut nodes_by_event: IndexMap<ResourceEvent, Vec<Text>> = IndexMap::new();
     let mut compiled = 0;
-    for_each(&pairs, cx, compare, |pair, found| {
-        compiled += usize::from(found.is_some());
-        for row in found.into_iter().flatten() {
-            rows.entry(row).or_default().push(question.new.nodes().name(pair.new).clone());
+    for_each(&pairs, cx, compare, |pair, events| {
+        if let Some(events) = events {
+            compiled += 1;
+            let name = question.new.nodes().name(pair.new);
+            for event in events {
+                nodes_by_event.entry(event).or_default().push(name.clone());
+            }
         }
         Ok::<_, Diagnostic>(())
     })?;
@@ -98,12 +120,10 @@ pub fn resource_changes(question: Question, cx: &mut Cx) -> Result<Vec<ResourceC
             .cannot_know(),
         );
     }
-    let changes = rows.into_iter().map(|((resource, effect, at), nodes)| ResourceChange {
-        resource,
-        effect,
-        at,
-        nodes,
-    });
+    let changes =
+        nodes_by_event.into_iter().map(|(ResourceEvent { resource, effect, at }, nodes)| {
+            ResourceChange { resource, effect, at, nodes }
+        });
     let mut changes: Vec<_> = changes.collect();
     changes.sort_by_key(|change| (change.effect.is_refresh(), change.resource.clone()));
     Ok(changes)
@@ -136,8 +156,8 @@ impl Effect {
     }
 }
 
-impl<'a> Side<'a> {
-    /// A cycle is an error here, since nothing would be applied.
+impl<'a> CompiledNode<'a> {
+    /// Compiles the node. A cycle is an error here, since nothing would be applied.
     fn compile(
         fleet: &'a dyn Fleet,
         catalogs: &'a dyn Catalogs,
@@ -151,6 +171,7 @@ impl<'a> Side<'a> {
         }
     }
 
+    /// Whether the parameter, or a key that it is made from, may hold a credential.
     fn is_private(&self, parameter: &Parameter) -> bool {
         let hides = |key: &str, value: &Value| credentials::masked(key, value).has_secret();
         let data = |key: &str| self.fleet.lookup(self.node, key, &mut Cx::default()).ok()?.value;
@@ -158,9 +179,10 @@ impl<'a> Side<'a> {
             || parameter.keys.iter().any(|key| data(key).is_none_or(|value| hides(key, &value)))
     }
 
-    /// The resources, and those that are put together from them.
-    fn with_assembled(&self, ids: &[ResourceId], parts: &[&Resource]) -> Vec<ResourceId> {
-        let parts = ids.iter().map(|id| &self.catalog.resources[*id]).chain(parts.iter().copied());
+    /// The resources with these ids, and those that are put together from them or from `removed`.
+    fn with_assembled(&self, ids: &[ResourceId], removed: &[&Resource]) -> Vec<ResourceId> {
+        let parts =
+            ids.iter().map(|id| &self.catalog.resources[*id]).chain(removed.iter().copied());
         parts
             .flat_map(|part| self.catalogs.assembled_from(&self.catalog, part))
             .chain(ids.iter().copied())
@@ -168,77 +190,101 @@ impl<'a> Side<'a> {
     }
 }
 
-fn between(before: &Side, after: &Side) -> Found {
-    let (resources, mut found) = (&after.catalog.resources, Found::new());
-    let mut earlier: HashMap<&Text, &Resource> =
-        before.catalog.resources.iter().map(|it| (&it.reference, it)).collect();
-    let twins: Vec<Option<&Resource>> =
-        resources.iter().map(|it| earlier.remove(&it.reference)).collect();
-    let effects_on = |(own, twin): (&Resource, &Option<&Resource>)| match twin {
-        Some(twin) => parameter_changes([(before, twin), (after, own)]),
-        None => vec![(Effect::Added, own.at)],
-    };
-    let effects: Vec<_> = resources.iter().zip(&twins).map(effects_on).collect();
-
-    let (mut changed, mut doubtful) = (Vec::new(), Vec::new());
-    for &id in &after.catalog.order {
-        let mut own = effects[id].clone();
-        if own.is_empty()
-            && after.catalog.enclosing(id).iter().any(|container| !effects[*container].is_empty())
-        {
-            let is_unknown = |value: &Value| matches!(value.kind, Kind::Unknown(_));
-            let unknown = resources[id].parameters.iter().filter(|it| it.value.any(&is_unknown));
-            own.extend(unknown.map(|it| {
-                (Effect::MayChange { parameter: it.name.clone() }, Some(it.value.origin))
-            }));
-            doubtful.extend((!own.is_empty()).then_some(id));
-        } else if !own.is_empty() {
-            changed.push(id);
-        }
-        found.extend(
-            own.into_iter().map(|(effect, at)| (resources[id].reference.clone(), effect, at)),
-        );
+fn events_between(before: &CompiledNode, after: &CompiledNode) -> Vec<ResourceEvent> {
+    let catalog = &after.catalog;
+    let mut unmatched: HashMap<&Text, &Resource> =
+        before.catalog.resources.iter().map(|resource| (&resource.reference, resource)).collect();
+    // For each resource of the new catalog, containers included: how it differs from the old.
+    let mut own_events: Vec<Vec<ResourceEvent>> = Vec::new();
+    for new in &catalog.resources {
+        own_events.push(match unmatched.remove(&new.reference) {
+            Some(old) => parameter_events(Sides { old: before, new: after }, Sides { old, new }),
+            None => vec![ResourceEvent::on(new, Effect::Added)],
+        });
     }
-    let removed: Vec<_> =
-        earlier.into_values().filter(|it| it.nature != Nature::Container).collect();
-    found.extend(removed.iter().map(|it| (it.reference.clone(), Effect::Removed, it.at)));
+    let is_changed: Vec<bool> = own_events.iter().map(|events| !events.is_empty()).collect();
 
-    let refreshes = after.catalogs.refreshes(&after.catalog);
+    let mut events = Vec::new();
+    let mut changed = Vec::new();
+    let mut perhaps_changed = Vec::new();
+    for &id in &catalog.order {
+        if is_changed[id] {
+            changed.push(id);
+            events.append(&mut own_events[id]);
+        } else if catalog.enclosing(id).iter().any(|container| is_changed[*container]) {
+            // What is unknown here may be made from what changes in a container.
+            let doubts = events_of_unknown_parameters(&catalog.resources[id]);
+            if !doubts.is_empty() {
+                perhaps_changed.push(id);
+                events.extend(doubts);
+            }
+        }
+    }
+    let removed: Vec<&Resource> =
+        unmatched.into_values().filter(|resource| resource.nature != Nature::Container).collect();
+    events.extend(removed.iter().map(|resource| ResourceEvent::on(resource, Effect::Removed)));
+
+    let refreshes = after.catalogs.refreshes(catalog);
     let refreshed = refreshes(&after.with_assembled(&changed, &removed));
-    let perhaps = refreshes(&after.with_assembled(&doubtful, &[]));
-    let perhaps =
-        perhaps.iter().filter(|id| !refreshed.contains(id)).map(|id| (id, Effect::MayBeRefreshed));
-    let all = refreshed.iter().map(|id| (id, Effect::Refreshed)).chain(perhaps);
-    found.extend(
-        all.map(|(id, effect)| (resources[*id].reference.clone(), effect, resources[*id].at)),
-    );
-    found
+    for &id in &refreshed {
+        events.push(ResourceEvent::on(&catalog.resources[id], Effect::Refreshed));
+    }
+    for id in refreshes(&after.with_assembled(&perhaps_changed, &[])) {
+        if !refreshed.contains(&id) {
+            events.push(ResourceEvent::on(&catalog.resources[id], Effect::MayBeRefreshed));
+        }
+    }
+    events
 }
 
-fn parameter_changes(sides: [(&Side, &Resource); 2]) -> Vec<(Effect, Option<Origin>)> {
-    let names: BTreeSet<&Text> =
-        sides.iter().flat_map(|(_, it)| &it.parameters).map(|it| &it.name).collect();
-    let change = |name: &Text| {
-        let [old, new] =
-            sides.map(|(side, it)| Some((side, it.parameters.iter().find(|it| it.name == *name)?)));
-        let (parameter, at) = (name.clone(), new.or(old).map(|(_, it)| it.value.origin));
-        let values = [old, new].map(|side| side.map(|(_, it)| it.value.clone()));
-        // Were a secret called equal to text in the clear, that would give it away.
-        let are_masked_alike =
-            matches!(&values, [Some(old), Some(new)] if has_secrets_in_same_places(old, new));
-        if !are_masked_alike || values[0] != values[1] {
-            // Equal values are one row, and a secret must not share one with its equal in the
-            // clear.
-            let secrecy =
-                values.each_ref().map(|side| side.as_ref().map(Value::secrecy).unwrap_or_default());
-            let is_private = [old, new].into_iter().flatten().any(|(side, it)| side.is_private(it));
-            return Some((Effect::Changed { parameter, values, secrecy, is_private }, at));
+fn events_of_unknown_parameters(resource: &Resource) -> Vec<ResourceEvent> {
+    let is_unknown = |value: &Value| matches!(value.kind, Kind::Unknown(_));
+    let unknown = resource.parameters.iter().filter(|parameter| parameter.value.any(&is_unknown));
+    let events = unknown.map(|parameter| {
+        let effect = Effect::MayChange { parameter: parameter.name.clone() };
+        ResourceEvent::on_parameter(resource, parameter, effect)
+    });
+    events.collect()
+}
+
+/// How the parameters of a resource that both sides have differ, sorted by name.
+fn parameter_events(
+    nodes: Sides<&CompiledNode>,
+    resources: Sides<&Resource>,
+) -> Vec<ResourceEvent> {
+    let all = resources.old.parameters.iter().chain(&resources.new.parameters);
+    let names: BTreeSet<&Text> = all.map(|parameter| &parameter.name).collect();
+    let mut events = Vec::new();
+    for name in names {
+        let parameters =
+            resources.map(|resource| resource.parameters.iter().find(|it| it.name == *name));
+        if let Some(effect) = parameter_effect(name, nodes, parameters)
+            && let Some(parameter) = parameters.new.or(parameters.old)
+        {
+            events.push(ResourceEvent::on_parameter(resources.new, parameter, effect));
         }
-        let [old, new] =
-            [old, new].map(|side| side.map(|(side, it)| side.catalogs.fingerprint(it)));
-        (old != new).then_some((Effect::FileEdited { parameter }, at))
-    };
-    names.into_iter().filter_map(change).collect()
+    }
+    events
+}
+
+fn parameter_effect(
+    name: &Text,
+    nodes: Sides<&CompiledNode>,
+    parameters: Sides<Option<&Parameter>>,
+) -> Option<Effect> {
+    // Were a secret called equal to text in the clear, that would give it away.
+    if let Sides { old: Some(old), new: Some(new) } = parameters
+        && has_secrets_in_same_places(&old.value, &new.value)
+        && old.value == new.value
+    {
+        let is_edited = nodes.old.catalogs.fingerprint(old) != nodes.new.catalogs.fingerprint(new);
+        return is_edited.then(|| Effect::FileEdited { parameter: name.clone() });
+    }
+    let values = parameters.map(|parameter| Some(parameter?.value.clone()));
+    let is_private = parameters.old.is_some_and(|old| nodes.old.is_private(old))
+        || parameters.new.is_some_and(|new| nodes.new.is_private(new));
+    let secrecy = secrecy_of(&values);
+    Some(Effect::Changed { parameter: name.clone(), values, secrecy, is_private })
 }
 
 fn has_secrets_in_same_places(old: &Value, new: &Value) -> bool {

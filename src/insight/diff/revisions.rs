@@ -14,15 +14,18 @@ use crate::project::git::Repository;
 use crate::project::{Audience, Kind};
 use crate::value::Text;
 
-/// Finding the changed files must cost less than comparing every node would.
+/// Finding the changed files must cost less than comparing every node would, so it looks at no more
+/// than so many names for each node, and `NAMES_IN_ANY_CASE` more.
 const NAMES_PER_NODE: usize = 8;
 const NAMES_IN_ANY_CASE: usize = 500;
 
+/// Two versions of a project, opened for comparing.
 pub struct Revisions {
     pub old: Opened,
     pub new: Opened,
+    /// See `Question::changed`.
     changed: Option<Vec<PathBuf>>,
-    /// The new side, and then the old.
+    /// The new side comes first, so that the old one takes over the files that it has parsed.
     versions: Versions,
 }
 
@@ -88,13 +91,13 @@ impl Revisions {
         }
         let new = &self.versions.sides[0];
         let old = &self.versions.sides[1];
-        // The explorer would follow each file that its snapshot has.
+        // The explorer watches each file that its snapshot has, so there the files are not kept.
         let keeper = Some(&old.project.files).filter(|_| !old.project.chosen.is_explored);
         let most_names = NAMES_IN_ANY_CASE + NAMES_PER_NODE * self.new.fleet.nodes().len();
         let changed =
             old.revision.as_ref()?.changes_to(new.revision.as_deref(), keeper, most_names)?;
 
-        // A fleet is asked about files, under the names by which it reads them.
+        // `Fleet::reach` can tell only what a file does, and knows nothing of the settings.
         let is_directory = |path: &Path| {
             [old, new].iter().any(|side| {
                 let files = &side.project.files;
@@ -150,16 +153,16 @@ fn commits(
     fn or_head(name: &str) -> &str {
         if name.is_empty() { "HEAD" } else { name }
     }
-    let (old, new) = match (first.split_once("..."), first.split_once("..")) {
-        (_, Some(_)) if second.is_some() => {
-            return Err(Diagnostic::new(format!("{first} names both revisions already")));
-        }
-        (Some((base, tip)), _) => (
-            repository.merge_base(or_head(base), or_head(tip))?,
-            Some(tip).filter(|tip| !tip.is_empty()),
-        ),
-        (None, Some((old, new))) => (repository.commit(or_head(old))?, Some(or_head(new))),
-        (None, None) => (repository.commit(first)?, second),
+    if second.is_some() && first.contains("..") {
+        return Err(Diagnostic::new(format!("{first} names both revisions already")));
+    }
+    let (old, new) = if let Some((base, tip)) = first.split_once("...") {
+        let old = repository.merge_base(or_head(base), or_head(tip))?;
+        (old, (!tip.is_empty()).then_some(tip))
+    } else if let Some((old, new)) = first.split_once("..") {
+        (repository.commit(or_head(old))?, Some(or_head(new)))
+    } else {
+        (repository.commit(first)?, second)
     };
     Ok((old, new.map(|name| repository.commit(name)).transpose()?))
 }

@@ -2,6 +2,7 @@
 
 mod trials;
 
+use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::path::Path;
 
@@ -16,28 +17,38 @@ use crate::fleet::{Cx, Fleet, NodeId, Place};
 use crate::project::Snapshot;
 use crate::value::{KeyPath, Kind, Map, OrderedMap, OrderedSet, Origin, Source, Value};
 
+/// A value that no project has.
 const TRIAL_TEXT: &str = "whowins-trial-value";
 
-/// Every list of nodes in it is sorted by name.
+/// The answer of `place`. Every list of nodes in it is sorted by name.
 #[derive(Clone, Debug)]
 pub struct Advice {
     pub path: KeyPath,
     pub wanted: Vec<NodeId>,
-    /// Those that reach a wanted node, best first.
+    /// The placements that reach a wanted node, best first.
     pub options: Vec<Placement>,
     /// Indexes of the fewest options found that together reach the wanted nodes and no others;
     /// empty if there are none such.
     pub exact: Vec<usize>,
     /// The wanted nodes that the best option misses, by the place that would still win there.
-    pub blocked: Vec<(Option<Origin>, Vec<NodeId>)>,
+    pub blocked: Vec<Blocked>,
 }
 
+/// Wanted nodes that would keep their value.
+#[derive(Clone, Debug)]
+pub struct Blocked {
+    /// The place that would still win; `None` if the key would stay undefined.
+    pub winner: Option<Origin>,
+    pub nodes: Vec<NodeId>,
+}
+
+/// What setting the key in one file would do.
 #[derive(Clone, Debug)]
 pub struct Placement {
     pub place: Place,
     /// The wanted nodes on which a definition there wins or merges.
     pub reached: Vec<NodeId>,
-    /// The others on which it does.
+    /// The other nodes on which it would win or merge.
     pub extra: Vec<NodeId>,
 }
 
@@ -57,35 +68,24 @@ impl Advice {
         let everyone: OrderedSet<NodeId> = wanted.iter().copied().chain(everyone).collect();
         let (path, sample) = sample(fleet, &everyone, key, cx)?;
 
-        let mut places = OrderedMap::default();
-        for_each(
-            &wanted,
-            cx,
-            |node, cx| fleet.places(*node, &path, cx),
-            |_, own| {
-                places.extend(own.into_iter().map(|place| (place.file, place)));
-                Ok::<_, Diagnostic>(())
-            },
-        )?;
-        // A file that git ignores would reach nobody else's checkout.
-        places.retain(|file, _| !files.is_ignored(file.name().as_str().as_ref()));
+        let places = places_of(fleet, files, &wanted, &path, cx)?;
+
         let blank =
             |place: &Place| Placement { place: *place, reached: Vec::new(), extra: Vec::new() };
         let mut options: Vec<Placement> = places.values().map(blank).collect();
         let trials = Trials::new(fleet, &path, sample, &places);
         let everyone = fleet.nodes().by_name(everyone.into_iter().collect());
-        for_each(
-            &everyone,
-            cx,
-            |node, cx| trials.that_reach(*node, cx),
-            |node, reaching| {
-                for index in reaching {
-                    let Placement { reached, extra, .. } = &mut options[index];
-                    if is_wanted.contains(node) { reached } else { extra }.push(*node);
+        let try_node = |node: &NodeId, cx: &mut Cx| trials.that_reach(*node, cx);
+        for_each(&everyone, cx, try_node, |node, reaching| {
+            for index in reaching {
+                if is_wanted.contains(node) {
+                    options[index].reached.push(*node);
+                } else {
+                    options[index].extra.push(*node);
                 }
-                Ok::<_, Diagnostic>(())
-            },
-        )?;
+            }
+            Ok::<_, Diagnostic>(())
+        })?;
         options.retain(|option| !option.reached.is_empty());
         options.sort_by_cached_key(|option| {
             let Place { file, exists } = option.place;
@@ -93,31 +93,52 @@ impl Advice {
             (option.extra.len(), missed, !is_named(fleet, file, pattern), !exists, file.name())
         });
 
-        let exact = cover(&options, is_wanted);
+        let exact = exact_cover(&options, is_wanted);
         let mut advice = Self { path: path.clone(), wanted, options, exact, blocked: Vec::new() };
-        let missed = advice
-            .options
-            .first()
-            .map_or_else(|| advice.wanted.clone(), |best| advice.missed(best));
-        let mut blocked: IndexMap<Option<Origin>, Vec<NodeId>> = IndexMap::new();
-        for_each(
-            &missed,
-            cx,
-            |node, cx| fleet.lookup(*node, &path.to_string(), cx),
-            |node, found| {
-                blocked.entry(found.value.map(|value| value.origin)).or_default().push(*node);
-                Ok::<_, Diagnostic>(())
-            },
-        )?;
-        advice.blocked = blocked.into_iter().collect();
+        advice.blocked = advice.find_blocked(fleet, cx)?;
         Ok(advice)
+    }
+
+    fn find_blocked(&self, fleet: &dyn Fleet, cx: &mut Cx) -> Result<Vec<Blocked>> {
+        let missed = match self.options.first() {
+            Some(best) => self.missed(best),
+            None => self.wanted.clone(),
+        };
+        let key = self.path.to_string();
+        let mut by_winner: IndexMap<Option<Origin>, Vec<NodeId>> = IndexMap::new();
+        let look_up = |node: &NodeId, cx: &mut Cx| fleet.lookup(*node, &key, cx);
+        for_each(&missed, cx, look_up, |node, found| {
+            by_winner.entry(found.value.map(|value| value.origin)).or_default().push(*node);
+            Ok::<_, Diagnostic>(())
+        })?;
+        Ok(by_winner.into_iter().map(|(winner, nodes)| Blocked { winner, nodes }).collect())
     }
 
     /// The wanted nodes that the option does not reach.
     pub fn missed(&self, option: &Placement) -> Vec<NodeId> {
+        // Both lists are in the same order.
         let mut reached = option.reached.iter().peekable();
         self.wanted.iter().filter(|node| reached.next_if_eq(node).is_none()).copied().collect()
     }
+}
+
+/// The files in which the key could be set for any of these nodes.
+fn places_of(
+    fleet: &dyn Fleet,
+    files: &Snapshot,
+    nodes: &[NodeId],
+    path: &KeyPath,
+    cx: &mut Cx,
+) -> Result<OrderedMap<Source, Place>> {
+    let mut places = OrderedMap::default();
+    let ask = |node: &NodeId, cx: &mut Cx| fleet.places(*node, path, cx);
+    for_each(nodes, cx, ask, |_, own| {
+        places.extend(own.into_iter().map(|place| (place.file, place)));
+        Ok::<_, Diagnostic>(())
+    })?;
+    // A file that git ignores would reach nobody else's checkout.
+    places.retain(|file, _| !files.is_ignored(file.name().as_str().as_ref()));
+    Ok(places)
 }
 
 /// Whether the file is that of a group which the pattern names: `group_vars/web.yml` for `web:&eu`.
@@ -152,21 +173,25 @@ fn sample(
     Ok((path, TRIAL_TEXT.into()))
 }
 
-/// Greedy: the option without extra nodes that reaches the most nodes still left, again and again.
-fn cover(options: &[Placement], mut left: HashSet<NodeId>) -> Vec<usize> {
+/// See `Advice::exact`. Again and again, it takes the option without extra nodes that reaches the
+/// most nodes still left.
+fn exact_cover(options: &[Placement], mut left: HashSet<NodeId>) -> Vec<usize> {
     let clean = options.iter().enumerate().filter(|(_, option)| option.extra.is_empty());
-    let mut queue: BinaryHeap<_> =
-        clean.map(|(index, option)| (option.reached.len(), std::cmp::Reverse(index))).collect();
+    // Each option with the most that it can gain. Of equal ones, the earlier option comes first.
+    let mut queue: BinaryHeap<(usize, Reverse<usize>)> =
+        clean.map(|(index, option)| (option.reached.len(), Reverse(index))).collect();
     let mut chosen = Vec::new();
-    while let Some((counted, rank)) = queue.pop() {
-        let reached = &options[rank.0].reached;
-        match reached.iter().filter(|node| left.contains(node)).count() {
-            0 => {}
-            gain if gain < counted => queue.push((gain, rank)),
-            _ => {
-                reached.iter().for_each(|node| _ = left.remove(node));
-                chosen.push(rank.0);
+    while let Some((expected_gain, Reverse(index))) = queue.pop() {
+        let reached = &options[index].reached;
+        let gain = reached.iter().filter(|node| left.contains(node)).count();
+        if gain == expected_gain {
+            for node in reached {
+                left.remove(node);
             }
+            chosen.push(index);
+        } else if gain > 0 {
+            // Options that were chosen since have taken some of its nodes.
+            queue.push((gain, Reverse(index)));
         }
     }
     if left.is_empty() { chosen } else { Vec::new() }

@@ -6,6 +6,7 @@
 //! which halving finds.
 
 use std::hash::{BuildHasher, Hash, Hasher};
+use std::iter::repeat_n;
 use std::sync::Arc;
 
 use crate::diagnostic::Result;
@@ -18,19 +19,22 @@ use crate::value::{KeyPath, Kind, OrderedMap, Origin, Source, Value};
 const TRIAL_LINE: u32 = u32::MAX;
 const MAX_REMEMBERED_LAYERS: usize = 2_000_000;
 
+/// Tries a new definition of one key in each of some files.
 pub struct Trials<'a> {
     fleet: &'a dyn Fleet,
     path: &'a KeyPath,
+    /// `path`, as `Fleet::lookup` takes it.
     key: String,
     /// A value that no node has.
     sample: Value,
     places: &'a OrderedMap<Source, Place>,
-    /// For each outline of a node's layers, whether each of its candidates reaches it.
-    known: BoundedMemo<Outline, Arc<[bool]>, MAX_REMEMBERED_LAYERS>,
+    /// For each fingerprint of a node's layers, whether each of its candidates reaches it. Without
+    /// it, `place` on 10,000 nodes takes 2 to 6 times as long.
+    known: BoundedMemo<Fingerprint, Arc<[bool]>, MAX_REMEMBERED_LAYERS>,
 }
 
 /// All that decides a trial on a node, as a hash for each layer and for each remark on the key.
-type Outline = Vec<u64>;
+type Fingerprint = Vec<u64>;
 
 /// A place that the node reads.
 struct Candidate {
@@ -60,13 +64,13 @@ impl<'a> Trials<'a> {
             let own = own.filter_map(|place| self.places.get_index_of(&place.file));
             return Ok(own.filter(|index| self.reaches(node, self.places[*index].file)).collect());
         }
-        let (candidates, outline) = self.survey(&trace);
+        let (candidates, fingerprint) = self.candidates_and_fingerprint(&trace);
         if candidates.is_empty() {
             return Ok(Vec::new());
         }
-        let size = outline.len();
+        let size = fingerprint.len();
         let (results, _) =
-            self.known.get_or_make(outline, || (self.try_all(node, &candidates).into(), size));
+            self.known.get_or_make(fingerprint, || (self.try_all(node, &candidates).into(), size));
         Ok(candidates
             .iter()
             .zip(&*results)
@@ -75,10 +79,10 @@ impl<'a> Trials<'a> {
             .collect())
     }
 
-    /// The places among the node's layers, strongest first, and the outline of all its layers.
-    fn survey(&self, trace: &Trace) -> (Vec<Candidate>, Outline) {
+    /// The places among the node's layers, strongest first, and the fingerprint of all its layers.
+    fn candidates_and_fingerprint(&self, trace: &Trace) -> (Vec<Candidate>, Fingerprint) {
         let mut candidates: OrderedMap<usize, Candidate> = OrderedMap::default();
-        let mut outline = Outline::new();
+        let mut fingerprint = Fingerprint::new();
         let fixed = foldhash::quality::FixedState::default();
         for layer in trace.layers().filter(|layer| layer.serves(self.path.root())) {
             let position = self.places.get_index_of(&layer.source).map(|place| {
@@ -90,18 +94,19 @@ impl<'a> Trials<'a> {
             let mut hasher = fixed.build_hasher();
             (position, layer.stage).hash(&mut hasher);
             self.hash_definition(layer, &mut hasher);
-            outline.push(hasher.finish());
+            fingerprint.push(hasher.finish());
         }
         // The merge rule, which may differ from node to node, is among the remarks.
         for note in trace.notes(self.path.root()) {
             if let Note::Remark { text, .. } = note {
-                outline.push(fixed.hash_one(text));
+                fingerprint.push(fixed.hash_one(text));
             }
         }
-        (candidates.into_values().collect(), outline)
+        (candidates.into_values().collect(), fingerprint)
     }
 
-    /// One plain scalar hides a weaker value like any other. All else goes by where it is written.
+    /// Hashes what matters of a layer's value for the key. One plain scalar hides a weaker value
+    /// like any other, so only its type counts. Any other value goes by where it is written.
     fn hash_definition(&self, layer: &Layer, hasher: &mut impl Hasher) {
         matches!(layer.content, Content::Skipped(_)).hash(hasher);
         let Some(value) = layer.data().and_then(|data| KeyPath::top(self.path.root()).find(data))
@@ -117,17 +122,20 @@ impl<'a> Trials<'a> {
         }
     }
 
+    /// Whether each candidate reaches the node.
     fn try_all(&self, node: NodeId, candidates: &[Candidate]) -> Vec<bool> {
         let mut results = Vec::with_capacity(candidates.len());
         for alike in candidates.chunk_by(|one, next| one.stage == next.stage) {
-            let first = self.reaches(node, alike[0].file);
-            let is_like_first = |candidate: &Candidate| self.reaches(node, candidate.file) == first;
+            let first_reaches = self.reaches(node, alike[0].file);
+            let is_like_first = |other: &Candidate| self.reaches(node, other.file) == first_reaches;
             let like_first = 1 + alike[1..].partition_point(is_like_first);
-            results.extend((0..alike.len()).map(|position| (position < like_first) == first));
+            results.extend(repeat_n(first_reaches, like_first));
+            results.extend(repeat_n(!first_reaches, alike.len() - like_first));
         }
         results
     }
 
+    /// Whether a definition in this file would win or merge on the node.
     fn reaches(&self, node: NodeId, file: Source) -> bool {
         let origin = file.line(TRIAL_LINE);
         let trial = Trial { file, path: self.path.clone(), value: self.sample.all_at(origin) };

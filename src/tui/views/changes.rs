@@ -4,7 +4,7 @@ use super::{Inputs, Item, Listing, View, WIDEST_VALUE};
 use crate::diagnostic::Result;
 use crate::fleet::Cx;
 use crate::format::write::text::{counted, some_of};
-use crate::insight::diff::{Change, Diff, IdleEdit, ItemChanges, Question, Revisions};
+use crate::insight::diff::{Change, Diff, IdleEdit, ItemChanges, Question, Revisions, Sides};
 use crate::insight::leaves::KeyFilter;
 use crate::project::Audience;
 use crate::tui::keys::Action;
@@ -163,7 +163,7 @@ fn changed(change: &Change, secrets: Secrets) -> Item {
         (_, group) => Line::plain(counted(members.len(), "node"))
             .and(group.as_ref().map(|group| format!(": {group}")).unwrap_or_default(), Role::Muted),
     };
-    let [before, after] = change.sources();
+    let Sides { old: before, new: after } = change.sources();
     let sources = if after.is_empty() { before } else { after };
     Item {
         id: format!("{} {:?}", difference.path, members.first()),

@@ -4,7 +4,7 @@ use super::{Inputs, Item, Listing, NO_KEY, View};
 use crate::diagnostic::Result;
 use crate::fleet::Cx;
 use crate::format::write::text::{counted, some_of};
-use crate::insight::place::{Advice, Placement};
+use crate::insight::place::{Advice, Blocked, Placement};
 use crate::tui::look::{Line, Role};
 use crate::tui::work::detail::About;
 
@@ -102,7 +102,7 @@ fn item(inputs: &Inputs, advice: &Advice, index: usize) -> Item {
     note("It reaches ", Role::Winner, reached);
     note("It also changes ", Role::Warning, extra);
     if index == 0 {
-        notes.extend(advice.blocked.iter().take(MOST_NAMED).map(|(winner, nodes)| {
+        notes.extend(advice.blocked.iter().take(MOST_NAMED).map(|Blocked { winner, nodes }| {
             let verdict = if winner.is_some() {
                 ", where this still wins:"
             } else {

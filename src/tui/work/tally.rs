@@ -8,7 +8,7 @@ use super::load::Loaded;
 use crate::diagnostic::Result;
 use crate::fleet::Cx;
 use crate::format::write::text::{counted, some_of};
-use crate::insight::diff::{Diff, Question};
+use crate::insight::diff::{Diff, Question, Sides};
 use crate::insight::leaves::KeyFilter;
 use crate::open::PROJECT_FILE;
 use crate::tui::look::{Line, Role};
@@ -97,7 +97,7 @@ impl Transition {
         };
         let changed =
             (self.is_only_saved && self.saved.iter().all(is_file)).then_some(&*self.saved);
-        let caches = Some([&self.before.memory, &now.memory]);
+        let caches = Some(Sides { old: &self.before.memory, new: &now.memory });
         Question { old: self.before.fleet(), new: now.fleet(), changed, limit, keys, caches }
     }
 }

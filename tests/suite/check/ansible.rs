@@ -1,3 +1,5 @@
+//! `check` on Ansible projects.
+
 use super::expect;
 use crate::sandbox::Sandbox;
 

@@ -1,3 +1,5 @@
+//! The formats, options and settings of `check`.
+
 use serde_json::Value;
 
 use super::expect;
@@ -10,6 +12,7 @@ fn project(web: &str) -> Sandbox {
     Sandbox::new(&[("hosts", "[web]\nweb1\n"), ("group_vars/web.yml", web)])
 }
 
+/// What `check` prints in this format for a finding whose file and key have awkward names.
 fn odd(format: &str) -> String {
     let text = format!("{}: 1.10\n", Value::from(ODD_KEY));
     let run = Sandbox::new(&[("hosts", "[web]\nweb1\n"), (ODD_FILE, &text)])
@@ -34,7 +37,9 @@ fn odd_names_stay_on_one_line_of_text_and_of_annotations() {
 #[test]
 fn odd_names_come_back_whole_from_the_json_formats() {
     let read = |format| serde_json::from_str::<Value>(&odd(format)).unwrap();
-    let (plain, gitlab, sarif) = (read("json"), read("gitlab"), read("sarif"));
+    let plain = read("json");
+    let gitlab = read("gitlab");
+    let sarif = read("sarif");
     assert_eq!([&plain[0]["file"], &gitlab[0]["location"]["path"]], [ODD_FILE; 2]);
     assert!(plain[0]["message"].as_str().unwrap().contains(ODD_KEY));
     assert_eq!(gitlab[0]["description"], plain[0]["message"]);

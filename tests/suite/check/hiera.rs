@@ -1,3 +1,5 @@
+//! `check` on Hiera projects.
+
 use super::expect;
 use crate::sandbox::Sandbox;
 
@@ -34,7 +36,9 @@ fn without_facts_the_rules_that_need_them_say_so() {
 #[test]
 fn facts_that_meet_little_of_the_data_are_taken_for_a_sample() {
     let sandbox = project("a: 1\n", "a: 1\n");
-    (0..12).for_each(|role| sandbox.write(&format!("data/roles/r{role}.yaml"), "b: 1\n"));
+    for role in 0..12 {
+        sandbox.write(&format!("data/roles/r{role}.yaml"), "b: 1\n");
+    }
     expect(&sandbox, FACTS, 3, &[]);
 }
 

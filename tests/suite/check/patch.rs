@@ -1,3 +1,5 @@
+//! `check --patch`, whose patches are applied with git.
+
 use super::{check, expect};
 use crate::sandbox::{Run, Sandbox};
 
@@ -69,7 +71,9 @@ fn on_random_pillars_all_that_is_redundant_can_go() {
             "pillar/top.sls",
             "base:\n  '*': [a]\n  'x*': [b]\n  '*1': [c]\n  x1: [d]\n",
         )]);
-        ["x1", "x2", "y1"].iter().for_each(|id| sandbox.write(&format!("grains/{id}.yaml"), "{}"));
+        for id in ["x1", "x2", "y1"] {
+            sandbox.write(&format!("grains/{id}.yaml"), "{}");
+        }
         for name in ["a", "b", "c", "d"] {
             sandbox.write(&format!("pillar/{name}.sls"), mapping(&mut dice, 0));
         }

@@ -1,3 +1,5 @@
+//! `check` on Salt projects.
+
 use super::expect;
 use crate::sandbox::Sandbox;
 
@@ -9,7 +11,9 @@ fn project(top: &str, files: &[(&str, &str)]) -> Sandbox {
         ("grains/db1.yaml", "os: Debian"),
     ]);
     sandbox.write("pillar/top.sls", format!("base:\n{top}"));
-    files.iter().for_each(|(path, text)| sandbox.write(&format!("pillar/{path}"), text));
+    for (path, text) in files {
+        sandbox.write(&format!("pillar/{path}"), text);
+    }
     sandbox
 }
 

@@ -9,9 +9,11 @@ mod written;
 pub use overrides::REDUNDANT_OVERRIDE;
 pub use written::as_written;
 
-use super::Subject;
-use crate::fleet::check::{Audit, DUPLICATE_KEY, LOAD_ERROR, Rule};
+use super::index::DefinitionIndex;
+use crate::fleet::check::{Audit, Checks, DUPLICATE_KEY, DataFile, LOAD_ERROR, Rule};
+use crate::project::Snapshot;
 
+/// In the order of the manual.
 pub static SHARED: &[&Rule] = &[
     &LOAD_ERROR,
     &overrides::DEAD_OVERRIDE,
@@ -26,9 +28,19 @@ pub static SHARED: &[&Rule] = &[
     &unused::UNUSED_KEY,
 ];
 
-pub fn across_files(subject: &Subject, audit: &mut Audit) {
-    overrides::run(subject, audit);
-    shapes::run(subject.checks, audit);
-    near_miss::run(subject, audit);
-    unused::run(subject, audit);
+/// What the shared rules look at.
+pub struct CheckedProject<'a> {
+    /// The files that the tool fails on are empty here.
+    pub files: &'a Snapshot,
+    pub checks: &'a dyn Checks,
+    pub data_files: &'a [DataFile],
+    pub index: &'a DefinitionIndex,
+}
+
+/// Runs the rules that compare several files.
+pub fn across_files(project: &CheckedProject, audit: &mut Audit) {
+    overrides::run(project, audit);
+    shapes::run(project.checks, audit);
+    near_miss::run(project, audit);
+    unused::run(project, audit);
 }

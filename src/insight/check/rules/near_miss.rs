@@ -2,10 +2,11 @@
 
 use foldhash::{HashMap, HashSet};
 
+use super::CheckedProject;
+use crate::fleet::NodeId;
 use crate::fleet::check::{Audit, LayerRole, Needs, Rule, Severity, Taken};
-use crate::insight::check::Subject;
+use crate::insight::check::index::{DefinitionId, DefinitionIndex, IndexedDefinition};
 use crate::insight::check::mentions::Mentions;
-use crate::insight::check::tally::Tally;
 use crate::value::Origin;
 
 pub static NEAR_MISS_KEY: Rule = Rule {
@@ -31,90 +32,116 @@ const LONGEST: usize = 200;
 /// Changing one letter of a word this short makes another word.
 const LONGEST_ABBREVIATION: usize = 3;
 
-pub fn run(subject: &Subject, audit: &mut Audit) {
+/// A definition whose key may be a slip for that of a weaker one on the same node.
+struct NearMiss<'a> {
+    lone: &'a IndexedDefinition,
+    meant: &'a IndexedDefinition,
+    node: NodeId,
+}
+
+pub fn run(project: &CheckedProject, audit: &mut Audit) {
     if !audit.wants(&NEAR_MISS_KEY) {
         return;
     }
-    let tally = subject.tally;
-    let name = |key: usize| tally.keys[key].as_str().unwrap_or_default();
-    let near = near_keys(tally);
-    if near.is_empty() {
-        return;
-    }
-    let key_of = |number: &u32| tally.definitions[*number as usize].key;
-    let is_involved: HashSet<usize> = near.keys().chain(near.values().flatten()).copied().collect();
-    let involved = |layer: &Vec<u32>| {
-        layer.iter().copied().filter(|number| is_involved.contains(&key_of(number))).collect()
-    };
-    let layers: Vec<Vec<u32>> = tally.layers.iter().map(involved).collect();
-    let mut misses = Vec::new();
-    for (node, stack) in &tally.stacks {
-        for (position, layer) in stack.iter().enumerate() {
-            for lone in &layers[*layer as usize] {
-                let Some(near) = near.get(&key_of(lone)) else { continue };
-                let lone = &tally.definitions[*lone as usize];
-                let weaker =
-                    stack[position + 1..].iter().flat_map(|layer| &layers[*layer as usize]);
-                let mut weaker = weaker.map(|number| &tally.definitions[*number as usize]);
-                let meant = weaker.find(|meant| {
-                    near.contains(&meant.key)
-                        && meant.value.origin.source != lone.value.origin.source
-                });
-                let is_suspect = || {
-                    lone.role != LayerRole::Packaged
-                        && subject.checks.takes(name(lone.key)) != Taken::Yes
-                };
-                misses.extend(meant.filter(|_| is_suspect()).map(|meant| (lone, meant, *node)));
-            }
-        }
-    }
+    let misses = near_misses(project);
     if misses.is_empty() {
         return;
     }
-    let mentions = Mentions::of(subject, misses.iter().map(|(lone, ..)| name(lone.key)));
-    for (lone, meant, node) in misses {
-        let (key, other) = (name(lone.key), meant.value.origin);
+    let index = project.index;
+    let mentions = Mentions::of(project, misses.iter().map(|miss| name_of(miss.lone, index)));
+    for NearMiss { lone, meant, node } in misses {
+        let key = name_of(lone, index);
         if mentions.is_set_once_at_most(key) && !mentions.names(key) {
-            let problem =
-                format!("{key} occurs nowhere else, and {other} sets {}", name(meant.key));
+            let meant_key = name_of(meant, index);
+            let other = meant.value.origin;
+            let problem = format!("{key} occurs nowhere else, and {other} sets {meant_key}");
             let finding =
                 NEAR_MISS_KEY.finding(lone.value.origin, key, problem).against(other).on(&[node]);
-            audit.report(finding.with_fix(format!("write {} to override it", name(meant.key))));
+            audit.report(finding.with_fix(format!("write {meant_key} to override it")));
         }
     }
 }
 
-/// For each key that is set at one place only, the keys that are a slip away.
-fn near_keys(tally: &Tally) -> HashMap<usize, Vec<usize>> {
-    let mut places: Vec<(Option<Origin>, bool)> = vec![(None, true); tally.keys.len()];
-    for definition in &tally.definitions {
-        let (first, is_lone) = &mut places[definition.key];
-        *is_lone &= *first.get_or_insert(definition.value.origin) == definition.value.origin;
+fn name_of<'a>(definition: &IndexedDefinition, index: &'a DefinitionIndex) -> &'a str {
+    index.keys[definition.key].as_str().unwrap_or_default()
+}
+
+/// The suspects that the data shows. The project's code may yet turn out to use their keys.
+fn near_misses<'a>(project: &CheckedProject<'a>) -> Vec<NearMiss<'a>> {
+    let index = project.index;
+    let near = near_keys(index);
+    if near.is_empty() {
+        return Vec::new();
     }
-    let names =
-        tally.keys.iter().enumerate().filter_map(|(index, key)| Some((index, key.as_str()?)));
-    let names: Vec<_> = names.filter(|(_, name)| name.len() <= LONGEST).collect();
-    let lone =
-        names.iter().filter(|(index, name)| places[*index].1 && name.chars().count() >= SHORTEST);
-    let mut by_variant: HashMap<String, Vec<(usize, &str)>> = HashMap::default();
-    lone.for_each(|lone| {
-        variants(lone.1).for_each(|variant| by_variant.entry(variant).or_default().push(*lone))
-    });
+    // Each node's layers are walked, so they are first cut down to the few keys that matter.
+    let involved_keys: HashSet<usize> =
+        near.keys().chain(near.values().flatten()).copied().collect();
+    let involved_in = |layer: &Vec<DefinitionId>| {
+        let definitions = layer.iter().map(|id| index.definition(*id));
+        definitions.filter(|definition| involved_keys.contains(&definition.key)).collect()
+    };
+    let layers: Vec<Vec<&IndexedDefinition>> = index.layers.iter().map(involved_in).collect();
+
+    let mut misses = Vec::new();
+    for (node, stack) in &index.stacks {
+        for (position, layer) in stack.iter().enumerate() {
+            for &lone in &layers[*layer as usize] {
+                let Some(near) = near.get(&lone.key) else { continue };
+                let mut weaker =
+                    stack[position + 1..].iter().flat_map(|layer| &layers[*layer as usize]);
+                let is_meant = |other: &&&IndexedDefinition| {
+                    near.contains(&other.key)
+                        && other.value.origin.source != lone.value.origin.source
+                };
+                if let Some(meant) = weaker.find(is_meant)
+                    && lone.role != LayerRole::Packaged
+                    && project.checks.takes(name_of(lone, index)) != Taken::Yes
+                {
+                    misses.push(NearMiss { lone, meant, node: *node });
+                }
+            }
+        }
+    }
+    misses
+}
+
+/// For each key that is set at one place only, the keys that are a slip away. All are indexes into
+/// `DefinitionIndex::keys`.
+fn near_keys(index: &DefinitionIndex) -> HashMap<usize, Vec<usize>> {
+    let mut first_places: Vec<Option<Origin>> = vec![None; index.keys.len()];
+    let mut is_lone = vec![true; index.keys.len()];
+    for definition in &index.definitions {
+        let origin = definition.value.origin;
+        if *first_places[definition.key].get_or_insert(origin) != origin {
+            is_lone[definition.key] = false;
+        }
+    }
+    let names = index.keys.iter().enumerate().filter_map(|(id, key)| Some((id, key.as_str()?)));
+    let names: Vec<(usize, &str)> = names.filter(|(_, name)| name.len() <= LONGEST).collect();
+
+    let mut lone_by_variant: HashMap<String, Vec<(usize, &str)>> = HashMap::default();
+    for &(key, name) in &names {
+        if is_lone[key] && name.chars().count() >= SHORTEST {
+            for variant in variants(name) {
+                lone_by_variant.entry(variant).or_default().push((key, name));
+            }
+        }
+    }
     let mut near: HashMap<usize, Vec<usize>> = HashMap::default();
-    for (index, name) in &names {
-        for (lone, spelling) in
-            variants(name).filter_map(|variant| by_variant.get(&variant)).flatten()
-        {
-            if is_slip(spelling, name) {
-                near.entry(*lone).or_default().push(*index);
+    for &(key, name) in &names {
+        let candidates = variants(name).filter_map(|variant| lone_by_variant.get(&variant));
+        for &(lone_key, lone_name) in candidates.flatten() {
+            if is_slip(lone_name, name) {
+                near.entry(lone_key).or_default().push(key);
             }
         }
     }
     near
 }
 
-/// Two names that are a slip apart have one of these in common. Digits stay, or all the keys of a
-/// numbered series would have to be compared with each other.
+/// The name itself, folded, and without each of its letters in turn. Two names that are a slip
+/// apart have one of these in common. Digits stay, or all the keys of a numbered series would have
+/// to be compared with each other.
 fn variants(name: &str) -> impl Iterator<Item = String> {
     let letters = name.char_indices().filter(|(_, letter)| !letter.is_ascii_digit());
     let shortened =
@@ -122,6 +149,7 @@ fn variants(name: &str) -> impl Iterator<Item = String> {
     shortened.chain([name.to_owned(), folded(name)])
 }
 
+/// The name without the differences of case and of separators.
 fn folded(name: &str) -> String {
     name.to_lowercase().replace('-', "_").replace("::", ":")
 }
@@ -130,21 +158,28 @@ fn is_slip(one: &str, other: &str) -> bool {
     if one == other || folded(one) == folded(other) {
         return one != other;
     }
-    let (one, other): (Vec<char>, Vec<char>) = (one.chars().collect(), other.chars().collect());
+    let one: Vec<char> = one.chars().collect();
+    let other: Vec<char> = other.chars().collect();
     let (short, long) = if one.len() <= other.len() { (one, other) } else { (other, one) };
+    // The names have `start` letters in common at the start, and `end` at the end.
     let start = short.iter().zip(&long).take_while(|(a, b)| a == b).count();
     let end =
         short[start..].iter().rev().zip(long.iter().rev()).take_while(|(a, b)| a == b).count();
+    // How much of the word in which they differ lies before and after the difference.
     let is_in_word = |letter: &&char| letter.is_alphanumeric();
     let before = long[..start].iter().rev().take_while(is_in_word).count();
     let after = long[long.len() - end..].iter().take_while(is_in_word).count();
     let is_meaningful = |letter: char| letter.is_ascii_digit() || (letter == 's' && after == 0);
     match (&short[start..short.len() - end], &long[start..long.len() - end]) {
         ([], [added]) => !is_meaningful(*added),
-        ([a], [b]) => {
-            !is_meaningful(*a) && !is_meaningful(*b) && before + 1 + after > LONGEST_ABBREVIATION
+        ([old], [new]) => {
+            !is_meaningful(*old)
+                && !is_meaningful(*new)
+                && before + 1 + after > LONGEST_ABBREVIATION
         }
-        ([a, b], [c, d]) => (a, b) == (d, c) && !a.is_ascii_digit() && !b.is_ascii_digit(),
+        ([first, second], swapped) => {
+            swapped == [*second, *first] && !first.is_ascii_digit() && !second.is_ascii_digit()
+        }
         _ => false,
     }
 }

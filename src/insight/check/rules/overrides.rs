@@ -1,14 +1,15 @@
 //! Definitions that could go without any node noticing.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
+use super::CheckedProject;
 use crate::fleet::NodeId;
 use crate::fleet::check::{
     Audit, Checks, Finding, LayerRole, Merging, Needs, Overlap, Rule, Severity,
 };
-use crate::insight::check::Subject;
-use crate::insight::check::tally::{Spot, spot};
-use crate::value::{Kind, Origin, Text, Value};
+use crate::insight::check::index::DefinitionIndex;
+use crate::insight::check::overlaps::KeySite;
+use crate::value::{KeyPath, Kind, Origin, Text, Value};
 
 pub static DEAD_OVERRIDE: Rule = Rule {
     id: "dead-override",
@@ -44,134 +45,178 @@ Remove it; `whowins check --patch` prints a patch that does. Left alone are a va
 between changed, one that any node needs, `80` over `\"80\"`, and pinning the default of a role or module.",
 };
 
-/// How one definition fares in all its overlaps.
+/// How one definition fares in all the overlaps that it is part of.
 #[derive(Default)]
 struct Record<'a> {
     overlaps: Vec<&'a Overlap>,
+    /// It is the strongest in one of them.
     wins: bool,
-    /// Something keeps it from being dead, or from being redundant.
+    /// It is not dead: somewhere it wins, adds to the result, or is a default.
     is_alive: bool,
+    /// It is not redundant: somewhere it does more than repeat the next weaker definition.
     is_needed: bool,
-    /// A winner with another value.
+    /// The place of a winner with another value.
     beaten_by: Option<Origin>,
-    /// Its value and the next weaker one, where it wins.
-    repeats: Option<(&'a Value, &'a Value)>,
+    repetition: Option<Repetition<'a>>,
 }
 
-pub fn run(&Subject { tally, checks, .. }: &Subject, audit: &mut Audit) {
+/// A winning value, and the next weaker one, which is equal.
+#[derive(Clone, Copy)]
+struct Repetition<'a> {
+    own: &'a Value,
+    weaker: &'a Value,
+}
+
+type Records<'a> = HashMap<KeySite, Record<'a>>;
+
+pub fn run(&CheckedProject { index, checks, .. }: &CheckedProject, audit: &mut Audit) {
     if !audit.wants(&DEAD_OVERRIDE) && !audit.wants(&REDUNDANT_OVERRIDE) {
         return;
     }
-    let mut records: HashMap<Spot, Record> = HashMap::default();
-    for overlap in &tally.overlaps {
+    let mut records = Records::default();
+    for overlap in &index.overlaps {
         let Some(name) = overlap.path.steps().last() else { continue };
-        for (position, rival) in overlap.definitions.iter().enumerate() {
-            records.entry((rival.value.origin, name.clone())).or_default().add(overlap, position);
+        for (position, definition) in overlap.definitions.iter().enumerate() {
+            let site = KeySite { origin: definition.value.origin, name: name.clone() };
+            records.entry(site).or_default().add(overlap, position);
         }
     }
-    records.retain(|spot, record| {
-        (!record.is_alive || !record.is_needed) && !tally.merged.contains(spot)
-    });
+    records.retain(|site, record| !record.is_cleared() && !index.merged.contains(site));
+    forget_what_counts_elsewhere(index, &mut records);
+    audit.extend(records.iter().filter_map(|(site, record)| record.finding(site.origin, checks)));
+}
+
+/// Drops the records of definitions that, on some node, count without being in an overlap.
+fn forget_what_counts_elsewhere(index: &DefinitionIndex, records: &mut Records) {
+    // Most files have no suspect, and their values need no walk.
+    let suspect_files: HashSet<_> = records.keys().map(|site| site.origin.source).collect();
+    let is_suspect = |value: &Value| suspect_files.contains(&value.origin.source);
 
     // What is unopposed on one node is needed, and so is all that is in it.
-    let alone = tally.definitions.iter().filter(|definition| definition.is_ever_alone);
-    let alone = alone.map(|definition| {
-        (spot(&tally.keys[definition.key], &definition.value), &definition.value)
-    });
-    let sources: foldhash::HashSet<_> = records.keys().map(|(at, _)| at.source).collect();
-    for (spot, value) in
-        alone.chain(tally.unopposed.iter().map(|(spot, value)| (spot.clone(), value)))
-    {
-        if sources.contains(&spot.0.source) {
-            records.remove(&spot);
-            forget_entries(value, &mut records);
+    for definition in &index.definitions {
+        if definition.is_ever_alone && is_suspect(&definition.value) {
+            records.remove(&KeySite::of(&index.keys[definition.key], &definition.value));
+            forget_entries(&definition.value, records);
+        }
+    }
+    for (site, value) in &index.unopposed {
+        if is_suspect(value) {
+            records.remove(site);
+            forget_entries(value, records);
         }
     }
     // Where dictionaries meet as wholes, nothing is known of their entries.
-    for rival in tally.overlaps.iter().flat_map(|overlap| &overlap.definitions) {
-        if sources.contains(&rival.value.origin.source) {
-            forget_entries(&rival.value, &mut records);
+    for definition in index.overlaps.iter().flat_map(|overlap| &overlap.definitions) {
+        if is_suspect(&definition.value) {
+            forget_entries(&definition.value, records);
         }
     }
-    audit.extend(records.iter().filter_map(|((at, _), record)| record.finding(*at, checks)));
 }
 
-fn forget_entries(value: &Value, records: &mut HashMap<Spot, Record>) {
-    for (key, inner) in value.as_map().into_iter().flat_map(|map| map.iter()) {
-        records.remove(&spot(key, inner));
+/// Drops the records of the keys inside a dictionary, at any depth.
+fn forget_entries(value: &Value, records: &mut Records) {
+    let Some(map) = value.as_map() else { return };
+    for (key, inner) in map.iter() {
+        records.remove(&KeySite::of(key, inner));
         forget_entries(inner, records);
     }
 }
 
 impl<'a> Record<'a> {
+    /// Whether the definition is neither dead nor redundant, whatever its other overlaps are.
+    fn is_cleared(&self) -> bool {
+        self.is_alive && self.is_needed
+    }
+
+    /// Counts an overlap in which the definition stands at `position`.
     fn add(&mut self, overlap: &'a Overlap, position: usize) {
-        if self.is_alive && self.is_needed {
+        if self.is_cleared() {
             return;
         }
-        let (own, winner) = (&overlap.definitions[position], &overlap.definitions[0]);
+        let own = &overlap.definitions[position];
+        let winner = &overlap.definitions[0];
+        let wins_here = position == 0;
         self.overlaps.push(overlap);
-        self.wins |= position == 0;
+        self.wins |= wins_here;
         self.is_alive |=
-            position == 0 || own.role != LayerRole::Override || !is_hidden(overlap, position);
+            wins_here || own.role != LayerRole::Override || !is_hidden(overlap, position);
         if !self.is_alive && self.beaten_by.is_none() && winner.value != own.value {
             self.beaten_by = Some(winner.value.origin);
         }
-        let next = overlap.definitions.get(position + 1).filter(|next| {
-            let may_go = own.role != LayerRole::Packaged
-                && next.role != LayerRole::Packaged
-                && !own.is_above_unread;
-            may_go
-                && !self.is_needed
-                && is_repeated_in_vain(overlap.merging, &own.value)
-                && own.value == next.value
-        });
-        self.is_needed |= next.is_none();
-        if position == 0 {
-            self.repeats = self.repeats.or(next.map(|next| (&own.value, &next.value)));
+        if self.is_needed {
+            return;
+        }
+        match repeated_value(overlap, position) {
+            None => self.is_needed = true,
+            Some(weaker) if wins_here && self.repetition.is_none() => {
+                self.repetition = Some(Repetition { own: &own.value, weaker });
+            }
+            Some(_) => {}
         }
     }
 
+    /// The finding for the definition at `at`, if it is dead or redundant on the fleet's own nodes.
     fn finding(&self, at: Origin, checks: &dyn Checks) -> Option<Finding> {
         let nodes: Vec<NodeId> =
             self.overlaps.iter().flat_map(|overlap| overlap.nodes.iter().copied()).collect();
-        let key = &self.overlaps.first().filter(|_| !nodes.is_empty())?.path;
-        let finding = if self.wins {
-            let (own, weaker) = self.repeats.filter(|_| !self.is_needed)?;
-            let weaker = (templates_in(own, checks) == templates_in(weaker, checks))
-                .then_some(weaker.origin)?;
-            let problem = format!("{key} repeats the value that {weaker} already gives");
-            // A key with nothing left under it is null, which would replace the whole dictionary.
-            let fix = if key.steps().len() > 1 {
-                "remove it, with any key that it leaves empty"
-            } else {
-                "remove it"
-            };
-            REDUNDANT_OVERRIDE.finding(at, key, problem).against(weaker).with_fix(fix)
+        if nodes.is_empty() {
+            return None;
+        }
+        let key = &self.overlaps[0].path;
+        let finding = if self.wins { self.redundant(at, key, checks) } else { self.dead(at, key) };
+        Some(finding?.on(&nodes))
+    }
+
+    fn redundant(&self, at: Origin, key: &KeyPath, checks: &dyn Checks) -> Option<Finding> {
+        let Repetition { own, weaker } = self.repetition?;
+        // Different templates may give equal values by chance.
+        if self.is_needed || templates_in(own, checks) != templates_in(weaker, checks) {
+            return None;
+        }
+        let problem = format!("{key} repeats the value that {} already gives", weaker.origin);
+        // A key with nothing left under it is null, which would replace the whole dictionary.
+        let fix = if key.steps().len() > 1 {
+            "remove it, with any key that it leaves empty"
         } else {
-            let winner = self.beaten_by.filter(|_| !self.is_alive)?;
-            let problem = format!("{key} never wins: {winner} overrides it with another value");
-            DEAD_OVERRIDE
-                .finding(at, key, problem)
-                .against(winner)
-                .with_fix("remove it, or set it in a stronger layer")
+            "remove it"
         };
-        Some(finding.on(&nodes))
+        Some(REDUNDANT_OVERRIDE.finding(at, key, problem).against(weaker.origin).with_fix(fix))
+    }
+
+    fn dead(&self, at: Origin, key: &KeyPath) -> Option<Finding> {
+        let winner = self.beaten_by.filter(|_| !self.is_alive)?;
+        let problem = format!("{key} never wins: {winner} overrides it with another value");
+        let finding = DEAD_OVERRIDE.finding(at, key, problem).against(winner);
+        Some(finding.with_fix("remove it, or set it in a stronger layer"))
     }
 }
 
+/// The next weaker value, if the definition at `position` only repeats it and so could go.
+fn repeated_value(overlap: &Overlap, position: usize) -> Option<&Value> {
+    let own = &overlap.definitions[position];
+    let next = overlap.definitions.get(position + 1)?;
+    // Pinning a role's default is on purpose, and an unread layer may have set something else.
+    let may_go =
+        own.role != LayerRole::Packaged && next.role != LayerRole::Packaged && !own.is_above_unread;
+    let is_repeated =
+        may_go && is_repeated_in_vain(overlap.merging, &own.value) && own.value == next.value;
+    is_repeated.then_some(&next.value)
+}
+
+/// The template lines that a value and all that is in it were rendered from.
 fn templates_in(value: &Value, checks: &dyn Checks) -> Vec<Text> {
     let inner = value.children().flat_map(|child| templates_in(child, checks));
     checks.template_at(value.origin).into_iter().chain(inner).collect()
 }
 
-/// Whether nothing of the rival at `position` is left in the result.
+/// Whether nothing of the definition at `position` is left in the result.
 fn is_hidden(overlap: &Overlap, position: usize) -> bool {
-    let (own, winner) =
-        (&overlap.definitions[position].value, overlap.definitions[0].value.exposed());
+    let own = &overlap.definitions[position].value;
+    let winner = overlap.definitions[0].value.exposed();
     let has_key = |key| {
         overlap.definitions[..position]
             .iter()
-            .any(|rival| rival.value.as_map().is_some_and(|map| map.contains_key(key)))
+            .any(|stronger| stronger.value.as_map().is_some_and(|map| map.contains_key(key)))
     };
     match (overlap.merging, &winner.kind) {
         (_, Kind::Unknown(_)) | (Merging::Joined | Merging::DeepForSome, _) => false,

@@ -2,7 +2,7 @@
 
 use crate::fleet::check::{Audit, Checks, Finding, Merging, Needs, Overlap, Rule, Severity};
 use crate::format::write::text::some_of;
-use crate::value::{Kind, Value};
+use crate::value::{Key, Kind, Value};
 
 pub static HASH_REPLACED: Rule = Rule {
     id: "hash-replaced",
@@ -38,52 +38,55 @@ and Hiera's `unique` and `hash` merges.",
 
 pub fn run(checks: &dyn Checks, audit: &mut Audit) {
     for overlap in audit.overlaps.iter().filter(|overlap| !overlap.nodes.is_empty()) {
-        let found = [hash_replaced(overlap), type_change(overlap, checks)].into_iter().flatten();
-        audit.extend(
-            found.map(|finding| {
-                finding.against(overlap.first_two().1.value.origin).on(&overlap.nodes)
-            }),
-        );
+        let (_, weaker) = overlap.first_two();
+        for finding in [hash_replaced(overlap), type_change(overlap, checks)].into_iter().flatten()
+        {
+            audit.report(finding.against(weaker.value.origin).on(&overlap.nodes));
+        }
     }
 }
 
 fn hash_replaced(overlap: &Overlap) -> Option<Finding> {
+    const KEYS_NAMED: usize = 3;
+    if overlap.merging != Merging::Replace {
+        return None;
+    }
     let (winner, weaker) = overlap.first_two();
-    let (kept, old) = (
-        winner.value.as_map().filter(|_| overlap.merging == Merging::Replace)?,
-        weaker.value.as_map()?,
-    );
-    let lost: Vec<_> =
-        old.keys().filter(|key| !kept.contains_key(*key)).map(|key| key.text()).collect();
-    (!lost.is_empty() && lost.len() < old.len()).then(|| {
-        let (key, other, lost) = (&overlap.path, weaker.value.origin, some_of(lost.iter(), 3));
-        let problem = format!("{key} replaces the whole dictionary of {other}, and drops {lost}");
-        HASH_REPLACED
-            .finding(winner.value.origin, key, problem)
-            .with_fix("restate what is missing, or merge the key")
-    })
+    let kept = winner.value.as_map()?;
+    let old = weaker.value.as_map()?;
+    let lost: Vec<_> = old.keys().filter(|key| !kept.contains_key(*key)).map(Key::text).collect();
+    // Dictionaries that have no key in common were not meant to merge.
+    if lost.is_empty() || lost.len() == old.len() {
+        return None;
+    }
+    let key = &overlap.path;
+    let other = weaker.value.origin;
+    let lost = some_of(lost.iter(), KEYS_NAMED);
+    let problem = format!("{key} replaces the whole dictionary of {other}, and drops {lost}");
+    let finding = HASH_REPLACED.finding(winner.value.origin, key, problem);
+    Some(finding.with_fix("restate what is missing, or merge the key"))
 }
 
 fn type_change(overlap: &Overlap, checks: &dyn Checks) -> Option<Finding> {
+    if matches!(overlap.merging, Merging::Shallow | Merging::Joined) {
+        return None;
+    }
     let (winner, weaker) = overlap.first_two();
-    let (new, old) = (winner.value.exposed(), weaker.value.exposed());
-    let is_plain = |value: &Value| {
+    let new = winner.value.exposed();
+    let old = weaker.value.exposed();
+    let is_same_kind = new.as_map().is_some() == old.as_map().is_some()
+        && new.as_list().is_some() == old.as_list().is_some();
+    let is_literal = |value: &Value| {
         !value.is_null() && !is_computed(value) && checks.template_at(value.origin).is_none()
     };
-    let kind = |value: &Value| (value.as_map().is_some(), value.as_list().is_some());
-    let is_judged = !matches!(overlap.merging, Merging::Shallow | Merging::Joined);
-    (is_judged && kind(new) != kind(old) && is_plain(&winner.value) && is_plain(&weaker.value))
-        .then(|| {
-            let (key, other) = (&overlap.path, weaker.value.origin);
-            let problem = format!(
-                "{key} is {}, and overrides {} at {other}",
-                new.type_name(),
-                old.type_name()
-            );
-            TYPE_CHANGE
-                .finding(winner.value.origin, key, problem)
-                .with_fix("give both the same kind")
-        })
+    if is_same_kind || !is_literal(&winner.value) || !is_literal(&weaker.value) {
+        return None;
+    }
+    let key = &overlap.path;
+    let other = weaker.value.origin;
+    let problem =
+        format!("{key} is {}, and overrides {} at {other}", new.type_name(), old.type_name());
+    Some(TYPE_CHANGE.finding(winner.value.origin, key, problem).with_fix("give both the same kind"))
 }
 
 /// Whether the value that the tool ends up with may be of any kind.

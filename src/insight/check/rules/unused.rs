@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use super::CheckedProject;
 use crate::fleet::check::{Audit, LayerRole, Needs, Rule, Severity, Taken};
 use crate::format::write::text::counted;
-use crate::insight::check::Subject;
 use crate::insight::check::mentions::Mentions;
 use crate::value::Origin;
 
@@ -25,8 +25,8 @@ code is not all in the project: without playbooks, manifests or states, with rol
 or when the code names fewer than half of the keys.",
 };
 
-pub fn run(subject: &Subject, audit: &mut Audit) {
-    let Subject { tally, checks, files, .. } = subject;
+pub fn run(project: &CheckedProject, audit: &mut Audit) {
+    let CheckedProject { index, checks, files, .. } = project;
     if !audit.wants(&UNUSED_KEY)
         || audit.has_broken_files
         || !checks.has_all_code()
@@ -35,21 +35,21 @@ pub fn run(subject: &Subject, audit: &mut Audit) {
         return;
     }
     let mut places: BTreeMap<&str, Vec<Origin>> = BTreeMap::new();
-    for definition in tally
-        .definitions
-        .iter()
-        .filter(|definition| definition.is_own && definition.role != LayerRole::Packaged)
-    {
-        if let Some(key) =
-            tally.keys[definition.key].as_str().filter(|_| definition.value.origin.source.is_file())
+    for definition in &index.definitions {
+        let origin = definition.value.origin;
+        if definition.is_own
+            && definition.role != LayerRole::Packaged
+            && origin.source.is_file()
+            && let Some(key) = index.keys[definition.key].as_str()
         {
-            places.entry(key).or_default().push(definition.value.origin);
+            places.entry(key).or_default().push(origin);
         }
     }
     let key_count = places.len();
     places.retain(|key, _| checks.takes(key) == Taken::No);
-    let mentions = Mentions::of(subject, places.keys().copied());
+    let mentions = Mentions::of(project, places.keys().copied());
     places.retain(|key, _| !mentions.names(key) && !mentions.could_compute(key));
+    // If most keys look unused, the code that uses them is probably elsewhere.
     if places.len() * 2 > key_count {
         return;
     }

@@ -66,57 +66,50 @@ addresses, and paths on disk or in a secret store. In a file or directory for de
 `vagrant_credentials.yaml`) it is a note. The finding never shows the value.",
 };
 
+/// Runs the rules that look at one file at a time.
 pub fn as_written(
     files: &Snapshot,
     checks: &dyn Checks,
     data_files: &[DataFile],
     audit: &mut Audit,
 ) {
-    if [&DUPLICATE_KEY, &YAML_BOOLEAN, &YAML_NUMBER, &PLAINTEXT_SECRET]
-        .iter()
-        .any(|rule| audit.wants(rule))
-    {
-        audit.extend(
-            parallel::over(data_files)
-                .flat_map_iter(|file| read(files, checks, file))
-                .collect::<Vec<_>>(),
-        );
+    let rules = [&DUPLICATE_KEY, &YAML_BOOLEAN, &YAML_NUMBER, &PLAINTEXT_SECRET];
+    if rules.iter().any(|rule| audit.wants(rule)) {
+        let findings =
+            parallel::over(data_files).flat_map_iter(|file| check_file(files, checks, file));
+        audit.extend(findings.collect::<Vec<_>>());
     }
 }
 
-fn read(files: &Snapshot, checks: &dyn Checks, file: &DataFile) -> Vec<Finding> {
-    let bytes = || files.read(&file.path).ok().map(|contents| contents.bytes);
-    let document = match &file.form {
-        Form::Yaml => bytes().and_then(|bytes| Node::parse(&bytes)),
-        Form::Template => bytes().and_then(|bytes| {
-            Node::parse(without_jinja(&String::from_utf8_lossy(&bytes)).as_bytes())
-        }),
-        Form::Other(variables) => {
-            let mut findings = Vec::new();
-            variables.iter().for_each(|(key, value)| secrets_in(&key.text(), value, &mut findings));
-            return findings;
+fn check_file(files: &Snapshot, checks: &dyn Checks, file: &DataFile) -> Vec<Finding> {
+    if let Form::Other(variables) = &file.form {
+        let mut findings = Vec::new();
+        for (key, value) in variables {
+            find_secrets(&key.text(), value, &mut findings);
         }
+        return findings;
+    }
+    let Ok((bytes, source)) = files.bytes(&file.path) else { return Vec::new() };
+    let is_template = matches!(file.form, Form::Template);
+    let document = if is_template {
+        Node::parse(without_jinja(&String::from_utf8_lossy(&bytes)).as_bytes())
+    } else {
+        Node::parse(&bytes)
     };
     let Some(document) = &document else { return Vec::new() };
-    let has_branches = matches!(file.form, Form::Template);
-    let mut reader = Reader {
-        checks,
-        source: files.source(&file.path),
-        has_branches,
-        path: vec![],
-        findings: vec![],
-    };
-    reader.node(document, document.start.line);
-    reader.findings
+    let mut checker = YamlChecker { checks, source, is_template, path: vec![], findings: vec![] };
+    checker.node(document, document.start.line);
+    checker.findings
 }
 
-fn secrets_in(key: &str, value: &Value, findings: &mut Vec<Finding>) {
-    findings.extend(
-        is_credential(key, Surroundings::Neutral, value)
-            .then(|| plaintext_secret(key, value.origin)),
-    );
-    for (key, inner) in value.as_map().into_iter().flat_map(|map| map.iter()) {
-        secrets_in(&key.text(), inner, findings);
+fn find_secrets(key: &str, value: &Value, findings: &mut Vec<Finding>) {
+    if is_credential(key, Surroundings::Neutral, value) {
+        findings.push(plaintext_secret(key, value.origin));
+    }
+    if let Some(map) = value.as_map() {
+        for (key, inner) in map.iter() {
+            find_secrets(&key.text(), inner, findings);
+        }
     }
 }
 
@@ -124,32 +117,35 @@ fn plaintext_secret(key: &str, at: Origin) -> Finding {
     const THROWAWAY: [&str; 9] =
         ["dev", "dummy", "development", "vagrant", "test", "tests", "spec", "sample", "molecule"];
     let finding = PLAINTEXT_SECRET.finding(at, key, format!("{key} holds a secret in plain text"));
-    // A host's name may hold any word, so that only the start of a step counts.
+    // A host's name may hold any word, so only the first word of each name in the path counts.
     let is_throwaway =
         |step: &str| words(step).first().is_some_and(|word| THROWAWAY.contains(&word.as_str()));
     let is_minor = at.source.name().split('/').any(is_throwaway);
     Finding { is_minor, ..finding.with_fix("change it, and encrypt the new one") }
 }
 
-struct Reader<'a> {
+/// Walks one file's outline.
+struct YamlChecker<'a> {
     checks: &'a dyn Checks,
     source: Source,
-    /// Keys that stand side by side may never be rendered together.
-    has_branches: bool,
+    /// In a template, keys that stand side by side may never be rendered together.
+    is_template: bool,
     /// The keys above, as they are written.
     path: Vec<&'a str>,
     findings: Vec<Finding>,
 }
 
-impl<'a> Reader<'a> {
-    /// `key_line` is that of the nearest key above.
+impl<'a> YamlChecker<'a> {
+    /// `key_line` is the line of the nearest key above.
     fn node(&mut self, node: &'a Node, key_line: u32) {
         match &node.shape {
             Shape::Scalar(scalar) => self.value(scalar, node.start.line, key_line),
             Shape::Alias => {}
             Shape::List(items) => {
                 self.booleans_among_strings(items);
-                items.iter().for_each(|item| self.node(item, key_line));
+                for item in items {
+                    self.node(item, key_line);
+                }
             }
             Shape::Map(entries) => {
                 let mut seen = HashMap::with_capacity_and_hasher(entries.len(), Default::default());
@@ -163,38 +159,39 @@ impl<'a> Reader<'a> {
         }
     }
 
+    /// `seen` has the earlier keys of the same mapping.
     fn key(&mut self, node: &Node, seen: &mut HashMap<Key, Origin>) {
-        let Some((scalar, value)) =
-            node.scalar().and_then(|scalar| Some((scalar, self.typed(scalar)?)))
-        else {
-            return;
-        };
+        let Some(scalar) = node.scalar() else { return };
+        let Some(value) = self.typed(scalar) else { return };
         let at = self.source.line(node.start.line);
         if is_switch_word(scalar, &value) {
-            self.boolean(scalar, &value, at);
+            self.report_boolean(scalar, &value, at);
         }
-        self.number(scalar, &value, at, "");
-        match Key::from_value(&value)
-            .filter(|_| !self.has_branches && scalar.text != "<<")
-            .map(|key| seen.entry(key))
-        {
-            Some(Entry::Occupied(first)) => {
-                self.findings.push(duplicate_key(&self.key_path(), *first.get(), at))
+        self.check_number(scalar, &value, at, "");
+        if self.is_template || scalar.text == "<<" {
+            return;
+        }
+        let Some(key) = Key::from_value(&value) else { return };
+        match seen.entry(key) {
+            Entry::Occupied(first) => {
+                self.findings.push(duplicate_key(&self.key_path(), *first.get(), at));
             }
-            Some(Entry::Vacant(place)) => drop(place.insert(at)),
-            None => {}
+            Entry::Vacant(slot) => {
+                slot.insert(at);
+            }
         }
     }
 
     fn value(&mut self, scalar: &Scalar, line: u32, key_line: u32) {
         let Some(value) = self.typed(scalar) else { return };
-        let (key, at) = (self.path.last().copied().unwrap_or_default(), self.source.line(line));
+        let key = self.path.last().copied().unwrap_or_default();
+        let at = self.source.line(line);
         if is_switch_word(scalar, &value)
             && ends_in(key, &["country", "lang", "language", "locale"])
         {
-            self.boolean(scalar, &value, at);
+            self.report_boolean(scalar, &value, at);
         }
-        self.number(scalar, &value, at, key);
+        self.check_number(scalar, &value, at, key);
         let surroundings = match self.path[..] {
             [.., above, _] if ends_in(above, &["passwords", "tokens", "apikeys"]) => {
                 Surroundings::Credentials
@@ -206,75 +203,87 @@ impl<'a> Reader<'a> {
         }
     }
 
+    /// Reports the switch words of a list whose other items are all strings.
     fn booleans_among_strings(&mut self, items: &[Node]) {
+        // Most lists have none, and are spared the typing of their items.
         if !items.iter().filter_map(Node::scalar).any(|scalar| could_be_switch_word(&scalar.text)) {
             return;
         }
-        let typed = items.iter().map(|item| {
-            item.scalar().and_then(|scalar| Some((item, scalar, self.checks.typed(scalar)?)))
-        });
-        let Some(typed) = typed.collect::<Option<Vec<_>>>() else { return };
-        let (switches, others): (Vec<_>, Vec<_>) =
-            typed.iter().partition(|(_, scalar, value)| is_switch_word(scalar, value));
-        if !others.is_empty() && others.iter().all(|(_, _, value)| value.as_str().is_some()) {
-            switches.iter().for_each(|(item, scalar, value)| {
-                self.boolean(scalar, value, self.source.line(item.start.line))
-            });
+        let mut switches = Vec::new();
+        for item in items {
+            let Some(scalar) = item.scalar() else { return };
+            let Some(value) = self.checks.typed(scalar) else { return };
+            if is_switch_word(scalar, &value) {
+                switches.push((scalar, value, self.source.line(item.start.line)));
+            } else if value.as_str().is_none() {
+                return;
+            }
+        }
+        if switches.len() < items.len() {
+            for (scalar, value, at) in switches {
+                self.report_boolean(scalar, &value, at);
+            }
         }
     }
 
-    fn boolean(&mut self, scalar: &Scalar, value: &Value, at: Origin) {
-        let (key, read) = (self.key_path(), inline(value, Secrets::Masked));
+    fn report_boolean(&mut self, scalar: &Scalar, value: &Value, at: Origin) {
+        let key = self.key_path();
+        let read = inline(value, Secrets::Masked);
         let problem = format!("{} in {key} is read as the boolean {read}", scalar.text);
         self.findings.push(YAML_BOOLEAN.finding(at, key, problem).with_fix("quote it"));
     }
 
-    fn number(&mut self, scalar: &Scalar, value: &Value, at: Origin, key: &str) {
-        if !is_bare(scalar)
-            || !matches!(value.kind, Kind::Int(_) | Kind::BigInt(_) | Kind::Float(_))
-        {
-            return;
-        }
-        let digits = scalar.text.trim_start_matches(['-', '+']);
-        let has_leading_zero = matches!(digits.as_bytes(), [b'0', b'0'..=b'9', ..]);
-        let how = match value.kind {
-            _ if digits == "00" => return,
-            _ if digits.contains(':') => "in base 60",
-            _ if has_leading_zero
-                && self.checks.accepts_octal_modes()
-                && ends_in(key, &["mode", "umask"]) =>
-            {
-                return;
-            }
-            Kind::Int(number)
-                if has_leading_zero && digits.parse() != Ok(number.unsigned_abs()) =>
-            {
-                "in octal"
-            }
-            _ if has_leading_zero => "without its leading zero",
-            Kind::Float(number)
-                if digits.ends_with('0')
-                    && float_text(number) != scalar.text.as_str()
-                    && ends_in(key, &["version", "release", "tag", "ensure"]) =>
-            {
-                "without its last zero"
-            }
-            _ => return,
-        };
+    /// `key` is the key that holds the scalar, and empty if the scalar is a key itself.
+    fn check_number(&mut self, scalar: &Scalar, value: &Value, at: Origin, key: &str) {
+        let Some(how) = self.how_number_changes(scalar, value, key) else { return };
         let path = self.key_path();
-        let problem = match self.path.iter().any(|key| may_name_credential(key)) {
-            true => format!("the value of {path} is read as a number, {how}"),
-            false => format!(
-                "{} in {path} is read as {}, {how}",
-                scalar.text,
-                inline(value, Secrets::Masked)
-            ),
+        let problem = if self.path.iter().any(|key| may_name_credential(key)) {
+            // A finding must not quote what may be a password.
+            format!("the value of {path} is read as a number, {how}")
+        } else {
+            let read = inline(value, Secrets::Masked);
+            format!("{} in {path} is read as {read}, {how}", scalar.text)
         };
         self.findings.push(YAML_NUMBER.finding(at, path, problem).with_fix("quote it"));
     }
 
+    /// How YAML reads an unquoted number, if that is not as it was probably meant.
+    fn how_number_changes(
+        &self,
+        scalar: &Scalar,
+        value: &Value,
+        key: &str,
+    ) -> Option<&'static str> {
+        if !is_bare(scalar)
+            || !matches!(value.kind, Kind::Int(_) | Kind::BigInt(_) | Kind::Float(_))
+        {
+            return None;
+        }
+        let digits = scalar.text.trim_start_matches(['-', '+']);
+        if digits.contains(':') {
+            return Some("in base 60");
+        }
+        if let [b'0', b'0'..=b'9', ..] = digits.as_bytes() {
+            let is_file_mode =
+                self.checks.accepts_octal_modes() && ends_in(key, &["mode", "umask"]);
+            return match value.kind {
+                _ if digits == "00" || is_file_mode => None,
+                Kind::Int(number) if digits.parse() != Ok(number.unsigned_abs()) => {
+                    Some("in octal")
+                }
+                _ => Some("without its leading zero"),
+            };
+        }
+        let Kind::Float(number) = value.kind else { return None };
+        let is_shortened_version = digits.ends_with('0')
+            && float_text(number) != scalar.text.as_str()
+            && ends_in(key, &["version", "release", "tag", "ensure"]);
+        is_shortened_version.then_some("without its last zero")
+    }
+
+    /// The scalar as the tool types it, unless a template computes a part of it.
     fn typed(&self, scalar: &Scalar) -> Option<Value> {
-        self.checks.typed(scalar).filter(|_| !self.has_branches || !scalar.text.contains(COMPUTED))
+        self.checks.typed(scalar).filter(|_| !self.is_template || !scalar.text.contains(COMPUTED))
     }
 
     fn key_path(&self) -> String {
@@ -282,6 +291,7 @@ impl<'a> Reader<'a> {
     }
 }
 
+/// Whether the scalar has neither quotes nor a tag, so that YAML guesses its type.
 fn is_bare(scalar: &Scalar) -> bool {
     scalar.is_plain && scalar.properties.tag.is_none()
 }
@@ -290,6 +300,7 @@ fn could_be_switch_word(text: &str) -> bool {
     ["yes", "no", "on", "off"].iter().any(|word| text.eq_ignore_ascii_case(word))
 }
 
+/// Whether the scalar is a `yes`, `no`, `on` or `off` that is read as a boolean.
 fn is_switch_word(scalar: &Scalar, value: &Value) -> bool {
     value.as_bool().is_some() && is_bare(scalar) && could_be_switch_word(&scalar.text)
 }

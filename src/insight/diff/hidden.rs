@@ -1,31 +1,32 @@
-//! The changes that the nodes' data does not show: those under another reading, and in unlisted
-//! files.
+//! The changes that the nodes' data does not show: those in a `DataVariant`, and those in an
+//! `UnlistedFile`.
 
 use indexmap::IndexSet;
 
-use super::{NodePair, Question};
+use super::{NodePair, Question, Sides};
 use crate::diagnostic::Result;
-use crate::fleet::{Cx, DataVariant, Fleet, NodeId, UnlistedFile};
+use crate::fleet::{Cx, DataVariant, Fleet, Lookup, NodeId, UnlistedFile};
 use crate::insight::leaves::{Comparer, Difference, differences};
 use crate::value::{Key, Map, OrderedMap};
 
-pub struct Beyond<'a> {
+pub struct HiddenChanges<'a> {
     question: Question<'a>,
-    /// Those that both sides have, the old one first.
-    readings: Vec<[Box<dyn DataVariant + 'a>; 2]>,
+    /// The variants that both sides have.
+    variants: Vec<Sides<Box<dyn DataVariant + 'a>>>,
     /// The top-level keys whose definition in an unlisted file is edited.
     edited_keys: IndexSet<Key>,
     comparer: Comparer,
 }
 
-impl<'a> Beyond<'a> {
-    /// An edited file whose readers are not known is a gap at once.
+impl<'a> HiddenChanges<'a> {
+    /// Finds what is edited. If it is not known which nodes read an edited file, that is a gap in
+    /// `cx`.
     pub fn new(question: Question<'a>, cx: &mut Cx) -> Self {
-        let mut old_readings = question.old.data_variants();
-        let mut readings = Vec::new();
+        let mut old_variants = question.old.data_variants();
+        let mut variants = Vec::new();
         for new in question.new.data_variants() {
-            if let Some(index) = old_readings.iter().position(|old| old.name() == new.name()) {
-                readings.push([old_readings.swap_remove(index), new]);
+            if let Some(index) = old_variants.iter().position(|old| old.name() == new.name()) {
+                variants.push(Sides { old: old_variants.swap_remove(index), new });
             }
         }
 
@@ -48,7 +49,7 @@ impl<'a> Beyond<'a> {
                 }
             }
         }
-        Self { question, readings, edited_keys, comparer: Comparer::default() }
+        Self { question, variants, edited_keys, comparer: Comparer::default() }
     }
 
     /// Adds what else changes on a node to `found`, which holds the differences of its data.
@@ -62,7 +63,7 @@ impl<'a> Beyond<'a> {
             });
             found.extend(differences(&before.into(), &after.into()));
         }
-        for [old, new] in &self.readings {
+        for Sides { old, new } in &self.variants {
             let mut others = self.comparer.differences(&old.data(pair.old)?, &new.data(pair.new)?);
             let is_covered = |key: &str| old.covers(key) && new.covers(key);
             others.retain(|other| {
@@ -74,6 +75,7 @@ impl<'a> Beyond<'a> {
                 listed_paths.iter().map(|path| path.root()).collect();
             for other in others.into_iter().filter(|other| !listed_paths.contains(&other.path)) {
                 match new.doubt(other.path.root()) {
+                    // The key is reported as changed anyway, so the doubt hides nothing.
                     Some(_) if listed_keys.contains(other.path.root()) => {}
                     Some(doubt) => cx.gap(doubt),
                     None => found.push(other),
@@ -83,12 +85,15 @@ impl<'a> Beyond<'a> {
         Ok(())
     }
 
-    /// A key that fails is a gap, as it is in a node's data.
+    /// Looks up each edited key. One that fails is a gap, as it is in a node's data.
     fn edited_values(&self, fleet: &dyn Fleet, node: NodeId, cx: &mut Cx) -> Map {
         let mut values = Map::default();
         for key in &self.edited_keys {
             match fleet.lookup(node, &key.text(), cx) {
-                Ok(found) => values.extend(found.value.map(|value| (key.clone(), value))),
+                Ok(Lookup { value: Some(value), .. }) => {
+                    values.insert(key.clone(), value);
+                }
+                Ok(_) => {}
                 Err(error) => cx.gap(error),
             }
         }
