@@ -209,7 +209,7 @@ impl VarsDir {
                 _ if !self.inner_endings.iter().any(|known| known == ending) => {}
                 Kind::File => found.files.push(loader.variables(&path)?),
                 Kind::Dangling => {
-                    found.dangling.push(dangling_link_warning(loader.files().source(&path)))
+                    found.dangling.push(dangling_link_warning(loader.files().source(&path)));
                 }
                 _ => {}
             }

@@ -6,6 +6,7 @@ use super::PatternResult;
 use crate::ansible::inventory::pattern::{self, PatternTerm};
 use crate::ansible::inventory::{GroupId, Inventory};
 use crate::ansible::model::Model;
+use crate::ansible::playbook::Playbook;
 use crate::diagnostic::Diagnostic;
 use crate::fleet::{Cx, NodeId, PatternError, Selection};
 
@@ -39,7 +40,7 @@ pub fn select(model: &Model, pattern: &str, cx: &mut Cx) -> PatternResult<Select
 /// Returns the listed hosts, and the implicit localhost if a chosen play targets it.
 pub fn everyone(model: &Model) -> Vec<NodeId> {
     let inventory = model.inventory();
-    let targeted = model.playbook().into_iter().flat_map(|playbook| playbook.hosts()).copied();
+    let targeted = model.playbook().into_iter().flat_map(Playbook::hosts).copied();
     inventory.listed_hosts().chain(targeted.filter(|node| inventory.is_implicit(*node))).collect()
 }
 

@@ -62,7 +62,7 @@ impl PlayVariables for ActivePlay<'_> {
         match tier {
             Tier::RoleDefaults | Tier::RoleVars => self.play.roles.fold(tier, fold),
             Tier::PlayVars => {
-                fold.replacing_files(&LayerPosition::of(tier), &self.play.variables)?
+                fold.replacing_files(&LayerPosition::of(tier), &self.play.variables)?;
             }
             Tier::VarsFiles => self.fold_vars_files(node, fold)?,
             _ => {}

@@ -5,9 +5,10 @@ use super::scope::Scope;
 use super::versions;
 use crate::jinja::{self, Args, Error, Object, Result, common, fail};
 
+/// Applies a test, or returns `None` if Ansible has none of this name.
 pub fn test(scope: &mut Scope, name: &str, subject: &Object, args: &Args) -> Option<Result<bool>> {
     let other = || args.bind(["other"])?[0].required();
-    let says = |key| subject.dict()?.get_str(key).map_or(Ok(false), |flag| flag.is_true());
+    let result_says = |key| subject.dict()?.get_str(key).map_or(Ok(false), |flag| flag.is_true());
     let truths = || subject.items()?.iter().map(Object::is_true).collect::<Result<Vec<_>>>();
     let is_within = |a: &Object, b: &Object| Ok(common::difference(a, b)?.is_empty());
     Some(match name {
@@ -23,11 +24,13 @@ pub fn test(scope: &mut Scope, name: &str, subject: &Object, args: &Args) -> Opt
         "nan" | "isnan" => {
             subject.open().map(|value| matches!(value, Object::Float(number) if number.is_nan()))
         }
-        "failed" | "failure" => says("failed"),
-        "succeeded" | "success" | "successful" => says("failed").map(|has_failed| !has_failed),
-        "skipped" | "skip" => says("skipped"),
-        "unreachable" => says("unreachable"),
-        "reachable" => says("unreachable").map(|is_unreachable| !is_unreachable),
+        "failed" | "failure" => result_says("failed"),
+        "succeeded" | "success" | "successful" => {
+            result_says("failed").map(|has_failed| !has_failed)
+        }
+        "skipped" | "skip" => result_says("skipped"),
+        "unreachable" => result_says("unreachable"),
+        "reachable" => result_says("unreachable").map(|is_unreachable| !is_unreachable),
         "abs" | "is_abs" => subject.str().map(|path| path.starts_with('/')),
         "uri" | "url" | "urn" => urls::test(name, subject, args),
         "exists" | "file" | "is_file" | "directory" | "is_dir" => is_on_disk(scope, name, subject),
@@ -36,11 +39,12 @@ pub fn test(scope: &mut Scope, name: &str, subject: &Object, args: &Args) -> Opt
 }
 
 fn matches(test: &str, subject: &Object, args: &Args) -> Result<bool> {
-    let [pattern, ignore_case, multiline, how] =
+    let [pattern, ignore_case, multiline, match_type] =
         args.bind(["pattern", "ignorecase", "multiline", "match_type"])?;
-    let (pattern, text) =
-        (filters::text::pattern(pattern, ignore_case, multiline)?, subject.text()?);
-    let found = match if test == "regex" { how.str("search")? } else { test } {
+    let pattern = filters::text::pattern(pattern, ignore_case, multiline)?;
+    let text = subject.text()?;
+    let match_type = if test == "regex" { match_type.str("search")? } else { test };
+    let found = match match_type {
         "match" => pattern.match_start(&text)?,
         "search" => pattern.search(&text)?,
         "fullmatch" => pattern.full_match(&text)?,

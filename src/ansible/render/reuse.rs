@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::cache::{CompiledTemplate, SharedResult};
 use super::results::Rendered;
 use super::scope::{Scope, ScopeKind, TemplateString};
+use crate::ansible::variables::PlayVariables;
 use crate::jinja::Cost;
 use crate::value::Value;
 
@@ -49,7 +50,7 @@ impl Scope<'_> {
     }
 
     pub fn play_number(&self) -> Option<usize> {
-        self.play.map(|play| play.number())
+        self.play.map(PlayVariables::number)
     }
 
     fn agrees_with(&mut self, result: &SharedResult) -> bool {

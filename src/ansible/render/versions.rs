@@ -11,12 +11,14 @@ pub fn test(subject: &Object, args: &Args) -> Result<bool> {
     if !subject.is_true()? || !other.is_true()? {
         return fail("a version cannot be empty");
     }
-    let (a, b) = (subject.text()?, other.text()?);
-    let order = match kind.str(if strict.flag(false)? { "strict" } else { "loose" })? {
-        "loose" => compare(&loose(&a), &loose(&b))?,
-        "strict" => strict_version(&a)?.cmp(&strict_version(&b)?),
-        "semver" | "semantic" => semantic(&a)?.cmp(&semantic(&b)?),
-        "pep440" => release(&a)?.cmp(&release(&b)?),
+    let left = subject.text()?;
+    let right = other.text()?;
+    let default_kind = if strict.flag(false)? { "strict" } else { "loose" };
+    let order = match kind.str(default_kind)? {
+        "loose" => compare(&loose(&left), &loose(&right))?,
+        "strict" => strict_version(&left)?.cmp(&strict_version(&right)?),
+        "semver" | "semantic" => semantic(&left)?.cmp(&semantic(&right)?),
+        "pep440" => release(&left)?.cmp(&release(&right)?),
         other => return fail(format!("{other} is no type of version")),
     };
     let holds: fn(Ordering) -> bool = match operator.str("eq")? {
@@ -31,8 +33,8 @@ pub fn test(subject: &Object, args: &Args) -> Result<bool> {
     Ok(holds(order))
 }
 
-/// Runs of digits, of small letters and of anything else, without the dots. A number and a word
-/// cannot be compared.
+/// Splits a version as Python's `LooseVersion` does: into runs of digits, of small letters and of
+/// anything else, without the dots. A number and a word cannot be compared.
 fn loose(text: &str) -> Object {
     let class = |byte: &u8| (byte.is_ascii_digit(), byte.is_ascii_lowercase());
     let runs =
@@ -50,12 +52,14 @@ fn numbers(text: &str) -> Option<Vec<u64>> {
     text.split('.').map(number).collect()
 }
 
-/// `1.2`, `1.2.3` or `1.2b3`; a release comes after its previews.
+/// Returns the sort key of `1.2`, `1.2.3` or `1.2b3`.
 fn strict_version(text: &str) -> Result<impl Ord + use<>> {
     let (core, preview) = text.split_at(text.find(['a', 'b']).unwrap_or(text.len()));
-    let preview = preview
-        .split_at_checked(1)
-        .map_or(Some(("z".to_owned(), 0)), |(kind, n)| Some((kind.to_owned(), number(n)?)));
+    let preview = match preview.split_at_checked(1) {
+        Some((letter, digits)) => number(digits).map(|number| (letter.to_owned(), number)),
+        // `z` sorts after `a` and `b`, as a release comes after its previews.
+        None => Some(("z".to_owned(), 0)),
+    };
     match (numbers(core).as_deref(), preview) {
         (Some(&[major, minor]), Some(preview)) => Ok(([major, minor, 0], preview)),
         (Some(&[major, minor, patch]), Some(preview)) => Ok(([major, minor, patch], preview)),
@@ -63,6 +67,7 @@ fn strict_version(text: &str) -> Result<impl Ord + use<>> {
     }
 }
 
+/// Returns the sort key of a semantic version.
 fn semantic(text: &str) -> Result<impl Ord + use<>> {
     let version = text.split('+').next().unwrap_or(text);
     let (core, preview) = version.split_once('-').unwrap_or((version, ""));
@@ -78,6 +83,7 @@ fn semantic(text: &str) -> Result<impl Ord + use<>> {
 fn release(text: &str) -> Result<Vec<u64>> {
     let unsupported = || Error::unknown("pep440 versions are supported only with plain numbers");
     let mut numbers = numbers(text.trim_start_matches('v')).ok_or_else(unsupported)?;
+    // `1.0` and `1` are the same release.
     while numbers.pop_if(|number| *number == 0).is_some() {}
     Ok(numbers)
 }

@@ -104,7 +104,7 @@ impl Checks for AnsibleChecks<'_> {
             self.entries().iter().filter_map(|entry| self.fault_of(entry)).cloned().collect();
         let of_roles = parallel::over(self.role_files())
             .filter_map(|path| self.project.loader().document(path).err());
-        faults.par_extend(of_roles.filter(|fault| fault.is_failure()));
+        faults.par_extend(of_roles.filter(Diagnostic::is_failure));
         faults
     }
 

@@ -30,9 +30,9 @@ fn project() -> Sandbox {
             "#!/bin/sh\ntouch ~/plugin; echo '{\"_meta\": {\"hostvars\": {}}}'\n",
         ),
     ]);
-    ["inventory/2-script", "password.sh", "bin/ansible-inventory"]
-        .iter()
-        .for_each(|path| sandbox.make_executable(path));
+    for path in ["inventory/2-script", "password.sh", "bin/ansible-inventory"] {
+        sandbox.make_executable(path);
+    }
     sandbox.commit();
     sandbox
 }
@@ -42,7 +42,7 @@ fn run(sandbox: &Sandbox, line: &str) -> Run {
     Run::of(sandbox.command(PROGRAM).args(line.split(' ')).env("PATH", path))
 }
 
-fn have_run(sandbox: &Sandbox) -> Vec<&'static str> {
+fn programs_that_ran(sandbox: &Sandbox) -> Vec<&'static str> {
     PROGRAMS.into_iter().filter(|name| sandbox.home.join(name).exists()).collect()
 }
 
@@ -54,9 +54,9 @@ fn no_command_runs_a_program_unasked() {
     for line in lines.split(',') {
         let run = run(&sandbox, &format!("{line} --allow-net --reveal"));
         assert!(
-            run.code != 2 && have_run(&sandbox).is_empty(),
+            run.code != 2 && programs_that_ran(&sandbox).is_empty(),
             "{line}: {:?} {run:?}",
-            have_run(&sandbox)
+            programs_that_ran(&sandbox)
         );
     }
     let refused = run(&sandbox, "vars a --verbose");
@@ -70,6 +70,6 @@ fn no_command_runs_a_program_unasked() {
 fn with_consent_each_runs_and_still_nothing_is_written() {
     let sandbox = project();
     let run = run(&sandbox, "vars a --allow-exec");
-    assert_eq!(have_run(&sandbox), PROGRAMS, "{run:?}");
+    assert_eq!(programs_that_ran(&sandbox), PROGRAMS, "{run:?}");
     assert!(!sandbox.root.join("made").exists());
 }

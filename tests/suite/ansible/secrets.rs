@@ -11,6 +11,7 @@ use crate::sandbox::Sandbox;
 const WORD: &str = "zebra";
 pub const PASSWORD: &str = "zebra-opens";
 
+/// Templates that use a secret or fail on it. `S` stands for the secret's name.
 const USES: &str = r#"
 - "{{ S }}"
 - "a{{ S | upper }}b"
@@ -49,7 +50,8 @@ const USES: &str = r#"
 "#;
 
 pub fn encrypted(text: &str) -> String {
-    let (salt, mut keys) = ([7; 32], [0; 80]);
+    let salt = [7; 32];
+    let mut keys = [0; 80];
     pbkdf2::pbkdf2_hmac::<Sha256>(PASSWORD.as_bytes(), &salt, 10_000, &mut keys);
     let padding = 16 - text.len() % 16;
     let mut bytes = [text.as_bytes(), &vec![padding as u8; padding]].concat();
@@ -65,6 +67,7 @@ pub fn encrypted(text: &str) -> String {
     format!("$ANSIBLE_VAULT;1.1;AES256\n{}\n", hex::encode(body))
 }
 
+/// Returns a line of YAML that sets the key to a `!vault` value.
 pub fn inline(key: &str, text: &str) -> String {
     format!("{key}: !vault |\n  {}\n", encrypted(text).trim_end().replace('\n', "\n  "))
 }
@@ -86,7 +89,7 @@ fn project() -> Sandbox {
     sandbox
 }
 
-/// What the commands print, none of which may have a secret in it.
+/// Runs the commands, asserts that none prints a secret, and returns all that they print.
 fn said(sandbox: &Sandbox, lines: impl IntoIterator<Item = String>) -> String {
     let outputs = lines.into_iter().map(|line| {
         let run = sandbox.run(&format!("API_TOKEN=zebra-environment {line}"));

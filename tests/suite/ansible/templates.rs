@@ -67,3 +67,17 @@ fn renders_like_2_22() {
 fn renders_like_2_18() {
     renders_like("2.18");
 }
+
+/// The numbers are those that Python's `random.Random(seed).randrange` draws.
+#[test]
+fn a_seed_draws_what_python_draws_up_to_the_longest_that_is_supported() {
+    let variables = "\
+wide: '{{ (10 ** 30) | random(seed=0) | string }}'
+longest: \"{{ (10 ** 12) | random(seed='a' * 2432) }}\"
+too_long: \"{{ (10 ** 12) | random(seed='a' * 2433) }}\"
+";
+    let sandbox = Sandbox::new(&[("hosts", "a\n"), ("group_vars/all.yml", variables)]);
+    assert_eq!(sandbox.json("get a wide --render"), "198441737587687207744109680147");
+    assert_eq!(sandbox.json("get a longest --render"), 140_000_529_582_u64);
+    assert_eq!(sandbox.run("get a too_long --render").code, 3);
+}

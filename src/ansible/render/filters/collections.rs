@@ -23,12 +23,13 @@ pub fn named(name: &str) -> Option<Filter> {
         "product" => |subject, args| {
             product(&with_subject(subject, args), args.keyword("repeat").size(1)?).map(Object::from)
         },
-        "permutations" => |subject, args| arrangements(subject, args, true),
-        "combinations" => |subject, args| arrangements(subject, args, false),
+        "permutations" => |subject, args| arrangements(subject, args, Arrangement::Permutations),
+        "combinations" => |subject, args| arrangements(subject, args, Arrangement::Combinations),
         _ => return None,
     })
 }
 
+/// Returns the subject followed by the positional arguments.
 fn with_subject(subject: &Object, args: &Args) -> Vec<Object> {
     [subject].into_iter().chain(&args.positional).cloned().collect()
 }
@@ -41,10 +42,13 @@ fn flattened(list: &Object, levels: usize, skips_nulls: bool) -> Result<Vec<Obje
             Ok((Object::Str(text), _))
                 if skips_nulls && matches!(text.as_str(), "None" | "null") => {}
             Ok((Object::List(_), _)) if levels > 0 => {
-                flat.extend(jinja::nested(|| flattened(&item, levels - 1, skips_nulls))?)
+                flat.extend(jinja::nested(|| flattened(&item, levels - 1, skips_nulls))?);
             }
             // An encrypted value is a string.
-            Ok(_) | Err(Error::Encrypted) => flat.push(item.is_defined_or_fail().map(|()| item)?),
+            Ok(_) | Err(Error::Encrypted) => {
+                item.is_defined_or_fail()?;
+                flat.push(item);
+            }
             Err(error) => return Err(error),
         }
     }
@@ -52,22 +56,26 @@ fn flattened(list: &Object, levels: usize, skips_nulls: bool) -> Result<Vec<Obje
 }
 
 fn combine(subject: &Object, args: &Args) -> Result<Object> {
+    // The positional arguments are dictionaries, so the options are bound without them.
     let named = Args { positional: Vec::new(), named: args.named.clone() };
     let [recursive, lists] = named.bind(["recursive", "list_merge"])?;
-    let merging = Merging { is_recursive: recursive.flag(false)?, lists: lists.str("replace")? };
+    let options =
+        CombineOptions { is_recursive: recursive.flag(false)?, lists: lists.str("replace")? };
     let mut strongest_first =
         flattened(&with_subject(subject, args).into(), 1, true)?.into_iter().rev();
     let strongest = strongest_first.next().unwrap_or_else(|| Dict::default().into());
-    strongest_first.try_fold(strongest, |strong, weak| merging.dictionaries(&weak, &strong))
+    strongest_first.try_fold(strongest, |strong, weak| options.merge_dictionaries(&weak, &strong))
 }
 
-struct Merging<'a> {
+struct CombineOptions<'a> {
     is_recursive: bool,
+    /// `list_merge`
     lists: &'a str,
 }
 
-impl Merging<'_> {
-    fn dictionaries(&self, weak: &Object, strong: &Object) -> Result<Object> {
+impl CombineOptions<'_> {
+    /// This follows Ansible's `merge_hash`.
+    fn merge_dictionaries(&self, weak: &Object, strong: &Object) -> Result<Object> {
         let is_plain = !self.is_recursive && self.lists == "replace";
         // Ansible takes equal dictionaries for one, so that their lists are not joined.
         if self.lists != "replace" && jinja::equal(weak, strong)? {
@@ -77,7 +85,7 @@ impl Merging<'_> {
         jinja::steps(merged.len())?;
         for (key, value) in strong.dict()?.entries() {
             let value = match merged.get(&key).filter(|_| !is_plain) {
-                Some(old) => jinja::derive(|| jinja::nested(|| self.values(&old, &value)))?,
+                Some(old) => jinja::derive(|| jinja::nested(|| self.merge_values(&old, &value)))?,
                 None => value,
             };
             merged.insert(key, value);
@@ -85,7 +93,7 @@ impl Merging<'_> {
         Ok(merged.into())
     }
 
-    fn values(&self, weak: &Object, strong: &Object) -> Result<Object> {
+    fn merge_values(&self, weak: &Object, strong: &Object) -> Result<Object> {
         if !matches!(strong.peek()?.0, Object::Dict(_) | Object::List(_))
             || matches!(weak.peek(), Err(Error::Encrypted))
         {
@@ -93,10 +101,12 @@ impl Merging<'_> {
         }
         match (weak.peek()?.0, strong.peek()?.0) {
             (Object::Dict(_), Object::Dict(_)) if self.is_recursive => {
-                self.dictionaries(weak, strong)
+                self.merge_dictionaries(weak, strong)
             }
             (Object::List(_), Object::List(_)) if self.lists != "replace" => {
-                let (mut old, new) = (weak.items()?, strong.items()?);
+                let mut old = weak.items()?;
+                let new = strong.items()?;
+                // `_rp` stands for "remove present".
                 if self.lists.ends_with("_rp") {
                     old = kept(old, |item| Ok(!jinja::contains(strong, item)?))?;
                 }
@@ -114,7 +124,8 @@ impl Merging<'_> {
 
 pub fn to_items(subject: &Object, args: &Args) -> Result<Object> {
     let [key_name, value_name] = args.bind(["key_name", "value_name"])?;
-    let (key_name, value_name) = (key_name.or("key").key()?, value_name.or("value").key()?);
+    let key_name = key_name.or("key").key()?;
+    let value_name = value_name.or("value").key()?;
     jinja::steps(subject.length()?)?;
     let entries = subject.dict()?.entries().into_iter();
     Ok(entries
@@ -136,22 +147,23 @@ fn member(holder: &Object, key: &Object) -> Result<Object> {
 
 fn from_items(subject: &Object, args: &Args) -> Result<Object> {
     let [key_name, value_name] = args.bind(["key_name", "value_name"])?;
-    let (key_name, value_name) = (key_name.or("key"), value_name.or("value"));
+    let key_name = key_name.or("key");
+    let value_name = value_name.or("value");
     let entry = |item: &Object| Ok((member(item, &key_name)?.key()?, member(item, &value_name)?));
-    subject
-        .list()
-        .and_then(|_| subject.items())?
-        .iter()
-        .map(entry)
-        .collect::<Result<Dict>>()
-        .map(Object::Dict)
+    items_of_list(subject)?.iter().map(entry).collect::<Result<Dict>>().map(Object::Dict)
 }
 
-/// A list's items, or a dictionary's values.
+/// Returns the items of a list, and fails for anything else that could be iterated.
+fn items_of_list(subject: &Object) -> Result<Vec<Object>> {
+    subject.list()?;
+    subject.items()
+}
+
+/// Returns a list's items, or a dictionary's values.
 fn records(subject: &Object) -> Result<Vec<Object>> {
     match subject.open()? {
         Object::Dict(dict) => Ok(dict.entries().into_iter().map(|(_, value)| value).collect()),
-        other => other.list().and_then(|_| other.items()),
+        other => items_of_list(other),
     }
 }
 
@@ -170,7 +182,7 @@ pub fn subelements(subject: &Object, args: &Args) -> Result<Object> {
             }
             inner = member(&inner, step)?;
         }
-        let members = inner.list().and_then(|_| inner.items())?;
+        let members = items_of_list(&inner)?;
         pairs.extend(members.into_iter().map(|member| Object::tuple(vec![record.clone(), member])));
     }
     Ok(pairs.into())
@@ -189,11 +201,14 @@ fn rekey(subject: &Object, args: &Args) -> Result<Object> {
     Ok(rekeyed.into())
 }
 
-/// As long as the shortest list; with a `filling`, as the longest.
+/// Returns as many tuples as the shortest list has items, or with a `filling` as the longest has.
 pub fn zip(lists: &[Object], filling: Option<Object>) -> Result<Vec<Object>> {
     let lists = lists.iter().map(Object::items).collect::<Result<Vec<_>>>()?;
     let lengths = lists.iter().map(Vec::len);
-    let length = if filling.is_some() { lengths.max() } else { lengths.min() }.unwrap_or(0);
+    let length = match filling {
+        Some(_) => lengths.max().unwrap_or(0),
+        None => lengths.min().unwrap_or(0),
+    };
     jinja::steps(length.saturating_mul(lists.len()))?;
     let row = |at| {
         Object::tuple(
@@ -203,7 +218,7 @@ pub fn zip(lists: &[Object], filling: Option<Object>) -> Result<Vec<Object>> {
     Ok((0..length).map(row).collect())
 }
 
-/// Each row, with each of the positions that `next` allows after it.
+/// Extends each row of positions by each of the positions that `next` allows after it.
 fn grown(rows: Vec<Vec<usize>>, next: impl Fn(&[usize]) -> Vec<usize>) -> Result<Vec<Vec<usize>>> {
     let mut longer = Vec::new();
     jinja::step()?;
@@ -217,9 +232,10 @@ fn grown(rows: Vec<Vec<usize>>, next: impl Fn(&[usize]) -> Vec<usize>) -> Result
 
 pub fn product(lists: &[Object], repeats: usize) -> Result<Vec<Object>> {
     let lists = lists.iter().map(Object::items).collect::<Result<Vec<_>>>()?;
-    let mut factors = lists.iter().cycle().take(lists.len().saturating_mul(repeats));
-    let rows = factors
-        .try_fold(vec![Vec::new()], |rows, list| grown(rows, |_| (0..list.len()).collect()))?;
+    let mut rows = vec![Vec::new()];
+    for list in lists.iter().cycle().take(lists.len().saturating_mul(repeats)) {
+        rows = grown(rows, |_| (0..list.len()).collect())?;
+    }
     let tuple = |row: Vec<usize>| {
         Object::tuple(
             row.into_iter().zip(lists.iter().cycle()).map(|(at, list)| list[at].clone()).collect(),
@@ -228,14 +244,26 @@ pub fn product(lists: &[Object], repeats: usize) -> Result<Vec<Object>> {
     Ok(rows.into_iter().map(tuple).collect())
 }
 
-fn arrangements(subject: &Object, args: &Args, is_ordered: bool) -> Result<Object> {
+#[derive(Clone, Copy)]
+enum Arrangement {
+    Permutations,
+    Combinations,
+}
+
+fn arrangements(subject: &Object, args: &Args, arrangement: Arrangement) -> Result<Object> {
     let items = subject.items()?;
     let next = |row: &[usize]| {
-        let first = if is_ordered { 0 } else { row.last().map_or(0, |last| last + 1) };
+        let first = match arrangement {
+            Arrangement::Permutations => 0,
+            Arrangement::Combinations => row.last().map_or(0, |last| last + 1),
+        };
         (first..items.len()).filter(|at| !row.contains(at)).collect()
     };
-    let rows = (0..args.bind(["r"])?[0].size(items.len())?)
-        .try_fold(vec![Vec::new()], |rows, _| grown(rows, next))?;
+    let [length] = args.bind(["r"])?;
+    let mut rows = vec![Vec::new()];
+    for _ in 0..length.size(items.len())? {
+        rows = grown(rows, next)?;
+    }
     Ok(rows
         .into_iter()
         .map(|row| Object::tuple(row.into_iter().map(|at| items[at].clone()).collect()))

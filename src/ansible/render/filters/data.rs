@@ -16,11 +16,8 @@ pub fn named(name: &str) -> Option<Filter> {
             to_yaml(subject, args, yaml::Style { flow: None, ..yaml::Style::default() })
         },
         "to_nice_yaml" => |subject, args| {
-            to_yaml(
-                subject,
-                args,
-                yaml::Style { indent: args.pick(["indent"])[0].size(4)?, ..yaml::Style::default() },
-            )
+            let indent = args.pick(["indent"])[0].size(4)?;
+            to_yaml(subject, args, yaml::Style { indent, ..yaml::Style::default() })
         },
         "from_json" => {
             |subject, _| Ok(Object::from(&text_of(subject)?.read_json().map_err(invalid("JSON"))?))
@@ -28,12 +25,10 @@ pub fn named(name: &str) -> Option<Filter> {
         "from_yaml" => from_yaml,
         "b64encode" => |subject, args| {
             let encoded = common::base64_encode(&subject.text()?);
-            Ok(if is_url_safe(args)? {
-                encoded.replace('+', "-").replace('/', "_")
-            } else {
-                encoded
+            if is_url_safe(args)? {
+                return Ok(encoded.replace('+', "-").replace('/', "_").into());
             }
-            .into())
+            Ok(encoded.into())
         },
         "b64decode" => |subject, args| {
             let text = subject.text()?.to_string();
@@ -72,7 +67,8 @@ fn text_of(subject: &Object) -> Result<Output> {
     }
 }
 
-/// The parser's words are left out, since they may quote a secret.
+/// Returns a maker of the error for text that does not parse. The parser's words are left out,
+/// since they may quote a secret.
 fn invalid<E>(format: &str) -> impl Fn(E) -> Error {
     move |_| Error::new(format!("the text is not valid {format}"))
 }
@@ -98,7 +94,7 @@ fn digest(algorithm: &str, subject: &Object) -> Result<Object> {
     common::digest(algorithm, subject.text()?.as_bytes()).map(Object::from)
 }
 
-/// Version 5.
+/// Makes a UUID of version 5, which is a hash of the namespace and the text.
 fn to_uuid(subject: &Object, args: &Args) -> Result<Object> {
     let namespace = hex::decode(args.bind(["namespace"])?[0].str(UUID_NAMESPACE)?.replace('-', ""));
     let namespace = namespace
@@ -106,6 +102,7 @@ fn to_uuid(subject: &Object, args: &Args) -> Result<Object> {
         .filter(|bytes| bytes.len() == 16)
         .ok_or_else(|| Error::new("the namespace is no UUID"))?;
     let hash = common::digest("sha1", &[&namespace, subject.text()?.as_bytes()].concat())?;
+    // Two bits say that this is a UUID of RFC 4122, and the digit 5 below gives its version.
     let variant = u8::from_str_radix(&hash[16..17], 16).unwrap_or(0) & 3 | 8;
     Ok(format!(
         "{}-{}-5{}-{variant:x}{}-{}",

@@ -16,8 +16,25 @@ use super::results::is_void;
 use super::scope::Scope;
 use crate::jinja::{self, Args, Error, Object, Result, fail};
 
+/// A filter that needs nothing but its subject and its arguments.
 pub type Filter = fn(&Object, &Args) -> Result<Object>;
 
+/// Finds the filters of one module by their names.
+type Family = fn(&str) -> Option<Filter>;
+
+const FAMILIES: [Family; 9] = [
+    collections::named,
+    text::named,
+    data::named,
+    paths::named,
+    sets::named,
+    numbers::named,
+    urls::named,
+    random::named,
+    network::named,
+];
+
+/// Applies a filter, or returns `None` if Ansible has none of this name.
 pub fn apply(
     scope: &mut Scope,
     name: &str,
@@ -32,6 +49,7 @@ pub fn apply(
             |_, _| Ok("UndefinedMarker".into())
         }
         "type_debug" => |subject, _| Ok(subject.open()?.type_name().into()),
+        // Since 2.19, what `a if false` gives no longer counts as undefined here.
         "default" | "d" if scope.is_lazy() && is_void(subject) => |subject, args| {
             let [fallback, replaces_false] = args.bind(["default_value", "boolean"])?;
             Ok(if replaces_false.flag(false)? { fallback.or("") } else { subject.clone() })
@@ -45,19 +63,7 @@ pub fn apply(
         "password_hash" | "vault" | "unvault" | "strftime" | "to_datetime" | "fileglob" => {
             return Some(Err(Error::unknown(format!("the filter {name} is not supported"))));
         }
-        _ => {
-            let families = [
-                collections::named,
-                text::named,
-                data::named,
-                paths::named,
-                sets::named,
-                numbers::named,
-            ];
-            let mut families =
-                families.into_iter().chain([urls::named, random::named, network::named]);
-            families.find_map(|named| named(name))?
-        }
+        _ => FAMILIES.iter().find_map(|named| named(name))?,
     };
     Some(filter(subject, args))
 }
@@ -78,10 +84,11 @@ fn extract(scope: &mut Scope, key: &Object, args: &Args) -> Result<Object> {
         Some(Object::List(keys)) => keys.to_vec(),
         key => key.into_iter().cloned().collect(),
     };
-    [key]
-        .into_iter()
-        .chain(&more)
-        .try_fold(container.required()?.clone(), |value, key| jinja::item(scope, &value, key))
+    let mut value = jinja::item(scope, container.required()?, key)?;
+    for key in &more {
+        value = jinja::item(scope, &value, key)?;
+    }
+    Ok(value)
 }
 
 /// Up to 2.18 a string has the name of one of Ansible's classes, by where it came from.
@@ -97,7 +104,8 @@ fn old_type_name(subject: &Object) -> Result<Object> {
 fn mandatory(subject: &Object, args: &Args) -> Result<Object> {
     match subject.is_undefined().and_then(|_| subject.is_defined_or_fail()) {
         Err(Error::Undefined(cause)) => {
-            fail(args.bind(["msg"])?[0].str(&format!("{}, and is mandatory", cause.message))?)
+            let [message] = args.bind(["msg"])?;
+            fail(message.str(&format!("{}, and is mandatory", cause.message))?)
         }
         other => other.map(|()| subject.clone()),
     }

@@ -8,6 +8,7 @@ use super::Filter;
 use crate::jinja::common::{interface, kept};
 use crate::jinja::{self, Args, Error, Object, Result, fail};
 
+/// The networks that the query `private` takes, and `public` does not.
 const NOT_GLOBAL: [&str; 22] = [
     "0.0.0.0/8",
     "10.0.0.0/8",
@@ -33,42 +34,47 @@ const NOT_GLOBAL: [&str; 22] = [
     "fe80::/10",
 ];
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Family {
+    V4,
+    V6,
+}
+
 pub fn named(name: &str) -> Option<Filter> {
     Some(match name.trim_start_matches("ansible.utils.").trim_start_matches("ansible.netcommon.") {
         "ipaddr" => |subject, args| ipaddr(subject, &query(args)?, None),
-        "ipv4" => |subject, args| ipaddr(subject, &query(args)?, Some(4)),
-        "ipv6" => |subject, args| ipaddr(subject, &query(args)?, Some(6)),
+        "ipv4" => |subject, args| ipaddr(subject, &query(args)?, Some(Family::V4)),
+        "ipv6" => |subject, args| ipaddr(subject, &query(args)?, Some(Family::V6)),
         "ipwrap" => wrap,
         "ipsubnet" => subnet,
-        "ipmath" => |subject, args| {
-            let net =
-                interface(subject.str()?).ok_or_else(|| Error::new("ipmath needs an address"))?;
-            let sum =
-                number(net.addr()).checked_add_signed(args.bind(["amount"])?[0].required()?.int()?);
-            sum.and_then(|sum| address(net, sum))
-                .map(text)
-                .ok_or_else(|| Error::new("the sum is no address"))
-        },
+        "ipmath" => ipmath,
         "nthhost" => |subject, args| {
-            let host = Given::of(subject)?
+            let host = Subject::of(subject)?
                 .zip(query(args)?.parse().ok())
                 .and_then(|(given, index)| nth(given.net, index));
             Ok(host.map_or(Object::Bool(false), text))
         },
         "next_nth_usable" => {
-            |subject, args| stepped(subject, args.bind(["offset"])?[0].required()?.int()?)
+            |subject, args| nth_usable(subject, args.bind(["offset"])?[0].required()?.int()?)
         }
         "previous_nth_usable" => |subject, args| {
-            stepped(subject, args.bind(["offset"])?[0].required()?.int()?.saturating_neg())
+            nth_usable(subject, args.bind(["offset"])?[0].required()?.int()?.saturating_neg())
         },
         "network_in_network" => |subject, args| {
-            let pair = Given::of(subject)?.zip(Given::of(args.bind(["test"])?[0].required()?)?);
+            let pair = Subject::of(subject)?.zip(Subject::of(args.bind(["test"])?[0].required()?)?);
             let (outer, inner) =
                 pair.ok_or_else(|| Error::new("network_in_network needs two networks"))?;
             Ok(outer.net.contains(&inner.net).into())
         },
         _ => return None,
     })
+}
+
+fn ipmath(subject: &Object, args: &Args) -> Result<Object> {
+    let net = interface(subject.str()?).ok_or_else(|| Error::new("ipmath needs an address"))?;
+    let amount = args.bind(["amount"])?[0].required()?.int()?;
+    let sum = number(net.addr()).checked_add_signed(amount).and_then(|sum| with_number(net, sum));
+    sum.map(text).ok_or_else(|| Error::new("the sum is no address"))
 }
 
 fn query(args: &Args) -> Result<String> {
@@ -86,8 +92,8 @@ fn number(address: IpAddr) -> u128 {
     }
 }
 
-/// The address with this number, of the same family as `like`.
-fn address(like: IpNet, number: u128) -> Option<IpAddr> {
+/// Returns the address with this number, of the same family as `like`.
+fn with_number(like: IpNet, number: u128) -> Option<IpAddr> {
     match like {
         IpNet::V4(_) => u32::try_from(number).ok().map(|number| Ipv4Addr::from_bits(number).into()),
         IpNet::V6(_) => Some(Ipv6Addr::from_bits(number).into()),
@@ -98,14 +104,14 @@ fn host_bits(net: IpNet) -> u32 {
     (net.max_prefix_len() - net.prefix_len()).into()
 }
 
-/// An index below zero counts from the end.
+/// Returns the address at this index in the network. An index below zero counts from the end.
 fn nth(net: IpNet, index: i128) -> Option<IpAddr> {
     let (base, offset) =
         if index < 0 { (net.broadcast(), index + 1) } else { (net.network(), index) };
-    address(net, number(base).checked_add_signed(offset)?).filter(|found| net.contains(found))
+    with_number(net, number(base).checked_add_signed(offset)?).filter(|found| net.contains(found))
 }
 
-/// The first and the last address that a host can have.
+/// Returns the first and the last address that a host can have.
 fn usable(net: IpNet) -> Option<(IpAddr, IpAddr)> {
     match host_bits(net) {
         0 => None,
@@ -114,25 +120,27 @@ fn usable(net: IpNet) -> Option<(IpAddr, IpAddr)> {
     }
 }
 
-fn neighbour(net: IpNet, offset: i128) -> Option<IpAddr> {
+fn usable_at_offset(net: IpNet, offset: i128) -> Option<IpAddr> {
     let (first, last) = usable(net)?;
-    address(net, number(net.addr()).checked_add_signed(offset)?)
+    with_number(net, number(net.addr()).checked_add_signed(offset)?)
         .filter(|found| (first..=last).contains(found))
 }
 
-fn stepped(subject: &Object, offset: i128) -> Result<Object> {
-    Ok(Given::of(subject)?
-        .map_or(Object::Bool(false), |given| neighbour(given.net, offset).map(text).into()))
+fn nth_usable(subject: &Object, offset: i128) -> Result<Object> {
+    Ok(Subject::of(subject)?
+        .map_or(Object::Bool(false), |given| usable_at_offset(given.net, offset).map(text).into()))
 }
 
-struct Given {
+/// The address or network that a filter is applied to.
+struct Subject {
     net: IpNet,
     has_prefix: bool,
     /// What a query that only filters gives back.
     written: Object,
 }
 
-impl Given {
+impl Subject {
+    /// Returns `None` for a value that is no address, for which the filters give false.
     fn of(subject: &Object) -> Result<Option<Self>> {
         if !matches!(subject.open()?, Object::Str(_) | Object::Int(_)) || !subject.is_true()? {
             return Ok(None);
@@ -149,15 +157,15 @@ impl Given {
                 written: written.into(),
             }));
         };
-        let families =
-            u32::try_from(number).ok().map(|number| IpAddr::from(Ipv4Addr::from_bits(number)));
-        let net =
-            families.into_iter().chain([Ipv6Addr::from_bits(number).into()]).find_map(|address| {
-                match prefix {
-                    Some(prefix) => IpNet::new(address, prefix.parse().ok()?).ok(),
-                    None => Some(address.into()),
-                }
-            });
+        // A number is an IPv4 address if it and its prefix fit one, and else an IPv6 address.
+        let as_net = |address: IpAddr| match prefix {
+            Some(prefix) => IpNet::new(address, prefix.parse().ok()?).ok(),
+            None => Some(address.into()),
+        };
+        let as_v4 = u32::try_from(number)
+            .ok()
+            .and_then(|number| as_net(Ipv4Addr::from_bits(number).into()));
+        let net = as_v4.or_else(|| as_net(Ipv6Addr::from_bits(number).into()));
         Ok(net.map(|net| Self { net, has_prefix, written: text(net) }))
     }
 
@@ -165,8 +173,12 @@ impl Given {
         host_bits(self.net) > 0 && self.net.addr() == self.net.network()
     }
 
+    /// Answers one query of `ipaddr`.
+    #[expect(clippy::too_many_lines, reason = "it is a flat table of the queries")]
     fn answer(&self, query: &str) -> Result<Object> {
-        let (net, ip, bits) = (self.net, self.net.addr(), host_bits(self.net));
+        let net = self.net;
+        let ip = net.addr();
+        let bits = host_bits(net);
         let when = |holds: bool, answer: Object| if holds { answer } else { Object::None };
         let only = |holds: bool| when(holds, self.written.clone());
         let is_in = |nets: &[&str]| {
@@ -215,13 +227,14 @@ impl Given {
                     .try_into()
                     .map_err(|_| Error::unknown("the address is too large a number"))?,
             ),
-            "type" => if self.is_network() { "network" } else { "address" }.into(),
+            "type" if self.is_network() => "network".into(),
+            "type" => "address".into(),
             "version" => Object::Int(if ip.is_ipv4() { 4 } else { 6 }),
             "first_usable" => usable(net).map(|(first, _)| text(first)).into(),
             "last_usable" => usable(net).map(|(_, last)| text(last)).into(),
             "range_usable" => usable(net).map(|(first, last)| format!("{first}-{last}")).into(),
-            "next_usable" => neighbour(net, 1).map(text).into(),
-            "previous_usable" => neighbour(net, -1).map(text).into(),
+            "next_usable" => usable_at_offset(net, 1).map(text).into(),
+            "previous_usable" => usable_at_offset(net, -1).map(text).into(),
             "peer" => {
                 let peer =
                     usable(net).filter(|(first, last)| bits <= 2 && (*first..=*last).contains(&ip));
@@ -245,6 +258,7 @@ impl Given {
             "link-local" => only(is_in(&["169.254.0.0/16", "fe80::/10"])),
             "private" => only(is_in(&NOT_GLOBAL)),
             "public" => only(!is_in(&NOT_GLOBAL) && !ip.is_multicast() && !is_mask(ip)),
+            // Any other query is the index of a host, or a network that has to contain this one.
             _ => match (query.parse::<i128>(), interface(query)) {
                 (Ok(_), _) if bits == 0 => return self.answer(""),
                 (Ok(index), _) => nth(net, index)
@@ -258,8 +272,9 @@ impl Given {
     }
 }
 
+/// Whether the address is a netmask or a host mask.
 fn is_mask(ip: IpAddr) -> bool {
-    let inverse = address(ip.into(), !number(ip) & number(IpNet::from(ip).netmask()));
+    let inverse = with_number(ip.into(), !number(ip) & number(IpNet::from(ip).netmask()));
     [Some(ip), inverse].into_iter().flatten().any(|mask| ipnet::ip_mask_to_prefix(mask).is_ok())
 }
 
@@ -269,43 +284,43 @@ fn reverse_name(ip: IpAddr) -> String {
             format!("{}.in-addr.arpa.", Ipv4Addr::from_bits(ip.to_bits().swap_bytes()))
         }
         IpAddr::V6(ip) => {
-            format!("{:032x}", ip.to_bits())
-                .chars()
-                .rev()
-                .flat_map(|digit| [digit, '.'])
-                .collect::<String>()
-                + "ip6.arpa."
+            let digits = format!("{:032x}", ip.to_bits());
+            let labels: String = digits.chars().rev().flat_map(|digit| [digit, '.']).collect();
+            labels + "ip6.arpa."
         }
     }
 }
 
-/// Of a list, the answers that are not false or empty.
-fn ipaddr(subject: &Object, query: &str, version: Option<u8>) -> Result<Object> {
+/// Answers the query for an address. For a list, it returns the answers that are not false or
+/// empty.
+fn ipaddr(subject: &Object, query: &str, family: Option<Family>) -> Result<Object> {
     if let Object::List(_) = subject.open()? {
-        let answer = |item: &Object| jinja::nested(|| ipaddr(item, query, version));
+        let answer = |item: &Object| jinja::nested(|| ipaddr(item, query, family));
         return kept(subject.items()?.iter().map(answer).collect::<Result<_>>()?, Object::is_true)
             .map(Object::from);
     }
-    let given = Given::of(subject)?
-        .filter(|given| version.is_none_or(|version| (version == 4) == given.net.addr().is_ipv4()));
+    let given = Subject::of(subject)?.filter(|given| {
+        family.is_none_or(|family| (family == Family::V4) == given.net.addr().is_ipv4())
+    });
     given.map_or(Ok(false.into()), |given| given.answer(query))
 }
 
 fn wrap(subject: &Object, _args: &Args) -> Result<Object> {
     let one = |item: &Object| {
-        Given::of(item)?.map_or_else(|| Ok(item.clone()), |given| given.answer("wrap"))
+        Subject::of(item)?.map_or_else(|| Ok(item.clone()), |given| given.answer("wrap"))
     };
     match subject.open()? {
         Object::List(_) => subject.items()?.iter().map(one).collect(),
-        _ => one(&Some(ipaddr(subject, "", None)?)
-            .filter(|tidy| matches!(tidy, Object::Str(_)))
-            .unwrap_or_else(|| subject.clone())),
+        _ => match ipaddr(subject, "", None)? {
+            tidy @ Object::Str(_) => one(&tidy),
+            _ => one(subject),
+        },
     }
 }
 
 fn subnet(subject: &Object, args: &Args) -> Result<Object> {
     let [length, index] = args.bind(["query", "index"])?;
-    let Some(net) = Given::of(subject)?.map(|given| given.net.trunc()) else {
+    let Some(net) = Subject::of(subject)?.map(|given| given.net.trunc()) else {
         return Ok(false.into());
     };
     let Some(length) = length.given()? else { return Ok(text(net)) };
@@ -316,15 +331,21 @@ fn subnet(subject: &Object, args: &Args) -> Result<Object> {
         .given()?
         .map(|index| index.text()?.parse::<i128>().map_err(|_| unsupported()))
         .transpose()?;
-    match (host_bits(net), length.checked_sub(net.prefix_len()).filter(|more| *more < 127), index) {
+    let extra_bits = length.checked_sub(net.prefix_len()).filter(|bits| *bits < 127);
+    match (host_bits(net), extra_bits, index) {
+        // The subnet of this length that holds a single address.
         (0, None, None) => Ok(text(first.trunc())),
+        // How many subnets of this length the network has.
         (1.., Some(more), None) => Ok(text(1_i128 << more)),
+        // One of those subnets.
         (1.., Some(more), Some(index)) => {
-            let index = Some(if index < 0 { index + (1 << more) } else { index })
-                .filter(|index| (0..1 << more).contains(index));
-            let start = index.and_then(|index| {
-                address(net, number(net.addr()) + ((index as u128) << host_bits(first)))
-            });
+            let count = 1 << more;
+            let index = if index < 0 { index + count } else { index };
+            if !(0..count).contains(&index) {
+                return Ok(false.into());
+            }
+            let start =
+                with_number(net, number(net.addr()) + ((index as u128) << host_bits(first)));
             Ok(start.map_or(false.into(), |start| format!("{start}/{length}").into()))
         }
         _ => Err(unsupported()),

@@ -5,6 +5,7 @@ use crate::jinja::stdlib::numbers::truncated;
 use crate::jinja::{Args, Error, Object, Result, fail};
 
 const UNITS: &str = "BKMGTPEZY";
+/// The names of `UNITS`, as Ansible spells them.
 const PREFIXES: [&str; 9] = ["", "kilo", "mega", "giga", "tera", "peta", "exa", "zeta", "yotta"];
 
 pub fn named(name: &str) -> Option<Filter> {
@@ -32,28 +33,32 @@ fn real(number: f64) -> Result<Object> {
 
 fn human_readable(size: &Object, args: &Args) -> Result<Object> {
     let [is_bits, unit] = args.bind(["isbits", "unit"])?;
-    let (size, word) = (size.float()?, if is_bits.flag(false)? { "bits" } else { "Bytes" });
+    let size = size.float()?;
+    let word = if is_bits.flag(false)? { "bits" } else { "Bytes" };
     let power = match unit.given()? {
         Some(unit) => UNITS
             .find(&unit.str()?.to_uppercase())
             .filter(|_| unit.length().is_ok_and(|length| length == 1)),
-        None => (0..UNITS.len()).rfind(|power| size >= 1024f64.powi(*power as i32)),
+        None => (0..UNITS.len()).rfind(|power| size >= bytes_in_unit(*power)),
     };
-    Ok(match power.unwrap_or(0) {
+    let text = match power.unwrap_or(0) {
         0 => format!("{size:.2} {word}"),
-        power => format!(
-            "{:.2} {}{}",
-            size / 1024f64.powi(power as i32),
-            &UNITS[power..=power],
-            &word[..1]
-        ),
-    }
-    .into())
+        power => {
+            format!("{:.2} {}{}", size / bytes_in_unit(power), &UNITS[power..=power], &word[..1])
+        }
+    };
+    Ok(text.into())
+}
+
+/// `power` is the position of the unit in `UNITS`.
+fn bytes_in_unit(power: usize) -> f64 {
+    1024f64.powi(power as i32)
 }
 
 fn human_to_bytes(size: &Object, args: &Args) -> Result<Object> {
     let [default_unit, is_bits] = args.bind(["default_unit", "isbits"])?;
-    let (text, wrong) = (size.text()?, || Error::new("this is no size, such as 10 MB"));
+    let text = size.text()?;
+    let wrong = || Error::new("this is no size, such as 10 MB");
     let (digits, unit) = text.split_at(
         text.find(|letter: char| !letter.is_ascii_digit() && letter != '.').unwrap_or(text.len()),
     );
@@ -69,5 +74,5 @@ fn human_to_bytes(size: &Object, args: &Args) -> Result<Object> {
     if unit.len() > 1 && !is_short && unit.to_lowercase() != format!("{}{word}", PREFIXES[power]) {
         return Err(wrong());
     }
-    truncated((number * 1024f64.powi(power as i32)).round_ties_even()).map(Object::Int)
+    truncated((number * bytes_in_unit(power)).round_ties_even()).map(Object::Int)
 }

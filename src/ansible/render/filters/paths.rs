@@ -1,30 +1,31 @@
 //! Python's `os.path`, on text alone.
 
-use super::super::scope::Scope;
 use super::Filter;
+use crate::ansible::render::scope::Scope;
 use crate::jinja::{Args, Error, Object, Result, fail};
+use crate::project::Entry;
 
 pub fn named(name: &str) -> Option<Filter> {
     Some(match name {
         "basename" => |path, _| Ok(split(path.str()?, &['/']).1.into()),
         "dirname" => |path, _| Ok(split(path.str()?, &['/']).0.into()),
-        "normpath" => |path, _| Ok(normal(path.str()?).into()),
-        "splitext" => |path, _| Ok(pair(extension(path.str()?))),
-        "win_basename" => |path, _| Ok(split(drive(path.str()?)?.1, &['/', '\\']).1.into()),
+        "normpath" => |path, _| Ok(normalized(path.str()?).into()),
+        "splitext" => |path, _| Ok(pair(split_extension(path.str()?))),
+        "win_basename" => |path, _| Ok(split(split_drive(path.str()?)?.1, &['/', '\\']).1.into()),
         "win_dirname" => |path, _| {
-            drive(path.str()?)
+            split_drive(path.str()?)
                 .map(|(drive, rest)| [drive, split(rest, &['/', '\\']).0].concat().into())
         },
-        "win_splitdrive" => |path, _| drive(path.str()?).map(pair),
-        "commonpath" => common,
+        "win_splitdrive" => |path, _| split_drive(path.str()?).map(pair),
+        "commonpath" => common_path,
         "path_join" => |paths, _| match paths.open()? {
             Object::Str(_) => Ok(paths.clone()),
             _ => {
-                let parts = paths.list()?.to_vec();
-                parts
-                    .iter()
-                    .try_fold(String::new(), |path, part| Ok(joined(&path, part.str()?)))
-                    .map(Object::from)
+                let mut path = String::new();
+                for part in paths.list()?.to_vec() {
+                    path = joined(&path, part.str()?);
+                }
+                Ok(path.into())
             }
         },
         _ => return None,
@@ -35,6 +36,7 @@ fn pair((a, b): (&str, &str)) -> Object {
     Object::tuple(vec![a.into(), b.into()])
 }
 
+/// `os.path.join`
 pub fn joined(path: &str, part: &str) -> String {
     match path {
         _ if part.starts_with('/') => part.to_owned(),
@@ -43,22 +45,20 @@ pub fn joined(path: &str, part: &str) -> String {
     }
 }
 
+/// `os.path.split`: the directory and the last name.
 fn split<'a>(path: &'a str, separators: &[char]) -> (&'a str, &'a str) {
     let (head, tail) = path.split_at(path.rfind(separators).map_or(0, |at| at + 1));
-    (
-        Some(head.trim_end_matches(separators))
-            .filter(|trimmed| !trimmed.is_empty())
-            .unwrap_or(head),
-        tail,
-    )
+    // A head of nothing but separators is the root, and keeps them.
+    let trimmed = head.trim_end_matches(separators);
+    (if trimmed.is_empty() { head } else { trimmed }, tail)
 }
 
-fn extension(path: &str) -> (&str, &str) {
+fn split_extension(path: &str) -> (&str, &str) {
     let name = split(path, &['/']).1.trim_start_matches('.');
     path.split_at(path.len() - name.rfind('.').map_or(0, |at| name.len() - at))
 }
 
-fn drive(path: &str) -> Result<(&str, &str)> {
+fn split_drive(path: &str) -> Result<(&str, &str)> {
     match path.as_bytes() {
         [b'\\' | b'/', b'\\' | b'/', ..] => {
             Err(Error::unknown("paths of Windows shares are not supported"))
@@ -72,14 +72,22 @@ fn steps(path: &str) -> impl Iterator<Item = &str> {
     path.split('/').filter(|step| !matches!(*step, "" | "."))
 }
 
-fn normal(path: &str) -> String {
+/// `os.path.normpath`
+fn normalized(path: &str) -> String {
+    // POSIX keeps two leading slashes, and makes one of any more.
     let root = match path.len() - path.trim_start_matches('/').len() {
         count @ 0..=2 => &path[..count],
         _ => "/",
     };
     let mut kept: Vec<&str> = Vec::new();
     for step in steps(path) {
-        if step != ".." || (kept.pop_if(|last| *last != "..").is_none() && root.is_empty()) {
+        if step != ".." {
+            kept.push(step);
+            continue;
+        }
+        let has_gone_up = kept.pop_if(|last| *last != "..").is_some();
+        // There is nothing above the root.
+        if !has_gone_up && root.is_empty() {
             kept.push(step);
         }
     }
@@ -90,7 +98,7 @@ fn normal(path: &str) -> String {
     }
 }
 
-fn common(paths: &Object, _args: &Args) -> Result<Object> {
+fn common_path(paths: &Object, _args: &Args) -> Result<Object> {
     let paths = paths.list()?.to_vec();
     let paths = paths.iter().map(Object::str).collect::<Result<Vec<_>>>()?;
     let Some(first) = paths
@@ -108,16 +116,17 @@ fn shared_steps(a: &str, b: &str) -> usize {
     steps(a).zip(steps(b)).take_while(|(a, b)| a == b).count()
 }
 
-/// The filters that ask the machine on which Ansible runs, which is taken to be this one, with the
-/// project for its working directory.
+/// Applies a filter that asks the machine on which Ansible runs. That is taken to be this one, with
+/// the project for its working directory.
 pub fn on_this_machine(
     scope: &Scope,
     filter: &str,
     subject: &Object,
     args: &Args,
 ) -> Result<Object> {
-    let (path, files) = (subject.str()?, scope.files());
-    let absolute = |path: &str| normal(&joined(&files.root().to_string_lossy(), path));
+    let path = subject.str()?;
+    let files = scope.files();
+    let absolute = |path: &str| normalized(&joined(&files.root().to_string_lossy(), path));
     let home = path.strip_prefix('~').map(|rest| (rest, scope.options().variable("HOME")));
     match (filter, home) {
         ("expanduser", None) => Ok(subject.clone()),
@@ -129,24 +138,25 @@ pub fn on_this_machine(
             Ok(absolute(path).into())
         }
         ("relpath", _) => {
-            let (path, start) = (absolute(path), absolute(args.bind(["start"])?[0].str(".")?));
+            let path = absolute(path);
+            let start = absolute(args.bind(["start"])?[0].str(".")?);
             let shared = shared_steps(&path, &start);
             let way: Vec<&str> =
                 steps(&start).skip(shared).map(|_| "..").chain(steps(&path).skip(shared)).collect();
-            Ok(normal(&way.join("/")).into())
+            Ok(normalized(&way.join("/")).into())
         }
         _ => Err(Error::unknown(format!("{filter} of this path depends on where Ansible runs"))),
     }
 }
 
+/// Whether any step of a path inside the project is a link.
 fn has_link(scope: &Scope, path: &str) -> bool {
     let files = scope.files();
     let path = files.root().join(path);
     path.ancestors().take_while(|above| *above != files.root()).any(|above| {
         let listing = above.parent().and_then(|directory| files.list(directory));
-        let is_it = |entry: &&crate::project::Entry| {
-            above.file_name().is_some_and(|name| name == entry.name.as_str())
-        };
+        let is_it =
+            |entry: &&Entry| above.file_name().is_some_and(|name| name == entry.name.as_str());
         listing.is_some_and(|listing| {
             listing.entries().iter().find(is_it).is_some_and(|entry| entry.is_link)
         })

@@ -1,29 +1,31 @@
-//! `union` and its kin. Ansible goes through Python's sets: strings come out in an order that
-//! differs from run to run, for which the written one serves; integers always in the same.
+//! `union` and its kin. Ansible goes through Python's sets. Strings come out of those in an order
+//! that differs from run to run, so here they keep the order in which they are written. Integers
+//! always come out in the same order, which is imitated.
 
 use super::Filter;
 use crate::jinja::{self, Args, Object, Result, common};
 
 pub fn named(name: &str) -> Option<Filter> {
     Some(match name {
-        "union" => |a, args| combined(a, args, common::union, Table::union),
-        "intersect" => |a, args| combined(a, args, common::intersect, Table::intersection),
-        "difference" => |a, args| combined(a, args, common::difference, Table::difference),
-        "symmetric_difference" => {
-            |a, args| combined(a, args, common::symmetric_difference, Table::symmetric_difference)
-        }
+        "union" => |a, args| combined(a, args, common::union, IntegerSet::union),
+        "intersect" => |a, args| combined(a, args, common::intersect, IntegerSet::intersection),
+        "difference" => |a, args| combined(a, args, common::difference, IntegerSet::difference),
+        "symmetric_difference" => |a, args| {
+            combined(a, args, common::symmetric_difference, IntegerSet::symmetric_difference)
+        },
         _ => return None,
     })
 }
 
+/// Applies `of_integers` if both lists hold only small integers, and else `in_order`.
 fn combined(
     a: &Object,
     args: &Args,
     in_order: fn(&Object, &Object) -> Result<Vec<Object>>,
-    of_integers: fn(&Table, &Table) -> Table,
+    of_integers: fn(&IntegerSet, &IntegerSet) -> IntegerSet,
 ) -> Result<Object> {
     let b = args.bind(["b"])?[0].required()?;
-    match (Table::of(a)?, Table::of(b)?) {
+    match (IntegerSet::of(a)?, IntegerSet::of(b)?) {
         (Some(a), Some(b)) => {
             Ok(of_integers(&a, &b).numbers().map(|number| Object::Int(number.into())).collect())
         }
@@ -31,12 +33,14 @@ fn combined(
     }
 }
 
-/// Where CPython's hash table puts small integers, each of which is its own hash.
+/// A Python set of small integers, each of which is its own hash. It puts them into the slots that
+/// CPython's `setobject.c` does, since their order shows.
 #[derive(Clone)]
-struct Table {
+struct IntegerSet {
     slots: Vec<Slot>,
+    /// The number of slots that hold a number.
     used: usize,
-    /// Counts the slots that were freed too.
+    /// The number of slots that hold a number or once did.
     filled: usize,
 }
 
@@ -47,15 +51,15 @@ enum Slot {
     Holds(u32),
 }
 
-const LEAST_SLOTS: usize = 8;
-const NEIGHBOURS: usize = 9;
+const MIN_SLOTS: usize = 8;
+const LINEAR_PROBES: usize = 9;
 
-impl Table {
+impl IntegerSet {
     fn new() -> Self {
-        Self { slots: vec![Slot::Empty; LEAST_SLOTS], used: 0, filled: 0 }
+        Self { slots: vec![Slot::Empty; MIN_SLOTS], used: 0, filled: 0 }
     }
 
-    /// `None` unless all items are such integers.
+    /// Returns `None` unless all items are small integers.
     fn of(items: &Object) -> Result<Option<Self>> {
         let mut numbers = Vec::new();
         for item in items.items()? {
@@ -64,14 +68,16 @@ impl Table {
                 _ => return Ok(None),
             }
         }
-        jinja::steps(numbers.len() * NEIGHBOURS)?;
+        jinja::steps(numbers.len() * LINEAR_PROBES)?;
         Ok(Some(Self::from_numbers(numbers.into_iter())))
     }
 
     fn from_numbers(numbers: impl Iterator<Item = u32>) -> Self {
-        let mut table = Self::new();
-        numbers.for_each(|number| table.add(number));
-        table
+        let mut set = Self::new();
+        for number in numbers {
+            set.add(number);
+        }
+        set
     }
 
     fn numbers(&self) -> impl Iterator<Item = u32> {
@@ -80,13 +86,16 @@ impl Table {
             .filter_map(|slot| if let Slot::Holds(number) = slot { Some(*number) } else { None })
     }
 
-    /// The slot that holds the number, or else the one that it would go to.
+    /// Returns the slot that holds the number, or else the one that it would go to
+    /// (`set_add_entry`).
     fn slot(&self, number: u32) -> usize {
         let mask = self.slots.len() - 1;
-        let (mut start, mut perturbation, mut freed) =
-            (number as usize & mask, number as usize, None);
+        let mut start = number as usize & mask;
+        let mut perturbation = number as usize;
+        let mut freed = None;
         loop {
-            for at in start..=start + if start + NEIGHBOURS <= mask { NEIGHBOURS } else { 0 } {
+            let probes = if start + LINEAR_PROBES <= mask { LINEAR_PROBES } else { 0 };
+            for at in start..=start + probes {
                 match self.slots[at] {
                     Slot::Empty => return freed.unwrap_or(at),
                     Slot::Freed => freed = Some(at),
@@ -118,7 +127,8 @@ impl Table {
     }
 
     fn remove(&mut self, number: u32) -> bool {
-        let (at, was_held) = (self.slot(number), self.has(number));
+        let at = self.slot(number);
+        let was_held = self.has(number);
         if was_held {
             self.slots[at] = Slot::Freed;
             self.used -= 1;
@@ -130,12 +140,16 @@ impl Table {
         (self.filled + more) * 5 >= (self.slots.len() - 1) * 3
     }
 
+    /// `set_table_resize`
     fn grow(&mut self, least: usize) {
-        let slots = vec![Slot::Empty; (least + 1).next_power_of_two().max(LEAST_SLOTS)];
+        let slots = vec![Slot::Empty; (least + 1).next_power_of_two().max(MIN_SLOTS)];
         let old = std::mem::replace(self, Self { slots, used: 0, filled: 0 });
-        old.numbers().for_each(|number| self.put(number));
+        for number in old.numbers() {
+            self.put(number);
+        }
     }
 
+    /// `set_merge`
     fn merged(mut self, other: &Self) -> Self {
         if other.used > 0 && self.is_crowded_with(other.used) {
             self.grow((self.used + other.used) * 2);
@@ -143,7 +157,9 @@ impl Table {
         if self.filled == 0 && self.slots.len() == other.slots.len() {
             return other.clone();
         }
-        other.numbers().for_each(|number| self.add(number));
+        for number in other.numbers() {
+            self.add(number);
+        }
         self
     }
 
@@ -161,7 +177,9 @@ impl Table {
             return Self::from_numbers(self.numbers().filter(|number| !other.has(*number)));
         }
         let mut rest = Self::new().merged(self);
-        other.numbers().for_each(|number| _ = rest.remove(number));
+        for number in other.numbers() {
+            rest.remove(number);
+        }
         rest
     }
 

@@ -21,8 +21,8 @@ pub fn named(name: &str) -> Option<Filter> {
         },
         "split" => |subject, args| strings::method(subject.str()?, "split", args),
         "quote" => |subject, _| {
-            Ok(common::shell_quote(&if subject.is_none()? { "".into() } else { subject.text()? })
-                .into())
+            let text = if subject.is_none()? { "".into() } else { subject.text()? };
+            Ok(common::shell_quote(&text).into())
         },
         "comment" => comment,
         _ => return None,
@@ -84,9 +84,11 @@ fn comment(subject: &Object, args: &Args) -> Result<Object> {
         other => return fail(format!("{other} is no style of comment")),
     };
     let option = |name, default| args.keyword(name).str(default);
-    let (newline, decoration) = (option("newline", "\n")?, option("decoration", decoration)?);
-    let (beginning, end, bare) =
-        (option("beginning", beginning)?, option("end", end)?, decoration.trim_end());
+    let newline = option("newline", "\n")?;
+    let decoration = option("decoration", decoration)?;
+    let beginning = option("beginning", beginning)?;
+    let end = option("end", end)?;
+    let bare = decoration.trim_end();
     let line = |text: &str| {
         if text.is_empty() || text == newline {
             text.to_owned()
@@ -102,15 +104,8 @@ fn comment(subject: &Object, args: &Args) -> Result<Object> {
     )?;
     let lines: Vec<&str> = subject.str()?.split(newline).collect();
     let body = format!("{decoration}{}", strings::join(&lines, &format!("{newline}{decoration}"))?);
+    // An empty line gets no trailing space.
     let body = body.replace(&format!("{decoration}{newline}"), &format!("{bare}{newline}"));
-    Ok([
-        line(beginning).as_str(),
-        &above,
-        &body,
-        &below,
-        if end.is_empty() { "" } else { newline },
-        end,
-    ]
-    .concat()
-    .into())
+    let before_end = if end.is_empty() { "" } else { newline };
+    Ok([line(beginning).as_str(), &above, &body, &below, before_end, end].concat().into())
 }

@@ -7,17 +7,22 @@ pub fn named(name: &str) -> Option<Filter> {
     Some(match name {
         "urlsplit" => split,
         "urldecode" => |subject, _| {
-            Ok(percent_encoding::percent_decode_str(&subject.str()?.replace('+', " "))
-                .decode_utf8_lossy()
-                .as_ref()
-                .into())
+            let text = subject.str()?.replace('+', " ");
+            Ok(percent_encoding::percent_decode_str(&text).decode_utf8_lossy().as_ref().into())
         },
         _ => return None,
     })
 }
 
-/// The scheme, the location and the rest.
-fn parts(url: &str) -> (String, &str, &str) {
+struct UrlParts<'a> {
+    scheme: String,
+    /// The login, the host and the port.
+    location: &'a str,
+    /// The path, the query and the fragment.
+    rest: &'a str,
+}
+
+fn parts(url: &str) -> UrlParts<'_> {
     let is_scheme = |scheme: &str| {
         scheme.starts_with(|first: char| first.is_ascii_alphabetic())
             && scheme.chars().all(|letter| letter.is_ascii_alphanumeric() || "+-.".contains(letter))
@@ -28,11 +33,11 @@ fn parts(url: &str) -> (String, &str, &str) {
         Some(rest) => rest.split_at(rest.find(['/', '?', '#']).unwrap_or(rest.len())),
         None => ("", rest),
     };
-    (scheme.to_lowercase(), location, rest)
+    UrlParts { scheme: scheme.to_lowercase(), location, rest }
 }
 
 fn split(subject: &Object, args: &Args) -> Result<Object> {
-    let (scheme, location, rest) = parts(subject.str()?);
+    let UrlParts { scheme, location, rest } = parts(subject.str()?);
     let (rest, fragment) = rest.split_once('#').unwrap_or((rest, ""));
     let (path, query) = rest.split_once('?').unwrap_or((rest, ""));
     let (login, address) = location
@@ -62,8 +67,9 @@ fn split(subject: &Object, args: &Args) -> Result<Object> {
     }
 }
 
+/// The tests `uri`, `url` and `urn`.
 pub fn test(name: &str, subject: &Object, args: &Args) -> Result<bool> {
-    let (scheme, location, _) = parts(subject.str()?);
+    let UrlParts { scheme, location, .. } = parts(subject.str()?);
     let is_allowed = match args.bind(["schemes"])?[0].given()? {
         Some(schemes) if schemes.is_true()? => jinja::contains(schemes, &scheme.as_str().into())?,
         _ => true,

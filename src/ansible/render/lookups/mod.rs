@@ -35,7 +35,10 @@ pub enum LookupFunction {
     Query,
 }
 
-impl Scope<'_> {
+/// A lookup that answers one term.
+type TermLookup<'a> = fn(&mut Scope<'a>, &str, &Args) -> Result<Vec<Object>>;
+
+impl<'a> Scope<'a> {
     pub(super) fn look_up(&mut self, args: &Args, function: LookupFunction) -> Result<Object> {
         let name = args.pick(["name"])[0].required()?.str()?;
         self.require_built_in(PluginKind::Lookup, name)?;
@@ -90,7 +93,7 @@ impl Scope<'_> {
     fn run_lookup(&mut self, name: &str, terms: &[Object], args: &Args) -> Result<Vec<Object>> {
         let is_lazy = self.is_lazy();
         // Most lookups answer each term on its own, and join the answers.
-        let mut each = |answer: fn(&mut Self, &str, &Args) -> Result<Vec<Object>>| {
+        let mut each = |answer: TermLookup<'a>| {
             let answers = terms.iter().map(|term| answer(self, &term.text()?, args));
             answers.collect::<Result<Vec<_>>>().map(|answers| answers.concat())
         };
