@@ -87,7 +87,8 @@ pub fn has_template(value: &Value) -> bool {
     value.any(&|piece| template_text(piece).is_some())
 }
 
-/// Returns the items of a list. Where Ansible takes a list, any other value stands for a list of one.
+/// Returns the items of a list. Where Ansible takes a list, any other value stands for a list of
+/// one.
 pub fn as_items(value: &Value) -> &[Value] {
     value.as_list().unwrap_or(std::slice::from_ref(value))
 }

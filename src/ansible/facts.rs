@@ -12,18 +12,22 @@ use crate::project::Snapshot;
 use crate::value::{Map, Value};
 
 /// A host must not be able to say how it is reached, so Ansible makes no variables of these facts.
-const CONNECTION_NAMES: &str = "become connection connection_user docker_extra_args facts host module_compression \
-    network_os password pipelining playbook_python port private_key_file scp_extra_args sftp_extra_args \
+const CONNECTION_NAMES: &str = "\
+    become connection connection_user docker_extra_args facts host module_compression network_os \
+    password pipelining playbook_python port private_key_file scp_extra_args sftp_extra_args \
     shell_executable shell_type timeout user";
 const CONNECTION_PREFIXES: [&str; 5] = ["become_", "local_", "psrp_", "ssh_", "winrm_"];
 
-/// Names that look like facts, but that Ansible itself or a connection or become plugin reads or sets.
-const OTHER_NAMES: &str = "async_dir async_path collection_name command_timeout common_remote_group connect_timeout \
-    executable failed_result failed_task group_priority host_key_checking index_var loop loop_var managed \
-    parent_role_names parent_role_paths pass private_key private_key_passphrase remote_tmp role_name search_path \
-    system_tmpdirs";
-const OTHER_PREFIXES: &str = "aws_ssm_ doas_ docker_ httpapi_ kubectl_ libssh_ netconf_ network_cli_ paramiko_ \
-    persistent_ podman_ runas_ su_ sudo terminal_";
+/// Names that look like facts, but that Ansible itself or a connection or become plugin reads or
+/// sets.
+const OTHER_NAMES: &str = "\
+    async_dir async_path collection_name command_timeout common_remote_group connect_timeout \
+    executable failed_result failed_task group_priority host_key_checking index_var loop loop_var \
+    managed parent_role_names parent_role_paths pass private_key private_key_passphrase \
+    remote_tmp role_name search_path system_tmpdirs";
+const OTHER_PREFIXES: &str = "\
+    aws_ssm_ doas_ docker_ httpapi_ kubectl_ libssh_ netconf_ network_cli_ paramiko_ persistent_ \
+    podman_ runas_ su_ sudo terminal_";
 
 /// The variables that gathering sets besides those that start with `ansible_`.
 const UNPREFIXED_FACTS: [&str; 3] =
@@ -31,15 +35,18 @@ const UNPREFIXED_FACTS: [&str; 3] =
 
 /// The facts that `setup` reports on any Linux host, without `ansible_`. Each network interface
 /// adds its name.
-const USUAL_FACTS: &str = "all_ipv4_addresses all_ipv6_addresses apparmor architecture bios_date bios_vendor \
-    bios_version board_name board_serial chassis_serial cmdline date_time default_ipv4 default_ipv6 device_links \
-    devices distribution distribution_major_version distribution_release distribution_version dns domain \
-    effective_group_id effective_user_id env fips form_factor fqdn hostname interfaces is_chroot kernel \
-    kernel_version lo loadavg local locally_reachable_ips lsb lvm machine machine_id memfree_mb memory_mb memtotal_mb \
-    mounts nodename os_family pkg_mgr processor processor_cores processor_count processor_vcpus product_name \
-    product_serial product_uuid product_version python python_version selinux service_mgr swaptotal_mb system \
-    system_capabilities system_vendor uptime_seconds user_dir user_gid user_id user_shell user_uid \
-    userspace_architecture userspace_bits virtualization_role virtualization_type";
+const USUAL_FACTS: &str = "\
+    all_ipv4_addresses all_ipv6_addresses apparmor architecture bios_date bios_vendor \
+    bios_version board_name board_serial chassis_serial cmdline date_time default_ipv4 \
+    default_ipv6 device_links devices distribution distribution_major_version \
+    distribution_release distribution_version dns domain effective_group_id effective_user_id env \
+    fips form_factor fqdn hostname interfaces is_chroot kernel kernel_version lo loadavg local \
+    locally_reachable_ips lsb lvm machine machine_id memfree_mb memory_mb memtotal_mb mounts \
+    nodename os_family pkg_mgr processor processor_cores processor_count processor_vcpus \
+    product_name product_serial product_uuid product_version python python_version selinux \
+    service_mgr swaptotal_mb system system_capabilities system_vendor uptime_seconds user_dir \
+    user_gid user_id user_shell user_uid userspace_architecture userspace_bits \
+    virtualization_role virtualization_type";
 
 /// The facts that are known here without gathering any.
 pub struct Facts {
@@ -90,8 +97,8 @@ impl Facts {
         Ok(files.into_iter().map(|file| file.map_data(unwrapped)).collect())
     }
 
-    /// Whether a file has all of the host's facts, so that a fact which it lacks is undefined. For a
-    /// host that it could not reach, `setup --tree` writes a file that says only that.
+    /// Whether a file has all of the host's facts, so that a fact which it lacks is undefined. For
+    /// a host that it could not reach, `setup --tree` writes a file that says only that.
     pub fn are_supplied(&self, host: &str, loader: &Loader) -> bool {
         let Some(directory) = &self.directory else { return false };
         let Ok(found) = directory.load(host, loader) else { return false };

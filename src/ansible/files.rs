@@ -24,7 +24,8 @@ impl WalkLimit {
             return Ok(());
         }
         let message = format!(
-            "directories go past the limit of {MAX_WALK_DEPTH} levels or {MAX_WALK_DIRECTORIES} in all"
+            "directories go past the limit of {MAX_WALK_DEPTH} levels or {MAX_WALK_DIRECTORIES} \
+             in all"
         );
         Err(Diagnostic::at(directory.whole(), message)
             .with_help("a link here probably leads back to a directory above it")

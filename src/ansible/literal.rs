@@ -16,7 +16,8 @@ pub fn value(text: &str, origin: Origin) -> Result<Value> {
         LiteralParser { rest: text, origin, is_unhashable: false, takes_json_words: false };
     match parser.sequence(None, 0) {
         Some(_) if parser.is_unhashable => {
-            let message = "Ansible reads this value as a Python set or dictionary with a collection for a key, and fails";
+            let message = "Ansible reads this value as a Python set or dictionary with a \
+                collection for a key, and fails";
             Err(Diagnostic::at(origin, message)
                 .with_help("put one more pair of quotes around the value"))
         }

@@ -28,7 +28,8 @@ pub struct Loader {
     /// passwords. Without this, `vars --all` with encrypted `vars_files` runs 2.3 times as many
     /// instructions.
     decrypted: Memo<Source, Result<Value>>,
-    /// Whether any tagged value was seen. Most projects have none, and are spared the search for them.
+    /// Whether any tagged value was seen. Most projects have none, and are spared the search for
+    /// them.
     has_seen_tags: AtomicBool,
 }
 
@@ -85,7 +86,8 @@ impl Loader {
         self.asked_hosts.iter().any(|asked| asked == host)
     }
 
-    /// Reads a file, and decrypts it if need be. If no password opens it, the error is `lacking` it.
+    /// Reads a file, and decrypts it if need be. If no password opens it, the error is `lacking`
+    /// it.
     pub fn bytes(&self, path: &Path) -> Result<Loaded<Arc<[u8]>>> {
         let bytes = self.files.read(path)?.bytes;
         if !vault::is_encrypted(&bytes) {

@@ -80,7 +80,8 @@ impl System for Ansible {
     }
 
     fn looks_for(&self) -> &'static str {
-        "ansible.cfg, inventory, inventories/*, hosts*, production, staging, and inventories or group_vars further down"
+        "ansible.cfg, inventory, inventories/*, hosts*, production, staging, and inventories or \
+         group_vars further down"
     }
 
     fn detect(&self, files: &Snapshot, options: &Options) -> Vec<Candidate> {

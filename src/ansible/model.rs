@@ -82,7 +82,8 @@ impl Model {
         self.playbook.as_ref()
     }
 
-    /// Returns a status for each plugin and setting that could change an answer, and is not applied.
+    /// Returns a status for each plugin and setting that could change an answer, and is not
+    /// applied.
     pub fn left_out(&self) -> &[SourceStatus] {
         &self.left_out
     }
@@ -94,8 +95,8 @@ impl Model {
         })
     }
 
-    /// Returns the play in which a host is shown. A host that no chosen play targets still reads the
-    /// inventory's files, so it is shown without a play, unless the user asked for it by name.
+    /// Returns the play in which a host is shown. A host that no chosen play targets still reads
+    /// the inventory's files, so it is shown without a play, unless the user asked for it by name.
     pub fn play_of(&self, node: NodeId) -> Result<Option<ActivePlay<'_>>> {
         let Some(playbook) = &self.playbook else { return Ok(None) };
         let name = self.inventory().host_name(node);

@@ -86,7 +86,8 @@ impl VarsDir {
     pub fn load(&self, name: &str, loader: &Loader) -> Result<FoundFiles> {
         let mut found = FoundFiles::default();
         let files = loader.files();
-        // There may be a file for each host, so for one host a few probes are quicker than a listing.
+        // There may be a file for each host, so for one host a few probes are quicker than a
+        // listing.
         let is_probed = name.contains('/') || loader.is_asked_about(name);
         let listing = if is_probed { None } else { self.listing(files) };
         let is_there = if is_probed { files.is_dir(&self.path) } else { listing.is_some() };

@@ -190,7 +190,8 @@ impl Config {
             vault_password_file: setting("vault_password_file", "VAULT_PASSWORD_FILE").path(),
             vault_identities: setting("vault_identity_list", "VAULT_IDENTITY_LIST").list(""),
             vault_identity: setting("vault_identity", "VAULT_IDENTITY").text("default"),
-            // Ansible gives this setting no type, so that any text at all, `false` too, turns it on.
+            // Ansible gives this setting no type, so that any text at all, `false` too, turns it
+            // on.
             vault_id_match: !setting("vault_id_match", "VAULT_ID_MATCH").text("").is_empty(),
             unsupported: unsupported::find(&sources, version)?,
             table_variables: table_variables(&sources, options),
@@ -220,7 +221,8 @@ impl DuplicateKeys {
 
 impl Version {
     pub const LATEST: Self = Self(22);
-    /// 2.19 rebuilt templating and the loading of data; most differences between releases start there.
+    /// 2.19 rebuilt templating and the loading of data; most differences between releases start
+    /// there.
     pub const DATA_TAGGING: Self = Self(19);
 
     fn chosen(options: &AnsibleOptions) -> Result<Self> {

@@ -21,7 +21,8 @@ impl PluginKind {
         self.directory_name().trim_end_matches("_plugins")
     }
 
-    /// Returns the name of their directory, which is also that of the setting with their search path.
+    /// Returns the name of their directory, which is also that of the setting with their search
+    /// path.
     pub fn directory_name(self) -> &'static str {
         match self {
             Self::Vars => "vars_plugins",

@@ -39,7 +39,8 @@ impl<'a> SettingSources<'a> {
     pub fn load(files: &'a Snapshot, options: &'a AnsibleOptions) -> Result<Self> {
         let ChosenFile { path, warning } = file::choose(files, options)?;
         let read = |path: &PathBuf| {
-            // Nothing in the project can choose a file outside it, so such a file is the user's own.
+            // Nothing in the project can choose a file outside it, so such a file is the user's
+            // own.
             let files =
                 if path.is_absolute() { files.working_tree() } else { files.for_settings(path) };
             ConfigFile::read(files, path)

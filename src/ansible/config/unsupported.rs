@@ -33,7 +33,8 @@ pub(super) fn find(sources: &SettingSources, version: Version) -> Result<Vec<Uns
 
     let root = sources.in_defaults("playbook_vars_root", "PLAYBOOK_VARS_ROOT");
     if root.choice(&[("top", false), ("bottom", true), ("all", true)])?.value {
-        let effect = "the tasks of roles and of other files get the group_vars beside them, not beside the playbook";
+        let effect = "the tasks of roles and of other files get the group_vars beside them, not \
+            beside the playbook";
         add(Affects::TasksElsewhere, &root, effect);
     }
     let export = sources.get(&[("inventory", "export")], &["INVENTORY_EXPORT"]);

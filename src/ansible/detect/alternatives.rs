@@ -25,7 +25,8 @@ enum Subject {
     Encrypted,
 }
 
-/// Whether the files could each stand for the whole, so that reading them together would be a guess.
+/// Whether the files could each stand for the whole, so that reading them together would be a
+/// guess.
 pub fn could_be_alternatives(files: &Snapshot, config: &Config, sources: &[PathBuf]) -> bool {
     // Numbers before the names give an order, which only files that are read together need.
     let is_numbered =

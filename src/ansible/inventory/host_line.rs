@@ -42,7 +42,8 @@ impl<'a> HostLineParser<'a> {
         self.words.clear();
         let mut word = line.start;
         let mut rest = line.text;
-        // Words without quotes, escapes or comments are borrowed. The first other word ends the loop.
+        // Words without quotes, escapes or comments are borrowed. The first other word ends the
+        // loop.
         while let [] | [b' ' | b'\t', ..] = rest.as_bytes()[word.len()..] {
             self.words.push(word.into());
             rest = rest[word.len()..].trim_ascii_start();

@@ -18,6 +18,7 @@ const MAY_END_A_LINE: Stops<0> = Stops { bytes: [], with_high: true };
 const BYTE_ORDER_MARK: &str =
     "this file starts with a byte-order mark, which Ansible takes as part of the first name";
 
+/// How many lines have their hosts looked up together.
 const LINES_PER_BATCH: usize = 64;
 
 /// Adds the hosts and groups of an INI inventory. Errors do not quote a line, since it may hold a

@@ -101,7 +101,8 @@ impl TreeParser<'_> {
             return value.clone();
         }
         if has_template(value) {
-            let message = "Ansible never renders this template: a TOML source loses that trust after another source's variables";
+            let message = "Ansible never renders this template: a TOML source loses that trust \
+                after another source's variables";
             self.cx.warn(
                 Diagnostic::at(value.origin, message)
                     .with_help("read this source first, or move the variable to group_vars"),
@@ -136,7 +137,8 @@ impl TreeParser<'_> {
         {
             if self.syntax == Syntax::Toml && self.inventory.group(child).name != name.text() {
                 let message = format!(
-                    "force_valid_group_names renames {name}, and in TOML Ansible then fails to find it"
+                    "force_valid_group_names renames {name}, and in TOML Ansible then fails to \
+                     find it"
                 );
                 return Err(Diagnostic::at(body.origin, message));
             }

@@ -28,7 +28,8 @@ use crate::value::{Key, Origin, Text, Value};
 use roles::Roles;
 use run_time::RunTimeChange;
 
-/// The playbook of `--playbook`. Its "chosen" plays are all of them, or the one that `--play` names.
+/// The playbook of `--playbook`. Its "chosen" plays are all of them, or the one that `--play`
+/// names.
 pub struct Playbook {
     path: PathBuf,
     plays: Vec<Play>,

@@ -216,7 +216,8 @@ impl PlayWalker<'_> {
         };
         if scope.depth > MAX_IMPORT_DEPTH {
             let message = format!(
-                "the role {name} needs itself, or roles go deeper than the limit of {MAX_IMPORT_DEPTH}"
+                "the role {name} needs itself, or roles go deeper than the limit of \
+                 {MAX_IMPORT_DEPTH}"
             );
             return Err(Diagnostic::at(at, message));
         }

@@ -14,7 +14,7 @@ use crate::project::Kind;
 use crate::value::trace::{Note, Trace};
 use crate::value::{Key, Map, Origin, Text, Value};
 
-/// More changes to one key than this are counted.
+/// How many changes to one key are listed. Any more are only counted.
 const MAX_NOTES_FOR_A_KEY: usize = 4;
 
 /// A place at which a task, a prompt or a role could change a variable.

@@ -138,7 +138,8 @@ impl<'a> PlayWalker<'a> {
             return Err(Diagnostic::at(
                 at,
                 format!(
-                    "this file imports itself, or imports go deeper than the limit of {MAX_IMPORT_DEPTH}"
+                    "this file imports itself, or imports go deeper than the limit of \
+                     {MAX_IMPORT_DEPTH}"
                 ),
             ));
         }

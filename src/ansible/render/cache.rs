@@ -23,19 +23,20 @@ const MANY_MEMBERS: usize = 64;
 /// The gain of each table is that of `vars --all --render`.
 #[derive(Default)]
 pub struct RenderCache {
-    /// Each template, with its costly results. Without this, Fedora's inventory takes twice as long.
+    /// Each template, with its costly results. Without this, the real inventory of the Fedora
+    /// project takes twice as long.
     compiled: Memo<(Text, Origin), Arc<CompiledTemplate>>,
     /// Whether a large collection holds a template, by its address. The collection is held so that
-    /// no other can take that address. Without this, 2,000 hosts that share a dictionary of 500 users
-    /// take 1.4 times as many instructions.
+    /// no other can take that address. Without this, 2,000 hosts that share a dictionary of 500
+    /// users take 1.4 times as many instructions.
     has_template: Memo<usize, (Value, bool)>,
     /// Without this, a loop over `hostvars` on several hundred hosts takes 3.3 times as long.
     pub hostvars: Memo<HostvarsKey, Arc<Rendered>>,
-    /// The names of each group's hosts. Without this, `groups.web[0]` on 2,000 hosts takes 5.9 times
-    /// as many instructions.
+    /// The names of each group's hosts. Without this, `groups.web[0]` on 2,000 hosts takes 5.9
+    /// times as many instructions.
     pub group_members: Memo<GroupId, Value>,
-    /// The names of each play's hosts, by its number. Without this, `ansible_play_hosts[0]` on 2,000
-    /// hosts takes 12 times as many instructions.
+    /// The names of each play's hosts, by its number. Without this, `ansible_play_hosts[0]` on
+    /// 2,000 hosts takes 12 times as many instructions.
     pub play_hosts: Memo<usize, Value>,
     template_bytes: AtomicUsize,
     result_bytes: AtomicUsize,

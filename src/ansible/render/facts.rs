@@ -48,7 +48,8 @@ impl Scope<'_> {
             .filter(|facts| self.node == Some(node) && facts.as_map().is_some());
         let is_whole = own.is_some();
         if !is_whole {
-            // Other hosts have the same unknown `ansible_facts`, and may be assumed to have other facts.
+            // Other hosts have the same unknown `ansible_facts`, and may be assumed to have other
+            // facts.
             self.depend_on_host();
         }
         let facts = own.unwrap_or_else(|| self.known_facts(node));

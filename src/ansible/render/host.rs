@@ -35,7 +35,8 @@ pub enum LazyValue {
 }
 
 impl LazyValue {
-    /// Jinja gives a lazy value one number. Its low bits hold the variant, and the others the field.
+    /// Jinja gives a lazy value one number. Its low bits hold the variant, and the others the
+    /// field.
     const KIND_BITS: usize = 3;
 
     pub fn object(self) -> Object {

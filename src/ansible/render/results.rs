@@ -1,4 +1,5 @@
-//! What becomes of a template's result: its type in each version, `omit`, and plain data at the end.
+//! What becomes of a template's result: its type in each version, `omit`, and plain data at the
+//! end.
 
 use foldhash::HashSet;
 
@@ -158,7 +159,8 @@ pub fn is_range(object: &Object) -> bool {
     matches!(object.peek(), Ok((Object::List(list), _)) if list.is_range())
 }
 
-/// Ansible makes a list of a range that a filter gives, and up to 2.18 of one that a template gives.
+/// Turns a range into a list. Ansible does that to what a filter gives, and up to 2.18 to what a
+/// template gives.
 pub fn with_range_as_list(object: Object) -> Object {
     match object.peek() {
         Ok((Object::List(list), true)) if list.is_range() => {
@@ -232,7 +234,8 @@ pub fn hide_secret_template(result: Result<Object>, origin: Origin) -> Result<Ob
     }
 }
 
-/// Jinja drops a last newline, and Ansible puts back as many as the source had.
+/// Ends the result with as many newlines as its source has. Jinja drops a last newline, and Ansible
+/// puts it back.
 pub fn with_newlines_of(source: &str, result: Object) -> Object {
     let newlines = |text: &str| text.len() - text.trim_end_matches('\n').len();
     match result.peek() {
@@ -266,8 +269,8 @@ impl Scope<'_> {
         Ok(with_newlines_of(text, object))
     }
 
-    /// Up to 2.18 a variable is rendered when Jinja fetches it, so that one which is broken fails the
-    /// template even from a branch that is not taken.
+    /// Renders the variables that the template names, and fails if one is broken. Up to 2.18 that
+    /// happens when Jinja fetches them, even for a branch that is not taken.
     fn read_variables_first(&mut self, template: &Template) -> Result<()> {
         let used = self.dependencies.uses.len();
         for name in template.names_fetched_first() {
@@ -279,8 +282,8 @@ impl Scope<'_> {
         Ok(())
     }
 
-    /// Up to 2.18 a result is printed, and what then looks like a collection or a boolean is read back.
-    /// With `jinja2_native`, only text is read back, and any literal counts.
+    /// Prints a result and reads back what then looks like a collection or a boolean, as Ansible
+    /// does up to 2.18. With `jinja2_native`, only text is read back, and any literal counts.
     pub(super) fn read_back(&mut self, object: &Object) -> Result<Object> {
         let is_textual = !self.config().templates.has_native_types;
         jinja::settle(self, object)?;

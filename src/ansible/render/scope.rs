@@ -49,7 +49,8 @@ pub struct Scope<'a> {
     pub magic: HashMap<&'static str, Value>,
     /// The templates that are running, outermost first.
     pub running: Vec<TemplateString>,
-    /// The results so far, by `TemplateString::key`. As in Ansible 2.19, a variable is rendered once.
+    /// The results so far, by `TemplateString::key`. As in Ansible 2.19, a variable is rendered
+    /// once.
     pub results: HashMap<(Text, Origin), Arc<Rendered>>,
     cost_at_start: Cost,
 }

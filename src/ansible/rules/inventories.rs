@@ -18,7 +18,7 @@ use crate::outside::Consent;
 use crate::project::Kind;
 use crate::value::{Key, Source, Value};
 
-/// More of the project's inventories than this are not opened.
+/// How many of the project's other inventories are opened at most.
 const MAX_OTHER_INVENTORIES: usize = 64;
 
 /// A static inventory that was not chosen.

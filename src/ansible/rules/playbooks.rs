@@ -16,7 +16,7 @@ use crate::jinja::{Outline, TagKind};
 use crate::parallel::{self, ParallelIterator};
 use crate::value::{Kind, Source, Value};
 
-/// A file without any of these holds nothing of interest here.
+/// A file without any of these words holds nothing of interest here, and is not parsed.
 const TELLING_WORDS: [&str; 6] =
     ["group_by", "add_host", "role", "dependencies", "import_playbook", "_vars/"];
 

@@ -36,8 +36,8 @@ pub fn make_up_hosts<'a>(
     Ok(SourceStatus::new(MADE_UP_SOURCE, detail, SourceState::Assumed { offer: None }))
 }
 
-/// Puts hosts into the groups that `.whowins.toml` gives them, as `group_by` would. Returns a status
-/// if that file gives any host a group or a fact.
+/// Puts hosts into the groups that `.whowins.toml` gives them, as `group_by` would. Returns a
+/// status if that file gives any host a group or a fact.
 pub fn join_groups(
     inventory: &mut InventoryBuilder,
     assumptions: &Assumptions,

@@ -84,7 +84,8 @@ impl LoadedInventory {
         &self.statuses
     }
 
-    /// Whether a source is for an inventory plugin, so that groups may depend on any variable or fact.
+    /// Whether a source is for an inventory plugin, so that groups may depend on any variable or
+    /// fact.
     pub fn has_plugins(&self) -> bool {
         self.has_plugins
     }

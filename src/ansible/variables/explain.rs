@@ -39,8 +39,8 @@ fn add_layers(variables: &Variables, node: NodeId, layers: Vec<FoldedLayer>, tra
     let mut seen = foldhash::HashSet::default();
     let mut positions = Vec::new();
     for FoldedLayer { position, source, content } in layers.into_iter().rev() {
-        // A file that applies twice is listed once, at its stronger place. One file can hold several
-        // layers, which their first entries tell apart.
+        // A file that applies twice is listed once, at its stronger place. One file can hold
+        // several layers, which their first entries tell apart.
         let first_entry = match &content {
             Content::Data(data) => data.first().map(|(key, value)| (key.clone(), value.origin)),
             _ => None,

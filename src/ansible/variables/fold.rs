@@ -35,7 +35,7 @@ impl<'a> Fold<'a> {
         Self { data: NodeData::default(), layers: cx.trace().map(|_| Vec::new()), behaviour, cx }
     }
 
-    /// Records a file and its gap, for a caller that has added its data with `combine`.
+    /// Starts an empty fold that records its layers even without a trace.
     pub fn recording(behaviour: HashBehaviour, cx: &'a mut Cx) -> Self {
         Self { data: NodeData::default(), layers: Some(Vec::new()), behaviour, cx }
     }
@@ -105,7 +105,7 @@ impl<'a> Fold<'a> {
         }
     }
 
-    /// Accounts for a file whose data has been combined.
+    /// Records a file and its gap, for a caller that has added its data with `combine`.
     pub fn record(&mut self, position: &LayerPosition, file: &VarsFile) {
         self.cx.gaps.extend(file.gap.clone());
         if let Some(layers) = &mut self.layers {

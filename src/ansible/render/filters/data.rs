@@ -79,7 +79,10 @@ fn from_yaml(subject: &Object, _args: &Args) -> Result<Object> {
     }
     let mut text = text_of(subject)?;
     let data = text.read_yaml(&PyYaml).map_err(invalid("YAML"))?;
-    text.omissions.pop().map_or(Ok(Object::from(&data)), |gap| Err(Error::unknown(gap.reason)))
+    match text.omissions.pop() {
+        Some(omission) => Err(Error::unknown(omission.reason)),
+        None => Ok(Object::from(&data)),
+    }
 }
 
 fn is_url_safe(args: &Args) -> Result<bool> {

@@ -208,7 +208,8 @@ impl Scope<'_> {
     }
 }
 
-/// The candidates of `first_found`. A dictionary's `paths` and `skip` hold for the terms after it too.
+/// The candidates of `first_found`. A dictionary's `paths` and `skip` hold for the terms after it
+/// too.
 struct FirstFound {
     paths: Object,
     may_skip: bool,
