@@ -174,16 +174,11 @@ impl Subject {
     }
 
     /// Answers one query of `ipaddr`.
-    #[expect(clippy::too_many_lines, reason = "it is a flat table of the queries")]
     fn answer(&self, query: &str) -> Result<Object> {
         let net = self.net;
         let ip = net.addr();
         let bits = host_bits(net);
         let when = |holds: bool, answer: Object| if holds { answer } else { Object::None };
-        let only = |holds: bool| when(holds, self.written.clone());
-        let is_in = |nets: &[&str]| {
-            nets.iter().filter_map(|net| interface(net)).any(|net| net.contains(&ip))
-        };
         let is_host = !self.is_network() || bits == 1;
         let size = || {
             1_i128
@@ -242,6 +237,20 @@ impl Subject {
                     peer.ok_or_else(|| Error::new("this is no end of a point-to-point link"))?;
                 text(if ip == first { last } else { first })
             }
+            _ => return self.convert_or_filter(query),
+        })
+    }
+
+    /// Answers the queries that spell the address another way, or give it back only if it passes a
+    /// test.
+    fn convert_or_filter(&self, query: &str) -> Result<Object> {
+        let net = self.net;
+        let ip = net.addr();
+        let only = |holds: bool| if holds { self.written.clone() } else { Object::None };
+        let is_in = |nets: &[&str]| {
+            nets.iter().filter_map(|net| interface(net)).any(|net| net.contains(&ip))
+        };
+        Ok(match query {
             "revdns" => reverse_name(ip).into(),
             "wrap" if ip.is_ipv6() && self.has_prefix => {
                 format!("[{ip}]/{}", net.prefix_len()).into()
@@ -260,7 +269,7 @@ impl Subject {
             "public" => only(!is_in(&NOT_GLOBAL) && !ip.is_multicast() && !is_mask(ip)),
             // Any other query is the index of a host, or a network that has to contain this one.
             _ => match (query.parse::<i128>(), interface(query)) {
-                (Ok(_), _) if bits == 0 => return self.answer(""),
+                (Ok(_), _) if host_bits(net) == 0 => return self.answer(""),
                 (Ok(index), _) => nth(net, index)
                     .map_or(false.into(), |host| format!("{host}/{}", net.prefix_len()).into()),
                 (_, Some(outer)) => only(outer.contains(&net)),
