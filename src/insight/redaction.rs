@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use crate::diagnostic::Diagnostic;
 use crate::fleet::{Cx, Fleet};
 use crate::value::credentials::{self, is_placeholder, names_credential};
-use crate::value::{Key, KeyPath, Kind, Value};
+use crate::value::{Key, KeyPath, Kind, Text, Value};
 
 /// A shorter text stands in too many values by chance.
 const SHORTEST: usize = 6;
@@ -55,7 +55,7 @@ impl Redactor {
 
     /// The value at this path, with each credential and each copy of one wrapped as a secret.
     pub fn value(&self, path: &KeyPath, value: &Value) -> Value {
-        let masked = credentials::masked_at(path.steps().iter().map(|step| step.as_str()), value);
+        let masked = credentials::masked_at(path.steps().iter().map(Text::as_str), value);
         masked.map_scalars(&mut |scalar| match (&scalar.kind, Key::from_value(scalar)) {
             (Kind::Unknown(reason), _) => Value::unknown(self.text(reason), scalar.origin),
             (_, Some(text)) if self.is_in(&text.text()) => scalar.clone().into_secret(),

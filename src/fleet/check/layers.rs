@@ -11,10 +11,12 @@ pub struct Stack<'a> {
     /// Strongest first, without what is given on the command line.
     pub layers: Vec<StackLayer>,
     /// How the definitions of a top-level key combine for this node.
-    pub merging: Box<dyn Fn(&Key) -> Merging + Send + 'a>,
+    pub merging: Box<MergingOfKey<'a>>,
     /// What the tool would report for this node.
     pub findings: Vec<Finding>,
 }
+
+type MergingOfKey<'a> = dyn Fn(&Key) -> Merging + Send + 'a;
 
 /// One file or other source, with its templates as they are written.
 #[derive(Clone)]

@@ -7,7 +7,7 @@ use super::{NodePair, Question, Sides};
 use crate::diagnostic::Result;
 use crate::fleet::{Cx, DataVariant, Fleet, Lookup, NodeId, UnlistedFile};
 use crate::insight::leaves::{Comparer, Difference, differences};
-use crate::value::{Key, Map, OrderedMap};
+use crate::value::{Key, KeyPath, Map, OrderedMap};
 
 pub struct HiddenChanges<'a> {
     question: Question<'a>,
@@ -72,7 +72,7 @@ impl<'a> HiddenChanges<'a> {
             let listed_paths: foldhash::HashSet<_> =
                 found.iter().map(|listed| listed.path.clone()).collect();
             let listed_keys: foldhash::HashSet<_> =
-                listed_paths.iter().map(|path| path.root()).collect();
+                listed_paths.iter().map(KeyPath::root).collect();
             for other in others.into_iter().filter(|other| !listed_paths.contains(&other.path)) {
                 match new.doubt(other.path.root()) {
                     // The key is reported as changed anyway, so the doubt hides nothing.
