@@ -63,7 +63,8 @@ pub struct Syntax {
     pub trim_blocks: bool,
     pub lstrip_blocks: bool,
     pub keep_trailing_newline: bool,
-    /// Backslashes in string literals inside `{{ }}` stand for themselves, as in Ansible's variables.
+    /// Backslashes in string literals inside `{{ }}` stand for themselves, as in Ansible's
+    /// variables.
     pub literal_backslashes: bool,
     /// Salt's tags are known: `import_yaml`, `import_json`, `import_text`, `load_yaml`, `load_json`
     /// and `load_text`. Each hands its text to the host's filter `load_yaml`, `load_json` or

@@ -1,4 +1,5 @@
-//! A value while a template runs: one of Python's, or one that is unknown, secret or not yet fetched.
+//! A value while a template runs: one of Python's, or one that is unknown, secret or not yet
+//! fetched.
 
 use std::rc::Rc;
 

@@ -1,8 +1,8 @@
 //! What stands in a template's output for a branch or loop that was left out.
 //!
 //! The text that the statement could have printed is sketched from its source. For each level of
-//! YAML that the sketch adds to, a stand-in is printed. Once the output is parsed, the stand-ins show
-//! which lists and dictionaries lack something, and those become unknown.
+//! YAML that the sketch adds to, a stand-in is printed. Once the output is parsed, the stand-ins
+//! show which lists and dictionaries lack something, and those become unknown.
 
 use super::output::PLACEHOLDER;
 use super::taint::Taint;
@@ -43,8 +43,8 @@ impl Output {
         self.text().rsplit('\n').next().unwrap_or_default()
     }
 
-    /// Prints the stand-ins for a statement that is left out. `sketch` is the open line, followed by
-    /// the text that the statement could have printed.
+    /// Prints the stand-ins for a statement that is left out. `sketch` is the open line, followed
+    /// by the text that the statement could have printed.
     pub(super) fn stand_in_for(&mut self, sketch: &str, taint: &Taint) {
         let open_line = self.open_line().to_owned();
         let mut lines = sketch.split('\n');

@@ -2,16 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
-use super::master::{file, misspelled_root, usual_root};
+use super::master::{file, misspelled_root, unread_masters, usual_root};
+use super::options::SaltOptions;
 use super::yaml;
-use crate::fleet::{Candidate, Options};
+use crate::fleet::Candidate;
 use crate::project::Snapshot;
-use crate::value::{Origin, Value};
 
 /// How many files of a directory are looked into, to tell states from pillar.
 const SAMPLED_FILES: usize = 30;
-/// How many files that might be a master's are looked into.
-const MAX_SUSPECTS: usize = 200;
+/// How many files that might be a top file or a master's configuration are looked into.
+pub const MAX_SUSPECTS: usize = 200;
 const MAX_CANDIDATES: usize = 20;
 /// Directories whose pillar is for trying a formula out, and no fleet's.
 const FOR_TESTS: [&str; 7] = ["test", "tests", "example", "examples", "docs", "doc", "spec"];
@@ -27,57 +27,55 @@ const STATE_CALLS: [&str; 8] = [
     "test.nop",
 ];
 
-pub fn candidates(files: &Snapshot, options: &Options) -> Vec<Candidate> {
-    let configured =
-        |label: String| vec![Candidate { label, options: Vec::new(), is_configured: true }];
-    if let Some(chosen) = options.one("salt-config").or(options.one("pillar-root")) {
+/// The ways to open the project, likeliest first. There is only one where the options, a usual
+/// place or the master's configuration say where the pillar is.
+pub fn candidates(files: &Snapshot, options: &SaltOptions) -> Vec<Candidate> {
+    let configured = |label| vec![Candidate { is_configured: true, ..guess(label) }];
+    let last_root = options.pillar_roots.and_then(<[String]>::last).map(String::as_str);
+    if let Some(chosen) = options.master_file.or(last_root) {
         return configured(chosen.to_owned());
     }
     if let Some(root) = usual_root(files) {
         return configured(format!("{}/", files.source(root)));
     }
     let master = file::find(files);
-    let names_data = |path: &&PathBuf| {
-        let options = file::read(files, path).map(|configuration| configuration.options);
-        options.map_or(true, |options| {
-            options.contains_key("pillar_roots") || options.contains_key("ext_pillar")
-        })
-    };
-    if let Some(path) = master.as_ref().filter(names_data) {
+    if let Some(path) = master.as_ref().filter(|path| may_name_pillar(files, path)) {
         return configured(files.source(path).to_string());
     }
+
     let mut found: Vec<Candidate> =
         pillar_roots(files).into_iter().map(|roots| by_roots(files, &roots)).collect();
-    found.extend(masters_elsewhere(files).into_iter().filter(|master| master.has_roots_here).map(
-        |master| Candidate {
-            label: master.origin.source.to_string(),
-            options: vec![("salt-config", master.origin.source.to_string())],
-            is_configured: false,
-        },
-    ));
+    for master in unread_masters(files).into_iter().filter(|master| master.has_roots_here) {
+        let path = master.origin.source.to_string();
+        found.push(Candidate { options: vec![("salt-config", path.clone())], ..guess(path) });
+    }
     found.truncate(MAX_CANDIDATES);
-    if !options.has("grains-dir") && options.made_up_nodes().is_empty() {
-        found
-            .iter_mut()
-            .for_each(|candidate| candidate.options.push(("sample-minions", String::new())));
+    if options.grains_dir.is_none() && options.made_up_minions.is_empty() {
+        for candidate in &mut found {
+            candidate.options.push(("sample-minions", String::new()));
+        }
     }
-    if let Some(root) = misspelled_root(files).filter(|_| found.is_empty()) {
-        found.push(Candidate {
-            label: format!("{}/", files.source(root)),
-            options: Vec::new(),
-            is_configured: false,
-        });
+    if !found.is_empty() {
+        return found;
     }
-    if let Some(master) = master.filter(|_| found.is_empty()) {
-        found.push(Candidate {
-            label: files.source(master).to_string(),
-            options: Vec::new(),
-            is_configured: false,
-        });
-    }
-    found
+    // These open with a warning that says why the pillar is empty.
+    let misspelled = misspelled_root(files).map(|root| format!("{}/", files.source(root)));
+    let label = misspelled.or_else(|| Some(files.source(master?).to_string()));
+    label.map(guess).into_iter().collect()
 }
 
+fn guess(label: String) -> Candidate {
+    Candidate { label, options: Vec::new(), is_configured: false }
+}
+
+/// Whether a master's configuration says where pillar data is, or cannot be read.
+fn may_name_pillar(files: &Snapshot, master: &Path) -> bool {
+    let Ok(file::Configuration { options, .. }) = file::read(files, master) else { return true };
+    options.contains_key("pillar_roots") || options.contains_key("ext_pillar")
+}
+
+/// The option that takes this path, if the path looks like a pillar root or a master's
+/// configuration.
 pub fn option_for(files: &Snapshot, path: &Path) -> Option<&'static str> {
     if files.is_file(path.join("top.sls")) && !holds_states(files, path) {
         return Some("pillar-root");
@@ -109,7 +107,8 @@ pub fn holds_states(files: &Snapshot, directory: &Path) -> bool {
     texts.any(|text| text.lines().any(is_call))
 }
 
-/// Each directory with a pillar's top file, likeliest first, with those that it seems to draw on.
+/// Each directory with a pillar's top file, likeliest first. After each come the directories that
+/// it seems to draw on.
 pub fn pillar_roots(files: &Snapshot) -> Vec<Vec<PathBuf>> {
     let tops = files
         .survey()
@@ -122,24 +121,29 @@ pub fn pillar_roots(files: &Snapshot) -> Vec<Vec<PathBuf>> {
         .take(MAX_SUSPECTS)
         .filter(|root| is_named(root) || !holds_states(files, root))
         .collect();
-    for is_likelier in [&is_named as &dyn Fn(&Path) -> bool, &|root| !is_for_tests(root)] {
-        if roots.iter().any(|root| is_likelier(root)) {
-            roots.retain(|root| is_likelier(root));
-        }
-    }
+    prefer(&mut roots, is_named);
+    prefer(&mut roots, |root| !is_for_tests(root));
     roots.sort_by_key(|root| !root.to_string_lossy().contains("prod"));
     roots
         .into_iter()
-        .map(|root| [root.to_owned()].into_iter().chain(lenders(files, root)).collect())
+        .map(|root| [root.to_owned()].into_iter().chain(sibling_roots(files, root)).collect())
         .collect()
 }
 
-fn is_for_tests(path: &Path) -> bool {
+/// Keeps only the roots that pass the test, if there are any.
+fn prefer(roots: &mut Vec<&Path>, is_likelier: impl Fn(&Path) -> bool) {
+    if roots.iter().any(|root| is_likelier(root)) {
+        roots.retain(|root| is_likelier(root));
+    }
+}
+
+pub fn is_for_tests(path: &Path) -> bool {
     path.iter().any(|step| FOR_TESTS.iter().any(|name| step == *name))
 }
 
-/// The directories beside a root that have no top file, and hold files that its top file names and it lacks.
-fn lenders(files: &Snapshot, root: &Path) -> Vec<PathBuf> {
+/// The directories beside a root that have no top file, and hold files that its top file names and
+/// it lacks.
+fn sibling_roots(files: &Snapshot, root: &Path) -> Vec<PathBuf> {
     let has = |root: &Path, name: &str| {
         files.is_file(root.join(format!("{name}.sls")))
             || files.is_file(root.join(name).join("init.sls"))
@@ -193,70 +197,6 @@ fn sole_environment(files: &Snapshot, root: &Path) -> Option<String> {
         .filter(|name| *name != "include")
         .collect();
     let is_plain = |name: &&str| *name != "base" && !name.contains('{');
-    names.iter().all(is_plain).then(|| names.first().map(|name| (*name).to_owned()))?
-}
-
-/// A file that looks like a master's configuration, in a place where none is looked for.
-pub struct Elsewhere {
-    /// The first option in it that bears on the pillar, and its line.
-    pub option: &'static str,
-    pub origin: Origin,
-    /// It is no template, so that `--salt-config` can take it.
-    pub is_readable: bool,
-    has_roots_here: bool,
-}
-
-impl Elsewhere {
-    /// Whether its option could make another value win.
-    pub fn changes_merging(&self) -> bool {
-        !["nodegroups", "pillar_roots"].contains(&self.option)
-    }
-}
-
-pub fn masters_elsewhere(files: &Snapshot) -> Vec<Elsewhere> {
-    const TELLING: [&str; 6] = [
-        "pillar_source_merging_strategy",
-        "pillar_merge_lists",
-        "pillar_includes_override_sls",
-        "ext_pillar",
-        "nodegroups",
-        "pillar_roots",
-    ];
-    let is_suspect = |path: &&PathBuf| {
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
-        let is_dropped_in = path.parent().is_some_and(|parent| parent.ends_with("master.d"));
-        let is_about_pillar = name.contains("pillar") && name.contains(".conf");
-        (name.contains("master") || name.starts_with("minion") || is_dropped_in || is_about_pillar)
-            && !name.ends_with(".sls")
-            && !is_for_tests(path)
-    };
-    let suspects = files.survey().files.iter().filter(is_suspect).take(MAX_SUSPECTS);
-    let found = suspects.filter_map(|path| {
-        let text = files.read_text(path).ok()?;
-        let line_of = |option: &str| {
-            text.lines().position(|line| {
-                line.strip_prefix(option).is_some_and(|rest| rest.starts_with(':'))
-            })
-        };
-        let (option, line) =
-            TELLING.into_iter().find_map(|option| Some((option, line_of(option)? as u32 + 1)))?;
-        let document = yaml::read(files, path).ok().filter(|_| !crate::jinja::is_template(&text));
-        let environments =
-            document.as_ref().and_then(|document| document.get("pillar_roots")).into_iter();
-        let mut roots = environments
-            .flat_map(Value::children)
-            .flat_map(Value::children)
-            .filter_map(Value::as_str);
-        let has_roots_here = roots.any(|root| {
-            files.locate(root).is_some_and(|root| files.is_file(root.path.join("top.sls")))
-        });
-        drop(roots);
-        Some(Elsewhere {
-            option,
-            origin: files.source(path).line(line),
-            is_readable: document.is_some(),
-            has_roots_here,
-        })
-    });
-    found.collect()
+    let first = names.first()?;
+    names.iter().all(is_plain).then(|| (*first).to_owned())
 }

@@ -3,6 +3,8 @@
 use crate::diagnostic::{Diagnostic, DiagnosticKind};
 use crate::value::{Kind, Origin, Source, Text, Value};
 
+/// Why a value or a match is unknown. An unknown value carries only the words of its reason, and a
+/// doubt also knows what is lacking and how the user can supply it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Doubt {
     /// Nobody supplied the grain of this name.
@@ -21,7 +23,7 @@ pub enum Doubt {
 }
 
 impl Doubt {
-    /// About an `sdb://` address, which Salt replaces by what a store holds there.
+    /// The doubt about an `sdb://` address, which Salt replaces by what a store holds there.
     pub fn of_sdb() -> Self {
         Self::Function {
             name: "sdb.get".into(),
@@ -29,7 +31,7 @@ impl Doubt {
         }
     }
 
-    /// What an unknown value says of itself.
+    /// The words that an unknown value with this cause carries.
     pub fn reason(&self) -> Text {
         match self {
             Self::Grain(name) => format!("nobody supplied the grain {name}").into(),
@@ -39,7 +41,8 @@ impl Doubt {
         }
     }
 
-    /// A gap that says what follows from it. A project can expect a grain or a function by its name.
+    /// The gap that reports this doubt and its `consequence`. A project can list the grain or the
+    /// function as expected to be absent.
     pub fn gap(&self, consequence: &str) -> Diagnostic {
         let gap = Diagnostic::new(format!("{consequence}: {}", self.reason()));
         match self {
@@ -62,7 +65,8 @@ pub struct UnknownPart {
 }
 
 impl UnknownPart {
-    /// The value carries only its reason, so `met` has the doubts from which it may have come.
+    /// The gap that reports this value. It carries only its reason, so `met` has the doubts from
+    /// which it may have come.
     pub fn gap(&self, consequence: &str, met: &[Doubt]) -> Diagnostic {
         let sdb = Doubt::of_sdb();
         let other = Doubt::Other(self.reason.clone());

@@ -7,13 +7,14 @@ use indexmap::IndexMap;
 
 use super::doubt::Doubt;
 use super::master::Master;
+use super::options::SaltOptions;
 use super::target::Verdict;
 use super::yaml;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::fleet::{Assumptions, Cx, NodeId, Nodes, Options, strings_of};
+use crate::fleet::{Assumptions, Cx, NodeId, Nodes, strings_of};
 use crate::format::glob::Glob;
 use crate::project::{Kind, Recent, Snapshot};
-use crate::value::{Map, Origin, Source, Text, Value, merge};
+use crate::value::{Key, Map, Origin, Source, Text, Value, merge};
 
 const EXTENSIONS: [&str; 3] = ["yaml", "json", "yml"];
 
@@ -21,44 +22,49 @@ const EXTENSIONS: [&str; 3] = ["yaml", "json", "yml"];
 const MAX_KEPT_PARSES: usize = 30_000;
 
 thread_local! {
-    static FILES: Recent<(Arc<[u8]>, Source), Value> = const { Recent::new() };
+    /// The grains files parsed last, since `diff` reads each for two revisions in a row. Without
+    /// it, `diff` on 10,000 minions takes 1.1 times as long.
+    static RECENT_GRAINS: Recent<(Arc<[u8]>, Source), Value> = const { Recent::new() };
 }
 
 pub struct Minion {
     pub id: Text,
     pub grains: Arc<Map>,
-    /// A grain that it lacks is absent, and not merely unknown.
+    /// All its grains are known, so one that it lacks is absent and not merely unknown.
     pub is_complete: bool,
-    /// The grains that are absent even so.
+    /// The grains that are known to be absent although not all are known (`absent_grains`).
     absent: Option<Arc<[Glob]>>,
 }
 
 /// Minions that are known without a grains file, each with the grains that come with its name.
-pub type Listed = IndexMap<Text, Map>;
+pub type ListedMinions = IndexMap<Text, Map>;
 
 pub struct Minions {
-    /// Sorted.
+    /// The ids, sorted.
     pub nodes: Nodes,
+    /// The directory of grains files, if there is one.
     pub directory: Option<PathBuf>,
     files: Snapshot,
-    listed: Listed,
+    listed: ListedMinions,
     assumptions: Assumptions,
-    /// From `--grain`.
-    given: Map,
+    /// The grains of `--grain`, which beat all others.
+    given_grains: Map,
     absent: Arc<[Glob]>,
-    /// The explorer asks again after each save.
+    /// Parsed grains stay in the snapshot, because the explorer asks again after each save.
     keeps_parses: bool,
-    kept: Vec<OnceLock<Result<Arc<Minion>>>>,
+    /// The minions that `keep` has read.
+    loaded: Vec<OnceLock<Result<Arc<Minion>>>>,
 }
 
 impl Minion {
-    /// One of which nothing is known but its id.
+    /// A minion of which nothing is known but its id.
     pub fn bare(id: &str) -> Self {
         let grains = Arc::new([("id".into(), id.into())].into_iter().collect());
         Self { id: id.into(), grains, is_complete: false, absent: None }
     }
 
-    /// `None` if it is absent, and an unknown value if nobody supplied it.
+    /// The grain of this name. It is `None` if the minion lacks it, and an unknown value if nobody
+    /// has supplied it.
     pub fn grain(&self, name: &str) -> Option<Value> {
         let unknown = || {
             self.may_have(name)
@@ -68,7 +74,7 @@ impl Minion {
     }
 
     /// The outcome of a test on a grain that is not among `grains`.
-    pub fn lacking(&self, name: &str) -> Verdict {
+    pub fn verdict_without(&self, name: &str) -> Verdict {
         if self.may_have(name) {
             Verdict::Undecided(Doubt::Grain(name.into()))
         } else {
@@ -83,32 +89,32 @@ impl Minion {
 }
 
 impl Minions {
-    /// With `--grains-dir` its files name the fleet; else `listed` and the names asked about do.
-    /// `--node` adds to either.
-    pub fn new(master: &Master, options: &Options, listed: Listed) -> Result<Self> {
+    /// With `--grains-dir`, its files name the fleet. Without it, `listed` and the names asked
+    /// about do. `--node` adds to either.
+    pub fn new(master: &Master, options: &SaltOptions, listed: ListedMinions) -> Result<Self> {
         let files = &master.files;
-        let directory = options.one("grains-dir").map(|directory| files.relative(directory));
+        let directory = options.grains_dir.map(|directory| files.relative(directory));
         let mut names: Vec<Text> = match &directory {
             Some(directory) => names_in(files, directory)?,
             None => {
-                listed.keys().cloned().chain(options.all("node").iter().map(Text::from)).collect()
+                listed.keys().cloned().chain(options.named_minions.iter().map(Text::from)).collect()
             }
         };
-        names.extend(options.made_up_nodes().iter().map(Text::from));
+        names.extend(options.made_up_minions.iter().map(Text::from));
         names.sort();
         let nodes: Nodes = names.into_iter().collect();
         let absent =
-            master.option("absent_grains").map(strings_of).transpose()?.unwrap_or_default();
+            master.settings.absent_grains.as_ref().map(strings_of).transpose()?.unwrap_or_default();
         Ok(Self {
             keeps_parses: options.is_explored && nodes.len() <= MAX_KEPT_PARSES,
-            kept: nodes.ids().map(|_| OnceLock::new()).collect(),
+            loaded: nodes.ids().map(|_| OnceLock::new()).collect(),
             nodes,
             directory,
             files: files.clone(),
             listed,
-            assumptions: Assumptions::read(options)?,
-            given: options
-                .all("grain")
+            assumptions: options.assumptions()?,
+            given_grains: options
+                .grains
                 .iter()
                 .map(|grain| given_grain(grain))
                 .collect::<Result<_>>()?,
@@ -116,20 +122,24 @@ impl Minions {
         })
     }
 
-    /// Its grains are read afresh unless they are kept, so that one pass over a large fleet holds none.
+    /// Reads a minion afresh unless it is kept, so that one pass over a large fleet holds no
+    /// grains.
     pub fn get(&self, node: NodeId) -> Result<Arc<Minion>> {
-        self.kept[node.index()].get().cloned().unwrap_or_else(|| self.read(node))
+        self.loaded[node.index()].get().cloned().unwrap_or_else(|| self.read(node))
     }
 
-    /// Like `get`, for questions that will come again: patterns, as they are typed.
+    /// Like `get`, but the minion is kept for questions that will come again, such as a pattern
+    /// that is being typed.
     pub fn keep(&self, node: NodeId) -> Result<Arc<Minion>> {
-        self.kept[node.index()].get_or_init(|| self.read(node)).clone()
+        self.loaded[node.index()].get_or_init(|| self.read(node)).clone()
     }
 
     /// The minion whose grains file this is, or would be.
     pub fn of_file<'a>(&self, path: &'a Path) -> Option<&'a str> {
-        (path.parent() == self.directory.as_deref())
-            .then(|| minion_name(path.file_name()?.to_str()?))?
+        if path.parent() != self.directory.as_deref() {
+            return None;
+        }
+        minion_name(path.file_name()?.to_str()?)
     }
 
     /// Warns of each file among the grains that is passed over only for the case of its extension.
@@ -159,20 +169,25 @@ impl Minions {
         !self.assumptions.is_empty()
     }
 
+    /// Gathers a minion's grains. From weakest to strongest, they come from `.whowins.toml`, the
+    /// grains file, the roster or a sample, and `--grain`.
     fn read(&self, node: NodeId) -> Result<Arc<Minion>> {
         let id = self.nodes.name(node);
         let mut grains = Arc::new(self.assumptions.of(id).facts);
         let from_file = self.grains_file(id)?;
         let is_complete = from_file.is_some();
         match from_file {
+            // This is the usual case, and needs no copy.
             Some(from_file) if grains.is_empty() && self.listed.is_empty() => grains = from_file,
             _ => {
                 let stronger = from_file.as_deref().into_iter().chain(self.listed.get(id));
-                stronger.for_each(|stronger| merge::replace(Arc::make_mut(&mut grains), stronger));
+                for more in stronger {
+                    merge::replace(Arc::make_mut(&mut grains), more);
+                }
             }
         }
-        if !self.given.is_empty() {
-            merge::replace(Arc::make_mut(&mut grains), &self.given);
+        if !self.given_grains.is_empty() {
+            merge::replace(Arc::make_mut(&mut grains), &self.given_grains);
         }
         if grains.get("id").and_then(Value::as_str) != Some(id) {
             Arc::make_mut(&mut grains).insert("id".into(), id.clone().into());
@@ -194,7 +209,7 @@ impl Minions {
             yaml::read(&self.files, &path)?
         } else {
             let file = self.files.bytes(path)?;
-            FILES.with(|recent| {
+            RECENT_GRAINS.with(|recent| {
                 recent.get_or_read(file, |(bytes, source)| yaml::parse(bytes, *source))
             })?
         };
@@ -226,13 +241,11 @@ fn minion_name(file_name: &str) -> Option<&str> {
     (EXTENSIONS.contains(&extension) && !name.is_empty() && !name.starts_with('.')).then_some(name)
 }
 
-fn given_grain(argument: &str) -> Result<(crate::value::Key, Value)> {
+fn given_grain(argument: &str) -> Result<(Key, Value)> {
     let Some((name, text)) = argument.split_once('=').filter(|(name, _)| !name.is_empty()) else {
         return Err(Diagnostic::new(format!("--grain takes NAME=VALUE, not {argument}")));
     };
-    let value = yaml::parse(text.as_bytes(), Source::named("--grain"));
-    Ok((
-        name.into(),
-        value.map_err(|error| Diagnostic::new(format!("--grain {name}: {}", error.message)))?,
-    ))
+    let value = yaml::parse(text.as_bytes(), Source::named("--grain"))
+        .map_err(|error| Diagnostic::new(format!("--grain {name}: {}", error.message)))?;
+    Ok((name.into(), value))
 }

@@ -1,4 +1,8 @@
 //! Salt's pillar, compiled as a master would compile it for each minion.
+//!
+//! `fleet` opens the project and answers questions. For one minion, `top` picks the SLS files,
+//! `render` turns each into data, `compile` follows their includes, and `merge` combines them with
+//! what the `external` pillars give.
 
 mod compile;
 mod detect;
@@ -9,6 +13,7 @@ mod master;
 mod merge;
 mod minions;
 mod near_miss;
+mod options;
 mod path;
 mod render;
 mod rules;
@@ -23,60 +28,29 @@ use std::sync::Arc;
 
 use master::Master;
 use minions::Minion;
+use options::{OPTIONS, SaltOptions};
 use target::{Subject, Target, Verdict};
 
 use crate::diagnostic::Result;
-use crate::fleet::Arity::{Flag, Many, One};
-use crate::fleet::Trust::{Project, ProjectPath};
 use crate::fleet::check::Rule;
-use crate::fleet::{Candidate, Cx, Fleet, OptionSpec, Options, PathSyntax, System};
+use crate::fleet::{Candidate, Cx, Fleet, OptionSpec, Options, System};
 use crate::outside::Outside;
 use crate::project::{Admission, Snapshot};
 use crate::value::Map;
 
 pub struct Salt;
 
-static OPTIONS: &[OptionSpec] = &[
-    OptionSpec::new("salt-config", One("FILE"), ProjectPath, "The Salt master's configuration"),
-    OptionSpec::new(
-        "pillar-root",
-        Many("[ENV=]DIR"),
-        ProjectPath,
-        "A pillar root, in place of pillar_roots",
-    )
-    .paths(PathSyntax::AfterName),
-    OptionSpec::new(
-        "grains-dir",
-        One("DIR"),
-        ProjectPath,
-        "The minions: one MINION.yaml or MINION.json of grains each",
-    ),
-    OptionSpec::new("grain", Many("NAME=VALUE"), Project, "Set a grain on every minion"),
-    OptionSpec::new(
-        "sample-minions",
-        Flag,
-        Project,
-        "Make up a minion for each target that names none",
-    ),
-    OptionSpec::new(
-        "salt-version",
-        One("VERSION"),
-        Project,
-        "The version of Salt to follow (default 3008)",
-    )
-    .choices(&["3007", "3008"]),
-];
-
-/// One minion's pillar in the making.
+/// All that one minion's targets and templates can see while its pillar is compiled.
 #[derive(Clone, Copy)]
-struct Job<'a> {
+struct MinionView<'a> {
     master: &'a Master,
     minion: &'a Minion,
-    /// What templates and pillar targets see: as a rule nothing.
+    /// The pillar so far. It is empty unless the master has the option `pillar` or
+    /// `ext_pillar_first`.
     pillar: &'a Arc<Map>,
 }
 
-impl Job<'_> {
+impl MinionView<'_> {
     fn test(self, target: &Target) -> Verdict {
         target.test(Subject { id: &self.minion.id, minion: self.minion, pillar: self.pillar })
     }
@@ -109,7 +83,7 @@ impl System for Salt {
         options: &Options,
         _of_user: &Options,
     ) -> Vec<Admission> {
-        master::admissions(files, options)
+        master::admissions(files, &SaltOptions::of(options))
     }
 
     fn looks_for(&self) -> &'static str {
@@ -117,7 +91,7 @@ impl System for Salt {
     }
 
     fn detect(&self, files: &Snapshot, options: &Options) -> Vec<Candidate> {
-        detect::candidates(files, options)
+        detect::candidates(files, &SaltOptions::of(options))
     }
 
     fn open(
@@ -127,6 +101,6 @@ impl System for Salt {
         outside: &Outside,
         cx: &mut Cx,
     ) -> Result<Arc<dyn Fleet>> {
-        Ok(Arc::new(fleet::Pillars::open(files, options, outside, cx)?))
+        Ok(Arc::new(fleet::SaltFleet::open(files, &SaltOptions::of(options), outside, cx)?))
     }
 }

@@ -11,8 +11,9 @@ pub fn traverse(data: &Map, steps: impl IntoIterator<Item = impl AsRef<str>>) ->
     steps.try_fold(first, |value, step| descend(value, step.as_ref(), &mut |_| {}))
 }
 
-/// What a typed key means in `data`: a top-level key, a path with dots, or a path with colons.
-pub fn meaning(key: &str, data: &Map) -> KeyPath {
+/// What a key that the user has typed means in `data`: a top-level key, a path with dots, or a path
+/// with colons.
+pub fn path_of_key(key: &str, data: &Map) -> KeyPath {
     let dotted = KeyPath::within(key, data);
     let colons: KeyPath = key.split(':').collect();
     let has_root = |path: &KeyPath| entry(data, path.root()).is_some();
@@ -25,20 +26,26 @@ pub fn meaning(key: &str, data: &Map) -> KeyPath {
 /// The plain path to what Salt finds by `path`.
 fn spelled_out(data: &Map, path: &KeyPath) -> Option<KeyPath> {
     let (first, rest) = path.steps().split_first()?;
-    let (key, value) = entry(data, first)?;
+    let (key, mut value) = entry(data, first)?;
     let mut steps: Vec<Text> = vec![key.text().into()];
-    rest.iter().try_fold(value, |value, step| {
-        descend(value, step, &mut |taken| steps.push(taken.text().into()))
-    })?;
+    for step in rest {
+        value = descend(value, step, &mut |taken| steps.push(taken.text().into()))?;
+    }
     Some(steps.into_iter().collect())
 }
 
+/// Takes one step into a value, and tells `taken` of the keys and indexes that this comes to.
 fn descend<'a>(value: &'a Value, step: &str, taken: &mut impl FnMut(&Key)) -> Option<&'a Value> {
     match &value.kind {
-        Kind::Map(map) => entry(map, step).inspect(|(key, _)| taken(key)).map(|(_, value)| value),
+        Kind::Map(map) => {
+            let (key, found) = entry(map, step)?;
+            taken(key);
+            Some(found)
+        }
         Kind::List(items) => {
             let number = step.trim().parse::<i64>().ok();
             let key = number.map_or_else(|| step.into(), Key::Int);
+            // Salt looks into the dictionaries of a list before it takes the step for an index.
             let mut dictionaries = items.iter().enumerate();
             if let Some((index, found)) =
                 dictionaries.find_map(|(index, item)| Some((index, item.as_map()?.get(&key)?)))

@@ -8,7 +8,8 @@ use crate::project::Snapshot;
 /// How many names each step of a pattern may find.
 const MAX_MATCHES: usize = 100_000;
 
-/// The files that Python's `glob` finds, sorted. The part before the first wildcard may be a server's path.
+/// The files that Python's `glob` finds, sorted. The part of the pattern before its first wildcard
+/// may be a server's path.
 pub fn expand(files: &Snapshot, pattern: &Path) -> Vec<PathBuf> {
     let mut found = matches(files, pattern);
     found.retain(|path| files.is_file(path));

@@ -11,10 +11,12 @@ use crate::format::yaml::{self, Dialect, Entry, Library};
 use crate::project::{Snapshot, utf8};
 use crate::value::{Key, Kind, Map, Origin, Source, Tag, Value};
 
-/// PyYAML's types, but a leading zero is dropped, dates stay text, and no key may come twice.
+/// PyYAML's types, except that a leading zero is dropped, dates stay text, and no key may come
+/// twice.
 pub struct SaltYaml;
 
-/// Adds `!aggregate` and `!reset`; a key that comes twice is merged.
+/// The dialect of the renderer `yamlex`, which adds `!aggregate` and `!reset`, and merges a key
+/// that comes twice.
 pub struct Yamlex;
 
 /// One document of Salt's YAML.
@@ -79,6 +81,8 @@ impl Dialect for SaltYaml {
             map.insert(key, value);
             Ok(())
         };
+        // An entry without a key is a `<<`. What it brings in must not repeat either, but gives way
+        // to the own keys.
         for merge in entries.iter().filter(|entry| entry.key.is_none()) {
             let own: foldhash::HashSet<Key> =
                 entries.iter().filter_map(|entry| Key::from_value(entry.key.as_ref()?)).collect();
@@ -157,7 +161,7 @@ impl Dialect for Yamlex {
             entries.into_iter().partition(|entry| entry.key.is_none());
         let mut map = PyYaml.mapping(merges)?;
         for (key, value) in own.into_iter().filter_map(|entry| Some((entry.key?, entry.value))) {
-            let value = if key.tag == Tag::Aggregate { marked(value) } else { value };
+            let value = if key.tag == Tag::Aggregate { aggregated(value) } else { value };
             let name = python::hashable(&key)?;
             let value = match map.get(&name) {
                 Some(earlier) if key.tag != Tag::Symbol => aggregate(earlier, &value),
@@ -170,14 +174,15 @@ impl Dialect for Yamlex {
 
     fn tagged(&self, tag: &str, collection: Value) -> Result<Value> {
         match tag {
-            "!aggregate" => Ok(marked(collection)),
+            "!aggregate" => Ok(aggregated(collection)),
             "!reset" => Ok(collection),
             _ => SaltYaml.tagged(tag, collection),
         }
     }
 }
 
-fn marked(value: Value) -> Value {
+/// The value under `!aggregate`, which makes a list of anything that is no collection.
+fn aggregated(value: Value) -> Value {
     let origin = value.origin;
     let collection = match value.kind {
         Kind::List(_) | Kind::Map(_) => value,
@@ -195,10 +200,12 @@ fn decimal(text: &str) -> Result<Kind> {
     })
 }
 
-/// What a word means as an argument of Salt (`salt.utils.args.yamlify_arg`), where that is no text.
+/// What a word means as an argument of Salt (`salt.utils.args.yamlify_arg`), or `None` if it stays
+/// text.
 pub fn typed_word(word: &str) -> Option<Value> {
     let is_digits_and_underscores =
         word.contains('_') && word.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'_'));
+    // No word that starts with a letter and is longer than `false` has another type.
     let could_be_typed = word.len() <= 5 || !word.starts_with(char::is_alphabetic);
     if word == "None" {
         return Some(Value::new(Kind::Null, Origin::BUILT_IN));
@@ -207,11 +214,7 @@ pub fn typed_word(word: &str) -> Option<Value> {
         return None;
     }
     let properties = yaml::events::Properties { anchor: None, tag: None };
-    let value = SaltYaml
-        .scalar(
-            &Scalar { text: word.into(), is_plain: true, properties, bytes: 0..0 },
-            Origin::BUILT_IN,
-        )
-        .ok()?;
+    let scalar = Scalar { text: word.into(), is_plain: true, properties, bytes: 0..0 };
+    let value = SaltYaml.scalar(&scalar, Origin::BUILT_IN).ok()?;
     value.as_str().is_none().then_some(value)
 }

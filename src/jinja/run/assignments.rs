@@ -38,7 +38,7 @@ impl Interpreter<'_> {
     fn set_attribute(&mut self, name: &Text, attribute: &Text, value: Object) -> Result<()> {
         match self.lookup(name)?.peek() {
             Ok((Object::Namespace(namespace), _)) => {
-                namespace.insert(attribute.clone().into(), value)
+                namespace.insert(attribute.clone().into(), value);
             }
             Err(Error::Unknown(_) | Error::Encrypted) => {}
             _ => return fail(format!("{name} is no namespace, so its attributes cannot be set")),

@@ -13,7 +13,8 @@ use crate::value::Text;
 pub(super) struct ChangeFinder<'a, 'host> {
     interpreter: &'a mut Interpreter<'host>,
     taint: &'a Taint,
-    /// The names that the code sets, each with the collection that its value would be, or be a part of.
+    /// The names that the code sets, each with the collection that its value would be, or be a part
+    /// of.
     aliases: Vec<(Text, Option<Object>)>,
     /// The macros whose bodies have been walked, each with whether that met a change.
     macros: Vec<(Arc<Macro>, bool)>,

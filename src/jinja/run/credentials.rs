@@ -28,8 +28,8 @@ pub(super) fn masked_by_name(host: &mut dyn Host, node: &Node, value: Object) ->
     if is_scalar && is_credential() { value.into_secret() } else { value }
 }
 
-/// What a filter made of `subject`, as a secret if it may have encoded a credential or picked one out:
-/// `db | to_json`, `users | map(attribute='password')`.
+/// What a filter made of `subject`, as a secret if it may have encoded a credential or picked one
+/// out: `db | to_json`, `users | map(attribute='password')`.
 pub(super) fn masked_by_subject(
     subject: &Object,
     arguments: &[Argument],

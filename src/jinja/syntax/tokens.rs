@@ -88,7 +88,7 @@ pub fn tokenize(text: &str, place: Place, syntax: Syntax) -> Result<Vec<PlacedTo
                 start -= line_break_after_raw(text.get(..start).unwrap_or_default()).unwrap_or(0);
             }
             RawToken::VariableStart if syntax.literal_backslashes => {
-                backslashes = Backslashes::Literal
+                backslashes = Backslashes::Literal;
             }
             RawToken::VariableEnd => backslashes = Backslashes::Escape,
             _ => {}
@@ -172,7 +172,8 @@ fn line_break_after_raw(text: &str) -> Option<usize> {
 }
 
 /// The text with each escape, and each letter beyond ASCII, replaced by as many harmless bytes.
-/// minijinja reads escapes as JSON does and names as ASCII; this way it only finds where tokens lie.
+/// minijinja reads escapes as JSON does and names as ASCII; this way it only finds where tokens
+/// lie.
 fn masked(text: &str) -> String {
     let mut out = String::with_capacity(text.len());
     let mut letters = text.chars().peekable();

@@ -4,17 +4,18 @@ use std::sync::Arc;
 
 use crate::diagnostic::Diagnostic;
 use crate::python;
-use crate::salt::merge::Part;
+use crate::salt::merge::PillarPart;
 use crate::value::{Kind, Origin, Text, Value};
 
 #[derive(Clone, Default)]
 pub struct Sls {
-    pub own: Part,
-    /// An error is one at which the master gives up.
+    /// The file's data without its `include`.
+    pub own: PillarPart,
+    /// The items of `include`. A malformed one makes the master give up when it gets there.
     pub includes: Vec<Result<Include, Diagnostic>>,
     /// What the file gave instead of a dictionary.
-    pub stray: Option<Value>,
-    /// Salt reports it, and goes on.
+    pub non_dictionary: Option<Value>,
+    /// A fault that Salt reports, and then goes on.
     pub complaint: Option<Box<Diagnostic>>,
 }
 
@@ -22,16 +23,24 @@ pub struct Sls {
 pub struct Include {
     pub name: Text,
     pub origin: Origin,
-    /// Where the result is nested: `a:b`.
+    /// The path under which the result is nested: `a:b`.
     pub key: Option<Text>,
-    /// `None` for a plain name, which keeps the variables of the item before it.
-    pub defaults: Option<Option<Value>>,
+    pub defaults: Defaults,
+}
+
+/// The variables that an included file is rendered with.
+#[derive(Clone)]
+pub enum Defaults {
+    /// A plain name keeps those of the item before it, since Salt reuses one variable for all.
+    Inherited,
+    /// An item with settings has its own, or none.
+    Own(Option<Value>),
 }
 
 impl Sls {
     pub fn read(document: Value) -> Self {
         let complaint = |origin, message| Some(Box::new(Diagnostic::at(origin, message)));
-        // That it is unknown is a gap already.
+        // That the document is unknown is a gap already.
         if matches!(document.kind, Kind::Unknown(_)) {
             return Self::default();
         }
@@ -50,23 +59,27 @@ impl Sls {
                 format!("an SLS file must give a dictionary, not {}", document.type_name());
             return Self {
                 complaint: complaint(document.origin, message),
-                stray: Some(document),
+                non_dictionary: Some(document),
                 ..Self::default()
             };
         };
         let Some(include) = data.get("include") else {
-            return Self { own: Part::parsed(data.clone()), ..Self::default() };
+            return Self { own: PillarPart::parsed(data.clone()), ..Self::default() };
         };
         let items = match &include.kind {
             Kind::List(items) => items.as_slice(),
-            // That it is unknown is a gap already.
+            // That the list is unknown is a gap already.
             Kind::Unknown(_) => &[],
             _ => {
                 let complaint = complaint(
                     include.origin,
                     format!("include takes a list, not {}", include.type_name()),
                 );
-                return Self { own: Part::parsed(data.clone()), complaint, ..Self::default() };
+                return Self {
+                    own: PillarPart::parsed(data.clone()),
+                    complaint,
+                    ..Self::default()
+                };
             }
         };
         let includes = items
@@ -76,14 +89,18 @@ impl Sls {
             .collect();
         let mut own = data.clone();
         Arc::make_mut(&mut own).shift_remove("include");
-        Self { own: Part::parsed(own), includes, ..Self::default() }
+        Self { own: PillarPart::parsed(own), includes, ..Self::default() }
     }
 }
 
 impl Include {
     fn read(item: &Value) -> Result<Self, Diagnostic> {
-        let plain =
-            |name: &str| Self { name: name.into(), origin: item.origin, key: None, defaults: None };
+        let plain = |name: &str| Self {
+            name: name.into(),
+            origin: item.origin,
+            key: None,
+            defaults: Defaults::Inherited,
+        };
         let malformed = || {
             Diagnostic::at(item.origin, "an include is a name, or NAME: {key: ..., defaults: ...}")
         };
@@ -96,6 +113,6 @@ impl Include {
         let key = given("key")
             .map(|key| key.as_str().map(Text::from).ok_or_else(malformed))
             .transpose()?;
-        Ok(Self { key, defaults: Some(given("defaults").cloned()), ..plain(name) })
+        Ok(Self { key, defaults: Defaults::Own(given("defaults").cloned()), ..plain(name) })
     }
 }

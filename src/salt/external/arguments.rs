@@ -24,7 +24,7 @@ impl<'a> Arguments<'a> {
         Ok(Self { written, parameters })
     }
 
-    /// `None` if it is missing or null.
+    /// An argument, unless it is missing or null.
     pub fn get(&self, name: &str) -> Option<&'a Value> {
         let by_position = || {
             positional(self.written).get(self.parameters.iter().position(|known| *known == name)?)
@@ -32,7 +32,7 @@ impl<'a> Arguments<'a> {
         self.written.get(name).or_else(by_position).filter(|value| !value.is_null())
     }
 
-    /// `None` if it is missing, empty or false.
+    /// An argument, unless it is missing, empty or false.
     pub fn given(&self, name: &str) -> Option<&'a Value> {
         self.get(name).filter(|value| python::is_true(value))
     }
@@ -41,10 +41,10 @@ impl<'a> Arguments<'a> {
         let Some(value) = self.get(name) else {
             return fail(format!("its argument {name} is missing"));
         };
-        value.as_str().map_or_else(
-            || fail(format!("its argument {name} is {}, not a string", value.type_name())),
-            Ok,
-        )
+        match value.as_str() {
+            Some(text) => Ok(text),
+            None => fail(format!("its argument {name} is {}, not a string", value.type_name())),
+        }
     }
 }
 

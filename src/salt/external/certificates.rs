@@ -4,6 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::{Call, Result};
+use crate::diagnostic::Diagnostic;
 use crate::outside::Tls;
 use crate::python;
 use crate::value::Value;
@@ -11,7 +12,8 @@ use crate::value::Value;
 /// The files of a client's certificate and of its key.
 type Identity<'a> = (&'a Value, &'a Value);
 
-/// From options that name PEM files. One that is a flag (`verify: false`) changes nothing.
+/// The certificates that these options name as PEM files. An option that is a flag, such as
+/// `verify: false`, changes nothing.
 pub fn tls(call: &Call, authority: Option<&Value>, identity: Option<Identity>) -> Result<Tls> {
     let mut tls = Tls::default();
     if let Some(authority) = authority.and_then(Value::as_str) {
@@ -26,7 +28,7 @@ pub fn tls(call: &Call, authority: Option<&Value>, identity: Option<Identity>) -
     Ok(tls)
 }
 
-/// As the library `requests` has it, on which the clients for Vault and Consul are built.
+/// The certificates of the library `requests`, on which the clients for Vault and Consul are built.
 pub fn of_requests(call: &Call, verify: Option<&Value>, cert: Option<&Value>) -> Result<Tls> {
     let mut tls = tls(call, verify, cert.and_then(identity))?;
     let mut bundles =
@@ -38,13 +40,14 @@ pub fn of_requests(call: &Call, verify: Option<&Value>, cert: Option<&Value>) ->
     Ok(tls)
 }
 
-/// As `salt.utils.http.query` has it: the option `ca_bundle`, or else a bundle among the state files.
+/// The certificates of `salt.utils.http.query`: the option `ca_bundle`, or else a bundle among the
+/// state files.
 pub fn of_salt(call: &Call) -> Result<Tls> {
     let master = call.master;
     let mut bundles = Vec::from_iter(
         call.option("ca_bundle")?.and_then(Value::as_str).map(|path| master.locate(path)),
     );
-    let state_roots = master.option("file_roots").and_then(|roots| roots.get("base"));
+    let state_roots = master.settings.file_roots.as_ref().and_then(|roots| roots.get("base"));
     for root in state_roots.into_iter().flat_map(Value::children).filter_map(Value::as_str) {
         let Some(root) = master.files.locate(root) else { continue };
         bundles.extend(["cacert.pem", "ca-bundle.crt"].map(|name| root.path.join(name)));
@@ -56,7 +59,7 @@ pub fn of_salt(call: &Call) -> Result<Tls> {
     Ok(tls)
 }
 
-/// A list of the two files, or one file that holds both.
+/// Reads an option that is a list of the two files, or one file that holds both.
 fn identity(option: &Value) -> Option<Identity<'_>> {
     match option.as_list() {
         Some(files) => files.first().zip(files.get(1)),
@@ -71,12 +74,12 @@ fn configured_pem(call: &Call, written: &str) -> Result<Arc<[u8]>> {
     pem_at(call, &call.master.locate(written))
 }
 
-/// A directory stands for all the files in it.
+/// The contents of a PEM file. A directory stands for all the files in it.
 fn pem_at(call: &Call, path: &Path) -> Result<Arc<[u8]>> {
     let files = call.master.files.working_tree();
     let Some(listing) = files.list(path) else {
         // The master may have the file, although this machine does not.
-        return Ok(files.read(path).map_err(|fault| fault.cannot_know())?.bytes);
+        return Ok(files.read(path).map_err(Diagnostic::cannot_know)?.bytes);
     };
     let contents = listing
         .entries()

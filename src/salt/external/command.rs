@@ -4,18 +4,24 @@ use super::{Call, Result, cannot_know, fail};
 use crate::diagnostic::Diagnostic;
 use crate::format::json::{self, Flavor};
 use crate::outside::Program;
-use crate::salt::merge::Part;
+use crate::salt::merge::PillarPart;
 use crate::salt::yaml;
 use crate::value::Source;
 
-/// Whether no shell, and no program that reads options, would act on it.
+struct Command {
+    line: String,
+    /// What messages call the command. It lacks the arguments, which may hold a credential.
+    shown: String,
+}
+
+/// Whether no shell, and no program that reads options, would act on this word.
 fn is_inert(word: &str) -> bool {
     !word.starts_with('-')
         && word.chars().all(|letter| letter.is_alphanumeric() || "._-@:+,".contains(letter))
 }
 
-pub fn ask_yaml(call: &mut Call) -> Result<Part> {
-    let (command, shown) = command(call)?;
+pub fn ask_yaml(call: &mut Call) -> Result<PillarPart> {
+    let Command { line: command, shown } = command(call)?;
     let program = Program::in_project("/bin/sh", &call.master.files).arguments(["-c", &command]);
     let output = call.execute(&depending_on_words(call, program, &command).shown_as(&shown))?;
     let source = Source::named(&format!("cmd_yaml {shown}"));
@@ -27,8 +33,8 @@ pub fn ask_yaml(call: &mut Call) -> Result<Part> {
     call.read_once(&output, source, || Ok(yaml::parse(output.stdout.trim_ascii_end(), source)?))
 }
 
-pub fn ask_json(call: &mut Call) -> Result<Part> {
-    let (command, shown) = command(call)?;
+pub fn ask_json(call: &mut Call) -> Result<PillarPart> {
+    let Command { line: command, shown } = command(call)?;
     let words = shlex::split(&command).unwrap_or_default();
     let Some((executable, arguments)) = words.split_first() else {
         return fail("the command is empty, or a quote in it is not closed");
@@ -47,9 +53,9 @@ pub fn ask_json(call: &mut Call) -> Result<Part> {
     })
 }
 
-/// The command for this minion, and the name under which it is shown: its arguments may hold a
-/// credential.
-fn command(call: &Call) -> Result<(String, String)> {
+/// The source's command for this minion, with the server's path of its program replaced by the one
+/// here.
+fn command(call: &Call) -> Result<Command> {
     let written = call.arguments(&["command"])?.required_text("command")?;
     if written.contains("%s") && !is_inert(call.id()) {
         return cannot_know(format!(
@@ -62,14 +68,15 @@ fn command(call: &Call) -> Result<(String, String)> {
     let mut command = written.to_string();
     let mut shown = executable.to_owned();
     if executable.starts_with('/') && !executable.contains("%s") {
-        let (files, here) = (&call.master.files, call.master.locate(executable));
+        let files = &call.master.files;
+        let here = call.master.locate(executable);
         shown = files.source(&here).to_string();
         if let Ok(quoted) = shlex::try_quote(&files.absolute(here).to_string_lossy()) {
             command = command.replacen(executable, &quoted, 1);
         }
     }
     let more = if words.next().is_some() { " ..." } else { "" };
-    Ok((command.replace("%s", call.id()), shown + more))
+    Ok(Command { line: command.replace("%s", call.id()), shown: shown + more })
 }
 
 /// A word that names a file of the project makes the command run again when that file is saved.

@@ -8,7 +8,7 @@ use super::{Call, Result, cannot_know, certificates, fail, http, nested};
 use crate::diagnostic::Diagnostic;
 use crate::outside::{Request, Response};
 use crate::python;
-use crate::salt::merge::{Lists, Merging, Part};
+use crate::salt::merge::{Lists, Merging, PillarPart};
 use crate::salt::yaml;
 use crate::value::{Key, Map, Source, Value};
 
@@ -22,10 +22,12 @@ struct Settings {
     target: Option<String>,
 }
 
-pub fn ask(call: &mut Call) -> Result<Part> {
+pub fn ask(call: &mut Call) -> Result<PillarPart> {
     let settings = Settings::parse(call.arguments(&["conf"])?.required_text("conf")?);
-    if settings.target.as_ref().map(|target| call.is_targeted(target)).transpose()? == Some(false) {
-        return Ok(Part::default());
+    if let Some(target) = &settings.target
+        && !call.is_targeted(target)?
+    {
+        return Ok(PillarPart::default());
     }
     let mut root = call.with_id_in_path(&settings.root, "%(minion_id)s")?;
     for name in ["role", "environment"] {
@@ -44,27 +46,22 @@ pub fn ask(call: &mut Call) -> Result<Part> {
         let cause = format!("Consul's ACLs hide keys below /{prefix} from this token");
         call.fail_in_part(Diagnostic::new(cause).cannot_know().into());
         if response.status == 404 {
-            return Ok(Part::default());
+            return Ok(PillarPart::default());
         }
     }
     let source = Source::named(format!("consul {root}").trim_end());
     call.read_once(&response, source, || {
         let steps = settings.pillar_root.split('/').filter(|_| !settings.pillar_root.is_empty());
-        Ok(nested(
-            steps.map(Key::from),
-            Value::map(settings.tree(&response, &prefix, source)?, source.whole()),
-        ))
+        let tree = Value::map(settings.tree(&response, &prefix, source)?, source.whole());
+        Ok(nested(steps.map(Key::from), tree))
     })
 }
 
 fn request(call: &Call, profile: &Profile, key: &str) -> Result<Request> {
     let scheme = profile.get("scheme").map_or("http".into(), python::text);
     let url = format!("{scheme}://{}/v1/kv/{}", profile.address(8500), http::escape_path(key));
-    let mut request = Request::get(url).tls(certificates::of_requests(
-        call,
-        profile.get("verify"),
-        profile.get("cert"),
-    )?);
+    let tls = certificates::of_requests(call, profile.get("verify"), profile.get("cert"))?;
+    let mut request = Request::get(url).tls(tls);
     if let Some(token) = profile.get("token") {
         request = request.credential("X-Consul-Token", python::text(token));
     }
@@ -108,7 +105,7 @@ impl Settings {
             match word.split_once('=') {
                 Some(("root", path)) => path.trim_end_matches('/').clone_into(&mut settings.root),
                 Some(("pillar_root", path)) => {
-                    path.trim_end_matches('/').clone_into(&mut settings.pillar_root)
+                    path.trim_end_matches('/').clone_into(&mut settings.pillar_root);
                 }
                 Some(("profile", name)) => settings.profile = Some(name.to_owned()),
                 Some(_) => settings.keeps_text |= word.eq_ignore_ascii_case("expand_keys=False"),
@@ -118,7 +115,8 @@ impl Settings {
         settings
     }
 
-    /// Salt merges the keys from the last to the first, so `a` beats `a/b`.
+    /// The data in a listing of keys. Salt merges the keys from the last to the first, so `a` beats
+    /// `a/b`.
     fn tree(&self, response: &Response, prefix: &str, source: Source) -> Result<Map> {
         let mut tree = Map::default();
         if response.status == 404 && response.body.is_empty() {

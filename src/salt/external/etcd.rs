@@ -3,13 +3,13 @@
 use super::profile::Profile;
 use super::{Call, Result, cannot_know, certificates, fail, http};
 use crate::outside::{Request, Response};
-use crate::salt::merge::Part;
+use crate::salt::merge::PillarPart;
 use crate::value::{Key, Map, Source, Value};
 
 /// The code by which etcd tells a missing key from a server that does not speak version 2.
 const KEY_NOT_FOUND: i64 = 100;
 
-pub fn ask(call: &mut Call) -> Result<Part> {
+pub fn ask(call: &mut Call) -> Result<PillarPart> {
     let settings = call.arguments(&["conf"])?.required_text("conf")?;
     let mut words = settings.split_whitespace();
     let profile = Profile::of(call, "etcd", words.next())?;
@@ -22,18 +22,10 @@ pub fn ask(call: &mut Call) -> Result<Part> {
     let root = format!("/{}", call.with_id_in_path(root, "%(minion_id)s")?.trim_start_matches('/'));
 
     let scheme = if profile.get("ca").is_some() { "https" } else { "http" };
-    let request = Request::get(format!(
-        "{scheme}://{}/v2/keys{}",
-        profile.address(2379),
-        http::escape_path(&root)
-    ))
-    .query("recursive", "true")
-    .query("sorted", "true")
-    .tls(certificates::tls(
-        call,
-        profile.get("ca"),
-        profile.get("client_cert").zip(profile.get("client_key")),
-    )?);
+    let url = format!("{scheme}://{}/v2/keys{}", profile.address(2379), http::escape_path(&root));
+    let identity = profile.get("client_cert").zip(profile.get("client_key"));
+    let tls = certificates::tls(call, profile.get("ca"), identity)?;
+    let request = Request::get(url).query("recursive", "true").query("sorted", "true").tls(tls);
     let response =
         call.fetch(&http::logging_in(request, profile.get("username"), profile.get("password")))?;
     let source = Source::named(&format!("etcd {root}"));

@@ -1,4 +1,5 @@
-//! `file_tree`: directories as dictionaries and files as text, for the minion's groups and for itself.
+//! `file_tree`: directories as dictionaries and files as text, for the minion's groups and for
+//! itself.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -9,7 +10,7 @@ use crate::format::glob::Glob;
 use crate::project::Kind;
 use crate::python;
 use crate::salt::master::Master;
-use crate::salt::merge::{Lists, Merging, Part};
+use crate::salt::merge::{Lists, Merging, PillarPart};
 use crate::salt::minions::Minions;
 use crate::value::{Key, Map, Value};
 
@@ -23,21 +24,23 @@ const PARAMETERS: [&str; 8] = [
     "renderer_whitelist",
     "template",
 ];
-/// For one minion. Links that lead round in a loop end at these limits.
+/// How many names, and how many levels, one minion's tree may have. Links that lead round in a loop
+/// end at these limits.
 const MAX_NAMES: usize = 100_000;
 const MAX_LEVELS: usize = 32;
 
-struct Walk<'c, 'a> {
+struct TreeWalk<'c, 'a> {
     call: &'c mut Call<'a>,
     follows_links: bool,
     /// The paths of the files that keep their last newline.
     keep_newline: Vec<Glob>,
     holds_templates: bool,
+    /// How many names have been listed so far.
     names: usize,
     data: Map,
 }
 
-pub fn ask(call: &mut Call) -> Result<Part> {
+pub fn ask(call: &mut Call) -> Result<PillarPart> {
     let arguments = call.arguments(&PARAMETERS)?;
     let keep_newline = match arguments
         .get("keep_newline")
@@ -49,7 +52,7 @@ pub fn ask(call: &mut Call) -> Result<Part> {
         Some(_) => return fail("keep_newline must be true, false or a list of globs"),
     };
     let roots = roots(call.master, arguments.required_text("root_dir")?)?;
-    let mut walk = Walk {
+    let mut walk = TreeWalk {
         call,
         follows_links: arguments.given("follow_dir_links").is_some(),
         keep_newline,
@@ -57,8 +60,10 @@ pub fn ask(call: &mut Call) -> Result<Part> {
         names: 0,
         data: Map::default(),
     };
-    roots.iter().try_for_each(|root| walk.root(root))?;
-    Ok(Part::new(Arc::new(walk.data)))
+    for root in &roots {
+        walk.root(root)?;
+    }
+    Ok(PillarPart::new(Arc::new(walk.data)))
 }
 
 /// The directories under `hosts` that are for none of these minions.
@@ -77,12 +82,17 @@ pub fn other_hosts(master: &Master, arguments: &Value, minions: &Minions) -> Vec
     others
 }
 
-/// Salt takes a relative `root_dir` to be in each root of the pillarenv.
+/// The directories that `root_dir` stands for. Salt takes a relative one to be in each root of the
+/// pillarenv.
 fn roots(master: &Master, root_dir: &str) -> Result<Vec<PathBuf>> {
     if root_dir.starts_with('/') {
         return Ok(vec![master.locate(root_dir)]);
     }
-    match master.pillarenv.as_ref().and_then(|name| master.option("pillar_roots")?.get(name)) {
+    match master
+        .pillarenv
+        .as_ref()
+        .and_then(|name| master.settings.pillar_roots.as_ref()?.get(name))
+    {
         Some(roots) => Ok(roots
             .children()
             .filter_map(Value::as_str)
@@ -94,16 +104,13 @@ fn roots(master: &Master, root_dir: &str) -> Result<Vec<PathBuf>> {
     }
 }
 
-impl Walk<'_, '_> {
+impl TreeWalk<'_, '_> {
     fn root(&mut self, root: &Path) -> Result<()> {
         let files = &self.call.master.files;
         let source = files.source(root);
         if !files.is_dir(root) {
-            self.call.fail_in_part(
-                Diagnostic::new(format!("root_dir {source} is no directory"))
-                    .lacking(source)
-                    .into(),
-            );
+            let absent = Diagnostic::new(format!("root_dir {source} is no directory"));
+            self.call.fail_in_part(absent.lacking(source).into());
             return Ok(());
         }
         self.call.reply.source.get_or_insert(source);
@@ -113,12 +120,8 @@ impl Walk<'_, '_> {
         // Salt takes them in the file system's order, which differs between machines.
         groups.sort();
         let own = self.call.with_id_in_path("hosts/ID", "ID")?;
-        for top in groups
-            .iter()
-            .map(|name| format!("nodegroups/{name}"))
-            .chain([own])
-            .map(|top| root.join(top))
-        {
+        let of_groups = groups.iter().map(|name| format!("nodegroups/{name}"));
+        for top in of_groups.chain([own]).map(|top| root.join(top)) {
             if files.exists(&top) {
                 self.directory(&top, &mut Vec::new())?;
             }
@@ -129,13 +132,9 @@ impl Walk<'_, '_> {
     fn directory(&mut self, directory: &Path, keys: &mut Vec<Key>) -> Result<()> {
         let files = &self.call.master.files;
         let Some(listing) = files.list(directory) else {
-            self.call.fail_in_part(
-                Diagnostic::at(
-                    files.source(directory).whole(),
-                    "this is no directory that can be read",
-                )
-                .into(),
-            );
+            let at = files.source(directory).whole();
+            self.call
+                .fail_in_part(Diagnostic::at(at, "this is no directory that can be read").into());
             return Ok(());
         };
         self.names += listing.entries().len();
@@ -153,7 +152,7 @@ impl Walk<'_, '_> {
             if entry.kind != Kind::Directory {
                 match self.file(&path, keys) {
                     Ok(value) => self.add(keys, value),
-                    Err(trouble) => self.call.fail_in_part(trouble),
+                    Err(error) => self.call.fail_in_part(error),
                 }
             } else if (entry.is_link && !self.follows_links)
                 || files.list(&path).is_some_and(|it| it.entries().is_empty())
@@ -169,23 +168,24 @@ impl Walk<'_, '_> {
 
     fn file(&mut self, path: &Path, keys: &[Key]) -> Result<Value> {
         let files = &self.call.master.files;
-        let (bytes, origin) = (files.read(path)?.bytes, files.source(path).line(1));
+        let bytes = files.read(path)?.bytes;
+        let origin = files.source(path).line(1);
         if self.holds_templates {
             let why = "whowins does not render the templates of a file_tree";
             self.call.fail_in_part(Diagnostic::at(origin, why).cannot_know().into());
             return Ok(Value::unknown(why, origin));
         }
         // Salt's globs see a file at the top as `./name`.
-        let steps =
-            (keys.len() == 1).then_some(".".into()).into_iter().chain(keys.iter().map(Key::text));
-        let name = steps.collect::<Vec<_>>().join("/");
+        let steps: Vec<_> = keys.iter().map(Key::text).collect();
+        let name = if keys.len() == 1 { format!("./{}", steps[0]) } else { steps.join("/") };
         let trimmed = bytes
             .strip_suffix(b"\n")
             .filter(|_| !self.keep_newline.iter().any(|glob| glob.matches(&name)));
         Ok(Value::text(String::from_utf8_lossy(trimmed.unwrap_or(&bytes)), origin))
     }
 
-    /// Each file is a layer, so that an explanation names files.
+    /// Merges one value in under these keys. Each file is a layer, so that an explanation names
+    /// files.
     fn add(&mut self, keys: &[Key], value: Value) {
         let source = value.origin.source;
         let branch = entries_of(&nested(keys.iter().cloned(), value));

@@ -4,32 +4,46 @@ use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use super::{Call, Result, Trouble, arguments, cannot_know, fail};
+use super::{Call, Result, SourceError, arguments, cannot_know, fail};
 use crate::outside::{Fetched, Remote, side_by_side, without_credentials};
 use crate::project::Snapshot;
 use crate::python;
-use crate::salt::Job;
+use crate::salt::MinionView;
 use crate::salt::compile::compile;
 use crate::salt::master::Master;
-use crate::salt::merge::Part;
+use crate::salt::merge::PillarPart;
 use crate::salt::tree::{Root, Tree};
 use crate::value::{Source, Text, Value};
 
 const USUAL_REFSPECS: [&str; 2] =
     ["+refs/heads/*:refs/remotes/origin/*", "+refs/tags/*:refs/tags/*"];
 
-/// Fetched for the first minion that asks, and shared by all.
+/// The checkouts of one `git` source. They are fetched for the first minion that asks, and shared
+/// by all.
 #[derive(Default)]
 pub struct Trees(OnceLock<Checkouts>);
 
 struct Checkouts {
-    /// Each remote that is not mounted, with its environment.
-    trees: Vec<(Source, Text, Tree)>,
-    troubles: Vec<Trouble>,
+    /// A tree for each remote that has no mountpoint.
+    trees: Vec<RemoteTree>,
+    errors: Vec<SourceError>,
     timing: Option<(Instant, Duration)>,
 }
 
-/// One item of the list.
+struct RemoteTree {
+    source: Source,
+    environment: Text,
+    tree: Tree,
+}
+
+/// The pillar directory in the commit that was fetched from one remote.
+struct Checkout {
+    source: Source,
+    environment: Text,
+    root: Root,
+}
+
+/// One remote of the list, with its settings.
 struct Repository {
     remote: Remote,
     environment: Text,
@@ -37,40 +51,50 @@ struct Repository {
     mountpoint: PathBuf,
 }
 
-pub fn ask(call: &mut Call) -> Result<Part> {
-    let (master, entry) = (call.master, call.entry);
+pub fn ask(call: &mut Call) -> Result<PillarPart> {
+    let master = call.master;
+    let entry = call.entry;
     let checkouts = entry.trees.0.get_or_init(|| Checkouts::fetch(master, &entry.arguments));
     call.reply.timing = checkouts.timing;
-    let mut troubles = checkouts.troubles.iter().cloned();
-    let only_answer = if checkouts.trees.is_empty() { troubles.next() } else { None };
-    troubles.for_each(|trouble| call.fail_in_part(trouble));
-    if let Some(trouble) = only_answer {
-        return Err(trouble);
+    let mut errors = checkouts.errors.iter().cloned();
+    // If no remote was read, the first error is the failure of the whole source.
+    let only_answer = if checkouts.trees.is_empty() { errors.next() } else { None };
+    for error in errors {
+        call.fail_in_part(error);
     }
-    let is_unmerged =
-        master.option("pillar_source_merging_strategy").and_then(Value::as_str) == Some("none");
-    let job = Job { pillar: &Arc::default(), ..call.job };
+    if let Some(error) = only_answer {
+        return Err(error);
+    }
+    let is_unmerged = master.settings.keeps_environments_apart();
+    let view = MinionView { pillar: &Arc::default(), ..call.view };
     let mut parts = Vec::new();
-    for (source, environment, tree) in &checkouts.trees {
+    for RemoteTree { source, environment, tree } in &checkouts.trees {
         call.reply.source.get_or_insert(*source);
         let pillarenv = (is_unmerged || master.pillarenv.is_some()).then_some(environment.as_str());
-        let compiled = match &mut call.reply.cx {
-            cx if call.is_tracing => cx.traced(|cx| compile(job, tree, pillarenv, cx)).0,
-            cx => compile(job, tree, pillarenv, cx),
-        }?;
-        compiled.layers.into_iter().for_each(|layer| call.add_layer(layer));
+        let cx = &mut call.reply.cx;
+        let compiled = if call.is_tracing {
+            cx.traced(|cx| compile(view, tree, pillarenv, cx)).0?
+        } else {
+            compile(view, tree, pillarenv, cx)?
+        };
+        for layer in compiled.layers {
+            call.add_layer(layer);
+        }
         parts.push(compiled.part);
     }
-    Ok(master.folds.merge(parts))
+    Ok(master.merger.merge(parts))
 }
 
 impl Checkouts {
     fn fetch(master: &Master, written: &Value) -> Self {
-        let mut troubles = Vec::new();
-        let items =
-            arguments::one_or_many(written).iter().map(|item| Repository::new(master, item));
-        let mut repositories: Vec<_> =
-            items.filter_map(|item| item.map_err(|trouble| troubles.push(trouble)).ok()).collect();
+        let mut errors = Vec::new();
+        let mut repositories = Vec::new();
+        for item in arguments::one_or_many(written) {
+            match Repository::new(master, item) {
+                Ok(repository) => repositories.push(repository),
+                Err(error) => errors.push(error),
+            }
+        }
         repositories.retain(|repository| {
             master.pillarenv.as_ref().is_none_or(|name| *name == repository.environment)
         });
@@ -80,37 +104,38 @@ impl Checkouts {
         });
         let timing =
             answers.iter().filter_map(|answer| answer.timing).max_by_key(|(_, took)| *took);
-        let mut roots = Vec::new();
+        let mut checkouts = Vec::new();
         for (repository, answer) in repositories.iter().zip(answers) {
-            match answer
-                .result
-                .map_err(Trouble::Outside)
-                .and_then(|fetched| repository.root(&fetched))
-            {
-                Ok((source, root)) => roots.push((source, &repository.environment, root)),
-                Err(trouble) => troubles.push(trouble),
+            let fetched = answer.result.map_err(SourceError::Outside);
+            match fetched.and_then(|fetched| repository.checkout(&fetched)) {
+                Ok(checkout) => checkouts.push(checkout),
+                Err(error) => errors.push(error),
             }
         }
-        let lends = master.option("git_pillar_includes").is_none_or(python::is_true);
-        let unmounted = roots
-            .iter()
-            .enumerate()
-            .filter(|(_, (_, _, root))| root.mountpoint.as_os_str().is_empty());
-        let trees = unmounted.map(|(index, (source, environment, own))| {
-            let others = roots
-                .iter()
-                .enumerate()
-                .filter(|(other, (_, its, _))| lends && *other != index && its == environment);
-            let roots =
-                [own].into_iter().chain(others.map(|(_, (_, _, root))| root)).cloned().collect();
-            (*source, Text::clone(environment), Tree::new([(Text::clone(environment), roots)]))
-        });
-        Self { trees: trees.collect(), troubles, timing }
+        let unmounted = checkouts.iter().filter(|it| it.root.mountpoint.as_os_str().is_empty());
+        let trees = unmounted.map(|checkout| checkout.tree(master, &checkouts)).collect();
+        Self { trees, errors, timing }
+    }
+}
+
+impl Checkout {
+    /// The remote's own files, and behind them those of the other remotes of its environment.
+    fn tree(&self, master: &Master, all: &[Self]) -> RemoteTree {
+        let mut roots = vec![self.root.clone()];
+        if master.settings.git_includes {
+            let is_sibling = |other: &&Self| {
+                !std::ptr::eq(*other, self) && other.environment == self.environment
+            };
+            roots.extend(all.iter().filter(is_sibling).map(|other| other.root.clone()));
+        }
+        let environment = self.environment.clone();
+        let tree = Tree::new([(environment.clone(), roots)]);
+        RemoteTree { source: self.source, environment, tree }
     }
 }
 
 impl Repository {
-    /// `BRANCH URL`, alone or as the key of a list of settings.
+    /// Reads `BRANCH URL`, alone or as the key of a list of settings.
     fn new(master: &Master, item: &Value) -> Result<Self> {
         let (name, settings) = match item.as_map().and_then(|named| named.first()) {
             Some((name, settings)) => (name.as_str(), Some(settings)),
@@ -119,30 +144,31 @@ impl Repository {
         let Some(name) = name else {
             return fail(format!("a remote is {}, not BRANCH URL", item.type_name()));
         };
-        let own = |name: &str| {
-            arguments::one_or_many(settings?).iter().rev().find_map(|setting| setting.get(name))
+        // A remote's own setting beats the master's option for all remotes.
+        let value = |name: &str| {
+            let mut own = settings.into_iter().flat_map(arguments::one_or_many).rev();
+            own.find_map(|setting| setting.get(name))
+                .or_else(|| master.option(&format!("git_pillar_{name}")))
         };
         let setting = |name: &str| {
-            let value = own(name)
-                .or_else(|| master.option(&format!("git_pillar_{name}")))
-                .filter(|it| !it.is_null())?;
+            let value = value(name).filter(|value| !value.is_null())?;
             Some(python::text(value).into_owned()).filter(|text| !text.is_empty())
         };
         let (branch, url) = match name.trim().split_once(char::is_whitespace) {
             Some((branch, url)) => (branch.to_owned(), url.trim_start()),
             None => (setting("branch").unwrap_or_else(|| "master".to_owned()), name.trim()),
         };
-        let list = |name: &str| own(name).or_else(|| master.option(&format!("git_pillar_{name}")));
         for (name, usual) in [("ref_types", ["branch", "tag"]), ("refspecs", USUAL_REFSPECS)] {
             let has =
                 |list: &Value, wanted| list.children().any(|item| item.as_str() == Some(wanted));
-            if list(name).is_some_and(|list| !usual.into_iter().all(|wanted| has(list, wanted))) {
+            if value(name).is_some_and(|list| !usual.into_iter().all(|wanted| has(list, wanted))) {
                 return cannot_know(format!("whowins does not follow the setting {name}"));
             }
         }
         let base = setting("base").unwrap_or_else(|| "master".to_owned());
         let asked = master.served_environment();
         let fixed_target = setting("all_saltenvs").filter(|_| branch == "__env__");
+        // The branch `__env__` is the one that is named like the environment that is asked for.
         let target = match branch.as_str() {
             "__env__" if asked == "base" => base.clone(),
             "__env__" => asked.to_owned(),
@@ -150,9 +176,12 @@ impl Repository {
         };
         let environment = match setting("env") {
             _ if fixed_target.is_some() => asked.to_owned(),
-            Some(name) if name == "__env__" => {
-                master.pillarenv.as_deref().or(master.saltenv()).unwrap_or(&base).to_owned()
-            }
+            Some(name) if name == "__env__" => master
+                .pillarenv
+                .as_deref()
+                .or(master.settings.saltenv())
+                .unwrap_or(&base)
+                .to_owned(),
             Some(name) => name,
             None if target == base => "base".to_owned(),
             None => target.clone(),
@@ -174,16 +203,14 @@ impl Repository {
         })
     }
 
-    fn root(&self, fetched: &Fetched) -> Result<(Source, Root)> {
+    fn checkout(&self, fetched: &Fetched) -> Result<Checkout> {
         let label = format!("git {} {}", without_credentials(&self.remote.url), fetched.name);
         let files = Snapshot::of_remote(&label, &fetched.repository, &fetched.commit);
         if !files.is_dir(&self.root) {
             return fail(format!("{label} has no directory {}", self.root.display()));
         }
-        Ok((
-            Source::named(&label),
-            Root { mountpoint: self.mountpoint.clone(), ..Root::new(&files, &self.root) },
-        ))
+        let root = Root { mountpoint: self.mountpoint.clone(), ..Root::new(&files, &self.root) };
+        Ok(Checkout { source: Source::named(&label), environment: self.environment.clone(), root })
     }
 }
 

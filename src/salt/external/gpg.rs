@@ -1,5 +1,6 @@
 //! PGP messages in strings: the renderer `gpg`, the source `gpg`, and the option `decrypt_pillar`.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -9,17 +10,18 @@ use crate::fleet::Cx;
 use crate::jinja::{self, Object, Output};
 use crate::outside::{Failure, Keyring, side_by_side};
 use crate::python;
-use crate::salt::master::Master;
-use crate::salt::merge::Part;
+use crate::salt::master::{DecryptPillar, Master};
+use crate::salt::merge::PillarPart;
 use crate::value::{Kind, Map, NodeData, Value};
 
 const BEGIN: &str = "-----BEGIN PGP MESSAGE-----";
 const END: &str = "-----END PGP MESSAGE-----";
 
-/// A string with a message in it becomes a secret, or stays encrypted if no key opens it.
+/// The renderer `gpg` on data. A string with a message in it becomes a secret, or stays encrypted
+/// if no key opens it.
 pub fn render_gpg(master: &Master, data: &Value, gaps: &mut Vec<Diagnostic>) -> Value {
     let mut messages = Vec::new();
-    collect(data, &mut messages);
+    collect_messages(data, &mut messages);
     if messages.is_empty() {
         return data.clone();
     }
@@ -36,11 +38,7 @@ pub fn render_gpg(master: &Master, data: &Value, gaps: &mut Vec<Diagnostic>) -> 
         let Some(text) = scalar.exposed().as_str().filter(|text| has_message(text)) else {
             return scalar.clone();
         };
-        let opened = keyring.as_ref().map_err(Failure::clone).and_then(|keyring| match keyring {
-            Some(keyring) => decrypted(master, keyring, text),
-            None => Ok(None),
-        });
-        match opened {
+        match decrypted(master, &keyring, text) {
             Ok(Some(plain)) => {
                 return Value::text(plain.trim_end_matches('\n'), scalar.origin).into_secret();
             }
@@ -70,11 +68,10 @@ pub fn decrypt_text(
     for range in messages_in(text) {
         let origin = output.origin_at(range.start);
         let message = &text[range.clone()];
-        let opened = keyring.as_ref().map_err(Failure::clone).and_then(|keyring| match keyring {
-            Some(keyring) => decrypted(master, keyring, message),
-            None => Ok(None),
-        });
-        gaps.extend(opened.as_ref().err().map(|failure| failure.at(origin).cannot_know()));
+        let opened = decrypted(master, &keyring, message);
+        if let Err(failure) = &opened {
+            gaps.push(failure.at(origin).cannot_know());
+        }
         let value = match opened {
             Ok(Some(plain)) if range.end == end => {
                 Value::text(plain.trim_end_matches('\n'), origin).into_secret()
@@ -95,60 +92,52 @@ pub fn has_message(text: &str) -> bool {
     messages_in(text).next().is_some()
 }
 
-fn keyring(master: &Master) -> std::result::Result<Option<Keyring>, Failure> {
-    let directory = match master.text("gpg_keydir") {
+/// The master's keys, if it has any here.
+type MasterKeys = std::result::Result<Option<Keyring>, Failure>;
+
+fn keyring(master: &Master) -> MasterKeys {
+    let directory = match &master.settings.gpg_keydir {
         Some(configured) => master.locate(configured),
         None => master.directory.join("gpgkeys"),
     };
     Keyring::of(&master.files.absolute(directory))
 }
 
-/// The source: all of the pillar so far.
-pub fn ask(call: &mut Call) -> Result<Part> {
+/// The source `gpg`, which decrypts all of the pillar so far.
+pub fn ask(call: &mut Call) -> Result<PillarPart> {
     let mut gaps = Vec::new();
     call.reply.changed_pillar =
-        Some(entries_of(&render_gpg(call.master, &call.job.pillar.clone().into(), &mut gaps)));
-    gaps.into_iter().for_each(|gap| call.fail_in_part(gap.into()));
-    Ok(Part::default())
+        Some(entries_of(&render_gpg(call.master, &call.view.pillar.clone().into(), &mut gaps)));
+    for gap in gaps {
+        call.fail_in_part(gap.into());
+    }
+    Ok(PillarPart::default())
 }
 
-/// `decrypt_pillar` is a list of `PATH` and `PATH: RENDERER`, or one dictionary of those.
+/// Decrypts the paths that the option `decrypt_pillar` lists.
 pub fn decrypt_listed(master: &Master, pillar: NodeData, cx: &mut Cx) -> NodeData {
-    let Some(option) = master.option("decrypt_pillar").filter(|option| python::is_true(option))
-    else {
-        return pillar;
-    };
+    let Some(option) = &master.settings.decrypt_pillar else { return pillar };
+    let DecryptPillar { paths, delimiter, default_renderer, permitted_renderers } = option;
     let mut pillar = pillar.whole();
-    let text_option =
-        |name, default| master.option(name).and_then(Value::as_str).unwrap_or(default);
-    let is_permitted = |name: &str| match master.option("decrypt_pillar_renderers") {
-        Some(names) => names.children().any(|listed| listed.as_str() == Some(name)),
-        None => name == "gpg",
-    };
     let mut gaps = Vec::new();
-    for item in super::arguments::one_or_many(option) {
-        let named = item.as_map().into_iter().flat_map(|named| named.iter());
-        let named = named.map(|(path, renderer)| (path.text(), renderer.as_str()));
-        for (path, renderer) in
-            named.chain(item.as_map().is_none().then(|| (python::text(item), None)))
-        {
-            let steps: Vec<_> = path.split(text_option("decrypt_pillar_delimiter", ":")).collect();
-            let Some(value) = reach(&mut pillar, &steps) else { continue };
-            match renderer.unwrap_or_else(|| text_option("decrypt_pillar_default", "gpg")) {
-                name if !is_permitted(name) => {
-                    let message = format!(
-                        "decrypt_pillar: {path} needs {name}, which decrypt_pillar_renderers lacks"
-                    );
-                    gaps.push(Diagnostic::at(item.origin, message));
-                }
-                "gpg" => *value = render_gpg(master, value, &mut gaps),
-                name => {
-                    let message = format!(
-                        "decrypt_pillar: {path} needs the renderer {name}, and whowins has only gpg"
-                    );
-                    *value = Value::unknown(message.as_str(), value.origin);
-                    gaps.push(Diagnostic::at(item.origin, message).cannot_know());
-                }
+    for item in super::arguments::one_or_many(paths) {
+        for (path, renderer) in paths_with_renderers(item) {
+            let steps: Vec<_> = path.split(delimiter.as_str()).collect();
+            let Some(value) = value_at(&mut pillar, &steps) else { continue };
+            let name = renderer.unwrap_or(default_renderer);
+            if !permitted_renderers.iter().any(|permitted| permitted == name) {
+                let message = format!(
+                    "decrypt_pillar: {path} needs {name}, which decrypt_pillar_renderers lacks"
+                );
+                gaps.push(Diagnostic::at(item.origin, message));
+            } else if name == "gpg" {
+                *value = render_gpg(master, value, &mut gaps);
+            } else {
+                let message = format!(
+                    "decrypt_pillar: {path} needs the renderer {name}, and whowins has only gpg"
+                );
+                *value = Value::unknown(message.as_str(), value.origin);
+                gaps.push(Diagnostic::at(item.origin, message).cannot_know());
             }
         }
     }
@@ -156,8 +145,18 @@ pub fn decrypt_listed(master: &Master, pillar: NodeData, cx: &mut Cx) -> NodeDat
     pillar.into()
 }
 
-/// Through dictionaries only.
-fn reach<'a>(data: &'a mut Arc<Map>, steps: &[&str]) -> Option<&'a mut Value> {
+/// Reads an item of `decrypt_pillar`, which is `PATH` or a dictionary of `PATH: RENDERER`.
+fn paths_with_renderers(item: &Value) -> Vec<(Cow<'_, str>, Option<&str>)> {
+    match item.as_map() {
+        Some(named) => {
+            named.iter().map(|(path, renderer)| (path.text(), renderer.as_str())).collect()
+        }
+        None => vec![(python::text(item), None)],
+    }
+}
+
+/// The value at the end of a path that leads through dictionaries only.
+fn value_at<'a>(data: &'a mut Arc<Map>, steps: &[&str]) -> Option<&'a mut Value> {
     let (first, rest) = steps.split_first()?;
     let index = data.get_index_of(*first)?;
     let value = &mut Arc::make_mut(data)[index];
@@ -165,32 +164,38 @@ fn reach<'a>(data: &'a mut Arc<Map>, steps: &[&str]) -> Option<&'a mut Value> {
         return Some(value);
     }
     let Kind::Map(inner) = &mut value.kind else { return None };
-    reach(inner, rest)
+    value_at(inner, rest)
 }
 
-fn collect(value: &Value, messages: &mut Vec<String>) {
+fn collect_messages(value: &Value, messages: &mut Vec<String>) {
     match value.exposed().as_str() {
         Some(text) => messages.extend(messages_in(text).map(|range| armour(&text[range]))),
-        None => value.children().for_each(|child| collect(child, messages)),
+        None => {
+            for child in value.children() {
+                collect_messages(child, messages);
+            }
+        }
     }
 }
 
-/// `None` if no key opens one of its messages.
+/// The text with each message replaced by its plain text, or `None` if no key opens one of them.
 fn decrypted(
     master: &Master,
-    keyring: &Keyring,
+    keyring: &MasterKeys,
     text: &str,
 ) -> std::result::Result<Option<String>, Failure> {
-    let (mut plain, mut done) = (String::new(), 0);
+    let Some(keyring) = keyring.as_ref().map_err(Failure::clone)? else { return Ok(None) };
+    let mut plain = String::new();
+    let mut copied = 0;
     for range in messages_in(text) {
         let output = master.outside.decrypt(keyring, &armour(&text[range.clone()])).result?;
         if output.stdout.is_empty() {
             return Ok(None);
         }
-        plain = plain + &text[done..range.start] + &String::from_utf8_lossy(&output.stdout);
-        done = range.end;
+        plain = plain + &text[copied..range.start] + &String::from_utf8_lossy(&output.stdout);
+        copied = range.end;
     }
-    Ok(Some(plain + &text[done..]))
+    Ok(Some(plain + &text[copied..]))
 }
 
 /// A message may be written on one line, with `\n` for its line ends.

@@ -1,4 +1,5 @@
-//! `http_json` and `http_yaml`: a document from a web server. Also what the other servers' sources share.
+//! `http_json` and `http_yaml`: a document from a web server. Also what the other servers' sources
+//! share.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -7,19 +8,20 @@ use super::{Call, Result, certificates, fail, nested};
 use crate::format::json::{self, Flavor};
 use crate::outside::{Request, Response, escape_segment};
 use crate::python;
-use crate::salt::merge::Part;
+use crate::salt::merge::PillarPart;
 use crate::salt::yaml;
 use crate::value::{Key, Source, Value};
 
+/// The parameters of `http_json`. `http_yaml` has all but the last.
 const PARAMETERS: [&str; 7] =
     ["url", "with_grains", "header_dict", "auth", "username", "password", "namespace"];
 
-pub fn ask_json(call: &mut Call) -> Result<Part> {
+pub fn ask_json(call: &mut Call) -> Result<PillarPart> {
     let namespace = call.arguments(&PARAMETERS)?.given("namespace").and_then(Key::from_value);
     ask(call, &PARAMETERS, |response, source| Ok(nested(namespace, json_of(response, source)?)))
 }
 
-pub fn ask_yaml(call: &mut Call) -> Result<Part> {
+pub fn ask_yaml(call: &mut Call) -> Result<PillarPart> {
     ask(call, &PARAMETERS[..6], |response, source| Ok(yaml::parse(&response.body, source)?))
 }
 
@@ -27,7 +29,7 @@ fn ask(
     call: &mut Call,
     parameters: &'static [&'static str],
     read: impl FnOnce(&Response, Source) -> Result<Value>,
-) -> Result<Part> {
+) -> Result<PillarPart> {
     let arguments = call.arguments(parameters)?;
     let mut url = arguments.required_text("url")?.replace("%s", &escape_segment(call.id()));
     if arguments.given("with_grains").is_some() {
@@ -39,12 +41,8 @@ fn ask(
     if is_secure {
         request = request.tls(certificates::of_salt(call)?);
     }
-    for (name, value) in arguments
-        .given("header_dict")
-        .and_then(Value::as_map)
-        .into_iter()
-        .flat_map(|map| map.iter())
-    {
+    let headers = arguments.given("header_dict").and_then(Value::as_map);
+    for (name, value) in headers.into_iter().flat_map(|headers| headers.iter()) {
         request = request.credential(&name.text(), python::text(value));
     }
     let request = logging_in(request, arguments.given("username"), arguments.given("password"));
@@ -53,11 +51,11 @@ fn ask(
     call.read_once(&response, source, || read(successful(&response)?, source))
 }
 
-/// Fills in each `<grain>`.
+/// Fills in each `<grain>` of a URL.
 fn with_grains(call: &Call, mut rest: &str) -> Result<String> {
     let mut url = String::new();
-    while let Some((before, (name, after))) =
-        rest.split_once('<').and_then(|(before, after)| Some((before, after.split_once('>')?)))
+    while let Some((before, field)) = rest.split_once('<')
+        && let Some((name, after)) = field.split_once('>')
     {
         let Some(grain) = call.grain(name)?.filter(python::is_true) else {
             return fail(format!("its url needs the grain {name}, which {} lacks", call.id()));
@@ -73,7 +71,7 @@ pub fn escape_path(path: &str) -> String {
     path.split('/').map(escape_segment).collect::<Vec<_>>().join("/")
 }
 
-/// Basic authentication, if both are given.
+/// Adds basic authentication, if both a user and a password are given.
 pub fn logging_in(request: Request, user: Option<&Value>, password: Option<&Value>) -> Request {
     let Some((user, password)) = user.zip(password) else { return request };
     let pair = STANDARD.encode(format!("{}:{}", python::text(user), python::text(password)));

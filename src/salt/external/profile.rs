@@ -1,4 +1,5 @@
-//! The options that say where Consul or etcd is: `consul.host` and the like, under a name or at the top.
+//! The options that say where Consul or etcd is: `consul.host` and the like, under a name or at the
+//! top.
 
 use super::{Call, Result, cannot_know};
 use crate::python;
@@ -10,15 +11,13 @@ pub struct Profile<'a> {
 }
 
 impl<'a> Profile<'a> {
-    /// Salt goes to its default address if the profile is missing, which would ask the wrong machine here.
+    /// The profile of this name, or without a name the options at the top. A missing profile is an
+    /// error: Salt would go to its default address, which here is the wrong machine.
     pub fn of(call: &Call<'a>, server: &'static str, name: Option<&str>) -> Result<Self> {
         let Some(name) = name else {
-            for name in call
-                .master
-                .options
-                .keys()
-                .filter(|name| name.text().starts_with(&format!("{server}.")))
-            {
+            // Asking for each option fails if it is not known.
+            let prefix = format!("{server}.");
+            for name in call.master.options.keys().filter(|name| name.text().starts_with(&prefix)) {
                 call.option(&name.text())?;
             }
             return Ok(Self { options: &call.master.options, server });
@@ -29,7 +28,7 @@ impl<'a> Profile<'a> {
         }
     }
 
-    /// `None` if it is missing, empty or false.
+    /// An option, unless it is missing, empty or false.
     pub fn get(&self, name: &str) -> Option<&'a Value> {
         self.options
             .get(format!("{}.{name}", self.server).as_str())

@@ -3,13 +3,13 @@
 use std::sync::{Arc, PoisonError, RwLock};
 
 use super::{
-    Arguments, Call, Result, Trouble, cannot_know, certificates, entries_of, fail, http, nested,
-    vault_paths,
+    Arguments, Call, Result, SourceError, cannot_know, certificates, entries_of, fail, http,
+    nested, vault_paths,
 };
 use crate::outside::{Request, Response, Tls};
 use crate::python;
 use crate::salt::master::Version;
-use crate::salt::merge::{Lists, Merging, Part};
+use crate::salt::merge::{Lists, Merging, PillarPart};
 use crate::value::{Key, Map, Source, Value};
 
 const PARAMETERS: [&str; 6] =
@@ -24,7 +24,7 @@ pub struct Mounts(RwLock<Vec<Mount>>);
 
 #[derive(Clone)]
 struct Mount {
-    /// With its last slash.
+    /// The mount's path, with its last slash.
     path: String,
     is_version_2: bool,
 }
@@ -35,7 +35,7 @@ struct Server {
     headers: Vec<(&'static str, String)>,
 }
 
-pub fn ask(call: &mut Call) -> Result<Part> {
+pub fn ask(call: &mut Call) -> Result<PillarPart> {
     let version = call.master.version;
     let arguments =
         call.arguments(if version == Version::V3007 { &PARAMETERS_3007 } else { &PARAMETERS })?;
@@ -56,7 +56,7 @@ pub fn ask(call: &mut Call) -> Result<Part> {
                 merging.apply(&mut secrets, &secret);
                 call.layer(source, &within(secret, source));
             }
-            Err(unreachable @ Trouble::Outside(_)) => return Err(unreachable),
+            Err(unreachable @ SourceError::Outside(_)) => return Err(unreachable),
             // Salt keeps what the other paths gave.
             Err(refusal) => call.fail_in_part(refusal),
         }
@@ -65,7 +65,7 @@ pub fn ask(call: &mut Call) -> Result<Part> {
     if call.reply.source.is_none() {
         call.layer(source, &data);
     }
-    Ok(Part::new(data))
+    Ok(PillarPart::new(data))
 }
 
 fn pattern(arguments: &Arguments, version: Version) -> Result<String> {
@@ -80,85 +80,85 @@ fn pattern(arguments: &Arguments, version: Version) -> Result<String> {
 }
 
 fn merging(call: &Call, arguments: &Arguments) -> Merging {
-    let strategy = arguments
-        .given("merge_strategy")
-        .or_else(|| call.master.option("pillar_source_merging_strategy"));
+    let settings = &call.master.settings;
+    let strategy = match arguments.given("merge_strategy") {
+        Some(own) => own.as_str(),
+        None => settings.merging_strategy.as_deref(),
+    };
     let own_lists = match call.master.version {
         // There, `merge_lists: false` counts as not given.
         Version::V3007 => arguments.given("merge_lists"),
         Version::V3008 => arguments.get("merge_lists"),
     };
-    let lists = own_lists.or_else(|| call.master.option("pillar_merge_lists"));
-    let lists = Lists::extend_if(lists.is_some_and(python::is_true));
-    Merging::named(strategy.and_then(Value::as_str).unwrap_or("smart"), "yaml", lists)
+    let lists = Lists::extend_if(own_lists.map_or(settings.merge_lists, python::is_true));
+    Merging::named(strategy.unwrap_or("smart"), "yaml", lists)
+}
+
+impl Mount {
+    /// Where version 2 of the store serves the secret at `path`.
+    fn data_path(&self, path: &str) -> String {
+        let inside = path.strip_prefix(&self.path).unwrap_or_default();
+        let inside =
+            inside.strip_prefix("data/").or(inside.strip_prefix("metadata/")).unwrap_or(inside);
+        format!("{}data/{inside}", self.path)
+    }
 }
 
 impl Server {
     fn log_in(call: &mut Call) -> Result<Self> {
         let options = call.option("vault")?;
-        let server = |name| {
-            options?
-                .get(name)
-                .or_else(|| options?.get("server")?.get(name))
-                .filter(|it| !it.is_null())
+        // The old form of the configuration has these options at its top.
+        let option = |name| {
+            let value = options?.get(name).or_else(|| options?.get("server")?.get(name));
+            value.filter(|value| !value.is_null())
         };
-        let auth =
-            |name| options?.get("auth")?.get(name).filter(|it| !it.is_null()).map(python::text);
-        let required = |name| match auth(name) {
+        let Some(url) = option("url").map(python::text) else {
+            return fail("the option vault:server:url is missing");
+        };
+        let mut server = Self {
+            url: url.trim_end_matches('/').to_owned(),
+            tls: certificates::of_requests(call, option("verify"), None)?,
+            headers: Vec::new(),
+        };
+        if let Some(namespace) = option("namespace") {
+            server.headers.push(("X-Vault-Namespace", python::text(namespace).into()));
+        }
+        let token = server.token(call, options.and_then(|options| options.get("auth")))?;
+        server.headers.push(("X-Vault-Token", token));
+        Ok(server)
+    }
+
+    /// The token that `vault:auth` gives, or that logging in with its AppRole does.
+    fn token(&self, call: &mut Call, auth: Option<&Value>) -> Result<String> {
+        let option = |name| auth?.get(name).filter(|value| !value.is_null()).map(python::text);
+        let required = |name| match option(name) {
             Some(text) => Ok(text.into_owned()),
             None => fail(format!("the option vault:auth:{name} is missing")),
         };
-        let Some(url) = server("url").map(python::text) else {
-            return fail("the option vault:server:url is missing");
-        };
-        let mut this = Self {
-            url: url.trim_end_matches('/').to_owned(),
-            tls: certificates::of_requests(call, server("verify"), None)?,
-            headers: server("namespace")
-                .map(|name| ("X-Vault-Namespace", python::text(name).into()))
-                .into_iter()
-                .collect(),
-        };
-        let token = match auth("method").as_deref().unwrap_or("token") {
-            "token" => required("token")?,
+        match option("method").as_deref().unwrap_or("token") {
+            "token" => required("token"),
             "approle" => {
-                let mount = auth("approle_mount").unwrap_or("approle".into());
-                let secret_id = auth("secret_id").map(|_| required("secret_id")).transpose()?;
-                let ids =
-                    serde_json::json!({"role_id": required("role_id")?, "secret_id": secret_id});
-                let login = Request::post(
-                    format!("{}/v1/auth/{}/login", this.url, http::escape_path(&mount)),
-                    &ids,
-                );
-                let reply =
-                    http::json_of(&*call.fetch(&this.signed(login))?, Source::named("vault"))?;
-                let token = reply.get("auth").and_then(|auth| auth.get("client_token")?.as_str());
-                token.map_or_else(|| fail("logging in gave no token"), Ok)?.to_owned()
+                let mount = option("approle_mount").unwrap_or("approle".into());
+                let role_id = required("role_id")?;
+                let ids = serde_json::json!({"role_id": role_id, "secret_id": option("secret_id")});
+                let url = format!("{}/v1/auth/{}/login", self.url, http::escape_path(&mount));
+                let response = call.fetch(&self.signed(Request::post(url, &ids)))?;
+                let reply = http::json_of(&response, Source::named("vault"))?;
+                match reply.get("auth").and_then(|auth| auth.get("client_token")?.as_str()) {
+                    Some(token) => Ok(token.to_owned()),
+                    None => fail("logging in gave no token"),
+                }
             }
-            other => {
-                return cannot_know(format!("whowins logs in by token or approle, not by {other}"));
-            }
-        };
-        this.headers.push(("X-Vault-Token", token));
-        Ok(this)
+            other => cannot_know(format!("whowins logs in by token or approle, not by {other}")),
+        }
     }
 
-    /// A secret that is missing or deleted is empty.
+    /// Reads the secret at a path. One that is missing or deleted is empty.
     fn read(&self, call: &mut Call, path: &str, source: Source) -> Result<Map> {
         let path = path.trim_matches('/');
         let mount = self.mount(call, path, source)?;
         let versioned = mount.as_ref().filter(|mount| mount.is_version_2);
-        let place = versioned.map_or_else(
-            || path.to_owned(),
-            |mount| {
-                let inside = path.strip_prefix(&mount.path).unwrap_or_default();
-                let inside = ["data/", "metadata/"]
-                    .iter()
-                    .find_map(|part| inside.strip_prefix(part))
-                    .unwrap_or(inside);
-                format!("{}data/{inside}", mount.path)
-            },
-        );
+        let place = versioned.map_or_else(|| path.to_owned(), |mount| mount.data_path(path));
         let response = call.fetch(&self.get(&place))?;
         if is_missing_secret(&response) {
             return Ok(Map::default());
@@ -178,7 +178,8 @@ impl Server {
         }
     }
 
-    /// `None` if the server will not say; reading the path then tells whether it is missing or refused.
+    /// The mount that holds a path, or `None` if the server will not say. Reading the path then
+    /// tells whether it is missing or refused.
     fn mount(&self, call: &mut Call, path: &str, source: Source) -> Result<Option<Mount>> {
         let mounts = &call.entry.mounts.0;
         let holds = |mount: &&Mount| path.starts_with(&mount.path);

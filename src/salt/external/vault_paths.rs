@@ -7,7 +7,8 @@ use crate::value::{Key, Kind, Value};
 /// How many paths one pattern may stand for.
 const MAX_PATHS: usize = 10_000;
 
-/// A list or a dictionary gives a path for each item or key. A key that the pillar lacks gives none.
+/// The paths for one minion. A list or a dictionary gives a path for each item or key, and a key
+/// that the pillar lacks gives none.
 pub fn expand(call: &Call, pattern: &str) -> Result<Vec<String>> {
     let mut fields: Vec<&str> = Vec::new();
     for field in pattern.split('{').skip(1).filter_map(|rest| Some(rest.split_once('}')?.0)) {
@@ -17,7 +18,8 @@ pub fn expand(call: &Call, pattern: &str) -> Result<Vec<String>> {
     }
     let mut paths = vec![call.with_id_in_path(pattern, "{minion}")?];
     for field in fields {
-        let (placeholder, choices) = (format!("{{{field}}}"), choices(call, field)?);
+        let placeholder = format!("{{{field}}}");
+        let choices = choices(call, field)?;
         if paths.len() * choices.len() > MAX_PATHS {
             return cannot_know(format!("{pattern} stands for more than {MAX_PATHS} paths"));
         }
@@ -29,12 +31,13 @@ pub fn expand(call: &Call, pattern: &str) -> Result<Vec<String>> {
     Ok(paths)
 }
 
+/// The texts that one `{field}` of the pattern stands for.
 fn choices(call: &Call, field: &str) -> Result<Vec<String>> {
     let Some(steps) = field.strip_prefix("pillar[").and_then(|steps| steps.strip_suffix(']'))
     else {
         return Ok(Vec::new());
     };
-    let pillar = Value::from(call.job.pillar.clone());
+    let pillar = Value::from(call.view.pillar.clone());
     // A step into something unknown gives that thing.
     let into = |value: Value, step| {
         if matches!(value.kind, Kind::Unknown(_)) { Some(value) } else { value.step(step) }

@@ -2,18 +2,15 @@
 
 use std::path::Path;
 
-use super::{Pillars, as_any_minion};
+use super::{SaltFleet, as_any_minion};
 use crate::diagnostic::{Diagnostic, DiagnosticKind};
-use crate::fleet::Cx;
 use crate::salt::compile::Sls;
 use crate::salt::top::Top;
 
-impl Pillars {
+impl SaltFleet {
     pub(super) fn fault_of_top(&self, path: &Path) -> Option<Diagnostic> {
         let master = &self.master;
-        let top = as_any_minion(master, |job| {
-            Top::read(job, &self.tree, master.pillarenv.as_deref(), &mut Cx::default())
-        });
+        let top = as_any_minion(master, |view| Top::read_quietly(view, &self.tree));
         let faults = top.map_or_else(|crash| vec![crash], |top| top.faults);
         let file = master.files.source(path);
         // What is undefined for a made-up id may be defined for the real ones.
@@ -38,7 +35,7 @@ impl Pillars {
             return None;
         }
         let rendering =
-            as_any_minion(&self.master, |job| template.render(job, environment, None, Sls::read));
+            as_any_minion(&self.master, |view| template.render(view, environment, None, Sls::read));
         rendering.data.as_ref().err().filter(|cause| cause.is_failure()).cloned()
     }
 }

@@ -1,31 +1,31 @@
-//! Minions without a directory of grains: those that the roster and the top files name, and samples.
+//! Minions without a directory of grains: those that the roster and the top files name, and
+//! samples.
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use crate::fleet::Cx;
-use crate::salt::Job;
+use crate::salt::MinionView;
 use crate::salt::master::{Master, file};
-use crate::salt::minions::{Listed, Minion};
+use crate::salt::minions::{ListedMinions, Minion};
 use crate::salt::render::Template;
 use crate::salt::target::Target;
-use crate::salt::top::{Entry, Top};
+use crate::salt::top::{Top, TopEntry};
 use crate::salt::tree::{File, Tree};
 use crate::value::{Map, Source, Text, Value};
 
-/// Stands for any minion where a template asks for the id. It has nothing that `replace` or `split` would act on.
+/// The id that stands for any minion where a template asks for one. It has nothing that `replace`
+/// or `split` would act on.
 pub const ANY_ID: &str = "whowinsanyminion";
 
 /// Does something as a minion of which nothing is known.
-pub fn as_any_minion<T>(master: &Master, work: impl FnOnce(Job) -> T) -> T {
-    work(Job { master, minion: &Minion::bare(ANY_ID), pillar: &Arc::default() })
+pub fn as_any_minion<T>(master: &Master, work: impl FnOnce(MinionView) -> T) -> T {
+    work(MinionView { master, minion: &Minion::bare(ANY_ID), pillar: &Arc::default() })
 }
 
 /// The targets that the top files have for every minion, each with its environment.
-pub fn common_targets(master: &Master, tree: &Tree) -> Vec<(Text, Arc<Entry>)> {
-    let top = as_any_minion(master, |job| {
-        Top::read(job, tree, master.pillarenv.as_deref(), &mut Cx::default())
-    });
+pub fn common_targets(master: &Master, tree: &Tree) -> Vec<(Text, Arc<TopEntry>)> {
+    let top = as_any_minion(master, |view| Top::read_quietly(view, tree));
     let sections = top.unwrap_or_default().sections;
     let entries = sections.iter().flat_map(|section| {
         section.entries().into_iter().map(|entry| (section.environment.clone(), entry.clone()))
@@ -34,19 +34,26 @@ pub fn common_targets(master: &Master, tree: &Tree) -> Vec<(Text, Arc<Entry>)> {
 }
 
 /// salt-ssh's roster, if there is one, and its minions with the grains that it gives them.
-pub fn roster(master: &Master, tree: &Tree, cx: &mut Cx) -> Option<(Source, Listed)> {
+pub fn roster(master: &Master, tree: &Tree, cx: &mut Cx) -> Option<(Source, ListedMinions)> {
     let files = &master.files;
     let configured = file::saltfile_path(files, "roster_file")
-        .or_else(|| Some(master.locate(master.text("roster_file")?)));
+        .or_else(|| Some(master.locate(master.settings.roster_file.as_ref()?)));
     let mut places =
         configured.into_iter().chain([master.directory.join("roster"), PathBuf::from("roster")]);
     let path = places.find(|path| files.is_file(path))?;
     let source = files.source(&path);
     let file = File { files: files.clone(), path, name: "roster".to_owned(), source, doubt: None };
-    let (template, base) = (Template::roster(file), tree.environment("base")?);
+    let template = Template::roster(file);
+    let base = tree.environment("base")?;
     let rendering =
-        as_any_minion(master, |job| template.render(job, base, None, |document| document));
-    let entries = rendering.data.as_ref().map_err(|cause| cx.warn(cause.clone())).ok()?.as_map()?;
+        as_any_minion(master, |view| template.render(view, base, None, |document| document));
+    let entries = match &rendering.data {
+        Ok(document) => document.as_map()?,
+        Err(cause) => {
+            cx.warn(cause.clone());
+            return None;
+        }
+    };
     let minions = entries.iter().map(|(id, entry)| {
         let tables = [entry.get("minion_opts"), Some(entry)].into_iter().flatten();
         let grains = tables
@@ -59,32 +66,49 @@ pub fn roster(master: &Master, tree: &Tree, cx: &mut Cx) -> Option<(Source, List
 
 /// A minion that the target matches, if one is easily made up.
 pub fn sample(target: &Target) -> Option<(Text, Map)> {
-    let (mut id, mut grains) = (None, Map::default());
+    let mut id = None;
+    let mut grains = Map::default();
     add_to_sample(target, &mut id, &mut grains);
     let after_grains = || grains.values().filter_map(Value::as_str).collect::<Vec<_>>().join("-");
-    Some((id.unwrap_or_else(after_grains).into(), grains))
-        .filter(|(id, _): &(Text, _)| !id.is_empty())
+    let id = id.unwrap_or_else(after_grains);
+    (!id.is_empty()).then(|| (id.into(), grains))
 }
 
 fn add_to_sample(target: &Target, id: &mut Option<String>, grains: &mut Map) {
-    let filled = |glob: &str| {
-        let stem = glob
-            .replace('?', "1")
-            .replace("*.", "1.")
-            .replace(".*", ".example")
-            .replace("-*", "-1")
-            .replace('*', "");
-        (!glob.contains('[') && !stem.is_empty())
-            .then(|| if stem.starts_with("1.") { format!("host{stem}") } else { stem })
-    };
     match target {
-        Target::Glob(glob, _) => *id = id.take().or_else(|| filled(glob)),
-        Target::List(ids) => *id = id.take().or_else(|| Some(ids.first()?.to_string())),
-        Target::Grain(test) => grains.extend(
-            test.written().and_then(|(name, value)| Some((name.into(), filled(value)?.into()))),
-        ),
-        Target::All(parts) => parts.iter().for_each(|part| add_to_sample(part, id, grains)),
-        Target::Any(parts) => parts.iter().take(1).for_each(|part| add_to_sample(part, id, grains)),
+        Target::Glob(glob, _) if id.is_none() => *id = example_of(glob),
+        Target::List(ids) if id.is_none() => *id = ids.first().map(Text::to_string),
+        Target::Grain(test) => {
+            if let Some((name, glob)) = test.written()
+                && let Some(value) = example_of(glob)
+            {
+                grains.insert(name.into(), value.into());
+            }
+        }
+        Target::All(parts) => {
+            for part in parts {
+                add_to_sample(part, id, grains);
+            }
+        }
+        Target::Any(parts) => {
+            if let Some(first) = parts.first() {
+                add_to_sample(first, id, grains);
+            }
+        }
         _ => {}
     }
+}
+
+/// A text that the glob matches and that looks like a name: `web1.example` for `web?.*`.
+fn example_of(glob: &str) -> Option<String> {
+    let stem = glob
+        .replace('?', "1")
+        .replace("*.", "1.")
+        .replace(".*", ".example")
+        .replace("-*", "-1")
+        .replace('*', "");
+    if glob.contains('[') || stem.is_empty() {
+        return None;
+    }
+    Some(if stem.starts_with("1.") { format!("host{stem}") } else { stem })
 }

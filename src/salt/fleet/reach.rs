@@ -7,20 +7,22 @@ use std::path::{Path, PathBuf};
 
 use foldhash::HashSet;
 
-use super::Pillars;
+use super::SaltFleet;
 use crate::fleet::{NodeId, Reach};
 use crate::parallel::{self, ParallelIterator};
-use crate::salt::Job;
+use crate::salt::MinionView;
 use crate::salt::compile::files_of;
 use crate::value::Source;
 
-impl Pillars {
-    /// `None` if it can be any of them.
+impl SaltFleet {
+    /// The minions that a change to these paths can affect, or `None` if it can be any of them.
     pub(super) fn reached_by(&self, changed: &[PathBuf]) -> Option<Vec<NodeId>> {
         if self.may_read_any_file() {
             return None;
         }
-        let (files, mut nodes, mut edited) = (&self.master.files, Vec::new(), HashSet::default());
+        let files = &self.master.files;
+        let mut nodes = Vec::new();
+        let mut edited = HashSet::default();
         for path in changed {
             let in_grains = self
                 .minions
@@ -32,7 +34,9 @@ impl Pillars {
             if in_grains || self.is_configuration(path) || in_root && !is_sls() {
                 return None;
             }
-            edited.extend(in_root.then(|| files.source(path)));
+            if in_root {
+                edited.insert(files.source(path));
+            }
             nodes.extend(self.minions.of_file(path).and_then(|name| self.minions.nodes.id(name)));
         }
         if !edited.is_empty() {
@@ -41,14 +45,15 @@ impl Pillars {
         Some(nodes)
     }
 
-    /// The minions that get any of these SLS files; `None` if they are too many to be worth finding,
-    /// or if one of the files has another use too.
+    /// The minions that get any of these SLS files. The result is `None` if they are too many to be
+    /// worth finding, or if one of the files has another use too.
     fn readers(&self, files: &HashSet<Source>) -> Option<Vec<NodeId>> {
         let master = &self.master;
         let reads = |node: &NodeId| {
             let own = self.minions.get(*node).and_then(|minion| {
-                let job = Job { master, minion: &minion, pillar: master.pillar.data.base() };
-                files_of(job, &self.tree, master.pillarenv.as_deref())
+                let view =
+                    MinionView { master, minion: &minion, pillar: master.pillar.data.base() };
+                files_of(view, &self.tree, master.pillarenv.as_deref())
             });
             own.map_or(true, |own| own.iter().any(|file| files.contains(file)))
         };
@@ -59,6 +64,7 @@ impl Pillars {
             return None;
         }
         let readers = parallel::over(nodes).filter(reads).collect();
+        // Rendering the other minions may have shown another use.
         (!has_other_use()).then_some(readers)
     }
 
@@ -73,9 +79,9 @@ impl Pillars {
             && !self.has_other_use(files.source(path))
     }
 
-    /// Programs and sources may.
+    /// Whether a program or an external pillar takes part, which may read any file.
     fn may_read_any_file(&self) -> bool {
-        self.master.outside.consent().exec || !self.externals.names().is_empty()
+        self.master.outside.consent().exec || !self.ext_pillars.names().is_empty()
     }
 
     fn has_other_use(&self, file: Source) -> bool {
@@ -85,7 +91,7 @@ impl Pillars {
     /// Whether this is, or holds, a file that says how to read the others.
     fn is_configuration(&self, path: &Path) -> bool {
         let read =
-            self.master.files_read.iter().chain(self.roster.iter().map(|(roster, _)| roster));
+            self.master.files_read.iter().chain(self.roster.iter().map(|roster| &roster.file));
         let mut names =
             read.map(|file| file.name()).chain([".whowins.toml".into(), "Saltfile".into()]);
         names.any(|name| Path::new(name.as_str()).starts_with(path))
@@ -102,6 +108,7 @@ mod tests {
     use crate::fleet::{Cx, Options};
     use crate::outside::Outside;
     use crate::project::Snapshot;
+    use crate::salt::options::SaltOptions;
 
     #[test]
     fn an_edit_reaches_only_the_minions_that_get_the_file() {
@@ -118,10 +125,11 @@ mod tests {
             std::fs::write(directory.path().join("pillar").join(name), text).unwrap();
         }
         let files = Snapshot::of_directory(directory.path());
+        let options = Options::default();
+        let options = SaltOptions::of(&options);
         let reached = |path: &str| {
             let fleet =
-                Pillars::open(&files, &Options::default(), &Outside::default(), &mut Cx::default())
-                    .unwrap();
+                SaltFleet::open(&files, &options, &Outside::default(), &mut Cx::default()).unwrap();
             let nodes = fleet.reached_by(&[path.into()])?;
             Some(
                 nodes

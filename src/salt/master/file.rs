@@ -1,4 +1,5 @@
-//! Finding the master's configuration, and reading it with its includes (`salt.config.master_config`).
+//! Finding the master's configuration, and reading it with its includes
+//! (`salt.config.master_config`).
 
 use std::path::{Path, PathBuf};
 
@@ -33,7 +34,7 @@ pub fn saltfile_path(files: &Snapshot, option: &str) -> Option<PathBuf> {
 #[derive(Default)]
 pub struct Configuration {
     pub options: Map,
-    /// In the order of reading.
+    /// The files that were read, in that order.
     pub files: Vec<Source>,
     /// The includes that are on the master, and not here.
     pub gaps: Vec<Diagnostic>,
@@ -42,28 +43,28 @@ pub struct Configuration {
 }
 
 pub fn read(files: &Snapshot, path: &Path) -> Result<Configuration> {
-    let mut reader = Reader { files, read: Vec::new(), gaps: Vec::new() };
+    let mut reader = ConfigReader { files, read: Vec::new(), gaps: Vec::new() };
     let mut options = if files.is_file(path) { reader.options_in(path)? } else { Map::default() };
     let usual = Value::from("master.d/*.conf");
-    let sets = [
-        Some(options.get("default_include").unwrap_or(&usual).clone()),
-        options.get("include").cloned(),
-    ];
-    for patterns in sets.into_iter().flatten() {
+    // Salt takes both options from the main file, before it reads any include.
+    let default_include = options.get("default_include").unwrap_or(&usual).clone();
+    let include = options.get("include").cloned();
+    for patterns in [default_include].into_iter().chain(include) {
         merge::replace(&mut options, &reader.included(&patterns, path, 0)?);
     }
-    let warnings = reader.passed_over(&path.with_file_name("master.d"));
+    let warnings = reader.unread_files_in(&path.with_file_name("master.d"));
     Ok(Configuration { options, files: reader.read, gaps: reader.gaps, warnings })
 }
 
-struct Reader<'a> {
+struct ConfigReader<'a> {
     files: &'a Snapshot,
     read: Vec<Source>,
     gaps: Vec<Diagnostic>,
 }
 
-impl Reader<'_> {
-    fn passed_over(&self, directory: &Path) -> Vec<Diagnostic> {
+impl ConfigReader<'_> {
+    /// A warning for each file in `master.d` that looks like configuration and was not read.
+    fn unread_files_in(&self, directory: &Path) -> Vec<Diagnostic> {
         let mut warnings = Vec::new();
         for entry in self.files.list(directory).iter().flat_map(|listing| listing.entries()) {
             let path = directory.join(entry.name.as_str());
@@ -94,7 +95,8 @@ impl Reader<'_> {
         }
     }
 
-    /// The files of one set merge in depth with each other, lists too.
+    /// The options of the files that `patterns` names in the file `from`. These files merge in
+    /// depth with each other, their lists too.
     fn included(&mut self, patterns: &Value, from: &Path, depth: usize) -> Result<Map> {
         if depth > MAX_INCLUDE_DEPTH || self.read.len() > MAX_FILES {
             let message = format!(
@@ -105,12 +107,8 @@ impl Reader<'_> {
             );
         }
         let mut merged = Map::default();
-        for pattern in patterns
-            .as_list()
-            .unwrap_or(std::slice::from_ref(patterns))
-            .iter()
-            .filter_map(Value::as_str)
-        {
+        let listed = patterns.as_list().unwrap_or(std::slice::from_ref(patterns));
+        for pattern in listed.iter().filter_map(Value::as_str) {
             let is_server_path = pattern.starts_with('/');
             let pattern = from.with_file_name(pattern);
             if is_server_path && wildcards::is_only_on_master(self.files, &pattern) {

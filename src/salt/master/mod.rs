@@ -4,22 +4,25 @@ mod admissions;
 pub mod file;
 mod pillar_opts;
 mod roots;
+mod settings;
 mod unfollowed;
+mod unread;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub use admissions::admissions;
 pub use roots::{ANY_ENVIRONMENT, PillarRoot, misspelled_root, usual_root};
+pub use settings::{DecryptPillar, MasterSettings};
+pub use unread::{UnreadMaster, unread_masters};
 
 use super::doubt::Doubt;
-use super::merge::{Folds, Lists, Merging, Part};
+use super::merge::{Merger, Merging, PillarPart};
+use super::options::SaltOptions;
 use super::render::Renderers;
 use super::target::Nodegroups;
-use crate::python;
-pub use admissions::admissions;
-
 use crate::diagnostic::{Diagnostic, Result};
-use crate::fleet::{Cx, Options, table_of};
+use crate::fleet::{Cx, table_of};
 use crate::outside::Outside;
 use crate::project::{Memo, Snapshot};
 use crate::value::{Kind, Map, Origin, Source, Text, Value, merge};
@@ -47,22 +50,27 @@ const OPTION_NAMES: &str = include_str!("option_names.txt");
 pub struct Master {
     pub files: Snapshot,
     pub outside: Outside,
-    /// As configured, with the server's paths.
+    /// All options as they are configured, with the server's paths. Templates and external pillars
+    /// read these.
     pub options: Arc<Map>,
+    pub settings: MasterSettings,
     /// The file that was named or found, which may exist only as its `.d` directory.
     pub file: Option<PathBuf>,
+    /// The master's file and its includes, in the order of reading.
     pub files_read: Vec<Source>,
-    /// Where the master's file lies.
+    /// The directory of the master's file.
     pub directory: PathBuf,
     pub version: Version,
+    /// The only environment that is read, if there is such a limit.
     pub pillarenv: Option<Text>,
     /// The option `pillar`, which templates see.
-    pub pillar: Part,
+    pub pillar: PillarPart,
     pub merging: Merging,
     pub nodegroups: Nodegroups,
-    pub folds: Folds,
+    pub merger: Merger,
     pub renderers: Renderers,
-    /// The server's paths that were found by their tail.
+    /// The server's paths that were found here by their tail. It is a record for the Sources view,
+    /// and no cache.
     guesses: Memo<Text, Source>,
 }
 
@@ -72,9 +80,10 @@ pub enum Version {
     V3008,
 }
 
-/// Who reads `__opts__`. To a file its `id` is the minion's, and to a source the master's.
+/// Who reads `__opts__`. To an SLS file its `id` is the minion's, and to an external pillar the
+/// master's.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Reader {
+pub enum OptsFor {
     Sls,
     Source,
 }
@@ -82,11 +91,11 @@ pub enum Reader {
 impl Master {
     pub fn read(
         files: &Snapshot,
-        chosen: &Options,
+        chosen: &SaltOptions,
         outside: &Outside,
         cx: &mut Cx,
     ) -> Result<Self> {
-        let file = match chosen.one("salt-config") {
+        let file = match chosen.master_file {
             Some(path) if files.is_file(path) || files.is_dir(format!("{path}.d")) => {
                 Some(files.relative(path))
             }
@@ -100,64 +109,42 @@ impl Master {
         cx.gaps.extend(configuration.gaps);
         cx.warnings.extend(configuration.warnings);
         let mut options = configuration.options;
-        for option in options.values_mut().filter(|option| option.any(&is_sdb_address)) {
-            *option = option.map_scalars(&mut |scalar| match is_sdb_address(scalar) {
-                true => Value::unknown(Doubt::of_sdb().reason(), scalar.origin),
-                false => scalar.clone(),
-            });
+        make_sdb_addresses_unknown(&mut options);
+        if let Some(overrides) = chosen.master_overrides {
+            merge::replace(&mut options, table_of(overrides)?);
         }
-        if let Some(settings) = chosen.project_file.get("salt") {
-            merge::replace(&mut options, table_of(settings)?);
-        }
-        let text = |name: &str| options.get(name).and_then(Value::as_str);
-        let merging = Merging::named(
-            text("pillar_source_merging_strategy")
-                .filter(|name| !name.is_empty())
-                .unwrap_or("smart"),
-            text("renderer").unwrap_or_default(),
-            Lists::extend_if(options.get("pillar_merge_lists").is_some_and(python::is_true)),
-        );
-        // The minion's saltenv then takes the place of the option, and as a rule it has none.
-        let follows_minion = options.get("pillarenv_from_saltenv").is_some_and(python::is_true);
-        let pillarenv = chosen.one("env").or(text("pillarenv").filter(|_| !follows_minion));
+
+        let settings = MasterSettings::of(&options);
+        let merging = settings.merging();
+        let pillarenv = chosen.pillarenv.or(settings.pillarenv.as_deref());
+        let pillar = settings.pillar.as_ref().and_then(Value::as_map).cloned().unwrap_or_default();
         Ok(Self {
             files: files.clone(),
             outside: outside.clone(),
             directory: file.as_deref().and_then(Path::parent).unwrap_or(Path::new("")).to_owned(),
             file,
             files_read: configuration.files,
-            version: if chosen.one("salt-version") == Some("3007") {
-                Version::V3007
-            } else {
-                Version::V3008
-            },
+            version: chosen.version,
             pillarenv: pillarenv.filter(|name| !name.is_empty()).map(Text::from),
-            pillar: Part::parsed(
-                options.get("pillar").and_then(Value::as_map).cloned().unwrap_or_default(),
-            )
-            .shared(),
+            pillar: PillarPart::parsed(pillar).shared(),
             merging,
             nodegroups: Nodegroups::new(options.get("nodegroups"))?,
-            folds: Folds::new(merging),
+            merger: Merger::new(merging),
             renderers: Renderers::new(&options),
             guesses: Memo::default(),
+            settings,
             options: Arc::new(options),
         })
     }
 
+    /// An option by its name, for code that goes through a list of names or serves an external
+    /// pillar. The options that whowins itself acts on are in `settings`.
     pub fn option(&self, name: &str) -> Option<&Value> {
         self.options.get(name)
     }
 
-    pub fn text(&self, name: &str) -> Option<&str> {
-        self.option(name)?.as_str()
-    }
-
-    pub fn is_on(&self, name: &str) -> bool {
-        self.option(name).is_some_and(python::is_true)
-    }
-
-    /// Where a path of the configuration lies here.
+    /// Where a path of the configuration lies in the project. A path that has no place here is
+    /// returned as it is.
     pub fn locate(&self, configured: &str) -> PathBuf {
         let Some(located) = self.files.locate(configured) else { return configured.into() };
         if located.is_guess {
@@ -174,43 +161,18 @@ impl Master {
         guesses
     }
 
-    /// The master's own id, if it is configured.
-    pub fn id(&self) -> Option<Text> {
-        let id = self
-            .option("id")
-            .filter(|id| python::is_true(id) && !matches!(id.kind, Kind::Unknown(_)))?;
-        let id = python::text(id);
-        Some(match self.text("append_domain") {
-            Some(domain) if !id.ends_with(domain) && !id.ends_with('.') => {
-                format!("{id}.{domain}").into()
-            }
-            _ => id.as_ref().into(),
-        })
-    }
-
-    /// The option `saltenv`, or else `environment`, which is its old name.
-    pub fn saltenv(&self) -> Option<&str> {
-        self.text("saltenv").or(self.text("environment")).filter(|name| !name.is_empty())
-    }
-
     /// The environment for which `__env__` stands.
     pub fn served_environment(&self) -> &str {
-        self.pillarenv.as_deref().or(self.saltenv()).unwrap_or("base")
-    }
-
-    /// The path of the top file in a root.
-    pub fn top_name(&self) -> &str {
-        let name = self.text("state_top").unwrap_or("top.sls");
-        name.strip_prefix("salt://").unwrap_or(name).trim_start_matches('/')
+        self.pillarenv.as_deref().or(self.settings.saltenv()).unwrap_or("base")
     }
 
     /// `__opts__` while the minion `id` is compiled, as far as it is known.
-    pub fn opts(&self, id: &str, reader: Reader) -> Map {
+    pub fn opts(&self, id: &str, reader: OptsFor) -> Map {
         let null = || Value::new(Kind::Null, Origin::BUILT_IN);
         let defaults = [
             ("__role", "master".into()),
             ("renderer", "jinja|yaml".into()),
-            ("saltenv", self.saltenv().map_or_else(null, Value::from)),
+            ("saltenv", self.settings.saltenv().map_or_else(null, Value::from)),
             ("pillar_source_merging_strategy", "smart".into()),
             ("pillar_merge_lists", false.into()),
             ("pillar_includes_override_sls", false.into()),
@@ -227,17 +189,28 @@ impl Master {
         merge::replace(&mut opts, &self.options);
         opts.extend(set_by_salt.map(|(name, value)| (name.into(), value)));
         let own_id = match reader {
-            Reader::Sls => Some(id.into()),
-            Reader::Source => self.id(),
+            OptsFor::Sls => Some(id.into()),
+            OptsFor::Source => self.settings.id.clone(),
         };
-        opts.extend(own_id.map(|id| ("id".into(), id.into())));
+        if let Some(id) = own_id {
+            opts.insert("id".into(), id.into());
+        }
         opts
     }
 }
 
-/// Salt replaces such an address in its configuration by what a store holds there.
-fn is_sdb_address(value: &Value) -> bool {
-    value.as_str().is_some_and(|text| text.starts_with("sdb://"))
+/// Salt replaces each `sdb://` address in its configuration by what a store holds there.
+fn make_sdb_addresses_unknown(options: &mut Map) {
+    let is_address = |value: &Value| value.as_str().is_some_and(|text| text.starts_with("sdb://"));
+    for option in options.values_mut().filter(|option| option.any(&is_address)) {
+        *option = option.map_scalars(&mut |scalar| {
+            if is_address(scalar) {
+                Value::unknown(Doubt::of_sdb().reason(), scalar.origin)
+            } else {
+                scalar.clone()
+            }
+        });
+    }
 }
 
 /// Whether a master has this option even where its configuration does not set it.
@@ -245,7 +218,8 @@ pub fn has_default(option: &str) -> bool {
     OPTION_NAMES.split_whitespace().any(|name| name == option)
 }
 
-/// Why the value of such an option is not known.
-pub fn unset(option: &str) -> String {
+/// Why the value of an option is not known, if it has a default and the configuration does not set
+/// it.
+pub fn why_unset(option: &str) -> String {
     format!("the master's configuration does not set {option}")
 }

@@ -1,13 +1,13 @@
 //! `pillar_opts`: the master's options as a part of each pillar.
 
-use super::{Master, OPTION_NAMES, Reader, unset};
+use super::{Master, OPTION_NAMES, OptsFor, why_unset};
 use crate::outside::without_credentials;
 use crate::value::{Kind, Map, Origin, Value};
 
 /// Salt rewrites these as it starts, by what it finds on its machine.
-const REWRITTEN: &str = "autoreject_file autosign_file autosign_grains_dir cachedir extension_modules file_roots \
-    fileserver_backend key_logfile log_file nodegroups pidfile pillar_roots pki_dir sock_dir sqlite_queue_dir \
-    ssh_log_file state_top syndic_dir token_dir";
+const REWRITTEN: &str = "autoreject_file autosign_file autosign_grains_dir cachedir \
+    extension_modules file_roots fileserver_backend key_logfile log_file nodegroups pidfile \
+    pillar_roots pki_dir sock_dir sqlite_queue_dir ssh_log_file state_top syndic_dir token_dir";
 
 /// An option with one of these in its name may hold a credential. The arguments of sources may too.
 const CREDENTIAL_WORDS: [&str; 8] =
@@ -17,7 +17,7 @@ impl Master {
     /// The value of the pillar's key `master`. `origin` is that of the option `pillar_opts`.
     pub fn options_as_pillar(&self, id: &str, origin: Origin) -> Value {
         let mut options = Map::default();
-        for (name, value) in self.opts(id, Reader::Sls) {
+        for (name, value) in self.opts(id, OptsFor::Sls) {
             let value = match name.as_str() {
                 Some("pillar") => continue,
                 Some(name) if REWRITTEN.split_whitespace().any(|rewritten| rewritten == name) => {
@@ -29,7 +29,7 @@ impl Master {
             options.insert(name, value);
         }
         for name in OPTION_NAMES.split_whitespace() {
-            options.entry(name.into()).or_insert_with(|| Value::unknown(unset(name), origin));
+            options.entry(name.into()).or_insert_with(|| Value::unknown(why_unset(name), origin));
         }
         Value::map(options, origin)
     }

@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 
 use super::Master;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::fleet::{Cx, Options};
+use crate::fleet::Cx;
 use crate::format::glob::has_wildcards;
 use crate::project::Snapshot;
+use crate::salt::options::SaltOptions;
 use crate::salt::{detect, near_miss, wildcards};
 use crate::value::{Kind, Origin, Text, Value};
 
@@ -51,18 +52,15 @@ impl PillarRoot {
 }
 
 impl Master {
-    /// In order, each environment's together.
-    pub fn pillar_roots(&self, chosen: &Options, cx: &mut Cx) -> Result<Vec<PillarRoot>> {
-        // Where nothing says which environment a root is for, it is for the one that is asked about.
+    /// The pillar roots in order, with those of each environment together.
+    pub fn pillar_roots(&self, chosen: &SaltOptions, cx: &mut Cx) -> Result<Vec<PillarRoot>> {
+        // Where nothing says which environment a root is for, it is for the one that is asked
+        // about.
         let unnamed = if self.file.is_none() { self.served_environment() } else { "base" };
-        if chosen.has("pillar-root") {
-            return chosen
-                .all("pillar-root")
-                .iter()
-                .map(|root| self.chosen_root(root, unnamed))
-                .collect();
+        if let Some(roots) = chosen.pillar_roots {
+            return roots.iter().map(|root| self.chosen_root(root, unnamed)).collect();
         }
-        let Some(configured) = self.option("pillar_roots") else {
+        let Some(configured) = self.settings.pillar_roots.as_ref() else {
             let place = usual_root(&self.files).or_else(|| misspelled_root(&self.files));
             return Ok(Vec::from_iter(place.map(|place| PillarRoot::new(unnamed, place))));
         };
@@ -70,7 +68,7 @@ impl Master {
         Ok(self.located(written, cx))
     }
 
-    /// With their paths on the master.
+    /// The roots that the option `pillar_roots` lists, with their paths on the master.
     fn written_roots(&self, configured: &Value, cx: &mut Cx) -> Result<Vec<PillarRoot>> {
         let malformed = |value: &Value| {
             Diagnostic::at(
@@ -93,14 +91,16 @@ impl Master {
                 cx.warn(Diagnostic { message, ..malformed(directories) });
                 continue;
             };
-            // That one is unknown is a gap already.
-            for directory in
-                directories.iter().filter(|directory| !matches!(directory.kind, Kind::Unknown(_)))
-            {
+            for directory in directories {
+                // That a root is unknown is a gap already.
+                if matches!(directory.kind, Kind::Unknown(_)) {
+                    continue;
+                }
                 let path = directory.as_str().ok_or_else(|| malformed(directory))?;
-                let root = match serves_any {
-                    true => PillarRoot::new(served, path.replace(ANY_ENVIRONMENT, served)),
-                    false => PillarRoot::new(&name.text(), path),
+                let root = if serves_any {
+                    PillarRoot::new(served, path.replace(ANY_ENVIRONMENT, served))
+                } else {
+                    PillarRoot::new(&name.text(), path)
                 };
                 let glob = has_wildcards(path).then(|| path.into());
                 roots.push(PillarRoot { origin: Some(directory.origin), glob, ..root });
@@ -109,9 +109,12 @@ impl Master {
         Ok(roots)
     }
 
-    /// The roots at their places here. One that has none keeps its path on the master.
+    /// Finds the roots in the project, and expands their globs. A root that is not here keeps its
+    /// path on the master.
     fn located(&self, written: Vec<PillarRoot>, cx: &mut Cx) -> Vec<PillarRoot> {
         let paths: Vec<&Path> = written.iter().map(|root| root.directory.as_path()).collect();
+        // Where several roots could be the same directory here, that of the served environment is
+        // preferred.
         let is_served = |index: usize, _: &Path| {
             usize::from(written[index].environment == self.served_environment())
         };

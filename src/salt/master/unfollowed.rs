@@ -8,7 +8,7 @@ use crate::python;
 use crate::salt::doubt::unknown_parts;
 use crate::value::Value;
 
-/// Each with what it does.
+/// The options that whowins cannot follow, each with what it does.
 const UNFOLLOWED: [(&str, &str); 5] = [
     ("use_yamlloader_old", "has Salt read YAML by older rules"),
     ("range_server", "decides range targets"),
@@ -18,17 +18,19 @@ const UNFOLLOWED: [(&str, &str); 5] = [
 ];
 
 /// The options that bear on all of a pillar, so that it is incomplete where one of them is unknown.
-const DECISIVE: &str = "allow_undefined decrypt_pillar decrypt_pillar_default decrypt_pillar_delimiter env_order \
-    environment exclude_ext_pillar ext_pillar_first extension_modules gpg_keydir \
-    jinja_env jinja_lstrip_blocks jinja_sls_env jinja_trim_blocks module_dirs nodegroups pillar pillar_dirs \
-    pillar_includes_override_sls pillar_merge_lists pillar_opts pillar_roots pillar_source_merging_strategy pillarenv \
-    pillarenv_from_saltenv renderer renderer_blacklist renderer_whitelist saltenv ssh_merge_pillar state_top";
+const DECISIVE: &str = "allow_undefined decrypt_pillar decrypt_pillar_default \
+    decrypt_pillar_delimiter env_order environment exclude_ext_pillar ext_pillar_first \
+    extension_modules gpg_keydir jinja_env jinja_lstrip_blocks jinja_sls_env jinja_trim_blocks \
+    module_dirs nodegroups pillar pillar_dirs pillar_includes_override_sls pillar_merge_lists \
+    pillar_opts pillar_roots pillar_source_merging_strategy pillarenv pillarenv_from_saltenv \
+    renderer renderer_blacklist renderer_whitelist saltenv ssh_merge_pillar state_top";
 
 /// A kind of Salt's modules, of which whowins has its own versions.
 struct ModuleKind {
     directory: &'static str,
     /// The option that lists more such directories.
     option: Option<&'static str>,
+    /// The modules of this kind that whowins imitates, with spaces between them.
     names: &'static str,
 }
 
@@ -41,8 +43,8 @@ const MODULE_KINDS: [ModuleKind; 3] = [
     ModuleKind {
         directory: "matchers",
         option: Some("matchers_dirs"),
-        names: "compound_match confirm_top glob_match grain_match grain_pcre_match ipcidr_match list_match \
-            nodegroup_match pcre_match pillar_match pillar_pcre_match",
+        names: "compound_match confirm_top glob_match grain_match grain_pcre_match \
+            ipcidr_match list_match nodegroup_match pcre_match pillar_match pillar_pcre_match",
     },
     ModuleKind {
         directory: "modules",
@@ -72,6 +74,13 @@ impl Master {
                 gaps.push(unknown.gap(&format!("the option {name} is not known"), &[]));
             }
         }
+        gaps.extend(self.replaced_modules());
+        gaps
+    }
+
+    /// A gap for each module of the project that takes the place of one that whowins imitates.
+    fn replaced_modules(&self) -> Vec<Diagnostic> {
+        let mut gaps = Vec::new();
         for kind in &MODULE_KINDS {
             for directory in self.module_directories(kind.directory, kind.option) {
                 let files =
@@ -103,7 +112,8 @@ impl Master {
     }
 }
 
-/// whowins logs in to a git remote as the user does.
+/// Whether the option is for logging in to a git remote. whowins needs none of those, since it logs
+/// in as the user does.
 fn is_git_login(option: &str) -> bool {
     ["_user", "_password", "_passphrase", "_privkey", "_pubkey"]
         .iter()

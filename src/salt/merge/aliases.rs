@@ -6,7 +6,7 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 use indexmap::IndexMap;
 
-use super::{Lists, Part, meet};
+use super::{Lists, PillarPart, meet};
 use crate::format::MAX_DEPTH;
 use crate::value::{Key, Kind, Map, Value};
 
@@ -21,8 +21,8 @@ pub fn found_in(data: &Map) -> bool {
     search(data, &mut HashSet::default())
 }
 
-/// `recurse` over the parts, weakest first. The result shares a dictionary only among aliases.
-pub fn merge(parts: &[Part], lists: Lists) -> Arc<Map> {
+/// Merges the parts by `recurse`, weakest first. The result shares a dictionary only among aliases.
+pub fn merge(parts: &[PillarPart], lists: Lists) -> Arc<Map> {
     let mut heap = Heap { dictionaries: vec![IndexMap::new()], lists };
     for part in parts {
         let stronger = heap.load(&part.data.whole(), &mut part.has_aliases.then(HashMap::default));
@@ -31,7 +31,8 @@ pub fn merge(parts: &[Part], lists: Lists) -> Arc<Map> {
     heap.store(0, &mut HashMap::default()).unwrap_or_default()
 }
 
-/// Dictionaries that can change in place, as Python's do.
+/// Dictionaries that can change in place, as Python's do. They refer to each other by index, and
+/// the first is the result.
 struct Heap {
     dictionaries: Vec<IndexMap<Key, Slot>>,
     lists: Lists,
@@ -40,11 +41,13 @@ struct Heap {
 #[derive(Clone)]
 struct Slot {
     value: Value,
-    /// Where `value` is a dictionary: its present contents.
+    /// If `value` is a dictionary, the index of its present contents.
     dictionary: Option<usize>,
 }
 
 impl Heap {
+    /// Copies a dictionary to the heap, and returns its index. With `loaded`, a dictionary that is
+    /// met again gets the same index.
     fn load(&mut self, map: &Arc<Map>, loaded: &mut Option<HashMap<*const Map, usize>>) -> usize {
         if let Some(known) = loaded.as_ref().and_then(|loaded| loaded.get(&Arc::as_ptr(map))) {
             return *known;
@@ -62,6 +65,7 @@ impl Heap {
         index
     }
 
+    /// `salt.utils.dictupdate.update`, which changes `weaker` in place.
     fn update(&mut self, weaker: usize, stronger: usize, depth: usize) {
         for (key, mut strong) in self.dictionaries[stronger].clone() {
             let weak = self.dictionaries[weaker].get(&key);
@@ -84,7 +88,8 @@ impl Heap {
         }
     }
 
-    /// `None` for a dictionary that merging has put inside itself.
+    /// Turns a dictionary of the heap back into data. The result is `None` for one that merging has
+    /// put inside itself.
     fn store(
         &self,
         index: usize,

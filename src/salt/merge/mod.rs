@@ -1,11 +1,11 @@
 //! Salt's merging strategies (`salt.utils.dictupdate.merge`).
 
 mod aliases;
-mod fold;
+mod shared;
 
 use std::sync::Arc;
 
-pub use fold::{Folds, Part};
+pub use shared::{Merger, PillarPart};
 
 use crate::python;
 use crate::value::{Kind, Map, Tag, Value, merge};
@@ -34,7 +34,8 @@ impl Lists {
 }
 
 impl Merging {
-    /// By the strategy's name in Salt. `renderer` decides what `smart` means.
+    /// The merging that Salt's name for a strategy stands for. `renderer` decides what `smart`
+    /// means.
     pub fn named(strategy: &str, renderer: &str, lists: Lists) -> Self {
         let is_yamlex =
             renderer.rsplit('|').next() == Some("yamlex") || renderer.starts_with("yamlex_");
@@ -51,14 +52,14 @@ impl Merging {
     pub fn apply(self, data: &mut Map, stronger: &Map) {
         match self {
             Self::Recurse(lists) => {
-                merge::recurse(data, stronger, &|weak, strong| meet(weak, strong, lists))
+                merge::recurse(data, stronger, &|weak, strong| meet(weak, strong, lists));
             }
             Self::Overwrite => merge::replace(data, stronger),
             Self::Aggregate => aggregate_entries(data, stronger),
         }
     }
 
-    /// The rule, in words.
+    /// The rule in words, for an explanation.
     pub fn describe(self) -> &'static str {
         match self {
             Self::Recurse(Lists::Replace) => {
@@ -92,8 +93,8 @@ fn meet(weak: &Value, strong: &Value, lists: Lists) -> Value {
     }
 }
 
-/// Two dictionaries of which one is a secret as a whole, because a key of it is: they merge like any
-/// others, and the result is a secret.
+/// Merges two dictionaries of which one is a secret as a whole, because a key of it is. They merge
+/// like any others, and the result is a secret.
 fn secret_dictionaries(weak: &Value, strong: &Value, merging: Merging) -> Option<Value> {
     let mut merged = Map::clone(weak.exposed().as_map()?);
     merging.apply(&mut merged, strong.exposed().as_map()?);
@@ -102,7 +103,8 @@ fn secret_dictionaries(weak: &Value, strong: &Value, merging: Merging) -> Option
 
 /// The list `weak` with the items of the list `strong` that it lacks.
 pub fn extended(weak: &Value, strong: &Value) -> Option<Value> {
-    let (old, new) = (weak.as_list()?, strong.as_list()?);
+    let old = weak.as_list()?;
+    let new = strong.as_list()?;
     // Most long lists are names, which need no search.
     let names: foldhash::HashSet<&str> =
         old.iter().filter_map(|item| item.exposed().as_str()).collect();
@@ -120,6 +122,8 @@ pub fn aggregate(weak: &Value, strong: &Value) -> Value {
     let both_tagged = weak.tag == Tag::Aggregate && strong.tag == Tag::Aggregate;
     match (&weak.kind, &strong.kind) {
         (Kind::Map(old), Kind::Map(new)) => {
+            // Without the tag on both sides, only the keys of the stronger dictionary stay, in its
+            // order.
             let mut map = if both_tagged {
                 Map::clone(old)
             } else {

@@ -1,4 +1,5 @@
-//! Salt's helpers for nested data (`salt.utils.dictupdate`, `salt.utils.data`), on a template's objects.
+//! Salt's helpers for nested data (`salt.utils.dictupdate`, `salt.utils.data`), on a template's
+//! objects.
 
 use crate::format::glob::Glob;
 use crate::jinja::{self, Args, Dict, Error, Object, Param, Result, common, fail, stdlib};
@@ -30,7 +31,8 @@ pub fn steps(path: &Object, delimiter: Param) -> Result<Vec<Object>> {
 /// `traverse_dict_and_list`, which `salt::path` does for finished values.
 pub fn traverse(mut object: Object, steps: &[Object]) -> Result<Option<Object>> {
     for step in steps {
-        let (key, text) = (step.key()?, step.text()?);
+        let key = step.key()?;
+        let text = step.text()?;
         let found = match object.open()? {
             Object::Dict(dict) => {
                 dict.get(&key).or_else(|| dict.get(&Key::from_value(&typed_word(&text)?)?))
@@ -64,7 +66,9 @@ pub fn update(data: &Object, stronger: &Object, lists: Lists) -> Result<()> {
         Ok(stronger) => {
             for (key, new) in stronger.entries() {
                 let Some(old) = dict.get(&key) else { continue };
-                merged.extend(jinja::nested(|| meet(&old, &new, lists))?.map(|value| (key, value)));
+                if let Some(value) = jinja::nested(|| meet(&old, &new, lists))? {
+                    merged.push((key, value));
+                }
             }
         }
         Err(Error::Unknown(_) | Error::Encrypted) => {}
@@ -72,11 +76,14 @@ pub fn update(data: &Object, stronger: &Object, lists: Lists) -> Result<()> {
     }
     // Python's own method marks `data` if `stronger` is unknown or a secret.
     stdlib::method(data, "update", &Args::of([stronger.clone()]))?;
-    merged.into_iter().for_each(|(key, value)| dict.insert(key, value));
+    for (key, value) in merged {
+        dict.insert(key, value);
+    }
     Ok(())
 }
 
-/// `None` if `new` simply replaces `old`. It does not look at scalars, so that a secret stays one leaf.
+/// Merges two values under one key, or returns `None` if `new` simply replaces `old`. It does not
+/// look at scalars, so that a secret stays one leaf.
 fn meet(old: &Object, new: &Object, lists: Lists) -> Result<Option<Object>> {
     let inside = |object: &Object| {
         if let Object::Secret(inner) = object { Object::clone(inner) } else { object.clone() }
@@ -99,13 +106,14 @@ pub fn extended(old: &Object, new: &Object) -> Result<Object> {
     Ok(old.items()?.into_iter().chain(added).collect())
 }
 
-/// `dictupdate.merge`: a new dictionary.
+/// `dictupdate.merge`, which returns a new dictionary.
 pub fn merge(
     weaker: &Object,
     stronger: &Object,
     [strategy, renderer, lists]: [Param; 3],
 ) -> Result<Object> {
-    let (strategy, lists) = (strategy.str("smart")?, Lists::extend_if(lists.flag(false)?));
+    let strategy = strategy.str("smart")?;
+    let lists = Lists::extend_if(lists.flag(false)?);
     let (merged, lists) = match Merging::named(strategy, renderer.str("yaml")?, lists) {
         Merging::Recurse(lists) if strategy != "list" => (deep_copy(weaker)?, lists),
         // Salt makes the replacements in the first dictionary itself.
@@ -122,7 +130,8 @@ pub fn merge(
             )));
         }
     };
-    update(&merged, stronger, lists).map(|()| merged)
+    update(&merged, stronger, lists)?;
+    Ok(merged)
 }
 
 /// The entry of `table` whose key fits `found`, merged over the entry `base` and under `merge`.
@@ -178,14 +187,15 @@ pub fn merged_over(chosen: Object, merge: Param, lists: Lists) -> Result<Object>
     if matches!(chosen, Object::None) {
         return Ok(merge.clone());
     }
-    update(&chosen, &deep_copy(merge)?, lists).map(|()| chosen)
+    update(&chosen, &deep_copy(merge)?, lists)?;
+    Ok(chosen)
 }
 
-/// The filters `set_dict_key_value` and its kin: `method` changes what is at the path, which starts
-/// as `empty`; without one the value is set.
-pub fn change_at(data: &Object, args: &Args, change: Option<(&str, Object)>) -> Result<Object> {
+/// The filter `set_dict_key_value` and its kin, which change what is at a path.
+pub fn change_at(data: &Object, args: &Args, change: Change) -> Result<Object> {
     let [path, value, delimiter, _] = args.bind(["keys", "value", "delimiter", "ordered_dict"])?;
-    let (mut steps, value) = (steps(path.required()?, delimiter)?, value.required()?.clone());
+    let mut steps = steps(path.required()?, delimiter)?;
+    let value = value.required()?.clone();
     let last = steps.pop().unwrap_or(Object::None).key()?;
     let mut holder = data.dict()?.clone();
     for step in steps {
@@ -196,16 +206,27 @@ pub fn change_at(data: &Object, args: &Args, change: Option<(&str, Object)>) -> 
         holder.insert(step.key()?, inner.clone().into());
         holder = inner;
     }
-    match change {
-        None => holder.insert(last, value),
-        Some((method, empty)) => {
-            let present = holder
-                .get(&last)
-                .filter(|present| !matches!(present, Object::None))
-                .unwrap_or(empty);
-            holder.insert(last, present.clone());
-            stdlib::method(&present, method, &Args::of([value]))?;
+    let (method, empty) = match change {
+        Change::Set => {
+            holder.insert(last, value);
+            return Ok(data.clone());
         }
-    }
+        Change::Update => ("update", Dict::default().into()),
+        Change::Append => ("append", Vec::new().into()),
+        Change::Extend => ("extend", Vec::new().into()),
+    };
+    let present =
+        holder.get(&last).filter(|present| !matches!(present, Object::None)).unwrap_or(empty);
+    holder.insert(last, present.clone());
+    stdlib::method(&present, method, &Args::of([value]))?;
     Ok(data.clone())
+}
+
+/// What [`change_at`] does with its value. All but `Set` call the Python method of that name.
+#[derive(Clone, Copy)]
+pub enum Change {
+    Set,
+    Update,
+    Append,
+    Extend,
 }

@@ -15,47 +15,73 @@ use crate::salt::yaml::SaltYaml;
 use crate::value::{Source, Text, Value};
 
 pub const BOM: char = '\u{feff}';
-/// Shorter text is parsed again sooner than it is found.
+/// Shorter text is parsed again sooner than it is found among the documents.
 const MIN_REMEMBERED_BYTES: usize = 256;
 const MAX_REMEMBERED_BYTES: usize = 16 << 20;
 
 /// What the templates of one environment import.
 #[derive(Default)]
 pub struct Imports {
+    /// The compiled imports by their paths. Without it, `vars --all` takes 2.5 times the work where
+    /// a template that reads the id imports 150 lines.
     templates: Memo<(String, Syntax), diagnostic::Result<Arc<jinja::Template>>>,
-    /// By their text, which is as a rule the same for many minions.
+    /// The results of `load_yaml` by their text, which is as a rule the same for many minions.
+    /// Without it, that same project takes 8 times the work.
     documents: Memo<Text, Value>,
     remembered_bytes: AtomicUsize,
-    /// The files that `slsutil.renderer` was called for, by their paths in the environment.
+    /// The files that `slsutil.renderer` was called for, by their paths in the environment. Without
+    /// it, `vars --all` takes 4.9 times the work where each minion has 150 lines rendered.
     pub(super) rendered: Memo<String, Arc<Template<Value>>>,
 }
 
-pub struct Host<'a, 'job> {
-    inputs: &'a mut Inputs<'job>,
+pub struct SlsHost<'a, 'view> {
+    inputs: &'a mut Inputs<'view>,
     /// The template that was last looked for in vain.
     pub missing: Option<Source>,
-    context: Context<'a>,
+    context: FileContext<'a>,
     /// What `./` starts from. Salt moves it to each template that is loaded by a full path.
     directory: String,
-    /// Each name, its template, and the `directory` once it was loaded.
-    loaded: Vec<(String, Arc<jinja::Template>, String)>,
-    /// The one of those that was last asked for.
+    loaded: Vec<LoadedTemplate>,
+    /// The index of the loaded template that was last asked for.
     latest: usize,
 }
 
+struct LoadedTemplate {
+    /// The name by which it was asked for.
+    name: String,
+    template: Arc<jinja::Template>,
+    /// What `./` started from once it was loaded.
+    directory: String,
+}
+
+/// The file that is being rendered, from which variables such as `sls` and `tpldir` are made.
 #[derive(Clone, Copy)]
-pub struct Context<'a> {
+pub struct FileContext<'a> {
     pub environment: &'a Environment,
     pub file: &'a File,
-    /// Empty for a top file.
+    /// The file's name as an SLS. It is empty for a top file.
     pub sls: &'a str,
     pub role: Role,
     pub defaults: Option<&'a Value>,
     pub syntax: Syntax,
 }
 
-impl<'a, 'job> Host<'a, 'job> {
-    pub fn new(inputs: &'a mut Inputs<'job>, context: Context<'a>) -> Self {
+impl Imports {
+    /// The data in a text, which `read` parses unless it is remembered.
+    fn document(&self, text: &Text, read: impl FnOnce() -> Result<Value>) -> Result<Value> {
+        if let Some(document) = self.documents.get(text) {
+            return Ok(document);
+        }
+        if self.remembered_bytes.load(Ordering::Relaxed) > MAX_REMEMBERED_BYTES {
+            return read();
+        }
+        self.remembered_bytes.fetch_add(text.len(), Ordering::Relaxed);
+        Ok(self.documents.keep(text.clone(), read()?).clone())
+    }
+}
+
+impl<'a, 'view> SlsHost<'a, 'view> {
+    pub fn new(inputs: &'a mut Inputs<'view>, context: FileContext<'a>) -> Self {
         let directory = directory_of(context.name()).to_owned();
         Self { inputs, missing: None, context, directory, loaded: Vec::new(), latest: 0 }
     }
@@ -63,10 +89,12 @@ impl<'a, 'job> Host<'a, 'job> {
     /// `pillar.file_exists`
     fn has_file(&mut self, args: &Args) -> Result<Object> {
         let [path, wanted] = args.bind(["path", "saltenv"])?;
-        let (own, wanted) = (self.context.environment, wanted.str("")?);
+        let own = self.context.environment;
+        let wanted = wanted.str("")?;
         let is_here =
             (wanted.is_empty() || own.name == wanted) && own.file(path.required()?.str()?).is_ok();
-        let configured = self.inputs.job.master.option("pillar_roots").and_then(Value::as_map);
+        let configured =
+            self.inputs.view.master.settings.pillar_roots.as_ref().and_then(Value::as_map);
         if is_here
             || own.name == wanted
             || configured.is_none_or(|environments| environments.len() == 1)
@@ -74,12 +102,12 @@ impl<'a, 'job> Host<'a, 'job> {
             return Ok(is_here.into());
         }
         let reason = "pillar.file_exists in another environment needs Salt itself";
-        Err(self.inputs.lacks("pillar.file_exists", reason))
+        Err(self.inputs.cannot_call("pillar.file_exists", reason))
     }
 
     /// The template at a path of the environment, or at a path on the master that lies in a root.
     fn import(&mut self, path: String) -> Result<Option<Arc<jinja::Template>>> {
-        let Context { environment, syntax, role, .. } = self.context;
+        let FileContext { environment, syntax, role, .. } = self.context;
         if role == Role::Nested {
             return Ok(None);
         }
@@ -87,14 +115,15 @@ impl<'a, 'job> Host<'a, 'job> {
         if let Some(known) = environment.imports.templates.get(&key) {
             return Ok(Some(known?));
         }
-        let on_master = key
-            .0
-            .starts_with('/')
-            .then(|| environment.name_of(&self.inputs.job.master.locate(&key.0)));
-        let file = match environment.file(on_master.flatten().as_ref().unwrap_or(&key.0)) {
+        let path = &key.0;
+        let is_on_master = path.starts_with('/');
+        let inside = is_on_master
+            .then(|| environment.name_of(&self.inputs.view.master.locate(path)))
+            .flatten();
+        let file = match environment.file(inside.as_ref().unwrap_or(path)) {
             Ok(file) => file,
-            Err(link) => {
-                self.missing = link.or_else(|| environment.place_of_file(&key.0));
+            Err(absent) => {
+                self.missing = absent.dangling_link.or_else(|| environment.place_of_file(path));
                 return Ok(None);
             }
         };
@@ -115,26 +144,16 @@ impl<'a, 'job> Host<'a, 'job> {
         };
         // Text with a secret or an unknown in it is no plain `Str`.
         let document = match text {
-            Object::Str(text) if text.len() >= MIN_REMEMBERED_BYTES => match imports
-                .documents
-                .get(text)
-            {
-                Some(document) => document,
-                None if imports.remembered_bytes.load(Ordering::Relaxed) > MAX_REMEMBERED_BYTES => {
-                    read()?
-                }
-                None => {
-                    imports.remembered_bytes.fetch_add(text.len(), Ordering::Relaxed);
-                    imports.documents.keep(text.clone(), read()?).clone()
-                }
-            },
+            Object::Str(text) if text.len() >= MIN_REMEMBERED_BYTES => {
+                imports.document(text, read)?
+            }
             _ => read()?,
         };
         Ok(Object::from(&document))
     }
 }
 
-impl Context<'_> {
+impl FileContext<'_> {
     /// The file's path as its variables give it.
     fn name(&self) -> &str {
         if self.sls.is_empty() {
@@ -171,6 +190,7 @@ fn directory_of(path: &str) -> &str {
     path.rsplit_once('/').map_or("", |(directory, _)| directory)
 }
 
+/// The variables that say where a template lies, which each imported template has of its own.
 fn place_variable(name: &str, path: &str, directory: &str) -> Option<Object> {
     Some(match (name, directory) {
         ("tplfile", _) => path.into(),
@@ -181,13 +201,13 @@ fn place_variable(name: &str, path: &str, directory: &str) -> Option<Object> {
     })
 }
 
-impl jinja::Host for Host<'_, '_> {
+impl jinja::Host for SlsHost<'_, '_> {
     fn masks_credentials(&self) -> bool {
-        self.inputs.job.master.files.audience() == Audience::Public
+        self.inputs.view.master.files.audience() == Audience::Public
     }
 
     fn undefined(&self) -> Undefined {
-        if self.inputs.job.master.is_on("allow_undefined") {
+        if self.inputs.view.master.settings.allow_undefined {
             Undefined::Lenient
         } else {
             Undefined::Strict
@@ -243,9 +263,9 @@ impl jinja::Host for Host<'_, '_> {
     }
 
     fn template(&mut self, name: &str, _from: Source) -> Result<Option<Arc<jinja::Template>>> {
-        if let Some(index) = self.loaded.iter().position(|(loaded, ..)| loaded == name) {
+        if let Some(index) = self.loaded.iter().position(|loaded| loaded.name == name) {
             self.latest = index;
-            return Ok(Some(self.loaded[index].1.clone()));
+            return Ok(Some(self.loaded[index].template.clone()));
         }
         let is_relative = matches!(name.split('/').next(), Some("." | ".."));
         let path = normalize(
@@ -258,12 +278,16 @@ impl jinja::Host for Host<'_, '_> {
             return Ok(None);
         };
         self.latest = self.loaded.len();
-        self.loaded.push((name.to_owned(), template.clone(), self.directory.clone()));
+        self.loaded.push(LoadedTemplate {
+            name: name.to_owned(),
+            template: template.clone(),
+            directory: self.directory.clone(),
+        });
         Ok(Some(template))
     }
 
     fn detached_variables(&self) -> Vec<(&'static str, Object)> {
-        let (name, _, directory) = &self.loaded[self.latest];
+        let LoadedTemplate { name, directory, .. } = &self.loaded[self.latest];
         let own = |variable| Some((variable, place_variable(variable, name, directory)?));
         ["tplfile", "tpldir", "tpldot"].into_iter().filter_map(own).collect()
     }

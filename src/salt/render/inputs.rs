@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use crate::diagnostic::{Diagnostic, DiagnosticKind};
 use crate::jinja::{self, Dict, Error, Lazy, Object};
-use crate::salt::Job;
+use crate::salt::MinionView;
 use crate::salt::doubt::Doubt;
-use crate::salt::master::{self, Reader};
+use crate::salt::master::{self, OptsFor};
 use crate::value::{Kind, Map, Origin, Text, Value};
 
 /// The dictionaries that differ between minions.
@@ -17,6 +17,7 @@ pub enum Table {
     Opts,
 }
 
+/// One question that a template asks about its minion.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Read {
     Grain(Text),
@@ -26,22 +27,31 @@ pub enum Read {
     Defaults,
 }
 
+/// A minion's grains, pillar and options as one template gets them.
 pub struct Inputs<'a> {
-    pub job: Job<'a>,
-    reader: Reader,
-    /// Each once, in the order of asking.
+    pub view: MinionView<'a>,
+    reader: OptsFor,
+    /// Each read once with its answer, in the order of asking.
     pub reads: Vec<(Read, Option<Value>)>,
-    /// It read what no other minion has: its id, or all its grains.
-    pub is_own: bool,
+    /// The template read what no other minion has: its id, or all its grains.
+    pub is_for_one_minion: bool,
     /// The functions that could not be called.
-    pub lacking: Vec<Doubt>,
-    /// What the files that the template had rendered left open.
+    pub failed_calls: Vec<Doubt>,
+    /// The gaps of the files that the template has had rendered by `slsutil.renderer`.
     pub gaps: Vec<Diagnostic>,
     pub warnings: Vec<Diagnostic>,
     /// The tables as the template has them, which it may change.
     opened: [Option<(Arc<Map>, Dict)>; 3],
-    /// The lists and dictionaries of the tables that the template got, each with what it held then.
-    handed_out: Vec<(Table, Object, Value)>,
+    /// The lists and dictionaries of the tables that the template has got.
+    handed_out: Vec<HandedOut>,
+}
+
+/// A collection that the template can change.
+struct HandedOut {
+    table: Table,
+    object: Object,
+    /// What it held when the template got it.
+    original: Value,
 }
 
 impl Table {
@@ -53,24 +63,24 @@ impl Table {
 }
 
 impl Read {
-    pub fn answer(&self, job: Job, defaults: Option<&Value>) -> Option<Value> {
+    pub fn answer(&self, view: MinionView, defaults: Option<&Value>) -> Option<Value> {
         match self {
-            Self::Grain(name) => job.minion.grain(name),
-            Self::PillarKey(key) => job.pillar.get(key.as_str()).cloned(),
-            Self::WholePillar => Some(job.pillar.clone().into()),
+            Self::Grain(name) => view.minion.grain(name),
+            Self::PillarKey(key) => view.pillar.get(key.as_str()).cloned(),
+            Self::WholePillar => Some(view.pillar.clone().into()),
             Self::Defaults => defaults.cloned(),
         }
     }
 }
 
 impl<'a> Inputs<'a> {
-    pub fn new(job: Job<'a>, reader: Reader) -> Self {
+    pub fn new(view: MinionView<'a>, reader: OptsFor) -> Self {
         Self {
-            job,
+            view,
             reader,
             reads: Vec::new(),
-            is_own: false,
-            lacking: Vec::new(),
+            is_for_one_minion: false,
+            failed_calls: Vec::new(),
             gaps: Vec::new(),
             warnings: Vec::new(),
             opened: Default::default(),
@@ -79,14 +89,14 @@ impl<'a> Inputs<'a> {
     }
 
     pub fn note(&mut self, read: Read) {
-        self.is_own |= matches!(&read, Read::Grain(name) if name == "id");
+        self.is_for_one_minion |= matches!(&read, Read::Grain(name) if name == "id");
         if self.reads.iter().all(|(known, _)| *known != read) {
-            let answer = read.answer(self.job, None);
+            let answer = read.answer(self.view, None);
             self.reads.push((read, answer));
         }
     }
 
-    /// `None` if it is absent.
+    /// One entry of a table, or `None` if it is absent.
     pub fn entry(&mut self, table: Table, key: &str) -> Option<Object> {
         match (table, key) {
             (Table::Grains, _) => self.note(Read::Grain(key.into())),
@@ -103,15 +113,15 @@ impl<'a> Inputs<'a> {
             self.hand_out(table, entry, original);
         }
         entry.or_else(|| match table {
-            Table::Grains => self.job.minion.grain(key).as_ref().map(Object::from),
+            Table::Grains => self.view.minion.grain(key).as_ref().map(Object::from),
             Table::Opts if master::has_default(key) => {
-                Some(Object::Unknown(master::unset(key).into()))
+                Some(Object::Unknown(master::why_unset(key).into()))
             }
             _ => None,
         })
     }
 
-    /// An entry of a table that a template holds.
+    /// One entry of a table that a template holds as a lazy value. An absent one is undefined.
     pub fn entry_of(&mut self, table: &Lazy, key: &str) -> Object {
         let entry = self.entry(Table::ALL[table.id], key);
         entry.unwrap_or_else(|| {
@@ -128,11 +138,11 @@ impl<'a> Inputs<'a> {
 
     pub fn whole(&mut self, table: Table) -> jinja::Result<Object> {
         match table {
-            Table::Grains => self.is_own = true,
+            Table::Grains => self.is_for_one_minion = true,
             Table::Pillar => self.note(Read::WholePillar),
             Table::Opts => return Err(Error::unknown("not all of the master's options are known")),
         }
-        if table == Table::Grains && !self.job.minion.is_complete {
+        if table == Table::Grains && !self.view.minion.is_complete {
             return Err(Error::unknown("not all of the minion's grains are known"));
         }
         let (original, dict) = self.open(table);
@@ -147,39 +157,40 @@ impl<'a> Inputs<'a> {
             (Kind::List(known), Kind::List(original)) => Arc::ptr_eq(known, original),
             _ => false,
         };
-        if !self.handed_out.iter().any(|(_, _, known)| is_same(known)) {
-            self.handed_out.push((table, object.clone(), original.clone()));
+        if !self.handed_out.iter().any(|known| is_same(&known.original)) {
+            self.handed_out.push(HandedOut {
+                table,
+                object: object.clone(),
+                original: original.clone(),
+            });
         }
     }
 
     /// The tables that the template has changed. In Salt, later files would see that.
     pub fn changed(&self) -> impl Iterator<Item = Table> {
-        let is_changed = |object: &Object, original: &Value| {
+        let is_changed = |HandedOut { object, original, .. }: &&HandedOut| {
             jinja::with_budget(|| object.to_value(Origin::BUILT_IN)).ok().as_ref() != Some(original)
         };
-        let changed = self
-            .handed_out
-            .iter()
-            .filter(move |(_, object, original)| is_changed(object, original));
-        changed.map(|(table, ..)| *table)
+        self.handed_out.iter().filter(is_changed).map(|changed| changed.table)
     }
 
     /// The error for a function that whowins cannot call.
-    pub fn lacks(&mut self, name: &str, reason: impl Into<Text>) -> Error {
-        self.doubts(Doubt::Function { name: name.into(), reason: reason.into() })
+    pub fn cannot_call(&mut self, name: &str, reason: impl Into<Text>) -> Error {
+        self.failed_call(Doubt::Function { name: name.into(), reason: reason.into() })
     }
 
-    pub fn doubts(&mut self, doubt: Doubt) -> Error {
+    /// Records why a call has no result, and returns the error that makes that result unknown.
+    pub fn failed_call(&mut self, doubt: Doubt) -> Error {
         let error = Error::Unknown(doubt.reason());
-        if !self.lacking.contains(&doubt) {
-            self.lacking.push(doubt);
+        if !self.failed_calls.contains(&doubt) {
+            self.failed_calls.push(doubt);
         }
         error
     }
 
     /// The functions that could not be called, and the grains that were read and are unknown.
     pub fn doubts_met(&self) -> Vec<Doubt> {
-        let mut met = self.lacking.clone();
+        let mut met = self.failed_calls.clone();
         for (read, answer) in &self.reads {
             if let (Read::Grain(name), Some(Value { kind: Kind::Unknown(_), .. })) = (read, answer)
             {
@@ -191,7 +202,8 @@ impl<'a> Inputs<'a> {
 
     /// A table as it was given, and as the template has it.
     fn open(&mut self, table: Table) -> (Arc<Map>, Dict) {
-        let (Job { master, minion, pillar }, reader) = (self.job, self.reader);
+        let MinionView { master, minion, pillar } = self.view;
+        let reader = self.reader;
         let open = || {
             let map = match table {
                 Table::Grains => minion.grains.clone(),

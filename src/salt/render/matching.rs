@@ -7,7 +7,8 @@ use crate::jinja::{Args, Error, Object, Param, Result, fail};
 use crate::salt::master::Version;
 use crate::salt::merge::Lists;
 use crate::salt::target::{MATCHERS, Subject, Target, Verdict};
-use crate::salt::{Job, yaml};
+use crate::salt::{MinionView, yaml};
+use crate::value::Text;
 
 /// Unless it is configured, a master's id is the name of its host with this added.
 const MASTER_ID_ENDING: &str = "_master";
@@ -35,10 +36,9 @@ pub fn call(inputs: &mut Inputs, function: &str, args: &Args) -> Result<Object> 
             let mut found = Vec::new();
             for (key, targets) in table.required()?.dict()?.entries() {
                 for target in targets.items()? {
-                    found.extend(
-                        test(inputs, matcher.str("compound")?, &target, ":", id)?
-                            .then(|| Object::from(&key)),
-                    );
+                    if test(inputs, matcher.str("compound")?, &target, ":", id)? {
+                        found.push(Object::from(&key));
+                    }
                 }
             }
             Ok((!found.is_empty()).then_some(found).into())
@@ -85,6 +85,8 @@ pub fn if_else(inputs: &mut Inputs, args: &Args) -> Result<Object> {
     Ok(otherwise.clone())
 }
 
+/// Whether a target matches the minion. `id` is the argument `minion_id`, which takes the place of
+/// its id.
 fn test(
     inputs: &mut Inputs,
     matcher: &str,
@@ -92,7 +94,7 @@ fn test(
     delimiter: &str,
     id: Param,
 ) -> Result<bool> {
-    let Job { master, minion, pillar } = inputs.job;
+    let MinionView { master, minion, pillar } = inputs.view;
     let text = match target.open()? {
         Object::Str(text) => text.to_string(),
         Object::List(words) if matches!(matcher, "list" | "compound") => {
@@ -105,7 +107,8 @@ fn test(
         return fail(format!("there is no matcher {matcher}"));
     };
     for grain in target.grains() {
-        inputs.is_own |= grain == "*" || yaml::typed_word(grain).is_some();
+        // Such a name may stand for other grains than the one that is noted.
+        inputs.is_for_one_minion |= grain == "*" || yaml::typed_word(grain).is_some();
         inputs.note(Read::Grain(grain.into()));
     }
     if target.reads_pillar() {
@@ -118,28 +121,26 @@ fn test(
             inputs.note(Read::Grain("id".into()));
             minion.id.clone()
         }
-        None => {
-            let message = format!(
-                "in Salt 3008, match.{matcher} tests the master's id here, not the minion's"
-            );
-            inputs.warnings.push(
-                Diagnostic::new(message)
-                    .with_help("pass minion_id=grains.id, or --salt-version 3007"),
-            );
-            match master.id() {
-                Some(id) => id,
-                None if target.may_match_id_ending(MASTER_ID_ENDING) => {
-                    let reason = format!(
-                        "match.{matcher} tests the master's id, which its configuration does not set"
-                    );
-                    return Err(Error::unknown(reason));
-                }
-                None => MASTER_ID_ENDING.into(),
-            }
-        }
+        None => master_id(inputs, matcher, &target)?,
     };
     match target.test(Subject { id: &id, minion, pillar }) {
         Verdict::Undecided(why) => Err(Error::unknown(why.reason())),
         verdict => Ok(verdict == Verdict::Yes),
+    }
+}
+
+/// The id that Salt 3008 tests in a pillar's template, with a warning that it is not the minion's.
+fn master_id(inputs: &mut Inputs, matcher: &str, target: &Target) -> Result<Text> {
+    let message =
+        format!("in Salt 3008, match.{matcher} tests the master's id here, not the minion's");
+    let help = "pass minion_id=grains.id, or --salt-version 3007";
+    inputs.warnings.push(Diagnostic::new(message).with_help(help));
+    match &inputs.view.master.settings.id {
+        Some(id) => Ok(id.clone()),
+        None if target.may_match_id_ending(MASTER_ID_ENDING) => Err(Error::unknown(format!(
+            "match.{matcher} tests the master's id, which its configuration does not set"
+        ))),
+        // The target matches no id that ends like this, so any such id will do.
+        None => Ok(MASTER_ID_ENDING.into()),
     }
 }

@@ -19,13 +19,16 @@ thread_local! {
     static DEPTH: Cell<usize> = const { Cell::new(0) };
 }
 
+/// Answers one call of the function.
 pub fn render(inputs: &mut Inputs, environment: &Environment, args: &Args) -> Result<Object> {
     let [path, string, renderers] = args.pick(["path", "string", "default_renderer"]);
     if string.given()?.is_some() || renderers.str(USUAL_RENDERERS)? != USUAL_RENDERERS {
-        return Err(inputs.lacks(NAME, format!("{NAME} with these arguments needs Salt itself")));
+        return Err(
+            inputs.cannot_call(NAME, format!("{NAME} with these arguments needs Salt itself"))
+        );
     }
     let Some(template) = template_at(inputs, environment, path.required()?.str()?) else {
-        return Err(inputs.lacks(
+        return Err(inputs.cannot_call(
             NAME,
             format!("{NAME} of a file that is not in the pillar's roots needs Salt itself"),
         ));
@@ -43,11 +46,12 @@ pub fn render(inputs: &mut Inputs, environment: &Environment, args: &Args) -> Re
     let variables = Object::from(variables).to_value(Origin::BUILT_IN)?;
 
     DEPTH.set(DEPTH.get() + 1);
-    let rendering = template.render(inputs.job, environment, Some(&variables), |document| document);
+    let rendering =
+        template.render(inputs.view, environment, Some(&variables), |document| document);
     DEPTH.set(DEPTH.get() - 1);
 
     // The caller's result depends on all that the file read.
-    inputs.is_own |= rendering.is_own;
+    inputs.is_for_one_minion |= rendering.is_for_one_minion;
     for (read, _) in rendering.reads.iter().filter(|(read, _)| *read != Read::Defaults) {
         inputs.note(read.clone());
     }
@@ -55,8 +59,10 @@ pub fn render(inputs: &mut Inputs, environment: &Environment, args: &Args) -> Re
     inputs.warnings.extend(rendering.warnings.iter().cloned());
     match &rendering.data {
         Ok(document) => Ok(Object::from(document)),
-        Err(cause) if cause.kind == DiagnosticKind::MissingTemplate => Err(inputs
-            .lacks(NAME, format!("{NAME} imports from the state files, which needs Salt itself"))),
+        Err(cause) if cause.kind == DiagnosticKind::MissingTemplate => Err(inputs.cannot_call(
+            NAME,
+            format!("{NAME} imports from the state files, which needs Salt itself"),
+        )),
         Err(cause) => Err(cause.clone().into()),
     }
 }
@@ -67,7 +73,7 @@ fn template_at(
     environment: &Environment,
     path: &str,
 ) -> Option<Arc<Template<Value>>> {
-    let here = path.starts_with('/').then(|| inputs.job.master.locate(path))?;
+    let here = path.starts_with('/').then(|| inputs.view.master.locate(path))?;
     let name = environment.name_of(&here)?;
     let file = environment.file(&name).ok().filter(|file| file.path == here)?;
     let template = || Arc::new(Template::in_role(file, Role::Nested));

@@ -19,6 +19,7 @@ const UNFOLLOWED: [&str; 8] = [
     "line_statement_prefix",
     "line_comment_prefix",
 ];
+/// The values that the first six of those options have by default.
 const USUAL_DELIMITERS: [&str; 6] = ["{%", "%}", "{{", "}}", "{#", "#}"];
 
 pub const USUAL_RENDERERS: &str = "jinja|yaml";
@@ -29,7 +30,7 @@ pub struct Renderers {
     blacklist: Vec<Value>,
     whitelist: Vec<Value>,
     for_sls: Result<Syntax>,
-    for_top: Result<Syntax>,
+    general: Result<Syntax>,
 }
 
 #[derive(Clone, Copy)]
@@ -50,6 +51,15 @@ pub enum Format {
     Python,
 }
 
+/// Which of the master's two tables of Jinja options a file is read with.
+#[derive(Clone, Copy)]
+pub enum JinjaOptions {
+    /// `jinja_env`
+    General,
+    /// `jinja_sls_env`
+    ForSls,
+}
+
 impl Renderers {
     pub fn new(options: &Map) -> Self {
         let list =
@@ -57,7 +67,7 @@ impl Renderers {
         let syntax = |table: &str| {
             let is_on = |name: &str| options.get(name).is_some_and(python::is_true);
             let mut syntax =
-                switched(Syntax { data_tags: true, ..Syntax::default() }, options.get(table))?;
+                with_switches(Syntax { data_tags: true, ..Syntax::default() }, options.get(table))?;
             syntax.trim_blocks |= is_on("jinja_trim_blocks");
             syntax.lstrip_blocks |= is_on("jinja_lstrip_blocks");
             Ok(syntax)
@@ -67,25 +77,26 @@ impl Renderers {
             blacklist: list("renderer_blacklist"),
             whitelist: list("renderer_whitelist"),
             for_sls: syntax("jinja_sls_env"),
-            for_top: syntax("jinja_env"),
+            general: syntax("jinja_env"),
         }
     }
 
-    /// By the file's `#!` line, or else the option `renderer`.
+    /// The renderers of a file, by its `#!` line or else by the option `renderer`.
     pub(super) fn pipeline(&self, text: &str, source: Source, role: Role) -> Result<Pipeline> {
         let (written, origin) = match shebang(text) {
             Some(line) => (line, source.line(1)),
             None if role == Role::Nested => (USUAL_RENDERERS, source.whole()),
             None => (self.default.as_str().unwrap_or_default(), self.default.origin),
         };
+        // The old spelling `yaml_jinja` names the format first.
         let old_style = written.split_once('_').filter(|_| !written.contains('|'));
         let stages = old_style
             .map_or_else(|| written.split('|').collect(), |(format, engine)| vec![engine, format]);
-        let lists =
+        let is_listed =
             |list: &[Value], name: &str| list.iter().any(|listed| listed.as_str() == Some(name));
         let is_allowed = |name: &&str| {
-            !lists(&self.blacklist, name)
-                && (self.whitelist.is_empty() || lists(&self.whitelist, name))
+            !is_listed(&self.blacklist, name)
+                && (self.whitelist.is_empty() || is_listed(&self.whitelist, name))
         };
         let names: Vec<&str> = stages
             .iter()
@@ -102,12 +113,12 @@ impl Renderers {
             }
             all => all,
         };
-        let (has_jinja, rest) =
-            stages.strip_prefix(&["jinja"]).map_or((false, stages), |rest| (true, rest));
-        let (decrypts_text, rest) =
-            rest.strip_prefix(&["gpg"]).map_or((false, rest), |rest| (true, rest));
-        let (decrypts_data, rest) =
-            rest.strip_suffix(&["gpg"]).map_or((false, rest), |rest| (true, rest));
+        let has_jinja = stages.first() == Some(&"jinja");
+        let rest = stages.strip_prefix(&["jinja"]).unwrap_or(stages);
+        let decrypts_text = rest.first() == Some(&"gpg");
+        let rest = rest.strip_prefix(&["gpg"]).unwrap_or(rest);
+        let decrypts_data = rest.last() == Some(&"gpg");
+        let rest = rest.strip_suffix(&["gpg"]).unwrap_or(rest);
         let format = match rest {
             ["yaml"] => Format::Yaml,
             ["yamlex"] => Format::Yamlex,
@@ -118,21 +129,24 @@ impl Renderers {
         Ok(Pipeline { has_jinja, format, decrypts_text, decrypts_data })
     }
 
-    /// The master's switches, under those of the file's `#jinja2:` line.
-    pub fn syntax(&self, text: &str, source: Source, is_sls: bool) -> Result<Syntax> {
-        let syntax = if is_sls { self.for_sls.clone() } else { self.for_top.clone() }?;
+    /// How Jinja reads a file: by the master's options, with those of the file's `#jinja2:` line
+    /// over them.
+    pub fn syntax(&self, text: &str, source: Source, options: JinjaOptions) -> Result<Syntax> {
+        let syntax = match options {
+            JinjaOptions::General => self.general.clone()?,
+            JinjaOptions::ForSls => self.for_sls.clone()?,
+        };
         let skipped = usize::from(shebang(text).is_some());
         let header = text.lines().nth(skipped).and_then(|line| line.strip_prefix("#jinja2:"));
         let switches =
             header.and_then(|header| json::parse(header, source, json::Flavor::Python).ok());
-        switched(
-            syntax,
-            switches.map(|switches| switches.all_at(source.line(skipped as u32 + 1))).as_ref(),
-        )
+        let switches = switches.map(|switches| switches.all_at(source.line(skipped as u32 + 1)));
+        with_switches(syntax, switches.as_ref())
     }
 }
 
-pub fn shebang(text: &str) -> Option<&str> {
+/// The renderers that a file's first line names. A line such as `#!/bin/sh` names none.
+fn shebang(text: &str) -> Option<&str> {
     text.strip_prefix("#!").filter(|rest| !rest.starts_with('/'))?.lines().next().map(str::trim_end)
 }
 
@@ -146,7 +160,7 @@ fn unknown_pipeline(written: &str, names: &[&str], origin: Origin) -> Diagnostic
     Diagnostic::at(origin, message).with_help(help).cannot_know()
 }
 
-fn switched(mut syntax: Syntax, switches: Option<&Value>) -> Result<Syntax> {
+fn with_switches(mut syntax: Syntax, switches: Option<&Value>) -> Result<Syntax> {
     for (name, value) in
         switches.and_then(Value::as_map).into_iter().flat_map(|switches| switches.iter())
     {
@@ -156,15 +170,12 @@ fn switched(mut syntax: Syntax, switches: Option<&Value>) -> Result<Syntax> {
             "lstrip_blocks" => syntax.lstrip_blocks = python::is_true(value),
             "keep_trailing_newline" => syntax.keep_trailing_newline = python::is_true(value),
             _ => {
-                let position = UNFOLLOWED.iter().position(|unfollowed| *unfollowed == name);
-                if position.is_some_and(|at| {
-                    python::is_true(value) && value.as_str() != USUAL_DELIMITERS.get(at).copied()
-                }) {
-                    return Err(Diagnostic::at(
-                        value.origin,
-                        format!("Jinja's option {name} is not supported"),
-                    )
-                    .cannot_know());
+                let Some(at) = UNFOLLOWED.iter().position(|option| *option == name) else {
+                    continue;
+                };
+                if python::is_true(value) && value.as_str() != USUAL_DELIMITERS.get(at).copied() {
+                    let message = format!("Jinja's option {name} is not supported");
+                    return Err(Diagnostic::at(value.origin, message).cannot_know());
                 }
             }
         }

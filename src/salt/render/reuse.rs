@@ -9,41 +9,44 @@ use foldhash::HashMap;
 use super::inputs::Read;
 use crate::value::{Kind, Value};
 
-/// Past this many, a template depends on something that minions do not share.
+/// How many renderings one template may keep. With more, it depends on something that minions do
+/// not share.
 const MAX_RENDERINGS: usize = 500;
 /// How much rendered text one template may keep, beyond its first rendering.
 const MAX_BYTES: usize = 2 << 20;
 
-pub struct Reuse<R>(RwLock<Known<R>>);
+pub struct SharedRenderings<R>(RwLock<DecisionTree<R>>);
 
-struct Known<R> {
+struct DecisionTree<R> {
     root: Option<Node<R>>,
     count: usize,
     bytes: usize,
 }
 
+/// A question with a branch for each answer met so far, or the rendering that the answers lead to.
 enum Node<R> {
     Ask(Read, HashMap<Answer, Option<Node<R>>>),
-    Done(Arc<R>),
+    Leaf(Arc<R>),
 }
 
-/// Equal only where no template can tell the two apart.
+/// What a template got for one read. Two are equal only where no template can tell them apart.
 struct Answer(Option<Value>);
 
-impl<R> Default for Reuse<R> {
+impl<R> Default for SharedRenderings<R> {
     fn default() -> Self {
-        Self(RwLock::new(Known { root: None, count: 0, bytes: 0 }))
+        Self(RwLock::new(DecisionTree { root: None, count: 0, bytes: 0 }))
     }
 }
 
-impl<R> Reuse<R> {
+impl<R> SharedRenderings<R> {
+    /// The rendering for a minion that answers each read as `answer` does, if there is one yet.
     pub fn find(&self, answer: impl Fn(&Read) -> Option<Value>) -> Option<Arc<R>> {
         let known = self.0.read().unwrap_or_else(PoisonError::into_inner);
         let mut node = known.root.as_ref()?;
         loop {
             match node {
                 Node::Ask(read, next) => node = next.get(&Answer(answer(read)))?.as_ref()?,
-                Node::Done(rendering) => return Some(rendering.clone()),
+                Node::Leaf(rendering) => return Some(rendering.clone()),
             }
         }
     }
@@ -55,7 +58,7 @@ impl<R> Reuse<R> {
         rendering: &Arc<R>,
         bytes: usize,
     ) -> Arc<R> {
-        let Known { root, count, bytes: kept } =
+        let DecisionTree { root, count, bytes: kept } =
             &mut *self.0.write().unwrap_or_else(PoisonError::into_inner);
         if *count >= MAX_RENDERINGS || *count > 0 && *kept + bytes > MAX_BYTES {
             return rendering.clone();
@@ -64,14 +67,16 @@ impl<R> Reuse<R> {
         for (read, answer) in reads {
             match slot.get_or_insert_with(|| Node::Ask(read.clone(), HashMap::default())) {
                 Node::Ask(asked, next) if asked == read => {
-                    slot = next.entry(Answer(answer.clone())).or_default()
+                    slot = next.entry(Answer(answer.clone())).or_default();
                 }
                 _ => return rendering.clone(),
             }
         }
-        (*count, *kept) = (*count + 1, *kept + bytes);
-        match slot.get_or_insert_with(|| Node::Done(rendering.clone())) {
-            Node::Done(first) => first.clone(),
+        *count += 1;
+        *kept += bytes;
+        // Another thread may have been first, and all minions must get the same pointer.
+        match slot.get_or_insert_with(|| Node::Leaf(rendering.clone())) {
+            Node::Leaf(first) => first.clone(),
             Node::Ask(..) => rendering.clone(),
         }
     }
@@ -94,7 +99,7 @@ impl Hash for Answer {
     }
 }
 
-/// Unlike `==`, it minds the order of keys, and what is secret.
+/// Unlike `==`, this minds the order of keys, and what is secret.
 fn is_same(a: &Value, b: &Value) -> bool {
     match (&a.kind, &b.kind) {
         (Kind::Secret(a), Kind::Secret(b)) => is_same(a, b),

@@ -35,19 +35,19 @@ pub fn run(audit: &mut Audit) {
 }
 
 fn compare(path: &KeyPath, own: &Value, external: &Value, overlap: &Overlap, audit: &mut Audit) {
-    let is_open = |value: &Value| {
+    let is_hidden = |value: &Value| {
         value.any(&|piece| matches!(piece.kind, Kind::Unknown(_) | Kind::Encrypted(_)))
     };
     match (&own.kind, &external.kind) {
         (Kind::Map(own), Kind::Map(external)) => {
-            for (key, (own, external)) in
-                own.iter().filter_map(|(key, own)| Some((key, (own, external.get(key)?))))
-            {
-                compare(&path.child(key.text()), own, external, overlap, audit);
+            for (key, own) in own.iter() {
+                if let Some(external) = external.get(key) {
+                    compare(&path.child(key.text()), own, external, overlap, audit);
+                }
             }
         }
         (Kind::List(_), Kind::List(_)) if overlap.merging == Merging::DeepWithLists => {}
-        _ if own == external || is_open(own) || is_open(external) => {}
+        _ if own == external || is_hidden(own) || is_hidden(external) => {}
         _ => {
             let problem =
                 format!("{path} has another value in the external pillar {}", external.origin);

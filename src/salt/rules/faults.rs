@@ -6,14 +6,14 @@ use foldhash::HashSet;
 
 use super::SaltChecks;
 use crate::diagnostic::{Diagnostic, DiagnosticKind};
+use crate::fleet::SourceState;
 use crate::fleet::check::text::is_in_submodule;
 use crate::fleet::check::{Audit, Finding, Needs, Rule, Severity, load_error};
-use crate::fleet::{Cx, SourceState};
-use crate::salt::Job;
-use crate::salt::compile::{Fault, Sls, included_names};
+use crate::salt::MinionView;
+use crate::salt::compile::{Sls, SlsFault, included_names};
 use crate::salt::fleet::{ANY_ID, as_any_minion};
-use crate::salt::top::Top;
-use crate::salt::tree::Environment;
+use crate::salt::top::{MissingSls, Section, Top};
+use crate::salt::tree::{Environment, NoFile};
 use crate::suggest;
 use crate::value::{Origin, Source, Text};
 
@@ -34,16 +34,17 @@ elsewhere: in a git pillar that was not read, a pillar root or submodule that is
 leads nowhere, or at a path that `.gitignore` or `[expected] absent` names.",
 };
 
-/// For a suggestion. A name that is computed can be missing in another way for every minion.
+/// How many SLS names are tried for a suggestion. A name that is computed can be missing in another
+/// way for every minion.
 const MAX_NAMES_TRIED: usize = 200;
 
 impl SaltChecks<'_> {
-    pub(super) fn findings_of(&self, top: &Top, faults: &[Fault]) -> Vec<Finding> {
+    pub(super) fn findings_of(&self, top: &Top, faults: &[SlsFault]) -> Vec<Finding> {
         let of_files = faults.iter().filter_map(|fault| match fault {
-            Fault::Unrendered(cause) => self.unrendered(cause),
-            Fault::MissingImport { cause, file } => self.missing_import(cause, *file),
-            Fault::Missing { environment, name, named_at } => {
-                self.missing(environment, name, *named_at)
+            SlsFault::Unrendered(cause) => self.unrendered(cause),
+            SlsFault::MissingImport { cause, file } => self.missing_import(cause, *file),
+            SlsFault::Missing(missing) => {
+                self.missing(&missing.environment, &missing.name, missing.named_at)
             }
         });
         let of_top = top.faults.iter().filter(|_| !top.has_gaps).filter_map(|cause| {
@@ -59,56 +60,57 @@ impl SaltChecks<'_> {
 
     /// Follows the targets that all minions have, also those that none of the known ones matches.
     pub(super) fn faults_without_minions(&self, audit: &mut Audit) {
-        let master = &self.fleet.master;
-        as_any_minion(master, |job| {
-            let top =
-                Top::read(job, &self.fleet.tree, master.pillarenv.as_deref(), &mut Cx::default());
-            let top = top.unwrap_or_else(|crash| Top { faults: vec![crash], ..Top::default() });
+        as_any_minion(&self.fleet.master, |view| {
+            let top = Top::read_quietly(view, &self.fleet.tree).unwrap_or_else(Top::of_crash);
             // A template may fail for want of the grains that a real minion has.
-            let is_plain = |cause: &&Diagnostic| {
+            let is_general = |cause: &&Diagnostic| {
                 cause.kind == DiagnosticKind::BadSyntax
                     || cause.origin.is_some_and(|at| !self.is_template(at.source))
             };
-            audit.extend(
-                top.faults.iter().filter(is_plain).filter_map(|cause| self.unrendered(cause)),
-            );
-            let missing = top.missing.iter().filter(|(_, name, _)| !name.contains(ANY_ID));
-            audit.extend(
-                missing.filter_map(|(environment, name, at)| self.missing(environment, name, *at)),
-            );
-            for section in &top.sections {
-                let entries = section.entries();
-                let faulty = entries.iter().filter_map(|entry| entry.target.as_ref().err());
-                audit.extend(faulty.filter_map(load_error));
-                let environment = self.fleet.tree.environment(&section.environment);
-                let expanded = |(name, at): &(Text, Origin)| match environment
-                    .and_then(|it| it.globbed(name))
-                {
-                    Some(names) => names.iter().map(|name| (name.clone(), *at)).collect(),
-                    None => vec![(name.clone(), *at)],
-                };
-                let mut waiting: Vec<_> =
-                    entries.iter().flat_map(|entry| &entry.names).flat_map(expanded).collect();
-                let mut seen = HashSet::default();
-                while let Some((name, at)) = waiting.pop() {
-                    match environment.filter(|environment| environment.sls(&name).is_ok()) {
-                        Some(environment) if seen.insert(name.clone()) => {
-                            waiting.extend(self.includes(job, environment, &name, audit));
-                        }
-                        None if !section.excuses(&name) && !name.contains(ANY_ID) => {
-                            audit.extend(self.missing(&section.environment, &name, at));
-                        }
-                        _ => {}
-                    }
+            for cause in top.faults.iter().filter(is_general) {
+                audit.extend(self.unrendered(cause));
+            }
+            for MissingSls { environment, name, named_at } in &top.missing {
+                if !name.contains(ANY_ID) {
+                    audit.extend(self.missing(environment, name, *named_at));
                 }
+            }
+            for section in &top.sections {
+                self.faults_of_section(view, section, audit);
             }
         });
     }
 
-    /// Reports the file's own fault too, unless a minion has got the file and told better.
+    fn faults_of_section(&self, view: MinionView, section: &Section, audit: &mut Audit) {
+        let entries = section.entries();
+        let faulty = entries.iter().filter_map(|entry| entry.target.as_ref().err());
+        audit.extend(faulty.filter_map(load_error));
+        let environment = self.fleet.tree.environment(&section.environment);
+        let mut waiting = Vec::new();
+        for (pattern, at) in entries.iter().flat_map(|entry| &entry.names) {
+            let globbed = environment.and_then(|environment| environment.globbed(pattern));
+            let names = globbed.as_deref().unwrap_or(std::slice::from_ref(pattern));
+            waiting.extend(names.iter().map(|name| (name.clone(), *at)));
+        }
+        let mut seen = HashSet::default();
+        while let Some((name, at)) = waiting.pop() {
+            match environment.filter(|environment| environment.sls(&name).is_ok()) {
+                Some(environment) if seen.insert(name.clone()) => {
+                    waiting.extend(self.includes(view, environment, &name, audit));
+                }
+                None if !section.excuses(&name) && !name.contains(ANY_ID) => {
+                    audit.extend(self.missing(&section.environment, &name, at));
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// Returns the names that a file includes, each with its line, and reports the file's own
+    /// fault. A file that some minion gets is passed over, since that minion has told better.
     fn includes(
         &self,
-        job: Job,
+        view: MinionView,
         environment: &Environment,
         name: &Text,
         audit: &mut Audit,
@@ -117,19 +119,20 @@ impl SaltChecks<'_> {
         if self.applied.get(&template.file.source).is_some() {
             return Vec::new();
         }
-        let rendering = template.render(job, environment, None, Sls::read);
+        let rendering = template.render(view, environment, None, Sls::read);
         let cause = rendering.data.as_ref().map_or_else(Some, |sls| sls.complaint.as_deref());
-        audit.extend(
-            cause
-                .filter(|_| template.fails_alike(job.master))
-                .and_then(|cause| self.unrendered(cause)),
-        );
+        if let Some(cause) = cause
+            && template.fails_alike(view.master)
+        {
+            audit.extend(self.unrendered(cause));
+        }
         let includes = rendering.data.iter().flat_map(|sls| &sls.includes).flatten();
         let named = includes
             .map(|include| (included_names(environment, &template, &include.name), include.origin));
         named.flat_map(|(names, at)| names.into_iter().map(move |name| (name, at))).collect()
     }
 
+    /// The finding for a file that does not render, if Salt is sure to fail on it too.
     fn unrendered(&self, cause: &Diagnostic) -> Option<Finding> {
         let is_certain = match cause.kind {
             DiagnosticKind::MissingFilter => !self.has_own_python(),
@@ -143,13 +146,14 @@ impl SaltChecks<'_> {
         Some(Finding { lacking: Some(file), ..finding })
     }
 
+    /// The finding for a name without a file, unless the file may be elsewhere.
     fn missing(&self, environment: &Text, name: &Text, named_at: Origin) -> Option<Finding> {
         let Some(found) = self.fleet.tree.environment(environment) else {
             let problem = format!(
                 "{name} cannot be found: the environment {environment} is not in pillar_roots"
             );
-            let is_certain = self.fleet.master.option("pillar_roots").is_some()
-                && !self.has_git_pillar(|_| true);
+            let is_certain =
+                self.fleet.master.settings.pillar_roots.is_some() && !self.has_git_pillar(|_| true);
             return is_certain.then(|| {
                 MISSING_SLS.finding(named_at, name, problem).with_fix("add the environment")
             });
@@ -158,7 +162,7 @@ impl SaltChecks<'_> {
         let inside = format!("{}.sls", name.replace('.', "/"));
         let mut places =
             found.roots.iter().map(|root| self.files.source(root.directory.join(&inside)));
-        if matches!(found.sls(name), Err(Some(_)))
+        if matches!(found.sls(name), Err(NoFile { dangling_link: Some(_) }))
             || places.any(|place| self.may_be_elsewhere(place))
         {
             return None;
@@ -186,7 +190,7 @@ impl SaltChecks<'_> {
             || self.files.is_ignored(path)
     }
 
-    /// It may add filters and tests to Jinja.
+    /// Whether the project has Python modules, which may add filters and tests to Jinja.
     fn has_own_python(&self) -> bool {
         let mut python = self
             .files
@@ -197,12 +201,13 @@ impl SaltChecks<'_> {
         python.any(|path| path.iter().any(|name| name.as_encoded_bytes().starts_with(b"_")))
     }
 
+    /// Whether there is a git pillar whose state passes the test.
     fn has_git_pillar(&self, test: impl Fn(&SourceState) -> bool) -> bool {
-        let externals = &self.fleet.externals;
-        externals
+        let ext_pillars = &self.fleet.ext_pillars;
+        ext_pillars
             .names()
             .iter()
-            .zip(externals.statuses())
+            .zip(ext_pillars.statuses())
             .any(|(name, it)| name.ends_with(":git") && test(&it.state))
     }
 

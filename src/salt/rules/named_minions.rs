@@ -1,4 +1,5 @@
-//! Minions that the project names and that have no grains. With one of those, the fleet is not all here.
+//! Minions that the project names and that have no grains. With one of those, the fleet is not all
+//! here.
 
 use std::path::Path;
 
@@ -7,7 +8,7 @@ use foldhash::HashSet;
 use super::SaltChecks;
 use crate::fleet::Cx;
 use crate::format::glob::Glob;
-use crate::salt::Job;
+use crate::salt::MinionView;
 use crate::salt::compile::{Sls, included_names};
 use crate::salt::fleet::{as_any_minion, roster};
 use crate::salt::target::Target;
@@ -16,7 +17,7 @@ use crate::salt::tree::Environment;
 use crate::value::{Source, Text};
 
 impl SaltChecks<'_> {
-    /// The first such minion and what names it, as a clause.
+    /// The first minion that has no grains and what names it, as a clause.
     pub(super) fn minion_without_grains(&self) -> Option<String> {
         let minions = &self.fleet.minions;
         let named = self.named_ids().into_iter().find(|(id, _)| minions.nodes.id(id).is_none());
@@ -53,13 +54,14 @@ impl SaltChecks<'_> {
     /// A file that is picked by a minion's id, and that none of the known minions has read.
     fn file_of_another_minion(&self) -> Option<Source> {
         let master = &self.fleet.master;
-        let named_for_all = as_any_minion(master, |job| self.follow_all_targets(job));
+        let named_for_all = as_any_minion(master, |view| self.follow_all_targets(view));
         let is_unread =
             |file: &Source| self.applied.get(file).is_none() && !named_for_all.contains(file);
         for environment in self.fleet.tree.environments() {
             let patterns = environment.per_minion_globs();
             let globs: Vec<Glob> = patterns.iter().map(|pattern| Glob::new(pattern)).collect();
-            // An id with dots in it is a path of several steps, but at the top of a root that would fit any file.
+            // An id with dots in it is a path of several steps, but at the top of a root that would
+            // fit any file.
             let fits = |name: &str, pattern: &str| {
                 !pattern.starts_with('*') || depth(name) == depth(pattern)
             };
@@ -79,15 +81,14 @@ impl SaltChecks<'_> {
                 return Some(file);
             }
         }
-        let of_sources = self.fleet.externals.per_minion_files(master, &self.fleet.minions);
+        let of_sources = self.fleet.ext_pillars.per_minion_files(master, &self.fleet.minions);
         of_sources.into_iter().map(|path| self.files.source(path)).find(is_unread)
     }
 
     /// Renders all that any target leads to, and returns those SLS files.
-    fn follow_all_targets(&self, job: Job) -> HashSet<Source> {
+    fn follow_all_targets(&self, view: MinionView) -> HashSet<Source> {
         let tree = &self.fleet.tree;
-        let top = Top::read(job, tree, job.master.pillarenv.as_deref(), &mut Cx::default())
-            .unwrap_or_default();
+        let top = Top::read_quietly(view, tree).unwrap_or_default();
         let mut reached = HashSet::default();
         for section in &top.sections {
             let Some(environment) = tree.environment(&section.environment) else { continue };
@@ -97,14 +98,15 @@ impl SaltChecks<'_> {
                     environment.globbed(name).as_deref().unwrap_or(std::slice::from_ref(name)),
                 );
             }
-            follow(job, environment, waiting, &mut reached);
+            follow(view, environment, waiting, &mut reached);
         }
         reached
     }
 }
 
+/// Adds to `reached` the files of the `waiting` names, and all that they include.
 fn follow(
-    job: Job,
+    view: MinionView,
     environment: &Environment,
     mut waiting: Vec<Text>,
     reached: &mut HashSet<Source>,
@@ -114,7 +116,7 @@ fn follow(
         if !reached.insert(template.file.source) {
             continue;
         }
-        let rendering = template.render(job, environment, None, Sls::read);
+        let rendering = template.render(view, environment, None, Sls::read);
         for include in rendering.data.iter().flat_map(|sls| &sls.includes).flatten() {
             waiting.extend(included_names(environment, &template, &include.name));
         }

@@ -6,24 +6,26 @@ use crate::jinja::{Outline, TagKind};
 
 const IMPORTED_ENDINGS: [&str; 4] = [".sls", ".yaml", ".yml", ".json"];
 
+/// Which lists of a file hold SLS names.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Part {
-    /// Of a top file, where every list holds names.
-    Whole,
+pub enum Lists {
+    /// All of them do, as in a top file.
+    All,
+    /// Only the list under `include` does.
     Include,
 }
 
-/// The items of the lists, as they are written.
-pub fn listed(text: &str, part: Part) -> Vec<String> {
-    let (mut names, mut is_inside) = (Vec::new(), part == Part::Whole);
+/// The SLS names in the lists of a file, as they are written.
+pub fn listed(text: &str, lists: Lists) -> Vec<String> {
+    let mut names = Vec::new();
+    let mut is_inside = lists == Lists::All;
     if !is_inside && !text.contains("include") {
         return names;
     }
-    for line in
-        without_jinja(text).lines().map(|line| line.split(" #").next().unwrap_or(line).trim())
-    {
+    for line in without_jinja(text).lines() {
+        let line = line.split(" #").next().unwrap_or(line).trim();
         let item = line.strip_prefix("- ");
-        if part == Part::Include && item.is_none() && !line.is_empty() && !line.starts_with('#') {
+        if lists == Lists::Include && item.is_none() && !line.is_empty() && !line.starts_with('#') {
             // An item may have settings under it.
             let key = line.split(':').next().unwrap_or(line);
             is_inside = key == "include"
@@ -93,9 +95,9 @@ mod tests {
     #[test]
     fn names_are_read_from_every_branch() {
         let top = "base:\n  'a*': [x, 'y']\n  'b':\n    - match: glob\n{% if z %}\n    - hosts.{{ id }} # own\n{% endif %}\n";
-        assert_eq!(listed(top, Part::Whole), ["x", "y", "hosts.*"]);
+        assert_eq!(listed(top, Lists::All), ["x", "y", "hosts.*"]);
         let sls = "include:\n  - a:\n      key: k\n  - .b\npackages:\n  - vim\n";
-        assert_eq!(listed(sls, Part::Include), ["a", ".b"]);
+        assert_eq!(listed(sls, Lists::Include), ["a", ".b"]);
     }
 
     #[test]

@@ -5,14 +5,14 @@ use std::path::{Path, PathBuf};
 
 use indexmap::IndexSet;
 
-use super::naming::{self, Part};
+use super::naming::{self, Lists};
 use super::{SaltChecks, is_sls};
 use crate::fleet::check::text::{files_below, link_targets};
 use crate::fleet::check::{Audit, Finding, Needs, Rule, Severity, is_meant_to_be_skipped};
 use crate::format::glob::{Glob, has_wildcards};
 use crate::salt::tree::Environment;
 use crate::salt::{detect, near_miss};
-use crate::value::Value;
+use crate::value::{Text, Value};
 
 pub static SKIPPED_FILE: Rule = Rule {
     id: "skipped-file",
@@ -45,7 +45,7 @@ Name it in the top file, or remove it. Every branch of a template counts, and so
 pillar roots. Left alone are a name that Jinja could compute, `top.sls`, and the directory of an external pillar.",
 };
 
-/// Names, most of which need no matching.
+/// A set of names and globs. Most are plain names, which need no matching.
 #[derive(Default)]
 struct Names {
     exact: HashSet<String>,
@@ -54,14 +54,23 @@ struct Names {
 
 impl Names {
     fn add(&mut self, name: String) {
-        let glob = has_wildcards(&name).then(|| Glob::new(&name));
-        self.globs.extend(glob.filter(|_| !self.exact.contains(&name)));
+        if has_wildcards(&name) && !self.exact.contains(&name) {
+            self.globs.push(Glob::new(&name));
+        }
         self.exact.insert(name);
     }
 
     fn has(&self, name: &str) -> bool {
         self.exact.contains(name) || self.globs.iter().any(|glob| glob.matches(name))
     }
+}
+
+/// A file of some pillar root, which may name others.
+struct PillarText {
+    /// Its path in the root with dots: `users.init`.
+    dotted: String,
+    is_top: bool,
+    text: Text,
 }
 
 impl SaltChecks<'_> {
@@ -84,7 +93,13 @@ impl SaltChecks<'_> {
         if candidates.is_empty() {
             return;
         }
-        let (named, imported) = self.named();
+        let texts = self.pillar_texts();
+        let named = self.named_sls(&texts);
+        let mut imported = Names::default();
+        for path in texts.iter().flat_map(|file| naming::imported(&file.text)) {
+            imported.add(path);
+        }
+        // An import may name any end of the path.
         let is_imported = |path: &Path| {
             (0..path.iter().count()).any(|skipped| {
                 imported.has(&PathBuf::from_iter(path.iter().skip(skipped)).to_string_lossy())
@@ -93,6 +108,7 @@ impl SaltChecks<'_> {
         let found = candidates.into_iter().filter(|path| !is_imported(path));
         let found: Vec<_> =
             found.filter_map(|path| Some((path, self.stray(path, &named)?))).collect();
+        // A file that a link leads to may be read under the name of that link.
         let targets =
             link_targets(self.files, self.in_roots().iter().filter(|_| !found.is_empty()));
         let unlinked = found
@@ -101,6 +117,7 @@ impl SaltChecks<'_> {
         audit.extend(unlinked.map(|(_, finding)| finding));
     }
 
+    /// The finding for a file that no minion gets and no template imports, if it is one.
     fn stray(&self, path: &Path, named: &Names) -> Option<Finding> {
         let at = self.files.source(path).whole();
         let inside =
@@ -109,7 +126,7 @@ impl SaltChecks<'_> {
         let names = || spelled.iter().map(|name| name.strip_suffix(".init").unwrap_or(name));
         let name = names().min_by_key(|name| name.len())?;
         let is_meant_as_top = |environment: &Environment| {
-            environment.near_miss(self.fleet.master.top_name()) == Some(at.source)
+            environment.near_miss(self.fleet.master.settings.top_name()) == Some(at.source)
                 && (environment.top_file(&self.fleet.master).is_err() || is_sls_in_any_case(path))
         };
         if self.fleet.tree.environments().any(is_meant_as_top) {
@@ -117,7 +134,7 @@ impl SaltChecks<'_> {
             return Some(
                 SKIPPED_FILE
                     .finding(at, "", problem)
-                    .with_fix(format!("name it {}", self.fleet.master.top_name())),
+                    .with_fix(format!("name it {}", self.fleet.master.settings.top_name())),
             );
         }
         if !is_sls(path) {
@@ -133,80 +150,82 @@ impl SaltChecks<'_> {
             .parent()
             .filter(|_| path.ends_with("init.sls"))
             .map(|home| home.with_added_extension("sls"));
-        match twin.filter(|twin| {
-            self.in_roots().contains(twin) && !spelled.iter().any(|it| named.exact.contains(it))
-        }) {
-            Some(twin) => {
-                let problem = format!(
-                    "Salt reads {} for the SLS {name}, and never this file",
-                    twin.display()
-                );
-                let finding =
-                    SKIPPED_FILE.finding(at, "", problem).against(self.files.source(twin).whole());
-                Some(finding.with_fix("move its data there"))
-            }
-            None if names()
-                .chain(spelled.iter().map(String::as_str))
-                .any(|name| named.has(name)) =>
-            {
-                None
-            }
-            // Without a top file, nothing says how these files are used.
-            None if !self.in_roots().iter().any(|path| self.is_top(path)) => None,
-            None => {
-                let problem = format!("no top file, include or import names {name}");
-                Some(
-                    UNREACHABLE_FILE
-                        .finding(at, "", problem)
-                        .with_fix("name it in the top file, or remove it"),
-                )
-            }
+        // The name `web.init` does reach the file that `web.sls` hides.
+        let is_named_in_full = spelled.iter().any(|name| named.exact.contains(name));
+        if let Some(twin) = twin
+            && self.in_roots().contains(&twin)
+            && !is_named_in_full
+        {
+            let problem =
+                format!("Salt reads {} for the SLS {name}, and never this file", twin.display());
+            let finding =
+                SKIPPED_FILE.finding(at, "", problem).against(self.files.source(twin).whole());
+            return Some(finding.with_fix("move its data there"));
         }
+        let is_named =
+            names().chain(spelled.iter().map(String::as_str)).any(|name| named.has(name));
+        // Without a top file, nothing says how these files are used.
+        if is_named || !self.in_roots().iter().any(|path| self.is_top(path)) {
+            return None;
+        }
+        let problem = format!("no top file, include or import names {name}");
+        let finding = UNREACHABLE_FILE.finding(at, "", problem);
+        Some(finding.with_fix("name it in the top file, or remove it"))
     }
 
-    /// The SLS names and the ends of paths that the pillar's files name, in any of the project's roots.
-    fn named(&self) -> (Names, Names) {
+    /// The files of all the project's pillar roots, also of those that are not open.
+    fn pillar_texts(&self) -> Vec<PillarText> {
         let own = self.fleet.roots.iter().map(|root| root.directory.clone());
         let roots: IndexSet<_> =
             own.chain(detect::pillar_roots(self.files).into_iter().flatten()).collect();
-        let (mut named, mut imported, mut texts) = (Names::default(), Names::default(), Vec::new());
+        let mut texts = Vec::new();
         for root in &roots {
             for path in files_below(self.files, root) {
                 let Ok(text) = self.files.read_text(&path) else { continue };
-                naming::imported(&text).into_iter().for_each(|path| imported.add(path));
-                texts.push((
-                    dotted(path.strip_prefix(root).unwrap_or(&path)),
-                    self.is_top(&path),
-                    text,
-                ));
+                let dotted = dotted(path.strip_prefix(root).unwrap_or(&path));
+                texts.push(PillarText { dotted, is_top: self.is_top(&path), text });
             }
         }
-        let tops = texts.iter().filter(|(_, is_top, _)| *is_top);
+        texts
+    }
+
+    /// The SLS names that the top files and the includes give, in any branch of their Jinja.
+    fn named_sls(&self, texts: &[PillarText]) -> Names {
+        let tops = texts.iter().filter(|file| file.is_top);
         let included_tops: HashSet<_> =
-            tops.flat_map(|(.., text)| naming::listed(text, Part::Include)).collect();
-        for (own, is_top, text) in &texts {
+            tops.flat_map(|file| naming::listed(&file.text, Lists::Include)).collect();
+        let mut named = Names::default();
+        for PillarText { dotted, is_top, text } in texts {
             let is_top =
-                *is_top || included_tops.contains(own.strip_suffix(".init").unwrap_or(own));
-            for name in naming::listed(text, if is_top { Part::Whole } else { Part::Include }) {
+                *is_top || included_tops.contains(dotted.strip_suffix(".init").unwrap_or(dotted));
+            for name in naming::listed(text, if is_top { Lists::All } else { Lists::Include }) {
                 let name = name.replace('/', ".");
-                if let Some((home, _)) = own.rsplit_once('.').filter(|_| name.starts_with('.')) {
+                if name.starts_with('.')
+                    && let Some((home, _)) = dotted.rsplit_once('.')
+                {
                     named.add(format!("{home}{name}"));
                 }
                 named.add(name.trim_start_matches('.').to_owned());
             }
         }
-        let parsed = self.fleet.common_targets().iter().flat_map(|(_, entry)| &entry.names);
-        parsed.for_each(|(name, _)| named.add(name.to_string()));
-        (named, imported)
+        for (name, _) in self.fleet.common_targets().iter().flat_map(|(_, entry)| &entry.names) {
+            named.add(name.to_string());
+        }
+        named
     }
 
     fn is_top(&self, path: &Path) -> bool {
-        let configured =
-            self.fleet.master.text("state_top").map(|name| name.trim_start_matches("salt://"));
+        let configured = self
+            .fleet
+            .master
+            .settings
+            .state_top
+            .as_ref()
+            .map(|name| name.trim_start_matches("salt://"));
         path.ends_with("top.sls") || configured.is_some_and(|name| path.ends_with(name))
     }
 
-    /// What external pillars read, and where the states are.
+    /// The directories that external pillars read, and those that hold the states.
     fn other_directories(&self) -> Vec<PathBuf> {
         fn words(value: &Value) -> Vec<&str> {
             value
@@ -216,9 +235,8 @@ impl SaltChecks<'_> {
                 .chain(value.children().flat_map(words))
                 .collect()
         }
-        let options = ["ext_pillar", "file_roots"]
-            .into_iter()
-            .filter_map(|name| self.fleet.master.option(name));
+        let settings = &self.fleet.master.settings;
+        let options = settings.ext_pillar.iter().chain(&settings.file_roots);
         let paths = options
             .flat_map(words)
             .filter_map(|word| self.files.locate(word.split(['*', '{', '%']).next()?));
@@ -228,11 +246,13 @@ impl SaltChecks<'_> {
         // The configuration of a stack or a tower names files beside it.
         let is_tower = |path: &Path| path.ends_with("tower.sls");
         let paths = paths.chain(self.in_roots().iter().filter(|path| is_tower(path)).cloned());
-        let home = |path: PathBuf| match is_tower(&path)
-            || path.extension().is_some_and(|ending| ending == "cfg")
-        {
-            true => path.parent().map(Path::to_owned).unwrap_or_default(),
-            false => path,
+        let home = |path: PathBuf| {
+            let is_configuration = is_tower(&path) || path.extension() == Some("cfg".as_ref());
+            if is_configuration {
+                path.parent().map(Path::to_owned).unwrap_or_default()
+            } else {
+                path
+            }
         };
         let is_above_a_root = |path: &PathBuf| {
             self.fleet

@@ -8,8 +8,8 @@ use super::SaltChecks;
 use crate::fleet::Cx;
 use crate::fleet::check::{Audit, Checks, Needs, Rule, Severity, looks_like_a_sample};
 use crate::project::Memo;
-use crate::salt::Job;
-use crate::salt::top::{Entry, Top};
+use crate::salt::MinionView;
+use crate::salt::top::{Top, TopEntry};
 use crate::value::{Key, Origin};
 
 pub static EMPTY_TARGET: Rule = Rule {
@@ -28,35 +28,35 @@ Mend or remove it. Left alone are templates, tests of the pillar, a grain that n
 where none is configured.",
 };
 
-/// What the minions have met so far.
+/// A record of the targets and grains that the minions have had so far.
 #[derive(Default)]
-pub struct Seen {
+pub struct TargetsSeen {
     /// The targets that not every minion's top file may have, by their place.
-    targets: Memo<Origin, Arc<Entry>>,
-    /// The places of those that match, or of which that cannot be told.
+    targets: Memo<Origin, Arc<TopEntry>>,
+    /// The places of the targets that match some minion, or of which that cannot be told.
     matched: Memo<Origin, ()>,
+    /// The names of the grains that some minion has.
     grains: Memo<Key, ()>,
 }
 
-impl Seen {
-    pub fn add(&self, job: Job, top: &Top) {
-        job.minion.grains.keys().for_each(|name| self.grains.get_or_make(name, || ()));
+impl TargetsSeen {
+    pub fn add(&self, view: MinionView, top: &Top) {
+        for name in view.minion.grains.keys() {
+            self.grains.get_or_make(name, || ());
+        }
         for section in &top.sections {
-            for entry in section
-                .blocks
-                .iter()
-                .filter(|block| !block.is_large())
-                .flat_map(|it| it.entries.values())
-            {
+            for entry in section.entries_of_small_blocks() {
                 self.targets.get_or_make(&entry.origin, || entry.clone());
             }
             let mut undecided = Cx::default();
-            let matching = section.matching(job, &mut undecided).unwrap_or_default();
+            let matching = section.matching(view, &mut undecided).unwrap_or_default();
             let places = matching
                 .iter()
                 .map(|entry| entry.origin)
                 .chain(undecided.gaps.iter().filter_map(|it| it.origin));
-            places.for_each(|at| self.matched.get_or_make(&at, || ()));
+            for at in places {
+                self.matched.get_or_make(&at, || ());
+            }
         }
     }
 }
@@ -66,7 +66,7 @@ impl SaltChecks<'_> {
         if !audit.wants(&EMPTY_TARGET) {
             return;
         }
-        for entry in self.unmatched().0 {
+        for entry in self.unmatched(self.all_targets()) {
             let is_grain = entry.matcher == "compound"
                 && entry.text.contains(':')
                 && !entry.text.contains('@');
@@ -82,8 +82,12 @@ impl SaltChecks<'_> {
         }
     }
 
-    pub(super) fn sample(&self) -> Option<String> {
-        let (unmatched, all) = self.unmatched();
+    /// Says so, as a clause, if so many targets match nobody that the minions seem to be only some
+    /// of the fleet.
+    pub(super) fn sign_of_a_sample(&self) -> Option<String> {
+        let targets = self.all_targets();
+        let all = targets.len();
+        let unmatched = self.unmatched(targets);
         let doubt = format!(
             "no minion matches {} of the {all} targets, as if the grains were a sample",
             unmatched.len()
@@ -91,17 +95,16 @@ impl SaltChecks<'_> {
         looks_like_a_sample(unmatched.len(), all).then_some(doubt)
     }
 
-    /// With the count of all targets.
-    fn unmatched(&self) -> (Vec<Arc<Entry>>, usize) {
-        let all = self.all_targets();
-        let count = all.len();
-        let unmatched =
-            all.into_iter().filter(|entry| self.seen.matched.get(&entry.origin).is_none());
-        (unmatched.filter(|entry| self.can_be_told(entry)).collect(), count)
+    /// Those of the targets that surely match no minion.
+    fn unmatched(&self, mut targets: Vec<Arc<TopEntry>>) -> Vec<Arc<TopEntry>> {
+        targets.retain(|entry| {
+            self.seen.matched.get(&entry.origin).is_none() && self.can_be_told(entry)
+        });
+        targets
     }
 
-    /// Those that the top files have for every minion, and those that some minion has met.
-    pub(super) fn all_targets(&self) -> Vec<Arc<Entry>> {
+    /// The targets that the top files have for every minion, and those that some minion has met.
+    pub(super) fn all_targets(&self) -> Vec<Arc<TopEntry>> {
         let common =
             self.fleet.common_targets().iter().map(|(_, entry)| (entry.origin, entry.clone()));
         let all: IndexMap<_, _> = common
@@ -110,18 +113,17 @@ impl SaltChecks<'_> {
         all.into_values().collect()
     }
 
-    fn can_be_told(&self, entry: &Entry) -> bool {
+    /// Whether all that decides on this target is here.
+    fn can_be_told(&self, entry: &TopEntry) -> bool {
         let needs_nodegroups = entry.matcher == "nodegroup" || entry.text.contains("N@");
         let is_asked_elsewhere =
             matches!(entry.matcher.as_str(), "data" | "range") || entry.text.contains("R@");
-        entry.target.as_ref().is_ok_and(|target| {
-            !target.reads_pillar()
-                && target
-                    .grains()
-                    .iter()
-                    .all(|name| self.seen.grains.get(&Key::from(*name)).is_some())
-        }) && !is_asked_elsewhere
-            && !(needs_nodegroups && self.fleet.master.option("nodegroups").is_none())
+        let Ok(target) = &entry.target else { return false };
+        let is_known_grain = |name: &str| self.seen.grains.get(&Key::from(name)).is_some();
+        !target.reads_pillar()
+            && target.grains().into_iter().all(is_known_grain)
+            && !is_asked_elsewhere
+            && !(needs_nodegroups && self.fleet.master.settings.lacks_nodegroups)
             && self.template_at(entry.origin).is_none()
     }
 }

@@ -13,12 +13,12 @@ pub(super) const OPERATORS: [&str; 5] = ["and", "or", "not", "(", ")"];
 
 /// What becomes of a term that makes no sense, such as `S@nonsense`.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Slips {
+pub(super) enum BadTerms {
     Refused,
     MatchNobody,
 }
 
-/// The terms of a pattern, without its operators.
+/// The terms of a pattern, without its operators, each with its bytes.
 pub fn words(pattern: &str) -> impl Iterator<Item = (Range<usize>, &str)> {
     split(pattern)
         .filter(|(_, word)| !OPERATORS.contains(word))
@@ -34,7 +34,7 @@ fn split(pattern: &str) -> impl Iterator<Item = (usize, &str)> {
 pub(super) fn parse(
     pattern: &str,
     nodegroups: &Nodegroups,
-    slips: Slips,
+    bad_terms: BadTerms,
 ) -> Result<Target, PatternError> {
     let mut words: VecDeque<(usize, String)> = VecDeque::new();
     let mut unknown_group = None;
@@ -49,11 +49,10 @@ pub(super) fn parse(
             _ => vec![word.to_owned()],
         };
         for word in pasted {
-            if word == "not"
-                && words
-                    .back()
-                    .is_some_and(|(_, last)| !["and", "or", "("].contains(&last.as_str()))
-            {
+            // Salt reads `a not b` as `a and not b`.
+            let is_term =
+                |(_, last): &(usize, String)| !["and", "or", "("].contains(&last.as_str());
+            if word == "not" && words.back().is_some_and(is_term) {
                 words.push_back((at, "and".to_owned()));
             }
             words.push_back((at, word));
@@ -63,8 +62,9 @@ pub(super) fn parse(
     if words.iter().any(|(_, word)| matches!(engine(word), Some(('R', ..)))) {
         return Ok(Target::Nobody);
     }
-    let mut parser = Parser { words, end: pattern.len(), nodegroups, slips };
-    let parsed = parser.any(0).and_then(|target| parser.finish().map(|()| target));
+    let mut parser = Parser { words, end: pattern.len(), nodegroups, bad_terms };
+    let parsed = parser.or_expression(0).and_then(|target| parser.finish().map(|()| target));
+    // A nodegroup that does not exist expands to nothing, which is the likely cause of the error.
     parsed.map_err(|error| match unknown_group {
         Some((at, name)) => {
             let nearest = crate::suggest::nearest(name, nodegroups.names());
@@ -76,7 +76,7 @@ pub(super) fn parse(
     })
 }
 
-/// `G|@a|b` as its letter, its delimiter and the rest.
+/// Takes a term such as `G|@a|b` apart into the letter of its matcher, its delimiter and the rest.
 fn engine(word: &str) -> Option<(char, &str, &str)> {
     let letter = word.chars().next().filter(|letter| "GPIJLNSERTM".contains(*letter))?;
     let rest = &word[1..];
@@ -90,22 +90,24 @@ fn engine(word: &str) -> Option<(char, &str, &str)> {
 }
 
 struct Parser<'a> {
+    /// The words that are left, each with its offset in the pattern.
     words: VecDeque<(usize, String)>,
+    /// The length of the pattern.
     end: usize,
     nodegroups: &'a Nodegroups,
-    slips: Slips,
+    bad_terms: BadTerms,
 }
 
 impl Parser<'_> {
-    fn any(&mut self, depth: usize) -> Result<Target, PatternError> {
-        let mut parts = vec![self.all(depth)?];
+    fn or_expression(&mut self, depth: usize) -> Result<Target, PatternError> {
+        let mut parts = vec![self.and_expression(depth)?];
         while self.take("or") {
-            parts.push(self.all(depth)?);
+            parts.push(self.and_expression(depth)?);
         }
         Ok(if parts.len() == 1 { parts.remove(0) } else { Target::Any(parts) })
     }
 
-    fn all(&mut self, depth: usize) -> Result<Target, PatternError> {
+    fn and_expression(&mut self, depth: usize) -> Result<Target, PatternError> {
         let mut parts = Vec::new();
         while parts.is_empty() || self.take("and") {
             let is_negated = self.take("not");
@@ -127,7 +129,7 @@ impl Parser<'_> {
             // Python reads `( )` as an empty tuple, which is false.
             "(" if self.take(")") => Ok(Target::Nobody),
             "(" => {
-                let inner = self.any(depth + 1)?;
+                let inner = self.or_expression(depth + 1)?;
                 if self.take(")") {
                     return Ok(inner);
                 }
@@ -135,11 +137,11 @@ impl Parser<'_> {
                 Err(self.unfinished("waiting for ), with a space before it"))
             }
             "and" | "or" | ")" => Err(malformed(at, format!("expected a term, not {word}"))),
-            _ => self.test(at, &word),
+            _ => self.simple_term(at, &word),
         }
     }
 
-    fn test(&self, at: usize, word: &str) -> Result<Target, PatternError> {
+    fn simple_term(&self, at: usize, word: &str) -> Result<Target, PatternError> {
         let (letter, delimiter, text) = engine(word).unwrap_or((' ', ":", word));
         let matcher = match letter {
             'G' => "grain",
@@ -154,15 +156,15 @@ impl Parser<'_> {
         };
         let target =
             Target::of_matcher(matcher, text, delimiter, self.nodegroups).unwrap_or(Target::Nobody);
-        let slip = match &target {
-            _ if self.slips == Slips::MatchNobody => None,
+        let flaw = match &target {
+            _ if self.bad_terms == BadTerms::MatchNobody => None,
             Target::Regex(regex) => regex.compiled().err(),
             _ if letter == 'S' && network(text).is_none() => {
                 Some(format!("{text} is no address or network"))
             }
             _ => None,
         };
-        match slip {
+        match flaw {
             Some(message) => Err(PatternError { message, at }),
             None => Ok(target),
         }
@@ -174,6 +176,7 @@ impl Parser<'_> {
         let is_last = at + word.len() == self.end;
         Err(match word.as_str() {
             ")" => malformed(*at, "this ) closes nothing".to_owned()),
+            // The user may be in the middle of typing an operator.
             _ if is_last
                 && ["and", "or", "not"].iter().any(|operator| operator.starts_with(word)) =>
             {

@@ -1,16 +1,18 @@
 //! Targets: which minions a line of a top file, or a pattern, means.
 
 mod compound;
-mod nested;
 mod nodegroups;
+mod requirements;
+mod subdict;
 
 use std::net::IpAddr;
 use std::sync::{Arc, OnceLock};
 
 pub use compound::words;
 use ipnet::IpNet;
-use nested::{Nested, Style};
 pub use nodegroups::Nodegroups;
+pub use requirements::Requirement;
+use subdict::{Style, SubdictMatch};
 
 use super::doubt::Doubt;
 use super::minions::Minion;
@@ -19,30 +21,34 @@ use crate::format::glob::{Glob, has_wildcards};
 use crate::format::regex::{self, Regex};
 use crate::value::{Map, Text, Value};
 
+/// A parsed target.
 pub enum Target {
     Nobody,
+    /// A glob on the id, as it is written and compiled.
     Glob(Text, Glob),
     Regex(IdRegex),
     List(Vec<Text>),
     Network(IpNet),
-    Grain(Nested),
-    Pillar(Nested),
+    Grain(SubdictMatch),
+    Pillar(SubdictMatch),
     Not(Box<Target>),
     All(Vec<Target>),
     Any(Vec<Target>),
 }
 
-/// Compiled when first needed: a top file may hold thousands, and a minion meet few.
+/// A regular expression on the id. It is compiled when it is first needed, since a top file may
+/// hold thousands and a minion meet few.
 pub struct IdRegex {
     pattern: Text,
     compiled: OnceLock<Result<Regex, String>>,
 }
 
+/// Whether a target matches a minion.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Verdict {
     Yes,
     No,
-    /// Nobody can tell.
+    /// It cannot be told here.
     Undecided(Doubt),
     /// Salt stops with an error here.
     Broken(String),
@@ -51,18 +57,11 @@ pub enum Verdict {
 /// What a target is tested against.
 #[derive(Clone, Copy)]
 pub struct Subject<'a> {
-    /// As a rule the minion's.
+    /// The id to test. It is the minion's, except where a template's `match` function is given
+    /// another.
     pub id: &'a str,
     pub minion: &'a Minion,
     pub pillar: &'a Arc<Map>,
-}
-
-/// What must hold for a target to match. An index by these spares testing most targets.
-pub enum Clue<'a> {
-    IdStartsWith(&'a str),
-    IdEndsWith(&'a str),
-    /// The grain, or one of its items, is this in lower case.
-    Grain(&'a str, &'a str),
 }
 
 /// The values of `match:` in a top file.
@@ -80,13 +79,13 @@ pub const MATCHERS: &[&str] = &[
 ];
 
 impl Target {
-    /// A compound expression.
+    /// Parses a pattern that the user has typed, and refuses a term that makes no sense.
     pub fn compound(pattern: &str, nodegroups: &Nodegroups) -> Result<Self, PatternError> {
-        compound::parse(pattern, nodegroups, compound::Slips::Refused)
+        compound::parse(pattern, nodegroups, compound::BadTerms::Refused)
     }
 
-    /// `text` as the named matcher reads it; `None` if there is no such matcher. What is malformed
-    /// matches nobody.
+    /// Reads `text` as the named matcher does, or returns `None` if there is no such matcher. A
+    /// malformed target matches nobody.
     pub fn of_matcher(
         matcher: &str,
         text: &str,
@@ -94,7 +93,8 @@ impl Target {
         nodegroups: &Nodegroups,
     ) -> Option<Self> {
         let lenient = |text: &str| {
-            compound::parse(text, nodegroups, compound::Slips::MatchNobody).unwrap_or(Self::Nobody)
+            compound::parse(text, nodegroups, compound::BadTerms::MatchNobody)
+                .unwrap_or(Self::Nobody)
         };
         Some(match matcher {
             "compound" | "compound_pillar_exact" => lenient(text),
@@ -104,11 +104,11 @@ impl Target {
             "pcre" => Self::Regex(IdRegex { pattern: text.into(), compiled: OnceLock::new() }),
             "list" => Self::List(text.split(',').map(Text::from).collect()),
             "ipcidr" => network(text).map_or(Self::Nobody, Self::Network),
-            "grain" => Self::Grain(Nested::new(text, delimiter, Style::Glob)),
-            "grain_pcre" => Self::Grain(Nested::new(text, delimiter, Style::Regex)),
-            "pillar" => Self::Pillar(Nested::new(text, delimiter, Style::Glob)),
-            "pillar_pcre" => Self::Pillar(Nested::new(text, delimiter, Style::Regex)),
-            "pillar_exact" => Self::Pillar(Nested::new(text, delimiter, Style::Exact)),
+            "grain" => Self::Grain(SubdictMatch::new(text, delimiter, Style::Glob)),
+            "grain_pcre" => Self::Grain(SubdictMatch::new(text, delimiter, Style::Regex)),
+            "pillar" => Self::Pillar(SubdictMatch::new(text, delimiter, Style::Glob)),
+            "pillar_pcre" => Self::Pillar(SubdictMatch::new(text, delimiter, Style::Regex)),
+            "pillar_exact" => Self::Pillar(SubdictMatch::new(text, delimiter, Style::Exact)),
             _ => return None,
         })
     }
@@ -121,23 +121,21 @@ impl Target {
             Self::List(ids) => ids.iter().any(|listed| listed == id).into(),
             Self::Regex(regex) => regex.test(id),
             Self::Network(network) => {
-                let name = if network.addr().is_ipv4() { "ipv4" } else { "ipv6" };
+                let name = address_grain(network);
                 match minion.grains.get(name) {
                     Some(grain) => {
                         addresses(grain).any(|address| network.contains(&address)).into()
                     }
-                    None => minion.lacking(name),
+                    None => minion.verdict_without(name),
                 }
             }
-            Self::Grain(nested) => match nested.test(&minion.grains) {
-                Verdict::No
-                    if nested.root().is_some_and(|root| !minion.grains.contains_key(root)) =>
-                {
-                    minion.lacking(nested.root().unwrap_or_default())
+            Self::Grain(subdict) => match (subdict.test(&minion.grains), subdict.root()) {
+                (Verdict::No, Some(root)) if !minion.grains.contains_key(root) => {
+                    minion.verdict_without(root)
                 }
-                verdict => verdict,
+                (verdict, _) => verdict,
             },
-            Self::Pillar(nested) => nested.test(pillar),
+            Self::Pillar(subdict) => subdict.test(pillar),
             Self::Not(inner) => match inner.test(subject) {
                 Verdict::Yes => Verdict::No,
                 Verdict::No => Verdict::Yes,
@@ -152,7 +150,7 @@ impl Target {
         }
     }
 
-    /// The simple tests that it is made of.
+    /// The simple tests that the target is made of.
     pub fn tests(&self) -> Vec<&Self> {
         match self {
             Self::Not(inner) => inner.tests(),
@@ -161,7 +159,7 @@ impl Target {
         }
     }
 
-    /// The ids that it spells out.
+    /// The ids that the target spells out.
     pub fn named_ids(&self) -> Vec<Text> {
         let ids = self.tests().into_iter().flat_map(|test| match test {
             Self::Glob(text, _) if !has_wildcards(text) => std::slice::from_ref(text),
@@ -173,20 +171,20 @@ impl Target {
             .collect()
     }
 
-    /// The grains that it looks at.
+    /// The names of the grains that the target looks at.
     pub fn grains(&self) -> Vec<&str> {
         let names = self.tests().into_iter().filter_map(|test| match test {
-            Self::Grain(nested) => nested.root(),
-            Self::Network(network) => Some(if network.addr().is_ipv4() { "ipv4" } else { "ipv6" }),
+            Self::Grain(subdict) => subdict.root(),
+            Self::Network(network) => Some(address_grain(network)),
             _ => None,
         });
         names.collect()
     }
 
-    /// The plain values that it tests a grain for.
+    /// The plain values that the target tests a grain for.
     pub fn grain_values(&self, grain: &str) -> Vec<&str> {
         let tests = self.tests().into_iter().filter_map(|test| {
-            if let Self::Grain(nested) = test { nested.written() } else { None }
+            if let Self::Grain(subdict) = test { subdict.written() } else { None }
         });
         tests
             .filter(|(name, value)| *name == grain && !has_wildcards(value))
@@ -216,45 +214,6 @@ impl Target {
     pub fn reads_pillar(&self) -> bool {
         self.tests().iter().any(|test| matches!(test, Self::Pillar(_)))
     }
-
-    /// Clues of which at least one holds for each minion that is not ruled out; `None` if there are none.
-    pub fn clues(&self) -> Option<Vec<Clue<'_>>> {
-        match self {
-            Self::Nobody => Some(Vec::new()),
-            Self::Glob(text, _) => {
-                let (start, end) = (
-                    text.split(['*', '?', '[']).next()?,
-                    text.rsplit(['*', '?', '[', ']']).next()?,
-                );
-                Some(vec![if start.is_empty() && !end.is_empty() {
-                    Clue::IdEndsWith(end)
-                } else {
-                    Clue::IdStartsWith(start)
-                }])
-            }
-            Self::Regex(regex) => Some(vec![Clue::IdStartsWith(regex.literal_start())]),
-            Self::List(ids) => Some(ids.iter().map(|id| Clue::IdStartsWith(id)).collect()),
-            Self::Grain(nested) => {
-                nested.literal().map(|(grain, value)| vec![Clue::Grain(grain, value)])
-            }
-            Self::All(parts) => {
-                let is_telling = |clues: &Vec<Clue>| {
-                    !clues.iter().any(|clue| matches!(clue, Clue::IdStartsWith("")))
-                };
-                parts.iter().filter_map(Self::clues).find(is_telling)
-            }
-            Self::Any(parts) => Some(
-                parts
-                    .iter()
-                    .map(Self::clues)
-                    .collect::<Option<Vec<_>>>()?
-                    .into_iter()
-                    .flatten()
-                    .collect(),
-            ),
-            Self::Network(_) | Self::Pillar(_) | Self::Not(_) => None,
-        }
-    }
 }
 
 impl IdRegex {
@@ -270,25 +229,6 @@ impl IdRegex {
             Ok(Ok(found)) => found.into(),
             Ok(Err(_)) => too_much_backtracking(),
             Err(cause) => Verdict::Broken(cause),
-        }
-    }
-
-    /// Letters that every match starts with. None if brackets could make the pattern malformed,
-    /// which Salt trips over whatever the id.
-    fn literal_start(&self) -> &str {
-        let pattern = self.pattern.strip_prefix('^').unwrap_or(&self.pattern);
-        let count = |bracket: char| pattern.matches(bracket).count();
-        if pattern.contains('|') || count('(') != count(')') || count('[') != count(']') {
-            return "";
-        }
-        let end =
-            pattern.find(|letter: char| !letter.is_ascii_alphanumeric() && !"-_".contains(letter));
-        match end {
-            Some(end) if pattern[end..].starts_with(['*', '?', '{']) => {
-                &pattern[..end.saturating_sub(1)]
-            }
-            Some(end) => &pattern[..end],
-            None => pattern,
         }
     }
 }
@@ -308,7 +248,8 @@ impl From<bool> for Verdict {
 }
 
 impl Verdict {
-    /// `decisive` if any verdict is; else what leaves the matter open; else the opposite.
+    /// Combines verdicts as `or` does if `decisive` is yes, and as `and` does if it is no. An
+    /// undecided verdict counts only where none is decisive.
     fn settled_by(decisive: Self, verdicts: impl IntoIterator<Item = Self>) -> Self {
         let mut result = Self::from(decisive == Self::No);
         for verdict in verdicts {
@@ -323,7 +264,7 @@ impl Verdict {
     }
 }
 
-/// An address, or a network as Python's `ip_network` takes it: without host bits.
+/// Parses an address, or a network as Python's `ip_network` takes it: without host bits.
 pub fn network(text: &str) -> Option<IpNet> {
     let Some((address, size)) = text.split_once('/') else {
         return text.parse::<IpAddr>().ok().map(IpNet::from);
@@ -334,6 +275,11 @@ pub fn network(text: &str) -> Option<IpNet> {
         Err(_) => IpNet::new(address, size.parse().ok()?),
     };
     network.ok().filter(|network| network.network() == address)
+}
+
+/// The grain that lists a minion's addresses of this network's family.
+fn address_grain(network: &IpNet) -> &'static str {
+    if network.addr().is_ipv4() { "ipv4" } else { "ipv6" }
 }
 
 fn addresses(grain: &Value) -> impl Iterator<Item = IpAddr> {

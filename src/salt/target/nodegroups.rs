@@ -12,6 +12,7 @@ const MAX_WORDS: usize = 100_000;
 /// How deep nodegroups may name each other.
 const MAX_NESTING: usize = 50;
 
+/// The words of each nodegroup, by its name.
 #[derive(Default)]
 pub struct Nodegroups(IndexMap<Text, Vec<String>>);
 
@@ -28,7 +29,7 @@ impl Nodegroups {
             None => group.children().map(|word| python::text(word).into_owned()).collect(),
         };
         let this = Self(named.clone().map(|(name, group)| (name.into(), words(group))).collect());
-        let Some((name, group)) = named.find(|(name, _)| this.within_limits(name).is_none()) else {
+        let Some((name, group)) = named.find(|(name, _)| this.try_expand(name).is_none()) else {
             return Ok(this);
         };
         let message = format!(
@@ -37,9 +38,14 @@ impl Nodegroups {
         Err(Diagnostic::at(group.origin, message))
     }
 
-    /// Defines a group that holds just the minion of the same name; false if it is defined already.
+    /// Defines a group that holds just the minion of the same name, unless the name is taken.
+    /// Returns whether it did.
     pub fn assume(&mut self, name: &Text) -> bool {
-        !self.contains(name) && self.0.insert(name.clone(), vec![format!("L@{name}")]).is_none()
+        if self.contains(name) {
+            return false;
+        }
+        self.0.insert(name.clone(), vec![format!("L@{name}")]);
+        true
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
@@ -50,49 +56,54 @@ impl Nodegroups {
         self.0.contains_key(name)
     }
 
-    /// The group's words as one expression. So a list of ids, which only `N@` knows as one, is malformed.
+    /// The group's words as one compound expression. A list of ids is malformed as such, since only
+    /// `N@` knows it for a list.
     pub fn written(&self, name: &str) -> String {
         self.0.get(name).map(|words| words.join(" ")).unwrap_or_default()
     }
 
-    /// The words that stand for `N@name`; none for a group that is not known.
+    /// The words that stand for `N@name`. A group that is not known has none.
     pub(super) fn expand(&self, name: &str) -> Vec<String> {
-        self.within_limits(name).unwrap_or_default()
+        self.try_expand(name).unwrap_or_default()
     }
 
-    fn within_limits(&self, name: &str) -> Option<Vec<String>> {
+    /// Like `expand`, but the result is `None` past a limit.
+    fn try_expand(&self, name: &str) -> Option<Vec<String>> {
         let Some(words) = self.0.get(name) else { return Some(Vec::new()) };
         if !words.iter().any(|word| nested_name(word).is_some()) {
             return Some(as_one_term(words).map_or_else(|| words.clone(), |term| vec![term]));
         }
-        let (mut pasted, mut budget) = (Vec::new(), MAX_WORDS);
+        let mut pasted = Vec::new();
+        let mut budget = MAX_WORDS;
         self.paste(name, &mut Vec::new(), &mut pasted, &mut budget).map(|()| pasted)
     }
 
+    /// Adds a group's words to `out`, in brackets. One of the `enclosing` groups that comes again
+    /// adds nothing. The result is `None` past a limit.
     fn paste<'a>(
         &'a self,
         name: &'a str,
-        within: &mut Vec<&'a str>,
+        enclosing: &mut Vec<&'a str>,
         out: &mut Vec<String>,
         budget: &mut usize,
     ) -> Option<()> {
-        let Some(words) = self.0.get(name).filter(|_| !within.contains(&name)) else {
+        let Some(words) = self.0.get(name).filter(|_| !enclosing.contains(&name)) else {
             return Some(());
         };
-        *budget = budget.checked_sub(words.len() + 1).filter(|_| within.len() < MAX_NESTING)?;
+        *budget = budget.checked_sub(words.len() + 1).filter(|_| enclosing.len() < MAX_NESTING)?;
         if let Some(term) = as_one_term(words) {
             out.push(term);
             return Some(());
         }
         let start = out.len();
-        within.push(name);
+        enclosing.push(name);
         for word in words {
             match nested_name(word) {
-                Some(inner) => self.paste(inner, within, out, budget)?,
+                Some(inner) => self.paste(inner, enclosing, out, budget)?,
                 None => out.push(word.clone()),
             }
         }
-        within.pop();
+        enclosing.pop();
         if out.len() > start {
             out.insert(start, "(".to_owned());
             out.push(")".to_owned());
@@ -105,7 +116,8 @@ fn nested_name(word: &str) -> Option<&str> {
     word.strip_prefix("N@").filter(|name| !name.is_empty())
 }
 
-/// Words without operators, matchers or `*` are a list of ids, or with brackets one regular expression.
+/// Words without operators, matchers or `*` are a list of ids, or with brackets one regular
+/// expression.
 fn as_one_term(words: &[String]) -> Option<String> {
     let is_syntax = |word: &String| {
         OPERATORS.contains(&word.as_str())

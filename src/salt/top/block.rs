@@ -4,132 +4,46 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
-use super::Fault;
-use crate::diagnostic::Diagnostic;
+use super::TopEntry;
 use crate::python;
 use crate::salt::minions::Minion;
 use crate::salt::path;
-use crate::salt::target::{Clue, MATCHERS, Nodegroups, Target, Verdict};
-use crate::value::{Key, Kind, OrderedMap, Origin, Text, Value};
+use crate::salt::target::{Requirement, Target, Verdict};
+use crate::value::{Key, OrderedMap, Text, Value};
 
 /// Fewer targets are simply all tested.
 const MIN_INDEXED: usize = 8;
 
-/// One target and its list.
-pub struct Entry {
-    pub text: Text,
-    pub origin: Origin,
-    pub matcher: Text,
-    /// An error if Salt has no such matcher.
-    pub target: Result<Target, Diagnostic>,
-    pub order: i64,
-    pub names: Vec<(Text, Origin)>,
-    ignores_missing: bool,
-}
-
-pub struct Block {
-    pub entries: OrderedMap<Text, Arc<Entry>>,
+/// Targets that stand side by side in one section of a top file.
+pub struct TargetBlock {
+    /// The entries by the text of their targets.
+    pub entries: OrderedMap<Text, Arc<TopEntry>>,
     /// The names under `ignore_missing`.
     excused: HashSet<Text>,
     index: Option<Box<Index>>,
 }
 
-/// Positions in the block, by what the targets there need of a minion.
+/// The positions of the targets in a block, by what each target requires of a minion.
 #[derive(Default)]
 struct Index {
     by_start: Affixes,
     by_end: Affixes,
+    /// The positions by a grain's name, and then by its value in lower case.
     by_grain: HashMap<String, HashMap<String, Vec<usize>>>,
+    /// The targets that have to be tested for every minion.
     unindexed: Vec<usize>,
 }
 
+/// The positions of the targets that require an id to start, or to end, with a certain text.
 #[derive(Default)]
 struct Affixes {
     positions: HashMap<String, Vec<usize>>,
+    /// The lengths of those texts, each once.
     lengths: Vec<usize>,
 }
 
-impl Entry {
-    /// As `Pillar.merge_tops` reads it, with all that Python lets pass for a list.
-    pub fn read(target: &Key, list: &Value, nodegroups: &Nodegroups) -> Result<Self, Fault> {
-        let mut entry = Self {
-            text: target.as_str().map_or_else(|| target.text().as_ref().into(), Text::from),
-            origin: list.origin,
-            matcher: arcstr::literal!("compound"),
-            target: Ok(Target::Nobody),
-            order: 0,
-            names: Vec::new(),
-            ignores_missing: false,
-        };
-        let no_list = || {
-            Fault::void(
-                list.origin,
-                format!("the target {target} has {}, not a list", list.type_name()),
-            )
-        };
-        for item in python::members(list).ok_or_else(no_list)?.iter() {
-            if let Kind::Str(name) = &item.kind {
-                entry.names.push((name.clone(), item.origin));
-            }
-            if let Some(matcher) = item.get("match") {
-                entry.matcher = python::text(matcher).as_ref().into();
-            }
-            if let Some(order) = item.get("order") {
-                let no_number = || {
-                    Fault::void(
-                        order.origin,
-                        format!("order is {}, not a number", order.type_name()),
-                    )
-                };
-                entry.order = order_of(order).ok_or_else(no_number)?;
-            }
-            entry.ignores_missing |= item.get("ignore_missing").is_some_and(python::is_true);
-        }
-        entry.target = match Target::of_matcher(&entry.matcher, &entry.text, ":", nodegroups) {
-            Some(_) if target.as_str().is_none() => Ok(Target::Nobody),
-            Some(target) => Ok(target),
-            None => {
-                Err(Diagnostic::at(list.origin, format!("there is no matcher {}", entry.matcher))
-                    .suggesting(&entry.matcher, MATCHERS.iter().copied()))
-            }
-        };
-        Ok(entry)
-    }
-
-    /// The same target as a compound expression, if one can say it.
-    pub fn pattern(&self) -> Option<String> {
-        let engine = match self.matcher.as_str() {
-            "compound" => return Some(self.text.to_string()),
-            "glob" => "",
-            "pcre" => "E@",
-            "list" => "L@",
-            "grain" => "G@",
-            "grain_pcre" => "P@",
-            "pillar" => "I@",
-            "pillar_pcre" => "J@",
-            "ipcidr" => "S@",
-            "nodegroup" => "N@",
-            _ => return None,
-        };
-        (!self.text.contains(char::is_whitespace)).then(|| format!("{engine}{}", self.text))
-    }
-}
-
-/// Python's `int`, with 0 for text that is no number; `None` where `int` refuses the type.
-fn order_of(order: &Value) -> Option<i64> {
-    match &order.kind {
-        Kind::Int(number) => Some(*number),
-        Kind::Bool(flag) => Some((*flag).into()),
-        Kind::Float(number) => Some(*number as i64),
-        Kind::BigInt(digits) => Some(if digits.starts_with('-') { i64::MIN } else { i64::MAX }),
-        Kind::Str(text) => Some(text.trim().parse().unwrap_or(0)),
-        Kind::Null | Kind::List(_) | Kind::Map(_) => None,
-        _ => Some(0),
-    }
-}
-
-impl Block {
-    pub fn new(entries: Vec<Entry>) -> Self {
+impl TargetBlock {
+    pub fn new(entries: Vec<TopEntry>) -> Self {
         let excused =
             entries.iter().filter(|entry| entry.ignores_missing).flat_map(|entry| &entry.names);
         Self {
@@ -142,10 +56,13 @@ impl Block {
         }
     }
 
+    /// Whether the block has so many targets that they are indexed, and are not gone through for
+    /// each minion.
     pub fn is_large(&self) -> bool {
         self.index.is_some()
     }
 
+    /// Whether `ignore_missing` covers this SLS name.
     pub fn excuses(&self, name: &str) -> bool {
         self.excused.contains(name)
     }
@@ -159,25 +76,21 @@ impl Block {
 }
 
 impl Index {
-    fn new(entries: &[Entry]) -> Self {
+    fn new(entries: &[TopEntry]) -> Self {
         let mut index = Self::default();
         for (position, entry) in entries.iter().enumerate() {
-            let Some(clues) = entry.target.as_ref().ok().and_then(Target::clues) else {
+            let Some(requirements) = entry.target.as_ref().ok().and_then(Target::requirements)
+            else {
                 index.unindexed.push(position);
                 continue;
             };
-            for clue in clues {
-                match clue {
-                    Clue::IdStartsWith(start) => index.by_start.add(start, position),
-                    Clue::IdEndsWith(end) => index.by_end.add(end, position),
-                    Clue::Grain(name, value) => {
-                        index
-                            .by_grain
-                            .entry(name.to_owned())
-                            .or_default()
-                            .entry(value.to_owned())
-                            .or_default()
-                            .push(position);
+            for requirement in requirements {
+                match requirement {
+                    Requirement::IdStartsWith(start) => index.by_start.add(start, position),
+                    Requirement::IdEndsWith(end) => index.by_end.add(end, position),
+                    Requirement::Grain(name, value) => {
+                        let by_value = index.by_grain.entry(name.to_owned()).or_default();
+                        by_value.entry(value.to_owned()).or_default().push(position);
                     }
                 }
             }
@@ -193,19 +106,16 @@ impl Index {
         for (name, by_value) in &self.by_grain {
             let items = match path::traverse(&minion.grains, [name]) {
                 Some(grain) => Some(grain.as_list().unwrap_or(std::slice::from_ref(grain))),
-                None if minion.lacking(name) == Verdict::No => continue,
+                None if minion.verdict_without(name) == Verdict::No => continue,
                 None => None,
             };
             let is_plain = |item: &Value| Key::from_value(item).is_some();
             match items.filter(|items| items.iter().all(is_plain)) {
                 Some(items) => {
-                    found.extend(
-                        items
-                            .iter()
-                            .filter_map(|item| by_value.get(&python::text(item).to_lowercase()))
-                            .flatten(),
-                    );
+                    let positions = |item| by_value.get(&python::text(item).to_lowercase());
+                    found.extend(items.iter().filter_map(positions).flatten());
                 }
+                // An unknown or nested grain could match any of these targets.
                 None => found.extend(by_value.values().flatten()),
             }
         }
@@ -223,7 +133,7 @@ impl Affixes {
         }
     }
 
-    /// `cut` gives the id's affix of a length.
+    /// The positions of the targets that an id may match. `cut` gives the id's affix of a length.
     fn find<'a>(&self, cut: impl Fn(usize) -> Option<&'a str>) -> impl Iterator<Item = usize> {
         self.lengths
             .iter()
@@ -236,9 +146,9 @@ impl Affixes {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::salt::target::Subject;
+    use crate::salt::target::{Nodegroups, Subject};
     use crate::salt::yaml;
-    use crate::value::Source;
+    use crate::value::{Origin, Source};
 
     #[test]
     fn the_index_drops_no_target_that_matches_or_is_undecided() {
@@ -280,8 +190,9 @@ mod tests {
             (0..300).map(|n| format!("{} {} {}", term(), ["and", "or"][n % 2], term())).collect();
         let list = Value::list(Vec::new(), Origin::BUILT_IN);
         let read =
-            |text: &str| Entry::read(&text.into(), &list, &Nodegroups::default()).ok().unwrap();
-        let block = Block::new(texts.iter().map(String::as_str).chain(terms).map(read).collect());
+            |text: &str| TopEntry::read(&text.into(), &list, &Nodegroups::default()).ok().unwrap();
+        let block =
+            TargetBlock::new(texts.iter().map(String::as_str).chain(terms).map(read).collect());
         let mut spared = 0;
         for (id, grains) in ["a", "ab", "ba", "bb", "éa"]
             .into_iter()

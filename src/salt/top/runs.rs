@@ -1,55 +1,72 @@
 //! Lifting long runs of plain targets out of a templated top file.
 //!
-//! One `{{ grains.id }}` makes a top file differ for every minion. A run of targets without any Jinja
-//! is therefore read once, and one line that stands for it is rendered and parsed in its stead.
+//! One `{{ grains.id }}` makes a top file differ for every minion. A run of targets without any
+//! Jinja is therefore read once, and one line that stands for it is rendered and parsed in its
+//! stead. Without this, `vars --all --json` on 10,000 minions takes 3.6 times as long.
 
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::block::{Block, Entry};
+use super::{TargetBlock, TopEntry};
 use crate::format::yaml;
 use crate::jinja::{Outline, Tag, TagKind};
 use crate::salt::target::Nodegroups;
 use crate::salt::yaml::SaltYaml;
 use crate::value::{Key, Source};
 
+/// A run of fewer targets is not worth lifting.
 const MIN_TARGETS: usize = 4;
 /// No line that starts a target starts with one of these.
 const NO_TARGETS: [char; 5] = ['-', '?', ':', ']', '}'];
 
 #[derive(Default)]
-pub struct Runs(Vec<Arc<Block>>);
+pub struct LiftedRuns(Vec<Arc<TargetBlock>>);
 
-impl Runs {
-    /// The runs of a template, and the template without them. Its other lines keep their numbers.
+impl LiftedRuns {
+    /// Returns the runs of a template, and the template without them. Its other lines keep their
+    /// numbers.
     pub fn lift(text: &str, source: Source, nodegroups: &Nodegroups) -> (Self, String) {
-        let (mut runs, mut rest, mut copied) = (Self::default(), String::new(), 0);
-        let mut lines_before = 0;
+        let mut blocks = Vec::new();
+        let mut rest = String::new();
+        let mut copied = 0;
+        let mut lines_copied = 0;
         let mut seen = foldhash::HashSet::default();
         for range in plain_runs(text) {
-            let (before, run) = (&text[copied..range.start], &text[range.clone()]);
-            let start = lines_before + before.matches('\n').count();
+            let before = &text[copied..range.start];
+            let run = &text[range.clone()];
+            let lines_before = lines_copied + before.matches('\n').count();
+            let Some(block) = read(run, source, lines_before as u32, nodegroups) else { continue };
             // Salt refuses a repeated target, which the ordinary reading will say.
-            let block = read(run, source, start as u32, nodegroups)
-                .filter(|block| block.entries.keys().all(|target| seen.insert(target.clone())));
-            let Some(block) = block else { continue };
+            if !block.entries.keys().all(|target| seen.insert(target.clone())) {
+                continue;
+            }
+            // The target that stands for the run is a NUL and the run's index, which no real one
+            // is. A Jinja comment takes up the rest of the run's lines.
             let lines = run.matches('\n').count();
-            let (indent, padding) = (" ".repeat(indentation(run)), "\n".repeat(lines - 1));
-            rest += &format!("{before}{indent}\"\\0{}\"{{#{padding}#}}: []\n", runs.0.len());
-            runs.0.push(Arc::new(block));
-            (copied, lines_before) = (range.end, start + lines);
+            let indent = " ".repeat(indentation(run));
+            let padding = "\n".repeat(lines - 1);
+            rest += &format!("{before}{indent}\"\\0{}\"{{#{padding}#}}: []\n", blocks.len());
+            blocks.push(Arc::new(block));
+            copied = range.end;
+            lines_copied = lines_before + lines;
         }
-        (runs, rest + &text[copied..])
+        (Self(blocks), rest + &text[copied..])
     }
 
-    /// The run that a target stands for.
-    pub fn behind(&self, target: &Key) -> Option<&Arc<Block>> {
+    /// The run that a target of the rendered file stands for, if it stands for one.
+    pub fn run_for(&self, target: &Key) -> Option<&Arc<TargetBlock>> {
         self.0.get(target.as_str()?.strip_prefix('\0')?.parse::<usize>().ok()?)
     }
 }
 
-/// `None` unless the run means the same on its own as in its place.
-fn read(run: &str, source: Source, lines_before: u32, nodegroups: &Nodegroups) -> Option<Block> {
+/// Reads a run by itself, or returns `None` if it might mean something else in its place.
+fn read(
+    run: &str,
+    source: Source,
+    lines_before: u32,
+    nodegroups: &Nodegroups,
+) -> Option<TargetBlock> {
+    // An anchor or a merge key ties the run to the text around it.
     if run.contains('&') || run.contains("<<") {
         return None;
     }
@@ -59,9 +76,9 @@ fn read(run: &str, source: Source, lines_before: u32, nodegroups: &Nodegroups) -
     .ok()?;
     let entries = targets.as_map()?.iter().map(|(target, list)| {
         list.as_list()?;
-        Entry::read(target, list, nodegroups).ok()
+        TopEntry::read(target, list, nodegroups).ok()
     });
-    entries.collect::<Option<_>>().map(Block::new)
+    entries.collect::<Option<_>>().map(TargetBlock::new)
 }
 
 /// The stretches of whole targets that have no Jinja in them. A target that follows a tag is left
@@ -167,8 +184,8 @@ mod tests {
     }
 
     fn lift(text: &str) -> (Vec<Vec<String>>, String) {
-        let (runs, rest) = Runs::lift(text, Source::file("top.sls"), &Nodegroups::default());
-        let lines = |block: &Arc<Block>| {
+        let (runs, rest) = LiftedRuns::lift(text, Source::file("top.sls"), &Nodegroups::default());
+        let lines = |block: &Arc<TargetBlock>| {
             block
                 .entries
                 .values()

@@ -1,11 +1,12 @@
-//! Values as one line of JSON. Python's keys have types, so a dictionary travels as `{"": [[key, value], ...]}`.
+//! Values as one line of JSON. Python's keys have types, so a dictionary travels as `{"": [[key,
+//! value], ...]}`.
 
 use crate::diagnostic::Result;
 use crate::format::json::{self, Flavor};
 use crate::format::write::json::{Layout, to_string};
 use crate::value::{Key, Map, Origin, Secrets, Value, record};
 
-/// Nothing in `value` may be veiled.
+/// Nothing in `value` may be secret, unknown or encrypted.
 pub fn encode(value: &Value) -> Vec<u8> {
     (to_string(&paired(value), Secrets::Masked, Layout::Compact) + "\n").into_bytes()
 }

@@ -6,14 +6,14 @@ use std::sync::Arc;
 
 use shape::{Shape, Shaper};
 
-use super::{Call, Result, Trouble, fail};
+use super::{Call, Result, SourceError, fail};
 use crate::format::json::{self, Flavor};
 use crate::outside::sql::{Cell, Database, Encryption, Login, Query};
 use crate::python;
-use crate::salt::merge::Part;
+use crate::salt::merge::PillarPart;
 use crate::value::{Key, Source, Text, Value};
 
-pub fn ask_sqlite(call: &mut Call) -> Result<Part> {
+pub fn ask_sqlite(call: &mut Call) -> Result<PillarPart> {
     let Some(file) = call.option("sqlite3")?.and_then(|options| options.get("database")?.as_str())
     else {
         return fail("the option sqlite3:database is missing");
@@ -22,11 +22,11 @@ pub fn ask_sqlite(call: &mut Call) -> Result<Part> {
     ask(call, &database)
 }
 
-pub fn ask_postgres(call: &mut Call) -> Result<Part> {
+pub fn ask_postgres(call: &mut Call) -> Result<PillarPart> {
     ask(call, &Database::Postgres(login(call, 5432)?))
 }
 
-pub fn ask_mysql(call: &mut Call) -> Result<Part> {
+pub fn ask_mysql(call: &mut Call) -> Result<PillarPart> {
     ask(call, &Database::Mysql(login(call, 3306)?))
 }
 
@@ -45,7 +45,7 @@ fn login(call: &Call, default_port: u16) -> Result<Login> {
     })
 }
 
-/// By MySQL's option `ssl`, which is a flag or names files.
+/// The encryption that MySQL's option `ssl` asks for, which is a flag or names files.
 fn encryption(call: &Call, option: Option<&Value>) -> Encryption {
     let file =
         |name| Some(call.master.files.absolute(call.master.locate(option?.get(name)?.as_str()?)));
@@ -58,7 +58,7 @@ fn encryption(call: &Call, option: Option<&Value>) -> Encryption {
     }
 }
 
-fn ask(call: &mut Call, database: &Database) -> Result<Part> {
+fn ask(call: &mut Call, database: &Database) -> Result<PillarPart> {
     let source = Source::named(&format!("{} {database}", call.entry.name));
     let mut shaper = Shaper::new(source.whole());
     for (name, query) in queries(&call.entry.arguments) {
@@ -67,11 +67,11 @@ fn ask(call: &mut Call, database: &Database) -> Result<Part> {
         let rows = match call.timed(call.master.outside.query(&query)) {
             Ok(rows) => rows,
             // Salt keeps what the queries before it gave.
-            Err(trouble) if !shaper.is_empty() => {
-                call.fail_in_part(trouble);
+            Err(error) if !shaper.is_empty() => {
+                call.fail_in_part(error);
                 break;
             }
-            Err(trouble) => return Err(trouble),
+            Err(error) => return Err(error),
         };
         let row = |row: &Vec<Cell>| {
             row.iter().map(|cell| value(cell, source)).collect::<Result<Vec<_>>>()
@@ -80,7 +80,7 @@ fn ask(call: &mut Call, database: &Database) -> Result<Part> {
     }
     let data = Arc::new(shaper.finish());
     call.layer(source, &data);
-    Ok(Part::new(data))
+    Ok(PillarPart::new(data))
 }
 
 /// Each query with the key that its rows go under. Salt sorts named queries.
@@ -94,7 +94,8 @@ fn queries(arguments: &Value) -> Vec<(Option<&Key>, &Value)> {
     queries
 }
 
-/// A query is text, `[TEXT, DEPTH]` or `{query: TEXT, ...}`. Salt passes over anything else.
+/// The text of a query and the shape of its result. A query is text, `[TEXT, DEPTH]` or `{query:
+/// TEXT, ...}`, and Salt passes over anything else.
 fn details(query: &Value) -> Option<(Text, Shape)> {
     let items = query.as_list().unwrap_or_default();
     let text = items
@@ -122,6 +123,6 @@ fn details(query: &Value) -> Option<(Text, Shape)> {
 fn value(cell: &Cell, source: Source) -> Result<Value> {
     match cell {
         Cell::Scalar(kind) => Ok(Value::new(kind.clone(), source.whole())),
-        Cell::Json(text) => json::parse(text, source, Flavor::Python).map_err(Trouble::from),
+        Cell::Json(text) => json::parse(text, source, Flavor::Python).map_err(SourceError::from),
     }
 }

@@ -7,8 +7,9 @@ use crate::salt::external::{Result, fail};
 use crate::salt::merge::{Lists, Merging};
 use crate::value::{Key, Kind, Map, Origin, Text, Value};
 
+/// How one query's rows become nested data.
 pub struct Shape {
-    /// How many columns nest; 0 for all but the last.
+    /// How many columns become keys. With 0, all but the last do.
     pub depth: usize,
     /// The columns, from 1, under which values are always a list.
     pub with_lists: Vec<usize>,
@@ -17,30 +18,37 @@ pub struct Shape {
     pub ignore_null: bool,
 }
 
-/// The data so far. Its parts are numbered, since a later step must find a dictionary again wherever
-/// it has moved. The first is the top.
+/// Builds the data row by row. Its nodes are numbered, since a later step must find a dictionary
+/// again wherever it has moved. The first node is the top.
 pub struct Shaper {
-    parts: Vec<Part>,
+    nodes: Vec<Node>,
     origin: Origin,
     /// The dictionaries, and their keys, that become lists once the query's rows are in.
     to_list: IndexMap<usize, IndexSet<Key>>,
 }
 
-enum Part {
+enum Node {
     Scalar(Value),
     List(Vec<usize>),
     Dictionary(IndexMap<Key, usize>),
+}
+
+/// What becomes of a value whose key has one already.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Repeats {
+    Replace,
+    Collect,
 }
 
 const TOP: usize = 0;
 
 impl Shaper {
     pub fn new(origin: Origin) -> Self {
-        Self { parts: vec![Part::Dictionary(IndexMap::new())], origin, to_list: IndexMap::new() }
+        Self { nodes: vec![Node::Dictionary(IndexMap::new())], origin, to_list: IndexMap::new() }
     }
 
     pub fn is_empty(&self) -> bool {
-        self.parts.len() == 1
+        self.nodes.len() == 1
     }
 
     /// Adds one query's rows, under `name` or at the top.
@@ -61,12 +69,12 @@ impl Shaper {
         for (dictionary, keys) in std::mem::take(&mut self.to_list).into_iter().rev() {
             for key in keys {
                 let Some(old) = self.entry(dictionary, &key) else { continue };
-                let items = match &self.parts[old] {
-                    Part::Dictionary(entries) => entries.values().copied().collect(),
-                    Part::List(_) => vec![old],
-                    Part::Scalar(_) => continue,
+                let items = match &self.nodes[old] {
+                    Node::Dictionary(entries) => entries.values().copied().collect(),
+                    Node::List(_) => vec![old],
+                    Node::Scalar(_) => continue,
                 };
-                self.put(dictionary, &key, Part::List(items));
+                self.put(dictionary, &key, Node::List(items));
             }
         }
         Ok(())
@@ -98,7 +106,7 @@ impl Shaper {
             };
             Merging::Recurse(Lists::extend_if(shape.as_list)).apply(&mut merged, map);
         }
-        self.parts[root] = self.part_of(&Value::map(merged, self.origin));
+        self.nodes[root] = self.node_of(&Value::map(merged, self.origin));
         Ok(())
     }
 
@@ -119,6 +127,7 @@ impl Shaper {
                 row[index].type_name()
             )),
         };
+        let repeats = if shape.as_list { Repeats::Collect } else { Repeats::Replace };
         let mut here = root;
         for index in 0..depth.saturating_sub(1) {
             self.note_list(here, &key(index)?, shape, index + 1);
@@ -126,39 +135,36 @@ impl Shaper {
         }
         // A lone column is its own key.
         let own_key = key(depth.saturating_sub(1))?;
+        // One column is left, and is the value. Several make a dictionary by their names.
         if depth == last {
             if shape.with_lists.contains(&depth) && self.entry(here, &own_key).is_none() {
-                self.put(here, &own_key, Part::List(Vec::new()));
+                self.put(here, &own_key, Node::List(Vec::new()));
             }
-            self.set(
-                here,
-                &own_key,
-                &row[last],
-                shape,
-                shape.as_list || shape.with_lists.contains(&depth),
-            );
+            let repeats =
+                if shape.with_lists.contains(&depth) { Repeats::Collect } else { repeats };
+            self.set(here, &own_key, &row[last], shape, repeats);
             return Ok(());
         }
         self.note_list(here, &own_key, shape, depth);
         let record =
             self.entry(here, &own_key).unwrap_or_else(|| self.new_dictionary_at(here, &own_key));
-        if !matches!(self.parts[record], Part::Dictionary(_)) {
+        if !matches!(self.nodes[record], Node::Dictionary(_)) {
             return fail(format!("{own_key} already has a value that is no dictionary"));
         }
         for index in depth..=last {
             let name = Key::from(columns[index].clone());
             self.note_list(record, &name, shape, index + 1);
-            self.set(record, &name, &row[index], shape, shape.as_list);
+            self.set(record, &name, &row[index], shape, repeats);
         }
         Ok(())
     }
 
     /// The dictionary under `key`, which is made if there is none.
     fn descend(&mut self, dictionary: usize, key: &Key, shape: &Shape) -> usize {
-        match self.entry(dictionary, key).map(|old| (old, &self.parts[old])) {
-            Some((old, Part::Dictionary(_))) => old,
-            Some((old, part)) if shape.as_list || matches!(part, Part::List(_)) => {
-                let new = self.push(Part::Dictionary(IndexMap::new()));
+        match self.entry(dictionary, key).map(|old| (old, &self.nodes[old])) {
+            Some((old, Node::Dictionary(_))) => old,
+            Some((old, node)) if shape.as_list || matches!(node, Node::List(_)) => {
+                let new = self.push(Node::Dictionary(IndexMap::new()));
                 self.append(dictionary, key, old, new);
                 new
             }
@@ -166,25 +172,33 @@ impl Shaper {
         }
     }
 
-    fn set(&mut self, dictionary: usize, key: &Key, value: &Value, shape: &Shape, collects: bool) {
-        let part = self.part_of(value);
-        if let Some(old) = self.entry(dictionary, key).filter(|_| collects) {
-            let new = self.push(part);
+    fn set(
+        &mut self,
+        dictionary: usize,
+        key: &Key,
+        value: &Value,
+        shape: &Shape,
+        repeats: Repeats,
+    ) {
+        let node = self.node_of(value);
+        if let Some(old) = self.entry(dictionary, key).filter(|_| repeats == Repeats::Collect) {
+            let new = self.push(node);
             self.append(dictionary, key, old, new);
         } else if !(shape.ignore_null && value.is_null()) {
-            self.put(dictionary, key, part);
+            self.put(dictionary, key, node);
         }
     }
 
     /// Adds `new` to the list under `key`; an `old` that is no list becomes the first item of one.
     fn append(&mut self, dictionary: usize, key: &Key, old: usize, new: usize) {
-        if let Part::List(items) = &mut self.parts[old] {
+        if let Node::List(items) = &mut self.nodes[old] {
             items.push(new);
         } else {
-            self.put(dictionary, key, Part::List(vec![old, new]));
+            self.put(dictionary, key, Node::List(vec![old, new]));
         }
     }
 
+    /// Notes that the key becomes a list, if `with_lists` names its column.
     fn note_list(&mut self, dictionary: usize, key: &Key, shape: &Shape, column: usize) {
         if shape.with_lists.contains(&column) {
             self.to_list.entry(dictionary).or_default().insert(key.clone());
@@ -192,53 +206,53 @@ impl Shaper {
     }
 
     fn entry(&self, dictionary: usize, key: &Key) -> Option<usize> {
-        let Part::Dictionary(entries) = &self.parts[dictionary] else { return None };
+        let Node::Dictionary(entries) = &self.nodes[dictionary] else { return None };
         entries.get(key).copied()
     }
 
     fn new_dictionary_at(&mut self, dictionary: usize, key: &Key) -> usize {
-        self.put(dictionary, key, Part::Dictionary(IndexMap::new()))
+        self.put(dictionary, key, Node::Dictionary(IndexMap::new()))
     }
 
-    fn put(&mut self, dictionary: usize, key: &Key, part: Part) -> usize {
-        let new = self.push(part);
-        if let Part::Dictionary(entries) = &mut self.parts[dictionary] {
+    fn put(&mut self, dictionary: usize, key: &Key, node: Node) -> usize {
+        let new = self.push(node);
+        if let Node::Dictionary(entries) = &mut self.nodes[dictionary] {
             entries.insert(key.clone(), new);
         }
         new
     }
 
-    fn push(&mut self, part: Part) -> usize {
-        self.parts.push(part);
-        self.parts.len() - 1
+    fn push(&mut self, node: Node) -> usize {
+        self.nodes.push(node);
+        self.nodes.len() - 1
     }
 
-    fn part_of(&mut self, value: &Value) -> Part {
+    fn node_of(&mut self, value: &Value) -> Node {
         let mut number = |child| {
-            let part = self.part_of(child);
-            self.push(part)
+            let node = self.node_of(child);
+            self.push(node)
         };
         match &value.kind {
-            Kind::List(items) => Part::List(items.iter().map(number).collect()),
-            Kind::Map(map) => Part::Dictionary(
+            Kind::List(items) => Node::List(items.iter().map(number).collect()),
+            Kind::Map(map) => Node::Dictionary(
                 map.iter().map(|(key, value)| (key.clone(), number(value))).collect(),
             ),
-            _ => Part::Scalar(value.clone()),
+            _ => Node::Scalar(value.clone()),
         }
     }
 
-    fn value_of(&self, part: usize) -> Value {
-        match &self.parts[part] {
-            Part::Scalar(value) => value.clone(),
-            Part::List(items) => {
+    fn value_of(&self, node: usize) -> Value {
+        match &self.nodes[node] {
+            Node::Scalar(value) => value.clone(),
+            Node::List(items) => {
                 Value::list(items.iter().map(|item| self.value_of(*item)).collect(), self.origin)
             }
-            Part::Dictionary(_) => Value::map(self.map_of(part), self.origin),
+            Node::Dictionary(_) => Value::map(self.map_of(node), self.origin),
         }
     }
 
     fn map_of(&self, dictionary: usize) -> Map {
-        let Part::Dictionary(entries) = &self.parts[dictionary] else { return Map::default() };
-        entries.iter().map(|(key, part)| (key.clone(), self.value_of(*part))).collect()
+        let Node::Dictionary(entries) = &self.nodes[dictionary] else { return Map::default() };
+        entries.iter().map(|(key, node)| (key.clone(), self.value_of(*node))).collect()
     }
 }

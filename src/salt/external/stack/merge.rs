@@ -16,7 +16,8 @@ enum Strategy {
     Remove,
 }
 
-/// `removals` gains the place of each `remove`, which shapes the result and leaves nothing in it.
+/// Merges a file's data into the stack. `removals` gains the place of each `remove`, which shapes
+/// the result and leaves nothing in it.
 pub fn merge(stack: &mut Map, new: &Map, removals: &mut Vec<Origin>) -> Result<()> {
     let strategy = Strategy::of(new.get(MARKER), removals)?;
     if strategy == Strategy::Overwrite {
@@ -54,10 +55,12 @@ fn meet(old: &mut Value, new: &Value, removals: &mut Vec<Origin>) -> Result<()> 
             let old = Arc::make_mut(old);
             match Strategy::of(marker, removals)? {
                 Strategy::MergeLast => old.extend_from_slice(new),
-                Strategy::MergeFirst => drop(old.splice(..0, new.iter().cloned())),
+                Strategy::MergeFirst => {
+                    old.splice(..0, new.iter().cloned());
+                }
                 Strategy::Overwrite => *old = new.to_vec(),
                 Strategy::Remove => {
-                    old.retain(|item| !new.iter().any(|unwanted| python::equal(item, unwanted)))
+                    old.retain(|item| !new.iter().any(|unwanted| python::equal(item, unwanted)));
                 }
             }
         }
@@ -69,7 +72,8 @@ fn meet(old: &mut Value, new: &Value, removals: &mut Vec<Origin>) -> Result<()> 
     Ok(())
 }
 
-/// Salt looks for markers through dictionaries, but not inside the items of a list.
+/// The value without its `__` keys. Salt looks for those through dictionaries, but not inside the
+/// items of a list.
 pub fn without_markers(value: &Value) -> Value {
     match &value.kind {
         Kind::Map(map) => {

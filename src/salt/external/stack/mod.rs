@@ -12,60 +12,66 @@ use crate::fleet::check::skeleton::{COMPUTED, without_jinja};
 use crate::format::glob::has_wildcards;
 use crate::jinja::{self, Output};
 use crate::project::utf8;
-use crate::salt::master::{self, ANY_ENVIRONMENT, Master, Reader};
-use crate::salt::merge::Part;
-use crate::salt::render::Plain;
+use crate::salt::master::{self, ANY_ENVIRONMENT, Master, OptsFor};
+use crate::salt::merge::PillarPart;
+use crate::salt::render::StackTemplates;
 use crate::salt::yaml::{self, SaltYaml};
 use crate::salt::{path, wildcards};
 use crate::value::trace::{Content, Layer, Note};
-use crate::value::{Key, Kind, Map, Value};
+use crate::value::{Key, Kind, Map, Origin, Value};
 
 const ID_SPELLINGS: [&str; 4] =
     ["minion_id", "__grains__.id", "__grains__['id']", "__grains__[\"id\"]"];
 
-pub fn ask(call: &mut Call) -> Result<Part> {
-    let (files, mut stack) = (&call.master.files, Arc::default());
+pub fn ask(call: &mut Call) -> Result<PillarPart> {
+    let mut stack = Arc::default();
     for config in configs(call)? {
-        let source = files.source(&config);
-        if !files.is_file(&config) {
-            if config.is_absolute() {
-                let absent = Diagnostic::new(format!("the master's file {source} is not here"))
-                    .lacking(source);
-                call.fail_in_part(absent.with_help("--map says where it is").into());
-            } else {
-                let absent =
-                    format!("ext_pillar stack: there is no file {source}; Salt goes on without it");
-                call.reply.cx.warn(Diagnostic::at(call.entry.arguments.origin, absent));
-            }
-            continue;
-        }
-        call.reply.source.get_or_insert(source);
-        let directory = config.parent().unwrap_or(Path::new(""));
-        let listed = Plain { job: call.job, directory, stack: &stack }.render(
-            &config,
-            &mut call.reply.cx,
-            globs,
-        )?;
-        for glob in listed.children().filter(|glob| !matches!(glob.kind, Kind::Unknown(_))) {
-            let Some(glob) = glob.as_str() else {
-                let kind = if glob.has_secret() { "a secret" } else { glob.type_name() };
-                return Err(Diagnostic::at(
-                    glob.origin,
-                    format!("expected the name of a file, not {kind}"),
-                )
-                .into());
-            };
-            let paths = wildcards::expand(files, &directory.join(glob));
-            let is_a_name = !has_wildcards(glob)
-                && !glob.trim().is_empty()
-                && !glob.trim_start().starts_with('#');
-            if paths.is_empty() && is_a_name && call.is_tracing {
-                call.add_layer(Layer::new("", files.source(directory.join(glob)), Content::NoFile));
-            }
-            paths.iter().try_for_each(|path| apply(call, directory, path, &mut stack))?;
+        if call.master.files.is_file(&config) {
+            apply_config(call, &config, &mut stack)?;
+        } else {
+            report_missing_config(call, &config);
         }
     }
-    Ok(Part::new(stack))
+    Ok(PillarPart::new(stack))
+}
+
+/// A path that is still absolute has no place in the project, and may well exist on the master.
+fn report_missing_config(call: &mut Call, config: &Path) {
+    let source = call.master.files.source(config);
+    if config.is_absolute() {
+        let absent = Diagnostic::new(format!("the master's file {source} is not here"));
+        call.fail_in_part(absent.lacking(source).with_help("--map says where it is").into());
+    } else {
+        let absent =
+            format!("ext_pillar stack: there is no file {source}; Salt goes on without it");
+        call.reply.cx.warn(Diagnostic::at(call.entry.arguments.origin, absent));
+    }
+}
+
+/// Merges into the stack each file that one configuration lists for the minion.
+fn apply_config(call: &mut Call, config: &Path, stack: &mut Arc<Map>) -> Result<()> {
+    let files = &call.master.files;
+    call.reply.source.get_or_insert(files.source(config));
+    let directory = config.parent().unwrap_or(Path::new(""));
+    let templates = StackTemplates { view: call.view, directory, stack };
+    let listed = templates.render(config, &mut call.reply.cx, globs)?;
+    for glob in listed.children().filter(|glob| !matches!(glob.kind, Kind::Unknown(_))) {
+        let Some(glob) = glob.as_str() else {
+            let kind = if glob.has_secret() { "a secret" } else { glob.type_name() };
+            let message = format!("expected the name of a file, not {kind}");
+            return Err(Diagnostic::at(glob.origin, message).into());
+        };
+        let paths = wildcards::expand(files, &directory.join(glob));
+        let is_a_name =
+            !has_wildcards(glob) && !glob.trim().is_empty() && !glob.trim_start().starts_with('#');
+        if paths.is_empty() && is_a_name && call.is_tracing {
+            call.add_layer(Layer::new("", files.source(directory.join(glob)), Content::NoFile));
+        }
+        for path in &paths {
+            apply_file(call, directory, path, stack)?;
+        }
+    }
+    Ok(())
 }
 
 /// The files that a line of some configuration picks by a minion's id, whichever branch it is in.
@@ -87,7 +93,8 @@ pub fn per_minion_files(master: &Master, arguments: &Value) -> Vec<PathBuf> {
     paths
 }
 
-/// Those that are listed, or those that `{grains:PATH: {VALUE: files}}` picks.
+/// The configurations for this minion: those that are listed, and those that `{grains:PATH: {VALUE:
+/// files}}` picks.
 fn configs(call: &Call) -> Result<Vec<PathBuf>> {
     let environment = call.master.served_environment();
     let name = |config: &Value| match config.as_str() {
@@ -100,29 +107,7 @@ fn configs(call: &Call) -> Result<Vec<PathBuf>> {
         call.entry.arguments.as_map().into_iter().flat_map(|named| named.iter())
     {
         let selector = selector.text();
-        let found = match selector.split_once(':') {
-            Some(("grains", steps)) => call.grain(steps)?,
-            Some(("pillar", steps)) => path::traverse(call.job.pillar, steps.split(':')).cloned(),
-            Some(("opts", steps)) => {
-                let unset = || {
-                    master::has_default(steps)
-                        .then(|| Value::unknown(master::unset(steps), choices.origin))
-                };
-                path::traverse(&call.master.opts(call.id(), Reader::Source), steps.split(':'))
-                    .cloned()
-                    .or_else(unset)
-            }
-            _ => return fail(format!("{selector} does not start with grains:, pillar: or opts:")),
-        };
-        if let Some(found) = &found {
-            call.text_of(found, &selector)?;
-        }
-        let key = found
-            .as_ref()
-            .map_or(Ok(Key::Null), |found| Key::from_value(found.exposed()).ok_or(found));
-        let key = key.or_else(|found| {
-            fail(format!("{selector} is {}, which picks no files", found.type_name()))
-        })?;
+        let key = selected_key(call, &selector, choices.origin)?;
         let Some(choices) = choices.as_map() else {
             return fail(format!("{selector} takes a dictionary"));
         };
@@ -134,13 +119,36 @@ fn configs(call: &Call) -> Result<Vec<PathBuf>> {
     Ok(configs.iter().map(|config| call.master.locate(config)).collect())
 }
 
-/// A YAML list, or else one on each line.
+/// The value that a selector such as `grains:role` finds, as a key. It is null if there is none.
+fn selected_key(call: &Call, selector: &str, origin: Origin) -> Result<Key> {
+    let found = match selector.split_once(':') {
+        Some(("grains", steps)) => call.grain(steps)?,
+        Some(("pillar", steps)) => path::traverse(call.view.pillar, steps.split(':')).cloned(),
+        Some(("opts", steps)) => {
+            let opts = call.master.opts(call.id(), OptsFor::Source);
+            let unset = || {
+                master::has_default(steps).then(|| Value::unknown(master::why_unset(steps), origin))
+            };
+            path::traverse(&opts, steps.split(':')).cloned().or_else(unset)
+        }
+        _ => return fail(format!("{selector} does not start with grains:, pillar: or opts:")),
+    };
+    let Some(found) = found else { return Ok(Key::Null) };
+    // This fails if the value is unknown or encrypted.
+    call.text_of(&found, selector)?;
+    match Key::from_value(found.exposed()) {
+        Some(key) => Ok(key),
+        None => fail(format!("{selector} is {}, which picks no files", found.type_name())),
+    }
+}
+
+/// The files that a rendered configuration names: as a YAML list, or else one on each line.
 fn globs(output: &mut Output) -> diagnostic::Result<Value> {
     let list = output.read_yaml(&SaltYaml).ok().filter(|document| document.as_list().is_some());
     Ok(list.unwrap_or_else(|| output.read_lines().collect()))
 }
 
-fn apply(call: &mut Call, directory: &Path, path: &Path, stack: &mut Arc<Map>) -> Result<()> {
+fn apply_file(call: &mut Call, directory: &Path, path: &Path, stack: &mut Arc<Map>) -> Result<()> {
     let files = &call.master.files;
     let without_jinja = files.parse(path, "salt stack", |bytes, source| {
         let text = utf8(bytes, source)?;
@@ -148,12 +156,15 @@ fn apply(call: &mut Call, directory: &Path, path: &Path, stack: &mut Arc<Map>) -
         let cut = text.strip_suffix("\r\n").or(text.strip_suffix('\n')).unwrap_or(text);
         (!jinja::is_template(text)).then(|| yaml::parse(cut.as_bytes(), source)).transpose()
     })?;
-    let (plain, read) = (Plain { job: call.job, directory, stack }, |output: &mut Output| {
-        output.read_yaml(&SaltYaml)
-    });
-    let document =
-        without_jinja.map_or_else(|| plain.render(path, &mut call.reply.cx, read), Ok)?;
-    let (data, mut removals) = (entries_of(&document), Vec::new());
+    let document = match without_jinja {
+        Some(document) => document,
+        None => {
+            let templates = StackTemplates { view: call.view, directory, stack };
+            templates.render(path, &mut call.reply.cx, |output| output.read_yaml(&SaltYaml))?
+        }
+    };
+    let data = entries_of(&document);
+    let mut removals = Vec::new();
     merge::merge(Arc::make_mut(stack), &data, &mut removals)?;
     if call.is_tracing {
         call.layer(files.source(path), &entries_of(&merge::without_markers(&document)));

@@ -2,20 +2,22 @@
 
 use std::sync::Arc;
 
-use crate::salt::top::Entry;
+use crate::salt::top::TopEntry;
 use crate::value::Text;
 
 #[derive(Clone)]
-pub struct Standing {
+pub struct SlsPosition {
     pub environment: Text,
-    pub target: Arc<Entry>,
+    pub target: Arc<TopEntry>,
     /// The SLS that the top file names, each that it includes on the way, and the file itself.
     pub chain: Vec<Text>,
 }
 
-impl Standing {
+impl SlsPosition {
+    /// Why the file at this position is applied after the one at `weaker`, as a clause.
     pub fn why_it_beats(&self, weaker: &Self) -> String {
-        let (ours, theirs) = (&self.target, &weaker.target);
+        let ours = &self.target;
+        let theirs = &weaker.target;
         if self.environment != weaker.environment {
             return format!(
                 "the environment {} is applied after {}",
@@ -23,7 +25,7 @@ impl Standing {
             );
         }
         if ours.order != theirs.order {
-            let (text, order) = (&ours.text, ours.order);
+            let TopEntry { text, order, .. } = &**ours;
             return format!(
                 "the target '{text}' has order {order}, and '{}' has {}",
                 theirs.text, theirs.order
@@ -57,6 +59,6 @@ impl Standing {
 }
 
 /// The name of a target in the graph and among a minion's groups.
-pub fn target_name(environment: &str, target: &Entry) -> Text {
+pub fn target_name(environment: &str, target: &TopEntry) -> Text {
     format!("top:{environment}:{}", target.text).into()
 }

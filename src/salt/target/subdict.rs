@@ -12,16 +12,16 @@ use crate::value::{Kind, Map, Origin, Value};
 
 /// Text that may be a value's pattern, or a path and a value split at any delimiter. Each reading
 /// is prepared when data first calls for it.
-pub struct Nested {
+pub struct SubdictMatch {
     text: String,
     lowered: String,
     delimiter: String,
     style: Style,
     matcher: OnceLock<Matcher>,
-    /// Longest path first.
-    splits: OnceLock<Vec<(Vec<String>, Nested)>>,
+    /// The ways to cut the text at a delimiter, with the longest path first.
+    splits: OnceLock<Vec<Split>>,
     /// The text after a leading `*:`.
-    for_any_key: OnceLock<Option<Box<Nested>>>,
+    for_any_key: OnceLock<Option<Box<SubdictMatch>>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -31,6 +31,12 @@ pub enum Style {
     Exact,
 }
 
+/// One reading of the text: a path into the data, and a pattern for what is found there.
+struct Split {
+    path: Vec<String>,
+    value: SubdictMatch,
+}
+
 enum Matcher {
     Equal,
     Glob(Glob),
@@ -38,20 +44,25 @@ enum Matcher {
     Regex(Option<Regex>),
 }
 
-impl Nested {
+impl SubdictMatch {
     pub fn new(text: &str, delimiter: &str, style: Style) -> Self {
-        let (matcher, splits, for_any_key) = Default::default();
-        let (text, lowered, delimiter) =
-            (text.to_owned(), text.to_lowercase(), delimiter.to_owned());
-        Self { text, lowered, delimiter, style, matcher, splits, for_any_key }
+        Self {
+            text: text.to_owned(),
+            lowered: text.to_lowercase(),
+            delimiter: delimiter.to_owned(),
+            style,
+            matcher: OnceLock::new(),
+            splits: OnceLock::new(),
+            for_any_key: OnceLock::new(),
+        }
     }
 
-    /// The first step of the path; `None` if there is no path, so that nothing matches.
+    /// The first step of the path, or `None` if there is no path, in which case nothing matches.
     pub fn root(&self) -> Option<&str> {
         self.text.split_once(&self.delimiter).map(|(root, _)| root)
     }
 
-    /// For `name:glob`, both as they are written.
+    /// The name and the glob as they are written, if the text is just `name:glob`.
     pub fn written(&self) -> Option<(&str, &str)> {
         self.text
             .split_once(&self.delimiter)
@@ -61,7 +72,7 @@ impl Nested {
     /// For a plain `name:value`, the name and the value in lower case.
     pub fn literal(&self) -> Option<(&str, &str)> {
         match self.splits() {
-            [(path, value)] if self.style == Style::Glob && !has_wildcards(&self.text) => {
+            [Split { path, value }] if self.style == Style::Glob && !has_wildcards(&self.text) => {
                 Some((path.first()?, &value.lowered))
             }
             _ => None,
@@ -69,41 +80,43 @@ impl Nested {
     }
 
     pub fn test(&self, data: &Map) -> Verdict {
-        any(self.splits().iter().map(|(path, value)| {
+        any(self.splits().iter().map(|Split { path, value }| {
             if path == &["*"] {
                 return if data.is_empty() { Verdict::No } else { value.test_dictionary(data) };
             }
-            let Some(found) = path::traverse(data, path) else { return Verdict::No };
-            match &found.exposed().kind {
-                Kind::Map(map) if map.is_empty() => Verdict::No,
-                Kind::Map(map) => value.test_dictionary(map),
-                Kind::List(items) => any(items.iter().flat_map(|item| {
-                    item.as_map()
-                        .map(|map| value.test_dictionary(map))
-                        .into_iter()
-                        .chain([value.test_value(item)])
-                })),
-                _ => value.test_value(found),
-            }
+            path::traverse(data, path).map_or(Verdict::No, |found| value.test_found(found))
         }))
     }
 
-    fn splits(&self) -> &[(Vec<String>, Nested)] {
+    /// Tests what a path has led to.
+    fn test_found(&self, found: &Value) -> Verdict {
+        match &found.exposed().kind {
+            Kind::Map(map) if map.is_empty() => Verdict::No,
+            Kind::Map(map) => self.test_dictionary(map),
+            Kind::List(items) => any(items.iter().flat_map(|item| {
+                let as_dictionary = item.as_map().map(|map| self.test_dictionary(map));
+                as_dictionary.into_iter().chain([self.test_value(item)])
+            })),
+            _ => self.test_value(found),
+        }
+    }
+
+    fn splits(&self) -> &[Split] {
         self.splits.get_or_init(|| {
             let steps: Vec<&str> = self.text.split(&self.delimiter).collect();
             let splits = (1..steps.len()).rev().map(|count| {
                 let (path, rest) = steps.split_at(count);
                 let value =
                     if path == ["*"] { self.text.clone() } else { rest.join(&self.delimiter) };
-                (
-                    path.iter().map(|step| (*step).to_owned()).collect(),
-                    Self::new(&value, ":", self.style),
-                )
+                let path = path.iter().map(|step| (*step).to_owned()).collect();
+                Split { path, value: Self::new(&value, ":", self.style) }
             });
             splits.collect()
         })
     }
 
+    /// Salt's `_dict_match`: the pattern may fit a key, be a path further down, or after `*:` fit
+    /// any value.
     fn test_dictionary(&self, map: &Map) -> Verdict {
         let rest =
             || self.text.strip_prefix("*:").map(|rest| Box::new(Self::new(rest, ":", self.style)));

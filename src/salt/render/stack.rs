@@ -1,19 +1,18 @@
-//! Jinja as the source `stack` sets it up: undefined prints as nothing, and of Salt's filters only the
-//! serializers are there.
+//! Jinja as the source `stack` sets it up: undefined prints as nothing, and of Salt's filters only
+//! the serializers are there.
 
 use std::path::Path;
 use std::sync::Arc;
 
 use super::inputs::{Inputs, Table};
-use super::{Run, data, filters, functions};
+use super::{RenderInProgress, data, filters, functions};
 use crate::diagnostic;
 use crate::fleet::Cx;
 use crate::jinja::stdlib::Quoting;
 use crate::jinja::{self, Args, Dict, Lazy, Object, Output, Result, Syntax, Template, Undefined};
-use crate::project::Audience;
-use crate::project::{Snapshot, utf8};
-use crate::salt::Job;
-use crate::salt::master::Reader;
+use crate::project::{Audience, Snapshot, utf8};
+use crate::salt::MinionView;
+use crate::salt::master::OptsFor;
 use crate::salt::yaml::SaltYaml;
 use crate::value::{Map, Source, Value};
 
@@ -21,57 +20,54 @@ const SERIALIZERS: [&str; 6] =
     ["yaml", "json", "load_json", "load_text", "dict_to_sls_yaml_params", "zip"];
 
 /// The templates of one stack.
-pub struct Plain<'a> {
-    pub job: Job<'a>,
-    /// Where imports start.
+pub struct StackTemplates<'a> {
+    pub view: MinionView<'a>,
+    /// The directory in which imports are looked for.
     pub directory: &'a Path,
     /// What the files before this one gave.
     pub stack: &'a Arc<Map>,
 }
 
-struct Host<'a, 'job> {
-    plain: &'a Plain<'job>,
-    inputs: &'a mut Inputs<'job>,
+struct StackHost<'a, 'view> {
+    templates: &'a StackTemplates<'view>,
+    inputs: &'a mut Inputs<'view>,
 }
 
-impl Plain<'_> {
-    /// What `read` makes of the file's output.
+impl StackTemplates<'_> {
+    /// Renders a file, and returns what `read` makes of its output.
     pub fn render(
         &self,
         path: &Path,
         cx: &mut Cx,
         read: impl FnOnce(&mut Output) -> diagnostic::Result<Value>,
     ) -> diagnostic::Result<Value> {
-        let files = &self.job.master.files;
+        let files = &self.view.master.files;
         let source = files.source(path);
-        let mut run = Run::new(self.job, Reader::Source);
-        let output =
-            compiled(files, path)?.render(&mut Host { plain: self, inputs: &mut run.inputs });
+        let mut render = RenderInProgress::new(self.view, OptsFor::Source);
+        let output = compiled(files, path)?
+            .render(&mut StackHost { templates: self, inputs: &mut render.inputs });
         let mut output =
             output.map_err(|error| diagnostic::Diagnostic::from(error).or_at(source.whole()))?;
         let document = read(&mut output)?;
-        run.omissions = output.omissions;
-        cx.gaps.extend(run.all_gaps(Some(&document), source));
-        cx.warnings
-            .extend(run.inputs.warnings.into_iter().map(|warning| warning.or_at(source.whole())));
+        render.omissions = output.omissions;
+        cx.gaps.extend(render.all_gaps(Some(&document), source));
+        cx.warnings.extend(
+            render.inputs.warnings.into_iter().map(|warning| warning.or_at(source.whole())),
+        );
         Ok(document)
     }
 }
 
 fn compiled(files: &Snapshot, path: &Path) -> diagnostic::Result<Arc<Template>> {
     files.parse(path, "salt stack template", |bytes, source| {
-        Template::file(
-            utf8(bytes, source)?,
-            source,
-            Syntax { data_tags: true, ..Syntax::default() },
-        )
-        .map(Arc::new)
+        let syntax = Syntax { data_tags: true, ..Syntax::default() };
+        Template::file(utf8(bytes, source)?, source, syntax).map(Arc::new)
     })
 }
 
-impl jinja::Host for Host<'_, '_> {
+impl jinja::Host for StackHost<'_, '_> {
     fn masks_credentials(&self) -> bool {
-        self.inputs.job.master.files.audience() == Audience::Public
+        self.inputs.view.master.files.audience() == Audience::Public
     }
 
     fn undefined(&self) -> Undefined {
@@ -85,9 +81,9 @@ impl jinja::Host for Host<'_, '_> {
     fn variable(&mut self, name: &str) -> Result<Option<Object>> {
         let on_master = || Object::Unknown("it is a path on the master".into());
         Ok(Some(match name {
-            "stack" => Dict::over(self.plain.stack.clone()).into(),
-            "minion_id" => self.plain.job.minion.id.clone().into(),
-            "pillarenv" => self.plain.job.master.pillarenv.clone().into(),
+            "stack" => Dict::over(self.templates.stack.clone()).into(),
+            "minion_id" => self.templates.view.minion.id.clone().into(),
+            "pillarenv" => self.templates.view.master.pillarenv.clone().into(),
             "pillar" => Table::Pillar.into(),
             "__grains__" => Table::Grains.into(),
             "__opts__" => Table::Opts.into(),
@@ -130,8 +126,8 @@ impl jinja::Host for Host<'_, '_> {
     }
 
     fn template(&mut self, name: &str, _from: Source) -> Result<Option<Arc<Template>>> {
-        let (files, path) =
-            (&self.plain.job.master.files, self.plain.directory.join(name.trim_start_matches('/')));
+        let files = &self.templates.view.master.files;
+        let path = self.templates.directory.join(name.trim_start_matches('/'));
         let is_there = !name.split('/').any(|step| step == "..") && files.is_file(&path);
         Ok(is_there.then(|| compiled(files, &path)).transpose()?)
     }

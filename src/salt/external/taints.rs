@@ -1,4 +1,5 @@
-//! Secrets, unknowns and ciphertext that leave as plain text, and are recognised when they come back.
+//! Secrets, unknowns and ciphertext that leave as plain text, and are recognised when they come
+//! back.
 
 use crate::outside::escape_segment;
 use crate::python;
@@ -7,41 +8,57 @@ use crate::value::{Kind, Map, Text, Value};
 /// A secret number or boolean that is shorter is recognised only as a whole value.
 const SHORTEST_TELLING_NUMBER: usize = 6;
 
+/// Remembers the tainted values that have left as plain text, to know them again by that text.
 #[derive(Clone, Default)]
-pub struct Veils {
+pub struct TaintTracker {
     secrets: Vec<Text>,
     short_secrets: Vec<Value>,
     /// The text that stands for each unknown or encrypted value.
     stand_ins: Vec<(Text, Kind)>,
 }
 
-impl Veils {
+impl TaintTracker {
     pub fn of(data: &Map) -> Self {
-        let mut veils = Self::default();
-        data.values().for_each(|value| veils.collect(value, false));
-        veils
+        let mut taints = Self::default();
+        for value in data.values() {
+            taints.find_secrets(value);
+        }
+        taints
     }
 
-    fn collect(&mut self, value: &Value, is_secret: bool) {
-        match &value.kind {
-            Kind::Secret(inner) => self.collect(inner, true),
-            Kind::List(_) | Kind::Map(_) => {
-                value.children().for_each(|child| self.collect(child, is_secret))
-            }
-            _ if is_secret => match python::text(value) {
-                text if text.is_empty() => {}
-                text if value.as_str().is_some() || text.len() >= SHORTEST_TELLING_NUMBER => {
-                    self.secrets.push(text.as_ref().into())
-                }
-                _ => self.short_secrets.push(value.clone()),
-            },
-            _ => {}
+    fn find_secrets(&mut self, value: &Value) {
+        if let Kind::Secret(inner) = &value.kind {
+            self.add_secret(inner);
+        }
+        for child in value.children() {
+            self.find_secrets(child);
         }
     }
 
-    /// The value with nothing veiled in it.
-    pub fn lifted(&mut self, value: &Value) -> Value {
-        self.collect(value, false);
+    /// Remembers each scalar of a value that is a secret as a whole.
+    fn add_secret(&mut self, secret: &Value) {
+        let secret = secret.exposed();
+        if matches!(secret.kind, Kind::List(_) | Kind::Map(_)) {
+            for child in secret.children() {
+                self.add_secret(child);
+            }
+            return;
+        }
+        let text = python::text(secret);
+        if text.is_empty() {
+            return;
+        }
+        if secret.as_str().is_some() || text.len() >= SHORTEST_TELLING_NUMBER {
+            self.secrets.push(text.as_ref().into());
+        } else {
+            self.short_secrets.push(secret.clone());
+        }
+    }
+
+    /// The value with its secrets in the clear, and with a stand-in for each unknown or encrypted
+    /// part.
+    pub fn strip(&mut self, value: &Value) -> Value {
+        self.find_secrets(value);
         self.plain(value)
     }
 
@@ -56,13 +73,13 @@ impl Veils {
         Value::text(stand_in, value.origin)
     }
 
-    /// `stand_in` took the place of something that is unknown for this reason.
+    /// Notes that `stand_in` has taken the place of something that is unknown for this reason.
     pub fn stands_for(&mut self, stand_in: String, why: &str) {
         self.stand_ins.push((stand_in.into(), Kind::Unknown(why.into())));
     }
 
-    /// Veils each scalar that holds the text of something that was lifted.
-    pub fn lowered(&self, value: &Value) -> Value {
+    /// Makes each scalar secret, unknown or encrypted again if it holds the text of such a value.
+    pub fn restore(&self, value: &Value) -> Value {
         value.map_scalars(&mut |scalar| {
             let text = python::text(scalar);
             match self.stand_ins.iter().find(|(stand_in, _)| text.contains(stand_in.as_str())) {
@@ -77,6 +94,7 @@ impl Veils {
         })
     }
 
+    /// The text with `***` for each secret, also where that is escaped for a URL.
     pub fn censored(&self, text: &str) -> String {
         let mut spellings: Vec<String> =
             self.secrets.iter().flat_map(|it| [it.to_string(), escape_segment(it)]).collect();

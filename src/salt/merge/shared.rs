@@ -14,12 +14,12 @@ const MAX_REMEMBERED_KEYS: usize = 1_000_000;
 
 /// Data on its way into a pillar.
 #[derive(Clone, Default)]
-pub struct Part {
+pub struct PillarPart {
     pub data: NodeData,
     pub(super) has_aliases: bool,
 }
 
-impl Part {
+impl PillarPart {
     /// Data in which a dictionary that stands in two places counts as two.
     pub fn new(data: Arc<Map>) -> Self {
         Self { data: data.into(), has_aliases: false }
@@ -30,37 +30,45 @@ impl Part {
         Self { has_aliases: aliases::found_in(&data), data: data.into() }
     }
 
-    /// Marks it as data that other minions get too, by the same pointer.
+    /// Marks the data as what other minions get too, by the same pointer.
     pub fn shared(self) -> Self {
         Self { data: NodeData::over(self.data.whole()), ..self }
     }
 
-    /// Other data that was made from this, and keeps its aliases.
+    /// Other data that was made from this part, and so has its aliases.
     pub fn with_data(&self, data: Arc<Map>) -> Self {
         let is_same = self.data.own_keys().len() == 0 && Arc::ptr_eq(&data, self.data.base());
         if is_same { self.clone() } else { Self { data: data.into(), ..*self } }
     }
 }
 
-pub struct Folds {
+/// Merges the parts of a pillar by the master's strategy.
+pub struct Merger {
     merging: Merging,
-    /// By the addresses of the parts.
-    known: BoundedMemo<Vec<usize>, Arc<Fold>, MAX_REMEMBERED_KEYS>,
+    /// The merges of shared parts, by the addresses of those parts. Without it, `vars --all` on
+    /// 10,000 minions takes 2.8 times as long.
+    known: BoundedMemo<Vec<usize>, Arc<SharedMerge>, MAX_REMEMBERED_KEYS>,
 }
 
-struct Fold {
+struct SharedMerge {
     data: Arc<Map>,
-    /// Each part, which keeps its address from being used again, and the count of keys after it.
-    steps: Vec<(Arc<Map>, usize)>,
+    steps: Vec<MergeStep>,
 }
 
-impl Folds {
+struct MergeStep {
+    /// Holding the part keeps its address, which is in the table's key, from being used again.
+    _part: Arc<Map>,
+    /// How many top-level keys there were once this part was merged.
+    keys_after: usize,
+}
+
+impl Merger {
     pub fn new(merging: Merging) -> Self {
         Self { merging, known: BoundedMemo::default() }
     }
 
     /// The parts merged, weakest first.
-    pub fn merge(&self, mut parts: Vec<Part>) -> Part {
+    pub fn merge(&self, mut parts: Vec<PillarPart>) -> PillarPart {
         parts.retain(|part| !part.data.is_empty());
         if parts.len() <= 1 {
             return parts.pop().unwrap_or_default();
@@ -68,39 +76,46 @@ impl Folds {
         if let Merging::Recurse(lists) = self.merging
             && parts.iter().any(|part| part.has_aliases)
         {
-            return Part { data: aliases::merge(&parts, lists).into(), has_aliases: true };
+            return PillarPart { data: aliases::merge(&parts, lists).into(), has_aliases: true };
         }
         let mut parts: Vec<NodeData> = parts.into_iter().map(|part| part.data).collect();
-        parts
-            .iter_mut()
-            .filter(|part| part.own_keys().len() > 0)
-            .for_each(|part| *part = part.whole().into());
-        let (fold, is_remembered) = self.shared_fold(&parts);
-        let data = self.with_own_parts(&fold, &parts);
-        let is_worth_sharing = is_remembered && !fold.data.is_empty();
-        Part { data: if is_worth_sharing { data } else { data.whole().into() }, has_aliases: false }
+        // A part with entries of its own over a shared base counts as the minion's own as a whole.
+        for part in parts.iter_mut().filter(|part| part.own_keys().len() > 0) {
+            *part = part.whole().into();
+        }
+        let (shared_merge, is_remembered) = self.merge_shared_parts(&parts);
+        let data = self.with_own_parts(&shared_merge, &parts);
+        let is_worth_sharing = is_remembered && !shared_merge.data.is_empty();
+        PillarPart {
+            data: if is_worth_sharing { data } else { data.whole().into() },
+            has_aliases: false,
+        }
     }
 
-    /// No part is patched.
-    fn shared_fold(&self, parts: &[NodeData]) -> (Arc<Fold>, bool) {
+    /// Returns the merge of those parts that are shared, and whether it is remembered for other
+    /// minions.
+    fn merge_shared_parts(&self, parts: &[NodeData]) -> (Arc<SharedMerge>, bool) {
         let shared = || parts.iter().filter(|part| part.has_shared_base()).map(NodeData::base);
         self.known.get_or_make(shared().map(|data| Arc::as_ptr(data).addr()).collect(), || {
             let mut data = Map::default();
-            let steps = shared().map(|part| {
+            let mut steps = Vec::new();
+            for part in shared() {
                 if data.is_empty() {
-                    data.clone_from(part)
+                    data.clone_from(part);
                 } else {
-                    self.merging.apply(&mut data, part)
+                    self.merging.apply(&mut data, part);
                 }
-                (part.clone(), data.len())
-            });
-            let (steps, size) = (steps.collect(), data.len());
+                steps.push(MergeStep { _part: part.clone(), keys_after: data.len() });
+            }
+            let size = data.len();
             data.shrink_to_fit();
-            (Arc::new(Fold { steps, data: Arc::new(data) }), size)
+            (Arc::new(SharedMerge { steps, data: Arc::new(data) }), size)
         })
     }
 
-    fn with_own_parts(&self, fold: &Fold, parts: &[NodeData]) -> NodeData {
+    /// Lays over the shared merge the keys that the minion's own parts set, each merged again
+    /// through all parts.
+    fn with_own_parts(&self, shared_merge: &SharedMerge, parts: &[NodeData]) -> NodeData {
         let own: Vec<_> = parts
             .iter()
             .filter(|part| !part.has_shared_base())
@@ -117,14 +132,16 @@ impl Folds {
             }
         }
         // Keys stand in the order in which the parts first set them.
-        let (mut data, mut steps, mut taken) =
-            (NodeData::over(fold.data.clone()), fold.steps.iter(), 0);
+        let mut data = NodeData::over(shared_merge.data.clone());
+        let mut steps = shared_merge.steps.iter();
+        let mut shared_keys = 0;
         for part in parts {
             if part.has_shared_base() {
-                taken = steps.next().map_or(taken, |(_, count)| *count);
-            } else {
-                let entries = part.base().keys().filter_map(|key| redone.swap_remove_entry(key));
-                entries.for_each(|(key, value)| data.insert_by(taken, key, value));
+                shared_keys = steps.next().map_or(shared_keys, |step| step.keys_after);
+                continue;
+            }
+            for (key, value) in part.base().keys().filter_map(|key| redone.swap_remove_entry(key)) {
+                data.insert_by(shared_keys, key, value);
             }
         }
         data
@@ -159,9 +176,9 @@ mod tests {
         let mut dice = fastrand::Rng::with_seed(5);
         let recursing = [Merging::Recurse(Lists::Replace), Merging::Recurse(Lists::Extend)];
         for merging in recursing.into_iter().chain([Merging::Overwrite, Merging::Aggregate]) {
-            let folds = Folds::new(merging);
+            let merger = Merger::new(merging);
             let files: Vec<_> =
-                (0..6).map(|_| Part::new(Arc::new(random_map(&mut dice, 2)))).collect();
+                (0..6).map(|_| PillarPart::new(Arc::new(random_map(&mut dice, 2)))).collect();
             for _ in 0..500 {
                 let parts = (0..dice.usize(..5)).map(|_| match files[dice.usize(..6)].clone() {
                     part if dice.bool() => part.shared(),
@@ -169,8 +186,10 @@ mod tests {
                 });
                 let parts: Vec<_> = parts.collect();
                 let mut plain = Map::default();
-                parts.iter().for_each(|part| merging.apply(&mut plain, part.data.base()));
-                assert_eq!(format!("{:?}", folds.merge(parts).data.whole()), format!("{plain:?}"));
+                for part in &parts {
+                    merging.apply(&mut plain, part.data.base());
+                }
+                assert_eq!(format!("{:?}", merger.merge(parts).data.whole()), format!("{plain:?}"));
             }
         }
     }

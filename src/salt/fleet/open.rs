@@ -1,0 +1,199 @@
+//! Opening a project: its master, its roots and its minions, and what the user should know of them.
+
+use std::sync::OnceLock;
+
+use super::{Roster, SaltFleet, as_any_minion, names};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::fleet::Cx;
+use crate::format::write::text::counted;
+use crate::outside::Outside;
+use crate::project::{Kind, Snapshot};
+use crate::salt::external::ExtPillars;
+use crate::salt::master::{Master, PillarRoot};
+use crate::salt::minions::{ListedMinions, Minions};
+use crate::salt::options::SaltOptions;
+use crate::salt::target::Target;
+use crate::salt::top::Top;
+use crate::salt::tree::{Root, Tree, dangling_link};
+use crate::value::Map;
+
+/// The minions of a project that has no directory of grains.
+#[derive(Default)]
+struct MinionsByName {
+    listed: ListedMinions,
+    roster: Option<Roster>,
+    /// How many of them are made up.
+    samples: usize,
+}
+
+impl SaltFleet {
+    pub fn open(
+        files: &Snapshot,
+        options: &SaltOptions,
+        outside: &Outside,
+        cx: &mut Cx,
+    ) -> Result<Self> {
+        let mut master = Master::read(files, options, outside, cx)?;
+        cx.gaps.extend(master.unfollowed_options());
+        let roots = master.pillar_roots(options, cx)?;
+        for root in roots.iter().filter(|root| files.kind(&root.directory) == Kind::Dangling) {
+            cx.gap(dangling_link(files.source(&root.directory)));
+        }
+        let by_name = match options.grains_dir {
+            Some(_) => MinionsByName::default(),
+            None => MinionsByName::find(&mut master, &roots, options, cx),
+        };
+        let fleet = Self {
+            minions: Minions::new(&master, options, by_name.listed)?,
+            tree: tree_of(files, &roots),
+            ext_pillars: ExtPillars::new(&master),
+            master,
+            roots,
+            roster: by_name.roster,
+            samples: by_name.samples,
+            common_targets: OnceLock::new(),
+            unread_masters: OnceLock::new(),
+        };
+        fleet.warn_of_misspelled_tops(cx);
+        fleet.report_empty_pillars(options, cx);
+        fleet.warn_of_minions(cx);
+        fleet.warn_of_missing_nodegroups(cx);
+        Ok(fleet)
+    }
+
+    fn warn_of_misspelled_tops(&self, cx: &mut Cx) {
+        let top_name = self.master.settings.top_name();
+        for environment in self.tree.environments() {
+            if environment.top_file(&self.master).is_err()
+                && let Some(file) = environment.near_miss(top_name)
+            {
+                let message = format!("Salt looks for {top_name}, and never reads this file");
+                cx.warn(Diagnostic::at(file.whole(), message).with_help("rename it"));
+            }
+        }
+    }
+
+    /// Says why a pillar is empty, where that is for want of a root or a top file.
+    fn report_empty_pillars(&self, options: &SaltOptions, cx: &mut Cx) {
+        let has_top_file = self.has_top_file();
+        if !self.ext_pillars.names().is_empty() {
+            return;
+        }
+        let master_has_roots = self.master.settings.pillar_roots.is_some();
+        if !has_top_file {
+            let help =
+                "name the pillar's directory with --pillar-root, or a server's path with --map";
+            let empty = Diagnostic::new("no pillar root has a top file, so every pillar is empty")
+                .with_help(help);
+            // The master has a root by default, and it was not found here.
+            if self.roots.is_empty() && !master_has_roots {
+                cx.gap(empty.cannot_know());
+            } else {
+                cx.warn(empty);
+            }
+            return;
+        }
+        let Some(name) = &self.master.pillarenv else { return };
+        let has_root = self.roots.iter().any(|root| root.environment == *name);
+        let are_roots_configured = master_has_roots && options.pillar_roots.is_none();
+        let help = format!("name its directory with --pillar-root {name}=DIR");
+        if !has_root {
+            let rootless = Diagnostic::new(format!("the environment {name} has no pillar root"))
+                .with_help(help);
+            if are_roots_configured {
+                cx.warn(rootless);
+            } else {
+                cx.gap(rootless.cannot_know());
+            }
+        } else if !are_roots_configured && !self.may_have_section_for(name) {
+            let message = format!(
+                "the top file has no section for {name}, which may have another root on the master"
+            );
+            cx.gap(Diagnostic::new(message).with_help(help).cannot_know());
+        }
+    }
+
+    /// This errs towards yes where the top file cannot be read without a minion.
+    fn may_have_section_for(&self, environment: &str) -> bool {
+        let top = as_any_minion(&self.master, |view| {
+            Top::read(view, &self.tree, Some(environment), &mut Cx::default())
+        });
+        top.map_or(true, |top| !top.sections.is_empty() || top.has_gaps || !top.faults.is_empty())
+    }
+
+    fn warn_of_minions(&self, cx: &mut Cx) {
+        self.minions.warn_of_unread_files(cx);
+        if self.samples > 0 {
+            let made_up = counted(self.samples, "made-up minion");
+            let message = format!("the fleet has {made_up}, named after the top file's targets");
+            let help = "--grains-dir or --node names the real ones";
+            cx.warn(Diagnostic::new(message).with_help(help));
+        } else if self.minions.nodes.is_empty() && self.minions.directory.is_none() {
+            let message = "neither a top file nor a roster names a minion";
+            let help = "give --grains-dir, name one with --node, or have some made up with \
+                --sample-minions";
+            cx.warn(Diagnostic::new(message).with_help(help));
+        }
+    }
+
+    fn warn_of_missing_nodegroups(&self, cx: &mut Cx) {
+        if !self.master.settings.lacks_nodegroups {
+            return;
+        }
+        let mut entries = self.common_targets().iter().map(|(_, entry)| entry);
+        let Some(entry) = entries.find(|entry| entry.matcher == "nodegroup") else { return };
+        let group = &entry.text;
+        let whom =
+            if self.master.nodegroups.contains(group) { "only a made-up minion" } else { "nobody" };
+        let message = format!("no nodegroups are configured, so {group} and its like match {whom}");
+        let help = "give --salt-config, or [salt.nodegroups] in .whowins.toml";
+        cx.warn(Diagnostic::at(entry.origin, message).with_help(help));
+    }
+}
+
+impl MinionsByName {
+    /// The minions that the roster and the top files name. With `--sample-minions`, one is made up
+    /// for each other target, and the master gains the nodegroups that those need.
+    ///
+    /// Each step has a tree of its own, since a tree remembers the targets that it has parsed with
+    /// the nodegroups of that time, and the files that it was asked for.
+    fn find(master: &mut Master, roots: &[PillarRoot], options: &SaltOptions, cx: &mut Cx) -> Self {
+        let mut found = Self::default();
+        if options.sample_minions {
+            for (_, entry) in names::common_targets(master, &tree_of(&master.files, roots)) {
+                if entry.matcher == "nodegroup" && master.nodegroups.assume(&entry.text) {
+                    found.samples += 1;
+                }
+            }
+        }
+        let tree = tree_of(&master.files, roots);
+        if let Some((file, minions)) = names::roster(master, &tree, cx) {
+            found.roster = Some(Roster { file, minion_count: minions.len() });
+            found.listed = minions;
+        }
+        let entries = names::common_targets(master, &tree);
+        let targets = entries.iter().filter_map(|(_, entry)| entry.target.as_ref().ok());
+        for id in targets.clone().flat_map(Target::named_ids) {
+            found.listed.entry(id).or_default();
+        }
+        if options.sample_minions {
+            let real = found.listed.len();
+            for (id, grains) in targets.filter_map(names::sample) {
+                found.listed.entry(id).or_insert(grains);
+            }
+            if found.listed.is_empty() {
+                found.listed.insert("minion".into(), Map::default());
+            }
+            found.samples += found.listed.len() - real;
+        }
+        found
+    }
+}
+
+fn tree_of(files: &Snapshot, roots: &[PillarRoot]) -> Tree {
+    Tree::new(roots.iter().map(|configured| {
+        let root =
+            Root { glob: configured.glob.clone(), ..Root::new(files, &configured.directory) };
+        (configured.environment.clone(), vec![root])
+    }))
+}

@@ -1,0 +1,186 @@
+//! The steps of one rendering: Jinja, decryption and parsing, and the gaps that they leave.
+
+use std::sync::Arc;
+
+use super::host::{BOM, FileContext, SlsHost};
+use super::inputs::{Inputs, Read};
+use super::pipeline::{Format, Pipeline};
+use super::{Prepared, Rendering, Role};
+use crate::diagnostic::{Diagnostic, DiagnosticKind, Result};
+use crate::jinja::{self, Omission, Output};
+use crate::project::Recent;
+use crate::salt::doubt::{UnknownPart, unknown_parts};
+use crate::salt::master::OptsFor;
+use crate::salt::yaml::{SaltYaml, Yamlex};
+use crate::salt::{MinionView, external};
+use crate::value::{Kind, Map, Source, Value};
+
+/// Longer outputs are not worth holding on to.
+const MAX_RECENT_BYTES: usize = 64 << 10;
+
+thread_local! {
+    /// The outputs parsed last, since `diff` renders each minion for two revisions in a row.
+    /// Without it, `diff` on 10,000 minions takes 1.1 times as long.
+    static OUTPUTS: Recent<Output, Value> = const { Recent::new() };
+}
+
+/// One rendering in progress.
+pub(super) struct RenderInProgress<'a> {
+    pub inputs: Inputs<'a>,
+    pub gaps: Vec<Diagnostic>,
+    pub omissions: Vec<Omission>,
+    missing_import: Option<Source>,
+    /// The size of the rendered text.
+    pub bytes: usize,
+}
+
+impl<'a> RenderInProgress<'a> {
+    pub fn new(view: MinionView<'a>, reader: OptsFor) -> Self {
+        Self {
+            inputs: Inputs::new(view, reader),
+            gaps: Vec::new(),
+            omissions: Vec::new(),
+            missing_import: None,
+            bytes: 0,
+        }
+    }
+
+    pub fn run_jinja(
+        &mut self,
+        template: &jinja::Template,
+        context: FileContext,
+        prepared: &Prepared,
+    ) -> Result<Output> {
+        // Any variable may come from the defaults, so a rendering always depends on them.
+        self.inputs.reads.push((Read::Defaults, context.defaults.cloned()));
+        if let Some(defaults) = context.defaults.filter(|defaults| defaults.as_map().is_none()) {
+            return Err(Diagnostic::at(
+                defaults.origin,
+                format!("defaults is a dictionary, not {}", defaults.type_name()),
+            ));
+        }
+        let mut host = SlsHost::new(&mut self.inputs, context);
+        let mut output = template.render(&mut host).map_err(|error| {
+            let cause = Diagnostic::from(error).or_at(context.file.source.whole());
+            match host.missing {
+                Some(template) if cause.kind == DiagnosticKind::MissingTemplate => {
+                    self.missing_import = Some(template);
+                    cause.lacking(template)
+                }
+                _ => cause,
+            }
+        })?;
+        // Jinja drops the last newline, and Salt puts it back.
+        if prepared.ends_in_newline {
+            output.push("\n");
+        }
+        if context.role == Role::Listing && !output.is_untainted() {
+            output = jinja::with_budget(|| output.without_stand_ins())?;
+        }
+        Ok(output)
+    }
+
+    /// Reads rendered text as data.
+    pub fn read(&mut self, mut output: Output, pipeline: Pipeline) -> Result<Value> {
+        if pipeline.decrypts_text {
+            output = external::decrypt_text(self.inputs.view.master, &output, &mut self.gaps)?;
+        }
+        self.bytes = output.text().len();
+        let document = match pipeline.format {
+            Format::Json if output.text().trim().is_empty() => Ok(Map::default().into()),
+            Format::Json => output.read_json(),
+            Format::Yamlex => output.read_yaml(&Yamlex),
+            Format::Yaml if output.is_untainted() && self.bytes <= MAX_RECENT_BYTES => OUTPUTS
+                .with(|recent| {
+                    recent.get_or_read(output.clone(), |output| output.read_yaml(&SaltYaml))
+                }),
+            Format::Yaml | Format::Python => output.read_yaml(&SaltYaml),
+        };
+        self.omissions.append(&mut output.omissions);
+        let cause = match document {
+            Ok(document) => return Ok(with_known_includes(document, &output)),
+            Err(cause) => cause,
+        };
+        let inner_mark = output.text().match_indices(BOM).map(|(at, _)| at).find(|at| *at > 0);
+        let Some(at) = inner_mark.map(|at| output.origin_at(at)) else { return Err(cause) };
+        Err(cause.with_help(format!("{at} has a byte-order mark, which Salt takes as text")))
+    }
+
+    /// `read` makes the `T` of the document that `file` has rendered to.
+    pub fn finish<T>(
+        mut self,
+        document: Result<Value>,
+        file: Source,
+        read: impl FnOnce(Value) -> T,
+    ) -> Rendering<T> {
+        let gaps = self.all_gaps(document.as_ref().ok(), file);
+        let data = match document {
+            Ok(document) => Ok(read(document)),
+            // What was unknown here may be the very cause of the failure.
+            Err(cause) if cause.is_failure() && !gaps.is_empty() => Err(cause.cannot_know()),
+            Err(cause) => Err(cause),
+        };
+        let Inputs { view, reads, is_for_one_minion, warnings, .. } = self.inputs;
+        Rendering {
+            data,
+            gaps,
+            warnings: warnings.into_iter().map(|warning| warning.or_at(file.whole())).collect(),
+            reads,
+            is_for_one_minion,
+            missing_import: self.missing_import,
+            first_minion: view.minion.id.clone(),
+        }
+    }
+
+    /// Takes the gaps met so far, and adds one for each omitted statement, each unknown value, each
+    /// function that could not be called, and each table that the template has changed.
+    pub fn all_gaps(&mut self, document: Option<&Value>, file: Source) -> Vec<Diagnostic> {
+        let mut gaps = std::mem::take(&mut self.gaps);
+        gaps.append(&mut self.inputs.gaps);
+        let doubts = self.inputs.doubts_met();
+        let mut reported = foldhash::HashSet::default();
+        for Omission { origin, reason } in self.omissions.drain(..) {
+            reported.insert((origin, reason.clone()));
+            gaps.push(
+                UnknownPart { origin, reason }
+                    .gap("this part of the template is left out", &doubts),
+            );
+        }
+        for unknown in document.into_iter().flat_map(unknown_parts) {
+            if reported.insert((unknown.origin, unknown.reason.clone())) {
+                gaps.push(unknown.gap("this value is unknown", &doubts));
+            }
+        }
+        for doubt in &self.inputs.failed_calls {
+            let reason = doubt.reason();
+            if reported.iter().all(|(_, reported)| *reported != reason) {
+                gaps.push(doubt.gap("a call is left out").or_at(file.whole()));
+            }
+        }
+        for table in self.inputs.changed() {
+            let message = format!(
+                "this template changes {}, which Salt may let later files see",
+                table.name()
+            );
+            gaps.push(Diagnostic::at(file.whole(), message).cannot_know());
+        }
+        gaps
+    }
+}
+
+/// A list of includes that lacks some items is unknown. The items that it does have still apply.
+fn with_known_includes(mut document: Value, output: &Output) -> Value {
+    if output.is_untainted()
+        || !document.get("include").is_some_and(|include| matches!(include.kind, Kind::Unknown(_)))
+    {
+        return document;
+    }
+    let known = jinja::with_budget(|| Ok(output.without_stand_ins()?.read_yaml(&SaltYaml)?)).ok();
+    if let Some(includes) =
+        known.as_ref().and_then(|known| known.get("include")).filter(|it| it.as_list().is_some())
+        && let Kind::Map(entries) = &mut document.kind
+    {
+        Arc::make_mut(entries).insert("include".into(), includes.clone());
+    }
+    document
+}

@@ -1,0 +1,64 @@
+//! What a file gave for one minion, and for all that agree with it on what the template read.
+
+use super::inputs::Read;
+use crate::diagnostic::{Diagnostic, Result};
+use crate::fleet::Cx;
+use crate::salt::MinionView;
+use crate::salt::minions::Minion;
+use crate::value::trace::Note;
+use crate::value::{Source, Text, Value};
+
+pub struct Rendering<T> {
+    /// The data, or why the file gives nothing.
+    pub data: Result<T>,
+    pub(super) gaps: Vec<Diagnostic>,
+    pub(super) warnings: Vec<Diagnostic>,
+    /// What the template read of its minion, with the answers.
+    pub(super) reads: Vec<(Read, Option<Value>)>,
+    /// The place of an imported template that is not there, if that is why the file gives nothing.
+    pub missing_import: Option<Source>,
+    /// The template read what no other minion has.
+    pub(super) is_for_one_minion: bool,
+    /// The minion for which the rendering was made.
+    pub(super) first_minion: Text,
+}
+
+impl<T> Rendering<T> {
+    /// Adds the rendering's gaps and warnings to those of a question.
+    pub fn report(&self, cx: &mut Cx) {
+        for gap in &self.gaps {
+            cx.gap(gap.clone());
+        }
+        for warning in &self.warnings {
+            cx.warn(warning.clone());
+        }
+    }
+
+    /// Whether the template met nothing that is unknown here, so that a fault in it is Salt's too.
+    pub fn is_whole(&self) -> bool {
+        self.gaps.is_empty()
+    }
+
+    /// Whether the rendering was made for another minion than this one.
+    pub fn is_shared_with(&self, minion: &Minion) -> bool {
+        self.first_minion != minion.id
+    }
+
+    pub fn grains_read(&self) -> impl Iterator<Item = &Text> {
+        self.reads
+            .iter()
+            .filter_map(|(read, _)| if let Read::Grain(name) = read { Some(name) } else { None })
+    }
+
+    /// The grains and pillar keys that the template read, as this minion has them.
+    pub fn notes(&self, view: MinionView) -> impl Iterator<Item = Note> {
+        self.reads.iter().filter_map(move |(read, _)| {
+            let name = match read {
+                Read::Grain(name) => format!("grains.{name}"),
+                Read::PillarKey(key) => format!("pillar.{key}"),
+                Read::WholePillar | Read::Defaults => return None,
+            };
+            Some(Note::Used { name, value: read.answer(view, None), key: None })
+        })
+    }
+}
