@@ -3,8 +3,9 @@
 use std::path::Path;
 
 use super::hierarchy::Hierarchy;
-use super::template::OPEN;
-use crate::fleet::{Cx, Options};
+use super::options::HierarchyOptions;
+use super::template::fixed_prefix;
+use crate::fleet::Cx;
 use crate::project::{Admission, PackageDirectory, Packages, Snapshot};
 
 const PARTS_OF_A_MODULE: &[&str] = &[
@@ -20,7 +21,9 @@ const PARTS_OF_A_MODULE: &[&str] = &[
     "types",
 ];
 
-pub fn admissions(files: &Snapshot, options: &Options) -> Vec<Admission> {
+/// Admits the modules on the module path, and each configuration that the user keeps outside the
+/// project, with its data directories.
+pub fn admissions(files: &Snapshot, options: &HierarchyOptions) -> Vec<Admission> {
     let Ok(hierarchy) = Hierarchy::open(files, options, &mut Cx::default()) else {
         return Vec::new();
     };
@@ -36,13 +39,10 @@ pub fn admissions(files: &Snapshot, options: &Options) -> Vec<Admission> {
         }
         admissions.push(Admission::Place(name.as_str().into()));
         for directory in
-            config.levels.iter().filter_map(|level| hierarchy.open_directory(level).found())
+            config.levels.iter().filter_map(|level| hierarchy.directory_pattern(level).found())
         {
             // A directory with variables stands for all below its last fixed part.
-            let fixed = Path::new(&directory)
-                .iter()
-                .take_while(|name| !name.to_string_lossy().contains(OPEN));
-            admissions.push(Admission::Place(fixed.collect()));
+            admissions.push(Admission::Place(fixed_prefix(&directory)));
         }
     }
     admissions

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::Rules;
+use super::Engine;
 use super::config::Backend;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::format::hocon;
@@ -16,20 +16,22 @@ use crate::value::{Key, Kind, Map, Source, Tag, Value};
 pub const LOOKUP_OPTIONS: &str = "lookup_options";
 pub const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
+/// One parsed data file. The snapshot keeps it alive, so its address and those of its values can
+/// serve as identities in caches.
 pub struct DataFile {
     pub source: Source,
-    /// The keys that can be looked up.
+    /// The keys that can be looked up. `lookup_options` is not among them.
     pub data: Arc<Map>,
     pub lookup_options: Option<Value>,
+    /// The `lookup_options` are plain, so they are the same for every node.
     pub has_plain_options: bool,
-    /// For each entry of `data`, whether it is its own result: nothing in it is interpolated,
-    /// decrypted or refused.
+    /// For each entry of `data`, the result of the function `is_plain`.
     is_plain: Vec<bool>,
     /// Why the file gives less than it seems to.
     pub warning: Option<Diagnostic>,
 }
 
-/// One key in one file.
+/// The value of one key in one file, as it is written.
 #[derive(Clone, Copy)]
 pub struct Definition<'a> {
     pub value: &'a Value,
@@ -41,24 +43,25 @@ impl DataFile {
         files: &Snapshot,
         path: &Path,
         backend: &Backend,
-        rules: Rules,
+        engine: Engine,
     ) -> Result<Arc<Self>> {
-        let format = match (backend, rules) {
-            (Backend::Json, Rules::Puppet) => "json_data",
-            (Backend::Json, Rules::Hiera3) => "hiera 3 json",
+        // The snapshot keeps one parse of a file for each of these names.
+        let format = match (backend, engine) {
+            (Backend::Json, Engine::Puppet) => "json_data",
+            (Backend::Json, Engine::Hiera3) => "hiera 3 json",
             (Backend::Hocon, _) => "hocon_data",
-            (_, Rules::Puppet) => "yaml_data",
-            (_, Rules::Hiera3) => "hiera 3 yaml",
+            (_, Engine::Puppet) => "yaml_data",
+            (_, Engine::Hiera3) => "hiera 3 yaml",
         };
         files.parse(path, format, |bytes, source| {
-            Self::parse(bytes, source, backend, rules).map(Arc::new)
+            Self::parse(bytes, source, backend, engine).map(Arc::new)
         })
     }
 
-    fn parse(bytes: &[u8], source: Source, backend: &Backend, rules: Rules) -> Result<Self> {
+    fn parse(bytes: &[u8], source: Source, backend: &Backend, engine: Engine) -> Result<Self> {
         let unmarked = bytes.strip_prefix(BYTE_ORDER_MARK);
-        let bytes = unmarked.filter(|_| rules == Rules::Hiera3).unwrap_or(bytes);
-        let dialect = if rules == Rules::Puppet { Psych::Puppet } else { Psych::Hiera3 };
+        let bytes = unmarked.filter(|_| engine == Engine::Hiera3).unwrap_or(bytes);
+        let dialect = if engine == Engine::Puppet { Psych::Puppet } else { Psych::Hiera3 };
         let text = utf8(bytes, source)?;
         let document = match backend {
             Backend::Json => json::parse(text, source, Flavor::Ruby)?,
@@ -72,19 +75,21 @@ impl DataFile {
             Diagnostic::at(document.origin, message)
         };
         let (mut map, warning) = match &document.kind {
-            Kind::Map(map) if is_yaml && rules == Rules::Puppet && unmarked.is_some() => {
+            Kind::Map(map) if is_yaml && engine == Engine::Puppet && unmarked.is_some() => {
                 (map.clone(), lost_keys(text, source, map))
             }
             Kind::Map(map) => (map.clone(), None),
             _ if is_yaml && !ruby::is_truthy(&document) => (Arc::default(), None),
-            _ if is_yaml && rules == Rules::Puppet => {
+            _ if is_yaml && engine == Engine::Puppet => {
                 (Arc::default(), Some(no_hash(", so it counts as empty")))
             }
             _ => return Err(no_hash("")),
         };
+        // With no second owner, the map is changed below without a copy.
         drop(document);
+        // A lookup asks for a string. To the gem, a key that starts with a colon is a symbol.
         let is_reachable = |key: &Key| {
-            key.as_str().is_some_and(|key| rules == Rules::Puppet || !key.starts_with(':'))
+            key.as_str().is_some_and(|key| engine == Engine::Puppet || !key.starts_with(':'))
         };
         let entries = Arc::make_mut(&mut map);
         entries.retain(|key, _| is_reachable(key));
@@ -115,6 +120,7 @@ impl DataFile {
     }
 }
 
+/// Whether a written value is its own result: nothing in it is interpolated, decrypted or refused.
 pub fn is_plain(value: &Value) -> bool {
     !value.any(&|inner| match &inner.kind {
         Kind::Str(text) => inner.tag == Tag::Symbol || text.contains("%{") || text.contains("ENC["),
@@ -127,7 +133,8 @@ pub fn is_plain(value: &Value) -> bool {
     })
 }
 
-/// A byte-order mark indents the first line for Psych, so that the document ends at the next key.
+/// The warning for a file that loses keys to its byte-order mark. For Psych the mark indents the
+/// first line, so that the document ends at the next key.
 fn lost_keys(text: &str, source: Source, read: &Map) -> Option<Diagnostic> {
     let meant =
         yaml::parse(&text.as_bytes()[BYTE_ORDER_MARK.len()..], source, &Psych::Puppet).ok()?;

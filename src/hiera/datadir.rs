@@ -3,21 +3,21 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use super::chain::ValueOf;
-use super::config::{Backend, Level};
-use super::hierarchy::{Hierarchy, left_open};
+use super::config::Level;
+use super::hierarchy::Hierarchy;
 use super::key::DottedKey;
 use super::nodes::{ENVIRONMENT, Variable};
-use super::shape;
-use super::template::{OPEN, shown};
+use super::path_pattern;
+use super::render::ValueOf;
+use super::template::{UNKNOWN_MARK, shown, with_unknown_variables};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::project::{Claim, Located};
 
-/// Where a rendered `datadir` lies. A path may have open variables.
+/// Where a rendered `datadir` lies in the checkout. The path may have unknown variables.
 #[derive(Clone)]
 pub enum Directory {
     Here(String),
-    /// It was found by its tail.
+    /// The configured path is not here, but this directory has the same last parts.
     Guessed(String),
     Absent,
 }
@@ -32,13 +32,17 @@ impl Directory {
 }
 
 impl Hierarchy {
-    /// Where the level's directory lies while all its variables are open.
-    pub fn open_directory(&self, level: &Level) -> Directory {
-        self.directory(level, &left_open(&level.datadir), &mut |_, _| Ok(Variable::NotKnown))
+    /// Where the level's directory lies if none of its variables is known.
+    pub fn directory_pattern(&self, level: &Level) -> Directory {
+        self.directory(level, &with_unknown_variables(&level.datadir), &mut |_, _| {
+            Ok(Variable::NotKnown)
+        })
     }
 
-    /// `rendered` is the level's `datadir` with the variables that `value_of` gives.
+    /// Where the level's directory lies. `rendered` is its `datadir` with the variables that
+    /// `value_of` gives.
     pub fn directory(&self, level: &Level, rendered: &str, value_of: &mut ValueOf) -> Directory {
+        // A path inside the project needs no guess.
         if !rendered.starts_with('/') && !rendered.contains("environments/") {
             return self.directory_alone(level, rendered);
         }
@@ -51,13 +55,14 @@ impl Hierarchy {
         })
     }
 
-    /// Puppet passes over a data directory that does not exist, and so would a reader.
+    /// The warning for a data directory that does not exist. Puppet passes over it in silence.
     pub fn lacks_directory(&self, level: &Level) -> Option<Diagnostic> {
-        let Directory::Here(path) = self.open_directory(level) else { return None };
-        let message = format!("there is no data directory {}", self.files.source(shown(&path)));
-        let is_read = !matches!(level.backend, Backend::Custom(_));
-        (is_read && !path.contains(OPEN) && !self.files.is_dir(&path))
-            .then(|| Diagnostic::new(message))
+        let Directory::Here(path) = self.directory_pattern(level) else { return None };
+        if level.backend.is_custom() || path.contains(UNKNOWN_MARK) || self.files.is_dir(&path) {
+            return None;
+        }
+        let directory = self.files.source(shown(&path));
+        Some(Diagnostic::new(format!("there is no data directory {directory}")))
     }
 
     /// Where the directory would be taken to lie if no other level had a say.
@@ -76,15 +81,17 @@ impl Hierarchy {
         let text = |path: &Path| path.to_string_lossy().into_owned();
         match self.files.locate(rendered) {
             Some(found) if !found.is_guess => Directory::Here(text(&found.path)),
-            _ if rendered.contains(OPEN) && self.could_be(rendered) => {
+            _ if rendered.contains(UNKNOWN_MARK) && self.matches_a_directory(rendered) => {
                 Directory::Here(rendered.to_owned())
             }
             _ if level.is_default_datadir => Directory::Absent,
-            _ if rendered.contains(OPEN) => {
+            _ if rendered.contains(UNKNOWN_MARK) => {
                 let mut tails = rendered.match_indices('/').map(|(at, _)| &rendered[at + 1..]);
                 // A tail that starts with a variable would fit any directory.
                 let tail = tails.find(|tail| {
-                    !tail.is_empty() && !tail.starts_with([OPEN, '/']) && self.could_be(tail)
+                    !tail.is_empty()
+                        && !tail.starts_with([UNKNOWN_MARK, '/'])
+                        && self.matches_a_directory(tail)
                 });
                 tail.map_or(Directory::Absent, |tail| Directory::Guessed(tail.to_owned()))
             }
@@ -100,17 +107,15 @@ impl Hierarchy {
         place: &str,
         value_of: &mut ValueOf,
     ) -> bool {
-        // Only this level's variables are filled in, since the answer is kept for all nodes that share them.
+        // Only this level's variables are filled in, since the answer is kept for all nodes that
+        // share them.
         let mut own_variables = |key: &DottedKey, name: &str| -> Result<Variable> {
             let is_own = level.datadir.variables().any(|own| own == name);
             if is_own { value_of(key, name) } else { Ok(Variable::NotKnown) }
         };
         let own_directories = self.directories_at(place);
         let mut claims: Vec<(Claim, HashSet<PathBuf>)> = Vec::new();
-        let others = self
-            .levels()
-            .map(|other| &**other)
-            .filter(|other| !matches!(other.backend, Backend::Custom(_)));
+        let others = self.levels().map(|other| &**other).filter(|other| !other.backend.is_custom());
         let is_of_module = self.levels().all(|other| !std::ptr::eq(&**other, level));
         for other in others.chain(is_of_module.then_some(level)) {
             let Ok(configured) = other.datadir.render(&mut own_variables) else { continue };
@@ -137,29 +142,33 @@ impl Hierarchy {
 
     /// The files that the level's paths could match in this directory.
     fn files_of(&self, level: &Level, directory: &str) -> HashSet<PathBuf> {
-        let shapes =
-            level.locations.iter().map(|it| level.shape(directory.to_owned(), left_open(&it.path)));
-        shapes
-            .flat_map(|shape| shape.files(&self.files).unwrap_or_default())
+        let patterns = level.locations.iter().map(|location| {
+            level.path_pattern(directory.to_owned(), with_unknown_variables(&location.path))
+        });
+        patterns
+            .flat_map(|path_pattern| path_pattern.files(&self.files).unwrap_or_default())
             .map(|found| found.path)
             .collect()
     }
 
-    /// A server's configuration reaches the project's `hieradata` as `environments/NAME/hieradata`.
+    /// The part of `environments/NAME/hieradata` that lies inside the environment. A server's
+    /// configuration reaches the project's data by such a path.
     fn in_environment<'a>(&self, level: &Level, rendered: &'a str) -> Option<&'a str> {
         let (_, inside) =
             rendered.trim_start_matches("./").strip_prefix("environments/")?.split_once('/')?;
         let has_environments = self.files.exists(Path::new(&level.root).join("environments"));
-        (!has_environments && !inside.is_empty() && self.could_be(inside)).then_some(inside)
+        (!has_environments && !inside.is_empty() && self.matches_a_directory(inside))
+            .then_some(inside)
     }
 
-    fn could_be(&self, directory: &str) -> bool {
+    /// Whether a path, which may have unknown variables, matches any directory.
+    fn matches_a_directory(&self, directory: &str) -> bool {
         !self.directories_at(directory).is_empty()
     }
 
-    /// The directories that a path with open variables could be.
+    /// The directories that a path with unknown variables could be.
     fn directories_at(&self, path: &str) -> HashSet<PathBuf> {
-        shape::directories(&self.files, path)
+        path_pattern::directories(&self.files, path)
             .unwrap_or_default()
             .into_iter()
             .map(|found| found.path)
@@ -169,10 +178,11 @@ impl Hierarchy {
 
 /// The claim of a level to the place where its directory was found, as yet without evidence.
 fn claim(level: &Level, configured: &str, directory: Directory) -> Option<Claim> {
-    // The project is the environment, so a path through the node's own environment is known to lead into it.
+    // The project is the environment, so a path through the node's own environment is known to lead
+    // into it.
     let is_in_environment = |place: &str| {
-        let through = format!("environments/{OPEN}{ENVIRONMENT}{OPEN}/{place}");
-        Path::new(&left_open(&level.datadir)).ends_with(through)
+        let through = format!("environments/{UNKNOWN_MARK}{ENVIRONMENT}{UNKNOWN_MARK}/{place}");
+        Path::new(&with_unknown_variables(&level.datadir)).ends_with(through)
     };
     let is_guess = matches!(&directory, Directory::Guessed(place) if !is_in_environment(place));
     let located = Located { path: directory.found()?.into(), is_guess };

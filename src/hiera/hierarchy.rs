@@ -6,31 +6,30 @@ use std::sync::{Arc, OnceLock};
 
 use indexmap::IndexMap;
 
-use super::Rules;
-use super::chain::{Spots, Tiers};
-use super::config::{Backend, Config, Form, Level, Location, Owner};
+use super::Engine;
+use super::config::{Config, ConfiguredLayer, Level};
 use super::datadir::Directory;
 use super::eyaml::Keyring;
 use super::key::DottedKey;
 use super::near_miss::NearMisses;
-use super::nodes::{Variable, variable_name};
+use super::options::HierarchyOptions;
+use super::render::RenderCache;
 use super::server::ServerSettings;
-use super::shape::{Match, Shape, Syntax};
-use super::template::Template;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::fleet::{Cx, Options};
+use crate::fleet::Cx;
 use crate::project::{Memo, Snapshot};
 use crate::value::Text;
 
 pub const CONFIG_FILE: &str = "hiera.yaml";
 
+/// The configured layers of a project. `render`, `datadir` and `matching` add methods to it.
 pub struct Hierarchy {
     pub files: Snapshot,
-    pub rules: Rules,
+    pub engine: Engine,
     pub global: Option<Arc<Config>>,
     pub environment: Option<Arc<Config>>,
     pub module_path: Vec<PathBuf>,
-    /// The main manifest, as `environment.conf` has it.
+    /// The main manifest: a file or a directory.
     pub manifest: PathBuf,
     pub server: ServerSettings,
     pub keyring: Keyring,
@@ -39,36 +38,44 @@ pub struct Hierarchy {
     /// So few nodes will be asked about that listing a directory of nodes' files does not pay.
     pub is_for_few_nodes: bool,
     pub absent_submodules: Vec<PathBuf>,
-    pub spots: Spots,
-    pub tiers: Tiers,
-    /// Where each absolute `datadir` lies, by the address of its level and its rendered path.
+    pub render_cache: RenderCache,
+    /// Where each `datadir` that is written for the server lies, by the address of its level and
+    /// its rendered path. Without it, `check` on a real project takes 1.4 times as long.
     pub directories: Memo<(usize, String), Directory>,
     pub near_misses: NearMisses,
+    /// Each module's configuration. This table is there for identity: it keeps the module's levels
+    /// alive at one address, by which the other caches know them.
     modules: Memo<Text, Result<Option<Arc<Config>>>>,
+    /// The keys and variables that data interpolates, parsed. Without it, `vars --all` with 20
+    /// values that interpolate facts takes 1.15 times the instructions.
     keys: Memo<String, Result<DottedKey>>,
     has_modules: OnceLock<bool>,
-    named_outright: OnceLock<HashSet<PathBuf>>,
-    suggested: OnceLock<IndexMap<String, BTreeSet<String>>>,
+    /// The files that a path without variables names.
+    pub named_outright: OnceLock<HashSet<PathBuf>>,
+    /// The result of `suggested_values`.
+    pub suggested: OnceLock<IndexMap<String, BTreeSet<String>>>,
 }
 
-/// A file that a path could match, and the values that its name gives the path's variables.
-pub type Reading = Match;
-
 impl Hierarchy {
-    pub fn open(files: &Snapshot, options: &Options, cx: &mut Cx) -> Result<Self> {
+    pub fn open(files: &Snapshot, options: &HierarchyOptions, cx: &mut Cx) -> Result<Self> {
         let read = |path: &str, owner| Config::read(files, Path::new(path), owner).map(Arc::new);
-        let global =
-            options.one("global-config").map(|path| read(path, Owner::Global)).transpose()?;
+        let global = options
+            .global_config
+            .as_deref()
+            .map(|path| read(path, ConfiguredLayer::Global))
+            .transpose()?;
         let server = ServerSettings::read(files, Path::new(""));
-        let manifest = files.relative(options.one("manifest").unwrap_or(server.manifest()));
+        let manifest = files.relative(options.manifest.as_deref().unwrap_or(server.manifest()));
         let manifest = files.locate(&manifest).map_or(manifest, |located| located.path);
-        // An environment with code may do without data of its own.
+
+        // An environment with code, or under a global layer, may do without data of its own.
         let has_code =
-            || options.has("catalog") || options.has("manifest") || files.exists(&manifest);
-        let usual =
-            (files.exists(CONFIG_FILE) || (global.is_none() && !has_code())).then_some(CONFIG_FILE);
-        let path = options.one("hiera-config").or(usual);
-        let mut environment = path.map(|path| read(path, Owner::Environment)).transpose()?;
+            || options.has_catalog || options.manifest.is_some() || files.exists(&manifest);
+        let reads_usual_file = files.exists(CONFIG_FILE) || (global.is_none() && !has_code());
+        let path =
+            options.environment_config.as_deref().or(reads_usual_file.then_some(CONFIG_FILE));
+        let mut environment =
+            path.map(|path| read(path, ConfiguredLayer::Environment)).transpose()?;
         if let Some(old) = environment.take_if(|config| config.version == 3 && global.is_some())
             && global.as_ref().is_some_and(|global| global.source != old.source)
         {
@@ -77,18 +84,14 @@ impl Hierarchy {
                 "Puppet ignores a version 3 configuration in an environment",
             ));
         }
-        let is_old = environment.as_ref().is_some_and(|config| config.version == 3);
-        let private_key = options.one("eyaml-private-key").map(|path| files.relative(path));
-        private_key.iter().try_for_each(|path| files.read(path).map(drop))?;
-
-        let module_path = match options.one("modulepath") {
-            Some(typed) => {
-                let entries = typed
-                    .split(':')
-                    .map(str::trim)
-                    .filter(|it| !it.is_empty() && !it.starts_with('$'));
-                entries.map(|entry| files.relative(entry)).collect()
-            }
+        let is_version_3 = environment.as_ref().is_some_and(|config| config.version == 3);
+        let private_key = options.private_key.as_ref().map(|path| files.relative(path));
+        if let Some(path) = &private_key {
+            // A key that the user named must be readable, even if no value needs it.
+            files.read(path)?;
+        }
+        let module_path = match &options.module_path {
+            Some(typed) => typed_module_path(files, typed),
             None => server.module_path(files, Path::new("")),
         };
         let configs: Vec<_> =
@@ -96,7 +99,7 @@ impl Hierarchy {
         cx.gaps.extend(server.unread_sources(files, &configs, global.is_some()));
         let hierarchy = Self {
             files: files.clone(),
-            rules: if is_old { Rules::Hiera3 } else { Rules::Puppet },
+            engine: if is_version_3 { Engine::Hiera3 } else { Engine::Puppet },
             global,
             environment,
             module_path,
@@ -104,10 +107,9 @@ impl Hierarchy {
             manifest,
             keyring: Keyring::default(),
             private_key,
-            is_for_few_nodes: !options.asked.is_empty(),
+            is_for_few_nodes: options.is_for_few_nodes,
             absent_submodules: files.absent_submodules(),
-            spots: Spots::default(),
-            tiers: Tiers::default(),
+            render_cache: RenderCache::default(),
             modules: Memo::default(),
             keys: Memo::default(),
             has_modules: OnceLock::new(),
@@ -120,11 +122,12 @@ impl Hierarchy {
         Ok(hierarchy)
     }
 
-    /// Those of the global and environment layers.
+    /// The configurations of the global and the environment layer, in that order.
     pub fn configs(&self) -> impl Iterator<Item = &Arc<Config>> {
         self.global.iter().chain(&self.environment)
     }
 
+    /// The levels of the global and the environment layer, strongest first.
     pub fn levels(&self) -> impl Iterator<Item = &Arc<Level>> {
         self.configs().flat_map(|config| &config.levels)
     }
@@ -133,33 +136,34 @@ impl Hierarchy {
     pub fn module(&self, name: &str) -> Result<Option<Arc<Config>>> {
         let is_valid = name.starts_with(|first: char| first.is_ascii_lowercase())
             && name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_'));
-        if !is_valid || self.rules == Rules::Hiera3 {
+        if !is_valid || self.engine == Engine::Hiera3 {
             return Ok(None);
         }
         if let Some(known) = self.modules.get(name) {
             return known;
         }
         let name = Text::from(name);
-        self.modules.get_or_make(&name, || {
-            let directory = self
-                .module_path
-                .iter()
-                .map(|above| above.join(name.as_str()))
-                .find(|it| self.files.is_dir(it));
-            let Some(directory) = directory else { return Ok(None) };
-            let path = directory.join(CONFIG_FILE);
-            let config = match self.files.exists(&path) {
-                true => Some(Config::read(&self.files, &path, Owner::Module(name.clone()))?),
-                false => Config::of_data_function(&self.files, &directory, &name)?,
-            };
-            Ok(config.filter(|config| config.version > 3).map(Arc::new))
-        })
+        self.modules.get_or_make(&name, || self.read_module(&name))
     }
 
-    /// A key or a variable as an interpolation spells it.
+    fn read_module(&self, name: &Text) -> Result<Option<Arc<Config>>> {
+        let mut places = self.module_path.iter().map(|above| above.join(name.as_str()));
+        let Some(directory) = places.find(|place| self.files.is_dir(place)) else {
+            return Ok(None);
+        };
+        let path = directory.join(CONFIG_FILE);
+        let config = if self.files.exists(&path) {
+            Some(Config::read(&self.files, &path, ConfiguredLayer::Module(name.clone()))?)
+        } else {
+            Config::of_data_function(&self.files, &directory, name)?
+        };
+        Ok(config.filter(|config| config.version > 3).map(Arc::new))
+    }
+
+    /// Parses a key or a variable as an interpolation spells it.
     pub fn dotted_key(&self, text: &str) -> Result<&DottedKey> {
         self.keys
-            .find_or_make(text, || DottedKey::parse(text, self.rules))
+            .find_or_make(text, || DottedKey::parse(text, self.engine))
             .as_ref()
             .map_err(Diagnostic::clone)
     }
@@ -177,104 +181,12 @@ impl Hierarchy {
                 .split_once("::")
                 .is_some_and(|(module, _)| !matches!(self.module(module), Ok(None)))
     }
-
-    /// The path with all its variables open; `None` if its directory is not here.
-    pub fn open_shape(&self, level: &Level, location: &Location) -> Option<Shape> {
-        let directory = self.open_directory(level).found()?;
-        Some(level.shape(directory, left_open(&location.path)))
-    }
-
-    /// Every file that the path could match.
-    pub fn matches(&self, level: &Level, location: &Location) -> Vec<Reading> {
-        let is_run = !matches!(level.backend, Backend::Custom(_));
-        let shape = self.open_shape(level, location).filter(|_| is_run);
-        let mut found = shape.and_then(|shape| shape.files(&self.files).ok()).unwrap_or_default();
-        if let Form::Mapped { list, .. } = &level.form {
-            let items = found
-                .iter_mut()
-                .flat_map(|found| &mut found.values)
-                .filter(|(name, _)| level.is_item(name));
-            items.for_each(|(name, _)| *name = variable_name(list));
-        }
-        found
-    }
-
-    /// What the files say of the paths whose variables pass the test.
-    pub fn readings(&self, is_wanted: impl Fn(&[&str]) -> bool) -> Vec<Reading> {
-        let mut readings = Vec::new();
-        for level in self.levels() {
-            for location in &level.locations {
-                if is_wanted(
-                    &location.path.variables().chain(level.datadir.variables()).collect::<Vec<_>>(),
-                ) {
-                    let found = self.matches(level, location).into_iter();
-                    readings
-                        .extend(found.filter(|found| !self.is_coincidence(location, &found.path)));
-                }
-            }
-        }
-        readings
-    }
-
-    /// `%{role}.yaml` matches `common.yaml`, which says nothing about roles.
-    pub fn is_coincidence(&self, location: &Location, path: &Path) -> bool {
-        let is_fixed = |location: &Location| location.path.variables().next().is_none();
-        let named_outright = || {
-            let levels = self.levels().filter(|level| !matches!(level.form, Form::Globs));
-            let fixed = levels.flat_map(|level| {
-                level.locations.iter().filter(|it| is_fixed(it)).map(move |it| (level, it))
-            });
-            fixed
-                .flat_map(|(level, location)| self.matches(level, location))
-                .map(|found| found.path)
-                .collect()
-        };
-        !is_fixed(location) && self.named_outright.get_or_init(named_outright).contains(path)
-    }
-
-    /// The variables that the global and environment layers use, in their order.
-    pub fn variables(&self) -> impl Iterator<Item = String> {
-        let names = self.levels().flat_map(|level| level.variables());
-        names.collect::<indexmap::IndexSet<_>>().into_iter()
-    }
-
-    /// Each of `variables` that names no node, with the values that the names of files suggest.
-    pub fn suggested_values(&self) -> &IndexMap<String, BTreeSet<String>> {
-        self.suggested.get_or_init(|| {
-            let is_shared = |name: &str| !super::nodes::names_a_node(name);
-            let mut suggested: IndexMap<_, _> = self
-                .variables()
-                .filter(|name| is_shared(name))
-                .map(|name| (name, BTreeSet::new()))
-                .collect();
-            let readings = self.readings(|variables| variables.iter().any(|name| is_shared(name)));
-            for (name, value) in readings.into_iter().flat_map(|reading| reading.values) {
-                if let Some(values) = suggested.get_mut(&name).filter(|_| !value.is_empty()) {
-                    values.insert(value);
-                }
-            }
-            suggested
-        })
-    }
 }
 
-impl Level {
-    /// `path` is rendered, and `directory` located.
-    pub fn shape(&self, directory: String, mut path: String) -> Shape {
-        match &self.extension {
-            Some(extension) if self.rules == Rules::Hiera3 || !path.ends_with(extension) => {
-                path.push_str(extension)
-            }
-            _ => {}
-        }
-        Shape {
-            directory,
-            path,
-            syntax: if matches!(self.form, Form::Globs) { Syntax::Glob } else { Syntax::Path },
-        }
-    }
-}
-
-pub fn left_open(template: &Template) -> String {
-    template.render(&mut |_, _| Ok(Variable::NotKnown)).unwrap_or_default()
+/// The directories of `--modulepath`. An entry that starts with a variable names a place on the
+/// server, and is dropped.
+fn typed_module_path(files: &Snapshot, typed: &str) -> Vec<PathBuf> {
+    let entries = typed.split(':').map(str::trim);
+    let local = entries.filter(|entry| !entry.is_empty() && !entry.starts_with('$'));
+    local.map(|entry| files.relative(entry)).collect()
 }

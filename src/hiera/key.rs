@@ -2,38 +2,39 @@
 
 use std::fmt;
 
-use super::Rules;
+use super::Engine;
 use super::data::type_name;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::value::{Key, KeyPath, Kind, Tag, Text, Value};
 
+/// A key or a variable such as `users.alice.uid`: a top-level name, and the steps into its value.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct DottedKey {
     pub root: Text,
-    pub steps: Vec<Step>,
+    pub steps: Vec<KeyStep>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Step {
+pub enum KeyStep {
     Word(Text),
     /// An index, or for Puppet also an integer key.
     Number(i64),
 }
 
 impl DottedKey {
-    /// A top-level key, whatever it holds.
+    /// The top-level key with exactly this name, even if the name has dots.
     pub fn top(root: impl Into<Text>) -> Self {
         Self { root: root.into(), steps: Vec::new() }
     }
 
-    pub fn parse(text: &str, rules: Rules) -> Result<Self> {
+    pub fn parse(text: &str, engine: Engine) -> Result<Self> {
         if !text.contains(['.', '"', '\'']) {
             return Ok(Self::top(text));
         }
         let mut segments = Vec::new();
         let mut rest = Some(text);
         while let Some(text_left) = rest {
-            let (segment, after) = segment(text_left, rules).ok_or_else(|| {
+            let (segment, after) = segment(text_left, engine).ok_or_else(|| {
                 Diagnostic::new(format!("{text} is no key: a dot or a quote is out of place"))
             })?;
             segments.push(segment);
@@ -45,17 +46,17 @@ impl DottedKey {
     pub fn of_path(path: &KeyPath) -> Self {
         Self {
             root: path.root().into(),
-            steps: path.steps().iter().skip(1).cloned().map(Step::Word).collect(),
+            steps: path.steps().iter().skip(1).cloned().map(KeyStep::Word).collect(),
         }
     }
 
-    /// The module whose data may hold it.
+    /// The module whose data may hold this key.
     pub fn module(&self) -> Option<&str> {
         self.root.split_once("::").map(|(module, _)| module)
     }
 
     pub fn path(&self) -> KeyPath {
-        [self.root.clone()].into_iter().chain(self.steps.iter().map(Step::text)).collect()
+        [self.root.clone()].into_iter().chain(self.steps.iter().map(KeyStep::text)).collect()
     }
 }
 
@@ -65,7 +66,7 @@ impl fmt::Display for DottedKey {
     }
 }
 
-impl Step {
+impl KeyStep {
     pub fn text(&self) -> Text {
         match self {
             Self::Word(word) => word.clone(),
@@ -74,9 +75,9 @@ impl Step {
     }
 }
 
-/// The first segment, and what follows its dot.
-fn segment(text: &str, rules: Rules) -> Option<(Step, Option<&str>)> {
-    let trim = |text| if rules == Rules::Puppet { str::trim(text) } else { text };
+/// Splits off the first segment, and gives it with what follows its dot. `None` is a syntax error.
+fn segment(text: &str, engine: Engine) -> Option<(KeyStep, Option<&str>)> {
+    let trim = |text| if engine == Engine::Puppet { str::trim(text) } else { text };
     let quote = trim(text).chars().next().filter(|first| matches!(first, '"' | '\''));
     let (word, after) = match quote {
         Some(quote) => {
@@ -88,30 +89,32 @@ fn segment(text: &str, rules: Rules) -> Option<(Step, Option<&str>)> {
         return None;
     }
     let word = if quote.is_some() { word } else { trim(word) };
-    let may_be_number = match rules {
-        Rules::Puppet => quote.is_none(),
-        Rules::Hiera3 => !word.starts_with(['+', '-']),
+    let may_be_number = match engine {
+        Engine::Puppet => quote.is_none(),
+        Engine::Hiera3 => !word.starts_with(['+', '-']),
     };
-    let step = word
-        .parse()
-        .ok()
-        .filter(|_| may_be_number)
-        .map_or_else(|| Step::Word(word.into()), Step::Number);
-    Some((step, if after.is_empty() { None } else { Some(after.strip_prefix('.')?) }))
+    let step = match word.parse() {
+        Ok(number) if may_be_number => KeyStep::Number(number),
+        _ => KeyStep::Word(word.into()),
+    };
+    let rest = if after.is_empty() { None } else { Some(after.strip_prefix('.')?) };
+    Some((step, rest))
 }
 
-/// `None` where a step is missing; an error where a step cannot be taken into such a value.
-pub fn dig(value: &Value, steps: &[Step], rules: Rules) -> Result<Option<Value>> {
+/// Follows the steps into a value. The result is `None` where an entry is missing, and an error
+/// where a step cannot be taken into a value of that type.
+pub fn dig(value: &Value, steps: &[KeyStep], engine: Engine) -> Result<Option<Value>> {
     let mut value = value;
     for step in steps {
         let next = match (&value.kind, step) {
             (Kind::Null, _) => None,
+            // Any part of an unknown value is unknown for the same reason.
             (Kind::Unknown(_), _) if value.tag != Tag::Sensitive => Some(value),
-            (Kind::Map(map), Step::Word(word)) => map.get(word.as_str()),
-            (Kind::Map(map), Step::Number(number)) if rules == Rules::Puppet => {
+            (Kind::Map(map), KeyStep::Word(word)) => map.get(word.as_str()),
+            (Kind::Map(map), KeyStep::Number(number)) if engine == Engine::Puppet => {
                 map.get(&Key::Int(*number))
             }
-            (Kind::List(items), Step::Number(index)) => {
+            (Kind::List(items), KeyStep::Number(index)) => {
                 usize::try_from(*index).ok().and_then(|index| items.get(index))
             }
             _ => {
@@ -131,11 +134,14 @@ mod tests {
 
     #[test]
     fn only_an_unquoted_number_is_one_for_puppet() {
-        let key = DottedKey::parse(r#"a. "b.c" .0.'1'"#, Rules::Puppet).unwrap();
-        assert_eq!(key.steps, [Step::Word("b.c".into()), Step::Number(0), Step::Word("1".into())]);
-        assert_eq!(DottedKey::parse("a.'1'", Rules::Hiera3).unwrap().steps, [Step::Number(1)]);
+        let key = DottedKey::parse(r#"a. "b.c" .0.'1'"#, Engine::Puppet).unwrap();
+        assert_eq!(
+            key.steps,
+            [KeyStep::Word("b.c".into()), KeyStep::Number(0), KeyStep::Word("1".into())]
+        );
+        assert_eq!(DottedKey::parse("a.'1'", Engine::Hiera3).unwrap().steps, [KeyStep::Number(1)]);
         for text in ["a..b", ".a", "a.", "a'b", "'a", "''", "'a'b"] {
-            assert!(DottedKey::parse(text, Rules::Puppet).is_err(), "{text}");
+            assert!(DottedKey::parse(text, Engine::Puppet).is_err(), "{text}");
         }
     }
 }

@@ -5,24 +5,26 @@ use std::sync::Arc;
 
 use super::hierarchy::Hierarchy;
 use super::key::DottedKey;
-use super::lookup::{Run, Scope, Tables, Variables};
+use super::lookup::{OptionsTables, Resolver, Scope, Variables};
 use super::taken::TakenMerges;
-use super::{HieraFleet, MainManifest, Merge, Node, Rules, ServerSettings};
+use super::{Engine, HieraFleet, MainManifest, Merge, Node, ServerSettings};
 use crate::diagnostic::Result;
 use crate::fleet::Cx;
 use crate::value::Value;
 
 /// A lookup as a manifest makes it. `--merge` plays no part.
-pub struct Request<'a> {
-    /// It may be dotted.
+pub struct LookupRequest<'a> {
+    /// The key, which may be dotted.
     pub key: &'a str,
-    /// It replaces that of `lookup_options`.
+    /// This merge replaces that of `lookup_options`.
     pub merge: Option<&'a Merge>,
     pub caller: Caller,
-    /// The caller fails without a value. A key that only an unread source could have is then unknown.
+    /// The caller fails without a value. A key that only an unread source could have is then
+    /// unknown.
     pub is_required: bool,
 }
 
+/// The kind of code that makes a lookup.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Caller {
     /// The function `lookup`, or a class's parameter.
@@ -46,7 +48,7 @@ impl HieraFleet {
         &self.hierarchy.server
     }
 
-    /// From now on, a variable that nobody supplied is taken from this.
+    /// From now on, a variable that nobody supplied is taken from the main manifest.
     pub fn take_variables_from(&mut self, manifest: Arc<dyn MainManifest>) {
         self.main_manifest = Some(manifest);
     }
@@ -55,48 +57,55 @@ impl HieraFleet {
         self.hierarchy.configs().any(|config| config.version == 3)
     }
 
-    /// `variables` are the manifest's.
+    /// Looks a key up during a compilation. `variables` are those that the manifests have set so
+    /// far.
     pub fn lookup_in(
         &self,
         node: &Node,
-        request: &Request,
+        request: &LookupRequest,
         variables: &Variables,
         cx: &mut Cx,
     ) -> Result<Option<Value>> {
         let (hierarchy, tables) = self.as_puppet_reads_it()?;
-        let key = DottedKey::parse(request.key, Rules::Puppet)?;
-        let mut run = Run::new(
+        let key = DottedKey::parse(request.key, Engine::Puppet)?;
+        let mut resolver = Resolver::new(
             hierarchy,
             tables,
             Scope { fleet: self, node, variables: Some(variables) },
             cx,
         )?;
-        let mut behavior = None;
+        let mut configured_merge = None;
         if request.caller == Caller::HieraFunction {
-            // GlobalDataProvider#unchecked_key_lookup lets only `hiera_hash` have version 3's `:merge_behavior`.
+            // GlobalDataProvider#unchecked_key_lookup lets only `hiera_hash` have version 3's
+            // `:merge_behavior`.
             let global =
                 hierarchy.global.as_ref().filter(|_| matches!(request.merge, Some(Merge::Hash)));
-            behavior = global.and_then(|config| config.hash_merge.clone()).map(Merge::Deep);
-            run.reads_modules = hierarchy.environment.is_some();
+            configured_merge = global.and_then(|config| config.hash_merge.clone()).map(Merge::Deep);
+            // Without an environment layer, the `hiera` functions search the global layer alone.
+            resolver.reads_modules = hierarchy.environment.is_some();
         }
-        let found = run.get(&key, behavior.as_ref().or(request.merge))?;
-        Ok(if found.is_none() && request.is_required { run.in_unread_source(&key) } else { found })
+        let found = resolver.get(&key, configured_merge.as_ref().or(request.merge))?;
+        Ok(if found.is_none() && request.is_required {
+            resolver.in_unread_source(&key)
+        } else {
+            found
+        })
     }
 
-    fn as_puppet_reads_it(&self) -> Result<(&Hierarchy, &Tables)> {
-        let Some(old) =
-            self.hierarchy.environment.as_ref().filter(|_| self.hierarchy.rules == Rules::Hiera3)
+    /// The hierarchy for a compilation. To Puppet, a configuration of version 3 is the global
+    /// layer.
+    fn as_puppet_reads_it(&self) -> Result<(&Hierarchy, &OptionsTables)> {
+        let Some(version_3) =
+            self.hierarchy.environment.as_ref().filter(|_| self.hierarchy.engine == Engine::Hiera3)
         else {
             return Ok((&self.hierarchy, &self.tables));
         };
         let opened = self.as_global.get_or_init(|| {
-            let mut options = self.options.clone();
-            options.set("global-config", vec![old.source.to_string()]);
+            let mut options = self.options.hierarchy.clone();
+            options.global_config = Some(version_3.source.to_string());
             // Its warnings were given when the project was opened.
-            Ok((
-                Hierarchy::open(&self.hierarchy.files, &options, &mut Cx::default())?,
-                Tables::new(TakenMerges::default()),
-            ))
+            let hierarchy = Hierarchy::open(&self.hierarchy.files, &options, &mut Cx::default())?;
+            Ok((hierarchy, OptionsTables::new(TakenMerges::default())))
         });
         opened.as_ref().map(|(hierarchy, tables)| (hierarchy, tables)).map_err(Clone::clone)
     }

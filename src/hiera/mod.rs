@@ -1,28 +1,37 @@
 //! Hiera 5 as Puppet 7 reads it, and Hiera 3 as its gem does.
 //!
-//! `nodes` knows each node's variables, `hierarchy` turns them into a `chain` of files for each
-//! layer, and `lookup` folds a key over those. `fleet` offers all that through the common traits.
+//! One lookup passes through these modules in turn. `nodes` gives the node's variables. `render`
+//! puts them into the paths that `config` has read from `hiera.yaml`, which gives each `layer` its
+//! files. `lookup` searches those files for the key, and `merge` combines what it finds. `fleet`
+//! offers all of that through the traits that the systems have in common.
 
 mod admissions;
-mod chain;
 mod config;
 mod data;
 mod datadir;
+mod detect;
 mod eyaml;
 mod fleet;
 mod graph;
 mod hierarchy;
 mod key;
+mod layer;
 mod lookup;
 mod manifests;
+mod matching;
 mod merge;
 mod near_miss;
+mod node_pattern;
 mod nodes;
-mod pattern;
+mod options;
+mod path_pattern;
+mod reach;
+mod render;
 mod rules;
+mod select;
 mod server;
 mod settings;
-mod shape;
+mod sources;
 mod system;
 mod taken;
 mod template;
@@ -30,20 +39,22 @@ mod unlisted;
 mod variables;
 
 pub use fleet::HieraFleet;
-pub use key::{DottedKey, Step};
-pub use manifests::{Caller, Request};
+pub use key::{DottedKey, KeyStep};
+pub use manifests::{Caller, LookupRequest};
 pub use merge::Merge;
 pub use nodes::Node;
-pub use rules::{Code, HieraChecks, ReadFile};
+pub use rules::{HieraChecks, ManifestCode, ReadFile};
 pub use server::{SERVER_VARIABLES, ServerSettings};
 pub use system::Hiera;
 pub use taken::OtherMerge;
 pub use variables::{MainManifest, ManifestVariables};
 
-/// Whose reading of configuration, keys and data applies.
+/// The program whose reading of configuration, keys and data applies. The two differ in many
+/// details.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Rules {
+pub enum Engine {
+    /// Puppet's own `lookup`, which is Hiera 5.
     Puppet,
-    /// The hiera 3 gem's.
+    /// The hiera 3 gem, which reads an environment's configuration of version 3.
     Hiera3,
 }

@@ -1,8 +1,9 @@
-//! The settings that bear on answers: those of `environment.conf`, and of a `puppet.conf` in the project.
+//! The settings that bear on answers: those of `environment.conf`, and of a `puppet.conf` in the
+//! project.
 
 use std::path::{Path, PathBuf};
 
-use super::shape::{Shape, Syntax};
+use super::path_pattern::{PathPattern, Syntax};
 use crate::diagnostic::Diagnostic;
 use crate::project::Snapshot;
 use crate::value::{Origin, Source, Text, Value};
@@ -17,25 +18,26 @@ pub const SERVER_VARIABLES: [&str; 3] = ["servername", "serverip", "serverversio
 
 #[derive(Default)]
 pub struct ServerSettings {
-    /// Those of `environment.conf`.
-    of_environment: Vec<Setting>,
-    /// Those of `puppet.conf`, with the server's own section first.
-    of_server: Vec<Setting>,
+    /// The settings of `environment.conf`.
+    of_environment: Vec<ServerSetting>,
+    /// The settings of `puppet.conf`, with those of the server's own section first.
+    of_server: Vec<ServerSetting>,
 }
 
-pub struct Setting {
+pub struct ServerSetting {
     name: String,
     pub value: String,
     pub origin: Origin,
 }
 
 impl ServerSettings {
-    /// `home` is the environment's directory.
+    /// Reads the settings of the environment whose directory is `home`.
     pub fn read(files: &Snapshot, home: &Path) -> Self {
         let mut places =
             SERVER_DIRECTORIES.iter().map(|directory| Path::new(directory).join(SERVER_FILE));
-        let server_file = places
-            .find(|path| path.parent().is_some_and(|it| files.is_dir(it)) && files.is_file(path));
+        let server_file = places.find(|path| {
+            path.parent().is_some_and(|directory| files.is_dir(directory)) && files.is_file(path)
+        });
         Self {
             of_environment: settings_in(files, &home.join(ENVIRONMENT_FILE), &["main"]),
             of_server: server_file.map_or_else(Vec::new, |path| {
@@ -44,17 +46,18 @@ impl ServerSettings {
         }
     }
 
-    /// Of two lines for one setting, Puppet takes the first.
-    pub fn of_environment(&self, name: &str) -> Option<&Setting> {
+    /// A setting of `environment.conf`. Of two lines for one setting, Puppet takes the first.
+    pub fn of_environment(&self, name: &str) -> Option<&ServerSetting> {
         self.of_environment.iter().find(|setting| setting.name == name)
     }
 
-    pub fn of_server(&self, name: &str) -> Option<&Setting> {
+    /// A setting of `puppet.conf`.
+    pub fn of_server(&self, name: &str) -> Option<&ServerSetting> {
         self.of_server.iter().find(|setting| setting.name == name)
     }
 
-    /// The setting, where it has another value than this.
-    fn other_than(&self, name: &str, usual: &str) -> Option<&Setting> {
+    /// A setting of `puppet.conf`, if its value is not the usual one.
+    fn other_than(&self, name: &str, usual: &str) -> Option<&ServerSetting> {
         self.of_server(name).filter(|setting| !setting.value.eq_ignore_ascii_case(usual))
     }
 
@@ -65,7 +68,8 @@ impl ServerSettings {
         own.or(self.of_server("default_manifest")).map_or("manifests", |setting| &setting.value)
     }
 
-    /// The directories of modules. An entry that starts with a variable names a place on the server, and is dropped.
+    /// The directories of modules. An entry that starts with a variable names a place on the
+    /// server, and is dropped.
     pub fn module_path(&self, files: &Snapshot, home: &Path) -> Vec<PathBuf> {
         let written = self
             .of_environment("modulepath")
@@ -75,10 +79,9 @@ impl ServerSettings {
         for entry in written.replace("$basemodulepath", base).split(':').map(str::trim) {
             if entry.contains(['*', '?', '[', '{']) {
                 let directory = home.to_string_lossy().into_owned();
-                let glob = Shape { directory, path: entry.to_owned(), syntax: Syntax::Glob };
-                directories.extend(
-                    glob.directories(files).unwrap_or_default().into_iter().map(|found| found.path),
-                );
+                let glob = PathPattern { directory, path: entry.to_owned(), syntax: Syntax::Glob };
+                let matches = glob.directories(files).unwrap_or_default();
+                directories.extend(matches.into_iter().map(|found| found.path));
             } else if !entry.is_empty() && !entry.starts_with('$') {
                 // A guess could take the server's own modules for the environment's.
                 let located = files.locate(home.join(entry)).filter(|located| !located.is_guess);
@@ -116,7 +119,8 @@ impl ServerSettings {
         }
     }
 
-    /// A gap for each setting that gives keys a source which is not read. `configs` are those that are.
+    /// A gap for each setting that gives keys a source which whowins does not read. `configs` are
+    /// the configurations that it does read.
     pub fn unread_sources(
         &self,
         files: &Snapshot,
@@ -125,6 +129,7 @@ impl ServerSettings {
     ) -> Vec<Diagnostic> {
         let mut gaps = Vec::new();
         if let Some(setting) = self.of_server("hiera_config").filter(|_| !has_global) {
+            // The path usually starts with `$confdir`, so only what follows can be looked for.
             let (_, below_variable) = setting.value.split_once('/').unwrap_or_default();
             let path =
                 files.locate(Path::new("/").join(below_variable)).map(|located| located.path);
@@ -147,7 +152,7 @@ impl ServerSettings {
             self.other_than("data_binding_terminus", "hiera"),
             self.other_than("code", ""),
         ];
-        for Setting { name, origin, .. } in in_ruby.into_iter().flatten() {
+        for ServerSetting { name, origin, .. } in in_ruby.into_iter().flatten() {
             gaps.push(
                 Diagnostic::at(*origin, format!("whowins does not follow the setting {name}"))
                     .cannot_know(),
@@ -157,12 +162,13 @@ impl ServerSettings {
     }
 }
 
-/// The settings of these sections, in the order of the sections. What stands before the first is `main`.
-fn settings_in(files: &Snapshot, path: &Path, sections: &[&str]) -> Vec<Setting> {
-    let Some((bytes, source)) = files.is_file(path).then(|| files.bytes(path).ok()).flatten()
-    else {
+/// The settings of these sections, in the order of the sections. What stands before the first is
+/// `main`.
+fn settings_in(files: &Snapshot, path: &Path, sections: &[&str]) -> Vec<ServerSetting> {
+    if !files.is_file(path) {
         return Vec::new();
-    };
+    }
+    let Ok((bytes, source)) = files.bytes(path) else { return Vec::new() };
     let text = String::from_utf8_lossy(&bytes);
     let mut section = "main";
     let mut found = Vec::new();
@@ -173,10 +179,8 @@ fn settings_in(files: &Snapshot, path: &Path, sections: &[&str]) -> Vec<Setting>
             && let Some(rank) = sections.iter().position(|wanted| *wanted == section)
         {
             let value = value.trim().trim_matches(['"', '\'']).to_owned();
-            found.push((
-                rank,
-                Setting { name: name.trim().to_owned(), value, origin: source.line(number) },
-            ));
+            let name = name.trim().to_owned();
+            found.push((rank, ServerSetting { name, value, origin: source.line(number) }));
         }
     }
     found.sort_by_key(|(rank, _)| *rank);

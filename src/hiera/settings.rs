@@ -1,168 +1,127 @@
-//! The rows of the Settings dialog and of the Sources view.
+//! The rows of the Settings dialog.
 
-use super::chain::{not_here, not_run};
-use super::config::{Backend, Config, Level, Owner};
-use super::datadir::Directory;
-use super::hierarchy::left_open;
 use super::key::DottedKey;
-use super::merge::Merge;
-use super::nodes::{ENVIRONMENT, Variable};
-use super::system::{self, DEEP_OPTIONS};
-use super::template::shown;
-use super::{HieraFleet, Rules};
-use crate::fleet::{Choice, NodeId, Setting, SettingKind, SourceState, SourceStatus};
+use super::merge::{Deep, Merge};
+use super::nodes::{ENVIRONMENT, Node, Variable};
+use super::options::{DEEP_OPTIONS, KNOCK_OUT_PREFIX, MERGE_HASH_ARRAYS, SORT_MERGED_ARRAYS};
+use super::{Engine, HieraFleet, detect};
+use crate::fleet::{Choice, NodeId, Setting, SettingKind};
+use crate::format::write::json::{self, Layout};
 use crate::format::write::text::counted;
 use crate::ruby;
+use crate::value::Secrets;
+
+/// What each of `Merge::NAMES` gives.
+const MERGE_DETAILS: [&str; 4] = [
+    "the strongest value",
+    "the items of all lists",
+    "the top-level entries of all hashes",
+    "hashes and lists at every depth",
+];
 
 impl HieraFleet {
-    pub(super) fn what_if(&self, node: Option<NodeId>) -> Vec<Setting> {
+    /// The rows, with the values that are in force for the node which the user is looking at.
+    pub(super) fn setting_rows(&self, node: Option<NodeId>) -> Vec<Setting> {
         let node = node.and_then(|id| self.node(id).ok());
+        let options = &self.options.nodes;
+        let mut rows = self.variable_rows(node.as_ref());
+        rows.push(merge_row(self.chosen_merge()));
+        if let Some(Merge::Deep(deep)) = self.chosen_merge() {
+            rows.extend(deep_merge_rows(deep));
+        }
+        rows.push(text_row("Make up a node", "node", options.named.last().cloned()));
+        if !self.known_nodes.is_complete {
+            rows.push(self.node_per_row());
+            rows.push(flag_row("Other facts are unset", "assume-unset", options.assumes_unset));
+        }
+        rows.push(text_row("Facts directory", "facts-dir", options.facts_directory.clone()));
+        rows.push(self.config_row());
+        rows
+    }
+
+    /// One row for each variable of the hierarchy. The environment's comes last.
+    fn variable_rows(&self, node: Option<&Node>) -> Vec<Setting> {
         let suggested = self.hierarchy.suggested_values();
-        let choices = |name: &str| {
-            suggested.get(name).into_iter().flatten().map(|value| value.as_str().into()).collect()
-        };
-        let current = |name: &str| match self.variable(
-            node.as_ref()?,
-            &DottedKey::parse(name, Rules::Puppet).ok()?,
-            Rules::Puppet,
-        ) {
-            Ok(Variable::Set(value)) if value.as_str().is_none() => {
-                Some(crate::format::write::json::to_string(
-                    &value,
-                    Default::default(),
-                    crate::format::write::json::Layout::Compact,
-                ))
+        let row = |label: &str, option, name: &str| {
+            let values = suggested.get(name).into_iter().flatten();
+            Setting {
+                choices: values.map(|value| value.as_str().into()).collect(),
+                ..text_row(label, option, node.and_then(|node| self.variable_text(node, name)))
             }
-            Ok(Variable::Set(value)) => Some(ruby::to_s(&value)),
-            _ => None,
         };
-        let plain = |label: &str, option, kind| Setting {
-            current: self.options.one(option).map(str::to_owned),
-            ..Setting::new(label, option, kind)
-        };
-        let flag = |label: &str, option| Setting {
-            current: self.options.has(option).then(|| "true".to_owned()),
-            ..Setting::new(label, option, SettingKind::Flag)
-        };
+        let mut rows = Vec::new();
+        // A name with a parenthesis is a lookup in a path of version 3, and no variable.
+        for name in suggested.keys().filter(|name| *name != ENVIRONMENT && !name.contains('(')) {
+            rows.push(Setting { prefix: format!("{name}="), ..row(name, "fact", name) });
+        }
+        rows.push(row("Environment", "env", ENVIRONMENT));
+        rows
+    }
 
-        let facts = suggested
-            .keys()
-            .filter(|name| *name != ENVIRONMENT && !name.contains('('))
-            .map(|name| Setting {
-                prefix: format!("{name}="),
-                current: current(name),
-                choices: choices(name),
-                ..Setting::new(name, "fact", SettingKind::Text)
-            });
-        let mut settings: Vec<Setting> = facts.collect();
-        let environment = plain("Environment", "env", SettingKind::Text);
-        settings.push(Setting {
-            current: current(ENVIRONMENT),
-            choices: choices(ENVIRONMENT),
-            ..environment
+    /// The node's value of a variable, as `--fact` would take it.
+    fn variable_text(&self, node: &Node, name: &str) -> Option<String> {
+        let key = DottedKey::parse(name, Engine::Puppet).ok()?;
+        let Ok(Variable::Set(value)) = self.variable(node, &key, Engine::Puppet) else {
+            return None;
+        };
+        Some(match value.as_str() {
+            Some(_) => ruby::to_s(&value),
+            None => json::to_string(&value, Secrets::default(), Layout::Compact),
+        })
+    }
+
+    fn node_per_row(&self) -> Setting {
+        let suggested = self.hierarchy.suggested_values().iter();
+        let choices = suggested.filter(|(_, values)| !values.is_empty()).map(|(name, values)| {
+            Choice { value: name.clone(), detail: Some(counted(values.len(), "value")) }
         });
-        let merges = Merge::NAMES.into_iter().zip([
-            "the strongest value",
-            "the items of all lists",
-            "the top-level entries of all hashes",
-            "hashes and lists at every depth",
-        ]);
-        let merges =
-            merges.map(|(name, detail)| Choice { value: name.into(), detail: Some(detail.into()) });
-        settings.push(Setting {
-            choices: merges.collect(),
-            resets: &DEEP_OPTIONS,
-            ..plain("Merge", "merge", SettingKind::Pick)
-        });
-        if let Some(Merge::Deep(_)) = self.merge {
-            settings.push(Setting {
-                choices: vec!["--".into()],
-                ..plain("Knockout prefix", DEEP_OPTIONS[0], SettingKind::Text)
-            });
-            settings.push(flag("Sort merged lists", DEEP_OPTIONS[1]));
-            settings.push(flag("Merge lists of hashes", DEEP_OPTIONS[2]));
+        Setting {
+            current: self.known_nodes.made_up_for.clone(),
+            choices: choices.collect(),
+            ..Setting::new("Make up a node for each", "node-per", SettingKind::Pick)
         }
-        settings.push(plain("Make up a node", "node", SettingKind::Text));
-        if !self.roster.is_closed {
-            let variables = suggested.iter().filter(|(_, values)| !values.is_empty());
-            let choices = variables.map(|(name, values)| Choice {
-                value: name.clone(),
-                detail: Some(counted(values.len(), "value")),
-            });
-            let setting = Setting::new("Make up a node for each", "node-per", SettingKind::Pick);
-            settings.push(Setting {
-                current: self.roster.made_up_for.clone(),
-                choices: choices.collect(),
-                ..setting
-            });
-            settings.push(flag("Other facts are unset", "assume-unset"));
-        }
-        settings.push(plain("Facts directory", "facts-dir", SettingKind::Text));
-        let configs = self
-            .configs
-            .get_or_init(|| system::configs(&self.hierarchy.files))
-            .iter()
-            .map(|path| path.to_string_lossy().into_owned().into());
+    }
+
+    fn config_row(&self) -> Setting {
+        let configs = self.configs.get_or_init(|| detect::configs(&self.hierarchy.files));
         let current = self.hierarchy.environment.as_ref().map(|config| config.source.to_string());
-        settings.push(Setting {
-            current,
-            choices: configs.collect(),
-            ..plain("Configuration", "hiera-config", SettingKind::Text)
-        });
-        settings
-    }
-
-    pub(super) fn statuses(&self) -> Vec<SourceStatus> {
-        let mut statuses = Vec::new();
-        for config in self.hierarchy.configs() {
-            statuses.push(config_status(config));
-            statuses.extend(config.levels.iter().map(|level| self.level_status(level)));
-        }
-        statuses.extend(self.roster.sources.iter().cloned());
-        statuses
-    }
-
-    fn level_status(&self, level: &Level) -> SourceStatus {
-        let backend = level.backend.name();
-        let configured = left_open(&level.datadir);
-        let (detail, state) = match self.hierarchy.open_directory(level) {
-            _ if matches!(level.backend, Backend::Custom(_)) => {
-                (format!("the backend {backend}"), SourceState::Failed(not_run(level)))
-            }
-            Directory::Here(path) => {
-                let state = self
-                    .hierarchy
-                    .lacks_directory(level)
-                    .map_or(SourceState::Read, SourceState::Failed);
-                (format!("{backend} in {}", self.hierarchy.files.source(shown(&path))), state)
-            }
-            Directory::Guessed(path) => {
-                let (configured, path) = (shown(&configured), shown(&path));
-                let offer = (configured.starts_with('/') && !configured.contains("%{"))
-                    .then(|| ("map", format!("{configured}={path}")));
-                (
-                    format!("{backend} in {path}, taken for {configured}"),
-                    SourceState::Assumed { offer },
-                )
-            }
-            Directory::Absent => (
-                format!("{backend} in {}", shown(&configured)),
-                SourceState::Failed(not_here(level, &configured)),
-            ),
-        };
-        SourceStatus {
-            origin: Some(level.origin),
-            ..SourceStatus::new(level.name.as_str(), detail, state)
+        Setting {
+            choices: configs.iter().map(|path| path.to_string_lossy().into()).collect(),
+            ..text_row("Configuration", "hiera-config", current)
         }
     }
 }
 
-fn config_status(config: &Config) -> SourceStatus {
-    let layer = if config.owner == Owner::Global { "global layer" } else { "environment" };
-    let paths = config.levels.iter().map(|level| level.locations.len()).sum();
-    let detail = format!("{layer}, version {}, {}", config.version, counted(paths, "path"));
-    SourceStatus {
-        origin: Some(config.source.whole()),
-        ..SourceStatus::new(config.source.to_string(), detail, SourceState::Read)
+fn merge_row(chosen: Option<&Merge>) -> Setting {
+    let choices = Merge::NAMES
+        .into_iter()
+        .zip(MERGE_DETAILS)
+        .map(|(name, detail)| Choice { value: name.into(), detail: Some(detail.into()) });
+    Setting {
+        current: chosen.map(|merge| merge.name().to_owned()),
+        choices: choices.collect(),
+        resets: &DEEP_OPTIONS,
+        ..Setting::new("Merge", "merge", SettingKind::Pick)
     }
+}
+
+fn deep_merge_rows(deep: &Deep) -> [Setting; 3] {
+    let prefix = deep.knockout_prefix.as_ref().map(ToString::to_string);
+    [
+        Setting {
+            choices: vec!["--".into()],
+            ..text_row("Knockout prefix", KNOCK_OUT_PREFIX, prefix)
+        },
+        flag_row("Sort merged lists", SORT_MERGED_ARRAYS, deep.sort_merged_arrays),
+        flag_row("Merge lists of hashes", MERGE_HASH_ARRAYS, deep.merge_hash_arrays),
+    ]
+}
+
+fn text_row(label: &str, option: &'static str, current: Option<String>) -> Setting {
+    Setting { current, ..Setting::new(label, option, SettingKind::Text) }
+}
+
+fn flag_row(label: &str, option: &'static str, is_set: bool) -> Setting {
+    let current = is_set.then(|| "true".to_owned());
+    Setting { current, ..Setting::new(label, option, SettingKind::Flag) }
 }

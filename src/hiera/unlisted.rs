@@ -14,19 +14,17 @@ use crate::fleet::{Fleet, UnlistedFile};
 use crate::project::Kind;
 
 impl HieraFleet {
+    /// Those files. With `changed`, the ones that no edit touches may be left out.
     pub(super) fn unlisted_among(&self, changed: Option<&[PathBuf]>) -> Vec<UnlistedFile> {
         let is_edited_below = |directory: &Path| {
-            changed.is_none_or(|all| all.iter().any(|it| it.starts_with(directory)))
+            changed.is_none_or(|all| all.iter().any(|path| path.starts_with(directory)))
         };
         let mut found = Vec::new();
         for level in self.hierarchy.levels() {
             if self.data_directory(level).is_some_and(|directory| is_edited_below(&directory)) {
-                found.extend(
-                    level
-                        .locations
-                        .iter()
-                        .flat_map(|location| self.without_readers(level, location, changed)),
-                );
+                for location in &level.locations {
+                    found.extend(self.without_readers(level, location, changed));
+                }
             }
         }
         for above in &self.hierarchy.module_path {
@@ -40,7 +38,8 @@ impl HieraFleet {
         found
     }
 
-    /// The files of a path with a variable that a classifier or a class may set, and that no node has.
+    /// The files of a path with a variable that a classifier or a class may set, and that no node
+    /// has.
     fn without_readers(
         &self,
         level: &Level,
@@ -49,10 +48,11 @@ impl HieraFleet {
     ) -> Vec<UnlistedFile> {
         let lacks = |id, key: &DottedKey| {
             let variable =
-                self.node(id).and_then(|node| self.variable(&node, key, self.hierarchy.rules));
+                self.node(id).and_then(|node| self.variable(&node, key, self.hierarchy.engine));
             matches!(variable, Ok(Variable::Unset))
         };
-        // The first node settles most variables, and the others are read only for the sake of an edited file.
+        // The first node settles most variables, and the others are read only for the sake of an
+        // edited file.
         let is_suspect = |(key, name): &(&DottedKey, &str)| {
             let is_fact = matches!(key.root.trim_start_matches("::"), "facts" | "trusted");
             let first = self.nodes().ids().next();
@@ -68,8 +68,8 @@ impl HieraFleet {
         }
         let is_edited =
             |path: &Path| changed.is_none_or(|changed| changed.iter().any(|edited| edited == path));
-        let mut files = self.files_at(level, location, |it| {
-            is_edited(it) && !self.hierarchy.is_coincidence(location, it)
+        let mut files = self.files_at(level, location, |path| {
+            is_edited(path) && !self.hierarchy.is_coincidence(location, path)
         });
         let is_missing = |key| !files.is_empty() && self.nodes().ids().all(|id| lacks(id, key));
         let Some((_, name)) = suspects.into_iter().find(|(key, _)| is_missing(*key)) else {
@@ -86,22 +86,16 @@ impl HieraFleet {
         files
     }
 
+    /// Every data file of the module with this name.
     fn of_module(&self, name: &str) -> Vec<UnlistedFile> {
         let Ok(Some(config)) = self.hierarchy.module(name) else { return Vec::new() };
-        let setup = self
-            .hierarchy
-            .files
-            .read(config.source.name().as_str())
-            .ok()
-            .map(|contents| contents.bytes);
+        let config_file = self.hierarchy.files.read(config.source.name().as_str());
+        let setup = config_file.ok().map(|contents| contents.bytes);
         let mut files = Vec::new();
-        for level in config.levels.iter().chain(&config.default_hierarchy) {
-            files.extend(
-                level
-                    .locations
-                    .iter()
-                    .flat_map(|location| self.files_at(level, location, |_| true)),
-            );
+        for level in config.all_levels() {
+            for location in &level.locations {
+                files.extend(self.files_at(level, location, |_| true));
+            }
         }
         for file in &mut files {
             file.setup.clone_from(&setup);
@@ -116,7 +110,7 @@ impl HieraFleet {
         is_wanted: impl Fn(&Path) -> bool,
     ) -> Vec<UnlistedFile> {
         let read = |path: &Path| {
-            DataFile::read(&self.hierarchy.files, path, &level.backend, level.rules).ok()
+            DataFile::read(&self.hierarchy.files, path, &level.backend, level.engine).ok()
         };
         let matches = self.hierarchy.matches(level, location).into_iter();
         let files =

@@ -1,15 +1,16 @@
-//! A node's variables outside a compilation: its own, the server's, and those that the main manifest sets.
+//! A node's variables outside a compilation: its own, the server's, and those that the main
+//! manifest sets.
 
-use super::key::{DottedKey, Step, dig};
+use super::key::{DottedKey, KeyStep, dig};
 use super::nodes::{ENVIRONMENT, Node, Variable};
 use super::server::SERVER_VARIABLES;
-use super::{HieraFleet, Rules};
+use super::{Engine, HieraFleet};
 use crate::diagnostic::Result;
 use crate::value::{Map, Value};
 
 /// The code that runs for a node before any class does.
 pub trait MainManifest: Send + Sync {
-    /// Whether it assigns this variable for any node. This is cheap, and runs no code.
+    /// Whether the code assigns this variable for any node. This is cheap, and runs no code.
     fn may_set(&self, name: &str) -> bool;
 
     fn run(&self, fleet: &HieraFleet, node: &Node) -> ManifestVariables;
@@ -20,24 +21,32 @@ pub trait MainManifest: Send + Sync {
 pub struct ManifestVariables {
     pub at_top: Map,
     pub in_node_block: Map,
-    /// The unknown that stands for the others, if the code could not be run to its end.
+    /// The unknown value that stands for every other variable, if the code could not be run to its
+    /// end.
     pub any_other: Option<Value>,
 }
 
 impl HieraFleet {
-    /// A supplied value goes first, and then one that the main manifest sets.
-    pub(super) fn variable(&self, node: &Node, key: &DottedKey, rules: Rules) -> Result<Variable> {
+    /// A node's variable. A value that was supplied beats one that the main manifest sets.
+    pub(super) fn variable(
+        &self,
+        node: &Node,
+        key: &DottedKey,
+        engine: Engine,
+    ) -> Result<Variable> {
         match self.set_by_manifest(node, key) {
-            Some(value) => dig(value, &key.steps, rules).map(Variable::from),
-            None => self.given_variable(node, key, rules),
+            Some(value) => dig(value, &key.steps, engine).map(Variable::from),
+            None => self.given_variable(node, key, engine),
         }
     }
 
     /// The whole value of the key's variable, if that comes from the main manifest.
     pub(super) fn set_by_manifest<'n>(&self, node: &'n Node, key: &DottedKey) -> Option<&'n Value> {
         let name = key.root.strip_prefix("::").unwrap_or(&key.root);
-        let manifest =
-            self.main_manifest.as_ref().filter(|it| !node.is_given(name) && it.may_set(name))?;
+        let manifest = self
+            .main_manifest
+            .as_ref()
+            .filter(|manifest| !node.is_given(name) && manifest.may_set(name))?;
         let variables = node.from_manifest.get_or_init(|| manifest.run(self, node).into());
         let in_node_block =
             variables.in_node_block.get(name).filter(|_| !key.root.starts_with("::"));
@@ -49,40 +58,42 @@ impl HieraFleet {
         &self,
         node: &Node,
         key: &DottedKey,
-        rules: Rules,
+        engine: Engine,
     ) -> Result<Variable> {
-        let own = node.variable(key, rules)?;
+        let own = node.variable(key, engine)?;
         if matches!(own, Variable::Set(_)) {
             return Ok(own);
         }
         let server = &self.hierarchy.server;
         let name = key.root.strip_prefix("::").unwrap_or(&key.root);
-        let is_step =
-            |word: &str| matches!(key.steps.first(), Some(Step::Word(first)) if first == word);
-        let has_classifier = server.classifier().is_some() && !node.is_given(name);
-        Ok(match name.strip_prefix("settings::") {
-            // The hiera 3 gem has no server around it.
-            _ if rules == Rules::Hiera3 && !name.starts_with("settings::") && !has_classifier => {
-                own
+        let may_be_classified = server.classifier().is_some() && !node.is_given(name);
+        if let Some(setting) = name.strip_prefix("settings::") {
+            return Ok(match setting {
+                ENVIRONMENT => Variable::Set(node.environment.clone()),
+                _ => server.variable(setting).map_or(Variable::NotKnown, Variable::Set),
+            });
+        }
+        // The hiera 3 gem has no server around it.
+        if engine == Engine::Hiera3 && !may_be_classified {
+            return Ok(own);
+        }
+        let first_step = match key.steps.first() {
+            Some(KeyStep::Word(word)) => Some(word.as_str()),
+            _ => None,
+        };
+        Ok(match (name, first_step) {
+            // The top scope belongs to the class `main`.
+            ("title" | "name", _) if key.steps.is_empty() => Variable::Set("main".into()),
+            _ if may_be_classified || SERVER_VARIABLES.contains(&name) => Variable::NotKnown,
+            ("server_facts", Some(fact)) if SERVER_VARIABLES.contains(&fact) => {
+                node.facts.get(fact).cloned().map_or(Variable::NotKnown, Variable::Set)
             }
-            Some(ENVIRONMENT) => Variable::Set(node.environment.clone()),
-            Some(setting) => server.variable(setting).map_or(Variable::NotKnown, Variable::Set),
-            None if matches!(name, "title" | "name") && key.steps.is_empty() => {
-                Variable::Set("main".into())
-            }
-            None if has_classifier || SERVER_VARIABLES.contains(&name) => Variable::NotKnown,
-            None if name == "server_facts" && SERVER_VARIABLES.into_iter().any(is_step) => node
-                .facts
-                .get(key.steps[0].text().as_str())
-                .cloned()
-                .map_or(Variable::NotKnown, Variable::Set),
-            None if name == "trusted"
-                && is_step("external")
-                && server.of_server("trusted_external_command").is_some() =>
+            ("trusted", Some("external"))
+                if server.of_server("trusted_external_command").is_some() =>
             {
                 Variable::NotKnown
             }
-            None => own,
+            _ => own,
         })
     }
 }

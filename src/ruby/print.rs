@@ -34,7 +34,7 @@ fn write_inspect(out: &mut String, value: &Value) {
         Kind::BigInt(digits) => out.push_str(digits),
         Kind::Float(number) => out.push_str(&float_to_s(*number)),
         Kind::Str(text) | Kind::Time(text) | Kind::Unknown(text) | Kind::Encrypted(text) => {
-            write_quoted(out, text)
+            write_quoted(out, text);
         }
         Kind::Secret(inner) => write_inspect(out, inner),
         Kind::List(items) => {

@@ -27,9 +27,9 @@ pub struct Match {
     pub groups: Vec<Option<Text>>,
 }
 
-/// Compiles a pattern that has no `Regexp` to live in, such as a key of `lookup_options`. The result
-/// is kept until the program ends. Without that, `vars --all --json` on 10,000 Hiera nodes takes 2.2
-/// times as long.
+/// Compiles a pattern that has no `Regexp` to live in, such as a key of `lookup_options`. The
+/// result is kept until the program ends. Without that, `vars --all --json` on 10,000 Hiera nodes
+/// takes 2.2 times as long.
 pub fn cached_regex(pattern: &str) -> std::result::Result<Arc<Regex>, String> {
     type Compiled = std::result::Result<Arc<Regex>, String>;
     static COMPILED: LazyLock<Memo<String, Compiled>> = LazyLock::new(Memo::default);

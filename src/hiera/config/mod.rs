@@ -3,13 +3,14 @@
 mod v3;
 mod v5;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::Rules;
+use super::Engine;
 use super::key::DottedKey;
 use super::merge::Deep;
 use super::nodes::{names_a_node, variable_name};
+use super::path_pattern::{PathPattern, Syntax};
 use super::template::Template;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::format::json::{self, Flavor};
@@ -18,13 +19,15 @@ use crate::hiera::data::type_name;
 use crate::project::{Snapshot, utf8};
 use crate::value::{Kind, Origin, Source, Text, Value};
 
+/// One `hiera.yaml`, which configures one layer.
 #[derive(Debug)]
 pub struct Config {
     pub source: Source,
     pub version: i64,
-    pub owner: Owner,
-    /// In version 3, one for each backend.
+    pub owner: ConfiguredLayer,
+    /// The strongest comes first. Version 3 has one for each backend, with all paths in each.
     pub levels: Vec<Arc<Level>>,
+    /// A module's levels of last resort.
     pub default_hierarchy: Vec<Arc<Level>>,
     /// Version 3's `:merge_behavior`, unless it is `native`.
     pub hash_merge: Option<Deep>,
@@ -34,20 +37,23 @@ pub struct Config {
 
 /// The layer that a configuration describes.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Owner {
+pub enum ConfiguredLayer {
     Global,
     Environment,
     Module(Text),
 }
 
-/// Files that one backend reads, and that are merged with each other first.
+/// One entry of a hierarchy: paths that one backend reads. Their values are merged with each other
+/// before they meet those of other levels.
+///
+/// A level's address is its identity in caches, so each one lives as long as the `Hierarchy` does.
 #[derive(Debug)]
 pub struct Level {
     pub name: Text,
     pub origin: Origin,
     pub backend: Backend,
-    pub rules: Rules,
-    /// Only such a level has the variables `calling_class` and its like.
+    pub engine: Engine,
+    /// Only a level of version 3 can interpolate the variables `calling_class` and its like.
     pub is_of_version_3: bool,
     /// The directory at which a relative `datadir` starts.
     pub root: String,
@@ -56,27 +62,30 @@ pub struct Level {
     pub is_default_datadir: bool,
     pub form: Form,
     pub locations: Vec<Location>,
-    /// What versions 3 and 4 add to a path, with its dot.
+    /// The ending that versions 3 and 4 add to each path, with its dot.
     pub extension: Option<String>,
+    /// The path of eyaml's private key, for a level with that backend.
     pub private_key: Option<Template>,
     /// Why the backend refuses every file of this level.
     pub refusal: Option<Diagnostic>,
 }
 
+/// One path or glob of a level, as it is written.
 #[derive(Debug)]
 pub struct Location {
-    /// As `explain` names its layer.
+    /// The name that `explain` gives to the layer of its file.
     pub name: Text,
     pub path: Template,
-    /// It holds a node's name, so nodes seldom share its file.
-    pub is_personal: bool,
+    /// The path holds a node's name, so nodes seldom share its file.
+    pub is_per_node: bool,
 }
 
+/// How a level's locations give its paths.
 #[derive(Debug)]
 pub enum Form {
     Paths,
     Globs,
-    /// One path for each item of a list.
+    /// `mapped_paths`: one path for each item of the variable `list`, which the path calls `item`.
     Mapped {
         list: DottedKey,
         item: Text,
@@ -93,46 +102,39 @@ pub enum Backend {
     Custom(Text),
 }
 
-/// What the readers of all versions need to know.
-struct Reader<'a> {
-    owner: &'a Owner,
-    rules: Rules,
+/// Reads the levels of one configuration. `v3` and `v5` add the methods for each version.
+struct ConfigReader<'a> {
+    owner: &'a ConfiguredLayer,
+    engine: Engine,
+    /// The directory at which a relative `datadir` starts.
     root: String,
 }
 
 impl Config {
-    /// Only the environment's configuration of version 3 is read by the gem's rules.
-    pub fn read(files: &Snapshot, path: &Path, owner: Owner) -> Result<Self> {
+    /// Reads the configuration at `path`. Only an environment's configuration of version 3 is read
+    /// as the hiera 3 gem reads it; every other one is read as Puppet does.
+    pub fn read(files: &Snapshot, path: &Path, owner: ConfiguredLayer) -> Result<Self> {
         let document = files.parse(path, "hiera config", |bytes, source| {
             yaml::parse(bytes, source, &Psych::Puppet)
         })?;
-        let version = match document.get("version").map(|version| (&version.kind, version.origin)) {
-            None | Some((Kind::Null, _)) => 3,
-            Some((Kind::Int(version @ 3..=5), _)) if *version != 4 || owner != Owner::Global => {
-                *version
-            }
-            Some((_, origin)) => {
-                let allowed = if owner == Owner::Global { "3 or 5" } else { "3, 4 or 5" };
-                return Err(Diagnostic::at(
-                    origin,
-                    format!("the version must be the number {allowed}"),
-                ));
-            }
+        let version = version_of(&document, &owner)?;
+        // In version 3, a relative `datadir` starts at the working directory.
+        let directory = match files.relative(path).parent() {
+            Some(parent) if version > 3 => parent.to_owned(),
+            _ => PathBuf::new(),
         };
-        let directory = files
-            .relative(path)
-            .parent()
-            .filter(|_| version > 3)
-            .map(Path::to_owned)
-            .unwrap_or_default();
-        let rules =
-            if version == 3 && owner == Owner::Environment { Rules::Hiera3 } else { Rules::Puppet };
+        let engine = if version == 3 && owner == ConfiguredLayer::Environment {
+            Engine::Hiera3
+        } else {
+            Engine::Puppet
+        };
         let reader =
-            Reader { owner: &owner, rules, root: directory.to_string_lossy().into_owned() };
+            ConfigReader { owner: &owner, engine, root: directory.to_string_lossy().into_owned() };
         let mut config = Self::empty(files.source(path), owner.clone());
         config.version = version;
         match (version, &owner) {
-            (3, Owner::Module(_)) => {}
+            // Puppet ignores a module's configuration of version 3.
+            (3, ConfiguredLayer::Module(_)) => {}
             (3, _) => reader.version_3(&document, &mut config)?,
             (4, _) => reader.version_4(&document, &mut config)?,
             _ => reader.version_5(&document, &mut config)?,
@@ -140,7 +142,8 @@ impl Config {
         Ok(config)
     }
 
-    /// The layer of an old module whose `metadata.json` names the function `MODULE::data` as its data.
+    /// The layer of an old module whose `metadata.json` names the function `MODULE::data` as its
+    /// data.
     pub fn of_data_function(
         files: &Snapshot,
         directory: &Path,
@@ -159,32 +162,63 @@ impl Config {
         else {
             return Ok(None);
         };
-        let owner = Owner::Module(module.clone());
-        let reader = Reader { owner: &owner, rules: Rules::Puppet, root: String::new() };
+        let owner = ConfiguredLayer::Module(module.clone());
+        let reader = ConfigReader { owner: &owner, engine: Engine::Puppet, root: String::new() };
         let backend = Backend::Custom(format!("{module}::data").into());
         let level =
-            reader.level("data", origin, backend, Template::parse("", origin, Rules::Puppet)?);
+            reader.level("data", origin, backend, Template::parse("", origin, Engine::Puppet)?);
         Ok(Some(Self { levels: vec![Arc::new(level)], ..Self::empty(origin.source, owner) }))
     }
 
+    /// The levels of the hierarchy, followed by those of the `default_hierarchy`.
+    pub fn all_levels(&self) -> impl Iterator<Item = &Arc<Level>> {
+        self.levels.iter().chain(&self.default_hierarchy)
+    }
+
     /// A layer without data.
-    fn empty(source: Source, owner: Owner) -> Self {
-        let (levels, default_hierarchy, hash_merge, deep_options) = Default::default();
-        Self { source, version: 5, owner, levels, default_hierarchy, hash_merge, deep_options }
+    fn empty(source: Source, owner: ConfiguredLayer) -> Self {
+        Self {
+            source,
+            version: 5,
+            owner,
+            levels: Vec::new(),
+            default_hierarchy: Vec::new(),
+            hash_merge: None,
+            deep_options: Deep::default(),
+        }
     }
 }
 
 impl Level {
+    /// The `datadir`, followed by each path.
     pub fn templates(&self) -> impl Iterator<Item = &Template> {
         [&self.datadir].into_iter().chain(self.locations.iter().map(|location| &location.path))
     }
 
-    /// The node's variables that choose its files.
+    /// The names of the node's variables that choose this level's files.
     pub fn variables(&self) -> impl Iterator<Item = String> {
-        self.templates().flat_map(Template::variables).map(|name| match &self.form {
+        self.templates().flat_map(Template::variables).map(|name| self.node_variable(name))
+    }
+
+    /// The node's variable behind one that a path names. For the item of `mapped_paths` that is the
+    /// list, and for any other it is the variable itself.
+    pub fn node_variable(&self, name: &str) -> String {
+        match &self.form {
             Form::Mapped { list, .. } if self.is_item(name) => variable_name(list),
             _ => name.to_owned(),
-        })
+        }
+    }
+
+    /// The pattern for a rendered `path` in `directory`, with the ending that the level adds.
+    pub fn path_pattern(&self, directory: String, mut path: String) -> PathPattern {
+        // Puppet adds the ending where the path lacks it, and the gem adds it in any case.
+        if let Some(extension) = &self.extension
+            && (self.engine == Engine::Hiera3 || !path.ends_with(extension))
+        {
+            path.push_str(extension);
+        }
+        let syntax = if matches!(self.form, Form::Globs) { Syntax::Glob } else { Syntax::Path };
+        PathPattern { directory, path, syntax }
     }
 
     /// Whether `variable` is the item of `mapped_paths`, or a part of it.
@@ -194,7 +228,7 @@ impl Level {
 }
 
 impl Backend {
-    /// By its name in versions 3 and 4.
+    /// The backend that has this name in versions 3 and 4.
     fn of_old_name(name: &str) -> Self {
         match name {
             "yaml" => Self::Yaml,
@@ -203,6 +237,10 @@ impl Backend {
             "eyaml" => Self::Eyaml,
             _ => Self::Custom(name.into()),
         }
+    }
+
+    pub fn is_custom(&self) -> bool {
+        matches!(self, Self::Custom(_))
     }
 
     pub fn name(&self) -> &str {
@@ -216,14 +254,14 @@ impl Backend {
     }
 }
 
-impl Reader<'_> {
+impl ConfigReader<'_> {
     /// A level without locations.
     fn level(&self, name: &str, origin: Origin, backend: Backend, datadir: Template) -> Level {
         Level {
             name: self.label(name),
             origin,
             backend,
-            rules: self.rules,
+            engine: self.engine,
             is_of_version_3: false,
             root: self.root.clone(),
             datadir,
@@ -237,36 +275,31 @@ impl Reader<'_> {
     }
 
     fn location(&self, name: &Text, level: &Level, path: Template) -> Location {
-        let is_personal = path.variables().chain(level.datadir.variables()).any(names_a_node);
-        Location { name: name.clone(), path, is_personal }
+        let is_per_node = path.variables().chain(level.datadir.variables()).any(names_a_node);
+        Location { name: name.clone(), path, is_per_node }
     }
 
+    /// The name under which a level is shown. It tells the layer, unless that is the environment.
     fn label(&self, name: &str) -> Text {
         match self.owner {
-            Owner::Global => format!("global: {name}").into(),
-            Owner::Environment => name.into(),
-            Owner::Module(module) => format!("module {module}: {name}").into(),
+            ConfiguredLayer::Global => format!("global: {name}").into(),
+            ConfiguredLayer::Environment => name.into(),
+            ConfiguredLayer::Module(module) => format!("module {module}: {name}").into(),
         }
     }
 
     fn template(&self, value: &Value, what: &str) -> Result<Template> {
-        Template::parse(text(value, what)?, value.origin, self.rules)
+        Template::parse(text(value, what)?, value.origin, self.engine)
     }
 
-    /// The first of `written` that is there, or else `default`.
-    fn datadir(
-        &self,
-        written: [Option<&Value>; 2],
-        default: &str,
-        origin: Origin,
-    ) -> Result<Template> {
-        match written.into_iter().flatten().next() {
+    fn datadir(&self, written: Option<&Value>, default: &str, origin: Origin) -> Result<Template> {
+        match written {
             Some(datadir) => self.template(datadir, "datadir"),
-            None => Template::parse(default, origin, self.rules),
+            None => Template::parse(default, origin, self.engine),
         }
     }
 
-    /// eyaml's own default is `keys/private_key.pkcs7.pem`.
+    /// The path of an eyaml level's private key. eyaml's default is `keys/private_key.pkcs7.pem`.
     fn private_key(&self, level: &Level, options: Option<&Value>) -> Result<Option<Template>> {
         if level.backend != Backend::Eyaml {
             return Ok(None);
@@ -274,12 +307,28 @@ impl Reader<'_> {
         match options.and_then(|options| options.get("pkcs7_private_key")) {
             Some(path) => self.template(path, "pkcs7_private_key").map(Some),
             None => {
-                Template::parse("keys/private_key.pkcs7.pem", level.origin, self.rules).map(Some)
+                Template::parse("keys/private_key.pkcs7.pem", level.origin, self.engine).map(Some)
             }
         }
     }
 }
 
+/// A configuration without a version is of version 3.
+fn version_of(document: &Value, owner: &ConfiguredLayer) -> Result<i64> {
+    let Some(written) = entry(document, "version") else { return Ok(3) };
+    match written.kind {
+        Kind::Int(version @ 3..=5) if version != 4 || *owner != ConfiguredLayer::Global => {
+            Ok(version)
+        }
+        _ => {
+            let allowed = if *owner == ConfiguredLayer::Global { "3 or 5" } else { "3, 4 or 5" };
+            let message = format!("the version must be the number {allowed}");
+            Err(Diagnostic::at(written.origin, message))
+        }
+    }
+}
+
+/// A string that is not empty. Here and below, `what` names the value in an error.
 fn text<'a>(value: &'a Value, what: &str) -> Result<&'a str> {
     match value.as_str() {
         Some("") => Err(Diagnostic::at(value.origin, format!("{what} may not be empty"))),
@@ -292,7 +341,7 @@ fn wrong_type(value: &Value, what: &str, wanted: &str) -> Diagnostic {
     Diagnostic::at(value.origin, format!("{what} must be {wanted}, not {}", type_name(value)))
 }
 
-/// The entry, unless it is missing or null.
+/// The hash's entry for `key`, unless it is missing or null.
 fn entry<'a>(hash: &'a Value, key: &str) -> Option<&'a Value> {
     hash.get(key).filter(|value| !value.is_null())
 }

@@ -2,15 +2,18 @@
 
 use std::sync::Arc;
 
-use super::{Backend, Config, Level, Reader, check_keys, entry, text};
+use super::{Backend, Config, ConfigReader, Level, check_keys, entry, text};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::hiera::Rules;
+use crate::hiera::Engine;
 use crate::hiera::merge::{Conflicts, Deep};
 use crate::value::{Origin, Value};
 
+/// The keys that Puppet allows at the top, besides the names of the backends.
+const KEYS: [&str; 6] =
+    ["version", "backends", "hierarchy", "logger", "merge_behavior", "deep_merge_options"];
 const DEFAULT_DATADIR: &str = "/etc/puppetlabs/code/environments/%{::environment}/hieradata";
 
-impl Reader<'_> {
+impl ConfigReader<'_> {
     pub(super) fn version_3(&self, document: &Value, config: &mut Config) -> Result<()> {
         let origin = document.origin;
         let backends = list(entry(document, "backends"), &["yaml"], origin);
@@ -20,16 +23,8 @@ impl Reader<'_> {
             .iter()
             .map(|backend| text(backend, "a backend"))
             .collect::<Result<Vec<_>>>()?;
-        if self.rules == Rules::Puppet && document.as_map().is_some() {
-            let keys = [
-                "version",
-                "backends",
-                "hierarchy",
-                "logger",
-                "merge_behavior",
-                "deep_merge_options",
-            ];
-            check_keys(document, "a version 3 configuration", &[&keys[..], &names].concat())?;
+        if self.engine == Engine::Puppet && document.as_map().is_some() {
+            check_keys(document, "a version 3 configuration", &[&KEYS[..], &names].concat())?;
         }
         if let Some(level) = hierarchy.iter().find(|level| level.get("name").is_some()) {
             let error = Diagnostic::at(
@@ -39,7 +34,8 @@ impl Reader<'_> {
             return Err(error.with_help("add version: 5"));
         }
         for (name, backend) in names.iter().zip(&backends) {
-            let level = self.backend(name, backend.origin, entry(document, name), &hierarchy)?;
+            let level =
+                self.backend_level(name, backend.origin, entry(document, name), &hierarchy)?;
             config.levels.push(Arc::new(level));
         }
 
@@ -47,25 +43,14 @@ impl Reader<'_> {
         for (option, setting) in options.into_iter().flat_map(|options| options.iter()) {
             config.deep_options.set(&option.text(), setting)?;
         }
-        let conflicts = match entry(document, "merge_behavior")
-            .map(|behavior| (behavior.as_str(), behavior.origin))
-        {
-            None | Some((Some("native"), _)) => None,
-            Some((Some("deeper"), _)) => Some(Conflicts::Stronger),
-            Some((Some("deep"), _)) => Some(Conflicts::Weaker),
-            Some((_, origin)) => {
-                return Err(Diagnostic::at(
-                    origin,
-                    ":merge_behavior must be native, deep or deeper",
-                ));
-            }
-        };
+        let conflicts = merge_behavior(document)?;
         config.hash_merge =
             conflicts.map(|conflicts| Deep { conflicts, ..config.deep_options.clone() });
         Ok(())
     }
 
-    fn backend(
+    /// The level in which one backend searches the whole hierarchy.
+    fn backend_level(
         &self,
         name: &str,
         origin: Origin,
@@ -75,13 +60,13 @@ impl Reader<'_> {
         let setting = |key| settings.and_then(|settings| entry(settings, key));
         let backend = Backend::of_old_name(name);
         let extension = match setting("extension") {
-            Some(extension) if backend == Backend::Eyaml || self.rules == Rules::Puppet => {
+            Some(extension) if backend == Backend::Eyaml || self.engine == Engine::Puppet => {
                 text(extension, "extension")?
             }
             _ if backend == Backend::Hocon => "conf",
             _ => name,
         };
-        let datadir = self.datadir([setting("datadir"), None], DEFAULT_DATADIR, origin)?;
+        let datadir = self.datadir(setting("datadir"), DEFAULT_DATADIR, origin)?;
         let mut level = self.level(name, origin, backend, datadir);
         level.is_of_version_3 = true;
         level.is_default_datadir = setting("datadir").is_none();
@@ -95,13 +80,24 @@ impl Reader<'_> {
     }
 }
 
-/// The items of a list at any depth, or a lone value.
+/// Who wins a conflict in a hash merge, or `None` for the native merge of top-level entries.
+fn merge_behavior(document: &Value) -> Result<Option<Conflicts>> {
+    let Some(behavior) = entry(document, "merge_behavior") else { return Ok(None) };
+    match behavior.as_str() {
+        Some("native") => Ok(None),
+        Some("deeper") => Ok(Some(Conflicts::Stronger)),
+        Some("deep") => Ok(Some(Conflicts::Weaker)),
+        _ => Err(Diagnostic::at(behavior.origin, ":merge_behavior must be native, deep or deeper")),
+    }
+}
+
+/// The items of a list at any depth, or a lone value, or `default` if nothing is written.
 fn list(written: Option<&Value>, default: &[&str], origin: Origin) -> Vec<Value> {
-    match written.map(|value| (value, value.as_list())) {
-        None => default.iter().map(|text| Value::text(*text, origin)).collect(),
-        Some((_, Some(items))) => {
-            items.iter().flat_map(|item| list(Some(item), default, origin)).collect()
-        }
-        Some((lone, None)) => vec![lone.clone()],
+    let Some(written) = written else {
+        return default.iter().map(|text| Value::text(*text, origin)).collect();
+    };
+    match written.as_list() {
+        Some(items) => items.iter().flat_map(|item| list(Some(item), default, origin)).collect(),
+        None => vec![written.clone()],
     }
 }

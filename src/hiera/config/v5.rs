@@ -1,17 +1,23 @@
 //! Version 5 of `hiera.yaml`, and version 4, which old modules still have.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::{Backend, Config, Form, Level, Owner, Reader, check_keys, entry, text, wrong_type};
+use super::{
+    Backend, Config, ConfigReader, ConfiguredLayer, Form, Level, check_keys, entry, text,
+    wrong_type,
+};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::hiera::key::DottedKey;
 use crate::value::{Key, Map, Origin, Value};
 
+/// The keys that name a level's backend. A level has at most one of them.
 const FUNCTIONS: [&str; 5] =
     ["data_hash", "lookup_key", "data_dig", "hiera3_backend", "v4_data_hash"];
+/// The keys that give a level's locations. A level has at most one of them.
 const LOCATIONS: [&str; 7] = ["path", "paths", "glob", "globs", "mapped_paths", "uri", "uris"];
 
-impl Reader<'_> {
+impl ConfigReader<'_> {
     pub(super) fn version_5(&self, document: &Value, config: &mut Config) -> Result<()> {
         let keys = ["version", "defaults", "hierarchy", "plan_hierarchy", "default_hierarchy"];
         check_keys(document, "a version 5 configuration", &keys)?;
@@ -30,7 +36,7 @@ impl Reader<'_> {
         let common = Value::list(vec![common], document.origin);
         config.levels = read(entry(document, "hierarchy").unwrap_or(&common))?;
         if let Some(hierarchy) = document.get("default_hierarchy") {
-            if !matches!(self.owner, Owner::Module(_)) {
+            if !matches!(self.owner, ConfiguredLayer::Module(_)) {
                 return Err(Diagnostic::at(
                     hierarchy.origin,
                     "only a module may have a default_hierarchy",
@@ -48,33 +54,13 @@ impl Reader<'_> {
             &what,
             &[&["name", "datadir", "options"], &FUNCTIONS[..], &LOCATIONS].concat(),
         )?;
-        let error = |trouble: &str| Diagnostic::at(written.origin, format!("{what} {trouble}"));
-        let function =
-            only_one(written, &FUNCTIONS, &what)?.or(only_one(defaults, &FUNCTIONS, "defaults")?);
-        let (kind, function) = function.ok_or_else(|| {
-            error("has no backend").with_help("add data_hash: yaml_data to it or to defaults")
-        })?;
-        let backend = match (kind, text(function, kind)?) {
-            ("data_hash", "yaml_data") => Backend::Yaml,
-            ("data_hash", "json_data") => Backend::Json,
-            ("data_hash", "hocon_data") => Backend::Hocon,
-            ("lookup_key", "eyaml_lookup_key") => Backend::Eyaml,
-            ("hiera3_backend", _) if *self.owner != Owner::Global => {
-                return Err(error("has a hiera3_backend, which only the global layer may"));
-            }
-            (_, known @ ("yaml_data" | "json_data" | "hocon_data" | "eyaml_lookup_key")) => {
-                return Err(error(&format!("names {known}, which is no {kind} function")));
-            }
-            (_, custom) => Backend::Custom(custom.into()),
-        };
-        let datadir = self.datadir(
-            [written.get("datadir"), defaults.get("datadir")],
-            "data",
-            written.origin,
-        )?;
+        let backend = self.backend_5(written, defaults, &what)?;
+        let datadir = written.get("datadir").or(defaults.get("datadir"));
+        let datadir = self.datadir(datadir, "data", written.origin)?;
         let mut level = self.level(name, written.origin, backend, datadir);
         let options = options(written)?.or(options(defaults)?);
         level.private_key = self.private_key(&level, options)?;
+        // `yaml_data` and its like take no option but the path, so they fail on the first file.
         if let Some(options) = options.filter(|options| options.children().next().is_some())
             && matches!(level.backend, Backend::Yaml | Backend::Json | Backend::Hocon)
         {
@@ -90,7 +76,8 @@ impl Reader<'_> {
         let paths = match only_one(written, &LOCATIONS, &what)? {
             None | Some(("uri" | "uris", _)) if matches!(level.backend, Backend::Custom(_)) => &[],
             None | Some(("uri" | "uris", _)) => {
-                return Err(error("needs one of path, paths, glob, globs, mapped_paths"));
+                let message = format!("{what} needs one of path, paths, glob, globs, mapped_paths");
+                return Err(Diagnostic::at(written.origin, message));
             }
             Some((key @ "mapped_paths", triple)) => {
                 let [list, item, path] = items(triple, key)? else {
@@ -99,7 +86,7 @@ impl Reader<'_> {
                         "mapped_paths takes a variable, a name and a path",
                     ));
                 };
-                let list = DottedKey::parse(text(list, key)?, self.rules)
+                let list = DottedKey::parse(text(list, key)?, self.engine)
                     .map_err(|error| error.or_at(list.origin))?;
                 level.form = Form::Mapped { list, item: text(item, key)?.into() };
                 std::slice::from_ref(path)
@@ -112,42 +99,62 @@ impl Reader<'_> {
         self.with_paths(level, paths)
     }
 
+    /// The backend that a level names, or else the one that the defaults name.
+    fn backend_5(&self, written: &Value, defaults: &Value, what: &str) -> Result<Backend> {
+        let error = |trouble: &str| Diagnostic::at(written.origin, format!("{what} {trouble}"));
+        let function =
+            only_one(written, &FUNCTIONS, what)?.or(only_one(defaults, &FUNCTIONS, "defaults")?);
+        let Some((kind, function)) = function else {
+            let help = "add data_hash: yaml_data to it or to defaults";
+            return Err(error("has no backend").with_help(help));
+        };
+        match (kind, text(function, kind)?) {
+            ("data_hash", "yaml_data") => Ok(Backend::Yaml),
+            ("data_hash", "json_data") => Ok(Backend::Json),
+            ("data_hash", "hocon_data") => Ok(Backend::Hocon),
+            ("lookup_key", "eyaml_lookup_key") => Ok(Backend::Eyaml),
+            ("hiera3_backend", _) if *self.owner != ConfiguredLayer::Global => {
+                Err(error("has a hiera3_backend, which only the global layer may"))
+            }
+            (_, known @ ("yaml_data" | "json_data" | "hocon_data" | "eyaml_lookup_key")) => {
+                Err(error(&format!("names {known}, which is no {kind} function")))
+            }
+            (_, custom) => Ok(Backend::Custom(custom.into())),
+        }
+    }
+
     pub(super) fn version_4(&self, document: &Value, config: &mut Config) -> Result<()> {
         check_keys(document, "a version 4 configuration", &["version", "datadir", "hierarchy"])?;
         let common = hash(&[("name", "common"), ("backend", "yaml")], document.origin);
         let common = Value::list(vec![common], document.origin);
-        config.levels =
-            levels(entry(document, "hierarchy").unwrap_or(&common), |name, written| {
-                let what = format!("the level {name}");
-                check_keys(written, &what, &["name", "backend", "datadir", "path", "paths"])?;
-                let (backend, extension) = match written.get("backend").and_then(Value::as_str) {
-                    Some("yaml") => (Backend::Yaml, ".yaml"),
-                    Some("json") => (Backend::Json, ".json"),
-                    Some("hocon") => (Backend::Hocon, ".conf"),
-                    _ => {
-                        return Err(Diagnostic::at(
-                            written.origin,
-                            format!("{what} needs the backend yaml, json or hocon"),
-                        ));
-                    }
-                };
-                let datadir = self.datadir(
-                    [written.get("datadir"), entry(document, "datadir")],
-                    "data",
-                    written.origin,
-                )?;
-                let level = Level {
-                    extension: Some(extension.into()),
-                    ..self.level(name, written.origin, backend, datadir)
-                };
-                match (written.get("paths"), written.get("path").or(written.get("name"))) {
-                    (Some(paths), _) => self.with_paths(level, items(paths, "paths")?),
-                    (None, path) => {
-                        self.with_paths(level, path.map(std::slice::from_ref).unwrap_or_default())
-                    }
-                }
-            })?;
+        let hierarchy = entry(document, "hierarchy").unwrap_or(&common);
+        config.levels = levels(hierarchy, |name, level| self.level_4(name, level, document))?;
         Ok(())
+    }
+
+    fn level_4(&self, name: &str, written: &Value, document: &Value) -> Result<Level> {
+        let what = format!("the level {name}");
+        check_keys(written, &what, &["name", "backend", "datadir", "path", "paths"])?;
+        let (backend, extension) = match written.get("backend").and_then(Value::as_str) {
+            Some("yaml") => (Backend::Yaml, ".yaml"),
+            Some("json") => (Backend::Json, ".json"),
+            Some("hocon") => (Backend::Hocon, ".conf"),
+            _ => {
+                let message = format!("{what} needs the backend yaml, json or hocon");
+                return Err(Diagnostic::at(written.origin, message));
+            }
+        };
+        let datadir = written.get("datadir").or(entry(document, "datadir"));
+        let datadir = self.datadir(datadir, "data", written.origin)?;
+        let mut level = self.level(name, written.origin, backend, datadir);
+        level.extension = Some(extension.into());
+        // A level without a path takes its name for one.
+        let lone_path = written.get("path").or(written.get("name"));
+        let paths = match written.get("paths") {
+            Some(paths) => items(paths, "paths")?,
+            None => lone_path.map(std::slice::from_ref).unwrap_or_default(),
+        };
+        self.with_paths(level, paths)
     }
 
     fn with_paths(&self, level: Level, paths: &[Value]) -> Result<Level> {
@@ -158,31 +165,33 @@ impl Reader<'_> {
     }
 }
 
+/// Reads each level of a hierarchy with `read`, which is passed its name and its hash.
 fn levels(
     hierarchy: &Value,
     read: impl Fn(&str, &Value) -> Result<Level>,
 ) -> Result<Vec<Arc<Level>>> {
-    let mut names = std::collections::HashMap::new();
     let written =
         hierarchy.as_list().ok_or_else(|| wrong_type(hierarchy, "a hierarchy", "a list"))?;
-    let levels = written.iter().map(|level| {
-        level.as_map().ok_or_else(|| wrong_type(level, "a level", "a hash with a name"))?;
-        let name = level
-            .get("name")
-            .ok_or_else(|| Diagnostic::at(level.origin, "this level has no name"))?;
-        let (origin, name) = (name.origin, text(name, "a level's name")?);
-        if let Some(first) = names.insert(name, origin.line) {
-            return Err(Diagnostic::at(
-                origin,
-                format!("the level {name} is named on line {first} already"),
-            ));
+    let mut lines_by_name = HashMap::new();
+    let mut levels = Vec::new();
+    for level in written {
+        if level.as_map().is_none() {
+            return Err(wrong_type(level, "a level", "a hash with a name"));
         }
-        read(name, level).map(Arc::new)
-    });
-    levels.collect()
+        let Some(written_name) = level.get("name") else {
+            return Err(Diagnostic::at(level.origin, "this level has no name"));
+        };
+        let name = text(written_name, "a level's name")?;
+        if let Some(first) = lines_by_name.insert(name, written_name.origin.line) {
+            let message = format!("the level {name} is named on line {first} already");
+            return Err(Diagnostic::at(written_name.origin, message));
+        }
+        levels.push(Arc::new(read(name, level)?));
+    }
+    Ok(levels)
 }
 
-/// The one of `keys` that `hash` has.
+/// The one of `keys` that `hash` has, with its value. It is an error to have two.
 fn only_one<'a>(
     hash: &'a Value,
     keys: &[&'static str],
@@ -198,6 +207,7 @@ fn only_one<'a>(
     }
 }
 
+/// The `options` of a level or of the defaults, checked.
 fn options(owner: &Value) -> Result<Option<&Value>> {
     let Some(options) = owner.get("options") else { return Ok(None) };
     options.as_map().ok_or_else(|| wrong_type(options, "options", "a hash"))?;
@@ -209,6 +219,7 @@ fn options(owner: &Value) -> Result<Option<&Value>> {
     }
 }
 
+/// The items of a list that is not empty.
 fn items<'a>(list: &'a Value, what: &str) -> Result<&'a [Value]> {
     match list.as_list() {
         Some([]) => Err(Diagnostic::at(list.origin, format!("{what} may not be empty"))),
@@ -217,6 +228,7 @@ fn items<'a>(list: &'a Value, what: &str) -> Result<&'a [Value]> {
     }
 }
 
+/// A hash of strings, for a default that Puppet has built in.
 fn hash(entries: &[(&str, &str)], origin: Origin) -> Value {
     let map: Map =
         entries.iter().map(|(key, text)| (Key::from(*key), Value::text(*text, origin))).collect();

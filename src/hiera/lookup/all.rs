@@ -1,66 +1,76 @@
-//! Every key of a node: the fold that it shares with others, and the few that it looks up for itself.
+//! Every key of a node: the data that it shares with other nodes, and the few keys that it looks up
+//! for itself.
 
-use super::Run;
-use crate::diagnostic::Result;
-use crate::hiera::chain::{Chain, State};
+use super::Resolver;
+use crate::diagnostic::{Diagnostic, Result};
 use crate::hiera::key::DottedKey;
+use crate::hiera::layer::PathState;
 use crate::hiera::merge::Merge;
 use crate::value::{Key, NodeData, OrderedSet, Value};
 
-impl Run<'_> {
-    /// Every key of the global and environment layers. One that fails is unknown.
+impl Resolver<'_> {
+    /// Every key of the global and environment layers. A key whose lookup fails is unknown.
     pub fn all(&mut self, merge: Option<&Merge>) -> Result<NodeData> {
-        let own = self.own.clone();
-        let files = self.files(&own)?;
-        let (fold, is_kept) = self.shared_fold(&files, merge);
+        let own = self.own_layers.clone();
+        let files = self.node_files(&own)?;
+        let (shared, is_kept) = self.shared_data(&files, merge);
         let mut data =
-            if is_kept { NodeData::over(fold.data.clone()) } else { fold.data.clone().into() };
-        let personal: OrderedSet<&Key> =
-            files.personal.iter().rev().flat_map(|file| file.data.keys()).collect();
-        let is_upset = personal
+            if is_kept { NodeData::over(shared.data.clone()) } else { shared.data.clone().into() };
+
+        let per_node: OrderedSet<&Key> =
+            files.per_node.iter().rev().flat_map(|file| file.data.keys()).collect();
+        let overrides_an_interpolated_key = per_node
             .iter()
             .filter_map(|key| key.as_str())
-            .any(|key| fold.interpolated.contains(key));
-        let shared = fold.unsettled.iter().chain(fold.interpolating.iter().filter(|_| is_upset));
-        for key in shared.filter(|key| !personal.contains(key)).chain(personal.iter().copied()) {
+            .any(|key| shared.interpolated.contains(key));
+        let stale = if overrides_an_interpolated_key { &shared.interpolating[..] } else { &[] };
+        let of_shared_files = shared.unsettled.iter().chain(stale);
+        let to_look_up =
+            of_shared_files.filter(|key| !per_node.contains(key)).chain(per_node.iter().copied());
+        for key in to_look_up {
             if let Some(value) = self.entry(key, merge) {
                 data.insert(key.clone(), value);
             }
         }
-        for (tier, stop) in own.iter().flat_map(Chain::stops) {
-            if let State::Open(candidates) = &stop.spot.state
-                && (candidates.is_opaque
-                    || candidates.keys.iter().any(|key| data.get(key).is_none()))
+
+        // A path with unknown variables may also lead to keys that are missing from this list.
+        for (level, searched) in own.paths() {
+            if let PathState::NeedsVariables(possible) = &searched.target.state
+                && (possible.has_unreadable
+                    || possible.keys.iter().any(|key| data.get(key).is_none()))
             {
-                self.doubt(tier, candidates);
+                self.doubt(level, possible);
             }
         }
         Ok(data)
     }
 
+    /// The value of one key in the listing. An error becomes a gap and an unknown value.
     fn entry(&mut self, key: &Key, merge: Option<&Merge>) -> Option<Value> {
         let Key::Str(name) = key else { return self.strongest_definition(key) };
         let dotted = DottedKey::top(name.clone());
         let merge = merge.or(self.tables.taken.of(name));
         let value = match self.find(&dotted, merge) {
             Ok(found) => found.inspect(|value| self.report_unknowns(value, &dotted)),
-            Err(error) => self.strongest_definition(key).map(|written| {
-                let unknown = Value::unknown(&error.message, written.origin);
-                self.cx.gap(super::about(&dotted, error).or_at(written.origin));
-                unknown
-            }),
+            Err(error) => self.failed_entry(key, &dotted, error),
         };
         self.note_key(&dotted, merge);
         value.or_else(|| self.strongest_definition(key))
     }
 
     /// As it is written.
+    fn failed_entry(&mut self, key: &Key, dotted: &DottedKey, error: Diagnostic) -> Option<Value> {
+        let at = self.strongest_definition(key)?.origin;
+        let unknown = Value::unknown(&error.message, at);
+        self.cx.gap(super::about(dotted, error).or_at(at));
+        Some(unknown)
+    }
+
+    /// The key's value in the strongest file that has it, as it is written there.
     fn strongest_definition(&self, key: &Key) -> Option<Value> {
-        let mut stops = self.own.iter().flat_map(Chain::stops);
-        stops
-            .find_map(|(tier, stop)| {
-                stop.spot.file(&tier.level, &self.hierarchy.files).ok()??.data.get(key)
-            })
-            .cloned()
+        self.own_layers.paths().find_map(|(level, searched)| {
+            let file = searched.target.file(&level.config, &self.hierarchy.files).ok().flatten()?;
+            file.data.get(key).cloned()
+        })
     }
 }

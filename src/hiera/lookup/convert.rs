@@ -9,13 +9,16 @@ use crate::value::{Kind, Tag, Value};
 /// `Array.new(n)` counts up to `n`.
 const MAX_COUNT: i64 = 1_000_000;
 
+/// Whether the value of a `convert_to` names the type `Sensitive`.
 pub fn is_sensitive(wanted: &Value) -> bool {
     type_and_arguments(wanted).0.is_some_and(|name| name.split('[').next() == Some("Sensitive"))
 }
 
+/// The value wrapped in `Sensitive`.
 pub fn sensitive(value: Value) -> Value {
     match value.kind {
-        // A decrypted value is wrapped once more, so that it is still a secret when a manifest unwraps it.
+        // A decrypted value is wrapped once more, so that it is still a secret when a manifest
+        // unwraps it.
         Kind::Secret(_) if value.tag != Tag::Sensitive => {
             Value { origin: value.origin, tag: Tag::Sensitive, kind: Kind::Secret(value.into()) }
         }
@@ -23,6 +26,8 @@ pub fn sensitive(value: Value) -> Value {
     }
 }
 
+/// Converts a key's result as `wanted`, the value of its `convert_to`, says. A conversion that
+/// whowins does not model gives an unknown value.
 pub fn convert(value: Value, wanted: &Value) -> Result<Value> {
     if is_sensitive(wanted) {
         return Ok(sensitive(value));
@@ -33,6 +38,7 @@ pub fn convert(value: Value, wanted: &Value) -> Result<Value> {
         name.ok_or_else(|| Diagnostic::at(wanted.origin, "convert_to takes the name of a type"))?;
     let origin = value.origin;
     let is_hidden = |value: &Value| is_unknown(value) || matches!(value.kind, Kind::Encrypted(_));
+    // `Array` is the only type here that takes an argument: whether to wrap a lone value.
     let flags: Option<Vec<bool>> = arguments.iter().map(Value::as_bool).collect();
     let plain = value.exposed();
     let kind = match (name, flags.as_deref()) {
@@ -67,19 +73,18 @@ pub fn convert(value: Value, wanted: &Value) -> Result<Value> {
             return Ok(Value::unknown(format!("whowins cannot do this convert_to {name}"), origin));
         }
     };
-    let converted = Value::new(
-        kind.ok_or_else(|| {
-            Diagnostic::at(
-                origin,
-                format!("convert_to cannot make {name} of this, which is {}", type_name(&value)),
-            )
-        })?,
-        origin,
-    );
+    let Some(kind) = kind else {
+        let message =
+            format!("convert_to cannot make {name} of this, which is {}", type_name(&value));
+        return Err(Diagnostic::at(origin, message));
+    };
+    let converted = Value::new(kind, origin);
+    // The pairs of a hash still carry their own secrets. Any other result is a secret as a whole.
     let keeps_its_parts = value.as_map().is_some() && name == "Array";
     Ok(if value.has_secret() && !keeps_its_parts { converted.into_secret() } else { converted })
 }
 
+/// Splits the value of a `convert_to`, which is a type or a list that starts with one.
 fn type_and_arguments(wanted: &Value) -> (Option<&str>, &[Value]) {
     match wanted.as_list().unwrap_or(std::slice::from_ref(wanted)) {
         [name, arguments @ ..] => (name.as_str().map(str::trim), arguments),
@@ -87,6 +92,7 @@ fn type_and_arguments(wanted: &Value) -> (Option<&str>, &[Value]) {
     }
 }
 
+/// `String.new`.
 fn string(value: &Value) -> String {
     match &value.kind {
         Kind::Float(number) if number.is_finite() => format!("{number:.6}"),
@@ -95,7 +101,7 @@ fn string(value: &Value) -> String {
     }
 }
 
-/// As Puppet's `%p` prints it.
+/// The value as Puppet's `%p` prints it, which is how `String.new` shows a collection.
 fn as_code(value: &Value) -> String {
     let value = value.exposed();
     match &value.kind {
@@ -127,31 +133,43 @@ fn as_code(value: &Value) -> String {
     }
 }
 
+/// `Integer.new`.
 fn integer(value: &Value) -> Option<Kind> {
     match &value.kind {
         Kind::Int(_) | Kind::BigInt(_) => Some(value.kind.clone()),
         Kind::Float(number) if number.is_finite() => {
-            digits(&format!("{:.0}", number.trunc() + 0.0), true)
+            // Adding zero turns `-0` into `0`.
+            whole_number(&format!("{:.0}", number.trunc() + 0.0), LeadingZero::Octal)
         }
         Kind::Bool(flag) => Some(Kind::Int((*flag).into())),
-        Kind::Str(text) => digits(text, true),
+        Kind::Str(text) => whole_number(text, LeadingZero::Octal),
         _ => None,
     }
 }
 
-/// A whole number with a sign, in the radix that its start names.
-fn digits(text: &str, has_octal: bool) -> Option<Kind> {
+/// The radix of a number that starts with a bare `0`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum LeadingZero {
+    Octal,
+    Decimal,
+}
+
+/// Reads a whole number with an optional sign, in the radix that its prefix names.
+fn whole_number(text: &str, leading_zero: LeadingZero) -> Option<Kind> {
     let body = text.strip_prefix(['+', '-']).unwrap_or(text);
     let (radix, digits) = match body.as_bytes() {
         [b'0', b'x' | b'X', ..] => (16, &body[2..]),
         [b'0', b'b' | b'B', ..] => (2, &body[2..]),
-        [b'0', ..] if has_octal => (8, body),
+        [b'0', ..] if leading_zero == LeadingZero::Octal => (8, body),
         _ => (10, body),
     };
-    let fits = !digits.is_empty() && digits.chars().all(|letter| letter.is_digit(radix));
-    fits.then(|| crate::format::yaml::python::digits_in(radix, text.starts_with('-'), digits))?
+    if digits.is_empty() || !digits.chars().all(|letter| letter.is_digit(radix)) {
+        return None;
+    }
+    crate::format::yaml::python::digits_in(radix, text.starts_with('-'), digits)
 }
 
+/// `Float.new`.
 fn float(value: &Value) -> Option<f64> {
     match &value.kind {
         Kind::Float(number) => Some(*number),
@@ -163,7 +181,9 @@ fn float(value: &Value) -> Option<f64> {
                 ruby::cached_regex(r"\A[+-]?((0|[1-9]\d*)(\.\d+)?([eE]-?\d+)?|0[0-7]+)\z").ok()?;
             match decimal.is_match(text.as_str()) {
                 Ok(true) => text.parse().ok(),
-                _ if text.contains(['x', 'X', 'b', 'B']) => float(&digits(text, false)?.into()),
+                _ if text.contains(['x', 'X', 'b', 'B']) => {
+                    float(&whole_number(text, LeadingZero::Decimal)?.into())
+                }
                 _ => None,
             }
         }
@@ -171,6 +191,7 @@ fn float(value: &Value) -> Option<f64> {
     }
 }
 
+/// `Boolean.new`.
 fn boolean(value: &Value) -> Option<bool> {
     match value.as_str().map(str::to_lowercase).as_deref() {
         Some("true" | "yes" | "y") => Some(true),
@@ -180,6 +201,7 @@ fn boolean(value: &Value) -> Option<bool> {
     }
 }
 
+/// `Array.new` of a value that is no array.
 fn array(value: &Value) -> Option<Vec<Value>> {
     let origin = value.origin;
     Some(match &value.kind {

@@ -1,11 +1,14 @@
 //! Looking keys up for one node, as Puppet's `LookupAdapter` does.
+//!
+//! This file has the order of the search. Each of the others adds one part to the `Resolver`.
 
 mod all;
 mod convert;
-mod fold;
+mod hiera3;
 mod interpolate;
-mod old;
+mod layers;
 mod options;
+mod shared;
 mod trace;
 mod unknowns;
 mod written;
@@ -14,19 +17,19 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
-pub use options::Tables;
-use options::{KeyOptions, Table};
+use layers::{Module, OwnLayers};
+use options::OptionsTable;
+pub use options::OptionsTables;
 use smallvec::SmallVec;
 use unknowns::Cause;
 
-use super::chain::{Chain, State, Stop, Tier};
-use super::config::Level;
 use super::data::LOOKUP_OPTIONS;
 use super::hierarchy::Hierarchy;
 use super::key::{DottedKey, dig};
+use super::layer::{PathState, RenderedLayer, RenderedLevel, SearchedPath};
 use super::merge::Merge;
 use super::nodes::{Node, Variable};
-use super::{HieraFleet, Rules};
+use super::{Engine, HieraFleet};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::Cx;
 use crate::value::trace::Note;
@@ -43,135 +46,135 @@ const VERSION_3_VARIABLES: [&str; 3] = ["calling_class", "calling_class_path", "
 pub struct Scope<'a> {
     pub fleet: &'a HieraFleet,
     pub node: &'a Node,
-    /// `None` outside a compilation.
+    /// The variables that the manifests have set, or `None` outside a compilation.
     pub variables: Option<&'a Variables<'a>>,
 }
 
-/// Any number of lookups in one scope.
-pub struct Run<'a> {
+/// Makes any number of lookups for one node, in one scope.
+pub struct Resolver<'a> {
     hierarchy: &'a Hierarchy,
-    tables: &'a Tables,
+    tables: &'a OptionsTables,
     scope: Scope<'a>,
     cx: &'a mut Cx,
-    /// The global and the environment layer.
-    own: Rc<[Chain<'a>; 2]>,
-    options: Arc<Table>,
+    own_layers: Rc<OwnLayers<'a>>,
+    /// The `lookup_options` of the global and the environment layer.
+    options: Arc<OptionsTable>,
     pub reads_modules: bool,
+    /// The layer of each module that a key has named so far, or `None` if the module has no data.
     modules: OrderedMap<Text, Result<Option<Rc<Module<'a>>>>>,
+
     /// The keys and variables that are being looked up, outermost first.
     stack: Vec<Text>,
-    /// What interpolation has looked up before.
+    /// The keys that interpolation has looked up before. Without them, values that each use the
+    /// next one twice would take exponential time.
     known: HashMap<Text, Option<Value>>,
-    /// The top-level keys that it has asked for, while a fold is made for other nodes too.
-    interpolated: Option<HashSet<Text>>,
-    /// How much interpolation may still add to the outermost key's value.
+    /// How many bytes interpolation may still add to the outermost key's value.
     budget: usize,
-    /// What the outermost key's texts used; `None` if nobody asks why.
-    notes: Option<Vec<Note>>,
-    knockouts: Vec<Origin>,
-    /// What stands for the key if no file has it, since a path that cannot be rendered might.
-    doubt: Option<Value>,
-    /// Why each unknown value that this run made is unknown, by the reason that it shows.
-    causes: HashMap<Text, Cause>,
     /// The value that is being interpolated stands in a file of a version 3 configuration.
     is_in_version_3: bool,
-    /// The variables that have their gap.
-    lacking: HashSet<String>,
-}
+    /// This is set while data is worked out for other nodes too. It collects the top-level keys
+    /// that interpolation asks for.
+    interpolated: Option<HashSet<Text>>,
 
-struct Module<'a> {
-    chain: Chain<'a>,
-    options: Arc<Table>,
-    default_hierarchy: Chain<'a>,
+    /// What the outermost key's values interpolated, or `None` if there is no trace.
+    notes: Option<Vec<Note>>,
+    /// The places of the items that knocked others out of the outermost key's value.
+    knockouts: Vec<Origin>,
+
+    /// The unknown value that stands for the key if no file has it, since a path with unknown
+    /// variables might lead to one that does.
+    doubt: Option<Value>,
+    /// Why each unknown value that was made here is unknown, by the reason that it shows.
+    causes: HashMap<Text, Cause>,
+    /// The unknown variables for which a gap has been reported.
+    lacking: HashSet<String>,
 }
 
 impl Scope<'_> {
     pub fn variable(
         &self,
         key: &DottedKey,
-        rules: Rules,
+        engine: Engine,
         is_in_version_3: bool,
     ) -> Result<Variable> {
         let Some(variables) = self.variables else {
-            return self.fleet.variable(self.node, key, rules);
+            return self.fleet.variable(self.node, key, engine);
         };
         let is_visible = is_in_version_3 || !VERSION_3_VARIABLES.contains(&key.root.as_str());
         match variables(&key.root).filter(|_| is_visible) {
-            Some(value) => dig(&value, &key.steps, rules).map(Variable::from),
-            None => self.fleet.given_variable(self.node, key, rules),
+            Some(value) => dig(&value, &key.steps, engine).map(Variable::from),
+            None => self.fleet.given_variable(self.node, key, engine),
         }
     }
 }
 
-impl<'a> Run<'a> {
-    /// An error is one that fails every key.
+impl<'a> Resolver<'a> {
+    /// Renders the node's own layers, and reads their `lookup_options`. An error here is one that
+    /// fails every key.
     pub fn new(
         hierarchy: &'a Hierarchy,
-        tables: &'a Tables,
+        tables: &'a OptionsTables,
         scope: Scope<'a>,
         cx: &'a mut Cx,
     ) -> Result<Self> {
         let notes = cx.trace().map(|_| Vec::new());
-        let (own, modules, stack, known, knockouts) = Default::default();
-        let budget = interpolate::MAX_GROWTH;
-        let mut run = Self {
+        let mut resolver = Self {
             hierarchy,
             tables,
             scope,
             cx,
-            own,
+            own_layers: Rc::default(),
             options: tables.empty.clone(),
             reads_modules: true,
-            modules,
-            stack,
-            known,
+            modules: OrderedMap::default(),
+            stack: Vec::new(),
+            known: HashMap::default(),
+            budget: interpolate::MAX_GROWTH,
+            is_in_version_3: false,
             interpolated: None,
-            budget,
             notes,
-            knockouts,
+            knockouts: Vec::new(),
             doubt: None,
             causes: HashMap::default(),
-            is_in_version_3: false,
             lacking: HashSet::default(),
         };
-        let levels = |config: &'a Option<Arc<super::config::Config>>| {
-            config.as_ref().map_or(&[][..], |it| &it.levels)
-        };
-        let own = Rc::new([
-            run.chain(levels(&hierarchy.global), true)?,
-            run.chain(levels(&hierarchy.environment), true)?,
-        ]);
-        run.own = own.clone();
-        if hierarchy.rules == Rules::Puppet {
-            run.options = run.table(&[&own[0], &own[1]], None, &tables.empty)?;
+        let own = Rc::new(resolver.render_own_layers()?);
+        resolver.own_layers = own.clone();
+        // The gem knows no `lookup_options`.
+        if hierarchy.engine == Engine::Puppet {
+            resolver.options = resolver.options_table(&own.both(), None, &tables.empty)?;
         }
-        Ok(run)
+        Ok(resolver)
     }
 
-    /// `merge` replaces the one that `lookup_options` give.
+    /// Looks a key up, and reports a gap for each unknown part of its value. `merge` replaces the
+    /// one that `lookup_options` give.
     pub fn get(&mut self, key: &DottedKey, merge: Option<&Merge>) -> Result<Option<Value>> {
         let found = self.find(key, merge).map_err(|error| about(key, error))?;
         Ok(found.inspect(|value| self.report_unknowns(value, key)))
     }
 
+    /// Looks a key up as the outermost one, without a report on its unknown parts.
     fn find(&mut self, key: &DottedKey, merge: Option<&Merge>) -> Result<Option<Value>> {
         self.budget = interpolate::MAX_GROWTH;
         self.knockouts.clear();
-        self.notes.iter_mut().for_each(Vec::clear);
+        if let Some(notes) = &mut self.notes {
+            notes.clear();
+        }
         if merge.is_some() {
             // Under another merge, what was fine before may lead back to this key.
             self.known.clear();
         }
-        let name = match self.hierarchy.rules {
+        let name = match self.hierarchy.engine {
             // The gem watches only the keys that interpolation reaches.
-            Rules::Hiera3 => Text::new(),
-            Rules::Puppet if key.steps.is_empty() && !key.root.contains('.') => key.root.clone(),
-            Rules::Puppet => key.to_string().into(),
+            Engine::Hiera3 => Text::new(),
+            Engine::Puppet if key.steps.is_empty() && !key.root.contains('.') => key.root.clone(),
+            Engine::Puppet => key.to_string().into(),
         };
         self.lookup(key, name, merge)
     }
 
-    /// `name` is how the key is told from others that are being looked up.
+    /// Looks a key up, for the caller or for an interpolation. `name` stands for it on the stack.
     fn lookup(
         &mut self,
         key: &DottedKey,
@@ -179,46 +182,42 @@ impl<'a> Run<'a> {
         merge: Option<&Merge>,
     ) -> Result<Option<Value>> {
         let outer = self.doubt.take();
-        let found = self.within(name, |run| match run.hierarchy.rules {
-            Rules::Hiera3 => run.search_as_hiera_3(key, merge),
-            Rules::Puppet if key.root == LOOKUP_OPTIONS => Ok(None),
-            Rules::Puppet => run.search(key, merge),
+        let found = self.within(name, |resolver| match resolver.hierarchy.engine {
+            Engine::Hiera3 => resolver.search_as_hiera_3(key, merge),
+            Engine::Puppet if key.root == LOOKUP_OPTIONS => Ok(None),
+            Engine::Puppet => resolver.search(key, merge),
         });
         let doubt = std::mem::replace(&mut self.doubt, outer);
         Ok(found?.or(doubt))
     }
 
+    /// Puppet's search: the global, environment and module layers are merged, and the module's
+    /// `default_hierarchy` is tried only if they give nothing. `convert_to` comes last.
     fn search(&mut self, key: &DottedKey, merge: Option<&Merge>) -> Result<Option<Value>> {
         if self.interpolated.is_some() && self.hierarchy.may_have_module(&key.root) {
             self.leave_to_each_node()?;
         }
-        let (own, module) = (self.own.clone(), self.module(key)?);
-        let options =
-            module.as_ref().map_or(&self.options, |module| &module.options).of(&key.root)?;
-        let layers = [Some(&own[0]), Some(&own[1]), module.as_ref().map(|module| &module.chain)];
+        let own = self.own_layers.clone();
+        let module = self.module(key)?;
+        let table = module.as_ref().map_or(&self.options, |module| &module.options);
+        let options = table.of(&key.root)?;
+        // Puppet always merges over three layers, even if some of them are not configured.
+        let module_layer = module.as_ref().map(|module| &module.layer);
+        let layers = [Some(&own.global), Some(&own.environment), module_layer];
         self.doubt_options(&key.root, merge, &options, layers.iter().flatten().copied());
         let merge = match merge {
             Some(merge) => merge,
             None => options.merge()?,
         };
-        let merged = self.fold(&layers, merge, |run, layer| match layer {
-            Some(chain) => run.in_chain(chain, &key.root, merge),
+        let merged = self.merge_found(&layers, merge, |resolver, layer| match layer {
+            Some(layer) => resolver.in_layer(layer, &key.root, merge),
             None => Ok(None),
         })?;
-        let follow = |run: &Self, found: Option<Value>| match found {
-            Some(value) if !key.steps.is_empty() => run.follow(&value, key),
-            found => Ok(found),
-        };
-        let mut found = follow(self, merged)?;
-        if let Some(module) =
-            module.filter(|module| found.is_none() && !module.default_hierarchy.tiers.is_empty())
+        let mut found = self.follow_if_found(merged, key)?;
+        if found.is_none()
+            && let Some(module) = module
         {
-            let own_options = self
-                .table(&[&module.default_hierarchy], key.module(), &self.tables.empty)?
-                .of(&key.root)?;
-            let default =
-                self.in_chain(&module.default_hierarchy, &key.root, own_options.merge()?)?;
-            found = follow(self, default)?;
+            found = self.in_default_hierarchy(&module.default_hierarchy, key)?;
         }
         match (found, &options.convert_to) {
             (Some(value), Some(wanted)) => convert::convert(value, wanted).map(Some),
@@ -226,26 +225,56 @@ impl<'a> Run<'a> {
         }
     }
 
-    /// Takes the key's steps into its value. A step that cannot be taken is the fault of the text or
-    /// the code that asks for it, which gives the error its place.
+    /// A `default_hierarchy` is merged by its own `lookup_options` alone.
+    fn in_default_hierarchy(
+        &mut self,
+        layer: &RenderedLayer,
+        key: &DottedKey,
+    ) -> Result<Option<Value>> {
+        if layer.levels.is_empty() {
+            return Ok(None);
+        }
+        let table = self.options_table(&[layer], key.module(), &self.tables.empty)?;
+        let default = self.in_layer(layer, &key.root, table.of(&key.root)?.merge()?)?;
+        self.follow_if_found(default, key)
+    }
+
+    fn follow_if_found(&self, found: Option<Value>, key: &DottedKey) -> Result<Option<Value>> {
+        match found {
+            Some(value) if !key.steps.is_empty() => self.follow(&value, key),
+            found => Ok(found),
+        }
+    }
+
+    /// Takes the key's steps into its value. A step that cannot be taken is the fault of the text
+    /// or the code that asks for it, which gives the error its place.
     fn follow(&self, value: &Value, key: &DottedKey) -> Result<Option<Value>> {
-        let is_typed = self.stack.len() == 1 && self.scope.variables.is_none();
-        dig(value, &key.steps, self.hierarchy.rules).map_err(|error| match error.origin {
-            Some(at) if !is_typed => {
+        let is_asked_by_user = self.stack.len() == 1 && self.scope.variables.is_none();
+        dig(value, &key.steps, self.hierarchy.engine).map_err(|error| match error.origin {
+            Some(at) if !is_asked_by_user => {
                 Diagnostic::new(format!("cannot follow {key}: {} (at {at})", error.message))
             }
             _ => error,
         })
     }
 
-    fn in_chain(&mut self, chain: &Chain, key: &str, merge: &Merge) -> Result<Option<Value>> {
-        self.fold(&chain.tiers, merge, |run, tier| {
-            run.fold(&tier.stops, merge, |run, stop| run.at_stop(tier, stop, key))
+    /// The merge of a layer's levels, each of which is the merge of its paths.
+    fn in_layer(
+        &mut self,
+        layer: &RenderedLayer,
+        key: &str,
+        merge: &Merge,
+    ) -> Result<Option<Value>> {
+        self.merge_found(&layer.levels, merge, |resolver, level| {
+            resolver.merge_found(&level.paths, merge, |resolver, searched| {
+                resolver.at_path(level, searched, key)
+            })
         })
     }
 
+    /// Merges what `find` gives for each member, strongest first. This is Puppet's
     /// `MergeStrategy#lookup`, which treats a lone member in its own way.
-    fn fold<T>(
+    fn merge_found<T>(
         &mut self,
         members: &[T],
         merge: &Merge,
@@ -261,20 +290,25 @@ impl<'a> Run<'a> {
                 found => values.extend(found),
             }
         }
-        merge.fold(&values, &mut self.knockouts)
+        merge.merge_all(&values, &mut self.knockouts)
     }
 
     /// One file's value for a top-level key, decrypted and interpolated.
-    fn at_stop(&mut self, tier: &Tier, stop: &Stop, key: &str) -> Result<Option<Value>> {
-        if let State::Open(candidates) = &stop.spot.state
+    fn at_path(
+        &mut self,
+        level: &RenderedLevel,
+        searched: &SearchedPath,
+        key: &str,
+    ) -> Result<Option<Value>> {
+        if let PathState::NeedsVariables(possible) = &searched.target.state
             && key != LOOKUP_OPTIONS
-            && candidates.may_have(key)
+            && possible.may_have(key)
         {
-            self.doubt(tier, candidates);
+            self.doubt(level, possible);
         }
-        let file = stop.spot.file(&tier.level, &self.hierarchy.files)?;
+        let file = searched.target.file(&level.config, &self.hierarchy.files)?;
         let Some(definition) = file.and_then(|file| file.get(key)) else { return Ok(None) };
-        if !stop.spot.is_shared {
+        if !searched.target.is_shared {
             self.leave_to_each_node()?;
         }
         if definition.is_plain {
@@ -283,130 +317,29 @@ impl<'a> Run<'a> {
         if self.stack.len() == 1 && key != LOOKUP_OPTIONS {
             self.note_raw(definition.value);
         }
-        self.expand(definition.value, &tier.level).map(Some)
+        self.expand(definition.value, &level.config).map(Some)
     }
 
-    /// A file that the node might read could set other options for the key.
-    fn doubt_options<'c>(
-        &mut self,
-        key: &str,
-        merge: Option<&Merge>,
-        in_force: &KeyOptions,
-        chains: impl Iterator<Item = &'c Chain<'c>> + Clone,
-    ) {
-        let files = &self.hierarchy.files;
-        let sets_key = |(tier, stop): &(&Tier, &Stop)| matches!(stop.spot.file(&tier.level, files), Ok(Some(file)) if file.data.contains_key(key));
-        for (tier, stop) in chains.clone().flat_map(Chain::stops) {
-            let State::Open(candidates) = &stop.spot.state else { continue };
-            let others = candidates
-                .lookup_options
-                .iter()
-                .filter_map(|options| options::entry_for(options, key).ok()?);
-            let others: Vec<_> =
-                others.filter(|other| Some(*other) != in_force.written.as_ref()).collect();
-            if others.is_empty() {
-                continue;
-            }
-            let definitions = chains.clone().flat_map(Chain::stops).filter(sets_key).count();
-            let converts =
-                others.iter().any(|other| other.get("convert_to") != in_force.convert_to.as_ref());
-            if (definitions > 1 && merge.is_none()) || (definitions > 0 && converts) {
-                self.doubt(tier, candidates);
-            }
-        }
-    }
-
-    /// Runs `work` with `name` on the stack.
+    /// Runs `work` with `name` on the stack, which catches loops and deep nesting.
     fn within<T>(&mut self, name: Text, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         if let Some(start) = self.stack.iter().position(|open| *open == name) {
-            return Err(Diagnostic::new(format!(
-                "interpolation goes round in a loop: {} -> {name}",
-                self.stack[start..].join(" -> ")
-            )));
+            let cycle = self.stack[start..].join(" -> ");
+            let message = format!("interpolation goes round in a loop: {cycle} -> {name}");
+            return Err(Diagnostic::new(message));
         }
         if self.stack.len() >= interpolate::MAX_NESTING {
             let limit = interpolate::MAX_NESTING;
-            return Err(Diagnostic::new(format!(
-                "interpolation nests deeper than the limit of {limit}"
-            ))
-            .cannot_know());
+            let message = format!("interpolation nests deeper than the limit of {limit}");
+            return Err(Diagnostic::new(message).cannot_know());
         }
         self.stack.push(name);
         let result = work(self);
         self.stack.pop();
         result
     }
-
-    fn module(&mut self, key: &DottedKey) -> Result<Option<Rc<Module<'a>>>> {
-        let Some(name) =
-            (self.reads_modules && self.hierarchy.has_modules()).then(|| key.module()).flatten()
-        else {
-            return Ok(None);
-        };
-        if let Some(known) = self.modules.get(name) {
-            return known.clone();
-        }
-        let module = self.hierarchy.module(name).and_then(|config| {
-            let Some(config) = config else { return Ok(None) };
-            let chain = self.chain(&config.levels, false)?;
-            let options = self.table(&[&chain], Some(name), &self.options.clone())?;
-            Ok(Some(Rc::new(Module {
-                chain,
-                options,
-                default_hierarchy: self.chain(&config.default_hierarchy, false)?,
-            })))
-        });
-        self.modules.insert(name.into(), module.clone());
-        module
-    }
-
-    /// Renders a layer, and reports what it lacks.
-    fn chain(&mut self, levels: &[Arc<Level>], names_unset: bool) -> Result<Chain<'a>> {
-        let scope = self.scope;
-        let is_version_3 = levels.first().is_some_and(|level| level.is_of_version_3);
-        let mut unset = Vec::new();
-        let mut chain = self.hierarchy.chain(levels, &mut |key, name| {
-            let variable = scope.variable(key, self.hierarchy.rules, is_version_3)?;
-            if matches!(variable, Variable::Unset)
-                && names_unset
-                && !unset.iter().any(|known| known == name)
-            {
-                unset.push(name.to_owned());
-            }
-            Ok(variable)
-        })?;
-        if scope.variables.is_none() && scope.node.has_all_facts {
-            self.cx.warnings.extend(unset.iter().map(|name| unset_warning(name)));
-        }
-        for tier in &chain.tiers {
-            if let Some((configured, found)) = &tier.guess {
-                self.cx.warn(Diagnostic::new(format!(
-                    "{configured} is not here, so {found} is read in its place"
-                )));
-            }
-            for stop in &tier.stops {
-                if let State::Unavailable(_, gap) = &stop.spot.state {
-                    self.cx.gap(gap.clone());
-                }
-            }
-        }
-        for warning in chain.near_misses() {
-            self.cx.warn(warning);
-        }
-        if let Some(trial) = self.cx.trial() {
-            chain.try_out(trial, &self.hierarchy.files, self.cx)?;
-        }
-        Ok(chain)
-    }
 }
 
 /// Puts the key in front of an error's message.
 fn about(key: &DottedKey, error: Diagnostic) -> Diagnostic {
     Diagnostic { message: format!("{key}: {}", error.message), ..error }
-}
-
-fn unset_warning(variable: &str) -> Diagnostic {
-    Diagnostic::new(format!(
-        "the hierarchy uses {variable}, which reads as empty where a node's facts lack it"
-    ))
 }

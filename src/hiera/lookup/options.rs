@@ -2,52 +2,58 @@
 
 use std::sync::Arc;
 
-use super::Run;
-use super::fold::Folds;
+use super::Resolver;
+use super::shared::SharedCache;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::hiera::chain::Chain;
-use crate::hiera::data::{DataFile, LOOKUP_OPTIONS, type_name};
+use crate::hiera::data::{DataFile, Definition, LOOKUP_OPTIONS, type_name};
 use crate::hiera::hierarchy::Hierarchy;
+use crate::hiera::layer::RenderedLayer;
 use crate::hiera::merge::{Merge, laid_over};
 use crate::hiera::taken::TakenMerges;
 use crate::project::Memo;
 use crate::ruby;
 use crate::value::{Key, Kind, Source, Text, Value};
 
-/// The tables that nodes share: by the files that make them, and the module that they are for.
-pub struct Tables {
-    known: Memo<TableKey, Result<Arc<Table>>>,
-    /// That of no files.
-    pub(super) empty: Arc<Table>,
+/// The tables of `lookup_options` that nodes share.
+pub struct OptionsTables {
+    /// Without it, `vars --all --json` on 10,000 nodes takes 4.9 times as long.
+    known: Memo<TableKey, Result<Arc<OptionsTable>>>,
+    /// The table of no files.
+    pub(super) empty: Arc<OptionsTable>,
     /// The merges that replace those of `lookup_options`. What nodes share depends on them too.
     pub taken: TakenMerges,
 }
 
-impl Tables {
+impl OptionsTables {
     pub fn new(taken: TakenMerges) -> Self {
-        let empty = Arc::new(Table { sources: Some(Vec::new()), ..Table::default() });
+        let empty = Arc::new(OptionsTable { sources: Some(Vec::new()), ..OptionsTable::default() });
         Self { known: Memo::default(), empty, taken }
     }
 }
 
+/// The files that a table is made of, and the module that it is for.
 type TableKey = (Vec<Source>, Option<Text>);
 
-/// The merged options of some layers.
+/// The merged `lookup_options` of some layers, and what has been worked out under them.
 #[derive(Default)]
-pub struct Table {
+pub struct OptionsTable {
     merged: Option<Value>,
-    /// The files that it is made of, unless it also depends on the node.
+    /// The files that the table is made of, or `None` if it also depends on the node.
     sources: Option<Vec<Source>>,
+    /// Without it, `check` on 10,000 nodes takes 1.13 times as long.
     by_key: Memo<Text, Result<KeyOptions>>,
+    /// The results of `special_keys`, by the file and its address. Without it, `check` on 10,000
+    /// nodes takes 1.2 times as long.
     special: Memo<(Source, usize), Arc<[Key]>>,
-    pub(super) folds: Folds,
+    pub(super) shared: SharedCache,
 }
 
+/// The `lookup_options` that apply to one key.
 #[derive(Clone)]
 pub struct KeyOptions {
-    /// The key's entry.
+    /// The entry that applies to the key, as it is written.
     pub written: Option<Value>,
-    /// A fault in it counts only if the caller names no merge.
+    /// A fault in the merge counts only if the caller names no other merge.
     merge: Result<Merge>,
     pub convert_to: Option<Value>,
 }
@@ -74,7 +80,8 @@ impl KeyOptions {
     }
 }
 
-impl Table {
+impl OptionsTable {
+    /// The options that apply to a top-level key.
     pub fn of(&self, key: &Text) -> Result<KeyOptions> {
         match &self.merged {
             Some(merged) => {
@@ -91,20 +98,19 @@ impl Table {
 
     /// A shared file's keys whose result may be more than their definition as it stands.
     pub fn special_keys(&self, file: &Arc<DataFile>, hierarchy: &Hierarchy) -> Arc<[Key]> {
-        let has_options = |key: &Text| {
-            self.of(key).map_or(true, |options| {
-                options.convert_to.is_some() || !matches!(options.merge, Ok(Merge::First))
-            })
+        let is_special = |(key, definition): &(&Key, Definition)| match key {
+            _ if !definition.is_plain => true,
+            Key::Str(key) => self.may_merge_or_convert(key) || hierarchy.may_have_module(key),
+            _ => false,
         };
-        let find = || {
-            let special = file.definitions().filter(|(key, definition)| {
-                !definition.is_plain
-                    || matches!(key, Key::Str(key) if has_options(key) || hierarchy.may_have_module(key))
-            });
-            special.map(|(key, _)| key.clone()).collect()
-        };
+        let find = || file.definitions().filter(is_special).map(|(key, _)| key.clone()).collect();
         // Two backends may read one file in two ways, and the snapshot keeps both alive.
         self.special.get_or_make(&(file.source, Arc::as_ptr(file).addr()), find)
+    }
+
+    fn may_merge_or_convert(&self, key: &Text) -> bool {
+        let Ok(options) = self.of(key) else { return true };
+        options.convert_to.is_some() || !matches!(options.merge, Ok(Merge::First))
     }
 }
 
@@ -129,6 +135,7 @@ pub fn entry_for<'a>(options: &'a Value, key: &str) -> Result<Option<&'a Value>>
     Ok(None)
 }
 
+/// The entries whose key is a regular expression, which starts with `^`.
 fn patterns(options: &Value) -> impl Iterator<Item = (&str, &Value)> {
     let entries = options.as_map().into_iter().flat_map(|map| map.iter());
     entries
@@ -141,25 +148,34 @@ fn compiled(pattern: &str, entry: &Value) -> Result<Arc<crate::format::regex::Re
     })
 }
 
-impl Run<'_> {
-    /// The options of `chains`, which belong to `module` if there is one, under those of `stronger`.
-    /// This reads every file of theirs.
-    pub(super) fn table(
+impl Resolver<'_> {
+    /// The `lookup_options` of the layers, under those of `stronger`. `module` names the module
+    /// that the layers belong to, if any. This reads every file of the layers.
+    pub(super) fn options_table(
         &mut self,
-        chains: &[&Chain],
+        layers: &[&RenderedLayer],
         module: Option<&str>,
-        stronger: &Arc<Table>,
-    ) -> Result<Arc<Table>> {
+        stronger: &Arc<OptionsTable>,
+    ) -> Result<Arc<OptionsTable>> {
         let mut sources =
             stronger.sources.clone().or_else(|| stronger.merged.is_none().then(Vec::new));
         let mut has_own = false;
-        for (tier, stop) in chains.iter().flat_map(|chain| chain.stops()) {
-            let Some(file) = stop.spot.file(&tier.level, &self.hierarchy.files)? else { continue };
-            file.warning.iter().for_each(|warning| self.cx.warn(warning.clone()));
-            if file.lookup_options.is_some() {
-                has_own = true;
-                sources = sources.filter(|_| file.has_plain_options);
-                sources.iter_mut().for_each(|sources| sources.push(file.source));
+        for (level, searched) in layers.iter().flat_map(|layer| layer.paths()) {
+            let Some(file) = searched.target.file(&level.config, &self.hierarchy.files)? else {
+                continue;
+            };
+            if let Some(warning) = &file.warning {
+                self.cx.warn(warning.clone());
+            }
+            if file.lookup_options.is_none() {
+                continue;
+            }
+            has_own = true;
+            if !file.has_plain_options {
+                // Interpolated options may differ between nodes, so their table is not shared.
+                sources = None;
+            } else if let Some(sources) = &mut sources {
+                sources.push(file.source);
             }
         }
         if module.is_some() && !has_own {
@@ -167,8 +183,12 @@ impl Run<'_> {
         }
         let tables = self.tables;
         let mut make = || {
-            let merged = self.merged_options(chains, module, stronger.merged.clone())?;
-            Ok(Arc::new(Table { merged, sources: sources.clone(), ..Table::default() }))
+            let merged = self.merged_options(layers, module, stronger.merged.clone())?;
+            Ok(Arc::new(OptionsTable {
+                merged,
+                sources: sources.clone(),
+                ..OptionsTable::default()
+            }))
         };
         match &sources {
             Some(sources) => {
@@ -180,13 +200,13 @@ impl Run<'_> {
 
     fn merged_options(
         &mut self,
-        chains: &[&Chain],
+        layers: &[&RenderedLayer],
         module: Option<&str>,
         mut merged: Option<Value>,
     ) -> Result<Option<Value>> {
-        for chain in chains {
-            let found = self.within(LOOKUP_OPTIONS.into(), |run| {
-                run.in_chain(chain, LOOKUP_OPTIONS, &Merge::Hash)
+        for layer in layers {
+            let found = self.within(LOOKUP_OPTIONS.into(), |resolver| {
+                resolver.in_layer(layer, LOOKUP_OPTIONS, &Merge::Hash)
             });
             let named = |error: Diagnostic| Diagnostic {
                 message: format!("{LOOKUP_OPTIONS}: {}", error.message),
@@ -204,11 +224,10 @@ impl Run<'_> {
                 }
                 Some(own) => {
                     validate(&own, module)?;
-                    merged =
-                        Some(merged.map_or_else(
-                            || own.clone(),
-                            |stronger| laid_over(stronger, own.clone()),
-                        ));
+                    merged = Some(match merged {
+                        Some(stronger) => laid_over(stronger, own),
+                        None => own,
+                    });
                 }
                 None => {}
             }
@@ -217,6 +236,8 @@ impl Run<'_> {
     }
 }
 
+/// Refuses the options that Puppet's `validate_lookup_options` refuses, and patterns that do not
+/// compile.
 fn validate(options: &Value, module: Option<&str>) -> Result<()> {
     let entries = options.as_map().ok_or_else(|| {
         Diagnostic::at(
@@ -237,5 +258,8 @@ fn validate(options: &Value, module: Option<&str>) -> Result<()> {
             ));
         }
     }
-    patterns(options).try_for_each(|(pattern, entry)| compiled(pattern, entry).map(drop))
+    for (pattern, entry) in patterns(options) {
+        compiled(pattern, entry)?;
+    }
+    Ok(())
 }

@@ -10,16 +10,18 @@ use crate::hiera::data::type_name;
 use crate::ruby;
 use crate::value::{Kind, Map, Origin, Text, Value};
 
+/// The options of a deep merge.
 #[derive(Clone, Debug, Default)]
 pub struct Deep {
-    /// A Ruby regular expression.
+    /// Marks an item that removes its namesake from the weaker list. The gem takes it as a regular
+    /// expression.
     pub knockout_prefix: Option<Text>,
     pub sort_merged_arrays: bool,
     pub merge_hash_arrays: bool,
     pub conflicts: Conflicts,
 }
 
-/// Who wins where two values cannot be joined.
+/// Which side wins where two values cannot be joined.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Conflicts {
     #[default]
@@ -37,11 +39,14 @@ enum Sides {
     Same,
 }
 
+/// One deep merge of two values.
 struct Merger<'a> {
     options: &'a Deep,
+    /// Matches the knockout prefix at the start of a line.
     knockout: Option<Arc<Regex>>,
+    /// Gets the places of the items that removed others.
     knockouts: &'a mut Vec<Origin>,
-    /// The definition that is blamed for an error.
+    /// The definition that an error points to.
     origin: Origin,
 }
 
@@ -49,6 +54,7 @@ impl Deep {
     pub const OPTIONS: [&str; 4] =
         ["knockout_prefix", "sort_merged_arrays", "merge_hash_arrays", "merge_debug"];
 
+    /// Sets one option as `lookup_options` or a configuration writes it.
     pub fn set(&mut self, option: &str, setting: &Value) -> Result<()> {
         let error = |message: String| Diagnostic::at(setting.origin, message);
         match (option, &setting.kind) {
@@ -83,14 +89,12 @@ impl Deep {
                 strong.origin,
             ));
         }
-        Merger { options: self, knockout, knockouts, origin: strong.origin }.merge(
-            strong,
-            weak,
-            Sides::Apart,
-        )
+        let mut merger = Merger { options: self, knockout, knockouts, origin: strong.origin };
+        merger.merge(strong, weak, Sides::Apart)
     }
 
-    /// A prefix is a regular expression. The usual ones, such as `--`, ask nothing of a secret that matters.
+    /// Whether the knockout prefix could test a secret's text, since it is a regular expression.
+    /// The usual ones, such as `--`, ask nothing of a secret that matters.
     fn could_probe_secrets(&self) -> bool {
         self.knockout_prefix
             .as_ref()
@@ -122,7 +126,19 @@ impl fmt::Display for Deep {
             (self.merge_hash_arrays, ", lists of hashes joined by position"),
             (self.conflicts == Conflicts::Weaker, ", the weaker level winning conflicts"),
         ];
-        options.iter().filter(|(is_set, _)| *is_set).try_for_each(|(_, words)| out.write_str(words))
+        for (is_set, words) in options {
+            if is_set {
+                out.write_str(words)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Sides {
+    /// How the entries of the two sides are related.
+    fn below(self) -> Self {
+        if self == Self::Apart { Self::Apart } else { Self::Same }
     }
 }
 
@@ -132,11 +148,10 @@ impl Merger<'_> {
         match (&strong.kind, &weak.kind) {
             (Kind::Null, _) | (Kind::Map(_) | Kind::List(_), Kind::Unknown(_)) => Ok(weak.clone()),
             (Kind::Map(entries), Kind::Map(map)) if !entries.is_empty() => {
-                let below = if sides == Sides::Apart { Sides::Apart } else { Sides::Same };
                 let mut map = Map::clone(map);
                 for (key, entry) in entries.iter() {
                     let merged = match map.get(key).filter(|held| ruby::is_truthy(held)) {
-                        Some(held) => self.merge(entry, held, below)?,
+                        Some(held) => self.merge(entry, held, sides.below())?,
                         None => self.with_itself(entry, Sides::Copied)?,
                     };
                     map.insert(key.clone(), merged);
@@ -144,7 +159,8 @@ impl Merger<'_> {
                 Ok(Value::map(map, strong.origin))
             }
             (Kind::List(items), Kind::List(weaker)) => {
-                self.lists(items, weaker, sides, [strong.origin, weak.origin])
+                let origin = if items.is_empty() { weak.origin } else { strong.origin };
+                self.merge_lists(items, weaker, sides, origin)
             }
             (Kind::Unknown(_), _) => Ok(strong.clone()),
             _ if !overwrites => Ok(weak.clone()),
@@ -159,38 +175,39 @@ impl Merger<'_> {
                 Ok(Value::map(map, strong.origin))
             }
             (Kind::List(items), _) => {
-                let kept = items
-                    .iter()
-                    .filter(|item| !self.is_bare_prefix(item) && self.target(item).is_none());
+                // A list that replaces another kind of value only loses its knockout items.
+                let kept = items.iter().filter(|item| {
+                    !self.is_bare_prefix(item) && self.knocked_out_by(item).is_none()
+                });
                 Ok(Value::list(kept.cloned().collect(), strong.origin))
             }
-            _ if self.target(strong).is_some() => Ok(Value::text("", strong.origin)),
+            _ if self.knocked_out_by(strong).is_some() => Ok(Value::text("", strong.origin)),
             _ => Ok(strong.clone()),
         }
     }
 
+    /// Merges an entry that the weaker side lacks. The gem merges it with itself, which drops
+    /// repeats and knockout items from its lists.
     fn with_itself(&mut self, value: &Value, sides: Sides) -> Result<Value> {
         let could_change = self.knockout.is_some() || value.any(&|inner| inner.as_list().is_some());
         if could_change { self.merge(value, value, sides) } else { Ok(value.clone()) }
     }
 
-    fn lists(
+    fn merge_lists(
         &mut self,
         strong: &[Value],
         weak: &[Value],
         sides: Sides,
-        origins: [Origin; 2],
+        origin: Origin,
     ) -> Result<Value> {
-        let origin = origins[usize::from(strong.is_empty())];
         let left = self.knockout.is_some().then(|| self.knock_out(strong, weak, sides));
         let (strong, weak) = left.as_ref().map_or((strong, weak), |(strong, weak)| (strong, weak));
         let mut items = Vec::new();
         if self.options.merge_hash_arrays
             && strong.iter().chain(weak).all(|item| item.as_map().is_some())
         {
-            let below = if sides == Sides::Apart { Sides::Apart } else { Sides::Same };
             for (strong, weak) in strong.iter().zip(weak) {
-                items.push(self.merge(strong, weak, below)?);
+                items.push(self.merge(strong, weak, sides.below())?);
             }
             let longer = if strong.len() > weak.len() { strong } else { weak };
             items.extend_from_slice(&longer[items.len()..]);
@@ -204,7 +221,8 @@ impl Merger<'_> {
         }
     }
 
-    /// What is left of both lists.
+    /// Applies the stronger list's knockout items, and gives what is left of the stronger and of
+    /// the weaker list.
     fn knock_out(
         &mut self,
         strong: &[Value],
@@ -215,12 +233,13 @@ impl Merger<'_> {
             let left = self.knock_out_in_place(strong);
             return (left.clone(), left);
         }
-        let (mut kept, mut weak) = (Vec::new(), weak.to_vec());
+        let mut kept = Vec::new();
+        let mut weak = weak.to_vec();
         for item in strong {
             let count = weak.len();
-            match self.target(item) {
+            match self.knocked_out_by(item) {
                 _ if self.is_bare_prefix(item) => weak.clear(),
-                Some(target) => weak.retain(|held| *held != target && held != item),
+                Some(removed) => weak.retain(|held| *held != removed && held != item),
                 None => kept.push(item.clone()),
             }
             if weak.len() < count && sides == Sides::Apart {
@@ -236,10 +255,11 @@ impl Merger<'_> {
             return Vec::new();
         }
         let mut items = items.to_vec();
-        let (mut read, mut written) = (0, 0);
+        let mut read = 0;
+        let mut written = 0;
         while let Some(item) = items.get(read).cloned() {
-            match self.target(&item) {
-                Some(target) => items.retain(|held| *held != target && *held != item),
+            match self.knocked_out_by(&item) {
+                Some(removed) => items.retain(|held| *held != removed && *held != item),
                 None => {
                     items[written] = item;
                     written += 1;
@@ -251,6 +271,7 @@ impl Merger<'_> {
         items
     }
 
+    /// Whether the item is the prefix alone, which empties the weaker list.
     fn is_bare_prefix(&self, item: &Value) -> bool {
         self.options
             .knockout_prefix
@@ -258,8 +279,8 @@ impl Merger<'_> {
             .is_some_and(|prefix| ruby::as_string(item) == Some(prefix))
     }
 
-    /// What this item knocks out, if it has the prefix.
-    fn target(&self, item: &Value) -> Option<Value> {
+    /// The value that this item knocks out, if it has the prefix.
+    fn knocked_out_by(&self, item: &Value) -> Option<Value> {
         let text = ruby::as_string(item)?;
         let rest = self.knockout.as_ref()?.try_replacen(text, 0, "").ok()?;
         (rest != text).then(|| Value::text(rest.as_ref(), item.origin))
@@ -283,7 +304,7 @@ impl Merger<'_> {
                     format!("the merged list cannot be sorted: it holds {a} and {b}"),
                 ))
             }
-            // Its place among known texts would spell a secret out.
+            // A secret's place among known texts would spell it out.
             None if items.iter().any(Value::has_secret) => {
                 Ok(Value::list(items, origin).with_secret_scalars())
             }

@@ -10,10 +10,14 @@ const FEW: usize = 16;
 impl Merge {
     /// Merges the values, which are given strongest first. `knockouts` gets the places of the items
     /// that removed others.
-    pub fn fold(&self, values: &[Value], knockouts: &mut Vec<Origin>) -> Result<Option<Value>> {
+    pub fn merge_all(
+        &self,
+        values: &[Value],
+        knockouts: &mut Vec<Origin>,
+    ) -> Result<Option<Value>> {
         // Each step copies the sum so far, so many values in turn take quadratic time.
         if values.len() > FEW && self.may_regroup(values) {
-            // An error has to name the first value at fault.
+            // An error has to name the first value at fault, so it is left to the merge in turn.
             if let Ok(sum) = self.by_halves(values) {
                 return Ok(Some(sum));
             }
@@ -30,6 +34,7 @@ impl Merge {
         Ok(Some(sum))
     }
 
+    /// Merges each half and then the two results, which copies far less than a merge in turn.
     fn by_halves(&self, values: &[Value]) -> Result<Value> {
         if let [only] = values {
             return Ok(only.clone());
@@ -82,15 +87,19 @@ mod tests {
     use crate::value::{Key, Map, Source};
 
     /// The kind of each entry follows from its key.
-    fn hash(dice: &mut fastrand::Rng, at: Origin, depth: usize) -> Value {
+    fn hash(random: &mut fastrand::Rng, at: Origin, depth: usize) -> Value {
         let mut map = Map::default();
-        for _ in 0..dice.usize(1..4) {
-            let number = dice.usize(..30);
+        for _ in 0..random.usize(1..4) {
+            let number = random.usize(..30);
             let entry = match number % 3 {
-                0 if depth < 2 => hash(dice, at, depth + 1),
-                1 => list(dice, at),
+                0 if depth < 2 => hash(random, at, depth + 1),
+                1 => list(random, at),
                 _ => Value::new(
-                    if dice.bool() { Kind::Bool(dice.bool()) } else { Kind::Int(dice.i64(..9)) },
+                    if random.bool() {
+                        Kind::Bool(random.bool())
+                    } else {
+                        Kind::Int(random.i64(..9))
+                    },
                     at,
                 ),
             };
@@ -99,9 +108,9 @@ mod tests {
         Value::map(map, at)
     }
 
-    fn list(dice: &mut fastrand::Rng, at: Origin) -> Value {
+    fn list(random: &mut fastrand::Rng, at: Origin) -> Value {
         Value::list(
-            (0..dice.usize(..4)).map(|_| Value::new(Kind::Int(dice.i64(0..6)), at)).collect(),
+            (0..random.usize(..4)).map(|_| Value::new(Kind::Int(random.i64(0..6)), at)).collect(),
             at,
         )
     }
@@ -109,12 +118,12 @@ mod tests {
     #[test]
     fn halves_give_the_value_the_order_and_the_origins_of_a_merge_in_turn() {
         for seed in 0..200 {
-            let mut dice = fastrand::Rng::with_seed(seed);
+            let mut random = fastrand::Rng::with_seed(seed);
             for name in ["unique", "hash", "deep"] {
                 let merge = Merge::named(name).unwrap();
                 let value = |line| match name {
-                    "unique" => list(&mut dice, Source::file("a").line(line)),
-                    _ => hash(&mut dice, Source::file("a").line(line), 0),
+                    "unique" => list(&mut random, Source::file("a").line(line)),
+                    _ => hash(&mut random, Source::file("a").line(line), 0),
                 };
                 let values: Vec<Value> = (1..30).map(value).collect();
                 assert!(merge.may_regroup(&values));

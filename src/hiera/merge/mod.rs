@@ -13,6 +13,7 @@ use crate::hiera::data::type_name;
 use crate::ruby;
 use crate::value::{Kind, OrderedMap, Origin, Tag, Value, merge};
 
+/// A merge strategy, as `lookup_options` and `--merge` name it.
 #[derive(Clone, Debug, Default)]
 pub enum Merge {
     #[default]
@@ -35,7 +36,8 @@ impl Merge {
         })
     }
 
-    /// A name or a `{strategy, ...}` hash, as `lookup_options` and the `lookup` function take it.
+    /// Reads a name or a `{strategy, ...}` hash, as `lookup_options` and the `lookup` function take
+    /// it.
     pub fn from_value(value: &Value) -> Result<Self> {
         let error = |message: String| Diagnostic::at(value.origin, message);
         let strategy = match &value.kind {
@@ -76,7 +78,8 @@ impl Merge {
         }
     }
 
-    /// The result of a fold that has only one member.
+    /// The result where only one layer, level or path is searched. Puppet's `merge_single` neither
+    /// flattens nor wraps it.
     pub(super) fn alone(&self, value: Value) -> Value {
         match (self, value.as_list()) {
             (Self::Unique, Some(items)) => {
@@ -86,7 +89,8 @@ impl Merge {
         }
     }
 
-    /// The first value that a fold over several members finds.
+    /// The first value that a search of several members finds, as Puppet's `convert_value` prepares
+    /// it.
     fn start(&self, value: Value) -> Value {
         match self {
             Self::Unique => {
@@ -96,28 +100,27 @@ impl Merge {
         }
     }
 
-    /// `knockouts` gets the places of the items that removed others.
+    /// Merges two values. `knockouts` gets the places of the items that removed others.
     fn join(&self, strong: Value, weak: Value, knockouts: &mut Vec<Origin>) -> Result<Value> {
         match self {
             Self::First => Ok(strong),
             Self::Deep(deep) => deep.merge(&strong, &weak, knockouts),
             Self::Unique => {
                 let fits = |value: &Value| !matches!(value.kind, Kind::Null | Kind::Map(_));
-                self.check([&strong, &weak], fits, "lists and scalars")?;
+                self.require_mergeable([&strong, &weak], fits, "lists and scalars")?;
                 Ok(united([&strong, &weak], strong.origin))
             }
             Self::Hash => {
-                self.check(
-                    [&strong, &weak],
-                    |value| matches!(value.kind, Kind::Map(_) | Kind::Unknown(_)),
-                    "hashes",
-                )?;
+                let fits = |value: &Value| matches!(value.kind, Kind::Map(_) | Kind::Unknown(_));
+                self.require_mergeable([&strong, &weak], fits, "hashes")?;
                 Ok(laid_over(strong, weak))
             }
         }
     }
 
-    fn check(
+    /// Refuses the values that Puppet's strategy refuses by its type. `wanted` says what `fits`
+    /// accepts.
+    fn require_mergeable(
         &self,
         values: [&Value; 2],
         fits: impl Fn(&Value) -> bool,
@@ -128,9 +131,7 @@ impl Merge {
                 format!("takes {wanted}, and this is {}", type_name(value))
             } else if value.any(&|inner| inner.tag == Tag::Sensitive) {
                 "takes no Sensitive value".to_owned()
-            } else if value.any(&|inner| {
-                inner.as_map().is_some_and(|map| map.keys().any(|key| key.as_str().is_none()))
-            }) {
+            } else if value.any(&has_key_that_is_no_string) {
                 "takes only hashes whose keys are strings".to_owned()
             } else {
                 continue;
@@ -152,7 +153,8 @@ impl fmt::Display for Merge {
     }
 }
 
-/// The weaker hash with the stronger one's entries; if either is unknown, that.
+/// The weaker hash with the stronger one's top-level entries. If either is unknown, so is the
+/// result.
 pub(super) fn laid_over(strong: Value, weak: Value) -> Value {
     match (&strong.kind, weak.kind) {
         (Kind::Map(entries), Kind::Map(mut map)) => {
@@ -170,7 +172,8 @@ pub(super) fn united<'a>(values: impl IntoIterator<Item = &'a Value>, origin: Or
 }
 
 fn flattened(value: &Value) -> Vec<&Value> {
-    let (mut flat, mut pending) = (Vec::new(), vec![value]);
+    let mut flat = Vec::new();
+    let mut pending = vec![value];
     while let Some(value) = pending.pop() {
         match value.as_list() {
             Some(items) => pending.extend(items.iter().rev()),
@@ -180,21 +183,26 @@ fn flattened(value: &Value) -> Vec<&Value> {
     flat
 }
 
-/// Whose origin an item gets that occurs more than once. It stands where it first occurs.
+/// Which copy of a repeated item gives it its origin. The item stands where it first occurs.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Keep {
     First,
-    /// The first of those from this position on, where there is one.
+    /// The first copy from this position on, where there is one.
     FirstFrom(usize),
 }
 
+/// Ruby's `uniq`.
 fn distinct<'a>(items: impl Iterator<Item = &'a Value>, keep: Keep) -> Vec<Value> {
     let mut seen = OrderedMap::default();
     for (position, item) in items.enumerate() {
         // Two values that are unknown for the same reason need not be equal.
         let apart = item.any(&is_unknown).then_some(position);
         let kept = seen.entry((item, apart)).or_insert((position, item));
-        if matches!(keep, Keep::FirstFrom(start) if kept.0 < start && position >= start) {
+        let (kept_position, _) = *kept;
+        if let Keep::FirstFrom(start) = keep
+            && kept_position < start
+            && position >= start
+        {
             *kept = (position, item);
         }
     }
@@ -203,4 +211,8 @@ fn distinct<'a>(items: impl Iterator<Item = &'a Value>, keep: Keep) -> Vec<Value
 
 pub fn is_unknown(value: &Value) -> bool {
     matches!(value.kind, Kind::Unknown(_))
+}
+
+pub fn has_key_that_is_no_string(value: &Value) -> bool {
+    value.as_map().is_some_and(|map| map.keys().any(|key| key.as_str().is_none()))
 }

@@ -1,24 +1,25 @@
-//! The names in a manifest's `node` blocks. It takes no parser, so a broken manifest hides none.
+//! The names in a manifest's `node` blocks. They are found without a parser, so that a broken
+//! manifest hides none.
 
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::hiera::shape::{Shape, Syntax};
+use crate::hiera::path_pattern::{PathPattern, Syntax};
 use crate::project::Snapshot;
 use crate::value::{Source, Value};
 
-/// `manifest` is a file or a directory. Each name's origin is its block.
+/// The quoted names in the `node` blocks of `manifest`, which is a file or a directory. Each name's
+/// origin is its block.
 pub fn names(files: &Snapshot, manifest: &Path) -> Vec<Value> {
-    let below = Shape {
+    let below = PathPattern {
         directory: manifest.to_string_lossy().into_owned(),
         path: "**/*.pp".into(),
         syntax: Syntax::Glob,
     };
-    let paths = match files.is_file(manifest) {
-        true => vec![manifest.to_owned()],
-        false => {
-            below.files(files).unwrap_or_default().into_iter().map(|found| found.path).collect()
-        }
+    let paths = if files.is_file(manifest) {
+        vec![manifest.to_owned()]
+    } else {
+        below.files(files).unwrap_or_default().into_iter().map(|found| found.path).collect()
     };
     let read = |path| {
         files.parse(path, "node blocks", |bytes, source| {
@@ -30,24 +31,24 @@ pub fn names(files: &Snapshot, manifest: &Path) -> Vec<Value> {
 
 fn scan(text: &str, source: Source) -> Vec<Value> {
     let mut names = Vec::new();
-    let (mut rest, mut line) = (text, 1);
-    // Between `node` and its `{`.
+    let mut rest = text;
+    let mut line = 1;
+    // The head of a block lies between `node` and its `{`.
     let mut is_in_head = false;
     let mut starts_statement = true;
     while let Some(first) = rest.chars().next() {
-        let until = |end: &str, from: usize| {
-            rest[from..].find(end).map_or(rest.len(), |at| from + at + end.len())
-        };
         let length = match first {
             '#' => rest.find('\n').unwrap_or(rest.len()),
-            '/' if rest.starts_with("/*") => until("*/", 2),
+            '/' if rest.starts_with("/*") => {
+                rest[2..].find("*/").map_or(rest.len(), |at| at + "/**/".len())
+            }
             '/' if is_in_head => quoted_length(rest, first),
             '"' | '\'' => quoted_length(rest, first),
             _ if is_word(first) => rest.find(|letter| !is_word(letter)).unwrap_or(rest.len()),
             _ => first.len_utf8(),
         };
-        let token;
-        (token, rest) = rest.split_at(length);
+        let token = &rest[..length];
+        rest = &rest[length..];
         match first {
             '"' | '\'' if is_in_head => {
                 let name = token.trim_matches(first);
@@ -73,14 +74,16 @@ fn is_word(letter: char) -> bool {
     letter.is_ascii_alphanumeric() || "_-.$".contains(letter)
 }
 
-/// A quote that its line does not close counts alone: it may stand in a heredoc or an expression.
+/// The length of the quoted text with which `text` starts. A quote that its line does not close
+/// counts alone, since it may stand in a heredoc or an expression.
 fn quoted_length(text: &str, quote: char) -> usize {
     let mut letters = text.char_indices().skip(1).take_while(|(_, letter)| *letter != '\n');
     while let Some((at, letter)) = letters.next() {
-        match letter {
-            '\\' => drop(letters.next()),
-            _ if letter == quote => return at + 1,
-            _ => {}
+        if letter == quote {
+            return at + 1;
+        }
+        if letter == '\\' {
+            letters.next();
         }
     }
     1

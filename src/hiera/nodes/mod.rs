@@ -2,25 +2,26 @@
 
 mod blocks;
 mod facts;
+mod inferred;
 mod node;
 mod puppetdb;
-mod read_back;
 mod unsupplied;
 
 use std::path::Path;
 use std::sync::Arc;
 
-use facts::{FactsDirectory, Sheet};
-use node::GivenFact;
+use facts::{FactsDirectory, NodeFacts};
+use inferred::{InferredNode, InferredNodes};
+use node::FactOption;
 pub use node::{ENVIRONMENT, Node, Variable, names_a_node, needs, variable_name};
 use puppetdb::PuppetDb;
-use read_back::{Sighting, Sightings};
 
-use super::Rules;
+use super::Engine;
 use super::hierarchy::Hierarchy;
 use super::key::DottedKey;
+use super::options::{NodeOptions, PuppetDbOptions};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::fleet::{Assumptions, Cx, NodeId, Nodes, Options, SourceState, SourceStatus};
+use crate::fleet::{Assumptions, Cx, NodeId, Nodes, SourceState, SourceStatus};
 use crate::format::write::text::counted;
 use crate::outside::Outside;
 use crate::value::{Source, Text, Value};
@@ -28,146 +29,154 @@ use crate::value::{Source, Text, Value};
 /// Where onceover keeps facts.
 const FACTSETS: &str = "spec/factsets";
 
-pub struct Roster {
-    /// Sorted.
+/// The fleet's nodes, and the source of each one's facts.
+pub struct KnownNodes {
+    /// The names, sorted.
     pub nodes: Nodes,
+    /// The rows that the Sources view shows for facts.
     pub sources: Vec<SourceStatus>,
     /// The variable for whose values nodes were made up.
     pub made_up_for: Option<String>,
     /// The user named the source of all nodes, so no other file bears on them.
-    pub is_closed: bool,
-    given: Vec<Given>,
+    pub is_complete: bool,
+    /// Indexed by node.
+    facts_sources: Vec<FactsSource>,
     directory: FactsDirectory,
     assumptions: Assumptions,
-    facts: Vec<GivenFact>,
+    facts: Vec<FactOption>,
+    /// `--env`
     environment: Option<Value>,
-    /// That of `puppet.conf`.
+    /// The environment that `puppet.conf` sets.
     default_environment: Option<Value>,
     assumes_unset: bool,
 }
 
-/// What there is on one node.
-pub enum Given {
+/// Where one node's facts come from.
+pub enum FactsSource {
     /// A file in the facts directory, which is read when the node is asked about.
-    File {
-        extension: &'static str,
-        is_link: bool,
-    },
-    Sheet(Arc<Sheet>),
-    Name(Box<Sighting>),
+    File { extension: &'static str, is_link: bool },
+    /// Facts that are already parsed, from PuppetDB or from a list of nodes.
+    Parsed(Arc<NodeFacts>),
+    /// The node has no facts, only a name and what file names suggest.
+    Inferred(Box<InferredNode>),
 }
 
-impl Roster {
+impl KnownNodes {
     pub fn open(
         hierarchy: &Hierarchy,
-        options: &Options,
+        options: &NodeOptions,
+        assumptions: Assumptions,
         outside: &Outside,
         cx: &mut Cx,
     ) -> Result<Self> {
         let files = hierarchy.files.clone();
-        let mut roster = Self {
+        let path = files.relative(options.facts_directory.as_deref().unwrap_or(FACTSETS));
+        let facts = options.facts.iter().map(|pair| FactOption::parse(pair));
+        let of_option = |name: &String| Value::text(name, Source::named("--env").whole());
+        let of_server = hierarchy.server.of_server(ENVIRONMENT);
+        let mut known = Self {
             nodes: Nodes::default(),
             sources: Vec::new(),
             made_up_for: None,
-            is_closed: options.has("facts-dir") || options.has("puppetdb"),
-            given: Vec::new(),
-            directory: FactsDirectory {
-                path: files.relative(options.one("facts-dir").unwrap_or(FACTSETS)),
-                files,
-            },
-            assumptions: Assumptions::read(options)?,
-            facts: options
-                .all("fact")
-                .iter()
-                .map(|pair| GivenFact::parse(pair))
-                .collect::<Result<_>>()?,
-            environment: options
-                .one("env")
-                .map(|name| Value::text(name, Source::named("--env").whole())),
-            default_environment: hierarchy
-                .server
-                .of_server(ENVIRONMENT)
-                .map(|it| Value::text(&it.value, it.origin)),
-            assumes_unset: options.has("assume-unset"),
+            is_complete: options.facts_directory.is_some() || options.puppetdb.is_some(),
+            facts_sources: Vec::new(),
+            directory: FactsDirectory { files, path },
+            assumptions,
+            facts: facts.collect::<Result<_>>()?,
+            environment: options.environment.as_ref().map(of_option),
+            default_environment: of_server
+                .map(|setting| Value::text(&setting.value, setting.origin)),
+            assumes_unset: options.assumes_unset,
         };
+
         let mut found = Vec::new();
-        if options.has("facts-dir") || (!roster.is_closed && hierarchy.files.is_dir(FACTSETS)) {
-            found.extend(roster.read_directory(options)?);
+        let has_factsets = || !known.is_complete && hierarchy.files.is_dir(FACTSETS);
+        if options.facts_directory.is_some() || has_factsets() {
+            found.extend(known.read_directory(&options.asked)?);
         }
-        if let Some(url) = options.one("puppetdb") {
-            found.extend(roster.ask_puppetdb(url, options, outside)?);
+        if let Some(puppetdb) = &options.puppetdb {
+            found.extend(known.ask_puppetdb(puppetdb, &options.asked, outside)?);
         }
-        let sightings = roster.discover(hierarchy, options, found.is_empty(), cx);
-        found.extend(
-            sightings.0.into_iter().map(|(name, sighting)| (name, Given::Name(sighting.into()))),
-        );
+        let inferred = known.infer_nodes(hierarchy, options, found.is_empty(), cx);
+        for (name, node) in inferred.0 {
+            found.push((name, FactsSource::Inferred(node.into())));
+        }
+
+        // The sort is stable, so the first source above that has a name keeps it.
         found.sort_by(|a, b| a.0.cmp(&b.0));
         found.dedup_by(|later, earlier| later.0 == earlier.0);
-        (roster.nodes, roster.given) = {
-            let (names, given): (Vec<Text>, _) = found.into_iter().unzip();
-            (names.into_iter().collect(), given)
-        };
-        Ok(roster)
+        let (names, sources): (Vec<Text>, _) = found.into_iter().unzip();
+        known.nodes = names.into_iter().collect();
+        known.facts_sources = sources;
+        Ok(known)
     }
 
-    /// Strongest last: what file names suggest, `.whowins.toml`, real facts, options.
+    /// The node's variables. From the weakest to the strongest, they come from what file names
+    /// suggest, `.whowins.toml`, real facts, and options.
     pub fn node(&self, id: NodeId) -> Result<Node> {
         let name = self.nodes.name(id).clone();
-        let (mut node, sighting) = match &self.given[id.index()] {
-            Given::File { extension, .. } => {
-                (Node::of_sheet(name.clone(), &*self.directory.sheet(&name, extension)?), None)
+        let mut inferred_environment = None;
+        let mut node = match &self.facts_sources[id.index()] {
+            FactsSource::File { extension, .. } => {
+                let facts = self.directory.read_node(&name, extension)?;
+                Node::with_facts(name, &facts)
             }
-            Given::Sheet(sheet) => (Node::of_sheet(name, sheet), None),
-            Given::Name(sighting) => (Node::named(name, sighting.origin), Some(sighting)),
+            FactsSource::Parsed(facts) => Node::with_facts(name, facts),
+            FactsSource::Inferred(inferred) => {
+                let mut node = Node::named(name, inferred.origin);
+                for (variable, value) in &inferred.variables {
+                    if variable == ENVIRONMENT {
+                        inferred_environment = value.as_ref();
+                    } else if let Some(value) = value {
+                        node.assume(variable, value);
+                    }
+                }
+                node
+            }
         };
-        let read_back = sighting.iter().flat_map(|sighting| &sighting.variables);
-        let read_back = read_back.filter_map(|(name, value)| Some((name, value.as_ref()?)));
-        let (environment, others): (Vec<_>, Vec<_>) =
-            read_back.partition(|(name, _)| *name == ENVIRONMENT);
-        others.into_iter().for_each(|(name, value)| node.assume(name, value));
         if !self.assumptions.is_empty() {
-            self.assumptions
-                .of(&node.name)
-                .facts
-                .iter()
-                .for_each(|(name, value)| node.assume(&name.text(), value));
+            for (name, value) in self.assumptions.of(&node.name).facts.iter() {
+                node.assume(&name.text(), value);
+            }
         }
-        // An environment is assumed only once.
-        environment.into_iter().for_each(|(name, value)| node.assume(name, value));
-        if let Some(environment) = &self.default_environment {
+        // The first environment that is assumed stays, so the weaker ones come last.
+        for environment in inferred_environment.into_iter().chain(&self.default_environment) {
             node.assume(ENVIRONMENT, environment);
         }
         node.has_all_facts |= self.assumes_unset;
         if let Some(environment) = &self.environment {
             node.environment = environment.clone();
         }
-        self.facts.iter().try_for_each(|fact| fact.apply(&mut node))?;
+        for fact in &self.facts {
+            fact.apply(&mut node)?;
+        }
         Ok(node)
     }
 
     /// Whether the node has a name and no facts of its own.
     pub fn is_only_named(&self, id: NodeId) -> bool {
-        matches!(self.given[id.index()], Given::Name(_))
+        matches!(self.facts_sources[id.index()], FactsSource::Inferred(_))
     }
 
     /// The node whose facts, and nothing else, are in this file.
     pub fn owner(&self, path: &Path) -> Option<NodeId> {
         let node = self.nodes.id(self.directory.owner(path)?)?;
-        matches!(self.given[node.index()], Given::File { .. }).then_some(node)
+        matches!(self.facts_sources[node.index()], FactsSource::File { .. }).then_some(node)
     }
 
     /// Whether an edit to a file of another name may change the node's facts.
     pub fn has_linked_facts(&self, id: NodeId) -> bool {
-        matches!(self.given[id.index()], Given::File { is_link: true, .. })
+        matches!(self.facts_sources[id.index()], FactsSource::File { is_link: true, .. })
     }
 
+    /// Whether the path is a file in the facts directory, or a directory that contains it.
     pub fn holds_facts(&self, path: &Path) -> bool {
         path.parent() == Some(&self.directory.path) || self.directory.path.starts_with(path)
     }
 
-    fn read_directory(&mut self, options: &Options) -> Result<Vec<(Text, Given)>> {
-        let asked =
-            options.asked.iter().map(|name| Some((name.into(), self.directory.find(name)?)));
+    /// The nodes of the facts directory. It is not listed if each node in `asked` has a file there.
+    fn read_directory(&mut self, asked: &[String]) -> Result<Vec<(Text, FactsSource)>> {
+        let asked = asked.iter().map(|name| Some((name.into(), self.directory.find(name)?)));
         let nodes = match asked.collect::<Option<Vec<_>>>() {
             Some(asked) if !asked.is_empty() => asked,
             _ => self.directory.nodes()?,
@@ -184,14 +193,14 @@ impl Roster {
 
     fn ask_puppetdb(
         &mut self,
-        url: &str,
-        options: &Options,
+        options: &PuppetDbOptions,
+        asked: &[String],
         outside: &Outside,
-    ) -> Result<Vec<(Text, Given)>> {
-        let mut server = PuppetDb::new(url, &self.directory.files, options, outside)?;
-        let mut nodes = server.nodes(&options.asked)?;
-        // The whole list tells which name was meant.
-        if options.asked.iter().any(|asked| nodes.iter().all(|(name, _)| name != asked)) {
+    ) -> Result<Vec<(Text, FactsSource)>> {
+        let mut server = PuppetDb::new(options, &self.directory.files, outside)?;
+        let mut nodes = server.nodes(asked)?;
+        // If a name is not found, the whole list is needed to suggest the one that was meant.
+        if asked.iter().any(|asked| nodes.iter().all(|(name, _)| name != asked)) {
             nodes = server.nodes(&[])?;
         }
         let detail = format!("facts of {}", counted(nodes.len(), "node"));
@@ -200,75 +209,85 @@ impl Roster {
         Ok(nodes)
     }
 
-    /// The nodes that have only a name.
-    fn discover(
+    /// The nodes that have only a name: those that files and node blocks name, those that are made
+    /// up for the values of a variable, and those that the user named.
+    fn infer_nodes(
         &mut self,
         hierarchy: &Hierarchy,
-        options: &Options,
+        options: &NodeOptions,
         has_no_facts: bool,
         cx: &mut Cx,
-    ) -> Sightings {
-        let plain_facts = self.facts.iter().filter(|fact| fact.value.variables().next().is_none());
-        let mut fixed: Vec<_> =
-            plain_facts.map(|fact| (fact.name.as_str(), fact.value.written.as_str())).collect();
-        fixed.retain(|(name, _)| *name != ENVIRONMENT);
-        fixed.extend(options.one("env").map(|name| (ENVIRONMENT, name)));
-        let mut sightings = Sightings::default();
-        let mut say = |name: &str, detail: String| {
-            self.sources.push(SourceStatus::new(
-                name,
-                detail,
-                SourceState::Assumed { offer: None },
-            ));
-        };
-        if !self.is_closed {
-            sightings = Sightings::of_node_files(hierarchy, &fixed);
+    ) -> InferredNodes {
+        let fixed = fixed_variables(&self.facts, options);
+        let mut nodes = InferredNodes::default();
+        if !self.is_complete {
+            nodes = InferredNodes::of_node_files(hierarchy, &fixed);
             for name in blocks::names(&hierarchy.files, &hierarchy.manifest) {
-                sightings.add(name.as_str().unwrap_or_default(), Sighting::at(name.origin));
+                nodes.add(name.as_str().unwrap_or_default(), InferredNode::at(name.origin));
             }
-            if !sightings.0.is_empty() {
+            if !nodes.0.is_empty() {
                 let rest = if self.assumes_unset { "count as unset" } else { "are not known" };
-                say(
-                    "nodes without facts",
-                    format!("named by data files and node blocks; their other facts {rest}"),
-                );
+                let detail =
+                    format!("named by data files and node blocks; their other facts {rest}");
+                self.sources.push(assumed_source("nodes without facts", detail));
             }
         }
-        let chosen = options.one("node-per").map(|name| {
-            DottedKey::parse(name, Rules::Puppet)
-                .map_or_else(|_| name.to_owned(), |key| variable_name(&key))
-        });
-        let is_empty = !self.is_closed
-            && has_no_facts
-            && sightings.0.is_empty()
-            && options.made_up_nodes().is_empty();
-        let made_up_for =
-            chosen.clone().or_else(|| is_empty.then(|| read_back::role_variable(hierarchy))?);
-        if let Some(variable) = &made_up_for {
-            let made_up = Sightings::one_for_each(variable, hierarchy, &fixed);
+
+        let has_no_nodes =
+            !self.is_complete && has_no_facts && nodes.0.is_empty() && options.made_up.is_empty();
+        self.made_up_for = match &options.node_per {
+            Some(name) => Some(canonical_name(name)),
+            None if has_no_nodes => inferred::role_variable(hierarchy),
+            None => None,
+        };
+        if let Some(variable) = &self.made_up_for {
+            let made_up = InferredNodes::one_for_each(variable, hierarchy, &fixed);
             let detail = format!("one for each {variable} that has a data file");
-            if made_up.0.is_empty() && chosen.is_some() {
-                cx.warn(Diagnostic::new(format!(
-                    "--node-per: no data file is named for a value of {variable}"
-                )));
-            } else if chosen.is_none() && options.asked.is_empty() && !made_up.0.is_empty() {
-                let warning = Diagnostic::new(format!(
-                    "nothing here names a node, so these are made up: {detail}"
-                ));
-                cx.warn(warning.with_help("--facts-dir or --puppetdb gives the real ones"));
+            let is_chosen = options.node_per.is_some();
+            if is_chosen && made_up.0.is_empty() {
+                let message =
+                    format!("--node-per: no data file is named for a value of {variable}");
+                cx.warn(Diagnostic::new(message));
+            } else if !is_chosen && options.asked.is_empty() && !made_up.0.is_empty() {
+                let message = format!("nothing here names a node, so these are made up: {detail}");
+                let help = "--facts-dir or --puppetdb gives the real ones";
+                cx.warn(Diagnostic::new(message).with_help(help));
             }
-            say("made-up nodes", detail);
-            made_up.0.into_iter().for_each(|(name, sighting)| sightings.add(&name, sighting));
+            self.sources.push(assumed_source("made-up nodes", detail));
+            for (name, node) in made_up.0 {
+                nodes.add(&name, node);
+            }
         }
-        let typed = if self.is_closed { options.made_up_nodes() } else { options.all("node") };
-        for name in typed.iter().filter(|name| !name.is_empty()) {
-            sightings
-                .0
-                .entry(name.into())
-                .or_insert_with(|| Sighting::at(Source::named("the node's name").whole()));
+
+        // Where all nodes are known, asking about another name is an error and adds no node.
+        let named = if self.is_complete { &options.made_up } else { &options.named };
+        for name in named.iter().filter(|name| !name.is_empty()) {
+            let by_name = || InferredNode::at(Source::named("the node's name").whole());
+            nodes.0.entry(name.into()).or_insert_with(by_name);
         }
-        sightings.fold_host_names(typed);
-        self.made_up_for = made_up_for;
-        sightings
+        nodes.fold_host_names(named);
+        nodes
     }
+}
+
+/// The variables to which `--fact` and `--env` give the same value on every node.
+fn fixed_variables<'a>(
+    facts: &'a [FactOption],
+    options: &'a NodeOptions,
+) -> Vec<(&'a str, &'a str)> {
+    let plain = facts.iter().filter(|fact| !fact.value.has_variables() && fact.name != ENVIRONMENT);
+    let plain = plain.map(|fact| (fact.name.as_str(), fact.value.written.as_str()));
+    plain.chain(options.environment.as_deref().map(|name| (ENVIRONMENT, name))).collect()
+}
+
+/// A variable that the user typed, as `variable_name` spells it.
+fn canonical_name(typed: &str) -> String {
+    match DottedKey::parse(typed, Engine::Puppet) {
+        Ok(key) => variable_name(&key),
+        Err(_) => typed.to_owned(),
+    }
+}
+
+fn assumed_source(name: &str, detail: String) -> SourceStatus {
+    SourceStatus::new(name, detail, SourceState::Assumed { offer: None })
 }

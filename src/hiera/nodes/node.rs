@@ -4,12 +4,12 @@ use std::sync::{Arc, OnceLock};
 
 use arcstr::literal;
 
-use super::facts::Sheet;
+use super::facts::NodeFacts;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::format::json::{self, Flavor};
-use crate::hiera::Rules;
-use crate::hiera::key::{DottedKey, dig};
-use crate::hiera::template::{Template, open_variables};
+use crate::hiera::Engine;
+use crate::hiera::key::{DottedKey, KeyStep, dig};
+use crate::hiera::template::{Template, unknown_variables};
 use crate::hiera::variables::ManifestVariables;
 use crate::ruby;
 use crate::value::{Key, KeyPath, Kind, Map, Origin, Source, Text, Value, merge};
@@ -18,45 +18,55 @@ pub const ENVIRONMENT: &str = "environment";
 const DEFAULT_ENVIRONMENT: Text = literal!("production");
 const CERTNAME: Text = literal!("certname");
 
+/// One node's facts, trusted data and environment.
 #[derive(Clone, Debug)]
 pub struct Node {
     pub name: Text,
-    /// With `clientcert`, and without `trusted`.
+    /// The facts, with `clientcert` and without `trusted`.
     pub facts: Arc<Map>,
     pub trusted: Arc<Map>,
-    /// Text, whose origin says who chose it.
+    /// The environment's name. Its origin says who chose it.
     pub environment: Value,
-    /// If not, a variable that is not here is not known, rather than unset.
+    /// The facts are complete, so a variable that is not among them is unset. Otherwise such a
+    /// variable is not known.
     pub has_all_facts: bool,
-    /// The main manifest runs when one of its variables is first needed.
+    /// What the main manifest sets. It runs when one of its variables is first needed.
     pub(in crate::hiera) from_manifest: OnceLock<Box<ManifestVariables>>,
 }
 
+/// What a node has for a variable.
 #[derive(Clone, Debug)]
 pub enum Variable {
     Set(Value),
+    /// The node lacks it, so it interpolates as empty text.
     Unset,
+    /// Nobody supplied it, so whatever depends on it is unknown.
     NotKnown,
 }
 
 /// One `--fact NAME=VALUE`.
-pub struct GivenFact {
-    /// As `variable_name` spells it.
+pub struct FactOption {
+    /// The fact's name, as `variable_name` spells it.
     pub name: String,
+    /// The value may interpolate the node's other variables.
     pub value: Template,
     path: KeyPath,
 }
 
 impl Node {
-    pub(super) fn of_sheet(name: Text, sheet: &Sheet) -> Self {
-        let origin = sheet.certname.origin;
-        let mut trusted = host_names(CERTNAME, sheet.certname.as_str().unwrap_or_default(), origin);
+    pub(super) fn with_facts(name: Text, given_facts: &NodeFacts) -> Self {
+        let origin = given_facts.certname.origin;
+        let mut trusted =
+            host_names(CERTNAME, given_facts.certname.as_str().unwrap_or_default(), origin);
         trusted.insert(literal!("extensions").into(), Value::map(Map::default(), origin));
-        sheet.trusted.iter().for_each(|given| merge::replace(&mut trusted, given));
-        let environment = sheet.environment.clone().unwrap_or_else(|| DEFAULT_ENVIRONMENT.into());
+        if let Some(given) = &given_facts.trusted {
+            merge::replace(&mut trusted, given);
+        }
+        let environment =
+            given_facts.environment.clone().unwrap_or_else(|| DEFAULT_ENVIRONMENT.into());
         Self {
             name,
-            facts: sheet.facts.clone(),
+            facts: given_facts.facts.clone(),
             trusted: trusted.into(),
             environment,
             has_all_facts: true,
@@ -80,8 +90,10 @@ impl Node {
         }
     }
 
-    pub fn variable(&self, key: &DottedKey, rules: Rules) -> Result<Variable> {
-        let follow = |root: &Value| dig(root, &key.steps, rules);
+    /// A variable that comes with the node. `HieraFleet::variable` adds those of the server and the
+    /// main manifest.
+    pub fn variable(&self, key: &DottedKey, engine: Engine) -> Result<Variable> {
+        let follow = |root: &Value| dig(root, &key.steps, engine);
         let found = match key.root.strip_prefix("::").unwrap_or(&key.root) {
             "facts" => follow(&self.facts.clone().into()),
             "trusted" => follow(&self.trusted.clone().into()),
@@ -91,29 +103,19 @@ impl Node {
             }
             name => self.facts.get(name).map_or(Ok(None), follow),
         }?;
-        Ok(match found {
-            Some(Value { kind: Kind::Map(_), .. }) | None
-                if !self.has_all_facts && self.lacks(key, &found) =>
-            {
-                Variable::NotKnown
-            }
-            found => Variable::from(found),
-        })
+        let is_known = self.has_all_facts
+            || match &found {
+                Some(value) => value.as_map().is_none() || !is_filled_in_part(key),
+                None => false,
+            };
+        Ok(if is_known { Variable::from(found) } else { Variable::NotKnown })
     }
 
-    /// Whether this variable comes with the node, so that no manifest or classifier has a say in it.
+    /// Whether this variable comes with the node, so that no manifest or classifier has a say in
+    /// it.
     pub fn is_given(&self, name: &str) -> bool {
         matches!(name, "facts" | "trusted" | "server_facts" | ENVIRONMENT)
             || self.facts.contains_key(name)
-    }
-
-    /// Of a node without facts, the hashes that its name fills are known only in part.
-    fn lacks(&self, key: &DottedKey, found: &Option<Value>) -> bool {
-        found.is_none()
-            || matches!(
-                variable_name(key).as_str(),
-                "facts" | "trusted" | "networking" | "server_facts"
-            )
     }
 
     /// Sets a variable whose path starts with a fact's name, or with `trusted`.
@@ -127,14 +129,16 @@ impl Node {
         }
     }
 
-    /// Fills in what real facts leave open. A name may be dotted, and `environment` sets that.
+    /// Sets a variable unless real facts have it. The name may be dotted, and `environment` sets
+    /// the node's environment if nothing has chosen one.
     pub(super) fn assume(&mut self, name: &str, value: &Value) {
-        let Ok(key) = DottedKey::parse(name, Rules::Puppet) else { return };
+        let Ok(key) = DottedKey::parse(name, Engine::Puppet) else { return };
         match (variable_name(&key).as_str(), value.as_map()) {
             (ENVIRONMENT, _) if self.environment.origin == Origin::BUILT_IN => {
                 self.environment = Value::text(ruby::to_s(value), value.origin);
             }
             (ENVIRONMENT, _) => {}
+            // A hash is assumed entry by entry, so that it adds to a real one.
             (_, Some(entries)) if !entries.is_empty() => {
                 for (step, entry) in entries.iter() {
                     let dotted = if step.text().contains('.') {
@@ -146,7 +150,7 @@ impl Node {
                 }
             }
             _ if self.has_all_facts
-                && !matches!(self.variable(&key, Rules::Puppet), Ok(Variable::Unset)) => {}
+                && !matches!(self.variable(&key, Engine::Puppet), Ok(Variable::Unset)) => {}
             _ => self.set(&fact_path(&key), value.clone()),
         }
     }
@@ -164,7 +168,7 @@ impl From<Option<Value>> for Variable {
     }
 }
 
-impl GivenFact {
+impl FactOption {
     pub fn parse(pair: &str) -> Result<Self> {
         let origin = Source::named("--fact").whole();
         let (name, value) =
@@ -172,25 +176,30 @@ impl GivenFact {
                 Diagnostic::new(format!("--fact takes NAME=VALUE, not {pair}"))
                     .with_help("--fact os.family=Debian")
             })?;
-        let key = DottedKey::parse(name, Rules::Puppet).map_err(|error| error.or_at(origin))?;
-        let value = Template::parse(value, origin, Rules::Puppet)?;
+        let key = DottedKey::parse(name, Engine::Puppet).map_err(|error| error.or_at(origin))?;
+        let value = Template::parse(value, origin, Engine::Puppet)?;
         let path = fact_path(&key);
         let fact = Self { name: variable_name(&key), value, path };
-        if fact.value.variables().next().is_none() {
-            fact.typed(fact.value.written.clone())?;
+        if !fact.value.has_variables() {
+            // Broken JSON is refused now, and not for each node.
+            fact.parsed(fact.value.written.clone())?;
         }
         Ok(fact)
     }
 
     pub(super) fn apply(&self, node: &mut Node) -> Result<()> {
-        let text = self.value.render(&mut |key, _| node.variable(key, Rules::Puppet))?;
-        let unknown =
-            open_variables(&text).next().map(|name| Value::unknown(needs(name), self.value.origin));
-        node.set(&self.path, unknown.map_or_else(|| self.typed(text), Ok)?);
+        let text = self.value.render(&mut |key, _| node.variable(key, Engine::Puppet))?;
+        let unknown_variable = unknown_variables(&text).next();
+        let value = match unknown_variable {
+            Some(name) => Value::unknown(needs(name), self.value.origin),
+            None => self.parsed(text)?,
+        };
+        node.set(&self.path, value);
         Ok(())
     }
 
-    fn typed(&self, text: String) -> Result<Value> {
+    /// The rendered text as a value. One that is written with `[` or `{` first is JSON.
+    fn parsed(&self, text: String) -> Result<Value> {
         let origin = self.value.origin;
         if !self.value.written.starts_with(['[', '{']) {
             return Ok(Value::text(text, origin));
@@ -205,7 +214,7 @@ impl GivenFact {
     }
 }
 
-/// Why something that uses a variable which is not known has no value.
+/// The reason of a value that is unknown because this variable is.
 pub fn needs(variable: &str) -> String {
     format!("needs {variable}")
 }
@@ -223,23 +232,30 @@ pub fn variable_name(key: &DottedKey) -> String {
     }
 }
 
+/// Whether this is one of the hashes that a node without facts fills from its name alone.
+fn is_filled_in_part(key: &DottedKey) -> bool {
+    matches!(variable_name(key).as_str(), "facts" | "trusted" | "networking" | "server_facts")
+}
+
+/// The variable's path among the facts, without a leading `::` or `facts.`.
 fn fact_path(key: &DottedKey) -> KeyPath {
     let root = key.root.strip_prefix("::").unwrap_or(&key.root);
     let first = (root != "facts" || key.steps.is_empty()).then(|| Text::from(root));
-    first.into_iter().chain(key.steps.iter().map(|step| step.text())).collect()
+    first.into_iter().chain(key.steps.iter().map(KeyStep::text)).collect()
 }
 
+/// Whether the variable holds a node's name, or the first label of that.
 pub fn names_a_node(variable: &str) -> bool {
     matches!(variable, "trusted.certname" | "clientcert" | "fqdn" | "networking.fqdn")
         || names_a_host(variable)
 }
 
-/// Whether it is the first label of a node's name.
+/// Whether the variable holds only the first label of a node's name.
 pub fn names_a_host(variable: &str) -> bool {
     matches!(variable, "hostname" | "networking.hostname" | "trusted.hostname")
 }
 
-/// The name under the key `whole`, with its `hostname` and `domain`.
+/// A hash with the name under the key `whole`, and its parts under `hostname` and `domain`.
 fn host_names(whole: Text, name: &str, origin: Origin) -> Map {
     let (hostname, domain) =
         name.split_once('.').map_or((name, None), |(host, domain)| (host, Some(domain)));

@@ -3,15 +3,16 @@
 use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
-use super::{Given, facts};
+use super::{FactsSource, facts};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::fleet::Options;
 use crate::format::json::{self, Flavor};
+use crate::hiera::options::PuppetDbOptions;
 use crate::outside::{Outside, Request, Tls, without_credentials};
 use crate::project::{Snapshot, utf8};
 use crate::value::{Source, Text};
 
-/// An entry can be 100 kB, and a reply has to come within the time limit.
+/// How many nodes one request asks for. An entry can be 100 kB, and a reply has to come within the
+/// time limit.
 const PAGE: usize = 500;
 
 pub struct PuppetDb<'a> {
@@ -23,28 +24,22 @@ pub struct PuppetDb<'a> {
 }
 
 impl<'a> PuppetDb<'a> {
-    pub fn new(
-        url: &str,
-        files: &Snapshot,
-        options: &Options,
-        outside: &'a Outside,
-    ) -> Result<Self> {
-        let read = |option| {
-            options
-                .one(option)
-                .map(|path| files.read(path).map(|contents| contents.bytes))
-                .transpose()
+    pub fn new(options: &PuppetDbOptions, files: &Snapshot, outside: &'a Outside) -> Result<Self> {
+        let url = &options.url;
+        let read = |path: &Option<String>| match path {
+            Some(path) => files.read(path).map(|contents| Some(contents.bytes)),
+            None => Ok(None),
         };
-        let identity = match (read("puppetdb-cert")?, read("puppetdb-key")?) {
+        let identity = match (read(&options.certificate)?, read(&options.key)?) {
             (Some(certificate), Some(key)) => Some((certificate, key)),
             (None, None) => None,
             _ => return Err(Diagnostic::new("--puppetdb-cert and --puppetdb-key go together")),
         };
         let mut inventory =
             Request::get(format!("{}/pdb/query/v4/inventory", url.trim_end_matches('/')))
-                .tls(Tls { authority: read("puppetdb-cacert")?, identity })
+                .tls(Tls { authority: read(&options.authority)?, identity })
                 .typed_by_user();
-        if let Some(token) = read("puppetdb-token-file")? {
+        if let Some(token) = read(&options.token_file)? {
             inventory =
                 inventory.credential("X-Authentication", String::from_utf8_lossy(&token).trim());
         }
@@ -52,8 +47,8 @@ impl<'a> PuppetDb<'a> {
         Ok(Self { outside, inventory, source, timing: None })
     }
 
-    /// The nodes of these names; without any, all.
-    pub fn nodes(&mut self, names: &[String]) -> Result<Vec<(Text, Given)>> {
+    /// The nodes with these names, or all nodes if no name is given.
+    pub fn nodes(&mut self, names: &[String]) -> Result<Vec<(Text, FactsSource)>> {
         let mut request = self.inventory.clone();
         if !names.is_empty() {
             request = request.query(
@@ -64,16 +59,18 @@ impl<'a> PuppetDb<'a> {
         let request = request
             .query("order_by", r#"[{"field":"certname"}]"#)
             .query("limit", &PAGE.to_string());
-        let (mut nodes, mut seen) = (Vec::new(), HashSet::new());
+        let mut nodes = Vec::new();
+        let mut seen = HashSet::new();
         loop {
             let page = self.page(&request.clone().query("offset", &nodes.len().to_string()))?;
-            let (is_last, known) = (page.len() < PAGE, seen.len());
+            let is_last = page.len() < PAGE;
+            let seen_before = seen.len();
             seen.extend(page.iter().map(|(name, _)| name.clone()));
             nodes.extend(page);
             if is_last {
                 return Ok(nodes);
             }
-            if seen.len() == known {
+            if seen.len() == seen_before {
                 return Err(Diagnostic::new(format!(
                     "{} sends the same page for every offset",
                     request.shown()
@@ -82,7 +79,7 @@ impl<'a> PuppetDb<'a> {
         }
     }
 
-    fn page(&mut self, request: &Request) -> Result<Vec<(Text, Given)>> {
+    fn page(&mut self, request: &Request) -> Result<Vec<(Text, FactsSource)>> {
         let answer = self.outside.fetch(request);
         if let Some((asked, took)) = answer.timing {
             self.timing.get_or_insert((asked, Duration::ZERO)).1 += took;
@@ -102,9 +99,9 @@ impl<'a> PuppetDb<'a> {
         let page = utf8(&response.body, self.source)
             .and_then(|text| json::parse(text, self.source, Flavor::Ruby));
         let entries = page.as_ref().ok().and_then(|page| page.as_list());
-        facts::inventory(
-            entries
-                .ok_or_else(|| failed(format!("{} answered with no JSON list", request.shown())))?,
-        )
+        match entries {
+            Some(entries) => facts::inventory(entries),
+            None => Err(failed(format!("{} answered with no JSON list", request.shown()))),
+        }
     }
 }

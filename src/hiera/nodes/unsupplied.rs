@@ -2,22 +2,22 @@
 
 use std::collections::HashSet;
 
-use super::read_back::Sightings;
-use super::{Roster, blocks};
+use super::inferred::InferredNodes;
+use super::{KnownNodes, blocks};
 use crate::hiera::hierarchy::Hierarchy;
 use crate::value::{Origin, Source, Text};
 
-impl Roster {
-    /// The first such node, with the per-node file or the node block that names it. `is_read` tells
-    /// the files that some node reads.
+impl KnownNodes {
+    /// The first node that the project names and the facts lack, with the per-node file or the node
+    /// block that names it. `is_read` tells whether some node reads a file.
     pub fn unsupplied(
         &self,
         hierarchy: &Hierarchy,
         is_read: impl Fn(Source) -> bool,
     ) -> Option<(Text, Origin)> {
-        let by_files = Sightings::of_node_files(hierarchy, &[]).0.into_iter();
+        let by_files = InferredNodes::of_node_files(hierarchy, &[]).0.into_iter();
         let by_files = by_files
-            .map(|(name, sighting)| (name, sighting.origin))
+            .map(|(name, inferred)| (name, inferred.origin))
             .filter(|(_, at)| !is_read(at.source));
         let blocks = blocks::names(&hierarchy.files, &hierarchy.manifest);
         let by_blocks =

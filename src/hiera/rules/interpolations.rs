@@ -6,7 +6,7 @@ use crate::fleet::{Fleet, NodeId};
 use crate::hiera::Node;
 use crate::hiera::config::Level;
 use crate::hiera::key::DottedKey;
-use crate::hiera::lookup::Run;
+use crate::hiera::lookup::Resolver;
 use crate::hiera::nodes::{Variable, variable_name};
 use crate::hiera::template::{Expression, Template, split};
 use crate::parallel::{self, ParallelIterator};
@@ -30,7 +30,7 @@ that a manifest or an ENC may set, `%{}` and `literal`. Without manifests, a var
 if it is a slip away from a fact. Keys are not judged for a node that lacks a file named for secrets or credentials.",
 };
 
-/// Puppet sets these itself.
+/// The variables that Puppet sets itself.
 const BUILT_IN: [&str; 17] = [
     "trusted",
     "server_facts",
@@ -51,15 +51,17 @@ const BUILT_IN: [&str; 17] = [
     "name",
 ];
 
-/// One `%{...}`, until a node shows that it gives something.
+/// One `%{...}` that is suspected of giving nothing, until a node shows that it gives something.
 struct Suspect<'a> {
     at: Origin,
+    /// The text between the braces.
     written: &'a str,
     name: DottedKey,
+    /// It looks up a key, and not a variable.
     is_key: bool,
     /// The top-level key in whose value it stands.
     within: Option<&'a Text>,
-    /// Those for which it was evaluated.
+    /// The nodes for which it was evaluated.
     nodes: Vec<NodeId>,
 }
 
@@ -70,11 +72,13 @@ impl HieraChecks<'_> {
         }
         let mut suspects = Vec::new();
         for level in self.fleet.hierarchy.levels() {
-            let templates =
-                level.locations.iter().map(|location| &location.path).chain([&level.datadir]);
-            templates.for_each(|template| self.gather_from_path(template, level, &mut suspects));
+            for location in &level.locations {
+                self.gather_from_path(&location.path, level, &mut suspects);
+            }
+            self.gather_from_path(&level.datadir, level, &mut suspects);
         }
         audit.extend(self.confirmed(suspects, None, self.fleet.nodes().ids()));
+        // A key may well be set in a file that cannot be read.
         let may_lack_keys = audit.has_broken_files;
         let in_values = parallel::over(files).flat_map_iter(|file| {
             let mut suspects = Vec::new();
@@ -105,13 +109,12 @@ impl HieraChecks<'_> {
         key: &'a Text,
         suspects: &mut Vec<Suspect<'a>>,
     ) {
-        suspects.extend(
-            value
-                .as_str()
-                .into_iter()
-                .flat_map(|text| self.suspects_in(text, value.origin, Some(key))),
-        );
-        value.children().for_each(|child| self.gather_from_value(child, key, suspects));
+        if let Some(text) = value.as_str() {
+            suspects.extend(self.suspects_in(text, value.origin, Some(key)));
+        }
+        for child in value.children() {
+            self.gather_from_value(child, key, suspects);
+        }
     }
 
     fn suspects_in<'a>(
@@ -120,42 +123,39 @@ impl HieraChecks<'_> {
         at: Origin,
         within: Option<&'a Text>,
     ) -> Vec<Suspect<'a>> {
-        let (rules, mut suspects) = (self.fleet.hierarchy.rules, Vec::new());
+        let engine = self.fleet.hierarchy.engine;
+        let mut suspects = Vec::new();
         while let Some((_, written, after)) = split(text) {
             text = after;
-            let (name, is_key) = match Expression::parse(written, rules) {
+            let (name, is_key) = match Expression::parse(written, engine) {
                 Ok(Expression::Variable(name) | Expression::Scope(name)) => (name, false),
                 Ok(Expression::Lookup(name) | Expression::Alias(name)) => (name, true),
                 _ => continue,
             };
-            let Ok(name) = DottedKey::parse(name, rules) else { continue };
+            let Ok(name) = DottedKey::parse(name, engine) else { continue };
             let root = name.root.trim_start_matches("::");
-            let is_excused = match is_key {
-                true => name.module().is_some_and(|module| self.is_absent(module)),
-                false => {
-                    BUILT_IN.contains(&root.split("::").next().unwrap_or(root))
-                        || (root != "facts" && self.code.sets(root) == Taken::Yes)
-                }
+            let is_excused = if is_key {
+                name.module().is_some_and(|module| self.is_absent(module))
+            } else {
+                BUILT_IN.contains(&root.split("::").next().unwrap_or(root))
+                    || (root != "facts" && self.code.sets(root) == Taken::Yes)
             };
-            suspects.extend((!is_excused).then_some(Suspect {
-                at,
-                written,
-                name,
-                is_key,
-                within,
-                nodes: Vec::new(),
-            }));
+            if !is_excused {
+                suspects.push(Suspect { at, written, name, is_key, within, nodes: Vec::new() });
+            }
         }
         suspects
     }
 
-    /// Whether the module's own data could supply a key, if it were installed.
+    /// Whether the Puppetfile names a module that is not installed, whose data could supply a key.
     fn is_absent(&self, module: &str) -> bool {
         let hierarchy = &self.fleet.hierarchy;
         self.code.fetches(module)
             && !hierarchy.module_path.iter().any(|above| hierarchy.files.is_dir(above.join(module)))
     }
 
+    /// The findings for the suspects that none of the nodes clears. `file` is the data file in
+    /// which they stand, or `None` for a configuration.
     fn confirmed(
         &self,
         mut suspects: Vec<Suspect>,
@@ -166,49 +166,60 @@ impl HieraChecks<'_> {
             if suspects.is_empty() {
                 break;
             }
-            self.on_node(id, |run, node| {
-                let (layers, merges) = (run.written_layers().unwrap_or_default(), run.merges());
-                let stronger = layers.iter().take_while(|stack_layer| {
-                    Some(stack_layer.source) != file.map(|file| file.source)
-                });
-                let is_reached = |key: &Text| {
-                    !stronger.clone().any(|it| {
-                        it.data.as_ref().is_some_and(|data| data.contains_key(key.as_str()))
-                    }) || self.merging(key, merges(key).as_ref()) != Merging::Replace
-                };
-                let has_unread = run.lacks_secrets()
-                    || layers.iter().any(|stack_layer| stack_layer.data.is_none());
-                suspects.retain_mut(|suspect| {
-                    let is_evaluated = suspect.within.is_none_or(is_reached);
-                    suspect.nodes.extend(is_evaluated.then_some(id));
-                    !is_evaluated
-                        || (!(suspect.is_key && has_unread)
-                            && self.is_undefined(suspect, run, node))
-                });
+            self.on_node(id, |resolver, node| {
+                self.try_on_node(&mut suspects, file, id, node, resolver);
             });
         }
         suspects.iter().filter_map(|suspect| self.finding(suspect)).collect()
     }
 
-    fn is_undefined(&self, suspect: &Suspect, run: &mut Run, node: &Node) -> bool {
-        match suspect.is_key {
-            true => matches!(run.get(&suspect.name, None), Ok(None)),
-            false => {
-                matches!(
-                    self.fleet.variable(node, &suspect.name, self.fleet.hierarchy.rules),
-                    Ok(Variable::Unset)
-                )
+    /// Drops each suspect that gives something on this node, or that may.
+    fn try_on_node(
+        &self,
+        suspects: &mut Vec<Suspect>,
+        file: Option<&ReadFile>,
+        id: NodeId,
+        node: &Node,
+        resolver: &mut Resolver,
+    ) {
+        let layers = resolver.written_layers().unwrap_or_default();
+        let merges = resolver.merges();
+        let stronger =
+            layers.iter().take_while(|layer| Some(layer.source) != file.map(|file| file.source));
+        // Hiera never evaluates a value that a stronger file replaces.
+        let is_reached = |key: &Text| {
+            let mut data = stronger.clone().filter_map(|layer| layer.data.as_ref());
+            !data.any(|data| data.contains_key(key.as_str()))
+                || self.merging(key, merges(key).as_ref()) != Merging::Replace
+        };
+        let may_lack_keys =
+            resolver.lacks_secrets() || layers.iter().any(|layer| layer.data.is_none());
+        suspects.retain_mut(|suspect| {
+            if !suspect.within.is_none_or(is_reached) {
+                return true;
             }
+            suspect.nodes.push(id);
+            !(suspect.is_key && may_lack_keys) && self.is_undefined(suspect, resolver, node)
+        });
+    }
+
+    fn is_undefined(&self, suspect: &Suspect, resolver: &mut Resolver, node: &Node) -> bool {
+        if suspect.is_key {
+            return matches!(resolver.get(&suspect.name, None), Ok(None));
         }
+        let variable = self.fleet.variable(node, &suspect.name, self.fleet.hierarchy.engine);
+        matches!(variable, Ok(Variable::Unset))
     }
 
     fn finding(&self, suspect: &Suspect) -> Option<Finding> {
         let Suspect { at, written, name, is_key, .. } = suspect;
         let node = self.fleet.node(*suspect.nodes.first()?).ok()?;
-        let (root, variable) = (name.root.trim_start_matches("::"), variable_name(name));
+        let root = name.root.trim_start_matches("::");
+        let variable = variable_name(name);
         let mut facts = node.facts.keys().filter_map(Key::as_str).filter(|_| !is_key);
         let meant = facts.find(|fact| *fact != variable && suggest::is_slip(&variable, fact));
         let is_of_facts = root == "facts" || node.facts.contains_key(root);
+        // Code that is not here may set the variable, so only a slip of a fact's name is reported.
         if !is_key && !is_of_facts && self.code.sets(root) == Taken::Perhaps && meant.is_none() {
             return None;
         }
@@ -218,15 +229,12 @@ impl HieraChecks<'_> {
             || "mend the name, or set it".to_owned(),
             |fact| format!("did you mean {fact}?"),
         );
-        Some(
-            EMPTY_INTERPOLATION
-                .finding(self.line_of(*at, written), written, problem)
-                .on(&suspect.nodes)
-                .with_fix(fix),
-        )
+        let finding = EMPTY_INTERPOLATION.finding(self.line_of(*at, written), written, problem);
+        Some(finding.on(&suspect.nodes).with_fix(fix))
     }
 
-    /// A value may run over many lines from its key's. One that an alias brings is not there at all.
+    /// The line on which the interpolation is written, since a value may run over many lines from
+    /// its key's. One that a YAML alias brings is not there at all, and gets the key's line.
     fn line_of(&self, key: Origin, written: &str) -> Origin {
         let text =
             self.fleet.hierarchy.files.read_text(key.source.name().as_str()).unwrap_or_default();

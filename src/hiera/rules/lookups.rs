@@ -5,12 +5,13 @@ use crate::diagnostic::{Diagnostic, DiagnosticKind};
 use crate::fleet::check::{
     Audit, Finding, LOAD_ERROR, Merging, Needs, Overlap, Rule, Severity, load_error,
 };
-use crate::hiera::Rules;
+use crate::hiera::Engine;
 use crate::hiera::data::{is_plain, type_name};
 use crate::hiera::key::DottedKey;
-use crate::hiera::merge::Merge;
+use crate::hiera::lookup::Resolver;
+use crate::hiera::merge::{Merge, has_key_that_is_no_string};
 use crate::parallel::{self, ParallelIterator};
-use crate::value::{Key, Text, Value};
+use crate::value::{Key, Origin, Text, Value};
 
 pub static MERGE_TYPE_MISMATCH: Rule = Rule {
     id: "merge-type-mismatch",
@@ -38,7 +39,7 @@ impl HieraChecks<'_> {
             );
         }
         // What the Hiera 3 gem refuses, the Puppet that reads the same configuration may well take.
-        if audit.wants(&LOAD_ERROR) && self.fleet.hierarchy.rules == Rules::Puppet {
+        if audit.wants(&LOAD_ERROR) && self.fleet.hierarchy.engine == Engine::Puppet {
             audit.extend(
                 parallel::over(files)
                     .flat_map_iter(|file| self.refused_values(file))
@@ -47,82 +48,79 @@ impl HieraChecks<'_> {
         }
     }
 
+    /// One finding for each value of the key that its merge cannot take.
     fn mismatches(&self, overlap: &Overlap) -> Vec<Finding> {
         let key = Text::from(overlap.path.root());
-        let fail = overlap.nodes.first().and_then(|node| {
-            self.on_node(*node, |run, _| {
-                run.written_layers().ok()?;
-                let configured = self.fleet.merge.clone().or_else(|| run.merges()(&key));
-                let mut merges = configured
-                    .into_iter()
-                    .chain(self.asked(&key).iter().flatten().cloned().collect::<Vec<_>>());
-                merges.find_map(|merge| {
-                    let error = run
-                        .get(&DottedKey::top(key.clone()), Some(&merge))
-                        .err()
-                        .filter(is_mismatch)?;
-                    Some((merge, error))
-                })
-            })?
-        });
-        let Some((merge, error)) = fail else { return Vec::new() };
+        let Some(node) = overlap.nodes.first() else { return Vec::new() };
+        let failure =
+            self.on_node(*node, |resolver, _| self.failing_merge(&key, resolver)).flatten();
+        let Some((merge, error)) = failure else { return Vec::new() };
+
         // The lookup ends at the first value that does not fit, and there may be more.
-        let does_not_fit = |position: usize, value: &Value| match merge {
-            Merge::Unique => position > 0 && value.as_map().is_some(),
-            _ => is_plain(value) && value.as_map().is_none(),
+        let values = || overlap.definitions.iter().map(|definition| &definition.value);
+        let mut problems = Vec::new();
+        for (position, value) in values().enumerate() {
+            let is_misfit = match merge {
+                Merge::Unique => position > 0 && value.as_map().is_some(),
+                _ => is_plain(value) && value.as_map().is_none(),
+            };
+            if is_misfit {
+                let kind = type_name(value);
+                let problem =
+                    format!("{key} is {kind}, which a {} merge cannot take", merge.name());
+                problems.push((value.origin, problem));
+            }
+        }
+        if let Some(at) = error.origin {
+            problems.push((at, error.message));
+        }
+
+        let finding = |(at, problem): (Origin, String)| {
+            let other = values().map(|value| value.origin).find(|other| *other != at).unwrap_or(at);
+            let problem = format!("{problem}, so the lookup fails where it meets {other}");
+            let finding = MERGE_TYPE_MISMATCH.finding(at, &key, problem);
+            finding.against(other).on(&overlap.nodes).with_fix("change the value or the merge")
         };
-        let values = || overlap.definitions.iter().map(|definition| &definition.value).enumerate();
-        let misfits = values().filter(|(position, value)| does_not_fit(*position, value));
-        let misfits = misfits.map(|(_, value)| {
-            (
-                value.origin,
-                format!(
-                    "{key} is {}, which a {} merge cannot take",
-                    type_name(value),
-                    merge.name()
-                ),
-            )
-        });
-        let findings =
-            misfits.chain(error.origin.map(|at| (at, error.message))).map(|(at, problem)| {
-                let other = values()
-                    .map(|(_, value)| value.origin)
-                    .find(|other| *other != at)
-                    .unwrap_or(at);
-                let finding = MERGE_TYPE_MISMATCH.finding(
-                    at,
-                    &key,
-                    format!("{problem}, so the lookup fails where it meets {other}"),
-                );
-                finding.against(other).on(&overlap.nodes).with_fix("change the value or the merge")
-            });
-        findings.collect()
+        problems.into_iter().map(finding).collect()
     }
 
-    /// A loop of interpolations, an unknown function, a symbol: asked for the file's first node.
+    /// The first of the key's merges, configured or asked for by a manifest, that meets a value of
+    /// the wrong type.
+    fn failing_merge(&self, key: &Text, resolver: &mut Resolver) -> Option<(Merge, Diagnostic)> {
+        // This finds the modules whose `lookup_options` count.
+        resolver.written_layers().ok()?;
+        let configured = self.fleet.chosen_merge().cloned().or_else(|| resolver.merges()(key));
+        let asked = self.code.merges(key).into_iter().flatten();
+        configured.into_iter().chain(asked).find_map(|merge| {
+            let error = resolver.get(&DottedKey::top(key.clone()), Some(&merge)).err()?;
+            is_mismatch(&error).then_some((merge, error))
+        })
+    }
+
+    /// The values of the file that Puppet refuses, such as a loop of interpolations, an unknown
+    /// function or a symbol. They are looked up for the first node that reads the file.
     fn refused_values(&self, file: &ReadFile) -> Vec<Finding> {
-        let mut keys = file.data.iter().filter(|(_, value)| !is_plain(value)).peekable();
-        let Some(node) = keys.peek().and(file.nodes.first()) else { return Vec::new() };
-        let look_up = |run: &mut crate::hiera::lookup::Run, _: &_| {
-            let errors = keys.filter_map(|(key, value)| match key {
-                Key::Str(key) => {
-                    Some(run.get(&DottedKey::top(key.clone()), None).err()?.or_at(value.origin))
+        let mut suspects = file.data.iter().filter(|(_, value)| !is_plain(value)).peekable();
+        let Some(node) = suspects.peek().and(file.nodes.first()) else { return Vec::new() };
+        let mut findings = Vec::new();
+        self.on_node(*node, |resolver, _| {
+            for (key, value) in suspects {
+                let Key::Str(key) = key else { continue };
+                let Err(error) = resolver.get(&DottedKey::top(key.clone()), None) else { continue };
+                if !is_mismatch(&error) && error.is_failure() {
+                    findings.extend(load_error(&error.or_at(value.origin)));
                 }
-                _ => None,
-            });
-            let errors = errors.filter(|error| !is_mismatch(error) && error.is_failure());
-            errors.filter_map(|error| load_error(&error)).collect()
-        };
-        self.on_node(*node, look_up).unwrap_or_default()
+            }
+        });
+        findings
     }
 }
 
-/// Spares the lookup where the merge takes anything, or where hashes meet under `hash`.
+/// Whether the key's merge could fail. It cannot if it takes anything, or if only hashes meet under
+/// `hash`.
 fn is_suspect(overlap: &Overlap) -> bool {
-    let has_odd_key = |value: &Value| {
-        value.as_map().is_some_and(|map| map.keys().any(|key| key.as_str().is_none()))
-    };
-    let fits_hash = |value: &Value| value.as_map().is_some() && !value.any(&has_odd_key);
+    let fits_hash =
+        |value: &Value| value.as_map().is_some() && !value.any(&has_key_that_is_no_string);
     match overlap.merging {
         Merging::Shallow => {
             !overlap.definitions.iter().all(|definition| fits_hash(&definition.value))

@@ -11,9 +11,9 @@ use indexmap::IndexMap;
 
 use super::config::{Backend, Config, Level};
 use super::data::{self, LOOKUP_OPTIONS};
-use super::lookup::Run;
+use super::lookup::Resolver;
 use super::merge::{Conflicts, Merge};
-use super::{HieraFleet, Rules};
+use super::{Engine, HieraFleet, Node};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::check::text::is_in_submodule;
 use crate::fleet::check::{
@@ -24,7 +24,6 @@ use crate::format::yaml::Dialect;
 use crate::format::yaml::events::Scalar;
 use crate::format::yaml::psych::Psych;
 use crate::parallel::{self, ParallelIterator};
-use crate::project::Memo;
 use crate::value::{Key, Origin, Source, Text, Value};
 
 pub static RULES: &[&Rule] = &[
@@ -34,8 +33,9 @@ pub static RULES: &[&Rule] = &[
 ];
 
 /// What the manifests say about the data.
-pub trait Code: Sync {
-    /// The merges that calls name for this top-level key; `None` for one that a call computes.
+pub trait ManifestCode: Sync {
+    /// The merges that calls name for this top-level key. `None` stands for one that a call
+    /// computes.
     fn merges(&self, key: &str) -> Vec<Option<Merge>>;
 
     /// Whether the key sets a class's parameter, or a call asks for it.
@@ -57,42 +57,40 @@ pub trait Code: Sync {
 /// A data file of the global or the environment layer.
 pub struct ReadFile {
     pub source: Source,
-    /// As it is written, without `lookup_options`.
+    /// The file's keys as they are written, without `lookup_options`.
     pub data: Arc<crate::value::Map>,
-    /// Those that read it, sorted.
+    /// The nodes that read the file, sorted.
     pub nodes: Vec<NodeId>,
 }
 
 pub struct HieraChecks<'a> {
     fleet: &'a HieraFleet,
-    code: Box<dyn Code + 'a>,
+    code: Box<dyn ManifestCode + 'a>,
     /// Every file that a path could match, with its first level.
     matched: OnceLock<IndexMap<PathBuf, Arc<Level>>>,
-    asked: Memo<Text, Arc<[Option<Merge>]>>,
-    /// Filled as the nodes' layers are asked for.
+    /// The files that some node reads. This record grows as `stacks` is called for each node.
     read: Mutex<IndexMap<Source, ReadFile>>,
 }
 
 impl<'a> HieraChecks<'a> {
-    pub fn new(fleet: &'a HieraFleet, code: impl Code + 'a) -> Self {
-        let (matched, asked, read) = Default::default();
-        Self { fleet, code: Box::new(code), matched, asked, read }
+    pub fn new(fleet: &'a HieraFleet, code: impl ManifestCode + 'a) -> Self {
+        Self { fleet, code: Box::new(code), matched: OnceLock::new(), read: Mutex::default() }
     }
 
-    /// Lookups for one node. What they miss was told when its layers were gathered.
-    fn on_node<T>(&self, id: NodeId, work: impl FnOnce(&mut Run, &super::Node) -> T) -> Option<T> {
-        let (node, mut unheard) = (self.fleet.node(id).ok()?, Cx::default());
-        Some(work(&mut self.fleet.run(id, &node, &mut unheard).ok()?, &node))
+    /// Runs lookups for one node, or gives `None` if it cannot be resolved. Their gaps are dropped,
+    /// since `stacks` has reported them.
+    fn on_node<T>(&self, id: NodeId, work: impl FnOnce(&mut Resolver, &Node) -> T) -> Option<T> {
+        let node = self.fleet.node(id).ok()?;
+        let mut unheard = Cx::default();
+        let mut resolver = self.fleet.resolver(id, &node, &mut unheard).ok()?;
+        Some(work(&mut resolver, &node))
     }
 
-    fn asked(&self, key: &Text) -> Arc<[Option<Merge>]> {
-        self.asked.get_or_make(key, || self.code.merges(key).into())
-    }
-
-    /// `configured` is `None` where it is not known.
+    /// How the key's values combine, given the merges that the manifests ask for and the
+    /// `configured` one, which is `None` where it is not known.
     fn merging(&self, key: &Text, configured: Option<&Merge>) -> Merging {
         let is_deep = |merge: &Merge| matches!(merge, Merge::Deep(deep) if deep.conflicts == Conflicts::Stronger);
-        let asked = self.asked(key);
+        let asked = self.code.merges(key);
         let mut asked =
             asked.iter().filter(|merge| !matches!(merge, Some(Merge::First))).peekable();
         match configured {
@@ -105,7 +103,7 @@ impl<'a> HieraChecks<'a> {
             }
             Some(Merge::First) => Merging::Replace,
             Some(Merge::Hash)
-                if asked.peek().is_none() && self.fleet.hierarchy.rules == Rules::Puppet =>
+                if asked.peek().is_none() && self.fleet.hierarchy.engine == Engine::Puppet =>
             {
                 Merging::Shallow
             }
@@ -114,28 +112,27 @@ impl<'a> HieraChecks<'a> {
         }
     }
 
-    /// Those of the project's own modules.
+    /// The configurations of the project's own modules, as opposed to installed ones.
     fn module_configs(&self) -> Vec<Result<Arc<Config>>> {
         let hierarchy = &self.fleet.hierarchy;
-        let own = hierarchy.module_path.iter().flat_map(|above| {
-            let entries = hierarchy
-                .files
-                .list(above)
-                .into_iter()
-                .flat_map(|listing| listing.entries().to_vec());
-            entries.filter(|entry| !self.is_installed(&above.join(entry.name.as_str())))
-        });
-        own.filter_map(|entry| hierarchy.module(&entry.name).transpose()).collect()
+        let mut configs = Vec::new();
+        for above in &hierarchy.module_path {
+            let Some(listing) = hierarchy.files.list(above) else { continue };
+            for entry in listing.entries() {
+                if !self.is_installed(&above.join(entry.name.as_str())) {
+                    configs.extend(hierarchy.module(&entry.name).transpose());
+                }
+            }
+        }
+        configs
     }
 
     fn matched(&self) -> &IndexMap<PathBuf, Arc<Level>> {
         self.matched.get_or_init(|| {
-            let (hierarchy, modules, mut matched) =
-                (&self.fleet.hierarchy, self.module_configs(), IndexMap::new());
-            let of_modules = modules
-                .iter()
-                .flatten()
-                .flat_map(|it| it.levels.iter().chain(&it.default_hierarchy));
+            let hierarchy = &self.fleet.hierarchy;
+            let modules = self.module_configs();
+            let of_modules = modules.iter().flatten().flat_map(|config| config.all_levels());
+            let mut matched = IndexMap::new();
             for level in hierarchy.levels().chain(of_modules) {
                 for found in
                     level.locations.iter().flat_map(|location| hierarchy.matches(level, location))
@@ -143,14 +140,15 @@ impl<'a> HieraChecks<'a> {
                     matched.entry(found.path).or_insert_with(|| level.clone());
                 }
             }
-            // A variable may well stand for a name that is no data file: `%{role}` fits `README.md`.
+            // A variable may well stand for a name that is no data file: `%{role}` fits
+            // `README.md`.
             matched.retain(|path, _| hierarchy.files.is_file(path) && could_be_data(path));
             matched
         })
     }
 
     fn read(&self, path: &Path, level: &Level) -> Result<Arc<data::DataFile>> {
-        data::DataFile::read(&self.fleet.hierarchy.files, path, &level.backend, level.rules)
+        data::DataFile::read(&self.fleet.hierarchy.files, path, &level.backend, level.engine)
     }
 }
 
@@ -163,7 +161,7 @@ impl Checks for HieraChecks<'_> {
         let form = |path: &Path, level: &Level| match level.backend {
             Backend::Hocon => Form::Other(
                 self.read(path, level)
-                    .map(|it| Vec::from_iter((*it.data).clone()))
+                    .map(|file| Vec::from_iter((*file.data).clone()))
                     .unwrap_or_default(),
             ),
             _ => Form::Yaml,
@@ -181,8 +179,11 @@ impl Checks for HieraChecks<'_> {
     }
 
     fn typed(&self, scalar: &Scalar) -> Option<Value> {
-        let dialect =
-            if self.fleet.hierarchy.rules == Rules::Puppet { Psych::Puppet } else { Psych::Hiera3 };
+        let dialect = if self.fleet.hierarchy.engine == Engine::Puppet {
+            Psych::Puppet
+        } else {
+            Psych::Hiera3
+        };
         dialect.scalar(scalar, Origin::BUILT_IN).ok()
     }
 
@@ -192,20 +193,22 @@ impl Checks for HieraChecks<'_> {
 
     fn stacks(&self, id: NodeId, cx: &mut Cx) -> Result<Vec<Stack<'_>>> {
         let node = self.fleet.node(id)?;
-        let mut run = self.fleet.run(id, &node, cx)?;
-        let (layers, configured) = (run.written_layers()?, run.merges());
+        let mut resolver = self.fleet.resolver(id, &node, cx)?;
+        let layers = resolver.written_layers()?;
+        let configured = resolver.merges();
         let mut read = self.read.lock().unwrap_or_else(PoisonError::into_inner);
-        for stack_layer in layers.iter().filter(|stack_layer| stack_layer.key_prefix.is_none()) {
-            let (source, Some(data)) = (stack_layer.source, &stack_layer.data) else { continue };
-            read.entry(source)
-                .or_insert_with(|| ReadFile { source, data: data.clone(), nodes: Vec::new() })
-                .nodes
-                .push(id);
+        // Only a module's files have a prefix.
+        for layer in layers.iter().filter(|layer| layer.key_prefix.is_none()) {
+            let Some(data) = &layer.data else { continue };
+            let source = layer.source;
+            let unread = || ReadFile { source, data: data.clone(), nodes: Vec::new() };
+            read.entry(source).or_insert_with(unread).nodes.push(id);
         }
         let merging = move |key: &Key| match key {
-            Key::Str(key) => {
-                self.merging(key, self.fleet.merge.clone().or_else(|| configured(key)).as_ref())
-            }
+            Key::Str(key) => self.merging(
+                key,
+                self.fleet.chosen_merge().cloned().or_else(|| configured(key)).as_ref(),
+            ),
             _ => Merging::Replace,
         };
         Ok(vec![Stack { layers, merging: Box::new(merging), findings: Vec::new() }])
@@ -217,28 +220,28 @@ impl Checks for HieraChecks<'_> {
 
     fn doubt(&self) -> Option<String> {
         let ids = || self.fleet.nodes().ids();
-        let roster = &self.fleet.roster;
-        let read = self.read.lock().unwrap_or_else(PoisonError::into_inner);
+        let known_nodes = &self.fleet.known_nodes;
         let hierarchy = &self.fleet.hierarchy;
-        let own = self
-            .matched()
-            .keys()
-            .filter(|path| !hierarchy.module_path.iter().any(|above| path.starts_with(above)));
-        let all = own.count();
+        let read = self.read.lock().unwrap_or_else(PoisonError::into_inner);
+        let is_of_module =
+            |path: &Path| hierarchy.module_path.iter().any(|above| path.starts_with(above));
+        let all = self.matched().keys().filter(|path| !is_of_module(path)).count();
         let unread = all.saturating_sub(read.len());
-        Some(match ids().find(|id| roster.is_only_named(*id)) {
-            _ if ids().all(|id| roster.is_only_named(id)) => "no facts were given".to_owned(),
-            Some(id) => format!("no facts were given for {}", self.fleet.nodes().name(id)),
-            None if !roster.is_closed => "the only facts are those for tests".to_owned(),
-            None => match roster.unsupplied(hierarchy, |file| read.contains_key(&file)) {
-                Some((name, at)) => format!("no facts were given for {name}, which {at} names"),
-                None if looks_like_a_sample(unread, all) => {
-                    format!(
-                        "no node reads {unread} of the {all} data files, as if the facts were a sample"
-                    )
-                }
-                None => return None,
-            },
+        if ids().all(|id| known_nodes.is_only_named(id)) {
+            return Some("no facts were given".to_owned());
+        }
+        if let Some(id) = ids().find(|id| known_nodes.is_only_named(*id)) {
+            return Some(format!("no facts were given for {}", self.fleet.nodes().name(id)));
+        }
+        if !known_nodes.is_complete {
+            return Some("the only facts are those for tests".to_owned());
+        }
+        if let Some((name, at)) = known_nodes.unsupplied(hierarchy, |file| read.contains_key(&file))
+        {
+            return Some(format!("no facts were given for {name}, which {at} names"));
+        }
+        looks_like_a_sample(unread, all).then(|| {
+            format!("no node reads {unread} of the {all} data files, as if the facts were a sample")
         })
     }
 
@@ -257,7 +260,8 @@ impl Checks for HieraChecks<'_> {
             else {
                 return false;
             };
-            // A team's own modules have metadata too, and by custom lie in `site` or `site-modules`.
+            // A team's own modules have metadata too, and by custom lie in `site` or
+            // `site-modules`.
             let is_for_own =
                 above.file_name().is_some_and(|name| name.to_string_lossy().starts_with("site"));
             self.code.fetches(&name.to_string_lossy())

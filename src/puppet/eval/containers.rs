@@ -8,7 +8,7 @@ use super::resources::Given;
 use super::scope::{MAIN_CLASS, ScopeId};
 use crate::diagnostic::Diagnostic;
 use crate::fleet::catalog::ResourceId;
-use crate::hiera::{Caller, Request};
+use crate::hiera::{Caller, LookupRequest};
 use crate::puppet::catalog::{Attribute, Class, Reference, Resource, is_metaparameter, kinds};
 use crate::puppet::data::{Flow, Stop, Val, fail};
 use crate::puppet::syntax::ast::{Definition, Parameter, Role, canonical};
@@ -194,7 +194,7 @@ impl Compiler<'_> {
             return Ok(());
         }
         let key = Text::from(format!("{class}::{}", parameter.name));
-        let request = Request {
+        let request = LookupRequest {
             key: &key,
             merge: None,
             caller: Caller::Lookup,

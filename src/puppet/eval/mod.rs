@@ -35,7 +35,7 @@ use super::graph::Missing;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::Cx;
 use crate::fleet::catalog::ResourceId;
-use crate::hiera::{HieraFleet, Node, Request};
+use crate::hiera::{HieraFleet, LookupRequest, Node};
 use crate::value::{Origin, Secrets, Text, Value};
 use scope::{Scope, ScopeId};
 
@@ -186,7 +186,7 @@ impl<'a> Compiler<'a> {
     }
 
     /// Asks Hiera from the current scope, and notes the key as used.
-    pub fn lookup(&mut self, request: &Request) -> Flow<Option<Value>> {
+    pub fn lookup(&mut self, request: &LookupRequest) -> Flow<Option<Value>> {
         self.budget.spend(budget::LOOKUP_STEPS)?;
         let (scopes, class_scopes, current) = (&self.scopes, &self.class_scopes, self.current);
         let class = self.enclosing_class();

@@ -1,7 +1,7 @@
 //! Functions on arrays and hashes that take no lambda.
 
 use super::{Args, Function, MANY, compiling, shape, whole};
-use crate::hiera::{DottedKey, Rules, Step};
+use crate::hiera::{DottedKey, Engine, KeyStep};
 use crate::puppet::data::{Flow, Stop, Val, fail, flatten};
 use crate::puppet::eval::{Compiler, entry};
 
@@ -54,10 +54,10 @@ pub fn joined(items: &[Val], separator: &str) -> Flow<String> {
 
 /// The first segment of `a.b."c.d".0`, and the others as keys.
 pub fn steps(dotted: &str) -> Flow<(String, Vec<Val>)> {
-    let key = DottedKey::parse(dotted, Rules::Puppet)?;
-    let step = |step: &Step| match step {
-        Step::Word(word) => Val::text(word),
-        Step::Number(number) => Val::Int(*number),
+    let key = DottedKey::parse(dotted, Engine::Puppet)?;
+    let step = |step: &KeyStep| match step {
+        KeyStep::Word(word) => Val::text(word),
+        KeyStep::Number(number) => Val::Int(*number),
     };
     Ok((key.root.to_string(), key.steps.iter().map(step).collect()))
 }

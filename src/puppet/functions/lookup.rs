@@ -1,7 +1,7 @@
 //! The functions that ask Hiera.
 
 use super::{Args, Function, compiling, declaring};
-use crate::hiera::{Caller, Merge, Request};
+use crate::hiera::{Caller, LookupRequest, Merge};
 use crate::puppet::data::{Flow, Val, fail};
 use crate::puppet::eval::Compiler;
 
@@ -116,7 +116,7 @@ fn ask(
         Val::Str(key) => {
             let caller = if args.name == "lookup" { Caller::Lookup } else { Caller::HieraFunction };
             Ok(compiler
-                .lookup(&Request { key, merge, caller, is_required })?
+                .lookup(&LookupRequest { key, merge, caller, is_required })?
                 .as_ref()
                 .map(Val::from))
         }

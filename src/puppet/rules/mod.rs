@@ -13,7 +13,7 @@ use super::takers::{Asked, Takers, walk_file};
 use crate::diagnostic::Diagnostic;
 use crate::fleet::check::text::{code_lines, search};
 use crate::fleet::check::{Audit, LOAD_ERROR, Rule, Taken, load_error};
-use crate::hiera::{Code, Merge, ReadFile};
+use crate::hiera::{ManifestCode, Merge, ReadFile};
 use crate::parallel::{self, ParallelIterator};
 use crate::value::Text;
 
@@ -87,7 +87,7 @@ impl<'a> Manifests<'a> {
     }
 }
 
-impl Code for Manifests<'_> {
+impl ManifestCode for Manifests<'_> {
     fn merges(&self, key: &str) -> Vec<Option<Merge>> {
         let calls = self.takers.calls(key).iter().chain(self.takers.likely_calls(key));
         let merges = calls.filter_map(|call| match &call.merge {

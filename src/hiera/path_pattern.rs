@@ -1,11 +1,12 @@
-//! Finding the files that a glob matches, as Ruby's `Dir.glob` orders them, or that a path could
-//! match whatever its open variables are.
+//! Finding the files that a glob matches, in the order of Ruby's `Dir.glob`, and the files that a
+//! path could match whatever its unknown variables are.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use super::template::OPEN;
+use super::template::UNKNOWN_MARK;
 use crate::format::glob::Glob;
-use crate::project::{Kind, Snapshot};
+use crate::project::{Kind, Listing, Snapshot};
 
 /// How many names and partial matches one pattern may try.
 pub const MAX_GLOB_STEPS: usize = 5_000_000;
@@ -14,9 +15,10 @@ pub const MAX_GLOB_DIRECTORIES: usize = 200_000;
 /// How long a pattern may be, in bytes.
 pub const MAX_GLOB_LENGTH: usize = 1024;
 
-/// A rendered path, below a directory whose name is never a glob.
+/// A rendered path or glob below a directory. Both may have unknown variables, but the directory is
+/// never a glob.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Shape {
+pub struct PathPattern {
     pub directory: String,
     pub path: String,
     pub syntax: Syntax,
@@ -28,66 +30,71 @@ pub enum Syntax {
     Glob,
 }
 
+/// A file or directory that a pattern matches.
 #[derive(Clone, Debug)]
-pub struct Match {
+pub struct PathMatch {
     pub path: PathBuf,
-    /// What each open variable stood for.
+    /// The text that each unknown variable stood for.
     pub values: Values,
 }
 
-impl Match {
+impl PathMatch {
     pub fn value(&self, variable: &str) -> Option<&str> {
         self.values.iter().find(|(name, _)| name == variable).map(|(_, value)| value.as_str())
     }
 }
 
+/// Variables by name, each with its text.
 pub type Values = Vec<(String, String)>;
 
 /// The pattern went past a limit.
 #[derive(Clone, Copy, Debug)]
 pub struct TooWide;
 
-type Walked = Result<(), TooWide>;
+type Searched = Result<(), TooWide>;
 
+/// A part of the pattern for one file name.
 enum Piece<'a> {
     Text(&'a str),
-    Wild(Glob),
+    Wildcards(Glob),
     Variable(&'a str),
 }
 
-struct Walk<'a> {
+/// One search of the file tree, which counts its work against the limits.
+struct Search<'a> {
     files: &'a Snapshot,
     steps: usize,
     directories: usize,
-    found: Vec<Match>,
+    found: Vec<PathMatch>,
 }
 
-impl Shape {
-    pub fn files(&self, files: &Snapshot) -> Result<Vec<Match>, TooWide> {
+impl PathPattern {
+    pub fn files(&self, files: &Snapshot) -> Result<Vec<PathMatch>, TooWide> {
         self.matches(files, &[Kind::File, Kind::Dangling])
     }
 
-    pub fn directories(&self, files: &Snapshot) -> Result<Vec<Match>, TooWide> {
+    pub fn directories(&self, files: &Snapshot) -> Result<Vec<PathMatch>, TooWide> {
         self.matches(files, &[Kind::Directory])
     }
 
-    fn matches(&self, files: &Snapshot, kinds: &[Kind]) -> Result<Vec<Match>, TooWide> {
+    fn matches(&self, files: &Snapshot, kinds: &[Kind]) -> Result<Vec<PathMatch>, TooWide> {
         if self.directory.len() + self.path.len() > MAX_GLOB_LENGTH {
             return Err(TooWide);
         }
-        let starts = match self.path.starts_with('/') {
-            true => vec![Match { path: "/".into(), values: Values::new() }],
-            false => directories(files, &self.directory)?,
+        let starts = if self.path.starts_with('/') {
+            vec![PathMatch { path: "/".into(), values: Values::new() }]
+        } else {
+            directories(files, &self.directory)?
         };
-        let mut walk = Walk { files, steps: 0, directories: 0, found: Vec::new() };
+        let mut search = Search { files, steps: 0, directories: 0, found: Vec::new() };
         for start in starts {
-            walk.enter(&start.path, &self.path, self.syntax, &start.values)?;
+            search.enter(&start.path, &self.path, self.syntax, &start.values)?;
         }
-        walk.found.retain(|found| kinds.contains(&files.kind(&found.path)));
-        Ok(walk.found)
+        search.found.retain(|found| kinds.contains(&files.kind(&found.path)));
+        Ok(search.found)
     }
 
-    /// The whole path, with its open variables.
+    /// The directory and the path as one text, with the unknown variables still in it.
     pub fn joined(&self) -> String {
         match (self.directory.as_str(), self.path.as_str()) {
             (directory, path) if directory.is_empty() || path.starts_with('/') => path.to_owned(),
@@ -99,24 +106,22 @@ impl Shape {
 }
 
 /// The directories that a rendered path could be.
-pub fn directories(files: &Snapshot, path: &str) -> Result<Vec<Match>, TooWide> {
-    let mut walk = Walk { files, steps: 0, directories: 0, found: Vec::new() };
-    walk.enter(
-        Path::new(if path.starts_with('/') { "/" } else { "" }),
-        path,
-        Syntax::Path,
-        &Values::new(),
-    )?;
-    walk.found.retain(|found| files.is_dir(&found.path));
-    Ok(walk.found)
+pub fn directories(files: &Snapshot, path: &str) -> Result<Vec<PathMatch>, TooWide> {
+    let mut search = Search { files, steps: 0, directories: 0, found: Vec::new() };
+    let start = Path::new(if path.starts_with('/') { "/" } else { "" });
+    search.enter(start, path, Syntax::Path, &Values::new())?;
+    search.found.retain(|found| files.is_dir(&found.path));
+    Ok(search.found)
 }
 
-impl Walk<'_> {
-    fn enter(&mut self, at: &Path, pattern: &str, syntax: Syntax, values: &Values) -> Walked {
+impl Search<'_> {
+    /// Finds what `pattern` matches below the directory `at`. `values` are those of the variables
+    /// that the way to `at` has settled.
+    fn enter(&mut self, at: &Path, pattern: &str, syntax: Syntax, values: &Values) -> Searched {
         self.step()?;
         let pattern = pattern.trim_start_matches('/');
         if pattern.is_empty() {
-            self.found.push(Match { path: self.files.relative(at), values: values.clone() });
+            self.found.push(PathMatch { path: self.files.relative(at), values: values.clone() });
             return Ok(());
         }
         let (name, rest) = pattern.split_once('/').unwrap_or((pattern, ""));
@@ -130,9 +135,10 @@ impl Walk<'_> {
             return Ok(());
         }
         if syntax == Syntax::Glob && name.contains('{') {
-            return alternatives(pattern)
-                .iter()
-                .try_for_each(|pattern| self.enter(at, pattern, syntax, values));
+            for alternative in alternatives(pattern) {
+                self.enter(at, &alternative, syntax, values)?;
+            }
+            return Ok(());
         }
         let pieces = pieces(name, syntax);
         if let [Piece::Text(name)] = pieces[..] {
@@ -152,8 +158,9 @@ impl Walk<'_> {
         Ok(())
     }
 
-    /// `**/` follows no links, so it cannot go round in a loop.
-    fn descend(&mut self, at: &Path, rest: &str, values: &Values) -> Walked {
+    /// Matches `rest` in `at` and in every directory below it. Like Ruby's `**/`, this follows no
+    /// links, so it cannot go round in a loop.
+    fn descend(&mut self, at: &Path, rest: &str, values: &Values) -> Searched {
         self.enter(at, rest, Syntax::Glob, values)?;
         let Some(listing) = self.list(at)? else { return Ok(()) };
         let below = listing
@@ -166,7 +173,8 @@ impl Walk<'_> {
         Ok(())
     }
 
-    /// A variable takes as little as it can, and the same text wherever it stands.
+    /// Whether the pieces match a file name, adding to `values` what the variables stand for. A
+    /// variable takes as little as it can, and the same text wherever it stands.
     fn fits(&mut self, pieces: &[Piece], text: &str, values: &mut Values) -> Result<bool, TooWide> {
         self.step()?;
         let Some((piece, rest)) = pieces.split_first() else { return Ok(text.is_empty()) };
@@ -175,7 +183,7 @@ impl Walk<'_> {
             Piece::Variable(name) => {
                 values.iter().find(|(known, _)| known == name).map(|(_, value)| value.as_str())
             }
-            Piece::Wild(_) => None,
+            Piece::Wildcards(_) => None,
         };
         if let Some(fixed) = fixed {
             return text
@@ -188,7 +196,7 @@ impl Walk<'_> {
             match (piece, rest.first()) {
                 (_, None) if !after.is_empty() => continue,
                 (_, Some(Piece::Text(next))) if !after.starts_with(next) => continue,
-                (Piece::Wild(glob), _) if !glob.matches(taken) => continue,
+                (Piece::Wildcards(glob), _) if !glob.matches(taken) => continue,
                 (Piece::Variable(name), _) => values.push((name.to_string(), taken.to_owned())),
                 _ => {}
             }
@@ -200,10 +208,7 @@ impl Walk<'_> {
         Ok(false)
     }
 
-    fn list(
-        &mut self,
-        directory: &Path,
-    ) -> Result<Option<std::sync::Arc<crate::project::Listing>>, TooWide> {
+    fn list(&mut self, directory: &Path) -> Result<Option<Arc<Listing>>, TooWide> {
         self.directories += 1;
         if self.directories > MAX_GLOB_DIRECTORIES {
             Err(TooWide)
@@ -212,25 +217,27 @@ impl Walk<'_> {
         }
     }
 
-    fn step(&mut self) -> Walked {
+    fn step(&mut self) -> Searched {
         self.steps += 1;
         if self.steps > MAX_GLOB_STEPS { Err(TooWide) } else { Ok(()) }
     }
 }
 
 fn pieces(name: &str, syntax: Syntax) -> Vec<Piece<'_>> {
-    let parts = name.split(OPEN).enumerate().filter(|(_, part)| !part.is_empty());
+    let parts = name.split(UNKNOWN_MARK).enumerate().filter(|(_, part)| !part.is_empty());
     let piece = |(index, part): (usize, _)| match part {
+        // Every second part stands between two marks.
         _ if index % 2 == 1 => Piece::Variable(part),
         _ if syntax == Syntax::Glob && str::contains(part, ['*', '?', '[', '\\']) => {
-            Piece::Wild(wildcards(part))
+            Piece::Wildcards(wildcards(part))
         }
         _ => Piece::Text(part),
     };
     parts.map(piece).collect()
 }
 
-/// Ruby also negates a set with `^`, and escapes with a backslash.
+/// Translates Ruby's wildcards for `Glob`. Ruby also negates a set with `^`, and escapes with a
+/// backslash.
 fn wildcards(pattern: &str) -> Glob {
     let mut plain = String::new();
     let mut letters = pattern.chars();
@@ -247,24 +254,25 @@ fn wildcards(pattern: &str) -> Glob {
     Glob::new(&plain)
 }
 
-/// The pattern once for each choice of its first braces; not at all if they are not closed.
+/// The pattern once for each choice in its first braces. Braces that are not closed give nothing.
 fn alternatives(pattern: &str) -> Vec<String> {
     let (before, inside) = pattern.split_once('{').unwrap_or_default();
-    let (mut choices, mut start, mut depth) = (Vec::new(), 0, 0);
+    let mut choices = Vec::new();
+    let mut start = 0;
+    let mut depth = 0;
     for (at, letter) in inside.char_indices() {
-        match (letter, depth) {
-            (',' | '}', 0) => choices.push(&inside[std::mem::replace(&mut start, at + 1)..at]),
-            ('{', _) => depth += 1,
-            _ => {}
-        }
-        match (letter, depth) {
-            ('}', 0) => {
-                return choices
-                    .iter()
-                    .map(|choice| format!("{before}{choice}{}", &inside[at + 1..]))
-                    .collect();
+        match letter {
+            '{' => depth += 1,
+            '}' if depth > 0 => depth -= 1,
+            ',' if depth == 0 => {
+                choices.push(&inside[start..at]);
+                start = at + 1;
             }
-            ('}', _) => depth -= 1,
+            '}' => {
+                choices.push(&inside[start..at]);
+                let after = &inside[at + 1..];
+                return choices.iter().map(|choice| format!("{before}{choice}{after}")).collect();
+            }
             _ => {}
         }
     }

@@ -1,10 +1,10 @@
-//! Patterns over names and facts: `web* and not os.family=Debian`.
+//! Patterns that select nodes by their names and facts: `web* and not os.family=Debian`.
 
 use std::cmp::Ordering;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::Rules;
+use super::Engine;
 use super::key::DottedKey;
 use super::nodes::Variable;
 use crate::fleet::PatternError;
@@ -17,11 +17,12 @@ use crate::value::Value;
 const MAX_NESTING: usize = 100;
 
 pub struct Pattern {
-    /// In written order.
+    /// Each test with its place in the text, in written order.
     pub tests: Vec<(Test, Range<usize>)>,
     logic: Logic,
 }
 
+/// The smallest part of a pattern. A glob and a regular expression test the node's name.
 pub enum Test {
     All,
     Glob(Glob),
@@ -29,12 +30,14 @@ pub enum Test {
     Fact(DottedKey, Condition),
 }
 
+/// What a fact test asks of the fact.
 pub enum Condition {
-    /// The orderings that pass, against this text.
+    /// The fact, compared with this text, has one of these orderings.
     Compares(&'static [Ordering], String),
     Matches(Arc<Regex>),
 }
 
+/// How a pattern combines its tests, each of which is given by its index.
 enum Logic {
     Test(usize),
     Not(Box<Logic>),
@@ -42,7 +45,7 @@ enum Logic {
     Or(Vec<Logic>),
 }
 
-/// Ordered so that `and` is the least of its parts, and `or` the greatest.
+/// Whether a node passes. The order makes `and` the least of its parts, and `or` the greatest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Verdict {
     No,
@@ -50,6 +53,7 @@ pub enum Verdict {
     Yes,
 }
 
+/// Each operator with the orderings that pass. One comes before any that is a prefix of it.
 const OPERATORS: [(&str, &[Ordering]); 8] = [
     ("=~", &[]),
     ("==", &[Ordering::Equal]),
@@ -77,7 +81,7 @@ impl Pattern {
         }
     }
 
-    /// `of_test` gives the verdict of a test by its index.
+    /// The verdict of the whole pattern. `of_test` gives that of a test by its index.
     pub fn verdict(&self, of_test: &impl Fn(usize) -> Verdict) -> Verdict {
         self.logic.verdict(of_test)
     }
@@ -108,7 +112,7 @@ impl From<bool> for Verdict {
     }
 }
 
-/// A match that backtracks beyond the limit is not known.
+/// Whether the expression matches the text. That is not known if it backtracks beyond the limit.
 pub fn finds(regex: &Regex, text: &str) -> Verdict {
     regex.is_match(text).map_or(Verdict::NotKnown, Verdict::from)
 }
@@ -122,6 +126,8 @@ impl Condition {
         }
     }
 
+    /// A list passes if one of its items does. Two numbers compare as numbers, and all else as
+    /// text.
     fn of_value(&self, value: &Value) -> Verdict {
         if let Some(items) = value.as_list() {
             return items.iter().map(|item| self.of_value(item)).max().unwrap_or(Verdict::No);
@@ -139,23 +145,50 @@ impl Condition {
 }
 
 fn number(text: &str) -> Option<f64> {
-    text.bytes()
-        .all(|byte| byte.is_ascii_digit() || b"+-.".contains(&byte))
-        .then(|| text.parse().ok())?
+    // Rust would also read `inf` and `1e3`.
+    let is_plain = text.bytes().all(|byte| byte.is_ascii_digit() || b"+-.".contains(&byte));
+    if is_plain { text.parse().ok() } else { None }
 }
 
-/// `text` as the right side of a test.
+/// The text as the right side of a test, in quotes if it needs them.
 pub fn spelled(text: &str) -> String {
-    match text {
-        _ if !text.is_empty()
-            && !text.starts_with(['/', '"', '\'', '=', '~'])
-            && !text.contains(ends_word) =>
-        {
-            text.to_owned()
-        }
-        _ if text.contains('"') => format!("'{text}'"),
-        _ => format!("\"{text}\""),
+    let needs_quotes =
+        text.is_empty() || text.starts_with(['/', '"', '\'', '=', '~']) || text.contains(ends_word);
+    if !needs_quotes {
+        text.to_owned()
+    } else if text.contains('"') {
+        format!("'{text}'")
+    } else {
+        format!("\"{text}\"")
     }
+}
+
+/// The length of the glob or the fact's name with which the text starts. An operator ends it,
+/// except inside a glob's brackets.
+fn name_length(text: &str) -> usize {
+    let mut is_in_set = false;
+    for (at, letter) in text.char_indices() {
+        is_in_set = (is_in_set || letter == '[') && letter != ']';
+        let is_operator = text[at..].starts_with("!=") || "=<>".contains(letter);
+        if ends_word(letter) || (is_operator && !is_in_set) {
+            return at;
+        }
+    }
+    text.len()
+}
+
+/// The position of the first `/` that no backslash escapes.
+fn closing_slash(text: &str) -> Option<usize> {
+    let mut letters = text.char_indices();
+    while let Some((at, letter)) = letters.next() {
+        if letter == '/' {
+            return Some(at);
+        }
+        if letter == '\\' {
+            letters.next();
+        }
+    }
+    None
 }
 
 fn ends_word(letter: char) -> bool {
@@ -206,32 +239,27 @@ impl<'a> Parser<'a> {
         Ok(Logic::Test(self.tests.len() - 1))
     }
 
-    /// The test, and where it ends.
+    /// Reads one test, and gives it with the position at which it ends.
     fn test(&mut self) -> Parsed<(Test, usize)> {
         if self.rest().starts_with('/') {
             return Ok((Test::Regex(self.regex()?), self.at));
         }
         let rest = self.rest();
-        let mut in_set = false;
-        let ends_name = |(at, letter): &(usize, char)| {
-            in_set = (in_set || *letter == '[') && *letter != ']';
-            ends_word(*letter)
-                || (!in_set && (rest[*at..].starts_with("!=") || "=<>".contains(*letter)))
-        };
-        let word = &rest[..rest.char_indices().find(ends_name).map_or(rest.len(), |(at, _)| at)];
+        let word = &rest[..name_length(rest)];
         match word {
             "" if rest.is_empty() => return Err(self.waiting_for("a name or a fact test")),
             "" | "and" | "or" => return Err(self.error("expected a name or a fact test")),
             _ => {}
         }
-        let (start, end) = (self.at, self.at + word.len());
+        let start = self.at;
+        let end = start + word.len();
         self.at = end;
         let Some((operator, passing)) =
             OPERATORS.into_iter().find(|(operator, _)| self.take(operator))
         else {
             return Ok((if word == "all" { Test::All } else { Test::Glob(Glob::new(word)) }, end));
         };
-        let key = DottedKey::parse(word, Rules::Puppet)
+        let key = DottedKey::parse(word, Engine::Puppet)
             .map_err(|error| PatternError { at: start, ..self.error(error.message) })?;
         let condition = match operator {
             "=" | "==" | "=~" if self.rest().starts_with('/') => Condition::Matches(self.regex()?),
@@ -265,14 +293,7 @@ impl<'a> Parser<'a> {
 
     fn regex(&mut self) -> Parsed<Arc<Regex>> {
         let inside = &self.rest()[1..];
-        let mut is_escaped = false;
-        let closes = |letter: char| {
-            !std::mem::replace(&mut is_escaped, false) && {
-                is_escaped = letter == '\\';
-                letter == '/'
-            }
-        };
-        let end = inside.find(closes).ok_or_else(|| self.waiting_for("the closing /"))?;
+        let end = closing_slash(inside).ok_or_else(|| self.waiting_for("the closing /"))?;
         let regex = self.compiled(&inside[..end])?;
         self.at += end + 2;
         Ok(regex)
@@ -284,7 +305,7 @@ impl<'a> Parser<'a> {
             .map_err(|cause| self.error(format!("bad regular expression: {cause}")))
     }
 
-    /// Skips white space.
+    /// Skips white space, and gives the text that is still to be read.
     fn rest(&mut self) -> &'a str {
         let rest = self.text[self.at..].trim_start();
         self.at = self.text.len() - rest.len();
@@ -293,21 +314,23 @@ impl<'a> Parser<'a> {
 
     fn take(&mut self, symbol: &str) -> bool {
         let is_next = self.rest().starts_with(symbol);
-        self.at += if is_next { symbol.len() } else { 0 };
+        if is_next {
+            self.at += symbol.len();
+        }
         is_next
     }
 
     fn take_word(&mut self, word: &str) -> bool {
-        let after = self.rest().strip_prefix(word);
-        after.is_some_and(|after| {
-            after.is_empty() || after.starts_with(ends_word) || after.starts_with('!')
-        }) && self.take(word)
+        let Some(after) = self.rest().strip_prefix(word) else { return false };
+        let is_whole = after.is_empty() || after.starts_with(ends_word) || after.starts_with('!');
+        is_whole && self.take(word)
     }
 
     fn error(&self, message: impl Into<String>) -> PatternError {
         PatternError { message: message.into(), at: self.at }
     }
 
+    /// The error for a pattern that is only unfinished, as it is while the user types.
     fn waiting_for(&self, what: &str) -> PatternError {
         PatternError { message: format!("waiting for {what}"), at: self.text.len() }
     }

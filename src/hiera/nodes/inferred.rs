@@ -1,33 +1,37 @@
-//! Nodes read back from the names of data files, for a project that holds no facts.
+//! Nodes that are inferred from the names of data files, for a project that holds no facts.
 
 use std::collections::{BTreeMap, HashSet};
 
 use super::node::{ENVIRONMENT, names_a_host, names_a_node};
-use crate::hiera::hierarchy::{Hierarchy, Reading};
+use crate::hiera::hierarchy::Hierarchy;
+use crate::hiera::path_pattern::PathMatch;
 use crate::value::{Origin, Text, Value};
 
-/// What the files that name a node say about it.
+/// What the files and node blocks that name a node say about it.
 #[derive(Clone)]
-pub struct Sighting {
-    /// The first file, or block, that names it.
+pub struct InferredNode {
+    /// The first file or block that names the node.
     pub origin: Origin,
-    /// `None` where two files disagree.
+    /// The values that those files' paths give to other variables. One is `None` where two files
+    /// disagree.
     pub variables: BTreeMap<String, Option<Value>>,
-    /// Nothing gives more of its name than the host's.
+    /// Only the first label of the node's name is known.
     is_host_name: bool,
 }
 
+/// Inferred nodes by their names.
 #[derive(Default)]
-pub struct Sightings(pub BTreeMap<Text, Sighting>);
+pub struct InferredNodes(pub BTreeMap<Text, InferredNode>);
 
 /// Variables that options give to every node, and their values.
 pub type Fixed<'a> = [(&'a str, &'a str)];
 
-impl Sighting {
+impl InferredNode {
     pub fn at(origin: Origin) -> Self {
         Self { origin, variables: BTreeMap::new(), is_host_name: false }
     }
 
+    /// Adds what another file says about the same node.
     fn join(&mut self, other: &Self) {
         self.is_host_name &= other.is_host_name;
         for (name, value) in &other.variables {
@@ -46,60 +50,62 @@ impl Sighting {
     }
 }
 
-impl Sightings {
+impl InferredNodes {
     /// The nodes that per-node paths name.
     pub fn of_node_files(hierarchy: &Hierarchy, fixed: &Fixed) -> Self {
-        let mut sightings = Self::default();
-        for reading in
-            hierarchy.readings(|variables| variables.iter().any(|name| names_a_node(name)))
+        let mut nodes = Self::default();
+        for found in
+            hierarchy.matches_where(|variables| variables.iter().any(|name| names_a_node(name)))
         {
-            let names = reading.values.iter().filter(|(variable, _)| names_a_node(variable));
+            // A full name is preferred to a host name.
+            let names = found.values.iter().filter(|(variable, _)| names_a_node(variable));
             let Some((variable, name)) = names.min_by_key(|(variable, _)| names_a_host(variable))
             else {
                 continue;
             };
             let is_host_name = names_a_host(variable);
             let is_no_name = name.is_empty() || (is_host_name && name.contains('.'));
-            if !is_no_name && agrees(&reading, fixed) {
-                sightings.add(name, Sighting { is_host_name, ..sighting(hierarchy, &reading) });
+            if !is_no_name && agrees(&found, fixed) {
+                nodes.add(name, InferredNode { is_host_name, ..inferred_from(hierarchy, &found) });
             }
         }
-        sightings
+        nodes
     }
 
     /// One node for each value that the files give `variable`, and for each environment that has a
     /// file of its own for that value: `web`, `web@staging`.
     pub fn one_for_each(variable: &str, hierarchy: &Hierarchy, fixed: &Fixed) -> Self {
-        let mut sightings = Self::default();
+        let mut nodes = Self::default();
         let is_settled = |name: &&str| {
             *name == variable
                 || *name == ENVIRONMENT
                 || fixed.iter().any(|(known, _)| known == name)
         };
-        let mut readings = hierarchy.readings(|variables| {
+        let mut matches = hierarchy.matches_where(|variables| {
             variables.contains(&variable) && variables.iter().all(is_settled)
         });
-        if readings.is_empty() {
-            readings = hierarchy.readings(|variables| variables.contains(&variable));
+        if matches.is_empty() {
+            matches = hierarchy.matches_where(|variables| variables.contains(&variable));
         }
-        for reading in readings.iter().filter(|reading| agrees(reading, fixed)) {
+        for found in matches.iter().filter(|found| agrees(found, fixed)) {
             let is_fixed = |name: &str| fixed.iter().any(|(known, _)| *known == name);
-            let value = |name: &str| reading.value(name).filter(|value| !value.is_empty());
+            let value = |name: &str| found.value(name).filter(|value| !value.is_empty());
             let Some(role) = value(variable) else { continue };
             let environment =
                 value(ENVIRONMENT).filter(|_| variable != ENVIRONMENT && !is_fixed(ENVIRONMENT));
             let name = environment
                 .map_or_else(|| role.to_owned(), |environment| format!("{role}@{environment}"));
-            sightings.add(&name, sighting(hierarchy, reading));
+            nodes.add(&name, inferred_from(hierarchy, found));
         }
-        sightings
+        nodes
     }
 
-    pub fn add(&mut self, name: &str, sighting: Sighting) {
-        self.0.entry(name.into()).and_modify(|known| known.join(&sighting)).or_insert(sighting);
+    pub fn add(&mut self, name: &str, inferred: InferredNode) {
+        self.0.entry(name.into()).and_modify(|known| known.join(&inferred)).or_insert(inferred);
     }
 
-    /// A host name that is the first label of another node is that node.
+    /// Joins a node that is only a host name into each node whose name starts with that label. The
+    /// short name is then dropped, unless it is among `kept`.
     pub fn fold_host_names(&mut self, kept: &[String]) {
         let mut folded = HashSet::new();
         let full_names: Vec<Text> =
@@ -123,22 +129,24 @@ pub fn role_variable(hierarchy: &Hierarchy) -> Option<String> {
     let likelihood = |name: &str| {
         ["group", "type", "class", "role"].iter().rposition(|word| name.contains(word))
     };
-    let candidates =
+    let possible =
         suggested.iter().filter(|(name, values)| !values.is_empty() && !names_a_node(name));
-    candidates
+    possible
         .rev()
         .max_by_key(|(name, values)| (likelihood(name), values.len()))
         .map(|(name, _)| name.clone())
 }
 
-fn agrees(reading: &Reading, fixed: &Fixed) -> bool {
-    fixed.iter().all(|(name, value)| reading.value(name).is_none_or(|read| read == *value))
+/// Whether the file's name is consistent with the fixed variables.
+fn agrees(found: &PathMatch, fixed: &Fixed) -> bool {
+    fixed.iter().all(|(name, value)| found.value(name).is_none_or(|read| read == *value))
 }
 
-fn sighting(hierarchy: &Hierarchy, reading: &Reading) -> Sighting {
-    let origin = hierarchy.files.source(&reading.path).whole();
-    let others = reading.values.iter().filter(|(name, _)| !names_a_node(name));
+/// What one matched file says about the node that it names.
+fn inferred_from(hierarchy: &Hierarchy, found: &PathMatch) -> InferredNode {
+    let origin = hierarchy.files.source(&found.path).whole();
+    let others = found.values.iter().filter(|(name, _)| !names_a_node(name));
     let variables =
         others.map(|(name, value)| (name.clone(), Some(Value::text(value, origin)))).collect();
-    Sighting { variables, ..Sighting::at(origin) }
+    InferredNode { variables, ..InferredNode::at(origin) }
 }

@@ -1,19 +1,20 @@
 //! Lookups as the hiera 3 gem does them (`Hiera::Backend.lookup`): backend by backend.
 
-use super::Run;
+use super::Resolver;
 use crate::diagnostic::{Diagnostic, DiagnosticKind, Result};
 use crate::hiera::data::type_name;
 use crate::hiera::key::DottedKey;
 use crate::hiera::merge::{Deep, Merge, is_unknown, laid_over, united};
 use crate::value::{Kind, Value};
 
-impl Run<'_> {
+impl Resolver<'_> {
+    /// Each backend merges all of its files first, and then the backends' answers are merged.
     pub(super) fn search_as_hiera_3(
         &mut self,
         key: &DottedKey,
         merge: Option<&Merge>,
     ) -> Result<Option<Value>> {
-        let own = self.own.clone();
+        let own = self.own_layers.clone();
         let merge = merge.unwrap_or(&Merge::First);
         if !key.steps.is_empty() && !matches!(merge, Merge::First) {
             return Err(Diagnostic::new(
@@ -22,21 +23,19 @@ impl Run<'_> {
         }
         let deep = self.deep_merge_of_hiera_3(merge);
         let mut answer = None;
-        for backend in &own[1].tiers {
-            let mut share = None;
-            for stop in &backend.stops {
-                let Some(value) = self.at_stop(backend, stop, &key.root)? else { continue };
-                check(&value, merge)?;
-                share = Some(self.join(share, value, merge, deep.as_ref())?);
+        for backend in &own.environment.levels {
+            let mut of_backend = None;
+            for searched in &backend.paths {
+                let Some(value) = self.at_path(backend, searched, &key.root)? else { continue };
+                require_mergeable(&value, merge)?;
+                of_backend = Some(self.join_as_hiera_3(of_backend, value, merge, deep.as_ref())?);
                 if matches!(merge, Merge::First) {
                     break;
                 }
             }
-            let Some(share) = share.map(|share| self.follow(&share, key)).transpose()?.flatten()
-            else {
-                continue;
-            };
-            answer = Some(self.join(answer, share, merge, deep.as_ref())?);
+            let Some(of_backend) = of_backend else { continue };
+            let Some(of_backend) = self.follow(&of_backend, key)? else { continue };
+            answer = Some(self.join_as_hiera_3(answer, of_backend, merge, deep.as_ref())?);
             if matches!(merge, Merge::First) {
                 break;
             }
@@ -44,26 +43,28 @@ impl Run<'_> {
         Ok(answer)
     }
 
-    /// What `--merge hash` and `--merge deep` come to, unless it is the native merge.
+    /// The deep merge that `--merge hash` or `--merge deep` comes to under the configuration. It is
+    /// `None` for the native merge of top-level entries, and for the other strategies.
     pub(super) fn deep_merge_of_hiera_3(&self, merge: &Merge) -> Option<Deep> {
         let config = self.hierarchy.environment.as_ref()?;
         match merge {
             Merge::Hash => config.hash_merge.clone(),
-            Merge::Deep(typed) => Some(Deep {
-                knockout_prefix: typed
+            Merge::Deep(asked) => Some(Deep {
+                knockout_prefix: asked
                     .knockout_prefix
                     .clone()
                     .or_else(|| config.deep_options.knockout_prefix.clone()),
-                sort_merged_arrays: typed.sort_merged_arrays
+                sort_merged_arrays: asked.sort_merged_arrays
                     || config.deep_options.sort_merged_arrays,
-                merge_hash_arrays: typed.merge_hash_arrays || config.deep_options.merge_hash_arrays,
-                conflicts: typed.conflicts,
+                merge_hash_arrays: asked.merge_hash_arrays || config.deep_options.merge_hash_arrays,
+                conflicts: asked.conflicts,
             }),
             _ => None,
         }
     }
 
-    fn join(
+    /// Merges a weaker value into the result so far, if there is one.
+    fn join_as_hiera_3(
         &mut self,
         strong: Option<Value>,
         weak: Value,
@@ -72,12 +73,11 @@ impl Run<'_> {
     ) -> Result<Value> {
         Ok(match (strong, merge, deep) {
             (strong, Merge::Unique, _) => {
-                let all =
-                    united(strong.iter().chain([&weak]), strong.as_ref().unwrap_or(&weak).origin);
-                Value::list(
-                    all.children().filter(|item| !item.is_null()).cloned().collect(),
-                    all.origin,
-                )
+                let origin = strong.as_ref().unwrap_or(&weak).origin;
+                let all = united(strong.iter().chain([&weak]), origin);
+                // The gem's array lookup calls `compact`.
+                let items = all.children().filter(|item| !item.is_null());
+                Value::list(items.cloned().collect(), all.origin)
             }
             (Some(strong), _, Some(deep)) => deep.merge(&strong, &weak, &mut self.knockouts)?,
             (Some(strong), _, None) => laid_over(strong, weak),
@@ -86,7 +86,7 @@ impl Run<'_> {
     }
 }
 
-fn check(value: &Value, merge: &Merge) -> Result<()> {
+fn require_mergeable(value: &Value, merge: &Merge) -> Result<()> {
     let wanted = match (merge, &value.exposed().kind) {
         _ if is_unknown(value) => return Ok(()),
         (Merge::First, _)
