@@ -204,9 +204,10 @@ impl Environment {
             .filter(|other| other.glob == root.glob && other.directory != root.directory);
         let (_, path) =
             others.map(|other| other.probe(name)).find(|(kind, _)| *kind == Kind::File)?;
-        let gap_for_twin = root.files.source(path);
+        let twin = root.files.source(path);
         let message = format!(
-            "Salt may read {gap_for_twin} in its stead, since it takes the roots {glob} in no fixed order"
+            "Salt may read {twin} in its stead, since it takes the roots {glob} in no fixed \
+            order"
         );
         Some(Diagnostic::at(file.whole(), message).cannot_know())
     }

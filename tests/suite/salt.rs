@@ -9,10 +9,12 @@ use crate::sandbox::Sandbox;
 const TOP: &str = "base:\n  '*': [a]\n";
 const STATE: &str = "nginx:\n  pkg.installed: []\n";
 
+/// A project whose top file gives every minion `a.sls`, with this text.
 fn pillar(sls: &str) -> Sandbox {
     Sandbox::new(&[("pillar/top.sls", TOP), ("pillar/a.sls", sls)])
 }
 
+/// Asserts that a command line ends with this exit code, and prints each of the words.
 #[track_caller]
 fn assert_says(project: &Sandbox, line: &str, code: i32, words: &[&str]) {
     let run = project.run(line);
@@ -138,9 +140,9 @@ fn a_template_past_a_limit_fails_at_its_line() {
 #[test]
 fn includes_end_at_their_limits() {
     let project = pillar("include: [n0]\n");
-    (0..210).for_each(|index| {
-        project.write(&format!("pillar/n{index}.sls"), format!("include: [n{}]\n", index + 1))
-    });
+    for index in 0..210 {
+        project.write(&format!("pillar/n{index}.sls"), format!("include: [n{}]\n", index + 1));
+    }
     assert_says(&project, "vars web1", 3, &["n199.sls:1", "limit of 200"]);
     project.write("pillar/a.sls", format!("include: [n209: {{key: '{}'}}]\n", "k:".repeat(300)));
     assert_says(&project, "vars web1", 2, &["a.sls:1", "limit of 256"]);
@@ -165,9 +167,9 @@ fn links_that_lead_round_in_loops_end_a_glob_and_a_file_tree() {
     let project = pillar("include: ['*.none']\n");
     project.write("tree/hosts/web1/k", "1");
     for directory in ["pillar", "tree/hosts/web1"] {
-        ["x", "y"]
-            .iter()
-            .for_each(|name| symlink(".", project.root.join(directory).join(name)).unwrap());
+        for name in ["x", "y"] {
+            symlink(".", project.root.join(directory).join(name)).unwrap();
+        }
     }
     assert_says(&project, "vars web1", 3, &["limit of 2000"]);
     project.write("pillar/a.sls", "");

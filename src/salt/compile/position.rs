@@ -50,7 +50,8 @@ impl SlsPosition {
             }
             (Some(includer), Some(included), None) => {
                 format!(
-                    "{includer} includes {included}, and pillar_includes_override_sls lets an include win"
+                    "{includer} includes {included}, and pillar_includes_override_sls lets an \
+                    include win"
                 )
             }
             _ => "it is applied again later".to_owned(),

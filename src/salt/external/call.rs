@@ -69,9 +69,13 @@ pub struct Reply {
 /// keeps that address from being used again. Without this table, `vars --all` takes 16 times the
 /// work where a command prints 150 lines for all minions.
 #[derive(Default)]
-pub struct ParsedAnswers(Memo<(usize, Source), (HeldAnswer, Result<PillarPart>)>);
+pub struct ParsedAnswers(Memo<(usize, Source), ParsedAnswer>);
 
-type HeldAnswer = Arc<dyn Any + Send + Sync>;
+#[derive(Clone)]
+struct ParsedAnswer {
+    _answer: Arc<dyn Any + Send + Sync>,
+    data: Result<PillarPart>,
+}
 
 impl<'a> Call<'a> {
     pub fn new(view: MinionView<'a>, entry: &'a ExtPillar, cx: Cx, is_tracing: bool) -> Self {
@@ -232,10 +236,11 @@ impl<'a> Call<'a> {
         let parsed_answers = &self.entry.parsed_answers.0;
         let key = (Arc::as_ptr(answer).addr(), source);
         let part = match parsed_answers.get(&key) {
-            Some((_, part)) => part?.shared(),
+            Some(parsed) => parsed.data?.shared(),
             None => {
-                let part = read().and_then(|value| dictionary(&value)).map(PillarPart::parsed);
-                parsed_answers.keep(key, (answer.clone(), part)).1.clone()?
+                let data = read().and_then(|value| dictionary(&value)).map(PillarPart::parsed);
+                let parsed = ParsedAnswer { _answer: answer.clone(), data };
+                parsed_answers.keep(key, parsed).data.clone()?
             }
         };
         self.layer(source, part.data.base());

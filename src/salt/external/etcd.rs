@@ -15,7 +15,8 @@ pub fn ask(call: &mut Call) -> Result<PillarPart> {
     let profile = Profile::of(call, "etcd", words.next())?;
     if profile.is_turned_off("require_v2") {
         return cannot_know(
-            "etcd.require_v2 is off, so Salt reads version 3 of the API, and whowins only version 2",
+            "etcd.require_v2 is off, so Salt reads version 3 of the API, and whowins only \
+            version 2",
         );
     }
     let root = words.next().and_then(|word| word.strip_prefix("root=")).unwrap_or("/");

@@ -106,7 +106,8 @@ impl<T> Template<T> {
 
     /// Whether it was read by the renderer `yamlex`.
     pub fn is_yamlex(&self) -> bool {
-        matches!(self.prepared.get(), Some(Ok(prepared)) if prepared.pipeline.format == Format::Yamlex)
+        let Some(Ok(prepared)) = self.prepared.get() else { return false };
+        prepared.pipeline.format == Format::Yamlex
     }
 
     /// A top file. If it is Jinja that makes YAML, the text that `rewrite` makes of it is rendered

@@ -120,10 +120,10 @@ impl SaltChecks<'_> {
             matches!(entry.matcher.as_str(), "data" | "range") || entry.text.contains("R@");
         let Ok(target) = &entry.target else { return false };
         let is_known_grain = |name: &str| self.seen.grains.get(&Key::from(name)).is_some();
-        !target.reads_pillar()
-            && target.grains().into_iter().all(is_known_grain)
-            && !is_asked_elsewhere
-            && !(needs_nodegroups && self.fleet.master.settings.lacks_nodegroups)
-            && self.template_at(entry.origin).is_none()
+        let lacks_nodegroups = needs_nodegroups && self.fleet.master.settings.lacks_nodegroups;
+        if target.reads_pillar() || is_asked_elsewhere || lacks_nodegroups {
+            return false;
+        }
+        target.grains().into_iter().all(is_known_grain) && self.template_at(entry.origin).is_none()
     }
 }

@@ -33,7 +33,8 @@ impl Nodegroups {
             return Ok(this);
         };
         let message = format!(
-            "the nodegroup {name} expands past the limit of {MAX_WORDS} words or {MAX_NESTING} levels"
+            "the nodegroup {name} expands past the limit of {MAX_WORDS} words or \
+            {MAX_NESTING} levels"
         );
         Err(Diagnostic::at(group.origin, message))
     }

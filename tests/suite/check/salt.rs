@@ -5,6 +5,7 @@ use crate::sandbox::Sandbox;
 
 const GRAINS: &str = "--grains-dir grains";
 
+/// Two minions with grains, these targets in `base`, and these files in the pillar root.
 fn project(top: &str, files: &[(&str, &str)]) -> Sandbox {
     let sandbox = Sandbox::new(&[
         ("grains/web1.yaml", "{os: Debian, port: 80}"),

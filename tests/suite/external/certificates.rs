@@ -13,19 +13,21 @@ use rustls::{ServerConfig, ServerConnection, StreamOwned};
 use super::{project, succeed};
 use crate::sandbox::{Sandbox, skip};
 
-/// It serves as a document, and as a secret of Vault.
+/// The server's one reply, which serves both as a document and as a secret of Vault.
 const REPLY: &str = r#"{"port": 80, "data": {"port": 80}}"#;
 const DOCUMENT: &str = "ext_pillar: [http_json: 'URL']";
 const VAULT: &str =
     "vault: {url: 'URL', auth: {token: t}, verify: VERIFY}\next_pillar: [vault: secret/a]";
 
+/// A project, and an HTTPS server whose certificate lies in it.
 struct Site {
     project: Sandbox,
     url: String,
 }
 
 impl Site {
-    /// The server's certificate is `trusted/own.pem`. `other.pem` is another one for the same names.
+    /// The server's certificate is `trusted/own.pem`. `other.pem` is another one for the same
+    /// names.
     fn start(names: &str) -> Option<Self> {
         let project = project("");
         if !project.has_program("openssl") {
@@ -64,6 +66,7 @@ impl Site {
         Some(Self { project, url })
     }
 
+    /// Whether whowins reads the server, with these environment variables and master's options.
     #[track_caller]
     fn is_trusted(&self, variables: &str, options: &str) -> bool {
         let options = options.replace("URL", &self.url);

@@ -12,11 +12,11 @@ const MYSQL_CIPHER: &str = "[\"SELECT 'cipher', variable_value FROM information_
 
 struct Database {
     service: Service,
-    /// Salt's name for it.
+    /// Salt's name for the source.
     name: &'static str,
 }
 
-fn both() -> impl Iterator<Item = Database> {
+fn both_databases() -> impl Iterator<Item = Database> {
     ["postgres", "mysql"].into_iter().map_while(Database::named)
 }
 
@@ -25,6 +25,7 @@ impl Database {
         Service::named(&name.to_uppercase()).map(|service| Self { service, name })
     }
 
+    /// Runs statements with the server's own client, and returns what that prints.
     fn execute(&self, statements: &str) -> String {
         let Service { port, secret } = &self.service;
         let (program, words): (_, &[&str]) = match self.name {
@@ -51,12 +52,14 @@ impl Database {
         succeed(Command::new(program).args(words).arg(statements).envs(variables)).trim().to_owned()
     }
 
+    /// A project whose one source makes these queries of the server.
     fn project(&self, queries: &str) -> Sandbox {
         self.project_with(&format!("pass: {}", self.service.secret), queries)
     }
 
     fn project_with(&self, options: &str, queries: &str) -> Sandbox {
-        let (name, port) = (self.name, &self.service.port);
+        let name = self.name;
+        let port = &self.service.port;
         let database = if name == "postgres" { "postgres" } else { "salt" };
         project(&format!(
             "{name}: {{host: 127.0.0.1, port: {port}, user: salt, db: {database}, {options}}}\next_pillar:\n  - {name}: {queries}"
@@ -66,7 +69,7 @@ impl Database {
 
 #[test]
 fn rows_keep_their_types_and_no_rows_is_empty() {
-    for database in both() {
+    for database in both_databases() {
         database.execute(
             "CREATE TABLE typed (id text, n int, x float, t text, d date, none int);
              INSERT INTO typed VALUES ('web1', 4, 2, 'naïve 007', '2024-02-29', NULL)",
@@ -84,7 +87,7 @@ fn rows_keep_their_types_and_no_rows_is_empty() {
 
 #[test]
 fn rows_that_fill_many_packets_all_arrive() {
-    for database in both() {
+    for database in both_databases() {
         let numbers = if database.name == "postgres" {
             "generate_series(1, 20000) AS seq"
         } else {
@@ -100,7 +103,7 @@ fn rows_that_fill_many_packets_all_arrive() {
 
 #[test]
 fn the_id_is_bound_and_never_pasted() {
-    for database in both() {
+    for database in both_databases() {
         let project = database.project("[\"SELECT 'id', %s\"]");
         project.write("grains/o'neil \\%s.yaml", "{}");
         assert_eq!(project.json(r#"get "o'neil \\%s" id --allow-net"#), "o'neil \\%s");
@@ -109,7 +112,7 @@ fn the_id_is_bound_and_never_pasted() {
 
 #[test]
 fn a_query_cannot_write() {
-    for database in both() {
+    for database in both_databases() {
         database.execute("CREATE TABLE kept (id text); INSERT INTO kept VALUES ('web1')");
         for query in
             ["DELETE FROM kept WHERE id = %s", "DELETE FROM kept WHERE id = %s RETURNING id"]
@@ -122,7 +125,7 @@ fn a_query_cannot_write() {
 
 #[test]
 fn a_refusal_has_the_servers_words_and_not_the_password() {
-    for database in both() {
+    for database in both_databases() {
         let stderr = assert_fails(
             &database.project_with("pass: made-up", "['SELECT %s']"),
             "",
@@ -139,7 +142,7 @@ fn a_refusal_has_the_servers_words_and_not_the_password() {
 
 #[test]
 fn a_slow_query_is_given_up() {
-    for database in both() {
+    for database in both_databases() {
         let sleep = if database.name == "postgres" { "pg_sleep" } else { "sleep" };
         assert_fails(
             &database.project(&format!("['SELECT %s, {sleep}(60)']")),

@@ -1,4 +1,5 @@
-//! Salt's external sources where a case file cannot follow: real servers, and what goes over the wire.
+//! Salt's external sources where a case file cannot follow: real servers, and what goes over the
+//! wire.
 
 mod certificates;
 mod databases;
@@ -22,7 +23,8 @@ fn project(options: &str) -> Sandbox {
     ])
 }
 
-/// Asserts that the source gave nothing, that the files still answer, and that stderr has each word.
+/// Asserts that the source gave nothing, that the files still answer, and that stderr has each
+/// word.
 #[track_caller]
 fn assert_fails(project: &Sandbox, options: &str, words: &[&str]) -> String {
     let run = project.run(&format!("vars web1 --json --allow-net --reveal {options}"));
@@ -41,7 +43,8 @@ struct Service {
 }
 
 impl Service {
-    /// `None`, which is reported, if the tests do not run beside the servers.
+    /// The server of this name. If the tests do not run beside the servers, this reports a skip and
+    /// returns `None`.
     fn named(name: &str) -> Option<Self> {
         let variable = |name: &str| std::env::var(format!("WHOWINS_TEST_{name}")).ok();
         let found = variable(&format!("{name}_PORT")).zip(variable("SECRET"));

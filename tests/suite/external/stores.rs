@@ -28,6 +28,7 @@ impl Service {
         serde_json::from_str(&succeed(curl.args(tokens))).unwrap_or_default()
     }
 
+    /// A project that logs in to this Vault by `auth`, and has the source `vault: SOURCE`.
     fn vault(&self, auth: &str, source: &str) -> Sandbox {
         project(&format!(
             "vault:\n  server: {{url: 'http://127.0.0.1:{}'}}\n  auth: {auth}\next_pillar:\n  - vault: {source}",

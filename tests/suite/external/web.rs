@@ -1,4 +1,5 @@
-//! Requests as a server sees them: how many, with which headers, and what happens when it misbehaves.
+//! Requests as a server sees them: how many, with which headers, and what happens when it
+//! misbehaves.
 
 use std::io::{BufRead, BufReader, Write};
 use std::net::{TcpListener, TcpStream};
@@ -10,6 +11,7 @@ use serde_json::json;
 
 use super::{assert_fails, project};
 
+/// A web server on a port of its own, which records what it is asked.
 struct Server {
     url: String,
     /// The head of each request.
@@ -23,8 +25,9 @@ impl Server {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
         let server = Self { url, requests: Arc::default(), connections: Arc::default() };
-        let (reply, requests, connections) =
-            (Arc::new(reply), server.requests.clone(), server.connections.clone());
+        let reply = Arc::new(reply);
+        let requests = server.requests.clone();
+        let connections = server.connections.clone();
         let serve = move |mut stream: TcpStream| {
             let mut lines =
                 BufReader::new(stream.try_clone().unwrap()).lines().map_while(Result::ok);
@@ -51,6 +54,11 @@ impl Server {
         server
     }
 
+    fn port(&self) -> &str {
+        self.url.rsplit(':').next().unwrap()
+    }
+
+    /// The path of each request so far.
     fn paths(&self) -> Vec<String> {
         self.requests
             .lock()
@@ -72,7 +80,8 @@ fn redirect(location: &str) -> String {
 #[test]
 fn nothing_is_requested_without_consent() {
     let server = Server::start(|_| response("200 OK", "{}"));
-    let (url, port) = (&server.url, server.url.rsplit(':').next().unwrap());
+    let url = &server.url;
+    let port = server.port();
     let project = project(&format!(
         "kv: {{consul.port: {port}, etcd.port: {port}}}
 postgres: {{host: 127.0.0.1, port: {port}}}
@@ -139,7 +148,8 @@ fn a_token_never_follows_a_redirect_to_another_server() {
     let other = Server::start(|_| response("200 OK", "{}"));
     let elsewhere = other.url.clone();
     let server = Server::start(move |path| redirect(&format!("{elsewhere}{path}")));
-    let (url, port) = (&server.url, server.url.rsplit(':').next().unwrap());
+    let url = &server.url;
+    let port = server.port();
     for source in [
         format!("vault: {{url: '{url}', auth: {{token: made-up}}}}\next_pillar: [vault: secret/a]"),
         format!(
@@ -219,7 +229,9 @@ fn a_bad_reply_is_a_failure_that_shows_no_credential() {
 fn a_silent_server_is_not_waited_for_once_for_each_minion() {
     let server = Server::start(|_| String::new());
     let project = project(&format!("ext_pillar: [http_json: '{}/%s']", server.url));
-    (0..12).for_each(|index| project.write(&format!("grains/n{index}.yaml"), "{}"));
+    for index in 0..12 {
+        project.write(&format!("grains/n{index}.yaml"), "{}");
+    }
     let run = project.run("vars --all --allow-net --timeout 0.5");
     assert!(run.code == 3 && run.stderr.contains("timed out"), "{run:?}");
     assert!(server.paths().len() <= 2, "{:?}", server.paths());
@@ -306,7 +318,7 @@ fn keys_that_consul_says_it_has_filtered_are_a_gap() {
     let listing = r#"[{"Key": "app/port", "Value": "ODA="}]"#;
     let server =
         Server::start(|_| response("200 OK\r\nX-Consul-Results-Filtered-By-ACLs: true", listing));
-    let port = server.url.rsplit(':').next().unwrap();
+    let port = server.port();
     let project =
         project(&format!("kv: {{consul.port: {port}}}\next_pillar: [consul: kv root=app]"));
     let run = project.run("get web1 port --allow-net");
