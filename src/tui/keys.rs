@@ -10,7 +10,7 @@ use super::views::VIEWS;
 #[derive(Clone, Copy, Debug)]
 pub struct Binding {
     pub context: Context,
-    /// Spelled as `name` spells them, with spaces between. The hint line shows the first.
+    /// The keys, spelled as `name` spells them, with spaces between. The hint line shows the first.
     pub keys: &'static str,
     pub action: Action,
     pub help: &'static str,
@@ -20,6 +20,7 @@ pub struct Binding {
     pub hinted_in: &'static [Pane],
 }
 
+/// Where a key is pressed, which decides what it means.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Context {
     Browsing,
@@ -32,6 +33,7 @@ pub enum Context {
     Anywhere,
 }
 
+/// What a key stands for. The table has the help of each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Action {
     Move(Motion),
@@ -44,7 +46,7 @@ pub enum Action {
     Find,
     Pattern,
     Complete(Direction),
-    /// The one that has this key, or Explore.
+    /// Opens the view that has this key, or Explore.
     View(&'static str),
     Edit,
     StartCopy,
@@ -77,6 +79,7 @@ pub enum Direction {
     Forward,
 }
 
+/// What can be copied of the row under the cursor.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Part {
     Value,
@@ -85,6 +88,7 @@ pub enum Part {
     Command,
 }
 
+/// The key of the Explore view.
 pub const EXPLORE: &str = "1";
 
 /// The keys that are not spelled as the letter that they type.
@@ -213,14 +217,13 @@ impl Binding {
     }
 }
 
+/// What this key stands for in this context.
 pub fn action(context: Context, key: KeyEvent) -> Option<Action> {
     let name = name(key)?;
-    let in_force =
+    let mut in_force =
         BINDINGS.iter().filter(|binding| [context, Context::Anywhere].contains(&binding.context));
-    in_force
-        .into_iter()
-        .find(|binding| binding.keys.split(' ').any(|key| key == name))
-        .map(|binding| binding.action)
+    let binding = in_force.find(|binding| binding.keys.split(' ').any(|key| key == name))?;
+    Some(binding.action)
 }
 
 /// The key that a message should name for an action.
@@ -228,7 +231,7 @@ pub fn key_for(action: Action) -> &'static str {
     BINDINGS.iter().find(|binding| binding.action == action).map_or("", Binding::first_key)
 }
 
-/// Keys and their words, most useful first.
+/// The keys for the hint line, each with its word, most useful first.
 pub fn hints(context: Context, pane: Pane) -> Vec<(String, &'static str)> {
     let is_shown = |binding: &&Binding| {
         let is_here = binding.hinted_in.is_empty() || binding.hinted_in.contains(&pane);
@@ -241,6 +244,7 @@ pub fn hints(context: Context, pane: Pane) -> Vec<(String, &'static str)> {
         .collect()
 }
 
+/// The key as the table spells it: `q`, `^U`, `PgUp`. No key of the table has Alt.
 fn name(key: KeyEvent) -> Option<String> {
     let named = NAMED.iter().find(|(code, _)| *code == key.code);
     match (key.code, named) {

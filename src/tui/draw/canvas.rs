@@ -1,4 +1,4 @@
-//! Lines and frames, put into cells in the theme's styles. What lies outside the screen is dropped.
+//! Lines and borders, put into cells in the theme's styles. What lies outside the screen is dropped.
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
@@ -17,9 +17,9 @@ pub struct Canvas<'a> {
     theme: &'a Theme,
 }
 
-/// What a frame says on its edges.
+/// What a pane's border says: its title at the top left, and words in two other corners.
 #[derive(Default)]
-pub struct Frame {
+pub struct Border {
     pub has_focus: bool,
     pub title: Line,
     pub top_right: Line,
@@ -50,12 +50,20 @@ impl<'a> Canvas<'a> {
         let Some(Rect { mut x, y, width, .. }) = self.row(area, row) else { return };
         let end = x + width;
         for (text, role) in line.cut(width.into()).pieces() {
-            (x, _) =
-                self.cells.set_stringn(x, y, text, usize::from(end - x), self.theme.style(role));
+            let room = usize::from(end - x);
+            x = self.cells.set_stringn(x, y, text, room, self.theme.style(role)).0;
         }
     }
 
-    /// Lays a role over a whole row. Dim text in it would show as blotches.
+    /// Writes lines from the top of `area` down.
+    pub fn put_all(&mut self, area: Rect, lines: impl IntoIterator<Item = Line>) {
+        for (row, line) in lines.into_iter().enumerate() {
+            self.put(area, row, line);
+        }
+    }
+
+    /// Lays a role over a whole row. In a reversed bar, dim text would show as blotches, so it is
+    /// made plain.
     pub fn tint(&mut self, area: Rect, row: usize, role: Role) {
         let style = self.theme.style(role);
         let is_bar = style.add_modifier.contains(Modifier::REVERSED);
@@ -75,11 +83,8 @@ impl<'a> Canvas<'a> {
         row: impl Fn(usize) -> Line,
     ) {
         for (y, at) in cursor.visible(count, area.height.into()).enumerate() {
-            self.put(
-                area,
-                y,
-                Line::of(if at == cursor.at { "›" } else { " " }, Role::Accent).then(row(at)),
-            );
+            let mark = if at == cursor.at { "›" } else { " " };
+            self.put(area, y, Line::of(mark, Role::Accent).then(row(at)));
             if at == cursor.at {
                 self.tint(area, y, if has_focus { Role::Cursor } else { Role::RestingCursor });
             }
@@ -87,9 +92,9 @@ impl<'a> Canvas<'a> {
     }
 
     /// Draws a border, heavy for the focus, and gives the room inside it.
-    pub fn frame(&mut self, area: Rect, frame: Frame) -> Rect {
+    pub fn border(&mut self, area: Rect, border: Border) -> Rect {
         let area = area.intersection(self.cells.area);
-        let (shape, role) = if frame.has_focus {
+        let (shape, role) = if border.has_focus {
             (BorderType::Thick, Role::Focus)
         } else {
             (BorderType::Rounded, Role::Border)
@@ -98,18 +103,20 @@ impl<'a> Canvas<'a> {
             .border_type(shape)
             .border_style(self.theme.style(role))
             .render(area, &mut self.cells);
+        // The title keeps up to half of the top edge, and gets whatever the other corner leaves.
         let room = usize::from(area.width.saturating_sub(7));
         let top_right =
-            frame.top_right.cut(room.saturating_sub(frame.title.width().min(room / 2) + 2));
+            border.top_right.cut(room.saturating_sub(border.title.width().min(room / 2) + 2));
         let taken = if top_right.is_empty() { 0 } else { top_right.width() + 2 };
-        let title = frame.title.cut((room + 2).saturating_sub(taken));
-        self.label(area, 0, Some(1), if frame.has_focus { title.emphasised() } else { title });
+        let title = border.title.cut((room + 2).saturating_sub(taken));
+        self.label(area, 0, Some(1), if border.has_focus { title.emphasised() } else { title });
         self.label(area, 0, None, top_right);
-        self.label(area, area.height.saturating_sub(1), None, frame.bottom_right.cut(room + 1));
+        self.label(area, area.height.saturating_sub(1), None, border.bottom_right.cut(room + 1));
         inside(area)
     }
 
-    /// One row of typed text, scrolled to keep the caret in sight. `shown` is that text in its roles.
+    /// Draws one row of typed text, scrolled to keep the caret in sight. `shown` is that text in
+    /// its roles.
     pub fn field(&mut self, area: Rect, input: &Input, shown: Line) {
         let head: String = shown.to_string().chars().take(input.cursor()).collect();
         let column = Line::plain(head).width();
@@ -119,7 +126,7 @@ impl<'a> Canvas<'a> {
             self.row(area, 0).map(|row| Position::new(row.x + (column - hidden) as u16, row.y));
     }
 
-    /// On a border, from a column or else at the right.
+    /// Writes on a border, from a column or else at the right.
     fn label(&mut self, area: Rect, row: u16, column: Option<u16>, text: Line) {
         if text.is_empty() {
             return;
@@ -132,6 +139,7 @@ impl<'a> Canvas<'a> {
         self.put(place, 0, text);
     }
 
+    /// One row of `area`, if it is on the screen.
     fn row(&self, area: Rect, row: usize) -> Option<Rect> {
         let area = area.intersection(self.cells.area);
         (row < area.height.into() && area.width > 0).then(|| Rect {

@@ -2,13 +2,17 @@
 
 mod canvas;
 mod dialog;
-mod edges;
+mod footer;
 mod groups;
+mod header;
 mod list;
 mod nodes;
 mod pattern;
 mod variables;
 mod why;
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
@@ -17,8 +21,13 @@ use super::look::glyphs::Glyphs;
 use super::look::{Line, Theme};
 use super::state::variables::Fold;
 use super::state::{Cursor, Mode, Pane, State};
+use super::work::JobKind;
 use canvas::Canvas;
 
+/// Shorter work would only flicker.
+const WORTH_MENTIONING: Duration = Duration::from_millis(200);
+
+/// One frame: all cells of the screen, and where the terminal's own cursor goes.
 #[derive(Default, PartialEq)]
 pub struct Picture {
     pub cells: Buffer,
@@ -27,24 +36,23 @@ pub struct Picture {
 
 pub fn draw(state: &State, theme: &Theme, glyphs: Glyphs) -> Picture {
     let canvas = &mut Canvas::new(state.area, theme);
-    edges::header(canvas, state);
+    header::draw(canvas, state);
     // Before the first choice there is nothing to put behind the chooser.
     let is_blank =
         state.session.shown.is_none() && state.session.fault.is_none() && !state.dialogs.is_empty();
     if !is_blank {
         pattern::draw(canvas, state);
+        for &(pane, area) in &state.layout.panes {
+            match pane {
+                Pane::Nodes => nodes::draw(canvas, state, area),
+                Pane::Variables => variables::draw(canvas, state, area),
+                Pane::Groups => groups::draw(canvas, state, area),
+                Pane::Why => why::draw(canvas, state, area),
+                Pane::List => list::draw(canvas, state, area),
+            }
+        }
     }
-    for (pane, area) in state.layout.panes.iter().filter(|_| !is_blank) {
-        let draw = match pane {
-            Pane::Nodes => nodes::draw,
-            Pane::Variables => variables::draw,
-            Pane::Groups => groups::draw,
-            Pane::Why => why::draw,
-            Pane::List => list::draw,
-        };
-        draw(canvas, state, *area);
-    }
-    edges::footer(canvas, state);
+    footer::draw(canvas, state);
     if let Some(dialog) = state.dialogs.last() {
         dialog::draw(canvas, dialog, state.area);
     }
@@ -57,7 +65,7 @@ fn has_focus(state: &State, pane: Pane) -> bool {
     state.focus == pane && state.dialogs.is_empty() && !matches!(state.mode, Mode::Pattern { .. })
 }
 
-/// `4/38`
+/// The cursor's place in its list: `4/38`.
 fn position(cursor: Cursor, rows: usize) -> Line {
     Line::muted(if rows == 0 { String::new() } else { format!("{}/{rows}", cursor.at + 1) })
 }
@@ -73,8 +81,18 @@ fn fold_mark(fold: Fold) -> Line {
 /// Words in place of a pane's rows.
 fn paragraph(canvas: &mut Canvas, area: Rect, text: &Line) {
     let area = canvas::padded(area, 1);
-    text.wrap(area.width.into())
-        .into_iter()
-        .enumerate()
-        .for_each(|(row, line)| canvas.put(area, row, line));
+    canvas.put_all(area, text.wrap(area.width.into()));
+}
+
+/// How far a job is, in words, if it has taken long.
+fn slow_work(state: &State, kind: JobKind) -> Option<Line> {
+    let (since, progress) = state.jobs.pending(kind)?;
+    if state.now < since + WORTH_MENTIONING {
+        return None;
+    }
+    let percent = (progress.done.load(Relaxed) * 100).checked_div(progress.total.load(Relaxed));
+    Some(match percent {
+        Some(percent) => Line::muted(format!("working… {percent}%")),
+        None => Line::muted("working…"),
+    })
 }

@@ -2,40 +2,29 @@
 
 use ratatui::layout::Rect;
 
-use super::canvas::{Canvas, Frame};
+use super::canvas::{Border, Canvas};
 use super::{fold_mark, has_focus, paragraph, position};
 use crate::insight::explain::Outcome;
 use crate::tui::look::{Line, Role, values};
 use crate::tui::state::layout::Size;
-use crate::tui::state::variables::{Change, Fold, Row, Widths};
+use crate::tui::state::variables::{Change, Fold, VariableRow, VariablesPane, Widths};
 use crate::tui::state::{Pane, State};
-use crate::tui::work::inspect::Inspection;
+use crate::tui::work::open_node::OpenNode;
 use crate::value::{Kind, Secrets, Value};
 
-/// The cursor's mark, the mark of a change, a space and the fold's arrow.
+/// The columns that the cursor's mark, the mark of a change, a space and the fold's arrow take.
 const MARGIN: usize = 5;
-/// After the key, the value and the source.
+/// The spaces after the key, the value and the source.
 const GAPS: usize = 2 + 2 + 1;
 
 pub fn draw(canvas: &mut Canvas, state: &State, area: Rect) {
     let pane = &state.variables;
-    let mut title = Line::plain("Variables");
-    if let Some(inspection) = &pane.inspection {
-        title = title.and(" of ", Role::Text).and(&inspection.name, Role::Strong);
-    }
-    let narrowed = [
-        pane.is_contested_only.then(|| "contested only".to_owned()),
-        (!pane.filter.is_empty()).then(|| format!("/{}", pane.filter)),
-    ];
-    let narrowed = narrowed.into_iter().flatten().map(|text| Line::of(text, Role::Changed));
-    let top_right =
-        Line::joined(narrowed.chain([position(pane.cursor, pane.rows.len())]), &Line::plain("  "));
     let has_focus = has_focus(state, Pane::Variables);
-    let area = canvas.frame(area, Frame { has_focus, title, top_right, ..Frame::default() });
-    let Some(inspection) = &pane.inspection else {
+    let area = canvas.border(area, border(pane, has_focus));
+    let Some(open_node) = &pane.open_node else {
         return paragraph(canvas, area, &without_node(state));
     };
-    let text = match &inspection.data {
+    let text = match &open_node.data {
         Err(fault) => Line::of("! ", Role::Error).then(values::diagnostic(fault)),
         Ok(_) if !pane.rows.is_empty() => Line::default(),
         Ok(_) if !pane.filter.is_empty() => Line::muted("No key matches."),
@@ -46,56 +35,89 @@ pub fn draw(canvas: &mut Canvas, state: &State, area: Rect) {
     };
     paragraph(canvas, area, &text);
 
-    let has_beats = state.layout.size == Size::Full && pane.widths.losers > 0;
-    let beats = if has_beats { format!(" beats {} ", pane.widths.losers).len() } else { 0 };
-    let columns =
-        columns(&pane.widths, usize::from(area.width).saturating_sub(MARGIN + GAPS + beats));
+    let columns = Columns::new(&pane.widths, state.layout.size, area.width.into());
     canvas.rows(area, pane.cursor, pane.rows.len(), has_focus, |at| {
-        let row = &pane.rows[at];
-        let indent = (row.depth * 2).min(columns[0] / 2);
+        columns.line(&pane.rows[at], open_node, state.secrets)
+    });
+    if state.flash_until.is_some() {
+        for (y, at) in pane.cursor.visible(pane.rows.len(), area.height.into()).enumerate() {
+            if pane.rows[at].is_changed() {
+                canvas.tint(area, y, Role::Flash);
+            }
+        }
+    }
+}
+
+fn border(pane: &VariablesPane, has_focus: bool) -> Border {
+    let mut title = Line::plain("Variables");
+    if let Some(open_node) = &pane.open_node {
+        title = title.and(" of ", Role::Text).and(&open_node.name, Role::Strong);
+    }
+    let mut top_right = Vec::new();
+    if pane.is_contested_only {
+        top_right.push(Line::of("contested only", Role::Changed));
+    }
+    if !pane.filter.is_empty() {
+        top_right.push(Line::of(format!("/{}", pane.filter), Role::Changed));
+    }
+    top_right.push(position(pane.cursor, pane.rows.len()));
+    let top_right = Line::joined(top_right, &Line::plain("  "));
+    Border { has_focus, title, top_right, ..Border::default() }
+}
+
+/// The width of each column.
+struct Columns {
+    key: usize,
+    value: usize,
+    source: usize,
+    /// For `beats 2`, which only a full-size window has.
+    beats: usize,
+}
+
+impl Columns {
+    /// The value takes what is left, as Why has the whole of it.
+    fn new(widest: &Widths, size: Size, width: usize) -> Self {
+        /// The width of `✓ `.
+        const MARK: usize = 2;
+        /// The width of `…/`.
+        const CUT: usize = 2;
+        let has_beats = size == Size::Full && widest.losers > 0;
+        let beats = if has_beats { format!(" beats {} ", widest.losers).len() } else { 0 };
+        let room = width.saturating_sub(MARGIN + GAPS + beats);
+        let key = widest.key.max(12).min(if room < 60 { room / 3 } else { room * 2 / 5 });
+        let rest = room - key;
+        // A source gets about half of the rest, and more if its file's name needs that.
+        let for_file_name = (MARK + CUT + widest.file_name).min(rest * 2 / 3).min(20);
+        let whole_source = MARK + widest.source.max("merged from 2".len());
+        let source = whole_source.min((rest * 5 / 9).max(for_file_name));
+        Self { key, value: rest - source, source, beats }
+    }
+
+    fn line(&self, row: &VariableRow, open_node: &OpenNode, secrets: Secrets) -> Line {
+        let indent = (row.depth * 2).min(self.key / 2);
         let role = match (&row.value, &row.change) {
             (None, Change::Was(_)) => Role::Overridden,
             (None, _) => Role::Muted,
             _ => Role::Key,
         };
-        let key =
-            Line::of(row.label(), role).cut_path(columns[0] - indent).fit(columns[0] - indent);
-        let losers = inspection
-            .contests
-            .get(row.path.root())
-            .map(|contest| contest.overridden)
-            .filter(|count| *count > 0);
-        let losers =
-            losers.filter(|_| row.path.steps().len() == 1).map(|count| format!("beats {count} "));
+        let key = Line::of(row.label(), role).cut_path(self.key - indent).fit(self.key - indent);
+        let beats = match open_node.contests.get(row.path.root()) {
+            Some(contest) if contest.overridden > 0 && row.path.steps().len() == 1 => {
+                Line::muted(format!("beats {} ", contest.overridden))
+            }
+            _ => Line::default(),
+        };
         Line::of(if row.is_changed() { "* " } else { "  " }, Role::Changed)
             .gap(indent)
             .then(fold_mark(row.fold))
             .then(key)
             .gap(2)
-            .then(value(row, state.secrets, columns[1]).fit(columns[1]))
+            .then(value(row, secrets, self.value).fit(self.value))
             .gap(2)
-            .then(source(row, inspection, columns[2]).fit(columns[2]))
+            .then(source(row, open_node, self.source).fit(self.source))
             .gap(1)
-            .then(Line::muted(losers.unwrap_or_default()).fit_right(beats))
-    });
-    if state.flash_until.is_some() {
-        let visible = pane.cursor.visible(pane.rows.len(), area.height.into()).enumerate();
-        visible
-            .filter(|(_, at)| pane.rows[*at].is_changed())
-            .for_each(|(y, _)| canvas.tint(area, y, Role::Flash));
+            .then(beats.fit_right(self.beats))
     }
-}
-
-/// The widths of key, value and source. The value takes what is left, as Why has the whole of it.
-fn columns(widest: &Widths, room: usize) -> [usize; 3] {
-    // `✓ ` and `…/`
-    const MARK: usize = 2;
-    const CUT: usize = 2;
-    let key = widest.key.max(12).min(if room < 60 { room / 3 } else { room * 2 / 5 });
-    let for_name = (MARK + CUT + widest.file_name).min((room - key) * 2 / 3).min(20);
-    let source =
-        (MARK + widest.source.max("merged from 2".len())).min(((room - key) * 5 / 9).max(for_name));
-    [key, room - key - source, source]
 }
 
 fn without_node(state: &State) -> Line {
@@ -108,7 +130,8 @@ fn without_node(state: &State) -> Line {
     }
 }
 
-fn value(row: &Row, secrets: Secrets, width: usize) -> Line {
+/// The value, with what it was before the last save if there is room.
+fn value(row: &VariableRow, secrets: Secrets, width: usize) -> Line {
     let now = |width| match &row.value {
         Some(value) if row.fold == Fold::Unfolded => size(value),
         value => values::optional(value.as_ref(), secrets, width),
@@ -128,7 +151,7 @@ fn value(row: &Row, secrets: Secrets, width: usize) -> Line {
     }
 }
 
-/// `{3}`
+/// How many members an unfolded value has: `{3}` or `[3]`.
 fn size(value: &Value) -> Line {
     match &value.exposed().kind {
         Kind::Map(map) => Line::muted(format!("{{{}}}", map.len())),
@@ -136,7 +159,8 @@ fn size(value: &Value) -> Line {
     }
 }
 
-fn source(row: &Row, inspection: &Inspection, width: usize) -> Line {
+/// Where a row's value comes from, after the mark for how it won.
+fn source(row: &VariableRow, open_node: &OpenNode, width: usize) -> Line {
     let Some(value) = &row.value else {
         return if row.is_changed() {
             Line::of("✗ removed", Role::Changed)
@@ -144,7 +168,7 @@ fn source(row: &Row, inspection: &Inspection, width: usize) -> Line {
             Line::muted("· not set")
         };
     };
-    let merged = inspection.contests.get(row.path.root()).map_or(0, |contest| contest.merged);
+    let merged = open_node.contests.get(row.path.root()).map_or(0, |contest| contest.merged);
     let mark = match &value.kind {
         _ if merged > 0 && row.path.steps().len() == 1 => {
             return values::mark(Outcome::Merged)

@@ -6,7 +6,8 @@ use std::process::Command;
 
 use crate::fleet::Options;
 
-/// `file` is absolute, so that no name can pass for an option. The error is for the status line.
+/// Runs the editor and waits for its end. `file` is absolute, so that no name can pass for an
+/// option. The error is for the status line.
 pub fn edit(options: &Options, file: &Path, line: u32) -> Result<(), String> {
     let named = ["VISUAL", "EDITOR"].into_iter().filter_map(|name| options.variable(name));
     let editor = named.into_iter().find(|editor| !editor.trim().is_empty()).unwrap_or("vi");

@@ -16,13 +16,13 @@ use crate::tui::update::Event;
 const STOP_PATIENCE: Duration = Duration::from_millis(500);
 
 /// Reads the terminal until it is stopped.
-pub struct Reader {
+pub struct KeyReader {
     is_stopped: Arc<AtomicBool>,
     /// Hangs up when the thread ends.
     running: Receiver<()>,
 }
 
-impl Reader {
+impl KeyReader {
     pub fn start(messages: Sender<Message>) -> Self {
         // The first poll makes crossterm listen for SIGWINCH, on which `stop` relies.
         let _ = crossterm::event::poll(Duration::ZERO);
@@ -33,7 +33,9 @@ impl Reader {
             let _alive = alive;
             while !must_stop.load(Ordering::SeqCst) {
                 let Ok(input) = crossterm::event::read() else {
-                    return drop(messages.send(Message::Signal(SIGHUP)));
+                    // The terminal is gone.
+                    let _ = messages.send(Message::Signal(SIGHUP));
+                    return;
                 };
                 let _ = messages.send(Message::Event(Event::Input(input)));
             }
@@ -41,7 +43,8 @@ impl Reader {
         Self { is_stopped, running }
     }
 
-    /// Must come before another program gets the terminal, or the two compete for keys.
+    /// Ends the thread. That must come before another program gets the terminal, or the two compete
+    /// for keys.
     pub fn stop(&self) {
         self.is_stopped.store(true, Ordering::SeqCst);
         // A resize is the one event that we can cause, and it ends the blocking read.
@@ -50,7 +53,8 @@ impl Reader {
     }
 }
 
-/// While `is_lent` is set, `^C` is meant for the editor, and `^Z` stops both.
+/// Starts the thread that sends signals to the loop. While `is_lent` is set, `^C` is meant for the
+/// editor, and `^Z` stops both.
 pub fn forward_signals(messages: Sender<Message>, is_lent: Arc<AtomicBool>) -> io::Result<()> {
     let mut signals = Signals::new([SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGCONT, SIGWINCH])?;
     thread::spawn(move || {
@@ -62,12 +66,13 @@ pub fn forward_signals(messages: Sender<Message>, is_lent: Arc<AtomicBool>) -> i
                     crate::outside::clean_up();
                     process::exit(128 + SIGHUP)
                 }
-                SIGINT | SIGQUIT if is_lent.load(Ordering::SeqCst) => {}
-                SIGCONT if is_lent.load(Ordering::SeqCst) => {}
+                SIGINT | SIGQUIT | SIGCONT if is_lent.load(Ordering::SeqCst) => {}
                 SIGTSTP if is_lent.load(Ordering::SeqCst) => {
-                    drop(signal_hook::low_level::raise(SIGSTOP))
+                    let _ = signal_hook::low_level::raise(SIGSTOP);
                 }
-                _ => drop(messages.send(Message::Signal(signal))),
+                _ => {
+                    let _ = messages.send(Message::Signal(signal));
+                }
             }
         }
     });

@@ -22,7 +22,7 @@ use signal_hook::consts::{SIGCONT, SIGTSTP, SIGWINCH};
 use super::draw::draw;
 use super::look::Theme;
 use super::look::glyphs::Glyphs;
-use super::look::theme::Depth;
+use super::look::theme::ColourDepth;
 use super::state::{Mouse, State, Watching};
 use super::update::{Effect, Event, update};
 use crate::diagnostic::{Diagnostic, Result};
@@ -34,6 +34,7 @@ const GRACE: Duration = Duration::from_millis(6);
 /// After so long without a key or any work, freed memory goes back to the system.
 const REST: Duration = Duration::from_millis(250);
 
+/// What the other threads send to the loop.
 enum Message {
     Event(Event),
     Signal(i32),
@@ -45,7 +46,7 @@ type Flow = io::Result<ControlFlow<Option<i32>>>;
 struct Host {
     state: State,
     terminal: terminal::Terminal,
-    reader: input::Reader,
+    reader: input::KeyReader,
     workers: workers::Workers,
     watcher: watcher::Watcher,
     messages: Sender<Message>,
@@ -68,8 +69,11 @@ pub fn run(project: Project) -> Result<()> {
     };
     // The theme has settled it, so crossterm must not heed NO_COLOR on its own.
     crossterm::style::force_color_output(true);
-    let theme =
-        Theme::load(name, &project.files, Depth::of(variable("COLORTERM"), variable("TERM")))?;
+    let theme = Theme::load(
+        name,
+        &project.files,
+        ColourDepth::of(variable("COLORTERM"), variable("TERM")),
+    )?;
     let locale = ["LC_ALL", "LC_CTYPE", "LANG"].into_iter().find_map(variable);
     let glyphs = if common.explorer.is_ascii { Glyphs::Ascii } else { Glyphs::for_locale(locale) };
 
@@ -82,6 +86,7 @@ pub fn run(project: Project) -> Result<()> {
     drop(host.terminal);
     if let Some(signal) = ending.map_err(failed)? {
         crate::outside::clean_up();
+        // The shell is to see that a signal ended the explorer.
         let _ = signal_hook::low_level::emulate_default_handler(signal);
     }
     Ok(())
@@ -97,6 +102,7 @@ fn stop_job() -> io::Result<()> {
     Ok(())
 }
 
+/// The time that is left until then.
 fn until(time: Instant) -> Duration {
     time.saturating_duration_since(Instant::now())
 }
@@ -116,7 +122,7 @@ impl Host {
         Ok(Self {
             state: State::new(project, watching, mouse, common.secrets, Instant::now()),
             terminal: terminal::Terminal::take(mouse)?,
-            reader: input::Reader::start(messages.clone()),
+            reader: input::KeyReader::start(messages.clone()),
             workers: workers::Workers::new(messages.clone())?,
             watcher: watcher::Watcher::start(watching, messages.clone()),
             messages,
@@ -124,6 +130,7 @@ impl Host {
         })
     }
 
+    /// The loop. It ends when the user quits, or with the signal that ended it.
     fn serve(
         &mut self,
         messages: &Receiver<Message>,
@@ -137,11 +144,12 @@ impl Host {
                 if let ControlFlow::Break(signal) = self.receive(message)? {
                     return Ok(signal);
                 }
-                let is_due =
-                    self.state.requests.is_catching_up() || self.state.awaits_first_listing();
-                let patience = if is_due { until(draw_by) } else { Duration::ZERO };
+                let expects_answer =
+                    self.state.jobs.is_catching_up() || self.state.awaits_first_listing();
+                let patience = if expects_answer { until(draw_by) } else { Duration::ZERO };
                 next = messages.recv_timeout(patience).ok();
             }
+            // A program may have written its prompt over the screen.
             if crate::outside::terminal::take_disturbance() {
                 let _ = self.perform(Effect::Redraw)?;
             }
@@ -150,10 +158,12 @@ impl Host {
         }
     }
 
+    /// Waits for the next message, or for the state's deadline. A long wait is used to give memory
+    /// back.
     fn await_message(&mut self, messages: &Receiver<Message>) -> Message {
         let deadline = self.state.deadline();
         let patience = || deadline.map_or(Duration::MAX, until);
-        if self.workers.has_freed && self.state.requests.are_answered() && patience() > REST {
+        if self.workers.has_freed && self.state.jobs.are_answered() && patience() > REST {
             match messages.recv_timeout(REST) {
                 Ok(message) => return message,
                 Err(_) => self.workers.give_back_memory(),
@@ -172,6 +182,7 @@ impl Host {
         }
     }
 
+    /// Lets the state take in an event, and does what it then asks for.
     fn handle(&mut self, event: Event) -> Flow {
         for effect in update(&mut self.state, event, Instant::now()) {
             if let ending @ ControlFlow::Break(_) = self.perform(effect)? {
@@ -219,7 +230,7 @@ impl Host {
         let result = borrower();
         self.is_lent.store(false, Ordering::SeqCst);
         self.terminal.enter()?;
-        self.reader = input::Reader::start(self.messages.clone());
+        self.reader = input::KeyReader::start(self.messages.clone());
         let _ = self.messages.send(Message::Signal(SIGWINCH));
         Ok(result)
     }

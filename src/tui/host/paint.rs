@@ -6,6 +6,7 @@ use std::io::{self, Write};
 use ratatui::buffer::Cell;
 use ratatui::style::{Color, Modifier};
 
+/// Each attribute and its code in a "select graphic rendition" sequence.
 const ATTRIBUTES: [(Modifier, u8); 6] = [
     (Modifier::BOLD, 1),
     (Modifier::DIM, 2),
@@ -35,9 +36,11 @@ const BRIGHT: [Color; 8] = [
     Color::White,
 ];
 
-/// Each cell comes with its column and row.
+/// Writes the cells, each of which comes with its column and row.
 pub fn paint(out: &mut impl Write, cells: Vec<(u16, u16, &Cell)>) -> io::Result<()> {
-    let (mut next, mut style) = (None, None);
+    // Where the terminal's cursor is, and which style it has, as far as they are known.
+    let mut next = None;
+    let mut style = None;
     for (x, y, cell) in cells {
         if next != Some((x, y)) {
             write!(out, "\x1b[{};{}H", y + 1, x + 1)?;
@@ -56,7 +59,7 @@ pub fn paint(out: &mut impl Write, cells: Vec<(u16, u16, &Cell)>) -> io::Result<
     out.write_all(b"\x1b[0m")
 }
 
-/// `base` is 30 for the text and 40 for the background.
+/// The codes that select a colour. `base` is 30 for the text and 40 for the background.
 fn colour(colour: Color, base: usize) -> String {
     let among = |colours: [Color; 8]| colours.iter().position(|known| *known == colour);
     let index = match colour {

@@ -25,7 +25,7 @@ const OUTPUT_BUFFER_BYTES: usize = 1 << 16;
 
 static IS_TAKEN: AtomicBool = AtomicBool::new(false);
 
-/// Dropping it restores the terminal.
+/// The terminal while the explorer has it. Dropping this restores the terminal.
 pub struct Terminal {
     out: BufWriter<Stdout>,
     shown: Picture,
@@ -41,7 +41,7 @@ impl Terminal {
         Ok(terminal)
     }
 
-    /// The next frame is drawn whole.
+    /// Puts the terminal into the explorer's modes. The next frame is drawn whole.
     pub fn enter(&mut self) -> io::Result<()> {
         // After a stop by a signal the shell has reset the mode that crossterm believes to be on.
         terminal::disable_raw_mode()?;
@@ -93,7 +93,7 @@ pub fn area() -> io::Result<Rect> {
     Ok(Rect::new(0, 0, size.columns.min(LARGEST), size.rows.min(LARGEST)))
 }
 
-/// Errors are ignored: the terminal may be gone, and each step is worth trying.
+/// Restores the terminal. Errors are ignored: it may be gone, and each step is worth trying.
 pub fn leave() {
     if IS_TAKEN.swap(false, Ordering::SeqCst) {
         let _ = execute!(
@@ -108,9 +108,11 @@ pub fn leave() {
     }
 }
 
-/// A worker's panic is caught and shown in the status line, so it must print nothing.
+/// Has a panic of this thread restore the terminal before its message. A worker's panic is caught
+/// and shown in the status line, so it must print nothing.
 fn restore_on_panic() {
-    let (drawing_thread, report) = (thread::current().id(), panic::take_hook());
+    let drawing_thread = thread::current().id();
+    let report = panic::take_hook();
     panic::set_hook(Box::new(move |panic| {
         if thread::current().id() == drawing_thread {
             leave();

@@ -16,13 +16,17 @@ use crate::project::Snapshot;
 use crate::tui::state::Watching;
 use crate::tui::update::Event;
 
+/// A burst of events has ended after so long without one.
 const QUIET: Duration = Duration::from_millis(30);
 /// A directory that never goes quiet is still looked at this often.
 const LONGEST_BURST: Duration = Duration::from_millis(500);
 const POLL_EVERY: Duration = Duration::from_secs(1);
-/// Times as long as it took. In a large fleet each key press reads a file, and following visits all.
+/// After following a snapshot, the thread waits this many times as long as that took before it
+/// follows the next. In a large fleet each key press reads a file, and following visits all that
+/// were read.
 const REST_AFTER_FOLLOWING: u32 = 20;
 
+/// The loop's handle on the thread that watches.
 pub struct Watcher {
     notices: Sender<Notice>,
     /// How many paths the snapshot had looked at when it was last followed.
@@ -32,40 +36,49 @@ pub struct Watcher {
 enum Notice {
     /// Watch what this snapshot has read.
     Follow(Snapshot),
-    /// With the paths that the event names.
-    Stirred(Vec<PathBuf>),
+    /// The system reports an event at these paths.
+    FileEvent(Vec<PathBuf>),
 }
 
-struct Watch {
+struct WatchThread {
     /// `None` while polling.
     notifier: Option<RecommendedWatcher>,
     directories: BTreeSet<PathBuf>,
     messages: Sender<Message>,
+    /// When the present burst of events began.
+    burst_start: Option<Instant>,
+    /// When the loop is next told to look at the disk.
+    next_look: Option<Instant>,
+    /// The newest snapshot that has yet to be followed, which is not done before `next_follow`.
+    unfollowed: Option<Snapshot>,
+    next_follow: Instant,
 }
 
 impl Watcher {
     pub fn start(watching: Watching, messages: Sender<Message>) -> Self {
         let (sender, notices) = mpsc::channel();
-        let stirred = sender.clone();
+        let file_events = sender.clone();
         thread::spawn(move || {
             // An error or an overflow is a reason to look, like any event. Our own reads are none.
             let on_event = move |event: notify::Result<notify::Event>| {
                 let paths = event.map(|event| event.paths).unwrap_or_default();
                 // Each look at the disk adds to the log, which would then cause the next look.
                 if !matches!(paths.as_slice(), [only] if crate::log::is_log_file(only)) {
-                    let _ = stirred.send(Notice::Stirred(paths));
+                    let _ = file_events.send(Notice::FileEvent(paths));
                 }
             };
             let config = Config::default().with_event_kinds(EventKindMask::CORE);
-            let notifier = (watching == Watching::Live)
-                .then(|| RecommendedWatcher::new(on_event, config).ok());
-            Watch { notifier: notifier.flatten(), directories: BTreeSet::new(), messages }
-                .run(&notices);
+            let notifier = match watching {
+                Watching::Live => RecommendedWatcher::new(on_event, config).ok(),
+                Watching::Polling => None,
+            };
+            WatchThread::new(notifier, messages).run(&notices);
         });
         Self { notices: sender, followed: None }
     }
 
-    /// Files are read on first use, so what must be watched grows as the user looks around.
+    /// Has all that the snapshot has read watched. Files are read on first use, so that grows as
+    /// the user looks around.
     pub fn follow(&mut self, files: &Snapshot) {
         let seen = files.paths_seen();
         if self.followed.replace(seen) != Some(seen) {
@@ -73,53 +86,70 @@ impl Watcher {
         }
     }
 
-    /// The next `follow` watches everything anew.
+    /// Makes the next `follow` watch everything anew.
     pub fn forget(&mut self) {
         self.followed = None;
     }
 }
 
-impl Watch {
-    fn run(&mut self, notices: &Receiver<Notice>) {
-        let mut burst: Option<Instant> = None;
-        let mut next_look: Option<Instant> = None;
-        let (mut newest, mut next_follow) = (None, Instant::now());
+impl WatchThread {
+    fn new(notifier: Option<RecommendedWatcher>, messages: Sender<Message>) -> Self {
+        Self {
+            notifier,
+            directories: BTreeSet::new(),
+            messages,
+            burst_start: None,
+            next_look: None,
+            unfollowed: None,
+            next_follow: Instant::now(),
+        }
+    }
+
+    fn run(mut self, notices: &Receiver<Notice>) {
         loop {
-            let next = next_look.into_iter().chain(newest.is_some().then_some(next_follow)).min();
-            match notices.recv_timeout(
-                next.map_or(Duration::MAX, |at| at.saturating_duration_since(Instant::now())),
-            ) {
-                Ok(Notice::Follow(files)) => newest = Some(files),
-                Ok(Notice::Stirred(paths)) => {
-                    // A directory that was replaced has lost its watch, so it counts as new when it is next followed.
-                    paths.iter().for_each(|path| _ = self.directories.remove(path));
-                    let began = *burst.get_or_insert_with(Instant::now);
-                    next_look = Some((Instant::now() + QUIET).min(began + LONGEST_BURST));
-                }
-                Err(RecvTimeoutError::Timeout) => {
-                    let began = Instant::now();
-                    if let Some(files) = newest.take_if(|_| next_follow <= began) {
-                        // A save may have slipped in between reading a directory and watching it.
-                        if self.follow(&files) {
-                            next_look.get_or_insert(began);
-                        }
-                        next_follow = Instant::now()
-                            + (began.elapsed() * REST_AFTER_FOLLOWING).min(POLL_EVERY);
-                    }
-                }
+            let next_follow = self.unfollowed.is_some().then_some(self.next_follow);
+            let wake_at = [self.next_look, next_follow].into_iter().flatten().min();
+            match notices.recv_timeout(wake_at.map_or(Duration::MAX, super::until)) {
+                Ok(Notice::Follow(files)) => self.unfollowed = Some(files),
+                Ok(Notice::FileEvent(paths)) => self.on_file_event(&paths),
+                Err(RecvTimeoutError::Timeout) => self.follow_if_due(),
                 Err(RecvTimeoutError::Disconnected) => return,
             }
-            if next_look.is_some_and(|at| at <= Instant::now()) {
-                let watching =
-                    if self.notifier.is_some() { Watching::Live } else { Watching::Polling };
-                let _ = self.messages.send(Message::Event(Event::Stirred(watching)));
-                burst = None;
-                next_look = self.notifier.is_none().then(|| Instant::now() + POLL_EVERY);
+            if self.next_look.is_some_and(|at| at <= Instant::now()) {
+                self.ask_for_look();
             }
         }
     }
 
-    /// Whether anything is watched now that was not before.
+    fn on_file_event(&mut self, paths: &[PathBuf]) {
+        // A directory that was replaced has lost its watch, so it counts as new when it is next followed.
+        for path in paths {
+            self.directories.remove(path);
+        }
+        let burst_start = *self.burst_start.get_or_insert_with(Instant::now);
+        self.next_look = Some((Instant::now() + QUIET).min(burst_start + LONGEST_BURST));
+    }
+
+    fn follow_if_due(&mut self) {
+        let began = Instant::now();
+        let Some(files) = self.unfollowed.take_if(|_| self.next_follow <= began) else { return };
+        // A save may have slipped in between reading a directory and watching it.
+        if self.follow(&files) {
+            self.next_look.get_or_insert(began);
+        }
+        self.next_follow =
+            Instant::now() + (began.elapsed() * REST_AFTER_FOLLOWING).min(POLL_EVERY);
+    }
+
+    fn ask_for_look(&mut self) {
+        let watching = if self.notifier.is_some() { Watching::Live } else { Watching::Polling };
+        let _ = self.messages.send(Message::Event(Event::DiskMayHaveChanged(watching)));
+        self.burst_start = None;
+        self.next_look = self.notifier.is_none().then(|| Instant::now() + POLL_EVERY);
+    }
+
+    /// Watches the directories that the snapshot rests on, and says whether any was not watched
+    /// before. If one cannot be watched, polling takes over.
     fn follow(&mut self, files: &Snapshot) -> bool {
         let Some(notifier) = &mut self.notifier else { return true };
         let wanted = files.directories_to_watch();
@@ -141,7 +171,8 @@ impl Watch {
     }
 }
 
-/// Changes made on another machine, or on Windows' side of WSL, raise no events.
+/// Whether the directory is on another machine, or on Windows' side of WSL. Changes made there
+/// raise no events.
 #[cfg(target_os = "linux")]
 fn is_remote(directory: &Path) -> bool {
     // The magic numbers of NFS, SMB, CIFS, SMB2, 9P, WSL, FUSE and VirtualBox.

@@ -9,6 +9,7 @@ pub enum Glyphs {
     Ascii,
 }
 
+/// Some glyphs, and the letter that stands for each of them.
 const SWAPS: &[(&str, char)] = &[
     ("╭╮╰╯├┤┬┴┼▸", '+'),
     ("┏┓┗┛┃█▌", '#'),

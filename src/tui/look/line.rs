@@ -25,16 +25,19 @@ impl Line {
         Self::of(text, Role::Muted)
     }
 
+    /// Adds text in a role.
     pub fn and(mut self, text: impl AsRef<str>, role: Role) -> Self {
         self.push(&printable(text.as_ref()), role);
         self
     }
 
+    /// Adds another line at the end.
     pub fn then(mut self, other: Line) -> Self {
         self.0.extend(other.0);
         self
     }
 
+    /// Adds so many spaces.
     pub fn gap(self, width: usize) -> Self {
         self.and(" ".repeat(width), Role::Text)
     }
@@ -51,7 +54,7 @@ impl Line {
         Self(self.0.into_iter().map(|(text, _)| (text, role)).collect())
     }
 
-    /// With its plain text strong.
+    /// The same line, with its plain text made strong.
     pub fn emphasised(self) -> Self {
         Self(
             self.0
@@ -66,14 +69,14 @@ impl Line {
     }
 
     pub fn width(&self) -> usize {
-        self.pieces().map(|(text, _)| width(text)).sum()
+        self.pieces().map(|(text, _)| text_width(text)).sum()
     }
 
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
-    /// At most `width` wide; a cut is marked.
+    /// The line, at most `width` wide. A cut is marked with `…`.
     pub fn cut(self, width: usize) -> Self {
         match width {
             _ if self.width() <= width => self,
@@ -85,7 +88,8 @@ impl Line {
     /// Like `cut`, but it loses its middle if it would else lose the letters at `column`.
     pub fn cut_keeping(self, column: usize, width: usize) -> Self {
         const AROUND: usize = 3;
-        let (whole, kept) = (self.width(), 2 * AROUND + 1);
+        let whole = self.width();
+        let kept = 2 * AROUND + 1;
         if whole <= width || column + 1 < width || width < 2 * kept {
             return self.cut(width);
         }
@@ -99,17 +103,19 @@ impl Line {
         const NARROWEST: usize = 6;
         let whole = self.width();
         let before_source = self.pieces().position(|(_, role)| role == Role::Source).unwrap_or(0);
-        let lead: usize =
-            self.pieces().take(before_source).map(|(text, _)| self::width(text)).sum();
+        let lead: usize = self.pieces().take(before_source).map(|(text, _)| text_width(text)).sum();
         if whole <= width || width < lead + NARROWEST {
             return self.cut(width);
         }
-        let (text, room) = (self.to_string(), width - lead - 1);
+        let text = self.to_string();
+        // One column is for the mark of the cut.
+        let room = width - lead - 1;
         let separator = if text.contains('/') { "/" } else { "::" };
         // The widths of its ends that start at a separator, longest first.
         let tails: Vec<_> =
-            text.match_indices(separator).map(|(at, _)| self::width(&text[at..])).collect();
+            text.match_indices(separator).map(|(at, _)| text_width(&text[at..])).collect();
         let name = tails.last().map_or(whole - lead, |tail| tail.saturating_sub(separator.len()));
+        // A part of the line, by columns that count from its end.
         let part = |from: usize, to: usize| {
             self.columns(whole.saturating_sub(from), whole.saturating_sub(to))
         };
@@ -121,37 +127,39 @@ impl Line {
         self.columns(0, lead).then(head).and("…", Role::Muted).then(part(tail, 0))
     }
 
-    /// A sentence whose paths lose their folders, as far as that helps it into `width`.
+    /// The sentence with folders taken from its paths, as far as that helps it into `width`.
     pub fn squeezed(self, width: usize) -> Self {
         let mut excess = self.width().saturating_sub(width);
-        let squeeze = |line: Self, (text, role): (&str, Role)| {
-            let piece = Self::of(text, role);
-            let Some(at) = text.rfind('/').filter(|_| role == Role::Source) else {
-                return line.then(piece);
-            };
-            let whole = piece.width();
-            let piece =
-                piece.cut_path(whole.saturating_sub(excess).max(self::width(&text[at..]) + 1));
-            excess = excess.saturating_sub(whole - piece.width());
-            line.then(piece)
-        };
-        self.pieces().fold(Self::default(), squeeze)
+        let mut line = Self::default();
+        for (text, role) in self.pieces() {
+            let mut piece = Self::of(text, role);
+            if role == Role::Source
+                && let Some(last_slash) = text.rfind('/')
+            {
+                let whole = piece.width();
+                let only_name = text_width(&text[last_slash..]) + 1;
+                piece = piece.cut_path(whole.saturating_sub(excess).max(only_name));
+                excess = excess.saturating_sub(whole - piece.width());
+            }
+            line = line.then(piece);
+        }
+        line
     }
 
-    /// Exactly `width` wide.
+    /// The line, cut or padded to exactly `width`.
     pub fn fit(self, width: usize) -> Self {
         let line = self.cut(width);
         let spare = width - line.width();
         line.gap(spare)
     }
 
-    /// Exactly `width` wide, with the text at the right.
+    /// Like `fit`, with the text at the right.
     pub fn fit_right(self, width: usize) -> Self {
         let line = self.cut(width);
         Self::default().gap(width - line.width()).then(line)
     }
 
-    /// This at the left and `right` at the right of `width` columns. The left gives way.
+    /// This line at the left and `right` at the right of `width` columns. The left gives way.
     pub fn spread(self, right: Line, width: usize) -> Self {
         if right.is_empty() {
             return self.fit(width);
@@ -183,29 +191,13 @@ impl Line {
         let mut rest = graphemes.as_slice();
         let mut lines = Vec::new();
         loop {
-            let mut used = 0;
-            let fits = |(grapheme, _): &&(&str, Role)| {
-                used += grapheme.width();
-                used <= width
-            };
-            let mut end = rest.iter().take_while(fits).count().max(1).min(rest.len());
-            let mut next = end;
-            let space = rest
-                .get(..=end)
-                .and_then(|head| head.iter().rposition(|(grapheme, _)| *grapheme == " "));
-            let word_fits = |space: usize| {
-                rest[space + 1..].iter().take_while(|it| it.0 != " ").take(width + 1).count()
-                    <= width
-            };
-            if let Some(space) =
-                space.filter(|space| *space > end / 3 || (*space > 0 && word_fits(*space)))
-            {
-                (end, next) = (space, space + 1);
-            }
+            let (head, tail) = split_first_line(rest, width);
             let mut line = Self::default();
-            rest[..end].iter().for_each(|(grapheme, role)| line.push(grapheme, *role));
+            for (grapheme, role) in head {
+                line.push(grapheme, *role);
+            }
             lines.push(line);
-            rest = &rest[next..];
+            rest = tail;
             if rest.is_empty() {
                 return lines;
             }
@@ -228,11 +220,41 @@ impl Line {
 
 impl fmt::Display for Line {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.pieces().try_for_each(|(text, _)| out.write_str(text))
+        for (text, _) in self.pieces() {
+            out.write_str(text)?;
+        }
+        Ok(())
     }
 }
 
-fn width(text: &str) -> usize {
+type Graphemes<'a> = &'a [(&'a str, Role)];
+
+/// The graphemes of the first line when wrapping, and the rest. A space at the break is dropped.
+fn split_first_line(graphemes: Graphemes<'_>, width: usize) -> (Graphemes<'_>, Graphemes<'_>) {
+    let mut used = 0;
+    let mut fitting = 0;
+    for (grapheme, _) in graphemes {
+        used += grapheme.width();
+        if used > width {
+            break;
+        }
+        fitting += 1;
+    }
+    // A line takes one grapheme even if that is too wide, or wrapping would never end.
+    let end = fitting.max(1).min(graphemes.len());
+    let is_space = |(grapheme, _): &(&str, Role)| *grapheme == " ";
+    if let Some(space) = graphemes.get(..=end).and_then(|head| head.iter().rposition(is_space)) {
+        let after = &graphemes[space + 1..];
+        let next_word = after.iter().take_while(|grapheme| !is_space(grapheme)).take(width + 1);
+        // An early break is not worth it for a word that has to be broken anyway.
+        if space > end / 3 || (space > 0 && next_word.count() <= width) {
+            return (&graphemes[..space], after);
+        }
+    }
+    graphemes.split_at(end)
+}
+
+fn text_width(text: &str) -> usize {
     if text.is_ascii() {
         text.len()
     } else {

@@ -9,12 +9,14 @@ pub fn natural_widths<'a>(rows: impl IntoIterator<Item = &'a [Line]>) -> Vec<usi
     let mut widths = Vec::new();
     for cells in rows.into_iter().filter(|cells| cells.len() > 1) {
         widths.resize(widths.len().max(cells.len()), 0);
-        widths.iter_mut().zip(cells).for_each(|(width, cell)| *width = cell.width().max(*width));
+        for (width, cell) in widths.iter_mut().zip(cells) {
+            *width = cell.width().max(*width);
+        }
     }
     widths
 }
 
-/// The widest columns give way until all fit.
+/// The widths of the columns within `width`. The widest give way until all fit.
 pub fn fitted(natural: &[usize], width: usize) -> Vec<usize> {
     let room = width.saturating_sub(GAP * natural.len().saturating_sub(1));
     let fits = |cap: &usize| natural.iter().map(|width| width.min(cap)).sum::<usize>() <= room;
@@ -22,7 +24,7 @@ pub fn fitted(natural: &[usize], width: usize) -> Vec<usize> {
     natural.iter().map(|width| cap.min(*width)).collect()
 }
 
-/// Text that is too wide takes the room of an empty cell before it.
+/// The cells as one line. Text that is too wide takes the room of an empty cell before it.
 pub fn row(cells: &[Line], widths: &[usize]) -> Line {
     if let [only] = cells {
         return only.clone();
@@ -35,7 +37,8 @@ pub fn row(cells: &[Line], widths: &[usize]) -> Line {
         columns.push((cell, width + lent.map_or(0, |(_, room)| room + GAP)));
     }
     let fit = |(cell, width): (&Line, usize)| {
-        if is_path(cell) { cell.clone().cut_path(width) } else { cell.clone() }.fit(width)
+        let cell = if is_path(cell) { cell.clone().cut_path(width) } else { cell.clone() };
+        cell.fit(width)
     };
     Line::joined(columns.into_iter().map(fit), &Line::default().gap(GAP))
 }

@@ -44,7 +44,7 @@ pub enum Role {
 
 /// How many colours the terminal has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Depth {
+pub enum ColourDepth {
     Sixteen,
     Indexed,
     True,
@@ -74,8 +74,8 @@ struct ThemeFile {
 }
 
 impl Theme {
-    /// `name` is a built-in theme or a file.
-    pub fn load(name: &str, files: &Snapshot, depth: Depth) -> Result<Self> {
+    /// Reads the built-in theme or the file of this name, for a terminal with so many colours.
+    pub fn load(name: &str, files: &Snapshot, depth: ColourDepth) -> Result<Self> {
         let lineage = lineage(name, files)?;
         let palette: BTreeMap<_, _> = lineage.iter().flat_map(|(_, file)| &file.palette).collect();
         let mut theme = Self::default();
@@ -83,7 +83,9 @@ impl Theme {
             for (role, words) in &file.styles {
                 let style = parse_style(words, &palette).map_err(|cause| fault(name, cause))?;
                 // A style that the terminal cannot show leaves the inherited one standing.
-                theme.0.extend(depth.fit(style).map(|style| (*role, style)));
+                if let Some(style) = depth.fit(style) {
+                    theme.0.insert(*role, style);
+                }
             }
         }
         Ok(theme)
@@ -126,7 +128,8 @@ fn lineage(name: &str, files: &Snapshot) -> Result<Vec<(String, ThemeFile)>> {
     Ok(lineage)
 }
 
-/// The version is read first and alone, so that each version can have its own shape.
+/// Reads a theme file. The version is read first and alone, so that each version can have its own
+/// shape.
 fn parse_file(text: &str) -> std::result::Result<ThemeFile, String> {
     #[derive(Deserialize)]
     struct Versioned {
@@ -144,7 +147,7 @@ fn fault(name: &str, cause: String) -> Diagnostic {
     Diagnostic::new(format!("in the theme {name}: {cause}"))
 }
 
-/// `yellow on #202020 bold`
+/// Reads a style such as `yellow on #202020 bold`.
 fn parse_style(
     words: &str,
     palette: &BTreeMap<&String, &String>,
@@ -173,8 +176,8 @@ fn parse_style(
     Ok(style)
 }
 
-impl Depth {
-    /// From the variables `COLORTERM` and `TERM`.
+impl ColourDepth {
+    /// The depth that the variables `COLORTERM` and `TERM` promise.
     pub fn of(colorterm: Option<&str>, term: Option<&str>) -> Self {
         match (colorterm, term) {
             (Some("truecolor" | "24bit"), _) => Self::True,
@@ -183,15 +186,19 @@ impl Depth {
         }
     }
 
+    /// The nearest style that the terminal can show, if there is one.
     fn fit(self, style: Style) -> Option<Style> {
-        let fit = |colour: Option<Color>| match (self, colour) {
-            (Self::Sixteen, Some(Color::Rgb(..) | Color::Indexed(16..))) => None,
-            (Self::Indexed, Some(Color::Rgb(red, green, blue))) => {
-                Some(Some(nearest_indexed([red, green, blue])))
+        let mut fitted = style;
+        for colour in [&mut fitted.fg, &mut fitted.bg].into_iter().flatten() {
+            match (self, *colour) {
+                (Self::Sixteen, Color::Rgb(..) | Color::Indexed(16..)) => return None,
+                (Self::Indexed, Color::Rgb(red, green, blue)) => {
+                    *colour = nearest_indexed([red, green, blue])
+                }
+                _ => {}
             }
-            _ => Some(colour),
-        };
-        Some(Style { fg: fit(style.fg)?, bg: fit(style.bg)?, ..style })
+        }
+        Some(fitted)
     }
 }
 
@@ -220,7 +227,7 @@ fn indexed_rgb(index: u8) -> [u8; 3] {
 mod tests {
     use super::*;
 
-    fn load(name: &str, depth: Depth) -> Theme {
+    fn load(name: &str, depth: ColourDepth) -> Theme {
         Theme::load(name, &Snapshot::of_directory(Path::new("/nowhere")), depth).unwrap()
     }
 
@@ -229,7 +236,7 @@ mod tests {
         for (name, text) in files {
             std::fs::write(directory.path().join(name), text).unwrap();
         }
-        Theme::load(files[0].0, &Snapshot::of_directory(directory.path()), Depth::True)
+        Theme::load(files[0].0, &Snapshot::of_directory(directory.path()), ColourDepth::True)
     }
 
     /// The ratio that WCAG 2 defines.
@@ -254,9 +261,12 @@ mod tests {
         let files = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/themes")).unwrap();
         for file in files {
             assert!(
-                !load(file.unwrap().path().file_stem().unwrap().to_str().unwrap(), Depth::True)
-                    .0
-                    .is_empty()
+                !load(
+                    file.unwrap().path().file_stem().unwrap().to_str().unwrap(),
+                    ColourDepth::True
+                )
+                .0
+                .is_empty()
             );
         }
     }
@@ -264,7 +274,7 @@ mod tests {
     #[test]
     fn themes_with_their_own_colours_are_legible() {
         for (name, least) in [("dark", 4.5), ("light", 4.5), ("high-contrast", 7.0)] {
-            for depth in [Depth::True, Depth::Indexed] {
+            for depth in [ColourDepth::True, ColourDepth::Indexed] {
                 let theme = load(name, depth);
                 for (role, style) in &theme.0 {
                     let plain = theme.style(Role::Text).patch(*style);
@@ -286,7 +296,7 @@ mod tests {
 
     #[test]
     fn the_default_suits_any_background_and_mono_has_no_colour() {
-        for style in load("default", Depth::True).0.values() {
+        for style in load("default", ColourDepth::True).0.values() {
             let is_safe = !matches!(
                 style.fg,
                 Some(Color::White | Color::Black | Color::Gray | Color::Rgb(..))
@@ -294,7 +304,7 @@ mod tests {
             assert!(is_safe && style.bg.is_none(), "{style:?}");
         }
         assert!(
-            load("mono", Depth::True)
+            load("mono", ColourDepth::True)
                 .0
                 .values()
                 .all(|style| style.fg.is_none() && style.bg.is_none())
@@ -303,7 +313,7 @@ mod tests {
 
     #[test]
     fn sixteen_colours_fall_back_on_what_is_inherited() {
-        assert_eq!(load("light", Depth::Sixteen).0, load("default", Depth::True).0);
+        assert_eq!(load("light", ColourDepth::Sixteen).0, load("default", ColourDepth::True).0);
     }
 
     #[test]

@@ -71,16 +71,13 @@ pub fn origin(origin: Origin) -> Line {
     Line::of(origin.to_string(), Role::Source)
 }
 
-/// The first, and how many more there are.
+/// The first place, and how many more there are.
 pub fn origins(origins: &[Origin]) -> Line {
-    let more = Some(origins.len().saturating_sub(1))
-        .filter(|more| *more > 0)
-        .map(|more| format!(" +{more}"));
-    origins
-        .first()
-        .map(|first| origin(*first))
-        .unwrap_or_default()
-        .and(more.unwrap_or_default(), Role::Muted)
+    match origins {
+        [] => Line::default(),
+        [only] => origin(*only),
+        [first, others @ ..] => origin(*first).and(format!(" +{}", others.len()), Role::Muted),
+    }
 }
 
 /// The place, the cause and the next step.
@@ -113,6 +110,7 @@ fn collection<'a>(
         let room = width.saturating_sub(used + label.width() + reserved);
         // The first part may be abridged, since a bare count says little; the others may not.
         let asked = if index == 0 && room >= NARROWEST_PART { room } else { room + NARROWEST_PART };
+        // Each level of nesting is asked for less room, so a deep value is not walked to its end.
         let part =
             (room > 0 && asked < width + NARROWEST_PART).then(|| value(part, secrets, asked));
         let Some(part) = part.filter(|part| part.width() <= room) else {

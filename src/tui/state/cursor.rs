@@ -6,6 +6,7 @@ use crate::tui::keys::{Direction, Motion};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Cursor {
+    /// The row that the cursor is on.
     pub at: usize,
     /// The first row that shows.
     pub top: usize,
@@ -15,6 +16,7 @@ impl Cursor {
     /// Rows kept in sight beyond the cursor, where there is room.
     const MARGIN: usize = 2;
 
+    /// The row to which a motion leads, in a list of `rows` of which `height` show.
     pub fn moved(self, motion: Motion, rows: usize, height: usize) -> usize {
         let (direction, step) = match motion {
             Motion::Row(direction) => (direction, 1),

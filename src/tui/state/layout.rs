@@ -4,7 +4,7 @@ use ratatui::layout::{Margin, Rect};
 
 use super::{Pane, State};
 
-/// In a tall window the lists get the rest.
+/// In a tall window, Why gets no more rows than this, and the lists get the rest.
 const TALLEST_WHY: u16 = 20;
 const LOWEST_LIST: usize = 8;
 
@@ -13,9 +13,9 @@ pub struct Layout {
     pub size: Size,
     pub header: Rect,
     pub pattern: Rect,
-    /// With their borders. A pane that does not show is missing.
+    /// The area of each pane that shows, with its border.
     pub panes: Vec<(Pane, Rect)>,
-    /// For what was assumed or is missing; empty if there is no need.
+    /// The line for what was assumed or is missing; it has no height if there is no need.
     pub notice: Rect,
     pub status: Rect,
     pub hints: Rect,
@@ -28,6 +28,7 @@ pub enum Size {
     /// Only the focused pane shows.
     #[default]
     Tiny,
+    /// Nodes and Groups share one place, and the pattern has no border.
     Compact,
     Full,
 }
@@ -106,24 +107,25 @@ fn panes(state: &State, size: Size, body: Rect) -> Vec<(Pane, Rect)> {
     };
     let (variables, why) = split_rows(right, upper);
     let mut panes = vec![(Pane::Variables, variables), (Pane::Why, why)];
-    match size {
-        Size::Full => {
-            let (nodes, groups) = split_rows(left, upper);
-            panes.extend([(Pane::Nodes, nodes), (Pane::Groups, groups)]);
-        }
-        _ => {
-            panes.push((if state.focus == Pane::Groups { Pane::Groups } else { Pane::Nodes }, left))
-        }
+    if size == Size::Full {
+        let (nodes, groups) = split_rows(left, upper);
+        panes.extend([(Pane::Nodes, nodes), (Pane::Groups, groups)]);
+    } else if state.focus == Pane::Groups {
+        panes.push((Pane::Groups, left));
+    } else {
+        panes.push((Pane::Nodes, left));
     }
     panes
 }
 
-/// A short list leaves its room to Why, and an empty one has nothing to explain.
+/// The panes of a view with a list, which gets at most `most` rows. A short list leaves its room to
+/// Why, and an empty one has nothing to explain.
 fn list_and_why(state: &State, body: Rect, most: u16) -> Vec<(Pane, Rect)> {
     let wanted = match state.list().and_then(|list| Some((list.rows.len(), list.listing.as_ref()?)))
     {
         Some((0, _)) if state.focus == Pane::List => return vec![(Pane::List, body)],
         Some((rows, listing)) => {
+            // The introduction may take only half of the pane, so its rows count twice.
             2 + listing.rows_above(body.width.saturating_sub(4).into()) * 2 + rows
         }
         None => most.into(),
@@ -132,7 +134,7 @@ fn list_and_why(state: &State, body: Rect, most: u16) -> Vec<(Pane, Rect)> {
     vec![(Pane::List, list), (Pane::Why, why)]
 }
 
-/// Without the border.
+/// The area without its border.
 pub fn inside(area: Rect) -> Rect {
     area.inner(Margin::new(1, 1))
 }

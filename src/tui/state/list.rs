@@ -1,18 +1,18 @@
-//! The list of a further view, with its folds and its filter.
+//! The list of any view but Explore, with its folds and its filter.
 
 use std::collections::HashSet;
 
 use super::variables::Fold;
 use super::{Command, Cursor, Needle};
 use crate::tui::views::{Item, Listing};
-use crate::tui::work::detail::About;
+use crate::tui::work::why::Subject;
 use crate::value::{Origin, Text};
 
 #[derive(Default)]
 pub struct ListPane {
     /// `None` until the view's first answer.
     pub listing: Option<Listing>,
-    pub rows: Vec<Row>,
+    pub rows: Vec<ListRow>,
     pub cursor: Cursor,
     pub filter: String,
     /// The items, by id, that are not folded as the view first had them.
@@ -20,19 +20,27 @@ pub struct ListPane {
 }
 
 #[derive(Clone, Copy)]
-pub struct Row {
+pub struct ListRow {
+    /// The index among the listing's items.
     pub item: usize,
-    /// One of the item's nodes, rather than the item itself.
+    /// The index among the item's nodes, if the row is one of them and not the item itself.
     pub member: Option<usize>,
     pub fold: Fold,
 }
 
+/// Tells a row from the others, also after the list was made anew.
+struct RowName {
+    id: String,
+    member: Option<Text>,
+}
+
 impl ListPane {
-    /// The cursor stays on the row of the same name. Gives the listing that was there.
+    /// Shows a listing, and returns the one that it replaces. The cursor stays on the row of the
+    /// same name.
     pub fn show(&mut self, listing: Listing) -> Option<Listing> {
-        let place = self.place();
+        let selected = self.row_name();
         let old = self.listing.replace(listing);
-        self.rebuild(place);
+        self.rebuild(selected);
         old
     }
 
@@ -43,17 +51,18 @@ impl ListPane {
 
     pub fn set_filter(&mut self, filter: &str) {
         filter.clone_into(&mut self.filter);
-        self.rebuild(self.place());
+        self.rebuild(self.row_name());
     }
 
     pub fn toggle(&mut self) {
-        let Some((id, member)) = self.place() else { return };
-        if !self.toggled.remove(&id) {
-            self.toggled.insert(id.clone());
+        let Some(selected) = self.row_name() else { return };
+        if !self.toggled.remove(&selected.id) {
+            self.toggled.insert(selected.id.clone());
         }
-        self.rebuild(Some((id, member)));
+        self.rebuild(Some(selected));
     }
 
+    /// The item of a row, and the node, if the row is one of its members.
     pub fn get(&self, at: usize) -> Option<(&Item, Option<&Text>)> {
         let row = self.rows.get(at)?;
         let item = &self.listing.as_ref()?.items[row.item];
@@ -75,20 +84,22 @@ impl ListPane {
     }
 
     /// What Why should explain. One of an item's nodes asks the item's question about itself.
-    pub fn about(&self) -> About {
+    pub fn subject(&self) -> Subject {
         match self.get(self.cursor.at) {
-            Some((Item { about: About::Key { key, .. }, .. }, Some(node))) => About::key(node, key),
-            Some((item, _)) => item.about.clone(),
-            None => About::Nothing,
+            Some((Item { subject: Subject::Key { key, .. }, .. }, Some(node))) => {
+                Subject::key(node, key)
+            }
+            Some((item, _)) => item.subject.clone(),
+            None => Subject::Nothing,
         }
     }
 
     /// What `Enter` does.
     pub fn command(&self) -> Option<Command> {
         let (item, member) = self.get(self.cursor.at)?;
-        match (self.about(), member) {
+        match (self.subject(), member) {
             (_, None) if item.command.is_some() => item.command.clone(),
-            (About::Key { nodes, key }, _) => {
+            (Subject::Key { nodes, key }, _) => {
                 Some(Command::Explore { node: nodes.last()?.clone(), key: Some(key) })
             }
             (_, Some(node)) => Some(Command::Explore { node: node.clone(), key: None }),
@@ -97,48 +108,62 @@ impl ListPane {
     }
 
     /// The row under the cursor, by name.
-    fn place(&self) -> Option<(String, Option<Text>)> {
-        self.get(self.cursor.at).map(|(item, member)| (item.id.clone(), member.cloned()))
+    fn row_name(&self) -> Option<RowName> {
+        let (item, member) = self.get(self.cursor.at)?;
+        Some(RowName { id: item.id.clone(), member: member.cloned() })
     }
 
-    fn rebuild(&mut self, place: Option<(String, Option<Text>)>) {
-        let items = self.listing.as_ref().map_or(&[][..], |listing| &listing.items);
-        let needle = Needle::new(&self.filter);
-        self.rows.clear();
-        let mut hidden_below = usize::MAX;
-        for (index, item) in items.iter().enumerate() {
-            let members = (0..item.members.len()).map(|at| Row {
-                item: index,
-                member: Some(at),
-                fold: Fold::Leaf,
-            });
-            let has_children = items.get(index + 1).is_some_and(|next| next.depth > item.depth);
-            let fold = match item.starts_unfolded != self.toggled.contains(&item.id) {
-                _ if item.members.is_empty() && !has_children => Fold::Leaf,
-                true => Fold::Unfolded,
-                false => Fold::Folded,
-            };
-            let own = Row { item: index, member: None, fold };
-            if !self.filter.is_empty()
-                && !item.cells.iter().any(|cell| needle.is_in(&cell.to_string()))
-            {
-                let mut found = members
-                    .filter(|row| row.member.is_some_and(|at| needle.is_in(&item.members[at])))
-                    .peekable();
-                self.rows.extend(found.peek().map(|_| Row { fold: Fold::Unfolded, ..own }));
-                self.rows.extend(found);
-            } else if item.depth <= hidden_below || !self.filter.is_empty() {
-                hidden_below = if fold == Fold::Folded { item.depth } else { usize::MAX };
-                self.rows.push(own);
-                self.rows.extend(members.take_while(|_| fold == Fold::Unfolded));
-            }
-        }
-        let Some((id, member)) = place else { return };
-        let is_it = |at: &usize| {
+    /// Makes the rows anew, and puts the cursor on the `selected` one if that is still there.
+    fn rebuild(&mut self, selected: Option<RowName>) {
+        self.rows = self.visible_rows();
+        let Some(RowName { id, member }) = selected else { return };
+        let is_selected = |at: &usize| {
             self.get(*at).is_some_and(|(item, node)| item.id == id && node == member.as_ref())
         };
-        if let Some(at) = (0..self.rows.len()).find(is_it) {
+        if let Some(at) = (0..self.rows.len()).find(is_selected) {
             self.cursor.carry(at);
+        }
+    }
+
+    /// The rows that are neither folded away nor filtered out. A filter looks into folds too.
+    fn visible_rows(&self) -> Vec<ListRow> {
+        let items = self.listing.as_ref().map_or(&[][..], |listing| &listing.items);
+        let needle = (!self.filter.is_empty()).then(|| Needle::new(&self.filter));
+        let mut rows = Vec::new();
+        // Items deeper than this lie under a folded one.
+        let mut deepest_shown = usize::MAX;
+        for (index, item) in items.iter().enumerate() {
+            let own_row = |fold| ListRow { item: index, member: None, fold };
+            let member_row = |at| ListRow { item: index, member: Some(at), fold: Fold::Leaf };
+            let members = 0..item.members.len();
+            if let Some(needle) = &needle
+                && !item.cells.iter().any(|cell| needle.is_in(&cell.to_string()))
+            {
+                let mut found = members.filter(|at| needle.is_in(&item.members[*at])).peekable();
+                if found.peek().is_some() {
+                    rows.push(own_row(Fold::Unfolded));
+                    rows.extend(found.map(member_row));
+                }
+            } else if item.depth <= deepest_shown || needle.is_some() {
+                let fold = self.fold_of(item, items.get(index + 1));
+                deepest_shown = if fold == Fold::Folded { item.depth } else { usize::MAX };
+                rows.push(own_row(fold));
+                if fold == Fold::Unfolded {
+                    rows.extend(members.map(member_row));
+                }
+            }
+        }
+        rows
+    }
+
+    fn fold_of(&self, item: &Item, next: Option<&Item>) -> Fold {
+        let has_children = next.is_some_and(|next| next.depth > item.depth);
+        if item.members.is_empty() && !has_children {
+            Fold::Leaf
+        } else if item.starts_unfolded == self.toggled.contains(&item.id) {
+            Fold::Folded
+        } else {
+            Fold::Unfolded
         }
     }
 }

@@ -3,10 +3,10 @@
 mod cursor;
 pub mod dialog;
 pub mod groups;
+mod jobs;
 pub mod layout;
 pub mod list;
 pub mod nodes;
-mod requests;
 mod session;
 pub mod tabs;
 pub mod variables;
@@ -25,7 +25,7 @@ use super::keys::{Action, Context};
 use super::look::Line;
 use super::update::Effect;
 use super::views::View;
-use super::work::Slot;
+use super::work::JobKind;
 use crate::fleet::Setting;
 use crate::open::Project;
 use crate::value::{KeyPath, Origin, Secrets, Text};
@@ -34,39 +34,42 @@ use crate::value::{KeyPath, Origin, Secrets, Text};
 const PROGRESS_EVERY: Duration = Duration::from_millis(250);
 
 pub struct State {
+    /// The whole screen.
     pub area: Rect,
     pub layout: layout::Layout,
     /// When the last event came.
     pub now: Instant,
     pub session: session::Session,
-    pub requests: requests::Requests,
-    /// `None` is Explore.
+    pub jobs: jobs::Jobs,
+    /// The view that is shown; `None` is Explore.
     pub view: Option<&'static View>,
     pub focus: Pane,
     pub is_zoomed: bool,
     pub mode: Mode,
-    /// The last one is on top and takes the keys.
+    /// The open dialogs. The last one is on top and takes the keys.
     pub dialogs: Vec<dialog::Dialog>,
     pub pattern: nodes::PatternBox,
-    /// It takes the place of the pattern in a view that has queries.
+    /// The query, which takes the place of the pattern in a view that has queries.
     pub query: nodes::PatternBox,
     pub nodes: nodes::NodesPane,
     pub variables: variables::VariablesPane,
     pub groups: groups::GroupsPane,
     pub why: why::WhyPane,
-    /// By the view's key.
+    /// The list of each view but Explore, by the view's key.
     pub lists: HashMap<&'static str, list::ListPane>,
     /// Where `Esc` leads back to.
-    pub history: Vec<Step>,
-    /// It lasts until the next key.
+    pub history: Vec<HistoryStep>,
+    /// Words for the status line, which last until the next key.
     pub message: Option<Line>,
-    /// It waits for the answers that belong to the keys before it.
+    /// An action that waits for the answers to the keys before it.
     pub deferred: Option<Action>,
     /// Problems shows only because nothing else could, and gives way once something can.
     pub awaits_repair: bool,
+    /// Until then, the rows that a save changed are lit up.
     pub flash_until: Option<Instant>,
     pub secrets: Secrets,
     pub mouse: Mouse,
+    /// What the host is to do once the present event is handled.
     pub(super) effects: Vec<Effect>,
 }
 
@@ -76,17 +79,20 @@ pub enum Pane {
     Variables,
     Groups,
     Why,
-    /// Of a further view.
+    /// The rows of any view but Explore.
     List,
 }
 
+/// What keys mean while no dialog is open.
 pub enum Mode {
     Browsing,
+    /// `y` was pressed, and the next key says what to copy.
     Copying,
-    /// `before` is what `Esc` restores.
+    /// The pattern is being typed. `before` is what `Esc` restores.
     Pattern {
         before: String,
     },
+    /// A text to find in the focused pane is being typed.
     Find {
         before: String,
         input: Input,
@@ -100,7 +106,7 @@ pub enum Mouse {
 }
 
 /// Where the user stood before following something.
-pub struct Step {
+pub struct HistoryStep {
     pub view: Option<&'static View>,
     pub focus: Pane,
     pub pattern: String,
@@ -122,7 +128,7 @@ pub enum Command {
     Edit(Origin),
     /// Asks for a setting's value.
     Ask(Box<Setting>),
-    /// `None` unsets it.
+    /// Gives a setting a value; `None` unsets it.
     Set(Box<Setting>, Option<String>),
     /// Asks whether `option` may be set, which would do `action`.
     Consent {
@@ -130,8 +136,9 @@ pub enum Command {
         action: String,
     },
     Reveal,
+    /// Opens the dialog with the ways to open the directory.
     Chooser,
-    /// The index of an offer.
+    /// Opens the offer with this index.
     Choose(usize),
     Baseline(super::views::changes::Baseline),
     ResetSettings,
@@ -149,26 +156,24 @@ impl State {
         secrets: Secrets,
         now: Instant,
     ) -> Self {
-        let (layout, requests, dialogs, pattern, nodes, variables, groups, why, lists) =
-            Default::default();
         Self {
             area: Rect::ZERO,
-            layout,
+            layout: layout::Layout::default(),
             now,
             session: session::Session::new(project, watching),
-            requests,
+            jobs: jobs::Jobs::default(),
             view: None,
             focus: Pane::Nodes,
             is_zoomed: false,
             mode: Mode::Browsing,
-            dialogs,
-            pattern,
+            dialogs: Vec::new(),
+            pattern: nodes::PatternBox::default(),
             query: nodes::PatternBox::default(),
-            nodes,
-            variables,
-            groups,
-            why,
-            lists,
+            nodes: nodes::NodesPane::default(),
+            variables: variables::VariablesPane::default(),
+            groups: groups::GroupsPane::default(),
+            why: why::WhyPane::default(),
+            lists: HashMap::new(),
             history: Vec::new(),
             message: None,
             deferred: None,
@@ -180,7 +185,7 @@ impl State {
         }
     }
 
-    /// Those of the present view, in the order of `Tab`.
+    /// The panes of the present view, in the order of `Tab`.
     pub fn panes(&self) -> &'static [Pane] {
         match self.view {
             None => &[Pane::Nodes, Pane::Variables, Pane::Why, Pane::Groups],
@@ -198,11 +203,11 @@ impl State {
     }
 
     /// What the pattern box shows, and typing there changes.
-    pub fn in_box(&self) -> &nodes::PatternBox {
+    pub fn active_box(&self) -> &nodes::PatternBox {
         if self.has_query() { &self.query } else { &self.pattern }
     }
 
-    pub fn in_box_mut(&mut self) -> &mut nodes::PatternBox {
+    pub fn active_box_mut(&mut self) -> &mut nodes::PatternBox {
         if self.has_query() { &mut self.query } else { &mut self.pattern }
     }
 
@@ -210,6 +215,7 @@ impl State {
         self.lists.get(self.view?.key)
     }
 
+    /// Whether a view was opened and has no rows to show yet.
     pub fn awaits_first_listing(&self) -> bool {
         self.view.is_some() && self.list().is_none_or(|list| list.listing.is_none())
     }
@@ -235,6 +241,7 @@ impl State {
         }
     }
 
+    /// Which part of the table of keys is in force.
     pub fn context(&self) -> Context {
         match (self.dialogs.last(), &self.mode) {
             (Some(dialog), _) if dialog.placeholder().is_none() => Context::Choosing,
@@ -247,8 +254,9 @@ impl State {
     /// When the screen changes by itself. An idle explorer has no such time.
     pub fn deadline(&self) -> Option<Instant> {
         let is_working =
-            [Slot::Load, Slot::View].into_iter().any(|slot| self.requests.is_pending(slot));
-        self.flash_until.into_iter().chain(is_working.then(|| self.now + PROGRESS_EVERY)).min()
+            [JobKind::Load, JobKind::ListView].into_iter().any(|kind| self.jobs.is_pending(kind));
+        let next_progress = is_working.then(|| self.now + PROGRESS_EVERY);
+        [self.flash_until, next_progress].into_iter().flatten().min()
     }
 }
 

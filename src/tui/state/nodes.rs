@@ -12,14 +12,14 @@ use crate::value::Text;
 #[derive(Default)]
 pub struct PatternBox {
     pub input: Input,
-    /// While there is one, the list is that of the last good pattern.
+    /// What is wrong with the text. Meanwhile the list is that of the last good pattern.
     pub error: Option<PatternError>,
     /// `Enter` was pressed on the present text, so an unfinished pattern is a wrong one.
     pub is_submitted: bool,
     pub completion: Option<Completion>,
 }
 
-/// `Tab` goes round these words.
+/// The words that `Tab` goes round, the text on each side of them, and which one is in the box.
 pub struct Completion {
     pub before: String,
     pub after: String,
@@ -64,7 +64,8 @@ impl NodesPane {
         }
     }
 
-    /// Whether the list has the node. If not, the cursor goes there as soon as it does.
+    /// Puts the cursor on a node, and says whether the list has it. If not, the cursor goes there
+    /// as soon as it does.
     pub fn go_to(&mut self, name: Text) -> bool {
         let found = self.targets.as_ref().and_then(|targets| targets.row_of(&name));
         self.cursor.at = found.unwrap_or(self.cursor.at);
@@ -72,6 +73,8 @@ impl NodesPane {
         found.is_some()
     }
 
+    /// Shows another list. The cursor stays on its node, or else near it if the pattern is the
+    /// same.
     pub fn show(&mut self, targets: Arc<Targets>) {
         let is_same_pattern =
             self.targets.as_ref().is_some_and(|old| old.pattern == targets.pattern);

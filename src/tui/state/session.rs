@@ -8,50 +8,53 @@ use crate::diagnostic::Diagnostic;
 use crate::fleet::Options;
 use crate::open::{Offer, Project};
 use crate::tui::views::changes::Baseline;
-use crate::tui::work::census::Census;
+use crate::tui::work::change_count::{ChangeCount, Transition};
 use crate::tui::work::findings::Findings;
-use crate::tui::work::load::{Cause, Holding, Loaded};
-use crate::tui::work::tally::{Tally, Transition};
+use crate::tui::work::load::{LoadCause, LoadedProject, OfferSummary};
+use crate::tui::work::problems::FleetProblems;
 
 pub struct Session {
     /// The newest look at the disk, with the newest settings, whether or not it opens.
     pub project: Project,
     /// The last opening that was good.
-    pub shown: Option<Arc<Loaded>>,
+    pub shown: Option<Arc<LoadedProject>>,
     /// The last save, reload or what-if.
     pub transition: Option<Transition>,
-    /// What that changed across the fleet, once it is counted.
-    pub tally: Option<Arc<Tally>>,
-    /// The files of the first opening.
-    pub start: Option<Project>,
+    /// What the transition changed across the fleet, once that is counted.
+    pub change_count: Option<Arc<ChangeCount>>,
+    /// The project with the files of its first opening.
+    pub at_start: Option<Project>,
     pub baseline: Baseline,
     /// Why `shown` is stale, or missing.
     pub fault: Option<Diagnostic>,
     /// The paths at which `project` differs from `shown`.
-    pub unshown: BTreeSet<PathBuf>,
-    /// It may be that of an earlier opening, until the next one is done.
-    pub census: Arc<Census>,
-    /// So may these.
+    pub unshown_paths: BTreeSet<PathBuf>,
+    /// The problems of all nodes. They are those of an earlier opening until the job is done again.
+    pub fleet_problems: Arc<FleetProblems>,
+    /// The findings of `check`, which lag behind in the same way.
     pub findings: Arc<Findings>,
     /// The ways to open the directory, if there are several; each with what it holds once that is known.
-    pub offers: Vec<(Offer, Option<Holding>)>,
-    /// It changes when `HEAD` moves, once Changes has compared with a revision.
+    pub offers: Vec<(Offer, Option<OfferSummary>)>,
+    /// A hash that changes when `HEAD` moves, once Changes has compared with a revision.
     pub head: Option<u64>,
     /// How often `project` was replaced.
-    pub looks: u64,
+    pub project_version: u64,
     /// Why the newest load was started.
-    pub loading: Cause,
+    pub load_cause: LoadCause,
     /// The options of the command line.
-    pub typed: Options,
-    /// Those, with the chosen offer's. The header shows how the settings differ from them.
-    pub first: Options,
+    pub typed_options: Options,
+    /// The typed options with those of the chosen offer. The header shows how the settings differ
+    /// from them.
+    pub initial_options: Options,
     pub watching: Watching,
-    /// The disk stirred while a load was under way.
+    /// The disk may have changed while a load was under way.
     pub must_look_again: bool,
-    /// A node that was open lacked something. It stays set, so that the panes keep their height.
+    /// Some node that was open lacked something. This stays set, so that the panes keep their
+    /// height.
     pub has_met_gaps: bool,
 }
 
+/// How saves are noticed: by events from the system, or by looking every second.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Watching {
     Live,
@@ -61,39 +64,26 @@ pub enum Watching {
 impl Session {
     pub fn new(mut project: Project, watching: Watching) -> Self {
         project.chosen.is_explored = true;
-        let (
-            shown,
-            transition,
-            tally,
-            start,
-            baseline,
-            fault,
-            unshown,
-            census,
-            offers,
-            must_look_again,
-        ) = Default::default();
-        let (typed, first) = (project.chosen.clone(), project.chosen.clone());
         Self {
-            project,
-            shown,
-            transition,
-            tally,
-            start,
-            baseline,
-            fault,
-            unshown,
-            census,
+            shown: None,
+            transition: None,
+            change_count: None,
+            at_start: None,
+            baseline: Baseline::default(),
+            fault: None,
+            unshown_paths: BTreeSet::new(),
+            fleet_problems: Arc::default(),
             findings: Arc::default(),
-            offers,
+            offers: Vec::new(),
             head: None,
-            looks: 0,
-            loading: Cause::Start,
-            typed,
-            first,
+            project_version: 0,
+            load_cause: LoadCause::Start,
+            typed_options: project.chosen.clone(),
+            initial_options: project.chosen.clone(),
             watching,
-            must_look_again,
+            must_look_again: false,
             has_met_gaps: false,
+            project,
         }
     }
 
@@ -105,10 +95,14 @@ impl Session {
             .map(|shown| shown.inherited.all(option))
     }
 
-    /// Notes are clutter, and ask for no attention.
+    /// The count in the header. It leaves out notes, which ask for no attention.
     pub fn problem_count(&self) -> usize {
-        let faults =
-            self.census.problems.iter().map(|problem| &problem.diagnostic).chain(&self.fault);
-        self.findings.serious + faults.filter(|fault| !self.findings.tell_of(fault)).count()
+        let faults = self
+            .fleet_problems
+            .problems
+            .iter()
+            .map(|problem| &problem.diagnostic)
+            .chain(&self.fault);
+        self.findings.serious + faults.filter(|fault| !self.findings.covers(fault)).count()
     }
 }

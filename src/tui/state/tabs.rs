@@ -5,10 +5,10 @@ use ratatui::layout::Rect;
 use super::State;
 use crate::tui::keys::EXPLORE;
 use crate::tui::look::{Line, Role};
+use crate::tui::views::VIEWS;
 use crate::tui::views::problems::PROBLEMS;
-use crate::tui::views::{VIEWS, View};
 
-/// For the word at the right end: `live`, `stale`, `polling`.
+/// The room for the word at the right end: `live`, `stale`, `polling`.
 pub const STATUS_WIDTH: u16 = 9;
 /// The tabs lose their names before the project's label gets less room than this.
 const NARROWEST_LABEL: u16 = 28;
@@ -19,53 +19,63 @@ pub struct Tab {
     pub area: Rect,
 }
 
+/// Whether the tabs that are not active have their names, or only their keys.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Labels {
+    Named,
+    KeysOnly,
+}
+
 pub fn tabs(state: &State) -> Vec<Tab> {
-    let shown = state.session.shown.as_ref();
-    let is_only_tab = |view: &View| view.key == PROBLEMS.key && state.session.fault.is_some();
-    let exists = VIEWS.iter().filter(|view| {
-        view.is_tab() && shown.map_or(is_only_tab(view), |shown| (view.exists)(shown.fleet()))
-    });
+    let header = state.layout.header;
+    let width = |tabs: &[Tab]| tabs.iter().map(|tab| tab.area.width).sum::<u16>();
+    let mut tabs = unplaced_tabs(state, Labels::Named);
+    if width(&tabs) + STATUS_WIDTH + NARROWEST_LABEL > header.width {
+        tabs = unplaced_tabs(state, Labels::KeysOnly);
+    }
+    let mut x = header.width.saturating_sub(width(&tabs) + STATUS_WIDTH);
+    for tab in &mut tabs {
+        let area = Rect { x, ..tab.area };
+        x = area.right();
+        tab.area = area.intersection(header);
+    }
+    tabs
+}
+
+/// The tabs at their widths, all at the left end of the header.
+fn unplaced_tabs(state: &State, labels: Labels) -> Vec<Tab> {
+    let tab = |key: &'static str, name: &str| {
+        let label = label(state, key, name, labels);
+        Tab { key, area: Rect { width: label.width() as u16, ..state.layout.header }, label }
+    };
+    let Some(shown) = &state.session.shown else {
+        // A project that does not open has only its problem to show.
+        return state.session.fault.iter().map(|_| tab(PROBLEMS.key, PROBLEMS.name)).collect();
+    };
+    let views = VIEWS.iter().filter(|view| view.is_tab() && (view.exists)(shown.fleet()));
+    [tab(EXPLORE, "Explore")]
+        .into_iter()
+        .chain(views.map(|view| tab(view.key, view.name)))
+        .collect()
+}
+
+fn label(state: &State, key: &str, name: &str, labels: Labels) -> Line {
     // The views without a tab are reached from Explore, and lead back to it.
     let active = state.view.filter(|view| view.is_tab()).map_or(EXPLORE, |view| view.key);
-    let views: Vec<_> = shown
-        .map(|_| (EXPLORE, "Explore"))
-        .into_iter()
-        .chain(exists.map(|view| (view.key, view.name)))
-        .collect();
-    let label = |(key, name): &(&str, &str), is_named: bool| {
-        let problems =
-            Some(state.session.problem_count()).filter(|count| *key == PROBLEMS.key && *count > 0);
-        let count = problems
-            .map(|count| format!("{}({count})", if is_named { " " } else { "" }))
-            .unwrap_or_default();
-        match (*key == active, is_named) {
-            (true, _) => Line::of(
-                format!(
-                    "[{key} {name}{}{count}]",
-                    if is_named || count.is_empty() { "" } else { " " }
-                ),
-                Role::Accent,
-            ),
-            (false, true) => Line::of(format!(" {key} "), Role::Muted)
-                .and(name, Role::Text)
-                .and(count, Role::Warning)
-                .gap(1),
-            (false, false) => {
-                Line::of(format!(" {key}"), Role::Muted).and(count, Role::Warning).gap(1)
-            }
-        }
+    let has_name = key == active || labels == Labels::Named;
+    let problems = if key == PROBLEMS.key { state.session.problem_count() } else { 0 };
+    let count = match problems {
+        0 => String::new(),
+        _ if has_name => format!(" ({problems})"),
+        _ => format!("({problems})"),
     };
-    let header = state.layout.header;
-    let width = |labels: &[Line]| labels.iter().map(|label| label.width() as u16).sum::<u16>();
-    let mut labels: Vec<_> = views.iter().map(|view| label(view, true)).collect();
-    if width(&labels) + STATUS_WIDTH + NARROWEST_LABEL > header.width {
-        labels = views.iter().map(|view| label(view, false)).collect();
+    if key == active {
+        return Line::of(format!("[{key} {name}{count}]"), Role::Accent);
     }
-    let mut x = header.width.saturating_sub(width(&labels) + STATUS_WIDTH);
-    let place = |((key, _), label): ((&'static str, &str), Line)| {
-        let area = Rect { x, width: label.width() as u16, ..header };
-        x = area.right();
-        Tab { key, label, area: area.intersection(header) }
+    let head = if has_name {
+        Line::muted(format!(" {key} ")).and(name, Role::Text)
+    } else {
+        Line::muted(format!(" {key}"))
     };
-    views.into_iter().zip(labels).map(place).collect()
+    head.and(count, Role::Warning).gap(1)
 }

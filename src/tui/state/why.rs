@@ -3,118 +3,105 @@
 use super::Cursor;
 use crate::insight::explain::Outcome;
 use crate::tui::look::{Line, Role, values};
-use crate::tui::work::detail::{Detail, Entry, Excerpt};
+use crate::tui::work::why::{Excerpt, WhyContent, WhyEntry};
 use crate::value::{Kind, Secrets};
 
-/// The mark, and the space after the value and after the source.
+/// The columns that the mark and the spaces after the value and the source take.
 const GAPS: usize = 6;
 /// Of a longer value, only the copy is whole.
 const LONGEST_VALUE: usize = 20_000;
 
 #[derive(Default)]
 pub struct WhyPane {
-    pub detail: Detail,
-    /// Each with the index of its entry.
-    pub lines: Vec<(usize, Line)>,
+    pub content: WhyContent,
+    /// The lines, of which one entry may have several.
+    pub lines: Vec<WhyLine>,
     pub cursor: Cursor,
+    /// The width for which `lines` were laid out.
     width: Option<usize>,
 }
 
+pub struct WhyLine {
+    /// The index of the entry to which it belongs.
+    entry: usize,
+    pub text: Line,
+}
+
 impl WhyPane {
-    pub fn show(&mut self, detail: Detail) {
+    pub fn show(&mut self, content: WhyContent) {
         let cursor =
-            if detail.subject == self.detail.subject { self.cursor } else { Cursor::default() };
-        *self = Self { detail, cursor, ..Self::default() };
+            if content.subject == self.content.subject { self.cursor } else { Cursor::default() };
+        *self = Self { content, cursor, ..Self::default() };
     }
 
-    pub fn entry(&self) -> Option<&Entry> {
-        self.detail.entries.get(self.lines.get(self.cursor.at)?.0)
+    pub fn entry(&self) -> Option<&WhyEntry> {
+        self.content.entries.get(self.lines.get(self.cursor.at)?.entry)
     }
 
-    /// That of the entry under the cursor, or else the first that there is.
+    /// The excerpt of the entry under the cursor, or else of the first entry that has a place.
     pub fn excerpt(&self) -> Option<&Excerpt> {
         self.entry()
             .into_iter()
-            .chain(&self.detail.entries)
+            .chain(&self.content.entries)
             .find(|entry| entry.origin.is_some())?
             .excerpt
             .as_ref()
     }
 
-    /// The lines with each lesser entry cut to one, for a glance at a pane that is too small for all.
-    pub fn brief(&self) -> impl Iterator<Item = Line> {
-        let width = self.width.unwrap_or(0);
-        self.lines.chunk_by(|a, b| a.0 == b.0).flat_map(move |lines| {
-            let entry = &self.detail.entries[lines[0].0];
-            let is_cut = entry.is_lesser && lines.len() > 1;
-            let short =
-                is_cut.then(|| entry.mark.clone().fit(2).then(entry.text.clone()).cut(width));
-            short
-                .into_iter()
-                .chain(lines.iter().filter(move |_| !is_cut).map(|(_, line)| line.clone()))
-        })
+    /// The first `most` lines with each minor entry cut to one, for a pane that is too small for
+    /// all.
+    pub fn brief(&self, most: usize) -> Vec<Line> {
+        let mut brief = Vec::new();
+        for lines in self.lines.chunk_by(|a, b| a.entry == b.entry).take(most) {
+            let entry = &self.content.entries[lines[0].entry];
+            if entry.is_minor && lines.len() > 1 {
+                brief.push(
+                    entry.mark.clone().fit(2).then(entry.text.clone()).cut(self.width.unwrap_or(0)),
+                );
+            } else {
+                brief.extend(lines.iter().take(most).map(|line| line.text.clone()));
+            }
+        }
+        brief.truncate(most);
+        brief
     }
 
+    /// Lays the entries out as lines, unless that was done for this width.
     pub fn arrange(&mut self, width: usize) {
         if self.width.replace(width) == Some(width) {
             return;
         }
-        let Detail { entries, secrets, .. } = &self.detail;
-        let definitions =
-            || entries.iter().filter_map(|entry| entry.definition.as_ref().map(|(_, value)| value));
-        let value_within = |room| {
-            definitions()
-                .map(|value| values::value(value, *secrets, room).width())
-                .max()
-                .unwrap_or(0)
-        };
-        let beside = value_within(width / 3);
-        let reasons = entries
-            .iter()
-            .filter(|entry| entry.definition.is_some())
-            .map(|entry| entry.text.width());
-        let reason = reasons.max().unwrap_or(0);
-        let origins: Vec<_> = definitions().map(|value| values::origin(value.origin)).collect();
-        let origin =
-            origin_width(&origins, width.saturating_sub(GAPS + beside + reason), width * 3 / 5);
-        // A reason that has no room beside its source goes under it, and leaves that room to the values.
-        let is_stacked = width < GAPS + beside + origin + reason;
-        let kept_for_reason =
-            if is_stacked { "wins".len() * usize::from(width >= 70) } else { reason };
-        let value = value_within(width.saturating_sub(GAPS + origin + kept_for_reason).max(beside));
-        let columns = Columns { value, origin, width, secrets: *secrets };
-
-        let lines = entries
-            .iter()
-            .enumerate()
-            .flat_map(|(index, entry)| std::iter::repeat(index).zip(columns.lines(entry)));
-        self.lines = lines.collect();
-        // The whole value goes under the definitions, before the lesser notes.
-        let at = self
-            .lines
-            .iter()
-            .position(|(index, _)| entries[*index].definition.is_none())
-            .unwrap_or(self.lines.len());
-        let whole = self.whole_value(value, width);
-        self.lines.splice(at..at, std::iter::repeat(0).zip(whole));
+        let entries = &self.content.entries;
+        let columns = Columns::of(&self.content, width);
+        self.lines.clear();
+        for (index, entry) in entries.iter().enumerate() {
+            self.lines.extend(
+                columns.lines(entry).into_iter().map(|text| WhyLine { entry: index, text }),
+            );
+        }
+        // The whole value goes under the definitions, before the minor notes.
+        let at =
+            self.lines.iter().take_while(|line| entries[line.entry].definition.is_some()).count();
+        let whole = self.whole_value(columns.value, width);
+        self.lines.splice(at..at, whole.into_iter().map(|text| WhyLine { entry: 0, text }));
     }
 
     /// The value, wrapped, unless it shows whole in the title or within `column`.
     fn whole_value(&self, column: usize, width: usize) -> Vec<Line> {
-        let Some(value) = &self.detail.value else { return Vec::new() };
-        let whole = values::value(value, self.detail.secrets, LONGEST_VALUE);
+        let Some(value) = &self.content.value else { return Vec::new() };
+        let whole = values::value(value, self.content.secrets, LONGEST_VALUE);
         let is_in_column = self
-            .detail
+            .content
             .entries
             .iter()
             .flat_map(|entry| &entry.definition)
             .any(|(_, own)| own == value);
-        if whole.width() <= column && is_in_column
-            || whole.width() <= 40 && self.detail.title.width() <= width
-        {
+        let shows_in_column = is_in_column && whole.width() <= column;
+        let shows_in_title = whole.width() <= 40 && self.content.title.width() <= width;
+        if shows_in_column || shows_in_title {
             return Vec::new();
         }
-        let shown = if self.detail.secrets == Secrets::Revealed { value.exposed() } else { value };
+        let shown = if self.content.secrets == Secrets::Revealed { value.exposed() } else { value };
         match &shown.kind {
             Kind::Str(text) if text.trim_end().contains('\n') && text.len() < LONGEST_VALUE => text
                 .lines()
@@ -125,6 +112,7 @@ impl WhyPane {
     }
 }
 
+/// The widths in which definitions line up.
 struct Columns {
     value: usize,
     origin: usize,
@@ -133,7 +121,36 @@ struct Columns {
 }
 
 impl Columns {
-    fn lines(&self, entry: &Entry) -> Vec<Line> {
+    /// Shares `width` among the values, the places and the reasons of the definitions.
+    fn of(content: &WhyContent, width: usize) -> Self {
+        let WhyContent { entries, secrets, .. } = content;
+        let defined =
+            || entries.iter().filter_map(|entry| entry.definition.as_ref().map(|(_, value)| value));
+        let widest_value = |room| {
+            defined().map(|value| values::value(value, *secrets, room).width()).max().unwrap_or(0)
+        };
+        // The values get up to a third in any case.
+        let least_value = widest_value(width / 3);
+        let definitions = entries.iter().filter(|entry| entry.definition.is_some());
+        let reason = definitions.map(|entry| entry.text.width()).max().unwrap_or(0);
+        let origins: Vec<_> = defined().map(|value| values::origin(value.origin)).collect();
+        let origin = origin_width(
+            &origins,
+            width.saturating_sub(GAPS + least_value + reason),
+            width * 3 / 5,
+        );
+        // A reason that has no room beside its source goes under it, and leaves that room to the values.
+        let is_stacked = width < GAPS + least_value + origin + reason;
+        let kept_for_reason = match width {
+            _ if !is_stacked => reason,
+            70.. => "wins".len(),
+            _ => 0,
+        };
+        let room = width.saturating_sub(GAPS + origin + kept_for_reason).max(least_value);
+        Self { value: widest_value(room), origin, width, secrets: *secrets }
+    }
+
+    fn lines(&self, entry: &WhyEntry) -> Vec<Line> {
         let mark = if entry.mark.is_empty() { Line::default() } else { entry.mark.clone().gap(1) };
         let origin = entry.origin.map(values::origin).unwrap_or_default();
         let Some((outcome, value)) = &entry.definition else {
@@ -146,15 +163,17 @@ impl Columns {
         if head.width() + entry.text.width() <= self.width {
             return hanging(head, &entry.text, self.width);
         }
+        let mut lines = vec![head.columns(0, self.width)];
         // The mark says "wins" too, so that word is not worth a line.
-        let reason = (*outcome == Outcome::Overridden)
-            .then(|| hanging(Line::default().gap(4), &entry.text, self.width));
-        [head.columns(0, self.width)].into_iter().chain(reason.into_iter().flatten()).collect()
+        if *outcome == Outcome::Overridden {
+            lines.extend(hanging(Line::default().gap(4), &entry.text, self.width));
+        }
+        lines
     }
 }
 
-/// Places that are wider than `wished` lose a first folder that they all share, and those wider than
-/// `most` lose more.
+/// The width of the column of places. Those that are wider than `wished` lose a first folder that
+/// they all share, and those wider than `most` lose more.
 fn origin_width(origins: &[Line], wished: usize, most: usize) -> usize {
     let widest = |width: usize| {
         origins.iter().map(|origin| origin.clone().cut_path(width).width()).max().unwrap_or(0)
@@ -173,7 +192,7 @@ fn origin_width(origins: &[Line], wished: usize, most: usize) -> usize {
     widest((whole + Line::plain("…/").width()).saturating_sub(spared).min(whole).min(most))
 }
 
-/// `text` wrapped beside `head`.
+/// The text wrapped beside `head`, with its further lines indented to match.
 fn hanging(head: Line, text: &Line, width: usize) -> Vec<Line> {
     let indent = Line::default().gap(head.width());
     let lines = text.wrap(width.saturating_sub(head.width()).max(10));

@@ -1,9 +1,10 @@
 //! The Explore view: moving, folding, finding, the pattern box, the mouse, and small windows.
 
 use crossterm::event::{Event as Input, KeyCode, KeyEvent, KeyModifiers, MouseEventKind};
+use ratatui::buffer::Cell;
 use ratatui::style::Modifier;
 
-use super::driver::{Explorer, NARROW, SHOP, events};
+use super::driver::{Explorer, NARROW, SHOP};
 use crate::tui::update::Event;
 
 fn shop() -> Explorer {
@@ -25,7 +26,7 @@ fn the_first_screen_explains_the_most_contested_key() {
     let cells = it.picture().cells;
     let struck = cells.content.iter().filter(|cell| cell.modifier.contains(Modifier::CROSSED_OUT));
     assert_eq!(
-        struck.map(|cell| cell.symbol()).collect::<String>(),
+        struck.map(Cell::symbol).collect::<String>(),
         "8080",
         "the loser, in Groups and in Why"
     );
@@ -137,7 +138,7 @@ fn the_editor_and_the_clipboard_get_what_is_under_the_cursor() {
 #[test]
 fn keys_typed_ahead_act_on_the_row_that_they_led_to() {
     let mut it = shop();
-    events("↓ ↓ y y").into_iter().for_each(|event| it.send(event));
+    it.type_ahead("↓ ↓ y y");
     assert_eq!(it.settle().clipboard, ["5432"]);
 }
 

@@ -21,8 +21,8 @@ use crate::tui::draw::{Picture, draw};
 use crate::tui::keys::NAMED;
 use crate::tui::look::Theme;
 use crate::tui::look::glyphs::Glyphs;
-use crate::tui::look::theme::Depth;
-use crate::tui::state::dialog::Row;
+use crate::tui::look::theme::ColourDepth;
+use crate::tui::state::dialog::DialogRow;
 use crate::tui::state::{Mouse, State, Watching};
 use crate::tui::update::{Effect, Event, update};
 use crate::tui::work::Job;
@@ -62,13 +62,21 @@ impl Explorer {
     pub fn of_files(files: &[(impl AsRef<Path>, impl AsRef<[u8]>)]) -> Self {
         let directory = tempfile::tempdir().unwrap();
         let root = directory.path().join(PROJECT);
-        files.iter().for_each(|(path, contents)| write(&root.join(path), contents.as_ref()));
-        let (project, now) =
-            (Project::at(&root, Options::default()).unwrap().entered(), Instant::now());
-        let (jobs, clipboard, edited) = Default::default();
-        let state = State::new(project, Watching::Live, Mouse::On, Secrets::Masked, now);
-        let (theme, glyphs) = (theme("dark"), Glyphs::Unicode);
-        let mut explorer = Self { state, theme, glyphs, jobs, clipboard, edited, now, directory };
+        for (path, contents) in files {
+            write(&root.join(path), contents.as_ref());
+        }
+        let project = Project::at(&root, Options::default()).unwrap().entered();
+        let now = Instant::now();
+        let mut explorer = Self {
+            state: State::new(project, Watching::Live, Mouse::On, Secrets::Masked, now),
+            theme: theme("dark"),
+            glyphs: Glyphs::Unicode,
+            jobs: VecDeque::new(),
+            clipboard: Vec::new(),
+            edited: Vec::new(),
+            now,
+            directory,
+        };
         explorer.send(Event::Start);
         explorer.resize(WIDE);
         explorer
@@ -91,9 +99,9 @@ impl Explorer {
     }
 
     pub fn run(&mut self, job: Job) {
-        let ticket = job.ticket;
+        let job_id = job.id;
         let answer = job.run();
-        self.send(Event::Answered(ticket, answer));
+        self.send(Event::Answered(job_id, answer));
     }
 
     /// Does all the work that is waiting, and all that follows from it.
@@ -129,11 +137,19 @@ impl Explorer {
         self
     }
 
+    /// Like `press`, but the work that the keys ask for is left waiting.
+    pub fn type_ahead(&mut self, keys: &str) {
+        for event in events(keys) {
+            self.send(event);
+        }
+    }
+
     /// Takes the first row of the dialog that has a cell which starts with this text.
     #[track_caller]
     pub fn choose(&mut self, text: &str) -> &mut Self {
         let dialog = self.state.dialogs.last().unwrap();
-        let is_it = |row: &Row| row.cells.iter().any(|cell| format!("{cell} ").starts_with(text));
+        let is_it =
+            |row: &DialogRow| row.cells.iter().any(|cell| format!("{cell} ").starts_with(text));
         let row = dialog
             .rows
             .iter()
@@ -168,7 +184,7 @@ impl Explorer {
 
     pub fn save(&mut self, path: impl AsRef<Path>, contents: impl AsRef<[u8]>) -> &mut Self {
         write(&self.path(path), contents.as_ref());
-        self.send(Event::Stirred(Watching::Live));
+        self.send(Event::DiskMayHaveChanged(Watching::Live));
         self.settle()
     }
 
@@ -213,18 +229,19 @@ impl Explorer {
 }
 
 pub fn theme(name: &str) -> Theme {
-    Theme::load(name, &Snapshot::of_directory(Path::new("/nowhere")), Depth::True).unwrap()
+    Theme::load(name, &Snapshot::of_directory(Path::new("/nowhere")), ColourDepth::True).unwrap()
 }
 
 /// The paths and contents of an example's files, sorted.
 pub fn example(name: &str) -> Vec<(PathBuf, Vec<u8>)> {
     let top = Path::new(env!("CARGO_MANIFEST_DIR")).join("examples").join(name);
-    let (mut waiting, mut files) = (vec![top.clone()], Vec::new());
+    let mut waiting = vec![top.clone()];
+    let mut files = Vec::new();
     while let Some(path) = waiting.pop() {
         match fs::read_dir(&path) {
             Ok(entries) => waiting.extend(entries.map(|entry| entry.unwrap().path())),
             Err(_) => {
-                files.push((path.strip_prefix(&top).unwrap().to_owned(), fs::read(&path).unwrap()))
+                files.push((path.strip_prefix(&top).unwrap().to_owned(), fs::read(&path).unwrap()));
             }
         }
     }
@@ -254,7 +271,8 @@ pub fn events(keys: &str) -> Vec<Event> {
 
 fn text(cells: &Buffer) -> String {
     let line = |row: u16| {
-        let (mut line, mut column) = (String::new(), 0);
+        let mut line = String::new();
+        let mut column = 0;
         while let Some(cell) = cells.cell((column, row)) {
             line.push_str(cell.symbol());
             column += cell.symbol().width().max(1) as u16;

@@ -19,7 +19,7 @@ use crate::tui::keys::{BINDINGS, Context};
 use crate::tui::look::glyphs::Glyphs;
 use crate::tui::state::{Command, Watching};
 use crate::tui::update::Event;
-use crate::tui::work::Slot;
+use crate::tui::work::JobKind;
 use crate::value::Secrets;
 
 const SEEDS: [u64; 3] = [0, 1, 2];
@@ -68,10 +68,13 @@ const LINES: &[&str] = &[
 
 #[test]
 fn nothing_breaks() {
-    SEEDS.into_iter().for_each(play);
+    for seed in SEEDS {
+        play(seed);
+    }
     let seconds =
         std::env::var("WHOWINS_FUZZ_SECONDS").map_or(0, |seconds| seconds.parse().unwrap());
-    let (end, mut played) = (Instant::now() + Duration::from_secs(seconds), SEEDS.len());
+    let end = Instant::now() + Duration::from_secs(seconds);
+    let mut played = SEEDS.len();
     while Instant::now() < end {
         play(fastrand::u64(..));
         played += 1;
@@ -97,9 +100,9 @@ impl Round {
         let names: Vec<_> = crate::systems::SYSTEMS.iter().map(|system| system.name()).collect();
         let mut files = example(names[seed as usize % names.len()]);
         let is_vaulted = files.iter().any(|(path, _)| path.ends_with("group_vars/all.yml"));
-        files.extend(
-            is_vaulted.then(|| ("inventory/group_vars/web/pin.yml".into(), inline_vault().into())),
-        );
+        if is_vaulted {
+            files.push(("inventory/group_vars/web/pin.yml".into(), inline_vault().into()));
+        }
         let mut it = Explorer::of_files(&files);
         if is_vaulted {
             it.press("s").choose("Vault password").press(&format!("'{PASSWORD}' Enter Esc"));
@@ -113,7 +116,8 @@ impl Round {
             let copies = self.it.clipboard.len();
             self.act();
             self.work();
-            let (screen, copied) = (self.it.screen(), self.it.clipboard[copies..].concat());
+            let screen = self.it.screen();
+            let copied = self.it.clipboard[copies..].concat();
             for text in [&screen, &copied] {
                 assert!(
                     !text.contains(|letter: char| letter.is_control() && letter != '\n'),
@@ -149,8 +153,8 @@ impl Round {
                     MouseEventKind::ScrollUp,
                     MouseEventKind::ScrollDown,
                 ];
-                let (column, row) =
-                    (dice.u16(..=it.state.area.width), dice.u16(..=it.state.area.height));
+                let column = dice.u16(..=it.state.area.width);
+                let row = dice.u16(..=it.state.area.height);
                 let kind = kinds[dice.usize(..5).saturating_sub(2)];
                 vec![Event::Input(Input::Mouse(MouseEvent {
                     kind,
@@ -197,14 +201,16 @@ impl Round {
         match dice.u8(..10) {
             0..4 => lines.insert(at, LINES[dice.usize(..LINES.len())].to_owned()),
             4..6 => lines.extend(LINES[..dice.usize(..7)].iter().map(|line| (*line).to_owned())),
-            6 | 7 => drop(lines.drain(at.saturating_sub(1)..at)),
+            6 | 7 => {
+                lines.drain(at.saturating_sub(1)..at);
+            }
             _ => lines = String::from_utf8_lossy(original).lines().map(String::from).collect(),
         }
         fs::write(it.path(path), lines.join("\n") + "\n").unwrap();
         if dice.u8(..10) == 0 {
             fs::remove_file(it.path(path)).unwrap();
         }
-        it.send(Event::Stirred(Watching::Live));
+        it.send(Event::DiskMayHaveChanged(Watching::Live));
     }
 
     /// Each kind of work answers in order, but the kinds overtake each other, and a job that was
@@ -215,8 +221,8 @@ impl Round {
             it.settle();
         }
         while !it.jobs.is_empty() && dice.bool() {
-            let slot: Slot = it.jobs[dice.usize(..it.jobs.len())].ticket.slot;
-            let oldest = it.jobs.iter().position(|job| job.ticket.slot == slot).unwrap();
+            let kind: JobKind = it.jobs[dice.usize(..it.jobs.len())].id.kind;
+            let oldest = it.jobs.iter().position(|job| job.id.kind == kind).unwrap();
             let job = it.jobs.remove(oldest).unwrap();
             it.run(job);
         }
@@ -224,16 +230,16 @@ impl Round {
 
     /// Once every file is as it was, what shows is what a new process would find.
     fn equals_a_fresh_load(mut self) {
-        self.files
-            .iter()
-            .for_each(|(path, original)| fs::write(self.it.path(path), original).unwrap());
-        self.it.send(Event::Stirred(Watching::Live));
+        for (path, original) in &self.files {
+            fs::write(self.it.path(path), original).unwrap();
+        }
+        self.it.send(Event::DiskMayHaveChanged(Watching::Live));
         let state = &self.it.resize(WIDE).state;
         let project = &state.session.project;
         let fresh = Project::at(project.files.root(), project.chosen.clone())
             .unwrap()
             .open(&mut Cx::default());
-        let (Ok(fresh), Some(shown)) = (fresh, state.variables.inspection.clone()) else { return };
+        let (Ok(fresh), Some(shown)) = (fresh, state.variables.open_node.clone()) else { return };
         let Ok(data) = fresh
             .fleet
             .nodes()

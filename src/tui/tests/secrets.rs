@@ -1,6 +1,6 @@
 //! No secret shows, in any view, excerpt or copy, until it is revealed.
 
-use super::driver::{Explorer, events};
+use super::driver::Explorer;
 
 /// `CLEAR`, under the password `PASSWORD`.
 pub const VAULT: &str = "\
@@ -74,14 +74,16 @@ fn revealing_asks_first_and_masking_again_leaves_nothing() {
     assert_eq!(it.clipboard, [CLEAR]);
 
     // An answer that was under way when the secrets were masked.
-    events("↓").into_iter().for_each(|event| it.send(event));
+    it.type_ahead("↓");
     it.settle();
-    events("↑").into_iter().for_each(|event| it.send(event));
-    let inspection = it.jobs.pop_front().unwrap();
-    it.run(inspection);
+    it.type_ahead("↑");
+    let open_node = it.jobs.pop_front().unwrap();
+    it.run(open_node);
     let late: Vec<_> = it.jobs.drain(..).collect();
-    events("R").into_iter().for_each(|event| it.send(event));
-    late.into_iter().for_each(|job| it.run(job));
+    it.type_ahead("R");
+    for job in late {
+        it.run(job);
+    }
     it.lacks(CLEAR).settle().lacks(CLEAR);
 }
 

@@ -40,19 +40,22 @@ pub struct Frame {
 /// Several frames play in a loop, and a viewer that cannot play them shows the last.
 pub fn of(frames: &[Frame]) -> String {
     let cells = &frames[0].picture.cells;
-    let (columns, rows) = (usize::from(cells.area.width), usize::from(cells.area.height));
-    let (width, height) =
-        (columns * CELL_WIDTH + 2 * MARGIN, rows * CELL_HEIGHT + MARGIN + TITLE_HEIGHT);
+    let columns = usize::from(cells.area.width);
+    let rows = usize::from(cells.area.height);
+    let width = columns * CELL_WIDTH + 2 * MARGIN;
+    let height = rows * CELL_HEIGHT + MARGIN + TITLE_HEIGHT;
     let (ink, paper) = colours(cells.content.last().unwrap());
     let title = |frame: &Frame| {
-        let (x, caption) = (columns * CELL_WIDTH / 2, escaped(&frame.caption));
+        let x = columns * CELL_WIDTH / 2;
+        let caption = escaped(&frame.caption);
         format!(
             r#"<text x="{x}" y="-15" text-anchor="middle" font-size="13" fill="{ink}" opacity=".7">{caption}</text>"#
         )
     };
     let rows: String =
         (0..rows).map(|y| played(frames, |frame| row(&frame.picture, y, &paper))).collect();
-    let (title, rule) = (played(frames, title), TITLE_HEIGHT - 6);
+    let title = played(frames, title);
+    let rule = TITLE_HEIGHT - 6;
     format!(
         r#"<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" viewBox="0 0 {width} {height}" font-family="{FONTS}" font-size="15">
 <rect width="{width}" height="{height}" rx="8" fill="{paper}"/>
@@ -73,7 +76,8 @@ fn played(frames: &[Frame], part: impl Fn(&Frame) -> String) -> String {
     let total: usize = frames.iter().map(|frame| frame.milliseconds).sum();
     let mut end = 0;
     let spell = |same: &[(String, usize)]| {
-        let (start, look) = (end, &same[0].0);
+        let start = end;
+        let look = &same[0].0;
         end += same.iter().map(|(_, milliseconds)| milliseconds).sum::<usize>();
         if same.len() == frames.len() {
             return format!("{look}\n");
@@ -94,8 +98,9 @@ fn row(picture: &Picture, row: usize, paper: &str) -> String {
         picture.cells.content[row * columns..][..columns].iter().enumerate().collect();
     let y = row * CELL_HEIGHT;
     let backgrounds = cells.chunk_by(|a, b| colours(a.1).1 == colours(b.1).1).filter_map(|run| {
-        let (x, width, colour) =
-            (run[0].0 * CELL_WIDTH, run.len() * CELL_WIDTH, colours(run[0].1).1);
+        let x = run[0].0 * CELL_WIDTH;
+        let width = run.len() * CELL_WIDTH;
+        let colour = colours(run[0].1).1;
         (colour != paper).then(|| {
             format!(
                 r#"<rect x="{x}" y="{y}" width="{width}" height="{CELL_HEIGHT}" fill="{colour}"/>"#
@@ -114,7 +119,8 @@ fn row(picture: &Picture, row: usize, paper: &str) -> String {
         a.style() == b.style() && (is_bar || is_text(*left) && is_text(*right))
     };
     let caret = picture.caret.filter(|caret| usize::from(caret.y) == row).map(|caret| {
-        let (x, ink) = (usize::from(caret.x) * CELL_WIDTH, colours(cells[0].1).0);
+        let x = usize::from(caret.x) * CELL_WIDTH;
+        let ink = colours(cells[0].1).0;
         format!(r#"<rect x="{x}" y="{y}" width="2" height="{CELL_HEIGHT}" fill="{ink}"/>"#)
     });
     backgrounds.chain(cells.chunk_by(joins).map(|cells| run(cells, y))).chain(caret).collect()
@@ -125,15 +131,19 @@ fn run(cells: &[(usize, &Cell)], y: usize) -> String {
         return String::new();
     };
     let text: String = cells.iter().map(|(_, cell)| cell.symbol()).collect();
-    let (text, glyph, ink) = (text.trim(), cell.symbol(), colours(cell).0);
-    let (x, width) = (first * CELL_WIDTH, text.chars().count() * CELL_WIDTH);
+    let text = text.trim();
+    let glyph = cell.symbol();
+    let ink = colours(cell).0;
+    let x = first * CELL_WIDTH;
+    let width = text.chars().count() * CELL_WIDTH;
     let dim = if cell.modifier.contains(Modifier::DIM) { r#" opacity=".6""# } else { "" };
     let bar = |width: usize| {
         format!(r#"<rect x="{x}" y="{}" width="{width}" height="13" fill="{ink}"{dim}/>"#, y + 3)
     };
     let stroke = |strokes: &str| {
         let weight = if "━┃┏┓┗┛".contains(glyph) { 2.4 } else { 1.0 };
-        let (x, y) = (x + CELL_WIDTH / 2, y + CELL_HEIGHT / 2);
+        let x = x + CELL_WIDTH / 2;
+        let y = y + CELL_HEIGHT / 2;
         format!(
             r#"<path d="M{x}.5 {y}.5{strokes}" fill="none" stroke="{ink}" stroke-width="{weight}"{dim}/>"#
         )
@@ -178,7 +188,8 @@ fn colours(cell: &Cell) -> (String, String) {
         Color::Cyan => "#29b8db".to_owned(),
         _ => String::from(terminal_own),
     };
-    let (ink, paper) = (spelled(cell.fg, "#d4d4d4"), spelled(cell.bg, "#1e1e1e"));
+    let ink = spelled(cell.fg, "#d4d4d4");
+    let paper = spelled(cell.bg, "#1e1e1e");
     if cell.modifier.contains(Modifier::REVERSED) { (paper, ink) } else { (ink, paper) }
 }
 

@@ -6,107 +6,109 @@ use std::time::Duration;
 use super::Effect;
 use crate::diagnostic::Diagnostic;
 use crate::tui::look::{Line, Role};
-use crate::tui::state::{Pane, State};
+use crate::tui::state::{Cursor, Pane, State};
 use crate::tui::views::problems::{self, PROBLEMS};
-use crate::tui::work::inspect::Inspection;
-use crate::tui::work::load::{Cause, Load, Loaded, Outcome};
-use crate::tui::work::tally::Transition;
-use crate::tui::work::{Answer, Slot};
+use crate::tui::work::change_count::Transition;
+use crate::tui::work::load::{LoadCause, LoadOutcome, LoadResult, LoadedProject};
+use crate::tui::work::open_node::OpenNode;
+use crate::tui::work::{Answer, JobKind};
 
+/// How long the rows that a save changed are lit up.
 const FLASH: Duration = Duration::from_millis(350);
 
 impl State {
-    pub(super) fn on_answer(&mut self, slot: Slot, answer: Answer) {
+    pub(super) fn on_answer(&mut self, kind: JobKind, answer: Answer) {
         match answer {
             Answer::Load(load) => self.on_load(*load),
-            Answer::Offers(holdings) => self.describe_offers(holdings),
-            Answer::Select(targets, error) => {
+            Answer::Offers(summaries) => self.on_offer_summaries(summaries),
+            Answer::Select { targets, error } => {
                 self.pattern.error = error;
                 if let Some(targets) = targets {
-                    self.effects.push(Effect::Discard(Box::new(self.nodes.targets.clone())));
+                    self.discard(self.nodes.targets.clone());
                     self.nodes.show(targets);
                 }
             }
-            Answer::Inspect(inspection) => self.show_inspection(Some(inspection)),
+            Answer::OpenNode(open_node) => self.show_open_node(Some(open_node)),
             // A late answer must not bring back what was just masked.
-            Answer::Detail(detail) if detail.secrets != self.secrets => {}
-            Answer::Detail(detail) => {
-                self.why.show(*detail);
+            Answer::Why(content) if content.secrets != self.secrets => {}
+            Answer::Why(content) => {
+                self.why.show(*content);
                 if self.focus != Pane::Groups {
-                    self.point_at_winning_node_group();
+                    self.point_at_winning_group();
                 }
             }
-            Answer::View(key, listing) => {
-                self.query.error.clone_from(&listing.queried.error);
-                let list = self.lists.entry(key).or_default();
+            Answer::Listing { view_key, listing } => {
+                self.query.error.clone_from(&listing.query_status.error);
+                let list = self.lists.entry(view_key).or_default();
                 let old = list.show(*listing);
-                self.effects.push(Effect::Discard(Box::new(old)));
+                self.discard(old);
             }
-            Answer::Census(census) => self.session.census = census,
+            Answer::FleetProblems(fleet_problems) => self.session.fleet_problems = fleet_problems,
             Answer::Findings(findings) => {
                 let old = std::mem::replace(&mut self.session.findings, findings);
-                self.effects.push(Effect::Discard(Box::new(old)));
+                self.discard(old);
             }
-            Answer::Tally(tally) => self.on_tally(tally),
+            Answer::ChangeCount(change_count) => self.on_change_count(change_count),
             Answer::Crashed(cause) => {
                 let fault = Diagnostic::new(format!(
                     "whowins failed, which is a bug worth reporting: {cause}"
                 ));
                 self.message = Some(Line::of(format!("! {}", fault.message), Role::Error));
-                if slot == Slot::Load {
+                if kind == JobKind::Load {
                     self.on_fault(fault);
                 }
             }
         }
     }
 
-    fn on_load(&mut self, Load { cause, project, changed, head, outcome }: Load) {
+    fn on_load(&mut self, LoadResult { cause, project, changed, head, outcome }: LoadResult) {
         self.session.head = head;
-        if !matches!(outcome, Outcome::Unchanged) {
+        if !matches!(outcome, LoadOutcome::Unchanged) {
             let old = std::mem::replace(&mut self.session.project, project);
-            self.effects.push(Effect::Discard(Box::new(old)));
-            self.session.looks += 1;
-            self.session.unshown.extend(changed);
+            self.discard(old);
+            self.session.project_version += 1;
+            self.session.unshown_paths.extend(changed);
         }
         self.effects.push(Effect::Rewatch);
         match outcome {
-            Outcome::Unchanged => {}
-            Outcome::Opened(loaded) => self.show_opening(loaded, cause),
-            Outcome::Broken(fault) => self.on_fault(fault),
-            Outcome::Several(offers) => self.on_several_offers(offers),
+            LoadOutcome::Unchanged => {}
+            LoadOutcome::Opened(loaded) => self.show_opening(loaded, cause),
+            LoadOutcome::Broken(fault) => self.on_fault(fault),
+            LoadOutcome::Several(offers) => self.on_several_offers(offers),
         }
         if std::mem::take(&mut self.session.must_look_again) {
-            self.load(Cause::Save);
+            self.load(LoadCause::Save);
         }
     }
 
-    fn show_opening(&mut self, loaded: Arc<Loaded>, cause: Cause) {
+    fn show_opening(&mut self, loaded: Arc<LoadedProject>, cause: LoadCause) {
         let session = &mut self.session;
-        session.start.get_or_insert_with(|| loaded.project.clone());
+        session.at_start.get_or_insert_with(|| loaded.project.clone());
         let old = session.shown.replace(loaded);
-        let saved = std::mem::take(&mut session.unshown).into_iter().collect();
+        let saved = std::mem::take(&mut session.unshown_paths).into_iter().collect();
         // What a stale view lacks may be a setting too.
-        let is_only_saved = cause == Cause::Save
+        let is_only_saved = cause == LoadCause::Save
             && old.as_ref().is_some_and(|old| old.project.chosen == session.project.chosen);
-        let transition = old.clone().filter(|_| cause != Cause::Settings).map(|before| {
-            Transition { before, saved, is_only_saved, is_reload: cause != Cause::WhatIf }
+        let transition = old.clone().filter(|_| cause != LoadCause::Settings).map(|before| {
+            Transition { before, saved, is_only_saved, is_reload: cause != LoadCause::WhatIf }
         });
         self.flash_until = transition.is_some().then(|| self.now + FLASH);
-        let garbage =
-            (std::mem::replace(&mut session.transition, transition), session.tally.take(), old);
-        self.effects.push(Effect::Discard(Box::new(garbage)));
+        let old_transition = std::mem::replace(&mut session.transition, transition);
+        let old_count = session.change_count.take();
         session.fault = None;
-        [Slot::Tally, Slot::Census, Slot::Check]
-            .into_iter()
-            .for_each(|slot| self.requests.withdraw(slot));
+        self.discard((old_transition, old_count, old));
+        for kind in [JobKind::CountChanges, JobKind::FindProblems, JobKind::Check] {
+            self.jobs.withdraw(kind);
+        }
         match cause {
-            Cause::Settings => self.variables.widths = Default::default(),
-            Cause::Save | Cause::Reload => self.message = None,
-            Cause::Start | Cause::WhatIf => {}
+            LoadCause::Settings => self.variables.widths = Default::default(),
+            LoadCause::Save | LoadCause::Reload => self.message = None,
+            LoadCause::Start | LoadCause::WhatIf => {}
         }
         self.refresh_settings();
     }
 
+    /// Keeps what is shown, marked as stale. With nothing to show, the fault itself is shown.
     pub(super) fn on_fault(&mut self, fault: Diagnostic) {
         if self.session.shown.is_none() {
             self.lists.entry(PROBLEMS.key).or_default().show(problems::of_fault(&fault));
@@ -118,39 +120,41 @@ impl State {
     }
 
     fn open_on_problems(&mut self) {
-        (self.view, self.focus, self.awaits_repair) = (Some(&PROBLEMS), Pane::List, true);
+        self.view = Some(&PROBLEMS);
+        self.focus = Pane::List;
+        self.awaits_repair = true;
     }
 
-    pub(super) fn show_inspection(&mut self, inspection: Option<Arc<Inspection>>) {
+    pub(super) fn show_open_node(&mut self, open_node: Option<Arc<OpenNode>>) {
         let is_first = self.variables.key.is_none()
-            && self.variables.inspection.is_none()
+            && self.variables.open_node.is_none()
             && self.nodes.wanted.is_none();
-        match inspection.as_ref().map(|inspection| inspection.data.is_ok()) {
+        // If the very first node fails, Problems shows until some node has data.
+        match open_node.as_ref().map(|open_node| open_node.data.is_ok()) {
             Some(false) if is_first && self.view.is_none() => self.open_on_problems(),
             Some(true) if std::mem::take(&mut self.awaits_repair) => {
-                (self.view, self.focus) = (None, Pane::Nodes)
+                self.view = None;
+                self.focus = Pane::Nodes;
             }
             _ => {}
         }
         self.session.has_met_gaps |=
-            inspection.iter().any(|inspection| !inspection.gaps.is_empty());
-        self.groups.show(inspection.as_ref().map_or(&[], |inspection| &inspection.node_groups));
-        let old = std::mem::replace(&mut self.variables.inspection, inspection);
-        self.effects.push(Effect::Discard(Box::new(old)));
+            open_node.as_ref().is_some_and(|open_node| !open_node.gaps.is_empty());
+        self.groups.show(open_node.as_ref().map_or(&[], |open_node| &open_node.groups));
+        let old = std::mem::replace(&mut self.variables.open_node, open_node);
+        self.discard(old);
         self.variables.rebuild(self.secrets);
         self.refresh_settings();
     }
 
-    /// So that the winner is in sight when there are more groups than rows.
-    fn point_at_winning_node_group(&mut self) {
-        let Some(inspection) = &self.variables.inspection else { return };
-        let sets_key = |node_group: usize| {
-            self.why.detail.by_group.contains_key(&inspection.node_groups[node_group].name)
-        };
-        if let Some(at) =
-            self.groups.rows.iter().position(|row| row.node_group.is_some_and(sets_key))
-        {
-            self.groups.cursor = crate::tui::state::Cursor { at, top: 0 };
+    /// Puts the cursor of Groups on the winner, so that it is in sight when there are more groups
+    /// than rows.
+    fn point_at_winning_group(&mut self) {
+        let Some(open_node) = &self.variables.open_node else { return };
+        let sets_key =
+            |group: usize| self.why.content.by_group.contains_key(&open_node.groups[group].name);
+        if let Some(at) = self.groups.rows.iter().position(|row| row.group.is_some_and(sets_key)) {
+            self.groups.cursor = Cursor { at, top: 0 };
         }
     }
 }

@@ -2,24 +2,24 @@
 
 use super::Effect;
 use crate::tui::keys::{self, Action, Direction, Motion};
+use crate::tui::state::list::ListPane;
 use crate::tui::state::variables::Fold;
-use crate::tui::state::{Command, Mode, Mouse, Pane, State, Step};
+use crate::tui::state::{Command, HistoryStep, Mode, Mouse, Pane, State};
 use crate::tui::views::tree::TREE;
 use crate::tui::views::{VIEWS, View};
-use crate::tui::work::load::Cause;
+use crate::tui::work::load::LoadCause;
 use crate::value::Secrets;
 
 impl State {
+    /// Does what a key stands for while nothing is typed and no dialog is open.
     pub(super) fn browse(&mut self, action: Action) {
         let was_copying =
             matches!(std::mem::replace(&mut self.mode, Mode::Browsing), Mode::Copying);
         match action {
             Action::Back if was_copying => {}
             // They act on what the cursor is on, which may not be shown yet.
-            Action::Edit | Action::Copy(_) | Action::Change(_)
-                if self.requests.is_catching_up() =>
-            {
-                self.deferred = Some(action)
+            Action::Edit | Action::Copy(_) | Action::Change(_) if self.jobs.is_catching_up() => {
+                self.deferred = Some(action);
             }
             Action::Move(motion) => self.move_in(self.focus, motion),
             Action::Unfold => self.unfold(),
@@ -45,7 +45,7 @@ impl State {
             Action::Baseline => self.ask_for_baseline(),
             Action::Contested => self.toggle_contested(),
             Action::Render => self.toggle_rendering(),
-            Action::Reload => self.load(Cause::Reload),
+            Action::Reload => self.load(LoadCause::Reload),
             Action::Reveal if self.secrets == Secrets::Masked => self.ask_to_reveal(),
             Action::Reveal => self.set_secrets(Secrets::Masked),
             Action::Settings => self.open_settings(),
@@ -62,6 +62,7 @@ impl State {
         self.select(pane, at);
     }
 
+    /// Opens a view; `None` is Explore.
     pub(super) fn show_view(&mut self, view: Option<&'static View>) {
         match (view, &self.session.shown) {
             _ if view.map(|view| view.key) == self.view.map(|view| view.key) => return,
@@ -79,17 +80,20 @@ impl State {
         }
         // What it last showed may be about another key, and must not pass for the answer.
         let old = view.and_then(|view| self.lists.remove(view.key));
-        self.effects.push(Effect::Discard(Box::new(old)));
+        self.discard(old);
         self.view = view;
-        (self.focus, self.is_zoomed, self.awaits_repair) = (self.panes()[0], false, false);
+        self.focus = self.panes()[0];
+        self.is_zoomed = false;
+        self.awaits_repair = false;
     }
 
+    /// Notes where the user stands, for `Esc` to lead back to.
     pub(super) fn remember(&mut self) {
         const MOST_STEPS: usize = 100;
         if self.history.len() == MOST_STEPS {
             self.history.remove(0);
         }
-        self.history.push(Step {
+        self.history.push(HistoryStep {
             view: self.view,
             focus: self.focus,
             pattern: self.pattern.input.value().to_owned(),
@@ -98,6 +102,7 @@ impl State {
         });
     }
 
+    /// Undoes the newest of whatever narrows or has moved the view: what `Esc` does.
     fn go_back(&mut self) {
         if !self.filter().is_empty() {
             self.set_filter("");
@@ -110,7 +115,8 @@ impl State {
             if self.view.is_none() {
                 self.pattern.set(&step.pattern);
             }
-            (self.view, self.focus) = (step.view, step.focus);
+            self.view = step.view;
+            self.focus = step.focus;
             if let Some(node) = step.node {
                 self.nodes.go_to(node);
             }
@@ -130,26 +136,32 @@ impl State {
         }
     }
 
+    /// Does what the row under the cursor offers: what `Enter` does.
     fn follow(&mut self) {
         let command = match self.focus {
-            Pane::Nodes => return self.focus = Pane::Variables,
-            Pane::Variables if self.fold_state() == Fold::Leaf => return self.focus = Pane::Why,
+            Pane::Nodes => {
+                self.focus = Pane::Variables;
+                return;
+            }
+            Pane::Variables if self.fold_state() == Fold::Leaf => {
+                self.focus = Pane::Why;
+                return;
+            }
             Pane::Variables => return self.toggle_fold(),
-            Pane::Groups => self
-                .node_group()
-                .and_then(|node_group| node_group.pattern.clone())
-                .map(Command::Narrow),
+            Pane::Groups => {
+                self.selected_group().and_then(|group| group.pattern.clone()).map(Command::Narrow)
+            }
             Pane::Why => self
                 .why
                 .entry()
                 .and_then(|entry| entry.command.clone().or(entry.origin.map(Command::Edit))),
-            Pane::List => self.list().and_then(|list| list.command()),
+            Pane::List => self.list().and_then(ListPane::command),
         };
         match command {
             Some(command) => self.run(command),
             None if self.fold_state() != Fold::Leaf => self.toggle_fold(),
             None if self.focus == Pane::Groups => {
-                self.refuse("No pattern targets the nodes of this row.")
+                self.refuse("No pattern targets the nodes of this row.");
             }
             None => self.refuse("This row leads nowhere."),
         }
@@ -165,6 +177,7 @@ impl State {
         }
     }
 
+    /// Folds the row, or else goes to its parent, or else to the pane before.
     fn fold(&mut self) {
         if self.fold_state() == Fold::Unfolded && self.filter().is_empty() {
             return self.toggle_fold();
@@ -189,7 +202,7 @@ impl State {
     pub(super) fn fold_state(&self) -> Fold {
         match self.focus {
             Pane::Variables => self.variables.row().map_or(Fold::Leaf, |row| row.fold),
-            Pane::List => self.list().map_or(Fold::Leaf, |list| list.fold()),
+            Pane::List => self.list().map_or(Fold::Leaf, ListPane::fold),
             _ => Fold::Leaf,
         }
     }
@@ -211,7 +224,7 @@ impl State {
         }
         let variables = &mut self.variables;
         variables.is_contested_only = !variables.is_contested_only;
-        let contests = variables.inspection.as_ref().map(|inspection| &inspection.contests);
+        let contests = variables.open_node.as_ref().map(|open_node| &open_node.contests);
         let is_left_out = variables
             .key
             .as_ref()

@@ -2,75 +2,68 @@
 
 use std::sync::Arc;
 
-use crate::diagnostic::Result;
+use crate::diagnostic::{Diagnostic, Result};
 use crate::tui::keys::Direction;
 use crate::tui::look::{Line, Role, values};
-use crate::tui::state::dialog::{Dialog, Purpose, Row};
+use crate::tui::state::dialog::{Dialog, DialogRow, Purpose};
 use crate::tui::state::variables::Fold;
 use crate::tui::state::{Command, Pane, State};
 use crate::tui::views::changes::{Baseline, CHANGES};
 use crate::tui::views::compare::COMPARE;
-use crate::tui::work::Slot;
-use crate::tui::work::census::Level;
-use crate::tui::work::tally::Tally;
+use crate::tui::work::JobKind;
+use crate::tui::work::change_count::ChangeCount;
+use crate::tui::work::problems::Level;
+use crate::value::{KeyPath, Text};
 
 impl State {
-    pub(super) fn on_tally(&mut self, tally: Result<Tally>) {
+    pub(super) fn on_change_count(&mut self, change_count: Result<ChangeCount>) {
         let session = &mut self.session;
         let Some(transition) = session.transition.clone() else { return };
-        let fault = match tally {
-            Ok(tally) => return session.tally = Some(Arc::new(tally)),
+        let fault = match change_count {
+            Ok(change_count) => {
+                session.change_count = Some(Arc::new(change_count));
+                return;
+            }
             Err(fault) => fault,
         };
         // The open node was tried while loading; a file that only others read shows its fault now.
-        let file = fault.origin.map(|origin| origin.source);
+        let file_of = |diagnostic: &Diagnostic| diagnostic.origin.map(|origin| origin.source);
+        let file = file_of(&fault);
         let was_saved =
             transition.saved.iter().any(|path| Some(session.project.files.source(path)) == file);
-        let mut errors =
-            session.census.problems.iter().filter(|problem| problem.level == Level::Error);
-        if was_saved
-            && !errors.any(|problem| problem.diagnostic.origin.map(|origin| origin.source) == file)
-        {
-            session.unshown.extend(transition.saved.iter().cloned());
-            (session.shown, session.transition) = (Some(transition.before), None);
+        let was_broken =
+            session.fleet_problems.problems.iter().any(|problem| {
+                problem.level == Level::Error && file_of(&problem.diagnostic) == file
+            });
+        if was_saved && !was_broken {
+            // This save broke the project, so the opening before it is shown again.
+            session.unshown_paths.extend(transition.saved.iter().cloned());
+            session.shown = Some(transition.before);
+            session.transition = None;
             return self.on_fault(fault);
         }
         let summary = transition
             .cause()
             .and(" cannot be counted: ", Role::Text)
             .then(values::diagnostic(&fault));
-        session.tally = Some(Arc::new(Tally { summary, nodes: Default::default() }));
+        session.change_count = Some(Arc::new(ChangeCount { summary, nodes: Default::default() }));
     }
 
-    /// To the open node's next changed key, and after its last to the next node that changed.
+    /// Goes to the open node's next changed key, and after its last to the next node that changed.
     pub(super) fn go_to_change(&mut self, direction: Direction) {
-        let (pane, nodes) = (&self.variables, &self.nodes);
-        let onwards = |at: usize, rows: usize| {
-            (0..rows).scan(at, move |at, _| {
-                *at = direction.around(*at, rows);
-                Some(*at)
-            })
-        };
-        let is_ahead = |row: &usize| {
-            if direction == Direction::Forward {
-                *row > pane.cursor.at
-            } else {
-                *row < pane.cursor.at
-            }
-        };
+        let pane = &self.variables;
+        // An unfolded row is passed over for the rows under it.
         let is_changed =
             |row: &usize| pane.rows[*row].is_changed() && pane.rows[*row].fold != Fold::Unfolded;
-        let changed = self.session.tally.as_ref().map(|tally| &tally.nodes);
-        let row = onwards(pane.cursor.at, pane.rows.len()).find(is_changed);
-        let other = onwards(nodes.cursor.at, nodes.rows())
-            .filter(|at| *at != nodes.cursor.at)
-            .find_map(|at| {
-                let name = nodes.name(at)?;
-                Some((name.clone(), changed?.get(name)?.clone()))
-            });
-        match (row, other) {
-            (Some(row), other) if is_ahead(&row) || other.is_none() => {
-                (self.view, self.focus) = (None, Pane::Variables);
+        let is_ahead = |row: usize| match direction {
+            Direction::Forward => row > pane.cursor.at,
+            Direction::Backward => row < pane.cursor.at,
+        };
+        let row = once_round(direction, pane.cursor.at, pane.rows.len()).find(is_changed);
+        match (row, self.next_changed_node(direction)) {
+            (Some(row), other) if is_ahead(row) || other.is_none() => {
+                self.view = None;
+                self.focus = Pane::Variables;
                 self.variables.select(row);
             }
             (_, Some((node, key))) => self.explore(node, key),
@@ -78,10 +71,22 @@ impl State {
         }
     }
 
-    /// Clears the marks and the count of the last save, if there are any.
+    /// The next other node in the list that the last save changed, and its first changed key.
+    fn next_changed_node(&self, direction: Direction) -> Option<(Text, Option<KeyPath>)> {
+        let changed = &self.session.change_count.as_ref()?.nodes;
+        let nodes = &self.nodes;
+        let mut others = once_round(direction, nodes.cursor.at, nodes.rows())
+            .filter(|at| *at != nodes.cursor.at);
+        others.find_map(|at| {
+            let name = nodes.name(at)?;
+            Some((name.clone(), changed.get(name)?.clone()))
+        })
+    }
+
+    /// Clears the marks and the count of the last save, and says whether there were any.
     pub(super) fn forget_changes(&mut self) -> bool {
-        self.requests.withdraw(Slot::Tally);
-        self.session.tally = None;
+        self.jobs.withdraw(JobKind::CountChanges);
+        self.session.change_count = None;
         self.session.transition.take().is_some()
     }
 
@@ -105,7 +110,7 @@ impl State {
             ("the start", "all edits since the explorer opened", Baseline::Start),
             ("HEAD", "all that is not committed", Baseline::Revision("HEAD".to_owned())),
         ];
-        let row = |(name, detail, baseline)| Row {
+        let row = |(name, detail, baseline)| DialogRow {
             cells: vec![Line::plain(name), Line::muted(detail)],
             command: Command::Baseline(baseline),
         };
@@ -122,4 +127,12 @@ impl State {
         self.session.baseline = baseline;
         self.show_view(Some(&CHANGES));
     }
+}
+
+/// Each row of a list once, starting after `at` and going round its end.
+fn once_round(direction: Direction, at: usize, rows: usize) -> impl Iterator<Item = usize> {
+    (0..rows).scan(at, move |at, _| {
+        *at = direction.around(*at, rows);
+        Some(*at)
+    })
 }

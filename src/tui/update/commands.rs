@@ -7,13 +7,15 @@ use crate::format::write::yaml;
 use crate::tui::keys::Part;
 use crate::tui::look::{Line, Role};
 use crate::tui::state::{Command, Pane, State};
-use crate::tui::work::detail::About;
+use crate::tui::work::why::Subject;
 use crate::value::{KeyPath, Origin, Secrets, Text, Value};
 
 impl State {
     pub(super) fn run(&mut self, command: Command) {
         match command {
-            Command::Close => drop(self.dialogs.pop()),
+            Command::Close => {
+                self.dialogs.pop();
+            }
             Command::Act(action) => {
                 self.dialogs.clear();
                 self.act(action);
@@ -25,13 +27,15 @@ impl State {
             Command::Narrow(pattern) => {
                 self.remember();
                 self.pattern.set(&pattern);
-                (self.view, self.focus, self.is_zoomed) = (None, Pane::Nodes, false);
+                self.view = None;
+                self.focus = Pane::Nodes;
+                self.is_zoomed = false;
             }
             Command::Edit(origin) if origin.source.is_file() => {
-                self.effects.push(Effect::Edit(origin))
+                self.effects.push(Effect::Edit(origin));
             }
             Command::Edit(origin) => {
-                self.refuse(format!("This comes from {origin}, which is no file."))
+                self.refuse(format!("This comes from {origin}, which is no file."));
             }
             Command::Ask(setting) => self.ask_for_value(*setting),
             Command::Set(setting, value) => self.set(&setting, value),
@@ -48,8 +52,10 @@ impl State {
         }
     }
 
+    /// Shows a node, and perhaps a key, in Explore. A pattern that leaves the node out is cleared.
     pub(super) fn explore(&mut self, node: Text, key: Option<KeyPath>) {
-        (self.view, self.is_zoomed) = (None, false);
+        self.view = None;
+        self.is_zoomed = false;
         self.focus = if key.is_some() { Pane::Variables } else { Pane::Nodes };
         if !self.nodes.go_to(node) {
             self.pattern.set("");
@@ -65,11 +71,15 @@ impl State {
         // Nothing that was laid out while secrets showed may stay on the screen.
         self.why = Default::default();
         if self.session.shown.is_some() {
-            self.lists.values_mut().for_each(|list| list.clear());
+            for list in self.lists.values_mut() {
+                list.clear();
+            }
         }
         self.variables.rebuild(secrets);
     }
 
+    /// Opens the editor at the fault that makes the view stale, or else at the source under the
+    /// cursor.
     pub(super) fn edit(&mut self) {
         let fault = self
             .session
@@ -84,38 +94,48 @@ impl State {
     }
 
     pub(super) fn copy(&mut self, part: Part) {
-        let detail = &self.why.detail;
         let (what, text) = match part {
             Part::Value => {
-                let own = self
-                    .why
-                    .entry()
-                    .filter(|_| self.focus == Pane::Why)
-                    .and_then(|entry| entry.definition.as_ref());
-                let value = own.map(|(_, value)| value).or(detail.value.as_ref());
-                ("value", value.map(|value| pasteable(value, self.secrets)))
+                ("value", self.selected_value().map(|value| pasteable(value, self.secrets)))
             }
-            Part::Key => match &detail.subject {
-                About::Key { key, .. } => ("key", Some(printable(&key.to_string()).into_owned())),
-                _ => ("key", None),
-            },
+            Part::Key => {
+                ("key", self.selected_key().map(|key| printable(&key.to_string()).into_owned()))
+            }
             Part::Source => {
                 ("source", self.origin().map(|origin| printable(&origin.to_string()).into_owned()))
             }
             Part::Command => {
-                let listed = self
-                    .list()
-                    .filter(|_| self.focus == Pane::List)
-                    .and_then(|list| list.listing.as_ref());
-                let command =
-                    listed.and_then(|listing| listing.command.as_ref()).or(detail.command.as_ref());
-                ("command", command.map(|command| printable(command).into_owned()))
+                ("command", self.shell_command().map(|command| printable(command).into_owned()))
             }
         };
         match text {
             Some(text) => self.send_to_clipboard(text),
             None => self.refuse(format!("There is no {what} under the cursor.")),
         }
+    }
+
+    /// In Why, the value of the definition under the cursor. Anywhere else, the final value.
+    fn selected_value(&self) -> Option<&Value> {
+        if self.focus == Pane::Why
+            && let Some((_, value)) = self.why.entry().and_then(|entry| entry.definition.as_ref())
+        {
+            return Some(value);
+        }
+        self.why.content.value.as_ref()
+    }
+
+    fn selected_key(&self) -> Option<&KeyPath> {
+        match &self.why.content.subject {
+            Subject::Key { key, .. } => Some(key),
+            _ => None,
+        }
+    }
+
+    /// The command that prints what the focused pane shows.
+    fn shell_command(&self) -> Option<&str> {
+        let list = self.list().filter(|_| self.focus == Pane::List);
+        let of_list = list.and_then(|list| list.listing.as_ref()?.command.as_deref());
+        of_list.or(self.why.content.command.as_deref())
     }
 
     pub(super) fn send_to_clipboard(&mut self, text: String) {
@@ -125,14 +145,14 @@ impl State {
     }
 
     /// The group under the cursor of Groups.
-    pub fn node_group(&self) -> Option<&NodeGroup> {
-        self.variables.inspection.as_ref()?.node_groups.get(self.groups.node_group()?)
+    pub fn selected_group(&self) -> Option<&NodeGroup> {
+        self.variables.open_node.as_ref()?.groups.get(self.groups.selected_group()?)
     }
 
     /// The source under the cursor.
     fn origin(&self) -> Option<Origin> {
-        let detail = &self.why.detail;
-        let winner = || detail.entries.iter().find_map(|entry| entry.origin);
+        let content = &self.why.content;
+        let winner = || content.entries.iter().find_map(|entry| entry.origin);
         match self.focus {
             Pane::Nodes | Pane::Variables => self
                 .variables
@@ -142,15 +162,17 @@ impl State {
             Pane::Why => self.why.entry()?.origin,
             Pane::List => self.list()?.origin().or_else(winner),
             Pane::Groups => {
-                let name = &self.node_group()?.name;
-                let layers = self.variables.inspection.as_ref()?.trace.layers();
+                let name = &self.selected_group()?.name;
+                let layers = self.variables.open_node.as_ref()?.trace.layers();
                 let own = layers.filter(|layer| {
                     layer.node_group.as_ref() == Some(name) && layer.source.is_file()
                 });
+                // If the group does not set the key, one of its files will do, and one with data is
+                // best.
                 let file = own
                     .min_by_key(|layer| layer.data().is_none())
                     .map(|layer| layer.source.whole());
-                detail.by_group.get(name).map(|definition| definition.value.origin).or(file)
+                content.by_group.get(name).map(|definition| definition.value.origin).or(file)
             }
         }
     }

@@ -3,6 +3,7 @@
 mod answers;
 mod browse;
 mod changes;
+mod chooser;
 mod commands;
 mod dialogs;
 mod mouse;
@@ -20,28 +21,32 @@ use super::keys::{self, Action, Context};
 use super::look::{Line, Role};
 use super::state::layout::Layout;
 use super::state::{Mode, Mouse, Pane, State, Watching};
-use super::work::load::Cause;
-use super::work::{Answer, Job, Slot, Ticket};
+use super::work::load::LoadCause;
+use super::work::{Answer, Job, JobId, JobKind};
 use crate::value::Origin;
 
 pub enum Event {
+    /// The explorer has just opened.
     Start,
+    /// A key, a click or a paste.
     Input(Input),
     Resized(Rect),
     /// Something on the disk may have changed.
-    Stirred(Watching),
-    Answered(Ticket, Answer),
+    DiskMayHaveChanged(Watching),
+    Answered(JobId, Answer),
     /// The editor has ended, perhaps badly.
     Edited(Result<(), String>),
     /// The state's deadline has come.
     Tick,
 }
 
+/// What the host is to do for the state.
 pub enum Effect {
+    /// Runs a job on a worker.
     Work(Job),
-    /// Freeing a large fleet takes longer than a frame.
+    /// Drops this on a worker, since freeing a large fleet takes longer than a frame.
     Discard(Box<dyn Any + Send>),
-    /// The directories that the project rests on may be others now.
+    /// Watches anew: the directories that the project rests on may be others now.
     Rewatch,
     Edit(Origin),
     Copy(String),
@@ -51,28 +56,32 @@ pub enum Effect {
     Quit,
 }
 
+/// Changes the state as the event asks, and returns what must be done outside.
 pub fn update(state: &mut State, event: Event, now: Instant) -> Vec<Effect> {
     state.now = now;
     state.flash_until = state.flash_until.filter(|until| *until > now);
     match event {
-        Event::Start => state.load(Cause::Start),
+        Event::Start => state.load(LoadCause::Start),
         Event::Input(input) => state.on_input(&input),
         Event::Resized(area) => state.area = area,
-        Event::Stirred(watching) => {
+        Event::DiskMayHaveChanged(watching) => {
             state.session.watching = watching;
             state.look_at_disk();
         }
-        Event::Answered(ticket, answer) if state.requests.accept(ticket) => {
-            state.on_answer(ticket.slot, answer)
+        Event::Answered(job_id, answer) if state.jobs.accept(job_id) => {
+            state.on_answer(job_id.kind, answer);
         }
         Event::Edited(result) => {
-            result.unwrap_or_else(|cause| state.refuse(cause));
+            if let Err(cause) = result {
+                state.refuse(cause);
+            }
             state.look_at_disk();
         }
+        // An outdated answer is dropped, and a tick only needs what follows.
         Event::Answered(..) | Event::Tick => {}
     }
     state.settle();
-    if let Some(action) = state.deferred.take_if(|_| !state.requests.is_catching_up()) {
+    if let Some(action) = state.deferred.take_if(|_| !state.jobs.is_catching_up()) {
         state.act(action);
         state.settle();
     }
@@ -92,22 +101,24 @@ impl State {
     fn on_key(&mut self, key: KeyEvent) {
         let context = self.context();
         // A key that comes hard on the heels of `Esc` arrives as that key with Alt.
-        let edits_text = context == Context::Typing && typing::request(key).is_some();
+        let edits_text = context == Context::Typing && typing::text_edit(key).is_some();
         if key.modifiers.contains(KeyModifiers::ALT) && !edits_text {
             self.on_key(KeyCode::Esc.into());
             return self.on_key(KeyEvent { modifiers: key.modifiers - KeyModifiers::ALT, ..key });
         }
         // What was put off would now act on another row.
-        (self.message, self.deferred) = (None, None);
+        self.message = None;
+        self.deferred = None;
         self.awaits_repair &= self.view.is_some();
         match (keys::action(context, key), context) {
             (Some(action), _) => self.act(action),
-            (None, Context::Typing) => self.edit_text(typing::request(key)),
+            (None, Context::Typing) => self.edit_text(typing::text_edit(key)),
             (None, Context::Copying) => self.mode = Mode::Browsing,
             (None, _) => {}
         }
     }
 
+    /// Does what a key stands for, in whichever dialog, field or pane has the keys.
     fn act(&mut self, action: Action) {
         match action {
             Action::Quit => self.effects.push(Effect::Quit),
@@ -121,9 +132,9 @@ impl State {
 
     fn look_at_disk(&mut self) {
         // A new load would cancel the one under way, and a busy directory would then starve them all.
-        self.session.must_look_again = self.requests.is_pending(Slot::Load);
+        self.session.must_look_again = self.jobs.is_pending(JobKind::Load);
         if !self.session.must_look_again {
-            self.load(Cause::Save);
+            self.load(LoadCause::Save);
         }
     }
 
@@ -140,7 +151,7 @@ impl State {
         }
         let area = self.area;
         if let Some(dialog) = self.dialogs.last_mut() {
-            let height = dialog.parts(area).rows.height.into();
+            let height = dialog.layout(area).rows.height.into();
             dialog.cursor.scroll_into_view(dialog.rows.len(), height);
         }
         self.ask_questions();
@@ -159,6 +170,11 @@ impl State {
         }
     }
 
+    fn discard(&mut self, garbage: impl Any + Send) {
+        self.effects.push(Effect::Discard(Box::new(garbage)));
+    }
+
+    /// Puts words into the status line until the next key.
     fn say(&mut self, text: impl AsRef<str>) {
         self.message = Some(Line::plain(text));
     }

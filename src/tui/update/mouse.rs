@@ -8,6 +8,8 @@ use crate::tui::state::variables::Fold;
 use crate::tui::state::{Mode, Pane, State, tabs};
 
 const ROWS_PER_NOTCH: usize = 3;
+/// In a row that is not indented, a click left of this column is on the fold's arrow.
+const ARROW_END: usize = 6;
 
 impl State {
     pub(super) fn on_mouse(&mut self, event: MouseEvent) {
@@ -29,7 +31,8 @@ impl State {
             }
             return;
         }
-        (self.mode, self.pattern.completion) = (Mode::Browsing, None);
+        self.mode = Mode::Browsing;
+        self.pattern.completion = None;
         if let Some(tab) = tabs::tabs(self).iter().find(|tab| tab.area.contains(at)) {
             return self.browse(Action::View(tab.key));
         }
@@ -37,7 +40,8 @@ impl State {
         let inside = self.layout.inside(pane);
         let had_focus = std::mem::replace(&mut self.focus, pane) == pane;
         let (cursor, rows) = self.cursor_mut(pane);
-        let (was_at, row) = (cursor.at, cursor.top + usize::from(at.y.saturating_sub(inside.y)));
+        let was_at = cursor.at;
+        let row = cursor.top + usize::from(at.y.saturating_sub(inside.y));
         if !inside.contains(at) || row >= rows {
             return;
         }
@@ -46,8 +50,9 @@ impl State {
             Pane::Variables => self.variables.row().map_or(0, |row| row.depth),
             _ => self.list().map_or(0, |list| list.depth(row)),
         };
-        let is_on_arrow = usize::from(at.x - inside.x) < 6 + 2 * depth;
-        if self.fold_state() != Fold::Leaf && (is_on_arrow || had_focus && was_at == row) {
+        let is_on_arrow = usize::from(at.x - inside.x) < ARROW_END + 2 * depth;
+        let is_second_click = had_focus && was_at == row;
+        if self.fold_state() != Fold::Leaf && (is_on_arrow || is_second_click) {
             self.toggle_fold();
         }
     }
@@ -55,14 +60,14 @@ impl State {
     fn click_in_dialog(&mut self, at: Position) {
         let area = self.area;
         let Some(dialog) = self.dialogs.last_mut() else { return };
-        let parts = dialog.parts(area);
-        let row = dialog.cursor.top + usize::from(at.y.saturating_sub(parts.rows.y));
-        if parts.rows.contains(at) && row < dialog.rows.len() {
+        let layout = dialog.layout(area);
+        let row = dialog.cursor.top + usize::from(at.y.saturating_sub(layout.rows.y));
+        if layout.rows.contains(at) && row < dialog.rows.len() {
             // The first click only selects, so that a slip of the hand allows nothing.
             if std::mem::replace(&mut dialog.cursor.at, row) == row {
                 self.act_in_dialog(Action::Follow);
             }
-        } else if !parts.frame.contains(at) {
+        } else if !layout.frame.contains(at) {
             self.act_in_dialog(Action::Back);
         }
     }

@@ -7,80 +7,84 @@ use std::sync::Arc;
 use super::Effect;
 use crate::fleet::Cx;
 use crate::tui::state::State;
-use crate::tui::views::{self, Inputs};
-use crate::tui::work::detail::{self, About};
-use crate::tui::work::load::{self, Cause, Loaded};
-use crate::tui::work::{Answer, Slot, census, findings, inspect, select, tally};
+use crate::tui::state::list::ListPane;
+use crate::tui::views::{self, ViewInputs};
+use crate::tui::work::load::{self, LoadCause, LoadedProject};
+use crate::tui::work::why::{self, Subject};
+use crate::tui::work::{Answer, JobKind, change_count, findings, open_node, problems, select};
+use crate::value::Secrets;
 
 /// In a larger fleet `check` takes much time and memory, and waits until Problems is opened.
 const MOST_NODES_CHECKED_UNASKED: usize = 20_000;
 
 impl State {
-    pub(super) fn load(&mut self, cause: Cause) {
-        let inspection =
-            self.variables.inspection.as_ref().filter(|inspection| inspection.data.is_ok());
-        let request = load::Request {
-            revision: self.requests.fresh_number(),
+    pub(super) fn load(&mut self, cause: LoadCause) {
+        let open_node =
+            self.variables.open_node.as_ref().filter(|open_node| open_node.data.is_ok());
+        let request = load::LoadRequest {
+            revision: self.jobs.fresh_number(),
             cause,
             project: self.session.project.clone(),
-            witness: inspection.map(|inspection| inspection.name.clone()),
+            known_good_node: open_node.map(|open_node| open_node.name.clone()),
             shown: self.session.shown.clone(),
-            unshown: self.session.unshown.iter().cloned().collect(),
+            unshown_paths: self.session.unshown_paths.iter().cloned().collect(),
         };
-        self.session.loading = cause;
-        self.ask(Slot::Load, request.revision, move |_| {
+        self.session.load_cause = cause;
+        self.ask(JobKind::Load, request.revision, move |_| {
             Answer::Load(Box::new(load::load(request)))
         });
     }
 
+    /// Starts a job for each thing on the screen that no longer fits the state.
     pub(super) fn ask_questions(&mut self) {
         if let Some(loaded) = self.session.shown.clone() {
             self.ask_for_targets(loaded.clone());
-            self.ask_for_inspection(loaded.clone());
+            self.ask_for_open_node(loaded.clone());
             self.ask_for_listing(loaded.clone());
             self.ask_about_fleet(loaded);
         }
-        self.ask_for_detail();
+        self.ask_why();
     }
 
+    /// Has a worker do `work`, unless `question`, which is all that the answer depends on, is
+    /// unchanged.
     pub(super) fn ask(
         &mut self,
-        slot: Slot,
+        kind: JobKind,
         question: impl Hash,
         work: impl FnOnce(&mut Cx) -> Answer + Send + 'static,
     ) {
-        self.effects.extend(self.requests.ask(slot, question, self.now, work).map(Effect::Work));
+        if let Some(job) = self.jobs.ask(kind, question, self.now, work) {
+            self.effects.push(Effect::Work(job));
+        }
     }
 
-    fn ask_for_targets(&mut self, loaded: Arc<Loaded>) {
+    fn ask_for_targets(&mut self, loaded: Arc<LoadedProject>) {
         let pattern = self.pattern.input.value().to_owned();
         // Under an unfinished pattern the last good list stays, and it must follow a reload too.
-        let last_good = self
-            .nodes
-            .targets
-            .as_ref()
-            .filter(|targets| targets.loaded.revision != loaded.revision);
-        let last_good = last_good.map(|targets| targets.pattern.clone()).or(self
-            .nodes
-            .targets
-            .is_none()
-            .then(String::new));
-        self.ask(Slot::Select, (loaded.revision, pattern.clone()), move |_| {
+        let last_good = match &self.nodes.targets {
+            None => Some(String::new()),
+            Some(targets) if targets.loaded.revision != loaded.revision => {
+                Some(targets.pattern.clone())
+            }
+            Some(_) => None,
+        };
+        self.ask(JobKind::SelectNodes, (loaded.revision, pattern.clone()), move |_| {
             match select::select(&loaded, &pattern) {
-                Ok(targets) => Answer::Select(Some(targets), None),
-                Err(error) => Answer::Select(
-                    last_good.and_then(|good| select::select(&loaded, &good).ok()),
-                    Some(error),
-                ),
+                Ok(targets) => Answer::Select { targets: Some(targets), error: None },
+                Err(error) => {
+                    let targets = last_good.and_then(|good| select::select(&loaded, &good).ok());
+                    Answer::Select { targets, error: Some(error) }
+                }
             }
         });
     }
 
-    fn ask_for_inspection(&mut self, loaded: Arc<Loaded>) {
+    fn ask_for_open_node(&mut self, loaded: Arc<LoadedProject>) {
         let Some(name) = self.nodes.current().cloned() else {
-            self.requests.withdraw(Slot::Inspect);
-            if self.variables.inspection.is_some() {
-                self.show_inspection(None);
+            self.jobs.withdraw(JobKind::OpenNode);
+            if self.variables.open_node.is_some() {
+                self.show_open_node(None);
             }
             return;
         };
@@ -88,63 +92,58 @@ impl State {
         let Some(node) = loaded.fleet().nodes().id(&name) else { return };
         let previous = self.session.transition.as_ref().map(|transition| transition.before.clone());
         let question = (loaded.revision, previous.as_ref().map(|previous| previous.revision), name);
-        self.ask(Slot::Inspect, question, move |_| {
-            Answer::Inspect(Arc::new(inspect::inspect(loaded, previous.as_deref(), node)))
+        self.ask(JobKind::OpenNode, question, move |_| {
+            Answer::OpenNode(Arc::new(open_node::resolve(loaded, previous.as_deref(), node)))
         });
     }
 
-    fn ask_for_detail(&mut self) {
-        let inspection = self.variables.inspection.clone();
-        let (subject, loaded) = match (self.view, &inspection) {
-            (Some(_), _) => (
-                self.list().map(|list| list.about()).unwrap_or_default(),
-                self.session.shown.clone(),
-            ),
-            (None, None) => (About::Nothing, None),
-            (None, Some(open)) => match (&open.data, self.variables.row()) {
-                (Err(fault), _) => {
-                    (About::diagnostic("Why it has no data", fault), Some(open.loaded.clone()))
-                }
-                (Ok(_), Some(row)) => {
-                    (About::key(&open.name, &row.path), Some(open.loaded.clone()))
-                }
-                (Ok(_), None) => (About::Nothing, None),
-            },
+    fn ask_why(&mut self) {
+        let open_node = self.variables.open_node.clone();
+        let subject = self.why_subject();
+        // Explore explains the node that it shows, which may be of an opening before the newest.
+        let loaded = match self.view {
+            Some(_) => self.session.shown.clone(),
+            None => open_node.as_ref().map(|open| open.loaded.clone()),
         };
         // A key's excerpts come from the files that gave its value, and a fault's from the broken ones.
-        let is_of_key = matches!(subject, About::Key { .. });
-        let project = loaded
-            .as_ref()
-            .filter(|_| is_of_key)
-            .map_or(&self.session.project, |loaded| &loaded.project);
-        let revision = if is_of_key {
-            loaded.as_ref().map(|loaded| loaded.revision)
-        } else {
-            Some(self.session.looks)
+        let (project, version) = match (&subject, &loaded) {
+            (Subject::Key { .. }, Some(loaded)) => (&loaded.project, Some(loaded.revision)),
+            (Subject::Key { .. }, None) => (&self.session.project, None),
+            _ => (&self.session.project, Some(self.session.project_version)),
         };
-        let has_past = inspection.as_ref().is_some_and(|open| open.before.is_some());
-        let question =
-            (revision, has_past, subject.clone(), self.secrets == crate::value::Secrets::Revealed);
-        let request = detail::Request {
+        let has_past = open_node.as_ref().is_some_and(|open| open.before.is_some());
+        let question = (version, has_past, subject.clone(), self.secrets == Secrets::Revealed);
+        let request = why::WhyRequest {
             subject,
             files: project.files.clone(),
             loaded,
-            inspection,
+            open_node,
             secrets: self.secrets,
         };
-        self.ask(Slot::Detail, question, move |_| {
-            Answer::Detail(Box::new(detail::detail(&request)))
-        });
+        self.ask(JobKind::Why, question, move |_| Answer::Why(Box::new(why::explain(&request))));
     }
 
-    fn ask_for_listing(&mut self, loaded: Arc<Loaded>) {
-        let Some(view) = self.view else { return self.requests.withdraw(Slot::View) };
+    /// What the Why pane is to explain.
+    fn why_subject(&self) -> Subject {
+        if self.view.is_some() {
+            return self.list().map(ListPane::subject).unwrap_or_default();
+        }
+        let Some(open) = &self.variables.open_node else { return Subject::Nothing };
+        match (&open.data, self.variables.row()) {
+            (Err(fault), _) => Subject::diagnostic("Why it has no data", fault),
+            (Ok(_), Some(row)) => Subject::key(&open.name, &row.path),
+            (Ok(_), None) => Subject::Nothing,
+        }
+    }
+
+    fn ask_for_listing(&mut self, loaded: Arc<LoadedProject>) {
+        let Some(view) = self.view else { return self.jobs.withdraw(JobKind::ListView) };
         let Some(targets) =
             self.nodes.targets.clone().filter(|targets| targets.loaded.revision == loaded.revision)
         else {
             return;
         };
-        let inputs = Inputs {
+        let inputs = ViewInputs {
             loaded,
             targets,
             node: self.nodes.current().cloned(),
@@ -154,46 +153,53 @@ impl State {
             baseline: self.session.baseline.clone(),
             head: self.session.head,
             transition: self.session.transition.clone(),
-            start: self.session.start.clone(),
-            census: if view.follows_census { self.session.census.clone() } else { Arc::default() },
-            findings: if view.follows_census {
+            at_start: self.session.at_start.clone(),
+            fleet_problems: if view.follows_problems {
+                self.session.fleet_problems.clone()
+            } else {
+                Arc::default()
+            },
+            findings: if view.follows_problems {
                 self.session.findings.clone()
             } else {
                 Arc::default()
             },
-            fault: self.session.fault.clone().filter(|_| view.follows_census),
+            fault: self.session.fault.clone().filter(|_| view.follows_problems),
             secrets: self.secrets,
         };
-        self.ask(Slot::View, (view.key, inputs.identity()), move |cx| {
-            Answer::View(view.key, Box::new(views::listing(view, &inputs, cx)))
+        self.ask(JobKind::ListView, (view.key, inputs.identity()), move |cx| Answer::Listing {
+            view_key: view.key,
+            listing: Box::new(views::listing(view, &inputs, cx)),
         });
     }
 
-    /// The open node comes first, then the count of changes, the census, and `check` last, unless
-    /// its findings are on the screen.
-    fn ask_about_fleet(&mut self, loaded: Arc<Loaded>) {
-        if self.requests.is_catching_up() {
+    /// Asks what takes every node. The open node comes first, then the count of changes, the
+    /// problems of all nodes, and `check` last, unless its findings are on the screen.
+    fn ask_about_fleet(&mut self, loaded: Arc<LoadedProject>) {
+        if self.jobs.is_catching_up() {
             return;
         }
-        if let Some(transition) = self.session.transition.clone().filter(|_| loaded.may_survey()) {
+        if let Some(transition) =
+            self.session.transition.clone().filter(|_| loaded.may_resolve_all())
+        {
             let now = loaded.clone();
-            self.ask(Slot::Tally, now.revision, move |cx| {
-                Answer::Tally(tally::tally(&transition, &now, cx))
+            self.ask(JobKind::CountChanges, now.revision, move |cx| {
+                Answer::ChangeCount(change_count::count_changes(&transition, &now, cx))
             });
         }
         let is_awaited = self.view.is_some_and(|view| view.key == views::problems::PROBLEMS.key);
         // Findings that were once asked for are kept fresh, since the header counts them.
         let is_wanted =
             loaded.all.len() <= MOST_NODES_CHECKED_UNASKED || self.session.findings.revision > 0;
-        if is_awaited || is_wanted && self.session.census.revision == loaded.revision {
+        if is_awaited || (is_wanted && self.session.fleet_problems.revision == loaded.revision) {
             let now = loaded.clone();
-            self.ask(Slot::Check, now.revision, move |cx| {
-                Answer::Findings(Arc::new(findings::findings(&now, cx)))
+            self.ask(JobKind::Check, now.revision, move |cx| {
+                Answer::Findings(Arc::new(findings::check(&now, cx)))
             });
         }
-        if !self.requests.is_pending(Slot::Tally) {
-            self.ask(Slot::Census, loaded.revision, move |cx| {
-                Answer::Census(Arc::new(census::census(&loaded, cx)))
+        if !self.jobs.is_pending(JobKind::CountChanges) {
+            self.ask(JobKind::FindProblems, loaded.revision, move |cx| {
+                Answer::FleetProblems(Arc::new(problems::find_problems(&loaded, cx)))
             });
         }
     }

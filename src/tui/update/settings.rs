@@ -4,11 +4,11 @@ use crate::fleet::{Arity, Setting, SettingKind};
 use crate::open::{PROJECT_FILE, options};
 use crate::tui::keys::Direction;
 use crate::tui::look::{Line, Role};
-use crate::tui::state::dialog::{Dialog, Purpose, Row};
+use crate::tui::state::dialog::{Dialog, DialogRow, Purpose};
 use crate::tui::state::{Command, State};
-use crate::tui::work::load::Cause;
+use crate::tui::work::load::LoadCause;
 
-/// Each with what it allows.
+/// The label of each consent's row, its option, and what that allows.
 const CONSENT: [(&str, &str, &str); 2] = [
     ("Run programs", "allow-exec", "run the project's own programs"),
     ("Contact servers", "allow-net", "contact the servers that the project names"),
@@ -24,7 +24,8 @@ impl State {
         ));
     }
 
-    /// The rows depend on the project and on the node.
+    /// Makes the rows of the Settings dialog anew, if it is open. They depend on the project and on
+    /// the node.
     pub(super) fn refresh_settings(&mut self) {
         if let Some(at) =
             self.dialogs.iter().position(|dialog| matches!(dialog.purpose, Purpose::Settings))
@@ -40,10 +41,10 @@ impl State {
         }
     }
 
-    fn setting_rows(&self) -> Vec<Row> {
+    fn setting_rows(&self) -> Vec<DialogRow> {
         let session = &self.session;
-        let own = match (&self.variables.inspection, &session.shown) {
-            (Some(inspection), _) => &inspection.settings[..],
+        let own = match (&self.variables.open_node, &session.shown) {
+            (Some(open_node), _) => &open_node.settings[..],
             (None, Some(shown)) => &shown.settings[..],
             (None, None) => &[],
         };
@@ -51,7 +52,7 @@ impl State {
         if session.offers.len() > 1 {
             let label = session.shown.as_ref().map_or("", |shown| &shown.label);
             let ways = Line::muted(format!("{} ways", session.offers.len()));
-            rows.push(Row {
+            rows.push(DialogRow {
                 cells: vec![Line::plain("Open"), Line::of(label, Role::Strong), ways],
                 command: Command::Chooser,
             });
@@ -70,15 +71,14 @@ impl State {
             }
             rows.push(row);
         }
-        let action =
-            |text: String, command| Row { cells: vec![Line::of(text, Role::Accent)], command };
-        rows.extend(
-            session
-                .shown
-                .is_some()
-                .then(|| action(format!("Copy these as {PROJECT_FILE}"), Command::CopySettings)),
-        );
-        if session.project.chosen != session.first {
+        let action = |text: String, command| DialogRow {
+            cells: vec![Line::of(text, Role::Accent)],
+            command,
+        };
+        if session.shown.is_some() {
+            rows.push(action(format!("Copy these as {PROJECT_FILE}"), Command::CopySettings));
+        }
+        if session.project.chosen != session.initial_options {
             rows.push(action(
                 "Go back to the settings of the start".to_owned(),
                 Command::ResetSettings,
@@ -87,7 +87,7 @@ impl State {
         rows
     }
 
-    fn setting_row(&self, setting: &Setting) -> Row {
+    fn setting_row(&self, setting: &Setting) -> DialogRow {
         let is_set = self.is_set(setting.option);
         let value = match (setting.kind, &setting.current) {
             (SettingKind::Flag, _) if is_set => Line::of("on", Role::Strong),
@@ -112,10 +112,10 @@ impl State {
             }
             _ => Command::Ask(Box::new(setting.clone())),
         };
-        Row { cells, command }
+        DialogRow { cells, command }
     }
 
-    /// By the user here, or by a settings file.
+    /// Whether the user or a settings file has set the option.
     fn is_set(&self, option: &str) -> bool {
         self.session.project.chosen.has(option) || self.session.inherited(option).is_some()
     }
@@ -125,14 +125,14 @@ impl State {
             |value: Option<&str>| Command::Set(Box::new(setting.clone()), value.map(str::to_owned));
         let choices = setting.choices.iter().map(|choice| {
             let detail = Line::muted(choice.detail.as_deref().unwrap_or_default());
-            Row {
+            DialogRow {
                 cells: vec![Line::plain(&choice.value), detail],
                 command: set(Some(&choice.value)),
             }
         });
         let unset = self
             .is_set(setting.option)
-            .then(|| Row { cells: vec![Line::muted("not set")], command: set(None) });
+            .then(|| DialogRow { cells: vec![Line::muted("not set")], command: set(None) });
         let rows = choices.chain(unset).collect();
         let at = setting
             .choices
@@ -144,7 +144,7 @@ impl State {
         self.dialogs.push(dialog);
     }
 
-    /// Goes round the choices, and "not set" after the last.
+    /// Gives a setting its next or previous choice, with "not set" after the last.
     pub(super) fn step_setting(&mut self, setting: &Setting, direction: Direction) {
         if setting.choices.is_empty() {
             return self.ask_for_value(setting.clone());
@@ -159,57 +159,61 @@ impl State {
         self.set(setting, setting.choices.get(next).map(|choice| choice.value.clone()));
     }
 
+    /// Gives a setting a value, or unsets it, and opens the project again. Any value turns a flag on.
     pub(super) fn set(&mut self, setting: &Setting, value: Option<String>) {
         self.dialogs.retain(|dialog| matches!(dialog.purpose, Purpose::Settings));
-        let inherited = self.session.inherited(setting.option).map(<[String]>::to_vec);
+        let option = setting.option;
+        let is_flag = !takes_values(option);
+        let is_inherited = self.session.inherited(option).is_some();
         let chosen = &mut self.session.project.chosen;
-        let takes_values = |name| {
-            options::spec(name)
-                .is_some_and(|spec| matches!(spec.arity, Arity::One(_) | Arity::Many(_)))
-        };
         match (setting.kind, value) {
-            (SettingKind::Secret, Some(secret)) => chosen.set_secret(setting.option, secret),
-            (_, Some(_)) if !takes_values(setting.option) => chosen.set(setting.option, Vec::new()),
-            (_, None) if !takes_values(setting.option) && inherited.is_some() => {
-                return self.refuse(format!(
-                    "A settings file turns {} on, so it stays on.",
-                    setting.option
-                ));
+            (SettingKind::Secret, Some(secret)) => chosen.set_secret(option, secret),
+            (_, Some(_)) if is_flag => chosen.set(option, Vec::new()),
+            (_, None) if is_flag && is_inherited => {
+                return self.refuse(format!("A settings file turns {option} on, so it stays on."));
             }
             (_, value) => {
-                let present = if chosen.has(setting.option) {
-                    chosen.all(setting.option)
-                } else {
-                    inherited.as_deref().unwrap_or_default()
-                };
-                let others =
-                    present.iter().filter(|other| !other.starts_with(&setting.prefix)).cloned();
-                let values: Vec<_> = others
-                    .chain(value.iter().map(|value| format!("{}{value}", setting.prefix)))
-                    .collect();
-                // An option without values stands in the way of what a settings file gives.
-                if values.is_empty() && inherited.is_none() {
-                    chosen.unset(setting.option)
-                } else {
-                    chosen.set(setting.option, values)
-                }
-                if let Some(name) = value.filter(|_| setting.option == "node") {
+                self.replace_values(option, &setting.prefix, value.as_deref());
+                if option == "node"
+                    && let Some(name) = value
+                {
                     self.explore(name.into(), None);
                 }
             }
         }
         for option in setting.resets {
-            let is_inherited = self.session.inherited(option).is_some() && takes_values(option);
-            let chosen = &mut self.session.project.chosen;
-            if is_inherited { chosen.set(option, Vec::new()) } else { chosen.unset(option) }
+            if takes_values(option) {
+                self.replace_values(option, "", None);
+            } else {
+                self.session.project.chosen.unset(option);
+            }
         }
         self.refresh_settings();
-        self.load(if setting.prefix.is_empty() { Cause::Settings } else { Cause::WhatIf });
+        self.load(if setting.prefix.is_empty() { LoadCause::Settings } else { LoadCause::WhatIf });
+    }
+
+    /// Replaces those of an option's values that start with `prefix`, and keeps the others.
+    fn replace_values(&mut self, option: &'static str, prefix: &str, value: Option<&str>) {
+        let inherited = self.session.inherited(option);
+        let chosen = &self.session.project.chosen;
+        let present =
+            if chosen.has(option) { chosen.all(option) } else { inherited.unwrap_or_default() };
+        let mut values: Vec<_> =
+            present.iter().filter(|other| !other.starts_with(prefix)).cloned().collect();
+        if let Some(value) = value {
+            values.push(format!("{prefix}{value}"));
+        }
+        // An option without values stays, to stand in the way of what a settings file gives.
+        if values.is_empty() && inherited.is_none() {
+            self.session.project.chosen.unset(option);
+        } else {
+            self.session.project.chosen.set(option, values);
+        }
     }
 
     pub(super) fn reset_settings(&mut self) {
-        self.session.project.chosen = self.session.first.clone();
-        self.load(Cause::Settings);
+        self.session.project.chosen = self.session.initial_options.clone();
+        self.load(LoadCause::Settings);
     }
 
     pub(super) fn copy_settings(&mut self) {
@@ -232,4 +236,8 @@ impl State {
         });
         self.set(&Setting::new(flag, flag, SettingKind::Flag), (!is_on).then(String::new));
     }
+}
+
+fn takes_values(option: &str) -> bool {
+    options::spec(option).is_some_and(|spec| matches!(spec.arity, Arity::One(_) | Arity::Many(_)))
 }

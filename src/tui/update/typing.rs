@@ -13,7 +13,7 @@ use crate::tui::work::select;
 const LONGEST_PASTE: usize = 4096;
 
 /// What a key does to a text, as in readline.
-pub(super) fn request(key: KeyEvent) -> Option<InputRequest> {
+pub(super) fn text_edit(key: KeyEvent) -> Option<InputRequest> {
     const PLAIN: KeyModifiers = KeyModifiers::NONE;
     const CONTROL: KeyModifiers = KeyModifiers::CONTROL;
     const ALT: KeyModifiers = KeyModifiers::ALT;
@@ -43,8 +43,8 @@ impl State {
         if self.session.shown.is_none() && self.session.fault.is_some() {
             return self.refuse("Nothing is open yet.");
         }
-        self.mode = Mode::Pattern { before: self.in_box().input.value().to_owned() };
-        self.in_box_mut().is_submitted = false;
+        self.mode = Mode::Pattern { before: self.active_box().input.value().to_owned() };
+        self.active_box_mut().is_submitted = false;
         self.focus = self.panes()[0];
     }
 
@@ -76,19 +76,21 @@ impl State {
         self.variables.rebuild(self.secrets);
     }
 
-    /// The rows of Groups and of Why make sense only together, so none is left out.
+    /// Puts the cursor on the first row that has the text. The rows of Groups and of Why make sense
+    /// only together, so none is left out.
     fn go_to_match(&mut self, text: &str) {
         let needle = Needle::new(text);
-        let is_node_group = |node_group: &NodeGroup| {
-            needle.is_in(&node_group.name)
-                || node_group.detail.iter().any(|detail| needle.is_in(detail))
+        let matches = |group: &NodeGroup| {
+            needle.is_in(&group.name) || group.detail.iter().any(|detail| needle.is_in(detail))
         };
-        let found = match (self.focus, &self.variables.inspection) {
-            (Pane::Groups, Some(open)) => self.groups.rows.iter().position(|row| {
-                row.node_group.is_some_and(|at| is_node_group(&open.node_groups[at]))
-            }),
+        let found = match (self.focus, &self.variables.open_node) {
+            (Pane::Groups, Some(open)) => self
+                .groups
+                .rows
+                .iter()
+                .position(|row| row.group.is_some_and(|at| matches(&open.groups[at]))),
             (Pane::Why, _) => {
-                self.why.lines.iter().position(|(_, line)| needle.is_in(&line.to_string()))
+                self.why.lines.iter().position(|line| needle.is_in(&line.text.to_string()))
             }
             _ => None,
         };
@@ -108,9 +110,11 @@ impl State {
         }));
     }
 
-    pub(super) fn edit_text(&mut self, requests: impl IntoIterator<Item = InputRequest>) {
+    pub(super) fn edit_text(&mut self, edits: impl IntoIterator<Item = InputRequest>) {
         let apply = |input: &mut tui_input::Input| {
-            requests.into_iter().for_each(|request| _ = input.handle(request))
+            for edit in edits {
+                input.handle(edit);
+            }
         };
         if let Some(dialog) = self.dialogs.last_mut() {
             apply(&mut dialog.input);
@@ -121,9 +125,10 @@ impl State {
             let filter = input.value().to_owned();
             self.set_filter(&filter);
         } else {
-            let typed = self.in_box_mut();
+            let typed = self.active_box_mut();
             apply(&mut typed.input);
-            (typed.is_submitted, typed.completion) = (false, None);
+            typed.is_submitted = false;
+            typed.completion = None;
         }
     }
 
@@ -132,18 +137,19 @@ impl State {
         match action {
             Action::Move(motion) => self.move_in(self.focus, motion),
             Action::Complete(direction) if is_pattern && !self.has_query() => {
-                self.complete(direction)
+                self.complete(direction);
             }
             Action::Follow if is_pattern => {
-                self.in_box_mut().is_submitted = true;
+                self.active_box_mut().is_submitted = true;
                 // While the answer is still out, a wrong pattern shows as one when it comes.
-                if self.in_box().error.is_none() || self.requests.is_catching_up() {
-                    (self.mode, self.pattern.completion) = (Mode::Browsing, None);
+                if self.active_box().error.is_none() || self.jobs.is_catching_up() {
+                    self.mode = Mode::Browsing;
+                    self.pattern.completion = None;
                 }
             }
             Action::Follow => self.mode = Mode::Browsing,
             Action::Back => match std::mem::replace(&mut self.mode, Mode::Browsing) {
-                Mode::Pattern { before } => self.in_box_mut().set(&before),
+                Mode::Pattern { before } => self.active_box_mut().set(&before),
                 Mode::Find { before, .. } => self.set_filter(&before),
                 Mode::Browsing | Mode::Copying => {}
             },
@@ -151,6 +157,7 @@ impl State {
         }
     }
 
+    /// Finishes the word at the caret, or goes on to the next word that could finish it.
     fn complete(&mut self, direction: Direction) {
         let completion = match (self.pattern.completion.take(), &self.session.shown) {
             (Some(old), _) => Completion { at: direction.around(old.at, old.words.len()), ..old },

@@ -1,6 +1,6 @@
 //! Changes: what differs from the last save, the start or a revision. Equal changes are one row.
 
-use super::{Inputs, Item, Listing, View, WIDEST_VALUE};
+use super::{Item, Listing, View, ViewInputs, WIDEST_VALUE};
 use crate::diagnostic::Result;
 use crate::fleet::Cx;
 use crate::format::write::text::{counted, some_of};
@@ -9,8 +9,8 @@ use crate::insight::leaves::KeyFilter;
 use crate::project::Audience;
 use crate::tui::keys::Action;
 use crate::tui::look::{Line, Role, values};
-use crate::tui::work::detail::About;
-use crate::tui::work::tally;
+use crate::tui::work::change_count;
+use crate::tui::work::why::{Remark, Subject};
 use crate::value::{Secrets, Text, Value};
 
 pub static CHANGES: View = View {
@@ -32,91 +32,87 @@ pub enum Baseline {
     Revision(String),
 }
 
-fn list(inputs: &Inputs, cx: &mut Cx) -> Result<Listing> {
-    let (loaded, keys) = (&inputs.loaded, KeyFilter::default());
-    let limit = Some(inputs.targets.pattern.trim()).filter(|pattern| !pattern.is_empty());
-    let ask = |question: Question, cx: &mut Cx| Diff::ask(question, cx)?.described(question, cx);
-    let of = |diff: &Diff, since: &str, cx: &Cx| {
-        let is_whole = cx.gaps.iter().all(|gap| loaded.opened.expects(gap));
-        listing(diff, since, is_whole, inputs.secrets)
-    };
-    let against = |revision: &str, cx: &mut Cx| {
-        let diff = Revisions::open(&loaded.project, revision, None, Audience::User, cx)?
-            .ask(limit, &keys, cx, ask)?;
-        Ok(Listing {
-            command: Some(inputs.limited_command(&["diff", revision])),
-            ..of(&diff, revision, cx)
-        })
-    };
+fn list(inputs: &ViewInputs, cx: &mut Cx) -> Result<Listing> {
     match (&inputs.baseline, &inputs.transition) {
-        (Baseline::Revision(revision), _) => against(revision, cx),
+        (Baseline::Revision(revision), _) => since_revision(inputs, revision, cx),
+        (Baseline::Start, _) => since_start(inputs, cx),
         (Baseline::LastSave, Some(transition)) => {
+            let keys = KeyFilter::default();
+            let diff =
+                described_diff(transition.question(&inputs.loaded, inputs.pattern(), &keys), cx)?;
             let since = if transition.saved.is_empty() { "just before" } else { "the last save" };
-            Ok(of(&ask(transition.question(loaded, limit, &keys), cx)?, since, cx))
+            Ok(listing(inputs, &diff, since, cx))
         }
-        (Baseline::LastSave, None) => against("HEAD", cx).or_else(|_| {
-            Ok(Listing::saying(
-                CHANGES.name,
-                "Nothing has been saved yet. Save a file, or press b to compare with a revision.",
-            ))
-        }),
-        (Baseline::Start, _) => {
-            // The files of the start under the present settings, so that only edits show.
-            let mut start = inputs.start.clone().unwrap_or_else(|| loaded.project.clone());
-            start.chosen = loaded.project.chosen.clone();
-            let old = start.open(cx)?.fleet;
-            let question = Question {
-                old: &*old,
-                new: loaded.fleet(),
-                changed: None,
-                limit,
-                keys: &keys,
-                caches: None,
-            };
-            Ok(of(&ask(question, cx)?, "the start", cx))
+        (Baseline::LastSave, None) => {
+            // Outside a repository there is no `HEAD`, which is no fault.
+            let advice =
+                "Nothing has been saved yet. Save a file, or press b to compare with a revision.";
+            let listing = since_revision(inputs, "HEAD", cx);
+            Ok(listing.unwrap_or_else(|_| Listing::saying(CHANGES.name, advice)))
         }
     }
 }
 
-fn listing(diff: &Diff, since: &str, is_whole: bool, secrets: Secrets) -> Listing {
-    let regrouped = diff.regroupings.iter().flat_map(|moves| {
-        [
-            moved('+', format!("joined {}", moves.group), &moves.joined),
-            moved('-', format!("left {}", moves.group), &moves.left),
-        ]
-    });
-    let moves =
-        [moved('+', "added".into(), &diff.added), moved('-', "removed".into(), &diff.removed)];
-    let changes = diff.changes.iter().map(|change| changed(change, secrets));
-    let items: Vec<_> = moves
-        .into_iter()
-        .chain(regrouped)
-        .flatten()
-        .chain(changes)
-        .chain(diff.idle.iter().map(idle))
-        .collect();
-    let nodes = counted(diff.compared, "node");
-    let same = if is_whole {
-        format!("No value differs on {nodes}. b compares with something else.")
-    } else {
-        format!(
-            "No difference is known on {nodes}, but some sources could not be read. b compares with something else."
-        )
+fn since_revision(inputs: &ViewInputs, revision: &str, cx: &mut Cx) -> Result<Listing> {
+    let revisions = Revisions::open(&inputs.loaded.project, revision, None, Audience::User, cx)?;
+    let diff = revisions.ask(inputs.pattern(), &KeyFilter::default(), cx, described_diff)?;
+    let command = Some(inputs.limited_command(&["diff", revision]));
+    Ok(Listing { command, ..listing(inputs, &diff, revision, cx) })
+}
+
+fn since_start(inputs: &ViewInputs, cx: &mut Cx) -> Result<Listing> {
+    let loaded = &inputs.loaded;
+    // The files of the start are opened under the present settings, so that only edits show.
+    let mut start = inputs.at_start.clone().unwrap_or_else(|| loaded.project.clone());
+    start.chosen = loaded.project.chosen.clone();
+    let old = start.open(cx)?.fleet;
+    let question = Question {
+        old: &*old,
+        new: loaded.fleet(),
+        changed: None,
+        limit: inputs.pattern(),
+        keys: &KeyFilter::default(),
+        caches: None,
     };
-    Listing {
-        title: Line::plain("Changes since ").and(since, Role::Strong),
-        summary: if diff.is_empty() {
-            Line::default()
-        } else {
-            tally::outcome(diff).in_role(Role::Muted)
-        },
-        intro: diff.is_empty().then(|| Line::muted(same)).into_iter().collect(),
-        items,
-        ..Listing::default()
-    }
+    let diff = described_diff(question, cx)?;
+    Ok(listing(inputs, &diff, "the start", cx))
 }
 
+fn described_diff(question: Question, cx: &mut Cx) -> Result<Diff> {
+    Diff::ask(question, cx)?.described(question, cx)
+}
+
+fn listing(inputs: &ViewInputs, diff: &Diff, since: &str, cx: &Cx) -> Listing {
+    let mut items = Vec::new();
+    items.extend(moved('+', "added".into(), &diff.added));
+    items.extend(moved('-', "removed".into(), &diff.removed));
+    for moves in &diff.regroupings {
+        items.extend(moved('+', format!("joined {}", moves.group), &moves.joined));
+        items.extend(moved('-', format!("left {}", moves.group), &moves.left));
+    }
+    items.extend(diff.changes.iter().map(|change| changed(change, inputs.secrets)));
+    items.extend(diff.idle.iter().map(overridden_edit));
+    let title = Line::plain("Changes since ").and(since, Role::Strong);
+    if !diff.is_empty() {
+        let summary = change_count::outcome(diff).in_role(Role::Muted);
+        return Listing { title, summary, items, ..Listing::default() };
+    }
+    let nodes = counted(diff.compared, "node");
+    let is_whole = cx.gaps.iter().all(|gap| inputs.loaded.opened.expects(gap));
+    let verdict = if is_whole {
+        format!("No value differs on {nodes}.")
+    } else {
+        format!("No difference is known on {nodes}, but some sources could not be read.")
+    };
+    let intro = vec![Line::muted(verdict + " b compares with something else.")];
+    Listing { title, intro, items, ..Listing::default() }
+}
+
+/// The row for the nodes that came or went, in the fleet or in a group, if there are any.
 fn moved(sign: char, verb: String, nodes: &[Text]) -> Option<Item> {
+    if nodes.is_empty() {
+        return None;
+    }
     let what =
         Line::of(format!("{sign} {verb}"), if sign == '+' { Role::Winner } else { Role::Error });
     let cells = vec![
@@ -125,17 +121,9 @@ fn moved(sign: char, verb: String, nodes: &[Text]) -> Option<Item> {
         Line::default(),
         Line::plain(counted(nodes.len(), "node")),
     ];
-    let about = About::Notes {
-        title: format!("Who {verb}"),
-        notes: vec![(Line::plain(some_of(nodes.iter(), 100)), None)],
-    };
-    (!nodes.is_empty()).then(|| Item {
-        id: verb,
-        cells,
-        members: nodes.to_vec(),
-        about,
-        ..Item::default()
-    })
+    let remarks = vec![Remark::new(Line::plain(some_of(nodes.iter(), 100)), None)];
+    let subject = Subject::Remarks { title: format!("Who {verb}"), remarks };
+    Some(Item { id: verb, cells, members: nodes.to_vec(), subject, ..Item::default() })
 }
 
 fn changed(change: &Change, secrets: Secrets) -> Item {
@@ -157,7 +145,7 @@ fn changed(change: &Change, secrets: Secrets) -> Item {
             .and(" → ", Role::Changed)
             .then(shown(difference.right.as_ref())),
     };
-    let members: Vec<_> = change.nodes.iter().map(|hit| hit.node.clone()).collect();
+    let members: Vec<_> = change.nodes.iter().map(|on_node| on_node.node.clone()).collect();
     let whom = match (members.as_slice(), &change.group) {
         ([only], _) => Line::plain(only),
         (_, group) => Line::plain(counted(members.len(), "node"))
@@ -173,14 +161,17 @@ fn changed(change: &Change, secrets: Secrets) -> Item {
             values::origins(&sources),
             whom,
         ],
-        about: members.first().map(|node| About::key(node, &difference.path)).unwrap_or_default(),
+        subject: members
+            .first()
+            .map(|node| Subject::key(node, &difference.path))
+            .unwrap_or_default(),
         origin: sources.first().copied(),
         members,
         ..Item::default()
     }
 }
 
-fn idle(edit: &IdleEdit) -> Item {
+fn overridden_edit(edit: &IdleEdit) -> Item {
     let verdict = Line::muted("edited, but ")
         .and(edit.winner.to_string(), Role::Source)
         .and(" still wins", Role::Muted);
@@ -192,7 +183,7 @@ fn idle(edit: &IdleEdit) -> Item {
             values::origin(edit.at),
             Line::plain(&edit.node),
         ],
-        about: About::key(&edit.node, &edit.path),
+        subject: Subject::key(&edit.node, &edit.path),
         origin: Some(edit.at),
         ..Item::default()
     }

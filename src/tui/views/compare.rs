@@ -1,13 +1,13 @@
 //! Compare: two nodes side by side, only where they differ.
 
-use super::{Inputs, Item, Listing, View, WIDEST_VALUE};
+use super::{Item, Listing, View, ViewInputs, WIDEST_VALUE};
 use crate::diagnostic::Result;
 use crate::fleet::Cx;
 use crate::format::write::text::{counted, some_of};
 use crate::insight::compare::Comparison;
 use crate::insight::leaves::{Difference, KeyFilter};
 use crate::tui::look::{Line, Role, values};
-use crate::tui::work::detail::About;
+use crate::tui::work::why::Subject;
 use crate::value::Text;
 
 pub static COMPARE: View = View {
@@ -18,7 +18,7 @@ pub static COMPARE: View = View {
     ..View::PLAIN
 };
 
-fn list(inputs: &Inputs, cx: &mut Cx) -> Result<Listing> {
+fn list(inputs: &ViewInputs, cx: &mut Cx) -> Result<Listing> {
     let Some([left, right]) = pair(inputs) else {
         return Ok(Listing::saying(
             COMPARE.name,
@@ -30,45 +30,42 @@ fn list(inputs: &Inputs, cx: &mut Cx) -> Result<Listing> {
     let comparison =
         Comparison::of((fleet, left_id?), (fleet, right_id?), &KeyFilter::default(), cx)?;
 
-    let only = [(&left, &comparison.only_left), (&right, &comparison.only_right)].into_iter();
-    let only = only.filter(|(_, groups)| !groups.is_empty()).map(|(node, groups)| {
-        Line::muted("Only ")
-            .and(node, Role::Strong)
-            .and(" has ", Role::Muted)
-            .and(some_of(groups.iter(), 6), Role::Text)
-    });
-    let same =
-        comparison.differences.is_empty().then(|| Line::muted("All their values are the same."));
+    let mut intro = Vec::new();
+    for (node, groups) in [(&left, &comparison.only_left), (&right, &comparison.only_right)] {
+        if !groups.is_empty() {
+            intro.push(
+                Line::muted("Only ")
+                    .and(node, Role::Strong)
+                    .and(" has ", Role::Muted)
+                    .and(some_of(groups.iter(), 6), Role::Text),
+            );
+        }
+    }
+    if comparison.differences.is_empty() {
+        intro.push(Line::muted("All their values are the same."));
+    }
     let item = |difference: &Difference| {
-        let sides = [&difference.left, &difference.right].into_iter().flat_map(|side| {
-            let origin = side.as_ref().map(|value| values::origin(value.origin));
-            [
-                values::optional(side.as_ref(), inputs.secrets, WIDEST_VALUE),
-                origin.unwrap_or_default(),
-            ]
-        });
+        let mut cells = vec![Line::of(difference.path.to_string(), Role::Key)];
+        for side in [difference.left.as_ref(), difference.right.as_ref()] {
+            cells.push(values::optional(side, inputs.secrets, WIDEST_VALUE));
+            cells.push(side.map(|value| values::origin(value.origin)).unwrap_or_default());
+        }
+        let to_edit = difference.right.as_ref().or(difference.left.as_ref());
         Item {
             id: difference.path.to_string(),
-            cells: [Line::of(difference.path.to_string(), Role::Key)]
-                .into_iter()
-                .chain(sides)
-                .collect(),
-            about: About::Key {
+            cells,
+            subject: Subject::Key {
                 nodes: vec![left.clone(), right.clone()],
                 key: difference.path.clone(),
             },
-            origin: difference
-                .right
-                .as_ref()
-                .or(difference.left.as_ref())
-                .map(|value| value.origin),
+            origin: to_edit.map(|value| value.origin),
             ..Item::default()
         }
     };
     Ok(Listing {
         title: Line::of(&left, Role::Strong).and(" and ", Role::Text).and(&right, Role::Strong),
         summary: Line::muted(counted(comparison.differences.len(), "difference")),
-        intro: only.chain(same).collect(),
+        intro,
         headings: ["", &left, "", &right, ""]
             .into_iter()
             .map(|name| Line::of(name, Role::Accent))
@@ -80,8 +77,9 @@ fn list(inputs: &Inputs, cx: &mut Cx) -> Result<Listing> {
 }
 
 /// The marked node and the open one. With no other node marked, the open one and its neighbour.
-fn pair(inputs: &Inputs) -> Option<[Text; 2]> {
-    let (node, targets) = (inputs.node.clone()?, &inputs.targets);
+fn pair(inputs: &ViewInputs) -> Option<[Text; 2]> {
+    let node = inputs.node.clone()?;
+    let targets = &inputs.targets;
     if let Some(marked) = inputs.marked.clone().filter(|marked| *marked != node) {
         return Some([marked, node]);
     }

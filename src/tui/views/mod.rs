@@ -1,6 +1,6 @@
-//! The further views. Each is a function from `Inputs` to a `Listing`, run on a worker; the list's
-//! keys, folds, search, drawing and the Why pane under it are shared. A new view costs a file and a
-//! line in `VIEWS`.
+//! The views other than Explore. Each is a function from `ViewInputs` to a `Listing`, run on a worker; the
+//! list's keys, folds, search, drawing and the Why pane under it are shared. A new view costs a file
+//! and a line in `VIEWS`.
 
 pub mod changes;
 pub mod compare;
@@ -17,18 +17,18 @@ use std::sync::Arc;
 use super::keys::Action;
 use super::look::{Line, Role, table, values};
 use super::state::Command;
-use super::work::census::Census;
-use super::work::detail::About;
+use super::work::change_count::Transition;
 use super::work::findings::Findings;
-use super::work::load::Loaded;
+use super::work::load::LoadedProject;
+use super::work::problems::FleetProblems;
 use super::work::select::Targets;
-use super::work::tally::Transition;
+use super::work::why::Subject;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::{Cx, Fleet, NodeId, PatternError};
 use crate::open::Project;
 use crate::value::{KeyPath, Origin, Secrets, Text};
 
-/// In the order of the header and the help.
+/// The views, in the order of the header and the help.
 pub static VIEWS: &[&View] = &[
     &fleet::FLEET,
     &compare::COMPARE,
@@ -39,7 +39,7 @@ pub static VIEWS: &[&View] = &[
     &place::PLACE,
 ];
 
-/// In a cell. Why has the whole value.
+/// A value in a cell is cut to this width. Why has the whole value.
 const WIDEST_VALUE: usize = 60;
 const NO_KEY: &str = "This is about one key: put the cursor on it in Explore.";
 
@@ -50,10 +50,11 @@ pub struct View {
     pub help: &'static str,
     /// Whether this fleet has the capability that it needs.
     pub exists: fn(&dyn Fleet) -> bool,
-    pub list: fn(&Inputs, &mut Cx) -> Result<Listing>,
+    pub list: fn(&ViewInputs, &mut Cx) -> Result<Listing>,
     pub has_why: bool,
-    /// It is listed again when every node has been looked at, and gets `census`, `findings` and `fault`.
-    pub follows_census: bool,
+    /// It is listed again when every node has been looked at. Only such a view gets the problems,
+    /// the findings and the fault among its inputs.
+    pub follows_problems: bool,
     /// In this view the pattern box holds a query on its rows, and not a pattern of nodes.
     pub takes_query: bool,
     /// A key that matters in this view only, and its word in the hint line.
@@ -61,8 +62,8 @@ pub struct View {
 }
 
 /// All that a view may depend on. It is listed again whenever any of it changes.
-pub struct Inputs {
-    pub loaded: Arc<Loaded>,
+pub struct ViewInputs {
+    pub loaded: Arc<LoadedProject>,
     /// What the pattern targets.
     pub targets: Arc<Targets>,
     /// The node and the key under Explore's cursors.
@@ -71,12 +72,12 @@ pub struct Inputs {
     pub marked: Option<Text>,
     pub query: String,
     pub baseline: changes::Baseline,
-    /// It changes when `HEAD` moves.
+    /// A hash that changes when `HEAD` moves.
     pub head: Option<u64>,
     pub transition: Option<Transition>,
     /// The files as they were when the explorer opened.
-    pub start: Option<Project>,
-    pub census: Arc<Census>,
+    pub at_start: Option<Project>,
+    pub fleet_problems: Arc<FleetProblems>,
     pub findings: Arc<Findings>,
     pub fault: Option<Diagnostic>,
     pub secrets: Secrets,
@@ -85,49 +86,50 @@ pub struct Inputs {
 #[derive(Default)]
 pub struct Listing {
     pub title: Line,
-    /// At the right of the title: a count.
+    /// A count, or the like, at the right of the title.
     pub summary: Line,
-    /// Above the rows, and all there is to see if there are none.
+    /// Words above the rows, and all there is to see if there are none.
     pub intro: Vec<Line>,
-    /// Of the columns; may be empty.
+    /// The headings of the columns, if they have any.
     pub headings: Vec<Line>,
     pub items: Vec<Item>,
     /// The command that prints the same answer.
     pub command: Option<String>,
     /// The width that each column would like. `listing` fills it in.
     pub columns: Vec<usize>,
-    pub queried: Queried,
+    pub query_status: QueryStatus,
 }
 
 /// What the pattern box shows beside a query.
 #[derive(Default)]
-pub struct Queried {
+pub struct QueryStatus {
     pub example: String,
     pub count: Line,
-    /// While there is one, all rows are listed.
+    /// What is wrong with the query. Meanwhile all rows are listed.
     pub error: Option<PatternError>,
 }
 
 /// A row. The deeper items that follow it are its children, and fold under it.
 #[derive(Default)]
 pub struct Item {
-    /// By it, the cursor and the folds find the row again after a reload.
+    /// The name by which the cursor and the folds find the row again after a reload.
     pub id: String,
     pub depth: usize,
-    /// A single cell spans all columns.
+    /// The row's cells. A single cell spans all columns.
     pub cells: Vec<Line>,
-    /// Nodes, which unfold under it.
+    /// The nodes that unfold under the row.
     pub members: Vec<Text>,
     pub starts_unfolded: bool,
-    pub about: About,
+    /// What the Why pane explains while the cursor is on the row.
+    pub subject: Subject,
     /// What `e` edits.
     pub origin: Option<Origin>,
-    /// What `Enter` does, if not to explore the key of `about` or else to edit `origin`.
+    /// What `Enter` does, if not to explore the subject's key or else to edit `origin`.
     pub command: Option<Command>,
 }
 
 impl View {
-    /// For the fields that most views leave as they are.
+    /// The defaults, for the fields that most views leave as they are.
     pub const PLAIN: Self = Self {
         key: "",
         name: "",
@@ -135,7 +137,7 @@ impl View {
         exists: |_| true,
         list: |_, _| Ok(Listing::default()),
         has_why: true,
-        follows_census: false,
+        follows_problems: false,
         takes_query: false,
         hint: None,
     };
@@ -145,7 +147,8 @@ impl View {
     }
 }
 
-impl Inputs {
+impl ViewInputs {
+    /// Stands for all the inputs: while it is the same, so is the listing.
     pub fn identity(&self) -> impl Hash + use<> {
         let cursors = (
             self.targets.pattern.clone(),
@@ -158,7 +161,7 @@ impl Inputs {
             self.loaded.revision,
             cursors,
             (self.baseline.clone(), self.head),
-            (self.census.revision, self.findings.revision),
+            (self.fleet_problems.revision, self.findings.revision),
             self.fault.clone(),
             self.secrets == Secrets::Revealed,
         )
@@ -168,31 +171,37 @@ impl Inputs {
         nodes.iter().map(|node| self.loaded.name(*node).clone()).collect()
     }
 
-    /// For each node of the fleet, by its index.
+    /// Whether the pattern targets each node of the fleet, by its index.
     fn is_targeted(&self) -> Vec<bool> {
         let mut is_targeted = vec![false; self.loaded.fleet().nodes().len()];
-        self.targets.nodes.iter().for_each(|node| is_targeted[node.index()] = true);
+        for node in self.targets.nodes.iter() {
+            is_targeted[node.index()] = true;
+        }
         is_targeted
+    }
+
+    /// The pattern, unless the box is empty.
+    fn pattern(&self) -> Option<&str> {
+        Some(self.targets.pattern.trim()).filter(|pattern| !pattern.is_empty())
     }
 
     /// The shell command, with the pattern as its `--limit`.
     fn limited_command(&self, words: &[&str]) -> String {
-        let limit = Some(self.targets.pattern.trim())
-            .filter(|pattern| !pattern.is_empty())
-            .map(|pattern| ["--limit", pattern]);
-        self.loaded
-            .project
-            .command(&words.iter().copied().chain(limit.into_iter().flatten()).collect::<Vec<_>>())
+        let mut words = words.to_vec();
+        if let Some(pattern) = self.pattern() {
+            words.extend(["--limit", pattern]);
+        }
+        self.loaded.project.command(&words)
     }
 }
 
-/// A view that fails shows why.
-pub fn listing(view: &View, inputs: &Inputs, cx: &mut Cx) -> Listing {
+/// The view's listing, with its columns measured. A view that fails shows why.
+pub fn listing(view: &View, inputs: &ViewInputs, cx: &mut Cx) -> Listing {
     let listing = (view.list)(inputs, cx).unwrap_or_else(|fault| {
         let cells = vec![Line::of("! ", Role::Error).then(values::diagnostic(&fault))];
         let item = Item {
             cells,
-            about: About::diagnostic("Why there is no answer", &fault),
+            subject: Subject::diagnostic("Why there is no answer", &fault),
             origin: fault.origin,
             ..Item::default()
         };
@@ -202,7 +211,7 @@ pub fn listing(view: &View, inputs: &Inputs, cx: &mut Cx) -> Listing {
 }
 
 impl Listing {
-    /// Nothing but a few words.
+    /// A listing with nothing but a few words.
     pub fn saying(title: &str, text: &str) -> Self {
         Self { title: Line::plain(title), intro: vec![Line::muted(text)], ..Self::default() }
     }
@@ -216,6 +225,7 @@ impl Listing {
         self.intro_lines(width).len() + usize::from(!self.headings.is_empty())
     }
 
+    /// Fills in the widths of the columns.
     fn measured(mut self) -> Self {
         let rows = self.items.iter().map(|item| &item.cells[..]);
         self.columns = table::natural_widths(rows.chain([&self.headings[..]]));

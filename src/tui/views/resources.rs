@@ -1,33 +1,32 @@
 //! Resources: what the open node's data becomes, in the order applied. A cycle comes first, as a loop.
 
-use super::{Inputs, Item, Listing, Queried, View, WIDEST_VALUE};
+use super::{Item, Listing, QueryStatus, View, ViewInputs, WIDEST_VALUE};
 use crate::diagnostic::{Diagnostic, DiagnosticKind, Result};
-use crate::fleet::catalog::{Catalog, Cycle, Edge, Link, Nature, Parameter, Refreshes, ResourceId};
+use crate::fleet::catalog::{
+    Catalog, Catalogs, Cycle, Edge, Link, Nature, Parameter, Refreshes, ResourceId,
+};
 use crate::fleet::{Cx, PatternError};
 use crate::format::write::text::{counted, some_of};
 use crate::tui::look::{Line, Role, values};
-use crate::tui::work::detail::About;
-use crate::value::{KeyPath, Kind, Origin, Secrets, Text, Value};
+use crate::tui::work::why::{Remark, Subject};
+use crate::value::{KeyPath, Kind, Secrets, Text, Value};
 
 pub static RESOURCES: View = View {
     key: "7",
     name: "Resources",
     help: "Resources: what the data becomes, in the order applied",
-    exists: |fleet| fleet.catalogs().is_some_and(|catalogs| catalogs.has_code()),
+    exists: |fleet| fleet.catalogs().is_some_and(Catalogs::has_code),
     list,
     takes_query: true,
     ..View::PLAIN
 };
 
-/// In Why, of those that lead to a resource and of those that leave it.
+/// Why lists this many of the edges that lead to a resource, and as many of those that leave it.
 const MOST_EDGES: usize = 30;
 const MOST_REFRESHES_NAMED: usize = 6;
 const MOST_LINES: usize = 200;
 
-/// A label, a text and a place.
-type Note = (Line, Line, Option<Origin>);
-
-fn list(inputs: &Inputs, cx: &mut Cx) -> Result<Listing> {
+fn list(inputs: &ViewInputs, cx: &mut Cx) -> Result<Listing> {
     let fleet = inputs.loaded.fleet();
     let (Some(name), Some(catalogs)) = (&inputs.node, fleet.catalogs()) else {
         return Ok(Listing::saying(
@@ -45,6 +44,7 @@ fn list(inputs: &Inputs, cx: &mut Cx) -> Result<Listing> {
     let all = applied(&catalog);
     let (count, shown) = match &matches {
         Some(matches) => {
+            // A container has no place in the order, so those that match come last.
             let containers =
                 matches.iter().filter(|id| catalog.resources[**id].nature == Nature::Container);
             let shown = all
@@ -58,40 +58,44 @@ fn list(inputs: &Inputs, cx: &mut Cx) -> Result<Listing> {
         None => (Line::of(counted(all.len(), "resource"), Role::Strong), all),
     };
 
-    let rows = Rows::new(&catalog, catalogs.refreshes(&catalog), name, inputs.secrets);
+    let maker = ItemMaker::new(&catalog, catalogs.refreshes(&catalog), name, inputs.secrets);
     let mut items: Vec<Item> =
-        catalog.cycles.iter().flat_map(|cycle| rows.of_cycle(cycle)).collect();
-    items.extend(shown.iter().flat_map(|id| rows.of_resource(*id)));
+        catalog.cycles.iter().flat_map(|cycle| maker.of_cycle(cycle)).collect();
+    items.extend(shown.iter().flat_map(|id| maker.of_resource(*id)));
     let gaps: Vec<_> = cx.gaps.iter().filter(|gap| !inputs.loaded.opened.expects(gap)).collect();
     items.extend(of_gaps(&gaps));
-    let doubt = catalog.is_partial.then(|| {
-        Line::of("? Some code cannot be run here, so resources may be missing.", Role::Warning)
-    });
+    let mut intro = Vec::new();
+    if catalog.is_partial {
+        intro.push(Line::of(
+            "? Some code cannot be run here, so resources may be missing.",
+            Role::Warning,
+        ));
+    }
+    if shown.is_empty() {
+        intro.push(Line::muted("There are none."));
+    }
     let order =
         if catalog.cycles.is_empty() { "in the order applied" } else { "nothing is applied" };
     let words = ["resources", name.as_str()].into_iter().chain(query.filter(|_| error.is_none()));
     Ok(Listing {
         title: Line::plain("Resources of ").and(name, Role::Strong),
         summary: Line::muted(order),
-        intro: doubt
-            .into_iter()
-            .chain(shown.is_empty().then(|| Line::muted("There are none.")))
-            .collect(),
+        intro,
         items,
         command: Some(inputs.loaded.project.command(&words.collect::<Vec<_>>())),
-        queried: Queried { example: catalogs.query_example(&catalog), count, error },
+        query_status: QueryStatus { example: catalogs.query_example(&catalog), count, error },
         ..Listing::default()
     })
 }
 
-/// With a cycle there is no order but that of the declarations.
+/// The resources in the order applied. With a cycle there is no order but that of the declarations.
 fn applied(catalog: &Catalog) -> Vec<ResourceId> {
-    match catalog.cycles.is_empty() {
-        true => catalog.order.clone(),
-        false => (0..catalog.resources.len())
-            .filter(|id| catalog.resources[*id].nature != Nature::Container)
-            .collect(),
+    if catalog.cycles.is_empty() {
+        return catalog.order.clone();
     }
+    (0..catalog.resources.len())
+        .filter(|id| catalog.resources[*id].nature != Nature::Container)
+        .collect()
 }
 
 fn query_error(fault: Diagnostic, query: &str) -> PatternError {
@@ -100,12 +104,13 @@ fn query_error(fault: Diagnostic, query: &str) -> PatternError {
     PatternError { message: awaited.unwrap_or(fault.message), at }
 }
 
+/// One folded row for all that cannot be known, with each gap under it.
 fn of_gaps(gaps: &[&Diagnostic]) -> Vec<Item> {
     let row = |gap: &&Diagnostic| Item {
         id: gap.to_string(),
         depth: 1,
         cells: vec![values::diagnostic(gap)],
-        about: About::diagnostic("What is not known", gap),
+        subject: Subject::diagnostic("What is not known", gap),
         origin: gap.origin,
         ..Item::default()
     };
@@ -120,43 +125,49 @@ fn of_gaps(gaps: &[&Diagnostic]) -> Vec<Item> {
     head.into_iter().chain(gaps.iter().map(row)).collect()
 }
 
-struct Rows<'a> {
+/// Makes the rows of one node's catalog.
+struct ItemMaker<'a> {
     catalog: &'a Catalog,
     refreshes: Box<Refreshes<'a>>,
-    /// For each resource, the edges that lead to it and those that leave it.
-    edges: Vec<[Vec<&'a Edge>; 2]>,
+    /// For each resource, the edges that lead to it.
+    incoming: Vec<Vec<&'a Edge>>,
+    /// For each resource, the edges that leave it.
+    outgoing: Vec<Vec<&'a Edge>>,
     node: &'a Text,
     secrets: Secrets,
 }
 
-impl<'a> Rows<'a> {
+impl<'a> ItemMaker<'a> {
     fn new(
         catalog: &'a Catalog,
         refreshes: Box<Refreshes<'a>>,
         node: &'a Text,
         secrets: Secrets,
     ) -> Self {
-        let mut edges = vec![[Vec::new(), Vec::new()]; catalog.resources.len()];
+        let mut incoming = vec![Vec::new(); catalog.resources.len()];
+        let mut outgoing = incoming.clone();
         for edge in &catalog.edges {
-            edges[edge.to][0].push(edge);
-            edges[edge.from][1].push(edge);
+            incoming[edge.to].push(edge);
+            outgoing[edge.from].push(edge);
         }
-        Self { catalog, refreshes, edges, node, secrets }
+        Self { catalog, refreshes, incoming, outgoing, node, secrets }
     }
 
     fn of_cycle(&self, cycle: &Cycle) -> Vec<Item> {
-        let (catalog, fault) = (self.catalog, self.catalog.fault(cycle));
+        let catalog = self.catalog;
+        let fault = catalog.fault(cycle);
         let start = cycle.steps.first().map_or("", |step| catalog.reference(step.from));
         let mut items = vec![Item {
             id: format!("cycle {start}"),
             cells: vec![Line::of("! a cycle: ", Role::Error).and(start, Role::Strong)],
             starts_unfolded: true,
-            about: About::diagnostic("Why nothing is applied", &fault),
+            subject: Subject::diagnostic("Why nothing is applied", &fault),
             origin: fault.origin,
             ..Item::default()
         }];
         for step in &cycle.steps {
-            let ((arrow, made_by), to) = (catalog.describe(*step), catalog.reference(step.to));
+            let (arrow, made_by) = catalog.describe(*step);
+            let to = catalog.reference(step.to);
             let cause = if let Link::Edge(index) = step.link {
                 Some(catalog.edges[index].cause())
             } else {
@@ -173,9 +184,9 @@ impl<'a> Rows<'a> {
                         .gap(2)
                         .and(made_by, Role::Source),
                 ],
-                about: About::Notes {
+                subject: Subject::Remarks {
                     title: "One step of the cycle".to_owned(),
-                    notes: vec![(said, origin)],
+                    remarks: vec![Remark::new(said, origin)],
                 },
                 origin,
                 ..Item::default()
@@ -192,7 +203,7 @@ impl<'a> Rows<'a> {
         if resource
             .parameters
             .iter()
-            .any(|it| it.value.any(&|value| matches!(value.kind, Kind::Unknown(_))))
+            .any(|parameter| parameter.value.any(&|value| matches!(value.kind, Kind::Unknown(_))))
         {
             name = name.and(" ?", Role::Unknown);
         }
@@ -204,9 +215,9 @@ impl<'a> Rows<'a> {
         let own = Item {
             id: resource.reference.to_string(),
             cells: vec![name, effect, resource.at.map(values::origin).unwrap_or_default()],
-            about: About::Labelled {
+            subject: Subject::Remarks {
                 title: format!("When {} is applied", resource.reference),
-                notes: self.notes(id, &refreshed),
+                remarks: self.remarks(id, &refreshed),
             },
             origin: resource.at,
             ..Item::default()
@@ -218,19 +229,20 @@ impl<'a> Rows<'a> {
         [own].into_iter().chain(parameters).collect()
     }
 
-    /// One that is made from a key leads to that key's Why; from several, it has a row for each.
+    /// The rows of a parameter. One that is made from a key leads to that key's Why; from several,
+    /// it has a row for each.
     fn of_parameter(
         &self,
         owner: &str,
         Parameter { name, value, keys, .. }: &Parameter,
     ) -> Vec<Item> {
-        let why = |key: &Text| About::key(self.node, &KeyPath::parse(key));
+        let why = |key: &Text| Subject::key(self.node, &KeyPath::parse(key));
         let lead = |text: &str| Line::of("↪ ", Role::Accent).and(text, Role::Key);
-        let own = || About::Labelled {
+        let own = || Subject::Remarks {
             title: format!("{name} of {owner}"),
-            notes: whole(value, self.secrets),
+            remarks: whole(value, self.secrets),
         };
-        let (source, about) = match keys.as_slice() {
+        let (source, subject) = match keys.as_slice() {
             [] => (Line::default(), own()),
             [only] => (lead(only), why(only)),
             several => (lead(&counted(several.len(), "key")), own()),
@@ -244,7 +256,7 @@ impl<'a> Rows<'a> {
             id: format!("{owner} {name}"),
             depth: 1,
             cells,
-            about,
+            subject,
             origin: Some(value.origin),
             ..Item::default()
         };
@@ -252,76 +264,100 @@ impl<'a> Rows<'a> {
             id: format!("{owner} {name} {key}"),
             depth: 2,
             cells: vec![lead(key)],
-            about: why(key),
+            subject: why(key),
             ..Item::default()
         };
-        [row].into_iter().chain(keys.iter().filter(|_| keys.len() > 1).map(of_key)).collect()
+        let mut items = vec![row];
+        if keys.len() > 1 {
+            items.extend(keys.iter().map(of_key));
+        }
+        items
     }
 
-    /// Its own edges and those of what contains it, and then where a change ends.
-    fn notes(&self, id: ResourceId, refreshed: &[ResourceId]) -> Vec<Note> {
-        let (catalog, enclosing) = (self.catalog, self.catalog.enclosing(id));
-        let label =
-            |arrow: &str, words: &str, role| Line::of(format!("{arrow:<2} {words:<12}"), role);
-        let mut notes = Vec::new();
-        for (side, verbs) in
-            [["waits for", "refreshed by"], ["comes before", "refreshes"]].into_iter().enumerate()
+    /// What Why says about a resource: its own edges and those of what contains it, and then where a
+    /// change ends.
+    fn remarks(&self, id: ResourceId, refreshed: &[ResourceId]) -> Vec<Remark> {
+        let catalog = self.catalog;
+        let enclosing = catalog.enclosing(id);
+        let mut remarks = Vec::new();
+        for (side, by_resource) in
+            [(Side::Incoming, &self.incoming), (Side::Outgoing, &self.outgoing)]
         {
-            let mut edges = enclosing.iter().flat_map(|holder| &self.edges[*holder][side]);
-            notes.extend(edges.by_ref().take(MOST_EDGES).map(|edge| {
-                let (own, other) =
-                    if side == 0 { (edge.to, edge.from) } else { (edge.from, edge.to) };
-                let (cause, role) =
-                    (edge.cause(), if edge.refreshes() { Role::Changed } else { Role::Muted });
-                let how = if edge.is_automatic() {
-                    format!("automatic: {}", cause.how)
-                } else {
-                    format!("by {}", cause.how)
-                };
-                let holder = if own == id {
-                    String::new()
-                } else {
-                    format!(" of {}", catalog.reference(own))
-                };
-                let text = Line::plain(catalog.reference(other))
-                    .and(format!("  {how}{holder}"), Role::Muted);
-                (label(edge.arrow(), verbs[usize::from(edge.refreshes())], role), text, cause.at)
-            }));
-            let rest = Some(edges.count()).filter(|rest| *rest > 0);
-            notes.extend(rest.map(|rest| {
-                (label("", "", Role::Muted), Line::muted(format!("and {rest} more")), None)
-            }));
+            let mut edges = enclosing.iter().flat_map(|holder| &by_resource[*holder]);
+            remarks.extend(
+                edges.by_ref().take(MOST_EDGES).map(|edge| self.edge_remark(id, edge, side)),
+            );
+            let rest = edges.count();
+            if rest > 0 {
+                let text = Line::muted(format!("and {rest} more"));
+                remarks.push(Remark::labelled(label("", "", Role::Muted), text, None));
+            }
         }
         if !refreshed.is_empty() {
             let names =
                 some_of(refreshed.iter().map(|id| catalog.reference(*id)), MOST_REFRESHES_NAMED);
-            notes.push((
-                label("", "on a change", Role::Muted),
-                Line::plain("refreshes ").and(names, Role::Strong),
-                None,
-            ));
+            let text = Line::plain("refreshes ").and(names, Role::Strong);
+            remarks.push(Remark::labelled(label("", "on a change", Role::Muted), text, None));
         }
         let container = enclosing.get(1).map_or("no container", |id| catalog.reference(*id));
-        notes.push((
-            label("", "declared in", Role::Muted),
+        let declared_in = label("", "declared in", Role::Muted);
+        remarks.push(Remark::labelled(
+            declared_in,
             Line::plain(container),
             catalog.resources[id].at,
         ));
-        notes
+        remarks
+    }
+
+    /// One edge of the resource `id`, or of a container of it.
+    fn edge_remark(&self, id: ResourceId, edge: &Edge, side: Side) -> Remark {
+        let (own, other) = match side {
+            Side::Incoming => (edge.to, edge.from),
+            Side::Outgoing => (edge.from, edge.to),
+        };
+        let verb = match side {
+            Side::Incoming if edge.refreshes() => "refreshed by",
+            Side::Incoming => "waits for",
+            Side::Outgoing if edge.refreshes() => "refreshes",
+            Side::Outgoing => "comes before",
+        };
+        let role = if edge.refreshes() { Role::Changed } else { Role::Muted };
+        let cause = edge.cause();
+        let lead = if edge.is_automatic() { "automatic:" } else { "by" };
+        let mut how = format!("  {lead} {}", cause.how);
+        if own != id {
+            how += &format!(" of {}", self.catalog.reference(own));
+        }
+        let text = Line::plain(self.catalog.reference(other)).and(how, Role::Muted);
+        Remark::labelled(label(edge.arrow(), verb, role), text, cause.at)
     }
 }
 
+/// Whether an edge leads to a resource or leaves it.
+#[derive(Clone, Copy)]
+enum Side {
+    Incoming,
+    Outgoing,
+}
+
+/// A label of fixed width, so that the texts beside the labels line up.
+fn label(arrow: &str, words: &str, role: Role) -> Line {
+    Line::of(format!("{arrow:<2} {words:<12}"), role)
+}
+
 /// A value in full, and where it is set. A text of several lines keeps them.
-fn whole(value: &Value, secrets: Secrets) -> Vec<Note> {
-    let text = if secrets == Secrets::Revealed { value.exposed() } else { value }.as_str();
-    let mut notes: Vec<Note> = match text.filter(|text| text.trim_end().contains('\n')) {
-        Some(text) => {
-            let lines =
-                text.lines().take(MOST_LINES).chain(text.lines().nth(MOST_LINES).map(|_| "…"));
-            lines.map(|line| (Line::muted("│"), Line::of(line, Role::String), None)).collect()
-        }
-        None => vec![(Line::muted("="), values::value(value, secrets, MOST_LINES * 10), None)],
+fn whole(value: &Value, secrets: Secrets) -> Vec<Remark> {
+    let mut remarks =
+        vec![Remark::labelled(Line::muted("set at"), Line::default(), Some(value.origin))];
+    let visible = if secrets == Secrets::Revealed { value.exposed() } else { value };
+    let Some(text) = visible.as_str().filter(|text| text.trim_end().contains('\n')) else {
+        let shown = values::value(value, secrets, MOST_LINES * 10);
+        remarks.push(Remark::labelled(Line::muted("="), shown, None));
+        return remarks;
     };
-    notes.insert(0, (Line::muted("set at"), Line::default(), Some(value.origin)));
-    notes
+    let cut_mark = text.lines().nth(MOST_LINES).map(|_| "…");
+    for line in text.lines().take(MOST_LINES).chain(cut_mark) {
+        remarks.push(Remark::labelled(Line::muted("│"), Line::of(line, Role::String), None));
+    }
+    remarks
 }

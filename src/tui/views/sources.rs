@@ -1,24 +1,24 @@
 //! Sources: each configuration file, inventory source, backend and external source, in order, and
 //! all that was assumed. `Enter` grants consent, or takes up an offer.
 
-use super::{Inputs, Item, Listing, View};
+use super::{Item, Listing, View, ViewInputs};
 use crate::diagnostic::Result;
 use crate::fleet::{Cx, Setting, SettingKind, SourceState, SourceStatus};
 use crate::format::write::text::counted;
 use crate::tui::look::{Line, Role};
 use crate::tui::state::Command;
-use crate::tui::work::detail::About;
+use crate::tui::work::why::{Remark, Subject};
 
 pub static SOURCES: View = View {
     key: "6",
     name: "Sources",
     help: "Sources: what was read, refused or assumed",
     list,
-    follows_census: true,
+    follows_problems: true,
     ..View::PLAIN
 };
 
-fn list(inputs: &Inputs, _: &mut Cx) -> Result<Listing> {
+fn list(inputs: &ViewInputs, _: &mut Cx) -> Result<Listing> {
     let sources = inputs.loaded.fleet().sources();
     let summary = Line::muted(counted(sources.len(), "source"));
     Ok(Listing {
@@ -31,29 +31,35 @@ fn list(inputs: &Inputs, _: &mut Cx) -> Result<Listing> {
 
 fn item(source: SourceStatus) -> Item {
     let SourceStatus { name, detail, state, mut origin, keys, timing } = source;
-    let mut notes = vec![(Line::plain(if detail.is_empty() { &name } else { &detail }), origin)];
-    let mut said = Line::plain(&detail);
+    let mut remarks =
+        vec![Remark::new(Line::plain(if detail.is_empty() { &name } else { &detail }), origin)];
+    let mut summary = Line::plain(&detail);
     let mut command = None;
     let state = match state {
         SourceState::Read => Line::of("✓ read", Role::Winner),
         SourceState::NotAsked => Line::muted("· not asked"),
         SourceState::Failed(fault) => {
-            said = Line::plain(&fault.message);
+            summary = Line::plain(&fault.message);
             origin = fault.origin.or(origin);
-            notes.insert(0, (Line::of(&fault.message, Role::Error), fault.origin));
-            notes.extend(fault.help.map(|help| (Line::muted(help), None)));
+            remarks.insert(0, Remark::new(Line::of(&fault.message, Role::Error), fault.origin));
+            if let Some(help) = fault.help {
+                remarks.push(Remark::new(Line::muted(help), None));
+            }
             Line::of("! failed", Role::Error)
         }
         SourceState::NotAllowed { option, action } => {
-            said = Line::of(format!("--{option}"), Role::Strong)
+            summary = Line::of(format!("--{option}"), Role::Strong)
                 .and(format!(" would {action}"), Role::Text);
-            notes.push((said.clone().and(". Enter allows it, after asking.", Role::Text), None));
+            remarks.push(Remark::new(
+                summary.clone().and(". Enter allows it, after asking.", Role::Text),
+                None,
+            ));
             command = Some(Command::Consent { option, action });
             Line::of("✗ not allowed", Role::Warning)
         }
         SourceState::Assumed { offer } => {
             if let Some((option, value)) = offer {
-                notes.push((
+                remarks.push(Remark::new(
                     Line::plain("Enter uses ").and(format!("--{option} {value}"), Role::Strong),
                     None,
                 ));
@@ -68,8 +74,8 @@ fn item(source: SourceStatus) -> Item {
     let time = timing.map(|(_, taken)| format!("{} ms", taken.as_millis()));
     let figures: Vec<_> = keys.map(|keys| counted(keys, "key")).into_iter().chain(time).collect();
     Item {
-        cells: vec![state, Line::of(&name, Role::Source), said, Line::muted(figures.join(", "))],
-        about: About::Notes { title: name.clone(), notes },
+        cells: vec![state, Line::of(&name, Role::Source), summary, Line::muted(figures.join(", "))],
+        subject: Subject::Remarks { title: name.clone(), remarks },
         id: name,
         origin,
         command,

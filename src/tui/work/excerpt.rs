@@ -9,8 +9,9 @@ use crate::tui::look::{Line, Role};
 use crate::value::trace::Trace;
 use crate::value::{Kind, Map, Origin, Secrets, Source, Value};
 
-/// On each side of the place.
+/// An excerpt has this many lines on each side of its place.
 const CONTEXT: usize = 24;
+/// A line is cut after this many bytes.
 const WIDEST: usize = 400;
 
 pub struct Excerpt {
@@ -22,48 +23,72 @@ pub struct Excerpt {
 
 /// What an excerpt must not show. A file can hold in the clear what the tool then treats as secret.
 #[derive(Default)]
-pub struct Censor {
+pub struct SecretMask {
     secrets: Secrets,
+    /// The lines on which a secret starts.
     places: HashSet<Origin>,
+    /// The keys whose value is a secret somewhere.
     keys: HashSet<String>,
     /// Files whose values show in full anyway. Any other may be configuration with credentials.
     data_files: HashSet<Source>,
 }
 
-impl Censor {
+/// A key whose value is being withheld, and may go on over further lines.
+#[derive(Clone, Copy)]
+struct SecretBlock {
+    /// The indentation of the key.
+    indent: usize,
+    /// No value stands on the key's own line, so a list may follow without being indented.
+    is_bare: bool,
+}
+
+impl SecretBlock {
+    fn goes_on(self, indent: usize, text: &str) -> bool {
+        indent > self.indent || (indent == self.indent && self.is_bare && text.starts_with('-'))
+    }
+}
+
+impl SecretMask {
     pub fn new(secrets: Secrets) -> Self {
         Self { secrets, ..Self::default() }
     }
 
     /// Learns from one node's data, and from its layers, which places and keys hold secrets.
     pub fn learn(&mut self, data: Option<&Map>, trace: &Trace) {
-        self.data_files.extend(
-            trace.layers().filter(|layer| layer.data().is_some()).map(|layer| layer.source),
-        );
-        for (key, value) in trace
-            .layers()
-            .filter_map(|layer| layer.data().map(|data| &**data))
-            .chain(data)
-            .flatten()
-        {
-            self.learn_value(Some(&key.text()), value);
+        for layer in trace.layers() {
+            if let Some(data) = layer.data() {
+                self.data_files.insert(layer.source);
+                self.learn_entries(data);
+            }
+        }
+        if let Some(data) = data {
+            self.learn_entries(data);
         }
     }
 
-    fn learn_value(&mut self, key: Option<&str>, value: &Value) {
+    fn learn_entries(&mut self, map: &Map) {
+        for (key, value) in map {
+            self.learn_value(&key.text(), value);
+        }
+    }
+
+    fn learn_value(&mut self, key: &str, value: &Value) {
         match &value.kind {
             Kind::Secret(_) => {
                 self.places.insert(value.origin);
-                self.keys.extend(key.map(str::to_owned));
+                self.keys.insert(key.to_owned());
             }
-            Kind::Map(map) => {
-                map.iter().for_each(|(key, value)| self.learn_value(Some(&key.text()), value))
+            Kind::Map(map) => self.learn_entries(map),
+            Kind::List(items) => {
+                for item in items.iter() {
+                    self.learn_value(key, item);
+                }
             }
-            Kind::List(items) => items.iter().for_each(|item| self.learn_value(key, item)),
             _ => {}
         }
     }
 
+    /// The lines around `origin`, unless that is in no file or the file cannot be shown as text.
     pub fn excerpt(&self, files: &Snapshot, origin: Origin) -> Option<Excerpt> {
         if !origin.source.is_file()
             || origin.line == 0
@@ -78,9 +103,7 @@ impl Censor {
         }
         let bytes = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&bytes);
         let mut lines = Vec::new();
-        // The indentation of the key whose value is being withheld, and whether its line ends with it,
-        // so that a list may follow without being indented.
-        let mut secret_block: Option<(usize, bool)> = None;
+        let mut block = None;
         let all = bytes.strip_suffix(b"\n").unwrap_or(bytes).split(|byte| *byte == b'\n');
         // A fault at the end of a file is reported on the line after its last.
         let origin = origin.source.line(all.clone().take(origin.line as usize).count() as u32);
@@ -88,27 +111,8 @@ impl Censor {
         for (number, raw) in (1..=origin.line as usize + CONTEXT).zip(all) {
             let text = String::from_utf8_lossy(&raw[..raw.len().min(WIDEST)]);
             let text = text.trim_end();
-            let (indent, rest) = text.split_at(text.len() - text.trim_start().len());
-            let goes_on = |(key, is_bare): &(usize, bool)| {
-                rest.is_empty()
-                    || indent.len() > *key
-                    || indent.len() == *key && *is_bare && rest.starts_with('-')
-            };
-            secret_block = secret_block.filter(goes_on);
-            let shown = match secret_block {
-                _ if self.secrets == Secrets::Revealed || rest.is_empty() => None,
-                Some(_) => Some(indent.len()),
-                None => {
-                    let start = self.start_of_secret(origin.source.line(number as u32), rest);
-                    secret_block = start.map(|start| {
-                        (
-                            indent.len(),
-                            rest[start..].is_empty() || rest[start..].starts_with(['!', '&', '#']),
-                        )
-                    });
-                    start.map(|start| indent.len() + start)
-                }
-            };
+            // The lines before the excerpt are read too, since a secret may begin there.
+            let shown = self.shown_length(origin.source.line(number as u32), text, &mut block);
             if number >= first {
                 lines.push(match shown {
                     Some(end) if end < text.len() => {
@@ -121,7 +125,32 @@ impl Censor {
         Some(Excerpt { origin, first, lines })
     }
 
-    /// How much of a line, which has no indentation, may be shown, if not all.
+    /// How many bytes of a line may be shown, if not all. `block` carries a secret from line to line.
+    fn shown_length(
+        &self,
+        place: Origin,
+        text: &str,
+        block: &mut Option<SecretBlock>,
+    ) -> Option<usize> {
+        let rest = text.trim_start();
+        let indent = text.len() - rest.len();
+        if self.secrets == Secrets::Revealed || rest.is_empty() {
+            return None;
+        }
+        *block = block.filter(|block| block.goes_on(indent, rest));
+        if block.is_some() {
+            return Some(indent);
+        }
+        let start = self.start_of_secret(place, rest)?;
+        let value = &rest[start..];
+        *block = Some(SecretBlock {
+            indent,
+            is_bare: value.is_empty() || value.starts_with(['!', '&', '#']),
+        });
+        Some(indent + start)
+    }
+
+    /// Where the secret starts in a line without its indentation, if the line has one.
     fn start_of_secret(&self, place: Origin, line: &str) -> Option<usize> {
         static CREDENTIAL: LazyLock<Regex> = LazyLock::new(|| {
             let pattern = r#"(?i)(pass(word|wd|phrase)?|secret(_id)?|token|(api|[_.-])key|authorization|credentials?)["']?\s*(=>|[:=])\s*|Sensitive\(|://(?=[^/\s]*@)"#;
@@ -135,7 +164,10 @@ impl Censor {
         }
         // Testing for a separator first spares most lines of a long file the expression.
         let may_hold_one = !self.data_files.contains(&place.source) && line.contains([':', '=']);
-        may_hold_one.then(|| CREDENTIAL.find(line).ok()?.map(|found| found.end()))?
+        if !may_hold_one {
+            return None;
+        }
+        CREDENTIAL.find(line).ok()?.map(|found| found.end())
     }
 }
 
@@ -165,31 +197,31 @@ fn coloured(text: &str) -> Line {
 mod tests {
     use super::*;
 
-    fn shown(text: &str, censor: &Censor) -> String {
+    fn shown(text: &str, mask: &SecretMask) -> String {
         let directory = tempfile::tempdir().unwrap();
         std::fs::write(directory.path().join("f.yaml"), text).unwrap();
-        let excerpt = censor
-            .excerpt(&Snapshot::of_directory(directory.path()), Source::file("f.yaml").line(1));
+        let excerpt =
+            mask.excerpt(&Snapshot::of_directory(directory.path()), Source::file("f.yaml").line(1));
         excerpt.unwrap().lines.iter().map(|line| format!("{line}\n")).collect()
     }
 
     #[test]
     fn a_secret_is_withheld_with_all_its_lines() {
-        let mut censor = Censor::new(Secrets::Masked);
-        censor.data_files.insert(Source::file("f.yaml"));
-        censor.places.insert(Source::file("f.yaml").line(2));
-        censor.keys.insert("db::pins".to_owned());
+        let mut mask = SecretMask::new(Secrets::Masked);
+        mask.data_files.insert(Source::file("f.yaml"));
+        mask.places.insert(Source::file("f.yaml").line(2));
+        mask.keys.insert("db::pins".to_owned());
         let text = "port: 80\nmotto: |\n  one\n\n  two\ndb::pins:\n- 1234\nuser: ann\n";
         let masked =
             "port: 80\nmotto: <secret>\n  <secret>\n\n  <secret>\ndb::pins:\n<secret>\nuser: ann\n";
-        assert_eq!(shown(text, &censor), masked);
-        assert_eq!(shown(text, &Censor { secrets: Secrets::Revealed, ..censor }), text);
+        assert_eq!(shown(text, &mask), masked);
+        assert_eq!(shown(text, &SecretMask { secrets: Secrets::Revealed, ..mask }), text);
     }
 
     #[test]
     fn configuration_keeps_its_credentials() {
         let text = "vault:\n  token: s.abc\n  url: https://ann:pw@vault/\nmysql.pass: x\n- db: {host: a, password: b}\n";
         let masked = "vault:\n  token: <secret>\n  url: https://<secret>\nmysql.pass: <secret>\n- db: {host: a, password: <secret>\n";
-        assert_eq!(shown(text, &Censor::new(Secrets::Masked)), masked);
+        assert_eq!(shown(text, &SecretMask::new(Secrets::Masked)), masked);
     }
 }

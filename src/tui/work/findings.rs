@@ -1,8 +1,8 @@
-//! `check`, in the background.
+//! The rules of `check`, run in the background for the Problems view and the count in the header.
 
 use std::collections::HashSet;
 
-use super::load::Loaded;
+use super::load::LoadedProject;
 use crate::diagnostic::Diagnostic;
 use crate::fleet::Cx;
 use crate::fleet::check::Severity;
@@ -11,27 +11,29 @@ use crate::value::Origin;
 
 #[derive(Default)]
 pub struct Findings {
+    /// The revision of the opening that was checked; 0 before the first.
     pub revision: u64,
-    /// Errors first.
+    /// The findings, errors first.
     pub problems: Vec<Problem>,
     /// Why some rules, or all, did not run.
-    pub silence: Vec<Diagnostic>,
-    /// How many are worse than a note.
+    pub skipped: Vec<Diagnostic>,
+    /// How many findings are worse than a note.
     pub serious: usize,
+    /// The places of the errors.
     errors: HashSet<Origin>,
 }
 
-pub fn findings(loaded: &Loaded, cx: &mut Cx) -> Findings {
+pub fn check(loaded: &LoadedProject, cx: &mut Cx) -> Findings {
     let mut findings = Findings { revision: loaded.revision, ..Findings::default() };
-    if !loaded.may_survey() {
+    if !loaded.may_resolve_all() {
         return findings;
     }
     match check::run(&loaded.project, Some(loaded.opened.clone()), &RuleChoice::default(), cx) {
         Ok(report) => {
             findings.problems = report.problems().into_iter().cloned().collect();
-            findings.silence = Vec::from_iter(report.silence);
+            findings.skipped = Vec::from_iter(report.silence);
         }
-        Err(fault) => findings.silence = vec![fault],
+        Err(fault) => findings.skipped = vec![fault],
     }
     findings.problems.sort_by_key(|problem| std::cmp::Reverse(problem.severity));
     findings.serious =
@@ -43,7 +45,7 @@ pub fn findings(loaded: &Loaded, cx: &mut Cx) -> Findings {
 
 impl Findings {
     /// Whether an error stands at the place of this fault, which then need not be listed twice.
-    pub fn tell_of(&self, fault: &Diagnostic) -> bool {
+    pub fn covers(&self, fault: &Diagnostic) -> bool {
         fault.origin.is_some_and(|at| self.errors.contains(&Origin { line: at.line.max(1), ..at }))
     }
 }

@@ -14,35 +14,39 @@ use crate::tui::look::{Line, Role};
 use crate::value::{Source, Text};
 
 /// One opening of the project.
-pub struct Loaded {
-    /// Tells openings apart.
+pub struct LoadedProject {
+    /// A number that no other opening has.
     pub revision: u64,
     pub project: Project,
     pub opened: Opened,
     pub label: String,
     /// The whole fleet.
     pub all: Arc<[NodeId]>,
+    /// The length of the longest node's name.
     pub longest_name: usize,
     pub pattern_example: String,
-    /// Without those that the project expects.
+    /// What opening missed, without the gaps that the project expects.
     pub gaps: Vec<Diagnostic>,
     pub warnings: Vec<Diagnostic>,
     /// The sources that rest on a default or a guess.
     pub assumed: Vec<SourceStatus>,
-    /// For when no node is open.
+    /// The rows of the Settings dialog while no node is open.
     pub settings: Vec<Setting>,
     /// The `.whowins.toml` that keeps the choices.
     pub settings_text: String,
     /// The options that the settings files give.
     pub inherited: Options,
-    pub memory: DataCache,
+    /// The nodes' data, kept as the old side of the next save.
+    pub data_cache: DataCache,
+    /// The groups and fact tests that a pattern can name, found on first use.
     words: OnceLock<Vec<Text>>,
 }
 
+/// Why the project is loaded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Cause {
+pub enum LoadCause {
     Start,
-    /// Something stirred on the disk.
+    /// Something may have changed on the disk.
     Save,
     /// The user asked, so programs and servers are asked again too.
     Reload,
@@ -51,103 +55,131 @@ pub enum Cause {
     WhatIf,
 }
 
-pub struct Request {
+pub struct LoadRequest {
     pub revision: u64,
-    pub cause: Cause,
+    pub cause: LoadCause,
     pub project: Project,
     /// A node that resolves in what is shown. If it no longer does, the project is broken.
-    pub witness: Option<Text>,
-    pub shown: Option<Arc<Loaded>>,
-    /// The paths that have changed since that was opened, as far as they are known.
-    pub unshown: Vec<PathBuf>,
+    pub known_good_node: Option<Text>,
+    pub shown: Option<Arc<LoadedProject>>,
+    /// The paths that have changed since `shown` was opened, as far as they are known.
+    pub unshown_paths: Vec<PathBuf>,
 }
 
-pub struct Load {
-    pub cause: Cause,
+pub struct LoadResult {
+    pub cause: LoadCause,
+    /// The project with its files as they are now.
     pub project: Project,
+    /// The paths at which those differ from the files of the request.
     pub changed: Vec<PathBuf>,
-    /// What git's own files hold, as far as they changed: a commit was made, or another checked out.
+    /// A hash of those of git's own files that changed: a commit was made, or another checked out.
     pub head: Option<u64>,
-    pub outcome: Outcome,
+    pub outcome: LoadOutcome,
 }
 
-pub enum Outcome {
+pub enum LoadOutcome {
+    /// No file that was read has changed.
     Unchanged,
-    Opened(Arc<Loaded>),
+    Opened(Arc<LoadedProject>),
+    /// There are several ways to open the directory, and the user must choose.
     Several(Vec<Offer>),
     Broken(Diagnostic),
 }
 
-pub fn load(request: Request) -> Load {
-    let Request { revision, cause, project, witness, shown, mut unshown } = request;
-    let (mut project, changed) =
-        if cause == Cause::Start { (project, Vec::new()) } else { project.refreshed() };
+pub fn load(mut request: LoadRequest) -> LoadResult {
+    let cause = request.cause;
+    let (mut project, changed) = match cause {
+        LoadCause::Start => (request.project.clone(), Vec::new()),
+        _ => request.project.refreshed(),
+    };
     let (of_git, changed): (Vec<_>, Vec<_>) =
         changed.into_iter().partition(|path| path.iter().any(|name| name == ".git"));
-    let contents: Vec<_> =
-        of_git.iter().map(|path| project.files.read(path).ok().map(|file| file.bytes)).collect();
-    let head =
-        (!of_git.is_empty()).then(|| foldhash::fast::FixedState::default().hash_one(contents));
-    if cause == Cause::Reload {
+    let head = (!of_git.is_empty()).then(|| hash_of_files(&project, &of_git));
+    if cause == LoadCause::Reload {
+        // This forgets what programs and servers answered.
         project.outside = Outside::default();
     }
-    let outcome = if cause == Cause::Save && changed.is_empty() {
-        Outcome::Unchanged
+    let outcome = if cause == LoadCause::Save && changed.is_empty() {
+        LoadOutcome::Unchanged
     } else {
-        match Loaded::open(revision, &project, witness.as_deref()) {
-            Ok(loaded) => {
-                unshown.extend(changed.iter().cloned());
-                match shown.and_then(|shown| loaded.new_fault(&shown, &unshown, witness.as_deref()))
-                {
-                    Some(fault) => Outcome::Broken(fault),
-                    None => Outcome::Opened(Arc::new(loaded)),
-                }
-            }
-            Err(fault) => match project.offers() {
-                Ok(offers) if offers.len() > 1 => Outcome::Several(offers),
-                _ => Outcome::Broken(fault),
-            },
-        }
+        request.unshown_paths.extend(changed.iter().cloned());
+        open(&project, &request)
     };
     match &outcome {
-        Outcome::Opened(loaded) => crate::open::log::assumptions(&loaded.opened),
-        Outcome::Broken(fault) => crate::log::diagnostics("error", [fault]),
-        Outcome::Unchanged | Outcome::Several(_) => {}
+        LoadOutcome::Opened(loaded) => crate::open::log::assumptions(&loaded.opened),
+        LoadOutcome::Broken(fault) => crate::log::diagnostics("error", [fault]),
+        LoadOutcome::Unchanged | LoadOutcome::Several(_) => {}
     }
-    Load { cause, project, changed, head, outcome }
+    LoadResult { cause, project, changed, head, outcome }
 }
 
-/// An offer's count of nodes, and that in words.
-pub type Holding = (usize, Line);
+fn hash_of_files(project: &Project, paths: &[PathBuf]) -> u64 {
+    let contents: Vec<_> =
+        paths.iter().map(|path| project.files.read(path).ok().map(|file| file.bytes)).collect();
+    foldhash::fast::FixedState::default().hash_one(contents)
+}
 
-pub fn describe(project: &Project, offer: &Offer) -> Holding {
+fn open(project: &Project, request: &LoadRequest) -> LoadOutcome {
+    let known_good_node = request.known_good_node.as_deref();
+    let loaded = match LoadedProject::open(request.revision, project, known_good_node) {
+        Ok(loaded) => loaded,
+        Err(fault) => {
+            return match project.offers() {
+                Ok(offers) if offers.len() > 1 => LoadOutcome::Several(offers),
+                _ => LoadOutcome::Broken(fault),
+            };
+        }
+    };
+    if let Some(shown) = &request.shown
+        && let Some(fault) = loaded.new_fault(shown, &request.unshown_paths, known_good_node)
+    {
+        return LoadOutcome::Broken(fault);
+    }
+    LoadOutcome::Opened(Arc::new(loaded))
+}
+
+/// What the chooser says about one way to open the directory.
+pub struct OfferSummary {
+    pub has_nodes: bool,
+    /// The count of nodes, or why it does not open.
+    pub words: Line,
+}
+
+pub fn summarise(project: &Project, offer: &Offer) -> OfferSummary {
     let mut project = project.clone();
     project.choose(offer);
-    match Loaded::open(0, &project, None) {
-        Ok(loaded) if loaded.all.is_empty() => (0, Line::muted("no nodes")),
-        Ok(loaded) => (loaded.all.len(), Line::plain(counted(loaded.all.len(), "node"))),
-        Err(fault) => (0, Line::of(format!("! {}", fault.message), Role::Warning).cut(40)),
-    }
+    let count = LoadedProject::open(0, &project, None).map(|loaded| loaded.all.len());
+    let words = match &count {
+        Ok(0) => Line::muted("no nodes"),
+        Ok(count) => Line::plain(counted(*count, "node")),
+        Err(fault) => Line::of(format!("! {}", fault.message), Role::Warning).cut(40),
+    };
+    OfferSummary { has_nodes: count.is_ok_and(|count| count > 0), words }
 }
 
-impl Loaded {
-    fn open(revision: u64, project: &Project, witness: Option<&str>) -> Result<Self> {
+impl LoadedProject {
+    fn open(revision: u64, project: &Project, known_good_node: Option<&str>) -> Result<Self> {
         let mut cx = Cx::default();
         let opened = project.open(&mut cx)?;
         let fleet = &opened.fleet;
         let all =
             fleet.select(None, &mut cx).map_err(|error| Diagnostic::new(error.message))?.nodes;
         // A node that the fleet no longer lists, as after choosing a play, proves nothing.
-        if let Some(node) =
-            witness.and_then(|name| fleet.nodes().id(name)).filter(|node| all.contains(node))
+        if let Some(node) = known_good_node
+            .and_then(|name| fleet.nodes().id(name))
+            .filter(|node| all.contains(node))
         {
             fleet.resolve(node, &mut Cx::default())?;
         }
         let is_assumed =
             |source: &SourceStatus| matches!(source.state, SourceState::Assumed { .. });
-        let (mut unchosen, mut shown) = (project.clone(), project.clone());
+        let mut shown = project.clone();
         shown.implied_flag = fleet.implied_flag();
-        project.chosen.iter().for_each(|(name, _)| unchosen.chosen.unset(name));
+        // Without what the user chose, the options that remain are those of the settings files.
+        let mut unchosen = project.clone();
+        for (name, _) in project.chosen.iter() {
+            unchosen.chosen.unset(name);
+        }
         Ok(Self {
             revision,
             project: shown,
@@ -161,7 +193,7 @@ impl Loaded {
             settings: fleet.settings(None),
             settings_text: project.settings_text(&opened),
             inherited: unchosen.options()?,
-            memory: DataCache::default(),
+            data_cache: DataCache::default(),
             words: OnceLock::new(),
             opened,
         })
@@ -173,25 +205,27 @@ impl Loaded {
         &self,
         shown: &Self,
         saved: &[PathBuf],
-        witness: Option<&str>,
+        known_good_node: Option<&str>,
     ) -> Option<Diagnostic> {
-        let faults = self.faults_in(saved, witness);
+        let faults = self.faults_in(saved, known_good_node);
         if faults.is_empty() {
             return None;
         }
         let file_of = |fault: &Diagnostic| fault.origin.map(|origin| origin.source);
-        let broken_before: Vec<_> = shown.faults_in(saved, witness).iter().map(file_of).collect();
+        let broken_before: Vec<_> =
+            shown.faults_in(saved, known_good_node).iter().map(file_of).collect();
         faults.into_iter().find(|fault| !broken_before.contains(&file_of(fault)))
     }
 
-    fn faults_in(&self, saved: &[PathBuf], witness: Option<&str>) -> Vec<Diagnostic> {
+    /// The faults in the saved files that the tool would pass over.
+    fn faults_in(&self, saved: &[PathBuf], known_good_node: Option<&str>) -> Vec<Diagnostic> {
         let fleet = self.fleet();
         let mut cx = Cx::default();
         if let Some(node) =
-            witness.and_then(|name| fleet.nodes().id(name)).filter(|_| !saved.is_empty())
+            known_good_node.and_then(|name| fleet.nodes().id(name)).filter(|_| !saved.is_empty())
         {
-            // An error here has kept the project from opening.
-            _ = fleet.data(node, &mut cx);
+            // Only the gaps matter: an error here would have kept the project from opening.
+            let _ = fleet.data(node, &mut cx);
         }
         let sources: Vec<Source> =
             saved.iter().map(|path| self.project.files.source(path)).collect();
@@ -217,7 +251,7 @@ impl Loaded {
 
     /// Whether every node may be resolved without the user asking. With consent, each node can
     /// cost a run of a program or a request to a server.
-    pub fn may_survey(&self) -> bool {
+    pub fn may_resolve_all(&self) -> bool {
         const MOST_NODES_WITH_CONSENT: usize = 500;
         let consent = self.opened.common.consent;
         let has_consent = consent.exec || consent.net;

@@ -1,80 +1,101 @@
 //! Everything that asks the fleet, and so may take time. It runs on worker threads, reads only what
 //! it was handed, and gives back plain data.
 
-pub mod census;
-pub mod detail;
+pub mod change_count;
 mod excerpt;
 pub mod findings;
-pub mod inspect;
 pub mod load;
+pub mod open_node;
+pub mod problems;
 pub mod select;
-pub mod tally;
+pub mod why;
 
 use std::sync::Arc;
 
 use super::views::Listing;
 use crate::fleet::{Cx, PatternError, Progress};
 
-/// A kind of work. One job of each kind runs at a time.
+/// What a job does. Each kind has a thread of its own, and a new job cancels the last of its kind.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Slot {
+pub enum JobKind {
+    /// Opens the project.
     Load,
-    Offers,
-    Select,
-    Inspect,
-    Detail,
-    View,
-    Tally,
-    Census,
+    /// Counts the nodes in each of the ways to open the directory.
+    SummariseOffers,
+    /// Finds the nodes that the pattern targets.
+    SelectNodes,
+    /// Resolves the node under the cursor.
+    OpenNode,
+    /// Explains the row under the cursor.
+    Why,
+    /// Lists the rows of a view other than Explore.
+    ListView,
+    /// Counts what the last save changed.
+    CountChanges,
+    /// Resolves every node, to find those that fail or lack something.
+    FindProblems,
+    /// Runs the rules of `check`.
     Check,
 }
 
+/// Comes back with a job's answer, so that the answer to an outdated job can be told apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Ticket {
-    pub slot: Slot,
+pub struct JobId {
+    pub kind: JobKind,
     pub number: u64,
 }
 
 pub struct Job {
-    pub ticket: Ticket,
+    pub id: JobId,
+    /// Through this the screen follows the job, and cancels it.
     pub progress: Arc<Progress>,
-    pub work: Box<dyn FnOnce(&mut Cx) -> Answer + Send>,
+    pub work: Work,
 }
 
+type Work = Box<dyn FnOnce(&mut Cx) -> Answer + Send>;
+
+/// What a job gives. There is one variant for each `JobKind`.
 pub enum Answer {
-    Load(Box<load::Load>),
-    Offers(Vec<load::Holding>),
-    /// The list to show, if there is a new one, and what is wrong with the pattern.
-    Select(Option<Arc<select::Targets>>, Option<PatternError>),
-    Inspect(Arc<inspect::Inspection>),
-    Detail(Box<detail::Detail>),
-    View(&'static str, Box<Listing>),
-    Census(Arc<census::Census>),
+    Load(Box<load::LoadResult>),
+    Offers(Vec<load::OfferSummary>),
+    Select {
+        /// The list to show, if there is a new one.
+        targets: Option<Arc<select::Targets>>,
+        error: Option<PatternError>,
+    },
+    OpenNode(Arc<open_node::OpenNode>),
+    Why(Box<why::WhyContent>),
+    Listing {
+        view_key: &'static str,
+        listing: Box<Listing>,
+    },
+    ChangeCount(crate::diagnostic::Result<change_count::ChangeCount>),
+    FleetProblems(Arc<problems::FleetProblems>),
     Findings(Arc<findings::Findings>),
-    Tally(crate::diagnostic::Result<tally::Tally>),
+    /// The job panicked, with this message.
     Crashed(String),
 }
 
-impl Slot {
-    /// It follows the cursor. Its answers take a moment, and a late one is better than none.
-    pub fn is_quick(self) -> bool {
-        matches!(self, Self::Select | Self::Inspect | Self::Detail)
+impl JobKind {
+    /// Whether it follows the cursor. Such answers take a moment, and a late one is better than none.
+    pub fn follows_cursor(self) -> bool {
+        matches!(self, Self::SelectNodes | Self::OpenNode | Self::Why)
     }
 
-    /// It runs unasked, and nobody waits for it.
+    /// Whether it runs unasked, so that nobody waits for it.
     pub fn is_unhurried(self) -> bool {
-        self == Self::Census
+        self == Self::FindProblems
     }
 
-    /// It may resolve every node.
+    /// Whether it may resolve every node.
     pub fn spans_fleet(self) -> bool {
-        !self.is_quick() && self != Self::Load
+        !self.follows_cursor() && self != Self::Load
     }
 }
 
 impl Job {
     pub fn run(self) -> Answer {
-        let _step = tracing::info_span!("job", kind = ?self.ticket.slot).entered();
+        let _step = tracing::info_span!("job", kind = ?self.id.kind).entered();
         let mut cx = Cx::default();
         cx.progress = self.progress;
         (self.work)(&mut cx)

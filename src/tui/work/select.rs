@@ -3,14 +3,15 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::load::Loaded;
+use super::load::LoadedProject;
 use crate::fleet::{Cx, NodeId, PatternError, Term};
 use crate::suggest;
 
 const MOST_COMPLETIONS: usize = 50;
 
+/// The rows of the Nodes pane for one pattern.
 pub struct Targets {
-    pub loaded: Arc<Loaded>,
+    pub loaded: Arc<LoadedProject>,
     pub pattern: String,
     /// Exactly what `whowins nodes` prints.
     pub nodes: Arc<[NodeId]>,
@@ -19,11 +20,11 @@ pub struct Targets {
     /// The pattern, with half a name finished, whose nodes `doubtful` holds.
     pub preview: Option<String>,
     pub terms: Vec<Term>,
-    /// On a term that matches nothing.
+    /// What to say about a term that matches nothing.
     pub remark: Option<String>,
 }
 
-pub fn select(loaded: &Arc<Loaded>, pattern: &str) -> Result<Arc<Targets>, PatternError> {
+pub fn select(loaded: &Arc<LoadedProject>, pattern: &str) -> Result<Arc<Targets>, PatternError> {
     let mut targets = Targets {
         loaded: loaded.clone(),
         pattern: pattern.to_owned(),
@@ -36,32 +37,41 @@ pub fn select(loaded: &Arc<Loaded>, pattern: &str) -> Result<Arc<Targets>, Patte
     if pattern.trim().is_empty() {
         return Ok(Arc::new(targets));
     }
-    let select = |pattern: &str| loaded.fleet().select(Some(pattern), &mut Cx::default());
-    let selection = select(pattern)?;
-    let idle =
-        selection.terms.iter().filter(|term| term.matches_nothing).max_by_key(|term| term.name.end);
-    if let Some((term, name)) = idle.and_then(|term| Some((term, pattern.get(term.name.clone())?)))
+    let selection = loaded.fleet().select(Some(pattern), &mut Cx::default())?;
+    let unmatched = selection.terms.iter().filter(|term| term.matches_nothing);
+    // The last such term is the one that is being typed.
+    if let Some(term) = unmatched.max_by_key(|term| term.name.end)
+        && let Some(name) = pattern.get(term.name.clone())
     {
-        let begun =
-            loaded.words().filter(|word| word.starts_with(name)).min_by_key(|word| word.len());
-        let meant =
-            begun.or_else(|| suggest::nearest(name, loaded.words())).filter(|meant| *meant != name);
+        let meant = word_meant(loaded, name);
         let verb = if term.text.starts_with('!') { "excludes" } else { "matches" };
         let guess = meant.map(|meant| format!(": {meant}?")).unwrap_or_default();
         targets.remark = Some(format!("{} {verb} nothing{guess}", term.text));
-        if let Some(meant) =
-            meant.filter(|_| selection.nodes.is_empty() && selection.undecided.is_empty())
+        if let Some(meant) = meant
+            && selection.nodes.is_empty()
+            && selection.undecided.is_empty()
         {
-            let finished = replaced(pattern, term.name.clone(), meant);
-            targets.doubtful = select(&finished).map(|preview| preview.nodes).unwrap_or_default();
-            targets.preview = (!targets.doubtful.is_empty()).then_some(finished);
+            targets.show_preview(replaced(pattern, term.name.clone(), meant));
         }
     }
     targets.doubtful.extend(selection.undecided);
     Ok(Arc::new(Targets { nodes: selection.nodes.into(), terms: selection.terms, ..targets }))
 }
 
+/// The shortest word that starts with `name`, or else the one that is spelled most like it.
+fn word_meant<'a>(loaded: &'a LoadedProject, name: &str) -> Option<&'a str> {
+    let begun = loaded.words().filter(|word| word.starts_with(name)).min_by_key(|word| word.len());
+    begun.or_else(|| suggest::nearest(name, loaded.words())).filter(|meant| *meant != name)
+}
+
 impl Targets {
+    /// Lists the nodes of the pattern that was probably meant, if that has any.
+    fn show_preview(&mut self, pattern: String) {
+        let selection = self.loaded.fleet().select(Some(&pattern), &mut Cx::default());
+        self.doubtful = selection.map(|selection| selection.nodes).unwrap_or_default();
+        self.preview = (!self.doubtful.is_empty()).then_some(pattern);
+    }
+
     pub fn rows(&self) -> usize {
         self.nodes.len() + self.doubtful.len()
     }
@@ -81,7 +91,7 @@ impl Targets {
 }
 
 /// Where the last word of `typed` starts, and the words that could finish it, best first.
-pub fn completions(loaded: &Loaded, typed: &str) -> (usize, Vec<String>) {
+pub fn completions(loaded: &LoadedProject, typed: &str) -> (usize, Vec<String>) {
     // A colon joins terms in one language and is part of a word in another, so both are tried.
     let after = |separators: &[char]| typed.rfind(separators).map_or(0, |at| at + 1);
     let starts = [after(&[' ', ',', '&', '!', '(']), after(&[' ', ',', '&', '!', '(', ':'])];

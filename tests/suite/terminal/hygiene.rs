@@ -100,7 +100,7 @@ fn no_color_keeps_the_cursor_and_nothing_else() {
     let it = opened(&sandbox, "NO_COLOR=1");
     assert_eq!(colours(&it), []);
     let reversed: String =
-        cells(&it).filter(|cell| cell.inverse()).map(|cell| cell.contents()).collect();
+        cells(&it).filter(|cell| cell.inverse()).map(vt100::Cell::contents).collect();
     assert_eq!(reversed.trim(), "› web1");
 }
 

@@ -56,21 +56,21 @@ impl Terminal {
         command.cwd(&sandbox.root);
         command.env_clear();
         command.env("TERM", "xterm-256color");
-        sandbox.environment().into_iter().for_each(|(name, value)| command.env(name, value));
+        for (name, value) in sandbox.environment() {
+            command.env(name, value);
+        }
         let modes = modes(&*pair.master);
         let child = pair.slave.spawn_command(command).unwrap();
-        let (mut reader, (sender, chunks)) =
-            (pair.master.try_clone_reader().unwrap(), mpsc::channel());
+        let mut reader = pair.master.try_clone_reader().unwrap();
+        let (sender, chunks) = mpsc::channel();
         std::thread::spawn(move || {
             let mut buffer = [0; 1 << 16];
             while let Ok(length @ 1..) = reader.read(&mut buffer) {
                 let _ = sender.send(buffer[..length].to_vec());
             }
         });
-        let (parser, keyboard) = (
-            vt100::Parser::new(emulated(32), emulated(120), 0),
-            pair.master.take_writer().unwrap(),
-        );
+        let parser = vt100::Parser::new(emulated(32), emulated(120), 0);
+        let keyboard = pair.master.take_writer().unwrap();
         Self { output: Vec::new(), parser, chunks, keyboard, master: pair.master, child, modes }
     }
 

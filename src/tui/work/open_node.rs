@@ -1,44 +1,51 @@
-//! All about one node: its data, who contests which key, its groups and its settings.
+//! All about the node under the cursor: its data, who contests which key, its groups and its settings.
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::load::Loaded;
+use super::load::LoadedProject;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::{Cx, NodeGroup, NodeId, Setting};
 use crate::insight::explain::{Explanation, Outcome};
 use crate::value::trace::Trace;
 use crate::value::{Key, KeyPath, Kind, Map, Text};
 
-pub struct Inspection {
-    pub loaded: Arc<Loaded>,
+pub struct OpenNode {
+    pub loaded: Arc<LoadedProject>,
     pub name: Text,
     pub data: Result<Arc<Map>>,
     /// The data before the last save or what-if.
     pub before: Option<Arc<Map>>,
     pub trace: Trace,
-    pub node_groups: Vec<NodeGroup>,
+    pub groups: Vec<NodeGroup>,
     pub settings: Vec<Setting>,
-    /// Of the project and of this node, without those that the project expects.
+    /// The project's gaps and this node's, without those that the project expects.
     pub gaps: Vec<Diagnostic>,
-    /// By top-level key; only the keys that several places set.
+    /// The top-level keys that several places set.
     pub contests: HashMap<Text, Contest>,
-    /// The key that shows best what the explorer is for.
+    /// The key on which the cursor starts, since it shows best what the explorer is for.
     pub most_contested: Option<KeyPath>,
 }
 
+/// How many definitions of a key are overridden, and how many are merged.
 #[derive(Clone, Copy)]
 pub struct Contest {
     pub overridden: usize,
     pub merged: usize,
 }
 
-pub fn inspect(loaded: Arc<Loaded>, previous: Option<&Loaded>, node: NodeId) -> Inspection {
-    let (fleet, name) = (loaded.fleet(), loaded.name(node).clone());
+/// Resolves the node. `previous` is the opening before the last save, if there was one.
+pub fn resolve(
+    loaded: Arc<LoadedProject>,
+    previous: Option<&LoadedProject>,
+    node: NodeId,
+) -> OpenNode {
+    let fleet = loaded.fleet();
+    let name = loaded.name(node).clone();
     let mut cx = Cx::default();
     let (data, trace) = cx.traced(|cx| fleet.resolve(node, cx));
     let before = previous
-        .map(Loaded::fleet)
+        .map(LoadedProject::fleet)
         .and_then(|old| old.resolve(old.nodes().id(&name)?, &mut Cx::default()).ok());
     let contests = data.as_ref().map(|data| contests(data, &trace)).unwrap_or_default();
     let interest = |key: &Text, contest: &Contest| {
@@ -49,26 +56,16 @@ pub fn inspect(loaded: Arc<Loaded>, previous: Option<&Loaded>, node: NodeId) -> 
     };
     let most_contested = contests.iter().max_by_key(|(key, contest)| interest(key, contest));
     let most_contested = most_contested.map(|(key, _)| KeyPath::top(key.clone()));
-    let node_groups = fleet.groups_of_node(node, &mut Cx::default());
+    let groups = fleet.groups_of_node(node, &mut Cx::default());
     let own_gaps =
         cx.gaps.into_iter().filter(|gap| !loaded.opened.expects(gap) && !loaded.gaps.contains(gap));
     let gaps = loaded.gaps.iter().cloned().chain(own_gaps).collect();
     let settings = fleet.settings(Some(node));
-    Inspection {
-        loaded,
-        name,
-        data,
-        before,
-        trace,
-        node_groups,
-        settings,
-        gaps,
-        contests,
-        most_contested,
-    }
+    OpenNode { loaded, name, data, before, trace, groups, settings, gaps, contests, most_contested }
 }
 
 fn contests(data: &Map, trace: &Trace) -> HashMap<Text, Contest> {
+    // Explaining a key takes time, so only those that several layers have are explained.
     let mut setters: HashMap<&Key, usize> = HashMap::new();
     for key in trace.layers().filter_map(|layer| layer.data()).flat_map(|data| data.keys()) {
         *setters.entry(key).or_default() += 1;

@@ -4,9 +4,10 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::load::Loaded;
+use super::load::LoadedProject;
 use crate::diagnostic::Result;
 use crate::fleet::Cx;
+use crate::fleet::catalog::Catalogs;
 use crate::format::write::text::{counted, some_of};
 use crate::insight::diff::{Diff, Question, Sides};
 use crate::insight::leaves::KeyFilter;
@@ -17,52 +18,67 @@ use crate::value::{KeyPath, Text};
 /// How the opening that is shown came from the one before it.
 #[derive(Clone)]
 pub struct Transition {
-    pub before: Arc<Loaded>,
+    pub before: Arc<LoadedProject>,
     /// The paths that changed. With none, it was a what-if or a reload.
     pub saved: Arc<[PathBuf]>,
     /// Nothing else differs: no setting, and no answer of a program or a server.
     pub is_only_saved: bool,
+    /// The project was read again, as opposed to a setting being tried.
     pub is_reload: bool,
 }
 
-pub struct Tally {
+pub struct ChangeCount {
+    /// The sentence for the status line.
     pub summary: Line,
     /// For each node that changed, its first changed key; none for a node that is new.
     pub nodes: HashMap<Text, Option<KeyPath>>,
 }
 
-pub fn tally(transition: &Transition, now: &Loaded, cx: &mut Cx) -> Result<Tally> {
+pub fn count_changes(
+    transition: &Transition,
+    now: &LoadedProject,
+    cx: &mut Cx,
+) -> Result<ChangeCount> {
     let keys = KeyFilter::default();
     let question = transition.question(now, None, &keys);
     let mut diff = Diff::ask(question, cx)?;
     if diff.is_empty() {
+        // This finds the edits that another file overrides, which say why nothing changed.
         diff = diff.described(question, cx)?;
     }
     let mut nodes: HashMap<_, _> = diff.added.iter().map(|node| (node.clone(), None)).collect();
     for change in &diff.changes {
-        for hit in &change.nodes {
-            nodes.entry(hit.node.clone()).or_insert_with(|| Some(change.difference.path.clone()));
+        for on_node in &change.nodes {
+            nodes
+                .entry(on_node.node.clone())
+                .or_insert_with(|| Some(change.difference.path.clone()));
         }
     }
     // An edit to code may change resources, which are not compared here.
-    let has_code = now.fleet().catalogs().is_some_and(|catalogs| catalogs.has_code());
+    let has_code = now.fleet().catalogs().is_some_and(Catalogs::has_code);
     let outcome = if has_code && diff.is_empty() && diff.idle.is_empty() {
         Line::plain("changed no value")
     } else {
         outcome(&diff)
     };
-    Ok(Tally { summary: transition.cause().gap(1).then(outcome).and(".", Role::Text), nodes })
+    Ok(ChangeCount { summary: transition.cause().gap(1).then(outcome).and(".", Role::Text), nodes })
 }
 
-/// `changed 9 values on 9 nodes`
+/// What the diff amounts to: `changed 9 values on 9 nodes`.
 pub fn outcome(diff: &Diff) -> Line {
-    let values =
-        format!("changed {} on {}", counted(diff.values(), "value"), counted(diff.touched, "node"));
-    let moves = [("added", &diff.added), ("removed", &diff.removed)]
-        .into_iter()
-        .filter(|(_, nodes)| !nodes.is_empty());
-    let moves = moves.map(|(verb, nodes)| format!("{verb} {}", counted(nodes.len(), "node")));
-    let parts: Vec<_> = moves.chain((diff.touched > 0).then_some(values)).collect();
+    let mut parts = Vec::new();
+    for (verb, nodes) in [("added", &diff.added), ("removed", &diff.removed)] {
+        if !nodes.is_empty() {
+            parts.push(format!("{verb} {}", counted(nodes.len(), "node")));
+        }
+    }
+    if diff.touched > 0 {
+        parts.push(format!(
+            "changed {} on {}",
+            counted(diff.values(), "value"),
+            counted(diff.touched, "node")
+        ));
+    }
     match diff.idle.first() {
         _ if !parts.is_empty() => Line::plain(parts.join(", ")),
         Some(edit) if edit.winner != edit.at => Line::plain("changed nothing: ")
@@ -74,7 +90,7 @@ pub fn outcome(diff: &Diff) -> Line {
 }
 
 impl Transition {
-    /// `Saving group_vars/web.yml`
+    /// The start of that sentence: `Saving group_vars/web.yml`.
     pub fn cause(&self) -> Line {
         let paths = some_of(self.saved.iter().map(|path| path.to_string_lossy()), 1);
         if paths.is_empty() {
@@ -84,9 +100,10 @@ impl Transition {
         }
     }
 
+    /// The question of what differs between the opening before and `now`.
     pub fn question<'a>(
         &'a self,
-        now: &'a Loaded,
+        now: &'a LoadedProject,
         limit: Option<&'a str>,
         keys: &'a KeyFilter,
     ) -> Question<'a> {
@@ -97,7 +114,7 @@ impl Transition {
         };
         let changed =
             (self.is_only_saved && self.saved.iter().all(is_file)).then_some(&*self.saved);
-        let caches = Some(Sides { old: &self.before.memory, new: &now.memory });
+        let caches = Some(Sides { old: &self.before.data_cache, new: &now.data_cache });
         Question { old: self.before.fleet(), new: now.fleet(), changed, limit, keys, caches }
     }
 }
