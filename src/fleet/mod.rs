@@ -11,6 +11,8 @@ mod option_spec;
 mod options;
 mod selection;
 mod settings;
+#[allow(dead_code)]
+pub mod steps;
 mod tables;
 mod variants;
 
@@ -204,6 +206,12 @@ pub trait Fleet: Send + Sync {
 
     /// The nodes' resources, if the system can compile them.
     fn catalogs(&self) -> Option<&dyn catalog::Catalogs> {
+        None
+    }
+
+    /// The nodes' steps and files, if the system can follow its code that far.
+    #[allow(dead_code)]
+    fn steps(&self) -> Option<&dyn steps::Steps> {
         None
     }
 

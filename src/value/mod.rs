@@ -8,6 +8,8 @@ pub mod node_data;
 mod origin;
 mod path;
 pub mod trace;
+#[allow(dead_code)]
+pub mod traced_text;
 
 use std::hash::{BuildHasher, Hash, Hasher};
 use std::sync::Arc;

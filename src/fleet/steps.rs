@@ -1,0 +1,142 @@
+//! A capability: the steps that a node runs, the keys that they read, and the files that they
+//! write. A step is an Ansible task, a Puppet resource or a Salt state.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::{Cx, NodeId, Reach};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::value::traced_text::{Detail, TracedText};
+use crate::value::{Map, Origin, Source, Text, Value};
+
+/// Follows a node's data into the project's code. In every method, an error is what the real tool
+/// stops at too, and what cannot be known is a gap in `cx`.
+pub trait Steps: Sync {
+    /// The system's word for its steps, which is also the command that lists them: `tasks`.
+    fn noun(&self) -> &'static str;
+
+    /// Whether the project has any code to follow. Finding that out must be cheap.
+    fn has_code(&self) -> bool;
+
+    /// The node's steps in the order of running, with those that are skipped. A system that offers
+    /// a `Catalog` lists its steps there, and gives none here.
+    fn steps(&self, _node: NodeId, _cx: &mut Cx) -> Result<Vec<Step>> {
+        Ok(Vec::new())
+    }
+
+    /// The files that the node gets, sorted by path, each path once. A gap that spoils one file
+    /// alone is told by that file and is not added to `cx`, so that another file's answer is whole.
+    fn files(&self, node: NodeId, question: FileQuestion, cx: &mut Cx) -> Result<Vec<NodeFile>>;
+
+    /// The top-level keys that steps which can run on the node read, each with the value that the
+    /// step sees. Readings that agree in key, value and scope are given once. It may leave out
+    /// those that see the same value as the node's data has.
+    fn readings(&self, _node: NodeId, _cx: &mut Cx) -> Result<Vec<Reading>> {
+        Ok(Vec::new())
+    }
+
+    /// The roles or formulas that run on the node, in order.
+    fn scopes(&self, _node: NodeId, _cx: &mut Cx) -> Result<Vec<Scope>> {
+        Ok(Vec::new())
+    }
+
+    /// The nodes whose steps, readings or files could differ from another opening of this project,
+    /// given that only these paths changed. It errs on the safe side, as `Fleet::reach` does.
+    fn reach(&self, _changed: &[PathBuf]) -> Reach {
+        Reach::All
+    }
+}
+
+/// One task or state, as it stands for one node.
+#[derive(Clone, Debug)]
+pub struct Step {
+    /// The name as it is written, if the step has one.
+    pub name: Option<Text>,
+    /// The module or function: `template`, `file.managed`.
+    pub kind: Text,
+    pub at: Origin,
+    /// What holds the step, outermost first: a playbook and a role, or an SLS.
+    pub within: Vec<Text>,
+    pub outcome: Outcome,
+    /// The step's entry in the JSON list, whose shape differs between systems.
+    pub record: Arc<Map>,
+    /// The keys of the node's data that the step reads.
+    pub keys: Vec<Text>,
+    pub waits_for: Vec<Relation>,
+    pub restarts: Vec<Relation>,
+}
+
+/// Whether a step runs.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    Runs,
+    /// It does not run, for this reason.
+    Skipped(Text),
+    /// Only a live node can tell, for this reason.
+    Undecided(Text),
+}
+
+/// Another step, which a step waits for or restarts.
+#[derive(Clone, Debug)]
+pub struct Relation {
+    pub name: Text,
+    /// The line that declares the relation.
+    pub at: Origin,
+}
+
+/// Which files are wanted, and how much about them.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct FileQuestion<'a> {
+    /// Only the file at this path, so that no other needs to be rendered.
+    pub path: Option<&'a str>,
+    pub detail: Detail,
+}
+
+/// A file that a node gets.
+#[derive(Clone, Debug)]
+pub struct NodeFile {
+    pub path: Text,
+    /// The step that writes it last.
+    pub writer: StepName,
+    pub template: Option<Source>,
+    /// The text, which nodes share where it is the same. An error says that the real tool fails at
+    /// this file, or that runs disagree about it.
+    pub content: Result<Arc<TracedText>>,
+    /// Why the node may not get this text: the step is undecided, or a later one may replace it.
+    pub doubt: Option<Diagnostic>,
+    /// What a change of the file restarts, sorted.
+    pub restarts: Vec<Text>,
+    /// The steps that edit the file in place. They are not applied.
+    pub editors: Vec<StepName>,
+}
+
+/// Names a step for the reader.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct StepName {
+    pub label: Text,
+    pub at: Origin,
+}
+
+/// A key as some step sees it.
+#[derive(Clone, Debug)]
+pub struct Reading {
+    pub key: Text,
+    /// Its origin is the line that wins. It is `None` where the key is undefined for the step.
+    pub value: Option<Value>,
+    /// The playbook and role, or the formula. It is the same in every revision, so that `diff` can
+    /// pair the readings of two sides.
+    pub scope: Text,
+    /// The first step in that scope that sees this value.
+    pub step: StepName,
+}
+
+/// A role or formula that runs on a node.
+#[derive(Clone, Debug)]
+pub struct Scope {
+    pub name: Text,
+    /// The options, as name and value, under which `Fleet::data` gives this scope's whole view. It
+    /// is empty if the system has none.
+    pub options: Vec<(&'static str, String)>,
+    /// The keys that the scope sees differently from the node's data, or that only it gives.
+    pub values: Arc<Map>,
+}
