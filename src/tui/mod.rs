@@ -8,19 +8,7 @@
 //! | `draw`, `look` | the state as cells | changes the state |
 //! | `host` | the terminal, threads, the watcher, the editor | decides anything |
 //!
-//! This is the way of one key press, `↓` in the Nodes pane:
-//!
-//! 1. The thread of `host::input` reads the key and sends it to the loop in `host`.
-//! 2. That calls `update::update`. The table in `keys` turns the key into an `Action`, and
-//!    `update::browse` moves the cursor.
-//! 3. `update::questions` sees that the cursor is now on another node, and returns a `Job` among the
-//!    effects. `host::workers` runs it on a thread: here, `work::open_node`.
-//! 4. The job's `Answer` comes back to the loop as one more event, and `update::answers` puts it into
-//!    the state. That leads to the next job, `work::why`, for the key under the cursor.
-//! 5. Once those have answered, or after a few milliseconds, the loop calls `draw::draw`, and
-//!    `host::terminal` sends the cells that differ from the last frame.
-//!
-//! A save takes the same way. It starts in `host::watcher`, and its first job is `work::load`.
+//! `docs/architecture.md` follows one key press through them.
 
 mod draw;
 mod host;
