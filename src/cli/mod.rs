@@ -21,6 +21,7 @@ mod diagram;
 mod diff;
 mod explain;
 mod export;
+mod files;
 mod graph;
 mod init;
 mod man;
@@ -33,6 +34,7 @@ mod reference;
 mod report;
 mod resources;
 mod session;
+mod steps;
 mod stream;
 mod style;
 mod vars;
@@ -63,7 +65,10 @@ static COMMANDS: &[Command] = &[
     place::PLACE_COMMAND,
     graph::GRAPH,
     export::EXPORT,
+    steps::TASKS,
     resources::RESOURCES,
+    steps::STATES,
+    files::FILES,
     init::INIT,
     demo::DEMO,
     completions::COMPLETIONS,

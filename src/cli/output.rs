@@ -72,6 +72,10 @@ impl Output {
         }
     }
 
+    pub fn is_terminal(&self) -> bool {
+        self.is_terminal
+    }
+
     /// Whether the answer is wanted as JSON or YAML.
     pub fn is_data(&self) -> bool {
         matches!(self.format, Format::Json | Format::Yaml)

@@ -5,12 +5,14 @@ use unicode_width::UnicodeWidthStr;
 
 use crate::fleet::{Fleet, NodeId};
 use crate::format::write::text::{inline, inline_up_to, printable, some_of};
-use crate::value::{Kind, Origin, Secrets, Value};
+use crate::value::{Kind, Origin, Secrets, Text, Value};
 
 pub const PLAIN: Style = Style::new();
 pub const STRONG: Style = Style::new().bold();
 pub const FAINT: Style = Style::new().dimmed();
 pub const PLACE: Style = AnsiColor::Cyan.on_default();
+/// The part of a file that comes from data.
+pub const DATA: Style = AnsiColor::Green.on_default();
 pub const GOOD: Style = AnsiColor::Green.on_default().bold();
 pub const DOUBTFUL: Style = AnsiColor::Yellow.on_default().bold();
 pub const BAD: Style = AnsiColor::Red.on_default().bold();
@@ -150,6 +152,22 @@ pub fn short_value_cell(value: &Value, secrets: Secrets) -> Cell {
 /// The first nodes by name, and a count of the rest: "web1, web2 and 7 more".
 pub fn some_nodes(fleet: &dyn Fleet, nodes: &[NodeId]) -> String {
     some_of(nodes.iter().map(|node| fleet.nodes().name(*node)), 2)
+}
+
+/// Some of `total` nodes in a few words: "web1, web2", "9 nodes: group web", "all 24 nodes". `group`
+/// is the one whose members they are, if there is one.
+pub fn nodes_in_words<'a>(
+    names: impl ExactSizeIterator<Item = &'a Text>,
+    group: Option<&str>,
+    total: usize,
+) -> String {
+    let count = names.len();
+    match group {
+        _ if count == total && count > 2 => format!("all {count} nodes"),
+        Some(group) => format!("{count} nodes: group {group}"),
+        None if count <= 3 => some_of(names, 3),
+        None => format!("{count} nodes: {}", some_of(names, 2)),
+    }
 }
 
 pub fn cell(style: Style, text: impl ToString) -> Cell {

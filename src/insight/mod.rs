@@ -7,6 +7,7 @@ pub mod data_cache;
 pub mod diff;
 pub mod each;
 pub mod explain;
+pub mod files;
 pub mod groups;
 pub mod leaves;
 pub mod place;

@@ -1,7 +1,7 @@
 //! What the text and the Markdown of a diff both say.
 
 use crate::cli::Completeness;
-use crate::cli::style::Verbosity;
+use crate::cli::style::{Verbosity, nodes_in_words};
 use crate::format::write::text::{counted, some_of};
 use crate::insight::diff::{Change, Diff, Sides};
 use crate::value::Origin;
@@ -52,14 +52,8 @@ pub fn summary(diff: &Diff, completeness: Completeness) -> String {
 
 /// The nodes of a change in a few words: "web1, web2", "9 nodes: group web", "all 24 nodes".
 pub fn nodes(change: &Change, diff: &Diff) -> String {
-    let count = change.nodes.len();
     let names = change.nodes.iter().map(|on_node| &on_node.node);
-    match &change.group {
-        _ if count == diff.compared && count > 2 => format!("all {count} nodes"),
-        Some(group) => format!("{count} nodes: group {group}"),
-        None if count <= 3 => some_of(names, 3),
-        None => format!("{count} nodes: {}", some_of(names, 2)),
-    }
+    nodes_in_words(names, change.group.as_deref(), diff.compared)
 }
 
 /// The file:line behind a change; both, where another file wins now.
