@@ -207,7 +207,7 @@ impl Dict {
     pub fn pairs(&self) -> Vec<Object> {
         self.entries()
             .into_iter()
-            .map(|(key, value)| Object::tuple(vec![(&key).into(), value]))
+            .map(|(key, value)| Object::tuple(vec![Self::key_object(&key, &value), value]))
             .collect()
     }
 

@@ -6,10 +6,11 @@ use super::{Dict, Error, List, Object, Result, budget};
 use crate::value::{Key, Kind, Map, Origin, Text, Value};
 
 impl Object {
-    /// The object as data, all of it at `origin`. Its unknown and secret parts stay unknown and
-    /// secret, and its tuples become lists.
+    /// The object as data, at `origin` but for the parts that know where they are written. Its
+    /// unknown and secret parts stay unknown and secret, and its tuples become lists.
     pub fn to_value(&self, origin: Origin) -> Result<Value> {
         budget::count_bytes(size_of::<Value>());
+        let origin = self.written_at().unwrap_or(origin);
         let (object, is_secret) = match self.peek() {
             Err(Error::Unknown(reason)) => return Ok(Value::unknown(reason, origin)),
             Err(Error::Encrypted) => return Ok(Value::new(Kind::Encrypted(Text::new()), origin)),

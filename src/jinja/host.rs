@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::{Args, Error, Lazy, Object, Result, Template, Undefined, fail, stdlib};
 use crate::diagnostic::DiagnosticKind;
 use crate::value::Source;
+use crate::value::traced_text::Detail;
 
 /// The tool around a template: Ansible or Salt. A method that returns `None` says that the host has
 /// no such variable, filter, test or template.
@@ -15,6 +16,18 @@ pub trait Host {
 
     fn printing(&self) -> Printing {
         Printing::Python
+    }
+
+    /// For `Detail::Sources`, the render notes which keys it prints. The host must then hand out
+    /// its data through [`Object::with_key`].
+    fn detail(&self) -> Detail {
+        Detail::Text
+    }
+
+    /// Whether data that a template spells out or imports counts as keys too, as a formula's
+    /// `map.jinja` does. Such a key is named as the template reads it: `ntp.options.maxsources`.
+    fn names_template_data(&self) -> bool {
+        false
     }
 
     /// Whether a plain-text credential counts as a secret, so that what is made from it is one too.

@@ -21,6 +21,7 @@ mod object;
 mod omissions;
 mod operators;
 mod output;
+mod provenance;
 mod reread;
 mod run;
 mod secrecy;
@@ -43,11 +44,13 @@ pub use object::Object;
 pub use omissions::Omission;
 pub use operators::{compare, contains, equal, sorted};
 pub use output::Output;
+pub use provenance::DataKey;
 pub use secrecy::{derive, has_seen_secret};
 pub use syntax::{Outline, Tag, TagKind};
 pub use undefined::Undefined;
 
 use crate::diagnostic;
+use crate::value::traced_text::TracedText;
 use crate::value::{Origin, Source, Text};
 
 /// A compiled template. It is `Send + Sync`: compile it once, and render it for every node.
@@ -102,6 +105,14 @@ impl Template {
     /// Renders the template as text that knows which line of a template printed each part of it.
     pub fn render(&self, host: &mut dyn Host) -> Result<Output> {
         as_own_render(host.undefined(), || run::Interpreter::new(host).text_of(self))
+    }
+
+    /// Renders the template as the text of a file. Unlike in `render`, a branch that is left out is
+    /// an empty unknown part, and what a branch on a secret prints is a secret.
+    pub fn render_file(&self, host: &mut dyn Host) -> Result<TracedText> {
+        let detail = host.detail();
+        let output = as_own_render(host.undefined(), || run::Interpreter::new(host).file_of(self))?;
+        Ok(output.into_traced_text(detail))
     }
 
     /// Renders the template as one value, with nothing lazy left in it. A branch on an unknown

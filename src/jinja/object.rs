@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use super::collections::Shape;
 use super::output::Printed;
+use super::provenance::Traced;
 use super::run::Callable;
 use super::stdlib::{PYTHON_QUOTING, write_str};
 use super::undefined::Missing;
@@ -44,6 +45,8 @@ pub enum Object {
     Lazy(Rc<Lazy>),
     /// A string that knows where its parts came from.
     Printed(Rc<Printed>),
+    /// A value that knows which keys of the data it stands for.
+    Traced(Rc<Traced>),
 }
 
 impl Object {
@@ -80,6 +83,7 @@ impl Object {
             Self::Encrypted => Err(Error::Encrypted),
             Self::Secret(inner) => Ok((inner.peek()?.0, true)),
             Self::Printed(printed) => printed.string.peek(),
+            Self::Traced(traced) => traced.value.peek(),
             Self::Lazy(lazy) => match lazy.contents.get() {
                 Some(contents) => contents.as_ref().map_err(Error::clone)?.peek(),
                 None => Err(Error::Pending(lazy.clone())),

@@ -67,6 +67,18 @@ impl Output {
         }
     }
 
+    /// Marks the place in a file's text of a statement that is left out, if it could print anything.
+    /// `sketch` is roughly what it could print.
+    pub(super) fn gap_for(&mut self, sketch: &str, taint: Taint) {
+        if !sketch.is_empty() {
+            self.push_tainted("", taint);
+        }
+        // Whole lines are missing, so what follows them starts a line of its own.
+        if sketch.ends_with('\n') {
+            self.push("\n");
+        }
+    }
+
     /// Stands in for text that the statement would have `added` to the open line: for members of a
     /// list or dictionary in brackets, or else for a part of a scalar.
     fn stand_in_within_line(&mut self, added: &str, taint: &Taint) {

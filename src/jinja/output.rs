@@ -6,9 +6,10 @@ use std::rc::Rc;
 
 use super::stdlib::{self, PYTHON_QUOTING, Quoting};
 use super::taint::Taint;
-use super::{Object, Omission, Result, budget, secrecy};
+use super::{DataKey, Object, Omission, Result, budget, secrecy};
 use crate::python::Writer;
 use crate::python::strings::is_space;
+use crate::value::traced_text::{Detail, Hidden, HiddenPart, PrintedKey, Stretch, TracedText};
 use crate::value::{Origin, Source, Text};
 
 /// What is printed for an unknown or encrypted value, and found again by its position. It is a
@@ -22,6 +23,8 @@ pub struct Output {
     parts: Vec<Part>,
     /// The tainted ranges of the text. They are in order, and never overlap each other.
     pub(super) taints: Vec<(Range<usize>, Taint)>,
+    /// The keys of the data that the text prints, in the order in which their ranges end.
+    keys: Vec<(Range<usize>, DataKey)>,
     /// The branches and loops that were left out because they depend on an unknown.
     pub omissions: Vec<Omission>,
     /// The secrets in the text are whole documents, as a decrypted file is, so the keys in them
@@ -42,12 +45,19 @@ pub struct Printed {
     pub string: Object,
 }
 
+impl Printed {
+    pub(super) fn data_keys(&self) -> impl Iterator<Item = &DataKey> {
+        self.output.keys.iter().map(|(_, key)| key)
+    }
+}
+
 /// How far an output had come at some moment.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Checkpoint {
     text: usize,
     parts: usize,
     taints: usize,
+    keys: usize,
 }
 
 /// Equal outputs read as equal data, with equal origins.
@@ -93,6 +103,46 @@ impl Output {
         } else {
             Object::Printed(Rc::new(Printed { output: self, string: plain }))
         }
+    }
+
+    /// The keys of the data that these bytes print. There are none without `Detail::Sources`.
+    pub fn keys_in(&self, range: Range<usize>) -> impl Iterator<Item = &(Range<usize>, DataKey)> {
+        let first = self.keys.partition_point(|(printed, _)| printed.end < range.start);
+        self.keys[first..].iter().filter(move |(printed, _)| {
+            printed.start <= range.end
+                && (printed.is_empty() || (printed.end > range.start && printed.start < range.end))
+        })
+    }
+
+    /// The text as that of a file.
+    pub fn into_traced_text(self, detail: Detail) -> TracedText {
+        let mut traced = TracedText { text: self.text, ..TracedText::default() };
+        for (range, taint) in self.taints {
+            let reason = match taint {
+                Taint::None => continue,
+                Taint::Secret => Hidden::Secret,
+                Taint::Encrypted => Hidden::Encrypted,
+                Taint::Unknown(reason) => Hidden::Unknown(reason),
+            };
+            match traced.hidden.last_mut() {
+                Some(last) if last.range.end == range.start && last.reason == reason => {
+                    last.range.end = range.end;
+                }
+                _ => traced.hidden.push(HiddenPart { range, reason }),
+            }
+        }
+        if detail == Detail::Text {
+            return traced;
+        }
+        for Part { start, origin } in self.parts {
+            traced.stretches.pop_if(|last| last.start == start);
+            traced.stretches.push(Stretch { start, origin });
+        }
+        for (range, DataKey { path, origin }) in self.keys {
+            traced.keys.push(PrintedKey { range, key: path, origin });
+        }
+        traced.keys.sort_by_key(|key| key.range.start);
+        traced
     }
 
     /// The output that `write` makes.
@@ -200,12 +250,37 @@ impl Output {
         }
     }
 
+    /// Notes that what was printed since the checkpoint stands for these keys.
+    pub(super) fn note_keys(&mut self, start: Checkpoint, keys: Vec<DataKey>) {
+        for key in keys {
+            budget::count_bytes(size_of::<(Range<usize>, DataKey)>());
+            self.keys.push((start.text..self.text.len(), key));
+        }
+    }
+
+    /// Makes a secret of all that was printed since the checkpoint and is not hidden yet. A last
+    /// line break stays, so that the next line is not drawn into the secret one.
+    pub(super) fn conceal_since(&mut self, start: Checkpoint) {
+        let mut from = start.text;
+        for (range, taint) in self.taints.split_off(start.taints) {
+            if from < range.start {
+                self.taints.push((from..range.start, Taint::Secret));
+            }
+            from = range.end;
+            self.taints.push((range, taint));
+        }
+        let end = self.text.strip_suffix('\n').unwrap_or(&self.text).len().max(from);
+        if from < end || self.taints.len() == start.taints {
+            self.taints.push((from..end, Taint::Secret));
+        }
+    }
+
     pub(super) fn print(&mut self, object: &Object) -> Result<()> {
         self.print_quoting(object, PYTHON_QUOTING)
     }
 
     pub(super) fn print_quoting(&mut self, object: &Object, quoting: Quoting) -> Result<()> {
-        match object {
+        match object.untraced() {
             Object::Printed(printed) => self.append(&printed.output, 0..printed.output.text.len()),
             _ => self.write(object, |out, opened| stdlib::write_str(opened, quoting, out))?,
         }
@@ -219,8 +294,8 @@ impl Output {
         object: &Object,
         write: impl FnOnce(&mut Self, &Object) -> Result<()>,
     ) -> Result<()> {
-        let start = self.text.len();
-        let earlier_taints = self.taints.len();
+        let earlier = self.checkpoint();
+        let start = earlier.text;
         let (result, is_secret) = secrecy::watch(|| budget::nested(|| write(self, object.open()?)));
         let mut taint = match result {
             Ok(()) if is_secret => self.taint_of(start..self.text.len()),
@@ -228,12 +303,14 @@ impl Output {
             Err(error) => {
                 let taint = Taint::of(&error).ok_or(error)?;
                 self.text.truncate(start);
+                self.parts.truncate(earlier.parts);
+                self.keys.truncate(earlier.keys);
                 self.push(PLACEHOLDER);
                 taint
             }
         };
         // One range replaces those that the object's members have added.
-        self.taints.truncate(earlier_taints);
+        self.taints.truncate(earlier.taints);
         taint.raise_to(&Taint::Secret);
         self.taints.push((start..self.text.len(), taint));
         Ok(())
@@ -252,11 +329,20 @@ impl Output {
             budget::count_bytes(size_of::<(Range<usize>, Taint)>());
             self.taints.push((shifted(tainted.start)..shifted(tainted.end), taint.clone()));
         }
+        for (printed, key) in other.keys_in(range.clone()) {
+            budget::count_bytes(size_of::<(Range<usize>, DataKey)>());
+            self.keys.push((shifted(printed.start)..shifted(printed.end), key.clone()));
+        }
         self.push(&other.text[range]);
     }
 
     pub(super) fn checkpoint(&self) -> Checkpoint {
-        Checkpoint { text: self.text.len(), parts: self.parts.len(), taints: self.taints.len() }
+        Checkpoint {
+            text: self.text.len(),
+            parts: self.parts.len(),
+            taints: self.taints.len(),
+            keys: self.keys.len(),
+        }
     }
 
     /// Takes back all that was printed since the checkpoint.
@@ -264,5 +350,6 @@ impl Output {
         self.text.truncate(checkpoint.text);
         self.parts.truncate(checkpoint.parts);
         self.taints.truncate(checkpoint.taints);
+        self.keys.truncate(checkpoint.keys);
     }
 }

@@ -6,6 +6,7 @@ use super::*;
 use crate::diagnostic::DiagnosticKind;
 use crate::format::write::text::inline;
 use crate::format::yaml::python::PyYaml;
+use crate::value::traced_text::{Detail, Hidden};
 use crate::value::{Secrets, Value};
 
 /// A host with a secret `password`, an unknown `fact`, a filter `yaml` and a few files.
@@ -153,4 +154,84 @@ fn each_failure_has_its_kind() {
     ] {
         assert_eq!(render(text).err().unwrap().kind, kind, "{text}");
     }
+}
+
+/// A host whose variables are the keys of `DATA`, with those of `Fixture` behind them.
+struct Tracing;
+
+const DATA: &str = "port: 80
+servers:
+  - {name: a, weight: 2}
+  - {name: b, weight: 1}
+limits:
+  files: 9
+csv: x,y
+";
+
+impl Host for Tracing {
+    fn detail(&self) -> Detail {
+        Detail::Sources
+    }
+
+    fn names_template_data(&self) -> bool {
+        true
+    }
+
+    fn variable(&mut self, name: &str) -> Result<Option<Object>> {
+        match Output::of_file(DATA, Source::file("data")).read_yaml(&PyYaml)?.get(name) {
+            Some(value) => Ok(Some(Object::from(value).with_key(name, value))),
+            None => Fixture.variable(name),
+        }
+    }
+
+    fn template(&mut self, name: &str, from: Source) -> Result<Option<Arc<Template>>> {
+        Fixture.template(name, from)
+    }
+}
+
+fn file(text: &str) -> TracedText {
+    let syntax = Syntax { trim_blocks: true, keep_trailing_newline: true, ..Syntax::default() };
+    Template::file(text, Source::file("a.j2"), syntax).unwrap().render_file(&mut Tracing).unwrap()
+}
+
+#[test]
+fn printed_keys_travel_with_their_values() {
+    let cases = [
+        ("{{ port + 1 }} {{ limits['files'] }}", "81=port@1 9=limits.files@6"),
+        ("{% if port %}{{ 'on' if csv else port }}{% endif %}", ""),
+        ("{{ lacking | default(port) }}{{ csv and 1 }}", "80=port@1"),
+        (
+            "{% for s in servers | sort(attribute='weight') %}{{ s.name | upper }}{% endfor %}",
+            "B=servers.1.name@4 A=servers.0.name@3",
+        ),
+        ("{{ servers | map(attribute='name') | join }}", "ab=servers@2"),
+        ("{% for k, v in limits.items() %}{{ k }}{% endfor %}", "files=limits.files@6"),
+        ("{% for part in csv.split(',') %}{{ part }}{% endfor %}", "x=csv@7 y=csv@7"),
+        ("{% set l = [] %}{% do l.append(port) %}{{ l | join }}", "80=port@1"),
+        ("{% from 'macros' import port as line %}{{ line(limits.files) }}", "9=limits.files@6"),
+        ("{% macro m(a) %}text{% endmacro %}{{ m(port) }}", ""),
+        ("{% set m = {\n'a': {\n'b': 1}} %}{{ m.a.b }}", "1=m.a.b@3"),
+    ];
+    for (template, expected) in cases {
+        let traced = file(template);
+        let keys = traced.keys.iter().map(|key| {
+            format!("{}={}@{}", &traced.text[key.range.clone()], key.key, key.origin.line)
+        });
+        assert_eq!(keys.collect::<Vec<_>>().join(" "), expected, "{template}");
+    }
+}
+
+#[test]
+fn a_file_hides_what_hangs_on_an_unknown_or_a_secret() {
+    let traced = file(
+        "a\n{% if fact %}\nb\n{% endif %}\n{% if password %}\nc\n{% endif %}\nd={{ password }}\n\
+         {% if fact %}{% set e = 1 %}{% endif %}\n",
+    );
+    assert_eq!(traced.text, "a\n\nc\nd=hunter2\n");
+    let hidden: Vec<_> =
+        traced.hidden.iter().map(|part| (part.range.clone(), part.reason.clone())).collect();
+    let unknown = Hidden::Unknown("no facts".into());
+    assert_eq!(hidden, [(2..2, unknown), (3..4, Hidden::Secret), (7..14, Hidden::Secret)]);
+    let lines: Vec<_> = traced.stretches.iter().map(|stretch| stretch.origin.line).collect();
+    assert_eq!(lines[..4], [1, 2, 6, 8]);
 }

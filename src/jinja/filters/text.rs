@@ -74,7 +74,7 @@ fn indent(subject: &Object, args: &Args) -> Result<Object> {
     let first = first.flag(false)?;
     let blank = blank.flag(false)?;
     // This filter takes only a string.
-    if !matches!(subject, Object::Printed(_)) {
+    if !matches!(subject.untraced(), Object::Printed(_)) {
         subject.str()?;
     }
     let printed = Output::printing(subject)?;

@@ -10,7 +10,7 @@ use crate::value::Text;
 impl Interpreter<'_> {
     pub(super) fn assign(&mut self, target: &Target, mut value: Object) -> Result<()> {
         let is_scalar = matches!(
-            value,
+            value.untraced(),
             Object::Str(_) | Object::Int(_) | Object::Float(_) | Object::Printed(_)
         );
         // Which value a name gets in such a branch tells something of the secret.
@@ -60,10 +60,12 @@ impl Interpreter<'_> {
     /// The items of a value, and whether the value is a secret, in which case each item is one too.
     pub(super) fn members(&mut self, value: &Object) -> Result<(Vec<Object>, bool)> {
         fetch_if_lazy(self.host, value);
-        match secrecy::watch(|| value.items()) {
-            (items, true) => Ok((items?.into_iter().map(Object::into_secret).collect(), true)),
-            (items, false) => Ok((items?, false)),
+        let (items, is_secret) = secrecy::watch(|| value.items());
+        let items = self.trace_items(value, items?);
+        if is_secret {
+            return Ok((items.into_iter().map(Object::into_secret).collect(), true));
         }
+        Ok((items, false))
     }
 }
 

@@ -10,6 +10,10 @@ use crate::value::Text;
 
 impl Interpreter<'_> {
     pub(super) fn eval(&mut self, expr: &Expr) -> Result<Object> {
+        if self.operands.is_some() { self.eval_tracing(expr) } else { self.eval_plainly(expr) }
+    }
+
+    pub(super) fn eval_plainly(&mut self, expr: &Expr) -> Result<Object> {
         let value = secrecy::derive(|| budget::nested(|| self.node(&expr.node)));
         let value = value.map_err(|error| error.or_at(expr.origin))?;
         Ok(if self.host.masks_credentials() {
@@ -105,7 +109,7 @@ impl Interpreter<'_> {
             return Ok(Object::undefined(format!("{name} is undefined")));
         };
         // A template may change a collection, and must then find the same one again.
-        if matches!(value, Object::List(_) | Object::Dict(_) | Object::Lazy(_)) {
+        if matches!(value.untraced(), Object::List(_) | Object::Dict(_) | Object::Lazy(_)) {
             self.globals.push((name.clone(), value.clone()));
         }
         Ok(value)
@@ -116,9 +120,14 @@ impl Interpreter<'_> {
     }
 
     fn dictionary(&mut self, entries: &[(Expr, Expr)]) -> Result<Object> {
-        let entries =
-            entries.iter().map(|(key, value)| Ok((self.fetched(key)?.key()?, self.eval(value)?)));
-        entries.collect::<Result<Dict>>().map(Object::Dict)
+        let notes_lines = self.operands.is_some() && self.host.names_template_data();
+        let dict = Dict::default();
+        for (name, value) in entries {
+            let key = self.fetched(name)?.key()?;
+            let value = self.eval(value)?;
+            dict.insert(key, if notes_lines { value.spelled_at(name.origin) } else { value });
+        }
+        Ok(Object::Dict(dict))
     }
 
     fn item(&mut self, subject: &Expr, key: &Expr) -> Result<Object> {
@@ -185,7 +194,7 @@ impl Interpreter<'_> {
     }
 
     fn inline_if(&mut self, test: &Expr, then: &Expr, otherwise: Option<&Expr>) -> Result<Object> {
-        let holds = self.is_true(test).inspect_err(|error| {
+        let holds = self.without_operands(|this| this.is_true(test)).inspect_err(|error| {
             for branch in [then].into_iter().chain(otherwise) {
                 self.leave_out(branch, error);
             }

@@ -9,6 +9,7 @@ mod frames;
 mod loops;
 mod skipped;
 mod templates;
+mod tracing;
 
 use std::sync::Arc;
 
@@ -20,6 +21,7 @@ use super::lazy::{fetch_if_lazy, fetching_as_needed, settle};
 use super::syntax::{Action, Expr, Statement, Target};
 use super::taint::Taint;
 use super::{Host, Object, Omission, Output, Printing, Result, Template, budget, secrecy};
+use crate::value::traced_text::Detail;
 use crate::value::{Origin, Source, Text};
 
 /// One render of a template, with all that it includes and imports.
@@ -41,6 +43,10 @@ pub struct Interpreter<'a> {
     blocks: Vec<BlockVersion>,
     /// The template that the running one extends.
     parent: Option<Arc<Template>>,
+    /// The values that the innermost expression has got so far, if keys are traced.
+    operands: Option<Vec<Object>>,
+    /// Whether the output is a file's text, which is never read as data.
+    is_for_file: bool,
 }
 
 /// Where printed things go.
@@ -65,6 +71,8 @@ enum Flow {
 impl<'a> Interpreter<'a> {
     pub fn new(host: &'a mut dyn Host) -> Self {
         Self {
+            operands: (host.detail() == Detail::Sources).then(Vec::new),
+            is_for_file: false,
             host,
             frames: Frames::default(),
             globals: Vec::new(),
@@ -85,6 +93,10 @@ impl<'a> Interpreter<'a> {
         Ok(self.sink.output)
     }
 
+    pub fn file_of(self, template: &Template) -> Result<Output> {
+        Self { is_for_file: true, ..self }.text_of(template)
+    }
+
     pub fn value_of(mut self, template: &Template) -> Result<Object> {
         let value = self.printed(|this| this.template(template))?;
         settle(self.host, &value)?;
@@ -101,6 +113,7 @@ impl<'a> Interpreter<'a> {
         let outer = std::mem::take(&mut self.sink);
         let result = work(self);
         let sink = std::mem::replace(&mut self.sink, outer);
+        self.forget_operands();
         result?;
         Ok(match sink.held_piece {
             Some((piece, _)) => piece,
@@ -185,6 +198,7 @@ impl<'a> Interpreter<'a> {
             return Ok(());
         }
         let quoting = self.host.entry_quoting();
+        let keys = if self.operands.is_some() { value.keys_of_whole_text() } else { Vec::new() };
         let value = &self.host.printable(value)?;
         let output = &mut self.sink.output;
         output.mark(origin);
@@ -193,7 +207,9 @@ impl<'a> Interpreter<'a> {
             // An earlier try may have printed a part of the value.
             output.rewind(start);
             output.print_quoting(value, quoting)
-        })
+        })?;
+        output.note_keys(start, keys);
+        Ok(())
     }
 
     fn branch(
@@ -220,18 +236,28 @@ impl<'a> Interpreter<'a> {
     }
 
     /// Runs the body of a branch or loop. If a secret has chosen it, the scalars that it sets are
-    /// secrets too.
+    /// secrets too, and so is what it prints into a file.
     fn in_branch<T>(
         &mut self,
         is_secret: bool,
         body: impl FnOnce(&mut Self) -> Result<T>,
     ) -> Result<T> {
-        if is_secret {
-            self.control_taint.raise_to(&Taint::Secret);
+        if !is_secret {
+            return body(self);
         }
-        self.secret_branches += usize::from(is_secret);
+        self.control_taint.raise_to(&Taint::Secret);
+        if self.is_for_file {
+            self.print_held_piece()?;
+            // Nothing in the branch is held back, so all that it prints is in the output.
+            self.sink.pieces += 1;
+        }
+        let start = self.sink.output.checkpoint();
+        self.secret_branches += 1;
         let result = body(self);
-        self.secret_branches -= usize::from(is_secret);
+        self.secret_branches -= 1;
+        if self.is_for_file {
+            self.sink.output.conceal_since(start);
+        }
         result
     }
 

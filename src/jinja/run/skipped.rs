@@ -28,11 +28,16 @@ impl Interpreter<'_> {
         Omission::record(&mut self.omissions, statement.origin, error);
         self.print_held_piece()?;
         ChangeFinder::new(self, &taint).statement(statement);
-        let mut sketch = self.sink.output.open_line().to_owned();
+        let open_line = if self.is_for_file { "" } else { self.sink.output.open_line() };
+        let mut sketch = open_line.to_owned();
         self.forget(statement, Scope::Shared, &taint, &mut sketch)?;
         self.sink.output.mark(statement.origin);
         let before = self.sink.output.checkpoint();
-        self.sink.output.stand_in_for(&sketch, &taint);
+        if self.is_for_file {
+            self.sink.output.gap_for(&sketch, taint);
+        } else {
+            self.sink.output.stand_in_for(&sketch, &taint);
+        }
         if self.sink.output.checkpoint() != before {
             self.sink.pieces += 1;
         }
@@ -70,11 +75,15 @@ impl Interpreter<'_> {
                 sketch.push(MARK);
                 return Ok(());
             }
+            Action::Extends(_) if self.is_for_file => {
+                sketch.push(MARK);
+                return Ok(());
+            }
             Action::Set(target, _) => return self.forget_target(target, scope, taint),
             _ => return Ok(()),
         };
         let line = sketch.rsplit('\n').next().unwrap_or_default();
-        let indentation = line.trim().is_empty().then(|| line.to_owned());
+        let indentation = (line.trim().is_empty() && !self.is_for_file).then(|| line.to_owned());
         for (index, body) in bodies.into_iter().filter(|body| !body.is_empty()).enumerate() {
             // Where the statement starts a line, so does each of its branches.
             if let Some(indentation) = indentation.as_ref().filter(|_| index > 0) {

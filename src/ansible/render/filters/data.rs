@@ -61,7 +61,7 @@ fn to_yaml(subject: &Object, args: &Args, style: yaml::Style) -> Result<Object> 
 }
 
 fn text_of(subject: &Object) -> Result<Output> {
-    match subject {
+    match subject.untraced() {
         Object::Printed(_) => Output::printing(subject),
         other => Output::printing(&other.str()?.into()),
     }
@@ -74,7 +74,9 @@ fn invalid<E>(format: &str) -> impl Fn(E) -> Error {
 }
 
 fn from_yaml(subject: &Object, _args: &Args) -> Result<Object> {
-    if !matches!(subject, Object::Printed(_)) && !matches!(subject.open()?, Object::Str(_)) {
+    if !matches!(subject.untraced(), Object::Printed(_))
+        && !matches!(subject.open()?, Object::Str(_))
+    {
         return Ok(subject.clone());
     }
     let mut text = text_of(subject)?;

@@ -74,7 +74,7 @@ impl<'a> Scope<'a> {
     /// Renders a term once more if it is a string literal with a template in it, as in
     /// `lookup('file', '{{ name }}.txt')`.
     fn render_term(&mut self, term: &Object) -> Result<Object> {
-        let (Object::Str(text), Some(string)) = (term, self.running.last()) else {
+        let (Object::Str(text), Some(string)) = (term.untraced(), self.running.last()) else {
             return Ok(term.clone());
         };
         let is_literal = || string.text.contains(text.as_str()) || !self.is_lazy();
