@@ -9,7 +9,7 @@ use std::sync::{Arc, OnceLock};
 use super::catalog::{Reference, capitalized, compiled};
 use super::data::Val;
 use super::environment::Environment;
-use super::eval::{self, Compiler};
+use super::eval::{self, Compiled, Compiler, Purpose, Texts};
 use super::graph::{self, Missing, Ordering};
 use super::rules::Manifests;
 use super::syntax::{self, ast};
@@ -20,6 +20,7 @@ use crate::fleet::catalog::{
     Catalog, Catalogs, Nature, Parameter, Refreshes, Resource, ResourceId,
 };
 use crate::fleet::check::Checks;
+use crate::fleet::steps::Steps;
 use crate::fleet::{
     Cx, DataVariant, Fleet, Graph, Lookup, NodeGroup, NodeId, Nodes, Options, PatternError, Place,
     Reach, Selection, Setting, SettingKind, SourceStatus, UnlistedFile,
@@ -37,7 +38,7 @@ pub struct PuppetFleet {
     files: Snapshot,
     /// `--catalog`
     compiled: Option<String>,
-    ordering: Ordering,
+    pub(super) ordering: Ordering,
     /// Whether manifests may read the text of secrets.
     secrets: Secrets,
     code: Arc<LazyEnvironment>,
@@ -89,6 +90,28 @@ impl PuppetFleet {
 
     pub(super) fn environment(&self) -> &Environment {
         self.code.get()
+    }
+
+    /// Compiles the node's manifests, or reads the catalog that `--catalog` names.
+    pub(super) fn compiled(
+        &self,
+        node: NodeId,
+        purpose: Purpose,
+        cx: &mut Cx,
+    ) -> Result<Compiled<'_>> {
+        let environment = self.environment();
+        let Some(path) = &self.compiled else {
+            let node = self.hiera.node(node)?;
+            return eval::compile(environment, &self.hiera, &node, self.secrets, purpose, cx);
+        };
+        let document = self
+            .files
+            .parse(path, "catalog", |bytes, it| json::parse(utf8(bytes, it)?, it, Flavor::Ruby))?;
+        // Files tell of their own unknown parts, and nothing else in a catalog bears on them.
+        let mut unheard = Cx::default();
+        let cx = if purpose == Purpose::Catalog { cx } else { &mut unheard };
+        let table = compiled::read(&document, self.nodes().name(node), cx)?;
+        Ok(Compiled { environment, table, missing: Missing::default(), texts: Texts::default() })
     }
 
     /// Of the files that `puppet:///modules/` addresses in the value point to.
@@ -151,10 +174,9 @@ impl Fleet for PuppetFleet {
         let found = self.hiera.lookup(node, key, cx)?;
         if let Some(trace) = cx.trace() {
             let key = found.path.root();
-            self.takers()
-                .notes(key, self.environment())
-                .into_iter()
-                .for_each(|note| trace.note(key, note));
+            for note in self.takers().notes(key, self.environment()) {
+                trace.note(key, note);
+            }
         }
         Ok(found)
     }
@@ -182,7 +204,7 @@ impl Fleet for PuppetFleet {
 
     fn settings(&self, node: Option<NodeId>) -> Vec<Setting> {
         let mut settings = self.hiera.settings(node);
-        settings.extend(self.has_code().then(|| Setting {
+        settings.extend(Catalogs::has_code(self).then(|| Setting {
             current: Some(Ordering::NAMES[self.ordering as usize].to_owned()),
             choices: Ordering::NAMES.map(Into::into).into(),
             ..Setting::new("Order of resources", "ordering", SettingKind::Pick)
@@ -205,6 +227,10 @@ impl Fleet for PuppetFleet {
     fn catalogs(&self) -> Option<&dyn Catalogs> {
         Some(self)
     }
+
+    fn steps(&self) -> Option<&dyn Steps> {
+        Some(self)
+    }
 }
 
 impl Catalogs for PuppetFleet {
@@ -213,21 +239,7 @@ impl Catalogs for PuppetFleet {
     }
 
     fn compile(&self, node: NodeId, cx: &mut Cx) -> Result<Catalog> {
-        let (table, missing) = match &self.compiled {
-            Some(path) => {
-                let document = self.files.parse(path, "catalog", |bytes, it| {
-                    json::parse(utf8(bytes, it)?, it, Flavor::Ruby)
-                })?;
-                (compiled::read(&document, self.nodes().name(node), cx)?, Missing::default())
-            }
-            None => eval::compile(
-                self.environment(),
-                &self.hiera,
-                &self.hiera.node(node)?,
-                self.secrets,
-                cx,
-            )?,
-        };
+        let Compiled { table, missing, .. } = self.compiled(node, Purpose::Catalog, cx)?;
         graph::build(table, &missing, self.ordering)
     }
 
@@ -248,7 +260,8 @@ impl Catalogs for PuppetFleet {
                 refusal()
             });
         }
-        let (node, mut cx) = (self.hiera.node(node)?, Cx::default());
+        let node = self.hiera.node(node)?;
+        let mut cx = Cx::default();
         let query = Compiler::new(self.environment(), &self.hiera, &node, &mut cx)
             .query(collector.query.as_deref())?;
         let is_found = |resource: &Resource| {

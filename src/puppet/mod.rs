@@ -1,18 +1,21 @@
 //! Puppet manifests to a graph of resources, on top of Hiera's data.
 //!
 //! `syntax` parses, `eval` runs the code with `functions` and `types` and fills a `catalog` table,
-//! and `graph` makes of that what an agent would. `takers` reads, without running anything, which
+//! and `graph` makes of that what an agent would. `files` finds the texts in it.
+//! `takers` reads, without running anything, which
 //! code takes which key. `rules` are those of `check`. `fleet` adds all this to Hiera's fleet.
 
 mod catalog;
 mod data;
 mod environment;
 mod eval;
+mod files;
 mod fleet;
 mod functions;
 mod graph;
 mod main_manifest;
 mod rules;
+mod steps;
 mod syntax;
 mod system;
 mod takers;

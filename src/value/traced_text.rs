@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use super::{Origin, Text};
+use super::{Origin, Source, Text};
 
 /// Text that knows which template line made each part, which keys it prints, and which parts may
 /// not simply be shown. All offsets count bytes of `text`.
@@ -78,5 +78,56 @@ impl TracedText {
     pub fn unknown(reason: impl Into<Text>) -> Self {
         let part = HiddenPart { range: 0..0, reason: Hidden::Unknown(reason.into()) };
         Self { hidden: vec![part], ..Self::default() }
+    }
+
+    /// The whole text of a file, each line standing where it is written.
+    pub fn of_file(text: &str, file: Source) -> Self {
+        let mut traced = Self::default();
+        for (line, number) in text.split_inclusive('\n').zip(1..) {
+            traced.stretches.push(Stretch { start: traced.text.len(), origin: file.line(number) });
+            traced.text.push_str(line);
+        }
+        traced
+    }
+
+    /// Adds another text at the end, with all that is known about it.
+    pub fn append(&mut self, other: &Self) {
+        let offset = self.text.len();
+        let moved = |range: &Range<usize>| range.start + offset..range.end + offset;
+        self.text.push_str(&other.text);
+        for stretch in &other.stretches {
+            let start = stretch.start + offset;
+            self.stretches.pop_if(|last| last.start == start);
+            self.stretches.push(Stretch { start, ..*stretch });
+        }
+        for part in &other.hidden {
+            self.hidden.push(HiddenPart { range: moved(&part.range), ..part.clone() });
+        }
+        for key in &other.keys {
+            self.keys.push(PrintedKey { range: moved(&key.range), ..key.clone() });
+        }
+    }
+
+    /// Adds text that cannot simply be shown.
+    pub fn push_hidden(&mut self, text: &str, reason: Hidden) {
+        let start = self.text.len();
+        self.text.push_str(text);
+        self.hidden.push(HiddenPart { range: start..self.text.len(), reason });
+    }
+
+    /// Makes a secret of all text from `start` on that is not hidden yet. `parts_before` counts
+    /// the hidden parts that come before it.
+    pub fn hide_from(&mut self, mut start: usize, parts_before: usize) {
+        let secret = |range| HiddenPart { range, reason: Hidden::Secret };
+        for part in self.hidden.split_off(parts_before) {
+            if start < part.range.start {
+                self.hidden.push(secret(start..part.range.start));
+            }
+            start = part.range.end;
+            self.hidden.push(part);
+        }
+        if start < self.text.len() || self.hidden.len() == parts_before {
+            self.hidden.push(secret(start..self.text.len()));
+        }
     }
 }

@@ -11,7 +11,7 @@ use std::rc::Rc;
 
 pub use reference::{Reference, capitalized};
 
-use super::data::{Flow, Val, fail};
+use super::data::{Flow, Provenance, Val, fail};
 use super::syntax::ast::Form;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::catalog::{Cause, CauseKind, ResourceId};
@@ -39,6 +39,8 @@ pub struct Resource {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Class {
     Container,
+    /// A class or a defined type of a module that is not installed, whose contents are not known.
+    Opaque,
     /// Its type is described in `kinds`.
     Modelled(&'static kinds::Kind),
     /// Its type is written in Ruby, and has this namevar.
@@ -48,7 +50,24 @@ pub enum Class {
 pub type Attributes = OrderedMap<Text, Attribute>;
 
 /// The Hiera keys that a value was made from.
-pub type Keys = Option<Rc<[Text]>>;
+#[derive(Clone, Default)]
+pub struct Keys {
+    /// Every key that its code read, conditions included.
+    pub names: Option<Rc<[Text]>>,
+    /// Which of its parts is which key. This is followed only for the sources of files.
+    pub provenance: Provenance,
+}
+
+impl Keys {
+    pub fn names(&self) -> &[Text] {
+        self.names.as_deref().unwrap_or_default()
+    }
+
+    /// The keys of the value's item or entry at this index or key.
+    pub fn part(&self, step: &Val) -> Self {
+        Self { names: self.names.clone(), provenance: self.provenance.part(step) }
+    }
+}
 
 #[derive(Clone)]
 pub struct Attribute {
@@ -223,7 +242,7 @@ impl Resource {
 
     pub fn namevar(&self) -> &str {
         match &self.class {
-            Class::Container => "name",
+            Class::Container | Class::Opaque => "name",
             Class::Modelled(kind) => kind.namevar,
             Class::Ruby(namevar) => namevar,
         }
@@ -271,7 +290,7 @@ impl Attribute {
         Self {
             value,
             at,
-            keys: None,
+            keys: Keys::default(),
             cause_kind: CauseKind::Named,
             author: 0,
             appends: false,

@@ -71,7 +71,7 @@ impl Val {
         Value::new(kind, at)
     }
 
-    fn to_key(&self) -> Key {
+    pub(super) fn to_key(&self) -> Key {
         Key::from_value(self.to_value(Origin::BUILT_IN).exposed())
             .unwrap_or_else(|| self.ruby_text().into())
     }

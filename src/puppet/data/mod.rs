@@ -3,6 +3,7 @@
 
 mod compare;
 mod convert;
+mod provenance;
 pub mod secret;
 mod show;
 mod unknown;
@@ -12,6 +13,7 @@ use std::ops::Deref;
 use std::rc::Rc;
 use std::sync::Arc;
 
+pub use provenance::{KeyLine, Parts, Provenance, Traced};
 pub use secret::Secret;
 pub use show::Style;
 pub use unknown::{Flow, Stop, Unknown, fail, give_up};
@@ -98,6 +100,24 @@ impl Val {
             }
             _ => leaf,
         }
+    }
+
+    /// Where the value lies in memory. Copies of a string or a collection share that, and so can be
+    /// told from values that are merely equal. Numbers and the empty string have none.
+    pub fn address(&self) -> Option<usize> {
+        match self {
+            Self::Str(text) if !text.is_empty() => Some(text.as_ptr().addr()),
+            Self::Array(items) => Some(Rc::as_ptr(items).addr()),
+            Self::Hash(entries) => Some(Rc::as_ptr(entries).addr()),
+            Self::Sensitive(inner) => Some(Rc::as_ptr(inner).addr()),
+            Self::Unknown(unknown) => Some(Rc::as_ptr(unknown).addr()),
+            _ => None,
+        }
+    }
+
+    /// Whether one value may be a copy of the other.
+    pub fn is_same(&self, other: &Self) -> bool {
+        self.address() == other.address() && (self.address().is_some() || self == other)
     }
 
     /// Whether this value is, or holds, an unknown that passes the test.

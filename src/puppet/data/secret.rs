@@ -12,6 +12,7 @@ use sha2::{Digest, Sha256};
 
 use super::unknown::{Nature, Unknown};
 use super::{Flow, Stop, Style, Val};
+use crate::value::traced_text::{Hidden, TracedText};
 use crate::value::{Kind, Origin, Text, Value};
 
 /// Stands for each secret in an outline.
@@ -93,6 +94,23 @@ pub fn joined(parts: &[Val]) -> Val {
         weight: all.measure().weight,
     };
     secret.sealed(true)
+}
+
+/// Appends a value as a string interpolates it, and marks what is secret or unknown in that text.
+pub fn write_traced(value: &Val, out: &mut TracedText) {
+    if let Some(text) = value.as_text() {
+        out.text.push_str(text);
+    } else if matches!(value, Val::Sensitive(_)) || !value.measure().has_unknown {
+        out.text.push_str(&value.to_string());
+    } else if let Err(Stop::Unknown(unknown)) = value.known_but_for_hidden() {
+        out.push_hidden("", Hidden::Unknown(unknown.reason.clone()));
+    } else if let Some(ciphertext) = ciphertext_for("print", value) {
+        out.push_hidden(&ciphertext, Hidden::Encrypted);
+    } else if let Some(clear) = opened(value) {
+        out.push_hidden(&clear.to_string(), Hidden::Secret);
+    } else {
+        out.push_hidden("", Hidden::Unknown("a function fails on this secret".into()));
+    }
 }
 
 /// Calls a function on arguments that hold secret or encrypted values.

@@ -4,9 +4,22 @@ use std::rc::Rc;
 
 use super::Compiler;
 use super::scope::Layer;
+use crate::diagnostic::Diagnostic;
+use crate::puppet::catalog::capitalized;
 use crate::puppet::data::{Flow, Stop, Unknown, Val, fail};
-use crate::puppet::syntax::ast::{Choice, Expr, Kind, canonical};
+use crate::puppet::functions;
+use crate::puppet::syntax::ast::{Attribute, Choice, Expr, Kind, canonical};
 use crate::value::{Origin, Text};
+
+/// What code that was not run might have done.
+#[derive(Default)]
+pub struct Effects {
+    pub declares: bool,
+    /// It might have left its function with `return`.
+    pub returns: bool,
+    /// The types of whose resources it might have overridden a text.
+    pub overrides: Vec<Text>,
+}
 
 impl Compiler<'_> {
     pub(super) fn conditional(
@@ -97,13 +110,31 @@ impl Compiler<'_> {
         let message =
             format!("this condition depends on {}, so no branch of it is taken", cause.reason);
         let unknown = self.result_of(cause, at);
-        self.left_out(at, message);
-        let mut may_return = false;
+        let mut effects = Effects::default();
         for statement in code {
             self.assign_skipped(statement, &unknown);
-            may_return |= self.skip(statement, &unknown);
+            self.skip(statement, &unknown, &mut effects);
         }
-        if may_return && self.is_in_function { Err(Stop::Return(unknown)) } else { Ok(unknown) }
+        self.report_skipped(&effects, at, message);
+        if effects.returns && self.is_in_function {
+            Err(Stop::Return(unknown))
+        } else {
+            Ok(unknown)
+        }
+    }
+
+    /// Reports the gap for code that was not run.
+    pub(super) fn report_skipped(&mut self, effects: &Effects, at: Origin, message: String) {
+        for kind in &effects.overrides {
+            let gap = Diagnostic::at(at, &message).cannot_know();
+            self.missing.overrides.entry(kind.clone()).or_insert(gap);
+        }
+        if effects.declares {
+            self.left_out(at, message);
+        } else {
+            self.missing.anything = true;
+            self.gap(at, message);
+        }
     }
 
     /// Gives the unknown to the variables that this code would have assigned.
@@ -114,32 +145,50 @@ impl Compiler<'_> {
         }
     }
 
-    /// Notes what else code that is not run might have done, and says whether it might have returned.
-    pub(super) fn skip(&mut self, code: &Expr, unknown: &Val) -> bool {
-        let mut may_return = false;
+    /// Notes what else code that is not run might have done.
+    pub(super) fn skip(&mut self, code: &Expr, unknown: &Val, effects: &mut Effects) {
         let mut classes: Vec<&Text> = Vec::new();
-        code.walk(&mut |part| match (&part.kind, unknown) {
-            (Kind::Render(_), Val::Unknown(unknown)) => {
-                self.printed
-                    .last_mut()
-                    .into_iter()
-                    .for_each(|printed| printed.spoil(unknown.clone()));
+        code.walk(&mut |part| match &part.kind {
+            Kind::Verbatim(_) | Kind::Render(_) => {
+                if let (Some(printed), Val::Unknown(unknown)) = (self.printed.last_mut(), unknown) {
+                    printed.spoil(unknown.clone());
+                }
             }
-            (Kind::Call(call), _)
-                if matches!(call.name.as_str(), "include" | "contain" | "require") =>
-            {
-                classes.extend(call.arguments.iter().filter_map(Expr::literal));
+            Kind::Call(call) => {
+                if matches!(call.name.as_str(), "include" | "contain" | "require") {
+                    classes.extend(call.arguments.iter().filter_map(Expr::literal));
+                }
+                let native = functions::built_in(&call.name).or(functions::of_stdlib(&call.name));
+                effects.declares |= native.is_none() || functions::declares(&call.name);
+                effects.returns |= call.name == "return";
             }
-            (Kind::Call(call), _) => may_return |= call.name == "return",
-            (Kind::Declare(_, kind, bodies), _)
-                if kind.literal().is_some_and(|kind| kind == "class") =>
-            {
-                classes.extend(bodies.iter().filter_map(|body| body.title.literal()));
+            Kind::Declare(_, kind, bodies) => {
+                if kind.literal().is_some_and(|kind| kind == "class") {
+                    classes.extend(bodies.iter().filter_map(|body| body.title.literal()));
+                }
+                effects.declares = true;
+            }
+            Kind::Collect(collector) => {
+                let overrides = sets_text(&collector.attributes);
+                effects.overrides.extend(overrides.then(|| capitalized(&collector.kind)));
+                effects.declares = true;
+            }
+            Kind::Amend(target, attributes) if sets_text(attributes) => {
+                if let Kind::Access(of, _) = &target.kind
+                    && let Kind::TypeName(kind) = &of.kind
+                {
+                    effects.overrides.push(capitalized(kind));
+                }
             }
             _ => {}
         });
         self.doubtful_classes
             .extend(classes.into_iter().map(|class| (canonical(class), unknown.clone())));
-        may_return
     }
+}
+
+/// Whether these attributes bear on a file's text, or on where it is.
+fn sets_text(attributes: &[Attribute]) -> bool {
+    let bears = |name: &str| matches!(name, "content" | "source" | "ensure" | "path");
+    attributes.iter().any(|attribute| attribute.name.as_deref().is_none_or(bears))
 }

@@ -2,26 +2,30 @@
 
 use std::rc::Rc;
 
+use super::branches::Effects;
 use super::budget::YIELD_STEPS;
-use super::expression::Printed;
 use super::scope::{Layer, TOP};
-use super::{Compiler, Space};
+use super::{Compiler, Printed, Space};
 use crate::puppet::catalog::Keys;
 use crate::puppet::data::{Entries, Flow, Stop, Unknown, Val, fail};
 use crate::puppet::functions::{self, Args, Body, Function};
 use crate::puppet::syntax::ast::{Call, Lambda, Parameter, canonical};
-use crate::value::{Origin, Text};
+use crate::value::{Origin, Source, Text};
 
 /// Which variables a template sees, besides its arguments.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Sight {
-    Global,
+    /// Those of a template in this file: the global ones.
+    Global(Source),
+    /// Those of an inline template: its caller's.
     Caller,
 }
 
 impl Compiler<'_> {
     pub(super) fn call(&mut self, call: &Call, at: Origin) -> Flow<Val> {
-        let (values, keys) = self.with_keys(|it| it.eval_all(&call.arguments))?;
+        let start = self.trail_length();
+        let (values, mut keys) = self.with_keys(|it| it.eval_all(&call.arguments))?;
+        keys.provenance = self.provenance_of_list(&values, start);
         let name =
             if call.name.starts_with(':') { canonical(&call.name) } else { call.name.clone() };
         self.call_named(&Args { name, values, lambda: call.lambda.as_deref(), at, keys })
@@ -39,8 +43,9 @@ impl Compiler<'_> {
         if let Some(id) = self.find(Space::Functions, &args.name)? {
             let function = self.definition(id).clone();
             let was_in_function = std::mem::replace(&mut self.is_in_function, true);
-            let result =
-                self.in_bare_scope(TOP, |it| it.apply(&function.code, args.values.clone(), args));
+            let result = self.in_bare_scope(TOP, |it| {
+                it.apply(&function.code, args.values.clone(), &args.keys, args)
+            });
             self.is_in_function = was_in_function;
             return match result {
                 Err(Stop::Return(value)) => self.check_result(&function.code, value, args),
@@ -103,10 +108,12 @@ impl Compiler<'_> {
         let message =
             format!("what {} is given depends on {}, so it is left out", args.name, cause.reason);
         let unknown = self.result_of(cause, args.at);
-        self.left_out(args.at, message);
+        let mut effects =
+            Effects { declares: functions::declares(&args.name), ..Effects::default() };
         for statement in args.lambda.iter().flat_map(|lambda| &lambda.body) {
-            self.skip(statement, &unknown);
+            self.skip(statement, &unknown, &mut effects);
         }
+        self.report_skipped(&effects, args.at, message);
         unknown
     }
 
@@ -114,16 +121,19 @@ impl Compiler<'_> {
     pub fn yield_to(&mut self, args: &Args, values: Vec<Val>) -> Flow<Val> {
         let lambda = args.block()?;
         self.budget.spend(YIELD_STEPS)?;
-        match self.with_keys(|it| it.apply(lambda, values, args)) {
+        let provenance = self.provenance_of_yielded(&values, args)?;
+        let keys = Keys { names: args.keys.names.clone(), provenance };
+        match self.with_keys(|it| it.apply(lambda, values, &keys, args)) {
             Err(Stop::Next(value)) => Ok(value),
             other => other.map(|(value, _)| value),
         }
     }
 
-    fn apply(&mut self, code: &Lambda, values: Vec<Val>, args: &Args) -> Flow<Val> {
+    fn apply(&mut self, code: &Lambda, values: Vec<Val>, keys: &Keys, args: &Args) -> Flow<Val> {
         self.in_layer(Layer::local(), |it| {
-            let (given, mut values) = (values.len(), values.into_iter());
-            for parameter in code.parameters() {
+            let given = values.len();
+            let mut values = values.into_iter();
+            for (index, parameter) in code.parameters().iter().enumerate() {
                 let value = match (&parameter.default, values.len()) {
                     (Some(default), 0) if parameter.takes_rest => {
                         Val::array(it.eval(default)?.items().to_vec())
@@ -140,7 +150,7 @@ impl Compiler<'_> {
                         }
                     },
                 };
-                it.bind(parameter, value, args.keys.clone(), &args.name)?;
+                it.bind(parameter, value, keys.part(&Val::count(index)), &args.name)?;
             }
             if values.next().is_some() {
                 return fail(format!(
@@ -197,23 +207,28 @@ impl Compiler<'_> {
             })
         };
         let outer_keys = std::mem::take(&mut self.printed_keys);
-        self.printed.push(Printed::default());
+        let mut printed = Printed::new(self.detail());
+        if let Sight::Global(file) = sight {
+            printed.template = Some(file);
+        }
+        self.printed.push(printed);
         let result = if sight == Sight::Caller {
             render(self)
         } else {
             self.in_bare_scope(self.scope().global, render)
         };
-        let printed = self.printed.pop().unwrap_or_default();
+        let printed = self.printed.pop().expect("it was pushed above");
         self.keys_used.extend(std::mem::replace(&mut self.printed_keys, outer_keys));
         result?;
-        printed.into_value()
+        printed.into_value(&mut self.texts)
     }
 
     fn bind_by_name(&mut self, template: &Lambda, given: &Entries, args: &Args) -> Flow<()> {
+        let keys = args.keys.part(&Val::count(1));
         for (name, value) in given {
             let name = Text::from(name.to_string());
             match &template.parameters {
-                None => self.assign(&name, value.clone(), args.keys.clone())?,
+                None => self.assign(&name, value.clone(), keys.part(&Val::text(&name)))?,
                 Some(declared) if declared.iter().any(|parameter| parameter.name == name) => {}
                 Some(_) => return fail(format!("the template has no parameter ${name}")),
             }
@@ -226,7 +241,7 @@ impl Compiler<'_> {
                     return fail(format!("the template expects a value for ${}", parameter.name));
                 }
             };
-            self.bind(parameter, value, args.keys.clone(), "the template")?;
+            self.bind(parameter, value, keys.part(&Val::text(&parameter.name)), "the template")?;
         }
         Ok(())
     }

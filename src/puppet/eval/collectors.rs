@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use indexmap::IndexSet;
 
+use super::loader::ResourceType;
 use super::overrides::Override;
 use super::scope::ScopeId;
 use super::{Compiler, Query};
@@ -47,10 +48,15 @@ impl Compiler<'_> {
         let kind = capitalized(&name);
         if collector.form == Form::Exported {
             self.missing.exported.insert(kind.clone());
-            self.gap(
-                at,
-                format!("what other nodes export is in PuppetDB, so this collects only the node's own {kind}"),
+            let message = format!(
+                "what other nodes export is in PuppetDB, so this collects only the node's own {kind}"
             );
+            let is_native = matches!(self.resource_type(&name)?, Some(ResourceType::Native(_)));
+            if is_native && kind != "File" && !kind.starts_with("Concat") {
+                self.gap(at, message);
+            } else {
+                self.may_lack_resources(at, message);
+            }
         }
         let mut attributes = self.given(&collector.attributes)?.attributes;
         attributes.values_mut().for_each(|attribute| attribute.cause_kind = CauseKind::Wholesale);
@@ -168,7 +174,7 @@ impl Compiler<'_> {
             if let Some(reference) =
                 references.iter().find(|reference| !self.missing.may_be(reference))
             {
-                let message = format!("{} cannot be realized, since it is not declared", reference);
+                let message = format!("{reference} cannot be realized, since it is not declared");
                 return Err(self.table.absent(reference, message).or_at(*at).into());
             }
         }

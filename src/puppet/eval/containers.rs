@@ -9,7 +9,9 @@ use super::scope::{MAIN_CLASS, ScopeId};
 use crate::diagnostic::Diagnostic;
 use crate::fleet::catalog::ResourceId;
 use crate::hiera::{Caller, LookupRequest};
-use crate::puppet::catalog::{Attribute, Class, Reference, Resource, is_metaparameter, kinds};
+use crate::puppet::catalog::{
+    Attribute, Class, Keys, Reference, Resource, is_metaparameter, kinds,
+};
 use crate::puppet::data::{Flow, Stop, Val, fail};
 use crate::puppet::syntax::ast::{Definition, Parameter, Role, canonical};
 use crate::value::{Origin, Text};
@@ -170,7 +172,7 @@ impl Compiler<'_> {
         let modules =
             [("module_name", Some(self.current)), ("caller_module_name", self.scope().parent)];
         for (name, module) in modules.map(|(name, scope)| (name, module_of(scope))) {
-            self.assign(&name.into(), Val::text(module.unwrap_or_default()), None)?;
+            self.assign(&name.into(), Val::text(module.unwrap_or_default()), Keys::default())?;
         }
         let is_class = matches!(definition.role, Role::Class { .. });
         if is_class {
@@ -184,8 +186,8 @@ impl Compiler<'_> {
         let title =
             if is_class { Val::text(&definition.name) } else { self.standings[id].title.clone() };
         let name = self.table[id].get("name").cloned().unwrap_or_else(|| title.clone());
-        self.assign(&"title".into(), title, None)?;
-        self.assign(&"name".into(), name, None)?;
+        self.assign(&"title".into(), title, Keys::default())?;
+        self.assign(&"name".into(), name, Keys::default())?;
         self.set_parameters(id, definition)
     }
 
@@ -200,16 +202,14 @@ impl Compiler<'_> {
             caller: Caller::Lookup,
             is_required: parameter.default.is_none(),
         };
-        let Some(found) = self.lookup(&request)? else {
+        let Some((found, at)) = self.lookup(&request)? else {
             return Ok(());
         };
-        if found.is_null() && parameter.default.is_some() {
+        if found.is_undef() && parameter.default.is_some() {
             return Ok(());
         }
-        let attribute = Attribute {
-            keys: Some(Rc::new([key])),
-            ..self.attribute(Val::from(&found), found.origin)
-        };
+        let keys = Keys { names: Some(Rc::new([key])), provenance: self.last_provenance() };
+        let attribute = Attribute { keys, ..self.attribute(found, at) };
         self.table[id].set(&parameter.name, attribute)
     }
 
@@ -231,7 +231,7 @@ impl Compiler<'_> {
         self.scope_mut().unassigned = open.iter().map(|parameter| parameter.name.clone()).collect();
         for parameter in open {
             let (value, keys) = match (&further, &parameter.default) {
-                (Some(unknown), _) => (unknown.clone(), None),
+                (Some(unknown), _) => (unknown.clone(), Keys::default()),
                 (None, Some(default)) => {
                     self.with_keys(|it| it.in_layer(Default::default(), |it| it.eval(default)))?
                 }

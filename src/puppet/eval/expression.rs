@@ -2,67 +2,21 @@
 
 use std::rc::Rc;
 
-use super::Compiler;
-use super::budget::MAX_VALUE_BYTES;
+use super::{Compiler, Printed};
+use crate::diagnostic::Diagnostic;
 use crate::puppet::catalog::Keys;
-use crate::puppet::data::{Entries, Flow, Stop, Unknown, Val, fail, give_up, secret};
+use crate::puppet::data::{Entries, Flow, Stop, Unknown, Val, fail};
 use crate::puppet::syntax::Number;
 use crate::puppet::syntax::ast::{Expr, Kind};
 use crate::value::Origin;
 
-/// Text being put together from values.
-#[derive(Default)]
-pub struct Printed {
-    /// All up to the last secret or encrypted value, if there is one.
-    parts: Vec<Val>,
-    /// What follows those.
-    text: String,
-    unknown: Option<Rc<Unknown>>,
-    /// A template that prints a sensitive value is sensitive as a whole.
-    is_sensitive: bool,
-}
-
-impl Printed {
-    fn add(&mut self, value: &Val) -> Flow<()> {
-        match value.known_but_for_hidden() {
-            Err(Stop::Unknown(unknown)) => self.spoil(unknown),
-            _ if value.has_hidden() => {
-                self.parts.extend([Val::text(std::mem::take(&mut self.text)), value.clone()])
-            }
-            _ => self.text.push_str(&value.to_string()),
-        }
-        if self.text.len() > MAX_VALUE_BYTES {
-            return too_long();
-        }
-        Ok(())
-    }
-
-    pub fn spoil(&mut self, unknown: Rc<Unknown>) {
-        self.unknown.get_or_insert(unknown);
-    }
-
-    pub fn into_value(mut self) -> Flow<Val> {
-        let mut text = Val::text(self.text);
-        if !self.parts.is_empty() {
-            self.parts.push(text);
-            if self.parts.iter().map(|part| part.measure().weight).sum::<usize>() > MAX_VALUE_BYTES
-            {
-                return too_long();
-            }
-            text = secret::joined(&self.parts);
-        }
-        match self.unknown {
-            // Facts that are known in part have yet to be reported as a gap.
-            Some(unknown) if unknown.fact_path().is_some() => Err(Stop::Unknown(unknown)),
-            Some(unknown) => Ok(unknown.text()),
-            None => Ok(if self.is_sensitive { Val::Sensitive(Rc::new(text)) } else { text }),
-        }
-    }
-}
-
 impl Compiler<'_> {
     /// Never stops for an unknown: that becomes the value.
     pub fn eval(&mut self, expr: &Expr) -> Flow<Val> {
+        if self.trail.is_some() { self.eval_traced(expr) } else { self.eval_untraced(expr) }
+    }
+
+    pub(super) fn eval_untraced(&mut self, expr: &Expr) -> Flow<Val> {
         match self.nested(|it| it.evaluate(expr)) {
             Err(Stop::Unknown(unknown)) => Ok(self.result_of(unknown, expr.at)),
             other => other.map_err(|stop| stop.or_at(expr.at)),
@@ -80,16 +34,26 @@ impl Compiler<'_> {
     /// The value of the last one.
     pub(super) fn statements(&mut self, block: &[Expr]) -> Flow<Val> {
         let start = self.keys_used.len();
-        block.iter().try_fold(Val::Undef, |_, statement| {
+        let mut value = Val::Undef;
+        for (index, statement) in block.iter().enumerate() {
             self.keys_used.truncate(start);
-            let value = self.eval(statement)?;
-            // A Ruby function that is called for no value may well be there to declare resources.
+            value = self.eval(statement)?;
             if let (Kind::Call(call), Val::Unknown(_)) = (&statement.kind, &value) {
-                let is_for_effect = !self.is_in_function && !call.name.contains("validate");
-                self.missing.anything |= is_for_effect && self.is_ruby_function(&call.name);
+                self.note_call_for_effect(&call.name, statement.at, index + 1 == block.len());
             }
-            Ok(value)
-        })
+        }
+        Ok(value)
+    }
+
+    /// A Ruby function that is called for no value may well be there to declare resources.
+    fn note_call_for_effect(&mut self, name: &str, at: Origin, is_last: bool) {
+        let gives_value = is_last && self.is_in_function;
+        let only_checks = ["validate", "assert", "deprecat"].iter().any(|it| name.contains(it));
+        if !gives_value && !only_checks && self.is_ruby_function(name) {
+            self.missing.anything = true;
+            let message = format!("function {name} may declare resources, and is not run");
+            self.missing.causes.push(Diagnostic::at(at, message).cannot_know());
+        }
     }
 
     fn evaluate(&mut self, expr: &Expr) -> Flow<Val> {
@@ -120,7 +84,13 @@ impl Compiler<'_> {
             Kind::Declare(form, kind, bodies) => return self.declaration(*form, kind, bodies, at),
             Kind::Amend(target, attributes) => return self.amend(target, attributes, at),
             Kind::Collect(collector) => return self.collector(collector, at),
-            Kind::Render(block) => return self.render(block),
+            Kind::Verbatim(text) => {
+                if let Some(printed) = self.printed.last_mut() {
+                    printed.add_lines(text, at);
+                }
+                return self.budget.skim(&Val::text(text)).map(|()| Val::Undef);
+            }
+            Kind::Render(printed) => return self.render(printed),
             Kind::Splat(_) => Val::array(self.eval_all(std::slice::from_ref(expr))?),
             Kind::Array(items) => Val::array(self.eval_all(items)?),
             Kind::Hash(entries) => self.hash(entries)?,
@@ -158,23 +128,27 @@ impl Compiler<'_> {
     }
 
     fn interpolate(&mut self, pieces: &[Expr]) -> Flow<Val> {
-        let mut printed = Printed::default();
+        let mut printed = Printed::new(self.detail());
         for piece in pieces {
-            match &piece.kind {
-                Kind::Text(text) => printed.text.push_str(text),
-                _ => printed.add(&self.eval(piece)?)?,
+            if let Kind::Text(text) = &piece.kind {
+                printed.add_text(text, piece.at);
+            } else {
+                let value = self.eval(piece)?;
+                printed.add(&value, piece.at, self.last_provenance().keys(), &self.texts)?;
             }
         }
-        printed.into_value()
+        printed.into_value(&mut self.texts)
     }
 
-    fn render(&mut self, block: &[Expr]) -> Flow<Val> {
-        let (value, keys) = self.with_keys(|it| it.statements(block))?;
+    fn render(&mut self, expr: &Expr) -> Flow<Val> {
+        let (value, keys) = self.with_keys(|it| it.eval(expr))?;
         self.budget.read(&value)?;
-        self.printed_keys.extend(keys.iter().flat_map(|keys| keys.iter().cloned()));
-        if let Some(printed) = self.printed.last_mut() {
-            printed.is_sensitive |= matches!(value, Val::Sensitive(_));
-            printed.add(value.unwrapped())?;
+        self.printed_keys.extend_from_slice(keys.names());
+        let Some(printed) = self.printed.last_mut() else { return Ok(Val::Undef) };
+        let keys = keys.provenance.keys();
+        match value {
+            Val::Sensitive(_) => printed.add_sensitive(&value, expr.at, keys, &self.texts)?,
+            _ => printed.add(&value, expr.at, keys, &self.texts)?,
         }
         Ok(Val::Undef)
     }
@@ -213,14 +187,14 @@ impl Compiler<'_> {
                     value.describe()
                 ));
             };
-            self.assign_to(target, &part, keys)?;
+            let step = match (value, &target.kind) {
+                (Val::Hash(_), Kind::Variable(name)) => Val::text(name),
+                _ => Val::count(index),
+            };
+            self.assign_to(target, &part, &keys.part(&step))?;
         }
         Ok(())
     }
-}
-
-fn too_long<T>() -> Flow<T> {
-    give_up(format!("this text grows beyond {} MiB", MAX_VALUE_BYTES >> 20))
 }
 
 fn negated(value: &Val) -> Flow<Val> {

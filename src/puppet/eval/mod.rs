@@ -14,28 +14,32 @@ mod finish;
 mod loader;
 mod operators;
 mod overrides;
+mod printed;
 mod query;
 mod resources;
 mod scope;
 mod secrets;
+mod tracing;
 mod variables;
 
 pub use access::entry;
 pub use budget::{MAX_ITEMS, MAX_VALUE_BYTES};
 pub use calls::Sight;
 pub use loader::Space;
+pub use printed::{Printed, Texts};
 pub use query::Query;
 pub use resources::{Declaration, Given};
 pub use variables::variables;
 
 use super::catalog::{Reference, Table};
-use super::data::{Flow, Unknown, Val};
+use super::data::{Flow, Provenance, Traced, Unknown, Val};
 use super::environment::Environment;
 use super::graph::Missing;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::Cx;
 use crate::fleet::catalog::ResourceId;
 use crate::hiera::{HieraFleet, LookupRequest, Node};
+use crate::value::traced_text::Detail;
 use crate::value::{Origin, Secrets, Text, Value};
 use scope::{Scope, ScopeId};
 
@@ -47,7 +51,11 @@ pub struct Compiler<'a> {
     node: &'a Node,
     /// Whether the code may read the text of what Hiera decrypts.
     secrets: Secrets,
+    purpose: Purpose,
     pub table: Table,
+    pub texts: Texts,
+    /// The operands of the expressions being evaluated. It is kept only for the sources of files.
+    trail: Option<Vec<Traced>>,
     cx: &'a mut Cx,
     /// One for each resource in the table.
     standings: Vec<Standing>,
@@ -70,7 +78,7 @@ pub struct Compiler<'a> {
     /// The Hiera keys that the expressions being evaluated have used so far.
     keys_used: Vec<Text>,
     /// What the templates being rendered have printed, the innermost last.
-    printed: Vec<expression::Printed>,
+    printed: Vec<Printed>,
     /// The Hiera keys that the innermost of them has printed.
     printed_keys: Vec<Text>,
     /// Whether `return` would end a function, and not a class.
@@ -95,15 +103,33 @@ struct Standing {
     further_attributes: Option<Val>,
 }
 
+/// What a compilation is for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    Catalog,
+    /// Only the texts of files, which tell of their own unknown parts. So an unknown is no gap.
+    Files(Detail),
+}
+
 /// The declared resources, and what may be missing among them.
-pub fn compile(
-    environment: &Environment,
+pub struct Compiled<'a> {
+    pub environment: &'a Environment,
+    pub table: Table,
+    pub missing: Missing,
+    pub texts: Texts,
+}
+
+pub fn compile<'a>(
+    environment: &'a Environment,
     hiera: &HieraFleet,
     node: &Node,
     secrets: Secrets,
+    purpose: Purpose,
     cx: &mut Cx,
-) -> Result<(Table, Missing)> {
-    let mut compiler = Compiler { secrets, ..Compiler::new(environment, hiera, node, cx) };
+) -> Result<Compiled<'a>> {
+    let trail = (purpose == Purpose::Files(Detail::Sources)).then(Vec::new);
+    let mut compiler =
+        Compiler { secrets, purpose, trail, ..Compiler::new(environment, hiera, node, cx) };
     if !environment.files.exists(&environment.manifest) {
         let error =
             Diagnostic::new(format!("there is no manifest {}", environment.manifest.display()));
@@ -118,7 +144,8 @@ pub fn compile(
     compiler.run_main()?;
     compiler.run_rounds()?;
     compiler.finish()?;
-    Ok((compiler.table, compiler.missing))
+    let Compiler { table, missing, texts, .. } = compiler;
+    Ok(Compiled { environment, table, missing, texts })
 }
 
 impl<'a> Compiler<'a> {
@@ -133,7 +160,10 @@ impl<'a> Compiler<'a> {
             hiera,
             node,
             secrets: Secrets::Masked,
+            purpose: Purpose::Catalog,
             table: Table::default(),
+            texts: Texts::default(),
+            trail: None,
             budget: budget::Budget::new(cx.progress.clone()),
             cx,
             standings: Vec::new(),
@@ -171,12 +201,25 @@ impl<'a> Compiler<'a> {
     }
 
     fn gap(&mut self, at: Origin, message: String) {
-        self.cx.gap(Diagnostic::at(at, message).cannot_know());
+        if self.purpose == Purpose::Catalog {
+            self.cx.gap(Diagnostic::at(at, message).cannot_know());
+        }
+    }
+
+    /// How much is kept about the texts that are put together.
+    pub fn detail(&self) -> Detail {
+        if self.trail.is_some() { Detail::Sources } else { Detail::Text }
     }
 
     /// Code that might have declared resources was not run.
     pub fn left_out(&mut self, at: Origin, message: String) {
         self.missing.anything = true;
+        self.may_lack_resources(at, message);
+    }
+
+    /// Reports a gap behind which there may be further resources, and so further files.
+    fn may_lack_resources(&mut self, at: Origin, message: String) {
+        self.missing.causes.push(Diagnostic::at(at, &message).cannot_know());
         self.gap(at, message);
     }
 
@@ -185,18 +228,17 @@ impl<'a> Compiler<'a> {
         self.budget.read(value)
     }
 
-    /// Asks Hiera from the current scope, and notes the key as used.
-    pub fn lookup(&mut self, request: &LookupRequest) -> Flow<Option<Value>> {
+    /// Asks Hiera from the current scope, and notes the key as used. The origin is the winning line.
+    pub fn lookup(&mut self, request: &LookupRequest) -> Flow<Option<(Val, Origin)>> {
         self.budget.spend(budget::LOOKUP_STEPS)?;
-        let (scopes, class_scopes, current) = (&self.scopes, &self.class_scopes, self.current);
         let class = self.enclosing_class();
         let variable = |name: &str| match name {
             "calling_class" => class.clone().map(Value::from),
             "calling_class_path" => class.as_ref().map(|class| class.replace("::", "/").into()),
             _ => {
                 let name = if name == "calling_module" { "module_name" } else { name };
-                let variable =
-                    scope::find(scopes, class_scopes, current, name).filter(|it| !it.is_given)?;
+                let variable = scope::find(&self.scopes, &self.class_scopes, self.current, name)
+                    .filter(|it| !it.is_given)?;
                 // Hiera would put a secret into a path, or hand it back as one whose emptiness may be told.
                 let value = if variable.value.has_hidden() {
                     &Unknown::value("a secret")
@@ -207,11 +249,15 @@ impl<'a> Compiler<'a> {
             }
         };
         let found = self.hiera.lookup_in(self.node, request, &variable, self.cx)?;
-        self.keys_used.extend(found.is_some().then(|| request.key.into()));
-        Ok(if self.secrets == Secrets::Revealed {
-            found.as_ref().map(secrets::revealed)
-        } else {
-            found
-        })
+        let Some(mut found) = found else { return Ok(None) };
+        if self.secrets == Secrets::Revealed {
+            found = secrets::revealed(&found);
+        }
+        let key = Text::from(request.key);
+        let value = Val::from(&found);
+        let at = found.origin;
+        self.leave_on_trail(&value, || Provenance::of_key(key.clone(), found));
+        self.keys_used.push(key);
+        Ok(Some((value, at)))
     }
 }

@@ -97,7 +97,11 @@ impl Compiler<'_> {
             Val::Hash(entries) => entries.iter().try_for_each(|(name, value)| {
                 given.add(
                     &name.to_string().into(),
-                    Attribute { value: value.clone(), ..holder.clone() },
+                    Attribute {
+                        value: value.clone(),
+                        keys: holder.keys.part(name),
+                        ..holder.clone()
+                    },
                 )
             }),
             Val::Unknown(cause) if holder.value.as_secret_text().is_none() => {
@@ -146,7 +150,7 @@ impl Compiler<'_> {
             Resource { form: *form, ..Resource::new(reference.clone(), class, Some(*at)) };
         let id = self.add(resource, given, definition, *at)?;
         if self.table[id].get("stage").is_some() {
-            return fail(format!("only a class can have a stage, not {}", reference));
+            return fail(format!("only a class can have a stage, not {reference}"));
         }
         if let Val::Int(_) = title {
             // Only a string is a tag.

@@ -64,7 +64,7 @@ pub struct Variable {
 impl Scope {
     pub fn top(node: &Node, server: &ServerSettings) -> Self {
         let variables = given_variables(node, server)
-            .map(|(name, value)| (name, Variable { value, keys: None, is_given: true }));
+            .map(|(name, value)| (name, Variable { value, keys: Keys::default(), is_given: true }));
         let variables = variables.collect();
         let layers = vec![Layer { variables: Some(variables), captures: None }];
         let (defaults, unassigned) = Default::default();
@@ -314,7 +314,8 @@ impl Compiler<'_> {
         else {
             return Ok(self.unset_variable(name, at));
         };
-        self.keys_used.extend(keys.iter().flat_map(|keys| keys.iter().cloned()));
+        self.keys_used.extend_from_slice(keys.names());
+        self.leave_on_trail(&value, || keys.provenance);
         Ok(Some(value))
     }
 
@@ -406,6 +407,7 @@ impl Compiler<'_> {
         keys.sort();
         keys.dedup();
         self.keys_used.extend(keys.iter().cloned());
-        Ok((result, (!keys.is_empty()).then(|| Rc::from(keys))))
+        let names = (!keys.is_empty()).then(|| Rc::from(keys));
+        Ok((result, Keys { names, provenance: self.last_provenance() }))
     }
 }

@@ -6,6 +6,7 @@
 use std::slice;
 
 use super::Compiler;
+use super::branches::Effects;
 use super::scope::{ScopeId, TOP};
 use crate::diagnostic::Result;
 use crate::fleet::Cx;
@@ -85,7 +86,7 @@ impl Compiler<'_> {
             if let Err(Stop::Error(_)) = self.statements(slice::from_ref(statement)) {
                 let unknown = Unknown::value("code that fails");
                 self.assign_skipped(statement, &unknown);
-                self.skip(statement, &unknown);
+                self.skip(statement, &unknown, &mut Effects::default());
             }
         }
         Ok(())

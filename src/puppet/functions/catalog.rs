@@ -2,7 +2,7 @@
 
 use super::{Args, Function, MANY, compiling, declaring, nothing, shape};
 use crate::fleet::catalog::{Cause, CauseKind, ResourceId};
-use crate::puppet::catalog::{Attribute, Reference, Relation, Side, capitalized};
+use crate::puppet::catalog::{Attribute, Keys, Reference, Relation, Side, capitalized};
 use crate::puppet::data::{Flow, Val, fail, flatten};
 use crate::puppet::eval::{Compiler, Declaration, Given};
 use crate::puppet::syntax::ast::{Form, canonical};
@@ -72,7 +72,8 @@ fn references(compiler: &Compiler, ids: &[ResourceId]) -> Val {
 }
 
 fn contain(compiler: &mut Compiler, args: &Args) -> Flow<Val> {
-    let (classes, container) = (include(compiler, &args.values, args)?, compiler.container());
+    let classes = include(compiler, &args.values, args)?;
+    let container = compiler.container();
     for class in &classes {
         let containers = &mut compiler.table[*class].containers;
         containers.extend((!containers.contains(&container)).then_some(container));
@@ -81,7 +82,8 @@ fn contain(compiler: &mut Compiler, args: &Args) -> Flow<Val> {
 }
 
 fn require(compiler: &mut Compiler, args: &Args) -> Flow<Val> {
-    let (classes, container) = (include(compiler, &args.values, args)?, compiler.container());
+    let classes = include(compiler, &args.values, args)?;
+    let container = compiler.container();
     for class in &classes {
         let cause = Cause {
             how: "require()",
@@ -104,12 +106,13 @@ fn create_resources(compiler: &mut Compiler, args: &Args) -> Flow<Val> {
     let defaults =
         if args.values.len() > 2 { args.get(2).clone() } else { Val::hash(Default::default()) };
     args.text(0)?;
+    let [_, of_entries, of_defaults] = [0, 1, 2].map(|index| args.keys.part(&Val::count(index)));
     for (titles, attributes) in args.hash(1)? {
         references.extend(create(
             compiler,
             args.text(0)?,
             titles.items(),
-            [&defaults, attributes],
+            [(&defaults, of_defaults.clone()), (attributes, of_entries.part(titles))],
             args,
         )?);
     }
@@ -121,14 +124,13 @@ pub fn create<const N: usize>(
     compiler: &mut Compiler,
     kind: &str,
     titles: &[Val],
-    hashes: [&Val; N],
+    hashes: [(&Val, Keys); N],
     args: &Args,
 ) -> Flow<Vec<Val>> {
     let mut given = Given::default();
-    for hash in hashes {
+    for (hash, keys) in hashes {
         let mut layer = Given::default();
-        let holder =
-            Attribute { keys: args.keys.clone(), ..compiler.attribute(hash.clone(), args.at) };
+        let holder = Attribute { keys, ..compiler.attribute(hash.clone(), args.at) };
         compiler.unfold_into(&mut layer, &holder)?;
         given.lay_over(layer);
     }
@@ -162,8 +164,7 @@ fn realize(compiler: &mut Compiler, args: &Args) -> Flow<Val> {
 }
 
 fn is_defined(compiler: &mut Compiler, value: &Val, args: &Args) -> Flow<bool> {
-    let (name, of_type) = (value.known()?.as_text(), value.as_type().map(|it| it.resolved()));
-    match (name, of_type) {
+    match (value.known()?.as_text(), value.as_type().map(|it| it.resolved())) {
         (Some(name), _) => match name.strip_prefix('$') {
             Some(variable) => compiler.is_set(variable, args.at),
             None => {

@@ -90,7 +90,11 @@ fn epp(compiler: &mut Compiler, args: &Args) -> Flow<Val> {
         return fail(format!("there is no template {name}"));
     };
     let template = compiler.environment.template_at(&path)?;
-    compiler.render_template(&template, Sight::Global, args)
+    compiler.render_template(
+        &template,
+        Sight::Global(compiler.environment.files.source(path)),
+        args,
+    )
 }
 
 fn template(compiler: &mut Compiler, args: &Args) -> Flow<Val> {

@@ -117,8 +117,7 @@ fn ask(
             let caller = if args.name == "lookup" { Caller::Lookup } else { Caller::HieraFunction };
             Ok(compiler
                 .lookup(&LookupRequest { key, merge, caller, is_required })?
-                .as_ref()
-                .map(Val::from))
+                .map(|(value, _)| value))
         }
         other => fail(format!("{} takes the name of a key, not {}", args.name, other.describe())),
     }

@@ -81,6 +81,12 @@ pub fn of_stdlib(name: &str) -> Option<&'static Function> {
     STDLIB.get(name).or_else(|| STDLIB.get(name.strip_prefix("stdlib::")?)).copied()
 }
 
+/// Whether a function that is provided here adds to the catalog.
+pub fn declares(name: &str) -> bool {
+    let function = built_in(name).or_else(|| of_stdlib(name));
+    function.is_some_and(|function| matches!(function.body, Body::Declaring(_)))
+}
+
 pub fn names<'a>() -> impl Iterator<Item = &'a str> {
     let mut names: Vec<&str> = BUILT_IN.keys().copied().collect();
     names.sort_unstable();
@@ -98,7 +104,9 @@ impl Function {
     }
 
     pub fn check_arity(&self, args: &Args) -> Flow<()> {
-        let (least, most, given) = (*self.arity.start(), *self.arity.end(), args.values.len());
+        let least = *self.arity.start();
+        let most = *self.arity.end();
+        let given = args.values.len();
         let wanted = match most {
             _ if self.arity.contains(&given) => return Ok(()),
             MANY => format!("at least {least}"),

@@ -5,7 +5,7 @@ mod cycles;
 mod expanded;
 mod refusals;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 pub use expanded::{Ordering, refreshes};
 pub use refusals::is_absolute;
@@ -29,6 +29,10 @@ pub struct Missing {
     pub anything: bool,
     /// The types of which other nodes may export resources.
     pub exported: HashSet<Text>,
+    /// The gaps for the code that might really have declared something.
+    pub causes: Vec<Diagnostic>,
+    /// For each type, the gap for code that might have overridden a text of its resources.
+    pub overrides: HashMap<Text, Diagnostic>,
 }
 
 impl Missing {
@@ -38,12 +42,26 @@ impl Missing {
 }
 
 pub fn build(declared: Table, missing: &Missing, ordering: Ordering) -> Result<Catalog> {
+    build_with(declared, missing, ordering, published)
+}
+
+/// Like `build`, for a caller that needs no aliases, parameters or tags.
+pub fn outline(declared: Table, missing: &Missing, ordering: Ordering) -> Result<Catalog> {
+    build_with(declared, missing, ordering, bare)
+}
+
+fn build_with(
+    declared: Table,
+    missing: &Missing,
+    ordering: Ordering,
+    publish: fn(&catalog::Resource) -> Resource,
+) -> Result<Catalog> {
     let (table, unrealized) = realized(declared)?;
     table.resources.iter().try_for_each(refusals::check)?;
     let mut edges = declared_edges(&table, &unrealized, missing)?;
     automatic::add(&table, &mut edges);
 
-    let mut resources: Vec<_> = table.resources.iter().map(published).collect();
+    let mut resources: Vec<_> = table.resources.iter().map(publish).collect();
     let names: Vec<Text> = resources.iter().map(|resource| resource.reference.clone()).collect();
     for resource in &mut resources {
         resource.containers.sort_by_key(|container| &names[*container]);
@@ -68,10 +86,11 @@ pub fn build(declared: Table, missing: &Missing, ordering: Ordering) -> Result<C
 
 /// The resources that reach an agent, under the names that they have in the end, and the others.
 fn realized(declared: Table) -> Result<(Table, Vec<Reference>)> {
-    let mut count = 0;
+    let mut numbers = 0..;
     let real = declared.resources.iter().map(|resource| resource.form == Form::Real);
-    let new_ids: Vec<_> = real.map(|is_real| is_real.then(|| (count, count += 1).0)).collect();
-    let (mut table, mut unrealized) = (Table::default(), Vec::new());
+    let new_ids: Vec<_> = real.map(|is_real| is_real.then(|| numbers.next())?).collect();
+    let mut table = Table::default();
+    let mut unrealized = Vec::new();
     for mut resource in declared.resources {
         if resource.form != Form::Real {
             unrealized.push(resource.reference);
@@ -139,22 +158,32 @@ fn relations(resource: &catalog::Resource) -> Result<Vec<Relation>> {
 }
 
 fn published(resource: &catalog::Resource) -> Resource {
+    Resource {
+        aliases: resource.aliases(),
+        parameters: parameters(resource),
+        tags: resource.tags.iter().cloned().collect(),
+        ..bare(resource)
+    }
+}
+
+fn bare(resource: &catalog::Resource) -> Resource {
     let Reference { kind, title } = &resource.reference;
     Resource {
         reference: format!("{kind}[{title}]").into(),
         kind: kind.clone(),
         title: title.clone(),
-        aliases: resource.aliases(),
-        parameters: parameters(resource),
+        aliases: Vec::new(),
+        parameters: Vec::new(),
         at: resource.at,
         containers: resource.containers.clone(),
-        tags: resource.tags.iter().cloned().collect(),
+        tags: Vec::new(),
         nature: nature(resource),
     }
 }
 
 fn parameters(resource: &catalog::Resource) -> Vec<Parameter> {
-    let (namevar, name) = (resource.namevar(), resource.name());
+    let namevar = resource.namevar();
+    let name = resource.name();
     // The two mains are titled by a Ruby symbol, which no name equals.
     let is_main = matches!(resource.reference.to_string().as_str(), "Stage[main]" | "Class[Main]");
     let is_title =
@@ -175,7 +204,7 @@ fn parameters(resource: &catalog::Resource) -> Vec<Parameter> {
         let name = if name == "name" { namevar } else { name };
         let is_implied = name == namevar && is_title(&attribute.value);
         if !attribute.value.is_undef() && !is_relationship(name) && !is_implied {
-            let keys = attribute.keys.as_deref().unwrap_or_default().to_vec();
+            let keys = attribute.keys.names().to_vec();
             parameters.push(Parameter {
                 name: name.into(),
                 value: as_sent(&attribute.value).to_value(attribute.at),
@@ -206,7 +235,7 @@ fn nature(resource: &catalog::Resource) -> Nature {
     let is =
         |name: &str, word: &str| resource.get(name).is_some_and(|value| value.to_string() == word);
     let nature = match resource.class {
-        Class::Container => Nature::Container,
+        Class::Container | Class::Opaque => Nature::Container,
         Class::Modelled(kind) => kind.nature,
         Class::Ruby(_) => Nature::Plain,
     };

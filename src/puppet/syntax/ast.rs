@@ -1,5 +1,6 @@
 //! The syntax tree. Every expression knows its file and line.
 
+use std::iter::once;
 use std::sync::Arc;
 
 use super::{MAX_HEIGHT, Number};
@@ -97,8 +98,10 @@ pub enum Kind {
     /// Defaults for a type, `File { ... }`, or an override of resources, `File['/a'] { ... }`.
     Amend(Box<Expr>, Vec<Attribute>),
     Collect(Collector),
+    /// A template's own text.
+    Verbatim(Text),
     /// A template prints this.
-    Render(Block),
+    Render(Box<Expr>),
     /// Where a definition stood.
     Definition,
 }
@@ -220,47 +223,45 @@ impl Expr {
     }
 
     pub fn each_child<'a>(&'a self, visit: &mut dyn FnMut(&'a Expr)) {
-        let values =
-            |attributes: &'a [Attribute]| attributes.iter().map(|attribute| &attribute.value);
+        let values = |attributes: &'a [Attribute]| attributes.iter().map(|it| &it.value);
+        let mut visit_all = |children: &mut dyn Iterator<Item = &'a Expr>| {
+            for child in children {
+                visit(child);
+            }
+        };
         match &self.kind {
-            Kind::Interpolated(items) | Kind::Array(items) | Kind::Render(items) => {
-                items.iter().for_each(visit)
-            }
+            Kind::Interpolated(items) | Kind::Array(items) => visit_all(&mut items.iter()),
             Kind::Hash(entries) => {
-                entries.iter().flat_map(|(key, value)| [key, value]).for_each(visit)
+                visit_all(&mut entries.iter().flat_map(|(key, value)| [key, value]));
             }
-            Kind::Not(inner) | Kind::Negate(inner) | Kind::Splat(inner) => visit(inner),
+            Kind::Not(inner) | Kind::Negate(inner) | Kind::Splat(inner) | Kind::Render(inner) => {
+                visit_all(&mut once(&**inner));
+            }
             Kind::Binary(_, left, right)
             | Kind::Assign(left, right)
-            | Kind::Arrow(_, left, right) => {
-                [&**left, &**right].into_iter().for_each(visit);
-            }
-            Kind::Access(target, keys) => [&**target].into_iter().chain(keys).for_each(visit),
+            | Kind::Arrow(_, left, right) => visit_all(&mut [&**left, &**right].into_iter()),
+            Kind::Access(target, keys) => visit_all(&mut once(&**target).chain(keys)),
             Kind::If(test, then, otherwise) => {
-                [&**test].into_iter().chain(then).chain(otherwise).for_each(visit)
+                visit_all(&mut once(&**test).chain(then).chain(otherwise));
             }
             Kind::Case(test, choices) | Kind::Selector(test, choices) => {
-                let rest =
-                    choices.iter().flat_map(|choice| choice.options.iter().chain(&choice.body));
-                [&**test].into_iter().chain(rest).for_each(visit);
+                let rest = choices.iter().flat_map(|it| it.options.iter().chain(&it.body));
+                visit_all(&mut once(&**test).chain(rest));
             }
             Kind::Call(call) => {
-                call.arguments
-                    .iter()
-                    .chain(call.lambda.iter().flat_map(|it| it.expressions()))
-                    .for_each(visit);
+                let in_lambda = call.lambda.iter().flat_map(|it| it.expressions());
+                visit_all(&mut call.arguments.iter().chain(in_lambda));
             }
             Kind::Declare(_, kind, bodies) => {
-                let rest = bodies
-                    .iter()
-                    .flat_map(|body| [&body.title].into_iter().chain(values(&body.attributes)));
-                [&**kind].into_iter().chain(rest).for_each(visit);
+                let rest =
+                    bodies.iter().flat_map(|it| once(&it.title).chain(values(&it.attributes)));
+                visit_all(&mut once(&**kind).chain(rest));
             }
             Kind::Amend(target, attributes) => {
-                [&**target].into_iter().chain(values(attributes)).for_each(visit)
+                visit_all(&mut once(&**target).chain(values(attributes)));
             }
             Kind::Collect(it) => {
-                it.query.as_deref().into_iter().chain(values(&it.attributes)).for_each(visit)
+                visit_all(&mut it.query.as_deref().into_iter().chain(values(&it.attributes)));
             }
             _ => {}
         }
@@ -279,7 +280,7 @@ impl Expr {
                 names.extend(value.assigned_variables());
             }
             Kind::Call(call) => {
-                names.extend(call.arguments.iter().flat_map(Expr::assigned_variables))
+                names.extend(call.arguments.iter().flat_map(Expr::assigned_variables));
             }
             _ => self.each_child(&mut |child| names.extend(child.assigned_variables())),
         }
@@ -298,6 +299,7 @@ impl Expr {
             Kind::Assign(..)
             | Kind::Arrow(..)
             | Kind::Call(_)
+            | Kind::Verbatim(_)
             | Kind::Render(_)
             | Kind::Definition => false,
             Kind::Declare(..) | Kind::Amend(..) | Kind::Collect(_) => false,

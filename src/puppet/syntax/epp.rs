@@ -8,11 +8,7 @@ impl Lexer<'_> {
     pub fn template(mut self) -> Result<Vec<Token>> {
         let mut tokens = Vec::new();
         loop {
-            let start = self.here(Kind::End);
-            let text = self.text_before_tag()?;
-            if !text.is_empty() {
-                tokens.push(Token { kind: Kind::Verbatim(text.into()), ..start });
-            }
+            self.text_before_tag(&mut tokens)?;
             if !self.eat("<%") {
                 tokens.push(self.here(Kind::End));
                 return Ok(tokens);
@@ -21,9 +17,11 @@ impl Lexer<'_> {
         }
     }
 
-    /// The text up to the next tag that holds code, without comments.
-    fn text_before_tag(&mut self) -> Result<String> {
+    /// Reads the text up to the next tag that holds code. A comment ends a token, so that the text
+    /// after it knows its line.
+    fn text_before_tag(&mut self, tokens: &mut Vec<Token>) -> Result<()> {
         let mut text = String::new();
+        let mut start = self.here(Kind::End);
         loop {
             let rest = self.rest();
             text.push_str(
@@ -34,11 +32,19 @@ impl Lexer<'_> {
             }
             if self.eat("<%%") {
                 text.push_str("<%");
-            } else if self.rest().starts_with("<%#") {
-                self.comment()?;
-            } else {
-                return Ok(text);
+                continue;
             }
+            if !text.is_empty() {
+                tokens.push(Token {
+                    kind: Kind::Verbatim(std::mem::take(&mut text).into()),
+                    ..start
+                });
+            }
+            if !self.rest().starts_with("<%#") {
+                return Ok(());
+            }
+            self.comment()?;
+            start = self.here(Kind::End);
         }
     }
 

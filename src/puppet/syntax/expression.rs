@@ -81,9 +81,7 @@ impl Parser<'_> {
             token::Kind::Number(number, _) => Kind::Number(*number),
             token::Kind::Text(text) => Kind::Text(text.clone()),
             token::Kind::Regex(source) => Kind::Regex(Arc::new(Regexp::new(source.clone()))),
-            token::Kind::Verbatim(text) => {
-                Kind::Render(vec![Expr::new(Kind::Text(text.clone()), at)?])
-            }
+            token::Kind::Verbatim(text) => Kind::Verbatim(text.clone()),
             token::Kind::Interpolated(pieces) => Kind::Interpolated(
                 pieces.iter().map(|piece| self.piece(piece, at)).collect::<Result<_>>()?,
             ),
@@ -255,7 +253,7 @@ impl Parser<'_> {
     }
 
     fn render(&mut self) -> Result<Kind> {
-        let body = vec![self.expression()?];
+        let body = Box::new(self.expression()?);
         self.expect("%>")?;
         Ok(Kind::Render(body))
     }

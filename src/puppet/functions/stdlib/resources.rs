@@ -99,7 +99,8 @@ fn ensure(
         if !reference
             .map_or(Ok(false), |reference| exists_with(compiler, &reference, attributes))?
         {
-            create(compiler, kind, &[title], [&Val::hash(attributes.clone())], args)?;
+            let keys = args.keys.part(&Val::count(args.values.len() - 1));
+            create(compiler, kind, &[title], [(&Val::hash(attributes.clone()), keys)], args)?;
         }
     }
     Ok(())
