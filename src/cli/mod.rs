@@ -1,12 +1,12 @@
-//! The command line: a thin face on `insight`, with one file for each command.
+//! The command line: one file for each command, which asks `insight` and prints the answer.
 //!
 //! This is the way of `whowins explain web1 port`, and of every other command:
 //!
 //! 1. [`run`] has `arguments::parse` read the words, and finds the [`Command`] in [`COMMANDS`].
-//! 2. The command's own `run` (here `explain::explain`) settles its arguments into a struct.
+//! 2. The command's own `run` (here `explain::explain`) parses its arguments into a struct.
 //! 3. It has the [`Session`] open the project, which gives a fleet of whichever system was found.
-//! 4. It puts its question to `insight` (here `Explanation::ask`). What is missed on the way gathers in
-//!    the session's `Cx`.
+//! 4. It puts its question to `insight` (here `Explanation::ask`). Gaps and warnings collect in the
+//!    session's `Cx`.
 //! 5. It prints the answer through `output`, as text or as data, and returns a [`Verdict`].
 //! 6. [`run`] has the session `report` warnings and gaps on stderr, and [`exit_code`] picks the code.
 //!

@@ -1,4 +1,4 @@
-//! What one command has to work with: its arguments, the project, the output, and what was missed.
+//! What one command has to work with: its arguments, the project, the output, and its gaps.
 
 use clap::ArgMatches;
 
@@ -15,7 +15,7 @@ pub struct Session<'a> {
     pub out: Output,
     /// The gaps and warnings of all that the command asks.
     pub cx: Cx,
-    /// The last fleet that was opened, which knows the gaps that are expected.
+    /// The last fleet that was opened. It knows which gaps `[expected]` in `.whowins.toml` excuses.
     opened: Option<Opened>,
 }
 
@@ -114,7 +114,7 @@ impl<'a> Session<'a> {
         std::mem::forget(self.opened);
     }
 
-    /// Says on stderr what was missed.
+    /// Prints the warnings and gaps on stderr, and says whether they leave the answer incomplete.
     pub(super) fn report(&self) -> Completeness {
         if let Some(opened) = &self.opened {
             crate::open::log::assumptions(opened);

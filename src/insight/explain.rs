@@ -14,7 +14,8 @@ pub struct Explanation {
     pub path: KeyPath,
     /// `None` if the key is undefined.
     pub value: Option<Value>,
-    /// The definitions, strongest first. A place that applies twice is listed once.
+    /// The definitions, strongest first. A place that applies twice is listed once. The name is
+    /// that of the field in the JSON, and has nothing to do with the type `Source`.
     pub sources: Vec<Definition>,
     pub searched: Vec<Searched>,
     pub notes: Vec<Note>,
@@ -45,6 +46,7 @@ pub enum Outcome {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Reasons {
     Given,
+    /// `Definition::why` stays `None`.
     Spared,
 }
 

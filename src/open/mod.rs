@@ -39,7 +39,7 @@ pub struct Project {
     pub implied_flag: Option<&'static str>,
     /// The value of `-C` that a command needs to get here from the working directory.
     directory: Option<PathBuf>,
-    /// The options that `files` was made with.
+    /// The `--map` and `--overlay` options that `files` was made with.
     mounts: Mounts,
 }
 
@@ -106,7 +106,7 @@ impl Project {
         Ok(())
     }
 
-    /// Opens the project if there is just one way to. What was missed on the way goes to `cx`.
+    /// Opens the project if there is just one way to. Gaps and warnings go to `cx`.
     pub fn open(&self, cx: &mut Cx) -> Result<Opened> {
         let _step = tracing::info_span!("open").entered();
         let mut options = self.options()?;

@@ -12,7 +12,7 @@ use crate::fleet::Cx;
 use crate::value::trace::Content;
 use crate::value::{Map, NodeData, Source};
 
-/// Variables in the making. Each layer that is added beats those before it.
+/// A merge of layers that is under way. Each layer that is added beats those before it.
 pub struct Fold<'a> {
     pub cx: &'a mut Cx,
     pub(super) data: NodeData,
@@ -55,9 +55,10 @@ impl<'a> Fold<'a> {
         self.layers.is_some() || self.cx.trial().is_some()
     }
 
-    /// Combines the layers that `fill` adds with each other first, and only then with what is
-    /// below. That shows when dictionaries merge: a string in the part no longer hides a dictionary
-    /// below from a later one in the part.
+    /// Combines the layers that `fill` adds with each other first, and only then with the weaker
+    /// layers. This matters only under `hash_behaviour = merge`. If the weaker layers give
+    /// `{a: 1}`, and `fill` adds `"text"` and then `{b: 2}`, the result is `{a: 1, b: 2}`. Added
+    /// one by one, they would give `{b: 2}`.
     pub fn part(&mut self, fill: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
         if self.behaviour == HashBehaviour::Replace || self.data.is_empty() {
             return fill(self);

@@ -3,7 +3,7 @@
 //!
 //! `tiers.rs` is the rule, and can be read alone: it says which layers each tier holds. `fold.rs`
 //! lays them over each other, `shared.rs` does that once for hosts of the same groups, and
-//! `explain.rs` tells the trace about it.
+//! `explain.rs` tells the trace about it. `position.rs` words why one layer beats another.
 
 mod explain;
 mod fold;

@@ -13,8 +13,8 @@ pub struct LayerPosition {
     pub owner: Owner,
     /// The position of the inventory source in whose directory the file lies.
     pub source_number: usize,
-    /// Whether the layer is a file that was read with the inventory, and so ranks with the inline
-    /// variables.
+    /// Whether the layer is a `group_vars` or `host_vars` file that was read with the inventory
+    /// (see `VarsStage`), and so ranks with the inline variables.
     pub joins_inline: bool,
 }
 

@@ -10,7 +10,8 @@ pub struct Rule {
     pub severity: Severity,
     pub needs: Needs,
     /// Markdown, for `check --explain` and the manual. The first line says what the rule finds;
-    /// then come why that matters, an example, the fix, and what it leaves alone.
+    /// then come why that matters, an example, the fix, and what it leaves alone. A test requires
+    /// a full stop after the first line, and an example that is indented by four spaces.
     pub text: &'static str,
 }
 
@@ -39,7 +40,7 @@ pub struct Finding {
     pub rule: &'static Rule,
     pub at: Origin,
     /// Tells this finding from the rule's other findings in the file, and stays the same when lines
-    /// move.
+    /// move. It is usually the path of the key that the finding is about.
     pub key: String,
     pub problem: String,
     pub fix: Option<String>,

@@ -56,7 +56,8 @@ pub trait Checks: Sync {
     /// Why there may be more nodes than the fleet has: "no facts were given".
     fn doubt(&self) -> Option<String>;
 
-    /// Other fleets of the project that get some of the same files.
+    /// Other fleets of the project that get some of the same files, such as a second Ansible
+    /// inventory that shares `group_vars`.
     fn companions(&self) -> Vec<Arc<dyn Fleet>> {
         Vec::new()
     }

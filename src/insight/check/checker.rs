@@ -55,7 +55,7 @@ impl<'a> Checker<'a> {
         }
     }
 
-    /// `already_opened` spares the first opening.
+    /// `already_opened` is used in place of opening the project for the first time.
     pub fn check(mut self, mut already_opened: Option<Opened>, cx: &mut Cx) -> Result<Report> {
         let mut mended = self.project.clone();
         for _ in 0..MAX_REOPENINGS {

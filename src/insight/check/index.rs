@@ -51,7 +51,7 @@ pub struct IndexedDefinition {
     mark: u64,
     /// On some node no other layer sets the key.
     pub is_ever_alone: bool,
-    /// A node of the fleet itself gets this definition, and not only those of its companions.
+    /// A node of the fleet itself gets this definition, and not only those of `Checks::companions`.
     pub is_own: bool,
 }
 

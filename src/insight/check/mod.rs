@@ -4,8 +4,7 @@
 //! finds where the definitions of each node's layers overlap (`index`), lets the shared rules and
 //! the system's own look at that (`rules`), and makes a report of their findings (`problems`).
 //!
-//! A new shared rule is a `static Rule` with its text, a function that reports its findings to the
-//! `Audit`, and a line for each in `rules/mod.rs`.
+//! `rules/mod.rs` says how to add a shared rule.
 
 mod checker;
 mod choice;
@@ -34,7 +33,7 @@ use crate::open::{Opened, Project, Version};
 use crate::project::git::Repository;
 use crate::project::{Audience, Edited};
 
-/// Checks the project. `opened` spares opening it, where the caller has done that.
+/// Checks the project. A caller that has opened it already passes that as `opened`.
 pub fn run(
     project: &Project,
     opened: Option<Opened>,

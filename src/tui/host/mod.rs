@@ -50,7 +50,7 @@ struct Host {
     workers: workers::Workers,
     watcher: watcher::Watcher,
     messages: Sender<Message>,
-    /// The editor has the terminal.
+    /// The terminal is lent to the editor, or to the shell after `^Z`.
     is_lent: Arc<AtomicBool>,
 }
 

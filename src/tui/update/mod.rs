@@ -1,4 +1,8 @@
 //! Events change the state. Nothing here waits or does I/O: what must be done outside is an effect.
+//!
+//! The methods of `State` that change it are spread over this folder. A key goes through `on_key`
+//! and `act` to `browse.rs`, `typing.rs` or `dialogs.rs`. After every event, `settle` has
+//! `questions.rs` start the jobs that the new state needs, and `answers.rs` takes in their results.
 
 mod answers;
 mod browse;
@@ -106,8 +110,8 @@ impl State {
             self.on_key(KeyCode::Esc.into());
             return self.on_key(KeyEvent { modifiers: key.modifiers - KeyModifiers::ALT, ..key });
         }
-        // What was put off would now act on another row.
         self.message = None;
+        // A deferred action would now act on another row.
         self.deferred = None;
         self.awaits_repair &= self.view.is_some();
         match (keys::action(context, key), context) {

@@ -100,7 +100,7 @@ impl State {
     fn ask_why(&mut self) {
         let open_node = self.variables.open_node.clone();
         let subject = self.why_subject();
-        // Explore explains the node that it shows, which may be of an opening before the newest.
+        // Explore explains the node that it shows, which may still be from an earlier load.
         let loaded = match self.view {
             Some(_) => self.session.shown.clone(),
             None => open_node.as_ref().map(|open| open.loaded.clone()),
@@ -173,8 +173,8 @@ impl State {
         });
     }
 
-    /// Asks what takes every node. The open node comes first, then the count of changes, the
-    /// problems of all nodes, and `check` last, unless its findings are on the screen.
+    /// Starts the jobs that resolve every node. The open node comes first, then the count of
+    /// changes, the problems of all nodes, and `check` last, unless its findings are on the screen.
     fn ask_about_fleet(&mut self, loaded: Arc<LoadedProject>) {
         if self.jobs.is_catching_up() {
             return;

@@ -13,9 +13,9 @@ use crate::outside::Outside;
 use crate::tui::look::{Line, Role};
 use crate::value::{Source, Text};
 
-/// One opening of the project.
+/// One "opening" of the project: what one load gave. Each save or change of settings makes another.
 pub struct LoadedProject {
-    /// A number that no other opening has.
+    /// A number that no other opening has. It is not a git revision.
     pub revision: u64,
     pub project: Project,
     pub opened: Opened,

@@ -1,4 +1,13 @@
 //! Ansible's own filters, and the `ipaddr` family of `ansible.utils`.
+//!
+//! A new filter is an arm in the `named` function of the file that fits it, or in `apply` if it
+//! needs the `Scope`. Its "subject" is the value to the left of the `|`. The caller in
+//! `render/host.rs` has removed a prefix such as `ansible.builtin.`, and tries Jinja's own next.
+//!
+//! A filter that reads its inputs with `Object::open`, `text` or `str` and passes errors up needs
+//! no code for secret, unknown or undefined values. Return `fail(..)` where Ansible would fail, and
+//! `Error::unknown(..)` where whowins cannot know the result. `Scope::is_lazy` means "as in
+//! ansible-core 2.19 and later".
 
 pub mod collections;
 mod data;

@@ -1,4 +1,16 @@
 //! The rules that all systems share.
+//!
+//! A rule is a `static Rule`, which is listed in `SHARED`, and code that passes its findings to
+//! `Audit::report`. Where that code goes depends on what it looks at:
+//!
+//! | it looks at | it reads | model | it is called by |
+//! |---|---|---|---|
+//! | keys and scalars as written, at any depth | a file's outline | `written.rs` | `as_written` |
+//! | a winner and what it overrides | `Audit::overlaps` | `shapes.rs` | `across_files` |
+//! | the top-level keys that nodes get | `CheckedProject::index` | `unused.rs` | `across_files` |
+//!
+//! `as_written` runs only if a rule in its own list is wanted, so add such a rule there too. No
+//! rule has to handle silencing comments, configured severities or installed roles and modules.
 
 mod near_miss;
 mod overrides;
