@@ -1,5 +1,5 @@
-//! Python plugins of the project and of the user. They are never run, so what they may change is
-//! unknown: a vars plugin can add any variable, and the others can replace a built-in one.
+//! Python plugins of the project and of the user. Only filters are ever run, so what the others may
+//! change is unknown: a vars plugin can add any variable, and the others can replace a built-in one.
 
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
@@ -18,8 +18,8 @@ pub struct Plugins {
     configured: Vec<(PluginKind, PathBuf)>,
     /// The directories of playbooks and roles, which may have directories of plugins.
     base_dirs: IndexSet<PathBuf>,
-    /// The names that the plugins of each kind define, read on first use.
-    names: [OnceLock<Vec<String>>; PluginKind::ALL.len()],
+    /// The names that the plugins of each kind define, each with its file, read on first use.
+    names: [OnceLock<Vec<(String, PathBuf)>>; PluginKind::ALL.len()],
 }
 
 impl Plugins {
@@ -43,9 +43,14 @@ impl Plugins {
     /// Whether a Python file defines the plugin that `name` means. Such a plugin hides a built-in
     /// one, unless the name starts with `ansible.builtin`.
     pub fn defines(&self, kind: PluginKind, name: &str) -> bool {
+        self.file_of(kind, name).is_some()
+    }
+
+    /// Returns the Python file that defines the plugin that `name` means.
+    pub fn file_of(&self, kind: PluginKind, name: &str) -> Option<&Path> {
         let name = name.strip_prefix("ansible.legacy.").unwrap_or(name);
         let names = self.names[kind as usize].get_or_init(|| self.names_of(kind));
-        names.iter().any(|own| own == name)
+        names.iter().find(|(own, _)| own == name).map(|(_, path)| path.as_path())
     }
 
     /// Returns a gap for each vars plugin that could add variables to any host.
@@ -87,16 +92,17 @@ impl Plugins {
         names.filter(|name| name.ends_with(".py")).map(|name| directory.join(name)).collect()
     }
 
-    fn names_of(&self, kind: PluginKind) -> Vec<String> {
+    fn names_of(&self, kind: PluginKind) -> Vec<(String, PathBuf)> {
         let mut names = Vec::new();
         for path in self.directories(kind).iter().flat_map(|directory| self.python_files(directory))
         {
             let code = || self.files.read_text(&path).unwrap_or_default();
-            match kind {
-                PluginKind::Filter => names.extend(keys_in_method(&code(), "def filters(")),
-                PluginKind::Test => names.extend(keys_in_method(&code(), "def tests(")),
-                _ => names.extend(path.file_stem().map(|stem| stem.to_string_lossy().into_owned())),
-            }
+            let own = match kind {
+                PluginKind::Filter => keys_in_method(&code(), "def filters("),
+                PluginKind::Test => keys_in_method(&code(), "def tests("),
+                _ => path.file_stem().iter().map(|stem| stem.to_string_lossy().into()).collect(),
+            };
+            names.extend(own.into_iter().map(|name| (name, path.clone())));
         }
         names
     }

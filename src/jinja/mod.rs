@@ -32,7 +32,7 @@ mod undefined;
 
 use std::sync::OnceLock;
 
-pub use access::{attribute, item};
+pub use access::{attribute, item, slice};
 pub use args::{Args, Param};
 pub use budget::{Cost, count_bytes, nested, reserve, step, steps};
 pub use collections::{Dict, List};

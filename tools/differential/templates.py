@@ -2,8 +2,8 @@
 """Rewrites a file of tests/answers with what the real tool answers.
 
 Each template is one line, and its answers follow on lines that start with `=`. For jinja.txt, run it with a Python
-that has Jinja2. For ansible.txt, run it once with each release of ansible-core, with netaddr and the collection
-ansible.utils at hand, and with -P, since a file here has the name of that package.
+that has Jinja2. For ansible.txt, run it once with each release of ansible-core, with netaddr, jmespath, passlib and the
+collections ansible.utils and community.general at hand, and with -P, since a file here has the name of that package.
 """
 
 import json

@@ -224,6 +224,8 @@ impl Version {
     /// 2.19 rebuilt templating and the loading of data; most differences between releases start
     /// there.
     pub const DATA_TAGGING: Self = Self(19);
+    /// Since 2.20 passwords are hashed by libxcrypt, which makes another salt of the one given.
+    pub const LIBXCRYPT: Self = Self(20);
 
     fn chosen(options: &AnsibleOptions) -> Result<Self> {
         let Some(text) = &options.version else { return Ok(Self::LATEST) };

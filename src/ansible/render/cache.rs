@@ -38,6 +38,8 @@ pub struct RenderCache {
     /// The names of each play's hosts, by its number. Without this, `ansible_play_hosts[0]` on
     /// 2,000 hosts takes 12 times as many instructions.
     pub play_hosts: Memo<usize, Value>,
+    /// What `password_hash` gave, by a digest of what it was given. One takes a third of a second.
+    pub password_hashes: Memo<String, Text>,
     template_bytes: AtomicUsize,
     result_bytes: AtomicUsize,
 }

@@ -162,6 +162,13 @@ impl Host for Scope<'_> {
 
     fn filter(&mut self, name: &str, subject: &Object, args: &Args) -> Option<Result<Object>> {
         if let Err(error) = self.require_built_in(PluginKind::Filter, name) {
+            let name = short_name(name);
+            if self.project().outside().consent().exec
+                && let Some(plugin) = self.context.plugins.file_of(PluginKind::Filter, name)
+            {
+                let result = filters::own::apply(self, plugin, name, subject, args);
+                return Some(self.passing_undefined(result));
+            }
             return Some(Err(error));
         }
         let name = short_name(name);

@@ -34,7 +34,7 @@ pub fn test(scope: &mut Scope, name: &str, subject: &Object, args: &Args) -> Opt
         "abs" | "is_abs" => subject.str().map(|path| path.starts_with('/')),
         "uri" | "url" | "urn" => urls::test(name, subject, args),
         "exists" | "file" | "is_file" | "directory" | "is_dir" => is_on_disk(scope, name, subject),
-        _ => return None,
+        _ => return filters::addresses::test(name, subject, args),
     })
 }
 

@@ -2,6 +2,7 @@
 //! and `re`. They work on [`Object`]s, within the render's budget, and build on `crate::python`.
 
 mod containers;
+pub mod dates;
 mod format;
 pub mod json;
 pub mod numbers;
@@ -61,6 +62,9 @@ pub fn method(object: &Object, name: &str, args: &Args) -> Result<Object> {
         (Object::List(list), _) => containers::list_method(list, name, args),
         (Object::Dict(dict), _) => containers::dict_method(dict, name, args),
         (Object::Time(text), "isoformat") if args.positional.is_empty() => Ok(text.clone().into()),
+        (Object::Time(text), "strftime") => {
+            dates::format_iso(text, args.bind(["format"])?[0].required()?.str()?)
+        }
         (Object::Int(number), "bit_length") => {
             Ok(Object::Int((128 - number.unsigned_abs().leading_zeros()).into()))
         }

@@ -1,4 +1,4 @@
-//! Ansible's own filters, and the `ipaddr` family of `ansible.utils`.
+//! Ansible's own filters, and the common ones of `ansible.utils` and `community.general`.
 //!
 //! A new filter is an arm in the `named` function of the file that fits it, or in `apply` if it
 //! needs the `Scope`. Its "subject" is the value to the left of the `|`. The caller in
@@ -9,11 +9,17 @@
 //! `Error::unknown(..)` where whowins cannot know the result. `Scope::is_lazy` means "as in
 //! ansible-core 2.19 and later".
 
+pub mod addresses;
 pub mod collections;
 mod data;
+mod dates;
 mod network;
 mod numbers;
+pub mod own;
+mod passwords;
 pub mod paths;
+mod query;
+mod query_functions;
 mod random;
 mod sets;
 pub mod text;
@@ -31,7 +37,7 @@ pub type Filter = fn(&Object, &Args) -> Result<Object>;
 /// Finds the filters of one module by their names.
 type Family = fn(&str) -> Option<Filter>;
 
-const FAMILIES: [Family; 9] = [
+const FAMILIES: [Family; 11] = [
     collections::named,
     text::named,
     data::named,
@@ -41,6 +47,8 @@ const FAMILIES: [Family; 9] = [
     urls::named,
     random::named,
     network::named,
+    addresses::named,
+    dates::named,
 ];
 
 /// Applies a filter, or returns `None` if Ansible has none of this name.
@@ -69,7 +77,13 @@ pub fn apply(
         "expanduser" | "expandvars" | "realpath" | "relpath" => {
             return Some(paths::on_this_machine(scope, name, subject, args));
         }
-        "password_hash" | "vault" | "unvault" | "strftime" | "to_datetime" | "fileglob" => {
+        "password_hash" => return Some(passwords::password_hash(scope, subject, args)),
+        "json_query" | "community.general.json_query" => query::json_query,
+        "community.general.dict_kv" => |subject, args| {
+            let key = args.bind(["key"])?[0].required()?.key()?;
+            Ok(Object::Dict([(key, subject.clone())].into_iter().collect()))
+        },
+        "vault" | "unvault" | "fileglob" => {
             return Some(Err(Error::unknown(format!("the filter {name} is not supported"))));
         }
         _ => FAMILIES.iter().find_map(|named| named(name))?,

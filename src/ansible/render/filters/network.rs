@@ -41,7 +41,7 @@ enum Family {
 }
 
 pub fn named(name: &str) -> Option<Filter> {
-    Some(match name.trim_start_matches("ansible.utils.").trim_start_matches("ansible.netcommon.") {
+    Some(match short_name(name) {
         "ipaddr" => |subject, args| ipaddr(subject, &query(args)?, None),
         "ipv4" => |subject, args| ipaddr(subject, &query(args)?, Some(Family::V4)),
         "ipv6" => |subject, args| ipaddr(subject, &query(args)?, Some(Family::V6)),
@@ -68,6 +68,11 @@ pub fn named(name: &str) -> Option<Filter> {
         },
         _ => return None,
     })
+}
+
+/// Returns a filter's name without that of the collection, which has been renamed once.
+pub(super) fn short_name(name: &str) -> &str {
+    name.trim_start_matches("ansible.utils.").trim_start_matches("ansible.netcommon.")
 }
 
 fn ipmath(subject: &Object, args: &Args) -> Result<Object> {
@@ -112,7 +117,7 @@ fn nth(net: IpNet, index: i128) -> Option<IpAddr> {
 }
 
 /// Returns the first and the last address that a host can have.
-fn usable(net: IpNet) -> Option<(IpAddr, IpAddr)> {
+pub(super) fn usable(net: IpNet) -> Option<(IpAddr, IpAddr)> {
     match host_bits(net) {
         0 => None,
         1 => Some((net.network(), net.broadcast())),

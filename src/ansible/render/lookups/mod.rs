@@ -2,20 +2,22 @@
 //! is ever written.
 
 mod files;
+mod lists;
+mod tables;
 mod template;
 
 use super::filters::{collections, product};
 use super::scope::Scope;
 use super::uses::Used;
-use crate::ansible::arguments::key_values;
 use crate::ansible::config::PluginKind;
 use crate::ansible::config::short_name;
 use crate::ansible::facts::usual_facts;
 use crate::ansible::inventory::pattern;
-use crate::jinja::stdlib::{self, re, strings};
+use crate::jinja::stdlib::{re, strings};
 use crate::jinja::{self, Args, Error, Host, Object, Result, fail};
 use crate::outside::Program;
 use crate::value::{Origin, Value};
+use lists::{flatten_once, flattened, sequence};
 
 /// An environment variable with one of these in its name is a secret.
 const SECRET_WORDS: [&str; 15] = [
@@ -100,7 +102,7 @@ impl<'a> Scope<'a> {
         let rows = |rows: Vec<Object>| {
             rows.iter().map(|row| flatten_once(&row.items()?).map(Object::from)).collect()
         };
-        match name {
+        match name.strip_prefix("community.general.").unwrap_or(name) {
             "env" => each(Self::environment),
             "vars" => each(Self::variable_named),
             "varnames" => each(Self::varnames),
@@ -109,6 +111,7 @@ impl<'a> Scope<'a> {
             "fileglob" => each(Self::file_glob),
             "template" => each(Self::template_file),
             "ini" => each(Self::ini_value),
+            "csvfile" => each(Self::csv_value),
             "pipe" => {
                 each(|scope, command, _| Ok(vec![scope.output_of(command)?.trim_end().into()]))
             }
@@ -119,6 +122,7 @@ impl<'a> Scope<'a> {
             "inventory_hostnames" => self.hosts_matching(terms),
             "list" => Ok(terms.to_vec()),
             "items" => flatten_once(terms),
+            "flattened" => flattened(terms),
             "indexed_items" => Ok(flatten_once(terms)?
                 .into_iter()
                 .enumerate()
@@ -131,11 +135,12 @@ impl<'a> Scope<'a> {
             }
             "sequence" if terms.is_empty() && is_lazy => sequence("", args),
             "sequence" => each(|_, term, args| sequence(term, args)),
-            "subelements" if terms.len() == 2 => {
-                collections::subelements(&terms[0], &Args::of([terms[1].clone()]))?.items()
-            }
-            "nested" => rows(product(terms, 1)?),
-            "together" => rows(collections::zip(terms, Some(Object::None))?),
+            "subelements" if matches!(terms.len(), 2 | 3) => lists::subelements(terms),
+            // Since 2.19 a string among their terms stands for its letters.
+            "nested" if is_lazy => rows(product(terms, 1)?),
+            "together" if is_lazy => rows(collections::zip(terms, Some(Object::None))?),
+            "nested" | "cartesian" => rows(product(&lists::each_as_list(terms)?, 1)?),
+            "together" => rows(collections::zip(&lists::each_as_list(terms)?, Some(Object::None))?),
             "password" => each(Self::stored_password),
             "random_choice" => {
                 Err(Error::unknown("the lookup random_choice gives another value each time"))
@@ -217,39 +222,6 @@ impl<'a> Scope<'a> {
     }
 }
 
-/// The lookup `sequence`: numbers as text, from `start=1 end=9 stride=2 format=%02d` in the term or
-/// as arguments.
-fn sequence(term: &str, args: &Args) -> Result<Vec<Object>> {
-    let inline = key_values(term, Origin::BUILT_IN).map_err(|error| Error::new(error.message))?;
-    let option =
-        |name| inline.get(name).map(Object::from).or_else(|| args.keyword(name).value.cloned());
-    let number = |name| {
-        let unsupported =
-            |_| Error::unknown("the lookup sequence is supported only with decimal numbers");
-        option(name)
-            .map(|given| given.text()?.parse::<i32>().map(i128::from).map_err(unsupported))
-            .transpose()
-    };
-    let start = number("start")?.unwrap_or(1);
-    let stride = number("stride")?.unwrap_or(1);
-    let count = match (number("count")?, number("end")?) {
-        _ if inline.contains_key("_raw_params") => {
-            return Err(Error::unknown("the short form of sequence is not supported"));
-        }
-        (Some(count), None) => count,
-        (None, Some(end)) if stride != 0 && (end - start) * stride >= 0 => {
-            (end - start) / stride + 1
-        }
-        _ => return fail("sequence takes a count, or an end that its stride leads to"),
-    };
-    let format = option("format").map_or(Ok("%d".into()), |format| format.text())?;
-    let item = |at| {
-        jinja::step()?;
-        stdlib::percent(&format, &Object::Int(start + at * stride))
-    };
-    (0..count).map(item).collect()
-}
-
 /// Whether the text has a URL with a password in it, or something like a key.
 fn looks_secret(text: &str) -> bool {
     let has_login = text.split_once("://").and_then(|(_, rest)| rest.split_once('@')).is_some();
@@ -259,16 +231,4 @@ fn looks_secret(text: &str) -> bool {
             && word.contains(char::is_alphabetic)
     };
     has_login || text.split(|letter: char| !letter.is_alphanumeric()).any(is_key)
-}
-
-/// Returns the terms, with the items of each list in its place.
-fn flatten_once(terms: &[Object]) -> Result<Vec<Object>> {
-    let mut flat = Vec::new();
-    for term in terms {
-        match term.open()? {
-            Object::List(list) => flat.extend(list.to_vec()),
-            _ => flat.push(term.clone()),
-        }
-    }
-    Ok(flat)
 }
