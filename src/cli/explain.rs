@@ -5,12 +5,13 @@ use super::output::{self, Output};
 use super::style::{
     self, Cell, DOUBTFUL, FAINT, GOOD, PLACE, PLAIN, STRONG, STRUCK, Verbosity, cell,
 };
-use super::{Command, CommandResult, Format, Session, Verdict, report};
+use super::{Command, CommandResult, Format, Session, Verdict, other_views, report};
 use crate::diagnostic::Diagnostic;
 use crate::fleet::{Cx, Fleet, NodeId};
 use crate::format::json::{self, Flavor};
 use crate::format::write::text::{inline, inline_up_to, printable};
 use crate::insight::explain::{self, Definition, Explanation, Outcome, Searched};
+use crate::insight::readings::{self, OtherView};
 use crate::value::trace::Note;
 use crate::value::{KeyPath, Origin, Secrets, Source, Value, record};
 
@@ -54,16 +55,16 @@ fn get(session: &mut Session) -> CommandResult {
     let args = Arguments::of(session.parsed);
     let (opened, node) = session.open_node(args.node)?;
     let found = opened.fleet.lookup(node, args.key, &mut session.cx)?;
-    let Some(value) = found.value else {
-        return Ok(report_undefined(&*opened.fleet, node, &found.path));
-    };
     let out = &mut session.out;
-    if out.is_data() {
-        out.data(&value)?;
-    } else {
-        out.line(format!("{}={}", printable(args.key), bare(&value, out.secrets)))?;
+    let mut verdict = Verdict::Yes;
+    match &found.value {
+        None => verdict = report_undefined(&*opened.fleet, node, &found.path),
+        Some(value) if out.is_data() => out.data(value)?,
+        Some(value) => out.line(format!("{}={}", printable(args.key), bare(value, out.secrets)))?,
     }
-    Ok(Verdict::Yes)
+    out.flush()?;
+    other_views::note_for_key(&*opened.fleet, &[node], args.key, out.secrets);
+    Ok(verdict)
 }
 
 /// The value as `get` prints it. A string goes without quotes, unless it could then be taken for
@@ -95,11 +96,17 @@ fn explain(session: &mut Session) -> CommandResult {
     let args = Arguments::of(session.parsed);
     let (opened, node) = session.open_node(args.node)?;
     let explanation = Explanation::ask(&*opened.fleet, node, args.key, &mut session.cx)?;
+    // What cannot be known about the steps is no gap in the node's own value.
+    let Explanation { path, value, .. } = &explanation;
+    let views = readings::of_key(&*opened.fleet, node, path, value.as_ref(), &mut Cx::default());
+    let views = views.unwrap_or_default();
     let out = &mut session.out;
     if out.is_data() {
-        out.data(&as_data(args.node, args.key, &explanation))?;
+        out.data(&as_data(args.node, args.key, &explanation, &views))?;
     } else {
         out.raw(&as_text(&args, &explanation, out))?;
+        let rows: Vec<_> = views.iter().map(|view| view_row(view, out.secrets)).collect();
+        out.raw(&out.paint.table(&rows))?;
         // A note on stderr may follow, and belongs after the answer.
         out.flush()?;
     }
@@ -109,7 +116,7 @@ fn explain(session: &mut Session) -> CommandResult {
     Ok(Verdict::Yes)
 }
 
-fn as_data(node: &str, key: &str, explanation: &Explanation) -> Value {
+fn as_data(node: &str, key: &str, explanation: &Explanation, views: &[OtherView]) -> Value {
     let sources = explanation.sources.iter().map(|source| {
         record(output::place_fields(source.value.origin).into_iter().chain([
             ("layer", Some(source.layer.name.clone().into())),
@@ -134,7 +141,29 @@ fn as_data(node: &str, key: &str, explanation: &Explanation) -> Value {
         ("sources", Some(sources.collect())),
         ("searched", Some(searched.collect())),
         ("notes", (!notes.is_empty()).then(|| notes.into_iter().collect())),
+        ("seen_otherwise", (!views.is_empty()).then(|| views.iter().map(view_as_data).collect())),
     ])
+}
+
+fn view_as_data(view: &OtherView) -> Value {
+    let step = [("name", Some(view.step.label.clone().into()))];
+    record([
+        ("in", Some(view.scope.clone().into())),
+        ("step", Some(record(step.into_iter().chain(output::place_fields(view.step.at))))),
+        ("value", view.value.clone()),
+        ("source", view.value.as_ref().map(|value| output::place(value.origin))),
+    ])
+}
+
+fn view_row(view: &OtherView, secrets: Secrets) -> Vec<Cell> {
+    let value = view.value.as_ref();
+    vec![
+        cell(DOUBTFUL, "  ≠"),
+        value.map_or(cell(DOUBTFUL, "undefined"), |value| style::short_value_cell(value, secrets)),
+        style::place_cell(value.map(|value| value.origin)),
+        (PLAIN, format!("in {}", view.scope)),
+        (FAINT, format!("first read at {}", view.step.at)),
+    ]
 }
 
 /// A title, and then three tables: the definitions, where else the key was looked for, and the notes.

@@ -26,6 +26,7 @@ mod graph;
 mod init;
 mod man;
 mod nodes;
+mod other_views;
 mod output;
 mod place;
 mod progress;
@@ -185,6 +186,12 @@ fn explore(matches: &ArgMatches, path: Option<&str>) -> CommandResult {
 enum Completeness {
     Whole,
     Incomplete,
+}
+
+impl Completeness {
+    fn with_gaps(count: usize) -> Self {
+        if count == 0 { Self::Whole } else { Self::Incomplete }
+    }
 }
 
 /// The one place that picks exit codes.

@@ -3,7 +3,9 @@
 use std::io::{self, BufWriter, IoSlice, IsTerminal, Write};
 use std::os::fd::AsFd;
 
+use super::Stop;
 use super::style::Paint;
+use crate::diagnostic::Diagnostic;
 use crate::fleet::{Fleet, NodeId};
 use crate::format::write::json::{self, Layout};
 use crate::format::write::text::printable;
@@ -44,6 +46,9 @@ impl Format {
         }
     }
 }
+
+/// The items of a list that is printed while they are made.
+pub type Items<'a> = Box<dyn Iterator<Item = Result<Value, Diagnostic>> + 'a>;
 
 pub struct Output {
     pub format: Format,
@@ -89,41 +94,56 @@ impl Output {
         }
     }
 
-    /// Prints a dictionary whose last field is a list, without holding that list. In JSON each
-    /// field and each item is one line.
-    pub fn data_ending_in_list(
+    /// Prints a dictionary whose last fields are lists, without holding those. In JSON each field
+    /// and each item is one line.
+    pub fn data_ending_in_lists(
         &mut self,
         fields: &[(&str, Value)],
-        name: &str,
-        items: impl Iterator<Item = Value>,
-    ) -> io::Result<()> {
+        lists: Vec<(&str, Items)>,
+    ) -> Result<(), Stop> {
         let secrets = self.secrets;
-        let mut items = items.peekable();
-        let mut head: Map =
-            fields.iter().map(|(name, value)| ((*name).into(), value.clone())).collect();
-        if items.peek().is_none() {
-            head.insert(name.into(), items.collect());
-            return self.data(&head.into());
-        }
-        if self.format == Format::Yaml {
-            self.line(format!("{}{name}:", yaml::to_string(&head.into(), secrets)))?;
-            // Lists of one item each read as one list when they follow each other.
-            for item in items {
-                self.data(&Value::from_iter([item]))?;
-            }
-            return Ok(());
-        }
         let compact = |value: &Value| json::to_string(value, secrets, Layout::Compact);
-        self.line("{")?;
-        for (name, value) in fields {
-            self.line(format!("  \"{name}\": {},", compact(value)))?;
+        let is_yaml = self.format == Format::Yaml;
+        if is_yaml {
+            let head = fields.iter().map(|(name, value)| ((*name).into(), value.clone()));
+            self.data(&head.collect::<Map>().into())?;
+        } else {
+            self.line("{")?;
+            for (name, value) in fields {
+                self.line(format!("  \"{name}\": {},", compact(value)))?;
+            }
         }
+        let count = lists.len();
+        for (index, (name, items)) in lists.into_iter().enumerate() {
+            if is_yaml {
+                self.yaml_list(name, items)?;
+            } else {
+                self.json_list(name, items)?;
+                self.line(if index + 1 < count { "," } else { "\n}" })?;
+            }
+        }
+        Ok(())
+    }
+
+    fn yaml_list(&mut self, name: &str, items: Items) -> Result<(), Stop> {
+        let mut items = items.peekable();
+        self.line(format!("{name}:{}", if items.peek().is_none() { " []" } else { "" }))?;
+        // Lists of one item each read as one list when they follow each other.
+        for item in items {
+            self.data(&Value::from_iter([item?]))?;
+        }
+        Ok(())
+    }
+
+    fn json_list(&mut self, name: &str, items: Items) -> Result<(), Stop> {
         self.raw(&format!("  \"{name}\": ["))?;
-        for (index, item) in items.enumerate() {
-            self.raw(if index == 0 { "\n    " } else { ",\n    " })?;
-            self.raw(&compact(&item))?;
+        let mut is_empty = true;
+        for item in items {
+            self.raw(if is_empty { "\n    " } else { ",\n    " })?;
+            self.raw(&json::to_string(&item?, self.secrets, Layout::Compact))?;
+            is_empty = false;
         }
-        self.line("\n  ]\n}")
+        Ok(self.raw(if is_empty { "]" } else { "\n  ]" })?)
     }
 
     /// Prints the nodes' names as the whole answer.

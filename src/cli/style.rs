@@ -13,6 +13,8 @@ pub const FAINT: Style = Style::new().dimmed();
 pub const PLACE: Style = AnsiColor::Cyan.on_default();
 /// The part of a file that comes from data.
 pub const DATA: Style = AnsiColor::Green.on_default();
+pub const GAINED: Style = AnsiColor::Green.on_default();
+pub const LOST: Style = AnsiColor::Red.on_default();
 pub const GOOD: Style = AnsiColor::Green.on_default().bold();
 pub const DOUBTFUL: Style = AnsiColor::Yellow.on_default().bold();
 pub const BAD: Style = AnsiColor::Red.on_default().bold();
@@ -62,6 +64,11 @@ impl Paint {
         } else {
             text.into_owned()
         }
+    }
+
+    /// Like `with`, for a line of a file, in which `tab` stands for each tab.
+    pub fn with_tabs(self, style: Style, text: &str, tab: &str) -> String {
+        text.split('\t').map(|part| self.with(style, part)).collect::<Vec<_>>().join(tab)
     }
 
     /// The line that follows the first `most` of `count` rows, if that is not all of them.

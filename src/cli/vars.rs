@@ -3,7 +3,7 @@
 use super::arguments::{self, Parsed};
 use super::style::STRONG;
 use super::vars_text::VarsWriter;
-use super::{Command, CommandResult, Format, Session, Stop, Verdict, output, stream};
+use super::{Command, CommandResult, Format, Session, Stop, Verdict, other_views, output, stream};
 use crate::diagnostic::Result;
 use crate::fleet::{Cx, Fleet, NodeId};
 use crate::insight::each::for_each;
@@ -67,6 +67,8 @@ fn print_one(session: &mut Session, name: &str, args: &Arguments) -> std::result
         let data = filtered(&*opened.fleet, node, &args.keys, cx)?;
         out.raw(&VarsWriter::new(out.paint, out.secrets, 0).write(&data))?;
     }
+    out.flush()?;
+    other_views::note_for_data(&*opened.fleet, &[node]);
     Ok(())
 }
 

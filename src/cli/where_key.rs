@@ -3,7 +3,7 @@
 use super::arguments::{self, Parsed};
 use super::output::{self, Output, names};
 use super::style::{self, Cell, DOUBTFUL, FAINT, GOOD, PLACE, PLAIN, STRONG, Verbosity, cell};
-use super::{Command, CommandResult, Format, Session, Verdict, report};
+use super::{Command, CommandResult, Format, Session, Verdict, other_views, report};
 use crate::diagnostic::Diagnostic;
 use crate::fleet::{Cx, Fleet, NodeId};
 use crate::format::write::text::{counted, some_of};
@@ -75,6 +75,10 @@ fn run(session: &mut Session) -> CommandResult {
         out.data(&values_as_data(fleet, &spread))?;
     } else if !spread.values.is_empty() {
         out.raw(&values_as_text(fleet, args.key, &spread, most, out))?;
+    }
+    if !args.lists_definitions {
+        out.flush()?;
+        other_views::note_for_key(fleet, &nodes, args.key, out.secrets);
     }
     if !spread.values.is_empty() || (args.lists_definitions && !spread.sites.is_empty()) {
         return Ok(Verdict::Yes);

@@ -11,5 +11,6 @@ pub mod files;
 pub mod groups;
 pub mod leaves;
 pub mod place;
+pub mod readings;
 pub mod redaction;
 pub mod spread;

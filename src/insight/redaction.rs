@@ -2,10 +2,12 @@
 //! to.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 use crate::diagnostic::Diagnostic;
 use crate::fleet::{Cx, Fleet};
 use crate::value::credentials::{self, is_placeholder, names_credential};
+use crate::value::traced_text::{Hidden, HiddenPart, TracedText};
 use crate::value::{Key, KeyPath, Kind, Text, Value};
 
 /// A shorter text stands in too many values by chance.
@@ -21,10 +23,17 @@ pub struct Redactor {
 impl Redactor {
     /// Learns the credentials of the node of this name, if the fleet has one.
     pub fn learn_from_node(&mut self, fleet: &dyn Fleet, name: &str) {
-        let data =
-            fleet.nodes().id(name).and_then(|node| fleet.resolve(node, &mut Cx::default()).ok());
-        for (key, value) in data.iter().flat_map(|data| data.iter()) {
+        let Some(node) = fleet.nodes().id(name) else { return };
+        let cx = &mut Cx::default();
+        for (key, value) in fleet.resolve(node, cx).unwrap_or_default().iter() {
             self.learn(key, value);
+        }
+        // A role's defaults and parameters are not in the node's data.
+        let readings = fleet.steps().and_then(|steps| steps.readings(node, cx).ok());
+        for reading in readings.into_iter().flatten() {
+            if let Some(value) = &reading.value {
+                self.learn(&reading.key.into(), value);
+            }
         }
     }
 
@@ -63,6 +72,45 @@ impl Redactor {
         })
     }
 
+    /// A file's text in which more is secret: each copy of a known credential, each value that is
+    /// printed under a credential's name, and whatever looks like a credential.
+    pub fn file(&self, traced: &TracedText) -> TracedText {
+        let mut ranges = credentials::credentials_in(&traced.text);
+        ranges.extend(self.copies_in(&traced.text));
+        for printed in &traced.keys {
+            let path = KeyPath::parse(&printed.key);
+            let value = Value::from(&traced.text[printed.range.clone()]);
+            if credentials::masked_at(path.steps().iter().map(Text::as_str), &value).has_secret() {
+                ranges.push(printed.range.clone());
+            }
+        }
+        let found = ranges.into_iter().map(|range| HiddenPart { range, reason: Hidden::Secret });
+        let mut parts: Vec<HiddenPart> = traced.hidden.iter().cloned().chain(found).collect();
+        parts.sort_by_key(|part| part.range.start);
+
+        let mut hidden: Vec<HiddenPart> = Vec::new();
+        for mut part in parts {
+            if let Hidden::Unknown(reason) = &mut part.reason {
+                *reason = self.text(reason).into();
+            }
+            match hidden.last_mut() {
+                // Parts that overlap become one secret, so that an edit anywhere in them shows.
+                Some(last) if part.range.start < last.range.end => {
+                    last.range.end = last.range.end.max(part.range.end);
+                    last.reason = Hidden::Secret;
+                }
+                _ => hidden.push(part),
+            }
+        }
+        TracedText { hidden, ..traced.clone() }
+    }
+
+    /// Where the known credentials stand in the text. The ranges may overlap.
+    fn copies_in(&self, text: &str) -> Vec<Range<usize>> {
+        let lower = text.to_ascii_lowercase();
+        self.known.iter().flat_map(|credential| copies_of(credential, &lower)).collect()
+    }
+
     /// Takes the credentials out of the gaps and warnings.
     pub fn diagnostics(&self, cx: &mut Cx) {
         for list in [&mut cx.gaps, &mut cx.warnings] {
@@ -84,20 +132,23 @@ impl Redactor {
         let mut text = text.to_owned();
         // In reverse order, so that a credential goes before one that it starts with.
         for credential in self.known.iter().rev() {
-            let lower = text.to_ascii_lowercase();
-            for (at, _) in lower.rmatch_indices(credential) {
-                let end = at + credential.len();
-                let is_in_name = |letter: char| letter.is_alphanumeric() || "_-./".contains(letter);
-                let is_part_of_name =
-                    lower[..at].ends_with(is_in_name) || lower[end..].starts_with(is_in_name);
-                // A password that is a plain word is also a part of keys and paths, by chance.
-                if !(is_word(credential) && is_part_of_name) {
-                    text.replace_range(at..end, "<secret>");
-                }
+            for copy in copies_of(credential, &text.to_ascii_lowercase()).into_iter().rev() {
+                text.replace_range(copy, "<secret>");
             }
         }
         text
     }
+}
+
+/// Where the credential stands in a text, in order. Both are in lower case.
+fn copies_of(credential: &str, text: &str) -> Vec<Range<usize>> {
+    let is_in_name = |letter: char| letter.is_alphanumeric() || "_-./".contains(letter);
+    let is_part_of_name = |copy: &Range<usize>| {
+        text[..copy.start].ends_with(is_in_name) || text[copy.end..].starts_with(is_in_name)
+    };
+    let copies = text.match_indices(credential).map(|(at, _)| at..at + credential.len());
+    // A password that is a plain word is also a part of keys and paths, by chance.
+    copies.filter(|copy| !(is_word(credential) && is_part_of_name(copy))).collect()
 }
 
 fn is_word(text: &str) -> bool {

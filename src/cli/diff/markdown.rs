@@ -1,17 +1,18 @@
 //! A diff as a pull-request comment. It is made to be published: secrets left in the clear are
-//! masked too, and a project's text only ever stands in code spans, where it cannot be markup, a
+//! masked too, and a project's text only ever stands in code, where it cannot be markup, a
 //! link or a mention.
 
 use std::collections::BTreeSet;
 
 use super::abridge::abridge_distinctly;
+use super::files::{self, Told};
 use super::resources::{self, ResourceRow, ShownValue};
 use super::wording::{self, KeyChanges};
 use crate::cli::Completeness;
 use crate::cli::style::Verbosity;
 use crate::diagnostic::Diagnostic;
 use crate::format::write::text::{counted, inline, printable, some_of};
-use crate::insight::diff::{Change, Diff, ItemChanges, ResourceChange};
+use crate::insight::diff::{Change, Diff, FileDiff, ItemChanges, ResourceChange};
 use crate::insight::redaction::Redactor;
 use crate::value::{KeyPath, Secrets, Text, Value};
 
@@ -21,6 +22,10 @@ const MAX_BYTES: usize = 60_000;
 const MAX_ROWS: usize = 2_000;
 /// Later rows are folded.
 const OPEN_ROWS: usize = 15;
+/// The diffs of later files are folded.
+const OPEN_DIFFS: usize = 6;
+/// A line of a file is cut to this many characters.
+const MAX_LINE: usize = 200;
 const MAX_LISTED: usize = 12;
 /// A value is cut to this many characters.
 const MAX_VALUE: usize = 160;
@@ -31,8 +36,11 @@ const HEAD: &str = "| key | before | after | nodes | source |\n|---|---|---|---|
 pub struct Comment<'a> {
     pub diff: &'a Diff,
     pub resources: Option<&'a [ResourceChange]>,
+    /// The files that change, and those of their changes that are told.
+    pub files: Option<(&'a FileDiff, &'a [Told])>,
     /// Why the answer may be incomplete.
     pub gaps: &'a [Diagnostic],
+    /// Whether the values and the resources are whole.
     pub completeness: Completeness,
     pub secrets: Secrets,
     /// The redactor knows the credentials of the `sample_nodes`.
@@ -54,12 +62,14 @@ pub fn sample_nodes<'a>(
 struct Body {
     text: String,
     left_out: usize,
+    /// The length that rows may bring the text to.
+    most_bytes: usize,
 }
 
 impl Body {
     /// Adds a row if there is room for it. Headings are added to `text` directly, so none is lost.
     fn add(&mut self, line: &str) {
-        if self.text.len() + line.len() <= MAX_BYTES {
+        if self.text.len() + line.len() <= self.most_bytes {
             self.text += line;
         } else {
             self.left_out += 1;
@@ -70,12 +80,21 @@ impl Body {
 impl Comment<'_> {
     pub fn render(&self) -> String {
         let headline = wording::summary(self.diff, self.completeness);
-        let mut body = Body { text: format!("### whowins: {headline}\n\n"), left_out: 0 };
+        let mut body = Body {
+            text: format!("### whowins: {headline}\n\n"),
+            left_out: 0,
+            // The values leave half of the room to the files.
+            most_bytes: if self.files.is_some() { MAX_BYTES / 2 } else { MAX_BYTES },
+        };
         self.add_gaps(&mut body);
         self.add_moves(&mut body);
         self.add_changes(&mut body);
         if let Some(changes) = self.resources {
             self.add_resources(changes, &mut body);
+        }
+        if let Some((diff, told)) = self.files {
+            body.most_bytes = MAX_BYTES;
+            self.add_files(diff, told, &mut body);
         }
         if body.left_out > 0 {
             body.text += &format!(
@@ -187,12 +206,16 @@ impl Comment<'_> {
             _ => "*undefined*".to_owned(),
         };
         let (before, after) = texts.split_at(before.len());
+        let mut source = self.code(&wording::cause(change));
+        if let Some(scopes) = wording::scopes(change) {
+            source += &format!("<br>in {}", self.code(&scopes));
+        }
         table_row([
             self.code(&difference.path.to_string()),
             side('−', before),
             side('+', after),
             self.code(&wording::nodes(change, self.diff)),
-            self.code(&wording::cause(change)),
+            source,
         ])
     }
 
@@ -226,6 +249,48 @@ impl Comment<'_> {
         }
     }
 
+    fn add_files(&self, diff: &FileDiff, told: &[Told], body: &mut Body) {
+        let completeness = Completeness::with_gaps(self.gaps.len());
+        body.text += &format!("\n#### {}\n", files::summary(diff, completeness));
+        if let Some(lead) = files::uncompared_lead(diff) {
+            let paths = diff.uncompared.iter().map(|file| self.code(&file.path));
+            body.add(&format!("\n> {lead}: {}\n", some_of(paths, files::MAX_LISTED)));
+        }
+        for (index, change) in told.iter().enumerate() {
+            body.add(&self.file_section(change, index));
+        }
+        let told_paths = told.chunk_by(|a, b| a.path == b.path).count();
+        body.left_out += diff.by_path().count() - told_paths;
+    }
+
+    /// One change of a file. `index` counts the changes before it.
+    fn file_section(&self, change: &Told, index: usize) -> String {
+        let fate = change.fate.map(|fate| format!(" ({fate})")).unwrap_or_default();
+        let mut text =
+            format!("\n**{}**{fate} on {}\n", self.code(&change.path), self.code(&change.nodes));
+        let causes = change.causes.iter().map(|(key, at)| match key {
+            Some(key) => format!("{} at {}", self.code(key), self.code(at)),
+            None => self.code(at),
+        });
+        text += &format!("- Cause: {}\n", some_of(causes, files::MAX_LISTED));
+        if !change.restarts.is_empty() {
+            let names = change.restarts.iter().map(|name| self.code(name));
+            text += &format!("- Restarts: {}\n", some_of(names, MAX_LISTED));
+        }
+        if let Some(doubt) = &change.doubt {
+            text += &format!("- Undecided: {}\n", self.code(doubt));
+        }
+        let mut block = diff_block(&change.lines);
+        for remark in &change.remarks {
+            block += &format!("*{remark}*\n");
+        }
+        if index < OPEN_DIFFS {
+            format!("{text}\n{block}")
+        } else {
+            format!("{text}\n<details><summary>Diff</summary>\n\n{block}\n</details>\n")
+        }
+    }
+
     /// Text from the project as a code span, with any credential in it masked.
     fn code(&self, text: &str) -> String {
         code_span(&self.redactor.text(text))
@@ -237,6 +302,28 @@ fn table_row<const N: usize>(cells: [String; N]) -> String {
     format!("| {} |\n", cells.map(|cell| cell.replace('|', "\\|")).join(" | "))
 }
 
+/// The lines of a unified diff as a block of code, fenced by more backticks than they hold in a row.
+fn diff_block(lines: &[String]) -> String {
+    if lines.is_empty() {
+        return String::new();
+    }
+    let text = abridge_lines(lines).join("\n");
+    let fence = "`".repeat(longest_run_of_backticks(&text).max(2) + 1);
+    format!("{fence}diff\n{text}\n{fence}\n")
+}
+
+/// Cuts the long lines, and keeps in sight where they differ.
+fn abridge_lines(lines: &[String]) -> Vec<String> {
+    // Each line starts with a sign of one byte.
+    let bare: Vec<String> = lines.iter().map(|line| line[1..].to_owned()).collect();
+    let cut = abridge_distinctly(&bare, MAX_LINE);
+    lines.iter().zip(cut).map(|(line, cut)| format!("{}{cut}", &line[..1])).collect()
+}
+
+fn longest_run_of_backticks(text: &str) -> usize {
+    text.split(|letter| letter != '`').map(str::len).max().unwrap_or(0)
+}
+
 /// A code span on one line, fenced by more backticks than it holds in a row.
 fn code_span(text: &str) -> String {
     let mut text = printable(text).into_owned();
@@ -245,7 +332,7 @@ fn code_span(text: &str) -> String {
     }
     // Renderers disagree on whether a backslash before an escaped bar undoes the escape.
     let text = text.replace("\\|", "\\\u{200b}|");
-    let fence = "`".repeat(text.split(|letter| letter != '`').map(str::len).max().unwrap_or(0) + 1);
+    let fence = "`".repeat(longest_run_of_backticks(&text) + 1);
     let pad = if text.contains('`') || text.is_empty() { " " } else { "" };
     format!("{fence}{pad}{text}{pad}{fence}")
 }

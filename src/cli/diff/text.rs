@@ -91,6 +91,7 @@ fn add_change_rows(
         (PLAIN, values),
         (PLACE, wording::cause(change)),
         (PLAIN, wording::nodes(change, diff)),
+        (FAINT, wording::scopes(change).map(|scopes| format!("in {scopes}")).unwrap_or_default()),
     ]);
     let Some(items) = items else { return };
     // The items of both sides are cut together, so that no two look alike.

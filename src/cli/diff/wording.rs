@@ -56,6 +56,12 @@ pub fn nodes(change: &Change, diff: &Diff) -> String {
     nodes_in_words(names, change.group.as_deref(), diff.compared)
 }
 
+/// The playbooks and roles whose steps see a change, if only steps see it.
+pub fn scopes(change: &Change) -> Option<String> {
+    let scopes = change.scopes();
+    (!scopes.is_empty()).then(|| some_of(scopes.iter(), 2))
+}
+
 /// The file:line behind a change; both, where another file wins now.
 pub fn cause(change: &Change) -> String {
     let Sides { old: before, new: after } = change.sources();

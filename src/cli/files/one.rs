@@ -91,8 +91,7 @@ fn painted(line: &Line, tab: &str, paint: Paint) -> String {
             PieceKind::Data => DATA,
             PieceKind::Placeholder => DOUBTFUL,
         };
-        let parts: Vec<String> = piece.text.split('\t').map(|it| paint.with(style, it)).collect();
-        text += &parts.join(tab);
+        text += &paint.with_tabs(style, piece.text, tab);
     }
     text
 }

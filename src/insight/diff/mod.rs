@@ -1,9 +1,12 @@
 //! What changes on which nodes between two openings of a project.
 
+mod file_causes;
+mod files;
 mod hidden;
 mod idle;
 mod items;
 mod pairing;
+mod readings;
 mod regrouping;
 mod resources;
 mod revisions;
@@ -12,11 +15,14 @@ mod sides;
 use std::cmp::Reverse;
 use std::path::PathBuf;
 
+pub use file_causes::{FileStory, Showing};
+pub use files::{FileChange, FileDiff, Grouping};
 use hidden::HiddenChanges;
 pub use idle::IdleEdit;
 use indexmap::IndexSet;
 pub use items::ItemChanges;
 use pairing::{NodePair, Pairing};
+use readings::{ReadingComparer, SeenDifference};
 pub use regrouping::Regrouping;
 pub use resources::{Effect, ResourceChange, resource_changes};
 pub use revisions::Revisions;
@@ -82,6 +88,9 @@ pub struct NodeChange {
     pub node: Text,
     /// With the origins that they have on this node. `None` is undefined.
     pub values: Sides<Option<Value>>,
+    /// The playbooks and roles whose steps see the change. There are none if it is in the node's
+    /// own data.
+    pub scopes: Vec<Text>,
     /// The values' origins. For a list, those of the first item that goes and the first that comes.
     causes: Sides<Option<Origin>>,
 }
@@ -106,7 +115,11 @@ impl Diff {
                 Diagnostic::new("the project has no nodes, so nothing was compared").cannot_know();
             cx.gap(gap.with_help("name the inventory, or a folder of facts or grains"));
         }
-        let reached = question.reached(&kept);
+        let readings = ReadingComparer::new(question);
+        let reached = match readings {
+            Some(_) => question.reached_by_steps(&kept),
+            None => question.reached(&kept),
+        };
 
         let comparer = Comparer::default();
         let hidden = HiddenChanges::new(question, cx);
@@ -114,8 +127,13 @@ impl Diff {
             let data = question.data_of(*pair, cx)?;
             let mut differences = comparer.differences(&data.old, &data.new);
             hidden.add_to(&mut differences, *pair, cx)?;
-            differences.retain(|difference| question.keys.passes(&difference.path));
-            let keyed = differences.into_iter().map(|it| (ChangeKey::of(&it), it));
+            let of_data = |difference| SeenDifference { difference, scopes: Vec::new() };
+            let mut found: Vec<_> = differences.into_iter().map(of_data).collect();
+            if let Some(readings) = &readings {
+                readings.add_to(&mut found, *pair, &data, cx);
+            }
+            found.retain(|seen| question.keys.passes(&seen.difference.path));
+            let keyed = found.into_iter().map(|seen| (ChangeKey::of(&seen.difference), seen));
             Ok(keyed.collect::<Vec<_>>())
         };
         let mut changes: OrderedMap<ChangeKey, Change> = OrderedMap::default();
@@ -124,10 +142,11 @@ impl Diff {
             if !differences.is_empty() {
                 touched += 1;
             }
-            for (key, difference) in differences {
+            for (key, SeenDifference { difference, scopes }) in differences {
                 let of_node = NodeChange {
                     node: question.new.nodes().name(pair.new).clone(),
                     values: Sides { old: difference.left.clone(), new: difference.right.clone() },
+                    scopes,
                     causes: key.origins(),
                 };
                 let first = || Change { difference, nodes: Vec::new(), group: None };
@@ -196,6 +215,12 @@ impl Diff {
 }
 
 impl Change {
+    /// The distinct playbooks and roles whose steps see the change, in the order of the nodes.
+    pub fn scopes(&self) -> Vec<&Text> {
+        let all: IndexSet<&Text> = self.nodes.iter().flat_map(|node| &node.scopes).collect();
+        Vec::from_iter(all)
+    }
+
     /// The distinct sources before and after, in the order of the nodes.
     pub fn sources(&self) -> Sides<Vec<Origin>> {
         let old: IndexSet<Origin> = self.nodes.iter().filter_map(|node| node.causes.old).collect();

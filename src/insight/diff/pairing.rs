@@ -1,6 +1,7 @@
 //! Which nodes are on which side of a diff, and which of them an edit could have changed.
 
 use std::collections::HashSet;
+use std::path::PathBuf;
 
 use super::{Question, Sides};
 use crate::diagnostic::Result;
@@ -43,13 +44,35 @@ impl Question<'_> {
         Ok(pairing)
     }
 
-    /// Those of the pairs that the changed paths could affect.
+    /// Those of the pairs whose data the changed paths could affect.
     pub fn reached(&self, pairs: &[NodePair]) -> Vec<NodePair> {
+        self.within(pairs, |fleet, changed| fleet.reach(changed))
+    }
+
+    /// Those of the pairs whose data, steps or files the changed paths could affect.
+    pub fn reached_by_steps(&self, pairs: &[NodePair]) -> Vec<NodePair> {
+        self.within(pairs, |fleet, changed| {
+            let Some(Reach::Nodes(of_steps)) = fleet.steps().map(|steps| steps.reach(changed))
+            else {
+                return Reach::All;
+            };
+            match fleet.reach(changed) {
+                Reach::Nodes(of_data) => Reach::Nodes([of_steps, of_data].concat()),
+                Reach::All => Reach::All,
+            }
+        })
+    }
+
+    fn within(
+        &self,
+        pairs: &[NodePair],
+        reach: impl Fn(&dyn Fleet, &[PathBuf]) -> Reach,
+    ) -> Vec<NodePair> {
         let Some(changed) = self.changed else { return pairs.to_vec() };
         if changed.is_empty() {
             return Vec::new();
         }
-        let reach = Sides { old: self.old, new: self.new }.map(|fleet| fleet.reach(changed));
+        let reach = Sides { old: self.old, new: self.new }.map(|fleet| reach(fleet, changed));
         let Sides { old: Reach::Nodes(old), new: Reach::Nodes(new) } = reach else {
             return pairs.to_vec();
         };

@@ -121,6 +121,18 @@ impl Revisions {
         redactor
     }
 
+    /// The question for a closer look at what `ask` has answered.
+    pub fn question<'a>(&'a self, limit: Option<&'a str>, keys: &'a KeyFilter) -> Question<'a> {
+        Question {
+            old: &*self.old.fleet,
+            new: &*self.new.fleet,
+            changed: self.changed.as_deref(),
+            limit,
+            keys,
+            caches: None,
+        }
+    }
+
     /// Runs `answer` on the question, and refuses its result if git failed on the way.
     pub fn ask<T>(
         &self,
@@ -129,15 +141,7 @@ impl Revisions {
         cx: &mut Cx,
         answer: impl FnOnce(Question, &mut Cx) -> Result<T>,
     ) -> Result<T> {
-        let question = Question {
-            old: &*self.old.fleet,
-            new: &*self.new.fleet,
-            changed: self.changed.as_deref(),
-            limit,
-            keys,
-            caches: None,
-        };
-        let answer = answer(question, cx);
+        let answer = answer(self.question(limit, keys), cx);
         self.versions.check()?;
         cx.gaps.extend(self.versions.left_out());
         answer

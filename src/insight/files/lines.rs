@@ -78,6 +78,15 @@ impl Line {
 
 /// The whole text, with placeholders for what is hidden.
 pub fn shown_text(traced: &TracedText, secrets: Secrets) -> Cow<'_, str> {
+    with_replaced_parts(traced, secrets, |part| placeholder(&part.reason))
+}
+
+/// The whole text, with the `replacement` of each part that is not to be shown.
+pub(super) fn with_replaced_parts(
+    traced: &TracedText,
+    secrets: Secrets,
+    replacement: impl Fn(&HiddenPart) -> Cow<'static, str>,
+) -> Cow<'_, str> {
     if masked_parts(traced, secrets).next().is_none() {
         return Cow::Borrowed(&traced.text);
     }
@@ -85,7 +94,7 @@ pub fn shown_text(traced: &TracedText, secrets: Secrets) -> Cow<'_, str> {
     let mut copied = 0;
     for part in masked_parts(traced, secrets) {
         text += &traced.text[copied..part.range.start];
-        text += &placeholder(&part.reason);
+        text += &replacement(part);
         copied = part.range.end;
     }
     Cow::Owned(text + &traced.text[copied..])

@@ -1,9 +1,11 @@
 //! The files that nodes get: how far each is known, its lines with their origins, and the lines in
 //! which two of them differ.
 
+mod hunks;
 mod lines;
 mod versions;
 
+pub use hunks::{Hunk, Sign, changed_lines, comparable, hunks};
 pub use lines::{Line, PieceKind, lines, shown_text};
 pub use versions::{FileVersions, versions};
 

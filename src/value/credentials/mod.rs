@@ -3,9 +3,11 @@
 //! There are two tests. `may_be_credential` decides what published output masks, and errs towards
 //! hiding. `is_credential` decides what `check` reports, and errs towards silence.
 
+mod files;
 mod names;
 mod texts;
 
+pub use files::credentials_in;
 pub use names::{may_name_credential, names_credential, words};
 pub use texts::{is_placeholder, may_hold_credential};
 
