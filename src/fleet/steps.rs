@@ -4,6 +4,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::catalog::Catalog;
 use super::{Cx, NodeId, Reach};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::value::traced_text::{Detail, TracedText};
@@ -40,11 +41,30 @@ pub trait Steps: Sync {
         Ok(Vec::new())
     }
 
+    /// The node's steps as a graph, if the system orders them by their relations. Its resources
+    /// are in the order of `steps`.
+    fn graph(&self, _node: NodeId, _cx: &mut Cx) -> Result<Option<Catalog>> {
+        Ok(None)
+    }
+
+    /// The steps that these references name, and those that act when they change.
+    fn restarts(&self, _node: NodeId, _changed: &[&str], _cx: &mut Cx) -> Result<Restarts> {
+        Err(Diagnostic::new(format!("{} cannot be asked what a change restarts", self.noun())))
+    }
+
     /// The nodes whose steps, readings or files could differ from another opening of this project,
     /// given that only these paths changed. It errs on the safe side, as `Fleet::reach` does.
     fn reach(&self, _changed: &[PathBuf]) -> Reach {
         Reach::All
     }
+}
+
+/// What a change sets off. Each number is an index into the node's steps.
+#[derive(Clone, Debug, Default)]
+pub struct Restarts {
+    pub changed: Vec<usize>,
+    /// In the order of running.
+    pub restarted: Vec<usize>,
 }
 
 /// One task or state, as it stands for one node.

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 
 use super::taint::Taint;
-use super::{Object, budget};
+use super::{Object, budget, replacements};
 use crate::format::yaml::python::spellings_of_number;
 use crate::value::{Key, Kind, Map, Value};
 
@@ -184,7 +184,13 @@ impl Dict {
     pub fn insert(&self, key: Key, value: Object) {
         budget::count_bytes(size_of::<(Key, Object)>());
         let key = self.other_spelling(&key).unwrap_or(key);
-        self.edit().insert(key, value);
+        let (index, old) = self.edit().insert_full(key, value);
+        if let Some(old @ (Object::Traced(_) | Object::Secret(_))) = &old {
+            let entry = self.edit().get_index(index).map(|(key, new)| (key.clone(), new.clone()));
+            if let Some((key, new)) = entry {
+                replacements::note(&key, &new, old);
+            }
+        }
     }
 
     pub fn remove(&self, key: &Key) -> Option<Object> {

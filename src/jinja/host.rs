@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Args, Error, Lazy, Object, Result, Template, Undefined, fail, stdlib};
 use crate::diagnostic::DiagnosticKind;
-use crate::value::Source;
+use crate::value::{Origin, Source};
 use crate::value::traced_text::Detail;
 
 /// The tool around a template: Ansible or Salt. A method that returns `None` says that the host has
@@ -84,6 +84,10 @@ pub trait Host {
     fn template(&mut self, _name: &str, _from: Source) -> Result<Option<Arc<Template>>> {
         Ok(None)
     }
+
+    /// Tells the host that the statement at `at` has taken a value from the template `from`, in
+    /// which it has this name. This is only called for `Detail::Sources`.
+    fn imported(&mut self, _at: Origin, _from: Source, _name: &str, _value: &Object) {}
 
     /// The variables that hide the host's own from the template that `template` returned last, if
     /// that runs without context.

@@ -25,6 +25,9 @@ pub struct Output {
     pub(super) taints: Vec<(Range<usize>, Taint)>,
     /// The keys of the data that the text prints, in the order in which their ranges end.
     keys: Vec<(Range<usize>, DataKey)>,
+    /// Where each printed value starts, with the place that it is written at in the data. There are
+    /// none unless keys are traced.
+    values: Vec<Part>,
     /// The branches and loops that were left out because they depend on an unknown.
     pub omissions: Vec<Omission>,
     /// The secrets in the text are whole documents, as a decrypted file is, so the keys in them
@@ -58,6 +61,7 @@ pub(super) struct Checkpoint {
     parts: usize,
     taints: usize,
     keys: usize,
+    values: usize,
 }
 
 /// Equal outputs read as equal data, with equal origins.
@@ -242,6 +246,34 @@ impl Output {
         out
     }
 
+    /// Notes that a value starts here which is written at this place in the data.
+    pub(super) fn note_value(&mut self, written_at: Option<Origin>) {
+        if let Some(origin) = written_at {
+            budget::count_bytes(size_of::<Part>());
+            self.values.push(Part { start: self.text.len(), origin });
+        }
+    }
+
+    /// The same text, in which each printed value, with the key before it, has the place that the
+    /// value is written at in the data. So values keep their lines when the text is read as YAML.
+    pub fn with_origins_of_values(&self) -> Self {
+        let mut parts = Vec::new();
+        let mut own = self.parts.iter().copied().peekable();
+        let mut done = 0;
+        for value in &self.values {
+            let Some(before) = self.text.as_bytes().get(done..value.start) else { continue };
+            let entry = before.iter().rposition(|byte| b",\n".contains(byte));
+            let start = entry.map_or(done, |separator| done + separator + 1);
+            parts.extend(std::iter::from_fn(|| own.next_if(|part| part.start < start)));
+            parts.push(Part { start, origin: value.origin });
+            done = value.start + 1;
+            while own.next_if(|part| part.start <= done).is_some() {}
+            parts.push(Part { start: done, origin: self.origin_at(done) });
+        }
+        parts.extend(own);
+        Self { parts, ..self.clone() }
+    }
+
     /// Notes that the text that follows comes from this place.
     pub(super) fn mark(&mut self, origin: Origin) {
         if self.parts.last().is_none_or(|part| part.origin != origin) {
@@ -294,6 +326,7 @@ impl Output {
         object: &Object,
         write: impl FnOnce(&mut Self, &Object) -> Result<()>,
     ) -> Result<()> {
+        self.note_value(object.won_at());
         let earlier = self.checkpoint();
         let start = earlier.text;
         let (result, is_secret) = secrecy::watch(|| budget::nested(|| write(self, object.open()?)));
@@ -305,6 +338,7 @@ impl Output {
                 self.text.truncate(start);
                 self.parts.truncate(earlier.parts);
                 self.keys.truncate(earlier.keys);
+                self.values.truncate(earlier.values);
                 self.push(PLACEHOLDER);
                 taint
             }
@@ -329,6 +363,11 @@ impl Output {
             budget::count_bytes(size_of::<(Range<usize>, Taint)>());
             self.taints.push((shifted(tainted.start)..shifted(tainted.end), taint.clone()));
         }
+        let first = other.values.partition_point(|value| value.start < range.start);
+        let values = other.values[first..].iter().take_while(|value| value.start < range.end);
+        let before = self.values.len();
+        self.values.extend(values.map(|value| Part { start: shifted(value.start), ..*value }));
+        budget::count_bytes(size_of_val(&self.values[before..]));
         for (printed, key) in other.keys_in(range.clone()) {
             budget::count_bytes(size_of::<(Range<usize>, DataKey)>());
             self.keys.push((shifted(printed.start)..shifted(printed.end), key.clone()));
@@ -341,7 +380,7 @@ impl Output {
             text: self.text.len(),
             parts: self.parts.len(),
             taints: self.taints.len(),
-            keys: self.keys.len(),
+            keys: self.keys.len(), values: self.values.len(),
         }
     }
 
@@ -351,5 +390,6 @@ impl Output {
         self.parts.truncate(checkpoint.parts);
         self.taints.truncate(checkpoint.taints);
         self.keys.truncate(checkpoint.keys);
+        self.values.truncate(checkpoint.values);
     }
 }

@@ -56,6 +56,12 @@ impl Object {
         self.trace()?.origin
     }
 
+    /// Where the value is written, or else the first key that it was computed from.
+    pub(super) fn won_at(&self) -> Option<Origin> {
+        let traced = self.trace()?;
+        traced.origin.or_else(|| Some(traced.keys.first()?.origin))
+    }
+
     /// The keys that the object stands for or was computed from.
     pub fn data_keys(&self) -> Vec<DataKey> {
         let mut keys = Vec::new();
@@ -103,8 +109,25 @@ impl Object {
     }
 
     /// The object as one that a template spells out at `origin`, unless it stands for a key.
-    pub(super) fn spelled_at(self, origin: Origin) -> Self {
+    pub fn spelled_at(self, origin: Origin) -> Self {
         if self.trace().is_some() { self } else { self.wrapped(Some(origin), Vec::new()) }
+    }
+
+    /// Python's `deepcopy`, in which each part keeps its keys and its place.
+    pub fn traced_copy(&self) -> super::Result<Self> {
+        let copy = |member: &Self| budget::nested(|| member.traced_copy());
+        Ok(match (self, self.peek()) {
+            (Self::Traced(traced), _) => copy(&traced.value)?.wrapped(traced.origin, traced.keys.clone()),
+            (Self::Secret(inner), _) => copy(inner)?.into_secret(),
+            (Self::List(list), Ok((_, false))) => {
+                list.to_vec().iter().map(copy).collect::<super::Result<Self>>()?
+            }
+            (Self::Dict(dict), Ok((_, false))) => {
+                let entries = dict.entries().into_iter().map(|(key, it)| Ok((key, copy(&it)?)));
+                entries.collect::<super::Result<Dict>>()?.into()
+            }
+            _ => Self::from(&self.to_value(Origin::BUILT_IN)?),
+        })
     }
 
     /// Gives the object this key if it has a place but no key yet.

@@ -1,8 +1,9 @@
-//! Salt's pillar, compiled as a master would compile it for each minion.
+//! Salt's pillar, compiled as a master would compile it for each minion, and the states that the
+//! minion then runs.
 //!
 //! `fleet` opens the project and answers questions. For one minion, `top` picks the SLS files,
 //! `render` turns each into data, `compile` follows their includes, and `merge` combines them with
-//! what the `external` pillars give.
+//! what the `external` pillars give. `states` follows that pillar into the highstate and its files.
 
 mod compile;
 mod detect;
@@ -17,6 +18,7 @@ mod options;
 mod path;
 mod render;
 mod rules;
+mod states;
 mod target;
 mod top;
 mod tree;

@@ -17,6 +17,14 @@ pub static OPTIONS: &[OptionSpec] = &[
     )
     .paths(PathSyntax::AfterName),
     OptionSpec::new(
+        "state-root",
+        Many("[ENV=]DIR"),
+        ProjectPath,
+        "A formula or other root of states, after those of file_roots",
+    )
+    .paths(PathSyntax::AfterName),
+    OptionSpec::new("formula", One("NAME"), Project, "Show a formula's final values, not the pillar"),
+    OptionSpec::new(
         "grains-dir",
         One("DIR"),
         ProjectPath,
@@ -44,6 +52,10 @@ pub struct SaltOptions<'a> {
     pub master_file: Option<&'a str>,
     /// `--pillar-root`, each as `[ENV=]DIR`.
     pub pillar_roots: Option<&'a [String]>,
+    /// `--state-root`, each as `[ENV=]DIR`.
+    pub state_roots: &'a [String],
+    /// `--formula`
+    pub formula: Option<&'a str>,
     pub grains_dir: Option<&'a str>,
     /// `--grain`, each as `NAME=VALUE`.
     pub grains: &'a [String],
@@ -71,6 +83,8 @@ impl<'a> SaltOptions<'a> {
         Self {
             master_file: options.one("salt-config"),
             pillar_roots: options.has("pillar-root").then(|| options.all("pillar-root")),
+            state_roots: options.all("state-root"),
+            formula: options.one("formula"),
             grains_dir: options.one("grains-dir"),
             grains: options.all("grain"),
             sample_minions: options.has("sample-minions"),

@@ -1,4 +1,4 @@
-//! A pillar tree: environments, their roots, and the files that SLS names stand for.
+//! A tree of pillar or state files: environments, their roots, and the files that SLS names stand for.
 
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
@@ -12,8 +12,10 @@ use super::near_miss;
 use super::render::{Imports, Template};
 use super::top::Tops;
 use crate::diagnostic::Diagnostic;
+use crate::fleet::check::text::files_below;
 use crate::format::glob::{Glob, has_wildcards};
 use crate::project::{Kind, Memo, Snapshot};
+use crate::value::traced_text::Detail;
 use crate::value::{Source, Text};
 
 /// How many directories one glob may come to through links, which can lead round in loops.
@@ -29,6 +31,7 @@ pub struct Tree {
 pub struct Environment {
     pub name: Text,
     pub roots: Vec<Root>,
+    pub purpose: Purpose,
     pub(super) tops: Tops,
     pub(super) imports: Imports,
     /// The SLS files found so far, with their renderings. Without it, `diff` on 10,000 minions
@@ -41,11 +44,30 @@ pub struct Environment {
     consulted: Memo<Source, ()>,
     /// A record of the paths that were looked for under the id that stands for any minion.
     per_minion: Memo<String, ()>,
+    all_files: OnceLock<Vec<Text>>,
     /// The gap to report once a glob has been cut short.
     pub(super) glob_cut_short: OnceLock<Diagnostic>,
 }
 
-/// A directory of pillar files, in the project or in a commit of a git pillar.
+/// What the files of an environment are rendered for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    /// The master renders them.
+    Pillar,
+    /// The minion renders them, and they are wanted in this detail.
+    States(Detail),
+}
+
+impl Purpose {
+    pub fn detail(self) -> Detail {
+        match self {
+            Self::Pillar => Detail::Text,
+            Self::States(detail) => detail,
+        }
+    }
+}
+
+/// A directory of files, in the project or in a commit of a git pillar.
 #[derive(Clone)]
 pub struct Root {
     pub files: Snapshot,
@@ -81,7 +103,8 @@ impl Tree {
         let mut environments: IndexMap<Text, Environment> = IndexMap::new();
         // Salt always knows `base`, and looks there first.
         for (name, roots) in [("base".into(), Vec::new())].into_iter().chain(roots) {
-            environments.entry(name).or_insert_with_key(Environment::new).roots.extend(roots);
+            let new = |name: &Text| Environment::new(name, Purpose::Pillar);
+            environments.entry(name).or_insert_with_key(new).roots.extend(roots);
         }
         Self { environments }
     }
@@ -125,8 +148,10 @@ impl Root {
 }
 
 impl Environment {
-    fn new(name: &Text) -> Self {
+    pub(super) fn new(name: &Text, purpose: Purpose) -> Self {
         Self {
+            purpose,
+            all_files: OnceLock::new(),
             name: name.clone(),
             roots: Vec::new(),
             tops: Tops::default(),
@@ -158,6 +183,21 @@ impl Environment {
         self.first_of(&[name.to_owned()]).inspect(|file| self.consult(file))
     }
 
+    pub fn has_directory(&self, name: &str) -> bool {
+        stays_inside(name) && self.roots.iter().any(|root| root.probe(name).0 == Kind::Directory)
+    }
+
+    /// The paths of the files of all roots, sorted.
+    pub fn all_files(&self) -> &[Text] {
+        self.all_files.get_or_init(|| {
+            let paths = self.roots.iter().flat_map(|root| files_below(&root.files, &root.directory));
+            let mut names: Vec<Text> = paths.filter_map(|path| self.name_of(&path)).map(Text::from).collect();
+            names.sort();
+            names.dedup();
+            names
+        })
+    }
+
     pub(super) fn consult(&self, file: &File) {
         self.consulted.get_or_make(&file.source, || ());
     }
@@ -169,9 +209,7 @@ impl Environment {
 
     fn first_of(&self, names: &[String]) -> Result<File, NoFile> {
         let mut dangling = None;
-        let stays_inside =
-            |name: &&String| !name.starts_with('/') && !name.split('/').any(|step| step == "..");
-        for name in names.iter().filter(stays_inside) {
+        for name in names.iter().filter(|name| stays_inside(name)) {
             if name.contains(ANY_ID) {
                 self.per_minion.get_or_make(name, || ());
             }
@@ -280,6 +318,10 @@ impl Environment {
             names.into()
         })
     }
+}
+
+fn stays_inside(name: &str) -> bool {
+    !name.starts_with('/') && !name.split('/').any(|step| step == "..")
 }
 
 /// A directory that `sls_names` has yet to list.

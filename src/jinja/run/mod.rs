@@ -47,6 +47,8 @@ pub struct Interpreter<'a> {
     operands: Option<Vec<Object>>,
     /// Whether the output is a file's text, which is never read as data.
     is_for_file: bool,
+    /// The template that was last imported to its end.
+    last_import: Source,
 }
 
 /// Where printed things go.
@@ -73,6 +75,7 @@ impl<'a> Interpreter<'a> {
         Self {
             operands: (host.detail() == Detail::Sources).then(Vec::new),
             is_for_file: false,
+            last_import: Source::BUILT_IN,
             host,
             frames: Frames::default(),
             globals: Vec::new(),
@@ -153,6 +156,9 @@ impl<'a> Interpreter<'a> {
             Action::Set(target, expr) => {
                 let value = self.eval(expr)?;
                 self.assign(target, value)?;
+                if self.operands.is_some() {
+                    self.report_imports(origin, target, expr);
+                }
             }
             Action::If { branches, otherwise } => {
                 return self.branch(statement, branches, otherwise);

@@ -133,12 +133,14 @@ impl Interpreter<'_> {
         if let Some((_, module)) =
             self.modules.iter().find(|(source, _)| is_shared && *source == template.source)
         {
+            self.last_import = template.source;
             return Ok(module.clone());
         }
         let module = self.in_context(context, |this| {
             this.capture(|this| this.run_with_own_blocks(&template))?;
             Ok(Object::Namespace(this.frames.exports()))
         })?;
+        self.last_import = template.source;
         if is_shared {
             self.modules.push((template.source, module.clone()));
         }
@@ -148,7 +150,9 @@ impl Interpreter<'_> {
     /// What a template prints, as a value.
     pub(super) fn rendering(&mut self, name: &Expr, context: Context) -> Result<Object> {
         let template = self.load(name)??;
-        self.in_context(context, |this| this.capture(|this| this.run_with_own_blocks(&template)))
+        let text = self.in_context(context, |this| this.capture(|this| this.run_with_own_blocks(&template)));
+        self.last_import = template.source;
+        text
     }
 
     /// Runs `work` in a frame for the template that was just loaded.

@@ -1,7 +1,8 @@
 //! Hands the keys of an expression's operands on to its value. See `provenance`.
 
 use super::Interpreter;
-use crate::jinja::syntax::{Expr, Node};
+use crate::jinja::syntax::{Expr, Node, Target};
+use crate::value::Origin;
 use crate::jinja::{Dict, Object, Result};
 
 impl Interpreter<'_> {
@@ -25,6 +26,34 @@ impl Interpreter<'_> {
             operands.push(value.clone());
         }
         Ok(value)
+    }
+
+    /// Tells the host of what the assignment at `at` has taken from another template, if anything.
+    pub(super) fn report_imports(&mut self, at: Origin, target: &Target, expr: &Expr) {
+        let mut report = |name: &str, value: Option<&Object>| {
+            if let Some(value) = value {
+                self.host.imported(at, self.last_import, name, value);
+            }
+        };
+        match (target, &*expr.node) {
+            (Target::Imports(names), _) => {
+                for (name, alias) in names {
+                    report(name, self.frames.get(alias));
+                }
+            }
+            // This is what `import_yaml` comes to.
+            (Target::Name(name), Node::Filter(text, ..)) if matches!(*text.node, Node::Rendering(..)) => {
+                report(name, self.frames.get(name));
+            }
+            (Target::Name(name), Node::Module(..)) => {
+                if let Some(Object::Namespace(module)) = self.frames.get(name) {
+                    for (name, value) in module.entries() {
+                        report(&name.text(), Some(&value));
+                    }
+                }
+            }
+            _ => {}
+        }
     }
 
     /// Runs `work`, whose values are no operands of the expression around it.

@@ -9,6 +9,8 @@ use crate::format::yaml::python::plain;
 use crate::jinja::output::PLACEHOLDER;
 use crate::jinja::taint::Taint;
 use crate::jinja::{Args, Error, Object, Output, Result, budget};
+use crate::jinja::Dict;
+use crate::value::Origin;
 use crate::value::float_text;
 
 /// The options of `yaml.dump`, with its defaults.
@@ -73,7 +75,7 @@ impl Style {
 
 /// Writes YAML in which each secret or unknown of the data taints only its own text.
 pub fn dump(object: &Object, style: &Style) -> Result<Output> {
-    let mut document = Document { style, pieces: Vec::new(), taints: Vec::new() };
+    let mut document = Document { style, pieces: Vec::new(), taints: Vec::new(), origins: Vec::new() };
     document.add(object)?;
     let &Style { indent, width, allow_unicode, explicit_start, explicit_end, .. } = style;
     let layout = emit::Layout { indent, width, allow_unicode, explicit_start, explicit_end };
@@ -81,13 +83,14 @@ pub fn dump(object: &Object, style: &Style) -> Result<Output> {
         .ok_or_else(|| Error::new("this cannot be written as YAML"))?;
     let mut out = Output::default();
     let mut copied = 0;
-    if document.taints.iter().any(|taint| *taint != Taint::None) {
+    if document.taints.iter().any(|taint| *taint != Taint::None) || document.origins.iter().any(Option::is_some) {
         // Reading the text again tells where each scalar came to lie.
         let mut parser = Parser::new(text.as_bytes());
-        for taint in document.taints {
+        for (taint, origin) in document.taints.into_iter().zip(document.origins) {
             let bytes = next_scalar(&mut parser)?;
             out.push(text.get(copied..bytes.start).unwrap_or_default());
             copied = bytes.end;
+            out.note_value(origin);
             out.push_tainted(text.get(bytes).unwrap_or_default(), taint);
         }
     }
@@ -120,15 +123,19 @@ struct Document<'a> {
     pieces: Vec<Piece>,
     /// The taint of each scalar among the pieces, in order.
     taints: Vec<Taint>,
+    /// Where each of those scalars is written in the data, if keys are traced.
+    origins: Vec<Option<Origin>>,
 }
 
 impl Document<'_> {
     fn add(&mut self, object: &Object) -> Result<()> {
+        let origin = object.won_at();
         let (object, taint) = match object.peek() {
             Ok((scalar, true)) if !is_collection(scalar) => (scalar, Taint::Secret),
             Ok(_) => (object.open()?, Taint::None),
             Err(error) => {
                 self.scalar(PLACEHOLDER.to_owned(), "int", Taint::of(&error).ok_or(error)?);
+                self.origins.push(origin);
                 return Ok(());
             }
         };
@@ -145,12 +152,13 @@ impl Document<'_> {
                 let sorted = self.style.sort_keys.then(|| sorted_entries(dict).ok()).flatten();
                 let entries = sorted.unwrap_or_else(|| dict.entries()).into_iter();
                 let members: Vec<Object> =
-                    entries.flat_map(|(key, value)| [(&key).into(), value]).collect();
+                    entries.flat_map(|(key, value)| [Dict::key_object(&key, &value), value]).collect();
                 return self.collection(Collection::Mapping, &members);
             }
             other => return Err(other.is_not("data that YAML can hold")),
         };
         self.scalar(text, tag, taint);
+        self.origins.push(origin);
         Ok(())
     }
 

@@ -21,6 +21,8 @@ use super::external::ExtPillars;
 use super::master::{self, Master, PillarRoot, UnreadMaster};
 use super::minions::Minions;
 use super::path;
+use super::states::States;
+use crate::fleet::steps::Steps;
 use super::top::TopEntry;
 use super::tree::Tree;
 use crate::diagnostic::{Diagnostic, Result};
@@ -38,6 +40,9 @@ pub struct SaltFleet {
     pub tree: Tree,
     pub ext_pillars: ExtPillars,
     pub minions: Minions,
+    pub states: States,
+    /// The formula whose values stand in for the pillar, if `--formula` names one.
+    formula: Option<Text>,
     roster: Option<Roster>,
     /// How many of the minions are made up.
     samples: usize,
@@ -120,12 +125,18 @@ impl Fleet for SaltFleet {
     }
 
     fn data(&self, node: NodeId, cx: &mut Cx) -> Result<NodeData> {
+        if let Some(formula) = &self.formula {
+            return self.formula_data(node, formula, cx);
+        }
         cx.gaps.extend(self.gap_in_master_options());
         Ok(self.pillar(node, cx)?.part.data)
     }
 
     fn lookup(&self, node: NodeId, key: &str, cx: &mut Cx) -> Result<Lookup> {
-        let data = self.pillar(node, cx)?.part.data.whole_for(key);
+        let data = match &self.formula {
+            Some(formula) => self.formula_data(node, formula, cx)?.whole(),
+            None => self.pillar(node, cx)?.part.data.whole_for(key),
+        };
         let path = path::path_of_key(key, &data);
         let value = path.find(&data);
         if path.root() == pillar::MASTER_KEY
@@ -154,6 +165,9 @@ impl Fleet for SaltFleet {
     }
 
     fn reach(&self, changed: &[PathBuf]) -> Reach {
+        if self.formula.is_some() {
+            return Reach::All;
+        }
         self.reached_by(changed).map_or(Reach::All, Reach::Nodes)
     }
 
@@ -171,6 +185,10 @@ impl Fleet for SaltFleet {
 
     fn sources(&self) -> Vec<SourceStatus> {
         self.statuses()
+    }
+
+    fn steps(&self) -> Option<&dyn Steps> {
+        Some(self)
     }
 
     fn checks(&self) -> Option<Box<dyn Checks + '_>> {

@@ -15,7 +15,8 @@ use crate::salt::options::SaltOptions;
 use crate::salt::target::Target;
 use crate::salt::top::Top;
 use crate::salt::tree::{Root, Tree, dangling_link};
-use crate::value::Map;
+use crate::salt::states::States;
+use crate::value::{Map, Text};
 
 /// The minions of a project that has no directory of grains.
 #[derive(Default)]
@@ -47,6 +48,8 @@ impl SaltFleet {
             minions: Minions::new(&master, options, by_name.listed)?,
             tree: tree_of(files, &roots),
             ext_pillars: ExtPillars::new(&master),
+            states: States::new(master.added_state_roots(options)?),
+            formula: options.formula.map(Text::from),
             master,
             roots,
             roster: by_name.roster,

@@ -5,6 +5,7 @@ pub mod file;
 mod pillar_opts;
 mod roots;
 mod settings;
+mod states;
 mod unfollowed;
 mod unread;
 
@@ -14,6 +15,7 @@ use std::sync::Arc;
 pub use admissions::admissions;
 pub use roots::{ANY_ENVIRONMENT, PillarRoot, misspelled_root, usual_root};
 pub use settings::{DecryptPillar, MasterSettings};
+pub use states::{StateRoots, StateSettings, TopMerging, is_minion_option};
 pub use unread::{UnreadMaster, unread_masters};
 
 use super::doubt::Doubt;
@@ -81,11 +83,12 @@ pub enum Version {
 }
 
 /// Who reads `__opts__`. To an SLS file its `id` is the minion's, and to an external pillar the
-/// master's.
+/// master's. A state has the minion's own options.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum OptsFor {
     Sls,
     Source,
+    State,
 }
 
 impl Master {
@@ -168,6 +171,9 @@ impl Master {
 
     /// `__opts__` while the minion `id` is compiled, as far as it is known.
     pub fn opts(&self, id: &str, reader: OptsFor) -> Map {
+        if reader == OptsFor::State {
+            return self.minion_opts(id);
+        }
         let null = || Value::new(Kind::Null, Origin::BUILT_IN);
         let defaults = [
             ("__role", "master".into()),
@@ -189,7 +195,7 @@ impl Master {
         merge::replace(&mut opts, &self.options);
         opts.extend(set_by_salt.map(|(name, value)| (name.into(), value)));
         let own_id = match reader {
-            OptsFor::Sls => Some(id.into()),
+            OptsFor::Sls | OptsFor::State => Some(id.into()),
             OptsFor::Source => self.settings.id.clone(),
         };
         if let Some(id) = own_id {

@@ -41,7 +41,7 @@ pub fn misspelled_root(files: &Snapshot) -> Option<&'static Path> {
 }
 
 impl PillarRoot {
-    fn new(environment: &str, directory: impl Into<PathBuf>) -> Self {
+    pub(super) fn new(environment: &str, directory: impl Into<PathBuf>) -> Self {
         Self {
             environment: environment.into(),
             directory: directory.into(),
@@ -58,7 +58,7 @@ impl Master {
         // about.
         let unnamed = if self.file.is_none() { self.served_environment() } else { "base" };
         if let Some(roots) = chosen.pillar_roots {
-            return roots.iter().map(|root| self.chosen_root(root, unnamed)).collect();
+            return roots.iter().map(|root| self.chosen_root("pillar-root", root, unnamed)).collect();
         }
         let Some(configured) = self.settings.pillar_roots.as_ref() else {
             let place = usual_root(&self.files).or_else(|| misspelled_root(&self.files));
@@ -152,10 +152,11 @@ impl Master {
         gap.with_help(format!("--map {source}=DIR says where it is")).lacking(source)
     }
 
-    fn chosen_root(&self, root: &str, unnamed: &str) -> Result<PillarRoot> {
+    /// A root that the user has given as `[ENV=]DIR`, with this option.
+    pub(super) fn chosen_root(&self, option: &str, root: &str, unnamed: &str) -> Result<PillarRoot> {
         let (environment, path) = root.split_once('=').unwrap_or((unnamed, root));
         if !self.files.is_dir(path) {
-            return Err(Diagnostic::new(format!("--pillar-root: there is no directory {path}")));
+            return Err(Diagnostic::new(format!("--{option}: there is no directory {path}")));
         }
         Ok(PillarRoot::new(environment, self.files.relative(path)))
     }

@@ -3,6 +3,7 @@
 //! The options of Jinja are settled in `render::Renderers`, and the nodegroups in
 //! `target::Nodegroups`. An external pillar reads its own options by name, as its module does.
 
+use super::StateSettings;
 use crate::python;
 use crate::salt::merge::{Lists, Merging};
 use crate::value::{Kind, Map, Origin, Text, Value};
@@ -38,6 +39,7 @@ pub struct MasterSettings {
     pub id: Option<Text>,
     pub pillar_roots: Option<Value>,
     pub file_roots: Option<Value>,
+    pub states: StateSettings,
     pub has_gitfs_remotes: bool,
     pub lacks_nodegroups: bool,
     pub roster_file: Option<Text>,
@@ -89,6 +91,7 @@ impl MasterSettings {
             id: turned_on("id").and_then(|id| full_id(id, text("append_domain"))),
             pillar_roots: value("pillar_roots"),
             file_roots: value("file_roots"),
+            states: StateSettings::of(options),
             has_gitfs_remotes: options.contains_key("gitfs_remotes"),
             lacks_nodegroups: !options.contains_key("nodegroups"),
             roster_file: text("roster_file"),

@@ -15,6 +15,9 @@ pub fn changes_first_argument(name: &str) -> bool {
 }
 
 pub fn deep_copy(object: &Object) -> Result<Object> {
+    if jinja::is_watching_replacements() {
+        return object.traced_copy();
+    }
     Ok(Object::from(&object.to_value(Origin::BUILT_IN)?))
 }
 
@@ -41,7 +44,7 @@ pub fn traverse(mut object: Object, steps: &[Object]) -> Result<Option<Object>> 
                 let number = text.trim().parse::<i64>().ok();
                 let key = number.map_or(key, Key::Int);
                 let in_item = |item: &Object| {
-                    if let Object::Dict(dict) = item { dict.get(&key) } else { None }
+                    if let Object::Dict(dict) = item.untraced() { dict.get(&key) } else { None }
                 };
                 let index = number
                     .map(|number| if number < 0 { number + list.len() as i64 } else { number });
@@ -86,7 +89,7 @@ pub fn update(data: &Object, stronger: &Object, lists: Lists) -> Result<()> {
 /// look at scalars, so that a secret stays one leaf.
 fn meet(old: &Object, new: &Object, lists: Lists) -> Result<Option<Object>> {
     let inside = |object: &Object| {
-        if let Object::Secret(inner) = object { Object::clone(inner) } else { object.clone() }
+        if let Object::Secret(inner) = object { inner.untraced() } else { object.untraced() }.clone()
     };
     Ok(match (inside(old), inside(new)) {
         (Object::Dict(_), Object::Dict(_)) => match update(old, new, lists) {
@@ -156,17 +159,17 @@ pub fn filter_by(
                 break;
             }
         }
-        if !matches!(chosen, Object::None) {
+        if !matches!(chosen.untraced(), Object::None) {
             break;
         }
     }
-    if matches!(chosen, Object::None) {
+    if matches!(chosen.untraced(), Object::None) {
         chosen = table.get(&default.or("default").key()?).unwrap_or(Object::None);
     }
     if let Some(base) =
         base.given()?.map(Object::key).transpose()?.and_then(|name| table.get(&name))
     {
-        if matches!(chosen, Object::None) {
+        if matches!(chosen.untraced(), Object::None) {
             chosen = base;
         } else if let Object::Dict(_) = base.open()? {
             let merged = deep_copy(&base)?;
@@ -184,7 +187,7 @@ pub fn merged_over(chosen: Object, merge: Param, lists: Lists) -> Result<Object>
     }
     let merge = merge.required()?;
     merge.dict()?;
-    if matches!(chosen, Object::None) {
+    if matches!(chosen.untraced(), Object::None) {
         return Ok(merge.clone());
     }
     update(&chosen, &deep_copy(merge)?, lists)?;
@@ -216,7 +219,7 @@ pub fn change_at(data: &Object, args: &Args, change: Change) -> Result<Object> {
         Change::Extend => ("extend", Vec::new().into()),
     };
     let present =
-        holder.get(&last).filter(|present| !matches!(present, Object::None)).unwrap_or(empty);
+        holder.get(&last).filter(|present| !matches!(present.untraced(), Object::None)).unwrap_or(empty);
     holder.insert(last, present.clone());
     stdlib::method(&present, method, &Args::of([value]))?;
     Ok(data.clone())

@@ -18,6 +18,10 @@ pub fn call(inputs: &mut Inputs, name: &str, args: &Args) -> Result<Object> {
     {
         return matching::call(inputs, matcher, args);
     }
+    // A state's command would run on the minion, so it never runs here.
+    if inputs.is_on_minion() && (name.starts_with("cmd.") || function(name).is_none()) && name != "__contains__" {
+        return Err(inputs.cannot_call(name, format!("the function {name} needs a live minion")));
+    }
     match function(name) {
         Some(function) => function(inputs, args),
         None if name == "__contains__" => {
@@ -163,7 +167,7 @@ fn only_text(args: &Args) -> Result<&str> {
 
 /// The value at a path of a table. Where it can, this reads only the one entry, so that more
 /// minions share the rendering.
-fn look_up(
+pub fn look_up(
     inputs: &mut Inputs,
     table: Table,
     path: &Object,
@@ -172,7 +176,9 @@ fn look_up(
     let steps = steps(path, delimiter)?;
     match steps.split_first() {
         Some((first, rest))
-            if first.str().is_ok_and(|first| crate::salt::yaml::typed_word(first).is_none()) =>
+            if first.str().is_ok_and(|first| {
+                table == Table::Opts && inputs.is_on_minion() || crate::salt::yaml::typed_word(first).is_none()
+            }) =>
         {
             inputs.entry(table, first.str()?).map_or(Ok(None), |entry| traverse(entry, rest))
         }
@@ -221,8 +227,11 @@ fn pillar_get(inputs: &mut Inputs, args: &Args) -> Result<Object> {
         }
         return Ok(default.or(""));
     };
+    // On a minion of Salt 3008 the result is a copy, so a change to it leaves the pillar alone.
+    let is_copy = inputs.is_on_minion() && master.version == Version::V3008;
+    let found = if is_copy { deep_copy(&found)? } else { found };
     if !merges.flag(false)? {
-        return Ok(found);
+        return Ok(found.in_place_of(default.value, steps(key.required()?, delimiter)?.last()));
     }
     let default = deep_copy(&default.or(""))?;
     match (default.open()?, found.open()?) {
@@ -284,7 +293,7 @@ fn destination(data: Param, in_place: Param) -> Result<Object> {
 }
 
 fn or_empty(data: Param) -> Result<Object> {
-    Ok(if let Object::None = data.required()? {
+    Ok(if let Object::None = data.required()?.untraced() {
         Dict::default().into()
     } else {
         data.or(Object::None)

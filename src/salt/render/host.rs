@@ -1,18 +1,19 @@
-//! Jinja as Salt sets it up for a pillar file (`salt.utils.templates.render_jinja_tmpl`).
+//! Jinja as Salt sets it up for a pillar file or a state (`salt.utils.templates.render_jinja_tmpl`).
 
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::inputs::{Inputs, Table};
-use super::{Role, Template, data, filters, functions, matching, nested};
+use super::{Role, Template, data, filters, functions, matching, minion, nested};
 use crate::diagnostic::{self, DiagnosticKind};
 use crate::jinja::stdlib::Quoting;
 use crate::jinja::{self, Args, Dict, Error, Lazy, Object, Result, Syntax, Undefined, fail};
 use crate::project::{Audience, Memo, normalize};
-use crate::salt::tree::{Environment, File};
+use crate::salt::tree::Environment;
 use crate::salt::yaml::SaltYaml;
-use crate::value::{Source, Text, Value};
+use crate::value::traced_text::Detail;
+use crate::value::{Origin, Source, Text, Value};
 
 pub const BOM: char = '\u{feff}';
 /// Shorter text is parsed again sooner than it is found among the documents.
@@ -58,7 +59,9 @@ struct LoadedTemplate {
 #[derive(Clone, Copy)]
 pub struct FileContext<'a> {
     pub environment: &'a Environment,
-    pub file: &'a File,
+    /// The file's path in the environment.
+    pub path: &'a str,
+    pub source: Source,
     /// The file's name as an SLS. It is empty for a top file.
     pub sls: &'a str,
     pub role: Role,
@@ -82,7 +85,10 @@ impl Imports {
 
 impl<'a, 'view> SlsHost<'a, 'view> {
     pub fn new(inputs: &'a mut Inputs<'view>, context: FileContext<'a>) -> Self {
-        let directory = directory_of(context.name()).to_owned();
+        // A managed file has no place of its own, but its state may hand it one.
+        let given = context.defaults.filter(|_| context.role == Role::Text);
+        let given = given.and_then(|variables| variables.get("tpldir")?.as_str());
+        let directory = given.unwrap_or(directory_of(context.name())).to_owned();
         Self { inputs, missing: None, context, directory, loaded: Vec::new(), latest: 0 }
     }
 
@@ -108,7 +114,7 @@ impl<'a, 'view> SlsHost<'a, 'view> {
     /// The template at a path of the environment, or at a path on the master that lies in a root.
     fn import(&mut self, path: String) -> Result<Option<Arc<jinja::Template>>> {
         let FileContext { environment, syntax, role, .. } = self.context;
-        if role == Role::Nested {
+        if role == Role::Nested && !self.inputs.is_on_minion() {
             return Ok(None);
         }
         let key = (path, syntax);
@@ -135,6 +141,25 @@ impl<'a, 'view> SlsHost<'a, 'view> {
         Ok(Some(environment.imports.templates.keep(key, template.map(Arc::new)).clone()?))
     }
 
+    /// `load_yaml` or `load_json`, with each value at the line that it was first written on.
+    fn load_with_origins(&mut self, filter: &str, subject: &Object) -> Result<Object> {
+        let document = filters::loaded(subject, |text| {
+            if filter == "load_json" {
+                return text.read_json();
+            }
+            *text = text.with_origins_of_values();
+            text.read_yaml(&SaltYaml)
+        })?;
+        Ok(self.inputs.loaded(&document))
+    }
+
+    /// The filter `traverse` on the grains, the pillar or the options, which reads one entry.
+    fn traverse_table(&mut self, table: &Lazy, args: &Args) -> Result<Object> {
+        let [path, default, delimiter] = args.bind(["key", "default", "delimiter"])?;
+        let found = functions::look_up(self.inputs, Table::ALL[table.id], path.required()?, delimiter)?;
+        Ok(found.unwrap_or_else(|| default.or(Object::None)))
+    }
+
     fn load_yaml(&self, subject: &Object) -> Result<Object> {
         let imports = &self.context.environment.imports;
         let read = || filters::loaded(subject, |text| text.read_yaml(&SaltYaml));
@@ -157,9 +182,9 @@ impl FileContext<'_> {
     /// The file's path as its variables give it.
     fn name(&self) -> &str {
         if self.sls.is_empty() {
-            self.file.name.rsplit('/').next().unwrap_or_default()
+            self.path.rsplit('/').next().unwrap_or_default()
         } else {
-            &self.file.name
+            self.path
         }
     }
 
@@ -171,6 +196,10 @@ impl FileContext<'_> {
                 Object::Unknown(format!("{name} is not known under slsutil.renderer").into())
             }
             "saltenv" => self.environment.name.clone().into(),
+            "salt" | "raise" | "ifelse" | "odict" | "show_full_context" => {
+                Object::Function(name.into())
+            }
+            _ if self.role == Role::Text => return None,
             "sls" => self.sls.into(),
             "slspath" => directory.into(),
             "slsdotpath" => directory.replace('/', ".").into(),
@@ -178,9 +207,6 @@ impl FileContext<'_> {
             "sls_path" => directory.replace('/', "_").into(),
             "tplpath" => Object::Unknown("tplpath is a path on the master".into()),
             "proxy" => Dict::default().into(),
-            "salt" | "raise" | "ifelse" | "odict" | "show_full_context" => {
-                Object::Function(name.into())
-            }
             _ => return place_variable(name, self.name(), directory),
         })
     }
@@ -206,6 +232,21 @@ impl jinja::Host for SlsHost<'_, '_> {
         self.inputs.view.master.files.audience() == Audience::Public
     }
 
+    fn detail(&self) -> Detail {
+        self.inputs.detail
+    }
+
+    fn names_template_data(&self) -> bool {
+        true
+    }
+
+    fn imported(&mut self, at: Origin, from: Source, name: &str, value: &Object) {
+        // What an imported file imports in its turn is only an ingredient.
+        if at.source == self.context.source {
+            self.inputs.note_import(from, name, value);
+        }
+    }
+
     fn undefined(&self) -> Undefined {
         if self.inputs.view.master.settings.allow_undefined {
             Undefined::Lenient
@@ -220,12 +261,18 @@ impl jinja::Host for SlsHost<'_, '_> {
 
     fn variable(&mut self, name: &str) -> Result<Option<Object>> {
         let table = || Table::ALL.into_iter().find(|table| table.name() == name).map(Object::from);
-        let default =
-            self.context.defaults.and_then(|defaults| defaults.get(name)).map(Object::from);
+        let default = self.context.defaults.and_then(|defaults| defaults.get(name));
+        let default = default.map(|value| self.inputs.loaded(value));
         Ok(default.or_else(table).or_else(|| self.context.variable(name)))
     }
 
     fn filter(&mut self, name: &str, subject: &Object, args: &Args) -> Option<Result<Object>> {
+        if self.inputs.detail == Detail::Sources && matches!(name, "load_yaml" | "load_json") {
+            return Some(self.load_with_origins(name, subject));
+        }
+        if let ("traverse", Object::Lazy(table)) = (name, subject) {
+            return Some(self.traverse_table(table, args));
+        }
         match filters::filter(name) {
             Some(filter) => Some(filter(subject, args)),
             None if name == "load_yaml" => Some(self.load_yaml(subject)),
@@ -245,16 +292,26 @@ impl jinja::Host for SlsHost<'_, '_> {
     }
 
     fn call(&mut self, name: &str, args: &Args) -> Result<Object> {
+        let own_name = name.strip_prefix("salt.").unwrap_or(name);
+        if self.inputs.is_on_minion() {
+            if let Some(function) = minion::function(own_name) {
+                return function(self.inputs, self.context.environment, args);
+            }
+            let asked = args.positional.first().filter(|_| own_name == "__contains__");
+            if asked.is_some_and(|name| name.str().is_ok_and(|name| minion::function(name).is_some())) {
+                return Ok(true.into());
+            }
+        }
         match name {
             "raise" => fail(args.bind(["msg"])?[0].required()?.text()?.as_str()),
-            "salt.pillar.file_exists" => self.has_file(args),
+            "salt.pillar.file_exists" if !self.inputs.is_on_minion() => self.has_file(args),
             "salt.slsutil.renderer" => nested::render(self.inputs, self.context.environment, args),
             "ifelse" => matching::if_else(self.inputs, args),
             "odict" => {
                 let dict = Object::from(Dict::default());
                 jinja::stdlib::method(&dict, "update", args).map(|_| dict)
             }
-            _ => functions::call(self.inputs, name.strip_prefix("salt.").unwrap_or(name), args),
+            _ => functions::call(self.inputs, own_name, args),
         }
     }
 

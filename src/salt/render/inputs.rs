@@ -7,7 +7,9 @@ use crate::jinja::{self, Dict, Error, Lazy, Object};
 use crate::salt::MinionView;
 use crate::salt::doubt::Doubt;
 use crate::salt::master::{self, OptsFor};
-use crate::value::{Kind, Map, Origin, Text, Value};
+use super::{Import, PillarLines};
+use crate::value::traced_text::Detail;
+use crate::value::{Key, Kind, Map, Origin, Text, Value};
 
 /// The dictionaries that differ between minions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,6 +33,7 @@ pub enum Read {
 pub struct Inputs<'a> {
     pub view: MinionView<'a>,
     reader: OptsFor,
+    pub detail: Detail,
     /// Each read once with its answer, in the order of asking.
     pub reads: Vec<(Read, Option<Value>)>,
     /// The template read what no other minion has: its id, or all its grains.
@@ -40,6 +43,10 @@ pub struct Inputs<'a> {
     /// The gaps of the files that the template has had rendered by `slsutil.renderer`.
     pub gaps: Vec<Diagnostic>,
     pub warnings: Vec<Diagnostic>,
+    /// The dictionaries that the template has taken from other files.
+    pub imports: Vec<Import>,
+    /// It is made when it is first needed.
+    pub pillar_lines: Option<PillarLines>,
     /// The tables as the template has them, which it may change.
     opened: [Option<(Arc<Map>, Dict)>; 3],
     /// The lists and dictionaries of the tables that the template has got.
@@ -78,6 +85,9 @@ impl<'a> Inputs<'a> {
         Self {
             view,
             reader,
+            detail: Detail::Text,
+            imports: Vec::new(),
+            pillar_lines: None,
             reads: Vec::new(),
             is_for_one_minion: false,
             failed_calls: Vec::new(),
@@ -86,6 +96,11 @@ impl<'a> Inputs<'a> {
             opened: Default::default(),
             handed_out: Vec::new(),
         }
+    }
+
+    /// Whether the template runs on the minion, as that of a state does.
+    pub fn is_on_minion(&self) -> bool {
+        self.reader == OptsFor::State
     }
 
     pub fn note(&mut self, read: Read) {
@@ -106,14 +121,19 @@ impl<'a> Inputs<'a> {
             (Table::Opts, _) => {}
         }
         let (original, dict) = self.open(table);
+        if table == Table::Pillar && self.detail == Detail::Sources {
+            add_keys(&dict, original.get_key_value(key));
+        }
         let entry = dict.get_str(key);
-        if let Some((entry @ (Object::List(_) | Object::Dict(_)), original)) =
-            entry.as_ref().zip(original.get(key))
+        if let Some((entry, original)) = entry.as_ref().zip(original.get(key))
+            && matches!(entry.untraced(), Object::List(_) | Object::Dict(_))
         {
             self.hand_out(table, entry, original);
         }
         entry.or_else(|| match table {
             Table::Grains => self.view.minion.grain(key).as_ref().map(Object::from),
+            Table::Opts if self.is_on_minion() => master::is_minion_option(key)
+                .then(|| Object::Unknown(format!("only the minion knows its option {key}").into())),
             Table::Opts if master::has_default(key) => {
                 Some(Object::Unknown(master::why_unset(key).into()))
             }
@@ -140,12 +160,18 @@ impl<'a> Inputs<'a> {
         match table {
             Table::Grains => self.is_for_one_minion = true,
             Table::Pillar => self.note(Read::WholePillar),
-            Table::Opts => return Err(Error::unknown("not all of the master's options are known")),
+            Table::Opts => {
+                let owner = if self.is_on_minion() { "minion" } else { "master" };
+                return Err(Error::unknown(format!("not all of the {owner}'s options are known")));
+            }
         }
         if table == Table::Grains && !self.view.minion.is_complete {
             return Err(Error::unknown("not all of the minion's grains are known"));
         }
         let (original, dict) = self.open(table);
+        if table == Table::Pillar && self.detail == Detail::Sources {
+            add_keys(&dict, original.iter());
+        }
         let whole = Object::from(dict);
         self.hand_out(table, &whole, &original.into());
         Ok(whole)
@@ -213,6 +239,15 @@ impl<'a> Inputs<'a> {
             (map.clone(), Dict::over(map))
         };
         self.opened[table as usize].get_or_insert_with(open).clone()
+    }
+}
+
+/// Makes these entries of the pillar know their keys and lines, unless they do.
+fn add_keys<'a>(pillar: &Dict, entries: impl IntoIterator<Item = (&'a Key, &'a Value)>) {
+    for (key, written) in entries {
+        if let Some(entry) = pillar.get(key).filter(|entry| entry.written_at().is_none()) {
+            pillar.insert(key.clone(), entry.with_key(&key.text(), written));
+        }
     }
 }
 

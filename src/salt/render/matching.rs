@@ -117,7 +117,7 @@ fn test(
     let id = match id.given()? {
         Some(id) => id.text()?,
         None if !target.reads_id() => Default::default(),
-        None if master.version == Version::V3007 => {
+        None if master.version == Version::V3007 || inputs.is_on_minion() => {
             inputs.note(Read::Grain("id".into()));
             minion.id.clone()
         }

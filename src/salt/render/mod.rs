@@ -7,12 +7,16 @@ mod functions;
 mod host;
 mod inputs;
 mod matching;
+mod minion;
 mod nested;
+mod origins;
 mod pipeline;
 mod progress;
 mod rendering;
 mod reuse;
+mod serializers;
 mod stack;
+mod text;
 
 use std::sync::{Arc, OnceLock};
 
@@ -24,21 +28,24 @@ use pipeline::{Format, JinjaOptions, Pipeline};
 use progress::RenderInProgress;
 pub use rendering::Rendering;
 use reuse::SharedRenderings;
+pub use serializers::serialize;
+pub use origins::{Import, PillarLines};
 pub use stack::StackTemplates;
+pub use text::TextTemplate;
 
 use super::doubt::Doubt;
 use super::master::{Master, OptsFor};
-use super::tree::{Environment, File};
+use super::tree::{Environment, File, Purpose};
 use super::yaml::{self, Yamlex};
 use super::{MinionView, external};
-use crate::diagnostic::Result;
+use crate::diagnostic::{Diagnostic, Result};
 use crate::format::{self, json};
 use crate::jinja::{self, Args, Object, Output, Syntax};
 use crate::project::utf8;
 use crate::python;
 use crate::value::{Map, Source, Text, Value};
 
-/// A file of the pillar that gives a `T` once it is rendered for a minion. It need not hold any
+/// A pillar or state file that gives a `T` once it is rendered for a minion. It need not hold any
 /// Jinja.
 pub struct Template<T> {
     pub file: File,
@@ -58,6 +65,8 @@ enum Role {
     Listing,
     /// It is data for another template, which called `slsutil.renderer`.
     Nested,
+    /// It is the text of a file that a state manages.
+    Text,
 }
 
 /// What is the same for all minions in the rendering of one file.
@@ -128,10 +137,11 @@ impl<T> Template<T> {
         defaults: Option<&Value>,
         read: impl FnOnce(Value) -> T,
     ) -> Arc<Rendering<T>> {
-        if let Some(known) = self.renderings.find(|read| read.answer(view, defaults)) {
+        let detail = environment.purpose.detail();
+        if let Some(known) = self.renderings.find(detail, |read| read.answer(view, defaults)) {
             return known;
         }
-        let mut render = RenderInProgress::new(view, OptsFor::Sls);
+        let mut render = RenderInProgress::in_environment(view, environment);
         let document = match self.prepared(view.master) {
             Ok(prepared) => self.document(prepared, environment, defaults, &mut render),
             Err(cause) => Err(cause.clone()),
@@ -141,7 +151,7 @@ impl<T> Template<T> {
         if rendering.is_for_one_minion {
             rendering
         } else {
-            self.renderings.keep(&rendering.reads, &rendering, bytes)
+            self.renderings.keep(detail, &rendering.reads, &rendering, bytes)
         }
     }
 
@@ -195,7 +205,8 @@ impl<T> Template<T> {
             (Some((template, syntax)), _) => {
                 let context = FileContext {
                     environment,
-                    file,
+                    path: &file.name,
+                    source: file.source,
                     sls: &self.sls,
                     role: self.role,
                     defaults,
@@ -214,6 +225,10 @@ impl<T> Template<T> {
             (None, Format::Yaml) => yaml::read(&file.files, &file.path)?,
             (None, Format::Yamlex) => file.files.parse(&file.path, "salt yamlex", parse_yamlex)?,
             (None, Format::Json) => file.files.parse(&file.path, "salt json", parse_json)?,
+            (None, Format::Python) if environment.purpose != Purpose::Pillar => {
+                let message = "a state file in Python runs only on the minion";
+                return Err(Diagnostic::at(file.source.line(1), message).cannot_know());
+            }
             (None, Format::Python) => {
                 render.inputs.is_for_one_minion = true;
                 external::render_python(view, file, &self.sls, &environment.name, &mut render.gaps)?

@@ -30,7 +30,7 @@ pub fn render(inputs: &mut Inputs, environment: &Environment, args: &Args) -> Re
     let Some(template) = template_at(inputs, environment, path.required()?.str()?) else {
         return Err(inputs.cannot_call(
             NAME,
-            format!("{NAME} of a file that is not in the pillar's roots needs Salt itself"),
+            format!("{NAME} of a file that is not in the roots needs Salt itself"),
         ));
     };
     if DEPTH.get() == MAX_DEPTH {
@@ -58,7 +58,7 @@ pub fn render(inputs: &mut Inputs, environment: &Environment, args: &Args) -> Re
     inputs.gaps.extend(rendering.gaps.iter().cloned());
     inputs.warnings.extend(rendering.warnings.iter().cloned());
     match &rendering.data {
-        Ok(document) => Ok(Object::from(document)),
+        Ok(document) => Ok(inputs.loaded(document)),
         Err(cause) if cause.kind == DiagnosticKind::MissingTemplate => Err(inputs.cannot_call(
             NAME,
             format!("{NAME} imports from the state files, which needs Salt itself"),
@@ -67,15 +67,20 @@ pub fn render(inputs: &mut Inputs, environment: &Environment, args: &Args) -> Re
     }
 }
 
-/// The file at a path of the master, if that lies in a root of the environment.
+/// The file at a path of the master or, for a state, at a `salt://` address, if that lies in a root
+/// of the environment.
 fn template_at(
     inputs: &Inputs,
     environment: &Environment,
     path: &str,
 ) -> Option<Arc<Template<Value>>> {
-    let here = path.starts_with('/').then(|| inputs.view.master.locate(path))?;
-    let name = environment.name_of(&here)?;
-    let file = environment.file(&name).ok().filter(|file| file.path == here)?;
+    let file = if inputs.is_on_minion() {
+        environment.file(path.strip_prefix("salt://").filter(|_| environment.name == "base")?).ok()?
+    } else {
+        let here = path.starts_with('/').then(|| inputs.view.master.locate(path))?;
+        environment.file(&environment.name_of(&here)?).ok().filter(|file| file.path == here)?
+    };
+    let name = file.name.clone();
     let template = || Arc::new(Template::in_role(file, Role::Nested));
     Some(environment.imports.rendered.get_or_make(&name, template))
 }

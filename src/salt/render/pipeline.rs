@@ -1,5 +1,7 @@
 //! Which renderers a file goes through, and how Jinja is set for it (`salt.template`).
 
+use std::borrow::Cow;
+
 use super::Role;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::format::json;
@@ -143,6 +145,27 @@ impl Renderers {
         let switches = switches.map(|switches| switches.all_at(source.line(skipped as u32 + 1)));
         with_switches(syntax, switches.as_ref())
     }
+}
+
+/// The text of a template without its `#jinja2:` line, which Salt takes out. A comment stands in
+/// its place, so that the other lines keep their numbers.
+pub fn without_header(text: &str, syntax: Syntax) -> Cow<'_, str> {
+    let skipped = usize::from(shebang(text).is_some());
+    let mut lines = text.split_inclusive('\n');
+    let before: String = lines.by_ref().take(skipped).collect();
+    let Some(header) = lines.next().filter(|line| line.starts_with("#jinja2:")) else {
+        return text.into();
+    };
+    let switches = json::parse(&header["#jinja2:".len()..], Source::BUILT_IN, json::Flavor::Python);
+    if !switches.is_ok_and(|switches| switches.as_map().is_some()) {
+        return text.into();
+    }
+    let rest = &text[before.len() + header.len()..];
+    // After the comment, a block no longer starts its line.
+    let unindented = rest.trim_start_matches([' ', '\t']);
+    let starts_block = unindented.starts_with("{%") || unindented.starts_with("{#");
+    let rest = if syntax.lstrip_blocks && starts_block { unindented } else { rest };
+    format!("{before}{{#\n+#}}{rest}").into()
 }
 
 /// The renderers that a file's first line names. A line such as `#!/bin/sh` names none.

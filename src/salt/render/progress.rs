@@ -7,7 +7,10 @@ use super::inputs::{Inputs, Read};
 use super::pipeline::{Format, Pipeline};
 use super::{Prepared, Rendering, Role};
 use crate::diagnostic::{Diagnostic, DiagnosticKind, Result};
-use crate::jinja::{self, Omission, Output};
+use crate::jinja::{self, Omission, Output, Replacement};
+use super::origins::with_won_arguments;
+use crate::salt::tree::{Environment, Purpose};
+use crate::value::traced_text::Detail;
 use crate::project::Recent;
 use crate::salt::doubt::{UnknownPart, unknown_parts};
 use crate::salt::master::OptsFor;
@@ -32,6 +35,8 @@ pub(super) struct RenderInProgress<'a> {
     missing_import: Option<Source>,
     /// The size of the rendered text.
     pub bytes: usize,
+    has_omissions: bool,
+    replacements: Vec<Replacement>,
 }
 
 impl<'a> RenderInProgress<'a> {
@@ -42,7 +47,44 @@ impl<'a> RenderInProgress<'a> {
             omissions: Vec::new(),
             missing_import: None,
             bytes: 0,
+            has_omissions: false,
+            replacements: Vec::new(),
         }
+    }
+
+    pub fn in_environment(view: MinionView<'a>, environment: &Environment) -> Self {
+        let reader = match environment.purpose {
+            Purpose::Pillar => OptsFor::Sls,
+            Purpose::States(_) => OptsFor::State,
+        };
+        let mut render = Self::new(view, reader);
+        render.inputs.detail = environment.purpose.detail();
+        render
+    }
+
+    /// Runs a template with Salt's variables, filters and functions.
+    pub fn with_host<T>(
+        &mut self,
+        context: FileContext,
+        run: impl FnOnce(&mut SlsHost) -> jinja::Result<T>,
+    ) -> Result<T> {
+        let detail = self.inputs.detail;
+        let mut host = SlsHost::new(&mut self.inputs, context);
+        let result;
+        (result, self.replacements) = match detail {
+            Detail::Text => (run(&mut host), Vec::new()),
+            Detail::Sources => jinja::watching_replacements(|| run(&mut host)),
+        };
+        result.map_err(|error| {
+            let cause = Diagnostic::from(error).or_at(context.source.whole());
+            match host.missing {
+                Some(template) if cause.kind == DiagnosticKind::MissingTemplate => {
+                    self.missing_import = Some(template);
+                    cause.lacking(template)
+                }
+                _ => cause,
+            }
+        })
     }
 
     pub fn run_jinja(
@@ -59,17 +101,7 @@ impl<'a> RenderInProgress<'a> {
                 format!("defaults is a dictionary, not {}", defaults.type_name()),
             ));
         }
-        let mut host = SlsHost::new(&mut self.inputs, context);
-        let mut output = template.render(&mut host).map_err(|error| {
-            let cause = Diagnostic::from(error).or_at(context.file.source.whole());
-            match host.missing {
-                Some(template) if cause.kind == DiagnosticKind::MissingTemplate => {
-                    self.missing_import = Some(template);
-                    cause.lacking(template)
-                }
-                _ => cause,
-            }
-        })?;
+        let mut output = self.with_host(context, |host| template.render(host))?;
         // Jinja drops the last newline, and Salt puts it back.
         if prepared.ends_in_newline {
             output.push("\n");
@@ -90,6 +122,10 @@ impl<'a> RenderInProgress<'a> {
             Format::Json if output.text().trim().is_empty() => Ok(Map::default().into()),
             Format::Json => output.read_json(),
             Format::Yamlex => output.read_yaml(&Yamlex),
+            Format::Yaml if self.inputs.detail == Detail::Sources => {
+                let won = output.with_origins_of_values().read_yaml(&SaltYaml);
+                output.read_yaml(&SaltYaml).and_then(|plain| Ok(with_won_arguments(&plain, &won?)))
+            }
             Format::Yaml if output.is_untainted() && self.bytes <= MAX_RECENT_BYTES => OUTPUTS
                 .with(|recent| {
                     recent.get_or_read(output.clone(), |output| output.read_yaml(&SaltYaml))
@@ -120,8 +156,15 @@ impl<'a> RenderInProgress<'a> {
             Err(cause) if cause.is_failure() && !gaps.is_empty() => Err(cause.cannot_know()),
             Err(cause) => Err(cause),
         };
-        let Inputs { view, reads, is_for_one_minion, warnings, .. } = self.inputs;
+        self.into_rendering(data, gaps, file)
+    }
+
+    pub fn into_rendering<T>(self, data: Result<T>, gaps: Vec<Diagnostic>, file: Source) -> Rendering<T> {
+        let Inputs { view, reads, is_for_one_minion, warnings, imports, .. } = self.inputs;
         Rendering {
+            has_omissions: self.has_omissions,
+            imports,
+            replacements: self.replacements,
             data,
             gaps,
             warnings: warnings.into_iter().map(|warning| warning.or_at(file.whole())).collect(),
@@ -137,6 +180,7 @@ impl<'a> RenderInProgress<'a> {
     pub fn all_gaps(&mut self, document: Option<&Value>, file: Source) -> Vec<Diagnostic> {
         let mut gaps = std::mem::take(&mut self.gaps);
         gaps.append(&mut self.inputs.gaps);
+        self.has_omissions = !gaps.is_empty() || !self.omissions.is_empty();
         let doubts = self.inputs.doubts_met();
         let mut reported = foldhash::HashSet::default();
         for Omission { origin, reason } in self.omissions.drain(..) {
@@ -163,6 +207,7 @@ impl<'a> RenderInProgress<'a> {
                 table.name()
             );
             gaps.push(Diagnostic::at(file.whole(), message).cannot_know());
+            self.has_omissions = true;
         }
         gaps
     }

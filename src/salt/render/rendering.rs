@@ -1,6 +1,8 @@
 //! What a file gave for one minion, and for all that agree with it on what the template read.
 
+use super::Import;
 use super::inputs::Read;
+use crate::jinja::Replacement;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::Cx;
 use crate::salt::MinionView;
@@ -18,7 +20,13 @@ pub struct Rendering<T> {
     /// The place of an imported template that is not there, if that is why the file gives nothing.
     pub missing_import: Option<Source>,
     /// The template read what no other minion has.
-    pub(super) is_for_one_minion: bool,
+    pub is_for_one_minion: bool,
+    /// A part of the template was left out, or it has changed what later templates read.
+    pub has_omissions: bool,
+    /// The dictionaries that it took from other files. There are none without `Detail::Sources`.
+    pub imports: Vec<Import>,
+    /// The values that lost in its merges. There are none without `Detail::Sources`.
+    pub replacements: Vec<Replacement>,
     /// The minion for which the rendering was made.
     pub(super) first_minion: Text,
 }
@@ -32,6 +40,18 @@ impl<T> Rendering<T> {
         for warning in &self.warnings {
             cx.warn(warning.clone());
         }
+    }
+
+    pub fn gaps(&self) -> &[Diagnostic] {
+        &self.gaps
+    }
+
+    /// The top-level keys of the pillar that the template read.
+    pub fn pillar_keys_read(&self) -> impl Iterator<Item = &Text> {
+        self.reads.iter().filter_map(|(read, _)| match read {
+            Read::PillarKey(key) => Some(key),
+            _ => None,
+        })
     }
 
     /// Whether the template met nothing that is unknown here, so that a fault in it is Salt's too.

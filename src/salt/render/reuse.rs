@@ -7,6 +7,7 @@ use std::sync::{Arc, PoisonError, RwLock};
 use foldhash::HashMap;
 
 use super::inputs::Read;
+use crate::value::traced_text::Detail;
 use crate::value::{Kind, Value};
 
 /// How many renderings one template may keep. With more, it depends on something that minions do
@@ -30,7 +31,11 @@ enum Node<R> {
 }
 
 /// What a template got for one read. Two are equal only where no template can tell them apart.
-struct Answer(Option<Value>);
+struct Answer {
+    value: Option<Value>,
+    /// With `Detail::Sources`, a rendering also depends on where each part is written.
+    detail: Detail,
+}
 
 impl<R> Default for SharedRenderings<R> {
     fn default() -> Self {
@@ -40,12 +45,12 @@ impl<R> Default for SharedRenderings<R> {
 
 impl<R> SharedRenderings<R> {
     /// The rendering for a minion that answers each read as `answer` does, if there is one yet.
-    pub fn find(&self, answer: impl Fn(&Read) -> Option<Value>) -> Option<Arc<R>> {
+    pub fn find(&self, detail: Detail, answer: impl Fn(&Read) -> Option<Value>) -> Option<Arc<R>> {
         let known = self.0.read().unwrap_or_else(PoisonError::into_inner);
         let mut node = known.root.as_ref()?;
         loop {
             match node {
-                Node::Ask(read, next) => node = next.get(&Answer(answer(read)))?.as_ref()?,
+                Node::Ask(read, next) => node = next.get(&Answer { value: answer(read), detail })?.as_ref()?,
                 Node::Leaf(rendering) => return Some(rendering.clone()),
             }
         }
@@ -54,6 +59,7 @@ impl<R> SharedRenderings<R> {
     /// Remembers a rendering of this size if there is room, and returns the one to use.
     pub fn keep(
         &self,
+        detail: Detail,
         reads: &[(Read, Option<Value>)],
         rendering: &Arc<R>,
         bytes: usize,
@@ -67,7 +73,7 @@ impl<R> SharedRenderings<R> {
         for (read, answer) in reads {
             match slot.get_or_insert_with(|| Node::Ask(read.clone(), HashMap::default())) {
                 Node::Ask(asked, next) if asked == read => {
-                    slot = next.entry(Answer(answer.clone())).or_default();
+                    slot = next.entry(Answer { value: answer.clone(), detail }).or_default();
                 }
                 _ => return rendering.clone(),
             }
@@ -84,8 +90,8 @@ impl<R> SharedRenderings<R> {
 
 impl PartialEq for Answer {
     fn eq(&self, other: &Self) -> bool {
-        match (&self.0, &other.0) {
-            (Some(a), Some(b)) => is_same(a, b),
+        match (&self.value, &other.value) {
+            (Some(a), Some(b)) => is_same(a, b) && (self.detail == Detail::Text || is_at_same_lines(a, b)),
             (a, b) => a.is_none() && b.is_none(),
         }
     }
@@ -95,7 +101,7 @@ impl Eq for Answer {}
 
 impl Hash for Answer {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        self.0.hash(state);
+        self.value.hash(state);
     }
 }
 
@@ -113,4 +119,10 @@ fn is_same(a: &Value, b: &Value) -> bool {
         }
         _ => a == b,
     }
+}
+
+/// Whether all parts of two equal values have the same origins.
+fn is_at_same_lines(a: &Value, b: &Value) -> bool {
+    let mut children = a.exposed().children().zip(b.exposed().children());
+    a.origin == b.origin && children.all(|(a, b)| is_at_same_lines(a, b))
 }

@@ -4,6 +4,7 @@ mod conflicts;
 mod faults;
 mod named_minions;
 mod naming;
+mod states;
 mod strays;
 mod targets;
 
@@ -213,6 +214,7 @@ impl Checks for SaltChecks<'_> {
         self.faults_without_minions(audit);
         self.stray_files(audit);
         self.empty_targets(audit);
+        self.refused_states(audit);
         conflicts::run(audit);
     }
 }

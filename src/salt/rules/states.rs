@@ -1,0 +1,32 @@
+//! What makes Salt refuse a minion's states: cycles, missing requisites, and ids that stand twice.
+
+use indexmap::IndexMap;
+
+use super::SaltChecks;
+use crate::fleet::NodeId;
+use crate::fleet::check::{Audit, Finding, LOAD_ERROR, load_error};
+use crate::fleet::steps::Steps;
+use crate::parallel::{self, ParallelIterator};
+
+/// The errors of this many minions are held at a time.
+const BATCH: usize = 256;
+
+impl SaltChecks<'_> {
+    pub(super) fn refused_states(&self, audit: &mut Audit) {
+        if !audit.wants(&LOAD_ERROR) || !self.fleet.has_code() {
+            return;
+        }
+        let mut findings: IndexMap<_, Finding> = IndexMap::new();
+        let nodes: Vec<NodeId> = self.fleet.minions.nodes.ids().collect();
+        for batch in nodes.chunks(BATCH) {
+            let errors: Vec<_> = parallel::over(batch).map(|node| self.fleet.state_errors(*node)).collect();
+            for (node, errors) in batch.iter().zip(errors) {
+                for finding in errors.iter().filter_map(load_error) {
+                    let nodes = &mut findings.entry(finding.at).or_insert(finding).nodes;
+                    nodes.extend((nodes.last() != Some(node)).then_some(*node));
+                }
+            }
+        }
+        audit.extend(findings.into_values());
+    }
+}

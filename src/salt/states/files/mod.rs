@@ -1,0 +1,114 @@
+//! The files that a minion's states write. `plan` finds what minions with the same highstate have
+//! in common, and `contents` and `dataset` make the texts that come from no template file.
+
+mod contents;
+mod dataset;
+mod plan;
+
+use std::sync::Arc;
+
+pub use plan::Plan;
+use plan::{PlannedFile, Recipe};
+
+use super::run::Run;
+use super::state::State;
+use crate::diagnostic::{Diagnostic, Result};
+use crate::fleet::Cx;
+use crate::fleet::steps::NodeFile;
+use crate::salt::render::{Rendering, TextTemplate};
+use crate::value::traced_text::{Detail, TracedText};
+use crate::value::{Text, Value};
+
+type TextRendering = Arc<Rendering<Arc<TracedText>>>;
+
+impl Run<'_> {
+    /// The minion's files, or only the one at `wanted`.
+    pub fn files(&self, wanted: Option<&str>, cx: &mut Cx) -> Vec<NodeFile> {
+        let plan = self.plan();
+        let chosen = plan.files.iter().filter(|file| wanted.is_none_or(|path| file.path == path));
+        let files: Vec<NodeFile> = chosen.map(|file| self.file(file)).collect();
+        let partial = self.highstate.files.0.iter().filter(|file| file.is_partial());
+        let gaps = partial.flat_map(|file| file.rendering.gaps()).chain(&self.holes).chain(&plan.gaps);
+        // What is left out may write further files, which takes nothing from the one asked for.
+        if wanted.is_some() && !files.is_empty() {
+            cx.warnings.extend(gaps.cloned());
+        } else {
+            cx.gaps.extend(gaps.cloned());
+        }
+        files
+    }
+
+    /// The rendering of each template file, with the state that it is for.
+    pub(super) fn template_renderings(&self) -> impl Iterator<Item = (&State, TextRendering)> {
+        self.plan().files.iter().filter_map(|file| {
+            let Recipe::Template { environment, path, variables } = &file.recipe else { return None };
+            let template = self.tree.environment(environment)?.template(path, self.view().master)?;
+            Some((&self.highstate.states[file.writer], self.render(template, environment, variables)?))
+        })
+    }
+
+    fn plan(&self) -> &Plan {
+        self.highstate.plan.get_or_init(|| Plan::new(&self.highstate, self.tree, self.view().master))
+    }
+
+    fn file(&self, planned: &PlannedFile) -> NodeFile {
+        let state = &self.highstate.states[planned.writer];
+        let content = match &planned.recipe {
+            Recipe::Template { environment, path, variables } => {
+                let tree = self.tree.environment(environment);
+                let template = tree.and_then(|tree| tree.template(path, self.view().master));
+                self.text(template, environment, variables, state)
+            }
+            Recipe::Contents { environment, variables } => self.contents(state, environment, variables.as_ref()),
+            Recipe::Dataset => dataset::text(state, self.view()).map(Arc::new),
+            Recipe::Nothing(cause) => Err(cause.clone()),
+        };
+        NodeFile {
+            path: planned.path.clone(),
+            writer: state.step_name(),
+            template: planned.template,
+            content: content.or_else(|cause| {
+                if cause.is_failure() {
+                    return Err(cause);
+                }
+                Ok(Arc::new(TracedText::unknown(cause.to_string())))
+            }),
+            doubt: planned.doubt.clone(),
+            restarts: planned.restarts.clone(),
+            editors: planned.editors.clone(),
+        }
+    }
+
+    /// The text of `contents` or its kin, which is a template too if there are `variables`.
+    fn contents(&self, state: &State, environment: &Text, variables: Option<&Value>) -> Result<Arc<TracedText>> {
+        let is_traced = self.detail == Detail::Sources;
+        let lines = is_traced.then(|| self.pillar_lines());
+        let text = contents::text(state, self.view(), lines)?;
+        let Some(variables) = variables.filter(|_| crate::jinja::is_template(&text.text)) else {
+            return Ok(Arc::new(text));
+        };
+        if !text.hidden.is_empty() {
+            let message = "a template that holds a secret or an unknown is not rendered";
+            return Err(Diagnostic::at(state.at, message).cannot_know());
+        }
+        let at = text.stretches.first().map_or(state.at, |stretch| stretch.origin);
+        let tree = self.tree.environment(environment);
+        let template = tree.map(|tree| tree.inline_template(text.text.into(), at, self.view().master));
+        self.text(template, environment, variables, state)
+    }
+
+    fn text(&self, template: Option<&TextTemplate>, environment: &str, variables: &Value, state: &State) -> Result<Arc<TracedText>> {
+        let rendering = template.and_then(|template| self.render(template, environment, variables));
+        let rendering = rendering.ok_or_else(|| {
+            Diagnostic::at(state.at, format!("the environment {environment} is not here")).cannot_know()
+        })?;
+        match &rendering.data {
+            Ok(text) => Ok(text.clone()),
+            Err(cause) => Err(self.tree.failure_of(&rendering, cause, environment)),
+        }
+    }
+
+    fn render(&self, template: &TextTemplate, environment: &str, variables: &Value) -> Option<TextRendering> {
+        Some(template.render(self.view(), &self.tree.environment(environment)?.files, variables))
+    }
+}
