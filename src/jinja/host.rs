@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::{Args, Error, Lazy, Object, Result, Template, Undefined, fail, stdlib};
 use crate::diagnostic::DiagnosticKind;
-use crate::value::{Origin, Source};
 use crate::value::traced_text::Detail;
+use crate::value::{Origin, Source};
 
 /// The tool around a template: Ansible or Salt. A method that returns `None` says that the host has
 /// no such variable, filter, test or template.

@@ -380,7 +380,8 @@ impl Output {
             text: self.text.len(),
             parts: self.parts.len(),
             taints: self.taints.len(),
-            keys: self.keys.len(), values: self.values.len(),
+            keys: self.keys.len(),
+            values: self.values.len(),
         }
     }
 

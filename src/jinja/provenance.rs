@@ -117,7 +117,9 @@ impl Object {
     pub fn traced_copy(&self) -> super::Result<Self> {
         let copy = |member: &Self| budget::nested(|| member.traced_copy());
         Ok(match (self, self.peek()) {
-            (Self::Traced(traced), _) => copy(&traced.value)?.wrapped(traced.origin, traced.keys.clone()),
+            (Self::Traced(traced), _) => {
+                copy(&traced.value)?.wrapped(traced.origin, traced.keys.clone())
+            }
             (Self::Secret(inner), _) => copy(inner)?.into_secret(),
             (Self::List(list), Ok((_, false))) => {
                 list.to_vec().iter().map(copy).collect::<super::Result<Self>>()?

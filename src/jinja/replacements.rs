@@ -44,7 +44,8 @@ pub(super) fn note(key: &Key, winner: &Object, loser: &Object) {
     if winner_at == loser_at || is_dictionary(winner) && is_dictionary(loser) {
         return;
     }
-    let has_room = RECORD.with_borrow(|it| it.as_ref().is_some_and(|it| it.len() < MAX_REPLACEMENTS));
+    let has_room =
+        RECORD.with_borrow(|it| it.as_ref().is_some_and(|it| it.len() < MAX_REPLACEMENTS));
     if has_room && let Ok(loser) = loser.to_value(loser_at) {
         let replacement = Replacement { key: key.clone(), winner: winner_at, loser };
         RECORD.with_borrow_mut(|record| record.get_or_insert_default().push(replacement));

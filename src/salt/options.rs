@@ -23,7 +23,12 @@ pub static OPTIONS: &[OptionSpec] = &[
         "A formula or other root of states, after those of file_roots",
     )
     .paths(PathSyntax::AfterName),
-    OptionSpec::new("formula", One("NAME"), Project, "Show a formula's final values, not the pillar"),
+    OptionSpec::new(
+        "formula",
+        One("NAME"),
+        Project,
+        "Show a formula's final values, not the pillar",
+    ),
     OptionSpec::new(
         "grains-dir",
         One("DIR"),

@@ -190,8 +190,10 @@ impl Environment {
     /// The paths of the files of all roots, sorted.
     pub fn all_files(&self) -> &[Text] {
         self.all_files.get_or_init(|| {
-            let paths = self.roots.iter().flat_map(|root| files_below(&root.files, &root.directory));
-            let mut names: Vec<Text> = paths.filter_map(|path| self.name_of(&path)).map(Text::from).collect();
+            let paths =
+                self.roots.iter().flat_map(|root| files_below(&root.files, &root.directory));
+            let mut names: Vec<Text> =
+                paths.filter_map(|path| self.name_of(&path)).map(Text::from).collect();
             names.sort();
             names.dedup();
             names

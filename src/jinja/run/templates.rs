@@ -150,7 +150,8 @@ impl Interpreter<'_> {
     /// What a template prints, as a value.
     pub(super) fn rendering(&mut self, name: &Expr, context: Context) -> Result<Object> {
         let template = self.load(name)??;
-        let text = self.in_context(context, |this| this.capture(|this| this.run_with_own_blocks(&template)));
+        let text = self
+            .in_context(context, |this| this.capture(|this| this.run_with_own_blocks(&template)));
         self.last_import = template.source;
         text
     }

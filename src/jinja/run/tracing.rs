@@ -2,8 +2,8 @@
 
 use super::Interpreter;
 use crate::jinja::syntax::{Expr, Node, Target};
-use crate::value::Origin;
 use crate::jinja::{Dict, Object, Result};
+use crate::value::Origin;
 
 impl Interpreter<'_> {
     /// Evaluates an expression while keys are traced.
@@ -42,7 +42,9 @@ impl Interpreter<'_> {
                 }
             }
             // This is what `import_yaml` comes to.
-            (Target::Name(name), Node::Filter(text, ..)) if matches!(*text.node, Node::Rendering(..)) => {
+            (Target::Name(name), Node::Filter(text, ..))
+                if matches!(*text.node, Node::Rendering(..)) =>
+            {
                 report(name, self.frames.get(name));
             }
             (Target::Name(name), Node::Module(..)) => {

@@ -6,10 +6,10 @@ use super::json::sorted_entries;
 use crate::format::yaml::emit::{self, Piece};
 use crate::format::yaml::events::{Event, Parser};
 use crate::format::yaml::python::plain;
+use crate::jinja::Dict;
 use crate::jinja::output::PLACEHOLDER;
 use crate::jinja::taint::Taint;
 use crate::jinja::{Args, Error, Object, Output, Result, budget};
-use crate::jinja::Dict;
 use crate::value::Origin;
 use crate::value::float_text;
 
@@ -75,7 +75,8 @@ impl Style {
 
 /// Writes YAML in which each secret or unknown of the data taints only its own text.
 pub fn dump(object: &Object, style: &Style) -> Result<Output> {
-    let mut document = Document { style, pieces: Vec::new(), taints: Vec::new(), origins: Vec::new() };
+    let mut document =
+        Document { style, pieces: Vec::new(), taints: Vec::new(), origins: Vec::new() };
     document.add(object)?;
     let &Style { indent, width, allow_unicode, explicit_start, explicit_end, .. } = style;
     let layout = emit::Layout { indent, width, allow_unicode, explicit_start, explicit_end };
@@ -83,7 +84,9 @@ pub fn dump(object: &Object, style: &Style) -> Result<Output> {
         .ok_or_else(|| Error::new("this cannot be written as YAML"))?;
     let mut out = Output::default();
     let mut copied = 0;
-    if document.taints.iter().any(|taint| *taint != Taint::None) || document.origins.iter().any(Option::is_some) {
+    if document.taints.iter().any(|taint| *taint != Taint::None)
+        || document.origins.iter().any(Option::is_some)
+    {
         // Reading the text again tells where each scalar came to lie.
         let mut parser = Parser::new(text.as_bytes());
         for (taint, origin) in document.taints.into_iter().zip(document.origins) {
@@ -151,8 +154,9 @@ impl Document<'_> {
                 // PyYAML leaves keys in their order if they cannot be compared.
                 let sorted = self.style.sort_keys.then(|| sorted_entries(dict).ok()).flatten();
                 let entries = sorted.unwrap_or_else(|| dict.entries()).into_iter();
-                let members: Vec<Object> =
-                    entries.flat_map(|(key, value)| [Dict::key_object(&key, &value), value]).collect();
+                let members: Vec<Object> = entries
+                    .flat_map(|(key, value)| [Dict::key_object(&key, &value), value])
+                    .collect();
                 return self.collection(Collection::Mapping, &members);
             }
             other => return Err(other.is_not("data that YAML can hold")),

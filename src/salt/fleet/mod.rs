@@ -22,11 +22,11 @@ use super::master::{self, Master, PillarRoot, UnreadMaster};
 use super::minions::Minions;
 use super::path;
 use super::states::States;
-use crate::fleet::steps::Steps;
 use super::top::TopEntry;
 use super::tree::Tree;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::check::Checks;
+use crate::fleet::steps::Steps;
 use crate::fleet::{
     Cx, Fleet, Graph, Lookup, NodeGroup, NodeId, Nodes, PatternError, Place, Reach, Selection,
     Setting, SourceStatus,

@@ -12,10 +12,10 @@ use crate::salt::external::ExtPillars;
 use crate::salt::master::{Master, PillarRoot};
 use crate::salt::minions::{ListedMinions, Minions};
 use crate::salt::options::SaltOptions;
+use crate::salt::states::States;
 use crate::salt::target::Target;
 use crate::salt::top::Top;
 use crate::salt::tree::{Root, Tree, dangling_link};
-use crate::salt::states::States;
 use crate::value::{Map, Text};
 
 /// The minions of a project that has no directory of grains.

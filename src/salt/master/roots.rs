@@ -58,7 +58,10 @@ impl Master {
         // about.
         let unnamed = if self.file.is_none() { self.served_environment() } else { "base" };
         if let Some(roots) = chosen.pillar_roots {
-            return roots.iter().map(|root| self.chosen_root("pillar-root", root, unnamed)).collect();
+            return roots
+                .iter()
+                .map(|root| self.chosen_root("pillar-root", root, unnamed))
+                .collect();
         }
         let Some(configured) = self.settings.pillar_roots.as_ref() else {
             let place = usual_root(&self.files).or_else(|| misspelled_root(&self.files));
@@ -153,7 +156,12 @@ impl Master {
     }
 
     /// A root that the user has given as `[ENV=]DIR`, with this option.
-    pub(super) fn chosen_root(&self, option: &str, root: &str, unnamed: &str) -> Result<PillarRoot> {
+    pub(super) fn chosen_root(
+        &self,
+        option: &str,
+        root: &str,
+        unnamed: &str,
+    ) -> Result<PillarRoot> {
         let (environment, path) = root.split_once('=').unwrap_or((unnamed, root));
         if !self.files.is_dir(path) {
             return Err(Diagnostic::new(format!("--{option}: there is no directory {path}")));

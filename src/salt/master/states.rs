@@ -59,7 +59,10 @@ impl StateSettings {
             default_top: text("default_top").unwrap_or("base".into()),
             top_environment: text("state_top_saltenv").filter(|name| !name.is_empty()),
             numbers_states: options.get("state_auto_order").is_none_or(python::is_true),
-            master_tops: options.get("master_tops").filter(|it| python::is_true(it)).map(|it| it.origin),
+            master_tops: options
+                .get("master_tops")
+                .filter(|it| python::is_true(it))
+                .map(|it| it.origin),
         }
     }
 }
@@ -115,7 +118,9 @@ impl Master {
         for (root, place) in written.into_iter().zip(places) {
             if root.glob.is_some() && !wildcards::is_only_on_master(&self.files, &root.directory) {
                 let matches = wildcards::directories(&self.files, &root.directory).into_iter();
-                found.roots.extend(matches.map(|directory| PillarRoot { directory, ..root.clone() }));
+                found
+                    .roots
+                    .extend(matches.map(|directory| PillarRoot { directory, ..root.clone() }));
                 continue;
             }
             let directory = match place {
@@ -123,10 +128,14 @@ impl Master {
                 None => root.directory.clone(),
             };
             // A submodule that is not checked out is an empty directory.
-            if place.is_none() || self.files.list(&directory).is_none_or(|it| it.entries().is_empty()) {
+            if place.is_none()
+                || self.files.list(&directory).is_none_or(|it| it.entries().is_empty())
+            {
                 let source = self.files.source(&root.directory);
                 let gap = Diagnostic::new(format!("the state root {source} is not here"));
-                found.lacking.get_or_insert(Diagnostic { origin: root.origin, ..gap }.lacking(source));
+                found
+                    .lacking
+                    .get_or_insert(Diagnostic { origin: root.origin, ..gap }.lacking(source));
             }
             if place.is_some() {
                 found.roots.push(PillarRoot { directory, ..root });

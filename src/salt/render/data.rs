@@ -89,7 +89,8 @@ pub fn update(data: &Object, stronger: &Object, lists: Lists) -> Result<()> {
 /// look at scalars, so that a secret stays one leaf.
 fn meet(old: &Object, new: &Object, lists: Lists) -> Result<Option<Object>> {
     let inside = |object: &Object| {
-        if let Object::Secret(inner) = object { inner.untraced() } else { object.untraced() }.clone()
+        if let Object::Secret(inner) = object { inner.untraced() } else { object.untraced() }
+            .clone()
     };
     Ok(match (inside(old), inside(new)) {
         (Object::Dict(_), Object::Dict(_)) => match update(old, new, lists) {
@@ -218,8 +219,10 @@ pub fn change_at(data: &Object, args: &Args, change: Change) -> Result<Object> {
         Change::Append => ("append", Vec::new().into()),
         Change::Extend => ("extend", Vec::new().into()),
     };
-    let present =
-        holder.get(&last).filter(|present| !matches!(present.untraced(), Object::None)).unwrap_or(empty);
+    let present = holder
+        .get(&last)
+        .filter(|present| !matches!(present.untraced(), Object::None))
+        .unwrap_or(empty);
     holder.insert(last, present.clone());
     stdlib::method(&present, method, &Args::of([value]))?;
     Ok(data.clone())

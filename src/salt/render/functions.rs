@@ -19,7 +19,10 @@ pub fn call(inputs: &mut Inputs, name: &str, args: &Args) -> Result<Object> {
         return matching::call(inputs, matcher, args);
     }
     // A state's command would run on the minion, so it never runs here.
-    if inputs.is_on_minion() && (name.starts_with("cmd.") || function(name).is_none()) && name != "__contains__" {
+    if inputs.is_on_minion()
+        && (name.starts_with("cmd.") || function(name).is_none())
+        && name != "__contains__"
+    {
         return Err(inputs.cannot_call(name, format!("the function {name} needs a live minion")));
     }
     match function(name) {
@@ -177,7 +180,8 @@ pub fn look_up(
     match steps.split_first() {
         Some((first, rest))
             if first.str().is_ok_and(|first| {
-                table == Table::Opts && inputs.is_on_minion() || crate::salt::yaml::typed_word(first).is_none()
+                table == Table::Opts && inputs.is_on_minion()
+                    || crate::salt::yaml::typed_word(first).is_none()
             }) =>
         {
             inputs.entry(table, first.str()?).map_or(Ok(None), |entry| traverse(entry, rest))

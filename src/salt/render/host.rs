@@ -156,7 +156,8 @@ impl<'a, 'view> SlsHost<'a, 'view> {
     /// The filter `traverse` on the grains, the pillar or the options, which reads one entry.
     fn traverse_table(&mut self, table: &Lazy, args: &Args) -> Result<Object> {
         let [path, default, delimiter] = args.bind(["key", "default", "delimiter"])?;
-        let found = functions::look_up(self.inputs, Table::ALL[table.id], path.required()?, delimiter)?;
+        let found =
+            functions::look_up(self.inputs, Table::ALL[table.id], path.required()?, delimiter)?;
         Ok(found.unwrap_or_else(|| default.or(Object::None)))
     }
 
@@ -298,7 +299,9 @@ impl jinja::Host for SlsHost<'_, '_> {
                 return function(self.inputs, self.context.environment, args);
             }
             let asked = args.positional.first().filter(|_| own_name == "__contains__");
-            if asked.is_some_and(|name| name.str().is_ok_and(|name| minion::function(name).is_some())) {
+            if asked
+                .is_some_and(|name| name.str().is_ok_and(|name| minion::function(name).is_some()))
+            {
                 return Ok(true.into());
             }
         }

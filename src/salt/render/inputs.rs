@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
+use super::{Import, PillarLines};
 use crate::diagnostic::{Diagnostic, DiagnosticKind};
 use crate::jinja::{self, Dict, Error, Lazy, Object};
 use crate::salt::MinionView;
 use crate::salt::doubt::Doubt;
 use crate::salt::master::{self, OptsFor};
-use super::{Import, PillarLines};
 use crate::value::traced_text::Detail;
 use crate::value::{Key, Kind, Map, Origin, Text, Value};
 

@@ -20,15 +20,26 @@ type Function = fn(&mut Inputs, &Environment, &Args) -> Result<Object>;
 
 /// The starts of the options for which Salt's module `config` has defaults of its own.
 const MODULE_DEFAULTS: [&str; 11] = [
-    "aliases.", "ca.", "docker.", "hosts.", "ldap.", "mongo.", "poudriere.", "redis.", "solr.",
-    "test.", "virt:",
+    "aliases.",
+    "ca.",
+    "docker.",
+    "hosts.",
+    "ldap.",
+    "mongo.",
+    "poudriere.",
+    "redis.",
+    "solr.",
+    "test.",
+    "virt:",
 ];
 
 pub fn function(name: &str) -> Option<Function> {
     Some(match name {
         "config.get" => |inputs, _, args| config_get(inputs, args),
         "config.option" => |inputs, _, args| config_option(inputs, args),
-        "pillar.items" | "pillar.data" | "pillar.raw" => |inputs, _, args| whole_pillar(inputs, args),
+        "pillar.items" | "pillar.data" | "pillar.raw" => {
+            |inputs, _, args| whole_pillar(inputs, args)
+        }
         "pillar.keys" => |inputs, _, args| pillar_keys(inputs, args),
         "defaults.get" => defaults_get,
         "slsutil.serialize" => |_, _, args| serialize(args),
@@ -53,8 +64,8 @@ pub fn function(name: &str) -> Option<Function> {
 
 /// The minion's options, then its grains, then the pillar.
 fn config_get(inputs: &mut Inputs, args: &Args) -> Result<Object> {
-    let [key, default, delimiter, merge, omit_opts, omit_pillar, omit_master, omit_grains] = args
-        .bind([
+    let [key, default, delimiter, merge, omit_opts, omit_pillar, omit_master, omit_grains] =
+        args.bind([
             "key",
             "default",
             "delimiter",
@@ -130,7 +141,9 @@ fn without_module_default(inputs: &mut Inputs, key: &str) -> Result<()> {
 
 fn whole_pillar(inputs: &mut Inputs, args: &Args) -> Result<Object> {
     if !args.positional.is_empty() || !args.named.is_empty() {
-        return Err(inputs.cannot_call("pillar.items", "pillar.items with arguments needs Salt itself"));
+        return Err(
+            inputs.cannot_call("pillar.items", "pillar.items with arguments needs Salt itself")
+        );
     }
     deep_copy(&inputs.whole(Table::Pillar)?)
 }

@@ -23,13 +23,13 @@ use std::sync::{Arc, OnceLock};
 use host::FileContext;
 pub use host::Imports;
 use inputs::Inputs;
+pub use origins::{Import, PillarLines};
 pub use pipeline::Renderers;
 use pipeline::{Format, JinjaOptions, Pipeline};
 use progress::RenderInProgress;
 pub use rendering::Rendering;
 use reuse::SharedRenderings;
 pub use serializers::serialize;
-pub use origins::{Import, PillarLines};
 pub use stack::StackTemplates;
 pub use text::TextTemplate;
 

@@ -75,7 +75,9 @@ fn template_at(
     path: &str,
 ) -> Option<Arc<Template<Value>>> {
     let file = if inputs.is_on_minion() {
-        environment.file(path.strip_prefix("salt://").filter(|_| environment.name == "base")?).ok()?
+        environment
+            .file(path.strip_prefix("salt://").filter(|_| environment.name == "base")?)
+            .ok()?
     } else {
         let here = path.starts_with('/').then(|| inputs.view.master.locate(path))?;
         environment.file(&environment.name_of(&here)?).ok().filter(|file| file.path == here)?

@@ -110,7 +110,9 @@ pub fn with_won_arguments(plain: &Value, won: &Value) -> Value {
         let mut others = won.children();
         plain.map_children(|child| match (names.next().and_then(|it| it.as_str()), others.next()) {
             (Some("extend"), Some(other)) if depth == DEPTH => graft(child, other, depth),
-            (Some(name), _) if depth == 1 && crate::salt::states::is_requisite(name) => child.clone(),
+            (Some(name), _) if depth == 1 && crate::salt::states::is_requisite(name) => {
+                child.clone()
+            }
             (_, Some(other)) => graft(child, other, depth - 1),
             (_, None) => child.clone(),
         })

@@ -4,18 +4,18 @@ use std::sync::Arc;
 
 use super::host::{BOM, FileContext, SlsHost};
 use super::inputs::{Inputs, Read};
+use super::origins::with_won_arguments;
 use super::pipeline::{Format, Pipeline};
 use super::{Prepared, Rendering, Role};
 use crate::diagnostic::{Diagnostic, DiagnosticKind, Result};
 use crate::jinja::{self, Omission, Output, Replacement};
-use super::origins::with_won_arguments;
-use crate::salt::tree::{Environment, Purpose};
-use crate::value::traced_text::Detail;
 use crate::project::Recent;
 use crate::salt::doubt::{UnknownPart, unknown_parts};
 use crate::salt::master::OptsFor;
+use crate::salt::tree::{Environment, Purpose};
 use crate::salt::yaml::{SaltYaml, Yamlex};
 use crate::salt::{MinionView, external};
+use crate::value::traced_text::Detail;
 use crate::value::{Kind, Map, Source, Value};
 
 /// Longer outputs are not worth holding on to.
@@ -159,7 +159,12 @@ impl<'a> RenderInProgress<'a> {
         self.into_rendering(data, gaps, file)
     }
 
-    pub fn into_rendering<T>(self, data: Result<T>, gaps: Vec<Diagnostic>, file: Source) -> Rendering<T> {
+    pub fn into_rendering<T>(
+        self,
+        data: Result<T>,
+        gaps: Vec<Diagnostic>,
+        file: Source,
+    ) -> Rendering<T> {
         let Inputs { view, reads, is_for_one_minion, warnings, imports, .. } = self.inputs;
         Rendering {
             has_omissions: self.has_omissions,

@@ -2,9 +2,9 @@
 
 use super::Import;
 use super::inputs::Read;
-use crate::jinja::Replacement;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::Cx;
+use crate::jinja::Replacement;
 use crate::salt::MinionView;
 use crate::salt::minions::Minion;
 use crate::value::trace::Note;

@@ -50,7 +50,9 @@ impl<R> SharedRenderings<R> {
         let mut node = known.root.as_ref()?;
         loop {
             match node {
-                Node::Ask(read, next) => node = next.get(&Answer { value: answer(read), detail })?.as_ref()?,
+                Node::Ask(read, next) => {
+                    node = next.get(&Answer { value: answer(read), detail })?.as_ref()?
+                }
                 Node::Leaf(rendering) => return Some(rendering.clone()),
             }
         }
@@ -91,7 +93,9 @@ impl<R> SharedRenderings<R> {
 impl PartialEq for Answer {
     fn eq(&self, other: &Self) -> bool {
         match (&self.value, &other.value) {
-            (Some(a), Some(b)) => is_same(a, b) && (self.detail == Detail::Text || is_at_same_lines(a, b)),
+            (Some(a), Some(b)) => {
+                is_same(a, b) && (self.detail == Detail::Text || is_at_same_lines(a, b))
+            }
             (a, b) => a.is_none() && b.is_none(),
         }
     }

@@ -30,7 +30,8 @@ pub fn serialize(serializer: &str, data: &Object, options: Vec<(Text, Object)>) 
     if serializer == "json" {
         return Output::printing(&json::dumps(data, &json::Style::default().with(&options)?)?);
     }
-    let text = yaml::dump(data, &yaml::Style { flow: None, ..yaml::Style::default() }.with(&options)?)?;
+    let text =
+        yaml::dump(data, &yaml::Style { flow: None, ..yaml::Style::default() }.with(&options)?)?;
     let all = text.text();
     let kept = all.strip_suffix("\n...\n").or(all.strip_suffix('\n')).unwrap_or(all);
     text.replaced([(kept.len()..all.len(), "".into())])

@@ -19,7 +19,8 @@ impl SaltChecks<'_> {
         let mut findings: IndexMap<_, Finding> = IndexMap::new();
         let nodes: Vec<NodeId> = self.fleet.minions.nodes.ids().collect();
         for batch in nodes.chunks(BATCH) {
-            let errors: Vec<_> = parallel::over(batch).map(|node| self.fleet.state_errors(*node)).collect();
+            let errors: Vec<_> =
+                parallel::over(batch).map(|node| self.fleet.state_errors(*node)).collect();
             for (node, errors) in batch.iter().zip(errors) {
                 for finding in errors.iter().filter_map(load_error) {
                     let nodes = &mut findings.entry(finding.at).or_insert(finding).nodes;

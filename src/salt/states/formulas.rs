@@ -42,13 +42,19 @@ impl SaltFleet {
     }
 
     /// A formula's values as the node's data, which is what `--formula` shows.
-    pub(in crate::salt) fn formula_data(&self, node: NodeId, name: &str, cx: &mut Cx) -> Result<NodeData> {
+    pub(in crate::salt) fn formula_data(
+        &self,
+        node: NodeId,
+        name: &str,
+        cx: &mut Cx,
+    ) -> Result<NodeData> {
         let run = self.run(node, Detail::Sources, cx)?;
         let formulas = formulas_of(&run);
         let Some(formula) = formulas.iter().find(|formula| formula.name == name) else {
             cx.gaps.extend(run.holes.iter().cloned());
             let minion = self.nodes().name(node);
-            let absent = Diagnostic::new(format!("no state of {minion} takes values from a formula {name}"));
+            let absent =
+                Diagnostic::new(format!("no state of {minion} takes values from a formula {name}"));
             cx.warn(absent.suggesting(name, formulas.iter().map(|formula| formula.name.as_str())));
             return Ok(NodeData::default());
         };
@@ -138,7 +144,8 @@ impl Formula {
     /// Reports the values that won and lost, as layers.
     fn explain(&self, pillar: &PillarLines, trace: &mut Trace) {
         let mut layers = Layers::default();
-        let mut pending: Vec<_> = self.values.iter().map(|(key, it)| (vec![key.clone()], it)).collect();
+        let mut pending: Vec<_> =
+            self.values.iter().map(|(key, it)| (vec![key.clone()], it)).collect();
         while let Some((path, value)) = pending.pop() {
             layers.add(&path, &self.contenders(&path, value));
             for (key, entry) in value.as_map().into_iter().flat_map(|entries| entries.iter()) {
@@ -146,7 +153,11 @@ impl Formula {
             }
         }
         for (source, data) in layers.weakest_first() {
-            let name = if pillar.has_file(source) { "pillar".to_owned() } else { format!("formula {}", self.name) };
+            let name = if pillar.has_file(source) {
+                "pillar".to_owned()
+            } else {
+                format!("formula {}", self.name)
+            };
             let layer = Layer::new(name, source, Content::Data(Arc::new(data)));
             trace.add_stronger(Layer { stage: stage(source), ..layer });
         }
@@ -191,7 +202,8 @@ impl Layers {
         let mut weaker = None;
         for (place, value) in contenders.iter().enumerate() {
             let source = value.origin.source;
-            let earlier = contenders[..place].iter().filter(|it| it.origin.source == source).count();
+            let earlier =
+                contenders[..place].iter().filter(|it| it.origin.source == source).count();
             let entry = self.data.entry((source, earlier));
             let index = entry.index();
             let is_winner = place + 1 == contenders.len();
@@ -211,7 +223,8 @@ impl Layers {
         let mut left: Vec<usize> = (0..self.data.len()).collect();
         let mut sorted = Vec::new();
         while !left.is_empty() {
-            let beats_none = |layer: &usize| self.contests.iter().all(|(_, stronger)| stronger != layer);
+            let beats_none =
+                |layer: &usize| self.contests.iter().all(|(_, stronger)| stronger != layer);
             let next = left.remove(left.iter().position(beats_none).unwrap_or(0));
             self.contests.retain(|(weaker, _)| *weaker != next);
             let layer = self.data.get_index_mut(next);
@@ -228,7 +241,8 @@ fn insert(data: &mut Map, path: &[Key], value: Value) {
         data.insert(key.clone(), value);
         return;
     }
-    let holder = data.entry(key.clone()).or_insert_with(|| Value::map(Map::default(), value.origin));
+    let holder =
+        data.entry(key.clone()).or_insert_with(|| Value::map(Map::default(), value.origin));
     if let Kind::Map(entries) = &mut holder.kind {
         insert(Arc::make_mut(entries), rest, value);
     }

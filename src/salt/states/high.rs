@@ -88,7 +88,8 @@ impl<'a> High<'a> {
             }
             let mut block = block.clone();
             for declaration in &mut block.declarations {
-                if master.settings.states.numbers_states && declaration.argument("order").is_none() {
+                if master.settings.states.numbers_states && declaration.argument("order").is_none()
+                {
                     let order = Value::new(Kind::Int(number), declaration.at);
                     declaration.arguments.push(Argument::new(arcstr::literal!("order"), order));
                     number += 1;
@@ -127,7 +128,8 @@ impl<'a> High<'a> {
         }
         let mut found = Vec::new();
         for (index, placed) in self.ids.values().enumerate() {
-            let arguments = placed.block.declaration(module).into_iter().flat_map(|it| &it.arguments);
+            let arguments =
+                placed.block.declaration(module).into_iter().flat_map(|it| &it.arguments);
             let is_name = |it: &&Argument| it.value.exposed().as_str() == Some(name);
             found.extend(arguments.filter(is_name).map(|_| index));
         }
@@ -144,7 +146,8 @@ impl<'a> High<'a> {
                 Extending::DeclaredModule => "this requisite",
             };
             let count = if found.is_empty() { "no" } else { "more than one" };
-            let message = format!("{what} names {module}: {}, which is {count} state", extension.id);
+            let message =
+                format!("{what} names {module}: {}, which is {count} state", extension.id);
             let ids = self.ids.keys().map(Text::as_str);
             let fault = Diagnostic::at(extension.at, message);
             return faults.unresolved.push(fault.suggesting(&extension.id, ids));
@@ -199,8 +202,11 @@ impl<'a> High<'a> {
             for index in self.find(&name, &module, Extending::DeclaredModule) {
                 let named = &self.ids[index];
                 let Some(declared) = named.block.declaration(&module) else { continue };
-                let (giver, heir, heir_place) =
-                    if list.name == "use" { (declared, owner, placed) } else { (owner, declared, named) };
+                let (giver, heir, heir_place) = if list.name == "use" {
+                    (declared, owner, placed)
+                } else {
+                    (owner, declared, named)
+                };
                 let added = to.declaration(&heir_place.block.id, &heir.module, heir_place.file, at);
                 added.unknown_arguments = giver.unknown_arguments.clone();
                 let is_inherited = |it: &&Argument| {
@@ -243,7 +249,8 @@ impl<'a> High<'a> {
                 }
                 // A message may quote the name, so a secret one is looked up at once.
                 Some(module) if reference.target.has_secret() => {
-                    let found = self.find(name.unwrap_or_default(), module, Extending::DeclaredModule);
+                    let found =
+                        self.find(name.unwrap_or_default(), module, Extending::DeclaredModule);
                     let id = found.first().map(|index| self.ids[*index].block.id.clone());
                     let name = id.unwrap_or_else(|| requisite::shown(reference.target));
                     named.push(Named { module: module.into(), name, at });
@@ -274,7 +281,13 @@ struct Named {
 }
 
 impl Implied {
-    fn declaration(&mut self, name: &Text, module: &str, file: usize, at: Origin) -> &mut Declaration {
+    fn declaration(
+        &mut self,
+        name: &Text,
+        module: &str,
+        file: usize,
+        at: Origin,
+    ) -> &mut Declaration {
         let placed = self.0.entry(name.clone()).or_insert_with(|| Placed {
             block: Block { id: name.clone(), at, declarations: Vec::new() },
             file,
@@ -338,7 +351,8 @@ fn verify(id: &str, declaration: &Declaration, version: Version) -> Result<(), D
         0 if declaration.unknown_arguments.is_some() => {}
         0 if is_stray_requisite && version == Version::V3007 => {}
         0 if requisite::is_requisite(module) => {
-            let fault = Diagnostic::at(*at, format!("{module} stands as a state of its own in {id}"));
+            let fault =
+                Diagnostic::at(*at, format!("{module} stands as a state of its own in {id}"));
             return Err(fault.with_help(format!("make it an item of the state: - {module}:")));
         }
         0 => return Err(Diagnostic::at(*at, format!("{id} names no function of {module}"))),
@@ -371,7 +385,8 @@ fn verify_argument(argument: &Argument, version: Version) -> Result<(), Diagnost
         return Ok(());
     }
     if crowd.is_some() {
-        let fault = Diagnostic::at(value.origin, format!("{name} shares its item with another key"));
+        let fault =
+            Diagnostic::at(value.origin, format!("{name} shares its item with another key"));
         return Err(fault.with_help("does the next argument lack its dash?"));
     }
     for item in items.iter().filter(|item| !is_unknown(item)).map(Value::exposed) {

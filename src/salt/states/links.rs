@@ -103,8 +103,10 @@ impl<'a> Finder<'a> {
             for written in Requisite::ALL {
                 let Some(list) = state.arguments.get(written.word()) else { continue };
                 let is_watch = written != written.without_watching();
-                let ignores = is_watch && !tree.can_watch(state, &self.files[state.file].environment);
-                let kind = LinkKind::Orders(if ignores { written.without_watching() } else { written });
+                let ignores =
+                    is_watch && !tree.can_watch(state, &self.files[state.file].environment);
+                let kind =
+                    LinkKind::Orders(if ignores { written.without_watching() } else { written });
                 for reference in list.exposed().children().filter_map(Reference::read) {
                     let item = links.len();
                     match self.named_by(&reference) {
@@ -113,9 +115,11 @@ impl<'a> Finder<'a> {
                             to: index,
                             kind,
                             at: reference.at,
- item,
+                            item,
                         })),
-                        None => faults.unresolved.push(self.missing(state, written.word(), &reference)),
+                        None => {
+                            faults.unresolved.push(self.missing(state, written.word(), &reference))
+                        }
                     }
                 }
             }
@@ -173,7 +177,8 @@ impl<'a> Finder<'a> {
             let fits = |index: &usize| {
                 let state = &self.states[*index];
                 self.is_of(*index, reference.module)
-                    && (glob.matches(&state.id) || state.name_text().is_some_and(|it| glob.matches(it)))
+                    && (glob.matches(&state.id)
+                        || state.name_text().is_some_and(|it| glob.matches(it)))
             };
             (0..self.states.len()).filter(fits).collect()
         } else {

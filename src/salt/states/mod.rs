@@ -41,7 +41,12 @@ pub struct States {
 
 impl States {
     pub fn new(added_roots: Vec<PillarRoot>) -> Self {
-        Self { added_roots, roots: OnceLock::new(), plain: OnceLock::new(), traced: OnceLock::new() }
+        Self {
+            added_roots,
+            roots: OnceLock::new(),
+            plain: OnceLock::new(),
+            traced: OnceLock::new(),
+        }
     }
 }
 

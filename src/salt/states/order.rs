@@ -60,7 +60,8 @@ impl<'a> Graph<'a> {
     fn new(states: &'a [State], links: &[Link]) -> Self {
         let count = states.len();
         let is_prereq = |link: &Link| link.kind == LinkKind::Orders(Requisite::Prereq);
-        let mut waits = vec![Vec::new(); if links.iter().any(is_prereq) { 2 * count } else { count }];
+        let mut waits =
+            vec![Vec::new(); if links.iter().any(is_prereq) { 2 * count } else { count }];
         for (index, link) in links.iter().enumerate() {
             let LinkKind::Orders(requisite) = link.kind else { continue };
             let other = if is_prereq(link) { count + link.from } else { link.from };

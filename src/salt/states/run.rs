@@ -101,7 +101,17 @@ impl SaltFleet {
         } else {
             holes.extend(unresolved.iter().map(as_gap));
         }
-        Ok(Run { tree, highstate, detail, master, minion, pillar, pillar_lines: OnceCell::new(), errors, holes })
+        Ok(Run {
+            tree,
+            highstate,
+            detail,
+            master,
+            minion,
+            pillar,
+            pillar_lines: OnceCell::new(),
+            errors,
+            holes,
+        })
     }
 
     /// Why a minion may get states that no top file here gives it.
@@ -114,7 +124,10 @@ impl SaltFleet {
             return None;
         }
         let gap = self.state_roots().lacking.clone();
-        let gap = gap.unwrap_or_else(|| Diagnostic::new("no state root has a top file").cannot_know());
-        Some(gap.with_help("name the states' directory with --state-root, or a server's path with --map"))
+        let gap =
+            gap.unwrap_or_else(|| Diagnostic::new("no state root has a top file").cannot_know());
+        Some(gap.with_help(
+            "name the states' directory with --state-root, or a server's path with --map",
+        ))
     }
 }

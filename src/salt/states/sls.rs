@@ -95,7 +95,11 @@ impl StateFile {
             };
             match &name.kind {
                 Kind::Str(name) => {
-                    self.includes.push(Include { name: name.clone(), environment, at: item.origin });
+                    self.includes.push(Include {
+                        name: name.clone(),
+                        environment,
+                        at: item.origin,
+                    });
                 }
                 _ => self.mistyped(name, "an include", "a name"),
             }

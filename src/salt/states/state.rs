@@ -114,8 +114,9 @@ impl State {
 
     /// The arguments without `order` and the requisites.
     pub fn plain_arguments(&self) -> Map {
-        let is_plain =
-            |name: &str| name != "order" && !name.starts_with("__") && !requisite::is_requisite(name);
+        let is_plain = |name: &str| {
+            name != "order" && !name.starts_with("__") && !requisite::is_requisite(name)
+        };
         let plain = self.arguments.iter().filter(|(name, _)| is_plain(&name.text()));
         plain.map(|(name, value)| (name.clone(), value.clone())).collect()
     }
@@ -127,7 +128,8 @@ impl State {
 
     /// The state as a requisite names it: `service: nginx`. One of several `names` goes by that.
     pub fn reference(&self) -> Text {
-        let name = if self.name_number == 0 { self.id.clone() } else { requisite::shown(&self.name) };
+        let name =
+            if self.name_number == 0 { self.id.clone() } else { requisite::shown(&self.name) };
         format!("{}: {name}", self.module).into()
     }
 

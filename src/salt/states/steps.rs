@@ -60,7 +60,8 @@ impl Steps for SaltFleet {
         let mut restarts = Restarts::default();
         for written in changed {
             restarts.changed.extend(find(&finder, written).ok_or_else(|| {
-                let names = highstate.states.iter().flat_map(|it| [Some(&*it.id), it.name.as_str()]);
+                let names =
+                    highstate.states.iter().flat_map(|it| [Some(&*it.id), it.name.as_str()]);
                 Diagnostic::new(format!("{} has no state {written}", self.nodes().name(node)))
                     .suggesting(written, names.flatten())
             })?);
@@ -81,12 +82,14 @@ impl SaltFleet {
     /// Whether a path lies in a root of the states or holds one. A pillar root or the directory of
     /// grains inside such a root does not count.
     fn is_among_states(&self, path: &std::path::Path) -> bool {
-        let data_roots = self.roots.iter().map(|root| &root.directory).chain(&self.minions.directory);
+        let data_roots =
+            self.roots.iter().map(|root| &root.directory).chain(&self.minions.directory);
         let data_root = data_roots.filter(|root| path.starts_with(root)).max();
         self.state_roots().roots.iter().any(|root| {
             let directory = &root.directory;
             directory.starts_with(path)
-                || path.starts_with(directory) && data_root.is_none_or(|data| directory.starts_with(data))
+                || path.starts_with(directory)
+                    && data_root.is_none_or(|data| directory.starts_with(data))
         })
     }
 }
@@ -110,7 +113,10 @@ fn find(finder: &Finder, written: &str) -> Option<Vec<usize>> {
 
 fn steps_of(run: &Run) -> Vec<Step> {
     let highstate = &run.highstate;
-    let relation = |other: usize, link: &Link| Relation { name: highstate.states[other].id.clone(), at: link.at };
+    let relation = |other: usize, link: &Link| Relation {
+        name: highstate.states[other].id.clone(),
+        at: link.at,
+    };
     let step = |(index, state): (usize, &State)| {
         let sls = &highstate.file_of(state).sls;
         Step {
@@ -154,7 +160,8 @@ fn keys_of(state: &State, lines: &PillarLines) -> Vec<Text> {
         pending.extend(children.into_iter().rev());
     }
     let paths = ["contents_pillar", "dataset_pillar"].map(|name| state.argument(name));
-    let paths = paths.into_iter().flatten().flat_map(Value::items_or_self).filter_map(Value::as_str);
+    let paths =
+        paths.into_iter().flatten().flat_map(Value::items_or_self).filter_map(Value::as_str);
     keys.extend(paths.map(|path| Text::from(path.replace(':', "."))));
     keys.into_iter().collect()
 }

@@ -74,7 +74,9 @@ impl TopFile {
 /// The entries of a dictionary. That it is unknown is a gap already, so it then has none.
 fn entries_of<'a>(value: &'a Value, what: &str) -> Result<Vec<(Text, &'a Value)>> {
     match &value.kind {
-        Kind::Map(map) => Ok(map.iter().map(|(key, it)| (key.text().as_ref().into(), it)).collect()),
+        Kind::Map(map) => {
+            Ok(map.iter().map(|(key, it)| (key.text().as_ref().into(), it)).collect())
+        }
         Kind::Unknown(_) => Ok(Vec::new()),
         _ => {
             let message = format!("{what} is a dictionary, not {}", value.type_name());

@@ -44,8 +44,10 @@ impl StateTree {
         let mut environments = OrderedMap::default();
         environments.entry(Text::from("base")).or_insert_with_key(environment);
         for root in &roots.roots {
-            let found = environments.entry(root.environment.clone()).or_insert_with_key(environment);
-            let root = Root { glob: root.glob.clone(), ..Root::new(&master.files, &root.directory) };
+            let found =
+                environments.entry(root.environment.clone()).or_insert_with_key(environment);
+            let root =
+                Root { glob: root.glob.clone(), ..Root::new(&master.files, &root.directory) };
             found.files.roots.push(root);
         }
         Self { environments, lacking: roots.lacking.clone(), highstates: Highstates::default() }

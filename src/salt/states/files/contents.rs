@@ -3,10 +3,10 @@
 use super::plan::unknown_argument;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::python;
+use crate::salt::render::PillarLines;
 use crate::salt::states::requisite::is_unknown;
 use crate::salt::states::state::State;
 use crate::salt::{MinionView, path};
-use crate::salt::render::PillarLines;
 use crate::value::traced_text::{Hidden, HiddenPart, PrintedKey, Stretch, TracedText};
 use crate::value::{Kind, Origin, Text, Value};
 
@@ -28,12 +28,17 @@ pub fn text(state: &State, view: MinionView, lines: Option<&PillarLines>) -> Res
     let mut text = TracedText::default();
     for ingredient in &ingredients {
         match ingredient.value.as_list() {
-            Some([]) => return Err(Diagnostic::at(ingredient.at, "the contents are an empty list")),
+            Some([]) => {
+                return Err(Diagnostic::at(ingredient.at, "the contents are an empty list"));
+            }
             Some(items) => {
                 for (index, item) in items.iter().enumerate() {
                     let key = ingredient.key.as_ref().map(|key| format!("{key}.{index}").into());
                     let key = key.or_else(|| lines?.path_of(item).map(Text::from));
-                    push_lines(&mut text, &Ingredient { value: item.clone(), key, at: ingredient.at });
+                    push_lines(
+                        &mut text,
+                        &Ingredient { value: item.clone(), key, at: ingredient.at },
+                    );
                 }
             }
             None => push_lines(&mut text, ingredient),
@@ -59,7 +64,11 @@ fn is_on(state: &State, name: &str) -> Result<bool> {
     }
 }
 
-fn ingredients(state: &State, view: MinionView, lines: Option<&PillarLines>) -> Result<Vec<Ingredient>> {
+fn ingredients(
+    state: &State,
+    view: MinionView,
+    lines: Option<&PillarLines>,
+) -> Result<Vec<Ingredient>> {
     if let Some(value) = state.argument("contents") {
         let key = lines.and_then(|lines| lines.path_of(value)).map(Text::from);
         // The value may have the line that it won on, which is no line of the state.
@@ -72,13 +81,15 @@ fn ingredients(state: &State, view: MinionView, lines: Option<&PillarLines>) -> 
         None => (state.argument("contents_grains"), in_grains),
     };
     let paths = paths.map(Value::items_or_self).unwrap_or_default();
-    let mut found = paths.iter().map(|path| look_up(view, path, delimiter)).collect::<Result<Vec<_>>>()?;
+    let mut found =
+        paths.iter().map(|path| look_up(view, path, delimiter)).collect::<Result<Vec<_>>>()?;
     // Salt joins several values by line breaks, so one that ends in a break is followed by an
     // empty line.
     for ingredient in found.iter_mut().rev().skip(1) {
         if let Some(text) = ingredient.value.exposed().as_str() {
             let longer = Value::text(format!("{text}\n"), ingredient.value.origin);
-            ingredient.value = if ingredient.value.has_secret() { longer.into_secret() } else { longer };
+            ingredient.value =
+                if ingredient.value.has_secret() { longer.into_secret() } else { longer };
         }
     }
     Ok(found)
@@ -113,7 +124,11 @@ fn push_lines(text: &mut TracedText, ingredient: &Ingredient) {
     let reason = hidden_in(value);
     if matches!(reason, None | Some(Hidden::Secret)) {
         // A list that is a secret as a whole still gives a line for each item.
-        let parts = if let Kind::Secret(inner) = &value.kind { inner.items_or_self() } else { std::slice::from_ref(value) };
+        let parts = if let Kind::Secret(inner) = &value.kind {
+            inner.items_or_self()
+        } else {
+            std::slice::from_ref(value)
+        };
         for part in parts {
             for line in python::strings::lines(&python::text(&without_secrecy(part))) {
                 text.text.push_str(line.content);

@@ -29,11 +29,15 @@ pub fn text(state: &State, view: MinionView) -> Result<TracedText> {
     };
     let Ingredient { value, key, at } = dataset(state, view)?;
     if serializer == "yaml" && key.is_none() && has_alias(&value, &mut Default::default()) {
-        return Err(Diagnostic::at(at, "Salt writes an alias here, which is not followed").cannot_know());
+        return Err(
+            Diagnostic::at(at, "Salt writes an alias here, which is not followed").cannot_know()
+        );
     }
     let options = options(state, &serializer)?;
-    let output = jinja::with_budget(|| render::serialize(&serializer, &Object::from(&value), options));
-    let mut text = output.map_err(|error| Diagnostic::from(error).or_at(at))?.into_traced_text(Detail::Text);
+    let output =
+        jinja::with_budget(|| render::serialize(&serializer, &Object::from(&value), options));
+    let mut text =
+        output.map_err(|error| Diagnostic::from(error).or_at(at))?.into_traced_text(Detail::Text);
     let range = 0..text.text.len();
     text.keys.extend(key.map(|key| PrintedKey { range, key, origin: value.origin }));
     text.stretches.push(Stretch { start: 0, origin: at });
@@ -44,20 +48,27 @@ pub fn text(state: &State, view: MinionView) -> Result<TracedText> {
 fn dataset(state: &State, view: MinionView) -> Result<Ingredient> {
     let given = state.argument("dataset");
     match (given, state.argument("dataset_pillar").filter(|path| python::is_true(path))) {
-        (Some(value), Some(_)) if python::is_true(value) => {
-            Err(Diagnostic::at(state.at, "file.serialize takes dataset or dataset_pillar, not both"))
-        }
+        (Some(value), Some(_)) if python::is_true(value) => Err(Diagnostic::at(
+            state.at,
+            "file.serialize takes dataset or dataset_pillar, not both",
+        )),
         (_, Some(path)) => match in_pillar(view, path, ":") {
-            Ok(found) if found.value.is_null() => Err(Diagnostic::at(path.origin, "the dataset is null")),
+            Ok(found) if found.value.is_null() => {
+                Err(Diagnostic::at(path.origin, "the dataset is null"))
+            }
             // Salt takes a key that is missing as an empty string.
-            Err(_) if path.as_str().is_some() => Ok(Ingredient { value: "".into(), key: None, at: path.origin }),
+            Err(_) if path.as_str().is_some() => {
+                Ok(Ingredient { value: "".into(), key: None, at: path.origin })
+            }
             found => found,
         },
         (Some(value), None) => {
             let at = if value.origin.source == state.at.source { value.origin } else { state.at };
             Ok(Ingredient { value: value.clone(), key: None, at })
         }
-        (None, None) => Err(Diagnostic::at(state.at, "file.serialize needs dataset or dataset_pillar")),
+        (None, None) => {
+            Err(Diagnostic::at(state.at, "file.serialize needs dataset or dataset_pillar"))
+        }
     }
 }
 
@@ -73,12 +84,14 @@ fn options(state: &State, serializer: &str) -> Result<Vec<(Text, Object)>> {
         ],
         _ => vec![("default_flow_style", false.into()), ("allow_unicode", has_encoding.into())],
     };
-    let mut options: OrderedMap<Text, Object> = own.into_iter().map(|(name, it)| (name.into(), it)).collect();
+    let mut options: OrderedMap<Text, Object> =
+        own.into_iter().map(|(name, it)| (name.into(), it)).collect();
     if let Some(given) = state.argument("serializer_opts") {
         if given.any(&is_unknown) || given.has_secret() {
             return Err(unknown_argument("serializer_opts", given));
         }
-        let entries = given.items_or_self().iter().filter_map(Value::as_map).flat_map(|it| it.iter());
+        let entries =
+            given.items_or_self().iter().filter_map(Value::as_map).flat_map(|it| it.iter());
         options.extend(entries.map(|(name, value)| (name.text().as_ref().into(), value.into())));
     }
     Ok(options.into_iter().collect())

@@ -28,7 +28,8 @@ impl Run<'_> {
         let chosen = plan.files.iter().filter(|file| wanted.is_none_or(|path| file.path == path));
         let files: Vec<NodeFile> = chosen.map(|file| self.file(file)).collect();
         let partial = self.highstate.files.0.iter().filter(|file| file.is_partial());
-        let gaps = partial.flat_map(|file| file.rendering.gaps()).chain(&self.holes).chain(&plan.gaps);
+        let gaps =
+            partial.flat_map(|file| file.rendering.gaps()).chain(&self.holes).chain(&plan.gaps);
         // What is left out may write further files, which takes nothing from the one asked for.
         if wanted.is_some() && !files.is_empty() {
             cx.warnings.extend(gaps.cloned());
@@ -41,14 +42,22 @@ impl Run<'_> {
     /// The rendering of each template file, with the state that it is for.
     pub(super) fn template_renderings(&self) -> impl Iterator<Item = (&State, TextRendering)> {
         self.plan().files.iter().filter_map(|file| {
-            let Recipe::Template { environment, path, variables } = &file.recipe else { return None };
-            let template = self.tree.environment(environment)?.template(path, self.view().master)?;
-            Some((&self.highstate.states[file.writer], self.render(template, environment, variables)?))
+            let Recipe::Template { environment, path, variables } = &file.recipe else {
+                return None;
+            };
+            let template =
+                self.tree.environment(environment)?.template(path, self.view().master)?;
+            Some((
+                &self.highstate.states[file.writer],
+                self.render(template, environment, variables)?,
+            ))
         })
     }
 
     fn plan(&self) -> &Plan {
-        self.highstate.plan.get_or_init(|| Plan::new(&self.highstate, self.tree, self.view().master))
+        self.highstate
+            .plan
+            .get_or_init(|| Plan::new(&self.highstate, self.tree, self.view().master))
     }
 
     fn file(&self, planned: &PlannedFile) -> NodeFile {
@@ -59,7 +68,9 @@ impl Run<'_> {
                 let template = tree.and_then(|tree| tree.template(path, self.view().master));
                 self.text(template, environment, variables, state)
             }
-            Recipe::Contents { environment, variables } => self.contents(state, environment, variables.as_ref()),
+            Recipe::Contents { environment, variables } => {
+                self.contents(state, environment, variables.as_ref())
+            }
             Recipe::Dataset => dataset::text(state, self.view()).map(Arc::new),
             Recipe::Nothing(cause) => Err(cause.clone()),
         };
@@ -80,7 +91,12 @@ impl Run<'_> {
     }
 
     /// The text of `contents` or its kin, which is a template too if there are `variables`.
-    fn contents(&self, state: &State, environment: &Text, variables: Option<&Value>) -> Result<Arc<TracedText>> {
+    fn contents(
+        &self,
+        state: &State,
+        environment: &Text,
+        variables: Option<&Value>,
+    ) -> Result<Arc<TracedText>> {
         let is_traced = self.detail == Detail::Sources;
         let lines = is_traced.then(|| self.pillar_lines());
         let text = contents::text(state, self.view(), lines)?;
@@ -93,14 +109,22 @@ impl Run<'_> {
         }
         let at = text.stretches.first().map_or(state.at, |stretch| stretch.origin);
         let tree = self.tree.environment(environment);
-        let template = tree.map(|tree| tree.inline_template(text.text.into(), at, self.view().master));
+        let template =
+            tree.map(|tree| tree.inline_template(text.text.into(), at, self.view().master));
         self.text(template, environment, variables, state)
     }
 
-    fn text(&self, template: Option<&TextTemplate>, environment: &str, variables: &Value, state: &State) -> Result<Arc<TracedText>> {
+    fn text(
+        &self,
+        template: Option<&TextTemplate>,
+        environment: &str,
+        variables: &Value,
+        state: &State,
+    ) -> Result<Arc<TracedText>> {
         let rendering = template.and_then(|template| self.render(template, environment, variables));
         let rendering = rendering.ok_or_else(|| {
-            Diagnostic::at(state.at, format!("the environment {environment} is not here")).cannot_know()
+            Diagnostic::at(state.at, format!("the environment {environment} is not here"))
+                .cannot_know()
         })?;
         match &rendering.data {
             Ok(text) => Ok(text.clone()),
@@ -108,7 +132,12 @@ impl Run<'_> {
         }
     }
 
-    fn render(&self, template: &TextTemplate, environment: &str, variables: &Value) -> Option<TextRendering> {
+    fn render(
+        &self,
+        template: &TextTemplate,
+        environment: &str,
+        variables: &Value,
+    ) -> Option<TextRendering> {
         Some(template.render(self.view(), &self.tree.environment(environment)?.files, variables))
     }
 }

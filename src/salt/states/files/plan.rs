@@ -17,7 +17,15 @@ const CONTENTS: [&str; 3] = ["contents", "contents_pillar", "contents_grains"];
 
 /// The functions of the module `file` that change a file in place.
 const EDITS: [&str; 10] = [
-    "append", "blockreplace", "comment", "keyvalue", "line", "patch", "prepend", "replace", "sed",
+    "append",
+    "blockreplace",
+    "comment",
+    "keyvalue",
+    "line",
+    "patch",
+    "prepend",
+    "replace",
+    "sed",
     "uncomment",
 ];
 
@@ -49,9 +57,16 @@ pub struct PlannedFile {
 /// What a file's text is made from.
 pub enum Recipe {
     /// The template at this path of an environment.
-    Template { environment: Text, path: String, variables: Value },
+    Template {
+        environment: Text,
+        path: String,
+        variables: Value,
+    },
     /// `contents` or its kin. There are `variables` if that is a template.
-    Contents { environment: Text, variables: Option<Value> },
+    Contents {
+        environment: Text,
+        variables: Option<Value>,
+    },
     Dataset,
     /// The state fails, or its text cannot be computed here.
     Nothing(Diagnostic),
@@ -84,7 +99,9 @@ impl Plan {
                 (Effect::LeavesAlone, _) | (Effect::Edits, None) => {}
                 (Effect::Writes(recipe), Some(path)) => drop(writers.insert(path, (index, recipe))),
                 (Effect::Displaces, Some(path)) => drop(writers.remove(path)),
-                (Effect::Edits, Some(path)) => editors.entry(path).or_default().push(state.step_name()),
+                (Effect::Edits, Some(path)) => {
+                    editors.entry(path).or_default().push(state.step_name())
+                }
                 (Effect::Writes(_) | Effect::Displaces, None) => gaps.push(unknown_path(state)),
             }
         }
@@ -139,8 +156,11 @@ impl Planner<'_> {
             let message = format!("the template engine {} needs Salt itself", shown(engine));
             return Err(Diagnostic::at(engine.origin, message).cannot_know());
         }
-        let is_utf8 = |name: &str| name.eq_ignore_ascii_case("utf-8") || name.eq_ignore_ascii_case("utf8");
-        if let Some(encoding) = state.argument("encoding").filter(|it| !it.as_str().is_some_and(is_utf8)) {
+        let is_utf8 =
+            |name: &str| name.eq_ignore_ascii_case("utf-8") || name.eq_ignore_ascii_case("utf8");
+        if let Some(encoding) =
+            state.argument("encoding").filter(|it| !it.as_str().is_some_and(is_utf8))
+        {
             return Err(Diagnostic::at(encoding.origin, "only UTF-8 is followed").cannot_know());
         }
         let own = state.argument("saltenv").and_then(Value::as_str).map(Text::from);
@@ -148,7 +168,8 @@ impl Planner<'_> {
         Ok(Effect::Writes(match source {
             Some(sources) => self.template_recipe(state, sources, &environment)?,
             None => {
-                let variables = engine.map(|_| self.variables(state, Map::default())).transpose()?;
+                let variables =
+                    engine.map(|_| self.variables(state, Map::default())).transpose()?;
                 Recipe::Contents { environment, variables }
             }
         }))
@@ -160,7 +181,8 @@ impl Planner<'_> {
         for item in sources.items_or_self() {
             // An item may be `address: hash`.
             let keyed = item.as_map().and_then(|entry| entry.first()?.0.as_str());
-            let address = keyed.or(item.as_str()).ok_or_else(|| unknown_argument("source", item))?;
+            let address =
+                keyed.or(item.as_str()).ok_or_else(|| unknown_argument("source", item))?;
             let Some(path) = address.strip_prefix("salt://") else {
                 let message = "this template is not in the state tree";
                 return Err(Diagnostic::at(item.origin, message).cannot_know());
@@ -169,10 +191,16 @@ impl Planner<'_> {
             last_path = path.trim_start_matches('/').to_owned();
             let tree = self.tree.environment(environment);
             // In a list Salt compares the path with those of its files, letter by letter.
-            let is_plain = sources.as_list().is_none() || !path.starts_with('/') && !path.contains("//");
-            if is_plain && tree.is_some_and(|tree| tree.template(&last_path, self.master).is_some()) {
+            let is_plain =
+                sources.as_list().is_none() || !path.starts_with('/') && !path.contains("//");
+            if is_plain && tree.is_some_and(|tree| tree.template(&last_path, self.master).is_some())
+            {
                 let variables = self.variables(state, own_variables(state, address, home))?;
-                return Ok(Recipe::Template { environment: environment.into(), path: last_path, variables });
+                return Ok(Recipe::Template {
+                    environment: environment.into(),
+                    path: last_path,
+                    variables,
+                });
             }
         }
         let message = match sources.as_list() {
@@ -197,7 +225,8 @@ impl Planner<'_> {
                 Kind::Map(entries) => crate::value::merge::replace(&mut variables, entries),
                 Kind::Secret(inner) if inner.as_map().is_some() => {
                     let entries = inner.as_map().into_iter().flat_map(|entries| entries.iter());
-                    variables.extend(entries.map(|(key, it)| (key.clone(), it.clone().into_secret())));
+                    variables
+                        .extend(entries.map(|(key, it)| (key.clone(), it.clone().into_secret())));
                 }
                 _ if is_unknown(given) => return Err(unknown_argument(name, given)),
                 _ if !python::is_true(given) && name == "defaults" => {}
@@ -217,7 +246,8 @@ impl Planner<'_> {
 
     fn restarts(&self, writer: usize) -> Vec<Text> {
         let restarted = self.highstate.restarted_by(&[writer]).into_iter();
-        let mut ids: Vec<Text> = restarted.map(|state| self.highstate.states[state].id.clone()).collect();
+        let mut ids: Vec<Text> =
+            restarted.map(|state| self.highstate.states[state].id.clone()).collect();
         ids.sort();
         ids.dedup();
         ids
@@ -227,7 +257,8 @@ impl Planner<'_> {
     /// same path, or extend or exclude the state that writes it.
     fn doubt(&self, path: &str, writer: usize) -> Option<Diagnostic> {
         let state = &self.highstate.states[writer];
-        let mut partial = self.highstate.files.0.iter().enumerate().filter(|(_, it)| it.is_partial());
+        let mut partial =
+            self.highstate.files.0.iter().enumerate().filter(|(_, it)| it.is_partial());
         let (_, file) = partial.find(|(index, file)| {
             let text = self.master.files.read_text(file.source.name().as_str()).unwrap_or_default();
             // The state's own file names it once.
@@ -261,7 +292,9 @@ fn own_variables(state: &State, source: &str, environment: &Text) -> Map {
         variables.entry(name.into()).or_insert(Kind::Null.into());
     }
     // `salt.utils.files.normalize_mode`
-    if let Some(mode) = state.argument("mode").filter(|it| it.as_str().is_some() || it.as_int().is_some()) {
+    if let Some(mode) =
+        state.argument("mode").filter(|it| it.as_str().is_some() || it.as_int().is_some())
+    {
         let digits = python::text(mode);
         let digits = digits.trim_matches(['"', '\'']).trim_start_matches(['0', 'o', 'O']);
         variables.insert("mode".into(), Value::text(format!("{digits:0>4}"), mode.origin));
@@ -281,7 +314,9 @@ fn without_slots(state: &State) -> Result<()> {
     let has_slot = |value: &&Value| value.any(&|it| it.exposed().as_str().is_some_and(is_slot));
     let mut bearing = ["source", "contents", "context", "defaults", "dataset"].into_iter();
     match bearing.find_map(|name| state.argument(name).filter(has_slot)) {
-        Some(value) => Err(Diagnostic::at(value.origin, "a slot needs a live minion").cannot_know()),
+        Some(value) => {
+            Err(Diagnostic::at(value.origin, "a slot needs a live minion").cannot_know())
+        }
         None => Ok(()),
     }
 }
@@ -291,7 +326,9 @@ pub fn unknown_argument(name: &str, value: &Value) -> Diagnostic {
     let message = match unknown_parts(value).first() {
         Some(part) => format!("{name} is unknown: {}", part.reason),
         None if is_unknown(value) || value.has_secret() => format!("{name} is made from a secret"),
-        None => return Diagnostic::at(value.origin, format!("{name} cannot be {}", value.type_name())),
+        None => {
+            return Diagnostic::at(value.origin, format!("{name} cannot be {}", value.type_name()));
+        }
     };
     Diagnostic::at(value.origin, message).cannot_know()
 }
