@@ -140,7 +140,7 @@ fn as_data(catalog: &Catalog) -> Value {
 }
 
 /// Of the whole catalog, the containers are drawn only where an edge needs them, with their contents.
-fn as_diagram(catalog: &Catalog, chosen: Option<Vec<ResourceId>>) -> Diagram {
+pub(super) fn as_diagram(catalog: &Catalog, chosen: Option<Vec<ResourceId>>) -> Diagram {
     let mut has_edge = vec![false; catalog.resources.len()];
     for edge in &catalog.edges {
         has_edge[edge.from] = true;

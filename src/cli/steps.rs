@@ -4,7 +4,10 @@ use std::sync::Arc;
 
 use super::arguments;
 use super::output::Output;
-use super::style::{Cell, DOUBTFUL, FAINT, PLACE, PLAIN, STRONG, cell};
+use super::style::{Cell, DOUBTFUL, FAINT, PLACE, PLAIN, STRONG, cell, place_cell};
+use super::resources::as_diagram;
+use crate::value::OrderedSet;
+use crate::fleet::steps::{Restarts};
 use super::{Command, CommandResult, Format, Session, Verdict};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::steps::{Outcome, Step, Steps};
@@ -17,28 +20,48 @@ pub const TASKS: Command = Command {
     about: "Print the Ansible tasks that run on a node, in order",
     arguments: || vec![arguments::node(), skipped()],
     formats: Format::USUAL,
-    run: |session| run(session, "task"),
+    run: |session| {
+        let skipped = if session.parsed.flag("skipped") { Skipped::Listed } else { Skipped::LeftOut };
+        run(session, "task", skipped)
+    },
 };
 
 pub const STATES: Command = Command {
     name: "states",
     about: "Print the Salt states that run on a minion, in order",
-    arguments: || vec![arguments::node(), skipped()],
-    formats: Format::USUAL,
-    run: |session| run(session, "state"),
+    arguments: || {
+        let help = "List what restarts when this changes: an id, a path, or MODULE:NAME";
+        let changed = arguments::valued("changed", "STATE", help).action(clap::ArgAction::Append);
+        vec![arguments::node(), changed]
+    },
+    formats: &[Format::Text, Format::Json, Format::Yaml, Format::Dot, Format::Mermaid],
+    run: |session| {
+        let is_diagram = matches!(session.out.format, Format::Dot | Format::Mermaid);
+        if is_diagram || !session.parsed.values("changed").is_empty() {
+            return run_on_graph(session, "state");
+        }
+        run(session, "state", Skipped::LeftOut)
+    },
 };
+
+/// Whether the steps that do not run are listed too.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Skipped {
+    LeftOut,
+    Listed,
+}
 
 fn skipped() -> clap::Arg {
     arguments::flag("skipped", "Also list those that do not run, each with the reason")
 }
 
 /// `noun` is the command's word for one step.
-fn run(session: &mut Session, noun: &str) -> CommandResult {
+fn run(session: &mut Session, noun: &str, skipped: Skipped) -> CommandResult {
     let name = session.parsed.required("NODE");
     let (opened, node) = session.open_node(name)?;
     let mut steps = steps_called(&*opened.fleet, noun)?.steps(node, &mut session.cx)?;
     let tally = Tally::of(&steps);
-    if !session.parsed.flag("skipped") {
+    if skipped == Skipped::LeftOut {
         steps.retain(|step| !matches!(step.outcome, Outcome::Skipped(_)));
     }
     add_gaps(&steps, noun, &mut session.cx);
@@ -48,6 +71,32 @@ fn run(session: &mut Session, noun: &str) -> CommandResult {
     } else {
         out.raw(&as_text(&steps, out))?;
         out.line(out.paint.with(STRONG, tally.summary(noun, name)))?;
+    }
+    Ok(Verdict::Yes)
+}
+
+/// Draws the steps, or lists those that `--changed` sets off.
+fn run_on_graph(session: &mut Session, noun: &str) -> CommandResult {
+    let changed = session.parsed.values("changed");
+    let (opened, node) = session.open_node(session.parsed.required("NODE"))?;
+    let steps = steps_called(&*opened.fleet, noun)?;
+    let graph = steps.graph(node, &mut session.cx)?.unwrap_or_default();
+    let Restarts { changed, restarted } = steps.restarts(node, &changed, &mut session.cx)?;
+    let shown = (!changed.is_empty()).then(|| [changed, restarted.clone()].concat());
+    let restarted = restarted.iter().map(|index| &graph.resources[*index]);
+    let out = &mut session.out;
+    match out.format {
+        Format::Dot => out.raw(&as_diagram(&graph, shown).to_dot())?,
+        Format::Mermaid => out.raw(&as_diagram(&graph, shown).to_mermaid())?,
+        Format::Text if restarted.len() == 0 => out.line("nothing restarts")?,
+        Format::Text => {
+            let rows = restarted.map(|step| vec![cell(PLAIN, &step.title), cell(FAINT, &step.kind), place_cell(step.at)]);
+            out.raw(&out.paint.table(&rows.collect::<Vec<_>>()))?;
+        }
+        _ => {
+            let ids: OrderedSet<_> = restarted.map(|step| step.title.clone()).collect();
+            out.data(&ids.into_iter().collect())?;
+        }
     }
     Ok(Verdict::Yes)
 }

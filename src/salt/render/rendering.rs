@@ -46,14 +46,6 @@ impl<T> Rendering<T> {
         &self.gaps
     }
 
-    /// The top-level keys of the pillar that the template read.
-    pub fn pillar_keys_read(&self) -> impl Iterator<Item = &Text> {
-        self.reads.iter().filter_map(|(read, _)| match read {
-            Read::PillarKey(key) => Some(key),
-            _ => None,
-        })
-    }
-
     /// Whether the template met nothing that is unknown here, so that a fault in it is Salt's too.
     pub fn is_whole(&self) -> bool {
         self.gaps.is_empty()
