@@ -4,15 +4,15 @@ use std::sync::Arc;
 
 use super::arguments;
 use super::output::Output;
-use super::style::{Cell, DOUBTFUL, FAINT, PLACE, PLAIN, STRONG, cell, place_cell};
 use super::resources::as_diagram;
-use crate::value::OrderedSet;
-use crate::fleet::steps::{Restarts};
+use super::style::{Cell, DOUBTFUL, FAINT, PLACE, PLAIN, STRONG, cell, place_cell};
 use super::{Command, CommandResult, Format, Session, Verdict};
 use crate::diagnostic::{Diagnostic, Result};
+use crate::fleet::steps::Restarts;
 use crate::fleet::steps::{Outcome, Step, Steps};
 use crate::fleet::{Cx, Fleet};
 use crate::format::write::text::counted;
+use crate::value::OrderedSet;
 use crate::value::{Kind, Value};
 
 pub const TASKS: Command = Command {
@@ -21,7 +21,8 @@ pub const TASKS: Command = Command {
     arguments: || vec![arguments::node(), skipped()],
     formats: Format::USUAL,
     run: |session| {
-        let skipped = if session.parsed.flag("skipped") { Skipped::Listed } else { Skipped::LeftOut };
+        let skipped =
+            if session.parsed.flag("skipped") { Skipped::Listed } else { Skipped::LeftOut };
         run(session, "task", skipped)
     },
 };
@@ -90,7 +91,9 @@ fn run_on_graph(session: &mut Session, noun: &str) -> CommandResult {
         Format::Mermaid => out.raw(&as_diagram(&graph, shown).to_mermaid())?,
         Format::Text if restarted.len() == 0 => out.line("nothing restarts")?,
         Format::Text => {
-            let rows = restarted.map(|step| vec![cell(PLAIN, &step.title), cell(FAINT, &step.kind), place_cell(step.at)]);
+            let rows = restarted.map(|step| {
+                vec![cell(PLAIN, &step.title), cell(FAINT, &step.kind), place_cell(step.at)]
+            });
             out.raw(&out.paint.table(&rows.collect::<Vec<_>>()))?;
         }
         _ => {

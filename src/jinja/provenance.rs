@@ -34,16 +34,10 @@ impl Object {
     /// Says that this object is the value of the dotted path `key`, which is `written` so in the
     /// data. Its members get longer paths, and the origins that `written` has for them.
     pub fn with_key(&self, key: &str, written: &Value) -> Self {
-        self.traced_deeply(Some(key), written)
+        self.traced_deeply(key, written)
     }
 
-    /// Like `with_key`, for data that has no name yet, as what `import_yaml` reads. See
-    /// [`Host::names_template_data`](super::Host::names_template_data).
-    pub fn with_origins(&self, written: &Value) -> Self {
-        self.traced_deeply(None, written)
-    }
-
-    /// The object without what `with_key` or `with_origins` has said of it. Its members keep theirs.
+    /// The object without what `with_key` or `spelled_at` has said of it. Its members keep theirs.
     pub fn untraced(&self) -> &Self {
         match self {
             Self::Traced(traced) => traced.value.untraced(),
@@ -179,12 +173,12 @@ impl Object {
         Self::Traced(Rc::new(Traced { value: self.untraced().clone(), origin, keys }))
     }
 
-    fn traced_deeply(&self, path: Option<&str>, written: &Value) -> Self {
+    fn traced_deeply(&self, path: &str, written: &Value) -> Self {
         let member = |object: &Self, step: &dyn ToString, own: Option<&Value>| {
-            let path = path.map(|path| format!("{path}.{}", step.to_string()));
+            let path = format!("{path}.{}", step.to_string());
             // What a template in the data has made has no lines of its own.
             let whole = Value::text("", written.origin);
-            let traced = || Ok(object.traced_deeply(path.as_deref(), own.unwrap_or(&whole)));
+            let traced = || Ok(object.traced_deeply(&path, own.unwrap_or(&whole)));
             budget::nested(traced).unwrap_or_else(|_| object.clone())
         };
         let data = written.exposed();
@@ -208,8 +202,7 @@ impl Object {
             (other, _) => other.clone(),
         };
         let origin = written.origin;
-        let key = path.map(|path| DataKey { path: path.into(), origin });
-        object.wrapped(Some(origin), key.into_iter().collect())
+        object.wrapped(Some(origin), vec![DataKey { path: path.into(), origin }])
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::master::{file, misspelled_root, unread_masters, usual_root};
+use super::master::{USUAL_STATE_PLACES, file, misspelled_root, unread_masters, usual_root};
 use super::options::SaltOptions;
 use super::yaml;
 use crate::fleet::Candidate;
@@ -61,7 +61,10 @@ pub fn candidates(files: &Snapshot, options: &SaltOptions) -> Vec<Candidate> {
     // These open with a warning that says why the pillar is empty.
     let misspelled = misspelled_root(files).map(|root| format!("{}/", files.source(root)));
     let label = misspelled.or_else(|| Some(files.source(master?).to_string()));
-    label.map(guess).into_iter().collect()
+    let has_top = |place: &&str| files.is_file(Path::new(place).join("top.sls"));
+    let states =
+        || Some(format!("{}/", files.source(USUAL_STATE_PLACES.into_iter().find(has_top)?)));
+    label.or_else(states).map(guess).into_iter().collect()
 }
 
 fn guess(label: String) -> Candidate {
@@ -89,6 +92,9 @@ pub fn option_for(files: &Snapshot, path: &Path) -> Option<&'static str> {
 pub fn holds_states(files: &Snapshot, directory: &Path) -> bool {
     if directory.iter().next_back().is_some_and(|name| name.to_string_lossy().contains("pillar")) {
         return false;
+    }
+    if USUAL_STATE_PLACES.iter().any(|place| !place.is_empty() && directory == Path::new(place)) {
+        return true;
     }
     let Some(listing) = files.list(directory) else { return false };
     let paths = listing.entries().iter().map(|entry| directory.join(entry.name.as_str()));

@@ -46,6 +46,8 @@ pub struct SaltFleet {
     roster: Option<Roster>,
     /// How many of the minions are made up.
     samples: usize,
+    /// Whether there is a top file or an external pillar.
+    has_source: OnceLock<bool>,
     common_targets: OnceLock<Vec<(Text, Arc<TopEntry>)>>,
     unread_masters: OnceLock<Vec<UnreadMaster>>,
 }
@@ -128,6 +130,7 @@ impl Fleet for SaltFleet {
         if let Some(formula) = &self.formula {
             return self.formula_data(node, formula, cx);
         }
+        self.report_missing_top(cx);
         cx.gaps.extend(self.gap_in_master_options());
         Ok(self.pillar(node, cx)?.part.data)
     }
@@ -135,7 +138,10 @@ impl Fleet for SaltFleet {
     fn lookup(&self, node: NodeId, key: &str, cx: &mut Cx) -> Result<Lookup> {
         let data = match &self.formula {
             Some(formula) => self.formula_data(node, formula, cx)?.whole(),
-            None => self.pillar(node, cx)?.part.data.whole_for(key),
+            None => {
+                self.report_missing_top(cx);
+                self.pillar(node, cx)?.part.data.whole_for(key)
+            }
         };
         let path = path::path_of_key(key, &data);
         let value = path.find(&data);

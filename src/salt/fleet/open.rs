@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 use super::{Roster, SaltFleet, as_any_minion, names};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::Cx;
+use crate::fleet::steps::Steps;
 use crate::format::write::text::counted;
 use crate::outside::Outside;
 use crate::project::{Kind, Snapshot};
@@ -54,6 +55,7 @@ impl SaltFleet {
             roots,
             roster: by_name.roster,
             samples: by_name.samples,
+            has_source: OnceLock::new(),
             common_targets: OnceLock::new(),
             unread_masters: OnceLock::new(),
         };
@@ -84,15 +86,9 @@ impl SaltFleet {
         }
         let master_has_roots = self.master.settings.pillar_roots.is_some();
         if !has_top_file {
-            let help =
-                "name the pillar's directory with --pillar-root, or a server's path with --map";
-            let empty = Diagnostic::new("no pillar root has a top file, so every pillar is empty")
-                .with_help(help);
-            // The master has a root by default, and it was not found here.
-            if self.roots.is_empty() && !master_has_roots {
-                cx.gap(empty.cannot_know());
-            } else {
-                cx.warn(empty);
+            // States need no pillar, so where there are some, only questions on the pillar tell.
+            if !self.has_code() {
+                self.report_missing_top(cx);
             }
             return;
         }
@@ -113,6 +109,25 @@ impl SaltFleet {
                 "the top file has no section for {name}, which may have another root on the master"
             );
             cx.gap(Diagnostic::new(message).with_help(help).cannot_know());
+        }
+    }
+
+    /// Says so if every pillar is empty for want of a top file.
+    pub(in crate::salt) fn report_missing_top(&self, cx: &mut Cx) {
+        if *self
+            .has_source
+            .get_or_init(|| self.has_top_file() || !self.ext_pillars.names().is_empty())
+        {
+            return;
+        }
+        let help = "name the pillar's directory with --pillar-root, or a server's path with --map";
+        let empty = Diagnostic::new("no pillar root has a top file, so every pillar is empty")
+            .with_help(help);
+        // The master has a root by default, and it was not found here.
+        if self.roots.is_empty() && self.master.settings.pillar_roots.is_none() {
+            cx.gap(empty.cannot_know());
+        } else {
+            cx.warn(empty);
         }
     }
 

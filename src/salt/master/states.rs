@@ -10,7 +10,8 @@ use crate::salt::options::SaltOptions;
 use crate::salt::wildcards;
 use crate::value::{Kind, Map, Origin, Text, Value};
 
-const USUAL_PLACES: [&str; 4] = ["salt", "srv/salt", "states", ""];
+/// Where states lie without `file_roots`. All but the last hold states by their name alone.
+pub const USUAL_STATE_PLACES: [&str; 4] = ["salt", "srv/salt", "states", ""];
 /// The names of the options that every minion has.
 const MINION_OPTION_NAMES: &str = include_str!("minion_option_names.txt");
 
@@ -79,7 +80,7 @@ impl Master {
                     self.files.is_file(place.join("top.sls"))
                         && pillar_roots.iter().all(|root| root.directory != *place)
                 };
-                let place = USUAL_PLACES.into_iter().map(Path::new).find(holds_states);
+                let place = USUAL_STATE_PLACES.into_iter().map(Path::new).find(holds_states);
                 found.roots.extend(place.map(|place| PillarRoot::new("base", place)));
             }
         }

@@ -46,6 +46,10 @@ impl<T> Rendering<T> {
         &self.gaps
     }
 
+    pub fn reads_pillar(&self) -> bool {
+        self.reads.iter().any(|(read, _)| matches!(read, Read::PillarKey(_) | Read::WholePillar))
+    }
+
     /// Whether the template met nothing that is unknown here, so that a fault in it is Salt's too.
     pub fn is_whole(&self) -> bool {
         self.gaps.is_empty()

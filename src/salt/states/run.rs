@@ -81,6 +81,11 @@ impl SaltFleet {
         let matches = tree.matches(view, &mut own);
         cx.absorb(&own);
         let gathered = tree.gather(view, &matches?);
+        if gathered.files.iter().any(|file| file.rendering.reads_pillar()) {
+            let mut missing = Cx::default();
+            self.report_missing_top(&mut missing);
+            cx.warnings.extend(missing.gaps.into_iter().chain(missing.warnings));
+        }
         let highstate = tree.highstate(gathered.files, master);
 
         let mut errors = Vec::new();
