@@ -6,6 +6,7 @@
 mod ansible;
 mod cli;
 mod diagnostic;
+mod erb;
 mod fleet;
 mod format;
 #[cfg(any(test, feature = "fuzzing"))]

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use memory::MemoryStore;
 
+use crate::fleet::steps::FileQuestion;
 use crate::fleet::{Cx, Fleet, Options};
 use crate::format::write::json::{self as write, Layout};
 use crate::format::{hocon, json};
@@ -14,6 +15,7 @@ use crate::insight::explain::Explanation;
 use crate::outside::Outside;
 use crate::project::{ServerPaths, Snapshot};
 use crate::systems::SYSTEMS;
+use crate::value::traced_text::Detail;
 use crate::value::{KeyPath, Secrets, Source, Value};
 
 /// A target gives `None` if the text was refused.
@@ -33,6 +35,7 @@ pub const TARGETS: &[(&str, Target)] = &[
     }),
     ("hocon", |text| hocon::parse(text, Source::file("a.conf")).ok().map(reads_back)),
     ("puppet", puppet),
+    ("erb", erb),
     ("jinja", |text| {
         ansible(&data_with(text)).and_then(|fleet| answer(&*fleet)).or(answer(&*salt(text)?))
     }),
@@ -133,6 +136,24 @@ fn key_path(text: &str) -> Option<()> {
 fn puppet(manifest: &str) -> Option<()> {
     let fleet = hiera(DATA, manifest)?;
     fleet.catalogs()?.compile(fleet.nodes().id(NODE)?, &mut Cx::default()).ok().map(drop)
+}
+
+fn erb(template: &str) -> Option<()> {
+    let manifest = "[$port, $list, $users] = ['port', 'list', 'users'].map |$key| { lookup($key) }
+        [$secret, $unknown] = [Sensitive('word'), generate('/bin/true')]
+        file { '/a': content => template('m/a.erb') }";
+    let facts = format!("facts/{NODE}.yaml");
+    let files = [
+        ("hiera.yaml", "version: 5"),
+        ("data/common.yaml", DATA),
+        ("manifests/site.pp", manifest),
+        ("modules/m/templates/a.erb", template),
+        (&facts, FACTS),
+    ];
+    let fleet = open("hiera", &[("facts-dir", "facts")], &files)?;
+    let detail = if template.len().is_multiple_of(2) { Detail::Text } else { Detail::Sources };
+    let question = FileQuestion { path: None, detail };
+    fleet.steps()?.files(fleet.nodes().id(NODE)?, question, &mut Cx::default()).ok().map(drop)
 }
 
 /// Whatever is printed as JSON must be JSON to others too.

@@ -10,7 +10,8 @@ use indexmap::IndexMap;
 use super::main_manifest::Main;
 use super::syntax::ast::{Lambda, Manifest};
 use super::syntax::{self, MAX_NESTING};
-use crate::diagnostic::Result;
+use crate::diagnostic::{Diagnostic, Result};
+use crate::erb;
 use crate::project::{Kind, Snapshot, utf8};
 use crate::value::Text;
 
@@ -104,7 +105,8 @@ impl Environment {
 
     /// Sorted by their whole paths as text, without hidden ones.
     fn files_below(&self, directory: &Path) -> Vec<PathBuf> {
-        let (mut found, mut waiting) = (Vec::new(), vec![directory.to_owned()]);
+        let mut found = Vec::new();
+        let mut waiting = vec![directory.to_owned()];
         for _ in 0..MAX_DIRECTORIES {
             let Some(directory) = waiting.pop() else { break };
             let Some(listing) = self.files.list(&directory) else { continue };
@@ -114,7 +116,7 @@ impl Environment {
                     Kind::File => found.push(path),
                     // Ruby's `**` does not follow links either.
                     Kind::Directory if !entry.is_link && path.iter().count() < MAX_NESTING => {
-                        waiting.push(path)
+                        waiting.push(path);
                     }
                     _ => {}
                 }
@@ -133,6 +135,13 @@ impl Environment {
     pub fn template_at(&self, path: &Path) -> Result<Arc<Lambda>> {
         self.files.parse(path, "epp", |bytes, source| {
             syntax::template(utf8(bytes, source)?, source.line(1)).map(Arc::new)
+        })
+    }
+
+    pub fn erb_at(&self, path: &Path) -> Result<Arc<erb::Template>> {
+        self.files.parse(path, "erb", |bytes, source| {
+            let text = utf8(bytes, source).map_err(Diagnostic::cannot_know)?;
+            erb::parse(text, source.line(1)).map(Arc::new)
         })
     }
 

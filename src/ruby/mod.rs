@@ -2,11 +2,15 @@
 //! Puppet are written in Ruby, so their answers follow these rules. The reference is Ruby 3.1.
 
 mod compare;
+mod dump;
 mod print;
 mod regexp;
 
 pub use compare::{as_string, compare};
-pub use print::{SENSITIVE_INSPECTED, SENSITIVE_TEXT, float_to_s, to_s, write_to_s};
+pub use dump::{to_json, to_pretty_json, to_yaml};
+pub use print::{
+    SENSITIVE_INSPECTED, SENSITIVE_TEXT, float_to_s, inspect_string, to_s, write_to_s,
+};
 pub use regexp::{Match, Regexp, cached_regex};
 
 use crate::value::{Kind, Value};

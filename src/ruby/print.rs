@@ -74,6 +74,13 @@ pub fn float_to_s(number: f64) -> String {
     if text.contains('.') { text } else { text.replace('e', ".0e") }
 }
 
+/// `String#inspect`
+pub fn inspect_string(text: &str) -> String {
+    let mut out = String::new();
+    write_quoted(&mut out, text);
+    out
+}
+
 /// Appends `String#inspect`: the text in double quotes, with Ruby's escapes.
 fn write_quoted(out: &mut String, text: &str) {
     out.push('"');

@@ -89,6 +89,11 @@ impl Provenance {
         }
     }
 
+    /// Like `keys`, without those that only its parts have.
+    pub fn own_keys(&self) -> Vec<KeyLine> {
+        if matches!(self.0.as_deref(), Some(Debt::Parts(_))) { Vec::new() } else { self.keys() }
+    }
+
     /// The provenance of what a function or an operator made of its operands. Most of them only
     /// pick, filter, sort or merge, so the result and its parts are looked for among the operands.
     pub fn derived(result: &Val, operands: &[Traced]) -> Self {

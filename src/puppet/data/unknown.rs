@@ -32,7 +32,7 @@ pub struct Unknown {
 #[derive(Clone, Debug)]
 pub enum Nature {
     Opaque,
-    /// It is made from these ERB templates.
+    /// It is made from these templates, which could not be rendered in full.
     Templates(Vec<Text>),
     /// Ciphertext that no key at hand opens.
     Encrypted(Text),
@@ -56,12 +56,13 @@ impl Unknown {
         }))
     }
 
-    /// The text that these ERB templates give together.
-    pub fn of_templates(names: Vec<Text>) -> Val {
-        let reason = names
-            .first()
-            .map_or_else(|| "template".into(), |first| format!("template {first}").into());
-        Val::Unknown(Rc::new(Self { reason, nature: Nature::Templates(names), is_text: true }))
+    /// The string that these templates make from this.
+    pub fn text_of_templates(&self, names: Vec<Text>) -> Val {
+        if names.is_empty() || self.is_hidden() || self.is_from_hidden() {
+            return self.text();
+        }
+        let nature = Nature::Templates([self.templates(), &names].concat());
+        Val::Unknown(Rc::new(Self { reason: self.reason.clone(), nature, is_text: true }))
     }
 
     pub fn templates(&self) -> &[Text] {

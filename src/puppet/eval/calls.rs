@@ -10,14 +10,12 @@ use crate::puppet::catalog::Keys;
 use crate::puppet::data::{Entries, Flow, Stop, Unknown, Val, fail};
 use crate::puppet::functions::{self, Args, Body, Function};
 use crate::puppet::syntax::ast::{Call, Lambda, Parameter, canonical};
-use crate::value::{Origin, Source, Text};
+use crate::value::{Origin, Text};
 
 /// Which variables a template sees, besides its arguments.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Sight {
-    /// Those of a template in this file: the global ones.
-    Global(Source),
-    /// Those of an inline template: its caller's.
+    Global,
     Caller,
 }
 
@@ -198,7 +196,13 @@ impl Compiler<'_> {
     }
 
     /// Renders EPP with the hash that is the call's second argument.
-    pub fn render_template(&mut self, template: &Lambda, sight: Sight, args: &Args) -> Flow<Val> {
+    pub fn render_template(
+        &mut self,
+        template: &Lambda,
+        sight: Sight,
+        printed: Printed,
+        args: &Args,
+    ) -> Flow<Val> {
         let given = if args.get(1).is_undef() { &Entries::default() } else { args.hash(1)? };
         let render = |it: &mut Self| {
             it.in_layer(Layer::local(), |it| {
@@ -207,10 +211,6 @@ impl Compiler<'_> {
             })
         };
         let outer_keys = std::mem::take(&mut self.printed_keys);
-        let mut printed = Printed::new(self.detail());
-        if let Sight::Global(file) = sight {
-            printed.template = Some(file);
-        }
         self.printed.push(printed);
         let result = if sight == Sight::Caller {
             render(self)

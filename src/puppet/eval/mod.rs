@@ -9,6 +9,7 @@ mod budget;
 mod calls;
 mod collectors;
 mod containers;
+mod erb;
 mod expression;
 mod finish;
 mod loader;

@@ -8,7 +8,7 @@ use std::rc::Rc;
 use super::budget::MAX_VALUE_BYTES;
 use crate::puppet::data::{Flow, KeyLine, Stop, Unknown, Val, give_up, secret};
 use crate::value::traced_text::{Detail, Hidden, HiddenPart, PrintedKey, Stretch, TracedText};
-use crate::value::{Origin, Source};
+use crate::value::{Origin, Source, Text};
 
 /// What is known of the strings that templates and interpolations made, by their addresses.
 #[derive(Default)]
@@ -39,7 +39,9 @@ pub struct Printed {
     /// A template that prints a sensitive value is sensitive as a whole.
     is_sensitive: bool,
     /// The first template file that took part.
-    pub template: Option<Source>,
+    template: Option<Source>,
+    /// The names of the template files that it is the output of.
+    names: Vec<Text>,
 }
 
 impl Printed {
@@ -52,7 +54,14 @@ impl Printed {
             unknown: None,
             is_sensitive: false,
             template: None,
+            names: Vec::new(),
         }
+    }
+
+    /// Notes that a template file prints here. `name` is how the manifest names it.
+    pub fn enter_template(&mut self, name: &Text, file: Source) {
+        self.template.get_or_insert(file);
+        self.names.push(name.clone());
     }
 
     /// Adds text that one line makes.
@@ -81,7 +90,13 @@ impl Printed {
         match draft {
             Some(draft) => {
                 self.template = self.template.or(draft.template);
+                // A string that the manifest put together is only a value in this line.
+                let stretches =
+                    draft.template.is_none().then(|| std::mem::take(&mut self.traced.stretches));
                 self.traced.append(&draft.traced);
+                if let Some(own) = stretches {
+                    self.traced.stretches = own;
+                }
             }
             None => secret::write_traced(value, &mut self.traced),
         }
@@ -143,7 +158,7 @@ impl Printed {
         let value = match self.unknown {
             // Facts that are known in part have yet to be reported as a gap.
             Some(unknown) if unknown.fact_path().is_some() => return Err(Stop::Unknown(unknown)),
-            Some(unknown) => unknown.text(),
+            Some(unknown) => unknown.text_of_templates(self.names),
             None if self.parts.is_empty() => rest,
             None => {
                 self.parts.push(rest);

@@ -80,6 +80,12 @@ impl Scope {
         }
     }
 
+    /// The values of all its variables.
+    pub fn values_mut(&mut self) -> impl Iterator<Item = &mut Val> {
+        let variables = self.layers.iter_mut().flat_map(|layer| &mut layer.variables);
+        variables.flat_map(Names::values_mut).map(|variable| &mut variable.value)
+    }
+
     pub fn own(&self, name: &str) -> Option<&Variable> {
         self.layers.iter().rev().find_map(|layer| layer.variables.as_ref()?.get(name))
     }
@@ -269,26 +275,6 @@ impl Compiler<'_> {
             self.scope_mut().layers.iter_mut().rev().find_map(|layer| layer.variables.as_mut())
         {
             variables.entry(name.clone()).or_insert(Variable { value, ..Variable::default() });
-        }
-    }
-
-    /// Ruby may have changed this variable in place, and with it the parameter that it stands for.
-    pub fn lose_collection(&mut self, name: &Text, reason: String) {
-        let mut chain = std::iter::successors(Some(self.current), |id| self.scopes[*id].next);
-        let Some(owner) = chain.find(|id| self.scopes[*id].own(name).is_some()) else { return };
-        let Scope { layers, resource, .. } = &mut self.scopes[owner];
-        let mut layers = layers.iter_mut().enumerate().rev();
-        let variable = layers
-            .find_map(|(depth, layer)| Some((depth, layer.variables.as_mut()?.get_mut(name)?)));
-        if let Some((depth, Variable { value: value @ (Val::Array(_) | Val::Hash(_)), .. })) =
-            variable
-        {
-            *value = Unknown::value(reason);
-            if let Some(parameter) =
-                self.table[*resource].attributes.get_mut(name).filter(|_| depth == 0)
-            {
-                parameter.value = value.clone();
-            }
         }
     }
 

@@ -1,10 +1,11 @@
-//! Templates and files of modules. ERB is Ruby, and is not run.
+//! Templates and files of modules.
 
 use std::path::{Path, PathBuf};
 
-use super::{Args, Function, MANY, compiling, erb, shape};
+use super::{Args, Function, MANY, compiling, shape};
+use crate::erb;
 use crate::puppet::data::{Flow, Stop, Unknown, Val, fail, flatten};
-use crate::puppet::eval::{Compiler, Sight};
+use crate::puppet::eval::{Compiler, Printed, Sight};
 use crate::puppet::syntax;
 
 pub const ALL: &[Function] = &[
@@ -12,18 +13,10 @@ pub const ALL: &[Function] = &[
     compiling("inline_epp", 1..=2, |it, args| {
         let template =
             it.pay_for(args.get(0)).and_then(|()| Ok(syntax::template(args.text(0)?, args.at)?))?;
-        it.render_template(&template, Sight::Caller, args)
+        it.render_template(&template, Sight::Caller, Printed::new(it.detail()), args)
     }),
     compiling("template", 1..=MANY, template),
-    compiling("inline_template", 1..=MANY, |it, args| {
-        for text in args.values.iter().filter_map(Val::as_text) {
-            it.pay_for(&Val::text(text.clone()))?;
-            erb::changed_variables(text)
-                .iter()
-                .for_each(|name| it.lose_collection(name, "inline_template".into()));
-        }
-        Ok(it.ruby_function(args).into_text())
-    }),
+    compiling("inline_template", 1..=MANY, inline_template),
     compiling("generate", 1..=MANY, |it, args| Ok(it.ruby_function(args).into_text())),
     shape("binary_file", 1..=1, |_| Err(Stop::NotModelled)),
     compiling("file", 1..=MANY, file),
@@ -90,35 +83,49 @@ fn epp(compiler: &mut Compiler, args: &Args) -> Flow<Val> {
         return fail(format!("there is no template {name}"));
     };
     let template = compiler.environment.template_at(&path)?;
-    compiler.render_template(
-        &template,
-        Sight::Global(compiler.environment.files.source(path)),
-        args,
-    )
+    let mut printed = Printed::new(compiler.detail());
+    printed.enter_template(name, compiler.environment.files.source(path));
+    compiler.render_template(&template, Sight::Global, printed, args)
 }
 
 fn template(compiler: &mut Compiler, args: &Args) -> Flow<Val> {
-    let mut names = Vec::new();
-    for name in flatten(&args.values) {
-        let is_elsewhere = name.to_string().starts_with('/');
-        if !is_elsewhere {
-            let Some(path) = locate(compiler, std::slice::from_ref(&name), "templates", args)?
-            else {
-                return fail(format!("there is no template {name}"));
-            };
-            let read =
-                |bytes: &[u8], _| Ok(erb::changed_variables(&String::from_utf8_lossy(bytes)));
-            for variable in compiler.environment.files.parse(path, "erb", read).unwrap_or_default()
-            {
-                compiler.lose_collection(&variable, format!("template {name}"));
+    let mut printed = Printed::new(compiler.detail());
+    for given in flatten(&args.values) {
+        let Val::Str(name) = given.known()? else { return args.wrong(0, "a template's name") };
+        let label = format!("template {name}");
+        let why = match locate(compiler, std::slice::from_ref(&given), "templates", args) {
+            Ok(None) => return fail(format!("there is no {label}")),
+            Ok(Some(path)) => {
+                printed.enter_template(name, compiler.environment.files.source(&path));
+                match compiler.environment.erb_at(&path) {
+                    Ok(template) => {
+                        compiler.render_erb(&template, &label, &mut printed, args.at)?;
+                        continue;
+                    }
+                    Err(error) if error.is_failure() => return Err(error.into()),
+                    Err(error) => {
+                        compiler.unknown(label, args.at, &format!("is not read: {}", error.message))
+                    }
+                }
             }
-        }
-        compiler.unknown(
-            format!("template {name}"),
-            args.at,
-            "is ERB, which needs Ruby and is not run",
-        );
-        names.push(name.to_string().into());
+            Err(Stop::Unknown(_)) => Unknown::value(label),
+            Err(stop) => return Err(stop),
+        };
+        printed.add(&why, args.at, Vec::new(), &compiler.texts)?;
     }
-    Ok(Unknown::of_templates(names))
+    printed.into_value(&mut compiler.texts)
+}
+
+fn inline_template(compiler: &mut Compiler, args: &Args) -> Flow<Val> {
+    let mut printed = Printed::new(compiler.detail());
+    for (index, text) in args.values.iter().enumerate() {
+        compiler.pay_for(text)?;
+        if let Val::Unknown(cause) = text {
+            printed.add(&cause.text(), args.at, Vec::new(), &compiler.texts)?;
+        } else {
+            let template = erb::parse(args.text(index)?, args.at)?;
+            compiler.render_erb(&template, "function inline_template", &mut printed, args.at)?;
+        }
+    }
+    printed.into_value(&mut compiler.texts)
 }

@@ -7,7 +7,6 @@ mod args;
 mod catalog;
 mod collections;
 mod convert;
-mod erb;
 mod files;
 mod iterate;
 mod lookup;

@@ -1,15 +1,18 @@
 //! stdlib's functions on strings, and its conversions.
 
+use std::collections::HashSet;
+
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, URL_SAFE};
 
 use super::super::text::{changed, escaped};
 use super::super::{Args, Function, compiling, random, shape, whole};
 use crate::format::json::{self, Flavor};
-use crate::format::write::json::{Layout, to_string};
+use crate::format::yaml::{self, psych::Psych};
 use crate::puppet::data::{Flow, Stop, Val};
 use crate::puppet::types::{Detail, Type};
-use crate::value::Secrets;
+use crate::ruby;
+use crate::value::Value;
 
 pub const ALL: &[Function] = &[
     whole("str2bool", 1..=1, |args| truth(args, 0).map(Val::Bool)),
@@ -98,12 +101,23 @@ pub const ALL: &[Function] = &[
     }),
     whole("base64", 2..=3, base64),
     whole("to_bytes", 1..=1, to_bytes),
-    whole("to_json", 1..=1, |args| as_json(args.get(0), Layout::Compact, args).map(Val::text)),
+    whole("to_json", 1..=1, |args| written(args, ruby::to_json).map(Val::text)),
     whole("to_json_pretty", 1..=3, |args| {
         if args.flag_or(1, false)? || args.values.len() > 2 {
             return Err(Stop::NotModelled);
         }
-        Ok(Val::text(as_json(args.get(0), Layout::Indented, args)? + "\n"))
+        Ok(Val::text(written(args, ruby::to_pretty_json)? + "\n"))
+    }),
+    whole("to_yaml", 1..=2, |args| {
+        // YAML writes a collection that stands twice as an alias.
+        if args.values.len() > 1 || repeats_a_collection(args.get(0), &mut HashSet::new()) {
+            return Err(Stop::NotModelled);
+        }
+        written(args, ruby::to_yaml).map(Val::text)
+    }),
+    whole("parseyaml", 1..=2, |args| {
+        let parsed = yaml::parse(args.text(0)?.as_bytes(), args.at.source, &Psych::Puppet);
+        parsed.ok().filter(|it| !it.is_null()).map(|it| Val::from(&it)).ok_or(Stop::NotModelled)
     }),
     whole("parsejson", 1..=2, |args| {
         match json::parse(args.text(0)?, args.at.source, Flavor::Ruby) {
@@ -197,16 +211,18 @@ fn to_bytes(args: &Args) -> Flow<Val> {
 }
 
 /// Ruby spells empty collections and sensitive values in ways of its own.
-fn as_json(value: &Val, layout: Layout, args: &Args) -> Flow<String> {
-    fn is_plain(value: &Val, layout: Layout) -> bool {
-        let is_empty =
-            matches!(value, Val::Array(_) | Val::Hash(_)) && value.children().next().is_none();
-        !(matches!(value, Val::Sensitive(_)) || layout == Layout::Indented && is_empty)
-            && value.children().all(|it| is_plain(it, layout))
+/// The first argument as JSON or YAML, if it is plain data.
+fn written(args: &Args, write: fn(&Value) -> Option<String>) -> Flow<String> {
+    fn is_plain(value: &Val) -> bool {
+        !matches!(value, Val::Sensitive(_) | Val::Type(_) | Val::Regex(_) | Val::Default)
+            && value.children().all(is_plain)
     }
-    if is_plain(value, layout) {
-        Ok(to_string(&value.to_value(args.at), Secrets::Revealed, layout))
-    } else {
-        Err(Stop::NotModelled)
-    }
+    let data = is_plain(args.get(0)).then(|| args.get(0).to_value(args.at));
+    data.as_ref().and_then(write).ok_or(Stop::NotModelled)
+}
+
+fn repeats_a_collection(value: &Val, seen: &mut HashSet<Option<usize>>) -> bool {
+    matches!(value, Val::Array(_) | Val::Hash(_))
+        && (!seen.insert(value.address())
+            || value.children().any(|it| repeats_a_collection(it, seen)))
 }

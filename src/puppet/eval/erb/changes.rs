@@ -1,0 +1,58 @@
+//! Puppet hands a template the very strings, arrays and hashes of its variables. What the template
+//! changes in place therefore shows in every variable and parameter that holds the same value.
+
+use std::rc::Rc;
+
+use super::Wrapper;
+use crate::puppet::data::{Flow, Val};
+
+/// The new values, by the addresses of the old ones.
+type Changes = foldhash::HashMap<usize, Val>;
+
+impl Wrapper<'_, '_> {
+    pub(super) fn keep_changes(&mut self) -> Flow<()> {
+        let lent = std::mem::take(&mut self.lent);
+        let mut changes = Changes::default();
+        for (old, object) in lent.iter().filter(|(_, object)| object.is_changed()) {
+            let new = self.value(object)?;
+            changes.extend(old.address().filter(|_| new != *old).map(|address| (address, new)));
+        }
+        if changes.is_empty() {
+            return Ok(());
+        }
+        let compiler = &mut *self.compiler;
+        let variables = compiler.scopes.iter_mut().flat_map(|scope| scope.values_mut());
+        let attributes =
+            compiler.table.resources.iter_mut().flat_map(|it| it.attributes.values_mut());
+        // Many variables hold one value, and must go on doing so.
+        let mut copies = changes;
+        // No address may be used again before all are replaced.
+        let mut old_values = Vec::new();
+        for value in variables.chain(attributes.map(|attribute| &mut attribute.value)) {
+            compiler.budget.spend(value.measure().depth)?;
+            let new = changed(value, &mut copies);
+            old_values.push(std::mem::replace(value, new));
+        }
+        Ok(())
+    }
+}
+
+/// The value with the changes in it. Each collection is looked into once.
+fn changed(value: &Val, copies: &mut Changes) -> Val {
+    let Some(address) = value.address() else { return value.clone() };
+    if let Some(copy) = copies.get(&address) {
+        return copy.clone();
+    }
+    let copy: Val = match value {
+        Val::Array(items) => items.iter().map(|item| changed(item, copies)).collect(),
+        Val::Hash(entries) => {
+            entries.iter().map(|(key, entry)| (key.clone(), changed(entry, copies))).collect()
+        }
+        Val::Sensitive(inner) => Val::Sensitive(Rc::new(changed(inner, copies))),
+        _ => return value.clone(),
+    };
+    let is_same = copy.children().zip(value.children()).all(|(new, old)| new.is_same(old));
+    let copy = if is_same { value.clone() } else { copy };
+    copies.insert(address, copy.clone());
+    copy
+}

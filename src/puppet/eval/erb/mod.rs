@@ -1,0 +1,197 @@
+//! The compiler as the host of an ERB template: Puppet's `TemplateWrapper` and `scope`.
+
+mod changes;
+mod values;
+
+use super::{Compiler, Printed, Purpose, scope};
+use crate::diagnostic::Diagnostic;
+use crate::erb::{self, Host, Object, Template, Token};
+use crate::format::json::{self, Flavor};
+use crate::puppet::catalog::Keys;
+use crate::puppet::data::{Flow, Provenance, Stop, Val, fail};
+use crate::puppet::functions::Args;
+use crate::value::{Origin, Text};
+
+/// How many of a template's steps count as one of the compilation's.
+const STEPS_PER_STEP: usize = 2;
+
+struct Wrapper<'c, 'a> {
+    compiler: &'c mut Compiler<'a>,
+    printed: &'c mut Printed,
+    /// What stands for the template's unknown parts: "template ntp/ntp.conf.erb".
+    name: &'c str,
+    /// Where the manifest calls the template.
+    at: Origin,
+    /// The values that the template cannot look into, by token.
+    opaque: Vec<Val>,
+    /// The values that the template could change in place, each with its object.
+    lent: Vec<(Val, Object)>,
+    /// The objects of the collections among those, by address.
+    collections: foldhash::HashMap<usize, Object>,
+}
+
+impl Compiler<'_> {
+    /// Prints an ERB template, which sees the variables of the code that calls it at `at`.
+    pub fn render_erb(
+        &mut self,
+        template: &Template,
+        name: &str,
+        printed: &mut Printed,
+        at: Origin,
+    ) -> Flow<()> {
+        let mut wrapper = Wrapper {
+            compiler: self,
+            printed,
+            name,
+            at,
+            opaque: Vec::new(),
+            lent: Vec::new(),
+            collections: foldhash::HashMap::default(),
+        };
+        erb::render(template, &mut wrapper).map_err(|error| match error.help {
+            None => error.with_help(format!("{at} renders it")),
+            Some(_) => error,
+        })?;
+        wrapper.keep_changes()
+    }
+}
+
+impl Wrapper<'_, '_> {
+    /// Runs a step of the compiler, and gives its value to the template.
+    fn object_from(&mut self, run: impl FnOnce(&mut Compiler) -> Flow<Val>) -> erb::Flow<Object> {
+        let start = self.compiler.trail_length();
+        let value = match run(self.compiler) {
+            Err(Stop::Unknown(unknown)) => self.compiler.result_of(unknown, self.at),
+            value => value.map_err(for_template)?,
+        };
+        let operands = self.compiler.trail.as_ref().map_or(&[][..], |trail| &trail[start..]);
+        let provenance = Provenance::derived(&value, operands);
+        self.object(&value, &provenance).map_err(for_template)
+    }
+
+    fn parse_json(&mut self, text: &Val) -> erb::Flow<Object> {
+        let Some(text) = text.as_text() else {
+            return Err(erb::Stop::Lacking("JSON.parse".into()));
+        };
+        match json::parse(text, self.at.source, Flavor::Ruby) {
+            Ok(value) => self.object_from(|_| Ok(Val::from(&value))),
+            Err(_) => Err(erb::Stop::raised("JSON::ParserError", "this is no JSON")),
+        }
+    }
+
+    fn print_part(&mut self, object: &Object, at: Origin) -> Flow<()> {
+        let value = match self.value(object)? {
+            // Ruby would print what is no string in another way than Puppet.
+            Val::Unknown(unknown) if !unknown.is_text => self.compiler.result_of(unknown, self.at),
+            Val::Type(_) | Val::Default => self.lacking("the text of a type", at),
+            value => value,
+        };
+        let keys = object.keys.as_deref().unwrap_or_default().to_vec();
+        self.printed.add(&value, at, keys, &self.compiler.texts)
+    }
+
+    /// The unknown for a part of Ruby that a line of the template needs.
+    fn lacking(&mut self, what: &str, line: Origin) -> Val {
+        let why = format!("needs {what} at {line}, which whowins does not run");
+        let name = self.name;
+        let reason = match self.compiler.purpose {
+            Purpose::Catalog => name.to_owned(),
+            Purpose::Files(_) => format!("{name}, which needs {what} at {line}"),
+        };
+        self.compiler.unknown(reason, self.at, &why)
+    }
+}
+
+impl Host for Wrapper<'_, '_> {
+    fn instance_variable(&mut self, name: &str) -> erb::Flow<Object> {
+        let at = self.at;
+        // A parameter that has no value yet is simply not among the variables.
+        self.object_from(|it| Ok(it.variable(name, at).ok().flatten().unwrap_or_default()))
+    }
+
+    fn variable(&mut self, name: &str) -> erb::Flow<Object> {
+        let at = self.at;
+        self.object_from(|it| it.read_variable(name, at))
+    }
+
+    fn has_variable(&mut self, name: &str) -> erb::Flow<Object> {
+        let at = self.at;
+        self.object_from(|it| it.is_set(name, at).map(Val::Bool))
+    }
+
+    fn set_variable(&mut self, name: &Text, value: &Object) -> erb::Flow<()> {
+        let value = self.value(value).map_err(for_template)?;
+        self.compiler.assign(name, value, Keys::default()).map_err(for_template)
+    }
+
+    fn classes(&mut self) -> erb::Flow<Object> {
+        if self.compiler.missing.anything {
+            return Err(erb::Stop::Lacking("the list of all classes".into()));
+        }
+        self.object_from(|it| {
+            let started =
+                it.scopes.iter().skip(scope::TOP + 1).map(|scope| &it.table[scope.resource]);
+            let named = started.filter(|it| matches!(it.reference.kind.as_str(), "Class" | "Node"));
+            let names = named.map(|resource| Val::text(resource.reference.title.to_lowercase()));
+            Ok([Val::text("settings")].into_iter().chain(names).collect())
+        })
+    }
+
+    fn call(&mut self, function: &Text, arguments: &[Object]) -> erb::Flow<Object> {
+        let values = arguments.iter().map(|argument| self.value(argument));
+        let values = values.collect::<Flow<Vec<_>>>().map_err(for_template)?;
+        if function == "JSON.parse" {
+            return self.parse_json(&values[0]);
+        }
+        let keys_of = |it: &Object| it.keys.as_deref().unwrap_or_default().to_vec();
+        let provenances: Vec<_> =
+            arguments.iter().map(|it| Provenance::computed_from(keys_of(it))).collect();
+        let keys = Keys { names: None, provenance: Provenance::of_items(provenances.clone()) };
+        let args = Args { name: function.clone(), values, lambda: None, at: self.at, keys };
+        self.object_from(|it| {
+            for (value, provenance) in args.values.iter().zip(provenances) {
+                it.leave_on_trail(value, || provenance);
+            }
+            it.call_named(&args)
+        })
+    }
+
+    fn entry(&mut self, hash: Token, key: &Object) -> erb::Flow<Option<Object>> {
+        let (Some(name), Val::Unknown(hash)) = (key.as_text(), &self.opaque[hash]) else {
+            return Ok(None);
+        };
+        let Some(entry) = hash.fact(&Val::Str(name)) else { return Ok(None) };
+        let at = self.at;
+        self.object_from(|it| Ok(entry.unwrap_or_else(|path| it.unknown_fact(&path, at)))).map(Some)
+    }
+
+    fn print_lines(&mut self, text: &str, at: Origin) {
+        self.printed.add_lines(text, at);
+    }
+
+    fn print(&mut self, object: &Object, at: Origin) -> erb::Flow<()> {
+        self.print_part(object, at).map_err(for_template)
+    }
+
+    fn follows_keys(&self) -> bool {
+        self.compiler.trail.is_some()
+    }
+
+    fn spend(&mut self, steps: usize) -> erb::Flow<()> {
+        self.compiler.budget.spend(steps / STEPS_PER_STEP).map_err(for_template)
+    }
+}
+
+/// A function that fails raises an exception, which the template may rescue.
+fn for_template(stop: Stop) -> erb::Stop {
+    let error = Diagnostic::from(stop);
+    if error.is_failure() && error.origin.is_none() {
+        erb::Stop::raised("Puppet::ParseError", error.message)
+    } else {
+        erb::Stop::Fatal(Box::new(error))
+    }
+}
+
+fn too_deep<T>() -> Flow<T> {
+    fail("a template makes a collection that holds itself, or that is nested too deep")
+}
