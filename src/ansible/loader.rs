@@ -12,7 +12,7 @@ use super::vault::{self, Keyring};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::project::{Memo, Snapshot, utf8};
 use crate::value::trace::Content;
-use crate::value::{Key, Kind, Map, NodeData, Source, Value};
+use crate::value::{Key, Kind, Map, NodeData, Source, Text, Value};
 
 /// The counterpart of Ansible's `DataLoader`.
 ///
@@ -28,6 +28,9 @@ pub struct Loader {
     /// passwords. Without this, `vars --all` with encrypted `vars_files` runs 2.3 times as many
     /// instructions.
     decrypted: Memo<Source, Result<Value>>,
+    /// The `!vault` values that tasks have read, by their ciphertext. Each takes milliseconds to
+    /// open, and many tasks read the same one.
+    opened: Memo<Text, Value>,
     /// Whether any tagged value was seen. Most projects have none, and are spared the search for
     /// them.
     has_seen_tags: AtomicBool,
@@ -69,6 +72,7 @@ impl Loader {
             asked_hosts,
             duplicates,
             decrypted: Memo::default(),
+            opened: Memo::default(),
             has_seen_tags: AtomicBool::new(false),
         }
     }
@@ -179,6 +183,20 @@ impl Loader {
     /// Replaces each `!vault` value that a password opens with its clear text, as a secret.
     pub fn decrypt_values(&self, data: Arc<Map>) -> Arc<Map> {
         self.decrypt_host_values(data.into()).whole()
+    }
+
+    /// Like `decrypt_values`, for one value.
+    pub fn decrypt_value(&self, value: Value) -> Value {
+        let is_encrypted = |value: &Value| matches!(value.kind, Kind::Encrypted(_));
+        if self.keyring.is_empty() || !value.any(&is_encrypted) {
+            return value;
+        }
+        value.map_scalars(&mut |scalar| match &scalar.kind {
+            Kind::Encrypted(text) => {
+                self.opened.get_or_make(text, || self.keyring.open_value(scalar)).at(scalar.origin)
+            }
+            _ => scalar.clone(),
+        })
     }
 
     /// Like `decrypt_values`, but without a copy of what the host shares with others.

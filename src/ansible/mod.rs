@@ -9,7 +9,8 @@
 //! | `sources` | `LoadedInventory` | the hosts and groups, and how each source fared |
 //! | `variables` | `Variables` | a host's variables, in the order of `precedence.rs` |
 //! | `render` | `Renderer` | what their templates give |
-//! | `playbook` | `Playbook` | the plays, and what each adds to a host |
+//! | `playbook` | `Playbook` | the plays, roles and tasks |
+//! | `walk` | `Runs` | what each task does and sees on a host; it is made on first use |
 //!
 //! `fleet` answers the questions of the `Fleet` trait from that model. The modules import one way,
 //! and `tests/suite/architecture.rs` lists their order. There `sources` comes after `render`,
@@ -39,6 +40,7 @@ mod sources;
 mod variables;
 mod vars_dir;
 mod vault;
+mod walk;
 
 use std::path::Path;
 use std::sync::Arc;

@@ -1,17 +1,18 @@
 //! An opened project: each stage, built whole from the earlier ones.
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::config::Affects;
 use super::inventory::Inventory;
 use super::options::AnsibleOptions;
-use super::playbook::{ActivePlay, Play, Playbook};
+use super::playbook::{ActivePlay, Library, Play, Playbook};
 use super::plugins::Plugins;
 use super::project::AnsibleProject;
 use super::render::Renderer;
 use super::sources::LoadedInventory;
 use super::variables::Variables;
+use super::walk::Runs;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::{Cx, NodeId, SourceState, SourceStatus};
 use crate::outside::Outside;
@@ -21,8 +22,11 @@ pub struct Model {
     project: Arc<AnsibleProject>,
     sources: LoadedInventory,
     variables: Arc<Variables>,
-    renderer: Renderer,
-    playbook: Option<Playbook>,
+    renderer: Arc<Renderer>,
+    library: Arc<Library>,
+    playbook: Option<Arc<Playbook>>,
+    /// Most commands never look at a task, so the playbooks are found and loaded on first use.
+    runs: OnceLock<Runs>,
     left_out: Vec<SourceStatus>,
 }
 
@@ -41,9 +45,10 @@ impl Model {
             sources.source_dirs().to_vec(),
         ));
         let renderer = Renderer::new(variables.clone());
-        let playbook = Playbook::load(&renderer)?;
+        let library = Arc::new(Library::new(&project));
+        let playbook = Playbook::chosen(&renderer, &library)?.map(Arc::new);
 
-        let plays: Vec<&Play> = playbook.iter().flat_map(Playbook::chosen_plays).collect();
+        let plays: Vec<&Play> = playbook.iter().flat_map(|it| it.chosen_plays()).collect();
         let plugins = Plugins::new(files, project.config(), plugin_dirs(&project, &plays));
         let mut left_out = Vec::new();
         for gap in plugins.vars_gaps(project.config()) {
@@ -54,8 +59,9 @@ impl Model {
             let name = gap.origin.map(|at| at.source.to_string()).unwrap_or_default();
             left_out.push(leave_out(name, "setting", gap, cx));
         }
-        let renderer = renderer.with_plugins(plugins);
-        Ok(Self { project, sources, variables, renderer, playbook, left_out })
+        let renderer = renderer.with_plugins(plugins).into();
+        let runs = OnceLock::new();
+        Ok(Self { project, sources, variables, renderer, library, playbook, runs, left_out })
     }
 
     pub fn project(&self) -> &AnsibleProject {
@@ -79,7 +85,15 @@ impl Model {
     }
 
     pub fn playbook(&self) -> Option<&Playbook> {
-        self.playbook.as_ref()
+        self.playbook.as_deref()
+    }
+
+    /// Returns the playbook of `--playbook`, or else every playbook that no other imports.
+    pub fn runs(&self) -> &Runs {
+        self.runs.get_or_init(|| match &self.playbook {
+            Some(playbook) => Runs::of_playbook(playbook.clone(), &self.renderer),
+            None => Runs::of_project(&self.renderer, &self.library),
+        })
     }
 
     /// Returns a status for each plugin and setting that could change an answer, and is not
@@ -128,7 +142,11 @@ fn unsupported_settings(
 ) -> Vec<Diagnostic> {
     let matters = |affects| match affects {
         Affects::Templates => project.options().renders || sources.has_plugins(),
-        Affects::TasksElsewhere => plays.iter().any(|play| play.has_tasks_elsewhere()),
+        Affects::TasksElsewhere => {
+            project.options().task.is_none()
+                && project.options().role.is_none()
+                && plays.iter().any(|play| play.has_tasks_elsewhere())
+        }
         // Only `export` reports these.
         Affects::Export => false,
     };

@@ -45,6 +45,26 @@ pub static OPTIONS: &[OptionSpec] = &[
         "Only this play of the playbook, counted from 1",
     ),
     OptionSpec::new(
+        "playbooks",
+        Many("GLOB"),
+        Project,
+        "Without --playbook, follow only the playbooks that match",
+    ),
+    OptionSpec::new(
+        "task",
+        One("NAME|FILE:LINE"),
+        Project,
+        "Show the data as this task sees it when it first runs",
+    ),
+    OptionSpec::new(
+        "role",
+        One("NAME"),
+        Project,
+        "Show the data as this role's first task sees it",
+    ),
+    OptionSpec::new("tags", Many("TAGS"), Project, "Follow only the tasks with one of these tags"),
+    OptionSpec::new("skip-tags", Many("TAGS"), Project, "Leave out the tasks with these tags"),
+    OptionSpec::new(
         "playbook-dir",
         One("DIR"),
         ProjectPath,
@@ -96,6 +116,14 @@ pub struct AnsibleOptions {
     pub version: Option<String>,
     pub playbook: SingleValue,
     pub play: SingleValue,
+    /// The globs that narrow the playbooks which are followed without `--playbook`.
+    pub playbooks: Vec<String>,
+    pub task: Option<String>,
+    pub role: Option<String>,
+    pub tags: Vec<String>,
+    pub skip_tags: Vec<String>,
+    /// The pattern of `--limit`, which also decides which hosts take part in a run.
+    pub limit: Option<String>,
     pub playbook_dir: SingleValue,
     /// Each `-e` that is not empty, weakest first.
     pub extra_vars: Vec<String>,
@@ -130,6 +158,10 @@ impl AnsibleOptions {
             None if options.has(name) => SingleValue::Cleared,
             None => SingleValue::Unset,
         };
+        let with_commas = |name| {
+            let words = options.all(name).iter().flat_map(|text| text.split(',')).map(str::trim);
+            words.filter(|word| !word.is_empty()).map(str::to_owned).collect()
+        };
         let extra_vars = options.all("extra-vars").iter().filter(|text| !text.is_empty());
         Self {
             inventory: options.has("inventory").then(|| options.all("inventory").to_vec()),
@@ -137,6 +169,12 @@ impl AnsibleOptions {
             version: options.one("ansible-version").map(str::to_owned),
             playbook: single("playbook"),
             play: single("play"),
+            playbooks: options.all("playbooks").to_vec(),
+            task: options.one("task").map(str::to_owned),
+            role: options.one("role").map(str::to_owned),
+            tags: with_commas("tags"),
+            skip_tags: with_commas("skip-tags"),
+            limit: options.limit.clone(),
             playbook_dir: single("playbook-dir"),
             extra_vars: extra_vars.cloned().collect(),
             facts_dir: options.one("facts-dir").map(str::to_owned),

@@ -12,6 +12,7 @@ use crate::project::Snapshot;
 use crate::value::Source;
 
 /// The Python plugins that Ansible would find.
+#[derive(Clone)]
 pub struct Plugins {
     files: Snapshot,
     /// The search paths of the configuration.

@@ -7,6 +7,8 @@
 pub enum Tier {
     /// The `defaults` of the play's roles.
     RoleDefaults,
+    /// The `defaults` of the task's own role, its dependencies and the roles that led to it.
+    OwnRoleDefaults,
     /// The inline variables of the group `all`.
     InlineAll,
     /// The inline variables of the host's other groups.
@@ -29,12 +31,30 @@ pub enum Tier {
     Facts,
     /// The play's `vars`.
     PlayVars,
+    /// The answers to the play's `vars_prompt`.
+    Prompts,
     /// The play's `vars_files`.
     VarsFiles,
     /// The `vars` of the play's roles.
     RoleVars,
+    /// The `vars` of the task's own role and the roles around it, and of the entries that name them.
+    OwnRoleVars,
+    /// The `vars` of the blocks and imports around the task.
+    BlockVars,
+    /// The task's own `vars`.
+    TaskVars,
+    /// What `include_vars` has loaded.
+    IncludeVars,
+    /// What `set_fact` and `register` have set.
+    SetFact,
+    /// The parameters of the task's role, and of the roles that led to it.
+    RoleParameters,
+    /// The `vars` and the loop variables of the includes around the task.
+    IncludeParameters,
     /// `-e`.
     ExtraVars,
+    /// The variables of the task's own loop.
+    LoopVars,
 }
 
 impl Tier {
@@ -48,7 +68,8 @@ impl Tier {
         ("groups_plugins_play", Self::GroupsBesidePlaybook),
     ];
 
-    /// The tiers above those of groups, weakest first. They may differ from host to host.
+    /// The tiers above those of groups that a whole play has, weakest first. They may differ from
+    /// host to host.
     pub const ABOVE_GROUPS: [Self; 8] = [
         Self::InlineHost,
         Self::HostBesideInventory,
@@ -81,6 +102,10 @@ impl Tier {
         matches!(self, Self::RoleDefaults | Self::PlayVars | Self::VarsFiles | Self::RoleVars)
     }
 
+    pub fn is_role_defaults(self) -> bool {
+        matches!(self, Self::RoleDefaults | Self::OwnRoleDefaults)
+    }
+
     /// Whether the tier holds variables that are written for one host.
     pub fn is_of_host(self) -> bool {
         (Self::InlineHost..=Self::HostBesidePlaybook).contains(&self)
@@ -89,14 +114,22 @@ impl Tier {
     /// Says what the tier holds, in the plural.
     pub fn noun(self) -> &'static str {
         match self {
-            Self::RoleDefaults => "role defaults",
+            Self::RoleDefaults | Self::OwnRoleDefaults => "role defaults",
             Self::InlineHost | Self::HostBesideInventory | Self::HostBesidePlaybook => {
                 "host variables"
             }
             Self::Facts => "facts",
             Self::PlayVars => "play vars",
             Self::VarsFiles => "vars_files",
-            Self::RoleVars => "role vars",
+            Self::Prompts => "answers to vars_prompt",
+            Self::RoleVars | Self::OwnRoleVars => "role vars",
+            Self::BlockVars => "block vars",
+            Self::TaskVars => "task vars",
+            Self::IncludeVars => "include_vars",
+            Self::SetFact => "set_fact and register",
+            Self::RoleParameters => "role parameters",
+            Self::IncludeParameters => "include parameters",
+            Self::LoopVars => "loop variables",
             Self::ExtraVars => "extra vars",
             _ => "group variables",
         }

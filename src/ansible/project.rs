@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use super::config::{Config, DEFAULT_INVENTORY};
-use super::detect::Discovered;
+use super::detect::{self, Discovered};
 use super::extra_vars;
 use super::facts::Facts;
 use super::files::guessed_path_warning;
@@ -36,6 +36,7 @@ pub struct AnsibleProject {
     base_dirs: Memo<PathBuf, Arc<BaseDir>>,
     /// Finding these walks the whole project, and most commands never ask.
     discovered: OnceLock<Discovered>,
+    playbooks: OnceLock<Vec<PathBuf>>,
 }
 
 /// One source of the inventory, as an option or the configuration names it.
@@ -85,6 +86,7 @@ impl AnsibleProject {
             statuses,
             base_dirs,
             discovered: OnceLock::new(),
+            playbooks: OnceLock::new(),
         })
     }
 
@@ -175,7 +177,13 @@ impl AnsibleProject {
 
     /// Returns all the inventories, playbooks and configurations in the project, chosen or not.
     pub fn discovered(&self) -> &Discovered {
-        self.discovered.get_or_init(|| Discovered::of(self.files(), &self.config))
+        self.discovered
+            .get_or_init(|| Discovered::of(self.files(), &self.config, self.playbooks().to_vec()))
+    }
+
+    /// Returns the playbooks of `discovered`, without the work of finding the rest.
+    pub fn playbooks(&self) -> &[PathBuf] {
+        self.playbooks.get_or_init(|| detect::playbooks(self.files()))
     }
 }
 

@@ -153,6 +153,7 @@ pub fn located(matches: &ArgMatches, path: Option<&str>) -> Result<Project> {
 /// Like `located`, with the secrets that its options ask for on the terminal.
 pub fn project(matches: &ArgMatches, path: Option<&str>) -> Result<Project> {
     let mut project = located(matches, path)?;
+    project.chosen.limit = matches.try_get_one::<String>("limit").ok().flatten().cloned();
     // A fault in the settings is reported when the project is opened.
     let in_force = project.options().unwrap_or_else(|_| project.chosen.clone());
     for spec in options::all().filter(|spec| in_force.has(spec.name)) {
@@ -197,6 +198,11 @@ pub fn key() -> Arg {
 
 pub fn limit() -> Arg {
     valued("limit", "PATTERN", "Only the nodes that this pattern targets")
+}
+
+/// `--limit` on a command about one node, for which it matters who else takes part in a run.
+pub fn run_limit() -> Arg {
+    limit().help("The nodes that take part in a run of a playbook")
 }
 
 pub fn key_filter() -> Arg {

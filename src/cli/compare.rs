@@ -39,6 +39,7 @@ pub const COMPARE: Command = Command {
             .required(false)
             .required_unless_present_any(RIGHT_OPTIONS.map(|option| option.name)),
             arguments::key_filter(),
+            arguments::run_limit(),
             arguments::flag("sources", "In JSON and YAML, give each side's source"),
             arguments::valued("right-env", "NAME", "Read the second node from this environment"),
             arguments::valued(

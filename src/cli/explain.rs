@@ -23,7 +23,7 @@ const MAX_ABSENT_FILES: usize = 3;
 pub const GET: Command = Command {
     name: "get",
     about: "Print one value",
-    arguments: || vec![arguments::node(), arguments::key()],
+    arguments: || vec![arguments::node(), arguments::key(), arguments::run_limit()],
     formats: Format::USUAL,
     run: get,
 };

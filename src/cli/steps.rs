@@ -18,7 +18,7 @@ use crate::value::{Kind, Value};
 pub const TASKS: Command = Command {
     name: "tasks",
     about: "Print the Ansible tasks that run on a node, in order",
-    arguments: || vec![arguments::node(), skipped()],
+    arguments: || vec![arguments::node(), skipped(), arguments::run_limit()],
     formats: Format::USUAL,
     run: |session| {
         let skipped =

@@ -32,6 +32,8 @@ pub struct Options {
     /// The nodes that a command is about, if it is about no others. They are also the last values
     /// of `node`. A system that finds them all need not list its other nodes.
     pub asked: Vec<String>,
+    /// The pattern of `--limit`. A system heeds it where leaving nodes out changes what others get.
+    pub limit: Option<String>,
     /// The explorer is asking. Its defaults may differ from a command's: see `Fleet::implied_flag`.
     pub is_explored: bool,
     /// The question is what an edit does, so keys are merged as the project's code merges them.
@@ -139,6 +141,7 @@ impl Options {
         self.values.extend(stronger.values.clone());
         self.secrets.extend(stronger.secrets.clone());
         self.asked.extend_from_slice(&stronger.asked);
+        self.limit = stronger.limit.clone().or(self.limit.take());
         self.is_explored |= stronger.is_explored;
         self.is_about_edits |= stronger.is_about_edits;
     }

@@ -22,7 +22,7 @@ thread_local! {
 }
 
 /// The work that the renders on this thread have done up to some moment, or between two moments.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Cost {
     pub steps: usize,
     bytes: usize,
@@ -41,6 +41,13 @@ impl Cost {
         Self {
             steps: self.steps.wrapping_sub(earlier.steps),
             bytes: self.bytes.wrapping_sub(earlier.bytes),
+        }
+    }
+
+    pub fn plus(self, other: Self) -> Self {
+        Self {
+            steps: self.steps.saturating_add(other.steps),
+            bytes: self.bytes.saturating_add(other.bytes),
         }
     }
 

@@ -117,6 +117,11 @@ impl Template {
         Ok(output.into_traced_text(detail))
     }
 
+    /// Decides a template that is `{{ condition }}` and nothing else.
+    pub fn decide(&self, host: &mut dyn Host) -> Result<run::Decision> {
+        as_own_render(host.undefined(), || run::Interpreter::new(host).decision_of(self))
+    }
+
     /// Renders the template as one value, with nothing lazy left in it. A branch on an unknown
     /// makes that value unknown, and a branch on a secret makes it a secret.
     pub fn evaluate(&self, host: &mut dyn Host) -> Result<Object> {

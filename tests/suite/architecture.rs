@@ -38,6 +38,7 @@ const ANSIBLE_FLOORS: &[&[&str]] = &[
     &["variables"],
     &["render"],
     &["playbook", "sources"],
+    &["walk"],
     &["model"],
     &["rules"],
     &["admissions", "fleet"],

@@ -113,7 +113,12 @@ pub struct Config {
     pub playbook_dir: Option<Configured<PathBuf>>,
     pub roles_path: Vec<Configured<PathBuf>>,
     pub collections_path: Vec<Configured<PathBuf>>,
-    pub private_role_vars: bool,
+    /// `None` if nothing sets it. Only then do imported and included roles differ by default.
+    pub private_role_vars: Option<bool>,
+    pub playbook_vars_root: VarsRoot,
+    /// The tags that a run selects unless `--tags` is given, and those that it skips.
+    pub run_tags: Vec<String>,
+    pub skip_tags: Vec<String>,
     /// `inject_facts_as_vars`: whether facts are variables too.
     pub injects_facts: bool,
     /// `gathering = explicit`: only plays that say so gather facts.
@@ -143,6 +148,17 @@ pub enum HashBehaviour {
     Merge,
 }
 
+/// Whose `group_vars` and `host_vars` a task reads as the playbook's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum VarsRoot {
+    /// Those beside the playbook.
+    Top,
+    /// Those in the first directory of the task's search path.
+    Bottom,
+    /// Those in each directory of the task's search path.
+    All,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum DuplicateKeys {
     LastWins,
@@ -157,6 +173,7 @@ impl Config {
         let home = setting("home", "HOME").path_or("~/.ansible");
         let vars_plugins = setting("vars_plugins_enabled", "VARS_ENABLED").list("host_group_vars");
         let fact_cache = setting("fact_caching", "CACHE_PLUGIN").text("memory");
+        let private_roles = setting("private_role_vars", "PRIVATE_ROLE_VARS");
         let config = Self {
             version,
             inventory: InventoryConfig::read(&sources, version)?,
@@ -180,7 +197,10 @@ impl Config {
                 "/usr/share/ansible/roles:/etc/ansible/roles",
             ),
             collections_path: collections_path(&sources, &home, version),
-            private_role_vars: setting("private_role_vars", "PRIVATE_ROLE_VARS").flag(false),
+            private_role_vars: private_roles.origin().map(|_| private_roles.flag(false)),
+            playbook_vars_root: VarsRoot::read(&sources)?,
+            run_tags: sources.get(&[("tags", "run")], &["RUN_TAGS"]).list("").value,
+            skip_tags: sources.get(&[("tags", "skip")], &["SKIP_TAGS"]).list("").value,
             injects_facts: setting("inject_facts_as_vars", "INJECT_FACT_VARS").flag(true),
             gathers_only_on_request: setting("gathering", "GATHERING")
                 .choice(&[("implicit", false), ("smart", false), ("explicit", true)])?
@@ -216,6 +236,15 @@ impl DuplicateKeys {
         let choices =
             [("warn", Self::LastWins), ("ignore", Self::LastWins), ("error", Self::Refused)];
         Ok(setting.choice(&choices)?.value)
+    }
+}
+
+impl VarsRoot {
+    fn read(sources: &SettingSources) -> Result<Self> {
+        let setting = sources.in_defaults("playbook_vars_root", "PLAYBOOK_VARS_ROOT");
+        Ok(setting
+            .choice(&[("top", Self::Top), ("bottom", Self::Bottom), ("all", Self::All)])?
+            .value)
     }
 }
 

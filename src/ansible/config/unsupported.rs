@@ -18,7 +18,7 @@ pub struct UnsupportedSetting {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Affects {
     Templates,
-    /// Plays that have roles, or tasks in other files.
+    /// The view of a whole play that has roles, or tasks in other files.
     TasksElsewhere,
     Export,
 }
@@ -33,8 +33,8 @@ pub(super) fn find(sources: &SettingSources, version: Version) -> Result<Vec<Uns
 
     let root = sources.in_defaults("playbook_vars_root", "PLAYBOOK_VARS_ROOT");
     if root.choice(&[("top", false), ("bottom", true), ("all", true)])?.value {
-        let effect = "the tasks of roles and of other files get the group_vars beside them, not \
-            beside the playbook";
+        let effect = "the tasks of roles and of other files get the group_vars beside them, as \
+            --role and --task show";
         add(Affects::TasksElsewhere, &root, effect);
     }
     let export = sources.get(&[("inventory", "export")], &["INVENTORY_EXPORT"]);

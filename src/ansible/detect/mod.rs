@@ -157,8 +157,15 @@ fn made_up_candidates(files: &Snapshot, options: &AnsibleOptions) -> Vec<Candida
     base_dirs.into_iter().map(candidate).collect()
 }
 
+/// Finds the project's playbooks, by their first lines.
+pub fn playbooks(files: &Snapshot) -> Vec<PathBuf> {
+    let surveyed = files.survey().files.iter();
+    let yaml = surveyed.filter(|path| has_yaml_extension(path) && !is_inside_something_else(path));
+    yaml.take(MAX_SNIFFED_FILES).filter(|path| sniff::is_playbook(files, path)).cloned().collect()
+}
+
 impl Discovered {
-    pub fn of(files: &Snapshot, config: &Config) -> Self {
+    pub fn of(files: &Snapshot, config: &Config, playbooks: Vec<PathBuf>) -> Self {
         let search = InventorySearch { files, config };
         // Several configured sources are one inventory, which no single path can choose.
         let configured = match &config.inventory.sources[..] {
@@ -168,14 +175,6 @@ impl Discovered {
         let inventories: IndexSet<_> =
             configured.into_iter().chain(search.usual()).chain(search.anywhere()).collect();
         let surveyed = &files.survey().files;
-        let yaml = surveyed
-            .iter()
-            .filter(|path| has_yaml_extension(path) && !is_inside_something_else(path));
-        let playbooks: Vec<_> = yaml
-            .take(MAX_SNIFFED_FILES)
-            .filter(|path| sniff::is_playbook(files, path))
-            .cloned()
-            .collect();
         let directories: IndexSet<_> = playbooks.iter().filter_map(|path| path.parent()).collect();
         let playbook_directories = directories
             .into_iter()

@@ -1,11 +1,13 @@
 //! An opened project's answers to what every system is asked.
 
 mod export;
+mod focus;
 mod groups;
 mod places;
 mod selection;
 mod settings;
 mod statuses;
+mod steps;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -15,13 +17,16 @@ use super::playbook::ActivePlay;
 use super::render::PlayContext;
 use super::rules::AnsibleChecks;
 use super::variables::{PlayVariables, Viewpoint};
+use super::walk::limited_hosts;
 use crate::diagnostic::Result;
 use crate::fleet::check::Checks;
+use crate::fleet::steps::Steps;
 use crate::fleet::{
     Cx, Export, Fleet, Graph, Lookup, NodeGroup, NodeId, Nodes, PatternError, Place, Reach,
     Selection, Setting, SourceStatus,
 };
 use crate::value::{KeyPath, Map, NodeData, Text};
+use focus::Focus;
 
 type PatternResult<T> = std::result::Result<T, PatternError>;
 
@@ -76,7 +81,7 @@ impl Fleet for AnsibleFleet {
     }
 
     fn limit(&self, pattern: &str, _cx: &mut Cx) -> PatternResult<Selection> {
-        selection::limit(&self.model, pattern)
+        limited_hosts(self.model.project(), self.model.inventory(), pattern)
     }
 
     fn pattern_example(&self) -> String {
@@ -96,6 +101,9 @@ impl Fleet for AnsibleFleet {
     }
 
     fn data(&self, node: NodeId, cx: &mut Cx) -> Result<NodeData> {
+        if let Some(focus) = Focus::of(self.model.project().options()) {
+            return Ok(focus.data(&self.model, node, cx)?.into());
+        }
         let play = self.model.play_of(node)?;
         let variables = self.variables(node, play.as_ref(), cx)?;
         if !self.model.project().options().renders {
@@ -105,6 +113,9 @@ impl Fleet for AnsibleFleet {
     }
 
     fn lookup(&self, node: NodeId, key: &str, cx: &mut Cx) -> Result<Lookup> {
+        if let Some(focus) = Focus::of(self.model.project().options()) {
+            return focus.lookup(&self.model, node, key, cx);
+        }
         let play = self.model.play_of(node)?;
         let variables = self.variables(node, play.as_ref(), cx)?;
         let renders = self.model.project().options().renders;
@@ -139,6 +150,10 @@ impl Fleet for AnsibleFleet {
 
     fn render_flag(&self) -> Option<&'static str> {
         Some("render")
+    }
+
+    fn steps(&self) -> Option<&dyn Steps> {
+        Some(self)
     }
 
     fn export(&self) -> Option<&dyn Export> {

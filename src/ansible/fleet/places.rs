@@ -55,6 +55,8 @@ pub fn reach(model: &Model, changed: &[PathBuf]) -> Reach {
     // A play or a template can read any file, an inventory plugin can make groups of any variable,
     // and a new file in `group_vars` makes up a new host.
     if model.playbook().is_some()
+        || options.task.is_some()
+        || options.role.is_some()
         || options.renders
         || model.sources().has_plugins()
         || options.makes_up_hosts

@@ -3,12 +3,14 @@
 use std::cmp::Reverse;
 
 use super::PatternResult;
-use crate::ansible::inventory::pattern::{self, PatternTerm};
+use super::focus::Focus;
+use crate::ansible::inventory::pattern;
 use crate::ansible::inventory::{GroupId, Inventory};
 use crate::ansible::model::Model;
 use crate::ansible::playbook::Playbook;
 use crate::diagnostic::Diagnostic;
-use crate::fleet::{Cx, NodeId, PatternError, Selection};
+use crate::fleet::{Cx, NodeId, Selection};
+use crate::parallel::{self, ParallelIterator};
 
 /// How many groups are considered for the example of a pattern.
 const MAX_EXAMPLE_GROUPS: usize = 200;
@@ -25,7 +27,15 @@ pub fn select(model: &Model, pattern: &str, cx: &mut Cx) -> PatternResult<Select
         cx.warn(Diagnostic::new("a [ in the pattern is never closed"));
     }
     let mut selection = pattern::select_as_configured(inventory, &terms, config)?;
-    if let Some(playbook) = model.playbook() {
+    if let Some(focus) = Focus::of(model.project().options()) {
+        // A host whose walk fails stays, so that asking about it tells why.
+        let reached = parallel::over(&selection.nodes)
+            .filter(|node| focus.reaches(model, **node).unwrap_or(true));
+        selection.nodes = reached.copied().collect();
+        if selection.nodes.is_empty() && matches!(pattern, "" | "all") {
+            cx.warn(Diagnostic::new(format!("{} runs on no host", focus.noun())));
+        }
+    } else if let Some(playbook) = model.playbook() {
         // Here `all` takes in the implicit localhost too, if a play targets it.
         let mut is_selected = vec![matches!(pattern, "" | "all"); inventory.nodes().len()];
         for node in &selection.nodes {
@@ -42,28 +52,6 @@ pub fn everyone(model: &Model) -> Vec<NodeId> {
     let inventory = model.inventory();
     let targeted = model.playbook().into_iter().flat_map(Playbook::hosts).copied();
     inventory.listed_hosts().chain(targeted.filter(|node| inventory.is_implicit(*node))).collect()
-}
-
-/// Returns the hosts that `--limit` lets through. There, `@FILE` stands for the lines of a file.
-pub fn limit(model: &Model, pattern: &str) -> PatternResult<Selection> {
-    let project = model.project();
-    let typed = pattern::split(pattern, project.config().version);
-    let mut texts = Vec::new();
-    for term in &typed {
-        texts.push(match term.text.strip_prefix('@') {
-            Some(path) => project
-                .files()
-                .read_text(project.options().expand_path(path))
-                .map_err(|error| PatternError { message: error.to_string(), at: term.at })?,
-            None => term.text.into(),
-        });
-    }
-    let mut terms = Vec::new();
-    for (term, text) in typed.iter().zip(&texts) {
-        let lines = text.lines().map(str::trim).filter(|line| !line.is_empty());
-        terms.extend(lines.map(|text| PatternTerm { text, at: term.at }));
-    }
-    pattern::select_as_configured(model.inventory(), &terms, project.config())
 }
 
 /// Returns a pattern that narrows the largest group: by another group if one overlaps it, and else

@@ -7,7 +7,7 @@ use crate::ansible::config::{Config, Version};
 use crate::ansible::loader::Secrecy;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::NodeId;
-use crate::value::{Key, Kind, OrderedSet, Origin, Source, Text, Value};
+use crate::value::{Key, Kind, Map, OrderedSet, Origin, Source, Text, Value};
 
 /// An inventory while its sources are read. It derefs to the inventory so far, which later sources
 /// may ask about.
@@ -54,6 +54,11 @@ impl InventoryBuilder {
         let ungrouped = builder.add_group("ungrouped");
         builder.link(all, ungrouped);
         builder
+    }
+
+    /// Goes on with a finished inventory, as `group_by` and `add_host` do.
+    pub fn resume(inventory: Inventory, config: &Config) -> Self {
+        Self { inventory, history: Vec::new(), ..Self::new(config) }
     }
 
     /// Makes this the source of the hosts that are added from now on. It counts as not encrypted.
@@ -124,7 +129,7 @@ impl InventoryBuilder {
         if name.is_empty() {
             return Err(Diagnostic::at(at, "a host's name cannot be empty"));
         }
-        if self.inventory.listed_count == MAX_HOSTS {
+        if self.listed_hosts().len() == MAX_HOSTS {
             return Err(Diagnostic::at(
                 at,
                 format!("there are more hosts than the limit of {MAX_HOSTS}"),
@@ -137,7 +142,9 @@ impl InventoryBuilder {
             .map(|port| ("ansible_port".into(), self.secrecy.protect(&port)))
             .collect();
         self.inventory.hosts.push(new_host(variables, self.source));
-        self.inventory.listed_count += 1;
+        if self.implicit_count == 0 {
+            self.inventory.listed_count += 1;
+        }
         Ok(self.inventory.nodes.add(name))
     }
 
@@ -181,6 +188,11 @@ impl InventoryBuilder {
         }
         variables.push((key.clone(), self.secrecy.protect(value)));
         Ok(())
+    }
+
+    /// Gives a host the variables of an `add_host`.
+    pub fn add_host_variables(&mut self, node: NodeId, variables: &Map) {
+        self.inventory.hosts[node.index()].variables.extend(variables.clone());
     }
 
     pub fn set_group_variable(&mut self, group: GroupId, key: &Key, value: &Value) -> Result<()> {
@@ -268,6 +280,7 @@ impl InventoryBuilder {
                 let variables = vec![("ansible_connection".into(), connection)];
                 self.inventory.hosts.push(new_host(variables, Source::BUILT_IN));
                 self.inventory.nodes.add(name);
+                self.inventory.implicit_count += 1;
             }
         }
         self.inventory

@@ -24,13 +24,16 @@ const MAX_HOSTS: usize = 1_000_000;
 /// The hosts and groups of a project. Only an `InventoryBuilder` changes them.
 ///
 /// The hosts that the sources list come first. In a finished inventory, each name of `LOCALHOST`
-/// that no source lists follows them, and stands for Ansible's implicit localhost.
-#[derive(Default)]
+/// that no source lists follows them, and stands for Ansible's implicit localhost. The hosts
+/// that `add_host` makes come last, and count as listed.
+#[derive(Clone, Default)]
 pub struct Inventory {
     nodes: Nodes,
     hosts: Vec<Host>,
     groups: OrderedMap<Text, Group>,
+    /// How many hosts come before the names of the implicit localhost.
     listed_count: usize,
+    implicit_count: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -38,6 +41,7 @@ pub struct GroupId(u32);
 
 pub type DirectGroups = smallvec::SmallVec<[GroupId; 4]>;
 
+#[derive(Clone)]
 pub struct Host {
     /// The groups that list the host themselves, without their parents.
     pub groups: DirectGroups,
@@ -51,6 +55,7 @@ pub struct Host {
     pub has_left_ungrouped: bool,
 }
 
+#[derive(Clone)]
 pub struct Group {
     pub name: Text,
     pub hosts: Vec<NodeId>,
@@ -91,7 +96,10 @@ impl Inventory {
 
     /// Returns the hosts that the sources list, in the order in which they first did.
     pub fn listed_hosts(&self) -> impl ExactSizeIterator<Item = NodeId> + use<> {
-        self.nodes.ids().take(self.listed_count)
+        let Self { listed_count, implicit_count, .. } = *self;
+        (0..self.nodes.len() - implicit_count).map(move |index| {
+            NodeId::from_index(if index < listed_count { index } else { index + implicit_count })
+        })
     }
 
     pub fn listed_host(&self, name: &str) -> Option<NodeId> {
@@ -106,7 +114,7 @@ impl Inventory {
 
     /// Whether the node is a name of the implicit localhost.
     pub fn is_implicit(&self, node: NodeId) -> bool {
-        node.index() >= self.listed_count
+        (self.listed_count..self.listed_count + self.implicit_count).contains(&node.index())
     }
 
     /// Returns the host that a node stands for. That is the node itself, except that the implicit

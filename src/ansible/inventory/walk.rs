@@ -56,6 +56,11 @@ impl Inventory {
         self.breadth_first([top], &mut HashSet::default(), |group| group.children.iter())
     }
 
+    /// Returns these groups and all groups above them.
+    pub fn groups_above(&self, groups: impl IntoIterator<Item = GroupId>) -> Vec<GroupId> {
+        self.breadth_first(groups, &mut HashSet::default(), |group| group.parents.iter())
+    }
+
     /// Whether `inner` is `outer`, or anywhere below it.
     pub fn contains(&self, outer: GroupId, inner: GroupId) -> bool {
         if self.group(outer).children.is_empty() || self.group(inner).parents.is_empty() {

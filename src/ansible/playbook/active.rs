@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use super::{Play, Playbook, run_time};
+use super::{Play, Playbook};
 use crate::ansible::precedence::Tier;
 use crate::ansible::render::{PlayContext, Renderer};
-use crate::ansible::variables::{Fold, LayerPosition, PlayVariables};
+use crate::ansible::variables::{Fold, LayerPosition, PlayVariables, VariableStack};
 use crate::ansible::vars_dir::BaseDir;
 use crate::diagnostic::Result;
 use crate::fleet::{Cx, NodeId};
-use crate::value::{Map, Text, Value};
+use crate::value::{Text, Value};
 
 /// A play with what it takes to give a host its variables: a renderer for the names of its
 /// `vars_files`, and what the plays before it have done.
@@ -17,21 +17,19 @@ use crate::value::{Map, Text, Value};
 pub struct ActivePlay<'a> {
     pub(super) play: &'a Play,
     pub(super) renderer: &'a Renderer,
-    earlier_plays: &'a [Play],
-    /// For each node, the number of the first play that may gather its facts.
-    gathered_in: &'a [Option<usize>],
+    /// `None` while the playbook loads.
+    playbook: Option<&'a Playbook>,
 }
 
 impl<'a> ActivePlay<'a> {
     /// Returns one of the playbook's plays, as it runs after those before it.
     pub fn new(playbook: &'a Playbook, play: &'a Play, renderer: &'a Renderer) -> Self {
-        let earlier_plays = &playbook.plays[..play.number - 1];
-        Self { play, renderer, earlier_plays, gathered_in: &playbook.gathered_in }
+        Self { play, renderer, playbook: Some(playbook) }
     }
 
     /// Returns a play as it is while the playbook loads, when no play has run.
     pub(super) fn loading(play: &'a Play, renderer: &'a Renderer) -> Self {
-        Self { play, renderer, earlier_plays: &[], gathered_in: &[] }
+        Self { play, renderer, playbook: None }
     }
 
     pub fn play(&self) -> &'a Play {
@@ -43,7 +41,7 @@ impl<'a> ActivePlay<'a> {
         &self,
         written: &Value,
         node: Option<NodeId>,
-        variables: &Arc<Map>,
+        variables: VariableStack,
     ) -> Result<Value> {
         self.renderer.render_name(written, node, Some(self), variables)
     }
@@ -51,7 +49,7 @@ impl<'a> ActivePlay<'a> {
 
 impl PlayVariables for ActivePlay<'_> {
     fn number(&self) -> usize {
-        self.play.number
+        self.play.number_of_view
     }
 
     fn base_dir(&self) -> &Arc<BaseDir> {
@@ -60,9 +58,14 @@ impl PlayVariables for ActivePlay<'_> {
 
     fn fold_tier(&self, tier: Tier, node: Option<NodeId>, fold: &mut Fold) -> Result<()> {
         match tier {
-            Tier::RoleDefaults | Tier::RoleVars => self.play.roles.fold(tier, fold),
+            Tier::RoleDefaults | Tier::RoleVars => {
+                let behaviour = self.renderer.project().config().hash_behaviour.value;
+                for set in self.play.public_roles.sets(tier, behaviour) {
+                    set.fold(fold);
+                }
+            }
             Tier::PlayVars => {
-                fold.replacing_files(&LayerPosition::of(tier), &self.play.variables)?;
+                fold.replacing_files(&LayerPosition::of(tier), &self.play.written_variables)?
             }
             Tier::VarsFiles => self.fold_vars_files(node, fold)?,
             _ => {}
@@ -70,15 +73,20 @@ impl PlayVariables for ActivePlay<'_> {
         Ok(())
     }
 
-    fn annotate(&self, node: NodeId, cx: &mut Cx) {
-        cx.absorb(&self.play.load_cx);
-        if let Some(trace) = cx.trace() {
-            run_time::note_changes(self.play, self.earlier_plays, node, trace);
-        }
+    fn annotate(&self, cx: &mut Cx) {
+        cx.absorb(self.play.load_cx());
     }
 }
 
 impl PlayContext for ActivePlay<'_> {
+    fn number(&self) -> usize {
+        self.play.number_of_view
+    }
+
+    fn base_dir(&self) -> &Arc<BaseDir> {
+        &self.play.base_dir
+    }
+
     fn name(&self) -> &Text {
         &self.play.name
     }
@@ -88,15 +96,14 @@ impl PlayContext for ActivePlay<'_> {
     }
 
     fn role_names(&self) -> &[Text] {
-        &self.play.roles.names
+        &self.play.role_names
     }
 
     fn sets_connection_variable(&self, name: &str) -> bool {
-        self.play.connection_variables.contains(&name)
+        self.play.sets_connection_variable(name)
     }
 
     fn may_have_gathered_facts(&self, node: NodeId) -> bool {
-        let first = self.gathered_in.get(node.index()).copied().flatten();
-        first.is_some_and(|first| first <= self.play.number)
+        self.playbook.is_some_and(|it| it.may_have_gathered(self.renderer, self.play, node))
     }
 }

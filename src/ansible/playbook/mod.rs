@@ -1,35 +1,55 @@
-//! Playbooks: their plays with imports flattened, and what each play adds to a host's variables.
+//! The one model of playbooks, roles, blocks and tasks.
+//!
+//! `syntax.rs` reads tasks as they are written. `compile.rs` and `role_loading.rs` resolve blocks,
+//! imports and roles into a flat `Body` of `Site`s, and `includes.rs` does that for an include once
+//! its name is known. `layers.rs` lists what a task sees. `walk/` follows this model for a host.
 
 mod active;
+pub mod candidates;
+mod compile;
+mod includes;
 mod invocation;
+mod layers;
+mod library;
 mod load;
 mod paths;
+mod role_loading;
 mod roles;
-mod run_time;
-mod tasks;
+mod site;
+mod survey;
+mod syntax;
 mod vars_files;
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 pub use active::ActivePlay;
+use foldhash::HashMap;
 pub use invocation::Invocation;
+pub use layers::{TaskLayer, TaskLayers};
+pub use library::Library;
+pub use load::imported_playbooks;
 pub use paths::installed_name;
+pub use roles::{PublicRoles, RoleIdentity};
+pub use site::{Body, Handler, Instruction, Section, Site, Target, unique_number};
+pub use survey::Survey;
+pub use syntax::{Action, Loop, Task, is_on};
 
 use super::dialect::{as_items, has_template};
 use super::inventory::pattern;
 use super::loader::VarsFile;
 use super::render::Renderer;
+use super::variables::LayerSet;
 use super::vars_dir::BaseDir;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::{Cx, NodeId};
 use crate::format::write::text::counted;
 use crate::value::{Key, Origin, Text, Value};
-use roles::Roles;
-use run_time::RunTimeChange;
+use compile::Faults;
+use site::Context;
 
-/// The playbook of `--playbook`. Its "chosen" plays are all of them, or the one that `--play`
-/// names.
+/// A playbook with all that it imports. Its "chosen" plays are all of them, or the one that
+/// `--play` names.
 pub struct Playbook {
     path: PathBuf,
     plays: Vec<Play>,
@@ -38,49 +58,57 @@ pub struct Playbook {
     /// The hosts of the chosen plays, each once.
     hosts: Vec<NodeId>,
     /// For each node, the position of the first chosen play that targets it.
-    shown_in: Vec<Option<usize>>,
+    shown_in: HashMap<NodeId, usize>,
     /// For each node, the number of the first play that may gather its facts.
-    gathered_in: Vec<Option<usize>>,
+    gathered_in: OnceLock<Vec<Option<usize>>>,
 }
 
 pub struct Play {
     /// Counts from 1.
     number: usize,
+    /// Tells the view of this play from those of all other plays and tasks.
+    number_of_view: usize,
     /// Its `name`, or else its `hosts`.
     name: Text,
     origin: Origin,
     /// The directory of the file that holds the play.
     base_dir: Arc<BaseDir>,
     /// Its `hosts` as written.
-    pattern: Value,
-    /// Empty for a play that is not chosen and whose pattern cannot be known.
+    pub pattern: Value,
+    /// Its `hosts`, as they are rendered before any task has run.
+    pub patterns: Vec<String>,
+    /// The hosts that its pattern selects before any task has run.
     hosts: Vec<NodeId>,
+    /// Why its pattern cannot be known before any task has run.
+    pub hosts_fault: Option<Diagnostic>,
     /// Its own `vars`, then those of the imports that led to it.
-    variables: Vec<VarsFile>,
+    written_variables: Vec<VarsFile>,
+    variables: LayerSet,
+    prompts: LayerSet,
     vars_files: Vec<Value>,
-    roles: Roles,
+    pub serial: Option<Value>,
+    pub order: Option<Value>,
+    /// Whether its strategy keeps the hosts in step. The others know no `run_once`.
+    pub is_in_step: bool,
+    /// What its tasks inherit from it, and from the imports that led to it.
+    context: Arc<Context>,
+    /// The task with which it gathers facts, if `gathers_first` says so.
+    pub start: Arc<Site>,
+    pub gathers_first: bool,
+    pub library: Arc<Library>,
+    pub body: Arc<Body>,
+    pub public_roles: Arc<PublicRoles>,
+    /// The roles as the play names them, without their dependencies.
+    role_names: Vec<Text>,
     has_tasks_elsewhere: bool,
-    gathers: Gathers,
     /// The variables that its keywords give a task by way of the connection.
     connection_variables: Vec<&'static str>,
-    changes: Vec<RunTimeChange>,
-    /// The gaps and warnings of loading it: what could not be read, and what was guessed.
-    load_cx: Cx,
-}
-
-/// Whose facts a play gathers.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Gathers {
-    Nobody,
-    OwnHosts,
-    /// A task delegates it, or the play's hosts are not known.
-    Anyone,
 }
 
 impl Playbook {
     /// Loads the playbook that the options name, if any. As in Ansible, a fault in any play stops
     /// all of them.
-    pub fn load(renderer: &Renderer) -> Result<Option<Self>> {
+    pub fn chosen(renderer: &Renderer, library: &Arc<Library>) -> Result<Option<Self>> {
         let project = renderer.project();
         let options = project.options();
         let Some(typed) = options.playbook.get() else {
@@ -90,30 +118,46 @@ impl Playbook {
             return Ok(None);
         };
         let path = project.files().relative(options.expand_path(typed));
-        let mut plays = load::plays(renderer, &path)?;
+        let plays = load::plays(renderer, library, &path, Faults::Stop)?;
         let only = options.play.get().map(|typed| position_of(typed, &plays)).transpose()?;
-        let mut hosts = Vec::new();
-        let mut shown_in = vec![None; renderer.variables().inventory().nodes().len()];
-        for (position, play) in plays.iter_mut().enumerate() {
-            // The hosts of a play that is not chosen matter only for what it leaves behind.
-            if only.is_some_and(|only| only != position) {
-                match play.find_hosts(renderer) {
-                    Ok(hosts) => play.hosts = hosts,
-                    Err(_) if play.gathers == Gathers::OwnHosts => play.gathers = Gathers::Anyone,
-                    Err(_) => {}
-                }
-                continue;
-            }
-            play.hosts = play.find_hosts(renderer)?;
-            for node in &play.hosts {
-                if shown_in[node.index()].is_none() {
-                    shown_in[node.index()] = Some(position);
-                    hosts.push(*node);
-                }
+        let playbook = Self::new(renderer, path, plays, only);
+        for play in playbook.chosen_plays() {
+            // Only a walk can tell the hosts that earlier plays choose.
+            let is_chosen_by_tasks = play.number > 1 && play.pattern_reads_the_run();
+            if let Some(fault) = play.hosts_fault.as_ref().filter(|_| !is_chosen_by_tasks) {
+                return Err(fault.clone());
             }
         }
-        let gathered_in = first_gatherings(&plays, shown_in.len());
-        Ok(Some(Self { path, plays, only, hosts, shown_in, gathered_in }))
+        Ok(Some(playbook))
+    }
+
+    /// Loads a playbook that nobody named. A fault in a play is a gap of that play.
+    pub fn found(renderer: &Renderer, library: &Arc<Library>, path: &Path) -> Result<Self> {
+        let plays = load::plays(renderer, library, path, Faults::AreGaps)?;
+        Ok(Self::new(renderer, path.to_owned(), plays, None))
+    }
+
+    fn new(renderer: &Renderer, path: PathBuf, mut plays: Vec<Play>, only: Option<usize>) -> Self {
+        let mut hosts = Vec::new();
+        let mut shown_in = HashMap::default();
+        for (position, play) in plays.iter_mut().enumerate() {
+            match play.find_hosts(renderer) {
+                Ok(found) => play.hosts = found,
+                Err(fault) => play.hosts_fault = Some(fault),
+            }
+            // The hosts of a play that is not chosen matter only for what it leaves behind.
+            if only.is_some_and(|only| only != position) {
+                continue;
+            }
+            shown_in.reserve(play.hosts.len().saturating_sub(shown_in.len()));
+            for node in &play.hosts {
+                shown_in.entry(*node).or_insert_with(|| {
+                    hosts.push(*node);
+                    position
+                });
+            }
+        }
+        Self { path, plays, only, hosts, shown_in, gathered_in: OnceLock::new() }
     }
 
     pub fn path(&self) -> &Path {
@@ -130,12 +174,22 @@ impl Playbook {
     }
 
     pub fn chosen_plays(&self) -> impl Iterator<Item = &Play> {
-        self.plays.iter().filter(|play| self.only.is_none_or(|only| only + 1 == play.number))
+        self.plays.iter().filter(|play| self.is_chosen(play))
+    }
+
+    pub fn is_chosen(&self, play: &Play) -> bool {
+        self.only.is_none_or(|only| only + 1 == play.number)
+    }
+
+    /// Whether this play, or one before it, may gather the host's facts.
+    fn may_have_gathered(&self, renderer: &Renderer, play: &Play, node: NodeId) -> bool {
+        let firsts = self.gathered_in.get_or_init(|| survey::first_gatherings(self, renderer));
+        firsts.get(node.index()).copied().flatten().is_some_and(|first| first <= play.number)
     }
 
     /// Returns the first chosen play that targets the host.
     pub fn play_of(&self, node: NodeId) -> Option<&Play> {
-        self.shown_in[node.index()].map(|position| &self.plays[position])
+        self.shown_in.get(&node).map(|position| &self.plays[*position])
     }
 
     /// Returns the error for a host that no chosen play targets.
@@ -177,7 +231,28 @@ impl Play {
 
     /// Returns the directories of the roles whose variables the play has.
     pub fn role_paths(&self) -> impl Iterator<Item = &PathBuf> {
-        self.roles.with_defaults.iter().map(|role| &role.path)
+        let roles = self.public_roles.iter();
+        roles.flat_map(|role| role.all_dependencies().into_iter().chain([role])).map(|it| &it.path)
+    }
+
+    pub fn role_names(&self) -> &[Text] {
+        &self.role_names
+    }
+
+    /// Whether a keyword of the play gives its tasks this variable, by way of the connection.
+    pub fn sets_connection_variable(&self, name: &str) -> bool {
+        self.connection_variables.contains(&name)
+    }
+
+    /// Whether the names of its `vars_files` can differ from host to host.
+    pub fn has_templated_vars_files(&self) -> bool {
+        self.vars_files.iter().any(has_template)
+    }
+
+    /// Whether its `hosts` has a template that reads what earlier tasks can change.
+    pub fn pattern_reads_the_run(&self) -> bool {
+        let reads_it = |text: &str| text.contains("hostvars") || text.contains("groups");
+        has_template(&self.pattern) && self.pattern.any(&|part| part.as_str().is_some_and(reads_it))
     }
 
     pub fn has_vars_files(&self) -> bool {
@@ -191,26 +266,31 @@ impl Play {
 
     /// Returns the gaps and warnings of loading the play.
     pub fn load_cx(&self) -> &Cx {
-        &self.load_cx
+        &self.body.cx
+    }
+
+    /// Returns the patterns in a play's `hosts` once that is rendered.
+    pub fn patterns_in(rendered: &Value) -> Vec<String> {
+        let items = as_items(rendered).iter().flat_map(as_items);
+        items.filter_map(Key::from_value).map(|pattern| pattern.to_string()).collect()
     }
 
     /// Renders the play's `hosts`, and finds the hosts that they select.
-    fn find_hosts(&self, renderer: &Renderer) -> Result<Vec<NodeId>> {
+    fn find_hosts(&mut self, renderer: &Renderer) -> Result<Vec<NodeId>> {
         let play = ActivePlay::loading(self, renderer);
-        let mut patterns = Vec::new();
-        for item in as_items(&self.pattern) {
-            let rendered = if has_template(item) {
-                play.render_name(item, None, &renderer.variables().before_hosts(&play))
-                    .map_err(|error| error.with_help("give it with -e"))?
-            } else {
-                item.clone()
-            };
-            let items = as_items(&rendered).iter();
-            patterns.extend(items.filter_map(Key::from_value).map(|pattern| pattern.to_string()));
-        }
+        let rendered = if has_template(&self.pattern) {
+            play.render_name(&self.pattern, None, renderer.variables().before_hosts(&play).into())
+                .map_err(|error| error.with_help("give it with -e"))?
+        } else {
+            self.pattern.clone()
+        };
+        self.patterns = Self::patterns_in(&rendered);
         let config = renderer.project().config();
-        let terms: Vec<_> =
-            patterns.iter().flat_map(|pattern| pattern::split(pattern, config.version)).collect();
+        let terms: Vec<_> = self
+            .patterns
+            .iter()
+            .flat_map(|pattern| pattern::split(pattern, config.version))
+            .collect();
         if terms.is_empty() {
             return Ok(Vec::new());
         }
@@ -219,20 +299,6 @@ impl Play {
             Err(error) => Err(Diagnostic::at(self.pattern.origin, error.message)),
         }
     }
-}
-
-/// Returns, for each of `count` nodes, the number of the first play that may gather its facts.
-fn first_gatherings(plays: &[Play], count: usize) -> Vec<Option<usize>> {
-    let for_anyone =
-        plays.iter().find(|play| play.gathers == Gathers::Anyone).map(|play| play.number);
-    let mut first = vec![for_anyone; count];
-    let earlier = plays.iter().take(for_anyone.unwrap_or(plays.len()));
-    for play in earlier.rev().filter(|play| play.gathers == Gathers::OwnHosts) {
-        for node in &play.hosts {
-            first[node.index()] = Some(play.number);
-        }
-    }
-    first
 }
 
 /// Finds the play that `--play` names by its number or its name.

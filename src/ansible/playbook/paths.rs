@@ -59,23 +59,22 @@ impl PathSearch<'_> {
         Some(located.path)
     }
 
-    /// Finds a role as Ansible's `_load_role_path` does. `collections` are those that the play or
-    /// the role searches, and `sibling_of` is the role that depends on this one.
+    /// Finds a role as Ansible's `_load_role_path` does, and returns its full name and its
+    /// directory. `collections` are those that the play or the role searches, and `sibling_of` is
+    /// the role that depends on this one.
     pub fn role(
         self,
         name: &str,
         collections: &[String],
         sibling_of: Option<&Path>,
         cx: &mut Cx,
-    ) -> Option<PathBuf> {
+    ) -> Option<(String, PathBuf)> {
         let files = self.project.files();
         let qualified = collections.iter().map(|collection| format!("{collection}.{name}"));
-        if let Some(path) = [name.to_owned()]
-            .into_iter()
-            .chain(qualified)
-            .find_map(|name| self.in_collection(&name, "roles", ""))
-        {
-            return Some(path);
+        for name in [name.to_owned()].into_iter().chain(qualified) {
+            if let Some(path) = self.in_collection(&name, "roles", "") {
+                return Some((name, path));
+            }
         }
         let mut directories = vec![self.directory.join("roles")];
         // The directories of `roles_path` may be the server's. A guess at one is told only if the
@@ -106,7 +105,36 @@ impl PathSearch<'_> {
                 cx.warn(guess);
             }
         }
-        Some(found)
+        Some((name.to_owned(), found))
+    }
+
+    /// Adds a gap for a role that is known to be absent, and fails for any other.
+    pub fn report_absent_role(self, name: &str, collections: &[String], cx: &mut Cx) -> Result<()> {
+        let known = self.project.files().list(self.directory.join("roles"));
+        let known =
+            known.iter().flat_map(|listing| listing.entries()).map(|entry| entry.name.as_str());
+        let mut in_collections =
+            collections.iter().map(|collection| format!("{collection}.{name}"));
+        let wanted = in_collections.find(|name| self.requirements_naming(name).is_some());
+        let wanted = wanted.as_deref().unwrap_or(name);
+        let help = format!(
+            "it is neither beside the playbook nor on roles_path; if only the server has it, list \
+             roles/{name} under [expected] absent in .whowins.toml"
+        );
+        self.report_absent("role", wanted, Path::new("roles").join(name), cx)
+            .map_err(|error| error.with_help(help).suggesting(name, known))
+    }
+
+    /// Adds a gap for a git submodule that is not checked out. Ansible would take its empty
+    /// directory for a role without variables.
+    pub fn note_submodule(self, name: &str, path: &Path, cx: &mut Cx) {
+        let files = self.project.files();
+        if files.absent_submodules().contains(&files.relative(path)) {
+            let message = format!("the role {name} is a git submodule that is not checked out");
+            let gap = Diagnostic::at(self.at, message)
+                .with_help("`git submodule update --init` fetches it");
+            cx.gap(gap.lacking(files.source(path)));
+        }
     }
 
     /// Without a `roles_path` of the project's own, the server's is assumed to lead to `roles/`.

@@ -1,393 +1,222 @@
-//! Roles: their variables, their dependencies, and the order in which a play pools them.
+//! Roles, and the variables that they give their own tasks and the rest of the play.
 
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::hash::{BuildHasher, Hash, Hasher};
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
 
-use super::load::MAX_IMPORT_DEPTH;
-use super::paths::PathSearch;
-use super::run_time::ChangeKind;
-use super::tasks::{PlayWalker, TaskScope};
+use foldhash::fast::FixedState;
+
+use super::syntax::Keywords;
 use crate::ansible::config::HashBehaviour;
-use crate::ansible::dialect::{as_items, expected, is_falsy};
-use crate::ansible::loader::VarsFile;
 use crate::ansible::precedence::Tier;
-use crate::ansible::variables::{Fold, LayerPosition, Owner};
-use crate::ansible::vars_dir::VarsDir;
-use crate::diagnostic::{Diagnostic, Result};
-use crate::value::{Key, Map, Origin, Text, Value};
+use crate::ansible::variables::{LayerPosition, LayerSet, Owner};
+use crate::value::{Map, Text, Value};
 
-/// What an entry under `roles:` may say of the role itself. Any other key is a parameter.
-const KEYWORDS: [&str; 28] = [
-    "role",
-    "name",
-    "vars",
-    "when",
-    "tags",
-    "collections",
-    "connection",
-    "port",
-    "remote_user",
-    "module_defaults",
-    "environment",
-    "no_log",
-    "run_once",
-    "ignore_errors",
-    "ignore_unreachable",
-    "check_mode",
-    "diff",
-    "any_errors_fatal",
-    "throttle",
-    "timeout",
-    "debugger",
-    "become",
-    "become_method",
-    "become_user",
-    "become_flags",
-    "become_exe",
-    "delegate_to",
-    "delegate_facts",
-];
-
-/// Roles whose variables are pooled: a play's, or one role with its dependencies.
-#[derive(Clone, Default)]
-pub struct Roles {
-    /// The roles in the order of their defaults, weakest first, each at its strongest place.
-    pub with_defaults: Vec<Arc<Role>>,
-    /// The roles in the order of their vars. Ansible passes over a repeated dependency here and not
-    /// for defaults, so the two orders can differ.
-    with_vars: Vec<Arc<Role>>,
-    /// The roles as the play names them, without their dependencies.
-    pub names: Vec<Text>,
-    /// What each of those roles brings.
-    pools: Vec<Arc<PooledRole>>,
-}
-
-/// A role's variables, combined with those of its dependencies.
-struct PooledRole {
-    defaults: Arc<Map>,
-    vars: Arc<Map>,
-    /// Two mentions of a role are one if the path, the parameters, `when`, `tags` and `vars` agree.
-    identity: (PathBuf, Map),
-    /// The dependencies at any depth, each after its own dependencies.
-    dependencies: Vec<Arc<PooledRole>>,
-}
-
+/// One mention of a role, with its dependencies.
 pub struct Role {
+    /// Its name as the mention gives it, with its collection if it has one.
     pub name: Text,
     pub path: PathBuf,
-    pub defaults: Vec<VarsFile>,
-    pub vars: Vec<VarsFile>,
+    /// The files of its own `defaults`.
+    pub defaults: LayerSet,
+    /// The files of its own `vars`.
+    pub vars: LayerSet,
+    /// The `vars` of the entry or the task that names it.
+    pub given_vars: LayerSet,
+    pub parameters: LayerSet,
+    pub dependencies: Vec<Arc<Role>>,
+    /// Whether it runs even if the same role has run in this play.
+    pub allows_duplicates: bool,
+    pub identity: RoleIdentity,
+    pub exports: OnceLock<Exports>,
 }
 
-/// One mention of a role.
-pub struct RoleUse<'a> {
-    pub name: &'a Value,
-    /// The arguments of `import_role` or `include_role`, which can name other files than `main`.
-    pub arguments: Option<&'a Map>,
-    /// The directory of the role that has this one as a dependency.
-    pub depender: Option<&'a Path>,
-    /// The entry under `roles` or `dependencies`, if it is a dictionary.
-    pub entry: Option<&'a Map>,
+/// What makes two mentions of a role the same role, which runs once in a play.
+#[derive(Clone, PartialEq, Eq)]
+pub struct RoleIdentity {
+    /// The hash of `marks`, which a walk would otherwise work out for each task.
+    hash: u64,
+    marks: Arc<(PathBuf, Value)>,
 }
 
-impl Roles {
-    pub fn append(&mut self, stronger: &Roles) {
-        append(&mut self.with_defaults, &stronger.with_defaults);
-        append(&mut self.with_vars, &stronger.with_vars);
-        self.names.extend(stronger.names.iter().cloned());
-        self.pools.extend(stronger.pools.iter().cloned());
-    }
+/// What a role gives the play: its defaults and vars, over those of its dependencies.
+pub struct Exports {
+    defaults: LayerSet,
+    vars: LayerSet,
+}
 
-    pub fn fold(&self, tier: Tier, fold: &mut Fold) {
-        let is_defaults = tier == Tier::RoleDefaults;
-        for pool in &self.pools {
-            fold.combine(if is_defaults { &pool.defaults } else { &pool.vars });
-        }
-        let roles = if is_defaults { &self.with_defaults } else { &self.with_vars };
-        for role in roles {
-            let position = LayerPosition::new(tier, Owner::Role(role.name.clone()));
-            let files = if is_defaults { &role.defaults } else { &role.vars };
-            for file in files {
-                fold.record(&position, file);
-            }
-        }
-    }
+/// The roles whose defaults and vars every task of a play sees, weakest first.
+#[derive(Clone, Default)]
+pub struct PublicRoles {
+    roles: Vec<Arc<Role>>,
+    pooled: OnceLock<Arc<Exports>>,
+}
 
-    /// Returns `role`, with these roles as its dependencies.
-    fn into_dependencies_of(
-        mut self,
-        role: &Arc<Role>,
-        entry: Option<&Map>,
-        behaviour: HashBehaviour,
+/// A role as its own tasks see it.
+pub struct RoleChain {
+    /// The roles that led to it, outermost first, and then the role itself.
+    pub roles: Vec<Arc<Role>>,
+    layers: OnceLock<OwnLayers>,
+}
+
+pub struct OwnLayers {
+    pub defaults: LayerSet,
+    pub vars: LayerSet,
+    pub parameters: LayerSet,
+}
+
+impl RoleIdentity {
+    /// `arguments` are the names that choose other files than `main`, for a role that a task names.
+    pub fn new(
+        role: (&Text, &PathBuf),
+        parameters: &Arc<Map>,
+        keywords: &Keywords,
+        arguments: Option<Value>,
     ) -> Self {
-        let combined = |layers: &mut dyn Iterator<Item = &Arc<Map>>| {
-            let mut data = Map::default();
-            for layer in layers {
-                behaviour.combine(&mut data, layer);
+        let (name, path) = role;
+        let vars = keywords.vars.as_ref().and_then(|vars| vars.data()).cloned();
+        let marks: [Value; 6] = [
+            name.clone().into(),
+            parameters.clone().into(),
+            keywords.when.iter().cloned().collect(),
+            keywords.tags.iter().cloned().collect(),
+            vars.unwrap_or_default().into(),
+            arguments.unwrap_or(false.into()),
+        ];
+        let marks = Arc::new((path.clone(), marks.into_iter().collect()));
+        Self { hash: FixedState::default().hash_one(&marks), marks }
+    }
+}
+
+impl Hash for RoleIdentity {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write_u64(self.hash);
+    }
+}
+
+impl Role {
+    /// Returns the name without the collection.
+    pub fn short_name(&self) -> &str {
+        self.collection().map_or(&self.name, |collection| &self.name[collection.len() + 1..])
+    }
+
+    pub fn collection(&self) -> Option<&str> {
+        let (collection, _) = self.name.rsplit_once('.')?;
+        let is_installed_as_role = self.path.ends_with(self.name.as_str());
+        (collection.contains('.') && !is_installed_as_role).then_some(collection)
+    }
+
+    /// Lists the dependencies at any depth, each after its own.
+    pub fn all_dependencies(&self) -> Vec<&Arc<Role>> {
+        let mut all = Vec::new();
+        for dependency in &self.dependencies {
+            all.extend(dependency.all_dependencies());
+            all.push(dependency);
+        }
+        all
+    }
+
+    fn exports(&self, behaviour: HashBehaviour) -> &Exports {
+        self.exports.get_or_init(|| {
+            let mut defaults = self.defaults_of_dependencies(behaviour);
+            defaults.add(&self.defaults, behaviour);
+            let mut vars = LayerSet::default();
+            self.add_exported_vars(&mut vars, behaviour);
+            Exports { defaults, vars }
+        })
+    }
+
+    fn defaults_of_dependencies(&self, behaviour: HashBehaviour) -> LayerSet {
+        let mut defaults = LayerSet::default();
+        for dependency in self.all_dependencies() {
+            defaults.add(&dependency.exports(behaviour).defaults, behaviour);
+        }
+        defaults
+    }
+
+    /// Ansible passes over a repeated dependency here and not for defaults, so the two orders can
+    /// differ.
+    fn add_exported_vars(&self, vars: &mut LayerSet, behaviour: HashBehaviour) {
+        let mut seen = foldhash::HashSet::default();
+        for dependency in self.all_dependencies() {
+            if seen.insert(&dependency.identity) {
+                vars.add(&dependency.exports(behaviour).vars, behaviour);
             }
-            Arc::new(data)
+        }
+        vars.add(&self.vars, behaviour);
+    }
+}
+
+impl PublicRoles {
+    pub fn push(&mut self, role: Arc<Role>) {
+        self.roles.push(role);
+        self.pooled.take();
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Arc<Role>> {
+        self.roles.iter()
+    }
+
+    /// Returns the sets of `Tier::RoleDefaults` or `Tier::RoleVars`, weakest first.
+    pub fn sets(&self, tier: Tier, behaviour: HashBehaviour) -> impl Iterator<Item = &LayerSet> {
+        // Where dictionaries merge, each role must meet the weaker layers on its own.
+        let (pooled, apart) = match behaviour {
+            HashBehaviour::Replace => (Some(self.pooled()), &[][..]),
+            HashBehaviour::Merge => (None, self.roles.as_slice()),
         };
-        let defaults = combined(&mut role.defaults.iter().filter_map(VarsFile::data));
-        let vars = combined(&mut role.vars.iter().filter_map(VarsFile::data));
-        let dependencies = self.all_pools();
-        let mut distinct: Vec<&PooledRole> = Vec::new();
-        for pool in &dependencies {
-            if distinct.iter().all(|earlier| earlier.identity != pool.identity) {
-                distinct.push(pool);
+        let exports =
+            pooled.into_iter().chain(apart.iter().map(move |role| role.exports(behaviour)));
+        exports.map(move |it| if tier == Tier::RoleDefaults { &it.defaults } else { &it.vars })
+    }
+
+    fn pooled(&self) -> &Exports {
+        self.pooled.get_or_init(|| {
+            let behaviour = HashBehaviour::Replace;
+            let mut pooled = Exports { defaults: LayerSet::default(), vars: LayerSet::default() };
+            for role in &self.roles {
+                pooled.defaults.add(&role.exports(behaviour).defaults, behaviour);
+                pooled.vars.add(&role.exports(behaviour).vars, behaviour);
             }
-        }
-        let tells_apart =
-            |key: &Key| matches!(key.as_str(), Some("when" | "tags" | "vars")) || is_parameter(key);
-        let marks = entry.into_iter().flatten().filter(|(key, _)| tells_apart(key));
-        let pool = PooledRole {
-            defaults: combined(
-                &mut dependencies.iter().map(|pool| &pool.defaults).chain([&defaults]),
-            ),
-            vars: combined(&mut distinct.iter().map(|pool| &pool.vars).chain([&vars])),
-            identity: (
-                role.path.clone(),
-                marks.map(|(key, value)| (key.clone(), value.clone())).collect(),
-            ),
-            dependencies: dependencies.clone(),
-        };
-        append(&mut self.with_defaults, std::slice::from_ref(role));
-        append(&mut self.with_vars, std::slice::from_ref(role));
-        Self { names: vec![role.name.clone()], pools: vec![pool.into()], ..self }
-    }
-
-    fn all_pools(&self) -> Vec<Arc<PooledRole>> {
-        self.pools.iter().flat_map(|pool| pool.dependencies.iter().chain([pool])).cloned().collect()
+            pooled.into()
+        })
     }
 }
 
-fn is_parameter(key: &Key) -> bool {
-    !KEYWORDS.contains(&key.text().as_ref())
-}
-
-fn append(roles: &mut Vec<Arc<Role>>, stronger: &[Arc<Role>]) {
-    let sources = |role: &Role| {
-        role.defaults.iter().chain(&role.vars).map(|file| file.source).collect::<Vec<_>>()
-    };
-    roles.retain(|role| {
-        !stronger.iter().any(|again| again.path == role.path && sources(again) == sources(role))
-    });
-    roles.extend(stronger.iter().cloned());
-}
-
-impl PlayWalker<'_> {
-    /// Loads an entry of a play's `roles` or of a role's `dependencies`.
-    pub fn listed_role(
-        &mut self,
-        entry: &Value,
-        depender: Option<&Path>,
-        scope: &TaskScope,
-    ) -> Result<Roles> {
-        let named = ["role", "name", "src"].iter().find_map(|key| entry.get(key));
-        let name = named
-            .or(entry.as_map().is_none().then_some(entry))
-            .ok_or_else(|| Diagnostic::at(entry.origin, "this role has no name"))?;
-        let label = Key::from_value(name).map(|name| Text::from(name.text())).unwrap_or_default();
-        let parameters = entry.as_map().into_iter().flat_map(|entry| entry.iter());
-        for (key, value) in parameters.filter(|(key, _)| is_parameter(key)) {
-            self.change(key, value.origin, ChangeKind::Parameter(label.clone()));
-        }
-        self.changes(entry.get("vars"), &ChangeKind::Parameter(label));
-        self.role(
-            &RoleUse { name, arguments: None, depender, entry: entry.as_map().map(Arc::as_ref) },
-            scope,
-        )
+impl RoleChain {
+    pub fn new(outer: Option<&RoleChain>, role: Arc<Role>) -> Self {
+        let mut roles = outer.map(|outer| outer.roles.clone()).unwrap_or_default();
+        roles.push(role);
+        Self { roles, layers: OnceLock::new() }
     }
 
-    /// Loads a role with its dependencies, and walks its tasks. Returns no roles if it is known to
-    /// be absent.
-    pub fn role(&mut self, used: &RoleUse, scope: &TaskScope) -> Result<Roles> {
-        let at = used.name.origin;
-        self.count_step(at)?;
-        let name = self.render(used.name, scope)?;
-        let name = Key::from_value(&name)
-            .ok_or_else(|| expected("the name of a role", &name))?
-            .to_string();
-        let base_dir = self.play.base_dir.clone();
-        let search = PathSearch { project: self.project, directory: &base_dir.path, at };
-        let Some(path) = search.role(&name, &scope.collections, used.depender, self.cx_for(scope))
-        else {
-            self.report_absent_role(&name, search, scope)?;
-            return Ok(Roles::default());
-        };
-        if scope.depth > MAX_IMPORT_DEPTH {
-            let message = format!(
-                "the role {name} needs itself, or roles go deeper than the limit of \
-                 {MAX_IMPORT_DEPTH}"
-            );
-            return Err(Diagnostic::at(at, message));
-        }
-        self.note_submodule(&name, &path, at, scope);
-        let defaults = self.role_files(&path, "defaults", used, scope)?;
-        let vars = self.role_files(&path, "vars", used, scope)?;
-        let role = Arc::new(Role { name: name.as_str().into(), path, defaults, vars });
-        let meta = self
-            .role_file(&role.path, "meta", None)
-            .map(|path| self.document(&path, scope))
-            .transpose()?
-            .flatten();
-        let inner = scope_inside(&role, used, meta.as_ref(), scope);
-        let dependencies = self.dependencies(meta.as_ref(), &role.path, &inner)?;
-        let roles = dependencies.into_dependencies_of(
-            &role,
-            used.entry,
-            self.project.config().hash_behaviour.value,
-        );
-        let from = self.file_argument(used, "tasks", scope)?;
-        match self.role_file(&role.path, "tasks", from.as_deref()) {
-            Some(tasks) => self.task_file(&tasks, &inner)?,
-            None if from.is_some() => {
-                return Err(Diagnostic::at(
-                    at,
-                    format!("the role {name} lacks the file that tasks_from names"),
-                ));
+    pub fn role(&self) -> &Arc<Role> {
+        self.roles.last().expect("a chain ends in its role")
+    }
+
+    pub fn layers(&self, behaviour: HashBehaviour) -> &OwnLayers {
+        self.layers.get_or_init(|| {
+            let own = self.role();
+            let mut defaults = own.defaults_of_dependencies(behaviour);
+            let mut vars = LayerSet::default();
+            let mut parameters = LayerSet::default();
+            for role in &self.roles {
+                defaults.add(&role.defaults, behaviour);
+                vars.add(&role.given_vars, behaviour);
+                vars.add(&role.vars, behaviour);
+                parameters.add(&role.parameters, behaviour);
             }
-            None => {}
-        }
-        Ok(roles)
-    }
-
-    /// Adds a gap for a role that is known to be absent, and fails for any other.
-    fn report_absent_role(
-        &mut self,
-        name: &str,
-        search: PathSearch,
-        scope: &TaskScope,
-    ) -> Result<()> {
-        let known = self.project.files().list(search.directory.join("roles"));
-        let known =
-            known.iter().flat_map(|listing| listing.entries()).map(|entry| entry.name.as_str());
-        let mut in_collections =
-            scope.collections.iter().map(|collection| format!("{collection}.{name}"));
-        let wanted = in_collections.find(|name| search.requirements_naming(name).is_some());
-        let wanted = wanted.as_deref().unwrap_or(name);
-        let help = format!(
-            "it is neither beside the playbook nor on roles_path; if only the server has it, list \
-             roles/{name} under [expected] absent in .whowins.toml"
-        );
-        search
-            .report_absent("role", wanted, Path::new("roles").join(name), self.cx_for(scope))
-            .map_err(|error| error.with_help(help).suggesting(name, known))
-    }
-
-    fn dependencies(
-        &mut self,
-        meta: Option<&Value>,
-        depender: &Path,
-        scope: &TaskScope,
-    ) -> Result<Roles> {
-        let mut roles = Roles::default();
-        let listed =
-            meta.and_then(|meta| meta.get("dependencies")).filter(|listed| !is_falsy(listed));
-        let entries = listed
-            .map(|listed| listed.as_list().ok_or_else(|| expected("a list of roles", listed)))
-            .transpose()?;
-        for entry in entries.unwrap_or_default() {
-            let mut dependency = self.listed_role(entry, Some(depender), scope)?;
-            if roles.all_pools().iter().any(|earlier| {
-                dependency.pools.iter().any(|pool| pool.identity == earlier.identity)
-            }) {
-                dependency.with_vars.clear();
+            own.add_exported_vars(&mut vars, behaviour);
+            vars.add(&own.given_vars, behaviour);
+            OwnLayers {
+                defaults: defaults.in_tier(Tier::OwnRoleDefaults),
+                vars: vars.in_tier(Tier::OwnRoleVars),
+                parameters,
             }
-            roles.append(&dependency);
-        }
-        Ok(roles)
-    }
-
-    fn role_files(
-        &mut self,
-        role: &Path,
-        kind: &str,
-        used: &RoleUse,
-        scope: &TaskScope,
-    ) -> Result<Vec<VarsFile>> {
-        let from = self.file_argument(used, kind, scope)?;
-        let directory = VarsDir::new(role.join(kind), &endings(from.as_deref()));
-        let found = directory.load(from.as_deref().unwrap_or("main"), self.project.loader())?;
-        if from.is_some() && found.files.is_empty() {
-            return Err(Diagnostic::at(
-                used.name.origin,
-                format!("the role lacks the file that {kind}_from names"),
-            ));
-        }
-        self.cx_for(scope).warnings.extend(found.dangling);
-        Ok(found.files)
-    }
-
-    fn role_file(&self, role: &Path, kind: &str, from: Option<&str>) -> Option<PathBuf> {
-        let spellings = endings(from)
-            .map(|ending| role.join(kind).join(format!("{}{ending}", from.unwrap_or("main"))));
-        spellings.into_iter().find(|path| self.project.files().is_file(path))
-    }
-
-    /// Renders `tasks_from`, `vars_from` or `defaults_from`.
-    fn file_argument(
-        &self,
-        used: &RoleUse,
-        kind: &str,
-        scope: &TaskScope,
-    ) -> Result<Option<String>> {
-        let written =
-            used.arguments.and_then(|arguments| arguments.get(format!("{kind}_from").as_str()));
-        let rendered = written.map(|written| self.render(written, scope)).transpose()?;
-        Ok(rendered.as_ref().and_then(Value::as_str).map(str::to_owned))
-    }
-
-    /// Adds a gap for a git submodule that is not checked out. Ansible would take its empty
-    /// directory for a role without variables.
-    fn note_submodule(&mut self, name: &str, path: &Path, at: Origin, scope: &TaskScope) {
-        let files = self.project.files();
-        if files.absent_submodules().contains(&files.relative(path)) {
-            let gap = Diagnostic::at(
-                at,
-                format!("the role {name} is a git submodule that is not checked out"),
-            );
-            let gap = gap
-                .with_help("`git submodule update --init` fetches it")
-                .lacking(files.source(path));
-            self.cx_for(scope).gap(gap);
-        }
+        })
     }
 }
 
-/// Returns the scope of a role's tasks and dependencies.
-fn scope_inside(
-    role: &Arc<Role>,
-    used: &RoleUse,
-    meta: Option<&Value>,
-    outer: &TaskScope,
-) -> TaskScope {
-    let mut inner = outer.with_vars(used.entry.and_then(|entry| entry.get("vars"))).into_owned();
-    inner.role = Some(role.clone());
-    inner.depth += 1;
-    let parameters = used.entry.into_iter().flatten().filter(|(key, _)| is_parameter(key));
-    let parameters = parameters.map(|(key, value)| (key.clone(), value.clone()));
-    inner.parameters.push(Arc::new(parameters.collect()));
-    // A role in a collection searches that one first, and then those that its `meta` lists.
-    let own_collection = role
-        .name
-        .rsplit_once('.')
-        .map(|(collection, _)| collection)
-        .filter(|name| name.contains('.'));
-    let collections =
-        own_collection.map(str::to_owned).into_iter().chain(strings(meta, "collections"));
-    inner.collections.splice(0..0, collections);
-    inner
-}
-
-/// Returns the endings to try. A name that was given is tried bare first, and `main` is tried bare
-/// last.
-fn endings(from: Option<&str>) -> [&'static str; 4] {
-    if from.is_some() { ["", ".yml", ".yaml", ".json"] } else { [".yml", ".yaml", ".json", ""] }
-}
-
-/// Returns the strings under a key that holds one string or a list of them.
-pub fn strings(holder: Option<&Value>, key: &str) -> Vec<String> {
-    let listed = holder.and_then(|holder| holder.get(key));
-    let items = listed.into_iter().flat_map(as_items);
-    items.filter_map(Value::as_str).map(str::to_owned).collect()
+/// Returns the position of one of a role's layers.
+pub fn position(tier: Tier, role: &Text) -> LayerPosition {
+    LayerPosition::new(tier, Owner::Role(role.clone()))
 }

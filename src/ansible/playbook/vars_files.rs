@@ -5,14 +5,15 @@ use std::sync::Arc;
 
 use super::active::ActivePlay;
 use super::paths::PathSearch;
+use super::roles::PublicRoles;
 use crate::ansible::dialect::{as_items, expected, has_template};
 use crate::ansible::loader::{Loader, VarsFile};
 use crate::ansible::precedence::Tier;
-use crate::ansible::variables::{Fold, LayerPosition};
+use crate::ansible::variables::{Fold, LayerPosition, LayerSet, VariableStack};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::{Cx, NodeId};
 use crate::value::trace::Note;
-use crate::value::{Origin, Source, Value};
+use crate::value::{NodeData, Origin, Source, Value};
 
 /// An entry of `vars_files`, and the file that was read for it.
 struct ReadEntry {
@@ -31,6 +32,30 @@ enum Attempt {
 }
 
 impl ActivePlay<'_> {
+    /// Reads the play's `vars_files` for a task, weakest first. Their names can use the defaults of
+    /// these roles, the layers of the host and the play's `vars`.
+    pub fn vars_files(
+        &self,
+        roles: &PublicRoles,
+        node: Option<NodeId>,
+        host_layers: &[Arc<NodeData>],
+        cx: &mut Cx,
+    ) -> Result<Vec<LayerSet>> {
+        let behaviour = self.renderer.project().config().hash_behaviour.value;
+        let mut fold = Fold::recording(behaviour, cx);
+        if self.play.has_templated_vars_files() {
+            for defaults in roles.sets(Tier::RoleDefaults, behaviour) {
+                fold.combine(defaults.data());
+            }
+            for layer in host_layers {
+                fold.combine(&layer.whole());
+            }
+            fold.combine(self.play.variables.data());
+        }
+        self.fold_vars_files(node, &mut fold)?;
+        Ok(fold.into_layers().into_iter().map(LayerSet::of_layer).collect())
+    }
+
     pub(super) fn fold_vars_files(&self, node: Option<NodeId>, fold: &mut Fold) -> Result<()> {
         let mut read = Vec::new();
         for item in &self.play.vars_files {
@@ -107,11 +132,10 @@ impl ActivePlay<'_> {
             return Ok(written.clone());
         }
         let project = self.renderer.project();
-        let mut data = fold.variables();
-        for extra in project.extra_vars_data() {
-            project.config().hash_behaviour.value.combine(Arc::make_mut(&mut data), extra);
-        }
-        self.render_name(written, node, &project.loader().decrypt_values(data))
+        let mut variables = VariableStack::new(project.config().hash_behaviour.value);
+        variables.push(&fold.variables());
+        variables.push(self.play.library.extra_vars().data());
+        self.render_name(written, node, variables)
     }
 
     fn only_on_the_server(&self, name: &str, at: Origin) -> Diagnostic {

@@ -1,7 +1,10 @@
 //! The work of rendering that all hosts share: compiled templates, costly results, `hostvars`.
 
+use std::hash::BuildHasher;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, PoisonError, RwLock};
+
+use foldhash::fast::FixedState;
 
 use super::header::without_header;
 use super::results::Rendered;
@@ -26,6 +29,8 @@ pub struct RenderCache {
     /// Each template, with its costly results. Without this, the real inventory of the Fedora
     /// project takes twice as long.
     compiled: Memo<(Text, Origin), Arc<CompiledTemplate>>,
+    /// Each condition, by its place and the hash of its expression.
+    conditions: Memo<(Origin, u64), Arc<CompiledCondition>>,
     /// Whether a large collection holds a template, by its address. The collection is held so that
     /// no other can take that address. Without this, 2,000 hosts that share a dictionary of 500
     /// users take 1.4 times as many instructions.
@@ -50,6 +55,14 @@ pub struct HostvarsKey {
     pub node: NodeId,
     pub name: Text,
     pub play: Option<usize>,
+    /// See `TaskContext::hostvars_version`.
+    pub version: Option<[usize; 2]>,
+}
+
+/// The expression of a `when`.
+pub struct CompiledCondition {
+    pub text: Text,
+    pub template: Result<Template>,
 }
 
 pub struct CompiledTemplate {
@@ -84,6 +97,20 @@ impl RenderCache {
         } else {
             compiled
         }
+    }
+
+    /// Returns the expression of a condition. Unlike in a variable, backslashes escape there.
+    pub fn condition(&self, text: &str, origin: Origin, syntax: Syntax) -> Arc<CompiledCondition> {
+        let key = (origin, FixedState::default().hash_one(text));
+        if let Some(compiled) = self.conditions.find(&key).filter(|known| known.text == text) {
+            return compiled.clone();
+        }
+        let template = Template::value(&format!("{{{{ {text} }}}}"), origin, syntax);
+        let compiled = Arc::new(CompiledCondition { text: text.into(), template });
+        if take_room(&self.template_bytes, 512 + text.len() * 16) {
+            self.conditions.keep(key, compiled.clone());
+        }
+        compiled
     }
 
     /// Counts a result of this size as kept, or returns false if there is no room for it.

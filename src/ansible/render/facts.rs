@@ -7,11 +7,14 @@ use crate::ansible::facts::could_be_fact;
 use crate::diagnostic::{Diagnostic, DiagnosticKind};
 use crate::fleet::NodeId;
 use crate::jinja::Object;
-use crate::value::{Key, Map, Origin, Value};
+use crate::value::{Key, Kind, Map, Origin, Value};
 
 impl Scope<'_> {
     /// Whether the host may have facts that are not known here.
     pub(super) fn has_unknown_facts(&self, node: NodeId) -> bool {
+        if self.running_task().is_some_and(|task| task.facts_of(node).may_be_extended) {
+            return true;
+        }
         let is_gathered = self.play.is_some_and(|play| play.may_have_gathered_facts(node));
         (is_gathered || self.config().caches_facts)
             && !self.project().facts().are_supplied(self.inventory().host_name(node), self.loader())
@@ -57,6 +60,7 @@ impl Scope<'_> {
         let fact = match facts.step(name) {
             _ if facts.as_map().is_none() => Some(facts),
             None if !is_whole && self.has_unknown_facts(node) => {
+                self.dependencies.names.insert(format!("ansible_{name}").into());
                 Some(self.unknown_until_gathered(&path))
             }
             found => found,
@@ -72,7 +76,13 @@ impl Scope<'_> {
             Ok(files) => files,
             Err(error) => return Value::unknown(error.to_string(), Origin::BUILT_IN),
         };
-        let facts = files.iter().filter_map(|file| file.data()).flat_map(|facts| facts.iter());
+        let added = self.running_task().map(|task| task.facts_of(node).added).unwrap_or_default();
+        let supplied = files.iter().filter_map(|file| file.data());
+        // A fact that a module adds on a live node may well be supplied.
+        let is_unknown = |(_, fact): &(&Key, &Value)| matches!(fact.kind, Kind::Unknown(_));
+        let facts = (added.iter().filter(is_unknown))
+            .chain(supplied.flat_map(|facts| facts.iter()))
+            .chain(added.iter().filter(|fact| !is_unknown(fact)));
         let origin = files.last().map_or(Origin::BUILT_IN, |file| file.source.whole());
         Value::map(
             facts.map(|(name, fact)| (without_prefix(name), fact.clone())).collect::<Map>(),

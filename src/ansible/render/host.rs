@@ -248,12 +248,13 @@ impl Host for Scope<'_> {
         let inventory = self.inventory();
         let missing = |what: &str| Object::undefined(format!("there is no {what} {key}"));
         Some(match LazyValue::of(lazy) {
-            LazyValue::Groups => Ok(inventory
-                .group_id(key)
-                .map_or_else(|| missing("group"), |group| self.members(group))),
+            LazyValue::Groups => Ok(match inventory.group_id(key) {
+                Some(group) => self.members(group),
+                None => self.unknown_group(Some(key)).unwrap_or_else(|| missing("group")),
+            }),
             LazyValue::Hosts => Ok(match inventory.nodes().id(key) {
                 Some(node) => LazyValue::VariablesOf(inventory.resolve_localhost(node)).object(),
-                None => missing("host"),
+                None => self.unknown_group(Some("all")).unwrap_or_else(|| missing("host")),
             }),
             LazyValue::OwnVariables => {
                 self.own_variable(key).map(|found| found.unwrap_or_else(|| missing("variable")))

@@ -8,7 +8,7 @@ use super::results::{Outcome, Rendered};
 use super::scope::{Scope, ScopeKind};
 use super::uses::Used;
 use crate::ansible::inventory::GroupId;
-use crate::ansible::variables::{PlayVariables, Viewpoint};
+use crate::ansible::variables::Viewpoint;
 use crate::fleet::{Cx, NodeId};
 use crate::jinja::{self, Dict, Error, Object, Result};
 use crate::value::{Origin, Value};
@@ -20,6 +20,9 @@ impl<'a> Scope<'a> {
     /// `groups[name]`
     pub(super) fn members(&mut self, group: GroupId) -> Object {
         let inventory = self.inventory();
+        if let Some(unknown) = self.unknown_group(Some(&inventory.group(group).name)) {
+            return unknown;
+        }
         let members = self
             .cache()
             .group_members
@@ -30,6 +33,13 @@ impl<'a> Scope<'a> {
         Object::from(&members)
     }
 
+    /// Returns an unknown value if an undecided task may have added hosts to the group. `None` asks
+    /// about any group.
+    pub(super) fn unknown_group(&self, name: Option<&str>) -> Option<Object> {
+        let doubt = self.running_task()?.doubt_about_group(name)?;
+        Some(Object::from(&Value::unknown(doubt, Origin::BUILT_IN)))
+    }
+
     pub(super) fn host_names(&self, nodes: &[NodeId]) -> Value {
         let name = |node: &NodeId| Value::text(self.inventory().host_name(*node), Origin::BUILT_IN);
         Value::list(nodes.iter().map(name).collect(), Origin::BUILT_IN)
@@ -37,6 +47,9 @@ impl<'a> Scope<'a> {
 
     /// `groups` as a whole.
     pub(super) fn all_groups(&mut self) -> Result<Object> {
+        if let Some(unknown) = self.unknown_group(None) {
+            return Ok(unknown);
+        }
         let mut size = 0;
         let entries = self.inventory().groups().map(|(id, group)| {
             let members = self.members(id);
@@ -89,14 +102,24 @@ impl<'a> Scope<'a> {
         Ok(entries.collect::<Dict>().into())
     }
 
+    /// Keeps what is made from `hostvars` from other hosts, unless they would get the same.
+    fn depend_on_hostvars(&mut self) {
+        if self.running_task().is_some_and(|task| !task.shares_hostvars()) {
+            self.depend_on_host();
+        }
+    }
+
     /// Starts the scope of `hostvars[node]`.
     fn hostvars_scope(&mut self, node: NodeId) -> Result<Scope<'a>> {
         jinja::steps(FOLDING_STEPS)?;
         let host_variables =
             self.context.host_variables.ok_or_else(|| Error::new("there are no hostvars yet"))?;
-        let viewpoint = Viewpoint::Hostvars(self.play.map(|play| play as &dyn PlayVariables));
+        let viewpoint = Viewpoint::Hostvars(self.play.map(|play| play.base_dir()));
         let mut cx = Cx::default();
-        let variables = host_variables.of_host(node, viewpoint, &mut cx)?.whole();
+        let variables = match self.running_task() {
+            Some(task) => task.hostvars(node, &mut cx)?,
+            None => host_variables.of_host(node, viewpoint, &mut cx)?.whole().into(),
+        };
         let mut scope = self.inner(ScopeKind::Hostvars, Some(node), variables);
         scope.dependencies.gaps.extend(cx.gaps);
         Ok(scope)
@@ -119,6 +142,7 @@ impl<'a> Scope<'a> {
 
     /// `hostvars[node]` as a whole.
     pub(super) fn all_variables_of(&mut self, node: NodeId) -> Result<Object> {
+        self.depend_on_hostvars();
         if self.config().injects_facts && self.has_unknown_facts(node) {
             return Ok(Object::from(&self.unknown_until_gathered("a part of a host's variables")));
         }
@@ -143,10 +167,14 @@ impl<'a> Scope<'a> {
         if name == "groups" {
             return Ok(LazyValue::Groups.object());
         }
+        self.depend_on_hostvars();
         if name == "ansible_facts" && self.has_unknown_facts(node) {
             return Ok(LazyValue::FactsOf(node).object());
         }
-        let key = HostvarsKey { node, name: name.into(), play: self.play_number() };
+        // The number of a task's play changes from task to task, and `hostvars` seldom does.
+        let version = self.running_task().map(|task| task.hostvars_version(node));
+        let play = self.play_number().filter(|_| version.is_none());
+        let key = HostvarsKey { node, name: name.into(), play, version };
         let (object, rendered) = match self.cache().hostvars.get(&key) {
             Some(rendered) => (self.reuse_result(&rendered), rendered),
             None => self.render_for_hostvars(key)?,

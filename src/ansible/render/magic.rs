@@ -67,7 +67,10 @@ impl<'a> Scope<'a> {
 
     /// Returns a variable before it is rendered: one of the scope's own, a magic one, or one that
     /// only a run could give.
-    pub(super) fn unrendered(&mut self, name: &str) -> Option<Value> {
+    pub fn unrendered(&mut self, name: &str) -> Option<Value> {
+        if let Some(value) = self.visible_task().and_then(|task| task.magic(name)) {
+            return Some(value);
+        }
         if let Some(value) = self.variables.get(name)
             && !(self.has_whole_inventory() && OF_PROJECT.contains(&name))
         {
@@ -76,7 +79,8 @@ impl<'a> Scope<'a> {
             if is_stand_in && let Some(unknown) = self.unknown_fact_variable(name) {
                 return Some(unknown);
             }
-            return Some(value.clone());
+            // The layers of a task keep their ciphertext until it is read.
+            return Some(self.loader().decrypt_value(value));
         }
         let all: [&[&'static str]; 4] = [&OF_HOST, &OF_PROJECT, &OF_PLAY, &OF_RUN];
         let Some(&name) = all.into_iter().flatten().find(|magic| **magic == name) else {
@@ -94,7 +98,7 @@ impl<'a> Scope<'a> {
     /// Lists the names of all variables, the magic ones too.
     pub(super) fn variable_names(&mut self) -> Vec<Text> {
         let mut names: Vec<Text> =
-            self.variables.keys().map(|key| key.text().as_ref().into()).collect();
+            self.variables.keys().iter().map(|key| key.text().as_ref().into()).collect();
         let magic = OF_HOST.into_iter().chain(OF_PROJECT).chain(OF_PLAY).chain([
             "groups",
             "hostvars",
@@ -125,6 +129,11 @@ impl<'a> Scope<'a> {
             "inventory_file" => path(file().as_deref()),
             "inventory_dir" => path(file().as_deref().and_then(Path::parent)),
             "group_names" => {
+                if let Some(doubt) =
+                    self.running_task().and_then(|it| it.doubt_about_groups_of(node))
+                {
+                    return Some(Value::unknown(doubt, BUILT_IN));
+                }
                 let groups = inventory.groups_except_all(node).into_iter();
                 let mut names: Vec<&Text> =
                     groups.map(|group| &inventory.group(group).name).collect();
@@ -156,6 +165,7 @@ impl<'a> Scope<'a> {
                 ("minor", number(self.config().version.0.into())),
                 ("revision", Some(unknown())),
             ]),
+            "ansible_limit" if self.visible_task().is_some() => return None,
             _ if OF_RUN.contains(&name) || (OF_PLAY.contains(&name) && self.is_play_loading()) => {
                 unknown()
             }
@@ -180,9 +190,16 @@ impl<'a> Scope<'a> {
 
     /// Returns an unknown value for a variable that a task gets from its connection, since the
     /// command line can change it once more.
-    fn of_connection(&self, name: &str) -> Option<Value> {
+    fn of_connection(&mut self, name: &str) -> Option<Value> {
         let play = self.play.filter(|_| self.kind == ScopeKind::Task)?;
+        let is_running = play.task().is_some();
+        if is_running && matches!(name, "ansible_host" | "ansible_ssh_host") {
+            self.depend_on_host();
+            let given = ["ansible_host", "ansible_ssh_host"].map(|name| self.variables.get(name));
+            return given.into_iter().flatten().next().or(self.of_host("inventory_hostname"));
+        }
         let is_set = play.sets_connection_variable(name)
+            || (is_running && name == "ansible_connection")
             || self.config().connection_variables.contains(&name);
         is_set.then(|| {
             Value::unknown(

@@ -15,23 +15,27 @@ mod predicates;
 mod results;
 mod reuse;
 mod scope;
+mod task;
 mod uses;
 mod versions;
 
 use std::sync::Arc;
 
 pub use results::Outcome;
+pub use scope::Scope;
+pub use task::{RunFacts, TaskContext, Truth};
 
 use super::inventory::Inventory;
 use super::plugins::Plugins;
 use super::project::AnsibleProject;
-use super::variables::{PlayVariables, Variables};
+use super::variables::{VariableStack, Variables};
+use super::vars_dir::BaseDir;
 use crate::diagnostic::{Diagnostic, DiagnosticKind, Result};
 use crate::fleet::{Cx, NodeId};
 use crate::value::trace::Note;
 use crate::value::{Kind, Map, Origin, Text, Value};
 use cache::RenderCache;
-use scope::{Context, Scope, ScopeKind};
+use scope::{Context, ScopeKind};
 
 /// Renders templates once the inventory is whole.
 pub struct Renderer {
@@ -48,7 +52,14 @@ pub struct InventoryRenderer {
 }
 
 /// What templates can learn about the play in which they are rendered.
-pub trait PlayContext: PlayVariables {
+pub trait PlayContext {
+    /// Hosts share what is rendered from equal variables under this number, so all else that a
+    /// template can read must be the same wherever the number is.
+    fn number(&self) -> usize;
+
+    /// Returns the directory of the playbook.
+    fn base_dir(&self) -> &Arc<BaseDir>;
+
     fn name(&self) -> &Text;
 
     fn hosts(&self) -> &[NodeId];
@@ -61,6 +72,11 @@ pub trait PlayContext: PlayVariables {
 
     /// Whether this play, or one before it, may have gathered the host's facts.
     fn may_have_gathered_facts(&self, node: NodeId) -> bool;
+
+    /// Returns the task that is running, unless the play is seen as a whole.
+    fn task(&self) -> Option<&dyn TaskContext> {
+        None
+    }
 }
 
 impl Renderer {
@@ -72,6 +88,12 @@ impl Renderer {
     /// known only once it is loaded.
     pub fn with_plugins(self, plugins: Plugins) -> Self {
         Self { plugins, ..self }
+    }
+
+    /// Returns a renderer for the same project, after tasks have changed its hosts or groups.
+    pub fn with_inventory(&self, inventory: Inventory) -> Self {
+        let variables = self.variables.with_inventory(inventory.into()).into();
+        Self { variables, plugins: self.plugins.clone(), cache: RenderCache::default() }
     }
 
     pub fn variables(&self) -> &Variables {
@@ -94,35 +116,8 @@ impl Renderer {
         only: Option<&str>,
         cx: &mut Cx,
     ) -> Result<Arc<Map>> {
-        let mut scope = self.scope(ScopeKind::Task, Some(node), play, unrendered);
-        scope.is_traced = cx.trace().is_some();
-        let mut data = unrendered.clone();
-        for (index, (key, written)) in unrendered.iter().enumerate() {
-            if only.is_some_and(|only| key.text() != only) || !self.cache.has_template(written) {
-                continue;
-            }
-            let name = Text::from(key.text().as_ref());
-            let (outcome, uses) = scope.noting_uses(|scope| scope.render(&name, written));
-            if let Some(trace) = cx.trace() {
-                trace.note(&name, Note::Raw(written.clone()));
-                for used in uses {
-                    trace.note(&name, scope.describe(used));
-                }
-            }
-            if let (Outcome::Failed(cause), Some(_)) = (&outcome, only) {
-                let message = format!("{name} cannot be rendered: {}", cause.message);
-                return Err(Diagnostic { message, ..cause.clone().or_at(written.origin) });
-            }
-            Arc::make_mut(&mut data)[index] = match outcome.known() {
-                Ok(value) => value,
-                Err(cause) => {
-                    cx.gap(unknown_variable_gap(&name, written.origin, &cause));
-                    Value::unknown(cause.message, written.origin)
-                }
-            };
-        }
-        cx.gaps.extend(scope.into_gaps());
-        Ok(data)
+        let scope = self.scope(ScopeKind::Task, Some(node), play, unrendered.clone().into());
+        scope.render_all(unrendered, only, cx)
     }
 
     /// Renders what a playbook names with a template: hosts, a file or a role. An error says why
@@ -132,7 +127,7 @@ impl Renderer {
         written: &Value,
         node: Option<NodeId>,
         play: Option<&dyn PlayContext>,
-        variables: &Arc<Map>,
+        variables: VariableStack,
     ) -> Result<Value> {
         let at = written.origin;
         let mut scope = self.scope(ScopeKind::Loading, node, play, variables);
@@ -149,12 +144,22 @@ impl Renderer {
         Ok(name)
     }
 
+    /// Starts rendering with the variables of one task.
+    pub fn task_scope<'a>(
+        &'a self,
+        node: Option<NodeId>,
+        play: &'a dyn PlayContext,
+        variables: VariableStack,
+    ) -> Scope<'a> {
+        self.scope(ScopeKind::Task, node, Some(play), variables)
+    }
+
     fn scope<'a>(
         &'a self,
         kind: ScopeKind,
         node: Option<NodeId>,
         play: Option<&'a dyn PlayContext>,
-        variables: &Arc<Map>,
+        variables: VariableStack,
     ) -> Scope<'a> {
         let inventory = self.variables.inventory();
         let context = Context {
@@ -165,7 +170,46 @@ impl Renderer {
             host_variables: Some(&self.variables),
         };
         let node = node.map(|node| inventory.resolve_localhost(node));
-        Scope::new(context, kind, node, play, variables.clone())
+        Scope::new(context, kind, node, play, variables)
+    }
+}
+
+impl Scope<'_> {
+    /// Does the work of `Renderer::render_variables`, for some of this scope's variables.
+    pub fn render_all(
+        mut self,
+        unrendered: &Arc<Map>,
+        only: Option<&str>,
+        cx: &mut Cx,
+    ) -> Result<Arc<Map>> {
+        self.is_traced = cx.trace().is_some();
+        let mut data = unrendered.clone();
+        for (index, (key, written)) in unrendered.iter().enumerate() {
+            if only.is_some_and(|only| key.text() != only) || !self.cache().has_template(written) {
+                continue;
+            }
+            let name = Text::from(key.text().as_ref());
+            let (outcome, uses) = self.noting_uses(|scope| scope.render(&name, written));
+            if let Some(trace) = cx.trace() {
+                trace.note(&name, Note::Raw(written.clone()));
+                for used in uses {
+                    trace.note(&name, self.describe(used));
+                }
+            }
+            if let (Outcome::Failed(cause), Some(_)) = (&outcome, only) {
+                let message = format!("{name} cannot be rendered: {}", cause.message);
+                return Err(Diagnostic { message, ..cause.clone().or_at(written.origin) });
+            }
+            Arc::make_mut(&mut data)[index] = match outcome.known() {
+                Ok(value) => value,
+                Err(cause) => {
+                    cx.gap(unknown_variable_gap(&name, written.origin, &cause));
+                    Value::unknown(cause.message, written.origin)
+                }
+            };
+        }
+        cx.gaps.extend(self.into_gaps());
+        Ok(data)
     }
 }
 
@@ -185,7 +229,8 @@ impl InventoryRenderer {
     ) -> Outcome {
         let Self { plugins, cache } = self;
         let context = Context { project, inventory, plugins, cache, host_variables: None };
-        let mut scope = Scope::new(context, ScopeKind::Task, Some(node), None, variables.clone());
+        let mut scope =
+            Scope::new(context, ScopeKind::Task, Some(node), None, variables.clone().into());
         scope.render(&"this expression".into(), template)
     }
 }

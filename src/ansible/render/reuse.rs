@@ -6,7 +6,6 @@ use std::sync::Arc;
 use super::cache::{CompiledTemplate, SharedResult};
 use super::results::Rendered;
 use super::scope::{Scope, ScopeKind, TemplateString};
-use crate::ansible::variables::PlayVariables;
 use crate::jinja::Cost;
 use crate::value::Value;
 
@@ -50,7 +49,7 @@ impl Scope<'_> {
     }
 
     pub fn play_number(&self) -> Option<usize> {
-        self.play.map(PlayVariables::number)
+        self.play.map(|play| play.number())
     }
 
     fn agrees_with(&mut self, result: &SharedResult) -> bool {

@@ -8,6 +8,7 @@ use foldhash::HashMap;
 use super::PlayContext;
 use super::cache::RenderCache;
 use super::results::{Outcome, Rendered, VerbatimStrings, hide_secret_template};
+use super::task::TaskContext;
 use super::uses::{Dependencies, Used};
 use crate::ansible::config::{Config, Version};
 use crate::ansible::dialect::template_text;
@@ -16,12 +17,12 @@ use crate::ansible::loader::Loader;
 use crate::ansible::options::AnsibleOptions;
 use crate::ansible::plugins::Plugins;
 use crate::ansible::project::AnsibleProject;
-use crate::ansible::variables::Variables;
+use crate::ansible::variables::{VariableStack, Variables};
 use crate::diagnostic::Diagnostic;
 use crate::fleet::NodeId;
 use crate::jinja::{self, Cost, Dict, Error, Object, Result, Syntax};
 use crate::project::Snapshot;
-use crate::value::{Kind, Map, Origin, Text, Value};
+use crate::value::{Kind, Origin, Text, Value};
 
 /// All templates of one host together get this many times the budget of one.
 const BUDGETS_OF_HOST: usize = 3;
@@ -35,7 +36,7 @@ pub struct Scope<'a> {
     /// The play that is running or loading. See `visible_play` for the one that templates see.
     pub play: Option<&'a dyn PlayContext>,
     /// The variables as they are written.
-    pub variables: Arc<Map>,
+    pub variables: VariableStack,
     /// Whether someone asks what each template used.
     pub is_traced: bool,
     /// The directories in which `include` and `import` look first.
@@ -107,7 +108,7 @@ impl<'a> Scope<'a> {
         kind: ScopeKind,
         node: Option<NodeId>,
         play: Option<&'a dyn PlayContext>,
-        variables: Arc<Map>,
+        variables: VariableStack,
     ) -> Self {
         Self {
             context,
@@ -128,7 +129,7 @@ impl<'a> Scope<'a> {
     }
 
     /// Starts a scope with other variables, in the same play and on the same budget.
-    pub fn inner(&self, kind: ScopeKind, node: Option<NodeId>, variables: Arc<Map>) -> Self {
+    pub fn inner(&self, kind: ScopeKind, node: Option<NodeId>, variables: VariableStack) -> Self {
         let scope = Self::new(self.context, kind, node, self.play, variables);
         Self { cost_at_start: self.cost_at_start, ..scope }
     }
@@ -310,6 +311,16 @@ impl<'a> Scope<'a> {
     /// Returns the play whose magic variables templates see.
     pub fn visible_play(&self) -> Option<&'a dyn PlayContext> {
         self.play.filter(|_| self.kind != ScopeKind::Hostvars)
+    }
+
+    /// Returns the task that is running. Even `hostvars` shows the run as it stands for that task.
+    pub fn running_task(&self) -> Option<&'a dyn TaskContext> {
+        self.play?.task()
+    }
+
+    /// Returns the task whose magic variables and search path templates see.
+    pub fn visible_task(&self) -> Option<&'a dyn TaskContext> {
+        self.visible_play()?.task()
     }
 
     /// Whether there is a play, and its hosts and roles are not settled yet.

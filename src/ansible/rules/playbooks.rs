@@ -100,7 +100,7 @@ impl PlaybookScan {
         }
     }
 
-    fn task(&mut self, Invocation { module, arguments, origin }: Invocation) {
+    fn task(&mut self, Invocation { module, arguments, origin, .. }: Invocation) {
         let possible_names = |keys: &[&str]| {
             keys.iter()
                 .filter_map(|key| arguments.get(*key))

@@ -7,7 +7,6 @@ use super::fold::FoldedLayer;
 use super::position::{self, Owner};
 use crate::ansible::config::HashBehaviour;
 use crate::ansible::inventory::GroupId;
-use crate::ansible::precedence::Tier;
 use crate::ansible::project::AnsibleProject;
 use crate::fleet::NodeId;
 use crate::value::Origin;
@@ -56,7 +55,7 @@ fn add_layers(variables: &Variables, node: NodeId, layers: Vec<FoldedLayer>, tra
             node_group: Some(position.node_group_name(&inventory, node)),
             rank: positions.len(),
             stage: stage((position.tier as u8, position.source_number)),
-            is_default: position.tier == Tier::RoleDefaults
+            is_default: position.tier.is_role_defaults()
                 || position.owner == Owner::Group(GroupId::ALL),
             ..Layer::new(position.layer_name(&inventory), source, content)
         });

@@ -29,6 +29,12 @@ pub struct FoldedLayer {
     pub content: Content,
 }
 
+impl FoldedLayer {
+    pub fn new(position: &LayerPosition, file: &VarsFile) -> Self {
+        Self { position: position.clone(), source: file.source, content: file.content.clone() }
+    }
+}
+
 impl<'a> Fold<'a> {
     /// Starts an empty fold, which records its layers if `cx` has a trace.
     pub fn new(behaviour: HashBehaviour, cx: &'a mut Cx) -> Self {
@@ -110,11 +116,7 @@ impl<'a> Fold<'a> {
     pub fn record(&mut self, position: &LayerPosition, file: &VarsFile) {
         self.cx.gaps.extend(file.gap.clone());
         if let Some(layers) = &mut self.layers {
-            layers.push(FoldedLayer {
-                position: position.clone(),
-                source: file.source,
-                content: file.content.clone(),
-            });
+            layers.push(FoldedLayer::new(position, file));
         }
     }
 

@@ -42,6 +42,11 @@ const MAGIC_VARIABLES: [&str; 33] = [
     "role_uuid",
 ];
 
+/// Whether Ansible keeps the name for itself.
+pub fn is_magic(name: &str) -> bool {
+    MAGIC_VARIABLES.contains(&name)
+}
+
 /// Removes the magic variables from the data, and returns the names of those that were in it.
 pub fn remove_from(data: &mut NodeData) -> Vec<&'static str> {
     // A base that hosts share has been through here already.

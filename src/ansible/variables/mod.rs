@@ -4,28 +4,33 @@
 //! `tiers.rs` is the rule, and can be read alone: it says which layers each tier holds. `fold.rs`
 //! lays them over each other, `shared.rs` does that once for hosts of the same groups, and
 //! `explain.rs` tells the trace about it. `position.rs` words why one layer beats another.
+//! A task keeps its layers apart, in the `VariableStack` of `stack.rs`.
 
 mod explain;
 mod fold;
 mod magic;
 mod position;
 mod shared;
+mod stack;
 mod tiers;
 
 use std::sync::Arc;
 
 pub use explain::default_behaviour;
 pub use fold::{Fold, FoldedLayer};
+pub use magic::is_magic;
 pub use position::{LayerPosition, Owner};
+pub use stack::{Doubtful, DoubtfulVariables, LayerSet, VariableStack, merged};
 pub use tiers::HostTiers;
 
-use super::config::VarsStage;
+use super::config::{HashBehaviour, VarsStage};
 use super::inventory::Inventory;
 use super::precedence::Tier;
 use super::project::AnsibleProject;
 use super::vars_dir::BaseDir;
 use crate::diagnostic::Result;
 use crate::fleet::{Cx, NodeId};
+use crate::value::trace::Trace;
 use crate::value::{Map, NodeData};
 use shared::SharedFolds;
 
@@ -52,8 +57,8 @@ pub trait PlayVariables {
     /// that the inventory, the facts and `-e` do not fill. `node` is `None` while the play loads.
     fn fold_tier(&self, tier: Tier, node: Option<NodeId>, fold: &mut Fold) -> Result<()>;
 
-    /// Adds the play's gaps, warnings and notes to an answer about the host.
-    fn annotate(&self, node: NodeId, cx: &mut Cx);
+    /// Adds the play's gaps and warnings to an answer about one of its hosts.
+    fn annotate(&self, cx: &mut Cx);
 }
 
 /// Who asks for a host's variables.
@@ -64,7 +69,10 @@ pub enum Viewpoint<'a> {
     /// A task of this play, or of none in particular.
     Task(Option<&'a dyn PlayVariables>),
     /// `hostvars` in such a task. The play's directory counts, but its variables and roles do not.
-    Hostvars(Option<&'a dyn PlayVariables>),
+    Hostvars(Option<&'a Arc<BaseDir>>),
+    /// A task that lays its own layers around the host's: only the inventory, the files beside it
+    /// and in these directories, and the facts count.
+    HostAlone(&'a [Arc<BaseDir>]),
 }
 
 impl Variables {
@@ -76,12 +84,21 @@ impl Variables {
         Self { project, inventory, source_dirs, shared_folds: SharedFolds::default() }
     }
 
+    /// Returns the variables of the same project, after tasks have added hosts or groups.
+    pub fn with_inventory(&self, inventory: Arc<Inventory>) -> Self {
+        Self::new(self.project.clone(), inventory, self.source_dirs.clone())
+    }
+
     pub fn project(&self) -> &AnsibleProject {
         &self.project
     }
 
     pub fn inventory(&self) -> &Inventory {
         &self.inventory
+    }
+
+    pub fn source_dirs(&self) -> &[Arc<BaseDir>] {
+        &self.source_dirs
     }
 
     /// Returns the directories of the sources, and then the project's playbook directory.
@@ -118,13 +135,33 @@ impl Variables {
             explain::report(self, node, layers, trace);
         }
         if let Some(play) = viewpoint.play() {
-            play.annotate(node, cx);
+            play.annotate(cx);
         }
         magic_names.extend(magic::remove_from(&mut data));
         if let Some(trace) = cx.trace() {
             magic::note_removed(&magic_names, trace);
         }
         Ok(data)
+    }
+
+    /// Returns what `Viewpoint::HostAlone` gives, weakest first. That is one layer, unless
+    /// dictionaries merge: then each tier must meet the task's weaker layers on its own.
+    pub fn host_layers(
+        &self,
+        node: NodeId,
+        base_dirs: &[Arc<BaseDir>],
+        cx: &mut Cx,
+    ) -> Result<Vec<Arc<NodeData>>> {
+        let viewpoint = Viewpoint::HostAlone(base_dirs);
+        if self.project.config().hash_behaviour.value == HashBehaviour::Replace {
+            return Ok(vec![self.of_host_undecrypted(node, viewpoint, cx)?.into()]);
+        }
+        self.tiers(node, viewpoint).each_apart(cx)
+    }
+
+    /// Tells the trace about the layers of a task, which come weakest first.
+    pub fn report(&self, node: NodeId, layers: Vec<FoldedLayer>, trace: &mut Trace) {
+        explain::report(self, node, layers, trace);
     }
 
     /// Returns the variables that a play has while it loads, before there is a host.
@@ -146,14 +183,16 @@ impl<'a> Viewpoint<'a> {
     fn play(self) -> Option<&'a dyn PlayVariables> {
         match self {
             Self::Task(play) => play,
-            Self::Listing | Self::Hostvars(_) => None,
+            Self::Listing | Self::Hostvars(_) | Self::HostAlone(_) => None,
         }
     }
 
-    /// Returns the play whose directory counts as the playbook's.
-    fn play_for_directory(self) -> Option<&'a dyn PlayVariables> {
+    /// Returns the directories that count as the playbook's, unless the project's own does.
+    fn base_dirs(self) -> Option<&'a [Arc<BaseDir>]> {
         match self {
-            Self::Task(play) | Self::Hostvars(play) => play,
+            Self::Task(play) => Some(std::slice::from_ref(play?.base_dir())),
+            Self::Hostvars(base_dir) => base_dir.map(std::slice::from_ref),
+            Self::HostAlone(base_dirs) => Some(base_dirs),
             Self::Listing => None,
         }
     }
@@ -161,7 +200,7 @@ impl<'a> Viewpoint<'a> {
     fn stage(self) -> VarsStage {
         match self {
             Self::Listing => VarsStage::Listing,
-            Self::Task(_) | Self::Hostvars(_) => VarsStage::Task,
+            Self::Task(_) | Self::Hostvars(_) | Self::HostAlone(_) => VarsStage::Task,
         }
     }
 }

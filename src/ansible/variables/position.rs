@@ -25,6 +25,8 @@ pub enum Owner {
     Tier,
     Group(GroupId),
     Role(Text),
+    /// The `vars` of the entry or the import that names this role.
+    RoleEntry(Text),
 }
 
 impl LayerPosition {
@@ -50,7 +52,13 @@ impl LayerPosition {
             (Owner::Group(group), _) => {
                 format!("group_vars/{}", inventory.group(*group).name).into()
             }
-            (Owner::Role(role), Tier::RoleDefaults) => format!("role {role} defaults").into(),
+            (Owner::Role(role), tier) if tier.is_role_defaults() => {
+                format!("role {role} defaults").into()
+            }
+            (Owner::Role(role), Tier::RoleParameters | Tier::IncludeParameters) => {
+                format!("role {role} parameters").into()
+            }
+            (Owner::RoleEntry(role), _) => format!("vars given to the role {role}").into(),
             (Owner::Role(role), _) => format!("role {role} vars").into(),
             (Owner::Tier, _) if self.is_inline() => "host".into(),
             (Owner::Tier, tier) if tier.is_of_host() => "host_vars".into(),
@@ -102,6 +110,15 @@ pub fn why(
         (Owner::Group(strong), Owner::Group(weak)) if strong != weak => {
             between_groups(inventory, *strong, *weak)
         }
+        (Owner::RoleEntry(strong), Owner::Role(weak)) if strong == weak => {
+            "the vars given to a role beat those in its vars directory".to_owned()
+        }
+        (
+            Owner::Role(own) | Owner::RoleEntry(own),
+            Owner::Role(other) | Owner::RoleEntry(other),
+        ) if own != other && !strong.tier.is_of_play() => {
+            format!("the role nearer to the task wins: {own} is nearer than {other}")
+        }
         (Owner::Role(strong), Owner::Role(weak)) if strong != weak => {
             format!(
                 "a later role wins, and a role beats its dependencies: {strong} comes after {weak}"
@@ -119,7 +136,13 @@ fn between_tiers(strong: &LayerPosition, weak: &LayerPosition) -> String {
     let is_one_kind = strong.tier.noun() == weak.tier.noun();
     let reason = match (&strong.owner, &weak.owner) {
         _ if strong.tier == Tier::ExtraVars => "extra vars beat everything",
-        _ if weak.tier == Tier::RoleDefaults => "role defaults lose to everything",
+        _ if strong.tier == Tier::OwnRoleDefaults => {
+            "a task gets its own role's defaults over those of the play's other roles"
+        }
+        _ if weak.tier.is_role_defaults() => "role defaults lose to everything",
+        _ if strong.tier == Tier::OwnRoleVars && is_one_kind => {
+            "a task gets its own role's vars over those of the play's other roles"
+        }
         _ if !is_one_kind => return format!("{} beat {}", strong.tier.noun(), weak.tier.noun()),
         (Owner::Group(strong), Owner::Group(GroupId::ALL)) if *strong != GroupId::ALL => {
             "every group beats all"
@@ -162,6 +185,9 @@ fn between_groups(inventory: &Inventory, strong_id: GroupId, weak_id: GroupId) -
 fn between_files(tier: Tier, stronger: Source, weaker: Source) -> String {
     let reason = match tier {
         Tier::ExtraVars => "the last -e wins",
+        Tier::BlockVars => "the vars of the inner block or import win",
+        Tier::IncludeVars | Tier::SetFact => "what was set later wins",
+        Tier::IncludeParameters => "the parameters of the inner include win",
         Tier::VarsFiles => "the later entry of vars_files wins",
         Tier::PlayVars => "the vars of import_playbook beat those of the plays that it imports",
         _ if stronger == weaker => "it is set again further down in the same source",

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use super::fold::{Fold, FoldedLayer};
 use super::tiers::HostTiers;
 use super::{PlayVariables, magic};
@@ -26,7 +28,8 @@ struct FoldKey {
     groups: DirectGroups,
     has_left_ungrouped: bool,
     play: Option<usize>,
-    play_for_directory: Option<usize>,
+    /// The addresses of the playbook's directories, which live as long as the project.
+    base_dirs: SmallVec<[usize; 2]>,
     stage: VarsStage,
     is_traced: bool,
 }
@@ -74,11 +77,12 @@ impl SharedFolds {
 impl FoldKey {
     fn new(tiers: &HostTiers, fold: &Fold) -> Self {
         let host = tiers.variables.inventory.host(tiers.node);
+        let base_dirs = tiers.viewpoint.base_dirs().unwrap_or_default();
         Self {
             groups: host.groups.clone(),
             has_left_ungrouped: host.has_left_ungrouped,
             play: tiers.viewpoint.play().map(PlayVariables::number),
-            play_for_directory: tiers.viewpoint.play_for_directory().map(PlayVariables::number),
+            base_dirs: base_dirs.iter().map(|base_dir| Arc::as_ptr(base_dir).addr()).collect(),
             stage: tiers.viewpoint.stage(),
             is_traced: fold.layers.is_some(),
         }

@@ -14,9 +14,9 @@ use crate::ansible::precedence::Tier;
 use crate::ansible::project::AnsibleProject;
 use crate::ansible::vars_dir::{BaseDir, FoundFiles, VarsDir};
 use crate::diagnostic::Result;
-use crate::fleet::NodeId;
+use crate::fleet::{Cx, NodeId};
 use crate::value::trace::Note;
-use crate::value::{Map, Origin, Source, Value};
+use crate::value::{Map, NodeData, Origin, Source, Value};
 
 /// The tiers of one host, as seen from one viewpoint.
 pub struct HostTiers<'a> {
@@ -54,6 +54,21 @@ impl HostTiers<'_> {
         Ok(())
     }
 
+    /// Folds each tier on its own, and returns those that hold anything, weakest first.
+    pub(super) fn each_apart(&self, cx: &mut Cx) -> Result<Vec<Arc<NodeData>>> {
+        let config = self.project().config();
+        let groups = self.variables.inventory.groups_except_all(self.node);
+        let mut layers = Vec::new();
+        for tier in config.precedence.value.iter().chain(&Tier::ABOVE_GROUPS) {
+            let mut fold = Fold::new(config.hash_behaviour.value, cx);
+            self.fold_tier(*tier, &groups, &mut fold)?;
+            if !fold.data.is_empty() {
+                layers.push(fold.data.into());
+            }
+        }
+        Ok(layers)
+    }
+
     /// Folds one tier. `groups` are the host's groups without `all`, weakest first.
     fn fold_tier(&self, tier: Tier, groups: &[GroupId], fold: &mut Fold) -> Result<()> {
         let all = &[GroupId::ALL];
@@ -71,13 +86,12 @@ impl HostTiers<'_> {
                 self.fold_vars_dirs(tier, FilesOf::Host, fold)
             }
             Tier::Facts => fold.files(&LayerPosition::of(tier), &self.fact_variables()?),
+            Tier::ExtraVars if matches!(self.viewpoint, Viewpoint::HostAlone(_)) => Ok(()),
             Tier::ExtraVars => fold.files(&LayerPosition::of(tier), self.project().extra_vars()),
-            Tier::RoleDefaults | Tier::PlayVars | Tier::VarsFiles | Tier::RoleVars => {
-                match self.viewpoint.play() {
-                    Some(play) => play.fold_tier(tier, Some(self.node), fold),
-                    None => Ok(()),
-                }
-            }
+            _ => match self.viewpoint.play() {
+                Some(play) => play.fold_tier(tier, Some(self.node), fold),
+                None => Ok(()),
+            },
         }
     }
 
@@ -135,8 +149,8 @@ impl HostTiers<'_> {
             return Ok(());
         }
         let base_dirs = if tier.is_beside_playbook() {
-            let of_play = self.viewpoint.play_for_directory().map(PlayVariables::base_dir);
-            std::slice::from_ref(of_play.unwrap_or(self.project().playbook_dir()))
+            let of_project = std::slice::from_ref(self.project().playbook_dir());
+            self.viewpoint.base_dirs().unwrap_or(of_project)
         } else {
             &self.variables.source_dirs
         };

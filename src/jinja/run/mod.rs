@@ -4,6 +4,7 @@ mod assignments;
 mod calls;
 mod changes;
 mod credentials;
+mod decision;
 mod expressions;
 mod frames;
 mod loops;
@@ -16,6 +17,8 @@ use std::sync::Arc;
 pub use calls::Callable;
 use frames::Frames;
 use templates::BlockVersion;
+
+pub use decision::Decision;
 
 use super::lazy::{fetch_if_lazy, fetching_as_needed, settle};
 use super::syntax::{Action, Expr, Statement, Target};

@@ -23,8 +23,14 @@ pub struct FileText {
 }
 
 impl Scope<'_> {
-    /// Finds a file under `folder` beside the playbook, or else right beside the playbook.
-    fn find_file(&self, folder: &str, name: &str) -> Result<Option<PathBuf>> {
+    /// Lists the directories in which files are looked for: the task's, and then the playbook's.
+    pub fn search_path(&self) -> impl Iterator<Item = &Path> {
+        let of_task = self.visible_task().into_iter().flat_map(|task| task.search_path());
+        of_task.map(PathBuf::as_path).chain([self.base_directory()])
+    }
+
+    /// Finds a file along the search path: in each directory under `folder`, or else right in it.
+    pub fn find_file(&self, folder: &str, name: &str) -> Result<Option<PathBuf>> {
         jinja::steps(FILE_STEPS)?;
         let files = self.files();
         if name.starts_with(['~', '/']) {
@@ -35,14 +41,12 @@ impl Scope<'_> {
             };
             return Ok(files.exists(&path).then_some(path));
         }
-        let base = self.base_directory();
-        let under_folder =
-            (name.split('/').next() != Some(folder)).then(|| base.join(folder).join(name));
-        Ok(under_folder
-            .into_iter()
-            .chain([base.join(name)])
-            .map(|path| files.relative(path))
-            .find(|path| files.exists(path)))
+        let names_folder = name.split('/').next() == Some(folder);
+        let paths = self.search_path().flat_map(|base| {
+            let under_folder = (!names_folder).then(|| base.join(folder).join(name));
+            under_folder.into_iter().chain([base.join(name)])
+        });
+        Ok(paths.map(|path| files.relative(path)).find(|path| files.exists(path)))
     }
 
     pub(super) fn require_file(&self, folder: &str, name: &str) -> Result<PathBuf> {
@@ -113,12 +117,14 @@ impl Scope<'_> {
     /// that of the names.
     pub(super) fn file_glob(&mut self, pattern: &str, _args: &Args) -> Result<Vec<Object>> {
         let files = self.files();
-        let base = self.base_directory();
-        let (directories, pattern) = match pattern.rsplit_once('/') {
+        let (directories, pattern): (Vec<_>, _) = match pattern.rsplit_once('/') {
             Some((directory, pattern)) => {
                 (self.find_file("files", &format!("{directory}/"))?.into_iter().collect(), pattern)
             }
-            None => (vec![base.join("files"), base.to_owned()], pattern),
+            None => {
+                let bases = self.search_path();
+                (bases.flat_map(|base| [base.join("files"), base.to_owned()]).collect(), pattern)
+            }
         };
         let glob = Glob::new(pattern);
         let fits =
@@ -161,8 +167,14 @@ impl Scope<'_> {
             terms.to_vec().into()
         };
         search.add(&terms)?;
+        // Ansible chooses the folder by a word in the name of the task's module.
+        let folder = match self.visible_task().map(|task| task.module()) {
+            Some(module) if module.contains("template") => "templates",
+            Some(module) if module.contains("var") => "vars",
+            _ => "files",
+        };
         for name in &search.names {
-            if let Some(path) = self.find_file("files", name)? {
+            if let Some(path) = self.find_file(folder, name)? {
                 return Ok(vec![self.path_object(&path)]);
             }
         }

@@ -73,6 +73,12 @@ impl<'a> Scope<'a> {
         }
     }
 
+    /// Runs the lookup of a `with_` loop, whose terms are rendered already.
+    pub(super) fn look_up_for_loop(&mut self, name: &str, terms: &[Object]) -> Result<Object> {
+        self.require_built_in(PluginKind::Lookup, name)?;
+        self.run_lookup(short_name(name), terms, &Args::default()).map(Object::from)
+    }
+
     /// Renders a term once more if it is a string literal with a template in it, as in
     /// `lookup('file', '{{ name }}.txt')`.
     fn render_term(&mut self, term: &Object) -> Result<Object> {

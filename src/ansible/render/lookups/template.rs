@@ -28,7 +28,7 @@ impl Scope<'_> {
             Used::other("a template".to_owned(), Some(Value::text(origin.source.name(), origin)))
         });
         let variables = self.template_variables(name, &path, args)?;
-        let mut scope = self.inner(self.kind, self.node, variables.into());
+        let mut scope = self.inner(self.kind, self.node, Arc::new(variables).into());
         scope.template_path = vec![path.parent().unwrap_or(&path).to_owned()];
         let result = scope.render_file(&text, origin.source, args);
         self.dependencies.absorb(&scope.dependencies);
@@ -52,7 +52,7 @@ impl Scope<'_> {
     fn template_variables(&self, name: &str, path: &Path, args: &Args) -> Result<Map> {
         let at = Origin::BUILT_IN;
         let unknown = |name| Value::unknown(format!("{name} is known only when Ansible runs"), at);
-        let mut variables = Map::clone(&self.variables);
+        let mut variables = Map::clone(&self.variables.whole());
         jinja::steps(variables.len())?;
         variables.entry("ansible_managed".into()).or_insert_with(|| {
             let text = &self.config().templates.managed_text;

@@ -1,0 +1,90 @@
+//! A host's tasks, as the steps that every system offers.
+
+use std::sync::Arc;
+
+use super::AnsibleFleet;
+use crate::ansible::walk::{Doubt, HostTask, Verdict, playbook_paths};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::fleet::steps::{FileQuestion, NodeFile, Outcome, Step, Steps};
+use crate::fleet::{Cx, NodeId};
+use crate::value::{Kind, Map, OrderedMap, Text, Value};
+
+/// How many facts are named as those that would decide the most.
+const MAX_WANTED_FACTS: usize = 4;
+
+impl Steps for AnsibleFleet {
+    fn noun(&self) -> &'static str {
+        "tasks"
+    }
+
+    fn has_code(&self) -> bool {
+        self.model.playbook().is_some() || !playbook_paths(self.model.renderer()).is_empty()
+    }
+
+    fn steps(&self, node: NodeId, cx: &mut Cx) -> Result<Vec<Step>> {
+        let runs = self.model.runs().of_host(node, cx)?;
+        let mut steps = Vec::new();
+        let mut doubts = Vec::new();
+        for run in &runs {
+            run.report(cx)?;
+            let playbook = (runs.len() > 1).then(|| run.run().name());
+            for task in run.tasks() {
+                // An include is shown only where it stands for tasks that are left out.
+                let is_left_out = task.task().is_include() && !task.verdict().can_run();
+                if task.site().is_listed() || is_left_out || task.task().fault.is_some() {
+                    steps.push(step(task, playbook));
+                    doubts.extend(task.verdict().doubt().cloned());
+                }
+            }
+        }
+        cx.gaps.extend(wanted_facts(&doubts));
+        Ok(steps)
+    }
+
+    fn files(&self, _node: NodeId, _question: FileQuestion, _cx: &mut Cx) -> Result<Vec<NodeFile>> {
+        Err(Diagnostic::new("the files of Ansible's tasks cannot be rendered").cannot_know())
+    }
+}
+
+/// `playbook` is the name of the run, where there are several.
+fn step(task: HostTask, playbook: Option<&Text>) -> Step {
+    let written = task.task();
+    let outcome = match (task.verdict(), task.why_not()) {
+        (Verdict::Undecided(doubt), _) => Outcome::Undecided(doubt.reason.clone()),
+        (_, Some(reason)) => Outcome::Skipped(reason.into()),
+        (_, None) => Outcome::Runs,
+    };
+    let mut record = Map::default();
+    record.insert("name".into(), written.name.clone().unwrap_or(Kind::Null.into()));
+    record.insert("module".into(), written.module.clone().into());
+    record.insert("file".into(), written.at.source.name().into());
+    record.insert("line".into(), Value::from(written.at.line));
+    record.extend(playbook.map(|name| ("playbook".into(), name.clone().into())));
+    Step {
+        name: task.name(),
+        kind: written.module.clone(),
+        at: written.at,
+        within: task.within(),
+        outcome,
+        record: record.into(),
+        keys: Vec::new(),
+        waits_for: Vec::new(),
+        restarts: task.notified().to_vec(),
+    }
+}
+
+/// Returns a gap that names the facts on which most of the undecided tasks hang.
+fn wanted_facts(doubts: &[Arc<Doubt>]) -> Option<Diagnostic> {
+    let mut counts: OrderedMap<&Text, usize> = OrderedMap::default();
+    for fact in doubts.iter().flat_map(|doubt| &doubt.facts) {
+        *counts.entry(fact).or_default() += 1;
+    }
+    counts.sort_by(|_, a, _, b| b.cmp(a));
+    let most = counts.iter().take(MAX_WANTED_FACTS);
+    let named: Vec<_> = most.map(|(fact, count)| format!("{fact} ({count})")).collect();
+    let gap =
+        Diagnostic::new(format!("these facts would decide the most tasks: {}", named.join(", ")));
+    let help =
+        "--facts-dir DIR supplies a host's facts, and --distribution NAME assumes the usual ones";
+    (!named.is_empty()).then(|| gap.with_help(help).cannot_know())
+}

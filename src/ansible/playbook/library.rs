@@ -1,0 +1,65 @@
+//! The files of tasks and roles, each read once for all playbooks that use it.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::syntax::{Entry, TaskParser};
+use crate::ansible::loader::Loaded;
+use crate::ansible::precedence::Tier;
+use crate::ansible::project::AnsibleProject;
+use crate::ansible::variables::{LayerPosition, LayerSet};
+use crate::ansible::vars_dir::{FoundFiles, VarsDir};
+use crate::diagnostic::Result;
+use crate::project::Memo;
+
+pub struct Library {
+    extra_vars: LayerSet,
+    task_files: Memo<PathBuf, Result<Arc<[Entry]>>>,
+    /// The `defaults` and `vars` of roles, by their directory and the name that is asked for.
+    role_variables: Memo<(PathBuf, Option<String>), Result<Arc<FoundFiles>>>,
+}
+
+impl Library {
+    pub fn new(project: &AnsibleProject) -> Self {
+        let position = LayerPosition::of(Tier::ExtraVars);
+        let behaviour = project.config().hash_behaviour.value;
+        Self {
+            extra_vars: LayerSet::of(&position, project.extra_vars(), behaviour),
+            task_files: Memo::default(),
+            role_variables: Memo::default(),
+        }
+    }
+
+    pub fn extra_vars(&self) -> &LayerSet {
+        &self.extra_vars
+    }
+
+    /// Reads a file of tasks or handlers. Errors are as for `Loader::document`.
+    pub fn task_file(&self, project: &AnsibleProject, path: &Path) -> Result<Arc<[Entry]>> {
+        self.task_files.get_or_make(path, || {
+            let Loaded { contents, secrecy } = project.loader().document(path)?;
+            let parser = TaskParser { secrecy, version: project.config().version };
+            Ok(parser.entries(Some(&contents))?.into())
+        })
+    }
+
+    /// Reads `main`, or the files that `from` names, in a role's `defaults` or `vars`.
+    pub fn role_variables(
+        &self,
+        project: &AnsibleProject,
+        directory: PathBuf,
+        from: Option<&str>,
+    ) -> Result<Arc<FoundFiles>> {
+        let key = (directory, from.map(str::to_owned));
+        self.role_variables.get_or_make(&key, || {
+            let directory = VarsDir::new(key.0.clone(), &endings(from));
+            directory.load(from.unwrap_or("main"), project.loader()).map(Arc::new)
+        })
+    }
+}
+
+/// Returns the endings to try for a file of a role. A name that was given is tried bare first, and
+/// `main` is tried bare last.
+pub fn endings(from: Option<&str>) -> [&'static str; 4] {
+    if from.is_some() { ["", ".yml", ".yaml", ".json"] } else { [".yml", ".yaml", ".json", ""] }
+}

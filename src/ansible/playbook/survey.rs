@@ -1,0 +1,154 @@
+//! What a play's tasks could do, whichever host they run on. Includes are followed to all that they
+//! could name, and conditions are not looked at.
+
+use std::path::PathBuf;
+
+use foldhash::HashSet;
+
+use super::candidates::{matching_files, name_patterns};
+use super::site::{Body, Site, Target};
+use super::syntax::{Action, is_on};
+use super::{Play, Playbook};
+use crate::ansible::dialect::has_template;
+use crate::ansible::render::Renderer;
+use crate::ansible::variables::LayerSet;
+use crate::fleet::Cx;
+use crate::value::Value;
+
+/// How deep includes are followed.
+const MAX_DEPTH: usize = 32;
+
+#[derive(Clone, Copy, Default)]
+pub struct Survey {
+    /// What a task does on one host may change what another host runs or sees.
+    pub crosses_hosts: bool,
+    /// A task may bring a host into a group, and so into a later play.
+    pub adds_hosts: bool,
+    gathers_own_facts: bool,
+    /// A task may gather the facts of a host that is not in the play.
+    gathers_any_facts: bool,
+}
+
+struct Surveyor<'a> {
+    renderer: &'a Renderer,
+    play: &'a Play,
+    survey: Survey,
+    /// Each file and role is looked at once, so a circle of includes ends.
+    seen: HashSet<Target>,
+    /// Is called for each task.
+    on_task: &'a mut dyn FnMut(&Site),
+}
+
+impl Survey {
+    pub fn of(play: &Play, renderer: &Renderer) -> Self {
+        let survey = Self { gathers_own_facts: play.gathers_first, ..Self::default() };
+        let mut surveyor =
+            Surveyor { renderer, play, survey, seen: HashSet::default(), on_task: &mut |_| {} };
+        surveyor.body(&play.body, 0);
+        surveyor.survey
+    }
+
+    /// Whether an include could lead to a task that passes the test.
+    pub fn finds(
+        play: &Play,
+        renderer: &Renderer,
+        include: &Site,
+        test: &dyn Fn(&Site) -> bool,
+    ) -> bool {
+        let mut is_found = false;
+        let on_task = &mut |site: &Site| is_found |= test(site);
+        Surveyor { renderer, play, survey: Self::default(), seen: HashSet::default(), on_task }
+            .include(include, 0);
+        is_found
+    }
+}
+
+impl Surveyor<'_> {
+    fn body(&mut self, body: &Body, depth: usize) {
+        for site in body.sites() {
+            (self.on_task)(site);
+            let task = &site.task;
+            let may_be_on =
+                |switch: Option<&Value>| switch.is_some_and(|it| has_template(it) || is_on(it));
+            let delegates_facts = may_be_on(site.keyword(|it| &it.delegate_facts));
+            self.survey.adds_hosts |= task.action == Action::AddHost;
+            self.survey.crosses_hosts |= delegates_facts
+                || may_be_on(site.keyword(|it| &it.run_once))
+                || matches!(task.action, Action::AddHost | Action::GroupBy)
+                || task.short_module() == "pause"
+                || matches!(
+                    task.meta(),
+                    Some("end_play" | "end_batch" | "end_host" | "clear_facts")
+                );
+            if task.action == Action::GatherFacts {
+                self.survey.gathers_own_facts = true;
+                self.survey.gathers_any_facts |= delegates_facts;
+            }
+            if task.is_include() {
+                self.include(site, depth);
+            }
+        }
+    }
+
+    fn include(&mut self, site: &Site, depth: usize) {
+        let Some(targets) = self.targets(site).filter(|_| depth < MAX_DEPTH) else {
+            self.survey.crosses_hosts = true;
+            self.survey.adds_hosts = true;
+            return;
+        };
+        for target in targets {
+            if !self.seen.insert(target.clone()) {
+                continue;
+            }
+            let Ok(body) = self.play.included(self.renderer, site, &target, &LayerSet::default())
+            else {
+                continue;
+            };
+            // A role that becomes public does so for all hosts of the play.
+            self.survey.crosses_hosts |= body.roles.iter().any(|added| added.is_public);
+            self.body(&body, depth + 1);
+        }
+    }
+
+    /// Lists what an include could name, or returns `None` if that could be anything.
+    fn targets(&self, site: &Site) -> Option<Vec<Target>> {
+        let task = &site.task;
+        if task.action == Action::IncludeRole {
+            let mut arguments = task.arguments.as_ref().clone();
+            arguments.shift_remove("apply");
+            let arguments = Value::map(arguments, task.at);
+            return (!has_template(&arguments)).then(|| vec![Target::Role(arguments)]);
+        }
+        let written = task.argument(&["file", "_raw_params"])?;
+        if !has_template(written) {
+            let name = written.exposed().as_str()?;
+            let found = self.play.included_file(self.renderer, site, name, &mut Cx::default());
+            return Some(found.ok().flatten().into_iter().map(Target::File).collect());
+        }
+        // A host's variables may choose another file, but hardly another directory.
+        let mut directory = |part: &Value| {
+            let rendered = self.play.render_without_host(self.renderer, site, part).ok()?;
+            rendered.as_str().filter(|text| text.contains('/')).map(str::to_owned)
+        };
+        let patterns = name_patterns(task, written, &mut directory)?;
+        let directories: Vec<PathBuf> = self.play.task_directories(&site.context, task.action);
+        let files = matching_files(self.renderer.project().files(), &directories, &patterns);
+        (!files.is_empty()).then(|| files.into_iter().map(Target::File).collect())
+    }
+}
+
+/// Returns, for each node, the number of the first play that may gather its facts.
+pub fn first_gatherings(playbook: &Playbook, renderer: &Renderer) -> Vec<Option<usize>> {
+    let mut first = vec![None; renderer.variables().inventory().nodes().len()];
+    for play in playbook.plays.iter().rev() {
+        let survey = Survey::of(play, renderer);
+        if survey.gathers_any_facts || (survey.gathers_own_facts && play.hosts_fault.is_some()) {
+            first.fill(Some(play.number));
+        } else if survey.gathers_own_facts {
+            for node in &play.hosts {
+                first[node.index()] = Some(play.number);
+            }
+        }
+    }
+    first
+}

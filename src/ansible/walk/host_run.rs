@@ -1,0 +1,201 @@
+//! One playbook as it runs on one host: the answer of a walk.
+
+use std::sync::Arc;
+
+use super::inputs::HostInputs;
+use super::itinerary::{Itinerary, Skip, Verdict, Visit};
+use super::run::Run;
+use super::state::HostState;
+use super::view::{Others, TaskView};
+use super::walker::Company;
+use crate::ansible::config::VarsRoot;
+use crate::ansible::playbook::{Site, Survey, Task};
+use crate::diagnostic::Result;
+use crate::fleet::steps::{Relation, StepName};
+use crate::fleet::{Cx, NodeId};
+use crate::format::write::text::inline;
+use crate::value::{Secrets, Text, Value};
+
+pub struct HostRun<'a> {
+    run: &'a Run,
+    host: HostInputs,
+    itinerary: Arc<Itinerary>,
+    /// `None` if the host was walked alone.
+    company: Option<Arc<Company>>,
+}
+
+/// One task as the walk met it on a host. A task in a file that is included twice is met twice.
+#[derive(Clone, Copy)]
+pub struct HostTask<'a> {
+    run: &'a HostRun<'a>,
+    position: usize,
+}
+
+impl<'a> HostRun<'a> {
+    pub(super) fn new(
+        run: &'a Run,
+        host: HostInputs,
+        itinerary: Arc<Itinerary>,
+        company: Option<Arc<Company>>,
+    ) -> Self {
+        Self { run, host, itinerary, company }
+    }
+
+    pub fn run(&self) -> &'a Run {
+        self.run
+    }
+
+    pub fn node(&self) -> NodeId {
+        self.host.node
+    }
+
+    /// Lists the tasks of the chosen plays in the order of running. Among them are those that are
+    /// skipped, and those that `Site::is_listed` leaves out.
+    pub fn tasks(&self) -> impl Iterator<Item = HostTask<'_>> {
+        let all = (0..self.itinerary.visits.len()).map(|position| HostTask { run: self, position });
+        all.filter(|task| self.run.playbook().is_chosen(self.run.play(&task.visit().place.stage)))
+    }
+
+    /// Adds the gaps and warnings of the whole walk: what could not be read, and where Ansible fails.
+    /// An undecided task is no gap by itself.
+    pub fn report(&self, cx: &mut Cx) -> Result<()> {
+        self.report_until(self.itinerary.visits.len(), cx)
+    }
+
+    /// Like `report`, for the visits before this position and for loading the one at it.
+    fn report_until(&self, end: usize, cx: &mut Cx) -> Result<()> {
+        for (_, missed) in self.itinerary.missed.iter().take_while(|(at, _)| *at <= end) {
+            cx.absorb(missed);
+        }
+        // The host's own files are read here, since the itinerary may be another host's.
+        let is_alike =
+            self.run.start.renderer.project().config().playbook_vars_root == VarsRoot::Top;
+        let mut last_stage = None;
+        for (position, visit) in self.itinerary.visits.iter().enumerate().take(end + 1) {
+            let stage = Arc::as_ptr(&visit.place.stage);
+            if last_stage.replace(stage) != Some(stage) || !is_alike {
+                HostTask { run: self, position }.view().variables()?;
+            }
+        }
+        self.host.report(cx);
+        Ok(())
+    }
+}
+
+impl<'a> HostTask<'a> {
+    fn visit(&self) -> &'a Visit {
+        &self.run.itinerary.visits[self.position]
+    }
+
+    pub fn site(&self) -> &'a Site {
+        &self.visit().place.site
+    }
+
+    pub fn task(&self) -> &'a Task {
+        &self.site().task
+    }
+
+    pub fn verdict(&self) -> &'a Verdict {
+        &self.visit().verdict
+    }
+
+    /// Returns the handlers that the task notifies. A `listen` topic stands for its handlers.
+    pub fn notified(&self) -> &'a [Relation] {
+        &self.visit().notified
+    }
+
+    /// Whether this include could lead to a task that passes the test.
+    pub fn may_include(&self, test: &dyn Fn(&Site) -> bool) -> bool {
+        let view = self.view();
+        Survey::finds(view.play(), view.renderer(), self.site(), test)
+    }
+
+    /// Returns what the task sees before its loop, if it has one.
+    pub fn view(&self) -> TaskView<'a> {
+        let others = match &self.run.company {
+            Some(company) => Others::InStep(&company.timelines),
+            None => Others::OnDemand(self.position),
+        };
+        let view = TaskView::new(self.run.run, Some(&self.run.host), &self.visit().place, others);
+        TaskView { doubt: self.verdict().doubt(), ..view }
+    }
+
+    /// Returns a view for each time that the task can run: one, one for each such item of its loop,
+    /// or none. A loop whose items are not known has one undecided view, with an unknown item.
+    pub fn runs(&self) -> impl Iterator<Item = TaskView<'a>> + use<'a> {
+        let view = self.view();
+        let visit = self.visit();
+        let once = (visit.verdict.can_run() && visit.items.is_empty()).then_some(view);
+        let of_items = visit.items.iter().map(move |item| TaskView {
+            loop_variables: Some(&item.variables),
+            doubt: item.doubt.as_ref(),
+            ..view
+        });
+        once.into_iter().chain(of_items)
+    }
+
+    /// Adds the gaps and warnings of the walk up to this task.
+    pub fn report(&self, cx: &mut Cx) -> Result<()> {
+        self.run.report_until(self.position, cx)
+    }
+
+    /// Tells the trace of `cx`, if it has one, about the layers of a view of this task.
+    pub fn trace(&self, view: &TaskView, cx: &mut Cx) -> Result<()> {
+        if cx.trace().is_none() {
+            return Ok(());
+        }
+        let visits = &self.run.itinerary.visits[..=self.position];
+        let mut states: Vec<&HostState> = visits.iter().map(|it| &*it.place.state).collect();
+        states.dedup_by_key(|state| state.number);
+        let layers = view.layers(&states, cx)?;
+        if let Some(trace) = cx.trace() {
+            view.renderer().variables().report(self.run.node(), layers, trace);
+        }
+        Ok(())
+    }
+
+    /// Returns its name as it is written, with a secret masked.
+    pub fn name(&self) -> Option<Text> {
+        self.task().name.as_ref().map(shown)
+    }
+
+    /// Names the task by its name, or else by its module.
+    pub fn step_name(&self) -> StepName {
+        let label = self.name().unwrap_or_else(|| self.task().module.clone());
+        StepName { label, at: self.task().at }
+    }
+
+    /// Returns the playbook, and the role if there is one.
+    pub fn within(&self) -> Vec<Text> {
+        let role = self.site().context.own_role().map(|role| role.name.clone());
+        [self.run.run.name().clone()].into_iter().chain(role).collect()
+    }
+
+    /// Says why the task does not run, if it does not.
+    pub fn why_not(&self) -> Option<String> {
+        let skip = match self.verdict() {
+            Verdict::Runs | Verdict::Undecided(_) => return None,
+            Verdict::Fails(cause) => return Some(format!("Ansible fails at it: {cause}")),
+            Verdict::Skipped(skip) => skip,
+        };
+        Some(match skip {
+            Skip::Condition(condition) => {
+                format!("{} is false ({})", shown(condition).trim(), condition.origin)
+            }
+            Skip::EmptyLoop => "its loop has no items".to_owned(),
+            Skip::Tags => "the tags leave it out".to_owned(),
+            Skip::RoleHasRun => "its role has run in this play already".to_owned(),
+            Skip::RunsElsewhere(node) => {
+                format!("it runs once, on {}", self.view().inventory().host_name(*node))
+            }
+            Skip::Ended(at) => format!("the meta task at {at} comes first"),
+            Skip::Rescue => "it runs only to rescue a block that has failed".to_owned(),
+            Skip::NotGathering => "the play gathers no facts".to_owned(),
+        })
+    }
+}
+
+/// Returns text as it is, and any other value as it is shown, with a secret masked.
+pub fn shown(value: &Value) -> Text {
+    value.as_str().map_or_else(|| inline(value, Secrets::Masked).into(), Text::from)
+}

@@ -1,0 +1,226 @@
+//! One playbook as a run of its own, and the choice between walking a host alone and with all.
+
+use std::cell::Cell;
+use std::sync::{Arc, OnceLock};
+
+use super::casting::{Casting, PlayHosts};
+use super::host_run::HostRun;
+use super::inputs::{HostInputs, VarsFiles};
+use super::itinerary::{Frame, Itinerary, Place, Stage};
+use super::sharing::SharedItineraries;
+use super::state::HostState;
+use super::tags::TagChoice;
+use super::view::{Others, TaskView};
+use super::walker::{Company, Stop, Walker};
+use super::world::World;
+use crate::ansible::playbook::{ActivePlay, Play, Playbook, Survey};
+use crate::ansible::render::Renderer;
+use crate::diagnostic::{Diagnostic, Result};
+use crate::fleet::{Cx, NodeId, Trial};
+use crate::value::Text;
+
+pub struct Run {
+    playbook: Arc<Playbook>,
+    /// The path of the playbook, as it is shown.
+    name: Text,
+    /// The hosts and groups before any task.
+    pub(super) start: Arc<World>,
+    tags: TagChoice,
+    /// One for each play that is walked. Those are the plays up to the last chosen one.
+    plays: Vec<PlayCache>,
+    company: OnceLock<Result<Arc<Company>>>,
+    shared: SharedItineraries,
+    /// The state of a host before any task, and the frame of a task that no include led to.
+    pub(super) first_state: Arc<HostState>,
+    pub(super) top_frame: Arc<Frame>,
+}
+
+/// What is the same in every walk of a play.
+#[derive(Default)]
+struct PlayCache {
+    survey: OnceLock<Survey>,
+    casting: OnceLock<Result<Arc<Casting>>>,
+    vars_files: OnceLock<Result<Arc<VarsFiles>>>,
+}
+
+impl Run {
+    pub fn new(playbook: Arc<Playbook>, renderer: Arc<Renderer>) -> Self {
+        let count = playbook.chosen_plays().last().map_or(0, Play::number);
+        Self {
+            name: renderer.project().files().source(playbook.path()).name(),
+            tags: TagChoice::of(renderer.project()),
+            start: World::new(renderer).into(),
+            plays: std::iter::repeat_with(PlayCache::default).take(count).collect(),
+            playbook,
+            company: OnceLock::new(),
+            shared: SharedItineraries::default(),
+            first_state: Arc::default(),
+            top_frame: Arc::default(),
+        }
+    }
+
+    pub fn playbook(&self) -> &Playbook {
+        &self.playbook
+    }
+
+    pub fn name(&self) -> &Text {
+        &self.name
+    }
+
+    /// Walks the playbook for one host. Returns `None` if no play runs on it.
+    pub fn of_host(&self, node: NodeId, cx: &mut Cx) -> Result<Option<HostRun<'_>>> {
+        let node = self.start.inventory().resolve_localhost(node);
+        let mut batches = Vec::new();
+        for position in 0..self.plays.len() {
+            batches.push(self.first_casting(position)?.batch_of(node));
+        }
+        let is_cast = batches.iter().any(Option::is_some);
+        if !is_cast && !self.may_cast_others() {
+            return Ok(None);
+        }
+        let inputs = HostInputs::new(node, cx.trial().cloned());
+        if is_cast
+            && !self.crosses_hosts()
+            && let Some(itinerary) = self.alone(&inputs, batches)?
+        {
+            return Ok(Some(HostRun::new(self, inputs, itinerary, None)));
+        }
+        let company = self.company(cx.trial())?;
+        cx.absorb(&company.cx);
+        let itinerary = company.itinerary(node).cloned();
+        Ok(itinerary.map(|itinerary| HostRun::new(self, inputs, itinerary, Some(company))))
+    }
+
+    /// Lists the hosts that the plays run on, or may.
+    pub fn hosts(&self) -> Result<Vec<NodeId>> {
+        if self.may_cast_others() || self.crosses_hosts() {
+            let known = self.start.inventory().nodes().len();
+            return Ok(self.company(None)?.hosts().filter(|node| node.index() < known).collect());
+        }
+        let mut nodes = crate::value::OrderedSet::default();
+        for position in 0..self.plays.len() {
+            let casting = self.first_casting(position)?;
+            nodes.extend(casting.batches.iter().flat_map(|hosts| &hosts.batch.nodes));
+        }
+        Ok(nodes.into_iter().collect())
+    }
+
+    /// Returns `None` if the walk turns out to need the other hosts.
+    fn alone(
+        &self,
+        host: &HostInputs,
+        batches: Vec<Option<usize>>,
+    ) -> Result<Option<Arc<Itinerary>>> {
+        if host.trial.is_none() && self.company.get().is_some() {
+            return Ok(None);
+        }
+        self.shared.get_or_walk(self, host, batches, || match Walker::alone(self, host) {
+            Ok(walked) => Ok(Some(walked)),
+            Err(Stop::NeedsCompany) => Ok(None),
+            Err(Stop::Refused(error)) => Err(error),
+        })
+    }
+
+    /// Walks all hosts in step.
+    pub(super) fn company(&self, trial: Option<&Trial>) -> Result<Arc<Company>> {
+        let walk = || Walker::together(self, trial).map(Arc::new);
+        if trial.is_some() { walk() } else { self.company.get_or_init(walk).clone() }
+    }
+
+    fn crosses_hosts(&self) -> bool {
+        self.plays().any(|(position, play)| {
+            play.pattern_reads_the_run() || self.survey(position).crosses_hosts
+        })
+    }
+
+    /// Whether a play may run on hosts that no play's pattern selects at the start.
+    fn may_cast_others(&self) -> bool {
+        self.plays().any(|(position, play)| {
+            play.pattern_reads_the_run()
+                || (position + 1 < self.plays.len() && self.survey(position).adds_hosts)
+        })
+    }
+
+    fn survey(&self, position: usize) -> Survey {
+        let play = &self.playbook.plays()[position];
+        *self.plays[position].survey.get_or_init(|| Survey::of(play, &self.start.renderer))
+    }
+
+    /// Lists the plays that are walked, each with its position.
+    pub(super) fn plays(&self) -> impl Iterator<Item = (usize, &Play)> {
+        self.playbook.plays()[..self.plays.len()].iter().enumerate()
+    }
+
+    pub(super) fn play(&self, stage: &Stage) -> &Play {
+        &self.playbook.plays()[stage.play]
+    }
+
+    pub(super) fn tags(&self) -> &TagChoice {
+        &self.tags
+    }
+
+    /// Returns the stage at which a play starts for one batch.
+    pub(super) fn stage(
+        &self,
+        position: usize,
+        world: &Arc<World>,
+        hosts: Arc<PlayHosts>,
+    ) -> Stage {
+        let public_roles = self.playbook.plays()[position].public_roles.clone();
+        Stage { play: position, world: world.clone(), hosts, public_roles, included: Vec::new() }
+    }
+
+    /// Returns the hosts of a play, as long as no task has changed the inventory.
+    pub(super) fn first_casting(&self, position: usize) -> Result<&Arc<Casting>> {
+        let cast = || {
+            let play = &self.playbook.plays()[position];
+            if play.hosts_fault.is_some() {
+                return Ok(Arc::default());
+            }
+            let unused = Cell::new(false);
+            self.cast(position, &self.start, Others::Missing(&unused), None).map(Arc::new)
+        };
+        self.plays[position].casting.get_or_init(cast).as_ref().map_err(Diagnostic::clone)
+    }
+
+    /// Finds the hosts of a play at some moment of the run.
+    pub(super) fn cast(
+        &self,
+        position: usize,
+        world: &Arc<World>,
+        others: Others,
+        moment: Option<usize>,
+    ) -> Result<Casting> {
+        let play = &self.playbook.plays()[position];
+        let place = Place {
+            site: play.start.clone(),
+            stage: self.stage(position, world, Arc::default()).into(),
+            frame: self.top_frame.clone(),
+            state: self.first_state.clone(),
+            moment,
+        };
+        let view = TaskView::new(self, None, &place, others);
+        let serial = play.serial.as_ref().and_then(|serial| view.known(serial));
+        if !play.pattern_reads_the_run() || moment.is_none() {
+            return Casting::new(play, world, &play.patterns, serial.as_ref());
+        }
+        let rendered = view.scope()?.render_written("hosts", &play.pattern).known();
+        let rendered = rendered.map_err(|cause| {
+            let message = format!("the hosts of this play are not known: {}", cause.message);
+            Diagnostic::at(play.pattern.origin, message).cannot_know()
+        })?;
+        Casting::new(play, world, &Play::patterns_in(&rendered), serial.as_ref())
+    }
+
+    /// Reads those of a play's `vars_files` whose names need no host.
+    pub(super) fn vars_files_without_host(&self, position: usize) -> Result<Arc<VarsFiles>> {
+        let read = || {
+            let play = &self.playbook.plays()[position];
+            let active = ActivePlay::new(&self.playbook, play, &self.start.renderer);
+            let mut cx = Cx::default();
+            let sets = active.vars_files(&play.public_roles, None, &[], &mut cx)?;
+            Ok(Arc::new(VarsFiles { sets, cx }))
+        };
+        self.plays[position].vars_files.get_or_init(read).clone()
+    }
+}

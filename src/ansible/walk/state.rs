@@ -1,0 +1,144 @@
+//! What the tasks so far have left behind on one host.
+
+use std::sync::Arc;
+
+use super::itinerary::Doubt;
+use crate::ansible::config::HashBehaviour;
+use crate::ansible::playbook::unique_number;
+use crate::ansible::render::RunFacts;
+use crate::ansible::variables::{Doubtful, DoubtfulVariables, VariableStack, merged};
+use crate::value::{Key, Map, Value};
+
+/// How many values a doubtful variable may have. Past that, the last one is unknown.
+const MAX_ALTERNATIVES: usize = 16;
+
+#[derive(Clone, Default)]
+pub struct HostState {
+    /// No state with other contents has this number.
+    pub number: usize,
+    /// What `include_vars` has loaded.
+    pub included: SetVariables,
+    /// What `set_fact` and `register` have set.
+    pub set: SetVariables,
+    /// The facts that modules have added, as variables.
+    pub fact_variables: Arc<Map>,
+    pub facts: RunFacts,
+}
+
+#[derive(Clone, Default)]
+pub struct SetVariables {
+    pub sure: Arc<Map>,
+    /// What undecided tasks have set since. It lies over `sure`.
+    pub doubtful: Arc<DoubtfulVariables>,
+}
+
+/// What a task does to a host's state.
+#[derive(Clone)]
+pub struct Change {
+    pub kind: ChangeKind,
+    pub values: Map,
+    pub doubt: Option<Arc<Doubt>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum ChangeKind {
+    IncludeVars,
+    SetFact,
+    /// `set_fact` with `cacheable`, whose values are facts too.
+    CacheableFact,
+    Register,
+    Gather,
+    /// A module adds facts of these names, or of any names if there are no values.
+    AddFacts,
+    /// `meta: clear_facts`
+    ClearFacts,
+}
+
+impl Change {
+    /// Whether this change leaves nothing of an earlier one.
+    pub fn replaces(&self, earlier: &Change) -> bool {
+        self.kind == ChangeKind::SetFact
+            && earlier.kind == ChangeKind::SetFact
+            && self.doubt.is_none()
+            && earlier.values.keys().all(|key| self.values.contains_key(key))
+    }
+}
+
+impl HostState {
+    pub fn apply(&mut self, change: &Change, behaviour: HashBehaviour) {
+        self.number = unique_number();
+        match change.kind {
+            ChangeKind::IncludeVars => self.included.apply(change, behaviour),
+            ChangeKind::SetFact | ChangeKind::Register => {
+                self.set.apply(change, HashBehaviour::Replace);
+            }
+            ChangeKind::CacheableFact => {
+                self.set.apply(change, HashBehaviour::Replace);
+                for (key, value) in &change.values {
+                    let fact = match &change.doubt {
+                        Some(doubt) => Value::unknown(reason(key, doubt), value.origin),
+                        None => value.clone(),
+                    };
+                    Arc::make_mut(&mut self.facts.added).insert(key.clone(), fact);
+                }
+            }
+            ChangeKind::ClearFacts => {
+                for fact in Arc::make_mut(&mut self.facts.added).values_mut() {
+                    *fact = Value::unknown("meta: clear_facts may have cleared it", fact.origin);
+                }
+            }
+            ChangeKind::Gather => self.facts.may_be_gathered = true,
+            ChangeKind::AddFacts if change.values.is_empty() => self.facts.may_be_extended = true,
+            ChangeKind::AddFacts => {
+                Arc::make_mut(&mut self.facts.added).extend(change.values.clone());
+                Arc::make_mut(&mut self.fact_variables).extend(change.values.clone());
+            }
+        }
+    }
+
+    /// Adds what tasks have set to a task's weaker layers.
+    pub fn push_onto(&self, stack: &mut VariableStack) {
+        for variables in [&self.included, &self.set] {
+            stack.push(&variables.sure);
+            stack.push_doubtful(&variables.doubtful);
+        }
+    }
+}
+
+impl SetVariables {
+    fn apply(&mut self, change: &Change, behaviour: HashBehaviour) {
+        for (key, value) in &change.values {
+            let merges = behaviour == HashBehaviour::Merge && value.as_map().is_some();
+            let value = match self.sure.get(key).filter(|_| merges) {
+                Some(earlier) => merged(earlier.clone(), value),
+                None => value.clone(),
+            };
+            if let Some(doubt) = &change.doubt {
+                add_alternative(Arc::make_mut(&mut self.doubtful), key, value, doubt);
+                continue;
+            }
+            // What a dictionary merges with stays in doubt.
+            if !merges && self.doubtful.contains_key(key) {
+                Arc::make_mut(&mut self.doubtful).shift_remove(key);
+            }
+            Arc::make_mut(&mut self.sure).insert(key.clone(), value);
+        }
+    }
+}
+
+/// Records that a variable has this value if what is in doubt happens.
+pub fn add_alternative(variables: &mut DoubtfulVariables, key: &Key, value: Value, doubt: &Doubt) {
+    let doubtful = variables
+        .entry(key.clone())
+        .or_insert_with(|| Doubtful { values: Vec::new(), reason: reason(key, doubt).into() });
+    if doubtful.values.len() == MAX_ALTERNATIVES {
+        doubtful.values[MAX_ALTERNATIVES - 1] = doubtful.unknown();
+    } else if !doubtful.values.contains(&value) {
+        doubtful.values.push(value);
+    }
+}
+
+/// Names only the place of the doubt, since its reason may quote that of another variable in turn.
+fn reason(key: &Key, doubt: &Doubt) -> String {
+    format!("{key} hangs on {}, which only a live node can decide", doubt.at)
+}

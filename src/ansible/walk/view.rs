@@ -1,0 +1,388 @@
+//! What one task sees on one host: its variables, and a scope that renders with them.
+
+use std::cell::Cell;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use super::inputs::{HostInputs, VarsFiles};
+use super::itinerary::{Doubt, Place};
+use super::run::Run;
+use super::state::{HostState, SetVariables};
+use super::walker::Timelines;
+use crate::ansible::config::{HashBehaviour, VarsRoot};
+use crate::ansible::dialect::has_template;
+use crate::ansible::inventory::Inventory;
+use crate::ansible::loader::VarsFile;
+use crate::ansible::playbook::{Play, Site, Task, TaskLayer, TaskLayers, unique_number};
+use crate::ansible::precedence::Tier;
+use crate::ansible::project::AnsibleProject;
+use crate::ansible::render::{Outcome, PlayContext, Renderer, RunFacts, Scope, TaskContext};
+use crate::ansible::variables::{Fold, FoldedLayer, LayerPosition, VariableStack, Viewpoint};
+use crate::ansible::vars_dir::BaseDir;
+use crate::diagnostic::{Diagnostic, Result};
+use crate::fleet::{Cx, NodeId};
+use crate::value::{Key, Map, Text, Value};
+
+/// One task, or one item of its loop, on one host.
+#[derive(Clone, Copy)]
+pub struct TaskView<'a> {
+    pub(super) run: &'a Run,
+    /// `None` before a play has its hosts.
+    pub(super) host: Option<&'a HostInputs>,
+    pub(super) place: &'a Place,
+    pub(super) loop_variables: Option<&'a Arc<Map>>,
+    pub(super) doubt: Option<&'a Arc<Doubt>>,
+    pub(super) others: Others<'a>,
+    pub(super) has_own_vars: bool,
+}
+
+/// How a view learns what tasks have done on other hosts.
+#[derive(Clone, Copy)]
+pub enum Others<'a> {
+    /// All hosts were walked.
+    InStep(&'a Timelines),
+    /// One host is being walked alone. Asking sets this flag, and the walk starts again with all.
+    Missing(&'a Cell<bool>),
+    /// One host was walked alone, and this is the position of the visit. Asking walks all hosts.
+    OnDemand(usize),
+}
+
+impl<'a> TaskView<'a> {
+    pub(super) fn new(
+        run: &'a Run,
+        host: Option<&'a HostInputs>,
+        place: &'a Place,
+        others: Others<'a>,
+    ) -> Self {
+        Self { run, host, place, loop_variables: None, doubt: None, others, has_own_vars: true }
+    }
+
+    pub fn task(&self) -> &'a Task {
+        &self.place.site.task
+    }
+
+    pub fn site(&self) -> &'a Site {
+        &self.place.site
+    }
+
+    pub fn play(&self) -> &'a Play {
+        self.run.play(&self.place.stage)
+    }
+
+    /// Says why the task may not run for this item.
+    pub fn doubt(&self) -> Option<&'a Arc<Doubt>> {
+        self.doubt
+    }
+
+    pub fn node(&self) -> Option<NodeId> {
+        self.host.map(|host| host.node)
+    }
+
+    /// Returns the renderer of the inventory as the tasks so far have left it.
+    pub fn renderer(&self) -> &'a Renderer {
+        &self.place.stage.world.renderer
+    }
+
+    pub fn inventory(&self) -> &'a Inventory {
+        self.place.stage.world.inventory()
+    }
+
+    pub fn project(&self) -> &'a AnsibleProject {
+        self.renderer().project()
+    }
+
+    /// Returns the view without the task's own `vars` and loop.
+    pub fn without_own_vars(self) -> Self {
+        Self { has_own_vars: false, loop_variables: None, ..self }
+    }
+
+    /// Starts rendering with the task's variables, along its search path. An error says that a file
+    /// of the host's variables is broken.
+    pub fn scope(&self) -> Result<Scope<'_>> {
+        Ok(self.renderer().task_scope(self.node(), self, self.variables()?))
+    }
+
+    /// Renders one argument of the task in a scope of this view. An argument that is not given is
+    /// `Outcome::Omitted`.
+    pub fn argument(&self, scope: &mut Scope, name: &str) -> Outcome {
+        let task = self.task();
+        if let Some(written) = task.arguments.get(name) {
+            return scope.render_written(name, written);
+        }
+        for template in &task.argument_templates {
+            match scope.render_written("the arguments", template) {
+                Outcome::Data(all) if all.exposed().as_map().is_some() => {
+                    if let Some(value) = all.step(name) {
+                        return Outcome::Data(value);
+                    }
+                }
+                other => return other,
+            }
+        }
+        Outcome::Omitted
+    }
+
+    /// Renders `delegate_to`. A task without a delegate gives `Outcome::Omitted`.
+    pub fn delegate(&self, scope: &mut Scope) -> Outcome {
+        match self.site().keyword(|keywords| &keywords.delegate_to) {
+            Some(written) => scope.render_written("delegate_to", written),
+            None => Outcome::Omitted,
+        }
+    }
+
+    /// Renders a keyword that seldom has a template. Returns `None` if that cannot be done.
+    pub(super) fn known(&self, written: &Value) -> Option<Value> {
+        if !has_template(written) {
+            return Some(written.clone());
+        }
+        self.scope().ok()?.render_written("this keyword", written).known().ok()
+    }
+
+    /// Returns the task's variables as they are written.
+    pub fn variables(&self) -> Result<VariableStack> {
+        let mut stack = VariableStack::new(self.behaviour());
+        let vars_files = self.vars_files()?;
+        for layer in self.written_layers(&vars_files).in_order() {
+            match (layer, self.host) {
+                (TaskLayer::Written(set), _) => stack.push(set.data()),
+                (TaskLayer::OfHost, Some(host)) => {
+                    host.layers(&self.place.stage.world, &self.base_dirs())?.push_onto(&mut stack);
+                    stack.push(&self.place.state.fact_variables);
+                }
+                (TaskLayer::OfHost, None) => {}
+                (TaskLayer::SetByTasks, _) => self.place.state.push_onto(&mut stack),
+            }
+        }
+        if let Some(variables) = self.loop_variables {
+            stack.push_replacing(variables);
+        }
+        Ok(stack)
+    }
+
+    /// Returns the records of the layers of `variables`, weakest first. `earlier` are the states that
+    /// the host went through, for what was set and then set again.
+    pub(super) fn layers(&self, earlier: &[&HostState], cx: &mut Cx) -> Result<Vec<FoldedLayer>> {
+        let mut layers = Vec::new();
+        let vars_files = self.vars_files()?;
+        for layer in self.written_layers(&vars_files).in_order() {
+            match layer {
+                TaskLayer::Written(set) => layers.extend(set.layers()),
+                TaskLayer::OfHost => layers.extend(self.layers_of_host(cx)?),
+                TaskLayer::SetByTasks => {
+                    add_history(
+                        earlier.iter().map(|it| &it.included),
+                        Tier::IncludeVars,
+                        &mut layers,
+                    );
+                    add_history(earlier.iter().map(|it| &it.set), Tier::SetFact, &mut layers);
+                }
+            }
+        }
+        let of_loop = self.loop_variables.into_iter().flat_map(|variables| variables.iter());
+        add_by_source(
+            of_loop.map(|(key, it)| (key.clone(), it.clone())),
+            Tier::LoopVars,
+            &mut layers,
+        );
+        Ok(layers)
+    }
+
+    fn layers_of_host(&self, cx: &mut Cx) -> Result<Vec<FoldedLayer>> {
+        let Some(host) = self.host else { return Ok(Vec::new()) };
+        let base_dirs = self.base_dirs();
+        let tiers = self.renderer().variables().tiers(host.node, Viewpoint::HostAlone(&base_dirs));
+        let mut fold = Fold::recording(self.behaviour(), cx);
+        tiers.fold_up_to_groups(&mut fold)?;
+        tiers.fold_above_groups(&mut fold)?;
+        let mut layers = fold.into_layers();
+        let of_modules = self.place.state.fact_variables.as_ref().clone();
+        add_by_source(of_modules, Tier::Facts, &mut layers);
+        Ok(layers)
+    }
+
+    fn written_layers<'b>(&'b self, vars_files: &'b VarsFiles) -> TaskLayers<'b> {
+        let site = self.site();
+        TaskLayers {
+            play: self.play(),
+            public_roles: &self.place.stage.public_roles,
+            vars_files: &vars_files.sets,
+            context: &site.context,
+            task_vars: if self.has_own_vars { site.vars() } else { &site.context.vars },
+            include_parameters: &self.place.frame.parameters,
+            own_parameters: site.task.is_include().then(|| site.own_parameters()),
+            extra_vars: self.play().library.extra_vars(),
+            behaviour: self.behaviour(),
+        }
+    }
+
+    pub(super) fn vars_files(&self) -> Result<Arc<VarsFiles>> {
+        match self.host {
+            Some(host) => host.vars_files(self.run, &self.place.stage),
+            None => self.run.vars_files_without_host(self.place.stage.play),
+        }
+    }
+
+    /// Returns the directories whose `group_vars` and `host_vars` count as the playbook's.
+    fn base_dirs(&self) -> SmallVec<[Arc<BaseDir>; 1]> {
+        let count = match self.project().config().playbook_vars_root {
+            VarsRoot::Top => return SmallVec::from_buf([self.play().base_dir().clone()]),
+            VarsRoot::Bottom => 1,
+            VarsRoot::All => usize::MAX,
+        };
+        let search_path = self.site().search_path().iter().take(count);
+        search_path.map(|directory| self.project().base_dir(directory)).collect()
+    }
+
+    fn behaviour(&self) -> HashBehaviour {
+        self.project().config().hash_behaviour.value
+    }
+
+    fn state_of(&self, node: NodeId) -> Result<Arc<HostState>> {
+        match (self.others, self.host) {
+            (_, Some(host)) if host.node == node => Ok(self.place.state.clone()),
+            (Others::InStep(timelines), _) => Ok(timelines.state_at(node, self.place.moment)),
+            (Others::OnDemand(visit), Some(host)) => {
+                let company = self.run.company(host.trial.as_ref())?;
+                let own = company.itinerary(host.node).and_then(|it| it.visits.get(visit));
+                Ok(company.timelines.state_at(node, own.and_then(|visit| visit.place.moment)))
+            }
+            (others, _) => {
+                if let Others::Missing(is_needed) = others {
+                    is_needed.set(true);
+                }
+                Err(Diagnostic::new("the other hosts have not been walked").cannot_know())
+            }
+        }
+    }
+}
+
+/// Adds a layer for what each state has set anew, and one for what is in doubt at the end.
+fn add_history<'a>(
+    states: impl Iterator<Item = &'a SetVariables>,
+    tier: Tier,
+    layers: &mut Vec<FoldedLayer>,
+) {
+    let mut before = &SetVariables::default();
+    for state in states {
+        if !Arc::ptr_eq(&before.sure, &state.sure) {
+            let is_new = |(key, value): &(&_, &Value)| {
+                before
+                    .sure
+                    .get::<Key>(*key)
+                    .is_none_or(|old| old.origin != value.origin || old != *value)
+            };
+            let new = state.sure.iter().filter(is_new);
+            add_by_source(new.map(|(key, value)| (key.clone(), value.clone())), tier, layers);
+        }
+        before = state;
+    }
+    for (key, doubtful) in before.doubtful.iter() {
+        for value in &doubtful.values {
+            add_by_source([(key.clone(), value.clone())], tier, layers);
+        }
+    }
+}
+
+/// Adds one layer for each run of variables that come from the same file.
+fn add_by_source(
+    variables: impl IntoIterator<Item = (Key, Value)>,
+    tier: Tier,
+    layers: &mut Vec<FoldedLayer>,
+) {
+    let variables: Vec<_> = variables.into_iter().collect();
+    for run in variables.chunk_by(|(_, a), (_, b)| a.origin.source == b.origin.source) {
+        let file = VarsFile::new(run[0].1.origin.source, Arc::new(run.iter().cloned().collect()));
+        layers.push(FoldedLayer::new(&LayerPosition::of(tier), &file));
+    }
+}
+
+impl PlayContext for TaskView<'_> {
+    fn number(&self) -> usize {
+        self.place.moment.unwrap_or(self.site().number)
+    }
+
+    fn base_dir(&self) -> &Arc<BaseDir> {
+        self.play().base_dir()
+    }
+
+    fn name(&self) -> &Text {
+        self.play().name()
+    }
+
+    fn hosts(&self) -> &[NodeId] {
+        &self.place.stage.hosts.all.nodes
+    }
+
+    fn role_names(&self) -> &[Text] {
+        self.play().role_names()
+    }
+
+    fn sets_connection_variable(&self, name: &str) -> bool {
+        self.play().sets_connection_variable(name)
+    }
+
+    fn may_have_gathered_facts(&self, node: NodeId) -> bool {
+        self.facts_of(node).may_be_gathered
+    }
+
+    fn task(&self) -> Option<&dyn TaskContext> {
+        Some(self)
+    }
+}
+
+impl TaskContext for TaskView<'_> {
+    fn search_path(&self) -> &[PathBuf] {
+        self.site().search_path()
+    }
+
+    fn module(&self) -> &str {
+        &self.place.site.task.module
+    }
+
+    fn magic(&self, name: &str) -> Option<Value> {
+        self.magic_variable(name)
+    }
+
+    fn facts_of(&self, node: NodeId) -> RunFacts {
+        let unknown = |_| RunFacts { may_be_extended: true, ..RunFacts::default() };
+        self.state_of(node).map_or_else(unknown, |state| state.facts.clone())
+    }
+
+    fn hostvars(&self, node: NodeId, cx: &mut Cx) -> Result<VariableStack> {
+        let state = self.state_of(node)?;
+        let host = HostInputs::new(node, self.host.and_then(|host| host.trial.clone()));
+        let mut stack = VariableStack::new(self.behaviour());
+        let base_dirs = std::slice::from_ref(self.play().base_dir());
+        host.layers(&self.place.stage.world, base_dirs)?.push_onto(&mut stack);
+        host.report(cx);
+        stack.push(&state.fact_variables);
+        state.push_onto(&mut stack);
+        stack.push(self.play().library.extra_vars().data());
+        Ok(stack)
+    }
+
+    fn hostvars_version(&self, node: NodeId) -> [usize; 2] {
+        let is_tried = self.host.is_some_and(|host| host.trial.is_some());
+        let state = self.state_of(node).ok().filter(|_| !is_tried);
+        let state = state.map_or_else(unique_number, |state| state.number);
+        [state, Arc::as_ptr(self.play().base_dir()).addr()]
+    }
+
+    fn shares_hostvars(&self) -> bool {
+        self.place.moment.is_some()
+    }
+
+    fn doubt_about_group(&self, name: Option<&str>) -> Option<Text> {
+        self.place.stage.world.doubt_about_group(name).map(|doubt| regrouping_reason(doubt))
+    }
+
+    fn doubt_about_groups_of(&self, node: NodeId) -> Option<Text> {
+        self.place.stage.world.doubt_about_member(node, None).map(|doubt| regrouping_reason(doubt))
+    }
+}
+
+fn regrouping_reason(doubt: &Doubt) -> Text {
+    format!("the groups hang on {}, which only a live node can decide", doubt.at).into()
+}
