@@ -19,8 +19,18 @@ pub trait Steps: Sync {
     /// Whether the project has any code to follow. Finding that out must be cheap.
     fn has_code(&self) -> bool;
 
-    /// The node's steps in the order of running, with those that are skipped. A system that offers
-    /// a `Catalog` lists its steps there, and gives none here.
+    /// Whether `steps` lists the steps. Where it does not, the system's `Catalog` does.
+    fn lists_steps(&self) -> bool {
+        true
+    }
+
+    /// The options, as name and value, under which `Fleet::data` gives what the step at this place
+    /// sees. There are none if all steps see the same.
+    fn options_for_view(&self, _step: Origin) -> Vec<(&'static str, String)> {
+        Vec::new()
+    }
+
+    /// The node's steps in the order of running, with those that are skipped.
     fn steps(&self, _node: NodeId, _cx: &mut Cx) -> Result<Vec<Step>> {
         Ok(Vec::new())
     }

@@ -52,6 +52,9 @@ pub enum Action {
     StartCopy,
     Copy(Part),
     Mark,
+    /// Goes to the neighbouring node, in whichever view.
+    Node(Direction),
+    Viewpoint,
     Change(Direction),
     Baseline,
     Contested,
@@ -152,6 +155,9 @@ pub static BINDINGS: LazyLock<Vec<Binding>> = LazyLock::new(|| {
         Browsing
             .bind("c", Mark, "Mark a node; on another, compare the two")
             .hint("compare", &[Nodes]),
+        Browsing.bind("]", Node(Forward), "Go to the next node, in any view"),
+        Browsing.bind("[", Node(Backward), "Go to the previous node, in any view"),
+        Browsing.bind("v", Viewpoint, "Show the values as a role or a task sees them"),
         Browsing.bind("s", Settings, "Open the settings").hint("settings", &[Nodes]),
         Browsing.bind("n", Change(Forward), "Go to the next change"),
         Browsing.bind("N", Change(Backward), "Go to the previous change"),
@@ -162,7 +168,9 @@ pub static BINDINGS: LazyLock<Vec<Binding>> = LazyLock::new(|| {
         Browsing.bind("R", Reveal, "Reveal secrets (asks first), or mask them again"),
         Browsing.bind(EXPLORE, View(EXPLORE), "Explore: one node's values, and why"),
     ];
-    let views = VIEWS.iter().map(|view| Browsing.bind(view.key, View(view.key), view.help));
+    // Views of which a fleet has only one can share a key, and the first of them gives its help.
+    let by_key = VIEWS.chunk_by(|a, b| a.key == b.key).map(|views| views[0]);
+    let views = by_key.map(|view| Browsing.bind(view.key, View(view.key), view.help));
     let rest = [
         Browsing.bind("m", Mouse, "Hand the mouse back to the terminal, or take it"),
         Browsing.bind("?", Help, "List all keys"),
@@ -233,6 +241,7 @@ pub fn key_for(action: Action) -> &'static str {
 
 /// The keys for the hint line, each with its word, most useful first.
 pub fn hints(context: Context, pane: Pane) -> Vec<(String, &'static str)> {
+    let pane = if pane == Pane::Detail { Pane::List } else { pane };
     let is_shown = |binding: &&Binding| {
         let is_here = binding.hinted_in.is_empty() || binding.hinted_in.contains(&pane);
         binding.context == context && !binding.hint.is_empty() && is_here

@@ -175,7 +175,10 @@ fn own_hints(state: &State) -> Vec<(String, &'static str)> {
     let extra = match (pane, state.view) {
         _ if state.context() != Context::Browsing => None,
         (Pane::Nodes, _) => Some((Action::Unfold, "variables")),
-        (Pane::List, Some(view)) => view.hint,
+        (Pane::List | Pane::Detail, Some(view)) => view.hint,
+        (Pane::Variables, _) if state.variables.has_viewpoints() => {
+            Some((Action::Viewpoint, "as seen by"))
+        }
         _ => None,
     };
     if let Some((action, word)) = extra {

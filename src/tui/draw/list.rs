@@ -11,16 +11,20 @@ use crate::tui::work::JobKind;
 /// The columns that the cursor's mark, a space and the fold's arrow take.
 const MARGIN: usize = 4;
 
-pub fn draw(canvas: &mut Canvas, state: &State, area: Rect) {
-    let has_focus = has_focus(state, Pane::List);
-    let working = slow_work(state, JobKind::ListView);
-    let Some((list, listing)) = state.list().and_then(|list| Some((list, list.listing.as_ref()?)))
+pub fn draw(canvas: &mut Canvas, state: &State, pane: Pane, area: Rect) {
+    let has_focus = has_focus(state, pane);
+    let job = if pane == Pane::Detail { JobKind::ListDetail } else { JobKind::ListView };
+    let working = slow_work(state, job);
+    let Some((list, listing)) =
+        state.list_in(pane).and_then(|list| Some((list, list.listing.as_ref()?)))
     else {
-        let title = Line::plain(state.view.map_or("", |view| view.name));
+        let view = state.view.filter(|_| pane == Pane::List).zip(state.session.shown.as_ref());
+        let title =
+            Line::plain(view.map(|(view, shown)| view.name_in(shown.fleet())).unwrap_or_default());
         let area = canvas.border(area, Border { has_focus, title, ..Border::default() });
         return paragraph(canvas, area, &working.unwrap_or_default());
     };
-    let rows = state.layout.inside(Pane::List);
+    let rows = state.layout.inside(pane);
     let mut top_right = Vec::new();
     if !list.filter.is_empty() {
         top_right.push(Line::of(format!("/{}", list.filter), Role::Changed));
@@ -44,6 +48,8 @@ pub fn draw(canvas: &mut Canvas, state: &State, area: Rect) {
     let intro = intro.take(usize::from(above.height).saturating_sub(heading.iter().count()));
     canvas.put_all(padded(above, 1), intro.chain(heading));
 
+    // A second list has no folds, and needs its room for text.
+    let has_folds = pane == Pane::List;
     canvas.rows(rows, list.cursor, list.rows.len(), has_focus, |at| {
         let Some((item, member)) = list.get(at) else { return Line::default() };
         let indent = (list.depth(at) * 2).min(usize::from(area.width) / 2);
@@ -52,6 +58,16 @@ pub fn draw(canvas: &mut Canvas, state: &State, area: Rect) {
             *first = first.saturating_sub(indent);
         }
         let text = member.map_or_else(|| table::row(&item.cells, &columns), Line::plain);
+        if !has_folds {
+            return text;
+        }
         Line::default().gap(1 + indent).then(fold_mark(list.rows[at].fold)).then(text)
     });
+    if state.flash_until.is_some() {
+        for (y, at) in list.cursor.visible(list.rows.len(), rows.height.into()).enumerate() {
+            if list.get(at).is_some_and(|(item, _)| item.is_changed) {
+                canvas.tint(rows, y, Role::Flash);
+            }
+        }
+    }
 }

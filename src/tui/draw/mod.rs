@@ -48,7 +48,7 @@ pub fn draw(state: &State, theme: &Theme, glyphs: Glyphs) -> Picture {
                 Pane::Variables => variables::draw(canvas, state, area),
                 Pane::Groups => groups::draw(canvas, state, area),
                 Pane::Why => why::draw(canvas, state, area),
-                Pane::List => list::draw(canvas, state, area),
+                Pane::List | Pane::Detail => list::draw(canvas, state, pane, area),
             }
         }
     }

@@ -4,6 +4,7 @@ use ratatui::layout::Rect;
 
 use super::canvas::{Border, Canvas};
 use super::{fold_mark, has_focus, paragraph, position};
+use crate::format::write::text::counted;
 use crate::insight::explain::Outcome;
 use crate::tui::look::{Line, Role, values};
 use crate::tui::state::layout::Size;
@@ -37,7 +38,11 @@ pub fn draw(canvas: &mut Canvas, state: &State, area: Rect) {
 
     let columns = Columns::new(&pane.widths, state.layout.size, area.width.into());
     canvas.rows(area, pane.cursor, pane.rows.len(), has_focus, |at| {
-        columns.line(&pane.rows[at], open_node, state.secrets)
+        let row = &pane.rows[at];
+        if row.is_heading() {
+            return heading(row);
+        }
+        marks(row, pane).then(columns.line(row, open_node, state.secrets))
     });
     if state.flash_until.is_some() {
         for (y, at) in pane.cursor.visible(pane.rows.len(), area.height.into()).enumerate() {
@@ -52,6 +57,9 @@ fn border(pane: &VariablesPane, has_focus: bool) -> Border {
     let mut title = Line::plain("Variables");
     if let Some(open_node) = &pane.open_node {
         title = title.and(" of ", Role::Text).and(&open_node.name, Role::Strong);
+        if let Some(viewpoint) = &open_node.viewpoint {
+            title = title.and(" as seen by ", Role::Text).and(&viewpoint.label, Role::Changed);
+        }
     }
     let mut top_right = Vec::new();
     if pane.is_contested_only {
@@ -94,7 +102,7 @@ impl Columns {
     }
 
     fn line(&self, row: &VariableRow, open_node: &OpenNode, secrets: Secrets) -> Line {
-        let indent = (row.depth * 2).min(self.key / 2);
+        let indent = (row.indent() * 2).min(self.key / 2);
         let role = match (&row.value, &row.change) {
             (None, Change::Was(_)) => Role::Overridden,
             (None, _) => Role::Muted,
@@ -107,7 +115,7 @@ impl Columns {
             }
             _ => Line::default(),
         };
-        Line::of(if row.is_changed() { "* " } else { "  " }, Role::Changed)
+        Line::default()
             .gap(indent)
             .then(fold_mark(row.fold))
             .then(key)
@@ -118,6 +126,24 @@ impl Columns {
             .gap(1)
             .then(beats.fit_right(self.beats))
     }
+}
+
+/// The two columns before a row: whether it changed, and whether some step sees another value.
+fn marks(row: &VariableRow, pane: &VariablesPane) -> Line {
+    let is_top_key = row.scope.is_none() && row.depth == 0;
+    let differs = is_top_key
+        && pane.own_steps().is_some_and(|steps| steps.differences.contains_key(row.path.root()));
+    Line::of(if row.is_changed() { "*" } else { " " }, Role::Changed)
+        .and(if differs { "≠" } else { " " }, Role::Warning)
+}
+
+/// The row that heads the fold of a role or formula.
+fn heading(row: &VariableRow) -> Line {
+    let count = row.value.as_ref().and_then(Value::as_map).map_or(0, |keys| keys.len());
+    Line::of(if row.is_changed() { "* " } else { "  " }, Role::Changed)
+        .then(fold_mark(row.fold))
+        .and(row.scope.as_deref().unwrap_or_default(), Role::Strong)
+        .and(format!("  {} of its own", counted(count, "key")), Role::Muted)
 }
 
 fn without_node(state: &State) -> Line {

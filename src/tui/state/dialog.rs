@@ -34,6 +34,8 @@ pub enum Purpose {
     Value(Setting),
     /// It asks what Changes compares with.
     Baseline,
+    /// It asks whose view of the data Variables shows.
+    Viewpoint,
 }
 
 #[derive(Clone)]
@@ -89,7 +91,9 @@ impl Dialog {
             Purpose::Value(setting) if setting.kind == SettingKind::Text => Some("type a value"),
             Purpose::Value(_) if self.is_secret() => Some("type it; it is never shown or saved"),
             Purpose::Baseline => Some("choose one, or type a branch, tag or commit"),
-            Purpose::Help | Purpose::Chooser | Purpose::Value(_) => Some("type to filter"),
+            Purpose::Help | Purpose::Chooser | Purpose::Viewpoint | Purpose::Value(_) => {
+                Some("type to filter")
+            }
         }
     }
 

@@ -21,6 +21,7 @@ pub struct Layout {
     pub hints: Rect,
     /// The rows that a list's introduction and headings take.
     above_list: u16,
+    above_detail: u16,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -58,16 +59,21 @@ impl Layout {
             status,
             hints,
             above_list: 0,
+            above_detail: 0,
         };
-        if let Some(listing) = state.list().and_then(|list| list.listing.as_ref()) {
-            let room = layout.inside(Pane::List);
-            let has_rows = !listing.items.is_empty();
-            let wanted = listing.rows_above(room.width.saturating_sub(2).into());
-            layout.above_list =
-                wanted.min(usize::from(if has_rows { room.height / 2 } else { room.height }))
-                    as u16;
-        }
+        layout.above_list = layout.rows_above(state, Pane::List);
+        layout.above_detail = layout.rows_above(state, Pane::Detail);
         layout
+    }
+
+    /// The rows that the introduction and the headings of a list get.
+    fn rows_above(&self, state: &State, pane: Pane) -> u16 {
+        let Some(listing) = state.list_in(pane).and_then(|list| list.listing.as_ref()) else {
+            return 0;
+        };
+        let room = self.inside(pane);
+        let most = if listing.items.is_empty() { room.height } else { room.height / 2 };
+        listing.rows_above(room.width.saturating_sub(2).into()).min(most.into()) as u16
     }
 
     /// The room for a pane's rows.
@@ -77,7 +83,12 @@ impl Layout {
             .iter()
             .find(|(shown, _)| *shown == pane)
             .map_or(Rect::ZERO, |(_, area)| inside(*area));
-        split_rows(room, if pane == Pane::List { self.above_list } else { 0 }).1
+        let above = match pane {
+            Pane::List => self.above_list,
+            Pane::Detail => self.above_detail,
+            _ => 0,
+        };
+        split_rows(room, above).1
     }
 
     pub fn why_width(&self) -> usize {
@@ -95,6 +106,9 @@ fn panes(state: &State, size: Size, body: Rect) -> Vec<(Pane, Rect)> {
         body.height / 2
     };
     let upper = share.max(body.height.saturating_sub(TALLEST_WHY));
+    if state.panes().contains(&Pane::Detail) {
+        return list_detail_and_why(state, size, body);
+    }
     if state.view.is_some() {
         return list_and_why(state, body, upper);
     }
@@ -132,6 +146,23 @@ fn list_and_why(state: &State, body: Rect, most: u16) -> Vec<(Pane, Rect)> {
     };
     let (list, why) = split_rows(body, wanted.max(LOWEST_LIST).min(most.into()) as u16);
     vec![(Pane::List, list), (Pane::Why, why)]
+}
+
+/// The panes of a view with two lists. The second gets the most room, and more while it has the focus.
+fn list_detail_and_why(state: &State, size: Size, body: Rect) -> Vec<(Pane, Rect)> {
+    let listing = state.list().and_then(|list| list.listing.as_ref());
+    if listing.is_some_and(|listing| listing.items.is_empty()) && state.focus == Pane::List {
+        return vec![(Pane::List, body)];
+    }
+    let why_height = if state.focus == Pane::Why { body.height / 2 } else { body.height / 3 };
+    let (upper, why) = split_rows(body, body.height - why_height.min(TALLEST_WHY));
+    if size == Size::Compact && state.focus != Pane::List {
+        return vec![(Pane::Detail, upper), (Pane::Why, why)];
+    }
+    let widest = listing.and_then(|listing| listing.columns.first()).map_or(0, |width| *width);
+    let (list, detail) =
+        split_columns(upper, (widest.min(200) as u16 + 11).max(32).min(body.width / 3));
+    vec![(Pane::List, list), (Pane::Detail, detail), (Pane::Why, why)]
 }
 
 /// The area without its border.

@@ -17,6 +17,8 @@ pub struct ListPane {
     pub filter: String,
     /// The items, by id, that are not folded as the view first had them.
     toggled: HashSet<String>,
+    /// The row that the user last went to. The cursor returns to it whenever a listing has it.
+    wanted: Option<RowName>,
 }
 
 #[derive(Clone, Copy)]
@@ -29,6 +31,7 @@ pub struct ListRow {
 }
 
 /// Tells a row from the others, also after the list was made anew.
+#[derive(Clone)]
 struct RowName {
     id: String,
     member: Option<Text>,
@@ -41,7 +44,20 @@ impl ListPane {
         let selected = self.row_name();
         let old = self.listing.replace(listing);
         self.rebuild(selected);
+        if let Some(wanted) = self.wanted.clone() {
+            self.go_to(&wanted);
+        }
         old
+    }
+
+    pub fn select(&mut self, at: usize) {
+        self.cursor.at = at.min(self.rows.len().saturating_sub(1));
+        self.wanted = self.row_name();
+    }
+
+    /// The id of the item under the cursor.
+    pub fn selected_id(&self) -> Option<&str> {
+        self.get(self.cursor.at).map(|(item, _)| item.id.as_str())
     }
 
     pub fn clear(&mut self) {
@@ -51,6 +67,7 @@ impl ListPane {
 
     pub fn set_filter(&mut self, filter: &str) {
         filter.clone_into(&mut self.filter);
+        self.wanted = None;
         self.rebuild(self.row_name());
     }
 
@@ -116,9 +133,15 @@ impl ListPane {
     /// Makes the rows anew, and puts the cursor on the `selected` one if that is still there.
     fn rebuild(&mut self, selected: Option<RowName>) {
         self.rows = self.visible_rows();
-        let Some(RowName { id, member }) = selected else { return };
+        if let Some(selected) = selected {
+            self.go_to(&selected);
+        }
+    }
+
+    /// Puts the cursor on a row, if the list has it.
+    fn go_to(&mut self, RowName { id, member }: &RowName) {
         let is_selected = |at: &usize| {
-            self.get(*at).is_some_and(|(item, node)| item.id == id && node == member.as_ref())
+            self.get(*at).is_some_and(|(item, node)| item.id == *id && node == member.as_ref())
         };
         if let Some(at) = (0..self.rows.len()).find(is_selected) {
             self.cursor.carry(at);

@@ -26,6 +26,7 @@ use super::look::Line;
 use super::update::Effect;
 use super::views::View;
 use super::work::JobKind;
+use super::work::viewpoint::Viewpoint;
 use crate::fleet::Setting;
 use crate::open::Project;
 use crate::value::{KeyPath, Origin, Secrets, Text};
@@ -57,6 +58,8 @@ pub struct State {
     pub why: why::WhyPane,
     /// The list of each view but Explore, by the view's key.
     pub lists: HashMap<&'static str, list::ListPane>,
+    /// The second list of a view that has one.
+    pub detail: list::ListPane,
     /// Where `Esc` leads back to.
     pub history: Vec<HistoryStep>,
     /// Words for the status line, which last until the next key.
@@ -81,6 +84,8 @@ pub enum Pane {
     Why,
     /// The rows of any view but Explore.
     List,
+    /// The second list of such a view, beside the first.
+    Detail,
 }
 
 /// What keys mean while no dialog is open.
@@ -123,6 +128,8 @@ pub enum Command {
         node: Text,
         key: Option<KeyPath>,
     },
+    /// Shows the data as a role or step sees it; `None` is the inventory's view.
+    SeeAs(Option<Viewpoint>),
     /// Narrows Nodes to a pattern.
     Narrow(String),
     Edit(Origin),
@@ -174,6 +181,7 @@ impl State {
             groups: groups::GroupsPane::default(),
             why: why::WhyPane::default(),
             lists: HashMap::new(),
+            detail: list::ListPane::default(),
             history: Vec::new(),
             message: None,
             deferred: None,
@@ -189,6 +197,7 @@ impl State {
     pub fn panes(&self) -> &'static [Pane] {
         match self.view {
             None => &[Pane::Nodes, Pane::Variables, Pane::Why, Pane::Groups],
+            Some(view) if view.detail.is_some() => &[Pane::List, Pane::Detail, Pane::Why],
             Some(view) if view.has_why => &[Pane::List, Pane::Why],
             Some(_) => &[Pane::List],
         }
@@ -220,7 +229,15 @@ impl State {
         self.view.is_some() && self.list().is_none_or(|list| list.listing.is_none())
     }
 
-    pub fn list_mut(&mut self) -> &mut list::ListPane {
+    /// The rows of `Pane::List` or of `Pane::Detail`.
+    pub fn list_in(&self, pane: Pane) -> Option<&list::ListPane> {
+        if pane == Pane::Detail { Some(&self.detail) } else { self.list() }
+    }
+
+    pub fn list_in_mut(&mut self, pane: Pane) -> &mut list::ListPane {
+        if pane == Pane::Detail {
+            return &mut self.detail;
+        }
         self.lists.entry(self.view_key()).or_default()
     }
 
@@ -234,8 +251,8 @@ impl State {
             Pane::Variables => (&mut self.variables.cursor, self.variables.rows.len()),
             Pane::Groups => (&mut self.groups.cursor, self.groups.rows.len()),
             Pane::Why => (&mut self.why.cursor, self.why.lines.len()),
-            Pane::List => {
-                let list = self.list_mut();
+            Pane::List | Pane::Detail => {
+                let list = self.list_in_mut(pane);
                 (&mut list.cursor, list.rows.len())
             }
         }
@@ -253,8 +270,9 @@ impl State {
 
     /// When the screen changes by itself. An idle explorer has no such time.
     pub fn deadline(&self) -> Option<Instant> {
-        let is_working =
-            [JobKind::Load, JobKind::ListView].into_iter().any(|kind| self.jobs.is_pending(kind));
+        let is_working = [JobKind::Load, JobKind::ListView, JobKind::ListDetail]
+            .into_iter()
+            .any(|kind| self.jobs.is_pending(kind));
         let next_progress = is_working.then(|| self.now + PROGRESS_EVERY);
         [self.flash_until, next_progress].into_iter().flatten().min()
     }

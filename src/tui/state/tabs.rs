@@ -5,7 +5,7 @@ use ratatui::layout::Rect;
 use super::State;
 use crate::tui::keys::EXPLORE;
 use crate::tui::look::{Line, Role};
-use crate::tui::views::VIEWS;
+
 use crate::tui::views::problems::PROBLEMS;
 
 /// The room for the word at the right end: `live`, `stale`, `polling`.
@@ -52,10 +52,10 @@ fn unplaced_tabs(state: &State, labels: Labels) -> Vec<Tab> {
         // A project that does not open has only its problem to show.
         return state.session.fault.iter().map(|_| tab(PROBLEMS.key, PROBLEMS.name)).collect();
     };
-    let views = VIEWS.iter().filter(|view| view.is_tab() && (view.exists)(shown.fleet()));
+    let views = shown.views.iter().filter(|view| view.is_tab());
     [tab(EXPLORE, "Explore")]
         .into_iter()
-        .chain(views.map(|view| tab(view.key, view.name)))
+        .chain(views.map(|view| tab(view.key, &view.name_in(shown.fleet()))))
         .collect()
 }
 

@@ -4,17 +4,27 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::{Cursor, Needle};
+use crate::fleet::steps::Scope;
+use crate::tui::work::node_steps::NodeSteps;
 use crate::tui::work::open_node::OpenNode;
+use crate::tui::work::viewpoint::Viewpoint;
 use crate::value::{KeyPath, Map, Origin, Secrets, Source, Text, Value};
 
 #[derive(Default)]
 pub struct VariablesPane {
     pub open_node: Option<Arc<OpenNode>>,
+    /// What roles and steps make of a node's data. It comes later than `open_node`, and so may still be
+    /// about the node before.
+    pub steps: Option<Arc<NodeSteps>>,
+    /// The role or step whose view is wanted, if not the inventory's.
+    pub viewpoint: Option<Viewpoint>,
     pub rows: Vec<VariableRow>,
     pub cursor: Cursor,
     /// The key under the cursor. It stays from node to node, whether or not the node has it.
     pub key: Option<KeyPath>,
-    pub unfolded: HashSet<KeyPath>,
+    /// The role or formula in whose fold the cursor is.
+    pub scope: Option<Text>,
+    unfolded: HashSet<RowName>,
     pub filter: String,
     pub is_contested_only: bool,
     pub widths: Widths,
@@ -33,7 +43,16 @@ pub struct Widths {
     pub losers: usize,
 }
 
+/// Tells a row from the others.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+struct RowName {
+    scope: Option<Text>,
+    path: KeyPath,
+}
+
 pub struct VariableRow {
+    /// The role or formula in whose fold the row stands. The row with an empty path heads that fold.
+    pub scope: Option<Text>,
     pub path: KeyPath,
     /// How many steps of the path the rows above show. Only a missing key has more than one left.
     pub depth: usize,
@@ -65,15 +84,51 @@ impl VariablesPane {
     pub fn select(&mut self, at: usize) {
         if let Some(row) = self.rows.get(at) {
             self.cursor.at = at;
-            self.key = Some(row.path.clone());
+            self.key = Some(row.path.clone()).filter(|_| !row.is_heading());
+            self.scope.clone_from(&row.scope);
         }
     }
 
     /// Puts the cursor on a key, wherever it is folded away. `rebuild` must follow.
     pub fn go_to(&mut self, key: KeyPath) {
-        self.unfolded.extend(std::iter::successors(key.parent(), KeyPath::parent));
-        self.filter.clear();
+        self.scope = None;
         self.key = Some(key);
+        self.clear_filter();
+    }
+
+    /// Drops the filter, and unfolds the way to the row under the cursor so that it stays in sight.
+    pub fn clear_filter(&mut self) {
+        self.filter.clear();
+        let Some(key) = &self.key else { return };
+        let ancestors = std::iter::successors(key.parent(), KeyPath::parent);
+        for path in ancestors.chain([KeyPath::default()]) {
+            self.unfolded.insert(RowName { scope: self.scope.clone(), path });
+        }
+    }
+
+    pub fn toggle_fold(&mut self, secrets: Secrets) {
+        let Some(row) = self.row() else { return };
+        let name = RowName { scope: row.scope.clone(), path: row.path.clone() };
+        if !self.unfolded.remove(&name) {
+            self.unfolded.insert(name);
+        }
+        self.rebuild(secrets);
+    }
+
+    /// What the roles and steps make of the data that is shown, once that is known.
+    pub fn own_steps(&self) -> Option<&Arc<NodeSteps>> {
+        let open_node = self.open_node.as_ref().filter(|open| open.viewpoint.is_none())?;
+        self.steps.as_ref().filter(|steps| steps.name == open_node.name)
+    }
+
+    pub fn has_viewpoints(&self) -> bool {
+        self.steps.as_ref().is_some_and(|steps| !steps.step_viewpoints.is_empty())
+    }
+
+    /// The role or formula in whose fold the cursor stands.
+    pub fn selected_scope(&self) -> Option<&Scope> {
+        let name = self.row()?.scope.as_ref()?;
+        self.own_steps()?.scopes.iter().find(|scope| scope.name == *name)
     }
 
     /// Makes the rows anew from the node's data, the folds and the filter.
@@ -90,9 +145,19 @@ impl VariablesPane {
         let mut rows = Vec::new();
         let needle = (!self.filter.is_empty()).then(|| Needle::new(&self.filter));
         for child in top {
-            self.add(&mut rows, &KeyPath::default(), child, needle.as_ref(), secrets);
+            self.add(&mut rows, &RowName::default(), child, needle.as_ref(), secrets);
+        }
+        if let (Some(steps), Ok(data)) = (self.own_steps(), &open_node.data)
+            && !self.is_contested_only
+        {
+            for scope in &steps.scopes {
+                self.add_scope(&mut rows, scope, data, needle.as_ref(), secrets);
+            }
         }
         self.rows = rows;
+        if self.scope.is_some() && self.follow_scope(needle.as_ref()) {
+            return self.measure(&open_node);
+        }
         let at = self.place_of_key(&open_node, needle.as_ref());
         if self.key.is_some() {
             self.cursor.carry(at);
@@ -103,13 +168,73 @@ impl VariablesPane {
         self.measure(&open_node);
     }
 
+    /// Adds the fold with the keys that only this role or formula gives.
+    fn add_scope(
+        &self,
+        rows: &mut Vec<VariableRow>,
+        scope: &Scope,
+        data: &Map,
+        needle: Option<&Needle>,
+        secrets: Secrets,
+    ) {
+        let own_values = |scope: &Scope| {
+            let own = scope.values.iter().filter(|(key, _)| !data.contains_key(*key));
+            let own: Map = own.map(|(key, value)| (key.clone(), value.clone())).collect();
+            Value::map(own, Origin::BUILT_IN)
+        };
+        let now = own_values(scope);
+        let earlier = self.steps.iter().flat_map(|steps| &steps.scopes_before).flatten();
+        let before = earlier.filter(|old| old.name == scope.name).map(own_values).next();
+        let before = before.unwrap_or_else(|| now.clone());
+        let mut keys = children(Some(&now), Some(&before), secrets);
+        keys.sort_by(|a, b| a.step.cmp(&b.step));
+
+        let name = RowName { scope: Some(scope.name.clone()), path: KeyPath::default() };
+        let is_unfolded = needle.is_some() || self.unfolded.contains(&name);
+        let mut inner = Vec::new();
+        for child in keys {
+            self.add(&mut inner, &name, child, needle, secrets);
+        }
+        if inner.is_empty() {
+            return;
+        }
+        rows.push(VariableRow {
+            scope: name.scope,
+            path: name.path,
+            depth: 0,
+            change: if before == now { Change::None } else { Change::Was(before) },
+            value: Some(now),
+            fold: if is_unfolded { Fold::Unfolded } else { Fold::Folded },
+        });
+        if is_unfolded {
+            rows.extend(inner);
+        }
+    }
+
+    /// Keeps the cursor in the fold of its role, and says whether it did. While the roles are not known
+    /// yet, the cursor waits at the end of the list without forgetting its row.
+    fn follow_scope(&mut self, needle: Option<&Needle>) -> bool {
+        let is_in_scope = |row: &VariableRow| row.scope == self.scope;
+        let key = self.key.clone().unwrap_or_default();
+        let own = self.rows.iter().position(|row| is_in_scope(row) && row.path == key);
+        let matches = needle.is_none_or(|needle| needle.is_in(&key.steps().join(".")));
+        match own.or_else(|| self.rows.iter().position(is_in_scope)) {
+            Some(at) if matches => self.cursor.carry(at),
+            None if self.own_steps().is_none() && self.viewpoint.is_none() => {
+                self.cursor.at = self.rows.len().saturating_sub(1);
+            }
+            _ => return false,
+        }
+        true
+    }
+
     /// Widens the columns for the present rows.
     fn measure(&mut self, open_node: &OpenNode) {
         let widths = &mut self.widths;
         // Of each file, the highest line number makes the widest place.
         let mut last_lines: HashMap<Source, u32> = HashMap::new();
-        for row in &self.rows {
-            widths.key = widths.key.max(row.depth * 2 + row.label().chars().count());
+        for row in self.rows.iter().filter(|row| !row.is_heading()) {
+            widths.key = widths.key.max(row.indent() * 2 + row.label().chars().count());
             if let Some(Value { origin, .. }) = &row.value {
                 let last = last_lines.entry(origin.source).or_default();
                 *last = origin.line.max(*last);
@@ -133,12 +258,13 @@ impl VariablesPane {
     fn add(
         &self,
         rows: &mut Vec<VariableRow>,
-        parent: &KeyPath,
+        parent: &RowName,
         child: Child,
         needle: Option<&Needle>,
         secrets: Secrets,
     ) {
-        let path = parent.child(child.step);
+        let name = RowName { scope: parent.scope.clone(), path: parent.path.child(child.step) };
+        let path = &name.path;
         // Below a key that matches, all is shown.
         let needle = needle.filter(|needle| !needle.is_in(&path.steps().join(".")));
         let has_children = child
@@ -147,7 +273,7 @@ impl VariablesPane {
             .is_some_and(|now| unless_masked(now, secrets).children().next().is_some());
         let fold = if !has_children {
             Fold::Leaf
-        } else if needle.is_some() || self.unfolded.contains(&path) {
+        } else if needle.is_some() || self.unfolded.contains(&name) {
             Fold::Unfolded
         } else {
             Fold::Folded
@@ -161,14 +287,15 @@ impl VariablesPane {
         };
         let at = rows.len();
         rows.push(VariableRow {
+            scope: name.scope.clone(),
             path: path.clone(),
-            depth: parent.steps().len(),
+            depth: parent.path.steps().len(),
             value: child.now,
             change,
             fold,
         });
         for child in inner.into_iter().flatten() {
-            self.add(rows, &path, child, needle, secrets);
+            self.add(rows, &name, child, needle, secrets);
         }
         // Neither this key nor any below it matches.
         if needle.is_some() && rows.len() == at + 1 {
@@ -180,6 +307,7 @@ impl VariablesPane {
     /// that the cursor can stay on it.
     fn place_of_key(&mut self, open_node: &OpenNode, needle: Option<&Needle>) -> usize {
         let key = self.key.clone().or_else(|| open_node.most_contested.clone());
+        let own = self.rows.partition_point(|row| row.scope.is_none());
         let found = self.rows.iter().position(|row| Some(&row.path) == key.as_ref());
         if let Some(needle) = needle {
             let matches = |at: &usize| needle.is_in(&self.rows[*at].path.steps().join("."));
@@ -189,14 +317,15 @@ impl VariablesPane {
             return at;
         }
         let (Some(key), Ok(data)) = (key, &open_node.data) else { return 0 };
-        let ancestor = self.rows.iter().rposition(|row| key.starts_with(&row.path));
+        let ancestor = self.rows[..own].iter().rposition(|row| key.starts_with(&row.path));
         let (at, depth) = match ancestor {
             Some(at) => (at + 1, self.rows[at].depth + 1),
-            None => (self.rows.partition_point(|row| row.path.root() < key.root()), 0),
+            None => (self.rows[..own].partition_point(|row| row.path.root() < key.root()), 0),
         };
         self.rows.insert(
             at,
             VariableRow {
+                scope: None,
                 value: key.find(data),
                 path: key,
                 depth,
@@ -211,6 +340,15 @@ impl VariablesPane {
 impl VariableRow {
     pub fn label(&self) -> String {
         self.path.steps()[self.depth..].join(".")
+    }
+
+    pub fn is_heading(&self) -> bool {
+        self.path.steps().is_empty()
+    }
+
+    /// How many folds the row lies in.
+    pub fn indent(&self) -> usize {
+        self.depth + usize::from(self.scope.is_some() && !self.is_heading())
     }
 
     pub fn is_changed(&self) -> bool {

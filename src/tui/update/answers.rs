@@ -29,6 +29,15 @@ impl State {
                 }
             }
             Answer::OpenNode(open_node) => self.show_open_node(Some(open_node)),
+            Answer::NodeSteps(steps) => {
+                let old = self.variables.steps.replace(steps);
+                self.discard(old);
+                self.variables.rebuild(self.secrets);
+            }
+            Answer::Detail(listing) => {
+                let old = self.detail.show(*listing);
+                self.discard(old);
+            }
             // A late answer must not bring back what was just masked.
             Answer::Why(content) if content.secrets != self.secrets => {}
             Answer::Why(content) => {
@@ -131,7 +140,11 @@ impl State {
             && self.nodes.wanted.is_none();
         // If the very first node fails, Problems shows until some node has data.
         match open_node.as_ref().map(|open_node| open_node.data.is_ok()) {
-            Some(false) if is_first && self.view.is_none() => self.open_on_problems(),
+            Some(false)
+                if is_first && self.view.is_none() && self.variables.viewpoint.is_none() =>
+            {
+                self.open_on_problems()
+            }
             Some(true) if std::mem::take(&mut self.awaits_repair) => {
                 self.view = None;
                 self.focus = Pane::Nodes;

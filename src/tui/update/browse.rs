@@ -3,7 +3,7 @@
 use super::Effect;
 use crate::tui::keys::{self, Action, Direction, Motion};
 use crate::tui::state::list::ListPane;
-use crate::tui::state::variables::Fold;
+use crate::tui::state::variables::{Fold, VariableRow};
 use crate::tui::state::{Command, HistoryStep, Mode, Mouse, Pane, State};
 use crate::tui::views::tree::TREE;
 use crate::tui::views::{VIEWS, View};
@@ -36,10 +36,12 @@ impl State {
             Action::Zoom => self.is_zoomed = !self.is_zoomed,
             Action::Find if self.focus != Pane::Nodes => self.start_find(),
             Action::Find | Action::Pattern => self.start_pattern(),
-            Action::View(key) => self.show_view(VIEWS.iter().copied().find(|view| view.key == key)),
+            Action::View(key) => self.show_view_with_key(key),
             Action::Edit => self.edit(),
             Action::StartCopy => self.mode = Mode::Copying,
             Action::Copy(part) => self.copy(part),
+            Action::Node(direction) => self.go_to_neighbour(direction),
+            Action::Viewpoint => self.ask_for_viewpoint(),
             Action::Mark => self.mark_or_compare(),
             Action::Change(direction) => self.go_to_change(direction),
             Action::Baseline => self.ask_for_baseline(),
@@ -62,14 +64,23 @@ impl State {
         self.select(pane, at);
     }
 
+    fn show_view_with_key(&mut self, key: &str) {
+        let Some(shown) = &self.session.shown else {
+            return self.show_view(VIEWS.iter().copied().find(|view| view.key == key));
+        };
+        match shown.views.iter().find(|view| view.key == key) {
+            Some(view) => self.show_view(Some(view)),
+            None if key == keys::EXPLORE => self.show_view(None),
+            None => self
+                .refuse("This view follows playbooks, manifests or states, and none were found."),
+        }
+    }
+
     /// Opens a view; `None` is Explore.
     pub(super) fn show_view(&mut self, view: Option<&'static View>) {
         match (view, &self.session.shown) {
             _ if view.map(|view| view.key) == self.view.map(|view| view.key) => return,
             (_, None) => return self.refuse("Nothing is open yet."),
-            (Some(view), Some(loaded)) if !(view.exists)(loaded.fleet()) => {
-                return self.refuse(format!("This project has no {} view.", view.name));
-            }
             _ => {}
         }
         // Only Explore is remembered, so that `Esc` leaves the views in one step.
@@ -79,8 +90,14 @@ impl State {
             _ => {}
         }
         // What it last showed may be about another key, and must not pass for the answer.
-        let old = view.and_then(|view| self.lists.remove(view.key));
-        self.discard(old);
+        if let Some(view) = view.filter(|view| view.detail.is_some()) {
+            // Such a list keeps its cursor, so that one file can be followed from node to node.
+            self.lists.entry(view.key).or_default().clear();
+            self.detail.clear();
+        } else {
+            let old = view.and_then(|view| self.lists.remove(view.key));
+            self.discard(old);
+        }
         self.view = view;
         self.focus = self.panes()[0];
         self.is_zoomed = false;
@@ -115,6 +132,9 @@ impl State {
             if self.view.is_none() {
                 self.pattern.set(&step.pattern);
             }
+            if step.view.is_some() {
+                self.variables.viewpoint = None;
+            }
             self.view = step.view;
             self.focus = step.focus;
             if let Some(node) = step.node {
@@ -124,6 +144,8 @@ impl State {
             self.variables.rebuild(self.secrets);
         } else if self.view.is_some() {
             self.show_view(None);
+        } else if self.variables.viewpoint.is_some() {
+            self.variables.viewpoint = None;
         } else if self.focus != Pane::Nodes {
             self.focus = Pane::Nodes;
         } else if !self.pattern.input.value().is_empty() {
@@ -155,7 +177,11 @@ impl State {
                 .why
                 .entry()
                 .and_then(|entry| entry.command.clone().or(entry.origin.map(Command::Edit))),
-            Pane::List => self.list().and_then(ListPane::command),
+            Pane::List if self.panes().contains(&Pane::Detail) => {
+                self.focus = Pane::Detail;
+                return;
+            }
+            pane @ (Pane::List | Pane::Detail) => self.list_in(pane).and_then(ListPane::command),
         };
         match command {
             Some(command) => self.run(command),
@@ -173,6 +199,9 @@ impl State {
             (Pane::Groups, _) => self.focus = Pane::Why,
             (_, Fold::Folded) => self.toggle_fold(),
             (pane, Fold::Unfolded) => self.move_in(pane, Motion::Row(Direction::Forward)),
+            (Pane::List, Fold::Leaf) if self.panes().contains(&Pane::Detail) => {
+                self.focus = Pane::Detail
+            }
             (_, Fold::Leaf) => {}
         }
     }
@@ -183,7 +212,7 @@ impl State {
             return self.toggle_fold();
         }
         let depth = |at: usize| match self.focus {
-            Pane::Variables => self.variables.rows.get(at).map_or(0, |row| row.depth),
+            Pane::Variables => self.variables.rows.get(at).map_or(0, VariableRow::indent),
             _ => self.list().map_or(0, |list| list.depth(at)),
         };
         let parent = |at: usize| (0..at).rev().find(|above| depth(*above) < depth(at));
@@ -208,14 +237,10 @@ impl State {
     }
 
     pub(super) fn toggle_fold(&mut self) {
-        if self.focus == Pane::List {
-            return self.list_mut().toggle();
+        match self.focus {
+            Pane::List => self.list_in_mut(Pane::List).toggle(),
+            _ => self.variables.toggle_fold(self.secrets),
         }
-        let Some(path) = self.variables.row().map(|row| row.path.clone()) else { return };
-        if !self.variables.unfolded.remove(&path) {
-            self.variables.unfolded.insert(path);
-        }
-        self.variables.rebuild(self.secrets);
     }
 
     fn toggle_contested(&mut self) {

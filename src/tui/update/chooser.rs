@@ -109,6 +109,7 @@ impl State {
         session.findings = Arc::default();
         session.fault = None;
         self.variables.key = None;
+        self.variables.viewpoint = None;
         let garbage = (
             session.shown.take(),
             session.transition.take(),
@@ -121,6 +122,8 @@ impl State {
             JobKind::SummariseOffers,
             JobKind::SelectNodes,
             JobKind::OpenNode,
+            JobKind::NodeSteps,
+            JobKind::ListDetail,
             JobKind::ListView,
             JobKind::CountChanges,
             JobKind::FindProblems,

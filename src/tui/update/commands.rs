@@ -24,6 +24,7 @@ impl State {
                 self.remember();
                 self.explore(node, key);
             }
+            Command::SeeAs(viewpoint) => self.see_as(viewpoint),
             Command::Narrow(pattern) => {
                 self.remember();
                 self.pattern.set(&pattern);
@@ -71,7 +72,7 @@ impl State {
         // Nothing that was laid out while secrets showed may stay on the screen.
         self.why = Default::default();
         if self.session.shown.is_some() {
-            for list in self.lists.values_mut() {
+            for list in self.lists.values_mut().chain([&mut self.detail]) {
                 list.clear();
             }
         }
@@ -127,13 +128,15 @@ impl State {
     fn selected_key(&self) -> Option<&KeyPath> {
         match &self.why.content.subject {
             Subject::Key { key, .. } => Some(key),
+            Subject::Seen { keys, .. } => keys.first().map(|key| &key.path),
             _ => None,
         }
     }
 
     /// The command that prints what the focused pane shows.
     fn shell_command(&self) -> Option<&str> {
-        let list = self.list().filter(|_| self.focus == Pane::List);
+        let list =
+            self.list_in(self.focus).filter(|_| matches!(self.focus, Pane::List | Pane::Detail));
         let of_list = list.and_then(|list| list.listing.as_ref()?.command.as_deref());
         of_list.or(self.why.content.command.as_deref())
     }
@@ -157,10 +160,11 @@ impl State {
             Pane::Nodes | Pane::Variables => self
                 .variables
                 .row()
+                .filter(|row| !row.is_heading())
                 .and_then(|row| Some(row.value.as_ref()?.origin))
                 .or_else(winner),
             Pane::Why => self.why.entry()?.origin,
-            Pane::List => self.list()?.origin().or_else(winner),
+            pane @ (Pane::List | Pane::Detail) => self.list_in(pane)?.origin().or_else(winner),
             Pane::Groups => {
                 let name = &self.selected_group()?.name;
                 let layers = self.variables.open_node.as_ref()?.trace.layers();

@@ -58,12 +58,13 @@ impl State {
             ("*", Role::Changed, "changed"),
             ("!", Role::Error, "problem"),
             ("?", Role::Warning, "unknown"),
+            ("≠", Role::Warning, "a task differs"),
         ];
         let marks = marks.map(|(mark, role, meaning)| {
             Line::of(mark, role).and(format!(" {meaning}"), Role::Muted)
         });
         let legend = marks.chunks(4).map(|marks| {
-            Line::joined(marks.iter().map(|mark| mark.clone().fit(14)), &Line::plain(" "))
+            Line::joined(marks.iter().map(|mark| mark.clone().fit(16)), &Line::plain(" "))
         });
         self.dialogs.push(Dialog::new(Purpose::Help, "Keys", legend.collect(), rows.collect()));
     }

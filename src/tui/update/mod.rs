@@ -14,6 +14,7 @@ mod mouse;
 mod questions;
 mod settings;
 mod typing;
+mod viewpoints;
 
 use std::any::Any;
 use std::time::Instant;
@@ -167,7 +168,8 @@ impl State {
             Pane::Nodes => self.nodes.select(at),
             Pane::Variables => self.variables.select(at),
             Pane::Groups => self.groups.select(at),
-            Pane::Why | Pane::List => {
+            Pane::List | Pane::Detail => self.list_in_mut(pane).select(at),
+            Pane::Why => {
                 let (cursor, rows) = self.cursor_mut(pane);
                 cursor.at = at.min(rows.saturating_sub(1));
             }

@@ -4,7 +4,7 @@ use crossterm::event::{MouseButton, MouseEvent, MouseEventKind};
 use ratatui::layout::Position;
 
 use crate::tui::keys::{Action, Direction, Motion};
-use crate::tui::state::variables::Fold;
+use crate::tui::state::variables::{Fold, VariableRow};
 use crate::tui::state::{Mode, Pane, State, tabs};
 
 const ROWS_PER_NOTCH: usize = 3;
@@ -47,7 +47,7 @@ impl State {
         }
         self.select(pane, row);
         let depth = match pane {
-            Pane::Variables => self.variables.row().map_or(0, |row| row.depth),
+            Pane::Variables => self.variables.row().map_or(0, VariableRow::indent),
             _ => self.list().map_or(0, |list| list.depth(row)),
         };
         let is_on_arrow = usize::from(at.x - inside.x) < ARROW_END + 2 * depth;

@@ -6,21 +6,23 @@ use std::sync::Arc;
 
 use super::Effect;
 use crate::fleet::Cx;
-use crate::tui::state::State;
+use crate::tui::look::Line;
 use crate::tui::state::list::ListPane;
-use crate::tui::views::{self, ViewInputs};
+use crate::tui::state::variables::VariableRow;
+use crate::tui::state::{Pane, State};
+use crate::tui::views::{self, View, ViewInputs};
 use crate::tui::work::load::{self, LoadCause, LoadedProject};
-use crate::tui::work::why::{self, Subject};
+use crate::tui::work::node_steps::{self, NodeSteps};
+use crate::tui::work::why::{self, Remark, SeenKey, Subject};
 use crate::tui::work::{Answer, JobKind, change_count, findings, open_node, problems, select};
-use crate::value::Secrets;
+use crate::value::{Secrets, Text};
 
 /// In a larger fleet `check` takes much time and memory, and waits until Problems is opened.
 const MOST_NODES_CHECKED_UNASKED: usize = 20_000;
 
 impl State {
     pub(super) fn load(&mut self, cause: LoadCause) {
-        let open_node =
-            self.variables.open_node.as_ref().filter(|open_node| open_node.data.is_ok());
+        let open_node = self.variables.open_node.as_ref().filter(|open| open.data.is_ok());
         let request = load::LoadRequest {
             revision: self.jobs.fresh_number(),
             cause,
@@ -40,6 +42,7 @@ impl State {
         if let Some(loaded) = self.session.shown.clone() {
             self.ask_for_targets(loaded.clone());
             self.ask_for_open_node(loaded.clone());
+            self.ask_for_node_steps(loaded.clone());
             self.ask_for_listing(loaded.clone());
             self.ask_about_fleet(loaded);
         }
@@ -91,9 +94,31 @@ impl State {
         // A node that a reload removed stays until the list has caught up.
         let Some(node) = loaded.fleet().nodes().id(&name) else { return };
         let previous = self.session.transition.as_ref().map(|transition| transition.before.clone());
-        let question = (loaded.revision, previous.as_ref().map(|previous| previous.revision), name);
-        self.ask(JobKind::OpenNode, question, move |_| {
-            Answer::OpenNode(Arc::new(open_node::resolve(loaded, previous.as_deref(), node)))
+        let viewpoint = self.variables.viewpoint.clone();
+        let revisions = (loaded.revision, previous.as_ref().map(|previous| previous.revision));
+        self.ask(JobKind::OpenNode, (revisions, name, viewpoint.clone()), move |_| {
+            Answer::OpenNode(Arc::new(match viewpoint {
+                Some(viewpoint) => {
+                    open_node::resolve_as_seen(viewpoint, loaded, previous.as_ref(), node)
+                }
+                None => open_node::resolve(loaded, previous.as_deref(), node),
+            }))
+        });
+    }
+
+    /// The project's code is read only once the node's data is on the screen.
+    fn ask_for_node_steps(&mut self, loaded: Arc<LoadedProject>) {
+        let Some(open_node) = &self.variables.open_node else { return };
+        if self.jobs.is_pending(JobKind::OpenNode) || loaded.fleet().steps().is_none() {
+            return;
+        }
+        let name = open_node.name.clone();
+        let previous = self.session.transition.as_ref().map(|transition| transition.before.clone());
+        let revisions = (loaded.revision, previous.as_ref().map(|previous| previous.revision));
+        let number = self.jobs.fresh_number();
+        self.ask(JobKind::NodeSteps, (revisions, name.clone()), move |_| {
+            let steps = node_steps::follow(&loaded, previous.as_deref(), name);
+            Answer::NodeSteps(Arc::new(NodeSteps { number, ..steps }))
         });
     }
 
@@ -107,17 +132,23 @@ impl State {
         };
         // A key's excerpts come from the files that gave its value, and a fault's from the broken ones.
         let (project, version) = match (&subject, &loaded) {
-            (Subject::Key { .. }, Some(loaded)) => (&loaded.project, Some(loaded.revision)),
-            (Subject::Key { .. }, None) => (&self.session.project, None),
+            (Subject::Key { .. } | Subject::Seen { .. }, Some(loaded)) => {
+                (&loaded.project, Some(loaded.revision))
+            }
+            (Subject::Key { .. } | Subject::Seen { .. }, None) => (&self.session.project, None),
             _ => (&self.session.project, Some(self.session.project_version)),
         };
         let has_past = open_node.as_ref().is_some_and(|open| open.before.is_some());
-        let question = (version, has_past, subject.clone(), self.secrets == Secrets::Revealed);
+        let node_steps = self.variables.own_steps().cloned();
+        let steps_identity = node_steps.as_ref().map(|steps| steps.number);
+        let question =
+            (version, has_past, steps_identity, subject.clone(), self.secrets == Secrets::Revealed);
         let request = why::WhyRequest {
             subject,
             files: project.files.clone(),
             loaded,
             open_node,
+            node_steps,
             secrets: self.secrets,
         };
         self.ask(JobKind::Why, question, move |_| Answer::Why(Box::new(why::explain(&request))));
@@ -126,18 +157,47 @@ impl State {
     /// What the Why pane is to explain.
     fn why_subject(&self) -> Subject {
         if self.view.is_some() {
-            return self.list().map(ListPane::subject).unwrap_or_default();
+            let has_detail = self.panes().contains(&Pane::Detail) && self.focus != Pane::List;
+            let list = self.list_in(if has_detail { Pane::Detail } else { Pane::List });
+            return list.map(ListPane::subject).unwrap_or_default();
         }
         let Some(open) = &self.variables.open_node else { return Subject::Nothing };
         match (&open.data, self.variables.row()) {
             (Err(fault), _) => Subject::diagnostic("Why it has no data", fault),
+            (Ok(_), Some(row)) if row.scope.is_some() => self.subject_in_scope(&open.name, row),
             (Ok(_), Some(row)) => Subject::key(&open.name, &row.path),
             (Ok(_), None) => Subject::Nothing,
         }
     }
 
+    /// What Why is to explain about a row in the fold of a role or formula.
+    fn subject_in_scope(&self, node: &Text, row: &VariableRow) -> Subject {
+        let Some(scope) = self.variables.selected_scope() else { return Subject::Nothing };
+        if row.is_heading() {
+            let mut words = "Only it gives these keys to this node.".to_owned();
+            if !scope.options.is_empty() {
+                words += " v shows all that it sees.";
+            }
+            let remarks = vec![Remark::new(Line::muted(words), None)];
+            return Subject::Remarks { title: scope.name.to_string(), remarks };
+        }
+        let key = SeenKey {
+            path: row.path.clone(),
+            winner: row.value.as_ref().map(|value| value.origin),
+        };
+        Subject::Seen {
+            node: node.clone(),
+            viewpoint: node_steps::viewpoint_of_scope(scope),
+            keys: vec![key],
+            printed_by: None,
+        }
+    }
+
     fn ask_for_listing(&mut self, loaded: Arc<LoadedProject>) {
-        let Some(view) = self.view else { return self.jobs.withdraw(JobKind::ListView) };
+        let Some(view) = self.view else {
+            self.jobs.withdraw(JobKind::ListDetail);
+            return self.jobs.withdraw(JobKind::ListView);
+        };
         let Some(targets) =
             self.nodes.targets.clone().filter(|targets| targets.loaded.revision == loaded.revision)
         else {
@@ -167,9 +227,26 @@ impl State {
             fault: self.session.fault.clone().filter(|_| view.follows_problems),
             secrets: self.secrets,
         };
-        self.ask(JobKind::ListView, (view.key, inputs.identity()), move |cx| Answer::Listing {
-            view_key: view.key,
-            listing: Box::new(views::listing(view, &inputs, cx)),
+        self.ask_for_detail(view, &inputs);
+        self.ask(JobKind::ListView, (view.key, inputs.identity()), move |cx| {
+            let answer = (view.list)(&inputs, cx);
+            let title = view.name_in(inputs.loaded.fleet());
+            Answer::Listing {
+                view_key: view.key,
+                listing: Box::new(views::listing(&title, answer)),
+            }
+        });
+    }
+
+    fn ask_for_detail(&mut self, view: &View, inputs: &ViewInputs) {
+        let id = self.list().and_then(ListPane::selected_id).map(str::to_owned);
+        let (Some(detail), Some(id)) = (view.detail, id) else {
+            self.detail.clear();
+            return self.jobs.withdraw(JobKind::ListDetail);
+        };
+        let inputs = inputs.clone();
+        self.ask(JobKind::ListDetail, (id.clone(), inputs.identity()), move |cx| {
+            Answer::Detail(Box::new(views::listing(&id, detail(&inputs, &id, cx))))
         });
     }
 

@@ -57,20 +57,21 @@ impl State {
     pub(super) fn filter(&self) -> &str {
         match self.focus {
             Pane::Variables => &self.variables.filter,
-            Pane::List => self.list().map_or("", |list| &list.filter),
+            pane @ (Pane::List | Pane::Detail) => {
+                self.list_in(pane).map_or("", |list| &list.filter)
+            }
             _ => "",
         }
     }
 
     pub(super) fn set_filter(&mut self, filter: &str) {
         match self.focus {
-            Pane::List => return self.list_mut().set_filter(filter),
+            pane @ (Pane::List | Pane::Detail) => return self.list_in_mut(pane).set_filter(filter),
             Pane::Groups | Pane::Why => return self.go_to_match(filter),
             Pane::Nodes | Pane::Variables => {}
         }
-        // What was found stays in sight when the filter goes.
-        if let Some(key) = self.variables.key.clone().filter(|_| filter.is_empty()) {
-            self.variables.go_to(key);
+        if filter.is_empty() {
+            self.variables.clear_filter();
         }
         filter.clone_into(&mut self.variables.filter);
         self.variables.rebuild(self.secrets);

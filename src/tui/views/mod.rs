@@ -5,10 +5,12 @@
 pub mod changes;
 pub mod compare;
 pub mod fleet;
+mod gaps;
 mod place;
 pub mod problems;
 mod resources;
 mod sources;
+mod steps;
 pub mod tree;
 
 use std::hash::Hash;
@@ -28,13 +30,15 @@ use crate::fleet::{Cx, Fleet, NodeId, PatternError};
 use crate::open::Project;
 use crate::value::{KeyPath, Origin, Secrets, Text};
 
-/// The views, in the order of the header and the help.
+/// The views, in the order of the header and the help. Of those with one key, a fleet has the first
+/// that exists for it.
 pub static VIEWS: &[&View] = &[
     &fleet::FLEET,
     &compare::COMPARE,
     &changes::CHANGES,
     &problems::PROBLEMS,
     &sources::SOURCES,
+    &steps::STEPS,
     &resources::RESOURCES,
     &place::PLACE,
 ];
@@ -42,6 +46,11 @@ pub static VIEWS: &[&View] = &[
 /// A value in a cell is cut to this width. Why has the whole value.
 const WIDEST_VALUE: usize = 60;
 const NO_KEY: &str = "This is about one key: put the cursor on it in Explore.";
+
+const NO_NODE: &str = "This is about one node: put the cursor on it in Explore.";
+
+/// Lists what stands beside the row with this id.
+type Detail = fn(&ViewInputs, &str, &mut Cx) -> Result<Listing>;
 
 pub struct View {
     /// The key that opens it. With a digit, it has a tab in the header.
@@ -51,6 +60,8 @@ pub struct View {
     /// Whether this fleet has the capability that it needs.
     pub exists: fn(&dyn Fleet) -> bool,
     pub list: fn(&ViewInputs, &mut Cx) -> Result<Listing>,
+    /// A second list beside the first, which follows its cursor.
+    pub detail: Option<Detail>,
     pub has_why: bool,
     /// It is listed again when every node has been looked at. Only such a view gets the problems,
     /// the findings and the fault among its inputs.
@@ -62,6 +73,7 @@ pub struct View {
 }
 
 /// All that a view may depend on. It is listed again whenever any of it changes.
+#[derive(Clone)]
 pub struct ViewInputs {
     pub loaded: Arc<LoadedProject>,
     /// What the pattern targets.
@@ -120,6 +132,8 @@ pub struct Item {
     /// The nodes that unfold under the row.
     pub members: Vec<Text>,
     pub starts_unfolded: bool,
+    /// The last save changed the row, so it lights up.
+    pub is_changed: bool,
     /// What the Why pane explains while the cursor is on the row.
     pub subject: Subject,
     /// What `e` edits.
@@ -136,11 +150,20 @@ impl View {
         help: "",
         exists: |_| true,
         list: |_, _| Ok(Listing::default()),
+        detail: None,
         has_why: true,
         follows_problems: false,
         takes_query: false,
         hint: None,
     };
+
+    /// The view's name, in the system's own word where it has one.
+    pub fn name_in(&self, fleet: &dyn Fleet) -> String {
+        match fleet.steps() {
+            Some(steps) if std::ptr::eq(self, &steps::STEPS) => steps::heading(steps),
+            _ => self.name.to_owned(),
+        }
+    }
 
     pub fn is_tab(&self) -> bool {
         self.key.parse::<u8>().is_ok()
@@ -149,7 +172,7 @@ impl View {
 
 impl ViewInputs {
     /// Stands for all the inputs: while it is the same, so is the listing.
-    pub fn identity(&self) -> impl Hash + use<> {
+    pub fn identity(&self) -> impl Hash + Clone + use<> {
         let cursors = (
             self.targets.pattern.clone(),
             self.node.clone(),
@@ -158,7 +181,7 @@ impl ViewInputs {
             self.query.clone(),
         );
         (
-            self.loaded.revision,
+            (self.loaded.revision, self.transition.is_some()),
             cursors,
             (self.baseline.clone(), self.head),
             (self.fleet_problems.revision, self.findings.revision),
@@ -195,9 +218,15 @@ impl ViewInputs {
     }
 }
 
-/// The view's listing, with its columns measured. A view that fails shows why.
-pub fn listing(view: &View, inputs: &ViewInputs, cx: &mut Cx) -> Listing {
-    let listing = (view.list)(inputs, cx).unwrap_or_else(|fault| {
+pub fn of_fleet(fleet: &dyn Fleet) -> Vec<&'static View> {
+    let mut views: Vec<_> = VIEWS.iter().copied().filter(|view| (view.exists)(fleet)).collect();
+    views.dedup_by_key(|view| view.key);
+    views
+}
+
+/// A view's answer, with its columns measured. A view that failed shows why.
+pub fn listing(title: &str, answer: Result<Listing>) -> Listing {
+    let listing = answer.unwrap_or_else(|fault| {
         let cells = vec![Line::of("! ", Role::Error).then(values::diagnostic(&fault))];
         let item = Item {
             cells,
@@ -205,7 +234,7 @@ pub fn listing(view: &View, inputs: &ViewInputs, cx: &mut Cx) -> Listing {
             origin: fault.origin,
             ..Item::default()
         };
-        Listing { title: Line::plain(view.name), items: vec![item], ..Listing::default() }
+        Listing { title: Line::plain(title), items: vec![item], ..Listing::default() }
     });
     listing.measured()
 }

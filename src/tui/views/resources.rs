@@ -1,12 +1,13 @@
 //! Resources: what the open node's data becomes, in the order applied. A cycle comes first, as a loop.
 
-use super::{Item, Listing, QueryStatus, View, ViewInputs, WIDEST_VALUE};
+use super::{Item, Listing, NO_NODE, QueryStatus, View, ViewInputs, WIDEST_VALUE, gaps};
 use crate::diagnostic::{Diagnostic, DiagnosticKind, Result};
 use crate::fleet::catalog::{
     Catalog, Catalogs, Cycle, Edge, Link, Nature, Parameter, Refreshes, ResourceId,
 };
 use crate::fleet::{Cx, PatternError};
 use crate::format::write::text::{counted, some_of};
+use crate::tui::keys::{Action, Direction};
 use crate::tui::look::{Line, Role, values};
 use crate::tui::work::why::{Remark, Subject};
 use crate::value::{KeyPath, Kind, Secrets, Text, Value};
@@ -18,6 +19,7 @@ pub static RESOURCES: View = View {
     exists: |fleet| fleet.catalogs().is_some_and(Catalogs::has_code),
     list,
     takes_query: true,
+    hint: Some((Action::Node(Direction::Forward), "next node")),
     ..View::PLAIN
 };
 
@@ -29,10 +31,7 @@ const MOST_LINES: usize = 200;
 fn list(inputs: &ViewInputs, cx: &mut Cx) -> Result<Listing> {
     let fleet = inputs.loaded.fleet();
     let (Some(name), Some(catalogs)) = (&inputs.node, fleet.catalogs()) else {
-        return Ok(Listing::saying(
-            RESOURCES.name,
-            "This is about one node: put the cursor on it in Explore.",
-        ));
+        return Ok(Listing::saying(RESOURCES.name, NO_NODE));
     };
     let node = fleet.nodes().require(name)?;
     let catalog = catalogs.compile(node, cx)?;
@@ -62,8 +61,8 @@ fn list(inputs: &ViewInputs, cx: &mut Cx) -> Result<Listing> {
     let mut items: Vec<Item> =
         catalog.cycles.iter().flat_map(|cycle| maker.of_cycle(cycle)).collect();
     items.extend(shown.iter().flat_map(|id| maker.of_resource(*id)));
-    let gaps: Vec<_> = cx.gaps.iter().filter(|gap| !inputs.loaded.opened.expects(gap)).collect();
-    items.extend(of_gaps(&gaps));
+    items.extend(gaps::items(inputs, cx));
+
     let mut intro = Vec::new();
     if catalog.is_partial {
         intro.push(Line::of(
@@ -102,27 +101,6 @@ fn query_error(fault: Diagnostic, query: &str) -> PatternError {
     let at = fault.column.map_or(query.len(), |column| column as usize - 1);
     let awaited = fault.help.filter(|_| fault.kind == DiagnosticKind::Unfinished);
     PatternError { message: awaited.unwrap_or(fault.message), at }
-}
-
-/// One folded row for all that cannot be known, with each gap under it.
-fn of_gaps(gaps: &[&Diagnostic]) -> Vec<Item> {
-    let row = |gap: &&Diagnostic| Item {
-        id: gap.to_string(),
-        depth: 1,
-        cells: vec![values::diagnostic(gap)],
-        subject: Subject::diagnostic("What is not known", gap),
-        origin: gap.origin,
-        ..Item::default()
-    };
-    let head = gaps.first().map(|_| Item {
-        id: "gaps".to_owned(),
-        cells: vec![Line::of(
-            format!("? {} that cannot be known here", counted(gaps.len(), "part")),
-            Role::Warning,
-        )],
-        ..Item::default()
-    });
-    head.into_iter().chain(gaps.iter().map(row)).collect()
 }
 
 /// Makes the rows of one node's catalog.
@@ -290,17 +268,21 @@ impl<'a> ItemMaker<'a> {
             let rest = edges.count();
             if rest > 0 {
                 let text = Line::muted(format!("and {rest} more"));
-                remarks.push(Remark::labelled(label("", "", Role::Muted), text, None));
+                remarks.push(Remark::labelled(Remark::label("", "", Role::Muted), text, None));
             }
         }
         if !refreshed.is_empty() {
             let names =
                 some_of(refreshed.iter().map(|id| catalog.reference(*id)), MOST_REFRESHES_NAMED);
             let text = Line::plain("refreshes ").and(names, Role::Strong);
-            remarks.push(Remark::labelled(label("", "on a change", Role::Muted), text, None));
+            remarks.push(Remark::labelled(
+                Remark::label("", "on a change", Role::Muted),
+                text,
+                None,
+            ));
         }
         let container = enclosing.get(1).map_or("no container", |id| catalog.reference(*id));
-        let declared_in = label("", "declared in", Role::Muted);
+        let declared_in = Remark::label("", "declared in", Role::Muted);
         remarks.push(Remark::labelled(
             declared_in,
             Line::plain(container),
@@ -329,7 +311,7 @@ impl<'a> ItemMaker<'a> {
             how += &format!(" of {}", self.catalog.reference(own));
         }
         let text = Line::plain(self.catalog.reference(other)).and(how, Role::Muted);
-        Remark::labelled(label(edge.arrow(), verb, role), text, cause.at)
+        Remark::labelled(Remark::label(edge.arrow(), verb, role), text, cause.at)
     }
 }
 
@@ -338,11 +320,6 @@ impl<'a> ItemMaker<'a> {
 enum Side {
     Incoming,
     Outgoing,
-}
-
-/// A label of fixed width, so that the texts beside the labels line up.
-fn label(arrow: &str, words: &str, role: Role) -> Line {
-    Line::of(format!("{arrow:<2} {words:<12}"), role)
 }
 
 /// A value in full, and where it is set. A text of several lines keeps them.

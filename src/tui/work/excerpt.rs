@@ -3,6 +3,8 @@
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
+use super::load::LoadedProject;
+use crate::fleet::Cx;
 use crate::format::regex::{self, Regex};
 use crate::project::Snapshot;
 use crate::tui::look::{Line, Role};
@@ -66,7 +68,15 @@ impl SecretMask {
         }
     }
 
-    fn learn_entries(&mut self, map: &Map) {
+    /// Learns the same about a node that has not been resolved yet.
+    pub fn learn_node(&mut self, loaded: &LoadedProject, name: &str) {
+        if let Some(node) = loaded.fleet().nodes().id(name) {
+            let (data, trace) = Cx::default().traced(|cx| loaded.fleet().resolve(node, cx));
+            self.learn(data.as_deref().ok(), &trace);
+        }
+    }
+
+    pub fn learn_entries(&mut self, map: &Map) {
         for (key, value) in map {
             self.learn_value(&key.text(), value);
         }

@@ -4,13 +4,16 @@ use std::hash::BuildHasher;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
+use super::viewpoint::LastViewpoint;
 use crate::diagnostic::{Diagnostic, Result};
+use crate::fleet::steps::Steps;
 use crate::fleet::{Cx, Fleet, NodeId, Options, Setting, SourceState, SourceStatus};
 use crate::format::write::text::counted;
 use crate::insight::data_cache::DataCache;
 use crate::open::{Offer, Opened, Project};
 use crate::outside::Outside;
 use crate::tui::look::{Line, Role};
+use crate::tui::views::{self, View};
 use crate::value::{Source, Text};
 
 /// One "opening" of the project: what one load gave. Each save or change of settings makes another.
@@ -38,6 +41,9 @@ pub struct LoadedProject {
     pub inherited: Options,
     /// The nodes' data, kept as the old side of the next save.
     pub data_cache: DataCache,
+    /// The views that this fleet has, one for each key.
+    pub views: Vec<&'static View>,
+    pub last_viewpoint: LastViewpoint,
     /// The groups and fact tests that a pattern can name, found on first use.
     words: OnceLock<Vec<Text>>,
 }
@@ -158,7 +164,7 @@ pub fn summarise(project: &Project, offer: &Offer) -> OfferSummary {
 }
 
 impl LoadedProject {
-    fn open(revision: u64, project: &Project, known_good_node: Option<&str>) -> Result<Self> {
+    pub fn open(revision: u64, project: &Project, known_good_node: Option<&str>) -> Result<Self> {
         let mut cx = Cx::default();
         let opened = project.open(&mut cx)?;
         let fleet = &opened.fleet;
@@ -194,6 +200,8 @@ impl LoadedProject {
             settings_text: project.settings_text(&opened),
             inherited: unchosen.options()?,
             data_cache: DataCache::default(),
+            views: views::of_fleet(&**fleet),
+            last_viewpoint: LastViewpoint::default(),
             words: OnceLock::new(),
             opened,
         })
@@ -237,6 +245,11 @@ impl LoadedProject {
 
     pub fn fleet(&self) -> &dyn Fleet {
         &*self.opened.fleet
+    }
+
+    /// The fleet's steps and files, if the project has code that whowins can follow.
+    pub fn steps(&self) -> Option<&dyn Steps> {
+        self.fleet().steps().filter(|steps| steps.has_code())
     }
 
     pub fn name(&self, node: NodeId) -> &Text {

@@ -5,10 +5,13 @@ pub mod change_count;
 mod excerpt;
 pub mod findings;
 pub mod load;
+pub mod node_steps;
 pub mod open_node;
 pub mod problems;
 pub mod select;
+pub mod viewpoint;
 pub mod why;
+mod why_seen;
 
 use std::sync::Arc;
 
@@ -26,10 +29,14 @@ pub enum JobKind {
     SelectNodes,
     /// Resolves the node under the cursor.
     OpenNode,
+    /// Finds what that node's roles and steps make of its data.
+    NodeSteps,
     /// Explains the row under the cursor.
     Why,
     /// Lists the rows of a view other than Explore.
     ListView,
+    /// Lists what stands beside the chosen row of such a view.
+    ListDetail,
     /// Counts what the last save changed.
     CountChanges,
     /// Resolves every node, to find those that fail or lack something.
@@ -64,11 +71,13 @@ pub enum Answer {
         error: Option<PatternError>,
     },
     OpenNode(Arc<open_node::OpenNode>),
+    NodeSteps(Arc<node_steps::NodeSteps>),
     Why(Box<why::WhyContent>),
     Listing {
         view_key: &'static str,
         listing: Box<Listing>,
     },
+    Detail(Box<Listing>),
     ChangeCount(crate::diagnostic::Result<change_count::ChangeCount>),
     FleetProblems(Arc<problems::FleetProblems>),
     Findings(Arc<findings::Findings>),
@@ -89,7 +98,7 @@ impl JobKind {
 
     /// Whether it may resolve every node.
     pub fn spans_fleet(self) -> bool {
-        !self.follows_cursor() && self != Self::Load
+        !self.follows_cursor() && !matches!(self, Self::Load | Self::NodeSteps | Self::ListDetail)
     }
 }
 

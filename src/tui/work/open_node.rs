@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::load::LoadedProject;
+use super::viewpoint::Viewpoint;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::{Cx, NodeGroup, NodeId, Setting};
 use crate::insight::explain::{Explanation, Outcome};
@@ -13,6 +14,8 @@ use crate::value::{Key, KeyPath, Kind, Map, Text};
 pub struct OpenNode {
     pub loaded: Arc<LoadedProject>,
     pub name: Text,
+    /// The role or step whose view `data` is, unless it is the inventory's.
+    pub viewpoint: Option<Viewpoint>,
     pub data: Result<Arc<Map>>,
     /// The data before the last save or what-if.
     pub before: Option<Arc<Map>>,
@@ -61,7 +64,38 @@ pub fn resolve(
         cx.gaps.into_iter().filter(|gap| !loaded.opened.expects(gap) && !loaded.gaps.contains(gap));
     let gaps = loaded.gaps.iter().cloned().chain(own_gaps).collect();
     let settings = fleet.settings(Some(node));
-    OpenNode { loaded, name, data, before, trace, groups, settings, gaps, contests, most_contested }
+    OpenNode {
+        loaded,
+        name,
+        viewpoint: None,
+        data,
+        before,
+        trace,
+        groups,
+        settings,
+        gaps,
+        contests,
+        most_contested,
+    }
+}
+
+/// Resolves the node as a role or a step sees it.
+pub fn resolve_as_seen(
+    viewpoint: Viewpoint,
+    loaded: Arc<LoadedProject>,
+    previous: Option<&Arc<LoadedProject>>,
+    node: NodeId,
+) -> OpenNode {
+    let seen = viewpoint.open(&loaded).and_then(|seen| {
+        let node = seen.fleet().nodes().require(loaded.name(node))?;
+        Ok((seen, node))
+    });
+    let previous = previous.and_then(|previous| viewpoint.open(previous).ok());
+    let open_node = match seen {
+        Ok((seen, node)) => resolve(seen, previous.as_deref(), node),
+        Err(fault) => OpenNode { data: Err(fault), ..resolve(loaded, None, node) },
+    };
+    OpenNode { viewpoint: Some(viewpoint), ..open_node }
 }
 
 fn contests(data: &Map, trace: &Trace) -> HashMap<Text, Contest> {

@@ -8,7 +8,9 @@ use indexmap::IndexMap;
 pub use super::excerpt::Excerpt;
 use super::excerpt::SecretMask;
 use super::load::LoadedProject;
+use super::node_steps::NodeSteps;
 use super::open_node::OpenNode;
+use super::viewpoint::Viewpoint;
 use crate::diagnostic::Diagnostic;
 use crate::fleet::Cx;
 use crate::format::write::text::some_of;
@@ -35,8 +37,23 @@ pub enum Subject {
     Nothing,
     /// One key, on each of these nodes.
     Key { nodes: Vec<Text>, key: KeyPath },
+    /// Some keys of one node, as a role or a step sees them.
+    Seen {
+        node: Text,
+        viewpoint: Viewpoint,
+        keys: Vec<SeenKey>,
+        /// The line of a template that prints the keys.
+        printed_by: Option<Origin>,
+    },
     /// Words that need no lookup. Each place among them gets its excerpt.
     Remarks { title: String, remarks: Vec<Remark> },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct SeenKey {
+    pub path: KeyPath,
+    /// The line that wins, where that is known already.
+    pub winner: Option<Origin>,
 }
 
 /// A sentence for the Why pane, and the place that it speaks of.
@@ -55,6 +72,11 @@ impl Remark {
 
     pub fn labelled(label: Line, text: Line, origin: Option<Origin>) -> Self {
         Self { label, text, origin }
+    }
+
+    /// A label of fixed width, so that the texts beside the labels line up.
+    pub fn label(mark: &str, words: &str, role: Role) -> Line {
+        Line::of(format!("{mark:<2} {words:<12}"), role)
     }
 }
 
@@ -95,6 +117,7 @@ pub struct WhyRequest {
     pub loaded: Option<Arc<LoadedProject>>,
     /// The open node, from which the excerpts learn what is secret.
     pub open_node: Option<Arc<OpenNode>>,
+    pub node_steps: Option<Arc<NodeSteps>>,
     pub secrets: Secrets,
 }
 
@@ -108,30 +131,17 @@ pub fn explain(request: &WhyRequest) -> WhyContent {
     if let Some(open_node) = &request.open_node {
         mask.learn(open_node.data.as_deref().ok(), &open_node.trace);
     }
+    for scope in request.node_steps.iter().flat_map(|steps| &steps.scopes) {
+        mask.learn_entries(&scope.values);
+    }
     match (&request.subject, &request.loaded) {
         (Subject::Key { nodes, key }, Some(loaded)) => {
-            for name in nodes {
-                let is_this_node =
-                    |open: &&OpenNode| open.name == *name && Arc::ptr_eq(&open.loaded, loaded);
-                let open = request.open_node.as_deref().filter(is_this_node);
-                // Another node may have secrets in places where the open one has none.
-                if open.is_none()
-                    && let Some(node) = loaded.fleet().nodes().id(name)
-                {
-                    let (data, trace) = Cx::default().traced(|cx| loaded.fleet().resolve(node, cx));
-                    mask.learn(data.as_deref().ok(), &trace);
-                }
-                if nodes.len() > 1 {
-                    content.add_remark(Line::default(), Line::of(name, Role::Strong), None);
-                }
-                let before = open.and_then(|open| key.find(open.before.as_deref()?));
-                content.explain_key(loaded, name, key, before);
-            }
-            if nodes.len() != 1 {
-                content.title = Line::plain("Why ")
-                    .and(key.to_string(), Role::Strong)
-                    .and(" differs", Role::Text);
-                content.value = None;
+            content.explain_on_nodes(request, loaded, nodes, key, &mut mask);
+        }
+        (Subject::Seen { node, viewpoint, keys, printed_by }, Some(loaded)) => {
+            content.explain_seen(loaded, node, viewpoint, keys, &mut mask);
+            if let Some(at) = printed_by {
+                content.add_printer(loaded, *at, &mask);
             }
         }
         (Subject::Remarks { title, remarks }, _) => {
@@ -140,7 +150,7 @@ pub fn explain(request: &WhyRequest) -> WhyContent {
                 content.add_remark(label.clone(), text.clone(), *origin);
             }
         }
-        (Subject::Key { .. }, None) | (Subject::Nothing, _) => {}
+        (Subject::Key { .. } | Subject::Seen { .. }, None) | (Subject::Nothing, _) => {}
     }
     for entry in content.entries.iter_mut().take(MOST_EXCERPTS) {
         entry.excerpt = entry.origin.and_then(|origin| mask.excerpt(&request.files, origin));
@@ -162,12 +172,47 @@ impl Subject {
 }
 
 impl WhyContent {
-    fn add_remark(&mut self, mark: Line, text: Line, origin: Option<Origin>) {
+    fn explain_on_nodes(
+        &mut self,
+        request: &WhyRequest,
+        loaded: &Arc<LoadedProject>,
+        nodes: &[Text],
+        key: &KeyPath,
+        mask: &mut SecretMask,
+    ) {
+        for name in nodes {
+            let is_this_node =
+                |open: &&OpenNode| open.name == *name && Arc::ptr_eq(&open.loaded, loaded);
+            let open = request.open_node.as_deref().filter(is_this_node);
+            // Another node may have secrets in places where the open one has none.
+            if open.is_none() {
+                mask.learn_node(loaded, name);
+            }
+            if nodes.len() > 1 {
+                self.add_remark(Line::default(), Line::of(name, Role::Strong), None);
+            }
+            let before = open.and_then(|open| key.find(open.before.as_deref()?));
+            self.explain_key(loaded, name, key, before);
+        }
+        let [name] = nodes else {
+            self.title =
+                Line::plain("Why ").and(key.to_string(), Role::Strong).and(" differs", Role::Text);
+            self.value = None;
+            return;
+        };
+        let steps = request.node_steps.as_ref().filter(|steps| steps.name == *name);
+        if let Some(readings) = steps.and_then(|steps| steps.differences.get(key.root())) {
+            self.add_readings(readings);
+            self.entries.sort_by_key(|entry| entry.is_minor);
+        }
+    }
+
+    pub(super) fn add_remark(&mut self, mark: Line, text: Line, origin: Option<Origin>) {
         self.entries.push(WhyEntry::remark(mark, text, origin));
     }
 
     /// Adds the entries for one key on one node. `before` is its value before the last save.
-    fn explain_key(
+    pub(super) fn explain_key(
         &mut self,
         loaded: &LoadedProject,
         name: &Text,

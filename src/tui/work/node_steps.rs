@@ -1,0 +1,75 @@
+//! What the open node's roles and steps make of its data. This follows `open_node` as a job of its
+//! own, so that the first screen does not wait for the project's code.
+
+use std::collections::HashMap;
+
+use super::load::LoadedProject;
+use super::viewpoint::Viewpoint;
+use crate::fleet::Cx;
+use crate::fleet::steps::{Outcome, Reading, Scope, Step, Steps};
+use crate::value::{Origin, Text};
+
+#[derive(Default)]
+pub struct NodeSteps {
+    /// A number that no other answer has.
+    pub number: u64,
+    pub name: Text,
+    /// The roles or formulas that run on the node.
+    pub scopes: Vec<Scope>,
+    /// The same before the last save, if there was one.
+    pub scopes_before: Option<Vec<Scope>>,
+    /// For each key of the node's data that some step sees differently, what those steps see.
+    pub differences: HashMap<Text, Vec<Reading>>,
+    /// The steps whose view of the data can be shown, each with its place.
+    pub step_viewpoints: Vec<(Viewpoint, Origin)>,
+}
+
+/// Follows the node into the code. A fault there leaves the answer empty: the Problems view and
+/// the view of the steps tell of it.
+pub fn follow(loaded: &LoadedProject, previous: Option<&LoadedProject>, name: Text) -> NodeSteps {
+    let fleet = loaded.fleet();
+    let (Some(steps), Some(node)) = (loaded.steps(), fleet.nodes().id(&name)) else {
+        return NodeSteps { name, ..NodeSteps::default() };
+    };
+    let cx = &mut Cx::default();
+    let data = fleet.resolve(node, cx).unwrap_or_default();
+    let mut differences: HashMap<Text, Vec<Reading>> = HashMap::new();
+    for reading in steps.readings(node, cx).unwrap_or_default() {
+        let own = data.get(reading.key.as_str());
+        if own.is_some() && own != reading.value.as_ref() {
+            differences.entry(reading.key.clone()).or_default().push(reading);
+        }
+    }
+    let mut step_viewpoints = Vec::new();
+    for step in steps.steps(node, cx).unwrap_or_default() {
+        if let Some(viewpoint) = viewpoint_of_step(steps, &step) {
+            step_viewpoints.push((viewpoint, step.at));
+        }
+    }
+    NodeSteps {
+        scopes: scopes_of(loaded, &name).unwrap_or_default(),
+        scopes_before: previous.and_then(|previous| scopes_of(previous, &name)),
+        name,
+        differences,
+        step_viewpoints,
+        number: 0,
+    }
+}
+
+fn scopes_of(loaded: &LoadedProject, name: &str) -> Option<Vec<Scope>> {
+    let node = loaded.fleet().nodes().id(name)?;
+    loaded.steps()?.scopes(node, &mut Cx::default()).ok()
+}
+
+pub fn viewpoint_of_scope(scope: &Scope) -> Viewpoint {
+    Viewpoint { label: scope.name.to_string(), options: scope.options.clone() }
+}
+
+/// The step's view of the data, if the step can run and the system can show that view.
+pub fn viewpoint_of_step(steps: &dyn Steps, step: &Step) -> Option<Viewpoint> {
+    let options = steps.options_for_view(step.at);
+    if options.is_empty() || matches!(step.outcome, Outcome::Skipped(_)) {
+        return None;
+    }
+    Some(Viewpoint { label: format!("\"{}\"", step.name.as_ref().unwrap_or(&step.kind)), options })
+}
