@@ -5,6 +5,7 @@ use ratatui::layout::Rect;
 use super::canvas::{Border, Canvas, padded};
 use super::{fold_mark, has_focus, paragraph, position, slow_work};
 use crate::tui::look::{Line, Role, table};
+use crate::tui::state::variables::Fold;
 use crate::tui::state::{Pane, State};
 use crate::tui::work::JobKind;
 
@@ -39,8 +40,10 @@ pub fn draw(canvas: &mut Canvas, state: &State, pane: Pane, area: Rect) {
     let area = canvas
         .border(area, Border { has_focus, title: listing.title.clone(), top_right, bottom_right });
 
-    let columns =
-        table::fitted(&listing.columns, usize::from(area.width).saturating_sub(MARGIN + 1));
+    // In a view with two lists, the room of the folds goes to the text.
+let has_folds = !state.panes().contains(&Pane::Detail);
+let margin = if has_folds { MARGIN } else { 2 };
+let columns = table::fitted(&listing.columns, usize::from(area.width).saturating_sub(margin + 1));
     let above = Rect { height: area.height.saturating_sub(rows.height), ..area };
     let heading = (!listing.headings.is_empty() && !listing.items.is_empty())
         .then(|| Line::default().gap(MARGIN - 1).then(table::row(&listing.headings, &columns)));
@@ -48,8 +51,6 @@ pub fn draw(canvas: &mut Canvas, state: &State, pane: Pane, area: Rect) {
     let intro = intro.take(usize::from(above.height).saturating_sub(heading.iter().count()));
     canvas.put_all(padded(above, 1), intro.chain(heading));
 
-    // A second list has no folds, and needs its room for text.
-    let has_folds = pane == Pane::List;
     canvas.rows(rows, list.cursor, list.rows.len(), has_focus, |at| {
         let Some((item, member)) = list.get(at) else { return Line::default() };
         let indent = (list.depth(at) * 2).min(usize::from(area.width) / 2);
@@ -58,9 +59,12 @@ pub fn draw(canvas: &mut Canvas, state: &State, pane: Pane, area: Rect) {
             *first = first.saturating_sub(indent);
         }
         let text = member.map_or_else(|| table::row(&item.cells, &columns), Line::plain);
-        if !has_folds {
-            return text;
-        }
+        if pane == Pane::Detail {
+return text;
+}
+if !has_folds && list.rows[at].fold == Fold::Leaf {
+return Line::default().gap(1 + indent).then(text);
+}
         Line::default().gap(1 + indent).then(fold_mark(list.rows[at].fold)).then(text)
     });
     if state.flash_until.is_some() {

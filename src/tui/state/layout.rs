@@ -161,7 +161,7 @@ fn list_detail_and_why(state: &State, size: Size, body: Rect) -> Vec<(Pane, Rect
     }
     let widest = listing.and_then(|listing| listing.columns.first()).map_or(0, |width| *width);
     let (list, detail) =
-        split_columns(upper, (widest.min(200) as u16 + 11).max(32).min(body.width / 3));
+        split_columns(upper, (widest.min(200) as u16 + 8).max(32).min(body.width / 3));
     vec![(Pane::List, list), (Pane::Detail, detail), (Pane::Why, why)]
 }
 

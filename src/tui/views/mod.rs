@@ -4,6 +4,9 @@
 
 pub mod changes;
 pub mod compare;
+mod file_changes;
+mod file_text;
+mod files;
 pub mod fleet;
 mod gaps;
 mod place;
@@ -26,6 +29,7 @@ use super::work::problems::FleetProblems;
 use super::work::select::Targets;
 use super::work::why::Subject;
 use crate::diagnostic::{Diagnostic, Result};
+use crate::fleet::steps::{FileQuestion, NodeFile};
 use crate::fleet::{Cx, Fleet, NodeId, PatternError};
 use crate::open::Project;
 use crate::value::{KeyPath, Origin, Secrets, Text};
@@ -40,7 +44,8 @@ pub static VIEWS: &[&View] = &[
     &sources::SOURCES,
     &steps::STEPS,
     &resources::RESOURCES,
-    &place::PLACE,
+    &files::FILES,
+&place::PLACE,
 ];
 
 /// A value in a cell is cut to this width. Why has the whole value.
@@ -190,7 +195,14 @@ impl ViewInputs {
         )
     }
 
-    fn names(&self, nodes: &[NodeId]) -> Vec<Text> {
+    /// The open node's files before the last save. It is `None` if there is nothing to compare with.
+fn files_before_save(&self, question: FileQuestion) -> Option<Vec<NodeFile>> {
+let before = &self.transition.as_ref()?.before;
+let node = before.fleet().nodes().id(self.node.as_ref()?)?;
+before.steps()?.files(node, question, &mut Cx::default()).ok()
+}
+
+fn names(&self, nodes: &[NodeId]) -> Vec<Text> {
         nodes.iter().map(|node| self.loaded.name(*node).clone()).collect()
     }
 

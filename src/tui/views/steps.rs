@@ -142,7 +142,7 @@ impl Rows<'_> {
                     node: self.node.clone(),
                     viewpoint: viewpoint.clone().unwrap_or_default(),
                     keys: vec![SeenKey { path: KeyPath::parse(key), winner: None }],
-                    printed_by: None,
+                    unknowns: Vec::new(), printed_by: None,
                 },
                 ..Item::default()
             });

@@ -6,7 +6,8 @@ use std::collections::HashMap;
 use super::load::LoadedProject;
 use super::viewpoint::Viewpoint;
 use crate::fleet::Cx;
-use crate::fleet::steps::{Outcome, Reading, Scope, Step, Steps};
+use crate::fleet::steps::{Outcome, Scope, Step, Steps};
+use crate::insight::readings::{self, OtherView};
 use crate::value::{Origin, Text};
 
 #[derive(Default)]
@@ -19,7 +20,7 @@ pub struct NodeSteps {
     /// The same before the last save, if there was one.
     pub scopes_before: Option<Vec<Scope>>,
     /// For each key of the node's data that some step sees differently, what those steps see.
-    pub differences: HashMap<Text, Vec<Reading>>,
+    pub differences: HashMap<Text, Vec<OtherView>>,
     /// The steps whose view of the data can be shown, each with its place.
     pub step_viewpoints: Vec<(Viewpoint, Origin)>,
 }
@@ -33,14 +34,11 @@ pub fn follow(loaded: &LoadedProject, previous: Option<&LoadedProject>, name: Te
     };
     let cx = &mut Cx::default();
     let data = fleet.resolve(node, cx).unwrap_or_default();
-    let mut differences: HashMap<Text, Vec<Reading>> = HashMap::new();
-    for reading in steps.readings(node, cx).unwrap_or_default() {
-        let own = data.get(reading.key.as_str());
-        if own.is_some() && own != reading.value.as_ref() {
-            differences.entry(reading.key.clone()).or_default().push(reading);
-        }
-    }
-    let mut step_viewpoints = Vec::new();
+    let mut differences: HashMap<Text, Vec<OtherView>> = HashMap::new();
+for view in readings::of_data(fleet, node, &data, cx).unwrap_or_default() {
+differences.entry(view.path.root().into()).or_default().push(view);
+}
+let mut step_viewpoints = Vec::new();
     for step in steps.steps(node, cx).unwrap_or_default() {
         if let Some(viewpoint) = viewpoint_of_step(steps, &step) {
             step_viewpoints.push((viewpoint, step.at));

@@ -7,6 +7,7 @@ use indexmap::IndexMap;
 
 use super::load::LoadedProject;
 use crate::diagnostic::Diagnostic;
+use crate::fleet::steps::FileQuestion;
 use crate::fleet::{Cx, NodeId};
 use crate::insight::each::for_each;
 use crate::value::Text;
@@ -14,6 +15,8 @@ use crate::value::Text;
 /// A problem names this many of its nodes, and counts the rest.
 pub const MOST_NODES_NAMED: usize = 200;
 pub const MOST_PROBLEMS: usize = 5000;
+/// In a larger fleet, only the code of the nodes that the user has opened is watched.
+const MOST_NODES_FOLLOWED: usize = 20_000;
 
 /// All that fails, is missing or is suspect while the project is opened and its nodes are resolved.
 #[derive(Default)]
@@ -79,7 +82,11 @@ fn problems_of_node(loaded: &LoadedProject, node: NodeId) -> Vec<(Level, Diagnos
     if let Err(fault) = loaded.data_cache.data(loaded.fleet(), node, &mut cx) {
         found.push((Level::Error, fault));
     }
-    let gaps = cx.gaps.into_iter().filter(|gap| !loaded.opened.expects(gap));
+    // Rendering the node's files reads the project's code, so that a save of that is noticed too.
+if let Some(steps) = loaded.steps().filter(|_| loaded.all.len() <= MOST_NODES_FOLLOWED) {
+let _ = steps.files(node, FileQuestion::default(), &mut Cx::default());
+}
+let gaps = cx.gaps.into_iter().filter(|gap| !loaded.opened.expects(gap));
     found.extend(gaps.map(|gap| (Level::Gap, gap)));
     found.extend(cx.warnings.into_iter().map(|warning| (Level::Warning, warning)));
     found

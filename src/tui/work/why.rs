@@ -42,7 +42,9 @@ pub enum Subject {
         node: Text,
         viewpoint: Viewpoint,
         keys: Vec<SeenKey>,
-        /// The line of a template that prints the keys.
+        /// The reason for each part of the line that cannot be computed.
+unknowns: Vec<Text>,
+/// The line of a template that prints the keys.
         printed_by: Option<Origin>,
     },
     /// Words that need no lookup. Each place among them gets its excerpt.
@@ -138,9 +140,12 @@ pub fn explain(request: &WhyRequest) -> WhyContent {
         (Subject::Key { nodes, key }, Some(loaded)) => {
             content.explain_on_nodes(request, loaded, nodes, key, &mut mask);
         }
-        (Subject::Seen { node, viewpoint, keys, printed_by }, Some(loaded)) => {
+        (Subject::Seen { node, viewpoint, keys, unknowns, printed_by }, Some(loaded)) => {
             content.explain_seen(loaded, node, viewpoint, keys, &mut mask);
-            if let Some(at) = printed_by {
+            for reason in unknowns {
+content.add_remark(Line::of("?", Role::Warning), Line::plain(reason), None);
+}
+if let Some(at) = printed_by {
                 content.add_printer(loaded, *at, &mask);
             }
         }
@@ -201,8 +206,8 @@ impl WhyContent {
             return;
         };
         let steps = request.node_steps.as_ref().filter(|steps| steps.name == *name);
-        if let Some(readings) = steps.and_then(|steps| steps.differences.get(key.root())) {
-            self.add_readings(readings);
+        if let Some(views) = steps.and_then(|steps| steps.differences.get(key.root())) {
+            self.add_other_views(key, views);
             self.entries.sort_by_key(|entry| entry.is_minor);
         }
     }

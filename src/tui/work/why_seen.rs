@@ -8,10 +8,10 @@ use super::load::LoadedProject;
 use super::viewpoint::Viewpoint;
 use super::why::{SeenKey, WhyContent};
 use crate::fleet::Cx;
-use crate::fleet::steps::Reading;
+use crate::insight::readings::OtherView;
 use crate::insight::explain::{Explanation, Outcome};
 use crate::tui::look::{Line, Role, values};
-use crate::value::{Origin, Text};
+use crate::value::{KeyPath, Origin, Text};
 
 /// Of a line with more keys, the rest are only named with their winners.
 const MOST_KEYS_EXPLAINED: usize = 6;
@@ -62,15 +62,21 @@ impl WhyContent {
         self.add_remark(Line::muted("="), text, Some(at));
     }
 
-    /// Adds a line for each role or step that sees another value.
-    pub(super) fn add_readings(&mut self, readings: &[Reading]) {
-        for reading in readings {
-            let value = values::optional(reading.value.as_ref(), self.secrets, WIDEST_VALUE);
-            let text = Line::plain(&reading.scope).and(" sees ", Role::Muted).then(value);
-            let at = reading.value.as_ref().map_or(reading.step.at, |value| value.origin);
-            self.add_remark(Line::of("≠", Role::Warning), text, Some(at));
-        }
-    }
+    /// Adds a line for each role or step that sees another value at `key`. Each view has the value of
+/// the whole top-level key.
+pub(super) fn add_other_views(&mut self, key: &KeyPath, views: &[OtherView]) {
+for view in views {
+let steps = &key.steps()[1..];
+let seen = steps.iter().fold(view.value.clone(), |value, step| value?.step(step));
+if seen == self.value {
+continue;
+}
+let value = values::optional(seen.as_ref(), self.secrets, WIDEST_VALUE);
+let text = Line::plain(&view.scope).and(" sees ", Role::Muted).then(value);
+let at = seen.map_or(view.step.at, |value| value.origin);
+self.add_remark(Line::of("≠", Role::Warning), text, Some(at));
+}
+}
 }
 
 /// Whether this opening explains the key with the winner that it is known to have. It may not: a
