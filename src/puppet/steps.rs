@@ -14,6 +14,10 @@ impl Steps for PuppetFleet {
         "resources"
     }
 
+    fn lists_steps(&self) -> bool {
+        false
+    }
+
     fn has_code(&self) -> bool {
         Catalogs::has_code(self)
     }

@@ -41,9 +41,10 @@ pub fn draw(canvas: &mut Canvas, state: &State, pane: Pane, area: Rect) {
         .border(area, Border { has_focus, title: listing.title.clone(), top_right, bottom_right });
 
     // In a view with two lists, the room of the folds goes to the text.
-let has_folds = !state.panes().contains(&Pane::Detail);
-let margin = if has_folds { MARGIN } else { 2 };
-let columns = table::fitted(&listing.columns, usize::from(area.width).saturating_sub(margin + 1));
+    let has_folds = !state.panes().contains(&Pane::Detail);
+    let margin = if has_folds { MARGIN } else { 2 };
+    let columns =
+        table::fitted(&listing.columns, usize::from(area.width).saturating_sub(margin + 1));
     let above = Rect { height: area.height.saturating_sub(rows.height), ..area };
     let heading = (!listing.headings.is_empty() && !listing.items.is_empty())
         .then(|| Line::default().gap(MARGIN - 1).then(table::row(&listing.headings, &columns)));
@@ -60,11 +61,11 @@ let columns = table::fitted(&listing.columns, usize::from(area.width).saturating
         }
         let text = member.map_or_else(|| table::row(&item.cells, &columns), Line::plain);
         if pane == Pane::Detail {
-return text;
-}
-if !has_folds && list.rows[at].fold == Fold::Leaf {
-return Line::default().gap(1 + indent).then(text);
-}
+            return text;
+        }
+        if !has_folds && list.rows[at].fold == Fold::Leaf {
+            return Line::default().gap(1 + indent).then(text);
+        }
         Line::default().gap(1 + indent).then(fold_mark(list.rows[at].fold)).then(text)
     });
     if state.flash_until.is_some() {

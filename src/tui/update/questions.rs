@@ -189,7 +189,8 @@ impl State {
             node: node.clone(),
             viewpoint: node_steps::viewpoint_of_scope(scope),
             keys: vec![key],
-            unknowns: Vec::new(), printed_by: None,
+            unknowns: Vec::new(),
+            printed_by: None,
         }
     }
 

@@ -33,82 +33,82 @@ pub enum Baseline {
 }
 
 fn list(inputs: &ViewInputs, cx: &mut Cx) -> Result<Listing> {
-match (&inputs.baseline, &inputs.transition) {
-(Baseline::Revision(revision), _) => since_revision(inputs, revision, cx),
-(Baseline::Start, _) => since_start(inputs, cx),
-(Baseline::LastSave, Some(transition)) => {
-let keys = KeyFilter::default();
-let question = transition.question(&inputs.loaded, inputs.pattern(), &keys);
-let since = if transition.saved.is_empty() { "just before" } else { "the last save" };
-listing(inputs, question, since, cx)
-}
-(Baseline::LastSave, None) => {
-// Outside a repository there is no `HEAD`, which is no fault.
-let advice =
-"Nothing has been saved yet. Save a file, or press b to compare with a revision.";
-let listing = since_revision(inputs, "HEAD", cx);
-Ok(listing.unwrap_or_else(|_| Listing::saying(CHANGES.name, advice)))
-}
-}
+    match (&inputs.baseline, &inputs.transition) {
+        (Baseline::Revision(revision), _) => since_revision(inputs, revision, cx),
+        (Baseline::Start, _) => since_start(inputs, cx),
+        (Baseline::LastSave, Some(transition)) => {
+            let keys = KeyFilter::default();
+            let question = transition.question(&inputs.loaded, inputs.pattern(), &keys);
+            let since = if transition.saved.is_empty() { "just before" } else { "the last save" };
+            listing(inputs, question, since, cx)
+        }
+        (Baseline::LastSave, None) => {
+            // Outside a repository there is no `HEAD`, which is no fault.
+            let advice =
+                "Nothing has been saved yet. Save a file, or press b to compare with a revision.";
+            let listing = since_revision(inputs, "HEAD", cx);
+            Ok(listing.unwrap_or_else(|_| Listing::saying(CHANGES.name, advice)))
+        }
+    }
 }
 
 fn since_revision(inputs: &ViewInputs, revision: &str, cx: &mut Cx) -> Result<Listing> {
-let revisions = Revisions::open(&inputs.loaded.project, revision, None, Audience::User, cx)?;
-let listing = revisions.ask(inputs.pattern(), &KeyFilter::default(), cx, |question, cx| {
-listing(inputs, question, revision, cx)
-})?;
-let mut words = vec!["diff", revision];
-if inputs.loaded.steps().is_some() {
-words.push("--files");
-}
-Ok(Listing { command: Some(inputs.limited_command(&words)), ..listing })
+    let revisions = Revisions::open(&inputs.loaded.project, revision, None, Audience::User, cx)?;
+    let listing = revisions.ask(inputs.pattern(), &KeyFilter::default(), cx, |question, cx| {
+        listing(inputs, question, revision, cx)
+    })?;
+    let mut words = vec!["diff", revision];
+    if inputs.loaded.steps().is_some() {
+        words.push("--files");
+    }
+    Ok(Listing { command: Some(inputs.limited_command(&words)), ..listing })
 }
 
 fn since_start(inputs: &ViewInputs, cx: &mut Cx) -> Result<Listing> {
-let loaded = &inputs.loaded;
-// The files of the start are opened under the present settings, so that only edits show.
-let mut start = inputs.at_start.clone().unwrap_or_else(|| loaded.project.clone());
-start.chosen = loaded.project.chosen.clone();
-let old = start.open(cx)?.fleet;
-let question = Question {
-old: &*old,
-new: loaded.fleet(),
-changed: None,
-limit: inputs.pattern(),
-keys: &KeyFilter::default(),
-caches: None,
-};
-listing(inputs, question, "the start", cx)
+    let loaded = &inputs.loaded;
+    // The files of the start are opened under the present settings, so that only edits show.
+    let mut start = inputs.at_start.clone().unwrap_or_else(|| loaded.project.clone());
+    start.chosen = loaded.project.chosen.clone();
+    let old = start.open(cx)?.fleet;
+    let question = Question {
+        old: &*old,
+        new: loaded.fleet(),
+        changed: None,
+        limit: inputs.pattern(),
+        keys: &KeyFilter::default(),
+        caches: None,
+    };
+    listing(inputs, question, "the start", cx)
 }
 
 fn listing(inputs: &ViewInputs, question: Question, since: &str, cx: &mut Cx) -> Result<Listing> {
-let diff = Diff::ask(question, cx)?.described(question, cx)?;
-let files = change_count::changed_files(question, cx)?;
-let mut items = Vec::new();
-items.extend(moved('+', "added".into(), &diff.added));
-items.extend(moved('-', "removed".into(), &diff.removed));
-for moves in &diff.regroupings {
-items.extend(moved('+', format!("joined {}", moves.group), &moves.joined));
-items.extend(moved('-', format!("left {}", moves.group), &moves.left));
-}
-items.extend(diff.changes.iter().map(|change| changed(change, inputs.secrets)));
-items.extend(diff.idle.iter().map(overridden_edit));
-items.extend(file_changes::items(question, &diff, &files, inputs.secrets, cx)?);
+    let diff = Diff::ask(question, cx)?.described(question, cx)?;
+    let files = change_count::changed_files(question, cx)?;
+    let mut items = Vec::new();
+    items.extend(moved('+', "added".into(), &diff.added));
+    items.extend(moved('-', "removed".into(), &diff.removed));
+    for moves in &diff.regroupings {
+        items.extend(moved('+', format!("joined {}", moves.group), &moves.joined));
+        items.extend(moved('-', format!("left {}", moves.group), &moves.left));
+    }
+    items.extend(diff.changes.iter().map(|change| changed(change, inputs.secrets)));
+    items.extend(diff.idle.iter().map(overridden_edit));
+    items.extend(file_changes::items(question, &diff, &files, inputs.secrets)?);
 
-let title = Line::plain("Changes since ").and(since, Role::Strong);
-if !diff.is_empty() || !files.changes.is_empty() {
-let summary = change_count::outcome(&diff, &files).in_role(Role::Muted);
-return Ok(Listing { title, summary, items, ..Listing::default() });
-}
-let nodes = counted(diff.compared, "node");
-let is_whole = cx.gaps.iter().all(|gap| inputs.loaded.opened.expects(gap));
-let verdict = if is_whole {
-format!("No value differs on {nodes}.")
-} else {
-format!("No difference is known on {nodes}, but not all could be read or computed.")
-};
-let intro = vec![Line::muted(verdict + " b compares with something else.")];
-Ok(Listing { title, intro, items, ..Listing::default() })
+    let title = Line::plain("Changes since ").and(since, Role::Strong);
+    if !diff.is_empty() || !files.changes.is_empty() {
+        let summary = change_count::outcome(&diff, &files).in_role(Role::Muted);
+        return Ok(Listing { title, summary, items, ..Listing::default() });
+    }
+    let nodes = counted(diff.compared, "node");
+    let is_whole = cx.gaps.iter().all(|gap| inputs.loaded.opened.expects(gap));
+    let verdict = if is_whole {
+        format!("No value differs on {nodes}.")
+    } else {
+        format!("No difference is known on {nodes}, but not all could be read or computed.")
+    };
+    let intro = vec![Line::muted(verdict + " b compares with something else.")];
+    Ok(Listing { title, intro, items, ..Listing::default() })
 }
 
 /// The row for the nodes that came or went, in the fleet or in a group, if there are any.

@@ -2,7 +2,6 @@
 
 use super::{Item, file_text};
 use crate::diagnostic::Result;
-use crate::fleet::Cx;
 use crate::format::write::text::{counted, some_of};
 use crate::insight::diff::{Diff, FileChange, FileDiff, FileStory, Question, Showing};
 use crate::insight::files::Sign;
@@ -22,11 +21,10 @@ pub fn items(
     diff: &Diff,
     files: &FileDiff,
     secrets: Secrets,
-    cx: &mut Cx,
 ) -> Result<Vec<Item>> {
     let mut items = Vec::new();
     for change in files.changes.iter().take(MOST_CHANGES) {
-        let story = change.story(question, diff, Showing::ToUser(secrets), cx)?;
+        let story = change.story(question, diff, Showing::ToUser(secrets))?;
         let heading = heading(change, &story);
         let lines = lines(&heading, &story);
         let starts_unfolded = files.changes.len() <= 3 && lines.len() <= MOST_LINES_UNFOLDED;
@@ -34,7 +32,10 @@ pub fn items(
         items.extend(lines);
     }
     if let Some(rest) = files.changes.len().checked_sub(MOST_CHANGES).filter(|rest| *rest > 0) {
-        let words = format!("{} of files are not listed; a pattern narrows them.", counted(rest, "more change"));
+        let words = format!(
+            "{} of files are not listed; a pattern narrows them.",
+            counted(rest, "more change")
+        );
         items.push(Item { cells: vec![Line::muted(words)], ..Item::default() });
     }
     Ok(items)
@@ -57,7 +58,12 @@ fn heading(change: &FileChange, story: &FileStory) -> Item {
     };
     Item {
         id: format!("{} {:?}", change.path, change.nodes.first()),
-        cells: vec![Line::of(&change.path, Role::Strong), what, values::origins(&causes), Line::plain(whom)],
+        cells: vec![
+            Line::of(&change.path, Role::Strong),
+            what,
+            values::origins(&causes),
+            Line::plain(whom),
+        ],
         subject: Subject::Remarks {
             title: format!("Why {} changes", change.path),
             remarks: remarks(change, story),

@@ -38,7 +38,8 @@ pub fn list(inputs: &ViewInputs, path: &str, cx: &mut Cx) -> Result<Listing> {
     let Some(file) = now.as_ref().or(before.iter().flatten().next()) else {
         return Ok(Listing::default());
     };
-    let content = |file: &Option<NodeFile>| file.as_ref().map(files::content_of).unwrap_or_default();
+    let content =
+        |file: &Option<NodeFile>| file.as_ref().map(files::content_of).unwrap_or_default();
     let old = before.as_ref().map(content);
     let rows = rows(old.as_deref(), &content(&now), inputs.secrets);
 
@@ -141,7 +142,11 @@ impl ItemMaker<'_> {
                 node: self.node.clone(),
                 viewpoint: self.viewpoint.clone(),
                 keys: keys.collect(),
-                unknowns: line.hidden.iter().filter_map(|part| unknown_reason(&part.reason)).collect(),
+                unknowns: line
+                    .hidden
+                    .iter()
+                    .filter_map(|part| unknown_reason(&part.reason))
+                    .collect(),
                 printed_by: line.template,
             },
             origin: line.template,

@@ -115,8 +115,13 @@ fn remarks(file: &NodeFile) -> Vec<Remark> {
         remarks.push(Remark::labelled(label, names, None));
     }
     if !file.editors.is_empty() {
-        let words = format!("{} in place, which does not show here", counted(file.editors.len(), "edit"));
-        remarks.push(Remark::labelled(Remark::label("+", "then", Role::Merged), Line::muted(words), None));
+        let words =
+            format!("{} in place, which does not show here", counted(file.editors.len(), "edit"));
+        remarks.push(Remark::labelled(
+            Remark::label("+", "then", Role::Merged),
+            Line::muted(words),
+            None,
+        ));
     }
     for editor in &file.editors {
         let label = Remark::label("", "", Role::Muted);

@@ -45,7 +45,7 @@ pub static VIEWS: &[&View] = &[
     &steps::STEPS,
     &resources::RESOURCES,
     &files::FILES,
-&place::PLACE,
+    &place::PLACE,
 ];
 
 /// A value in a cell is cut to this width. Why has the whole value.
@@ -196,13 +196,13 @@ impl ViewInputs {
     }
 
     /// The open node's files before the last save. It is `None` if there is nothing to compare with.
-fn files_before_save(&self, question: FileQuestion) -> Option<Vec<NodeFile>> {
-let before = &self.transition.as_ref()?.before;
-let node = before.fleet().nodes().id(self.node.as_ref()?)?;
-before.steps()?.files(node, question, &mut Cx::default()).ok()
-}
+    fn files_before_save(&self, question: FileQuestion) -> Option<Vec<NodeFile>> {
+        let before = &self.transition.as_ref()?.before;
+        let node = before.fleet().nodes().id(self.node.as_ref()?)?;
+        before.steps()?.files(node, question, &mut Cx::default()).ok()
+    }
 
-fn names(&self, nodes: &[NodeId]) -> Vec<Text> {
+    fn names(&self, nodes: &[NodeId]) -> Vec<Text> {
         nodes.iter().map(|node| self.loaded.name(*node).clone()).collect()
     }
 

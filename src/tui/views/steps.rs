@@ -142,7 +142,8 @@ impl Rows<'_> {
                     node: self.node.clone(),
                     viewpoint: viewpoint.clone().unwrap_or_default(),
                     keys: vec![SeenKey { path: KeyPath::parse(key), winner: None }],
-                    unknowns: Vec::new(), printed_by: None,
+                    unknowns: Vec::new(),
+                    printed_by: None,
                 },
                 ..Item::default()
             });

@@ -6,9 +6,9 @@ use std::sync::Arc;
 
 use super::load::LoadedProject;
 use crate::diagnostic::Result;
-use crate::fleet::{Cx, Fleet};
-use crate::fleet::steps::Steps;
 use crate::fleet::catalog::Catalogs;
+use crate::fleet::steps::Steps;
+use crate::fleet::{Cx, Fleet};
 use crate::format::write::text::{counted, some_of};
 use crate::insight::diff::{Diff, FileDiff, Grouping, Question, Sides};
 use crate::insight::leaves::KeyFilter;
@@ -48,7 +48,7 @@ pub fn count_changes(
         diff = diff.described(question, cx)?;
     }
     let files = changed_files(question, cx)?;
-let mut nodes: HashMap<_, _> = diff.added.iter().map(|node| (node.clone(), None)).collect();
+    let mut nodes: HashMap<_, _> = diff.added.iter().map(|node| (node.clone(), None)).collect();
     for change in &diff.changes {
         for on_node in &change.nodes {
             nodes
@@ -57,26 +57,28 @@ let mut nodes: HashMap<_, _> = diff.added.iter().map(|node| (node.clone(), None)
         }
     }
     for node in files.changes.iter().flat_map(|change| &change.nodes) {
-nodes.entry(node.clone()).or_default();
-}
-// An edit to code may change steps that write no file, and those are not compared here.
+        nodes.entry(node.clone()).or_default();
+    }
+    // An edit to code may change steps that write no file, and those are not compared here.
     let has_code = now.steps().is_some() || now.fleet().catalogs().is_some_and(Catalogs::has_code);
-let is_quiet = diff.is_empty() && diff.idle.is_empty() && files.changes.is_empty();
-let outcome = match files.uncompared.len() {
-_ if !has_code || !is_quiet => outcome(&diff, &files),
-0 => Line::plain("changed no value and no file"),
-count => Line::plain(format!("changed no value; {} cannot be compared", counted(count, "file"))),
-};
-Ok(ChangeCount { summary: transition.cause().gap(1).then(outcome).and(".", Role::Text), nodes })
+    let is_quiet = diff.is_empty() && diff.idle.is_empty() && files.changes.is_empty();
+    let outcome = match files.uncompared.len() {
+        _ if !has_code || !is_quiet => outcome(&diff, &files),
+        0 => Line::plain("changed no value and no file"),
+        count => {
+            Line::plain(format!("changed no value; {} cannot be compared", counted(count, "file")))
+        }
+    };
+    Ok(ChangeCount { summary: transition.cause().gap(1).then(outcome).and(".", Role::Text), nodes })
 }
 
 /// The files that change, if either side has code that writes any.
 pub fn changed_files(question: Question, cx: &mut Cx) -> Result<FileDiff> {
-let has_code = |fleet: &dyn Fleet| fleet.steps().is_some_and(Steps::has_code);
-if !has_code(question.old) && !has_code(question.new) {
-return Ok(FileDiff::default());
-}
-FileDiff::ask(question, Grouping::SameLines, cx)
+    let has_code = |fleet: &dyn Fleet| fleet.steps().is_some_and(Steps::has_code);
+    if !has_code(question.old) && !has_code(question.new) {
+        return Ok(FileDiff::default());
+    }
+    FileDiff::ask(question, Grouping::SameLines, cx)
 }
 
 /// What the diffs amount to: `changed 9 values and 1 file on 9 nodes, and would trigger reload nginx`.
@@ -88,21 +90,22 @@ pub fn outcome(diff: &Diff, files: &FileDiff) -> Line {
         }
     }
     let values = counted(diff.values(), "value");
-let paths = counted(files.by_path().count(), "file");
-let with_values = counted(diff.touched, "node");
-let with_files = counted(files.touched, "node");
-match (diff.touched, files.touched) {
-(0, 0) => {}
-(_, 0) => parts.push(format!("changed {values} on {with_values}")),
-(0, _) => parts.push(format!("changed {paths} on {with_files}")),
-(a, b) if a == b => parts.push(format!("changed {values} and {paths} on {with_files}")),
-_ => parts.push(format!("changed {values} on {with_values} and {paths} on {}", files.touched)),
-}
-let restarts = files.restarts();
-if !restarts.is_empty() {
-parts.push(format!("and would trigger {}", some_of(restarts.iter(), 1)));
-}
-match diff.idle.first() {
+    let paths = counted(files.by_path().count(), "file");
+    let with_values = counted(diff.touched, "node");
+    let with_files = counted(files.touched, "node");
+    match (diff.touched, files.touched) {
+        (0, 0) => {}
+        (_, 0) => parts.push(format!("changed {values} on {with_values}")),
+        (0, _) => parts.push(format!("changed {paths} on {with_files}")),
+        (a, b) if a == b => parts.push(format!("changed {values} and {paths} on {with_files}")),
+        _ => parts
+            .push(format!("changed {values} on {with_values} and {paths} on {}", files.touched)),
+    }
+    let restarts = files.restarts();
+    if !restarts.is_empty() {
+        parts.push(format!("and would trigger {}", some_of(restarts.iter(), 1)));
+    }
+    match diff.idle.first() {
         _ if !parts.is_empty() => Line::plain(parts.join(", ")),
         Some(edit) if edit.winner != edit.at => Line::plain("changed nothing: ")
             .and(edit.winner.to_string(), Role::Source)

@@ -35,10 +35,10 @@ pub fn follow(loaded: &LoadedProject, previous: Option<&LoadedProject>, name: Te
     let cx = &mut Cx::default();
     let data = fleet.resolve(node, cx).unwrap_or_default();
     let mut differences: HashMap<Text, Vec<OtherView>> = HashMap::new();
-for view in readings::of_data(fleet, node, &data, cx).unwrap_or_default() {
-differences.entry(view.path.root().into()).or_default().push(view);
-}
-let mut step_viewpoints = Vec::new();
+    for view in readings::of_data(fleet, node, &data, cx).unwrap_or_default() {
+        differences.entry(view.path.root().into()).or_default().push(view);
+    }
+    let mut step_viewpoints = Vec::new();
     for step in steps.steps(node, cx).unwrap_or_default() {
         if let Some(viewpoint) = viewpoint_of_step(steps, &step) {
             step_viewpoints.push((viewpoint, step.at));

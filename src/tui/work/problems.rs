@@ -83,10 +83,10 @@ fn problems_of_node(loaded: &LoadedProject, node: NodeId) -> Vec<(Level, Diagnos
         found.push((Level::Error, fault));
     }
     // Rendering the node's files reads the project's code, so that a save of that is noticed too.
-if let Some(steps) = loaded.steps().filter(|_| loaded.all.len() <= MOST_NODES_FOLLOWED) {
-let _ = steps.files(node, FileQuestion::default(), &mut Cx::default());
-}
-let gaps = cx.gaps.into_iter().filter(|gap| !loaded.opened.expects(gap));
+    if let Some(steps) = loaded.steps().filter(|_| loaded.all.len() <= MOST_NODES_FOLLOWED) {
+        let _ = steps.files(node, FileQuestion::default(), &mut Cx::default());
+    }
+    let gaps = cx.gaps.into_iter().filter(|gap| !loaded.opened.expects(gap));
     found.extend(gaps.map(|gap| (Level::Gap, gap)));
     found.extend(cx.warnings.into_iter().map(|warning| (Level::Warning, warning)));
     found

@@ -43,8 +43,8 @@ pub enum Subject {
         viewpoint: Viewpoint,
         keys: Vec<SeenKey>,
         /// The reason for each part of the line that cannot be computed.
-unknowns: Vec<Text>,
-/// The line of a template that prints the keys.
+        unknowns: Vec<Text>,
+        /// The line of a template that prints the keys.
         printed_by: Option<Origin>,
     },
     /// Words that need no lookup. Each place among them gets its excerpt.
@@ -143,9 +143,9 @@ pub fn explain(request: &WhyRequest) -> WhyContent {
         (Subject::Seen { node, viewpoint, keys, unknowns, printed_by }, Some(loaded)) => {
             content.explain_seen(loaded, node, viewpoint, keys, &mut mask);
             for reason in unknowns {
-content.add_remark(Line::of("?", Role::Warning), Line::plain(reason), None);
-}
-if let Some(at) = printed_by {
+                content.add_remark(Line::of("?", Role::Warning), Line::plain(reason), None);
+            }
+            if let Some(at) = printed_by {
                 content.add_printer(loaded, *at, &mask);
             }
         }

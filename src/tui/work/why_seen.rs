@@ -8,8 +8,8 @@ use super::load::LoadedProject;
 use super::viewpoint::Viewpoint;
 use super::why::{SeenKey, WhyContent};
 use crate::fleet::Cx;
-use crate::insight::readings::OtherView;
 use crate::insight::explain::{Explanation, Outcome};
+use crate::insight::readings::OtherView;
 use crate::tui::look::{Line, Role, values};
 use crate::value::{KeyPath, Origin, Text};
 
@@ -63,20 +63,20 @@ impl WhyContent {
     }
 
     /// Adds a line for each role or step that sees another value at `key`. Each view has the value of
-/// the whole top-level key.
-pub(super) fn add_other_views(&mut self, key: &KeyPath, views: &[OtherView]) {
-for view in views {
-let steps = &key.steps()[1..];
-let seen = steps.iter().fold(view.value.clone(), |value, step| value?.step(step));
-if seen == self.value {
-continue;
-}
-let value = values::optional(seen.as_ref(), self.secrets, WIDEST_VALUE);
-let text = Line::plain(&view.scope).and(" sees ", Role::Muted).then(value);
-let at = seen.map_or(view.step.at, |value| value.origin);
-self.add_remark(Line::of("≠", Role::Warning), text, Some(at));
-}
-}
+    /// the whole top-level key.
+    pub(super) fn add_other_views(&mut self, key: &KeyPath, views: &[OtherView]) {
+        for view in views {
+            let steps = &key.steps()[1..];
+            let seen = steps.iter().fold(view.value.clone(), |value, step| value?.step(step));
+            if seen == self.value {
+                continue;
+            }
+            let value = values::optional(seen.as_ref(), self.secrets, WIDEST_VALUE);
+            let text = Line::plain(&view.scope).and(" sees ", Role::Muted).then(value);
+            let at = seen.map_or(view.step.at, |value| value.origin);
+            self.add_remark(Line::of("≠", Role::Warning), text, Some(at));
+        }
+    }
 }
 
 /// Whether this opening explains the key with the winner that it is known to have. It may not: a
