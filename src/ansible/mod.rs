@@ -41,6 +41,7 @@ mod variables;
 mod vars_dir;
 mod vault;
 mod walk;
+mod writes;
 
 use std::path::Path;
 use std::sync::Arc;

@@ -13,6 +13,7 @@ use super::render::Renderer;
 use super::sources::LoadedInventory;
 use super::variables::Variables;
 use super::walk::Runs;
+use super::writes::Writes;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::{Cx, NodeId, SourceState, SourceStatus};
 use crate::outside::Outside;
@@ -27,6 +28,7 @@ pub struct Model {
     playbook: Option<Arc<Playbook>>,
     /// Most commands never look at a task, so the playbooks are found and loaded on first use.
     runs: OnceLock<Runs>,
+    writes: Writes,
     left_out: Vec<SourceStatus>,
 }
 
@@ -61,7 +63,18 @@ impl Model {
         }
         let renderer = renderer.with_plugins(plugins).into();
         let runs = OnceLock::new();
-        Ok(Self { project, sources, variables, renderer, library, playbook, runs, left_out })
+        let writes = Writes::default();
+        Ok(Self {
+            project,
+            sources,
+            variables,
+            renderer,
+            library,
+            playbook,
+            runs,
+            writes,
+            left_out,
+        })
     }
 
     pub fn project(&self) -> &AnsibleProject {
@@ -86,6 +99,10 @@ impl Model {
 
     pub fn playbook(&self) -> Option<&Playbook> {
         self.playbook.as_deref()
+    }
+
+    pub fn writes(&self) -> &Writes {
+        &self.writes
     }
 
     /// Returns the playbook of `--playbook`, or else every playbook that no other imports.

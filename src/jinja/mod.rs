@@ -48,7 +48,7 @@ pub use output::Output;
 pub use provenance::DataKey;
 pub use replacements::{Replacement, is_watching_replacements, watching_replacements};
 pub use secrecy::{derive, has_seen_secret};
-pub use syntax::{Outline, Tag, TagKind};
+pub use syntax::{Layout, Outline, Tag, TagKind};
 pub use undefined::Undefined;
 
 use crate::diagnostic;
@@ -81,10 +81,29 @@ pub struct Syntax {
     pub lacks_loop_controls: bool,
 }
 
+/// The text of a file, from a host that prints natively.
+pub struct NativeFile {
+    pub text: TracedText,
+    /// Whether the template gave a string. It did not if it printed nothing, or only one value of
+    /// another type.
+    pub is_string: bool,
+}
+
 impl Template {
     /// Compiles a whole file, whose lines count from 1.
     pub fn file(text: &str, source: Source, syntax: Syntax) -> diagnostic::Result<Self> {
         let body = syntax::parse(text, syntax::Place::File(source), syntax)?;
+        Ok(Self { body, source, fetched_first: OnceLock::new() })
+    }
+
+    /// Like `file`, for a template that chooses its own marks. A byte order mark is text here.
+    pub fn laid_out(
+        text: &str,
+        source: Source,
+        syntax: Syntax,
+        layout: &Layout,
+    ) -> diagnostic::Result<Self> {
+        let body = syntax::parse_laid_out(text, syntax::Place::File(source), syntax, layout)?;
         Ok(Self { body, source, fetched_first: OnceLock::new() })
     }
 
@@ -112,9 +131,12 @@ impl Template {
     /// Renders the template as the text of a file. Unlike in `render`, a branch that is left out is
     /// an empty unknown part, and what a branch on a secret prints is a secret.
     pub fn render_file(&self, host: &mut dyn Host) -> Result<TracedText> {
-        let detail = host.detail();
-        let output = as_own_render(host.undefined(), || run::Interpreter::new(host).file_of(self))?;
-        Ok(output.into_traced_text(detail))
+        self.render_native_file(host).map(|file| file.text)
+    }
+
+    /// Like `render_file`, for a host that prints natively and must know what the result was.
+    pub fn render_native_file(&self, host: &mut dyn Host) -> Result<NativeFile> {
+        as_own_render(host.undefined(), || run::Interpreter::new(host).file_of(self))
     }
 
     /// Decides a template that is `{{ condition }}` and nothing else.

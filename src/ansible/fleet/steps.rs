@@ -41,8 +41,8 @@ impl Steps for AnsibleFleet {
         Ok(steps)
     }
 
-    fn files(&self, _node: NodeId, _question: FileQuestion, _cx: &mut Cx) -> Result<Vec<NodeFile>> {
-        Err(Diagnostic::new("the files of Ansible's tasks cannot be rendered").cannot_know())
+    fn files(&self, node: NodeId, question: FileQuestion, cx: &mut Cx) -> Result<Vec<NodeFile>> {
+        self.model.writes().files(self.model.runs(), node, question, cx)
     }
 }
 

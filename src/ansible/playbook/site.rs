@@ -6,13 +6,14 @@ use std::sync::{Arc, OnceLock};
 
 use super::roles::{PublicRoles, Role, RoleChain};
 use super::syntax::{Action, Entry, Keywords, Task};
-use crate::ansible::config::HashBehaviour;
+use crate::ansible::config::{HashBehaviour, short_name};
+use crate::ansible::dialect::entries_of;
 use crate::ansible::precedence::Tier;
 use crate::ansible::variables::{LayerPosition, LayerSet};
 use crate::diagnostic::Result;
 use crate::fleet::Cx;
 use crate::project::Memo;
-use crate::value::Value;
+use crate::value::{Key, Value};
 
 /// What a play, or the file or role of an include, does.
 #[derive(Default)]
@@ -139,6 +140,7 @@ impl Context {
         inherited.delegate_facts =
             keywords.delegate_facts.clone().or(inherited.delegate_facts.take());
         inherited.notify = keywords.notify.clone().or(inherited.notify.take());
+        inherited.module_defaults.extend_from_slice(&keywords.module_defaults);
         inherited.collections.splice(0..0, keywords.collections.iter().cloned());
         inner.add_vars(keywords);
         inner
@@ -206,6 +208,15 @@ impl Site {
     /// Returns a keyword of the task, or else the one that it inherits.
     pub fn keyword(&self, pick: fn(&Keywords) -> &Option<Value>) -> Option<&Value> {
         pick(&self.task.keywords).as_ref().or(pick(&self.context.keywords).as_ref())
+    }
+
+    /// Returns what `module_defaults` gives for an argument. The innermost entry for the module hides
+    /// the others whole.
+    pub fn default_argument(&self, name: &str) -> Option<&Value> {
+        let all = self.context.keywords.module_defaults.iter();
+        let entries = all.chain(&self.task.keywords.module_defaults).flat_map(entries_of);
+        let is_ours = |key: &Key| key.as_str().map(short_name) == Some(self.task.short_module());
+        entries.filter(|(module, _)| is_ours(module)).last()?.1.get(name)
     }
 
     /// Returns the `vars` of the blocks around the task, with its own over them.

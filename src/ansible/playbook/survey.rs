@@ -41,9 +41,13 @@ struct Surveyor<'a> {
 
 impl Survey {
     pub fn of(play: &Play, renderer: &Renderer) -> Self {
+        Self::visiting(play, renderer, &mut |_| {})
+    }
+
+    /// Like `of`, and calls `on_task` for each task.
+    pub fn visiting(play: &Play, renderer: &Renderer, on_task: &mut dyn FnMut(&Site)) -> Self {
         let survey = Self { gathers_own_facts: play.gathers_first, ..Self::default() };
-        let mut surveyor =
-            Surveyor { renderer, play, survey, seen: HashSet::default(), on_task: &mut |_| {} };
+        let mut surveyor = Surveyor { renderer, play, survey, seen: HashSet::default(), on_task };
         surveyor.body(&play.body, 0);
         surveyor.survey
     }

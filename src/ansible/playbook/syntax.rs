@@ -78,6 +78,8 @@ pub struct Keywords {
     pub delegate_to: Option<Value>,
     pub delegate_facts: Option<Value>,
     pub notify: Option<Value>,
+    /// The dictionaries of `module_defaults`, outermost first.
+    pub module_defaults: Vec<Value>,
     pub collections: Vec<String>,
 }
 
@@ -256,6 +258,7 @@ impl Keywords {
             delegate_to: field("delegate_to"),
             delegate_facts: field("delegate_facts"),
             notify: field("notify"),
+            module_defaults: listed("module_defaults"),
             collections: strings(Some(written), "collections"),
         }
     }

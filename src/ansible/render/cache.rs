@@ -6,20 +6,23 @@ use std::sync::{Arc, PoisonError, RwLock};
 
 use foldhash::fast::FixedState;
 
-use super::header::without_header;
+use super::file::{PreparedTemplate, TemplateKey};
+use super::header::{TemplateStyle, without_header};
 use super::results::Rendered;
 use crate::ansible::dialect::template_text;
 use crate::ansible::inventory::GroupId;
-use crate::diagnostic::Result;
+use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::NodeId;
 use crate::jinja::{Syntax, Template};
-use crate::project::Memo;
-use crate::value::{Kind, Origin, Text, Value};
+use crate::project::{BoundedMemo, Memo};
+use crate::value::{Kind, Origin, Source, Text, Value};
 
 /// Roughly how many bytes of results, and of compiled templates, are kept. The rest is redone.
 const MAX_KEPT_BYTES: usize = 64 << 20;
 /// How many results of one template are kept, each for other inputs.
 const MAX_RESULTS: usize = 256;
+/// How many templates of tasks are kept, each as one task finds it.
+const MAX_PREPARED_TEMPLATES: usize = 200_000;
 /// From this many members on it pays to remember whether a collection holds a template.
 const MANY_MEMBERS: usize = 64;
 
@@ -31,6 +34,13 @@ pub struct RenderCache {
     compiled: Memo<(Text, Origin), Arc<CompiledTemplate>>,
     /// Each condition, by its place and the hash of its expression.
     conditions: Memo<(Origin, u64), Arc<CompiledCondition>>,
+    /// Each template in a file, in each style in which it is read.
+    files: Memo<(Source, TemplateStyle), Result<Arc<Template>>>,
+    /// Those of `files` that may be included, which therefore need not be read again.
+    included: Memo<(Source, TemplateStyle), Arc<Template>>,
+    /// The template of each task, with its texts.
+    pub prepared_templates:
+        BoundedMemo<TemplateKey, Result<Arc<PreparedTemplate>>, MAX_PREPARED_TEMPLATES>,
     /// Whether a large collection holds a template, by its address. The collection is held so that
     /// no other can take that address. Without this, 2,000 hosts that share a dictionary of 500
     /// users take 1.4 times as many instructions.
@@ -111,6 +121,43 @@ impl RenderCache {
             self.conditions.keep(key, compiled.clone());
         }
         compiled
+    }
+
+    /// Returns the template in a file, whose `text` is what follows its header.
+    pub fn compiled_file(
+        &self,
+        text: &str,
+        source: Source,
+        style: &TemplateStyle,
+    ) -> Result<Arc<Template>> {
+        if !style.layout.is_supported() {
+            let message = "the marks that this template chooses for its tags are not supported";
+            return Err(Diagnostic::at(source.whole(), message).cannot_know());
+        }
+        let key = (source, style.clone());
+        if let Some(compiled) = self.files.get(&key) {
+            return compiled;
+        }
+        let compiled = Template::laid_out(text, source, style.syntax, &style.layout).map(Arc::new);
+        if take_room(&self.template_bytes, 512 + text.len() * 4) {
+            self.files.keep(key, compiled.clone());
+        }
+        compiled
+    }
+
+    pub fn included_file(&self, source: Source, style: &TemplateStyle) -> Option<Arc<Template>> {
+        self.included.get(&(source, style.clone()))
+    }
+
+    pub fn keep_included_file(
+        &self,
+        source: Source,
+        style: TemplateStyle,
+        template: &Arc<Template>,
+    ) {
+        if self.files.find(&(source, style.clone())).is_some() {
+            self.included.keep((source, style), template.clone());
+        }
     }
 
     /// Counts a result of this size as kept, or returns false if there is no room for it.

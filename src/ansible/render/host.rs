@@ -13,9 +13,12 @@ use crate::ansible::config::PluginKind;
 use crate::ansible::config::short_name;
 use crate::ansible::facts::could_be_fact;
 use crate::fleet::NodeId;
-use crate::jinja::{self, Args, Error, Host, Lazy, Object, Printing, Result, Template, Undefined};
+use crate::jinja::{
+    self, Args, Error, Host, Lazy, Object, Output, Printing, Result, Template, Undefined,
+};
 use crate::project::Audience;
 use crate::value::Source;
+use crate::value::traced_text::Detail;
 
 /// What an [`Object::Lazy`] stands for.
 #[derive(Clone, Copy)]
@@ -121,6 +124,10 @@ impl Host for Scope<'_> {
         self.files().audience() == Audience::Public
     }
 
+    fn detail(&self) -> Detail {
+        if self.traces_keys() { Detail::Sources } else { Detail::Text }
+    }
+
     fn undefined(&self) -> Undefined {
         Undefined::Chainable
     }
@@ -130,7 +137,15 @@ impl Host for Scope<'_> {
     }
 
     fn captured(&mut self, result: Object) -> Result<Object> {
-        if self.is_lazy() { Ok(result) } else { jinja::derive(|| self.read_back(&result)) }
+        if self.is_lazy() {
+            return Ok(result);
+        }
+        if self.is_in_file() && !self.config().templates.has_native_types {
+            let text =
+                if matches!(result, Object::None) { "".into() } else { self.printable(&result)? };
+            return Output::printing(&text).map(Output::into_object);
+        }
+        jinja::derive(|| self.read_back(&result))
     }
 
     fn printable(&mut self, value: &Object) -> Result<Object> {
@@ -147,7 +162,7 @@ impl Host for Scope<'_> {
     fn variable(&mut self, name: &str) -> Result<Option<Object>> {
         let is_function =
             matches!(name, "lookup" | "query" | "q" | "now" | "undef" | "lipsum" | OMIT);
-        if let Some(found) = self.read(name)? {
+        if let Some(found) = self.read_as_key(name)? {
             return Ok(Some(found));
         }
         if is_function {

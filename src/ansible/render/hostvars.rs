@@ -78,7 +78,7 @@ impl<'a> Scope<'a> {
     /// `vars[name]`, which up to 2.18 is not rendered.
     pub(super) fn own_variable(&mut self, name: &str) -> Result<Option<Object>> {
         if self.is_lazy() {
-            return self.read(name);
+            return self.read_as_key(name);
         }
         self.dependencies.names.insert(name.into());
         Ok(self
@@ -184,9 +184,14 @@ impl<'a> Scope<'a> {
         self.note_use(|| {
             Used::other(format!("hostvars[{host:?}].{name}"), rendered.outcome.clone().known().ok())
         });
-        match object {
-            Err(Error::Undefined(cause)) => Ok(Object::undefined_by(*cause)),
-            other => other,
+        match (object, &rendered.outcome) {
+            (Ok(object), Outcome::Data(data))
+                if self.traces_keys() && data.origin != Origin::BUILT_IN =>
+            {
+                Ok(object.with_key(&format!("hostvars.{host}.{name}"), data))
+            }
+            (Err(Error::Undefined(cause)), _) => Ok(Object::undefined_by(*cause)),
+            (other, _) => other,
         }
     }
 

@@ -5,6 +5,7 @@
 
 mod cache;
 mod facts;
+mod file;
 mod filters;
 mod header;
 mod host;
@@ -21,6 +22,8 @@ mod versions;
 
 use std::sync::Arc;
 
+pub use file::{FileText, TemplateCall};
+pub use header::TemplateStyle;
 pub use results::Outcome;
 pub use scope::Scope;
 pub use task::{RunFacts, TaskContext, Truth};

@@ -271,7 +271,7 @@ impl Scope<'_> {
 
     /// Renders the variables that the template names, and fails if one is broken. Up to 2.18 that
     /// happens when Jinja fetches them, even for a branch that is not taken.
-    fn read_variables_first(&mut self, template: &Template) -> Result<()> {
+    pub(super) fn read_variables_first(&mut self, template: &Template) -> Result<()> {
         let used = self.dependencies.uses.len();
         for name in template.names_fetched_first() {
             if let Err(Error::Failed(cause)) = jinja::with_budget(|| self.read(name)) {

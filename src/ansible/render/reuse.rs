@@ -66,7 +66,8 @@ impl Scope<'_> {
     /// Returns the template with its shared results, unless this scope's results depend on more
     /// than a `SharedResult` records.
     fn shareable(&self, string: &TemplateString) -> Option<Arc<CompiledTemplate>> {
-        let is_usual = !self.is_traced && !self.is_play_loading() && self.template_path.is_empty();
+        let is_looked_up = self.template_path.is_some() && self.file_detail.is_none();
+        let is_usual = !self.is_traced && !self.is_play_loading() && !is_looked_up;
         is_usual.then(|| self.cache().compiled(&string.text, string.origin, self.syntax()))
     }
 }

@@ -7,6 +7,7 @@ use foldhash::HashMap;
 
 use super::PlayContext;
 use super::cache::RenderCache;
+use super::header::TemplateStyle;
 use super::results::{Outcome, Rendered, VerbatimStrings, hide_secret_template};
 use super::task::TaskContext;
 use super::uses::{Dependencies, Used};
@@ -22,6 +23,7 @@ use crate::diagnostic::Diagnostic;
 use crate::fleet::NodeId;
 use crate::jinja::{self, Cost, Dict, Error, Object, Result, Syntax};
 use crate::project::Snapshot;
+use crate::value::traced_text::Detail;
 use crate::value::{Kind, Origin, Text, Value};
 
 /// All templates of one host together get this many times the budget of one.
@@ -39,8 +41,14 @@ pub struct Scope<'a> {
     pub variables: VariableStack,
     /// Whether someone asks what each template used.
     pub is_traced: bool,
-    /// The directories in which `include` and `import` look first.
-    pub template_path: Vec<PathBuf>,
+    /// For a template in a file: the directories in which `include` and `import` look, and the style
+    /// in which they read what they find.
+    pub template_path: Option<Arc<[PathBuf]>>,
+    pub template_style: Option<Arc<TemplateStyle>>,
+    /// How much is asked about the text, if the scope renders a file that a task writes.
+    pub file_detail: Option<Detail>,
+    /// The variable of the task's loop, as a value that knows its keys.
+    pub traced_item: Option<(Text, Object)>,
     /// The members of collections that were handed out before they were rendered.
     pub deferred: Vec<TemplateString>,
     pub verbatim: VerbatimStrings,
@@ -88,7 +96,7 @@ pub struct TemplateString {
 }
 
 impl TemplateString {
-    fn of(variable: &Text, scalar: &Value) -> Option<Self> {
+    pub fn of(variable: &Text, scalar: &Value) -> Option<Self> {
         Some(Self {
             text: template_text(scalar)?.clone(),
             variable: variable.clone(),
@@ -117,7 +125,10 @@ impl<'a> Scope<'a> {
             play,
             variables,
             is_traced: false,
-            template_path: Vec::new(),
+            template_path: None,
+            template_style: None,
+            file_detail: None,
+            traced_item: None,
             deferred: Vec::new(),
             verbatim: VerbatimStrings::default(),
             dependencies: Dependencies::default(),
@@ -184,6 +195,7 @@ impl<'a> Scope<'a> {
             return Ok(Some(object));
         }
         let Some(written) = self.unrendered(&name) else { return Ok(None) };
+        let written = self.with_masked_credentials(&name, written);
         self.note_use(|| Used::Variable(name.clone()));
         match jinja::nested(|| self.object(&name, &written)) {
             Err(Error::Undefined(cause)) => Ok(Some(Object::undefined_by(*cause))),

@@ -56,6 +56,11 @@ impl<'a> HostRun<'a> {
         all.filter(|task| self.run.playbook().is_chosen(self.run.play(&task.visit().place.stage)))
     }
 
+    /// Returns the task at this `HostTask::position`.
+    pub fn task_at(&self, position: usize) -> HostTask<'_> {
+        HostTask { run: self, position }
+    }
+
     /// Adds the gaps and warnings of the whole walk: what could not be read, and where Ansible fails.
     /// An undecided task is no gap by itself.
     pub fn report(&self, cx: &mut Cx) -> Result<()> {
@@ -85,6 +90,15 @@ impl<'a> HostRun<'a> {
 impl<'a> HostTask<'a> {
     fn visit(&self) -> &'a Visit {
         &self.run.itinerary.visits[self.position]
+    }
+
+    pub fn position(&self) -> usize {
+        self.position
+    }
+
+    /// Orders the tasks of all hosts that were walked in step. Later ones have larger numbers.
+    pub fn sequence(&self) -> usize {
+        self.visit().sequence
     }
 
     pub fn site(&self) -> &'a Site {
@@ -132,6 +146,16 @@ impl<'a> HostTask<'a> {
             ..view
         });
         once.into_iter().chain(of_items)
+    }
+
+    /// Returns the view at this position of `runs`.
+    pub fn run_at(&self, position: usize) -> TaskView<'a> {
+        let Some(item) = self.visit().items.get(position) else { return self.view() };
+        TaskView {
+            loop_variables: Some(&item.variables),
+            doubt: item.doubt.as_ref(),
+            ..self.view()
+        }
     }
 
     /// Adds the gaps and warnings of the walk up to this task.

@@ -29,6 +29,8 @@ pub struct Visit {
     pub items: Vec<Item>,
     /// The handlers that it notifies.
     pub notified: Vec<Relation>,
+    /// How many tasks and items the walk had settled by then, for all its hosts.
+    pub sequence: usize,
 }
 
 /// A task with all that decides its variables, but for the host's own.

@@ -88,9 +88,14 @@ impl Runs {
         &self.runs
     }
 
+    /// Adds the gaps and warnings of the playbooks that could not be followed.
+    pub fn report(&self, cx: &mut Cx) {
+        cx.absorb(&self.cx);
+    }
+
     /// Walks each run that reaches the host. The gaps of a run are told by `HostRun::report`.
     pub fn of_host(&self, node: NodeId, cx: &mut Cx) -> Result<Vec<HostRun<'_>>> {
-        cx.absorb(&self.cx);
+        self.report(cx);
         let mut reaching = Vec::new();
         for run in &self.runs {
             reaching.extend(run.of_host(node, cx)?);

@@ -13,7 +13,8 @@ use super::tags::TagChoice;
 use super::view::{Others, TaskView};
 use super::walker::{Company, Stop, Walker};
 use super::world::World;
-use crate::ansible::playbook::{ActivePlay, Play, Playbook, Survey};
+use crate::ansible::inventory::Inventory;
+use crate::ansible::playbook::{ActivePlay, Play, Playbook, Site, Survey};
 use crate::ansible::render::Renderer;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::{Cx, NodeId, Trial};
@@ -103,6 +104,23 @@ impl Run {
             nodes.extend(casting.batches.iter().flat_map(|hosts| &hosts.batch.nodes));
         }
         Ok(nodes.into_iter().collect())
+    }
+
+    /// Walks all hosts in step, and lists them. From then on `of_host` answers from that walk.
+    pub fn hosts_in_step(&self) -> Result<Vec<NodeId>> {
+        Ok(self.company(None)?.hosts().collect())
+    }
+
+    /// Returns the hosts and groups before any task.
+    pub fn inventory(&self) -> &Inventory {
+        self.start.inventory()
+    }
+
+    /// Shows `on_task` each task that a play could run, whatever the host.
+    pub fn survey_sites(&self, on_task: &mut dyn FnMut(&Site)) {
+        for (_, play) in self.plays() {
+            Survey::visiting(play, &self.start.renderer, on_task);
+        }
     }
 
     /// Returns `None` if the walk turns out to need the other hosts.

@@ -325,6 +325,7 @@ impl<'a> Walker<'a> {
             self.names.extend(evaluation.names);
         }
         self.steps += evaluation.steps;
+        let sequence = self.steps;
         if self.steps > MAX_STEPS_TOGETHER {
             return Err(past_limit(site.task.at, "for all its hosts", MAX_STEPS_TOGETHER));
         }
@@ -341,7 +342,7 @@ impl<'a> Walker<'a> {
             let progress = host.progress.roles.entry(role.identity.clone()).or_default();
             progress.has_run_a_task.add(site.task.at, verdict.doubt().cloned());
         }
-        host.itinerary.visits.push(Visit { place, verdict, items, notified });
+        host.itinerary.visits.push(Visit { place, verdict, items, notified, sequence });
         host.itinerary.miss(&cx);
         Ok(())
     }

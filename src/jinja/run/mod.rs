@@ -23,7 +23,9 @@ pub use decision::Decision;
 use super::lazy::{fetch_if_lazy, fetching_as_needed, settle};
 use super::syntax::{Action, Expr, Statement, Target};
 use super::taint::Taint;
-use super::{Host, Object, Omission, Output, Printing, Result, Template, budget, secrecy};
+use super::{
+    Host, NativeFile, Object, Omission, Output, Printing, Result, Template, budget, secrecy,
+};
 use crate::value::traced_text::Detail;
 use crate::value::{Origin, Source, Text};
 
@@ -99,8 +101,15 @@ impl<'a> Interpreter<'a> {
         Ok(self.sink.output)
     }
 
-    pub fn file_of(self, template: &Template) -> Result<Output> {
-        Self { is_for_file: true, ..self }.text_of(template)
+    pub fn file_of(mut self, template: &Template) -> Result<NativeFile> {
+        self.is_for_file = true;
+        self.template(template)?;
+        let is_string = match &self.sink.held_piece {
+            Some((piece, _)) => matches!(piece.peek(), Ok((Object::Str(_), _)) | Err(_)),
+            None => self.sink.pieces > 0,
+        };
+        self.print_held_piece()?;
+        Ok(NativeFile { text: self.sink.output.into_traced_text(self.host.detail()), is_string })
     }
 
     pub fn value_of(mut self, template: &Template) -> Result<Object> {
@@ -255,17 +264,16 @@ impl<'a> Interpreter<'a> {
             return body(self);
         }
         self.control_taint.raise_to(&Taint::Secret);
-        if self.is_for_file {
-            self.print_held_piece()?;
-            // Nothing in the branch is held back, so all that it prints is in the output.
-            self.sink.pieces += 1;
-        }
+        let is_first = self.sink.pieces == 0;
         let start = self.sink.output.checkpoint();
         self.secret_branches += 1;
         let result = body(self);
         self.secret_branches -= 1;
         if self.is_for_file {
             self.sink.output.conceal_since(start);
+            if let Some((piece, _)) = self.sink.held_piece.as_mut().filter(|_| is_first) {
+                *piece = piece.clone().into_secret();
+            }
         }
         result
     }

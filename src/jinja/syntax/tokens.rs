@@ -3,7 +3,7 @@
 use minijinja::machinery::{self, Token as RawToken};
 use minijinja::syntax::SyntaxConfig;
 
-use super::{Place, Span};
+use super::{Layout, Place, Span, without_byte_order_mark};
 use crate::diagnostic::{Diagnostic, DiagnosticKind, Result};
 use crate::jinja::Syntax;
 use crate::jinja::object::HUGE_INTEGER;
@@ -56,24 +56,28 @@ pub fn syntax_error(origin: Origin, cause: &str) -> Diagnostic {
 
 /// The tokens of a template, the last of which is [`Token::End`].
 pub fn tokenize(text: &str, place: Place, syntax: Syntax) -> Result<Vec<PlacedToken>> {
+    tokenize_laid_out(without_byte_order_mark(text, place), place, syntax, &Layout::default())
+}
+
+pub fn tokenize_laid_out(
+    text: &str,
+    place: Place,
+    syntax: Syntax,
+    layout: &Layout,
+) -> Result<Vec<PlacedToken>> {
     let is_file = matches!(place, Place::File(_));
-    let text = if is_file { text.trim_start_matches('\u{feff}') } else { text };
     let line_ends: Vec<usize> = text.match_indices('\n').map(|(offset, _)| offset).collect();
     let origin_at = |offset: usize| match place {
         Place::File(source) => {
-            source.line(line_ends.partition_point(|end| *end < offset) as u32 + 1)
+            let before = line_ends.partition_point(|end| *end < offset) as u32;
+            source.line(layout.skipped_lines + before + 1)
         }
         Place::Value(origin) => origin,
     };
     let failure = |offset: usize, error: minijinja::Error| {
         syntax_error(origin_at(offset), error.detail().unwrap_or("unreadable text"))
     };
-    let config = SyntaxConfig::builder()
-        .trim_blocks(syntax.trim_blocks)
-        .lstrip_blocks(syntax.lstrip_blocks)
-        .keep_trailing_newline(syntax.keep_trailing_newline)
-        .build()
-        .map_err(|error| failure(0, error))?;
+    let config = configuration(syntax, layout).map_err(|error| failure(0, error))?;
 
     let masked = masked(text);
     let mut tokens = Vec::new();
@@ -85,7 +89,8 @@ pub fn tokenize(text: &str, place: Place, syntax: Syntax) -> Result<Vec<PlacedTo
         end = raw_span.end_offset as usize;
         match raw {
             RawToken::TemplateData(_) if syntax.trim_blocks => {
-                start -= line_break_after_raw(text.get(..start).unwrap_or_default()).unwrap_or(0);
+                let before = text.get(..start).unwrap_or_default();
+                start -= line_break_after_raw(before, layout).unwrap_or(0);
             }
             RawToken::VariableStart if syntax.literal_backslashes => {
                 backslashes = Backslashes::Literal;
@@ -96,8 +101,10 @@ pub fn tokenize(text: &str, place: Place, syntax: Syntax) -> Result<Vec<PlacedTo
         let written = text.get(start..end).unwrap_or_default();
         let origin = origin_at(start);
         if is_file && matches!(raw, RawToken::TemplateData(_)) {
-            push_lines(written, start, origin, &mut tokens);
+            push_lines(written, start, origin, layout, &mut tokens);
         } else {
+            let written =
+                if layout.newline == "\n" { written } else { &layout.with_newlines(written) };
             let token = converted(raw, written, backslashes, origin)?;
             tokens.push(PlacedToken { token, origin, span: span(start, end) });
         }
@@ -106,17 +113,42 @@ pub fn tokenize(text: &str, place: Place, syntax: Syntax) -> Result<Vec<PlacedTo
     Ok(tokens)
 }
 
+fn configuration(
+    syntax: Syntax,
+    layout: &Layout,
+) -> std::result::Result<SyntaxConfig, minijinja::Error> {
+    let mut builder = SyntaxConfig::builder();
+    if !layout.has_usual_marks() {
+        let Layout { block, variable, comment, .. } = layout;
+        builder
+            .block_delimiters(block[0].to_string(), block[1].to_string())
+            .variable_delimiters(variable[0].to_string(), variable[1].to_string())
+            .comment_delimiters(comment[0].to_string(), comment[1].to_string());
+    }
+    builder
+        .trim_blocks(syntax.trim_blocks)
+        .lstrip_blocks(syntax.lstrip_blocks)
+        .keep_trailing_newline(syntax.keep_trailing_newline)
+        .build()
+}
+
 fn span(start: usize, end: usize) -> Span {
     Span { start: start as u32, end: end as u32 }
 }
 
 /// Adds a token for each line of `data`, which lies at the offset `start` and the line `first`.
-fn push_lines(data: &str, mut start: usize, first: Origin, tokens: &mut Vec<PlacedToken>) {
+fn push_lines(
+    data: &str,
+    mut start: usize,
+    first: Origin,
+    layout: &Layout,
+    tokens: &mut Vec<PlacedToken>,
+) {
     for (line, number) in data.split_inclusive('\n').zip(first.line..) {
         let end = start + line.len();
         let origin = first.source.line(number);
         tokens.push(PlacedToken {
-            token: Token::Data(line.into()),
+            token: Token::Data(layout.with_newlines(line)),
             origin,
             span: span(start, end),
         });
@@ -164,11 +196,15 @@ fn converted(
 
 /// The length of the line break that ends the text, if it follows `{% raw %}`. minijinja lets
 /// `trim_blocks` remove that one, and Jinja keeps it.
-fn line_break_after_raw(text: &str) -> Option<usize> {
+fn line_break_after_raw(text: &str, layout: &Layout) -> Option<usize> {
     let line = text.strip_suffix('\n')?;
     let line = line.strip_suffix('\r').unwrap_or(line);
-    let opening = line.strip_suffix("%}")?.trim_end().strip_suffix("raw")?.trim_end();
-    opening.trim_end_matches(['-', '+']).ends_with("{%").then_some(text.len() - line.len())
+    let opening =
+        line.strip_suffix(layout.block[1].as_str())?.trim_end().strip_suffix("raw")?.trim_end();
+    opening
+        .trim_end_matches(['-', '+'])
+        .ends_with(layout.block[0].as_str())
+        .then_some(text.len() - line.len())
 }
 
 /// The text with each escape, and each letter beyond ASCII, replaced by as many harmless bytes.

@@ -16,7 +16,7 @@ use crate::value::{Origin, Text, Value};
 /// What reading or looking for one file costs, in steps of a template's budget.
 pub const FILE_STEPS: usize = 100;
 
-pub struct FileText {
+pub struct LoadedText {
     pub text: Text,
     pub origin: Origin,
     pub is_secret: bool,
@@ -54,7 +54,7 @@ impl Scope<'_> {
         found.ok_or_else(|| Error::new(format!("a lookup finds no file {name}")))
     }
 
-    pub(super) fn read_file(&self, path: &Path) -> Result<FileText> {
+    pub fn read_file(&self, path: &Path) -> Result<LoadedText> {
         let files = self.files();
         let source = files.source(path);
         let loaded = self.loader().bytes(path).map_err(|error| match error.unavailable() {
@@ -70,7 +70,7 @@ impl Scope<'_> {
             || !files.is_inside(path);
         // A secret file gets no line, so that nothing shows an excerpt of it.
         let origin = source.line(if is_secret { 0 } else { 1 });
-        Ok(FileText { text: text.into(), origin, is_secret })
+        Ok(LoadedText { text: text.into(), origin, is_secret })
     }
 
     /// Returns the text of a file in `files/` or beside the playbook, and records its use.
