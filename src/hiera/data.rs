@@ -29,6 +29,8 @@ pub struct DataFile {
     is_plain: Vec<bool>,
     /// Why the file gives less than it seems to.
     pub warning: Option<Diagnostic>,
+    /// Why Puppet 8 refuses the file, where Puppet 7 reads it as empty.
+    pub strict_refusal: Option<Diagnostic>,
 }
 
 /// The value of one key in one file, as it is written.
@@ -85,6 +87,8 @@ impl DataFile {
             }
             _ => return Err(no_hash("")),
         };
+        let is_no_hash = document.as_map().is_none() && ruby::is_truthy(&document);
+        let strict_refusal = is_no_hash.then(|| no_hash(""));
         // With no second owner, the map is changed below without a copy.
         drop(document);
         // A lookup asks for a string. To the gem, a key that starts with a colon is a symbol.
@@ -94,13 +98,21 @@ impl DataFile {
         let entries = Arc::make_mut(&mut map);
         entries.retain(|key, _| is_reachable(key));
         let lookup_options = entries.shift_remove(LOOKUP_OPTIONS);
-        Ok(Self { warning, ..Self::new(source, map, lookup_options) })
+        Ok(Self { warning, strict_refusal, ..Self::new(source, map, lookup_options) })
     }
 
     pub fn new(source: Source, data: Arc<Map>, lookup_options: Option<Value>) -> Self {
         let is_plain = data.values().map(is_plain).collect();
         let has_plain_options = lookup_options.iter().all(self::is_plain);
-        Self { source, data, lookup_options, has_plain_options, is_plain, warning: None }
+        Self {
+            source,
+            data,
+            lookup_options,
+            has_plain_options,
+            is_plain,
+            warning: None,
+            strict_refusal: None,
+        }
     }
 
     pub fn get(&self, key: &str) -> Option<Definition<'_>> {

@@ -93,7 +93,7 @@ pub fn is_config(files: &Snapshot, path: &Path) -> bool {
 fn candidate(files: &Snapshot, path: &Path, chosen: &HierarchyOptions) -> Candidate {
     let mut options = vec![("hiera-config", path_text(path))];
     if let Some(directory) = path.parent().filter(|directory| *directory != Path::new("")) {
-        let settings = ServerSettings::read(files, directory);
+        let settings = ServerSettings::read(files, directory, super::Version::default());
         let module_path = match settings.of_environment("modulepath") {
             Some(_) => settings.module_path(files, directory),
             None => existing_directories(files, directory, &["site-modules", "site", "modules"]),

@@ -10,6 +10,7 @@ use super::Engine;
 use super::config::{Config, ConfiguredLayer, Level};
 use super::datadir::Directory;
 use super::eyaml::Keyring;
+use super::installed;
 use super::key::DottedKey;
 use super::near_miss::NearMisses;
 use super::options::HierarchyOptions;
@@ -64,7 +65,7 @@ impl Hierarchy {
             .as_deref()
             .map(|path| read(path, ConfiguredLayer::Global))
             .transpose()?;
-        let server = ServerSettings::read(files, Path::new(""));
+        let server = ServerSettings::read(files, Path::new(""), options.version);
         let manifest = files.relative(options.manifest.as_deref().unwrap_or(server.manifest()));
         let manifest = files.locate(&manifest).map_or(manifest, |located| located.path);
 
@@ -76,6 +77,11 @@ impl Hierarchy {
             options.environment_config.as_deref().or(reads_usual_file.then_some(CONFIG_FILE));
         let mut environment =
             path.map(|path| read(path, ConfiguredLayer::Environment)).transpose()?;
+        if let Some(refusal) =
+            environment.as_deref().and_then(too_old).filter(|_| server.is_strict())
+        {
+            return Err(refusal);
+        }
         if let Some(old) = environment.take_if(|config| config.version == 3 && global.is_some())
             && global.as_ref().is_some_and(|global| global.source != old.source)
         {
@@ -90,10 +96,7 @@ impl Hierarchy {
             // A key that the user named must be readable, even if no value needs it.
             files.read(path)?;
         }
-        let module_path = match &options.module_path {
-            Some(typed) => typed_module_path(files, typed),
-            None => server.module_path(files, Path::new("")),
-        };
+        let module_path = module_path(files, options, &server);
         let configs: Vec<_> =
             global.iter().chain(&environment).map(|config| config.source).collect();
         cx.gaps.extend(server.unread_sources(files, &configs, global.is_some()));
@@ -147,17 +150,38 @@ impl Hierarchy {
     }
 
     fn read_module(&self, name: &Text) -> Result<Option<Arc<Config>>> {
+        let Some(config) = self.module_config(name)? else { return Ok(None) };
+        match too_old(&config) {
+            None => Ok(Some(Arc::new(config))),
+            Some(refusal) if self.server.is_strict() => Err(refusal),
+            Some(_) => Ok(None),
+        }
+    }
+
+    /// The errors that Puppet 8 gives for configurations of version 3 below the global layer.
+    pub fn old_configs(&self) -> Vec<Diagnostic> {
+        let listings = self.module_path.iter().filter_map(|above| self.files.list(above));
+        let mut refusals: Vec<_> =
+            self.environment.as_deref().and_then(too_old).into_iter().collect();
+        for listing in listings {
+            let configs =
+                listing.entries().iter().filter_map(|it| self.module_config(&it.name).ok()?);
+            refusals.extend(configs.filter_map(|config| too_old(&config)));
+        }
+        refusals
+    }
+
+    fn module_config(&self, name: &Text) -> Result<Option<Config>> {
         let mut places = self.module_path.iter().map(|above| above.join(name.as_str()));
         let Some(directory) = places.find(|place| self.files.is_dir(place)) else {
             return Ok(None);
         };
         let path = directory.join(CONFIG_FILE);
-        let config = if self.files.exists(&path) {
-            Some(Config::read(&self.files, &path, ConfiguredLayer::Module(name.clone()))?)
+        if self.files.exists(&path) {
+            Config::read(&self.files, &path, ConfiguredLayer::Module(name.clone())).map(Some)
         } else {
-            Config::of_data_function(&self.files, &directory, name)?
-        };
-        Ok(config.filter(|config| config.version > 3).map(Arc::new))
+            Config::of_data_function(&self.files, &directory, name)
+        }
     }
 
     /// Parses a key or a variable as an interpolation spells it.
@@ -181,6 +205,27 @@ impl Hierarchy {
                 .split_once("::")
                 .is_some_and(|(module, _)| !matches!(self.module(module), Ok(None)))
     }
+}
+
+/// The error of Puppet 8 for this configuration of an environment or a module, if it has one.
+fn too_old(config: &Config) -> Option<Diagnostic> {
+    let message = "only the global layer may have a configuration of version 3";
+    let help = "convert it to version 5, or name it with --global-config";
+    (config.version == 3).then(|| Diagnostic::at(config.source.line(1), message).with_help(help))
+}
+
+/// `--modulepath`, or else the environment's own directories and then those of fetched modules.
+fn module_path(
+    files: &Snapshot,
+    options: &HierarchyOptions,
+    server: &ServerSettings,
+) -> Vec<PathBuf> {
+    if let Some(typed) = &options.module_path {
+        return typed_module_path(files, typed);
+    }
+    let own = server.module_path(files, Path::new(""));
+    let all: indexmap::IndexSet<_> = own.into_iter().chain(installed::directories(files)).collect();
+    all.into_iter().collect()
 }
 
 /// The directories of `--modulepath`. An entry that starts with a variable names a place on the

@@ -1,16 +1,17 @@
 //! What Hiera offers to the code that compiles manifests.
 
+use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::hierarchy::Hierarchy;
 use super::key::DottedKey;
-use super::lookup::{OptionsTables, Resolver, Scope, Variables};
+use super::lookup::{Memory, OptionsTables, Resolver, Scope, Variables};
 use super::taken::TakenMerges;
 use super::{Engine, HieraFleet, MainManifest, Merge, Node, ServerSettings};
 use crate::diagnostic::Result;
 use crate::fleet::Cx;
-use crate::value::Value;
+use crate::value::{OrderedSet, Text, Value};
 
 /// A lookup as a manifest makes it. `--merge` plays no part.
 pub struct LookupRequest<'a> {
@@ -31,6 +32,14 @@ pub enum Caller {
     Lookup,
     /// `hiera`, `hiera_hash` and their like.
     HieraFunction,
+}
+
+/// What the lookups of one compilation share.
+#[derive(Default)]
+pub struct LookupMemory {
+    layers: Option<Memory>,
+    /// The variables that were asked for while those were rendered, with what the manifests gave.
+    readings: Vec<(Text, Option<Value>)>,
 }
 
 impl HieraFleet {
@@ -57,6 +66,13 @@ impl HieraFleet {
         self.hierarchy.configs().any(|config| config.version == 3)
     }
 
+    /// Whether such a lookup searches the modules' data. Without an environment layer, the `hiera`
+    /// functions search the global layer alone.
+    pub fn reads_modules(&self, caller: Caller) -> bool {
+        let environment = self.hierarchy.environment.as_ref();
+        caller == Caller::Lookup || environment.is_some_and(|config| config.version > 3)
+    }
+
     /// Looks a key up during a compilation. `variables` are those that the manifests have set so
     /// far.
     pub fn lookup_in(
@@ -64,16 +80,55 @@ impl HieraFleet {
         node: &Node,
         request: &LookupRequest,
         variables: &Variables,
+        memory: &mut LookupMemory,
         cx: &mut Cx,
     ) -> Result<Option<Value>> {
         let (hierarchy, tables) = self.as_puppet_reads_it()?;
+        if memory.readings.iter().any(|(name, value)| variables(name) != *value) {
+            *memory = LookupMemory::default();
+        }
+        let readings = RefCell::new(Vec::new());
+        let noting = |name: &str| {
+            let value = variables(name);
+            readings.borrow_mut().push((Text::from(name), value.clone()));
+            value
+        };
+        let scope = Scope { fleet: self, node, variables: Some(&noting) };
+        let mut resolver = match &memory.layers {
+            Some(layers) => Resolver::remembering(hierarchy, tables, scope, cx, layers),
+            None => Resolver::new(hierarchy, tables, scope, cx)?,
+        };
+        resolver.reads_modules = self.reads_modules(request.caller);
+        let found = Self::answer(&mut resolver, hierarchy, request);
+        if let Some(layers) = resolver.memory() {
+            memory.layers = Some(layers);
+            for reading in readings.take() {
+                if memory.readings.iter().all(|(name, _)| *name != reading.0) {
+                    memory.readings.push(reading);
+                }
+            }
+        }
+        found
+    }
+
+    /// The top-level keys of the node's global and environment files, during a compilation.
+    pub fn keys_in(
+        &self,
+        node: &Node,
+        variables: &Variables,
+        cx: &mut Cx,
+    ) -> Result<OrderedSet<Text>> {
+        let (hierarchy, tables) = self.as_puppet_reads_it()?;
+        let scope = Scope { fleet: self, node, variables: Some(variables) };
+        Resolver::new(hierarchy, tables, scope, cx)?.keys()
+    }
+
+    fn answer(
+        resolver: &mut Resolver,
+        hierarchy: &Hierarchy,
+        request: &LookupRequest,
+    ) -> Result<Option<Value>> {
         let key = DottedKey::parse(request.key, Engine::Puppet)?;
-        let mut resolver = Resolver::new(
-            hierarchy,
-            tables,
-            Scope { fleet: self, node, variables: Some(variables) },
-            cx,
-        )?;
         let mut configured_merge = None;
         if request.caller == Caller::HieraFunction {
             // GlobalDataProvider#unchecked_key_lookup lets only `hiera_hash` have version 3's
@@ -81,8 +136,6 @@ impl HieraFleet {
             let global =
                 hierarchy.global.as_ref().filter(|_| matches!(request.merge, Some(Merge::Hash)));
             configured_merge = global.and_then(|config| config.hash_merge.clone()).map(Merge::Deep);
-            // Without an environment layer, the `hiera` functions search the global layer alone.
-            resolver.reads_modules = hierarchy.environment.is_some();
         }
         let found = resolver.get(&key, configured_merge.as_ref().or(request.merge))?;
         Ok(if found.is_none() && request.is_required {

@@ -14,6 +14,7 @@ mod eyaml;
 mod fleet;
 mod graph;
 mod hierarchy;
+pub mod installed;
 mod key;
 mod layer;
 mod lookup;
@@ -37,17 +38,19 @@ mod taken;
 mod template;
 mod unlisted;
 mod variables;
+mod version;
 
 pub use fleet::HieraFleet;
 pub use key::{DottedKey, KeyStep};
-pub use manifests::{Caller, LookupRequest};
+pub use manifests::{Caller, LookupMemory, LookupRequest};
 pub use merge::Merge;
 pub use nodes::Node;
-pub use rules::{HieraChecks, ManifestCode, ReadFile};
+pub use rules::{HieraChecks, ManifestCode, PUPPET_8, ReadFile, difference};
 pub use server::{SERVER_VARIABLES, ServerSettings};
 pub use system::Hiera;
 pub use taken::OtherMerge;
 pub use variables::{MainManifest, ManifestVariables};
+pub use version::{Version, is_legacy_fact, legacy_fact_in_use};
 
 /// The program whose reading of configuration, keys and data applies. The two differ in many
 /// details.

@@ -2,6 +2,7 @@
 //! project is opened. No other module reads an option by its name.
 
 use super::merge::{Deep, Merge};
+use super::version::Version;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::Arity::{Flag, Many, One};
 use crate::fleet::Trust::{Project, ProjectPath, User};
@@ -46,6 +47,13 @@ pub static OPTIONS: &[OptionSpec] = &[
         ProjectPath,
         "A directory with a NODE.yaml or NODE.json for each node",
     ),
+    OptionSpec::new(
+        "puppet-version",
+        One("VERSION"),
+        Project,
+        "The version of Puppet to follow (default 7); OpenVox is 8",
+    )
+    .choices(&Version::NAMES),
     OptionSpec::new("fact", Many("NAME=VALUE"), Project, "Set a fact on every node"),
     OptionSpec::new(
         "node-per",
@@ -121,6 +129,7 @@ pub struct HierarchyOptions {
     pub private_key: Option<String>,
     /// The command names the nodes that it is about.
     pub is_for_few_nodes: bool,
+    pub version: Version,
 }
 
 /// The options that say which nodes there are, and what their facts are.
@@ -173,6 +182,7 @@ impl HierarchyOptions {
             has_catalog: options.has("catalog"),
             private_key: text("eyaml-private-key"),
             is_for_few_nodes: !options.asked.is_empty(),
+            version: Version::named(options.one("puppet-version")),
         }
     }
 }

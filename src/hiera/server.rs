@@ -4,6 +4,7 @@
 use std::path::{Path, PathBuf};
 
 use super::path_pattern::{PathPattern, Syntax};
+use super::version::Version;
 use crate::diagnostic::Diagnostic;
 use crate::project::Snapshot;
 use crate::value::{Origin, Source, Text, Value};
@@ -18,6 +19,7 @@ pub const SERVER_VARIABLES: [&str; 3] = ["servername", "serverip", "serverversio
 
 #[derive(Default)]
 pub struct ServerSettings {
+    pub version: Version,
     /// The settings of `environment.conf`.
     of_environment: Vec<ServerSetting>,
     /// The settings of `puppet.conf`, with those of the server's own section first.
@@ -32,13 +34,14 @@ pub struct ServerSetting {
 
 impl ServerSettings {
     /// Reads the settings of the environment whose directory is `home`.
-    pub fn read(files: &Snapshot, home: &Path) -> Self {
+    pub fn read(files: &Snapshot, home: &Path, version: Version) -> Self {
         let mut places =
             SERVER_DIRECTORIES.iter().map(|directory| Path::new(directory).join(SERVER_FILE));
         let server_file = places.find(|path| {
             path.parent().is_some_and(|directory| files.is_dir(directory)) && files.is_file(path)
         });
         Self {
+            version,
             of_environment: settings_in(files, &home.join(ENVIRONMENT_FILE), &["main"]),
             of_server: server_file.map_or_else(Vec::new, |path| {
                 settings_in(files, &path, &["server", "master", "main"])
@@ -96,8 +99,34 @@ impl ServerSettings {
         self.other_than("node_terminus", "plain").map(|setting| setting.origin)
     }
 
+    /// The setting `strict`.
+    fn strictness(&self) -> &str {
+        let usual = if self.version == Version::Eight { "error" } else { "warning" };
+        self.of_server("strict").map_or(usual, |setting| &setting.value)
+    }
+
+    /// Whether Puppet 8 fails where Puppet 7 warns.
+    pub fn is_strict(&self) -> bool {
+        self.version == Version::Eight && self.strictness() == "error"
+    }
+
+    /// Whether Puppet 8 fails at a variable that a manifest reads and that is not set.
+    pub fn has_strict_variables(&self) -> bool {
+        self.is_strict()
+            || (self.version == Version::Eight
+                && self.other_than("strict_variables", "true").is_none())
+    }
+
+    /// Whether the agents leave their legacy facts out.
+    pub fn drops_legacy_facts(&self) -> bool {
+        self.version == Version::Eight && self.other_than("include_legacy_facts", "false").is_none()
+    }
+
     /// The gap for a variable that is read and not set, if the server makes an error of that.
     pub fn unset_variable(&self, variable: &str) -> Option<Diagnostic> {
+        if self.version == Version::Eight {
+            return None;
+        }
         let strict = self.of_server("strict").filter(|setting| setting.value == "error");
         let setting = self.other_than("strict_variables", "false").or(strict)?;
         let message = format!(
@@ -111,10 +140,13 @@ impl ServerSettings {
     pub fn variable(&self, name: &str) -> Option<Value> {
         let written = self.of_server(name).map(|setting| setting.value.as_str());
         match name {
+            "strict_variables" if written.is_none() => {
+                Some((self.version == Version::Eight).into())
+            }
             "storeconfigs" | "strict_variables" | "noop" => {
                 Some(written.is_some_and(|value| value.eq_ignore_ascii_case("true")).into())
             }
-            "strict" => Some(Text::from(written.unwrap_or("warning")).into()),
+            "strict" => Some(Text::from(self.strictness()).into()),
             _ => None,
         }
     }

@@ -36,6 +36,11 @@ impl HieraFleet {
         }
         rows.push(text_row("Facts directory", "facts-dir", options.facts_directory.clone()));
         rows.push(self.config_row());
+        rows.push(Setting {
+            current: Some(self.hierarchy.server.version.name().to_owned()),
+            choices: super::Version::NAMES.map(Into::into).into(),
+            ..Setting::new("Puppet's version", "puppet-version", SettingKind::Pick)
+        });
         rows
     }
 

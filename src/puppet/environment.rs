@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use foldhash::fast::FixedState;
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
+use super::dependencies;
 use super::main_manifest::Main;
-use super::syntax::ast::{Lambda, Manifest};
+use super::syntax::ast::{Expr, Lambda, Manifest};
 use super::syntax::{self, MAX_NESTING};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::erb;
@@ -25,12 +26,21 @@ pub struct Environment {
     /// The first module of each name.
     pub modules: IndexMap<Text, PathBuf>,
     /// The modules that the Puppetfile names, installed or not.
-    wanted: Vec<String>,
+    fetched: IndexSet<Text>,
+    /// The modules that a `metadata.json` depends on, installed or not.
+    required: OnceLock<IndexSet<Text>>,
+    /// Puppet 8 refuses some code when it reads it.
+    is_strict: bool,
     main: OnceLock<Result<Main>>,
 }
 
 impl Environment {
-    pub fn new(files: &Snapshot, manifest: PathBuf, modulepath: &[PathBuf]) -> Self {
+    pub fn new(
+        files: &Snapshot,
+        manifest: PathBuf,
+        modulepath: &[PathBuf],
+        is_strict: bool,
+    ) -> Self {
         let mut modules = IndexMap::new();
         for directory in modulepath {
             let Some(listing) = files.list(directory) else { continue };
@@ -44,26 +54,55 @@ impl Environment {
                     .or_insert_with(|| directory.join(entry.name.as_str()));
             }
         }
-        let puppetfile =
-            files.is_file("Puppetfile").then(|| files.read("Puppetfile").ok()).flatten();
-        let wanted = puppetfile
-            .map(|file| named_modules(&String::from_utf8_lossy(&file.bytes)))
-            .unwrap_or_default();
-        Self { files: files.clone(), manifest, modules, wanted, main: OnceLock::new() }
+        Self {
+            files: files.clone(),
+            manifest,
+            modules,
+            fetched: dependencies::fetched(files),
+            required: OnceLock::new(),
+            is_strict,
+            main: OnceLock::new(),
+        }
     }
 
     pub fn has_stdlib(&self) -> bool {
         self.modules.contains_key("stdlib") || self.lacks("stdlib")
     }
 
-    /// Whether the Puppetfile names a module that is not on the module path.
+    /// Whether stdlib has the functions of version 9, as one that is not on disk is taken to.
+    pub fn has_new_stdlib(&self) -> bool {
+        self.lacks("stdlib") || self.has_ruby_function("stdlib::ensure_packages")
+    }
+
+    /// Whether the project names a module that is not on the module path.
     pub fn lacks(&self, module: &str) -> bool {
-        !self.modules.contains_key(module) && self.fetches(module)
+        !self.modules.contains_key(module) && self.names(module)
+    }
+
+    /// The first module that is missing, and that could bring a type or a function of any name.
+    /// What stdlib brings is known.
+    pub fn first_missing(&self) -> Option<&Text> {
+        let mut named = self.fetched.iter().chain(self.required());
+        named.find(|module| *module != "stdlib" && !self.modules.contains_key(*module))
+    }
+
+    /// Whether the Puppetfile or a `metadata.json` names the module, installed or not.
+    pub fn names(&self, module: &str) -> bool {
+        self.fetches(module) || self.required().contains(module)
     }
 
     /// Whether the Puppetfile names the module, installed or not.
     pub fn fetches(&self, module: &str) -> bool {
-        self.wanted.iter().any(|name| name == module)
+        self.fetched.contains(module)
+    }
+
+    fn required(&self) -> &IndexSet<Text> {
+        self.required.get_or_init(|| dependencies::required(&self.files, self.modules.values()))
+    }
+
+    /// How to install a module that is missing.
+    pub fn advice(&self, module: &str) -> &'static str {
+        dependencies::advice(&self.files, self.fetches(module))
     }
 
     pub fn main(&self) -> Result<&Main> {
@@ -127,15 +166,30 @@ impl Environment {
     }
 
     pub fn manifest_at(&self, path: &Path) -> Result<Arc<Manifest>> {
-        self.files.parse(path, "puppet", |bytes, source| {
-            syntax::manifest(utf8(bytes, source)?, source).map(Arc::new)
+        let format = if self.is_strict { "strict puppet" } else { "puppet" };
+        self.files.parse(path, format, |bytes, source| {
+            let manifest = syntax::manifest(utf8(bytes, source)?, source)?;
+            self.validate(manifest.expressions())?;
+            Ok(Arc::new(manifest))
         })
     }
 
     pub fn template_at(&self, path: &Path) -> Result<Arc<Lambda>> {
-        self.files.parse(path, "epp", |bytes, source| {
-            syntax::template(utf8(bytes, source)?, source.line(1)).map(Arc::new)
+        let format = if self.is_strict { "strict epp" } else { "epp" };
+        self.files.parse(path, format, |bytes, source| {
+            let template = syntax::template(utf8(bytes, source)?, source.line(1))?;
+            self.validate(template.expressions())?;
+            Ok(Arc::new(template))
         })
+    }
+
+    /// Refuses what only Puppet 8 does when it reads code, whether or not that would run.
+    pub fn validate<'e>(&self, code: impl Iterator<Item = &'e Expr>) -> Result<()> {
+        let mut refusal = None;
+        for expr in code.filter(|_| self.is_strict) {
+            expr.walk(&mut |part| refusal = refusal.take().or_else(|| part.repeated_key()));
+        }
+        refusal.map_or(Ok(()), Err)
     }
 
     pub fn erb_at(&self, path: &Path) -> Result<Arc<erb::Template>> {
@@ -206,12 +260,4 @@ impl Environment {
             .map(|home| home.join(format!("lib/puppet/{part}/{name}.rb")))
             .find(|path| self.files.is_file(path))
     }
-}
-
-/// The short name of each `mod 'author/name'`.
-fn named_modules(puppetfile: &str) -> Vec<String> {
-    let names = puppetfile
-        .lines()
-        .filter_map(|line| line.trim_start().strip_prefix("mod")?.split(['\'', '"']).nth(1));
-    names.filter_map(|name| name.rsplit(['/', '-']).next()).map(str::to_owned).collect()
 }

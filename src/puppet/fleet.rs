@@ -9,8 +9,8 @@ use std::sync::{Arc, OnceLock};
 use super::catalog::{Reference, capitalized, compiled};
 use super::data::Val;
 use super::environment::Environment;
-use super::eval::{self, Compiled, Compiler, Purpose, Texts};
-use super::graph::{self, Missing, Ordering};
+use super::eval::{self, Compiled, Compiler, Purpose};
+use super::graph::{self, Ordering};
 use super::rules::Manifests;
 use super::syntax::{self, ast};
 use super::takers::{Disagreement, Takers};
@@ -26,7 +26,7 @@ use crate::fleet::{
     Reach, Selection, Setting, SettingKind, SourceStatus, UnlistedFile,
 };
 use crate::format::json::{self, Flavor};
-use crate::hiera::{HieraChecks, HieraFleet, Merge};
+use crate::hiera::{HieraChecks, HieraFleet, MainManifest, Merge};
 use crate::outside::Outside;
 use crate::project::{Snapshot, utf8};
 use crate::value::{KeyPath, NodeData, Secrets, Source, Text, Value};
@@ -54,7 +54,7 @@ impl PuppetFleet {
         cx: &mut Cx,
     ) -> Result<Self> {
         let mut hiera = HieraFleet::open(files, options, outside, cx)?;
-        let code = Arc::new(LazyEnvironment::new(files, hiera.manifest(), hiera.module_path()));
+        let code = Arc::new(LazyEnvironment::new(files, &hiera));
         hiera.take_variables_from(code.clone());
         let configured_ordering =
             hiera.server().of_server("ordering").map(|setting| setting.value.as_str());
@@ -109,9 +109,10 @@ impl PuppetFleet {
             .parse(path, "catalog", |bytes, it| json::parse(utf8(bytes, it)?, it, Flavor::Ruby))?;
         // Files tell of their own unknown parts, and nothing else in a catalog bears on them.
         let mut unheard = Cx::default();
-        let cx = if purpose == Purpose::Catalog { cx } else { &mut unheard };
+        let cx = if matches!(purpose, Purpose::Files(_)) { &mut unheard } else { cx };
         let table = compiled::read(&document, self.nodes().name(node), cx)?;
-        Ok(Compiled { environment, table, missing: Missing::default(), texts: Texts::default() })
+        let (missing, texts, differences) = Default::default();
+        Ok(Compiled { environment, table, missing, texts, differences })
     }
 
     /// Of the files that `puppet:///modules/` addresses in the value point to.
@@ -124,6 +125,18 @@ impl PuppetFleet {
                 .map(|child| self.fingerprint_of_served_files(child))
                 .fold(0, u64::wrapping_add),
         }
+    }
+
+    /// Whether the main manifest assigns this variable for some node.
+    pub(super) fn sets_at_top(&self, variable: &str) -> bool {
+        self.code.may_set(variable)
+    }
+
+    /// The node's catalog, and the places where Puppet 8 would differ. Those before an error are lost.
+    pub(super) fn checked(&self, node: NodeId, cx: &mut Cx) -> Result<(Catalog, Vec<Diagnostic>)> {
+        let Compiled { table, missing, differences, .. } =
+            self.compiled(node, Purpose::Check, cx)?;
+        Ok((graph::build(table, &missing, self.ordering)?, differences))
     }
 
     pub(super) fn takers(&self) -> &Takers {

@@ -102,6 +102,12 @@ impl Main {
         named("default").map(Some).ok_or_else(unmatched)
     }
 
+    /// Where the first node block stands whose name or pattern has a dot in it.
+    pub fn first_with_a_domain(&self) -> Option<crate::value::Origin> {
+        let dotted = self.blocks.iter().filter(|(title, _)| title.contains('.'));
+        dotted.map(|(_, block)| block.at).min_by_key(|at| at.sort_key())
+    }
+
     fn patterns_that_may_match(&self, name: &str) -> BTreeSet<usize> {
         let mut found = BTreeSet::new();
         for length in &self.needed_lengths {

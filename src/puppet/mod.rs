@@ -7,6 +7,7 @@
 
 mod catalog;
 mod data;
+mod dependencies;
 mod environment;
 mod eval;
 mod files;

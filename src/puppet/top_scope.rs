@@ -1,6 +1,6 @@
 //! The variables that the main manifest sets, for the commands that only ask about data.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -16,6 +16,7 @@ pub struct LazyEnvironment {
     files: Snapshot,
     manifest: PathBuf,
     module_path: Vec<PathBuf>,
+    is_strict: bool,
     environment: OnceLock<Environment>,
     /// For each variable that was asked about, whether it may be assigned.
     assigned: Memo<Text, bool>,
@@ -23,11 +24,12 @@ pub struct LazyEnvironment {
 }
 
 impl LazyEnvironment {
-    pub fn new(files: &Snapshot, manifest: &Path, module_path: &[PathBuf]) -> Self {
+    pub fn new(files: &Snapshot, hiera: &HieraFleet) -> Self {
         Self {
             files: files.clone(),
-            manifest: manifest.to_owned(),
-            module_path: module_path.to_vec(),
+            manifest: hiera.manifest().to_owned(),
+            module_path: hiera.module_path().to_vec(),
+            is_strict: hiera.server().is_strict(),
             environment: OnceLock::new(),
             assigned: Memo::default(),
             has_run: AtomicBool::new(false),
@@ -35,8 +37,9 @@ impl LazyEnvironment {
     }
 
     pub fn get(&self) -> &Environment {
-        self.environment
-            .get_or_init(|| Environment::new(&self.files, self.manifest.clone(), &self.module_path))
+        self.environment.get_or_init(|| {
+            Environment::new(&self.files, self.manifest.clone(), &self.module_path, self.is_strict)
+        })
     }
 
     /// Whether the main manifest was run for a variable.

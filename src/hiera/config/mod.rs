@@ -190,6 +190,11 @@ impl Config {
 }
 
 impl Level {
+    /// The texts with variables that are no paths of data files: the `datadir` and the options.
+    pub fn settings(&self) -> impl Iterator<Item = &Template> {
+        [&self.datadir].into_iter().chain(&self.private_key)
+    }
+
     /// The `datadir`, followed by each path.
     pub fn templates(&self) -> impl Iterator<Item = &Template> {
         [&self.datadir].into_iter().chain(self.locations.iter().map(|location| &location.path))

@@ -240,6 +240,9 @@ impl Resolver<'_> {
             .map_err(|error| Diagnostic::new(format!("cannot read {name}: {}", error.message)))?;
         let value = match variable {
             Variable::Set(value) => Some(value),
+            Variable::Unset if self.hierarchy.server.is_strict() && self.scope.lacks(key) => {
+                return Err(super::not_set(key));
+            }
             Variable::Unset => {
                 if key.steps.is_empty() {
                     self.cx.gaps.extend(self.hierarchy.server.unset_variable(name));

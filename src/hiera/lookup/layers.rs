@@ -67,6 +67,13 @@ impl<'a> Resolver<'a> {
         if let Some(known) = self.modules.get(name) {
             return known.clone();
         }
+        if let Some(known) = self.remembered_module(name) {
+            return known;
+        }
+        // Most modules have no data, and then there is nothing to keep.
+        if matches!(self.hierarchy.module(name), Ok(None)) {
+            return Ok(None);
+        }
         let module = self.render_module(name);
         self.modules.insert(name.into(), module.clone());
         module
@@ -87,6 +94,12 @@ impl<'a> Resolver<'a> {
     ) -> Result<RenderedLayer<'a>> {
         let scope = self.scope;
         let is_version_3 = levels.first().is_some_and(|level| level.is_of_version_3);
+        let is_strict = self.hierarchy.server.is_strict();
+        for setting in levels.iter().filter(|_| is_strict).flat_map(|level| level.settings()) {
+            if let Some((key, _)) = setting.keyed_variables().find(|(key, _)| scope.lacks(key)) {
+                return Err(super::not_set(key).or_at(setting.origin));
+            }
+        }
         let mut unset = Vec::new();
         let mut layer = self.hierarchy.render_layer(levels, &mut |key, name| {
             let variable = scope.variable(key, self.hierarchy.engine, is_version_3)?;
@@ -101,6 +114,12 @@ impl<'a> Resolver<'a> {
         // During a compilation, the manifests may be yet to set the variable.
         if scope.variables.is_none() && scope.node.has_all_facts {
             self.cx.warnings.extend(unset.iter().map(|name| unset_warning(name)));
+        }
+        for (level, searched) in layer.paths().filter(|_| is_strict) {
+            let file = searched.target.file(&level.config, &self.hierarchy.files)?;
+            if let Some(refusal) = file.and_then(|file| file.strict_refusal.clone()) {
+                return Err(refusal);
+            }
         }
         self.report_missing_data(&layer);
         if let Some(trial) = self.cx.trial() {

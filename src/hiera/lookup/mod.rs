@@ -7,6 +7,7 @@ mod convert;
 mod hiera3;
 mod interpolate;
 mod layers;
+mod memory;
 mod options;
 mod shared;
 mod trace;
@@ -18,6 +19,7 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use layers::{Module, OwnLayers};
+pub use memory::Memory;
 use options::OptionsTable;
 pub use options::OptionsTables;
 use smallvec::SmallVec;
@@ -33,7 +35,7 @@ use super::{Engine, HieraFleet};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::Cx;
 use crate::value::trace::Note;
-use crate::value::{OrderedMap, Origin, Text, Value};
+use crate::value::{Key, OrderedMap, OrderedSet, Origin, Text, Value};
 
 /// Variables that a manifest has set, by their name as `%{...}` spells it. They beat the node's.
 pub type Variables<'a> = dyn Fn(&str) -> Option<Value> + 'a;
@@ -62,6 +64,8 @@ pub struct Resolver<'a> {
     pub reads_modules: bool,
     /// The layer of each module that a key has named so far, or `None` if the module has no data.
     modules: OrderedMap<Text, Result<Option<Rc<Module<'a>>>>>,
+    /// What earlier lookups of the same compilation have rendered.
+    remembered: Option<&'a Memory>,
 
     /// The keys and variables that are being looked up, outermost first.
     stack: Vec<Text>,
@@ -91,6 +95,26 @@ pub struct Resolver<'a> {
 }
 
 impl Scope<'_> {
+    /// Whether the variable that the key starts with is certainly not set, not even to `undef`.
+    pub fn lacks(&self, key: &DottedKey) -> bool {
+        let root = DottedKey::top(key.root.clone());
+        let name = key.root.trim_start_matches("::");
+        let is_set_by_code = match self.variables {
+            Some(variables) => variables(&key.root).is_some(),
+            None => self.fleet.set_by_manifest(self.node, &root).is_some(),
+        };
+        // Outside a compilation, a class may be yet to set its variable.
+        let is_beyond_sight = name.contains("::") && self.variables.is_none();
+        !is_set_by_code
+            && !is_beyond_sight
+            && !self.node.is_given(name)
+            && !matches!(
+                name,
+                "module_name" | "caller_module_name" | "clientversion" | "clientnoop"
+            )
+            && matches!(self.variable(&root, Engine::Puppet, false), Ok(Variable::Unset))
+    }
+
     pub fn variable(
         &self,
         key: &DottedKey,
@@ -117,8 +141,24 @@ impl<'a> Resolver<'a> {
         scope: Scope<'a>,
         cx: &'a mut Cx,
     ) -> Result<Self> {
+        let mut resolver = Self::without_layers(hierarchy, tables, scope, cx);
+        let own = Rc::new(resolver.render_own_layers()?);
+        resolver.own_layers = own.clone();
+        // The gem knows no `lookup_options`.
+        if hierarchy.engine == Engine::Puppet {
+            resolver.options = resolver.options_table(&own.both(), None, &tables.empty)?;
+        }
+        Ok(resolver)
+    }
+
+    fn without_layers(
+        hierarchy: &'a Hierarchy,
+        tables: &'a OptionsTables,
+        scope: Scope<'a>,
+        cx: &'a mut Cx,
+    ) -> Self {
         let notes = cx.trace().map(|_| Vec::new());
-        let mut resolver = Self {
+        Self {
             hierarchy,
             tables,
             scope,
@@ -127,6 +167,7 @@ impl<'a> Resolver<'a> {
             options: tables.empty.clone(),
             reads_modules: true,
             modules: OrderedMap::default(),
+            remembered: None,
             stack: Vec::new(),
             known: HashMap::default(),
             budget: interpolate::MAX_GROWTH,
@@ -137,14 +178,7 @@ impl<'a> Resolver<'a> {
             doubt: None,
             causes: HashMap::default(),
             lacking: HashSet::default(),
-        };
-        let own = Rc::new(resolver.render_own_layers()?);
-        resolver.own_layers = own.clone();
-        // The gem knows no `lookup_options`.
-        if hierarchy.engine == Engine::Puppet {
-            resolver.options = resolver.options_table(&own.both(), None, &tables.empty)?;
         }
-        Ok(resolver)
     }
 
     /// Looks a key up, and reports a gap for each unknown part of its value. `merge` replaces the
@@ -152,6 +186,18 @@ impl<'a> Resolver<'a> {
     pub fn get(&mut self, key: &DottedKey, merge: Option<&Merge>) -> Result<Option<Value>> {
         let found = self.find(key, merge).map_err(|error| about(key, error))?;
         Ok(found.inspect(|value| self.report_unknowns(value, key)))
+    }
+
+    /// The top-level keys of the node's global and environment files.
+    pub fn keys(&self) -> Result<OrderedSet<Text>> {
+        let mut keys = OrderedSet::default();
+        for (level, searched) in self.own_layers.paths() {
+            let Some(file) = searched.target.file(&level.config, &self.hierarchy.files)? else {
+                continue;
+            };
+            keys.extend(file.data.keys().filter_map(Key::as_str).map(Text::from));
+        }
+        Ok(keys)
     }
 
     /// Looks a key up as the outermost one, without a report on its unknown parts.
@@ -337,6 +383,11 @@ impl<'a> Resolver<'a> {
         self.stack.pop();
         result
     }
+}
+
+/// The error of Puppet 8 for a variable that is interpolated and not set.
+fn not_set(key: &DottedKey) -> Diagnostic {
+    Diagnostic::new(format!("the variable {} is not set, which Puppet 8 refuses", key.root))
 }
 
 /// Puts the key in front of an error's message.

@@ -49,6 +49,7 @@ pub struct KnownNodes {
     /// The environment that `puppet.conf` sets.
     default_environment: Option<Value>,
     assumes_unset: bool,
+    drops_legacy_facts: bool,
 }
 
 /// Where one node's facts come from.
@@ -87,6 +88,7 @@ impl KnownNodes {
             default_environment: of_server
                 .map(|setting| Value::text(&setting.value, setting.origin)),
             assumes_unset: options.assumes_unset,
+            drops_legacy_facts: hierarchy.server.drops_legacy_facts(),
         };
 
         let mut found = Vec::new();
@@ -134,6 +136,9 @@ impl KnownNodes {
                 node
             }
         };
+        if self.drops_legacy_facts {
+            node.drop_legacy_facts();
+        }
         if !self.assumptions.is_empty() {
             for (name, value) in self.assumptions.of(&node.name).facts.iter() {
                 node.assume(&name.text(), value);

@@ -11,6 +11,7 @@ use crate::hiera::Engine;
 use crate::hiera::key::{DottedKey, KeyStep, dig};
 use crate::hiera::template::{Template, unknown_variables};
 use crate::hiera::variables::ManifestVariables;
+use crate::hiera::version::{are_from_new_agent, is_legacy_fact};
 use crate::ruby;
 use crate::value::{Key, KeyPath, Kind, Map, Origin, Source, Text, Value, merge};
 
@@ -30,6 +31,8 @@ pub struct Node {
     /// The facts are complete, so a variable that is not among them is unset. Otherwise such a
     /// variable is not known.
     pub has_all_facts: bool,
+    /// Its agent sends no legacy facts, so one that is not among the facts is unset.
+    pub lacks_legacy_facts: bool,
     /// What the main manifest sets. It runs when one of its variables is first needed.
     pub(in crate::hiera) from_manifest: OnceLock<Box<ManifestVariables>>,
 }
@@ -70,6 +73,7 @@ impl Node {
             trusted: trusted.into(),
             environment,
             has_all_facts: true,
+            lacks_legacy_facts: false,
             from_manifest: OnceLock::new(),
         }
     }
@@ -86,7 +90,17 @@ impl Node {
             trusted,
             environment: DEFAULT_ENVIRONMENT.into(),
             has_all_facts: false,
+            lacks_legacy_facts: false,
             from_manifest: OnceLock::new(),
+        }
+    }
+
+    /// Leaves the facts that an agent of Puppet 8 would send.
+    pub(super) fn drop_legacy_facts(&mut self) {
+        self.lacks_legacy_facts = true;
+        let is_legacy = |name: &Key| name.as_str().is_some_and(is_legacy_fact);
+        if !are_from_new_agent(&self.facts) && self.facts.keys().any(is_legacy) {
+            Arc::make_mut(&mut self.facts).retain(|name, _| !is_legacy(name));
         }
     }
 
@@ -106,7 +120,7 @@ impl Node {
         let is_known = self.has_all_facts
             || match &found {
                 Some(value) => value.as_map().is_none() || !is_filled_in_part(key),
-                None => false,
+                None => self.lacks_legacy_facts && is_legacy_fact(&variable_name(key)),
             };
         Ok(if is_known { Variable::from(found) } else { Variable::NotKnown })
     }

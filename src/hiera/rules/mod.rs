@@ -1,5 +1,6 @@
 //! Hiera as `check` sees it, and the rules that only Hiera has.
 
+mod eight;
 mod interpolations;
 mod lookups;
 mod unreachable;
@@ -7,6 +8,7 @@ mod unreachable;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
+pub use eight::{PUPPET_8, difference};
 use indexmap::IndexMap;
 
 use super::config::{Backend, Config, Level};
@@ -30,6 +32,7 @@ pub static RULES: &[&Rule] = &[
     &lookups::MERGE_TYPE_MISMATCH,
     &unreachable::UNREACHABLE_FILE,
     &interpolations::EMPTY_INTERPOLATION,
+    &PUPPET_8,
 ];
 
 /// What the manifests say about the data.
@@ -172,8 +175,14 @@ impl Checks for HieraChecks<'_> {
 
     fn faults(&self) -> Vec<Diagnostic> {
         let files = parallel::over(Vec::from_iter(self.matched()));
-        let mut faults: Vec<_> =
-            files.filter_map(|(path, level)| self.read(path, level).err()).collect();
+        let mut faults: Vec<_> = files
+            .filter_map(|(path, level)| match self.read(path, level) {
+                Ok(file) => {
+                    file.strict_refusal.clone().filter(|_| self.fleet.hierarchy.server.is_strict())
+                }
+                Err(fault) => Some(fault),
+            })
+            .collect();
         faults.extend(self.module_configs().into_iter().filter_map(Result::err));
         faults
     }
@@ -281,6 +290,7 @@ impl Checks for HieraChecks<'_> {
         self.failing_lookups(&files, audit);
         self.empty_interpolations(&files, audit);
         self.unreachable_files(&files, audit);
+        self.differences_in_8(&files, audit);
         self.code.run(&files, audit);
     }
 }

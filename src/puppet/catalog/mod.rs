@@ -127,7 +127,7 @@ impl Table {
         for name in [title.clone()].into_iter().chain(resource.aliases()).chain(package) {
             let owner = *self.names.entry((kind.clone(), name.clone())).or_insert(id);
             // A type in Ruby may tell its resources apart by more than their names.
-            let may_share = matches!(resource.class, Class::Ruby(_))
+            let may_share = matches!(resource.class, Class::Ruby(_) | Class::Opaque)
                 && owner != id
                 && self[owner].reference != resource.reference;
             if may_share && name == *title {

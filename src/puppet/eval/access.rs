@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use super::Compiler;
-use crate::puppet::catalog::{Reference, capitalized};
+use crate::hiera::is_legacy_fact;
+use crate::puppet::catalog::{Class, Reference, capitalized};
 use crate::puppet::data::{Flow, Val, fail, flatten};
 use crate::puppet::syntax::Number;
 use crate::puppet::syntax::ast::{Expr, canonical};
@@ -12,11 +13,19 @@ use crate::value::{Origin, Text};
 
 impl Compiler<'_> {
     pub(super) fn access(&mut self, target: &Expr, keys: &[Expr], at: Origin) -> Flow<Val> {
-        let (target, keys) = (self.eval(target)?, self.eval_all(keys)?);
+        let target = self.eval_holder(target)?;
+        let keys = self.eval_all(keys)?;
+        for key in keys.iter().filter(|_| matches!(target, Val::Array(_) | Val::Str(_))) {
+            self.note_coercion(key, at)?;
+        }
         if let [key] = keys.as_slice()
             && let Some(entry) = entry(&target, key.wholly_known()?)
         {
-            return Ok(entry.unwrap_or_else(|path| self.unknown_fact(&path, at)));
+            let is_dropped = |fact: &str| self.node.lacks_legacy_facts && is_legacy_fact(fact);
+            return Ok(match entry {
+                Err(path) if !is_dropped(&path) => self.unknown_fact(&path, at),
+                entry => entry.unwrap_or_default(),
+            });
         }
         let Val::Type(of_type) = target.known()? else {
             return index(&target, &keys)
@@ -35,7 +44,7 @@ impl Compiler<'_> {
                 }
             }
             Type::Resource(Some(kind)) => references(kind, &keys)?,
-            Type::Reference(reference) => return self.attributes_of(reference, &keys),
+            Type::Reference(reference) => return self.attributes_of(reference, &keys, at),
             Type::Alias(alias) if alias.target.get().is_none() => target.clone(),
             other => other.narrowed(&keys)?.into(),
         };
@@ -52,9 +61,15 @@ impl Compiler<'_> {
     }
 
     /// `File['/a']['mode']`
-    fn attributes_of(&mut self, reference: &Reference, names: &[Val]) -> Flow<Val> {
-        let Some(id) = self.table.find(reference) else {
-            return fail(format!("{} is not declared yet", reference));
+    fn attributes_of(&mut self, reference: &Reference, names: &[Val], at: Origin) -> Flow<Val> {
+        let found = self.table.find(reference);
+        if found.is_none_or(|id| self.table[id].class == Class::Opaque)
+            && let Some(module) = self.might_have_declared(reference)
+        {
+            return Ok(self.of_missing_module(format!("an attribute of {reference}"), &module, at));
+        }
+        let Some(id) = found else {
+            return fail(format!("{reference} is not declared yet"));
         };
         let value = |name: &Val| {
             let name = name.known()?.to_string();
@@ -140,8 +155,9 @@ fn integer(key: &Val) -> Flow<i64> {
 
 /// A negative start counts from the end, and a negative count says where to stop.
 fn span(length: usize, start: &Val, count: &Val) -> Flow<Range<usize>> {
-    let (start, count, length) =
-        (i128::from(integer(start)?), i128::from(integer(count)?), length as i128);
+    let start = i128::from(integer(start)?);
+    let count = i128::from(integer(count)?);
+    let length = length as i128;
     let start = if start < 0 { start + length } else { start };
     let end = if count < 0 { length + count + 1 } else { start + count };
     let start = start.clamp(0, length);

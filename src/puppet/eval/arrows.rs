@@ -77,8 +77,10 @@ impl Compiler<'_> {
         let cause_kind = if is_named { CauseKind::Named } else { CauseKind::Wholesale };
         let cause =
             Cause { how: arrow.spelling(), at: Some(*at), refreshes: arrow.refreshes, cause_kind };
-        let sources: Vec<_> = sources.iter().flat_map(|source| self.bridged(source)).collect();
-        let (sources, targets) = (self.members(&sources), self.members(targets));
+        let bridged: Vec<_> = sources.iter().flat_map(|source| self.bridged(source)).collect();
+        // A collector that seems empty may well find what a missing module declares.
+        let sources = self.members(if self.has_passed_a_module() { sources } else { &bridged });
+        let targets = self.members(targets);
         self.budget.spend(sources.len().saturating_mul(targets.len()).saturating_mul(4))?;
         for (source, target) in
             sources.iter().flat_map(|source| targets.iter().map(move |target| (source, target)))
@@ -130,7 +132,7 @@ impl Compiler<'_> {
     fn end_of_arrow(&self, reference: &Reference) -> Flow<Option<ResourceId>> {
         let found = self.table.find(reference);
         if found.is_none() && !self.missing.may_be(reference) {
-            let message = format!("this arrow names {}, which is not declared", reference);
+            let message = format!("this arrow names {reference}, which is not declared");
             return Err(self.table.absent(reference, message).into());
         }
         Ok(found)

@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use super::branches::Effects;
 use super::budget::YIELD_STEPS;
+use super::opaque::module_of;
 use super::scope::{Layer, TOP};
 use super::{Compiler, Printed, Space};
 use crate::puppet::catalog::Keys;
@@ -11,6 +12,9 @@ use crate::puppet::data::{Entries, Flow, Stop, Unknown, Val, fail};
 use crate::puppet::functions::{self, Args, Body, Function};
 use crate::puppet::syntax::ast::{Call, Lambda, Parameter, canonical};
 use crate::value::{Origin, Text};
+
+/// The functions that a server has from PuppetDB's plug-in, and not from a module.
+const SERVER_FUNCTIONS: [&str; 1] = ["puppetdb_query"];
 
 /// Which variables a template sees, besides its arguments.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -55,18 +59,62 @@ impl Compiler<'_> {
         {
             return self.call_native(function, args);
         }
+        if args.name.contains("::")
+            && !args.name.starts_with("stdlib::")
+            && self.is_missing(&args.name)
+        {
+            let unknown = self.of_missing_module(
+                format!("function {}", args.name),
+                module_of(&args.name),
+                args.at,
+            );
+            return Ok(self.with_lambda_skipped(unknown, args));
+        }
         if !self.is_ruby_function(&args.name) {
             return Err(self
                 .not_found("function", &args.name)
                 .suggesting(&args.name, functions::names())
                 .into());
         }
-        Ok(self.ruby_function(args))
+        let unknown = self.ruby_function(args);
+        Ok(self.with_lambda_skipped(unknown, args))
+    }
+
+    /// A function that is not run does not call its lambda either.
+    fn with_lambda_skipped(&mut self, result: Val, args: &Args) -> Val {
+        match result {
+            Val::Unknown(cause) if args.lambda.is_some() => self.skip_call(cause, args),
+            result => result,
+        }
+    }
+
+    /// Whether a function of this name exists, which is unknown if a missing module could have it.
+    pub fn has_function(&mut self, name: &Text, at: Origin) -> Flow<Val> {
+        let native = functions::built_in(name).or_else(|| functions::of_stdlib(name));
+        if native.is_some()
+            || self.environment.has_ruby_function(name)
+            || self.find(Space::Functions, name)?.is_some()
+        {
+            return Ok(Val::Bool(true));
+        }
+        if self.is_missing(name) || self.is_ruby_function(name) {
+            return Ok(self.unknown(
+                format!("function {name}"),
+                at,
+                "may come from a missing module",
+            ));
+        }
+        Ok(Val::Bool(false))
     }
 
     pub fn is_ruby_function(&self, name: &str) -> bool {
         let is_elsewhere = self.environment.lacks("stdlib") && functions::is_in_stdlib(name);
-        is_elsewhere || self.environment.has_ruby_function(name)
+        is_elsewhere
+            || SERVER_FUNCTIONS.contains(&name)
+            || self.environment.has_ruby_function(name)
+            || (!name.contains("::")
+                && functions::built_in(name).or(functions::of_stdlib(name)).is_none()
+                && self.environment.first_missing().is_some())
     }
 
     pub fn ruby_function(&mut self, args: &Args) -> Val {

@@ -48,7 +48,8 @@ impl Compiler<'_> {
 
     fn require_class(&mut self, name: &Text) -> Flow<DefinitionId> {
         let name = canonical(name);
-        self.find_class(&name)?.ok_or_else(|| self.not_found("class", &name).into())
+        let found = self.find_class(&name)?.or_else(|| self.opaque_class(&name));
+        found.ok_or_else(|| self.not_found("class", &name).into())
     }
 
     fn ensure_class(&mut self, class: DefinitionId, at: Origin) -> Flow<ResourceId> {
@@ -58,11 +59,16 @@ impl Compiler<'_> {
         }
         self.ensure_parent(class, at)?;
         self.add(
-            Resource::new(reference, Class::Container, None),
+            Resource::new(reference, self.class_of(class), None),
             &Given::default(),
             Some(class),
             at,
         )
+    }
+
+    /// What the resources of a class or a defined type are.
+    pub(super) fn class_of(&self, definition: DefinitionId) -> Class {
+        if self.loaded.all[definition].is_opaque { Class::Opaque } else { Class::Container }
     }
 
     fn ensure_parent(&mut self, class: DefinitionId, at: Origin) -> Flow<Option<ResourceId>> {
@@ -91,7 +97,7 @@ impl Compiler<'_> {
         }
         self.ensure_parent(class, at)?;
         let id = self.add(
-            Resource::new(reference.clone(), Class::Container, Some(at)),
+            Resource::new(reference.clone(), self.class_of(class), Some(at)),
             given,
             Some(class),
             at,
@@ -100,9 +106,24 @@ impl Compiler<'_> {
     }
 
     pub(super) fn run_node_block(&mut self) -> Flow<()> {
-        let Some(block) = self.environment.main()?.block_for(&self.node.name)? else {
-            return Ok(());
-        };
+        let main = self.environment.main()?;
+        let name = &self.node.name;
+        let block = main.block_for(name);
+        let is_unmatched =
+            block.as_ref().map_or(true, |it| it.as_ref().is_some_and(|it| it.title == "default"));
+        if is_unmatched
+            && !self.node.has_all_facts
+            && !name.contains('.')
+            && let Some(at) = main.first_with_a_domain()
+        {
+            let message =
+                format!("{name} may be short for a certificate name that a node block takes");
+            self.left_out(at, message);
+            if block.is_err() {
+                return Ok(());
+            }
+        }
+        let Some(block) = block? else { return Ok(()) };
         let definition = self.loaded.add(&block.definition, None);
         let resource = Resource::new(Reference::new("Node", &block.title), Class::Container, None);
         let id = self.add(resource, &Given::default(), Some(definition), block.definition.at)?;
@@ -167,6 +188,9 @@ impl Compiler<'_> {
     }
 
     fn set_variables(&mut self, id: ResourceId, definition: &Definition) -> Flow<()> {
+        if self.table[id].class == Class::Opaque {
+            return self.pass_over(id, definition);
+        }
         let module_of =
             |scope: Option<ScopeId>| self.loaded.all[self.scopes[scope?].definition].module.clone();
         let modules =
@@ -176,11 +200,9 @@ impl Compiler<'_> {
         }
         let is_class = matches!(definition.role, Role::Class { .. });
         if is_class {
-            definition
-                .code
-                .parameters()
-                .iter()
-                .try_for_each(|it| self.ask_hiera(id, &definition.name, it))?;
+            for parameter in definition.code.parameters() {
+                self.ask_hiera(id, &definition.name, &parameter.name, parameter.default.is_none())?;
+            }
             self.class_scopes.insert(definition.name.clone(), self.current);
         }
         let title =
@@ -191,26 +213,28 @@ impl Compiler<'_> {
         self.set_parameters(id, definition)
     }
 
-    fn ask_hiera(&mut self, id: ResourceId, class: &str, parameter: &Parameter) -> Flow<()> {
-        if self.table[id].get(&parameter.name).is_some() {
+    /// Sets a parameter that the declaration leaves open. One that `is_required` has no default.
+    pub(super) fn ask_hiera(
+        &mut self,
+        id: ResourceId,
+        class: &str,
+        name: &Text,
+        is_required: bool,
+    ) -> Flow<()> {
+        if self.table[id].get(name).is_some() {
             return Ok(());
         }
-        let key = Text::from(format!("{class}::{}", parameter.name));
-        let request = LookupRequest {
-            key: &key,
-            merge: None,
-            caller: Caller::Lookup,
-            is_required: parameter.default.is_none(),
-        };
+        let key = Text::from([class, "::", name].concat());
+        let request = LookupRequest { key: &key, merge: None, caller: Caller::Lookup, is_required };
         let Some((found, at)) = self.lookup(&request)? else {
             return Ok(());
         };
-        if found.is_undef() && parameter.default.is_some() {
+        if found.is_undef() && !is_required {
             return Ok(());
         }
         let keys = Keys { names: Some(Rc::new([key])), provenance: self.last_provenance() };
         let attribute = Attribute { keys, ..self.attribute(found, at) };
-        self.table[id].set(&parameter.name, attribute)
+        self.table[id].set(name, attribute)
     }
 
     fn set_parameters(&mut self, id: ResourceId, definition: &Definition) -> Flow<()> {
@@ -278,7 +302,10 @@ impl Compiler<'_> {
     pub(super) fn check_attributes(&self, id: ResourceId, definition: &Definition) -> Flow<()> {
         let declared = definition.code.parameters().iter().map(|parameter| parameter.name.as_str());
         let is_valid = |name: &str| {
-            name == "name" || is_metaparameter(name) || declared.clone().any(|it| it == name)
+            self.table[id].class == Class::Opaque
+                || name == "name"
+                || is_metaparameter(name)
+                || declared.clone().any(|it| it == name)
         };
         match self.table[id].attributes.keys().find(|name| !is_valid(name)) {
             Some(name) => Err(self.table[id].lacks(name).suggesting(name, declared).into()),

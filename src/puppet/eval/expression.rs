@@ -49,7 +49,12 @@ impl Compiler<'_> {
     fn note_call_for_effect(&mut self, name: &str, at: Origin, is_last: bool) {
         let gives_value = is_last && self.is_in_function;
         let only_checks = ["validate", "assert", "deprecat"].iter().any(|it| name.contains(it));
-        if !gives_value && !only_checks && self.is_ruby_function(name) {
+        if gives_value || only_checks {
+            return;
+        }
+        if self.is_missing(name) && !name.starts_with("stdlib::") && name.contains("::") {
+            self.report_missing(super::opaque::module_of(name), at);
+        } else if self.is_ruby_function(name) {
             self.missing.anything = true;
             let message = format!("function {name} may declare resources, and is not run");
             self.missing.causes.push(Diagnostic::at(at, message).cannot_know());
@@ -71,7 +76,10 @@ impl Compiler<'_> {
             Kind::TypeName(name) => return self.type_named(name),
             Kind::Variable(name) => return self.read_variable(name, at),
             Kind::Not(inner) => return Ok(Val::Bool(!self.eval(inner)?.is_true()?)),
-            Kind::Negate(inner) => return negated(&self.eval(inner)?),
+            Kind::Negate(inner) => {
+                let value = self.eval(inner)?;
+                return self.note_coercion(&value, at).and_then(|()| negated(&value));
+            }
             Kind::Assign(target, value) => return self.assignment(target, value),
             Kind::If(test, then, otherwise) => return self.conditional(test, then, otherwise),
             Kind::Case(test, choices) => {

@@ -10,7 +10,7 @@ use super::{Compiler, Names};
 use crate::diagnostic::Diagnostic;
 use crate::puppet::catalog::kinds::{self, Home};
 use crate::puppet::catalog::{Class, capitalized};
-use crate::puppet::data::{Flow, Val, fail};
+use crate::puppet::data::{Flow, Unknown, Val, fail};
 use crate::puppet::main_manifest::defined_twice;
 use crate::puppet::syntax;
 use crate::puppet::syntax::ast::{Definition, Expr, Kind, Lambda, Manifest, Role, canonical};
@@ -46,7 +46,7 @@ pub struct Loaded {
     names: HashMap<(Space, Text), Option<DefinitionId>>,
     files: HashSet<PathBuf>,
     resource_types: Names<Option<ResourceType>>,
-    data_types: Names<Rc<Type>>,
+    data_types: Names<Val>,
     /// While an alias is read, a type that is not found only accepts nothing.
     is_in_alias: bool,
 }
@@ -56,6 +56,8 @@ pub struct Known {
     pub module: Option<Text>,
     /// Once a collector of its own has overridden something, Puppet lets all its overrides pass.
     pub overrides_anything: bool,
+    /// It stands in for the code of a module that is missing.
+    pub is_opaque: bool,
 }
 
 #[derive(Clone)]
@@ -69,8 +71,12 @@ impl Loaded {
         let role = Role::Class { parent: None };
         let main =
             Definition { name: Text::new(), role, code: Lambda::default(), at: Origin::BUILT_IN };
-        let all =
-            vec![Known { definition: Arc::new(main), module: None, overrides_anything: false }];
+        let all = vec![Known {
+            definition: Arc::new(main),
+            module: None,
+            overrides_anything: false,
+            is_opaque: false,
+        }];
         Self {
             all,
             names: HashMap::new(),
@@ -83,7 +89,12 @@ impl Loaded {
 
     pub fn add(&mut self, definition: &Arc<Definition>, module: Option<&str>) -> DefinitionId {
         let module = module.map(Text::from);
-        self.all.push(Known { definition: definition.clone(), module, overrides_anything: false });
+        self.all.push(Known {
+            definition: definition.clone(),
+            module,
+            overrides_anything: false,
+            is_opaque: false,
+        });
         self.all.len() - 1
     }
 }
@@ -170,11 +181,6 @@ impl Compiler<'_> {
         // It may well come from a module that only the server has.
         let is_elsewhere = !self.environment.modules.contains_key(module.as_str());
         let error = if is_elsewhere { error.lacking(Source::named(&module)) } else { error };
-        if self.environment.lacks(&module) {
-            return error.with_help(format!(
-                "the Puppetfile names {module}: install it, or add its place to --modulepath"
-            ));
-        }
         let in_main =
             self.environment.main().into_iter().flat_map(|main| main.definitions.values());
         let defined = self
@@ -217,12 +223,34 @@ impl Compiler<'_> {
             (_, None, Some(source)) => {
                 Some(ResourceType::Native(Class::Ruby(kinds::namevar_in(&source).into())))
             }
-            _ => kinds::BUNDLED
-                .contains(&name.as_str())
+            _ if self.is_missing(name) => {
+                Some(ResourceType::Defined(self.stand_in(name, Role::DefinedType)))
+            }
+            _ => (kinds::BUNDLED.contains(&name.as_str()) || self.may_be_missing_ruby(name))
                 .then(|| ResourceType::Native(Class::Ruby("name".into()))),
         };
         self.loaded.resource_types.insert(name.clone(), found.clone());
         Ok(found)
+    }
+
+    /// A type or a function in Ruby need not start with its module's name, so any module that is
+    /// missing may have this one.
+    pub fn may_be_missing_ruby(&self, name: &str) -> bool {
+        !name.contains("::")
+            && !self.environment.modules.contains_key(name)
+            && self.environment.first_missing().is_some()
+    }
+
+    /// Evaluates what stands before brackets or braces. There, a name of a missing module is that
+    /// of a resource type, since an alias takes neither.
+    pub(super) fn eval_holder(&mut self, expr: &Expr) -> Flow<Val> {
+        let value = self.eval(expr)?;
+        Ok(match (&expr.kind, &value) {
+            (Kind::TypeName(name), Val::Unknown(_)) => {
+                Type::Resource(Some(capitalized(name))).into()
+            }
+            _ => value,
+        })
     }
 
     pub fn has_resource_type(&mut self, name: &Text) -> Flow<bool> {
@@ -232,26 +260,26 @@ impl Compiler<'_> {
     /// What a capitalized word means.
     pub(super) fn type_named(&mut self, written: &str) -> Flow<Val> {
         if let Some(known) = self.loaded.data_types.get(written) {
-            return Ok(Val::Type(known.clone()));
+            return Ok(known.clone());
         }
         let name = canonical(written);
         let found = if let Some(built_in) = Type::built_in(&name) {
-            built_in
+            built_in.into()
         } else if let Some(id) = self.find(Space::Types, &name)? {
             return self.alias(written, id);
+        } else if self.is_missing(&name) && kinds::named(&name).is_none() {
+            Unknown::value(format!("type {written}"))
         } else if self.has_resource_type(&name)? || self.find_class(&name)?.is_some() {
-            Type::Resource(Some(capitalized(&name)))
+            Type::Resource(Some(capitalized(&name))).into()
         } else if name.starts_with("stdlib::") && self.environment.has_stdlib() {
-            Type::ANY
+            Unknown::value(format!("type {written}"))
         } else if self.loaded.is_in_alias {
             let name = format!("{written} (a type that is not found)").into();
             return Ok(Type::Alias(Alias { name, target: Rc::default() }).into());
         } else {
             return Err(self.not_found("type", written).into());
         };
-        Ok(Val::Type(
-            self.loaded.data_types.entry(written.into()).or_insert(Rc::new(found)).clone(),
-        ))
+        Ok(self.loaded.data_types.entry(written.into()).or_insert(found).clone())
     }
 
     /// A type, or a string that spells one.
@@ -276,14 +304,19 @@ impl Compiler<'_> {
     fn alias(&mut self, written: &str, id: DefinitionId) -> Flow<Val> {
         let alias = Alias { name: written.trim_start_matches("::").into(), target: Rc::default() };
         let named = Rc::new(Type::Alias(alias.clone()));
-        self.loaded.data_types.insert(written.into(), named.clone());
+        self.loaded.data_types.insert(written.into(), Val::Type(named.clone()));
         let definition = self.definition(id).clone();
         for aliased in &definition.code.body {
             let outer = std::mem::replace(&mut self.loaded.is_in_alias, true);
-            let target = self.in_bare_scope(TOP, |it| it.annotation(aliased));
+            let target = self.in_bare_scope(TOP, |it| it.eval(aliased));
             self.loaded.is_in_alias = outer;
             let target = target?;
-            alias.target.get_or_init(|| target);
+            let of_type = as_annotation(target.clone())?;
+            alias.target.get_or_init(|| of_type);
+            if let Val::Unknown(_) = target {
+                self.loaded.data_types.insert(written.into(), target.clone());
+                return Ok(target);
+            }
         }
         if named.is_circular() {
             return fail(format!("the type alias {} leads to no type but itself", alias.name));
@@ -293,10 +326,15 @@ impl Compiler<'_> {
 
     /// The type in front of a parameter, or behind `>>` or `type X =`.
     pub(super) fn annotation(&mut self, expr: &Expr) -> Flow<Rc<Type>> {
-        match self.eval(expr)? {
-            Val::Type(of_type) => Ok(of_type),
-            Val::Unknown(_) => Ok(Rc::new(Type::ANY)),
-            other => fail(format!("expected a type, not {}", other.describe())),
-        }
+        as_annotation(self.eval(expr)?)
+    }
+}
+
+/// A type that is not known accepts anything.
+fn as_annotation(value: Val) -> Flow<Rc<Type>> {
+    match value {
+        Val::Type(of_type) => Ok(of_type),
+        Val::Unknown(_) => Ok(Rc::new(Type::ANY)),
+        other => fail(format!("expected a type, not {}", other.describe())),
     }
 }

@@ -13,6 +13,7 @@ mod erb;
 mod expression;
 mod finish;
 mod loader;
+mod opaque;
 mod operators;
 mod overrides;
 mod printed;
@@ -20,6 +21,7 @@ mod query;
 mod resources;
 mod scope;
 mod secrets;
+mod strict;
 mod tracing;
 mod variables;
 
@@ -39,9 +41,9 @@ use super::graph::Missing;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::Cx;
 use crate::fleet::catalog::ResourceId;
-use crate::hiera::{HieraFleet, LookupRequest, Node};
+use crate::hiera::{HieraFleet, LookupMemory, LookupRequest, Node};
 use crate::value::traced_text::Detail;
-use crate::value::{Origin, Secrets, Text, Value};
+use crate::value::{OrderedSet, Origin, Secrets, Text};
 use scope::{Scope, ScopeId};
 
 type Names<T> = foldhash::HashMap<Text, T>;
@@ -75,6 +77,10 @@ pub struct Compiler<'a> {
     /// Overrides of resources that were not declared yet.
     late_overrides: Vec<(Reference, overrides::Override)>,
     missing: Missing,
+    absences: opaque::Absences,
+    /// The places where Puppet 8 would differ. They are noted only for `check`.
+    differences: Vec<Diagnostic>,
+    lookups: LookupMemory,
     budget: budget::Budget,
     /// The Hiera keys that the expressions being evaluated have used so far.
     keys_used: Vec<Text>,
@@ -108,6 +114,8 @@ struct Standing {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Purpose {
     Catalog,
+    /// The catalog, and the places where Puppet 8 would differ.
+    Check,
     /// Only the texts of files, which tell of their own unknown parts. So an unknown is no gap.
     Files(Detail),
 }
@@ -118,6 +126,7 @@ pub struct Compiled<'a> {
     pub table: Table,
     pub missing: Missing,
     pub texts: Texts,
+    pub differences: Vec<Diagnostic>,
 }
 
 pub fn compile<'a>(
@@ -145,8 +154,8 @@ pub fn compile<'a>(
     compiler.run_main()?;
     compiler.run_rounds()?;
     compiler.finish()?;
-    let Compiler { table, missing, texts, .. } = compiler;
-    Ok(Compiled { environment, table, missing, texts })
+    let Compiler { table, missing, texts, differences, .. } = compiler;
+    Ok(Compiled { environment, table, missing, texts, differences })
 }
 
 impl<'a> Compiler<'a> {
@@ -179,6 +188,9 @@ impl<'a> Compiler<'a> {
             arrows: Vec::new(),
             late_overrides: Vec::new(),
             missing: Missing::default(),
+            absences: opaque::Absences::default(),
+            differences: Vec::new(),
+            lookups: LookupMemory::default(),
             keys_used: Vec::new(),
             printed: Vec::new(),
             printed_keys: Vec::new(),
@@ -202,8 +214,12 @@ impl<'a> Compiler<'a> {
     }
 
     fn gap(&mut self, at: Origin, message: String) {
-        if self.purpose == Purpose::Catalog {
-            self.cx.gap(Diagnostic::at(at, message).cannot_know());
+        self.report(Diagnostic::at(at, message).cannot_know());
+    }
+
+    fn report(&mut self, gap: Diagnostic) {
+        if !matches!(self.purpose, Purpose::Files(_)) {
+            self.cx.gap(gap);
         }
     }
 
@@ -229,27 +245,22 @@ impl<'a> Compiler<'a> {
         self.budget.read(value)
     }
 
+    /// The top-level keys that the node's own data has.
+    fn hiera_keys(&mut self) -> Flow<OrderedSet<Text>> {
+        let view =
+            scope::View { scopes: &self.scopes, classes: &self.class_scopes, from: self.current };
+        let variable = |name: &str| view.for_hiera(name, &self.table, &self.loaded);
+        Ok(self.hiera.keys_in(self.node, &variable, self.cx)?)
+    }
+
     /// Asks Hiera from the current scope, and notes the key as used. The origin is the winning line.
     pub fn lookup(&mut self, request: &LookupRequest) -> Flow<Option<(Val, Origin)>> {
         self.budget.spend(budget::LOOKUP_STEPS)?;
-        let class = self.enclosing_class();
-        let variable = |name: &str| match name {
-            "calling_class" => class.clone().map(Value::from),
-            "calling_class_path" => class.as_ref().map(|class| class.replace("::", "/").into()),
-            _ => {
-                let name = if name == "calling_module" { "module_name" } else { name };
-                let variable = scope::find(&self.scopes, &self.class_scopes, self.current, name)
-                    .filter(|it| !it.is_given)?;
-                // Hiera would put a secret into a path, or hand it back as one whose emptiness may be told.
-                let value = if variable.value.has_hidden() {
-                    &Unknown::value("a secret")
-                } else {
-                    &variable.value
-                };
-                Some(value.to_value(Origin::BUILT_IN))
-            }
-        };
-        let found = self.hiera.lookup_in(self.node, request, &variable, self.cx)?;
+        let view =
+            scope::View { scopes: &self.scopes, classes: &self.class_scopes, from: self.current };
+        let variable = |name: &str| view.for_hiera(name, &self.table, &self.loaded);
+        let found =
+            self.hiera.lookup_in(self.node, request, &variable, &mut self.lookups, self.cx)?;
         let Some(mut found) = found else { return Ok(None) };
         if self.secrets == Secrets::Revealed {
             found = secrets::revealed(&found);

@@ -14,6 +14,7 @@ use crate::ruby::Regexp;
 impl Compiler<'_> {
     pub(super) fn binary(&mut self, operator: Operator, left: &Expr, right: &Expr) -> Flow<Val> {
         use Operator::*;
+        let at = left.at;
         let left = self.eval(left)?;
         if matches!(operator, And | Or) && left.is_true()? == (operator == Or) {
             return Ok(Val::Bool(operator == Or));
@@ -27,9 +28,19 @@ impl Compiler<'_> {
             And | Or => right.is_true()?,
             Equal | Unequal => left.equals(&right)? == (operator == Equal),
             Less | LessOrEqual | Greater | GreaterOrEqual => is_ordered(operator, &left, &right)?,
-            Match | Mismatch => self.matches(&left, &right)? == (operator == Match),
+            Match | Mismatch => {
+                // A type that is not on disk is no gap until something is decided by it.
+                if let Val::Unknown(cause) = &right {
+                    self.gap(at, format!("this match depends on {}", cause.reason));
+                }
+                self.matches(&left, &right)? == (operator == Match)
+            }
             In => self.is_in(&left, &right)?,
             Add | Subtract | Multiply | Divide | Modulo | ShiftLeft | ShiftRight => {
+                if !matches!(left.known()?, Val::Array(_) | Val::Hash(_)) {
+                    self.note_coercion(&left, at)?;
+                    self.note_coercion(&right, at)?;
+                }
                 return calculate(operator, left.known()?, &right);
             }
         }))
@@ -137,7 +148,7 @@ fn calculate(operator: Operator, left: &Val, right: &Val) -> Flow<Val> {
             let mut sum = (**entries).clone();
             match right.known()? {
                 Val::Hash(more) => {
-                    sum.extend(more.iter().map(|(key, value)| (key.clone(), value.clone())))
+                    sum.extend(more.iter().map(|(key, value)| (key.clone(), value.clone())));
                 }
                 Val::Array(items) => sum.extend(pair_up(items)?),
                 other => return fail(format!("{} cannot be added to a hash", other.describe())),
@@ -167,7 +178,8 @@ fn arithmetic(operator: Operator, left: Number, right: Number) -> Flow<Val> {
     let result = match (left, right) {
         (Number::Int(a), Number::Int(b)) => integers(operator, a.into(), b.into()).map(Val::Int),
         _ => {
-            let (a, b) = (left.as_float(), right.as_float());
+            let a = left.as_float();
+            let b = right.as_float();
             let result = match operator {
                 Add => a + b,
                 Subtract => a - b,

@@ -27,7 +27,8 @@ impl Compiler<'_> {
         attributes: &[ast::Attribute],
         at: Origin,
     ) -> Flow<Val> {
-        let (target, given) = (self.eval(target)?, self.given(attributes)?);
+        let target = self.eval_holder(target)?;
+        let given = self.given(attributes)?;
         if let Some(Type::Resource(Some(kind))) = target.as_type().map(|it| it.resolved())
             && kind != "Class"
         {
@@ -73,6 +74,11 @@ impl Compiler<'_> {
                 self.name_of(id)
             );
             return Err(Diagnostic::at(change.at, message).into());
+        }
+        if self.standings[id].has_run {
+            let name = self.name_of(id);
+            self.refuse_if_strict(change.at, || format!("{name} is overridden after it has run"))
+                .map_err(|stop| stop.or_at(change.at))?;
         }
         for (name, new) in &change.attributes {
             self.budget.read(&new.value)?;
@@ -136,7 +142,7 @@ impl Compiler<'_> {
                 Some(id) => self.apply_override(id, &change)?,
                 None if self.missing.may_be(&reference) => {}
                 None => {
-                    let message = format!("{} is overridden, but not declared", reference);
+                    let message = format!("{reference} is overridden, but not declared");
                     return Err(self.table.absent(&reference, message).or_at(change.at).into());
                 }
             }

@@ -36,7 +36,7 @@ impl Compiler<'_> {
         bodies: &[Body],
         at: Origin,
     ) -> Flow<Val> {
-        let kind = match self.eval(kind)? {
+        let kind = match self.eval_holder(kind)? {
             Val::Unknown(cause) => return Ok(self.undeclared(&Val::Unknown(cause), at)),
             known => self.resource_kind(&known)?,
         };
@@ -139,7 +139,7 @@ impl Compiler<'_> {
         }
         let name = canonical(kind);
         let (class, definition) = match self.resource_type(&name)? {
-            Some(ResourceType::Defined(id)) => (Class::Container, Some(id)),
+            Some(ResourceType::Defined(id)) => (self.class_of(id), Some(id)),
             Some(ResourceType::Native(class)) => (class, None),
             None => return Err(self.not_found("resource type", &name).into()),
         };

@@ -2,22 +2,20 @@
 
 use std::rc::Rc;
 
-use super::loader::{DefinitionId, MAIN};
+use super::loader::{DefinitionId, Loaded, MAIN};
+use super::opaque::module_of;
 use super::{Compiler, Names, entry};
 use crate::fleet::catalog::ResourceId;
-use crate::hiera::{Node, SERVER_VARIABLES, ServerSettings};
-use crate::puppet::catalog::{Attributes, Keys};
+use crate::hiera::{Node, SERVER_VARIABLES, ServerSettings, is_legacy_fact};
+use crate::puppet::catalog::{Attributes, Keys, Reference, Table};
 use crate::puppet::data::{Entries, Flow, Unknown, Val, fail};
-use crate::value::{Map, Origin, Text};
+use crate::value::{Map, Origin, Text, Value};
 
 pub type ScopeId = usize;
 
 pub const TOP: ScopeId = 0;
 /// `Stage[main]` comes before it.
 pub const MAIN_CLASS: ResourceId = 1;
-
-/// The Puppet whose answers these are.
-const VERSION: &str = "7.23.0";
 
 /// What Facter gives on every node, so that such a name is unknown, and not unset, without facts.
 const STANDARD_FACTS: &str = "aio_agent_version architecture augeas augeasversion bios_vendor bios_version \
@@ -101,7 +99,10 @@ fn given_variables(node: &Node, server: &ServerSettings) -> impl Iterator<Item =
         entries
     };
     let known = with(
-        hash(&[("clientversion", Val::text(VERSION)), ("clientnoop", Val::Bool(false))]),
+        hash(&[
+            ("clientversion", Val::text(server.version.release())),
+            ("clientnoop", Val::Bool(false)),
+        ]),
         &node.facts,
     );
     let facts =
@@ -152,7 +153,39 @@ impl Layer {
     }
 }
 
-pub fn find<'a>(
+/// The variables as one scope sees them.
+pub struct View<'a> {
+    pub scopes: &'a [Scope],
+    pub classes: &'a Names<ScopeId>,
+    pub from: ScopeId,
+}
+
+impl View<'_> {
+    /// What code has set, for a `%{name}` in Hiera.
+    pub fn for_hiera(&self, name: &str, table: &Table, loaded: &Loaded) -> Option<Value> {
+        let enclosing_class = || {
+            let mut lineage = std::iter::successors(Some(&self.scopes[self.from]), |it| {
+                Some(&self.scopes[it.parent?])
+            });
+            let class = lineage.find(|scope| table[scope.resource].reference.is_class())?;
+            Some(&loaded.all[class.definition].definition.name).filter(|name| !name.is_empty())
+        };
+        let name = match name {
+            "calling_class" => return enclosing_class().cloned().map(Value::from),
+            "calling_class_path" => return Some(enclosing_class()?.replace("::", "/").into()),
+            "calling_module" => "module_name",
+            name => name,
+        };
+        let variable =
+            find(self.scopes, self.classes, self.from, name).filter(|it| !it.is_given)?;
+        // Hiera would put a secret into a path, or hand it back as one whose emptiness may be told.
+        let value =
+            if variable.value.has_hidden() { &Unknown::value("a secret") } else { &variable.value };
+        Some(value.to_value(Origin::BUILT_IN))
+    }
+}
+
+fn find<'a>(
     scopes: &'a [Scope],
     classes: &Names<ScopeId>,
     from: ScopeId,
@@ -216,11 +249,9 @@ impl Compiler<'_> {
         std::iter::successors(Some(&self.scopes[scope]), |scope| Some(&self.scopes[scope.parent?]))
     }
 
-    pub(super) fn enclosing_class(&self) -> Option<Text> {
-        let class = self
-            .lineage(self.current)
-            .find(|scope| self.table[scope.resource].reference.is_class())?;
-        Some(self.definition(class.definition).name.clone()).filter(|name| !name.is_empty())
+    /// The scope and those in which its variables are looked for next.
+    pub(super) fn visible_from(&self, scope: ScopeId) -> impl Iterator<Item = &Scope> {
+        std::iter::successors(Some(&self.scopes[scope]), |scope| Some(&self.scopes[scope.next?]))
     }
 
     pub(super) fn in_scope<T>(&mut self, scope: ScopeId, run: impl FnOnce(&mut Self) -> T) -> T {
@@ -295,11 +326,14 @@ impl Compiler<'_> {
         {
             return fail(format!("a default uses the parameter ${name}, which has no value yet"));
         }
-        let Some(Variable { value, keys, .. }) =
+        let Some(Variable { value, keys, is_given }) =
             find(&self.scopes, &self.class_scopes, self.current, name).cloned()
         else {
             return Ok(self.unset_variable(name, at));
         };
+        if is_given {
+            self.note_fact(name, at);
+        }
         self.keys_used.extend_from_slice(keys.names());
         self.leave_on_trail(&value, || keys.provenance);
         Ok(Some(value))
@@ -308,8 +342,8 @@ impl Compiler<'_> {
     /// A variable as `$name` gives it.
     pub(super) fn read_variable(&mut self, name: &str, at: Origin) -> Flow<Val> {
         let value = self.variable(name, at)?;
-        if value.is_none() && name.parse::<usize>().is_err() {
-            self.cx.gaps.extend(self.hiera.server().unset_variable(name));
+        if value.is_none() {
+            self.note_unset_variable(name, at)?;
         }
         Ok(value.unwrap_or_default())
     }
@@ -327,6 +361,12 @@ impl Compiler<'_> {
 
     /// What stands for a variable that no code has set, if it is not simply `undef`.
     fn unset_variable(&mut self, name: &str, at: Origin) -> Option<Val> {
+        if let Some(module) = self.missing_owner_of(name) {
+            return Some(self.of_missing_module(format!("variable {name}"), &module, at));
+        }
+        if self.node.lacks_legacy_facts && is_legacy_fact(name.trim_start_matches("::")) {
+            return None;
+        }
         let may_be_fact = match name.trim_start_matches("::").rsplit_once("::") {
             Some(("settings", setting)) => return Some(self.setting(setting, at)),
             Some((class, _)) if self.class_scopes.contains_key(class) => return None,
@@ -356,6 +396,20 @@ impl Compiler<'_> {
         let is_standard = || STANDARD_FACTS.split(' ').any(|fact| fact == name);
         (may_be_fact && (name.starts_with("::") || is_standard()))
             .then(|| self.unknown_fact(name.trim_start_matches("::"), at))
+    }
+
+    /// The missing module whose code might have set this variable.
+    fn missing_owner_of(&self, name: &str) -> Option<Text> {
+        let Some((class, _)) = name.rsplit_once("::") else {
+            return self.might_have_set(self.current);
+        };
+        let class = class.trim_start_matches("::");
+        match self.class_scopes.get(class) {
+            Some(scope) => self.might_have_set(*scope),
+            None if class.is_empty() || class == "settings" => None,
+            None if self.is_missing(class) => Some(module_of(class).into()),
+            None => self.might_have_declared(&Reference::class(&class.into())),
+        }
     }
 
     pub fn unknown_fact(&mut self, path: &str, at: Origin) -> Val {

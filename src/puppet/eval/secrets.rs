@@ -36,8 +36,8 @@ impl Compiler<'_> {
         let resource = &self.table[id];
         let mut unread = Vec::new();
         for (name, attribute) in &resource.attributes {
-            let names_another =
-                resource.class != Class::Container && NAMING_ATTRIBUTES.contains(&name.as_str());
+            let names_another = !matches!(resource.class, Class::Container | Class::Opaque)
+                && NAMING_ATTRIBUTES.contains(&name.as_str());
             let is_followed = is_metaparameter(name) || names_another;
             let is_unread = |unknown: &Unknown| {
                 unknown.is_from_hidden() || (is_followed && unknown.secret().is_some())

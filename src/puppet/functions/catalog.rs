@@ -2,9 +2,9 @@
 
 use super::{Args, Function, MANY, compiling, declaring, nothing, shape};
 use crate::fleet::catalog::{Cause, CauseKind, ResourceId};
-use crate::puppet::catalog::{Attribute, Keys, Reference, Relation, Side, capitalized};
+use crate::puppet::catalog::{Attribute, Keys, Reference, Relation, Side, capitalized, kinds};
 use crate::puppet::data::{Flow, Val, fail, flatten};
-use crate::puppet::eval::{Compiler, Declaration, Given};
+use crate::puppet::eval::{Compiler, Declaration, Given, Space};
 use crate::puppet::syntax::ast::{Form, canonical};
 use crate::puppet::types::{Type, Wrapper};
 use crate::value::Text;
@@ -170,14 +170,24 @@ fn is_defined(compiler: &mut Compiler, value: &Val, args: &Args) -> Flow<bool> {
             None => {
                 let name = canonical(name);
                 Ok(name == "main"
-                    || compiler.has_resource_type(&name)?
-                    || compiler.find_class(&name)?.is_some())
+                    || compiler.find_class(&name)?.is_some()
+                    || has_type(compiler, &name, args)?)
             }
         },
-        (_, Some(Type::Reference(reference))) => Ok(compiler.table.find(reference).is_some()),
-        (_, Some(Type::Resource(Some(kind)))) => compiler.has_resource_type(&canonical(kind)),
+        (_, Some(Type::Reference(reference))) => {
+            let is_declared = compiler.table.find(reference).is_some();
+            if let Some(module) = compiler.might_have_declared(reference).filter(|_| !is_declared) {
+                let what = format!("whether {reference} is declared");
+                compiler.of_missing_module(what, &module, args.at).known()?;
+            }
+            Ok(is_declared)
+        }
+        (_, Some(Type::Resource(Some(kind)))) => has_type(compiler, &canonical(kind), args),
         (_, Some(Type::Around(Wrapper::Type, inner))) => {
             match inner.reference().filter(|it| it.is_class()) {
+                Some(class) if compiler.is_missing(&canonical(&class.title)) => {
+                    has_type(compiler, &canonical(&class.title), args)
+                }
                 Some(class) => Ok(compiler.find_class(&canonical(&class.title))?.is_some()),
                 None => is_defined(compiler, &Val::Type(inner.clone()), args),
             }
@@ -187,6 +197,20 @@ fn is_defined(compiler: &mut Compiler, value: &Val, args: &Args) -> Flow<bool> {
             value.describe()
         )),
     }
+}
+
+/// Whether there is a resource type of this name. It stops if only a missing module could tell.
+fn has_type(compiler: &mut Compiler, name: &Text, args: &Args) -> Flow<bool> {
+    let is_at_hand = kinds::named(name).is_some()
+        || kinds::BUNDLED.contains(&name.as_str())
+        || compiler.environment.ruby_type(name).is_some()
+        || compiler.find(Space::Containers, name)?.is_some();
+    if !is_at_hand && (compiler.is_missing(name) || compiler.may_be_missing_ruby(name)) {
+        compiler
+            .unknown(format!("whether {name} exists"), args.at, "depends on a missing module")
+            .known()?;
+    }
+    compiler.has_resource_type(name)
 }
 
 /// The catalog itself has the tags of every class and node in it.

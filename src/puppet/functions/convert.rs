@@ -30,7 +30,12 @@ fn then_block(compiler: &mut Compiler, args: &Args, value: Val) -> Flow<Val> {
 }
 
 fn assert_type(compiler: &mut Compiler, args: &Args) -> Flow<Val> {
-    let (expected, value) = (compiler.type_from(args.get(0), args.at)?, args.get(1));
+    let value = args.get(1);
+    let expected = match compiler.type_from(args.get(0), args.at) {
+        // A type that is not known accepts anything.
+        Err(Stop::Unknown(_)) => return Ok(value.clone()),
+        expected => expected?,
+    };
     compiler.pay_for(value)?;
     if args.lambda.is_some() && !expected.accepts(value)? {
         return compiler

@@ -13,6 +13,7 @@ pub const ALL: &[Function] = &[
     compiling("inline_epp", 1..=2, |it, args| {
         let template =
             it.pay_for(args.get(0)).and_then(|()| Ok(syntax::template(args.text(0)?, args.at)?))?;
+        it.environment.validate(template.expressions())?;
         it.render_template(&template, Sight::Caller, Printed::new(it.detail()), args)
     }),
     compiling("template", 1..=MANY, template),
@@ -43,7 +44,9 @@ pub fn locate(
             return Ok(Some(path));
         }
         let module = name.split('/').next().unwrap_or_default();
-        if name.starts_with('/') || compiler.environment.lacks(module) {
+        if compiler.environment.lacks(module) {
+            compiler.of_missing_module(format!("file {name}"), module, args.at).known()?;
+        } else if name.starts_with('/') {
             compiler.unknown(format!("file {name}"), args.at, "is not in the project").known()?;
         }
     }
@@ -76,7 +79,7 @@ fn find(compiler: &mut Compiler, part: &str, args: &Args) -> Flow<Val> {
         .map_or(Val::Undef, |path| absolute(compiler, &path)))
 }
 
-fn epp(compiler: &mut Compiler, args: &Args) -> Flow<Val> {
+pub fn epp(compiler: &mut Compiler, args: &Args) -> Flow<Val> {
     let name = args.text(0)?;
     let names = [Val::text(name), Val::text(format!("{name}.epp"))];
     let Some(path) = locate(compiler, &names, "templates", args)? else {

@@ -115,9 +115,18 @@ fn ask(
     match name.known()? {
         Val::Str(key) => {
             let caller = if args.name == "lookup" { Caller::Lookup } else { Caller::HieraFunction };
-            Ok(compiler
-                .lookup(&LookupRequest { key, merge, caller, is_required })?
-                .map(|(value, _)| value))
+            let found = compiler.lookup(&LookupRequest { key, merge, caller, is_required })?;
+            // A module's own data is the weakest layer, which counts for a merge or for want of another.
+            let module = key.split_once("::").map(|(module, _)| module).filter(|module| {
+                let is_settled =
+                    found.is_some() && merge.is_none_or(|it| matches!(it, Merge::First));
+                !is_settled
+                    && compiler.hiera.reads_modules(caller)
+                    && compiler.environment.lacks(module)
+            });
+            let unknown = module
+                .map(|module| compiler.of_missing_module(format!("key {key}"), module, args.at));
+            Ok(unknown.or(found.map(|(value, _)| value)))
         }
         other => fail(format!("{} takes the name of a key, not {}", args.name, other.describe())),
     }

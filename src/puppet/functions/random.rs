@@ -5,29 +5,38 @@ use rand_mt::Mt;
 
 /// The first number below `limit` from the generator that is seeded with the MD5 of `seed`.
 pub fn below(limit: u64, seed: &str) -> u64 {
-    let mut generator = seeded(u128::from_be_bytes(Md5::digest(seed).into()));
-    let highest = limit.saturating_sub(1);
-    let mask = u64::MAX.checked_shr(highest.leading_zeros()).unwrap_or(0);
-    // Ruby's `limited_rand` draws 32 bits at a time, the upper half first if the limit needs one,
-    // and starts again as soon as the number is too large.
-    loop {
-        let upper =
-            if mask >> 32 == 0 { 0 } else { (u64::from(generator.next_u32()) << 32) & mask };
-        if upper > highest {
-            continue;
-        }
-        let number = (upper | u64::from(generator.next_u32())) & mask;
-        if number <= highest {
-            return number;
-        }
-    }
+    Generator::new(&Md5::digest(seed)).below(limit)
 }
 
-/// Ruby's `rand_init` takes the seed's 32-bit words, lowest first, without leading zeros.
-fn seeded(seed: u128) -> Mt {
-    let significant_bits = u128::BITS - seed.leading_zeros();
-    let words = significant_bits.div_ceil(32).max(1);
-    Mt::new_with_key((0..words).map(|word| (seed >> (32 * word)) as u32))
+pub struct Generator(Mt);
+
+impl Generator {
+    /// The seed is a digest, read as one number with its highest byte first. Ruby's `rand_init`
+    /// takes the 32-bit words of that, lowest first, without leading zeros.
+    pub fn new(digest: &[u8]) -> Self {
+        let (words, _) = digest.as_chunks::<4>();
+        let mut words: Vec<u32> = words.iter().rev().copied().map(u32::from_be_bytes).collect();
+        while words.len() > 1 && words.pop_if(|word| *word == 0).is_some() {}
+        Self(Mt::new_with_key(words))
+    }
+
+    /// Ruby's `limited_rand` draws 32 bits at a time, the upper half first if the limit needs one,
+    /// and starts again as soon as the number is too large.
+    pub fn below(&mut self, limit: u64) -> u64 {
+        let highest = limit.saturating_sub(1);
+        let mask = u64::MAX.checked_shr(highest.leading_zeros()).unwrap_or(0);
+        loop {
+            let upper =
+                if mask >> 32 == 0 { 0 } else { (u64::from(self.0.next_u32()) << 32) & mask };
+            if upper > highest {
+                continue;
+            }
+            let number = (upper | u64::from(self.0.next_u32())) & mask;
+            if number <= highest {
+                return number;
+            }
+        }
+    }
 }
 
 #[cfg(test)]

@@ -7,9 +7,10 @@ use indexmap::IndexMap;
 
 use super::Manifests;
 use super::parameters::UNDECLARED_CLASS;
-use crate::fleet::catalog::{Catalog, Catalogs, CauseKind, Edge};
+use crate::fleet::catalog::{Catalog, CauseKind, Edge};
 use crate::fleet::check::{Audit, Finding, LOAD_ERROR, Needs, Rule, Severity, load_error};
 use crate::fleet::{Cx, Fleet, NodeId};
+use crate::hiera::{PUPPET_8, difference};
 use crate::parallel::{self, ParallelIterator};
 use crate::value::Text;
 
@@ -39,7 +40,7 @@ impl Manifests<'_> {
     pub(super) fn compile_all(&self, audit: &mut Audit) -> Classes {
         let mut classes = Classes::new();
         if !self.exists
-            || ![&LOAD_ERROR, &REDUNDANT_RELATIONSHIP, &UNDECLARED_CLASS]
+            || ![&LOAD_ERROR, &REDUNDANT_RELATIONSHIP, &UNDECLARED_CLASS, &PUPPET_8]
                 .iter()
                 .any(|rule| audit.wants(rule))
         {
@@ -63,13 +64,14 @@ impl Manifests<'_> {
 
     fn compile(&self, node: NodeId) -> (Option<Arc<[Text]>>, Vec<Finding>) {
         let mut cx = Cx::default();
-        match self.fleet.compile(node, &mut cx) {
-            Ok(catalog) => {
+        match self.fleet.checked(node, &mut cx) {
+            Ok((catalog, differences)) => {
                 // Code that was not run could have added an edge that stands in place of an automatic one.
                 let cycles = catalog.cycles.iter().filter(|_| !catalog.is_partial);
                 let cycles = cycles.filter_map(|cycle| load_error(&catalog.fault(cycle)));
                 let findings = cycles
                     .chain(catalog.edges.iter().flat_map(|edge| repetitions(edge, &catalog)))
+                    .chain(differences.iter().filter_map(difference))
                     .collect();
                 ((!catalog.is_partial).then(|| catalog.classes.into()), findings)
             }

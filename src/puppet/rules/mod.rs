@@ -1,6 +1,7 @@
 //! What the manifests tell `check` about the data, and the rules that need them.
 
 mod catalogs;
+mod eight;
 mod parameters;
 
 use std::collections::HashSet;
@@ -134,6 +135,7 @@ impl ManifestCode for Manifests<'_> {
         if audit.wants(&LOAD_ERROR) {
             self.syntax_errors(audit);
         }
+        self.written_differences(audit);
         let classes = self.compile_all(audit);
         self.idle_parameters(files, &classes, audit);
     }

@@ -179,6 +179,13 @@ pub struct Collector {
     pub attributes: Vec<Attribute>,
 }
 
+impl Manifest {
+    /// Its statements, and the types, defaults and statements of its definitions.
+    pub fn expressions(&self) -> impl Iterator<Item = &Expr> {
+        self.body.iter().chain(self.definitions.iter().flat_map(|it| it.code.expressions()))
+    }
+}
+
 impl Expr {
     /// Refuses a collector as a value, and a tree so high that walking it could exhaust the stack.
     pub fn new(kind: Kind, at: Origin) -> Result<Self> {
@@ -214,6 +221,20 @@ impl Expr {
             Kind::Text(text) | Kind::Word(text) => Some(text),
             _ => None,
         }
+    }
+
+    /// The error of Puppet 8, if this is a hash with the same literal as two of its keys.
+    pub fn repeated_key(&self) -> Option<Diagnostic> {
+        let Kind::Hash(entries) = &self.kind else { return None };
+        let mut seen = std::collections::HashSet::new();
+        let (key, _) = entries.iter().find(|(key, _)| match &key.kind {
+            Kind::Text(text) | Kind::Word(text) => !seen.insert(format!("{text:?}")),
+            kind @ (Kind::Number(_) | Kind::Bool(_) | Kind::Undef) => {
+                !seen.insert(format!("{kind:?}"))
+            }
+            _ => false,
+        })?;
+        Some(Diagnostic::at(key.at, "this key stands twice in its hash"))
     }
 
     /// Visits this expression and everything in it, outer ones first.

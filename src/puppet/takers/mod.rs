@@ -183,20 +183,20 @@ impl Asking {
 
 /// Visits every expression of a manifest or an EPP template.
 pub fn walk_file(environment: &Environment, path: &Path, visit: &mut dyn FnMut(&Expr)) {
-    let mut walk = |expr: &Expr| expr.walk(&mut |part| visit(part));
-    match path.extension().and_then(|extension| extension.to_str()) {
-        Some("epp") => {
-            environment.template_at(path).iter().flat_map(|it| it.expressions()).for_each(walk)
+    let mut walk_all = |code: &mut dyn Iterator<Item = &Expr>| {
+        for expr in code {
+            expr.walk(&mut |part| visit(part));
         }
-        Some("pp") => {
-            let Ok(manifest) = environment.manifest_at(path) else { return };
-            manifest
-                .body
-                .iter()
-                .chain(manifest.definitions.iter().flat_map(|it| it.code.expressions()))
-                .for_each(&mut walk);
-        }
-        _ => {}
+    };
+    let extension = path.extension().and_then(|extension| extension.to_str());
+    if extension == Some("epp")
+        && let Ok(template) = environment.template_at(path)
+    {
+        walk_all(&mut template.expressions());
+    } else if extension == Some("pp")
+        && let Ok(manifest) = environment.manifest_at(path)
+    {
+        walk_all(&mut manifest.expressions());
     }
 }
 

@@ -95,7 +95,7 @@ impl Wrapper<'_, '_> {
         let why = format!("needs {what} at {line}, which whowins does not run");
         let name = self.name;
         let reason = match self.compiler.purpose {
-            Purpose::Catalog => name.to_owned(),
+            Purpose::Catalog | Purpose::Check => name.to_owned(),
             Purpose::Files(_) => format!("{name}, which needs {what} at {line}"),
         };
         self.compiler.unknown(reason, self.at, &why)

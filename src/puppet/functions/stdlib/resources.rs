@@ -5,7 +5,7 @@ use super::super::collections::dig;
 use super::super::{
     Args, Function, MANY, compiling, declaring, files, nothing, numbers, random, shape,
 };
-use crate::puppet::catalog::Reference;
+use crate::puppet::catalog::{Class, Reference};
 use crate::puppet::data::{Entries, Flow, Val, fail};
 use crate::puppet::eval::Compiler;
 
@@ -23,7 +23,19 @@ pub const ALL: &[Function] = &[
         exists_with(it, &reference(args)?, &wanted).map(Val::Bool)
     }),
     compiling("getparam", 2..=2, |it, args| {
-        let (found, name) = (it.table.find(&reference(args)?), args.text(1)?);
+        let reference = reference(args)?;
+        let name = args.text(1)?;
+        let found = it.table.find(&reference);
+        if found.is_none_or(|id| {
+            it.table[id].class == Class::Opaque && it.table[id].get(name).is_none()
+        }) && let Some(module) = it.might_have_declared(&reference)
+        {
+            return Ok(it.of_missing_module(
+                format!("the {name} of {reference}"),
+                &module,
+                args.at,
+            ));
+        }
         Ok(found.and_then(|id| it.table[id].get(name)).cloned().unwrap_or(Val::text("")))
     }),
     compiling("assert_private", 0..=1, |it, args| {
@@ -35,8 +47,10 @@ pub const ALL: &[Function] = &[
     shape("deprecation", 2..=3, nothing),
     compiling("fact", 1..=1, |it, args| fact(it, args.text(0)?, args)),
     compiling("os_version_gte", 2..=2, |it, args| {
-        let (name, major) =
-            (fact(it, "operatingsystem", args)?, fact(it, "operatingsystemmajrelease", args)?);
+        let is_new = args.name.starts_with("stdlib::") || it.hiera.server().drops_legacy_facts();
+        let name = fact(it, if is_new { "os.name" } else { "operatingsystem" }, args)?;
+        let major =
+            fact(it, if is_new { "os.release.major" } else { "operatingsystemmajrelease" }, args)?;
         Ok(Val::Bool(
             name.known()? == args.get(0)
                 && numbers::compare_versions(&major.known()?.to_string(), args.text(1)?).is_ge(),
@@ -45,19 +59,19 @@ pub const ALL: &[Function] = &[
     compiling("get_module_path", 1..=1, |it, args| {
         match it.environment.modules.get(args.text(0)?) {
             Some(home) => Ok(files::absolute(it, home)),
+            None if it.environment.lacks(args.text(0)?) => {
+                Ok(it.of_missing_module("its directory".to_owned(), args.text(0)?, args.at))
+            }
             None => Err(it.not_found("module", args.text(0)?).into()),
         }
     }),
-    compiling("is_function_available", 1..=1, |it, args| {
-        let name = args.text(0)?;
-        Ok(Val::Bool(
-            super::super::built_in(name).or(super::super::of_stdlib(name)).is_some()
-                || it.is_ruby_function(name),
-        ))
-    }),
+    compiling("is_function_available", 1..=1, |it, args| it.has_function(args.text(0)?, args.at)),
     compiling("fqdn_rotate", 1..=MANY, |it, args| {
         let mut items = super::super::iterate::items(args, 0)?;
-        let name = it.variable("::fqdn", args.at)?.unwrap_or_default();
+        let name = match it.variable("::fqdn", args.at)? {
+            Some(name) if !args.name.starts_with("stdlib::") => name,
+            _ => Val::text(numbers::fqdn(it, args)?),
+        };
         let seed = Val::pair(name, Val::array(args.from(1).to_vec()));
         let offset = random::below(
             items.len() as u64,
@@ -81,9 +95,18 @@ fn exists_with(compiler: &Compiler, reference: &Reference, wanted: &Entries) -> 
     let Some(id) = compiler.table.find(reference).filter(|id| *id != compiler.container()) else {
         return Ok(false);
     };
+    // Since stdlib 8.6, ensure_packages takes these two for the same.
+    let is_present =
+        |value: &Val| value.as_text().is_some_and(|it| it == "present" || it == "installed");
     Ok(wanted.iter().all(|(name, wanted)| {
         let value = compiler.table[id].get(&name.to_string()).unwrap_or(&Val::Undef);
-        value == wanted || value.measure().has_unknown || wanted.measure().has_unknown
+        value == wanted
+            || (reference.kind == "Package"
+                && is_present(value)
+                && is_present(wanted)
+                && compiler.environment.has_new_stdlib())
+            || value.measure().has_unknown
+            || wanted.measure().has_unknown
     }))
 }
 
@@ -134,7 +157,7 @@ fn ensure_packages(compiler: &mut Compiler, args: &Args) -> Flow<Val> {
 }
 
 /// A step into what is no collection gives `undef`.
-fn fact(compiler: &mut Compiler, dotted: &str, args: &Args) -> Flow<Val> {
+pub fn fact(compiler: &mut Compiler, dotted: &str, args: &Args) -> Flow<Val> {
     let mut value = compiler.variable("::facts", args.at)?.unwrap_or_default();
     for step in super::super::collections::steps(&format!("facts.{dotted}"))?.1 {
         value = match (&value, &step) {

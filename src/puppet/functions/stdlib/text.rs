@@ -28,7 +28,7 @@ pub const ALL: &[Function] = &[
         Val::Bool(false) => args.text_or(2, "false").map(Val::text),
         _ => args.wrong(0, "a boolean"),
     }),
-    whole("stdlib::ensure", 2..=2, ensure),
+    whole("stdlib::ensure", 1..=2, ensure),
     whole("dirname", 1..=1, |args| {
         let path = args.text(0)?;
         let parent = path
@@ -147,7 +147,7 @@ pub fn truth(args: &Args, index: usize) -> Flow<bool> {
 
 fn ensure(args: &Args) -> Flow<Val> {
     let is_present = *args.get(0) == Val::Bool(true) || *args.get(0) == Val::text("present");
-    Ok(Val::text(match (args.text(1)?.as_str(), is_present) {
+    Ok(Val::text(match (args.text_or(1, "present")?, is_present) {
         ("service", true) => "running",
         ("service", false) => "stopped",
         ("package", true) => "installed",
