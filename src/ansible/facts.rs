@@ -1,8 +1,9 @@
-//! Facts: those of `--facts-dir`, over those that `.whowins.toml` assumes.
+//! Facts: those of `--facts-dir`, over those that `.whowins.toml` and `--distribution` assume.
 
 use std::sync::Arc;
 
 use super::dialect::mark_unsafe;
+use super::distributions;
 use super::loader::{Loader, VarsFile};
 use super::options::AnsibleOptions;
 use super::vars_dir::VarsDir;
@@ -52,6 +53,8 @@ const USUAL_FACTS: &str = "\
 pub struct Facts {
     directory: Option<VarsDir>,
     assumptions: Assumptions,
+    /// Those of `--distribution`.
+    usual: Option<VarsFile>,
 }
 
 impl Facts {
@@ -65,7 +68,9 @@ impl Facts {
             }
             directory = Some(VarsDir::new(path, &[".json", ".yaml", ".yml", ""]));
         }
-        Ok(Self { directory, assumptions: options.assumptions()? })
+        let usual = options.distribution.as_deref().and_then(distributions::facts_of);
+        let usual = usual.map(|(source, facts)| VarsFile::new(source, facts.into()));
+        Ok(Self { directory, assumptions: options.assumptions()?, usual })
     }
 
     pub fn directory(&self) -> Option<&VarsDir> {
@@ -76,9 +81,14 @@ impl Facts {
         &self.assumptions
     }
 
+    /// Returns the facts that `--distribution` assumes for a host, unless its own are supplied.
+    pub fn usual_for(&self, host: &str, loader: &Loader) -> Option<&VarsFile> {
+        self.usual.as_ref().filter(|_| !self.are_supplied(host, loader))
+    }
+
     /// Returns a host's facts as `setup` prints them, weakest first. Their text is never rendered.
     pub fn of(&self, host: &str, loader: &Loader) -> Result<Vec<VarsFile>> {
-        let mut files = Vec::new();
+        let mut files = Vec::from_iter(self.usual_for(host, loader).cloned());
         let assumed = self.assumptions.of(host).facts;
         if let Some((_, first)) = assumed.first() {
             files.push(VarsFile::new(first.origin.source, assumed.into()));

@@ -21,6 +21,7 @@ mod arguments;
 mod config;
 mod detect;
 mod dialect;
+mod distributions;
 mod extra_vars;
 mod facts;
 mod files;

@@ -1,12 +1,11 @@
 //! An opened project: each stage, built whole from the earlier ones.
 
-use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use super::config::Affects;
 use super::inventory::Inventory;
 use super::options::AnsibleOptions;
-use super::playbook::{ActivePlay, Library, Play, Playbook};
+use super::playbook::{ActivePlay, Library, Playbook};
 use super::plugins::Plugins;
 use super::project::AnsibleProject;
 use super::render::Renderer;
@@ -50,14 +49,15 @@ impl Model {
         let library = Arc::new(Library::new(&project));
         let playbook = Playbook::chosen(&renderer, &library)?.map(Arc::new);
 
-        let plays: Vec<&Play> = playbook.iter().flat_map(|it| it.chosen_plays()).collect();
-        let plugins = Plugins::new(files, project.config(), plugin_dirs(&project, &plays));
+        let mut plugin_homes = vec![project.playbook_dir().path.clone()];
+        plugin_homes.extend(playbook.iter().flat_map(|playbook| playbook.plugin_homes()));
+        let plugins = Plugins::new(files, project.config(), plugin_homes);
         let mut left_out = Vec::new();
         for gap in plugins.vars_gaps(project.config()) {
             let name = gap.unavailable().map(|source| source.to_string()).unwrap_or_default();
             left_out.push(leave_out(name, "vars plugin", gap, cx));
         }
-        for gap in unsupported_settings(&project, &sources, &plays) {
+        for gap in unsupported_settings(&project, &sources) {
             let name = gap.origin.map(|at| at.source.to_string()).unwrap_or_default();
             left_out.push(leave_out(name, "setting", gap, cx));
         }
@@ -141,31 +141,12 @@ impl Model {
     }
 }
 
-/// Lists the directories in which Ansible looks for `filter_plugins` and the like.
-fn plugin_dirs(project: &AnsibleProject, plays: &[&Play]) -> Vec<PathBuf> {
-    let mut directories = vec![project.playbook_dir().path.clone()];
-    for play in plays {
-        directories.push(play.base_dir().path.clone());
-        directories.extend(play.role_paths().cloned());
-    }
-    directories
-}
-
 /// Returns the gaps of those unsupported settings that bear on what this opening shows.
-fn unsupported_settings(
-    project: &AnsibleProject,
-    sources: &LoadedInventory,
-    plays: &[&Play],
-) -> Vec<Diagnostic> {
+fn unsupported_settings(project: &AnsibleProject, sources: &LoadedInventory) -> Vec<Diagnostic> {
     let matters = |affects| match affects {
         Affects::Templates => project.options().renders || sources.has_plugins(),
-        Affects::TasksElsewhere => {
-            project.options().task.is_none()
-                && project.options().role.is_none()
-                && plays.iter().any(|play| play.has_tasks_elsewhere())
-        }
-        // Only `export` reports these.
-        Affects::Export => false,
+        // Only the answers that these affect report them.
+        Affects::TasksElsewhere | Affects::Export => false,
     };
     let settings = project.config().unsupported.iter();
     settings.filter(|setting| matters(setting.affects)).map(|setting| setting.gap.clone()).collect()

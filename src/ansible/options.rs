@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use zeroize::Zeroizing;
 
+use super::distributions;
 use crate::diagnostic::Result;
 use crate::fleet::Arity::{Flag, Many, One, Prompt};
 use crate::fleet::Trust::{Project, ProjectPath, User};
@@ -85,6 +86,13 @@ pub static OPTIONS: &[OptionSpec] = &[
         "Facts, as one NODE.json or NODE.yaml for each node",
     ),
     OptionSpec::new(
+        "distribution",
+        One("NAME"),
+        Project,
+        "Assume this system's usual facts for hosts that have none",
+    )
+    .choices(&distributions::NAMES),
+    OptionSpec::new(
         "render",
         Flag,
         Project,
@@ -128,6 +136,7 @@ pub struct AnsibleOptions {
     /// Each `-e` that is not empty, weakest first.
     pub extra_vars: Vec<String>,
     pub facts_dir: Option<String>,
+    pub distribution: Option<String>,
     pub renders: bool,
     pub makes_up_hosts: bool,
     pub vault_password_files: Vec<String>,
@@ -139,6 +148,8 @@ pub struct AnsibleOptions {
     pub asked_hosts: Vec<String>,
     /// Whether the explorer opens the project, and not a command.
     pub is_explored: bool,
+    /// Whether `diff` asks.
+    pub compares_revisions: bool,
     /// The untyped options, which also carry the environment and `.whowins.toml`.
     untyped: Options,
 }
@@ -178,6 +189,7 @@ impl AnsibleOptions {
             playbook_dir: single("playbook-dir"),
             extra_vars: extra_vars.cloned().collect(),
             facts_dir: options.one("facts-dir").map(str::to_owned),
+            distribution: options.one("distribution").map(str::to_owned),
             renders: options.has("render"),
             makes_up_hosts: options.has("made-up-hosts"),
             vault_password_files: options.all("vault-password-file").to_vec(),
@@ -186,6 +198,7 @@ impl AnsibleOptions {
             reveals_secrets: options.has("reveal"),
             asked_hosts: options.asked.clone(),
             is_explored: options.is_explored,
+            compares_revisions: options.compares_revisions,
             untyped: options.clone(),
         }
     }

@@ -153,3 +153,8 @@ def other(): return {'list': 1}
         assert_eq!(keys_in_method(code, "def filters("), ["upper", "combine", "to_json"]);
     }
 }
+
+/// Whether the directory of a playbook or a role has a directory of plugins.
+pub fn has_plugins(files: &Snapshot, home: &Path) -> bool {
+    PluginKind::ALL.iter().any(|kind| files.is_dir(home.join(kind.directory_name())))
+}

@@ -16,7 +16,7 @@ use super::vault::Keyring;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::{Cx, SourceState, SourceStatus};
 use crate::outside::Outside;
-use crate::project::{Located, Memo, Snapshot};
+use crate::project::{Located, Memo, Snapshot, Survey};
 use crate::value::Map;
 
 /// A project's files, with what a run of Ansible is given: settings, vault passwords, extra vars,
@@ -36,7 +36,7 @@ pub struct AnsibleProject {
     base_dirs: Memo<PathBuf, Arc<BaseDir>>,
     /// Finding these walks the whole project, and most commands never ask.
     discovered: OnceLock<Discovered>,
-    playbooks: OnceLock<Vec<PathBuf>>,
+    playbooks: OnceLock<Survey>,
 }
 
 /// One source of the inventory, as an option or the configuration names it.
@@ -177,13 +177,15 @@ impl AnsibleProject {
 
     /// Returns all the inventories, playbooks and configurations in the project, chosen or not.
     pub fn discovered(&self) -> &Discovered {
-        self.discovered
-            .get_or_init(|| Discovered::of(self.files(), &self.config, self.playbooks().to_vec()))
+        self.discovered.get_or_init(|| {
+            Discovered::of(self.files(), &self.config, self.playbooks().files.clone())
+        })
     }
 
     /// Returns the playbooks of `discovered`, without the work of finding the rest.
-    pub fn playbooks(&self) -> &[PathBuf] {
-        self.playbooks.get_or_init(|| detect::playbooks(self.files()))
+    pub fn playbooks(&self) -> &Survey {
+        let facts = self.facts.directory().map(|directory| directory.path.as_path());
+        self.playbooks.get_or_init(|| detect::playbooks(self.files(), facts))
     }
 }
 

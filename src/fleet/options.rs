@@ -38,6 +38,8 @@ pub struct Options {
     pub is_explored: bool,
     /// The question is what an edit does, so keys are merged as the project's code merges them.
     pub is_about_edits: bool,
+    /// `diff` is asking, and compares what steps read beside the data.
+    pub compares_revisions: bool,
 }
 
 /// The environment variables that a project asked for in vain. A clone shares them.
@@ -143,6 +145,7 @@ impl Options {
         self.asked.extend_from_slice(&stronger.asked);
         self.limit = stronger.limit.clone().or(self.limit.take());
         self.is_explored |= stronger.is_explored;
+        self.compares_revisions |= stronger.compares_revisions;
         self.is_about_edits |= stronger.is_about_edits;
     }
 

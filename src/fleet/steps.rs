@@ -46,6 +46,24 @@ pub trait Steps: Sync {
         Ok(Vec::new())
     }
 
+    /// Those of `readings` that are of one key.
+    fn readings_of(&self, node: NodeId, key: &str, cx: &mut Cx) -> Result<Vec<Reading>> {
+        let mut readings = self.readings(node, cx)?;
+        readings.retain(|reading| reading.key == key);
+        Ok(readings)
+    }
+
+    /// The values that the steps of a reading's scope have for a key, whether or not they read it.
+    /// There are none if that is what the node's data has.
+    fn values_in_scope(
+        &self,
+        _node: NodeId,
+        _scope: &str,
+        _key: &Text,
+    ) -> Result<Vec<Option<Value>>> {
+        Ok(Vec::new())
+    }
+
     /// The roles or formulas that run on the node, in order.
     fn scopes(&self, _node: NodeId, _cx: &mut Cx) -> Result<Vec<Scope>> {
         Ok(Vec::new())

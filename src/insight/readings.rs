@@ -27,10 +27,7 @@ pub fn of_key(
 ) -> Result<Vec<OtherView>> {
     let Some(steps) = fleet.steps().filter(|steps| steps.has_code()) else { return Ok(Vec::new()) };
     let mut views: Vec<OtherView> = Vec::new();
-    for reading in steps.readings(node, cx)? {
-        if reading.key != path.root() {
-            continue;
-        }
+    for reading in steps.readings_of(node, path.root(), cx)? {
         let value = path.find(&Map::from_iter(reading.value.map(|it| (reading.key.into(), it))));
         let is_listed = views.iter().any(|it| it.scope == reading.scope && it.value == value);
         if value.as_ref() != own && !is_listed {

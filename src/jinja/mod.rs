@@ -48,7 +48,7 @@ pub use output::Output;
 pub use provenance::DataKey;
 pub use replacements::{Replacement, is_watching_replacements, watching_replacements};
 pub use secrecy::{derive, has_seen_secret};
-pub use syntax::{Layout, Outline, Tag, TagKind};
+pub use syntax::{Layout, Outline, Reference, Step, Tag, TagKind};
 pub use undefined::Undefined;
 
 use crate::diagnostic;

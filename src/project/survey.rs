@@ -2,7 +2,7 @@
 //! bounds, so that it is quick even in a home directory.
 
 use std::collections::VecDeque;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::{Entry, Kind, Snapshot};
 
@@ -33,12 +33,20 @@ impl Snapshot {
     pub fn survey(&self) -> &Survey {
         static EMPTY: Survey = Survey { files: Vec::new(), is_cut_short: false };
         match self.surveying {
-            Surveying::Allowed => self.inner.survey.get_or_init(|| self.take_survey()),
+            Surveying::Allowed => self.inner.survey.get_or_init(|| self.take_survey(|_| true)),
             Surveying::Off => &EMPTY,
         }
     }
 
-    fn take_survey(&self) -> Survey {
+    /// Like `survey`, but enters only the directories that pass the test. The result is not kept.
+    pub fn survey_within(&self, is_entered: impl Fn(&Path) -> bool) -> Survey {
+        match self.surveying {
+            Surveying::Allowed => self.take_survey(is_entered),
+            Surveying::Off => Survey::default(),
+        }
+    }
+
+    fn take_survey(&self, is_entered: impl Fn(&Path) -> bool) -> Survey {
         let mut survey = Survey::default();
         let mut names_seen = 0;
         let mut waiting = VecDeque::from([(PathBuf::new(), 0)]);
@@ -56,7 +64,8 @@ impl Snapshot {
                 }
                 if entry.kind == Kind::File {
                     survey.files.push(path);
-                } else if depth < MAX_SURVEY_DEPTH && is_worth_entering(entry) {
+                } else if depth < MAX_SURVEY_DEPTH && is_worth_entering(entry) && is_entered(&path)
+                {
                     waiting.push_back((path, depth + 1));
                 }
             }

@@ -28,6 +28,7 @@ const FLOORS: &[&[&str]] = &[
 ];
 /// The modules of `src/ansible`, which may use each other as the rooms of `FLOORS` may.
 const ANSIBLE_FLOORS: &[&[&str]] = &[
+    &["distributions"],
     &["files", "literal", "options", "precedence"],
     &["config"],
     &["arguments", "dialect", "plugins", "vault"],

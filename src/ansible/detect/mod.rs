@@ -14,9 +14,11 @@ use super::config::{self, Config};
 use super::files::{extension, file_name, has_yaml_extension};
 use super::options::AnsibleOptions;
 use crate::fleet::Candidate;
-use crate::project::{Entry, Kind, Snapshot};
+use crate::project::{Entry, Kind, Snapshot, Survey};
 use crate::value::Origin;
-use search::{InventorySearch, MAX_SNIFFED_FILES, base_dir_of, is_inside_something_else};
+use search::{
+    InventorySearch, MAX_SNIFFED_FILES, base_dir_of, is_inside_something_else, is_something_else,
+};
 
 /// All the inventories, playbooks and configurations that could be chosen in a project.
 pub struct Discovered {
@@ -157,11 +159,16 @@ fn made_up_candidates(files: &Snapshot, options: &AnsibleOptions) -> Vec<Candida
     base_dirs.into_iter().map(candidate).collect()
 }
 
-/// Finds the project's playbooks, by their first lines.
-pub fn playbooks(files: &Snapshot) -> Vec<PathBuf> {
-    let surveyed = files.survey().files.iter();
-    let yaml = surveyed.filter(|path| has_yaml_extension(path) && !is_inside_something_else(path));
-    yaml.take(MAX_SNIFFED_FILES).filter(|path| sniff::is_playbook(files, path)).cloned().collect()
+/// Finds the project's playbooks. The directories of roles, of variables and of `facts` are not
+/// entered, so this is quick in a large fleet.
+pub fn playbooks(files: &Snapshot, facts: Option<&Path>) -> Survey {
+    let mut survey =
+        files.survey_within(|it| !is_something_else(file_name(it)) && Some(it) != facts);
+    survey.files.retain(|path| has_yaml_extension(path));
+    survey.is_cut_short |= survey.files.len() > MAX_SNIFFED_FILES;
+    survey.files.truncate(MAX_SNIFFED_FILES);
+    survey.files.retain(|path| sniff::is_playbook(files, path));
+    survey
 }
 
 impl Discovered {

@@ -177,9 +177,13 @@ pub fn base_dir_of(path: &Path) -> Option<&Path> {
 
 /// Whether the path lies in a role, a collection or the like.
 pub fn is_inside_something_else(path: &Path) -> bool {
-    path.parent().is_some_and(|above| {
-        above.iter().any(|name| INSIDE_SOMETHING_ELSE.iter().any(|known| name == *known))
-    })
+    path.parent()
+        .is_some_and(|above| above.iter().filter_map(|name| name.to_str()).any(is_something_else))
+}
+
+/// Whether a directory of this name holds no inventories and no playbooks of the project.
+pub fn is_something_else(name: &str) -> bool {
+    INSIDE_SOMETHING_ELSE.contains(&name)
 }
 
 fn is_sample(name: &str) -> bool {

@@ -149,17 +149,25 @@ pub fn is_opaque(files: &Snapshot, path: &Path) -> bool {
 }
 
 pub fn is_playbook(files: &Snapshot, path: &Path) -> bool {
+    let contents = has_yaml_extension(path).then(|| files.store().read(path).ok()).flatten();
+    let Some(contents) = contents else { return false };
+    let text = String::from_utf8_lossy(&contents.bytes);
+    let text = text.trim_start_matches('\u{feff}');
+    // The keys of a play stand where the first key of the list's first item does.
+    let key_column = |line: &str| line.len() - line.trim_start_matches([' ', '-']).len();
+    let keyed = || content_lines(text).filter(|line| line.trim_start() != "-");
+    let column = keyed().next().map(key_column);
     let is_play = |line: &str| {
-        let key =
-            line.trim_start().strip_prefix("- ").or(line.strip_prefix("  ")).unwrap_or_default();
-        ["hosts:", "import_playbook:", "ansible.builtin.import_playbook:"]
-            .iter()
-            .any(|known| key.starts_with(known))
+        let rest = &line[key_column(line)..];
+        let mut keys =
+            rest.split(|it| rest.starts_with('{') && matches!(it, ',' | '{')).map(str::trim_start);
+        Some(key_column(line)) == column
+            && keys.any(|key| {
+                let key = key.trim_start_matches("ansible.builtin.");
+                key.starts_with("hosts:") || key.starts_with("import_playbook:")
+            })
     };
-    has_yaml_extension(path)
-        && read_start(files, path).is_some_and(|FileStart { text, .. }| {
-            is_list(&text) && content_lines(&text).any(is_play)
-        })
+    is_list(text) && keyed().any(is_play)
 }
 
 /// Reads from the store, past the snapshot, since a file that is only looked at need not be

@@ -205,9 +205,7 @@ impl Sighting<'_> {
             for (_, later) in &self.views[1..] {
                 let theirs = variables(later, typed, &mut cx.sibling())?;
                 let differing = differing_keys(&data, &theirs, typed);
-                let reason = |key: &Key| {
-                    format!("{key} hangs on {}, which only a live node can decide", doubt.at)
-                };
+                let reason = |key: &Key| doubt.hanging(key);
                 make_unknown(&mut data, &theirs, differing, reason);
             }
         }
@@ -288,4 +286,21 @@ fn gap_for_unknown(value: &Value) -> Option<Diagnostic> {
         Kind::Unknown(reason) => Some(Diagnostic::at(value.origin, reason.as_str()).cannot_know()),
         _ => value.children().find_map(gap_for_unknown),
     }
+}
+
+/// Renders one variable as a task gets it. What cannot be rendered is unknown.
+pub fn rendered_or_unknown(
+    view: &TaskView,
+    name: &str,
+    written: &Value,
+    cx: &mut Cx,
+) -> Result<Value> {
+    let mut scope = view.scope()?;
+    let rendered = scope.render_written(name, written).known();
+    cx.gaps.extend(scope.into_gaps());
+    Ok(rendered.unwrap_or_else(|cause| {
+        let gap = Diagnostic::at(written.origin, format!("{name} is unknown: {}", cause.message));
+        cx.gap(gap.cannot_know());
+        Value::unknown(cause.message, written.origin)
+    }))
 }

@@ -4,6 +4,7 @@ mod export;
 mod focus;
 mod groups;
 mod places;
+mod readings;
 mod selection;
 mod settings;
 mod statuses;
@@ -105,11 +106,19 @@ impl Fleet for AnsibleFleet {
             return Ok(focus.data(&self.model, node, cx)?.into());
         }
         let play = self.model.play_of(node)?;
-        let variables = self.variables(node, play.as_ref(), cx)?;
-        if !self.model.project().options().renders {
+        let options = self.model.project().options();
+        // What an edit does to a role's variables counts only as tasks see it, which `readings` tell.
+        let narrowed = play.filter(|_| options.compares_revisions).map(ActivePlay::without_roles);
+        let variables = self.variables(node, narrowed.or(play).as_ref(), cx)?;
+        if !options.renders {
             return Ok(variables);
         }
-        Ok(self.render(node, play.as_ref(), &variables.whole(), None, cx)?.into())
+        let Some(play) = play.filter(|_| narrowed.is_some()) else {
+            return Ok(self.render(node, play.as_ref(), &variables.whole(), None, cx)?.into());
+        };
+        let all = self.variables(node, Some(&play), &mut cx.sibling())?.whole();
+        let scope = self.model.renderer().task_scope(Some(node), &play, all.into());
+        Ok(scope.render_all(&variables.whole(), None, cx)?.into())
     }
 
     fn lookup(&self, node: NodeId, key: &str, cx: &mut Cx) -> Result<Lookup> {

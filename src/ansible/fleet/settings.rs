@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::ansible::distributions;
 use crate::ansible::model::Model;
 use crate::ansible::project::InventorySource;
 use crate::fleet::{Choice, Setting, SettingKind};
@@ -54,6 +55,12 @@ pub fn rows(model: &Model) -> Vec<Setting> {
         row("Render templates", "render", SettingKind::Flag, Vec::new()),
         row("Extra vars", "extra-vars", SettingKind::Text, Vec::new()),
         row("Facts directory", "facts-dir", SettingKind::Text, Vec::new()),
+        row(
+            "Assume facts of",
+            "distribution",
+            SettingKind::Pick,
+            distributions::NAMES.map(Choice::from).into(),
+        ),
         row("Vault password", "ask-vault-pass", SettingKind::Secret, Vec::new()),
         Setting {
             current: config.file.as_deref().map(shown),

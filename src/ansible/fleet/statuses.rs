@@ -25,6 +25,14 @@ pub fn rows(model: &Model) -> Vec<SourceStatus> {
         let detail = format!("facts of {}", counted(directory.names(files).len(), "host"));
         rows.push(SourceStatus { origin: None, ..read(files.source(&directory.path), detail) });
     }
+    if let Some(name) = &project.options().distribution {
+        let detail = format!("hosts without facts are assumed to run {name}");
+        rows.push(SourceStatus::new(
+            "--distribution",
+            detail,
+            SourceState::Assumed { offer: None },
+        ));
+    }
     if let Some(playbook) = model.playbook() {
         rows.extend(playbook_rows(playbook, files.source(playbook.path())));
     }

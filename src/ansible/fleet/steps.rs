@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use super::AnsibleFleet;
+use super::focus::Focus;
+use super::{AnsibleFleet, readings};
 use crate::ansible::walk::{Doubt, HostTask, Verdict, playbook_paths};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::fleet::steps::{FileQuestion, NodeFile, Outcome, Step, Steps};
-use crate::fleet::{Cx, NodeId};
-use crate::value::{Kind, Map, OrderedMap, Text, Value};
+use crate::fleet::steps::{FileQuestion, NodeFile, Outcome, Reading, Scope, Step, Steps};
+use crate::fleet::{Cx, Fleet, NodeId};
+use crate::value::{KeyPath, Kind, Map, OrderedMap, Origin, Text, Value};
 
 /// How many facts are named as those that would decide the most.
 const MAX_WANTED_FACTS: usize = 4;
@@ -32,13 +33,46 @@ impl Steps for AnsibleFleet {
                 // An include is shown only where it stands for tasks that are left out.
                 let is_left_out = task.task().is_include() && !task.verdict().can_run();
                 if task.site().is_listed() || is_left_out || task.task().fault.is_some() {
-                    steps.push(step(task, playbook));
+                    steps.push(Step {
+                        keys: readings::keys_of(&self.model, task)?,
+                        ..step(task, playbook)
+                    });
                     doubts.extend(task.verdict().doubt().cloned());
                 }
             }
         }
         cx.gaps.extend(wanted_facts(&doubts));
         Ok(steps)
+    }
+
+    fn options_for_view(&self, step: Origin) -> Vec<(&'static str, String)> {
+        vec![("task", step.to_string())]
+    }
+
+    fn readings(&self, node: NodeId, cx: &mut Cx) -> Result<Vec<Reading>> {
+        if Focus::of(self.model.project().options()).is_some() {
+            return Ok(Vec::new());
+        }
+        let data = self.data(node, &mut cx.sibling())?;
+        readings::readings(&self.model, node, &data, None, cx)
+    }
+
+    fn readings_of(&self, node: NodeId, key: &str, cx: &mut Cx) -> Result<Vec<Reading>> {
+        if Focus::of(self.model.project().options()).is_some() {
+            return Ok(Vec::new());
+        }
+        // No other key is rendered, so none can run a command.
+        let value = self.lookup(node, &KeyPath::top(key).to_string(), &mut cx.sibling())?.value;
+        let data = Arc::new(Map::from_iter(value.map(|value| (key.into(), value))));
+        readings::readings(&self.model, node, &data.into(), Some(key), cx)
+    }
+
+    fn values_in_scope(&self, node: NodeId, scope: &str, key: &Text) -> Result<Vec<Option<Value>>> {
+        readings::values_in_scope(&self.model, node, scope, key)
+    }
+
+    fn scopes(&self, node: NodeId, cx: &mut Cx) -> Result<Vec<Scope>> {
+        readings::scopes(&self.model, node, &self.data(node, &mut cx.sibling())?, cx)
     }
 
     fn files(&self, node: NodeId, question: FileQuestion, cx: &mut Cx) -> Result<Vec<NodeFile>> {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::{Play, Playbook};
+use crate::ansible::config::Affects;
 use crate::ansible::precedence::Tier;
 use crate::ansible::render::{PlayContext, Renderer};
 use crate::ansible::variables::{Fold, LayerPosition, PlayVariables, VariableStack};
@@ -19,17 +20,24 @@ pub struct ActivePlay<'a> {
     pub(super) renderer: &'a Renderer,
     /// `None` while the playbook loads.
     playbook: Option<&'a Playbook>,
+    /// Whether the defaults and vars of its roles count.
+    has_roles: bool,
 }
 
 impl<'a> ActivePlay<'a> {
     /// Returns one of the playbook's plays, as it runs after those before it.
     pub fn new(playbook: &'a Playbook, play: &'a Play, renderer: &'a Renderer) -> Self {
-        Self { play, renderer, playbook: Some(playbook) }
+        Self { play, renderer, playbook: Some(playbook), has_roles: true }
     }
 
     /// Returns a play as it is while the playbook loads, when no play has run.
     pub(super) fn loading(play: &'a Play, renderer: &'a Renderer) -> Self {
-        Self { play, renderer, playbook: None }
+        Self { play, renderer, playbook: None, has_roles: true }
+    }
+
+    /// Returns the play without the defaults and vars of its roles.
+    pub fn without_roles(self) -> Self {
+        Self { has_roles: false, ..self }
     }
 
     pub fn play(&self) -> &'a Play {
@@ -49,7 +57,8 @@ impl<'a> ActivePlay<'a> {
 
 impl PlayVariables for ActivePlay<'_> {
     fn number(&self) -> usize {
-        self.play.number_of_view
+        // Without roles, the tiers that hosts share are those of any such play in this directory.
+        if self.has_roles { self.play.number_of_view } else { 0 }
     }
 
     fn base_dir(&self) -> &Arc<BaseDir> {
@@ -58,6 +67,7 @@ impl PlayVariables for ActivePlay<'_> {
 
     fn fold_tier(&self, tier: Tier, node: Option<NodeId>, fold: &mut Fold) -> Result<()> {
         match tier {
+            Tier::RoleDefaults | Tier::RoleVars if !self.has_roles => {}
             Tier::RoleDefaults | Tier::RoleVars => {
                 let behaviour = self.renderer.project().config().hash_behaviour.value;
                 for set in self.play.public_roles.sets(tier, behaviour) {
@@ -75,6 +85,11 @@ impl PlayVariables for ActivePlay<'_> {
 
     fn annotate(&self, cx: &mut Cx) {
         cx.absorb(self.play.load_cx());
+        if self.play.has_tasks_elsewhere {
+            let settings = self.renderer.project().config().unsupported.iter();
+            let affecting = settings.filter(|setting| setting.affects == Affects::TasksElsewhere);
+            cx.gaps.extend(affecting.map(|setting| setting.gap.clone()));
+        }
     }
 }
 

@@ -152,6 +152,16 @@ impl PlaybookReader<'_> {
             compiler.body.instructions.clear();
             compiler.body.cx.gap(fault);
         }
+        if let Some(vars) =
+            entry.get("vars").filter(|vars| vars.as_list().is_some_and(|it| !it.is_empty()))
+            && parser.version >= Version(18)
+        {
+            let gap = Diagnostic::at(vars.origin, "since 2.18 the vars of a play cannot be a list");
+            compiler
+                .body
+                .cx
+                .gap(gap.with_help("--ansible-version 2.17 answers like the releases before"));
+        }
         let gathers_first = compiler.gathers_first(entry);
         let has_tasks_elsewhere = compiler.has_loaded_files();
         let Compiler { body, public_roles, .. } = compiler;
@@ -219,6 +229,8 @@ impl PlaybookReader<'_> {
         let Some(variables) = entry.get("vars") else { return Ok(Vec::new()) };
         let parts = match &variables.kind {
             Kind::List(parts) if self.project.config().version < Version(18) => parts,
+            // `play` adds the gap for this.
+            Kind::List(parts) if self.faults == Faults::AreGaps => parts,
             _ => std::slice::from_ref(variables),
         };
         parts.iter().map(|part| VarsFile::of(entry.origin.source, &secrecy.protect(part))).collect()

@@ -44,7 +44,7 @@ use super::vars_dir::BaseDir;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::{Cx, NodeId};
 use crate::format::write::text::counted;
-use crate::value::{Key, Origin, Text, Value};
+use crate::value::{Key, OrderedSet, Origin, Text, Value};
 use compile::Faults;
 use site::Context;
 
@@ -100,6 +100,7 @@ pub struct Play {
     pub public_roles: Arc<PublicRoles>,
     /// The roles as the play names them, without their dependencies.
     role_names: Vec<Text>,
+    /// Whether it has roles, or tasks in other files.
     has_tasks_elsewhere: bool,
     /// The variables that its keywords give a task by way of the connection.
     connection_variables: Vec<&'static str>,
@@ -175,6 +176,16 @@ impl Playbook {
 
     pub fn chosen_plays(&self) -> impl Iterator<Item = &Play> {
         self.plays.iter().filter(|play| self.is_chosen(play))
+    }
+
+    /// Lists the directories of the chosen plays and their roles, in which Ansible looks for
+    /// `filter_plugins` and the like.
+    pub fn plugin_homes(&self) -> Vec<PathBuf> {
+        let mut homes = OrderedSet::default();
+        for play in self.chosen_plays() {
+            homes.extend([&play.base_dir.path].into_iter().chain(play.role_paths()));
+        }
+        homes.into_iter().cloned().collect()
     }
 
     pub fn is_chosen(&self, play: &Play) -> bool {
@@ -257,11 +268,6 @@ impl Play {
 
     pub fn has_vars_files(&self) -> bool {
         !self.vars_files.is_empty()
-    }
-
-    /// Whether the play has roles, or tasks in other files.
-    pub fn has_tasks_elsewhere(&self) -> bool {
-        self.has_tasks_elsewhere
     }
 
     /// Returns the gaps and warnings of loading the play.

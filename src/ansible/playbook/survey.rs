@@ -20,10 +20,15 @@ const MAX_DEPTH: usize = 32;
 
 #[derive(Clone, Copy, Default)]
 pub struct Survey {
-    /// What a task does on one host may change what another host runs or sees.
+    /// What a task does on one host may change what another host runs or sees, and the walk of that
+    /// other host would not show it.
     pub crosses_hosts: bool,
     /// A task may bring a host into a group, and so into a later play.
     pub adds_hosts: bool,
+    /// A task may end the play for the batches that are still to come.
+    pub ends_play: bool,
+    /// A task may take hosts out of the play.
+    pub ends_hosts: bool,
     gathers_own_facts: bool,
     /// A task may gather the facts of a host that is not in the play.
     gathers_any_facts: bool,
@@ -76,14 +81,16 @@ impl Surveyor<'_> {
                 |switch: Option<&Value>| switch.is_some_and(|it| has_template(it) || is_on(it));
             let delegates_facts = may_be_on(site.keyword(|it| &it.delegate_facts));
             self.survey.adds_hosts |= task.action == Action::AddHost;
-            self.survey.crosses_hosts |= delegates_facts
-                || may_be_on(site.keyword(|it| &it.run_once))
-                || matches!(task.action, Action::AddHost | Action::GroupBy)
+            let is_for_all = may_be_on(site.keyword(|it| &it.run_once))
                 || task.short_module() == "pause"
-                || matches!(
-                    task.meta(),
-                    Some("end_play" | "end_batch" | "end_host" | "clear_facts")
-                );
+                || matches!(task.meta(), Some("end_play" | "end_batch" | "clear_facts"));
+            // Outside includes, each host's own walk comes to a task that is for all.
+            self.survey.crosses_hosts |= delegates_facts
+                || matches!(task.action, Action::AddHost | Action::GroupBy)
+                || (is_for_all && depth > 0 && task.leaves_traces());
+            self.survey.ends_play |= task.meta() == Some("end_play");
+            self.survey.ends_hosts |=
+                matches!(task.meta(), Some("end_play" | "end_batch" | "end_host"));
             if task.action == Action::GatherFacts {
                 self.survey.gathers_own_facts = true;
                 self.survey.gathers_any_facts |= delegates_facts;
@@ -98,6 +105,7 @@ impl Surveyor<'_> {
         let Some(targets) = self.targets(site).filter(|_| depth < MAX_DEPTH) else {
             self.survey.crosses_hosts = true;
             self.survey.adds_hosts = true;
+            self.survey.ends_hosts = true;
             return;
         };
         for target in targets {

@@ -222,6 +222,16 @@ impl Task {
             && !matches!(self.short_module(), "gather_facts" | "")
     }
 
+    /// Whether it can leave anything behind that later tasks see, or lead to further tasks.
+    pub fn leaves_traces(&self) -> bool {
+        self.action != Action::Module || self.adds_facts() || !self.register.is_empty()
+    }
+
+    /// Whether its module adds facts, as `package_facts` does.
+    pub fn adds_facts(&self) -> bool {
+        self.module.ends_with("_facts") || self.short_module() == "getent"
+    }
+
     pub fn is_include(&self) -> bool {
         matches!(self.action, Action::IncludeTasks | Action::IncludeRole)
     }

@@ -132,7 +132,12 @@ impl ActivePlay<'_> {
             return Ok(written.clone());
         }
         let project = self.renderer.project();
-        let mut variables = VariableStack::new(project.config().hash_behaviour.value);
+        let behaviour = project.config().hash_behaviour.value;
+        let mut variables = VariableStack::new(behaviour);
+        // The fold lacks the roles' defaults where the play is seen without its roles.
+        for defaults in self.play.public_roles.sets(Tier::RoleDefaults, behaviour) {
+            variables.push(defaults.data());
+        }
         variables.push(&fold.variables());
         variables.push(self.play.library.extra_vars().data());
         self.render_name(written, node, variables)

@@ -93,6 +93,11 @@ impl Renderer {
         Self { plugins, ..self }
     }
 
+    /// Returns another renderer of the same variables.
+    pub fn sibling(&self) -> Self {
+        Self::new(self.variables.clone())
+    }
+
     /// Returns a renderer for the same project, after tasks have changed its hosts or groups.
     pub fn with_inventory(&self, inventory: Inventory) -> Self {
         let variables = self.variables.with_inventory(inventory.into()).into();

@@ -28,6 +28,7 @@ pub fn test(scope: &mut Scope, name: &str, subject: &Object, args: &Args) -> Opt
         "succeeded" | "success" | "successful" => {
             result_says("failed").map(|has_failed| !has_failed)
         }
+        "changed" | "change" => has_changed(subject),
         "skipped" | "skip" => result_says("skipped"),
         "unreachable" => result_says("unreachable"),
         "reachable" => result_says("unreachable").map(|is_unreachable| !is_unreachable),
@@ -76,4 +77,18 @@ fn is_on_disk(scope: &Scope, test: &str, subject: &Object) -> Result<bool> {
         "file" | "is_file" => files.is_file(path),
         _ => files.is_dir(path),
     })
+}
+
+/// Whether a task's result says that it changed anything. That of a loop may say so in its items.
+fn has_changed(result: &Object) -> Result<bool> {
+    let fields = result.dict()?;
+    if let Some(flag) = fields.get_str("changed") {
+        return flag.is_true();
+    }
+    for item in fields.get_str("results").map_or(Ok(Vec::new()), |items| items.items())? {
+        if item.dict()?.get_str("changed").map_or(Ok(false), |flag| flag.is_true())? {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }

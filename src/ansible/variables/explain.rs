@@ -75,7 +75,9 @@ fn note_assumptions(variables: &Variables, node: NodeId, trace: &mut Trace) {
         trace.note_all(Note::Assumed { text, at: None });
     }
     let assumed = variables.project.facts().assumptions().of(name);
-    for (key, fact) in &assumed.facts {
+    let usual = variables.project.facts().usual_for(name, variables.project.loader());
+    let usual = usual.into_iter().filter_map(|file| file.data()).flat_map(|facts| facts.iter());
+    for (key, fact) in usual.chain(&assumed.facts) {
         let text = "this fact is assumed, unless a file of facts has it".to_owned();
         trace.note(key.text().as_ref(), Note::Assumed { text, at: Some(fact.origin) });
     }

@@ -20,9 +20,17 @@ use crate::value::{Origin, Value};
 #[derive(Default)]
 pub struct Casting {
     pub batches: Vec<Arc<PlayHosts>>,
-    batch_of: HashMap<NodeId, usize>,
+    seats: HashMap<NodeId, Seat>,
     /// The hosts that are in the play only if they have joined a group.
     pub doubts: HashMap<NodeId, Arc<Doubt>>,
+}
+
+/// Where a host stands among the hosts of a play.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Seat {
+    pub batch: usize,
+    /// The position in the batch.
+    pub position: usize,
 }
 
 /// The hosts of a play, as one batch of them sees it.
@@ -35,6 +43,8 @@ pub struct PlayHosts {
     pub left_in_batch: Arc<HostList>,
     /// Why the lists may not be right.
     pub doubt: Option<Arc<Doubt>>,
+    /// Why more hosts may have been taken out.
+    pub doubt_about_ended: Option<Arc<Doubt>>,
 }
 
 #[derive(Default)]
@@ -75,6 +85,8 @@ impl Casting {
             let let_through: HashSet<_> = selection.nodes.into_iter().collect();
             nodes.retain(|node| let_through.contains(node));
         }
+        // The order of the play shows in its batches alone.
+        let all = HostList::of(nodes.clone());
         match play.order.as_ref().and_then(Value::as_str) {
             Some("sorted") => nodes.sort_by_key(|node| inventory.host_name(*node)),
             Some("reverse_sorted") => {
@@ -86,12 +98,11 @@ impl Casting {
         let mut of_groups = terms.iter().map(|term| term.text.trim_start_matches(['!', '&']));
         let doubt =
             of_groups.find_map(|name| world.doubt_about_group(as_group_name(name))).cloned();
-        let all = HostList::of(nodes);
         let mut casting = Self { doubts, ..Self::default() };
-        for batch in batches(&all.nodes, serial) {
-            let position = casting.batches.len();
-            casting.batch_of.extend(batch.iter().map(|node| (*node, position)));
-            let is_whole = batch.len() == all.nodes.len();
+        for batch in batches(&nodes, serial) {
+            let seat = |position| Seat { batch: casting.batches.len(), position };
+            casting.seats.extend(batch.iter().enumerate().map(|(at, node)| (*node, seat(at))));
+            let is_whole = batch == all.nodes;
             let batch = if is_whole { all.clone() } else { HostList::of(batch.to_vec()) };
             casting.batches.push(Arc::new(PlayHosts {
                 all: all.clone(),
@@ -99,14 +110,15 @@ impl Casting {
                 left_in_batch: batch.clone(),
                 batch,
                 doubt: doubt.clone(),
+                doubt_about_ended: None,
             }));
         }
         Ok(casting)
     }
 
-    /// Returns the position of the host's batch, or `None` if the play does not run on it.
-    pub fn batch_of(&self, node: NodeId) -> Option<usize> {
-        self.batch_of.get(&node).copied()
+    /// Returns `None` if the play does not run on the host.
+    pub fn seat_of(&self, node: NodeId) -> Option<Seat> {
+        self.seats.get(&node).copied()
     }
 }
 

@@ -22,9 +22,7 @@ impl Evaluator<'_> {
     pub fn has_effects(&self) -> bool {
         match self.task.action {
             Action::Meta | Action::ValidateArguments => false,
-            Action::Module => {
-                self.task.module.ends_with("_facts") || self.task.short_module() == "getent"
-            }
+            Action::Module => self.task.adds_facts(),
             _ => true,
         }
     }

@@ -37,6 +37,8 @@ pub struct Evaluation {
     /// The names under `notify`, rendered.
     pub notifications: Vec<Value>,
     pub cx: Cx,
+    /// Where Ansible fails.
+    pub failures: Vec<Diagnostic>,
     /// The variables that were read.
     pub names: Vec<Text>,
     /// How many items were looked at, and one for the task.
@@ -73,6 +75,7 @@ impl Evaluation {
             inclusions: Vec::new(),
             notifications: Vec::new(),
             cx: Cx::default(),
+            failures: Vec::new(),
             names: Vec::new(),
             steps: 1,
             cost: Cost::default(),
@@ -226,7 +229,10 @@ impl Evaluator<'_> {
             self.result.cx.gap(cause);
         } else if doubt.is_none() {
             let message = format!("Ansible fails here, and the walk goes on: {}", cause.message);
-            self.result.cx.gap(Diagnostic { message, ..cause });
+            let failure = Diagnostic { message, ..cause };
+            if self.result.failures.last() != Some(&failure) {
+                self.result.failures.push(failure);
+            }
         }
     }
 }

@@ -10,7 +10,7 @@ use super::view::{Others, TaskView};
 use super::walker::Company;
 use crate::ansible::config::VarsRoot;
 use crate::ansible::playbook::{Site, Survey, Task};
-use crate::diagnostic::Result;
+use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::steps::{Relation, StepName};
 use crate::fleet::{Cx, NodeId};
 use crate::format::write::text::inline;
@@ -67,8 +67,19 @@ impl<'a> HostRun<'a> {
         self.report_until(self.itinerary.visits.len(), cx)
     }
 
+    /// Like `report`, without the places at which Ansible fails.
+    pub fn report_missing(&self, cx: &mut Cx) -> Result<()> {
+        self.report_missing_until(self.itinerary.visits.len(), cx)
+    }
+
     /// Like `report`, for the visits before this position and for loading the one at it.
     fn report_until(&self, end: usize, cx: &mut Cx) -> Result<()> {
+        let failures = self.itinerary.failures.iter().take_while(|(count, _)| *count <= end);
+        cx.gaps.extend(failures.map(|(_, failure)| failure.clone()));
+        self.report_missing_until(end, cx)
+    }
+
+    fn report_missing_until(&self, end: usize, cx: &mut Cx) -> Result<()> {
         for (_, missed) in self.itinerary.missed.iter().take_while(|(at, _)| *at <= end) {
             cx.absorb(missed);
         }
@@ -83,6 +94,13 @@ impl<'a> HostRun<'a> {
             }
         }
         self.host.report(cx);
+        let project = self.run.start.renderer.project();
+        let last = self.itinerary.visits.last().map_or(&self.run.start, |it| &it.place.stage.world);
+        let name = last.inventory().host_name(self.node());
+        if let Some(usual) = project.facts().usual_for(name, project.loader()) {
+            let message = "its usual facts are assumed for each host that has none of its own";
+            cx.warn(Diagnostic::at(usual.source.whole(), message));
+        }
         Ok(())
     }
 }

@@ -150,19 +150,11 @@ impl Walker<'_> {
             );
             return Err(Diagnostic::at(site.task.at, message).cannot_know().into());
         }
-        // An item takes its turn where the first host has it, so the other hosts decide the order.
-        let may_differ = |it: &crate::ansible::playbook::Loop| {
-            has_template(&it.terms) || site.conditions().next().is_some()
-        };
-        if inclusions.len() > 1
-            && self.stage.hosts.batch.nodes.len() > 1
-            && site.task.repetition.as_ref().is_some_and(may_differ)
-        {
-            self.require_company()?;
-        }
+        let parties = parties(inclusions);
+        self.require_order(site, &parties)?;
         // Ansible loads all that the task includes before it runs any of it.
         let mut loaded = Vec::new();
-        for mut party in parties(inclusions) {
+        for mut party in parties {
             // A file that may include itself again is followed once: all in it is in doubt already.
             if outer.targets.contains(&party.target) {
                 party.members.retain(|member| member.doubt.is_none());
@@ -188,6 +180,23 @@ impl Walker<'_> {
             self.body(&body, &frame, &members)?;
         }
         Ok(())
+    }
+
+    /// An item of a loop takes its turn where the first host that has it does. So this fails unless
+    /// the first host of the batch has all items, or no host can have them in another order.
+    fn require_order(&self, site: &Site, parties: &[Party]) -> Walk<()> {
+        let Some(repetition) = site.task.repetition.as_ref().filter(|_| parties.len() > 1) else {
+            return Ok(());
+        };
+        if !has_template(&repetition.terms) && site.conditions().next().is_none() {
+            return Ok(());
+        }
+        match self.required_leader()? {
+            Some(leader) if parties.iter().any(|it| it.members[0].node != leader) => {
+                self.require_company()
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Adds the roles of an included body to the play, for all its hosts.

@@ -19,6 +19,8 @@ pub struct Itinerary {
     pub visits: Vec<Visit>,
     /// What was missed on the way, each with the number of visits that came before it.
     pub missed: Vec<(usize, Cx)>,
+    /// Where Ansible fails, each with the number of visits up to that one.
+    pub failures: Vec<(usize, Diagnostic)>,
 }
 
 /// One task as the walk met it.
@@ -126,6 +128,12 @@ impl Verdict {
 impl Doubt {
     pub fn new(at: Origin, cause: impl std::fmt::Display) -> Self {
         Self { at, reason: format!("{at}: {cause}").into(), facts: Vec::new() }
+    }
+
+    /// Says that something is unknown because of this. It names only the place, since the reason may
+    /// quote that of another doubt in turn.
+    pub fn hanging(&self, what: impl std::fmt::Display) -> String {
+        format!("{what} hangs on {}, which only a live node can decide", self.at)
     }
 
     pub fn as_gap(&self) -> Diagnostic {

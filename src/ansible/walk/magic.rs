@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::casting::HostList;
+use super::casting::{HostList, PlayHosts};
 use super::view::TaskView;
 use crate::ansible::dialect::mark_unsafe;
 use crate::ansible::render::TaskContext;
@@ -20,20 +20,23 @@ impl TaskView<'_> {
     }
 
     fn of_hosts(&self, name: &str) -> Option<Value> {
-        let hosts = &self.place.stage.hosts;
-        let list: &HostList = match name {
-            "ansible_play_hosts_all" => &hosts.all,
-            "ansible_play_hosts" => &hosts.left,
-            "ansible_play_batch" | "play_hosts" => &hosts.left_in_batch,
+        let pick: fn(&PlayHosts) -> &HostList = match name {
+            "ansible_play_hosts_all" => |hosts| &hosts.all,
+            "ansible_play_hosts" => |hosts| &hosts.left,
+            "ansible_play_batch" | "play_hosts" => |hosts| &hosts.left_in_batch,
             _ => return None,
         };
-        Some(match &hosts.doubt {
-            Some(doubt) => {
-                let reason =
-                    format!("{name} hangs on {}, which only a live node can decide", doubt.at);
-                Value::unknown(reason, BUILT_IN)
-            }
-            None => list.names(self.inventory()),
+        let stage = &self.place.stage;
+        let may_have_shrunk = name != "ansible_play_hosts_all" && self.run.ends_hosts(stage.play);
+        let hosts = match may_have_shrunk.then(|| self.place_among_all()) {
+            Some(Ok((place, _))) => place.stage.hosts.clone(),
+            Some(Err(cause)) => return Some(Value::unknown(cause.message, BUILT_IN)),
+            None => stage.hosts.clone(),
+        };
+        let about_ended = hosts.doubt_about_ended.as_ref().filter(|_| may_have_shrunk);
+        Some(match hosts.doubt.as_ref().or(about_ended) {
+            Some(doubt) => Value::unknown(doubt.hanging(name), BUILT_IN),
+            None => pick(&hosts).names(self.inventory()),
         })
     }
 

@@ -12,11 +12,9 @@ use crate::value::Map;
 impl Walker<'_> {
     /// Carries out a `meta` task for the hosts on which its condition holds, or may.
     pub fn meta(&mut self, task: &Task, acting: &[Member]) -> Walk<()> {
-        let batch = self.stage.hosts.batch.clone();
-        let whole_batch = || {
-            let member = |node: &_| Member { node: *node, doubt: acting[0].doubt.clone() };
-            batch.nodes.iter().map(member).collect::<Vec<_>>()
-        };
+        // What is for the whole batch is sure if it is sure on any host.
+        let is_sure = acting.iter().any(|member| member.doubt.is_none());
+        let doubt = acting.iter().find_map(|member| member.doubt.clone()).filter(|_| !is_sure);
         match task.meta().unwrap_or_default() {
             "flush_handlers" => self.flush_handlers(acting)?,
             "end_role" => {
@@ -24,20 +22,19 @@ impl Walker<'_> {
                     self.host_mut(*node).progress.has_left_role.add(task.at, doubt.clone());
                 }
             }
-            "end_host" => self.end(task, acting)?,
-            "end_batch" => self.end(task, &whole_batch())?,
-            "end_play" => {
-                self.end(task, &whole_batch())?;
-                self.has_play_ended.add(task.at, acting[0].doubt.clone());
+            "end_host" => self.end(task, acting),
+            ending @ ("end_batch" | "end_play") => {
+                let member = |node| Member { node, doubt: doubt.clone() };
+                let batch: Vec<_> = self.walked_of_batch().into_iter().map(member).collect();
+                self.end(task, &batch);
+                if ending == "end_play" {
+                    self.has_play_ended.add(task.at, doubt);
+                }
             }
             "clear_facts" => {
-                let change = Change {
-                    kind: ChangeKind::ClearFacts,
-                    values: Map::default(),
-                    doubt: acting[0].doubt.clone(),
-                };
-                for node in &self.stage.hosts.all.clone().nodes {
-                    self.change(*node, &change);
+                let change = Change { kind: ChangeKind::ClearFacts, values: Map::default(), doubt };
+                for node in self.walked_of_batch() {
+                    self.change(node, &change);
                 }
             }
             _ => {}
@@ -46,20 +43,17 @@ impl Walker<'_> {
     }
 
     /// Ends the play for these hosts, which takes them out of `ansible_play_hosts` for the others.
-    fn end(&mut self, task: &Task, ending: &[Member]) -> Walk<()> {
-        self.require_company()?;
-        let mut ended = HashSet::default();
-        let mut first_doubt = None;
+    fn end(&mut self, task: &Task, ending: &[Member]) {
         for Member { node, doubt } in ending {
             self.host_mut(*node).progress.has_ended.add(task.at, doubt.clone());
-            match doubt {
-                Some(doubt) => first_doubt = first_doubt.or(Some(doubt.clone())),
-                None => drop(ended.insert(*node)),
-            }
         }
-        let mut hosts = self.stage.hosts.without(&ended);
-        hosts.doubt = hosts.doubt.or(first_doubt);
-        Arc::make_mut(&mut self.stage).hosts = hosts.into();
-        Ok(())
+        if self.walks_all() {
+            let sure = ending.iter().filter(|member| member.doubt.is_none());
+            let ended: HashSet<_> = sure.map(|member| member.node).collect();
+            let mut hosts = self.stage.hosts.without(&ended);
+            hosts.doubt_about_ended =
+                ending.iter().find_map(|it| it.doubt.clone()).or(hosts.doubt_about_ended);
+            Arc::make_mut(&mut self.stage).hosts = hosts.into();
+        }
     }
 }

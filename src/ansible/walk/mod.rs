@@ -5,7 +5,8 @@
 //! `TaskView` renders with exactly the variables that the task saw.
 //!
 //! A host is walked alone, and shares its itinerary with all hosts that agree on what the walk read
-//! (`sharing.rs`). Only where hosts bear on each other are all of them walked, once (`Company`).
+//! (`sharing.rs`). The first host of its batch comes along where `run_once` needs it. Only where
+//! hosts bear on each other in other ways are all of them walked, once (`Company`).
 
 mod casting;
 mod effects;
@@ -19,6 +20,7 @@ mod itinerary;
 mod loops;
 mod magic;
 mod meta;
+mod reads;
 mod run;
 mod sharing;
 mod state;
@@ -33,15 +35,18 @@ use std::sync::Arc;
 pub use casting::limited_hosts;
 pub use host_run::{HostRun, HostTask};
 pub use itinerary::{Doubt, Verdict};
+pub use reads::Reader;
 pub use run::Run;
 pub use view::TaskView;
 
 use super::playbook::{Library, Playbook, imported_playbooks};
+use super::plugins::{Plugins, has_plugins};
 use super::render::Renderer;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::{Cx, NodeId};
 use crate::format::glob::Glob;
 use crate::format::write::text::{counted, some_of};
+use reads::References;
 
 /// The playbook of `--playbook`, or else every playbook of the project that no other imports.
 pub struct Runs {
@@ -49,16 +54,26 @@ pub struct Runs {
     runs: Vec<Run>,
     /// The gaps and warnings of playbooks that could not be followed.
     cx: Cx,
+    references: References,
 }
 
 impl Runs {
     pub fn of_playbook(playbook: Arc<Playbook>, renderer: &Arc<Renderer>) -> Self {
-        Self { runs: vec![Run::new(playbook, renderer.clone())], cx: Cx::default() }
+        Self {
+            runs: vec![Run::new(playbook, renderer.clone())],
+            cx: Cx::default(),
+            references: References::default(),
+        }
     }
 
     pub fn of_project(renderer: &Arc<Renderer>, library: &Arc<Library>) -> Self {
         let mut runs = Vec::new();
         let mut cx = Cx::default();
+        if renderer.project().playbooks().is_cut_short {
+            let gap =
+                Diagnostic::new("the project has too many files to be searched for all playbooks");
+            cx.gap(gap.with_help("--playbook FILE names one").cannot_know());
+        }
         let mut without_hosts = Vec::new();
         for path in top_playbooks(renderer) {
             match Playbook::found(renderer, library, &path) {
@@ -68,7 +83,8 @@ impl Runs {
                     {
                         without_hosts.push(path.display().to_string());
                     }
-                    runs.push(Run::new(playbook.into(), renderer.clone()));
+                    let renderer = with_plugins_of(&playbook, renderer, &mut cx);
+                    runs.push(Run::new(playbook.into(), renderer));
                 }
                 Err(fault) => cx.gap(fault),
             }
@@ -81,7 +97,11 @@ impl Runs {
             );
             cx.warn(Diagnostic::new(message).with_help("-e gives a variable that `hosts` needs"));
         }
-        Self { runs, cx }
+        Self { runs, cx, references: References::default() }
+    }
+
+    pub fn references(&self) -> &References {
+        &self.references
     }
 
     pub fn all(&self) -> &[Run] {
@@ -104,6 +124,21 @@ impl Runs {
     }
 }
 
+/// Returns a renderer that knows the Python plugins beside a playbook and in its roles, and adds a
+/// gap for those that may add variables.
+fn with_plugins_of(playbook: &Playbook, renderer: &Arc<Renderer>, cx: &mut Cx) -> Arc<Renderer> {
+    let project = renderer.project();
+    let mut homes = playbook.plugin_homes();
+    homes.retain(|home| *home != project.playbook_dir().path && has_plugins(project.files(), home));
+    if homes.is_empty() {
+        return renderer.clone();
+    }
+    homes.push(project.playbook_dir().path.clone());
+    let plugins = Plugins::new(project.files(), project.config(), homes);
+    cx.gaps.extend(plugins.vars_gaps(project.config()));
+    renderer.sibling().with_plugins(plugins).into()
+}
+
 /// Lists the project's playbooks that the option `playbooks` lets through, without loading any.
 pub fn playbook_paths(renderer: &Renderer) -> Vec<PathBuf> {
     let project = renderer.project();
@@ -111,7 +146,7 @@ pub fn playbook_paths(renderer: &Renderer) -> Vec<PathBuf> {
     let is_wanted = |path: &&PathBuf| {
         globs.is_empty() || globs.iter().any(|glob| glob.matches(&path.to_string_lossy()))
     };
-    project.playbooks().iter().filter(is_wanted).cloned().collect()
+    project.playbooks().files.iter().filter(is_wanted).cloned().collect()
 }
 
 /// Lists those of `playbook_paths` that none of the others imports, sorted.

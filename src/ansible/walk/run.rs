@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::sync::{Arc, OnceLock};
 
-use super::casting::{Casting, PlayHosts};
+use super::casting::{Casting, PlayHosts, Seat};
 use super::host_run::HostRun;
 use super::inputs::{HostInputs, VarsFiles};
 use super::itinerary::{Frame, Itinerary, Place, Stage};
@@ -71,18 +71,24 @@ impl Run {
     /// Walks the playbook for one host. Returns `None` if no play runs on it.
     pub fn of_host(&self, node: NodeId, cx: &mut Cx) -> Result<Option<HostRun<'_>>> {
         let node = self.start.inventory().resolve_localhost(node);
-        let mut batches = Vec::new();
+        let mut seats = Vec::with_capacity(self.plays.len());
         for position in 0..self.plays.len() {
-            batches.push(self.first_casting(position)?.batch_of(node));
+            // Only the first host of a batch differs from the others.
+            let seat = self.first_casting(position)?.seat_of(node);
+            seats.push(seat.map(|seat| Seat { position: seat.position.min(1), ..seat }));
         }
-        let is_cast = batches.iter().any(Option::is_some);
+        let is_cast = seats.iter().any(Option::is_some);
+        let may_be_stopped = |(position, seat): (usize, &Option<Seat>)| {
+            seat.is_some_and(|seat| seat.batch > 0) && self.survey(position).ends_play
+        };
         if !is_cast && !self.may_cast_others() {
             return Ok(None);
         }
         let inputs = HostInputs::new(node, cx.trial().cloned());
         if is_cast
             && !self.crosses_hosts()
-            && let Some(itinerary) = self.alone(&inputs, batches)?
+            && !seats.iter().enumerate().any(may_be_stopped)
+            && let Some(itinerary) = self.alone(&inputs, seats)?
         {
             return Ok(Some(HostRun::new(self, inputs, itinerary, None)));
         }
@@ -124,19 +130,36 @@ impl Run {
     }
 
     /// Returns `None` if the walk turns out to need the other hosts.
-    fn alone(
-        &self,
-        host: &HostInputs,
-        batches: Vec<Option<usize>>,
-    ) -> Result<Option<Arc<Itinerary>>> {
+    fn alone(&self, host: &HostInputs, seats: Vec<Option<Seat>>) -> Result<Option<Arc<Itinerary>>> {
         if host.trial.is_none() && self.company.get().is_some() {
             return Ok(None);
         }
-        self.shared.get_or_walk(self, host, batches, || match Walker::alone(self, host) {
+        self.shared.get_or_walk(self, host, seats, || match Walker::alone(self, host) {
             Ok(walked) => Ok(Some(walked)),
-            Err(Stop::NeedsCompany) => Ok(None),
+            Err(Stop::NeedsLeaders | Stop::NeedsCompany) => Ok(None),
             Err(Stop::Refused(error)) => Err(error),
         })
+    }
+
+    /// Returns the host, the first host of each of its batches, those of their batches, and so on.
+    pub(super) fn with_leaders(&self, node: NodeId) -> Result<Vec<NodeId>> {
+        let mut party = vec![node];
+        let mut done = 0;
+        while let Some(&node) = party.get(done) {
+            done += 1;
+            for position in 0..self.plays.len() {
+                let casting = self.first_casting(position)?;
+                let leader =
+                    casting.seat_of(node).map(|it| casting.batches[it.batch].batch.nodes[0]);
+                party.extend(leader.filter(|leader| !party.contains(leader)));
+            }
+        }
+        Ok(party)
+    }
+
+    /// Whether a task of the play may take hosts out of it.
+    pub(super) fn ends_hosts(&self, position: usize) -> bool {
+        self.survey(position).ends_hosts
     }
 
     /// Walks all hosts in step.

@@ -3,6 +3,7 @@
 
 use std::sync::{Arc, PoisonError, RwLock};
 
+use super::casting::Seat;
 use super::inputs::HostInputs;
 use super::itinerary::Itinerary;
 use super::run::Run;
@@ -44,8 +45,8 @@ enum Inputs {
     Values {
         /// The position of the list of names in `SharedItineraries::name_lists`.
         names: usize,
-        /// The host's batch in each play.
-        batches: Vec<Option<usize>>,
+        /// The host's batch in each play, and whether it is the first of that.
+        seats: Vec<Option<Seat>>,
         has_facts: bool,
         /// The host's groups, if `group_names` was read.
         groups: Option<DirectGroups>,
@@ -63,22 +64,21 @@ struct Input {
 }
 
 impl SharedItineraries {
-    /// Returns the itinerary of a host with these batches, which `walk` makes if no other host had
+    /// Returns the itinerary of a host with these seats, which `walk` makes if no other host had
     /// the same inputs.
     pub fn get_or_walk(
         &self,
         run: &Run,
         host: &HostInputs,
-        batches: Vec<Option<usize>>,
+        seats: Vec<Option<Seat>>,
         walk: impl FnOnce() -> Result<Option<Walked>>,
     ) -> Result<Option<Arc<Itinerary>>> {
         if host.trial.is_some() {
             return Ok(walk()?.map(|walked| walked.itinerary.into()));
         }
-        let stacks = own_variables(run, host, &batches)?;
-        let inputs_for = |position, names: &[Text]| {
-            Inputs::of(run, host.node, position, names, &batches, &stacks)
-        };
+        let stacks = own_variables(run, host, &seats)?;
+        let inputs_for =
+            |position, names: &[Text]| Inputs::of(run, host.node, position, names, &seats, &stacks);
         let lists = self.name_lists.read().unwrap_or_else(PoisonError::into_inner).clone();
         let by_values =
             lists.iter().enumerate().map(|(position, names)| inputs_for(position, names));
@@ -117,12 +117,12 @@ impl SharedItineraries {
 fn own_variables(
     run: &Run,
     host: &HostInputs,
-    batches: &[Option<usize>],
+    seats: &[Option<Seat>],
 ) -> Result<Vec<VariableStack>> {
     let behaviour = run.start.renderer.project().config().hash_behaviour.value;
     let mut stacks = Vec::new();
     let mut last_base_dir = None;
-    for (position, play) in run.plays().filter(|(position, _)| batches[*position].is_some()) {
+    for (position, play) in run.plays().filter(|(position, _)| seats[*position].is_some()) {
         if last_base_dir
             .replace(play.base_dir())
             .is_none_or(|last| !Arc::ptr_eq(last, play.base_dir()))
@@ -149,7 +149,7 @@ impl Inputs {
         node: NodeId,
         position: usize,
         names: &[Text],
-        batches: &[Option<usize>],
+        seats: &[Option<Seat>],
         stacks: &[VariableStack],
     ) -> Self {
         let project = run.start.renderer.project();
@@ -159,7 +159,7 @@ impl Inputs {
             |stack| names.iter().map(move |name| VariableStack::get(stack, name).map(Input::of));
         Self::Values {
             names: position,
-            batches: batches.to_vec(),
+            seats: seats.to_vec(),
             has_facts: project.facts().are_supplied(inventory.host_name(node), project.loader()),
             groups: reads_groups.then(|| inventory.host(node).groups.clone()),
             values: stacks.iter().flat_map(values_in).collect(),

@@ -7,7 +7,7 @@ use crate::ansible::config::HashBehaviour;
 use crate::ansible::playbook::unique_number;
 use crate::ansible::render::RunFacts;
 use crate::ansible::variables::{Doubtful, DoubtfulVariables, VariableStack, merged};
-use crate::value::{Key, Map, Value};
+use crate::value::{Key, Map, OrderedSet, Value};
 
 /// How many values a doubtful variable may have. Past that, the last one is unknown.
 const MAX_ALTERNATIVES: usize = 16;
@@ -20,6 +20,8 @@ pub struct HostState {
     pub included: SetVariables,
     /// What `set_fact` and `register` have set.
     pub set: SetVariables,
+    /// The variables of `set` that `register` has set.
+    pub registered: Arc<OrderedSet<Key>>,
     /// The facts that modules have added, as variables.
     pub fact_variables: Arc<Map>,
     pub facts: RunFacts,
@@ -67,6 +69,9 @@ impl Change {
 impl HostState {
     pub fn apply(&mut self, change: &Change, behaviour: HashBehaviour) {
         self.number = unique_number();
+        if change.kind == ChangeKind::Register {
+            Arc::make_mut(&mut self.registered).extend(change.values.keys().cloned());
+        }
         match change.kind {
             ChangeKind::IncludeVars => self.included.apply(change, behaviour),
             ChangeKind::SetFact | ChangeKind::Register => {
@@ -76,7 +81,7 @@ impl HostState {
                 self.set.apply(change, HashBehaviour::Replace);
                 for (key, value) in &change.values {
                     let fact = match &change.doubt {
-                        Some(doubt) => Value::unknown(reason(key, doubt), value.origin),
+                        Some(doubt) => Value::unknown(doubt.hanging(key), value.origin),
                         None => value.clone(),
                     };
                     Arc::make_mut(&mut self.facts.added).insert(key.clone(), fact);
@@ -130,15 +135,10 @@ impl SetVariables {
 pub fn add_alternative(variables: &mut DoubtfulVariables, key: &Key, value: Value, doubt: &Doubt) {
     let doubtful = variables
         .entry(key.clone())
-        .or_insert_with(|| Doubtful { values: Vec::new(), reason: reason(key, doubt).into() });
+        .or_insert_with(|| Doubtful { values: Vec::new(), reason: doubt.hanging(key).into() });
     if doubtful.values.len() == MAX_ALTERNATIVES {
         doubtful.values[MAX_ALTERNATIVES - 1] = doubtful.unknown();
     } else if !doubtful.values.contains(&value) {
         doubtful.values.push(value);
     }
-}
-
-/// Names only the place of the doubt, since its reason may quote that of another variable in turn.
-fn reason(key: &Key, doubt: &Doubt) -> String {
-    format!("{key} hangs on {}, which only a live node can decide", doubt.at)
 }

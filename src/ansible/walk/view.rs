@@ -10,7 +10,7 @@ use super::inputs::{HostInputs, VarsFiles};
 use super::itinerary::{Doubt, Place};
 use super::run::Run;
 use super::state::{HostState, SetVariables};
-use super::walker::Timelines;
+use super::walker::{Company, Timelines};
 use crate::ansible::config::{HashBehaviour, VarsRoot};
 use crate::ansible::dialect::has_template;
 use crate::ansible::inventory::Inventory;
@@ -23,7 +23,7 @@ use crate::ansible::variables::{Fold, FoldedLayer, LayerPosition, VariableStack,
 use crate::ansible::vars_dir::BaseDir;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::{Cx, NodeId};
-use crate::value::{Key, Map, Text, Value};
+use crate::value::{Key, Map, OrderedSet, Text, Value};
 
 /// One task, or one item of its loop, on one host.
 #[derive(Clone, Copy)]
@@ -240,21 +240,67 @@ impl<'a> TaskView<'a> {
     }
 
     fn state_of(&self, node: NodeId) -> Result<Arc<HostState>> {
-        match (self.others, self.host) {
-            (_, Some(host)) if host.node == node => Ok(self.place.state.clone()),
-            (Others::InStep(timelines), _) => Ok(timelines.state_at(node, self.place.moment)),
-            (Others::OnDemand(visit), Some(host)) => {
-                let company = self.run.company(host.trial.as_ref())?;
-                let own = company.itinerary(host.node).and_then(|it| it.visits.get(visit));
-                Ok(company.timelines.state_at(node, own.and_then(|visit| visit.place.moment)))
-            }
-            (others, _) => {
-                if let Others::Missing(is_needed) = others {
-                    is_needed.set(true);
-                }
-                Err(Diagnostic::new("the other hosts have not been walked").cannot_know())
-            }
+        if self.node() == Some(node) {
+            return Ok(self.place.state.clone());
         }
+        if let Others::InStep(timelines) = self.others {
+            return Ok(timelines.state_at(node, self.place.moment));
+        }
+        let (place, company) = self.place_among_all()?;
+        Ok(company.map(|it| it.timelines.state_at(node, place.moment)).unwrap_or_default())
+    }
+
+    /// Returns the task's place in the walk of all hosts, with that walk if it is another one.
+    pub(super) fn place_among_all(&self) -> Result<(Place, Option<Arc<Company>>)> {
+        let not_walked = || Diagnostic::new("the other hosts have not been walked").cannot_know();
+        match (self.others, self.host) {
+            (Others::InStep(_), _) => Ok((self.place.clone(), None)),
+            (Others::OnDemand(position), Some(host)) => {
+                let company = self.run.company(host.trial.as_ref())?;
+                let visit = company.itinerary(host.node).and_then(|it| it.visits.get(position));
+                Ok((visit.ok_or_else(not_walked)?.place.clone(), Some(company)))
+            }
+            (Others::Missing(is_needed), _) => {
+                is_needed.set(true);
+                Err(not_walked())
+            }
+            (Others::OnDemand(_), None) => Err(not_walked()),
+        }
+    }
+
+    /// Whether the other view, of the same host, has the same variables.
+    pub fn has_variables_of(&self, other: &TaskView) -> bool {
+        let is_plain = |view: &TaskView| {
+            view.loop_variables.is_none()
+                && view.task().keywords.vars.is_none()
+                && !view.task().is_include()
+        };
+        let ours = self.place;
+        let theirs = other.place;
+        is_plain(self)
+            && is_plain(other)
+            && Arc::ptr_eq(&ours.site.context, &theirs.site.context)
+            && Arc::ptr_eq(&ours.state, &theirs.state)
+            && Arc::ptr_eq(&ours.stage, &theirs.stage)
+            && Arc::ptr_eq(&ours.frame, &theirs.frame)
+    }
+
+    /// Whether the name is that of a loop's variable or of a registered result.
+    pub fn is_of_the_run(&self, name: &str) -> bool {
+        let is_it = |key: &Key| key.as_str() == Some(name);
+        self.loop_variables.is_some_and(|variables| variables.contains_key(name))
+            || self.place.frame.loop_names.iter().any(is_it)
+            || self.task().register.iter().any(is_it)
+            || self.place.state.registered.contains(name)
+    }
+
+    /// Lists the keys that the task's role brings, or that are given to it.
+    pub fn keys_of_role(&self) -> OrderedSet<Key> {
+        let context = &self.site().context;
+        let own = context.role.iter().map(|chain| chain.layers(self.behaviour()));
+        let of_role = own.flat_map(|own| [&own.defaults, &own.vars, &own.parameters]);
+        let sets = of_role.chain([&context.vars, &self.place.frame.parameters]);
+        sets.flat_map(|set| set.data().keys().cloned()).collect()
     }
 }
 
@@ -375,14 +421,18 @@ impl TaskContext for TaskView<'_> {
     }
 
     fn doubt_about_group(&self, name: Option<&str>) -> Option<Text> {
-        self.place.stage.world.doubt_about_group(name).map(|doubt| regrouping_reason(doubt))
+        self.place
+            .stage
+            .world
+            .doubt_about_group(name)
+            .map(|doubt| doubt.hanging("the list of groups").into())
     }
 
     fn doubt_about_groups_of(&self, node: NodeId) -> Option<Text> {
-        self.place.stage.world.doubt_about_member(node, None).map(|doubt| regrouping_reason(doubt))
+        self.place
+            .stage
+            .world
+            .doubt_about_member(node, None)
+            .map(|doubt| doubt.hanging("the list of groups").into())
     }
-}
-
-fn regrouping_reason(doubt: &Doubt) -> Text {
-    format!("the groups hang on {}, which only a live node can decide", doubt.at).into()
 }

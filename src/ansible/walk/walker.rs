@@ -47,7 +47,9 @@ pub struct Timelines(HashMap<NodeId, Vec<(usize, Arc<HostState>)>>);
 
 /// Why a walk ends early.
 pub enum Stop {
-    /// The host is walked alone, and what it does hangs on other hosts.
+    /// What the host does hangs on the first host of its batch, which is not being walked.
+    NeedsLeaders,
+    /// What the host does hangs on hosts that are not being walked.
     NeedsCompany,
     /// A limit is passed, or a file of a host's variables is broken.
     Refused(Diagnostic),
@@ -57,11 +59,13 @@ pub type Walk<T> = std::result::Result<T, Stop>;
 
 pub struct Walker<'a> {
     pub run: &'a Run,
-    /// The one host, if it is walked alone.
+    /// The one host that is asked about, unless all hosts are walked.
     only: Option<&'a HostInputs>,
     trial: Option<&'a Trial>,
     needs_company: Cell<bool>,
     pub hosts: OrderedMap<NodeId, Host>,
+    /// The hosts of the present batch that are being walked.
+    batch: Vec<NodeId>,
     pub stage: Arc<Stage>,
     /// The moment of the present task, if all hosts are walked.
     moment: Option<usize>,
@@ -116,16 +120,30 @@ pub struct Member {
 }
 
 impl<'a> Walker<'a> {
+    /// Walks one host. The first hosts of its batches come along if a task turns out to need them.
     pub fn alone(run: &'a Run, host: &'a HostInputs) -> Walk<Walked> {
+        match Self::with_party(run, host, &[host.node]) {
+            Err(Stop::NeedsLeaders) => Self::with_party(run, host, &run.with_leaders(host.node)?),
+            other => other,
+        }
+    }
+
+    fn with_party(run: &'a Run, host: &'a HostInputs, party: &[NodeId]) -> Walk<Walked> {
         let mut walker = Self::new(run, Some(host), host.trial.as_ref());
         for (position, play) in run.plays() {
             let casting = run.first_casting(position)?;
-            if let Some(batch) = casting.batch_of(host.node) {
-                let member = Member { node: host.node, doubt: None };
-                walker.batch(play, casting.batches[batch].clone(), &[member])?;
+            let mut seats: Vec<_> =
+                party.iter().filter_map(|it| Some((casting.seat_of(*it)?, *it))).collect();
+            seats.sort_unstable();
+            for batch in seats.chunk_by(|(a, _), (b, _)| a.batch == b.batch) {
+                let members: Vec<_> =
+                    batch.iter().map(|&(_, node)| Member { node, doubt: None }).collect();
+                walker.has_play_ended = Happened::No;
+                walker.batch(play, casting.batches[batch[0].0.batch].clone(), &members)?;
             }
         }
-        let itinerary = walker.hosts.pop().map(|(_, host)| host.itinerary).unwrap_or_default();
+        let itinerary =
+            walker.hosts.swap_remove(&host.node).map(|it| it.itinerary).unwrap_or_default();
         Ok(Walked { itinerary, names: walker.names.into_iter().collect() })
     }
 
@@ -157,6 +175,7 @@ impl<'a> Walker<'a> {
             trial,
             needs_company: Cell::new(false),
             hosts: OrderedMap::default(),
+            batch: Vec::new(),
             stage: run.stage(0, &run.start, Arc::default()).into(),
             moment: None,
             timelines: Timelines::default(),
@@ -188,6 +207,7 @@ impl<'a> Walker<'a> {
     /// Takes one batch of hosts through a whole play.
     fn batch(&mut self, play: &Play, hosts: Arc<PlayHosts>, members: &[Member]) -> Walk<()> {
         self.stage = self.run.stage(play.number() - 1, &self.stage.world, hosts).into();
+        self.batch = members.iter().map(|member| member.node).collect();
         for member in members {
             let has_ended = self.has_play_ended.clone();
             let host = self.host_mut(member.node);
@@ -215,7 +235,10 @@ impl<'a> Walker<'a> {
         let Some(first) = members.first() else { return Ok(()) };
         let skip_for_all = self.skip_for_all(site, frame, first.node);
         let runs_once = skip_for_all.is_none() && self.runs_once(site, frame, first.node)?;
-        let mut evaluations = Vec::new();
+        if runs_once {
+            self.require_runner(site, members)?;
+        }
+        let mut evaluations = Vec::with_capacity(members.len());
         let mut has_run = Happened::No;
         let mut runner = first.node;
         for member in members {
@@ -282,7 +305,6 @@ impl<'a> Walker<'a> {
         if is_done && !Arc::ptr_eq(&evaluation.state, &evaluation.place.state) {
             self.set_state(node, evaluation.state.clone());
         }
-        let hosts = self.stage.hosts.clone();
         for (change, delegate) in std::mem::take(&mut evaluation.changes) {
             match delegate {
                 Some(delegate) => {
@@ -290,8 +312,8 @@ impl<'a> Walker<'a> {
                     self.change(delegate, &change);
                 }
                 None if is_for_all => {
-                    for node in &hosts.batch.nodes {
-                        self.change(*node, &change);
+                    for node in self.walked_of_batch() {
+                        self.change(node, &change);
                     }
                 }
                 None if is_done => {}
@@ -321,7 +343,7 @@ impl<'a> Walker<'a> {
         let Evaluation { node, place, verdict, items, cx, .. } = evaluation;
         let site = place.site.clone();
         let notified = self.notify(node, &site, &evaluation.notifications);
-        if self.only.is_some() {
+        if self.only.is_some_and(|only| only.node == node) {
             self.names.extend(evaluation.names);
         }
         self.steps += evaluation.steps;
@@ -344,6 +366,8 @@ impl<'a> Walker<'a> {
         }
         host.itinerary.visits.push(Visit { place, verdict, items, notified, sequence });
         host.itinerary.miss(&cx);
+        let count = host.itinerary.visits.len();
+        host.itinerary.failures.extend(evaluation.failures.into_iter().map(|cause| (count, cause)));
         Ok(())
     }
 
@@ -370,27 +394,24 @@ impl<'a> Walker<'a> {
     }
 
     /// Whether only the first host runs the task, for all hosts of the batch.
-    fn runs_once(&self, site: &Arc<Site>, frame: &Arc<Frame>, node: NodeId) -> Walk<bool> {
+    fn runs_once(&self, site: &Arc<Site>, frame: &Arc<Frame>, first: NodeId) -> Walk<bool> {
         let task = &site.task;
-        let by_keyword = site.keyword(|keywords| &keywords.run_once).is_some_and(|switch| {
-            let place = self.place(site, frame, node);
-            // Only the variables of the first host count.
-            self.needs_company
-                .set(self.needs_company.get() || (has_template(switch) && self.only.is_some()));
-            self.view(node, &place).known(switch).as_ref().is_some_and(is_on)
-        });
-        let runs_once = match (task.action, task.meta()) {
-            (_, Some(meta)) => matches!(meta, "end_play" | "end_batch" | "clear_facts"),
-            _ if site.context.section == Section::Handlers => false,
-            _ if !self.run.play(&self.stage).is_in_step => false,
-            (action, _) => {
-                by_keyword || action == Action::AddHost || task.short_module() == "pause"
-            }
-        };
-        if runs_once {
+        if let Some(meta) = task.meta() {
+            return Ok(matches!(meta, "end_play" | "end_batch" | "clear_facts"));
+        }
+        if site.context.section == Section::Handlers || !self.run.play(&self.stage).is_in_step {
+            return Ok(false);
+        }
+        if task.action == Action::AddHost || task.short_module() == "pause" {
+            return Ok(true);
+        }
+        let Some(switch) = site.keyword(|keywords| &keywords.run_once) else { return Ok(false) };
+        // Only the variables of the first host count.
+        if has_template(switch) {
             self.require_company()?;
         }
-        Ok(runs_once)
+        let place = self.place(site, frame, first);
+        Ok(self.view(first, &place).known(switch).as_ref().is_some_and(is_on))
     }
 
     /// Returns why a host may not get to the task, or why it does not.
@@ -430,6 +451,42 @@ impl<'a> Walker<'a> {
         }
     }
 
+    /// Fails unless the host that runs a task for all is being walked. That is the first of the
+    /// batch, if it gets to the task.
+    fn require_runner(&self, site: &Site, members: &[Member]) -> Walk<()> {
+        let Some(leader) = self.required_leader()? else { return Ok(()) };
+        let task = &site.task;
+        let of_leader =
+            members.first().filter(|it| it.node == leader).map(|it| self.admit(site, it));
+        let is_settled = match of_leader {
+            _ if matches!(self.has_play_ended, Happened::At(_)) => true,
+            Some(Ok(None)) => true,
+            Some(Ok(Some(_))) => matches!(task.action, Action::Module | Action::Meta),
+            _ => !task.leaves_traces() && members.iter().all(|it| self.admit(site, it).is_err()),
+        };
+        if is_settled { Ok(()) } else { Err(Stop::NeedsCompany) }
+    }
+
+    /// Returns the first host of the batch, and fails unless that is being walked. Returns `None` if
+    /// all hosts of the batch are.
+    pub fn required_leader(&self) -> Walk<Option<NodeId>> {
+        match self.stage.hosts.batch.nodes[..] {
+            _ if self.only.is_none() => Ok(None),
+            [] | [_] => Ok(None),
+            [leader, ..] if self.batch.contains(&leader) => Ok(Some(leader)),
+            _ => Err(Stop::NeedsLeaders),
+        }
+    }
+
+    /// Lists the hosts of the present batch that are being walked.
+    pub fn walked_of_batch(&self) -> Vec<NodeId> {
+        self.batch.clone()
+    }
+
+    pub fn walks_all(&self) -> bool {
+        self.only.is_none()
+    }
+
     pub fn require_company(&self) -> Walk<()> {
         if self.only.is_some() { Err(Stop::NeedsCompany) } else { Ok(()) }
     }
@@ -456,7 +513,8 @@ impl<'a> Walker<'a> {
     }
 
     pub fn view<'b>(&'b self, node: NodeId, place: &'b Place) -> TaskView<'b> {
-        let host = self.only.unwrap_or_else(|| &self.hosts[&node].inputs);
+        let host =
+            self.only.filter(|only| only.node == node).unwrap_or_else(|| &self.hosts[&node].inputs);
         TaskView::new(self.run, Some(host), place, self.others())
     }
 

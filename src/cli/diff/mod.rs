@@ -89,6 +89,7 @@ fn run(session: &mut Session) -> CommandResult {
     let args = Arguments::of(session.parsed);
     let mut project = session.project(&[])?;
     project.chosen.is_about_edits = true;
+    project.chosen.compares_revisions = true;
     let audience =
         if session.out.format == Format::Markdown { Audience::Public } else { Audience::Job };
     let revisions = Revisions::open(&project, args.old, args.new, audience, &mut session.cx)?;

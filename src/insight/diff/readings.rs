@@ -44,7 +44,8 @@ impl<'a> ReadingComparer<'a> {
         let of_data = found.len();
         for ((scope, key), seen) in by_scope_and_key(&readings) {
             let in_data = data.as_ref().map(|data| data.get(key.as_str()));
-            for values in changed_values(seen, in_data) {
+            let Some(seen) = self.completed(seen, pair, (scope, key), in_data) else { continue };
+            for values in changed_values(&seen) {
                 for difference in leaf_differences(key, values) {
                     match found.iter().position(|known| known.difference == difference) {
                         Some(index) if index < of_data => {}
@@ -57,6 +58,30 @@ impl<'a> ReadingComparer<'a> {
                 }
             }
         }
+    }
+
+    /// The values that a scope sees for a key on each side. A side on which no step reads the key
+    /// has the values that its steps would see. `None` if those cover what the other side reads.
+    fn completed(
+        &self,
+        seen: Seen,
+        pair: NodePair,
+        (scope, key): (&Text, &Text),
+        in_data: Sides<Option<&Value>>,
+    ) -> Option<Sides<Vec<Option<Value>>>> {
+        let read = seen.map(|side| side.iter().map(|it| it.value.clone()).collect::<Vec<_>>());
+        let unread = |steps: &dyn Steps, node, in_data: Option<&Value>, other: &[Option<Value>]| {
+            let mut values = steps.values_in_scope(node, scope, key).unwrap_or_default();
+            values.extend(values.is_empty().then(|| in_data.cloned()));
+            other.iter().any(|value| !values.contains(value)).then_some(values)
+        };
+        Some(if read.old.is_empty() {
+            Sides { old: unread(self.steps.old, pair.old, in_data.old, &read.new)?, ..read }
+        } else if read.new.is_empty() {
+            Sides { new: unread(self.steps.new, pair.new, in_data.new, &read.old)?, ..read }
+        } else {
+            read
+        })
     }
 }
 
@@ -82,16 +107,9 @@ fn by_scope_and_key(readings: &Sides<Vec<Reading>>) -> OrderedMap<(&Text, &Text)
 }
 
 /// Pairs the values that one scope no longer sees for a key with those that it sees instead.
-fn changed_values<'v>(
-    seen: Seen<'v>,
-    in_data: Sides<Option<&'v Value>>,
-) -> Vec<Sides<Option<&'v Value>>> {
-    let values = |readings: Vec<&'v Reading>, in_data| match readings.as_slice() {
-        [] => vec![in_data],
-        _ => readings.iter().map(|reading| reading.value.as_ref()).collect(),
-    };
-    let old = values(seen.old, in_data.old);
-    let new = values(seen.new, in_data.new);
+fn changed_values(seen: &Sides<Vec<Option<Value>>>) -> Vec<Sides<Option<&Value>>> {
+    let Sides { old, new } =
+        seen.as_ref().map(|values| values.iter().map(Option::as_ref).collect::<Vec<_>>());
     let lost: Vec<_> = old.iter().filter(|value| !new.contains(value)).collect();
     let gained: Vec<_> = new.iter().filter(|value| !old.contains(value)).collect();
     let mut pairs = Vec::new();

@@ -13,6 +13,7 @@ mod tree;
 pub use layout::Layout;
 pub use outline::{Outline, Tag, TagKind};
 pub use prefetch::fetched_first;
+pub use references::{Reference, Step};
 pub use tree::*;
 
 use super::Syntax;

@@ -68,7 +68,6 @@ impl<'a> Outline<'a> {
 
     /// The variables that the template reads and does not set itself, in the order of the text.
     /// The result is `None` if the template does not parse.
-    #[cfg_attr(not(test), expect(dead_code, reason = "no command lists a key's uses yet"))]
     pub fn references(&self) -> Option<Vec<Reference>> {
         Some(references::of(self.body.as_ref()?, self.text))
     }
