@@ -6,6 +6,7 @@ mod architecture;
 mod check;
 mod diff;
 mod external;
+mod files;
 mod hiera;
 mod hostile;
 mod install;

@@ -8,6 +8,7 @@ use clap::{Arg, ArgMatches};
 
 use super::line::Line;
 use crate::cli::arguments;
+use crate::fleet::steps::{FileQuestion, Outcome};
 use crate::fleet::{Cx, Fleet, NodeId};
 use crate::value::{KeyPath, Text, Value};
 
@@ -145,6 +146,15 @@ impl<'a> Position<'a> {
                 return Some(crate::insight::check::RuleChoice::ids().map(str::to_owned).collect());
             }
             "PATTERN" => |_, fleet, typed| patterns(fleet, typed),
+            "PATH" if self.command.is_some_and(|command| command.get_name() == "files") => {
+                |position, fleet, _| position.paths(fleet).unwrap_or_default()
+            }
+            _ if argument.get_id() == "role" => {
+                |position, fleet, _| position.roles(fleet).unwrap_or_default()
+            }
+            _ if argument.get_id() == "task" => {
+                |position, fleet, _| position.tasks(fleet).unwrap_or_default()
+            }
             name if name == "KEY" || argument.get_id() == "key" => Self::keys,
             _ => return None,
         };
@@ -169,16 +179,41 @@ impl<'a> Position<'a> {
         &self.project_words[..self.project_words.len() - usize::from(lacks_value)]
     }
 
+    /// The node that the line names, if it names one.
+    fn node(&self, fleet: &dyn Fleet) -> Option<NodeId> {
+        fleet.nodes().id(self.positionals.first()?)
+    }
+
+    /// The paths of the node's files.
+    fn paths(&self, fleet: &dyn Fleet) -> Option<BTreeSet<String>> {
+        let question = FileQuestion::default();
+        let files = fleet.steps()?.files(self.node(fleet)?, question, &mut Cx::default()).ok()?;
+        Some(files.iter().map(|file| file.path.to_string()).collect())
+    }
+
+    /// The roles that run on the node.
+    fn roles(&self, fleet: &dyn Fleet) -> Option<BTreeSet<String>> {
+        let scopes = fleet.steps()?.scopes(self.node(fleet)?, &mut Cx::default()).ok()?;
+        let options = scopes.into_iter().flat_map(|scope| scope.options);
+        Some(options.filter(|(name, _)| *name == "role").map(|(_, role)| role).collect())
+    }
+
+    /// The names of the node's tasks.
+    fn tasks(&self, fleet: &dyn Fleet) -> Option<BTreeSet<String>> {
+        let steps = fleet.steps()?.steps(self.node(fleet)?, &mut Cx::default()).ok()?;
+        let running = steps.iter().filter(|step| !matches!(step.outcome, Outcome::Skipped(_)));
+        Some(running.filter_map(|step| Some(step.name.as_ref()?.to_string())).collect())
+    }
+
     /// The keys at the level that is being typed.
     fn keys(&self, fleet: &dyn Fleet, typed: &str) -> BTreeSet<String> {
-        let nodes: Vec<NodeId> =
-            match self.positionals.first().and_then(|name| fleet.nodes().id(name)) {
-                Some(node) => vec![node],
-                None => all_nodes(fleet)
-                    .into_iter()
-                    .step_by(fleet.nodes().len() / NODES_FOR_KEYS + 1)
-                    .collect(),
-            };
+        let nodes: Vec<NodeId> = match self.node(fleet) {
+            Some(node) => vec![node],
+            None => all_nodes(fleet)
+                .into_iter()
+                .step_by(fleet.nodes().len() / NODES_FOR_KEYS + 1)
+                .collect(),
+        };
         let parent = KeyPath::parse(typed).parent();
         let mut keys = BTreeSet::new();
         for node in nodes {

@@ -22,9 +22,9 @@ pub fn of_node(node: &str, files: &[NodeFile], out: &Output) -> String {
         rows.push(vec![
             cell(STRONG, &file.path),
             standing_cell(&Standing::of(file), out.secrets),
-            cell(PLACE, template.unwrap_or_default()),
             cell(PLAIN, &file.writer.label),
             cell(PLACE, file.writer.at),
+            cell(PLACE, template.unwrap_or_default()),
         ]);
         for editor in &file.editors {
             let text = format!("  edited in place by {} at {}", editor.label, editor.at);
@@ -56,14 +56,14 @@ pub fn of_fleet(
             rows.push(vec![
                 cell(STRONG, if index == 0 { path.as_str() } else { "" }),
                 standing_cell(&version.standing, out.secrets),
-                (PLAIN, nodes_in_words(names, group.as_deref(), total)),
                 (PLACE, if is_new_source { version.source.to_string() } else { String::new() }),
+                (PLAIN, nodes_in_words(names, group.as_deref(), total)),
             ]);
         }
         if !rest.is_empty() {
             let nodes = counted(rest.iter().map(|version| version.nodes.len()).sum(), "node");
             let text = format!("and {} on {nodes}", counted(rest.len(), "other text"));
-            rows.push(vec![cell(PLAIN, ""), cell(PLAIN, ""), (FAINT, text)]);
+            rows.push(vec![cell(PLAIN, ""), cell(PLAIN, ""), cell(PLAIN, ""), (FAINT, text)]);
         }
     }
     let texts = paths.iter().map(|path| path.versions.len()).sum();

@@ -209,22 +209,36 @@ fn expression(dice: &mut Rng, read: &str, pipe: &str, functions: &[&[&str]]) -> 
     expression
 }
 
+/// A template that prints nothing of what `read` gives, and takes a branch by it.
+fn branching(read: &str) -> String {
+    format!("a\n{{% if 'zebra' in {read} %}}\nb\n{{% else %}}\nc\nd\n{{% endif %}}\n")
+}
+
 fn ansible(read: &str, dice: &mut Rng) -> (Sandbox, &'static str) {
     let sandbox = Sandbox::new(&[
         ("hosts", "[web]\nweb1\n"),
-        ("site.yml", "- hosts: all\n"),
+        ("site.yml", "- hosts: all\n  roles: [app]\n"),
+        ("roles/app/tasks/main.yml", "[]\n"),
         ("ansible.cfg", "[defaults]\n"),
     ]);
     sandbox.write("../home/password", PASSWORD);
     sandbox.commit();
     let mut data = String::new();
+    let mut tasks = String::new();
     for number in 0..USES {
         let template = format!(
             "{{{{ {} }}}}",
             expression(dice, read, " | ", &[JINJA_FILTERS, ANSIBLE_FILTERS])
         );
+        sandbox.write(&format!("roles/app/templates/{number}"), format!("a\nb {template}\n"));
+        tasks += &format!("- template: {{src: '{number}', dest: /{number}}}\n");
         data += &format!("use{number}: {}\n", serde_json::Value::from(template));
     }
+    sandbox.write("roles/app/templates/branch", branching(read));
+    tasks += "- template: {src: branch, dest: /branch}\n";
+    tasks += "- copy: {content: '{{ use0 }} {{ own }}', dest: /copy}\n";
+    sandbox.write("roles/app/tasks/main.yml", tasks);
+    sandbox.write("roles/app/defaults/main.yml", format!("own: \"{{{{ {read} }}}}\"\n"));
     sandbox.write(
         "group_vars/all.yml",
         data + &format!("branch: \"{{{{ 1 if 'zebra' in {read} else 2 }}}}\"\n"),
@@ -241,16 +255,25 @@ fn salt(read: &str, dice: &mut Rng) -> (Sandbox, &'static str) {
         ("pillar/top.sls", "base: {'*': ['u*']}\n"),
         ("pillar/u.sls", "port: 1\n"),
         ("grains/n1.yaml", "os: Debian\n"),
+        ("salt/top.sls", "base: {'*': [app]}\n"),
+        ("salt/app.sls", "{}\n"),
     ]);
     sandbox.commit();
     let import = if read.starts_with("data") { "{% import_yaml 's.yml' as data %}\n" } else { "" };
+    let mut states = String::new();
     for number in 0..USES {
+        let printed = expression(dice, &format!("pillar.use{number}"), " | ", &[JINJA_FILTERS]);
+        sandbox.write(&format!("salt/{number}.j2"), format!("a\nb {{{{ {printed} }}}}\n"));
+        states += &format!(
+            "/{number}: {{file.managed: [source: 'salt://{number}.j2', template: jinja]}}\n"
+        );
         let expression = expression(dice, read, " | ", &[JINJA_FILTERS, SALT_FILTERS]);
         sandbox.write(
             &format!("pillar/u{number}.sls"),
             format!("{import}use{number}: {{{{ {expression} }}}}\n"),
         );
     }
+    sandbox.write("salt/app.sls", states);
     sandbox.write("pillar/ukey.sls", format!("{import}keyed: {{{{ {{{read}: 1}} | json }}}}\n"));
     (sandbox, "--grains-dir grains")
 }
@@ -265,7 +288,9 @@ fn hiera(read: &str, dice: &mut Rng) -> (Sandbox, &'static str) {
     for number in 0..USES {
         sandbox.write(&format!("facts/n{number}.yaml"), "kernel: Linux\n");
         let expression = expression(dice, read, ".", &[PUPPET_FUNCTIONS]);
-        blocks += &format!("node n{number} {{ notify {{ \"a ${{{expression}}}\": }} }}\n");
+        let text = format!("\"a ${{{expression}}}\"");
+        let resources = format!("notify {{ {text}: }} file {{ '/a': content => {text} }}");
+        blocks += &format!("node n{number} {{ {resources} }}\n");
     }
     sandbox.commit();
     sandbox.write("manifests/site.pp", blocks);
@@ -289,9 +314,14 @@ fn printed(make: MakeProject, plant: &Plant, seed: u64, canary: &str) -> (String
         variables.map(|(name, value)| format!("{name}={}\n", shlex::try_quote(&value).unwrap()));
     sandbox.shell(&(assignments.concat() + plant.script));
 
-    let mut lines = vec!["diff HEAD --format markdown", "check --verbose", "check --format sarif"];
+    let mut lines =
+        vec!["diff HEAD --files --format markdown", "check --verbose", "check --format sarif"];
     if !plant.is_plain {
-        lines.extend(["diff HEAD --verbose", "diff HEAD --json --sources", "check --patch"]);
+        lines.extend([
+            "diff HEAD --files --verbose",
+            "diff HEAD --files --json --sources",
+            "check --patch",
+        ]);
     }
     if options.contains("facts") {
         lines.push("diff HEAD --resources --format markdown");
@@ -301,7 +331,7 @@ fn printed(make: MakeProject, plant: &Plant, seed: u64, canary: &str) -> (String
         format!("$ {line}\n{}{}exit {}\n", run.stdout, run.stderr, run.code)
     };
     let printed: String = lines.into_iter().map(ask).collect();
-    let revealed = ask("diff HEAD --reveal --verbose")
+    let revealed = ask("diff HEAD --files --reveal --verbose")
         + &ask("check --reveal")
         + &ask("diff HEAD --resources --reveal");
     if plant.script.contains("gpg") {

@@ -4,6 +4,7 @@ mod boundary;
 mod canaries;
 mod checkouts;
 mod comment;
+mod files;
 
 use crate::sandbox::{Run, Sandbox};
 
