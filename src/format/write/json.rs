@@ -116,11 +116,18 @@ pub fn quote(out: &mut String, text: &str) {
 
 #[cold]
 fn push_escaped(out: &mut String, text: &str) {
-    for letter in text.chars() {
-        match letter {
-            '"' | '\\' => out.extend(['\\', letter]),
-            _ => push_printable(out, letter),
+    let mut rest = text;
+    loop {
+        // The text of a file has long runs that need no escape.
+        let (plain, after) = rest.split_at(MAY_NEED_ESCAPE.until(rest));
+        out.push_str(plain);
+        let mut letters = after.chars();
+        match letters.next() {
+            Some(letter @ ('"' | '\\')) => out.extend(['\\', letter]),
+            Some(letter) => push_printable(out, letter),
+            None => return,
         }
+        rest = letters.as_str();
     }
 }
 
