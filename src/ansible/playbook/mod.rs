@@ -266,6 +266,10 @@ impl Play {
         has_template(&self.pattern) && self.pattern.any(&|part| part.as_str().is_some_and(reads_it))
     }
 
+    pub fn has_own_vars(&self) -> bool {
+        !self.written_variables.is_empty()
+    }
+
     pub fn has_vars_files(&self) -> bool {
         !self.vars_files.is_empty()
     }

@@ -1,10 +1,8 @@
 //! A host's layers as `check` wants them, from the same fold that gives its variables.
 
-use std::collections::HashSet;
 use std::sync::{Arc, OnceLock};
 
 use super::AnsibleChecks;
-use super::playbooks::PlaybookScan;
 use crate::ansible::config::HashBehaviour;
 use crate::ansible::inventory::{DirectGroups, GroupId};
 use crate::ansible::playbook::ActivePlay;
@@ -28,8 +26,6 @@ pub struct SharedLayers {
     /// many instructions.
     of_groups: BoundedMemo<GroupsInPlay, Arc<Layers>, MAX_SHARED_LAYERS>,
     merging: OnceLock<Merging>,
-    /// The hosts of each chosen play.
-    play_hosts: OnceLock<Vec<HashSet<NodeId>>>,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -68,20 +64,28 @@ impl GroupMark {
 }
 
 impl AnsibleChecks<'_> {
-    /// Returns a stack for each chosen play that targets the host, or else one without a play.
+    /// Returns a stack for each play that targets the host, and one without a play where those may
+    /// not be all.
     pub(super) fn stacks_of(&self, node: NodeId, cx: &mut Cx) -> Result<Vec<Stack<'_>>> {
-        let play_hosts = self.shared_layers.play_hosts.get_or_init(|| {
-            let plays = self.model.chosen_plays();
-            plays.map(|active| active.play().hosts().iter().copied().collect()).collect()
-        });
+        let plays = self.plays();
         let mut stacks = Vec::new();
-        for (play, hosts) in self.model.chosen_plays().zip(play_hosts) {
-            if hosts.contains(&node) {
-                stacks.push(self.stack(node, Some(&play), cx)?);
+        let mut is_complete = !plays.may_have_other_hosts;
+        for play in plays.of_node(node) {
+            if plays.are_chosen {
+                stacks.push(self.stack(node, Some(play), cx)?);
+                continue;
+            }
+            // A playbook that nobody named may need `-e`, or files that only its operator has.
+            match self.stack(node, Some(play), &mut Cx::default()) {
+                Ok(stack) => stacks.push(stack),
+                Err(_) => is_complete = false,
             }
         }
-        if stacks.is_empty() {
+        if stacks.is_empty() || !is_complete {
             stacks.push(self.stack(node, None, cx)?);
+        } else if !plays.are_chosen {
+            // This is only for the gaps and faults of the host's own files.
+            self.stack(node, None, cx)?;
         }
         Ok(stacks)
     }
@@ -143,27 +147,34 @@ impl AnsibleChecks<'_> {
         let mut fold = Fold::recording(self.project.config().hash_behaviour.value, &mut cx);
         fill(&mut fold)?;
         let strongest_first = fold.into_layers().into_iter().rev();
-        let layers = strongest_first.filter_map(|layer| stack_layer(layer, self.playbook_scan()));
+        let layers = strongest_first.filter_map(|layer| self.stack_layer(layer));
         Ok(Layers { layers: layers.collect(), cx })
     }
-}
 
-fn stack_layer(layer: FoldedLayer, scan: &PlaybookScan) -> Option<StackLayer> {
-    let FoldedLayer { position, source, content } = layer;
-    let role = match (position.tier, &position.owner) {
-        // These come with one run, and say nothing about the project.
-        (Tier::ExtraVars | Tier::Facts, _) => return None,
-        // In its own tasks, a role's vars beat those of the play's other roles.
-        (Tier::RoleDefaults | Tier::RoleVars, _) => LayerRole::Packaged,
-        // A play that loads the file puts it above all of the inventory.
-        _ if scan.could_load(source) => LayerRole::Packaged,
-        (_, Owner::Group(GroupId::ALL)) => LayerRole::Default,
-        _ => LayerRole::Override,
-    };
-    let data = match content {
-        Content::Data(data) => Some(data),
-        Content::Skipped(_) => None,
-        Content::NoFile => return None,
-    };
-    Some(StackLayer { mark: GroupMark::encode(&position), ..StackLayer::new(source, data, role) })
+    fn stack_layer(&self, layer: FoldedLayer) -> Option<StackLayer> {
+        let FoldedLayer { position, source, content } = layer;
+        let role = match (position.tier, &position.owner) {
+            // These come with one run, and say nothing about the project.
+            (Tier::ExtraVars | Tier::Facts, _) => return None,
+            // In its own tasks, a role's vars beat those of the play's other roles.
+            (Tier::RoleDefaults | Tier::RoleVars, _) => LayerRole::Packaged,
+            // A play that loads the file puts it above all of the inventory.
+            _ if self.playbook_scan().could_load(source) => LayerRole::Packaged,
+            // It may be needed in a play whose hosts only a run can tell.
+            (Tier::PlayVars | Tier::VarsFiles, _) if self.plays().may_have_other_hosts => {
+                LayerRole::Packaged
+            }
+            (_, Owner::Group(GroupId::ALL)) => LayerRole::Default,
+            _ => LayerRole::Override,
+        };
+        let data = match content {
+            Content::Data(data) => Some(data),
+            Content::Skipped(_) => None,
+            Content::NoFile => return None,
+        };
+        Some(StackLayer {
+            mark: GroupMark::encode(&position),
+            ..StackLayer::new(source, data, role)
+        })
+    }
 }

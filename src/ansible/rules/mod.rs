@@ -7,6 +7,7 @@ mod ini;
 mod inventories;
 mod layers;
 mod playbooks;
+mod plays;
 mod targets;
 
 use std::path::{Path, PathBuf};
@@ -16,6 +17,7 @@ use entries::VarsEntry;
 use inventories::OtherInventory;
 use layers::SharedLayers;
 use playbooks::PlaybookScan;
+use plays::CheckedPlays;
 
 use super::config::DuplicateKeys;
 use super::dialect::AnsibleYaml;
@@ -53,6 +55,7 @@ pub struct AnsibleChecks<'a> {
     entries: OnceLock<Vec<VarsEntry>>,
     other_inventories: OnceLock<Vec<OtherInventory>>,
     playbook_scan: OnceLock<PlaybookScan>,
+    plays: OnceLock<CheckedPlays<'a>>,
 }
 
 impl<'a> AnsibleChecks<'a> {
@@ -66,7 +69,12 @@ impl<'a> AnsibleChecks<'a> {
             entries: OnceLock::new(),
             other_inventories: OnceLock::new(),
             playbook_scan: OnceLock::new(),
+            plays: OnceLock::new(),
         }
+    }
+
+    fn plays(&self) -> &CheckedPlays<'a> {
+        self.plays.get_or_init(|| CheckedPlays::of(self.model, self.playbook_scan().makes_groups))
     }
 
     /// Lists the defaults and vars of the project's own roles, whether or not a play has them.

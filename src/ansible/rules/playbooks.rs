@@ -31,6 +31,8 @@ pub struct PlaybookScan {
     roles: Vec<String>,
     /// What `vars_files` and `include_vars` could name in `group_vars` and `host_vars`.
     loaded: Vec<Glob>,
+    /// Whether a task calls `group_by` or `add_host`.
+    pub makes_groups: bool,
     /// Whether there are playbooks, and all the roles that anything names are here.
     pub has_all_roles: bool,
 }
@@ -107,6 +109,7 @@ impl PlaybookScan {
                 .flat_map(possible_names)
                 .collect::<Vec<_>>()
         };
+        self.makes_groups |= matches!(module, "group_by" | "add_host");
         match module {
             "group_by" => self.groups.extend(possible_names(&["key", "parents"])),
             "add_host" => {
