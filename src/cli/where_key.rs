@@ -9,7 +9,7 @@ use crate::fleet::{Cx, Fleet, NodeId};
 use crate::format::write::text::{counted, some_of};
 use crate::insight::explain::nearest_key;
 use crate::insight::groups::Membership;
-use crate::insight::spread::Spread;
+use crate::insight::spread::{DefinitionSite, Spread, definition_sites};
 use crate::value::{KeyPath, Value, record};
 
 /// Text shows this many rows, unless `--verbose` is given.
@@ -60,27 +60,31 @@ fn run(session: &mut Session) -> CommandResult {
     let args = Arguments::of(session.parsed);
     let fleet = &*session.open(&[])?.fleet;
     let nodes = session.targets(fleet, None, args.limit)?;
-    let spread = Spread::of(fleet, &nodes, args.key, &mut session.cx)?;
     let most = args.verbosity.most(MAX_ROWS);
-    let out = &mut session.out;
-    if args.lists_undefined {
-        out.nodes(fleet, &spread.undefined)?;
-        return Ok(Verdict::Yes);
-    }
-    if args.lists_definitions && out.is_data() {
-        out.data(&definitions_as_data(fleet, &spread))?;
-    } else if args.lists_definitions {
-        out.raw(&definitions_as_text(fleet, &spread, most, out))?;
-    } else if out.is_data() {
-        out.data(&values_as_data(fleet, &spread))?;
-    } else if !spread.values.is_empty() {
-        out.raw(&values_as_text(fleet, args.key, &spread, most, out))?;
-    }
-    if !args.lists_definitions {
+    let Session { out, cx, .. } = session;
+    let is_defined = if args.lists_definitions {
+        let sites = definition_sites(fleet, &nodes, args.key, cx)?;
+        if out.is_data() {
+            out.data(&definitions_as_data(fleet, &sites))?;
+        } else {
+            out.raw(&definitions_as_text(fleet, &sites, most, out))?;
+        }
+        // A key that the tool itself gives has no place.
+        !sites.is_empty() || !Spread::of(fleet, &nodes, args.key, cx)?.values.is_empty()
+    } else {
+        let spread = Spread::of(fleet, &nodes, args.key, cx)?;
+        if args.lists_undefined {
+            out.nodes(fleet, &spread.undefined)?;
+        } else if out.is_data() {
+            out.data(&values_as_data(fleet, &spread))?;
+        } else if !spread.values.is_empty() {
+            out.raw(&values_as_text(fleet, args.key, &spread, most, out))?;
+        }
         out.flush()?;
         other_views::note_for_key(fleet, &nodes, args.key, out.secrets);
-    }
-    if !spread.values.is_empty() || (args.lists_definitions && !spread.sites.is_empty()) {
+        args.lists_undefined || !spread.values.is_empty()
+    };
+    if is_defined {
         return Ok(Verdict::Yes);
     }
     report_undefined(fleet, &nodes, args.key);
@@ -108,8 +112,8 @@ fn values_as_data(fleet: &dyn Fleet, spread: &Spread) -> Value {
     values.collect()
 }
 
-fn definitions_as_data(fleet: &dyn Fleet, spread: &Spread) -> Value {
-    let sites = spread.sites.iter().map(|site| {
+fn definitions_as_data(fleet: &dyn Fleet, sites: &[DefinitionSite]) -> Value {
+    let sites = sites.iter().map(|site| {
         record(output::place_fields(site.value.origin).into_iter().chain([
             ("value", Some(site.value.clone())),
             ("wins", Some(names(fleet, &site.wins))),
@@ -155,13 +159,18 @@ fn values_as_text(
     )
 }
 
-fn definitions_as_text(fleet: &dyn Fleet, spread: &Spread, most: usize, out: &Output) -> String {
+fn definitions_as_text(
+    fleet: &dyn Fleet,
+    sites: &[DefinitionSite],
+    most: usize,
+    out: &Output,
+) -> String {
     let outcome = |style, verb: &str, nodes: &[NodeId]| match nodes.len() {
         0 => cell(FAINT, format!("never {verb}")),
         1 | 2 => cell(style, format!("{verb} on {}", style::some_nodes(fleet, nodes))),
         count => cell(style, format!("{verb} on {count} nodes")),
     };
-    let rows = spread.sites.iter().take(most).map(|site| {
+    let rows = sites.iter().take(most).map(|site| {
         let value = style::short_value_cell(&site.value, out.secrets);
         vec![
             cell(PLACE, site.value.origin),
@@ -170,6 +179,5 @@ fn definitions_as_text(fleet: &dyn Fleet, spread: &Spread, most: usize, out: &Ou
             outcome(PLAIN, "loses", &site.loses),
         ]
     });
-    out.paint.table(&rows.collect::<Vec<_>>())
-        + &out.paint.rest(spread.sites.len(), most, "--verbose")
+    out.paint.table(&rows.collect::<Vec<_>>()) + &out.paint.rest(sites.len(), most, "--verbose")
 }

@@ -64,6 +64,12 @@ pub trait Steps: Sync {
         Ok(Vec::new())
     }
 
+    /// Hands over a view for each set of definitions that the node's steps have of a top-level key.
+    /// There is none if the steps have no definitions but those of the node's data.
+    fn key_views(&self, _node: NodeId, _key: &str, _cx: &mut Cx, _take: TakeKeyView) -> Result<()> {
+        Ok(())
+    }
+
     /// The roles or formulas that run on the node, in order.
     fn scopes(&self, _node: NodeId, _cx: &mut Cx) -> Result<Vec<Scope>> {
         Ok(Vec::new())
@@ -177,6 +183,20 @@ pub struct Reading {
     /// The first step in that scope that sees this value.
     pub step: StepName,
 }
+
+/// A top-level key as some of a node's steps have it.
+pub struct KeyView<'a> {
+    /// The scope of the first of those steps, as `Reading::scope` names it.
+    pub scope: Text,
+    /// Whether the steps read the key.
+    pub is_read: bool,
+    /// Gives the key's value as it is written: none if it is undefined, and several if an undecided
+    /// step may have set it. It heeds the trace and the trial of the `Cx`, as `Fleet::data` does,
+    /// though a trial never changes which steps run.
+    pub values: &'a dyn Fn(&mut Cx) -> Result<Vec<Value>>,
+}
+
+pub type TakeKeyView<'a> = &'a mut dyn FnMut(KeyView) -> Result<()>;
 
 /// A role or formula that runs on a node.
 #[derive(Clone, Debug)]

@@ -9,6 +9,7 @@ pub mod each;
 pub mod explain;
 pub mod files;
 pub mod groups;
+mod key_views;
 pub mod leaves;
 pub mod place;
 pub mod readings;

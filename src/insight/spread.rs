@@ -1,10 +1,12 @@
 //! One key across the fleet: its distinct values, and where each definition wins and loses.
 
 use super::each::for_each;
-use super::explain::{Explanation, Outcome, Reasons};
+use super::explain::{Definition, Explanation, Outcome, Reasons};
+use super::key_views::{ViewAnswers, data_with};
 use crate::diagnostic::{Diagnostic, Result};
+use crate::fleet::steps::KeyView;
 use crate::fleet::{Cx, Fleet, NodeId};
-use crate::value::{OrderedMap, OrderedSet, Origin, Value};
+use crate::value::{KeyPath, OrderedMap, OrderedSet, Origin, Value};
 
 /// The answer of `where`. Every list of nodes in it is sorted by name.
 #[derive(Clone, Debug, Default)]
@@ -12,8 +14,6 @@ pub struct Spread {
     /// Most nodes first, then by first node.
     pub values: Vec<DistinctValue>,
     pub undefined: Vec<NodeId>,
-    /// By file and line.
-    pub sites: Vec<DefinitionSite>,
 }
 
 /// One value of the key, and the nodes that have it.
@@ -49,7 +49,6 @@ struct SpreadBuilder {
     /// clear.
     holders: OrderedMap<(Value, Vec<bool>), Holders>,
     undefined: Vec<NodeId>,
-    sites: OrderedMap<Origin, DefinitionSite>,
 }
 
 /// The nodes that have one value, and the places that give it to them.
@@ -66,11 +65,7 @@ impl Spread {
         let ask = |node: &NodeId, cx: &mut Cx| {
             let Explanation { value, sources, .. } =
                 Explanation::ask_with(Reasons::Spared, fleet, *node, key, cx)?;
-            let contributions = sources.into_iter().map(|source| Contribution {
-                value: source.value,
-                counts: source.outcome != Outcome::Overridden,
-            });
-            Ok((value, contributions.collect()))
+            Ok((value, sources.into_iter().map(Contribution::of).collect()))
         };
         let mut builder = SpreadBuilder::default();
         for_each(&nodes, cx, ask, |node, (value, contributions)| {
@@ -78,6 +73,69 @@ impl Spread {
             Ok::<_, Diagnostic>(())
         })?;
         Ok(builder.finish())
+    }
+}
+
+/// Every place that sets the key for one of the nodes or for one of their steps, by file and line.
+/// A place wins on a node if it does for a step that reads the key there. Where no such step has
+/// the place, the node's other steps decide, and without steps its data does.
+pub fn definition_sites(
+    fleet: &dyn Fleet,
+    nodes: &[NodeId],
+    key: &str,
+    cx: &mut Cx,
+) -> Result<Vec<DefinitionSite>> {
+    let nodes = fleet.nodes().by_name(nodes.to_vec());
+    let ask = |node: &NodeId, cx: &mut Cx| {
+        let Explanation { path, sources, .. } =
+            Explanation::ask_with(Reasons::Spared, fleet, *node, key, cx)?;
+        let views = ViewAnswers::ask(fleet, *node, &path, cx, |view| contributions_in(view, &path));
+        let mut all = Vec::new();
+        for of_views in [views.of_readers, views.of_others] {
+            let start = all.len();
+            all.extend(of_views.into_iter().flatten());
+            all[start..].sort_by_key(|contribution: &Contribution| !contribution.counts);
+        }
+        all.extend(sources.into_iter().map(Contribution::of));
+        Ok(all)
+    };
+    let mut sites: OrderedMap<Origin, DefinitionSite> = OrderedMap::default();
+    for_each(&nodes, cx, ask, |node, contributions| {
+        for Contribution { value, counts } in contributions {
+            let blank = DefinitionSite { value, wins: Vec::new(), loses: Vec::new() };
+            sites.entry(blank.value.origin).or_insert(blank).add(*node, counts);
+        }
+        Ok::<_, Diagnostic>(())
+    })?;
+    let mut sites: Vec<DefinitionSite> = sites.into_values().collect();
+    sites.sort_by_cached_key(|site| site.value.origin.sort_key());
+    Ok(sites)
+}
+
+impl DefinitionSite {
+    /// Counts the node, unless that is done: only a line's first contribution to a node decides.
+    fn add(&mut self, node: NodeId, wins: bool) {
+        if self.wins.last() != Some(&node) && self.loses.last() != Some(&node) {
+            let list = if wins { &mut self.wins } else { &mut self.loses };
+            list.push(node);
+        }
+    }
+}
+
+/// What each place gives a view. One that wins only if an undecided step runs counts too.
+fn contributions_in(view: &KeyView, path: &KeyPath) -> Result<Vec<Contribution>> {
+    let (wholes, trace) = Cx::default().traced(|cx| (view.values)(cx));
+    let mut contributions = Vec::new();
+    for whole in wholes? {
+        let explanation = Explanation::of(&data_with(path, whole), &trace, path);
+        contributions.extend(explanation.sources.into_iter().map(Contribution::of));
+    }
+    Ok(contributions)
+}
+
+impl Contribution {
+    fn of(definition: Definition) -> Self {
+        Self { value: definition.value, counts: definition.outcome != Outcome::Overridden }
     }
 }
 
@@ -92,22 +150,6 @@ impl SpreadBuilder {
         } else {
             self.undefined.push(node);
         }
-        for Contribution { value, counts } in contributions {
-            let site = self.sites.entry(value.origin).or_insert(DefinitionSite {
-                value,
-                wins: Vec::new(),
-                loses: Vec::new(),
-            });
-            // Of two definitions on one line, only the stronger is counted for the node.
-            if site.wins.last() == Some(&node) || site.loses.last() == Some(&node) {
-                continue;
-            }
-            if counts {
-                site.wins.push(node);
-            } else {
-                site.loses.push(node);
-            }
-        }
     }
 
     fn finish(self) -> Spread {
@@ -118,8 +160,6 @@ impl SpreadBuilder {
             values.push(DistinctValue { value, nodes, sources });
         }
         values.sort_by_key(|value| std::cmp::Reverse(value.nodes.len()));
-        let mut sites: Vec<DefinitionSite> = self.sites.into_values().collect();
-        sites.sort_by_cached_key(|site| site.value.origin.sort_key());
-        Spread { values, undefined: self.undefined, sites }
+        Spread { values, undefined: self.undefined }
     }
 }

@@ -3,6 +3,7 @@
 mod export;
 mod focus;
 mod groups;
+mod key_views;
 mod places;
 mod readings;
 mod selection;

@@ -82,7 +82,7 @@ fn seen_in<'a>(
 }
 
 /// Whether the task can run. One at which Ansible fails may run once `-e` gives what it lacks.
-fn could_read(task: &HostTask) -> bool {
+pub(super) fn could_read(task: &HostTask) -> bool {
     !matches!(task.verdict(), Verdict::Skipped(_)) || task.site().context.section == Section::Rescue
 }
 
@@ -188,7 +188,7 @@ pub fn scopes(model: &Model, node: NodeId, data: &NodeData, cx: &mut Cx) -> Resu
     Ok(scopes)
 }
 
-fn scope_name(run: &HostRun, role: Option<&Text>) -> Text {
+pub(super) fn scope_name(run: &HostRun, role: Option<&Text>) -> Text {
     let playbook = run.run().name();
     role.map_or_else(|| playbook.clone(), |role| format!("{playbook}, role {role}").into())
 }

@@ -6,7 +6,9 @@ use super::focus::Focus;
 use super::{AnsibleFleet, readings};
 use crate::ansible::walk::{Doubt, HostTask, Verdict, playbook_paths};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::fleet::steps::{FileQuestion, NodeFile, Outcome, Reading, Scope, Step, Steps};
+use crate::fleet::steps::{
+    FileQuestion, NodeFile, Outcome, Reading, Scope, Step, Steps, TakeKeyView,
+};
 use crate::fleet::{Cx, Fleet, NodeId};
 use crate::value::{KeyPath, Kind, Map, OrderedMap, Origin, Text, Value};
 
@@ -69,6 +71,13 @@ impl Steps for AnsibleFleet {
 
     fn values_in_scope(&self, node: NodeId, scope: &str, key: &Text) -> Result<Vec<Option<Value>>> {
         readings::values_in_scope(&self.model, node, scope, key)
+    }
+
+    fn key_views(&self, node: NodeId, key: &str, cx: &mut Cx, take: TakeKeyView) -> Result<()> {
+        if Focus::of(self.model.project().options()).is_some() {
+            return Ok(());
+        }
+        super::key_views::each(&self.model, node, key, cx, take)
     }
 
     fn scopes(&self, node: NodeId, cx: &mut Cx) -> Result<Vec<Scope>> {

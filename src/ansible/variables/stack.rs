@@ -101,6 +101,20 @@ impl VariableStack {
         values
     }
 
+    /// Lists the place at which each layer sets the variable, or may. Weaker layers come first.
+    pub fn places_of(&self, name: &str) -> Vec<crate::value::Origin> {
+        let mut places = Vec::new();
+        for layer in &self.layers {
+            if let StackLayer::Doubtful(data) = layer
+                && let Some(doubtful) = data.get(name)
+            {
+                places.extend(doubtful.values.iter().map(|value| value.origin));
+            }
+            places.extend(layer.sure_value(name).map(|value| value.origin));
+        }
+        places
+    }
+
     /// Lists the names, each at the place at which its weakest layer has it.
     pub fn keys(&self) -> OrderedSet<Key> {
         let mut keys = OrderedSet::default();

@@ -196,6 +196,16 @@ impl<'a> HostTask<'a> {
         Ok(())
     }
 
+    /// Returns each value that a variable may have for the task, and tells the trace of `cx` why.
+    /// The host's files are read with the trial of `cx`, but the walk is not repeated for it.
+    pub fn alternatives(&self, name: &str, cx: &mut Cx) -> Result<Vec<Value>> {
+        let tried = cx.trial().map(|trial| HostInputs::new(self.run.node(), Some(trial.clone())));
+        let view = self.view();
+        let view = TaskView { host: tried.as_ref().or(view.host), ..view };
+        self.trace(&view, cx)?;
+        Ok(view.variables()?.alternatives(name))
+    }
+
     /// Returns its name as it is written, with a secret masked.
     pub fn name(&self) -> Option<Text> {
         self.task().name.as_ref().map(shown)

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::{NodePair, Question, Sides, before_the_change};
-use crate::fleet::Cx;
 use crate::fleet::steps::{Reading, Steps};
+use crate::fleet::{Cx, NodeId};
 use crate::insight::leaves::{Difference, differences};
 use crate::value::{Kind, Map, NodeData, OrderedMap, Text, Value};
 
@@ -23,7 +23,8 @@ impl<'a> ReadingComparer<'a> {
     /// `None` if neither side has code.
     pub fn new(question: Question<'a>) -> Option<Self> {
         let steps = Sides { old: question.old.steps()?, new: question.new.steps()? };
-        (steps.old.has_code() || steps.new.has_code()).then_some(Self { steps })
+        let has_readings = |steps: &dyn Steps| steps.lists_steps() && steps.has_code();
+        (has_readings(steps.old) || has_readings(steps.new)).then_some(Self { steps })
     }
 
     /// Adds what the node's steps see differently to `found`, unless that is there already. Code at
@@ -43,45 +44,83 @@ impl<'a> ReadingComparer<'a> {
         };
         let of_data = found.len();
         for ((scope, key), seen) in by_scope_and_key(&readings) {
-            let in_data = data.as_ref().map(|data| data.get(key.as_str()));
-            let Some(seen) = self.completed(seen, pair, (scope, key), in_data) else { continue };
-            for values in changed_values(&seen) {
+            let reading = ScopedKey { scope, key, pair, readings: &readings, data };
+            for values in self.changed_values(&reading, seen) {
                 for difference in leaf_differences(key, values) {
-                    match found.iter().position(|known| known.difference == difference) {
-                        Some(index) if index < of_data => {}
-                        Some(index) if found[index].scopes.contains(scope) => {}
-                        Some(index) => found[index].scopes.push(scope.clone()),
-                        None => {
-                            found.push(SeenDifference { difference, scopes: vec![scope.clone()] })
-                        }
-                    }
+                    add_difference(found, of_data, difference, scope);
                 }
             }
         }
     }
 
-    /// The values that a scope sees for a key on each side. A side on which no step reads the key
-    /// has the values that its steps would see. `None` if those cover what the other side reads.
-    fn completed(
-        &self,
-        seen: Seen,
-        pair: NodePair,
-        (scope, key): (&Text, &Text),
-        in_data: Sides<Option<&Value>>,
-    ) -> Option<Sides<Vec<Option<Value>>>> {
-        let read = seen.map(|side| side.iter().map(|it| it.value.clone()).collect::<Vec<_>>());
-        let unread = |steps: &dyn Steps, node, in_data: Option<&Value>, other: &[Option<Value>]| {
-            let mut values = steps.values_in_scope(node, scope, key).unwrap_or_default();
-            values.extend(values.is_empty().then(|| in_data.cloned()));
-            other.iter().any(|value| !values.contains(value)).then_some(values)
+    /// Pairs the values that one scope no longer sees for a key with those that it sees instead.
+    fn changed_values(&self, at: &ScopedKey, seen: Seen) -> Vec<Sides<Option<Value>>> {
+        let Sides { mut old, mut new } =
+            seen.map(|readings| Vec::from_iter(readings.into_iter().map(|it| it.value.clone())));
+        let mut lost: Vec<_> = old.iter().filter(|it| !new.contains(it)).cloned().collect();
+        let mut gained: Vec<_> = new.iter().filter(|it| !old.contains(it)).cloned().collect();
+        // A side without readings does not read the key, or sees what the node's data has.
+        if old.is_empty() {
+            old = at.unread_values(self.steps.old, at.pair.old, &at.readings.old, &at.data.old);
+            gained.retain(|value| !old.contains(value));
+        } else if new.is_empty() {
+            let has_scope = at.readings.new.iter().any(|reading| reading.scope == *at.scope);
+            new = self.steps.new.values_in_scope(at.pair.new, at.scope, at.key).unwrap_or_default();
+            if new.is_empty() && has_scope {
+                new.push(at.data.new.get(at.key.as_str()).cloned());
+            }
+            // In a scope that is gone, no step sees another value.
+            lost.retain(|value| !new.is_empty() && !new.contains(value));
+        }
+        let nth = |own: &[Option<Value>], all: &[Option<Value>], index: usize| {
+            own.get(index).or(own.last()).or(all.first()).cloned().flatten()
         };
-        Some(if read.old.is_empty() {
-            Sides { old: unread(self.steps.old, pair.old, in_data.old, &read.new)?, ..read }
-        } else if read.new.is_empty() {
-            Sides { new: unread(self.steps.new, pair.new, in_data.new, &read.old)?, ..read }
-        } else {
-            read
-        })
+        (0..lost.len().max(gained.len()))
+            .map(|index| Sides { old: nth(&lost, &old, index), new: nth(&gained, &new, index) })
+            .collect()
+    }
+}
+
+/// One key in one scope of one node, with all that the node has on both sides.
+struct ScopedKey<'a> {
+    scope: &'a Text,
+    key: &'a Text,
+    pair: NodePair,
+    readings: &'a Sides<Vec<Reading>>,
+    data: &'a Sides<NodeData>,
+}
+
+impl ScopedKey<'_> {
+    /// What a side has for the key, where the scope has no reading of it. If the scope is not there
+    /// at all, its steps may have come from another, so the readings of all scopes count.
+    fn unread_values(
+        &self,
+        steps: &dyn Steps,
+        node: NodeId,
+        readings: &[Reading],
+        data: &NodeData,
+    ) -> Vec<Option<Value>> {
+        let mut values = steps.values_in_scope(node, self.scope, self.key).unwrap_or_default();
+        if values.is_empty() {
+            let of_key = readings.iter().filter(|reading| reading.key == *self.key);
+            values.extend(of_key.map(|reading| reading.value.clone()));
+            values.push(data.get(self.key.as_str()).cloned());
+        }
+        values
+    }
+}
+
+/// The first `of_data` of `found` are differences of the node's data, which need no scope.
+fn add_difference(
+    found: &mut Vec<SeenDifference>,
+    of_data: usize,
+    difference: Difference,
+    scope: &Text,
+) {
+    match found.iter().position(|known| known.difference == difference) {
+        Some(index) if index < of_data || found[index].scopes.contains(scope) => {}
+        Some(index) => found[index].scopes.push(scope.clone()),
+        None => found.push(SeenDifference { difference, scopes: vec![scope.clone()] }),
     }
 }
 
@@ -106,26 +145,9 @@ fn by_scope_and_key(readings: &Sides<Vec<Reading>>) -> OrderedMap<(&Text, &Text)
     grouped
 }
 
-/// Pairs the values that one scope no longer sees for a key with those that it sees instead.
-fn changed_values(seen: &Sides<Vec<Option<Value>>>) -> Vec<Sides<Option<&Value>>> {
-    let Sides { old, new } =
-        seen.as_ref().map(|values| values.iter().map(Option::as_ref).collect::<Vec<_>>());
-    let lost: Vec<_> = old.iter().filter(|value| !new.contains(value)).collect();
-    let gained: Vec<_> = new.iter().filter(|value| !old.contains(value)).collect();
-    let mut pairs = Vec::new();
-    for index in 0..lost.len().max(gained.len()) {
-        pairs.push(Sides {
-            old: **lost.get(index).or(lost.last()).unwrap_or(&&old[0]),
-            new: **gained.get(index).or(gained.last()).unwrap_or(&&new[0]),
-        });
-    }
-    pairs
-}
-
-fn leaf_differences(key: &Text, values: Sides<Option<&Value>>) -> Vec<Difference> {
-    let maps = values.map(|value| {
-        Arc::new(Map::from_iter(value.map(|value| (key.clone().into(), value.clone()))))
-    });
+fn leaf_differences(key: &Text, values: Sides<Option<Value>>) -> Vec<Difference> {
+    let maps = values
+        .map(|value| Arc::new(Map::from_iter(value.map(|value| (key.clone().into(), value)))));
     let mut found = differences(&maps.old, &maps.new);
     // The reason why a value is unknown names a line, which any edit may move.
     let is_unknown = |side: &Option<Value>| {

@@ -15,7 +15,7 @@ use super::each::for_each;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::{Cx, Fleet, NodeId, Place};
 use crate::project::Snapshot;
-use crate::value::{KeyPath, Kind, Map, OrderedMap, OrderedSet, Origin, Source, Value};
+use crate::value::{KeyPath, Kind, Map, OrderedMap, OrderedSet, Origin, Source, Text, Value};
 
 /// A value that no project has.
 const TRIAL_TEXT: &str = "whowins-trial-value";
@@ -95,23 +95,55 @@ impl Advice {
 
         let exact = exact_cover(&options, is_wanted);
         let mut advice = Self { path: path.clone(), wanted, options, exact, blocked: Vec::new() };
-        advice.blocked = advice.find_blocked(fleet, cx)?;
+        advice.blocked = advice.find_blocked(fleet, &trials, cx)?;
+        advice.warn_of_other_steps(fleet, &trials, cx)?;
         Ok(advice)
     }
 
-    fn find_blocked(&self, fleet: &dyn Fleet, cx: &mut Cx) -> Result<Vec<Blocked>> {
+    fn find_blocked(
+        &self,
+        fleet: &dyn Fleet,
+        trials: &Trials,
+        cx: &mut Cx,
+    ) -> Result<Vec<Blocked>> {
         let missed = match self.options.first() {
             Some(best) => self.missed(best),
             None => self.wanted.clone(),
         };
+        let file = self.options.first().map(|best| best.place.file);
         let key = self.path.to_string();
+        let look_up = |node: &NodeId, cx: &mut Cx| {
+            let in_data = fleet.lookup(*node, &key, cx)?.value.map(|value| value.origin);
+            let in_steps = trials.winners_over(*node, file).into_iter().next();
+            Ok(in_steps.map_or(in_data, |(_, winner)| winner))
+        };
         let mut by_winner: IndexMap<Option<Origin>, Vec<NodeId>> = IndexMap::new();
-        let look_up = |node: &NodeId, cx: &mut Cx| fleet.lookup(*node, &key, cx);
-        for_each(&missed, cx, look_up, |node, found| {
-            by_winner.entry(found.value.map(|value| value.origin)).or_default().push(*node);
+        for_each(&missed, cx, look_up, |node, winner| {
+            by_winner.entry(winner).or_default().push(*node);
             Ok::<_, Diagnostic>(())
         })?;
         Ok(by_winner.into_iter().map(|(winner, nodes)| Blocked { winner, nodes }).collect())
+    }
+
+    /// Warns where the best option reaches a node, and yet some of its steps would not see it.
+    fn warn_of_other_steps(&self, fleet: &dyn Fleet, trials: &Trials, cx: &mut Cx) -> Result<()> {
+        let Some(best) = self.options.first() else { return Ok(()) };
+        let ask = |node: &NodeId, _: &mut Cx| Ok(trials.winners_over(*node, Some(best.place.file)));
+        let mut first_nodes: IndexMap<Origin, (Text, NodeId)> = IndexMap::new();
+        for_each(&best.reached, cx, ask, |node, winners| {
+            for (scope, winner) in winners {
+                if let Some(winner) = winner {
+                    first_nodes.entry(winner).or_insert((scope, *node));
+                }
+            }
+            Ok::<_, Diagnostic>(())
+        })?;
+        for (winner, (scope, node)) in first_nodes {
+            let name = fleet.nodes().name(node);
+            let message = format!("in {scope}, this still beats {} on {name}", best.place.file);
+            cx.warn(Diagnostic::at(winner, message));
+        }
+        Ok(())
     }
 
     /// The wanted nodes that the option does not reach.

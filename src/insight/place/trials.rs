@@ -11,9 +11,10 @@ use std::sync::Arc;
 
 use crate::diagnostic::Result;
 use crate::fleet::{Cx, Fleet, NodeId, Place, Trial};
+use crate::insight::key_views::{ViewAnswers, values_at};
 use crate::project::BoundedMemo;
 use crate::value::trace::{Content, Layer, Note, Trace};
-use crate::value::{KeyPath, Kind, OrderedMap, Origin, Source, Value};
+use crate::value::{KeyPath, Kind, OrderedMap, Origin, Source, Text, Value};
 
 /// No file has this line, so a piece of a result that has it came from the trial.
 const TRIAL_LINE: u32 = u32::MAX;
@@ -36,6 +37,9 @@ pub struct Trials<'a> {
 /// All that decides a trial on a node, as a hash for each layer and for each remark on the key.
 type Fingerprint = Vec<u64>;
 
+/// Gives the values that the key may have in a node's data, or for some of its steps.
+type LookUp<'a> = &'a dyn Fn(&mut Cx) -> Result<Vec<Value>>;
+
 /// A place that the node reads.
 struct Candidate {
     /// An index into `Trials::places`.
@@ -54,29 +58,64 @@ impl<'a> Trials<'a> {
         Self { fleet, path, key: path.to_string(), sample, places, known: BoundedMemo::default() }
     }
 
-    /// The indexes of the places from which a definition would reach the node.
+    /// The indexes of the places from which a definition would reach the node. Where steps run on
+    /// it, one of those that read the key must see the definition.
     pub fn that_reach(&self, node: NodeId, cx: &mut Cx) -> Result<Vec<usize>> {
-        let (found, trace) = cx.traced(|cx| self.fleet.lookup(node, &self.key, cx));
+        let in_data =
+            |cx: &mut Cx| Ok(Vec::from_iter(self.fleet.lookup(node, &self.key, cx)?.value));
+        let (found, trace) = cx.traced(in_data);
         if found.is_err() && trace.layers().next().is_none() {
             // A new definition may mend a key that fails, so the node's own places are tried one by
             // one.
             let own = self.fleet.places(node, self.path, cx)?.into_iter();
             let own = own.filter_map(|place| self.places.get_index_of(&place.file));
-            return Ok(own.filter(|index| self.reaches(node, self.places[*index].file)).collect());
+            return Ok(own.filter(|it| self.reaches(&in_data, self.places[*it].file)).collect());
         }
-        let (candidates, fingerprint) = self.candidates_and_fingerprint(&trace);
+        let views = ViewAnswers::ask(self.fleet, node, self.path, cx, |view| {
+            let in_view = |cx: &mut Cx| values_at(view, self.path, cx);
+            let (found, trace) = Cx::default().traced(in_view);
+            found.map(|_| self.that_reach_in(&in_view, &trace))
+        });
+        let of_views = views.into_deciding();
+        if of_views.is_empty() {
+            return Ok(self.that_reach_in(&in_data, &trace));
+        }
+        let mut reaching = of_views.concat();
+        reaching.sort_unstable();
+        reaching.dedup();
+        Ok(reaching)
+    }
+
+    /// The scopes on the node whose steps read the key, and would not see a definition in the file.
+    /// Each comes with the place that would still win there.
+    pub fn winners_over(&self, node: NodeId, file: Option<Source>) -> Vec<(Text, Option<Origin>)> {
+        let views = ViewAnswers::ask(self.fleet, node, self.path, &mut Cx::default(), |view| {
+            let in_view = |cx: &mut Cx| values_at(view, self.path, cx);
+            if file.is_some_and(|file| self.reaches(&in_view, file)) {
+                return Ok(None);
+            }
+            let winner = in_view(&mut Cx::default())?.first().map(|value| value.origin);
+            Ok(Some((view.scope.clone(), winner)))
+        });
+        views.into_deciding().into_iter().flatten().collect()
+    }
+
+    /// Like `that_reach`, for one way to look the key up. `trace` is that of the plain lookup.
+    fn that_reach_in(&self, look_up: LookUp, trace: &Trace) -> Vec<usize> {
+        let (candidates, fingerprint) = self.candidates_and_fingerprint(trace);
         if candidates.is_empty() {
-            return Ok(Vec::new());
+            return Vec::new();
         }
         let size = fingerprint.len();
-        let (results, _) =
-            self.known.get_or_make(fingerprint, || (self.try_all(node, &candidates).into(), size));
-        Ok(candidates
+        let (results, _) = self
+            .known
+            .get_or_make(fingerprint, || (self.try_all(look_up, &candidates).into(), size));
+        candidates
             .iter()
             .zip(&*results)
             .filter(|(_, reaches)| **reaches)
             .map(|(it, _)| it.place)
-            .collect())
+            .collect()
     }
 
     /// The places among the node's layers, strongest first, and the fingerprint of all its layers.
@@ -123,11 +162,12 @@ impl<'a> Trials<'a> {
     }
 
     /// Whether each candidate reaches the node.
-    fn try_all(&self, node: NodeId, candidates: &[Candidate]) -> Vec<bool> {
+    fn try_all(&self, look_up: LookUp, candidates: &[Candidate]) -> Vec<bool> {
         let mut results = Vec::with_capacity(candidates.len());
         for alike in candidates.chunk_by(|one, next| one.stage == next.stage) {
-            let first_reaches = self.reaches(node, alike[0].file);
-            let is_like_first = |other: &Candidate| self.reaches(node, other.file) == first_reaches;
+            let first_reaches = self.reaches(look_up, alike[0].file);
+            let is_like_first =
+                |other: &Candidate| self.reaches(look_up, other.file) == first_reaches;
             let like_first = 1 + alike[1..].partition_point(is_like_first);
             results.extend(repeat_n(first_reaches, like_first));
             results.extend(repeat_n(!first_reaches, alike.len() - like_first));
@@ -135,15 +175,12 @@ impl<'a> Trials<'a> {
         results
     }
 
-    /// Whether a definition in this file would win or merge on the node.
-    fn reaches(&self, node: NodeId, file: Source) -> bool {
+    /// Whether a definition in this file would win or merge.
+    fn reaches(&self, look_up: LookUp, file: Source) -> bool {
         let origin = file.line(TRIAL_LINE);
         let trial = Trial { file, path: self.path.clone(), value: self.sample.all_at(origin) };
-        let found = self.fleet.lookup(node, &self.key, &mut Cx::trying(trial));
-        found
-            .ok()
-            .and_then(|found| found.value)
-            .is_some_and(|value| holds_piece_from(&value, origin))
+        let values = look_up(&mut Cx::trying(trial)).unwrap_or_default();
+        values.iter().any(|value| holds_piece_from(value, origin))
     }
 }
 
