@@ -49,5 +49,5 @@ impl<'a> CheckedPlays<'a> {
 }
 
 fn brings_variables(play: &Play) -> bool {
-    play.has_own_vars() || play.has_vars_files() || play.has_tasks_elsewhere()
+    play.has_own_vars() || play.has_vars_files() || play.role_paths().next().is_some()
 }

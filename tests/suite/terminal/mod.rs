@@ -1,5 +1,6 @@
 //! The explorer in a real pseudo-terminal, on a real disk.
 
+mod files;
 mod hygiene;
 mod keys;
 mod pages;
