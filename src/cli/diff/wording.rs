@@ -59,7 +59,13 @@ pub fn nodes(change: &Change, diff: &Diff) -> String {
 /// The playbooks and roles whose steps see a change, if only steps see it.
 pub fn scopes(change: &Change) -> Option<String> {
     let scopes = change.scopes();
-    (!scopes.is_empty()).then(|| some_of(scopes.iter(), 2))
+    match scopes.as_slice() {
+        [] => None,
+        [only] => Some(only.to_string()),
+        // A scope may have a comma in it.
+        [first, second] => Some(format!("{first}; {second}")),
+        [first, others @ ..] => Some(format!("{first}; and {} more", others.len())),
+    }
 }
 
 /// The file:line behind a change; both, where another file wins now.
