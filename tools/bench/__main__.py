@@ -8,6 +8,8 @@ Sections (default: all):
   fleet     diff and check, against vars --all
   scaling   each command, on NODES nodes and on ten times as many
   place     place, and vars --all as text, against vars --all --json on ten times as many nodes
+  files     files, diff --files, get --role and the Files view, on fleets with roles, modules or formulas
+  files10   files and diff --files, on NODES nodes and on ten times as many
   shapes    awkward projects
   growth    awkward projects, and the same with ten times the input
   explorer  the first screen, key presses, saves and idling, in a pseudo-terminal
@@ -28,6 +30,7 @@ from pathlib import Path
 
 import commands
 import explorer
+import files
 import growth
 import shapes
 from fleets import SYSTEMS
@@ -69,6 +72,8 @@ def main() -> int:
             "fleet": lambda: commands.against_vars(bench),
             "scaling": lambda: commands.scaling(bench),
             "place": lambda: commands.place_and_text(bench),
+            "files": lambda: files.run(bench),
+            "files10": lambda: files.scaling(bench),
             "growth": lambda: growth.run(bench),
             "shapes": lambda: shapes.run(bench),
             "explorer": lambda: explorer.run(bench),

@@ -64,8 +64,9 @@ class Bench:
     failures: int = 0
     goals: list[Goal] = field(default_factory=list)
 
-    def fleet(self, system: str, size: int) -> Path:
-        directory = self.work / f"{system}_{size}"
+    def fleet(self, system: str, size: int, copy: str = "") -> Path:
+        """Each name of a `copy` gives the same fleet in another directory."""
+        directory = self.work / f"{system}_{size}_{copy}".removesuffix("_")
         if not directory.exists():
             unfinished = Path(tempfile.mkdtemp(dir=self.work))
             write_fleet(system, size, unfinished)

@@ -12,7 +12,7 @@ mod gaps;
 mod place;
 pub mod problems;
 mod resources;
-mod sources;
+pub mod sources;
 mod steps;
 pub mod tree;
 
