@@ -6,6 +6,8 @@
     - "{{ stage }}.yml"
   roles:
     - shop
+    - role: nginx
+      log_level: error
 
 - name: Databases
   hosts: db

@@ -181,6 +181,10 @@ fn own_hints(state: &State) -> Vec<(String, &'static str)> {
         }
         _ => None,
     };
+    if state.panes().contains(&Pane::Detail) {
+        // The arrows lead from one list to the other, and fold nothing.
+        own.retain(|(_, word)| *word != "fold");
+    }
     if let Some((action, word)) = extra {
         own.insert(1, (keys::key_for(action).to_owned(), word));
     }

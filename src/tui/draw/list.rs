@@ -59,10 +59,10 @@ pub fn draw(canvas: &mut Canvas, state: &State, pane: Pane, area: Rect) {
         if let Some(first) = columns.first_mut() {
             *first = first.saturating_sub(indent);
         }
-        let text = member.map_or_else(|| table::row(&item.cells, &columns), Line::plain);
         if pane == Pane::Detail {
-            return text;
+            return text_and_source(&item.cells, usize::from(area.width).saturating_sub(2));
         }
+        let text = member.map_or_else(|| table::row(&item.cells, &columns), Line::plain);
         if !has_folds && list.rows[at].fold == Fold::Leaf {
             return Line::default().gap(1 + indent).then(text);
         }
@@ -75,4 +75,11 @@ pub fn draw(canvas: &mut Canvas, state: &State, pane: Pane, area: Rect) {
             }
         }
     }
+}
+
+/// A row of a second list. Its text may fill the row, but for the source at the right, if it has one.
+fn text_and_source(cells: &[Line], width: usize) -> Line {
+    let text = cells.first().cloned().unwrap_or_default();
+    let room = width.saturating_sub(text.width() + 2).max(width / 3);
+    text.spread(cells.get(1).cloned().unwrap_or_default().cut_path(room), width)
 }

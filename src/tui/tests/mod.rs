@@ -8,6 +8,7 @@ mod saves;
 mod scenes;
 mod secrets;
 mod settings;
+mod steps;
 mod svg;
 mod views;
 

@@ -54,6 +54,33 @@ fn explore() {
 }
 
 #[test]
+fn files() {
+    scene(
+        "files",
+        "A value is saved in another window, and the node's file follows",
+        ansible,
+        |it| {
+            it.replace(WEB_EU, "http_port: 8443\n", "").press(TO_PORT).press("8 End → ↓ ↓");
+            it.replace(WEB_EU, "tls_profile", "http_port: 8443\ntls_profile")
+        },
+    );
+}
+
+#[test]
+fn tasks() {
+    scene("tasks", "What runs on a host, and what each task reads", ansible, |it| {
+        it.press(TO_PORT).press("7 End ↑ ↑")
+    });
+}
+
+#[test]
+fn roles() {
+    scene("roles", "Where a role sees another value", ansible, |it| {
+        it.press(TO_PORT).press("End → ↑ / 'log_level' Enter Esc")
+    });
+}
+
+#[test]
 fn small_and_in_each_theme() {
     picture("small", "whowins, at 80x24", after_a_save(ansible().resize(NARROW)));
     let mut explorer = ansible();

@@ -6,9 +6,9 @@ use super::{Item, Listing, NO_NODE, View, ViewInputs, gaps};
 use crate::diagnostic::Result;
 use crate::fleet::Cx;
 use crate::fleet::steps::{Outcome, Step, Steps};
-use crate::format::write::text::{counted, some_of};
+use crate::format::write::text::some_of;
 use crate::tui::keys::{Action, Direction};
-use crate::tui::look::{Line, Role, values};
+use crate::tui::look::{Line, Role};
 use crate::tui::state::Command;
 use crate::tui::work::node_steps::viewpoint_of_step;
 use crate::tui::work::why::{Remark, SeenKey, Subject};
@@ -170,7 +170,10 @@ fn cells(step: &Step, name: &str) -> Vec<Line> {
         }
     };
     let kind = Line::muted(&step.kind);
-    vec![name.cut(WIDEST_NAME), kind, remark.cut(WIDEST_REMARK), values::origin(step.at)]
+    // The fold says whose file it is, and Why has the whole path.
+    let place = step.at.to_string();
+    let place = Line::of(place.rsplit('/').next().unwrap_or_default(), Role::Source);
+    vec![name.cut(WIDEST_NAME), kind, remark.cut(WIDEST_REMARK), place]
 }
 
 /// What Why says about a step.
@@ -183,9 +186,8 @@ fn remarks(step: &Step) -> Vec<Remark> {
     let mut remarks = vec![Remark::labelled(outcome, Line::plain(reason), Some(step.at))];
     if !step.keys.is_empty() {
         let keys = Line::of(some_of(step.keys.iter(), MOST_KEYS_NAMED), Role::Key);
-        let hint = format!("  (→ lists the {})", counted(step.keys.len(), "key"));
         let label = Remark::label("↪", "reads", Role::Accent);
-        remarks.push(Remark::labelled(label, keys.and(hint, Role::Muted), None));
+        remarks.push(Remark::labelled(label, keys, None));
     }
     for relation in &step.waits_for {
         let label = Remark::label("->", "waits for", Role::Muted);

@@ -1,0 +1,2 @@
+max_body_size: 8m
+tls_profile: intermediate

@@ -1,0 +1,4 @@
+- name: restart nginx
+  ansible.builtin.service:
+    name: nginx
+    state: restarted
