@@ -1,7 +1,7 @@
 //! Python's lists and dictionaries: shared when assigned, and changed in place. One that stands for
 //! a `Value` converts its members only as they are used, so handing a template large data is free.
 
-use std::cell::{RefCell, RefMut};
+use std::cell::{Cell, RefCell, RefMut};
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -50,6 +50,8 @@ struct DictCell {
     /// `entries` has only the collections that were handed out, which may have been changed since.
     base: RefCell<Option<Arc<Map>>>,
     entries: RefCell<Entries>,
+    /// It stands for an `OrderedDict`, whose keys Salt does not sort when it writes YAML.
+    is_ordered: Cell<bool>,
     /// It is raised when the dictionary is changed by way of a secret or an unknown.
     taint: RefCell<Taint>,
 }
@@ -215,6 +217,16 @@ impl Dict {
             .into_iter()
             .map(|(key, value)| Object::tuple(vec![Self::key_object(&key, &value), value]))
             .collect()
+    }
+
+    pub fn is_ordered(&self) -> bool {
+        self.0.is_ordered.get()
+    }
+
+    /// Says whether this dictionary stands for one of Python's `OrderedDict`.
+    pub fn ordered_if(self, is_ordered: bool) -> Self {
+        self.0.is_ordered.set(is_ordered);
+        self
     }
 
     /// A new dictionary with the same members.

@@ -46,7 +46,7 @@ pub use omissions::Omission;
 pub use operators::{compare, contains, equal, sorted};
 pub use output::Output;
 pub use provenance::DataKey;
-pub use replacements::{Replacement, is_watching_replacements, watching_replacements};
+pub use replacements::{Replacement, watching_replacements};
 pub use secrecy::{derive, has_seen_secret};
 pub use syntax::{Layout, Outline, Reference, Step, Tag, TagKind};
 pub use undefined::Undefined;

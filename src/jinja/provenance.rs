@@ -108,8 +108,8 @@ impl Object {
     }
 
     /// Python's `deepcopy`, in which each part keeps its keys and its place.
-    pub fn traced_copy(&self) -> super::Result<Self> {
-        let copy = |member: &Self| budget::nested(|| member.traced_copy());
+    pub fn deep_copy(&self) -> super::Result<Self> {
+        let copy = |member: &Self| budget::nested(|| member.deep_copy());
         Ok(match (self, self.peek()) {
             (Self::Traced(traced), _) => {
                 copy(&traced.value)?.wrapped(traced.origin, traced.keys.clone())
@@ -120,7 +120,7 @@ impl Object {
             }
             (Self::Dict(dict), Ok((_, false))) => {
                 let entries = dict.entries().into_iter().map(|(key, it)| Ok((key, copy(&it)?)));
-                entries.collect::<super::Result<Dict>>()?.into()
+                entries.collect::<super::Result<Dict>>()?.ordered_if(dict.is_ordered()).into()
             }
             _ => Self::from(&self.to_value(Origin::BUILT_IN)?),
         })

@@ -29,11 +29,6 @@ pub fn watching_replacements<T>(work: impl FnOnce() -> T) -> (T, Vec<Replacement
     (result, RECORD.replace(outer).unwrap_or_default())
 }
 
-/// Whether the running render is inside `watching_replacements`.
-pub fn is_watching_replacements() -> bool {
-    RECORD.with_borrow(Option::is_some)
-}
-
 /// Records a replacement, if both values know where they are written.
 pub(super) fn note(key: &Key, winner: &Object, loser: &Object) {
     let (Some(winner_at), Some(loser_at)) = (winner.written_at(), loser.written_at()) else {

@@ -94,7 +94,7 @@ pub fn dict_method(dict: &Dict, name: &str, args: &Args) -> Result<Object> {
             view("dict_values([", dict.entries().into_iter().map(|(_, value)| value).collect())
         }
         "items" => view("dict_items([", dict.pairs()),
-        "copy" => Ok(dict.copy().into()),
+        "copy" => Ok(dict.copy().ordered_if(dict.is_ordered()).into()),
         "fromkeys" => {
             let made = Dict::default();
             for key in key.required()?.items()? {

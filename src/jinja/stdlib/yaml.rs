@@ -21,6 +21,8 @@ pub struct Style {
     pub indent: usize,
     pub width: usize,
     pub sort_keys: bool,
+    /// The keys of an ordered dictionary are not sorted.
+    pub spares_ordered: bool,
     pub allow_unicode: bool,
     pub explicit_start: bool,
     pub explicit_end: bool,
@@ -35,6 +37,7 @@ impl Default for Style {
             indent: 2,
             width: 80,
             sort_keys: true,
+            spares_ordered: false,
             allow_unicode: false,
             explicit_start: false,
             explicit_end: false,
@@ -49,6 +52,7 @@ impl Style {
         let flow = args.keyword("default_flow_style");
         let width = args.keyword("width");
         Ok(Self {
+            spares_ordered: self.spares_ordered,
             flow: if flow.value.is_some() {
                 flow.given()?.map(Object::is_true).transpose()?
             } else {
@@ -152,7 +156,9 @@ impl Document<'_> {
             Object::List(list) => return self.collection(Collection::Sequence, &list.to_vec()),
             Object::Dict(dict) => {
                 // PyYAML leaves keys in their order if they cannot be compared.
-                let sorted = self.style.sort_keys.then(|| sorted_entries(dict).ok()).flatten();
+                let sorts =
+                    self.style.sort_keys && !(self.style.spares_ordered && dict.is_ordered());
+                let sorted = sorts.then(|| sorted_entries(dict).ok()).flatten();
                 let entries = sorted.unwrap_or_else(|| dict.entries()).into_iter();
                 let members: Vec<Object> = entries
                     .flat_map(|(key, value)| [Dict::key_object(&key, &value), value])

@@ -6,7 +6,7 @@ use crate::jinja::{self, Args, Dict, Error, Object, Param, Result, common, fail,
 use crate::salt::master::Version;
 use crate::salt::merge::{Lists, Merging};
 use crate::salt::yaml::typed_word;
-use crate::value::{Key, Origin};
+use crate::value::Key;
 
 /// Whether the filter or function of this name changes its first argument in place.
 pub fn changes_first_argument(name: &str) -> bool {
@@ -14,11 +14,20 @@ pub fn changes_first_argument(name: &str) -> bool {
         || ["salt.defaults.merge", "salt.defaults.update", "salt.slsutil.update"].contains(&name)
 }
 
-pub fn deep_copy(object: &Object) -> Result<Object> {
-    if jinja::is_watching_replacements() {
-        return object.traced_copy();
+/// Makes each dictionary in the object an ordered one, as Salt's YAML renderer does. The object
+/// must be fresh from the data, so that it does not hold itself.
+pub fn mark_ordered(object: &Object) {
+    let members = match object.peek() {
+        Ok((Object::Dict(dict), _)) if !dict.is_ordered() => {
+            let dict = dict.clone().ordered_if(true);
+            dict.entries().into_iter().map(|(_, value)| value).collect()
+        }
+        Ok((Object::List(list), _)) => list.to_vec(),
+        _ => return,
+    };
+    for member in &members {
+        mark_ordered(member);
     }
-    Ok(Object::from(&object.to_value(Origin::BUILT_IN)?))
 }
 
 /// The steps of a path: `a:b:0`, a number, or a list.
@@ -119,14 +128,14 @@ pub fn merge(
     let strategy = strategy.str("smart")?;
     let lists = Lists::extend_if(lists.flag(false)?);
     let (merged, lists) = match Merging::named(strategy, renderer.str("yaml")?, lists) {
-        Merging::Recurse(lists) if strategy != "list" => (deep_copy(weaker)?, lists),
+        Merging::Recurse(lists) if strategy != "list" => (weaker.deep_copy()?, lists),
         // Salt makes the replacements in the first dictionary itself.
         Merging::Overwrite => {
             let old = weaker.dict()?;
             let shared =
                 stronger.dict()?.entries().into_iter().filter(|(key, _)| old.get(key).is_some());
             stdlib::method(weaker, "update", &Args::of([shared.collect::<Dict>().into()]))?;
-            (deep_copy(weaker)?, lists)
+            (weaker.deep_copy()?, lists)
         }
         _ => {
             return Err(Error::unknown(format!(
@@ -173,7 +182,7 @@ pub fn filter_by(
         if matches!(chosen.untraced(), Object::None) {
             chosen = base;
         } else if let Object::Dict(_) = base.open()? {
-            let merged = deep_copy(&base)?;
+            let merged = base.deep_copy()?;
             update(&merged, &chosen, Lists::Replace)?;
             chosen = merged;
         }
@@ -191,7 +200,7 @@ pub fn merged_over(chosen: Object, merge: Param, lists: Lists) -> Result<Object>
     if matches!(chosen.untraced(), Object::None) {
         return Ok(merge.clone());
     }
-    update(&chosen, &deep_copy(merge)?, lists)?;
+    update(&chosen, &merge.deep_copy()?, lists)?;
     Ok(chosen)
 }
 

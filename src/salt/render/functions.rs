@@ -1,6 +1,6 @@
 //! Salt's execution functions, as far as they need neither a live minion nor a live master.
 
-use super::data::{self, deep_copy, steps, traverse, update};
+use super::data::{self, steps, traverse, update};
 use super::inputs::{Inputs, Table};
 use super::matching;
 use crate::jinja::{self, Args, Dict, Error, Object, Param, Result, common, fail};
@@ -48,7 +48,7 @@ fn function(name: &str) -> Option<Function> {
         "grains.has_value" => grains_has_value,
         "grains.equals" => grains_equals,
         "grains.item" => |inputs, args| items(inputs, Table::Grains, args),
-        "grains.items" => |inputs, _| deep_copy(&inputs.whole(Table::Grains)?),
+        "grains.items" => |inputs, _| inputs.whole(Table::Grains)?.deep_copy(),
         "grains.ls" => grains_ls,
         "grains.filter_by" => |inputs, args| filter_by(inputs, Table::Grains, "grain", args),
         "pillar.get" | "pillar.fetch" => pillar_get,
@@ -61,7 +61,7 @@ fn function(name: &str) -> Option<Function> {
         "slsutil.boolstr" => slsutil_boolstr,
         "defaults.merge" => defaults_merge,
         "defaults.update" => defaults_update,
-        "defaults.deepcopy" => |_, args| deep_copy(args.bind(["source"])?[0].required()?),
+        "defaults.deepcopy" => |_, args| args.bind(["source"])?[0].required()?.deep_copy(),
         "network.ip_in_subnet" => ip_in_subnet,
         "hashutil.base64_b64encode" => |_, args| Ok(common::base64_encode(only_text(args)?).into()),
         "hashutil.base64_b64decode" => {
@@ -233,11 +233,11 @@ fn pillar_get(inputs: &mut Inputs, args: &Args) -> Result<Object> {
     };
     // On a minion of Salt 3008 the result is a copy, so a change to it leaves the pillar alone.
     let is_copy = inputs.is_on_minion() && master.version == Version::V3008;
-    let found = if is_copy { deep_copy(&found)? } else { found };
+    let found = if is_copy { found.deep_copy()? } else { found };
     if !merges.flag(false)? {
         return Ok(found.in_place_of(default.value, steps(key.required()?, delimiter)?.last()));
     }
-    let default = deep_copy(&default.or(""))?;
+    let default = default.or("").deep_copy()?;
     match (default.open()?, found.open()?) {
         (Object::Dict(_), Object::Dict(_)) => {
             let lists = lists.given()?.map_or(Ok(master.settings.merge_lists), Object::is_true)?;
@@ -290,7 +290,7 @@ fn config_get(inputs: &mut Inputs, args: &Args) -> Result<Object> {
 fn destination(data: Param, in_place: Param) -> Result<Object> {
     match (data.given()?, in_place.flag(true)?) {
         (Some(data), true) => Ok(data.clone()),
-        (Some(data), false) => deep_copy(data),
+        (Some(data), false) => data.deep_copy(),
         (None, true) => fail("None cannot be changed in place"),
         (None, false) => Ok(Dict::default().into()),
     }
@@ -318,7 +318,7 @@ fn defaults_update(_: &mut Inputs, args: &Args) -> Result<Object> {
         args.bind(["dest", "defaults", "merge_lists", "in_place", "convert_none"])?;
     let data = destination(data, in_place)?;
     for (key, own) in data.dict()?.entries() {
-        let merged = deep_copy(&or_empty(defaults)?)?;
+        let merged = or_empty(defaults)?.deep_copy()?;
         if !own.is_none()? {
             update(&merged, &own, Lists::extend_if(lists.flag(true)?))?;
         }

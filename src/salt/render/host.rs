@@ -263,7 +263,7 @@ impl jinja::Host for SlsHost<'_, '_> {
     fn variable(&mut self, name: &str) -> Result<Option<Object>> {
         let table = || Table::ALL.into_iter().find(|table| table.name() == name).map(Object::from);
         let default = self.context.defaults.and_then(|defaults| defaults.get(name));
-        let default = default.map(|value| self.inputs.loaded(value));
+        let default = default.map(|value| self.inputs.rendered(value));
         Ok(default.or_else(table).or_else(|| self.context.variable(name)))
     }
 
@@ -311,7 +311,7 @@ impl jinja::Host for SlsHost<'_, '_> {
             "salt.slsutil.renderer" => nested::render(self.inputs, self.context.environment, args),
             "ifelse" => matching::if_else(self.inputs, args),
             "odict" => {
-                let dict = Object::from(Dict::default());
+                let dict = Object::from(Dict::default().ordered_if(true));
                 jinja::stdlib::method(&dict, "update", args).map(|_| dict)
             }
             _ => functions::call(self.inputs, own_name, args),

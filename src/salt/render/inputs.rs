@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::data::mark_ordered;
 use super::{Import, PillarLines};
 use crate::diagnostic::{Diagnostic, DiagnosticKind};
 use crate::jinja::{self, Dict, Error, Lazy, Object};
@@ -51,6 +52,8 @@ pub struct Inputs<'a> {
     opened: [Option<(Arc<Map>, Dict)>; 3],
     /// The lists and dictionaries of the tables that the template has got.
     handed_out: Vec<HandedOut>,
+    /// The keys of the pillar that `prepare_pillar` is done with.
+    prepared_keys: foldhash::HashSet<Key>,
 }
 
 /// A collection that the template can change.
@@ -95,6 +98,7 @@ impl<'a> Inputs<'a> {
             warnings: Vec::new(),
             opened: Default::default(),
             handed_out: Vec::new(),
+            prepared_keys: foldhash::HashSet::default(),
         }
     }
 
@@ -121,8 +125,8 @@ impl<'a> Inputs<'a> {
             (Table::Opts, _) => {}
         }
         let (original, dict) = self.open(table);
-        if table == Table::Pillar && self.detail == Detail::Sources {
-            add_keys(&dict, original.get_key_value(key));
+        if table == Table::Pillar {
+            self.prepare_pillar(&dict, original.get_key_value(key));
         }
         let entry = dict.get_str(key);
         if let Some((entry, original)) = entry.as_ref().zip(original.get(key))
@@ -169,12 +173,36 @@ impl<'a> Inputs<'a> {
             return Err(Error::unknown("not all of the minion's grains are known"));
         }
         let (original, dict) = self.open(table);
-        if table == Table::Pillar && self.detail == Detail::Sources {
-            add_keys(&dict, original.iter());
+        if table == Table::Pillar {
+            self.prepare_pillar(&dict, original.iter());
         }
         let whole = Object::from(dict);
         self.hand_out(table, &whole, &original.into());
         Ok(whole)
+    }
+
+    /// Readies these entries of the pillar for a state's template, the first time that it asks.
+    fn prepare_pillar<'v>(
+        &mut self,
+        pillar: &Dict,
+        entries: impl IntoIterator<Item = (&'v Key, &'v Value)>,
+    ) {
+        if !self.is_on_minion() {
+            return;
+        }
+        for (key, written) in entries {
+            let is_simple =
+                self.detail == Detail::Text && written.exposed().children().next().is_none();
+            if is_simple || !self.prepared_keys.insert(key.clone()) {
+                continue;
+            }
+            let Some(mut entry) = pillar.get(key) else { continue };
+            if self.detail == Detail::Sources {
+                entry = entry.with_key(&key.text(), written);
+                pillar.insert(key.clone(), entry.clone());
+            }
+            mark_ordered(&entry);
+        }
     }
 
     fn hand_out(&mut self, table: Table, object: &Object, original: &Value) {
@@ -239,15 +267,6 @@ impl<'a> Inputs<'a> {
             (map.clone(), Dict::over(map))
         };
         self.opened[table as usize].get_or_insert_with(open).clone()
-    }
-}
-
-/// Makes these entries of the pillar know their keys and lines, unless they do.
-fn add_keys<'a>(pillar: &Dict, entries: impl IntoIterator<Item = (&'a Key, &'a Value)>) {
-    for (key, written) in entries {
-        if let Some(entry) = pillar.get(key).filter(|entry| entry.written_at().is_none()) {
-            pillar.insert(key.clone(), entry.with_key(&key.text(), written));
-        }
     }
 }
 

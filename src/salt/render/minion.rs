@@ -1,9 +1,10 @@
 //! The execution functions that only states and their templates call, or that answer them
 //! otherwise than they answer a pillar file.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
-use super::data::{self, deep_copy, steps, traverse};
+use super::data::{self, steps, traverse};
 use super::functions::look_up;
 use super::inputs::{Inputs, Table};
 use super::serializers;
@@ -15,6 +16,7 @@ use crate::salt::merge::Lists;
 use crate::salt::target::network;
 use crate::salt::tree::Environment;
 use crate::salt::yaml::{self, SaltYaml};
+use crate::value::Text;
 
 type Function = fn(&mut Inputs, &Environment, &Args) -> Result<Object>;
 
@@ -49,7 +51,8 @@ pub fn function(name: &str) -> Option<Function> {
         "slsutil.path_exists" => |_, tree, args| exists(tree, args, has_path),
         "slsutil.findup" => |_, tree, args| find_up(tree, args),
         "cp.list_states" => |_, tree, args| list_states(tree, args),
-        "cp.list_master" => |_, tree, args| list_master(tree, args),
+        "cp.list_master" => |_, tree, args| Ok(files_under(tree, args)?.cloned().collect()),
+        "cp.list_master_dirs" => |_, tree, args| list_directories(tree, args),
         "file.basename" => |_, _, args| Ok(split_path(only_path(args)?).1.into()),
         "file.dirname" => |_, _, args| Ok(split_path(only_path(args)?).0.into()),
         "file.normpath" => |_, _, args| Ok(normal_path(only_path(args)?).into()),
@@ -110,7 +113,7 @@ fn merged_config(inputs: &mut Inputs, path: &[Object], strategy: &str) -> Result
         if strategy == "overwrite" {
             merged.dict()?.insert(first.key()?, entry);
         } else {
-            let stronger = Dict::from_iter([(first.key()?, deep_copy(&entry)?)]);
+            let stronger = Dict::from_iter([(first.key()?, entry.deep_copy()?)]);
             data::update(&merged, &stronger.into(), Lists::Replace)?;
         }
     }
@@ -145,7 +148,7 @@ fn whole_pillar(inputs: &mut Inputs, args: &Args) -> Result<Object> {
             inputs.cannot_call("pillar.items", "pillar.items with arguments needs Salt itself")
         );
     }
-    deep_copy(&inputs.whole(Table::Pillar)?)
+    inputs.whole(Table::Pillar)?.deep_copy()
 }
 
 fn pillar_keys(inputs: &mut Inputs, args: &Args) -> Result<Object> {
@@ -243,11 +246,25 @@ fn list_states(tree: &Environment, args: &Args) -> Result<Object> {
     Ok(tree.names_matching(&"*".into()).iter().cloned().collect())
 }
 
-fn list_master(tree: &Environment, args: &Args) -> Result<Object> {
+/// The paths of the files that start with the argument `prefix`.
+fn files_under<'a>(
+    tree: &'a Environment,
+    args: &'a Args,
+) -> Result<impl Iterator<Item = &'a Text>> {
     let [saltenv, prefix] = args.bind(["saltenv", "prefix"])?;
     is_own_environment(tree, saltenv.str("base")?)?;
     let prefix = prefix.str("")?.trim_matches('/');
-    Ok(tree.all_files().iter().filter(|path| path.starts_with(prefix)).cloned().collect())
+    Ok(tree.all_files().iter().filter(move |path| path.starts_with(prefix)))
+}
+
+/// Git holds no empty directories, so those that hold files are all.
+fn list_directories(tree: &Environment, args: &Args) -> Result<Object> {
+    let prefix = args.bind(["saltenv", "prefix"])?[1].str("")?.trim_matches('/');
+    let mut directories = BTreeSet::new();
+    for path in files_under(tree, args)? {
+        directories.extend(path.match_indices('/').map(|(slash, _)| &path[..slash]));
+    }
+    Ok(directories.into_iter().filter(|path| path.starts_with(prefix)).collect())
 }
 
 fn only_path(args: &Args) -> Result<&str> {

@@ -58,7 +58,7 @@ pub fn render(inputs: &mut Inputs, environment: &Environment, args: &Args) -> Re
     inputs.gaps.extend(rendering.gaps.iter().cloned());
     inputs.warnings.extend(rendering.warnings.iter().cloned());
     match &rendering.data {
-        Ok(document) => Ok(inputs.loaded(document)),
+        Ok(document) => Ok(inputs.rendered(document)),
         Err(cause) if cause.kind == DiagnosticKind::MissingTemplate => Err(inputs.cannot_call(
             NAME,
             format!("{NAME} imports from the state files, which needs Salt itself"),

@@ -3,6 +3,7 @@
 
 use foldhash::HashMap;
 
+use super::data::mark_ordered;
 use super::inputs::Inputs;
 use crate::jinja::{Dict, Object};
 use crate::value::traced_text::Detail;
@@ -71,6 +72,15 @@ impl Inputs<'_> {
         with_origins(data, lines)
     }
 
+    /// Like `loaded`, for data from Salt's YAML renderer, such as a state's `context`.
+    pub fn rendered(&mut self, data: &Value) -> Object {
+        let object = self.loaded(data);
+        if self.is_on_minion() {
+            mark_ordered(&object);
+        }
+        object
+    }
+
     /// Records that the template has taken `object` from another file, if that is a dictionary.
     pub fn note_import(&mut self, from: Source, name: &str, object: &Object) {
         if self.detail == Detail::Sources
@@ -103,7 +113,8 @@ pub fn with_won_arguments(plain: &Value, won: &Value) -> Value {
     /// An argument stands under an id, a module and an item of a list.
     const DEPTH: usize = 4;
     fn graft(plain: &Value, won: &Value, depth: usize) -> Value {
-        if depth == 0 {
+        // A gap tells of an unknown value at the line that computes it.
+        if depth == 0 && !plain.any(&|part| matches!(part.kind, Kind::Unknown(_))) {
             return won.clone();
         }
         let mut names = plain.as_map().into_iter().flat_map(|map| map.keys());
@@ -113,7 +124,7 @@ pub fn with_won_arguments(plain: &Value, won: &Value) -> Value {
             (Some(name), _) if depth == 1 && crate::salt::states::is_requisite(name) => {
                 child.clone()
             }
-            (_, Some(other)) => graft(child, other, depth - 1),
+            (_, Some(other)) => graft(child, other, depth.saturating_sub(1)),
             (_, None) => child.clone(),
         })
     }

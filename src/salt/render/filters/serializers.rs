@@ -63,8 +63,10 @@ fn flow_style(args: &Args, default: Option<bool>) -> Result<Option<bool>> {
 }
 
 fn to_yaml(subject: &Object, flow: Option<bool>) -> Result<Object> {
-    let text =
-        yaml::dump(subject, &yaml::Style { flow, allow_unicode: true, ..yaml::Style::default() })?;
+    let text = yaml::dump(
+        subject,
+        &yaml::Style { flow, allow_unicode: true, spares_ordered: true, ..yaml::Style::default() },
+    )?;
     Ok(text.trimmed().into_object())
 }
 

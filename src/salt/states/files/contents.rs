@@ -25,6 +25,13 @@ pub fn text(state: &State, view: MinionView, lines: Option<&PillarLines>) -> Res
     if ingredients.iter().all(is_empty) && !is_on(state, "allow_empty")? {
         return Err(Diagnostic::at(state.at, "the contents are empty, and allow_empty is off"));
     }
+    let is_dictionary = |value: &Value| value.exposed().as_map().is_some();
+    if let Some(Ingredient { at, .. }) =
+        ingredients.iter().find(|it| it.value.exposed().any(&is_dictionary))
+    {
+        let message = "how a dictionary prints as contents depends on the minion's Python";
+        return Err(Diagnostic::at(*at, message).cannot_know());
+    }
     let mut text = TracedText::default();
     for ingredient in &ingredients {
         match ingredient.value.as_list() {
