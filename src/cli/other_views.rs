@@ -67,7 +67,7 @@ pub fn note_for_data(fleet: &dyn Fleet, nodes: &[NodeId]) {
 
 /// Some of the nodes, spread evenly. There are none if the project has no steps to look at.
 fn sample(fleet: &dyn Fleet, nodes: &[NodeId]) -> Vec<NodeId> {
-    if !fleet.steps().is_some_and(|steps| steps.has_code()) {
+    if !fleet.steps().is_some_and(|steps| steps.readings_shadow_data() && steps.has_code()) {
         return Vec::new();
     }
     nodes.iter().copied().step_by(nodes.len().div_ceil(MAX_NODES_ASKED).max(1)).collect()

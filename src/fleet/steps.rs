@@ -70,6 +70,17 @@ pub trait Steps: Sync {
         Ok(())
     }
 
+    /// Whether readings are other values for the keys of the node's data, as a role's are. A
+    /// formula's values are data of their own, which only its own files are asked to explain.
+    fn readings_shadow_data(&self) -> bool {
+        true
+    }
+
+    /// Whether a change to only these paths is a reason to compare the readings.
+    fn has_readings_in(&self, _changed: &[PathBuf]) -> bool {
+        true
+    }
+
     /// The roles or formulas that run on the node, in order.
     fn scopes(&self, _node: NodeId, _cx: &mut Cx) -> Result<Vec<Scope>> {
         Ok(Vec::new())

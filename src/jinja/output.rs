@@ -102,7 +102,7 @@ impl Output {
     /// taints. Used in any other way, it is as secret or unknown as its most tainted part.
     pub fn into_object(self) -> Object {
         let plain = self.taint_of(0..self.text.len()).apply_to(self.text.as_str().into());
-        if self.parts.is_empty() && self.taints.is_empty() {
+        if self.parts.is_empty() && self.taints.is_empty() && self.values.is_empty() {
             plain
         } else {
             Object::Printed(Rc::new(Printed { output: self, string: plain }))

@@ -7,6 +7,7 @@ use super::options::SaltOptions;
 use super::yaml;
 use crate::fleet::Candidate;
 use crate::project::Snapshot;
+use crate::value::Value;
 
 /// How many files of a directory are looked into, to tell states from pillar.
 const SAMPLED_FILES: usize = 30;
@@ -43,8 +44,9 @@ pub fn candidates(files: &Snapshot, options: &SaltOptions) -> Vec<Candidate> {
         return configured(files.source(path).to_string());
     }
 
-    let mut found: Vec<Candidate> =
-        pillar_roots(files).into_iter().map(|roots| by_roots(files, &roots)).collect();
+    let of_states = master.as_deref().map(|master| state_roots(files, master)).unwrap_or_default();
+    let roots = pillar_roots(files).into_iter().filter(|roots| !of_states.contains(&roots[0]));
+    let mut found: Vec<Candidate> = roots.map(|roots| by_roots(files, &roots)).collect();
     for master in unread_masters(files).into_iter().filter(|master| master.has_roots_here) {
         let path = master.origin.source.to_string();
         found.push(Candidate { options: vec![("salt-config", path.clone())], ..guess(path) });
@@ -75,6 +77,14 @@ fn guess(label: String) -> Candidate {
 fn may_name_pillar(files: &Snapshot, master: &Path) -> bool {
     let Ok(file::Configuration { options, .. }) = file::read(files, master) else { return true };
     options.contains_key("pillar_roots") || options.contains_key("ext_pillar")
+}
+
+/// The directories that a master's configuration has as its `file_roots`.
+fn state_roots(files: &Snapshot, master: &Path) -> Vec<PathBuf> {
+    let options = file::read(files, master).unwrap_or_default().options;
+    let roots = options.get("file_roots").into_iter().flat_map(Value::children);
+    let roots = roots.flat_map(Value::children).filter_map(Value::as_str);
+    roots.filter_map(|root| Some(files.locate(root)?.path)).collect()
 }
 
 /// The option that takes this path, if the path looks like a pillar root or a master's

@@ -11,8 +11,8 @@ pub static LOAD_ERROR: Rule = Rule {
     text: "\
 A file on which the real tool fails.
 
-Bad syntax, a loop of groups or a cycle of resources stops a run, or drops the file from it. `check` reports the line
-at fault and goes on with the other files.
+Bad syntax, a loop of groups, a cycle of resources or states, or a missing requisite stops a run, or drops the file
+from it. `check` reports the line at fault and goes on with the other files.
 
     motd: {{ greeting }}      # a value that starts with {{ must be quoted
 

@@ -20,10 +20,14 @@ pub struct ReadingComparer<'a> {
 }
 
 impl<'a> ReadingComparer<'a> {
-    /// `None` if neither side has code.
+    /// `None` if neither side has code, or if the change has no bearing on what that reads.
     pub fn new(question: Question<'a>) -> Option<Self> {
         let steps = Sides { old: question.old.steps()?, new: question.new.steps()? };
-        let has_readings = |steps: &dyn Steps| steps.lists_steps() && steps.has_code();
+        let has_readings = |steps: &dyn Steps| {
+            question.changed.is_none_or(|paths| steps.has_readings_in(paths))
+                && steps.lists_steps()
+                && steps.has_code()
+        };
         (has_readings(steps.old) || has_readings(steps.new)).then_some(Self { steps })
     }
 
@@ -44,6 +48,12 @@ impl<'a> ReadingComparer<'a> {
         };
         let of_data = found.len();
         for ((scope, key), seen) in by_scope_and_key(&readings) {
+            // That a minion gains or loses a formula is no change to the formula's values.
+            if (seen.old.is_empty() || seen.new.is_empty())
+                && !self.steps.new.readings_shadow_data()
+            {
+                continue;
+            }
             let reading = ScopedKey { scope, key, pair, readings: &readings, data };
             for values in self.changed_values(&reading, seen) {
                 for difference in leaf_differences(key, values) {

@@ -1,6 +1,9 @@
 //! What the configuration says of the states: their roots, their top files, and a minion's options.
 
 use std::path::Path;
+use std::sync::LazyLock;
+
+use foldhash::HashSet;
 
 use super::{Master, PillarRoot};
 use crate::diagnostic::{Diagnostic, Result};
@@ -163,5 +166,7 @@ impl Master {
 
 /// Whether a minion has this option even where its configuration does not set it.
 pub fn is_minion_option(option: &str) -> bool {
-    MINION_OPTION_NAMES.split_whitespace().any(|name| name == option)
+    static NAMES: LazyLock<HashSet<&str>> =
+        LazyLock::new(|| MINION_OPTION_NAMES.split_whitespace().collect());
+    NAMES.contains(option)
 }

@@ -20,13 +20,14 @@ mod text;
 
 use std::sync::{Arc, OnceLock};
 
+use crate::value::traced_text::Detail;
 use host::FileContext;
 pub use host::Imports;
 use inputs::Inputs;
 pub use origins::{Import, PillarLines};
 pub use pipeline::Renderers;
 use pipeline::{Format, JinjaOptions, Pipeline};
-use progress::RenderInProgress;
+use progress::{Documents, RenderInProgress};
 pub use rendering::Rendering;
 use reuse::SharedRenderings;
 pub use serializers::serialize;
@@ -54,6 +55,7 @@ pub struct Template<T> {
     role: Role,
     prepared: OnceLock<Result<Prepared>>,
     renderings: SharedRenderings<Rendering<T>>,
+    documents: Documents,
 }
 
 /// What a file is rendered for.
@@ -110,6 +112,7 @@ impl<T> Template<T> {
             role,
             prepared: OnceLock::new(),
             renderings: SharedRenderings::default(),
+            documents: Documents::default(),
         }
     }
 
@@ -137,8 +140,8 @@ impl<T> Template<T> {
         defaults: Option<&Value>,
         read: impl FnOnce(Value) -> T,
     ) -> Arc<Rendering<T>> {
-        let detail = environment.purpose.detail();
-        if let Some(known) = self.renderings.find(detail, |read| read.answer(view, defaults)) {
+        let purpose = environment.purpose;
+        if let Some(known) = self.renderings.find(purpose, |read| read.answer(view, defaults)) {
             return known;
         }
         let mut render = RenderInProgress::in_environment(view, environment);
@@ -151,7 +154,7 @@ impl<T> Template<T> {
         if rendering.is_for_one_minion {
             rendering
         } else {
-            self.renderings.keep(detail, &rendering.reads, &rendering, bytes)
+            self.renderings.keep(purpose, &rendering.reads, &rendering, bytes)
         }
     }
 
@@ -213,7 +216,11 @@ impl<T> Template<T> {
                     syntax: *syntax,
                 };
                 let output = render.run_jinja(template, context, prepared)?;
-                render.read(output, prepared.pipeline)?
+                if environment.purpose == Purpose::States(Detail::Text) {
+                    render.read_unless_known(output, prepared.pipeline, &self.documents)?
+                } else {
+                    render.read(output, prepared.pipeline)?
+                }
             }
             (None, _) if prepared.is_blank => Value::map(Map::default(), file.source.line(1)),
             (None, _) if decrypts_text => {

@@ -48,11 +48,6 @@ impl PillarLines {
         }
     }
 
-    /// Whether some value of the pillar is written in this file.
-    pub fn has_file(&self, file: Source) -> bool {
-        self.0.keys().any(|line| line.source == file)
-    }
-
     /// The path of the scalar that a value with this origin was made from.
     pub fn path_of(&self, value: &Value) -> Option<&str> {
         let on_line = self.0.get(&value.origin)?;

@@ -9,7 +9,7 @@ use super::pipeline::{Format, Pipeline};
 use super::{Prepared, Rendering, Role};
 use crate::diagnostic::{Diagnostic, DiagnosticKind, Result};
 use crate::jinja::{self, Omission, Output, Replacement};
-use crate::project::Recent;
+use crate::project::{BoundedMemo, Recent};
 use crate::salt::doubt::{UnknownPart, unknown_parts};
 use crate::salt::master::OptsFor;
 use crate::salt::tree::{Environment, Purpose};
@@ -27,6 +27,13 @@ thread_local! {
     static OUTPUTS: Recent<Output, Value> = const { Recent::new() };
 }
 
+/// How much text one state file may keep with its data.
+const MAX_DOCUMENT_BYTES: usize = 256 << 10;
+
+/// The data that a state file's outputs were read as. A state file reads far more than it prints,
+/// so minions that cannot share a rendering often get the same text, and then share a highstate.
+pub(super) type Documents = BoundedMemo<String, Arc<(Output, Value)>, MAX_DOCUMENT_BYTES>;
+
 /// One rendering in progress.
 pub(super) struct RenderInProgress<'a> {
     pub inputs: Inputs<'a>,
@@ -36,6 +43,7 @@ pub(super) struct RenderInProgress<'a> {
     /// The size of the rendered text.
     pub bytes: usize,
     has_omissions: bool,
+    is_text_known: bool,
     replacements: Vec<Replacement>,
 }
 
@@ -48,6 +56,7 @@ impl<'a> RenderInProgress<'a> {
             missing_import: None,
             bytes: 0,
             has_omissions: false,
+            is_text_known: false,
             replacements: Vec::new(),
         }
     }
@@ -142,6 +151,29 @@ impl<'a> RenderInProgress<'a> {
         Err(cause.with_help(format!("{at} has a byte-order mark, which Salt takes as text")))
     }
 
+    /// Like `read`, but an output that is among the `known` ones gives the very same data.
+    pub fn read_unless_known(
+        &mut self,
+        output: Output,
+        pipeline: Pipeline,
+        known: &Documents,
+    ) -> Result<Value> {
+        if !output.is_untainted() || !output.omissions.is_empty() || pipeline.decrypts_text {
+            return self.read(output, pipeline);
+        }
+        let text = output.text().to_owned();
+        if let Some((_, document)) =
+            known.find(&text).map(|it| &**it).filter(|(it, _)| *it == output)
+        {
+            self.bytes = text.len();
+            self.is_text_known = true;
+            return Ok(document.clone());
+        }
+        let document = self.read(output.clone(), pipeline)?;
+        known.offer(text, Arc::new((output, document.clone())), self.bytes);
+        Ok(document)
+    }
+
     /// `read` makes the `T` of the document that `file` has rendered to.
     pub fn finish<T>(
         mut self,
@@ -168,6 +200,7 @@ impl<'a> RenderInProgress<'a> {
         let Inputs { view, reads, is_for_one_minion, warnings, imports, .. } = self.inputs;
         Rendering {
             has_omissions: self.has_omissions,
+            is_unique: is_for_one_minion && !self.is_text_known,
             imports,
             replacements: self.replacements,
             data,

@@ -20,7 +20,9 @@ pub struct Rendering<T> {
     /// The place of an imported template that is not there, if that is why the file gives nothing.
     pub missing_import: Option<Source>,
     /// The template read what no other minion has.
-    pub is_for_one_minion: bool,
+    pub(super) is_for_one_minion: bool,
+    /// That is so, and no other minion has got the same text so far.
+    pub is_unique: bool,
     /// A part of the template was left out, or it has changed what later templates read.
     pub has_omissions: bool,
     /// The dictionaries that it took from other files. There are none without `Detail::Sources`.

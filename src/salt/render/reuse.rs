@@ -7,12 +7,15 @@ use std::sync::{Arc, PoisonError, RwLock};
 use foldhash::HashMap;
 
 use super::inputs::Read;
+use crate::salt::tree::Purpose;
 use crate::value::traced_text::Detail;
 use crate::value::{Kind, Value};
 
 /// How many renderings one template may keep. With more, it depends on something that minions do
 /// not share.
 const MAX_RENDERINGS: usize = 500;
+/// The same for a state or its template. It reads the pillar, in which minions differ far more.
+const MAX_STATE_RENDERINGS: usize = 4_000;
 /// How much rendered text one template may keep, beyond its first rendering.
 const MAX_BYTES: usize = 2 << 20;
 
@@ -45,7 +48,12 @@ impl<R> Default for SharedRenderings<R> {
 
 impl<R> SharedRenderings<R> {
     /// The rendering for a minion that answers each read as `answer` does, if there is one yet.
-    pub fn find(&self, detail: Detail, answer: impl Fn(&Read) -> Option<Value>) -> Option<Arc<R>> {
+    pub fn find(
+        &self,
+        purpose: Purpose,
+        answer: impl Fn(&Read) -> Option<Value>,
+    ) -> Option<Arc<R>> {
+        let detail = purpose.detail();
         let known = self.0.read().unwrap_or_else(PoisonError::into_inner);
         let mut node = known.root.as_ref()?;
         loop {
@@ -61,14 +69,16 @@ impl<R> SharedRenderings<R> {
     /// Remembers a rendering of this size if there is room, and returns the one to use.
     pub fn keep(
         &self,
-        detail: Detail,
+        purpose: Purpose,
         reads: &[(Read, Option<Value>)],
         rendering: &Arc<R>,
         bytes: usize,
     ) -> Arc<R> {
         let DecisionTree { root, count, bytes: kept } =
             &mut *self.0.write().unwrap_or_else(PoisonError::into_inner);
-        if *count >= MAX_RENDERINGS || *count > 0 && *kept + bytes > MAX_BYTES {
+        let detail = purpose.detail();
+        let most = if purpose == Purpose::Pillar { MAX_RENDERINGS } else { MAX_STATE_RENDERINGS };
+        if *count >= most || *count > 0 && *kept + bytes > MAX_BYTES {
             return rendering.clone();
         }
         let mut slot = root;

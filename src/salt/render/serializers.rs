@@ -28,7 +28,10 @@ pub fn serialize(serializer: &str, data: &Object, options: Vec<(Text, Object)>) 
     }
     let options = Args { named: options, ..Args::default() };
     if serializer == "json" {
-        return Output::printing(&json::dumps(data, &json::Style::default().with(&options)?)?);
+        return Output::printing(&json::dumps(
+            data,
+            &json::Style { ensure_ascii: false, ..json::Style::default() }.with(&options)?,
+        )?);
     }
     let text =
         yaml::dump(data, &yaml::Style { flow: None, ..yaml::Style::default() }.with(&options)?)?;

@@ -64,8 +64,8 @@ impl TextTemplate {
         environment: &Environment,
         variables: &Value,
     ) -> Arc<Rendering<Arc<TracedText>>> {
-        let detail = environment.purpose.detail();
-        if let Some(known) = self.renderings.find(detail, |it| it.answer(view, Some(variables))) {
+        let purpose = environment.purpose;
+        if let Some(known) = self.renderings.find(purpose, |it| it.answer(view, Some(variables))) {
             return known;
         }
         let mut render = RenderInProgress::in_environment(view, environment);
@@ -94,6 +94,6 @@ impl TextTemplate {
         if rendering.is_for_one_minion {
             return rendering;
         }
-        self.renderings.keep(detail, &rendering.reads, &rendering, bytes)
+        self.renderings.keep(purpose, &rendering.reads, &rendering, bytes)
     }
 }

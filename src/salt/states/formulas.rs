@@ -1,10 +1,11 @@
 //! A formula's final values: the dictionaries that a minion's states and templates take from its
-//! `map.jinja`, each part at the line that won, and the values that lost.
+//! `map.jinja`, each part at the line that won.
 
 use std::sync::Arc;
 
 use foldhash::HashMap;
 
+use super::losers::PillarTrace;
 use super::run::Run;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::steps::{Reading, Scope, StepName};
@@ -12,22 +13,21 @@ use crate::fleet::{Cx, Fleet, NodeId};
 use crate::jinja::Replacement;
 use crate::salt::doubt::unknown_parts;
 use crate::salt::fleet::SaltFleet;
-use crate::salt::render::{Import, PillarLines, Rendering};
-use crate::value::trace::{Content, Layer, Trace, stage};
+use crate::salt::render::{Import, Rendering};
 use crate::value::traced_text::Detail;
-use crate::value::{Key, Kind, Map, NodeData, OrderedMap, Origin, Source, Text, Value};
+use crate::value::{Key, Map, NodeData, OrderedMap, Origin, Source, Text, Value};
 
 /// Names that say nothing of their formula. A dictionary of such a name goes by the formula's.
 const GENERIC_NAMES: [&str; 3] = ["map", "mapdata", "defaults"];
 
 pub struct Formula {
     /// The directory of its `map.jinja`, with dots: `nginx`.
-    name: Text,
-    values: Map,
+    pub name: Text,
+    pub values: Map,
     /// The first state of the first file that takes its values.
     step: StepName,
     /// The values that lost, by the key and the line of the value that beat them.
-    losers: HashMap<(Key, Origin), Value>,
+    pub losers: HashMap<(Key, Origin), Value>,
 }
 
 /// The formulas of one minion, by their names, as they are being found.
@@ -62,7 +62,8 @@ impl SaltFleet {
             cx.gap(unknown.gap("this value is unknown", &[]));
         }
         if let Some(trace) = cx.trace() {
-            formula.explain(run.pillar_lines(), trace);
+            let (_, of_pillar) = Cx::default().traced(|cx| self.pillar(node, cx));
+            formula.explain(PillarTrace::new(run.view().pillar, of_pillar), trace);
         }
         Ok(Arc::new(formula.values.clone()).into())
     }
@@ -139,111 +140,5 @@ impl Formula {
             options: vec![("formula", self.name.to_string())],
             values: Arc::new(self.values.clone()),
         }
-    }
-
-    /// Reports the values that won and lost, as layers.
-    fn explain(&self, pillar: &PillarLines, trace: &mut Trace) {
-        let mut layers = Layers::default();
-        let mut pending: Vec<_> =
-            self.values.iter().map(|(key, it)| (vec![key.clone()], it)).collect();
-        while let Some((path, value)) = pending.pop() {
-            layers.add(&path, &self.contenders(&path, value));
-            for (key, entry) in value.as_map().into_iter().flat_map(|entries| entries.iter()) {
-                pending.push(([path.as_slice(), std::slice::from_ref(key)].concat(), entry));
-            }
-        }
-        for (source, data) in layers.weakest_first() {
-            let name = if pillar.has_file(source) {
-                "pillar".to_owned()
-            } else {
-                format!("formula {}", self.name)
-            };
-            let layer = Layer::new(name, source, Content::Data(Arc::new(data)));
-            trace.add_stronger(Layer { stage: stage(source), ..layer });
-        }
-        let name = self.name.clone();
-        trace.set_reason(move |stronger, weaker| {
-            if stronger.source == weaker.source {
-                return format!("the formula {name} merges this branch over that one");
-            }
-            format!("the formula {name} merges {} over {}", stronger.source, weaker.source)
-        });
-    }
-
-    /// The value at a path and those that it has beaten, weakest first. A dictionary that has
-    /// beaten nothing is told by its entries alone.
-    fn contenders<'a>(&'a self, path: &[Key], winner: &'a Value) -> Vec<&'a Value> {
-        let mut chain = vec![winner];
-        while let Some((key, stronger)) = path.last().zip(chain.last())
-            && let Some(loser) = self.losers.get(&(key.clone(), stronger.origin))
-            && chain.iter().all(|known| known.origin != loser.origin)
-        {
-            chain.push(loser);
-        }
-        if chain.len() == 1 && winner.as_map().is_some_and(|entries| !entries.is_empty()) {
-            chain.clear();
-        }
-        chain.reverse();
-        chain
-    }
-}
-
-/// What each file gives a formula. One that sets a key several times, as in a base entry and in a
-/// branch, makes a layer for each time.
-#[derive(Default)]
-struct Layers {
-    data: OrderedMap<(Source, usize), Map>,
-    /// The indexes of a weaker and a stronger layer, for each time that one beat the other.
-    contests: Vec<(usize, usize)>,
-}
-
-impl Layers {
-    fn add(&mut self, path: &[Key], contenders: &[&Value]) {
-        let mut weaker = None;
-        for (place, value) in contenders.iter().enumerate() {
-            let source = value.origin.source;
-            let earlier =
-                contenders[..place].iter().filter(|it| it.origin.source == source).count();
-            let entry = self.data.entry((source, earlier));
-            let index = entry.index();
-            let is_winner = place + 1 == contenders.len();
-            // The entries of a winning dictionary are added one by one, each to its own layer.
-            let own = match value.as_map() {
-                Some(_) if is_winner => Value::map(Map::default(), value.origin),
-                _ => (*value).clone(),
-            };
-            insert(entry.or_default(), path, own);
-            self.contests.extend(weaker.map(|weaker| (weaker, index)));
-            weaker = Some(index);
-        }
-    }
-
-    /// Each layer comes after all that it beats, as far as there is such an order.
-    fn weakest_first(mut self) -> Vec<(Source, Map)> {
-        let mut left: Vec<usize> = (0..self.data.len()).collect();
-        let mut sorted = Vec::new();
-        while !left.is_empty() {
-            let beats_none =
-                |layer: &usize| self.contests.iter().all(|(_, stronger)| stronger != layer);
-            let next = left.remove(left.iter().position(beats_none).unwrap_or(0));
-            self.contests.retain(|(weaker, _)| *weaker != next);
-            let layer = self.data.get_index_mut(next);
-            sorted.extend(layer.map(|((source, _), data)| (*source, std::mem::take(data))));
-        }
-        sorted
-    }
-}
-
-/// Sets a path, making the dictionaries on the way.
-fn insert(data: &mut Map, path: &[Key], value: Value) {
-    let Some((key, rest)) = path.split_first() else { return };
-    if rest.is_empty() {
-        data.insert(key.clone(), value);
-        return;
-    }
-    let holder =
-        data.entry(key.clone()).or_insert_with(|| Value::map(Map::default(), value.origin));
-    if let Kind::Map(entries) = &mut holder.kind {
-        insert(Arc::make_mut(entries), rest, value);
     }
 }

@@ -55,6 +55,17 @@ impl GatheredFile {
         self.rendering.data.as_ref().ok()
     }
 
+    /// An address that two files have in common only if they declare the same, and leave the same
+    /// gaps. It is good for as long as this file is held.
+    pub fn identity(&self) -> usize {
+        let is_plain = self.rendering.is_whole() && self.rendering.imports.is_empty();
+        let document = self.states().and_then(|states| states.document.as_ref());
+        match document.filter(|_| is_plain) {
+            Some(document) => Arc::as_ptr(document).addr(),
+            None => Arc::as_ptr(&self.rendering).addr(),
+        }
+    }
+
     /// Whether the file may declare more than is known of it.
     pub fn is_partial(&self) -> bool {
         self.rendering.has_omissions || self.states().is_none_or(|states| states.has_holes)
@@ -138,7 +149,7 @@ impl Gatherer<'_> {
         }
         // A file's states are numbered once all that it includes has been read.
         self.gathered.files[index].first_number = self.next_number;
-        self.next_number += states.unordered_count();
+        self.next_number += states.unordered_count;
     }
 
     fn add_included(&mut self, include: &Include, file: &File, includer: usize) {

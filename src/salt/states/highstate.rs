@@ -15,7 +15,7 @@ use crate::diagnostic::Diagnostic;
 use crate::format::write::text::some_of;
 use crate::project::BoundedMemo;
 use crate::salt::master::Master;
-use crate::value::OrderedSet;
+use crate::value::{OrderedSet, Text};
 
 /// How many states the shared highstates may hold together.
 const MAX_SHARED_STATES: usize = 200_000;
@@ -44,14 +44,14 @@ pub struct Faults {
     pub unresolved: Vec<Diagnostic>,
 }
 
-/// The state files of a minion. Two are equal if they hold the very same renderings.
+/// The state files of a minion. Two are equal if they hold the very same data.
 #[derive(Clone)]
 pub struct Renderings(pub Arc<[GatheredFile]>);
 
 impl StateTree {
     pub(super) fn highstate(&self, files: Vec<GatheredFile>, master: &Master) -> Arc<Highstate> {
         let files = Renderings(files.into());
-        if files.0.iter().any(|file| file.rendering.is_for_one_minion) {
+        if files.0.iter().any(|file| file.rendering.is_unique) {
             return Arc::new(Highstate::compile(files, self, master));
         }
         let compile = || {
@@ -155,8 +155,8 @@ fn cycle_fault(cycle: &[usize], states: &[State], links: &[Link]) -> Diagnostic 
 }
 
 impl Renderings {
-    fn identities(&self) -> impl Iterator<Item = (usize, Option<usize>)> {
-        self.0.iter().map(|file| (Arc::as_ptr(&file.rendering).addr(), file.includer))
+    fn identities(&self) -> impl Iterator<Item = (usize, &Text, &Text, Option<usize>)> {
+        self.0.iter().map(|file| (file.identity(), &file.sls, &file.environment, file.includer))
     }
 }
 
@@ -170,8 +170,8 @@ impl Eq for Renderings {}
 
 impl Hash for Renderings {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        for identity in self.identities() {
-            identity.hash(state);
+        for file in self.0.iter() {
+            file.identity().hash(state);
         }
     }
 }

@@ -3,7 +3,7 @@
 //! For one minion, `top` picks the state files, and `gather` renders them and follows their
 //! includes. `high` applies `extend` and `exclude`, `state` unfolds `names`, `links` resolves the
 //! requisites, and `order` sorts. `highstate` holds the result, from which `steps`, `files` and
-//! `formulas` answer.
+//! `formulas` answer. `losers` explains a formula's values.
 
 mod files;
 mod formulas;
@@ -11,6 +11,7 @@ mod gather;
 mod high;
 mod highstate;
 mod links;
+mod losers;
 mod order;
 mod requisite;
 mod run;

@@ -8,6 +8,10 @@ use crate::value::{Key, Kind, Map, Origin, Text, Value};
 
 #[derive(Default)]
 pub struct StateFile {
+    /// The data that it was read from, which renderings with the same text share.
+    pub document: Option<Arc<Map>>,
+    /// How many of its states Salt gives a number, since they have no `order`.
+    pub unordered_count: usize,
     pub includes: Vec<Include>,
     pub blocks: Vec<Block>,
     pub extensions: Vec<Block>,
@@ -78,13 +82,10 @@ impl StateFile {
                 }
             }
         }
+        let declarations = file.blocks.iter().flat_map(|block| &block.declarations);
+        file.unordered_count = declarations.filter(|it| it.argument("order").is_none()).count();
+        file.document = Some(entries.clone());
         file
-    }
-
-    /// How many of the file's states Salt gives a number, since they have no `order`.
-    pub fn unordered_count(&self) -> usize {
-        let declarations = self.blocks.iter().flat_map(|block| &block.declarations);
-        declarations.filter(|declaration| declaration.argument("order").is_none()).count()
     }
 
     fn read_includes(&mut self, list: &Value) {

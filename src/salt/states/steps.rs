@@ -42,6 +42,15 @@ impl Steps for SaltFleet {
         Ok(self.formulas(node, cx)?.iter().flat_map(|formula| formula.readings()).collect())
     }
 
+    fn readings_shadow_data(&self) -> bool {
+        false
+    }
+
+    /// A change to the pillar is listed under its own key, whichever formula takes it.
+    fn has_readings_in(&self, changed: &[PathBuf]) -> bool {
+        changed.iter().any(|path| self.is_among_states(path))
+    }
+
     fn scopes(&self, node: NodeId, cx: &mut Cx) -> Result<Vec<Scope>> {
         Ok(self.formulas(node, cx)?.iter().map(|formula| formula.scope()).collect())
     }

@@ -80,7 +80,6 @@ fn options(state: &State, serializer: &str) -> Result<Vec<(Text, Object)>> {
             ("indent", 2.into()),
             ("separators", Object::from_iter([",", ": "])),
             ("sort_keys", true.into()),
-            ("ensure_ascii", (!has_encoding).into()),
         ],
         _ => vec![("default_flow_style", false.into()), ("allow_unicode", has_encoding.into())],
     };

@@ -30,11 +30,48 @@ const EDITS: [&str; 10] = [
 ];
 
 /// The arguments of `file.managed` and of every state that a template does not get as variables.
-const NO_VARIABLES: &str = "allow_empty backup check_cmd contents contents_delimiter \
-    contents_grains contents_newline contents_pillar context create creates defaults dir_mode \
-    encoding encoding_errors failhard fire_event follow_symlinks keep_source makedirs onlyif \
-    parallel reload_grains reload_modules reload_pillar replace retry runas saltenv selinux \
-    show_changes skip_verify source_hash source_hash_name template tmp_dir tmp_ext umask unless";
+/// They are sorted.
+const NO_VARIABLES: &[&str] = &[
+    "allow_empty",
+    "backup",
+    "check_cmd",
+    "contents",
+    "contents_delimiter",
+    "contents_grains",
+    "contents_newline",
+    "contents_pillar",
+    "context",
+    "create",
+    "creates",
+    "defaults",
+    "dir_mode",
+    "encoding",
+    "encoding_errors",
+    "failhard",
+    "fire_event",
+    "follow_symlinks",
+    "keep_source",
+    "makedirs",
+    "onlyif",
+    "parallel",
+    "reload_grains",
+    "reload_modules",
+    "reload_pillar",
+    "replace",
+    "retry",
+    "runas",
+    "saltenv",
+    "selinux",
+    "show_changes",
+    "skip_verify",
+    "source_hash",
+    "source_hash_name",
+    "template",
+    "tmp_dir",
+    "tmp_ext",
+    "umask",
+    "unless",
+];
 
 pub struct Plan {
     /// Sorted by path.
@@ -85,11 +122,15 @@ struct Planner<'a> {
     highstate: &'a Highstate,
     tree: &'a StateTree,
     master: &'a Master,
+    /// The states of `file.accumulated`.
+    accumulators: Vec<&'a State>,
 }
 
 impl Plan {
     pub fn new(highstate: &Highstate, tree: &StateTree, master: &Master) -> Self {
-        let planner = Planner { highstate, tree, master };
+        let accumulators =
+            highstate.states.iter().filter(|it| it.function == "accumulated").collect();
+        let planner = Planner { highstate, tree, master, accumulators };
         let mut writers = BTreeMap::new();
         let mut editors: BTreeMap<&str, Vec<StepName>> = BTreeMap::new();
         let mut gaps = Vec::new();
@@ -212,10 +253,8 @@ impl Planner<'_> {
 
     /// A template's variables: `context` over `defaults`, over those that the state has.
     fn variables(&self, state: &State, mut variables: Map) -> Result<Value> {
-        let accumulates = |other: &State| {
-            other.function == "accumulated" && other.argument("filename") == Some(&state.name)
-        };
-        if let Some(other) = self.highstate.states.iter().find(|other| accumulates(other)) {
+        let is_for_state = |other: &&&State| other.argument("filename") == Some(&state.name);
+        if let Some(other) = self.accumulators.iter().find(is_for_state) {
             let unknown = Value::unknown("file.accumulated is not followed", other.at);
             variables.insert("accumulator".into(), unknown);
         }
@@ -287,7 +326,7 @@ fn is_declaration_of(line: &str, path: &str) -> bool {
 /// The variables that a template file has from its state, whatever its `context` is.
 fn own_variables(state: &State, source: &str, environment: &Text) -> Map {
     let mut variables = state.plain_arguments();
-    variables.retain(|name, _| !NO_VARIABLES.split(' ').any(|known| name.as_str() == Some(known)));
+    variables.retain(|name, _| NO_VARIABLES.binary_search(&&*name.text()).is_err());
     for name in ["user", "group", "mode", "attrs"] {
         variables.entry(name.into()).or_insert(Kind::Null.into());
     }

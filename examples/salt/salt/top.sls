@@ -1,0 +1,6 @@
+base:
+  '*':
+    - ntp
+  'frontend':
+    - match: nodegroup
+    - nginx
