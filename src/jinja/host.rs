@@ -85,9 +85,9 @@ pub trait Host {
         Ok(None)
     }
 
-    /// Tells the host that the statement at `at` has taken a value from the template `from`, in
-    /// which it has this name. This is only called for `Detail::Sources`.
-    fn imported(&mut self, _at: Origin, _from: Source, _name: &str, _value: &Object) {}
+    /// Tells the host that the statement at `at` has taken a value from the template `from`.
+    /// `names` are the value's name there and here. This is only called for `Detail::Sources`.
+    fn imported(&mut self, _at: Origin, _from: Source, _names: [&str; 2], _value: &Object) {}
 
     /// The variables that hide the host's own from the template that `template` returned last, if
     /// that runs without context.

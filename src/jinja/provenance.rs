@@ -115,15 +115,54 @@ impl Object {
                 copy(&traced.value)?.wrapped(traced.origin, traced.keys.clone())
             }
             (Self::Secret(inner), _) => copy(inner)?.into_secret(),
-            (Self::List(list), Ok((_, false))) => {
-                list.to_vec().iter().map(copy).collect::<super::Result<Self>>()?
-            }
+            (Self::None | Self::Bool(_) | Self::Int(_) | Self::Str(_), _) => self.clone(),
+            (Self::List(list), Ok((_, false))) => match list.base() {
+                Some(untouched) => Self::List(List::over(untouched)),
+                None => list.to_vec().iter().map(copy).collect::<super::Result<Self>>()?,
+            },
             (Self::Dict(dict), Ok((_, false))) => {
                 let entries = dict.entries().into_iter().map(|(key, it)| Ok((key, copy(&it)?)));
                 entries.collect::<super::Result<Dict>>()?.ordered_if(dict.is_ordered()).into()
             }
             _ => Self::from(&self.to_value(Origin::BUILT_IN)?),
         })
+    }
+
+    /// Gives each scalar inside this collection its key below `path`, in place, unless it has one.
+    /// A scalar that has no place of its own gets that of what holds it.
+    pub fn name_members(&self, path: &str, holder_at: Option<Origin>) {
+        let holder_at = self.written_at().or(holder_at);
+        let named = |member: &Self, step: &dyn std::fmt::Display| {
+            let path = format!("{path}.{step}");
+            if let Ok((Self::List(_) | Self::Dict(_), _)) = member.peek() {
+                // The budget ends the naming of a collection that holds itself.
+                let name = || {
+                    member.name_members(&path, holder_at);
+                    Ok(())
+                };
+                return budget::nested(name).ok().and(None);
+            }
+            let origin =
+                member.written_at().or(holder_at).filter(|_| member.data_keys().is_empty())?;
+            Some(member.clone().wrapped(Some(origin), vec![DataKey { path: path.into(), origin }]))
+        };
+        match self.peek() {
+            Ok((Self::List(list), _)) => {
+                for (index, item) in list.to_vec().iter().enumerate() {
+                    if let Some(item) = named(item, &index) {
+                        list.edit()[index] = item;
+                    }
+                }
+            }
+            Ok((Self::Dict(dict), _)) => {
+                for (key, value) in dict.entries() {
+                    if let Some(value) = named(&value, &key) {
+                        dict.insert(key, value);
+                    }
+                }
+            }
+            _ => {}
+        }
     }
 
     /// Gives the object this key if it has a place but no key yet.

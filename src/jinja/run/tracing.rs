@@ -30,27 +30,27 @@ impl Interpreter<'_> {
 
     /// Tells the host of what the assignment at `at` has taken from another template, if anything.
     pub(super) fn report_imports(&mut self, at: Origin, target: &Target, expr: &Expr) {
-        let mut report = |name: &str, value: Option<&Object>| {
+        let mut report = |name: &str, alias: &str, value: Option<&Object>| {
             if let Some(value) = value {
-                self.host.imported(at, self.last_import, name, value);
+                self.host.imported(at, self.last_import, [name, alias], value);
             }
         };
         match (target, &*expr.node) {
             (Target::Imports(names), _) => {
                 for (name, alias) in names {
-                    report(name, self.frames.get(alias));
+                    report(name, alias, self.frames.get(alias));
                 }
             }
             // This is what `import_yaml` comes to.
             (Target::Name(name), Node::Filter(text, ..))
                 if matches!(*text.node, Node::Rendering(..)) =>
             {
-                report(name, self.frames.get(name));
+                report(name, name, self.frames.get(name));
             }
             (Target::Name(name), Node::Module(..)) => {
                 if let Some(Object::Namespace(module)) = self.frames.get(name) {
-                    for (name, value) in module.entries() {
-                        report(&name.text(), Some(&value));
+                    for (export, value) in module.entries() {
+                        report(&export.text(), &format!("{name}.{export}"), Some(&value));
                     }
                 }
             }

@@ -154,6 +154,10 @@ impl Fleet for SaltFleet {
     }
 
     fn places(&self, node: NodeId, _key: &KeyPath, cx: &mut Cx) -> Result<Vec<Place>> {
+        if self.formula.is_some() {
+            let error = Diagnostic::new("a formula's value is set through a key of the pillar");
+            return Err(error.with_help("name that key, without --formula"));
+        }
         let (pillar, trace) = cx.traced(|cx| self.pillar(node, cx));
         let positions = pillar?.positions;
         let is_from_top = |rank: usize| {

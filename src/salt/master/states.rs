@@ -49,6 +49,8 @@ pub struct StateRoots {
     pub roots: Vec<PillarRoot>,
     /// Why the master may have files that are in none of them.
     pub lacking: Option<Diagnostic>,
+    /// The first of `file_roots`, whose files hide all others, is not here.
+    pub lacks_first: bool,
 }
 
 impl StateSettings {
@@ -119,6 +121,8 @@ impl Master {
         let paths: Vec<&Path> = written.iter().map(|root| root.directory.as_path()).collect();
         let is_base = |index: usize, _: &Path| usize::from(written[index].environment == "base");
         let places = self.files.locate_together(&paths, is_base);
+        found.lacks_first =
+            places.first().is_some_and(Option::is_none) && written[0].glob.is_none();
         for (root, place) in written.into_iter().zip(places) {
             if root.glob.is_some() && !wildcards::is_only_on_master(&self.files, &root.directory) {
                 let matches = wildcards::directories(&self.files, &root.directory).into_iter();

@@ -241,10 +241,11 @@ impl jinja::Host for SlsHost<'_, '_> {
         true
     }
 
-    fn imported(&mut self, at: Origin, from: Source, name: &str, value: &Object) {
+    fn imported(&mut self, at: Origin, from: Source, [name, alias]: [&str; 2], value: &Object) {
         // What an imported file imports in its turn is only an ingredient.
         if at.source == self.context.source {
             self.inputs.note_import(from, name, value);
+            value.name_members(alias, None);
         }
     }
 
@@ -264,6 +265,9 @@ impl jinja::Host for SlsHost<'_, '_> {
         let table = || Table::ALL.into_iter().find(|table| table.name() == name).map(Object::from);
         let default = self.context.defaults.and_then(|defaults| defaults.get(name));
         let default = default.map(|value| self.inputs.rendered(value));
+        if let Some(given) = default.as_ref().filter(|_| self.inputs.detail == Detail::Sources) {
+            given.name_members(name, None);
+        }
         Ok(default.or_else(table).or_else(|| self.context.variable(name)))
     }
 

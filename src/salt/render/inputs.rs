@@ -191,8 +191,8 @@ impl<'a> Inputs<'a> {
             return;
         }
         for (key, written) in entries {
-            let is_simple =
-                self.detail == Detail::Text && written.exposed().children().next().is_none();
+            let may_hold_map = |part: &Value| matches!(part.kind, Kind::Map(_) | Kind::Secret(_));
+            let is_simple = self.detail == Detail::Text && !written.any(&may_hold_map);
             if is_simple || !self.prepared_keys.insert(key.clone()) {
                 continue;
             }

@@ -7,6 +7,7 @@ use std::path::Path;
 use super::data::{self, steps, traverse};
 use super::functions::look_up;
 use super::inputs::{Inputs, Table};
+use super::paths::{join_paths, normal_path, split_path};
 use super::serializers;
 use crate::format::json;
 use crate::jinja::{Args, Dict, Error, Object, Output, Result, fail};
@@ -49,6 +50,7 @@ pub fn function(name: &str) -> Option<Function> {
         "slsutil.file_exists" => |_, tree, args| exists(tree, args, has_file),
         "slsutil.dir_exists" => |_, tree, args| exists(tree, args, Environment::has_directory),
         "slsutil.path_exists" => |_, tree, args| exists(tree, args, has_path),
+        "slsutil.banner" => |_, _, args| super::banner::banner(args),
         "slsutil.findup" => |_, tree, args| find_up(tree, args),
         "cp.list_states" => |_, tree, args| list_states(tree, args),
         "cp.list_master" => |_, tree, args| Ok(files_under(tree, args)?.cloned().collect()),
@@ -269,37 +271,6 @@ fn list_directories(tree: &Environment, args: &Args) -> Result<Object> {
 
 fn only_path(args: &Args) -> Result<&str> {
     args.bind(["path"])?[0].required()?.str()
-}
-
-/// Python's `posixpath.split`.
-fn split_path(path: &str) -> (&str, &str) {
-    let (head, tail) = path.split_at(path.rfind('/').map_or(0, |slash| slash + 1));
-    let trimmed = head.trim_end_matches('/');
-    (if trimmed.is_empty() { head } else { trimmed }, tail)
-}
-
-/// Python's `posixpath.normpath`, which keeps exactly two leading slashes.
-fn normal_path(path: &str) -> String {
-    let normal = normalize(Path::new(path)).to_string_lossy().into_owned();
-    match normal.as_str() {
-        "" => ".".to_owned(),
-        _ if path.starts_with("//") && !path.starts_with("///") => format!("/{normal}"),
-        _ => normal,
-    }
-}
-
-fn join_paths(args: &Args) -> Result<Object> {
-    let mut joined = String::new();
-    for part in &args.positional {
-        let part = part.str()?;
-        if part.starts_with('/') {
-            joined.clear();
-        } else if !joined.is_empty() && !joined.ends_with('/') {
-            joined.push('/');
-        }
-        joined.push_str(part);
-    }
-    Ok(joined.into())
 }
 
 fn calc_net(args: &Args) -> Result<Object> {

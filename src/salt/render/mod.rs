@@ -1,6 +1,7 @@
 //! From a file to data, through Salt's renderers. Minions that agree on what a template reads share
 //! its rendering.
 
+mod banner;
 mod data;
 mod filters;
 mod functions;
@@ -10,6 +11,7 @@ mod matching;
 mod minion;
 mod nested;
 mod origins;
+mod paths;
 mod pipeline;
 mod progress;
 mod rendering;

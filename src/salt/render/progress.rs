@@ -16,7 +16,7 @@ use crate::salt::tree::{Environment, Purpose};
 use crate::salt::yaml::{SaltYaml, Yamlex};
 use crate::salt::{MinionView, external};
 use crate::value::traced_text::Detail;
-use crate::value::{Kind, Map, Source, Value};
+use crate::value::{Key, Kind, Map, Source, Value};
 
 /// Longer outputs are not worth holding on to.
 const MAX_RECENT_BYTES: usize = 64 << 10;
@@ -143,6 +143,9 @@ impl<'a> RenderInProgress<'a> {
         };
         self.omissions.append(&mut output.omissions);
         let cause = match document {
+            Ok(document) if self.inputs.is_on_minion() => {
+                return Ok(with_known_arguments(with_known_includes(document, &output), &output));
+            }
             Ok(document) => return Ok(with_known_includes(document, &output)),
             Err(cause) => cause,
         };
@@ -266,4 +269,31 @@ fn with_known_includes(mut document: Value, output: &Output) -> Value {
         Arc::make_mut(entries).insert("include".into(), includes.clone());
     }
     document
+}
+
+/// A state's list that lacks some arguments is unknown. This gives it back those that it does have,
+/// and the unknown as its last item.
+fn with_known_arguments(document: Value, output: &Output) -> Value {
+    fn restored(value: &Value, known: &Value, depth: usize) -> Value {
+        match (&value.kind, &known.kind) {
+            (Kind::Unknown(_), Kind::List(items)) if depth == 0 => {
+                Value::list(items.iter().chain([value]).cloned().collect(), value.origin)
+            }
+            (Kind::Map(entries), Kind::Map(known)) if depth > 0 => {
+                let entry = |(key, own): (&Key, &Value)| {
+                    let own = known.get(key).map_or(own.clone(), |it| restored(own, it, depth - 1));
+                    (key.clone(), own)
+                };
+                Value::map(entries.iter().map(entry).collect::<Map>(), value.origin)
+            }
+            _ => value.clone(),
+        }
+    }
+    let mut lists = document.children().flat_map(Value::children);
+    if !lists.any(|list| matches!(list.kind, Kind::Unknown(_))) {
+        return document;
+    }
+    let known = jinja::with_budget(|| Ok(output.without_stand_ins()?.read_yaml(&SaltYaml)?));
+    // The list stands under an id and a module.
+    known.map_or(document.clone(), |known| restored(&document, &known, 2))
 }

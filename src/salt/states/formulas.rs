@@ -9,7 +9,7 @@ use super::losers::PillarTrace;
 use super::run::Run;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::steps::{Reading, Scope, StepName};
-use crate::fleet::{Cx, Fleet, NodeId};
+use crate::fleet::{Cx, NodeId};
 use crate::jinja::Replacement;
 use crate::salt::doubt::unknown_parts;
 use crate::salt::fleet::SaltFleet;
@@ -52,10 +52,13 @@ impl SaltFleet {
         let formulas = formulas_of(&run);
         let Some(formula) = formulas.iter().find(|formula| formula.name == name) else {
             cx.gaps.extend(run.holes.iter().cloned());
-            let minion = self.nodes().name(node);
-            let absent =
-                Diagnostic::new(format!("no state of {minion} takes values from a formula {name}"));
-            cx.warn(absent.suggesting(name, formulas.iter().map(|formula| formula.name.as_str())));
+            if run.holes.is_empty() && !run.tree.has_directory(&name.replace('.', "/")) {
+                let absent = Diagnostic::new(format!("--formula: there is no formula {name}"));
+                return Err(absent.suggesting(name, formulas.iter().map(|it| it.name.as_str())));
+            }
+            cx.warn(Diagnostic::new(format!(
+                "not every minion takes values from the formula {name}"
+            )));
             return Ok(NodeData::default());
         };
         for unknown in formula.values.values().flat_map(unknown_parts) {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::highstate::Highstate;
 use super::tree::StateTree;
-use crate::diagnostic::{Diagnostic, Result};
+use crate::diagnostic::{Diagnostic, DiagnosticKind, Result};
 use crate::fleet::{Cx, NodeId};
 use crate::salt::MinionView;
 use crate::salt::fleet::SaltFleet;
@@ -61,10 +61,15 @@ impl SaltFleet {
 
     /// Every reason for which Salt refuses to run a minion's states.
     pub(in crate::salt) fn state_errors(&self, node: NodeId) -> Vec<Diagnostic> {
-        match self.attempt(node, Detail::Text, &mut Cx::default()) {
+        let mut errors = match self.attempt(node, Detail::Text, &mut Cx::default()) {
             Ok(run) => run.errors,
             Err(error) => Vec::from_iter(error.is_failure().then_some(error)),
-        }
+        };
+        // A project that has no pillar may keep it elsewhere.
+        let mut missing = Cx::default();
+        self.report_missing_top(&mut missing);
+        errors.retain(|error| missing.gaps.is_empty() || error.kind != DiagnosticKind::Undefined);
+        errors
     }
 
     /// `cx` gains the gaps of the pillar and of the top files.
@@ -126,7 +131,11 @@ impl SaltFleet {
             return Some(Diagnostic::at(origin, message).cannot_know());
         }
         if tree.has_top_file(&self.master) {
-            return None;
+            let roots = self.state_roots();
+            let gap = roots.lacking.clone().filter(|_| roots.lacks_first)?;
+            return Some(
+                gap.with_help("its files would hide those that are here; --map says where it is"),
+            );
         }
         let gap = self.state_roots().lacking.clone();
         let gap =

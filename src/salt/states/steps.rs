@@ -17,7 +17,7 @@ use crate::format::glob::has_wildcards;
 use crate::salt::fleet::SaltFleet;
 use crate::salt::render::PillarLines;
 use crate::value::traced_text::Detail;
-use crate::value::{OrderedMap, OrderedSet, Origin, Text, Value};
+use crate::value::{Kind, OrderedMap, OrderedSet, Origin, Text, Value};
 
 impl Steps for SaltFleet {
     fn noun(&self) -> &'static str {
@@ -133,7 +133,7 @@ fn steps_of(run: &Run) -> Vec<Step> {
             kind: state.call(),
             at: state.at,
             within: vec![sls.clone()],
-            outcome: Outcome::Runs,
+            outcome: outcome_of(state),
             record: state.record(sls),
             keys: keys_of(state, run.pillar_lines()),
             waits_for: Vec::new(),
@@ -149,6 +149,18 @@ fn steps_of(run: &Run) -> Vec<Step> {
         step.waits_for = once_each(step.waits_for.drain(..));
     }
     steps
+}
+
+/// A state of which nothing is known but its function may stand in a branch that is left out.
+fn outcome_of(state: &State) -> Outcome {
+    match state.unknown_arguments.as_ref().map(|unknown| &unknown.kind) {
+        Some(Kind::Unknown(reason))
+            if is_unknown(&state.name) && state.plain_arguments().is_empty() =>
+        {
+            Outcome::Undecided(reason.clone())
+        }
+        _ => Outcome::Runs,
+    }
 }
 
 fn once_each(relations: impl Iterator<Item = Relation>) -> Vec<Relation> {

@@ -57,6 +57,10 @@ impl StateTree {
         self.environments.get(name)
     }
 
+    pub fn has_directory(&self, path: &str) -> bool {
+        self.environments.values().any(|environment| environment.files.has_directory(path))
+    }
+
     pub fn has_top_file(&self, master: &Master) -> bool {
         self.environments.values().any(|environment| environment.main_top(master).is_some())
     }

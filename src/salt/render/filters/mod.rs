@@ -18,7 +18,7 @@ const UNSUPPORTED: &str = "check_whitelist_blacklist combinations combinations_w
     compare_dicts compare_lists compress date_format dns_check file_hashsum filter_by_networks \
     from_entries gen_mac get_uid hmac hmac_compute http_query human_to_bytes is_bin_file is_empty \
     is_text_file json_decode_dict json_decode_list json_encode_dict json_encode_list json_query \
-    list_files mac_str_to_bytes mysql_to_dict network_hosts network_size path_join permutations \
+    list_files mac_str_to_bytes mysql_to_dict network_hosts network_size permutations \
     product python rand_str random_hash random_sample random_shuffle random_str strftime to_bytes \
     to_camelcase to_snake_case which xml zip_longest";
 

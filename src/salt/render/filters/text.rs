@@ -20,6 +20,7 @@ pub fn filter(name: &str) -> Option<Filter> {
             let (replaced, _) = pattern.sub(subject.str()?, new.required()?.str()?, 0)?;
             Ok(replaced.into())
         },
+        "path_join" => crate::salt::render::paths::join_below,
         "regex_escape" => |subject, _| Ok(re::escape(subject.str()?).into()),
         "base64_encode" => |subject, _| Ok(common::base64_encode(subject.str()?).into()),
         "base64_decode" => |subject, _| Ok(common::base64_decode(subject.str()?)?.into()),

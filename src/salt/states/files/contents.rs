@@ -2,11 +2,13 @@
 
 use super::plan::unknown_argument;
 use crate::diagnostic::{Diagnostic, Result};
+use crate::project::Audience;
 use crate::python;
 use crate::salt::render::PillarLines;
 use crate::salt::states::requisite::is_unknown;
 use crate::salt::states::state::State;
 use crate::salt::{MinionView, path};
+use crate::value::credentials;
 use crate::value::traced_text::{Hidden, HiddenPart, PrintedKey, Stretch, TracedText};
 use crate::value::{Kind, Origin, Text, Value};
 
@@ -108,8 +110,12 @@ pub fn in_pillar(view: MinionView, path: &Value, delimiter: &str) -> Result<Ingr
     let Some(value) = path::traverse(view.pillar, written.split(delimiter)) else {
         return Err(Diagnostic::at(path.origin, format!("the pillar has no key {written}")));
     };
+    let value = match view.master.files.audience() {
+        Audience::Public => credentials::masked_at(written.split(delimiter), value),
+        _ => value.clone(),
+    };
     let key = Some(written.replace(delimiter, ".").into());
-    Ok(Ingredient { value: value.clone(), key, at: path.origin })
+    Ok(Ingredient { value, key, at: path.origin })
 }
 
 fn in_grains(view: MinionView, path: &Value, delimiter: &str) -> Result<Ingredient> {

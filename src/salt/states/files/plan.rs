@@ -136,6 +136,9 @@ impl Plan {
         let mut gaps = Vec::new();
         for (index, state) in highstate.states.iter().enumerate() {
             let path = state.name.as_str().filter(|path| !is_slot(path));
+            // The text of a state with unknown arguments is unknown, so its id is a safe guess.
+            let is_open = state.unknown_arguments.is_some() && state.id.starts_with('/');
+            let path = path.or(is_open.then_some(state.id.as_str()));
             match (planner.effect(state), path) {
                 (Effect::LeavesAlone, _) | (Effect::Edits, None) => {}
                 (Effect::Writes(recipe), Some(path)) => drop(writers.insert(path, (index, recipe))),
