@@ -289,8 +289,8 @@ fn with_known_arguments(document: Value, output: &Output) -> Value {
             _ => value.clone(),
         }
     }
-    let mut lists = document.children().flat_map(Value::children);
-    if !lists.any(|list| matches!(list.kind, Kind::Unknown(_))) {
+    let is_unknown = |list: &Value| matches!(list.kind, Kind::Unknown(_));
+    if !document.children().flat_map(Value::children).any(is_unknown) {
         return document;
     }
     let known = jinja::with_budget(|| Ok(output.without_stand_ins()?.read_yaml(&SaltYaml)?));
