@@ -19,4 +19,5 @@ mod puppetdb;
 mod salt;
 mod sandbox;
 mod settings;
+mod states;
 mod terminal;
