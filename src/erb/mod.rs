@@ -12,10 +12,10 @@ mod show;
 mod stop;
 mod syntax;
 
-pub use eval::render;
-pub use object::{Cause, Entries, HashKey, Kind, Object, Shape, Token};
+pub use eval::{call_function, render};
+pub use object::{Cause, Entries, HashKey, Kind, Object, Shape, Token, Watch};
 pub use stop::{Flow, Stop};
-pub use syntax::{Template, parse};
+pub use syntax::{Template, parse, parse_ruby};
 
 use crate::value::{Origin, Text};
 

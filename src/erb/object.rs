@@ -3,13 +3,13 @@
 //! An `Object` is a reference, as in Ruby: all its copies see a change in place. Its `Kind` is a
 //! snapshot that is cheap to take, and that later changes leave alone.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
 
 use super::stop::{Flow, Stop};
 use crate::ruby::{Match, Regexp};
-use crate::value::{OrderedMap, Origin, Text};
+use crate::value::{OrderedMap, OrderedSet, Origin, Text};
 
 #[derive(Clone)]
 pub struct Object {
@@ -23,7 +23,11 @@ pub type Keys = Option<Rc<[(Text, Origin)]>>;
 struct Slot {
     kind: RefCell<Kind>,
     is_changed: Cell<bool>,
+    watch: OnceCell<(Watch, Token)>,
 }
+
+/// Collects the tokens of a host's objects that were changed in place.
+pub type Watch = Rc<RefCell<OrderedSet<Token>>>;
 
 #[derive(Clone, Default)]
 pub enum Kind {
@@ -114,7 +118,8 @@ pub enum Shape {
 
 impl Object {
     pub fn new(kind: Kind) -> Self {
-        let slot = Slot { kind: RefCell::new(kind), is_changed: Cell::new(false) };
+        let slot =
+            Slot { kind: RefCell::new(kind), is_changed: Cell::new(false), watch: OnceCell::new() };
         Self { slot: Rc::new(slot), keys: None }
     }
 
@@ -165,11 +170,19 @@ impl Object {
     /// Changes the value in place, for all who refer to it.
     pub fn change<T>(&self, change: impl FnOnce(&mut Kind) -> T) -> T {
         self.slot.is_changed.set(true);
+        if let Some((watch, token)) = self.slot.watch.get() {
+            watch.borrow_mut().insert(*token);
+        }
         change(&mut self.slot.kind.borrow_mut())
     }
 
     pub fn replace(&self, kind: Kind) {
         self.change(|own| std::mem::replace(own, kind));
+    }
+
+    /// From now on, a change in place adds the token to the watch.
+    pub fn watch(&self, watch: &Watch, token: Token) {
+        self.slot.watch.get_or_init(|| (watch.clone(), token));
     }
 
     pub fn is_changed(&self) -> bool {

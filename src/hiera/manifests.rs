@@ -139,7 +139,7 @@ impl HieraFleet {
         }
         let found = resolver.get(&key, configured_merge.as_ref().or(request.merge))?;
         Ok(if found.is_none() && request.is_required {
-            resolver.in_unread_source(&key)
+            resolver.in_unread_source(&key).or_else(|| resolver.in_absent_secrets(&key))
         } else {
             found
         })

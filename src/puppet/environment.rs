@@ -14,7 +14,7 @@ use super::syntax::{self, MAX_NESTING};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::erb;
 use crate::project::{Kind, Snapshot, utf8};
-use crate::value::Text;
+use crate::value::{Source, Text};
 
 /// A search for manifests enters no more directories than this, since links may lead in circles.
 const MAX_DIRECTORIES: usize = 20_000;
@@ -243,6 +243,15 @@ impl Environment {
     pub fn has_ruby_function(&self, name: &str) -> bool {
         let path = name.replace("::", "/");
         ["functions", "parser/functions"].iter().any(|part| self.ruby_file(part, &path).is_some())
+    }
+
+    /// The code of a function in Ruby, if it is there and can be read.
+    pub fn ruby_function(&self, name: &str) -> Option<Arc<erb::Template>> {
+        let path = self.ruby_file("functions", &name.replace("::", "/"))?;
+        let parse = |bytes: &[u8], source: Source| {
+            erb::parse_ruby(utf8(bytes, source)?, source.line(1)).map(Arc::new)
+        };
+        self.files.parse(path, "ruby", parse).ok()
     }
 
     /// The source of a resource type.

@@ -78,7 +78,7 @@ impl Evaluator<'_> {
     }
 
     /// Calls a method that the template defines.
-    fn call_own(&mut self, method: &Code, args: &Args) -> Flow<Object> {
+    pub(super) fn call_own(&mut self, method: &Code, args: &Args) -> Flow<Object> {
         let parameters = &method.parameters;
         let takes_any = parameters.iter().any(|it| matches!(it, Target::Rest(_)));
         let given = args.values.len();

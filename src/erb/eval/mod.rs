@@ -2,6 +2,7 @@
 
 mod calls;
 mod control;
+mod function;
 mod limits;
 mod skip;
 mod text;
@@ -10,6 +11,7 @@ mod variables;
 use std::sync::Arc;
 
 pub use calls::Block;
+pub use function::call_function;
 
 use super::Host;
 use super::methods;
@@ -39,16 +41,7 @@ pub struct Evaluator<'a> {
 
 /// Prints a template to its host. An error is one that Ruby, or the host, fails with.
 pub fn render(template: &Template, host: &mut dyn Host) -> Result<()> {
-    let mut evaluator = Evaluator {
-        host,
-        frames: vec![Names::default()],
-        instance_variables: Names::default(),
-        methods: Names::default(),
-        last_match: Object::nil(),
-        limits: limits::Limits::default(),
-        unknowns: 0,
-        at: template.body.at,
-    };
+    let mut evaluator = Evaluator::new(host, template.body.at);
     match evaluator.run(&template.body) {
         Err(Stop::Raise(error)) => {
             let message = format!("the template fails: {} ({})", error.message, error.class);
@@ -59,7 +52,20 @@ pub fn render(template: &Template, host: &mut dyn Host) -> Result<()> {
     }
 }
 
-impl Evaluator<'_> {
+impl<'a> Evaluator<'a> {
+    fn new(host: &'a mut dyn Host, at: Origin) -> Self {
+        Self {
+            host,
+            frames: vec![Names::default()],
+            instance_variables: Names::default(),
+            methods: Names::default(),
+            last_match: Object::nil(),
+            limits: limits::Limits::default(),
+            unknowns: 0,
+            at,
+        }
+    }
+
     fn run(&mut self, body: &Expr) -> Flow<()> {
         let cause = match self.eval(body) {
             Ok(_) => return self.settle_steps(),

@@ -1,5 +1,11 @@
 //! The constants that a template may name, and what it may call on them.
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use md5::{Digest, Md5};
+use sha1::Sha1;
+use sha2::Sha256;
+
 use super::any::{json, yaml};
 use super::{Args, enumerable, hash, patterns};
 use crate::erb::eval::Evaluator;
@@ -8,7 +14,8 @@ use crate::erb::stop::{Flow, lacking};
 use crate::ruby;
 
 /// The classes of values, and the modules whose methods only compute.
-const CLASSES: &str = "Array Comparable Enumerable Enumerator FalseClass File Float Hash Integer JSON \
+const CLASSES: &str = "Array Base64 Comparable Digest::MD5 Digest::SHA1 Digest::SHA256 \
+    Enumerable Enumerator FalseClass File Float Hash Integer JSON \
     MatchData NilClass Numeric Object Puppet Range Regexp Shellwords String Symbol TrueClass YAML";
 
 /// Each exception's class, with the one that it inherits from.
@@ -75,10 +82,22 @@ pub fn call(evaluator: &mut Evaluator, class: &str, args: &Args) -> Flow<Object>
         ("Regexp", "new", [_]) => {
             Ok(Object::new(Kind::Regexp(patterns::compiled(evaluator, args.text(0)?)?)))
         }
-        ("Regexp", "escape" | "quote", [_]) => escaped(evaluator, args, escape_for_regexp),
+        ("Regexp", "escape" | "quote", [_]) => encoded(evaluator, args, escape_for_regexp),
         ("Regexp", "last_match", []) => Ok(evaluator.last_match.clone()),
         ("Regexp", "last_match", [group]) => patterns::group_of(&evaluator.last_match, group),
-        ("Shellwords", "escape" | "shellescape", [_]) => escaped(evaluator, args, escape_for_shell),
+        ("Shellwords", "escape" | "shellescape", [_]) => encoded(evaluator, args, escape_for_shell),
+        ("Base64", "strict_encode64", [_]) => {
+            encoded(evaluator, args, |text| STANDARD.encode(text))
+        }
+        ("Digest::MD5", "hexdigest", [_]) => {
+            encoded(evaluator, args, |it| hex::encode(Md5::digest(it)))
+        }
+        ("Digest::SHA1", "hexdigest", [_]) => {
+            encoded(evaluator, args, |it| hex::encode(Sha1::digest(it)))
+        }
+        ("Digest::SHA256", "hexdigest", [_]) => {
+            encoded(evaluator, args, |it| hex::encode(Sha256::digest(it)))
+        }
         ("JSON", "generate" | "dump", [value]) => json(evaluator, value, ruby::to_json),
         ("JSON", "pretty_generate", [value]) => json(evaluator, value, ruby::to_pretty_json),
         ("JSON", "parse", [_]) => evaluator.host.call(&"JSON.parse".into(), &args.values),
@@ -92,10 +111,10 @@ pub fn call(evaluator: &mut Evaluator, class: &str, args: &Args) -> Flow<Object>
     }
 }
 
-fn escaped(evaluator: &mut Evaluator, args: &Args, escape: fn(&str) -> String) -> Flow<Object> {
+fn encoded(evaluator: &mut Evaluator, args: &Args, encode: fn(&str) -> String) -> Flow<Object> {
     let text = args.text(0)?;
     evaluator.pay_for_bytes(text.len() * 2)?;
-    Ok(Object::text(escape(&text)))
+    Ok(Object::text(encode(&text)))
 }
 
 fn escape_for_regexp(text: &str) -> String {

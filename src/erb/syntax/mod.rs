@@ -15,7 +15,15 @@ pub struct Template {
 /// Reads a template as Puppet has ERB do it, with `-` as the trim mode. `start` is where its first
 /// line stands. An error is one of Ruby's syntax.
 pub fn parse(text: &str, start: Origin) -> Result<Template> {
-    let script = scan::script(text, start);
+    read(&scan::script(text, start))
+}
+
+/// Like `parse`, for a file that is all Ruby.
+pub fn parse_ruby(code: &str, start: Origin) -> Result<Template> {
+    read(&scan::plain_script(code, start))
+}
+
+fn read(script: &scan::Script) -> Result<Template> {
     let options = ruby_prism::Options::default()
         .version(ruby_prism::Version::CRuby3_3)
         .partial_script(true)
@@ -26,5 +34,5 @@ pub fn parse(text: &str, start: Origin) -> Result<Template> {
         let at = script.origin_of(error.location().start());
         return Err(Diagnostic::at(at, format!("this is no Ruby: {cause}")));
     }
-    Ok(Template { body: lower::Lowering::new(&script).expression(&parsed.node()) })
+    Ok(Template { body: lower::Lowering::new(script).expression(&parsed.node()) })
 }

@@ -26,14 +26,20 @@ struct Scanner<'a> {
 }
 
 pub fn script(template: &str, start: Origin) -> Script {
-    let code = format!("{OUTPUT} = +''; ");
-    let script = Script { code, texts: Vec::new(), lines: vec![(0, start)] };
-    let mut scanner = Scanner { rest: template, at: start, script };
+    let mut scanner = Scanner { rest: template, at: start, script: plain_script("", start) };
     while !scanner.rest.is_empty() {
         scanner.text();
         scanner.tag();
     }
     scanner.script
+}
+
+/// The script for code that stands in no tag.
+pub fn plain_script(code: &str, start: Origin) -> Script {
+    let preamble = format!("{OUTPUT} = +''; ");
+    let mut script = Script { code: preamble, texts: Vec::new(), lines: vec![(0, start)] };
+    script.add_code(code, start);
+    script
 }
 
 impl Script {

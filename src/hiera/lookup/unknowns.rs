@@ -54,6 +54,17 @@ impl Resolver<'_> {
         Some(unknown)
     }
 
+    /// The unknown value for a key that code needs and that no file has, if a file that is named for
+    /// secrets is not in the checkout.
+    pub fn in_absent_secrets(&mut self, key: &DottedKey) -> Option<Value> {
+        let (level, searched) = self.absent_secrets()?;
+        let source = searched.target.source();
+        let origin = level.config.origin;
+        let message = format!("{source} is not here, and may hold keys that no other file has");
+        self.cx.gap(Diagnostic::at(origin, message).lacking(source));
+        Some(Value::unknown(format!("key {key}, which {source} may hold"), origin))
+    }
+
     /// Notes that a path with unknown variables might have changed the answer.
     pub(super) fn doubt(&mut self, level: &RenderedLevel, possible: &PossibleFiles) {
         if self.doubt.is_none() {

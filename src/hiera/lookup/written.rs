@@ -77,14 +77,20 @@ impl Resolver<'_> {
 
     /// Whether a path that is named for secrets leads to no file: those are often kept elsewhere.
     pub fn lacks_secrets(&self) -> bool {
+        self.absent_secrets().is_some()
+    }
+
+    /// The weakest such path, with its level.
+    pub(super) fn absent_secrets(&self) -> Option<(&RenderedLevel, &SearchedPath)> {
         let is_for_secrets = |location: &Location| {
             let words = ["secret", "credential", "private"];
             !location.is_per_node && words.iter().any(|word| location.path.written.contains(word))
         };
-        self.own_layers.paths().any(|(level, searched)| {
+        let absent = self.own_layers.paths().filter(|(level, searched)| {
             matches!(searched.target.state, PathState::Missing { .. })
                 && level.location(searched).is_some_and(is_for_secrets)
-        })
+        });
+        absent.last()
     }
 
     /// What `check` sees at one path: `None` where there is no file, and a layer without data where

@@ -66,7 +66,7 @@ impl Compiler<'_> {
         if found.is_none_or(|id| self.table[id].class == Class::Opaque)
             && let Some(module) = self.might_have_declared(reference)
         {
-            return Ok(self.of_missing_module(format!("an attribute of {reference}"), &module, at));
+            return Ok(self.hanging_on(format!("an attribute of {reference}"), &module, at));
         }
         let Some(id) = found else {
             return fail(format!("{reference} is not declared yet"));

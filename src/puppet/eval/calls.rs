@@ -16,6 +16,15 @@ use crate::value::{Origin, Text};
 /// The functions that a server has from PuppetDB's plug-in, and not from a module.
 const SERVER_FUNCTIONS: [&str; 1] = ["puppetdb_query"];
 
+/// The helpers that the templates and files of two widely used modules rest on. They only compute,
+/// and differ between versions, so the module's own Ruby is evaluated as a template's is.
+const EVALUATED: [&str; 4] = [
+    "apache::bool2httpd",
+    "postgresql::postgresql_acls_to_resources_hash",
+    "postgresql::postgresql_escape",
+    "postgresql::postgresql_password",
+];
+
 /// Which variables a template sees, besides its arguments.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Sight {
@@ -69,6 +78,11 @@ impl Compiler<'_> {
                 args.at,
             );
             return Ok(self.with_lambda_skipped(unknown, args));
+        }
+        if EVALUATED.contains(&args.name.as_str())
+            && let Some(code) = self.environment.ruby_function(&args.name)
+        {
+            return self.call_ruby(&code, args);
         }
         if !self.is_ruby_function(&args.name) {
             return Err(self

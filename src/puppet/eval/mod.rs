@@ -81,6 +81,7 @@ pub struct Compiler<'a> {
     /// The places where Puppet 8 would differ. They are noted only for `check`.
     differences: Vec<Diagnostic>,
     lookups: LookupMemory,
+    loans: erb::Loans,
     budget: budget::Budget,
     /// The Hiera keys that the expressions being evaluated have used so far.
     keys_used: Vec<Text>,
@@ -191,6 +192,7 @@ impl<'a> Compiler<'a> {
             absences: opaque::Absences::default(),
             differences: Vec::new(),
             lookups: LookupMemory::default(),
+            loans: erb::Loans::default(),
             keys_used: Vec::new(),
             printed: Vec::new(),
             printed_keys: Vec::new(),

@@ -114,6 +114,15 @@ impl Compiler<'_> {
         Unknown::value(what)
     }
 
+    /// The unknown for something that hangs on a missing module's code. That has its gap already if
+    /// it would have run.
+    pub fn hanging_on(&mut self, what: String, module: &str, at: Origin) -> Val {
+        if self.absences.passed.contains(module) {
+            return Unknown::value(what);
+        }
+        self.of_missing_module(what, module, at)
+    }
+
     /// The missing module whose code might have declared this resource by now.
     pub fn might_have_declared(&self, reference: &Reference) -> Option<Text> {
         // A module that is fetched from elsewhere knows nothing of the project's own.

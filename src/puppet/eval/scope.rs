@@ -290,14 +290,23 @@ impl Compiler<'_> {
         if matches!(name.as_str(), "facts" | "trusted" | "server_facts") {
             return fail(format!("${name} is reserved, and cannot be assigned"));
         }
-        let variables =
-            self.scope_mut().layers.iter_mut().rev().find_map(|layer| layer.variables.as_mut());
-        match variables.and_then(|variables| {
-            variables.insert(name.clone(), Variable { value, keys, is_given: false })
-        }) {
-            Some(_) => fail(format!("cannot reassign the variable ${name}")),
-            None => Ok(()),
+        let has_all_facts = self.node.has_all_facts;
+        let mut layers = self.scope_mut().layers.iter_mut().rev();
+        let Some(variables) = layers.find_map(|layer| layer.variables.as_mut()) else {
+            return Ok(());
+        };
+        let is_unknown = matches!(value, Val::Unknown(_));
+        match variables.insert(name.clone(), Variable { value, keys, is_given: false }) {
+            None => {}
+            // A fact may be supplied to stand for what the manifest computes in Ruby.
+            Some(given) if given.is_given && is_unknown => {
+                variables.insert(name.clone(), Variable { is_given: false, ..given });
+            }
+            // Without its facts, what a node is given was only read back from the name of a file.
+            Some(given) if given.is_given && !has_all_facts && name != "environment" => {}
+            Some(_) => return fail(format!("cannot reassign the variable ${name}")),
         }
+        Ok(())
     }
 
     /// Like `assign`, where a value that the variable has already is kept.
@@ -362,7 +371,7 @@ impl Compiler<'_> {
     /// What stands for a variable that no code has set, if it is not simply `undef`.
     fn unset_variable(&mut self, name: &str, at: Origin) -> Option<Val> {
         if let Some(module) = self.missing_owner_of(name) {
-            return Some(self.of_missing_module(format!("variable {name}"), &module, at));
+            return Some(self.hanging_on(format!("variable {name}"), &module, at));
         }
         if self.node.lacks_legacy_facts && is_legacy_fact(name.trim_start_matches("::")) {
             return None;

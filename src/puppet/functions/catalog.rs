@@ -178,7 +178,7 @@ fn is_defined(compiler: &mut Compiler, value: &Val, args: &Args) -> Flow<bool> {
             let is_declared = compiler.table.find(reference).is_some();
             if let Some(module) = compiler.might_have_declared(reference).filter(|_| !is_declared) {
                 let what = format!("whether {reference} is declared");
-                compiler.of_missing_module(what, &module, args.at).known()?;
+                compiler.hanging_on(what, &module, args.at).known()?;
             }
             Ok(is_declared)
         }

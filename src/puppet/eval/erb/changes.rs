@@ -3,19 +3,46 @@
 
 use std::rc::Rc;
 
-use super::Wrapper;
+use super::{Loans, Wrapper};
+use crate::erb::Object;
 use crate::puppet::data::{Flow, Val};
 
 /// The new values, by the addresses of the old ones.
 type Changes = foldhash::HashMap<usize, Val>;
 
+impl Loans {
+    /// Notes that this object stands for this value, from now on and in every template.
+    pub(super) fn lend(&mut self, value: &Val, object: &Object) {
+        if value.address().is_some() {
+            object.watch(&self.changed, self.lent.len());
+            self.lent.push((value.clone(), object.clone()));
+            self.share(value, object);
+        }
+    }
+
+    fn share(&mut self, value: &Val, object: &Object) {
+        if let (Val::Array(_) | Val::Hash(_), Some(address)) = (value, value.address()) {
+            self.collections.insert(address, object.clone());
+        }
+    }
+}
+
 impl Wrapper<'_, '_> {
+    /// Carries the changes over to the compiler's values, once the outermost template has ended.
     pub(super) fn keep_changes(&mut self) -> Flow<()> {
-        let lent = std::mem::take(&mut self.lent);
+        if self.compiler.loans.running > 0 {
+            return Ok(());
+        }
         let mut changes = Changes::default();
-        for (old, object) in lent.iter().filter(|(_, object)| object.is_changed()) {
-            let new = self.value(object)?;
-            changes.extend(old.address().filter(|_| new != *old).map(|address| (address, new)));
+        for token in self.compiler.loans.changed.take() {
+            let (old, object) = self.compiler.loans.lent[token].clone();
+            let new = self.value(&object)?;
+            let loans = &mut self.compiler.loans;
+            loans.share(&new, &object);
+            loans.lent[token].0 = new.clone();
+            changes.extend(old.address().map(|address| (address, new)));
+            // Its address is still in use as a key.
+            loans.lent.push((old, object));
         }
         if changes.is_empty() {
             return Ok(());

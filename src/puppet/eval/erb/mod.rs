@@ -22,12 +22,21 @@ struct Wrapper<'c, 'a> {
     name: &'c str,
     /// Where the manifest calls the template.
     at: Origin,
-    /// The values that the template cannot look into, by token.
+}
+
+/// What a compilation has handed to its templates. They all share it, since one template may
+/// change a value that another one reads.
+#[derive(Default)]
+pub struct Loans {
+    /// The values that a template cannot look into, by token.
     opaque: Vec<Val>,
-    /// The values that the template could change in place, each with its object.
+    /// The values that a template could change in place, each with its object, by token.
     lent: Vec<(Val, Object)>,
+    changed: erb::Watch,
     /// The objects of the collections among those, by address.
     collections: foldhash::HashMap<usize, Object>,
+    /// How many templates are running, one inside the other.
+    running: usize,
 }
 
 impl Compiler<'_> {
@@ -39,20 +48,31 @@ impl Compiler<'_> {
         printed: &mut Printed,
         at: Origin,
     ) -> Flow<()> {
-        let mut wrapper = Wrapper {
-            compiler: self,
-            printed,
-            name,
-            at,
-            opaque: Vec::new(),
-            lent: Vec::new(),
-            collections: foldhash::HashMap::default(),
-        };
-        erb::render(template, &mut wrapper).map_err(|error| match error.help {
+        self.loans.running += 1;
+        let mut wrapper = Wrapper { compiler: self, printed, name, at };
+        let result = erb::render(template, &mut wrapper);
+        wrapper.compiler.loans.running -= 1;
+        result.map_err(|error| match error.help {
             None => error.with_help(format!("{at} renders it")),
             Some(_) => error,
         })?;
         wrapper.keep_changes()
+    }
+
+    /// Calls a function of a module by evaluating its Ruby as a template's would be.
+    pub(super) fn call_ruby(&mut self, code: &Template, args: &Args) -> Flow<Val> {
+        let name = format!("function {}", args.name);
+        let printed = &mut Printed::new(self.detail());
+        let mut wrapper = Wrapper { compiler: self, printed, name: &name, at: args.at };
+        let arguments = args.values.iter().map(|it| wrapper.object(it, &Provenance::default()));
+        let arguments = arguments.collect::<Flow<_>>()?;
+        let method = args.name.rsplit("::").next().unwrap_or_default();
+        match erb::call_function(code, method, arguments, &mut wrapper) {
+            Ok(result) => wrapper.value(&result),
+            Err(erb::Stop::Raise(error)) => fail(error.message),
+            Err(erb::Stop::Fatal(error)) => Err(Stop::Error(error)),
+            Err(_) => Ok(self.ruby_function(args)),
+        }
     }
 }
 
@@ -119,8 +139,9 @@ impl Host for Wrapper<'_, '_> {
         self.object_from(|it| it.is_set(name, at).map(Val::Bool))
     }
 
-    fn set_variable(&mut self, name: &Text, value: &Object) -> erb::Flow<()> {
-        let value = self.value(value).map_err(for_template)?;
+    fn set_variable(&mut self, name: &Text, object: &Object) -> erb::Flow<()> {
+        let value = self.value(object).map_err(for_template)?;
+        self.compiler.loans.lend(&value, object);
         self.compiler.assign(name, value, Keys::default()).map_err(for_template)
     }
 
@@ -157,7 +178,8 @@ impl Host for Wrapper<'_, '_> {
     }
 
     fn entry(&mut self, hash: Token, key: &Object) -> erb::Flow<Option<Object>> {
-        let (Some(name), Val::Unknown(hash)) = (key.as_text(), &self.opaque[hash]) else {
+        let (Some(name), Val::Unknown(hash)) = (key.as_text(), &self.compiler.loans.opaque[hash])
+        else {
             return Ok(None);
         };
         let Some(entry) = hash.fact(&Val::Str(name)) else { return Ok(None) };

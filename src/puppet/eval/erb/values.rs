@@ -14,7 +14,9 @@ impl Wrapper<'_, '_> {
     pub(super) fn object(&mut self, value: &Val, provenance: &Provenance) -> Flow<Object> {
         let is_collection = matches!(value, Val::Array(_) | Val::Hash(_));
         let address = value.address().filter(|_| is_collection);
-        if let Some(known) = address.and_then(|address| self.collections.get(&address)) {
+        if let Some(known) =
+            address.and_then(|address| self.compiler.loans.collections.get(&address))
+        {
             return Ok(known.clone());
         }
         self.compiler.budget.skim(value)?;
@@ -45,16 +47,14 @@ impl Wrapper<'_, '_> {
                 Kind::Hash(Rc::new(own))
             }
             Val::Unknown(_) | Val::Type(_) | Val::Default | Val::Collector(_) => {
-                self.opaque.push(value.clone());
-                Object::opaque(Cause::Given(self.opaque.len() - 1), shape_of(value)).kind()
+                let opaque = &mut self.compiler.loans.opaque;
+                opaque.push(value.clone());
+                Object::opaque(Cause::Given(opaque.len() - 1), shape_of(value)).kind()
             }
         };
         let keys = provenance.own_keys();
         let object = Object::new(kind).with_keys((!keys.is_empty()).then(|| keys.into()));
-        if value.address().is_some() {
-            self.lent.push((value.clone(), object.clone()));
-        }
-        self.collections.extend(address.map(|address| (address, object.clone())));
+        self.compiler.loans.lend(value, &object);
         Ok(object)
     }
 
@@ -92,8 +92,8 @@ impl Wrapper<'_, '_> {
 
     fn opaque_value(&mut self, cause: &Cause) -> Flow<Val> {
         Ok(match cause {
-            Cause::Given(token) => self.opaque[*token].clone(),
-            Cause::Derived(token) => match self.opaque[*token].clone() {
+            Cause::Given(token) => self.compiler.loans.opaque[*token].clone(),
+            Cause::Derived(token) => match self.compiler.loans.opaque[*token].clone() {
                 Val::Unknown(unknown) => self.compiler.result_of(unknown, self.at),
                 _ => self.lacking("the inside of a type", self.at),
             },

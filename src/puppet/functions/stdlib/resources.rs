@@ -30,11 +30,7 @@ pub const ALL: &[Function] = &[
             it.table[id].class == Class::Opaque && it.table[id].get(name).is_none()
         }) && let Some(module) = it.might_have_declared(&reference)
         {
-            return Ok(it.of_missing_module(
-                format!("the {name} of {reference}"),
-                &module,
-                args.at,
-            ));
+            return Ok(it.hanging_on(format!("the {name} of {reference}"), &module, args.at));
         }
         Ok(found.and_then(|id| it.table[id].get(name)).cloned().unwrap_or(Val::text("")))
     }),
