@@ -13,7 +13,7 @@ const FLOORS: &[&[&str]] = &[
     &["outside"],
     &["format"],
     &["source", "python", "ruby"],
-    &["jinja"],
+    &["erb", "jinja"],
     &["fleet"],
     &["ansible", "hiera", "salt"],
     &["puppet"],

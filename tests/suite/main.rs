@@ -5,6 +5,7 @@ mod ansible;
 mod architecture;
 mod check;
 mod diff;
+mod erb;
 mod external;
 mod files;
 mod hiera;

@@ -26,7 +26,8 @@ impl Compiler<'_> {
         right: &Expr,
         at: Origin,
     ) -> Flow<Val> {
-        let (left, right) = (self.operand(left)?, self.operand(right)?);
+        let left = self.operand(left)?;
+        let right = self.operand(right)?;
         if let [Val::Collector(index)] = right.as_slice() {
             self.collectors[*index].stand_in.clone_from(&left);
         }

@@ -59,7 +59,8 @@ impl Compiler<'_> {
             });
             self.is_in_function = was_in_function;
             return match result {
-                Err(Stop::Return(value)) => self.check_result(&function.code, value, args),
+                // Puppet does not check what `return` gives against the function's type.
+                Err(Stop::Return(value)) => Ok(value),
                 other => other,
             };
         }

@@ -59,7 +59,9 @@ impl Compiler<'_> {
             }
         }
         let mut attributes = self.given(&collector.attributes)?.attributes;
-        attributes.values_mut().for_each(|attribute| attribute.cause_kind = CauseKind::Wholesale);
+        for attribute in attributes.values_mut() {
+            attribute.cause_kind = CauseKind::Wholesale;
+        }
         let change = (!attributes.is_empty()).then(|| Override {
             attributes,
             author: self.scope().definition,

@@ -75,7 +75,9 @@ impl Compiler<'_> {
     fn pass_down_metaparameters(&mut self) -> Flow<()> {
         let mut contents = vec![Vec::new(); self.standings.len()];
         for (id, resource) in self.table.resources.iter().enumerate() {
-            resource.containers.iter().for_each(|container| contents[*container].push(id));
+            for container in &resource.containers {
+                contents[*container].push(id);
+            }
         }
         let mut waiting = VecDeque::from([MAIN_CLASS]);
         while let Some(container) = waiting.pop_front() {

@@ -244,6 +244,14 @@ impl Compiler<'_> {
     /// Evaluates what stands before brackets or braces. There, a name of a missing module is that
     /// of a resource type, since an alias takes neither.
     pub(super) fn eval_holder(&mut self, expr: &Expr) -> Flow<Val> {
+        // On a node without facts, a name that nothing sets and that is looked into is a custom fact.
+        if let Kind::Variable(name) = &expr.kind
+            && !self.node.has_all_facts
+            && !name.contains("::")
+            && self.variable(name, expr.at)?.is_none()
+        {
+            return Ok(self.unknown_fact(name, expr.at));
+        }
         let value = self.eval(expr)?;
         Ok(match (&expr.kind, &value) {
             (Kind::TypeName(name), Val::Unknown(_)) => {

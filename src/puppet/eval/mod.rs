@@ -138,23 +138,15 @@ pub fn compile<'a>(
     purpose: Purpose,
     cx: &mut Cx,
 ) -> Result<Compiled<'a>> {
-    let trail = (purpose == Purpose::Files(Detail::Sources)).then(Vec::new);
-    let mut compiler =
-        Compiler { secrets, purpose, trail, ..Compiler::new(environment, hiera, node, cx) };
     if !environment.files.exists(&environment.manifest) {
         let error =
             Diagnostic::new(format!("there is no manifest {}", environment.manifest.display()));
         return Err(error.with_help("name the main manifest with --manifest"));
     }
-    if let Some(at) = hiera.server().classifier() {
-        compiler.left_out(
-            at,
-            "the classes and variables of the external node classifier are not known".to_owned(),
-        );
-    }
-    compiler.run_main()?;
-    compiler.run_rounds()?;
-    compiler.finish()?;
+    let trail = (purpose == Purpose::Files(Detail::Sources)).then(Vec::new);
+    let mut compiler =
+        Compiler { secrets, purpose, trail, ..Compiler::new(environment, hiera, node, cx) };
+    compiler.run()?;
     let Compiler { table, missing, texts, differences, .. } = compiler;
     Ok(Compiled { environment, table, missing, texts, differences })
 }
@@ -199,6 +191,16 @@ impl<'a> Compiler<'a> {
             is_in_function: false,
             for_variables: None,
         }
+    }
+
+    fn run(&mut self) -> Flow<()> {
+        if let Some(at) = self.hiera.server().classifier() {
+            let message = "the classes and variables of the external node classifier are not known";
+            self.left_out(at, message.to_owned());
+        }
+        self.run_main()?;
+        self.run_rounds()?;
+        self.finish()
     }
 
     /// Runs the code at top scope, and then the node's block.

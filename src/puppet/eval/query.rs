@@ -71,7 +71,8 @@ impl Compiler<'_> {
                         "a query compares with a string, a number, a boolean, undef or a variable",
                     );
                 }
-                let (name, value) = (Text::from(self.eval(left)?.to_string()), self.eval(right)?);
+                let name = Text::from(self.eval(left)?.to_string());
+                let value = self.eval(right)?;
                 match operator {
                     Operator::Equal if name == "tag" => Query::Tagged(value),
                     Operator::Equal => Query::Equal(name, value),

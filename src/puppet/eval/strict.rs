@@ -46,9 +46,7 @@ impl Compiler<'_> {
         // Without its facts, a node may well have a fact of this name.
         let is_certain = self.node.has_all_facts || name.contains("::") || is_legacy_fact(name);
         let problem = || format!("the variable ${name} is not set");
-        if !is_certain && self.hiera.server().has_strict_variables() {
-            self.unknown_fact(name, at);
-        } else if self.hiera.server().has_strict_variables() {
+        if self.hiera.server().has_strict_variables() {
             return fail(problem());
         } else if is_certain && !self.missing.anything {
             self.note_refusal(at, problem);

@@ -106,7 +106,8 @@ pub fn served(args: &Args, position: usize, item: &Val, size: usize) -> Vec<Val>
 
 /// Each item with what the lambda makes of it, up to a `break`.
 fn results(compiler: &mut Compiler, args: &Args) -> Flow<Vec<(Val, Val)>> {
-    let (size, mut results) = (args.block_size()?, Vec::new());
+    let size = args.block_size()?;
+    let mut results = Vec::new();
     for (position, item) in items(args, 0)?.into_iter().enumerate() {
         match compiler.yield_to(args, served(args, position, &item, size)) {
             Err(Stop::Break) => break,
@@ -175,7 +176,8 @@ fn reduce(compiler: &mut Compiler, args: &Args) -> Flow<Val> {
 }
 
 fn slice(compiler: &mut Compiler, args: &Args) -> Flow<Val> {
-    let (items, size) = (items(args, 0)?, args.size(1)?);
+    let items = items(args, 0)?;
+    let size = args.size(1)?;
     let Some(parameters) = args.lambda.map(|lambda| lambda.parameters().len()) else {
         return Ok(items.chunks(size).map(|chunk| Val::array(chunk.to_vec())).collect());
     };
@@ -274,8 +276,8 @@ fn merge_sort(
         return Ok(left);
     }
     let right = merge_sort(left.split_off(left.len() / 2), order)?;
-    let (mut left, mut right) =
-        (merge_sort(left, order)?.into_iter().peekable(), right.into_iter().peekable());
+    let mut left = merge_sort(left, order)?.into_iter().peekable();
+    let mut right = right.into_iter().peekable();
     let mut sorted = Vec::with_capacity(left.len() + right.len());
     while let (Some(a), Some(b)) = (left.peek(), right.peek()) {
         sorted.extend(if order(a, b)?.is_gt() { right.next() } else { left.next() });
@@ -295,7 +297,8 @@ fn extreme(compiler: &mut Compiler, args: &Args, side: Ordering) -> Flow<Val> {
         return args.wrong(0, "at least one value");
     };
     for other in others {
-        let (a, b) = (other.wholly_known()?.ruby_text(), best.wholly_known()?.ruby_text());
+        let a = other.wholly_known()?.ruby_text();
+        let b = best.wholly_known()?.ruby_text();
         let order = match (args.lambda, a.parse::<f64>(), b.parse::<f64>()) {
             (Some(_), ..) => order_by_block(compiler, args, other, best)?,
             (None, Ok(a), Ok(b)) => a.total_cmp(&b),

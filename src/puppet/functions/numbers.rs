@@ -16,7 +16,8 @@ pub const ALL: &[Function] = &[
     whole("floor", 1..=1, |args| rounded(args, f64::floor)),
     whole("round", 1..=1, |args| rounded(args, f64::round)),
     whole("compare", 2..=3, |args| {
-        let (a, b) = (args.get(0), args.get(1));
+        let a = args.get(0);
+        let b = args.get(1);
         Ok(Val::Int(if args.flag_or(2, true)? { a.compare(b) } else { a.order(b) }? as i64))
     }),
     whole("versioncmp", 2..=3, |args| {
@@ -74,9 +75,8 @@ pub fn compare_versions(left: &str, right: &str) -> Ordering {
 }
 
 fn fqdn_rand(compiler: &mut Compiler, args: &Args) -> Flow<Val> {
-    let limit = match args.get(0).to_number()? {
-        Number::Int(limit @ 1..) => limit,
-        _ => return args.wrong(0, "an integer above zero"),
+    let Number::Int(limit @ 1..) = args.get(0).to_number()? else {
+        return args.wrong(0, "an integer above zero");
     };
     let name = fqdn(compiler, args)?;
     let name = if args.get(2).is_true()? { name.to_lowercase() } else { name };

@@ -27,7 +27,9 @@ fn each_string(args: &Args, change: &dyn Fn(&str) -> Flow<Val>) -> Flow<Val> {
 
 /// Ruby's: groups are kept, and empty parts at the end are dropped.
 fn split(args: &Args) -> Flow<Val> {
-    let (text, mut parts, mut start) = (args.text(0)?, Vec::new(), 0);
+    let text = args.text(0)?;
+    let mut parts = Vec::new();
+    let mut start = 0;
     for Match { range, groups } in args.pattern(1)?.find_all(text)? {
         if range.is_empty() && (range.start == start || range.start == text.len()) {
             continue;
@@ -84,12 +86,14 @@ fn regsubst(args: &Args) -> Flow<Val> {
         } else {
             Vec::from_iter(pattern.find(text, 0)?)
         };
-        let (mut out, mut start) = (String::new(), 0);
+        let mut out = String::new();
+        let mut start = 0;
         for found in &found {
             out.push_str(&text[start..found.range.start]);
             match args.get(2) {
                 table @ Val::Hash(_) => {
-                    out += &table.get(&text[found.range.clone()]).unwrap_or(&Val::Undef).to_string()
+                    out +=
+                        &table.get(&text[found.range.clone()]).unwrap_or(&Val::Undef).to_string();
                 }
                 _ => expand(args.text(2)?, text, found, &pattern, &mut out)?,
             }

@@ -16,11 +16,14 @@ struct Spec {
 }
 
 pub fn format(template: &str, values: &[Val]) -> Flow<String> {
-    let (mut out, mut rest, mut unused) = (String::new(), template, values.iter());
+    let mut out = String::new();
+    let mut rest = template;
+    let mut unused = values.iter();
     while let Some((before, after)) = rest.split_once('%') {
         out.push_str(before);
         rest = after;
-        let (mut spec, mut chosen) = (Spec::default(), None);
+        let mut spec = Spec::default();
+        let mut chosen = None;
         let letter = loop {
             let digits = &rest[..rest.bytes().take_while(u8::is_ascii_digit).count()];
             let Some(letter) = rest.chars().next() else {
@@ -30,7 +33,8 @@ pub fn format(template: &str, values: &[Val]) -> Flow<String> {
             rest = &rest[letter.len_utf8()..];
             match letter {
                 '0'..='9' if spec.precision.is_some() => {
-                    (spec.precision, rest) = (Some(number()), &rest[digits.len() - 1..])
+                    spec.precision = Some(number());
+                    rest = &rest[digits.len() - 1..];
                 }
                 '-' | '+' | ' ' | '0' | '#' => spec.flags.push(letter),
                 '1'..='9' => match rest[digits.len() - 1..].strip_prefix('$') {
@@ -104,12 +108,14 @@ impl Spec {
         };
         let prefix = if self.flags.contains('#') && size > 0 { prefix } else { "" };
         let zeroes = "0".repeat(self.precision.unwrap_or(0).saturating_sub(digits.len()));
-        Ok(self.signed(number < 0, prefix, &(zeroes + &digits), self.precision.is_none()))
+        // With a precision, Ruby pads an integer with blanks.
+        let width = if self.precision.is_none() { self.width } else { 0 };
+        Ok(self.signed(number < 0, prefix, &(zeroes + &digits), width))
     }
 
     fn float(&self, letter: char, number: f64) -> String {
-        let (size, precision) =
-            (number.abs(), self.precision.unwrap_or(6).min(usize::from(u16::MAX) - 1));
+        let size = number.abs();
+        let precision = self.precision.unwrap_or(6).min(usize::from(u16::MAX) - 1);
         let digits = match format!("{size:.precision$e}").split_once('e').filter(|_| letter != 'f')
         {
             Some((digits, exponent)) => {
@@ -117,21 +123,19 @@ impl Spec {
             }
             None => format!("{size:.precision$}"),
         };
-        self.signed(number < 0.0, "", &digits, true)
+        self.signed(number < 0.0, "", &digits, self.width)
     }
 
-    fn signed(&self, is_negative: bool, prefix: &str, digits: &str, may_fill: bool) -> String {
+    /// `width` is how far the flag `0` fills the number with zeroes.
+    fn signed(&self, is_negative: bool, prefix: &str, digits: &str, width: usize) -> String {
         let sign = if is_negative {
             "-"
         } else {
             ["+", " "].into_iter().find(|it| self.flags.contains(it)).unwrap_or("")
         };
-        let fills = may_fill && self.flags.contains('0') && !self.flags.contains('-');
-        let zeroes = if fills {
-            self.width.saturating_sub(sign.len() + prefix.len() + digits.len())
-        } else {
-            0
-        };
+        let fills = self.flags.contains('0') && !self.flags.contains('-');
+        let zeroes =
+            if fills { width.saturating_sub(sign.len() + prefix.len() + digits.len()) } else { 0 };
         self.padded([sign, prefix, &"0".repeat(zeroes), digits].concat())
     }
 
@@ -143,8 +147,10 @@ impl Spec {
 
 /// `%d`, `%i`, `%f` and `%s` among plain text. It stops at the first part that does not fit.
 pub fn scan(args: &Args) -> Flow<Val> {
-    let (mut text, mut parts) = (args.text(0)?.as_str(), args.text(1)?.split('%'));
-    let (mut plain, mut found) = (parts.next().unwrap_or_default(), Vec::new());
+    let mut text = args.text(0)?.as_str();
+    let mut parts = args.text(1)?.split('%');
+    let mut plain = parts.next().unwrap_or_default();
+    let mut found = Vec::new();
     if args.lambda.is_some() {
         return Err(Stop::NotModelled);
     }

@@ -30,12 +30,15 @@ pub fn find(graph: &Expanded, catalog: &Catalog) -> Vec<Cycle> {
 fn components(graph: &Expanded) -> (Vec<Vec<Vertex>>, Vec<Option<usize>>) {
     let mut sources = vec![Vec::new(); graph.arcs.len()];
     for (vertex, arcs) in graph.arcs.iter().enumerate() {
-        arcs.iter().for_each(|arc| sources[arc.to].push(vertex));
+        for arc in arcs {
+            sources[arc.to].push(vertex);
+        }
     }
     let mut component_of = vec![None; graph.arcs.len()];
     let mut components = Vec::new();
     for root in by_finish(graph).into_iter().rev() {
-        let (mut members, mut stack) = (Vec::new(), vec![root]);
+        let mut members = Vec::new();
+        let mut stack = vec![root];
         while let Some(vertex) = stack.pop() {
             if component_of[vertex].is_none() {
                 component_of[vertex] = Some(components.len());

@@ -101,7 +101,9 @@ impl Expanded {
             Reverse((key, vertex))
         };
         let mut waiting_for = vec![0_usize; self.arcs.len()];
-        self.arcs.iter().flatten().for_each(|arc| waiting_for[arc.to] += 1);
+        for arc in self.arcs.iter().flatten() {
+            waiting_for[arc.to] += 1;
+        }
         let exists =
             |vertex: &Vertex| vertex.is_multiple_of(2) || self.is_container[resource_of(*vertex)];
         let mut ready: BinaryHeap<_> = (0..self.arcs.len())
@@ -139,7 +141,9 @@ fn title_hash(reference: &Reference, half: Option<usize>) -> u128 {
 pub fn refreshes(catalog: &Catalog) -> impl Fn(&[ResourceId]) -> Vec<ResourceId> {
     let graph = Expanded::new(catalog);
     let mut ranks = vec![None; catalog.resources.len()];
-    catalog.order.iter().enumerate().for_each(|(rank, id)| ranks[*id] = Some(rank));
+    for (rank, id) in catalog.order.iter().enumerate() {
+        ranks[*id] = Some(rank);
+    }
     move |changed| {
         let nature = |vertex: &Vertex| catalog.resources[resource_of(*vertex)].nature;
         let mut senders: Vec<Vertex> =

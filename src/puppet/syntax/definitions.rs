@@ -112,7 +112,8 @@ impl Parser<'_> {
         if matches!(self.peek(), token::Kind::TypeName(_)) {
             return Err(self.unexpected("a name in lower case"));
         }
-        let (at, name) = (self.at(), self.name()?);
+        let at = self.at();
+        let name = self.name()?;
         Ok(match &self.place {
             Place::Top if RESERVED_NAMES.split(' ').any(|reserved| reserved == name) => {
                 return Err(Diagnostic::at(at, format!("the name {name} belongs to a data type")));

@@ -46,7 +46,8 @@ impl Parser<'_> {
     fn tighter_than(&mut self, floor: u8) -> Result<Expr> {
         let mut left = self.nested(Self::primary)?;
         while let token::Kind::Symbol(symbol) = self.peek() {
-            let (start, at) = (left.at, self.at());
+            let start = left.at;
+            let at = self.at();
             left = match (*symbol, binary(symbol)) {
                 (_, Some((operator, strength))) if strength > floor => {
                     self.take();
@@ -220,7 +221,8 @@ impl Parser<'_> {
     }
 
     fn unless(&mut self) -> Result<Kind> {
-        let (test, body) = (self.expression()?, self.block()?);
+        let test = self.expression()?;
+        let body = self.block()?;
         Ok(Kind::If(test.into(), self.otherwise()?, body))
     }
 

@@ -64,7 +64,7 @@ impl Takers {
             match &call.merge {
                 Asked::AsConfigured | Asked::Merge(Merge::First) => {}
                 Asked::Merge(merge) => {
-                    others.of(Some(merge), guessed_from).patterns.push(pattern.clone())
+                    others.of(Some(merge), guessed_from).patterns.push(pattern.clone());
                 }
                 Asked::Computed => {
                     for merge in guesses() {

@@ -92,12 +92,12 @@ impl Takers {
             };
             match (name.literal(), &name.kind) {
                 (Some(key), _) => {
-                    self.named.entry(root(key).into()).or_default().push(asking.clone())
+                    self.named.entry(root(key).into()).or_default().push(asking.clone());
                 }
                 (_, Kind::Interpolated(parts)) => {
                     match root(&parts.iter().map(part).collect::<String>()) {
                         shape if shape.trim_matches('*').is_empty() => {
-                            self.unnamed.push(asking.clone())
+                            self.unnamed.push(asking.clone());
                         }
                         shape => self.computed.push((Glob::new(shape), asking.clone())),
                     }

@@ -90,7 +90,6 @@ impl Type {
     }
 
     fn accepts_unless_tried<'a>(&'a self, value: &Val, trial: &mut Trial<'a>) -> Result<bool> {
-        let counts = |size: &Size, count: usize| size.holds(count as i64);
         Ok(match (self, value) {
             (_, Val::Unknown(_)) if value.as_secret_text().is_none() => true,
             (Self::Plain(plain), Val::Unknown(_)) => plain.accepts(&Val::text("")),
@@ -119,6 +118,14 @@ impl Type {
                 inner.accepts_part(value, trial)?
             }
             (Self::Around(Wrapper::Type, inner), Val::Type(other)) => inner.accepts_type(other),
+            _ => self.accepts_known(value, trial)?,
+        })
+    }
+
+    /// For the types that describe a value themselves, and do not stand for other types.
+    fn accepts_known<'a>(&'a self, value: &Val, trial: &mut Trial<'a>) -> Result<bool> {
+        let counts = |size: &Size, count: usize| size.holds(count as i64);
+        Ok(match (self, value) {
             (Self::Boolean(only), Val::Bool(flag)) => only.is_none_or(|only| only == *flag),
             (Self::Integer(bounds), Val::Int(number)) => bounds.holds(*number),
             (Self::Float(bounds), Val::Float(number)) => bounds.holds(*number),
@@ -178,8 +185,6 @@ impl Type {
     }
 
     fn covers<'a>(&'a self, other: &'a Self, known: &mut Verdicts<'a>) -> bool {
-        let from_zero = |size: &Size| Size { min: size.min.or(Some(0)), ..*size };
-        let fits = |size: &Size, other: &Size| size.covers(from_zero(other));
         match (self, other) {
             _ if self == other || *self == Self::ANY => true,
             (Self::Alias(_), _) | (_, Self::Alias(_)) => {
@@ -224,6 +229,12 @@ impl Type {
             }
             (Self::Resource(None), Self::Reference(reference)) => !reference.is_class(),
             (Self::Resource(Some(kind)), Self::Reference(reference)) => *kind == reference.kind,
+            _ => self.covers_collection(other, known),
+        }
+    }
+
+    fn covers_collection<'a>(&'a self, other: &'a Self, known: &mut Verdicts<'a>) -> bool {
+        match (self, other) {
             (Self::Collection(size), _) => other.size().is_some_and(|it| fits(size, &it)),
             (Self::Array(_, size) | Self::Hash(_, _, size), _)
                 if !other.size().is_some_and(|it| fits(size, &it)) =>
@@ -275,6 +286,11 @@ impl Type {
             _ => None,
         }
     }
+}
+
+/// Whether every size that `other` allows is one that `size` does.
+fn fits(size: &Size, other: &Size) -> bool {
+    size.covers(Size { min: other.min.or(Some(0)), ..*other })
 }
 
 impl Plain {

@@ -146,7 +146,8 @@ fn bounds<T: PartialOrd>(parameters: &[Val], read: fn(&Val) -> Option<T>) -> Opt
         None | Some(Val::Default) => Some(None),
         Some(value) => read(value).map(Some),
     };
-    let (min, max) = (bound(0)?, bound(1)?);
+    let min = bound(0)?;
+    let max = bound(1)?;
     (parameters.len() <= 2 && (max.is_none() || min <= max)).then_some(Bounds { min, max })
 }
 

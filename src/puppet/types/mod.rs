@@ -106,7 +106,8 @@ impl Type {
 
     /// Whether it leads only to aliases, and to variants of them. One that is still being defined may yet lead on.
     pub fn is_circular(&self) -> bool {
-        let (mut waiting, mut seen) = (vec![self], Vec::new());
+        let mut waiting = vec![self];
+        let mut seen = Vec::new();
         while let Some(next) = waiting.pop() {
             match next {
                 Self::Alias(alias) if seen.contains(&alias) => {}
@@ -116,7 +117,7 @@ impl Type {
                     waiting.push(target);
                 }
                 Self::Variant(types) if !types.is_empty() => {
-                    waiting.extend(types.iter().map(|it| &**it))
+                    waiting.extend(types.iter().map(|it| &**it));
                 }
                 _ => return false,
             }

@@ -148,7 +148,7 @@ pub const ALL: &[Function] = &[
 ];
 
 fn is_empty(value: &Val) -> bool {
-    value.is_undef() || value.as_text().is_some_and(|text| text.is_empty())
+    value.is_undef() || *value == Val::text("")
 }
 
 fn first_given(values: &[Val]) -> Flow<Option<Val>> {
@@ -182,7 +182,9 @@ fn hashes<'a>(args: &'a Args) -> Flow<Vec<&'a Entries>> {
 fn merge(compiler: &mut Compiler, args: &Args) -> Flow<Val> {
     let mut merged = Entries::default();
     let Some(lambda) = args.lambda else {
-        hashes(args)?.into_iter().for_each(|hash| merged.extend(hash.clone()));
+        for hash in hashes(args)? {
+            merged.extend(hash.clone());
+        }
         return Ok(Val::hash(merged));
     };
     for (position, item) in items(args, 0)?.iter().enumerate() {
@@ -280,7 +282,8 @@ fn relabelled(args: &Args, before: &str, after: &str) -> Flow<Val> {
 }
 
 fn values_at(args: &Args) -> Flow<Val> {
-    let (items, mut picked) = (args.array(0)?, Vec::new());
+    let items = args.array(0)?;
+    let mut picked = Vec::new();
     for index in args.get(1).wholly_known()?.flattened().iter().map(Val::to_string) {
         let (first, last) =
             index.split_once("..").or(index.split_once('-')).unwrap_or((&index, &index));
@@ -303,7 +306,8 @@ fn values_at(args: &Args) -> Flow<Val> {
 
 /// Of ranges of strings, those of one letter or of a stem and a number, as `host01` to `host10`.
 fn range(args: &Args) -> Flow<Val> {
-    let (first, last) = (args.get(0).to_string(), args.get(1).to_string());
+    let first = args.get(0).to_string();
+    let last = args.get(1).to_string();
     let (first, last) = match args.values.len() {
         1 => first
             .split_once("..")

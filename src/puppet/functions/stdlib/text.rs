@@ -179,7 +179,8 @@ fn shell_word(word: &Val) -> String {
 }
 
 fn base64(args: &Args) -> Flow<Val> {
-    let (text, method) = (args.text(1)?, args.text_or(2, "default")?);
+    let text = args.text(1)?;
+    let method = args.text_or(2, "default")?;
     let engine = if method == "urlsafe" { URL_SAFE } else { STANDARD };
     match args.text(0)?.as_str() {
         "encode" if method == "default" => Ok(Val::text(
