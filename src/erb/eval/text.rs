@@ -5,7 +5,7 @@ use super::Evaluator;
 use crate::erb::methods;
 use crate::erb::object::{Cause, Keys, Kind, Object, Shape};
 use crate::erb::stop::Flow;
-use crate::value::Origin;
+use crate::value::{Origin, Text};
 
 impl Evaluator<'_> {
     /// Ruby's `to_s`: a string, or an opaque value.
@@ -33,9 +33,9 @@ impl Evaluator<'_> {
         let parts: Vec<Object> = texts.iter().flat_map(parts_of).collect();
         self.spend(parts.len())?;
         let known: Vec<_> = parts.iter().filter_map(Object::as_text).collect();
-        self.pay_for_bytes(known.iter().map(|text| text.len()).sum())?;
+        self.pay_for_bytes(known.iter().map(Text::len).sum())?;
         if known.len() == parts.len() {
-            let text: String = known.iter().map(|text| text.as_str()).collect();
+            let text: String = known.iter().map(Text::as_str).collect();
             return Ok(Object::text(text).with_keys(self.keys_of(texts)?));
         }
         let is_filled = known.iter().any(|text| !text.is_empty())

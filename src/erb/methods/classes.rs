@@ -12,6 +12,7 @@ use crate::erb::eval::Evaluator;
 use crate::erb::object::{Entries, Kind, Object, SENSITIVE_CLASS};
 use crate::erb::stop::{Flow, lacking};
 use crate::ruby;
+use crate::value::Text;
 
 /// The classes of values, and the modules whose methods only compute.
 const CLASSES: &str = "Array Base64 Comparable Digest::MD5 Digest::SHA1 Digest::SHA256 \
@@ -137,7 +138,7 @@ fn escape_for_shell(text: &str) -> String {
         match letter {
             '\n' => escaped.push_str("'\n'"),
             _ if letter.is_ascii_alphanumeric() || "_-.,:+/@".contains(letter) => {
-                escaped.push(letter)
+                escaped.push(letter);
             }
             _ => escaped.extend(['\\', letter]),
         }
@@ -149,7 +150,7 @@ fn escape_for_shell(text: &str) -> String {
 fn path(evaluator: &mut Evaluator, args: &Args) -> Flow<Object> {
     let parts = (0..args.values.len()).map(|index| args.text(index)).collect::<Flow<Vec<_>>>();
     let Ok(parts) = parts else { return lacking(format!("File.{} of these values", args.name)) };
-    evaluator.pay_for_bytes(parts.iter().map(|part| part.len()).sum())?;
+    evaluator.pay_for_bytes(parts.iter().map(Text::len).sum())?;
     let trimmed = parts[0].trim_end_matches('/');
     let (directory, name) = trimmed.rsplit_once('/').unwrap_or((".", trimmed));
     Ok(Object::text(match (args.name, &parts[1..]) {

@@ -263,11 +263,11 @@ pub fn find_index(evaluator: &mut Evaluator, args: &Args) -> Flow<Object> {
     Ok(first_that(evaluator, args, true)?.map(|(index, _)| Object::count(index)).into())
 }
 
+/// The items that share a key, after that key.
+type Group = (Object, Vec<Object>);
+
 /// The items, by what the block makes of them.
-fn groups(
-    evaluator: &mut Evaluator,
-    args: &Args,
-) -> Flow<OrderedMap<HashKey, (Object, Vec<Object>)>> {
+fn groups(evaluator: &mut Evaluator, args: &Args) -> Flow<OrderedMap<HashKey, Group>> {
     let mut groups = OrderedMap::default();
     for item in own_items(evaluator, args)? {
         evaluator.spend(1)?;

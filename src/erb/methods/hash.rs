@@ -89,7 +89,8 @@ pub const ALL: &[Method] = &[
     }),
 ];
 
-type Entry = (Object, Object);
+/// Makes a new entry, or none, of a key and a value.
+type Remake = fn(&mut Evaluator, &Args, Object, Object) -> Flow<Option<(Object, Object)>>;
 
 fn entry(evaluator: &mut Evaluator, args: &Args, key: &Object) -> Flow<Option<Object>> {
     Ok(args.own_hash().get(&evaluator.hash_key(key)?).map(|(_, value)| value.clone()))
@@ -118,11 +119,7 @@ fn change(args: &Args, change: impl FnOnce(&mut Entries)) {
 }
 
 /// A hash of what `make` gives for each entry.
-fn rebuilt(
-    evaluator: &mut Evaluator,
-    args: &Args,
-    make: fn(&mut Evaluator, &Args, Object, Object) -> Flow<Option<Entry>>,
-) -> Flow<Object> {
+fn rebuilt(evaluator: &mut Evaluator, args: &Args, make: Remake) -> Flow<Object> {
     let mut entries = Entries::default();
     for (key, value) in copied(evaluator, args)?.into_values() {
         if let Some(entry) = make(evaluator, args, key, value)? {

@@ -184,7 +184,7 @@ fn all_matches(
     while from <= text.len() && matches.len() < most {
         evaluator.spend(SEARCH_STEPS)?;
         let Some(found) = pattern.find(&text, from)? else { break };
-        evaluator.pay_for_bytes(found.groups.iter().flatten().map(|group| group.len()).sum())?;
+        evaluator.pay_for_bytes(found.groups.iter().flatten().map(Text::len).sum())?;
         from = found.range.end;
         if found.range.is_empty() {
             from += text[from..].chars().next().map_or(1, char::len_utf8);

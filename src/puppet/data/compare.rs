@@ -13,7 +13,7 @@ impl Val {
         {
             return Ok(false);
         }
-        let is_empty = |value: &Val| value.as_text().is_some_and(|text| text.is_empty());
+        let is_empty = |value: &Val| value.as_text().is_some_and(crate::value::Text::is_empty);
         if (self.is_filled_secret() && is_empty(other))
             || (other.is_filled_secret() && is_empty(self))
         {

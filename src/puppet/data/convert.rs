@@ -62,7 +62,7 @@ impl Val {
                 _ => Kind::Unknown(unknown.reason.clone()),
             },
             Self::Type(of_type) => Kind::Str(
-                of_type.reference().map_or_else(|| self.to_string(), |it| it.to_string()).into(),
+                of_type.reference().map_or_else(|| self.to_string(), ToString::to_string).into(),
             ),
             Self::Default | Self::Regex(_) | Self::Collector(_) => {
                 Kind::Str(self.to_string().into())

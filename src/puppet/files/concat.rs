@@ -59,7 +59,7 @@ impl<'a> Fragments<'a> {
         for fragment in resources.iter().copied().filter(|it| is_fragment(it)) {
             match fragment.text("target") {
                 Some(target) => {
-                    fragments.by_target.entry(target.clone()).or_default().push(fragment)
+                    fragments.by_target.entry(target.clone()).or_default().push(fragment);
                 }
                 None => fragments.stray = Some(fragment),
             }

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use super::{Loans, Wrapper};
 use crate::erb::Object;
 use crate::puppet::data::{Flow, Val};
+use crate::puppet::eval::scope::Scope;
 
 /// The new values, by the addresses of the old ones.
 type Changes = foldhash::HashMap<usize, Val>;
@@ -48,7 +49,7 @@ impl Wrapper<'_, '_> {
             return Ok(());
         }
         let compiler = &mut *self.compiler;
-        let variables = compiler.scopes.iter_mut().flat_map(|scope| scope.values_mut());
+        let variables = compiler.scopes.iter_mut().flat_map(Scope::values_mut);
         let attributes =
             compiler.table.resources.iter_mut().flat_map(|it| it.attributes.values_mut());
         // Many variables hold one value, and must go on doing so.
