@@ -63,7 +63,7 @@ fn get(session: &mut Session) -> CommandResult {
         Some(value) => out.line(format!("{}={}", printable(args.key), bare(value, out.secrets)))?,
     }
     out.flush()?;
-    other_views::note_for_key(&*opened.fleet, &[node], args.key, out.secrets);
+    other_views::note_for_key(&opened, &[node], args.key);
     Ok(verdict)
 }
 

@@ -25,5 +25,7 @@ fn run(session: &mut Session) -> CommandResult {
     stream::print(session, fleet, &nodes, Some(export.frame(&nodes)), |node, cx| {
         export.entry(node, cx)
     })?;
+    session.out.flush()?;
+    super::other_views::note_for_data(&opened, &nodes);
     Ok(Verdict::Yes)
 }

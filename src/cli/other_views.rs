@@ -1,12 +1,16 @@
 //! The notes on stderr that a step sees another value than the one that was printed. They are no
 //! part of the answer: what cannot be known about the steps changes no exit code.
 
+use std::io::IsTerminal;
+
 use super::report;
 use crate::diagnostic::Diagnostic;
-use crate::fleet::{Cx, Fleet, NodeId};
+use crate::fleet::steps::Steps;
+use crate::fleet::{Cx, NodeId};
 use crate::format::write::text::{inline_up_to, some_of};
 use crate::insight::readings::{self, OtherView};
-use crate::value::{OrderedSet, Secrets};
+use crate::open::Opened;
+use crate::value::OrderedSet;
 
 /// In a fleet, the steps of no more nodes than this are looked at, so that the answer stays quick.
 const MAX_NODES_ASKED: usize = 16;
@@ -16,10 +20,12 @@ const MAX_KEYS_NAMED: usize = 6;
 const MAX_VALUE: usize = 80;
 
 /// Notes each other value that a step on one of the nodes sees for the key.
-pub fn note_for_key(fleet: &dyn Fleet, nodes: &[NodeId], key: &str, secrets: Secrets) {
+pub fn note_for_key(opened: &Opened, nodes: &[NodeId], key: &str) {
+    let fleet = &*opened.fleet;
+    let secrets = opened.secrets();
     let cx = &mut Cx::default();
     let mut found: Vec<(NodeId, OtherView)> = Vec::new();
-    for node in sample(fleet, nodes) {
+    for node in sample(opened, nodes) {
         let Ok(own) = fleet.lookup(node, key, cx) else { continue };
         let views = readings::of_key(fleet, node, &own.path, own.value.as_ref(), cx);
         for view in views.unwrap_or_default() {
@@ -43,11 +49,12 @@ pub fn note_for_key(fleet: &dyn Fleet, nodes: &[NodeId], key: &str, secrets: Sec
 }
 
 /// Notes the keys of the nodes' data for which a step sees another value.
-pub fn note_for_data(fleet: &dyn Fleet, nodes: &[NodeId]) {
+pub fn note_for_data(opened: &Opened, nodes: &[NodeId]) {
+    let fleet = &*opened.fleet;
     let cx = &mut Cx::default();
     let mut keys = OrderedSet::default();
     let mut first = None;
-    for node in sample(fleet, nodes) {
+    for node in sample(opened, nodes) {
         let Ok(data) = fleet.resolve(node, cx) else { continue };
         for view in readings::of_data(fleet, node, &data, cx).unwrap_or_default() {
             keys.insert(view.path.to_string());
@@ -65,9 +72,15 @@ pub fn note_for_data(fleet: &dyn Fleet, nodes: &[NodeId]) {
     )));
 }
 
-/// Some of the nodes, spread evenly. There are none if the project has no steps to look at.
-fn sample(fleet: &dyn Fleet, nodes: &[NodeId]) -> Vec<NodeId> {
-    if !fleet.steps().is_some_and(|steps| steps.readings_shadow_data() && steps.has_code()) {
+/// Some of the nodes, spread evenly, or none if their steps are not to be looked at.
+fn sample(opened: &Opened, nodes: &[NodeId]) -> Vec<NodeId> {
+    // A note is no reason to run the project's commands, which a step's lookups may do.
+    let steps = opened.fleet.steps().filter(|_| !opened.options.has("allow-exec"));
+    // A person has the answer already and reads on, but a script would wait for the note.
+    let is_worth_it = |steps: &dyn Steps| {
+        (std::io::stderr().is_terminal() || steps.is_quick_to_follow()) && steps.has_code()
+    };
+    if !steps.is_some_and(|steps| steps.lists_steps() && is_worth_it(steps)) {
         return Vec::new();
     }
     nodes.iter().copied().step_by(nodes.len().div_ceil(MAX_NODES_ASKED).max(1)).collect()

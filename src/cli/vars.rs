@@ -68,17 +68,31 @@ fn print_one(session: &mut Session, name: &str, args: &Arguments) -> std::result
         out.raw(&VarsWriter::new(out.paint, out.secrets, 0).write(&data))?;
     }
     out.flush()?;
-    other_views::note_for_data(&*opened.fleet, &[node]);
+    other_views::note_for_data(&opened, &[node]);
     Ok(())
 }
 
 fn print_all(session: &mut Session, args: &Arguments) -> std::result::Result<(), Stop> {
-    let fleet = &*session.open(&[])?.fleet;
+    let opened = session.open(&[])?;
+    let fleet = &*opened.fleet;
     let nodes = session.targets(fleet, None, args.limit)?;
     if session.out.is_data() {
         let entry = |node, cx: &mut Cx| as_data(fleet, node, args, cx).map(Some);
-        return stream::print(session, fleet, &nodes, None, entry);
+        stream::print(session, fleet, &nodes, None, entry)?;
+    } else {
+        print_all_as_text(session, fleet, &nodes, args)?;
     }
+    session.out.flush()?;
+    other_views::note_for_data(&opened, &nodes);
+    Ok(())
+}
+
+fn print_all_as_text(
+    session: &mut Session,
+    fleet: &dyn Fleet,
+    nodes: &[NodeId],
+    args: &Arguments,
+) -> std::result::Result<(), Stop> {
     let Session { out, cx, .. } = session;
     let paint = out.paint;
     let writer = VarsWriter::new(paint, out.secrets, 1);
@@ -86,7 +100,7 @@ fn print_all(session: &mut Session, args: &Arguments) -> std::result::Result<(),
         let rows = writer.write(&filtered(fleet, *node, &args.keys, cx)?);
         Ok(format!("{}\n{rows}", paint.with(STRONG, fleet.nodes().name(*node))))
     };
-    for_each(&nodes, cx, render, |_, text| out.raw(&text).map_err(Stop::from))
+    for_each(nodes, cx, render, |_, text| out.raw(&text).map_err(Stop::from))
 }
 
 /// The node's data as JSON and YAML give it.

@@ -58,7 +58,8 @@ impl<'a> Arguments<'a> {
 
 fn run(session: &mut Session) -> CommandResult {
     let args = Arguments::of(session.parsed);
-    let fleet = &*session.open(&[])?.fleet;
+    let opened = session.open(&[])?;
+    let fleet = &*opened.fleet;
     let nodes = session.targets(fleet, None, args.limit)?;
     let most = args.verbosity.most(MAX_ROWS);
     let Session { out, cx, .. } = session;
@@ -81,7 +82,7 @@ fn run(session: &mut Session) -> CommandResult {
             out.raw(&values_as_text(fleet, args.key, &spread, most, out))?;
         }
         out.flush()?;
-        other_views::note_for_key(fleet, &nodes, args.key, out.secrets);
+        other_views::note_for_key(&opened, &nodes, args.key);
         args.lists_undefined || !spread.values.is_empty()
     };
     if is_defined {

@@ -19,6 +19,11 @@ pub trait Steps: Sync {
     /// Whether the project has any code to follow. Finding that out must be cheap.
     fn has_code(&self) -> bool;
 
+    /// Whether there is so little code that following it for a node adds no time worth speaking of.
+    fn is_quick_to_follow(&self) -> bool {
+        false
+    }
+
     /// Whether `steps` lists the steps. Where it does not, the system's `Catalog` does.
     fn lists_steps(&self) -> bool {
         true

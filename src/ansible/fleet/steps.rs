@@ -15,6 +15,9 @@ use crate::value::{KeyPath, Kind, Map, OrderedMap, Origin, Text, Value};
 /// How many facts are named as those that would decide the most.
 const MAX_WANTED_FACTS: usize = 4;
 
+/// A project with more files of code than this takes longer to walk than to answer a plain `get`.
+const MAX_QUICK_FILES: usize = 200;
+
 impl Steps for AnsibleFleet {
     fn noun(&self) -> &'static str {
         "tasks"
@@ -22,6 +25,15 @@ impl Steps for AnsibleFleet {
 
     fn has_code(&self) -> bool {
         self.model.playbook().is_some() || !playbook_paths(self.model.renderer()).is_empty()
+    }
+
+    fn is_quick_to_follow(&self) -> bool {
+        let facts = self.model.project().facts().directory().map(|it| it.path.as_path());
+        let may_hold_code = |directory: &std::path::Path| {
+            let others = ["group_vars", "host_vars", "templates", "files", "molecule"];
+            Some(directory) != facts && !others.iter().any(|name| directory.ends_with(name))
+        };
+        self.model.project().files().survey_within(may_hold_code).files.len() <= MAX_QUICK_FILES
     }
 
     fn steps(&self, node: NodeId, cx: &mut Cx) -> Result<Vec<Step>> {

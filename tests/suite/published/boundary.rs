@@ -102,11 +102,15 @@ fn installed_roles_are_on_both_sides() {
         sandbox.write(".gitignore", "roles/vendor.*\n");
         sandbox.write("site.yml", "- hosts: all\n  roles: [vendor.ntp]\n");
         sandbox.write(&format!("{home}/vendor.ntp/defaults/main.yml"), "size: 1\n");
+        sandbox.write(&format!("{home}/vendor.ntp/tasks/main.yml"), "- debug: {var: size}\n");
         sandbox.commit();
         sandbox.write("group_vars/web.yml", "size: 2\n");
-        assert_eq!(sandbox.json("diff HEAD --playbook site.yml")["changes"][0]["before"], 1);
+        let had_the_default = |line: &str| {
+            sandbox.json(line)["changes"].as_array().unwrap().iter().any(|row| row["before"] == 1)
+        };
+        assert!(had_the_default("diff HEAD --playbook site.yml"));
         sandbox.commit();
-        assert_eq!(sandbox.json("diff HEAD~ HEAD --playbook site.yml")["changes"][0]["before"], 1);
+        assert!(had_the_default("diff HEAD~ HEAD --playbook site.yml"));
     }
 }
 

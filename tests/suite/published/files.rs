@@ -79,7 +79,7 @@ fn a_files_text_stays_text() {
 fn a_comment_fits_however_many_files_change() {
     let sandbox = project("web[001:200]\n", "a: 1\n", "a\n");
     let tasks =
-        "- template: {src: app.j2, dest: '/etc/app{{ item }}'}\n  loop: '{{ range(40) }}'\n";
+        "- template: {src: app.j2, dest: '/etc/app{{ item }}'}\n  loop: '{{ range(40) | list }}'\n";
     sandbox.write("roles/app/tasks/main.yml", tasks);
     let line = format!("{{{{ inventory_hostname }}}} {}\n", "word ".repeat(60));
     sandbox.write("roles/app/templates/app.j2", line.repeat(10));
