@@ -21,10 +21,14 @@ const JSON: &str = r#"
 | `nodes` | `["web1", "web2"]` |
 | `vars` | `{"key": value}`; with `--all`, one for each node; with `--sources`, each value is `{"value", "sources": [{"file", "line"}]}` |
 | `get` | the value |
-| `explain` | `{"node", "key", "value", "sources": [{"file", "line", "layer", "value", "outcome", "why"}], "searched": [{"file", "layer", "result"}], "notes"}` |
+| `explain` | `{"node", "key", "value", "sources": [{"file", "line", "layer", "value", "outcome", "why"}], "searched": [{"file", "layer", "result"}], "notes", "seen_otherwise": [{"in", "step", "value", "source"}]}` |
 | `where` | `[{"value", "nodes", "sources"}]`; with `--all-definitions`, `[{"file", "line", "value", "wins", "loses"}]`; with `--undefined`, nodes |
 | `compare` | `[{"key", "left", "right"}]` |
-| `diff` | `{"added", "removed", "changes": [{"node", "key", "before", "after"}]}` |
+| `diff` | `{"added", "removed", "changes": [{"node", "key", "before", "after"}]}`; with `--sources`, a row that only steps see has `"seen_in"` |
+| `diff --files` | adds `"files": [{"path", "nodes", "before", "after", "restarts"}]`, and `"uncompared": [{"path", "nodes"}]` if there are any |
+| `tasks` | `[{"name", "module", "file", "line"}]`, with `"playbook"`, `"undecided"` or `"skipped"` where they apply |
+| `states` | `[{"id", "function", "name", "sls", "arguments"}]` |
+| `files` | `{"/etc/motd": "the text"}`; with `--all`, one for each node; with a path, the text; with `--sources`, `[{"text", "template": {"file", "line"}, "keys": [{"key", "file", "line"}]}]`; with `--out`, the paths written |
 | `place` | `[{"file", "exists", "extra", "missed"}]` |
 | `graph` | `{"groups": {"web": {"children", "nodes"}}}` |
 | `check` | `[{"rule", "severity", "file", "line", "message"}]` |
