@@ -9,7 +9,7 @@ use super::distributions;
 use crate::diagnostic::Result;
 use crate::fleet::Arity::{Flag, Many, One, Prompt};
 use crate::fleet::Trust::{Project, ProjectPath, User};
-use crate::fleet::{Assumptions, OptionSpec, Options, PathSyntax};
+use crate::fleet::{Assumptions, OptionSpec, Options, PathSyntax, StandIns};
 use crate::format::glob::Glob;
 use crate::value::Value;
 
@@ -102,7 +102,7 @@ pub static OPTIONS: &[OptionSpec] = &[
         "made-up-hosts",
         Flag,
         Project,
-        "Add a host to each group that has group_vars and no hosts",
+        "Add a host to each empty group that has group_vars or a play",
     ),
     OptionSpec::new(
         "vault-password-file",
@@ -223,6 +223,11 @@ impl AnsibleOptions {
     /// Reads the groups and facts that `.whowins.toml` gives to hosts by their names.
     pub fn assumptions(&self) -> Result<Assumptions> {
         Assumptions::read(&self.untyped)
+    }
+
+    /// Reads the results that `.whowins.toml` gives to lookups which cannot be run.
+    pub fn stand_ins(&self) -> Result<StandIns> {
+        StandIns::read(&self.untyped)
     }
 
     /// Reads the sources that `.whowins.toml` expects to be missing from the checkout.

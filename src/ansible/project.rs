@@ -14,7 +14,7 @@ use super::plugins::Plugins;
 use super::vars_dir::BaseDir;
 use super::vault::Keyring;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::fleet::{Cx, SourceState, SourceStatus};
+use crate::fleet::{Cx, SourceState, SourceStatus, StandIns};
 use crate::outside::Outside;
 use crate::project::{Located, Memo, Snapshot, Survey};
 use crate::value::Map;
@@ -27,6 +27,7 @@ pub struct AnsibleProject {
     outside: Outside,
     loader: Loader,
     facts: Facts,
+    stand_ins: StandIns,
     extra_vars: Vec<VarsFile>,
     inventory_sources: Vec<InventorySource>,
     playbook_dir: Arc<BaseDir>,
@@ -75,6 +76,7 @@ impl AnsibleProject {
         let base_dirs = Memo::default();
         base_dirs.keep(playbook_path, playbook_dir.clone());
         Ok(Self {
+            stand_ins: options.stand_ins()?,
             options,
             config,
             outside: outside.clone(),
@@ -112,6 +114,10 @@ impl AnsibleProject {
 
     pub fn facts(&self) -> &Facts {
         &self.facts
+    }
+
+    pub fn stand_ins(&self) -> &StandIns {
+        &self.stand_ins
     }
 
     /// Returns one file of variables for each `-e`, weakest first.

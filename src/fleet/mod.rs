@@ -11,6 +11,7 @@ mod option_spec;
 mod options;
 mod selection;
 mod settings;
+mod stand_ins;
 #[allow(dead_code)]
 pub mod steps;
 mod tables;
@@ -27,6 +28,7 @@ pub use option_spec::{Arity, OptionSpec, PathSyntax, Trust};
 pub use options::{Options, WithheldVariables};
 pub use selection::{PatternError, Selection, Term};
 pub use settings::{Choice, Setting, SettingKind, SourceState, SourceStatus};
+pub use stand_ins::StandIns;
 pub use tables::{require_known_keys, strings_of, table_of};
 pub use variants::{DataVariant, UnlistedFile};
 
@@ -96,9 +98,24 @@ pub struct Candidate {
     pub label: String,
     /// The options, as name and value, that choose this candidate.
     pub options: Vec<(&'static str, String)>,
-    /// The tool's own marker file or the user's options lead to this candidate, so it beats those
-    /// that only the survey found.
-    pub is_configured: bool,
+    pub evidence: Evidence,
+}
+
+/// What speaks for a candidate, from the weakest to the strongest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Evidence {
+    /// There is only code, of a kind that also lies about in the projects of other systems.
+    Slight,
+    /// The survey found its data.
+    Found,
+    /// The tool's own marker file or the user's options lead to it.
+    Configured,
+}
+
+impl Evidence {
+    pub fn configured_if(is_configured: bool) -> Self {
+        if is_configured { Self::Configured } else { Self::Found }
+    }
 }
 
 /// An opened project. It never changes: a reload opens a new one.
@@ -108,6 +125,11 @@ pub trait Fleet: Send + Sync {
 
     /// Every name that can be asked about, which may be more than `select(None)` gives.
     fn nodes(&self) -> &Nodes;
+
+    /// Whether whowins made the node up, so that no machine need have its name.
+    fn is_made_up(&self, _node: NodeId) -> bool {
+        false
+    }
 
     /// The nodes that a pattern targets, in the order in which `nodes` prints them; without one,
     /// the whole fleet.

@@ -4,6 +4,7 @@ pub mod glob;
 pub mod hocon;
 pub mod json;
 pub mod regex;
+pub mod regex_examples;
 pub mod scan;
 pub mod toml;
 pub mod write;

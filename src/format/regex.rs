@@ -32,6 +32,12 @@ pub fn ruby(pattern: &str) -> Result<Regex, String> {
     compile(&format!("(?m){}", translate(pattern, Language::Ruby)))
 }
 
+/// The syntax tree of an expression that has no look-around and no back-reference. Ruby and Python
+/// agree on nearly all of those.
+pub(super) fn syntax_tree(pattern: &str) -> Option<regex_syntax::hir::Hir> {
+    regex_syntax::parse(&translate(pattern, Language::Ruby)).ok()
+}
+
 fn compile(pattern: &str) -> Result<Regex, String> {
     fancy_regex::RegexBuilder::new(pattern).backtrack_limit(MAX_BACKTRACKING).build().map_err(
         |error| match error {

@@ -115,6 +115,18 @@ impl DataFile {
         }
     }
 
+    /// The file with only the keys that lie right in a namespace, which is empty or ends in `::`.
+    pub fn of_namespace(&self, namespace: &str) -> Arc<Self> {
+        let is_inside = |key: &Key| {
+            let name = key.as_str().and_then(|key| key.strip_prefix(namespace));
+            name.is_some_and(|name| !name.contains("::"))
+        };
+        let mut data = Map::clone(&self.data);
+        data.retain(|key, _| is_inside(key));
+        let lookup_options = self.lookup_options.clone().filter(|_| namespace.is_empty());
+        Arc::new(Self::new(self.source, data.into(), lookup_options))
+    }
+
     pub fn get(&self, key: &str) -> Option<Definition<'_>> {
         if key == LOOKUP_OPTIONS {
             return self

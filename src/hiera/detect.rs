@@ -7,15 +7,16 @@ use indexmap::IndexSet;
 use super::hierarchy::CONFIG_FILE;
 use super::options::HierarchyOptions;
 use super::server::ServerSettings;
-use crate::fleet::Candidate;
+use crate::fleet::{Candidate, Evidence};
 use crate::project::Snapshot;
 
 /// A configuration below a directory of one of these names is not the project's own.
 const SIDE_DIRECTORIES: [&str; 6] = ["spec", "test", "tests", "fixtures", "examples", "vendor"];
 /// A configuration with one of these words in its path is less likely to be that of production.
-const DEVELOPMENT_WORDS: [&str; 4] = ["vagrant", "docker", "test", "local"];
+const DEVELOPMENT_WORDS: [&str; 7] =
+    ["vagrant", "docker", "test", "local", "rake", "dev", "bootstrap"];
 
-/// The files whose names fit `hiera*.y*ml`, whatever they hold.
+/// The files that fit `hiera*.y*ml` or `files/hiera/*.y*ml`, whatever they hold.
 pub struct NamedLikeConfigs {
     /// The likeliest comes first.
     pub main: Vec<PathBuf>,
@@ -27,7 +28,7 @@ pub fn candidates(files: &Snapshot, options: &HierarchyOptions) -> Vec<Candidate
     let named = options.environment_config.as_deref().or(options.global_config.as_deref());
     if let Some(path) = named.or(files.is_file(CONFIG_FILE).then_some(CONFIG_FILE)) {
         let label = path.to_owned();
-        return vec![Candidate { label, options: Vec::new(), is_configured: true }];
+        return vec![Candidate { label, options: Vec::new(), evidence: Evidence::Configured }];
     }
     configs(files).into_iter().map(|path| candidate(files, &path, options)).collect()
 }
@@ -48,7 +49,10 @@ pub fn configs(files: &Snapshot) -> Vec<PathBuf> {
 pub fn named_like_configs(files: &Snapshot) -> NamedLikeConfigs {
     let has_config_name = |path: &&PathBuf| {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
-        name.starts_with("hiera") && (name.ends_with(".yaml") || name.ends_with(".yml"))
+        // A module that sets up the server may keep one configuration for each kind of server.
+        let is_among_configs = path.parent().is_some_and(|above| above.ends_with("files/hiera"));
+        (name.starts_with("hiera") || is_among_configs)
+            && (name.ends_with(".yaml") || name.ends_with(".yml"))
     };
     let at_the_top = files.list("").into_iter().flat_map(|listing| listing.entries().to_vec());
     let at_the_top: Vec<PathBuf> = at_the_top.map(|entry| entry.name.as_str().into()).collect();
@@ -57,7 +61,8 @@ pub fn named_like_configs(files: &Snapshot) -> NamedLikeConfigs {
     let (of_modules_and_tests, mut main): (Vec<_>, Vec<_>) =
         named.into_iter().cloned().partition(|path| is_of_module_or_test(files, path));
     main.sort_by_key(|path| {
-        DEVELOPMENT_WORDS.iter().any(|word| path.to_string_lossy().contains(word))
+        let path = path.to_string_lossy();
+        (DEVELOPMENT_WORDS.iter().any(|word| path.contains(word)), !path.contains("prod"))
     });
     NamedLikeConfigs { main, of_modules_and_tests }
 }
@@ -110,7 +115,7 @@ fn candidate(files: &Snapshot, path: &Path, chosen: &HierarchyOptions) -> Candid
             options.push(("manifest", manifest));
         }
     }
-    Candidate { label: path_text(path), options, is_configured: false }
+    Candidate { label: path_text(path), options, evidence: Evidence::Found }
 }
 
 fn existing_directories(files: &Snapshot, parent: &Path, names: &[&str]) -> Vec<PathBuf> {

@@ -16,7 +16,7 @@ use super::variables::MainManifest;
 use crate::diagnostic::Result;
 use crate::fleet::{
     Assumptions, Cx, DataVariant, Fleet, Graph, Lookup, NodeGroup, NodeId, Nodes, Options,
-    PatternError, Place, Reach, Selection, Setting, SourceStatus, UnlistedFile,
+    PatternError, Place, Reach, Selection, Setting, SourceStatus, StandIns, UnlistedFile,
 };
 use crate::outside::Outside;
 use crate::project::Snapshot;
@@ -38,6 +38,7 @@ pub struct HieraFleet {
     /// The configurations that the Settings dialog offers.
     pub(super) configs: OnceLock<Vec<PathBuf>>,
     pub(super) columns: Columns,
+    pub stand_ins: StandIns,
 }
 
 impl HieraFleet {
@@ -61,6 +62,7 @@ impl HieraFleet {
             as_global: OnceLock::new(),
             configs: OnceLock::new(),
             columns: Columns::default(),
+            stand_ins: StandIns::read(options)?,
         })
     }
 
@@ -82,6 +84,16 @@ impl HieraFleet {
         cx: &'a mut Cx,
     ) -> Result<Resolver<'a>> {
         if let Some(trace) = cx.trace() {
+            if let Some(note) = self.known_nodes.note_on_name(id) {
+                trace.note_all(note);
+            }
+            for wrapper in self.hierarchy.wrappers() {
+                trace.note_all(Note::Assumed {
+                    text: wrapper.assumption(),
+                    at: Some(wrapper.origin),
+                });
+            }
+            self.stand_ins.note(trace);
             for name in self.hierarchy.variables().filter(|name| !names_a_node(name)) {
                 if let Some(note) = self.assumption(id, node, &name) {
                     trace.note_all(note);
@@ -103,8 +115,10 @@ impl HieraFleet {
             return None;
         };
         let source = value.origin.source;
+        let setter = self.main_manifest.as_ref().and_then(|code| code.assumed_setter(name));
+        let by_function = setter.map(|function| format!("by {function}(), which is not run"));
         let basis = if self.set_by_manifest(node, &key).is_some() {
-            "by the main manifest"
+            by_function.as_deref().unwrap_or("by the main manifest")
         } else if source == Source::BUILT_IN && name == ENVIRONMENT {
             "Puppet's default"
         } else if source.name() == ".whowins.toml" {
@@ -131,6 +145,10 @@ impl Fleet for HieraFleet {
 
     fn nodes(&self) -> &Nodes {
         &self.known_nodes.nodes
+    }
+
+    fn is_made_up(&self, node: NodeId) -> bool {
+        self.known_nodes.is_made_up(node)
     }
 
     fn select(

@@ -125,6 +125,11 @@ impl HieraFleet {
         };
         let mut places = IndexSet::new();
         for (level, searched) in environment.paths() {
+            // No real node would read the file of a made-up one.
+            let is_per_node = level.location(searched).is_some_and(|it| it.is_per_node);
+            if is_per_node && self.known_nodes.is_made_up(id) {
+                continue;
+            }
             if searched.target.could_be_written()
                 && self.fills_all_variables(&node, level, searched)
             {

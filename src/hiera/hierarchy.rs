@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 use indexmap::IndexMap;
 
 use super::Engine;
-use super::config::{Config, ConfiguredLayer, Level};
+use super::config::{Config, ConfiguredLayer, Level, Wrapper, Wrappers};
 use super::datadir::Directory;
 use super::eyaml::Keyring;
 use super::installed;
@@ -59,13 +59,18 @@ pub struct Hierarchy {
 
 impl Hierarchy {
     pub fn open(files: &Snapshot, options: &HierarchyOptions, cx: &mut Cx) -> Result<Self> {
-        let read = |path: &str, owner| Config::read(files, Path::new(path), owner).map(Arc::new);
+        let server = ServerSettings::read(files, Path::new(""), options.version);
+        let module_path = module_path(files, options, &server);
+        let wrappers =
+            Wrappers { files, module_path: &module_path, declared: options.backends.as_ref() };
+        let read = |path: &str, owner| {
+            Config::read(files, Some(wrappers), Path::new(path), owner).map(Arc::new)
+        };
         let global = options
             .global_config
             .as_deref()
             .map(|path| read(path, ConfiguredLayer::Global))
             .transpose()?;
-        let server = ServerSettings::read(files, Path::new(""), options.version);
         let manifest = files.relative(options.manifest.as_deref().unwrap_or(server.manifest()));
         let manifest = files.locate(&manifest).map_or(manifest, |located| located.path);
 
@@ -96,7 +101,6 @@ impl Hierarchy {
             // A key that the user named must be readable, even if no value needs it.
             files.read(path)?;
         }
-        let module_path = module_path(files, options, &server);
         let configs: Vec<_> =
             global.iter().chain(&environment).map(|config| config.source).collect();
         cx.gaps.extend(server.unread_sources(files, &configs, global.is_some()));
@@ -122,7 +126,14 @@ impl Hierarchy {
             suggested: OnceLock::new(),
         };
         cx.warnings.extend(hierarchy.levels().filter_map(|level| hierarchy.lacks_directory(level)));
+        cx.gaps.extend(hierarchy.wrappers().filter_map(Wrapper::gap));
         Ok(hierarchy)
+    }
+
+    /// The custom backends whose files are read without them, each once.
+    pub fn wrappers(&self) -> impl Iterator<Item = &Wrapper> {
+        let all = self.levels().filter_map(|level| level.wrapper.as_ref());
+        all.map(|wrapper| (&wrapper.name, wrapper)).collect::<IndexMap<_, _>>().into_values()
     }
 
     /// The configurations of the global and the environment layer, in that order.
@@ -177,8 +188,10 @@ impl Hierarchy {
             return Ok(None);
         };
         let path = directory.join(CONFIG_FILE);
+        // Nothing would tell the user of an assumption about a module's backend, so none is made.
+        let wrappers = None;
         if self.files.exists(&path) {
-            Config::read(&self.files, &path, ConfiguredLayer::Module(name.clone())).map(Some)
+            Config::read(&self.files, wrappers, &path, ConfiguredLayer::Module(name.clone())).map(Some)
         } else {
             Config::of_data_function(&self.files, &directory, name)
         }

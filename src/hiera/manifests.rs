@@ -62,6 +62,11 @@ impl HieraFleet {
         self.main_manifest = Some(manifest);
     }
 
+    /// Whether some level's files are chosen by a variable with `role` in its name.
+    pub fn has_role_variable(&self) -> bool {
+        self.hierarchy.variables().any(|name| name.contains("role"))
+    }
+
     pub fn has_version_3(&self) -> bool {
         self.hierarchy.configs().any(|config| config.version == 3)
     }

@@ -10,7 +10,7 @@ use super::config::{Form, Level, Location};
 use super::hierarchy::Hierarchy;
 use super::nodes::names_a_node;
 use super::path_pattern::PathMatch;
-use super::template::with_unknown_variables;
+use super::template::{UNKNOWN_MARK, with_unknown_variables};
 
 impl Hierarchy {
     /// Every file that the location could match, whatever its variables are.
@@ -38,7 +38,10 @@ impl Hierarchy {
                     location.path.variables().chain(level.datadir.variables()).collect();
                 if is_wanted(&variables) {
                     let all = self.matches(level, location).into_iter();
-                    matches.extend(all.filter(|found| !self.is_coincidence(location, &found.path)));
+                    matches.extend(all.filter(|found| {
+                        !self.is_coincidence(location, &found.path)
+                            && !self.is_spelled_out(level, location, found)
+                    }));
                 }
             }
         }
@@ -52,9 +55,27 @@ impl Hierarchy {
             && self.named_outright.get_or_init(|| self.files_named_outright()).contains(path)
     }
 
+    /// Whether another path has plain text where this match has a variable. `role/%{site}/web.yaml`
+    /// matches a file of `role/common/%{role}.yaml`, but no site is called `common`.
+    pub fn is_spelled_out(&self, level: &Level, location: &Location, found: &PathMatch) -> bool {
+        let own = with_unknown_variables(&location.path);
+        let neighbours =
+            self.levels().filter(|other| other.datadir.written == level.datadir.written);
+        let mut paths = neighbours.flat_map(|other| &other.locations);
+        paths.any(|other| {
+            let other = with_unknown_variables(&other.path);
+            found.values.iter().any(|(name, value)| {
+                let directory = format!("{UNKNOWN_MARK}{name}{UNKNOWN_MARK}/");
+                own.contains(&directory) && own.replace(&directory, &format!("{value}/")) == other
+            })
+        })
+    }
+
     fn files_named_outright(&self) -> HashSet<PathBuf> {
         let mut paths = HashSet::new();
-        for level in self.levels().filter(|level| !matches!(level.form, Form::Globs)) {
+        let names_files =
+            |level: &Level| level.is_by_namespace() || !matches!(level.form, Form::Globs);
+        for level in self.levels().filter(|level| names_files(level)) {
             for location in level.locations.iter().filter(|location| !location.path.has_variables())
             {
                 paths.extend(self.matches(level, location).into_iter().map(|found| found.path));

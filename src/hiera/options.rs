@@ -7,7 +7,7 @@ use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::Arity::{Flag, Many, One};
 use crate::fleet::Trust::{Project, ProjectPath, User};
 use crate::fleet::{OptionSpec, Options, PathSyntax};
-use crate::value::Text;
+use crate::value::{Text, Value};
 
 pub const KNOCK_OUT_PREFIX: &str = "knock-out-prefix";
 pub const SORT_MERGED_ARRAYS: &str = "sort-merged-arrays";
@@ -130,6 +130,8 @@ pub struct HierarchyOptions {
     /// The command names the nodes that it is about.
     pub is_for_few_nodes: bool,
     pub version: Version,
+    /// `[hiera.backends]` in `.whowins.toml`.
+    pub backends: Option<Value>,
 }
 
 /// The options that say which nodes there are, and what their facts are.
@@ -150,6 +152,8 @@ pub struct NodeOptions {
     pub made_up: Vec<String>,
     /// The made-up nodes, followed by those that are asked about.
     pub named: Vec<String>,
+    /// The explorer opens the project, so there has to be a node to show.
+    pub is_explored: bool,
 }
 
 /// PuppetDB's address, and the paths of the files that hold its credentials.
@@ -183,6 +187,7 @@ impl HierarchyOptions {
             private_key: text("eyaml-private-key"),
             is_for_few_nodes: !options.asked.is_empty(),
             version: Version::named(options.one("puppet-version")),
+            backends: options.project_file.get("hiera").and_then(|it| it.get("backends")).cloned(),
         }
     }
 }
@@ -207,6 +212,7 @@ impl NodeOptions {
             asked: options.asked.clone(),
             made_up: options.made_up_nodes().to_vec(),
             named: options.all("node").to_vec(),
+            is_explored: options.is_explored,
         }
     }
 }

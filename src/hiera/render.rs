@@ -8,7 +8,7 @@ use std::sync::{Arc, OnceLock};
 use indexmap::IndexSet;
 use smallvec::{SmallVec, smallvec};
 
-use super::config::{Backend, Form, Level, Location};
+use super::config::{Backend, Form, Level, Location, namespace_of};
 use super::data::DataFile;
 use super::datadir::Directory;
 use super::hierarchy::Hierarchy;
@@ -119,7 +119,12 @@ impl Hierarchy {
         let target =
             |path, state| Arc::new(PathTarget { path, state, is_shared: !location.is_per_node });
         let target_at = |path: PathBuf| {
-            let state = self.state_at(&path, location);
+            let state = match self.state_at(&path, location) {
+                PathState::File(_) if level.is_by_namespace() => {
+                    PathState::File(self.read_match(&path, &pattern.joined(), level).into())
+                }
+                state => state,
+            };
             target(path, state)
         };
         let joined = pattern.joined();
@@ -143,6 +148,15 @@ impl Hierarchy {
         let state =
             PathState::NeedsVariables(self.possible_files(&joined, &matches, level, location));
         Ok(smallvec![target(self.files.relative(shown(&joined)), state)])
+    }
+
+    /// Reads a file that the level's rendered path matches.
+    fn read_match(&self, path: &Path, rendered: &str, level: &Level) -> Result<Arc<DataFile>> {
+        let file = DataFile::read(&self.files, path, &level.backend, level.engine)?;
+        if !level.is_by_namespace() {
+            return Ok(file);
+        }
+        Ok(file.of_namespace(&namespace_of(path, &self.files.relative(shown(rendered)))))
     }
 
     fn state_at(&self, path: &Path, location: &Location) -> PathState {
@@ -196,7 +210,10 @@ impl Hierarchy {
             has_unreadable: false,
         };
         for found in matches.iter().filter(|found| !self.is_coincidence(location, &found.path)) {
-            match DataFile::read(&self.files, &found.path, &level.backend, level.engine) {
+            if self.is_spelled_out(level, location, found) {
+                continue;
+            }
+            match self.read_match(&found.path, rendered, level) {
                 Ok(file) => {
                     possible.keys.extend(file.data.keys().cloned());
                     possible.lookup_options.extend(file.lookup_options.clone());

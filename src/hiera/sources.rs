@@ -10,12 +10,18 @@ use crate::format::write::text::counted;
 
 impl HieraFleet {
     pub(super) fn source_rows(&self) -> Vec<SourceStatus> {
-        let mut statuses = Vec::new();
+        let mut statuses = self.known_nodes.made_up_sources.clone();
+        for wrapper in self.hierarchy.wrappers() {
+            let state = SourceState::Assumed { offer: None };
+            let status = SourceStatus::new(wrapper.name.as_str(), wrapper.assumption(), state);
+            statuses.push(SourceStatus { origin: Some(wrapper.origin), ..status });
+        }
         for config in self.hierarchy.configs() {
             statuses.push(config_status(config));
             statuses.extend(config.levels.iter().map(|level| self.level_status(level)));
         }
         statuses.extend(self.known_nodes.sources.iter().cloned());
+        statuses.extend(self.stand_ins.statuses());
         statuses
     }
 

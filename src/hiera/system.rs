@@ -22,6 +22,10 @@ impl System for Hiera {
         OPTIONS
     }
 
+    fn file_settings(&self) -> &'static [&'static str] {
+        &["backends"]
+    }
+
     fn option_for(&self, files: &Snapshot, path: &Path) -> Option<&'static str> {
         (files.is_file(path) && detect::is_config(files, path)).then_some("hiera-config")
     }

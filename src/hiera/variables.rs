@@ -13,6 +13,9 @@ pub trait MainManifest: Send + Sync {
     /// Whether the code assigns this variable for any node. This is cheap, and runs no code.
     fn may_set(&self, name: &str) -> bool;
 
+    /// The function that is assumed to set this variable, since it is not run.
+    fn assumed_setter(&self, name: &str) -> Option<&str>;
+
     fn run(&self, fleet: &HieraFleet, node: &Node) -> ManifestVariables;
 }
 

@@ -110,6 +110,43 @@ impl Output {
         let stand_ins = ranges.filter(|range| self.text()[range.clone()].contains(MARK));
         self.replaced(stand_ins.map(|range| (range, Object::from(""))))
     }
+
+    /// The output without each indented key that is partly unknown, and without the lines under it.
+    /// Each of those counts as an omission.
+    pub fn without_unknown_keys(&self) -> Result<Self> {
+        let text = self.text();
+        let mut omissions = Vec::new();
+        let mut cuts = Vec::new();
+        let mut cut_until = 0;
+        for (range, taint) in &self.taints {
+            let Taint::Unknown(reason) = taint else { continue };
+            if range.start < cut_until {
+                continue;
+            }
+            let start = text[..range.start].rfind('\n').map_or(0, |at| at + 1);
+            let mut lines = text[start..].split_inclusive('\n');
+            let line = lines.next().unwrap_or_default();
+            let depth = indentation(line);
+            if depth == 0 || !line.trim_end().ends_with(':') || is_item(line.trim_start()) {
+                continue;
+            }
+            // The items of a list may be indented no further than their key.
+            let is_under = |next: &&str| {
+                next.trim().is_empty()
+                    || next.trim_start().starts_with('#')
+                    || indentation(next) > depth
+                    || (indentation(next) == depth && is_item(next.trim_start()))
+            };
+            cut_until =
+                start + line.len() + lines.take_while(is_under).map(str::len).sum::<usize>();
+            cuts.push((start..cut_until, Object::from("")));
+            omissions
+                .push(Omission { origin: self.origin_at(range.start), reason: reason.clone() });
+        }
+        let mut output = self.replaced(cuts)?;
+        output.omissions.extend(omissions);
+        Ok(output)
+    }
 }
 
 /// The stand-ins for the lines of a sketch. `before` is the last line that was printed.

@@ -20,7 +20,7 @@ pub use project_file::PROJECT_FILE;
 pub use versions::{Version, Versions};
 
 use crate::diagnostic::{Diagnostic, Result};
-use crate::fleet::{Cx, Fleet, Options, System};
+use crate::fleet::{Cx, Fleet, Options, StandIns, System};
 use crate::format::glob::Glob;
 use crate::outside::Outside;
 use crate::project::{Disk, Overlaid, Snapshot, Store};
@@ -125,6 +125,7 @@ impl Project {
             outside = outside.with_timeout(timeout?);
         }
         let fleet = offer.system.open(&self.files, &options, &outside, cx)?;
+        cx.warnings.extend(StandIns::read(&options)?.warnings());
         let expected_absent = options.expected_absent()?;
         Ok(Opened { system: offer.system, fleet, options, common, expected_absent })
     }

@@ -2,7 +2,7 @@
 
 use super::{CommonOptions, options};
 use crate::diagnostic::Diagnostic;
-use crate::fleet::{Candidate, Options, System};
+use crate::fleet::{Candidate, Evidence, Options, System};
 use crate::project::{MAX_SURVEYED_NAMES, Snapshot};
 use crate::systems::SYSTEMS;
 
@@ -16,6 +16,11 @@ pub struct Offer {
 }
 
 impl Offer {
+    /// Whether the tool's own marker file or the user's options lead to this offer.
+    pub(super) fn is_configured(&self) -> bool {
+        self.candidate.evidence == Evidence::Configured
+    }
+
     /// The options that choose this offer.
     pub fn options(&self) -> Options {
         let mut options = Options::default();
@@ -34,9 +39,14 @@ pub(super) fn find(files: &Snapshot, options: &Options) -> Vec<Offer> {
     let systems = systems_meant(options);
     // One system's marker file settles it, and spares the others their look around.
     let mut offers = detect(&systems, &files.without_survey(), options);
-    offers.retain(|offer| offer.candidate.is_configured);
+    offers.retain(|offer| offer.is_configured());
     if offers.is_empty() {
         offers = detect(&systems, files, options);
+    }
+    let is_slight = |offer: &Offer| offer.candidate.evidence == Evidence::Slight;
+    let with_data = offers.iter().find(|offer| !is_slight(offer)).map(|offer| offer.system.name());
+    if let Some(system) = with_data {
+        offers.retain(|offer| !is_slight(offer) || offer.system.name() == system);
     }
     if offers.is_empty()
         && let [system] = systems[..]
@@ -44,7 +54,7 @@ pub(super) fn find(files: &Snapshot, options: &Options) -> Vec<Offer> {
     {
         // Let the system say what is wrong with its options, or make do with them.
         let candidate =
-            Candidate { label: String::new(), options: Vec::new(), is_configured: false };
+            Candidate { label: String::new(), options: Vec::new(), evidence: Evidence::Found };
         offers.push(Offer { system, candidate, names_system: false });
     }
     if offers.iter().any(|offer| offer.system.name() != offers[0].system.name()) {

@@ -58,7 +58,7 @@ fn require_known_version(document: &Map) -> Result<()> {
 }
 
 fn require_known_tables(document: &Map) -> Result<()> {
-    let mut names = vec!["version", "options", "nodes", "expected", "check"];
+    let mut names = vec!["version", "options", "nodes", "functions", "expected", "check"];
     names.extend(SYSTEMS.iter().map(|system| system.name()));
     require_known_keys(document, &names)?;
     for system in SYSTEMS {

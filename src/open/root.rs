@@ -3,7 +3,7 @@
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use super::{PROJECT_FILE, Project, offers, options};
+use super::{Offer, PROJECT_FILE, Project, offers, options};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::{Options, Trust};
 use crate::systems::SYSTEMS;
@@ -77,7 +77,7 @@ impl Project {
             |project: &Self| offers::find(&project.files.without_survey(), &self.chosen);
         let has_marker_file = |project: &Self| {
             project.files.exists(PROJECT_FILE)
-                || usual_offers(project).iter().any(|offer| offer.candidate.is_configured)
+                || usual_offers(project).iter().any(Offer::is_configured)
         };
         if let Some(project) = nearest_first().find(has_marker_file) {
             return project;

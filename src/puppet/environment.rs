@@ -9,6 +9,7 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::dependencies;
 use super::main_manifest::Main;
+use super::role_function::RoleFunction;
 use super::syntax::ast::{Expr, Lambda, Manifest};
 use super::syntax::{self, MAX_NESTING};
 use crate::diagnostic::{Diagnostic, Result};
@@ -32,6 +33,7 @@ pub struct Environment {
     /// Puppet 8 refuses some code when it reads it.
     is_strict: bool,
     main: OnceLock<Result<Main>>,
+    role_function: OnceLock<Option<RoleFunction>>,
 }
 
 impl Environment {
@@ -62,6 +64,7 @@ impl Environment {
             required: OnceLock::new(),
             is_strict,
             main: OnceLock::new(),
+            role_function: OnceLock::new(),
         }
     }
 
@@ -241,8 +244,17 @@ impl Environment {
     }
 
     pub fn has_ruby_function(&self, name: &str) -> bool {
+        self.ruby_function_file(name).is_some()
+    }
+
+    pub fn ruby_function_file(&self, name: &str) -> Option<PathBuf> {
         let path = name.replace("::", "/");
-        ["functions", "parser/functions"].iter().any(|part| self.ruby_file(part, &path).is_some())
+        ["functions", "parser/functions"].iter().find_map(|part| self.ruby_file(part, &path))
+    }
+
+    /// The function in Ruby with which node blocks give nodes their roles, if they use one.
+    pub fn role_function(&self) -> Option<&RoleFunction> {
+        self.role_function.get_or_init(|| RoleFunction::find(self)).as_ref()
     }
 
     /// The code of a function in Ruby, if it is there and can be read.

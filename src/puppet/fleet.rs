@@ -23,7 +23,7 @@ use crate::fleet::check::Checks;
 use crate::fleet::steps::Steps;
 use crate::fleet::{
     Cx, DataVariant, Fleet, Graph, Lookup, NodeGroup, NodeId, Nodes, Options, PatternError, Place,
-    Reach, Selection, Setting, SettingKind, SourceStatus, UnlistedFile,
+    Reach, Selection, Setting, SettingKind, SourceState, SourceStatus, UnlistedFile,
 };
 use crate::format::json::{self, Flavor};
 use crate::hiera::{HieraChecks, HieraFleet, MainManifest, Merge};
@@ -56,6 +56,11 @@ impl PuppetFleet {
         let mut hiera = HieraFleet::open(files, options, outside, cx)?;
         let code = Arc::new(LazyEnvironment::new(files, &hiera));
         hiera.take_variables_from(code.clone());
+        if hiera.has_role_variable()
+            && let Some(function) = code.get().role_function()
+        {
+            cx.warn(Diagnostic::at(function.origin, function.assumption()));
+        }
         let configured_ordering =
             hiera.server().of_server("ordering").map(|setting| setting.value.as_str());
         let ordering = Ordering::named(options.one("ordering").or(configured_ordering));
@@ -226,7 +231,17 @@ impl Fleet for PuppetFleet {
     }
 
     fn sources(&self) -> Vec<SourceStatus> {
-        self.hiera.sources()
+        let mut sources = self.hiera.sources();
+        if let Some(function) = self.environment().role_function() {
+            let state = SourceState::Assumed { offer: None };
+            let status = SourceStatus::new(function.name.as_str(), function.assumption(), state);
+            sources.push(SourceStatus { origin: Some(function.origin), ..status });
+        }
+        sources
+    }
+
+    fn is_made_up(&self, node: NodeId) -> bool {
+        self.hiera.is_made_up(node)
     }
 
     fn implied_flag(&self) -> Option<&'static str> {

@@ -9,7 +9,7 @@ use crate::diagnostic::Result;
 use crate::fleet::Arity::{Flag, One};
 use crate::fleet::Trust::{Project, ProjectPath};
 use crate::fleet::check::Rule;
-use crate::fleet::{Candidate, Cx, Fleet, OptionSpec, Options, System};
+use crate::fleet::{Candidate, Cx, Evidence, Fleet, OptionSpec, Options, System};
 use crate::hiera::Hiera;
 use crate::outside::Outside;
 use crate::project::{Admission, Snapshot};
@@ -57,6 +57,10 @@ impl System for Puppet {
         &RULES
     }
 
+    fn file_settings(&self) -> &'static [&'static str] {
+        Hiera.file_settings()
+    }
+
     fn option_for(&self, files: &Snapshot, path: &Path) -> Option<&'static str> {
         let is_manifest = path.extension().is_some_and(|extension| extension == "pp");
         if is_manifest { Some("manifest") } else { Hiera.option_for(files, path) }
@@ -72,7 +76,7 @@ impl System for Puppet {
 
     fn detect(&self, files: &Snapshot, options: &Options) -> Vec<Candidate> {
         let mut candidates = Hiera.detect(files, options);
-        if candidates.iter().any(|candidate| candidate.is_configured) {
+        if candidates.iter().any(|candidate| candidate.evidence == Evidence::Configured) {
             return candidates;
         }
         let named = options.one("catalog").or(options.one("manifest"));
@@ -86,7 +90,7 @@ impl System for Puppet {
                 candidates.push(Candidate {
                     label,
                     options: Vec::new(),
-                    is_configured: named.is_some(),
+                    evidence: Evidence::configured_if(named.is_some()),
                 });
             }
         }

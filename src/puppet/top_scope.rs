@@ -52,6 +52,9 @@ impl LazyEnvironment {
         if !self.files.exists(&self.manifest) {
             return false;
         }
+        if self.assumed_setter(name).is_some() {
+            return true;
+        }
         let spelled = format!("${name}");
         for path in self.get().main_manifests() {
             let Ok((bytes, _)) = self.files.bytes(&path) else { continue };
@@ -78,6 +81,11 @@ impl MainManifest for LazyEnvironment {
         self.assigned
             .get(name)
             .unwrap_or_else(|| *self.assigned.keep(name.into(), self.assigns(name)))
+    }
+
+    fn assumed_setter(&self, name: &str) -> Option<&str> {
+        let function = name.contains("role").then(|| self.get().role_function())??;
+        (function.variable == name).then_some(&function.name)
     }
 
     fn run(&self, fleet: &HieraFleet, node: &Node) -> ManifestVariables {

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use super::master::{USUAL_STATE_PLACES, file, misspelled_root, unread_masters, usual_root};
 use super::options::SaltOptions;
 use super::yaml;
-use crate::fleet::Candidate;
-use crate::project::Snapshot;
+use crate::fleet::{Candidate, Evidence};
+use crate::project::{Kind, Snapshot};
 use crate::value::Value;
 
 /// How many files of a directory are looked into, to tell states from pillar.
@@ -16,6 +16,10 @@ pub const MAX_SUSPECTS: usize = 200;
 const MAX_CANDIDATES: usize = 20;
 /// Directories whose pillar is for trying a formula out, and no fleet's.
 const FOR_TESTS: [&str; 7] = ["test", "tests", "example", "examples", "docs", "doc", "spec"];
+const CI_FOLDERS: [&str; 8] =
+    [".ci", ".cicd", ".circleci", ".github", ".gitlab", ".gitlab-ci", ".jenkins", ".travis"];
+/// How many levels of those folders are searched.
+const MAX_CI_DEPTH: usize = 4;
 /// Calls that only a state file has.
 const STATE_CALLS: [&str; 8] = [
     "pkg.installed",
@@ -31,7 +35,7 @@ const STATE_CALLS: [&str; 8] = [
 /// The ways to open the project, likeliest first. There is only one where the options, a usual
 /// place or the master's configuration say where the pillar is.
 pub fn candidates(files: &Snapshot, options: &SaltOptions) -> Vec<Candidate> {
-    let configured = |label| vec![Candidate { is_configured: true, ..guess(label) }];
+    let configured = |label| vec![Candidate { evidence: Evidence::Configured, ..guess(label) }];
     let last_root = options.pillar_roots.and_then(<[String]>::last).map(String::as_str);
     if let Some(chosen) = options.master_file.or(last_root) {
         return configured(chosen.to_owned());
@@ -70,7 +74,7 @@ pub fn candidates(files: &Snapshot, options: &SaltOptions) -> Vec<Candidate> {
 }
 
 fn guess(label: String) -> Candidate {
-    Candidate { label, options: Vec::new(), is_configured: false }
+    Candidate { label, options: Vec::new(), evidence: Evidence::Found }
 }
 
 /// Whether a master's configuration says where pillar data is, or cannot be read.
@@ -126,12 +130,11 @@ pub fn holds_states(files: &Snapshot, directory: &Path) -> bool {
 /// Each directory with a pillar's top file, likeliest first. After each come the directories that
 /// it seems to draw on.
 pub fn pillar_roots(files: &Snapshot) -> Vec<Vec<PathBuf>> {
-    let tops = files
-        .survey()
-        .files
-        .iter()
-        .filter(|path| path.ends_with("top.sls"))
-        .filter_map(|path| path.parent());
+    let surveyed = &files.survey().files;
+    let has_sls = surveyed.iter().any(|path| path.extension() == Some("sls".as_ref()));
+    let for_ci = if has_sls { hidden_roots(files) } else { Vec::new() };
+    let tops = surveyed.iter().filter(|path| path.ends_with("top.sls"));
+    let tops = tops.filter_map(|path| path.parent()).chain(for_ci.iter().map(PathBuf::as_path));
     let is_named = |directory: &Path| directory.to_string_lossy().contains("pillar");
     let mut roots: Vec<&Path> = tops
         .take(MAX_SUSPECTS)
@@ -146,6 +149,24 @@ pub fn pillar_roots(files: &Snapshot) -> Vec<Vec<PathBuf>> {
         .collect()
 }
 
+/// The pillar roots in the hidden folders of CI services, such as `.travis/test_pillars`. The survey
+/// passes those folders by.
+fn hidden_roots(files: &Snapshot) -> Vec<PathBuf> {
+    let directories_in = |directory: &PathBuf| -> Vec<PathBuf> {
+        let Some(listing) = files.list(directory) else { return Vec::new() };
+        let entries = listing.entries().iter().filter(|entry| entry.kind == Kind::Directory);
+        entries.take(SAMPLED_FILES).map(|entry| directory.join(entry.name.as_str())).collect()
+    };
+    let mut level: Vec<PathBuf> = CI_FOLDERS.iter().map(PathBuf::from).collect();
+    level.retain(|folder| files.is_dir(folder));
+    let mut roots = Vec::new();
+    for _ in 0..MAX_CI_DEPTH {
+        roots.extend(level.iter().filter(|place| files.is_file(place.join("top.sls"))).cloned());
+        level = level.iter().flat_map(directories_in).collect();
+    }
+    roots
+}
+
 /// Keeps only the roots that pass the test, if there are any.
 fn prefer(roots: &mut Vec<&Path>, is_likelier: impl Fn(&Path) -> bool) {
     if roots.iter().any(|root| is_likelier(root)) {
@@ -154,7 +175,7 @@ fn prefer(roots: &mut Vec<&Path>, is_likelier: impl Fn(&Path) -> bool) {
 }
 
 pub fn is_for_tests(path: &Path) -> bool {
-    path.iter().any(|step| FOR_TESTS.iter().any(|name| step == *name))
+    path.iter().any(|step| FOR_TESTS.iter().chain(&CI_FOLDERS).any(|name| step == *name))
 }
 
 /// The directories beside a root that have no top file, and hold files that its top file names and
@@ -197,7 +218,7 @@ fn by_roots(files: &Snapshot, roots: &[PathBuf]) -> Candidate {
     Candidate {
         label: names.iter().map(|name| format!("{name}/")).collect::<Vec<_>>().join(" + "),
         options: names.iter().map(|name| ("pillar-root", format!("{environment}{name}"))).collect(),
-        is_configured: false,
+        evidence: Evidence::Found,
     }
 }
 

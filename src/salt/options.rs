@@ -4,7 +4,7 @@ use super::master::Version;
 use crate::diagnostic::Result;
 use crate::fleet::Arity::{Flag, Many, One};
 use crate::fleet::Trust::{Project, ProjectPath};
-use crate::fleet::{Assumptions, OptionSpec, Options, PathSyntax};
+use crate::fleet::{Assumptions, OptionSpec, Options, PathSyntax, StandIns};
 use crate::value::Value;
 
 pub static OPTIONS: &[OptionSpec] = &[
@@ -52,6 +52,7 @@ pub static OPTIONS: &[OptionSpec] = &[
 ];
 
 /// The options that bear on Salt, settled once. Nothing else in `salt` reads one by its name.
+#[derive(Clone)]
 pub struct SaltOptions<'a> {
     /// `--salt-config`
     pub master_file: Option<&'a str>,
@@ -76,6 +77,8 @@ pub struct SaltOptions<'a> {
     pub master_overrides: Option<&'a Value>,
     /// The explorer will ask again after each save.
     pub is_explored: bool,
+    /// An option of the master with a value that it may have, to see whether that matters.
+    pub supposed: Option<(&'static str, Value)>,
     all: &'a Options,
 }
 
@@ -99,8 +102,14 @@ impl<'a> SaltOptions<'a> {
             made_up_minions: options.made_up_nodes(),
             master_overrides: options.project_file.get("salt"),
             is_explored: options.is_explored,
+            supposed: None,
             all: options,
         }
+    }
+
+    /// The results that `.whowins.toml` gives to functions which cannot be run.
+    pub fn stand_ins(&self) -> Result<StandIns> {
+        StandIns::read(self.all)
     }
 
     /// The grains that `.whowins.toml` gives minions by their names. They are read on demand, so

@@ -61,6 +61,8 @@ pub enum Action {
     Render,
     Reload,
     Reveal,
+    /// Takes the step that the screen offers where little can be shown.
+    NextStep,
     Settings,
     Help,
     Mouse,
@@ -166,6 +168,11 @@ pub static BINDINGS: LazyLock<Vec<Binding>> = LazyLock::new(|| {
         Browsing.bind("t", Render, "Show templates rendered, or raw"),
         Browsing.bind("r", Reload, "Reload everything, scripts and servers too"),
         Browsing.bind("R", Reveal, "Reveal secrets (asks first), or mask them again"),
+        Browsing.bind(
+            "A",
+            NextStep,
+            "Take the step that is offered; to run a program, it asks first",
+        ),
         Browsing.bind(EXPLORE, View(EXPLORE), "Explore: one node's values, and why"),
     ];
     // Views of which a fleet has only one can share a key, and the first of them gives its help.

@@ -1,6 +1,7 @@
 //! Finding a project's inventories, playbooks and configuration where nothing names them.
 
 mod alternatives;
+mod examples;
 mod search;
 mod sniff;
 
@@ -13,7 +14,7 @@ pub use sniff::is_inventory;
 use super::config::{self, Config};
 use super::files::{extension, file_name, has_yaml_extension};
 use super::options::AnsibleOptions;
-use crate::fleet::Candidate;
+use crate::fleet::{Candidate, Evidence};
 use crate::project::{Entry, Kind, Snapshot, Survey};
 use crate::value::Origin;
 use search::{
@@ -40,7 +41,11 @@ pub struct Configuration {
 pub fn candidates(files: &Snapshot, options: &AnsibleOptions) -> Vec<Candidate> {
     let has_config = files.is_file("ansible.cfg") || options.config_file.is_given();
     let settled = |label: String, is_configured| {
-        vec![Candidate { label, options: Vec::new(), is_configured }]
+        vec![Candidate {
+            label,
+            options: Vec::new(),
+            evidence: Evidence::configured_if(is_configured),
+        }]
     };
     if let Some(typed) = &options.inventory {
         return settled(typed.join(" + "), true);
@@ -60,29 +65,41 @@ pub fn candidates(files: &Snapshot, options: &AnsibleOptions) -> Vec<Candidate> 
     }
     let search = InventorySearch { files, config: &config };
     let mut found = search.usual();
-    let is_configured = has_config && !found.is_empty();
-    if found.is_empty() {
+    let is_real = |path: &PathBuf| !examples::is_unfilled(files, path);
+    let evidence = Evidence::configured_if(has_config && found.iter().any(is_real));
+    if !found.iter().any(is_real) {
         found = search.anywhere();
     }
-    if found.is_empty() {
+    let mut candidates = Vec::new();
+    if !found.iter().any(is_real) {
         let made_up = made_up_candidates(files, options);
-        if made_up.is_empty() {
-            return Vec::new();
+        if !made_up.is_empty() {
+            // No hosts are made up over a broken inventory. Opening it says what is wrong with it.
+            found = search.broken().into_iter().filter(is_real).collect();
+            if found.is_empty() {
+                return made_up;
+            }
         }
-        // No hosts are made up over a broken inventory. Opening it says what is wrong with it.
-        found = search.broken();
-        if found.is_empty() {
-            return made_up;
-        }
+    } else if found.len() > 1 && found.iter().all(|path| search::is_aside(path)) {
+        // The user has to choose anyway, and none of these inventories is a fleet's.
+        candidates.extend(playbooks_candidate(files, options));
     }
     let candidate = |path: PathBuf| {
         let name = files.source(&path).to_string();
         let label = if files.is_dir(&path) { format!("{name}/") } else { name.clone() };
         let mut choosing = vec![("inventory", name)];
         choosing.extend(options_for_nested(files, &path, options));
-        Candidate { label, options: choosing, is_configured }
+        Candidate { label, options: choosing, evidence }
     };
-    found.into_iter().map(candidate).collect()
+    candidates.extend(found.into_iter().map(candidate));
+    candidates
+}
+
+/// Finds the inventories that are only examples for the user to fill in.
+pub fn unfilled_examples(files: &Snapshot, config: &Config) -> IndexSet<PathBuf> {
+    let search = InventorySearch { files, config };
+    let found = search.anywhere().into_iter().chain(search.broken());
+    found.filter(|path| examples::is_unfilled(files, path)).collect()
 }
 
 /// Returns the option that takes this path, when the user types `whowins PATH`.
@@ -113,19 +130,12 @@ fn options_for_nested(
     inventory: &Path,
     options: &AnsibleOptions,
 ) -> Vec<(&'static str, String)> {
-    let above =
-        || inventory.ancestors().skip(1).filter(|directory| !directory.as_os_str().is_empty());
-    let configuration =
-        above().map(|directory| directory.join("ansible.cfg")).find(|path| files.is_file(path));
     // The variables right beside an inventory file are read anyway.
     let beside_it = usize::from(!files.is_dir(inventory));
-    let playbook_dir = above().skip(beside_it).find(|directory| has_variables(files, directory));
-    let mut found = Vec::new();
-    if let Some(path) = configuration
-        && !options.config_file.is_given()
-    {
-        found.push(("ansible-config", path.display().to_string()));
-    }
+    let playbook_dir = directories_above(inventory)
+        .skip(beside_it)
+        .find(|directory| has_variables(files, directory));
+    let mut found = Vec::from_iter(nested_configuration(files, inventory, options));
     if let Some(path) = playbook_dir
         && !options.playbook_dir.is_given()
     {
@@ -134,8 +144,24 @@ fn options_for_nested(
     found
 }
 
-/// Offers made-up hosts for each `group_vars`. A project whose inventory is private still has its
-/// groups' variables to show.
+/// Returns the option that chooses the nearest `ansible.cfg` above a path deep in a repository.
+fn nested_configuration(
+    files: &Snapshot,
+    path: &Path,
+    options: &AnsibleOptions,
+) -> Option<(&'static str, String)> {
+    let mut places = directories_above(path).map(|directory| directory.join("ansible.cfg"));
+    let found = places.find(|place| files.is_file(place))?;
+    (!options.config_file.is_given()).then(|| ("ansible-config", found.display().to_string()))
+}
+
+/// Lists the directories above a path, nearest first and without the project's root.
+fn directories_above(path: &Path) -> impl Iterator<Item = &Path> {
+    path.ancestors().skip(1).filter(|directory| !directory.as_os_str().is_empty())
+}
+
+/// Offers made-up hosts for each `group_vars`, or else for the plays. A project whose inventory is
+/// private still has the variables of its groups and roles to show.
 fn made_up_candidates(files: &Snapshot, options: &AnsibleOptions) -> Vec<Candidate> {
     let surveyed = files.survey().files.iter();
     let mut base_dirs: IndexSet<&Path> = surveyed
@@ -148,15 +174,37 @@ fn made_up_candidates(files: &Snapshot, options: &AnsibleOptions) -> Vec<Candida
         base_dirs.clear();
     }
     let candidate = |base_dir: &Path| {
-        let mut options = vec![("made-up-hosts", String::new())];
+        let mut choosing = vec![("made-up-hosts", String::new())];
         if !base_dir.as_os_str().is_empty() {
-            options.push(("playbook-dir", base_dir.display().to_string()));
+            choosing.push(("playbook-dir", base_dir.display().to_string()));
         }
-        let label =
-            format!("a made-up host for each group in {}", base_dir.join("group_vars").display());
-        Candidate { label, options, is_configured: false }
+        let group_vars = base_dir.join("group_vars");
+        choosing.extend(nested_configuration(files, &group_vars, options));
+        let label = format!("a made-up host for each group in {}", group_vars.display());
+        Candidate { label, options: choosing, evidence: Evidence::Found }
     };
+    if base_dirs.is_empty() {
+        return Vec::from_iter(playbooks_candidate(files, options));
+    }
     base_dirs.into_iter().map(candidate).collect()
+}
+
+/// Offers made-up hosts for the plays, if there are playbooks and the user has named none.
+fn playbooks_candidate(files: &Snapshot, options: &AnsibleOptions) -> Option<Candidate> {
+    if options.playbook.is_given() || options.playbook_dir.is_given() {
+        return None;
+    }
+    let mut surveyed =
+        files.survey().files.iter().filter(|path| may_be_playbook(path)).take(MAX_SNIFFED_FILES);
+    let first = surveyed.find(|path| !search::is_aside(path) && sniff::is_playbook(files, path))?;
+    let mut choosing = vec![("made-up-hosts", String::new())];
+    choosing.extend(nested_configuration(files, first, options));
+    let label = "a made-up host for each group that the plays target".to_owned();
+    Some(Candidate { label, options: choosing, evidence: Evidence::Slight })
+}
+
+fn may_be_playbook(path: &Path) -> bool {
+    has_yaml_extension(path) && !is_inside_something_else(path)
 }
 
 /// Finds the project's playbooks. The directories of roles, of variables and of `facts` are not

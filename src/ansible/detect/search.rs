@@ -156,13 +156,17 @@ impl InventorySearch<'_> {
 fn likeliest_first(mut paths: Vec<PathBuf>) -> Vec<PathBuf> {
     paths.sort_by_cached_key(|path| {
         let names = || path.iter().filter_map(|name| name.to_str());
-        let is_aside = names()
-            .any(|name| is_sample(name) || matches!(name, "tests" | "test" | "contrib" | "docs"));
         // A name that is no environment comes right after `production`.
         let environment = names().find_map(sniff::environment_rank).map_or(1, |rank| rank * 2);
-        (is_aside, names().count(), environment)
+        (is_aside(path), names().count(), environment)
     });
     paths
+}
+
+/// Whether the path belongs to a sample, a test or the documentation.
+pub fn is_aside(path: &Path) -> bool {
+    let mut names = path.iter().filter_map(|name| name.to_str());
+    names.any(|name| is_sample(name) || matches!(name, "tests" | "test" | "contrib" | "docs"))
 }
 
 /// Whether the directory has `group_vars` or `host_vars` in it.
@@ -186,9 +190,10 @@ pub fn is_something_else(name: &str) -> bool {
     INSIDE_SOMETHING_ELSE.contains(&name)
 }
 
-fn is_sample(name: &str) -> bool {
-    name.split(['.', '_', '-'])
-        .any(|word| matches!(word, "sample" | "example" | "examples" | "dist" | "template"))
+pub fn is_sample(name: &str) -> bool {
+    name.split(['.', '_', '-']).any(|word| {
+        matches!(word, "sample" | "example" | "examples" | "dist" | "template" | "dummy")
+    })
 }
 
 fn is_backup(name: &str) -> bool {

@@ -182,7 +182,8 @@ fn read_start(files: &Snapshot, path: &Path) -> Option<FileStart> {
     Some(FileStart { text, is_executable: contents.is_executable })
 }
 
-fn content_lines(text: &str) -> impl Iterator<Item = &str> {
+/// Lists the lines that are neither blank nor comments.
+pub fn content_lines(text: &str) -> impl Iterator<Item = &str> {
     text.lines().map(str::trim_end).filter(|line| {
         !line.is_empty() && *line != "---" && !line.trim_start().starts_with(['#', ';'])
     })

@@ -158,6 +158,15 @@ impl Fleet for AnsibleFleet {
         Some(Box::new(AnsibleChecks::new(&self.model, Self::over)))
     }
 
+    fn is_made_up(&self, node: NodeId) -> bool {
+        self.model.inventory().is_made_up(node)
+    }
+
+    fn implied_flag(&self) -> Option<&'static str> {
+        let is_asked_for = self.model.project().options().makes_up_hosts;
+        (self.model.sources().has_made_up_hosts() && !is_asked_for).then_some("made-up-hosts")
+    }
+
     fn render_flag(&self) -> Option<&'static str> {
         Some("render")
     }

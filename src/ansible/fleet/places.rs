@@ -59,7 +59,7 @@ pub fn reach(model: &Model, changed: &[PathBuf]) -> Reach {
         || options.role.is_some()
         || options.renders
         || model.sources().has_plugins()
-        || options.makes_up_hosts
+        || model.sources().has_made_up_hosts()
     {
         return Reach::All;
     }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use indexmap::IndexSet;
 
-use crate::ansible::detect::has_variables;
+use crate::ansible::detect::{has_variables, unfilled_examples};
 use crate::ansible::model::Model;
 use crate::ansible::playbook::Playbook;
 use crate::ansible::project::AnsibleProject;
@@ -19,6 +19,8 @@ pub fn rows(model: &Model) -> Vec<SourceStatus> {
     let mut rows = vec![configuration(project)];
     rows.extend_from_slice(project.statuses());
     rows.extend_from_slice(model.sources().statuses());
+    rows.extend(unopened_examples(model));
+    rows.extend(project.stand_ins().statuses());
     rows.extend_from_slice(model.left_out());
     rows.extend(unread_playbook_directory(model));
     if let Some(directory) = project.facts().directory() {
@@ -44,6 +46,20 @@ pub fn rows(model: &Model) -> Vec<SourceStatus> {
         });
     }
     rows
+}
+
+/// Offers the example inventories, in whose place hosts were made up.
+fn unopened_examples(model: &Model) -> Vec<SourceStatus> {
+    let project = model.project();
+    if !project.inventory_sources().is_empty() {
+        return Vec::new();
+    }
+    let row = |path| {
+        let name = project.files().source(path).to_string();
+        let state = SourceState::Assumed { offer: Some(("inventory", name.clone())) };
+        SourceStatus::new(name, "not read, since it looks like an example to fill in", state)
+    };
+    unfilled_examples(project.files(), project.config()).into_iter().map(row).collect()
 }
 
 fn read(source: Source, detail: String) -> SourceStatus {

@@ -77,7 +77,7 @@ impl AnsibleChecks<'_> {
 
     /// Says why there may be more hosts than those that were read.
     pub(super) fn missing_hosts(&self) -> Option<String> {
-        if self.project.options().makes_up_hosts {
+        if self.model.sources().has_made_up_hosts() {
             return Some("the hosts are made up".to_owned());
         }
         self.model.sources().outcomes().iter().find_map(|source| match source.state {

@@ -2,6 +2,7 @@
 
 mod assumed;
 mod constructed;
+mod made_up;
 mod parsers;
 mod plugin;
 mod plugin_secrets;
@@ -27,6 +28,7 @@ pub struct LoadedInventory {
     outcomes: Vec<SourceOutcome>,
     statuses: Vec<SourceStatus>,
     has_plugins: bool,
+    has_made_up_hosts: bool,
 }
 
 /// A file among the sources, or a path that should have been one.
@@ -35,6 +37,12 @@ pub struct SourceOutcome {
     /// The parser that read the file to its end.
     pub parser: Option<Parser>,
     pub state: SourceState,
+}
+
+impl SourceOutcome {
+    fn is_broken(&self) -> bool {
+        matches!(&self.state, SourceState::Failed(fault) if fault.is_failure())
+    }
 }
 
 impl LoadedInventory {
@@ -46,10 +54,15 @@ impl LoadedInventory {
         } = reader;
 
         let options = project.options();
-        if options.makes_up_hosts {
+        // An empty screen helps nobody. A broken source stays in sight, and is not papered over.
+        let is_in_want = options.is_explored
+            && inventory.listed_hosts().len() == 0
+            && !outcomes.iter().any(SourceOutcome::is_broken);
+        let has_made_up_hosts = options.makes_up_hosts || is_in_want;
+        if has_made_up_hosts {
             let base_dirs = source_dirs.iter().chain([project.playbook_dir()]);
             let group_vars = base_dirs.map(|base_dir| &base_dir.group_vars);
-            let status = assumed::make_up_hosts(&mut inventory, group_vars, project.files())?;
+            let status = made_up::add_hosts(&mut inventory, group_vars, project)?;
             // The explorer says so in its header.
             if !options.is_explored {
                 let warning = Diagnostic::new(format!("this answer has {}", status.detail));
@@ -59,11 +72,11 @@ impl LoadedInventory {
         }
         statuses.extend(assumed::join_groups(&mut inventory, project.facts().assumptions()));
         // Ansible's `parse_sources` reconciles only if some source could be read.
-        if has_parsed || options.makes_up_hosts {
+        if has_parsed || has_made_up_hosts {
             inventory.reconcile()?;
         }
         let inventory = Arc::new(inventory.finish());
-        Ok(Self { inventory, source_dirs, outcomes, statuses, has_plugins })
+        Ok(Self { inventory, source_dirs, outcomes, statuses, has_plugins, has_made_up_hosts })
     }
 
     pub fn inventory(&self) -> &Arc<Inventory> {
@@ -82,6 +95,11 @@ impl LoadedInventory {
     /// Returns a row for the Sources view for each source, and for what was assumed.
     pub fn statuses(&self) -> &[SourceStatus] {
         &self.statuses
+    }
+
+    /// Whether hosts were made up, on request or because the explorer had none to show.
+    pub fn has_made_up_hosts(&self) -> bool {
+        self.has_made_up_hosts
     }
 
     /// Whether a source is for an inventory plugin, so that groups may depend on any variable or

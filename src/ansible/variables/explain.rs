@@ -71,9 +71,10 @@ fn note_assumptions(variables: &Variables, node: NodeId, trace: &mut Trace) {
     let inventory = &variables.inventory;
     let name = inventory.host_name(node);
     if inventory.is_made_up(node) {
-        let text = format!("{name} is a made-up host, in this one group");
+        let text = format!("{name} is a made-up host, and a real one may be in other groups too");
         trace.note_all(Note::Assumed { text, at: None });
     }
+    variables.project.stand_ins().note(trace);
     let assumed = variables.project.facts().assumptions().of(name);
     let usual = variables.project.facts().usual_for(name, variables.project.loader());
     let usual = usual.into_iter().filter_map(|file| file.data()).flat_map(|facts| facts.iter());

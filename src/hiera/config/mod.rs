@@ -2,9 +2,12 @@
 
 mod v3;
 mod v5;
+mod wrappers;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+
+pub use wrappers::{Wrapper, Wrappers, namespace_of};
 
 use super::Engine;
 use super::key::DottedKey;
@@ -68,6 +71,8 @@ pub struct Level {
     pub private_key: Option<Template>,
     /// Why the backend refuses every file of this level.
     pub refusal: Option<Diagnostic>,
+    /// The custom backend for which `backend` stands.
+    pub wrapper: Option<Wrapper>,
 }
 
 /// One path or glob of a level, as it is written.
@@ -108,12 +113,18 @@ struct ConfigReader<'a> {
     engine: Engine,
     /// The directory at which a relative `datadir` starts.
     root: String,
+    wrappers: Option<Wrappers<'a>>,
 }
 
 impl Config {
     /// Reads the configuration at `path`. Only an environment's configuration of version 3 is read
     /// as the hiera 3 gem reads it; every other one is read as Puppet does.
-    pub fn read(files: &Snapshot, path: &Path, owner: ConfiguredLayer) -> Result<Self> {
+    pub fn read(
+        files: &Snapshot,
+        wrappers: Option<Wrappers>,
+        path: &Path,
+        owner: ConfiguredLayer,
+    ) -> Result<Self> {
         let document = files.parse(path, "hiera config", |bytes, source| {
             yaml::parse(bytes, source, &Psych::Puppet)
         })?;
@@ -128,8 +139,12 @@ impl Config {
         } else {
             Engine::Puppet
         };
-        let reader =
-            ConfigReader { owner: &owner, engine, root: directory.to_string_lossy().into_owned() };
+        let reader = ConfigReader {
+            owner: &owner,
+            engine,
+            root: directory.to_string_lossy().into_owned(),
+            wrappers,
+        };
         let mut config = Self::empty(files.source(path), owner.clone());
         config.version = version;
         match (version, &owner) {
@@ -163,7 +178,12 @@ impl Config {
             return Ok(None);
         };
         let owner = ConfiguredLayer::Module(module.clone());
-        let reader = ConfigReader { owner: &owner, engine: Engine::Puppet, root: String::new() };
+        let reader = ConfigReader {
+            owner: &owner,
+            engine: Engine::Puppet,
+            root: String::new(),
+            wrappers: None,
+        };
         let backend = Backend::Custom(format!("{module}::data").into());
         let level =
             reader.level("data", origin, backend, Template::parse("", origin, Engine::Puppet)?);
@@ -193,6 +213,11 @@ impl Level {
     /// The texts with variables that are no paths of data files: the `datadir` and the options.
     pub fn settings(&self) -> impl Iterator<Item = &Template> {
         [&self.datadir].into_iter().chain(&self.private_key)
+    }
+
+    /// Whether each of the level's files holds only the keys of one namespace.
+    pub fn is_by_namespace(&self) -> bool {
+        self.wrapper.as_ref().is_some_and(|wrapper| wrapper.is_by_namespace)
     }
 
     /// The `datadir`, followed by each path.
@@ -260,6 +285,14 @@ impl Backend {
 }
 
 impl ConfigReader<'_> {
+    /// The level with a built-in backend in place of one that only wraps it.
+    fn unwrapped(&self, level: Level) -> Result<Level> {
+        match &self.wrappers {
+            Some(wrappers) => wrappers.unwrap_level(level),
+            None => Ok(level),
+        }
+    }
+
     /// A level without locations.
     fn level(&self, name: &str, origin: Origin, backend: Backend, datadir: Template) -> Level {
         Level {
@@ -276,6 +309,7 @@ impl ConfigReader<'_> {
             extension: None,
             private_key: None,
             refusal: None,
+            wrapper: None,
         }
     }
 

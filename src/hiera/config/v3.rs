@@ -76,7 +76,7 @@ impl ConfigReader<'_> {
             let path = self.template(written, "a level")?;
             level.locations.push(self.location(&self.label(&path.written), &level, path));
         }
-        Ok(level)
+        self.unwrapped(level)
     }
 }
 

@@ -96,7 +96,7 @@ impl ConfigReader<'_> {
                 if key.ends_with('s') { items(value, key)? } else { std::slice::from_ref(value) }
             }
         };
-        self.with_paths(level, paths)
+        self.unwrapped(self.with_paths(level, paths)?)
     }
 
     /// The backend that a level names, or else the one that the defaults name.

@@ -1,4 +1,4 @@
-//! The names in a manifest's `node` blocks. They are found without a parser, so that a broken
+//! The names and patterns in a manifest's `node` blocks. They are found without a parser, so that a broken
 //! manifest hides none.
 
 use std::path::Path;
@@ -8,9 +8,16 @@ use crate::hiera::path_pattern::{PathPattern, Syntax};
 use crate::project::Snapshot;
 use crate::value::{Source, Value};
 
-/// The quoted names in the `node` blocks of `manifest`, which is a file or a directory. Each name's
-/// origin is its block.
-pub fn names(files: &Snapshot, manifest: &Path) -> Vec<Value> {
+/// What the heads of `node` blocks hold, in their order. Each text's origin is its block.
+#[derive(Default)]
+pub struct BlockHeads {
+    pub names: Vec<Value>,
+    /// The regular expressions, without their slashes.
+    pub patterns: Vec<Value>,
+}
+
+/// Reads the heads of the blocks in `manifest`, which is a file or a directory.
+pub fn heads(files: &Snapshot, manifest: &Path) -> BlockHeads {
     let below = PathPattern {
         directory: manifest.to_string_lossy().into_owned(),
         path: "**/*.pp".into(),
@@ -26,11 +33,16 @@ pub fn names(files: &Snapshot, manifest: &Path) -> Vec<Value> {
             Ok(Arc::new(scan(&String::from_utf8_lossy(bytes), source)))
         })
     };
-    paths.iter().flat_map(read).flat_map(|names| names.to_vec()).collect()
+    let mut heads = BlockHeads::default();
+    for of_file in paths.iter().flat_map(read) {
+        heads.names.extend_from_slice(&of_file.names);
+        heads.patterns.extend_from_slice(&of_file.patterns);
+    }
+    heads
 }
 
-fn scan(text: &str, source: Source) -> Vec<Value> {
-    let mut names = Vec::new();
+fn scan(text: &str, source: Source) -> BlockHeads {
+    let mut heads = BlockHeads::default();
     let mut rest = text;
     let mut line = 1;
     // The head of a block lies between `node` and its `{`.
@@ -56,8 +68,11 @@ fn scan(text: &str, source: Source) -> Vec<Value> {
                     && !name.is_empty()
                     && name.chars().all(|letter| is_word(letter) && letter != '$')
                 {
-                    names.push(Value::text(name, source.line(line)));
+                    heads.names.push(Value::text(name, source.line(line)));
                 }
+            }
+            '/' if is_in_head && length > 2 && !token.starts_with("/*") => {
+                heads.patterns.push(Value::text(&token[1..length - 1], source.line(line)));
             }
             _ if token == "node" && starts_statement => is_in_head = true,
             _ if matches!(token, "{" | "=" | "inherits") => is_in_head = false,
@@ -67,7 +82,7 @@ fn scan(text: &str, source: Source) -> Vec<Value> {
             matches!(token, "\n" | "}" | "\u{feff}") || (starts_statement && first.is_whitespace());
         line += token.matches('\n').count() as u32;
     }
-    names
+    heads
 }
 
 fn is_word(letter: char) -> bool {
@@ -97,7 +112,8 @@ mod tests {
     fn only_the_quoted_names_of_blocks_count() {
         let text = "node 'a',\n  /^'x'{2}/, \"b\" { notify { 'n': } } node 'c' inherits 'd' {}\n\
                     /* \nnode 'old' {} */\n# node 'e' {}\nf { 'x':\n  node => 'g',\n}\n$node = 'h'\nnode 'default' {}";
-        let names = scan(text, Source::BUILT_IN);
+        let BlockHeads { names, patterns } = scan(text, Source::BUILT_IN);
+        assert_eq!(Vec::from_iter(patterns.iter().filter_map(Value::as_str)), ["^'x'{2}"]);
         let found: Vec<_> =
             names.iter().map(|name| (name.as_str().unwrap(), name.origin.line)).collect();
         assert_eq!(found, [("a", 1), ("b", 2), ("c", 2)]);

@@ -15,8 +15,19 @@ pub struct InferredNode {
     /// The values that those files' paths give to other variables. One is `None` where two files
     /// disagree.
     pub variables: BTreeMap<String, Option<Value>>,
-    /// Only the first label of the node's name is known.
-    is_host_name: bool,
+    pub naming: Naming,
+}
+
+/// How far a node's name can be trusted.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Naming {
+    /// A file, a node block or the user spells it out.
+    Stated,
+    /// Only its first label is known.
+    HostOnly,
+    /// A file gives its first label, and the pattern of a node block suggests the rest.
+    Completed,
+    MadeUp,
 }
 
 /// Inferred nodes by their names.
@@ -28,12 +39,18 @@ pub type Fixed<'a> = [(&'a str, &'a str)];
 
 impl InferredNode {
     pub fn at(origin: Origin) -> Self {
-        Self { origin, variables: BTreeMap::new(), is_host_name: false }
+        Self::named(Naming::Stated, origin)
+    }
+
+    pub fn named(naming: Naming, origin: Origin) -> Self {
+        Self { origin, variables: BTreeMap::new(), naming }
     }
 
     /// Adds what another file says about the same node.
     fn join(&mut self, other: &Self) {
-        self.is_host_name &= other.is_host_name;
+        if other.naming == Naming::Stated {
+            self.naming = Naming::Stated;
+        }
         for (name, value) in &other.variables {
             let known = self.variables.entry(name.clone()).or_insert_with(|| value.clone());
             let is_production = |value: &Option<Value>| {
@@ -66,7 +83,8 @@ impl InferredNodes {
             let is_host_name = names_a_host(variable);
             let is_no_name = name.is_empty() || (is_host_name && name.contains('.'));
             if !is_no_name && agrees(&found, fixed) {
-                nodes.add(name, InferredNode { is_host_name, ..inferred_from(hierarchy, &found) });
+                let naming = if is_host_name { Naming::HostOnly } else { Naming::Stated };
+                nodes.add(name, InferredNode { naming, ..inferred_from(hierarchy, &found) });
             }
         }
         nodes
@@ -95,7 +113,10 @@ impl InferredNodes {
                 value(ENVIRONMENT).filter(|_| variable != ENVIRONMENT && !is_fixed(ENVIRONMENT));
             let name = environment
                 .map_or_else(|| role.to_owned(), |environment| format!("{role}@{environment}"));
-            nodes.add(&name, inferred_from(hierarchy, found));
+            nodes.add(
+                &name,
+                InferredNode { naming: Naming::MadeUp, ..inferred_from(hierarchy, found) },
+            );
         }
         nodes
     }
@@ -112,7 +133,9 @@ impl InferredNodes {
             self.0.keys().filter(|name| name.contains('.')).cloned().collect();
         for name in full_names {
             let host = name.split('.').next().unwrap_or_default();
-            if let Some(short) = self.0.get(host).filter(|short| short.is_host_name).cloned() {
+            if let Some(short) =
+                self.0.get(host).filter(|short| short.naming == Naming::HostOnly).cloned()
+            {
                 self.add(&name, short);
                 folded.insert(host.to_owned());
             }

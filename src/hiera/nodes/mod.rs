@@ -1,6 +1,7 @@
 //! Which nodes there are, and where each one's facts come from.
 
 mod blocks;
+mod by_pattern;
 mod facts;
 mod inferred;
 mod node;
@@ -10,8 +11,9 @@ mod unsupplied;
 use std::path::Path;
 use std::sync::Arc;
 
+use blocks::BlockHeads;
 use facts::{FactsDirectory, NodeFacts};
-use inferred::{InferredNode, InferredNodes};
+use inferred::{InferredNode, InferredNodes, Naming};
 use node::FactOption;
 pub use node::{ENVIRONMENT, Node, Variable, names_a_node, needs, variable_name};
 use puppetdb::PuppetDb;
@@ -24,10 +26,14 @@ use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::{Assumptions, Cx, NodeId, Nodes, SourceState, SourceStatus};
 use crate::format::write::text::counted;
 use crate::outside::Outside;
-use crate::value::{Source, Text, Value};
+use crate::value::trace::Note;
+use crate::value::{Origin, Source, Text, Value};
 
 /// Where onceover keeps facts.
 const FACTSETS: &str = "spec/factsets";
+/// The node that the explorer shows where there is no other.
+const ANY_NODE: &str = "any-node";
+const REAL_NODES: &str = "--facts-dir or --puppetdb gives the real ones";
 
 /// The fleet's nodes, and the source of each one's facts.
 pub struct KnownNodes {
@@ -35,6 +41,8 @@ pub struct KnownNodes {
     pub nodes: Nodes,
     /// The rows that the Sources view shows for facts.
     pub sources: Vec<SourceStatus>,
+    /// The rows for names that are made up or completed. They are shown before all others.
+    pub made_up_sources: Vec<SourceStatus>,
     /// The variable for whose values nodes were made up.
     pub made_up_for: Option<String>,
     /// The user named the source of all nodes, so no other file bears on them.
@@ -78,6 +86,7 @@ impl KnownNodes {
         let mut known = Self {
             nodes: Nodes::default(),
             sources: Vec::new(),
+            made_up_sources: Vec::new(),
             made_up_for: None,
             is_complete: options.facts_directory.is_some() || options.puppetdb.is_some(),
             facts_sources: Vec::new(),
@@ -99,7 +108,7 @@ impl KnownNodes {
         if let Some(puppetdb) = &options.puppetdb {
             found.extend(known.ask_puppetdb(puppetdb, &options.asked, outside)?);
         }
-        let inferred = known.infer_nodes(hierarchy, options, found.is_empty(), cx);
+        let inferred = known.infer_nodes(hierarchy, options, &found, cx);
         for (name, node) in inferred.0 {
             found.push((name, FactsSource::Inferred(node.into())));
         }
@@ -163,6 +172,22 @@ impl KnownNodes {
         matches!(self.facts_sources[id.index()], FactsSource::Inferred(_))
     }
 
+    pub fn is_made_up(&self, id: NodeId) -> bool {
+        matches!(&self.facts_sources[id.index()], FactsSource::Inferred(it) if it.naming == Naming::MadeUp)
+    }
+
+    /// The note for a node whose name is wholly or partly assumed.
+    pub fn note_on_name(&self, id: NodeId) -> Option<Note> {
+        let FactsSource::Inferred(node) = &self.facts_sources[id.index()] else { return None };
+        let name = self.nodes.name(id);
+        let text = match node.naming {
+            Naming::Stated | Naming::HostOnly => return None,
+            Naming::Completed => format!("the full name is {name}, to fit this node block"),
+            Naming::MadeUp => format!("{name} is a made-up node"),
+        };
+        Some(Note::Assumed { text, at: node.origin.source.is_file().then_some(node.origin) })
+    }
+
     /// The node whose facts, and nothing else, are in this file.
     pub fn owner(&self, path: &Path) -> Option<NodeId> {
         let node = self.nodes.id(self.directory.owner(path)?)?;
@@ -215,19 +240,20 @@ impl KnownNodes {
     }
 
     /// The nodes that have only a name: those that files and node blocks name, those that are made
-    /// up for the values of a variable, and those that the user named.
+    /// up, and those that the user named. `found` are the nodes that have facts.
     fn infer_nodes(
         &mut self,
         hierarchy: &Hierarchy,
         options: &NodeOptions,
-        has_no_facts: bool,
+        found: &[(Text, FactsSource)],
         cx: &mut Cx,
     ) -> InferredNodes {
-        let fixed = fixed_variables(&self.facts, options);
         let mut nodes = InferredNodes::default();
+        let mut heads = BlockHeads::default();
         if !self.is_complete {
-            nodes = InferredNodes::of_node_files(hierarchy, &fixed);
-            for name in blocks::names(&hierarchy.files, &hierarchy.manifest) {
+            nodes = InferredNodes::of_node_files(hierarchy, &fixed_variables(&self.facts, options));
+            heads = blocks::heads(&hierarchy.files, &hierarchy.manifest);
+            for name in &heads.names {
                 nodes.add(name.as_str().unwrap_or_default(), InferredNode::at(name.origin));
             }
             if !nodes.0.is_empty() {
@@ -237,42 +263,89 @@ impl KnownNodes {
                 self.sources.push(assumed_source("nodes without facts", detail));
             }
         }
+        let has_no_nodes = !self.is_complete
+            && found.is_empty()
+            && nodes.0.is_empty()
+            && options.made_up.is_empty();
+        nodes.add_by_patterns(&heads, &Vec::from_iter(found.iter().map(|(name, _)| name)));
+        self.report_names_from_patterns(&nodes, options, cx);
 
-        let has_no_nodes =
-            !self.is_complete && has_no_facts && nodes.0.is_empty() && options.made_up.is_empty();
         self.made_up_for = match &options.node_per {
             Some(name) => Some(canonical_name(name)),
             None if has_no_nodes => inferred::role_variable(hierarchy),
             None => None,
         };
-        if let Some(variable) = &self.made_up_for {
-            let made_up = InferredNodes::one_for_each(variable, hierarchy, &fixed);
-            let detail = format!("one for each {variable} that has a data file");
-            let is_chosen = options.node_per.is_some();
-            if is_chosen && made_up.0.is_empty() {
-                let message =
-                    format!("--node-per: no data file is named for a value of {variable}");
-                cx.warn(Diagnostic::new(message));
-            } else if !is_chosen && options.asked.is_empty() && !made_up.0.is_empty() {
-                let message = format!("nothing here names a node, so these are made up: {detail}");
-                let help = "--facts-dir or --puppetdb gives the real ones";
-                cx.warn(Diagnostic::new(message).with_help(help));
-            }
-            self.sources.push(assumed_source("made-up nodes", detail));
-            for (name, node) in made_up.0 {
-                nodes.add(&name, node);
-            }
+        for (name, node) in self.one_for_each_value(hierarchy, options, cx).0 {
+            nodes.add(&name, node);
+        }
+        if has_no_nodes && nodes.0.is_empty() && options.is_explored {
+            nodes.add(ANY_NODE, InferredNode::named(Naming::MadeUp, name_origin()));
+            let detail = format!("nothing here names a node, so {ANY_NODE} shows what all get");
+            self.made_up_sources.push(assumed_source("a made-up node", detail));
         }
 
         // Where all nodes are known, asking about another name is an error and adds no node.
         let named = if self.is_complete { &options.made_up } else { &options.named };
         for name in named.iter().filter(|name| !name.is_empty()) {
-            let by_name = || InferredNode::at(Source::named("the node's name").whole());
-            nodes.0.entry(name.into()).or_insert_with(by_name);
+            nodes.0.entry(name.into()).or_insert_with(|| InferredNode::at(name_origin()));
         }
         nodes.fold_host_names(named);
         nodes
     }
+
+    /// Tells the user of the names that come from the patterns of node blocks.
+    fn report_names_from_patterns(
+        &mut self,
+        nodes: &InferredNodes,
+        options: &NodeOptions,
+        cx: &mut Cx,
+    ) {
+        for (naming, noun, how) in [
+            (Naming::MadeUp, "made-up node", "named to fit the pattern of a node block"),
+            (Naming::Completed, "host name", "with a domain that fits the pattern of a node block"),
+        ] {
+            // A question about some nodes hears only of those.
+            let is_asked =
+                |name: &Text| options.asked.is_empty() || options.asked.iter().any(|it| name == it);
+            let of_kind =
+                nodes.0.iter().filter(|(name, node)| node.naming == naming && is_asked(name));
+            let count = of_kind.count();
+            if count == 0 {
+                continue;
+            }
+            let detail = format!("{}, {how}", counted(count, noun));
+            cx.warn(Diagnostic::new(format!("this answer has {detail}")).with_help(REAL_NODES));
+            self.made_up_sources.push(assumed_source("node blocks", detail));
+        }
+    }
+
+    /// The nodes that are made up for the values of the variable `made_up_for`.
+    fn one_for_each_value(
+        &mut self,
+        hierarchy: &Hierarchy,
+        options: &NodeOptions,
+        cx: &mut Cx,
+    ) -> InferredNodes {
+        let Some(variable) = &self.made_up_for else { return InferredNodes::default() };
+        let fixed = fixed_variables(&self.facts, options);
+        let made_up = InferredNodes::one_for_each(variable, hierarchy, &fixed);
+        let detail = format!("one for each {variable} that has a data file");
+        let is_chosen = options.node_per.is_some();
+        if is_chosen && made_up.0.is_empty() {
+            let message = format!("--node-per: no data file is named for a value of {variable}");
+            cx.warn(Diagnostic::new(message));
+        } else if !is_chosen && options.asked.is_empty() && !made_up.0.is_empty() {
+            let message = format!("nothing here names a node, so these are made up: {detail}");
+            cx.warn(Diagnostic::new(message).with_help(REAL_NODES));
+        }
+        self.sources.push(assumed_source("made-up nodes", detail));
+        made_up
+    }
+}
+
+/// The origin of a node that no file names.
+fn name_origin() -> Origin {
+    Source::named("the node's name").whole()
 }
 
 /// The variables to which `--fact` and `--env` give the same value on every node.

@@ -19,7 +19,7 @@ impl KnownNodes {
         let by_files = by_files
             .map(|(name, inferred)| (name, inferred.origin))
             .filter(|(_, at)| !is_read(at.source));
-        let blocks = blocks::names(&hierarchy.files, &hierarchy.manifest);
+        let blocks = blocks::heads(&hierarchy.files, &hierarchy.manifest).names;
         let by_blocks =
             blocks.iter().filter_map(|name| Some((Text::from(name.as_str()?), name.origin)));
         let mut named: Vec<(Text, Origin)> = by_files.chain(by_blocks).collect();

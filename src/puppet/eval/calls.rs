@@ -10,6 +10,7 @@ use super::{Compiler, Printed, Space};
 use crate::puppet::catalog::Keys;
 use crate::puppet::data::{Entries, Flow, Stop, Unknown, Val, fail};
 use crate::puppet::functions::{self, Args, Body, Function};
+use crate::puppet::role_function::RoleFunction;
 use crate::puppet::syntax::ast::{Call, Lambda, Parameter, canonical};
 use crate::value::{Origin, Text};
 
@@ -69,6 +70,9 @@ impl Compiler<'_> {
         {
             return self.call_native(function, args);
         }
+        if let Some(result) = self.hiera.stand_ins.result_of(&args.name) {
+            return Ok(result.into());
+        }
         if args.name.contains("::")
             && !args.name.starts_with("stdlib::")
             && self.is_missing(&args.name)
@@ -90,6 +94,12 @@ impl Compiler<'_> {
                 .not_found("function", &args.name)
                 .suggesting(&args.name, functions::names())
                 .into());
+        }
+        if let Some(function) = self.environment.role_function()
+            && let [Val::Str(role)] = args.values.as_slice()
+            && function.name == args.name
+        {
+            return self.take_role(function, role, args.at);
         }
         let unknown = self.ruby_function(args);
         Ok(self.with_lambda_skipped(unknown, args))
@@ -120,6 +130,19 @@ impl Compiler<'_> {
             ));
         }
         Ok(Val::Bool(false))
+    }
+
+    /// Does what the project's function for roles is assumed to do.
+    fn take_role(&mut self, function: &RoleFunction, role: &str, at: Origin) -> Flow<Val> {
+        self.gap(at, function.assumption());
+        self.in_bare_scope(TOP, |it| {
+            it.note_assignment(&function.variable, at);
+            it.assign_if_unset(&function.variable, Val::text(function.value_of(role)));
+        });
+        if let Some(class) = function.class_of(role).filter(|_| !self.skips_declarations()) {
+            self.include(&[class], at)?;
+        }
+        Ok(Val::Undef)
     }
 
     pub fn is_ruby_function(&self, name: &str) -> bool {

@@ -11,7 +11,7 @@ use super::scope::{ScopeId, TOP};
 use crate::diagnostic::Result;
 use crate::fleet::Cx;
 use crate::hiera::{HieraFleet, ManifestVariables, Node};
-use crate::puppet::data::{Flow, Stop, Unknown};
+use crate::puppet::data::{Flow, Stop, Unknown, Val};
 use crate::puppet::environment::Environment;
 use crate::puppet::syntax::ast::{Expr, Kind};
 use crate::value::{Origin, Text};
@@ -34,6 +34,8 @@ const ASKING: [&str; 4] = ["defined", "defined_with_params", "getparam", "tagged
 pub struct Search {
     declares: bool,
     has_skipped: bool,
+    /// A statement that was met calls the project's function for roles.
+    may_have_role: bool,
     /// The code asked about something that may have been skipped.
     needs_catalog: bool,
     /// Each variable that was assigned outside lambdas, classes and functions.
@@ -78,7 +80,10 @@ impl Compiler<'_> {
                 self.statements(slice::from_ref(statement))?;
                 continue;
             };
-            if !search.declares && statement.assigned_variables().is_empty() {
+            let gives_role =
+                self.environment.role_function().is_some_and(|it| it.is_called_in(statement));
+            search.may_have_role |= gives_role;
+            if !search.declares && !gives_role && statement.assigned_variables().is_empty() {
                 search.has_skipped = true;
                 continue;
             }
@@ -116,6 +121,13 @@ impl Compiler<'_> {
         only_declares
     }
 
+    /// Whether classes are passed over, since only variables are wanted.
+    pub(super) fn skips_declarations(&mut self) -> bool {
+        let Some(search) = &mut self.for_variables else { return false };
+        search.has_skipped |= !search.declares;
+        !search.declares
+    }
+
     /// Notes that the code reads a variable of a class that has not run.
     pub(super) fn note_class_variable(&mut self) {
         if let Some(search) = &mut self.for_variables {
@@ -144,6 +156,12 @@ impl Compiler<'_> {
             let map =
                 if scope == TOP { &mut variables.at_top } else { &mut variables.in_node_block };
             map.entry(name.into()).or_insert_with(|| value.to_value(at));
+        }
+        // A bare host name may have missed the block that its full name gets.
+        let has_no_role = !search.may_have_role && self.node.name.contains('.');
+        if let Some(function) = self.environment.role_function().filter(|_| has_no_role) {
+            let unset = Val::Undef.to_value(function.origin);
+            variables.at_top.entry(function.variable.clone().into()).or_insert(unset);
         }
         variables
     }

@@ -38,7 +38,7 @@ impl SaltFleet {
             });
         }
         if self.minions.directory.is_none() {
-            let current = (self.samples > 0).then(|| "true".to_owned());
+            let current = (!self.samples.is_empty()).then(|| "true".to_owned());
             settings.push(Setting {
                 current,
                 ..Setting::new("Sample minions", "sample-minions", SettingKind::Flag)

@@ -6,11 +6,14 @@ mod graph;
 mod names;
 mod node_groups;
 mod open;
+mod own_files;
 mod pillar;
 mod reach;
+mod rivals;
 mod select;
 mod status;
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
@@ -44,8 +47,13 @@ pub struct SaltFleet {
     /// The formula whose values stand in for the pillar, if `--formula` names one.
     formula: Option<Text>,
     roster: Option<Roster>,
-    /// How many of the minions are made up.
-    samples: usize,
+    /// The directories whose files name minions.
+    own_files: Vec<own_files::OwnFiles>,
+    /// The ids of the minions that are made up.
+    samples: HashSet<Text>,
+    /// Minions were made up without the option, since the explorer had none to show.
+    implies_samples: bool,
+    rivals: Vec<rivals::Rival>,
     /// Whether there is a top file or an external pillar.
     has_source: OnceLock<bool>,
     common_targets: OnceLock<Vec<(Text, Arc<TopEntry>)>>,
@@ -93,6 +101,14 @@ impl Fleet for SaltFleet {
         &self.minions.nodes
     }
 
+    fn is_made_up(&self, node: NodeId) -> bool {
+        self.samples.contains(self.nodes().name(node))
+    }
+
+    fn implied_flag(&self) -> Option<&'static str> {
+        self.implies_samples.then_some("sample-minions")
+    }
+
     fn select(
         &self,
         pattern: Option<&str>,
@@ -132,6 +148,7 @@ impl Fleet for SaltFleet {
         }
         self.report_missing_top(cx);
         cx.gaps.extend(self.gap_in_master_options());
+        self.doubt_by_rivals(node, |pillar| Some(pillar.clone().into()), cx);
         Ok(self.pillar(node, cx)?.part.data)
     }
 
@@ -145,6 +162,7 @@ impl Fleet for SaltFleet {
         };
         let path = path::path_of_key(key, &data);
         let value = path.find(&data);
+        self.doubt_by_rivals(node, |pillar| path.find(pillar), cx);
         if path.root() == pillar::MASTER_KEY
             && value.as_ref().is_none_or(|value| !unknown_parts(value).is_empty())
         {
@@ -175,7 +193,7 @@ impl Fleet for SaltFleet {
     }
 
     fn reach(&self, changed: &[PathBuf]) -> Reach {
-        if self.formula.is_some() {
+        if self.formula.is_some() || !self.rivals.is_empty() {
             return Reach::All;
         }
         self.reached_by(changed).map_or(Reach::All, Reach::Nodes)

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use crate::fleet::Cx;
+use crate::format::regex_examples::Examples;
 use crate::salt::MinionView;
 use crate::salt::master::{Master, file};
 use crate::salt::minions::{ListedMinions, Minion};
@@ -77,6 +78,9 @@ pub fn sample(target: &Target) -> Option<(Text, Map)> {
 fn add_to_sample(target: &Target, id: &mut Option<String>, grains: &mut Map) {
     match target {
         Target::Glob(glob, _) if id.is_none() => *id = example_of(glob),
+        Target::Regex(regex) if id.is_none() => {
+            *id = Examples::of(regex.written()).names.into_iter().next();
+        }
         Target::List(ids) if id.is_none() => *id = ids.first().map(Text::to_string),
         Target::Grain(test) => {
             if let Some((name, glob)) = test.written()

@@ -1,7 +1,9 @@
 //! Opening a project: its master, its roots and its minions, and what the user should know of them.
 
+use std::collections::HashSet;
 use std::sync::OnceLock;
 
+use super::own_files::{OwnFiles, own_files};
 use super::{Roster, SaltFleet, as_any_minion, names};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::Cx;
@@ -24,12 +26,35 @@ use crate::value::{Map, Text};
 struct MinionsByName {
     listed: ListedMinions,
     roster: Option<Roster>,
-    /// How many of them are made up.
-    samples: usize,
+    own_files: Vec<OwnFiles>,
+    /// Those of them that are made up.
+    samples: HashSet<Text>,
 }
 
 impl SaltFleet {
     pub fn open(
+        files: &Snapshot,
+        options: &SaltOptions,
+        outside: &Outside,
+        cx: &mut Cx,
+    ) -> Result<Self> {
+        let mut options = options.clone();
+        let mut opening = Cx::default();
+        let mut fleet = Self::open_alone(files, &options, outside, &mut opening)?;
+        // An empty screen helps nobody.
+        if options.is_explored && options.grains_dir.is_none() && fleet.minions.nodes.is_empty() {
+            options.sample_minions = true;
+            opening = Cx::default();
+            fleet = Self::open_alone(files, &options, outside, &mut opening)?;
+            fleet.implies_samples = true;
+        }
+        cx.absorb(&opening);
+        fleet.rivals = fleet.open_rivals(&options)?;
+        Ok(fleet)
+    }
+
+    /// Opens the project with just these options, and without rivals.
+    pub(super) fn open_alone(
         files: &Snapshot,
         options: &SaltOptions,
         outside: &Outside,
@@ -54,7 +79,10 @@ impl SaltFleet {
             master,
             roots,
             roster: by_name.roster,
+            own_files: by_name.own_files,
             samples: by_name.samples,
+            implies_samples: false,
+            rivals: Vec::new(),
             has_source: OnceLock::new(),
             common_targets: OnceLock::new(),
             unread_masters: OnceLock::new(),
@@ -141,8 +169,8 @@ impl SaltFleet {
 
     fn warn_of_minions(&self, cx: &mut Cx) {
         self.minions.warn_of_unread_files(cx);
-        if self.samples > 0 {
-            let made_up = counted(self.samples, "made-up minion");
+        if !self.samples.is_empty() {
+            let made_up = counted(self.samples.len(), "made-up minion");
             let message = format!("the fleet has {made_up}, named after the top file's targets");
             let help = "--grains-dir or --node names the real ones";
             cx.warn(Diagnostic::new(message).with_help(help));
@@ -177,10 +205,11 @@ impl MinionsByName {
     /// the nodegroups of that time, and the files that it was asked for.
     fn find(master: &mut Master, roots: &[PillarRoot], options: &SaltOptions, cx: &mut Cx) -> Self {
         let mut found = Self::default();
+        let mut for_nodegroups = Vec::new();
         if options.sample_minions {
             for (_, entry) in names::common_targets(master, &tree_of(&master.files, roots)) {
                 if entry.matcher == "nodegroup" && master.nodegroups.assume(&entry.text) {
-                    found.samples += 1;
+                    for_nodegroups.push(entry.text.clone());
                 }
             }
         }
@@ -188,6 +217,16 @@ impl MinionsByName {
         if let Some((file, minions)) = names::roster(master, &tree, cx) {
             found.roster = Some(Roster { file, minion_count: minions.len() });
             found.listed = minions;
+        }
+        for root in roots {
+            found.own_files.extend(own_files(
+                &master.files,
+                &root.directory,
+                master.settings.top_name(),
+            ));
+        }
+        for id in found.own_files.iter().flat_map(|directory| &directory.ids) {
+            found.listed.entry(id.clone()).or_default();
         }
         let entries = names::common_targets(master, &tree);
         let targets = entries.iter().filter_map(|(_, entry)| entry.target.as_ref().ok());
@@ -202,7 +241,7 @@ impl MinionsByName {
             if found.listed.is_empty() {
                 found.listed.insert("minion".into(), Map::default());
             }
-            found.samples += found.listed.len() - real;
+            found.samples = found.listed.keys().skip(real).cloned().chain(for_nodegroups).collect();
         }
         found
     }

@@ -78,6 +78,11 @@ impl SaltFleet {
             for layer in layers {
                 trace.add_stronger(layer);
             }
+            if self.samples.contains(&minion.id) {
+                let text = format!("{} is a made-up minion", minion.id);
+                trace.note_all(Note::Assumed { text, at: None });
+            }
+            master.stand_ins.note(trace);
             self.note_merge_rule(trace);
             self.note_assumed_grains(trace, &positions, &minion, &grains_read);
             let positions = positions.clone();
@@ -119,7 +124,15 @@ impl SaltFleet {
         } else {
             trace.note_all(Note::Remark { text: rule.to_owned(), at });
         }
-        if let Some(unread) = self.unread_masters().iter().find(|unread| unread.changes_merging()) {
+        let managed = &self.master.managed;
+        for option in managed {
+            let at = option.origins.first().copied();
+            trace.note_all(Note::Assumed { text: option.assumption(), at });
+        }
+        let mut unread = self.unread_masters().iter().filter(|unread| unread.changes_merging());
+        if let Some(unread) =
+            unread.find(|unread| managed.iter().all(|it| it.name != unread.option))
+        {
             let option = unread.option;
             let text =
                 format!("this file was not read, but it looks like a master's and sets {option}");

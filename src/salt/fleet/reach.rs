@@ -92,6 +92,8 @@ impl SaltFleet {
     fn is_configuration(&self, path: &Path) -> bool {
         let read =
             self.master.files_read.iter().chain(self.roster.iter().map(|roster| &roster.file));
+        let managed = self.master.managed.iter().flat_map(|option| &option.origins);
+        let read = read.chain(managed.map(|origin| &origin.source));
         let mut names =
             read.map(|file| file.name()).chain([".whowins.toml".into(), "Saltfile".into()]);
         names.any(|name| Path::new(name.as_str()).starts_with(path))

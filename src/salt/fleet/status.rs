@@ -1,5 +1,6 @@
 //! The Sources view: what was read, and what was assumed.
 
+use super::own_files::OwnFiles;
 use super::{Roster, SaltFleet};
 use crate::diagnostic::Diagnostic;
 use crate::fleet::{SourceState, SourceStatus};
@@ -30,11 +31,15 @@ impl SaltFleet {
         if self.master.file.is_some() {
             return self.master.files_read.iter().map(read).collect();
         }
-        let mut all = vec![assumed(
-            "the master's configuration",
-            format!("none found, so {}", self.master.merging.describe()),
-            None,
-        )];
+        let mut all = Vec::new();
+        for option in &self.master.managed {
+            let origin = option.origins.first().copied();
+            all.push(SourceStatus { origin, ..assumed(option.name, option.assumption(), None) });
+        }
+        if all.is_empty() {
+            let detail = format!("none found, so {}", self.master.merging.describe());
+            all.push(assumed("the master's configuration", detail, None));
+        }
         all.extend(self.unread_masters().iter().map(|master| {
             let option = master.option;
             let source = master.origin.source;
@@ -94,11 +99,10 @@ impl SaltFleet {
                 let detail = format!("a roster of {}", counted(minion_count, "minion"));
                 all.push(read(&file.name(), detail, file.whole()));
             }
-            let offer = (self.samples == 0).then(|| ("sample-minions", String::new()));
-            let samples = if self.samples > 0 {
-                format!(", {} of them made up", self.samples)
-            } else {
-                String::new()
+            let offer = self.samples.is_empty().then(|| ("sample-minions", String::new()));
+            let samples = match self.samples.len() {
+                0 => String::new(),
+                count => format!(", {count} of them made up"),
             };
             all.push(assumed(
                 "minions",
@@ -106,6 +110,12 @@ impl SaltFleet {
                 offer,
             ));
         }
+        for OwnFiles { directory, ids } in &self.own_files {
+            let detail =
+                format!("the names of its files are taken for {}", counted(ids.len(), "minion"));
+            all.push(assumed(&format!("{directory}/"), detail, None));
+        }
+        all.extend(self.master.stand_ins.statuses());
         if self.minions.has_assumptions() {
             all.push(assumed(".whowins.toml", "grains by the minions' names".to_owned(), None));
         }

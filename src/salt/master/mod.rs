@@ -2,6 +2,7 @@
 
 mod admissions;
 pub mod file;
+mod managed;
 mod pillar_opts;
 mod roots;
 mod settings;
@@ -13,6 +14,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use admissions::admissions;
+pub use managed::ManagedOption;
 pub use roots::{ANY_ENVIRONMENT, PillarRoot, misspelled_root, usual_root};
 pub use settings::{DecryptPillar, MasterSettings};
 pub use states::{StateRoots, StateSettings, TopMerging, USUAL_STATE_PLACES, is_minion_option};
@@ -24,7 +26,7 @@ use super::options::SaltOptions;
 use super::render::Renderers;
 use super::target::Nodegroups;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::fleet::{Cx, table_of};
+use crate::fleet::{Cx, StandIns, table_of};
 use crate::outside::Outside;
 use crate::project::{Memo, Snapshot};
 use crate::value::{Kind, Map, Origin, Source, Text, Value, merge};
@@ -71,6 +73,11 @@ pub struct Master {
     pub nodegroups: Nodegroups,
     pub merger: Merger,
     pub renderers: Renderers,
+    /// The options that the project's own pillar or states give to a master that has no file here.
+    pub managed: Vec<ManagedOption>,
+    pub stand_ins: StandIns,
+    /// Minions are made up for the top file's targets.
+    pub makes_up_minions: bool,
     /// The server's paths that were found here by their tail. It is a record for the Sources view,
     /// and no cache.
     guesses: Memo<Text, Source>,
@@ -116,6 +123,18 @@ impl Master {
         if let Some(overrides) = chosen.master_overrides {
             merge::replace(&mut options, table_of(overrides)?);
         }
+        let mut managed = if file.is_none() { managed::managed_options(files) } else { Vec::new() };
+        managed.retain(|option| !options.contains_key(option.name));
+        for option in &managed {
+            if let Some(value) = option.settled() {
+                options.insert(option.name.into(), value.clone());
+                cx.warn(Diagnostic::at(
+                    value.origin,
+                    format!("assuming that {}", option.assumption()),
+                ));
+            }
+        }
+        options.extend(chosen.supposed.clone().map(|(name, value)| (name.into(), value)));
 
         let settings = MasterSettings::of(&options);
         let merging = settings.merging();
@@ -134,6 +153,9 @@ impl Master {
             nodegroups: Nodegroups::new(options.get("nodegroups"))?,
             merger: Merger::new(merging),
             renderers: Renderers::new(&options),
+            managed,
+            stand_ins: chosen.stand_ins()?,
+            makes_up_minions: chosen.sample_minions,
             guesses: Memo::default(),
             settings,
             options: Arc::new(options),

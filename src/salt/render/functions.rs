@@ -18,6 +18,9 @@ pub fn call(inputs: &mut Inputs, name: &str, args: &Args) -> Result<Object> {
     {
         return matching::call(inputs, matcher, args);
     }
+    if let Some(result) = inputs.view.master.stand_ins.result_of(name) {
+        return Ok(result.into());
+    }
     // A state's command would run on the minion, so it never runs here.
     if inputs.is_on_minion()
         && (name.starts_with("cmd.") || function(name).is_none())

@@ -116,7 +116,7 @@ impl<'a> RenderInProgress<'a> {
             output.push("\n");
         }
         if context.role == Role::Listing && !output.is_untainted() {
-            output = jinja::with_budget(|| output.without_stand_ins())?;
+            output = jinja::with_budget(|| output.without_stand_ins()?.without_unknown_keys())?;
         }
         Ok(output)
     }

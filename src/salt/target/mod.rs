@@ -217,6 +217,10 @@ impl Target {
 }
 
 impl IdRegex {
+    pub fn written(&self) -> &str {
+        &self.pattern
+    }
+
     fn compiled(&self) -> Result<&Regex, String> {
         let compiled = self.compiled.get_or_init(|| regex::python_at_start(&self.pattern));
         compiled

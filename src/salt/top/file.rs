@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
+use super::plain::plain_lines;
 use super::runs::LiftedRuns;
 use super::{TargetBlock, TopEntry, TopFault};
 use crate::diagnostic::Diagnostic;
@@ -29,6 +30,7 @@ pub struct Tops {
 pub(super) struct TopTemplate {
     template: Template<Result<TopFile>>,
     runs: LiftedRuns,
+    plain_part: OnceLock<Option<TopFile>>,
 }
 
 /// A rendered top file.
@@ -73,7 +75,17 @@ impl TopTemplate {
             runs = lifted;
             rest
         });
-        Self { template, runs }
+        Self { template, runs, plain_part: OnceLock::new() }
+    }
+
+    /// What the file says outside its Jinja, if that is a top file by itself.
+    pub fn plain_part(&self, master: &Master) -> Option<&TopFile> {
+        let read = || {
+            let File { files, path, source, .. } = &self.template.file;
+            let text = plain_lines(&files.read_text(path).ok()?);
+            self.read(&yaml::parse(text.as_bytes(), *source).ok()?, &master.nodegroups).ok()
+        };
+        self.plain_part.get_or_init(read).as_ref()
     }
 
     pub fn render(

@@ -4,6 +4,7 @@
 mod block;
 mod entry;
 mod file;
+mod plain;
 mod runs;
 
 use std::sync::Arc;
@@ -161,8 +162,21 @@ impl Top {
         rendering.report(cx);
         self.missing_imports.extend(rendering.missing_import);
         self.has_gaps |= !rendering.is_whole();
-        let file = rendering.data.as_ref().map_err(|cause| TopFault::Unrendered(cause.clone()))?;
-        let file = file.as_ref().map_err(TopFault::clone)?;
+        let file = match &rendering.data {
+            Ok(file) => file.as_ref().map_err(TopFault::clone)?,
+            Err(cause) => {
+                // Made-up minions are there to show what can be shown, so for them a top file that
+                // only the master can render still gives its plain targets.
+                let is_wanted = view.master.makes_up_minions && !cause.is_failure();
+                let plain = is_wanted.then(|| top.plain_part(view.master)).flatten();
+                let plain = plain.ok_or_else(|| TopFault::Unrendered(cause.clone()))?;
+                let message =
+                    format!("{}, so only the top file's plain lines are read", cause.message);
+                cx.gap(Diagnostic { message, ..cause.clone() });
+                self.has_gaps = true;
+                plain
+            }
+        };
         for (environment, blocks) in file.sections.iter().cloned() {
             match self.sections.iter_mut().find(|section| section.environment == environment) {
                 Some(section) => {

@@ -131,6 +131,13 @@ fn last_save(state: &State) -> Option<Status> {
 
 /// What the open node's data lacks.
 fn missing(state: &State) -> Option<Status> {
+    let next_step = state.session.shown.as_ref().and_then(|shown| shown.next_step.as_ref());
+    if let Some(step) = next_step.filter(|step| step.is_consent()) {
+        let text = Line::of("? Incomplete: ", Role::Warning)
+            .and("it takes your consent to ", Role::Text)
+            .and(&step.deed, Role::Strong);
+        return Some(Status { text, keys: &[("A", "allow")] });
+    }
     let gaps = match &state.variables.open_node {
         Some(open_node) => &open_node.gaps,
         None => &state.session.shown.as_ref()?.gaps,

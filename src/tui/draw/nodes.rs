@@ -43,6 +43,9 @@ fn row(state: &State, targets: &Targets, at: usize, width: usize) -> Line {
     if nodes.marked.as_ref() == Some(name) {
         marks = marks.and("●", Role::Accent);
     }
+    if targets.row(at).is_some_and(|node| targets.loaded.fleet().is_made_up(node)) {
+        marks = marks.and("~", Role::Warning);
+    }
     if is_doubtful && targets.preview.is_none() {
         marks = marks.and("?", Role::Warning);
     }

@@ -4,12 +4,15 @@ use ratatui::layout::Rect;
 
 use super::canvas::{Border, Canvas};
 use super::{fold_mark, has_focus, paragraph, position};
+use crate::diagnostic::Diagnostic;
 use crate::format::write::text::counted;
 use crate::insight::explain::Outcome;
+use crate::tui::keys::{self, Action};
 use crate::tui::look::{Line, Role, values};
 use crate::tui::state::layout::Size;
 use crate::tui::state::variables::{Change, Fold, VariableRow, VariablesPane, Widths};
 use crate::tui::state::{Pane, State};
+use crate::tui::work::load::LoadedProject;
 use crate::tui::work::open_node::OpenNode;
 use crate::value::{Kind, Secrets, Value};
 
@@ -32,7 +35,9 @@ pub fn draw(canvas: &mut Canvas, state: &State, area: Rect) {
         Ok(_) if pane.is_contested_only => {
             Line::muted("No key of this node is set in more than one place.")
         }
-        Ok(_) => Line::muted("Nothing sets a value for this node."),
+        Ok(_) => {
+            why_empty("Nothing sets a value for this node.", &open_node.loaded, &open_node.gaps)
+        }
     };
     paragraph(canvas, area, &text);
 
@@ -57,6 +62,10 @@ fn border(pane: &VariablesPane, has_focus: bool) -> Border {
     let mut title = Line::plain("Variables");
     if let Some(open_node) = &pane.open_node {
         title = title.and(" of ", Role::Text).and(&open_node.name, Role::Strong);
+        let fleet = open_node.loaded.fleet();
+        if fleet.nodes().id(&open_node.name).is_some_and(|node| fleet.is_made_up(node)) {
+            title = title.and(" (made up)", Role::Warning);
+        }
         if let Some(viewpoint) = &open_node.viewpoint {
             title = title.and(" as seen by ", Role::Text).and(&viewpoint.label, Role::Changed);
         }
@@ -146,11 +155,32 @@ fn heading(row: &VariableRow) -> Line {
         .and(format!("  {} of its own", counted(count, "key")), Role::Muted)
 }
 
+/// Says that there is nothing to show, why that is, and which key may help.
+fn why_empty(lack: &str, loaded: &LoadedProject, gaps: &[Diagnostic]) -> Line {
+    let step = loaded.next_step.as_ref();
+    let reason = match (gaps.first(), step) {
+        (_, Some(step)) if step.is_consent() || gaps.is_empty() => Line::muted(&step.reason).gap(1),
+        (Some(gap), _) => values::diagnostic(gap).and(". ", Role::Muted),
+        (None, _) => Line::default(),
+    };
+    let key = |key| Line::of(key, Role::Accent);
+    let keys = match step {
+        Some(step) => Line::muted("Press ")
+            .then(key(keys::key_for(Action::NextStep)))
+            .and(format!(" to {}.", step.deed), Role::Muted),
+        None => key("6")
+            .and(" shows what was read, and ", Role::Muted)
+            .then(key(keys::key_for(Action::Settings)))
+            .and(" has the settings.", Role::Muted),
+    };
+    Line::muted(lack).gap(1).then(reason).then(keys)
+}
+
 fn without_node(state: &State) -> Line {
     match &state.nodes.targets {
-        Some(targets) if targets.loaded.all.is_empty() => Line::muted(
-            "This project names no node. 6 shows what was read, and s has the settings that add nodes.",
-        ),
+        Some(targets) if targets.loaded.all.is_empty() => {
+            why_empty("This project names no node.", &targets.loaded, &targets.loaded.gaps)
+        }
         None if state.dialogs.is_empty() => Line::muted("Opening the project…"),
         _ => Line::default(),
     }

@@ -2,6 +2,7 @@
 
 mod browsing;
 mod driver;
+mod first_screen;
 mod manual;
 mod random;
 mod saves;

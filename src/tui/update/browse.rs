@@ -50,6 +50,7 @@ impl State {
             Action::Reload => self.load(LoadCause::Reload),
             Action::Reveal if self.secrets == Secrets::Masked => self.ask_to_reveal(),
             Action::Reveal => self.set_secrets(Secrets::Masked),
+            Action::NextStep => self.take_next_step(),
             Action::Settings => self.open_settings(),
             Action::Help => self.open_help(),
             Action::Mouse => self.toggle_mouse(),

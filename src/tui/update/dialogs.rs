@@ -59,6 +59,7 @@ impl State {
             ("!", Role::Error, "problem"),
             ("?", Role::Warning, "unknown"),
             ("≠", Role::Warning, "a task differs"),
+            ("~", Role::Warning, "made up"),
         ];
         let marks = marks.map(|(mark, role, meaning)| {
             Line::of(mark, role).and(format!(" {meaning}"), Role::Muted)
@@ -79,6 +80,17 @@ impl State {
             "Yes, reveal them",
             Command::Reveal,
         ));
+    }
+
+    pub(super) fn take_next_step(&mut self) {
+        let Some(step) = self.session.shown.as_ref().and_then(|shown| shown.next_step.as_ref())
+        else {
+            return self
+                .refuse("No step is on offer. 6 shows what was read, and s has the settings.");
+        };
+        self.run(step.command.clone());
+        // The screen has named the program already, so the question starts on its "Yes".
+        self.act_in_dialog(Action::Move(Motion::End(Direction::Forward)));
     }
 
     pub(super) fn ask_for_consent(&mut self, option: &'static str, action: &str) {

@@ -4,6 +4,7 @@ use std::hash::BuildHasher;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
+use super::next_step::NextStep;
 use super::viewpoint::LastViewpoint;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::steps::Steps;
@@ -33,6 +34,7 @@ pub struct LoadedProject {
     pub warnings: Vec<Diagnostic>,
     /// The sources that rest on a default or a guess.
     pub assumed: Vec<SourceStatus>,
+    pub next_step: Option<NextStep>,
     /// The rows of the Settings dialog while no node is open.
     pub settings: Vec<Setting>,
     /// The `.whowins.toml` that keeps the choices.
@@ -179,6 +181,7 @@ impl LoadedProject {
         }
         let is_assumed =
             |source: &SourceStatus| matches!(source.state, SourceState::Assumed { .. });
+        let sources = fleet.sources();
         let mut shown = project.clone();
         shown.implied_flag = fleet.implied_flag();
         // Without what the user chose, the options that remain are those of the settings files.
@@ -195,7 +198,8 @@ impl LoadedProject {
             pattern_example: fleet.pattern_example(),
             gaps: cx.gaps.into_iter().filter(|gap| !opened.expects(gap)).collect(),
             warnings: cx.warnings.into_iter().collect(),
-            assumed: fleet.sources().into_iter().filter(is_assumed).collect(),
+            next_step: NextStep::among(&sources),
+            assumed: sources.into_iter().filter(is_assumed).collect(),
             settings: fleet.settings(None),
             settings_text: project.settings_text(&opened),
             inherited: unchosen.options()?,

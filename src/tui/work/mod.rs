@@ -5,6 +5,7 @@ pub mod change_count;
 mod excerpt;
 pub mod findings;
 pub mod load;
+pub mod next_step;
 pub mod node_steps;
 pub mod open_node;
 pub mod problems;

@@ -43,6 +43,9 @@ type TermLookup<'a> = fn(&mut Scope<'a>, &str, &Args) -> Result<Vec<Object>>;
 impl<'a> Scope<'a> {
     pub(super) fn look_up(&mut self, args: &Args, function: LookupFunction) -> Result<Object> {
         let name = args.pick(["name"])[0].required()?.str()?;
+        if let Some(result) = self.project().stand_ins().result_of(name) {
+            return Ok(result.into());
+        }
         self.require_built_in(PluginKind::Lookup, name)?;
         let name = short_name(name);
         let terms = args
@@ -75,6 +78,9 @@ impl<'a> Scope<'a> {
 
     /// Runs the lookup of a `with_` loop, whose terms are rendered already.
     pub(super) fn look_up_for_loop(&mut self, name: &str, terms: &[Object]) -> Result<Object> {
+        if let Some(result) = self.project().stand_ins().result_of(name) {
+            return Ok(result.items_or_self().iter().map(Object::from).collect());
+        }
         self.require_built_in(PluginKind::Lookup, name)?;
         self.run_lookup(short_name(name), terms, &Args::default()).map(Object::from)
     }
