@@ -191,7 +191,8 @@ impl Hierarchy {
         // Nothing would tell the user of an assumption about a module's backend, so none is made.
         let wrappers = None;
         if self.files.exists(&path) {
-            Config::read(&self.files, wrappers, &path, ConfiguredLayer::Module(name.clone())).map(Some)
+            Config::read(&self.files, wrappers, &path, ConfiguredLayer::Module(name.clone()))
+                .map(Some)
         } else {
             Config::of_data_function(&self.files, &directory, name)
         }

@@ -21,6 +21,9 @@ use search::{
     InventorySearch, MAX_SNIFFED_FILES, base_dir_of, is_inside_something_else, is_something_else,
 };
 
+/// How many YAML files, the shallowest first, are opened to see whether there is any playbook.
+const MAX_FILES_BEFORE_A_PLAYBOOK: usize = 200;
+
 /// All the inventories, playbooks and configurations that could be chosen in a project.
 pub struct Discovered {
     pub inventories: Vec<PathBuf>,
@@ -83,6 +86,9 @@ pub fn candidates(files: &Snapshot, options: &AnsibleOptions) -> Vec<Candidate> 
     } else if found.len() > 1 && found.iter().all(|path| search::is_aside(path)) {
         // The user has to choose anyway, and none of these inventories is a fleet's.
         candidates.extend(playbooks_candidate(files, options));
+        if options.makes_up_hosts && !candidates.is_empty() {
+            return candidates;
+        }
     }
     let candidate = |path: PathBuf| {
         let name = files.source(&path).to_string();
@@ -194,9 +200,9 @@ fn playbooks_candidate(files: &Snapshot, options: &AnsibleOptions) -> Option<Can
     if options.playbook.is_given() || options.playbook_dir.is_given() {
         return None;
     }
-    let mut surveyed =
-        files.survey().files.iter().filter(|path| may_be_playbook(path)).take(MAX_SNIFFED_FILES);
-    let first = surveyed.find(|path| !search::is_aside(path) && sniff::is_playbook(files, path))?;
+    let surveyed = files.survey().files.iter().filter(|path| may_be_playbook(path));
+    let first =
+        surveyed.take(MAX_FILES_BEFORE_A_PLAYBOOK).find(|path| sniff::is_playbook(files, path))?;
     let mut choosing = vec![("made-up-hosts", String::new())];
     choosing.extend(nested_configuration(files, first, options));
     let label = "a made-up host for each group that the plays target".to_owned();
@@ -204,7 +210,7 @@ fn playbooks_candidate(files: &Snapshot, options: &AnsibleOptions) -> Option<Can
 }
 
 fn may_be_playbook(path: &Path) -> bool {
-    has_yaml_extension(path) && !is_inside_something_else(path)
+    has_yaml_extension(path) && !is_inside_something_else(path) && !search::is_aside(path)
 }
 
 /// Finds the project's playbooks. The directories of roles, of variables and of `facts` are not

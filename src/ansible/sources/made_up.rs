@@ -26,16 +26,14 @@ pub fn add_hosts<'a>(
     wanted.extend(targets_of_plays(project));
     // The variables and plays of `all` need a host too, and any other one will do.
     let has_all = wanted.shift_remove(&vec!["all".to_owned()]);
-    let is_local = |groups: &Vec<String>| groups == &["localhost"];
-    if hosts_before == 0 && (wanted.is_empty() || (has_all && wanted.iter().all(is_local))) {
-        inventory.add_host("any-host", None, source.whole())?;
+    // Ansible has a `localhost` without any inventory, so it is listed only for want of others.
+    let has_local = wanted.shift_remove(&vec!["localhost".to_owned()]);
+    if hosts_before == 0 && wanted.is_empty() {
+        let name = if has_local && !has_all { "localhost" } else { "any-host" };
+        inventory.add_host(name, None, source.whole())?;
     }
     wanted.retain(|groups| groups.iter().any(|name| names_nobody(inventory, name)));
     for groups in wanted {
-        if is_local(&groups) {
-            inventory.add_host("localhost", None, source.whole())?;
-            continue;
-        }
         let node =
             inventory.add_host(&format!("any-{}", groups.join("-")), None, source.whole())?;
         for name in groups {

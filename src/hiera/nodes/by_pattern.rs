@@ -11,6 +11,7 @@ use super::blocks::BlockHeads;
 use super::inferred::{InferredNode, InferredNodes, Naming};
 use crate::format::regex::{self, Regex};
 use crate::format::regex_examples::Examples;
+use crate::hiera::options::NodeOptions;
 use crate::value::{Origin, Text, Value};
 
 /// A host name that only a pattern for a whole domain matches.
@@ -26,7 +27,12 @@ struct BlockPattern<'a> {
 impl InferredNodes {
     /// Completes host names, and then makes up a node for each pattern that is left without one.
     /// `with_facts` are the other nodes of the fleet.
-    pub fn add_by_patterns(&mut self, heads: &BlockHeads, with_facts: &[&Text]) {
+    pub fn add_by_patterns(
+        &mut self,
+        heads: &BlockHeads,
+        with_facts: &[&Text],
+        options: &NodeOptions,
+    ) {
         let patterns: Vec<_> = heads.patterns.iter().filter_map(BlockPattern::of).collect();
         if patterns.is_empty() {
             return;
@@ -34,6 +40,10 @@ impl InferredNodes {
         // A block with a node's very name beats every pattern.
         let named: HashSet<&str> = heads.names.iter().filter_map(Value::as_str).collect();
         self.complete_host_names(&patterns, &named);
+        // Where blocks name most nodes outright, a command's list of nodes has only real ones.
+        if !options.is_explored && patterns.len() <= named.len() {
+            return;
+        }
 
         // Each name that no block has taken yet, and whether a node has it.
         let mut free: BTreeMap<Text, bool> = BTreeMap::new();

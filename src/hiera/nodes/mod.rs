@@ -267,7 +267,7 @@ impl KnownNodes {
             && found.is_empty()
             && nodes.0.is_empty()
             && options.made_up.is_empty();
-        nodes.add_by_patterns(&heads, &Vec::from_iter(found.iter().map(|(name, _)| name)));
+        nodes.add_by_patterns(&heads, &Vec::from_iter(found.iter().map(|(name, _)| name)), options);
         self.report_names_from_patterns(&nodes, options, cx);
 
         self.made_up_for = match &options.node_per {

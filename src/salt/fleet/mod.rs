@@ -73,7 +73,7 @@ impl SaltFleet {
     }
 
     /// The files that look like a master's configuration, if none was found.
-    fn unread_masters(&self) -> &[UnreadMaster] {
+    pub(super) fn unread_masters(&self) -> &[UnreadMaster] {
         let look_around =
             || self.master.file.is_none().then(|| master::unread_masters(&self.master.files));
         self.unread_masters.get_or_init(|| look_around().unwrap_or_default())

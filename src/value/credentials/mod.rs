@@ -113,8 +113,10 @@ pub fn is_credential(key: &str, surroundings: Surroundings, value: &Value) -> bo
     if texts::has_private_key(text) {
         return text.split_whitespace().any(|line| line.len() >= SHORTEST_KEY_LINE);
     }
-    let points_elsewhere =
-        texts::is_path(text) || texts::is_address(text) || texts::is_upstream(key, text);
+    let points_elsewhere = texts::is_path(text)
+        || texts::is_address(text)
+        || texts::is_upstream(key, text)
+        || texts::is_plain_directive(key);
     is_named() && is_real(text) && !points_elsewhere && !texts::is_crypt_hash(text)
 }
 
@@ -183,6 +185,14 @@ mod tests {
         for text in texts.split_whitespace() {
             assert!(!is_reported("zabbix_password", text), "{text}");
         }
+        for text in
+            ["not_in_salt_yet", "generate", "PutSomeRandomSecureValueHere", "dbs/a-B/users/u1"]
+        {
+            assert!(!is_reported("password", text), "{text}");
+        }
+        assert!(
+            !is_reported("uwsgi_pass", "shop") && !is_reported("apache::server_tokens", "Prod")
+        );
         assert!(is_reported("password", "/Zq8dLmw4") && is_reported("password", "hunter2"));
     }
 

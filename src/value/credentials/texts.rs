@@ -9,6 +9,7 @@ const PLACEHOLDER_WORDS: &str = "a absent always an api bar baz bogus change cha
     insert invalid it key me my mypass mypassword mysecret na nil no none not notset null off on override overrideme \
     pass passwd password placeholder please present put redacted replace replaceme required rsa sample secret set \
     setme some tbd test testing the this to todo token true undefined unset unused value with yes your \
+    generate generated origin random salt same secure yet \
     compat files ldap nis sss systemd winbind";
 
 /// How the tokens of well-known services start.
@@ -149,6 +150,13 @@ pub(super) fn is_upstream(key: &str, text: &str) -> bool {
     is_directive && (has_port || is_address(text))
 }
 
+/// Whether the key is a web server's directive that never takes a credential, whatever its value.
+pub(super) fn is_plain_directive(key: &str) -> bool {
+    ["uwsgi_pass", "fastcgi_pass", "scgi_pass", "server_tokens"]
+        .iter()
+        .any(|name| key.ends_with(name))
+}
+
 pub(super) fn is_address(text: &str) -> bool {
     text.contains("://")
         || ["unix:", "arn:", "__vault__:"].iter().any(|start| text.starts_with(start))
@@ -164,7 +172,7 @@ pub(super) fn is_path(text: &str) -> bool {
     match steps.as_slice() {
         ["~" | "." | "..", _, ..] => true,
         ["", first, _, ..] => is_word(first),
-        [first, _, .., last] => is_word(first) && is_word(last),
+        [first, rest @ ..] if rest.len() > 1 => is_word(first) && rest.iter().any(is_word),
         _ => [".key", ".pem", ".txt"].iter().any(|ending| text.ends_with(ending)),
     }
 }
