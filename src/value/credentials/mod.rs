@@ -116,6 +116,7 @@ pub fn is_credential(key: &str, surroundings: Surroundings, value: &Value) -> bo
     let points_elsewhere = texts::is_path(text)
         || texts::is_address(text)
         || texts::is_upstream(key, text)
+        || texts::is_likely_path(text)
         || texts::is_plain_directive(key);
     is_named() && is_real(text) && !points_elsewhere && !texts::is_crypt_hash(text)
 }

@@ -165,16 +165,24 @@ pub(super) fn is_address(text: &str) -> bool {
 /// Whether the text is a path on the disk or in a secret store. A slash is not enough, since a
 /// random password may have one too.
 pub(super) fn is_path(text: &str) -> bool {
-    let is_word = |step: &&str| {
-        step.len() > 2 && step.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'_' | b'-'))
-    };
     let steps: Vec<&str> = text.split('/').collect();
     match steps.as_slice() {
         ["~" | "." | "..", _, ..] => true,
         ["", first, _, ..] => is_word(first),
-        [first, rest @ ..] if rest.len() > 1 => is_word(first) && rest.iter().any(is_word),
+        [first, _, .., last] => is_word(first) && is_word(last),
         _ => [".key", ".pem", ".txt"].iter().any(|ending| text.ends_with(ending)),
     }
+}
+
+/// Whether the text is likely a path in a secret store whose last step is no plain word. That is
+/// enough not to report it, but not to show it.
+pub(super) fn is_likely_path(text: &str) -> bool {
+    let steps: Vec<&str> = text.split('/').collect();
+    steps.len() > 2 && is_word(steps[0]) && steps[1..].iter().any(|step| is_word(step))
+}
+
+fn is_word(step: &str) -> bool {
+    step.len() > 2 && step.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'_' | b'-'))
 }
 
 /// Whether the text is a hashed password, such as `$6$salt$hash`, perhaps locked with `!`.
