@@ -65,7 +65,7 @@ fn a_saltfile_leads_to_the_master_and_the_roster() {
 }
 
 #[test]
-fn a_masters_file_inside_a_state_is_named_and_its_setting_can_be_given() {
+fn a_masters_file_inside_a_state_is_assumed_and_its_setting_can_be_given() {
     let project = pillar("include: [b]\nk: [2]\n");
     project.write("pillar/b.sls", "k: [1]\n");
     project.write("states/salt/files/master.j2", "id: {{ name }}\npillar_merge_lists: true\n");
@@ -73,10 +73,20 @@ fn a_masters_file_inside_a_state_is_named_and_its_setting_can_be_given() {
         &project,
         "explain web1 k",
         0,
-        &["no master's configuration", "states/salt/files/master.j2:2"],
+        &["the master has pillar_merge_lists", "states/salt/files/master.j2:2"],
     );
-    project.write(".whowins.toml", "[salt]\npillar_merge_lists = true\n");
-    assert_eq!(project.json("get web1 k"), json!([1, 2]));
+    project.write(".whowins.toml", "[salt]\npillar_merge_lists = false\n");
+    assert_eq!(project.json("get web1 k"), json!([2]));
+}
+
+#[test]
+fn very_many_missing_files_point_to_a_root_that_only_the_master_has() {
+    let project = pillar("k: 1\n");
+    for (count, fails) in [(19, true), (20, false)] {
+        let names: Vec<_> = (0..count).map(|number| format!("local{number}")).collect();
+        project.write("pillar/top.sls", format!("base:\n  web1: [a, {}]\n", names.join(", ")));
+        assert_eq!(project.run("check").code == 1, fails, "{count} files");
+    }
 }
 
 #[test]

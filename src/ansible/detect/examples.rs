@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::search::is_sample;
 use super::sniff;
-use crate::ansible::inventory::ini;
+use crate::ansible::inventory::{address, ini};
 use crate::project::Snapshot;
 
 /// What stands in an example where a name or an address belongs, in lower case.
@@ -32,7 +32,19 @@ pub fn is_unfilled(files: &Snapshot, path: &Path) -> bool {
     // `<<` is YAML's merge key.
     let text = text.replace("<<", "");
     let has_placeholder = |line: &str| PLACEHOLDERS.iter().any(|word| line.contains(word));
-    let names_no_host = |line: &str| ini::header(line).is_some() || line == "localhost";
     sniff::content_lines(&text).any(has_placeholder)
-        || sniff::content_lines(&text).all(names_no_host)
+        || sniff::content_lines(&text).all(names_no_remote_host)
+}
+
+/// Whether the file is an INI inventory with no host but the machine that runs Ansible.
+pub fn is_only_local(files: &Snapshot, path: &Path) -> bool {
+    let contents = files.store().read(path);
+    contents.is_ok_and(|contents| {
+        sniff::content_lines(&String::from_utf8_lossy(&contents.bytes)).all(names_no_remote_host)
+    })
+}
+
+fn names_no_remote_host(line: &str) -> bool {
+    ini::header(line).is_some()
+        || line.split_whitespace().next().is_some_and(address::is_controller)
 }

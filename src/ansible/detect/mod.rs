@@ -90,6 +90,11 @@ pub fn candidates(files: &Snapshot, options: &AnsibleOptions) -> Vec<Candidate> 
             return candidates;
         }
     }
+    if found.len() > 1 {
+        found.sort_by_cached_key(|path| {
+            (search::is_aside(path), examples::is_only_local(files, path))
+        });
+    }
     let candidate = |path: PathBuf| {
         let name = files.source(&path).to_string();
         let label = if files.is_dir(&path) { format!("{name}/") } else { name.clone() };

@@ -194,3 +194,8 @@ fn collapse_ranges(name: &str, is_range: impl Fn(&str, &str) -> bool) -> Option<
 pub fn is_number(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
 }
+
+/// Whether the name is that of the machine on which Ansible itself runs.
+pub fn is_controller(name: &str) -> bool {
+    matches!(name, "localhost" | "127.0.0.1" | "::1")
+}

@@ -15,6 +15,7 @@ use std::sync::Arc;
 pub use parsers::Parser;
 
 use super::inventory::Inventory;
+use super::inventory::address::is_controller;
 use super::project::AnsibleProject;
 use super::vars_dir::BaseDir;
 use crate::diagnostic::{Diagnostic, Result};
@@ -55,11 +56,13 @@ impl LoadedInventory {
 
         let options = project.options();
         // An empty screen helps nobody. A broken source stays in sight, and is not papered over.
+        let is_local = |node| is_controller(inventory.host_name(node));
         let is_in_want = options.is_explored
-            && inventory.listed_hosts().len() == 0
+            && inventory.listed_hosts().all(is_local)
             && !outcomes.iter().any(SourceOutcome::is_broken);
-        let has_made_up_hosts = options.makes_up_hosts || is_in_want;
-        if has_made_up_hosts {
+        let mut has_made_up_hosts = options.makes_up_hosts;
+        if has_made_up_hosts || is_in_want {
+            let hosts_before = inventory.nodes().len();
             let base_dirs = source_dirs.iter().chain([project.playbook_dir()]);
             let group_vars = base_dirs.map(|base_dir| &base_dir.group_vars);
             let status = made_up::add_hosts(&mut inventory, group_vars, project)?;
@@ -68,7 +71,8 @@ impl LoadedInventory {
                 let warning = Diagnostic::new(format!("this answer has {}", status.detail));
                 cx.warn(warning.with_help("-i names an inventory"));
             }
-            statuses.push(status);
+            has_made_up_hosts |= inventory.nodes().len() > hosts_before;
+            statuses.extend(has_made_up_hosts.then_some(status));
         }
         statuses.extend(assumed::join_groups(&mut inventory, project.facts().assumptions()));
         // Ansible's `parse_sources` reconciles only if some source could be read.

@@ -56,6 +56,7 @@ pub struct SaltFleet {
     rivals: Vec<rivals::Rival>,
     /// Whether there is a top file or an external pillar.
     has_source: OnceLock<bool>,
+    seems_to_lack_a_root: OnceLock<bool>,
     common_targets: OnceLock<Vec<(Text, Arc<TopEntry>)>>,
     unread_masters: OnceLock<Vec<UnreadMaster>>,
 }
@@ -77,6 +78,21 @@ impl SaltFleet {
         let look_around =
             || self.master.file.is_none().then(|| master::unread_masters(&self.master.files));
         self.unread_masters.get_or_init(|| look_around().unwrap_or_default())
+    }
+
+    /// Whether the top files name so many absent files that the master must have a root which is
+    /// not known here.
+    pub(super) fn seems_to_lack_a_root(&self) -> bool {
+        const FEWEST_ABSENT: usize = 20;
+        *self.seems_to_lack_a_root.get_or_init(|| {
+            let mut absent = HashSet::new();
+            for (environment, entry) in self.common_targets() {
+                let Some(environment) = self.tree.environment(environment) else { continue };
+                let names = entry.names.iter().map(|(name, _)| name);
+                absent.extend(names.filter(|name| environment.sls(name).is_err()));
+            }
+            self.master.settings.pillar_roots.is_none() && absent.len() >= FEWEST_ABSENT
+        })
     }
 
     /// The targets that the top files have for every minion, each with its environment.

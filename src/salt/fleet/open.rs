@@ -84,6 +84,7 @@ impl SaltFleet {
             implies_samples: false,
             rivals: Vec::new(),
             has_source: OnceLock::new(),
+            seems_to_lack_a_root: OnceLock::new(),
             common_targets: OnceLock::new(),
             unread_masters: OnceLock::new(),
         };

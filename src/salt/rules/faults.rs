@@ -31,7 +31,8 @@ Salt puts an error into the pillar of each minion that gets there, and then refu
 
 Mend the name, add the file, or put `- ignore_missing: True` under the target. Left alone is an SLS that may be
 elsewhere: in a git pillar that was not read, a pillar root or submodule that is not checked out, behind a link that
-leads nowhere, or at a path that `.gitignore` or `[expected] absent` names.",
+leads nowhere, or at a path that `.gitignore` or `[expected] absent` names. If the master's `pillar_roots` are not
+known and the top file names 20 or more missing files, it likely has another root, and these findings are notes.",
 };
 
 /// How many SLS names are tried for a suggestion. A name that is computed can be missing in another
@@ -177,6 +178,7 @@ impl SaltChecks<'_> {
         let problem = format!("there is no SLS {name} in the environment {environment}");
         Some(Finding {
             lacking: Some(place),
+            is_minor: self.fleet.seems_to_lack_a_root(),
             ..MISSING_SLS.finding(named_at, name, problem).with_fix(fix)
         })
     }

@@ -165,7 +165,8 @@ impl SaltChecks<'_> {
         let is_named =
             names().chain(spelled.iter().map(String::as_str)).any(|name| named.has(name));
         // Without a top file, nothing says how these files are used.
-        if is_named || !self.in_roots().iter().any(|path| self.is_top(path)) {
+        let is_sample = name.ends_with(".sample") || name.ends_with(".example");
+        if is_named || is_sample || !self.in_roots().iter().any(|path| self.is_top(path)) {
             return None;
         }
         let problem = format!("no top file, include or import names {name}");

@@ -30,6 +30,17 @@ fn an_example_inventory_is_offered() {
 }
 
 #[test]
+fn an_inventory_of_localhost_alone_gains_the_plays_groups() {
+    let mut it = Explorer::of_files(&[
+        ("hosts", "localhost\n"),
+        ("site.yml", "- {hosts: web, roles: [shop]}\n"),
+        ("roles/shop/defaults/main.yml", "port: 80\n"),
+        ("roles/shop/tasks/main.yml", "- ping:\n"),
+    ]);
+    it.press("↓").shows(&["Variables of any-web (made up)"]).shows(&["shop", "1 key of its own"]);
+}
+
+#[test]
 fn a_pillar_without_minions_gets_some() {
     let files = [("pillar/top.sls", "base:\n  'web*': [a]\n"), ("pillar/a.sls", "port: 80\n")];
     Explorer::of_files(&files)

@@ -105,7 +105,10 @@ pub fn is_credential(key: &str, surroundings: Surroundings, value: &Value) -> bo
         _ => return false,
     };
     let is_real = |text: &str| {
-        !texts::is_computed(text) && !texts::is_encrypted(text) && !is_placeholder(key, text)
+        !texts::is_computed(text)
+            && !texts::is_encrypted(text)
+            && !is_placeholder(key, text)
+            && !texts::is_called_a_sample(text)
     };
     if texts::url_passwords(text).any(is_real) {
         return true;
@@ -186,9 +189,13 @@ mod tests {
         for text in texts.split_whitespace() {
             assert!(!is_reported("zabbix_password", text), "{text}");
         }
-        for text in
-            ["not_in_salt_yet", "generate", "PutSomeRandomSecureValueHere", "dbs/a-B/users/u1"]
-        {
+        for text in [
+            "not_in_salt_yet",
+            "generate",
+            "IMAGE-PLACEHOLDER",
+            "PutSomeRandomSecureValueHere",
+            "dbs/a-B/users/u1",
+        ] {
             assert!(!is_reported("password", text), "{text}");
         }
         assert!(

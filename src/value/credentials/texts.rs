@@ -98,6 +98,11 @@ pub fn is_placeholder(key: &str, text: &str) -> bool {
     is_bracketed || words(text).iter().all(is_known)
 }
 
+/// Whether one of the text's words says that it is not the real credential.
+pub(super) fn is_called_a_sample(text: &str) -> bool {
+    words(text).iter().any(|word| is_among("dummy example generateme placeholder", word))
+}
+
 pub(super) fn has_private_key(text: &str) -> bool {
     text.contains("-----BEGIN") && (text.contains("PRIVATE KEY") || text.contains("Static key"))
 }
