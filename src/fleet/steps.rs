@@ -44,6 +44,12 @@ pub trait Steps: Sync {
     /// alone is told by that file and is not added to `cx`, so that another file's answer is whole.
     fn files(&self, node: NodeId, question: FileQuestion, cx: &mut Cx) -> Result<Vec<NodeFile>>;
 
+    /// The nodes that may get files although `Fleet::select` may not give them: those that a task is
+    /// delegated to, say.
+    fn further_nodes(&self) -> Result<Vec<NodeId>> {
+        Ok(Vec::new())
+    }
+
     /// The top-level keys that steps which can run on the node read, each with the value that the
     /// step sees. Readings that agree in key, value and scope are given once. It may leave out
     /// those that see the same value as the node's data has.

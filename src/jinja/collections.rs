@@ -40,6 +40,7 @@ struct ListCell {
     items: RefCell<Vec<Object>>,
     /// It is raised when the list is changed by way of a secret or an unknown.
     taint: RefCell<Taint>,
+    is_literal: Cell<bool>,
 }
 
 type Entries = IndexMap<Key, Object, foldhash::fast::FixedState>;
@@ -54,6 +55,7 @@ struct DictCell {
     is_ordered: Cell<bool>,
     /// It is raised when the dictionary is changed by way of a secret or an unknown.
     taint: RefCell<Taint>,
+    is_literal: Cell<bool>,
 }
 
 impl List {
@@ -64,6 +66,7 @@ impl List {
             base: RefCell::new(None),
             items: items.into(),
             taint: RefCell::default(),
+            is_literal: Cell::new(false),
         }))
     }
 
@@ -127,6 +130,11 @@ impl List {
     /// The data that the list was made from, as long as no item has been converted.
     pub(super) fn base(&self) -> Option<Arc<Vec<Value>>> {
         self.0.base.borrow().clone()
+    }
+
+    /// Whether the template has spelled it out. See `literals`.
+    pub(super) fn is_literal(&self) -> &Cell<bool> {
+        &self.0.is_literal
     }
 
     pub(super) fn taint(&self) -> RefMut<'_, Taint> {
@@ -249,6 +257,11 @@ impl Dict {
     /// Whether the dictionary is still just the data that it was made from.
     pub(super) fn is_untouched(&self) -> bool {
         self.0.base.borrow().is_some() && self.0.entries.borrow().is_empty()
+    }
+
+    /// Whether the template has spelled it out. See `literals`.
+    pub(super) fn is_literal(&self) -> &Cell<bool> {
+        &self.0.is_literal
     }
 
     pub(super) fn taint(&self) -> RefMut<'_, Taint> {

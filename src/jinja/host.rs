@@ -75,6 +75,12 @@ pub trait Host {
         fail(format!("there is no function named {name}"))
     }
 
+    /// Whether calls take, and calls and filters give, copies of the lists and dictionaries that the
+    /// template has spelled out. The caller then does not see what a macro changes in one.
+    fn copies_literals(&self) -> bool {
+        false
+    }
+
     /// Whether the function or filter of this name changes its first argument in place.
     fn changes_first_argument(&self, _name: &str) -> bool {
         false

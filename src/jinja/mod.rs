@@ -17,6 +17,7 @@ mod error;
 mod filters;
 mod host;
 mod lazy;
+mod literals;
 mod object;
 mod omissions;
 mod operators;
@@ -60,6 +61,8 @@ pub struct Template {
     body: Vec<syntax::Statement>,
     source: Source,
     fetched_first: OnceLock<Vec<Text>>,
+    /// Whether its text names a method that changes a list or a dictionary.
+    may_change_data: bool,
 }
 
 /// How a template's text is read.
@@ -93,7 +96,7 @@ impl Template {
     /// Compiles a whole file, whose lines count from 1.
     pub fn file(text: &str, source: Source, syntax: Syntax) -> diagnostic::Result<Self> {
         let body = syntax::parse(text, syntax::Place::File(source), syntax)?;
-        Ok(Self { body, source, fetched_first: OnceLock::new() })
+        Ok(Self::new(body, source, text))
     }
 
     /// Like `file`, for a template that chooses its own marks. A byte order mark is text here.
@@ -104,13 +107,19 @@ impl Template {
         layout: &Layout,
     ) -> diagnostic::Result<Self> {
         let body = syntax::parse_laid_out(text, syntax::Place::File(source), syntax, layout)?;
-        Ok(Self { body, source, fetched_first: OnceLock::new() })
+        Ok(Self::new(body, source, text))
     }
 
     /// Compiles the text of one value. All of the template is at `origin`.
     pub fn value(text: &str, origin: Origin, syntax: Syntax) -> diagnostic::Result<Self> {
         let body = syntax::parse(text, syntax::Place::Value(origin), syntax)?;
-        Ok(Self { body, source: origin.source, fetched_first: OnceLock::new() })
+        Ok(Self::new(body, origin.source, text))
+    }
+
+    fn new(body: Vec<syntax::Statement>, source: Source, text: &str) -> Self {
+        let mut before_calls = text.split('(').filter_map(|part| part.rsplit_once('.'));
+        let may_change_data = before_calls.any(|(_, name)| stdlib::changes_its_object(name.trim()));
+        Self { body, source, fetched_first: OnceLock::new(), may_change_data }
     }
 
     /// The name, if the template is `{{ name }}` and nothing else.

@@ -96,6 +96,10 @@ impl Steps for AnsibleFleet {
         readings::scopes(&self.model, node, &self.data(node, &mut cx.sibling())?, cx)
     }
 
+    fn further_nodes(&self) -> Result<Vec<NodeId>> {
+        self.model.writes().receivers(self.model.runs())
+    }
+
     fn files(&self, node: NodeId, question: FileQuestion, cx: &mut Cx) -> Result<Vec<NodeFile>> {
         self.model.writes().files(self.model.runs(), node, question, cx)
     }

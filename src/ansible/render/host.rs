@@ -128,6 +128,10 @@ impl Host for Scope<'_> {
         if self.traces_keys() { Detail::Sources } else { Detail::Text }
     }
 
+    fn copies_literals(&self) -> bool {
+        self.is_lazy()
+    }
+
     fn undefined(&self) -> Undefined {
         Undefined::Chainable
     }

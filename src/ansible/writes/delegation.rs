@@ -42,8 +42,21 @@ impl Delegations {
         if !self.may_name_any && !self.named.contains(&node) {
             return Ok(&[]);
         }
-        let writes = self.writes.get_or_init(|| by_delegate(run)).as_ref().map_err(Clone::clone)?;
-        Ok(writes.get(&node).map_or(&[], Vec::as_slice))
+        Ok(self.all(run)?.get(&node).map_or(&[], Vec::as_slice))
+    }
+
+    /// Lists the hosts on which the tasks of others do anything.
+    pub fn delegates(&self, run: &Run) -> Result<Vec<NodeId>> {
+        if !self.may_name_any && self.named.is_empty() {
+            return Ok(Vec::new());
+        }
+        let mut delegates: Vec<NodeId> = self.all(run)?.keys().copied().collect();
+        delegates.sort_unstable();
+        Ok(delegates)
+    }
+
+    fn all(&self, run: &Run) -> Result<&HashMap<NodeId, Vec<Write>>> {
+        self.writes.get_or_init(|| by_delegate(run)).as_ref().map_err(Clone::clone)
     }
 }
 

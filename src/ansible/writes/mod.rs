@@ -13,7 +13,7 @@ mod text;
 
 use std::sync::OnceLock;
 
-use super::walk::Runs;
+use super::walk::{Run, Runs};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::steps::{FileQuestion, NodeFile};
 use crate::fleet::{Cx, NodeId};
@@ -30,6 +30,21 @@ pub struct Writes {
 }
 
 impl Writes {
+    /// Lists the hosts that plays run on, and those that their tasks delegate files to.
+    pub fn receivers(&self, runs: &Runs) -> Result<Vec<NodeId>> {
+        let mut nodes = Vec::new();
+        for (run, delegations) in self.each_run(runs) {
+            nodes.extend(delegations.delegates(run)?);
+            nodes.extend(run.hosts()?);
+        }
+        Ok(nodes)
+    }
+
+    fn each_run<'a>(&'a self, runs: &'a Runs) -> impl Iterator<Item = (&'a Run, &'a Delegations)> {
+        let survey = || runs.all().iter().map(Delegations::of).collect();
+        runs.all().iter().zip(self.delegations.get_or_init(survey))
+    }
+
     /// Returns the host's files, sorted by path.
     pub fn files(
         &self,
@@ -38,12 +53,10 @@ impl Writes {
         question: FileQuestion,
         cx: &mut Cx,
     ) -> Result<Vec<NodeFile>> {
-        let delegations =
-            self.delegations.get_or_init(|| runs.all().iter().map(Delegations::of).collect());
         let mut missed = Cx::default();
         runs.report(&mut missed);
         let mut files = Vec::new();
-        for (run, delegations) in runs.all().iter().zip(delegations) {
+        for (run, delegations) in self.each_run(runs) {
             let Some(on_host) = RunOnHost::new(run, delegations, node, &mut missed)? else {
                 continue;
             };

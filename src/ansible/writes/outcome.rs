@@ -42,7 +42,16 @@ impl<'a> RunOnHost<'a> {
         }
         writes.retain_mut(|write| match write.delegate.take().map(|delegate| *delegate) {
             None => true,
-            Some(Ok(name)) => host_named(run.inventory(), &name) == Some(node),
+            Some(Ok(name)) => {
+                let delegate = host_named(run.inventory(), &name);
+                if delegate.is_none() && write.has_text() {
+                    let message = format!(
+                        "files go to {name}, which the inventory lacks, and are in no list"
+                    );
+                    cx.warn(Diagnostic::new(message));
+                }
+                delegate == Some(node)
+            }
             Some(Err(cause)) => {
                 if write.has_text() {
                     cx.gap(unlisted("host", cause));

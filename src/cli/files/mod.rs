@@ -70,7 +70,7 @@ fn run(session: &mut Session) -> CommandResult {
     let steps = steps_of(fleet)?;
     let nodes = match args.node {
         Some(name) => vec![fleet.nodes().require(name)?],
-        None => session.targets(fleet, None, args.limit)?,
+        None => files::with_further_nodes(steps, session.targets(fleet, None, args.limit)?)?,
     };
     if let Some(directory) = &args.out {
         let tree = Tree::create(directory, project.files.root(), session.out.secrets)?;

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use super::{Question, Sides};
 use crate::diagnostic::Result;
+use crate::fleet::steps::Steps;
 use crate::fleet::{Cx, Fleet, NodeId, Reach};
 use crate::value::Text;
 
@@ -42,6 +43,29 @@ impl Question<'_> {
             }
         }
         Ok(pairing)
+    }
+
+    /// The pairs, and the other nodes of both sides that may get files. All are sorted by name.
+    pub fn with_further_nodes(
+        &self,
+        mut pairs: Vec<NodePair>,
+        steps: Sides<&dyn Steps>,
+    ) -> Result<Vec<NodePair>> {
+        let count = pairs.len();
+        let mut seen: HashSet<NodeId> = pairs.iter().map(|pair| pair.new).collect();
+        let on_new_side = |old: NodeId| self.new.nodes().id(self.old.nodes().name(old));
+        let of_old_side = steps.old.further_nodes()?.into_iter().filter_map(on_new_side);
+        for new in steps.new.further_nodes()?.into_iter().chain(of_old_side) {
+            if seen.insert(new)
+                && let Some(old) = self.old.nodes().id(self.new.nodes().name(new))
+            {
+                pairs.push(NodePair { old, new });
+            }
+        }
+        if pairs.len() > count {
+            pairs.sort_by_key(|pair| self.new.nodes().name(pair.new));
+        }
+        Ok(pairs)
     }
 
     /// Those of the pairs whose data the changed paths could affect.

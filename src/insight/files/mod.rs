@@ -13,11 +13,17 @@ use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::steps::{FileQuestion, NodeFile, Steps};
 use crate::fleet::{Cx, Fleet, NodeId};
 use crate::value::traced_text::{Detail, Hidden, TracedText};
-use crate::value::{Kind, Origin, Text, Value};
+use crate::value::{Kind, OrderedSet, Origin, Text, Value};
 
 /// The fleet's steps, or an error that says that it has none.
 pub fn steps_of(fleet: &dyn Fleet) -> Result<&dyn Steps> {
     fleet.steps().ok_or_else(|| Diagnostic::new("this project has no code that writes files"))
+}
+
+/// The `selected` nodes, and after them all others that may get files.
+pub fn with_further_nodes(steps: &dyn Steps, selected: Vec<NodeId>) -> Result<Vec<NodeId>> {
+    let all: OrderedSet<NodeId> = selected.into_iter().chain(steps.further_nodes()?).collect();
+    Ok(all.into_iter().collect())
 }
 
 /// The file that a node gets at this path, if it gets one.

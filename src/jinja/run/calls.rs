@@ -110,7 +110,18 @@ impl Interpreter<'_> {
         arguments: &[Argument],
     ) -> Result<Object> {
         let callee = self.fetched(callee)?;
-        let args = self.arguments(arguments)?;
+        let mut args = self.arguments(arguments)?;
+        if !self.copies_literals {
+            return self.call(&callee, args);
+        }
+        let named = args.named.iter_mut().map(|(_, value)| value);
+        for argument in args.positional.iter_mut().chain(named) {
+            *argument = argument.with_literals_copied()?;
+        }
+        self.call(&callee, args)?.with_literals_copied()
+    }
+
+    fn call(&mut self, callee: &Object, args: Args) -> Result<Object> {
         let callable = match callee.open()? {
             Object::Function(name) => {
                 return fetching_as_needed(self.host, args.all(), |host| host.call(name, &args));

@@ -42,9 +42,9 @@ impl Interpreter<'_> {
             Node::Float(number) => Ok(Object::Float(*number)),
             Node::Str(text) => Ok(Object::Str(text.clone())),
             Node::Name(name) => self.lookup(name),
-            Node::List(items) => self.eval_all(items).map(Object::from),
+            Node::List(items) => Ok(Object::from(self.eval_all(items)?).marked_as_literal()),
             Node::Tuple(items) => self.eval_all(items).map(Object::tuple),
-            Node::Dict(entries) => self.dictionary(entries),
+            Node::Dict(entries) => self.dictionary(entries).map(Object::marked_as_literal),
             Node::Attribute(subject, name) => {
                 let subject = self.eval(subject)?;
                 access::attribute(self.host, &subject, name)
@@ -153,6 +153,7 @@ impl Interpreter<'_> {
         let subject = self.eval(subject)?;
         let args = self.arguments(arguments)?;
         let result = apply(self, &subject, &args)?;
+        let result = if self.copies_literals { result.with_literals_copied()? } else { result };
         Ok(if self.host.masks_credentials() {
             credentials::masked_by_subject(&subject, arguments, result)
         } else {

@@ -52,6 +52,8 @@ pub struct Interpreter<'a> {
     operands: Option<Vec<Object>>,
     /// Whether the output is a file's text, which is never read as data.
     is_for_file: bool,
+    /// Whether the host copies literals, and a template has run in which that could matter.
+    copies_literals: bool,
     /// The template that was last imported to its end.
     last_import: Source,
 }
@@ -80,6 +82,7 @@ impl<'a> Interpreter<'a> {
         Self {
             operands: (host.detail() == Detail::Sources).then(Vec::new),
             is_for_file: false,
+            copies_literals: false,
             last_import: Source::BUILT_IN,
             host,
             frames: Frames::default(),

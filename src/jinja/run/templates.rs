@@ -31,6 +31,7 @@ impl Interpreter<'_> {
 
     /// Runs a template, and then those that it extends.
     fn run_with_parents(&mut self, template: &Template) -> Result<()> {
+        self.copies_literals |= template.may_change_data && self.host.copies_literals();
         self.declare_blocks(&template.body);
         for (index, statement) in template.body.iter().enumerate() {
             self.statements(std::slice::from_ref(statement))?;

@@ -79,6 +79,9 @@ pub fn apply(
         }
         "password_hash" => return Some(passwords::password_hash(scope, subject, args)),
         "json_query" | "community.general.json_query" => query::json_query,
+        "community.general.dict" => {
+            |subject, _| jinja::stdlib::dictionary(&Args::of([subject.clone()])).map(Object::Dict)
+        }
         "community.general.dict_kv" => |subject, args| {
             let key = args.bind(["key"])?[0].required()?.key()?;
             Ok(Object::Dict([(key, subject.clone())].into_iter().collect()))
