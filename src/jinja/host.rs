@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{Args, Error, Lazy, Object, Result, Template, Undefined, fail, stdlib};
 use crate::diagnostic::DiagnosticKind;
 use crate::value::traced_text::Detail;
-use crate::value::{Origin, Source};
+use crate::value::{Origin, Source, Text};
 
 /// The tool around a template: Ansible or Salt. A method that returns `None` says that the host has
 /// no such variable, filter, test or template.
@@ -53,6 +53,13 @@ pub trait Host {
     /// The value of a variable. A list or dictionary is asked for once in a render, so that changes
     /// to it last.
     fn variable(&mut self, name: &str) -> Result<Option<Object>>;
+
+    /// The text of a variable that a file's template prints just as it is, if the host wants to know
+    /// where. It can then put another text in those places without a new render, unless the template
+    /// has asked for the variable too.
+    fn slot(&mut self, _name: &str) -> Option<Text> {
+        None
+    }
 
     /// Applies one of the host's filters, which hide those of Jinja.
     fn filter(&mut self, _name: &str, _subject: &Object, _args: &Args) -> Option<Result<Object>> {

@@ -32,6 +32,7 @@ mod syntax;
 mod taint;
 mod undefined;
 
+use std::ops::Range;
 use std::sync::OnceLock;
 
 pub use access::{attribute, item, slice};
@@ -90,6 +91,8 @@ pub struct NativeFile {
     /// Whether the template gave a string. It did not if it printed nothing, or only one value of
     /// another type.
     pub is_string: bool,
+    /// Where the texts of [`Host::slot`] stand. These hold only if nothing of the text is hidden.
+    pub slots: Vec<Range<usize>>,
 }
 
 impl Template {

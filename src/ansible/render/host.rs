@@ -17,8 +17,8 @@ use crate::jinja::{
     self, Args, Error, Host, Lazy, Object, Output, Printing, Result, Template, Undefined,
 };
 use crate::project::Audience;
-use crate::value::Source;
 use crate::value::traced_text::Detail;
+use crate::value::{Source, Text};
 
 /// What an [`Object::Lazy`] stands for.
 #[derive(Clone, Copy)]
@@ -132,6 +132,11 @@ impl Host for Scope<'_> {
         self.is_lazy()
     }
 
+    fn slot(&mut self, name: &str) -> Option<Text> {
+        let is_slot = name == "inventory_hostname" && self.file_detail == Some(Detail::Text);
+        if is_slot { self.printed_host_name() } else { None }
+    }
+
     fn undefined(&self) -> Undefined {
         Undefined::Chainable
     }
@@ -155,6 +160,7 @@ impl Host for Scope<'_> {
     fn printable(&mut self, value: &Object) -> Result<Object> {
         jinja::settle(self, value)?;
         match value.peek() {
+            Ok((Object::Function(name), _)) if name == OMIT && self.is_lazy() => Ok("".into()),
             _ if self.is_lazy() => without_omitted(value),
             Ok((Object::List(list), false)) if list.is_view() || list.is_range() => {
                 Ok(list.to_vec().into())

@@ -6,7 +6,7 @@ use crate::ansible::render::{Outcome, Scope};
 use crate::ansible::walk::TaskView;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::jinja::{self, Object};
-use crate::value::{Kind, Text, Value};
+use crate::value::{Key, Kind, Text, Value};
 
 pub struct Arguments<'a> {
     pub view: &'a TaskView<'a>,
@@ -28,6 +28,15 @@ impl<'a> Arguments<'a> {
     /// Returns an argument as the task or its `module_defaults` write it.
     pub fn written(&self, name: &str) -> Option<&'a Value> {
         self.view.task().arguments.get(name).or_else(|| self.view.site().default_argument(name))
+    }
+
+    /// Whether the task may have an argument whose name passes the test.
+    pub fn may_have(&self, is_wanted: impl Fn(&str) -> bool) -> bool {
+        let task = self.view.task();
+        !task.argument_templates.is_empty()
+            || !task.keywords.module_defaults.is_empty()
+            || !self.view.site().context.keywords.module_defaults.is_empty()
+            || task.arguments.keys().filter_map(Key::as_str).any(is_wanted)
     }
 
     /// Returns an argument, which may be unknown. One that is null or `omit` is not given.
@@ -56,6 +65,12 @@ impl<'a> Arguments<'a> {
     /// Returns an argument that must be known, as text.
     pub fn text(&mut self, name: &str) -> Result<Option<Text>> {
         self.value(name)?.map(|value| self.as_text(name, &value)).transpose()
+    }
+
+    /// Like `text`, for an argument that must be given.
+    pub fn required(&mut self, name: &str) -> Result<Text> {
+        let given = self.text(name).map_err(|cause| cause.or_at(self.view.task().at))?;
+        given.ok_or_else(|| Diagnostic::at(self.view.task().at, format!("the task has no {name}")))
     }
 
     /// Returns an argument that must be known, as a switch.

@@ -6,7 +6,7 @@ use super::arguments::Arguments;
 use super::destination::Destination;
 use crate::ansible::playbook::Task;
 use crate::ansible::walk::{Doubt, HostRun, HostTask, TaskView};
-use crate::diagnostic::{Diagnostic, Result};
+use crate::diagnostic::Result;
 use crate::fleet::NodeId;
 use crate::value::Text;
 
@@ -23,9 +23,6 @@ const EDITORS: [&str; 8] = [
 ];
 /// The arguments by which those modules and `file` take their path.
 const PATH_ARGUMENTS: [&str; 4] = ["path", "dest", "destfile", "name"];
-
-/// The directories that tasks have made so far, each with the delegate that it was made on.
-type Directories = foldhash::HashSet<(Option<Text>, Text)>;
 
 /// What one task, or one item of its loop, does to one path.
 #[derive(Clone)]
@@ -90,7 +87,6 @@ pub fn is_writer(task: &Task) -> bool {
 /// Lists what the host's tasks do, in order.
 pub fn writes_of(run: &HostRun) -> Vec<Write> {
     let mut writes = Vec::new();
-    let mut directories = Directories::default();
     for task in run.tasks() {
         let module = task.task().short_module();
         let is_editor = || EDITORS.contains(&module.rsplit('.').next().unwrap_or(module));
@@ -98,44 +94,56 @@ pub fn writes_of(run: &HostRun) -> Vec<Write> {
             continue;
         }
         for (item, view) in task.runs().enumerate() {
-            writes.extend(write_of(task, &view, &mut directories, run.node(), item));
+            writes.extend(write_of(task, &view, run.node(), item));
         }
     }
+    for position in into_directories(&writes) {
+        let write = &mut writes[position];
+        if let Destination::Path(directory) = &write.destination {
+            let view = run.task_at(write.task).run_at(write.item);
+            write.destination = destination_in(&mut Arguments::new(&view), directory);
+        }
+    }
+    writes.retain(|write| write.effect != Effect::Directory);
     writes
 }
 
-fn write_of(
-    task: HostTask,
-    view: &TaskView,
-    directories: &mut Directories,
-    host: NodeId,
-    item: usize,
-) -> Option<Write> {
+/// Returns the positions of the writes whose `dest` is a directory: it ends with a slash, a task
+/// makes it one, or a task writes into it.
+fn into_directories(writes: &[Write]) -> Vec<usize> {
+    fn place(write: &Write) -> Option<(Option<&Text>, &str)> {
+        let Destination::Path(path) = &write.destination else { return None };
+        Some((write.delegate.as_deref().and_then(|name| name.as_ref().ok()), path))
+    }
+    let directories = writes.iter().filter_map(|write| {
+        let (host, path) = place(write)?;
+        let is_itself = write.effect == Effect::Directory;
+        Some((host, if is_itself { path.trim_end_matches('/') } else { path.rsplit_once('/')?.0 }))
+    });
+    let directories: foldhash::HashSet<_> = directories.collect();
+    let goes_into_one = |write: &Write| {
+        matches!(write.effect, Effect::Template(_) | Effect::Copy(_))
+            && place(write).is_some_and(|it| it.1.ends_with('/') || directories.contains(&it))
+    };
+    (0..writes.len()).filter(|position| goes_into_one(&writes[*position])).collect()
+}
+
+fn write_of(task: HostTask, view: &TaskView, host: NodeId, item: usize) -> Option<Write> {
     let mut arguments = Arguments::new(view);
     let effect = effect_of(&mut arguments)?;
-    let delegate = arguments.delegate().transpose().map(Box::new);
-    let place = delegate.as_deref().and_then(|name| name.clone().ok());
     let destination = match effect {
-        Effect::Directory => {
-            directories.insert((place, edited_path(&mut arguments)?.trim_end_matches('/').into()));
-            return None;
-        }
-        Effect::Edit => Destination::Path(edited_path(&mut arguments)?),
-        _ => {
-            destination_of(&mut arguments, effect, |it| directories.contains(&(place, it.clone())))
-        }
+        Effect::Edit | Effect::Directory => Destination::Path(edited_path(&mut arguments)?),
+        _ => destination_of(&mut arguments),
     };
-    let doubt = view.doubt().cloned();
-    let sequence = task.sequence();
     Some(Write {
         destination,
         effect,
-        doubt,
-        delegate,
+        doubt: view.doubt().cloned(),
+        delegate: arguments.delegate().transpose().map(Box::new),
         host,
         task: task.position(),
         item,
-        sequence,
+        sequence: task.sequence(),
     })
 }
 
@@ -173,30 +181,21 @@ fn edited_path(arguments: &mut Arguments) -> Option<Text> {
     PATH_ARGUMENTS.iter().find_map(|name| arguments.text(name).transpose())?.ok()
 }
 
-fn destination_of(
-    arguments: &mut Arguments,
-    effect: Effect,
-    is_directory: impl FnOnce(&Text) -> bool,
-) -> Destination {
-    let at = arguments.view.task().at;
-    let missing = |name: &str| Diagnostic::at(at, format!("the task has no {name}"));
-    let dest = match arguments.text("dest").and_then(|dest| dest.ok_or_else(|| missing("dest"))) {
-        Ok(dest) => dest,
-        Err(cause) => {
-            let parts = arguments.written("dest").zip(arguments.scope().ok());
-            let parts = parts.and_then(|(written, scope)| scope.text_in_parts(written));
-            return Destination::unknown(cause.or_at(at), parts);
-        }
-    };
-    let has_slash = dest.ends_with('/');
-    if matches!(effect, Effect::Content(_)) || !(has_slash || is_directory(&dest)) {
-        return Destination::Path(dest);
-    }
-    match arguments.text("src").and_then(|src| src.ok_or_else(|| missing("src"))) {
+fn destination_of(arguments: &mut Arguments) -> Destination {
+    arguments.required("dest").map(Destination::Path).unwrap_or_else(|cause| {
+        let parts = arguments.written("dest").zip(arguments.scope().ok());
+        Destination::unknown(cause, parts.and_then(|(written, scope)| scope.text_in_parts(written)))
+    })
+}
+
+/// In a directory, the file gets the name of its source.
+fn destination_in(arguments: &mut Arguments, directory: &str) -> Destination {
+    let slash = if directory.ends_with('/') { "" } else { "/" };
+    match arguments.required("src") {
         Ok(src) => {
             let name = src.rsplit('/').next().unwrap_or_default();
-            Destination::Path(format!("{dest}{}{name}", if has_slash { "" } else { "/" }).into())
+            Destination::Path(format!("{directory}{slash}{name}").into())
         }
-        Err(cause) => Destination::somewhere_in(&dest, cause.or_at(at)),
+        Err(cause) => Destination::somewhere_in(directory, cause),
     }
 }

@@ -64,25 +64,37 @@ fn template_text(
     source: &mut Option<Source>,
 ) -> Result<FileText> {
     let at = arguments.view.task().at;
-    if arguments.value("state")?.is_some() {
+    let has_options = arguments.may_have(|name| {
+        TEXT_OPTIONS.contains(&name)
+            || SWITCHES.contains(&name)
+            || ["state", "output_encoding"].contains(&name)
+    });
+    if has_options && arguments.value("state")?.is_some() {
         return Err(Diagnostic::at(at, "the module template takes no state"));
     }
-    let src = arguments.text("src")?.ok_or_else(|| Diagnostic::at(at, "the task has no src"))?;
-    let dest = arguments.text("dest")?.unwrap_or_default();
-    let encoding = arguments.text("output_encoding")?.unwrap_or_default().to_lowercase();
-    let call = TemplateCall { src: &src, dest: &dest, style: style_of(arguments)?, at };
+    let src = arguments.required("src")?;
+    let dest = arguments.required("dest")?;
+    let style = if has_options { Some(Box::new(style_of(arguments)?)) } else { None };
+    let call = TemplateCall { src: &src, dest: &dest, style, at };
     let scope = arguments.scope()?;
     let prepared = scope.prepare_template(&call)?;
     *source = Some(prepared.source);
     let text = scope.template_text(&prepared, &call, detail);
-    let is_ascii = || text.content.as_ref().is_ok_and(|content| content.text.is_ascii());
+    if has_options {
+        require_utf8(arguments, &text)?;
+    }
+    Ok(text)
+}
+
+/// Fails unless the bytes of the text in the task's `output_encoding` are those of UTF-8.
+fn require_utf8(arguments: &mut Arguments, text: &FileText) -> Result<()> {
+    let encoding = arguments.text("output_encoding")?.unwrap_or_default().to_lowercase();
+    let is_ascii = text.content.as_ref().map_or(true, |content| content.text.is_ascii());
     let extends_ascii = ["ascii", "cp12", "iso-8859", "iso8859", "latin", "windows-12"];
     match encoding.as_str() {
-        "" | "utf-8" | "utf8" | "utf_8" => Ok(text),
-        _ if extends_ascii.iter().any(|start| encoding.starts_with(start)) && is_ascii() => {
-            Ok(text)
-        }
-        _ => Err(Diagnostic::at(at, format!("text in {encoding} is not supported")).cannot_know()),
+        "" | "utf-8" | "utf8" | "utf_8" => Ok(()),
+        _ if is_ascii && extends_ascii.iter().any(|start| encoding.starts_with(start)) => Ok(()),
+        _ => Err(Diagnostic::new(format!("text in {encoding} is not supported")).cannot_know()),
     }
 }
 

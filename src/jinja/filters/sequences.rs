@@ -10,7 +10,7 @@ use crate::jinja::lazy::fetch_if_lazy;
 use crate::jinja::stdlib::strings;
 use crate::jinja::syntax::Operator;
 use crate::jinja::{
-    Args, Host, List, Object, Param, Result, budget, compare, equal, fail, item, operators,
+    Args, Dict, Host, List, Object, Param, Result, budget, compare, equal, fail, item, operators,
     secrecy, sorted,
 };
 use crate::value::Text;
@@ -225,7 +225,7 @@ fn sort_entries(subject: &Object, args: &Args) -> Result<Object> {
     for (key, value) in subject.dict()?.entries() {
         let basis = if is_by_key { Object::from(&key) } else { value.clone() };
         let basis = if case_sensitive.flag(false)? { basis } else { lowered(basis)? };
-        keyed.push((basis, Object::tuple(vec![(&key).into(), value])));
+        keyed.push((basis, Object::tuple(vec![Dict::key_object(&key, &value), value])));
     }
     sorted_items(keyed, reverse)
 }

@@ -12,6 +12,7 @@ mod skipped;
 mod templates;
 mod tracing;
 
+use std::ops::Range;
 use std::sync::Arc;
 
 pub use calls::Callable;
@@ -21,7 +22,7 @@ use templates::BlockVersion;
 pub use decision::Decision;
 
 use super::lazy::{fetch_if_lazy, fetching_as_needed, settle};
-use super::syntax::{Action, Expr, Statement, Target};
+use super::syntax::{Action, Expr, Node, Statement, Target};
 use super::taint::Taint;
 use super::{
     Host, NativeFile, Object, Omission, Output, Printing, Result, Template, budget, secrecy,
@@ -67,6 +68,8 @@ struct Sink {
     /// In native printing, the first value is held back while it is the only piece, so that it can
     /// keep its type.
     held_piece: Option<(Object, Origin)>,
+    /// Where slots were printed. It is `None` unless the output is a file's own text.
+    slots: Option<Vec<Range<usize>>>,
 }
 
 /// Where a loop goes on after a statement.
@@ -106,13 +109,15 @@ impl<'a> Interpreter<'a> {
 
     pub fn file_of(mut self, template: &Template) -> Result<NativeFile> {
         self.is_for_file = true;
+        self.sink.slots = Some(Vec::new());
         self.template(template)?;
         let is_string = match &self.sink.held_piece {
             Some((piece, _)) => matches!(piece.peek(), Ok((Object::Str(_), _)) | Err(_)),
             None => self.sink.pieces > 0,
         };
         self.print_held_piece()?;
-        Ok(NativeFile { text: self.sink.output.into_traced_text(self.host.detail()), is_string })
+        let text = self.sink.output.into_traced_text(self.host.detail());
+        Ok(NativeFile { text, is_string, slots: self.sink.slots.unwrap_or_default() })
     }
 
     pub fn value_of(mut self, template: &Template) -> Result<Object> {
@@ -161,6 +166,7 @@ impl<'a> Interpreter<'a> {
                 self.sink.output.mark(origin);
                 self.sink.output.push(text);
             }
+            Action::Print(expr) if self.print_slot(expr, origin)? => {}
             Action::Print(expr) => {
                 let value = self.eval(expr)?;
                 self.print(value, origin)?;
@@ -187,6 +193,22 @@ impl<'a> Interpreter<'a> {
             Action::Continue => return Ok(Flow::Continue),
         }
         Ok(Flow::Next)
+    }
+
+    /// Prints the expression if it is one of the host's slots, and returns whether it is.
+    fn print_slot(&mut self, expr: &Expr, origin: Origin) -> Result<bool> {
+        let (Node::Name(name), Some(_)) = (&*expr.node, &self.sink.slots) else { return Ok(false) };
+        let Some(text) = self.host.slot(name).filter(|_| self.frames.get(name).is_none()) else {
+            return Ok(false);
+        };
+        self.print_held_piece()?;
+        let Sink { output, pieces, slots, .. } = &mut self.sink;
+        *pieces += 1;
+        let start = output.text().len();
+        output.mark(origin);
+        output.push(&text);
+        slots.get_or_insert_default().push(start..start + text.len());
+        Ok(true)
     }
 
     fn print(&mut self, value: Object, origin: Origin) -> Result<()> {

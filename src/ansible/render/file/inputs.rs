@@ -2,6 +2,7 @@
 
 use std::hash::{BuildHasher, Hash, Hasher};
 use std::mem::discriminant;
+use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use foldhash::quality::FixedState;
@@ -10,6 +11,7 @@ use indexmap::IndexSet;
 use super::FileText;
 use crate::ansible::render::cache::RenderCache;
 use crate::project::Memo;
+use crate::value::traced_text::TracedText;
 use crate::value::{Kind, Text, Value};
 
 /// How many sets of variables are remembered for one template. Each branch may read others.
@@ -33,12 +35,38 @@ struct Rendering {
     /// The value of each variable before rendering. Holding them keeps their addresses from being
     /// used again.
     inputs: Vec<Option<Value>>,
-    text: FileText,
+    text: SharedText,
+}
+
+/// A text that holds for other hosts once their names are put in.
+pub struct SharedText {
+    pub text: FileText,
+    /// Where the text has the name of the host that it was rendered for.
+    pub host_names: Vec<Range<usize>>,
+}
+
+impl SharedText {
+    /// Returns the text for the host that `name` gives, or `None` if it is needed and gives none.
+    pub fn for_host(&self, name: impl FnOnce() -> Option<Text>) -> Option<FileText> {
+        let content = self.text.content.as_ref().ok().filter(|_| !self.host_names.is_empty());
+        let Some(content) = content else { return Some(self.text.clone()) };
+        let name = name()?;
+        let mut text = String::with_capacity(content.text.len() + name.len());
+        let mut copied = 0;
+        for range in &self.host_names {
+            text += &content.text[copied..range.start];
+            text += &name;
+            copied = range.end;
+        }
+        text += &content.text[copied..];
+        let content = Ok(Arc::new(TracedText { text, ..TracedText::default() }));
+        Some(FileText { content, gaps: self.text.gaps.clone() })
+    }
 }
 
 impl SharedTexts {
     /// Returns the text of an earlier rendering that read the same as `input` gives.
-    pub fn find(&self, mut input: impl FnMut(&str) -> Option<Value>) -> Option<FileText> {
+    pub fn find(&self, mut input: impl FnMut(&str) -> Option<Value>) -> Option<&SharedText> {
         for readers in self.by_names.iter().map_while(OnceLock::get) {
             let inputs: Vec<_> = readers.names.iter().map(|name| input(name)).collect();
             let is_same = |(ours, theirs): (&Option<Value>, &Option<Value>)| match (ours, theirs) {
@@ -48,7 +76,7 @@ impl SharedTexts {
             if let Some(rendering) = readers.renderings.find(&digest(&inputs))
                 && inputs.iter().zip(&rendering.inputs).all(is_same)
             {
-                return Some(rendering.text.clone());
+                return Some(&rendering.text);
             }
         }
         None
@@ -59,10 +87,10 @@ impl SharedTexts {
         &self,
         names: &IndexSet<Text, foldhash::fast::FixedState>,
         mut input: impl FnMut(&str) -> Option<Value>,
-        text: &FileText,
+        text: SharedText,
         cache: &RenderCache,
     ) {
-        let length = text.content.as_ref().map_or(0, |content| content.text.len());
+        let length = text.text.content.as_ref().map_or(0, |content| content.text.len());
         if !cache.take_room(256 + length + names.len() * size_of::<Value>()) {
             return;
         }
@@ -74,7 +102,7 @@ impl SharedTexts {
         };
         if let Some(readers) = all.find(has_names) {
             let inputs: Vec<_> = readers.names.iter().map(|name| input(name)).collect();
-            readers.renderings.keep(digest(&inputs), Rendering { inputs, text: text.clone() });
+            readers.renderings.keep(digest(&inputs), Rendering { inputs, text });
         }
     }
 }

@@ -11,10 +11,11 @@ use std::sync::Arc;
 pub use template::{PreparedTemplate, TemplateCall, TemplateKey};
 
 use super::scope::{Scope, TemplateString};
+use crate::ansible::dialect::has_template;
 use crate::diagnostic::{Diagnostic, DiagnosticKind, Result};
 use crate::jinja::{self, Error, NativeFile, Template};
-use crate::value::Origin;
 use crate::value::traced_text::{Detail, Hidden, HiddenPart, TracedText};
+use crate::value::{Kind, Origin, Text};
 
 /// A file's text, or why Ansible fails at it.
 #[derive(Clone)]
@@ -28,6 +29,13 @@ impl Scope<'_> {
     /// Whether the innermost running template is the one that makes a file's text.
     pub(super) fn is_in_file(&self) -> bool {
         self.file_detail.is_some() && self.running.len() == 1
+    }
+
+    /// Returns what `{{ inventory_hostname }}` prints, if that is a plain word.
+    pub(super) fn printed_host_name(&mut self) -> Option<Text> {
+        let value = self.unrendered("inventory_hostname").filter(|value| !has_template(value))?;
+        let Kind::Str(name) = value.kind else { return None };
+        (!name.is_empty() && !name.ends_with('\n')).then_some(name)
     }
 
     /// Runs the template of a file. `string` is its source, and the scope must be a new one.
@@ -63,7 +71,7 @@ impl Scope<'_> {
 }
 
 fn whole(text: TracedText) -> NativeFile {
-    NativeFile { text, is_string: false }
+    NativeFile { text, is_string: false, slots: Vec::new() }
 }
 
 /// A text of which only ciphertext is at hand.

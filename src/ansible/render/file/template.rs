@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use super::inputs::SharedTexts;
+use super::inputs::{SharedText, SharedTexts};
 use super::{FileText, as_secret, encrypted, restore_line_breaks, secret_failure};
 use crate::ansible::render::header::TemplateStyle;
 use crate::ansible::render::scope::{Scope, TemplateString};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::jinja::{self, Error, Template};
+use crate::jinja::{self, Error, NativeFile, Template};
 use crate::value::traced_text::{Detail, Stretch, TracedText};
 use crate::value::{Origin, Source, Text, Value};
 
@@ -21,7 +21,8 @@ const MAX_REFUSALS: usize = 4;
 pub struct TemplateCall<'a> {
     pub src: &'a Text,
     pub dest: &'a Text,
-    pub style: TemplateStyle,
+    /// What the options say about how the template is read, if there are any.
+    pub style: Option<Box<TemplateStyle>>,
     /// The line of the task.
     pub at: Origin,
 }
@@ -31,7 +32,7 @@ pub struct TemplateCall<'a> {
 pub struct TemplateKey {
     task: Option<usize>,
     src: Text,
-    style: TemplateStyle,
+    style: Option<Box<TemplateStyle>>,
 }
 
 /// A template as one task finds it.
@@ -78,7 +79,7 @@ impl Scope<'_> {
                 include_path: bases
                     .flat_map(|base| [base.join("templates"), base.into()])
                     .collect(),
-                body: self.read_body(&path, &call.style),
+                body: self.read_body(&path, &self.style_of(call)),
                 path,
                 texts: SharedTexts::default(),
                 refusals: AtomicUsize::new(0),
@@ -100,7 +101,10 @@ impl Scope<'_> {
             Body::Compiled(body) => body,
         };
         let is_shareable = detail == Detail::Text;
-        if is_shareable && let Some(text) = prepared.texts.find(|name| self.input(name, call)) {
+        if is_shareable
+            && let Some(shared) = prepared.texts.find(|name| self.input(name, call))
+            && let Some(text) = shared.for_host(|| self.printed_host_name())
+        {
             return text;
         }
         if prepared.refusals.load(Ordering::Relaxed) >= MAX_REFUSALS
@@ -112,18 +116,28 @@ impl Scope<'_> {
         scope.template_path = Some(prepared.include_path.clone());
         scope.template_style = Some(body.style.clone());
         scope.traced_item = self.traced_item.clone();
-        let content = scope.render_body(body, call, detail).map(Arc::new);
+        let mut host_names = Vec::new();
+        let content = scope.render_body(body, call, detail).map(|file| {
+            host_names = file.slots;
+            Arc::new(file.text)
+        });
         if let Some(refusal) = content.as_ref().err().filter(|error| !error.is_failure()) {
             prepared.refusal.get_or_init(|| refusal.clone());
             prepared.refusals.fetch_add(1, Ordering::Relaxed);
         }
         let read = scope.dependencies;
         let text = FileText { content, gaps: read.gaps.iter().cloned().collect() };
-        if is_shareable && !read.include_host() {
+        let is_all_shown = text.content.as_ref().is_ok_and(|content| content.hidden.is_empty());
+        if is_shareable && !read.include_host() && (host_names.is_empty() || is_all_shown) {
             let cache = self.cache();
-            prepared.texts.keep(&read.names, |name| self.input(name, call), &text, cache);
+            let shared = SharedText { text: text.clone(), host_names };
+            prepared.texts.keep(&read.names, |name| self.input(name, call), shared, cache);
         }
         text
+    }
+
+    fn style_of(&self, call: &TemplateCall) -> TemplateStyle {
+        call.style.as_deref().cloned().unwrap_or_else(|| TemplateStyle::of(self.syntax()))
     }
 
     /// Returns a variable as far as it differs between the renderings of one prepared template.
@@ -139,18 +153,18 @@ impl Scope<'_> {
         body: &CompiledBody,
         call: &TemplateCall,
         detail: Detail,
-    ) -> Result<TracedText> {
+    ) -> Result<NativeFile> {
         let mut file = self.run_file(&body.template, body.string.clone(), detail)?;
         // Since 2.19, a result that is no string gets no line break, and a header does not say
         // which kind the others get.
-        let style = if self.is_lazy() { &call.style } else { &body.style };
+        let style = if self.is_lazy() { &self.style_of(call) } else { &*body.style };
         if file.is_string || !self.is_lazy() {
             restore_line_breaks(&mut file.text, &body.string.text, &style.layout.newline);
         }
         if detail == Detail::Sources && file.text.stretches.is_empty() {
             file.text.stretches.push(Stretch { start: 0, origin: body.string.origin });
         }
-        Ok(file.text)
+        Ok(file)
     }
 
     fn read_body(&self, path: &Path, style: &TemplateStyle) -> Body {

@@ -130,7 +130,8 @@ pub fn to_items(subject: &Object, args: &Args) -> Result<Object> {
     let entries = subject.dict()?.entries().into_iter();
     Ok(entries
         .map(|(key, value)| {
-            Dict::from_iter([(key_name.clone(), (&key).into()), (value_name.clone(), value)])
+            let key = Dict::key_object(&key, &value);
+            Dict::from_iter([(key_name.clone(), key), (value_name.clone(), value)])
         })
         .collect())
 }
