@@ -16,10 +16,21 @@ impl Interpreter<'_> {
     pub(super) fn eval_plainly(&mut self, expr: &Expr) -> Result<Object> {
         let value = secrecy::derive(|| budget::nested(|| self.node(&expr.node)));
         let value = value.map_err(|error| error.or_at(expr.origin))?;
-        Ok(if self.host.masks_credentials() {
+        Ok(if self.host.masks_credentials() && !self.is_name_in_pair(&expr.node) {
             credentials::masked_by_name(self.host, &expr.node, value)
         } else {
             value
+        })
+    }
+
+    /// Whether the expression is `item.key` of a pair that `dict2items` makes. That is a name, and
+    /// no credential.
+    fn is_name_in_pair(&mut self, node: &Node) -> bool {
+        let Node::Attribute(subject, field) = node else { return false };
+        let (Node::Name(name), "key") = (&*subject.node, field.as_str()) else { return false };
+        self.lookup(name).is_ok_and(|pair| match pair.peek() {
+            Ok((Object::Dict(dict), _)) => dict.len() == 2 && dict.get_str("value").is_some(),
+            _ => false,
         })
     }
 

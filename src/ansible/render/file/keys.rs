@@ -1,11 +1,13 @@
 //! Tells the engine which keys the values that a file's template gets stand for.
 
+use std::sync::Arc;
+
 use crate::ansible::render::scope::{Scope, TemplateString};
 use crate::diagnostic::Diagnostic;
 use crate::jinja::{self, Object, Result};
 use crate::project::Audience;
 use crate::value::traced_text::Detail;
-use crate::value::{Origin, Value, credentials};
+use crate::value::{Kind, Origin, Value, credentials};
 
 impl Scope<'_> {
     /// Whether the running template notes the keys that it prints.
@@ -88,7 +90,14 @@ impl Scope<'_> {
         if !is_published || self.running_task().is_none() {
             return value;
         }
-        let masked = credentials::masked(name, &value);
+        let mut masked = credentials::masked(name, &value);
+        // In a pair that `dict2items` makes, `key` is a name.
+        if let (Some(key), Some(_), Kind::Map(pair)) =
+            (value.get("key"), value.get("value"), &mut masked.kind)
+            && pair.len() == 2
+        {
+            Arc::make_mut(pair).insert("key".into(), credentials::masked("", key));
+        }
         if masked.has_secret() { masked } else { value }
     }
 }

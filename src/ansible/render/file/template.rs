@@ -15,7 +15,7 @@ use crate::value::traced_text::{Detail, Stretch, TracedText};
 use crate::value::{Origin, Source, Text, Value};
 
 /// Once a template has passed a limit for this many hosts, it is refused for the others untried.
-const MAX_REFUSALS: usize = 4;
+const MAX_REFUSALS: usize = 2;
 
 /// What one task asks of the module, with its arguments rendered.
 pub struct TemplateCall<'a> {
