@@ -69,7 +69,7 @@ impl Object {
                 Self::Secret(inner) => pending.push(Self::clone(inner)),
                 Self::Printed(printed) => add(&mut keys, printed.data_keys()),
                 Self::Lazy(lazy) => {
-                    pending.extend(lazy.contents.get().cloned().and_then(Result::ok))
+                    pending.extend(lazy.contents.get().cloned().and_then(Result::ok));
                 }
                 Self::Callable(callable) => {
                     if let Callable::Method(subject, _) = &**callable {

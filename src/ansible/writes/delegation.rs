@@ -28,7 +28,7 @@ impl Delegations {
             let delegate = site.keyword(|it| &it.delegate_to).filter(|_| is_writer(&site.task));
             match delegate.map(|written| (written.as_str(), has_template(written))) {
                 Some((Some(name), false)) => {
-                    delegations.named.extend(host_named(run.inventory(), name))
+                    delegations.named.extend(host_named(run.inventory(), name));
                 }
                 Some(_) => delegations.may_name_any = true,
                 None => {}

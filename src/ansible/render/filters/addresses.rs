@@ -145,8 +145,13 @@ fn hardware_address(subject: &Object, args: &Args) -> Result<Object> {
 fn slaac(subject: &Object, args: &Args) -> Result<Object> {
     let IpAddr::V6(prefix) = network(subject)?.network() else { return Ok(false.into()) };
     let hardware = args.bind(["query"])?[0].required()?.str()?;
-    let [a, b, c, d, e, f] = octets(hardware).ok_or_else(no_address)?;
-    let host = u64::from_be_bytes([a ^ 2, b, c, 0xff, 0xfe, d, e, f]);
+    let octets = octets(hardware).ok_or_else(no_address)?;
+    // EUI-64 has two fixed bytes in its middle, and one bit turned.
+    let mut host = [0, 0, 0, 0xff, 0xfe, 0, 0, 0];
+    host[..3].copy_from_slice(&octets[..3]);
+    host[5..].copy_from_slice(&octets[3..]);
+    host[0] ^= 2;
+    let host = u64::from_be_bytes(host);
     let address = prefix.to_bits().checked_add(host.into()).ok_or_else(no_address)?;
     Ok(Ipv6Addr::from_bits(address).to_string().into())
 }
