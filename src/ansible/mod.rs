@@ -11,6 +11,7 @@
 //! | `render` | `Renderer` | what their templates give |
 //! | `playbook` | `Playbook` | the plays, roles and tasks |
 //! | `walk` | `Runs` | what each task does and sees on a host; it is made on first use |
+//! | `writes` | `Writes` | the files that those tasks write |
 //!
 //! `fleet` answers the questions of the `Fleet` trait from that model. The modules import one way,
 //! and `tests/suite/architecture.rs` lists their order. There `sources` comes after `render`,

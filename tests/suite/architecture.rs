@@ -40,6 +40,7 @@ const ANSIBLE_FLOORS: &[&[&str]] = &[
     &["render"],
     &["playbook", "sources"],
     &["walk"],
+    &["writes"],
     &["model"],
     &["rules"],
     &["admissions", "fleet"],

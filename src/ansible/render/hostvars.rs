@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::PlayContext;
 use super::cache::HostvarsKey;
 use super::host::LazyValue;
 use super::results::{Outcome, Rendered};
@@ -114,7 +115,7 @@ impl<'a> Scope<'a> {
         jinja::steps(FOLDING_STEPS)?;
         let host_variables =
             self.context.host_variables.ok_or_else(|| Error::new("there are no hostvars yet"))?;
-        let viewpoint = Viewpoint::Hostvars(self.play.map(|play| play.base_dir()));
+        let viewpoint = Viewpoint::Hostvars(self.play.map(PlayContext::base_dir));
         let mut cx = Cx::default();
         let variables = match self.running_task() {
             Some(task) => task.hostvars(node, &mut cx)?,

@@ -3,6 +3,7 @@
 
 use std::sync::Arc;
 
+use super::PlayContext;
 use super::cache::{CompiledTemplate, SharedResult};
 use super::results::Rendered;
 use super::scope::{Scope, ScopeKind, TemplateString};
@@ -49,7 +50,7 @@ impl Scope<'_> {
     }
 
     pub fn play_number(&self) -> Option<usize> {
-        self.play.map(|play| play.number())
+        self.play.map(PlayContext::number)
     }
 
     fn agrees_with(&mut self, result: &SharedResult) -> bool {

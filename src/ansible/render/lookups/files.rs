@@ -6,6 +6,7 @@ use crate::ansible::arguments::key_values;
 use crate::ansible::loader::Secrecy;
 use crate::ansible::render::filters::paths::joined;
 use crate::ansible::render::scope::Scope;
+use crate::ansible::render::task::TaskContext;
 use crate::ansible::render::uses::Used;
 use crate::format::glob::Glob;
 use crate::jinja::{self, Args, Error, Object, Result, fail};
@@ -25,7 +26,7 @@ pub struct LoadedText {
 impl Scope<'_> {
     /// Lists the directories in which files are looked for: the task's, and then the playbook's.
     pub fn search_path(&self) -> impl Iterator<Item = &Path> {
-        let of_task = self.visible_task().into_iter().flat_map(|task| task.search_path());
+        let of_task = self.visible_task().into_iter().flat_map(TaskContext::search_path);
         of_task.map(PathBuf::as_path).chain([self.base_directory()])
     }
 
@@ -168,7 +169,7 @@ impl Scope<'_> {
         };
         search.add(&terms)?;
         // Ansible chooses the folder by a word in the name of the task's module.
-        let folder = match self.visible_task().map(|task| task.module()) {
+        let folder = match self.visible_task().map(TaskContext::module) {
             Some(module) if module.contains("template") => "templates",
             Some(module) if module.contains("var") => "vars",
             _ => "files",
