@@ -1,14 +1,14 @@
 //! A capability: the steps that a node runs, the keys that they read, and the files that they
 //! write. A step is an Ansible task, a Puppet resource or a Salt state.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::catalog::Catalog;
 use super::{Cx, NodeId, Reach};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::value::traced_text::{Detail, TracedText};
-use crate::value::{Map, Origin, Source, Text, Value};
+use crate::value::{Map, NodeData, Origin, Source, Text, Value};
 
 /// Follows a node's data into the project's code. In every method, an error is what the real tool
 /// stops at too, and what cannot be known is a gap in `cx`.
@@ -62,6 +62,16 @@ pub trait Steps: Sync {
         let mut readings = self.readings(node, cx)?;
         readings.retain(|reading| reading.key == key);
         Ok(readings)
+    }
+
+    /// The variables in a file that holds nothing else. An absent one has none.
+    fn variables_in(&self, _path: &Path) -> Option<Arc<Map>> {
+        None
+    }
+
+    /// A quicker way to `readings`, which may leave out those that an edit cannot change.
+    fn readings_after<'a>(&'a self, _edit: &Edit) -> Option<ReadingsAfter<'a>> {
+        None
     }
 
     /// The values that the steps of a reading's scope have for a key, whether or not they read it.
@@ -192,6 +202,18 @@ pub struct StepName {
     pub label: Text,
     pub at: Origin,
 }
+
+/// The files that differ between two openings of a project.
+#[derive(Default)]
+pub struct Edit {
+    /// Those that hold only variables, each with the top-level keys that differ.
+    pub variables: Vec<(PathBuf, Vec<Text>)>,
+    pub others: Vec<PathBuf>,
+}
+
+/// Gives the readings of a node, whose data is the second argument.
+pub type ReadingsAfter<'a> =
+    Box<dyn Fn(NodeId, &NodeData, &mut Cx) -> Result<Vec<Reading>> + Send + Sync + 'a>;
 
 /// A key as some step sees it.
 #[derive(Clone, Debug)]

@@ -1,5 +1,6 @@
 //! An opened project's answers to what every system is asked.
 
+mod edits;
 mod export;
 mod focus;
 mod groups;

@@ -51,16 +51,24 @@ fn place(
 pub fn reach(model: &Model, changed: &[PathBuf]) -> Reach {
     let project = model.project();
     let options = project.options();
-    let inventory = model.inventory();
-    // A play or a template can read any file, an inventory plugin can make groups of any variable,
-    // and a new file in `group_vars` makes up a new host.
+    // A play or a template can read any file.
     if model.playbook().is_some()
         || options.task.is_some()
         || options.role.is_some()
         || options.renders
-        || model.sources().has_plugins()
-        || model.sources().has_made_up_hosts()
     {
+        return Reach::All;
+    }
+    reach_by_names(model, changed)
+}
+
+/// Like `reach`, for the variables that the inventory gives.
+pub fn reach_by_names(model: &Model, changed: &[PathBuf]) -> Reach {
+    let project = model.project();
+    let inventory = model.inventory();
+    // An inventory plugin can make groups of any variable, and a new file in `group_vars` makes up
+    // a new host.
+    if model.sources().has_plugins() || model.sources().has_made_up_hosts() {
         return Reach::All;
     }
     let base_dirs = || model.variables().base_dirs();
@@ -95,7 +103,7 @@ pub fn reach(model: &Model, changed: &[PathBuf]) -> Reach {
 }
 
 /// Whether the file is also read as extra vars or as an inventory source.
-fn is_named_by_option(project: &AnsibleProject, path: &Path) -> bool {
+pub fn is_named_by_option(project: &AnsibleProject, path: &Path) -> bool {
     let source = project.files().source(path);
     project.extra_vars().iter().any(|file| file.source == source)
         || project.inventory_paths().any(|inventory| inventory == path)

@@ -1,5 +1,6 @@
 //! The keys that a host's tasks read, with the values that they see.
 
+use super::edits::{EditPlan, Wanted};
 use super::focus::rendered_or_unknown;
 use crate::ansible::model::Model;
 use crate::ansible::playbook::Section;
@@ -13,34 +14,66 @@ use crate::value::{Map, NodeData, OrderedMap, OrderedSet, Text, Value};
 /// The values that the tasks of one scope see for one key, each with the first task that does.
 type Seen<'a> = Vec<(Option<Value>, HostTask<'a>)>;
 
-/// Returns the readings of each scope and key, unless all of them see what `data` has. With
-/// `only`, they are those of that key.
+/// Returns the wanted readings of each scope and key, unless all of them see what `data` has.
 pub fn readings(
     model: &Model,
     node: NodeId,
     data: &NodeData,
-    only: Option<&str>,
+    wanted: Wanted,
     cx: &mut Cx,
 ) -> Result<Vec<Reading>> {
     let mut readings = Vec::new();
     for run in &model.runs().of_host(node, cx)? {
-        for ((role, key), seen) in seen_in(model, run, only, cx)? {
-            let in_data = data.get(key.as_str());
-            if seen.iter().all(|(value, _)| is_same(value.as_ref(), in_data)) {
-                continue;
-            }
-            let scope = scope_name(run, role);
-            for (value, task) in seen {
-                readings.push(Reading {
-                    key: key.clone(),
-                    value,
-                    scope: scope.clone(),
-                    step: task.step_name(),
-                });
-            }
-        }
-        run.report_missing(cx)?;
+        readings.extend(of_run(model, run, data, wanted, cx)?);
     }
+    Ok(readings)
+}
+
+/// Returns those of `readings` that an edit can change.
+pub fn after_edit(
+    model: &Model,
+    node: NodeId,
+    data: &NodeData,
+    plan: &EditPlan,
+    cx: &mut Cx,
+) -> Result<Vec<Reading>> {
+    model.runs().report(cx);
+    let mut readings = Vec::new();
+    for (run, plan) in plan.runs(model, node) {
+        if let Some(run) = run.of_host(node, cx)? {
+            readings.extend(of_run(model, &run, data, plan.wanted(model, &run), cx)?);
+        }
+    }
+    Ok(readings)
+}
+
+fn of_run(
+    model: &Model,
+    run: &HostRun,
+    data: &NodeData,
+    wanted: Wanted,
+    cx: &mut Cx,
+) -> Result<Vec<Reading>> {
+    let mut readings = Vec::new();
+    if matches!(wanted, Wanted::DirectKeys([])) {
+        return Ok(readings);
+    }
+    for ((role, key), seen) in seen_in(model, run, wanted, cx)? {
+        let in_data = data.get(key.as_str());
+        if seen.iter().all(|(value, _)| is_same(value.as_ref(), in_data)) {
+            continue;
+        }
+        let scope = scope_name(run, role);
+        for (value, task) in seen {
+            readings.push(Reading {
+                key: key.clone(),
+                value,
+                scope: scope.clone(),
+                step: task.step_name(),
+            });
+        }
+    }
+    run.report_missing(cx)?;
     Ok(readings)
 }
 
@@ -48,7 +81,7 @@ pub fn readings(
 fn seen_in<'a>(
     model: &Model,
     run: &'a HostRun,
-    only: Option<&str>,
+    wanted: Wanted,
     cx: &mut Cx,
 ) -> Result<OrderedMap<(Option<&'a Text>, Text), Seen<'a>>> {
     let mut seen: OrderedMap<_, Seen> = OrderedMap::default();
@@ -56,6 +89,11 @@ fn seen_in<'a>(
     let mut last: Option<(TaskView, VariableStack)> = None;
     for task in run.tasks().filter(could_read) {
         let view = task.runs().next().unwrap_or_else(|| task.view());
+        if let Wanted::DirectKeys(keys) = wanted
+            && !reader.may_read_itself(&view, keys)?
+        {
+            continue;
+        }
         // Most tasks have the variables of the one before, and a key need not be looked up again.
         let variables = match last.take() {
             Some((before, variables)) if before.has_variables_of(&view) => variables,
@@ -67,7 +105,7 @@ fn seen_in<'a>(
         let known = reader.names.len();
         reader.read(task, &view, &variables)?;
         let role = task.site().context.own_role().map(|role| &role.name);
-        let is_wanted = |name: &&Text| only.is_none_or(|only| *name == only) && is_key(&view, name);
+        let is_wanted = |name: &&Text| wanted.includes(name) && is_key(&view, name);
         for name in reader.names.iter().skip(known).filter(is_wanted) {
             let entry = seen.entry((role, name.clone())).or_default();
             for value in values_of(&view, &variables, name, cx)? {

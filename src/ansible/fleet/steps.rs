@@ -1,13 +1,15 @@
 //! A host's tasks, as the steps that every system offers.
 
+use std::path::Path;
 use std::sync::Arc;
 
+use super::edits::{self, EditPlan, Wanted};
 use super::focus::Focus;
 use super::{AnsibleFleet, readings};
 use crate::ansible::walk::{Doubt, HostTask, Verdict, playbook_paths};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::steps::{
-    FileQuestion, NodeFile, Outcome, Reading, Scope, Step, Steps, TakeKeyView,
+    Edit, FileQuestion, NodeFile, Outcome, Reading, ReadingsAfter, Scope, Step, Steps, TakeKeyView,
 };
 use crate::fleet::{Cx, Fleet, NodeId};
 use crate::value::{KeyPath, Kind, Map, OrderedMap, Origin, Text, Value};
@@ -68,7 +70,7 @@ impl Steps for AnsibleFleet {
             return Ok(Vec::new());
         }
         let data = self.data(node, &mut cx.sibling())?;
-        readings::readings(&self.model, node, &data, None, cx)
+        readings::readings(&self.model, node, &data, Wanted::All, cx)
     }
 
     fn readings_of(&self, node: NodeId, key: &str, cx: &mut Cx) -> Result<Vec<Reading>> {
@@ -78,7 +80,21 @@ impl Steps for AnsibleFleet {
         // No other key is rendered, so none can run a command.
         let value = self.lookup(node, &KeyPath::top(key).to_string(), &mut cx.sibling())?.value;
         let data = Arc::new(Map::from_iter(value.map(|value| (key.into(), value))));
-        readings::readings(&self.model, node, &data.into(), Some(key), cx)
+        readings::readings(&self.model, node, &data.into(), Wanted::Keys(&[key.into()]), cx)
+    }
+
+    fn variables_in(&self, path: &Path) -> Option<Arc<Map>> {
+        edits::variables_in(&self.model, path)
+    }
+
+    fn readings_after<'a>(&'a self, edit: &Edit) -> Option<ReadingsAfter<'a>> {
+        if Focus::of(self.model.project().options()).is_some() {
+            return None;
+        }
+        let plan = EditPlan::new(&self.model, edit);
+        Some(Box::new(move |node, data, cx| {
+            readings::after_edit(&self.model, node, data, &plan, cx)
+        }))
     }
 
     fn values_in_scope(&self, node: NodeId, scope: &str, key: &Text) -> Result<Vec<Option<Value>>> {

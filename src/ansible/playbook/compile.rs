@@ -163,6 +163,7 @@ impl<'a> Compiler<'a> {
             return Err(Diagnostic::at(at, message));
         }
         context.import_depth += 1;
+        context.sources.push(at.source);
         let entries = self.library.task_file(self.project, path);
         match self.unless_locked(entries)? {
             Some(entries) => self.entries(&entries, &context.into()),

@@ -20,7 +20,7 @@ use crate::ansible::variables::{LayerPosition, LayerSet, VariableStack};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::Cx;
 use crate::format::write::text::inline;
-use crate::value::{Kind, Map, Secrets, Value};
+use crate::value::{Kind, Map, Secrets, Source, Value};
 
 /// How many plays and imports one playbook may have. Imports can multiply.
 const MAX_PLAYS: usize = 10_000;
@@ -72,6 +72,8 @@ struct PlaybookReader<'a> {
 }
 
 struct Import {
+    /// The playbook in which it stands.
+    source: Source,
     vars: Vec<VarsFile>,
     keywords: Keywords,
 }
@@ -116,7 +118,11 @@ impl PlaybookReader<'_> {
         secrecy: Secrecy,
     ) -> Result<()> {
         let vars = self.own_variables(entry, secrecy)?;
-        self.imports.push(Import { vars, keywords: without_vars(entry, secrecy) });
+        self.imports.push(Import {
+            source: entry.origin.source,
+            vars,
+            keywords: without_vars(entry, secrecy),
+        });
         let mut variables = VariableStack::new(HashBehaviour::Replace);
         let of_imports = self.imports.iter().rev().flat_map(|import| &import.vars);
         for data in of_imports.chain(self.project.extra_vars()).filter_map(VarsFile::data) {
@@ -189,6 +195,7 @@ impl PlaybookReader<'_> {
         let mut context = Context::default();
         for import in &self.imports {
             context = context.inside(&import.keywords);
+            context.sources.push(import.source);
         }
         let context = Arc::new(context.inside(&without_vars(entry, secrecy)));
         let position = LayerPosition::of(Tier::PlayVars);

@@ -44,7 +44,7 @@ use super::vars_dir::BaseDir;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::{Cx, NodeId};
 use crate::format::write::text::counted;
-use crate::value::{Key, OrderedSet, Origin, Text, Value};
+use crate::value::{Key, OrderedSet, Origin, Source, Text, Value};
 use compile::Faults;
 use site::Context;
 
@@ -188,6 +188,13 @@ impl Playbook {
         homes.into_iter().cloned().collect()
     }
 
+    /// Lists the files of the plays, and those that import them.
+    pub fn sources(&self) -> impl Iterator<Item = Source> {
+        self.plays
+            .iter()
+            .flat_map(|play| play.context.sources.iter().copied().chain([play.origin.source]))
+    }
+
     pub fn is_chosen(&self, play: &Play) -> bool {
         self.only.is_none_or(|only| only + 1 == play.number)
     }
@@ -253,6 +260,23 @@ impl Play {
     /// Whether a keyword of the play gives its tasks this variable, by way of the connection.
     pub fn sets_connection_variable(&self, name: &str) -> bool {
         self.connection_variables.contains(&name)
+    }
+
+    /// Returns its `vars_files` as they are written.
+    pub fn vars_file_names(&self) -> &[Value] {
+        &self.vars_files
+    }
+
+    /// Returns its `vars`, and the extra vars.
+    pub fn own_layers(&self) -> [&LayerSet; 2] {
+        [&self.variables, self.library.extra_vars()]
+    }
+
+    /// Whether variables choose its hosts, its batches, or a file or role that it imports.
+    pub fn is_chosen_by_variables(&self) -> bool {
+        self.body.has_rendered
+            || self.has_templated_vars_files()
+            || [&self.pattern].into_iter().chain(&self.serial).any(has_template)
     }
 
     /// Whether the names of its `vars_files` can differ from host to host.

@@ -13,7 +13,7 @@ use crate::ansible::variables::{LayerPosition, LayerSet};
 use crate::diagnostic::Result;
 use crate::fleet::Cx;
 use crate::project::Memo;
-use crate::value::{Key, Value};
+use crate::value::{Key, Source, Value};
 
 /// What a play, or the file or role of an include, does.
 #[derive(Default)]
@@ -109,6 +109,8 @@ pub struct Context {
     pub parameters: LayerSet,
     /// The files of tasks that led here within the role, innermost first.
     pub files: Vec<PathBuf>,
+    /// All files of tasks that led here.
+    pub sources: Vec<Source>,
     /// How many files and roles were imported on the way, since the last include.
     pub import_depth: usize,
 }
@@ -248,6 +250,14 @@ impl Body {
             public.push(added.role.clone());
         }
         public
+    }
+
+    /// Lists the tasks that Ansible adds at the end of each role.
+    pub fn role_ends(&self) -> impl Iterator<Item = &Arc<Site>> {
+        self.instructions.iter().filter_map(|instruction| match instruction {
+            Instruction::RoleComplete(site) => Some(site),
+            Instruction::Task(_) | Instruction::FlushHandlers => None,
+        })
     }
 
     /// Lists the tasks, without those that Ansible adds at the end of a role.

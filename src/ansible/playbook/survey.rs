@@ -20,9 +20,12 @@ const MAX_DEPTH: usize = 32;
 
 #[derive(Clone, Copy, Default)]
 pub struct Survey {
-    /// What a task does on one host may change what another host runs or sees, and the walk of that
-    /// other host would not show it.
+    /// What a task does on one host may change what any other host runs or sees.
     pub crosses_hosts: bool,
+    /// It may change that for the other hosts of the batch, whose own walks would not show it.
+    pub crosses_batch: bool,
+    /// An include could lead anywhere.
+    pub is_open: bool,
     /// A task may bring a host into a group, and so into a later play.
     pub adds_hosts: bool,
     /// A task may end the play for the batches that are still to come.
@@ -74,6 +77,9 @@ impl Survey {
 
 impl Surveyor<'_> {
     fn body(&mut self, body: &Body, depth: usize) {
+        for site in body.role_ends() {
+            (self.on_task)(site);
+        }
         for site in body.sites() {
             (self.on_task)(site);
             let task = &site.task;
@@ -85,9 +91,9 @@ impl Surveyor<'_> {
                 || task.short_module() == "pause"
                 || matches!(task.meta(), Some("end_play" | "end_batch" | "clear_facts"));
             // Outside includes, each host's own walk comes to a task that is for all.
-            self.survey.crosses_hosts |= delegates_facts
-                || matches!(task.action, Action::AddHost | Action::GroupBy)
-                || (is_for_all && depth > 0 && task.leaves_traces());
+            self.survey.crosses_hosts |=
+                delegates_facts || matches!(task.action, Action::AddHost | Action::GroupBy);
+            self.survey.crosses_batch |= is_for_all && depth > 0 && task.leaves_traces();
             self.survey.ends_play |= task.meta() == Some("end_play");
             self.survey.ends_hosts |=
                 matches!(task.meta(), Some("end_play" | "end_batch" | "end_host"));
@@ -103,8 +109,8 @@ impl Surveyor<'_> {
 
     fn include(&mut self, site: &Site, depth: usize) {
         let Some(targets) = self.targets(site).filter(|_| depth < MAX_DEPTH) else {
-            self.survey.crosses_hosts = true;
-            self.survey.adds_hosts = true;
+            self.survey.crosses_batch = true;
+            self.survey.is_open = true;
             self.survey.ends_hosts = true;
             return;
         };
@@ -117,7 +123,7 @@ impl Surveyor<'_> {
                 continue;
             };
             // A role that becomes public does so for all hosts of the play.
-            self.survey.crosses_hosts |= body.roles.iter().any(|added| added.is_public);
+            self.survey.crosses_batch |= body.roles.iter().any(|added| added.is_public);
             self.body(&body, depth + 1);
         }
     }

@@ -14,7 +14,7 @@ use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::steps::{Relation, StepName};
 use crate::fleet::{Cx, NodeId};
 use crate::format::write::text::inline;
-use crate::value::{Secrets, Text, Value};
+use crate::value::{NodeData, Secrets, Text, Value};
 
 pub struct HostRun<'a> {
     run: &'a Run,
@@ -67,6 +67,17 @@ impl<'a> HostRun<'a> {
         self.report_until(self.itinerary.visits.len(), cx)
     }
 
+    /// Whether the walk read this variable: in a condition, a loop or a `set_fact`, say.
+    pub fn has_walk_read(&self, name: &str) -> bool {
+        self.itinerary.names.contains(name)
+    }
+
+    /// Returns the layers that the host's tasks get from the inventory and from its facts.
+    pub fn own_layers(&self) -> Result<Vec<Arc<NodeData>>> {
+        self.read_own_files(self.itinerary.visits.len())?;
+        Ok(self.host.layers_so_far())
+    }
+
     /// Like `report`, without the places at which Ansible fails.
     pub fn report_missing(&self, cx: &mut Cx) -> Result<()> {
         self.report_missing_until(self.itinerary.visits.len(), cx)
@@ -79,11 +90,8 @@ impl<'a> HostRun<'a> {
         self.report_missing_until(end, cx)
     }
 
-    fn report_missing_until(&self, end: usize, cx: &mut Cx) -> Result<()> {
-        for (_, missed) in self.itinerary.missed.iter().take_while(|(at, _)| *at <= end) {
-            cx.absorb(missed);
-        }
-        // The host's own files are read here, since the itinerary may be another host's.
+    /// Reads the host's own files for the visits up to this one. The itinerary may be another host's.
+    fn read_own_files(&self, end: usize) -> Result<()> {
         let is_alike =
             self.run.start.renderer.project().config().playbook_vars_root == VarsRoot::Top;
         let mut last_stage = None;
@@ -93,6 +101,14 @@ impl<'a> HostRun<'a> {
                 HostTask { run: self, position }.view().variables()?;
             }
         }
+        Ok(())
+    }
+
+    fn report_missing_until(&self, end: usize, cx: &mut Cx) -> Result<()> {
+        for (_, missed) in self.itinerary.missed.iter().take_while(|(at, _)| *at <= end) {
+            cx.absorb(missed);
+        }
+        self.read_own_files(end)?;
         self.host.report(cx);
         let project = self.run.start.renderer.project();
         let last = self.itinerary.visits.last().map_or(&self.run.start, |it| &it.place.stage.world);

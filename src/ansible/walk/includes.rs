@@ -193,7 +193,7 @@ impl Walker<'_> {
         }
         match self.required_leader()? {
             Some(leader) if parties.iter().any(|it| it.members[0].node != leader) => {
-                self.require_company()
+                self.require_batch()
             }
             _ => Ok(()),
         }
@@ -204,7 +204,7 @@ impl Walker<'_> {
         let is_known = self.stage.included.iter().any(|known| Arc::ptr_eq(known, body));
         let public = || body.roles.iter().filter(|added| added.is_public);
         if public().next().is_some() {
-            self.require_company()?;
+            self.require_batch()?;
         } else if is_known || body.roles.is_empty() {
             return Ok(());
         }

@@ -88,6 +88,10 @@ impl HostInputs {
         Ok(files)
     }
 
+    pub fn layers_so_far(&self) -> Vec<Arc<NodeData>> {
+        self.layers.borrow().iter().flat_map(|(_, layers)| &layers.sure).cloned().collect()
+    }
+
     /// Adds the gaps and warnings of all that was read so far.
     pub fn report(&self, cx: &mut Cx) {
         for (_, layers) in self.layers.borrow().iter() {

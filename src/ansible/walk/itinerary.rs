@@ -10,7 +10,7 @@ use crate::ansible::variables::LayerSet;
 use crate::diagnostic::Diagnostic;
 use crate::fleet::steps::Relation;
 use crate::fleet::{Cx, NodeId};
-use crate::value::{Key, Map, Origin, Text, Value};
+use crate::value::{Key, Map, OrderedSet, Origin, Text, Value};
 
 /// One host's way through a playbook. It holds none of the host's own variables, so that other
 /// hosts can share it.
@@ -19,6 +19,8 @@ pub struct Itinerary {
     pub visits: Vec<Visit>,
     /// What was missed on the way, each with the number of visits that came before it.
     pub missed: Vec<(usize, Cx)>,
+    /// The variables that the walk read, on any of the hosts that it took along.
+    pub names: Arc<OrderedSet<Text>>,
     /// Where Ansible fails, each with the number of visits up to that one.
     pub failures: Vec<(usize, Diagnostic)>,
 }

@@ -5,12 +5,14 @@
 //! `TaskView` renders with exactly the variables that the task saw.
 //!
 //! A host is walked alone, and shares its itinerary with all hosts that agree on what the walk read
-//! (`sharing.rs`). The first host of its batch comes along where `run_once` needs it. Only where
-//! hosts bear on each other in other ways are all of them walked, once (`Company`).
+//! (`sharing.rs`). Other hosts of its batch come along where `run_once` and its like need them
+//! (`party.rs`). Only for `hostvars`, `group_by`, `add_host` and `delegate_facts` are all hosts
+//! walked, once (`Company`).
 
 mod casting;
 mod effects;
 mod evaluation;
+mod footprint;
 mod handlers;
 mod host_run;
 mod include_vars;
@@ -20,6 +22,7 @@ mod itinerary;
 mod loops;
 mod magic;
 mod meta;
+mod party;
 mod reads;
 mod run;
 mod sharing;
@@ -33,6 +36,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use casting::limited_hosts;
+pub use footprint::{Footprint, could_quote};
 pub use host_run::{HostRun, HostTask};
 pub use itinerary::{Doubt, Verdict};
 pub use reads::Reader;

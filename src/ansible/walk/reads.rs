@@ -88,6 +88,12 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
+    /// Whether the task may read one of the keys itself, and not through another value.
+    pub fn may_read_itself(&self, view: &TaskView, keys: &[Text]) -> Result<bool> {
+        let reads = self.references.of_site(view)?;
+        Ok(reads.is_computed || keys.iter().any(|key| reads.names.contains(key)))
+    }
+
     fn add(&mut self, reads: &Reads) {
         for name in &reads.names {
             if !self.names.contains(name) {

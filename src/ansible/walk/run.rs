@@ -1,9 +1,11 @@
 //! One playbook as a run of its own, and the choice between walking a host alone and with all.
 
 use std::cell::Cell;
+use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, OnceLock};
 
 use super::casting::{Casting, PlayHosts, Seat};
+use super::footprint::Footprint;
 use super::host_run::HostRun;
 use super::inputs::{HostInputs, VarsFiles};
 use super::itinerary::{Frame, Itinerary, Place, Stage};
@@ -31,6 +33,10 @@ pub struct Run {
     plays: Vec<PlayCache>,
     company: OnceLock<Result<Arc<Company>>>,
     shared: SharedItineraries,
+    /// How many walks have taken many hosts along for one.
+    pub(super) large_parties: AtomicUsize,
+    crossings: OnceLock<(bool, bool)>,
+    footprint: OnceLock<Footprint>,
     /// The state of a host before any task, and the frame of a task that no include led to.
     pub(super) first_state: Arc<HostState>,
     pub(super) top_frame: Arc<Frame>,
@@ -55,6 +61,9 @@ impl Run {
             playbook,
             company: OnceLock::new(),
             shared: SharedItineraries::default(),
+            large_parties: AtomicUsize::new(0),
+            crossings: OnceLock::new(),
+            footprint: OnceLock::new(),
             first_state: Arc::default(),
             top_frame: Arc::default(),
         }
@@ -136,25 +145,23 @@ impl Run {
         }
         self.shared.get_or_walk(self, host, seats, || match Walker::alone(self, host) {
             Ok(walked) => Ok(Some(walked)),
-            Err(Stop::NeedsLeaders | Stop::NeedsCompany) => Ok(None),
             Err(Stop::Refused(error)) => Err(error),
+            Err(_) => Ok(None),
         })
     }
 
-    /// Returns the host, the first host of each of its batches, those of their batches, and so on.
-    pub(super) fn with_leaders(&self, node: NodeId) -> Result<Vec<NodeId>> {
-        let mut party = vec![node];
-        let mut done = 0;
-        while let Some(&node) = party.get(done) {
-            done += 1;
-            for position in 0..self.plays.len() {
-                let casting = self.first_casting(position)?;
-                let leader =
-                    casting.seat_of(node).map(|it| casting.batches[it.batch].batch.nodes[0]);
-                party.extend(leader.filter(|leader| !party.contains(leader)));
+    /// Returns how many plays there are up to the last one that runs on the host.
+    pub(super) fn play_count_for(&self, node: NodeId) -> Result<usize> {
+        for position in (0..self.plays.len()).rev() {
+            if self.first_casting(position)?.seat_of(node).is_some() {
+                return Ok(position + 1);
             }
         }
-        Ok(party)
+        Ok(0)
+    }
+
+    pub fn footprint(&self) -> &Footprint {
+        self.footprint.get_or_init(|| Footprint::of(self))
     }
 
     /// Whether a task of the play may take hosts out of it.
@@ -169,20 +176,29 @@ impl Run {
     }
 
     fn crosses_hosts(&self) -> bool {
-        self.plays().any(|(position, play)| {
-            play.pattern_reads_the_run() || self.survey(position).crosses_hosts
-        })
+        self.crossings().0
     }
 
     /// Whether a play may run on hosts that no play's pattern selects at the start.
     fn may_cast_others(&self) -> bool {
-        self.plays().any(|(position, play)| {
-            play.pattern_reads_the_run()
-                || (position + 1 < self.plays.len() && self.survey(position).adds_hosts)
+        self.crossings().1
+    }
+
+    /// Returns `crosses_hosts` and `may_cast_others`.
+    fn crossings(&self) -> (bool, bool) {
+        *self.crossings.get_or_init(|| {
+            let reads_the_run = self.plays().any(|(_, play)| play.pattern_reads_the_run());
+            let with_hosts = || self.plays().filter(|(_, play)| play.hosts_fault.is_none());
+            let surveys = || with_hosts().map(|(position, _)| (position, self.survey(position)));
+            let adds_hosts = surveys().any(|(at, it)| it.adds_hosts && at + 1 < self.plays.len());
+            (
+                reads_the_run || surveys().any(|(_, it)| it.crosses_hosts),
+                reads_the_run || adds_hosts,
+            )
         })
     }
 
-    fn survey(&self, position: usize) -> Survey {
+    pub(super) fn survey(&self, position: usize) -> Survey {
         let play = &self.playbook.plays()[position];
         *self.plays[position].survey.get_or_init(|| Survey::of(play, &self.start.renderer))
     }

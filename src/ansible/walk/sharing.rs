@@ -7,7 +7,6 @@ use super::casting::Seat;
 use super::inputs::HostInputs;
 use super::itinerary::Itinerary;
 use super::run::Run;
-use super::walker::Walked;
 use crate::ansible::config::VarsRoot;
 use crate::ansible::inventory::DirectGroups;
 use crate::ansible::variables::VariableStack;
@@ -71,10 +70,10 @@ impl SharedItineraries {
         run: &Run,
         host: &HostInputs,
         seats: Vec<Option<Seat>>,
-        walk: impl FnOnce() -> Result<Option<Walked>>,
+        walk: impl FnOnce() -> Result<Option<Itinerary>>,
     ) -> Result<Option<Arc<Itinerary>>> {
         if host.trial.is_some() {
-            return Ok(walk()?.map(|walked| walked.itinerary.into()));
+            return Ok(walk()?.map(Arc::new));
         }
         let stacks = own_variables(run, host, &seats)?;
         let inputs_for =
@@ -87,7 +86,8 @@ impl SharedItineraries {
         {
             return Ok(Some(known));
         }
-        let Some(Walked { itinerary, mut names }) = walk()? else { return Ok(None) };
+        let Some(itinerary) = walk()? else { return Ok(None) };
+        let mut names: Vec<Text> = itinerary.names.iter().cloned().collect();
         names.sort_unstable();
         let is_shareable = run.start.renderer.project().config().playbook_vars_root
             == VarsRoot::Top

@@ -10,6 +10,7 @@ use super::casting::{Casting, PlayHosts};
 use super::evaluation::{Evaluation, Evaluator};
 use super::inputs::HostInputs;
 use super::itinerary::{Doubt, Frame, Itinerary, Place, Skip, Stage, Verdict, Visit};
+use super::party::Party;
 use super::run::Run;
 use super::state::{Change, HostState};
 use super::view::{Others, TaskView};
@@ -25,13 +26,6 @@ use crate::value::{OrderedMap, OrderedSet, Origin, Text};
 pub const MAX_STEPS: usize = 200_000;
 /// How many it may have for all hosts, where they are walked together.
 const MAX_STEPS_TOGETHER: usize = 20_000_000;
-
-/// The result of walking one host alone.
-pub struct Walked {
-    pub itinerary: Itinerary,
-    /// The variables that the walk read.
-    pub names: Vec<Text>,
-}
 
 /// The result of walking all hosts.
 pub struct Company {
@@ -49,7 +43,9 @@ pub struct Timelines(HashMap<NodeId, Vec<(usize, Arc<HostState>)>>);
 pub enum Stop {
     /// What the host does hangs on the first host of its batch, which is not being walked.
     NeedsLeaders,
-    /// What the host does hangs on hosts that are not being walked.
+    /// What the host does hangs on its whole batch in the play at this position.
+    NeedsBatch(usize),
+    /// What the host does may hang on any host.
     NeedsCompany,
     /// A limit is passed, or a file of a host's variables is broken.
     Refused(Diagnostic),
@@ -120,17 +116,26 @@ pub struct Member {
 }
 
 impl<'a> Walker<'a> {
-    /// Walks one host. The first hosts of its batches come along if a task turns out to need them.
-    pub fn alone(run: &'a Run, host: &'a HostInputs) -> Walk<Walked> {
-        match Self::with_party(run, host, &[host.node]) {
-            Err(Stop::NeedsLeaders) => Self::with_party(run, host, &run.with_leaders(host.node)?),
-            other => other,
+    /// Walks one host, with those other hosts of its batches that its tasks turn out to need.
+    pub fn alone(run: &'a Run, host: &'a HostInputs) -> Walk<Itinerary> {
+        let mut party = Party::new(run, host.node)?;
+        loop {
+            match Self::with_party(run, host, &party.hosts(run, host.trial.is_some())?) {
+                Err(Stop::NeedsLeaders) if !party.has_leaders => party.has_leaders = true,
+                Err(Stop::NeedsBatch(play)) if !party.is_whole[play] => party.is_whole[play] = true,
+                // Within a whole batch, it matters which host this is.
+                Ok(mut itinerary) if party.is_whole.contains(&true) => {
+                    Arc::make_mut(&mut itinerary.names).insert("inventory_hostname".into());
+                    return Ok(itinerary);
+                }
+                other => return other,
+            }
         }
     }
 
-    fn with_party(run: &'a Run, host: &'a HostInputs, party: &[NodeId]) -> Walk<Walked> {
+    fn with_party(run: &'a Run, host: &'a HostInputs, party: &[NodeId]) -> Walk<Itinerary> {
         let mut walker = Self::new(run, Some(host), host.trial.as_ref());
-        for (position, play) in run.plays() {
+        for (position, play) in run.plays().take(run.play_count_for(host.node)?) {
             let casting = run.first_casting(position)?;
             let mut seats: Vec<_> =
                 party.iter().filter_map(|it| Some((casting.seat_of(*it)?, *it))).collect();
@@ -142,9 +147,10 @@ impl<'a> Walker<'a> {
                 walker.batch(play, casting.batches[batch[0].0.batch].clone(), &members)?;
             }
         }
-        let itinerary =
+        let mut itinerary =
             walker.hosts.swap_remove(&host.node).map(|it| it.itinerary).unwrap_or_default();
-        Ok(Walked { itinerary, names: walker.names.into_iter().collect() })
+        itinerary.names = walker.names.into();
+        Ok(itinerary)
     }
 
     pub fn together(run: &'a Run, trial: Option<&'a Trial>) -> Result<Company> {
@@ -164,7 +170,9 @@ impl<'a> Walker<'a> {
             }
         }
         let walked = walker.hosts.into_iter().filter(|(_, host)| !host.itinerary.visits.is_empty());
-        let itineraries = walked.map(|(node, host)| (node, host.itinerary.into())).collect();
+        let names = Arc::new(walker.names);
+        let with_names = |host: Host| Itinerary { names: names.clone(), ..host.itinerary }.into();
+        let itineraries = walked.map(|(node, host)| (node, with_names(host))).collect();
         Ok(Company { itineraries, timelines: walker.timelines, cx })
     }
 
@@ -343,9 +351,7 @@ impl<'a> Walker<'a> {
         let Evaluation { node, place, verdict, items, cx, .. } = evaluation;
         let site = place.site.clone();
         let notified = self.notify(node, &site, &evaluation.notifications);
-        if self.only.is_some_and(|only| only.node == node) {
-            self.names.extend(evaluation.names);
-        }
+        self.names.extend(evaluation.names);
         self.steps += evaluation.steps;
         let sequence = self.steps;
         if self.steps > MAX_STEPS_TOGETHER {
@@ -408,7 +414,7 @@ impl<'a> Walker<'a> {
         let Some(switch) = site.keyword(|keywords| &keywords.run_once) else { return Ok(false) };
         // Only the variables of the first host count.
         if has_template(switch) {
-            self.require_company()?;
+            self.require_batch()?;
         }
         let place = self.place(site, frame, first);
         Ok(self.view(first, &place).known(switch).as_ref().is_some_and(is_on))
@@ -464,15 +470,14 @@ impl<'a> Walker<'a> {
             Some(Ok(Some(_))) => matches!(task.action, Action::Module | Action::Meta),
             _ => !task.leaves_traces() && members.iter().all(|it| self.admit(site, it).is_err()),
         };
-        if is_settled { Ok(()) } else { Err(Stop::NeedsCompany) }
+        if is_settled { Ok(()) } else { self.require_batch() }
     }
 
     /// Returns the first host of the batch, and fails unless that is being walked. Returns `None` if
     /// all hosts of the batch are.
     pub fn required_leader(&self) -> Walk<Option<NodeId>> {
         match self.stage.hosts.batch.nodes[..] {
-            _ if self.only.is_none() => Ok(None),
-            [] | [_] => Ok(None),
+            _ if self.require_batch().is_ok() => Ok(None),
             [leader, ..] if self.batch.contains(&leader) => Ok(Some(leader)),
             _ => Err(Stop::NeedsLeaders),
         }
@@ -485,6 +490,12 @@ impl<'a> Walker<'a> {
 
     pub fn walks_all(&self) -> bool {
         self.only.is_none()
+    }
+
+    /// Fails unless all hosts of the present batch are being walked.
+    pub fn require_batch(&self) -> Walk<()> {
+        let is_whole = self.batch.len() == self.stage.hosts.batch.nodes.len();
+        if is_whole { Ok(()) } else { Err(Stop::NeedsBatch(self.stage.play)) }
     }
 
     pub fn require_company(&self) -> Walk<()> {

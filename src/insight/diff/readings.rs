@@ -1,11 +1,13 @@
 //! The changes that only a step sees: those of a role's defaults, variables and parameters.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::{NodePair, Question, Sides, before_the_change};
-use crate::fleet::steps::{Reading, Steps};
+use crate::fleet::steps::{Edit, Reading, ReadingsAfter, Steps};
 use crate::fleet::{Cx, NodeId};
 use crate::insight::leaves::{Difference, differences};
+use crate::parallel;
 use crate::value::{Kind, Map, NodeData, OrderedMap, Text, Value};
 
 /// A difference, and the scopes whose steps see it. There are none if it is in the node's data.
@@ -17,6 +19,8 @@ pub struct SeenDifference {
 /// Compares what the steps of both sides read.
 pub struct ReadingComparer<'a> {
     steps: Sides<&'a dyn Steps>,
+    /// The quicker way to a side's readings, if it has one.
+    after_edit: Sides<Option<ReadingsAfter<'a>>>,
 }
 
 impl<'a> ReadingComparer<'a> {
@@ -28,7 +32,12 @@ impl<'a> ReadingComparer<'a> {
                 && steps.lists_steps()
                 && steps.has_code()
         };
-        (has_readings(steps.old) || has_readings(steps.new)).then_some(Self { steps })
+        (has_readings(steps.old) || has_readings(steps.new)).then(|| {
+            let edit = question.changed.map(|changed| edit_of(changed, steps));
+            let after_edit = |steps: &'a dyn Steps| steps.readings_after(edit.as_ref()?);
+            let (old, new) = parallel::join(|| after_edit(steps.old), || after_edit(steps.new));
+            Self { steps, after_edit: Sides { old, new } }
+        })
     }
 
     /// Adds what the node's steps see differently to `found`, unless that is there already. Code at
@@ -40,8 +49,13 @@ impl<'a> ReadingComparer<'a> {
         data: &Sides<NodeData>,
         cx: &mut Cx,
     ) {
-        let new = self.steps.new.readings(pair.new, cx);
-        let old = self.steps.old.readings(pair.old, cx);
+        let mut read =
+            |steps: &dyn Steps, after_edit: &Option<ReadingsAfter>, node, data| match after_edit {
+                Some(readings) => readings(node, data, cx),
+                None => steps.readings(node, cx),
+            };
+        let new = read(self.steps.new, &self.after_edit.new, pair.new, &data.new);
+        let old = read(self.steps.old, &self.after_edit.old, pair.old, &data.old);
         let readings = match (old.map_err(before_the_change), new) {
             (Ok(old), Ok(new)) => Sides { old, new },
             (_, Err(error)) | (Err(error), _) => return cx.gap(error),
@@ -132,6 +146,23 @@ fn add_difference(
         Some(index) => found[index].scopes.push(scope.clone()),
         None => found.push(SeenDifference { difference, scopes: vec![scope.clone()] }),
     }
+}
+
+/// Tells the changed files of variables, with the keys that differ in them, from the other files.
+fn edit_of(changed: &[PathBuf], steps: Sides<&dyn Steps>) -> Edit {
+    let mut edit = Edit::default();
+    for path in changed {
+        let (Some(old), Some(new)) = (steps.old.variables_in(path), steps.new.variables_in(path))
+        else {
+            edit.others.push(path.clone());
+            continue;
+        };
+        let keys = new.keys().chain(old.keys().filter(|key| !new.contains_key(*key)));
+        let differing = keys.filter(|key| old.get(*key) != new.get(*key));
+        edit.variables
+            .push((path.clone(), differing.map(|key| key.text().as_ref().into()).collect()));
+    }
+    edit
 }
 
 type Seen<'r> = Sides<Vec<&'r Reading>>;

@@ -1,0 +1,121 @@
+//! The files and variables that a playbook is made of, whichever host it runs on. `diff` follows only
+//! the playbooks that an edit touches.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use foldhash::HashSet;
+
+use super::run::Run;
+use crate::ansible::dialect::{has_template, template_text};
+use crate::ansible::playbook::{Action, Site};
+use crate::ansible::variables::LayerSet;
+use crate::value::{Map, OrderedSet, Source, Text, Value};
+
+#[derive(Default)]
+pub struct Footprint {
+    /// The files of its plays and tasks.
+    sources: HashSet<Source>,
+    roles: HashSet<PathBuf>,
+    /// The text of all that can name a file of variables.
+    names: OrderedSet<Text>,
+    /// Its written variables, by their addresses.
+    layers: foldhash::HashMap<usize, Arc<Map>>,
+    /// An include can lead anywhere.
+    pub is_open: bool,
+    /// Variables choose some of its hosts, roles or files, or tasks load further variables.
+    pub is_variable: bool,
+    /// A task may set something from another host's variables, or change a host's groups.
+    pub crosses_hosts: bool,
+}
+
+impl Footprint {
+    pub fn of(run: &Run) -> Self {
+        let mut footprint = Self::default();
+        footprint.sources.extend(run.playbook().sources());
+        for (position, play) in run.plays() {
+            let survey = run.survey(position);
+            footprint.is_open |= survey.is_open;
+            footprint.crosses_hosts |= survey.crosses_hosts;
+            footprint.is_variable |= play.is_chosen_by_variables();
+            for name in play.vars_file_names() {
+                footprint.add_names(name);
+            }
+            let of_files = run.vars_files_without_host(position).ok();
+            for set in of_files.iter().flat_map(|files| &files.sets).chain(play.own_layers()) {
+                footprint.add_layer(set);
+            }
+        }
+        run.survey_sites(&mut |site| footprint.add_site(site));
+        footprint
+    }
+
+    fn add_site(&mut self, site: &Site) {
+        let task = &site.task;
+        self.sources.insert(task.at.source);
+        // A file of imports alone has no task of its own, and a role may have only dependencies.
+        self.sources.extend(site.context.sources.iter().copied());
+        for role in site.context.role.iter().flat_map(|chain| &chain.roles) {
+            if !self.roles.contains(&role.path) {
+                self.roles.insert(role.path.clone());
+            }
+            for set in [&role.defaults, &role.vars, &role.given_vars, &role.parameters] {
+                self.add_layer(set);
+            }
+        }
+        self.add_layer(site.vars());
+        self.is_variable |= task.action == Action::IncludeVars;
+        if matches!(task.action, Action::IncludeVars | Action::SetFact) {
+            let of_loop = task.repetition.iter().map(|repetition| &repetition.terms);
+            for written in task.arguments.values().chain(of_loop).chain(site.vars().data().values())
+            {
+                self.add_names(written);
+                self.crosses_hosts |= mentions(written, &["hostvars"]);
+            }
+        }
+    }
+
+    fn add_layer(&mut self, set: &LayerSet) {
+        let data = set.data();
+        if !data.is_empty() {
+            self.layers.entry(Arc::as_ptr(data).addr()).or_insert_with(|| data.clone());
+        }
+    }
+
+    fn add_names(&mut self, written: &Value) {
+        self.names
+            .extend(written.exposed().as_str().filter(|text| text.contains('/')).map(Text::from));
+        for child in written.children() {
+            self.add_names(child);
+        }
+    }
+
+    pub fn has_source(&self, source: Source) -> bool {
+        self.sources.contains(&source)
+    }
+
+    /// Whether the path lies in one of the playbook's roles.
+    pub fn has_role_of(&self, path: &Path) -> bool {
+        path.ancestors().any(|above| self.roles.contains(above))
+    }
+
+    /// Whether the name of a file of variables has this text in it.
+    pub fn names(&self, text: &str) -> bool {
+        self.names.iter().any(|name| name.contains(text))
+    }
+
+    /// Whether a template among the playbook's variables could read one of the keys.
+    pub fn quotes(&self, keys: &[&str]) -> bool {
+        self.layers.values().flat_map(|data| data.values()).any(|value| could_quote(value, keys))
+    }
+}
+
+/// Whether a template in the value could read one of the keys, by its name or by a computed one.
+pub fn could_quote(value: &Value, keys: &[&str]) -> bool {
+    has_template(value) && (mentions(value, keys) || mentions(value, &["vars", "template"]))
+}
+
+fn mentions(value: &Value, words: &[&str]) -> bool {
+    let has_one = |text: &Text| words.iter().any(|word| text.contains(word));
+    value.any(&|part| template_text(part).is_some_and(has_one))
+}
