@@ -136,13 +136,9 @@ fn values_of(
     name: &Text,
     cx: &mut Cx,
 ) -> Result<Vec<Option<Value>>> {
-    let project = view.project();
     let mut values = Vec::new();
     for written in variables.alternatives(name) {
-        values.push(Some(match project.options().renders {
-            true => rendered_or_unknown(view, name, &written, cx)?,
-            false => project.loader().decrypt_value(written),
-        }));
+        values.push(Some(as_seen(view, name, written, cx)?));
     }
     if values.is_empty() {
         values.push(None);
@@ -205,10 +201,7 @@ pub fn scopes(model: &Model, node: NodeId, data: &NodeData, cx: &mut Cx) -> Resu
             let mut values = Map::default();
             for key in view.keys_of_role().into_iter().filter(|key| is_key(&view, &key.text())) {
                 let Some(written) = variables.get(&key.text()) else { continue };
-                let value = match model.project().options().renders {
-                    true => rendered_or_unknown(&view, &key.text(), &written, cx)?,
-                    false => model.project().loader().decrypt_value(written),
-                };
+                let value = as_seen(&view, &key.text(), written, cx)?;
                 if !is_same(Some(&value), data.get(&key)) {
                     values.insert(key, value);
                 }
@@ -235,4 +228,12 @@ fn is_same(a: Option<&Value>, b: Option<&Value>) -> bool {
     a == b
         && (a.map(|it| it.origin) == b.map(|it| it.origin)
             || a.map(Value::secrecy) == b.map(Value::secrecy))
+}
+
+/// Returns a variable as the options want it: rendered, or as it is written.
+fn as_seen(view: &TaskView, name: &str, written: Value, cx: &mut Cx) -> Result<Value> {
+    if view.project().options().renders {
+        return rendered_or_unknown(view, name, &written, cx);
+    }
+    Ok(view.project().loader().decrypt_value(written))
 }

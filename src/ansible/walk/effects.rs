@@ -1,8 +1,10 @@
 //! What the modules that work on the controller do: `set_fact`, `group_by`, `add_host`, `register`,
 //! and what other modules mean for a host's facts.
 
+use std::sync::Arc;
+
 use super::evaluation::{Evaluator, Turn, doubt_in};
-use super::itinerary::{Skip, Verdict};
+use super::itinerary::{Doubt, Skip, Verdict};
 use super::state::{Change, ChangeKind};
 use super::world::Regrouping;
 use crate::ansible::dialect::{as_items, entries_of, has_template, template_text};
@@ -86,7 +88,9 @@ impl Evaluator<'_> {
                 Outcome::Data(value) if has_template(written) => {
                     values.insert(name, value.all_at(written.origin));
                 }
-                Outcome::Data(value) => drop(values.insert(name, value)),
+                Outcome::Data(value) => {
+                    values.insert(name, value);
+                }
                 Outcome::Omitted => {}
                 Outcome::Undefined(cause) | Outcome::Failed(cause) => {
                     values.insert(name, written.clone());
@@ -206,7 +210,7 @@ impl Evaluator<'_> {
         &self,
         turn: &mut Turn,
         arguments: &[&str],
-        doubt: &mut Option<std::sync::Arc<super::itinerary::Doubt>>,
+        doubt: &mut Option<Arc<Doubt>>,
     ) -> Result<Vec<String>> {
         for argument in arguments {
             let why = match turn.view.argument(turn.scope, argument) {
@@ -276,7 +280,9 @@ impl Evaluator<'_> {
                 result.insert("skip_reason".into(), "Conditional result was False".into());
                 result.insert("false_condition".into(), inert(condition));
             }
-            _ => drop(result.insert("skip_reason".into(), "No items in the list".into())),
+            _ => {
+                result.insert("skip_reason".into(), "No items in the list".into());
+            }
         }
         result.extend(fields);
         Value::from(result).all_at(self.task.at)

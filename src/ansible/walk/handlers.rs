@@ -3,14 +3,13 @@
 
 use std::sync::Arc;
 
+use super::host_run::shown;
 use super::itinerary::Doubt;
 use super::walker::{Member, Walk, Walker};
 use crate::ansible::playbook::{Handler, Site};
 use crate::fleet::NodeId;
 use crate::fleet::steps::Relation;
 use crate::value::Value;
-
-use super::host_run::shown;
 
 impl Walker<'_> {
     /// Notes the handlers that a task notifies by these names, and returns them.

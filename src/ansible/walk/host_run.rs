@@ -2,18 +2,19 @@
 
 use std::sync::Arc;
 
+use super::company::Company;
 use super::inputs::HostInputs;
 use super::itinerary::{Itinerary, Skip, Verdict, Visit};
 use super::run::Run;
 use super::state::HostState;
 use super::view::{Others, TaskView};
-use super::walker::Company;
 use crate::ansible::config::VarsRoot;
 use crate::ansible::playbook::{Site, Survey, Task};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::steps::{Relation, StepName};
 use crate::fleet::{Cx, NodeId};
 use crate::format::write::text::inline;
+use crate::value::trace::Note;
 use crate::value::{NodeData, Secrets, Text, Value};
 
 pub struct HostRun<'a> {
@@ -208,6 +209,16 @@ impl<'a> HostTask<'a> {
         let layers = view.layers(&states, cx)?;
         if let Some(trace) = cx.trace() {
             view.renderer().variables().report(self.run.node(), layers, trace);
+            let state = &self.visit().place.state;
+            for (key, doubtful) in state.included.doubtful.iter().chain(state.set.doubtful.iter()) {
+                let text = "this definition counts only if its undecided task runs".to_owned();
+                for value in &doubtful.values {
+                    trace.note(
+                        key.text().as_ref(),
+                        Note::Remark { text: text.clone(), at: Some(value.origin) },
+                    );
+                }
+            }
         }
         Ok(())
     }

@@ -10,6 +10,7 @@
 //! walked, once (`Company`).
 
 mod casting;
+mod company;
 mod effects;
 mod evaluation;
 mod footprint;
@@ -23,11 +24,13 @@ mod loops;
 mod magic;
 mod meta;
 mod party;
+mod progress;
 mod reads;
 mod run;
 mod sharing;
 mod state;
 mod tags;
+mod tracing;
 mod view;
 mod walker;
 mod world;

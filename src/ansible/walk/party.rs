@@ -1,9 +1,14 @@
 //! The hosts that are walked along with one host, since its tasks hang on them.
 
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
+use super::itinerary::Frame;
+use super::progress::Happened;
 use super::run::Run;
-use super::walker::{Stop, Walk};
+use super::walker::{Member, Stop, Walk, Walker};
+use crate::ansible::dialect::has_template;
+use crate::ansible::playbook::{Action, Section, Site, is_on};
 use crate::diagnostic::Result;
 use crate::fleet::NodeId;
 use crate::value::OrderedSet;
@@ -51,5 +56,74 @@ impl Party {
             return Err(Stop::NeedsCompany);
         }
         Ok(hosts.into_iter().collect())
+    }
+}
+
+impl Walker<'_> {
+    /// Whether only the first host runs the task, for all hosts of the batch.
+    pub fn runs_once(&self, site: &Arc<Site>, frame: &Arc<Frame>, first: NodeId) -> Walk<bool> {
+        let task = &site.task;
+        if let Some(meta) = task.meta() {
+            return Ok(matches!(meta, "end_play" | "end_batch" | "clear_facts"));
+        }
+        if site.context.section == Section::Handlers || !self.run.play(&self.stage).is_in_step {
+            return Ok(false);
+        }
+        if task.action == Action::AddHost || task.short_module() == "pause" {
+            return Ok(true);
+        }
+        let Some(switch) = site.keyword(|keywords| &keywords.run_once) else { return Ok(false) };
+        // Only the variables of the first host count.
+        if has_template(switch) {
+            self.require_batch()?;
+        }
+        let place = self.place(site, frame, first);
+        Ok(self.view(first, &place).known(switch).as_ref().is_some_and(is_on))
+    }
+
+    /// Fails unless the host that runs a task for all is being walked. That is the first of the
+    /// batch, if it gets to the task.
+    pub fn require_runner(&self, site: &Site, members: &[Member]) -> Walk<()> {
+        let Some(leader) = self.required_leader()? else { return Ok(()) };
+        let task = &site.task;
+        let of_leader =
+            members.first().filter(|it| it.node == leader).map(|it| self.admit(site, it));
+        let is_settled = match of_leader {
+            _ if matches!(self.has_play_ended, Happened::At(_)) => true,
+            Some(Ok(None)) => true,
+            Some(Ok(Some(_))) => matches!(task.action, Action::Module | Action::Meta),
+            _ => !task.leaves_traces() && members.iter().all(|it| self.admit(site, it).is_err()),
+        };
+        if is_settled { Ok(()) } else { self.require_batch() }
+    }
+
+    /// Returns the first host of the batch, and fails unless that is being walked. Returns `None` if
+    /// all hosts of the batch are.
+    pub fn required_leader(&self) -> Walk<Option<NodeId>> {
+        match self.stage.hosts.batch.nodes[..] {
+            _ if self.require_batch().is_ok() => Ok(None),
+            [leader, ..] if self.batch.contains(&leader) => Ok(Some(leader)),
+            _ => Err(Stop::NeedsLeaders),
+        }
+    }
+
+    /// Lists the hosts of the present batch that are being walked.
+    pub fn walked_of_batch(&self) -> Vec<NodeId> {
+        self.batch.clone()
+    }
+
+    pub fn walks_all(&self) -> bool {
+        self.only.is_none()
+    }
+
+    /// Fails unless all hosts of the present batch are being walked.
+    pub fn require_batch(&self) -> Walk<()> {
+        let is_whole = self.batch.len() == self.stage.hosts.batch.nodes.len();
+        if is_whole { Ok(()) } else { Err(Stop::NeedsBatch(self.stage.play)) }
+    }
+
+    /// Fails unless all hosts are being walked.
+    pub fn require_company(&self) -> Walk<()> {
+        if self.only.is_some() { Err(Stop::NeedsCompany) } else { Ok(()) }
     }
 }

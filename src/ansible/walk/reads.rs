@@ -249,7 +249,9 @@ impl Reads {
                     literal_at_start(call).map(|name| name.rsplit('.').next().unwrap_or(name));
                 self.is_computed |= matches!(plugin, None | Some("vars" | "varnames" | "template"));
             }
-            _ => drop(self.names.insert(reference.name)),
+            _ => {
+                self.names.insert(reference.name);
+            }
         }
     }
 

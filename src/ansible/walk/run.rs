@@ -5,6 +5,7 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, OnceLock};
 
 use super::casting::{Casting, PlayHosts, Seat};
+use super::company::Company;
 use super::footprint::Footprint;
 use super::host_run::HostRun;
 use super::inputs::{HostInputs, VarsFiles};
@@ -13,14 +14,14 @@ use super::sharing::SharedItineraries;
 use super::state::HostState;
 use super::tags::TagChoice;
 use super::view::{Others, TaskView};
-use super::walker::{Company, Stop, Walker};
+use super::walker::{Stop, Walker};
 use super::world::World;
 use crate::ansible::inventory::Inventory;
 use crate::ansible::playbook::{ActivePlay, Play, Playbook, Site, Survey};
 use crate::ansible::render::Renderer;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::{Cx, NodeId, Trial};
-use crate::value::Text;
+use crate::value::{OrderedSet, Text};
 
 pub struct Run {
     playbook: Arc<Playbook>,
@@ -35,11 +36,18 @@ pub struct Run {
     shared: SharedItineraries,
     /// How many walks have taken many hosts along for one.
     pub(super) large_parties: AtomicUsize,
-    crossings: OnceLock<(bool, bool)>,
+    crossings: OnceLock<Crossings>,
     footprint: OnceLock<Footprint>,
     /// The state of a host before any task, and the frame of a task that no include led to.
     pub(super) first_state: Arc<HostState>,
     pub(super) top_frame: Arc<Frame>,
+}
+
+/// How the hosts of a playbook bear on each other beyond their batches.
+#[derive(Clone, Copy)]
+struct Crossings {
+    crosses_hosts: bool,
+    may_cast_others: bool,
 }
 
 /// What is the same in every walk of a play.
@@ -113,7 +121,7 @@ impl Run {
             let known = self.start.inventory().nodes().len();
             return Ok(self.company(None)?.hosts().filter(|node| node.index() < known).collect());
         }
-        let mut nodes = crate::value::OrderedSet::default();
+        let mut nodes = OrderedSet::default();
         for position in 0..self.plays.len() {
             let casting = self.first_casting(position)?;
             nodes.extend(casting.batches.iter().flat_map(|hosts| &hosts.batch.nodes));
@@ -176,25 +184,24 @@ impl Run {
     }
 
     fn crosses_hosts(&self) -> bool {
-        self.crossings().0
+        self.crossings().crosses_hosts
     }
 
     /// Whether a play may run on hosts that no play's pattern selects at the start.
     fn may_cast_others(&self) -> bool {
-        self.crossings().1
+        self.crossings().may_cast_others
     }
 
-    /// Returns `crosses_hosts` and `may_cast_others`.
-    fn crossings(&self) -> (bool, bool) {
+    fn crossings(&self) -> Crossings {
         *self.crossings.get_or_init(|| {
             let reads_the_run = self.plays().any(|(_, play)| play.pattern_reads_the_run());
             let with_hosts = || self.plays().filter(|(_, play)| play.hosts_fault.is_none());
             let surveys = || with_hosts().map(|(position, _)| (position, self.survey(position)));
             let adds_hosts = surveys().any(|(at, it)| it.adds_hosts && at + 1 < self.plays.len());
-            (
-                reads_the_run || surveys().any(|(_, it)| it.crosses_hosts),
-                reads_the_run || adds_hosts,
-            )
+            Crossings {
+                crosses_hosts: reads_the_run || surveys().any(|(_, it)| it.crosses_hosts),
+                may_cast_others: reads_the_run || adds_hosts,
+            }
         })
     }
 

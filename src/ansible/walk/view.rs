@@ -6,20 +6,18 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
+use super::company::{Company, Timelines};
 use super::inputs::{HostInputs, VarsFiles};
 use super::itinerary::{Doubt, Place};
 use super::run::Run;
-use super::state::{HostState, SetVariables};
-use super::walker::{Company, Timelines};
+use super::state::HostState;
 use crate::ansible::config::{HashBehaviour, VarsRoot};
 use crate::ansible::dialect::has_template;
 use crate::ansible::inventory::Inventory;
-use crate::ansible::loader::VarsFile;
 use crate::ansible::playbook::{Play, Site, Task, TaskLayer, TaskLayers, unique_number};
-use crate::ansible::precedence::Tier;
 use crate::ansible::project::AnsibleProject;
 use crate::ansible::render::{Outcome, PlayContext, Renderer, RunFacts, Scope, TaskContext};
-use crate::ansible::variables::{Fold, FoldedLayer, LayerPosition, VariableStack, Viewpoint};
+use crate::ansible::variables::VariableStack;
 use crate::ansible::vars_dir::BaseDir;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::{Cx, NodeId};
@@ -161,48 +159,7 @@ impl<'a> TaskView<'a> {
         Ok(stack)
     }
 
-    /// Returns the records of the layers of `variables`, weakest first. `earlier` are the states that
-    /// the host went through, for what was set and then set again.
-    pub(super) fn layers(&self, earlier: &[&HostState], cx: &mut Cx) -> Result<Vec<FoldedLayer>> {
-        let mut layers = Vec::new();
-        let vars_files = self.vars_files()?;
-        for layer in self.written_layers(&vars_files).in_order() {
-            match layer {
-                TaskLayer::Written(set) => layers.extend(set.layers()),
-                TaskLayer::OfHost => layers.extend(self.layers_of_host(cx)?),
-                TaskLayer::SetByTasks => {
-                    add_history(
-                        earlier.iter().map(|it| &it.included),
-                        Tier::IncludeVars,
-                        &mut layers,
-                    );
-                    add_history(earlier.iter().map(|it| &it.set), Tier::SetFact, &mut layers);
-                }
-            }
-        }
-        let of_loop = self.loop_variables.into_iter().flat_map(|variables| variables.iter());
-        add_by_source(
-            of_loop.map(|(key, it)| (key.clone(), it.clone())),
-            Tier::LoopVars,
-            &mut layers,
-        );
-        Ok(layers)
-    }
-
-    fn layers_of_host(&self, cx: &mut Cx) -> Result<Vec<FoldedLayer>> {
-        let Some(host) = self.host else { return Ok(Vec::new()) };
-        let base_dirs = self.base_dirs();
-        let tiers = self.renderer().variables().tiers(host.node, Viewpoint::HostAlone(&base_dirs));
-        let mut fold = Fold::recording(self.behaviour(), cx);
-        tiers.fold_up_to_groups(&mut fold)?;
-        tiers.fold_above_groups(&mut fold)?;
-        let mut layers = fold.into_layers();
-        let of_modules = self.place.state.fact_variables.as_ref().clone();
-        add_by_source(of_modules, Tier::Facts, &mut layers);
-        Ok(layers)
-    }
-
-    fn written_layers<'b>(&'b self, vars_files: &'b VarsFiles) -> TaskLayers<'b> {
+    pub(super) fn written_layers<'b>(&'b self, vars_files: &'b VarsFiles) -> TaskLayers<'b> {
         let site = self.site();
         TaskLayers {
             play: self.play(),
@@ -225,7 +182,7 @@ impl<'a> TaskView<'a> {
     }
 
     /// Returns the directories whose `group_vars` and `host_vars` count as the playbook's.
-    fn base_dirs(&self) -> SmallVec<[Arc<BaseDir>; 1]> {
+    pub(super) fn base_dirs(&self) -> SmallVec<[Arc<BaseDir>; 1]> {
         let count = match self.project().config().playbook_vars_root {
             VarsRoot::Top => return SmallVec::from_buf([self.play().base_dir().clone()]),
             VarsRoot::Bottom => 1,
@@ -235,7 +192,7 @@ impl<'a> TaskView<'a> {
         search_path.map(|directory| self.project().base_dir(directory)).collect()
     }
 
-    fn behaviour(&self) -> HashBehaviour {
+    pub(super) fn behaviour(&self) -> HashBehaviour {
         self.project().config().hash_behaviour.value
     }
 
@@ -301,46 +258,6 @@ impl<'a> TaskView<'a> {
         let of_role = own.flat_map(|own| [&own.defaults, &own.vars, &own.parameters]);
         let sets = of_role.chain([&context.vars, &self.place.frame.parameters]);
         sets.flat_map(|set| set.data().keys().cloned()).collect()
-    }
-}
-
-/// Adds a layer for what each state has set anew, and one for what is in doubt at the end.
-fn add_history<'a>(
-    states: impl Iterator<Item = &'a SetVariables>,
-    tier: Tier,
-    layers: &mut Vec<FoldedLayer>,
-) {
-    let mut before = &SetVariables::default();
-    for state in states {
-        if !Arc::ptr_eq(&before.sure, &state.sure) {
-            let is_new = |(key, value): &(&_, &Value)| {
-                before
-                    .sure
-                    .get::<Key>(*key)
-                    .is_none_or(|old| old.origin != value.origin || old != *value)
-            };
-            let new = state.sure.iter().filter(is_new);
-            add_by_source(new.map(|(key, value)| (key.clone(), value.clone())), tier, layers);
-        }
-        before = state;
-    }
-    for (key, doubtful) in before.doubtful.iter() {
-        for value in &doubtful.values {
-            add_by_source([(key.clone(), value.clone())], tier, layers);
-        }
-    }
-}
-
-/// Adds one layer for each run of variables that come from the same file.
-fn add_by_source(
-    variables: impl IntoIterator<Item = (Key, Value)>,
-    tier: Tier,
-    layers: &mut Vec<FoldedLayer>,
-) {
-    let variables: Vec<_> = variables.into_iter().collect();
-    for run in variables.chunk_by(|(_, a), (_, b)| a.origin.source == b.origin.source) {
-        let file = VarsFile::new(run[0].1.origin.source, Arc::new(run.iter().cloned().collect()));
-        layers.push(FoldedLayer::new(&LayerPosition::of(tier), &file));
     }
 }
 

@@ -4,40 +4,26 @@
 use std::cell::Cell;
 use std::sync::Arc;
 
-use foldhash::HashMap;
-
 use super::casting::{Casting, PlayHosts};
+use super::company::{Company, Timelines};
 use super::evaluation::{Evaluation, Evaluator};
 use super::inputs::HostInputs;
-use super::itinerary::{Doubt, Frame, Itinerary, Place, Skip, Stage, Verdict, Visit};
+use super::itinerary::{Doubt, Frame, Itinerary, Place, Skip, Stage, Visit};
 use super::party::Party;
+use super::progress::{Happened, Progress};
 use super::run::Run;
 use super::state::{Change, HostState};
 use super::view::{Others, TaskView};
-use crate::ansible::dialect::has_template;
-use crate::ansible::playbook::{
-    Action, Body, Instruction, Play, RoleIdentity, Section, Site, is_on, unique_number,
-};
+use crate::ansible::playbook::{Action, Body, Instruction, Play, Section, Site, unique_number};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::{Cx, NodeId, Trial};
+use crate::jinja::Cost;
 use crate::value::{OrderedMap, OrderedSet, Origin, Text};
 
 /// How many tasks and items of loops one playbook may have for one host.
 pub const MAX_STEPS: usize = 200_000;
 /// How many it may have for all hosts, where they are walked together.
 const MAX_STEPS_TOGETHER: usize = 20_000_000;
-
-/// The result of walking all hosts.
-pub struct Company {
-    itineraries: OrderedMap<NodeId, Arc<Itinerary>>,
-    pub timelines: Timelines,
-    /// The gaps that may concern any host.
-    pub cx: Cx,
-}
-
-/// Each host's states, each with the moment of the task that made it.
-#[derive(Default)]
-pub struct Timelines(HashMap<NodeId, Vec<(usize, Arc<HostState>)>>);
 
 /// Why a walk ends early.
 pub enum Stop {
@@ -56,12 +42,12 @@ pub type Walk<T> = std::result::Result<T, Stop>;
 pub struct Walker<'a> {
     pub run: &'a Run,
     /// The one host that is asked about, unless all hosts are walked.
-    only: Option<&'a HostInputs>,
+    pub only: Option<&'a HostInputs>,
     trial: Option<&'a Trial>,
     needs_company: Cell<bool>,
     pub hosts: OrderedMap<NodeId, Host>,
     /// The hosts of the present batch that are being walked.
-    batch: Vec<NodeId>,
+    pub batch: Vec<NodeId>,
     pub stage: Arc<Stage>,
     /// The moment of the present task, if all hosts are walked.
     moment: Option<usize>,
@@ -79,33 +65,7 @@ pub struct Host {
     pub progress: Progress,
     pub steps: usize,
     /// What its templates have cost, in steps and in bytes.
-    pub cost: crate::jinja::Cost,
-}
-
-/// How far a host has come in the present play.
-#[derive(Default)]
-pub struct Progress {
-    pub has_ended: Happened,
-    /// Whether `meta: end_role` has ended the present role.
-    pub has_left_role: Happened,
-    roles: HashMap<RoleIdentity, RoleProgress>,
-    /// The handlers that are notified, each with the place of the first task that did so.
-    pub notified: Vec<(Arc<Site>, Origin)>,
-}
-
-#[derive(Default)]
-struct RoleProgress {
-    has_run_a_task: Happened,
-    is_complete: Happened,
-}
-
-#[derive(Clone, Default)]
-pub enum Happened {
-    #[default]
-    No,
-    Perhaps(Arc<Doubt>),
-    /// The task at this place made it happen.
-    At(Origin),
+    pub cost: Cost,
 }
 
 /// A host that has come to some tasks, or may have.
@@ -340,9 +300,7 @@ impl<'a> Walker<'a> {
 
     fn set_state(&mut self, node: NodeId, state: Arc<HostState>) {
         if let Some(moment) = self.moment {
-            let timeline = self.timelines.0.entry(node).or_default();
-            timeline.pop_if(|(last, _)| *last == moment);
-            timeline.push((moment, state.clone()));
+            self.timelines.add(node, moment, state.clone());
         }
         self.host_mut(node).state = state;
     }
@@ -363,13 +321,7 @@ impl<'a> Walker<'a> {
         if host.steps > MAX_STEPS {
             return Err(past_limit(site.task.at, "for one host", MAX_STEPS));
         }
-        if let Some(role) = site.context.own_role()
-            && site.task.action != Action::Meta
-            && !matches!(verdict, Verdict::Skipped(_))
-        {
-            let progress = host.progress.roles.entry(role.identity.clone()).or_default();
-            progress.has_run_a_task.add(site.task.at, verdict.doubt().cloned());
-        }
+        host.progress.note_task(&site, &verdict);
         host.itinerary.visits.push(Visit { place, verdict, items, notified, sequence });
         host.itinerary.miss(&cx);
         let count = host.itinerary.visits.len();
@@ -378,7 +330,7 @@ impl<'a> Walker<'a> {
     }
 
     /// Returns why the task is skipped whatever the host.
-    fn skip_for_all(&self, site: &Arc<Site>, frame: &Arc<Frame>, node: NodeId) -> Option<Skip> {
+    pub fn skip_for_all(&self, site: &Arc<Site>, frame: &Arc<Frame>, node: NodeId) -> Option<Skip> {
         let play = self.run.play(&self.stage);
         match site.context.section {
             Section::Handlers => None,
@@ -399,109 +351,6 @@ impl<'a> Walker<'a> {
         })
     }
 
-    /// Whether only the first host runs the task, for all hosts of the batch.
-    fn runs_once(&self, site: &Arc<Site>, frame: &Arc<Frame>, first: NodeId) -> Walk<bool> {
-        let task = &site.task;
-        if let Some(meta) = task.meta() {
-            return Ok(matches!(meta, "end_play" | "end_batch" | "clear_facts"));
-        }
-        if site.context.section == Section::Handlers || !self.run.play(&self.stage).is_in_step {
-            return Ok(false);
-        }
-        if task.action == Action::AddHost || task.short_module() == "pause" {
-            return Ok(true);
-        }
-        let Some(switch) = site.keyword(|keywords| &keywords.run_once) else { return Ok(false) };
-        // Only the variables of the first host count.
-        if has_template(switch) {
-            self.require_batch()?;
-        }
-        let place = self.place(site, frame, first);
-        Ok(self.view(first, &place).known(switch).as_ref().is_some_and(is_on))
-    }
-
-    /// Returns why a host may not get to the task, or why it does not.
-    fn admit(&self, site: &Site, member: &Member) -> std::result::Result<Option<Arc<Doubt>>, Skip> {
-        let progress = &self.hosts[&member.node].progress;
-        let mut doubt = member.doubt.clone();
-        for ending in [&progress.has_ended, &progress.has_left_role] {
-            if let Happened::At(at) = ending {
-                return Err(Skip::Ended(*at));
-            }
-            doubt = doubt.or(ending.doubt());
-        }
-        if let Some(role) = site.context.own_role().filter(|role| !role.allows_duplicates)
-            && site.context.section != Section::Handlers
-            && let Some(RoleProgress { is_complete, .. }) = progress.roles.get(&role.identity)
-        {
-            if let Happened::At(_) = is_complete {
-                return Err(Skip::RoleHasRun);
-            }
-            doubt = doubt.or(is_complete.doubt());
-        }
-        Ok(doubt)
-    }
-
-    /// A role counts as run once it has ended, if any of its own tasks was not skipped.
-    fn complete_role(&mut self, site: &Arc<Site>, frame: &Arc<Frame>, members: &[Member]) {
-        let (Some(role), Some(first)) = (site.context.own_role(), members.first()) else { return };
-        if self.skip_for_all(site, frame, first.node).is_some() {
-            return;
-        }
-        for member in members {
-            let progress = &mut self.host_mut(member.node).progress;
-            progress.has_left_role = Happened::No;
-            if let Some(role) = progress.roles.get_mut(&role.identity) {
-                role.is_complete = role.has_run_a_task.clone();
-            }
-        }
-    }
-
-    /// Fails unless the host that runs a task for all is being walked. That is the first of the
-    /// batch, if it gets to the task.
-    fn require_runner(&self, site: &Site, members: &[Member]) -> Walk<()> {
-        let Some(leader) = self.required_leader()? else { return Ok(()) };
-        let task = &site.task;
-        let of_leader =
-            members.first().filter(|it| it.node == leader).map(|it| self.admit(site, it));
-        let is_settled = match of_leader {
-            _ if matches!(self.has_play_ended, Happened::At(_)) => true,
-            Some(Ok(None)) => true,
-            Some(Ok(Some(_))) => matches!(task.action, Action::Module | Action::Meta),
-            _ => !task.leaves_traces() && members.iter().all(|it| self.admit(site, it).is_err()),
-        };
-        if is_settled { Ok(()) } else { self.require_batch() }
-    }
-
-    /// Returns the first host of the batch, and fails unless that is being walked. Returns `None` if
-    /// all hosts of the batch are.
-    pub fn required_leader(&self) -> Walk<Option<NodeId>> {
-        match self.stage.hosts.batch.nodes[..] {
-            _ if self.require_batch().is_ok() => Ok(None),
-            [leader, ..] if self.batch.contains(&leader) => Ok(Some(leader)),
-            _ => Err(Stop::NeedsLeaders),
-        }
-    }
-
-    /// Lists the hosts of the present batch that are being walked.
-    pub fn walked_of_batch(&self) -> Vec<NodeId> {
-        self.batch.clone()
-    }
-
-    pub fn walks_all(&self) -> bool {
-        self.only.is_none()
-    }
-
-    /// Fails unless all hosts of the present batch are being walked.
-    pub fn require_batch(&self) -> Walk<()> {
-        let is_whole = self.batch.len() == self.stage.hosts.batch.nodes.len();
-        if is_whole { Ok(()) } else { Err(Stop::NeedsBatch(self.stage.play)) }
-    }
-
-    pub fn require_company(&self) -> Walk<()> {
-        if self.only.is_some() { Err(Stop::NeedsCompany) } else { Ok(()) }
-    }
-
     pub fn host_mut(&mut self, node: NodeId) -> &mut Host {
         self.hosts.entry(node).or_insert_with(|| Host {
             inputs: HostInputs::new(node, self.trial.cloned()),
@@ -509,11 +358,11 @@ impl<'a> Walker<'a> {
             itinerary: Itinerary::default(),
             progress: Progress::default(),
             steps: 0,
-            cost: crate::jinja::Cost::default(),
+            cost: Cost::default(),
         })
     }
 
-    fn place(&self, site: &Arc<Site>, frame: &Arc<Frame>, node: NodeId) -> Place {
+    pub fn place(&self, site: &Arc<Site>, frame: &Arc<Frame>, node: NodeId) -> Place {
         Place {
             site: site.clone(),
             stage: self.stage.clone(),
@@ -546,39 +395,5 @@ pub fn past_limit(at: Origin, for_whom: &str, limit: usize) -> Stop {
 impl From<Diagnostic> for Stop {
     fn from(error: Diagnostic) -> Self {
         Self::Refused(error)
-    }
-}
-
-impl Happened {
-    /// Records that the task at this place makes it happen, unless there is a doubt about the task.
-    pub fn add(&mut self, at: Origin, doubt: Option<Arc<Doubt>>) {
-        match (&self, doubt) {
-            (Self::At(_), _) | (Self::Perhaps(_), Some(_)) => {}
-            (_, None) => *self = Self::At(at),
-            (Self::No, Some(doubt)) => *self = Self::Perhaps(doubt),
-        }
-    }
-
-    fn doubt(&self) -> Option<Arc<Doubt>> {
-        if let Self::Perhaps(doubt) = self { Some(doubt.clone()) } else { None }
-    }
-}
-
-impl Company {
-    pub fn itinerary(&self, node: NodeId) -> Option<&Arc<Itinerary>> {
-        self.itineraries.get(&node)
-    }
-
-    pub fn hosts(&self) -> impl Iterator<Item = NodeId> {
-        self.itineraries.keys().copied()
-    }
-}
-
-impl Timelines {
-    /// Returns a host's state before the task of this moment, or at the end if there is none.
-    pub fn state_at(&self, node: NodeId, moment: Option<usize>) -> Arc<HostState> {
-        let timeline = self.0.get(&node).map(Vec::as_slice).unwrap_or_default();
-        let count = timeline.partition_point(|(at, _)| moment.is_none_or(|moment| *at < moment));
-        timeline[..count].last().map(|(_, state)| state.clone()).unwrap_or_default()
     }
 }
