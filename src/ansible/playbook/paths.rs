@@ -105,7 +105,18 @@ impl PathSearch<'_> {
                 cx.warn(guess);
             }
         }
-        Some((name.to_owned(), found))
+        Some((name.to_owned(), self.behind_links(found)))
+    }
+
+    /// Ansible follows the links on the way to a role. The links of the working tree stand in for
+    /// those of a revision, and one that leads out of the project is left as it is.
+    fn behind_links(self, role: PathBuf) -> PathBuf {
+        let files = self.project.files();
+        let real_place = |path: &Path| files.working_tree().store().real_place(path);
+        let real =
+            real_place(&role).or_else(|| Some(real_place(role.parent()?)?.join(role.file_name()?)));
+        let real = real.map(|real| files.relative(real));
+        real.filter(|real| real.is_relative() && files.is_dir(real)).unwrap_or(role)
     }
 
     /// Adds a gap for a role that is known to be absent, and fails for any other.

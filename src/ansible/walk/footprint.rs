@@ -1,13 +1,14 @@
 //! The files and variables that a playbook is made of, whichever host it runs on. `diff` follows only
 //! the playbooks that an edit touches.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use foldhash::HashSet;
 
 use super::run::Run;
 use crate::ansible::dialect::{has_template, template_text};
+use crate::ansible::files::file_name;
 use crate::ansible::playbook::{Action, Site};
 use crate::ansible::variables::LayerSet;
 use crate::value::{Map, OrderedSet, Source, Text, Value};
@@ -16,7 +17,8 @@ use crate::value::{Map, OrderedSet, Source, Text, Value};
 pub struct Footprint {
     /// The files of its plays and tasks.
     sources: HashSet<Source>,
-    roles: HashSet<PathBuf>,
+    /// The names of the directories of its roles.
+    roles: HashSet<Text>,
     /// The text of all that can name a file of variables.
     names: OrderedSet<Text>,
     /// Its written variables, by their addresses.
@@ -56,8 +58,8 @@ impl Footprint {
         // A file of imports alone has no task of its own, and a role may have only dependencies.
         self.sources.extend(site.context.sources.iter().copied());
         for role in site.context.role.iter().flat_map(|chain| &chain.roles) {
-            if !self.roles.contains(&role.path) {
-                self.roles.insert(role.path.clone());
+            if !self.roles.contains(file_name(&role.path)) {
+                self.roles.insert(file_name(&role.path).into());
             }
             for set in [&role.defaults, &role.vars, &role.given_vars, &role.parameters] {
                 self.add_layer(set);
@@ -94,9 +96,10 @@ impl Footprint {
         self.sources.contains(&source)
     }
 
-    /// Whether the path lies in one of the playbook's roles.
+    /// Whether the path may lie in one of the playbook's roles. That goes by the name alone, since
+    /// a link may lead to the role.
     pub fn has_role_of(&self, path: &Path) -> bool {
-        path.ancestors().any(|above| self.roles.contains(above))
+        path.ancestors().any(|above| self.roles.contains(file_name(above)))
     }
 
     /// Whether the name of a file of variables has this text in it.

@@ -155,8 +155,8 @@ impl Walker<'_> {
         // Ansible loads all that the task includes before it runs any of it.
         let mut loaded = Vec::new();
         for mut party in parties {
-            // A file that may include itself again is followed once: all in it is in doubt already.
-            if outer.targets.contains(&party.target) {
+            // A file that may include itself again is followed once more, which puts all of it in doubt.
+            if outer.targets.iter().filter(|target| **target == party.target).count() > 1 {
                 party.members.retain(|member| member.doubt.is_none());
             }
             if party.members.is_empty() {

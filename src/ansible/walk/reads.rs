@@ -1,6 +1,7 @@
 //! The variables that a task reads: in its arguments, its conditions and its template, directly or
 //! through other values. They are read off the syntax, so a branch that is not taken counts too.
 
+use std::cell::Cell;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -66,11 +67,14 @@ impl<'a> Reader<'a> {
         view: &TaskView,
         variables: &VariableStack,
     ) -> Result<()> {
+        // What other hosts have is no key of this one, and not worth walking them.
+        let unheeded = Cell::new(false);
+        let view = &view.alone(&unheeded);
         let reads = self.references.of_site(view)?;
-        self.add(&reads);
+        self.add(reads);
         if reads.is_computed {
             for run in task.runs() {
-                self.add_by_rendering(&run)?;
+                self.add_by_rendering(&run.alone(&unheeded))?;
             }
         }
         while let Some(name) = self.names.get_index(self.followed).cloned() {

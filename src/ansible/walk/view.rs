@@ -96,6 +96,18 @@ impl<'a> TaskView<'a> {
         Self { has_own_vars: false, loop_variables: None, ..self }
     }
 
+    /// Returns a view that never walks other hosts. What it would need of them is unknown, and sets
+    /// the flag.
+    pub(super) fn alone<'b>(&self, is_needed: &'b Cell<bool>) -> TaskView<'b>
+    where
+        'a: 'b,
+    {
+        match self.others {
+            Others::OnDemand(_) => TaskView { others: Others::Missing(is_needed), ..*self },
+            Others::InStep(_) | Others::Missing(_) => *self,
+        }
+    }
+
     /// Starts rendering with the task's variables, along its search path. An error says that a file
     /// of the host's variables is broken.
     pub fn scope(&self) -> Result<Scope<'_>> {

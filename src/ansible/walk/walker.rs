@@ -179,7 +179,7 @@ impl<'a> Walker<'a> {
         for member in members {
             let has_ended = self.has_play_ended.clone();
             let host = self.host_mut(member.node);
-            host.progress = Progress { has_ended, ..Progress::default() };
+            host.progress = Progress::new(has_ended);
             host.itinerary.miss(play.load_cx());
         }
         let frame = self.run.top_frame.clone();
