@@ -68,6 +68,7 @@ fn run(session: &mut Session) -> CommandResult {
     let opened = session.open_project(&project)?;
     let fleet = &*opened.fleet;
     let steps = steps_of(fleet)?;
+    session.cx.warnings.extend(files::lack_of_code(steps));
     let nodes = match args.node {
         Some(name) => vec![fleet.nodes().require(name)?],
         None => files::with_further_nodes(steps, session.targets(fleet, None, args.limit)?)?,

@@ -76,6 +76,7 @@ impl FileDiff {
     /// side is a gap in `cx`, whether its known parts change or not.
     pub fn ask(question: Question, grouping: Grouping, cx: &mut Cx) -> Result<Self> {
         let steps = Sides { old: steps_of(question.old)?, new: steps_of(question.new)? };
+        cx.warnings.extend(files::lack_of_code(steps.new));
         let kept = question.with_further_nodes(question.pair_nodes(cx)?.kept, steps)?;
         let reached = question.reached_by_steps(&kept);
         let comparer = FileComparer { steps, grouping, hasher: RandomState::default() };

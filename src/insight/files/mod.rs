@@ -13,7 +13,7 @@ use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::steps::{FileQuestion, NodeFile, Steps};
 use crate::fleet::{Cx, Fleet, NodeId};
 use crate::value::traced_text::{Detail, Hidden, TracedText};
-use crate::value::{Kind, OrderedSet, Origin, Text, Value};
+use crate::value::{Kind, OrderedSet, Origin, Source, Text, Value};
 
 /// The fleet's steps, or an error that says that it has none.
 pub fn steps_of(fleet: &dyn Fleet) -> Result<&dyn Steps> {
@@ -24,6 +24,12 @@ pub fn steps_of(fleet: &dyn Fleet) -> Result<&dyn Steps> {
 pub fn with_further_nodes(steps: &dyn Steps, selected: Vec<NodeId>) -> Result<Vec<NodeId>> {
     let all: OrderedSet<NodeId> = selected.into_iter().chain(steps.further_nodes()?).collect();
     Ok(all.into_iter().collect())
+}
+
+/// The warning for a project in which no code was found, so that no node gets a file.
+pub fn lack_of_code(steps: &dyn Steps) -> Option<Diagnostic> {
+    let message = format!("no {} were found, so no node gets a file", steps.noun());
+    (!steps.has_code()).then(|| Diagnostic::new(message))
 }
 
 /// The file that a node gets at this path, if it gets one.
@@ -104,6 +110,6 @@ pub fn gap_of(file: &NodeFile) -> Option<Diagnostic> {
         },
     };
     let message = format!("{path} is not known: {}", trouble.message);
-    let place = file.template.map_or(file.writer.at, |template| template.whole());
+    let place = file.template.map_or(file.writer.at, Source::whole);
     Some(Diagnostic { message, ..trouble }.or_at(place))
 }

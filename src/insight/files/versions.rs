@@ -9,7 +9,7 @@ use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::steps::{FileQuestion, NodeFile, Steps};
 use crate::fleet::{Cx, NodeId};
 use crate::insight::each::for_each;
-use crate::value::{OrderedMap, Origin, Text};
+use crate::value::{OrderedMap, Origin, Source, Text};
 
 /// The texts that nodes get at one path.
 pub struct FileVersions {
@@ -32,7 +32,7 @@ pub fn versions(steps: &dyn Steps, nodes: &[NodeId], cx: &mut Cx) -> Result<Vec<
         let mut described = Vec::new();
         for file in steps.files(*node, FileQuestion::default(), cx)? {
             cx.gaps.extend(gap_of(&file));
-            let source = file.template.map_or(file.writer.at, |template| template.whole());
+            let source = file.template.map_or(file.writer.at, Source::whole);
             let version = Version { source, standing: Standing::of(&file), nodes: Vec::new() };
             described.push((digest(&file, &version.standing), file.path, version));
         }
