@@ -42,6 +42,17 @@ impl Steps for SaltFleet {
         Ok(self.formulas(node, cx)?.iter().flat_map(|formula| formula.readings()).collect())
     }
 
+    /// A key of the pillar that no formula is named after is explained without rendering a state.
+    fn readings_of(&self, node: NodeId, key: &str, cx: &mut Cx) -> Result<Vec<Reading>> {
+        let is_in_pillar = self.pillar(node, cx)?.part.data.get(key).is_some();
+        if is_in_pillar && !self.state_tree(Detail::Text).has_directory(key) {
+            return Ok(Vec::new());
+        }
+        let mut readings = self.readings(node, cx)?;
+        readings.retain(|reading| reading.key == key);
+        Ok(readings)
+    }
+
     fn readings_shadow_data(&self) -> bool {
         false
     }
