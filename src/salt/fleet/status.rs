@@ -6,6 +6,7 @@ use crate::diagnostic::Diagnostic;
 use crate::fleet::{SourceState, SourceStatus};
 use crate::format::write::text::counted;
 use crate::salt::detect;
+use crate::salt::master::StateRoots;
 use crate::value::{Origin, Source};
 
 impl SaltFleet {
@@ -16,6 +17,7 @@ impl SaltFleet {
         let in_order =
             if self.master.settings.ext_pillar_first { [sources, roots] } else { [roots, sources] };
         all.extend(in_order.into_iter().flatten());
+        all.extend(self.state_statuses());
         all.extend(self.minion_statuses());
         let guesses = self.master.guesses().into_iter();
         all.extend(guesses.map(|(path, here)| {
@@ -54,6 +56,24 @@ impl SaltFleet {
             SourceStatus { origin: Some(master.origin), ..assumed(&source.name(), detail, offer) }
         }));
         all
+    }
+
+    fn state_statuses(&self) -> Vec<SourceStatus> {
+        let StateRoots { roots, lacking, .. } = self.state_roots();
+        let present = roots.iter().map(|root| {
+            let name = format!("{}/", self.master.files.source(&root.directory));
+            let detail = format!("a state root of {}", root.environment);
+            SourceStatus {
+                origin: root.origin,
+                ..SourceStatus::new(name, detail, SourceState::Read)
+            }
+        });
+        let absent = lacking.iter().map(|gap| {
+            let state = SourceState::Failed(gap.clone());
+            let status = SourceStatus::new("further states", "on the master".to_owned(), state);
+            SourceStatus { origin: gap.origin, ..status }
+        });
+        present.chain(absent).collect()
     }
 
     fn root_statuses(&self) -> Vec<SourceStatus> {

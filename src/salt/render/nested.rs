@@ -28,9 +28,10 @@ pub fn render(inputs: &mut Inputs, environment: &Environment, args: &Args) -> Re
         );
     }
     let Some(template) = template_at(inputs, environment, path.required()?.str()?) else {
+        let tree = if inputs.is_on_minion() { "state tree" } else { "pillar's roots" };
         return Err(inputs.cannot_call(
             NAME,
-            format!("{NAME} of a file that is not in the roots needs Salt itself"),
+            format!("{NAME} of a file that is not in the {tree} needs Salt itself"),
         ));
     };
     if DEPTH.get() == MAX_DEPTH {
