@@ -236,10 +236,13 @@ impl Round {
         self.it.send(Event::DiskMayHaveChanged(Watching::Live));
         let state = &self.it.resize(WIDE).state;
         let project = &state.session.project;
-        let fresh = Project::at(project.files.root(), project.chosen.clone())
-            .unwrap()
-            .open(&mut Cx::default());
-        let (Ok(fresh), Some(shown)) = (fresh, state.variables.open_node.clone()) else { return };
+        let Some(shown) = state.variables.open_node.clone() else { return };
+        let mut chosen = project.chosen.clone();
+        for (name, value) in shown.viewpoint.iter().flat_map(|viewpoint| &viewpoint.options) {
+            chosen.set(name, vec![value.clone()]);
+        }
+        let fresh = Project::at(project.files.root(), chosen).unwrap().open(&mut Cx::default());
+        let Ok(fresh) = fresh else { return };
         let Ok(data) = fresh
             .fleet
             .nodes()
