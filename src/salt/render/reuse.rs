@@ -59,7 +59,7 @@ impl<R> SharedRenderings<R> {
         loop {
             match node {
                 Node::Ask(read, next) => {
-                    node = next.get(&Answer { value: answer(read), detail })?.as_ref()?
+                    node = next.get(&Answer { value: answer(read), detail })?.as_ref()?;
                 }
                 Node::Leaf(rendering) => return Some(rendering.clone()),
             }

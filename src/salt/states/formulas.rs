@@ -7,6 +7,7 @@ use foldhash::HashMap;
 
 use super::losers::PillarTrace;
 use super::run::Run;
+use super::state::State;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::steps::{Reading, Scope, StepName};
 use crate::fleet::{Cx, NodeId};
@@ -81,7 +82,7 @@ fn formulas_of(run: &Run) -> Vec<Formula> {
     let mut formulas = Formulas::default();
     for (file, state) in highstate.files.0.iter().zip(first_states) {
         let whole = || StepName { label: file.sls.clone(), at: file.source.whole() };
-        let step = state.map_or_else(whole, |state| state.step_name());
+        let step = state.map_or_else(whole, State::step_name);
         formulas.add(run, &file.environment, &file.rendering, &step);
     }
     for (state, rendering) in run.template_renderings() {

@@ -118,7 +118,7 @@ impl<'a> Finder<'a> {
                             item,
                         })),
                         None => {
-                            faults.unresolved.push(self.missing(state, written.word(), &reference))
+                            faults.unresolved.push(self.missing(state, written.word(), &reference));
                         }
                     }
                 }

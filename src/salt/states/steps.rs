@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use super::formulas::Formula;
 use super::highstate::Highstate;
 use super::links::{Finder, Link, LinkKind};
 use super::requisite::{Reference, is_unknown};
@@ -39,7 +40,7 @@ impl Steps for SaltFleet {
     }
 
     fn readings(&self, node: NodeId, cx: &mut Cx) -> Result<Vec<Reading>> {
-        Ok(self.formulas(node, cx)?.iter().flat_map(|formula| formula.readings()).collect())
+        Ok(self.formulas(node, cx)?.iter().flat_map(Formula::readings).collect())
     }
 
     /// A key of the pillar that no formula is named after is explained without rendering a state.
@@ -63,7 +64,7 @@ impl Steps for SaltFleet {
     }
 
     fn scopes(&self, node: NodeId, cx: &mut Cx) -> Result<Vec<Scope>> {
-        Ok(self.formulas(node, cx)?.iter().map(|formula| formula.scope()).collect())
+        Ok(self.formulas(node, cx)?.iter().map(Formula::scope).collect())
     }
 
     fn graph(&self, node: NodeId, cx: &mut Cx) -> Result<Option<Catalog>> {

@@ -144,7 +144,7 @@ impl Plan {
                 (Effect::Writes(recipe), Some(path)) => drop(writers.insert(path, (index, recipe))),
                 (Effect::Displaces, Some(path)) => drop(writers.remove(path)),
                 (Effect::Edits, Some(path)) => {
-                    editors.entry(path).or_default().push(state.step_name())
+                    editors.entry(path).or_default().push(state.step_name());
                 }
                 (Effect::Writes(_) | Effect::Displaces, None) => gaps.push(unknown_path(state)),
             }
