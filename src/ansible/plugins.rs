@@ -136,6 +136,11 @@ fn keys_in_method(code: &str, opening: &str) -> Vec<String> {
     keys
 }
 
+/// Whether the directory of a playbook or a role has a directory of plugins.
+pub fn has_plugins(files: &Snapshot, home: &Path) -> bool {
+    PluginKind::ALL.iter().any(|kind| files.is_dir(home.join(kind.directory_name())))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -152,9 +157,4 @@ def other(): return {'list': 1}
 ";
         assert_eq!(keys_in_method(code, "def filters("), ["upper", "combine", "to_json"]);
     }
-}
-
-/// Whether the directory of a playbook or a role has a directory of plugins.
-pub fn has_plugins(files: &Snapshot, home: &Path) -> bool {
-    PluginKind::ALL.iter().any(|kind| files.is_dir(home.join(kind.directory_name())))
 }

@@ -169,13 +169,11 @@ impl RunPlan {
         layers.iter().any(|data| {
             let base = data.base();
             let search = || base.values().any(|value| could_quote(value, &keys));
-            let in_base = match data.has_shared_base() {
-                true => {
-                    self.quoting_bases
-                        .find_or_make(&Arc::as_ptr(base).addr(), || (base.clone(), search()))
-                        .1
-                }
-                false => search(),
+            let in_base = if data.has_shared_base() {
+                let address = Arc::as_ptr(base).addr();
+                self.quoting_bases.find_or_make(&address, || (base.clone(), search())).1
+            } else {
+                search()
             };
             in_base
                 || data.own_keys().filter_map(|key| data.get(key)).any(|it| could_quote(it, &keys))

@@ -11,7 +11,7 @@ use crate::ansible::walk::{HostRun, HostTask, TaskView};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::{Cx, Lookup, NodeId};
 use crate::value::trace::Note;
-use crate::value::{Key, KeyPath, Kind, Map, OrderedSet, Value};
+use crate::value::{Key, KeyPath, Kind, Map, OrderedSet, Text, Value};
 
 /// Which task the options ask about. With both, it is the task of that name in that role.
 #[derive(Clone, Copy)]
@@ -169,10 +169,7 @@ impl<'a> Focus<'a> {
             if runs.is_empty() { "no playbook reaches it" } else { "its plays do not have it" };
         Diagnostic::new(format!("{message}: {cause}"))
             .with_help(format!("`whowins tasks {host} --skipped` lists what they have"))
-            .suggesting(
-                self.task.or(self.role).unwrap_or_default(),
-                names.iter().map(|it| it.as_str()),
-            )
+            .suggesting(self.task.or(self.role).unwrap_or_default(), names.iter().map(Text::as_str))
     }
 
     fn disagreement(self, key: &str, sightings: &[Sighting]) -> Diagnostic {

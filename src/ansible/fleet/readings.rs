@@ -11,6 +11,9 @@ use crate::fleet::steps::{Reading, Scope};
 use crate::fleet::{Cx, NodeId};
 use crate::value::{Map, NodeData, OrderedMap, OrderedSet, Text, Value};
 
+/// A key as the tasks of one role read it, or those outside roles.
+type RoleAndKey<'a> = (Option<&'a Text>, Text);
+
 /// The values that the tasks of one scope see for one key, each with the first task that does.
 type Seen<'a> = Vec<(Option<Value>, HostTask<'a>)>;
 
@@ -83,7 +86,7 @@ fn seen_in<'a>(
     run: &'a HostRun,
     wanted: Wanted,
     cx: &mut Cx,
-) -> Result<OrderedMap<(Option<&'a Text>, Text), Seen<'a>>> {
+) -> Result<OrderedMap<RoleAndKey<'a>, Seen<'a>>> {
     let mut seen: OrderedMap<_, Seen> = OrderedMap::default();
     let mut reader = Reader::new(model.runs().references());
     let mut last: Option<(TaskView, VariableStack)> = None;

@@ -58,7 +58,7 @@ impl<'a> ActivePlay<'a> {
 impl PlayVariables for ActivePlay<'_> {
     fn number(&self) -> usize {
         // Without roles, the tiers that hosts share are those of any such play in this directory.
-        if self.has_roles { self.play.number_of_view } else { 0 }
+        if self.has_roles { self.play.number_of_view() } else { 0 }
     }
 
     fn base_dir(&self) -> &Arc<BaseDir> {
@@ -75,7 +75,7 @@ impl PlayVariables for ActivePlay<'_> {
                 }
             }
             Tier::PlayVars => {
-                fold.replacing_files(&LayerPosition::of(tier), &self.play.written_variables)?
+                fold.replacing_files(&LayerPosition::of(tier), &self.play.written_variables)?;
             }
             Tier::VarsFiles => self.fold_vars_files(node, fold)?,
             _ => {}
@@ -95,7 +95,7 @@ impl PlayVariables for ActivePlay<'_> {
 
 impl PlayContext for ActivePlay<'_> {
     fn number(&self) -> usize {
-        self.play.number_of_view
+        self.play.number_of_view()
     }
 
     fn base_dir(&self) -> &Arc<BaseDir> {

@@ -12,11 +12,13 @@ use crate::ansible::vars_dir::{FoundFiles, VarsDir};
 use crate::diagnostic::Result;
 use crate::project::Memo;
 
+/// The `defaults` or `vars` directory of a role, and the name that is asked for in place of `main`.
+type RoleFiles = (PathBuf, Option<String>);
+
 pub struct Library {
     extra_vars: LayerSet,
     task_files: Memo<PathBuf, Result<Arc<[Entry]>>>,
-    /// The `defaults` and `vars` of roles, by their directory and the name that is asked for.
-    role_variables: Memo<(PathBuf, Option<String>), Result<Arc<FoundFiles>>>,
+    role_variables: Memo<RoleFiles, Result<Arc<FoundFiles>>>,
 }
 
 impl Library {

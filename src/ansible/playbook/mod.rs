@@ -279,6 +279,10 @@ impl Play {
             || [&self.pattern].into_iter().chain(&self.serial).any(has_template)
     }
 
+    fn number_of_view(&self) -> usize {
+        self.number_of_view
+    }
+
     /// Whether the names of its `vars_files` can differ from host to host.
     pub fn has_templated_vars_files(&self) -> bool {
         self.vars_files.iter().any(has_template)

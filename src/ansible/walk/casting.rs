@@ -90,7 +90,7 @@ impl Casting {
         match play.order.as_ref().and_then(Value::as_str) {
             Some("sorted") => nodes.sort_by_key(|node| inventory.host_name(*node)),
             Some("reverse_sorted") => {
-                nodes.sort_by_key(|it| std::cmp::Reverse(inventory.host_name(*it)))
+                nodes.sort_by_key(|it| std::cmp::Reverse(inventory.host_name(*it)));
             }
             Some("reverse_inventory") => nodes.reverse(),
             _ => {}

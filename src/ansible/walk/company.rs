@@ -18,7 +18,9 @@ pub struct Company {
 
 /// Each host's states, each with the moment of the task that made it.
 #[derive(Default)]
-pub struct Timelines(HashMap<NodeId, Vec<(usize, Arc<HostState>)>>);
+pub struct Timelines(HashMap<NodeId, Timeline>);
+
+type Timeline = Vec<(usize, Arc<HostState>)>;
 
 impl Company {
     pub fn itinerary(&self, node: NodeId) -> Option<&Arc<Itinerary>> {

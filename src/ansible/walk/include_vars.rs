@@ -171,7 +171,7 @@ fn list_files(
         match entry.kind {
             Kind::File => found.push(path),
             Kind::Directory if level != depth => {
-                list_files(project, &path, level + 1, depth, limit, found)?
+                list_files(project, &path, level + 1, depth, limit, found)?;
             }
             _ => {}
         }

@@ -21,12 +21,14 @@ pub struct HostInputs {
     pub node: NodeId,
     pub trial: Option<Trial>,
     layers: RefCell<Vec<(LayersKey, Rc<HostLayers>)>>,
-    /// By the position of the play and the number of the world.
-    vars_files: RefCell<Vec<([usize; 2], Arc<VarsFiles>)>>,
+    vars_files: RefCell<Vec<(VarsFilesKey, Arc<VarsFiles>)>>,
 }
 
 /// The number of the world, and the addresses of the directories that count as the playbook's.
 type LayersKey = SmallVec<[usize; 2]>;
+
+/// The position of the play, and the number of the world.
+type VarsFilesKey = [usize; 2];
 
 pub struct HostLayers {
     /// Weakest first.

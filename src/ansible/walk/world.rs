@@ -145,7 +145,7 @@ impl World {
                     && self.inventory().group_id(name).is_none_or(|id| !joined.contains(&id))
             };
             let mut add = |key: &_, value: &_| {
-                add_alternative(&mut variables, key, Clone::clone(value), doubt)
+                add_alternative(&mut variables, key, Clone::clone(value), doubt);
             };
             for (_, group) in self.inventory().groups().filter(|(_, group)| may_join(&group.name)) {
                 for (key, value) in &group.variables {
