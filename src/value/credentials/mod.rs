@@ -193,6 +193,8 @@ mod tests {
             "not_in_salt_yet",
             "generate",
             "IMAGE-PLACEHOLDER",
+            "someotherpass",
+            "justapassword",
             "PutSomeRandomSecureValueHere",
             "dbs/a-B/users/u1",
         ] {

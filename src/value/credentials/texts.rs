@@ -98,9 +98,12 @@ pub fn is_placeholder(key: &str, text: &str) -> bool {
     is_bracketed || words(text).iter().all(is_known)
 }
 
-/// Whether one of the text's words says that it is not the real credential.
+/// Whether the text says that it is not the real credential: `db-placeholder`, `justapassword`.
 pub(super) fn is_called_a_sample(text: &str) -> bool {
-    words(text).iter().any(|word| is_among("dummy example generateme placeholder", word))
+    let is_offhand = ["some", "justa", "itsa"].iter().any(|start| text.starts_with(start))
+        && ["pass", "sword", "secret"].iter().any(|end| text.ends_with(end));
+    is_offhand
+        || words(text).iter().any(|word| is_among("dummy example generateme placeholder", word))
 }
 
 pub(super) fn has_private_key(text: &str) -> bool {
