@@ -102,8 +102,7 @@ pub fn is_placeholder(key: &str, text: &str) -> bool {
 pub(super) fn is_called_a_sample(text: &str) -> bool {
     let is_offhand = ["some", "justa", "itsa"].iter().any(|start| text.starts_with(start))
         && ["pass", "sword", "secret"].iter().any(|end| text.ends_with(end));
-    is_offhand
-        || words(text).iter().any(|word| is_among("dummy example generateme placeholder", word))
+    is_offhand || words(text).iter().any(|word| is_among("generateme placeholder", word))
 }
 
 pub(super) fn has_private_key(text: &str) -> bool {
