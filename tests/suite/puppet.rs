@@ -94,10 +94,13 @@ fn a_manifest_that_is_cut_anywhere_gives_an_answer_or_a_place() {
 }
 
 #[test]
-fn an_array_that_a_template_changes_in_place_is_unknown() {
+fn an_array_that_a_template_may_change_in_place_is_unknown() {
     let site = "define d ($a = [1], $b = [2]) { $t = template('m/t.erb') notify { x: message => [$a, $b] } } d { one: }";
-    let run = project(site, &[("modules/m/templates/t.erb", "<% all = @a; all << 3 %><%= @b %>")])
-        .run("resources n --json");
+    let run = project(
+        site,
+        &[("modules/m/templates/t.erb", "<% all = @a; all << 3 if Time.now %><%= @b %>")],
+    )
+    .run("resources n --json");
     let resources = &serde_json::from_str::<Value>(&run.stdout).unwrap()["resources"];
     let unknown = json!({"$unknown": "template m/t.erb"});
     assert_eq!(resources["D[one]"]["parameters"], json!({"a": unknown, "b": [2]}), "{run:?}");
@@ -152,9 +155,10 @@ fn under_hiera_3_only_hiera_hash_has_the_merge_behavior_and_modules_keep_their_d
 }
 
 #[test]
-fn a_template_that_is_not_run_is_still_a_string() {
+fn a_template_that_is_not_known_is_still_a_string() {
     let site = "$t = template('m/a.erb')\nif $t and $t != undef { notify { a: } }\nif empty($t) { notify { b: } }\n";
-    let run = project(site, &[("modules/m/templates/a.erb", "")]).run("resources n --json");
+    let run = project(site, &[("modules/m/templates/a.erb", "<%= Time.now %>")])
+        .run("resources n --json");
     assert_eq!(serde_json::from_str::<Value>(&run.stdout).unwrap()["order"], json!(["Notify[a]"]));
     assert!(
         run.code == 3
@@ -209,8 +213,12 @@ const WEB_PP: &str = "modules/web/manifests/init.pp";
 
 fn committed() -> Sandbox {
     let data = ("data/common.yaml", "web::port: 80\nweb::password: hunter2\n");
-    let files =
-        [data, (WEB_PP, WEB), ("modules/web/templates/a.erb", "a"), ("modules/web/files/a", "a")];
+    let files = [
+        data,
+        (WEB_PP, WEB),
+        ("modules/web/templates/a.erb", "<%= Time.now %>"),
+        ("modules/web/files/a", "a"),
+    ];
     let sandbox = project("include web", &files);
     sandbox.commit();
     sandbox
@@ -240,7 +248,7 @@ fn diff_follows_an_edit_to_what_restarts() {
         ]
     );
     assert_eq!(
-        effects("modules/web/templates/a.erb", "b"),
+        effects("modules/web/templates/a.erb", "b <%= Time.now %>"),
         ["File[/erb] file edited", "Service[erb] refreshed"]
     );
     assert_eq!(
@@ -294,8 +302,10 @@ fn check_goes_by_what_kind_a_fault_is_and_not_by_its_words() {
 #[test]
 fn diff_sees_an_edit_to_each_template_of_a_call() {
     let site = "file { '/a': content => template('m/a.erb', 'm/b.erb') }";
-    let sandbox =
-        project(site, &[("modules/m/templates/a.erb", "a"), ("modules/m/templates/b.erb", "b")]);
+    let sandbox = project(
+        site,
+        &[("modules/m/templates/a.erb", "<%= Time.now %>"), ("modules/m/templates/b.erb", "b")],
+    );
     sandbox.commit();
     sandbox.write("modules/m/templates/b.erb", "c");
     assert_eq!(

@@ -86,7 +86,14 @@ d: '%{::datacentre}'
 ";
     let sandbox = project(common, "e: '%{facts.disk}'\n");
     let found = [2, 3, 4].map(|line| format!("empty-interpolation data/common.yaml:{line}"));
-    let found = [&found[0], &found[1], &found[2], "empty-interpolation data/roles/web.yaml:1"];
+    let found = [
+        "puppet-8 data/common.yaml:1",
+        &found[0],
+        &found[1],
+        &found[2],
+        "puppet-8 data/common.yaml:4",
+        "empty-interpolation data/roles/web.yaml:1",
+    ];
     expect(&sandbox, FACTS, 0, &found);
     sandbox.write("hiera.yaml", sandbox.read("hiera.yaml").replace("facts.role", "facts.rol"));
     assert!(
