@@ -120,7 +120,15 @@ pub const ALL: &[Method] = &[
 ];
 
 pub const OF_RANGE: &[Method] = &[
+    plain("first last", 0..=0, |_, args| match (args.receiver.kind(), args.name) {
+        (Kind::Range(Range { start: Some(start), .. }), "first") => Ok(start.into()),
+        (Kind::Range(Range { end: Some(end), .. }), "last") => Ok(end.into()),
+        _ => raise("RangeError", "this range lacks that end"),
+    }),
     plain("include? member? cover?", 1..=1, |it, args| {
+        if matches!(args.get(0).kind(), Kind::Range(_)) {
+            return lacking("a range within a range");
+        }
         Ok(fits(it, &args.receiver, &args.values[0])?.into())
     }),
     plain("size", 0..=0, |it, args| Ok(Object::count(own_items(it, args)?.len()))),

@@ -138,7 +138,10 @@ fn call_in_place(evaluator: &mut Evaluator, kind: &Kind, args: &Args) -> Flow<Ob
     if !is_same || is_reordered {
         args.receiver.replace(result.kind());
     }
-    let gives_nil = is_same && names::is_nil_if_unchanged(args.name);
+    let gives_nil = match name {
+        "sub" | "gsub" => evaluator.last_match.is_nil(),
+        _ => is_same && names::is_nil_if_unchanged(args.name),
+    };
     Ok(if gives_nil { Object::nil() } else { args.receiver.clone() })
 }
 

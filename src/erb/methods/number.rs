@@ -40,8 +40,10 @@ pub const OF_INTEGER: &[Method] = &[
     plain("even?", 0..=0, |_, args| Ok((own(args) % 2 == 0).into())),
     plain("odd?", 0..=0, |_, args| Ok((own(args) % 2 != 0).into())),
     plain("chr", 0..=0, |_, args| match u8::try_from(own(args)) {
-        Ok(code) if code.is_ascii() => Ok(Object::text(char::from(code).to_string())),
-        _ => lacking("chr beyond ASCII"),
+        Ok(code) if code.is_ascii_graphic() || code.is_ascii_whitespace() => {
+            Ok(Object::text(char::from(code).to_string()))
+        }
+        _ => lacking("chr beyond printable ASCII"),
     }),
     plain("to_s", 0..=1, |_, args| {
         let size = own(args).unsigned_abs();

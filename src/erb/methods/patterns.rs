@@ -256,12 +256,15 @@ fn substitute(evaluator: &mut Evaluator, args: &Args) -> Flow<Object> {
         end = found.range.end;
         let matched = Object::text(&text[found.range.clone()]);
         remember(evaluator, &pattern, &Object::text(&text), Some(found));
+        let own_match = evaluator.last_match.clone();
         let replacement = match args.values.get(1).map(Object::known).transpose()? {
             Some(Kind::Hash(_)) => evaluator.send(&args.values[1], "[]", vec![matched])?,
             Some(_) => expanded(evaluator, &args.text(1)?)?,
             None if args.block.is_some() => args.yield_one(evaluator, &matched)?,
             None => return lacking(format!("{} without a replacement", args.name)),
         };
+        // The block may have made matches of its own.
+        evaluator.last_match = own_match;
         parts.push(evaluator.text_of(&replacement)?);
     }
     parts.push(Object::text(&text[end..]));

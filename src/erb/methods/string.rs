@@ -29,7 +29,7 @@ pub const ALL: &[Method] = &[
         let values = if is_list { unfolded(it, &args.values[0])? } else { args.values.clone() };
         it.host.call(&"sprintf".into(), &[vec![args.receiver.clone()], values].concat())
     }),
-    plain("+@ -@ to_str force_encoding", 0..=1, itself),
+    plain("+@ -@ to_str", 0..=0, itself),
     plain("length size", 0..=0, |it, args| Ok(Object::count(args.own_text(it)?.chars().count()))),
     plain("bytesize", 0..=0, |it, args| Ok(Object::count(args.own_text(it)?.len()))),
     plain("empty?", 0..=0, |it, args| Ok(args.own_text(it)?.is_empty().into())),
@@ -77,13 +77,13 @@ pub const ALL: &[Method] = &[
         has_any(it, args, |text, part| text.starts_with(part))
     }),
     plain("end_with?", 0..=MANY, |it, args| has_any(it, args, |text, part| text.ends_with(part))),
-    plain("casecmp", 1..=1, |it, args| {
-        let order =
-            args.own_text(it)?.to_ascii_lowercase().cmp(&args.text(0)?.to_ascii_lowercase());
-        Ok((order as i64).into())
-    }),
-    plain("casecmp?", 1..=1, |it, args| {
-        Ok((args.own_text(it)?.to_lowercase() == args.text(0)?.to_lowercase()).into())
+    plain("casecmp casecmp?", 1..=1, |it, args| {
+        let Kind::Str(other) = args.get(0).known()? else { return Ok(Object::nil()) };
+        let own = args.own_text(it)?;
+        Ok(match args.name {
+            "casecmp" => (own.to_ascii_lowercase().cmp(&other.to_ascii_lowercase()) as i64).into(),
+            _ => (own.to_lowercase() == other.to_lowercase()).into(),
+        })
     }),
     plain("ljust rjust center", 1..=2, justified),
     plain("tr", 2..=2, |it, args| translated(it, args, &args.text(1)?)),
@@ -201,6 +201,7 @@ fn letter_set(evaluator: &mut Evaluator, written: &str) -> Flow<Vec<char>> {
                 set.push(*letter);
                 after
             }
+            ['\\', _, ..] => return lacking("this escape in a set of letters"),
             [first, '-', last, ..] if first > last => {
                 return raise("ArgumentError", "this range of letters runs backwards");
             }
