@@ -25,8 +25,8 @@ pub struct NodeSteps {
     pub step_viewpoints: Vec<(Viewpoint, Origin)>,
 }
 
-/// Follows the node into the code. A fault there leaves the answer empty: the Problems view and
-/// the view of the steps tell of it.
+/// Follows the node into the code. A fault there leaves the answer empty, and the view of the steps
+/// tells of it.
 pub fn follow(loaded: &LoadedProject, previous: Option<&LoadedProject>, name: Text) -> NodeSteps {
     let fleet = loaded.fleet();
     let (Some(steps), Some(node)) = (loaded.steps(), fleet.nodes().id(&name)) else {
