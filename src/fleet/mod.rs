@@ -12,7 +12,6 @@ mod options;
 mod selection;
 mod settings;
 mod stand_ins;
-#[allow(dead_code)]
 pub mod steps;
 mod tables;
 mod variants;
@@ -232,7 +231,6 @@ pub trait Fleet: Send + Sync {
     }
 
     /// The nodes' steps and files, if the system can follow its code that far.
-    #[allow(dead_code)]
     fn steps(&self) -> Option<&dyn steps::Steps> {
         None
     }

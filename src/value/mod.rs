@@ -8,7 +8,6 @@ pub mod node_data;
 mod origin;
 mod path;
 pub mod trace;
-#[allow(dead_code)]
 pub mod traced_text;
 
 use std::hash::{BuildHasher, Hash, Hasher};

@@ -140,7 +140,7 @@ fn changes() {
 #[test]
 fn place() {
     scene("place", "Where to set a key", ansible, |it| {
-        it.press("p 'web:&prod' Enter → / 'log_level' Enter a")
+        it.press("p 'web:&prod' Enter → / 'backup_enabled' Enter a")
     });
 }
 
@@ -209,6 +209,26 @@ fn pillar_in_salt() {
         "whowins demo salt",
         || Explorer::of_example("salt"),
         |it| it.press("p 'G@role:web and G@site:fra' Enter End → / 'log_level' Enter Esc"),
+    );
+}
+
+#[test]
+fn states() {
+    scene(
+        "states",
+        "What a minion runs, and what restarts",
+        || Explorer::of_example("salt"),
+        |it| it.press("p 'G@role:web and G@site:fra' Enter 7 ↓ ↓"),
+    );
+}
+
+#[test]
+fn formula() {
+    scene(
+        "formula",
+        "A formula's final values, through its map.jinja",
+        || Explorer::of_example("salt"),
+        |it| it.press("p 'G@role:web and G@site:fra' Enter → / 'ntp.servers' Enter End Esc"),
     );
 }
 
