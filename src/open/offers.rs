@@ -39,7 +39,7 @@ pub(super) fn find(files: &Snapshot, options: &Options) -> Vec<Offer> {
     let systems = systems_meant(options);
     // One system's marker file settles it, and spares the others their look around.
     let mut offers = detect(&systems, &files.without_survey(), options);
-    offers.retain(|offer| offer.is_configured());
+    offers.retain(Offer::is_configured);
     if offers.is_empty() {
         offers = detect(&systems, files, options);
     }

@@ -31,7 +31,9 @@ impl Sandbox {
             Self { root: base.join("project"), home: base.join("home"), _scratch: scratch };
         fs::create_dir(&sandbox.root).unwrap();
         fs::create_dir(&sandbox.home).unwrap();
-        files.iter().for_each(|(path, text)| sandbox.write(path, text));
+        for (path, text) in files {
+            sandbox.write(path, text);
+        }
         sandbox
     }
 

@@ -86,9 +86,11 @@ trait Connection: Send {
     fn query(&mut self, query: &Query, timeout: Duration) -> Result<Rows, Setback>;
 }
 
+type ByDatabase = HashMap<Database, Vec<Box<dyn Connection>>>;
+
 /// Connections that no query is using.
 #[derive(Default)]
-pub(super) struct IdleConnections(Mutex<HashMap<Database, Vec<Box<dyn Connection>>>>);
+pub(super) struct IdleConnections(Mutex<ByDatabase>);
 
 impl Outside {
     /// Runs the query, if that is allowed. A SQLite file needs no consent.
@@ -195,7 +197,7 @@ impl fmt::Display for Database {
 }
 
 impl IdleConnections {
-    fn lock(&self) -> MutexGuard<'_, HashMap<Database, Vec<Box<dyn Connection>>>> {
+    fn lock(&self) -> MutexGuard<'_, ByDatabase> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -193,7 +193,7 @@ impl ColourDepth {
             match (self, *colour) {
                 (Self::Sixteen, Color::Rgb(..) | Color::Indexed(16..)) => return None,
                 (Self::Indexed, Color::Rgb(red, green, blue)) => {
-                    *colour = nearest_indexed([red, green, blue])
+                    *colour = nearest_indexed([red, green, blue]);
                 }
                 _ => {}
             }

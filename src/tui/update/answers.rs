@@ -143,7 +143,7 @@ impl State {
             Some(false)
                 if is_first && self.view.is_none() && self.variables.viewpoint.is_none() =>
             {
-                self.open_on_problems()
+                self.open_on_problems();
             }
             Some(true) if std::mem::take(&mut self.awaits_repair) => {
                 self.view = None;

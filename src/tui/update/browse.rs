@@ -201,7 +201,7 @@ impl State {
             (_, Fold::Folded) => self.toggle_fold(),
             (pane, Fold::Unfolded) => self.move_in(pane, Motion::Row(Direction::Forward)),
             (Pane::List, Fold::Leaf) if self.panes().contains(&Pane::Detail) => {
-                self.focus = Pane::Detail
+                self.focus = Pane::Detail;
             }
             (_, Fold::Leaf) => {}
         }

@@ -9,7 +9,7 @@ use crate::tui::look::{Line, Role, values};
 use crate::tui::work::viewpoint::Viewpoint;
 use crate::tui::work::why::{SeenKey, Subject};
 use crate::value::traced_text::{Detail, Hidden, TracedText};
-use crate::value::{KeyPath, Origin, Secrets, Text};
+use crate::value::{KeyPath, Origin, Secrets, Source, Text};
 
 /// Of a longer file, only the command prints the rest.
 const MOST_LINES: usize = 20_000;
@@ -58,7 +58,7 @@ pub fn list(inputs: &ViewInputs, path: &str, cx: &mut Cx) -> Result<Listing> {
     } else if rows.len() > MOST_LINES {
         intro.push(Line::muted(format!("These are its first {MOST_LINES} lines.")));
     }
-    let template = file.template.map_or(file.writer.at, |template| template.whole());
+    let template = file.template.map_or(file.writer.at, Source::whole);
     Ok(Listing {
         title: Line::of(path, Role::Strong),
         summary: values::origin(template),

@@ -1,7 +1,7 @@
 //! Files: the files that the open node gets. `file_text` lists the chosen one beside them.
 
 use super::{Item, Listing, NO_NODE, View, ViewInputs, file_text, gaps};
-use crate::diagnostic::Result;
+use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::Cx;
 use crate::fleet::steps::{FileQuestion, NodeFile, Steps};
 use crate::format::write::text::{counted, some_of};
@@ -73,9 +73,7 @@ fn have_same_text(old: &NodeFile, new: &NodeFile) -> bool {
 
 fn item(file: &NodeFile, is_changed: bool) -> Item {
     let mark = match Standing::of(file) {
-        _ if file.content.as_ref().is_err_and(|fault| fault.is_failure()) => {
-            Line::of("!", Role::Error)
-        }
+        _ if file.content.as_ref().is_err_and(Diagnostic::is_failure) => Line::of("!", Role::Error),
         _ if is_changed => Line::of("*", Role::Changed),
         Standing::Unknown(_) => Line::of("?", Role::Warning),
         _ => Line::plain(" "),

@@ -10,7 +10,7 @@ use crate::diagnostic::Diagnostic;
 use crate::fleet::steps::FileQuestion;
 use crate::fleet::{Cx, NodeId};
 use crate::insight::each::for_each;
-use crate::value::Text;
+use crate::value::{Origin, Text};
 
 /// A problem names this many of its nodes, and counts the rest.
 pub const MOST_NODES_NAMED: usize = 200;
@@ -67,7 +67,7 @@ pub fn find_problems(loaded: &LoadedProject, cx: &mut Cx) -> FleetProblems {
     }
     let mut problems: Vec<_> = gathered.problems.into_values().collect();
     problems.sort_by_cached_key(|problem| {
-        (problem.level, problem.diagnostic.origin.map(|origin| origin.sort_key()))
+        (problem.level, problem.diagnostic.origin.map(Origin::sort_key))
     });
     for problem in &problems {
         crate::log::diagnostics(problem.level.word(), [&problem.diagnostic]);

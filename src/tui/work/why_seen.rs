@@ -60,10 +60,10 @@ impl WhyContent {
         let written = own.unwrap_or_default().to_string();
         let text = Line::muted("printed by ").and(written.trim(), Role::Text);
         self.add_remark(Line::muted("="), text, Some(at));
-// Right under the winner, it stays in sight however many definitions lose.
-if self.entries[0].definition.is_some() {
-self.entries[1..].rotate_right(1);
-}
+        // Right under the winner, it stays in sight however many definitions lose.
+        if self.entries[0].definition.is_some() {
+            self.entries[1..].rotate_right(1);
+        }
     }
 
     /// Adds a line for each role or step that sees another value at `key`. Each view has the value of
