@@ -33,7 +33,7 @@ fn split_at_equals_sign(word: &str) -> Option<(&str, &str)> {
 }
 
 /// Splits at white space outside quotes and templates. Returns `None` if one of those is left open.
-fn words(text: &str) -> Option<Vec<&str>> {
+pub fn words(text: &str) -> Option<Vec<&str>> {
     let mut quote = None;
     let mut open_tags = 0_usize;
     let mut previous = ' ';

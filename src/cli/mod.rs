@@ -38,6 +38,7 @@ mod session;
 mod steps;
 mod stream;
 mod style;
+mod uses;
 mod vars;
 mod vars_text;
 mod where_key;
@@ -70,6 +71,7 @@ static COMMANDS: &[Command] = &[
     resources::RESOURCES,
     steps::STATES,
     files::FILES,
+    uses::USES,
     init::INIT,
     demo::DEMO,
     completions::COMPLETIONS,

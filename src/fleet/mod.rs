@@ -9,6 +9,8 @@ mod graph;
 mod nodes;
 mod option_spec;
 mod options;
+#[allow(dead_code, reason = "the commands that ask for all of it are to come")]
+pub mod references;
 mod selection;
 mod settings;
 mod stand_ins;
@@ -232,6 +234,11 @@ pub trait Fleet: Send + Sync {
 
     /// The nodes' steps and files, if the system can follow its code that far.
     fn steps(&self) -> Option<&dyn steps::Steps> {
+        None
+    }
+
+    /// Where the project's files use and define keys.
+    fn references(&self) -> Option<&dyn references::References> {
         None
     }
 

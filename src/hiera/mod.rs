@@ -27,6 +27,7 @@ mod nodes;
 mod options;
 mod path_pattern;
 mod reach;
+pub mod references;
 mod render;
 mod rules;
 mod select;

@@ -15,3 +15,5 @@ pub mod place;
 pub mod readings;
 pub mod redaction;
 pub mod spread;
+#[allow(dead_code, reason = "the commands that ask for all of it are to come")]
+pub mod uses;

@@ -50,7 +50,7 @@ pub use output::Output;
 pub use provenance::DataKey;
 pub use replacements::{Replacement, watching_replacements};
 pub use secrecy::{derive, has_seen_secret};
-pub use syntax::{Layout, Outline, Reference, Step, Tag, TagKind};
+pub use syntax::{Given, Layout, Names, Outline, Reference, Step, Tag, TagKind};
 pub use undefined::Undefined;
 
 use crate::diagnostic;

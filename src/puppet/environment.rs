@@ -31,7 +31,7 @@ pub struct Environment {
     /// The modules that a `metadata.json` depends on, installed or not.
     required: OnceLock<IndexSet<Text>>,
     /// Puppet 8 refuses some code when it reads it.
-    is_strict: bool,
+    pub is_strict: bool,
     main: OnceLock<Result<Main>>,
     role_function: OnceLock<Option<RoleFunction>>,
 }
@@ -136,6 +136,18 @@ impl Environment {
                 self.files_below(&module.join("templates")).into_iter().filter(is_template),
             );
         }
+        paths
+    }
+
+    /// Every template that is no EPP, and every function in Ruby.
+    pub fn all_ruby(&self) -> Vec<PathBuf> {
+        let mut paths = Vec::new();
+        for module in self.modules.values() {
+            for part in ["templates", "lib/puppet/functions", "lib/puppet/parser/functions"] {
+                paths.extend(self.files_below(&module.join(part)));
+            }
+        }
+        paths.retain(|path| path.extension().is_none_or(|extension| extension != "epp"));
         paths
     }
 

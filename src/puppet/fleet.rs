@@ -20,6 +20,7 @@ use crate::fleet::catalog::{
     Catalog, Catalogs, Nature, Parameter, Refreshes, Resource, ResourceId,
 };
 use crate::fleet::check::Checks;
+use crate::fleet::references::References;
 use crate::fleet::steps::Steps;
 use crate::fleet::{
     Cx, DataVariant, Fleet, Graph, Lookup, NodeGroup, NodeId, Nodes, Options, PatternError, Place,
@@ -253,6 +254,10 @@ impl Fleet for PuppetFleet {
     }
 
     fn catalogs(&self) -> Option<&dyn Catalogs> {
+        Some(self)
+    }
+
+    fn references(&self) -> Option<&dyn References> {
         Some(self)
     }
 

@@ -15,6 +15,7 @@ mod fleet;
 mod functions;
 mod graph;
 mod main_manifest;
+mod references;
 mod role_function;
 mod rules;
 mod steps;

@@ -16,6 +16,7 @@ mod minions;
 mod near_miss;
 mod options;
 mod path;
+mod references;
 mod render;
 mod rules;
 mod states;

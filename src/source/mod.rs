@@ -9,6 +9,8 @@ pub mod outline;
 pub mod patch;
 mod position;
 pub mod removal;
+mod spelling;
 
 pub use edit::{Edit, EditedText};
 pub use position::Position;
+pub use spelling::{HOLE, Spelling, could_be};

@@ -10,6 +10,8 @@ const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 pub struct Node {
     pub start: Position,
     pub shape: Shape,
+    /// It has an anchor, by which an alias can repeat it.
+    pub is_anchored: bool,
 }
 
 pub enum Shape {
@@ -45,6 +47,47 @@ impl Node {
             _ => None,
         }
     }
+
+    /// The entries, if this is a mapping.
+    pub fn entries(&self) -> &[Entry] {
+        if let Shape::Map(entries) = &self.shape { entries } else { &[] }
+    }
+
+    /// The items of a list, or else the node itself.
+    pub fn items(&self) -> &[Node] {
+        if let Shape::List(items) = &self.shape { items } else { std::slice::from_ref(self) }
+    }
+
+    /// The value of a mapping's key.
+    pub fn get(&self, name: &str) -> Option<&Node> {
+        self.entries().iter().rfind(|entry| entry.name() == name).map(|entry| &entry.value)
+    }
+
+    /// From the first scalar in it, key or value, to the end of the last.
+    pub fn bytes(&self) -> Option<std::ops::Range<usize>> {
+        Some(self.edge(true)?.bytes.start..self.edge(false)?.bytes.end)
+    }
+
+    fn edge(&self, is_first: bool) -> Option<&Scalar> {
+        let mut parts: Box<dyn DoubleEndedIterator<Item = &Node>> = match &self.shape {
+            Shape::Scalar(scalar) => return Some(scalar),
+            Shape::Alias => return None,
+            Shape::List(items) => Box::new(items.iter()),
+            Shape::Map(entries) => Box::new(entries.iter().flat_map(|it| [&it.key, &it.value])),
+        };
+        let edge = |part| Node::edge(part, is_first);
+        if is_first { parts.find_map(edge) } else { parts.rev().find_map(edge) }
+    }
+
+    /// The scalars that are values or items, at any depth, in the order of the file.
+    pub fn scalars(&self) -> Vec<&Scalar> {
+        match &self.shape {
+            Shape::Scalar(scalar) => vec![scalar],
+            Shape::Alias => Vec::new(),
+            Shape::List(items) => items.iter().flat_map(Node::scalars).collect(),
+            Shape::Map(entries) => entries.iter().flat_map(|it| it.value.scalars()).collect(),
+        }
+    }
 }
 
 impl Entry {
@@ -69,6 +112,12 @@ impl OutlineBuilder<'_> {
             return None;
         }
         let (event, mark) = self.parser.next_event().ok()?;
+        let is_anchored = match &event {
+            Event::Scalar(Scalar { properties, .. })
+            | Event::ListStart(properties)
+            | Event::MapStart(properties) => properties.anchor.is_some(),
+            _ => false,
+        };
         let shape = match event {
             Event::Scalar(mut scalar) => {
                 scalar.bytes.start += self.skipped_bytes;
@@ -88,7 +137,7 @@ impl OutlineBuilder<'_> {
             }
             _ => return None,
         };
-        Some(Node { start: Position { line: mark.line, column: mark.column }, shape })
+        Some(Node { start: Position { line: mark.line, column: mark.column }, shape, is_anchored })
     }
 
     fn entry(&mut self, depth: usize) -> Option<Entry> {

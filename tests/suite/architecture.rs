@@ -29,7 +29,7 @@ const FLOORS: &[&[&str]] = &[
 /// The modules of `src/ansible`, which may use each other as the rooms of `FLOORS` may.
 const ANSIBLE_FLOORS: &[&[&str]] = &[
     &["distributions"],
-    &["files", "literal", "options", "precedence"],
+    &["files", "keywords", "literal", "options", "precedence"],
     &["config"],
     &["arguments", "dialect", "plugins", "vault"],
     &["loader"],
@@ -38,6 +38,7 @@ const ANSIBLE_FLOORS: &[&[&str]] = &[
     &["project"],
     &["variables"],
     &["render"],
+    &["references"],
     &["playbook", "sources"],
     &["walk"],
     &["writes"],

@@ -7,6 +7,7 @@ mod groups;
 mod key_views;
 mod places;
 mod readings;
+mod references;
 mod selection;
 mod settings;
 mod statuses;
@@ -23,6 +24,7 @@ use super::variables::{PlayVariables, Viewpoint};
 use super::walk::limited_hosts;
 use crate::diagnostic::Result;
 use crate::fleet::check::Checks;
+use crate::fleet::references::References;
 use crate::fleet::steps::Steps;
 use crate::fleet::{
     Cx, Export, Fleet, Graph, Lookup, NodeGroup, NodeId, Nodes, PatternError, Place, Reach,
@@ -35,11 +37,12 @@ type PatternResult<T> = std::result::Result<T, PatternError>;
 
 pub struct AnsibleFleet {
     model: Arc<Model>,
+    named_files: references::NamedFiles,
 }
 
 impl AnsibleFleet {
     pub fn over(model: Arc<Model>) -> Arc<dyn Fleet> {
-        Arc::new(Self { model })
+        Arc::new(Self { model, named_files: references::NamedFiles::default() })
     }
 
     /// Returns a host's variables before rendering: as a task sees them if there is a playbook, and
@@ -173,6 +176,10 @@ impl Fleet for AnsibleFleet {
     }
 
     fn steps(&self) -> Option<&dyn Steps> {
+        Some(self)
+    }
+
+    fn references(&self) -> Option<&dyn References> {
         Some(self)
     }
 

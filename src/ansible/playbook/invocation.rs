@@ -3,15 +3,8 @@
 use crate::ansible::arguments::key_values;
 use crate::ansible::config::short_name;
 use crate::ansible::dialect::{entries_of, template_text};
+use crate::ansible::keywords::is_task_keyword;
 use crate::value::{Map, Origin, Value};
-
-/// The keys of a task that name no module, besides those that start with `with_`.
-const TASK_KEYWORDS: &str = "\
-    action always_run any_errors_fatal args async become become_exe become_flags become_method \
-    become_user changed_when check_mode collections connection debugger delay delegate_facts \
-    delegate_to diff environment failed_when ignore_errors ignore_unreachable listen local_action \
-    loop loop_control module_defaults name no_log notify poll port register remote_user retries \
-    run_once static sudo sudo_user tags throttle timeout until vars when";
 
 /// The modules whose text is a command line, in which `a=b` is no argument.
 const FREE_FORM: [&str; 6] = ["command", "shell", "raw", "script", "win_command", "win_shell"];
@@ -48,10 +41,7 @@ impl<'a> Invocation<'a> {
 
     /// Returns the task's call, of whichever module.
     pub fn of_any(task: &'a Value) -> Option<Self> {
-        let is_keyword = |key: &str| {
-            key.starts_with("with_") || TASK_KEYWORDS.split(' ').any(|keyword| keyword == key)
-        };
-        Self::named(task, |key| !is_keyword(key))
+        Self::named(task, |key| !is_task_keyword(key))
     }
 
     fn named(task: &'a Value, is_module: impl Fn(&str) -> bool) -> Option<Self> {

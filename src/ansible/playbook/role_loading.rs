@@ -11,18 +11,12 @@ use super::site::{AddedRole, Context, HandlerList, HandlerSource, Instruction, S
 use super::syntax::{Action, Keywords, Task, is_on, items, strings};
 use crate::ansible::config::HashBehaviour;
 use crate::ansible::dialect::{entries_of, expected};
+use crate::ansible::keywords::is_role_keyword;
 use crate::ansible::loader::{Loaded, Secrecy, VarsFile};
 use crate::ansible::precedence::Tier;
 use crate::ansible::variables::{LayerPosition, LayerSet, Owner};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::value::{Key, Map, Origin, Text, Value};
-
-/// What an entry under `roles:` may say of the role itself. Any other key is a parameter.
-const KEYWORDS: &str = "\
-    any_errors_fatal become become_exe become_flags become_method become_user check_mode \
-    collections connection debugger delegate_facts delegate_to diff environment ignore_errors \
-    ignore_unreachable module_defaults name no_log port remote_user role run_once tags throttle \
-    timeout vars when";
 
 /// The arguments of a task that choose other files of a role than `main`.
 const FILE_ARGUMENTS: [&str; 4] = ["tasks_from", "vars_from", "defaults_from", "handlers_from"];
@@ -332,5 +326,5 @@ impl Compiler<'_> {
 }
 
 fn is_parameter(key: &Key) -> bool {
-    !KEYWORDS.split(' ').any(|keyword| key.as_str() == Some(keyword))
+    !key.as_str().is_some_and(is_role_keyword)
 }

@@ -239,13 +239,16 @@ impl Reads {
 
     fn add_reference(&mut self, reference: Reference, text: &str) {
         match (reference.name.as_str(), reference.path.as_slice()) {
-            ("vars", [Step::Key { name, .. }, ..]) if !reference.is_called => {
-                self.names.insert(name.clone());
+            ("vars", [Step::Key(_), Step::Call(_), ..]) => self.is_computed = true,
+            ("vars", [Step::Key(name), ..]) if name.bytes().is_some() => {
+                self.names.insert(name.text().into());
             }
             ("vars", _) => self.is_computed = true,
             // The host may be the task's own.
-            ("hostvars", [_, Step::Key { name, .. }, ..]) if is_about_itself(&reference, text) => {
-                self.names.insert(name.clone());
+            ("hostvars", [_, Step::Key(name), ..])
+                if name.bytes().is_some() && is_about_itself(&reference, text) =>
+            {
+                self.names.insert(name.text().into());
             }
             ("lookup" | "query" | "q", _) => {
                 let call = text[reference.bytes.end..].trim_start().trim_start_matches('(');

@@ -1,6 +1,7 @@
 //! A Jinja template of YAML, as far as it can be read without rendering it.
 
-use crate::jinja::{Outline, TagKind};
+use crate::jinja::{Outline, TagKind, is_template};
+use crate::source::Spelling;
 
 /// Stands for what Jinja would print.
 pub const COMPUTED: char = '\u{e000}';
@@ -8,25 +9,42 @@ pub const COMPUTED: char = '\u{e000}';
 /// The template with every line in its place: statements and comments are gone, so that all
 /// branches stand side by side, and what would be printed is `COMPUTED`.
 pub fn without_jinja(template: &str) -> String {
-    let mut out = String::with_capacity(template.len());
+    if is_template(template) {
+        skeleton_of(template).text().to_owned()
+    } else {
+        template.to_owned()
+    }
+}
+
+/// Like `without_jinja`, with the place of each byte in the template.
+pub fn skeleton_of(template: &str) -> Spelling {
+    let mut out = Spelling::default();
     let mut copied = 0;
     for tag in Outline::of(template).tags {
-        out.push_str(&template[copied..tag.bytes.start]);
+        out.push(&Spelling::written(&template[copied..tag.bytes.start], copied));
         let is_computed = match tag.kind {
             TagKind::Print => true,
-            TagKind::Statement | TagKind::Raw => has_text_on_last_line(&out),
+            TagKind::Statement | TagKind::Raw => has_text_on_last_line(out.text()),
             TagKind::Comment => false,
         };
         if is_computed {
-            out.push(COMPUTED);
+            out.push(&Spelling::written(&COMPUTED.to_string(), tag.bytes.start));
         }
         copied = tag.bytes.end;
-        out.extend(template[tag.bytes].matches('\n'));
+        out.push(&Spelling::unplaced(&template[tag.bytes].matches('\n').collect::<String>()));
     }
-    out.push_str(&template[copied..]);
-    // A macro's call on a line of its own prints whole entries.
-    let is_call = |line: &str| line.trim().chars().all(|letter| letter == COMPUTED);
-    out.split('\n').map(|line| if is_call(line) { "" } else { line }).collect::<Vec<_>>().join("\n")
+    out.push(&Spelling::written(&template[copied..], copied));
+
+    let mut kept = Spelling::default();
+    let mut start = 0;
+    for line in out.text().split_inclusive('\n') {
+        // A macro's call on a line of its own prints whole entries.
+        let is_call = line.trim().chars().all(|letter| letter == COMPUTED);
+        let skipped = if is_call { line.trim_end_matches('\n').len() } else { 0 };
+        kept.push(&out.part(start + skipped..start + line.len()));
+        start += line.len();
+    }
+    kept
 }
 
 /// A statement after such text is inside a value, and decides what that value is.

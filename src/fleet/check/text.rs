@@ -15,6 +15,11 @@ const NO_CODE: [&str; 22] = [
     "zip", "jar", "rpm", "deb", "iso", "woff", "ttf", "so", "pyc",
 ];
 
+/// Whether the file's name leaves open that it uses data.
+pub fn may_be_code(path: &Path) -> bool {
+    !path.extension().is_some_and(|ending| NO_CODE.iter().any(|it| ending == *it))
+}
+
 /// Calls `find` on each text file of the survey and of `also`, in parallel, and returns the
 /// results.
 pub fn search<'a, T: Send>(
@@ -22,10 +27,8 @@ pub fn search<'a, T: Send>(
     also: impl IntoIterator<Item = &'a PathBuf>,
     find: impl Fn(&Path, &str) -> T + Sync,
 ) -> Vec<T> {
-    let may_be_code = |path: &&PathBuf| {
-        !path.extension().is_some_and(|ending| NO_CODE.iter().any(|it| ending == *it))
-    };
-    let paths: IndexSet<_> = files.survey().files.iter().filter(may_be_code).chain(also).collect();
+    let paths: IndexSet<_> =
+        files.survey().files.iter().filter(|path| may_be_code(path)).chain(also).collect();
     let read = |path: &PathBuf| {
         let contents = files.read(path).ok().filter(|contents| !contents.bytes.contains(&0))?;
         Some(find(path, &String::from_utf8_lossy(&contents.bytes)))

@@ -132,21 +132,8 @@ impl<'a> HieraChecks<'a> {
 
     fn matched(&self) -> &IndexMap<PathBuf, Arc<Level>> {
         self.matched.get_or_init(|| {
-            let hierarchy = &self.fleet.hierarchy;
-            let modules = self.module_configs();
-            let of_modules = modules.iter().flatten().flat_map(|config| config.all_levels());
-            let mut matched = IndexMap::new();
-            for level in hierarchy.levels().chain(of_modules) {
-                for found in
-                    level.locations.iter().flat_map(|location| hierarchy.matches(level, location))
-                {
-                    matched.entry(found.path).or_insert_with(|| level.clone());
-                }
-            }
-            // A variable may well stand for a name that is no data file: `%{role}` fits
-            // `README.md`.
-            matched.retain(|path, _| hierarchy.files.is_file(path) && could_be_data(path));
-            matched
+            let modules: Vec<_> = self.module_configs().into_iter().flatten().collect();
+            self.fleet.hierarchy.data_files(&modules)
         })
     }
 
@@ -293,9 +280,4 @@ impl Checks for HieraChecks<'_> {
         self.differences_in_8(&files, audit);
         self.code.run(&files, audit);
     }
-}
-
-fn could_be_data(path: &Path) -> bool {
-    let endings = ["yaml", "yml", "json", "eyaml", "conf", "hocon"];
-    path.extension().is_some_and(|extension| endings.iter().any(|known| extension == *known))
 }

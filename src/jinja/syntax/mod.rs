@@ -6,6 +6,7 @@ mod outline;
 mod parser;
 mod prefetch;
 mod references;
+mod spelled;
 mod statements;
 mod tokens;
 mod tree;
@@ -13,7 +14,8 @@ mod tree;
 pub use layout::Layout;
 pub use outline::{Outline, Tag, TagKind};
 pub use prefetch::fetched_first;
-pub use references::{Reference, Step};
+pub use references::{Names, Reference, Step};
+pub use spelled::Given;
 pub use tree::*;
 
 use super::Syntax;

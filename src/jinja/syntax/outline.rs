@@ -3,9 +3,8 @@
 use std::ops::Range;
 
 use super::parser::Parser;
-use super::references::{self, Reference};
 use super::tokens::{PlacedToken, Token, tokenize};
-use super::{Place, Statement};
+use super::{Names, Place, Reference, Statement};
 use crate::diagnostic::Result;
 use crate::jinja::{Syntax, is_template};
 use crate::value::Origin;
@@ -69,7 +68,7 @@ impl<'a> Outline<'a> {
     /// The variables that the template reads and does not set itself, in the order of the text.
     /// The result is `None` if the template does not parse.
     pub fn references(&self) -> Option<Vec<Reference>> {
-        Some(references::of(self.body.as_ref()?, self.text))
+        Some(Names::in_tree(self.body.as_ref()?, self.text).references)
     }
 }
 

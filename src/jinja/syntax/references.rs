@@ -1,11 +1,35 @@
-//! The variables that a template takes from its host, each with the path that it follows in them.
+//! The variables that a template takes from its host, each with what it then does with them.
 
 use std::ops::Range;
 
+use foldhash::HashMap;
 use indexmap::IndexSet;
 
-use super::{Action, Argument, Expr, Include, Loop, Macro, Node, Statement, Target};
-use crate::value::Text;
+use super::parser::Parser;
+use super::spelled::{Given, Speller};
+use super::tokens::tokenize_laid_out;
+use super::{
+    Action, Argument, Comparison, Expr, Include, Layout, Loop, Macro, Node, Place, Statement,
+    Target,
+};
+use crate::diagnostic::Result;
+use crate::jinja::Syntax;
+use crate::source::Spelling;
+use crate::value::{Origin, Text};
+
+/// A variable of the template stands for a reference only if that has no more steps than this.
+const MAX_ALIASED_STEPS: usize = 4;
+
+/// What a template names. All offsets are bytes of its text.
+#[derive(Default)]
+pub struct Names {
+    /// In the order of the text.
+    pub references: Vec<Reference>,
+    /// The files that it includes, imports or extends.
+    pub templates: Vec<Spelling>,
+    /// Its string literals, and the keys that it takes of its own variables.
+    pub strings: Vec<Text>,
+}
 
 /// One place at which a template may read a variable that it has not set itself. Jinja's global
 /// functions, such as `range`, count too, since a variable of that name would hide them.
@@ -14,52 +38,69 @@ pub struct Reference {
     pub name: Text,
     /// The bytes of the name.
     pub bytes: Range<usize>,
-    /// The line of the name in the template's text, counted from 1.
-    pub line: u32,
-    /// The attributes and items that are taken of the variable, from left to right.
+    /// What is done with the variable, from left to right.
     pub path: Vec<Step>,
-    /// The end of the path is called, so its last step may be a method: `users.items()`.
-    pub is_called: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Step {
-    /// `.name` or `['name']`. The bytes are those of the name, or of the string with its quotes.
-    Key { name: Text, bytes: Range<usize> },
-    /// `.0` or `[0]`
-    Index(i128),
-    /// A key that is known only when the template runs: `['port_' ~ name]`.
-    Computed,
+    /// `.name`, `[0]` or `['port_' ~ name]`
+    Key(Spelling),
+    Call(Vec<Given>),
+    Filter(Text, Vec<Given>),
+    Test(Text),
+    /// `'name' in ...`
+    Contains(Spelling),
+    /// A loop goes over it.
+    Loop,
+    /// `set` gives it a name. Each use of that name is a reference of its own, with `Recalled`.
+    Assigned,
+    /// The steps before this one stand in a `set`, and those after it where its name is used.
+    Recalled,
 }
 
-/// The references of the template that `text` has parsed to, in the order of that text.
-pub fn of(body: &[Statement], text: &str) -> Vec<Reference> {
-    let mut finder = ReferenceFinder::default();
-    finder.scope(["self"], body);
-    let mut references = finder.references;
-    references.sort_by_key(|reference| reference.bytes.start);
-    let line_ends: Vec<usize> = text.match_indices('\n').map(|(offset, _)| offset).collect();
-    for reference in &mut references {
-        reference.line = line_ends.partition_point(|end| *end < reference.bytes.start) as u32 + 1;
+impl Names {
+    /// Reads a template with every tag that Ansible or Salt may have.
+    pub fn of(text: &str, layout: &Layout) -> Result<Self> {
+        let syntax = Syntax { data_tags: true, ..Syntax::default() };
+        let tokens = tokenize_laid_out(text, Place::Value(Origin::BUILT_IN), syntax, layout)?;
+        Ok(Self::in_tree(&Parser::new(&tokens, syntax).template()?, text))
     }
-    references
+
+    pub(super) fn in_tree(body: &[Statement], text: &str) -> Self {
+        let mut finder = ReferenceFinder {
+            locals: IndexSet::new(),
+            macros: Vec::new(),
+            aliases: HashMap::default(),
+            speller: Speller::new(text),
+            names: Self::default(),
+        };
+        finder.scope(["self"], body);
+        finder.names.references.sort_by_key(|reference| reference.bytes.start);
+        finder.names
+    }
 }
 
-#[derive(Default)]
 struct ReferenceFinder<'a> {
     /// The names that the template has surely set at this place, those of the innermost scope last.
     locals: IndexSet<&'a str>,
     /// The macros whose bodies are yet to be walked, those of the innermost scope last.
     macros: Vec<&'a Macro>,
-    references: Vec<Reference>,
+    /// The names that were last set to a reference.
+    aliases: HashMap<&'a str, Reference>,
+    speller: Speller<'a>,
+    names: Names,
 }
+
+/// The expressions that are yet to be walked, each with what is done with its value.
+type Waiting<'a> = Vec<(&'a Expr, Vec<Step>)>;
 
 impl<'a> ReferenceFinder<'a> {
     /// Walks a body that starts with these names set, and whose own names are not seen after it.
     fn scope(&mut self, names: impl IntoIterator<Item = &'a str>, body: &'a [Statement]) {
         let outer_locals = self.locals.len();
         let outer_macros = self.macros.len();
-        self.locals.extend(names);
+        self.declare(names);
         self.statements(body);
         // A macro looks names up when it is called, so it sees those that are set below it too.
         for definition in self.macros.split_off(outer_macros) {
@@ -68,16 +109,26 @@ impl<'a> ReferenceFinder<'a> {
         self.locals.truncate(outer_locals);
     }
 
+    /// Adds local names of whose values nothing is known.
+    fn declare(&mut self, names: impl IntoIterator<Item = &'a str>) {
+        for name in names {
+            self.locals.insert(name);
+            self.aliases.remove(name);
+            self.speller.assign(name, None);
+        }
+    }
+
     fn statements(&mut self, body: &'a [Statement]) {
         for statement in body {
             match &statement.action {
-                Action::Print(expr)
-                | Action::Do(expr)
-                | Action::Extends(expr)
-                | Action::Include(Include { name: expr, .. }) => self.expression(expr),
+                Action::Print(expr) | Action::Do(expr) => self.expression(expr),
+                Action::Extends(name) | Action::Include(Include { name, .. }) => {
+                    self.template(name);
+                }
+                Action::Set(Target::Name(name), value) => self.assignment(name, value),
                 Action::Set(target, value) => {
                     self.expression(value);
-                    self.locals.extend(names_of(target));
+                    self.declare(names_of(target));
                 }
                 Action::If { branches, otherwise } => self.branches(branches, otherwise),
                 Action::For(for_loop) => self.for_loop(for_loop),
@@ -91,6 +142,31 @@ impl<'a> ReferenceFinder<'a> {
                 Action::Text(_) | Action::Break | Action::Continue => {}
             }
         }
+    }
+
+    fn template(&mut self, name: &'a Expr) {
+        self.names.templates.extend(self.speller.items(name));
+        self.expression(name);
+    }
+
+    fn assignment(&mut self, name: &'a str, value: &'a Expr) {
+        let first = self.names.references.len();
+        self.follow(value, vec![Step::Assigned]);
+        let is_assigned =
+            |reference: &&mut Reference| reference.path.last() == Some(&Step::Assigned);
+        self.aliases.remove(name);
+        if let Some(reference) = self.names.references[first..].iter_mut().find(is_assigned) {
+            let mut alias = reference.clone();
+            alias.path.pop();
+            if alias.path.len() <= MAX_ALIASED_STEPS {
+                alias.path.push(Step::Recalled);
+                self.aliases.insert(name, alias);
+            } else {
+                reference.path.pop();
+            }
+        }
+        self.speller.assign(name, Some(value));
+        self.locals.insert(name);
     }
 
     /// A name that only some branches set may still come from the host after them.
@@ -108,9 +184,9 @@ impl<'a> ReferenceFinder<'a> {
     }
 
     fn for_loop(&mut self, for_loop: &'a Loop) {
-        self.expression(&for_loop.over);
+        self.follow(&for_loop.over, vec![Step::Loop]);
         let outer_locals = self.locals.len();
-        self.locals.extend(names_of(&for_loop.target));
+        self.declare(names_of(&for_loop.target));
         if let Some(filter) = &for_loop.filter {
             self.expression(filter);
         }
@@ -121,7 +197,7 @@ impl<'a> ReferenceFinder<'a> {
 
     fn macro_body(&mut self, definition: &'a Macro) {
         let outer_locals = self.locals.len();
-        self.locals.extend(definition.parameters.iter().map(|parameter| parameter.name.as_str()));
+        self.declare(definition.parameters.iter().map(|parameter| parameter.name.as_str()));
         for default in definition.parameters.iter().flat_map(|parameter| &parameter.default) {
             self.expression(default);
         }
@@ -129,73 +205,113 @@ impl<'a> ReferenceFinder<'a> {
         self.locals.truncate(outer_locals);
     }
 
-    /// A chain of operators is as deep as it is long, so this does not recurse along one.
     fn expression(&mut self, whole: &'a Expr) {
-        let mut waiting = vec![whole];
-        while let Some(expr) = waiting.pop() {
-            match &*expr.node {
-                Node::Name(_) | Node::Attribute(..) | Node::Item(..) => {
-                    self.path(expr, &mut waiting);
-                }
-                Node::Call(callee, arguments) => {
-                    waiting.extend(arguments.iter().map(Argument::value));
-                    if let Some(reference) = self.path(callee, &mut waiting) {
-                        reference.is_called = true;
-                    }
+        self.follow(whole, Vec::new());
+    }
+
+    /// Walks an expression with whose value the steps `after` are taken. A chain of operators is as
+    /// deep as it is long, so this does not recurse along one.
+    fn follow(&mut self, whole: &'a Expr, after: Vec<Step>) {
+        let mut waiting = vec![(whole, after)];
+        while let Some((expr, after)) = waiting.pop() {
+            let (start, path) = self.unwind(expr, after, &mut waiting);
+            match &*start.node {
+                Node::Name(name) => self.record(name, start, path),
+                Node::Str(text) => self.names.strings.push(text.clone()),
+                Node::Compare(left, rest)
+                    if let [(Comparison::In | Comparison::NotIn, right)] = rest.as_slice() =>
+                {
+                    waiting.push((right, vec![Step::Contains(self.speller.spell(left))]));
+                    waiting.push((left, Vec::new()));
                 }
                 Node::Capture(body) => self.scope([], body),
                 Node::Macro(definition) => self.macros.push(definition),
-                Node::Module(name, _) | Node::Rendering(name, _) => waiting.push(name),
-                other => waiting.extend(other.operands()),
+                Node::Module(name, _) | Node::Rendering(name, _) => self.template(name),
+                other => waiting.extend(other.operands().into_iter().map(|it| (it, Vec::new()))),
             }
         }
     }
 
-    /// Records and returns the reference that ends at `expr`, if there is one. `waiting` gains the
-    /// computed keys on the way, and the start of the path if that is no variable.
-    fn path(&mut self, mut expr: &'a Expr, waiting: &mut Vec<&'a Expr>) -> Option<&mut Reference> {
-        let mut path = Vec::new();
-        let name = loop {
-            match &*expr.node {
-                Node::Name(name) => break name,
+    /// Returns the expression at the start of a chain of attributes, items, calls, filters and
+    /// tests, and the steps from there on. `waiting` gains the keys and arguments on the way.
+    fn unwind(
+        &self,
+        mut expr: &'a Expr,
+        mut steps: Vec<Step>,
+        waiting: &mut Waiting<'a>,
+    ) -> (&'a Expr, Vec<Step>) {
+        steps.reverse();
+        loop {
+            let (subject, arguments, step): (_, &[Argument], _) = match &*expr.node {
                 Node::Attribute(subject, name) => {
-                    path.push(Step::Key { name: name.clone(), bytes: expr.span.bytes() });
-                    expr = subject;
+                    (subject, &[], Step::Key(Spelling::written(name, expr.span.bytes().start)))
                 }
                 Node::Item(subject, key) => {
-                    path.push(step_of(key));
-                    waiting.push(key);
-                    expr = subject;
+                    waiting.push((key, Vec::new()));
+                    (subject, &[], Step::Key(self.speller.spell(key)))
                 }
-                _ => {
-                    waiting.push(expr);
-                    return None;
+                Node::Filter(subject, name, arguments)
+                    if let Some((container, others)) = extraction(name, arguments) =>
+                {
+                    let deeper = others.iter().flat_map(|keys| self.speller.items(keys.value()));
+                    steps.extend(deeper.rev().map(Step::Key));
+                    let is_of_each = name == "map";
+                    let key =
+                        if is_of_each { Spelling::hole() } else { self.speller.spell(subject) };
+                    waiting.push((subject, Vec::new()));
+                    (container, others, Step::Key(key))
+                }
+                Node::Filter(subject, name, arguments) => {
+                    (subject, arguments, Step::Filter(name.clone(), self.speller.given(arguments)))
+                }
+                Node::Call(callee, arguments) => {
+                    (callee, arguments, Step::Call(self.speller.given(arguments)))
+                }
+                Node::Test(subject, name, arguments) => {
+                    (subject, arguments, Step::Test(name.clone()))
+                }
+                _ => break,
+            };
+            waiting.extend(arguments.iter().map(|argument| (argument.value(), Vec::new())));
+            steps.push(step);
+            expr = subject;
+        }
+        steps.reverse();
+        (expr, steps)
+    }
+
+    fn record(&mut self, name: &Text, expr: &Expr, path: Vec<Step>) {
+        if let Some(alias) = self.aliases.get(name.as_str()) {
+            let mut reference = alias.clone();
+            reference.path.extend(path.iter().cloned());
+            self.names.references.push(reference);
+        }
+        if !self.locals.contains(name.as_str()) {
+            let bytes = expr.span.bytes();
+            self.names.references.push(Reference { name: name.clone(), bytes, path });
+        } else {
+            for step in path {
+                if let Step::Key(key) = step {
+                    self.names.strings.push(key.text().into());
                 }
             }
-        };
-        if self.locals.contains(name.as_str()) {
-            return None;
         }
-        path.reverse();
-        let bytes = expr.span.bytes();
-        // Lines are filled in at the end.
-        self.references.push(Reference {
-            name: name.clone(),
-            bytes,
-            line: 0,
-            path,
-            is_called: false,
-        });
-        self.references.last_mut()
     }
 }
 
-fn step_of(key: &Expr) -> Step {
-    match &*key.node {
-        Node::Str(name) => Step::Key { name: name.clone(), bytes: key.span.bytes() },
-        Node::Int(index) => Step::Index(*index),
-        _ => Step::Computed,
-    }
+/// `key | extract(container, more)` is another way to write `container[key][more]`, and `map` can
+/// apply it. Returns the container, and the arguments after it.
+fn extraction<'a>(filter: &str, arguments: &'a [Argument]) -> Option<(&'a Expr, &'a [Argument])> {
+    let is_extract = |name: &str| name.rsplit('.').next() == Some("extract");
+    let arguments = match arguments.split_first() {
+        _ if is_extract(filter) => arguments,
+        Some((first, others)) if filter == "map" => {
+            let Node::Str(name) = &*first.value().node else { return None };
+            is_extract(name).then_some(others)?
+        }
+        _ => return None,
+    };
+    arguments.split_first().map(|(container, others)| (container.value(), others))
 }
 
 fn names_of(target: &Target) -> impl Iterator<Item = &str> {
@@ -207,26 +323,34 @@ mod tests {
     use super::*;
     use crate::jinja::Outline;
 
-    /// Each reference as the text at its spans spells it, with `?` for a computed step.
+    /// Each reference with its keys and calls, and `?` for what is computed.
     fn spelled(text: &str) -> Vec<String> {
         let spell = |reference: Reference| {
-            let mut steps = vec![text[reference.bytes].to_owned()];
-            steps.extend(reference.path.into_iter().map(|step| match step {
-                Step::Key { bytes, .. } => text[bytes].to_owned(),
-                Step::Index(index) => index.to_string(),
-                Step::Computed => "?".to_owned(),
-            }));
-            steps.join("/") + if reference.is_called { "()" } else { "" }
+            let mut spelled = text[reference.bytes].to_owned();
+            for step in reference.path {
+                match step {
+                    Step::Key(key) => spelled += &format!("/{}", key.text().replace('\0', "?")),
+                    Step::Call(_) => spelled += "()",
+                    _ => {}
+                }
+            }
+            spelled
         };
-        Outline::of(text).references().unwrap().into_iter().map(spell).collect()
+        let references = Outline::of(text).references().unwrap().into_iter();
+        references.filter(|it| !it.path.contains(&Step::Recalled)).map(spell).collect()
     }
 
     #[test]
     fn a_reference_has_its_path_and_marks_what_is_computed() {
         assert_eq!(
             spelled("é {{ (a).b['c' 'd'][0][e ~ 'x'].f | g(h, i=j.k()) is l }} {{ m().n }}"),
-            ["a/b/'c' 'd'/0/?/f", "e", "h", "j/k()", "m()"]
+            ["a/b/cd/0/?x/f", "e", "h", "j/k()", "m()/n"]
         );
+        assert_eq!(
+            spelled("{{ a['%s_b' % 1]['c{}'.format(2)][['d', e] | join('-')][1 + 1] }}"),
+            ["a/?_b/c?/d-?/??", "e"]
+        );
+        assert_eq!(spelled("{{ a | map('extract', b, ['c', 'd']) }}"), ["a", "b/?/c/d"]);
     }
 
     #[test]
@@ -258,13 +382,6 @@ mod tests {
         ] {
             assert_eq!(spelled(text), expected, "{text}");
         }
-    }
-
-    #[test]
-    fn lines_count_from_one() {
-        let references = Outline::of("{{ a }}\r\n\r\n{{ [1,\r\nb] }}").references().unwrap();
-        let lines: Vec<u32> = references.iter().map(|reference| reference.line).collect();
-        assert_eq!(lines, [1, 4]);
     }
 
     #[test]

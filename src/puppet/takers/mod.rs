@@ -11,12 +11,15 @@ pub use merges::Disagreement;
 
 use super::data::{Style, Val};
 use super::environment::Environment;
-use super::syntax::ast::{Call, Definition, Expr, Kind, Parameter, Role};
+use super::references::{constant, may_look_up};
+use super::syntax::ast::{Definition, Expr, Kind, Parameter, Role};
+use crate::fleet::references::Reference;
 use crate::format::glob::Glob;
 use crate::format::write::text::counted;
 use crate::hiera::Merge;
 use crate::parallel::{self, ParallelIterator};
 use crate::project::Memo;
+use crate::source::HOLE;
 use crate::value::trace::Note;
 use crate::value::{Origin, Text};
 
@@ -53,20 +56,18 @@ pub enum Asked {
 }
 
 impl Takers {
-    /// A file that does not parse is passed over; compiling reports it.
+    /// Sorts the calls in the references of manifests and EPP templates by their keys.
     pub fn read(environment: &Environment) -> Self {
         let mut takers = Self::default();
-        let may_ask = |path: &PathBuf| {
-            let text = environment.files.read_text(path).unwrap_or_default();
-            // Parsing here spreads that work over the threads.
-            let may_ask = ["lookup", "hiera"].iter().any(|word| text.contains(word));
-            if may_ask {
-                walk_file(environment, path, &mut |_| {});
-            }
-            may_ask
+        let of_file = |path: PathBuf| {
+            let (bytes, source) = environment.files.bytes(&path).ok()?;
+            may_look_up(&bytes).then(|| (source, environment.references_of(&path)))
         };
-        for path in parallel::over(environment.all_code()).filter(may_ask).collect::<Vec<_>>() {
-            walk_file(environment, &path, &mut |expr| takers.add(expr));
+        let files: Vec<_> = parallel::over(environment.all_code()).filter_map(of_file).collect();
+        for (source, found) in files {
+            for reference in &found.references {
+                takers.add(reference, source.line(reference.line));
+            }
         }
         for manifest in
             environment.main_manifests().iter().flat_map(|path| environment.manifest_at(path))
@@ -80,30 +81,19 @@ impl Takers {
         takers
     }
 
-    fn add(&mut self, expr: &Expr) {
-        let Kind::Call(call) = &expr.kind else { return };
-        let Some((names, merge)) = question(call) else { return };
-        let asking = Asking { function: call.name.clone(), merge, at: expr.at };
-        let names =
-            if let Kind::Array(names) = &names.kind { names } else { std::slice::from_ref(names) };
-        for name in names {
-            let part = |part: &Expr| {
-                part.literal().map_or("*".into(), |text| text.replace(['*', '?', '['], "?"))
-            };
-            match (name.literal(), &name.kind) {
-                (Some(key), _) => {
-                    self.named.entry(root(key).into()).or_default().push(asking.clone());
-                }
-                (_, Kind::Interpolated(parts)) => {
-                    match root(&parts.iter().map(part).collect::<String>()) {
-                        shape if shape.trim_matches('*').is_empty() => {
-                            self.unnamed.push(asking.clone());
-                        }
-                        shape => self.computed.push((Glob::new(shape), asking.clone())),
-                    }
-                }
-                _ => self.unnamed.push(asking.clone()),
-            }
+    fn add(&mut self, reference: &Reference, at: Origin) {
+        let (Some(call), Some(key)) = (&reference.call, reference.path.first()) else { return };
+        let merge = call.merge.as_ref().map_or(Asked::AsConfigured, |merge| {
+            Merge::from_value(merge).map_or(Asked::Computed, Asked::Merge)
+        });
+        let asking = Asking { function: call.function.clone(), merge, at };
+        if !key.is_computed() {
+            self.named.entry(key.text.clone()).or_default().push(asking);
+        } else if key.text.trim_matches(HOLE).is_empty() {
+            self.unnamed.push(asking);
+        } else {
+            let pattern = key.text.replace(['*', '?', '['], "?").replace(HOLE, "*");
+            self.computed.push((Glob::new(&pattern), asking));
         }
     }
 
@@ -197,70 +187,6 @@ pub fn walk_file(environment: &Environment, path: &Path, visit: &mut dyn FnMut(&
         && let Ok(manifest) = environment.manifest_at(path)
     {
         walk_all(&mut manifest.expressions());
-    }
-}
-
-/// The expression for the key or keys, if this call asks Hiera.
-fn question(call: &Call) -> Option<(&Expr, Asked)> {
-    let first = call.arguments.first()?;
-    let option = |options: &'_ Expr, name: &str| match &options.kind {
-        Kind::Hash(entries) => {
-            entries.iter().position(|(key, _)| key.literal().is_some_and(|key| key == name))
-        }
-        _ => None,
-    };
-    let entry = |index: usize, name: &str| {
-        let options = call.arguments.get(index)?;
-        let Kind::Hash(entries) = &options.kind else { return None };
-        Some(&entries[option(options, name)?].1)
-    };
-    let merge = match call.name.as_str() {
-        "hiera" => Asked::Merge(Merge::First),
-        "hiera_array" | "hiera_include" => Asked::Merge(Merge::Unique),
-        "hiera_hash" => Asked::Merge(Merge::Hash),
-        // A second argument that is computed may be a hash of options.
-        "lookup"
-            if matches!(
-                &call.arguments[..],
-                [_, Expr { kind: Kind::Variable(_) | Kind::Call(_), .. }]
-            ) =>
-        {
-            Asked::Computed
-        }
-        "lookup" => {
-            match entry(0, "merge").or(entry(1, "merge")).or(call.arguments.get(2)).map(constant) {
-                None | Some(Some(Val::Undef)) => Asked::AsConfigured,
-                Some(written) => {
-                    let merge =
-                        written.and_then(|merge| Merge::from_value(&merge.to_value(first.at)).ok());
-                    merge.map_or(Asked::Computed, Asked::Merge)
-                }
-            }
-        }
-        _ => return None,
-    };
-    Some((entry(0, "name").unwrap_or(first), merge))
-}
-
-fn root(key: &str) -> &str {
-    match key.strip_prefix(['"', '\'']) {
-        Some(quoted) => quoted.split(['"', '\'']).next(),
-        None => key.split('.').next(),
-    }
-    .unwrap_or(key)
-}
-
-/// The value of an expression that is written out in full.
-fn constant(expr: &Expr) -> Option<Val> {
-    match &expr.kind {
-        Kind::Undef => Some(Val::Undef),
-        Kind::Bool(flag) => Some(Val::Bool(*flag)),
-        Kind::Number(number) => Some((*number).into()),
-        Kind::Array(items) => items.iter().map(constant).collect(),
-        Kind::Hash(entries) => {
-            entries.iter().map(|(key, value)| constant(key).zip(constant(value))).collect()
-        }
-        _ => expr.literal().map(Val::text),
     }
 }
 

@@ -29,6 +29,7 @@ use super::top::TopEntry;
 use super::tree::Tree;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::check::Checks;
+use crate::fleet::references::{NamedFile, References};
 use crate::fleet::steps::Steps;
 use crate::fleet::{
     Cx, Fleet, Graph, Lookup, NodeGroup, NodeId, Nodes, PatternError, Place, Reach, Selection,
@@ -44,6 +45,8 @@ pub struct SaltFleet {
     pub ext_pillars: ExtPillars,
     pub minions: Minions,
     pub states: States,
+    /// The files that states render or copy.
+    pub named_files: OnceLock<Vec<NamedFile>>,
     /// The formula whose values stand in for the pillar, if `--formula` names one.
     formula: Option<Text>,
     roster: Option<Roster>,
@@ -229,6 +232,10 @@ impl Fleet for SaltFleet {
 
     fn sources(&self) -> Vec<SourceStatus> {
         self.statuses()
+    }
+
+    fn references(&self) -> Option<&dyn References> {
+        Some(self)
     }
 
     fn steps(&self) -> Option<&dyn Steps> {

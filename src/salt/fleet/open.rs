@@ -87,6 +87,7 @@ impl SaltFleet {
             seems_to_lack_a_root: OnceLock::new(),
             common_targets: OnceLock::new(),
             unread_masters: OnceLock::new(),
+            named_files: OnceLock::new(),
         };
         fleet.warn_of_misspelled_tops(cx);
         fleet.report_empty_pillars(options, cx);
