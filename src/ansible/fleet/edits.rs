@@ -31,6 +31,8 @@ pub struct RunPlan {
     /// The edit concerns all hosts, and not only those of `nodes`.
     is_for_all: bool,
     nodes: Arc<HashSet<NodeId>>,
+    /// A task may carry a value from one of `nodes` to any other host.
+    may_spread: bool,
     /// The variables that were edited.
     keys: Vec<Text>,
     /// Whether a variable of the playbook could read one of `keys`.
@@ -105,7 +107,7 @@ impl EditPlan {
         node: NodeId,
     ) -> impl Iterator<Item = (&'a Run, &'a RunPlan)> {
         let all = model.runs().all().iter().zip(&self.0);
-        all.filter(move |(_, plan)| plan.is_whole || plan.is_for_all || plan.nodes.contains(&node))
+        all.filter(move |(_, plan)| plan.may_spread || plan.concerns(node))
     }
 }
 
@@ -132,7 +134,10 @@ impl RunPlan {
         for (path, keys) in &edit.variables {
             let by_name = nodes.filter(|_| is_of_inventory(path) && !footprint.crosses_hosts);
             match by_name.filter(|_| !footprint.names("_vars/")) {
-                Some(nodes) => plan.nodes = nodes.clone(),
+                Some(nodes) => {
+                    plan.nodes = nodes.clone();
+                    plan.may_spread = footprint.sets_variables;
+                }
                 None if uses_role_of(footprint, path) == Some(false) => continue,
                 None => plan.is_for_all = true,
             }
@@ -143,6 +148,11 @@ impl RunPlan {
         plan
     }
 
+    /// Whether the edit is of something that the host itself has.
+    fn concerns(&self, node: NodeId) -> bool {
+        self.is_whole || self.is_for_all || self.nodes.contains(&node)
+    }
+
     /// Says which readings of a host the edit can change. They are those of the edited keys, unless
     /// the walk itself may have depended on the edit.
     pub fn wanted(&self, model: &Model, run: &HostRun) -> Wanted<'_> {
@@ -150,9 +160,14 @@ impl RunPlan {
         let mut names = self.keys.iter().map(Text::as_str).chain(WITHOUT_NAMING);
         if self.is_whole
             || model.project().options().renders
-            || (!self.keys.is_empty() && (footprint.is_variable || footprint.is_open))
             || names.any(|name| run.has_walk_read(name))
         {
+            return Wanted::All;
+        }
+        if !self.concerns(run.node()) {
+            return Wanted::DirectKeys(&[]);
+        }
+        if !self.keys.is_empty() && (footprint.is_variable || footprint.is_open) {
             return Wanted::All;
         }
         if self.keys.is_empty()

@@ -27,8 +27,10 @@ pub struct Footprint {
     pub is_open: bool,
     /// Variables choose some of its hosts, roles or files, or tasks load further variables.
     pub is_variable: bool,
-    /// A task may set something from another host's variables, or change a host's groups.
+    /// A task may change another host's facts, or a host's groups.
     pub crosses_hosts: bool,
+    /// A task sets variables, and may take their values from another host.
+    pub sets_variables: bool,
 }
 
 impl Footprint {
@@ -68,11 +70,11 @@ impl Footprint {
         self.add_layer(site.vars());
         self.is_variable |= task.action == Action::IncludeVars;
         if matches!(task.action, Action::IncludeVars | Action::SetFact) {
+            self.sets_variables = true;
             let of_loop = task.repetition.iter().map(|repetition| &repetition.terms);
             for written in task.arguments.values().chain(of_loop).chain(site.vars().data().values())
             {
                 self.add_names(written);
-                self.crosses_hosts |= mentions(written, &["hostvars"]);
             }
         }
     }
