@@ -278,8 +278,12 @@ impl Environment {
 
     /// The path in the environment of a file that lies in one of its roots.
     pub fn name_of(&self, path: &Path) -> Option<String> {
-        let inside = self.roots.iter().find_map(|root| path.strip_prefix(&root.directory).ok());
-        inside.map(|name| name.to_string_lossy().into_owned())
+        self.names_of(path).next().map(|name| name.to_string_lossy().into_owned())
+    }
+
+    /// Like `name_of`, for each root that the file lies in.
+    pub fn names_of<'a>(&self, path: &'a Path) -> impl Iterator<Item = &'a Path> {
+        self.roots.iter().filter_map(|root| path.strip_prefix(&root.directory).ok())
     }
 
     /// Where a missing SLS file would be made.

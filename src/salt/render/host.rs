@@ -117,6 +117,8 @@ impl<'a, 'view> SlsHost<'a, 'view> {
         if role == Role::Nested && !self.inputs.is_on_minion() {
             return Ok(None);
         }
+        self.inputs.asked_files.may_be_any |= path.starts_with('/');
+        self.inputs.asked_files.paths.push(path.clone());
         let key = (path, syntax);
         if let Some(known) = environment.imports.templates.get(&key) {
             return Ok(Some(known?));
@@ -299,6 +301,7 @@ impl jinja::Host for SlsHost<'_, '_> {
     fn call(&mut self, name: &str, args: &Args) -> Result<Object> {
         let own_name = name.strip_prefix("salt.").unwrap_or(name);
         if self.inputs.is_on_minion() {
+            self.inputs.asked_files.may_be_any |= minion::looks_at_files(own_name);
             if let Some(function) = minion::function(own_name) {
                 return function(self.inputs, self.context.environment, args);
             }

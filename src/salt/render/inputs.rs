@@ -46,6 +46,7 @@ pub struct Inputs<'a> {
     pub warnings: Vec<Diagnostic>,
     /// The dictionaries that the template has taken from other files.
     pub imports: Vec<Import>,
+    pub asked_files: AskedFiles,
     /// It is made when it is first needed.
     pub pillar_lines: Option<PillarLines>,
     /// The tables as the template has them, which it may change.
@@ -54,6 +55,15 @@ pub struct Inputs<'a> {
     handed_out: Vec<HandedOut>,
     /// The keys of the pillar that `prepare_pillar` is done with.
     prepared_keys: foldhash::HashSet<Key>,
+}
+
+/// The other files of its environment that a template has asked for, whether or not they are there.
+#[derive(Default)]
+pub struct AskedFiles {
+    /// The paths of those that it imports or includes.
+    pub paths: Vec<String>,
+    /// It has called a function that may look at any file.
+    pub may_be_any: bool,
 }
 
 /// A collection that the template can change.
@@ -90,6 +100,7 @@ impl<'a> Inputs<'a> {
             reader,
             detail: Detail::Text,
             imports: Vec::new(),
+            asked_files: AskedFiles::default(),
             pillar_lines: None,
             reads: Vec::new(),
             is_for_one_minion: false,

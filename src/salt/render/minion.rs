@@ -36,6 +36,13 @@ const MODULE_DEFAULTS: [&str; 11] = [
     "virt:",
 ];
 
+/// Whether the function's result depends on the files of the state tree.
+pub fn looks_at_files(name: &str) -> bool {
+    name.starts_with("cp.")
+        || name.ends_with("_exists")
+        || matches!(name, "defaults.get" | "slsutil.findup" | "slsutil.renderer")
+}
+
 pub fn function(name: &str) -> Option<Function> {
     Some(match name {
         "config.get" => |inputs, _, args| config_get(inputs, args),

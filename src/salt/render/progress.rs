@@ -200,11 +200,13 @@ impl<'a> RenderInProgress<'a> {
         gaps: Vec<Diagnostic>,
         file: Source,
     ) -> Rendering<T> {
-        let Inputs { view, reads, is_for_one_minion, warnings, imports, .. } = self.inputs;
+        let Inputs { view, reads, is_for_one_minion, warnings, imports, asked_files, .. } =
+            self.inputs;
         Rendering {
             has_omissions: self.has_omissions,
             is_unique: is_for_one_minion && !self.is_text_known,
             imports,
+            asked_files,
             replacements: self.replacements,
             data,
             gaps,

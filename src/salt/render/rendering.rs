@@ -1,7 +1,9 @@
 //! What a file gave for one minion, and for all that agree with it on what the template read.
 
+use std::path::Path;
+
 use super::Import;
-use super::inputs::Read;
+use super::inputs::{AskedFiles, Read};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::Cx;
 use crate::jinja::Replacement;
@@ -17,6 +19,7 @@ pub struct Rendering<T> {
     pub(super) warnings: Vec<Diagnostic>,
     /// What the template read of its minion, with the answers.
     pub(super) reads: Vec<(Read, Option<Value>)>,
+    pub(super) asked_files: AskedFiles,
     /// The place of an imported template that is not there, if that is why the file gives nothing.
     pub missing_import: Option<Source>,
     /// The template read what no other minion has.
@@ -50,6 +53,11 @@ impl<T> Rendering<T> {
 
     pub fn reads_pillar(&self) -> bool {
         self.reads.iter().any(|(read, _)| matches!(read, Read::PillarKey(_) | Read::WholePillar))
+    }
+
+    /// Whether the template may have asked for a file whose path in the environment passes the test.
+    pub fn asks_for(&self, test: impl Fn(&Path) -> bool) -> bool {
+        self.asked_files.may_be_any || self.asked_files.paths.iter().any(|it| test(it.as_ref()))
     }
 
     /// Whether the template met nothing that is unknown here, so that a fault in it is Salt's too.

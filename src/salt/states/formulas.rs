@@ -1,12 +1,15 @@
 //! A formula's final values: the dictionaries that a minion's states and templates take from its
 //! `map.jinja`, each part at the line that won.
 
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use foldhash::HashMap;
 
+use super::gather::GatheredFile;
 use super::losers::PillarTrace;
 use super::run::Run;
+use super::sls::StateFile;
 use super::state::State;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::steps::{Reading, Scope, StepName};
@@ -42,6 +45,49 @@ impl SaltFleet {
         Ok(formulas_of(&run))
     }
 
+    /// Those of `formulas` that an edit can change. `edited` are paths in the environments.
+    ///
+    /// Following values to their lines makes a rendering some ten times as costly, so it is done only
+    /// for the files that read an edited one.
+    pub(super) fn edited_formulas(
+        &self,
+        node: NodeId,
+        edited: &[PathBuf],
+        cx: &mut Cx,
+    ) -> Result<Vec<Formula>> {
+        let run = self.run(node, Detail::Text, cx)?;
+        cx.gaps.extend(run.holes.iter().cloned());
+        let traced = self.state_tree(Detail::Sources);
+        let view = run.view();
+        let is_edited = |path: &Path| edited.iter().any(|it| path.starts_with(it));
+        let mut formulas = Formulas::default();
+        let mut touched_files = Vec::new();
+        let mut may_extend_any = false;
+        for (index, (file, step)) in files_with_steps(&run).enumerate() {
+            let Some(environment) = traced.environment(&file.environment) else { continue };
+            let Ok(template) = environment.sls(&file.sls) else { continue };
+            if is_edited(template.file.name.as_ref()) || file.rendering.asks_for(is_edited) {
+                touched_files.push(index);
+                may_extend_any |= file.states().is_some_and(|it| !it.extensions.is_empty());
+                let read = |document| StateFile::read(&document);
+                let rendering = template.render(view, &environment.files, None, read);
+                formulas.add(&run, &file.environment, &rendering, &step);
+            }
+        }
+        for template in run.templates() {
+            let state = template.state;
+            let is_touched = may_extend_any
+                || touched_files.contains(&state.file)
+                || is_edited(template.path.as_ref())
+                || template.render(run.tree, view).is_some_and(|it| it.asks_for(is_edited));
+            if is_touched && let Some(rendering) = template.render(traced, view) {
+                let environment = &run.highstate.file_of(state).environment;
+                formulas.add(&run, environment, &rendering, &state.step_name());
+            }
+        }
+        Ok(formulas.0.into_values().collect())
+    }
+
     /// A formula's values as the node's data, which is what `--formula` shows.
     pub(in crate::salt) fn formula_data(
         &self,
@@ -74,21 +120,30 @@ impl SaltFleet {
 }
 
 fn formulas_of(run: &Run) -> Vec<Formula> {
+    let mut formulas = Formulas::default();
+    for (file, step) in files_with_steps(run) {
+        formulas.add(run, &file.environment, &file.rendering, &step);
+    }
+    for template in run.templates() {
+        if let Some(rendering) = template.render(run.tree, run.view()) {
+            let environment = &run.highstate.file_of(template.state).environment;
+            formulas.add(run, environment, &rendering, &template.state.step_name());
+        }
+    }
+    formulas.0.into_values().collect()
+}
+
+/// Each state file, with the first of its states.
+fn files_with_steps<'a>(run: &'a Run) -> impl Iterator<Item = (&'a GatheredFile, StepName)> {
     let highstate = &run.highstate;
     let mut first_states = vec![None; highstate.files.0.len()];
     for state in highstate.states.iter().rev() {
         first_states[state.file] = Some(state);
     }
-    let mut formulas = Formulas::default();
-    for (file, state) in highstate.files.0.iter().zip(first_states) {
+    highstate.files.0.iter().zip(first_states).map(|(file, state)| {
         let whole = || StepName { label: file.sls.clone(), at: file.source.whole() };
-        let step = state.map_or_else(whole, State::step_name);
-        formulas.add(run, &file.environment, &file.rendering, &step);
-    }
-    for (state, rendering) in run.template_renderings() {
-        formulas.add(run, &highstate.file_of(state).environment, &rendering, &state.step_name());
-    }
-    formulas.0.into_values().collect()
+        (file, state.map_or_else(whole, State::step_name))
+    })
 }
 
 impl Formulas {

@@ -11,7 +11,8 @@ use super::state::State;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::catalog::{Catalog, Cause, CauseKind, Edge, Nature, Resource};
 use crate::fleet::steps::{
-    FileQuestion, NodeFile, Outcome, Reading, Relation, Restarts, Scope, Step, Steps,
+    Edit, FileQuestion, NodeFile, Outcome, Reading, ReadingsAfter, Relation, Restarts, Scope, Step,
+    Steps,
 };
 use crate::fleet::{Cx, Fleet, NodeId, Reach};
 use crate::format::glob::has_wildcards;
@@ -52,6 +53,20 @@ impl Steps for SaltFleet {
         let mut readings = self.readings(node, cx)?;
         readings.retain(|reading| reading.key == key);
         Ok(readings)
+    }
+
+    fn readings_after<'a>(&'a self, edit: &Edit) -> Option<ReadingsAfter<'a>> {
+        let tree = self.state_tree(Detail::Text);
+        let mut edited = Vec::new();
+        for path in edit.others.iter().filter(|path| self.is_among_states(path)) {
+            // A directory that holds a root has no name, and may change any file.
+            tree.names_of(path).next()?;
+            edited.extend(tree.names_of(path).map(PathBuf::from));
+        }
+        Some(Box::new(move |node, _, cx| {
+            let formulas = self.edited_formulas(node, &edited, cx)?;
+            Ok(formulas.iter().flat_map(Formula::readings).collect())
+        }))
     }
 
     fn readings_shadow_data(&self) -> bool {

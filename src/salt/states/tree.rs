@@ -1,5 +1,6 @@
 //! The state tree: its environments, and the files found in them with their renderings.
 
+use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use super::highstate::Highstates;
@@ -55,6 +56,11 @@ impl StateTree {
 
     pub fn environment(&self, name: &str) -> Option<&StateEnvironment> {
         self.environments.get(name)
+    }
+
+    /// The paths that a file has in the environments whose roots it lies in.
+    pub fn names_of<'a>(&self, path: &'a Path) -> impl Iterator<Item = &'a Path> {
+        self.environments.values().flat_map(|environment| environment.files.names_of(path))
     }
 
     pub fn has_directory(&self, path: &str) -> bool {

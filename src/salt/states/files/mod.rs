@@ -12,14 +12,32 @@ use plan::{PlannedFile, Recipe};
 
 use super::run::Run;
 use super::state::State;
+use super::tree::StateTree;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::Cx;
 use crate::fleet::steps::NodeFile;
+use crate::salt::MinionView;
 use crate::salt::render::{Rendering, TextTemplate};
 use crate::value::traced_text::{Detail, TracedText};
 use crate::value::{Text, Value};
 
 type TextRendering = Arc<Rendering<Arc<TracedText>>>;
+
+/// A template file, as one state has it rendered.
+pub struct TemplateUse<'a> {
+    pub state: &'a State,
+    environment: &'a str,
+    pub path: &'a str,
+    variables: &'a Value,
+}
+
+impl TemplateUse<'_> {
+    pub fn render(&self, tree: &StateTree, view: MinionView) -> Option<TextRendering> {
+        let environment = tree.environment(self.environment)?;
+        let template = environment.template(self.path, view.master)?;
+        Some(template.render(view, &environment.files, self.variables))
+    }
+}
 
 impl Run<'_> {
     /// The minion's files, or only the one at `wanted`.
@@ -39,18 +57,14 @@ impl Run<'_> {
         files
     }
 
-    /// The rendering of each template file, with the state that it is for.
-    pub(super) fn template_renderings(&self) -> impl Iterator<Item = (&State, TextRendering)> {
+    /// The template file of each state that has one.
+    pub(super) fn templates(&self) -> impl Iterator<Item = TemplateUse<'_>> {
         self.plan().files.iter().filter_map(|file| {
             let Recipe::Template { environment, path, variables } = &file.recipe else {
                 return None;
             };
-            let template =
-                self.tree.environment(environment)?.template(path, self.view().master)?;
-            Some((
-                &self.highstate.states[file.writer],
-                self.render(template, environment, variables)?,
-            ))
+            let state = &self.highstate.states[file.writer];
+            Some(TemplateUse { state, environment, path, variables })
         })
     }
 
