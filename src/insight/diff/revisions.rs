@@ -15,7 +15,8 @@ use crate::project::{Audience, Kind};
 use crate::value::Text;
 
 /// Finding the changed files must cost less than comparing every node would, so it looks at no more
-/// than so many names for each node, and `NAMES_IN_ANY_CASE` more.
+/// than so many names for each node, and `NAMES_IN_ANY_CASE` more. Where the nodes' steps would be
+/// compared too, it always costs less.
 const NAMES_PER_NODE: usize = 8;
 const NAMES_IN_ANY_CASE: usize = 500;
 
@@ -93,7 +94,12 @@ impl Revisions {
         let old = &self.versions.sides[1];
         // The explorer watches each file that its snapshot has, so there the files are not kept.
         let keeper = Some(&old.project.files).filter(|_| !old.project.chosen.is_explored);
-        let most_names = NAMES_IN_ANY_CASE + NAMES_PER_NODE * self.new.fleet.nodes().len();
+        let fleet = &self.new.fleet;
+        let most_names = if fleet.steps().is_some_and(|it| it.lists_steps() && it.has_code()) {
+            usize::MAX
+        } else {
+            NAMES_IN_ANY_CASE + NAMES_PER_NODE * fleet.nodes().len()
+        };
         let changed =
             old.revision.as_ref()?.changes_to(new.revision.as_deref(), keeper, most_names)?;
 
