@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use super::config::{Config, DEFAULT_INVENTORY};
-use super::detect::{self, Discovered};
+use super::detect::{self, Discovered, LoneRoles, MADE_UP_PLAYBOOK};
 use super::extra_vars;
 use super::facts::Facts;
 use super::files::guessed_path_warning;
-use super::loader::{Loader, VarsFile};
+use super::loader::{Loaded, Loader, Secrecy, VarsFile};
 use super::options::AnsibleOptions;
 use super::plugins::Plugins;
 use super::vars_dir::BaseDir;
@@ -17,7 +17,7 @@ use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::{Cx, SourceState, SourceStatus, StandIns};
 use crate::outside::Outside;
 use crate::project::{Located, Memo, Snapshot, Survey};
-use crate::value::Map;
+use crate::value::{Map, Source, Value};
 
 /// A project's files, with what a run of Ansible is given: settings, vault passwords, extra vars,
 /// facts, and the names of its inventory sources.
@@ -32,6 +32,8 @@ pub struct AnsibleProject {
     inventory_sources: Vec<InventorySource>,
     playbook_dir: Arc<BaseDir>,
     statuses: Vec<SourceStatus>,
+    /// The roles for which a playbook is made up.
+    lone_roles: Option<LoneRoles>,
     /// Sources and plays in one directory share what was read there. Without this, `vars --all`
     /// with a playbook of 300 plays runs 1.15 times as many instructions.
     base_dirs: Memo<PathBuf, Arc<BaseDir>>,
@@ -75,7 +77,15 @@ impl AnsibleProject {
         let playbook_dir = Arc::new(BaseDir::new(&playbook_path, &config.yaml_extensions));
         let base_dirs = Memo::default();
         base_dirs.keep(playbook_path, playbook_dir.clone());
+        let lone_roles =
+            options.makes_up_hosts.then(|| detect::lone_roles(files, &options)).flatten();
+        if lone_roles.is_some() {
+            let detail = "there is no playbook, so each role is applied to a host of its own";
+            let state = SourceState::Assumed { offer: None };
+            statuses.push(SourceStatus::new(MADE_UP_PLAYBOOK, detail, state));
+        }
         Ok(Self {
+            lone_roles,
             stand_ins: options.stand_ins()?,
             options,
             config,
@@ -192,6 +202,29 @@ impl AnsibleProject {
     pub fn playbooks(&self) -> &Survey {
         let facts = self.facts.directory().map(|directory| directory.path.as_path());
         self.playbooks.get_or_init(|| detect::playbooks(self.files(), facts))
+    }
+
+    /// Returns the playbooks that count where none is chosen: the project's, or a made-up one.
+    pub fn playbooks_to_follow(&self) -> Vec<PathBuf> {
+        match self.lone_roles {
+            Some(_) => vec![MADE_UP_PLAYBOOK.into()],
+            None => self.playbooks().files.clone(),
+        }
+    }
+
+    /// Parses a playbook, which may be the made-up one. Errors are as for `Loader::document`.
+    pub fn playbook_document(&self, path: &Path) -> Result<Loaded<Value>> {
+        let Some(roles) = self.lone_roles.as_ref().filter(|_| path == MADE_UP_PLAYBOOK) else {
+            return self.loader.document(path);
+        };
+        let source = Source::remote(MADE_UP_PLAYBOOK);
+        let contents = self.loader.parse_bytes(roles.playbook().as_bytes(), source)?;
+        Ok(Loaded { contents, secrecy: Secrecy::Public })
+    }
+
+    /// Returns the directory of a role that the made-up playbook applies.
+    pub fn lone_role(&self, name: &str) -> Option<&PathBuf> {
+        self.lone_roles.as_ref()?.directory(name)
     }
 }
 

@@ -4,10 +4,11 @@ use std::path::{Path, PathBuf};
 
 use indexmap::IndexSet;
 
-use super::hierarchy::CONFIG_FILE;
+use super::hierarchy::{CONFIG_FILE, Hierarchy};
+use super::made_up;
 use super::options::HierarchyOptions;
 use super::server::ServerSettings;
-use crate::fleet::{Candidate, Evidence};
+use crate::fleet::{Candidate, Cx, Evidence};
 use crate::project::Snapshot;
 
 /// A configuration below a directory of one of these names is not the project's own.
@@ -26,11 +27,34 @@ pub struct NamedLikeConfigs {
 /// Each way to open the project, likeliest first.
 pub fn candidates(files: &Snapshot, options: &HierarchyOptions) -> Vec<Candidate> {
     let named = options.environment_config.as_deref().or(options.global_config.as_deref());
+    let named = named.or(options.loose_data.as_deref());
     if let Some(path) = named.or(files.is_file(CONFIG_FILE).then_some(CONFIG_FILE)) {
         let label = path.to_owned();
         return vec![Candidate { label, options: Vec::new(), evidence: Evidence::Configured }];
     }
-    configs(files).into_iter().map(|path| candidate(files, &path, options)).collect()
+    let mut paths = configs(files);
+    let mut option = "hiera-config";
+    let mut directories = made_up::data_directories(files);
+    directories.retain(|path| !path.ancestors().any(|it| is_of_module_or_test(files, it)));
+    let is_of_use =
+        |path: &PathBuf| !is_of_module_or_test(files, path) && may_lead_to_data(files, path);
+    if !directories.is_empty() && !paths.iter().any(is_of_use) {
+        paths = directories.into_iter().map(Path::to_owned).collect();
+        option = "hiera-data";
+    }
+    paths.iter().map(|path| candidate(files, option, path, options)).collect()
+}
+
+/// Whether a configuration could read any file of the project. One with a fault counts, so that
+/// opening it says what is wrong.
+fn may_lead_to_data(files: &Snapshot, config: &Path) -> bool {
+    let environment_config = Some(path_text(config));
+    let options = HierarchyOptions { environment_config, ..HierarchyOptions::default() };
+    let Ok(hierarchy) = Hierarchy::open(files, &options, &mut Cx::default()) else { return true };
+    hierarchy.levels().any(|level| {
+        let mut matches = level.locations.iter().rev().flat_map(|it| hierarchy.matches(level, it));
+        level.backend.is_custom() || matches.any(|found| found.path.is_relative())
+    })
 }
 
 /// The project's configurations, likeliest first. Those of modules and tests count only if there
@@ -93,10 +117,15 @@ pub fn is_config(files: &Snapshot, path: &Path) -> bool {
         })
 }
 
-/// The options that open the configuration at `path`. An environment in a directory brings its own
-/// modules and manifests, unless the user has chosen others.
-fn candidate(files: &Snapshot, path: &Path, chosen: &HierarchyOptions) -> Candidate {
-    let mut options = vec![("hiera-config", path_text(path))];
+/// The options that open the configuration or the data at `path`. An environment in a directory
+/// brings its own modules and manifests, unless the user has chosen others.
+fn candidate(
+    files: &Snapshot,
+    option: &'static str,
+    path: &Path,
+    chosen: &HierarchyOptions,
+) -> Candidate {
+    let mut options = vec![(option, path_text(path))];
     if let Some(directory) = path.parent().filter(|directory| *directory != Path::new("")) {
         let settings = ServerSettings::read(files, directory, super::Version::default());
         let module_path = match settings.of_environment("modulepath") {

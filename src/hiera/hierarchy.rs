@@ -12,6 +12,7 @@ use super::datadir::Directory;
 use super::eyaml::Keyring;
 use super::installed;
 use super::key::DottedKey;
+use super::made_up;
 use super::near_miss::NearMisses;
 use super::options::HierarchyOptions;
 use super::render::RenderCache;
@@ -29,6 +30,8 @@ pub struct Hierarchy {
     pub engine: Engine,
     pub global: Option<Arc<Config>>,
     pub environment: Option<Arc<Config>>,
+    /// The environment's levels are guessed from the names of its data files.
+    pub is_made_up: bool,
     pub module_path: Vec<PathBuf>,
     /// The main manifest: a file or a directory.
     pub manifest: PathBuf,
@@ -80,8 +83,10 @@ impl Hierarchy {
         let reads_usual_file = files.exists(CONFIG_FILE) || (global.is_none() && !has_code());
         let path =
             options.environment_config.as_deref().or(reads_usual_file.then_some(CONFIG_FILE));
-        let mut environment =
-            path.map(|path| read(path, ConfiguredLayer::Environment)).transpose()?;
+        let mut environment = match &options.loose_data {
+            Some(directory) => Some(Arc::new(made_up::config(files, directory, cx)?)),
+            None => path.map(|path| read(path, ConfiguredLayer::Environment)).transpose()?,
+        };
         if let Some(refusal) =
             environment.as_deref().and_then(too_old).filter(|_| server.is_strict())
         {
@@ -109,6 +114,7 @@ impl Hierarchy {
             engine: if is_version_3 { Engine::Hiera3 } else { Engine::Puppet },
             global,
             environment,
+            is_made_up: options.loose_data.is_some(),
             module_path,
             server,
             manifest,

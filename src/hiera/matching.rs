@@ -71,8 +71,21 @@ impl Hierarchy {
         })
     }
 
-    fn files_named_outright(&self) -> HashSet<PathBuf> {
+    /// The paths that the levels of custom backends name, with their variables as they are written.
+    pub fn files_of_custom_backends(&self) -> HashSet<PathBuf> {
         let mut paths = HashSet::new();
+        for level in self.levels().filter(|level| level.backend.is_custom()) {
+            let Some(directory) = self.directory_pattern(level).found() else { continue };
+            for location in &level.locations {
+                let path = Path::new(&directory).join(location.path.written.as_str());
+                paths.insert(self.files.relative(path));
+            }
+        }
+        paths
+    }
+
+    fn files_named_outright(&self) -> HashSet<PathBuf> {
+        let mut paths = self.files_of_custom_backends();
         let names_files =
             |level: &Level| level.is_by_namespace() || !matches!(level.form, Form::Globs);
         for level in self.levels().filter(|level| names_files(level)) {

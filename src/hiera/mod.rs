@@ -18,6 +18,7 @@ pub mod installed;
 mod key;
 mod layer;
 mod lookup;
+mod made_up;
 mod manifests;
 mod matching;
 mod merge;

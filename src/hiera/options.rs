@@ -23,6 +23,12 @@ pub static OPTIONS: &[OptionSpec] = &[
         "The environment's configuration, in place of hiera.yaml",
     ),
     OptionSpec::new(
+        "hiera-data",
+        One("DIR"),
+        ProjectPath,
+        "Guess a hierarchy from the names in DIR, for want of a hiera.yaml",
+    ),
+    OptionSpec::new(
         "global-config",
         One("FILE"),
         ProjectPath,
@@ -120,6 +126,8 @@ pub struct HierarchyOptions {
     /// `--hiera-config`
     pub environment_config: Option<String>,
     pub global_config: Option<String>,
+    /// `--hiera-data`, unless a configuration is named.
+    pub loose_data: Option<String>,
     /// `--modulepath`, with colons between its directories.
     pub module_path: Option<String>,
     pub manifest: Option<String>,
@@ -181,6 +189,8 @@ impl HierarchyOptions {
         Self {
             environment_config: text("hiera-config"),
             global_config: text("global-config"),
+            loose_data: text("hiera-data")
+                .filter(|_| !options.has("hiera-config") && !options.has("global-config")),
             module_path: text("modulepath"),
             manifest: text("manifest"),
             has_catalog: options.has("catalog"),

@@ -42,6 +42,10 @@ impl Hierarchy {
         }
         // A variable may well stand for a name that is no data file: `%{role}` fits `README.md`.
         matched.retain(|path, _| self.files.is_file(path) && could_be_data(path));
+        // It may also fit a file that is written for a custom backend.
+        for path in self.files_of_custom_backends() {
+            matched.shift_remove(&path);
+        }
         matched
     }
 }

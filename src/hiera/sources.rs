@@ -3,6 +3,7 @@
 use super::HieraFleet;
 use super::config::{Backend, Config, ConfiguredLayer, Level};
 use super::datadir::Directory;
+use super::made_up;
 use super::render::{not_here, not_run};
 use super::template::{shown, with_unknown_variables};
 use crate::fleet::{SourceState, SourceStatus};
@@ -11,6 +12,10 @@ use crate::format::write::text::counted;
 impl HieraFleet {
     pub(super) fn source_rows(&self) -> Vec<SourceStatus> {
         let mut statuses = self.known_nodes.made_up_sources.clone();
+        if let Some(directory) = &self.options.hierarchy.loose_data {
+            let state = SourceState::Assumed { offer: None };
+            statuses.insert(0, SourceStatus::new("levels", made_up::gap(directory).message, state));
+        }
         for wrapper in self.hierarchy.wrappers() {
             let state = SourceState::Assumed { offer: None };
             let status = SourceStatus::new(wrapper.name.as_str(), wrapper.assumption(), state);

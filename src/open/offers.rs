@@ -21,6 +21,11 @@ impl Offer {
         self.candidate.evidence == Evidence::Configured
     }
 
+    /// Whether only code speaks for this offer, and no data.
+    pub(super) fn is_slight(&self) -> bool {
+        self.candidate.evidence == Evidence::Slight
+    }
+
     /// The options that choose this offer.
     pub fn options(&self) -> Options {
         let mut options = Options::default();
@@ -43,10 +48,9 @@ pub(super) fn find(files: &Snapshot, options: &Options) -> Vec<Offer> {
     if offers.is_empty() {
         offers = detect(&systems, files, options);
     }
-    let is_slight = |offer: &Offer| offer.candidate.evidence == Evidence::Slight;
-    let with_data = offers.iter().find(|offer| !is_slight(offer)).map(|offer| offer.system.name());
+    let with_data = offers.iter().find(|offer| !offer.is_slight()).map(|offer| offer.system.name());
     if let Some(system) = with_data {
-        offers.retain(|offer| !is_slight(offer) || offer.system.name() == system);
+        offers.retain(|offer| !offer.is_slight() || offer.system.name() == system);
     }
     if offers.is_empty()
         && let [system] = systems[..]

@@ -66,7 +66,7 @@ impl Project {
     }
 
     /// The project that this directory lies in. That is the nearest directory with a marker file,
-    /// else the nearest with something in a usual place, else this one if anything lies below it,
+    /// else the nearest with something in a usual place, else this one if data lies below it,
     /// else the top of the git repository.
     fn enclosing(self) -> Self {
         let Ancestors { directories, top_of_git } = self.ancestors();
@@ -85,8 +85,9 @@ impl Project {
         if let Some(project) = nearest_first().find(|project| !usual_offers(project).is_empty()) {
             return project;
         }
+        // A role or a formula is a project only where it is no part of a larger one.
         if let Some(top) = top_of_git
-            && offers::find(&self.files, &self.chosen).is_empty()
+            && offers::find(&self.files, &self.chosen).iter().all(Offer::is_slight)
             && let Some(project) = at(&top)
         {
             return project;

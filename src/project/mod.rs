@@ -10,6 +10,7 @@ mod edited;
 mod file;
 pub mod git;
 mod listing;
+mod made_up;
 mod memo;
 mod overlay;
 mod paths;

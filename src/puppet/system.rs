@@ -71,7 +71,7 @@ impl System for Puppet {
     }
 
     fn looks_for(&self) -> &'static str {
-        "hiera.yaml, hiera*.y*ml at any depth, or manifests/*.pp"
+        "hiera.yaml, hiera*.y*ml or hieradata at any depth, manifests/*.pp, or site.pp"
     }
 
     fn detect(&self, files: &Snapshot, options: &Options) -> Vec<Candidate> {
@@ -93,6 +93,9 @@ impl System for Puppet {
                     evidence: Evidence::configured_if(named.is_some()),
                 });
             }
+        }
+        if candidates.is_empty() {
+            candidates.extend(nested_manifests(files));
         }
         candidates
     }
@@ -116,6 +119,28 @@ fn has_manifests(files: &Snapshot) -> bool {
     };
     files.is_file("environment.conf")
         || (files.is_dir("manifests") && (has_code("manifests") || files.is_dir("modules")))
+}
+
+/// Offers the main manifests that lie elsewhere than in `manifests`, as they do where `puppet apply`
+/// or Vagrant runs them.
+fn nested_manifests(files: &Snapshot) -> Vec<Candidate> {
+    let mut candidates = Vec::new();
+    for path in &files.survey().files {
+        let is_main = path.ends_with("site.pp") || path.ends_with("manifests/default.pp");
+        let Some(directory) = path.parent().filter(|_| is_main) else { continue };
+        let in_manifests = directory.parent().filter(|_| directory.ends_with("manifests"));
+        let home = in_manifests.unwrap_or(directory);
+        if home.ancestors().any(|above| is_module(files, above)) {
+            continue;
+        }
+        let label = path.display().to_string();
+        let mut options = vec![("manifest", label.clone())];
+        if files.is_dir(home.join("modules")) {
+            options.push(("modulepath", home.join("modules").display().to_string()));
+        }
+        candidates.push(Candidate { label, options, evidence: Evidence::Slight });
+    }
+    candidates
 }
 
 fn is_module(files: &Snapshot, directory: &Path) -> bool {

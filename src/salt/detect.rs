@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::fleet::has_loose_files;
 use super::master::{USUAL_STATE_PLACES, file, misspelled_root, unread_masters, usual_root};
 use super::options::SaltOptions;
 use super::yaml;
@@ -20,15 +21,19 @@ const CI_FOLDERS: [&str; 8] =
     [".ci", ".cicd", ".circleci", ".github", ".gitlab", ".gitlab-ci", ".jenkins", ".travis"];
 /// How many levels of those folders are searched.
 const MAX_CI_DEPTH: usize = 4;
-/// Calls that only a state file has.
-const STATE_CALLS: [&str; 8] = [
+/// The starts of calls that only a state file has.
+const STATE_CALLS: [&str; 12] = [
     "pkg.installed",
+    "pkg.latest",
+    "pkgrepo.managed",
     "file.managed",
+    "file.directory",
+    "file.recurse",
+    "file.symlink",
     "service.running",
     "cmd.run:",
     "user.present",
-    "file.directory",
-    "pkg.latest",
+    "group.present",
     "test.nop",
 ];
 
@@ -70,7 +75,32 @@ pub fn candidates(files: &Snapshot, options: &SaltOptions) -> Vec<Candidate> {
     let has_top = |place: &&str| files.is_file(Path::new(place).join("top.sls"));
     let states =
         || Some(format!("{}/", files.source(USUAL_STATE_PLACES.into_iter().find(has_top)?)));
-    label.or_else(states).map(guess).into_iter().collect()
+    match label.or_else(states) {
+        Some(label) => vec![guess(label)],
+        None => without_pillar_top(files, options),
+    }
+}
+
+/// Offers states that lie in no usual place, or else files for which no top file is here.
+fn without_pillar_top(files: &Snapshot, options: &SaltOptions) -> Vec<Candidate> {
+    let with_samples = |label, mut options: Vec<_>| {
+        options.push(("sample-minions", String::new()));
+        Candidate { label, options, evidence: Evidence::Slight }
+    };
+    if !options.state_roots.is_empty() || options.grains_dir.is_some() {
+        return Vec::new();
+    }
+    let tops =
+        files.survey().files.iter().filter(|it| it.ends_with("top.sls") && !is_for_tests(it));
+    let mut found = Vec::new();
+    for root in tops.filter_map(|top| top.parent()).take(MAX_CANDIDATES) {
+        let name = files.source(root).to_string();
+        found.push(with_samples(format!("{name}/"), vec![("state-root", name)]));
+    }
+    if found.is_empty() && has_loose_files(files) {
+        found.push(with_samples("a made-up minion for each formula".to_owned(), Vec::new()));
+    }
+    found
 }
 
 fn guess(label: String) -> Candidate {
@@ -110,12 +140,28 @@ pub fn holds_states(files: &Snapshot, directory: &Path) -> bool {
     if USUAL_STATE_PLACES.iter().any(|place| !place.is_empty() && directory == Path::new(place)) {
         return true;
     }
-    let Some(listing) = files.list(directory) else { return false };
-    let paths = listing.entries().iter().map(|entry| directory.join(entry.name.as_str()));
-    let paths = paths.map(|path| if files.is_dir(&path) { path.join("init.sls") } else { path });
-    let sampled = paths
-        .filter(|path| path.extension() == Some("sls".as_ref()) && files.is_file(path))
-        .take(SAMPLED_FILES);
+    if directory.ends_with("states") || directory.ends_with("state") {
+        return true;
+    }
+    let inside = |directory: &Path| -> Vec<PathBuf> {
+        let listing = files.list(directory);
+        let entries = listing.iter().flat_map(|listing| listing.entries());
+        entries.map(|entry| directory.join(entry.name.as_str())).collect()
+    };
+    // The files at the top may all be lists of includes, so the top file's names lead further down.
+    let top = files.text_if_any(&directory.join("top.sls").to_string_lossy());
+    let mut paths = Vec::new();
+    for named in names_in_top(&top).take(SAMPLED_FILES).map(|name| directory.join(name)) {
+        paths.push(named.with_added_extension("sls"));
+        if files.is_dir(&named) {
+            paths.extend(inside(&named));
+        }
+    }
+    let is_sls = |path: &PathBuf| path.extension() == Some("sls".as_ref()) && files.is_file(path);
+    let with_init = |path: PathBuf| if files.is_dir(&path) { path.join("init.sls") } else { path };
+    let at_the_top =
+        inside(directory).into_iter().map(with_init).filter(is_sls).take(SAMPLED_FILES);
+    let sampled = at_the_top.chain(paths.into_iter().filter(is_sls).take(SAMPLED_FILES));
     let mut texts = sampled.filter_map(|path| files.read_text(path).ok());
     // A pillar may hold states as data, but deeper than a state file has them.
     let is_call = |line: &str| {
@@ -186,15 +232,8 @@ fn sibling_roots(files: &Snapshot, root: &Path) -> Vec<PathBuf> {
             || files.is_file(root.join(name).join("init.sls"))
     };
     let text = files.read_text(root.join("top.sls")).unwrap_or_default();
-    let items = text.lines().filter_map(|line| {
-        line.trim().strip_prefix("- ").or_else(|| Some(line.split_once(": [")?.1))
-    });
-    let names =
-        items.flat_map(|item| item.split([',', ']'])).map(|name| name.trim().replace('.', "/"));
-    let lacking: Vec<String> = names
-        .take(MAX_SUSPECTS)
-        .filter(|name| !name.is_empty() && !name.starts_with('/') && !has(root, name))
-        .collect();
+    let lacking: Vec<String> =
+        names_in_top(&text).take(MAX_SUSPECTS).filter(|name| !has(root, name)).collect();
     let Some(parent) = root.parent().filter(|parent| parent.to_string_lossy().contains("pillar"))
     else {
         return Vec::new();
@@ -206,6 +245,16 @@ fn sibling_roots(files: &Snapshot, root: &Path) -> Vec<PathBuf> {
             !files.is_file(sibling.join("top.sls")) && lacking.iter().any(|name| has(sibling, name))
         })
         .collect()
+}
+
+/// The SLS names in the text of a top file, with `/` for their dots.
+fn names_in_top(text: &str) -> impl Iterator<Item = String> {
+    let items = text.lines().filter_map(|line| {
+        line.trim().strip_prefix("- ").or_else(|| Some(line.split_once(": [")?.1))
+    });
+    let names =
+        items.flat_map(|item| item.split([',', ']'])).map(|name| name.trim().replace('.', "/"));
+    names.filter(|name| !name.is_empty() && !name.starts_with('/'))
 }
 
 fn by_roots(files: &Snapshot, roots: &[PathBuf]) -> Candidate {

@@ -90,7 +90,7 @@ impl System for Salt {
     }
 
     fn looks_for(&self) -> &'static str {
-        "a master's configuration, a Saltfile, or the top.sls of a pillar"
+        "a master's configuration, a Saltfile, a top.sls, or a formula"
     }
 
     fn detect(&self, files: &Snapshot, options: &Options) -> Vec<Candidate> {

@@ -67,7 +67,7 @@ impl Purpose {
     }
 }
 
-/// A directory of files, in the project or in a commit of a git pillar.
+/// A directory of files or a single one, in the project or in a commit of a git pillar.
 #[derive(Clone)]
 pub struct Root {
     pub files: Snapshot,
@@ -135,7 +135,9 @@ impl Root {
         let Ok(inside) = Path::new(name).strip_prefix(&self.mountpoint) else {
             return (Kind::Missing, path);
         };
-        let mut kind = Kind::Directory;
+        // A single file may be mounted too.
+        let is_mountpoint = inside.as_os_str().is_empty() && !name.is_empty();
+        let mut kind = if is_mountpoint { self.files.kind(&path) } else { Kind::Directory };
         for step in inside {
             if kind != Kind::Directory {
                 return (if kind == Kind::Dangling { kind } else { Kind::Missing }, path);

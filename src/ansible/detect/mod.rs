@@ -2,13 +2,15 @@
 
 mod alternatives;
 mod examples;
+mod roles;
 mod search;
 mod sniff;
 
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexSet;
-pub use search::has_variables;
+pub use roles::{LoneRoles, MADE_UP_PLAYBOOK};
+pub use search::{has_variables, is_sample};
 pub use sniff::is_inventory;
 
 use super::config::{self, Config};
@@ -83,6 +85,11 @@ pub fn candidates(files: &Snapshot, options: &AnsibleOptions) -> Vec<Candidate> 
                 return made_up;
             }
         }
+    } else if found.iter().all(|path| search::is_aside(path))
+        && let Some(of_roles) = roles_candidate(files, options)
+    {
+        // Such an inventory is only there to try the roles out.
+        return vec![of_roles];
     } else if found.len() > 1 && found.iter().all(|path| search::is_aside(path)) {
         // The user has to choose anyway, and none of these inventories is a fleet's.
         candidates.extend(playbooks_candidate(files, options));
@@ -195,7 +202,8 @@ fn made_up_candidates(files: &Snapshot, options: &AnsibleOptions) -> Vec<Candida
         Candidate { label, options: choosing, evidence: Evidence::Found }
     };
     if base_dirs.is_empty() {
-        return Vec::from_iter(playbooks_candidate(files, options));
+        let of_plays = playbooks_candidate(files, options);
+        return Vec::from_iter(of_plays.or_else(|| roles_candidate(files, options)));
     }
     base_dirs.into_iter().map(candidate).collect()
 }
@@ -205,13 +213,34 @@ fn playbooks_candidate(files: &Snapshot, options: &AnsibleOptions) -> Option<Can
     if options.playbook.is_given() || options.playbook_dir.is_given() {
         return None;
     }
-    let surveyed = files.survey().files.iter().filter(|path| may_be_playbook(path));
-    let first =
-        surveyed.take(MAX_FILES_BEFORE_A_PLAYBOOK).find(|path| sniff::is_playbook(files, path))?;
+    let first = first_playbook(files)?;
     let mut choosing = vec![("made-up-hosts", String::new())];
     choosing.extend(nested_configuration(files, first, options));
     let label = "a made-up host for each group that the plays target".to_owned();
     Some(Candidate { label, options: choosing, evidence: Evidence::Slight })
+}
+
+/// Offers a made-up host for each role, if no playbook applies the roles.
+fn roles_candidate(files: &Snapshot, options: &AnsibleOptions) -> Option<Candidate> {
+    lone_roles(files, options)?;
+    Some(Candidate {
+        label: "a made-up host for each role".to_owned(),
+        options: vec![("made-up-hosts", String::new())],
+        evidence: Evidence::Slight,
+    })
+}
+
+/// Finds the roles of a project that has playbooks only among its tests and examples.
+pub fn lone_roles(files: &Snapshot, options: &AnsibleOptions) -> Option<LoneRoles> {
+    if options.playbook.is_given() || first_playbook(files).is_some() {
+        return None;
+    }
+    LoneRoles::find(files)
+}
+
+fn first_playbook(files: &Snapshot) -> Option<&PathBuf> {
+    let surveyed = files.survey().files.iter().filter(|path| may_be_playbook(path));
+    surveyed.take(MAX_FILES_BEFORE_A_PLAYBOOK).find(|path| sniff::is_playbook(files, path))
 }
 
 fn may_be_playbook(path: &Path) -> bool {

@@ -110,6 +110,10 @@ impl InventorySearch<'_> {
         let Some(listing) = listing else {
             return Vec::from_iter(sniff::is_inventory(self.files, path).then(|| path.to_owned()));
         };
+        // Salt's states, too, may lie in a directory `hosts`.
+        if listing.entries().iter().any(|entry| entry.name.ends_with(".sls")) {
+            return Vec::new();
+        }
         let entries = listing.entries().iter().filter(|entry| {
             !self.config.inventory.ignores(&entry.name) || entry.name.ends_with(".ini")
         });

@@ -6,6 +6,7 @@ mod focus;
 mod groups;
 mod key_views;
 mod places;
+mod play_scopes;
 mod readings;
 mod references;
 mod selection;

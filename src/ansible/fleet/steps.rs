@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::edits::{self, EditPlan, Wanted};
 use super::focus::Focus;
-use super::{AnsibleFleet, readings};
+use super::{AnsibleFleet, play_scopes, readings};
 use crate::ansible::walk::{Doubt, HostTask, Verdict, playbook_paths};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::steps::{
@@ -109,7 +109,10 @@ impl Steps for AnsibleFleet {
     }
 
     fn scopes(&self, node: NodeId, cx: &mut Cx) -> Result<Vec<Scope>> {
-        readings::scopes(&self.model, node, &self.data(node, &mut cx.sibling())?, cx)
+        let data = self.data(node, &mut cx.sibling())?;
+        let mut scopes = play_scopes::scopes(&self.model, node, &data, cx);
+        scopes.extend(readings::scopes(&self.model, node, &data, cx)?);
+        Ok(scopes)
     }
 
     fn further_nodes(&self) -> Result<Vec<NodeId>> {

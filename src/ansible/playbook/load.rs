@@ -80,7 +80,7 @@ struct Import {
 
 impl PlaybookReader<'_> {
     fn file(&mut self, path: &Path) -> Result<()> {
-        let document = self.project.loader().document(path)?;
+        let document = self.project.playbook_document(path)?;
         let whole = self.project.files().source(path).line(1);
         let entries = document.contents.as_list().filter(|entries| !entries.is_empty());
         let entries = entries.ok_or_else(|| Diagnostic {

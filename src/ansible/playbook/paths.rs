@@ -69,6 +69,9 @@ impl PathSearch<'_> {
         sibling_of: Option<&Path>,
         cx: &mut Cx,
     ) -> Option<(String, PathBuf)> {
+        if let Some(directory) = self.project.lone_role(name) {
+            return Some((name.to_owned(), directory.clone()));
+        }
         let files = self.project.files();
         let qualified = collections.iter().map(|collection| format!("{collection}.{name}"));
         for name in [name.to_owned()].into_iter().chain(qualified) {

@@ -5,11 +5,13 @@ use std::path::{Path, PathBuf};
 
 use super::AnsibleChecks;
 use super::entries::{NOTES, NameKind, VarsEntry};
-use crate::ansible::files::extension;
+use crate::ansible::detect::is_sample;
+use crate::ansible::files::{extension, file_name};
 use crate::fleet::check::text::{files_below, link_targets, mentioned};
 use crate::fleet::check::{Audit, Finding, Needs, Rule, Severity, is_meant_to_be_skipped};
 use crate::project::Kind;
 use crate::suggest;
+use crate::value::Text;
 
 pub static SKIPPED_FILE: Rule = Rule {
     id: "skipped-file",
@@ -60,7 +62,7 @@ Its variables reach no host. The name must be the inventory's, letter for letter
     host_vars/web2.yml    # the host is web02
 
 Rename or remove it. Hosts of the other static inventories that get the same `host_vars` count, and so do `localhost`
-and any name that an `add_host` could make.",
+and any name that an `add_host` could make or that a file of Vagrant or Packer quotes.",
 };
 
 /// How many findings get a "did you mean". Each is held against every name of the inventory.
@@ -112,9 +114,23 @@ impl AnsibleChecks<'_> {
         };
         let mentioned = mentioned(self.files, &strays.iter().flat_map(tails).collect());
         let targets = link_targets(self.files, self.entries().iter().flat_map(|entry| &entry.read));
+        // Vagrant and Packer write an inventory of their own.
+        let provisioners = self.provisioner_texts();
+        strays.retain(|StrayFile { entry, .. }| {
+            let is_quoted =
+                |text: &Text| text.split(['"', '\'']).any(|it| it == entry.name.as_str());
+            self.has_owner(entry) || !provisioners.iter().any(is_quoted)
+        });
         strays.retain(|stray| {
             !tails(stray).iter().any(|it| mentioned.contains(it)) && !targets.contains(&stray.path)
         });
+    }
+
+    fn provisioner_texts(&self) -> Vec<Text> {
+        let is_provisioner =
+            |path: &&PathBuf| path.ends_with("Vagrantfile") || file_name(path).contains(".pkr.");
+        let paths = self.files.survey().files.iter().filter(is_provisioner);
+        paths.filter_map(|path| self.files.read_text(path).ok()).collect()
     }
 
     fn strays_of<'e>(&self, entry: &'e VarsEntry) -> Vec<StrayFile<'e>> {
@@ -126,7 +142,9 @@ impl AnsibleChecks<'_> {
         }
         let owner = if has_owner { Some(name) } else { self.owner_under_wrong_extension(entry) };
         if owner.is_none()
-            && (NOTES.contains(&name) || self.playbook_scan().could_make(entry.kind, name))
+            && (NOTES.contains(&name)
+                || is_pattern_to_copy(name)
+                || self.playbook_scan().could_make(entry.kind, name))
         {
             return Vec::new();
         }
@@ -254,6 +272,11 @@ impl AnsibleChecks<'_> {
             && !self.project.inventory_paths().any(|given| given == path)
             && path.parent().is_some_and(|directory| self.inventories_in(directory).contains(path))
     }
+}
+
+/// Whether the name is that of an entry which is there to be copied: `_example.com`.
+fn is_pattern_to_copy(name: &str) -> bool {
+    name.starts_with('_') && is_sample(name)
 }
 
 /// Returns the last two steps of a path, which is how a playbook would spell it:

@@ -56,8 +56,8 @@ fn names_nobody(inventory: &InventoryBuilder, name: &str) -> bool {
 /// Lists, for each kind of host that some play targets, the groups that such a host is in.
 fn targets_of_plays(project: &AnsibleProject) -> Vec<Vec<String>> {
     let mut targets = Vec::new();
-    for path in &project.playbooks().files {
-        let Ok(playbook) = project.loader().document(path) else { continue };
+    for path in project.playbooks_to_follow() {
+        let Ok(playbook) = project.playbook_document(&path) else { continue };
         for hosts in playbook.contents.children().filter_map(|play| play.get("hosts")) {
             let patterns: Vec<_> = as_items(hosts).iter().filter_map(Value::as_str).collect();
             targets.extend(groups_in(&with_defaults(&patterns.join(","))));

@@ -150,10 +150,10 @@ fn with_plugins_of(playbook: &Playbook, renderer: &Arc<Renderer>, cx: &mut Cx) -
 pub fn playbook_paths(renderer: &Renderer) -> Vec<PathBuf> {
     let project = renderer.project();
     let globs: Vec<_> = project.options().playbooks.iter().map(|glob| Glob::new(glob)).collect();
-    let is_wanted = |path: &&PathBuf| {
+    let is_wanted = |path: &PathBuf| {
         globs.is_empty() || globs.iter().any(|glob| glob.matches(&path.to_string_lossy()))
     };
-    project.playbooks().files.iter().filter(is_wanted).cloned().collect()
+    project.playbooks_to_follow().into_iter().filter(is_wanted).collect()
 }
 
 /// Lists those of `playbook_paths` that none of the others imports, sorted.

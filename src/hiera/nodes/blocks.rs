@@ -48,6 +48,7 @@ fn scan(text: &str, source: Source) -> BlockHeads {
     // The head of a block lies between `node` and its `{`.
     let mut is_in_head = false;
     let mut starts_statement = true;
+    let mut previous = "";
     while let Some(first) = rest.chars().next() {
         let length = match first {
             '#' => rest.find('\n').unwrap_or(rest.len()),
@@ -76,13 +77,27 @@ fn scan(text: &str, source: Source) -> BlockHeads {
             }
             _ if token == "node" && starts_statement => is_in_head = true,
             _ if matches!(token, "{" | "=" | "inherits") => is_in_head = false,
+            _ if is_in_head && is_bare_name(previous, token, rest) => {
+                heads.names.push(Value::text(token, source.line(line)));
+            }
             _ => {}
         }
         starts_statement =
             matches!(token, "\n" | "}" | "\u{feff}") || (starts_statement && first.is_whitespace());
+        if !first.is_whitespace() && first != '#' {
+            previous = token;
+        }
         line += token.matches('\n').count() as u32;
     }
     heads
+}
+
+/// Whether a token of a head is a name without quotes. What stands around it tells it from prose.
+fn is_bare_name(previous: &str, token: &str, rest: &str) -> bool {
+    matches!(previous, "node" | ",")
+        && token.starts_with(char::is_alphanumeric)
+        && token != "default"
+        && rest.trim_start().starts_with(['{', ','])
 }
 
 fn is_word(letter: char) -> bool {
@@ -109,7 +124,14 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_the_quoted_names_of_blocks_count() {
+    fn a_name_needs_no_quotes() {
+        let text = "node a.shop.test,\n  b {}\nnode default {}\n$motd = @(END)\nnode is down, sorry\nEND\n";
+        let names = scan(text, Source::BUILT_IN).names;
+        assert_eq!(Vec::from_iter(names.iter().filter_map(Value::as_str)), ["a.shop.test", "b"]);
+    }
+
+    #[test]
+    fn only_the_names_in_the_heads_of_blocks_count() {
         let text = "node 'a',\n  /^'x'{2}/, \"b\" { notify { 'n': } } node 'c' inherits 'd' {}\n\
                     /* \nnode 'old' {} */\n# node 'e' {}\nf { 'x':\n  node => 'g',\n}\n$node = 'h'\nnode 'default' {}";
         let BlockHeads { names, patterns } = scan(text, Source::BUILT_IN);

@@ -97,6 +97,8 @@ impl<'a> HieraChecks<'a> {
         let mut asked =
             asked.iter().filter(|merge| !matches!(merge, Some(Merge::First))).peekable();
         match configured {
+            // The server's configuration may merge any key.
+            _ if self.fleet.hierarchy.is_made_up => Merging::Joined,
             Some(Merge::First | Merge::Deep(_)) if asked.peek().is_some() => {
                 if asked.all(|merge| merge.as_ref().is_some_and(is_deep)) {
                     Merging::DeepForSome

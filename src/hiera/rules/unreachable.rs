@@ -33,7 +33,7 @@ Its values look as if they were in force, and no node ever gets them.
     data/roles/db.yml      # the path ends in .yaml
 
 Rename or remove the file, or add a level. A file that a node with other facts or another name would reach is left
-alone, and so is one that a link leads to or that another configuration in the project reads.",
+alone, and so is an example, and one that a link leads to or that another configuration in the project reads.",
 };
 
 const ENDINGS: [&str; 4] = ["yaml", "yml", "json", "eyaml"];
@@ -55,7 +55,7 @@ const PLAIN_FACTS: [&str; 12] = [
 
 impl HieraChecks<'_> {
     pub(super) fn unreachable_files(&self, read: &[ReadFile], audit: &mut Audit) {
-        if !audit.wants(&UNREACHABLE_FILE) {
+        if !audit.wants(&UNREACHABLE_FILE) || self.fleet.hierarchy.is_made_up {
             return;
         }
         let hierarchy = &self.fleet.hierarchy;
@@ -73,7 +73,9 @@ impl HieraChecks<'_> {
         let mut suspects: Vec<&PathBuf> = all.iter().filter(|path| has_data_ending(path)).collect();
         suspects.retain(|path| !self.matched().contains_key(*path) && !read.contains(*path));
         suspects.retain(|path| {
-            !self.fleet.known_nodes.holds_facts(path) && !path.ends_with("hiera.yaml")
+            !self.fleet.known_nodes.holds_facts(path)
+                && !path.ends_with("hiera.yaml")
+                && !is_example(path)
         });
         if suspects.is_empty() {
             return;
@@ -97,6 +99,14 @@ impl HieraChecks<'_> {
             audit.report(finding.against(config).with_fix("rename or remove it, or add a level"));
         }
     }
+}
+
+/// Whether the file is there to be copied. A name such as `web1.example.yaml` may be a node's.
+fn is_example(path: &Path) -> bool {
+    path.with_extension("").iter().filter_map(|name| name.to_str()).any(|name| {
+        let last_word = name.rsplit(['-', '_']).next().unwrap_or(name);
+        ["example", "examples", "sample", "samples"].contains(&last_word)
+    })
 }
 
 fn has_data_ending(path: &Path) -> bool {

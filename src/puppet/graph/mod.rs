@@ -57,7 +57,9 @@ fn build_with(
     publish: fn(&catalog::Resource) -> Resource,
 ) -> Result<Catalog> {
     let (table, unrealized) = realized(declared)?;
-    table.resources.iter().try_for_each(refusals::check)?;
+    for resource in &table.resources {
+        refusals::check(resource, missing)?;
+    }
     let mut edges = declared_edges(&table, &unrealized, missing)?;
     automatic::add(&table, &mut edges);
 

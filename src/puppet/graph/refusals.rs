@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use super::Missing;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::puppet::catalog::Resource;
 use crate::puppet::data::Val;
@@ -11,10 +12,10 @@ use crate::ruby::Regexp;
 /// An attribute, and what is wrong with it.
 type Refusal = (&'static str, String);
 
-pub fn check(resource: &Resource) -> Result<()> {
+pub fn check(resource: &Resource, missing: &Missing) -> Result<()> {
     let refusal = match resource.reference.kind.as_str() {
         "File" => of_file(resource),
-        "Exec" => of_exec(resource),
+        "Exec" => of_exec(resource, missing),
         "Service" => {
             let is_state = |it: &Val| {
                 ["running", "stopped", "true", "false"].contains(&it.to_string().as_str())
@@ -81,14 +82,16 @@ fn is_mode(mode: &Val) -> bool {
     })
 }
 
-fn of_exec(exec: &Resource) -> Option<Refusal> {
+fn of_exec(exec: &Resource, missing: &Missing) -> Option<Refusal> {
     let refusal = |attribute| {
         (
             attribute,
             format!("needs a path, since its {attribute} does not start with an absolute one"),
         )
     };
+    // Code that was left out may have set a default for `path` or `provider`.
     unqualified(exec)
+        .filter(|_| !missing.anything)
         .map(refusal)
         .or_else(|| require(exec, "creates", "an absolute path", |it| is_absolute(&it.to_string())))
 }

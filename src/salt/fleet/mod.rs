@@ -3,6 +3,7 @@
 mod dialog;
 mod faults;
 mod graph;
+mod made_up;
 mod names;
 mod node_groups;
 mod open;
@@ -17,6 +18,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
+pub use made_up::{MadeUpStateTop, has_loose_files};
 pub use names::{ANY_ID, as_any_minion, roster};
 
 use super::doubt::unknown_parts;
@@ -47,6 +49,7 @@ pub struct SaltFleet {
     pub states: States,
     /// The files that states render or copy.
     pub named_files: OnceLock<Vec<NamedFile>>,
+    pub made_up: made_up::MadeUpFiles,
     /// The formula whose values stand in for the pillar, if `--formula` names one.
     formula: Option<Text>,
     roster: Option<Roster>,
@@ -112,7 +115,7 @@ impl Fleet for SaltFleet {
         let place = root.map(|root| format!("{}/", self.master.files.source(&root.directory)));
         let place = place
             .or_else(|| Some(self.master.file.as_ref()?.display().to_string()))
-            .unwrap_or_default();
+            .unwrap_or_else(|| "no pillar root".to_owned());
         pillarenv.map_or(place.clone(), |name| format!("{place} ({name})"))
     }
 
@@ -212,7 +215,7 @@ impl Fleet for SaltFleet {
     }
 
     fn reach(&self, changed: &[PathBuf]) -> Reach {
-        if self.formula.is_some() || !self.rivals.is_empty() {
+        if self.formula.is_some() || !self.rivals.is_empty() || self.made_up.gap.is_some() {
             return Reach::All;
         }
         self.reached_by(changed).map_or(Reach::All, Reach::Nodes)

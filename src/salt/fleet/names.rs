@@ -114,5 +114,5 @@ fn example_of(glob: &str) -> Option<String> {
     if glob.contains('[') || stem.is_empty() {
         return None;
     }
-    Some(if stem.starts_with("1.") { format!("host{stem}") } else { stem })
+    Some(if stem.starts_with("1.") || stem.starts_with('-') { format!("host{stem}") } else { stem })
 }

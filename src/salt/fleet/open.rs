@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::sync::OnceLock;
 
+use super::made_up::{MadeUpFiles, debian_grains};
 use super::own_files::{OwnFiles, own_files};
 use super::{Roster, SaltFleet, as_any_minion, names};
 use crate::diagnostic::{Diagnostic, Result};
@@ -18,7 +19,7 @@ use crate::salt::options::SaltOptions;
 use crate::salt::states::States;
 use crate::salt::target::Target;
 use crate::salt::top::Top;
-use crate::salt::tree::{Root, Tree, dangling_link};
+use crate::salt::tree::{Environment, Root, Tree, dangling_link};
 use crate::value::{Map, Text};
 
 /// The minions of a project that has no directory of grains.
@@ -29,6 +30,7 @@ struct MinionsByName {
     own_files: Vec<OwnFiles>,
     /// Those of them that are made up.
     samples: HashSet<Text>,
+    made_up: MadeUpFiles,
 }
 
 impl SaltFleet {
@@ -42,7 +44,9 @@ impl SaltFleet {
         let mut opening = Cx::default();
         let mut fleet = Self::open_alone(files, &options, outside, &mut opening)?;
         // An empty screen helps nobody.
-        if options.is_explored && options.grains_dir.is_none() && fleet.minions.nodes.is_empty() {
+        let is_empty = fleet.minions.nodes.is_empty()
+            || !(options.sample_minions || has_source(&fleet.master, &fleet.tree));
+        if options.is_explored && options.grains_dir.is_none() && is_empty {
             options.sample_minions = true;
             opening = Cx::default();
             fleet = Self::open_alone(files, &options, outside, &mut opening)?;
@@ -66,15 +70,19 @@ impl SaltFleet {
         for root in roots.iter().filter(|root| files.kind(&root.directory) == Kind::Dangling) {
             cx.gap(dangling_link(files.source(&root.directory)));
         }
+        let added_state_roots = master.added_state_roots(options)?;
         let by_name = match options.grains_dir {
             Some(_) => MinionsByName::default(),
-            None => MinionsByName::find(&mut master, &roots, options, cx),
+            None => MinionsByName::find(&mut master, &roots, &added_state_roots, options, cx),
         };
+        cx.gaps.extend(by_name.made_up.gap.clone());
+        let made_up_roots = [("base".into(), by_name.made_up.pillar_roots.clone())];
         let fleet = Self {
             minions: Minions::new(&master, options, by_name.listed)?,
-            tree: tree_of(files, &roots),
+            tree: Tree::new(roots_of(files, &roots).chain(made_up_roots)),
             ext_pillars: ExtPillars::new(&master),
-            states: States::new(master.added_state_roots(options)?),
+            states: States::new(added_state_roots),
+            made_up: by_name.made_up,
             formula: options.formula.map(Text::from),
             master,
             roots,
@@ -205,7 +213,13 @@ impl MinionsByName {
     ///
     /// Each step has a tree of its own, since a tree remembers the targets that it has parsed with
     /// the nodegroups of that time, and the files that it was asked for.
-    fn find(master: &mut Master, roots: &[PillarRoot], options: &SaltOptions, cx: &mut Cx) -> Self {
+    fn find(
+        master: &mut Master,
+        roots: &[PillarRoot],
+        added_state_roots: &[PillarRoot],
+        options: &SaltOptions,
+        cx: &mut Cx,
+    ) -> Self {
         let mut found = Self::default();
         let mut for_nodegroups = Vec::new();
         if options.sample_minions {
@@ -230,29 +244,72 @@ impl MinionsByName {
         for id in found.own_files.iter().flat_map(|directory| &directory.ids) {
             found.listed.entry(id.clone()).or_default();
         }
-        let entries = names::common_targets(master, &tree);
-        let targets = entries.iter().filter_map(|(_, entry)| entry.target.as_ref().ok());
-        for id in targets.clone().flat_map(Target::named_ids) {
-            found.listed.entry(id).or_default();
+        found.add_targets(master, &tree, options);
+        if !options.sample_minions {
+            return found;
         }
-        if options.sample_minions {
-            let real = found.listed.len();
-            for (id, grains) in targets.filter_map(names::sample) {
-                found.listed.entry(id).or_insert(grains);
+        found.samples.extend(for_nodegroups);
+        let state_roots = master.state_roots(added_state_roots, roots).roots;
+        if found.listed.is_empty() {
+            // The top files of the states are written like the pillar's.
+            found.add_targets(master, &tree_of(&master.files, &state_roots), options);
+        }
+        let has_pillar = has_source(master, &tree);
+        if !has_pillar {
+            found.made_up = MadeUpFiles::of_tops(master, roots, &state_roots);
+        } else if found.listed.keys().all(|id| found.samples.contains(id)) {
+            found.made_up = MadeUpFiles::of_examples(&master.files, roots);
+        }
+        found.add_samples(found.made_up.minions.clone());
+        if found.listed.is_empty() {
+            found.add_samples([("minion".into(), Map::default())]);
+        }
+        for (id, grains) in &mut found.listed {
+            if !has_pillar && grains.is_empty() && found.samples.contains(id) {
+                *grains = debian_grains();
             }
-            if found.listed.is_empty() {
-                found.listed.insert("minion".into(), Map::default());
-            }
-            found.samples = found.listed.keys().skip(real).cloned().chain(for_nodegroups).collect();
         }
         found
     }
+
+    /// Adds the minions that a tree's top files name, and on request a sample of each other target.
+    fn add_targets(&mut self, master: &Master, tree: &Tree, options: &SaltOptions) {
+        let entries = names::common_targets(master, tree);
+        let targets = entries.iter().filter_map(|(_, entry)| entry.target.as_ref().ok());
+        for id in targets.clone().flat_map(Target::named_ids) {
+            self.listed.entry(id).or_default();
+        }
+        if options.sample_minions {
+            self.add_samples(targets.filter_map(names::sample));
+        }
+    }
+
+    fn add_samples(&mut self, samples: impl IntoIterator<Item = (Text, Map)>) {
+        for (id, grains) in samples {
+            if !self.listed.contains_key(&id) {
+                self.samples.insert(id.clone());
+                self.listed.insert(id, grains);
+            }
+        }
+    }
+}
+
+/// Whether a top file or an external pillar could give any minion data.
+fn has_source(master: &Master, tree: &Tree) -> bool {
+    let top_name = master.settings.top_name();
+    let has_top =
+        |it: &Environment| it.top_file(master).is_ok() || it.near_miss(top_name).is_some();
+    master.option("ext_pillar").is_some() || tree.environments().any(has_top)
 }
 
 fn tree_of(files: &Snapshot, roots: &[PillarRoot]) -> Tree {
-    Tree::new(roots.iter().map(|configured| {
+    Tree::new(roots_of(files, roots))
+}
+
+fn roots_of(files: &Snapshot, roots: &[PillarRoot]) -> impl Iterator<Item = (Text, Vec<Root>)> {
+    roots.iter().map(|configured| {
         let root =
             Root { glob: configured.glob.clone(), ..Root::new(files, &configured.directory) };
         (configured.environment.clone(), vec![root])
-    }))
+    })
 }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::SaltFleet;
+use super::made_up::DEBIAN;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::{Cx, NodeId};
 use crate::salt::MinionView;
@@ -79,7 +80,10 @@ impl SaltFleet {
                 trace.add_stronger(layer);
             }
             if self.samples.contains(&minion.id) {
-                let text = format!("{} is a made-up minion", minion.id);
+                let mut text = format!("{} is a made-up minion", minion.id);
+                if self.is_taken_for_debian(&minion.id) {
+                    text += &format!(", with the grains of {DEBIAN}");
+                }
                 trace.note_all(Note::Assumed { text, at: None });
             }
             master.stand_ins.note(trace);

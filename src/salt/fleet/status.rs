@@ -1,5 +1,6 @@
 //! The Sources view: what was read, and what was assumed.
 
+use super::made_up::DEBIAN;
 use super::own_files::OwnFiles;
 use super::{Roster, SaltFleet};
 use crate::diagnostic::Diagnostic;
@@ -11,7 +12,9 @@ use crate::value::{Origin, Source};
 
 impl SaltFleet {
     pub(super) fn statuses(&self) -> Vec<SourceStatus> {
-        let mut all = self.configuration_statuses();
+        let mut all =
+            Vec::from_iter(self.made_up.gap.clone().map(|it| assumed("files", it.message, None)));
+        all.extend(self.configuration_statuses());
         let roots = self.root_statuses();
         let sources = self.ext_pillars.statuses();
         let in_order =
@@ -122,6 +125,9 @@ impl SaltFleet {
             let offer = self.samples.is_empty().then(|| ("sample-minions", String::new()));
             let samples = match self.samples.len() {
                 0 => String::new(),
+                count if self.samples.iter().any(|id| self.is_taken_for_debian(id)) => {
+                    format!(", {count} of them made up and taken for {DEBIAN}")
+                }
                 count => format!(", {count} of them made up"),
             };
             all.push(assumed(

@@ -15,7 +15,7 @@ use std::sync::Arc;
 
 pub use admissions::admissions;
 pub use managed::ManagedOption;
-pub use roots::{ANY_ENVIRONMENT, PillarRoot, misspelled_root, usual_root};
+pub use roots::{ANY_ENVIRONMENT, PillarRoot, USUAL_PILLAR_PLACES, misspelled_root, usual_root};
 pub use settings::{DecryptPillar, MasterSettings};
 pub use states::{StateRoots, StateSettings, TopMerging, USUAL_STATE_PLACES, is_minion_option};
 pub use unread::{UnreadMaster, unread_masters};

@@ -11,7 +11,7 @@ use crate::salt::options::SaltOptions;
 use crate::salt::{detect, near_miss, wildcards};
 use crate::value::{Kind, Origin, Text, Value};
 
-const USUAL_PLACES: [&str; 4] = ["pillar", "srv/pillar", "salt/pillar", ""];
+pub const USUAL_PILLAR_PLACES: [&str; 4] = ["pillar", "srv/pillar", "salt/pillar", ""];
 /// The key of `pillar_roots` that serves any environment.
 pub const ANY_ENVIRONMENT: &str = "__env__";
 
@@ -31,17 +31,18 @@ pub fn usual_root(files: &Snapshot) -> Option<&'static Path> {
         files.is_file(place.join("top.sls"))
             && !(place.as_os_str().is_empty() && detect::holds_states(files, place))
     };
-    USUAL_PLACES.into_iter().map(Path::new).find(holds_pillar)
+    USUAL_PILLAR_PLACES.into_iter().map(Path::new).find(holds_pillar)
 }
 
 /// The first usual place for a pillar whose top file has a name that Salt passes over.
 pub fn misspelled_root(files: &Snapshot) -> Option<&'static Path> {
-    let mut places = USUAL_PLACES.into_iter().filter(|place| !place.is_empty()).map(Path::new);
+    let mut places =
+        USUAL_PILLAR_PLACES.into_iter().filter(|place| !place.is_empty()).map(Path::new);
     places.find(|place| near_miss::of(files, &place.join("top.sls")).is_some())
 }
 
 impl PillarRoot {
-    pub(super) fn new(environment: &str, directory: impl Into<PathBuf>) -> Self {
+    pub fn new(environment: &str, directory: impl Into<PathBuf>) -> Self {
         Self {
             environment: environment.into(),
             directory: directory.into(),

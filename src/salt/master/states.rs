@@ -1,6 +1,6 @@
 //! What the configuration says of the states: their roots, their top files, and a minion's options.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use foldhash::HashSet;
@@ -10,11 +10,14 @@ use crate::diagnostic::{Diagnostic, Result};
 use crate::format::glob::has_wildcards;
 use crate::python;
 use crate::salt::options::SaltOptions;
+use crate::salt::tree::Root;
 use crate::salt::wildcards;
 use crate::value::{Kind, Map, Origin, Text, Value};
 
 /// Where states lie without `file_roots`. All but the last hold states by their name alone.
 pub const USUAL_STATE_PLACES: [&str; 4] = ["salt", "srv/salt", "states", ""];
+/// The usual names of a directory of states.
+const STATE_NAMES: [&str; 3] = ["salt", "states", "state"];
 /// The names of the options that every minion has.
 const MINION_OPTION_NAMES: &str = include_str!("minion_option_names.txt");
 
@@ -51,6 +54,8 @@ pub struct StateRoots {
     pub lacking: Option<Diagnostic>,
     /// The first of `file_roots`, whose files hide all others, is not here.
     pub lacks_first: bool,
+    /// The root with a top file that stands in for a missing one.
+    pub made_up_top: Option<Root>,
 }
 
 impl StateSettings {
@@ -81,11 +86,15 @@ impl Master {
         match &self.settings.file_roots {
             Some(configured) => self.add_configured(configured, &mut found),
             None => {
-                let holds_states = |place: &&Path| {
+                let holds_states = |place: &PathBuf| {
                     self.files.is_file(place.join("top.sls"))
                         && pillar_roots.iter().all(|root| root.directory != *place)
                 };
-                let place = USUAL_STATE_PLACES.into_iter().map(Path::new).find(holds_states);
+                // States also lie beside the pillar, wherever that is.
+                let homes = pillar_roots.iter().filter_map(|root| root.directory.parent());
+                let beside = homes.flat_map(|home| STATE_NAMES.map(|name| home.join(name)));
+                let usual = USUAL_STATE_PLACES.into_iter().map(PathBuf::from);
+                let place = usual.chain(beside).find(holds_states);
                 found.roots.extend(place.map(|place| PillarRoot::new("base", place)));
             }
         }

@@ -76,6 +76,7 @@ struct PillarText {
 impl SaltChecks<'_> {
     pub(super) fn stray_files(&self, audit: &mut Audit) {
         if audit.has_broken_files
+            || self.fleet.made_up.gap.is_some()
             || (!audit.wants(&SKIPPED_FILE) && !audit.wants(&UNREACHABLE_FILE))
         {
             return;

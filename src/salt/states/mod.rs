@@ -26,7 +26,7 @@ use std::sync::OnceLock;
 pub use requisite::is_requisite;
 use tree::StateTree;
 
-use super::fleet::SaltFleet;
+use super::fleet::{MadeUpStateTop, SaltFleet};
 use super::master::{PillarRoot, StateRoots};
 use crate::value::traced_text::Detail;
 
@@ -53,8 +53,16 @@ impl States {
 
 impl SaltFleet {
     pub(super) fn state_roots(&self) -> &StateRoots {
-        let find = || self.master.state_roots(&self.states.added_roots, &self.roots);
-        self.states.roots.get_or_init(find)
+        self.states.roots.get_or_init(|| {
+            let mut found = self.master.state_roots(&self.states.added_roots, &self.roots);
+            if let Some(MadeUpStateTop { top, directory }) = self.made_up.states.clone() {
+                found.made_up_top = Some(top);
+                if found.roots.is_empty() {
+                    found.roots.push(PillarRoot::new("base", directory));
+                }
+            }
+            found
+        })
     }
 
     fn state_tree(&self, detail: Detail) -> &StateTree {

@@ -78,7 +78,7 @@ impl SaltFleet {
         let tree = self.state_tree(detail);
         let mut own = cx.sibling();
         let pillar = self.pillar(node, &mut own)?;
-        let is_pillar_whole = own.gaps.is_empty();
+        let is_pillar_whole = own.gaps.is_empty() && self.made_up.gap.is_none();
         let minion = pillar.minion;
         let pillar = pillar.part.data.whole();
         let view = MinionView { master, minion: &minion, pillar: &pillar };
@@ -105,7 +105,9 @@ impl SaltFleet {
         }
         let unresolved = &highstate.faults.unresolved;
         // A state that is not known here may be the one that a requisite names.
-        let is_whole = || own.gaps.is_empty() && holes.is_empty() && highstate.has_all_names();
+        let is_whole = || {
+            is_pillar_whole && own.gaps.is_empty() && holes.is_empty() && highstate.has_all_names()
+        };
         if unresolved.is_empty() || is_whole() {
             errors.extend_from_slice(unresolved);
         } else {

@@ -43,7 +43,8 @@ impl StateTree {
     pub fn new(master: &Master, roots: &StateRoots, detail: Detail) -> Self {
         let environment = |name: &Text| StateEnvironment::new(name, detail);
         let mut environments = OrderedMap::default();
-        environments.entry(Text::from("base")).or_insert_with_key(environment);
+        let base = environments.entry(Text::from("base")).or_insert_with_key(environment);
+        base.files.roots.extend(roots.made_up_top.clone());
         for root in &roots.roots {
             let found =
                 environments.entry(root.environment.clone()).or_insert_with_key(environment);

@@ -158,17 +158,21 @@ fn heading(row: &VariableRow) -> Line {
 /// Says that there is nothing to show, why that is, and which key may help.
 fn why_empty(lack: &str, loaded: &LoadedProject, gaps: &[Diagnostic]) -> Line {
     let step = loaded.next_step.as_ref();
-    let reason = match (gaps.first(), step) {
+    let reason = match (gaps.first().or(loaded.warnings.first()), step) {
         (_, Some(step)) if step.is_consent() || gaps.is_empty() => Line::muted(&step.reason).gap(1),
         (Some(gap), _) => values::diagnostic(gap).and(". ", Role::Muted),
         (None, _) => Line::default(),
     };
     let key = |key| Line::of(key, Role::Accent);
-    let keys = match step {
-        Some(step) => Line::muted("Press ")
+    let keys = match (step, loaded.steps()) {
+        (Some(step), _) => Line::muted("Press ")
             .then(key(keys::key_for(Action::NextStep)))
             .and(format!(" to {}.", step.deed), Role::Muted),
-        None => key("6")
+        (None, Some(steps)) if !loaded.all.is_empty() => key("7")
+            .and(format!(" shows its {}, and ", steps.noun()), Role::Muted)
+            .then(key("6"))
+            .and(" what was read.", Role::Muted),
+        (None, _) => key("6")
             .and(" shows what was read, and ", Role::Muted)
             .then(key(keys::key_for(Action::Settings)))
             .and(" has the settings.", Role::Muted),

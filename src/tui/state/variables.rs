@@ -10,6 +10,11 @@ use crate::tui::work::open_node::OpenNode;
 use crate::tui::work::viewpoint::Viewpoint;
 use crate::value::{KeyPath, Map, Origin, Secrets, Source, Text, Value};
 
+/// A node with at most so many keys is shown with the folds of its roles open.
+const FEW_KEYS: usize = 3;
+/// Those folds are opened until they hold about a screenful of keys.
+const KEYS_TO_UNFOLD: usize = 20;
+
 #[derive(Default)]
 pub struct VariablesPane {
     pub open_node: Option<Arc<OpenNode>>,
@@ -113,6 +118,25 @@ impl VariablesPane {
             self.unfolded.insert(name);
         }
         self.rebuild(secrets);
+    }
+
+    /// Takes in what roles and steps make of a node's data, and returns the answer before. `rebuild`
+    /// must follow.
+    pub fn show_steps(&mut self, steps: Arc<NodeSteps>) -> Option<Arc<NodeSteps>> {
+        let data = self.open_node.as_ref().and_then(|open| open.data.as_ref().ok());
+        let is_other_node = self.steps.as_ref().is_none_or(|old| old.name != steps.name);
+        if is_other_node && data.is_some_and(|data| data.len() <= FEW_KEYS) {
+            let mut keys = 0;
+            for scope in &steps.scopes {
+                if keys >= KEYS_TO_UNFOLD {
+                    break;
+                }
+                keys += scope.values.len();
+                let scope = Some(scope.name.clone());
+                self.unfolded.insert(RowName { scope, path: KeyPath::default() });
+            }
+        }
+        self.steps.replace(steps)
     }
 
     /// What the roles and steps make of the data that is shown, once that is known.

@@ -53,3 +53,48 @@ fn common_data_alone_gets_a_node() {
     let files = [("hiera.yaml", "version: 5\n"), ("data/common.yaml", "port: 80\n")];
     Explorer::of_files(&files).shows(&["Variables of any-node (made up)"]).shows(&["port", "80"]);
 }
+
+#[test]
+fn a_plays_variables_are_unfolded_where_the_host_has_none() {
+    let mut it = Explorer::of_files(&[
+        ("hosts", "localhost\n"),
+        (
+            "main.yml",
+            "- {hosts: all, vars: {shell: sh}, vars_files: [mine.yml], tasks: [ping: ]}\n",
+        ),
+        ("mine.yml", "shell: zsh\n"),
+    ]);
+    it.shows(&["play 1 of main.yml", "1 key of its own"]).shows(&["shell", "zsh", "mine.yml:1"]);
+    it.press("Enter ↓").shows(&["✗", "\"sh\"", "main.yml:1"]);
+}
+
+#[test]
+fn a_lone_role_shows_its_defaults_and_vars() {
+    Explorer::of_files(&[
+        ("tasks/main.yml", "- ping:\n"),
+        ("defaults/main.yml", "port: 80\nuser: www\n"),
+        ("vars/main.yml", "user: shop\n"),
+        ("tests/inventory", "localhost\n"),
+        ("tests/test.yml", "- {hosts: localhost, roles: [acme.shop]}\n"),
+    ])
+    .shows(&["(made up)"])
+    .shows(&["port", "80", "defaults/main.yml:1"])
+    .shows(&["user", "shop", "vars/main.yml:1"]);
+}
+
+#[test]
+fn manifests_without_data_show_the_parameters_of_classes() {
+    let site =
+        "class shop($port = 80, $user = 'www') {}\nnode web1 { class { 'shop': user => 'me' } }\n";
+    Explorer::of_files(&[("provision/manifests/site.pp", site)])
+        .shows(&["Variables of web1"])
+        .shows(&["shop::port", "80", "site.pp:1"])
+        .shows(&["shop::user", "me", "site.pp:2"]);
+}
+
+#[test]
+fn the_cursor_starts_on_a_node_that_has_something_to_show() {
+    let mut it = Explorer::of_files(&[("hosts", "bare\nweb1 port=80\n")]);
+    it.shows(&["Variables of web1"]).shows(&["port", "80"]);
+    it.press("↑").shows(&["Variables of bare"]).shows(&["port", "not set"]);
+}

@@ -39,8 +39,9 @@ fn a_key_that_a_task_sees_differently_is_marked_and_why_has_its_value() {
 #[test]
 fn a_role_has_a_fold_with_its_own_keys_which_follows_a_save() {
     let mut it = project();
-    it.shows(&["▸", "app", "1 key of its own"]).lacks("workers");
-    it.press("→ End → ↓").shows(&["Why workers is 2"]);
+    it.shows(&["▾", "app", "1 key of its own"]).shows(&["workers"]);
+    it.press("→ ↓ ↓ ←").shows(&["▸", "app", "1 key of its own"]).lacks("workers");
+    it.press("→ ↓").shows(&["Why workers is 2"]);
     it.save("roles/app/defaults/main.yml", "workers: 4\n");
     it.shows(&["›*", "workers", "4  was 2"]).shows(&["Why workers is 4"]);
     it.shows(&["changed 2 values and 1 file on 2 nodes, and would trigger restart app"]);

@@ -30,7 +30,11 @@ impl State {
             }
             Answer::OpenNode(open_node) => self.show_open_node(Some(open_node)),
             Answer::NodeSteps(steps) => {
-                let old = self.variables.steps.replace(steps);
+                let is_untouched = self.nodes.wanted.is_none() && self.variables.steps.is_none();
+                if let Some(name) = steps.better_start.clone().filter(|_| is_untouched) {
+                    self.nodes.go_to(name);
+                }
+                let old = self.variables.show_steps(steps);
                 self.discard(old);
                 self.variables.rebuild(self.secrets);
             }

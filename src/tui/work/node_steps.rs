@@ -5,10 +5,13 @@ use std::collections::HashMap;
 
 use super::load::LoadedProject;
 use super::viewpoint::Viewpoint;
-use crate::fleet::Cx;
 use crate::fleet::steps::{Outcome, Scope, Step, Steps};
+use crate::fleet::{Cx, NodeId};
 use crate::insight::readings::{self, OtherView};
 use crate::value::{Origin, Text};
+
+/// So many nodes are tried for one that has something to show.
+const MOST_NODES_TRIED: usize = 30;
 
 #[derive(Default)]
 pub struct NodeSteps {
@@ -23,6 +26,8 @@ pub struct NodeSteps {
     pub differences: HashMap<Text, Vec<OtherView>>,
     /// The steps whose view of the data can be shown, each with its place.
     pub step_viewpoints: Vec<(Viewpoint, Origin)>,
+    /// A node to start on in this one's stead, if this is the fleet's first and has nothing to show.
+    pub better_start: Option<Text>,
 }
 
 /// Follows the node into the code. A fault there leaves the answer empty, and the view of the steps
@@ -30,7 +35,8 @@ pub struct NodeSteps {
 pub fn follow(loaded: &LoadedProject, previous: Option<&LoadedProject>, name: Text) -> NodeSteps {
     let fleet = loaded.fleet();
     let (Some(steps), Some(node)) = (loaded.steps(), fleet.nodes().id(&name)) else {
-        return NodeSteps { name, ..NodeSteps::default() };
+        let better_start = better_start(loaded, &name);
+        return NodeSteps { name, better_start, ..NodeSteps::default() };
     };
     let cx = &mut Cx::default();
     let data = fleet.resolve(node, cx).unwrap_or_default();
@@ -47,11 +53,28 @@ pub fn follow(loaded: &LoadedProject, previous: Option<&LoadedProject>, name: Te
     NodeSteps {
         scopes: scopes_of(loaded, &name).unwrap_or_default(),
         scopes_before: previous.and_then(|previous| scopes_of(previous, &name)),
+        better_start: better_start(loaded, &name),
         name,
         differences,
         step_viewpoints,
         number: 0,
     }
+}
+
+fn better_start(loaded: &LoadedProject, name: &Text) -> Option<Text> {
+    if loaded.name(*loaded.all.first()?) != name || !loaded.may_resolve_all() {
+        return None;
+    }
+    // A node that fails has its fault to show.
+    let is_blank = |node: &&NodeId| {
+        loaded.fleet().data(**node, &mut Cx::default()).is_ok_and(|data| data.is_empty())
+            && scopes_of(loaded, loaded.name(**node))
+                .iter()
+                .flatten()
+                .all(|it| it.values.is_empty())
+    };
+    let first = loaded.all.iter().take(MOST_NODES_TRIED).find(|node| !is_blank(node))?;
+    Some(loaded.name(*first).clone()).filter(|first| first != name)
 }
 
 fn scopes_of(loaded: &LoadedProject, name: &str) -> Option<Vec<Scope>> {

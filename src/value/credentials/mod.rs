@@ -120,6 +120,7 @@ pub fn is_credential(key: &str, surroundings: Surroundings, value: &Value) -> bo
         || texts::is_address(text)
         || texts::is_upstream(key, text)
         || texts::is_likely_path(text)
+        || texts::is_a_name(key, text)
         || texts::is_plain_directive(key);
     is_named() && is_real(text) && !points_elsewhere && !texts::is_crypt_hash(text)
 }
@@ -197,12 +198,23 @@ mod tests {
             "justapassword",
             "PutSomeRandomSecureValueHere",
             "dbs/a-B/users/u1",
+            "smtp_password",
+            "testpassword",
+            "deadbeefcafe",
+            "DEFAULT IS INSECURE!",
+            "SSHA",
+            "undef",
+            "md50123456789abcdef0123456789abcdef",
         ] {
             assert!(!is_reported("password", text), "{text}");
         }
         assert!(
             !is_reported("uwsgi_pass", "shop") && !is_reported("apache::server_tokens", "Prod")
         );
+        for (key, text) in [("auth_key", "site_staging"), ("access_key", "AKIA0123456789ABCDEF")] {
+            assert!(!is_reported(key, text) && is_masked(key, text), "{text}");
+        }
+        assert!(is_reported("password", "blue_horse") && is_reported("password", "testaRossa7"));
         assert!(is_reported("password", "/Zq8dLmw4") && is_reported("password", "hunter2"));
     }
 

@@ -102,7 +102,26 @@ pub fn is_placeholder(key: &str, text: &str) -> bool {
 pub(super) fn is_called_a_sample(text: &str) -> bool {
     let is_offhand = ["some", "justa", "itsa"].iter().any(|start| text.starts_with(start))
         && ["pass", "sword", "secret"].iter().any(|end| text.ends_with(end));
-    is_offhand || words(text).iter().any(|word| is_among("generateme placeholder", word))
+    let lower = text.to_lowercase();
+    let is_for_trials = lower.starts_with("test") && names_credential(text);
+    is_offhand
+        || is_for_trials
+        || ["dummy", "deadbeef", "somepassword"].iter().any(|mark| lower.contains(mark))
+        || words(text).iter().any(|word| is_among("generateme insecure mock placeholder", word))
+}
+
+/// Whether the text names a credential, a method or an account, and so is no credential itself:
+/// `smtp_password`, `SSHA`, or the id of a key for AWS.
+pub(super) fn is_a_name(key: &str, text: &str) -> bool {
+    let is_identifier = text.contains('_')
+        && text
+            .split('_')
+            .all(|word| word.bytes().all(|it| it.is_ascii_lowercase() || it.is_ascii_digit()));
+    let is_of_a_key =
+        || words(key).last().is_some_and(|last| last == "key") && text.len() < SHORTEST_TOKEN;
+    (is_identifier && (names_credential(text) || is_of_a_key()))
+        || is_among("bcrypt crypt md5 sha sha1 sha256 sha512 ssha undef", &text.to_lowercase())
+        || (text.starts_with("AKIA") && text.len() == SHORTEST_TOKEN)
 }
 
 pub(super) fn has_private_key(text: &str) -> bool {
@@ -199,7 +218,9 @@ pub(super) fn is_crypt_hash(text: &str) -> bool {
         !scheme.is_empty()
             && scheme.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
     };
-    matches!(parts.as_slice(), ["", scheme, _, _, ..] if is_scheme(scheme))
+    let is_digest = |hex: &str| hex.len() == 32 && hex.bytes().all(|byte| byte.is_ascii_hexdigit());
+    text.strip_prefix("md5").is_some_and(is_digest)
+        || matches!(parts.as_slice(), ["", scheme, _, _, ..] if is_scheme(scheme))
         || ["{SSHA", "{SHA", "{CRYPT}", "SCRAM-SHA-256$"]
             .iter()
             .any(|start| text.starts_with(start))

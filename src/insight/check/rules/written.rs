@@ -44,7 +44,8 @@ An unquoted number that YAML changes.
     postcode: 01234       # 668, in octal; Salt drops the zero
 
 Quote it. A lost `0` after the point counts only under a key that ends in `version`, `release`, `tag` or `ensure`.
-`0644` under a key that ends in `mode` or `umask` is left alone in Ansible and Salt, whose modules accept it.",
+`0644` under a key that ends in `mode`, `umask`, `perms` or `permissions` is left alone in Ansible and Salt,
+whose modules accept it.",
 };
 
 pub static PLAINTEXT_SECRET: Rule = Rule {
@@ -62,8 +63,8 @@ Change the secret, and keep the new one in ansible-vault, eyaml, gpg or a secret
 names say so in any common spelling (`db_pass`, `PGPASSWORD`, `apikey`, `token_prod`), at the entries of a dictionary
 such as `passwords`, and at private keys and URLs with a password under any key. Left alone are encrypted values,
 templates, interpolations, switches, placeholders (`changeme`, `some-password`, a word of the key itself), crypt hashes,
-addresses, and paths on disk or in a secret store. In a file or directory for development or tests (`dev/`,
-`vagrant_credentials.yaml`) it is a note. The finding never shows the value.",
+names (`smtp_password`, `SSHA`), addresses, and paths on disk or in a secret store. In a file or directory for
+development or tests (`dev/`, `vagrant_credentials.yaml`) it is a note. The finding never shows the value.",
 };
 
 /// Runs the rules that look at one file at a time.
@@ -114,12 +115,24 @@ fn find_secrets(key: &str, value: &Value, findings: &mut Vec<Finding>) {
 }
 
 fn plaintext_secret(key: &str, at: Origin) -> Finding {
-    const THROWAWAY: [&str; 9] =
-        ["dev", "dummy", "development", "vagrant", "test", "tests", "spec", "sample", "molecule"];
+    const THROWAWAY: [&str; 10] = [
+        "dev",
+        "dummy",
+        "development",
+        "vagrant",
+        "t",
+        "test",
+        "tests",
+        "spec",
+        "sample",
+        "molecule",
+    ];
     let finding = PLAINTEXT_SECRET.finding(at, key, format!("{key} holds a secret in plain text"));
     // A host's name may hold any word, so only the first word of each name in the path counts.
-    let is_throwaway =
-        |step: &str| words(step).first().is_some_and(|word| THROWAWAY.contains(&word.as_str()));
+    let is_throwaway = |step: &str| {
+        let name = step.strip_prefix("env.").unwrap_or(step);
+        words(name).first().is_some_and(|word| THROWAWAY.contains(&word.as_str()))
+    };
     let is_minor = at.source.name().split('/').any(is_throwaway);
     Finding { is_minor, ..finding.with_fix("change it, and encrypt the new one") }
 }
@@ -264,8 +277,8 @@ impl<'a> YamlChecker<'a> {
             return Some("in base 60");
         }
         if let [b'0', b'0'..=b'9', ..] = digits.as_bytes() {
-            let is_file_mode =
-                self.checks.accepts_octal_modes() && ends_in(key, &["mode", "umask"]);
+            let is_file_mode = self.checks.accepts_octal_modes()
+                && ends_in(key, &["mode", "umask", "perms", "permissions"]);
             return match value.kind {
                 _ if digits == "00" || is_file_mode => None,
                 Kind::Int(number) if digits.parse() != Ok(number.unsigned_abs()) => {
