@@ -3,7 +3,7 @@
 
 use std::fmt;
 
-use crate::value::{Origin, Source};
+use crate::value::{Origin, Source, Text};
 
 pub type Result<T> = std::result::Result<T, Diagnostic>;
 
@@ -17,6 +17,8 @@ pub struct Diagnostic {
     pub column: Option<u32>,
     /// The next step: the nearest name, the missing option.
     pub help: Option<String>,
+    /// The name or key that is undefined, where that is the trouble.
+    pub missing: Option<Text>,
 }
 
 /// What sort of trouble a diagnostic tells of. Code decides on this, and never on the message.
@@ -54,6 +56,7 @@ impl Diagnostic {
             origin: None,
             column: None,
             help: None,
+            missing: None,
         }
     }
 
@@ -79,6 +82,11 @@ impl Diagnostic {
 
     pub fn with_kind(self, kind: DiagnosticKind) -> Self {
         Self { kind, ..self }
+    }
+
+    /// Says that the trouble is a name or a key that is undefined.
+    pub fn for_want_of(self, name: impl Into<Text>) -> Self {
+        Self { kind: DiagnosticKind::Undefined, missing: Some(name.into()), ..self }
     }
 
     /// Marks the trouble as a limit of whowins, and no fault of the project.

@@ -32,6 +32,7 @@ mod place;
 mod progress;
 #[cfg(test)]
 mod reference;
+mod rename;
 mod report;
 mod resources;
 mod session;
@@ -72,6 +73,7 @@ static COMMANDS: &[Command] = &[
     steps::STATES,
     files::FILES,
     uses::USES,
+    rename::RENAME,
     init::INIT,
     demo::DEMO,
     completions::COMPLETIONS,

@@ -29,6 +29,7 @@ const JSON: &str = r#"
 | `tasks` | `[{"name", "module", "file", "line"}]`, with `"playbook"`, `"undecided"` or `"skipped"` where they apply |
 | `states` | `[{"id", "function", "name", "sls", "arguments"}]` |
 | `files` | `{"/etc/motd": "the text"}`; with `--all`, one for each node; with a path, the text; with `--sources`, `[{"text", "template": {"file", "line"}, "keys": [{"key", "file", "line"}]}]`; with `--out`, the paths written |
+| `uses` | `[{"file", "line"}]`, with `"maybe": true` where a name is computed |
 | `place` | `[{"file", "exists", "extra", "missed"}]` |
 | `graph` | `{"groups": {"web": {"children", "nodes"}}}` |
 | `check` | `[{"rule", "severity", "file", "line", "message"}]` |

@@ -5,7 +5,6 @@
 //! process, the network or the clock. What would, and what is not provided, gives an `Opaque` value
 //! at that line, and the rest of the template is still evaluated. The reference is Ruby 3.1.
 
-#[allow(dead_code, reason = "the commands that ask for all of it are to come")]
 mod calls;
 mod eval;
 mod methods;

@@ -9,7 +9,6 @@ mod graph;
 mod nodes;
 mod option_spec;
 mod options;
-#[allow(dead_code, reason = "the commands that ask for all of it are to come")]
 pub mod references;
 mod selection;
 mod settings;

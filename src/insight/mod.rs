@@ -14,6 +14,6 @@ pub mod leaves;
 pub mod place;
 pub mod readings;
 pub mod redaction;
+pub mod rename;
 pub mod spread;
-#[allow(dead_code, reason = "the commands that ask for all of it are to come")]
 pub mod uses;

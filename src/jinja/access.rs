@@ -4,6 +4,7 @@ use super::collections::Shape;
 use super::lazy::{fetch_if_lazy, lazy_entry};
 use super::run::Callable;
 use super::{Args, Host, List, Object, Result, Undefined, budget, fail, stdlib};
+use crate::diagnostic::Diagnostic;
 
 /// The methods of a dictionary that need all of it. On a lazy one, any other name is an entry.
 const WHOLE_DICT_METHODS: [&str; 7] =
@@ -55,7 +56,13 @@ pub fn item(host: &mut dyn Host, object: &Object, key: &Object) -> Result<Object
             Callable::method(object, name)
         }
         (None, _) => {
-            Object::undefined(format!("this {} has no {}", opened.type_name(), stdlib::repr(key)?))
+            let message = format!("this {} has no {}", opened.type_name(), stdlib::repr(key)?);
+            match key {
+                Object::Str(name) => {
+                    Object::undefined_by(Diagnostic::new(message).for_want_of(name))
+                }
+                _ => Object::undefined(message),
+            }
         }
     })
 }

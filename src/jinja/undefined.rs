@@ -54,6 +54,11 @@ impl Object {
         Self::undefined_by(Diagnostic::new(message).with_kind(DiagnosticKind::Undefined))
     }
 
+    /// The value of a variable that is not set.
+    pub fn undefined_variable(name: &str) -> Self {
+        Self::undefined_by(Diagnostic::new(format!("{name} is undefined")).for_want_of(name))
+    }
+
     pub fn undefined_by(cause: Diagnostic) -> Self {
         Self::Undefined(Rc::new(Missing {
             cause,

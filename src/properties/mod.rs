@@ -2,6 +2,7 @@
 
 mod hiera_folds;
 mod projects;
+mod uses;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;

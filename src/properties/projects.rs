@@ -27,7 +27,7 @@ pub enum Tool {
 /// A random project in a temporary directory.
 pub struct Sample {
     pub dice: Rng,
-    tool: Tool,
+    pub tool: Tool,
     /// What each data file holds.
     data: BTreeMap<String, Map>,
     /// Every value is a new number, so that each can be told from all others.

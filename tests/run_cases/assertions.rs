@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::sandbox::{Run, Sandbox};
 
 /// A command with one of these words gets no `--json`.
-const CHOOSE_THEIR_FORMAT: [&str; 2] = ["--format", "--patch"];
+const CHOOSE_THEIR_FORMAT: [&str; 3] = ["--format", "--patch", "rename"];
 
 /// Runs the command on the check's first line, and says which of the other lines do not hold.
 pub fn faults(sandbox: &Sandbox, check: &str) -> Vec<String> {

@@ -196,7 +196,7 @@ fn check_blames_no_manifest_for_a_module_that_is_not_here() {
         sandbox
             .run("check")
             .stdout
-            .starts_with("manifests/site.pp:2: error[load-error]: Class[Web] expects")
+            .contains("manifests/site.pp:2: error[load-error]: Class[Web] expects")
     );
 }
 

@@ -10,6 +10,7 @@ Sections (default: all):
   place     place, and vars --all as text, against vars --all --json on ten times as many nodes
   files     files, diff --files, get --role and the Files view, on fleets with roles, modules or formulas
   files10   files and diff --files, on NODES nodes and on ten times as many
+  uses      uses against grep -rn, on the repository that --repository names
   shapes    awkward projects
   growth    awkward projects, and the same with ten times the input
   explorer  the first screen, key presses, saves and idling, in a pseudo-terminal
@@ -33,6 +34,7 @@ import explorer
 import files
 import growth
 import shapes
+import uses
 from fleets import SYSTEMS
 from measure import Bench
 from rivals import Rivals
@@ -49,6 +51,8 @@ def parse() -> argparse.Namespace:
     parser.add_argument("--sample", type=int, default=40, help="nodes for a real tool in one process: %(default)s")
     parser.add_argument("--saves", type=int, default=1000, help="default: %(default)s")
     parser.add_argument("--work", type=Path, metavar="DIR", help="keep the fleets here, and use those that are there")
+    parser.add_argument("--repository", type=Path, metavar="DIR", help="for `uses`; default: a generated fleet")
+    parser.add_argument("--key", default="nginx_port", help="for `uses`, with any options after it: %(default)s")
     for tool in TOOLS:
         parser.add_argument(f"--{tool}", default=tool, metavar="PATH", type=program)
     parser.add_argument("--salt-python", default="python3", metavar="PATH", type=program, help="a Python that has Salt")
@@ -74,6 +78,7 @@ def main() -> int:
             "place": lambda: commands.place_and_text(bench),
             "files": lambda: files.run(bench),
             "files10": lambda: files.scaling(bench),
+            "uses": lambda: uses.run(bench, options.repository, options.key),
             "growth": lambda: growth.run(bench),
             "shapes": lambda: shapes.run(bench),
             "explorer": lambda: explorer.run(bench),

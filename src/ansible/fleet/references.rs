@@ -4,16 +4,26 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use super::AnsibleFleet;
+use super::readings::could_read;
 use crate::ansible::detect::is_inventory;
 use crate::ansible::files::{extension, has_yaml_extension};
-use crate::ansible::{references, vault};
+use crate::ansible::playbook::Play;
+use crate::ansible::references;
+use crate::ansible::variables::is_magic;
+use crate::ansible::vault::is_encrypted;
+use crate::diagnostic::Result;
 use crate::fleet::check::is_meant_to_be_skipped;
 use crate::fleet::check::text::{files_below, may_be_code};
-use crate::fleet::references::{Collector, FileReferences, Kind, NamedFile, References, holds};
+use crate::fleet::references::{
+    Collector, FileReferences, Kind, NamedFile, Reached, References, holds,
+};
+use crate::fleet::{Cx, NodeId};
 use crate::jinja::Layout;
 use crate::project::Snapshot;
 use crate::source::outline::Node;
 use crate::value::OrderedSet;
+
+const FUNCTIONS: [&str; 6] = ["lookup", "query", "q", "omit", "vars", "item"];
 
 /// What the project's tasks have Ansible read. It is found when a file's place does not tell.
 #[derive(Default)]
@@ -65,16 +75,17 @@ impl References for AnsibleFleet {
         let files = self.snapshot();
         let is_yaml = has_yaml_extension(path) || extension(path) == ".json";
         match shelf_of(path) {
-            Shelf::Variables if is_yaml || extension(path).is_empty() => self.variables_file(path),
             Shelf::Templates => self.template(path),
             Shelf::Elsewhere | Shelf::Variables if extension(path) == ".j2" => self.template(path),
+            // The file of a host is named after it, and may so end in anything.
+            Shelf::Variables if !is_a_note(path) => self.variables_file(path),
             Shelf::Elsewhere if is_yaml => {
                 let code = self.code(path);
                 let is_code = !code.references.is_empty() || !code.definitions.is_empty();
                 if is_code || !is_mapping(files, path) { code } else { self.as_named(path, code) }
             }
             Shelf::Elsewhere if self.is_inventory(path) => {
-                Collector::cached(files, path, "references of an inventory", |out| {
+                self.read(path, "references of an inventory", |out| {
                     let document = Node::parse(out.text.as_bytes());
                     if document.is_some_and(|it| references::is_yaml_inventory(&it)) {
                         references::code(out);
@@ -88,7 +99,40 @@ impl References for AnsibleFleet {
     }
 
     fn may_name(&self, bytes: &[u8], key: &str) -> bool {
-        holds(bytes, key) || vault::is_encrypted(bytes) || references::may_compute_a_name(bytes)
+        holds(bytes, key) || is_encrypted(bytes) || references::may_compute_a_name(bytes)
+    }
+
+    fn reached(&self, node: NodeId, cx: &mut Cx) -> Result<Reached> {
+        let mut reached = Reached::default();
+        let runs = self.model.runs();
+        let plays = runs.all().iter().flat_map(|run| run.playbook().plays());
+        reached.skipped.extend(plays.map(Play::origin));
+        for run in runs.of_host(node, cx)? {
+            run.report_missing(cx)?;
+            for task in run.tasks() {
+                let site = task.site();
+                reached.running.insert(task.view().play().origin());
+                if could_read(&task) {
+                    reached.running.insert(site.task.at);
+                    // The files that import the task's own have entries that are no tasks.
+                    let importers = site.context.sources.iter();
+                    reached.files.extend(importers.filter(|it| **it != site.task.at.source));
+                } else {
+                    reached.skipped.insert(site.task.at);
+                }
+                reached.conditions.extend(task.evaluated_conditions().map(|it| it.origin));
+            }
+        }
+        Ok(reached)
+    }
+
+    fn why_reserved(&self, name: &str) -> Option<&'static str> {
+        let is_identifier = !name.starts_with(|first: char| first.is_ascii_digit())
+            && name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_');
+        if is_magic(name) || name.starts_with("ansible_") || FUNCTIONS.contains(&name) {
+            return Some("is one of Ansible's own names");
+        }
+        (!is_identifier).then_some("is no name of a variable")
     }
 }
 
@@ -111,12 +155,31 @@ impl AnsibleFleet {
         !is_program && (is_source || is_inventory(files, path))
     }
 
+    /// Reads a file, which is decrypted first if it needs to be and a password is at hand.
+    fn read(
+        &self,
+        path: &Path,
+        format: &'static str,
+        read: fn(&mut Collector),
+    ) -> Arc<FileReferences> {
+        let found = Collector::cached(self.snapshot(), path, format, read);
+        let decrypted = found.is_locked.then(|| self.model.project().loader().bytes(path).ok());
+        let Some(decrypted) = decrypted.flatten() else { return found };
+        Collector::run(&decrypted.contents, self.snapshot().source(path), |out| {
+            read(out);
+            out.found.is_encrypted = true;
+            // These quote the text, which is a secret.
+            out.found.sections.clear();
+            out.found.faults.clear();
+        })
+    }
+
     fn code(&self, path: &Path) -> Arc<FileReferences> {
-        Collector::cached(self.snapshot(), path, "references of tasks", references::code)
+        self.read(path, "references of tasks", references::code)
     }
 
     fn variables_file(&self, path: &Path) -> Arc<FileReferences> {
-        Collector::cached(self.snapshot(), path, "references of variables", references::variables)
+        self.read(path, "references of variables", references::variables)
     }
 
     fn template(&self, path: &Path) -> Arc<FileReferences> {
@@ -137,7 +200,7 @@ impl AnsibleFleet {
         {
             return Collector::run(&bytes, source, |out| references::template(out, layout));
         }
-        Collector::cached(files, path, "references of a template", |out| {
+        self.read(path, "references of a template", |out| {
             references::template(out, &Layout::default());
         })
     }
@@ -151,7 +214,7 @@ impl AnsibleFleet {
         if self.extra_files().any(|extra| extra == path) {
             return self.variables_file(path);
         }
-        if !may_be_data && !has_tags && !vault::is_encrypted(&contents.bytes) {
+        if !may_be_data && !has_tags && !is_encrypted(&contents.bytes) {
             return otherwise;
         }
         let naming = self.naming(path);
@@ -178,8 +241,11 @@ impl AnsibleFleet {
 
     /// The names in the project's code that could mean this file.
     pub(super) fn naming(&self, path: &Path) -> Vec<&NamedFile> {
-        let words = ["template", "vars_files", "include_vars", "{%"];
-        let all = self.named_files.all.get_or_init(|| self.named_by_code(&words));
+        let all = self.named_files.all.get_or_init(|| {
+            let mut named = self.named_by_code(&["template", "vars_files", "include_vars"]);
+            named.extend(self.named_by_templates());
+            named
+        });
         let text = path.to_string_lossy();
         // Ansible does not look for templates or variables in `files`, unless the name leads there.
         let is_found = |file: &&NamedFile| {
@@ -201,6 +267,26 @@ impl AnsibleFleet {
             let is_telling = |bytes: &[u8]| words.iter().any(|word| holds(bytes, word));
             if is_code && files.read(path).is_ok_and(|contents| is_telling(&contents.bytes)) {
                 named.extend(self.code(path).named_files.iter().cloned());
+            }
+        }
+        named
+    }
+
+    /// The files that templates and values include, import or look up.
+    fn named_by_templates(&self) -> Vec<NamedFile> {
+        const WORDS: [&str; 6] =
+            [" include ", " import ", " extends ", "'template'", "\"template\"", ".template"];
+        let files = self.snapshot();
+        let mut named = Vec::new();
+        for path in files.survey().files.iter().filter(|path| may_be_code(path)) {
+            let is_telling = |bytes: &[u8]| {
+                (holds(bytes, "{%") || holds(bytes, "{{"))
+                    && WORDS.iter().any(|word| holds(bytes, word))
+            };
+            if files.read(path).is_ok_and(|contents| is_telling(&contents.bytes)) {
+                let is_data = shelf_of(path) == Shelf::Variables;
+                let found = if is_data { self.variables_file(path) } else { self.template(path) };
+                named.extend(found.named_files.iter().filter(|it| it.is_specific()).cloned());
             }
         }
         named

@@ -7,6 +7,7 @@ use crate::format::yaml::events::Scalar;
 use crate::jinja::{self, Given, Layout, Outline, Reference, Step, is_template};
 use crate::source::outline::Node;
 use crate::source::{HOLE, Spelling};
+use crate::value::KeyPath;
 
 /// The filters that look at one attribute of each item, with that argument's position.
 const BY_ATTRIBUTE: [(&str, usize); 6] = [
@@ -111,14 +112,14 @@ impl Expressions<'_> {
 
     /// Reads a template. The offsets of what it finds are those of `text`.
     pub fn template(self, out: &mut Collector, text: &str, layout: &Layout, line: Option<u32>) {
-        for reference in out.template(text, layout, line) {
+        for reference in out.template(text, layout, line).references {
             if !self.locals.contains(&reference.name.as_str()) {
                 self.reference(out, reference);
             }
         }
     }
 
-    fn reference(self, out: &mut Collector, Reference { name, bytes, path }: Reference) {
+    fn reference(self, out: &mut Collector, Reference { name, bytes, path, .. }: Reference) {
         let descent = match (name.as_str(), path.as_slice()) {
             ("lookup" | "query" | "q", [Step::Call(given), rest @ ..]) => {
                 if !rest.contains(&Step::Recalled) {
@@ -157,6 +158,25 @@ impl Expressions<'_> {
 }
 
 type Place = std::ops::Range<usize>;
+
+/// The path of the host's own variables that must exist for a reference, as far as it is written out.
+pub fn needed_path(reference: &Reference) -> Option<KeyPath> {
+    let descent = match (reference.name.as_str(), reference.path.as_slice()) {
+        ("lookup" | "query" | "q", [Step::Call(given), rest @ ..]) => match given.as_slice() {
+            [plugin, name] if plugin.texts.first()?.text().ends_with("vars") => {
+                Descent::along(name.texts.get(..1)?.to_vec(), rest)
+            }
+            _ => None,
+        },
+        ("hostvars", _) | (_, [Step::Call(_), ..]) => None,
+        ("vars", steps) => Descent::along(Vec::new(), steps),
+        (name, steps) => Descent::along(vec![Spelling::unplaced(name)], steps),
+    };
+    let keys = descent.filter(|it| !it.is_guarded)?.keys;
+    let path: KeyPath =
+        keys.iter().map(Spelling::text).take_while(|key| !key.contains(HOLE)).collect();
+    (!path.steps().is_empty()).then_some(path)
+}
 
 /// Reads one term of a lookup, to whose result the steps `rest` are applied.
 pub fn lookup(out: &mut Collector, plugin: &str, term: &Spelling, rest: &[Step], place: Place) {

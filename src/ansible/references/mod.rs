@@ -7,6 +7,7 @@ mod inventory;
 mod tasks;
 
 use expressions::Expressions;
+pub use expressions::needed_path;
 pub use ini::ini_inventory;
 pub use inventory::is_yaml_inventory;
 
@@ -46,6 +47,14 @@ pub fn code(out: &mut Collector) {
     let Some(document) = document(out) else { return };
     if matches!(document.shape, Shape::List(_)) {
         tasks::list(out, &document);
+        // A list elsewhere may be meant for another program, with templates of its own kind.
+        let name = out.source.name();
+        let is_play = |item: &Node| item.get("hosts").is_some();
+        if !name.split('/').any(|it| matches!(it, "tasks" | "handlers"))
+            && !document.items().iter().any(is_play)
+        {
+            out.found.faults.clear();
+        }
     } else if is_yaml_inventory(&document) {
         inventory::read(out, &document);
     } else {
@@ -60,6 +69,7 @@ fn document(out: &mut Collector) -> Option<Node> {
 /// Notes, and returns, whether the file is encrypted as a whole.
 fn is_encrypted(out: &mut Collector) -> bool {
     out.found.is_encrypted = vault::is_encrypted(out.text.as_bytes());
+    out.found.is_locked = out.found.is_encrypted;
     out.found.is_encrypted
 }
 

@@ -4,7 +4,7 @@
 use super::scope::Scope;
 use super::uses::Used;
 use crate::ansible::facts::could_be_fact;
-use crate::diagnostic::{Diagnostic, DiagnosticKind};
+use crate::diagnostic::Diagnostic;
 use crate::fleet::NodeId;
 use crate::jinja::Object;
 use crate::value::{Key, Kind, Map, Origin, Value};
@@ -101,8 +101,7 @@ impl Scope<'_> {
 
 /// Returns the undefined value for a name that is not set, and that may be meant as a fact.
 pub fn undefined_fact(name: &str) -> Object {
-    let cause =
-        Diagnostic::new(format!("{name} is undefined")).with_kind(DiagnosticKind::Undefined);
+    let cause = Diagnostic::new(format!("{name} is undefined")).for_want_of(name);
     Object::undefined_by(cause.with_help("if that is a fact, --facts-dir DIR supplies it"))
 }
 

@@ -9,6 +9,7 @@ mod layers;
 mod playbooks;
 mod plays;
 mod targets;
+mod undefined;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
@@ -150,6 +151,12 @@ impl Checks for AnsibleChecks<'_> {
         if key.starts_with("ansible_") { Taken::Perhaps } else { Taken::No }
     }
 
+    fn packaged_files(&self) -> Vec<PathBuf> {
+        let variables = self.entries().iter().flat_map(|entry| self.variables_of(entry));
+        let is_loaded = |path: &&PathBuf| self.playbook_scan().could_load(self.files.source(path));
+        self.role_files().into_iter().chain(variables.filter(is_loaded)).cloned().collect()
+    }
+
     fn is_encrypted(&self, contents: &[u8]) -> bool {
         super::vault::is_encrypted(contents)
     }
@@ -176,5 +183,6 @@ impl Checks for AnsibleChecks<'_> {
         self.late_priorities(audit);
         self.ini_values(audit);
         self.empty_targets(audit);
+        self.undefined_variables(audit);
     }
 }

@@ -15,7 +15,7 @@ use crate::fleet::steps::{Relation, StepName};
 use crate::fleet::{Cx, NodeId};
 use crate::format::write::text::inline;
 use crate::value::trace::Note;
-use crate::value::{NodeData, Secrets, Text, Value};
+use crate::value::{Map, NodeData, Secrets, Text, Value};
 
 pub struct HostRun<'a> {
     run: &'a Run,
@@ -23,6 +23,24 @@ pub struct HostRun<'a> {
     itinerary: Arc<Itinerary>,
     /// `None` if the host was walked alone.
     company: Option<Arc<Company>>,
+}
+
+/// Equal for the hosts that share an itinerary.
+#[derive(Clone)]
+pub struct ItineraryId(Arc<Itinerary>);
+
+impl PartialEq for ItineraryId {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl Eq for ItineraryId {}
+
+impl std::hash::Hash for ItineraryId {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        Arc::as_ptr(&self.0).hash(state);
+    }
 }
 
 /// One task as the walk met it on a host. A task in a file that is included twice is met twice.
@@ -66,6 +84,22 @@ impl<'a> HostRun<'a> {
     /// An undecided task is no gap by itself.
     pub fn report(&self, cx: &mut Cx) -> Result<()> {
         self.report_until(self.itinerary.visits.len(), cx)
+    }
+
+    pub fn itinerary_id(&self) -> ItineraryId {
+        ItineraryId(self.itinerary.clone())
+    }
+
+    /// Lists where Ansible fails in the walk itself: at a condition, a loop or a `set_fact`.
+    pub fn failures(&self) -> impl Iterator<Item = (HostTask<'_>, &Diagnostic)> {
+        let failures = self.itinerary.failures.iter();
+        failures.map(|(count, failure)| (self.task_at(count.saturating_sub(1)), failure))
+    }
+
+    /// Returns the variables that tasks have surely set or loaded by the end of the walk.
+    pub fn set_by_tasks(&self) -> impl Iterator<Item = Arc<Map>> {
+        let states = self.itinerary.visits.last().map(|visit| &visit.place.state).into_iter();
+        states.flat_map(|state| [state.set.sure.clone(), state.included.sure.clone()])
     }
 
     /// Whether the walk read this variable: in a condition, a loop or a `set_fact`, say.
@@ -146,6 +180,21 @@ impl<'a> HostTask<'a> {
 
     pub fn verdict(&self) -> &'a Verdict {
         &self.visit().verdict
+    }
+
+    /// Lists the task's conditions, as far as Ansible comes in them.
+    pub fn evaluated_conditions(&self) -> impl Iterator<Item = &'a Value> + use<'a> {
+        let conditions = self.site().conditions();
+        let count = match self.verdict() {
+            Verdict::Skipped(Skip::Condition(stop)) => self
+                .site()
+                .conditions()
+                .position(|it| it.origin == stop.origin)
+                .map_or(0, |at| at + 1),
+            Verdict::Skipped(_) => 0,
+            _ => usize::MAX,
+        };
+        conditions.take(count)
     }
 
     /// Returns the handlers that the task notifies. A `listen` topic stands for its handlers.

@@ -40,7 +40,7 @@ use std::sync::Arc;
 
 pub use casting::limited_hosts;
 pub use footprint::{Footprint, could_quote};
-pub use host_run::{HostRun, HostTask};
+pub use host_run::{HostRun, HostTask, ItineraryId};
 pub use itinerary::{Doubt, Verdict};
 pub use reads::Reader;
 pub use run::Run;

@@ -9,12 +9,13 @@ use super::host_run::HostTask;
 use super::view::TaskView;
 use crate::ansible::dialect::{has_template, template_text};
 use crate::ansible::playbook::Site;
+use crate::ansible::references::needed_path;
 use crate::ansible::render::Scope;
 use crate::ansible::variables::VariableStack;
 use crate::diagnostic::Result;
 use crate::jinja::{self, Outline, Reference, Step, TagKind};
 use crate::project::Memo;
-use crate::value::{Kind, OrderedSet, Text, Value};
+use crate::value::{KeyPath, Kind, OrderedSet, Text, Value};
 
 /// How many templates one template may bring in, by `include` and its like.
 const MAX_TEMPLATES: usize = 200;
@@ -35,6 +36,8 @@ pub struct References {
 #[derive(Default)]
 struct Reads {
     names: OrderedSet<Text>,
+    /// The paths that they read without a default or a test.
+    needs: OrderedSet<KeyPath>,
     /// The templates that they include, import or extend.
     templates: Vec<Text>,
     /// Only rendering can tell all that they read, since they compute a name.
@@ -46,17 +49,27 @@ pub struct Reader<'a> {
     references: &'a References,
     /// The names that were met, in order. The caller clears it when the variables change.
     pub names: OrderedSet<Text>,
-    /// How many of those were followed into their values.
+    /// The paths that are read without a default or a test, if `with_needs` asks for them.
+    /// Names that are computed are then left out, since they take long to render.
+    pub needs: Option<OrderedSet<KeyPath>>,
+    /// How many of the names were followed into their values.
     followed: usize,
 }
 
 impl<'a> Reader<'a> {
     pub fn new(references: &'a References) -> Self {
-        Self { references, names: OrderedSet::default(), followed: 0 }
+        Self { references, names: OrderedSet::default(), needs: None, followed: 0 }
+    }
+
+    pub fn with_needs(self) -> Self {
+        Self { needs: Some(OrderedSet::default()), ..self }
     }
 
     pub fn clear(&mut self) {
         self.names.clear();
+        if let Some(needs) = &mut self.needs {
+            needs.clear();
+        }
         self.followed = 0;
     }
 
@@ -82,7 +95,7 @@ impl<'a> Reader<'a> {
             for value in variables.alternatives(&name) {
                 let Some(reads) = self.references.of_value(&value) else { continue };
                 self.add(&reads);
-                if reads.is_computed {
+                if reads.is_computed && self.needs.is_none() {
                     let mut scope = view.scope()?;
                     scope.render_written(&name, &value);
                     self.names.extend(scope.dependencies.names);
@@ -99,6 +112,9 @@ impl<'a> Reader<'a> {
     }
 
     fn add(&mut self, reads: &Reads) {
+        if let Some(needs) = &mut self.needs {
+            needs.extend(reads.needs.iter().cloned());
+        }
         for name in &reads.names {
             if !self.names.contains(name) {
                 self.names.insert(name.clone());
@@ -110,13 +126,14 @@ impl<'a> Reader<'a> {
     fn add_by_rendering(&mut self, view: &TaskView) -> Result<()> {
         let references = self.references;
         let mut scope = view.scope()?;
+        let renders = self.needs.is_none();
         let is_computed =
-            |value: &&Value| references.of_value(value).is_some_and(|it| it.is_computed);
+            |value: &&Value| renders && references.of_value(value).is_some_and(|it| it.is_computed);
         for written in written_values(view.site()).filter(is_computed) {
             scope.render_written("this argument", written);
         }
         for condition in conditions(view.site()) {
-            if references.of_condition(condition).is_computed {
+            if renders && references.of_condition(condition).is_computed {
                 scope.condition(condition);
             }
         }
@@ -125,7 +142,7 @@ impl<'a> Reader<'a> {
         {
             let reads = references.of_template(&mut scope, &source);
             self.add(&reads);
-            if reads.is_computed {
+            if renders && reads.is_computed {
                 scope.lookup_items("template", &source);
             }
         }
@@ -221,6 +238,7 @@ impl Reads {
         };
         let mut reads = Self::default();
         for reference in references {
+            reads.needs.extend(needed_path(&reference));
             reads.add_reference(reference, text);
         }
         for tag in outline.tags.iter().filter(|tag| tag.kind == TagKind::Statement) {
@@ -264,6 +282,7 @@ impl Reads {
 
     fn add(&mut self, other: &Reads) {
         self.names.extend(other.names.iter().cloned());
+        self.needs.extend(other.needs.iter().cloned());
         self.is_computed |= other.is_computed;
     }
 }

@@ -115,6 +115,13 @@ impl Run {
         Ok(itinerary.map(|itinerary| HostRun::new(self, inputs, itinerary, Some(company))))
     }
 
+    /// Whether the first play of a host names a file of variables that cannot be read here.
+    pub fn lacks_vars_file(&self, node: NodeId) -> bool {
+        let play = self.playbook.play_of(node).filter(|play| play.has_vars_files());
+        let files = play.and_then(|play| self.vars_files_without_host(play.number() - 1).ok());
+        files.is_some_and(|files| files.cx.gaps.iter().any(|gap| gap.unavailable().is_some()))
+    }
+
     /// Lists the hosts that the plays run on, or may.
     pub fn hosts(&self) -> Result<Vec<NodeId>> {
         if self.may_cast_others() || self.crosses_hosts() {

@@ -96,6 +96,18 @@ impl<'a> TaskView<'a> {
         Self { has_own_vars: false, loop_variables: None, ..self }
     }
 
+    pub fn loop_variables(&self) -> Option<&'a Arc<Map>> {
+        self.loop_variables
+    }
+
+    /// Returns the view with these variables in place of those of its loop. They beat all others.
+    pub fn with_loop_variables<'b>(&self, variables: &'b Arc<Map>) -> TaskView<'b>
+    where
+        'a: 'b,
+    {
+        TaskView { loop_variables: Some(variables), ..*self }
+    }
+
     /// Returns a view that never walks other hosts. What it would need of them is unknown, and sets
     /// the flag.
     pub(super) fn alone<'b>(&self, is_needed: &'b Cell<bool>) -> TaskView<'b>

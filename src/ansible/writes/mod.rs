@@ -21,6 +21,7 @@ use crate::format::write::text::some_of;
 use crate::value::Text;
 use delegation::Delegations;
 use outcome::RunOnHost;
+pub use text::template_failure;
 
 /// Answers which files a host gets, and keeps what that takes for all hosts.
 #[derive(Default)]

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::arguments::Arguments;
 use super::plan::{Effect, Write};
 use crate::ansible::render::{FileText, TemplateCall, TemplateStyle};
-use crate::ansible::walk::HostTask;
+use crate::ansible::walk::{HostTask, TaskView};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::Cx;
 use crate::value::Source;
@@ -46,6 +46,12 @@ pub fn written_by(task: HostTask, write: &Write, detail: Detail, cx: &mut Cx) ->
         content
     });
     Written { template, content: content.map_err(|error| error.or_at(task.task().at)) }
+}
+
+/// Renders the template of a task, and returns why that fails, if it does.
+pub fn template_failure(view: &TaskView) -> Option<Diagnostic> {
+    let text = template_text(&mut Arguments::new(view), Detail::Text, &mut None);
+    text.and_then(|text| text.content).err()
 }
 
 /// Lets the item of a loop stand for the keys that it was taken from.

@@ -1,6 +1,8 @@
 //! Findings in the formats that programs read. `prefix` is the path from the top of the repository to
 //! the project, with its last slash.
 
+use std::ops::Range;
+
 use indexmap::IndexMap;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
@@ -82,9 +84,13 @@ pub fn gitlab(problems: &[&Problem], prefix: &str) -> Value {
 /// SARIF 2.1.0.
 pub fn sarif(problems: &[&Problem], prefix: &str) -> Value {
     let text = |text: &str| object([("text", text.into())]);
-    let location = |at: Origin| {
+    let location = |at: Origin, bytes: Option<&Range<usize>>| {
         let uri = utf8_percent_encode(&format!("{prefix}{}", at.source), NOT_IN_A_URI).to_string();
-        let region = object([("startLine", at.line.max(1).into())]);
+        let region = record([
+            ("startLine", Some(at.line.max(1).into())),
+            ("byteOffset", bytes.map(|bytes| (bytes.start as u32).into())),
+            ("byteLength", bytes.map(|bytes| (bytes.len() as u32).into())),
+        ]);
         object([(
             "physicalLocation",
             object([("artifactLocation", object([("uri", uri.into())])), ("region", region)]),
@@ -112,10 +118,15 @@ pub fn sarif(problems: &[&Problem], prefix: &str) -> Value {
             ("ruleId", problem.rule.id.into()),
             ("level", problem.severity.word().into()),
             ("message", text(&message)),
-            ("locations", Value::from_iter([location(problem.at)])),
+            ("locations", Value::from_iter([location(problem.at, problem.bytes.as_ref())])),
             (
                 "relatedLocations",
-                problem.other.filter(is_in_project).map(location).into_iter().collect(),
+                problem
+                    .other
+                    .filter(is_in_project)
+                    .map(|at| location(at, None))
+                    .into_iter()
+                    .collect(),
             ),
             ("partialFingerprints", object([("whowins/v1", problem.fingerprint(prefix).into())])),
         ])

@@ -155,7 +155,7 @@ impl<'a> Position<'a> {
             _ if argument.get_id() == "task" => {
                 |position, fleet, _| position.tasks(fleet).unwrap_or_default()
             }
-            name if name == "KEY" || argument.get_id() == "key" => Self::keys,
+            name if name == "KEY" || name == "OLD" || argument.get_id() == "key" => Self::keys,
             _ => return None,
         };
         let mut project = arguments::located(&self.project_options(line)?, None).ok()?;

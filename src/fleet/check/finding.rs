@@ -1,5 +1,7 @@
 //! Rules, and what they find.
 
+use std::ops::Range;
+
 use crate::fleet::NodeId;
 use crate::value::{Origin, Source};
 
@@ -47,8 +49,10 @@ pub struct Finding {
     /// The second place, which `problem` names.
     pub other: Option<Origin>,
     pub nodes: Vec<NodeId>,
-    /// This finding is only a note, unless the project has set the rule's severity.
-    pub is_minor: bool,
+    /// The bytes of the file that it is about, where those are known.
+    pub bytes: Option<Range<usize>>,
+    /// Its severity, if that is less than its rule's. One that the project has set still counts.
+    pub lowered_to: Option<Severity>,
     /// The file that is missing, which the project may expect.
     pub lacking: Option<Source>,
 }
@@ -74,7 +78,8 @@ impl Rule {
             fix: None,
             other: None,
             nodes: vec![],
-            is_minor: false,
+            bytes: None,
+            lowered_to: None,
             lacking: None,
         }
     }

@@ -10,14 +10,14 @@ pub mod text;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub use faults::{DUPLICATE_KEY, LOAD_ERROR, duplicate_key, load_error};
+pub use faults::{DUPLICATE_KEY, LOAD_ERROR, Lack, UNDEFINED_VARIABLE, duplicate_key, load_error};
 pub use finding::{Finding, Needs, Rule, Severity};
 pub use layers::{Definition, LayerRole, Merging, Overlap, Stack, StackLayer};
 
 use super::{Cx, Fleet, NodeId};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::format::yaml::events::Scalar;
-use crate::value::{Key, Origin, Text, Value};
+use crate::value::{Key, OrderedMap, Origin, Text, Value};
 
 /// A system's part in one run of `check` on one fleet. It may keep what several of its methods
 /// need.
@@ -68,6 +68,11 @@ pub trait Checks: Sync {
     /// Whether a top-level key is used without any code spelling it, as Puppet's class parameters
     /// are.
     fn takes(&self, key: &str) -> Taken;
+
+    /// The project's own files of data whose layers count as packaged, such as a role's defaults.
+    fn packaged_files(&self) -> Vec<PathBuf> {
+        Vec::new()
+    }
 
     /// Whether the file is encrypted as a whole. CI seldom has the key, so that is no gap in a
     /// check.
@@ -122,6 +127,8 @@ pub struct Audit<'a> {
     pub overlaps: &'a [Overlap],
     /// A file that the tool fails on was read as if it were empty, so what it names is not known.
     pub has_broken_files: bool,
+    /// See `add_lack`.
+    lacks: OrderedMap<(Origin, Text), Lack>,
     rules: &'a [&'static Rule],
     findings: Vec<Finding>,
 }
@@ -132,7 +139,13 @@ impl<'a> Audit<'a> {
         overlaps: &'a [Overlap],
         has_broken_files: bool,
     ) -> Self {
-        Self { overlaps, has_broken_files, rules, findings: Vec::new() }
+        Self {
+            overlaps,
+            has_broken_files,
+            lacks: OrderedMap::default(),
+            rules,
+            findings: Vec::new(),
+        }
     }
 
     /// Whether the rule is to run. A rule that was not chosen, or has to stay silent, can skip its
@@ -147,6 +160,26 @@ impl<'a> Audit<'a> {
         if self.wants(finding.rule) {
             self.findings.push(finding);
         }
+    }
+
+    /// Notes that a node fails for want of a name. Equal lacks are joined.
+    pub fn add_lack(&mut self, lack: Lack, node: NodeId) {
+        if self.wants(&UNDEFINED_VARIABLE) {
+            self.lacks.entry((lack.at, lack.name.clone())).or_insert(lack).nodes.push(node);
+        }
+    }
+
+    pub fn lacks_mut(&mut self) -> impl Iterator<Item = &mut Lack> {
+        self.lacks.values_mut()
+    }
+
+    pub fn take_lacks(&mut self) -> Vec<Lack> {
+        std::mem::take(&mut self.lacks).into_values().collect()
+    }
+
+    /// Takes back the `load-error` at a place, since another rule names its fault.
+    pub fn withdraw_load_error(&mut self, at: Origin) {
+        self.findings.retain(|finding| finding.at != at || finding.rule.id != LOAD_ERROR.id);
     }
 
     pub fn into_findings(self) -> Vec<Finding> {

@@ -69,7 +69,17 @@ impl Collector<'_> {
             first.start..extents.next_back().map_or(first.end, |last| last.end.max(first.end))
         });
         let path = path.iter().map(Name::from).collect();
-        Reference { path, kind, bytes, line: 0, within: self.within, is_guarded: false, call: None }
+        Reference {
+            path,
+            kind,
+            bytes,
+            line: 0,
+            within: self.within,
+            is_guarded: false,
+            sees_inside: true,
+            call: None,
+            assigned_to: None,
+        }
     }
 
     /// Adds a reference, as `reference` makes it.
@@ -104,6 +114,7 @@ impl Collector<'_> {
     ) {
         let first = self.found.references.len();
         let first_definition = self.found.definitions.len();
+        let first_echo = self.found.echoes.len();
         let first_named = self.found.named_files.len();
         let first_section = self.found.sections.len();
         read(self);
@@ -120,7 +131,8 @@ impl Collector<'_> {
             let bytes = moved(&definition.bytes).filter(|_| !is_item);
             definition.bytes = bytes.unwrap_or(start..start);
         }
-        for reference in &mut self.found.references[first..] {
+        let FileReferences { references, echoes, .. } = &mut self.found;
+        for reference in references[first..].iter_mut().chain(&mut echoes[first_echo..]) {
             reference.bytes = moved(&reference.bytes).or(fallback.clone()).unwrap_or_default();
             for name in &mut reference.path {
                 let bytes = name.bytes.as_ref().and_then(moved);
@@ -213,6 +225,10 @@ impl Collector<'_> {
         for definition in found.definitions.iter_mut().filter(|it| it.line == 0) {
             definition.line = line_of(definition.bytes.start);
         }
+        for local in &mut found.locals {
+            local.line = line_of(local.bytes.start);
+        }
+        found.locals.sort_by_key(|local| local.bytes.start);
         for section in &mut found.sections {
             section.lines = line_of(section.bytes.start)..=line_of(section.bytes.end.max(1) - 1);
         }

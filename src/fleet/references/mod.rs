@@ -11,11 +11,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use collector::Collector;
+use foldhash::HashSet;
 
-use crate::diagnostic::Diagnostic;
+use super::{Cx, NodeId};
+use crate::diagnostic::{Diagnostic, Result};
 use crate::project::Snapshot;
 use crate::source::{HOLE, Spelling, could_be};
-use crate::value::{KeyPath, Text, Value};
+use crate::value::{KeyPath, Origin, Source, Text, Value};
 
 pub trait References: Sync {
     /// The files that the paths and offsets refer to.
@@ -41,6 +43,50 @@ pub trait References: Sync {
     fn path_of(&self, typed: &str) -> KeyPath {
         KeyPath::parse(typed)
     }
+
+    /// The code that can run on a node.
+    fn reached(&self, node: NodeId, cx: &mut Cx) -> Result<Reached>;
+
+    /// Where code reads or passes the parameter that a top-level key sets: each file, with the bytes
+    /// of the parameter's name.
+    fn parameter_spellings(&self, _key: &str) -> Vec<(PathBuf, Range<usize>)> {
+        Vec::new()
+    }
+
+    /// Why no key can be renamed from or to this top-level name, as the rest of a sentence.
+    fn why_reserved(&self, _name: &str) -> Option<&'static str> {
+        None
+    }
+}
+
+/// The code that some nodes come to. Each origin is a line of a [`Section`].
+#[derive(Default)]
+pub struct Reached {
+    pub running: HashSet<Origin>,
+    /// A section that some other node runs is in both sets, and counts as running.
+    pub skipped: HashSet<Origin>,
+    /// The conditions that are evaluated, whatever they give.
+    pub conditions: HashSet<Origin>,
+    /// The files whose code runs, as far as none of its sections says otherwise.
+    pub files: HashSet<Source>,
+    /// A node's code could not be followed, so nothing can be ruled out.
+    pub is_everything: bool,
+}
+
+impl Reached {
+    /// What is reached where the code cannot be followed, for this cause.
+    pub fn everything(cause: Diagnostic, cx: &mut Cx) -> Self {
+        cx.gap(cause);
+        Self { is_everything: true, ..Self::default() }
+    }
+
+    pub fn absorb(&mut self, other: Self) {
+        self.running.extend(other.running);
+        self.skipped.extend(other.skipped);
+        self.conditions.extend(other.conditions);
+        self.files.extend(other.files);
+        self.is_everything |= other.is_everything;
+    }
 }
 
 /// What one file says about keys. All offsets are bytes of the file.
@@ -52,6 +98,8 @@ pub struct FileReferences {
     pub definitions: Vec<Definition>,
     /// Further places that spell a key, and must change with it, though they do not ask for it.
     pub echoes: Vec<Reference>,
+    /// Where it reads its own variables, if these carry values to steps.
+    pub locals: Vec<Local>,
     /// The strings that a wholly computed name might come from. They may have holes.
     pub strings: Vec<Text>,
     /// The files that it has the tool read.
@@ -60,8 +108,10 @@ pub struct FileReferences {
     pub sections: Vec<Section>,
     /// Its templates that do not parse.
     pub faults: Vec<Diagnostic>,
-    /// Nothing can be told of the file, since it is encrypted as a whole.
+    /// The file is encrypted as a whole, so the offsets are those of its decrypted text.
     pub is_encrypted: bool,
+    /// No password opens it, so nothing can be told of it.
+    pub is_locked: bool,
 }
 
 /// One place that reads a key.
@@ -77,7 +127,21 @@ pub struct Reference {
     pub within: Option<usize>,
     /// The code has a way to go on without the key, such as a default.
     pub is_guarded: bool,
+    /// It can see the names inside the value. A test cannot, nor a `set` whose name is followed.
+    pub sees_inside: bool,
     pub call: Option<Call>,
+    /// The [`Local`] that is made from it.
+    pub assigned_to: Option<Text>,
+}
+
+/// One place that reads a variable which a file has set or imported.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Local {
+    pub name: Text,
+    pub bytes: Range<usize>,
+    pub line: u32,
+    /// The variable that is made from it in turn.
+    pub assigned_to: Option<Text>,
 }
 
 /// The call of a function that asks for a key.
@@ -161,6 +225,32 @@ impl FileReferences {
         let indexes = std::iter::successors(Some(definition), |it| self.definitions[*it].parent);
         let names: Vec<_> = indexes.map(|index| self.definitions[index].name.clone()).collect();
         names.into_iter().rev().collect()
+    }
+
+    /// The top-level key around the definition at this index.
+    pub fn top_of(&self, definition: usize) -> &Definition {
+        let mut top = &self.definitions[definition];
+        while let Some(parent) = top.parent {
+            top = &self.definitions[parent];
+        }
+        top
+    }
+
+    /// The definitions with a computed name on their path, which could be this key.
+    pub fn computed_definitions_of<'a>(
+        &'a self,
+        key: &'a KeyPath,
+    ) -> impl Iterator<Item = &'a Definition> {
+        let could_be_it = |(index, definition): &(usize, &Definition)| {
+            let fits = |path: KeyPath| {
+                path != *key
+                    && path.steps().len() == key.steps().len()
+                    && path.steps().iter().zip(key.steps()).all(|(name, step)| could_be(name, step))
+            };
+            key.steps().last().is_some_and(|last| could_be(&definition.name, last))
+                && fits(self.path_of(*index))
+        };
+        self.definitions.iter().enumerate().filter(could_be_it).map(|(_, definition)| definition)
     }
 
     /// The sections that an offset lies in, innermost first.

@@ -4,11 +4,11 @@ use std::ops::Range;
 
 use super::{Collector, Kind};
 use crate::fleet::check::text::words;
-use crate::jinja::{self, Given, Layout, Names, Outline, Step, Syntax, TagKind, Template};
+use crate::jinja::{Given, Layout, Names, Outline, Step, Syntax, TagKind, Template};
 use crate::source::Spelling;
 
-/// The filters and tests that take an undefined value.
-const GUARDS: [&str; 5] = ["default", "d", "defined", "undefined", "mandatory"];
+/// The tests that take an undefined value.
+const GUARDS: [&str; 2] = ["defined", "undefined"];
 
 /// The keys that some steps lead through.
 pub struct Descent<'a> {
@@ -17,13 +17,17 @@ pub struct Descent<'a> {
     pub rest: &'a [Step],
     /// The last key, at least, need not exist.
     pub is_guarded: bool,
+    /// A `set` gave a key's value a name, and the further steps are taken of that name.
+    pub is_echo: bool,
 }
 
 impl<'a> Descent<'a> {
     /// Goes on from `keys` for as long as the steps pick parts of a value. The result is `None` if
-    /// the reference has been found before, at the `set` that gave a key's value a name.
+    /// the steps use a name that a `set` gave to something made from the value.
     pub fn along(mut keys: Vec<Spelling>, mut steps: &'a [Step]) -> Option<Self> {
         let mut is_guarded = false;
+        let mut is_echo = false;
+        let mut has_default = false;
         loop {
             steps = match steps {
                 [Step::Key(method), Step::Call(given), rest @ ..] => {
@@ -45,16 +49,18 @@ impl<'a> Descent<'a> {
                     rest
                 }
                 [Step::Filter(name, _), rest @ ..] if is_default(name) => {
-                    is_guarded = true;
-                    let (keys, rest) = Self::along(keys, rest).map(|it| (it.keys, it.rest))?;
-                    return Some(Self { keys, rest, is_guarded });
+                    has_default = true;
+                    rest
                 }
                 [Step::Contains(key), rest @ ..] if keys.is_empty() => {
                     keys.push(key.clone());
                     is_guarded = true;
                     rest
                 }
-                [Step::Recalled, rest @ ..] if keys.is_empty() => rest,
+                [Step::Recalled, rest @ ..] => {
+                    is_echo |= !keys.is_empty();
+                    rest
+                }
                 _ => break,
             };
         }
@@ -62,11 +68,22 @@ impl<'a> Descent<'a> {
             return None;
         }
         is_guarded |= matches!(steps, [Step::Test(name), ..] if GUARDS.contains(&name.as_str()));
-        Some(Self { keys, rest: steps, is_guarded })
+        Some(Self { keys, rest: steps, is_guarded: is_guarded || has_default, is_echo })
     }
 
-    /// Whether all of the data is read, where no key was picked. Its names alone are no values.
-    pub fn reads_values(&self) -> bool {
+    /// Whether all of the data is printed or gone through, where no key was picked.
+    fn reads_everything(&self) -> bool {
+        match self.rest {
+            [Step::Filter(name, _), ..] => {
+                ["json", "yaml", "pprint"].iter().any(|it| name.contains(it))
+                    && !name.contains("query")
+            }
+            _ => true,
+        }
+    }
+
+    /// Whether any of the data is read, where no key was picked. Its names alone are no values.
+    fn reads_values(&self) -> bool {
         match self.rest {
             [Step::Assigned | Step::Test(_) | Step::Loop, ..] => false,
             [Step::Key(method), Step::Call(_), ..] => method.text() != "keys",
@@ -90,31 +107,39 @@ pub fn path_argument(given: &[Given], key_at: usize, delimiter_at: usize) -> Opt
 impl Collector<'_> {
     /// Adds the reference that a descent ends at.
     pub fn descend(&mut self, descent: &Descent, kind: Kind, place: Range<usize>) {
-        if !descent.keys.is_empty() || descent.reads_values() {
-            self.refer(&descent.keys, kind, place).is_guarded = descent.is_guarded;
+        let keys = match descent.keys.as_slice() {
+            [] if !descent.reads_values() => return,
+            [] if !descent.reads_everything() => &[Spelling::hole()],
+            keys => keys,
+        };
+        let mut reference = self.reference(keys, kind, place);
+        reference.is_guarded = descent.is_guarded;
+        reference.sees_inside = !matches!(descent.rest, [Step::Assigned | Step::Test(_)]);
+        if !descent.is_echo {
+            return self.found.references.push(reference);
         }
+        reference.bytes = keys.last().and_then(Spelling::extent).unwrap_or(reference.bytes);
+        self.found.echoes.push(reference);
     }
 
-    /// Reads a template, and returns its references for the system to make sense of. Where it does
+    /// Reads a template, and returns what it names for the system to make sense of. Where it does
     /// not parse, each word in its tags is a guess, and there is a fault if it starts at a `line`.
-    pub fn template(
-        &mut self,
-        text: &str,
-        layout: &Layout,
-        line: Option<u32>,
-    ) -> Vec<jinja::Reference> {
+    pub fn template(&mut self, text: &str, layout: &Layout, line: Option<u32>) -> Names {
         let Ok(names) = Names::of(text, layout) else {
             self.guess_at_tags(text);
             self.add_fault(text, layout, line);
-            return Vec::new();
+            return Names::default();
         };
         for string in &names.strings {
             self.string(string);
+            for (_, word) in words(string).filter(|(_, word)| word.len() < string.len()) {
+                self.string(word);
+            }
         }
         for name in &names.templates {
             self.name_file(name.text(), Some(layout), name.extent().unwrap_or_default().start);
         }
-        names.references
+        names
     }
 
     fn guess_at_tags(&mut self, text: &str) {

@@ -3,6 +3,7 @@
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use indexmap::IndexSet;
 
@@ -132,10 +133,17 @@ impl<'a> Checker<'a> {
         audit.extend(findings_of_system);
         // What is written in a broken file counts as far as it can be read.
         rules::as_written(&self.project.files, checks, &data_files, &mut audit);
-        let project =
-            CheckedProject { files: mended_files, checks, data_files: &data_files, index: &index };
+        let project = CheckedProject {
+            files: mended_files,
+            checks,
+            index: &index,
+            choice: self.choice,
+            references: opened.fleet.references(),
+            code: OnceLock::new(),
+        };
         rules::across_files(&project, &mut audit);
         checks.run(&mut audit);
+        rules::after_system(&project, &mut audit);
         self.findings.extend(audit.into_findings());
         Ok(())
     }

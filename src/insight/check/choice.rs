@@ -20,6 +20,11 @@ pub struct RuleChoice {
 }
 
 impl RuleChoice {
+    /// Whether `--only` names the rule.
+    pub(super) fn names(&self, rule: &Rule) -> bool {
+        self.only.contains(&rule.id)
+    }
+
     /// With nothing in `only`, all rules are chosen.
     pub fn new(only: &[&str], skip: &[&str]) -> Result<Self> {
         Ok(Self { only: ids(only)?, skip: ids(skip)?, ..Self::default() })

@@ -10,10 +10,10 @@ mod checker;
 mod choice;
 mod index;
 mod manual;
-mod mentions;
 mod overlaps;
 pub mod patch;
 mod problems;
+mod readers;
 mod rules;
 mod silence;
 

@@ -36,6 +36,8 @@ pub struct Problem {
     pub rule: &'static Rule,
     pub severity: Severity,
     pub at: Origin,
+    /// The bytes of the file that it is about, where those are known.
+    pub bytes: Option<std::ops::Range<usize>>,
     pub key: String,
     /// What is wrong, with the other place.
     pub what: String,
@@ -73,8 +75,8 @@ impl Report {
                 continue;
             }
             let Some(mut severity) = choice.severity(rule) else { continue };
-            if finding.is_minor && severity == rule.severity {
-                severity = Severity::Note;
+            if let Some(lower) = finding.lowered_to.filter(|_| severity == rule.severity) {
+                severity = lower;
             }
             all.push(Problem::new(finding, severity, opened));
         }
@@ -121,13 +123,13 @@ impl Report {
 
 impl Problem {
     fn new(finding: Finding, severity: Severity, opened: Option<&Opened>) -> Self {
-        let Finding { rule, at, key, problem: what, fix, other, nodes, .. } = finding;
+        let Finding { rule, at, bytes, key, problem: what, fix, other, nodes, .. } = finding;
         let mut nodes: Vec<Text> = nodes
             .iter()
             .filter_map(|node| Some(opened?.fleet.nodes().name(*node).clone()))
             .collect();
         nodes.sort_unstable();
-        Self { rule, severity, at, key, what, fix, other, nodes, repeats: 0 }
+        Self { rule, severity, at, bytes, key, what, fix, other, nodes, repeats: 0 }
     }
 
     /// One line that says what is wrong, on which nodes, and how to mend it.
@@ -192,6 +194,7 @@ fn without_echoes(mut findings: Vec<Finding>) -> Vec<Finding> {
     let named_errors: HashSet<Origin> = findings
         .iter()
         .filter(|finding| finding.rule.severity == Severity::Error && !is_load_error(finding))
+        .filter(|finding| finding.lowered_to != Some(Severity::Warning))
         .map(|finding| finding.at)
         .collect();
     let duplicates: HashSet<_> =

@@ -1,13 +1,20 @@
 //! What uses a key, and where it is defined.
 
+mod chain;
+mod scope;
+mod search;
+
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub use chain::{Ending, Follower, Lead, Line, Link};
+pub use scope::Scope;
+pub use search::Search;
+
 use crate::diagnostic::{Diagnostic, Result};
+use crate::fleet::Fleet;
 use crate::fleet::references::{Certainty, FileReferences, Reference, References};
-use crate::fleet::{Cx, Fleet};
-use crate::parallel::{self, ParallelIterator};
 use crate::value::{KeyPath, Origin, Source};
 
 /// The answer of `uses`. Its lists are sorted by file and offset.
@@ -17,8 +24,12 @@ pub struct Uses {
     pub key: KeyPath,
     pub uses: Vec<Use>,
     pub definitions: Vec<Spot>,
-    /// The files that are encrypted as a whole, and so may hold more of both.
+    /// The files that are encrypted as a whole. Spans in them are of the decrypted text.
     pub encrypted: Vec<Source>,
+    /// Those of them that no password opens.
+    locked: Vec<Source>,
+    /// The project has more files than were searched.
+    is_cut_short: bool,
 }
 
 /// Some bytes of a file.
@@ -41,6 +52,7 @@ pub struct Use {
 }
 
 /// A file with its references.
+#[derive(Clone)]
 pub struct IndexedFile {
     pub path: PathBuf,
     pub source: Source,
@@ -49,21 +61,19 @@ pub struct IndexedFile {
 
 impl Uses {
     /// `typed` is the key as the user typed it.
-    pub fn of(fleet: &dyn Fleet, typed: &str, cx: &mut Cx) -> Result<Self> {
-        let references = references_of(fleet)?;
-        let mut key = references.path_of(typed);
-        let files = files_naming(references, key.root());
+    pub fn typed(search: &Search, typed: &str) -> Self {
+        let mut key = search.references.path_of(typed);
+        let files = search.naming(key.root());
         let whole = KeyPath::top(typed);
-        if key != whole && files.iter().any(|file| file.spells(&whole)) {
+        if files.iter().any(|file| file.found.definitions_of(&whole).next().is_some()) {
             key = whole;
         }
-        report_limits(references, cx);
-        Ok(Self::among(&files, key))
+        Self { is_cut_short: search.references.is_cut_short(), ..Self::among(&files, key) }
     }
 
-    /// Like `of`, for a key whose path is known.
+    /// Like `typed`, for a key whose path is known.
     pub fn of_path(references: &dyn References, key: &KeyPath) -> Self {
-        Self::among(&files_naming(references, key.root()), key.clone())
+        Self::among(&Search::new(references).naming(key.root()), key.clone())
     }
 
     pub fn among(files: &[IndexedFile], key: KeyPath) -> Self {
@@ -74,8 +84,23 @@ impl Uses {
             let defined = file.found.definitions_of(&key);
             definitions.extend(defined.map(|it| file.spot(it.line, it.bytes.clone())));
         }
-        let encrypted = files.iter().filter(|file| file.found.is_encrypted).map(|it| it.source);
-        Self { key, uses, definitions, encrypted: encrypted.collect() }
+        let sources = |test: fn(&FileReferences) -> bool| {
+            files.iter().filter(|file| test(&file.found)).map(|file| file.source).collect()
+        };
+        let encrypted = sources(|found| found.is_encrypted);
+        let locked = sources(|found| found.is_locked);
+        Self { key, uses, definitions, encrypted, locked, is_cut_short: false }
+    }
+
+    /// Why there may be more uses and definitions than these.
+    pub fn gaps(&self) -> Vec<Diagnostic> {
+        let locked = self.locked.iter().map(|file| {
+            let message =
+                format!("no password opens this encrypted file, which may have {}", self.key);
+            Diagnostic::at(file.whole(), message).lacking(*file)
+        });
+        let unsearched = "the project has too many files for all to be searched";
+        locked.chain(self.is_cut_short.then(|| Diagnostic::new(unsearched).cannot_know())).collect()
     }
 
     /// One use for each line: the most certain one, and of those the first.
@@ -105,40 +130,8 @@ impl IndexedFile {
             within: reference.within.map(|definition| self.found.path_of(definition)),
         })
     }
-
-    /// Whether it defines or reads a top-level key with exactly this name.
-    fn spells(&self, key: &KeyPath) -> bool {
-        self.found.definitions_of(key).next().is_some()
-    }
 }
 
 pub fn references_of(fleet: &dyn Fleet) -> Result<&dyn References> {
     fleet.references().ok_or_else(|| Diagnostic::new("this system's code cannot be searched"))
-}
-
-/// The files that could use or define a top-level key, sorted. No other is parsed.
-pub fn files_naming(references: &dyn References, key: &str) -> Vec<IndexedFile> {
-    files_where(references, |bytes| references.may_name(bytes, key))
-}
-
-/// The files whose bytes pass the test, sorted.
-pub fn files_where(
-    references: &dyn References,
-    is_wanted: impl Fn(&[u8]) -> bool + Sync,
-) -> Vec<IndexedFile> {
-    let read = |path: PathBuf| {
-        let contents = references.snapshot().read(&path).ok()?;
-        is_wanted(&contents.bytes).then(|| IndexedFile::read(references, &path))
-    };
-    let mut files: Vec<_> = parallel::over(references.files()).filter_map(read).collect();
-    files.sort_by(|one, other| one.path.as_os_str().cmp(other.path.as_os_str()));
-    files
-}
-
-/// Adds a gap if the project has more files than were searched.
-fn report_limits(references: &dyn References, cx: &mut Cx) {
-    if references.is_cut_short() {
-        let gap = Diagnostic::new("the project has too many files for all to be searched");
-        cx.gap(gap.cannot_know());
-    }
 }

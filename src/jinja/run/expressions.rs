@@ -117,7 +117,7 @@ impl Interpreter<'_> {
             return Ok(self.own_blocks());
         }
         let Some(value) = self.host.variable(name)?.or_else(|| Callable::global(name)) else {
-            return Ok(Object::undefined(format!("{name} is undefined")));
+            return Ok(Object::undefined_variable(name));
         };
         // A template may change a collection, and must then find the same one again.
         if matches!(value.untraced(), Object::List(_) | Object::Dict(_) | Object::Lazy(_)) {

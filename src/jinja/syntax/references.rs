@@ -29,6 +29,8 @@ pub struct Names {
     pub templates: Vec<Spelling>,
     /// Its string literals, and the keys that it takes of its own variables.
     pub strings: Vec<Text>,
+    /// Where it reads its own variables. Their paths are left out.
+    pub locals: Vec<Reference>,
 }
 
 /// One place at which a template may read a variable that it has not set itself. Jinja's global
@@ -40,6 +42,8 @@ pub struct Reference {
     pub bytes: Range<usize>,
     /// What is done with the variable, from left to right.
     pub path: Vec<Step>,
+    /// The name of the `set` in whose value it stands.
+    pub assigned_to: Option<Text>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -73,6 +77,7 @@ impl Names {
             macros: Vec::new(),
             aliases: HashMap::default(),
             speller: Speller::new(text),
+            assigning: None,
             names: Self::default(),
         };
         finder.scope(["self"], body);
@@ -89,6 +94,8 @@ struct ReferenceFinder<'a> {
     /// The names that were last set to a reference.
     aliases: HashMap<&'a str, Reference>,
     speller: Speller<'a>,
+    /// The name of the innermost `set` whose value is being walked.
+    assigning: Option<&'a Text>,
     names: Names,
 }
 
@@ -149,9 +156,12 @@ impl<'a> ReferenceFinder<'a> {
         self.expression(name);
     }
 
-    fn assignment(&mut self, name: &'a str, value: &'a Expr) {
+    fn assignment(&mut self, name: &'a Text, value: &'a Expr) {
         let first = self.names.references.len();
+        let outer = self.assigning.replace(name);
         self.follow(value, vec![Step::Assigned]);
+        self.assigning = outer;
+        let name = name.as_str();
         let is_assigned =
             |reference: &&mut Reference| reference.path.last() == Some(&Step::Assigned);
         self.aliases.remove(name);
@@ -286,15 +296,18 @@ impl<'a> ReferenceFinder<'a> {
             reference.path.extend(path.iter().cloned());
             self.names.references.push(reference);
         }
-        if !self.locals.contains(name.as_str()) {
-            let bytes = expr.span.bytes();
-            self.names.references.push(Reference { name: name.clone(), bytes, path });
-        } else {
-            for step in path {
+        let assigned_to = self.assigning.cloned();
+        let mut reference =
+            Reference { name: name.clone(), bytes: expr.span.bytes(), path, assigned_to };
+        if self.locals.contains(name.as_str()) {
+            for step in std::mem::take(&mut reference.path) {
                 if let Step::Key(key) = step {
                     self.names.strings.push(key.text().into());
                 }
             }
+            self.names.locals.push(reference);
+        } else {
+            self.names.references.push(reference);
         }
     }
 }

@@ -293,7 +293,8 @@ impl Compiler<'_> {
         ));
         match definition.role {
             Role::Class { .. } => {
-                error.with_help(format!("set {}::{} in Hiera", definition.name, parameter.name))
+                let key = format!("{}::{}", definition.name, parameter.name);
+                error.with_help(format!("set {key} in Hiera")).for_want_of(key)
             }
             _ => error,
         }

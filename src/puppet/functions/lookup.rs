@@ -1,6 +1,7 @@
 //! The functions that ask Hiera.
 
 use super::{Args, Function, compiling, declaring};
+use crate::diagnostic::Diagnostic;
 use crate::hiera::{Caller, LookupRequest, Merge};
 use crate::puppet::data::{Flow, Val, fail};
 use crate::puppet::eval::Compiler;
@@ -143,6 +144,9 @@ fn fall_back(
             compiler.yield_to(args, vec![names.clone(); lambda.parameters().len().min(1)])
         }
         (None, Some(default)) => Ok(default.clone()),
-        (None, None) => fail(format!("{} finds no value for {names}", args.name)),
+        (None, None) => {
+            let cause = Diagnostic::new(format!("{} finds no value for {names}", args.name));
+            Err(cause.for_want_of(names.to_string()).into())
+        }
     }
 }

@@ -106,12 +106,6 @@ fn code(out: &mut Collector, lines: &mut Lines, code: &mut dyn Iterator<Item = &
 }
 
 fn add_resource(out: &mut Collector, lines: &Lines, kind: &str, body: &Body) {
-    let shown = |expr: &Expr| {
-        let parts = parts_of(expr).into_iter();
-        parts
-            .map(|part| part.map_or_else(|| "${…}".to_owned(), |it| it.0.to_string()))
-            .collect::<String>()
-    };
     let path = body.attributes.iter().find(|it| it.name.as_deref() == Some("path"));
     let writes = (kind == "file").then(|| shown(path.map_or(&body.title, |it| &it.value)).into());
     let last = body.attributes.last().map_or(0, |attribute| last_line(&attribute.value));
@@ -120,6 +114,16 @@ fn add_resource(out: &mut Collector, lines: &Lines, kind: &str, body: &Body) {
         lines.span(body.title.at, last),
         writes,
     );
+}
+
+/// A title or a path, with its variables as they are written.
+fn shown(expr: &Expr) -> String {
+    match &expr.kind {
+        Kind::Text(text) | Kind::Word(text) => text.to_string(),
+        Kind::Variable(name) => format!("${{{name}}}"),
+        Kind::Interpolated(parts) => parts.iter().map(shown).collect(),
+        _ => "${…}".to_owned(),
+    }
 }
 
 fn last_line(expr: &Expr) -> u32 {
@@ -186,8 +190,11 @@ fn ask(
 ) {
     let line = lines.of(at);
     let name = lines.take(&call.function, at, 0, |_| true).unwrap_or(line.start..line.start);
+    // In `'key'.lookup` the key stands before the name.
+    let before = out.text.get(..name.start).unwrap_or_default();
+    let from = if before.trim_end().ends_with('.') { 0 } else { name.end };
     for parts in keys {
-        let path = steps_of(&lines.spell(&parts, name.end));
+        let path = steps_of(&lines.spell(&parts, from));
         let reference = out.refer(&path, Use::Lookup, name.clone());
         reference.call = Some(call.clone());
         reference.is_guarded = is_guarded;

@@ -58,7 +58,7 @@ impl<'a> Lines<'a> {
         Some(place..place + word.len())
     }
 
-    /// Spells the argument of a call whose name ends at the offset `from`. `None` stands for a part
+    /// Spells an argument that stands after the offset `from`. `None` stands for a part
     /// that is computed.
     pub fn spell(&mut self, parts: &[Option<(Text, Origin)>], mut from: usize) -> Spelling {
         let is_opening = |before: &str| {
@@ -71,8 +71,7 @@ impl<'a> Lines<'a> {
                 continue;
             };
             let fits = |before: &str| position > 0 || is_opening(before);
-            // In `'key'.lookup` the argument stands before the name.
-            let found = self.take(text, *at, from, fits).or_else(|| self.take(text, *at, 0, fits));
+            let found = self.take(text, *at, from, fits);
             spelling.push(&match found {
                 Some(bytes) => {
                     from = bytes.end;

@@ -8,7 +8,9 @@ use indexmap::IndexMap;
 use super::Manifests;
 use super::parameters::UNDECLARED_CLASS;
 use crate::fleet::catalog::{Catalog, CauseKind, Edge};
-use crate::fleet::check::{Audit, Finding, LOAD_ERROR, Needs, Rule, Severity, load_error};
+use crate::fleet::check::{
+    Audit, Finding, LOAD_ERROR, Lack, Needs, Rule, Severity, UNDEFINED_VARIABLE, load_error,
+};
 use crate::fleet::{Cx, Fleet, NodeId};
 use crate::hiera::{PUPPET_8, difference};
 use crate::parallel::{self, ParallelIterator};
@@ -36,22 +38,39 @@ const BATCH: usize = 256;
 /// Each node's classes, where they are all known.
 pub type Classes = HashMap<NodeId, Arc<[Text]>>;
 
+/// What compiling one node shows.
+#[derive(Default)]
+struct Compilation {
+    classes: Option<Arc<[Text]>>,
+    findings: Vec<Finding>,
+    lack: Option<Lack>,
+}
+
 impl Manifests<'_> {
     pub(super) fn compile_all(&self, audit: &mut Audit) -> Classes {
         let mut classes = Classes::new();
         if !self.exists
-            || ![&LOAD_ERROR, &REDUNDANT_RELATIONSHIP, &UNDECLARED_CLASS, &PUPPET_8]
-                .iter()
-                .any(|rule| audit.wants(rule))
+            || ![
+                &LOAD_ERROR,
+                &REDUNDANT_RELATIONSHIP,
+                &UNDECLARED_CLASS,
+                &PUPPET_8,
+                &UNDEFINED_VARIABLE,
+            ]
+            .iter()
+            .any(|rule| audit.wants(rule))
         {
             return classes;
         }
         let mut findings: IndexMap<_, Finding> = IndexMap::new();
         for batch in self.fleet.nodes().ids().collect::<Vec<_>>().chunks(BATCH) {
             let compiled: Vec<_> = parallel::over(batch).map(|node| self.compile(*node)).collect();
-            for (node, (declared, found)) in batch.iter().zip(compiled) {
-                classes.extend(declared.map(|declared| (*node, declared)));
-                for finding in found {
+            for (node, compiled) in batch.iter().zip(compiled) {
+                classes.extend(compiled.classes.map(|declared| (*node, declared)));
+                if let Some(lack) = compiled.lack {
+                    audit.add_lack(lack, *node);
+                }
+                for finding in compiled.findings {
                     let nodes =
                         &mut findings.entry((finding.rule.id, finding.at)).or_insert(finding).nodes;
                     nodes.extend((nodes.last() != Some(node)).then_some(*node));
@@ -62,7 +81,7 @@ impl Manifests<'_> {
         classes
     }
 
-    fn compile(&self, node: NodeId) -> (Option<Arc<[Text]>>, Vec<Finding>) {
+    fn compile(&self, node: NodeId) -> Compilation {
         let mut cx = Cx::default();
         match self.fleet.checked(node, &mut cx) {
             Ok((catalog, differences)) => {
@@ -73,16 +92,21 @@ impl Manifests<'_> {
                     .chain(catalog.edges.iter().flat_map(|edge| repetitions(edge, &catalog)))
                     .chain(differences.iter().filter_map(difference))
                     .collect();
-                ((!catalog.is_partial).then(|| catalog.classes.into()), findings)
+                let classes = (!catalog.is_partial).then(|| catalog.classes.into());
+                Compilation { classes, findings, lack: None }
             }
             // The server may have what is lacking here: a module, data, facts, or a classifier's answer.
             Err(error) if !error.is_failure() || !cx.gaps.is_empty() || self.has_classifier => {
-                (None, Vec::new())
+                Compilation::default()
             }
             Err(_) if !self.fleet.hiera.node(node).is_ok_and(|node| node.has_all_facts) => {
-                (None, Vec::new())
+                Compilation::default()
             }
-            Err(error) => (None, load_error(&error).into_iter().collect()),
+            Err(error) => Compilation {
+                classes: None,
+                findings: load_error(&error).into_iter().collect(),
+                lack: Lack::of(&error),
+            },
         }
     }
 }

@@ -4,9 +4,10 @@ use std::collections::HashSet;
 
 use super::Manifests;
 use super::catalogs::Classes;
-use crate::fleet::check::text::{code_lines, search};
 use crate::fleet::check::{Audit, Finding, Needs, Rule, Severity};
+use crate::fleet::references::{Kind, References};
 use crate::hiera::ReadFile;
+use crate::parallel::{self, ParallelIterator};
 use crate::suggest;
 use crate::value::Origin;
 
@@ -107,19 +108,16 @@ impl Manifests<'_> {
         )
     }
 
-    /// Those of the keys that an interpolation, an ERB template or a Ruby function quotes in a lookup.
+    /// Those of the keys that an interpolation, an ERB template or a function in Ruby looks up.
     fn asked_outside_manifests(&self, keys: &HashSet<&str>) -> HashSet<String> {
-        if keys.is_empty() {
-            return HashSet::new();
+        let mut asked = HashSet::new();
+        let paths = if keys.is_empty() { Vec::new() } else { References::files(self.fleet) };
+        for found in parallel::over(paths).map(|path| self.fleet.of_file(&path)).collect::<Vec<_>>()
+        {
+            let calls = found.references.iter().filter(|it| it.kind != Kind::Parameter);
+            let names = calls.filter_map(|call| call.path.first()).map(|name| name.text.as_str());
+            asked.extend(names.filter(|name| keys.contains(name)).map(str::to_owned));
         }
-        let asks =
-            |line: &&str| ["lookup", "hiera", "alias("].iter().any(|word| line.contains(word));
-        let quoted = |_: &std::path::Path, text: &str| {
-            let pieces = code_lines(text)
-                .filter(asks)
-                .flat_map(|line| line.split(['\'', '"', '.', '\\']).skip(1));
-            pieces.filter(|piece| keys.contains(piece)).map(str::to_owned).collect::<Vec<_>>()
-        };
-        search(&self.environment.files, [], quoted).into_iter().flatten().collect()
+        asked
     }
 }

@@ -4,26 +4,35 @@ use std::ops::Range;
 
 use super::documents::{compound_target, pillar_target};
 use crate::fleet::references::templates::{Descent, path_argument};
-use crate::fleet::references::{Call, Collector, Kind};
-use crate::jinja::{Given, Layout, Step, is_template};
+use crate::fleet::references::{Call, Collector, Kind, Local};
+use crate::jinja::{Given, Layout, Reference, Step, is_template};
 
 pub fn template(out: &mut Collector) {
     if !is_template(out.text) {
         return;
     }
-    for reference in out.template(out.text, &Layout::default(), Some(1)) {
-        let steps = match (reference.name.as_str(), reference.path.as_slice()) {
-            ("salt" | "__salt__", steps) => {
-                function(out, steps, reference.bytes);
-                continue;
-            }
-            ("pillar" | "__pillar__" | "stack", steps) => steps,
-            ("opts", [Step::Key(name), steps @ ..]) if name.text() == "pillar" => steps,
-            _ => continue,
-        };
-        if let Some(descent) = Descent::along(Vec::new(), steps) {
-            out.descend(&descent, Kind::Expression, reference.bytes);
+    let names = out.template(out.text, &Layout::default(), Some(1));
+    for Reference { name, bytes, assigned_to, .. } in names.locals {
+        out.found.locals.push(Local { name, bytes, line: 0, assigned_to });
+    }
+    for reference in names.references {
+        let first = out.found.references.len();
+        variable(out, &reference.name, &reference.path, reference.bytes);
+        for found in &mut out.found.references[first..] {
+            found.assigned_to.clone_from(&reference.assigned_to);
         }
+    }
+}
+
+fn variable(out: &mut Collector, name: &str, steps: &[Step], place: Range<usize>) {
+    let steps = match (name, steps) {
+        ("salt" | "__salt__", _) => return function(out, steps, place),
+        ("pillar" | "__pillar__" | "stack", _) => steps,
+        ("opts", [Step::Key(name), steps @ ..]) if name.text() == "pillar" => steps,
+        _ => return,
+    };
+    if let Some(descent) = Descent::along(Vec::new(), steps) {
+        out.descend(&descent, Kind::Expression, place);
     }
 }
 

@@ -7,11 +7,16 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::fleet::SaltFleet;
+use crate::diagnostic::Result;
 use crate::fleet::check::is_meant_to_be_skipped;
 use crate::fleet::check::text::{code_lines, files_below, may_be_code};
-use crate::fleet::references::{Collector, FileReferences, NamedFile, References, holds};
+use crate::fleet::references::{Collector, FileReferences, NamedFile, Reached, References, holds};
+use crate::fleet::{Cx, NodeId};
 use crate::project::Snapshot;
 use crate::value::{KeyPath, OrderedSet};
+
+/// Keys that the minion or a module reads by itself.
+pub const OWN_KEYS: [&str; 5] = ["mine_functions", "schedule", "beacons", "engines", "proxy"];
 
 impl References for SaltFleet {
     fn snapshot(&self) -> &Snapshot {
@@ -71,6 +76,24 @@ impl References for SaltFleet {
 
     fn may_name(&self, bytes: &[u8], key: &str) -> bool {
         [key, "pillar", "config", "I@", "J@"].iter().any(|word| holds(bytes, word))
+    }
+
+    fn reached(&self, node: NodeId, cx: &mut Cx) -> Result<Reached> {
+        let mut reached = match self.reached_states(node, cx) {
+            Ok(reached) => reached,
+            Err(cause) => return Ok(Reached::everything(cause, cx)),
+        };
+        let (_, trace) = cx.traced(|cx| self.pillar(node, cx).map(drop));
+        reached.files.extend(trace.layers().filter(|it| it.data().is_some()).map(|it| it.source));
+        // Every minion is tested against each target.
+        let roots = self.roots.iter().chain(&self.state_roots().roots);
+        let tops = roots.map(|root| root.directory.join("top.sls")).chain(self.master.file.clone());
+        reached.files.extend(tops.map(|path| self.snapshot().source(path)));
+        Ok(reached)
+    }
+
+    fn why_reserved(&self, name: &str) -> Option<&'static str> {
+        (name == "include" || OWN_KEYS.contains(&name)).then_some("is a key that Salt itself reads")
     }
 
     fn path_of(&self, typed: &str) -> KeyPath {

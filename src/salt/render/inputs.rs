@@ -160,14 +160,13 @@ impl<'a> Inputs<'a> {
     pub fn entry_of(&mut self, table: &Lazy, key: &str) -> Object {
         let entry = self.entry(Table::ALL[table.id], key);
         entry.unwrap_or_else(|| {
-            // A running master has more options than its configuration shows.
-            let kind = match Table::ALL[table.id] {
-                Table::Opts => DiagnosticKind::CannotKnow,
-                Table::Grains | Table::Pillar => DiagnosticKind::Undefined,
-            };
-            Object::undefined_by(
-                Diagnostic::new(format!("{} has no key {key}", table.name)).with_kind(kind),
-            )
+            let cause = Diagnostic::new(format!("{} has no key {key}", table.name));
+            Object::undefined_by(match Table::ALL[table.id] {
+                // A running master has more options than its configuration shows.
+                Table::Opts => cause.cannot_know(),
+                Table::Grains => cause.with_kind(DiagnosticKind::Undefined),
+                Table::Pillar => cause.for_want_of(key),
+            })
         })
     }
 

@@ -178,7 +178,7 @@ impl SaltChecks<'_> {
         let problem = format!("there is no SLS {name} in the environment {environment}");
         Some(Finding {
             lacking: Some(place),
-            is_minor: self.fleet.seems_to_lack_a_root(),
+            lowered_to: self.fleet.seems_to_lack_a_root().then_some(Severity::Note),
             ..MISSING_SLS.finding(named_at, name, problem).with_fix(fix)
         })
     }

@@ -15,6 +15,7 @@ use indexmap::IndexSet;
 
 use super::fleet::SaltFleet;
 use super::merge::{self, Lists};
+use super::references::OWN_KEYS;
 use super::yaml::SaltYaml;
 use super::{detect, master};
 use crate::diagnostic::{Diagnostic, Result};
@@ -40,8 +41,6 @@ pub static RULES: &[&Rule] = &[
 
 /// The `StackLayer::mark` of an external pillar.
 const EXTERNAL: u64 = 1;
-/// Keys that the minion or a module reads by itself.
-const SETTINGS: [&str; 5] = ["mine_functions", "schedule", "beacons", "engines", "proxy"];
 
 pub struct SaltChecks<'a> {
     fleet: &'a SaltFleet,
@@ -184,9 +183,14 @@ impl Checks for SaltChecks<'_> {
             .collect();
         let states =
             surveyed.iter().filter(|path| is_sls(path) && !self.in_roots().contains(*path));
-        let steps: IndexSet<_> = states
+        let mut steps: IndexSet<_> = states
             .flat_map(|path| path.iter().filter_map(|step| step.to_str()?.split('.').next()))
             .collect();
+        // A formula may lie outside the project.
+        let roots = self.fleet.state_roots().roots.iter();
+        let listings: Vec<_> = roots.filter_map(|root| self.files.list(&root.directory)).collect();
+        let entries = listings.iter().flat_map(|listing| listing.entries());
+        steps.extend(entries.filter_map(|entry| entry.name.split('.').next()));
         let is_here = |name: String| {
             name.contains('*') || name.split('.').next().is_some_and(|first| steps.contains(first))
         };
@@ -199,7 +203,7 @@ impl Checks for SaltChecks<'_> {
 
     /// `config.get` falls back on the pillar for any option, such as `mysql.host`.
     fn takes(&self, key: &str) -> Taken {
-        if key.contains('.') || SETTINGS.contains(&key) || master::has_default(key) {
+        if key.contains('.') || OWN_KEYS.contains(&key) || master::has_default(key) {
             Taken::Perhaps
         } else {
             Taken::No

@@ -1,11 +1,13 @@
 //! Compiles one minion's highstate, and tells what Salt refuses from what is only not known here.
 
 use std::cell::OnceCell;
+use std::path::Path;
 use std::sync::Arc;
 
 use super::highstate::Highstate;
 use super::tree::StateTree;
 use crate::diagnostic::{Diagnostic, DiagnosticKind, Result};
+use crate::fleet::references::{Reached, References};
 use crate::fleet::{Cx, NodeId};
 use crate::salt::MinionView;
 use crate::salt::fleet::SaltFleet;
@@ -29,6 +31,23 @@ pub struct Run<'a> {
     /// The state files that are missing or cannot be rendered here, and the requisites that may
     /// lead into them.
     pub holes: Vec<Diagnostic>,
+}
+
+/// Why a minion's highstate fails.
+#[derive(Default)]
+pub struct StateErrors {
+    /// Salt runs no state at all.
+    pub of_states: Vec<Diagnostic>,
+    /// A template of a file reads what is undefined.
+    pub of_files: Vec<Diagnostic>,
+}
+
+impl StateErrors {
+    /// Forgets what a pillar that is not read could mend.
+    pub fn drop_undefined(&mut self) {
+        self.of_states.retain(|error| error.kind != DiagnosticKind::Undefined);
+        self.of_files.clear();
+    }
 }
 
 impl Run<'_> {
@@ -59,17 +78,48 @@ impl SaltFleet {
         }
     }
 
-    /// Every reason for which Salt refuses to run a minion's states.
-    pub(in crate::salt) fn state_errors(&self, node: NodeId) -> Vec<Diagnostic> {
-        let mut errors = match self.attempt(node, Detail::Text, &mut Cx::default()) {
-            Ok(run) => run.errors,
-            Err(error) => Vec::from_iter(error.is_failure().then_some(error)),
-        };
+    /// Every reason for which Salt refuses to run a minion's states, and with `renders_files` then
+    /// those for which it fails at a file for want of a key.
+    pub(in crate::salt) fn state_errors(&self, node: NodeId, renders_files: bool) -> StateErrors {
+        let mut cx = Cx::default();
+        let mut errors = StateErrors::default();
+        match self.attempt(node, Detail::Text, &mut cx) {
+            Ok(run) if run.errors.is_empty() && renders_files && cx.gaps.is_empty() => {
+                let files =
+                    run.files(None, &mut cx).into_iter().filter(|file| file.doubt.is_none());
+                let failures = files.filter_map(|file| file.content.err());
+                errors.of_files.extend(failures.filter(|failure| failure.missing.is_some()));
+            }
+            Ok(run) => errors.of_states = run.errors,
+            Err(error) => errors.of_states.extend(error.is_failure().then_some(error)),
+        }
         // A project that has no pillar may keep it elsewhere.
         let mut missing = Cx::default();
         self.report_missing_top(&mut missing);
-        errors.retain(|error| missing.gaps.is_empty() || error.kind != DiagnosticKind::Undefined);
+        if !missing.gaps.is_empty() {
+            errors.drop_undefined();
+        }
         errors
+    }
+
+    /// The state files that a minion gets, and which of their states.
+    pub(in crate::salt) fn reached_states(&self, node: NodeId, cx: &mut Cx) -> Result<Reached> {
+        let mut reached = Reached::default();
+        if !self.state_tree(Detail::Text).has_top_file(&self.master) {
+            return Ok(reached);
+        }
+        let run = self.run(node, Detail::Text, cx)?;
+        cx.gaps.extend(run.holes.iter().cloned());
+        reached.running.extend(run.highstate.states.iter().map(|state| state.at));
+        for file in run.highstate.files.0.iter() {
+            reached.files.insert(file.source);
+            if !file.is_partial() {
+                let found = self.of_file(Path::new(file.source.name().as_str()));
+                let states = found.sections.iter().filter(|it| !it.label.ends_with(": extend"));
+                reached.skipped.extend(states.map(|state| file.source.line(*state.lines.start())));
+            }
+        }
+        Ok(reached)
     }
 
     /// `cx` gains the gaps of the pillar and of the top files.

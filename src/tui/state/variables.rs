@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::{Cursor, Needle};
 use crate::fleet::steps::Scope;
+use crate::tui::work::key_uses::KeyUses;
 use crate::tui::work::node_steps::NodeSteps;
 use crate::tui::work::open_node::OpenNode;
 use crate::tui::work::viewpoint::Viewpoint;
@@ -21,6 +22,8 @@ pub struct VariablesPane {
     /// What roles and steps make of a node's data. It comes later than `open_node`, and so may still be
     /// about the node before.
     pub steps: Option<Arc<NodeSteps>>,
+    /// What reads a key. It comes later than the cursor, and so may be about the key before.
+    pub key_uses: Option<Arc<KeyUses>>,
     /// The role or step whose view is wanted, if not the inventory's.
     pub viewpoint: Option<Viewpoint>,
     pub rows: Vec<VariableRow>,

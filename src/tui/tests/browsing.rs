@@ -185,7 +185,8 @@ fn small_windows_give_up_panes() {
 #[test]
 fn every_small_size_draws_every_view() {
     let mut it = shop();
-    for keys in ["→", "2", "3", "4", "5", "6", "a", "1 ?", "Esc s", "Enter", "Esc Esc p '~['"] {
+    for keys in ["→", "2", "3", "4", "5", "6", "a", "u", "1 ?", "Esc s", "Enter", "Esc Esc p '~['"]
+    {
         it.press(keys);
         for (width, height) in (0..14).flat_map(|width| (0..9).map(move |height| (width, height))) {
             assert_eq!(

@@ -145,6 +145,13 @@ fn place() {
 }
 
 #[test]
+fn uses() {
+    scene("uses", "What reads a key, and where it ends", ansible, |it| {
+        it.press("p 'web' Enter → / 'http_port' Enter u")
+    });
+}
+
+#[test]
 fn problems() {
     scene("problems", "What is broken or suspect", ansible, |it| {
         it.replace(WEB_EU, "tls_profile: modern", "tls_profile: modern\nhttp_port: 8444")

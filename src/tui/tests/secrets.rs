@@ -33,7 +33,7 @@ fn vaulted() -> Explorer {
 fn all_that_shows(it: &mut Explorer) -> String {
     let mut seen = String::new();
     for key in 0..it.state.variables.rows.len() {
-        for view in ["1", "2", "3", "4", "5", "6", "a"] {
+        for view in ["1", "2", "3", "4", "5", "6", "a", "u"] {
             it.press("1 Esc Esc → Home").press(&"↓ ".repeat(key)).press(view);
             for keys in ["y y", "y c", "↓", "→", "Tab", "y y", "↓", "y y", "↓", "y y", "z"]
             {

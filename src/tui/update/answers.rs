@@ -38,6 +38,7 @@ impl State {
                 self.discard(old);
                 self.variables.rebuild(self.secrets);
             }
+            Answer::KeyUses(uses) => self.variables.key_uses = Some(uses),
             Answer::Detail(listing) => {
                 let old = self.detail.show(*listing);
                 self.discard(old);

@@ -11,6 +11,7 @@ use crate::tui::state::list::ListPane;
 use crate::tui::state::variables::VariableRow;
 use crate::tui::state::{Pane, State};
 use crate::tui::views::{self, View, ViewInputs};
+use crate::tui::work::key_uses::KeyUses;
 use crate::tui::work::load::{self, LoadCause, LoadedProject};
 use crate::tui::work::node_steps::{self, NodeSteps};
 use crate::tui::work::why::{self, Remark, SeenKey, Subject};
@@ -130,6 +131,7 @@ impl State {
             Some(_) => self.session.shown.clone(),
             None => open_node.as_ref().map(|open| open.loaded.clone()),
         };
+        let key_uses = loaded.as_ref().and_then(|loaded| self.ask_for_key_uses(loaded, &subject));
         // A key's excerpts come from the files that gave its value, and a fault's from the broken ones.
         let (project, version) = match (&subject, &loaded) {
             (Subject::Key { .. } | Subject::Seen { .. }, Some(loaded)) => {
@@ -141,17 +143,47 @@ impl State {
         let has_past = open_node.as_ref().is_some_and(|open| open.before.is_some());
         let node_steps = self.variables.own_steps().cloned();
         let steps_identity = node_steps.as_ref().map(|steps| steps.number);
-        let question =
-            (version, has_past, steps_identity, subject.clone(), self.secrets == Secrets::Revealed);
+        let found = (has_past, steps_identity, key_uses.as_ref().map(|uses| uses.revision));
+        let question = (version, found, subject.clone(), self.secrets == Secrets::Revealed);
         let request = why::WhyRequest {
             subject,
             files: project.files.clone(),
             loaded,
             open_node,
             node_steps,
+            key_uses,
             secrets: self.secrets,
         };
         self.ask(JobKind::Why, question, move |_| Answer::Why(Box::new(why::explain(&request))));
+    }
+
+    /// Has the uses of the key that Explore explains found, and returns those that are at hand. After
+    /// a save, the last ones stay until the new ones have come.
+    fn ask_for_key_uses(
+        &mut self,
+        loaded: &Arc<LoadedProject>,
+        subject: &Subject,
+    ) -> Option<Arc<KeyUses>> {
+        let key = match subject {
+            _ if self.view.is_some() || loaded.all.len() > MOST_NODES_CHECKED_UNASKED => {
+                return None;
+            }
+            Subject::Key { key, .. } => key,
+            Subject::Seen { keys, .. } => &keys.first()?.path,
+            Subject::Nothing | Subject::Remarks { .. } => return None,
+        };
+        // Without code, nothing would ever read a key.
+        if !self.variables.steps.as_ref()?.has_code {
+            return None;
+        }
+        if !self.jobs.is_catching_up() {
+            let loaded = loaded.clone();
+            let key = key.clone();
+            self.ask(JobKind::KeyUses, (loaded.revision, key.clone()), move |_| {
+                Answer::KeyUses(Arc::new(KeyUses::find(&loaded, key)))
+            });
+        }
+        self.variables.key_uses.clone().filter(|uses| uses.key == *key)
     }
 
     /// What the Why pane is to explain.

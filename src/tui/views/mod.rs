@@ -15,6 +15,7 @@ mod resources;
 pub mod sources;
 mod steps;
 pub mod tree;
+pub mod uses;
 
 use std::hash::Hash;
 use std::sync::Arc;
@@ -46,6 +47,7 @@ pub static VIEWS: &[&View] = &[
     &resources::RESOURCES,
     &files::FILES,
     &place::PLACE,
+    &uses::USES,
 ];
 
 /// A value in a cell is cut to this width. Why has the whole value.

@@ -98,6 +98,14 @@ impl SecretMask {
         }
     }
 
+    /// The line at `origin` without its indentation, if some of it must not be shown.
+    pub fn masked_line(&self, files: &Snapshot, origin: Origin) -> Option<Line> {
+        let excerpt = self.excerpt(files, origin)?;
+        let line = excerpt.lines.get(excerpt.origin.line as usize - excerpt.first)?;
+        let is_masked = line.pieces().any(|(_, role)| role == Role::Masked);
+        is_masked.then(|| Line::plain(line.to_string().trim_start()))
+    }
+
     /// The lines around `origin`, unless that is in no file or the file cannot be shown as text.
     pub fn excerpt(&self, files: &Snapshot, origin: Origin) -> Option<Excerpt> {
         if !origin.source.is_file()

@@ -2,8 +2,9 @@
 //! it was handed, and gives back plain data.
 
 pub mod change_count;
-mod excerpt;
+pub mod excerpt;
 pub mod findings;
+pub mod key_uses;
 pub mod load;
 pub mod next_step;
 pub mod node_steps;
@@ -34,6 +35,8 @@ pub enum JobKind {
     NodeSteps,
     /// Explains the row under the cursor.
     Why,
+    /// Finds the lines that read the key under the cursor.
+    KeyUses,
     /// Lists the rows of a view other than Explore.
     ListView,
     /// Lists what stands beside the chosen row of such a view.
@@ -74,6 +77,7 @@ pub enum Answer {
     OpenNode(Arc<open_node::OpenNode>),
     NodeSteps(Arc<node_steps::NodeSteps>),
     Why(Box<why::WhyContent>),
+    KeyUses(Arc<key_uses::KeyUses>),
     Listing {
         view_key: &'static str,
         listing: Box<Listing>,
@@ -94,7 +98,7 @@ impl JobKind {
 
     /// Whether it runs unasked, so that nobody waits for it.
     pub fn is_unhurried(self) -> bool {
-        self == Self::FindProblems
+        matches!(self, Self::FindProblems | Self::KeyUses)
     }
 
     /// Whether it may resolve every node.

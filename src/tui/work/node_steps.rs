@@ -18,6 +18,8 @@ pub struct NodeSteps {
     /// A number that no other answer has.
     pub number: u64,
     pub name: Text,
+    /// Whether the project has any code to follow.
+    pub has_code: bool,
     /// The roles or formulas that run on the node.
     pub scopes: Vec<Scope>,
     /// The same before the last save, if there was one.
@@ -55,6 +57,7 @@ pub fn follow(loaded: &LoadedProject, previous: Option<&LoadedProject>, name: Te
         scopes_before: previous.and_then(|previous| scopes_of(previous, &name)),
         better_start: better_start(loaded, &name),
         name,
+        has_code: true,
         differences,
         step_viewpoints,
         number: 0,

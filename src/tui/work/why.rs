@@ -7,6 +7,7 @@ use indexmap::IndexMap;
 
 pub use super::excerpt::Excerpt;
 use super::excerpt::SecretMask;
+use super::key_uses::KeyUses;
 use super::load::LoadedProject;
 use super::node_steps::NodeSteps;
 use super::open_node::OpenNode;
@@ -120,6 +121,8 @@ pub struct WhyRequest {
     /// The open node, from which the excerpts learn what is secret.
     pub open_node: Option<Arc<OpenNode>>,
     pub node_steps: Option<Arc<NodeSteps>>,
+    /// What reads the subject's key, once that is found.
+    pub key_uses: Option<Arc<KeyUses>>,
     pub secrets: Secrets,
 }
 
@@ -157,6 +160,7 @@ pub fn explain(request: &WhyRequest) -> WhyContent {
         }
         (Subject::Key { .. } | Subject::Seen { .. }, None) | (Subject::Nothing, _) => {}
     }
+    content.entries.extend(request.key_uses.as_ref().map(|uses| uses.entry()));
     for entry in content.entries.iter_mut().take(MOST_EXCERPTS) {
         entry.excerpt = entry.origin.and_then(|origin| mask.excerpt(&request.files, origin));
     }

@@ -153,6 +153,7 @@ fn what_a_run_makes_or_reads_by_its_path_is_no_stray() {
         "unknown-group group_vars/old/b.yml:1",
         "skipped-file group_vars/web.ini:1",
         "empty-target site.yml:1",
+        "undefined-variable site.yml:4",
         "empty-target site.yml:8",
     ];
     expect(&sandbox, "-i hosts", 1, &found);

@@ -179,7 +179,7 @@ impl<'a> Scope<'a> {
 
     fn variable_named(&mut self, name: &str, args: &Args) -> Result<Vec<Object>> {
         let found = self.read_as_key(name)?.or(args.keyword("default").given()?.cloned());
-        let found = found.unwrap_or_else(|| Object::undefined(format!("{name} is undefined")));
+        let found = found.unwrap_or_else(|| Object::undefined_variable(name));
         if !self.is_lazy() {
             found.is_defined_or_fail()?;
         }

@@ -6,7 +6,7 @@ use super::CheckedProject;
 use crate::fleet::NodeId;
 use crate::fleet::check::{Audit, LayerRole, Needs, Rule, Severity, Taken};
 use crate::insight::check::index::{DefinitionId, DefinitionIndex, IndexedDefinition};
-use crate::insight::check::mentions::Mentions;
+use crate::insight::check::readers::Readers;
 use crate::value::Origin;
 
 pub static NEAR_MISS_KEY: Rule = Rule {
@@ -48,10 +48,15 @@ pub fn run(project: &CheckedProject, audit: &mut Audit) {
         return;
     }
     let index = project.index;
-    let mentions = Mentions::of(project, misses.iter().map(|miss| name_of(miss.lone, index)));
+    let readers = Readers::of(project.code());
+    let mut counts: HashMap<&str, usize> =
+        misses.iter().map(|it| (name_of(it.lone, index), 0)).collect();
+    for definition in project.code().iter().flat_map(|file| &file.found.definitions) {
+        counts.entry(&definition.name).and_modify(|count| *count += 1);
+    }
     for NearMiss { lone, meant, node } in misses {
         let key = name_of(lone, index);
-        if mentions.is_set_once_at_most(key) && !mentions.names(key) {
+        if counts[key] < 2 && !readers.name(key) {
             let meant_key = name_of(meant, index);
             let other = meant.value.origin;
             let problem = format!("{key} occurs nowhere else, and {other} sets {meant_key}");

@@ -134,7 +134,10 @@ fn plaintext_secret(key: &str, at: Origin) -> Finding {
         words(name).first().is_some_and(|word| THROWAWAY.contains(&word.as_str()))
     };
     let is_minor = at.source.name().split('/').any(is_throwaway);
-    Finding { is_minor, ..finding.with_fix("change it, and encrypt the new one") }
+    Finding {
+        lowered_to: is_minor.then_some(Severity::Note),
+        ..finding.with_fix("change it, and encrypt the new one")
+    }
 }
 
 /// Walks one file's outline.

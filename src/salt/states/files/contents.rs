@@ -108,7 +108,11 @@ fn ingredients(
 pub fn in_pillar(view: MinionView, path: &Value, delimiter: &str) -> Result<Ingredient> {
     let written = path.as_str().ok_or_else(|| unknown_argument("the key", path))?;
     let Some(value) = path::traverse(view.pillar, written.split(delimiter)) else {
-        return Err(Diagnostic::at(path.origin, format!("the pillar has no key {written}")));
+        let steps: Vec<&str> = written.split(delimiter).collect();
+        let is_missing = |count: &usize| path::traverse(view.pillar, &steps[..*count]).is_none();
+        let missing = (1..steps.len()).find(is_missing).unwrap_or(steps.len());
+        let cause = Diagnostic::at(path.origin, format!("the pillar has no key {written}"));
+        return Err(cause.for_want_of(steps[missing - 1]));
     };
     let value = match view.master.files.audience() {
         Audience::Public => credentials::masked_at(written.split(delimiter), value),
