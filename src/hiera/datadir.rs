@@ -95,8 +95,22 @@ impl Hierarchy {
                 });
                 tail.map_or(Directory::Absent, |tail| Directory::Guessed(tail.to_owned()))
             }
-            found => found.map_or(Directory::Absent, |found| Directory::Guessed(text(&found.path))),
+            found => {
+                let place = found.map(|it| it.path).or_else(|| self.beside_config(level, rendered));
+                place.map_or(Directory::Absent, |place| Directory::Guessed(text(&place)))
+            }
         }
+    }
+
+    /// The directory of the same name beside the level's configuration. With several directories on
+    /// the server, nothing would tell which of them that is.
+    fn beside_config(&self, level: &Level, rendered: &str) -> Option<PathBuf> {
+        if self.levels().any(|other| other.datadir.written != level.datadir.written) {
+            return None;
+        }
+        let config = level.origin.source.name();
+        let place = Path::new(config.as_str()).with_file_name(Path::new(rendered).file_name()?);
+        self.files.is_dir(&place).then_some(place)
     }
 
     /// Whether a guessed place is this level's, and not that of another level's directory.

@@ -37,7 +37,8 @@ const COMMON_NAMES: [&str; 5] = ["common", "global", "default", "defaults", "bas
 /// The directories that have a usual name and hold data files, with production's first.
 pub fn data_directories(files: &Snapshot) -> Vec<&Path> {
     let is_named = |above: &&Path| DATA_DIRECTORIES.iter().any(|name| above.ends_with(name));
-    let data_files = files.survey().files.iter().filter(|path| ending_of(path).is_some());
+    let is_data = |path: &&PathBuf| ending_of(path).is_some() && !path.ends_with(CONFIG_FILE);
+    let data_files = files.survey().files.iter().filter(is_data);
     let found: IndexSet<&Path> =
         data_files.filter_map(|path| path.ancestors().find(is_named)).collect();
     let mut found = Vec::from_iter(found);

@@ -89,6 +89,17 @@ impl<'a> HieraChecks<'a> {
         Some(work(&mut resolver, &node))
     }
 
+    /// Whether the site's own module lies at the top of the project, and is not on the module path.
+    fn has_unread_profiles(&self) -> bool {
+        let hierarchy = &self.fleet.hierarchy;
+        let is_here = |name: &&str| {
+            hierarchy.files.is_dir(name)
+                && hierarchy.files.is_dir(Path::new(name).join("manifests"))
+        };
+        ["profile", "profiles"].iter().any(is_here)
+            && hierarchy.module_path.iter().all(|directory| directory != Path::new(""))
+    }
+
     /// How the key's values combine, given the merges that the manifests ask for and the
     /// `configured` one, which is `None` where it is not known.
     fn merging(&self, key: &Text, configured: Option<&Merge>) -> Merging {
@@ -97,8 +108,8 @@ impl<'a> HieraChecks<'a> {
         let mut asked =
             asked.iter().filter(|merge| !matches!(merge, Some(Merge::First))).peekable();
         match configured {
-            // The server's configuration may merge any key.
-            _ if self.fleet.hierarchy.is_made_up => Merging::Joined,
+            // The server's configuration, or code that was not read, may merge any key.
+            _ if self.fleet.hierarchy.is_made_up || self.has_unread_profiles() => Merging::Joined,
             Some(Merge::First | Merge::Deep(_)) if asked.peek().is_some() => {
                 if asked.all(|merge| merge.as_ref().is_some_and(is_deep)) {
                     Merging::DeepForSome

@@ -204,6 +204,9 @@ mod tests {
             "DEFAULT IS INSECURE!",
             "SSHA",
             "undef",
+            "notarealpw",
+            "nnnn-nnnn",
+            "productionpw",
             "md50123456789abcdef0123456789abcdef",
         ] {
             assert!(!is_reported("password", text), "{text}");
@@ -214,6 +217,7 @@ mod tests {
         for (key, text) in [("auth_key", "site_staging"), ("access_key", "AKIA0123456789ABCDEF")] {
             assert!(!is_reported(key, text) && is_masked(key, text), "{text}");
         }
+        assert!(!is_reported("power_pass", "powerpass") && is_reported("db_pass", "powerpass"));
         assert!(is_reported("password", "blue_horse") && is_reported("password", "testaRossa7"));
         assert!(is_reported("password", "/Zq8dLmw4") && is_reported("password", "hunter2"));
     }

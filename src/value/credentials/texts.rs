@@ -104,9 +104,12 @@ pub(super) fn is_called_a_sample(text: &str) -> bool {
         && ["pass", "sword", "secret"].iter().any(|end| text.ends_with(end));
     let lower = text.to_lowercase();
     let is_for_trials = lower.starts_with("test") && names_credential(text);
+    let mut letters = lower.chars().filter(|letter| *letter != '-');
+    let is_one_letter = letters.next().is_some_and(|first| letters.all(|letter| letter == first));
     is_offhand
+        || is_one_letter
         || is_for_trials
-        || ["dummy", "deadbeef", "somepassword"].iter().any(|mark| lower.contains(mark))
+        || ["dummy", "deadbeef", "notareal", "somepassword"].iter().any(|mark| lower.contains(mark))
         || words(text).iter().any(|word| is_among("generateme insecure mock placeholder", word))
 }
 
@@ -119,7 +122,13 @@ pub(super) fn is_a_name(key: &str, text: &str) -> bool {
             .all(|word| word.bytes().all(|it| it.is_ascii_lowercase() || it.is_ascii_digit()));
     let is_of_a_key =
         || words(key).last().is_some_and(|last| last == "key") && text.len() < SHORTEST_TOKEN;
-    (is_identifier && (names_credential(text) || is_of_a_key()))
+    // `powerpass` under `power_pass`, or `productionpw`.
+    let owner = ["password", "pass", "pw", "token"].iter().find_map(|end| text.strip_suffix(end));
+    let repeats_key = owner.is_some_and(|owner| {
+        words(key).iter().any(|word| word == owner) || is_among("production staging", owner)
+    });
+    repeats_key
+        || (is_identifier && (names_credential(text) || is_of_a_key()))
         || is_among("bcrypt crypt md5 sha sha1 sha256 sha512 ssha undef", &text.to_lowercase())
         || (text.starts_with("AKIA") && text.len() == SHORTEST_TOKEN)
 }
