@@ -24,6 +24,7 @@ mod export;
 mod files;
 mod graph;
 mod init;
+mod lsp;
 mod man;
 mod nodes;
 mod other_views;
@@ -74,6 +75,7 @@ static COMMANDS: &[Command] = &[
     files::FILES,
     uses::USES,
     rename::RENAME,
+    lsp::LSP,
     init::INIT,
     demo::DEMO,
     completions::COMPLETIONS,

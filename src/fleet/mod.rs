@@ -6,6 +6,7 @@ pub mod catalog;
 pub mod check;
 mod cx;
 mod graph;
+pub mod lines;
 mod nodes;
 mod option_spec;
 mod options;
@@ -186,6 +187,11 @@ pub trait Fleet: Send + Sync {
         Vec::new()
     }
 
+    /// Whether a key that `data` lacks is undefined, so that `lookup` need not be asked.
+    fn lists_every_key(&self) -> bool {
+        true
+    }
+
     /// The data files whose edits `data` may not show. It may leave out those that `changed` does
     /// not name.
     fn unlisted_files(&self, _changed: Option<&[PathBuf]>) -> Vec<UnlistedFile> {
@@ -238,6 +244,11 @@ pub trait Fleet: Send + Sync {
 
     /// Where the project's files use and define keys.
     fn references(&self) -> Option<&dyn references::References> {
+        None
+    }
+
+    /// What the code at one line gets, if the system can follow its code that far.
+    fn lines(&self) -> Option<&dyn lines::Lines> {
         None
     }
 

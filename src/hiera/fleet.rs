@@ -227,6 +227,10 @@ impl Fleet for HieraFleet {
         self.alternative_variants()
     }
 
+    fn lists_every_key(&self) -> bool {
+        false
+    }
+
     fn unlisted_files(&self, changed: Option<&[PathBuf]>) -> Vec<UnlistedFile> {
         self.unlisted_among(changed)
     }

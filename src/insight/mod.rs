@@ -11,6 +11,7 @@ pub mod files;
 pub mod groups;
 mod key_views;
 pub mod leaves;
+pub mod lines;
 pub mod place;
 pub mod readings;
 pub mod redaction;

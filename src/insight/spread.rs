@@ -36,11 +36,11 @@ pub struct DefinitionSite {
 }
 
 /// What one place gives one node.
-struct Contribution {
+pub(super) struct Contribution {
     /// Its origin is the place.
-    value: Value,
+    pub value: Value,
     /// It wins, or is merged.
-    counts: bool,
+    pub counts: bool,
 }
 
 #[derive(Default)]
@@ -86,19 +86,7 @@ pub fn definition_sites(
     cx: &mut Cx,
 ) -> Result<Vec<DefinitionSite>> {
     let nodes = fleet.nodes().by_name(nodes.to_vec());
-    let ask = |node: &NodeId, cx: &mut Cx| {
-        let Explanation { path, sources, .. } =
-            Explanation::ask_with(Reasons::Spared, fleet, *node, key, cx)?;
-        let views = ViewAnswers::ask(fleet, *node, &path, cx, |view| contributions_in(view, &path));
-        let mut all = Vec::new();
-        for of_views in [views.of_readers, views.of_others] {
-            let start = all.len();
-            all.extend(of_views.into_iter().flatten());
-            all[start..].sort_by_key(|contribution: &Contribution| !contribution.counts);
-        }
-        all.extend(sources.into_iter().map(Contribution::of));
-        Ok(all)
-    };
+    let ask = |node: &NodeId, cx: &mut Cx| contributions_on(fleet, *node, key, cx);
     let mut sites: OrderedMap<Origin, DefinitionSite> = OrderedMap::default();
     for_each(&nodes, cx, ask, |node, contributions| {
         for Contribution { value, counts } in contributions {
@@ -110,6 +98,26 @@ pub fn definition_sites(
     let mut sites: Vec<DefinitionSite> = sites.into_values().collect();
     sites.sort_by_cached_key(|site| site.value.origin.sort_key());
     Ok(sites)
+}
+
+/// What each place gives a node and its steps. The first contribution of a place decides on it.
+pub(super) fn contributions_on(
+    fleet: &dyn Fleet,
+    node: NodeId,
+    key: &str,
+    cx: &mut Cx,
+) -> Result<Vec<Contribution>> {
+    let Explanation { path, sources, .. } =
+        Explanation::ask_with(Reasons::Spared, fleet, node, key, cx)?;
+    let views = ViewAnswers::ask(fleet, node, &path, cx, |view| contributions_in(view, &path));
+    let mut all = Vec::new();
+    for of_views in [views.of_readers, views.of_others] {
+        let start = all.len();
+        all.extend(of_views.into_iter().flatten());
+        all[start..].sort_by_key(|contribution: &Contribution| !contribution.counts);
+    }
+    all.extend(sources.into_iter().map(Contribution::of));
+    Ok(all)
 }
 
 impl DefinitionSite {

@@ -23,7 +23,7 @@ use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::{Cx, Fleet, Options, StandIns, System};
 use crate::format::glob::Glob;
 use crate::outside::Outside;
-use crate::project::{Disk, Overlaid, Snapshot, Store};
+use crate::project::{Buffers, Overlaid, Snapshot, Store, Unsaved};
 use crate::value::{Secrets, Source};
 
 /// A directory and what the user chose for it. To change a choice, change `chosen` and call `open`
@@ -41,6 +41,8 @@ pub struct Project {
     directory: Option<PathBuf>,
     /// The `--map` and `--overlay` options that `files` was made with.
     mounts: Mounts,
+    /// The texts that an editor has, in place of those on the disk.
+    buffers: Arc<Buffers>,
 }
 
 /// A project that a system has opened.
@@ -68,6 +70,7 @@ impl Project {
             implied_flag: None,
             directory: (directory != Path::new(".")).then(|| directory.to_owned()),
             mounts: Mounts::default(),
+            buffers: Arc::default(),
         };
         Ok(project.remounted())
     }
@@ -136,6 +139,28 @@ impl Project {
         (Self { files, ..self.clone() }.remounted(), changed)
     }
 
+    /// Like `refreshed`, with these buffers in place of the project's present ones.
+    pub fn with_buffers(&self, buffers: Buffers) -> (Self, Vec<PathBuf>) {
+        let root = self.files.root();
+        // A file that was not read so far would count as unchanged, and later be read in its old state.
+        for path in self.buffers.keys().chain(buffers.keys()) {
+            let _ = self.files.read(self.path_of(path));
+        }
+        let store = Overlaid::over(Unsaved::over(root, &buffers), &self.mounts.overlays);
+        let (files, changed) = self.files.refreshed_from(store);
+        (Self { files, buffers: buffers.into(), ..self.clone() }.remounted(), changed)
+    }
+
+    pub fn buffers(&self) -> &Buffers {
+        &self.buffers
+    }
+
+    /// The path under which the project reads the file at this absolute path.
+    pub fn path_of(&self, place: &Path) -> PathBuf {
+        let in_overlay = |overlay| place.strip_prefix(self.files.absolute(overlay)).ok();
+        self.files.relative(self.mounts.overlays.iter().find_map(in_overlay).unwrap_or(place))
+    }
+
     /// The project as another store has it: a git revision, or files with a patch applied. The
     /// overlays are laid over that store.
     pub fn in_store(&self, store: Arc<dyn Store>) -> Self {
@@ -176,7 +201,7 @@ impl Project {
             return self;
         };
         let root = self.files.root();
-        let store = Overlaid::over(Arc::new(Disk::new(root)), &mounts.overlays);
+        let store = Overlaid::over(Unsaved::over(root, &self.buffers), &mounts.overlays);
         let files = Snapshot::new(root.to_owned(), store, mounts.server_paths());
         Self { files, mounts, ..self }
     }

@@ -3,6 +3,7 @@
 //! All project data is read here. A file or a listing is read on first use and then never changes,
 //! so the snapshot knows exactly what an answer rests on, absent files included.
 
+mod aliases;
 mod boundary;
 mod confined;
 mod disk;
@@ -21,6 +22,7 @@ mod server_paths;
 mod store;
 mod submodules;
 mod survey;
+mod unsaved;
 
 use std::borrow::Cow;
 use std::ffi::OsString;
@@ -28,6 +30,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
+pub use aliases::AnyName;
 pub use boundary::{Admission, Boundary, Exclusion, PackageDirectory, Packages};
 pub use confined::{Audience, Confinement};
 pub use disk::Disk;
@@ -43,6 +46,7 @@ pub use server_paths::{Claim, Located, ServerPaths};
 pub use store::{Contents, Store};
 use survey::Surveying;
 pub use survey::{MAX_SURVEYED_NAMES, Survey};
+pub use unsaved::{Buffers, Unsaved, real_place};
 
 use crate::diagnostic::Result;
 use crate::value::{Source, Text};

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::{Entry, Inner, Listing, Snapshot};
+use super::{Entry, Inner, Listing, Snapshot, Store};
 use crate::parallel::{self, ParallelIterator};
 
 impl Snapshot {
@@ -12,13 +12,18 @@ impl Snapshot {
     /// this one read: files with other contents, and names that came or went. Parsed files that
     /// did not change are kept. Editors' scratch files are not reported.
     pub fn refreshed(&self) -> (Snapshot, Vec<PathBuf>) {
+        self.refreshed_from(self.inner.store.clone())
+    }
+
+    /// Like `refreshed`, from a store whose stamps mean the same as those of this snapshot's.
+    pub fn refreshed_from(&self, store: Arc<dyn Store>) -> (Snapshot, Vec<PathBuf>) {
         let old = &self.inner;
-        let fresh = Inner::new(old.root.clone(), old.store.clone(), old.server_paths.clone());
+        let fresh = Inner::new(old.root.clone(), store.clone(), old.server_paths.clone());
         let fresh = Snapshot::from(fresh);
         let mut changed = self.refresh_files(&fresh);
         changed.extend(self.refresh_listings(&fresh));
         for (path, before) in old.probes.iter() {
-            let now = fresh.inner.probes.keep(path.clone(), old.store.kind(path.as_ref()));
+            let now = fresh.inner.probes.keep(path.clone(), store.kind(path.as_ref()));
             if now != before {
                 changed.insert(path.into());
             }
@@ -31,7 +36,7 @@ impl Snapshot {
         let files = Vec::from_iter(self.inner.files.iter());
         let changed = parallel::over(files).filter_map(|(path, before)| {
             let path = PathBuf::from(path);
-            let now = if self.still_has_stamp(&path, before.stamp) {
+            let now = if fresh.still_has_stamp(&path, before.stamp) {
                 before.clone()
             } else {
                 fresh.load_file(&path, Some(before.value.clone()))
@@ -56,7 +61,7 @@ impl Snapshot {
             let old_listing = before.value.as_deref();
             // A link's target can come and go while its directory stays as it is.
             let has_links = entries_of(old_listing).iter().any(|entry| entry.is_link);
-            let now = if !has_links && self.still_has_stamp(&path, before.stamp) {
+            let now = if !has_links && fresh.still_has_stamp(&path, before.stamp) {
                 before.clone()
             } else {
                 fresh.inner.load_listing(&path)

@@ -11,6 +11,7 @@ use super::data::Val;
 use super::environment::Environment;
 use super::eval::{self, Compiled, Compiler, Purpose};
 use super::graph::{self, Ordering};
+use super::lines::AskedByNode;
 use super::rules::Manifests;
 use super::syntax::{self, ast};
 use super::takers::{Disagreement, Takers};
@@ -20,6 +21,7 @@ use crate::fleet::catalog::{
     Catalog, Catalogs, Nature, Parameter, Refreshes, Resource, ResourceId,
 };
 use crate::fleet::check::Checks;
+use crate::fleet::lines::Lines;
 use crate::fleet::references::References;
 use crate::fleet::steps::Steps;
 use crate::fleet::{
@@ -44,6 +46,7 @@ pub struct PuppetFleet {
     secrets: Secrets,
     code: Arc<LazyEnvironment>,
     takers: OnceLock<Takers>,
+    pub(super) asked: AskedByNode,
     implies_flag: bool,
 }
 
@@ -78,6 +81,7 @@ impl PuppetFleet {
             },
             code,
             takers: OnceLock::new(),
+            asked: AskedByNode::default(),
             implies_flag: false,
         };
         if (options.has(AS_TAKEN) || options.is_explored || options.is_about_edits)
@@ -212,6 +216,10 @@ impl Fleet for PuppetFleet {
         self.hiera.data_variants()
     }
 
+    fn lists_every_key(&self) -> bool {
+        false
+    }
+
     fn unlisted_files(&self, changed: Option<&[PathBuf]>) -> Vec<UnlistedFile> {
         self.hiera.unlisted_files(changed)
     }
@@ -258,6 +266,10 @@ impl Fleet for PuppetFleet {
     }
 
     fn references(&self) -> Option<&dyn References> {
+        Some(self)
+    }
+
+    fn lines(&self) -> Option<&dyn Lines> {
         Some(self)
     }
 

@@ -29,6 +29,10 @@ impl EditedText {
         &self.original
     }
 
+    pub fn edits(&self) -> &[Edit] {
+        &self.edits
+    }
+
     /// The text with all edits made.
     pub fn result(&self) -> String {
         let mut result = String::with_capacity(self.original.len());

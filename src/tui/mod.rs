@@ -6,7 +6,7 @@
 //! | `update` | events to changes of the state, and to effects | waits, or does I/O |
 //! | `work`, `views` | the jobs, which run on worker threads | sees the state |
 //! | `draw`, `look` | the state as cells | changes the state |
-//! | `host` | the terminal, threads, the watcher, the editor | decides anything |
+//! | `host` | the terminal, the loop, the editor | decides anything |
 //!
 //! `docs/architecture.md` follows one key press through them.
 

@@ -20,7 +20,8 @@ const FLOORS: &[&[&str]] = &[
     &["systems"],
     &["open"],
     &["insight"],
-    &["tui"],
+    &["live"],
+    &["tui", "lsp"],
     &["cli"],
     &["properties", "fuzzing"],
     &["lib"],
@@ -48,7 +49,7 @@ const ANSIBLE_FLOORS: &[&[&str]] = &[
     &["mod"],
 ];
 const SYSTEMS: [&str; 4] = ["ansible", "hiera", "salt", "puppet"];
-const BLIND_TO_SYSTEMS: [&str; 4] = ["open", "insight", "cli", "tui"];
+const BLIND_TO_SYSTEMS: [&str; 6] = ["open", "insight", "live", "cli", "tui", "lsp"];
 
 /// Each source file's room, path, and code without comments and unit tests.
 fn sources() -> Vec<(String, PathBuf, String)> {

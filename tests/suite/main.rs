@@ -12,6 +12,7 @@ mod hiera;
 mod hostile;
 mod install;
 mod log;
+mod lsp;
 mod manual;
 mod published;
 mod puppet;

@@ -15,6 +15,8 @@ Sections (default: all):
   growth    awkward projects, and the same with ten times the input
   explorer  the first screen, key presses, saves and idling, in a pseudo-terminal
   saves     the explorer's memory over many saves
+  editor    the language server's hovers and diagnostics, on the Ansible fleet and on --repository
+  edits     the language server's memory over many edits
 
 It needs Linux, git and GNU time; `ratios` also needs the real tools, and apt-get for Debian's Puppet modules. Times are
 wall-clock medians of new processes, with the files in the page cache. The goals are set for 10,000 nodes on two cores.
@@ -23,6 +25,7 @@ The exit code is 1 if a command failed or two answers differ, but not for a miss
 
 import argparse
 import os
+import shlex
 import sys
 import tempfile
 import time
@@ -30,6 +33,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import commands
+import editor
 import explorer
 import files
 import growth
@@ -50,6 +54,13 @@ def parse() -> argparse.Namespace:
     parser.add_argument("--nodes", type=int, default=10_000, help="default: %(default)s")
     parser.add_argument("--sample", type=int, default=40, help="nodes for a real tool in one process: %(default)s")
     parser.add_argument("--saves", type=int, default=1000, help="default: %(default)s")
+    parser.add_argument("--edits", type=int, default=10_000, help="default: %(default)s")
+    parser.add_argument(
+        "--repository",
+        nargs=4,
+        metavar=("DIR", "OPTIONS", "TEMPLATE", "DATA"),
+        help="an Ansible checkout for `editor`, the options that open it, and two of its files",
+    )
     parser.add_argument("--work", type=Path, metavar="DIR", help="keep the fleets here, and use those that are there")
     parser.add_argument("--repository", type=Path, metavar="DIR", help="for `uses`; default: a generated fleet")
     parser.add_argument("--key", default="nginx_port", help="for `uses`, with any options after it: %(default)s")
@@ -61,6 +72,11 @@ def parse() -> argparse.Namespace:
 
 def program(name: str) -> str:
     return os.path.abspath(name) if "/" in name else name
+
+
+def repository(directory: str, options: str, template: str, data: str) -> editor.Project:
+    root = Path(directory).resolve()
+    return editor.Project(root.name, root, shlex.split(options), ["diff", "HEAD~"], [template], data)
 
 
 def main() -> int:
@@ -83,6 +99,8 @@ def main() -> int:
             "shapes": lambda: shapes.run(bench),
             "explorer": lambda: explorer.run(bench),
             "saves": lambda: explorer.growth(bench, options.saves),
+            "editor": lambda: editor.run(bench, options.repository and repository(*options.repository)),
+            "edits": lambda: editor.growth(bench, options.edits),
         }
         if unknown := set(options.sections) - set(sections):
             sys.exit(f"no such section: {min(unknown)}")

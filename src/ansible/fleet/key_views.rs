@@ -1,13 +1,14 @@
 //! One key as each of a host's tasks has it, for `where` and `place`.
 
+use super::focus::rendered_or_unknown;
 use super::readings::{could_read, scope_name};
 use crate::ansible::model::Model;
-use crate::ansible::variables::VariableStack;
+use crate::ansible::variables::{VariableStack, Viewpoint};
 use crate::ansible::walk::{HostRun, HostTask, Reader, TaskView};
 use crate::diagnostic::Result;
 use crate::fleet::steps::{KeyView, TakeKeyView};
 use crate::fleet::{Cx, NodeId};
-use crate::value::{OrderedMap, Origin};
+use crate::value::{OrderedMap, Origin, Value};
 
 /// Tasks have the same definitions of a key if all of this is equal.
 #[derive(PartialEq, Eq, Hash)]
@@ -35,6 +36,47 @@ pub fn each(model: &Model, node: NodeId, key: &str, cx: &mut Cx, take: TakeKeyVi
         take(KeyView { scope: scope_name(run, role), is_read, values: &values })?;
     }
     Ok(())
+}
+
+/// Renders the value of a top-level key as each task does that reads it. If none does, the host's
+/// other tasks stand in, and without any the host's data does.
+pub fn rendered(
+    model: &Model,
+    node: NodeId,
+    key: &str,
+    written: &Value,
+    cx: &mut Cx,
+) -> Result<Vec<Value>> {
+    let runs = model.runs().of_host(node, cx)?;
+    let mut firsts = OrderedMap::default();
+    for run in &runs {
+        add_first_tasks(model, run, key, &mut firsts)?;
+    }
+    firsts.retain(|definitions, _| definitions.places.last() == Some(&written.origin));
+    let has_readers = firsts.keys().any(|definitions| definitions.is_read);
+    let mut values = Vec::new();
+    for (_, (_, task)) in firsts.iter().filter(|(it, _)| it.is_read == has_readers) {
+        let view = task.runs().next().unwrap_or_else(|| task.view());
+        values.push(rendered_or_unknown(&view, key, written, cx)?);
+    }
+    if values.is_empty() {
+        let mut data = model.variables().of_host(node, Viewpoint::Task(None), cx)?;
+        // Under a name of its own, the template can read a variable that Ansible gives.
+        let name = format!("the value of {key}");
+        data.insert(name.as_str().into(), written.clone());
+        let rendered = model.renderer().render_variables(
+            node,
+            None,
+            &data.whole(),
+            Some(&name),
+            &mut cx.sibling(),
+        );
+        values.push(match rendered {
+            Ok(data) => data.get(name.as_str()).unwrap_or(written).clone(),
+            Err(cause) => Value::unknown(cause.message, written.origin),
+        });
+    }
+    Ok(values)
 }
 
 /// Adds the first task of the run for each set of definitions that `firsts` lacks.

@@ -5,6 +5,7 @@ mod export;
 mod focus;
 mod groups;
 mod key_views;
+mod lines;
 mod places;
 mod play_scopes;
 mod readings;
@@ -25,6 +26,7 @@ use super::variables::{PlayVariables, Viewpoint};
 use super::walk::limited_hosts;
 use crate::diagnostic::Result;
 use crate::fleet::check::Checks;
+use crate::fleet::lines::Lines;
 use crate::fleet::references::References;
 use crate::fleet::steps::Steps;
 use crate::fleet::{
@@ -39,11 +41,16 @@ type PatternResult<T> = std::result::Result<T, PatternError>;
 pub struct AnsibleFleet {
     model: Arc<Model>,
     named_files: references::NamedFiles,
+    runs_by_file: lines::RunsByFile,
 }
 
 impl AnsibleFleet {
     pub fn over(model: Arc<Model>) -> Arc<dyn Fleet> {
-        Arc::new(Self { model, named_files: references::NamedFiles::default() })
+        Arc::new(Self {
+            model,
+            named_files: references::NamedFiles::default(),
+            runs_by_file: Default::default(),
+        })
     }
 
     /// Returns a host's variables before rendering: as a task sees them if there is a playbook, and
@@ -174,6 +181,10 @@ impl Fleet for AnsibleFleet {
 
     fn render_flag(&self) -> Option<&'static str> {
         Some("render")
+    }
+
+    fn lines(&self) -> Option<&dyn Lines> {
+        Some(self)
     }
 
     fn steps(&self) -> Option<&dyn Steps> {

@@ -265,6 +265,11 @@ impl LayerSet {
         }
     }
 
+    /// Lists the files, weakest first.
+    pub fn files(&self) -> impl Iterator<Item = &VarsFile> {
+        self.files.iter().map(|(_, file)| file)
+    }
+
     /// Returns the records of the files, weakest first.
     pub fn layers(&self) -> impl Iterator<Item = FoldedLayer> {
         self.files.iter().map(|(position, file)| FoldedLayer::new(position, file))

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::cohorts::has_open_conditions;
 use super::host_run::shown;
 use super::includes::Inclusion;
 use super::itinerary::{Doubt, Item, Place, Skip, Verdict};
@@ -117,7 +118,12 @@ impl Evaluator<'_> {
         let site = self.result.place.site.clone();
         let notify = site.keyword(|keywords| &keywords.notify);
         let mut doubt = self.doubt.clone().or(doubt);
-        let is_plain = site.conditions().next().is_none()
+        let is_left_open = self.walker.run.is_sketch
+            && has_open_conditions(&site)
+            && self.walker.hosts[&self.result.node].progress.has_role_begun(&site);
+        let count = if is_left_open { site.context.keywords.when.len() } else { usize::MAX };
+        let conditions = || site.conditions().take(count);
+        let is_plain = conditions().next().is_none()
             && !notify.is_some_and(has_template)
             && !self.has_effects();
         if is_plain {
@@ -126,7 +132,7 @@ impl Evaluator<'_> {
         }
         let first_change = self.result.changes.len();
         let verdict = self.with_scope(variables, |this, view, scope| {
-            for condition in site.conditions() {
+            for condition in conditions() {
                 match scope.condition(condition) {
                     Truth::Known(true) => {}
                     Truth::Known(false) => {

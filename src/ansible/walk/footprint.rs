@@ -94,6 +94,11 @@ impl Footprint {
         }
     }
 
+    /// Lists the files of its plays and tasks.
+    pub fn sources(&self) -> impl Iterator<Item = Source> {
+        self.sources.iter().copied()
+    }
+
     pub fn has_source(&self, source: Source) -> bool {
         self.sources.contains(&source)
     }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::company::Company;
-use super::inputs::HostInputs;
+use super::inputs::{HostInputs, KeptInputs};
 use super::itinerary::{Itinerary, Skip, Verdict, Visit};
 use super::run::Run;
 use super::state::HostState;
@@ -58,6 +58,11 @@ impl<'a> HostRun<'a> {
         company: Option<Arc<Company>>,
     ) -> Self {
         Self { run, host, itinerary, company }
+    }
+
+    /// Takes it apart, so that it can be kept. `new` puts it together again.
+    pub(super) fn into_parts(self) -> (KeptInputs, Arc<Itinerary>, Option<Arc<Company>>) {
+        (self.host.keep(), self.itinerary, self.company)
     }
 
     pub fn run(&self) -> &'a Run {

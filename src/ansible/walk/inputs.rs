@@ -1,7 +1,6 @@
 //! What one host brings to a walk: its variables from the inventory, and the play's `vars_files`.
 
 use std::cell::RefCell;
-use std::rc::Rc;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
@@ -14,14 +13,21 @@ use crate::ansible::variables::{DoubtfulVariables, LayerSet, VariableStack};
 use crate::ansible::vars_dir::BaseDir;
 use crate::diagnostic::Result;
 use crate::fleet::{Cx, NodeId, Trial};
-use crate::value::NodeData;
+use crate::value::{Map, NodeData};
 
 /// Reads a host's layers when a task first needs them.
 pub struct HostInputs {
     pub node: NodeId,
     pub trial: Option<Trial>,
-    layers: RefCell<Vec<(LayersKey, Rc<HostLayers>)>>,
+    layers: RefCell<Vec<(LayersKey, Arc<HostLayers>)>>,
     vars_files: RefCell<Vec<(VarsFilesKey, Arc<VarsFiles>)>>,
+}
+
+/// What a host's walk has read, in a form that threads can share.
+pub struct KeptInputs {
+    pub node: NodeId,
+    layers: Vec<(LayersKey, Arc<HostLayers>)>,
+    vars_files: Vec<(VarsFilesKey, Arc<VarsFiles>)>,
 }
 
 /// The number of the world, and the addresses of the directories that count as the playbook's.
@@ -49,12 +55,17 @@ impl HostInputs {
         Self { node, trial, layers: RefCell::default(), vars_files: RefCell::default() }
     }
 
+    pub fn keep(self) -> KeptInputs {
+        let Self { node, layers, vars_files, .. } = self;
+        KeptInputs { node, layers: layers.into_inner(), vars_files: vars_files.into_inner() }
+    }
+
     /// Returns a context in which the host's files are read with the trial definition, if any.
     pub fn new_cx(&self) -> Cx {
         self.trial.clone().map_or_else(Cx::default, Cx::trying)
     }
 
-    pub fn layers(&self, world: &World, base_dirs: &[Arc<BaseDir>]) -> Result<Rc<HostLayers>> {
+    pub fn layers(&self, world: &World, base_dirs: &[Arc<BaseDir>]) -> Result<Arc<HostLayers>> {
         let addresses = base_dirs.iter().map(|base_dir| Arc::as_ptr(base_dir).addr());
         let key: LayersKey = [world.number].into_iter().chain(addresses).collect();
         if let Some((_, layers)) = self.layers.borrow().iter().rfind(|(known, _)| *known == key) {
@@ -64,7 +75,7 @@ impl HostInputs {
         let sure = world.renderer.variables().host_layers(self.node, base_dirs, &mut cx)?;
         let doubtful = world.doubtful_variables(self.node, base_dirs)?;
         let doubtful = (!doubtful.is_empty()).then(|| doubtful.into());
-        let layers = Rc::new(HostLayers { sure, doubtful, cx });
+        let layers = Arc::new(HostLayers { sure, doubtful, cx });
         self.layers.borrow_mut().push((key, layers.clone()));
         Ok(layers)
     }
@@ -102,6 +113,27 @@ impl HostInputs {
         for (_, files) in self.vars_files.borrow().iter() {
             cx.absorb(&files.cx);
         }
+    }
+}
+
+impl KeptInputs {
+    pub(super) fn resume(&self) -> HostInputs {
+        let layers = self.layers.clone().into();
+        HostInputs {
+            node: self.node,
+            trial: None,
+            layers,
+            vars_files: self.vars_files.clone().into(),
+        }
+    }
+
+    /// Lists the host's own layers, for each of its plays in which they differ.
+    pub(super) fn own_data(&self) -> impl Iterator<Item = &Arc<NodeData>> {
+        self.layers.iter().flat_map(|(_, layers)| &layers.sure)
+    }
+
+    pub(super) fn data_of_vars_files(&self) -> impl Iterator<Item = &Arc<Map>> {
+        self.vars_files.iter().flat_map(|(_, files)| &files.sets).map(LayerSet::data)
     }
 }
 

@@ -10,6 +10,7 @@
 //! walked, once (`Company`).
 
 mod casting;
+mod cohorts;
 mod company;
 mod effects;
 mod evaluation;
@@ -39,9 +40,11 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use casting::limited_hosts;
+pub use cohorts::{Cohort, alike_in, has_open_conditions};
 pub use footprint::{Footprint, could_quote};
 pub use host_run::{HostRun, HostTask, ItineraryId};
-pub use itinerary::{Doubt, Verdict};
+pub use inputs::KeptInputs;
+pub use itinerary::{Doubt, Skip, Verdict};
 pub use reads::Reader;
 pub use run::Run;
 pub use view::TaskView;

@@ -41,6 +41,14 @@ impl Progress {
         Self { has_ended, ..Self::default() }
     }
 
+    /// Whether this task cannot be the one by which its role counts as run.
+    pub fn has_role_begun(&self, site: &Site) -> bool {
+        site.context.own_role().is_none_or(|role| {
+            let progress = self.roles.get(&role.identity);
+            progress.is_some_and(|role| matches!(role.has_run_a_task, Happened::At(_)))
+        })
+    }
+
     /// Notes that a task of a role was not skipped.
     pub fn note_task(&mut self, site: &Site, verdict: &Verdict) {
         if let Some(role) = site.context.own_role()

@@ -176,25 +176,36 @@ impl References {
     /// Returns what a template file reads, with all that it brings in.
     fn of_template(&self, scope: &mut Scope, source: &Value) -> Reads {
         let mut reads = Reads::default();
+        for path in self.template_files(scope, source) {
+            reads.add(&self.of_file(scope, &path));
+        }
+        reads
+    }
+
+    fn of_file(&self, scope: &Scope, path: &PathBuf) -> Arc<Reads> {
+        self.of_files.get_or_make(path, || {
+            let loaded = scope.loader().bytes(path).ok();
+            let text = loaded.as_ref().and_then(|file| str::from_utf8(&file.contents).ok());
+            Reads::of(text.unwrap_or_default()).into()
+        })
+    }
+
+    /// Lists the template file that `source` names, and all that it brings in by a written name.
+    pub fn template_files(&self, scope: &mut Scope, source: &Value) -> OrderedSet<PathBuf> {
         let find =
             |name: &str| jinja::with_budget(|| scope.find_file("templates", name)).ok().flatten();
         let mut paths = OrderedSet::from_iter(source.exposed().as_str().and_then(find));
         let mut done = 0;
         while let Some(path) = paths.get_index(done).filter(|_| done < MAX_TEMPLATES).cloned() {
             done += 1;
-            let of_file = self.of_files.get_or_make(&path, || {
-                let loaded = scope.loader().bytes(&path).ok();
-                let text = loaded.as_ref().and_then(|file| str::from_utf8(&file.contents).ok());
-                Reads::of(text.unwrap_or_default()).into()
-            });
-            reads.add(&of_file);
+            let of_file = self.of_file(scope, &path);
             let beside_first = paths[0].parent().map(Path::to_owned).unwrap_or_default();
             for name in &of_file.templates {
                 let beside = scope.files().relative(beside_first.join(name.as_str()));
                 paths.extend(find(name).or(Some(beside).filter(|it| scope.files().is_file(it))));
             }
         }
-        reads
+        paths
     }
 
     /// Returns `None` if the value has no template.

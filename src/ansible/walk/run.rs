@@ -5,6 +5,7 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, OnceLock};
 
 use super::casting::{Casting, PlayHosts, Seat};
+use super::cohorts::Cohorts;
 use super::company::Company;
 use super::footprint::Footprint;
 use super::host_run::HostRun;
@@ -38,6 +39,10 @@ pub struct Run {
     pub(super) large_parties: AtomicUsize,
     crossings: OnceLock<Crossings>,
     footprint: OnceLock<Footprint>,
+    /// Whether its walks leave some conditions open, as `cohorts.rs` says.
+    pub(super) is_sketch: bool,
+    sketch: OnceLock<Arc<Run>>,
+    pub(super) cohorts: OnceLock<Cohorts>,
     /// The state of a host before any task, and the frame of a task that no include led to.
     pub(super) first_state: Arc<HostState>,
     pub(super) top_frame: Arc<Frame>,
@@ -72,9 +77,20 @@ impl Run {
             large_parties: AtomicUsize::new(0),
             crossings: OnceLock::new(),
             footprint: OnceLock::new(),
+            is_sketch: false,
+            sketch: OnceLock::new(),
+            cohorts: OnceLock::new(),
             first_state: Arc::default(),
             top_frame: Arc::default(),
         }
+    }
+
+    /// Returns the same playbook as a run that leaves some conditions open.
+    pub(super) fn sketch(&self) -> &Arc<Run> {
+        self.sketch.get_or_init(|| {
+            let run = Self::new(self.playbook.clone(), self.start.renderer.clone());
+            Arc::new(Self { is_sketch: true, ..run })
+        })
     }
 
     pub fn playbook(&self) -> &Playbook {

@@ -275,6 +275,13 @@ impl<'a> TaskView<'a> {
             || self.place.state.registered.contains(name)
     }
 
+    /// Whether the task has a loop, which may give this variable.
+    pub fn could_be_of_loop(&self, name: &str) -> bool {
+        let Some(repetition) = &self.task().repetition else { return false };
+        let mut chosen = repetition.control.iter().flat_map(Value::children);
+        name == "item" || chosen.any(|it| it.as_str() == Some(name))
+    }
+
     /// Lists the keys that the task's role brings, or that are given to it.
     pub fn keys_of_role(&self) -> OrderedSet<Key> {
         let context = &self.site().context;

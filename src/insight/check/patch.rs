@@ -56,6 +56,17 @@ impl Patch {
     }
 }
 
+/// The edits that remove one redundant override from its file, if that is proved to change no
+/// node's data.
+pub fn removal_of(project: &Project, problem: &Problem, cx: &mut Cx) -> Result<Option<EditedText>> {
+    let report = Report { all: vec![problem.clone()], ..Report::default() };
+    let before = FleetData::of(project, cx)?;
+    let mut prover = Prover { project, before, proved: Vec::new(), proofs: 0, left: Vec::new() };
+    let removable = prover.removable_overrides(&report);
+    prover.prove(&removable, cx);
+    Ok(files_without(&project.files, &prover.proved).and_then(|mut files| Some(files.pop()?.1)))
+}
+
 /// What a patch must leave as it is.
 struct FleetData {
     /// The name and data of each node of the fleet, and of its companions.

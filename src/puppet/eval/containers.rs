@@ -147,6 +147,7 @@ impl Compiler<'_> {
         let inherited = self.run_parent(of, at)?;
         let scope = self.open_scope(id, of, inherited);
         let definition = self.definition(of).clone();
+        self.note_file(definition.at.source);
         let was_in_function = std::mem::replace(&mut self.is_in_function, false);
         let keys_so_far = self.keys_used.len();
         let result = self.in_scope(scope, |it| {
@@ -201,7 +202,13 @@ impl Compiler<'_> {
         let is_class = matches!(definition.role, Role::Class { .. });
         if is_class {
             for parameter in definition.code.parameters() {
-                self.ask_hiera(id, &definition.name, &parameter.name, parameter.default.is_none())?;
+                self.ask_hiera(
+                    id,
+                    &definition.name,
+                    &parameter.name,
+                    parameter.at,
+                    parameter.default.is_none(),
+                )?;
             }
             self.class_scopes.insert(definition.name.clone(), self.current);
         }
@@ -219,6 +226,7 @@ impl Compiler<'_> {
         id: ResourceId,
         class: &str,
         name: &Text,
+        asker: Origin,
         is_required: bool,
     ) -> Flow<()> {
         if self.table[id].get(name).is_some() {
@@ -226,7 +234,7 @@ impl Compiler<'_> {
         }
         let key = Text::from([class, "::", name].concat());
         let request = LookupRequest { key: &key, merge: None, caller: Caller::Lookup, is_required };
-        let Some((found, at)) = self.lookup(&request)? else {
+        let Some((found, at)) = self.lookup(&request, asker)? else {
             return Ok(());
         };
         if found.is_undef() && !is_required {
@@ -273,6 +281,10 @@ impl Compiler<'_> {
             else {
                 continue;
             };
+            if self.asked.is_some() && matches!(definition.role, Role::Class { .. }) {
+                let key = format!("{}::{}", definition.name, parameter.name);
+                self.note_parameter(parameter.at, key.into(), value.to_value(at));
+            }
             let owner = self.table[id].reference.clone();
             let subject = || format!("the parameter {} of {}, set at {at},", parameter.name, owner);
             self.check_parameter(parameter, &value, &subject)?;

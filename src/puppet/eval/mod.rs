@@ -4,6 +4,7 @@
 
 mod access;
 mod arrows;
+mod asked;
 mod branches;
 mod budget;
 mod calls;
@@ -26,6 +27,7 @@ mod tracing;
 mod variables;
 
 pub use access::entry;
+pub use asked::{Asked, asked};
 pub use budget::{MAX_ITEMS, MAX_VALUE_BYTES};
 pub use calls::Sight;
 pub use loader::Space;
@@ -59,6 +61,8 @@ pub struct Compiler<'a> {
     pub texts: Texts,
     /// The operands of the expressions being evaluated. It is kept only for the sources of files.
     trail: Option<Vec<Traced>>,
+    /// It is kept only where it is what the compilation is for.
+    asked: Option<Asked>,
     cx: &'a mut Cx,
     /// One for each resource in the table.
     standings: Vec<Standing>,
@@ -167,6 +171,7 @@ impl<'a> Compiler<'a> {
             table: Table::default(),
             texts: Texts::default(),
             trail: None,
+            asked: None,
             budget: budget::Budget::new(cx.progress.clone()),
             cx,
             standings: Vec::new(),
@@ -257,14 +262,20 @@ impl<'a> Compiler<'a> {
         Ok(self.hiera.keys_in(self.node, &variable, self.cx)?)
     }
 
-    /// Asks Hiera from the current scope, and notes the key as used. The origin is the winning line.
-    pub fn lookup(&mut self, request: &LookupRequest) -> Flow<Option<(Val, Origin)>> {
+    /// Asks Hiera from the current scope for the code at `asker`, and notes the key as used. The
+    /// origin in the result is the winning line.
+    pub fn lookup(
+        &mut self,
+        request: &LookupRequest,
+        asker: Origin,
+    ) -> Flow<Option<(Val, Origin)>> {
         self.budget.spend(budget::LOOKUP_STEPS)?;
         let view =
             scope::View { scopes: &self.scopes, classes: &self.class_scopes, from: self.current };
         let variable = |name: &str| view.for_hiera(name, &self.table, &self.loaded);
         let found =
             self.hiera.lookup_in(self.node, request, &variable, &mut self.lookups, self.cx)?;
+        self.note_answer(asker, request.key, found.as_ref());
         let Some(mut found) = found else { return Ok(None) };
         if self.secrets == Secrets::Revealed {
             found = secrets::revealed(&found);

@@ -74,7 +74,7 @@ impl Compiler<'_> {
         }
         self.class_scopes.insert(definition.name.clone(), self.current);
         for name in self.parameters_in_hiera()?.get(&definition.name).into_iter().flatten() {
-            self.ask_hiera(id, &definition.name, name, false)?;
+            self.ask_hiera(id, &definition.name, name, definition.at, false)?;
         }
         Ok(())
     }

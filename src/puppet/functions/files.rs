@@ -87,7 +87,9 @@ pub fn epp(compiler: &mut Compiler, args: &Args) -> Flow<Val> {
     };
     let template = compiler.environment.template_at(&path)?;
     let mut printed = Printed::new(compiler.detail());
-    printed.enter_template(name, compiler.environment.files.source(path));
+    let source = compiler.environment.files.source(&path);
+    compiler.note_file(source);
+    printed.enter_template(name, source);
     compiler.render_template(&template, Sight::Global, printed, args)
 }
 
@@ -99,7 +101,9 @@ fn template(compiler: &mut Compiler, args: &Args) -> Flow<Val> {
         let why = match locate(compiler, std::slice::from_ref(&given), "templates", args) {
             Ok(None) => return fail(format!("there is no {label}")),
             Ok(Some(path)) => {
-                printed.enter_template(name, compiler.environment.files.source(&path));
+                let source = compiler.environment.files.source(&path);
+                compiler.note_file(source);
+                printed.enter_template(name, source);
                 match compiler.environment.erb_at(&path) {
                     Ok(template) => {
                         compiler.render_erb(&template, &label, &mut printed, args.at)?;

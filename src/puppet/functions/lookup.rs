@@ -116,7 +116,8 @@ fn ask(
     match name.known()? {
         Val::Str(key) => {
             let caller = if args.name == "lookup" { Caller::Lookup } else { Caller::HieraFunction };
-            let found = compiler.lookup(&LookupRequest { key, merge, caller, is_required })?;
+            let found =
+                compiler.lookup(&LookupRequest { key, merge, caller, is_required }, args.at)?;
             // A module's own data is the weakest layer, which counts for a merge or for want of another.
             let module = key.split_once("::").map(|(module, _)| module).filter(|module| {
                 let is_settled =

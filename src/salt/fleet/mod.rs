@@ -31,6 +31,7 @@ use super::top::TopEntry;
 use super::tree::Tree;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::check::Checks;
+use crate::fleet::lines::Lines;
 use crate::fleet::references::{NamedFile, References};
 use crate::fleet::steps::Steps;
 use crate::fleet::{
@@ -238,6 +239,10 @@ impl Fleet for SaltFleet {
     }
 
     fn references(&self) -> Option<&dyn References> {
+        Some(self)
+    }
+
+    fn lines(&self) -> Option<&dyn Lines> {
         Some(self)
     }
 

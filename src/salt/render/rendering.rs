@@ -60,6 +60,18 @@ impl<T> Rendering<T> {
         self.asked_files.may_be_any || self.asked_files.paths.iter().any(|it| test(it.as_ref()))
     }
 
+    /// Whether the template has imported or included the file at this path in its environment.
+    pub fn has_loaded(&self, path: &str) -> bool {
+        self.asked_files.paths.iter().any(|asked| asked == path)
+    }
+
+    pub fn reads_pillar_key(&self, key: &str) -> bool {
+        self.reads.iter().any(|(read, _)| match read {
+            Read::PillarKey(read) => read == key,
+            other => *other == Read::WholePillar,
+        })
+    }
+
     /// Whether the template met nothing that is unknown here, so that a fault in it is Salt's too.
     pub fn is_whole(&self) -> bool {
         self.gaps.is_empty()

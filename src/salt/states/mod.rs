@@ -10,6 +10,7 @@ mod formulas;
 mod gather;
 mod high;
 mod highstate;
+mod lines;
 mod links;
 mod losers;
 mod order;

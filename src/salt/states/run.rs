@@ -123,7 +123,7 @@ impl SaltFleet {
     }
 
     /// `cx` gains the gaps of the pillar and of the top files.
-    fn attempt(&self, node: NodeId, detail: Detail, cx: &mut Cx) -> Result<Run<'_>> {
+    pub(super) fn attempt(&self, node: NodeId, detail: Detail, cx: &mut Cx) -> Result<Run<'_>> {
         let master = &self.master;
         let tree = self.state_tree(detail);
         let mut own = cx.sibling();

@@ -117,7 +117,7 @@ impl Steps for SaltFleet {
 impl SaltFleet {
     /// Whether a path lies in a root of the states or holds one. A pillar root or the directory of
     /// grains inside such a root does not count.
-    fn is_among_states(&self, path: &std::path::Path) -> bool {
+    pub(super) fn is_among_states(&self, path: &std::path::Path) -> bool {
         let data_roots =
             self.roots.iter().map(|root| &root.directory).chain(&self.minions.directory);
         let data_root = data_roots.filter(|root| path.starts_with(root)).max();

@@ -4,11 +4,8 @@
 mod clipboard;
 mod editor;
 mod input;
-mod memory;
 mod paint;
 mod terminal;
-mod watcher;
-mod workers;
 
 use std::io;
 use std::ops::ControlFlow;
@@ -25,14 +22,14 @@ use super::look::glyphs::Glyphs;
 use super::look::theme::ColourDepth;
 use super::state::{Mouse, State, Watching};
 use super::update::{Effect, Event, update};
+use super::work::JobKind;
 use crate::diagnostic::{Diagnostic, Result};
+use crate::live::{REST, Watcher, Workers, until};
 use crate::open::{CommonOptions, Project};
 use crate::value::Origin;
 
 /// A frame waits this long for the panes to catch up with a key, so that they change together.
 const GRACE: Duration = Duration::from_millis(6);
-/// After so long without a key or any work, freed memory goes back to the system.
-const REST: Duration = Duration::from_millis(250);
 
 /// What the other threads send to the loop.
 enum Message {
@@ -47,8 +44,8 @@ struct Host {
     state: State,
     terminal: terminal::Terminal,
     reader: input::KeyReader,
-    workers: workers::Workers,
-    watcher: watcher::Watcher,
+    workers: Workers<JobKind>,
+    watcher: Watcher,
     messages: Sender<Message>,
     /// The terminal is lent to the editor, or to the shell after `^Z`.
     is_lent: Arc<AtomicBool>,
@@ -102,11 +99,6 @@ fn stop_job() -> io::Result<()> {
     Ok(())
 }
 
-/// The time that is left until then.
-fn until(time: Instant) -> Duration {
-    time.saturating_duration_since(Instant::now())
-}
-
 impl Host {
     fn start(
         project: Project,
@@ -119,12 +111,18 @@ impl Host {
         input::forward_signals(messages.clone(), is_lent.clone())?;
         let _ = messages.send(Message::Event(Event::Resized(terminal::area()?)));
         let _ = messages.send(Message::Event(Event::Start));
+        let answers = messages.clone();
+        let saves = messages.clone();
         Ok(Self {
             state: State::new(project, watching, mouse, common.secrets, Instant::now()),
             terminal: terminal::Terminal::take(mouse)?,
             reader: input::KeyReader::start(messages.clone()),
-            workers: workers::Workers::new(messages.clone())?,
-            watcher: watcher::Watcher::start(watching, messages.clone()),
+            workers: Workers::new(move |id, answer| {
+                let _ = answers.send(Message::Event(Event::Answered(id, answer)));
+            }),
+            watcher: Watcher::start(watching, move |watching| {
+                let _ = saves.send(Message::Event(Event::DiskMayHaveChanged(watching)));
+            }),
             messages,
             is_lent,
         })

@@ -3,7 +3,6 @@
 mod cursor;
 pub mod dialog;
 pub mod groups;
-mod jobs;
 pub mod layout;
 pub mod list;
 pub mod nodes;
@@ -18,8 +17,8 @@ use std::time::{Duration, Instant};
 use ratatui::layout::Rect;
 use tui_input::Input;
 
+pub use crate::live::Watching;
 pub use cursor::Cursor;
-pub use session::Watching;
 
 use super::keys::{Action, Context};
 use super::look::Line;
@@ -28,6 +27,7 @@ use super::views::View;
 use super::work::JobKind;
 use super::work::viewpoint::Viewpoint;
 use crate::fleet::Setting;
+use crate::live::Jobs;
 use crate::open::Project;
 use crate::value::{KeyPath, Origin, Secrets, Text};
 
@@ -41,7 +41,7 @@ pub struct State {
     /// When the last event came.
     pub now: Instant,
     pub session: session::Session,
-    pub jobs: jobs::Jobs,
+    pub jobs: Jobs<JobKind>,
     /// The view that is shown; `None` is Explore.
     pub view: Option<&'static View>,
     pub focus: Pane,
@@ -168,7 +168,7 @@ impl State {
             layout: layout::Layout::default(),
             now,
             session: session::Session::new(project, watching),
-            jobs: jobs::Jobs::default(),
+            jobs: Jobs::default(),
             view: None,
             focus: Pane::Nodes,
             is_zoomed: false,

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use crate::diagnostic::Diagnostic;
 use crate::fleet::Options;
+use crate::live::Watching;
 use crate::open::{Offer, Project};
 use crate::tui::views::changes::Baseline;
 use crate::tui::work::change_count::{ChangeCount, Transition};
@@ -52,13 +53,6 @@ pub struct Session {
     /// Some node that was open lacked something. This stays set, so that the panes keep their
     /// height.
     pub has_met_gaps: bool,
-}
-
-/// How saves are noticed: by events from the system, or by looking every second.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Watching {
-    Live,
-    Polling,
 }
 
 impl Session {

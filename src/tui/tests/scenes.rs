@@ -4,6 +4,7 @@
 use super::driver::{Explorer, NARROW, WIDE, example, theme};
 use super::expect_file;
 use super::svg::{self, Frame};
+use crate::tui::draw::Picture;
 
 const WEB_EU: &str = "inventory/group_vars/web_eu.yml";
 /// To the port of one web server in production.
@@ -32,7 +33,8 @@ fn picture(name: &str, caption: &str, explorer: &Explorer) {
 }
 
 fn frame(explorer: &Explorer, caption: &str, milliseconds: usize) -> Frame {
-    Frame { picture: explorer.picture(), caption: caption.to_owned(), milliseconds }
+    let Picture { cells, caret } = explorer.picture();
+    Frame { cells, caret, caption: caption.to_owned(), milliseconds }
 }
 
 fn ansible() -> Explorer {

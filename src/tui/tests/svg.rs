@@ -1,10 +1,9 @@
 //! Screens as SVG. Each run of text is placed at its column, and borders are drawn as lines, so that
-//! they are straight and unbroken in any font.
+//! they are straight and unbroken in any font. The test of the editor's picture shares this file.
 
-use ratatui::buffer::Cell;
+use ratatui::buffer::{Buffer, Cell};
+use ratatui::layout::Position;
 use ratatui::style::{Color, Modifier};
-
-use crate::tui::draw::Picture;
 
 const CELL_WIDTH: usize = 9;
 const CELL_HEIGHT: usize = 19;
@@ -31,7 +30,8 @@ const STROKES: &[(&str, &str)] = &[
 ];
 
 pub struct Frame {
-    pub picture: Picture,
+    pub cells: Buffer,
+    pub caret: Option<Position>,
     /// In the window's title.
     pub caption: String,
     pub milliseconds: usize,
@@ -39,7 +39,7 @@ pub struct Frame {
 
 /// Several frames play in a loop, and a viewer that cannot play them shows the last.
 pub fn of(frames: &[Frame]) -> String {
-    let cells = &frames[0].picture.cells;
+    let cells = &frames[0].cells;
     let columns = usize::from(cells.area.width);
     let rows = usize::from(cells.area.height);
     let width = columns * CELL_WIDTH + 2 * MARGIN;
@@ -52,8 +52,7 @@ pub fn of(frames: &[Frame]) -> String {
             r#"<text x="{x}" y="-15" text-anchor="middle" font-size="13" fill="{ink}" opacity=".7">{caption}</text>"#
         )
     };
-    let rows: String =
-        (0..rows).map(|y| played(frames, |frame| row(&frame.picture, y, &paper))).collect();
+    let rows: String = (0..rows).map(|y| played(frames, |frame| row(frame, y, &paper))).collect();
     let title = played(frames, title);
     let rule = TITLE_HEIGHT - 6;
     format!(
@@ -92,7 +91,7 @@ fn played(frames: &[Frame], part: impl Fn(&Frame) -> String) -> String {
     looks.chunk_by(|a, b| a.0 == b.0).map(spell).collect()
 }
 
-fn row(picture: &Picture, row: usize, paper: &str) -> String {
+fn row(picture: &Frame, row: usize, paper: &str) -> String {
     let columns = usize::from(picture.cells.area.width);
     let cells: Vec<_> =
         picture.cells.content[row * columns..][..columns].iter().enumerate().collect();

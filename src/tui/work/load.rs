@@ -11,11 +11,12 @@ use crate::fleet::steps::Steps;
 use crate::fleet::{Cx, Fleet, NodeId, Options, Setting, SourceState, SourceStatus};
 use crate::format::write::text::counted;
 use crate::insight::data_cache::DataCache;
+use crate::live;
 use crate::open::{Offer, Opened, Project};
 use crate::outside::Outside;
 use crate::tui::look::{Line, Role};
 use crate::tui::views::{self, View};
-use crate::value::{Source, Text};
+use crate::value::Text;
 
 /// One "opening" of the project: what one load gave. Each save or change of settings makes another.
 pub struct LoadedProject {
@@ -231,20 +232,8 @@ impl LoadedProject {
 
     /// The faults in the saved files that the tool would pass over.
     fn faults_in(&self, saved: &[PathBuf], known_good_node: Option<&str>) -> Vec<Diagnostic> {
-        let fleet = self.fleet();
-        let mut cx = Cx::default();
-        if let Some(node) =
-            known_good_node.and_then(|name| fleet.nodes().id(name)).filter(|_| !saved.is_empty())
-        {
-            // Only the gaps matter: an error here would have kept the project from opening.
-            let _ = fleet.data(node, &mut cx);
-        }
-        let sources: Vec<Source> =
-            saved.iter().map(|path| self.project.files.source(path)).collect();
-        let is_in_saved =
-            |gap: &Diagnostic| gap.origin.is_some_and(|origin| sources.contains(&origin.source));
-        let met = cx.gaps.into_iter().filter(|gap| gap.is_failure() && is_in_saved(gap));
-        met.chain(saved.iter().filter_map(|path| fleet.fault_in(path))).collect()
+        let node = known_good_node.and_then(|name| self.fleet().nodes().id(name));
+        live::faults_in(self.fleet(), &self.project.files, saved, node)
     }
 
     pub fn fleet(&self) -> &dyn Fleet {
@@ -266,12 +255,8 @@ impl LoadedProject {
         words.iter().chain(self.all.iter().map(|node| self.name(*node))).map(Text::as_str)
     }
 
-    /// Whether every node may be resolved without the user asking. With consent, each node can
-    /// cost a run of a program or a request to a server.
+    /// Whether every node may be resolved without the user asking.
     pub fn may_resolve_all(&self) -> bool {
-        const MOST_NODES_WITH_CONSENT: usize = 500;
-        let consent = self.opened.common.consent;
-        let has_consent = consent.exec || consent.net;
-        !has_consent || self.all.len() <= MOST_NODES_WITH_CONSENT
+        live::may_resolve_unasked(&self.opened, self.all.len())
     }
 }

@@ -18,7 +18,8 @@ mod why_seen;
 use std::sync::Arc;
 
 use super::views::Listing;
-use crate::fleet::{Cx, PatternError, Progress};
+use crate::fleet::PatternError;
+use crate::live::{self, Pace};
 
 /// What a job does. Each kind has a thread of its own, and a new job cancels the last of its kind.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -49,21 +50,8 @@ pub enum JobKind {
     Check,
 }
 
-/// Comes back with a job's answer, so that the answer to an outdated job can be told apart.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct JobId {
-    pub kind: JobKind,
-    pub number: u64,
-}
-
-pub struct Job {
-    pub id: JobId,
-    /// Through this the screen follows the job, and cancels it.
-    pub progress: Arc<Progress>,
-    pub work: Work,
-}
-
-type Work = Box<dyn FnOnce(&mut Cx) -> Answer + Send>;
+pub type Job = live::Job<JobKind>;
+pub type JobId = live::JobId<JobKind>;
 
 /// What a job gives. There is one variant for each `JobKind`.
 pub enum Answer {
@@ -90,28 +78,26 @@ pub enum Answer {
     Crashed(String),
 }
 
-impl JobKind {
-    /// Whether it follows the cursor. Such answers take a moment, and a late one is better than none.
-    pub fn follows_cursor(self) -> bool {
+impl live::JobKind for JobKind {
+    type Answer = Answer;
+
+    fn pace(self) -> Pace {
+        match self {
+            // These run unasked, so nobody waits for them.
+            Self::FindProblems | Self::KeyUses => Pace::Unhurried,
+            // These may resolve every node.
+            Self::SummariseOffers | Self::ListView | Self::CountChanges | Self::Check => {
+                Pace::Background(0)
+            }
+            _ => Pace::Prompt,
+        }
+    }
+
+    fn follows_cursor(self) -> bool {
         matches!(self, Self::SelectNodes | Self::OpenNode | Self::Why)
     }
 
-    /// Whether it runs unasked, so that nobody waits for it.
-    pub fn is_unhurried(self) -> bool {
-        matches!(self, Self::FindProblems | Self::KeyUses)
-    }
-
-    /// Whether it may resolve every node.
-    pub fn spans_fleet(self) -> bool {
-        !self.follows_cursor() && !matches!(self, Self::Load | Self::NodeSteps | Self::ListDetail)
-    }
-}
-
-impl Job {
-    pub fn run(self) -> Answer {
-        let _step = tracing::info_span!("job", kind = ?self.id.kind).entered();
-        let mut cx = Cx::default();
-        cx.progress = self.progress;
-        (self.work)(&mut cx)
+    fn crashed(message: String) -> Answer {
+        Answer::Crashed(message)
     }
 }

@@ -11,10 +11,7 @@ use std::time::{Duration, Instant};
 
 use notify::{Config, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher as _};
 
-use super::Message;
 use crate::project::Snapshot;
-use crate::tui::state::Watching;
-use crate::tui::update::Event;
 
 /// A burst of events has ended after so long without one.
 const QUIET: Duration = Duration::from_millis(30);
@@ -25,6 +22,16 @@ const POLL_EVERY: Duration = Duration::from_secs(1);
 /// follows the next. In a large fleet each key press reads a file, and following visits all that
 /// were read.
 const REST_AFTER_FOLLOWING: u32 = 20;
+
+/// How saves are noticed: by events from the system, or by looking every second.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Watching {
+    Live,
+    Polling,
+}
+
+/// Tells the loop that the disk may have changed, and how that was noticed.
+type Tell = Box<dyn Fn(Watching) + Send>;
 
 /// The loop's handle on the thread that watches.
 pub struct Watcher {
@@ -44,7 +51,7 @@ struct WatchThread {
     /// `None` while polling.
     notifier: Option<RecommendedWatcher>,
     directories: BTreeSet<PathBuf>,
-    messages: Sender<Message>,
+    tell: Tell,
     /// When the present burst of events began.
     burst_start: Option<Instant>,
     /// When the loop is next told to look at the disk.
@@ -55,7 +62,7 @@ struct WatchThread {
 }
 
 impl Watcher {
-    pub fn start(watching: Watching, messages: Sender<Message>) -> Self {
+    pub fn start(watching: Watching, tell: impl Fn(Watching) + Send + 'static) -> Self {
         let (sender, notices) = mpsc::channel();
         let file_events = sender.clone();
         thread::spawn(move || {
@@ -72,7 +79,7 @@ impl Watcher {
                 Watching::Live => RecommendedWatcher::new(on_event, config).ok(),
                 Watching::Polling => None,
             };
-            WatchThread::new(notifier, messages).run(&notices);
+            WatchThread::new(notifier, Box::new(tell)).run(&notices);
         });
         Self { notices: sender, followed: None }
     }
@@ -93,11 +100,11 @@ impl Watcher {
 }
 
 impl WatchThread {
-    fn new(notifier: Option<RecommendedWatcher>, messages: Sender<Message>) -> Self {
+    fn new(notifier: Option<RecommendedWatcher>, tell: Tell) -> Self {
         Self {
             notifier,
             directories: BTreeSet::new(),
-            messages,
+            tell,
             burst_start: None,
             next_look: None,
             unfollowed: None,
@@ -143,7 +150,7 @@ impl WatchThread {
 
     fn ask_for_look(&mut self) {
         let watching = if self.notifier.is_some() { Watching::Live } else { Watching::Polling };
-        let _ = self.messages.send(Message::Event(Event::DiskMayHaveChanged(watching)));
+        (self.tell)(watching);
         self.burst_start = None;
         self.next_look = self.notifier.is_none().then(|| Instant::now() + POLL_EVERY);
     }
