@@ -48,6 +48,16 @@ pub fn candidates(files: &Snapshot, options: &HierarchyOptions) -> Vec<Candidate
 /// Whether a configuration could read any file of the project. One with a fault counts, so that
 /// opening it says what is wrong.
 fn may_lead_to_data(files: &Snapshot, config: &Path) -> bool {
+    // Following a large hierarchy costs more than all other looking around, and a `datadir` that
+    // ends in the usual name settles it.
+    let text = files.text_if_any(&path_text(config));
+    let names_data = |line: &str| {
+        let line = line.trim_end_matches([' ', '/', '"', '\'']);
+        line.contains("datadir:") && line.ends_with("hieradata")
+    };
+    if text.lines().any(names_data) && files.is_dir("hieradata") {
+        return true;
+    }
     let environment_config = Some(path_text(config));
     let options = HierarchyOptions { environment_config, ..HierarchyOptions::default() };
     let Ok(hierarchy) = Hierarchy::open(files, &options, &mut Cx::default()) else { return true };
