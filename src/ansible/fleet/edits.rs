@@ -93,11 +93,17 @@ impl EditPlan {
             runs.iter().any(|run| run.footprint().has_source(source))
         };
         let others: Vec<_> = others.map(|path| (path.as_path(), is_code(path))).collect();
-        Self(
-            runs.iter()
-                .map(|run| RunPlan::new(model, run, edit, &others, nodes.as_ref()))
-                .collect(),
-        )
+        let mut plans = Vec::new();
+        for run in runs {
+            let plan = RunPlan::new(model, run, edit, &others, nodes.as_ref());
+            // A walk of all hosts in step uses one thread. The plans of two sides are made at the
+            // same time, so here their walks overlap.
+            if plan.is_for_all {
+                run.walk_first_host();
+            }
+            plans.push(plan);
+        }
+        Self(plans)
     }
 
     /// Lists the runs that the edit can change for a host.

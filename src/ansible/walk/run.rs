@@ -138,6 +138,15 @@ impl Run {
         files.is_some_and(|files| files.cx.gaps.iter().any(|gap| gap.unavailable().is_some()))
     }
 
+    /// Does now what the walks of all hosts have in common. A fault is left for `of_host` to tell.
+    pub fn walk_first_host(&self) {
+        let mut castings = (0..self.plays.len()).filter_map(|it| self.first_casting(it).ok());
+        let first = castings.find_map(|casting| casting.batches.first()?.batch.nodes.first());
+        if let Some(node) = first {
+            self.of_host(*node, &mut Cx::default()).ok();
+        }
+    }
+
     /// Lists the hosts that the plays run on, or may.
     pub fn hosts(&self) -> Result<Vec<NodeId>> {
         if self.may_cast_others() || self.crosses_hosts() {

@@ -177,8 +177,11 @@ impl VariablesPane {
         if let (Some(steps), Ok(data)) = (self.own_steps(), &open_node.data)
             && !self.is_contested_only
         {
+            // A role's key is one of the node's, while a formula's values are data of their own.
+            let shadows_data = open_node.loaded.steps().is_some_and(|it| it.readings_shadow_data());
+            let listed: &Map = if shadows_data { data } else { &Map::default() };
             for scope in &steps.scopes {
-                self.add_scope(&mut rows, scope, data, needle.as_ref(), secrets);
+                self.add_scope(&mut rows, scope, listed, needle.as_ref(), secrets);
             }
         }
         self.rows = rows;
@@ -195,17 +198,17 @@ impl VariablesPane {
         self.measure(&open_node);
     }
 
-    /// Adds the fold with the keys that only this role or formula gives.
+    /// Adds the fold with the keys of a role or formula, but for those that are `listed` above it.
     fn add_scope(
         &self,
         rows: &mut Vec<VariableRow>,
         scope: &Scope,
-        data: &Map,
+        listed: &Map,
         needle: Option<&Needle>,
         secrets: Secrets,
     ) {
         let own_values = |scope: &Scope| {
-            let own = scope.values.iter().filter(|(key, _)| !data.contains_key(*key));
+            let own = scope.values.iter().filter(|(key, _)| !listed.contains_key(*key));
             let own: Map = own.map(|(key, value)| (key.clone(), value.clone())).collect();
             Value::map(own, Origin::BUILT_IN)
         };

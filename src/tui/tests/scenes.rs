@@ -237,7 +237,7 @@ fn formula() {
         "formula",
         "A formula's final values, through its map.jinja",
         || Explorer::of_example("salt"),
-        |it| it.press("p 'G@role:web and G@site:fra' Enter → / 'ntp.servers' Enter End Esc"),
+        |it| it.press("p 'G@role:web and G@site:fra' Enter → End ↑ → ↓ → ↓ ↓"),
     );
 }
 
