@@ -10,10 +10,11 @@ use expressions::Expressions;
 pub use expressions::needed_path;
 pub use ini::ini_inventory;
 pub use inventory::is_yaml_inventory;
+use memchr::memmem;
 
 use super::render::TemplateStyle;
 use super::vault;
-use crate::fleet::references::Collector;
+use crate::fleet::references::{Collector, holds};
 use crate::jinja::Layout;
 use crate::source::outline::{Node, Shape};
 
@@ -76,7 +77,7 @@ fn is_encrypted(out: &mut Collector) -> bool {
 /// Whether code with these bytes could reach a variable without spelling its name.
 pub fn may_compute_a_name(bytes: &[u8]) -> bool {
     let is_of_word = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_';
-    memchr::memmem::find_iter(bytes, "var").any(|start| {
+    let reaches_variables = |start: usize| {
         let (before, rest) = bytes.split_at(start);
         let Some(after) = rest.strip_prefix(b"vars") else {
             return rest.starts_with(b"varnames") || before.ends_with(b"merge_");
@@ -84,24 +85,21 @@ pub fn may_compute_a_name(bytes: &[u8]) -> bool {
         let is_alone = !before.last().is_some_and(is_of_word)
             && !after.first().is_some_and(|next| is_of_word(next) || b":/".contains(next));
         is_alone || before.ends_with(b"host") || before.ends_with(b"with_")
-    }) || memchr::memmem::find_iter(bytes, "{{").any(|start| continues_a_name(bytes, start))
+    };
+    memmem::find_iter(bytes, "var").any(reaches_variables)
+        || (holds(bytes, "{{")
+            && ["when:", "that:", "until:", "var:", "var="].iter().any(|keyword| {
+                let mut places = memmem::find_iter(bytes, keyword);
+                places.any(|start| has_tag_in_condition(&bytes[start..]))
+            }))
 }
 
-/// Whether the `{{` at this offset may print a name, or a part of one, into a bare expression. That
-/// is so on the line of a condition, and on those that follow it.
-fn continues_a_name(bytes: &[u8], start: usize) -> bool {
-    const LINES_BACK: usize = 8;
-    for line in bytes[..start].rsplit(|byte| *byte == b'\n').take(LINES_BACK) {
-        if ["when:", "that:", "until:", "var:", "var="].iter().any(|key| holds(line, key)) {
-            return true;
-        }
-        if holds(line, ": ") {
-            break;
-        }
-    }
-    false
-}
-
-fn holds(line: &[u8], word: &str) -> bool {
-    line.windows(word.len()).any(|window| window == word.as_bytes())
+/// Whether the condition at the start has a template, which may print a name or a part of one. It
+/// ends before the next line that has a key.
+fn has_tag_in_condition(bytes: &[u8]) -> bool {
+    const MAX_LINES: usize = 32;
+    let has = |line: &[u8], pair: &[u8; 2]| line.windows(2).any(|window| window == pair);
+    let lines = bytes.split(|byte| *byte == b'\n').take(MAX_LINES).enumerate();
+    let mut own = lines.take_while(|(index, line)| *index == 0 || !has(line, b": "));
+    own.any(|(_, line)| has(line, b"{{"))
 }

@@ -12,7 +12,7 @@ use super::AnsibleChecks;
 use crate::ansible::dialect::{has_template, template_text};
 use crate::ansible::facts::could_be_fact;
 use crate::ansible::render::{Outcome, Truth};
-use crate::ansible::variables::{VariableStack, is_magic};
+use crate::ansible::variables::{VariableStack, Viewpoint, is_magic};
 use crate::ansible::walk::{HostRun, HostTask, ItineraryId, Reader, TaskView, Verdict};
 use crate::ansible::writes::template_failure;
 use crate::diagnostic::{Diagnostic, Result};
@@ -57,6 +57,9 @@ impl AnsibleChecks<'_> {
         {
             return;
         }
+        if self.model.runs().all().is_empty() {
+            return;
+        }
         let suspects = Suspects::default();
         let mut set_at: OrderedMap<Text, Origin> = OrderedMap::default();
         let mut last_set: Vec<Arc<Map>> = Vec::new();
@@ -92,6 +95,12 @@ impl AnsibleChecks<'_> {
 
     fn lacks_of(&self, node: NodeId, suspects: &Suspects) -> Result<HostLacks> {
         let mut lacks = HostLacks::default();
+        // A locked file of the host's own leaves every task in doubt, which spares the walk.
+        let mut cx = Cx::default();
+        self.model.variables().of_host(node, Viewpoint::Task(None), &mut cx)?;
+        if cx.gaps.iter().any(|gap| gap.unavailable().is_some()) {
+            return Ok(lacks);
+        }
         for run in self.model.runs().all().iter().filter(|run| !run.lacks_vars_file(node)) {
             let Some(run) = run.of_host(node, &mut Cx::default())? else { continue };
             let key = (run.itinerary_id(), shape_of_variables(&run)?);

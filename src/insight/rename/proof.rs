@@ -12,7 +12,7 @@ use crate::format::write::text::counted;
 use crate::insight::each::for_each;
 use crate::insight::uses::{Uses, references_of};
 use crate::open::Project;
-use crate::value::{Key, KeyPath, Kind, Map, Text, Value};
+use crate::value::{Key, KeyPath, Kind, Map, Source, Text, Value};
 
 pub struct Proved {
     pub nodes: usize,
@@ -117,6 +117,16 @@ impl Pair<'_> {
         if view == View::Values || self.before.steps().is_none_or(|steps| !steps.has_code()) {
             return Ok(does_load);
         }
+        // What only a live node can tell holds no key, but a file that is absent or locked may.
+        let mut of_code = Cx::default();
+        does_load &= self.compare_code(nodes, &mut of_code)?;
+        let is_of_file = |gap: &Diagnostic| gap.unavailable().is_some_and(Source::is_file);
+        cx.gaps.extend(of_code.gaps.into_iter().filter(is_of_file));
+        Ok(does_load)
+    }
+
+    fn compare_code(&self, nodes: [NodeId; 2], cx: &mut Cx) -> Result<bool> {
+        let mut does_load = true;
         if self.before.catalogs().is_some() {
             let compile = |fleet: &dyn Fleet, node, cx: &mut Cx| {
                 fleet.catalogs().map_or_else(|| Ok(Catalog::default()), |it| it.compile(node, cx))

@@ -66,7 +66,7 @@ impl<'a> Follower<'a> {
         }
     }
 
-    /// The links of a key's uses. Past the limit, they lead nowhere.
+    /// The links of a key's uses, the certain ones first. Past the limit, they lead nowhere.
     pub fn links(&mut self, uses: &Uses) -> Vec<Link> {
         self.followed.insert(uses.key.clone());
         self.links_at(uses, 0)
@@ -74,7 +74,8 @@ impl<'a> Follower<'a> {
 
     fn links_at(&mut self, uses: &Uses, depth: usize) -> Vec<Link> {
         let mut links = Vec::new();
-        let lines = uses.lines();
+        let mut lines = uses.lines();
+        lines.sort_by_key(|found| found.certainty);
         for of_file in lines.chunk_by(|one, next| one.spot.path == next.spot.path) {
             let file = IndexedFile::read(self.search.references, &of_file[0].spot.path);
             let section = |found: &Use| file.found.sections_at(found.spot.bytes.start).next();
@@ -195,14 +196,16 @@ impl<'a> Follower<'a> {
     }
 
     fn text_at(&self, path: &Path, offset: usize) -> Option<String> {
+        /// A line with more than this before the offset loses its start, so that the key is in sight.
+        const LONGEST_START: usize = 40;
         /// How much of a long line is kept on each side of the offset.
-        const BEFORE: usize = 60;
+        const BEFORE: usize = 16;
         const AFTER: usize = 200;
         let bytes = self.search.references.snapshot().read(path).ok()?.bytes;
         let (before, after) = bytes.split_at_checked(offset)?;
         let before = before.rsplit(|byte| *byte == b'\n').next()?.trim_ascii_start();
         let after = after.split(|byte| *byte == b'\n').next()?;
-        let cut = before.len().saturating_sub(BEFORE);
+        let cut = if before.len() > LONGEST_START { before.len() - BEFORE } else { 0 };
         let kept = [&before[cut..], &after[..after.len().min(AFTER)]].concat();
         let text = String::from_utf8_lossy(&kept);
         let text = text.trim_matches(char::REPLACEMENT_CHARACTER).trim();
