@@ -10,7 +10,7 @@ Sections (default: all):
   place     place, and vars --all as text, against vars --all --json on ten times as many nodes
   files     files, diff --files, get --role and the Files view, on fleets with roles, modules or formulas
   files10   files and diff --files, on NODES nodes and on ten times as many
-  uses      uses against grep -rn, on the repository that --repository names
+  uses      uses against grep -rn, on the repository that --search names
   shapes    awkward projects
   growth    awkward projects, and the same with ten times the input
   explorer  the first screen, key presses, saves and idling, in a pseudo-terminal
@@ -62,7 +62,7 @@ def parse() -> argparse.Namespace:
         help="an Ansible checkout for `editor`, the options that open it, and two of its files",
     )
     parser.add_argument("--work", type=Path, metavar="DIR", help="keep the fleets here, and use those that are there")
-    parser.add_argument("--repository", type=Path, metavar="DIR", help="for `uses`; default: a generated fleet")
+    parser.add_argument("--search", type=Path, metavar="DIR", help="for `uses`; default: a generated fleet")
     parser.add_argument("--key", default="nginx_port", help="for `uses`, with any options after it: %(default)s")
     for tool in TOOLS:
         parser.add_argument(f"--{tool}", default=tool, metavar="PATH", type=program)
@@ -94,7 +94,7 @@ def main() -> int:
             "place": lambda: commands.place_and_text(bench),
             "files": lambda: files.run(bench),
             "files10": lambda: files.scaling(bench),
-            "uses": lambda: uses.run(bench, options.repository, options.key),
+            "uses": lambda: uses.run(bench, options.search, options.key),
             "growth": lambda: growth.run(bench),
             "shapes": lambda: shapes.run(bench),
             "explorer": lambda: explorer.run(bench),

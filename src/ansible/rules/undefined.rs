@@ -45,7 +45,7 @@ type Suspects = BoundedMemo<(ItineraryId, u64), Arc<[Suspect]>, MAX_KEPT_TASKS>;
 /// What one host lacks, and the variables that its tasks set.
 #[derive(Default)]
 struct HostLacks {
-    failures: Vec<Diagnostic>,
+    lacks: Vec<Lack>,
     set_by_tasks: Vec<Arc<Map>>,
 }
 
@@ -68,8 +68,8 @@ impl AnsibleChecks<'_> {
             for (node, found) in
                 batch.iter().zip(parallel::over(batch).map(of_host).collect::<Vec<_>>())
             {
-                for lack in found.failures.iter().filter_map(Lack::of) {
-                    audit.add_lack(Lack { is_in_value: !is_template_file(lack.at), ..lack }, *node);
+                for lack in found.lacks {
+                    audit.add_lack(lack, *node);
                 }
                 let is_new = |set: &&Arc<Map>| !last_set.iter().any(|last| Arc::ptr_eq(last, set));
                 for (key, value) in
@@ -94,12 +94,12 @@ impl AnsibleChecks<'_> {
     }
 
     fn lacks_of(&self, node: NodeId, suspects: &Suspects) -> Result<HostLacks> {
-        let mut lacks = HostLacks::default();
+        let mut found = HostLacks::default();
         // A locked file of the host's own leaves every task in doubt, which spares the walk.
         let mut cx = Cx::default();
         self.model.variables().of_host(node, Viewpoint::Task(None), &mut cx)?;
         if cx.gaps.iter().any(|gap| gap.unavailable().is_some()) {
-            return Ok(lacks);
+            return Ok(found);
         }
         for run in self.model.runs().all().iter().filter(|run| !run.lacks_vars_file(node)) {
             let Some(run) = run.of_host(node, &mut Cx::default())? else { continue };
@@ -116,14 +116,11 @@ impl AnsibleChecks<'_> {
                 );
             }
             for (task, failure) in failures {
-                let name = failure.missing.as_deref().filter(|name| is_of_project(name));
-                if name.is_some_and(|name| self.is_certain(&run, task, name)) {
-                    lacks.failures.push(failure);
-                }
+                found.lacks.extend(lack_behind(&run, task, &failure));
             }
-            lacks.set_by_tasks.extend(run.set_by_tasks());
+            found.set_by_tasks.extend(run.set_by_tasks());
         }
-        Ok(lacks)
+        Ok(found)
     }
 
     fn suspects(&self, run: &HostRun) -> Result<Vec<Suspect>> {
@@ -159,26 +156,31 @@ impl AnsibleChecks<'_> {
         }
         Ok(suspects)
     }
+}
 
-    /// Whether nothing could give the variable by the time of the task, and the task is come to.
-    fn is_certain(&self, run: &HostRun, task: HostTask, name: &str) -> bool {
-        let mut cx = Cx::default();
-        let has_all_sources =
-            task.report(&mut cx).is_ok() && cx.gaps.iter().all(Diagnostic::is_failure);
-        // A playbook that makes sure of a variable first expects it from whoever runs it.
-        let makes_sure = |earlier: HostTask| {
-            let written = earlier.task();
-            let mut conditions = earlier.site().conditions().chain(&written.later_conditions);
-            let names_it = |it: &Value| {
-                it.as_str().is_some_and(|it| it.contains(name) && it.contains("defined"))
-            };
-            matches!(written.short_module(), "fail" | "assert")
-                && earlier.verdict().can_run()
-                && conditions.any(names_it)
+/// Returns `None` if the failure is not for want of a variable, or something unread could give that.
+fn lack_behind(run: &HostRun, task: HostTask, failure: &Diagnostic) -> Option<Lack> {
+    let lack = Lack::of(failure).filter(|lack| is_of_project(&lack.name))?;
+    let mut cx = Cx::default();
+    task.report(&mut cx).ok()?;
+    // A playbook that makes sure of a variable first expects it from whoever runs it.
+    let makes_sure = |earlier: HostTask| {
+        let written = earlier.task();
+        let mut conditions = earlier.site().conditions().chain(&written.later_conditions);
+        let names_it = |it: &Value| {
+            it.as_str().is_some_and(|it| it.contains(&*lack.name) && it.contains("defined"))
         };
-        has_all_sources
-            && !run.tasks().take_while(|it| it.position() < task.position()).any(makes_sure)
+        matches!(written.short_module(), "fail" | "assert")
+            && earlier.verdict().can_run()
+            && conditions.any(names_it)
+    };
+    if cx.gaps.iter().any(|gap| gap.unavailable().is_some())
+        || run.tasks().take_while(|it| it.position() < task.position()).any(makes_sure)
+    {
+        return None;
     }
+    let is_after_gap = !cx.gaps.iter().all(Diagnostic::is_failure);
+    Some(Lack { is_after_gap, is_in_value: !is_template_file(lack.at), ..lack })
 }
 
 /// Whether the name is none of Ansible's own, and no fact.

@@ -64,6 +64,8 @@ pub struct Lack {
     pub nodes: Vec<NodeId>,
     /// The place is the first line of a value, and the read may stand on a later one.
     pub is_in_value: bool,
+    /// Some of the project's code before the place could not be followed, and might set the key.
+    pub is_after_gap: bool,
     /// A step that gives some node the key.
     pub set_at: Option<Origin>,
 }
@@ -77,6 +79,7 @@ impl Lack {
             name,
             nodes: Vec::new(),
             is_in_value: false,
+            is_after_gap: false,
             set_at: None,
         })
     }

@@ -128,7 +128,7 @@ pub struct Audit<'a> {
     /// A file that the tool fails on was read as if it were empty, so what it names is not known.
     pub has_broken_files: bool,
     /// See `add_lack`.
-    lacks: OrderedMap<(Origin, Text), Lack>,
+    lacks: OrderedMap<(Origin, Text, bool), Lack>,
     rules: &'a [&'static Rule],
     findings: Vec<Finding>,
 }
@@ -165,7 +165,11 @@ impl<'a> Audit<'a> {
     /// Notes that a node fails for want of a name. Equal lacks are joined.
     pub fn add_lack(&mut self, lack: Lack, node: NodeId) {
         if self.wants(&UNDEFINED_VARIABLE) {
-            self.lacks.entry((lack.at, lack.name.clone())).or_insert(lack).nodes.push(node);
+            self.lacks
+                .entry((lack.at, lack.name.clone(), lack.is_after_gap))
+                .or_insert(lack)
+                .nodes
+                .push(node);
         }
     }
 

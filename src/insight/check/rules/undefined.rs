@@ -4,6 +4,7 @@ use super::CheckedProject;
 use crate::fleet::check::{Audit, Finding, Lack, Severity, UNDEFINED_VARIABLE};
 use crate::fleet::references::{Kind, Reference};
 use crate::insight::uses::IndexedFile;
+use crate::source::could_be;
 use crate::suggest;
 use crate::value::{KeyPath, Origin, Value};
 
@@ -12,6 +13,9 @@ use crate::value::{KeyPath, Origin, Value};
 pub fn run(project: &CheckedProject, audit: &mut Audit) {
     for lack in audit.take_lacks() {
         let Some((file, reference, key)) = use_of(project, &lack) else { continue };
+        if lack.is_after_gap && may_be_set(project, &key) {
+            continue;
+        }
         let at = file.source.line(reference.line);
         let name = &reference.path[key.steps().len() - 1];
         let mut finding = match place_of(project, &key).or(lack.set_at) {
@@ -24,6 +28,12 @@ pub fn run(project: &CheckedProject, audit: &mut Audit) {
         finding.bytes = name.bytes.clone();
         audit.report(finding.on(&lack.nodes));
     }
+}
+
+/// Whether any file sets the top-level key, or a name that could be it.
+fn may_be_set(project: &CheckedProject, key: &KeyPath) -> bool {
+    let definitions = project.code().iter().flat_map(|file| &file.found.definitions);
+    definitions.filter(|it| it.parent.is_none()).any(|it| could_be(&it.name, key.root()))
 }
 
 fn set_for_others(at: Origin, key: &KeyPath, other: Origin) -> Finding {
