@@ -11,6 +11,7 @@ use foldhash::fast::FixedState;
 use super::AnsibleChecks;
 use crate::ansible::dialect::{has_template, template_text};
 use crate::ansible::facts::could_be_fact;
+use crate::ansible::playbook::Play;
 use crate::ansible::render::{Outcome, Truth};
 use crate::ansible::variables::{VariableStack, Viewpoint, is_magic};
 use crate::ansible::walk::{HostRun, HostTask, ItineraryId, Reader, TaskView, Verdict};
@@ -229,7 +230,7 @@ fn shape_of_variables(run: &HostRun) -> Result<u64> {
             add(value, &mut hasher);
         }
     }
-    if run.run().playbook().plays().iter().any(|play| play.has_templated_vars_files()) {
+    if run.run().playbook().plays().iter().any(Play::has_templated_vars_files) {
         run.node().hash(&mut hasher);
     }
     Ok(hasher.finish())

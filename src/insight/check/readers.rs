@@ -65,7 +65,7 @@ impl<'a> Readers<'a> {
                 self.named.insert(&name.text);
             }
             Some(name) if name.text.chars().all(|letter| letter == HOLE) => {
-                self.takes_any_string = true
+                self.takes_any_string = true;
             }
             Some(name) => {
                 self.patterns.insert(&name.text);

@@ -65,8 +65,10 @@ enum View {
     Values,
 }
 
+type ViewedFleet = (Arc<dyn Fleet>, View);
+
 /// The project's fleet, those that share files with it, and the first one with rendered values.
-fn fleets(project: &Project, cx: &mut Cx) -> Result<Vec<(Arc<dyn Fleet>, View)>> {
+fn fleets(project: &Project, cx: &mut Cx) -> Result<Vec<ViewedFleet>> {
     let fleet = project.open(cx)?.fleet;
     let companions = fleet.checks().map(|checks| checks.companions()).unwrap_or_default();
     let all = [fleet.clone()].into_iter().chain(companions);

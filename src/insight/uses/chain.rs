@@ -218,7 +218,7 @@ fn add_line(links: &mut Vec<Link>, line: Line, lead: Lead) {
     match (links.last_mut(), &lead) {
         (Some(last), _) if last.lines.last().is_some_and(|it| it.spot.at == line.spot.at) => {}
         (Some(Link { lines, lead: Lead::Steps(last) }), Lead::Steps(own)) if last == own => {
-            lines.push(line)
+            lines.push(line);
         }
         _ => links.push(Link { lines: vec![line], lead }),
     }

@@ -81,7 +81,7 @@ impl Finder<'_> {
     fn expression(&mut self, expr: &Expr, is_inside: bool) {
         match &expr.kind {
             Kind::Variable(variable) if self.is_it(variable, is_inside) => {
-                self.variables.push(expr.at)
+                self.variables.push(expr.at);
             }
             Kind::Declare(_, kind, bodies)
                 if kind.literal().is_some_and(|kind| kind == "class") =>
@@ -113,7 +113,7 @@ impl Finder<'_> {
         for (text, at) in arguments.iter().filter_map(|it| Some((it.literal()?, it.at))) {
             match function {
                 "template" if is_inside => {
-                    self.templates.push(text.replacen('/', "/templates/", 1))
+                    self.templates.push(text.replacen('/', "/templates/", 1));
                 }
                 "inline_template" if let Ok(template) = crate::erb::parse(text, at) => {
                     self.erb(&template, is_inside);
