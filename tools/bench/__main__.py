@@ -15,7 +15,7 @@ Sections (default: all):
   growth    awkward projects, and the same with ten times the input
   explorer  the first screen, key presses, saves and idling, in a pseudo-terminal
   saves     the explorer's memory over many saves
-  editor    the language server's hovers and diagnostics, on the Ansible fleet and on --repository
+  editor    the language server's hovers and diagnostics, on the Ansible fleet and on --checkout
   edits     the language server's memory over many edits
 
 It needs Linux, git and GNU time; `ratios` also needs the real tools, and apt-get for Debian's Puppet modules. Times are
@@ -56,7 +56,7 @@ def parse() -> argparse.Namespace:
     parser.add_argument("--saves", type=int, default=1000, help="default: %(default)s")
     parser.add_argument("--edits", type=int, default=10_000, help="default: %(default)s")
     parser.add_argument(
-        "--repository",
+        "--checkout",
         nargs=4,
         metavar=("DIR", "OPTIONS", "TEMPLATE", "DATA"),
         help="an Ansible checkout for `editor`, the options that open it, and two of its files",
@@ -74,7 +74,7 @@ def program(name: str) -> str:
     return os.path.abspath(name) if "/" in name else name
 
 
-def repository(directory: str, options: str, template: str, data: str) -> editor.Project:
+def checkout(directory: str, options: str, template: str, data: str) -> editor.Project:
     root = Path(directory).resolve()
     return editor.Project(root.name, root, shlex.split(options), ["diff", "HEAD~"], [template], data)
 
@@ -99,7 +99,7 @@ def main() -> int:
             "shapes": lambda: shapes.run(bench),
             "explorer": lambda: explorer.run(bench),
             "saves": lambda: explorer.growth(bench, options.saves),
-            "editor": lambda: editor.run(bench, options.repository and repository(*options.repository)),
+            "editor": lambda: editor.run(bench, options.checkout and checkout(*options.checkout)),
             "edits": lambda: editor.growth(bench, options.edits),
         }
         if unknown := set(options.sections) - set(sections):
