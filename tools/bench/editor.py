@@ -18,7 +18,8 @@ ROUNDS = 5
 LATER_HOVERS = 10
 EDITS_BETWEEN_HOVERS = 20
 ANY_ANSWER = (0, 1, 3)
-USE = r"\{\{ *([a-z]\w+)"
+USE = r"\{\{ *([a-z]+_\w+)"
+"""Without an underscore, a name is likely that of a loop's variable."""
 DEFINITION = r"^([a-z]\w+):"
 
 
