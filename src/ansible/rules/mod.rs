@@ -88,7 +88,10 @@ impl<'a> AnsibleChecks<'a> {
                 .and_then(Path::parent)
                 .filter(|role| role.iter().any(|name| name == "roles"));
             role.is_some_and(|role| {
-                self.files.is_dir(role.join("tasks")) && !self.is_installed(path)
+                // A role may have nothing but defaults.
+                let is_role = self.files.is_dir(role.join("tasks"))
+                    || role.parent().is_some_and(|home| home.ends_with("roles"));
+                is_role && !self.is_installed(path)
             })
         };
         let is_yaml = |path: &&PathBuf| has_yaml_extension(path);
