@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::{Cursor, Needle};
-use crate::fleet::steps::Scope;
+use crate::fleet::steps::{Scope, Steps};
 use crate::tui::work::key_uses::KeyUses;
 use crate::tui::work::node_steps::NodeSteps;
 use crate::tui::work::open_node::OpenNode;
@@ -178,7 +178,7 @@ impl VariablesPane {
             && !self.is_contested_only
         {
             // A role's key is one of the node's, while a formula's values are data of their own.
-            let shadows_data = open_node.loaded.steps().is_some_and(|it| it.readings_shadow_data());
+            let shadows_data = open_node.loaded.steps().is_some_and(Steps::readings_shadow_data);
             let listed: &Map = if shadows_data { data } else { &Map::default() };
             for scope in &steps.scopes {
                 self.add_scope(&mut rows, scope, listed, needle.as_ref(), secrets);
