@@ -16,13 +16,13 @@ pub fn is_sensitive(wanted: &Value) -> bool {
 
 /// The value wrapped in `Sensitive`.
 pub fn sensitive(value: Value) -> Value {
-    match value.kind {
-        // A decrypted value is wrapped once more, so that it is still a secret when a manifest
-        // unwraps it.
-        Kind::Secret(_) if value.tag != Tag::Sensitive => {
-            Value { origin: value.origin, tag: Tag::Sensitive, kind: Kind::Secret(value.into()) }
+    let secret = value.into_secret();
+    match secret.kind {
+        // It is wrapped once more, so that it is still a secret when a manifest unwraps it.
+        Kind::Secret(_) if secret.tag != Tag::Sensitive => {
+            Value { origin: secret.origin, tag: Tag::Sensitive, kind: Kind::Secret(secret.into()) }
         }
-        _ => value.into_secret().tagged(Tag::Sensitive),
+        _ => secret.tagged(Tag::Sensitive),
     }
 }
 
