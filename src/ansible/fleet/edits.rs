@@ -99,7 +99,7 @@ impl EditPlan {
             // A walk of all hosts in step uses one thread. The plans of two sides are made at the
             // same time, so here their walks overlap.
             if plan.is_for_all {
-                run.walk_first_host();
+                run.walk_first_hosts();
             }
             plans.push(plan);
         }

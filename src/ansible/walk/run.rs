@@ -138,12 +138,13 @@ impl Run {
         files.is_some_and(|files| files.cx.gaps.iter().any(|gap| gap.unavailable().is_some()))
     }
 
-    /// Does now what the walks of all hosts have in common. A fault is left for `of_host` to tell.
-    pub fn walk_first_host(&self) {
-        let mut castings = (0..self.plays.len()).filter_map(|it| self.first_casting(it).ok());
-        let first = castings.find_map(|casting| casting.batches.first()?.batch.nodes.first());
-        if let Some(node) = first {
-            self.of_host(*node, &mut Cx::default()).ok();
+    /// Walks the first host of each play, so that a walk of all hosts is done now if one is needed.
+    /// A fault is left for `of_host` to tell.
+    pub fn walk_first_hosts(&self) {
+        for casting in (0..self.plays.len()).filter_map(|it| self.first_casting(it).ok()) {
+            if let Some(node) = casting.batches.first().and_then(|it| it.batch.nodes.first()) {
+                self.of_host(*node, &mut Cx::default()).ok();
+            }
         }
     }
 

@@ -164,7 +164,7 @@ fn ini_values_are_judged_by_how_they_are_used() {
     let sandbox = Sandbox::new(&[
         (
             "hosts",
-            "[web]\nweb1 ansible_group_priority=2\n[web:vars]\na=no\nb=off\nc=1\nc=2\ndb_password=x\n",
+            "[web]\nweb1 ansible_group_priority=2\n[web:vars]\na=no\nb=off\nc=1\nc=2\ndb_password=tr0ub4dor\n",
         ),
         ("motd.j2", "{{ a | default(false) | bool }} {{ b | bool }} {% if b %}{% endif %}"),
     ]);

@@ -39,7 +39,7 @@ fn the_picture_shows_what_the_server_answers() {
     let mut terminal =
         Terminal::run(&sandbox, &program, &["-i", "NONE", "-u", configuration, "-S", scene]);
     terminal.shows(&["http_port: 8080 wins on"]).resize(COLUMNS, ROWS);
-    terminal.shows(&["http_port: 8080 wins on"]).shows(&["{{ http_port", "values"]);
+    terminal.shows(&["http_port: 8080 wins on"]).shows(&["listen {{ http_port", "values"]);
     terminal.press("K").shows(&["here, on"]).shows(&["╰", "╯"]);
 
     let frame = svg::Frame {
