@@ -141,8 +141,8 @@ fn the_explorer_logs_its_jobs_and_not_what_is_typed() {
         Sandbox::new(&[("hosts.ini", "[web]\nweb1\n"), ("group_vars/web.yml", "word: canary\n")]);
     let mut it = Terminal::open(&sandbox, "WHOWINS_LOG=whowins.log");
     it.shows(&["Why word is \"canary\""]).press("p").press(CANARY).shows(&["0 nodes"]).press(ENTER);
+    it.press("\x1b").shows(&["Variables of web1"]).shows(&["Why word is \"canary\""]);
     sandbox.write("group_vars/web.yml", "word: *canary\n");
-    it.press("\x1b").shows(&["Variables of web1"]);
     assert!(it.shows(&["! group_vars/web.yml:1"]).press("q").ending().success());
     let log = sandbox.read("whowins.log");
     assert!(!log.contains(CANARY), "{log}");
