@@ -13,22 +13,30 @@ use crate::project::Snapshot;
 use crate::value::{Map, Value};
 
 /// A host must not be able to say how it is reached, so Ansible makes no variables of these facts.
-const CONNECTION_NAMES: &str = "\
-    become connection connection_user docker_extra_args facts host module_compression network_os \
-    password pipelining playbook_python port private_key_file scp_extra_args sftp_extra_args \
-    shell_executable shell_type timeout user";
+#[rustfmt::skip]
+const CONNECTION_NAMES: &[&str] = &[
+    "become", "connection", "connection_user", "docker_extra_args", "facts", "host",
+    "module_compression", "network_os", "password", "pipelining", "playbook_python", "port",
+    "private_key_file", "scp_extra_args", "sftp_extra_args", "shell_executable", "shell_type",
+    "timeout", "user",
+];
 const CONNECTION_PREFIXES: [&str; 5] = ["become_", "local_", "psrp_", "ssh_", "winrm_"];
 
 /// Names that look like facts, but that Ansible itself or a connection or become plugin reads or
 /// sets.
-const OTHER_NAMES: &str = "\
-    async_dir async_path collection_name command_timeout common_remote_group connect_timeout \
-    executable failed_result failed_task group_priority host_key_checking index_var loop loop_var \
-    managed parent_role_names parent_role_paths pass private_key private_key_passphrase \
-    remote_tmp role_name search_path system_tmpdirs";
-const OTHER_PREFIXES: &str = "\
-    aws_ssm_ doas_ docker_ httpapi_ kubectl_ libssh_ netconf_ network_cli_ paramiko_ persistent_ \
-    podman_ runas_ su_ sudo terminal_";
+#[rustfmt::skip]
+const OTHER_NAMES: &[&str] = &[
+    "async_dir", "async_path", "collection_name", "command_timeout", "common_remote_group",
+    "connect_timeout", "executable", "failed_result", "failed_task", "group_priority",
+    "host_key_checking", "index_var", "loop", "loop_var", "managed", "parent_role_names",
+    "parent_role_paths", "pass", "private_key", "private_key_passphrase", "remote_tmp", "role_name",
+    "search_path", "system_tmpdirs",
+];
+#[rustfmt::skip]
+const OTHER_PREFIXES: &[&str] = &[
+    "aws_ssm_", "doas_", "docker_", "httpapi_", "kubectl_", "libssh_", "netconf_", "network_cli_",
+    "paramiko_", "persistent_", "podman_", "runas_", "su_", "sudo", "terminal_",
+];
 
 /// The variables that gathering sets besides those that start with `ansible_`.
 const UNPREFIXED_FACTS: [&str; 3] =
@@ -130,8 +138,8 @@ pub fn could_be_fact(name: &str) -> bool {
             || name.starts_with("ohai_");
     };
     !is_withheld(name)
-        && !OTHER_NAMES.split(' ').any(|known| known == rest)
-        && !OTHER_PREFIXES.split(' ').any(|prefix| rest.starts_with(prefix))
+        && !OTHER_NAMES.contains(&rest)
+        && !OTHER_PREFIXES.iter().any(|prefix| rest.starts_with(prefix))
 }
 
 /// Lists the variables that gathering makes on most hosts.
@@ -150,6 +158,6 @@ pub fn is_withheld(name: &str) -> bool {
         CONNECTION_PREFIXES.iter().any(|prefix| name.starts_with(prefix)) && !is_device;
     !name.starts_with("ssh_host_key_")
         && (is_of_connection
-            || CONNECTION_NAMES.split(' ').any(|known| known == name)
+            || CONNECTION_NAMES.contains(&name)
             || name.ends_with("_interpreter"))
 }

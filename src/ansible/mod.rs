@@ -33,6 +33,7 @@ mod literal;
 mod loader;
 mod model;
 mod options;
+mod owners;
 mod playbook;
 mod plugins;
 mod precedence;

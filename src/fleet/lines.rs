@@ -32,8 +32,9 @@ pub trait Lines: Sync {
     }
 
     /// The values, as they are written, that any step has for a top-level key. A node may be left
-    /// out if its steps all have what its data has.
-    fn values_in_steps(&self, _key: &str, _cx: &mut Cx) -> Result<Vec<Seen>> {
+    /// out if its steps all have what its data has. `is_in_data` says that only nodes whose data has
+    /// the key are asked about.
+    fn values_in_steps(&self, _key: &str, _is_in_data: bool, _cx: &mut Cx) -> Result<Vec<Seen>> {
         Ok(Vec::new())
     }
 

@@ -69,6 +69,11 @@ pub trait Steps: Sync {
         None
     }
 
+    /// What the nodes that an edit touches leave behind for other nodes' steps to read.
+    fn traces_after(&self, _edit: &Edit) -> Traces {
+        Traces::default()
+    }
+
     /// A quicker way to `readings`, which may leave out those that an edit cannot change.
     fn readings_after<'a>(&'a self, _edit: &Edit) -> Option<ReadingsAfter<'a>> {
         None
@@ -209,7 +214,13 @@ pub struct Edit {
     /// Those that hold only variables, each with the top-level keys that differ.
     pub variables: Vec<(PathBuf, Vec<Text>)>,
     pub others: Vec<PathBuf>,
+    /// The playbooks whose `Traces` are the same on both sides. There, the edit stays with the nodes
+    /// that it touches.
+    pub confined_in: Vec<Text>,
 }
+
+/// A fingerprint for each node that an edit touches, by playbook. A playbook may be left out.
+pub type Traces = std::collections::HashMap<Text, Vec<u64>>;
 
 /// Gives the readings of a node, whose data is the second argument.
 pub type ReadingsAfter<'a> =

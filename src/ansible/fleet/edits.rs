@@ -8,9 +8,11 @@ use foldhash::HashSet;
 use super::places;
 use crate::ansible::files::{extension, file_name};
 use crate::ansible::model::Model;
-use crate::ansible::walk::{Footprint, HostRun, Run, could_quote};
-use crate::fleet::steps::Edit;
-use crate::fleet::{NodeId, Reach};
+use crate::ansible::owners::is_named_by_option;
+use crate::ansible::walk::{Circle, Footprint, HostRun, Run, could_quote};
+use crate::fleet::steps::{Edit, Traces};
+use crate::fleet::{Cx, NodeId, Reach};
+use crate::parallel::{self, ParallelIterator};
 use crate::project::Memo;
 use crate::value::{Map, Text};
 
@@ -31,6 +33,8 @@ pub struct RunPlan {
     /// The edit concerns all hosts, and not only those of `nodes`.
     is_for_all: bool,
     nodes: Arc<HashSet<NodeId>>,
+    /// If the edit is known to stay among some hosts, these are all that it can concern.
+    confined_to: Option<HashSet<NodeId>>,
     /// A task may carry a value from one of `nodes` to any other host.
     may_spread: bool,
     /// The variables that were edited.
@@ -64,7 +68,7 @@ pub fn variables_in(model: &Model, path: &Path) -> Option<Arc<Map>> {
     let project = model.project();
     if !is_below(path, &OF_VARIABLES)
         || is_below(path, &OF_CONTENTS)
-        || places::is_named_by_option(project, path)
+        || is_named_by_option(project, path)
     {
         return None;
     }
@@ -74,9 +78,19 @@ pub fn variables_in(model: &Model, path: &Path) -> Option<Arc<Map>> {
     project.loader().variables(path).ok()?.data().cloned()
 }
 
-impl EditPlan {
-    pub fn new(model: &Model, edit: &Edit) -> Self {
-        let runs = model.runs().all();
+/// An edit, as one side of it sees it.
+struct EditOfSide<'a> {
+    model: &'a Model,
+    edit: &'a Edit,
+    /// The edited files that hold no variables, each with whether it holds plays or tasks.
+    others: Vec<(&'a Path, bool)>,
+    has_inventory_files: bool,
+    /// The hosts whose own files were edited, or `None` for all.
+    nodes: Option<Arc<HashSet<NodeId>>>,
+}
+
+impl<'a> EditOfSide<'a> {
+    fn new(model: &'a Model, edit: &'a Edit) -> Self {
         let files = model.project().files();
         let of_inventory: Vec<PathBuf> = (edit.variables.iter().map(|(path, _)| path))
             .filter(|path| is_of_inventory(path))
@@ -86,24 +100,66 @@ impl EditPlan {
             Reach::Nodes(nodes) => Some(Arc::new(nodes.into_iter().collect())),
             Reach::All => None,
         };
-        // A file that this side lacks is followed on the other side.
-        let others = edit.others.iter().filter(|path| files.exists(path) && !is_prose(path));
+        let footprints: Vec<_> = parallel::over(model.runs().all()).map(Run::footprint).collect();
         let is_code = |path: &Path| {
             let source = files.source(path);
-            runs.iter().any(|run| run.footprint().has_source(source))
+            footprints.iter().any(|footprint| footprint.has_source(source))
         };
-        let others: Vec<_> = others.map(|path| (path.as_path(), is_code(path))).collect();
-        let mut plans = Vec::new();
-        for run in runs {
-            let plan = RunPlan::new(model, run, edit, &others, nodes.as_ref());
-            // A walk of all hosts in step uses one thread. The plans of two sides are made at the
-            // same time, so here their walks overlap. That spares a quarter of such a diff's time.
-            if plan.is_for_all {
-                run.walk_first_hosts();
-            }
-            plans.push(plan);
+        // A file that this side lacks is followed on the other side.
+        let others = edit.others.iter().filter(|path| files.exists(path) && !is_prose(path));
+        let others = others.map(|path| (path.as_path(), is_code(path))).collect();
+        Self { model, edit, others, has_inventory_files: !of_inventory.is_empty(), nodes }
+    }
+
+    /// Lists the hosts of the circles that the edit touches, if it leaves most hosts of the run out.
+    fn few_touched_hosts(&self, run: &Run) -> Option<Vec<NodeId>> {
+        let is_touched = |footprint| RunPlan::new(self, footprint).is_for_all;
+        // Any host can read another's inventory variables.
+        if self.has_inventory_files || !is_touched(run.footprint()) || run.circles().len() == 1 {
+            return None;
         }
-        Self(plans)
+        let mut hosts = Vec::new();
+        for circle in run.circles().filter(|circle| is_touched(Circle::footprint(*circle))) {
+            hosts.extend(circle.hosts().ok()?);
+        }
+        (2 * hosts.len() <= run.hosts().ok()?.len()).then_some(hosts)
+    }
+}
+
+/// Walks the hosts that an edit touches, in each run where those are few, for what they leave to
+/// the others. If that is the same on both sides, the others need no walk.
+pub fn traces(model: &Model, edit: &Edit) -> Traces {
+    let side = EditOfSide::new(model, edit);
+    let of_run = |run: &Run| {
+        let of_host = |node| run.of_host(node, &mut Cx::default()).ok()??.trace_for_others();
+        let traces = parallel::over(side.few_touched_hosts(run)?).map(of_host);
+        Some((run.name().clone(), traces.collect::<Option<Vec<u64>>>()?))
+    };
+    parallel::over(model.runs().all()).filter_map(of_run).collect()
+}
+
+impl EditPlan {
+    pub fn new(model: &Model, edit: &Edit) -> Self {
+        let side = EditOfSide::new(model, edit);
+        let plan_of = |run: &Run| {
+            let is_confined = edit.confined_in.contains(run.name());
+            let hosts = is_confined.then(|| side.few_touched_hosts(run)).flatten();
+            let confined_to = hosts.map(HashSet::from_iter);
+            RunPlan { confined_to, ..RunPlan::new(&side, run.footprint()) }
+        };
+        Self(parallel::over(model.runs().all()).map(plan_of).collect())
+    }
+
+    /// Does the walks in step that the plan needs. Each uses one thread, so they are best begun
+    /// together, and on both sides at once. That spares a quarter of such a diff's time.
+    pub fn walk_ahead(&self, model: &Model) {
+        let runs = model.runs().all().iter().zip(&self.0);
+        let mut walks = Vec::new();
+        for (run, _) in runs.filter(|(_, plan)| plan.is_for_all && plan.confined_to.is_none()) {
+            walks.extend(run.first_hosts().into_iter().map(|node| (run, node)));
+        }
+        // A fault shows again when the host is compared.
+        parallel::over(walks).for_each(|(run, node)| drop(run.of_host(node, &mut Cx::default())));
     }
 
     /// Lists the runs that the edit can change for a host.
@@ -118,16 +174,9 @@ impl EditPlan {
 }
 
 impl RunPlan {
-    /// `others` are the edited files that hold no variables, each with whether it holds plays or
-    /// tasks. `nodes` are the hosts whose own files were edited, or `None` for all.
-    fn new(
-        model: &Model,
-        run: &Run,
-        edit: &Edit,
-        others: &[(&Path, bool)],
-        nodes: Option<&Arc<HashSet<NodeId>>>,
-    ) -> Self {
-        let footprint = run.footprint();
+    /// Plans for the plays that have this footprint.
+    fn new(side: &EditOfSide, footprint: &Footprint) -> Self {
+        let EditOfSide { model, edit, others, nodes, .. } = side;
         let files = model.project().files();
         let mut plan = Self::default();
         for (path, is_code) in others {
@@ -138,7 +187,7 @@ impl RunPlan {
             plan.is_for_all |= is_touched;
         }
         for (path, keys) in &edit.variables {
-            let by_name = nodes.filter(|_| is_of_inventory(path) && !footprint.crosses_hosts);
+            let by_name = nodes.as_ref().filter(|_| is_of_inventory(path) && !footprint.crosses_hosts);
             match by_name.filter(|_| !footprint.names("_vars/")) {
                 Some(nodes) => {
                     plan.nodes = nodes.clone();
@@ -156,7 +205,10 @@ impl RunPlan {
 
     /// Whether the edit is of something that the host itself has.
     fn concerns(&self, node: NodeId) -> bool {
-        self.is_whole || self.is_for_all || self.nodes.contains(&node)
+        match &self.confined_to {
+            Some(hosts) => hosts.contains(&node),
+            None => self.is_for_all || self.nodes.contains(&node),
+        }
     }
 
     /// Says which readings of a host the edit can change. They are those of the edited keys, unless

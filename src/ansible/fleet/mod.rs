@@ -41,7 +41,7 @@ type PatternResult<T> = std::result::Result<T, PatternError>;
 pub struct AnsibleFleet {
     model: Arc<Model>,
     named_files: references::NamedFiles,
-    runs_by_file: lines::RunsByFile,
+    circles_by_file: lines::CirclesByFile,
 }
 
 impl AnsibleFleet {
@@ -49,7 +49,7 @@ impl AnsibleFleet {
         Arc::new(Self {
             model,
             named_files: references::NamedFiles::default(),
-            runs_by_file: Default::default(),
+            circles_by_file: Default::default(),
         })
     }
 

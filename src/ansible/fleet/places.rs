@@ -1,10 +1,11 @@
 //! Files and hosts: where a host's key could be set, and which hosts an edit can reach.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use crate::ansible::inventory::GroupId;
 use crate::ansible::loader::VarsFile;
 use crate::ansible::model::Model;
+use crate::ansible::owners::Owners;
 use crate::ansible::project::AnsibleProject;
 use crate::ansible::vars_dir::VarsDir;
 use crate::diagnostic::Result;
@@ -64,47 +65,6 @@ pub fn reach(model: &Model, changed: &[PathBuf]) -> Reach {
 
 /// Like `reach`, for the variables that the inventory gives.
 pub fn reach_by_names(model: &Model, changed: &[PathBuf]) -> Reach {
-    let project = model.project();
-    let inventory = model.inventory();
-    // An inventory plugin can make groups of any variable, and a new file in `group_vars` makes up
-    // a new host.
-    if model.sources().has_plugins() || model.sources().has_made_up_hosts() {
-        return Reach::All;
-    }
-    let base_dirs = || model.variables().base_dirs();
-    let of_groups: Vec<&VarsDir> = base_dirs().map(|base_dir| &base_dir.group_vars).collect();
-    let of_hosts: Vec<&VarsDir> = base_dirs()
-        .map(|base_dir| &base_dir.host_vars)
-        .chain(project.facts().directory())
-        .collect();
-    let mut groups = Vec::new();
-    let mut nodes = Vec::new();
-    for path in changed {
-        let names_in = |directories: &[&VarsDir]| -> Vec<Vec<String>> {
-            directories.iter().filter_map(|directory| directory.names_at(path)).collect()
-        };
-        let group_names = names_in(&of_groups);
-        let host_names = names_in(&of_hosts);
-        if (group_names.is_empty() && host_names.is_empty()) || is_named_by_option(project, path) {
-            return Reach::All;
-        }
-        groups.extend(group_names.iter().flatten().filter_map(|name| inventory.group_id(name)));
-        nodes.extend(host_names.iter().flatten().filter_map(|name| inventory.nodes().id(name)));
-    }
-    if groups.contains(&GroupId::ALL)
-        || of_groups.iter().chain(&of_hosts).any(|directory| directory.has_links(project.files()))
-    {
-        return Reach::All;
-    }
-    nodes.extend(inventory.members_of_any(&groups));
-    nodes.sort_unstable();
-    nodes.dedup();
-    Reach::Nodes(nodes)
-}
-
-/// Whether the file is also read as extra vars or as an inventory source.
-pub fn is_named_by_option(project: &AnsibleProject, path: &Path) -> bool {
-    let source = project.files().source(path);
-    project.extra_vars().iter().any(|file| file.source == source)
-        || project.inventory_paths().any(|inventory| inventory == path)
+    let owners = Owners::of(model, changed).filter(|it| !it.groups.contains(&GroupId::ALL));
+    owners.and_then(|owners| owners.nodes(model)).map_or(Reach::All, Reach::Nodes)
 }

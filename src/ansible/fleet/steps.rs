@@ -9,7 +9,7 @@ use super::{AnsibleFleet, play_scopes, readings};
 use crate::ansible::walk::{Doubt, HostTask, Verdict, playbook_paths};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::steps::{
-    Edit, FileQuestion, NodeFile, Outcome, Reading, ReadingsAfter, Scope, Step, Steps, TakeKeyView,
+    Edit, FileQuestion, NodeFile, Outcome, Reading, ReadingsAfter, Scope, Step, Steps, TakeKeyView, Traces,
 };
 use crate::fleet::{Cx, Fleet, NodeId};
 use crate::value::{KeyPath, Kind, Map, OrderedMap, Origin, Text, Value};
@@ -87,11 +87,19 @@ impl Steps for AnsibleFleet {
         edits::variables_in(&self.model, path)
     }
 
+    fn traces_after(&self, edit: &Edit) -> Traces {
+        if Focus::of(self.model.project().options()).is_some() {
+            return Traces::default();
+        }
+        edits::traces(&self.model, edit)
+    }
+
     fn readings_after<'a>(&'a self, edit: &Edit) -> Option<ReadingsAfter<'a>> {
         if Focus::of(self.model.project().options()).is_some() {
             return None;
         }
         let plan = EditPlan::new(&self.model, edit);
+        plan.walk_ahead(&self.model);
         Some(Box::new(move |node, data, cx| {
             readings::after_edit(&self.model, node, data, &plan, cx)
         }))

@@ -31,7 +31,7 @@ pub use library::Library;
 pub use load::imported_playbooks;
 pub use paths::installed_name;
 pub use roles::{PublicRoles, RoleIdentity};
-pub use site::{Body, Handler, Instruction, Section, Site, Target, unique_number};
+pub use site::{Body, Context, Handler, Instruction, Section, Site, Target, unique_number};
 pub use survey::Survey;
 pub use syntax::{Action, Loop, Task, is_on};
 
@@ -46,7 +46,6 @@ use crate::fleet::{Cx, NodeId};
 use crate::format::write::text::counted;
 use crate::value::{Key, OrderedSet, Origin, Source, Text, Value};
 use compile::Faults;
-use site::Context;
 
 /// A playbook with all that it imports. Its "chosen" plays are all of them, or the one that
 /// `--play` names.
@@ -188,13 +187,6 @@ impl Playbook {
         homes.into_iter().cloned().collect()
     }
 
-    /// Lists the files of the plays, and those that import them.
-    pub fn sources(&self) -> impl Iterator<Item = Source> {
-        self.plays
-            .iter()
-            .flat_map(|play| play.context.sources.iter().copied().chain([play.origin.source]))
-    }
-
     pub fn is_chosen(&self, play: &Play) -> bool {
         self.only.is_none_or(|only| only + 1 == play.number)
     }
@@ -239,6 +231,11 @@ impl Play {
         self.origin
     }
 
+    /// Lists its file, and those that import that.
+    pub fn sources(&self) -> impl Iterator<Item = Source> {
+        self.context.sources.iter().copied().chain([self.origin.source])
+    }
+
     pub fn base_dir(&self) -> &Arc<BaseDir> {
         &self.base_dir
     }
@@ -267,9 +264,9 @@ impl Play {
         &self.vars_files
     }
 
-    /// Returns its `vars`, and the extra vars.
-    pub fn own_layers(&self) -> [&LayerSet; 2] {
-        [&self.variables, self.library.extra_vars()]
+    /// Returns its `vars`, its `vars_prompt` and the extra vars.
+    pub fn own_layers(&self) -> [&LayerSet; 3] {
+        [&self.variables, &self.prompts, self.library.extra_vars()]
     }
 
     /// Whether variables choose its hosts, its batches, or a file or role that it imports.

@@ -231,6 +231,17 @@ impl Site {
         })
     }
 
+    /// Returns the written end of the name of the template that the task renders. A name that is
+    /// computed whole has none in a role, since it is looked for among that role's files.
+    pub fn end_of_template_name(&self) -> Option<&str> {
+        if self.task.short_module() != "template" {
+            return None;
+        }
+        let text = self.task.argument(&["src"])?.exposed().as_str()?;
+        let end = text.rsplit(['}', '/']).next().unwrap_or(text).trim();
+        (!end.is_empty() || text.contains('/') || self.context.role.is_none()).then_some(end)
+    }
+
     /// Returns the task's role, the roles that led to it, and the directory of its own file.
     pub fn search_path(&self) -> &[PathBuf] {
         self.search_path.get_or_init(|| {

@@ -26,6 +26,8 @@ pub struct Survey {
     pub crosses_batch: bool,
     /// An include could lead anywhere.
     pub is_open: bool,
+    /// Some of what an include names could not be read.
+    pub lacks_includes: bool,
     /// A task may bring a host into a group, and so into a later play.
     pub adds_hosts: bool,
     /// A task may end the play for the batches that are still to come.
@@ -43,6 +45,7 @@ struct Surveyor<'a> {
     survey: Survey,
     /// Each file and role is looked at once, so a circle of includes ends.
     seen: HashSet<Target>,
+    has_handlers: bool,
     /// Is called for each task.
     on_task: &'a mut dyn FnMut(&Site),
 }
@@ -54,10 +57,12 @@ impl Survey {
 
     /// Like `of`, and calls `on_task` for each task.
     pub fn visiting(play: &Play, renderer: &Renderer, on_task: &mut dyn FnMut(&Site)) -> Self {
-        let survey = Self { gathers_own_facts: play.gathers_first, ..Self::default() };
-        let mut surveyor = Surveyor { renderer, play, survey, seen: HashSet::default(), on_task };
-        surveyor.body(&play.body, 0);
-        surveyor.survey
+        Surveyor::new(play, renderer, on_task).whole_play()
+    }
+
+    /// Like `visiting`, with the handlers among the tasks.
+    pub fn with_handlers(play: &Play, renderer: &Renderer, on_task: &mut dyn FnMut(&Site)) -> Self {
+        Surveyor { has_handlers: true, ..Surveyor::new(play, renderer, on_task) }.whole_play()
     }
 
     /// Whether an include could lead to a task that passes the test.
@@ -69,18 +74,29 @@ impl Survey {
     ) -> bool {
         let mut is_found = false;
         let on_task = &mut |site: &Site| is_found |= test(site);
-        Surveyor { renderer, play, survey: Self::default(), seen: HashSet::default(), on_task }
-            .include(include, 0);
+        Surveyor::new(play, renderer, on_task).include(include, 0);
         is_found
     }
 }
 
-impl Surveyor<'_> {
+impl<'a> Surveyor<'a> {
+    fn new(play: &'a Play, renderer: &'a Renderer, on_task: &'a mut dyn FnMut(&Site)) -> Self {
+        let survey = Survey { gathers_own_facts: play.gathers_first, ..Survey::default() };
+        Self { renderer, play, survey, seen: HashSet::default(), has_handlers: false, on_task }
+    }
+
+    fn whole_play(mut self) -> Survey {
+        self.body(&self.play.body, 0);
+        self.survey
+    }
+
     fn body(&mut self, body: &Body, depth: usize) {
         for site in body.role_ends() {
             (self.on_task)(site);
         }
-        for site in body.sites() {
+        let handlers = self.has_handlers.then(|| self.play.handlers(self.renderer, body));
+        let handlers = handlers.into_iter().flat_map(|it| it.lists.iter().flatten());
+        for site in body.sites().chain(handlers.map(|handler| &handler.site)) {
             (self.on_task)(site);
             let task = &site.task;
             let may_be_on =
@@ -114,14 +130,17 @@ impl Surveyor<'_> {
             self.survey.ends_hosts = true;
             return;
         };
+        self.survey.lacks_includes |= targets.is_empty();
         for target in targets {
             if !self.seen.insert(target.clone()) {
                 continue;
             }
             let Ok(body) = self.play.included(self.renderer, site, &target, &LayerSet::default())
             else {
+                self.survey.lacks_includes = true;
                 continue;
             };
+            self.survey.lacks_includes |= !body.cx.gaps.is_empty();
             // A role that becomes public does so for all hosts of the play.
             self.survey.crosses_batch |= body.roles.iter().any(|added| added.is_public);
             self.body(&body, depth + 1);

@@ -42,26 +42,46 @@ impl ActivePlay<'_> {
         cx: &mut Cx,
     ) -> Result<Vec<LayerSet>> {
         let behaviour = self.renderer.project().config().hash_behaviour.value;
-        let mut fold = Fold::recording(behaviour, cx);
-        if self.play.has_templated_vars_files() {
-            for defaults in roles.sets(Tier::RoleDefaults, behaviour) {
-                fold.combine(defaults.data());
-            }
-            for layer in host_layers {
-                fold.combine(&layer.whole());
-            }
-            fold.combine(self.play.variables.data());
+        let mut variables = self.defaults_of(&[&self.play.public_roles, roles]);
+        for layer in host_layers {
+            variables.push_host(layer);
         }
-        self.fold_vars_files(node, &mut fold)?;
+        variables.push(self.play.variables.data());
+        let mut fold = Fold::listing(behaviour, cx);
+        self.fold_vars_files_over(variables, node, &mut fold)?;
         Ok(fold.into_layers().into_iter().map(LayerSet::of_layer).collect())
     }
 
     pub(super) fn fold_vars_files(&self, node: Option<NodeId>, fold: &mut Fold) -> Result<()> {
+        // The fold lacks the roles' defaults where the play is seen without its roles.
+        let mut variables = self.defaults_of(&[&self.play.public_roles]);
+        if self.play.has_templated_vars_files() {
+            variables.push(&fold.variables());
+        }
+        self.fold_vars_files_over(variables, node, fold)
+    }
+
+    fn defaults_of(&self, roles: &[&PublicRoles]) -> VariableStack {
+        let behaviour = self.renderer.project().config().hash_behaviour.value;
+        let mut variables = VariableStack::new(behaviour);
+        for defaults in roles.iter().flat_map(|it| it.sets(Tier::RoleDefaults, behaviour)) {
+            variables.push(defaults.data());
+        }
+        variables
+    }
+
+    /// A name can use `variables`, and those of the files before it.
+    fn fold_vars_files_over(
+        &self,
+        mut variables: VariableStack,
+        node: Option<NodeId>,
+        fold: &mut Fold,
+    ) -> Result<()> {
         let mut read = Vec::new();
         for item in &self.play.vars_files {
             // An item that is a list names alternatives, of which the first that exists counts.
             for written in as_items(item) {
-                match self.fold_vars_file(written, node, fold)? {
+                match self.fold_vars_file(written, &mut variables, node, fold)? {
                     Attempt::Absent => continue,
                     Attempt::Read(entry) => read.push(entry),
                     Attempt::NameUnknown => {}
@@ -81,13 +101,14 @@ impl ActivePlay<'_> {
     fn fold_vars_file(
         &self,
         written: &Value,
+        variables: &mut VariableStack,
         node: Option<NodeId>,
         fold: &mut Fold,
     ) -> Result<Attempt> {
         let project = self.renderer.project();
         let position = LayerPosition::of(Tier::VarsFiles);
         let at = written.origin;
-        let name = match self.vars_file_name(written, node, fold) {
+        let name = match self.vars_file_name(written, node, variables) {
             Ok(name) => name,
             Err(cause) => {
                 let source = Source::named(written.as_str().unwrap_or_default());
@@ -122,23 +143,24 @@ impl ActivePlay<'_> {
                 }
             }
             fold.file(&position, &file);
+            if let Some(data) = fold.cx.tried(file.source, file.data().cloned()) {
+                variables.push(&data);
+            }
         }
         Ok(Attempt::Read(ReadEntry { name: name.to_owned(), at, path, is_guess: guess.is_some() }))
     }
 
-    /// Renders the name with all that is folded so far, and the extra vars over that.
-    fn vars_file_name(&self, written: &Value, node: Option<NodeId>, fold: &Fold) -> Result<Value> {
+    /// Renders the name with these variables, and the extra vars over them.
+    fn vars_file_name(
+        &self,
+        written: &Value,
+        node: Option<NodeId>,
+        variables: &VariableStack,
+    ) -> Result<Value> {
         if !has_template(written) {
             return Ok(written.clone());
         }
-        let project = self.renderer.project();
-        let behaviour = project.config().hash_behaviour.value;
-        let mut variables = VariableStack::new(behaviour);
-        // The fold lacks the roles' defaults where the play is seen without its roles.
-        for defaults in self.play.public_roles.sets(Tier::RoleDefaults, behaviour) {
-            variables.push(defaults.data());
-        }
-        variables.push(&fold.variables());
+        let mut variables = variables.clone();
         variables.push(self.play.library.extra_vars().data());
         self.render_name(written, node, variables)
     }

@@ -1,11 +1,15 @@
 //! A host's layers as `check` wants them, from the same fold that gives its variables.
 
+use std::path::Path;
 use std::sync::{Arc, OnceLock};
+
+use foldhash::HashSet;
 
 use super::AnsibleChecks;
 use crate::ansible::config::HashBehaviour;
 use crate::ansible::inventory::{DirectGroups, GroupId};
-use crate::ansible::playbook::ActivePlay;
+use crate::ansible::owners::Owners;
+use crate::ansible::playbook::{ActivePlay, Play};
 use crate::ansible::precedence::Tier;
 use crate::ansible::variables::{
     Fold, FoldedLayer, HostTiers, LayerPosition, Owner, PlayVariables, Viewpoint, default_behaviour,
@@ -14,6 +18,7 @@ use crate::diagnostic::Result;
 use crate::fleet::check::{LayerRole, Merging, Stack, StackLayer};
 use crate::fleet::{Cx, NodeId};
 use crate::project::BoundedMemo;
+use crate::value::OrderedMap;
 use crate::value::trace::Content;
 
 /// How many layers are kept for hosts of the same groups. Past that, each host gathers its own.
@@ -90,6 +95,25 @@ impl AnsibleChecks<'_> {
         Ok(stacks)
     }
 
+    /// Sorts the hosts into sets that have a file of variables among their layers alike, as far as
+    /// the file's name and the plays tell that.
+    pub(super) fn hosts_alike_in(&self, path: &Path, nodes: &[NodeId]) -> Option<Vec<Vec<NodeId>>> {
+        let plays = self.plays();
+        if plays.all().any(Play::has_templated_vars_files) {
+            return None;
+        }
+        let of_role = || self.role_files().iter().any(|it| *it == path).then(Owners::default);
+        let owners = Owners::of(self.model, &[path]).or_else(of_role)?;
+        let named: HashSet<NodeId> = owners.nodes(self.model)?.into_iter().collect();
+        let mut sets: OrderedMap<_, Vec<NodeId>> = OrderedMap::default();
+        for node in nodes {
+            let has_left_ungrouped = self.model.inventory().host(*node).has_left_ungrouped;
+            let kind = (named.contains(node), has_left_ungrouped, plays.indexes_of(*node));
+            sets.entry(kind).or_default().push(*node);
+        }
+        Some(sets.into_values().collect())
+    }
+
     fn stack(&self, node: NodeId, active: Option<&ActivePlay>, cx: &mut Cx) -> Result<Stack<'_>> {
         let merging = *self.shared_layers.merging.get_or_init(|| self.merging());
         let viewpoint = Viewpoint::Task(active.map(|active| active as &dyn PlayVariables));
@@ -97,13 +121,11 @@ impl AnsibleChecks<'_> {
         if let Some(play) = active.map(ActivePlay::play) {
             cx.absorb(play.load_cx());
             // The name of a file of `vars_files` may depend on all that is below it.
-            if play.has_vars_files() {
-                let all = self.layers(|fold| {
-                    tiers.fold_up_to_groups(fold)?;
-                    tiers.fold_above_groups(fold)
-                })?;
-                cx.absorb(&all.cx);
-                return Ok(Stack::new(all.layers, merging));
+            if play.has_templated_vars_files() {
+                let mut fold = Fold::recording(self.project.config().hash_behaviour.value, cx);
+                tiers.fold_up_to_groups(&mut fold)?;
+                tiers.fold_above_groups(&mut fold)?;
+                return Ok(Stack::new(self.strongest_first(fold), merging));
             }
         }
         let groups = self.model.inventory().host(node).groups.clone();
@@ -144,11 +166,13 @@ impl AnsibleChecks<'_> {
     /// Returns the layers that `fill` adds to an empty fold.
     fn layers(&self, fill: impl FnOnce(&mut Fold) -> Result<()>) -> Result<Layers> {
         let mut cx = Cx::default();
-        let mut fold = Fold::recording(self.project.config().hash_behaviour.value, &mut cx);
+        let mut fold = Fold::listing(self.project.config().hash_behaviour.value, &mut cx);
         fill(&mut fold)?;
-        let strongest_first = fold.into_layers().into_iter().rev();
-        let layers = strongest_first.filter_map(|layer| self.stack_layer(layer));
-        Ok(Layers { layers: layers.collect(), cx })
+        Ok(Layers { layers: self.strongest_first(fold), cx })
+    }
+
+    fn strongest_first(&self, fold: Fold) -> Vec<StackLayer> {
+        fold.into_layers().into_iter().rev().filter_map(|layer| self.stack_layer(layer)).collect()
     }
 
     fn stack_layer(&self, layer: FoldedLayer) -> Option<StackLayer> {

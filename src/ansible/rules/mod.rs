@@ -132,6 +132,10 @@ impl Checks for AnsibleChecks<'_> {
         self.stacks_of(node, cx)
     }
 
+    fn nodes_alike_in(&self, path: &Path, nodes: &[NodeId]) -> Option<Vec<Vec<NodeId>>> {
+        self.hosts_alike_in(path, nodes)
+    }
+
     fn doubt(&self) -> Option<String> {
         self.missing_hosts()
     }

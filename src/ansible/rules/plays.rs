@@ -43,6 +43,15 @@ impl<'a> CheckedPlays<'a> {
         Self { plays, of_node, are_chosen, may_have_other_hosts }
     }
 
+    pub fn all(&self) -> impl Iterator<Item = &Play> {
+        self.plays.iter().map(ActivePlay::play)
+    }
+
+    /// Equal for the hosts that have the same plays.
+    pub fn indexes_of(&self, node: NodeId) -> &[usize] {
+        &self.of_node[node.index()]
+    }
+
     pub fn of_node(&self, node: NodeId) -> impl Iterator<Item = &ActivePlay<'a>> {
         self.of_node[node.index()].iter().map(|index| &self.plays[*index])
     }

@@ -1,7 +1,8 @@
 //! Laying one layer over another. The same layers yield the value and, on request, its trace.
 
-use std::collections::HashSet;
 use std::sync::Arc;
+
+use foldhash::HashSet;
 
 use super::position::LayerPosition;
 use crate::ansible::config::HashBehaviour;
@@ -19,6 +20,8 @@ pub struct Fold<'a> {
     /// The layers so far, weakest first, or `None` if nobody asks where the values came from.
     pub(super) layers: Option<Vec<FoldedLayer>>,
     behaviour: HashBehaviour,
+    /// Only the layers that exist are wanted, so `data` stays empty.
+    only_lists: bool,
 }
 
 /// The record of one layer that went into a fold.
@@ -38,12 +41,18 @@ impl FoldedLayer {
 impl<'a> Fold<'a> {
     /// Starts an empty fold, which records its layers if `cx` has a trace.
     pub fn new(behaviour: HashBehaviour, cx: &'a mut Cx) -> Self {
-        Self { data: NodeData::default(), layers: cx.trace().map(|_| Vec::new()), behaviour, cx }
+        let layers = cx.trace().map(|_| Vec::new());
+        Self { data: NodeData::default(), layers, behaviour, only_lists: false, cx }
     }
 
     /// Starts an empty fold that records its layers even without a trace.
     pub fn recording(behaviour: HashBehaviour, cx: &'a mut Cx) -> Self {
-        Self { data: NodeData::default(), layers: Some(Vec::new()), behaviour, cx }
+        Self { layers: Some(Vec::new()), ..Self::new(behaviour, cx) }
+    }
+
+    /// Like `recording`, for a caller that needs neither the variables nor files that could be made.
+    pub fn listing(behaviour: HashBehaviour, cx: &'a mut Cx) -> Self {
+        Self { only_lists: true, ..Self::recording(behaviour, cx) }
     }
 
     /// Returns the variables so far.
@@ -56,9 +65,9 @@ impl<'a> Fold<'a> {
         self.layers.unwrap_or_default()
     }
 
-    /// Whether anyone needs more than the plain result: its layers, or a trial definition in it.
-    pub fn is_watched(&self) -> bool {
-        self.layers.is_some() || self.cx.trial().is_some()
+    /// Whether a file that does not exist matters: to an explanation, or to a trial definition.
+    pub fn wants_absent_files(&self) -> bool {
+        (self.layers.is_some() && !self.only_lists) || self.cx.trial().is_some()
     }
 
     /// Combines the layers that `fill` adds with each other first, and only then with the weaker
@@ -131,6 +140,9 @@ impl<'a> Fold<'a> {
                 layers.push(FoldedLayer { position: position.clone(), source, content });
             }
         }
+        if self.only_lists {
+            return Ok(());
+        }
         self.part(|fold| {
             for (key, value) in assignments {
                 match (fold.behaviour, value.as_map()) {
@@ -147,6 +159,7 @@ impl<'a> Fold<'a> {
     /// Adds data without recording a layer for it.
     pub fn combine(&mut self, stronger: &Arc<Map>) {
         match self.behaviour {
+            _ if self.only_lists => {}
             _ if self.data.is_empty() => self.data = stronger.clone().into(),
             _ if stronger.is_empty() => {}
             HashBehaviour::Replace => self.data.replace(stronger),
@@ -159,7 +172,7 @@ impl<'a> Fold<'a> {
 /// is set again.
 fn split_into_layers(assignments: &Assignments) -> Vec<(Source, Map)> {
     // A line that was read twice counts once, at its later place.
-    let mut seen = HashSet::new();
+    let mut seen = HashSet::default();
     let distinct: Vec<_> =
         assignments.iter().rev().filter(|(key, value)| seen.insert((key, value.origin))).collect();
     let mut layers: Vec<(Source, Map)> = Vec::new();

@@ -77,7 +77,8 @@ impl SharedFolds {
 impl FoldKey {
     fn new(tiers: &HostTiers, fold: &Fold) -> Self {
         let host = tiers.variables.inventory.host(tiers.node);
-        let base_dirs = tiers.viewpoint.base_dirs().unwrap_or_default();
+        let of_project = std::slice::from_ref(tiers.variables.project.playbook_dir());
+        let base_dirs = tiers.viewpoint.base_dirs().unwrap_or(of_project);
         Self {
             groups: host.groups.clone(),
             has_left_ungrouped: host.has_left_ungrouped,

@@ -210,7 +210,7 @@ impl HostTiers<'_> {
         }
         // An explanation shows the file that could be created, and a trial may define a key in it.
         if found.files.is_empty()
-            && fold.is_watched()
+            && fold.wants_absent_files()
             && directory.path.parent() == Some(&self.variables.dir_for_new_files().path)
             && let Some(file) = directory.new_file(name, self.project().files())
         {

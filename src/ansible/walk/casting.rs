@@ -116,6 +116,11 @@ impl Casting {
         Ok(casting)
     }
 
+    /// Lists the hosts, batch by batch.
+    pub fn hosts(&self) -> impl Iterator<Item = NodeId> {
+        self.batches.iter().flat_map(|hosts| hosts.batch.nodes.iter().copied())
+    }
+
     /// Returns `None` if the play does not run on the host.
     pub fn seat_of(&self, node: NodeId) -> Option<Seat> {
         self.seats.get(&node).copied()

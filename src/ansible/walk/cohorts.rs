@@ -1,4 +1,4 @@
-//! All hosts of a playbook, walked once and kept, for an editor's many questions about single tasks.
+//! All hosts of a circle, walked once and kept, for an editor's many questions about single tasks.
 //!
 //! The walk is a sketch: it leaves open the conditions on which nothing but their own task hangs.
 //! Hosts then differ in far fewer ways, and those that go the same way are one `Cohort`.
@@ -8,6 +8,7 @@ use std::sync::{Arc, OnceLock};
 use foldhash::HashSet;
 use smallvec::SmallVec;
 
+use super::circles::Circle;
 use super::company::Company;
 use super::host_run::{HostRun, HostTask};
 use super::inputs::KeptInputs;
@@ -49,15 +50,16 @@ enum Identity<'a> {
     Shared(Origin, usize),
 }
 
-impl Run {
-    /// Returns the playbook's hosts, and walks them if that is not done yet.
-    pub fn cohorts(&self, cx: &mut Cx) -> Result<&Cohorts> {
+impl<'a> Circle<'a> {
+    /// Returns its hosts, and walks them if that is not done yet.
+    pub fn cohorts(self, cx: &mut Cx) -> Result<&'a Cohorts> {
         // No thread waits for another here, since that one may be cancelled, or have a low priority.
-        let cohorts = match self.cohorts.get() {
+        let kept = &self.cache().cohorts;
+        let cohorts = match kept.get() {
             Some(known) => known,
             None => {
-                let walked = Cohorts::walk(self.sketch(), cx.sibling())?;
-                self.cohorts.get_or_init(|| walked)
+                let walked = Cohorts::walk(self.run.sketch(), self.index, cx.sibling())?;
+                kept.get_or_init(|| walked)
             }
         };
         cx.absorb(&cohorts.cx);
@@ -66,8 +68,9 @@ impl Run {
 }
 
 impl Cohorts {
-    fn walk(sketch: &Arc<Run>, mut cx: Cx) -> Result<Self> {
-        let hosts = sketch.hosts().unwrap_or_else(|error| {
+    fn walk(sketch: &Arc<Run>, index: usize, mut cx: Cx) -> Result<Self> {
+        let circle = Circle { run: sketch, index };
+        let hosts = circle.hosts().unwrap_or_else(|error| {
             cx.gap(error);
             Vec::new()
         });
@@ -76,7 +79,7 @@ impl Cohorts {
             run.report_missing(cx)?;
             Ok(Some(run.into_parts()))
         };
-        let chooses_files = sketch.plays().any(|(_, play)| play.has_templated_vars_files());
+        let chooses_files = circle.plays().any(|(_, play)| play.has_templated_vars_files());
         let mut cohorts: OrderedMap<_, Cohort> = OrderedMap::default();
         for (host, itinerary, company) in on_each(&hosts, &mut cx, walk)?.into_iter().flatten() {
             let identity = (Arc::as_ptr(&itinerary).addr(), chooses_files.then_some(host.node));
@@ -138,9 +141,10 @@ impl Cohort {
         HostRun::new(&self.sketch, member.resume(), self.itinerary.clone(), self.company.clone())
     }
 
-    /// Whether the hosts were walked with all others, so that tasks may have changed their groups.
+    /// Whether tasks may have changed the hosts' groups.
     pub fn may_be_regrouped(&self) -> bool {
-        self.company.is_some()
+        let last = self.itinerary.visits.last();
+        last.is_some_and(|it| !Arc::ptr_eq(&it.place.stage.world, &self.sketch.start))
     }
 
     /// Lists the position of each task that can run and has other variables than the one before.

@@ -1,10 +1,11 @@
-//! The result of walking all hosts of a playbook in step.
+//! The result of walking all hosts of a playbook, or of one of its circles, in step.
 
 use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::itinerary::Itinerary;
+use super::itinerary::{Itinerary, Place};
+use super::run::Run;
 use super::state::HostState;
 use crate::fleet::{Cx, NodeId};
 use crate::value::OrderedMap;
@@ -16,11 +17,19 @@ pub struct Company {
     pub cx: Cx,
 }
 
-/// Each host's states, each with the moment of the task that made it.
-#[derive(Default)]
-pub struct Timelines(HashMap<NodeId, Timeline>);
+/// Each host's states, each with the time of the task that made it.
+pub struct Timelines {
+    /// The position of the circle whose hosts were walked, unless all were.
+    pub circle: Option<usize>,
+    of_hosts: HashMap<NodeId, Vec<(Time, Arc<HostState>)>>,
+}
 
-type Timeline = Vec<(usize, Arc<HostState>)>;
+/// Moments can be compared only within one walk. Circles share no play, so the play comes first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Time {
+    pub play: usize,
+    pub moment: usize,
+}
 
 impl Company {
     pub fn itinerary(&self, node: NodeId) -> Option<&Arc<Itinerary>> {
@@ -33,17 +42,28 @@ impl Company {
 }
 
 impl Timelines {
-    /// Records a host's state after the task of this moment.
-    pub fn add(&mut self, node: NodeId, moment: usize, state: Arc<HostState>) {
-        let timeline = self.0.entry(node).or_default();
-        timeline.pop_if(|(last, _)| *last == moment);
-        timeline.push((moment, state));
+    pub fn new(circle: Option<usize>) -> Self {
+        Self { circle, of_hosts: HashMap::default() }
     }
 
-    /// Returns a host's state before the task of this moment, or at the end if there is none.
-    pub fn state_at(&self, node: NodeId, moment: Option<usize>) -> Arc<HostState> {
-        let timeline = self.0.get(&node).map(Vec::as_slice).unwrap_or_default();
-        let count = timeline.partition_point(|(at, _)| moment.is_none_or(|moment| *at < moment));
-        timeline[..count].last().map(|(_, state)| state.clone()).unwrap_or_default()
+    /// Records a host's state after the task of this time.
+    pub fn add(&mut self, node: NodeId, time: Time, state: Arc<HostState>) {
+        let timeline = self.of_hosts.entry(node).or_default();
+        timeline.pop_if(|(last, _)| *last == time);
+        timeline.push((time, state));
+    }
+
+    /// Returns a host's state before the task at this place. Returns `None` if the walk of another
+    /// circle has to tell that.
+    pub fn state_at(&self, run: &Run, node: NodeId, place: &Place) -> Option<Arc<HostState>> {
+        let play = place.stage.play;
+        let is_elsewhere = |circle| run.circle_of(node).is_some_and(|it| it.index != circle);
+        if self.circle.is_some_and(is_elsewhere) && run.has_play_before(node, play) {
+            return None;
+        }
+        let now = place.moment.map(|moment| Time { play, moment });
+        let timeline = self.of_hosts.get(&node).map(Vec::as_slice).unwrap_or_default();
+        let count = timeline.partition_point(|(time, _)| now.is_none_or(|now| *time < now));
+        Some(timeline[..count].last().map_or(&run.first_state, |(_, state)| state).clone())
     }
 }

@@ -1,5 +1,5 @@
-//! The files and variables that a playbook is made of, whichever host it runs on. `diff` follows only
-//! the playbooks that an edit touches.
+//! The files and variables that some plays are made of, whichever host they run on. `diff` follows
+//! only those that an edit touches.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -9,7 +9,7 @@ use foldhash::HashSet;
 use super::run::Run;
 use crate::ansible::dialect::{has_template, template_text};
 use crate::ansible::files::file_name;
-use crate::ansible::playbook::{Action, Site};
+use crate::ansible::playbook::{Action, Context, Play, Site};
 use crate::ansible::variables::LayerSet;
 use crate::value::{Map, OrderedSet, Source, Text, Value};
 
@@ -21,8 +21,12 @@ pub struct Footprint {
     roles: HashSet<Text>,
     /// The text of all that can name a file of variables.
     names: OrderedSet<Text>,
+    /// How the names of its templates end.
+    templates: HashSet<Text>,
     /// Its written variables, by their addresses.
     layers: foldhash::HashMap<usize, Arc<Map>>,
+    /// The context of the task that was added last, which the next one mostly has too.
+    last_context: Option<Arc<Context>>,
     /// An include can lead anywhere.
     pub is_open: bool,
     /// Variables choose some of its hosts, roles or files, or tasks load further variables.
@@ -34,11 +38,12 @@ pub struct Footprint {
 }
 
 impl Footprint {
-    pub fn of(run: &Run) -> Self {
+    /// `plays` are some plays of the run, each with its position.
+    pub fn of<'a>(run: &Run, plays: impl Iterator<Item = (usize, &'a Play)>) -> Self {
         let mut footprint = Self::default();
-        footprint.sources.extend(run.playbook().sources());
-        for (position, play) in run.plays() {
-            let survey = run.survey(position);
+        for (position, play) in plays {
+            footprint.sources.extend(play.sources());
+            let survey = run.survey_play(position, &mut |site| footprint.add_site(site));
             footprint.is_open |= survey.is_open;
             footprint.crosses_hosts |= survey.crosses_hosts;
             footprint.is_variable |= play.is_chosen_by_variables();
@@ -50,13 +55,31 @@ impl Footprint {
                 footprint.add_layer(set);
             }
         }
-        run.survey_sites(&mut |site| footprint.add_site(site));
         footprint
     }
 
     fn add_site(&mut self, site: &Site) {
         let task = &site.task;
         self.sources.insert(task.at.source);
+        if self.last_context.as_ref().is_none_or(|last| !Arc::ptr_eq(last, &site.context)) {
+            self.add_context(site);
+        }
+        self.add_layer(site.vars());
+        if let Some(end) = site.end_of_template_name().filter(|it| !self.templates.contains(*it)) {
+            self.templates.insert(end.into());
+        }
+        self.is_variable |= task.action == Action::IncludeVars;
+        if matches!(task.action, Action::IncludeVars | Action::SetFact) {
+            self.sets_variables = true;
+            let of_loop = task.repetition.iter().map(|repetition| &repetition.terms);
+            for written in task.arguments.values().chain(of_loop).chain(site.vars().data().values())
+            {
+                self.add_names(written);
+            }
+        }
+    }
+
+    fn add_context(&mut self, site: &Site) {
         // A file of imports alone has no task of its own, and a role may have only dependencies.
         self.sources.extend(site.context.sources.iter().copied());
         for role in site.context.role.iter().flat_map(|chain| &chain.roles) {
@@ -67,16 +90,7 @@ impl Footprint {
                 self.add_layer(set);
             }
         }
-        self.add_layer(site.vars());
-        self.is_variable |= task.action == Action::IncludeVars;
-        if matches!(task.action, Action::IncludeVars | Action::SetFact) {
-            self.sets_variables = true;
-            let of_loop = task.repetition.iter().map(|repetition| &repetition.terms);
-            for written in task.arguments.values().chain(of_loop).chain(site.vars().data().values())
-            {
-                self.add_names(written);
-            }
-        }
+        self.last_context = Some(site.context.clone());
     }
 
     fn add_layer(&mut self, set: &LayerSet) {
@@ -97,6 +111,11 @@ impl Footprint {
     /// Lists the files of its plays and tasks.
     pub fn sources(&self) -> impl Iterator<Item = Source> {
         self.sources.iter().copied()
+    }
+
+    /// Lists how the names of its templates end.
+    pub fn templates(&self) -> impl Iterator<Item = &Text> {
+        self.templates.iter()
     }
 
     pub fn has_source(&self, source: Source) -> bool {

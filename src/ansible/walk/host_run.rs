@@ -1,6 +1,9 @@
 //! One playbook as it runs on one host: the answer of a walk.
 
+use std::hash::BuildHasher;
 use std::sync::Arc;
+
+use foldhash::quality::FixedState;
 
 use super::company::Company;
 use super::inputs::{HostInputs, KeptInputs};
@@ -103,8 +106,17 @@ impl<'a> HostRun<'a> {
 
     /// Returns the variables that tasks have surely set or loaded by the end of the walk.
     pub fn set_by_tasks(&self) -> impl Iterator<Item = Arc<Map>> {
-        let states = self.itinerary.visits.last().map(|visit| &visit.place.state).into_iter();
+        let states = self.itinerary.after_plays.last().into_iter();
         states.flat_map(|state| [state.set.sure.clone(), state.included.sure.clone()])
+    }
+
+    /// Returns a fingerprint of all that the tasks of other hosts can learn of this walk. Returns
+    /// `None` if it has changed the inventory.
+    pub fn trace_for_others(&self) -> Option<u64> {
+        let last = self.itinerary.visits.last().map_or(&self.run.start, |it| &it.place.stage.world);
+        let states: Vec<u64> = self.itinerary.after_plays.iter().map(|it| it.fingerprint()).collect();
+        let name = self.run.inventory().host_name(self.node());
+        Arc::ptr_eq(last, &self.run.start).then(|| FixedState::default().hash_one((name, states)))
     }
 
     /// Whether the walk read this variable: in a condition, a loop or a `set_fact`, say.

@@ -21,6 +21,8 @@ pub struct Itinerary {
     pub missed: Vec<(usize, Cx)>,
     /// The variables that the walk read, on any of the hosts that it took along.
     pub names: Arc<OrderedSet<Text>>,
+    /// The host's state at the end of each of its plays.
+    pub after_plays: Vec<Arc<HostState>>,
     /// Where Ansible fails, each with the number of visits up to that one.
     pub failures: Vec<(usize, Diagnostic)>,
 }
@@ -45,7 +47,7 @@ pub struct Place {
     pub frame: Arc<Frame>,
     /// The host's state before the task.
     pub state: Arc<HostState>,
-    /// Tells when the task came, if all hosts were walked. Later tasks have larger numbers.
+    /// Tells when the task came, if hosts were walked in step. Later tasks have larger numbers.
     pub moment: Option<usize>,
 }
 

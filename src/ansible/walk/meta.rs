@@ -47,7 +47,7 @@ impl Walker<'_> {
         for Member { node, doubt } in ending {
             self.host_mut(*node).progress.has_ended.add(task.at, doubt.clone());
         }
-        if self.walks_all() {
+        if self.walks_in_step() {
             let sure = ending.iter().filter(|member| member.doubt.is_none());
             let ended: HashSet<_> = sure.map(|member| member.node).collect();
             let mut hosts = self.stage.hosts.without(&ended);

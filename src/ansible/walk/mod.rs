@@ -6,10 +6,11 @@
 //!
 //! A host is walked alone, and shares its itinerary with all hosts that agree on what the walk read
 //! (`sharing.rs`). Other hosts of its batch come along where `run_once` and its like need them
-//! (`party.rs`). Only for `hostvars`, `group_by`, `add_host` and `delegate_facts` are all hosts
-//! walked, once (`Company`).
+//! (`party.rs`). For `hostvars`, the hosts of its circle are walked together, once (`circles.rs`,
+//! `Company`). Only `group_by`, `add_host`, `delegate_facts` and a look into another circle need all.
 
 mod casting;
+mod circles;
 mod cohorts;
 mod company;
 mod effects;
@@ -24,6 +25,7 @@ mod itinerary;
 mod loops;
 mod magic;
 mod meta;
+mod overrides;
 mod party;
 mod progress;
 mod reads;
@@ -40,6 +42,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use casting::limited_hosts;
+pub use circles::Circle;
 pub use cohorts::{Cohort, alike_in, has_open_conditions};
 pub use footprint::{Footprint, could_quote};
 pub use host_run::{HostRun, HostTask, ItineraryId};

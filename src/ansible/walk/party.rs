@@ -15,7 +15,7 @@ use crate::value::OrderedSet;
 
 /// A party of more hosts than this counts as large.
 const SMALL_PARTY: usize = 4;
-/// After so many large parties, one walk of all hosts is likely to be less work than more of them.
+/// After so many large parties, one walk in step is likely to be less work than more of them.
 const MAX_LARGE_PARTIES: usize = 4;
 
 pub struct Party {
@@ -112,7 +112,7 @@ impl Walker<'_> {
         self.batch.clone()
     }
 
-    pub fn walks_all(&self) -> bool {
+    pub fn walks_in_step(&self) -> bool {
         self.only.is_none()
     }
 
@@ -124,6 +124,7 @@ impl Walker<'_> {
 
     /// Fails unless all hosts are being walked.
     pub fn require_company(&self) -> Walk<()> {
-        if self.only.is_some() { Err(Stop::NeedsCompany) } else { Ok(()) }
+        let has_all = self.only.is_none() && self.timelines.circle.is_none();
+        if has_all { Ok(()) } else { Err(Stop::NeedsCompany) }
     }
 }

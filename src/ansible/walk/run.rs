@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, OnceLock};
 
 use super::casting::{Casting, PlayHosts, Seat};
-use super::cohorts::Cohorts;
+use super::circles::{Circle, Circles};
 use super::company::Company;
 use super::footprint::Footprint;
 use super::host_run::HostRun;
@@ -42,7 +42,7 @@ pub struct Run {
     /// Whether its walks leave some conditions open, as `cohorts.rs` says.
     pub(super) is_sketch: bool,
     sketch: OnceLock<Arc<Run>>,
-    pub(super) cohorts: OnceLock<Cohorts>,
+    circles: OnceLock<Circles>,
     /// The state of a host before any task, and the frame of a task that no include led to.
     pub(super) first_state: Arc<HostState>,
     pub(super) top_frame: Arc<Frame>,
@@ -79,7 +79,7 @@ impl Run {
             footprint: OnceLock::new(),
             is_sketch: false,
             sketch: OnceLock::new(),
-            cohorts: OnceLock::new(),
+            circles: OnceLock::new(),
             first_state: Arc::default(),
             top_frame: Arc::default(),
         }
@@ -125,7 +125,7 @@ impl Run {
         {
             return Ok(Some(HostRun::new(self, inputs, itinerary, None)));
         }
-        let company = self.company(cx.trial())?;
+        let company = self.company_of(node, cx.trial())?;
         cx.absorb(&company.cx);
         let itinerary = company.itinerary(node).cloned();
         Ok(itinerary.map(|itinerary| HostRun::new(self, inputs, itinerary, Some(company))))
@@ -138,26 +138,21 @@ impl Run {
         files.is_some_and(|files| files.cx.gaps.iter().any(|gap| gap.unavailable().is_some()))
     }
 
-    /// Walks the first host of each play, so that a walk of all hosts is done now if one is needed.
-    /// A fault is left for `of_host` to tell.
-    pub fn walk_first_hosts(&self) {
-        for casting in (0..self.plays.len()).filter_map(|it| self.first_casting(it).ok()) {
-            if let Some(node) = casting.batches.first().and_then(|it| it.batch.nodes.first()) {
-                self.of_host(*node, &mut Cx::default()).ok();
-            }
-        }
+    /// Lists the first host of each play. Walking these is all the walking in step that is needed.
+    pub fn first_hosts(&self) -> OrderedSet<NodeId> {
+        let castings = (0..self.plays.len()).filter_map(|it| self.first_casting(it).ok());
+        castings.filter_map(|casting| casting.hosts().next()).collect()
     }
 
     /// Lists the hosts that the plays run on, or may.
     pub fn hosts(&self) -> Result<Vec<NodeId>> {
-        if self.may_cast_others() || self.crosses_hosts() {
+        if self.regroups() {
             let known = self.start.inventory().nodes().len();
             return Ok(self.company(None)?.hosts().filter(|node| node.index() < known).collect());
         }
         let mut nodes = OrderedSet::default();
         for position in 0..self.plays.len() {
-            let casting = self.first_casting(position)?;
-            nodes.extend(casting.batches.iter().flat_map(|hosts| &hosts.batch.nodes));
+            nodes.extend(self.first_casting(position)?.hosts());
         }
         Ok(nodes.into_iter().collect())
     }
@@ -174,14 +169,21 @@ impl Run {
 
     /// Shows `on_task` each task that a play could run, whatever the host.
     pub fn survey_sites(&self, on_task: &mut dyn FnMut(&Site)) {
-        for (_, play) in self.plays() {
-            Survey::visiting(play, &self.start.renderer, on_task);
+        for (position, _) in self.plays() {
+            self.survey_play(position, on_task);
         }
+    }
+
+    /// Like `survey_sites`, for the play at this position.
+    pub fn survey_play(&self, position: usize, on_task: &mut dyn FnMut(&Site)) -> Survey {
+        let play = &self.playbook.plays()[position];
+        let survey = Survey::visiting(play, &self.start.renderer, on_task);
+        *self.plays[position].survey.get_or_init(|| survey)
     }
 
     /// Returns `None` if the walk turns out to need the other hosts.
     fn alone(&self, host: &HostInputs, seats: Vec<Option<Seat>>) -> Result<Option<Arc<Itinerary>>> {
-        if host.trial.is_none() && self.company.get().is_some() {
+        if host.trial.is_none() && self.is_walked_in_step(host.node) {
             return Ok(None);
         }
         self.shared.get_or_walk(self, host, seats, || match Walker::alone(self, host) {
@@ -189,6 +191,12 @@ impl Run {
             Err(Stop::Refused(error)) => Err(error),
             Err(_) => Ok(None),
         })
+    }
+
+    fn is_walked_in_step(&self, node: NodeId) -> bool {
+        let has_circles = self.circles.get().is_some();
+        self.company.get().is_some()
+            || (has_circles && self.circle_of(node).is_some_and(Circle::is_walked))
     }
 
     /// Returns how many plays there are up to the last one that runs on the host.
@@ -202,7 +210,11 @@ impl Run {
     }
 
     pub fn footprint(&self) -> &Footprint {
-        self.footprint.get_or_init(|| Footprint::of(self))
+        self.footprint.get_or_init(|| Footprint::of(self, self.plays()))
+    }
+
+    pub(super) fn known_circles(&self) -> &Circles {
+        self.circles.get_or_init(|| Circles::of(self))
     }
 
     /// Whether a task of the play may take hosts out of it.
@@ -210,10 +222,30 @@ impl Run {
         self.survey(position).ends_hosts
     }
 
+    /// Walks the host in step with its circle, or with all hosts if that is not enough.
+    pub(super) fn company_of(&self, node: NodeId, trial: Option<&Trial>) -> Result<Arc<Company>> {
+        if (trial.is_some() || self.company.get().is_none())
+            && let Some(circle) = self.circle_of(node)
+            && let Some(company) = circle.company(trial)?
+        {
+            return Ok(company);
+        }
+        self.company(trial)
+    }
+
     /// Walks all hosts in step.
-    pub(super) fn company(&self, trial: Option<&Trial>) -> Result<Arc<Company>> {
-        let walk = || Walker::together(self, trial).map(Arc::new);
+    fn company(&self, trial: Option<&Trial>) -> Result<Arc<Company>> {
+        let walk = || match Walker::together(self, None, trial) {
+            Ok(company) => Ok(Arc::new(company)),
+            Err(Stop::Refused(error)) => Err(error),
+            Err(_) => unreachable!("a walk of all hosts lacks none"),
+        };
         if trial.is_some() { walk() } else { self.company.get_or_init(walk).clone() }
+    }
+
+    /// Whether a task may change another host's facts, or which hosts a group or a play has.
+    pub(super) fn regroups(&self) -> bool {
+        self.crosses_hosts() || self.may_cast_others()
     }
 
     fn crosses_hosts(&self) -> bool {

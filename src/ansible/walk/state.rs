@@ -1,13 +1,16 @@
 //! What the tasks so far have left behind on one host.
 
+use std::hash::{BuildHasher, Hash, Hasher};
 use std::sync::Arc;
+
+use foldhash::quality::FixedState;
 
 use super::itinerary::Doubt;
 use crate::ansible::config::HashBehaviour;
 use crate::ansible::playbook::unique_number;
 use crate::ansible::render::RunFacts;
 use crate::ansible::variables::{Doubtful, DoubtfulVariables, VariableStack, merged};
-use crate::value::{Key, Map, OrderedSet, Value};
+use crate::value::{Key, Kind, Map, OrderedSet, Value};
 
 /// How many values a doubtful variable may have. Past that, the last one is unknown.
 const MAX_ALTERNATIVES: usize = 16;
@@ -99,6 +102,29 @@ impl HostState {
                 Arc::make_mut(&mut self.fact_variables).extend(change.values.clone());
             }
         }
+    }
+
+    /// Equal for states with the same values, wherever those were written. An unknown value counts
+    /// without its reason, which names lines.
+    pub fn fingerprint(&self) -> u64 {
+        let mut hasher = FixedState::default().build_hasher();
+        let without_reason = &mut |scalar: &Value| match scalar.kind {
+            Kind::Unknown(_) => Value::unknown("", scalar.origin),
+            _ => scalar.clone(),
+        };
+        let sure = [&self.included.sure, &self.set.sure, &self.fact_variables, &self.facts.added];
+        for (layer, values) in sure.into_iter().enumerate() {
+            for (key, value) in values.iter() {
+                (layer, key, value.map_scalars(without_reason)).hash(&mut hasher);
+            }
+        }
+        for (key, doubtful) in self.included.doubtful.iter().chain(self.set.doubtful.iter()) {
+            for value in &doubtful.values {
+                (key, value.map_scalars(without_reason)).hash(&mut hasher);
+            }
+        }
+        (self.facts.may_be_gathered, self.facts.may_be_extended).hash(&mut hasher);
+        hasher.finish()
     }
 
     /// Adds what tasks have set to a task's weaker layers.

@@ -39,11 +39,13 @@ pub struct TaskView<'a> {
 /// How a view learns what tasks have done on other hosts.
 #[derive(Clone, Copy)]
 pub enum Others<'a> {
-    /// All hosts were walked.
+    /// The host was walked in step with others. Asking about a further one walks its circle.
     InStep(&'a Timelines),
+    /// Like `InStep`, where no further walk can start. Asking about a further host sets this flag.
+    OnlyInStep(&'a Timelines, &'a Cell<bool>),
     /// One host is being walked alone. Asking sets this flag, and the walk starts again with all.
     Missing(&'a Cell<bool>),
-    /// One host was walked alone, and this is the position of the visit. Asking walks all hosts.
+    /// One host was walked alone, and this is the position of the visit. Asking walks its circle.
     OnDemand(usize),
 }
 
@@ -116,7 +118,10 @@ impl<'a> TaskView<'a> {
     {
         match self.others {
             Others::OnDemand(_) => TaskView { others: Others::Missing(is_needed), ..*self },
-            Others::InStep(_) | Others::Missing(_) => *self,
+            Others::InStep(timelines) => {
+                TaskView { others: Others::OnlyInStep(timelines, is_needed), ..*self }
+            }
+            Others::OnlyInStep(..) | Others::Missing(_) => *self,
         }
     }
 
@@ -224,20 +229,29 @@ impl<'a> TaskView<'a> {
         if self.node() == Some(node) {
             return Ok(self.place.state.clone());
         }
-        if let Others::InStep(timelines) = self.others {
-            return Ok(timelines.state_at(node, self.place.moment));
+        if let Others::InStep(timelines) | Others::OnlyInStep(timelines, _) = self.others
+            && let Some(state) = timelines.state_at(self.run, node, self.place)
+        {
+            return Ok(state);
         }
-        let (place, company) = self.place_among_all()?;
-        Ok(company.map(|it| it.timelines.state_at(node, place.moment)).unwrap_or_default())
+        if let Others::OnlyInStep(_, is_needed) = self.others {
+            is_needed.set(true);
+            return Err(not_walked());
+        }
+        let (place, own) = self.place_among_all()?;
+        if let Some(state) = own.and_then(|it| it.timelines.state_at(self.run, node, &place)) {
+            return Ok(state);
+        }
+        let company = self.run.company_of(node, self.host.and_then(|it| it.trial.as_ref()))?;
+        company.timelines.state_at(self.run, node, &place).ok_or_else(not_walked)
     }
 
-    /// Returns the task's place in the walk of all hosts, with that walk if it is another one.
+    /// Returns the task's place in a walk in step, with that walk if it is another one.
     pub(super) fn place_among_all(&self) -> Result<(Place, Option<Arc<Company>>)> {
-        let not_walked = || Diagnostic::new("the other hosts have not been walked").cannot_know();
         match (self.others, self.host) {
-            (Others::InStep(_), _) => Ok((self.place.clone(), None)),
+            (Others::InStep(_) | Others::OnlyInStep(..), _) => Ok((self.place.clone(), None)),
             (Others::OnDemand(position), Some(host)) => {
-                let company = self.run.company(host.trial.as_ref())?;
+                let company = self.run.company_of(host.node, host.trial.as_ref())?;
                 let visit = company.itinerary(host.node).and_then(|it| it.visits.get(position));
                 Ok((visit.ok_or_else(not_walked)?.place.clone(), Some(company)))
             }
@@ -290,6 +304,10 @@ impl<'a> TaskView<'a> {
         let sets = of_role.chain([&context.vars, &self.place.frame.parameters]);
         sets.flat_map(|set| set.data().keys().cloned()).collect()
     }
+}
+
+fn not_walked() -> Diagnostic {
+    Diagnostic::new("the other hosts have not been walked").cannot_know()
 }
 
 impl PlayContext for TaskView<'_> {

@@ -5,7 +5,8 @@ use std::cell::Cell;
 use std::sync::Arc;
 
 use super::casting::{Casting, PlayHosts};
-use super::company::{Company, Timelines};
+use super::circles::Circle;
+use super::company::{Company, Time, Timelines};
 use super::evaluation::{Evaluation, Evaluator};
 use super::inputs::HostInputs;
 use super::itinerary::{Doubt, Frame, Itinerary, Place, Skip, Stage, Visit};
@@ -49,9 +50,9 @@ pub struct Walker<'a> {
     /// The hosts of the present batch that are being walked.
     pub batch: Vec<NodeId>,
     pub stage: Arc<Stage>,
-    /// The moment of the present task, if all hosts are walked.
+    /// The moment of the present task, if hosts are walked in step.
     moment: Option<usize>,
-    timelines: Timelines,
+    pub timelines: Timelines,
     /// Whether `meta: end_play` has stopped the batches that are still to come.
     pub has_play_ended: Happened,
     steps: usize,
@@ -113,20 +114,24 @@ impl<'a> Walker<'a> {
         Ok(itinerary)
     }
 
-    pub fn together(run: &'a Run, trial: Option<&'a Trial>) -> Result<Company> {
-        let mut walker = Self::new(run, None, trial);
+    /// Walks the hosts of one circle in step, or else all hosts.
+    pub fn together(
+        run: &'a Run,
+        circle: Option<Circle<'a>>,
+        trial: Option<&'a Trial>,
+    ) -> Walk<Company> {
+        let timelines = Timelines::new(circle.map(|circle| circle.index));
+        let mut walker = Self { timelines, ..Self::new(run, None, trial) };
         let mut cx = Cx::default();
-        for (position, play) in run.plays() {
-            let walked = match walker.cast(position, play) {
-                Ok(casting) => walker.batches(play, &casting),
-                Err(unknown) if !unknown.is_failure() => {
-                    cx.gap(unknown);
-                    Ok(())
-                }
-                Err(fault) => Err(fault.into()),
-            };
-            if let Err(Stop::Refused(error)) = walked {
-                return Err(error);
+        let plays: Vec<_> = match circle {
+            Some(circle) => circle.plays().collect(),
+            None => run.plays().collect(),
+        };
+        for (position, play) in plays {
+            match walker.cast(position, play) {
+                Ok(casting) => walker.batches(play, &casting)?,
+                Err(unknown) if !unknown.is_failure() => cx.gap(unknown),
+                Err(fault) => return Err(fault.into()),
             }
         }
         let walked = walker.hosts.into_iter().filter(|(_, host)| !host.itinerary.visits.is_empty());
@@ -146,7 +151,7 @@ impl<'a> Walker<'a> {
             batch: Vec::new(),
             stage: run.stage(0, &run.start, Arc::default()).into(),
             moment: None,
-            timelines: Timelines::default(),
+            timelines: Timelines::new(None),
             has_play_ended: Happened::No,
             steps: 0,
             names: OrderedSet::default(),
@@ -184,7 +189,12 @@ impl<'a> Walker<'a> {
         }
         let frame = self.run.top_frame.clone();
         self.task(&play.start, &frame, members)?;
-        self.body(&play.body, &frame, members)
+        self.body(&play.body, &frame, members)?;
+        for member in members {
+            let host = self.host_mut(member.node);
+            host.itinerary.after_plays.push(host.state.clone());
+        }
+        Ok(())
     }
 
     pub fn body(&mut self, body: &Body, frame: &Arc<Frame>, members: &[Member]) -> Walk<()> {
@@ -300,7 +310,7 @@ impl<'a> Walker<'a> {
 
     fn set_state(&mut self, node: NodeId, state: Arc<HostState>) {
         if let Some(moment) = self.moment {
-            self.timelines.add(node, moment, state.clone());
+            self.timelines.add(node, Time { play: self.stage.play, moment }, state.clone());
         }
         self.host_mut(node).state = state;
     }
@@ -381,7 +391,7 @@ impl<'a> Walker<'a> {
     fn others(&self) -> Others<'_> {
         match self.only {
             Some(_) => Others::Missing(&self.needs_company),
-            None => Others::InStep(&self.timelines),
+            None => Others::OnlyInStep(&self.timelines, &self.needs_company),
         }
     }
 }

@@ -42,6 +42,11 @@ pub trait Checks: Sync {
     /// tool stops at.
     fn stacks(&self, node: NodeId, cx: &mut Cx) -> Result<Vec<Stack<'_>>>;
 
+    /// Sorts nodes into sets whose stacks have this file alike, if that is quick to tell.
+    fn nodes_alike_in(&self, _path: &Path, _nodes: &[NodeId]) -> Option<Vec<Vec<NodeId>>> {
+        None
+    }
+
     /// The text of the line at this place, if it is a template. Only a system whose layers hold
     /// rendered values needs this.
     fn template_at(&self, _at: Origin) -> Option<Text> {

@@ -149,6 +149,7 @@ fn add_difference(
 }
 
 /// Tells the changed files of variables, with the keys that differ in them, from the other files.
+/// It also finds the playbooks in which the edit cannot spread.
 fn edit_of(changed: &[PathBuf], steps: Sides<&dyn Steps>) -> Edit {
     let mut edit = Edit::default();
     for path in changed {
@@ -162,6 +163,10 @@ fn edit_of(changed: &[PathBuf], steps: Sides<&dyn Steps>) -> Edit {
         edit.variables
             .push((path.clone(), differing.map(|key| key.text().as_ref().into()).collect()));
     }
+    let (old, new) =
+        parallel::join(|| steps.old.traces_after(&edit), || steps.new.traces_after(&edit));
+    let alike = new.into_iter().filter(|(playbook, traces)| old.get(playbook) == Some(traces));
+    edit.confined_in = alike.map(|(playbook, _)| playbook).collect();
     edit
 }
 

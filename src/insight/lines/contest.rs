@@ -49,7 +49,6 @@ impl Inspector {
         let entries: Vec<Entry> = layers.iter().filter_map(|it| Entry::of(it, &key, at)).collect();
         let mut verdicts = Vec::new();
         for same in entries.chunk_by(|one, next| one.path == next.path) {
-            let of_steps = self.step_values(same[0].path.root(), cx)?;
             let mut pairs = Vec::new();
             for entry in same {
                 pairs.extend(entry.layer.nodes.iter().map(|node| (*node, entry)));
@@ -57,6 +56,8 @@ impl Inspector {
             // One layer can reach a node in several ways.
             pairs.sort_by_key(|(node, _)| *node);
             pairs.dedup_by_key(|(node, entry)| (*node, entry.written.origin));
+            let nodes: Vec<NodeId> = pairs.iter().map(|(node, _)| *node).collect();
+            let of_steps = self.step_values(same[0].path.root(), &nodes, cx)?;
             verdicts.extend(on_each(&pairs, cx, |(node, entry), cx| {
                 Ok((*node, *entry, self.verdict(*node, entry, &of_steps, cx)?))
             })?);

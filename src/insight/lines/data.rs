@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::Inspector;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::fleet::lines::Seen;
+use crate::fleet::lines::{Seen, on_each};
 use crate::fleet::{Cx, NodeId};
 use crate::value::{KeyPath, NodeData, Value};
 
@@ -30,9 +30,13 @@ pub enum Outcome {
 }
 
 impl Inspector {
-    pub(super) fn step_values(&self, key: &str, cx: &mut Cx) -> Result<StepValues> {
+    /// What the steps of these nodes have for a key.
+    pub(super) fn step_values(&self, key: &str, nodes: &[NodeId], cx: &mut Cx) -> Result<StepValues> {
+        let has_it = |node: &NodeId, cx: &mut Cx| Ok(self.data_of(*node, cx)?.get(key).is_some());
+        let is_in_data = self.fleet().lists_every_key()
+            && !on_each(nodes, &mut cx.sibling(), has_it)?.contains(&false);
         let seen = match self.fleet().lines() {
-            Some(lines) => lines.values_in_steps(key, cx)?,
+            Some(lines) => lines.values_in_steps(key, is_in_data, cx)?,
             None => Vec::new(),
         };
         let mut by_node = Vec::new();

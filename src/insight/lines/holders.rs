@@ -32,7 +32,10 @@ impl Inspector {
 
     fn find_holders(&self, file: Source, mut cx: Cx) -> Result<Holders> {
         let name = AnyName::of(&self.files, file);
-        let mut layers = self.all_layers(&cx)?.of_file(&name);
+        let mut layers = match self.layers_of_alike_nodes(&name) {
+            Some(layers) => layers,
+            None => self.all_layers(&cx)?.of_file(&name),
+        };
         if layers.is_empty() && !self.fleet().lists_every_key() {
             layers.extend(self.packaged_layer(&name, &mut cx)?);
         }
@@ -40,6 +43,24 @@ impl Inspector {
             layers.extend(lines.layers_in(file, &mut cx)?);
         }
         Ok(Holders { layers, cx })
+    }
+
+    /// Asks only one of each set of nodes that have the file alike, if the fleet knows such sets.
+    fn layers_of_alike_nodes(&self, file: &AnyName) -> Option<Vec<HeldLayer>> {
+        let checks = self.fleet().checks()?;
+        let mut held: OrderedMap<usize, HeldLayer> = OrderedMap::default();
+        for nodes in checks.nodes_alike_in(&file.path, &self.nodes)? {
+            let stacks = nodes.iter().find_map(|it| checks.stacks(*it, &mut Cx::default()).ok());
+            let layers = stacks.into_iter().flatten().flat_map(|stack| stack.layers);
+            for data in layers.filter(|it| file.is(it.source)).filter_map(|it| it.data) {
+                let layer = held.entry(Arc::as_ptr(&data).addr());
+                let layer = layer.or_insert(HeldLayer { data, nodes: Vec::new(), merged: None });
+                if layer.nodes.last() != nodes.last() {
+                    layer.nodes.extend(&nodes);
+                }
+            }
+        }
+        Some(held.into_values().collect())
     }
 
     /// A file of a package, such as a Puppet module. It is consulted only for that package's keys,

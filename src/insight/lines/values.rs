@@ -62,7 +62,7 @@ impl Inspector {
         if nodes.is_empty() {
             return Ok(Vec::new());
         }
-        let of_steps = self.step_values(key.root(), cx)?;
+        let of_steps = self.step_values(key.root(), nodes, cx)?;
         let ask = |node: &NodeId, cx: &mut Cx| {
             let mut values = Vec::new();
             for written in self.written_on(*node, key, &of_steps, cx)? {

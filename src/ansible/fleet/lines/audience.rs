@@ -8,7 +8,7 @@ use crate::ansible::dialect::has_template;
 use crate::ansible::model::Model;
 use crate::ansible::playbook::{Section, Site};
 use crate::ansible::walk::{
-    Cohort, HostTask, KeptInputs, Run, Skip, TaskView, Verdict, has_open_conditions,
+    Circle, Cohort, Footprint, HostTask, KeptInputs, Skip, TaskView, Verdict, has_open_conditions,
 };
 use crate::diagnostic::Result;
 use crate::fleet::Cx;
@@ -34,6 +34,13 @@ pub struct AudienceFinder<'a> {
     may_be_layer: bool,
     /// Whether a task whose `src` is written out renders the file, by the number of its site.
     renders: Memo<usize, bool>,
+}
+
+/// Where a circle stands among those of all runs.
+#[derive(Clone, Copy)]
+pub struct CirclePosition {
+    pub run: usize,
+    pub circle: usize,
 }
 
 /// What ties a task to the point.
@@ -64,9 +71,9 @@ impl<'a> AudienceFinder<'a> {
         }
     }
 
-    /// `runs` are those that may have to do with the file.
-    pub fn find(&self, runs: &[&'a Run], cx: &mut Cx) -> Result<Vec<Audience<'a>>> {
-        let walked = on_each(runs, cx, |run, cx| run.cohorts(cx))?;
+    /// `circles` are those that may have to do with the file.
+    pub fn find(&self, circles: &[Circle<'a>], cx: &mut Cx) -> Result<Vec<Audience<'a>>> {
+        let walked = on_each(circles, cx, |circle, cx| circle.cohorts(cx))?;
         let cohorts: Vec<&Cohort> = walked.into_iter().flat_map(|cohorts| &cohorts.all).collect();
         let audiences = on_each(&cohorts, cx, |cohort, cx| self.in_cohort(cohort, cx))?;
         Ok(audiences.into_iter().flatten().collect())
@@ -244,24 +251,29 @@ impl<'a> AudienceFinder<'a> {
     }
 }
 
-/// Lists the playbooks that may have to do with a file, without walking any.
-pub fn runs_near(model: &Model, file: Source, cx: &mut Cx) -> Result<Vec<usize>> {
+/// Lists the circles that may have to do with a file, without walking any.
+pub fn circles_near(model: &Model, file: Source, cx: &mut Cx) -> Result<Vec<CirclePosition>> {
     let file = AnyName::of(model.project().files(), file);
-    let runs = model.runs().all();
-    let is_code = on_each(runs, cx, |run, _| Ok(run.footprint().sources().any(|it| file.is(it))))?;
-    let has_code = is_code.contains(&true);
-    let is_in_role = runs.iter().any(|run| run.footprint().has_role_of(&file.path));
-    let is_near = |run: &Run| {
-        let footprint = run.footprint();
-        let mut names_it = false;
-        if !has_code && is_in_role {
-            run.survey_sites(&mut |site| names_it |= could_name(site, &file.path));
+    let runs: Vec<_> = model.runs().all().iter().enumerate().collect();
+    let has_as_code = |footprint: &Footprint| footprint.sources().any(|it| file.is(it));
+    let is_code = on_each(&runs, cx, |(_, run), _| Ok(has_as_code(run.footprint())))?.contains(&true);
+    let is_in_role = runs.iter().any(|(_, run)| run.footprint().has_role_of(&file.path));
+    let is_near = |footprint: &Footprint| {
+        if footprint.is_open || is_code {
+            return footprint.is_open || has_as_code(footprint);
         }
-        footprint.is_open
-            || (!has_code && (!is_in_role || names_it || footprint.has_role_of(&file.path)))
+        !is_in_role
+            || footprint.has_role_of(&file.path)
+            || footprint.templates().any(|source| could_be(source, &file.path))
     };
-    let are_near = on_each(runs, cx, |run, _| Ok(is_near(run)))?;
-    Ok((0..runs.len()).filter(|run| is_code[*run] || are_near[*run]).collect())
+    let near = on_each(&runs, cx, |&(position, run), _| {
+        if !is_near(run.footprint()) {
+            return Ok(Vec::new());
+        }
+        let circles = run.circles().filter(|circle| is_near(circle.footprint()));
+        Ok(Vec::from_iter(circles.map(|it| CirclePosition { run: position, circle: it.index })))
+    })?;
+    Ok(near.concat())
 }
 
 /// Returns the `src` of a task, unless that is computed.
@@ -271,12 +283,11 @@ fn written_source(site: &Site) -> Option<&Value> {
 
 /// Whether the `src` of a task could be the template at this path, as far as its text says.
 fn could_name(site: &Site, path: &Path) -> bool {
-    let source = site.task.argument(&["src"]).filter(|_| site.task.short_module() == "template");
-    let Some(text) = source.and_then(|source| source.exposed().as_str()) else { return false };
-    let end = text.rsplit(['}', '/']).next().unwrap_or(text).trim();
-    // A name that is computed whole is looked for among the files of the task's own role.
-    let may_leave_role = !end.is_empty() || text.contains('/') || site.context.role.is_none();
-    may_leave_role && path.to_string_lossy().ends_with(end)
+    site.end_of_template_name().is_some_and(|end| could_be(end, path))
+}
+
+fn could_be(end_of_name: &str, path: &Path) -> bool {
+    path.as_os_str().as_encoded_bytes().ends_with(end_of_name.as_bytes())
 }
 
 fn is_among_templates(path: &Path) -> bool {

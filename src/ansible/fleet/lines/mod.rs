@@ -8,21 +8,22 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::{AnsibleFleet, key_views};
+use crate::ansible::config::HashBehaviour;
 use crate::ansible::dialect::has_template;
 use crate::ansible::facts::could_be_fact;
 use crate::ansible::files::has_yaml_extension;
 use crate::ansible::precedence::Tier;
 use crate::ansible::variables::is_magic;
-use crate::ansible::walk::{Cohort, KeptInputs, Run, TaskView, alike_in};
+use crate::ansible::walk::{Circle, Cohort, KeptInputs, TaskView, alike_in};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::lines::{HeldLayer, Lines, Point, Seen, on_each};
 use crate::fleet::{Cx, NodeId};
 use crate::project::{AnyName, Memo};
 use crate::value::{KeyPath, Kind, Map, OrderedMap, Origin, Source, Value};
-use audience::{Audience, AudienceFinder, Tie};
+use audience::{Audience, AudienceFinder, CirclePosition, Tie};
 
-/// For each file that was asked about, the positions of the playbooks that may have to do with it.
-pub type RunsByFile = Memo<Source, Vec<usize>>;
+/// For each file that was asked about, the circles that may have to do with it.
+pub type CirclesByFile = Memo<Source, Vec<CirclePosition>>;
 
 /// What one host gets for a key.
 #[derive(Default)]
@@ -73,15 +74,17 @@ impl Lines for AnsibleFleet {
         (!all.is_empty()).then_some(all)
     }
 
-    fn values_in_steps(&self, key: &str, cx: &mut Cx) -> Result<Vec<Seen>> {
+    fn values_in_steps(&self, key: &str, is_in_data: bool, cx: &mut Cx) -> Result<Vec<Seen>> {
         self.model.runs().report(cx);
-        let may_differ = |run, cx: &mut Cx| {
-            let cohorts = Run::cohorts(run, cx)?;
-            let differs = cohorts.steps_set(key) || self.has_files_of_its_own(run);
-            Ok(cohorts.all.iter().filter(move |cohort| differs || cohort.may_be_regrouped()))
-        };
+        let merges = self.model.project().config().hash_behaviour.value == HashBehaviour::Merge;
+        let circles = on_each(self.model.runs().all(), cx, |run, _| Ok(Vec::from_iter(run.circles())))?;
+        let circles = circles.concat();
+        let defaults_count = merges || !is_in_data;
+        let cohorts = on_each(&circles, cx, |circle, cx| {
+            self.cohorts_that_may_set(*circle, key, defaults_count, cx)
+        })?;
         let mut groups = Vec::new();
-        for cohort in on_each(self.model.runs().all(), cx, may_differ)?.into_iter().flatten() {
+        for cohort in cohorts.into_iter().flatten() {
             groups.extend(alike_in(&cohort.members, key).into_iter().map(|alike| (cohort, alike)));
         }
         let ask = |(cohort, members): &(&Cohort, Vec<&KeptInputs>), _: &mut Cx| {
@@ -119,7 +122,7 @@ impl Lines for AnsibleFleet {
 
     fn layers_in(&self, file: Source, cx: &mut Cx) -> Result<Vec<HeldLayer>> {
         let name = AnyName::of(self.model.project().files(), file);
-        let walked = on_each(&self.runs_near(file, cx)?, cx, |run, cx| Run::cohorts(run, cx))?;
+        let walked = on_each(&self.circles_near(file, cx)?, cx, |circle, cx| circle.cohorts(cx))?;
         let cohorts: Vec<&Cohort> = walked.into_iter().flat_map(|cohorts| &cohorts.all).collect();
         let held_by = |cohort: &&Cohort, _: &mut Cx| {
             let run = cohort.resume(&cohort.members[0]);
@@ -171,30 +174,51 @@ impl AnsibleFleet {
         file: Source,
         cx: &mut Cx,
     ) -> Result<Vec<Audience<'a>>> {
-        finder.find(&self.runs_near(file, cx)?, cx)
+        finder.find(&self.circles_near(file, cx)?, cx)
     }
 
-    fn runs_near(&self, file: Source, cx: &mut Cx) -> Result<Vec<&Run>> {
+    fn circles_near(&self, file: Source, cx: &mut Cx) -> Result<Vec<Circle<'_>>> {
         // Tasks have these files as a part of their hosts' data.
         if file.name().split('/').any(|name| matches!(name, "group_vars" | "host_vars")) {
             return Ok(Vec::new());
         }
         self.model.runs().report(cx);
-        let positions = match self.runs_by_file.find(&file) {
+        let positions = match self.circles_by_file.find(&file) {
             Some(known) => known,
-            None => self.runs_by_file.keep(file, audience::runs_near(&self.model, file, cx)?),
+            None => self.circles_by_file.keep(file, audience::circles_near(&self.model, file, cx)?),
         };
-        Ok(positions.iter().map(|position| &self.model.runs().all()[*position]).collect())
+        let runs = self.model.runs().all();
+        Ok(positions.iter().map(|it| Circle { run: &runs[it.run], index: it.circle }).collect())
     }
 
-    /// Whether a play of the run has other `group_vars` or `host_vars` than the hosts' data.
-    fn has_files_of_its_own(&self, run: &Run) -> bool {
+    /// Lists the cohorts whose tasks may have something else for a key than their hosts' data. The
+    /// circle is walked only if its files could set the key.
+    fn cohorts_that_may_set<'a>(
+        &self,
+        circle: Circle<'a>,
+        key: &str,
+        defaults_count: bool,
+        cx: &mut Cx,
+    ) -> Result<Vec<&'a Cohort>> {
+        let has_files = self.has_files_of_its_own(circle);
+        let overrides = circle.overrides(cx);
+        let has_default = defaults_count && overrides.has_default(key);
+        if !(has_files || has_default || overrides.may_replace(key)) {
+            return Ok(Vec::new());
+        }
+        let cohorts = circle.cohorts(cx)?;
+        let differs = has_files || cohorts.steps_set(key);
+        Ok(cohorts.all.iter().filter(|cohort| differs || cohort.may_be_regrouped()).collect())
+    }
+
+    /// Whether a play of the circle has other `group_vars` or `host_vars` than the hosts' data.
+    fn has_files_of_its_own(&self, circle: Circle) -> bool {
         let project = self.model.project();
         let has_files = |home: &Path| {
             ["group_vars", "host_vars"].iter().any(|name| project.files().is_dir(home.join(name)))
         };
         let usual = &project.playbook_dir().path;
-        let mut homes = run.playbook().plays().iter().map(|play| &play.base_dir().path);
+        let mut homes = circle.plays().map(|(_, play)| &play.base_dir().path);
         homes.any(|home| home != usual && (has_files(home) || has_files(usual)))
     }
 
