@@ -157,7 +157,5 @@ pub fn is_withheld(name: &str) -> bool {
     let is_of_connection =
         CONNECTION_PREFIXES.iter().any(|prefix| name.starts_with(prefix)) && !is_device;
     !name.starts_with("ssh_host_key_")
-        && (is_of_connection
-            || CONNECTION_NAMES.contains(&name)
-            || name.ends_with("_interpreter"))
+        && (is_of_connection || CONNECTION_NAMES.contains(&name) || name.ends_with("_interpreter"))
 }

@@ -28,7 +28,8 @@ impl Owners {
         for path in paths.iter().map(AsRef::as_ref) {
             let groups: Vec<_> = of_groups(model).filter_map(|it| it.names_at(path)).collect();
             let hosts: Vec<_> = of_hosts(model).filter_map(|it| it.names_at(path)).collect();
-            if (groups.is_empty() && hosts.is_empty()) || is_named_by_option(model.project(), path) {
+            if (groups.is_empty() && hosts.is_empty()) || is_named_by_option(model.project(), path)
+            {
                 return None;
             }
             owners.groups.extend(groups.iter().flatten().filter_map(|it| inventory.group_id(it)));

@@ -204,7 +204,7 @@ impl Object {
     }
 
     pub fn as_text(&self) -> Option<Text> {
-        if let Kind::Str(text) = self.kind() { Some(text) } else { None }
+        if let Kind::Str(text) = &*self.slot.kind.borrow() { Some(text.clone()) } else { None }
     }
 
     pub fn as_array(&self) -> Option<Rc<Vec<Object>>> {
@@ -212,7 +212,11 @@ impl Object {
     }
 
     pub fn as_opaque(&self) -> Option<Rc<Opaque>> {
-        if let Kind::Opaque(opaque) = self.kind() { Some(opaque) } else { None }
+        if let Kind::Opaque(opaque) = &*self.slot.kind.borrow() {
+            Some(opaque.clone())
+        } else {
+            None
+        }
     }
 
     /// Like `known`, for code that only has to tell strings from other classes. An opaque string

@@ -221,9 +221,8 @@ impl Hierarchy {
     /// Whether a module's data may have a say in this key.
     pub fn may_have_module(&self, key: &str) -> bool {
         self.has_modules()
-            && key
-                .split_once("::")
-                .is_some_and(|(module, _)| !matches!(self.module(module), Ok(None)))
+            && super::key::module_of(key)
+                .is_some_and(|module| !matches!(self.module(module), Ok(None)))
     }
 }
 

@@ -27,8 +27,13 @@ impl DottedKey {
         Self { root: root.into(), steps: Vec::new() }
     }
 
+    /// Whether the text is a top-level key as it stands.
+    pub fn is_top(text: &str) -> bool {
+        memchr::memchr3(b'.', b'"', b'\'', text.as_bytes()).is_none()
+    }
+
     pub fn parse(text: &str, engine: Engine) -> Result<Self> {
-        if !text.contains(['.', '"', '\'']) {
+        if Self::is_top(text) {
             return Ok(Self::top(text));
         }
         let mut segments = Vec::new();
@@ -52,7 +57,7 @@ impl DottedKey {
 
     /// The module whose data may hold this key.
     pub fn module(&self) -> Option<&str> {
-        self.root.split_once("::").map(|(module, _)| module)
+        module_of(&self.root)
     }
 
     pub fn path(&self) -> KeyPath {
@@ -73,6 +78,11 @@ impl KeyStep {
             Self::Number(number) => number.to_string().into(),
         }
     }
+}
+
+/// What stands before the first `::` of a key. A search for one character is much the quicker.
+pub fn module_of(key: &str) -> Option<&str> {
+    key.split_once(':').filter(|(_, rest)| rest.starts_with(':')).map(|(module, _)| module)
 }
 
 /// Splits off the first segment, and gives it with what follows its dot. `None` is a syntax error.

@@ -16,7 +16,7 @@ use crate::value::{OrderedSet, Text, Value};
 /// A lookup as a manifest makes it. `--merge` plays no part.
 pub struct LookupRequest<'a> {
     /// The key, which may be dotted.
-    pub key: &'a str,
+    pub key: &'a Text,
     /// This merge replaces that of `lookup_options`.
     pub merge: Option<&'a Merge>,
     pub caller: Caller,
@@ -91,6 +91,14 @@ impl HieraFleet {
         let (hierarchy, tables) = self.as_puppet_reads_it()?;
         if memory.readings.iter().any(|(name, value)| variables(name) != *value) {
             *memory = LookupMemory::default();
+        }
+        if request.merge.is_none()
+            && cx.trace().is_none()
+            && let Some(layers) = &memory.layers
+            && let Some(found) = layers.plain_lookup(hierarchy, request.key)
+            && (found.is_some() || !request.is_required)
+        {
+            return Ok(found);
         }
         let readings = RefCell::new(Vec::new());
         let noting = |name: &str| {

@@ -10,11 +10,11 @@ use indexmap::{IndexMap, IndexSet};
 use super::dependencies;
 use super::main_manifest::Main;
 use super::role_function::RoleFunction;
-use super::syntax::ast::{Expr, Lambda, Manifest};
+use super::syntax::ast::{Expr, Lambda, Manifest, Space};
 use super::syntax::{self, MAX_NESTING};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::erb;
-use crate::project::{Kind, Snapshot, utf8};
+use crate::project::{Kind, Memo, Snapshot, utf8};
 use crate::value::{Source, Text};
 
 /// A search for manifests enters no more directories than this, since links may lead in circles.
@@ -34,6 +34,17 @@ pub struct Environment {
     pub is_strict: bool,
     main: OnceLock<Result<Main>>,
     role_function: OnceLock<Option<RoleFunction>>,
+    /// The results of `code_for`, which each node's compilation asks for again.
+    code: Memo<(Space, Text), Vec<CodeFile>>,
+    /// Likewise, the results of `module_file`.
+    module_files: Memo<(Text, &'static str), Option<PathBuf>>,
+}
+
+/// A file of a module that may define some name.
+pub struct CodeFile {
+    pub source: Source,
+    path: PathBuf,
+    manifest: OnceLock<Result<Arc<Manifest>>>,
 }
 
 impl Environment {
@@ -65,6 +76,8 @@ impl Environment {
             is_strict,
             main: OnceLock::new(),
             role_function: OnceLock::new(),
+            code: Memo::default(),
+            module_files: Memo::default(),
         }
     }
 
@@ -220,8 +233,30 @@ impl Environment {
         names.filter_map(|name| self.file_for(name, "manifests")).collect()
     }
 
+    /// The files that may define a name, in the order in which Puppet tries them.
+    pub fn code_for(&self, name: &(Space, Text)) -> &[CodeFile] {
+        self.code.find_or_make::<(Space, Text)>(name, || {
+            let paths = match name {
+                (Space::Containers, name) => self.manifests_for(name),
+                (Space::Functions, name) => Vec::from_iter(self.file_for(name, "functions")),
+                (Space::Types, name) => Vec::from_iter(self.file_for(name, "types")),
+            };
+            let unread = |path| CodeFile {
+                source: self.files.source(&path),
+                path,
+                manifest: OnceLock::new(),
+            };
+            paths.into_iter().map(unread).collect()
+        })
+    }
+
+    pub fn manifest_in<'a>(&self, file: &'a CodeFile) -> Result<&'a Manifest> {
+        let manifest = file.manifest.get_or_init(|| self.manifest_at(&file.path));
+        manifest.as_deref().map_err(Clone::clone)
+    }
+
     /// `part` is `manifests`, `functions` or `types`.
-    pub fn file_for(&self, name: &str, part: &str) -> Option<PathBuf> {
+    fn file_for(&self, name: &str, part: &str) -> Option<PathBuf> {
         let (module, rest) = name.split_once("::").unwrap_or((name, "init"));
         let is_name =
             name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_:-".contains(&byte));
@@ -232,8 +267,9 @@ impl Environment {
     }
 
     /// `module/name` below the module's `files` or `templates`. A path on the server is not ours to read.
-    pub fn module_file(&self, name: &str, part: &str) -> Option<PathBuf> {
-        self.module_path(name, part).filter(|path| self.files.is_file(path))
+    pub fn module_file(&self, name: &Text, part: &'static str) -> Option<PathBuf> {
+        let find = || self.module_path(name, part).filter(|path| self.files.is_file(path));
+        self.module_files.get_or_make(&(name.clone(), part), find)
     }
 
     /// A hash of such a file, or of all that such a directory holds.

@@ -6,8 +6,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::environment::Environment;
-use super::eval::Space;
-use super::syntax::ast::{Definition, Expr, Kind, Manifest, NodeName, Role};
+use super::syntax::ast::{Definition, Expr, Kind, Manifest, NodeName, Role, Space};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::ruby::Regexp;
 use crate::value::{OrderedMap, Text};

@@ -187,7 +187,8 @@ impl RunPlan {
             plan.is_for_all |= is_touched;
         }
         for (path, keys) in &edit.variables {
-            let by_name = nodes.as_ref().filter(|_| is_of_inventory(path) && !footprint.crosses_hosts);
+            let by_name =
+                nodes.as_ref().filter(|_| is_of_inventory(path) && !footprint.crosses_hosts);
             match by_name.filter(|_| !footprint.names("_vars/")) {
                 Some(nodes) => {
                     plan.nodes = nodes.clone();

@@ -9,7 +9,8 @@ use super::{AnsibleFleet, play_scopes, readings};
 use crate::ansible::walk::{Doubt, HostTask, Verdict, playbook_paths};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::steps::{
-    Edit, FileQuestion, NodeFile, Outcome, Reading, ReadingsAfter, Scope, Step, Steps, TakeKeyView, Traces,
+    Edit, FileQuestion, NodeFile, Outcome, Reading, ReadingsAfter, Scope, Step, Steps, TakeKeyView,
+    Traces,
 };
 use crate::fleet::{Cx, Fleet, NodeId};
 use crate::value::{KeyPath, Kind, Map, OrderedMap, Origin, Text, Value};

@@ -114,7 +114,8 @@ impl<'a> HostRun<'a> {
     /// `None` if it has changed the inventory.
     pub fn trace_for_others(&self) -> Option<u64> {
         let last = self.itinerary.visits.last().map_or(&self.run.start, |it| &it.place.stage.world);
-        let states: Vec<u64> = self.itinerary.after_plays.iter().map(|it| it.fingerprint()).collect();
+        let states: Vec<u64> =
+            self.itinerary.after_plays.iter().map(|it| it.fingerprint()).collect();
         let name = self.run.inventory().host_name(self.node());
         Arc::ptr_eq(last, &self.run.start).then(|| FixedState::default().hash_one((name, states)))
     }

@@ -24,6 +24,9 @@ use crate::value::{Origin, Text};
 
 type Names<T> = foldhash::HashMap<Text, T>;
 
+/// Few templates read more variables than this.
+const USUAL_VARIABLES: usize = 14;
+
 pub struct Evaluator<'a> {
     pub host: &'a mut dyn Host,
     /// The local variables of the template, and of each block and method that is running.
@@ -32,6 +35,8 @@ pub struct Evaluator<'a> {
     methods: Names<Arc<Code>>,
     /// `$~`
     pub last_match: Object,
+    /// `_erbout`, which is the value of all that prints.
+    output: Object,
     limits: limits::Limits,
     /// How many expressions have been unknown so far.
     unknowns: usize,
@@ -57,9 +62,13 @@ impl<'a> Evaluator<'a> {
         Self {
             host,
             frames: vec![Names::default()],
-            instance_variables: Names::default(),
+            instance_variables: Names::with_capacity_and_hasher(
+                USUAL_VARIABLES,
+                Default::default(),
+            ),
             methods: Names::default(),
             last_match: Object::nil(),
+            output: Object::new(Kind::Output),
             limits: limits::Limits::default(),
             unknowns: 0,
             at,
@@ -159,12 +168,12 @@ impl<'a> Evaluator<'a> {
             Node::Verbatim(text) => {
                 self.pay_for_output(text.len())?;
                 self.host.print_lines(text, expr.at);
-                Object::new(Kind::Output)
+                self.output.clone()
             }
             Node::Print(value) => {
                 let value = self.eval(value)?;
                 self.print(&value, expr.at)?;
-                Object::new(Kind::Output)
+                self.output.clone()
             }
             Node::Output => Object::new(Kind::Output),
             Node::Lacking(what) => return lacking(what.as_str()),

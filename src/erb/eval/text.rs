@@ -19,6 +19,7 @@ impl Evaluator<'_> {
             Kind::Opaque(_) => {
                 return Ok(Object::opaque(Cause::Joined(vec![value.clone()]), Shape::Text));
             }
+            Kind::Int(number) => Object::text(itoa::Buffer::new().format(number)),
             Kind::Match(_) => return methods::capture(value, 0),
             _ => match self.whole(value) {
                 Ok(whole) => Object::text(whole.text()),
@@ -47,10 +48,16 @@ impl Evaluator<'_> {
     }
 
     pub fn print(&mut self, value: &Object, at: Origin) -> Flow<()> {
-        for part in parts_of(&self.text_of(value)?) {
+        let text = self.text_of(value)?;
+        let opaque = text.as_opaque();
+        let parts = match opaque.as_deref().map(|opaque| &opaque.cause) {
+            Some(Cause::Joined(parts)) => parts.as_slice(),
+            _ => std::slice::from_ref(&text),
+        };
+        for part in parts {
             self.spend(1)?;
             self.pay_for_output(part.as_text().map_or(0, |text| text.len()))?;
-            self.host.print(&part, at)?;
+            self.host.print(part, at)?;
         }
         Ok(())
     }

@@ -12,15 +12,39 @@ use super::options::OptionsTable;
 use super::{OptionsTables, Resolver, Scope};
 use crate::diagnostic::Result;
 use crate::fleet::Cx;
+use crate::hiera::data::{DataFile, LOOKUP_OPTIONS};
 use crate::hiera::hierarchy::Hierarchy;
+use crate::hiera::key::DottedKey;
 use crate::hiera::layer::RenderedLayer;
-use crate::value::{OrderedMap, Text};
+use crate::value::{OrderedMap, Text, Value};
 
 #[derive(Clone)]
 pub struct Memory {
     own_layers: Rc<OwnLayers<'static>>,
     options: Arc<OptionsTable>,
     modules: OrderedMap<Text, Option<Rc<Module<'static>>>>,
+    /// The files of `own_layers`, strongest first, unless some path cannot be read.
+    files: Option<Rc<[Arc<DataFile>]>>,
+}
+
+impl Memory {
+    /// Looks up a top-level key whose value is its strongest definition as that stands, or is absent.
+    /// Returns `None` for any other key. Most parameters of classes are such keys, and a resolver
+    /// takes four times as long for one.
+    pub fn plain_lookup(&self, hierarchy: &Hierarchy, key: &Text) -> Option<Option<Value>> {
+        let files = self.files.as_ref()?;
+        if key == LOOKUP_OPTIONS
+            || !DottedKey::is_top(key)
+            || hierarchy.may_have_module(key)
+            || self.options.may_merge_or_convert(key)
+        {
+            return None;
+        }
+        match files.iter().find_map(|file| file.get(key)) {
+            Some(definition) => definition.is_plain.then(|| Some(definition.value.clone())),
+            None => Some(None),
+        }
+    }
 }
 
 impl<'a> Resolver<'a> {
@@ -54,6 +78,7 @@ impl<'a> Resolver<'a> {
                 }),
                 options: self.options.clone(),
                 modules: OrderedMap::default(),
+                files: self.readable_files(),
             },
         };
         for (name, module) in &self.modules {
@@ -66,6 +91,17 @@ impl<'a> Resolver<'a> {
             memory.modules.insert(name.clone(), kept.map(Rc::new));
         }
         Some(memory)
+    }
+
+    fn readable_files(&self) -> Option<Rc<[Arc<DataFile>]>> {
+        let mut files = Vec::new();
+        for (level, searched) in self.own_layers.paths() {
+            if !searched.target.could_be_written() {
+                return None;
+            }
+            files.extend(searched.target.file(&level.config, &self.hierarchy.files).ok()?.cloned());
+        }
+        Some(files.into())
     }
 
     pub(super) fn remembered_module(&self, name: &str) -> Option<Result<Option<Rc<Module<'a>>>>> {

@@ -108,7 +108,10 @@ impl OptionsTable {
         self.special.get_or_make(&(file.source, Arc::as_ptr(file).addr()), find)
     }
 
-    fn may_merge_or_convert(&self, key: &Text) -> bool {
+    pub fn may_merge_or_convert(&self, key: &Text) -> bool {
+        if self.merged.is_none() {
+            return false;
+        }
         let Ok(options) = self.of(key) else { return true };
         options.convert_to.is_some() || !matches!(options.merge, Ok(Merge::First))
     }

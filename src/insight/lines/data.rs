@@ -31,7 +31,12 @@ pub enum Outcome {
 
 impl Inspector {
     /// What the steps of these nodes have for a key.
-    pub(super) fn step_values(&self, key: &str, nodes: &[NodeId], cx: &mut Cx) -> Result<StepValues> {
+    pub(super) fn step_values(
+        &self,
+        key: &str,
+        nodes: &[NodeId],
+        cx: &mut Cx,
+    ) -> Result<StepValues> {
         let has_it = |node: &NodeId, cx: &mut Cx| Ok(self.data_of(*node, cx)?.get(key).is_some());
         let is_in_data = self.fleet().lists_every_key()
             && !on_each(nodes, &mut cx.sibling(), has_it)?.contains(&false);

@@ -66,6 +66,11 @@ impl Kind {
         self.attributes.split(' ').chain(["name", self.namevar])
     }
 
+    pub fn has_attribute(&self, name: &str) -> bool {
+        let mut written = self.attributes.as_bytes().split(|byte| *byte == b' ');
+        written.any(|it| it == name.as_bytes()) || name == "name" || name == self.namevar
+    }
+
     const fn new(name: &'static str, home: Home, attributes: &'static str) -> Self {
         Self { name, namevar: "name", nature: Nature::Plain, home, attributes }
     }

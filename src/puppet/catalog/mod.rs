@@ -12,7 +12,7 @@ use std::rc::Rc;
 pub use reference::{Reference, capitalized};
 
 use super::data::{Flow, Provenance, Val, fail};
-use super::syntax::ast::Form;
+use super::syntax::ast::{Form, lowercase};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::catalog::{Cause, CauseKind, ResourceId};
 use crate::value::{OrderedMap, Origin, Text};
@@ -115,6 +115,21 @@ pub fn is_metaparameter(attribute: &str) -> bool {
 }
 
 impl Table {
+    pub fn with_capacity(count: usize) -> Self {
+        let names = foldhash::HashMap::with_capacity_and_hasher(2 * count, Default::default());
+        Self { resources: Vec::with_capacity(count), names }
+    }
+
+    /// Gives one resource all tags of another.
+    pub fn pass_tags(&mut self, from: ResourceId, to: ResourceId) {
+        let Ok([from, to]) = self.resources.get_disjoint_mut([from, to]) else { return };
+        for tag in &from.tags {
+            if !to.tags.contains(tag) {
+                to.tags.insert(tag.clone());
+            }
+        }
+    }
+
     /// Fails if another resource of its type has one of its names.
     pub fn add(&mut self, resource: Resource) -> Result<ResourceId> {
         let id = self.resources.len();
@@ -164,7 +179,10 @@ impl Table {
 
 /// What two packages must not share.
 fn package_key(name: &str, provider_and_command: [Option<&Text>; 2]) -> Text {
-    format!("{name}\0{provider_and_command:?}").into()
+    match provider_and_command {
+        [None, None] => [name, "\0"].concat().into(),
+        given => format!("{name}\0{given:?}").into(),
+    }
 }
 
 fn clash(new: &Resource, old: &Resource) -> Diagnostic {
@@ -218,7 +236,12 @@ impl Resource {
 
     pub fn tag_with(&mut self, tags: &Val) -> Flow<()> {
         let is_usable = |tag: &&Val| !matches!(tag, Val::Undef | Val::Unknown(_));
-        match tags.flattened().iter().filter(is_usable).find(|tag| !self.tag(&tag.to_string())) {
+        match tags
+            .flattened()
+            .iter()
+            .filter(is_usable)
+            .find(|tag| !self.tag(&tag.to_string().into()))
+        {
             Some(tag) => fail(format!("{} is no valid tag", tag.describe())),
             None => Ok(()),
         }
@@ -251,8 +274,10 @@ impl Resource {
     /// The value of its namevar, which is the title unless it is set.
     pub fn name(&self) -> Val {
         let Reference { kind, title } = &self.reference;
-        let title =
-            || Val::text(if kind == "File" { without_trailing_slashes(title) } else { title });
+        let title = || {
+            let has_slash = kind == "File" && title.ends_with('/');
+            if has_slash { Val::text(without_trailing_slashes(title)) } else { Val::text(title) }
+        };
         self.get(self.namevar())
             .or_else(|| self.get("name"))
             .map_or_else(title, |name| name.unwrapped().clone())
@@ -260,26 +285,26 @@ impl Resource {
 
     /// What it can be referred to by, besides its title.
     pub fn aliases(&self) -> Vec<Text> {
-        let mut names = self.get("alias").map(Val::flattened).unwrap_or_default();
-        if !matches!(self.reference.kind.as_str(), "Exec" | "Tidy" | "Package" | "Class") {
-            names.push(self.name());
-        }
-        let names = names.iter().filter_map(Val::as_text);
-        let is_path = matches!(self.reference.kind.as_str(), "File" | "Mount");
+        let kind = self.reference.kind.as_str();
+        let aliases = self.get("alias").map(Val::flattened).unwrap_or_default();
+        let name = (!matches!(kind, "Exec" | "Tidy" | "Package" | "Class")).then(|| self.name());
+        let names = aliases.iter().chain(&name).filter_map(Val::as_text);
+        let is_path = matches!(kind, "File" | "Mount");
         let names = names.map(|name| if is_path { normal_path(name) } else { name.clone() });
         names.filter(|name| *name != self.reference.title).collect()
     }
 
     /// Adds a tag and its `::` segments, if it is a valid one.
-    pub fn tag(&mut self, tag: &str) -> bool {
+    pub fn tag(&mut self, tag: &Text) -> bool {
         let is_word = |letter: char| letter.is_alphanumeric() || letter == '_';
         let is_valid = tag.starts_with(is_word)
-            && tag.chars().all(|letter| is_word(letter) || ":.-".contains(letter));
+            && tag.chars().all(|letter| is_word(letter) || matches!(letter, ':' | '.' | '-'));
         if is_valid {
-            let tag = tag.to_lowercase();
-            self.tags.extend(
-                tag.trim_end_matches("::").split("::").chain([tag.as_str()]).map(Text::from),
-            );
+            let tag = lowercase(tag);
+            if tag.contains(':') {
+                self.tags.extend(tag.trim_end_matches("::").split("::").map(Text::from));
+            }
+            self.tags.insert(tag);
         }
         is_valid
     }
@@ -313,7 +338,8 @@ fn without_trailing_slashes(path: &str) -> &str {
 
 /// As an agent spells a file's path: without `.`, `..` and doubled or trailing slashes.
 pub fn normal_path(path: &Text) -> Text {
-    if !path.starts_with('/') {
+    let is_odd = |pair: &[u8]| matches!(pair, b"//" | b"/.");
+    if !path.starts_with('/') || !(path.ends_with('/') || path.as_bytes().windows(2).any(is_odd)) {
         return path.clone();
     }
     crate::project::normalize(path.as_str().as_ref()).to_string_lossy().into()

@@ -5,7 +5,7 @@ use std::fmt;
 use crate::puppet::data::Val;
 use crate::value::Text;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Hash)]
 pub struct Reference {
     /// Each segment capitalized, as is a class's title.
     pub kind: Text,
@@ -14,13 +14,17 @@ pub struct Reference {
 
 impl Reference {
     pub fn new(kind: &str, title: &Text) -> Self {
-        let kind = capitalized(kind);
+        Self::of_kind(capitalized(kind), title)
+    }
+
+    /// Like `new`, for a type that is capitalized already.
+    pub fn of_kind(kind: Text, title: &Text) -> Self {
         let title = if kind == "Class" { capitalized(title) } else { title.clone() };
         Self { kind, title }
     }
 
     pub fn class(name: &Text) -> Self {
-        Self::new("Class", name)
+        Self::of_kind(arcstr::literal!("Class"), name)
     }
 
     /// Reads `File[/etc/motd]`.
@@ -46,6 +50,11 @@ impl Reference {
         }
     }
 
+    /// `Type[title]`
+    pub fn text(&self) -> Text {
+        [&self.kind, "[", &self.title, "]"].concat().into()
+    }
+
     pub fn is_class(&self) -> bool {
         self.kind == "Class"
     }
@@ -59,10 +68,12 @@ impl fmt::Display for Reference {
 
 /// `web::site` as `Web::Site`.
 pub fn capitalized(name: &str) -> Text {
-    let mut starts_segment = true;
-    let letters = name.strip_prefix("::").unwrap_or(name).chars().map(|letter| {
-        let is_first = std::mem::replace(&mut starts_segment, letter == ':');
-        if is_first { letter.to_ascii_uppercase() } else { letter.to_ascii_lowercase() }
-    });
-    letters.collect::<String>().into()
+    let mut text = name.strip_prefix("::").unwrap_or(name).to_ascii_lowercase();
+    for index in 0..text.len() {
+        let starts_segment = index == 0 || text.as_bytes()[index - 1] == b':';
+        if starts_segment && let Some(letter) = text.get_mut(index..=index) {
+            letter.make_ascii_uppercase();
+        }
+    }
+    text.into()
 }

@@ -328,7 +328,10 @@ impl Hash for Val {
             Self::Float(number) => number.to_bits().hash(state),
             Self::Str(text) => text.hash(state),
             Self::Array(items) => items.contents.hash(state),
-            Self::Type(of_type) => of_type.to_string().hash(state),
+            Self::Type(of_type) => match &**of_type {
+                Type::Reference(reference) => reference.hash(state),
+                other => other.to_string().hash(state),
+            },
             other => other.measure().weight.hash(state),
         }
     }

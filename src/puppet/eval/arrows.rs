@@ -1,14 +1,12 @@
 //! Chaining arrows. They are resolved last, when every collector knows its resources.
 
-use indexmap::IndexSet;
-
 use super::Compiler;
 use crate::fleet::catalog::{Cause, CauseKind, ResourceId};
 use crate::puppet::catalog::{Reference, Relation, Side};
 use crate::puppet::data::{Flow, Val, fail};
 use crate::puppet::syntax::ast::{Arrow, Expr};
 use crate::puppet::types::Type;
-use crate::value::Origin;
+use crate::value::{OrderedSet, Origin};
 
 pub struct Chained {
     sources: Vec<Val>,
@@ -55,13 +53,8 @@ impl Compiler<'_> {
             };
             reference.map_or_else(refusal, |reference| Ok(Type::Reference(reference).into()))
         };
-        Ok(value
-            .flattened()
-            .into_iter()
-            .map(member)
-            .collect::<Flow<IndexSet<_>>>()?
-            .into_iter()
-            .collect())
+        let members = value.flattened().into_iter().map(member).collect::<Flow<Vec<_>>>()?;
+        Ok(if members.len() > 1 { Vec::from_iter(OrderedSet::from_iter(members)) } else { members })
     }
 
     pub(super) fn resolve_arrows(&mut self) -> Flow<()> {

@@ -6,12 +6,12 @@ use super::branches::Effects;
 use super::budget::YIELD_STEPS;
 use super::opaque::module_of;
 use super::scope::{Layer, TOP};
-use super::{Compiler, Printed, Space};
+use super::{Compiler, Printed};
 use crate::puppet::catalog::Keys;
 use crate::puppet::data::{Entries, Flow, Stop, Unknown, Val, fail};
 use crate::puppet::functions::{self, Args, Body, Function};
 use crate::puppet::role_function::RoleFunction;
-use crate::puppet::syntax::ast::{Call, Lambda, Parameter, canonical};
+use crate::puppet::syntax::ast::{Call, Lambda, Parameter, Space, canonical};
 use crate::value::{Origin, Text};
 
 /// The functions that a server has from PuppetDB's plug-in, and not from a module.

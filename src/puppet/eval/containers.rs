@@ -2,6 +2,8 @@
 
 use std::rc::Rc;
 
+use arcstr::literal;
+
 use super::Compiler;
 use super::loader::DefinitionId;
 use super::resources::Given;
@@ -182,9 +184,9 @@ impl Compiler<'_> {
     }
 
     pub(super) fn inherit_tags(&mut self, id: ResourceId) -> Flow<()> {
-        let tags = self.table[self.scopes[self.standings[id].scope].resource].tags.clone();
-        self.budget.spend(tags.len() / 2)?;
-        self.table[id].tags.extend(tags);
+        let declarer = self.scopes[self.standings[id].scope].resource;
+        self.budget.spend(self.table[declarer].tags.len() / 2)?;
+        self.table.pass_tags(declarer, id);
         Ok(())
     }
 
@@ -194,12 +196,15 @@ impl Compiler<'_> {
         }
         let module_of =
             |scope: Option<ScopeId>| self.loaded.all[self.scopes[scope?].definition].module.clone();
-        let modules =
-            [("module_name", Some(self.current)), ("caller_module_name", self.scope().parent)];
+        let modules = [
+            (literal!("module_name"), Some(self.current)),
+            (literal!("caller_module_name"), self.scope().parent),
+        ];
         for (name, module) in modules.map(|(name, scope)| (name, module_of(scope))) {
-            self.assign(&name.into(), Val::text(module.unwrap_or_default()), Keys::default())?;
+            self.assign(&name, Val::text(module.unwrap_or_default()), Keys::default())?;
         }
         let is_class = matches!(definition.role, Role::Class { .. });
+        self.table[id].attributes.reserve(definition.code.parameters().len());
         if is_class {
             for parameter in definition.code.parameters() {
                 self.ask_hiera(
@@ -215,8 +220,8 @@ impl Compiler<'_> {
         let title =
             if is_class { Val::text(&definition.name) } else { self.standings[id].title.clone() };
         let name = self.table[id].get("name").cloned().unwrap_or_else(|| title.clone());
-        self.assign(&"title".into(), title, Keys::default())?;
-        self.assign(&"name".into(), name, Keys::default())?;
+        self.assign(&literal!("title"), title, Keys::default())?;
+        self.assign(&literal!("name"), name, Keys::default())?;
         self.set_parameters(id, definition)
     }
 
@@ -255,10 +260,14 @@ impl Compiler<'_> {
                 && (it.default.is_some() || !resource.attributes.contains_key(&it.name))
         };
         let open: Vec<&Parameter> = parameters.iter().filter(is_open).collect();
-        for (name, attribute) in resource.attributes.clone() {
-            if name != "name" && !open.iter().any(|parameter| parameter.name == name) {
-                self.assign(&name, attribute.value, attribute.keys)?;
+        let mut given = Vec::with_capacity(resource.attributes.len());
+        for (name, attribute) in &resource.attributes {
+            if name != "name" && !open.iter().any(|parameter| parameter.name == *name) {
+                given.push((name.clone(), attribute.value.clone(), attribute.keys.clone()));
             }
+        }
+        for (name, value, keys) in given {
+            self.assign(&name, value, keys)?;
         }
         self.scope_mut().unassigned = open.iter().map(|parameter| parameter.name.clone()).collect();
         for parameter in open {
@@ -275,13 +284,14 @@ impl Compiler<'_> {
             self.assign(&parameter.name, value, keys)?;
         }
         self.scope_mut().unassigned.clear();
-        for parameter in parameters {
+        let is_noted = self.asked.is_some() && matches!(definition.role, Role::Class { .. });
+        for parameter in parameters.iter().filter(|it| is_noted || it.of_type.is_some()) {
             let Some(Attribute { value, at, .. }) =
                 self.table[id].attributes.get(&parameter.name).cloned()
             else {
                 continue;
             };
-            if self.asked.is_some() && matches!(definition.role, Role::Class { .. }) {
+            if is_noted {
                 let key = format!("{}::{}", definition.name, parameter.name);
                 self.note_parameter(parameter.at, key.into(), value.to_value(at));
             }
@@ -316,9 +326,9 @@ impl Compiler<'_> {
         let declared = definition.code.parameters().iter().map(|parameter| parameter.name.as_str());
         let is_valid = |name: &str| {
             self.table[id].class == Class::Opaque
+                || declared.clone().any(|it| it == name)
                 || name == "name"
                 || is_metaparameter(name)
-                || declared.clone().any(|it| it == name)
         };
         match self.table[id].attributes.keys().find(|name| !is_valid(name)) {
             Some(name) => Err(self.table[id].lacks(name).suggesting(name, declared).into()),
@@ -334,10 +344,10 @@ impl Compiler<'_> {
         let chosen = [id, declarer].into_iter().find(|id| self.table[*id].get("stage").is_some());
         let attribute = chosen.and_then(|id| self.table[id].attributes.get("stage")).cloned();
         let title = match attribute.as_ref().map(|attribute| &attribute.value) {
-            None | Some(Val::Unknown(_)) => "main".into(),
+            None | Some(Val::Unknown(_)) => literal!("main"),
             Some(value) => value.to_string().into(),
         };
-        let reference = Reference::new("Stage", &title);
+        let reference = Reference { kind: literal!("Stage"), title };
         let Some(stage) = self.table.find(&reference).or(self.missing.anything.then_some(0)) else {
             return Err(self
                 .table
@@ -349,7 +359,7 @@ impl Compiler<'_> {
         };
         self.table[id].containers.push(stage);
         attribute
-            .filter(|_| title != "main")
+            .filter(|_| reference.title != "main")
             .map_or(Ok(()), |attribute| self.table[id].set(&"stage".into(), attribute))
     }
 }

@@ -59,9 +59,8 @@ impl Compiler<'_> {
                 self.environment.ruby_type(kind.name).filter(|_| kind.home != Home::Puppet);
             source.is_some_and(|source| source.contains(&format!(":{name}")))
         };
-        let is_valid = |name: &str| {
-            is_metaparameter(name) || kind.attributes().any(|it| it == name) || is_in_ruby(name)
-        };
+        let is_valid =
+            |name: &str| kind.has_attribute(name) || is_metaparameter(name) || is_in_ruby(name);
         match resource.attributes.keys().find(|name| !is_valid(name)) {
             Some(name) => Err(resource
                 .lacks(name)
@@ -96,9 +95,7 @@ impl Compiler<'_> {
                 self.table[id].set(&name.into(), attribute)?;
             }
         }
-        let lacking: Vec<_> =
-            self.table[container].tags.difference(&self.table[id].tags).cloned().collect();
-        self.table[id].tags.extend(lacking);
+        self.table.pass_tags(container, id);
         Ok(())
     }
 }

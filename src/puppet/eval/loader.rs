@@ -1,9 +1,9 @@
 //! Finds classes, defined types, functions and types by name, reading a module's file on first use.
 
-use std::collections::{HashMap, HashSet};
-use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
 
 use super::scope::TOP;
 use super::{Compiler, Names};
@@ -13,7 +13,9 @@ use crate::puppet::catalog::{Class, capitalized};
 use crate::puppet::data::{Flow, Unknown, Val, fail};
 use crate::puppet::main_manifest::defined_twice;
 use crate::puppet::syntax;
-use crate::puppet::syntax::ast::{Definition, Expr, Kind, Lambda, Manifest, Role, canonical};
+use crate::puppet::syntax::ast::{
+    Definition, Expr, Kind, Lambda, Manifest, Role, Space, canonical,
+};
 use crate::puppet::types::{Alias, Type};
 use crate::value::{Origin, Source, Text};
 
@@ -22,29 +24,11 @@ pub type DefinitionId = usize;
 /// The code outside all definitions.
 pub const MAIN: DefinitionId = 0;
 
-/// Classes and defined types share their names; functions and types each have their own.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Space {
-    Containers,
-    Functions,
-    Types,
-}
-
-impl Space {
-    pub fn of(role: &Role) -> Self {
-        match role {
-            Role::Class { .. } | Role::DefinedType | Role::Node(_) => Self::Containers,
-            Role::Function => Self::Functions,
-            Role::TypeAlias => Self::Types,
-        }
-    }
-}
-
 pub struct Loaded {
     pub all: Vec<Known>,
     /// `None` for a name that was looked for in vain.
     names: HashMap<(Space, Text), Option<DefinitionId>>,
-    files: HashSet<PathBuf>,
+    files: HashSet<Source>,
     resource_types: Names<Option<ResourceType>>,
     data_types: Names<Val>,
     /// While an alias is read, a type that is not found only accepts nothing.
@@ -79,8 +63,8 @@ impl Loaded {
         }];
         Self {
             all,
-            names: HashMap::new(),
-            files: HashSet::new(),
+            names: HashMap::default(),
+            files: HashSet::default(),
             resource_types: Names::default(),
             data_types: Names::default(),
             is_in_alias: false,
@@ -133,21 +117,16 @@ impl Compiler<'_> {
             self.loaded.names.insert(key, Some(id));
             return Ok(Some(id));
         }
-        let paths = match space {
-            Space::Containers => self.environment.manifests_for(name),
-            Space::Functions => self.environment.file_for(name, "functions").into_iter().collect(),
-            Space::Types => self.environment.file_for(name, "types").into_iter().collect(),
-        };
-        for path in paths {
-            if !self.loaded.names.contains_key(&key) && self.loaded.files.insert(path.clone()) {
-                self.load(&path, name.split("::").next().unwrap_or(name))?;
+        let environment = self.environment;
+        for file in environment.code_for(&key) {
+            if !self.loaded.names.contains_key(&key) && self.loaded.files.insert(file.source) {
+                self.load(environment.manifest_in(file)?, name.split(':').next().unwrap_or(name))?;
             }
         }
         Ok(*self.loaded.names.entry(key).or_default())
     }
 
-    fn load(&mut self, path: &Path, module: &str) -> Flow<()> {
-        let manifest = self.environment.manifest_at(path)?;
+    fn load(&mut self, manifest: &Manifest, module: &str) -> Flow<()> {
         if let Some(statement) =
             manifest.body.iter().find(|statement| !matches!(statement.kind, Kind::Definition))
         {
@@ -166,7 +145,7 @@ impl Compiler<'_> {
             )
             .into());
         }
-        self.define_all(&manifest, module)
+        self.define_all(manifest, module)
     }
 
     pub fn find_class(&mut self, name: &Text) -> Flow<Option<DefinitionId>> {

@@ -30,7 +30,6 @@ pub use access::entry;
 pub use asked::{Asked, asked};
 pub use budget::{MAX_ITEMS, MAX_VALUE_BYTES};
 pub use calls::Sight;
-pub use loader::Space;
 pub use printed::{Printed, Texts};
 pub use query::Query;
 pub use resources::{Declaration, Given};
@@ -280,7 +279,7 @@ impl<'a> Compiler<'a> {
         if self.secrets == Secrets::Revealed {
             found = secrets::revealed(&found);
         }
-        let key = Text::from(request.key);
+        let key = request.key.clone();
         let value = Val::from(&found);
         let at = found.origin;
         self.leave_on_trail(&value, || Provenance::of_key(key.clone(), found));

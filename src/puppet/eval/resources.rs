@@ -22,6 +22,7 @@ pub struct Given {
 
 /// What the resources of one body share.
 pub struct Declaration {
+    /// Capitalized.
     pub kind: Text,
     pub form: Form,
     pub given: Given,
@@ -44,12 +45,11 @@ impl Compiler<'_> {
         for body in bodies {
             let titles = self.eval(&body.title)?;
             self.budget.read(&titles)?;
-            if let Some(number) =
-                titles.flattened().iter().find(|title| matches!(title, Val::Int(_)))
-            {
+            let titles = titles.flattened();
+            if let Some(number) = titles.iter().find(|title| matches!(title, Val::Int(_))) {
                 return fail(format!("a title is a string, not {}", number.describe()));
             }
-            evaluated.push((titles.flattened(), self.given(&body.attributes)?));
+            evaluated.push((titles, self.given(&body.attributes)?));
         }
         let is_default = |title: &Val| matches!(title, Val::Default);
         if evaluated.iter().flat_map(|body| &body.0).filter(|title| is_default(title)).count() > 1 {
@@ -59,8 +59,13 @@ impl Compiler<'_> {
             evaluated.iter().find(|body| body.0.iter().any(is_default)).map(|body| body.1.clone());
         let mut references = Vec::new();
         for (titles, own) in evaluated {
-            let mut given = shared.clone().unwrap_or_default();
-            given.lay_over(own);
+            let given = match shared.clone() {
+                Some(mut shared) => {
+                    shared.lay_over(own);
+                    shared
+                }
+                None => own,
+            };
             let declaration = Declaration { kind: kind.clone(), form, given, at };
             for title in titles.iter().filter(|title| !is_default(title)) {
                 references.push(self.declare(&declaration, title)?);
@@ -122,7 +127,7 @@ impl Compiler<'_> {
         let reference = match title {
             Val::Unknown(_) => return Ok(self.undeclared(title, *at)),
             Val::Int(number) => Reference::new(kind, &number.to_string().into()),
-            Val::Str(title) if !title.is_empty() => Reference::new(kind, title),
+            Val::Str(title) if !title.is_empty() => Reference::of_kind(kind.clone(), title),
             _ => {
                 return fail(format!(
                     "a title is a string that is not empty, not {}",

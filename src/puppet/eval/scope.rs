@@ -17,6 +17,12 @@ pub const TOP: ScopeId = 0;
 /// `Stage[main]` comes before it.
 pub const MAIN_CLASS: ResourceId = 1;
 
+/// `$name`, `$title`, `$module_name` and `$caller_module_name`.
+const VARIABLES_OF_ANY_SCOPE: usize = 4;
+
+/// No code can assign these.
+const RESERVED: [&str; 3] = ["facts", "trusted", "server_facts"];
+
 /// What Facter gives on every node, so that such a name is unknown, and not unset, without facts.
 const STANDARD_FACTS: &str = "aio_agent_version architecture augeas augeasversion bios_vendor bios_version \
     blockdevices disks dmi domain facterversion filesystems fips_enabled fqdn gid hardwareisa hardwaremodel hostname \
@@ -174,6 +180,7 @@ impl View<'_> {
             "calling_class" => return enclosing_class().cloned().map(Value::from),
             "calling_class_path" => return Some(enclosing_class()?.replace("::", "/").into()),
             "calling_module" => "module_name",
+            name if RESERVED.contains(&name) => return None,
             name => name,
         };
         let variable =
@@ -194,7 +201,8 @@ fn find<'a>(
     let chain = |start: ScopeId| {
         std::iter::successors(Some(&scopes[start]), |scope| Some(&scopes[scope.next?]))
     };
-    match name.rsplit_once("::") {
+    // A search for one character is much quicker than one for two.
+    match name.rsplit_once(':').and_then(|(class, name)| Some((class.strip_suffix(':')?, name))) {
         None => chain(from).find_map(|scope| scope.own(name)),
         Some(("", name)) => scopes[TOP].layers[0].variables.as_ref()?.get(name),
         Some((class, name)) => {
@@ -231,6 +239,8 @@ impl Compiler<'_> {
         let id = self.scopes.len();
         let parent = inherited.unwrap_or(self.standings[resource].scope);
         let outer = self.scopes[parent].global;
+        let count = self.definition(of).code.parameters().len() + VARIABLES_OF_ANY_SCOPE;
+        let variables = Names::with_capacity_and_hasher(count, Default::default());
         self.scopes.push(Scope {
             parent: Some(parent),
             next: Some(inherited.unwrap_or(outer)),
@@ -238,7 +248,7 @@ impl Compiler<'_> {
             definition: of,
             resource,
             defaults: Names::default(),
-            layers: vec![Layer::local()],
+            layers: vec![Layer { variables: Some(variables), captures: None }],
             unassigned: Vec::new(),
         });
         id
@@ -287,7 +297,7 @@ impl Compiler<'_> {
     }
 
     pub(super) fn assign(&mut self, name: &Text, value: Val, keys: Keys) -> Flow<()> {
-        if matches!(name.as_str(), "facts" | "trusted" | "server_facts") {
+        if RESERVED.contains(&name.as_str()) {
             return fail(format!("${name} is reserved, and cannot be assigned"));
         }
         let has_all_facts = self.node.has_all_facts;

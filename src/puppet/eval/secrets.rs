@@ -35,7 +35,9 @@ impl Compiler<'_> {
     pub(super) fn report_unread_secrets(&mut self, id: ResourceId) {
         let resource = &self.table[id];
         let mut unread = Vec::new();
-        for (name, attribute) in &resource.attributes {
+        let with_unknowns =
+            resource.attributes.iter().filter(|it| it.1.value.measure().has_unknown);
+        for (name, attribute) in with_unknowns {
             let names_another = !matches!(resource.class, Class::Container | Class::Opaque)
                 && NAMING_ATTRIBUTES.contains(&name.as_str());
             let is_followed = is_metaparameter(name) || names_another;

@@ -171,7 +171,7 @@ fn served(sources: &Val, compiled: &Compiled) -> Option<TracedText> {
     for source in sources.items() {
         let name = source.as_text()?.strip_prefix("puppet:///modules/")?;
         environment.modules.get(name.split('/').next()?)?;
-        if let Some(path) = environment.module_file(name, "files") {
+        if let Some(path) = environment.module_file(&name.into(), "files") {
             let text = environment.files.read_text(&path).ok()?;
             return Some(TracedText::of_file(&text, environment.files.source(path)));
         }

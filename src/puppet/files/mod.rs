@@ -4,7 +4,7 @@ mod concat;
 
 use std::sync::Arc;
 
-use super::catalog::{Attribute, Reference, Resource, normal_path};
+use super::catalog::{Attribute, Resource, normal_path};
 use super::data::{Val, secret};
 use super::eval::Compiled;
 use super::graph;
@@ -108,8 +108,7 @@ fn path_of(resource: &Resource) -> Option<Text> {
 }
 
 fn name_of(resource: &Resource) -> StepName {
-    let Reference { kind, title } = &resource.reference;
-    StepName { label: format!("{kind}[{title}]").into(), at: place_of(resource) }
+    StepName { label: resource.reference.text(), at: place_of(resource) }
 }
 
 fn place_of(resource: &Resource) -> Origin {

@@ -4,8 +4,8 @@ use super::{Args, Function, MANY, compiling, declaring, nothing, shape};
 use crate::fleet::catalog::{Cause, CauseKind, ResourceId};
 use crate::puppet::catalog::{Attribute, Keys, Reference, Relation, Side, capitalized, kinds};
 use crate::puppet::data::{Flow, Val, fail, flatten};
-use crate::puppet::eval::{Compiler, Declaration, Given, Space};
-use crate::puppet::syntax::ast::{Form, canonical};
+use crate::puppet::eval::{Compiler, Declaration, Given};
+use crate::puppet::syntax::ast::{Form, Space, canonical};
 use crate::puppet::types::{Type, Wrapper};
 use crate::value::Text;
 

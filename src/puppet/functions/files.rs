@@ -35,7 +35,7 @@ pub const ALL: &[Function] = &[
 pub fn locate(
     compiler: &mut Compiler,
     names: &[Val],
-    part: &str,
+    part: &'static str,
     args: &Args,
 ) -> Flow<Option<PathBuf>> {
     for name in flatten(names) {
@@ -74,7 +74,7 @@ fn file(compiler: &mut Compiler, args: &Args) -> Flow<Val> {
     }
 }
 
-fn find(compiler: &mut Compiler, part: &str, args: &Args) -> Flow<Val> {
+fn find(compiler: &mut Compiler, part: &'static str, args: &Args) -> Flow<Val> {
     Ok(locate(compiler, &args.values, part, args)?
         .map_or(Val::Undef, |path| absolute(compiler, &path)))
 }

@@ -71,8 +71,7 @@ impl Needs<'_> {
             "file_line" => self.named_by("File", "path"),
             "concat_file" => self.add("File", self.resource.name().as_text(), "path"),
             "ini_setting" => {
-                let directory =
-                    self.resource.text("path").and_then(|path| ancestors(path).into_iter().next());
+                let directory = self.resource.text("path").and_then(|path| ancestors(path).next());
                 self.add("File", directory, "directory");
             }
             "mount" => self.add("Mount", ancestors(&path_of(self.resource)), "parent mount"),
@@ -81,8 +80,9 @@ impl Needs<'_> {
     }
 
     fn of_file(&mut self) {
-        let file = Text::from("File");
-        let mut parents = ancestors(&path_of(self.resource)).into_iter();
+        let file = arcstr::literal!("File");
+        let path = path_of(self.resource);
+        let mut parents = ancestors(&path);
         self.add(
             "File",
             parents.find(|parent| self.table.find_named(&file, parent).is_some()),
@@ -186,15 +186,13 @@ fn path_of(resource: &Resource) -> Text {
 }
 
 /// Nearest first.
-fn ancestors(path: &str) -> Vec<Text> {
+fn ancestors(path: &str) -> impl Iterator<Item = Text> {
     let parents = Path::new(path).ancestors().skip(1).map(|parent| parent.to_string_lossy());
-    parents
-        .map(
-            |parent| {
-                if parent.ends_with(':') { format!("{parent}/").into() } else { parent.into() }
-            },
-        )
-        .collect()
+    parents.map(
+        |parent| {
+            if parent.ends_with(':') { format!("{parent}/").into() } else { parent.into() }
+        },
+    )
 }
 
 /// `files` are sorted by their paths.

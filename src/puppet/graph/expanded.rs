@@ -1,8 +1,9 @@
 //! The graph that an agent walks, in which each container has become a start and an end.
 
 use std::cmp::Reverse;
-use std::collections::{BinaryHeap, HashSet};
+use std::collections::BinaryHeap;
 
+use foldhash::HashSet;
 use sha1::{Digest, Sha1};
 
 use crate::fleet::catalog::{Catalog, Link, Nature, ResourceId};

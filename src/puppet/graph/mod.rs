@@ -91,14 +91,15 @@ fn realized(declared: Table) -> Result<(Table, Vec<Reference>)> {
     let mut numbers = 0..;
     let real = declared.resources.iter().map(|resource| resource.form == Form::Real);
     let new_ids: Vec<_> = real.map(|is_real| is_real.then(|| numbers.next())?).collect();
-    let mut table = Table::default();
+    let mut table = Table::with_capacity(new_ids.len());
     let mut unrealized = Vec::new();
     for mut resource in declared.resources {
         if resource.form != Form::Real {
             unrealized.push(resource.reference);
             continue;
         }
-        resource.containers = resource.containers.iter().filter_map(|old| new_ids[*old]).collect();
+        resource.containers =
+            resource.containers.into_iter().filter_map(|old| new_ids[old]).collect();
         table.add(resource)?;
     }
     Ok((table, unrealized))
@@ -171,7 +172,7 @@ fn published(resource: &catalog::Resource) -> Resource {
 fn bare(resource: &catalog::Resource) -> Resource {
     let Reference { kind, title } = &resource.reference;
     Resource {
-        reference: format!("{kind}[{title}]").into(),
+        reference: resource.reference.text(),
         kind: kind.clone(),
         title: title.clone(),
         aliases: Vec::new(),

@@ -27,6 +27,24 @@ pub struct Definition {
     pub at: Origin,
 }
 
+/// Classes and defined types share their names; functions and types each have their own.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Space {
+    Containers,
+    Functions,
+    Types,
+}
+
+impl Space {
+    pub fn of(role: &Role) -> Self {
+        match role {
+            Role::Class { .. } | Role::DefinedType | Role::Node(_) => Self::Containers,
+            Role::Function => Self::Functions,
+            Role::TypeAlias => Self::Types,
+        }
+    }
+}
+
 #[derive(Debug)]
 pub enum Role {
     Class { parent: Option<Text> },
@@ -368,4 +386,10 @@ impl Lambda {
 /// A class's or a type's name in the one spelling by which it is found.
 pub fn canonical(name: &str) -> Text {
     name.strip_prefix("::").unwrap_or(name).to_lowercase().into()
+}
+
+/// Shares the text if it is in lower case already.
+pub fn lowercase(text: &Text) -> Text {
+    let is_lower = text.bytes().all(|byte| byte.is_ascii() && !byte.is_ascii_uppercase());
+    if is_lower { text.clone() } else { text.to_lowercase().into() }
 }

@@ -47,7 +47,7 @@ impl SaltFleet {
 
     /// Those of `formulas` that an edit can change. `edited` are paths in the environments.
     ///
-    /// Following values to their lines makes a rendering some ten times as costly, so it is done only
+    /// Following values to their lines makes a rendering much more costly, so it is done only
     /// for the files that read an edited one.
     pub(super) fn edited_formulas(
         &self,

@@ -25,7 +25,6 @@ pub static USES: View = View {
 /// The chain is followed through this many links.
 const MOST_LINKS: usize = 200;
 const MOST_ENDINGS: usize = 12;
-const WIDEST_PLACE: usize = 44;
 const WIDEST_CODE: usize = 48;
 
 fn list(inputs: &ViewInputs, cx: &mut Cx) -> Result<Listing> {
@@ -97,11 +96,7 @@ impl Rows<'_> {
         let endings = link.endings().into_iter().take(MOST_ENDINGS);
         remarks.extend(endings.map(|it| Remark::labelled(arrow(), described(it), Some(it.at))));
         Item {
-            cells: vec![
-                values::origin(at).cut_path(WIDEST_PLACE),
-                mark.then(code).cut(WIDEST_CODE),
-                lead(link),
-            ],
+            cells: vec![values::origin(at), mark.then(code).cut(WIDEST_CODE), lead(link)],
             subject: Subject::Remarks { title: "Where it ends".to_owned(), remarks },
             origin: Some(at),
             starts_unfolded: true,

@@ -256,7 +256,8 @@ pub fn circles_near(model: &Model, file: Source, cx: &mut Cx) -> Result<Vec<Circ
     let file = AnyName::of(model.project().files(), file);
     let runs: Vec<_> = model.runs().all().iter().enumerate().collect();
     let has_as_code = |footprint: &Footprint| footprint.sources().any(|it| file.is(it));
-    let is_code = on_each(&runs, cx, |(_, run), _| Ok(has_as_code(run.footprint())))?.contains(&true);
+    let is_code =
+        on_each(&runs, cx, |(_, run), _| Ok(has_as_code(run.footprint())))?.contains(&true);
     let is_in_role = runs.iter().any(|(_, run)| run.footprint().has_role_of(&file.path));
     let is_near = |footprint: &Footprint| {
         if footprint.is_open || is_code {

@@ -77,7 +77,8 @@ impl Lines for AnsibleFleet {
     fn values_in_steps(&self, key: &str, is_in_data: bool, cx: &mut Cx) -> Result<Vec<Seen>> {
         self.model.runs().report(cx);
         let merges = self.model.project().config().hash_behaviour.value == HashBehaviour::Merge;
-        let circles = on_each(self.model.runs().all(), cx, |run, _| Ok(Vec::from_iter(run.circles())))?;
+        let circles =
+            on_each(self.model.runs().all(), cx, |run, _| Ok(Vec::from_iter(run.circles())))?;
         let circles = circles.concat();
         let defaults_count = merges || !is_in_data;
         let cohorts = on_each(&circles, cx, |circle, cx| {

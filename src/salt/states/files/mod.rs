@@ -17,7 +17,7 @@ use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::Cx;
 use crate::fleet::steps::NodeFile;
 use crate::salt::MinionView;
-use crate::salt::render::{Rendering, TextTemplate};
+use crate::salt::render::Rendering;
 use crate::value::traced_text::{Detail, TracedText};
 use crate::value::{Text, Value};
 
@@ -78,9 +78,8 @@ impl Run<'_> {
         let state = &self.highstate.states[planned.writer];
         let content = match &planned.recipe {
             Recipe::Template { environment, path, variables } => {
-                let tree = self.tree.environment(environment);
-                let template = tree.and_then(|tree| tree.template(path, self.view().master));
-                self.text(template, environment, variables, state)
+                let template = TemplateUse { state, environment, path, variables };
+                self.text(template.render(self.tree, self.view()), environment, state)
             }
             Recipe::Contents { environment, variables } => {
                 self.contents(state, environment, variables.as_ref())
@@ -122,20 +121,19 @@ impl Run<'_> {
             return Err(Diagnostic::at(state.at, message).cannot_know());
         }
         let at = text.stretches.first().map_or(state.at, |stretch| stretch.origin);
-        let tree = self.tree.environment(environment);
-        let template =
-            tree.map(|tree| tree.inline_template(text.text.into(), at, self.view().master));
-        self.text(template, environment, variables, state)
+        let rendering = self.tree.environment(environment).map(|tree| {
+            let template = tree.inline_template(text.text.into(), at, self.view().master);
+            template.render(self.view(), &tree.files, variables)
+        });
+        self.text(rendering, environment, state)
     }
 
     fn text(
         &self,
-        template: Option<&TextTemplate>,
+        rendering: Option<TextRendering>,
         environment: &str,
-        variables: &Value,
         state: &State,
     ) -> Result<Arc<TracedText>> {
-        let rendering = template.and_then(|template| self.render(template, environment, variables));
         let rendering = rendering.ok_or_else(|| {
             Diagnostic::at(state.at, format!("the environment {environment} is not here"))
                 .cannot_know()
@@ -144,14 +142,5 @@ impl Run<'_> {
             Ok(text) => Ok(text.clone()),
             Err(cause) => Err(self.tree.failure_of(&rendering, cause, environment)),
         }
-    }
-
-    fn render(
-        &self,
-        template: &TextTemplate,
-        environment: &str,
-        variables: &Value,
-    ) -> Option<TextRendering> {
-        Some(template.render(self.view(), &self.tree.environment(environment)?.files, variables))
     }
 }
