@@ -9,12 +9,12 @@ use super::places;
 use crate::ansible::files::{extension, file_name};
 use crate::ansible::model::Model;
 use crate::ansible::owners::is_named_by_option;
-use crate::ansible::walk::{Circle, Footprint, HostRun, Run, could_quote};
+use crate::ansible::walk::{Footprint, HostRun, Run, could_quote};
 use crate::fleet::steps::{Edit, Traces};
 use crate::fleet::{Cx, NodeId, Reach};
 use crate::parallel::{self, ParallelIterator};
 use crate::project::Memo;
-use crate::value::{Map, Text};
+use crate::value::{Map, OrderedSet, Text};
 
 /// The directories whose files hold variables.
 const OF_VARIABLES: [&str; 4] = ["defaults", "vars", "group_vars", "host_vars"];
@@ -34,7 +34,7 @@ pub struct RunPlan {
     is_for_all: bool,
     nodes: Arc<HashSet<NodeId>>,
     /// If the edit is known to stay among some hosts, these are all that it can concern.
-    confined_to: Option<HashSet<NodeId>>,
+    confined_to: Option<OrderedSet<NodeId>>,
     /// A task may carry a value from one of `nodes` to any other host.
     may_spread: bool,
     /// The variables that were edited.
@@ -111,18 +111,15 @@ impl<'a> EditOfSide<'a> {
         Self { model, edit, others, has_inventory_files: !of_inventory.is_empty(), nodes }
     }
 
-    /// Lists the hosts of the circles that the edit touches, if it leaves most hosts of the run out.
-    fn few_touched_hosts(&self, run: &Run) -> Option<Vec<NodeId>> {
-        let is_touched = |footprint| RunPlan::new(self, footprint).is_for_all;
+    /// Lists the hosts of the plays that the edit touches, if it leaves most hosts of the run out.
+    fn few_touched_hosts(&self, run: &Run) -> Option<OrderedSet<NodeId>> {
+        let is_touched = |footprint: &Footprint| RunPlan::new(self, footprint).is_for_all;
         // Any host can read another's inventory variables.
-        if self.has_inventory_files || !is_touched(run.footprint()) || run.circles().len() == 1 {
+        if self.has_inventory_files || !is_touched(run.footprint()) {
             return None;
         }
-        let mut hosts = Vec::new();
-        for circle in run.circles().filter(|circle| is_touched(Circle::footprint(*circle))) {
-            hosts.extend(circle.hosts().ok()?);
-        }
-        (2 * hosts.len() <= run.hosts().ok()?.len()).then_some(hosts)
+        let touched = run.hosts_of_plays(is_touched)?;
+        (2 * touched.len() <= run.hosts_of_plays(|_| true)?.len()).then_some(touched)
     }
 }
 
@@ -132,7 +129,7 @@ pub fn traces(model: &Model, edit: &Edit) -> Traces {
     let side = EditOfSide::new(model, edit);
     let of_run = |run: &Run| {
         let of_host = |node| run.of_host(node, &mut Cx::default()).ok()??.trace_for_others();
-        let traces = parallel::over(side.few_touched_hosts(run)?).map(of_host);
+        let traces = parallel::over(Vec::from_iter(side.few_touched_hosts(run)?)).map(of_host);
         Some((run.name().clone(), traces.collect::<Option<Vec<u64>>>()?))
     };
     parallel::over(model.runs().all()).filter_map(of_run).collect()
@@ -143,8 +140,7 @@ impl EditPlan {
         let side = EditOfSide::new(model, edit);
         let plan_of = |run: &Run| {
             let is_confined = edit.confined_in.contains(run.name());
-            let hosts = is_confined.then(|| side.few_touched_hosts(run)).flatten();
-            let confined_to = hosts.map(HashSet::from_iter);
+            let confined_to = is_confined.then(|| side.few_touched_hosts(run)).flatten();
             RunPlan { confined_to, ..RunPlan::new(&side, run.footprint()) }
         };
         Self(parallel::over(model.runs().all()).map(plan_of).collect())

@@ -24,6 +24,8 @@ pub struct Survey {
     pub crosses_hosts: bool,
     /// It may change that for the other hosts of the batch, whose own walks would not show it.
     pub crosses_batch: bool,
+    /// A task may be for a whole batch, or may take hosts out of the play.
+    pub binds_hosts: bool,
     /// An include could lead anywhere.
     pub is_open: bool,
     /// Some of what an include names could not be read.
@@ -87,6 +89,7 @@ impl<'a> Surveyor<'a> {
 
     fn whole_play(mut self) -> Survey {
         self.body(&self.play.body, 0);
+        self.survey.binds_hosts |= self.survey.crosses_batch || self.survey.ends_hosts;
         self.survey
     }
 
@@ -110,6 +113,7 @@ impl<'a> Surveyor<'a> {
             self.survey.crosses_hosts |=
                 delegates_facts || matches!(task.action, Action::AddHost | Action::GroupBy);
             self.survey.crosses_batch |= is_for_all && depth > 0 && task.leaves_traces();
+            self.survey.binds_hosts |= is_for_all;
             self.survey.ends_play |= task.meta() == Some("end_play");
             self.survey.ends_hosts |=
                 matches!(task.meta(), Some("end_play" | "end_batch" | "end_host"));

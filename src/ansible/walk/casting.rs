@@ -121,6 +121,18 @@ impl Casting {
         self.batches.iter().flat_map(|hosts| hosts.batch.nodes.iter().copied())
     }
 
+    /// Lists the batches that have some of these hosts, each with those hosts in its own order.
+    pub fn batches_among(&self, nodes: &[NodeId]) -> Vec<(Arc<PlayHosts>, Vec<NodeId>)> {
+        let mut seats: Vec<_> =
+            nodes.iter().filter_map(|node| Some((self.seat_of(*node)?, *node))).collect();
+        seats.sort_unstable();
+        let batches = seats.chunk_by(|(a, _), (b, _)| a.batch == b.batch);
+        let with_hosts = |seats: &[(Seat, NodeId)]| {
+            (self.batches[seats[0].0.batch].clone(), seats.iter().map(|it| it.1).collect())
+        };
+        batches.map(with_hosts).collect()
+    }
+
     /// Returns `None` if the play does not run on the host.
     pub fn seat_of(&self, node: NodeId) -> Option<Seat> {
         self.seats.get(&node).copied()

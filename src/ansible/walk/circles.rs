@@ -1,7 +1,8 @@
-//! The parts of a playbook that have no host in common.
+//! The sets of a playbook's hosts that can be walked apart from each other.
 //!
 //! A `site.yml` often imports a playbook for each kind of host. What needs "all hosts" then needs
-//! only those that share a play with the host, directly or by way of others: its circle.
+//! only the host's circle: the hosts that have the same plays, and those that a play binds to one of
+//! them, as `run_once` does. A walk that turns out to need more starts again with all hosts.
 
 use std::sync::{Arc, OnceLock};
 
@@ -9,14 +10,12 @@ use foldhash::HashMap;
 
 use super::cohorts::Cohorts;
 use super::company::Company;
-use super::footprint::Footprint;
-use super::overrides::Overrides;
 use super::run::Run;
 use super::walker::{Stop, Walker};
 use crate::ansible::playbook::Play;
 use crate::diagnostic::Result;
 use crate::fleet::{NodeId, Trial};
-use crate::value::{OrderedMap, OrderedSet};
+use crate::value::OrderedMap;
 
 /// The circles of one run. There is one alone if tasks can bring hosts into other plays.
 pub struct Circles {
@@ -34,16 +33,16 @@ struct Membership {
 
 #[derive(Default)]
 pub(super) struct CircleCache {
-    /// The positions of its plays.
+    /// The positions of its plays, in order.
     plays: Vec<usize>,
-    footprint: OnceLock<Footprint>,
+    /// It is empty where there is one circle alone.
+    pub hosts: Vec<NodeId>,
     /// It holds `None` if the walk needs a host of another circle.
     company: OnceLock<Result<Option<Arc<Company>>>>,
     pub cohorts: OnceLock<Cohorts>,
-    pub overrides: OnceLock<Overrides>,
 }
 
-/// Some plays of a run, with all hosts that they run on. Those hosts are in no other play.
+/// Some hosts of a run, with all the plays that run on them.
 #[derive(Clone, Copy)]
 pub struct Circle<'a> {
     pub run: &'a Run,
@@ -62,35 +61,56 @@ impl Circles {
     }
 
     fn apart(run: &Run) -> Result<Self> {
-        let mut first_plays = HashMap::default();
-        // Each play points to an earlier one of its circle, and the first points to itself.
-        let mut earlier: Vec<usize> = run.plays().map(|(position, _)| position).collect();
-        for (position, _) in run.plays() {
-            for node in run.first_casting(position)?.hosts() {
-                let first_play = *first_plays.entry(node).or_insert(position);
-                let roots = [root_of(&mut earlier, first_play), root_of(&mut earlier, position)];
+        let kinds = hosts_by_plays(run)?;
+        // Each kind of host points to an earlier one of its circle, and the first points to itself.
+        let mut earlier: Vec<usize> = (0..kinds.len()).collect();
+        let mut first_kinds = HashMap::default();
+        for (kind, plays) in kinds.keys().enumerate() {
+            for play in plays.iter().filter(|play| run.survey(**play).binds_hosts) {
+                let first = *first_kinds.entry(play).or_insert(kind);
+                let roots = [root_of(&mut earlier, first), root_of(&mut earlier, kind)];
                 earlier[roots[0].max(roots[1])] = roots[0].min(roots[1]);
             }
         }
         let mut by_root: OrderedMap<usize, CircleCache> = OrderedMap::default();
-        let mut of_plays = Vec::new();
-        for (position, _) in run.plays() {
-            let entry = by_root.entry(root_of(&mut earlier, position));
-            of_plays.push(entry.index());
-            entry.or_default().plays.push(position);
+        let mut of_hosts = HashMap::default();
+        for (kind, (plays, hosts)) in kinds.into_iter().enumerate() {
+            let entry = by_root.entry(root_of(&mut earlier, kind));
+            let membership = Membership { circle: entry.index(), first_play: plays[0] };
+            of_hosts.extend(hosts.iter().map(|node| (*node, membership)));
+            let circle = entry.or_default();
+            circle.plays.extend(plays);
+            circle.hosts.extend(hosts);
         }
-        let membership = |first_play| Membership { circle: of_plays[first_play], first_play };
-        let of_hosts = first_plays.into_iter().map(|(node, play)| (node, membership(play)));
-        Ok(Self { of_hosts: of_hosts.collect(), all: by_root.into_values().collect() })
+        for circle in by_root.values_mut() {
+            circle.plays.sort_unstable();
+            circle.plays.dedup();
+        }
+        Ok(Self { all: by_root.into_values().collect(), of_hosts })
     }
 }
 
-fn root_of(earlier: &mut [usize], mut play: usize) -> usize {
-    while earlier[play] != play {
-        earlier[play] = earlier[earlier[play]];
-        play = earlier[play];
+/// Sorts the hosts by the positions of their plays.
+fn hosts_by_plays(run: &Run) -> Result<OrderedMap<Vec<usize>, Vec<NodeId>>> {
+    let mut plays_of: OrderedMap<NodeId, Vec<usize>> = OrderedMap::default();
+    for (position, _) in run.plays() {
+        for node in run.first_casting(position)?.hosts() {
+            plays_of.entry(node).or_default().push(position);
+        }
     }
-    play
+    let mut kinds: OrderedMap<Vec<usize>, Vec<NodeId>> = OrderedMap::default();
+    for (node, plays) in plays_of {
+        kinds.entry(plays).or_default().push(node);
+    }
+    Ok(kinds)
+}
+
+fn root_of(earlier: &mut [usize], mut kind: usize) -> usize {
+    while earlier[kind] != kind {
+        earlier[kind] = earlier[earlier[kind]];
+        kind = earlier[kind];
+    }
+    kind
 }
 
 impl Run {
@@ -99,14 +119,14 @@ impl Run {
     }
 
     /// Returns the host's circle. There is none if the run is not divided, or if no play has the host.
-    pub fn circle_of(&self, node: NodeId) -> Option<Circle<'_>> {
+    pub(super) fn circle_of(&self, node: NodeId) -> Option<Circle<'_>> {
         let membership = self.known_circles().of_hosts.get(&node)?;
         Some(Circle { run: self, index: membership.circle })
     }
 
-    /// Whether a host of a divided run is in a play before this position.
-    pub(super) fn has_play_before(&self, node: NodeId, position: usize) -> bool {
-        self.known_circles().of_hosts.get(&node).is_some_and(|it| it.first_play < position)
+    /// Whether a host of a divided run is in the play at this position, or in an earlier one.
+    pub(super) fn has_begun_by(&self, node: NodeId, position: usize) -> bool {
+        self.known_circles().of_hosts.get(&node).is_some_and(|it| it.first_play <= position)
     }
 }
 
@@ -115,38 +135,23 @@ impl<'a> Circle<'a> {
         &self.run.known_circles().all[self.index]
     }
 
-    fn is_whole_run(self) -> bool {
-        self.run.circles().len() == 1
-    }
-
     /// Lists its plays, each with its position in the run.
     pub fn plays(self) -> impl Iterator<Item = (usize, &'a Play)> {
         let all = self.run.playbook().plays();
         self.cache().plays.iter().map(|position| (*position, &all[*position]))
     }
 
-    /// Lists the hosts that its plays run on, or may.
-    pub fn hosts(self) -> Result<Vec<NodeId>> {
-        if self.is_whole_run() {
-            return self.run.hosts();
+    pub(super) fn hosts(self) -> Result<Vec<NodeId>> {
+        if self.run.circles().len() == 1 {
+            self.run.hosts()
+        } else {
+            Ok(self.cache().hosts.clone())
         }
-        let mut nodes = OrderedSet::default();
-        for (position, _) in self.plays() {
-            nodes.extend(self.run.first_casting(position)?.hosts());
-        }
-        Ok(nodes.into_iter().collect())
-    }
-
-    pub fn footprint(self) -> &'a Footprint {
-        if self.is_whole_run() {
-            return self.run.footprint();
-        }
-        self.cache().footprint.get_or_init(|| Footprint::of(self.run, self.plays()))
     }
 
     /// Walks its hosts in step. Returns `None` if that needs a host of another circle.
     pub(super) fn company(self, trial: Option<&Trial>) -> Result<Option<Arc<Company>>> {
-        let walk = || match Walker::together(self.run, Some(self), trial) {
+        let walk = || match Walker::circle(self, trial) {
             Ok(company) => Ok(Some(Arc::new(company))),
             Err(Stop::Refused(error)) => Err(error),
             Err(_) => Ok(None),

@@ -24,7 +24,7 @@ pub struct Timelines {
     of_hosts: HashMap<NodeId, Vec<(Time, Arc<HostState>)>>,
 }
 
-/// Moments can be compared only within one walk. Circles share no play, so the play comes first.
+/// Moments can be compared only within one walk, but plays across all.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Time {
     pub play: usize,
@@ -58,7 +58,7 @@ impl Timelines {
     pub fn state_at(&self, run: &Run, node: NodeId, place: &Place) -> Option<Arc<HostState>> {
         let play = place.stage.play;
         let is_elsewhere = |circle| run.circle_of(node).is_some_and(|it| it.index != circle);
-        if self.circle.is_some_and(is_elsewhere) && run.has_play_before(node, play) {
+        if self.circle.is_some_and(is_elsewhere) && run.has_begun_by(node, play) {
             return None;
         }
         let now = place.moment.map(|moment| Time { play, moment });

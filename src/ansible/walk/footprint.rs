@@ -9,7 +9,7 @@ use foldhash::HashSet;
 use super::run::Run;
 use crate::ansible::dialect::{has_template, template_text};
 use crate::ansible::files::file_name;
-use crate::ansible::playbook::{Action, Context, Play, Site};
+use crate::ansible::playbook::{Action, Context, Site};
 use crate::ansible::variables::LayerSet;
 use crate::value::{Map, OrderedSet, Source, Text, Value};
 
@@ -38,22 +38,20 @@ pub struct Footprint {
 }
 
 impl Footprint {
-    /// `plays` are some plays of the run, each with its position.
-    pub fn of<'a>(run: &Run, plays: impl Iterator<Item = (usize, &'a Play)>) -> Self {
-        let mut footprint = Self::default();
-        for (position, play) in plays {
-            footprint.sources.extend(play.sources());
-            let survey = run.survey_play(position, &mut |site| footprint.add_site(site));
-            footprint.is_open |= survey.is_open;
-            footprint.crosses_hosts |= survey.crosses_hosts;
-            footprint.is_variable |= play.is_chosen_by_variables();
-            for name in play.vars_file_names() {
-                footprint.add_names(name);
-            }
-            let of_files = run.vars_files_without_host(position).ok();
-            for set in of_files.iter().flat_map(|files| &files.sets).chain(play.own_layers()) {
-                footprint.add_layer(set);
-            }
+    /// Returns the footprint of the run's play at this position.
+    pub fn of(run: &Run, position: usize) -> Self {
+        let play = &run.playbook().plays()[position];
+        let mut footprint = Self { sources: play.sources().collect(), ..Self::default() };
+        let survey = run.survey_play(position, &mut |site| footprint.add_site(site));
+        footprint.is_open = survey.is_open;
+        footprint.crosses_hosts = survey.crosses_hosts;
+        footprint.is_variable |= play.is_chosen_by_variables();
+        for name in play.vars_file_names() {
+            footprint.add_names(name);
+        }
+        let of_files = run.vars_files_without_host(position).ok();
+        for set in of_files.iter().flat_map(|files| &files.sets).chain(play.own_layers()) {
+            footprint.add_layer(set);
         }
         footprint
     }
@@ -136,6 +134,24 @@ impl Footprint {
     /// Whether a template among the playbook's variables could read one of the keys.
     pub fn quotes(&self, keys: &[&str]) -> bool {
         self.layers.values().flat_map(|data| data.values()).any(|value| could_quote(value, keys))
+    }
+}
+
+impl<'a> FromIterator<&'a Footprint> for Footprint {
+    fn from_iter<I: IntoIterator<Item = &'a Footprint>>(parts: I) -> Self {
+        let mut whole = Self::default();
+        for part in parts {
+            whole.sources.extend(&part.sources);
+            whole.roles.extend(part.roles.iter().cloned());
+            whole.names.extend(part.names.iter().cloned());
+            whole.templates.extend(part.templates.iter().cloned());
+            whole.layers.extend(part.layers.iter().map(|(address, data)| (*address, data.clone())));
+            whole.is_open |= part.is_open;
+            whole.is_variable |= part.is_variable;
+            whole.crosses_hosts |= part.crosses_hosts;
+            whole.sets_variables |= part.sets_variables;
+        }
+        whole
     }
 }
 

@@ -229,7 +229,7 @@ impl<'a> HostTask<'a> {
     /// Returns what the task sees before its loop, if it has one.
     pub fn view(&self) -> TaskView<'a> {
         let others = match &self.run.company {
-            Some(company) => Others::InStep(&company.timelines),
+            Some(company) => Others::InStep(&company.timelines, self.position),
             None => Others::OnDemand(self.position),
         };
         let view = TaskView::new(self.run.run, Some(&self.run.host), &self.visit().place, others);

@@ -1,13 +1,13 @@
-//! Which keys some plays could set beside those of their hosts, told without walking them. For most
+//! Which keys a play could set beside those of its hosts, told without walking it. For most
 //! keys that is none, and then an editor's question about one needs no walk.
 
 use std::sync::Arc;
 
 use foldhash::HashSet;
 
-use super::circles::Circle;
 use super::inputs::HostInputs;
-use crate::ansible::playbook::{Action, Play, Site, Survey};
+use super::run::Run;
+use crate::ansible::playbook::{Action, Site, Survey};
 use crate::ansible::variables::LayerSet;
 use crate::diagnostic::Result;
 use crate::fleet::Cx;
@@ -25,7 +25,7 @@ pub struct Overrides {
     /// Only a walk can tell which keys are set.
     is_open: bool,
     /// The gaps and warnings of the files that were read.
-    cx: Cx,
+    pub(super) cx: Cx,
 }
 
 #[derive(Default)]
@@ -33,21 +33,6 @@ struct Keys {
     all: HashSet<Key>,
     /// The layers that were added, by their addresses.
     layers: foldhash::HashMap<usize, Arc<Map>>,
-}
-
-impl<'a> Circle<'a> {
-    /// Adds the gaps of the files that it reads, as a walk would.
-    pub fn overrides(self, cx: &mut Cx) -> &'a Overrides {
-        // No thread waits for another here, since that one may have a low priority.
-        let kept = &self.cache().overrides;
-        let overrides = kept.get().unwrap_or_else(|| {
-            let unknown = |_| Overrides { is_open: true, ..Overrides::default() };
-            let found = Overrides::of(self).unwrap_or_else(unknown);
-            kept.get_or_init(|| found)
-        });
-        cx.absorb(&overrides.cx);
-        overrides
-    }
 }
 
 impl Overrides {
@@ -60,32 +45,33 @@ impl Overrides {
         self.defaults.all.contains(&Key::from(key))
     }
 
-    fn of(circle: Circle) -> Result<Self> {
-        let run = circle.run;
-        let mut overrides = Self { is_open: run.regroups(), ..Self::default() };
-        for (position, play) in circle.plays() {
-            let casting = run.first_casting(position)?;
-            if overrides.is_open || casting.batches.is_empty() {
-                continue;
-            }
-            overrides.add_play(play, circle);
-            let stage = run.stage(position, &run.start, Arc::default());
-            let choosers = if play.has_templated_vars_files() { usize::MAX } else { 1 };
-            for node in casting.hosts().take(choosers) {
-                let files = HostInputs::new(node, None).vars_files(run, &stage)?;
-                overrides.cx.absorb(&files.cx);
-                overrides.stronger.add(&files.sets);
-            }
+    /// `position` is that of the play in the run.
+    pub(super) fn of(run: &Run, position: usize) -> Self {
+        let mut overrides = Self::default();
+        if run.regroups() || overrides.add_play(run, position).is_err() {
+            overrides.is_open = true;
         }
-        Ok(overrides)
+        overrides
     }
 
-    fn add_play(&mut self, play: &Play, circle: Circle) {
+    fn add_play(&mut self, run: &Run, position: usize) -> Result<()> {
+        let play = &run.playbook().plays()[position];
+        let casting = run.first_casting(position)?;
+        if casting.batches.is_empty() {
+            return Ok(());
+        }
         self.cx.absorb(play.load_cx());
         self.stronger.add(play.own_layers());
-        let renderer = &circle.run.start.renderer;
-        let survey = Survey::with_handlers(play, renderer, &mut |site| self.add_site(site));
+        let survey = Survey::with_handlers(play, &run.start.renderer, &mut |it| self.add_site(it));
         self.is_open |= survey.is_open || survey.lacks_includes || survey.crosses_hosts;
+        let stage = run.stage(position, &run.start, Arc::default());
+        let choosers = if play.has_templated_vars_files() { usize::MAX } else { 1 };
+        for node in casting.hosts().take(choosers) {
+            let files = HostInputs::new(node, None).vars_files(run, &stage)?;
+            self.cx.absorb(&files.cx);
+            self.stronger.add(&files.sets);
+        }
+        Ok(())
     }
 
     fn add_site(&mut self, site: &Site) {

@@ -11,6 +11,7 @@ use super::footprint::Footprint;
 use super::host_run::HostRun;
 use super::inputs::{HostInputs, VarsFiles};
 use super::itinerary::{Frame, Itinerary, Place, Stage};
+use super::overrides::Overrides;
 use super::sharing::SharedItineraries;
 use super::state::HostState;
 use super::tags::TagChoice;
@@ -61,6 +62,8 @@ struct PlayCache {
     survey: OnceLock<Survey>,
     casting: OnceLock<Result<Arc<Casting>>>,
     vars_files: OnceLock<Result<Arc<VarsFiles>>>,
+    footprint: OnceLock<Footprint>,
+    overrides: OnceLock<Overrides>,
 }
 
 impl Run {
@@ -210,7 +213,41 @@ impl Run {
     }
 
     pub fn footprint(&self) -> &Footprint {
-        self.footprint.get_or_init(|| Footprint::of(self, self.plays()))
+        if self.plays.len() == 1 {
+            return self.footprint_of(0);
+        }
+        self.footprint.get_or_init(|| self.plays().map(|(it, _)| self.footprint_of(it)).collect())
+    }
+
+    /// Returns the footprint of the play at this position.
+    pub fn footprint_of(&self, position: usize) -> &Footprint {
+        self.plays[position].footprint.get_or_init(|| Footprint::of(self, position))
+    }
+
+    /// Returns what the play at this position could set. Adds the gaps of its files, as a walk would.
+    pub fn overrides_of(&self, position: usize, cx: &mut Cx) -> &Overrides {
+        // No thread waits for another here, since that one may have a low priority.
+        let kept = &self.plays[position].overrides;
+        let overrides = kept.get().unwrap_or_else(|| {
+            let found = Overrides::of(self, position);
+            kept.get_or_init(|| found)
+        });
+        cx.absorb(&overrides.cx);
+        overrides
+    }
+
+    /// Lists the hosts of the plays whose footprints pass the test. Returns `None` if only a walk
+    /// can tell those.
+    pub fn hosts_of_plays(&self, test: impl Fn(&Footprint) -> bool) -> Option<OrderedSet<NodeId>> {
+        if self.regroups() {
+            return None;
+        }
+        let mut nodes = OrderedSet::default();
+        for (position, _) in self.plays().filter(|(position, _)| test(self.footprint_of(*position)))
+        {
+            nodes.extend(self.first_casting(position).ok()?.hosts());
+        }
+        Some(nodes)
     }
 
     pub(super) fn known_circles(&self) -> &Circles {
@@ -234,12 +271,8 @@ impl Run {
     }
 
     /// Walks all hosts in step.
-    fn company(&self, trial: Option<&Trial>) -> Result<Arc<Company>> {
-        let walk = || match Walker::together(self, None, trial) {
-            Ok(company) => Ok(Arc::new(company)),
-            Err(Stop::Refused(error)) => Err(error),
-            Err(_) => unreachable!("a walk of all hosts lacks none"),
-        };
+    pub(super) fn company(&self, trial: Option<&Trial>) -> Result<Arc<Company>> {
+        let walk = || Walker::together(self, trial).map(Arc::new);
         if trial.is_some() { walk() } else { self.company.get_or_init(walk).clone() }
     }
 
@@ -276,7 +309,7 @@ impl Run {
     }
 
     /// Lists the plays that are walked, each with its position.
-    pub(super) fn plays(&self) -> impl Iterator<Item = (usize, &Play)> {
+    pub fn plays(&self) -> impl Iterator<Item = (usize, &Play)> {
         self.playbook.plays()[..self.plays.len()].iter().enumerate()
     }
 

@@ -39,8 +39,9 @@ pub struct TaskView<'a> {
 /// How a view learns what tasks have done on other hosts.
 #[derive(Clone, Copy)]
 pub enum Others<'a> {
-    /// The host was walked in step with others. Asking about a further one walks its circle.
-    InStep(&'a Timelines),
+    /// The host was walked in step with others. The number is the position of the visit. Asking
+    /// about a further host walks that one too.
+    InStep(&'a Timelines, usize),
     /// Like `InStep`, where no further walk can start. Asking about a further host sets this flag.
     OnlyInStep(&'a Timelines, &'a Cell<bool>),
     /// One host is being walked alone. Asking sets this flag, and the walk starts again with all.
@@ -118,7 +119,7 @@ impl<'a> TaskView<'a> {
     {
         match self.others {
             Others::OnDemand(_) => TaskView { others: Others::Missing(is_needed), ..*self },
-            Others::InStep(timelines) => {
+            Others::InStep(timelines, _) => {
                 TaskView { others: Others::OnlyInStep(timelines, is_needed), ..*self }
             }
             Others::OnlyInStep(..) | Others::Missing(_) => *self,
@@ -229,38 +230,52 @@ impl<'a> TaskView<'a> {
         if self.node() == Some(node) {
             return Ok(self.place.state.clone());
         }
-        if let Others::InStep(timelines) | Others::OnlyInStep(timelines, _) = self.others
+        if let Others::InStep(timelines, _) | Others::OnlyInStep(timelines, _) = self.others
             && let Some(state) = timelines.state_at(self.run, node, self.place)
         {
             return Ok(state);
         }
-        if let Others::OnlyInStep(_, is_needed) = self.others {
-            is_needed.set(true);
-            return Err(not_walked());
-        }
+        let trial = self.host.and_then(|host| host.trial.as_ref());
         let (place, own) = self.place_among_all()?;
         if let Some(state) = own.and_then(|it| it.timelines.state_at(self.run, node, &place)) {
             return Ok(state);
         }
-        let company = self.run.company_of(node, self.host.and_then(|it| it.trial.as_ref()))?;
-        company.timelines.state_at(self.run, node, &place).ok_or_else(not_walked)
+        // The host is of another circle. Only a walk of both can order the tasks of a play of both.
+        let position = self.position_for_further_walk()?;
+        let state = if self.run.first_casting(place.stage.play)?.seat_of(node).is_some() {
+            let all = self.run.company(trial)?;
+            all.timelines.state_at(self.run, node, &self.place_in(&all, position)?)
+        } else {
+            self.run.company_of(node, trial)?.timelines.state_at(self.run, node, &place)
+        };
+        state.ok_or_else(not_walked)
     }
 
     /// Returns the task's place in a walk in step, with that walk if it is another one.
     pub(super) fn place_among_all(&self) -> Result<(Place, Option<Arc<Company>>)> {
-        match (self.others, self.host) {
-            (Others::InStep(_) | Others::OnlyInStep(..), _) => Ok((self.place.clone(), None)),
-            (Others::OnDemand(position), Some(host)) => {
-                let company = self.run.company_of(host.node, host.trial.as_ref())?;
-                let visit = company.itinerary(host.node).and_then(|it| it.visits.get(position));
-                Ok((visit.ok_or_else(not_walked)?.place.clone(), Some(company)))
-            }
-            (Others::Missing(is_needed), _) => {
+        if matches!(self.others, Others::InStep(..) | Others::OnlyInStep(..)) {
+            return Ok((self.place.clone(), None));
+        }
+        let position = self.position_for_further_walk()?;
+        let host = self.host.ok_or_else(not_walked)?;
+        let company = self.run.company_of(host.node, host.trial.as_ref())?;
+        Ok((self.place_in(&company, position)?, Some(company)))
+    }
+
+    /// Returns the position of the visit. Where no further walk can start, it notes the need and fails.
+    fn position_for_further_walk(&self) -> Result<usize> {
+        match self.others {
+            Others::InStep(_, position) | Others::OnDemand(position) => Ok(position),
+            Others::OnlyInStep(_, is_needed) | Others::Missing(is_needed) => {
                 is_needed.set(true);
                 Err(not_walked())
             }
-            (Others::OnDemand(_), None) => Err(not_walked()),
         }
+    }
+
+    fn place_in(&self, company: &Company, position: usize) -> Result<Place> {
+        let visit = self.node().and_then(|node| company.itinerary(node)?.visits.get(position));
+        Ok(visit.ok_or_else(not_walked)?.place.clone())
     }
 
     /// Whether the other view, of the same host, has the same variables.

@@ -76,6 +76,12 @@ pub struct Member {
     pub doubt: Option<Arc<Doubt>>,
 }
 
+impl Member {
+    fn all_sure(nodes: Vec<NodeId>) -> Vec<Self> {
+        nodes.into_iter().map(|node| Self { node, doubt: None }).collect()
+    }
+}
+
 impl<'a> Walker<'a> {
     /// Walks one host, with those other hosts of its batches that its tasks turn out to need.
     pub fn alone(run: &'a Run, host: &'a HostInputs) -> Walk<Itinerary> {
@@ -98,14 +104,9 @@ impl<'a> Walker<'a> {
         let mut walker = Self::new(run, Some(host), host.trial.as_ref());
         for (position, play) in run.plays().take(run.play_count_for(host.node)?) {
             let casting = run.first_casting(position)?;
-            let mut seats: Vec<_> =
-                party.iter().filter_map(|it| Some((casting.seat_of(*it)?, *it))).collect();
-            seats.sort_unstable();
-            for batch in seats.chunk_by(|(a, _), (b, _)| a.batch == b.batch) {
-                let members: Vec<_> =
-                    batch.iter().map(|&(_, node)| Member { node, doubt: None }).collect();
+            for (hosts, members) in casting.batches_among(party) {
                 walker.has_play_ended = Happened::No;
-                walker.batch(play, casting.batches[batch[0].0.batch].clone(), &members)?;
+                walker.batch(play, hosts, &Member::all_sure(members))?;
             }
         }
         let mut itinerary =
@@ -114,31 +115,46 @@ impl<'a> Walker<'a> {
         Ok(itinerary)
     }
 
-    /// Walks the hosts of one circle in step, or else all hosts.
-    pub fn together(
-        run: &'a Run,
-        circle: Option<Circle<'a>>,
-        trial: Option<&'a Trial>,
-    ) -> Walk<Company> {
-        let timelines = Timelines::new(circle.map(|circle| circle.index));
-        let mut walker = Self { timelines, ..Self::new(run, None, trial) };
-        let mut cx = Cx::default();
-        let plays: Vec<_> = match circle {
-            Some(circle) => circle.plays().collect(),
-            None => run.plays().collect(),
-        };
-        for (position, play) in plays {
-            match walker.cast(position, play) {
-                Ok(casting) => walker.batches(play, &casting)?,
-                Err(unknown) if !unknown.is_failure() => cx.gap(unknown),
-                Err(fault) => return Err(fault.into()),
+    /// Walks the hosts of one circle in step.
+    pub fn circle(circle: Circle<'a>, trial: Option<&'a Trial>) -> Walk<Company> {
+        let timelines = Timelines::new(Some(circle.index));
+        let mut walker = Self { timelines, ..Self::new(circle.run, None, trial) };
+        for (position, play) in circle.plays() {
+            let casting = circle.run.first_casting(position)?;
+            walker.has_play_ended = Happened::No;
+            for (hosts, members) in casting.batches_among(&circle.cache().hosts) {
+                walker.batch(play, hosts, &Member::all_sure(members))?;
             }
         }
-        let walked = walker.hosts.into_iter().filter(|(_, host)| !host.itinerary.visits.is_empty());
-        let names = Arc::new(walker.names);
+        Ok(walker.into_company(Cx::default()))
+    }
+
+    /// Walks all hosts in step.
+    pub fn together(run: &'a Run, trial: Option<&'a Trial>) -> Result<Company> {
+        let mut walker = Self::new(run, None, trial);
+        let mut cx = Cx::default();
+        for (position, play) in run.plays() {
+            let walked = match walker.cast(position, play) {
+                Ok(casting) => walker.batches(play, &casting),
+                Err(unknown) if !unknown.is_failure() => {
+                    cx.gap(unknown);
+                    Ok(())
+                }
+                Err(fault) => Err(fault.into()),
+            };
+            if let Err(Stop::Refused(error)) = walked {
+                return Err(error);
+            }
+        }
+        Ok(walker.into_company(cx))
+    }
+
+    fn into_company(self, cx: Cx) -> Company {
+        let walked = self.hosts.into_iter().filter(|(_, host)| !host.itinerary.visits.is_empty());
+        let names = Arc::new(self.names);
         let with_names = |host: Host| Itinerary { names: names.clone(), ..host.itinerary }.into();
         let itineraries = walked.map(|(node, host)| (node, with_names(host))).collect();
-        Ok(Company { itineraries, timelines: walker.timelines, cx })
+        Company { itineraries, timelines: self.timelines, cx }
     }
 
     fn new(run: &'a Run, only: Option<&'a HostInputs>, trial: Option<&'a Trial>) -> Self {

@@ -271,7 +271,9 @@ pub fn circles_near(model: &Model, file: Source, cx: &mut Cx) -> Result<Vec<Circ
         if !is_near(run.footprint()) {
             return Ok(Vec::new());
         }
-        let circles = run.circles().filter(|circle| is_near(circle.footprint()));
+        let are_near: Vec<bool> =
+            run.plays().map(|(it, _)| is_near(run.footprint_of(it))).collect();
+        let circles = run.circles().filter(|it| it.plays().any(|(play, _)| are_near[play]));
         Ok(Vec::from_iter(circles.map(|it| CirclePosition { run: position, circle: it.index })))
     })?;
     Ok(near.concat())

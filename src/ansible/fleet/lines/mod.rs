@@ -202,9 +202,12 @@ impl AnsibleFleet {
         cx: &mut Cx,
     ) -> Result<Vec<&'a Cohort>> {
         let has_files = self.has_files_of_its_own(circle);
-        let overrides = circle.overrides(cx);
-        let has_default = defaults_count && overrides.has_default(key);
-        if !(has_files || has_default || overrides.may_replace(key)) {
+        let mut may_set = has_files;
+        for (position, _) in circle.plays() {
+            let overrides = circle.run.overrides_of(position, cx);
+            may_set |= overrides.may_replace(key) || (defaults_count && overrides.has_default(key));
+        }
+        if !may_set {
             return Ok(Vec::new());
         }
         let cohorts = circle.cohorts(cx)?;
