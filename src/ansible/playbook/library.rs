@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::paths::PathSearch;
 use super::syntax::{Entry, TaskParser};
 use crate::ansible::loader::Loaded;
 use crate::ansible::precedence::Tier;
@@ -10,14 +11,31 @@ use crate::ansible::project::AnsibleProject;
 use crate::ansible::variables::{LayerPosition, LayerSet};
 use crate::ansible::vars_dir::{FoundFiles, VarsDir};
 use crate::diagnostic::Result;
+use crate::fleet::Cx;
 use crate::project::Memo;
+use crate::value::Origin;
 
 /// The `defaults` or `vars` directory of a role, and the name that is asked for in place of `main`.
 type RoleFiles = (PathBuf, Option<String>);
 
+/// All that the search for a role depends on.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct RoleQuery {
+    name: String,
+    directory: PathBuf,
+    collections: Vec<String>,
+    sibling_of: Option<PathBuf>,
+    /// A guess at a path on the server is told at the line that names it.
+    at: Option<Origin>,
+}
+
+/// A role's full name and its directory, if it is there, and the warnings of the search.
+type FoundRole = (Option<(String, PathBuf)>, Cx);
+
 pub struct Library {
     extra_vars: LayerSet,
     task_files: Memo<PathBuf, Result<Arc<[Entry]>>>,
+    roles: Memo<RoleQuery, FoundRole>,
     role_variables: Memo<RoleFiles, Result<Arc<FoundFiles>>>,
 }
 
@@ -28,6 +46,7 @@ impl Library {
         Self {
             extra_vars: LayerSet::of(&position, project.extra_vars(), behaviour),
             task_files: Memo::default(),
+            roles: Memo::default(),
             role_variables: Memo::default(),
         }
     }
@@ -43,6 +62,30 @@ impl Library {
             let parser = TaskParser { secrecy, version: project.config().version };
             Ok(parser.entries(Some(&contents))?.into())
         })
+    }
+
+    /// Like `PathSearch::role`. Most roles are named by many plays.
+    pub(super) fn role(
+        &self,
+        search: PathSearch,
+        name: &str,
+        collections: &[String],
+        sibling_of: Option<&Path>,
+        cx: &mut Cx,
+    ) -> Option<(String, PathBuf)> {
+        let query = RoleQuery {
+            name: name.to_owned(),
+            directory: search.directory.to_owned(),
+            collections: collections.to_vec(),
+            sibling_of: sibling_of.map(Path::to_owned),
+            at: name.starts_with(['/', '~']).then_some(search.at),
+        };
+        let (found, of_search) = self.roles.find_or_make(&query, || {
+            let mut cx = Cx::default();
+            (search.role(name, collections, sibling_of, &mut cx), cx)
+        });
+        cx.absorb(of_search);
+        found.clone()
     }
 
     /// Reads `main`, or the files that `from` names, in a role's `defaults` or `vars`.

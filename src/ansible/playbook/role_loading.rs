@@ -239,7 +239,7 @@ impl Compiler<'_> {
         let search = self.search(at);
         let collections = &context.keywords.collections;
         let Some((full_name, path)) =
-            search.role(&name, collections, mention.depender, &mut self.body.cx)
+            self.play.library.role(search, &name, collections, mention.depender, &mut self.body.cx)
         else {
             search.report_absent_role(&name, collections, &mut self.body.cx)?;
             return Ok(None);

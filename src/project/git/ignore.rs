@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use ignore::Match;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
@@ -23,7 +23,8 @@ pub struct IgnoreRules {
 struct Directory {
     /// The directory itself, or the one above it, that a rule names.
     first_match: Option<PathBuf>,
-    rules: Gitignore,
+    /// The lists of this directory and of those above it, nearest first, without the empty ones.
+    lists: Vec<Arc<Gitignore>>,
 }
 
 impl IgnoreRules {
@@ -49,12 +50,11 @@ impl IgnoreRules {
 
     fn first_match_as(&self, place: &Path, kind: Kind) -> Option<PathBuf> {
         let parent = place.parent().filter(|parent| parent.starts_with(&self.top))?;
-        if let Some(above) = &self.directory(parent).first_match {
-            return Some(above.clone());
+        let Directory { first_match, lists } = self.directory(parent);
+        if first_match.is_some() {
+            return first_match.clone();
         }
-        let homes = parent.ancestors().take_while(|home| home.starts_with(&self.top));
-        let lists = homes.map(|home| &self.directory(home).rules).chain(self.general());
-        for rules in lists {
+        for rules in lists.iter().map(Arc::as_ref).chain(self.general()) {
             match rules.matched(place, kind == Kind::Directory) {
                 Match::Ignore(_) => return Some(place.to_owned()),
                 Match::Whitelist(_) => return None,
@@ -65,9 +65,13 @@ impl IgnoreRules {
     }
 
     fn directory(&self, place: &Path) -> &Directory {
-        self.directories.find_or_make(place.as_os_str(), || Directory {
-            first_match: self.first_match_as(place, Kind::Directory),
-            rules: read(place, &place.join(".gitignore")),
+        self.directories.find_or_make(place.as_os_str(), || {
+            let own = read(place, &place.join(".gitignore"));
+            let mut lists = Vec::from_iter((!own.is_empty()).then(|| Arc::new(own)));
+            if let Some(parent) = place.parent().filter(|parent| parent.starts_with(&self.top)) {
+                lists.extend_from_slice(&self.directory(parent).lists);
+            }
+            Directory { first_match: self.first_match_as(place, Kind::Directory), lists }
         })
     }
 
