@@ -160,6 +160,11 @@ pub trait Fleet: Send + Sync {
     /// All groups of the fleet.
     fn graph(&self, cx: &mut Cx) -> Graph;
 
+    /// Like `graph`, but it may leave out other nodes, and the groups that have none of these.
+    fn graph_among(&self, _nodes: &[NodeId], cx: &mut Cx) -> Graph {
+        self.graph(cx)
+    }
+
     /// One node's groups, levels or targets, strongest first.
     fn groups_of_node(&self, node: NodeId, cx: &mut Cx) -> Vec<NodeGroup>;
 

@@ -184,6 +184,10 @@ impl Fleet for HieraFleet {
         self.levels_and_files(cx)
     }
 
+    fn graph_among(&self, nodes: &[NodeId], cx: &mut Cx) -> Graph {
+        self.files_read_by(nodes, cx)
+    }
+
     fn groups_of_node(&self, node: NodeId, cx: &mut Cx) -> Vec<NodeGroup> {
         self.node_groups_of(node).map_err(|error| cx.gap(error)).unwrap_or_default()
     }

@@ -53,7 +53,15 @@ impl HieraFleet {
                 }
             }
         }
-        let ids: Vec<NodeId> = self.nodes().ids().collect();
+        self.with_nodes(graph, &Vec::from_iter(self.nodes().ids()), cx)
+    }
+
+    /// The part of the graph that these nodes are in.
+    pub(super) fn files_read_by(&self, ids: &[NodeId], cx: &mut Cx) -> Graph {
+        self.with_nodes(GraphBuilder::default(), ids, cx)
+    }
+
+    fn with_nodes(&self, mut graph: GraphBuilder, ids: &[NodeId], cx: &mut Cx) -> Graph {
         for batch in ids.chunks(NODES_PER_BATCH) {
             let rendered: Vec<_> =
                 parallel::over(batch).map(|id| self.rendered_layers(&self.node(*id)?)).collect();

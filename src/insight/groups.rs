@@ -19,7 +19,15 @@ pub struct Membership {
 impl Membership {
     pub fn of(fleet: &dyn Fleet) -> Self {
         // What the graph lacks is met again, and reported, where the nodes are resolved.
-        let graph = fleet.graph(&mut Cx::default());
+        Self::new(fleet, fleet.graph(&mut Cx::default()))
+    }
+
+    /// Like `of`, where only these nodes matter.
+    pub fn among(fleet: &dyn Fleet, nodes: &[NodeId]) -> Self {
+        Self::new(fleet, fleet.graph_among(nodes, &mut Cx::default()))
+    }
+
+    fn new(fleet: &dyn Fleet, graph: Graph) -> Self {
         let mut parents = vec![Vec::new(); graph.groups.len()];
         let mut direct = vec![Vec::new(); fleet.nodes().len()];
         for (index, group) in graph.groups.iter().enumerate() {

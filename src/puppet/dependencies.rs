@@ -10,10 +10,18 @@ use crate::value::Text;
 
 const LOCK_FILE: &str = "Puppetfile.lock";
 
-/// The short names of the modules that the Puppetfile and its lock file name.
-pub fn fetched(files: &Snapshot) -> IndexSet<Text> {
-    let puppetfile = text_of(files, PUPPETFILE).unwrap_or_default();
-    let lock_file = text_of(files, LOCK_FILE).unwrap_or_default();
+/// The directory of the Puppetfile that is nearest above the main manifest, or else the project's.
+pub fn home(files: &Snapshot, manifest: &Path) -> PathBuf {
+    let has_list =
+        |above: &&Path| [PUPPETFILE, LOCK_FILE].iter().any(|it| files.is_file(above.join(it)));
+    let mut candidates = manifest.ancestors().skip(1).filter(|above| above.is_relative());
+    candidates.find(has_list).map(Path::to_owned).unwrap_or_default()
+}
+
+/// The short names of the modules that the Puppetfile and its lock file in `home` name.
+pub fn fetched(files: &Snapshot, home: &Path) -> IndexSet<Text> {
+    let puppetfile = text_of(files, home.join(PUPPETFILE)).unwrap_or_default();
+    let lock_file = text_of(files, home.join(LOCK_FILE)).unwrap_or_default();
     let named = puppetfile.lines().filter_map(|line| argument_of(line, "mod"));
     let locked =
         lock_file.lines().filter_map(|line| Some(line.strip_prefix("    ")?.split_once(" (")?.0));
@@ -37,8 +45,8 @@ pub fn required<'a>(
 }
 
 /// How to install a module that is missing. `is_fetched` says that the Puppetfile names it.
-pub fn advice(files: &Snapshot, is_fetched: bool) -> &'static str {
-    if files.is_file(LOCK_FILE) || files.is_file(LIBRARIAN_CONFIG) {
+pub fn advice(files: &Snapshot, home: &Path, is_fetched: bool) -> &'static str {
+    if files.is_file(home.join(LOCK_FILE)) || files.is_file(home.join(LIBRARIAN_CONFIG)) {
         "`librarian-puppet install` installs the missing modules"
     } else if is_fetched {
         "`r10k puppetfile install` installs the missing modules"

@@ -69,9 +69,9 @@ impl Environment {
         }
         Self {
             files: files.clone(),
+            fetched: dependencies::fetched(files, &dependencies::home(files, &manifest)),
             manifest,
             modules,
-            fetched: dependencies::fetched(files),
             required: OnceLock::new(),
             is_strict,
             main: OnceLock::new(),
@@ -118,7 +118,8 @@ impl Environment {
 
     /// How to install a module that is missing.
     pub fn advice(&self, module: &str) -> &'static str {
-        dependencies::advice(&self.files, self.fetches(module))
+        let home = dependencies::home(&self.files, &self.manifest);
+        dependencies::advice(&self.files, &home, self.fetches(module))
     }
 
     pub fn main(&self) -> Result<&Main> {

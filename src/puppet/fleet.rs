@@ -185,6 +185,10 @@ impl Fleet for PuppetFleet {
         self.hiera.graph(cx)
     }
 
+    fn graph_among(&self, nodes: &[NodeId], cx: &mut Cx) -> Graph {
+        self.hiera.graph_among(nodes, cx)
+    }
+
     fn groups_of_node(&self, node: NodeId, cx: &mut Cx) -> Vec<NodeGroup> {
         self.hiera.groups_of_node(node, cx)
     }

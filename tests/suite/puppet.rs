@@ -320,3 +320,35 @@ fn what_a_certificate_or_the_server_would_tell_is_unknown_without_them() {
     let run = Sandbox::new(&[(SITE, site)]).run("resources n --json");
     assert_eq!((run.code, run.stdout.matches("$unknown").count()), (3, 3), "{run:?}");
 }
+
+#[test]
+fn the_puppetfile_of_an_environment_in_a_subdirectory_names_missing_modules() {
+    let sandbox = Sandbox::new(&[
+        ("puppet/hiera.yaml", CONFIG),
+        ("puppet/Puppetfile", "mod 'theforeman/motd', '2.1.1'\n"),
+        ("puppet/manifests/site.pp", "include motd\nnotify { 'hello': }\n"),
+        ("facts/n.yaml", "{}"),
+    ]);
+    let run = sandbox.run(
+        "resources n --facts-dir facts --hiera-config puppet/hiera.yaml --manifest puppet/manifests",
+    );
+    assert_eq!(run.code, 3, "{}", run.stderr);
+    assert!(run.stdout.contains("Notify[hello]") && run.stderr.contains("r10k"), "{}", run.stderr);
+}
+
+#[test]
+fn a_diff_of_one_node_among_many_names_the_same_causes_and_groups() {
+    let site = "file { '/a': content => template('m/a.erb') }\n$port = lookup('port')";
+    let sandbox = project(site, &[("modules/m/templates/a.erb", "old\n")]);
+    sandbox.write("data/common.yaml", "port: 1\n");
+    for number in 0..600 {
+        sandbox.write(&format!("facts/other{number}.yaml"), "{}");
+    }
+    sandbox.commit();
+    sandbox.write("modules/m/templates/a.erb", "new\n");
+    sandbox.write("data/n.yaml", "port: 2\n");
+    let text = sandbox.run("diff HEAD --files --limit n").stdout;
+    for part in ["port  1 → 2", "cause     modules/m/templates/a.erb:1", "data/n.yaml  +n"] {
+        assert!(text.contains(part), "{part} is not in {text}");
+    }
+}

@@ -4,6 +4,7 @@
 
 Sections (default: all):
   ratios    against Ansible, Puppet and Salt
+  checkout  diff HEAD~ on --checkout, against ansible-inventory
   floor     against just reading the input files and writing as many bytes
   fleet     diff and check, against vars --all
   scaling   each command, on NODES nodes and on ten times as many
@@ -43,7 +44,7 @@ from fleets import SYSTEMS
 from measure import Bench
 from rivals import Rivals
 
-TOOLS = ["ansible-inventory", "puppet", "ruby", "salt-call"]
+TOOLS = ["ansible-inventory", "puppet", "ruby", "salt-call", "octocatalog-diff"]
 
 
 def parse() -> argparse.Namespace:
@@ -59,7 +60,7 @@ def parse() -> argparse.Namespace:
         "--checkout",
         nargs=4,
         metavar=("DIR", "OPTIONS", "TEMPLATE", "DATA"),
-        help="an Ansible checkout for `editor`, the options that open it, and two of its files",
+        help="an Ansible checkout for `checkout` and `editor`, the options that open it, and two of its files",
     )
     parser.add_argument("--work", type=Path, metavar="DIR", help="keep the fleets here, and use those that are there")
     parser.add_argument("--search", type=Path, metavar="DIR", help="for `uses`; default: a generated fleet")
@@ -86,8 +87,11 @@ def main() -> int:
         work.mkdir(parents=True, exist_ok=True)
         bench = Bench(options.whowins.absolute(), work, options.nodes, options.system or list(SYSTEMS))
         tools = [getattr(options, tool.replace("-", "_")) for tool in TOOLS]
+        rivals = Rivals(bench, options.sample, options.salt_python, *tools)
+        repository = checkout(*options.checkout) if options.checkout else None
         sections: dict[str, Callable[[], None]] = {
-            "ratios": Rivals(bench, options.sample, options.salt_python, *tools).run,
+            "ratios": rivals.run,
+            "checkout": lambda: rivals.of_checkout(repository.root, repository.options) if repository else None,
             "floor": lambda: commands.floor(bench),
             "fleet": lambda: commands.against_vars(bench),
             "scaling": lambda: commands.scaling(bench),
@@ -99,7 +103,7 @@ def main() -> int:
             "shapes": lambda: shapes.run(bench),
             "explorer": lambda: explorer.run(bench),
             "saves": lambda: explorer.growth(bench, options.saves),
-            "editor": lambda: editor.run(bench, options.checkout and checkout(*options.checkout)),
+            "editor": lambda: editor.run(bench, repository),
             "edits": lambda: editor.growth(bench, options.edits),
         }
         if unknown := set(options.sections) - set(sections):

@@ -2,12 +2,14 @@
 
 import json
 import re
+import shutil
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import manifests
+from files import edited
 from fleets import FIRST_NODE
 from measure import Bench, Command, Cost, Failed, Goal, Run, duration, medians, once
 
@@ -15,6 +17,8 @@ HERE = Path(__file__).absolute().parent
 HIERA_KEY = "nginx::options"
 CONTAINERS = ("Class[", "Stage[")
 ANSWERED_IN_FULL_OR_NOT = (0, 3)
+FOUND_DIFFERENCES = 2
+"""The exit code of octocatalog-diff."""
 
 
 @dataclass
@@ -33,6 +37,7 @@ class Rivals:
     puppet: str
     ruby: str
     salt_call: str
+    octocatalog_diff: str
 
     @property
     def ours(self) -> Path:
@@ -50,6 +55,7 @@ class Rivals:
             ("hiera", "`vars --all`, all nodes : `puppet lookup` of one key", self.puppet_lookup_against_all, 1),
             ("hiera", "`vars --all`, each node : Puppet's lookup in one process", self.puppet_in_process, 1500),
             ("hiera", "`resources` of an Apache node : Puppet's compiler", self.puppet_compile, 50),
+            ("hiera", "`diff --files` of one node : `octocatalog-diff`", self.catalog_diff, 100),
             ("salt", "`vars NODE` : `salt-call --local pillar.items`", self.salt_pillar_items, 30),
             ("salt", "`vars --all`, each minion : Salt's compiler in one process", self.salt_in_process, 1500),
         ]
@@ -89,7 +95,6 @@ class Rivals:
         return command + [f"--{name}={state}" for name in ["confdir", "codedir", "vardir", "logdir", "rundir"]]
 
     def puppet_compile(self, _: Path) -> Race:
-        """whowins runs no Ruby, so it leaves the text of ERB templates unknown."""
         project = manifests.environment(self.bench.work)
         arguments = ["resources", manifests.NODE, "--facts-dir", "facts"]
         ours, theirs = medians(
@@ -101,6 +106,33 @@ class Rivals:
         if lone := found ^ expected:
             raise Failed(f"only one answer has {', '.join(sorted(lone)[:5])}")
         return Race(ours, theirs, f"({len(found)} resources)")
+
+    def catalog_diff(self, _: Path) -> Race:
+        with edited(self.bench, "hiera", self.bench.nodes) as fleet:
+            command = [self.octocatalog_diff, "--hostname", FIRST_NODE, "--fact-file", f"facts/{FIRST_NODE}.json"]
+            command += ["--basedir", ".", "--from", "HEAD", "--to", ".", "--output-format", "json"]
+            command += ["--puppet-binary", shutil.which(self.puppet) or self.puppet]
+            ours, theirs = medians(
+                self.bench.asking(fleet, ["diff", "HEAD", "--files", "--limit", FIRST_NODE], self.ours),
+                Run(command, self.theirs, fleet, codes=(FOUND_DIFFERENCES,)),
+            )
+        found = {file["path"] for file in json.loads(self.ours.read_bytes())["files"]}
+        expected = {change["title"] for change in json.loads(self.theirs.read_bytes())["diff"]}
+        if found != expected:
+            raise Failed(f"whowins lists {sorted(found)}, and octocatalog-diff {sorted(expected)}")
+        return Race(ours, theirs)
+
+    def of_checkout(self, directory: Path, options: list[str]) -> None:
+        """The options must be ones that ansible-inventory takes too."""
+        work = f"{directory.name} `diff HEAD~` : `ansible-inventory --list`"
+        with self.bench.attempt(work):
+            ours, theirs = medians(
+                self.bench.asking(directory, ["diff", "HEAD~", *options], codes=ANSWERED_IN_FULL_OR_NOT),
+                Run([self.ansible_inventory, "--list", *options], directory=directory),
+            )
+            ratio = ours.seconds / theirs.seconds
+            detail = f"{ours} : {theirs} {self.version(self.ansible_inventory)}"
+            self.bench.row(work, f"{ratio:.2f} times as long", Goal("under 1", ratio < 1), detail)
 
     def salt_pillar_items(self, fleet: Path) -> Race:
         grains = json.loads((fleet / f"grains/{FIRST_NODE}.json").read_text())

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 KEYS = ["a", "b", "c", "d", "e", "f"]
-HOSTS = ["h1", "h2"]
+HOSTS = ["h1", "h2", "h3", "h4"]
+PATTERNS = ["all", "web", "web", "h2", "h3:h4", "h4"]
 ROLES = ["one", "two", "three"]
 MAX_DEPTH = 2
 
@@ -33,7 +34,7 @@ class Generator:
         self.inventory()
         for position, name in enumerate(ROLES):
             self.role(name, ROLES[position + 1 :])
-        self.write("site.yml", [self.play() for _ in range(self.random.randint(1, 2))])
+        self.write("site.yml", [self.play() for _ in range(self.random.randint(1, 3))])
         if self.chance(0.3):
             self.project.arguments += ["-e", json.dumps({self.random.choice(KEYS): "extra vars"})]
         if self.chance(0.2):
@@ -54,8 +55,8 @@ class Generator:
         self.project.files[path] = json.dumps(content, indent=1) + "\n"
 
     def inventory(self) -> None:
-        web = {"hosts": {"h1": self.values("host line")}, "vars": self.values("group line")}
-        hosts = {"h2": self.values("host line")}
+        web = {"hosts": {"h1": self.values("host line"), "h3": {}}, "vars": self.values("group line")}
+        hosts = {"h2": self.values("host line"), "h4": {}}
         self.write("inventory/hosts.yml", {"all": {"hosts": hosts, "children": {"web": web}}})
         for base in ["inventory/", ""]:
             for name in ["group_vars/all", "group_vars/web", "host_vars/h1", "host_vars/h2"]:
@@ -77,7 +78,7 @@ class Generator:
         vars_file = self.unique("vars/play") + ".yml"
         self.write(vars_file, self.values("vars_files", 0.12))
         return {
-            "hosts": self.random.choice(["all", "all", "web"]),
+            "hosts": self.random.choice(PATTERNS),
             "gather_facts": False,
             "vars": self.values("play vars", 0.12),
             "vars_files": [vars_file],
@@ -96,7 +97,7 @@ class Generator:
         return {"name": name, "debug": {"msg": seen}, "vars": self.values("task vars", 0.08)}
 
     def task(self, home: str, roles: list[str], depth: int) -> Task:
-        kinds = ["set_fact", "include_vars"]
+        kinds = ["set_fact", "include_vars", "hostvars"]
         if depth < MAX_DEPTH:
             kinds += ["block", "include_tasks", "import_tasks"]
         if roles:
@@ -110,6 +111,10 @@ class Generator:
         file = self.unique(kind) + ".yml"
         if kind == "set_fact":
             return {kind: {self.random.choice(KEYS): self.unique(kind), "cacheable": self.chance(0.3)}}
+        if kind == "hostvars":
+            other = f"hostvars.{self.random.choice(HOSTS)}.{self.random.choice(KEYS)}"
+            fact = {self.random.choice(KEYS): f"{{{{ {other} | default('none') }}}} by {self.unique(kind)}"}
+            return {"set_fact": fact, "run_once": self.chance(0.3)}
         if kind == "include_vars":
             self.write(f"{home}vars/{file}", self.values(kind))
             return {kind: file}

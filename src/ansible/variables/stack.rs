@@ -16,7 +16,7 @@ use crate::value::{Key, Kind, Map, NodeData, OrderedMap, OrderedSet, Text, Value
 #[derive(Clone)]
 pub struct VariableStack {
     /// Weakest first.
-    layers: SmallVec<[StackLayer; 8]>,
+    layers: SmallVec<[StackLayer; 16]>,
     behaviour: HashBehaviour,
 }
 

@@ -11,6 +11,7 @@ use smallvec::SmallVec;
 use super::circles::Circle;
 use super::company::Company;
 use super::host_run::{HostRun, HostTask};
+use super::identity::Identity;
 use super::inputs::KeptInputs;
 use super::itinerary::{Itinerary, Verdict};
 use super::run::Run;
@@ -22,7 +23,7 @@ use crate::diagnostic::Result;
 use crate::fleet::lines::on_each;
 use crate::fleet::{Cx, NodeId};
 use crate::project::AnyName;
-use crate::value::{Key, Kind, Map, OrderedMap, Origin, Value};
+use crate::value::{Key, Map, OrderedMap, Value};
 
 pub struct Cohorts {
     pub all: Vec<Cohort>,
@@ -41,13 +42,6 @@ pub struct Cohort {
     pub members: Vec<KeptInputs>,
     /// See `distinct_tasks`.
     distinct_tasks: OnceLock<Vec<usize>>,
-}
-
-/// Tells definitions apart without a look into lists and dictionaries.
-#[derive(PartialEq, Eq, Hash)]
-enum Identity<'a> {
-    Scalar(Origin, &'a Value),
-    Shared(Origin, usize),
 }
 
 impl<'a> Circle<'a> {
@@ -126,7 +120,9 @@ impl Cohorts {
                     }
                 }
                 for set in view.set_by_tasks() {
-                    add(&set.sure, &mut keys);
+                    for part in set.sure.parts() {
+                        add(part, &mut keys);
+                    }
                     keys.extend(set.doubtful.keys().cloned());
                 }
             }
@@ -170,18 +166,6 @@ pub fn alike_in<'a>(
         groups.entry(definitions.collect()).or_default().push(member);
     }
     groups.into_values().collect()
-}
-
-impl<'a> Identity<'a> {
-    fn of(value: &'a Value) -> Self {
-        let address = match &value.kind {
-            Kind::List(items) => Arc::as_ptr(items).addr(),
-            Kind::Map(map) => Arc::as_ptr(map).addr(),
-            Kind::Secret(inner) => Arc::as_ptr(inner).addr(),
-            _ => return Self::Scalar(value.origin, value),
-        };
-        Self::Shared(value.origin, address)
-    }
 }
 
 /// Whether a sketch may leave the task's own conditions open.

@@ -82,6 +82,24 @@ impl Evaluation {
             cost: Cost::default(),
         }
     }
+
+    /// Returns the same for another host, whose state is yet to get the changes. That leaves out what
+    /// includes and regroups.
+    pub fn repeated_for(&self, node: NodeId, place: Place) -> Self {
+        let mut cx = Cx::default();
+        cx.absorb(&self.cx);
+        Self {
+            verdict: self.verdict.clone(),
+            items: self.items.clone(),
+            changes: self.changes.clone(),
+            notifications: self.notifications.clone(),
+            cx,
+            failures: self.failures.clone(),
+            steps: self.steps,
+            cost: self.cost,
+            ..Self::skipped(node, place, Skip::EmptyLoop)
+        }
+    }
 }
 
 impl Evaluator<'_> {

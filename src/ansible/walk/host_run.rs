@@ -107,7 +107,10 @@ impl<'a> HostRun<'a> {
     /// Returns the variables that tasks have surely set or loaded by the end of the walk.
     pub fn set_by_tasks(&self) -> impl Iterator<Item = Arc<Map>> {
         let states = self.itinerary.after_plays.last().into_iter();
-        states.flat_map(|state| [state.set.sure.clone(), state.included.sure.clone()])
+        states
+            .flat_map(|state| [&state.set, &state.included])
+            .flat_map(|it| it.sure.parts())
+            .cloned()
     }
 
     /// Returns a fingerprint of all that the tasks of other hosts can learn of this walk. Returns

@@ -74,6 +74,7 @@ pub struct Frame {
 }
 
 /// One item of a loop.
+#[derive(Clone)]
 pub struct Item {
     /// `item`, and the other variables that `loop_control` asks for.
     pub variables: Arc<Map>,

@@ -21,7 +21,7 @@ const MAX_KEPT_VISITS: usize = 500_000;
 const MAX_NAME_LISTS: usize = 16;
 
 /// The variables that differ from host to host, and that no layer of a host holds.
-const OF_ONE_HOST: [&str; 6] = [
+pub const OF_ONE_HOST: [&str; 6] = [
     "inventory_hostname",
     "inventory_hostname_short",
     "inventory_file",

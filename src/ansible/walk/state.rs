@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use foldhash::quality::FixedState;
 
+use super::growing_map::GrowingMap;
 use super::itinerary::Doubt;
 use crate::ansible::config::HashBehaviour;
 use crate::ansible::playbook::unique_number;
 use crate::ansible::render::RunFacts;
 use crate::ansible::variables::{Doubtful, DoubtfulVariables, VariableStack, merged};
-use crate::value::{Key, Kind, Map, OrderedSet, Value};
+use crate::value::{Key, Kind, Map, Value};
 
 /// How many values a doubtful variable may have. Past that, the last one is unknown.
 const MAX_ALTERNATIVES: usize = 16;
@@ -23,8 +24,8 @@ pub struct HostState {
     pub included: SetVariables,
     /// What `set_fact` and `register` have set.
     pub set: SetVariables,
-    /// The variables of `set` that `register` has set.
-    pub registered: Arc<OrderedSet<Key>>,
+    /// The variables of `set` that `register` has set. Only its keys count.
+    pub registered: GrowingMap,
     /// The facts that modules have added, as variables.
     pub fact_variables: Arc<Map>,
     pub facts: RunFacts,
@@ -32,7 +33,7 @@ pub struct HostState {
 
 #[derive(Clone, Default)]
 pub struct SetVariables {
-    pub sure: Arc<Map>,
+    pub sure: GrowingMap,
     /// What undecided tasks have set since. It lies over `sure`.
     pub doubtful: Arc<DoubtfulVariables>,
 }
@@ -73,7 +74,11 @@ impl HostState {
     pub fn apply(&mut self, change: &Change, behaviour: HashBehaviour) {
         self.number = unique_number();
         if change.kind == ChangeKind::Register {
-            Arc::make_mut(&mut self.registered).extend(change.values.keys().cloned());
+            for (key, value) in &change.values {
+                if self.registered.get(key).is_none() {
+                    self.registered.insert(key.clone(), value.clone());
+                }
+            }
         }
         match change.kind {
             ChangeKind::IncludeVars => self.included.apply(change, behaviour),
@@ -112,9 +117,10 @@ impl HostState {
             Kind::Unknown(_) => Value::unknown("", scalar.origin),
             _ => scalar.clone(),
         };
-        let sure = [&self.included.sure, &self.set.sure, &self.fact_variables, &self.facts.added];
-        for (layer, values) in sure.into_iter().enumerate() {
-            for (key, value) in values.iter() {
+        let of_facts = [&self.fact_variables, &self.facts.added];
+        let layers = [self.included.sure.parts(), self.set.sure.parts(), of_facts];
+        for (layer, parts) in layers.iter().enumerate() {
+            for (key, value) in parts.iter().flat_map(|part| part.iter()) {
                 (layer, key, value.map_scalars(without_reason)).hash(&mut hasher);
             }
         }
@@ -130,7 +136,9 @@ impl HostState {
     /// Adds what tasks have set to a task's weaker layers.
     pub fn push_onto(&self, stack: &mut VariableStack) {
         for variables in [&self.included, &self.set] {
-            stack.push(&variables.sure);
+            for part in variables.sure.parts() {
+                stack.push(part);
+            }
             stack.push_doubtful(&variables.doubtful);
         }
     }
@@ -152,7 +160,7 @@ impl SetVariables {
             if !merges && self.doubtful.contains_key(key) {
                 Arc::make_mut(&mut self.doubtful).shift_remove(key);
             }
-            Arc::make_mut(&mut self.sure).insert(key.clone(), value);
+            self.sure.insert(key.clone(), value);
         }
     }
 }

@@ -63,12 +63,9 @@ fn add_history<'a>(
 ) {
     let mut before = &SetVariables::default();
     for state in states {
-        if !Arc::ptr_eq(&before.sure, &state.sure) {
+        if !state.sure.is_copy_of(&before.sure) {
             let is_new = |(key, value): &(&_, &Value)| {
-                before
-                    .sure
-                    .get::<Key>(*key)
-                    .is_none_or(|old| old.origin != value.origin || old != *value)
+                before.sure.get(key).is_none_or(|old| old.origin != value.origin || old != *value)
             };
             let new = state.sure.iter().filter(is_new);
             add_by_source(new.map(|(key, value)| (key.clone(), value.clone())), tier, layers);

@@ -11,6 +11,7 @@ use super::evaluation::{Evaluation, Evaluator};
 use super::inputs::HostInputs;
 use super::itinerary::{Doubt, Frame, Itinerary, Place, Skip, Stage, Visit};
 use super::party::Party;
+use super::precedent::Precedent;
 use super::progress::{Happened, Progress};
 use super::run::Run;
 use super::state::{Change, HostState};
@@ -25,6 +26,9 @@ use crate::value::{OrderedMap, OrderedSet, Origin, Text};
 pub const MAX_STEPS: usize = 200_000;
 /// How many it may have for all hosts, where they are walked together.
 const MAX_STEPS_TOGETHER: usize = 20_000_000;
+
+/// For fewer hosts, comparing what they have costs more than it spares.
+const MIN_HOSTS_FOR_PRECEDENTS: usize = 3;
 
 /// Why a walk ends early.
 pub enum Stop {
@@ -235,6 +239,7 @@ impl<'a> Walker<'a> {
         let mut evaluations = Vec::with_capacity(members.len());
         let mut has_run = Happened::No;
         let mut runner = first.node;
+        let mut precedent = None;
         for member in members {
             let place = self.place(site, frame, member.node);
             let admitted = match (&skip_for_all, &has_run) {
@@ -248,7 +253,11 @@ impl<'a> Walker<'a> {
                         has_run.add(site.task.at, self.admit(site, member).ok().flatten());
                         runner = member.node;
                     }
-                    Evaluator::evaluate(self, member.node, place, doubt)?
+                    if runs_once || members.len() < MIN_HOSTS_FOR_PRECEDENTS {
+                        Evaluator::evaluate(self, member.node, place, doubt)?
+                    } else {
+                        self.evaluate_after(&mut precedent, member.node, place, doubt)?
+                    }
                 }
                 Err(skip) => Evaluation::skipped(member.node, place, skip),
             };
@@ -258,6 +267,24 @@ impl<'a> Walker<'a> {
             return Err(Stop::NeedsCompany);
         }
         self.conclude(site, frame, evaluations, runs_once)
+    }
+
+    /// Settles a task as it was for the host before if that holds, and else sets a new precedent.
+    fn evaluate_after(
+        &self,
+        precedent: &mut Option<Precedent>,
+        node: NodeId,
+        place: Place,
+        doubt: Option<Arc<Doubt>>,
+    ) -> Walk<Evaluation> {
+        if let Some(precedent) = precedent
+            && let Some(evaluation) = precedent.repeat(self, node, &place, &doubt)?
+        {
+            return Ok(evaluation);
+        }
+        let evaluation = Evaluator::evaluate(self, node, place, doubt.clone())?;
+        *precedent = Precedent::of(self, &evaluation, &doubt)?;
+        Ok(evaluation)
     }
 
     /// Applies what a task did on each of its hosts, and then follows what it included.

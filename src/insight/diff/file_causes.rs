@@ -75,7 +75,7 @@ impl FileChange {
 
         let is_edited = |source: Source| match question.changed {
             Some(changed) => changed.iter().any(|path| path == Path::new(source.name().as_str())),
-            None => changed_keys.is_empty(),
+            None => differs(question, source).unwrap_or(changed_keys.is_empty()),
         };
         let mut templates: OrderedMap<Source, Origin> = OrderedMap::default();
         for at in lines.iter().filter_map(|line| line.template) {
@@ -135,4 +135,12 @@ impl Diff {
         }
         causes
     }
+}
+
+/// Whether a file has other bytes on the two sides. `None` if the fleets do not show their files.
+fn differs(question: Question, source: Source) -> Option<bool> {
+    let name = source.name();
+    let [old, new] = [question.old.references()?, question.new.references()?]
+        .map(|side| side.snapshot().read(name.as_str()).ok().map(|contents| contents.bytes));
+    Some(old != new)
 }

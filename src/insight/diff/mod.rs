@@ -183,11 +183,15 @@ impl Diff {
         // The graph of a large fleet is costly, and is made only if it is needed.
         let mut new_groups = None;
         if may_regroup {
-            let (mut before, mut after) =
-                parallel::join(|| Membership::of(old), || Membership::of(new));
             let kept = question.pair_nodes(cx)?.kept;
+            let membership = |fleet, side: fn(&NodePair) -> NodeId| match question.limit {
+                Some(_) => Membership::among(fleet, &Vec::from_iter(kept.iter().map(side))),
+                None => Membership::of(fleet),
+            };
+            let (mut before, mut after) =
+                parallel::join(|| membership(old, |it| it.old), || membership(new, |it| it.new));
             self.regroupings = regrouping::between(&mut before, &mut after, question, &kept);
-            new_groups = Some(after);
+            new_groups = question.limit.is_none().then_some(after);
         }
         for change in &mut self.changes {
             if (2..self.compared).contains(&change.nodes.len()) {

@@ -1,7 +1,7 @@
 //! The two sides that `REV [REV2]` names, each opened wholly from its own files.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::{Question, before_the_change};
 use crate::diagnostic::{Diagnostic, Result};
@@ -15,7 +15,7 @@ use crate::project::{Audience, Kind};
 use crate::value::Text;
 
 /// Finding the changed files must cost less than comparing every node would, so it looks at no more
-/// than so many names for each node, and `NAMES_IN_ANY_CASE` more. Where the nodes' steps would be
+/// than so many names for each node that is compared, and `NAMES_IN_ANY_CASE` more. Where the nodes' steps would be
 /// compared too, it always costs less.
 const NAMES_PER_NODE: usize = 8;
 const NAMES_IN_ANY_CASE: usize = 500;
@@ -25,7 +25,7 @@ pub struct Revisions {
     pub old: Opened,
     pub new: Opened,
     /// See `Question::changed`.
-    changed: Option<Vec<PathBuf>>,
+    changed: OnceLock<Option<Vec<PathBuf>>>,
     /// The new side comes first, so that the old one takes over the files that it has parsed.
     versions: Versions,
 }
@@ -78,14 +78,12 @@ impl Revisions {
             repository.follow_head(&project.files);
         }
 
-        let mut revisions = Self { old, new, changed: None, versions };
-        revisions.changed = revisions.changed_files();
-        Ok(revisions)
+        Ok(Self { old, new, changed: OnceLock::new(), versions })
     }
 
     /// The files in which the sides differ, if that is quick to find and tells which nodes they
     /// reach.
-    fn changed_files(&self) -> Option<Vec<PathBuf>> {
+    fn changed_files(&self, limit: Option<&str>) -> Option<Vec<PathBuf>> {
         // An overlay gives a file a second name.
         if [&self.old, &self.new].iter().any(|side| !side.common.mounts.overlays.is_empty()) {
             return None;
@@ -98,7 +96,9 @@ impl Revisions {
         let most_names = if fleet.steps().is_some_and(|it| it.lists_steps() && it.has_code()) {
             usize::MAX
         } else {
-            NAMES_IN_ANY_CASE + NAMES_PER_NODE * fleet.nodes().len()
+            let limited = limit.and_then(|pattern| fleet.limit(pattern, &mut Cx::default()).ok());
+            let count = limited.map_or(fleet.nodes().len(), |selection| selection.nodes.len());
+            NAMES_IN_ANY_CASE + NAMES_PER_NODE * count
         };
         let changed =
             old.revision.as_ref()?.changes_to(new.revision.as_deref(), keeper, most_names)?;
@@ -132,7 +132,7 @@ impl Revisions {
         Question {
             old: &*self.old.fleet,
             new: &*self.new.fleet,
-            changed: self.changed.as_deref(),
+            changed: self.changed.get_or_init(|| self.changed_files(limit)).as_deref(),
             limit,
             keys,
             caches: None,

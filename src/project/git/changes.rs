@@ -65,12 +65,12 @@ impl TreeComparison<'_> {
     /// Compares the absolute path `place`, which is a directory on both sides. `None` gives up.
     fn directory(&self, object: &Object, place: &Path) -> Option<Vec<Note>> {
         let before = self.old.children(object, place);
-        let mut now = self.new_store().list(place).ok()?;
-        now.retain(|entry| entry.name != ".git");
-        now.sort_unstable_by(|a, b| a.name.cmp(&b.name));
         if self.names_seen.fetch_add(before.len(), Relaxed) + before.len() > self.most_names {
             return None;
         }
+        let mut now = self.new_store().list(place).ok()?;
+        now.retain(|entry| entry.name != ".git");
+        now.sort_unstable_by(|a, b| a.name.cmp(&b.name));
         let notes = parallel::over(before).map(|(name, child)| {
             let entry =
                 now.binary_search_by(|entry| entry.name.cmp(name)).ok().map(|index| &now[index]);

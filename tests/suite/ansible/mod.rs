@@ -1,5 +1,6 @@
 //! Ansible, beyond what a case file can say.
 
+mod circles;
 mod consent;
 mod detection;
 mod limits;

@@ -166,3 +166,39 @@ fn a_formula_s_default_loses_to_the_pillar_and_a_branch_narrows_the_minions() {
     assert_eq!(workers[0], "workers wins on 3 of 4 nodes: db1, web1, web2");
     assert_eq!(workers[2], "8 1 node pillar/nodes/web3.sls:1 web3");
 }
+
+#[test]
+fn a_definition_loses_to_whatever_a_play_sets_by_any_means() {
+    let probe = "{debug: {msg: '{{ user }}'}}";
+    let plays = [
+        format!("tasks: [{{set_fact: {{user: pg}}}}, {probe}]"),
+        format!("tasks: [{{set_fact: {{\"{{{{ 'us' + 'er' }}}}\": pg}}}}, {probe}]"),
+        format!("tasks: [{{include_vars: db1.yml}}, {probe}]"),
+        format!("vars_files: ['{{{{ inventory_hostname }}}}.yml'], tasks: [{probe}]"),
+        format!("tasks: [{{block: [{probe}], vars: {{user: pg}}}}]"),
+        "tasks: [{import_tasks: probe.yml, vars: {user: pg}}]".to_owned(),
+        "tasks: [{include_tasks: probe.yml, vars: {user: pg}}]".to_owned(),
+        "tasks: [{include_tasks: probe.yml, loop: [pg], loop_control: {loop_var: user}}]"
+            .to_owned(),
+    ];
+    for play in plays {
+        let sandbox = ANSIBLE.sandbox();
+        sandbox.write("db1.yml", "user: pg\n");
+        sandbox.write("probe.yml", format!("- {probe}\n"));
+        sandbox.write(
+            "site.yml",
+            format!("- {{hosts: web, tasks: [{probe}]}}\n- {{hosts: db, {play}}}\n"),
+        );
+        let hover = Client::start(&sandbox, &[]).hover(ANSIBLE.common, "|user");
+        assert_eq!(hover[0], "user wins on 3 of 4 nodes: web1, web2, web3", "{play}");
+    }
+}
+
+#[test]
+fn a_group_s_file_counts_for_the_hosts_that_get_it_through_a_link() {
+    let sandbox = ANSIBLE.sandbox();
+    let wins = || Client::start(&sandbox, &[]).hover("group_vars/web.yml", "|port").remove(0);
+    assert_eq!(wins(), "port wins on 2 of 3 nodes: web1, web2");
+    sandbox.shell("ln -sf web.yml group_vars/db.yml");
+    assert_eq!(wins(), "port wins on 3 of 4 nodes: web1, web2, db1");
+}

@@ -134,15 +134,13 @@ impl Scope<'_> {
             let Some(listing) = files.list(&directory) else { continue };
             jinja::steps(listing.entries().len())?;
             let mut found = Vec::new();
+            let mut is_inside = None;
             for entry in listing.entries().iter().filter(|entry| fits(&entry.name)) {
                 let path = directory.join(&*entry.name);
                 if files.is_file(&path) {
                     let object = self.path_object(&path);
-                    found.push(if files.is_inside(&directory) {
-                        object
-                    } else {
-                        object.into_secret()
-                    });
+                    let is_public = *is_inside.get_or_insert_with(|| files.is_inside(&directory));
+                    found.push(if is_public { object } else { object.into_secret() });
                 }
             }
             if !found.is_empty() {
