@@ -21,16 +21,23 @@ impl<'a> AnyName<'a> {
         Self { files, source, path, real, known: Memo::default() }
     }
 
-    /// Whether the source is this file. A link is noticed if it keeps the file's own name, as a link
-    /// to a directory does.
+    /// Whether the source is this file, by its own name or by way of links.
     pub fn is(&self, other: Source) -> bool {
         let follow = || {
             let name = other.name();
             let path = Path::new(name.as_str());
+            // Following a path asks the disk, so it is done only for those that could lead here.
+            let keeps_name = self.real.file_name() == path.file_name();
             other.is_file()
-                && [&self.path, &self.real].iter().any(|own| own.file_name() == path.file_name())
+                && (keeps_name || self.is_link(path))
                 && real_place(&self.files.absolute(path)) == self.real
         };
         other == self.source || *self.known.find_or_make(&other, follow)
+    }
+
+    fn is_link(&self, path: &Path) -> bool {
+        let listing = path.parent().and_then(|directory| self.files.list(directory));
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        listing.is_some_and(|listing| listing.has_link(&name))
     }
 }

@@ -42,6 +42,11 @@ impl Listing {
         &self.sorted
     }
 
+    pub fn has_link(&self, name: &str) -> bool {
+        let position = self.sorted.binary_search_by(|entry| entry.name.as_str().cmp(name));
+        position.is_ok_and(|position| self.sorted[position].is_link)
+    }
+
     pub fn kind(&self, name: &str) -> Kind {
         let index = || self.sorted.iter().map(|entry| (entry.name.clone(), entry.kind)).collect();
         self.kinds.get_or_init(index).get(name).copied().unwrap_or(Kind::Missing)

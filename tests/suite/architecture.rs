@@ -44,6 +44,7 @@ const ANSIBLE_FLOORS: &[&[&str]] = &[
     &["walk"],
     &["writes"],
     &["model"],
+    &["owners"],
     &["rules"],
     &["admissions", "fleet"],
     &["mod"],

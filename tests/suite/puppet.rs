@@ -348,7 +348,8 @@ fn a_diff_of_one_node_among_many_names_the_same_causes_and_groups() {
     sandbox.write("modules/m/templates/a.erb", "new\n");
     sandbox.write("data/n.yaml", "port: 2\n");
     let text = sandbox.run("diff HEAD --files --limit n").stdout;
-    for part in ["port  1 → 2", "cause     modules/m/templates/a.erb:1", "data/n.yaml  +n"] {
+    for part in ["port  1 → 2", "cause     modules/m/templates/a.erb:1", "+ joins data/n.yaml  n"]
+    {
         assert!(text.contains(part), "{part} is not in {text}");
     }
 }

@@ -21,8 +21,10 @@ pub struct Company {
 pub struct Timelines {
     /// The position of the circle whose hosts were walked, unless all were.
     pub circle: Option<usize>,
-    of_hosts: HashMap<NodeId, Vec<(Time, Arc<HostState>)>>,
+    of_hosts: HashMap<NodeId, Timeline>,
 }
+
+type Timeline = Vec<(Time, Arc<HostState>)>;
 
 /// Moments can be compared only within one walk, but plays across all.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

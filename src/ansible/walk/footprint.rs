@@ -21,7 +21,7 @@ pub struct Footprint {
     roles: HashSet<Text>,
     /// The text of all that can name a file of variables.
     names: OrderedSet<Text>,
-    /// How the names of its templates end.
+    /// How the names end of those of its templates that may lie in a role which it does not use.
     templates: HashSet<Text>,
     /// Its written variables, by their addresses.
     layers: foldhash::HashMap<usize, Arc<Map>>,
@@ -63,7 +63,7 @@ impl Footprint {
             self.add_context(site);
         }
         self.add_layer(site.vars());
-        if let Some(end) = site.end_of_template_name().filter(|it| !self.templates.contains(*it)) {
+        if let Some(end) = site.end_of_template_name().filter(|_| may_leave_role(site)) {
             self.templates.insert(end.into());
         }
         self.is_variable |= task.action == Action::IncludeVars;
@@ -111,7 +111,7 @@ impl Footprint {
         self.sources.iter().copied()
     }
 
-    /// Lists how the names of its templates end.
+    /// Lists how the names end of the templates that it may take from other roles.
     pub fn templates(&self) -> impl Iterator<Item = &Text> {
         self.templates.iter()
     }
@@ -153,6 +153,12 @@ impl<'a> FromIterator<&'a Footprint> for Footprint {
         }
         whole
     }
+}
+
+/// Without a directory in its name, a role's template is looked for among that role's files.
+fn may_leave_role(site: &Site) -> bool {
+    let source = site.task.argument(&["src"]).and_then(|source| source.exposed().as_str());
+    site.context.role.is_none() || source.is_some_and(|text| text.contains('/'))
 }
 
 /// Whether a template in the value could read one of the keys, by its name or by a computed one.

@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 use super::evaluation::{Evaluator, Turn};
 use super::includes::Named;
 use super::state::ChangeKind;
-use crate::ansible::dialect::as_items;
+use crate::ansible::dialect::{as_items, has_template};
+use crate::ansible::facts::could_be_fact;
 use crate::ansible::files::{WalkLimit, extension, file_name};
-use crate::ansible::playbook::candidates::matching_files;
-use crate::ansible::playbook::is_on;
+use crate::ansible::playbook::candidates::{matching_files, name_patterns};
+use crate::ansible::playbook::{Play, Site, is_on};
 use crate::ansible::project::AnsibleProject;
 use crate::ansible::render::Outcome;
 use crate::ansible::variables::merged;
@@ -85,16 +86,7 @@ impl Evaluator<'_> {
         let name = name.as_str().ok_or_else(|| {
             Diagnostic::new("the name of this directory is a secret, or no text").cannot_know()
         })?;
-        let own_file = self.task.at.source.name();
-        let home = match turn.view.site().context.own_role() {
-            Some(role) if Path::new(name).starts_with("vars") => role.path.clone(),
-            Some(role) => role.path.join("vars"),
-            None => Path::new(own_file.as_str()).parent().map(Path::to_owned).unwrap_or_default(),
-        };
-        let top = project.files().relative(home.join(name));
-        if !project.files().is_dir(&top) {
-            return Err(not_found(project, name));
-        }
+        let top = directory_named(project, turn.view.site(), name)?;
         let options = DirectoryOptions::of(turn)?;
         let mut listed = Vec::new();
         list_files(project, &top, 1, options.depth, &mut WalkLimit::default(), &mut listed)?;
@@ -153,6 +145,61 @@ impl DirectoryOptions {
         }
         Ok(is_known)
     }
+}
+
+/// Lists all files that the task could read, whichever host it runs on. Returns `None` unless their
+/// names are made of written text and facts alone.
+pub fn possible_files(
+    project: &AnsibleProject,
+    play: &Play,
+    site: &Site,
+) -> Result<Option<Vec<PathBuf>>> {
+    let task = &site.task;
+    let mut paths = Vec::new();
+    if !task.argument_templates.is_empty() || task.argument(&["name"]).is_some() {
+        return Ok(None);
+    }
+    if let Some(written) = task.argument(&["dir"]) {
+        let Some(name) = written.as_str().filter(|_| !has_template(written)) else {
+            return Ok(None);
+        };
+        let top = directory_named(project, site, name)?;
+        list_files(project, &top, 1, 0, &mut WalkLimit::default(), &mut paths)?;
+        return Ok(Some(paths));
+    }
+    let Some(written) = task.argument(&["file", "_raw_params"]) else { return Ok(None) };
+    let is_item = |part: &Value| part.as_str().is_some_and(|it| it.replace(' ', "") == "{{item}}");
+    let mut reads_variables = false;
+    let patterns = name_patterns(task, written, &mut |part| {
+        reads_variables |= !(is_fact(part) || (is_item(part) && is_item(written)));
+        None
+    });
+    let Some(patterns) = patterns.filter(|_| !reads_variables) else { return Ok(None) };
+    for home in site.search_path().iter().chain([&play.base_dir().path]) {
+        for directory in [home.join("vars"), home.clone()] {
+            paths.extend(matching_files(project.files(), &[directory], &patterns));
+        }
+    }
+    Ok(Some(paths).filter(|paths| !paths.is_empty()))
+}
+
+/// Whether one `{{ }}` reads only facts, whose values name no other directory.
+fn is_fact(part: &Value) -> bool {
+    let references = jinja::Outline::of(part.as_str().unwrap_or_default()).references();
+    let names_fact = |name: &str| name == "ansible_facts" || could_be_fact(name);
+    references.is_some_and(|all| all.iter().all(|reference| names_fact(&reference.name)))
+}
+
+/// Finds the directory that the argument `dir` names.
+fn directory_named(project: &AnsibleProject, site: &Site, name: &str) -> Result<PathBuf> {
+    let own_file = site.task.at.source.name();
+    let home = match site.context.own_role() {
+        Some(role) if Path::new(name).starts_with("vars") => role.path.clone(),
+        Some(role) => role.path.join("vars"),
+        None => Path::new(own_file.as_str()).parent().map(Path::to_owned).unwrap_or_default(),
+    };
+    let top = project.files().relative(home.join(name));
+    if project.files().is_dir(&top) { Ok(top) } else { Err(not_found(project, name)) }
 }
 
 /// Lists the files in a directory at this level, and in those below it down to the level `depth`.

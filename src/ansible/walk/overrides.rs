@@ -5,9 +5,11 @@ use std::sync::Arc;
 
 use foldhash::HashSet;
 
+use super::include_vars::possible_files;
 use super::inputs::HostInputs;
 use super::run::Run;
-use crate::ansible::playbook::{Action, Site, Survey};
+use crate::ansible::playbook::{Action, Play, Site, Survey};
+use crate::ansible::project::AnsibleProject;
 use crate::ansible::variables::LayerSet;
 use crate::diagnostic::Result;
 use crate::fleet::Cx;
@@ -62,7 +64,13 @@ impl Overrides {
         }
         self.cx.absorb(play.load_cx());
         self.stronger.add(play.own_layers());
-        let survey = Survey::with_handlers(play, &run.start.renderer, &mut |it| self.add_site(it));
+        let renderer = &run.start.renderer;
+        let survey = Survey::with_handlers(play, renderer, &mut |site| {
+            self.add_site(site);
+            if site.task.action == Action::IncludeVars {
+                self.add_included_variables(renderer.project(), play, site);
+            }
+        });
         self.is_open |= survey.is_open || survey.lacks_includes || survey.crosses_hosts;
         let stage = run.stage(position, &run.start, Arc::default());
         let choosers = if play.has_templated_vars_files() { usize::MAX } else { 1 };
@@ -90,13 +98,35 @@ impl Overrides {
             self.is_open |=
                 !task.argument_templates.is_empty() || task.arguments.keys().any(is_computed);
         }
-        self.is_open |= task.action == Action::IncludeVars;
+    }
+
+    fn add_included_variables(&mut self, project: &AnsibleProject, play: &Play, site: &Site) {
+        let paths = match possible_files(project, play, site) {
+            Ok(Some(paths)) => paths,
+            Err(absent) if absent.unavailable().is_some() => {
+                return self.cx.gap(absent.or_at(site.task.at));
+            }
+            Ok(None) | Err(_) => {
+                self.is_open = true;
+                return;
+            }
+        };
+        for path in paths {
+            match project.loader().variables(&path) {
+                Ok(file) if file.gap.is_none() => self.stronger.add_maps(file.data()),
+                _ => self.is_open = true,
+            }
+        }
     }
 }
 
 impl Keys {
     fn add<'a>(&mut self, sets: impl IntoIterator<Item = &'a LayerSet>) {
-        for data in sets.into_iter().map(LayerSet::data).filter(|data| !data.is_empty()) {
+        self.add_maps(sets.into_iter().map(LayerSet::data));
+    }
+
+    fn add_maps<'a>(&mut self, maps: impl IntoIterator<Item = &'a Arc<Map>>) {
+        for data in maps.into_iter().filter(|data| !data.is_empty()) {
             if self.layers.insert(Arc::as_ptr(data).addr(), data.clone()).is_none() {
                 self.all.extend(data.keys().cloned());
             }

@@ -174,6 +174,11 @@ fn a_definition_loses_to_whatever_a_play_sets_by_any_means() {
         format!("tasks: [{{set_fact: {{user: pg}}}}, {probe}]"),
         format!("tasks: [{{set_fact: {{\"{{{{ 'us' + 'er' }}}}\": pg}}}}, {probe}]"),
         format!("tasks: [{{include_vars: db1.yml}}, {probe}]"),
+        format!("tasks: [{{include_vars: {{dir: extra}}}}, {probe}]"),
+        format!("tasks: [{{include_vars: '{{{{ group_names[0] }}}}1.yml'}}, {probe}]"),
+        format!(
+            "tasks: [{{include_vars: '{{{{ item }}}}', with_first_found: [db1.yml]}}, {probe}]"
+        ),
         format!("vars_files: ['{{{{ inventory_hostname }}}}.yml'], tasks: [{probe}]"),
         format!("tasks: [{{block: [{probe}], vars: {{user: pg}}}}]"),
         "tasks: [{import_tasks: probe.yml, vars: {user: pg}}]".to_owned(),
@@ -184,13 +189,14 @@ fn a_definition_loses_to_whatever_a_play_sets_by_any_means() {
     for play in plays {
         let sandbox = ANSIBLE.sandbox();
         sandbox.write("db1.yml", "user: pg\n");
+        sandbox.write("extra/main.yml", "user: pg\n");
         sandbox.write("probe.yml", format!("- {probe}\n"));
         sandbox.write(
             "site.yml",
             format!("- {{hosts: web, tasks: [{probe}]}}\n- {{hosts: db, {play}}}\n"),
         );
         let hover = Client::start(&sandbox, &[]).hover(ANSIBLE.common, "|user");
-        assert_eq!(hover[0], "user wins on 3 of 4 nodes: web1, web2, web3", "{play}");
+        assert_eq!(hover[0], "user wins on 1 of 5 nodes: idle", "{play}");
     }
 }
 
