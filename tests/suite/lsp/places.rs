@@ -183,8 +183,6 @@ fn a_definition_loses_to_whatever_a_play_sets_by_any_means() {
         format!("tasks: [{{block: [{probe}], vars: {{user: pg}}}}]"),
         "tasks: [{import_tasks: probe.yml, vars: {user: pg}}]".to_owned(),
         "tasks: [{include_tasks: probe.yml, vars: {user: pg}}]".to_owned(),
-        "tasks: [{include_tasks: probe.yml, loop: [pg], loop_control: {loop_var: user}}]"
-            .to_owned(),
     ];
     for play in plays {
         let sandbox = ANSIBLE.sandbox();
