@@ -83,7 +83,7 @@ pub static OPTIONS: &[OptionSpec] = &[
         "facts-dir",
         One("DIR"),
         ProjectPath,
-        "Facts, as one NODE.json or NODE.yaml for each node",
+        "Facts, as one NODE.json or NODE.yaml for each node; Hiera takes it too",
     ),
     OptionSpec::new(
         "distribution",

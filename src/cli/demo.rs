@@ -21,7 +21,9 @@ pub const DEMO: Command = Command {
     arguments: || {
         let names = PossibleValuesParser::new(SYSTEMS.iter().map(|system| system.name()));
         let own = [
-            Arg::new("SYSTEM").value_parser(names).help("Whose example; without it, the first"),
+            Arg::new("SYSTEM")
+                .value_parser(names)
+                .help("The tool whose example is opened; ansible by default"),
             arguments::valued("unpack", "DIR", "Only write the example into this new directory"),
         ];
         own.into_iter().chain(arguments::for_explorer()).collect()
@@ -56,7 +58,8 @@ impl<'a> Arguments<'a> {
 fn run(session: &mut Session) -> CommandResult {
     let Arguments { system, unpack_into } = Arguments::of(session.parsed);
     if let Some(directory) = unpack_into {
-        fs::create_dir(directory)
+        fs::create_dir_all(Path::new(directory).parent().unwrap_or(Path::new("")))
+            .and_then(|()| fs::create_dir(directory))
             .and_then(|()| unpack(system, Path::new(directory)))
             .map_err(|error| Diagnostic::new(format!("cannot unpack into {directory}: {error}")))?;
         let command = options::shell_line(["whowins".to_owned(), directory.to_owned()]);

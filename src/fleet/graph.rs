@@ -19,6 +19,8 @@ pub struct Group {
     pub nodes: Vec<NodeId>,
     /// A pattern that targets the group's nodes, if the language can say that.
     pub pattern: Option<String>,
+    /// It has no members, but is something that those of its parents get, such as an SLS file.
+    pub is_content: bool,
 }
 
 /// One step of a node's order of precedence: a row of the Groups pane. Layers name their group.

@@ -29,6 +29,8 @@ pub struct Editor {
 pub struct Abilities {
     pub shows_documents: bool,
     pub refreshes_hints: bool,
+    /// It has named the formats that it shows in a hover, and Markdown is none of them.
+    pub lacks_markdown: bool,
 }
 
 /// The workspace's root. The client may know it by way of a link.

@@ -3,7 +3,7 @@
 use std::io;
 use std::sync::mpsc::Receiver;
 
-use gen_lsp_types::{InitializeParams, PositionEncodingKind, WorkspaceFolders};
+use gen_lsp_types::{InitializeParams, MarkupKind, PositionEncodingKind, WorkspaceFolders};
 use lsp_server::{ErrorCode, Message};
 use serde_json::{Value as Json, json};
 
@@ -58,7 +58,9 @@ fn editor_of(parameters: InitializeParams) -> Editor {
     let can = parameters.capabilities;
     let encodings = can.general.and_then(|it| it.position_encodings).unwrap_or_default();
     let offers_bytes = encodings.contains(&PositionEncodingKind::UTF8);
+    let hover_formats = can.text_document.and_then(|it| it.hover?.content_format);
     let abilities = Abilities {
+        lacks_markdown: hover_formats.is_some_and(|it| !it.contains(&MarkupKind::Markdown)),
         shows_documents: can.window.and_then(|it| it.show_document).is_some_and(|it| it.support),
         refreshes_hints: can.workspace.and_then(|it| it.inlay_hint?.refresh_support) == Some(true),
     };

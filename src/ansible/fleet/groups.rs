@@ -15,6 +15,7 @@ pub fn graph(inventory: &Inventory) -> Graph {
         children: group.children.iter().map(|child| child.index()).collect(),
         nodes: if id == GroupId::ALL { Vec::new() } else { group.hosts.clone() },
         pattern: pattern::naming(&group.name),
+        is_content: false,
     });
     Graph { groups: groups.collect() }
 }

@@ -18,7 +18,7 @@ from it. `check` reports the line at fault and goes on with the other files.
     motd: {{ greeting }}      # a value that starts with {{ must be quoted
     listen {{ port }          # a template that does not parse
 
-Encrypted files, and values that merely cannot be computed here, are no errors.",
+Encrypted files, and values that merely cannot be computed here, are not errors.",
 };
 
 pub static DUPLICATE_KEY: Rule = Rule {

@@ -194,7 +194,9 @@ impl Collector<'_> {
         self.within = outer;
     }
 
+    /// A path without a written directory, such as `${config}`, tells less than the label, and is dropped.
     pub fn section(&mut self, label: &str, bytes: Range<usize>, writes: Option<Text>) {
+        let writes = writes.filter(|path| path.contains(['/', '\\']));
         self.found.sections.push(Section { label: label.into(), bytes, lines: 0..=0, writes });
     }
 

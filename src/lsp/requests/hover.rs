@@ -34,7 +34,12 @@ pub fn hover(context: &Context, asked: HoverParams, cx: &mut Cx) -> Result<Optio
         let place = fault.place().unwrap_or_else(|| "the project".to_owned());
         lines.push(format!("as it was before {place} broke"));
     }
-    let contents = MarkupContent { kind: MarkupKind::Markdown, value: fenced(&lines) };
+    let text = lines.iter().map(|line| printable(line)).collect::<Vec<_>>().join("\n");
+    let contents = if context.editor.abilities.lacks_markdown {
+        MarkupContent { kind: MarkupKind::PlainText, value: text }
+    } else {
+        MarkupContent { kind: MarkupKind::Markdown, value: fenced(&text) }
+    };
     Ok(Some(Hover {
         contents: Contents::MarkupContent(contents),
         range: page.range(&subject.bytes),
@@ -106,9 +111,8 @@ fn names(context: &Context, nodes: &[NodeId]) -> String {
     some_of(nodes.iter().map(|node| all.name(*node)), NODES_NAMED)
 }
 
-/// The lines as a block of Markdown in which nothing that the project wrote can be markup.
-fn fenced(lines: &[String]) -> String {
-    let text = lines.iter().map(|line| printable(line)).collect::<Vec<_>>().join("\n");
+/// The text as a block of Markdown in which nothing that the project wrote can be markup.
+fn fenced(text: &str) -> String {
     let longest = text.split(|letter| letter != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest.max(2) + 1);
     format!("{fence}text\n{text}\n{fence}")

@@ -196,6 +196,7 @@ impl<'a> GraphBuilder<'a> {
         let next_index = self.groups.len();
         let index = self.group(format!("sls:{environment}:{name}").into());
         if index == next_index {
+            self.groups[index].group.is_content = true;
             self.pending_files.insert(index, (environment.clone(), name.clone()));
         }
         index

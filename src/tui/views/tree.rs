@@ -91,11 +91,12 @@ fn list(inputs: &ViewInputs, _: &mut Cx) -> Result<Listing> {
 fn item(groups: &[Group], position: Position, name: Line, count: usize) -> Item {
     let Position { group, parent, depth } = position;
     let group = &groups[group];
-    let name = if count == 0 { name.in_role(Role::Muted) } else { name };
+    let name = if count == 0 && !group.is_content { name.in_role(Role::Muted) } else { name };
+    let size = if group.is_content { Line::default() } else { Line::muted(counted(count, "node")) };
     Item {
         id: format!("{}/{}", parent.map_or("", |parent| &groups[parent].name), group.name),
         depth,
-        cells: vec![name, Line::muted(counted(count, "node"))],
+        cells: vec![name, size],
         starts_unfolded: depth < UNFOLDED_DEPTH && !group.children.is_empty(),
         command: group.pattern.clone().map(Command::Narrow),
         ..Item::default()

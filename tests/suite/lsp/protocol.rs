@@ -189,3 +189,17 @@ fn what_the_project_wrote_cannot_leave_the_hover_s_fence() {
     let lines: Vec<&str> = hover["contents"]["value"].as_str().unwrap().lines().collect();
     assert_eq!((lines[0], lines[4], lines.len()), ("````text", "````", 5), "{lines:?}");
 }
+
+#[test]
+fn a_client_without_markdown_gets_a_hover_as_plain_text() {
+    let sandbox = ANSIBLE.sandbox();
+    let mut client = Client::uninitialized(&sandbox, &[]);
+    let can = json!({"textDocument": {"hover": {"contentFormat": ["plaintext"]}}});
+    client.ask(
+        "initialize",
+        json!({"processId": null, "rootUri": client.uri(""), "capabilities": can}),
+    );
+    let hover = client.ask("textDocument/hover", client.at(ANSIBLE.web3, "|port"));
+    let expected = json!({"kind": "plaintext", "value": "port wins on 1 of 1 node: web3"});
+    assert_eq!(hover["contents"], expected);
+}

@@ -21,7 +21,7 @@ It is usually left over from code that is gone, or was renamed in the code alone
 
 Remove it. The key is reported once, at its first definition; a role's defaults and vars count too. A key is used if
 `whowins uses` lists a line for it, as a `maybe` too. Where code computes all of a name, that is taken to be one of the
-project's strings, and a dump of all variables for debugging is no use. The rule is silent where the code is not all in
+project's strings, and a dump of all variables for debugging does not count. The rule is silent where the code is not all in
 the project: without playbooks, manifests or states, with roles or modules that are not installed, or when
 the code reads fewer than half of the keys and `--only` does not name the rule.",
 };
