@@ -118,7 +118,7 @@ impl<'a> EditOfSide<'a> {
         if self.has_inventory_files || !is_touched(run.footprint()) {
             return None;
         }
-        let touched = run.hosts_of_plays(is_touched)?;
+        let touched = run.hosts_of_plays(|play| is_touched(play) || play.looks_up)?;
         (2 * touched.len() <= run.hosts_of_plays(|_| true)?.len()).then_some(touched)
     }
 }

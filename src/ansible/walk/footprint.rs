@@ -35,6 +35,8 @@ pub struct Footprint {
     pub crosses_hosts: bool,
     /// A task sets variables, and may take their values from another host.
     pub sets_variables: bool,
+    /// Such a task has a lookup, and so may read any file.
+    pub looks_up: bool,
 }
 
 impl Footprint {
@@ -73,6 +75,7 @@ impl Footprint {
             for written in task.arguments.values().chain(of_loop).chain(site.vars().data().values())
             {
                 self.add_names(written);
+                self.looks_up |= mentions(written, &["lookup(", "query(", " q("]);
             }
         }
     }
@@ -150,6 +153,7 @@ impl<'a> FromIterator<&'a Footprint> for Footprint {
             whole.is_variable |= part.is_variable;
             whole.crosses_hosts |= part.crosses_hosts;
             whole.sets_variables |= part.sets_variables;
+            whole.looks_up |= part.looks_up;
         }
         whole
     }

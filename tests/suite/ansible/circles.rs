@@ -100,3 +100,19 @@ fn a_template_sees_how_far_a_host_of_another_circle_has_come() {
     let text = |path| sandbox.run(&format!("files b1 {path}")).stdout;
     assert_eq!(["/early", "/before", "/after"].map(text), ["first", "first", "second"]);
 }
+
+#[test]
+fn a_play_that_looks_up_a_file_of_another_play_s_role_is_touched_too() {
+    let site = "- {hosts: a1, roles: [source]}\n- {hosts: c*, tasks: [ping: {}]}\n\
+                - hosts: b1\n  vars: {path: roles/source/files/motd}\n  tasks:\n  \
+                - set_fact: {text: \"{{ lookup('file', path) }}\"}\n  - debug: {var: text}\n";
+    let sandbox = Sandbox::new(&[
+        ("hosts", "a1\nb1\nc1\nc2\nc3\n"),
+        ("site.yml", site),
+        ("roles/source/files/motd", "old\n"),
+        ("roles/source/tasks/main.yml", "- ping:\n"),
+    ]);
+    sandbox.commit();
+    sandbox.write("roles/source/files/motd", "new\n");
+    assert_eq!(Vec::from_iter(changes(&sandbox).iter().map(|it| &it["after"])), ["new"]);
+}
