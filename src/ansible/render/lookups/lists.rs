@@ -120,6 +120,8 @@ pub fn sequence(term: &str, args: &Args) -> Result<Vec<Object>> {
         (None, Some(end)) if (end - start) * stride >= 0 => (end - start) / stride + 1,
         _ => return fail("sequence takes a count, or an end that its stride leads to"),
     };
+    let length = usize::try_from(count).unwrap_or_default();
+    jinja::reserve(length.saturating_mul(size_of::<Object>()))?;
     let format = option("format").map_or(Ok("%d".into()), |format| format.text())?;
     let item = |at| {
         jinja::step()?;
