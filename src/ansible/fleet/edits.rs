@@ -119,7 +119,7 @@ impl<'a> EditOfSide<'a> {
             return None;
         }
         let touched = run.hosts_of_plays(|play| is_touched(play) || play.looks_up)?;
-        (2 * touched.len() <= run.hosts_of_plays(|_| true)?.len()).then_some(touched)
+        (2 * touched.len() <= run.hosts().ok()?.len()).then_some(touched)
     }
 }
 

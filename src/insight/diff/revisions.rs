@@ -15,8 +15,8 @@ use crate::project::{Audience, Kind};
 use crate::value::Text;
 
 /// Finding the changed files must cost less than comparing every node would, so it looks at no more
-/// than so many names for each node that is compared, and `NAMES_IN_ANY_CASE` more. Where the nodes' steps would be
-/// compared too, it always costs less.
+/// than so many names for each node that is compared, and `NAMES_IN_ANY_CASE` more. Where the nodes'
+/// steps would be compared too, it always costs less.
 const NAMES_PER_NODE: usize = 8;
 const NAMES_IN_ANY_CASE: usize = 500;
 
